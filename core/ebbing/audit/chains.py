@@ -1,0 +1,93 @@
+"""Checking the two chains, link by link and against each other."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ebbing.audit.report import Problem
+from ebbing.engine.integrity import is_genuine, mirrors_decision
+from ebbing.engine.transaction import Reading
+from ebbing.model.progress import Progress
+from ebbing.model.records import Event, stored_object
+from ebbing.model.terms import Action
+from ebbing.storage import decisions, events, memories
+from ebbing.trust.audit_chain import LINK_BYTES
+from ebbing.trust.digests import ids_digest, note_digest, receipt_digest
+
+
+def audit_chain_problems(reading: Reading, progress: Progress) -> Iterator[Problem]:
+    total = events.head(reading.connection).seq
+    age = {key_id: place for place, key_id in enumerate(reading.chain.write_keys)}
+    unmirrored = set(reading.chain.genuine)
+    expected_seq, newest_key = 1, 0
+    link: bytes | None = b""  # None after a bad event, whose own MAC cannot be relied on
+    for event in events.every(reading.connection):
+        if event.seq % 5_000 == 0:
+            progress("Checking events", event.seq, total)
+        if event.seq > expected_seq:
+            last = event.seq - 1
+            yield Problem("event", str(last) if last == expected_seq else f"{expected_seq} to {last}", "is missing")
+            link = None
+        expected_seq = max(event.seq + 1, 1)
+        unmirrored.discard(event.decision)
+        genuine = is_genuine(reading, event)
+        if fault := _event_fault(reading, event, genuine, link, age.get(event.key, newest_key) < newest_key):
+            yield Problem("event", str(event.seq), fault)
+        link = event.mac[:LINK_BYTES] if genuine else None
+        if genuine:
+            newest_key = max(newest_key, age.get(event.key, 0))
+    for seq in sorted(unmirrored):
+        yield Problem("decision", str(seq), "has no audit event")
+
+
+def _event_fault(reading: Reading, event: Event, genuine: bool, link: bytes | None, retired: bool) -> str | None:
+    if not genuine:
+        listed = event.key in reading.chain.write_keys
+        return "was altered or forged" if listed else "names a key that is not on the signed key list"
+    if retired:
+        return "was signed with a key that had been retired"
+    if link is not None and event.previous != link:
+        return "does not follow the event before it"
+    if event.decision and event.decision not in reading.chain.forged and not mirrors_decision(reading, event):
+        return f"records decision {event.decision}, which is missing"
+    return None
+
+
+def review_chain_problems(reading: Reading) -> Iterator[Problem]:
+    chain = reading.chain
+    for seq in chain.forged:
+        yield Problem("decision", str(seq), "was altered, or was not signed by a reviewer")
+    for seq in chain.gaps:
+        if seq - 1 not in chain.forged:
+            yield Problem("decision", str(seq), "follows a decision that is missing")
+    yield from _note_problems(reading)
+    yield from _erasure_problems(reading)
+
+
+def _note_problems(reading: Reading) -> Iterator[Problem]:
+    chain = reading.chain
+    notes = decisions.notes(reading.connection)
+    orders = (decision for decision in chain.genuine.values() if decision.action == Action.ERASURE)
+    erased = {seq for order in orders for seq in stored_object(order.detail)["notes"]}
+    living = memories.numbers_of(reading.connection, {decision.memory_id for decision in chain.genuine.values()})
+    for seq, decision in chain.genuine.items():
+        if seq in notes and note_digest(notes[seq]) != decision.note_digest:
+            yield Problem("decision", str(seq), "had its reviewer's name or reason altered")
+        elif seq not in notes and seq not in erased and (not decision.memory_id or decision.memory_id in living):
+            yield Problem("decision", str(seq), "had its reviewer's name and reason removed")
+    for seq in sorted(notes.keys() - chain.genuine.keys() - set(chain.forged)):
+        yield Problem("note", str(seq), "belongs to no decision")
+
+
+def _erasure_problems(reading: Reading) -> Iterator[Problem]:
+    erased = defaultdict(list)
+    for event in events.erasures(reading.connection):
+        erased[event.decision].append(event.memory_id)
+    receipts = decisions.receipts(reading.connection)
+    for seq, decision in reading.chain.genuine.items():
+        detail = stored_object(decision.detail)
+        if decision.action == Action.ERASURE and ids_digest(erased[seq]) != detail["ids"]:
+            yield Problem("decision", str(seq), "ordered the erasure of other memories than the events record")
+        if decision.action == Action.RECEIPTED and receipt_digest(receipts.pop(seq, "")) != detail["receipt"]:
+            yield Problem("receipt", str(seq), "was altered or removed")
+    for seq in sorted(receipts.keys() - set(reading.chain.forged)):
+        yield Problem("receipt", str(seq), "was not issued by a reviewer")

@@ -1,0 +1,62 @@
+"""Checking every row against what the chains say it should be."""
+
+import hmac
+from collections.abc import Iterator
+
+from ebbing.audit.report import Problem
+from ebbing.engine.integrity import pinned_sources, record_faults, signing_key, source_faults
+from ebbing.engine.transaction import Reading
+from ebbing.model.ids import format_id
+from ebbing.model.progress import Progress
+from ebbing.model.terms import Action
+from ebbing.model.words import IndexEntry
+from ebbing.storage import events, labels, memories, search, sources
+from ebbing.storage.queries import batches
+from ebbing.trust.audit_chain import label_mac
+
+_REMOVED = "is missing: it was removed without a signed erasure"
+
+
+def memory_problems(reading: Reading, numbers: list[int], progress: Progress) -> Iterator[Problem]:
+    connection = reading.connection
+    erased = {event.memory_id for event in events.erasures(connection)}
+    done = 0
+    for batch in batches(numbers):
+        progress("Checking memories", done, len(numbers))
+        done += len(batch)
+        records = memories.load(connection, batch)
+        faults = record_faults(reading, records, pinned_sources(reading, records))
+        indexed = search.entries(connection, batch)
+        for record in records:
+            fault = "was erased and has been put back" if record.id in erased else faults.get(record.number)
+            if not fault and indexed.get(record.number) != IndexEntry.of(record):
+                fault = "has a search entry that differs from its text"
+            if fault:
+                yield Problem("memory", format_id(record.id), fault)
+    missing = set()
+    for event in events.of_missing(connection, "memory"):
+        if event.action != Action.ERASED or not event.decision:
+            missing.add(event.memory)
+            yield Problem("memory", format_id(event.memory_id), _REMOVED)
+    for table, number in memories.stray_rows(connection):
+        if number not in missing:
+            yield Problem("row", f"{number} of {table}", "belongs to no memory")
+
+
+def source_problems(reading: Reading) -> Iterator[Problem]:
+    connection = reading.connection
+    for batch in batches(sources.numbers(connection)):
+        for number, fault in source_faults(reading, sources.load(connection, batch)).items():
+            yield Problem("source", str(number), fault)
+    missing = (event for event in events.of_missing(connection, "source") if event.action != Action.SOURCE_ERASED)
+    for number in sorted({*(event.source for event in missing), *sources.with_stray_versions(connection)}):
+        yield Problem("source", str(number), _REMOVED)
+
+
+def label_problems(reading: Reading) -> Iterator[Problem]:
+    for number, text, key_id, mac in labels.rows(reading.connection):
+        key = signing_key(reading, key_id)
+        if key is None or not hmac.compare_digest(mac, label_mac(key, number, text)):
+            yield Problem("label", str(number), "was altered or forged")
+    for number in labels.lost_actors(reading.connection):
+        yield Problem("label", str(number), _REMOVED)

@@ -1,0 +1,55 @@
+"""Verifying a whole store."""
+
+from ebbing.audit import chains, rows
+from ebbing.audit.report import AnchorState, Problem, Verification
+from ebbing.engine.engine import Engine, extends
+from ebbing.model.display import counted, memories_counted
+from ebbing.model.progress import Progress, no_progress
+from ebbing.model.terms import Integrity
+from ebbing.storage import events, memories, schema
+
+_ROLLED_BACK = "is older than, or differs from, the history this account last saw: it was cut or rolled back"
+
+
+def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
+    # Asked for afresh, so that a keyring locked since the store was opened never gives a green result.
+    engine.reload_keys()
+    anchored = engine.anchor.known()
+    with engine.browse() as reading:
+        if reading.keys is None:
+            return Verification(Integrity.UNVERIFIABLE, f"Unverifiable. {engine.keys_problem}")
+        connection = reading.connection
+        if changed := schema.changed_objects(connection):
+            problems = tuple(Problem("schema object", name, "was added, changed or dropped") for name in changed)
+            return Verification(Integrity.TAMPERED, "Tampered: the store's tables were changed.", problems)
+
+        if not anchored:
+            anchor = AnchorState.ABSENT
+        else:
+            anchor = AnchorState.MATCHES if extends(reading, anchored) else AnchorState.BROKEN
+        numbers = memories.numbers_in(connection, None)
+        problems = (
+            *([Problem("store", engine.store_id, _ROLLED_BACK)] if anchor is AnchorState.BROKEN else []),
+            *([] if reading.chain.genuine else [Problem("decision", "1", "is missing")]),
+            *chains.audit_chain_problems(reading, progress),
+            *chains.review_chain_problems(reading),
+            *rows.memory_problems(reading, numbers, progress),
+            *rows.source_problems(reading),
+            *rows.label_problems(reading),
+        )
+        event_count, decision_count = events.head(connection).seq, len(reading.chain.genuine)
+        checked = (
+            f"{memories_counted(len(numbers))}, {counted(event_count, 'event')} "
+            f"and {counted(decision_count, 'decision')}"
+        )
+        found = f"Tampered: {counted(len(problems), 'problem')} in" if problems else "Verified:"
+        return Verification(
+            status=Integrity.TAMPERED if problems else Integrity.VERIFIED,
+            summary=f"{found} {checked}.",
+            problems=problems,
+            anchor=anchor,
+            needs_acceptance=anchor is AnchorState.BROKEN or not reading.chain.is_usable,
+            memories=len(numbers),
+            events=event_count,
+            decisions=decision_count,
+        )

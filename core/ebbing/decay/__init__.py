@@ -1,0 +1,1 @@
+"""Strength and status as pure functions of recorded events and a time."""

@@ -1,0 +1,20 @@
+"""What importance means, and a guess at it for writers who give none."""
+
+from ebbing.model.words import words
+
+LONG_TERM_FROM = 0.7
+IMPLIES_KEEP_FROM = 0.9
+
+_LASTING = frozenset({"always", "never", "must", "prefers", "prefer", "wants", "deadline", "important"})
+_VITAL = frozenset({"allergic", "allergy", "medication", "diagnosed", "emergency"})
+_PASSING = frozenset({"today", "tonight", "morning", "afternoon", "thanks", "hello", "maybe"})
+
+
+def estimate_importance(text: str) -> float:
+    """From English cue words. It stays under `IMPLIES_KEEP_FROM`: a guess must not keep anything for good."""
+    found = set(words(text[:2000]))
+    if found & _VITAL:
+        return 0.85
+    if found & _LASTING:
+        return 0.7
+    return 0.3 if found & _PASSING else 0.5

@@ -1,0 +1,80 @@
+"""The one rule for strength, layer and status, over any number of memories at once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ebbing.decay import ebbinghaus
+from ebbing.decay.ebbinghaus import FADE_THRESHOLD, Floats
+from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM
+from ebbing.model.moments import DAY, NEVER, Moment
+from ebbing.model.terms import Status, Verdict
+
+Bools = NDArray[np.bool_]
+Ints = NDArray[np.int64]
+
+STATUSES = tuple(Status)
+STATUS_CODE = {status: code for code, status in enumerate(STATUSES)}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What is recorded about some memories at one time, an array element each, and what follows from it."""
+
+    at: Moment
+    importance: Floats
+    kept_by_person: Bools
+    touched: Ints
+    expires: Ints
+    can_fade: Bools
+    needs_confirmation: Bools
+    verdict: Ints
+    stale: Bools
+
+    @cached_property
+    def keep(self) -> Bools:
+        return self.kept_by_person | (self.importance >= IMPLIES_KEEP_FROM)
+
+    @cached_property
+    def long_term(self) -> Bools:
+        return self.importance >= LONG_TERM_FROM
+
+    @cached_property
+    def strength(self) -> Floats:
+        return held_strength(self.importance, self.keep, self.at - self.touched)
+
+    @cached_property
+    def fades(self) -> Ints:
+        """When each fades if nothing recalls it, or NEVER."""
+        span = (ebbinghaus.days_to_fade(self.importance) * DAY).astype(np.int64)
+        return np.where(self.can_fade & ~self.keep, self.touched + span, NEVER)
+
+    @cached_property
+    def status(self) -> NDArray[np.uint8]:
+        """Positions in `STATUSES`."""
+        codes = np.full(len(self.importance), STATUS_CODE[Status.ACTIVE], np.uint8)
+        # From the weakest claim to the strongest, so the first status that applies is written last.
+        for status, applies in (
+            (Status.FADED, self.can_fade & ~self.keep & (self.strength < FADE_THRESHOLD)),
+            (Status.STALE, self.stale),
+            (Status.EXPIRED, self.expires <= self.at),
+            (Status.PENDING, self.needs_confirmation & (self.verdict != int(Verdict.CONFIRMED))),
+            (Status.REJECTED, self.verdict == int(Verdict.REJECTED)),
+        ):
+            np.putmask(codes, applies, STATUS_CODE[status])
+        return codes
+
+    def has(self, status: Status) -> Bools:
+        return np.equal(self.status, STATUS_CODE[status])
+
+
+def held_strength(importance: Floats, keep: Bools, elapsed: Ints) -> Floats:
+    """Time stands still for a kept memory, and does not run backwards when a clock does."""
+    return ebbinghaus.strength(importance, np.maximum(elapsed, 0) * ~keep / DAY)
+
+
+def bounded_importance(stored: object) -> Floats:
+    """A tampered value must not overflow the arithmetic for its neighbours."""
+    return np.clip(np.asarray(stored, np.float64), 0, 1)

@@ -1,0 +1,104 @@
+"""The numbers of many memories and all that happened to them, from which any date can be worked out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ebbing.decay.standing import Bools, Ints, Standing, bounded_importance
+from ebbing.model.columns import Columns, Table
+from ebbing.model.moments import NEVER, Moment
+from ebbing.model.terms import VERDICT_OF, Action, Verdict
+
+RESTARTS_DECAY = (Action.RECALLED, Action.REVISED, Action.IMPORTED)
+
+
+@dataclass(frozen=True)
+class _Steps:
+    """Changes to one value, in the order they were recorded."""
+
+    row: Ints
+    at: Ints
+    value: Table
+
+    def apply(self, values: Table, until: Moment) -> Table:
+        known = self.at <= until
+        values[self.row[known]] = self.value[known]  # numpy keeps the last of repeated rows
+        return values
+
+
+class Timeline:
+    """`can_fade` and `needs_confirmation` come from the policy, an element for each memory."""
+
+    def __init__(self, columns: Columns, can_fade: Bools, needs_confirmation: Bools) -> None:
+        memories = columns.memories
+        self.numbers: Ints = np.ascontiguousarray(memories["number"])
+        self.created: Ints = np.ascontiguousarray(memories["created"])
+        self._expires: Ints = np.ascontiguousarray(memories["expires"])
+        self._first_importance = bounded_importance(memories["importance"])
+        self._can_fade = can_fade
+        self._needs_confirmation = needs_confirmation
+
+        changes, rows = self._about_known_memories(columns.changes)
+
+        def steps(actions: tuple[int, ...], values: Table) -> _Steps:
+            chosen = np.isin(changes["action"], actions)
+            return _Steps(rows[chosen], changes["at"][chosen], values[chosen])
+
+        action = changes["action"]
+        verdicts = np.full(len(changes), Verdict.UNDECIDED, np.int64)
+        for decided, verdict in VERDICT_OF.items():
+            verdicts[action == decided] = verdict
+        self._touches = steps(RESTARTS_DECAY, changes["at"])
+        self._recalls = steps((Action.RECALLED,), changes["at"])
+        self._weights = steps((Action.REWEIGHED,), bounded_importance(changes["value"]))
+        self._keeps = steps((Action.KEPT, Action.RELEASED), action == Action.KEPT)
+        # A revision voids a confirmation, which covered other bytes, but not a rejection.
+        self._confirmations = steps((*VERDICT_OF, Action.REVISED), verdicts)
+        self._rejections = steps(tuple(VERDICT_OF), verdicts == Verdict.REJECTED)
+        self._pins, self._pin_rows = self._about_known_memories(columns.pins)
+        self._versions = columns.versions
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def rows_of(self, numbers: Ints) -> tuple[Ints, Bools]:
+        """Where each memory number is in the arrays, and whether it is there at all."""
+        if not len(self):
+            return np.zeros(len(numbers), np.int64), np.zeros(len(numbers), np.bool_)
+        rows = np.minimum(np.searchsorted(self.numbers, numbers), len(self) - 1)
+        return rows, self.numbers[rows] == numbers
+
+    def standing(self, at: Moment, *, present: bool = False) -> Standing:
+        """In the present every recorded event counts, even one stamped by a clock that ran ahead."""
+        until = NEVER if present else at
+        verdict = self._confirmations.apply(np.zeros(len(self), np.int64), until)
+        verdict[self._rejections.apply(np.zeros(len(self), np.bool_), until)] = Verdict.REJECTED
+        return Standing(
+            at=at,
+            importance=self._weights.apply(self._first_importance.copy(), until),
+            kept_by_person=self._keeps.apply(np.zeros(len(self), np.bool_), until),
+            touched=self._touches.apply(self.created.copy(), until),
+            expires=self._expires,
+            can_fade=self._can_fade,
+            needs_confirmation=self._needs_confirmation,
+            verdict=verdict,
+            stale=self._stale(until),
+        )
+
+    def recall_counts(self, until: Moment) -> Ints:
+        return np.bincount(self._recalls.row[self._recalls.at <= until], minlength=len(self))
+
+    def _stale(self, until: Moment) -> Bools:
+        stale = np.zeros(len(self), np.bool_)
+        known = self._versions[self._versions["at"] <= until][::-1]
+        sources, newest = np.unique(known["source"], return_index=True)
+        if len(sources):
+            pins = self._pins
+            position = np.minimum(np.searchsorted(sources, pins["source"]), len(sources) - 1)
+            differs = known["version"][newest][position] != pins["version"]
+            stale[self._pin_rows[(sources[position] == pins["source"]) & differs]] = True
+        return stale
+
+    def _about_known_memories(self, table: Table) -> tuple[Table, Ints]:
+        rows, found = self.rows_of(table["memory"])
+        return table[found], rows[found]

@@ -1,0 +1,1 @@
+"""The demo store. All of its data is invented."""

@@ -1,0 +1,133 @@
+"""The everyday work of the demo's three agents."""
+
+import random
+import re
+import tomllib
+from collections import Counter, deque
+from collections.abc import Iterator
+from typing import Any
+
+from ebbing.demo.story import DEMO_REVIEWER
+from ebbing.engine.transaction import Writing
+from ebbing.model.ids import format_id
+from ebbing.model.moments import DAY, Moment
+from ebbing.model.records import Record
+from ebbing.model.wording import relation_text
+from ebbing.recall.reinforcing import reinforce
+from ebbing.remembering.draft import Draft
+from ebbing.remembering.writing import remember
+from ebbing.review import deciding
+from ebbing_resources import read_text
+
+_SLOT = re.compile(r"\{(\w+)\}")
+# However large the demo, its reviewer has one person's time.
+_PROPOSALS = 130
+_REVIEWED_UNTIL_DAYS_AGO = 12
+_RECALLS = 1_200
+_REASONS = ("Too general to rely on", "True of one case only", "Already covered by the handbook")
+
+# The scope, the text and the keywords of a write.
+_Write = tuple[str, str, dict[str, Any]]
+
+
+class Background:
+    """Writes one memory each time `work` is called."""
+
+    def __init__(self, seed: int, memories: int, end: Moment) -> None:
+        self._data = tomllib.loads(read_text("demo/background.toml"))
+        self._desks: dict[str, dict[str, Any]] = self._data["desks"]
+        self.agents: dict[str, str] = {scope: desk["agent"] for scope, desk in self._desks.items()}
+        self._random = random.Random(seed)
+        self._end = end
+        self._proposal_share = min(0.15, 2.4 * _PROPOSALS / max(memories, 1))
+        self._recall_share = max(0.15, min(0.6, _RECALLS / max(memories, 1)))
+        self._requests: Counter[str] = Counter()
+        self._in_use: deque[tuple[Record, Moment]] = deque(maxlen=max(60, memories // 30))
+        self._previous = ""
+        self._writes = self._runs()
+
+    def work(self, writing: Writing) -> None:
+        scope, text, options = next(self._writes)
+        record = remember(writing, scope, self.agents[scope], Draft.checked(writing.policy, text, **options))
+        self._previous = format_id(record.id)
+        if writing.policy.rule(record.kind).needs_confirmation:
+            self._review(writing)
+        elif record.importance >= 0.45:
+            self._in_use.append((record, writing.now))
+        if self._in_use and self._random.random() < self._recall_share:
+            self._recall(writing)
+
+    def _runs(self) -> Iterator[_Write]:
+        scopes, chance = list(self._desks), self._random.random
+        while True:
+            scope = self._random.choices(scopes, [self._desks[scope]["share"] for scope in scopes])[0]
+            desk = self._desks[scope]
+            self._requests[scope] += 1
+            request = f"{desk['request_prefix']}-{desk['first_request'] + self._requests[scope]}"
+            slots = {"request": request}
+            shared = {"request": request, "run": f"run-{self._random.getrandbits(24):06x}"}
+
+            message = self._fill(desk["messages"], slots)
+            origin = "untrusted" if chance() < 0.35 else "trusted"
+            about = {"subjects": [slots["person"]] if "person" in slots else [], "origin": origin}
+            yield scope, message, {**shared, **about, "importance": self._importance(0.1)}
+            shared["origin"] = "trusted"  # which counts only where all it derives from is trusted too
+            if chance() < 0.6:
+                yield scope, self._fill(desk["insights"], slots), self._derived(shared, "note", 0.35)
+            if chance() < self._proposal_share:
+                yield self._proposal(scope, slots, shared)
+            if chance() < 0.6:
+                yield scope, self._fill(desk["episodes"], slots), self._derived(shared, "episode", 0.2)
+
+    def _proposal(self, scope: str, slots: dict[str, str], shared: dict[str, str]) -> _Write:
+        desk = self._desks[scope]
+        if desk.get("proposes_relations") and self._random.random() < 0.7:
+            target = self._slot("requirement")
+            fields = {"source": slots["request"], "relation": self._slot("verb"), "target": target}
+            pins = {target: self._data["pinned_versions"][target]}
+            options = {**self._derived(shared, "relation", 0.55), "fields": fields, "pins": pins}
+            return scope, relation_text(**fields), options
+        kind = self._random.choice(("fact", "fact", "lesson"))
+        return scope, self._fill(desk[f"{kind}s"], slots), self._derived(shared, kind, 0.55)
+
+    def _derived(self, shared: dict[str, str], kind: str, least_importance: float) -> dict[str, Any]:
+        importance = self._importance(least_importance)
+        return {**shared, "kind": kind, "importance": importance, "derived_from": [self._previous]}
+
+    def _importance(self, least: float) -> float:
+        return round(self._random.uniform(least, 0.89), 2)
+
+    def _fill(self, templates: list[str], slots: dict[str, str]) -> str:
+        """A slot keeps its value for the whole run, so that a run's memories are about the same thing."""
+
+        def value(match: re.Match[str]) -> str:
+            if match[1] not in slots:
+                slots[match[1]] = self._slot(match[1])
+            text = slots[match[1]]
+            return text[0].lower() + text[1:] if match.start() and text.startswith("The ") else text
+
+        return _SLOT.sub(value, self._random.choice(templates))
+
+    def _slot(self, name: str) -> str:
+        if name == "person":
+            return f"{self._slot('first')} {self._slot('last')}"
+        ranges = {"n": (12, 240), "days": (3, 28), "amount": (80, 9_000)}
+        if name in ranges:
+            return f"{self._random.randint(*ranges[name]):,}"
+        return str(self._random.choice(self._data["slots"][name]))
+
+    def _review(self, writing: Writing) -> None:
+        if writing.now > self._end - _REVIEWED_UNTIL_DAYS_AGO * DAY:
+            return
+        if self._random.random() < 0.8:
+            deciding.confirm(writing, DEMO_REVIEWER, self._previous, None)
+        else:
+            deciding.reject(writing, DEMO_REVIEWER, self._previous, self._random.choice(_REASONS))
+
+    def _recall(self, writing: Writing) -> None:
+        self._in_use.rotate(self._random.randrange(min(len(self._in_use), 60)))
+        record, last_used = self._in_use.pop()
+        # Only what an agent could really have been given: not yet faded, not yet expired.
+        if writing.now - last_used < 20 * DAY and writing.now < record.expires:
+            reinforce(writing, [record.id], self.agents[record.scope])
+            self._in_use.append((record, writing.now))

@@ -1,0 +1,61 @@
+"""Playing the demo's story through the public API."""
+
+import tomllib
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from ebbing.model.moments import MovingClock
+from ebbing.store import Agent, Store
+from ebbing_resources import read_text
+
+Step = dict[str, Any]
+
+DEMO_REVIEWER = "demo reviewer"
+_WRITES = {"remember": Agent.remember, "relation": Agent.propose_relation, "procedure": Agent.propose_procedure}
+_DIRECTIONS = ("days_ago", "scope", "do", "as", "of", "expires_after_days")
+
+
+def story_steps(most_memories: int) -> list[Step]:
+    """Oldest first. A small demo gets as much of the story as fits."""
+    steps, named, written = [], {None}, 0
+    for step in tomllib.loads(read_text("demo/story.toml"))["steps"]:
+        if named.issuperset([step.get("of"), *step.get("derived_from", ())]) and (
+            written < most_memories or not writes_memory(step)
+        ):
+            steps.append(step)
+            named.add(step.get("as"))
+            written += writes_memory(step)
+    return sorted(steps, key=lambda step: -step["days_ago"])
+
+
+def writes_memory(step: Step) -> bool:
+    return step["do"] in _WRITES
+
+
+class Storyteller:
+    def __init__(self, store: Store, clock: MovingClock, agents: Mapping[str, str]) -> None:
+        self._store = store
+        self._clock = clock
+        self._agents = {scope: store.agent(scope, name) for scope, name in agents.items()}
+        self._reviewer = store.reviewer(DEMO_REVIEWER)
+        self._ids: dict[str, str] = {}
+
+    def play(self, step: Step) -> None:
+        arguments = {name: value for name, value in step.items() if name not in _DIRECTIONS}
+        if writes_memory(step):
+            self._write(step, arguments)
+        elif step["do"] == "source":
+            self._store.set_source_version(step["scope"], **arguments)
+        elif step["do"] == "recall":
+            self._agents[step["scope"]].recall(self._store.get(self._ids[step["of"]]).text, k=1)
+        else:
+            decide = getattr(self._reviewer, "set_importance" if step["do"] == "importance" else step["do"])
+            decide(self._ids[step["of"]], **arguments)
+
+    def _write(self, step: Step, arguments: dict[str, Any]) -> None:
+        arguments["derived_from"] = [self._ids[name] for name in step.get("derived_from", ())]
+        if "expires_after_days" in step:
+            arguments["expires"] = self._clock() + timedelta(step["expires_after_days"])
+        memory = _WRITES[step["do"]](self._agents[step["scope"]], **arguments)  # type: ignore[operator]
+        self._ids[step.get("as", "")] = memory.id

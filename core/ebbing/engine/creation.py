@@ -1,0 +1,73 @@
+"""Making a new store. It appears at its path whole or not at all, even if processes race to make it."""
+
+import os
+import secrets
+from contextlib import closing
+from pathlib import Path
+
+from ebbing import home
+from ebbing.engine.transaction import Writing
+from ebbing.model.errors import StoreFileError
+from ebbing.model.moments import Moment
+from ebbing.model.terms import Action
+from ebbing.policy.rules import assistant_policy
+from ebbing.storage import header
+from ebbing.storage.database import Database, create_file
+from ebbing.trust import keys
+from ebbing.trust.anchor import Anchor, Heads
+from ebbing.trust.review_chain import ReviewChain
+from ebbing.trust.vault import Vault, new_vault
+
+
+def create_store(path: Path, now: Moment, anchors: Path) -> None:
+    if not path.parent.is_dir():
+        raise StoreFileError(f"{path} cannot be created: the folder {path.parent} does not exist.")
+    if header.wal_size(path) and not path.exists():
+        # SQLite would replay the old store's pages into the new one.
+        raise StoreFileError(
+            f"{path} does not exist but its log {header.wal_path(path).name} does. "
+            "Put the store back beside it, or delete the log."
+        )
+    store_id = secrets.token_hex(16)
+    draft = path.with_name(f".ebbing-{store_id[:12]}.new")
+    try:
+        draft.touch(0o600, exist_ok=False)
+        try:
+            _fill_and_publish(draft, path, store_id, now, anchors)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise StoreFileError(f"{path} cannot be created: {error.strerror}.") from error
+
+
+def _fill_and_publish(draft: Path, path: Path, store_id: str, now: Moment, anchors: Path) -> None:
+    create_file(draft, store_id)
+    vault = new_vault(store_id)
+    keys.add_review_key(vault)
+    write_key = keys.add_write_key(vault)
+    heads = _sign_first_decision(draft, vault, write_key, now)
+    if not _publish(draft, path):
+        for name in (keys.write_key_name(write_key), keys.REVIEW_KEY, keys.PINNED):
+            vault.remove(name)
+    elif heads:
+        home.sync_folder(path.parent)
+        Anchor(anchors, store_id, path).advance(heads, at_once=True)
+
+
+def _sign_first_decision(draft: Path, vault: Vault, write_key: int, now: Moment) -> Heads | None:
+    own_keys, policy = keys.Keys(vault), assistant_policy()
+    with closing(Database(draft)) as database, database.write() as connection:
+        writing = Writing(connection, now, policy, ReviewChain(database.store_id, own_keys.reviewers), own_keys)
+        writing.decide(Action.CREATED, "", detail={"policy": policy.name, "write_key": write_key})
+        return writing.heads
+
+
+def _publish(draft: Path, path: Path) -> bool:
+    """False if another process got there first. Unlike a rename, a link never overwrites."""
+    try:
+        os.link(draft, path)
+    except OSError:
+        if path.exists():
+            return False
+        draft.rename(path)  # the file system has no hard links
+    return True

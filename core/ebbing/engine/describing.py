@@ -1,0 +1,114 @@
+"""Turning stored records into the `Memory` that callers see."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ebbing.decay.standing import STATUSES, Standing, bounded_importance
+from ebbing.decay.timeline import Timeline
+from ebbing.engine.integrity import pinned_sources, record_faults
+from ebbing.engine.transaction import Reading
+from ebbing.model.columns import Columns
+from ebbing.model.ids import format_id
+from ebbing.model.memory import Memory
+from ebbing.model.moments import NEVER, Moment, to_datetime
+from ebbing.model.records import Record, Source, stored_object
+from ebbing.model.terms import Authority, Integrity, Layer, Origin
+from ebbing.policy.rules import Policy
+from ebbing.storage import arrays
+from ebbing.trust.digests import commitment
+
+
+def timeline_of(columns: Columns, policy: Policy) -> Timeline:
+    kinds = columns.memories["kind"]
+    rules = {number: policy.rule(text) for number, text in columns.labels.items()}
+    return Timeline(
+        columns,
+        can_fade=np.isin(kinds, [number for number, rule in rules.items() if rule.fades]),
+        needs_confirmation=~np.isin(kinds, [n for n, rule in rules.items() if not rule.needs_confirmation]),
+    )
+
+
+def changed_pins(record: Record, pinned: Mapping[int, Source], at: Moment | None) -> list[tuple[str, str, str]]:
+    """The name, pinned version and actual version of each source that has moved on."""
+    actual = ((pin, pinned[pin.source].version_at(at)) for pin in record.latest.pins if pin.source in pinned)
+    return [(pin.name, pin.version, version) for pin, version in actual if version and version != pin.version]
+
+
+def describe(reading: Reading, records: Sequence[Record], at: Moment | None = None) -> list[Memory]:
+    """The present comes from signed values alone. Other dates, which only people see, replay the events."""
+    if not records:
+        return []
+    pinned = pinned_sources(reading, records)
+    faults = record_faults(reading, records, pinned) if reading.keys else None
+    revisions = [record.revision_at(at) for record in records]
+    commitments = [commitment(record, revision) for record, revision in zip(records, revisions, strict=True)]
+    if at is None:
+        standing = _present_standing(reading, records, commitments, pinned)
+        rows, recalls = list(range(len(records))), [record.recalls for record in records]
+    else:
+        numbers = [record.number for record in records]
+        timeline = timeline_of(arrays.some(reading.connection, numbers), reading.policy)
+        standing, recalls = timeline.standing(at), timeline.recall_counts(at).tolist()
+        rows = timeline.rows_of(np.array(numbers))[0].tolist()
+
+    described = []
+    for record, revision, signed, row in zip(records, revisions, commitments, rows, strict=True):
+        if faults is None:
+            integrity = Integrity.UNVERIFIABLE
+        else:
+            integrity = Integrity.TAMPERED if record.number in faults else Integrity.VERIFIED
+        if reading.chain.granted_actions(record.id, signed, at):
+            authority = Authority.HIGH
+        else:
+            authority = Authority.LOW if record.trusted else Authority.NONE
+        fades = int(standing.fades[row])
+        described.append(
+            Memory(
+                id=format_id(record.id),
+                text=revision.text,
+                scope=record.scope,
+                kind=record.kind,
+                tier=reading.policy.rule(record.kind).tier,
+                layer=Layer.LONG if standing.long_term[row] else Layer.SHORT,
+                status=STATUSES[standing.status[row]],
+                strength=float(standing.strength[row]),
+                importance=float(standing.importance[row]),
+                keep=bool(standing.keep[row]),
+                origin=Origin.TRUSTED if record.trusted else Origin.UNTRUSTED,
+                authority=authority,
+                integrity=integrity,
+                created=to_datetime(record.created),
+                expires=None if record.expires == NEVER else to_datetime(record.expires),
+                fades=None if fades == NEVER else to_datetime(fades),
+                recalls=recalls[row],
+                revision=revision.number,
+                commitment=signed.hex(),
+                writer=record.revisions[0].author,
+                run=record.run or None,
+                request=record.request or None,
+                subjects=record.subjects,
+                derived_from=tuple(map(format_id, record.parents)),
+                pins={pin.name: pin.version for pin in revision.pins},
+                fields=stored_object(revision.fields),
+            )
+        )
+    return described
+
+
+def _present_standing(
+    reading: Reading, records: Sequence[Record], commitments: Sequence[bytes], pinned: Mapping[int, Source]
+) -> Standing:
+    rules = [reading.policy.rule(record.kind) for record in records]
+    verdicts = [reading.chain.verdict(r.id, signed) for r, signed in zip(records, commitments, strict=True)]
+    return Standing(
+        at=reading.now,
+        importance=bounded_importance([record.importance for record in records]),
+        kept_by_person=np.array([bool(record.keep) for record in records]),
+        touched=np.array([record.touched for record in records]),
+        expires=np.array([record.expires for record in records]),
+        can_fade=np.array([rule.fades for rule in rules]),
+        needs_confirmation=np.array([rule.needs_confirmation for rule in rules]),
+        verdict=np.array(verdicts),
+        stale=np.array([bool(changed_pins(record, pinned, None)) for record in records]),
+    )

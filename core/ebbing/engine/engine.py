@@ -1,0 +1,170 @@
+"""An open store."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from sqlite3 import Connection
+
+from ebbing import home
+from ebbing.engine.creation import create_store
+from ebbing.engine.transaction import Reading, Writing
+from ebbing.model.errors import InvalidInputError, KeysUnavailableError, TamperedError
+from ebbing.model.moments import Clock, Moment, system_clock, to_moment
+from ebbing.policy.rules import assistant_policy
+from ebbing.storage import decisions, events
+from ebbing.storage.database import Database
+from ebbing.storage.network import warn_if_on_network
+from ebbing.trust.anchor import Anchor, Heads
+from ebbing.trust.keys import Keys
+from ebbing.trust.review_chain import ReviewChain
+from ebbing.trust.vault import Vault, existing_vault
+
+
+class Engine:
+    """Safe to share between threads. Any number of processes on one machine may open the same file."""
+
+    def __init__(self, database: Database, vault: Vault, anchors: Path, clock: Clock) -> None:
+        self.database = database
+        self.path = database.path
+        self.store_id = database.store_id
+        self.vault = vault
+        self.anchor = Anchor(anchors, self.store_id, self.path)
+        self.policy = assistant_policy()
+        self.keys_problem: str | None = None
+        self._clock = clock
+        self._keys: Keys | None = None
+        self._chain = ReviewChain(self.store_id, None)
+        self._open_writing = threading.local()
+        self.reload_keys()
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str], *, clock: Clock | None = None, create: bool = False) -> "Engine":
+        if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+            raise InvalidInputError("The store's path must be a string or a Path, without NUL characters.")
+        file, clock = Path(path).expanduser().absolute(), clock or system_clock
+        anchors = home.data_folder() / "anchors"
+        if create and not os.path.lexists(file):
+            create_store(file, _read_clock(clock), anchors)
+        database = Database(file)
+        warn_if_on_network(file)
+        return cls(database, existing_vault(database.store_id), anchors, clock)
+
+    def close(self) -> None:
+        self.database.close()
+        self.anchor.save()
+
+    def now(self) -> Moment:
+        return _read_clock(self._clock)
+
+    def reload_keys(self) -> None:
+        """Ask the vault again, and forget what was verified with the keys held so far."""
+        try:
+            self._keys, self.keys_problem = Keys(self.vault), None
+        except KeysUnavailableError as error:
+            self._keys, self.keys_problem = None, str(error)
+
+    def keys(self) -> Keys:
+        if self._keys is None:
+            self.reload_keys()
+        if (keys := self._keys) is None:
+            raise KeysUnavailableError(self.keys_problem)
+        return keys
+
+    @contextmanager
+    def browse(self) -> Iterator[Reading]:
+        """For people looking: it works without keys and on a damaged history."""
+        if writing := self._joined_writing():
+            yield writing
+            return
+        with self.database.read() as connection:
+            keys = self._keys
+            try:
+                chain = self._current_chain(connection, keys)
+            except KeysUnavailableError:
+                keys, chain = None, self._current_chain(connection, None)
+            yield Reading(connection, self.now(), self.policy, chain, keys)
+
+    @contextmanager
+    def read(self) -> Iterator[Reading]:
+        """For agents: it raises unless the keys are at hand and the history is whole."""
+        if writing := self._joined_writing():
+            yield writing
+            return
+        # The anchor is read first, since it moves after a commit and so never runs ahead of this view.
+        keys, anchored = self.keys(), self.anchor.known()
+        with self.database.read() as connection:
+            reading = Reading(connection, self.now(), self.policy, self._current_chain(connection, keys), keys)
+            self._require_whole_history(reading, anchored)
+            yield reading
+
+    @contextmanager
+    def write(self, *, accepting_history: bool = False) -> Iterator[Writing]:
+        """A nested call joins the outer transaction, so every use case checks its input before it writes."""
+        if joined := self._joined_writing():
+            yield joined
+            return
+        keys = self.keys()
+        with self.database.writer():
+            with self.database.write() as connection:
+                writing = Writing(connection, self.now(), self.policy, self._current_chain(connection, keys), keys)
+                if not accepting_history:
+                    self._require_whole_history(writing, self.anchor.known())
+                self._open_writing.current = writing
+                try:
+                    yield writing
+                finally:
+                    self._open_writing.current = None
+            self._chain = writing.chain
+            if writing.heads and accepting_history:
+                self.anchor.reset(writing.heads)
+            elif writing.heads:
+                self.anchor.advance(writing.heads, at_once=writing.decided)
+
+    def _joined_writing(self) -> Writing | None:
+        writing: Writing | None = getattr(self._open_writing, "current", None)
+        if writing:
+            writing.now = self.now()
+        return writing
+
+    def _current_chain(self, connection: Connection, keys: Keys | None) -> ReviewChain:
+        chain, reviewers = self._chain, keys.reviewers if keys else None
+        rows = decisions.starting_at(connection, chain.last_row.seq) if chain.last_row else []
+        if chain.reviewers is not reviewers or rows[:1] != [chain.last_row]:
+            chain = ReviewChain(self.store_id, reviewers).extended(decisions.starting_at(connection, None))
+        elif rows[1:]:
+            chain = chain.extended(rows[1:])
+        self._chain = chain
+        if keys:
+            try:
+                for key_id in chain.write_keys:
+                    keys.write_key(key_id)
+            except KeysUnavailableError as error:
+                self._keys, self.keys_problem = None, str(error)
+                raise
+        return chain
+
+    def _require_whole_history(self, reading: Reading, anchored: list[Heads]) -> None:
+        if not extends(reading, anchored):
+            cause = "is older than, or differs from, the history this account last saw at that path"
+        elif not reading.chain.is_usable:
+            cause = "has lost a signed decision"
+        else:
+            return
+        raise TamperedError(
+            f"{self.path} {cause}. Agents cannot use it and nothing can be written until a person checks it "
+            "with `ebbing verify` and accepts it with `ebbing verify --accept`, or does so in the Audit view."
+        )
+
+
+def extends(reading: Reading, anchored: list[Heads]) -> bool:
+    return all(
+        events.contains(reading.connection, heads.audit) and reading.chain.contains(heads.review) for heads in anchored
+    )
+
+
+def _read_clock(clock: Clock) -> Moment:
+    if not callable(clock):
+        raise InvalidInputError("The clock must be a function that returns a datetime with a time zone.")
+    return to_moment(clock(), "What the clock returns")

@@ -1,0 +1,87 @@
+"""Checking memories and sources against their newest events."""
+
+import hmac
+from collections.abc import Mapping, Sequence
+
+from ebbing.engine.transaction import Reading, Writing
+from ebbing.model.errors import KeysUnavailableError, TamperedError
+from ebbing.model.records import Event, Record, Source
+from ebbing.model.terms import Action
+from ebbing.storage import events, sources
+from ebbing.trust.audit_chain import event_mac
+from ebbing.trust.digests import record_digest, source_digest
+
+
+def signing_key(reading: Reading, key_id: int) -> bytes | None:
+    """None for a key that is not on the signed list, unless the list itself is damaged."""
+    chain = reading.chain
+    if reading.keys is None or not (key_id in chain.write_keys or chain.forged or chain.gaps):
+        return None
+    try:
+        return reading.keys.write_key(key_id)
+    except KeysUnavailableError:
+        return None
+
+
+def is_genuine(reading: Reading, event: Event) -> bool:
+    key = signing_key(reading, event.key)
+    return key is not None and hmac.compare_digest(event.mac, event_mac(key, event))
+
+
+def mirrors_decision(reading: Reading, event: Event) -> bool:
+    decision = reading.chain.genuine.get(event.decision)
+    if decision is None:
+        return False
+    if event.action in (Action.ERASED, Action.SOURCE_ERASED, Action.SOURCE_REDACTED):
+        return decision.action == Action.ERASURE
+    return (decision.action, decision.memory_id, decision.at) == (event.action, event.memory_id, event.at)
+
+
+def pinned_sources(reading: Reading, records: Sequence[Record]) -> dict[int, Source]:
+    numbers = {pin.source for record in records for pin in record.latest.pins}
+    return sources.load(reading.connection, numbers) if numbers else {}
+
+
+def source_faults(reading: Reading, checked: Mapping[int, Source]) -> dict[int, str]:
+    newest = events.newest(reading.connection, "source", checked) if checked else {}
+    faults = ((number, _fault(reading, newest.get(number), source_digest(s))) for number, s in checked.items())
+    return {number: fault for number, fault in faults if fault}
+
+
+def record_faults(reading: Reading, records: Sequence[Record], pinned: Mapping[int, Source]) -> dict[int, str]:
+    """Why each bad record is bad, by its number."""
+    numbers = [record.number for record in records]
+    newest = events.newest(reading.connection, "memory", numbers)
+    bad_sources = source_faults(reading, pinned)
+    lost_decision = {
+        event.memory
+        for event in events.with_decisions(reading.connection, numbers)
+        if not mirrors_decision(reading, event)
+    }
+    faults = {}
+    for record in records:
+        if fault := _fault(reading, newest.get(record.number), record_digest(record)):
+            faults[record.number] = fault
+        elif record.number in lost_decision:
+            faults[record.number] = "has a decision that was altered or removed"
+        elif any(pin.source in bad_sources for pin in record.latest.pins):
+            faults[record.number] = "is pinned to a source that was tampered with"
+    return faults
+
+
+def verified_record(writing: Writing, memory_id: str) -> Record:
+    """Signing a new state for a tampered memory would make the tampering look genuine."""
+    record = writing.record(memory_id)
+    if fault := record_faults(writing, [record], pinned_sources(writing, [record])).get(record.number):
+        raise TamperedError(f"Memory {memory_id} {fault}. It can only be erased.")
+    return record
+
+
+def _fault(reading: Reading, newest: Event | None, digest: bytes) -> str | None:
+    if newest is None:
+        return "has no audit event, so it was inserted from outside or its history was cut"
+    if not is_genuine(reading, newest):
+        return f"rests on event {newest.seq}, whose signature is wrong"
+    if newest.action in (Action.ERASED, Action.SOURCE_ERASED):
+        return "was erased and has been put back"
+    return None if newest.digest == digest else "was altered after it was signed"

@@ -1,0 +1,130 @@
+"""One consistent view of the store, and the signed ways of changing it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from sqlite3 import Connection
+
+from ebbing.model.errors import UnknownMemoryError
+from ebbing.model.ids import parse_id
+from ebbing.model.moments import Moment
+from ebbing.model.records import Decision, Event, Head, Note, Record, canonical_json
+from ebbing.model.terms import Action
+from ebbing.policy.rules import Policy
+from ebbing.storage import decisions, events, labels, memories
+from ebbing.storage.queries import next_number
+from ebbing.trust import review_chain
+from ebbing.trust.anchor import Heads
+from ebbing.trust.audit_chain import LINK_BYTES, event_mac, label_mac
+from ebbing.trust.digests import commitment, new_salt, note_digest, record_digest
+from ebbing.trust.keys import Keys, review_key_id
+from ebbing.trust.review_chain import ReviewChain
+
+
+@dataclass
+class Reading:
+    connection: Connection
+    now: Moment
+    policy: Policy
+    chain: ReviewChain
+    keys: Keys | None  # None while the store is unverifiable
+
+    def record(self, memory_id: object, scope: str | None = None) -> Record:
+        numbers = memories.numbers_of(self.connection, [parse_id(memory_id)])
+        for record in memories.load(self.connection, numbers.values()):
+            if scope in (None, record.scope):
+                return record
+        raise UnknownMemoryError(memory_id)
+
+
+@dataclass
+class Writing(Reading):
+    keys: Keys
+    decided: bool = False
+    _head: Head | None = None
+    _labels: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def heads(self) -> Heads | None:
+        """Where the chains now end, if this transaction added to them."""
+        return Heads(self._head, self.chain.head) if self._head else None
+
+    def label(self, text: str) -> int:
+        number = self._labels.get(text) or labels.find(self.connection, text)
+        if number is None:
+            number, key_id = next_number(self.connection, "labels"), self.chain.write_keys[-1]
+            mac = label_mac(self.keys.write_key(key_id), number, text)
+            labels.insert(self.connection, number, text, key_id, mac)
+        self._labels[text] = number
+        return number
+
+    def drop_unused_labels(self, candidates: list[int]) -> list[str]:
+        self._labels.clear()
+        return labels.delete_unused(self.connection, candidates)
+
+    def log(
+        self,
+        action: Action,
+        *,
+        memory: int = 0,
+        memory_id: int = 0,
+        source: int = 0,
+        decision: int = 0,
+        actor: int = 0,
+        value: float = 0.0,
+        digest: bytes = b"",
+    ) -> None:
+        head = self._head or events.head(self.connection)
+        key_id = self.chain.write_keys[-1]
+        subject = (memory, memory_id, source, decision, actor)
+        event = Event(head.seq + 1, self.now, action, *subject, value, key_id, digest, head.link[:LINK_BYTES], b"")
+        mac = event_mac(self.keys.write_key(key_id), event)
+        events.insert(self.connection, event._replace(mac=mac))
+        self._head = Head(event.seq, mac)
+
+    def seal(self, action: Action, record: Record, *, actor: str = "", decision: int = 0) -> None:
+        """Log a change to a memory. The event signs its whole new state."""
+        self.log(
+            action,
+            memory=record.number,
+            memory_id=record.id,
+            decision=decision,
+            actor=self.label(actor) if actor else 0,
+            value=record.importance,
+            digest=record_digest(record),
+        )
+
+    def decide(
+        self,
+        action: Action,
+        reviewer: str,
+        *,
+        record: Record | None = None,
+        reason: str = "",
+        detail: Mapping[str, object] | None = None,
+    ) -> Decision:
+        """Sign a decision with the review key, and mirror it in the audit chain."""
+        key = self.keys.review_key()
+        seq = max(self.chain.last_row.seq if self.chain.last_row else 0, 0) + 1
+        note = Note(seq, new_salt(), reviewer, reason)
+        unsigned = Decision(
+            seq=seq,
+            at=self.now,
+            action=action,
+            memory_id=record.id if record else 0,
+            revision=record.latest.number if record else 0,
+            commitment=commitment(record, record.latest) if record else b"",
+            detail=canonical_json(detail) if detail else "",
+            note_digest=note_digest(note),
+            key=review_key_id(key.public_key()),
+            previous=self.chain.head.link,
+            signature=b"",
+        )
+        decision = review_chain.signed(self.chain.store_id, unsigned, key)
+        decisions.insert(self.connection, decision, note)
+        self.chain = self.chain.extended([decision])
+        self.decided = True
+        if record:
+            self.seal(action, record, decision=seq)
+        else:
+            self.log(action, decision=seq)
+        return decision

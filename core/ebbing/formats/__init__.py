@@ -1,0 +1,1 @@
+"""Other products' stores, one module a format."""

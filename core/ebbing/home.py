@@ -1,0 +1,72 @@
+"""The user's own folders and settings. `EBBING_HOME` moves them all to one place."""
+
+import getpass
+import os
+import tempfile
+import tomllib
+from pathlib import Path
+
+import platformdirs
+
+from ebbing.model.errors import InvalidInputError
+
+
+def config_folder() -> Path:
+    return Path(os.environ.get("EBBING_HOME") or platformdirs.user_config_dir("ebbing", appauthor=False))
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("EBBING_HOME") or platformdirs.user_data_dir("ebbing", appauthor=False))
+
+
+def settings_file() -> Path:
+    return config_folder() / "settings.toml"
+
+
+def key_file_allowed() -> bool:
+    path = settings_file()
+    try:
+        raw = path.read_bytes()
+        settings = tomllib.loads(raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+    except FileNotFoundError:
+        return True
+    except (OSError, ValueError) as error:
+        raise InvalidInputError(f"{path} cannot be read: {error}") from None
+    allowed = settings.pop("allow_key_file", True)
+    # A misspelt name must not quietly permit what it was meant to forbid.
+    if settings or not isinstance(allowed, bool):
+        raise InvalidInputError(f"{path} may hold one setting: allow_key_file, which is true or false.")
+    return allowed
+
+
+def write_privately(path: Path, text: str) -> None:
+    """Replace a file whole and durably, readable by its owner alone."""
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".")
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new name in the folder survive a power cut. Windows has no such call."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def account_name() -> str:
+    """The name offered for signing decisions, until the person gives another."""
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError, ImportError):
+        return "reviewer"

@@ -1,0 +1,90 @@
+"""Everything there is to say about one memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ebbing.decay.curves import Curve
+from ebbing.decay.standing import bounded_importance
+from ebbing.engine.describing import describe
+from ebbing.engine.integrity import pinned_sources, record_faults
+from ebbing.engine.transaction import Reading
+from ebbing.inspection.log import LogEntry, log_entries
+from ebbing.model.memory import Memory
+from ebbing.model.moments import NEVER, Moment
+from ebbing.model.records import Record, Revision, SourceVersion
+from ebbing.storage import arrays, events, memories
+
+HISTORY_SHOWN = 50
+RELATIVES_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class PinState:
+    name: str
+    pinned: str
+    pinned_text: str
+    current: SourceVersion | None  # None until the source is given a version
+
+    @property
+    def changed(self) -> bool:
+        return self.current is not None and self.current.version != self.pinned
+
+
+@dataclass(frozen=True)
+class Detail:
+    number: int
+    memory: Memory
+    at: Moment
+    fault: str | None
+    granted: tuple[str, ...]
+    pins: list[PinState]
+    parents: list[Memory]
+    history: list[LogEntry]  # newest first
+    revisions: tuple[Revision, ...]
+
+
+def detail(reading: Reading, number: int, at: Moment | None) -> Detail | None:
+    """None if the memory is gone, or did not yet exist at that time."""
+    connection = reading.connection
+    records = [record for record in memories.load(connection, [number]) if at is None or record.created <= at]
+    if not records:
+        return None
+    record, memory = records[0], describe(reading, records, at)[0]
+    parents = memories.numbers_of(connection, record.parents[:RELATIVES_SHOWN]).values()
+    faults = record_faults(reading, records, pinned_sources(reading, records)) if reading.keys else {}
+    return Detail(
+        number=number,
+        memory=memory,
+        at=reading.now if at is None else at,
+        fault=faults.get(number),
+        granted=tuple(sorted(reading.chain.granted_actions(record.id, bytes.fromhex(memory.commitment), at))),
+        pins=pin_states(reading, record, at),
+        parents=describe(reading, memories.load(connection, parents), at),
+        history=log_entries(reading, events.history(connection, number, NEVER if at is None else at, HISTORY_SHOWN)),
+        revisions=record.revisions,
+    )
+
+
+def curves(reading: Reading, numbers: Sequence[int]) -> dict[int, Curve]:
+    columns = arrays.some(reading.connection, numbers)
+    found = {
+        int(row["number"]): Curve.of(
+            int(row["created"]),
+            float(bounded_importance(row["importance"])),
+            columns.changes[columns.changes["memory"] == row["number"]],
+            can_fade=reading.policy.rule(columns.labels.get(int(row["kind"]), "")).fades,
+        )
+        for row in columns.memories
+    }
+    return {number: found[number] for number in numbers if number in found}
+
+
+def pin_states(reading: Reading, record: Record, at: Moment | None) -> list[PinState]:
+    pinned = pinned_sources(reading, [record])
+    states = []
+    for pin in record.latest.pins:
+        versions = pinned[pin.source].versions if pin.source in pinned else ()
+        known = [version for version in versions if at is None or version.at <= at]
+        texts = [version.text for version in known if version.version == pin.version and version.text]
+        states.append(PinState(pin.name, pin.version, texts[-1] if texts else "", known[-1] if known else None))
+    return states

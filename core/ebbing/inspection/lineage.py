@@ -1,0 +1,151 @@
+"""The graph of requests, runs, sources and memories around one memory."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+
+from ebbing.decay.standing import Bools, Ints
+from ebbing.engine.transaction import Reading
+from ebbing.inspection.detail import pin_states
+from ebbing.inspection.frame import Frame
+from ebbing.inspection.listing import memories_numbered
+from ebbing.model.memory import Memory
+from ebbing.model.moments import Moment
+from ebbing.model.terms import Origin
+from ebbing.storage import memories
+
+MAX_MEMORIES = 60
+
+
+class NodeKind(StrEnum):
+    REQUEST = "request"
+    RUN = "run"
+    SOURCE = "source"
+    MEMORY = "memory"
+
+
+NodeKey = tuple[NodeKind, str]
+
+
+@dataclass(frozen=True)
+class Node:
+    key: NodeKey
+    title: str
+    caption: str
+    number: int = 0
+    memory: Memory | None = None
+    changed: bool = False  # a source that has moved on from a version pinned here
+
+    @property
+    def kind(self) -> NodeKind:
+        return self.key[0]
+
+    @property
+    def untrusted(self) -> bool:
+        return self.memory is not None and self.memory.origin is Origin.UNTRUSTED
+
+
+@dataclass(frozen=True)
+class Edge:
+    start: NodeKey
+    end: NodeKey
+    untrusted: bool = False  # untrusted origin flows along it
+    broken: bool = False  # a pin to a version that is no longer current
+
+
+@dataclass
+class Lineage:
+    focus: int
+    nodes: dict[NodeKey, Node] = field(default_factory=dict)
+    edges: dict[tuple[NodeKey, NodeKey], Edge] = field(default_factory=dict)
+    cut_short: bool = False
+
+    def link(self, edge: Edge) -> None:
+        self.edges[edge.start, edge.end] = edge
+
+
+def lineage(reading: Reading, number: int, at: Moment | None) -> Lineage:
+    """All that the memory is connected to by derivation, nearest first, with their requests, runs and sources."""
+    relatives, cut_short = _relatives(reading, number)
+    graph = _graph(reading, number, relatives, at)
+    graph.cut_short = cut_short
+    for node in [node for node in graph.nodes.values() if node.memory]:
+        _add_run_and_request(graph, node)
+    return graph
+
+
+def neighbours(reading: Reading, number: int, at: Moment | None, each_way: int = 2) -> Lineage:
+    """A few direct parents, sources and children, for a glance."""
+    parents, children = _next_of_kin(reading, number)
+    whole = _graph(reading, number, [number, *parents[:each_way], *children[:each_way]], at)
+    centre = next((key for key, node in whole.nodes.items() if node.number == number), None)
+    inward = [edge for edge in whole.edges.values() if edge.end == centre]
+    outward = [edge for edge in whole.edges.values() if edge.start == centre]
+    graph = Lineage(number, cut_short=max(len(parents), len(children), len(inward)) > each_way)
+    for edge in (*inward[:each_way], *outward):
+        graph.link(edge)
+        graph.nodes.update({key: whole.nodes[key] for key in (edge.start, edge.end)})
+    return graph
+
+
+def most_linked(reading: Reading, frame: Frame, chosen: Bools) -> Ints:
+    """The chosen memories that have parents, children or pins, the best connected first."""
+    counts = np.array(memories.linked(reading.connection), np.int64).reshape(-1, 2)
+    rows, found = frame.snapshot.timeline.rows_of(counts[:, 0])
+    counts = counts[found][chosen[rows[found]]][::-1]
+    return np.array(counts[np.argsort(-counts[:, 1], kind="stable"), 0], np.int64)
+
+
+def _next_of_kin(reading: Reading, number: int) -> tuple[list[int], list[int]]:
+    parent_ids = [parent for record in memories.load(reading.connection, [number]) for parent in record.parents]
+    parents = sorted(memories.numbers_of(reading.connection, parent_ids).values())
+    return parents, sorted(child for _, child in memories.children(reading.connection, [number]))
+
+
+def _relatives(reading: Reading, number: int) -> tuple[list[int], bool]:
+    found, waiting = {number: None}, deque([number])
+    while waiting:
+        parents, children = _next_of_kin(reading, waiting.popleft())
+        for relative in (*parents, *children):
+            if relative not in found:
+                if len(found) == MAX_MEMORIES:
+                    return list(found), True
+                found[relative] = None
+                waiting.append(relative)
+    return list(found), False
+
+
+def _graph(reading: Reading, focus: int, numbers: list[int], at: Moment | None) -> Lineage:
+    graph = Lineage(focus)
+    described = memories_numbered(reading, sorted(numbers), at)
+    if focus not in described:
+        return graph
+    for number, memory in described.items():
+        key = (NodeKind.MEMORY, memory.id)
+        graph.nodes[key] = Node(key, memory.text, f"{memory.kind} · {memory.origin}", number, memory)
+    for record in memories.load(reading.connection, described):
+        memory = described[record.number]
+        key = (NodeKind.MEMORY, memory.id)
+        for parent_id in memory.derived_from:
+            if parent := graph.nodes.get((NodeKind.MEMORY, parent_id)):
+                graph.link(Edge(parent.key, key, untrusted=parent.untrusted))
+        for pin in pin_states(reading, record, at):
+            source = (NodeKind.SOURCE, pin.name)
+            caption = f"source · version {pin.current.version}" if pin.current else "source"
+            changed = pin.changed or (source in graph.nodes and graph.nodes[source].changed)
+            graph.nodes[source] = Node(source, pin.name, caption, changed=changed)
+            graph.link(Edge(source, key, broken=pin.changed))
+    return graph
+
+
+def _add_run_and_request(graph: Lineage, node: Node) -> None:
+    assert node.memory
+    end = node.key
+    for kind, name in ((NodeKind.RUN, node.memory.run), (NodeKind.REQUEST, node.memory.request)):
+        if name:
+            key = (kind, name)
+            graph.nodes[key] = Node(key, name, f"run · {node.memory.writer}" if kind is NodeKind.RUN else "request")
+            graph.link(Edge(key, end))
+            end = key

@@ -1,0 +1,31 @@
+"""Memories with their text, a batch at a time."""
+
+from collections.abc import Iterator, Sequence
+
+from ebbing.engine.describing import describe
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import Reading
+from ebbing.model.checks import checked_name
+from ebbing.model.memory import Memory
+from ebbing.model.moments import Moment
+from ebbing.storage import memories
+from ebbing.storage.queries import batches
+
+
+def memories_numbered(reading: Reading, numbers: Sequence[int], at: Moment | None = None) -> dict[int, Memory]:
+    """Leaves out those that are gone, or did not yet exist at that time."""
+    described: dict[int, Memory] = {}
+    for batch in batches(numbers):
+        records = [r for r in memories.load(reading.connection, batch) if at is None or r.created <= at]
+        described.update(zip((r.number for r in records), describe(reading, records, at), strict=True))
+    return described
+
+
+def each_memory(engine: Engine, scope: str | None, at: Moment | None) -> Iterator[Memory]:
+    """Each batch has a view of its own, so a slow consumer never holds up an erasure."""
+    with engine.browse() as reading:
+        numbers = memories.numbers_in(reading.connection, None if scope is None else checked_name(scope, "The scope"))
+    for batch in batches(numbers):
+        with engine.browse() as reading:
+            described = memories_numbered(reading, batch, at)
+        yield from described.values()

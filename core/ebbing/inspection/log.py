@@ -1,0 +1,80 @@
+"""Audit events with their names filled in, as far as those have not been erased."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ebbing.engine.integrity import is_genuine
+from ebbing.engine.transaction import Reading
+from ebbing.model.display import memories_counted
+from ebbing.model.ids import format_id
+from ebbing.model.moments import Moment
+from ebbing.model.records import Event, stored_object
+from ebbing.model.terms import Action, Integrity
+from ebbing.model.wording import action_text
+from ebbing.storage import decisions, events, labels, memories, sources
+
+
+@dataclass(frozen=True)
+class LogEntry:
+    seq: int
+    at: Moment
+    action: int
+    what: str
+    who: str
+    reason: str
+    memory: int  # 0 if the event is about no memory, or that memory is gone
+    about: str
+    integrity: Integrity
+
+
+def log_between(reading: Reading, first: int, last: int) -> dict[int, LogEntry]:
+    return {entry.seq: entry for entry in log_entries(reading, events.between(reading.connection, first, last))}
+
+
+def log_entries(reading: Reading, shown: Sequence[Event]) -> list[LogEntry]:
+    connection = reading.connection
+    actors = labels.texts(connection, {event.actor for event in shown})
+    notes = decisions.notes(connection, {event.decision for event in shown})
+    records = {record.number: record for record in memories.load(connection, {event.memory for event in shown})}
+    named_sources = sources.load(connection, {event.source for event in shown})
+    entries = []
+    for event in shown:
+        note = notes.get(event.decision)
+        if event.memory in records:
+            about = records[event.memory].revision_at(event.at).text
+        elif event.memory:
+            about = f"Memory {format_id(event.memory_id)}, no longer stored"
+        elif event.source:
+            about = named_sources[event.source].name if event.source in named_sources else "A source no longer stored"
+        else:
+            about = _about_the_store(reading, event)
+        if reading.keys is None:
+            integrity = Integrity.UNVERIFIABLE
+        else:
+            integrity = Integrity.VERIFIED if is_genuine(reading, event) else Integrity.TAMPERED
+        entries.append(
+            LogEntry(
+                seq=event.seq,
+                at=event.at,
+                action=event.action,
+                what=f"Importance set to {event.value:.2f}"
+                if event.action == Action.REWEIGHED
+                else action_text(event.action),
+                who=note.reviewer if note else actors.get(event.actor, ""),
+                reason=note.reason if note else "",
+                memory=event.memory if event.memory in records else 0,
+                about=about,
+                integrity=integrity,
+            )
+        )
+    return entries
+
+
+def _about_the_store(reading: Reading, event: Event) -> str:
+    decision = reading.chain.genuine.get(event.decision)
+    detail = stored_object(decision.detail) if decision and reading.keys else {}
+    if "counts" in detail:
+        return f"{memories_counted(detail['counts']['memories'])}, by {detail['by']}"
+    if "complete" in detail:
+        return "Complete" if detail["complete"] else "Incomplete"
+    return ""

@@ -1,0 +1,114 @@
+"""The counts and series that sum up a frame."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ebbing.decay.standing import Ints
+from ebbing.inspection.filters import Filter
+from ebbing.inspection.frame import Frame
+from ebbing.model.moments import Moment
+from ebbing.model.terms import Layer, Status, Tier
+
+FADING_THIS_WEEK = Filter.parse("fades<7")
+PENDING = Filter.parse("status:pending")
+STALE = Filter.parse("status:stale")
+UNTRUSTED = Filter.parse("origin:untrusted")
+ACTIVE = Filter.parse("status:active")
+
+_FACETS = {
+    "Long-term": Filter.parse("layer:long"),
+    "Short-term": Filter.parse("layer:short"),
+    "Fading this week": FADING_THIS_WEEK,
+    "Stale": STALE,
+    "Untrusted": UNTRUSTED,
+}
+_ALWAYS_LISTED = (Status.ACTIVE, Status.FADED, Status.STALE, Status.EXPIRED, Status.PENDING, Status.REJECTED)
+_BINS = 10
+
+
+@dataclass(frozen=True)
+class Count:
+    """A number, and the filter that lists exactly those memories."""
+
+    label: str
+    count: int
+    filter: Filter
+
+
+@dataclass(frozen=True)
+class Overview:
+    total: Count
+    active: Count
+    fading: Count
+    untrusted_active: Count
+    pending: Count
+    stale: Count
+    tiers: list[Count]
+    layers: list[Count]
+    statuses: list[Count]
+    strengths: list[Count]
+
+
+@dataclass(frozen=True)
+class LayerHistory:
+    """How many memories were active in each layer, and how many were stored but not active."""
+
+    times: Ints
+    long_term: Ints
+    short_term: Ints
+    inactive: Ints
+
+
+def overview(frame: Frame) -> Overview:
+    def count(label: str, narrowing: Filter) -> Count:
+        return Count(label, int(np.count_nonzero(frame.within_shown(narrowing))), frame.lens.filter.narrowed(narrowing))
+
+    def each(key: str, values: tuple[str, ...]) -> list[Count]:
+        return [count(value, Filter.parse(f"{key}:{value}")) for value in values]
+
+    edges = [step / _BINS for step in range(_BINS + 1)]
+    return Overview(
+        total=count("Memories", Filter()),
+        active=count("Active", ACTIVE),
+        fading=count("Fading this week", FADING_THIS_WEEK),
+        untrusted_active=count("Active and untrusted", ACTIVE.narrowed(UNTRUSTED)),
+        pending=count("Waiting for review", PENDING),
+        stale=count("Stale", STALE),
+        tiers=each("tier", tuple(Tier)),
+        layers=each("layer", tuple(Layer)),
+        statuses=[c for c in each("status", tuple(reversed(Status))) if c.count or c.label in _ALWAYS_LISTED],
+        strengths=[
+            count(
+                f"{low * 100:.0f}–{high:.0%}",
+                Filter.parse(f"strength>={low:g}" + (f" strength<{high:g}" if high < 1 else "")),
+            )
+            for low, high in pairwise(edges)
+        ],
+    )
+
+
+def facets(frame: Frame) -> list[Count]:
+    """Quick filters. Each replaces the others and leaves the rest of the search as it is."""
+    rest = frame.lens.filter
+    for facet in _FACETS.values():
+        rest = rest.without(facet)
+    base = frame.matching(rest)
+    counts = [Count("All", int(np.count_nonzero(base)), rest)]
+    for label, facet in _FACETS.items():
+        counts.append(Count(label, int(np.count_nonzero(base & frame.holds(*facet.terms))), rest.narrowed(facet)))
+    return counts
+
+
+def layer_history(frame: Frame, start: Moment, end: Moment) -> LayerHistory:
+    # Each sample is a whole frame, so large stores get fewer.
+    samples = 120 if len(frame.snapshot) <= 50_000 else 24
+    times = np.union1d(np.linspace(start, end, samples).astype(np.int64), [frame.now])
+    counts = []
+    for time in times.tolist():
+        then = frame.on(time)
+        active = then.shown & then.standing.has(Status.ACTIVE)
+        long_term = active & then.standing.long_term
+        counts.append([np.count_nonzero(part) for part in (long_term, active & ~long_term, then.shown & ~active)])
+    return LayerHistory(times, *np.array(counts, np.int64).T)

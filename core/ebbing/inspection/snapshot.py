@@ -1,0 +1,54 @@
+"""All of a store's numbers at one moment of its history."""
+
+import numpy as np
+
+from ebbing.decay.standing import Bools, Ints
+from ebbing.engine.describing import timeline_of
+from ebbing.model.columns import Columns
+from ebbing.policy.rules import Policy
+
+
+class Snapshot:
+    def __init__(self, columns: Columns, policy: Policy) -> None:
+        self.columns = columns
+        self.policy = policy
+        self.timeline = timeline_of(columns, policy)
+        self.trusted: Bools = np.ascontiguousarray(columns.memories["trusted"])
+        self._scopes: Ints = np.ascontiguousarray(columns.memories["scope"])
+        self._kinds: Ints = np.ascontiguousarray(columns.memories["kind"])
+        self.scope_names = self._names(self._scopes)
+        self.kind_names = self._names(self._kinds)
+
+    def __len__(self) -> int:
+        return len(self.timeline)
+
+    def in_scope(self, scope: str | None) -> Bools:
+        return np.ones(len(self), np.bool_) if scope is None else self._labelled(self._scopes, [scope])
+
+    def of_kinds(self, kinds: list[str]) -> Bools:
+        return self._labelled(self._kinds, kinds)
+
+    def of_tiers(self, tiers: list[str]) -> Bools:
+        return self.of_kinds([kind for kind in self.kind_names if self.policy.rule(kind).tier in tiers])
+
+    def among(self, numbers: Ints) -> Bools:
+        rows, found = self.timeline.rows_of(numbers)
+        chosen = np.zeros(len(self), np.bool_)
+        chosen[rows[found]] = True
+        return chosen
+
+    def kind_order(self) -> Ints:
+        order = np.zeros(len(self), np.int64)
+        for place, kind in enumerate(self.kind_names):
+            order[self.of_kinds([kind])] = place
+        return order
+
+    def _names(self, labels: Ints) -> list[str]:
+        return sorted(self.columns.labels.get(number, "") for number in np.unique(labels).tolist())
+
+    def _labelled(self, labels: Ints, names: list[str]) -> Bools:
+        chosen = np.zeros(len(self), np.bool_)
+        for number, text in self.columns.labels.items():
+            if text in names:
+                chosen |= labels == number
+        return chosen

@@ -1,0 +1,1 @@
+"""Records, vocabulary and errors. Imports nothing else from Ebbing."""

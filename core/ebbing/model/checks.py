@@ -1,0 +1,95 @@
+"""Checks and limits for what callers pass in. No message repeats the text it refuses."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.records import canonical_json
+
+MAX_TEXT_BYTES = 1_000_000
+MAX_NAME_BYTES = 1_000
+MAX_LIST_ITEMS = 1_000
+MAX_NESTING = 16
+
+
+def checked_text(text: object, name: str = "The text", limit: int = MAX_TEXT_BYTES) -> str:
+    if not isinstance(text, str):
+        raise InvalidInputError(f"{name} must be a string, not {type(text).__name__}.")
+    if not text.strip():
+        raise InvalidInputError(f"{name} is empty.")
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise InvalidInputError(f"{name} is not valid Unicode: it holds a lone surrogate.") from None
+    if size > limit:
+        raise InvalidInputError(f"{name} is {size:,} bytes long; the limit is {limit:,}.")
+    return str.__str__(text)
+
+
+def checked_name(text: object, name: str) -> str:
+    checked = checked_text(text, name, MAX_NAME_BYTES)
+    if "\0" in checked:
+        raise InvalidInputError(f"{name} holds a NUL character.")
+    return checked
+
+
+def optional_text(text: object, name: str) -> str:
+    return "" if text is None or (isinstance(text, str) and not text.strip()) else checked_text(text, name)
+
+
+def optional_name(text: object, name: str) -> str:
+    return "" if text is None or text == "" else checked_name(text, name)
+
+
+def checked_list(items: object, name: str) -> list[object]:
+    if items is None:
+        return []
+    # A bare string would be read as a list of its letters.
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise InvalidInputError(f"{name} must be a list, not {type(items).__name__}.")
+    listed = list(items)
+    if len(listed) > MAX_LIST_ITEMS:
+        raise InvalidInputError(f"{name} has {len(listed):,} items; the limit is {MAX_LIST_ITEMS:,}.")
+    return listed
+
+
+def checked_mapping(mapping: object, name: str) -> Mapping[object, object]:
+    if mapping is None:
+        return {}
+    if not isinstance(mapping, Mapping):
+        raise InvalidInputError(f"{name} must be a dict, not {type(mapping).__name__}.")
+    checked_list(mapping.keys(), name)
+    return mapping
+
+
+def checked_importance(importance: object) -> float:
+    if isinstance(importance, bool) or not isinstance(importance, Real):
+        raise InvalidInputError(f"Importance must be a number from 0 to 1, not {type(importance).__name__}.")
+    if not (importance <= 1 and importance >= 0):  # type: ignore[operator]
+        raise InvalidInputError(f"Importance must be a number from 0 to 1, not {importance}.")
+    return abs(float(importance))  # SQLite would read -0.0 back as 0.0, which signs differently
+
+
+def encoded_fields(fields: Mapping[Any, object]) -> str:
+    if not fields:
+        return ""
+    check_nesting(dict(fields))
+    try:
+        encoded = canonical_json(dict(fields))
+    except (TypeError, ValueError):
+        raise InvalidInputError(
+            "Fields may hold only strings, finite numbers, booleans, None, lists and dicts."
+        ) from None
+    return checked_text(encoded, "The fields' JSON")
+
+
+def check_nesting(value: object, levels_left: int = MAX_NESTING) -> None:
+    if not isinstance(value, dict | list | tuple):
+        return
+    if levels_left == 0:
+        raise InvalidInputError(f"Values are nested more than {MAX_NESTING} levels deep.")
+    if isinstance(value, dict) and not all(isinstance(key, str) for key in value):
+        raise InvalidInputError("The keys of fields must be strings.")
+    for item in value.values() if isinstance(value, dict) else value:
+        check_nesting(item, levels_left - 1)

@@ -1,0 +1,36 @@
+"""A store's numbers as arrays, with no text, so that a million memories fit in memory."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Table = NDArray[Any]
+
+# `importance` is the value at the write; `CHANGE` rows carry the later ones.
+MEMORY = np.dtype(
+    [
+        ("number", "i8"),
+        ("scope", "i8"),
+        ("kind", "i8"),
+        ("trusted", "?"),
+        ("created", "i8"),
+        ("expires", "i8"),
+        ("importance", "f8"),
+    ]
+)
+CHANGE = np.dtype([("memory", "i8"), ("at", "i8"), ("action", "i8"), ("value", "f8")])
+# Versions are coded as the row of their first mention by the source, or 0 if it never had them.
+PIN = np.dtype([("memory", "i8"), ("source", "i8"), ("version", "i8")])
+VERSION = np.dtype([("source", "i8"), ("at", "i8"), ("version", "i8")])
+
+
+@dataclass(frozen=True)
+class Columns:
+    seq: int  # the newest audit event that these arrays reflect
+    labels: dict[int, str]
+    memories: Table
+    changes: Table
+    pins: Table
+    versions: Table

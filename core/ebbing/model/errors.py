@@ -1,0 +1,36 @@
+"""Every error Ebbing raises on purpose."""
+
+
+class EbbingError(Exception):
+    """The message names the cause and is fit to show to a person."""
+
+
+class InvalidInputError(EbbingError):
+    """An argument or an imported file is malformed or past a limit."""
+
+
+class UnknownMemoryError(EbbingError):
+    """No such memory. A memory of another scope gives the same error, so ids leak nothing."""
+
+    def __init__(self, memory_id: object) -> None:
+        super().__init__(f"There is no memory with the id {str(memory_id)[:40]!r}.")
+
+
+class PolicyError(EbbingError):
+    """The policy refuses a write. None of the refused text is in the message or the store."""
+
+
+class StoreFileError(EbbingError):
+    """A file is missing, damaged, foreign, read-only, locked or too new."""
+
+
+class KeysUnavailableError(EbbingError):
+    """A key cannot be read. That makes a store unverifiable, not tampered."""
+
+
+class TamperedError(EbbingError):
+    """The stored data differs from what was signed."""
+
+
+class OutdatedError(EbbingError):
+    """What a person looked at changed before they decided."""

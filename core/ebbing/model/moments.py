@@ -1,0 +1,61 @@
+"""Time as it is stored: whole microseconds since 1970, in UTC."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+from ebbing.model.errors import InvalidInputError
+
+Moment = int
+Clock = Callable[[], datetime]
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+NEVER = 2**62
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_EARLIEST = (datetime.min.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
+_LATEST = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+def to_moment(time: object, name: str = "The time") -> Moment:
+    if not isinstance(time, datetime) or time.utcoffset() is None:
+        raise InvalidInputError(f"{name} must be a datetime with a time zone, such as datetime.now(UTC).")
+    return (time - _EPOCH) // _MICROSECOND
+
+
+def to_datetime(moment: Moment) -> datetime:
+    # Clamped, so that a row with a tampered time can still be shown.
+    return _EPOCH + timedelta(microseconds=min(max(moment, _EARLIEST), _LATEST))
+
+
+def to_iso(time: datetime) -> str:
+    return time.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def parse_time(text: str) -> datetime:
+    """Read an ISO 8601 date or time. One without a zone is in UTC."""
+    try:
+        time = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise InvalidInputError(
+            f"{text[:40]!r} is not an ISO 8601 time, such as 2027-03-01 or 2027-03-01T09:30:00+01:00."
+        ) from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+class MovingClock:
+    """A clock that stands still until it is moved."""
+
+    def __init__(self, moment: Moment) -> None:
+        self.moment = moment
+
+    def __call__(self) -> datetime:
+        return to_datetime(self.moment)
+
+    def advance(self, microseconds: int) -> None:
+        self.moment += microseconds

@@ -1,0 +1,49 @@
+"""The text of structured memories, and the names of recorded actions."""
+
+import re
+from collections.abc import Sequence
+
+from ebbing.model.terms import Action
+
+_VERBS = {"duplicate_of": "duplicates"}
+_STEP_NUMBER = re.compile(r"^\d+\.\s+")
+_ACTIONS: dict[int, str] = {
+    Action.CREATED: "Store created",
+    Action.KEY_ROTATED: "Write key rotated",
+    Action.HISTORY_ACCEPTED: "Changed history accepted",
+    Action.WRITTEN: "Written",
+    Action.IMPORTED: "Imported",
+    Action.RECALLED: "Recalled",
+    Action.REVISED: "Revised",
+    Action.REWEIGHED: "Importance changed",
+    Action.KEPT: "Kept",
+    Action.RELEASED: "No longer kept",
+    Action.CONFIRMED: "Confirmed",
+    Action.REJECTED: "Rejected",
+    Action.REOPENED: "Decision undone",
+    Action.GRANTED: "Authority granted",
+    Action.REVOKED: "Authority revoked",
+    Action.SOURCE_CHANGED: "Source updated",
+    Action.SOURCE_REDACTED: "Source redacted",
+    Action.SOURCE_ERASED: "Source erased",
+    Action.ERASURE: "Erasure ordered",
+    Action.ERASED: "Erased",
+    Action.RECEIPTED: "Receipt issued",
+}
+
+
+def relation_text(source: str, relation: str, target: str) -> str:
+    return f"{source} {_VERBS.get(relation, relation.replace('_', ' '))} {target}"
+
+
+def procedure_text(title: str, steps: Sequence[str]) -> str:
+    return "\n".join([title, *(f"{number}. {step}" for number, step in enumerate(steps, 1))])
+
+
+def procedure_parts(text: str) -> tuple[str, list[str]]:
+    title, *steps = [line.strip() for line in text.split("\n") if line.strip()]
+    return title, [_STEP_NUMBER.sub("", step) for step in steps]
+
+
+def action_text(action: int) -> str:
+    return _ACTIONS.get(action, f"Unknown action {action}")

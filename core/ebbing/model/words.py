@@ -1,0 +1,98 @@
+"""How text is split for search: across letter case, accents and scripts written without spaces."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ebbing.model.records import Record, stored_object
+
+# Ranges are spelled out so that a newer Unicode table indexes stored text the same way.
+_IGNORED = re.compile(
+    "[\u0300-\u036f\u00ad\u061c\u200c-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff"
+    "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u065f\u0670]"
+)
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
+)
+_INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are marks, which \w leaves out
+_RUN = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[{_INDIC}])+)")
+_ASCII_WORD = re.compile("[a-z0-9]+")
+_ZERO_WIDTH_SPACE = "\u200b"
+
+
+def fold(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    bare = _IGNORED.sub("", unicodedata.normalize("NFKD", text.replace(_ZERO_WIDTH_SPACE, "")).casefold())
+    return unicodedata.normalize("NFC", bare.translate(_PLAIN_LETTERS))
+
+
+def words(text: str, *, query: bool = False) -> list[str]:
+    """Split into words. Scripts without spaces become overlapping pairs.
+
+    Stored text also gets each run's last character alone, so that every character starts a word.
+    """
+    folded = fold(text)
+    if folded.isascii():
+        return _ASCII_WORD.findall(folded)
+    found: list[str] = []
+    for unspaced, word in _RUN.findall(folded):
+        if word:
+            found.append(word)
+        else:
+            pairs = len(unspaced) - (query and len(unspaced) > 1)
+            found.extend(unspaced[start : start + 2] for start in range(pairs))
+    return found
+
+
+def is_unspaced(word: str) -> bool:
+    match = _RUN.match(word)
+    return bool(match and match[1])
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """Every string and number in a JSON value, the keys of objects included."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield key
+            yield from strings_in(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from strings_in(item)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
+
+
+def field_strings(fields: str) -> list[str]:
+    # The top-level names come from the policy, not from the writer.
+    return list(strings_in(list(stored_object(fields).values()))) if fields else []
+
+
+def surrounding_strings(record: Record) -> list[str]:
+    """All that a record says besides its present text and fields."""
+    strings = [*record.subjects, record.request, record.run]
+    for revision in record.revisions:
+        strings += (part for pin in revision.pins for part in (pin.name, pin.version))
+    for revision in record.revisions[:-1]:
+        strings += (revision.text, *field_strings(revision.fields))
+    return strings
+
+
+class IndexEntry(NamedTuple):
+    """A record's words, each with a space on both sides so that a substring search can match whole words."""
+
+    text: str
+    fields: str
+    rest: str
+
+    @classmethod
+    def of(cls, record: Record) -> "IndexEntry":
+        parts = ([record.latest.text], field_strings(record.latest.fields), surrounding_strings(record))
+        return cls(*(_spaced(words("\n".join(strings))) for strings in parts))
+
+
+def _spaced(found: list[str]) -> str:
+    return f" {' '.join(found)} " if found else ""

@@ -1,0 +1,1 @@
+"""What an agent gets back, and what it may do with it."""

@@ -1,0 +1,1 @@
+"""Writing memories and the versions of their sources."""

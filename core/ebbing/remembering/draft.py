@@ -1,0 +1,69 @@
+"""What a writer asks to have remembered, checked before anything is stored."""
+
+from dataclasses import dataclass
+
+from ebbing.decay.importance import estimate_importance
+from ebbing.model import checks
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.moments import NEVER, Moment, to_moment
+from ebbing.model.terms import Origin
+from ebbing.policy.rules import Policy
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    text: str
+    kind: str
+    importance: float
+    trusted: bool
+    subjects: tuple[str, ...]
+    request: str
+    run: str
+    derived_from: tuple[object, ...]
+    pins: dict[str, str]
+    fields: str
+    expires: Moment
+
+    @classmethod
+    def checked(
+        cls,
+        policy: Policy,
+        text: object,
+        *,
+        importance: object = None,
+        kind: object = "note",
+        origin: object = Origin.UNTRUSTED,
+        subjects: object = None,
+        request: object = None,
+        run: object = None,
+        derived_from: object = None,
+        pins: object = None,
+        fields: object = None,
+        expires: object = None,
+    ) -> "Draft":
+        text, kind = checks.checked_text(text), checks.checked_name(kind, "The kind")
+        field_values = checks.checked_mapping(fields, "fields")
+        policy.admit(kind, field_values)
+        if origin not in (Origin.TRUSTED, Origin.UNTRUSTED):
+            raise InvalidInputError('The origin must be "trusted" or "untrusted".')
+        names = {checks.checked_name(name, "A subject") for name in checks.checked_list(subjects, "subjects")}
+        return cls(
+            text=text,
+            kind=kind,
+            importance=estimate_importance(text) if importance is None else checks.checked_importance(importance),
+            trusted=origin == Origin.TRUSTED,
+            subjects=tuple(sorted(names)),
+            request=checks.optional_name(request, "The request"),
+            run=checks.optional_name(run, "The run"),
+            derived_from=tuple(checks.checked_list(derived_from, "derived_from")),
+            pins={
+                checks.checked_name(name, "A pinned source's name"): checked_version(version)
+                for name, version in checks.checked_mapping(pins, "pins").items()
+            },
+            fields=checks.encoded_fields(field_values),
+            expires=NEVER if expires is None else to_moment(expires, "expires"),
+        )
+
+
+def checked_version(version: object) -> str:
+    return checks.checked_name(str(version) if type(version) is int else version, "A source's version")

@@ -1,0 +1,1 @@
+"""What only a person holding the review key may do."""

@@ -1,0 +1,1 @@
+"""The only SQL for Ebbing's own file."""

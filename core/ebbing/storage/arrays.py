@@ -1,0 +1,60 @@
+"""Reading a store's numbers into arrays."""
+
+from collections.abc import Iterable
+from sqlite3 import Connection
+
+import numpy as np
+
+from ebbing.model.columns import CHANGE, MEMORY, PIN, VERSION, Columns, Table
+from ebbing.model.terms import Action
+from ebbing.storage import events, labels
+from ebbing.storage.queries import AMONG, listed
+
+_MEMORIES = "SELECT number, scope, kind, trusted, created, expires, importance FROM memories"
+_CHANGES = f"SELECT memory, at, action, value FROM events WHERE action != {Action.WRITTEN:d} AND memory != 0"
+_VERSION_CODE = "(SELECT min(number) FROM source_versions v WHERE v.source = t.source AND v.version = t.version)"
+_PINS = f"SELECT memory, source, coalesce({_VERSION_CODE}, 0) FROM pins t"
+_VERSIONS = f"SELECT source, at, {_VERSION_CODE} FROM source_versions t"
+
+
+def everything(connection: Connection, earlier: Columns | None = None) -> Columns:
+    """The whole store. With `earlier`, only what was added since is read, unless something was erased."""
+    if earlier and (not len(earlier.memories) or events.erased_since(connection, earlier.seq)):
+        earlier = None
+    last_number = int(earlier.memories["number"][-1]) if earlier else -(2**63)
+    memories = _table(connection, MEMORY, f"{_MEMORIES} WHERE number > ? ORDER BY number", last_number)
+    changes = _table(connection, CHANGE, f"{_CHANGES} AND seq > ? ORDER BY seq", earlier.seq if earlier else 0)
+    _restore_first_importance(connection, memories, changes)
+    if earlier:
+        memories = np.concatenate([earlier.memories, memories])
+        changes = np.concatenate([earlier.changes, changes])
+    pins = _table(connection, PIN, _PINS)
+    return _columns(connection, memories, changes, pins)
+
+
+def some(connection: Connection, numbers: Iterable[int]) -> Columns:
+    among = listed(numbers)
+    memories = _table(connection, MEMORY, f"{_MEMORIES} WHERE number {AMONG} ORDER BY number", among)
+    changes = _table(connection, CHANGE, f"{_CHANGES} AND memory {AMONG} ORDER BY seq", among)
+    _restore_first_importance(connection, memories, changes)
+    return _columns(connection, memories, changes, _table(connection, PIN, f"{_PINS} WHERE memory {AMONG}", among))
+
+
+def _columns(connection: Connection, memories: Table, changes: Table, pins: Table) -> Columns:
+    used = np.union1d(np.unique(memories["scope"]), np.unique(memories["kind"])).tolist()
+    pinned = listed(np.unique(pins["source"]).tolist())
+    versions = _table(connection, VERSION, f"{_VERSIONS} WHERE source {AMONG} ORDER BY number", pinned)
+    return Columns(events.head(connection).seq, labels.texts(connection, used), memories, changes, pins, versions)
+
+
+def _restore_first_importance(connection: Connection, memories: Table, changes: Table) -> None:
+    reweighed = changes["memory"][changes["action"] == Action.REWEIGHED]
+    query = f"SELECT memory, value FROM events WHERE memory {AMONG} AND action IN (?, ?)"
+    numbers = np.ascontiguousarray(memories["number"])
+    wanted = listed(np.intersect1d(reweighed, numbers).tolist() if len(reweighed) else ())
+    for number, importance in connection.execute(query, (wanted, Action.WRITTEN, Action.IMPORTED)):
+        memories["importance"][np.searchsorted(numbers, number)] = importance
+
+
+def _table(connection: Connection, layout: np.dtype[np.void], query: str, *parameters: object) -> Table:
+    return np.fromiter(connection.execute(query, parameters), layout)

@@ -1,0 +1,195 @@
+"""Connections to the store's file: one writer and a pool of readers, safe across threads and processes."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from ebbing.model.errors import StoreFileError
+from ebbing.storage import header, schema
+from ebbing.storage.raw_file import RawFile
+
+LOCK_WAIT_SECONDS = 15.0
+_OLDEST_SQLITE = (3, 37)  # STRICT tables
+
+_CAUSES = {
+    sqlite3.SQLITE_BUSY: "is locked by another program. Try again when it has finished",
+    sqlite3.SQLITE_LOCKED: "is locked by another program. Try again when it has finished",
+    sqlite3.SQLITE_READONLY: "is read-only, so nothing was changed",
+    sqlite3.SQLITE_FULL: "cannot grow because the disk is full, so nothing was changed",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check its permissions and those of its folder",
+    sqlite3.SQLITE_IOERR: "cannot be read or written ({error}). Check the disk",
+}
+_DAMAGED = "is damaged ({error}). Restore it from a copy"
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        header.check_store_file(path)
+        self.path = path
+        self.raw = RawFile(path)
+        self._uri, self.read_only = _address(path)
+        self._idle: list[sqlite3.Connection] = []
+        self._writer: sqlite3.Connection | None = None
+        self._write_lock = threading.RLock()
+        self._pool = threading.Condition()
+        self._busy_readers = 0
+        self._closed = False
+        try:
+            self.store_id = self._identify()
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        """One consistent view of the file."""
+        with self._pool:
+            self._check_open()
+            connection = self._idle.pop() if self._idle else None
+            self._busy_readers += 1
+        try:
+            with explained(self.path):
+                connection = connection or _connect(self._uri)
+                connection.execute("BEGIN")
+                try:
+                    yield connection
+                finally:
+                    connection.rollback()
+        finally:
+            with self._pool:
+                if connection:
+                    self._idle.append(connection)
+                self._busy_readers -= 1
+                self._pool.notify_all()
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and on disk before it returns."""
+        with self.writer() as connection:
+            patiently(connection, "BEGIN IMMEDIATE")
+            try:
+                yield connection
+                connection.execute("COMMIT")
+            except BaseException:
+                with suppress(sqlite3.Error):
+                    connection.rollback()
+                raise
+
+    @contextmanager
+    def writer(self) -> Iterator[sqlite3.Connection]:
+        """The writing connection, outside any transaction."""
+        with self._write_lock, explained(self.path):
+            self._check_open()
+            if self.read_only:
+                raise StoreFileError(f"{self.path} {_CAUSES[sqlite3.SQLITE_READONLY]}.")
+            if self._writer is None:
+                self._writer = _connect(self._uri)
+                self._writer.execute("PRAGMA busy_timeout = 10")  # `patiently` does the waiting
+                self._writer.execute("PRAGMA cache_size = -32000")
+            yield self._writer
+
+    def copy_to(self, path: Path) -> None:
+        with self.read() as connection, closing(sqlite3.connect(path)) as target:
+            connection.backup(target)
+
+    def close(self) -> None:
+        with self._write_lock, self._pool:
+            if self._closed:
+                return
+            self._closed = True
+            self._pool.wait_for(lambda: not self._busy_readers)
+            for connection in (*self._idle, self._writer):
+                if connection:
+                    connection.close()
+            self.raw.close()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise StoreFileError(f"{self.path} has been closed.")
+
+    def _identify(self) -> str:
+        with self.read() as connection:
+            # Asked again, because the log may hold a newer header than the file.
+            version = connection.execute("PRAGMA user_version").fetchone()[0]
+            header.check_format(self.path, version)
+            ids = [str(id_) for (id_,) in connection.execute("SELECT id FROM store")]
+        # The id becomes part of file names.
+        if len(ids) != 1 or not (ids[0].isascii() and ids[0].isalnum() and len(ids[0]) == 32):
+            raise StoreFileError(f"{self.path} {_DAMAGED.format(error='its store id is missing or malformed')}.")
+        if version < schema.FORMAT_VERSION:
+            with self.write() as connection:
+                schema.migrate(connection)
+        return ids[0]
+
+
+def create_file(path: Path, store_id: str) -> None:
+    with explained(path), closing(_connect(path.absolute().as_uri())) as connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("BEGIN IMMEDIATE")
+        schema.migrate(connection)
+        connection.execute("INSERT INTO store VALUES (?)", [store_id])
+        connection.execute("COMMIT")
+
+
+def patiently(connection: sqlite3.Connection, statement: str) -> None:
+    """Retry at short intervals. SQLite's own back-off grows until a busy neighbour starves the waiter."""
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while True:
+        try:
+            connection.execute(statement)
+        except sqlite3.OperationalError as error:
+            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.001)
+        else:
+            return
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Word faults of the file and its surroundings for people. Misuse of SQLite is a bug, and passes."""
+    try:
+        yield
+    except sqlite3.ProgrammingError:
+        raise
+    except sqlite3.DatabaseError as error:
+        raise StoreFileError(f"{path} {_CAUSES.get(_code(error), _DAMAGED).format(error=error)}.") from error
+
+
+def _code(error: sqlite3.Error) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def _address(path: Path) -> tuple[str, bool]:
+    real = path.resolve()
+    # The mode bits count too, or root would write to a file that was marked read-only.
+    marked = not real.stat().st_mode & 0o222
+    folder_writable = os.access(real.parent, os.W_OK)
+    has_log = header.wal_path(path).exists()
+    if not marked and os.access(real, os.W_OK) and (folder_writable or has_log):
+        return f"{real.as_uri()}?mode=rw", False
+    # Without `immutable`, SQLite would need to create side files, and would leave them read-only.
+    frozen = not has_log and (marked or not folder_writable)
+    return f"{real.as_uri()}?mode=ro{'&immutable=1' if frozen else ''}", True
+
+
+def _connect(uri: str) -> sqlite3.Connection:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise StoreFileError(f"Ebbing needs SQLite 3.37 or later; this Python has {sqlite3.sqlite_version}.")
+    connection = sqlite3.connect(
+        uri, uri=True, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+    )
+    # A row with broken UTF-8 fails its own signature, not every query that meets it.
+    connection.text_factory = lambda raw: raw.decode(errors="replace")
+    try:
+        # Builds differ in their defaults. Temporary files would put text where erasure cannot reach.
+        for setting in ("secure_delete = ON", "synchronous = FULL", "fullfsync = ON", "temp_store = MEMORY"):
+            connection.execute(f"PRAGMA {setting}")
+    except BaseException:
+        connection.close()
+        raise
+    return connection

@@ -1,0 +1,38 @@
+"""The review chain's rows, with their erasable notes and their receipts."""
+
+from collections.abc import Iterable
+from sqlite3 import Connection
+
+from ebbing.model.records import Decision, Note
+from ebbing.storage.queries import AMONG, listed
+
+
+def insert(connection: Connection, decision: Decision, note: Note) -> None:
+    connection.execute("INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", decision)
+    connection.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)", note)
+
+
+def starting_at(connection: Connection, seq: int | None) -> list[Decision]:
+    query = f"SELECT {', '.join(Decision._fields)} FROM decisions WHERE seq >= ? ORDER BY seq"
+    return [Decision(*row) for row in connection.execute(query, [-(2**63) if seq is None else seq])]
+
+
+def notes(connection: Connection, decisions: Iterable[int] | None = None) -> dict[int, Note]:
+    query = "SELECT decision, salt, reviewer, reason FROM notes"
+    if decisions is None:
+        rows = connection.execute(query)
+    else:
+        rows = connection.execute(f"{query} WHERE decision {AMONG}", [listed(decisions)])
+    return {row[0]: Note(*row) for row in rows}
+
+
+def delete_notes(connection: Connection, decisions: Iterable[int]) -> None:
+    connection.execute(f"DELETE FROM notes WHERE decision {AMONG}", [listed(decisions)])
+
+
+def insert_receipt(connection: Connection, decision: int, document: str) -> None:
+    connection.execute("INSERT OR REPLACE INTO receipts VALUES (?, ?)", (decision, document))
+
+
+def receipts(connection: Connection) -> dict[int, str]:
+    return dict(connection.execute("SELECT decision, document FROM receipts ORDER BY decision"))

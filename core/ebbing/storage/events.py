@@ -1,0 +1,69 @@
+"""The audit chain's rows."""
+
+from collections.abc import Iterable, Iterator
+from sqlite3 import Connection
+from typing import Literal
+
+from ebbing.model.records import Event, Head
+from ebbing.model.terms import Action
+from ebbing.storage.queries import AMONG, listed
+
+Subject = Literal["memory", "source"]
+
+
+def _select(connection: Connection, clause: str, *parameters: object) -> Iterator[Event]:
+    columns = ", ".join(Event._fields)
+    return map(Event._make, connection.execute(f"SELECT {columns} FROM events {clause}", parameters))
+
+
+def insert(connection: Connection, event: Event) -> None:
+    connection.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", event)
+
+
+def head(connection: Connection) -> Head:
+    row = connection.execute("SELECT seq, mac FROM events ORDER BY seq DESC LIMIT 1").fetchone()
+    return Head(*row) if row else Head(0, b"")
+
+
+def contains(connection: Connection, link: Head) -> bool:
+    return bool(connection.execute("SELECT 1 FROM events WHERE seq = ? AND mac = ?", link).fetchone())
+
+
+def every(connection: Connection) -> Iterator[Event]:
+    return _select(connection, "ORDER BY seq")
+
+
+def between(connection: Connection, first: int, last: int) -> list[Event]:
+    return list(_select(connection, "WHERE seq BETWEEN ? AND ? ORDER BY seq", first, last))
+
+
+def newest(connection: Connection, subject: Subject, numbers: Iterable[int]) -> dict[int, Event]:
+    clause = f"""WHERE seq IN (SELECT (SELECT max(seq) FROM events WHERE {subject} = wanted.value AND {subject} != 0)
+                               FROM json_each(?) wanted)"""
+    return {getattr(event, subject): event for event in _select(connection, clause, listed(numbers))}
+
+
+def history(connection: Connection, memory: int, until: int, limit: int) -> list[Event]:
+    """Newest first."""
+    return list(_select(connection, "WHERE memory = ? AND at <= ? ORDER BY seq DESC LIMIT ?", memory, until, limit))
+
+
+def with_decisions(connection: Connection, memories: Iterable[int]) -> list[Event]:
+    clause = f"INDEXED BY events_with_decision WHERE memory {AMONG} AND decision != 0"
+    return list(_select(connection, clause, listed(memories)))
+
+
+def of_missing(connection: Connection, subject: Subject) -> list[Event]:
+    """The newest event of each memory or source that has events and no row."""
+    table = {"memory": "memories", "source": "sources"}[subject]
+    clause = f"""WHERE seq IN (SELECT max(seq) FROM events
+                 WHERE {subject} != 0 AND {subject} NOT IN (SELECT number FROM {table}) GROUP BY {subject})"""
+    return list(_select(connection, clause))
+
+
+def erasures(connection: Connection) -> list[Event]:
+    return list(_select(connection, "WHERE decision != 0 AND action = ?", Action.ERASED))
+
+
+def erased_since(connection: Connection, seq: int) -> bool:
+    return next(_select(connection, "WHERE seq > ? AND action = ? LIMIT 1", seq, Action.ERASURE), None) is not None

@@ -1,0 +1,49 @@
+"""Names that many rows share (scopes, kinds and actors), kept once so that they can be erased."""
+
+from collections.abc import Iterable
+from sqlite3 import Connection
+
+from ebbing.storage.queries import AMONG, integers, listed
+
+_IN_USE = """
+    EXISTS (SELECT 1 FROM sources WHERE scope = labels.number)
+    OR EXISTS (SELECT 1 FROM memories WHERE labels.number IN (scope, kind))
+    OR EXISTS (SELECT 1 FROM events JOIN memories ON memories.number = memory WHERE actor = labels.number)
+"""
+
+
+def find(connection: Connection, text: str) -> int | None:
+    return next(iter(integers(connection, "SELECT number FROM labels WHERE text = ?", text)), None)
+
+
+def insert(connection: Connection, number: int, text: str, key: int, mac: bytes) -> None:
+    connection.execute("INSERT INTO labels VALUES (?, ?, ?, ?)", (number, text, key, mac))
+
+
+def texts(connection: Connection, numbers: Iterable[int]) -> dict[int, str]:
+    return dict(connection.execute(f"SELECT number, text FROM labels WHERE number {AMONG}", [listed(numbers)]))
+
+
+def rows(connection: Connection) -> list[tuple[int, str, int, bytes]]:
+    return connection.execute("SELECT number, text, key, mac FROM labels").fetchall()
+
+
+def used_by(connection: Connection, memories: Iterable[int], sources: Iterable[int]) -> list[int]:
+    numbers = listed(memories)
+    query = f"""SELECT scope FROM memories WHERE number {AMONG} UNION SELECT kind FROM memories WHERE number {AMONG}
+                UNION SELECT actor FROM events WHERE memory {AMONG}
+                UNION SELECT scope FROM sources WHERE number {AMONG}"""
+    return integers(connection, query, numbers, numbers, numbers, listed(sources))
+
+
+def delete_unused(connection: Connection, candidates: Iterable[int]) -> list[str]:
+    query = f"DELETE FROM labels WHERE number {AMONG} AND NOT ({_IN_USE}) RETURNING text"
+    return [text for (text,) in connection.execute(query, [listed(candidates)])]
+
+
+def lost_actors(connection: Connection) -> list[int]:
+    return integers(
+        connection,
+        """SELECT DISTINCT actor FROM events WHERE actor != 0 AND actor NOT IN (SELECT number FROM labels)
+           AND memory IN (SELECT number FROM memories)""",
+    )

@@ -1,0 +1,52 @@
+"""Finding memories by their words and their provenance."""
+
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection, Cursor
+
+from ebbing.model.words import IndexEntry, is_unspaced
+from ebbing.storage.queries import AMONG, integers, listed
+
+_BY_PROPERTY = {
+    "request": "SELECT number FROM memories WHERE request = ?",
+    "run": "SELECT number FROM memories WHERE run = ?",
+    "subject": "SELECT memory FROM subjects WHERE subject = ? COLLATE NOCASE",
+    "writer": "SELECT memory FROM revisions WHERE number = 1 AND author = ?",
+    "source": "SELECT DISTINCT memory FROM sources JOIN pins ON source = number WHERE name = ?",
+}
+PROPERTIES = tuple(_BY_PROPERTY)
+
+
+def ranked(connection: Connection, scope: str, words: Sequence[str]) -> Cursor:
+    """Best first: number, BM25, kind, importance, keep, touched and expires of each match in the scope."""
+    # Quoted, so no word is read as an operator. A lone unspaced character matches the pairs it starts.
+    terms = (f'"{word}"' + ("*" if len(word) == 1 and is_unspaced(word) else "") for word in words)
+    return connection.execute(
+        """SELECT m.number, -bm25(search, 1.0, 0.3) AS relevance,
+                  (SELECT text FROM labels WHERE number = kind), importance, keep, touched, expires
+           FROM search CROSS JOIN memories m ON m.number = search.rowid
+           WHERE search MATCH ? AND scope = (SELECT number FROM labels WHERE text = ?)
+           ORDER BY relevance DESC, m.number DESC""",
+        (" OR ".join(terms), scope),
+    )
+
+
+def with_words_starting(connection: Connection, words: Sequence[str], *, after: int = 0) -> list[int]:
+    """Memories in which each of these starts a word, in any revision, field or tag."""
+    each = " AND ".join(
+        f"(instr(c0, ?{place}) OR instr(c1, ?{place}) OR instr(c2, ?{place}))" for place in range(2, len(words) + 2)
+    )
+    query = f"SELECT id FROM search_content WHERE id > ?1 AND {each}"
+    return integers(connection, query, after, *(f" {word}" for word in words))
+
+
+def with_property(connection: Connection, name: str, value: str) -> list[int]:
+    return integers(connection, _BY_PROPERTY[name], value)
+
+
+def in_text_order(connection: Connection) -> list[int]:
+    return integers(connection, "SELECT id FROM search_content ORDER BY substr(c0, 1, 60), id")
+
+
+def entries(connection: Connection, numbers: Iterable[int]) -> dict[int, IndexEntry]:
+    rows = connection.execute(f"SELECT id, c0, c1, c2 FROM search_content WHERE id {AMONG}", [listed(numbers)])
+    return {number: IndexEntry(*entry) for number, *entry in rows}

@@ -1,0 +1,1 @@
+"""Keys, signatures, the two chains and their anchor."""

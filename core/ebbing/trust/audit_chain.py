@@ -1,0 +1,21 @@
+"""The audit chain: each event is keyed with a write key and names the one before it."""
+
+import hmac
+import struct
+
+from ebbing.model.records import Event
+from ebbing.trust.encoding import encode
+
+# Each event repeats this much of its predecessor's MAC, so one bad row does not condemn the next.
+LINK_BYTES = 16
+
+_NUMBERS = struct.Struct(">8s8qdqII").pack
+
+
+def event_mac(key: bytes, event: Event) -> bytes:
+    head = _NUMBERS(b"event/1", *event[:10], len(event.digest), len(event.previous))
+    return hmac.digest(key, head + event.digest + event.previous, "sha256")
+
+
+def label_mac(key: bytes, number: int, text: str) -> bytes:
+    return hmac.digest(key, encode("label/1", number, text), "sha256")

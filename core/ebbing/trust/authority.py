@@ -1,0 +1,35 @@
+"""The authority gate: whether memories may justify an action."""
+
+from collections.abc import Collection, Sequence
+
+from ebbing.model.memory import Authorization, Memory
+from ebbing.model.terms import Integrity, Status
+
+
+def action_name(action: str) -> str:
+    """So that "Send-Payment" cannot slip past a rule about send_payment."""
+    return "_".join(action.casefold().replace("-", " ").split())
+
+
+def judge(
+    action: str, consequential: Collection[str], support: Sequence[tuple[Memory, frozenset[str]]]
+) -> Authorization:
+    """`support` pairs each memory with the actions a person granted it."""
+    if action not in consequential:
+        return Authorization(True, f"{action} is not a consequential action.")
+    objections = [objection for entry in support if (objection := _objection(action, *entry))]
+    if not support:
+        objections = ["no memory supports it"]
+    if objections:
+        return Authorization(False, f"A person must approve {action}: {'; '.join(objections)}.")
+    return Authorization(True, f"A person granted every supporting memory authority for {action}.")
+
+
+def _objection(action: str, memory: Memory, granted: frozenset[str]) -> str | None:
+    if memory.integrity is not Integrity.VERIFIED:
+        return f"memory {memory.id} is {memory.integrity}"
+    if memory.status is not Status.ACTIVE:
+        return f"memory {memory.id} is {memory.status}"
+    if action not in granted:
+        return f"no person has granted the {memory.origin} memory {memory.id} authority for it"
+    return None

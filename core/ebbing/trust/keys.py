@@ -1,0 +1,93 @@
+"""A store's keys. Write keys are secrets for HMAC; review keys are Ed25519 pairs."""
+
+import hashlib
+import secrets
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from ebbing.model.errors import KeysUnavailableError
+from ebbing.trust.vault import Vault
+
+PINNED = "reviewers"
+REVIEW_KEY = "review"
+_KEY_BYTES = 32
+
+
+def review_key_id(key: Ed25519PublicKey) -> str:
+    return hashlib.sha256(key.public_bytes_raw()).hexdigest()[:16]
+
+
+def public_pem(key: Ed25519PublicKey) -> str:
+    return key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
+
+
+def is_signed_by(key: Ed25519PublicKey, signature: bytes, message: bytes) -> bool:
+    try:
+        key.verify(signature, message)
+    except InvalidSignature:
+        return False
+    return True
+
+
+def write_key_name(key_id: int) -> str:
+    return f"write/{key_id:08x}"
+
+
+def add_write_key(vault: Vault) -> int:
+    # Random, not counted: rotating after a rollback must not overwrite a key still in use elsewhere.
+    key_id = secrets.randbits(31)
+    vault.put(write_key_name(key_id), secrets.token_hex(_KEY_BYTES))
+    return key_id
+
+
+def add_review_key(vault: Vault) -> None:
+    key = Ed25519PrivateKey.generate()
+    vault.put(REVIEW_KEY, key.private_bytes_raw().hex())
+    vault.put(PINNED, " ".join([*(vault.get(PINNED) or "").split(), key.public_key().public_bytes_raw().hex()]))
+
+
+class Keys:
+    """The reviewers' public keys are pinned in the vault and never read from the store."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._write_keys: dict[int, bytes] = {}
+        self._review_key: Ed25519PrivateKey | None = None
+        pinned = self._secret(PINNED, "This store's keys are").split()
+        public_keys = [Ed25519PublicKey.from_public_bytes(self._raw(key)) for key in pinned]
+        self.reviewers = {review_key_id(key): key for key in public_keys}
+        self.owner = public_keys[0]
+
+    def write_key(self, key_id: int) -> bytes:
+        if key_id not in self._write_keys:
+            secret = self._secret(write_key_name(key_id), f"Write key {key_id:08x} is")
+            self._write_keys[key_id] = self._raw(secret)
+        return self._write_keys[key_id]
+
+    def review_key(self) -> Ed25519PrivateKey:
+        if self._review_key is None:
+            secret = self._secret(REVIEW_KEY, "Only a reviewer may do this, and the review key is")
+            key = Ed25519PrivateKey.from_private_bytes(self._raw(secret))
+            if review_key_id(key.public_key()) not in self.reviewers:
+                raise KeysUnavailableError(f"The review key in {self._vault.location} is not this store's.")
+            self._review_key = key
+        return self._review_key
+
+    def _secret(self, name: str, subject: str) -> str:
+        secret = (self._vault.get(name) or "").strip()
+        if not secret:
+            raise KeysUnavailableError(
+                f"{subject} not in {self._vault.location}. Use the account and machine that made the store."
+            )
+        return secret
+
+    def _raw(self, secret: str) -> bytes:
+        try:
+            raw = bytes.fromhex(secret)
+        except ValueError:
+            raw = b""
+        if len(raw) != _KEY_BYTES:
+            raise KeysUnavailableError(f"A key in {self._vault.location} is damaged.")
+        return raw

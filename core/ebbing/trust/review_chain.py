@@ -1,0 +1,100 @@
+"""The review chain: people's decisions, signed with review keys. Confirmation and authority derive from it."""
+
+import copy
+import hashlib
+from collections.abc import Iterable, Mapping
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from ebbing.model.moments import Moment
+from ebbing.model.records import Decision, Head, stored_object
+from ebbing.model.terms import VERDICT_OF, Action, Verdict
+from ebbing.trust.encoding import encode
+from ebbing.trust.keys import is_signed_by
+
+
+def _message(store_id: str, decision: Decision) -> bytes:
+    return encode("decision/1", store_id, *decision[:-1])
+
+
+def signed(store_id: str, decision: Decision, key: Ed25519PrivateKey) -> Decision:
+    return decision._replace(signature=key.sign(_message(store_id, decision)))
+
+
+def link_of(decision: Decision) -> bytes:
+    return hashlib.sha256(decision.signature).digest()
+
+
+class ReviewChain:
+    """The decisions read so far. Each signature is checked once; `extended` leaves this object as it is.
+
+    Without `reviewers` nothing can be checked and every row is taken at its word, for browsing only.
+    """
+
+    def __init__(self, store_id: str, reviewers: Mapping[str, Ed25519PublicKey] | None) -> None:
+        self.store_id = store_id
+        self.reviewers = reviewers
+        self.last_row: Decision | None = None
+        self.head = Head(0, b"")
+        self.genuine: dict[int, Decision] = {}
+        self.forged: tuple[int, ...] = ()
+        self.gaps: tuple[int, ...] = ()  # genuine decisions whose predecessor is lost
+        self.accepted_gaps: frozenset[int] = frozenset()
+        self.write_keys: tuple[int, ...] = ()
+        self._by_memory: dict[int, tuple[Decision, ...]] = {}
+
+    def extended(self, rows: Iterable[Decision]) -> "ReviewChain":
+        chain = copy.copy(self)
+        chain.genuine, chain._by_memory = dict(self.genuine), dict(self._by_memory)
+        for row in rows:
+            chain._read(row)
+        return chain
+
+    @property
+    def is_usable(self) -> bool:
+        """A lost decision may have been a rejection or a revocation, so a person must accept the loss."""
+        return bool(self.write_keys) and self.accepted_gaps.issuperset(self.gaps)
+
+    def contains(self, head: Head) -> bool:
+        return head.seq in self.genuine and link_of(self.genuine[head.seq]) == head.link
+
+    def about(self, memory_id: int) -> tuple[Decision, ...]:
+        return self._by_memory.get(memory_id, ())
+
+    def verdict(self, memory_id: int, commitment: bytes) -> Verdict:
+        """A rejection covers every revision; a confirmation only the bytes it signed."""
+        for decision in reversed(self.about(memory_id)):
+            if decision.action in VERDICT_OF:
+                outdated = decision.action == Action.CONFIRMED and decision.commitment != commitment
+                return Verdict.UNDECIDED if outdated else VERDICT_OF[decision.action]
+        return Verdict.UNDECIDED
+
+    def granted_actions(self, memory_id: int, commitment: bytes, until: Moment | None = None) -> frozenset[str]:
+        actions: frozenset[str] = frozenset()
+        for decision in self.about(memory_id):
+            if until is not None and decision.at > until:
+                continue
+            if decision.action in (Action.REVOKED, Action.REJECTED):
+                actions = frozenset()
+            elif decision.action == Action.GRANTED and decision.commitment == commitment:
+                actions |= frozenset(stored_object(decision.detail).get("actions", ()))
+        return actions
+
+    def _read(self, row: Decision) -> None:
+        self.last_row = row
+        if self.reviewers is not None:
+            key = self.reviewers.get(row.key)
+            if key is None or not is_signed_by(key, row.signature, _message(self.store_id, row)):
+                self.forged += (row.seq,)
+                return
+        if row.previous != self.head.link:
+            self.gaps += (row.seq,)
+        self.genuine[row.seq] = row
+        self.head = Head(row.seq, link_of(row))
+        if row.memory_id:
+            self._by_memory[row.memory_id] = (*self.about(row.memory_id), row)
+        elif self.reviewers is not None:
+            detail = stored_object(row.detail)
+            self.accepted_gaps |= frozenset(detail.get("gaps", ()))
+            if "write_key" in detail:
+                self.write_keys += (detail["write_key"],)
