@@ -1,0 +1,3 @@
+from ebbing_app.cli import main
+
+main()

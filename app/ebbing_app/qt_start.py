@@ -1,0 +1,59 @@
+"""Starting Qt, or saying what it lacks. Left to itself it aborts the process."""
+
+import os
+import sys
+from typing import TYPE_CHECKING
+
+from ebbing.model.errors import EbbingError
+
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
+
+_INSTALL = (
+    "On Debian or Ubuntu, install Qt's system libraries with:\n"
+    "  sudo apt-get install libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 "
+    "libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0"
+)
+_WITHOUT = "The other commands work without a window; see `ebbing --help`."
+
+
+class WindowUnavailableError(EbbingError):
+    pass
+
+
+def require_display() -> None:
+    chosen = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+    if sys.platform not in ("win32", "darwin") and not chosen:
+        raise WindowUnavailableError(
+            "There is no display to open the window on (DISPLAY and WAYLAND_DISPLAY are not set).\n"
+            "Run this on a desktop or over `ssh -X`, or save the views as pictures:\n"
+            f"  ebbing demo demo.ebbing && ebbing screenshot demo.ebbing pictures\n{_WITHOUT}"
+        )
+
+
+def start_qt() -> "QApplication":
+    try:
+        from PySide6.QtCore import QtMsgType, qInstallMessageHandler
+        from PySide6.QtWidgets import QApplication
+    except ImportError as error:
+        raise WindowUnavailableError(f"Qt cannot be loaded: {error}\n{_INSTALL}\n{_WITHOUT}") from error
+
+    existing = QApplication.instance()
+    if isinstance(existing, QApplication):
+        return existing
+
+    def explain_fatal(kind: QtMsgType, context: object, message: str) -> None:
+        if kind == QtMsgType.QtFatalMsg:
+            place = os.environ.get("QT_QPA_PLATFORM") or os.environ.get("WAYLAND_DISPLAY") or os.environ.get("DISPLAY")
+            sys.stderr.write(
+                f"Error: Qt cannot open a window on the display {place!r}. Either that display is not running, "
+                f"or a system library is missing.\n{_INSTALL}\n{_WITHOUT}\n"
+            )
+            sys.stderr.flush()
+            os._exit(2)  # Qt calls abort() as soon as this handler returns
+
+    qInstallMessageHandler(explain_fatal)
+    application = QApplication(["ebbing"])
+    qInstallMessageHandler(None)
+    application.setApplicationName("Ebbing")
+    return application

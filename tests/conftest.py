@@ -1,0 +1,55 @@
+import os
+from datetime import UTC, datetime
+
+import keyring
+import pytest
+
+from ebbing import Store
+from support.clock import Clock
+from support.keyrings import LockableKeyring
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test, and no process a test starts, reaches the user's own settings or keyring."""
+    folder = tmp_path / "home"
+    monkeypatch.setenv("EBBING_HOME", str(folder))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    keyring.core.init_backend()
+    return folder
+
+
+@pytest.fixture
+def system_keyring(home):
+    """A keyring for this process. Without it, keys go to a file that child processes can read too."""
+    backend = LockableKeyring()
+    keyring.set_keyring(backend)
+    return backend
+
+
+@pytest.fixture
+def clock():
+    return Clock(datetime(2026, 3, 2, 9, 0, tzinfo=UTC))
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "team.ebbing"
+
+
+@pytest.fixture
+def store(home, path, clock):
+    with Store.open(path, clock=clock) as opened:
+        yield opened
+
+
+@pytest.fixture
+def agent(store):
+    return store.agent("acme", name="triage")
+
+
+@pytest.fixture
+def reviewer(store):
+    return store.reviewer("dana")
