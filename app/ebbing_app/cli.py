@@ -24,6 +24,12 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:
+            # Some of click's messages repeat an argument as it was given.
+            message = error.format_message()
+            if visible(message) == message:
+                raise
+            raise click.UsageError(visible(message), error.ctx) from None
         except EbbingError as error:
             click.echo(f"Error: {visible(str(error))}", err=True)
             ctx.exit(1 if isinstance(error, TamperedError | KeysUnavailableError) else 2)

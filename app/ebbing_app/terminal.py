@@ -1,10 +1,12 @@
 """What the commands share: their common options, and printing that users' text cannot take over."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -15,8 +17,15 @@ from ebbing.model.moments import Moment, parse_time, to_moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Integrity
 
+
+class _File(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        # As the engine does, so that a command checks the very file that it goes on to open.
+        return super().convert(os.path.expanduser(value), param, ctx)  # noqa: PTH111
+
+
 # Existence is left to the engine, which words the error for people.
-FILE = click.Path(path_type=Path, readable=False)
+FILE = _File(path_type=Path, readable=False)
 
 
 def _moment(context: click.Context, parameter: click.Parameter, value: str | None) -> Moment | None:

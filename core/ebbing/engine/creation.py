@@ -20,7 +20,7 @@ from ebbing.trust.vault import Vault, new_vault
 
 
 def create_store(path: Path, now: Moment, anchors: Path) -> None:
-    if not path.parent.is_dir():
+    if not os.path.isdir(path.parent):  # noqa: PTH112 (`Path.is_dir` raises for an overlong name)
         raise StoreFileError(f"{path} cannot be created: the folder {path.parent} does not exist.")
     if header.wal_size(path) and not path.exists():
         # SQLite would replay the old store's pages into the new one.

@@ -43,7 +43,9 @@ class Engine:
     def open(cls, path: str | os.PathLike[str], *, clock: Clock | None = None, create: bool = False) -> "Engine":
         if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
             raise InvalidInputError("The store's path must be a string or a Path, without NUL characters.")
-        file, clock = Path(path).expanduser().absolute(), clock or system_clock
+        # `Path.expanduser` would raise for a file that merely starts with a tilde.
+        file = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
+        clock = clock or system_clock
         anchors = home.data_folder() / "anchors"
         if create and not os.path.lexists(file):
             create_store(file, _read_clock(clock), anchors)

@@ -9,18 +9,12 @@ from ebbing.storage import header
 
 def check_output(path: Path) -> None:
     """Call it before work that cannot be repeated."""
-    owner = Path(str(path).removesuffix("-wal").removesuffix("-shm"))
-    if path.is_dir():
-        problem = "it is a folder"
-    elif not path.parent.is_dir():
-        problem = f"the folder {path.parent} does not exist"
-    elif not os.access(path if path.exists() else path.parent, os.W_OK):
-        problem = "permission is denied"
-    elif owner.is_file() and owner.stat().st_size and header.first_bytes(owner).startswith(header.SQLITE_MAGIC):
-        problem = "that would destroy a database"
-    else:
-        return
-    raise InvalidInputError(f"{path} cannot be written: {problem}.")
+    try:
+        problem = _problem(path)
+    except OSError as error:
+        problem = error.strerror
+    if problem:
+        raise InvalidInputError(f"{path} cannot be written: {problem}.")
 
 
 def write_output(path: Path, text: str) -> None:
@@ -29,3 +23,16 @@ def write_output(path: Path, text: str) -> None:
         path.write_text(text, encoding="utf-8")
     except OSError as error:
         raise InvalidInputError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def _problem(path: Path) -> str | None:
+    owner = Path(str(path).removesuffix("-wal").removesuffix("-shm"))
+    if path.is_dir():
+        return "it is a folder"
+    if not path.parent.is_dir():
+        return f"the folder {path.parent} does not exist"
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        return "permission is denied"
+    if owner.is_file() and owner.stat().st_size and header.first_bytes(owner).startswith(header.SQLITE_MAGIC):
+        return "that would destroy a database"
+    return None

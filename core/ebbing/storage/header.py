@@ -21,6 +21,8 @@ def wal_size(path: Path) -> int:
         return wal_path(path).stat().st_size
     except FileNotFoundError:
         return 0
+    except OSError as error:
+        raise StoreFileError(f"{path} cannot be used: {error.strerror}.") from error
 
 
 def first_bytes(path: Path, count: int = HEADER_BYTES) -> bytes:
