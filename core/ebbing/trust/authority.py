@@ -1,14 +1,17 @@
 """The authority gate: whether memories may justify an action."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from ebbing.model.memory import Authorization, Memory
 from ebbing.model.terms import Integrity, Status
+from ebbing.model.words import fold
 
 
 def action_name(action: str) -> str:
-    """So that "Send-Payment" cannot slip past a rule about send_payment."""
-    return "_".join(action.casefold().replace("-", " ").split())
+    """So that "Send-Payment" or "sendPayment" cannot slip past a rule about send_payment."""
+    spaced = re.sub("(?<=[a-z0-9])(?=[A-Z])", " ", action)
+    return "_".join(re.findall(r"[^\W_]+", fold(spaced))) or action
 
 
 def judge(
