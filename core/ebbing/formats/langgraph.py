@@ -9,7 +9,7 @@ from typing import Any
 from ebbing.formats.foreign import ForeignMemory, Format, Rows, Skipped
 from ebbing.formats.sqlite_copy import opened_copy
 from ebbing.model.checks import MAX_TEXT_BYTES, check_nesting
-from ebbing.model.errors import InvalidInputError
+from ebbing.model.errors import InvalidInputError, StoreFileError
 from ebbing.model.moments import parse_time
 from ebbing.model.words import is_unspaced, strings_in
 from ebbing.storage.header import SQLITE_MAGIC
@@ -30,7 +30,12 @@ def _recognises(path: Path, start: bytes) -> bool:
         return False
     with opened_copy(path) as connection:
         columns = {name for (name,) in connection.execute("SELECT name FROM pragma_table_info('store')")}
-    return {b"prefix", b"key", b"value", b"created_at"} <= columns
+        if not {b"prefix", b"key", b"value", b"created_at"} <= columns:
+            return False
+        # Damage is found now, not after a store has been made and part of the rows are in it.
+        if connection.execute("PRAGMA quick_check(store)").fetchone() != (b"ok",):
+            raise StoreFileError(f"{path} is damaged. Restore it from a copy.")
+    return True
 
 
 def _read(path: Path) -> Rows:
