@@ -37,6 +37,8 @@ def revise(writing: Writing, reviewer: str, memory_id: str, text: str, seen: str
     fields = stored_object(latest.fields)
     if record.kind == "procedure" and "steps" in fields:
         fields["title"], fields["steps"] = procedure_parts(text)
+        if not fields["steps"]:
+            raise InvalidInputError("A procedure needs at least one step, on a line under its title.")
         text = procedure_text(fields["title"], fields["steps"])
     if text == latest.text:
         return record
