@@ -63,15 +63,22 @@ def review_chain_problems(reading: Reading) -> Iterator[Problem]:
     yield from _erasure_problems(reading)
 
 
+def _erased_notes(reading: Reading) -> set[int]:
+    orders = (decision for decision in reading.chain.genuine.values() if decision.action == Action.ERASURE)
+    return {seq for order in orders for seq in stored_object(order.detail)["notes"]}
+
+
 def _note_problems(reading: Reading) -> Iterator[Problem]:
     chain = reading.chain
     notes = decisions.notes(reading.connection)
-    orders = (decision for decision in chain.genuine.values() if decision.action == Action.ERASURE)
-    erased = {seq for order in orders for seq in stored_object(order.detail)["notes"]}
+    erased = _erased_notes(reading)
+    erased_ids = {event.memory_id for event in events.erasures(reading.connection)}
     living = memories.numbers_of(reading.connection, {decision.memory_id for decision in chain.genuine.values()})
     for seq, decision in chain.genuine.items():
         if seq in notes and note_digest(notes[seq]) != decision.note_digest:
             yield Problem("decision", str(seq), "had its reviewer's name or reason altered")
+        elif seq in notes and (seq in erased or decision.memory_id in erased_ids):
+            yield Problem("note", str(seq), "was erased and has been put back")
         elif seq not in notes and seq not in erased and (not decision.memory_id or decision.memory_id in living):
             yield Problem("decision", str(seq), "had its reviewer's name and reason removed")
     for seq in sorted(notes.keys() - chain.genuine.keys() - set(chain.forged)):
@@ -82,12 +89,15 @@ def _erasure_problems(reading: Reading) -> Iterator[Problem]:
     erased = defaultdict(list)
     for event in events.erasures(reading.connection):
         erased[event.decision].append(event.memory_id)
-    receipts = decisions.receipts(reading.connection)
+    receipts, erased_notes = decisions.receipts(reading.connection), _erased_notes(reading)
     for seq, decision in reading.chain.genuine.items():
         detail = stored_object(decision.detail)
         if decision.action == Action.ERASURE and ids_digest(erased[seq]) != detail["ids"]:
             yield Problem("decision", str(seq), "ordered the erasure of other memories than the events record")
-        if decision.action == Action.RECEIPTED and receipt_digest(receipts.pop(seq, "")) != detail["receipt"]:
-            yield Problem("receipt", str(seq), "was altered or removed")
+        if decision.action == Action.RECEIPTED:
+            document = receipts.pop(seq, None)
+            erased_with_its_reference = document is None and detail["erasure"] in erased_notes
+            if not erased_with_its_reference and receipt_digest(document or "") != detail["receipt"]:
+                yield Problem("receipt", str(seq), "was altered or removed")
     for seq in sorted(receipts.keys() - set(reading.chain.forged)):
         yield Problem("receipt", str(seq), "was not issued by a reviewer")

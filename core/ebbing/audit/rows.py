@@ -41,6 +41,8 @@ def memory_problems(reading: Reading, numbers: list[int], progress: Progress) ->
     for table, number in memories.stray_rows(connection):
         if number not in missing:
             yield Problem("row", f"{number} of {table}", "belongs to no memory")
+    if not search.index_matches_text(connection):
+        yield Problem("table", "search", "has an index that differs from its text, so recall may miss memories")
 
 
 def source_problems(reading: Reading) -> Iterator[Problem]:

@@ -6,7 +6,7 @@ from ebbing.engine.integrity import source_faults
 from ebbing.engine.transaction import Writing
 from ebbing.erasure.planning import Plan, strings_of
 from ebbing.erasure.residue import Fragments
-from ebbing.model.records import Decision, Source, SourceVersion
+from ebbing.model.records import Decision, Source, SourceVersion, stored_object
 from ebbing.model.terms import Action
 from ebbing.storage import decisions, labels, memories, sources
 from ebbing.storage.queries import batches
@@ -29,6 +29,11 @@ def delete_planned(writing: Writing, plan: Plan, reviewer: str, reference: str, 
     notes = decisions.notes(connection, [*decided, *plan.notes_erased])
     fragments.add(note.reason for note in notes.values())
     decisions.delete_notes(connection, notes)
+    # An earlier erasure's note is its reference, which its receipts repeat.
+    issued = (decision for decision in writing.chain.genuine.values() if decision.action == Action.RECEIPTED)
+    decisions.delete_receipts(
+        connection, (receipt.seq for receipt in issued if stored_object(receipt.detail)["erasure"] in plan.notes_erased)
+    )
 
     counts = {
         "memories": len(numbers),

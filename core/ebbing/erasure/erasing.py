@@ -16,7 +16,7 @@ from ebbing.model.moments import to_datetime, to_iso
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Decision, canonical_json, stored_object
 from ebbing.model.terms import Action
-from ebbing.storage import decisions, events, memories, scrub
+from ebbing.storage import decisions, events, memories, schema, scrub
 from ebbing.trust.digests import receipt_digest
 
 _LIMITS = (
@@ -139,8 +139,16 @@ def _search(engine: Engine, fragments: Fragments) -> Check:
     return Check("Bytes searched", not findings.unexplained, detail)
 
 
+def _foreign_tables(reading: Reading) -> list[Check]:
+    """Rewriting the file stands in for the byte search only if it copies no table but Ebbing's own."""
+    if not schema.changed_objects(reading.connection):
+        return []
+    detail = "Another program changed the store's tables, which may hold copies. `ebbing verify` names them."
+    return [Check("Tables unchanged", False, detail)]
+
+
 def _issue(writing: Writing, reviewer: str, order: Decision, scrubbed: list[Check], searched: Check | None) -> Receipt:
-    checks = [_rows_gone(writing, order), *scrubbed, *([searched] if searched else [])]
+    checks = [_rows_gone(writing, order), *scrubbed, *([searched] if searched else _foreign_tables(writing))]
     detail = stored_object(order.detail)
     note = decisions.notes(writing.connection, [order.seq]).get(order.seq)
     not_searched = (

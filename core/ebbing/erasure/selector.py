@@ -43,16 +43,28 @@ class Selector:
 
     @cached_property
     def words(self) -> list[str]:
-        return words(self.value, query=True)
+        """Each of these starts a word in any text that mentions the subject."""
+        return self._name_characters or words(self.value, query=True)
 
     def is_tag(self, subject: str) -> bool:
         return self.by is By.SUBJECT and fold(subject).split() == fold(self.value).split()
 
     def is_mentioned_in(self, text: str) -> bool:
         """As whole words, whatever the case and accents; as a substring in scripts without spaces."""
-        if self.by is By.SUBJECT:
-            return bool(self._mention and self._mention.search(self._searchable(text)))
-        return False
+        if self.by is not By.SUBJECT:
+            return False
+        if self._name_characters and "".join(self._name_characters) in fold(text).replace(" ", ""):
+            return True
+        return bool(self._mention and self._mention.search(self._searchable(text)))
+
+    @cached_property
+    def _name_characters(self) -> list[str]:
+        """Of a name in an unspaced script, which texts may write with a space that the subject lacks.
+
+        Two characters would meet across a space by chance.
+        """
+        characters = list("".join(fold(self.value).split()))
+        return characters if len(characters) > 2 and all(map(is_unspaced, characters)) else []
 
     @cached_property
     def _is_address(self) -> bool:
@@ -67,11 +79,12 @@ class Selector:
             # ana@example.com is not part of mary.ana@example.com, nor of ana@example.com.au.
             address = re.escape(fold(self.value.strip()))
             return re.compile(rf"(?<![a-z0-9_])(?<![a-z0-9][.+-]){address}(?![a-z0-9_]|[.-][a-z0-9])")
-        if not self.words:
+        given = words(self.value, query=True)
+        if not given:
             return None
         # A name in an unspaced script is written with or without a space between its parts.
-        joined = words("".join(self.value.split()), query=True) if all(map(is_unspaced, self.words)) else []
-        return re.compile("|".join(_pattern(form) for form in (self.words, joined) if form))
+        joined = words("".join(self.value.split()), query=True) if all(map(is_unspaced, given)) else []
+        return re.compile("|".join(_pattern(form) for form in (given, joined) if form))
 
 
 def _pattern(found: list[str]) -> str:

@@ -1,6 +1,7 @@
 """What the store holds, exactly as it is signed."""
 
 import json
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,10 +12,21 @@ def canonical_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False, sort_keys=True, separators=(",", ":"))
 
 
+def _finite(number: str) -> float:
+    if not math.isfinite(value := float(number)):
+        raise ValueError("not a finite number")
+    return value
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+
+
 def stored_object(text: str) -> dict[str, Any]:
     """Read a stored JSON object. A tampered one reads as empty; its signature reports it."""
     try:
-        value = json.loads(text) if text else {}
+        value = _DECODER.decode(text) if text else {}
+        if "\\u" in text:
+            canonical_json(value).encode()  # raises for an escaped lone surrogate
     except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}

@@ -34,5 +34,9 @@ def insert_receipt(connection: Connection, decision: int, document: str) -> None
     connection.execute("INSERT OR REPLACE INTO receipts VALUES (?, ?)", (decision, document))
 
 
+def delete_receipts(connection: Connection, decisions: Iterable[int]) -> None:
+    connection.execute(f"DELETE FROM receipts WHERE decision {AMONG}", [listed(decisions)])
+
+
 def receipts(connection: Connection) -> dict[int, str]:
     return dict(connection.execute("SELECT decision, document FROM receipts ORDER BY decision"))

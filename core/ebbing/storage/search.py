@@ -1,7 +1,9 @@
 """Finding memories by their words and their provenance."""
 
 from collections.abc import Iterable, Sequence
-from sqlite3 import Connection, Cursor
+from contextlib import closing
+from itertools import zip_longest
+from sqlite3 import SQLITE_CORRUPT, Connection, Cursor, DatabaseError
 
 from ebbing.model.words import IndexEntry, is_unspaced
 from ebbing.storage.queries import AMONG, integers, listed
@@ -14,6 +16,14 @@ _BY_PROPERTY = {
     "source": "SELECT DISTINCT memory FROM sources JOIN pins ON source = number WHERE name = ?",
 }
 PROPERTIES = tuple(_BY_PROPERTY)
+# The tokenizer is that of `search` in the schema.
+_SECOND_INDEX = (
+    """CREATE VIRTUAL TABLE temp.fresh USING fts5(text, fields, content = '', columnsize = 0,
+       tokenize = "porter unicode61 remove_diacritics 0 categories 'L* N* Co M*'")""",
+    "INSERT INTO temp.fresh (rowid, text, fields) SELECT id, c0, c1 FROM search_content",
+    "CREATE VIRTUAL TABLE temp.fresh_words USING fts5vocab(temp, fresh, row)",
+    "CREATE VIRTUAL TABLE temp.stored_words USING fts5vocab(main, search, row)",
+)
 
 
 def ranked(connection: Connection, scope: str, words: Sequence[str]) -> Cursor:
@@ -45,6 +55,25 @@ def with_property(connection: Connection, name: str, value: str) -> list[int]:
 
 def in_text_order(connection: Connection) -> list[int]:
     return integers(connection, "SELECT id FROM search_content ORDER BY substr(c0, 1, 60), id")
+
+
+def index_matches_text(connection: Connection) -> bool:
+    """Indexes the text again, in memory, and compares each word's counts. FTS5's own check needs the write lock."""
+    connection.execute("SAVEPOINT comparing")
+    try:
+        for statement in _SECOND_INDEX:
+            connection.execute(statement)
+        stored, fresh = (connection.execute(f"SELECT * FROM temp.{name}_words") for name in ("stored", "fresh"))
+        with closing(stored), closing(fresh):
+            return all(first == second for first, second in zip_longest(stored, fresh))
+    except DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF != SQLITE_CORRUPT:
+            raise
+        return False
+    finally:
+        if connection.in_transaction:
+            connection.execute("ROLLBACK TO comparing")
+            connection.execute("RELEASE comparing")
 
 
 def entries(connection: Connection, numbers: Iterable[int]) -> dict[int, IndexEntry]:
