@@ -1,0 +1,55 @@
+from datetime import timedelta
+
+import pytest
+
+from ebbing.decay.standing import STATUSES
+from ebbing.inspection.detail import curves
+from ebbing.inspection.frame import Lens
+from ebbing.inspection.inspector import Inspector
+from ebbing.model.moments import DAY, NEVER, to_moment
+from support.history import random_history
+
+
+def test_the_past_shows_the_text_strength_and_status_of_its_day(store, agent, reviewer, clock):
+    start = clock()
+    fact = agent.remember("Works at Kestrel", kind="fact", importance=0.5)
+    clock.advance(days=10)
+    reviewer.revise(fact.id, "Works at Osprey")
+    reviewer.confirm(fact.id)
+    (then,) = store.memories(at=start + timedelta(7))
+    assert (then.text, then.status, round(then.strength, 5)) == ("Works at Kestrel", "pending", 0.25534)
+    assert store.memories(at=start - timedelta(seconds=1)) == []
+
+
+def test_the_future_is_a_forecast_that_changes_nothing(store, agent, clock):
+    note = agent.remember("Invoices by post", importance=0.5)
+    assert [store.memories(at=clock() + timedelta(days))[0].status for days in (23.9, 24)] == ["active", "faded"]
+    assert store.get(note.id) == note
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_replaying_any_past_moment_gives_what_the_signed_rows_said_then(engine, store, clock, seed):
+    seen = {clock(): store.memories() for _ in random_history(store, clock, seed, 90)}
+    assert len({memory.status for memories in seen.values() for memory in memories}) == 6
+    inspector = Inspector(engine)
+    with engine.browse() as reading:
+        drawn = list(curves(reading, range(1, 100)).values())
+    for time, memories in seen.items():
+        assert store.memories(at=time) == memories
+        at, count = to_moment(time), len(memories)
+        standing = inspector.frame(Lens(at=at)).standing
+        assert [STATUSES[code] for code in standing.status[:count]] == [memory.status for memory in memories]
+        assert [curve.strength([at])[0] for curve in drawn[:count]] == pytest.approx([m.strength for m in memories])
+    assert [curve.fades for curve in drawn] == [to_moment(m.fades) if m.fades else NEVER for m in store.memories()]
+
+
+def test_a_curve_has_a_point_on_both_sides_of_a_recall(engine, agent, clock):
+    agent.remember("Invoices by post", importance=0.5)
+    clock.advance(days=7)
+    agent.recall("invoices")
+    now = engine.now()
+    with engine.browse() as reading:
+        curve = curves(reading, [1])[1]
+    points = dict(zip(*curve.points(0, now + DAY), strict=True))
+    assert (min(points), curve.recalls.tolist()) == (now - 7 * DAY, [now])
+    assert (points[now - 1], points[now]) == pytest.approx((0.25534, 0.5), abs=5e-6)

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from ebbing.inspection.filters import Filter
+from ebbing.inspection.frame import Lens
+from ebbing.inspection.inspector import Inspector, Order
+from ebbing.inspection.log import log_between
+from ebbing.inspection.overview import facets, layer_history, overview
+from ebbing.model.moments import DAY, to_datetime
+from support.history import random_history
+
+
+def seen(inspector, lens):
+    frame = inspector.frame(lens)
+    columns = frame.snapshot.columns
+    tables = (columns.memories, columns.changes, columns.pins, columns.versions)
+    lists = (inspector.ordered(frame, frame.shown, order) for order in Order)
+    return [columns.labels, *(array.tolist() for array in (*tables, *lists))]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_refreshing_step_by_step_equals_loading_afresh(engine, store, reviewer, clock, seed):
+    following, lens = Inspector(engine), Lens(filter=Filter.parse("invoice"))
+    assert seen(following, lens) == seen(Inspector(engine), lens)
+    for step, _ in enumerate(random_history(store, clock, seed, 70)):
+        if step % 20 == 5:
+            passing = store.agent("initech").remember("invoice to erase", importance=0.2)
+            seen(following, lens)
+            reviewer.set_importance(passing.id, 0.8)
+            reviewer.erase(id=passing.id)
+        if step % 3:
+            assert seen(following, lens) == seen(Inspector(engine), lens)
+
+
+def test_lists_are_sorted_both_ways_with_ties_to_the_newest(engine, agent):
+    for text, importance in (("banana", 0.5), ("Éclair", 0.8), ("apple", 0.5)):
+        agent.remember(text, importance=importance)
+    inspector = Inspector(engine)
+    frame = inspector.frame(Lens())
+    assert inspector.ordered(frame, frame.shown, Order.TEXT).tolist() == [3, 1, 2]
+    assert inspector.ordered(frame, frame.shown, Order.STRENGTH).tolist() == [3, 1, 2]
+    assert inspector.ordered(frame, frame.shown, Order.STRENGTH, descending=True).tolist() == [2, 3, 1]
+
+
+@pytest.mark.parametrize(("scope", "query", "days"), [(None, "", None), ("acme", "", -40), (None, "invoice", 10)])
+def test_every_count_equals_the_list_it_leads_to(engine, store, clock, scope, query, days):
+    list(random_history(store, clock, 4, 80))
+    inspector, at = Inspector(engine), days and engine.now() + days * DAY
+    frame = inspector.frame(Lens(scope, Filter.parse(query), at))
+    summary = overview(frame)
+    groups = (summary.tiers, summary.layers, summary.statuses, summary.strengths)
+    singles = (summary.total, summary.active, summary.fading, summary.untrusted_active, summary.pending, summary.stale)
+    for count in (*singles, *facets(frame), *(count for group in groups for count in group)):
+        assert inspector.frame(Lens(scope, Filter.parse(str(count.filter)), at)).shown.sum() == count.count
+    assert [sum(count.count for count in group) for group in groups] == [summary.total.count] * 4
+    if not query:
+        listed = [memory.status for memory in store.memories(scope, at=at and to_datetime(at))]
+        assert listed
+        assert all(count.count == listed.count(count.label) for count in summary.statuses)
+
+
+def test_layer_history_follows_a_note_from_short_term_to_long_term_to_faded(engine, agent, reviewer, clock):
+    start, note = engine.now(), agent.remember("A note", importance=0.5)
+    clock.advance(days=10)
+    reviewer.set_importance(note.id, 0.8)
+    history = layer_history(Inspector(engine).frame(Lens()), start - 5 * DAY, start + 100 * DAY)
+    places = np.searchsorted(history.times, [start + days * DAY for days in (-3, 5, 20, 90)])
+    series = [counts[places].tolist() for counts in (history.short_term, history.long_term, history.inactive)]
+    assert series == [[0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
+
+
+def test_the_log_keeps_an_erased_memorys_events_without_its_words(engine, agent, reviewer):
+    reviewer.erase(id=reviewer.reject(agent.remember("Has asthma").id, reason="Private").id)
+    with engine.browse() as reading:
+        log = log_between(reading, 1, 99).values()
+    assert [entry.what for entry in log][1:] == ["Written", "Rejected", "Erasure ordered", "Erased", "Receipt issued"]
+    assert [word for word in ("asthma", "Private") if word in str(log)] == []

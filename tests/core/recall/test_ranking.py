@@ -1,0 +1,99 @@
+from datetime import timedelta
+
+import pytest
+
+from ebbing import EbbingError
+from ebbing.recall.ranking import rank
+from support.stores import recalled
+
+
+def test_only_an_agents_recall_reinforces(store, agent, clock):
+    note = agent.remember("Invoices by post", importance=0.5)
+    clock.advance(days=7)
+    for _ in range(44):
+        store.get(note.id), store.memories(), agent.recall("invoices", reinforce=False)
+    (hit,) = agent.recall("invoices")
+    assert hit.memory.strength == pytest.approx(0.25534, abs=5e-6)
+    assert (store.get(note.id).recalls, store.get(note.id).strength) == (1, 0.5)
+
+
+def test_a_faded_note_is_revived_by_asking_for_it(store, agent, clock):
+    note = agent.remember("Invoices by post", importance=0.3)
+    clock.advance(days=30)
+    assert agent.recall("invoices") == []
+    assert [hit.id for hit in agent.recall("invoices", include_faded=True)] == [note.id]
+    assert store.get(note.id).status == "active"
+
+
+def test_relevance_comes_first_and_strength_breaks_ties(agent):
+    strong = agent.remember("Invoices by mail", importance=0.9)
+    best = agent.remember("Invoices by post", importance=0.1)
+    weak = agent.remember("Invoices by hand", importance=0.2)
+    assert recalled(agent, "invoices post") == [best.id, strong.id, weak.id]
+    assert [hit.id for hit in agent.recall("invoices", k=1)] == [strong.id]
+
+
+def test_a_live_match_is_found_behind_many_withheld_ones(engine, agent):
+    live = agent.remember("A long note that mentions the refund only in passing")
+    with engine.write():
+        for _ in range(150):
+            agent.remember("refund refund", kind="fact")
+    assert [hit.id for hit in agent.recall("refund", k=1)] == [live.id]
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("设备清单已更新", "设备"),
+        ("设备清单已更新", "清单"),
+        ("设备清单已更新", "新"),
+        ("배포 체크리스트", "배포"),
+        ("배포를 시작합니다", "배포"),
+        ("Meet at the café", "cafe"),
+        ("Meet at the cafe", "CAFE\u0301"),
+        ("Die Straße", "strasse"),
+        ("नमस्ते दुनिया", "दुनिया"),
+        ("ＡＢＣ更新", "abc"),
+    ],
+)
+def test_recall_and_erasure_find_words_in_any_script(agent, reviewer, text, query):
+    note = agent.remember(text)
+    agent.remember("Unrelated 天气 날씨")
+    assert recalled(agent, query) == [note.id]
+    assert [memory.id for memory in reviewer.preview_erasure(subject=query)] == [note.id]
+
+
+@pytest.mark.parametrize("query", ['"post', "post AND NOT", "NEAR(post", "text: post*", "-post ^", "post\0"])
+def test_search_operators_are_just_words(agent, query):
+    note = agent.remember("Invoices by post")
+    assert recalled(agent, query) == [note.id]
+
+
+def test_a_query_without_words_finds_nothing(agent):
+    agent.remember("Really?!")
+    assert agent.recall("?!") == []
+
+
+@pytest.mark.parametrize(("query", "k"), [("", 5), (None, 5), ("post", 0), ("post", 1.5), ("post", True)])
+def test_a_bad_query_or_count_is_refused(agent, query, k):
+    with pytest.raises(EbbingError, match=r"query|k must"):
+        agent.recall(query, k)
+
+
+def test_each_omission_has_its_reason(engine, store, agent, clock):
+    agent.remember("refund live", importance=0.9)
+    agent.remember("refund expired", expires=clock() + timedelta(1))
+    agent.remember("refund stale", pins={"REQ": "4"})
+    agent.remember("refund pending", kind="fact")
+    agent.remember("refund faded", importance=0.1)
+    store.set_source_version("acme", "REQ", "5")
+    clock.advance(days=10)
+    with engine.read() as reading:
+        ranking = rank(reading, "acme", "refund", 5, explain=True)
+    assert [hit.text for hit in ranking.hits] == ["refund live"]
+    assert {entry.memory.text: entry.reason for entry in ranking.withheld} == {
+        "refund expired": "It expired on 2026-03-03 at 09:00 UTC.",
+        "refund stale": "Pinned to REQ version 4, which is now at 5.",
+        "refund pending": "No person has confirmed it.",
+        "refund faded": "It faded on 2026-03-07; its strength is 2.3%.",
+    }

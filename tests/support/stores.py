@@ -1,0 +1,18 @@
+from contextlib import closing, contextmanager
+
+from ebbing import Store
+from ebbing.engine.engine import Engine
+
+
+def recalled(agent, query, **options):
+    return [hit.id for hit in agent.recall(query, k=100, reinforce=False, **options)]
+
+
+def named(verification):
+    return {(problem.what, problem.id) for problem in verification.problems}
+
+
+@contextmanager
+def opened(path, clock=None):
+    with closing(Engine.open(path, clock=clock, create=True)) as engine:
+        yield engine, Store(engine)
