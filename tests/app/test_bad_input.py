@@ -43,6 +43,7 @@ def refused(run, tmp_path):
         (lambda path: path.write_bytes(b""), "is empty"),
         (lambda path: path.write_bytes(path.read_bytes()[:80]), "is truncated"),
         (lambda path: path.write_bytes(path.read_bytes()[:-4096]), "is truncated"),
+        (lambda path: path.write_bytes(path.read_bytes().replace(b"TABLE pins", b"\x90ABLE pins")), "is damaged"),
         (lambda path: path.write_text("Dear diary"), "is not a"),
         (lambda path: sql(path, "PRAGMA application_id = 7"), "is not a"),
         (lambda path: sql(path, "PRAGMA user_version = 99"), "was written by a newer Ebbing"),

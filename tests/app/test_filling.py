@@ -28,7 +28,7 @@ def test_import_creates_the_store_and_a_repeat_adds_nothing(run, tmp_path, path,
     assert [memory["scope"] for memory in json.loads(run("list", path, "--json").stdout)] == ["acme"] * count
 
 
-@pytest.mark.parametrize("fault", ["missing", "empty", "truncated", "damaged", "text", "other database"])
+@pytest.mark.parametrize("fault", ["missing", "empty", "truncated", "damaged", "garbled", "text", "other database"])
 def test_importing_a_bad_file_creates_no_store(run, tmp_path, path, fault):
     source = sample("langgraph_sqlite", tmp_path)
     whole = source.read_bytes()
@@ -37,6 +37,7 @@ def test_importing_a_bad_file_creates_no_store(run, tmp_path, path, fault):
         "empty": lambda: source.write_bytes(b""),
         "truncated": lambda: source.write_bytes(whole[:9000]),
         "damaged": lambda: source.write_bytes(whole[:8192] + b"\x55" * (len(whole) - 8192)),
+        "garbled": lambda: source.write_bytes(whole.replace(b"TABLE store", b"\x90ABLE store")),
         "text": lambda: source.write_text("name,age\nBen,40\n"),
         "other database": lambda: sql(source, "DROP TABLE store"),
     }[fault]()

@@ -158,6 +158,8 @@ def explained(path: Path) -> Iterator[None]:
         raise
     except sqlite3.DatabaseError as error:
         raise StoreFileError(f"{path} {_CAUSES.get(_code(error), _DAMAGED).format(error=error)}.") from error
+    except UnicodeDecodeError as error:  # SQLite's own message quotes the garbled bytes
+        raise StoreFileError(f"{path} {_DAMAGED.format(error='its schema is garbled')}.") from error
 
 
 def _code(error: sqlite3.Error) -> int:
