@@ -4,7 +4,7 @@ import pytest
 from ebbing.inspection.filters import Filter
 from ebbing.inspection.frame import Lens
 from ebbing.inspection.inspector import Inspector, Order
-from ebbing.inspection.log import log_between
+from ebbing.inspection.log import log_numbered, log_seqs
 from ebbing.inspection.overview import facets, layer_history, overview
 from ebbing.model.moments import DAY, to_datetime
 from support.history import random_history
@@ -52,7 +52,9 @@ def test_every_count_equals_the_list_it_leads_to(engine, store, clock, scope, qu
     singles = (summary.total, summary.active, summary.fading, summary.untrusted_active, summary.pending, summary.stale)
     for count in (*singles, *facets(frame), *(count for group in groups for count in group)):
         assert inspector.frame(Lens(scope, Filter.parse(str(count.filter)), at)).shown.sum() == count.count
-    assert [sum(count.count for count in group) for group in groups] == [summary.total.count] * 4
+    assert [sum(count.count for count in group) for group in groups] == [summary.total.count] * 3 + [
+        summary.active.count
+    ]
     if not query:
         listed = [memory.status for memory in store.memories(scope, at=at and to_datetime(at))]
         assert listed
@@ -63,15 +65,16 @@ def test_layer_history_follows_a_note_from_short_term_to_long_term_to_faded(engi
     start, note = engine.now(), agent.remember("A note", importance=0.5)
     clock.advance(days=10)
     reviewer.set_importance(note.id, 0.8)
-    history = layer_history(Inspector(engine).frame(Lens()), start - 5 * DAY, start + 100 * DAY)
-    places = np.searchsorted(history.times, [start + days * DAY for days in (-3, 5, 20, 90)])
+    clock.advance(days=90)
+    history = layer_history(Inspector(engine).frame(Lens()))
+    places = np.searchsorted(history.times, [start + days * DAY for days in (5, 20, 90)])
     series = [counts[places].tolist() for counts in (history.short_term, history.long_term, history.inactive)]
-    assert series == [[0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
+    assert series == [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
 
 
 def test_the_log_keeps_an_erased_memorys_events_without_its_words(engine, agent, reviewer):
     reviewer.erase(id=reviewer.reject(agent.remember("Has asthma").id, reason="Private").id)
     with engine.browse() as reading:
-        log = log_between(reading, 1, 99).values()
+        log = log_numbered(reading, log_seqs(reading)[::-1].tolist()).values()
     assert [entry.what for entry in log][1:] == ["Written", "Rejected", "Erasure ordered", "Erased", "Receipt issued"]
     assert [word for word in ("asthma", "Private") if word in str(log)] == []
