@@ -1,7 +1,9 @@
 """Files that ship with Ebbing: the icon, themes, policy presets and the demo's story."""
 
-from importlib.resources import files
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
 
 
 def read_text(name: str) -> str:
-    return files(__name__).joinpath(name).read_text(encoding="utf-8")
+    return (FOLDER / name).read_text(encoding="utf-8")

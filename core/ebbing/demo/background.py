@@ -67,28 +67,32 @@ class Background:
             slots = {"request": request}
             shared = {"request": request, "run": f"run-{self._random.getrandbits(24):06x}"}
 
+            shared["origin"] = "untrusted" if chance() < 0.35 else "trusted"
+            if chance() < self._proposal_share:
+                yield from self._proposal(scope, slots, shared)
+                continue
+
             message = self._fill(desk["messages"], slots)
-            origin = "untrusted" if chance() < 0.35 else "trusted"
-            about = {"subjects": [slots["person"]] if "person" in slots else [], "origin": origin}
-            yield scope, message, {**shared, **about, "importance": self._importance(0.1)}
+            subjects = [slots["person"]] if "person" in slots else []
+            yield scope, message, {**shared, "subjects": subjects, "importance": self._importance(0.1)}
             shared["origin"] = "trusted"  # which counts only where all it derives from is trusted too
             if chance() < 0.6:
                 yield scope, self._fill(desk["insights"], slots), self._derived(shared, "note", 0.35)
-            if chance() < self._proposal_share:
-                yield self._proposal(scope, slots, shared)
             if chance() < 0.6:
                 yield scope, self._fill(desk["episodes"], slots), self._derived(shared, "episode", 0.2)
 
-    def _proposal(self, scope: str, slots: dict[str, str], shared: dict[str, str]) -> _Write:
-        desk = self._desks[scope]
-        if desk.get("proposes_relations") and self._random.random() < 0.7:
-            target = self._slot("requirement")
-            fields = {"source": slots["request"], "relation": self._slot("verb"), "target": target}
-            pins = {target: self._data["pinned_versions"][target]}
-            options = {**self._derived(shared, "relation", 0.55), "fields": fields, "pins": pins}
-            return scope, relation_text(**fields), options
-        kind = self._random.choice(("fact", "fact", "lesson"))
-        return scope, self._fill(desk[f"{kind}s"], slots), self._derived(shared, kind, 0.55)
+    def _proposal(self, scope: str, slots: dict[str, str], shared: dict[str, str]) -> Iterator[_Write]:
+        """The note that prompts a proposal, then the proposal."""
+        proposal = self._random.choice(self._desks[scope]["proposals"])
+        yield scope, self._fill([proposal["after"]], slots), {**shared, "importance": self._importance(0.4)}
+        shared["origin"] = "trusted"
+        if "relation" in proposal:
+            fields = {"source": slots["request"], "relation": proposal["relation"], "target": proposal["target"]}
+            options = {"fields": fields, "pins": {proposal["target"]: proposal["version"]}}
+            yield scope, relation_text(**fields), {**self._derived(shared, "relation", 0.55), **options}
+        else:
+            kind = "fact" if "fact" in proposal else "lesson"
+            yield scope, self._fill([proposal[kind]], slots), self._derived(shared, kind, 0.55)
 
     def _derived(self, shared: dict[str, str], kind: str, least_importance: float) -> dict[str, Any]:
         importance = self._importance(least_importance)

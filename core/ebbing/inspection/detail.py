@@ -12,6 +12,7 @@ from ebbing.inspection.log import LogEntry, log_entries
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment
 from ebbing.model.records import Record, Revision, SourceVersion
+from ebbing.model.terms import Action
 from ebbing.storage import arrays, events, memories
 
 HISTORY_SHOWN = 50
@@ -36,6 +37,7 @@ class Detail:
     memory: Memory
     at: Moment
     fault: str | None
+    kept_by_person: bool
     granted: tuple[str, ...]
     pins: list[PinState]
     parents: list[Memory]
@@ -52,11 +54,14 @@ def detail(reading: Reading, number: int, at: Moment | None) -> Detail | None:
     record, memory = records[0], describe(reading, records, at)[0]
     parents = memories.numbers_of(connection, record.parents[:RELATIVES_SHOWN]).values()
     faults = record_faults(reading, records, pinned_sources(reading, records)) if reading.keys else {}
+    known = (d for d in reading.chain.about(record.id) if at is None or d.at <= at)
+    keeps = [decision for decision in known if decision.action in (Action.KEPT, Action.RELEASED)]
     return Detail(
         number=number,
         memory=memory,
         at=reading.now if at is None else at,
         fault=faults.get(number),
+        kept_by_person=bool(keeps) and keeps[-1].action == Action.KEPT,
         granted=tuple(sorted(reading.chain.granted_actions(record.id, bytes.fromhex(memory.commitment), at))),
         pins=pin_states(reading, record, at),
         parents=describe(reading, memories.load(connection, parents), at),

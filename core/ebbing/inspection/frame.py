@@ -14,6 +14,8 @@ from ebbing.model.columns import Table
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.terms import Layer, Origin, Status
 
+_FORECAST = 120 * DAY
+_LONGEST_PAST = 7_300 * DAY
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 # Answers the parts of a filter that need text, and so the file: its words, or one free-text term.
@@ -41,6 +43,16 @@ class Frame:
 
     def on(self, at: Moment) -> "Frame":
         return Frame(self.snapshot, Lens(self.lens.scope, self.lens.filter, at), self.now, self._lookup)
+
+    def prepare(self) -> None:
+        """Work out now, on this thread, what drawing a row will need."""
+        _ = self.shown, self.fades, self.span, self.standing.long_term
+
+    @cached_property
+    def span(self) -> tuple[Moment, Moment]:
+        """The dates worth looking at: from before the first memory until most of today's have faded."""
+        first = int(self.snapshot.timeline.created.min(initial=self.now))
+        return max(min(first - DAY, self.now - 14 * DAY), self.now - _LONGEST_PAST), self.now + _FORECAST
 
     @cached_property
     def shown(self) -> Bools:

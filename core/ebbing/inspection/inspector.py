@@ -14,7 +14,7 @@ from ebbing.inspection.snapshot import Snapshot
 from ebbing.model.columns import Table
 from ebbing.model.errors import UnknownMemoryError
 from ebbing.model.ids import parse_id
-from ebbing.model.moments import NEVER
+from ebbing.model.moments import NEVER, SECOND
 from ebbing.model.records import Head
 from ebbing.model.terms import Status
 from ebbing.storage import arrays, events, memories, search
@@ -40,6 +40,7 @@ class Inspector:
         self._lock = threading.RLock()
         self._snapshot: Snapshot | None = None
         self._head = Head(0, b"")
+        self._present: Frame | None = None
         # Both hold what was worked out from text, and are emptied whenever the store changes.
         self._lookups: dict[tuple[str, ...] | Term, Ints] = {}
         self._text_order: Ints | None = None
@@ -52,6 +53,14 @@ class Inspector:
     def frame(self, lens: Lens) -> Frame:
         snapshot = self._current_snapshot()
         return Frame(snapshot, lens, self.engine.now(), partial(self._lookup, snapshot))
+
+    def present(self, scope: str | None) -> Frame:
+        """The scope as it is now. Reused for up to a minute, since it is asked for on every move of the date."""
+        frame, snapshot = self._present, self._current_snapshot()
+        current = frame and frame.snapshot is snapshot and 0 <= self.engine.now() - frame.now < 60 * SECOND
+        if not (frame and current and frame.lens.scope == scope):
+            frame = self._present = self.frame(Lens(scope))
+        return frame
 
     def ordered(self, frame: Frame, chosen: Bools, order: Order, *, descending: bool = False) -> Ints:
         """The numbers of the chosen memories. Ties go to the newest."""

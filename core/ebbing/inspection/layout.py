@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean
 
-from ebbing.inspection.lineage import Edge, Lineage, NodeKey, NodeKind
+from ebbing.inspection.lineage import Edge, Lineage, NodeKey
 
 _SWEEPS = 8
 _WAYPOINT_WIDTH = 0.3  # of a node's
@@ -59,10 +59,10 @@ def _ranks(graph: Lineage) -> dict[NodeKey, int]:
             break
         for edge in late:
             rank[edge.end] = max(rank[edge.end], rank[edge.start] + 1)
-    # Sources, runs and requests sit right before the first thing they lead to.
-    for kind in (NodeKind.SOURCE, NodeKind.RUN, NodeKind.REQUEST):
-        for key in (key for key in graph.nodes if key[0] is kind):
-            rank[key] = min(rank[edge.end] for edge in graph.edges.values() if edge.start == key) - 1
+    # Each node then sits right before the first thing it leads to, which keeps edges short.
+    for key in sorted(rank, key=rank.__getitem__, reverse=True):
+        if following := [rank[edge.end] for edge in graph.edges.values() if edge.start == key]:
+            rank[key] = max(min(following) - 1, 0)
     return rank
 
 

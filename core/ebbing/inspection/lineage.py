@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from ebbing.decay.standing import Bools, Ints
+from ebbing.decay.standing import Ints
 from ebbing.engine.transaction import Reading
 from ebbing.inspection.detail import pin_states
 from ebbing.inspection.frame import Frame
@@ -90,11 +90,11 @@ def neighbours(reading: Reading, number: int, at: Moment | None, each_way: int =
     return graph
 
 
-def most_linked(reading: Reading, frame: Frame, chosen: Bools) -> Ints:
-    """The chosen memories that have parents, children or pins, the best connected first."""
+def most_linked(reading: Reading, frame: Frame) -> Ints:
+    """The frame's memories that have parents, children or pins, the best connected first."""
     counts = np.array(memories.linked(reading.connection), np.int64).reshape(-1, 2)
     rows, found = frame.snapshot.timeline.rows_of(counts[:, 0])
-    counts = counts[found][chosen[rows[found]]][::-1]
+    counts = counts[found][frame.shown[rows[found]]][::-1]
     return np.array(counts[np.argsort(-counts[:, 1], kind="stable"), 0], np.int64)
 
 

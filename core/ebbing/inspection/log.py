@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from ebbing.decay.standing import Ints
 from ebbing.engine.integrity import is_genuine
 from ebbing.engine.transaction import Reading
 from ebbing.model.display import memories_counted
@@ -12,6 +15,9 @@ from ebbing.model.records import Event, stored_object
 from ebbing.model.terms import Action, Integrity
 from ebbing.model.wording import action_text
 from ebbing.storage import decisions, events, labels, memories, sources
+
+# Qt cannot scroll through many more rows, and a forged sequence number must not exhaust memory.
+_MOST_LISTED = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -27,8 +33,14 @@ class LogEntry:
     integrity: Integrity
 
 
-def log_between(reading: Reading, first: int, last: int) -> dict[int, LogEntry]:
-    return {entry.seq: entry for entry in log_entries(reading, events.between(reading.connection, first, last))}
+def log_seqs(reading: Reading) -> Ints:
+    """Newest first. A removed event keeps its place, so that the gap shows."""
+    return np.arange(min(events.head(reading.connection).seq, _MOST_LISTED), 0, -1)
+
+
+def log_numbered(reading: Reading, seqs: list[int]) -> dict[int, LogEntry]:
+    found = [event for seq in seqs for event in events.between(reading.connection, seq, seq)]
+    return {entry.seq: entry for entry in log_entries(reading, found)}
 
 
 def log_entries(reading: Reading, shown: Sequence[Event]) -> list[LogEntry]:

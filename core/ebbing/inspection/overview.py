@@ -8,7 +8,6 @@ import numpy as np
 from ebbing.decay.standing import Ints
 from ebbing.inspection.filters import Filter
 from ebbing.inspection.frame import Frame
-from ebbing.model.moments import Moment
 from ebbing.model.terms import Layer, Status, Tier
 
 FADING_THIS_WEEK = Filter.parse("fades<7")
@@ -41,6 +40,7 @@ class Count:
 class Overview:
     total: Count
     active: Count
+    kept: Count
     fading: Count
     untrusted_active: Count
     pending: Count
@@ -48,7 +48,7 @@ class Overview:
     tiers: list[Count]
     layers: list[Count]
     statuses: list[Count]
-    strengths: list[Count]
+    strengths: list[Count]  # of the active memories
 
 
 @dataclass(frozen=True)
@@ -72,17 +72,18 @@ def overview(frame: Frame) -> Overview:
     return Overview(
         total=count("Memories", Filter()),
         active=count("Active", ACTIVE),
+        kept=count("Never fade", Filter.parse("is:kept")),
         fading=count("Fading this week", FADING_THIS_WEEK),
         untrusted_active=count("Active and untrusted", ACTIVE.narrowed(UNTRUSTED)),
         pending=count("Waiting for review", PENDING),
-        stale=count("Stale", STALE),
+        stale=count("Stale: the source changed", STALE),
         tiers=each("tier", tuple(Tier)),
         layers=each("layer", tuple(Layer)),
         statuses=[c for c in each("status", tuple(reversed(Status))) if c.count or c.label in _ALWAYS_LISTED],
         strengths=[
             count(
                 f"{low * 100:.0f}–{high:.0%}",
-                Filter.parse(f"strength>={low:g}" + (f" strength<{high:g}" if high < 1 else "")),
+                ACTIVE.narrowed(Filter.parse(f"strength>={low:g}" + (f" strength<{high:g}" if high < 1 else ""))),
             )
             for low, high in pairwise(edges)
         ],
@@ -101,10 +102,10 @@ def facets(frame: Frame) -> list[Count]:
     return counts
 
 
-def layer_history(frame: Frame, start: Moment, end: Moment) -> LayerHistory:
+def layer_history(frame: Frame) -> LayerHistory:
     # Each sample is a whole frame, so large stores get fewer.
     samples = 120 if len(frame.snapshot) <= 50_000 else 24
-    times = np.union1d(np.linspace(start, end, samples).astype(np.int64), [frame.now])
+    times = np.union1d(np.linspace(*frame.span, samples).astype(np.int64), [frame.now])
     counts = []
     for time in times.tolist():
         then = frame.on(time)

@@ -1,0 +1,50 @@
+import gc
+import threading
+
+import pytest
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
+
+from ebbing.demo.building import build_demo
+from ebbing.engine.engine import Engine
+from ebbing_ui.shell.window import Window
+from ebbing_ui.state.preferences import Preferences
+from support.window import User
+
+
+@pytest.fixture
+def window(qtbot, home):
+    """A leaked thread or window fails the test."""
+    gc.disable()  # as when the program runs: Qt objects are collected on this thread only
+    opened = Window(Preferences())
+    opened.resize(1440, 900)
+    with qtbot.waitActive(opened):
+        opened.show()
+        opened.activateWindow()
+    yield opened
+    opened.close()
+    opened.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.enable()
+    assert [thread.name for thread in threading.enumerate() if thread.name.startswith("ebbing")] == []
+    assert [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()] == []
+
+
+@pytest.fixture
+def look(qtbot, window, store, path, clock):
+    """Opens the test's store in the window, once the test has filled it."""
+
+    def open_store(view="Memories"):
+        user = User(qtbot, window, window.show_store(Engine.open(path, clock=clock)))
+        user.go(view)
+        return user
+
+    return open_store
+
+
+@pytest.fixture
+def demo(qtbot, window, tmp_path):
+    build_demo(tmp_path / "demo.ebbing", 400)
+    user = User(qtbot, window, window.show_store(Engine.open(tmp_path / "demo.ebbing")))
+    user.wait()
+    return user

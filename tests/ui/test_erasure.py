@@ -1,0 +1,153 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLineEdit
+
+from ebbing.erasure.receipt import is_genuine, read_public_key, read_receipt
+from ebbing.erasure.selector import By
+from ebbing.storage import scrub
+
+
+@pytest.fixture
+def people(store, agent, clock):
+    fact = agent.remember("Ana Ruiz has asthma", subjects=["Ana Ruiz"], request="CL-1")
+    agent.remember("The claimant uses an inhaler", derived_from=[fact.id], kind="fact")
+    store.agent("other").remember("A letter from ana ruiz arrived")
+    agent.remember("Ben leads the pilot", subjects=["Ben"], request="CL-2")
+    clock.advance(days=3)
+    return fact
+
+
+def preview(user, text):
+    user.type(user.view.form.value, text)
+    user.press(Qt.Key.Key_Return)
+    return user.column(user.view.table)
+
+
+def erase(user):
+    user.click(user.view.erase)
+    user.click(user.dialog.yes)
+
+
+def texts(store):
+    return [memory.text for memory in store.memories()]
+
+
+def test_a_person_is_previewed_erased_and_gone_from_the_file_and_the_window(people, store, look, qtbot):
+    user = look()
+    user.click_row(user.view.table, "asthma")
+    for title in ("Overview", "Review", "Provenance", "Audit", "Recall"):
+        user.go(title)
+    user.search("Ana Ruiz asthma")
+    qtbot.keyClicks(user.top_bar.scope, "acme")
+    user.go("Erasure")
+    assert len(preview(user, "Ana Ruiz")) == 3
+    assert user.column(user.view.table, "Why") == [
+        "tagged with the subject",
+        "mentions the subject",
+        "derived from one of these",
+    ]
+    assert len(texts(store)) == 4
+
+    erase(user)
+    assert texts(store) == ["Ben leads the pilot"]
+    assert user.view.receipts.verdict.text() == "Erased 3 memories, 1 of them derived. The erasure is complete."
+    stored = user.desk.workspace.engine.database.raw.read(0, 10_000_000)
+    for word in ("asthma", "inhaler", "Ruiz"):
+        assert word.encode() not in stored
+        assert word not in user.all_text()
+    assert not any(field.isUndoAvailable() for field in user.window.findChildren(QLineEdit))
+    user.go("Memories")
+    user.move_date(-2)
+    assert user.column(user.view.table) == ["Ben leads the pilot"]
+
+
+def test_enter_in_the_question_cancels(people, store, look):
+    user = look("Erasure")
+    preview(user, "Ana Ruiz")
+    user.click(user.view.erase)
+    user.qtbot.keyClick(user.dialog, Qt.Key.Key_Return)
+    user.wait()
+    assert len(texts(store)) == 4
+
+
+def test_editing_the_form_voids_the_preview(people, look):
+    user = look("Erasure")
+    preview(user, "Ana Ruiz")
+    user.qtbot.keyClicks(user.view.form.value, "x")
+    assert not user.view.erase.isEnabled()
+
+
+def test_erasing_by_request_and_by_scope(people, store, look, qtbot):
+    user = look("Erasure")
+    user.click(user.view.form.ways[By.REQUEST])
+    assert preview(user, "CL-1") == ["Ana Ruiz has asthma", "The claimant uses an inhaler"]
+    erase(user)
+    user.click(user.view.form.ways[By.SCOPE])
+    qtbot.keyClicks(user.view.form.scope, "other")
+    user.click(user.view.form.preview)
+    erase(user)
+    assert texts(store) == ["Ben leads the pilot"]
+    assert user.view.receipts.picker.count() == 2
+
+
+def test_the_detail_pane_leads_to_a_preview_by_id(people, look):
+    user = look()
+    user.click_row(user.view.table, "asthma")
+    user.click(user.view.pane.buttons.erase)
+    assert user.column(user.view.table, "Why") == ["chosen by id", "derived from one of these"]
+
+
+def test_an_unknown_id_is_explained(people, look):
+    user = look("Erasure")
+    user.click(user.view.form.ways[By.ID])
+    assert preview(user, "nonsense") == []
+    assert user.view.summary.text() == "There is no memory with the id 'nonsense'."
+
+
+def test_what_was_written_after_the_preview_is_not_erased_unseen(people, store, agent, look):
+    user = look("Erasure")
+    preview(user, "Ana Ruiz")
+    agent.remember("Ana Ruiz called again")
+    erase(user)
+    assert "preview again" in user.view.summary.text()
+    assert len(texts(store)) == 5
+
+
+def test_the_saved_receipt_checks_against_the_saved_key(people, look, tmp_path):
+    user = look("Erasure")
+    preview(user, "Ana Ruiz")
+    erase(user)
+    for pressed, name in ((user.view.receipts.save, "receipt.json"), (user.view.receipts.save_key, "key.pem")):
+        user.click(pressed)
+        user.type(user.dialog.findChild(QLineEdit, "fileNameEdit"), str(tmp_path / name))
+        user.dialog.accept()
+        user.wait()
+    assert is_genuine(read_receipt(tmp_path / "receipt.json"), read_public_key(tmp_path / "key.pem"))
+
+
+def test_an_open_reader_leaves_it_incomplete_until_it_is_finished(people, path, look, monkeypatch):
+    monkeypatch.setattr(scrub, "READER_WAIT_SECONDS", 0.1)
+    user = look("Erasure")
+    preview(user, "Ana Ruiz")
+    with closing(sqlite3.connect(path, isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM memories").fetchone()
+        erase(user)
+    assert "INCOMPLETE" in user.view.receipts.verdict.text()
+    assert user.desk.sidebar.buttons["Erasure"].badge == 1
+    user.click(user.view.finish)
+    assert "is complete" in user.view.receipts.verdict.text()
+    assert not user.view.unfinished.isVisible()
+
+
+def test_an_erasure_by_another_program_leaves_no_text_in_the_window(people, reviewer, look):
+    user = look()
+    user.click_row(user.view.table, "asthma")
+    user.go("Provenance")
+    user.go("Lab")
+    assert "asthma" in user.all_text()
+    reviewer.erase(subject="Ana Ruiz")
+    user.until(lambda: "asthma" not in user.all_text())

@@ -1,0 +1,200 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtWidgets import QLabel, QPlainTextEdit, QSlider
+
+from ebbing.model.moments import DAY, to_moment
+from support.window import LEFT, NO_KEYS, facts
+
+
+@pytest.fixture
+def notes(agent, clock):
+    written = {}
+    for text, importance in (("Bravo wants euros", 0.5), ("Alpha is allergic", 0.95), ("Charlie said hello", 0.1)):
+        written[text.split()[0]] = agent.remember(text, importance=importance, run="r1", request="CR-1")
+        clock.advance(days=1)
+    return written
+
+
+def sort_by(user, title):
+    header = user.view.table.horizontalHeader()
+    place = [column.title for column in user.view.table.rows.columns].index(title)
+    point = QPoint(header.sectionViewportPosition(place) + 20, header.height() // 2)
+    user.qtbot.mouseClick(header.viewport(), LEFT, NO_KEYS, point)
+    user.wait()
+    return [text.split()[0] for text in user.column(user.view.table)]
+
+
+def test_headers_sort_and_the_selection_follows_its_memory(notes, look):
+    user = look()
+    user.click_row(user.view.table, "Bravo")
+    assert sort_by(user, "Memory") == ["Alpha", "Bravo", "Charlie"]
+    assert sort_by(user, "Memory") == ["Charlie", "Bravo", "Alpha"]
+    assert sort_by(user, "Strength") == ["Charlie", "Bravo", "Alpha"]
+    assert sort_by(user, "Fades") == ["Charlie", "Bravo", "Alpha"]
+    assert sort_by(user, "Written") == ["Bravo", "Alpha", "Charlie"]
+    assert [index.row() for index in user.view.table.selectionModel().selectedRows()] == [0]
+    assert user.view.pane.title.toPlainText() == "Bravo wants euros"
+
+
+def test_words_terms_and_chips_filter_the_table(notes, look):
+    user = look()
+    user.search("eur")
+    assert user.column(user.view.table) == ["Bravo wants euros"]
+    user.search("layer:short strength<0.2")
+    assert user.column(user.view.table) == ["Charlie said hello"]
+    user.search("")
+    user.click(user.view.chips[1])
+    assert user.top_bar.search.text() == "layer:long"
+    assert user.column(user.view.table) == ["Alpha is allergic"]
+
+
+def test_a_bad_filter_is_explained_and_the_list_stays(notes, look):
+    user = look()
+    user.search("status:sleepy")
+    assert "status: takes" in user.desk.status_line.message.text()
+    assert user.top_bar.search.property("tone") == "red"
+    assert len(user.column(user.view.table)) == 3
+
+
+def test_no_matches_offers_to_clear_the_search(notes, look):
+    user = look()
+    user.search("zebra")
+    assert user.view.table.empty_state.title.text() == "Nothing matches"
+    user.click(user.view.table.empty_state.button)
+    assert (user.top_bar.search.text(), len(user.column(user.view.table))) == ("", 3)
+
+
+def test_the_slider_moves_table_and_detail_through_past_and_future(notes, look):
+    user = look()
+    table = user.view.table
+    user.click_row(table, "Bravo")
+    user.move_date(4)
+    assert facts(user.view.pane.facts)["Strength"] == "26%, from importance 0.50"
+    assert user.column(table, "Status") == ["faded", "active", "active"]
+    assert not user.view.pane.buttons.keep.isEnabled()
+    user.move_date(-7)
+    assert user.column(table) == ["Bravo wants euros"]
+    assert user.column(table, "Strength") == ["50%"]
+    user.click(user.top_bar.today)
+    assert len(user.column(table)) == 3
+
+
+def test_curves_show_recalls_the_fade_date_and_values_on_hover(notes, agent, clock, look):
+    agent.recall("euros")
+    now = to_moment(clock())
+    user = look()
+    user.click_row(user.view.table, "Charlie")
+    user.click_row(user.view.table, "Bravo", Qt.KeyboardModifier.ControlModifier)
+    chart = user.view.chart
+    assert [plotted.text for plotted in chart.plotted] == ["Bravo wants euros", "Charlie said hello"]
+    assert chart.plotted[0].curve.recalls.tolist() == [now]
+    assert (chart.plotted[0].curve.fades - now) / DAY == pytest.approx(23.99, abs=0.01)
+    in_a_week = chart.plot.vb.mapViewToScene(QPointF(now / DAY + 7, 0.5))
+    user.hover(chart.canvas.viewport(), chart.canvas.mapFromScene(in_a_week))
+    when, value, _ = chart.readout.text().split("\n")
+    assert "forecast" in when
+    assert float(value.split("%")[0]) == pytest.approx(25.5, abs=0.2)
+
+
+def test_looking_never_reinforces(notes, store, agent, look):
+    user = look()
+    for _ in range(22):
+        user.click_row(user.view.table, "Bravo")
+        user.click_row(user.view.table, "Alpha")
+    user.go("Recall")
+    user.search("euros")
+    assert user.column(user.view.hits) == ["Bravo wants euros"]
+    agent.recall("euros")
+    assert store.get(notes["Bravo"].id).recalls == 1
+
+
+def test_keep_stops_fading_and_can_be_undone(notes, store, look):
+    user = look()
+    user.click_row(user.view.table, "Charlie")
+    user.click(user.view.pane.buttons.keep)
+    assert store.get(notes["Charlie"].id).keep
+    assert user.column(user.view.table, "Fades")[0] == "never"
+    user.click(user.view.pane.buttons.keep)
+    assert not store.get(notes["Charlie"].id).keep
+
+
+def test_changing_importance_moves_the_layer(notes, store, look):
+    user = look()
+    user.click_row(user.view.table, "Bravo")
+    user.click(user.view.pane.buttons.importance)
+    for _ in range(3):
+        user.qtbot.keyClick(user.dialog.findChild(QSlider), Qt.Key.Key_PageUp)
+    user.click(user.dialog.yes)
+    assert store.get(notes["Bravo"].id).importance == 0.8
+    assert user.column(user.view.table, "Layer")[2] == "long"
+    assert user.view.pane.history.facts[0].value.startswith("Importance set to 0.80 by ")
+
+
+def test_revising_keeps_the_old_text_in_the_past(notes, store, look):
+    user = look()
+    user.click_row(user.view.table, "Bravo")
+    user.click(user.view.pane.buttons.revise)
+    user.type(user.dialog.findChild(QPlainTextEdit), "Bravo wants francs")
+    user.click(user.dialog.yes)
+    assert store.get(notes["Bravo"].id).text == user.column(user.view.table)[2] == "Bravo wants francs"
+    user.move_date(-1)
+    assert user.column(user.view.table)[2] == "Bravo wants euros"
+
+
+def test_a_revision_of_text_that_changed_meanwhile_is_refused_and_not_lost(notes, store, reviewer, look):
+    user = look()
+    user.click_row(user.view.table, "Bravo")
+    user.click(user.view.pane.buttons.revise)
+    reviewer.revise(notes["Bravo"].id, "Bravo wants yen")
+    user.type(user.dialog.findChild(QPlainTextEdit), "Bravo wants francs")
+    user.click(user.dialog.yes)
+    assert store.get(notes["Bravo"].id).text == "Bravo wants yen"
+    assert user.dialog.findChild(QPlainTextEdit).toPlainText() == "Bravo wants francs"
+    user.click(user.dialog.no)
+
+
+def test_what_an_agent_writes_appears_without_asking(notes, agent, look):
+    user = look()
+    agent.remember("Delta has just arrived")
+    user.until(lambda: user.view.table.model().rowCount() == 4)
+    assert user.column(user.view.table)[0] == "Delta has just arrived"
+
+
+def test_only_the_rows_on_screen_have_their_text_loaded(demo):
+    table = demo.go("Memories").table
+    assert table.model().rowCount() == 400
+    assert table.rows.fetched(0) is not None
+    assert table.rows.fetched(399) is None
+    table.setFocus()
+    demo.press(Qt.Key.Key_End, Qt.KeyboardModifier.ControlModifier)
+    assert table.rows.fetched(399) is not None
+
+
+def test_markup_and_hidden_characters_are_shown_as_text_everywhere(store, look):
+    markup = "<img src=x><b>bold</b>"
+    store.agent(markup, name=markup).remember(f"{markup} \u202eevil\x1b[31m", subjects=[markup], request=markup)
+    user = look()
+    shown = f"{markup} ⟦U+202E⟧evil⟦U+001B⟧[31m"
+    assert user.column(user.view.table) == [shown]
+    assert user.view.pane.title.toPlainText() == shown
+    assert "&lt;img src=x&gt;" in user.view.table.model().index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
+    for title in user.desk.sidebar.buttons:
+        user.go(title)
+    rich = [label for label in user.window.findChildren(QLabel) if label.textFormat() != Qt.TextFormat.PlainText]
+    assert [label.text() for label in rich if label.text()] == []
+
+
+def test_a_tampered_row_is_marked_and_takes_the_green_status_away(notes, path, look):
+    user = look()
+    assert "Verified" in user.desk.status_line.verdict.text()
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE revisions SET text = 'Bravo wants cash' WHERE text LIKE 'Bravo%'")
+    user.search("layer:short")
+    user.click_row(user.view.table, "Bravo")
+    assert user.column(user.view.table, "Status") == ["active", "tampered"]
+    assert "altered" in facts(user.view.pane.facts)["Signature"]
+    assert not user.view.pane.buttons.keep.isEnabled()
+    assert "Tampered" in user.desk.status_line.verdict.text()

@@ -1,0 +1,93 @@
+import json
+import tomllib
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QGuiApplication
+
+from ebbing_resources import read_text
+from ebbing_ui.state.preferences import Preferences
+from ebbing_ui.widgets.dialogs import Question
+from support.window import User
+
+
+def opened(qtbot, window):
+    qtbot.waitUntil(lambda: window.desk is not None, timeout=60_000)
+    user = User(qtbot, window, window.desk)
+    user.wait()
+    return user
+
+
+def test_a_first_start_builds_the_demo_and_says_that_it_is_invented(window, qtbot, home):
+    qtbot.mouseClick(window.welcome.button, Qt.MouseButton.LeftButton)
+    user = opened(qtbot, window)
+    assert "2,000 memories" in user.desk.status_line.message.text()
+    assert "invented" in user.desk.status_line.message.text()
+    assert "Verified" in user.desk.status_line.verdict.text()
+    assert user.desk.status_line.keys.text() == "Keys in a file, not a keyring"
+    window.close()
+    assert Preferences().last_store == home / "demo.ebbing"
+
+
+def test_a_file_that_does_not_open_is_explained(window, qtbot, tmp_path):
+    (tmp_path / "empty.ebbing").touch()
+    window.open_path(tmp_path / "empty.ebbing")
+    qtbot.waitUntil(lambda: "is empty" in window.welcome.advice.text())
+
+
+def test_another_products_store_is_imported_and_its_relations_can_be_reviewed(window, qtbot, tmp_path):
+    lines = [
+        {"type": "entity", "name": "Mira", "entityType": "person", "observations": ["Mira cycles to work"]},
+        {"type": "relation", "from": "Mira", "to": "Brightwater", "relationType": "works_at"},
+    ]
+    source = tmp_path / "memory.jsonl"
+    source.write_text("\n".join([*map(json.dumps, lines), '{"type": "ent']))
+    window.open_path(source)
+    qtbot.waitUntil(lambda: window.findChild(Question) is not None)
+    qtbot.mouseClick(window.findChild(Question).yes, Qt.MouseButton.LeftButton)
+    user = opened(qtbot, window)
+    assert "line 3" in user.all_text()
+    user.click(user.dialog.yes)
+    assert user.column(user.go("Review").queue) == ["Mira works at Brightwater"]
+    assert (tmp_path / "memory.ebbing").exists()
+
+
+def test_every_view_draws_with_an_empty_store_and_fits_a_small_screen(look):
+    user = look()
+    assert user.view.table.empty_state.title.text() == "No memories yet"
+    for number, title in enumerate(user.desk.sidebar.buttons, 1):
+        user.qtbot.keyClick(user.window, str(number), Qt.KeyboardModifier.ControlModifier)
+        user.wait()
+        assert user.view.title == title
+    smallest = user.window.minimumSizeHint()
+    assert smallest.width() <= 1280
+    assert smallest.height() <= 680
+
+
+def test_the_theme_follows_the_system_until_the_user_chooses(demo):
+    def lightness():
+        demo.wait()
+        return demo.top_bar.grab().toImage().pixelColor(3, 3).lightness()
+
+    switch = QGuiApplication.styleHints().colorSchemeChanged.emit
+    assert lightness() > 200
+    switch(Qt.ColorScheme.Dark)
+    assert lightness() < 60
+    demo.window.theme.choose("light")
+    switch(Qt.ColorScheme.Dark)
+    assert lightness() > 200
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_every_text_colour_has_enough_contrast(theme):
+    colours = tomllib.loads(read_text("themes/colours.toml"))[theme]
+
+    def luminance(name):
+        channels = QColor(colours[name]).getRgbF()[:3]
+        linear = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels]
+        return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] + 0.05
+
+    for tone in ("text", "muted", "accent", "teal", "amber", "red", "green", "violet"):
+        for ground in ("card", "selected", "field"):
+            darker, lighter = sorted([luminance(tone), luminance(ground)])
+            assert lighter / darker >= 4.5, (tone, ground)

@@ -1,0 +1,122 @@
+from ebbing.audit.report import Problem
+from ebbing.inspection.filters import Filter, Term
+from ebbing.inspection.log import LogEntry, log_numbered, log_seqs
+from ebbing.model.terms import Integrity
+from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import GAP, Card, Label, ProgressLine, button, column, heading, holder, paragraph, row
+from ebbing_ui.widgets.dialogs import Question
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Cell, Column
+from ebbing_ui.widgets.view import View
+
+_ACCEPTING = (
+    "Do this only if you know why the history changed, as after restoring an old copy. Erasures, rejections and "
+    "revocations made since that copy are undone. Rows that fail their signatures stay withheld."
+)
+
+
+class AuditView(View):
+    title = "Audit"
+    icon = "ph.shield-check"
+    follows_scope = False
+    follows_search_and_date = False
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.verdict = Label(scale=1.15, bold=True, wrap=True)
+        self.verify = button("Verify", self._verify_or_stop, role="primary")
+        self.accept = button("Accept this history…", self._ask_to_accept, tone="red")
+        self._notes, self._progress = paragraph(), ProgressLine()
+        self.problems = Table(
+            workspace,
+            "Bad rows",
+            [
+                Column("Bad row", 28, lambda _, problem: Cell(f"{problem.what.capitalize()} {problem.id}", "red")),
+                Column("What is wrong", 0, lambda _, problem: Cell(f"It {problem.fault}.")),
+            ],
+        )
+        self.problems.opened.connect(lambda place: self._open_problem(self.problems.rows.fetched(place)))
+        self.log = Table(
+            workspace,
+            "Audit events",
+            [
+                Column("Event", 8, lambda seq, _: Cell(str(seq), "muted")),
+                Column("When", 18, lambda _, entry: Cell(phrases.date_and_time(entry.at), "muted")),
+                Column("What", 20, lambda _, entry: Cell(entry.what)),
+                Column("Who", 16, lambda _, entry: Cell(entry.who, "muted")),
+                Column("About", 0, lambda _, entry: Cell(entry.about, "text" if entry.memory else "muted")),
+                Column("Signature", 13, _signature),
+            ],
+        )
+        self.log.opened.connect(lambda place: self._open_entry(self.log.rows.fetched(place)))
+
+        top = row(column(self.verdict, self._notes, gap=4), self.accept, self.verify, gap=GAP)
+        top.setStretch(0, 1)
+        self._problems_card = Card(self.problems, margin=1)
+        log = Card(holder(heading("Every change, newest first"), margin=15), self.log, margin=1, gap=0)
+        layout = self.arrange(Card(top, self._progress), self._problems_card, log)
+        layout.setStretch(1, 1)
+        layout.setStretch(2, 2)
+        workspace.verifier.changed.connect(self._show_verification)
+        workspace.verifier.progressed.connect(self._show_progress)
+        self._show_verification()
+
+    def refresh(self, sight: Sight) -> None:
+        self._show_verification()
+        self.workspace.read(self, log_seqs, lambda seqs: self.log.rows.show_keys(seqs, log_numbered))
+
+    def _show_verification(self) -> None:
+        verifier = self.workspace.verifier
+        result = verifier.result
+        self.verify.setText("Stop" if verifier.running else "Verify again" if result is not None else "Verify")
+        self.accept.setVisible(result is not None and result.needs_acceptance)
+        self._problems_card.setVisible(result is not None and bool(result.problems))
+        self.problems.rows.show_rows(result.problems if result is not None else [])
+        self._progress.setVisible(verifier.running)
+        if result is None:
+            self.verdict.say("Verifying…" if verifier.running else "Not verified yet", "")
+            self._notes.say("Verifying checks every signature, both chains and the anchor kept outside the store.")
+            return
+        self.verdict.say(result.summary, phrases.tone_of(result.status))
+        keys = (
+            f"Keys are in {self.workspace.engine.vault.location}."
+            if result.status is not Integrity.UNVERIFIABLE
+            else ""
+        )
+        stopped = "Agents are stopped until a person accepts this history." if result.needs_acceptance else ""
+        notes = (f"Checked on {phrases.date_and_time(verifier.started)}.", keys, result.anchor_note, stopped)
+        self._notes.say(" ".join(note for note in notes if note))
+
+    def _show_progress(self, step: str, done: int, total: int) -> None:
+        if self.workspace.verifier.running:
+            self._progress.report(step, done, total)
+
+    def _verify_or_stop(self) -> None:
+        verifier = self.workspace.verifier
+        if verifier.running:
+            verifier.cancel()
+        else:
+            verifier.start()
+            self.workspace.refresh()
+
+    def _ask_to_accept(self) -> None:
+        workspace = self.workspace
+        Question(self, "Accept the history as it stands?", _ACCEPTING, "Accept", danger=True).ask(
+            lambda: workspace.decide(lambda reviewer: reviewer.accept_history(), lambda _: workspace.verifier.start())
+        )
+
+    def _open_problem(self, problem: Problem) -> None:
+        if problem.what == "memory":
+            self.workspace.look_through(scope=None, at=None)
+            self.workspace.show_list(Filter(terms=(Term("id", ":", problem.id),)))
+        elif problem.what == "event" and problem.id.isdigit():
+            self.log.select_keys([int(problem.id)])
+
+    def _open_entry(self, entry: LogEntry | None) -> None:
+        if entry and entry.memory:
+            self.workspace.show_memory(entry.memory)
+
+
+def _signature(seq: int, entry: LogEntry) -> Cell:
+    return Cell(phrases.SIGNATURES[entry.integrity], phrases.tone_of(entry.integrity), pill=True)

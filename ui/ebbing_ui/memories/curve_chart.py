@@ -1,0 +1,93 @@
+"""Strength over time for the selected memories."""
+
+from dataclasses import dataclass
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+
+from ebbing.decay.curves import Curve
+from ebbing.decay.ebbinghaus import FADE_THRESHOLD
+from ebbing.model.display import one_line
+from ebbing.model.moments import DAY, NEVER, Moment
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.time_chart import TimeChart
+
+_TICKS = [(share, f"{share:.0%}") for share in (0, 0.25, 0.5, 0.75, 1)]
+_COMPANION_TONES = ("teal", "violet", "amber", "green")
+
+
+@dataclass(frozen=True)
+class Plotted:
+    text: str
+    curve: Curve
+    expires: Moment
+
+
+class CurveChart(TimeChart):
+    """The first curve is the one in focus. The scale is always 0 to 100%, so that curves compare."""
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__(theme, "Strength over time")
+        self.plotted: list[Plotted] = []
+        self._now = self._at = 0
+
+    def show_curves(self, plotted: list[Plotted], now: Moment, at: Moment) -> None:
+        self.plotted, self._now, self._at = plotted, now, at
+        self.redraw()
+
+    def draw(self) -> None:
+        start, end = self._span()
+        self.set_axes(start, end, _TICKS)
+        self.mark_dates(self._now, self._at, end, 1.0)
+        self.add(pg.InfiniteLine(FADE_THRESHOLD, angle=0, pen=self.pen("red", 1, Qt.PenStyle.DotLine)))
+        self.label(f"notes fade below {FADE_THRESHOLD:.0%}", "red", start, FADE_THRESHOLD, anchor=(0, 0.9))
+        for place, plotted in enumerate(self.plotted):
+            tone = _COMPANION_TONES[(place - 1) % len(_COMPANION_TONES)] if place else "accent"
+            self._draw_curve(plotted.curve, end, tone, main=place == 0)
+        if self.plotted:
+            self._mark_endings(self.plotted[0], start, end)
+
+    def values_at(self, at: Moment) -> list[str]:
+        values = [
+            f"{plotted.curve.strength([at])[0]:.1%}  {one_line(plotted.text, 44)}"
+            for plotted in self.plotted
+            if at >= plotted.curve.created
+        ]
+        return [phrases.date_and_time(at) + (" (forecast)" if at > self._now else ""), *values] if values else []
+
+    def _span(self) -> tuple[Moment, Moment]:
+        curves = [plotted.curve for plotted in self.plotted]
+        start = min(self._at, self._now - 7 * DAY, *(curve.created for curve in curves))
+        fades = (curve.fades for curve in curves if curve.fades != NEVER)
+        end = max(self._at, self._now + max((self._now - start) // 4, 14 * DAY), *fades)
+        start, end = max(start, self._now - 36_500 * DAY), min(end, self._now + 36_500 * DAY)
+        return start - (end - start) // 40, end + (end - start) // 10
+
+    def _draw_curve(self, curve: Curve, end: Moment, tone: str, *, main: bool) -> None:
+        width, depth = (2.4, 3) if main else (1.4, 1)
+        for first, last, style in (
+            (curve.created, self._now, Qt.PenStyle.SolidLine),
+            (self._now, end, Qt.PenStyle.DashLine),
+        ):
+            times, strengths = curve.points(first, last)
+            self.add(pg.PlotCurveItem(times / DAY, strengths, pen=self.pen(tone, width, style), antialias=True), depth)
+        recalls = curve.recalls[-500:]
+        self._dots(recalls / DAY, curve.strength(recalls), tone, 10 if main else 6)
+
+    def _mark_endings(self, plotted: Plotted, start: Moment, end: Moment) -> None:
+        curve = plotted.curve
+        if self._at != self._now and self._at >= curve.created:
+            self._dots([self._at / DAY], curve.strength([self._at]), "violet", 10)
+        if curve.fades <= end:
+            self._dots([curve.fades / DAY], curve.strength([curve.fades]), "red", 10)
+            text = f"{'fades' if curve.fades > self._now else 'faded'} {phrases.day(curve.fades)}"
+            self.label(text, "red", curve.fades, FADE_THRESHOLD + 0.03, anchor=(0.3, 1), bold=True)
+        if start <= plotted.expires <= end:
+            self.add(pg.InfiniteLine(plotted.expires / DAY, pen=self.pen("red", 1, Qt.PenStyle.DashLine)))
+            text = f"{'expires' if plotted.expires > self._now else 'expired'} {phrases.day(plotted.expires)}"
+            self.label(text, "red", plotted.expires, 1.0, anchor=(1, 0))
+
+    def _dots(self, days: object, strengths: object, tone: str, size: int) -> None:
+        dots = pg.ScatterPlotItem(days, strengths, size=size, brush=self.theme(tone), pen=self.pen("card", 1.5))
+        self.add(dots, depth=10)

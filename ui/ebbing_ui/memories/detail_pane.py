@@ -1,0 +1,90 @@
+"""One memory in full: its state, where it came from and what happened to it."""
+
+import json
+
+from PySide6.QtWidgets import QStackedLayout, QWidget
+
+from ebbing.inspection.detail import HISTORY_SHOWN, Detail
+from ebbing.inspection.lineage import Lineage, Node
+from ebbing_ui.memories.curating import CuratingButtons
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, button, heading, holder, row, rule, scrolling
+from ebbing_ui.widgets.facts import Fact, Facts
+from ebbing_ui.widgets.graph import Graph
+from ebbing_ui.widgets.memory_facts import history_facts, life_facts, memory_pills, provenance_facts
+from ebbing_ui.widgets.pills import Pills
+from ebbing_ui.widgets.text_block import TextBlock
+
+_TITLE_CHARACTERS = 220
+_LONGEST_SHOWN = 20_000
+
+
+class DetailPane(Card):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(margin=1)
+        self.detail: Detail | None = None
+        self._workspace = workspace
+        self.title, self.rest = TextBlock(scale=1.2, bold=True), TextBlock()
+        self.pills = Pills(workspace.theme)
+        self.facts, self.history, self.record = Facts(), Facts(), Facts()
+        self.graph = Graph(workspace.theme, glance=True)
+        self.graph.clicked.connect(self._follow)
+        self.buttons = CuratingButtons(workspace)
+        self.empty_state = EmptyState()
+        whole = button("Graph", lambda: workspace.view_requested.emit("Provenance"), role="flat", tone="accent")
+        self._origins = holder(rule(), row(heading("Where it came from"), STRETCH, whole), self.graph, gap=10)
+        sections = (self._origins, rule(), heading("History"), self.history, rule(), heading("As stored"), self.record)
+        content = holder(self.title, self.rest, self.pills, self.facts, *sections, STRETCH, gap=12, margin=16)
+        self._pages = QStackedLayout()
+        self._full: QWidget = holder(scrolling(content), rule(), self.buttons, gap=0)
+        self._pages.addWidget(self.empty_state)
+        self._pages.addWidget(self._full)
+        self.body.addLayout(self._pages)
+        self.setMinimumWidth(290)
+
+    def show_detail(self, detail: Detail | None, neighbours: Lineage | None, *, present: bool) -> None:
+        self.detail = detail
+        self._pages.setCurrentWidget(self._full if detail else self.empty_state)
+        self.buttons.act_on(detail, present=present)
+        self.graph.show_lineage(neighbours)
+        self._origins.setVisible(bool(neighbours and neighbours.nodes))
+        text = detail.memory.text if detail else ""
+        title, _, rest = text.partition("\n")
+        if len(title) > _TITLE_CHARACTERS:
+            title, rest = "", text
+        for block, part in ((self.title, title), (self.rest, _shortened(rest))):
+            block.say(part)
+            block.setVisible(bool(part))
+        self.pills.show_pills(memory_pills(detail.memory) if detail else [])
+        self.facts.show_facts([*life_facts(detail), *provenance_facts(detail)] if detail else [])
+        self.history.show_facts(_history(detail) if detail else [])
+        self.record.show_facts(_as_stored(detail) if detail else [])
+
+    def _follow(self, node: Node) -> None:
+        if node.number:
+            self._workspace.select([node.number])
+
+
+def _history(detail: Detail) -> list[Fact]:
+    more = [Fact("", "Earlier events are in the Audit view.", "muted")] if len(detail.history) == HISTORY_SHOWN else []
+    return [*history_facts(detail), *more]
+
+
+def _as_stored(detail: Detail) -> list[Fact]:
+    memory = detail.memory
+    earlier = [revision for revision in detail.revisions if revision.number < memory.revision][-10:]
+    return [
+        Fact("Id", memory.id),
+        Fact("Written", phrases.date_and_time(memory.created)),
+        *(
+            Fact(name[:20], _shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)))
+            for name, value in memory.fields.items()
+        ),
+        *(Fact(f"Revision {revision.number}", _shortened(revision.text), "muted") for revision in reversed(earlier)),
+    ]
+
+
+def _shortened(text: str) -> str:
+    left_out = len(text) - _LONGEST_SHOWN
+    return f"{text[:_LONGEST_SHOWN]}… ({left_out:,} more characters)" if left_out > 0 else text

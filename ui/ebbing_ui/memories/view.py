@@ -1,0 +1,123 @@
+from functools import partial
+
+from PySide6.QtCore import Qt
+
+from ebbing.decay.standing import Ints
+from ebbing.engine.transaction import Reading
+from ebbing.inspection.detail import Detail, curves, detail
+from ebbing.inspection.filters import Filter
+from ebbing.inspection.frame import Frame
+from ebbing.inspection.lineage import Lineage, neighbours
+from ebbing.inspection.listing import memories_numbered
+from ebbing.inspection.overview import Count, facets
+from ebbing.model.moments import NEVER, to_moment
+from ebbing_ui.memories.curve_chart import CurveChart, Plotted
+from ebbing_ui.memories.detail_pane import DetailPane
+from ebbing_ui.memories.memory_table import MemoryTable
+from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import STRETCH, Card, Label, heading, holder, row
+from ebbing_ui.widgets.pills import Chip
+from ebbing_ui.widgets.view import View
+
+_Focus = tuple[list[Plotted], Detail | None, Lineage | None]
+
+
+class MemoriesView(View):
+    title = "Memories"
+    icon = "ph.chart-line"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._facets: list[Count] = []
+        self._listed: object = None
+        self.chart = CurveChart(self.theme)
+        self.table = MemoryTable(workspace)
+        self.pane = DetailPane(workspace)
+        self.chips = [Chip(self.theme, tone) for tone in ("text", "accent", "teal", "violet", "red", "amber")]
+        for place, chip in enumerate(self.chips):
+            chip.clicked.connect(partial(self._use_facet, place))
+        self.table.chosen.connect(workspace.select)
+        self.table.order_changed.connect(self._refresh_if_shown)
+
+        legend = Label("— history    - - forecast    ● recalled", "muted", scale=0.9)
+        top = Card(row(heading("Strength over time"), STRETCH, legend), self.chart, margin=14, gap=2)
+        bottom = Card(holder(row(*self.chips, STRETCH, gap=4), margin=11), self.table, margin=1, gap=0)
+        left = self.split("curves", Qt.Orientation.Vertical, (top, 310), (bottom, 450))
+        self.arrange(self.split("detail", Qt.Orientation.Horizontal, (left, 870), (self.pane, 350)))
+
+    def refresh(self, sight: Sight) -> None:
+        frame, order, descending = sight.frame, self.table.order, self.table.descending
+
+        def work() -> tuple[Ints, list[Count]]:
+            return self.workspace.inspector.ordered(frame, frame.shown, order, descending=descending), facets(frame)
+
+        listed = (frame.lens.scope, frame.lens.filter, order, descending)
+        self.workspace.tasks.ask(self, work, lambda answer: self._show_list(frame, listed, *answer))
+        self._load_focus(frame)
+
+    def follow_selection(self, sight: Sight) -> None:
+        self.table.select_keys(self.workspace.selection)
+        self._load_focus(sight.frame)
+
+    def forget(self) -> None:
+        self.chart.plotted = []
+        self.chart.redraw()
+        self.pane.show_detail(None, None, present=True)
+
+    def _show_list(self, frame: Frame, listed: object, numbers: Ints, counts: list[Count]) -> None:
+        self._facets = counts
+        for chip, count in zip(self.chips, counts, strict=True):
+            chip.setText(f"{count.label} {count.count:,}")
+            chip.setChecked(set(count.filter.terms) == set(frame.lens.filter.terms))
+        self._explain_emptiness(frame)
+        self.table.show_frame(frame, numbers)
+        another_list, self._listed = listed != self._listed, listed
+        focus = self.workspace.focus
+        row_in_list = None if focus is None else self.table.row_of(focus)
+        if len(numbers) and (focus is None or (another_list and row_in_list is None)):
+            self.workspace.select([int(numbers[0])])
+        self.table.select_keys(self.workspace.selection)
+        if another_list:
+            self.table.scrollToTop()
+
+    def _explain_emptiness(self, frame: Frame) -> None:
+        explain, workspace = self.table.empty_state.explain, self.workspace
+        if not len(frame.snapshot):
+            explain("No memories yet", "They appear here as agents write them. File > Import brings in another store.")
+        elif frame.lens.filter != Filter():
+            step = ("Clear the search", lambda: workspace.look_through(filter=Filter()))
+            explain("Nothing matches", "No memory in this scope fits the search on this date.", step)
+        else:
+            explain("Nothing was written by this date", "", ("Go to today", lambda: workspace.look_through(at=None)))
+
+    def _load_focus(self, frame: Frame) -> None:
+        selection, at = self.workspace.selection, frame.lens.at
+
+        def question(reading: Reading) -> _Focus:
+            memories = memories_numbered(reading, selection)
+            plotted = [
+                Plotted(memory.text, curve, to_moment(memory.expires) if memory.expires else NEVER)
+                for memory, curve in zip(memories.values(), curves(reading, selection).values(), strict=True)
+            ]
+            if not selection:
+                return plotted, None, None
+            return plotted, detail(reading, selection[0], at), neighbours(reading, selection[0], at)
+
+        self.workspace.read(self.pane, question, lambda answer: self._show_focus(frame, *answer))
+
+    def _show_focus(self, frame: Frame, plotted: list[Plotted], shown: Detail | None, near: Lineage | None) -> None:
+        self.chart.show_curves(plotted, frame.now, frame.at)
+        if plotted:
+            self.pane.empty_state.explain(
+                "Not written yet", f"It was written on {phrases.date(plotted[0].curve.created)}."
+            )
+        else:
+            self.pane.empty_state.explain("No memory selected", "Choose a row to see its curve and where it came from.")
+        self.pane.show_detail(shown, near, present=frame.lens.at is None)
+        if shown:
+            self.workspace.verifier.doubt(shown.memory.integrity)
+
+    def _use_facet(self, place: int) -> None:
+        if self._facets:
+            self.workspace.look_through(filter=self._facets[0 if self.chips[place].isChecked() else place].filter)

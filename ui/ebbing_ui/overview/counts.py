@@ -1,0 +1,117 @@
+"""Numbers that lead to their lists."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QAbstractButton, QSizePolicy
+
+from ebbing.inspection.filters import Filter
+from ebbing.inspection.overview import Count
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.widgets.basics import font, tooltip
+from ebbing_ui.widgets.pills import draw_bar
+
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+class CountButton(QAbstractButton):
+    _height_in_lines = 1.6
+
+    def __init__(self, theme: Theme, tone: str, follow: Callable[[Filter], None]) -> None:
+        super().__init__()
+        self.theme = theme
+        self.tone = tone
+        self.count = Count("", 0, Filter())
+        self.share = 0.0
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.clicked.connect(lambda: follow(self.count.filter))
+
+    def show_count(self, count: Count, of: int = 0) -> None:
+        self.count, self.share = count, count.count / of if of else 0.0
+        self.setText(f"{count.label}: {count.count:,}")
+        self.setToolTip(tooltip(f"{self.text()}. Click to list them."))
+
+    def sizeHint(self) -> QSize:
+        return QSize(20, int(self.fontMetrics().height() * self._height_in_lines))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            box = QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
+            self.draw_ground(painter, box, lit=self.underMouse() or self.hasFocus())
+            self.draw(painter, box)
+
+    def draw_ground(self, painter: QPainter, box: QRectF, *, lit: bool) -> None:
+        if lit:
+            painter.setPen(QPen(self.theme("accent" if self.hasFocus() else "selected")))
+            painter.setBrush(self.theme("selected"))
+            painter.drawRoundedRect(box, 6, 6)
+
+    def draw(self, painter: QPainter, box: QRectF) -> None:
+        raise NotImplementedError
+
+    def write(
+        self, painter: QPainter, box: QRectF, align: Qt.AlignmentFlag, text: str, tone: str, scale: float = 1.0
+    ) -> None:
+        painter.setPen(self.theme(tone))
+        painter.setFont(font(scale, bold=scale > 1))
+        painter.drawText(
+            box, align, painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
+        )
+
+
+class Tile(CountButton):
+    _height_in_lines = 4.9
+
+    def draw_ground(self, painter: QPainter, box: QRectF, *, lit: bool) -> None:
+        painter.setPen(QPen(self.theme("accent" if lit else "line")))
+        painter.setBrush(self.theme("card"))
+        painter.drawRoundedRect(box, 10, 10)
+
+    def draw(self, painter: QPainter, box: QRectF) -> None:
+        inner = box.adjusted(16, 12, -8, -9)
+        self.write(painter, inner, Qt.AlignmentFlag.AlignTop, self.count.label, "muted")
+        tone = self.tone if self.count.count else "muted"
+        self.write(painter, inner, Qt.AlignmentFlag.AlignBottom, f"{self.count.count:,}", tone, 2.0)
+
+
+class BarRow(CountButton):
+    def draw(self, painter: QPainter, box: QRectF) -> None:
+        digit, inner = self.fontMetrics().horizontalAdvance("0"), box.adjusted(4, 0, -4, 0)
+        self.write(painter, inner, _LEFT, self.count.label, "text")
+        self.write(painter, inner, _RIGHT, f"{self.count.count:,}", "text")
+        bar = QRectF(inner.x() + 11 * digit, inner.center().y() - 3, max(inner.width() - 19 * digit, 8), 6)
+        draw_bar(painter, self.theme, bar, self.share, self.tone)
+
+
+class BarColumn(CountButton):
+    def __init__(self, theme: Theme, tone: str, follow: Callable[[Filter], None]) -> None:
+        super().__init__(theme, tone, follow)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def draw(self, painter: QPainter, box: QRectF) -> None:
+        line, count = self.fontMetrics().height(), self.count.count
+        height = max((box.height() - line - 4) * self.share, 2)
+        bar = QRectF(box.x() + 2, box.bottom() - height, box.width() - 4, height)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(self.theme(self.tone if count else "line", 0.85))
+        painter.drawRoundedRect(bar, 3, 3)
+        above = QRectF(box.x() - 3, bar.top() - line - 2, box.width() + 6, line)
+        short = str(count) if count < 10_000 else f"{count / 1000:.0f}k"
+        self.write(painter, above, Qt.AlignmentFlag.AlignCenter, short, "muted", 0.82)
+
+
+class Errand(CountButton):
+    """Something that waits for a person."""
+
+    _height_in_lines = 2.6
+
+    def draw(self, painter: QPainter, box: QRectF) -> None:
+        inner, waiting = box.adjusted(4, 0, -4, 0), self.count.count > 0
+        self.write(painter, inner.adjusted(0, 0, -36, 0), _LEFT, self.count.label, "text" if waiting else "muted")
+        self.write(painter, inner, _RIGHT, f"{self.count.count:,}", self.tone if waiting else "muted", 1.15)

@@ -1,0 +1,67 @@
+"""Layer membership over time, stacked."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Signal
+
+from ebbing.inspection.overview import LayerHistory
+from ebbing.model.moments import DAY, Moment
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.time_chart import TimeChart
+
+
+class LayerChart(TimeChart):
+    date_chosen = Signal(object)
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__(theme, "Active memories in each layer over time")
+        self.history: LayerHistory | None = None
+        self._now = self._at = 0
+        self.canvas.scene().sigMouseClicked.connect(self._choose_date)
+
+    def show_history(self, history: LayerHistory | None, now: Moment, at: Moment) -> None:
+        self.history, self._now, self._at = history, now, at
+        self.redraw()
+
+    def draw(self) -> None:
+        if (history := self.history) is None:
+            return
+        active = history.long_term + history.short_term
+        step = _round_step(int(active.max()))
+        ticks = [
+            (float(value), f"{value:,}") for value in range(0, int(active.max()) + step + (not active.max()), step)
+        ]
+        end = int(history.times[-1])
+        self.set_axes(int(history.times[0]), end, ticks)
+        days = history.times / DAY
+        lower = pg.PlotCurveItem(days, np.zeros(len(days)))
+        for values, tone in ((history.long_term, "accent"), (active, "teal")):
+            upper = pg.PlotCurveItem(days, values, pen=self.pen(tone, 2), antialias=True)
+            self.add(pg.FillBetweenItem(lower, upper, brush=self.theme(tone, 0.22)), depth=-5)
+            self.add(upper, depth=2 if tone == "accent" else 1)
+            lower = upper
+        self.mark_dates(self._now, self._at, end, ticks[-1][0])
+
+    def values_at(self, at: Moment) -> list[str]:
+        if (history := self.history) is None:
+            return []
+        nearest = np.abs(history.times - at).argmin()
+        return [
+            phrases.date(int(history.times[nearest])),
+            f"{history.short_term[nearest]:,} short-term",
+            f"{history.long_term[nearest]:,} long-term",
+            f"{history.inactive[nearest]:,} stored but not active",
+        ]
+
+    def _choose_date(self, click: Any) -> None:
+        if (at := self.moment_at(click.scenePos())) is not None:
+            self.date_chosen.emit(at)
+
+
+def _round_step(highest: int) -> int:
+    magnitude = 10 ** int(math.log10(max(highest / 5, 1)))
+    return int(next(step * magnitude for step in (1, 2, 5, 10) if 5 * step * magnitude >= highest))

@@ -1,0 +1,153 @@
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QBoxLayout, QGridLayout, QVBoxLayout, QWidget
+
+from ebbing.decay.standing import Ints
+from ebbing.inspection.filters import Filter
+from ebbing.inspection.inspector import Order
+from ebbing.inspection.overview import FADING_THIS_WEEK, Count, LayerHistory, Overview, layer_history, overview
+from ebbing.model.memory import Memory
+from ebbing.model.moments import DAY, Moment, to_moment
+from ebbing.model.terms import Integrity
+from ebbing_ui.overview.counts import BarColumn, BarRow, CountButton, Errand, Tile
+from ebbing_ui.overview.layer_chart import LayerChart
+from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, column, fill, heading, holder, row, scrolling
+from ebbing_ui.widgets.memory_cells import memories_as_of
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Cell, Column
+from ebbing_ui.widgets.view import View
+
+
+class OverviewView(View):
+    title = "Overview"
+    icon = "ph.squares-four"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        theme, listing = self.theme, workspace.show_list
+        self._at: Moment = 0
+        self._history_of: object = None
+        self.tiles = [Tile(theme, tone, listing) for tone in ("text", "green", "accent", "teal", "amber")]
+        self.errands = [
+            Errand(theme, "amber", self._review),
+            Errand(theme, "red", listing),
+            Errand(theme, "red", lambda _: workspace.view_requested.emit("Erasure")),
+            Errand(theme, "red", lambda _: workspace.view_requested.emit("Audit")),
+        ]
+        self.chart = LayerChart(theme)
+        self.chart.date_chosen.connect(self._go_to_date)
+        self._statuses, self._tiers, self._layers = column(gap=0), column(gap=0), column(gap=0)
+        self._strengths = row(gap=2)
+        self.fading = Table(
+            workspace,
+            "Memories that fade this week",
+            [Column("", 0, lambda _, memory: Cell(memory.text)), Column("", 7, self._fades_cell)],
+        )
+        self.fading.empty_state.explain("Nothing fades this week")
+        self.fading.clicked.connect(lambda index: self._open_fading(index.row()))
+        self.fading.opened.connect(self._open_fading)
+        workspace.verifier.changed.connect(self._count_problems)
+        fill(QVBoxLayout(self), scrolling(self._page()))
+
+    def refresh(self, sight: Sight) -> None:
+        frame, inspector = sight.frame, self.workspace.inspector
+
+        def work() -> tuple[Overview, Ints]:
+            return overview(frame), inspector.ordered(frame, frame.within_shown(FADING_THIS_WEEK), Order.FADES)
+
+        self.workspace.tasks.ask(self, work, lambda answer: self._show(sight, *answer))
+        # The history does not depend on the "as of" date, so dragging the slider only moves its marker.
+        subject = (frame.snapshot.columns.seq, frame.lens.scope, frame.lens.filter, frame.now // DAY)
+        if subject != self._history_of:
+            self._history_of = subject
+            self.workspace.tasks.ask(self.chart, lambda: layer_history(frame), self._show_history)
+        self._show_history(self.chart.history)
+
+    def forget(self) -> None:
+        self._history_of = None
+
+    def _page(self) -> QWidget:
+        legend = row(Label("■ long-term", "accent", scale=0.9), Label("■ short-term", "teal", scale=0.9), gap=12)
+        axis = row(*(part for text in ("0%", "50%", "100%") for part in (Label(text, "muted", scale=0.88), STRETCH)))
+        axis.takeAt(axis.count() - 1)
+        spread = Card(heading("Strength of active memories"), self._strengths, axis, gap=6)
+        spread.body.setStretch(1, 1)
+        fading = Card(holder(heading("Fades this week"), margin=15), self.fading, margin=1, gap=0)
+        grid = QGridLayout()
+        grid.setSpacing(GAP)
+        grid.addWidget(Card(row(heading("Active memories by layer"), STRETCH, legend), self.chart), 0, 0, 1, 2)
+        grid.addWidget(spread, 0, 2)
+        needs = Card(heading("Needs a person"), column(*self.errands, gap=0), STRETCH, gap=6)
+        statuses, tiers, layers = (
+            Card(heading(title), bars, STRETCH, gap=6)
+            for title, bars in (("By status", self._statuses), ("By tier", self._tiers), ("By layer", self._layers))
+        )
+        grid.addLayout(column(needs, layers, gap=GAP), 1, 0)
+        grid.addWidget(fading, 1, 1)
+        grid.addLayout(column(statuses, tiers, gap=GAP), 1, 2)
+        for place, stretch in enumerate((4, 6, 4)):
+            grid.setColumnStretch(place, stretch)
+        grid.setRowStretch(0, 1)
+        return holder(row(*self.tiles, gap=GAP), grid, gap=GAP, margin=GAP + 2)
+
+    def _show(self, sight: Sight, summary: Overview, fading: Ints) -> None:
+        frame = sight.frame
+        self._at = frame.at
+        tiles = (summary.total, summary.active, summary.kept, summary.fading, summary.untrusted_active)
+        errands = (summary.pending, summary.stale, Count("Unfinished erasures", sight.unfinished_erasures, Filter()))
+        for widget, count in zip((*self.tiles, *self.errands[:3]), (*tiles, *errands), strict=True):
+            widget.show_count(count)
+        self._count_problems()
+        self._fill(self._statuses, BarRow, summary.statuses, summary.total.count)
+        self._fill(self._tiers, BarRow, summary.tiers, summary.total.count, "accent")
+        self._fill(self._layers, BarRow, summary.layers, summary.total.count)
+        self._fill(self._strengths, BarColumn, summary.strengths, max(c.count for c in summary.strengths), "accent")
+        self.fading.rows.show_keys(fading, memories_as_of(frame.lens.at))
+
+    def _fill(
+        self, layout: QBoxLayout, kind: type[CountButton], counts: Sequence[Count], of: int, tone: str = ""
+    ) -> None:
+        while layout.count() < len(counts):
+            layout.addWidget(kind(self.theme, tone, self.workspace.show_list))
+        for place in range(layout.count()):
+            item = layout.itemAt(place)
+            widget = item.widget() if item else None
+            if isinstance(widget, CountButton):
+                widget.setVisible(place < len(counts))
+                if place < len(counts):
+                    widget.tone = tone or phrases.tone_of(counts[place].label)
+                    widget.show_count(counts[place], of)
+                    widget.update()
+
+    def _show_history(self, history: LayerHistory | None) -> None:
+        if sight := self.workspace.sight:
+            self.chart.show_history(history, sight.frame.now, sight.frame.at)
+
+    def _count_problems(self) -> None:
+        result = self.workspace.verifier.result
+        self.errands[3].setVisible(result is not None and result.status is not Integrity.UNVERIFIABLE)
+        self.errands[3].show_count(
+            Count("Failed signatures", len(result.problems) if result is not None else 0, Filter())
+        )
+
+    def _fades_cell(self, number: int, memory: Memory) -> Cell:
+        return Cell(phrases.relative(to_moment(memory.fades), self._at) if memory.fades else "", "muted")
+
+    def _open_fading(self, row: int) -> None:
+        self.workspace.select([int(self.fading.rows.keys[row])])
+        self.workspace.show_list(self.workspace.lens.filter.narrowed(FADING_THIS_WEEK))
+
+    def _review(self, pending: Filter) -> None:
+        """The queue ignores the search and the date, so with either set only the list matches the number."""
+        lens = self.workspace.lens
+        if lens.at is None and lens.filter == Filter():
+            self.workspace.view_requested.emit("Review")
+        else:
+            self.workspace.show_list(pending)
+
+    def _go_to_date(self, at: Moment) -> None:
+        now = self.workspace.engine.now()
+        days = round((at - now) / DAY)
+        self.workspace.look_through(at=now + days * DAY if days else None)

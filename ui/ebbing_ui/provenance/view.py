@@ -1,0 +1,94 @@
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QStackedLayout
+
+from ebbing.decay.standing import Ints
+from ebbing.inspection.filters import Filter, Term
+from ebbing.inspection.lineage import MAX_MEMORIES, Lineage, Node, lineage, most_linked
+from ebbing.model.display import memories_counted
+from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, Label, ShortLabel, button, heading, holder, row, rule
+from ebbing_ui.widgets.graph import Graph
+from ebbing_ui.widgets.memory_cells import memories_as_of, summary_cell
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Column
+from ebbing_ui.widgets.view import View
+
+_LEGEND = (
+    ("■ trusted", "teal"),
+    ("■ untrusted, and where it flows", "amber"),
+    ("■ source", "violet"),
+    ("■ source has changed", "red"),
+)
+
+
+class ProvenanceView(View):
+    title = "Provenance"
+    icon = "ph.git-fork"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.table = Table(workspace, "Linked memories", [Column("", 0, summary_cell)], two_lines=True)
+        self.table.empty_state.explain("No linked memories", "None here derives from another or pins a source.")
+        self.table.chosen.connect(workspace.select)
+        self.graph = Graph(self.theme)
+        self.graph.clicked.connect(self._select)
+        self.graph.opened.connect(self._open)
+        self.empty_state = EmptyState()
+        self.empty_state.explain(
+            "No memory to trace", "Choose one on the left, or in Memories, that exists on this date."
+        )
+        self.summary = ShortLabel(tone="muted")
+        self._pages = QStackedLayout()
+        self._pages.addWidget(self.empty_state)
+        self._pages.addWidget(self.graph)
+
+        controls = (
+            button("−", lambda: self.graph.zoom(-1), hint="Zoom out (-)"),
+            button("+", lambda: self.graph.zoom(1), hint="Zoom in (+)"),
+            button("Fit", self.graph.fit, hint="Show the whole graph (0)"),
+        )
+        top = row(heading("Provenance"), self.summary, *controls, gap=6)
+        top.insertSpacing(1, 8)
+        top.setStretchFactor(self.summary, 1)
+        legend = row(*(Label(text, tone, scale=0.9) for text, tone in _LEGEND), STRETCH, gap=16)
+        canvas = Card(holder(top, margin=12), rule(), self._pages, rule(), holder(legend, margin=12), margin=1, gap=0)
+        title = holder(heading("Most connected"), margin=17)
+        listing = Card(title, rule(), self.table, margin=1, gap=0)
+        self.arrange(self.split("provenance", Qt.Orientation.Horizontal, (listing, 330), (canvas, 890)))
+
+    def refresh(self, sight: Sight) -> None:
+        frame = sight.frame
+
+        def show(numbers: Ints) -> None:
+            self.table.rows.show_keys(numbers, memories_as_of(frame.lens.at))
+            if self.workspace.focus is None:
+                self.workspace.select(numbers[:1].tolist())
+
+        self.workspace.read(self, lambda reading: most_linked(reading, frame), show)
+        self.follow_selection(sight)
+
+    def follow_selection(self, sight: Sight) -> None:
+        focus, at = self.workspace.focus, sight.frame.lens.at
+        self.table.select_keys(self.workspace.selection[:1])
+        self.workspace.read(self.graph, lambda reading: lineage(reading, focus, at) if focus else None, self._show)
+
+    def forget(self) -> None:
+        self._show(None)
+
+    def _show(self, graph: Lineage | None) -> None:
+        nodes = [node for node in graph.nodes.values() if node.memory] if graph else []
+        self._pages.setCurrentWidget(self.graph if nodes else self.empty_state)
+        self.graph.show_lineage(graph)
+        count = f"The nearest {MAX_MEMORIES} memories" if graph and graph.cut_short else memories_counted(len(nodes))
+        untrusted = sum(node.untrusted for node in nodes)
+        self.summary.say(f"{count}, {untrusted} untrusted. Drag to pan; double-click to open." if nodes else "")
+
+    def _select(self, node: Node) -> None:
+        if node.number:
+            self.workspace.select([node.number])
+
+    def _open(self, node: Node) -> None:
+        if node.number:
+            self.workspace.show_memory(node.number)
+        else:
+            self.workspace.show_list(Filter(terms=(Term(node.kind, ":", node.title),)))

@@ -1,0 +1,82 @@
+"""Everything on screen while one store is open."""
+
+from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
+
+from ebbing.engine.engine import Engine
+from ebbing_ui.audit.view import AuditView
+from ebbing_ui.erasure.view import ErasureView
+from ebbing_ui.lab.view import LabView
+from ebbing_ui.memories.view import MemoriesView
+from ebbing_ui.overview.view import OverviewView
+from ebbing_ui.provenance.view import ProvenanceView
+from ebbing_ui.recall.view import RecallView
+from ebbing_ui.review.view import ReviewView
+from ebbing_ui.shell.sidebar import Sidebar
+from ebbing_ui.shell.status_line import StatusLine
+from ebbing_ui.shell.top_bar import TopBar
+from ebbing_ui.state.preferences import Preferences
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import column, fill, row
+from ebbing_ui.widgets.table_model import PagedModel
+from ebbing_ui.widgets.view import View
+
+VIEWS: tuple[type[View], ...] = (
+    OverviewView,
+    MemoriesView,
+    ReviewView,
+    ProvenanceView,
+    RecallView,
+    ErasureView,
+    LabView,
+    AuditView,
+)
+
+
+class Desk(QWidget):
+    def __init__(self, engine: Engine, theme: Theme, preferences: Preferences) -> None:
+        super().__init__()
+        self.workspace = Workspace(engine, theme, preferences, self)
+        self.sidebar = Sidebar(theme, VIEWS, self.show_view)
+        self.top_bar = TopBar(self.workspace)
+        self.status_line = StatusLine(self.workspace)
+        self._views: dict[str, View] = {}
+        self._stack = QStackedWidget()
+        main = row(self.sidebar, column(self.top_bar, self._stack, gap=0), gap=0)
+        fill(QVBoxLayout(self), main, self.status_line, gap=0)
+        self.workspace.view_requested.connect(self.show_view)
+        self.workspace.erasure_requested.connect(self._preview_erasure)
+        self.workspace.sight_changed.connect(self._show_badges)
+        self.view = self.show_view(VIEWS[0].title)
+
+    @property
+    def settled(self) -> bool:
+        """Nothing is being worked out or waiting to be drawn."""
+        return self.workspace.tasks.idle and all(model.settled for model in self.findChildren(PagedModel))
+
+    def show_view(self, title: str) -> View:
+        """A view is built when it is first shown, so that the window opens sooner."""
+        if title not in self._views:
+            self._views[title] = next(view for view in VIEWS if view.title == title)(self.workspace)
+            self._stack.addWidget(self._views[title])
+        self.view = self._views[title]
+        self._stack.setCurrentWidget(self.view)
+        self.sidebar.buttons[title].setChecked(True)
+        self.top_bar.govern(self.view)
+        return self.view
+
+    def focus_search(self) -> None:
+        if not self.view.follows_search_and_date:
+            self.show_view(MemoriesView.title)
+        self.top_bar.search.setFocus()
+        self.top_bar.search.selectAll()
+
+    def _preview_erasure(self, memory_id: str) -> None:
+        view = self.show_view(ErasureView.title)
+        assert isinstance(view, ErasureView)
+        view.preview_memory(memory_id)
+
+    def _show_badges(self) -> None:
+        if sight := self.workspace.sight:
+            self.sidebar.buttons[ReviewView.title].show_badge(sight.pending, "amber")
+            self.sidebar.buttons[ErasureView.title].show_badge(sight.unfinished_erasures, "red")

@@ -1,0 +1,78 @@
+"""Saving each view as a picture, with something worth seeing in it."""
+
+import time
+from pathlib import Path
+
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
+
+from ebbing.engine.engine import Engine
+from ebbing.inspection.filters import Filter
+from ebbing.inspection.frame import Lens
+from ebbing.inspection.lineage import most_linked
+from ebbing.inspection.listing import memories_numbered
+from ebbing.model.errors import InvalidInputError
+from ebbing_ui.erasure.view import ErasureView
+from ebbing_ui.lab.view import LabView
+from ebbing_ui.memories.view import MemoriesView
+from ebbing_ui.provenance.view import ProvenanceView
+from ebbing_ui.recall.view import RecallView
+from ebbing_ui.shell.desk import VIEWS, Desk
+from ebbing_ui.shell.window import Window
+from ebbing_ui.state.preferences import Preferences
+
+_LIVELY = Filter.parse("status:active fades>0 recalls>2")
+_SIZE = (1440, 900)
+
+
+def save_views(engine: Engine, folder: Path, *, dark: bool) -> list[Path]:
+    preferences = Preferences(saved=False)
+    preferences.set("theme", "dark" if dark else "light")
+    window = Window(preferences)
+    window.resize(*_SIZE)
+    desk = window.show_store(engine)
+    window.show()
+    try:
+        files = []
+        for view in VIEWS:
+            desk.workspace.look_through(filter=Filter())
+            desk.show_view(view.title)
+            settle(desk)
+            _pose(desk)
+            settle(desk)
+            files.append(folder / f"{view.title.lower()}.png")
+            if not window.grab().save(str(files[-1])):
+                raise InvalidInputError(f"{files[-1]} cannot be written.")
+        return files
+    finally:
+        window.close()
+
+
+def settle(desk: Desk) -> None:
+    """Wait until the window has all it asked for. Drawing asks for more, so it must be quiet several times."""
+    quiet = 0
+    while quiet < 3:
+        QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        quiet = quiet + 1 if desk.settled else 0
+        time.sleep(0.005)
+
+
+def _pose(desk: Desk) -> None:
+    workspace, view = desk.workspace, desk.view
+    if isinstance(view, LabView):
+        view.run.click()
+    elif isinstance(view, MemoriesView):
+        with workspace.engine.browse() as reading:
+            lively = most_linked(reading, workspace.inspector.frame(Lens(filter=_LIVELY)))
+        workspace.select(lively[:3].tolist() or workspace.selection)
+    elif isinstance(view, ProvenanceView):
+        workspace.select(view.table.rows.keys[:1].tolist() or workspace.selection)
+    elif isinstance(view, RecallView | ErasureView) and workspace.focus:
+        with workspace.engine.browse() as reading:
+            memories = list(memories_numbered(reading, [workspace.focus]).values())
+        for memory in memories:
+            if isinstance(view, ErasureView):
+                view.preview_memory(memory.id)
+            else:
+                workspace.look_through(filter=Filter(" ".join(memory.text[:100].split()[:5])))

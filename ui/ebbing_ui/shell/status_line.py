@@ -1,0 +1,74 @@
+"""What is open, what just happened, and whether the store verifies."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFrame, QHBoxLayout
+
+from ebbing.demo.building import is_demo_scope
+from ebbing.model.display import counted, memories_counted
+from ebbing.model.terms import Integrity
+from ebbing.trust.vault import FileVault
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import Label, ShortLabel, button, fill, set_tone, tooltip
+
+_NOTICE_MS = {"red": 20_000, "green": 8_000}
+
+
+class StatusLine(QFrame):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.setObjectName("status-line")
+        self.message = ShortLabel(tone="muted")
+        self.keys = Label(tone="muted")
+        self.verdict = button("", lambda: workspace.view_requested.emit("Audit"), role="flat")
+        layout = fill(QHBoxLayout(self), self.message, self.keys, self.verdict)
+        layout.setContentsMargins(14, 2, 6, 2)
+        layout.setStretch(0, 1)
+        self._notice_timer = QTimer(self, singleShot=True)
+        self._notice_timer.timeout.connect(self._describe_store)
+        workspace.notice.connect(self.notify)
+        workspace.sight_changed.connect(self._describe_store)
+        workspace.verifier.changed.connect(self._show_verification)
+        self._describe_store()
+        self._show_verification()
+
+    def notify(self, message: str, tone: str) -> None:
+        self._notice_timer.stop()
+        if message:
+            self.message.say(message, tone)
+            self._notice_timer.start(_NOTICE_MS.get(tone, 8_000))
+        self._describe_store()
+
+    def _describe_store(self) -> None:
+        if self._notice_timer.isActive():
+            return
+        engine, sight = self._workspace.engine, self._workspace.sight
+        parts = [engine.path.name, memories_counted(len(sight.frame.snapshot)) if sight else "loading…"]
+        parts.append(f"policy: {engine.policy.name}")
+        if engine.database.read_only:
+            parts.append("read-only")
+        if sight and any(map(is_demo_scope, sight.frame.snapshot.scope_names)):
+            parts.append("demo: all people and events are invented")
+        self.message.say(" · ".join(parts), "muted")
+
+    def _show_verification(self) -> None:
+        engine, verifier = self._workspace.engine, self._workspace.verifier
+        result, in_file = verifier.result, isinstance(engine.vault, FileVault)
+        self.keys.say(
+            "Keys in a file, not a keyring" if in_file else "Keys in the system keyring",
+            "amber" if in_file else "muted",
+        )
+        self.keys.setToolTip(tooltip(f"The keys are in {engine.vault.location}."))
+        self.keys.setVisible(engine.keys_problem is None)
+        if engine.keys_problem or (result is not None and result.status is Integrity.UNVERIFIABLE):
+            text, tone = "Unverifiable", "amber"
+        elif result is None:
+            text, tone = "Verifying…" if verifier.running else "Not verified yet", "muted"
+        elif result.ok:
+            text, tone = f"✓ Verified at {phrases.local(verifier.started):%H:%M}", "green"
+        else:
+            text, tone = f"✕ Tampered: {counted(len(result.problems), 'problem')}", "red"
+        self.verdict.setText(text)
+        self.verdict.setToolTip(tooltip(engine.keys_problem or (result.summary if result is not None else "")))
+        set_tone(self.verdict, tone)

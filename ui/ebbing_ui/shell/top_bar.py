@@ -1,0 +1,99 @@
+"""The scope, the search and the "as of" date, which govern every view that looks."""
+
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QSlider
+
+from ebbing.inspection.filters import CHOICES, FREE_TEXT, NUMERIC, Filter
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.moments import DAY
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import Label, button, fill, set_tone, tooltip
+from ebbing_ui.widgets.scope_picker import ScopePicker
+from ebbing_ui.widgets.view import View
+
+_TYPING_PAUSE_MS = 180
+_SEARCH_HELP = "\n".join(
+    [
+        "Words match the starts of words, in any revision, field or tag.",
+        *(f"{key}:{'|'.join(values)}" for key, values in CHOICES.items()),
+        " ".join(f"{key}:" for key in FREE_TEXT),
+        f"{', '.join(NUMERIC)} with < or >; fades is in days",
+    ]
+)
+
+
+class TopBar(QFrame):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._typed = Filter()
+        self.setObjectName("top-bar")
+        self.scope = ScopePicker("All scopes")
+        self.scope.chosen.connect(lambda: workspace.look_through(scope=self.scope.scope))
+        self.search = QLineEdit(
+            placeholderText="Search, or filter: tier:semantic strength<0.2", clearButtonEnabled=True
+        )
+        self.search.setAccessibleName("Search")
+        self.search.setToolTip(tooltip(_SEARCH_HELP))
+        self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
+        self._pause.timeout.connect(self._apply_search)
+        self.search.textEdited.connect(lambda: self._pause.start())
+        self.search.returnPressed.connect(self._apply_search)
+        self.slider = QSlider(Qt.Orientation.Horizontal)  # in days from today
+        self.slider.setPageStep(7)
+        self.slider.setAccessibleName("As of")
+        self.slider.valueChanged.connect(self._apply_date)
+        self.date = Label(bold=True)
+        self.date.setFixedWidth(self.date.fontMetrics().horizontalAdvance("28 May 2026") + 6)
+        self.today = button("Today", lambda: workspace.look_through(at=None))
+        self._as_of = Label("As of", "muted")
+        layout = fill(
+            QHBoxLayout(self), self.scope, self.search, self._as_of, self.slider, self.date, self.today, gap=10
+        )
+        layout.setContentsMargins(14, 10, 14, 10)
+        layout.insertSpacing(2, 10)
+        layout.setStretchFactor(self.search, 5)
+        layout.setStretchFactor(self.slider, 4)
+        workspace.lens_changed.connect(self._show_lens)
+        workspace.sight_changed.connect(self._show_lens)
+        self._governed = True
+
+    def govern(self, view: View) -> None:
+        self._governed = view.follows_search_and_date
+        self.scope.setEnabled(view.follows_scope)
+        for control in (self.search, self._as_of, self.slider, self.date):
+            control.setEnabled(self._governed)
+        self._show_lens()
+
+    def _show_lens(self) -> None:
+        workspace = self._workspace
+        lens, now = workspace.lens, workspace.engine.now()
+        if lens.filter != self._typed:
+            self._typed = lens.filter
+            self.search.setText(str(lens.filter))
+            set_tone(self.search, "")
+        at = lens.at if self._governed else None
+        self.date.say(phrases.date(now if at is None else at), "" if at is None else "violet")
+        self.today.setEnabled(at is not None)
+        if workspace.sight:
+            frame = workspace.sight.frame
+            self.scope.offer(frame.snapshot.scope_names, lens.scope)
+            with QSignalBlocker(self.slider):
+                self.slider.setRange(*(round((edge - now) / DAY) for edge in frame.span))
+                self.slider.setValue(0 if at is None else round((at - now) / DAY))
+
+    def _apply_search(self) -> None:
+        self._pause.stop()
+        try:
+            self._typed = Filter.parse(self.search.text())
+        except InvalidInputError as error:
+            set_tone(self.search, "red")
+            self._workspace.warn(str(error))
+        else:
+            set_tone(self.search, "")
+            self._workspace.notice.emit("", "")
+            self._workspace.look_through(filter=self._typed)
+
+    def _apply_date(self, days: int) -> None:
+        self._workspace.look_through(at=self._workspace.engine.now() + days * DAY if days else None)

@@ -1,0 +1,1 @@
+"""What the views share: the open store, the lens, the selection and background work."""

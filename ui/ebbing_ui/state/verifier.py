@@ -1,0 +1,52 @@
+"""The latest verification of the open store, which the status bar and the Audit view both show."""
+
+import threading
+
+from PySide6.QtCore import QObject, Signal
+
+from ebbing.audit.report import Verification
+from ebbing.audit.verifying import verify
+from ebbing.engine.engine import Engine
+from ebbing.model.errors import EbbingError
+from ebbing.model.moments import Moment
+from ebbing.model.terms import Integrity
+from ebbing_ui.state.tasks import Tasks
+
+
+class Verifier(QObject):
+    changed = Signal()
+    progressed = Signal(str, int, int)
+
+    def __init__(self, engine: Engine, tasks: Tasks, parent: QObject) -> None:
+        super().__init__(parent)
+        self._engine = engine
+        self._tasks = tasks
+        self._cancelled = threading.Event()
+        self.running = False
+        self.result: Verification | None = None
+        self.started: Moment = 0
+
+    def start(self) -> None:
+        self._cancelled.set()
+        self._cancelled = threading.Event()
+        self.running, self.result, self.started = True, None, self._engine.now()
+        progress = self._tasks.progress(self.progressed.emit, self._cancelled)
+        self._tasks.ask(self, lambda: verify(self._engine, progress), self._finish, self._fail)
+        self.changed.emit()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+        self.running = False
+        self.changed.emit()
+
+    def doubt(self, seen: Integrity) -> None:
+        """A green result must not outlive the sight of a row that fails its signature."""
+        if seen is not Integrity.VERIFIED and self.result is not None and self.result.ok:
+            self.start()
+
+    def _finish(self, result: Verification) -> None:
+        self.running, self.result = False, result
+        self.changed.emit()
+
+    def _fail(self, error: EbbingError) -> None:
+        self._finish(Verification(Integrity.UNVERIFIABLE, f"Unverifiable. {error}"))

@@ -1,0 +1,173 @@
+"""One open store as the views see it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import Reading
+from ebbing.erasure.erasing import unfinished_erasures
+from ebbing.inspection.filters import Filter
+from ebbing.inspection.frame import Frame, Lens
+from ebbing.inspection.inspector import Inspector
+from ebbing.inspection.overview import PENDING
+from ebbing.model.errors import EbbingError
+from ebbing.model.records import Head
+from ebbing.model.terms import Action
+from ebbing.store import Reviewer
+from ebbing_ui.state.preferences import Preferences
+from ebbing_ui.state.tasks import Failed, Tasks
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.state.verifier import Verifier
+
+Answer = TypeVar("Answer")
+
+_POLL_MS = 300
+_CLOCK_TICK_MS = 60_000
+# Larger stores take long enough that verifying waits to be asked for.
+_VERIFIED_UNASKED_UP_TO = 100_000
+
+
+@dataclass(frozen=True)
+class Sight:
+    """The store through the lens, and what needs a person now, whatever the lens's date and search."""
+
+    frame: Frame
+    present: Frame
+    pending: int
+    erasures: int
+    unfinished_erasures: int
+
+
+class Workspace(QObject):
+    sight_changed = Signal()
+    lens_changed = Signal()
+    selection_changed = Signal()
+    erased = Signal()  # every view must drop the text it holds, at once
+    view_requested = Signal(str)
+    erasure_requested = Signal(str)
+    notice = Signal(str, str)  # the message and its tone
+
+    def __init__(self, engine: Engine, theme: Theme, preferences: Preferences, parent: QObject) -> None:
+        super().__init__(parent)
+        self.engine = engine
+        self.theme = theme
+        self.preferences = preferences
+        self.inspector = Inspector(engine)
+        self.tasks = Tasks(self)
+        self.verifier = Verifier(engine, self.tasks, self)
+        self.lens = Lens()
+        self.sight: Sight | None = None
+        self.selection: tuple[int, ...] = ()  # memory numbers; the first is the one in focus
+        self._head: Head | None = None
+        self.tasks.failed.connect(self.warn)
+        self._timers = [self._every(_POLL_MS, self._poll), self._every(_CLOCK_TICK_MS, self.refresh)]
+        self.refresh()
+
+    @property
+    def focus(self) -> int | None:
+        return self.selection[0] if self.selection else None
+
+    def close(self) -> None:
+        for timer in self._timers:
+            timer.stop()
+        self.tasks.close()
+        self.engine.close()
+
+    def look_through(self, **changes: Any) -> None:
+        lens = replace(self.lens, **changes)
+        if lens != self.lens:
+            self.lens = lens
+            self.lens_changed.emit()
+            self.refresh()
+
+    def select(self, numbers: Iterable[int]) -> None:
+        selection = tuple(numbers)
+        if selection != self.selection:
+            self.selection = selection
+            self.selection_changed.emit()
+
+    def show_list(self, wanted: Filter) -> None:
+        self.look_through(filter=wanted)
+        self.view_requested.emit("Memories")
+
+    def show_memory(self, number: int) -> None:
+        self.select([number])
+        self.view_requested.emit("Memories")
+
+    def warn(self, message: str) -> None:
+        self.notice.emit(message, "red")
+
+    def read(
+        self,
+        channel: object,
+        question: Callable[[Reading], Answer],
+        then: Callable[[Answer], None],
+        failed: Failed | None = None,
+    ) -> None:
+        def work() -> Answer:
+            with self.engine.browse() as reading:
+                return question(reading)
+
+        self.tasks.ask(channel, work, then, failed)
+
+    def decide(
+        self, decision: Callable[[Reviewer], Answer], then: Callable[[Answer], None], failed: Failed | None = None
+    ) -> None:
+        """Act on the present, as the named reviewer."""
+        name = self.preferences.reviewer
+
+        def done(answer: Answer) -> None:
+            self.refresh()
+            then(answer)
+
+        def refused(error: EbbingError) -> None:
+            self.refresh()
+            if failed:
+                failed(error)
+            else:
+                self.warn(str(error))
+
+        self.tasks.change(lambda: decision(Reviewer(self.engine, name)), done, refused)
+
+    def verify_if_quick(self) -> None:
+        if self.sight and len(self.sight.frame.snapshot) <= _VERIFIED_UNASKED_UP_TO:
+            self.verifier.start()
+
+    def refresh(self) -> None:
+        lens = self.lens
+        self.tasks.ask(self, lambda: self._look(lens), self._see)
+
+    def _look(self, lens: Lens) -> tuple[Head, Sight]:
+        head = self.inspector.head()
+        with self.engine.browse() as reading:
+            erasures = sum(decision.action == Action.ERASURE for decision in reading.chain.genuine.values())
+            unfinished = len(unfinished_erasures(reading))
+        frame, present = self.inspector.frame(lens), self.inspector.present(lens.scope)
+        frame.prepare()
+        return head, Sight(frame, present, int(present.within_shown(PENDING).sum()), erasures, unfinished)
+
+    def _see(self, answer: tuple[Head, Sight]) -> None:
+        before, (self._head, sight) = self.sight, answer
+        self.sight = sight
+        snapshot = sight.frame.snapshot
+        if before and before.erasures != sight.erasures:
+            self.tasks.discard_answers(but=(self, self.verifier))
+            self.selection = ()
+            self.erased.emit()
+        if before is None:
+            self.verify_if_quick()
+        if self.lens.scope not in (None, *snapshot.scope_names):
+            self.look_through(scope=None)
+        self.sight_changed.emit()
+
+    def _poll(self) -> None:
+        self.tasks.ask("poll", self.inspector.head, lambda head: None if head == self._head else self.refresh())
+
+    def _every(self, milliseconds: int, action: Callable[[], None]) -> QTimer:
+        timer = QTimer(self)
+        timer.timeout.connect(action)
+        timer.start(milliseconds)
+        return timer

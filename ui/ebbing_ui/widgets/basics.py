@@ -1,0 +1,208 @@
+"""Labels, buttons and cards. Text given to any of them is shown as text, never as markup."""
+
+import html
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFont, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QProgressBar,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ebbing.model.display import visible
+
+GAP = 12
+STRETCH = None
+Part = QWidget | QLayout | None
+
+
+def font(scale: float = 1.0, *, bold: bool = False) -> QFont:
+    scaled = QApplication.font()
+    scaled.setPointSizeF(scaled.pointSizeF() * scale)
+    scaled.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    return scaled
+
+
+def tooltip(text: str) -> str:
+    """Qt guesses whether a tooltip is HTML, so the only safe form is escaped HTML."""
+    return f'<div style="white-space: pre-wrap">{html.escape(visible(text[:1000]))}</div>' if text else ""
+
+
+def set_tone(widget: QWidget, tone: str) -> None:
+    if widget.property("tone") != tone:
+        widget.setProperty("tone", tone)
+        widget.style().polish(widget)
+        widget.update()
+
+
+class Label(QLabel):
+    def __init__(
+        self, text: str = "", tone: str = "", *, scale: float = 1.0, bold: bool = False, wrap: bool = False
+    ) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setFont(font(scale, bold=bold))
+        if wrap:
+            self.setWordWrap(True)
+            self.setMinimumWidth(1)  # or one long word would widen the whole window
+        self.say(text, tone)
+
+    def say(self, text: str, tone: str | None = None) -> None:
+        self.setText(visible(text))
+        if tone is not None:
+            set_tone(self, tone)
+
+
+class ShortLabel(Label):
+    """One line, cut to the room there is."""
+
+    def __init__(self, text: str = "", tone: str = "") -> None:
+        super().__init__(text, tone)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def say(self, text: str, tone: str | None = None) -> None:
+        super().say(text.replace("\n", " "), tone)
+        self.setToolTip(tooltip(text))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        shown = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, shown)
+
+
+def heading(text: str) -> Label:
+    return Label(text, scale=1.1, bold=True)
+
+
+def paragraph(text: str = "", tone: str = "muted") -> Label:
+    return Label(text, tone, wrap=True)
+
+
+def button(text: str, action: Callable[[], object], *, role: str = "", tone: str = "", hint: str = "") -> QPushButton:
+    made = QPushButton(text)
+    made.setProperty("role", role)
+    made.setProperty("tone", tone)
+    made.setToolTip(tooltip(hint))
+    made.setCursor(Qt.CursorShape.PointingHandCursor)
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def rule() -> QFrame:
+    line = QFrame()
+    line.setObjectName("rule")
+    line.setFixedHeight(1)
+    return line
+
+
+def row(*parts: Part, gap: int = 8) -> QBoxLayout:
+    return fill(QHBoxLayout(), *parts, gap=gap)
+
+
+def column(*parts: Part, gap: int = 8) -> QBoxLayout:
+    return fill(QVBoxLayout(), *parts, gap=gap)
+
+
+def fill(layout: QBoxLayout, *parts: Part, gap: int = 8, margin: int = 0) -> QBoxLayout:
+    layout.setSpacing(gap)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    for part in parts:
+        if part is STRETCH:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+    return layout
+
+
+def check_line(passed: bool, claim: str, evidence: str) -> QBoxLayout:
+    mark = Label("✓" if passed else "✕", "green" if passed else "red")
+    mark.setAlignment(Qt.AlignmentFlag.AlignTop)
+    words = column(paragraph(claim, "" if passed else "red"), Label(evidence, "muted", scale=0.92, wrap=True), gap=1)
+    line = row(mark, words)
+    line.setStretch(1, 1)
+    return line
+
+
+def holder(*parts: Part, gap: int = 8, margin: int = 0) -> QWidget:
+    widget = QWidget()
+    fill(QVBoxLayout(widget), *parts, gap=gap, margin=margin)
+    return widget
+
+
+def empty(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+        elif inner := item.layout():
+            empty(inner)
+
+
+def scrolling(content: QWidget) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidgetResizable(True)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidget(content)
+    return area
+
+
+class Card(QFrame):
+    def __init__(self, *parts: Part, margin: int = 16, gap: int = 10, name: str = "card") -> None:
+        super().__init__()
+        self.setObjectName(name)
+        self.body = fill(QVBoxLayout(self), *parts, gap=gap, margin=margin)
+
+
+class ProgressLine(QWidget):
+    """What long work is doing. It is hidden when there is none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._step = ShortLabel(tone="muted")
+        self._bar = QProgressBar(textVisible=False)
+        fill(QVBoxLayout(self), self._step, self._bar, gap=4)
+        self.hide()
+
+    def report(self, step: str, done: int = 0, total: int = 0) -> None:
+        self._step.say(f"{step}…")
+        self._bar.setRange(0, 1000 if total else 0)
+        self._bar.setValue(1000 * done // total if total else 0)
+        self.show()
+
+
+class EmptyState(QWidget):
+    """Why there is nothing to show, and the next step."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.title = Label(scale=1.15, bold=True, wrap=True)
+        self.advice = paragraph()
+        self._action: Callable[[], object] = lambda: None
+        self.button = button("", lambda: self._action())
+        for label in (self.title, self.advice):
+            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        parts = (STRETCH, self.title, self.advice, row(STRETCH, self.button, STRETCH), STRETCH)
+        fill(QVBoxLayout(self), *parts, margin=20)
+        self.button.hide()
+
+    def explain(self, title: str, advice: str = "", step: tuple[str, Callable[[], object]] | None = None) -> None:
+        self.title.say(title)
+        self.advice.say(advice)
+        self.button.setVisible(step is not None)
+        if step:
+            self.button.setText(step[0])
+            self._action = step[1]

@@ -1,0 +1,158 @@
+"""A provenance graph, with pan and zoom."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QPoint, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QGraphicsScene, QGraphicsView
+
+from ebbing.inspection.layout import Place, lay_out
+from ebbing.inspection.lineage import Lineage, Node, NodeKey
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.widgets.graph_items import NodeItem, add_edge
+
+_ZOOM_RANGE = (0.15, 3.0)
+_ZOOM_STEP = 1.25
+_ROOM_TO_PAN = 3_000
+
+
+@dataclass(frozen=True)
+class _Proportions:
+    """In heights of a line of text."""
+
+    width: float
+    lines: int
+    rank_gap: float
+
+
+_FULL = _Proportions(width=16, lines=3, rank_gap=2.9)
+_GLANCE = _Proportions(width=9, lines=1, rank_gap=1.6)
+_GLANCE_IN_ONE_COLUMN = _Proportions(width=18, lines=1, rank_gap=1.4)
+
+
+class Graph(QGraphicsView):
+    clicked = Signal(object)
+    opened = Signal(object)
+
+    def __init__(self, theme: Theme, *, glance: bool = False) -> None:
+        super().__init__()
+        self.nodes: dict[NodeKey, NodeItem] = {}
+        self._theme = theme
+        self._glance = glance
+        self._lineage: Lineage | None = None
+        self._fitted = True
+        self._pressed_at = QPoint()
+        self.setScene(QGraphicsScene(self))
+        self.scene().setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
+        self.setAccessibleName("Provenance graph")
+        self.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        if glance:
+            self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        else:
+            self.setDragMode(QGraphicsView.DragMode.ScrollHandDrag)
+        theme.changed.connect(self._draw)
+
+    def show_lineage(self, lineage: Lineage | None) -> None:
+        """The user's pan and zoom are kept for as long as the nodes are the same."""
+        same = lineage is not None and lineage.nodes.keys() == self.nodes.keys()
+        self._lineage = lineage
+        self._draw()
+        if not same:
+            self.fit()
+
+    def fit(self) -> None:
+        box = self._content()
+        scale = min(self.width() / box.width(), self.height() / box.height(), 1.0 if self._glance else 1.15)
+        self.resetTransform()
+        self.scale(*[max(scale, _ZOOM_RANGE[0])] * 2)
+        self.centerOn(box.center())
+        self._fitted = True
+
+    def zoom(
+        self, steps: float, anchor: QGraphicsView.ViewportAnchor = QGraphicsView.ViewportAnchor.AnchorViewCenter
+    ) -> None:
+        now = self.transform().m11()
+        wanted = min(max(now * _ZOOM_STEP**steps, _ZOOM_RANGE[0]), _ZOOM_RANGE[1])
+        self.setTransformationAnchor(anchor)
+        self.scale(wanted / now, wanted / now)
+        self._fitted = False
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if self._glance:
+            event.ignore()
+        else:
+            self.zoom(event.angleDelta().y() / 120, QGraphicsView.ViewportAnchor.AnchorUnderMouse)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.text() in ("+", "=", "-"):
+            self.zoom(-1 if event.text() == "-" else 1)
+        elif event.text() == "0":
+            self.fit()
+        else:
+            super().keyPressEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if self._fitted:
+            self.fit()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pressed_at = event.position().toPoint()
+        super().mousePressEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        if (event.position().toPoint() - self._pressed_at).manhattanLength() > 4:
+            self._fitted = False
+        elif node := self._node_under(event):
+            self.clicked.emit(node)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if node := self._node_under(event):
+            self.opened.emit(node)
+
+    def _node_under(self, event: QMouseEvent) -> Node | None:
+        point = self.mapToScene(event.position().toPoint())
+        return next((item.node for item in self.nodes.values() if item.sceneBoundingRect().contains(point)), None)
+
+    def _content(self) -> QRectF:
+        margin = 1 if self._glance else 16
+        return self.scene().itemsBoundingRect().adjusted(-margin, -margin, margin, margin)
+
+    def _draw(self) -> None:
+        self.nodes = {}
+        self.scene().clear()
+        if self._lineage is None:
+            return
+        graph, unit = self._lineage, self.fontMetrics().height()
+        layout = lay_out(graph)
+        one_column = len({rank for rank, _ in layout.nodes.values()}) == len(layout.nodes)
+        shape = _FULL if not self._glance else _GLANCE_IN_ONE_COLUMN if one_column else _GLANCE
+
+        def size(lines: int, width: float) -> QSizeF:
+            return QSizeF(width * unit, (0.95 * lines + 1.85) * unit)
+
+        ranks_with_text = {rank for key, (rank, _) in layout.nodes.items() if graph.nodes[key].memory}
+
+        def position(place: Place) -> QPointF:
+            heights = [size(shape.lines if rank in ranks_with_text else 1, 0).height() for rank in range(place[0] + 1)]
+            depth = sum(heights) - heights[-1] / 2 + place[0] * shape.rank_gap * unit
+            return QPointF(place[1] * (shape.width + 1.1) * unit, depth)
+
+        for key, node in graph.nodes.items():
+            lines, width = (shape.lines, shape.width) if node.memory else (1, min(shape.width, 11))
+            item = NodeItem(self._theme, node, size(lines, width), focused=node.number == graph.focus, lines=lines)
+            item.setPos(position(layout.nodes[key]))
+            self.scene().addItem(item)
+            self.nodes[key] = item
+        for edge, route in layout.routes.items():
+            start, end = self.nodes[edge.start], self.nodes[edge.end]
+            reach = QPointF(0, size(shape.lines, 0).height() / 2)
+            passing = [point for place in route for point in (position(place) - reach, position(place) + reach)]
+            points = [start.pos() + QPointF(0, start.box.bottom()), *passing, end.pos() + QPointF(0, end.box.top() - 1)]
+            add_edge(self.scene(), self._theme, edge, points)
+        self.setSceneRect(self._content().adjusted(-_ROOM_TO_PAN, -_ROOM_TO_PAN, _ROOM_TO_PAN, _ROOM_TO_PAN))
+        if self._glance:
+            self.setFixedHeight(int(self._content().height()) + 2)

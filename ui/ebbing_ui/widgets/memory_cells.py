@@ -1,0 +1,26 @@
+"""How a memory looks in any table."""
+
+from ebbing.engine.transaction import Reading
+from ebbing.inspection.listing import memories_numbered
+from ebbing.model.memory import Memory
+from ebbing.model.moments import Moment
+from ebbing.model.terms import Integrity, Status
+from ebbing_ui.widgets.phrases import tone_of
+from ebbing_ui.widgets.table_model import Cell, Fetch
+
+
+def memories_as_of(at: Moment | None) -> Fetch:
+    def fetch(reading: Reading, numbers: list[int]) -> dict[int, Memory]:
+        return memories_numbered(reading, numbers, at)
+
+    return fetch
+
+
+def status_cell(memory: Memory, status: Status | None = None) -> Cell:
+    state = memory.integrity if memory.integrity is Integrity.TAMPERED else status or memory.status
+    return Cell(state, tone_of(state), pill=True)
+
+
+def summary_cell(number: int, memory: Memory) -> Cell:
+    title = memory.text.split("\n")[0] if memory.kind == "procedure" else memory.text
+    return Cell(title, caption=f"{memory.kind} · {memory.origin} · {memory.scope}")

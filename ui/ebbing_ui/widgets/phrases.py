@@ -1,0 +1,56 @@
+"""Dates, spans and states in the words and tones that every view uses. Times are local."""
+
+from contextlib import suppress
+from datetime import datetime
+
+from ebbing.model.moments import DAY, Moment, to_datetime
+from ebbing.model.terms import Integrity, Layer, Origin, Status
+
+TONES: dict[str, str] = {
+    Status.ACTIVE: "green",
+    Status.PENDING: "amber",
+    Status.STALE: "red",
+    Status.REJECTED: "red",
+    Status.QUARANTINED: "red",
+    Status.EXPIRED: "violet",
+    Layer.LONG: "accent",
+    Layer.SHORT: "teal",
+    Origin.UNTRUSTED: "amber",
+    Integrity.VERIFIED: "green",
+    Integrity.TAMPERED: "red",
+    Integrity.UNVERIFIABLE: "amber",
+}
+SIGNATURES = {Integrity.VERIFIED: "✓ signed", Integrity.TAMPERED: "✕ tampered", Integrity.UNVERIFIABLE: "unverifiable"}
+
+
+def tone_of(state: str) -> str:
+    return TONES.get(state, "muted")
+
+
+def local(time: Moment | datetime) -> datetime:
+    aware = time if isinstance(time, datetime) else to_datetime(time)
+    with suppress(OverflowError, OSError, ValueError):  # the system knows no zone for the ends of time
+        return aware.astimezone()
+    return aware
+
+
+def day(time: Moment | datetime) -> str:
+    return f"{local(time).day} {local(time):%b}"
+
+
+def date(time: Moment | datetime) -> str:
+    return f"{day(time)} {local(time).year}"
+
+
+def date_and_time(time: Moment | datetime) -> str:
+    return f"{date(time)}, {local(time):%H:%M}"
+
+
+def relative(time: Moment, now: Moment) -> str:
+    days = abs(time - now) / DAY
+    span = f"{days:,.0f} d" if days >= 1 else f"{max(days * 24, 1):.0f} h"
+    return f"in {span}" if time >= now else f"{span} ago"
+
+
+def percent(strength: float) -> str:
+    return "<1%" if 0 < strength < 0.005 else f"{strength:.0%}"

@@ -1,0 +1,175 @@
+"""The one table that every view uses."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QRectF, Qt, Signal
+from PySide6.QtGui import QFontMetrics, QPainter
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+    QVBoxLayout,
+)
+
+from ebbing.model.display import one_line
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import EmptyState, fill, font
+from ebbing_ui.widgets.pills import draw_bar, draw_pill, pill_size
+from ebbing_ui.widgets.table_model import Cell, Column, Index, PagedModel
+
+MOST_SELECTED = 8
+_PADDING = 12
+
+
+class Table(QTableView):
+    """Selection follows keys, so it survives sorting, filtering and refreshing."""
+
+    chosen = Signal(list)  # by the user; the key under the cursor comes first
+    opened = Signal(int)
+
+    def __init__(
+        self, workspace: Workspace, name: str, columns: Sequence[Column], *, two_lines: bool = False, many: bool = False
+    ) -> None:
+        super().__init__()
+        self.rows = PagedModel(workspace, columns, self)
+        self.empty_state = EmptyState()
+        self._selected: Sequence[int] = ()
+        self._quiet = False
+        self._scrolled = 0
+        self.setModel(self.rows)
+        self.setItemDelegate(_CellPainter(workspace.theme, self))
+        self.setAccessibleName(name)
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(self.SelectionMode.ExtendedSelection if many else self.SelectionMode.SingleSelection)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(int(self.fontMetrics().height() * (3.3 if two_lines else 2.15)))
+        self._set_up_header(columns)
+        fill(QVBoxLayout(self.viewport()), self.empty_state)
+        self.rows.modelAboutToBeReset.connect(self._note_place)
+        self.rows.modelReset.connect(self._restore_place)
+        self.selectionModel().selectionChanged.connect(self._report_selection)
+        self.activated.connect(self._report_opened)
+
+    def select_keys(self, keys: Sequence[int], *, reveal: bool = True) -> None:
+        self._selected = keys
+        rows = [row for key in keys if (row := self.row_of(key)) is not None]
+        if rows == self._selected_rows():
+            return
+        selection = QItemSelection()
+        for row in rows:
+            selection.select(self.rows.index(row, 0), self.rows.index(row, len(self.rows.columns) - 1))
+        self._quiet = True
+        self.setAutoScroll(False)
+        current = self.rows.index(rows[0], 0) if rows else QModelIndex()
+        self.selectionModel().setCurrentIndex(current, QItemSelectionModel.SelectionFlag.NoUpdate)
+        self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
+        self.setAutoScroll(True)
+        self._quiet = False
+        if reveal and rows and not self.viewport().rect().contains(self.visualRect(current)):
+            self.scrollTo(current, QTableView.ScrollHint.PositionAtCenter)
+
+    def row_of(self, key: int) -> int | None:
+        return next(map(int, np.flatnonzero(self.rows.keys == key)), None)
+
+    def selectAll(self) -> None:
+        """Nothing acts on every row, and Qt would visit a million of them."""
+
+    def keyboardSearch(self, search: str) -> None:
+        """Qt would look at every row, and most are not loaded."""
+
+    def _set_up_header(self, columns: Sequence[Column]) -> None:
+        header = self.horizontalHeader()
+        header.setFont(font(0.92, bold=True))
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        header.setHighlightSections(False)
+        header.setSectionsClickable(False)
+        header.setVisible(any(column.title for column in columns))
+        for place, column in enumerate(columns):
+            if column.width:
+                header.resizeSection(place, column.width * self.fontMetrics().horizontalAdvance("0") + _PADDING)
+            else:
+                header.setSectionResizeMode(place, QHeaderView.ResizeMode.Stretch)
+
+    def _selected_rows(self) -> list[int]:
+        selection = self.selectionModel().selection()
+        spans = (range(span.top(), span.bottom() + 1) for span in map(selection.at, range(selection.count())))
+        rows = list(islice((row for span in spans for row in span), MOST_SELECTED))
+        current = self.currentIndex()
+        if self.selectionModel().isSelected(current):
+            rows.insert(0, current.row())
+        return list(dict.fromkeys(rows))[:MOST_SELECTED]
+
+    def _note_place(self) -> None:
+        self._scrolled = self.verticalScrollBar().value()
+
+    def _restore_place(self) -> None:
+        self.empty_state.setVisible(not len(self.rows.keys))
+        self.select_keys(self._selected, reveal=False)
+        self.verticalScrollBar().setValue(self._scrolled)
+
+    def _report_selection(self) -> None:
+        if not self._quiet:
+            self._selected = [int(self.rows.keys[row]) for row in self._selected_rows()]
+            self.chosen.emit(self._selected)
+
+    def _report_opened(self, index: QModelIndex) -> None:
+        self.opened.emit(index.row())
+
+
+class _CellPainter(QStyledItemDelegate):
+    def __init__(self, theme: Theme, table: Table) -> None:
+        super().__init__(table)
+        self._theme = theme
+        self._table = table
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        theme, box, cell = self._theme, QRectF(option.rect), self._table.rows.cell(index)
+        painter.save()
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(box, theme("selected"))
+            if index.column() == 0:
+                painter.fillRect(QRectF(box.x(), box.y(), 3, box.height()), theme("accent"))
+        painter.fillRect(QRectF(box.x(), box.bottom() - 1, box.width(), 1), theme("line"))
+        self._paint_content(painter, box.adjusted(_PADDING, 0, -2, -1), cell)
+        painter.restore()
+
+    def _paint_content(self, painter: QPainter, box: QRectF, cell: Cell) -> None:
+        middle = box.center().y()
+        if cell.pill:
+            size = pill_size(cell.text)
+            pill = QRectF(box.x(), middle - size.height() / 2, size.width(), size.height())
+            draw_pill(painter, self._theme, pill, cell.text, cell.tone)
+        elif cell.share is not None:
+            bar = box.width() - QFontMetrics(font()).horizontalAdvance("100% ") - 2
+            draw_bar(painter, self._theme, QRectF(box.x(), middle - 3, bar, 6), cell.share, cell.tone)
+            self._paint_text(painter, box, cell.text, "text", align=Qt.AlignmentFlag.AlignRight)
+        elif cell.caption:
+            half = box.height() / 2
+            self._paint_text(painter, box.adjusted(0, 7, -6, -half), cell.text, cell.tone)
+            self._paint_text(painter, box.adjusted(0, half, -6, -7), cell.caption, "muted", scale=0.9)
+        else:
+            self._paint_text(painter, box, cell.text, cell.tone)
+
+    def _paint_text(
+        self,
+        painter: QPainter,
+        box: QRectF,
+        text: str,
+        tone: str,
+        *,
+        scale: float = 1.0,
+        align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft,
+    ) -> None:
+        painter.setFont(font(scale))
+        painter.setPen(self._theme(tone))
+        shown = painter.fontMetrics().elidedText(one_line(text), Qt.TextElideMode.ElideRight, int(box.width()))
+        painter.drawText(box, align | Qt.AlignmentFlag.AlignVCenter, shown)

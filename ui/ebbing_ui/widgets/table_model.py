@@ -1,0 +1,131 @@
+"""A table of any length: an array of keys, with each row's text fetched when it is first drawn."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt, QTimer
+
+from ebbing.decay.standing import Ints
+from ebbing.engine.transaction import Reading
+from ebbing.inspection.inspector import Order
+from ebbing.model.display import one_line
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import tooltip
+
+Index = QModelIndex | QPersistentModelIndex
+Fetch = Callable[[Reading, list[int]], Mapping[int, Any]]
+
+_ROOT = QModelIndex()
+_PAGE = 40
+_ROWS_KEPT = 1_000
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    tone: str = "text"
+    pill: bool = False
+    share: float | None = None  # draws a bar
+    caption: str = ""  # a second, smaller line
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    width: int  # in digits; 0 takes the room that is left
+    cell: Callable[[int, Any], Cell]  # from the key and the fetched row
+    order: Order | None = None
+
+
+class PagedModel(QAbstractTableModel):
+    def __init__(self, workspace: Workspace, columns: Sequence[Column], parent: QObject) -> None:
+        super().__init__(parent)
+        self.columns = columns
+        self.keys: Ints = np.empty(0, np.int64)
+        self._workspace = workspace
+        self._fetch: Fetch | None = None
+        self._rows: dict[int, Any] = {}
+        self._current: set[int] = set()  # the rest stay on show until their replacements arrive
+        self._wanted_pages: set[int] = set()
+        self._timer = QTimer(self, singleShot=True, interval=0)
+        self._timer.timeout.connect(self._fetch_wanted)
+        workspace.erased.connect(self.clear)
+
+    @property
+    def settled(self) -> bool:
+        return not self._wanted_pages
+
+    def show_keys(self, keys: Ints, fetch: Fetch) -> None:
+        self._fetch, self._current = fetch, set()
+        self._set_keys(keys)
+
+    def show_rows(self, rows: Sequence[Any]) -> None:
+        """For short lists that are already at hand. A row's key is its position."""
+        self._fetch, self._rows, self._current = None, dict(enumerate(rows)), set(range(len(rows)))
+        self._set_keys(np.arange(len(rows)))
+
+    def clear(self) -> None:
+        self.show_rows([])
+
+    def fetched(self, row: int) -> Any:
+        return self._rows.get(int(self.keys[row]))
+
+    def cell(self, index: Index) -> Cell:
+        key = int(self.keys[index.row()])
+        if key not in self._current:
+            self._wanted_pages.add(index.row() // _PAGE)
+            self._timer.start()
+        if key in self._rows:
+            return self.columns[index.column()].cell(key, self._rows[key])
+        waiting = "missing" if key in self._current else "…"
+        return Cell(waiting if self.columns[index.column()].width == 0 else "", "muted")
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.keys)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(self.columns)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role == Qt.ItemDataRole.DisplayRole:
+            return one_line(self.cell(index).text)
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return tooltip(self.cell(index).text)
+        return None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole:
+            return self.columns[section].title
+        return None
+
+    def _set_keys(self, keys: Ints) -> None:
+        if np.array_equal(keys, self.keys):
+            self._redraw()
+        else:
+            self.beginResetModel()
+            self.keys = keys
+            self.endResetModel()
+
+    def _fetch_wanted(self) -> None:
+        pages, self._wanted_pages, fetch = self._wanted_pages, set(), self._fetch
+        keys = [key for page in pages for key in self.keys[page * _PAGE : (page + 1) * _PAGE].tolist()]
+        if fetch and not self._current.issuperset(keys):
+            self._workspace.read(self, lambda reading: fetch(reading, keys), lambda rows: self._keep(fetch, keys, rows))
+
+    def _keep(self, fetch: Fetch, keys: list[int], rows: Mapping[int, Any]) -> None:
+        if self._fetch is None:
+            return
+        if len(self._rows) > _ROWS_KEPT:
+            self._rows, self._current = {}, set()
+        self._rows.update(rows)
+        if fetch is self._fetch:
+            self._current.update(keys)
+            for key in set(keys).difference(rows):
+                self._rows.pop(key, None)
+        self._redraw()
+
+    def _redraw(self) -> None:
+        if len(self.keys):
+            self.dataChanged.emit(self.index(0, 0), self.index(len(self.keys) - 1, len(self.columns) - 1))

@@ -1,0 +1,138 @@
+"""A chart over dates, with today and the "as of" date marked and values on hover."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtGui import QPen
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from ebbing.model.moments import DAY, Moment, to_moment
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import Label, fill, font
+
+
+class TimeChart(QWidget):
+    """Subclasses draw in `draw` and word the values at a time in `values_at`. The x axis is in days."""
+
+    def __init__(self, theme: Theme, name: str) -> None:
+        super().__init__()
+        self.theme = theme
+        self.setAccessibleName(name)
+        self.setMinimumHeight(150)
+        self.canvas = pg.PlotWidget(background=None, enableMenu=False)
+        self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.plot = self.canvas.getPlotItem()
+        self.plot.hideButtons()
+        self.plot.setMouseEnabled(False, False)
+        self.plot.disableAutoRange()
+        fill(QVBoxLayout(self), self.canvas)
+        self.readout = Label(scale=0.92)
+        self.readout.setObjectName("readout")
+        self.readout.setParent(self)
+        self.readout.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._crosshair = pg.InfiniteLine(angle=90)
+        self.canvas.scene().sigMouseMoved.connect(self._hover)
+        theme.changed.connect(self.redraw)
+        self._hide_readout()
+
+    def draw(self) -> None:
+        raise NotImplementedError
+
+    def values_at(self, at: Moment) -> list[str]:
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        self.plot.clear()
+        self._hide_readout()
+        self.readout.clear()
+        for side in ("left", "bottom"):
+            axis = self.plot.getAxis(side)
+            axis.setPen(self.pen("card", 1, opacity=0))
+            axis.setTextPen(self.theme("muted"))
+            axis.setStyle(tickFont=font(0.88), tickLength=0, tickTextOffset=6, hideOverlappingLabels=side == "bottom")
+            axis.setTicks([[]])
+        self._crosshair.setPen(self.pen("muted", 1, Qt.PenStyle.DotLine))
+        self.plot.addItem(self._crosshair)
+        self.draw()
+
+    def pen(self, tone: str, width: float, style: Qt.PenStyle = Qt.PenStyle.SolidLine, opacity: float = 1) -> QPen:
+        pen: QPen = pg.mkPen(self.theme(tone, opacity), width=width, style=style)
+        return pen
+
+    def set_axes(self, start: Moment, end: Moment, ticks: Sequence[tuple[float, str]]) -> None:
+        top = ticks[-1][0]
+        self.plot.setRange(xRange=(start / DAY, end / DAY), yRange=(-0.02 * top, 1.1 * top), padding=0)
+        self.plot.getAxis("left").setTicks([ticks])
+        self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance(ticks[-1][1]) + 8)
+        self.plot.getAxis("bottom").setHeight(self.fontMetrics().height() + 8)
+        self.plot.getAxis("bottom").setTicks([list(_date_ticks(start, end))])
+        for height, _ in ticks:
+            self.add(pg.InfiniteLine(height, angle=0, pen=self.pen("line", 1)), depth=-20)
+
+    def mark_dates(self, now: Moment, at: Moment, end: Moment, top: float) -> None:
+        future = pg.BarGraphItem(
+            x0=[now / DAY], x1=[end / DAY], y0=0, y1=top, brush=self.theme("accent", 0.05), pen=pg.mkPen(None)
+        )
+        self.add(future, depth=-30)
+        self.add(pg.InfiniteLine(now / DAY, pen=self.pen("muted", 1)), depth=5)
+        self.label("today", "muted", now, 1.1 * top, anchor=(1 if at > now else 0, 0.15))
+        if at != now:
+            self.add(pg.InfiniteLine(at / DAY, pen=self.pen("violet", 2)), depth=6)
+            near_end = end - at < 0.15 * (end - self.plot.viewRange()[0][0] * DAY)
+            left = near_end or (at < now and at / DAY - self.plot.viewRange()[0][0] > 12)
+            self.label(f"as of {phrases.day(at)}", "violet", at, 1.1 * top, anchor=(int(left), 0.15), bold=True)
+
+    def label(
+        self, text: str, tone: str, at: Moment, height: float, anchor: tuple[float, float], *, bold: bool = False
+    ) -> None:
+        item = pg.TextItem(text, self.theme(tone), anchor=anchor)
+        item.setFont(font(0.88, bold=bold))
+        item.setPos(at / DAY, height)
+        self.add(item, depth=20)
+
+    def add(self, item: Any, depth: float = 0) -> None:
+        item.setZValue(depth)
+        self.plot.addItem(item)
+
+    def moment_at(self, position: QPointF) -> Moment | None:
+        if not self.plot.vb.sceneBoundingRect().contains(position):
+            return None
+        return int(self.plot.vb.mapSceneToView(position).x() * DAY)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._hide_readout()
+
+    def _hover(self, position: QPointF) -> None:
+        at = self.moment_at(position)
+        if at is None or not (values := self.values_at(at)):
+            self._hide_readout()
+            return
+        self._crosshair.setPos(at / DAY)
+        self._crosshair.show()
+        self.readout.say("\n".join(values))
+        self.readout.adjustSize()
+        x, size = int(position.x()), self.readout.size()
+        left = x + 14 if x + 14 + size.width() < self.width() else max(x - 14 - size.width(), 0)
+        self.readout.move(left, max(min(int(position.y()), self.height() - size.height()), 0))
+        self.readout.show()
+
+    def _hide_readout(self) -> None:
+        self.readout.hide()
+        self._crosshair.hide()
+
+
+def _date_ticks(start: Moment, end: Moment) -> Iterator[tuple[float, str]]:
+    days = (end - start) // DAY
+    midnight = phrases.local(start).replace(hour=0, minute=0, second=0, microsecond=0)
+    if days < 75:
+        dates = [midnight + timedelta(offset) for offset in range(0, days + 2, max(days // 6, 1))]
+    else:
+        first, months = midnight.year * 12 + midnight.month - 1, max(days // 270, 1)
+        numbers = range(first, min(first + days // 28 + 2, 9999 * 12), months)
+        dates = [midnight.replace(year=number // 12, month=number % 12 + 1, day=1) for number in numbers]
+    for date in dates:
+        yield to_moment(date) / DAY, f"{date:%b %Y}" if days > 420 else phrases.day(date)

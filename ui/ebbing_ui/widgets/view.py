@@ -1,0 +1,63 @@
+"""What every view has in common."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
+
+from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.widgets.basics import GAP, Part, fill
+
+
+class View(QWidget):
+    """A view refreshes only while it is on show."""
+
+    title = ""
+    icon = ""
+    follows_scope = True
+    follows_search_and_date = True
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.theme = workspace.theme
+        workspace.sight_changed.connect(self._refresh_if_shown)
+        workspace.selection_changed.connect(self._follow_selection_if_shown)
+        workspace.erased.connect(self.forget)
+
+    def refresh(self, sight: Sight) -> None:
+        """Show the store as it now looks."""
+
+    def follow_selection(self, sight: Sight) -> None:
+        """Show the memories that are now selected."""
+
+    def forget(self) -> None:
+        """Drop all memory text. Tables do so by themselves."""
+
+    def arrange(self, *parts: Part) -> QVBoxLayout:
+        layout = QVBoxLayout(self)
+        fill(layout, *parts, gap=GAP, margin=GAP + 2)
+        return layout
+
+    def split(self, name: str, orientation: Qt.Orientation, *panes: tuple[QWidget, int]) -> QSplitter:
+        """Panes with their starting sizes. Where the user drags the handle is remembered."""
+        splitter, preferences = QSplitter(orientation), self.workspace.preferences
+        splitter.setChildrenCollapsible(False)
+        splitter.setHandleWidth(GAP)
+        for place, (pane, size) in enumerate(panes):
+            splitter.addWidget(pane)
+            splitter.setStretchFactor(place, int(size == max(size for _, size in panes)))
+        splitter.setSizes([size for _, size in panes])
+        splitter.restoreState(preferences.layout(f"splitters/{name}"))
+        splitter.splitterMoved.connect(lambda: preferences.set(f"splitters/{name}", splitter.saveState()))
+        return splitter
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh_if_shown()
+
+    def _refresh_if_shown(self) -> None:
+        if self.isVisible() and self.workspace.sight:
+            self.refresh(self.workspace.sight)
+
+    def _follow_selection_if_shown(self) -> None:
+        if self.isVisible() and self.workspace.sight:
+            self.follow_selection(self.workspace.sight)
