@@ -48,6 +48,7 @@ class User:
             self.wait()
 
     def press(self, key, modifier=NO_KEYS):
+        assert QApplication.focusWidget(), "another window has taken the keyboard"
         self.qtbot.keyClick(QApplication.focusWidget(), key, modifier)
         self.wait()
 

@@ -13,8 +13,8 @@ def test_every_number_leads_to_a_list_of_that_length(demo):
         demo.click(number)
         assert demo.view.title == "Memories"
         assert demo.view.table.model().rowCount() == expected, number.text()
-        demo.search("")
         demo.go("Overview")
+        assert demo.top_bar.search.text() == ""
 
 
 def test_waiting_for_review_leads_to_a_queue_of_that_length(demo):

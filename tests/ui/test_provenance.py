@@ -65,5 +65,4 @@ def test_a_double_click_on_a_request_lists_its_memories(user, qtbot):
 def test_an_earlier_date_shows_the_graph_as_it_was(user):
     user.click_row(user.view.table, "Poisoned mail")
     user.move_date(-1)
-    assert "Summary" not in nodes(user)
-    assert "Poisoned mail" in nodes(user)
+    assert set(nodes(user)) == {"CL-1", "r1", "Poisoned mail"}

@@ -92,3 +92,12 @@ def test_the_queue_is_the_present_whatever_the_date_and_search(proposals, look):
     user.search("zebra")
     assert len(user.column(user.go("Review").queue)) == 3
     assert not user.top_bar.slider.isEnabled()
+
+
+def test_typing_a_scopes_name_in_the_picker_decides_nothing(proposals, store, look):
+    user = look("Review")
+    user.top_bar.scope.setFocus()
+    for letter in "acme":
+        user.press(letter)
+    assert user.top_bar.scope.scope == "acme"
+    assert statuses(store, proposals) == ["pending"] * 3

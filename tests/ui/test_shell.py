@@ -56,8 +56,7 @@ def test_every_view_draws_with_an_empty_store_and_fits_a_small_screen(look):
     user = look()
     assert user.view.table.empty_state.title.text() == "No memories yet"
     for number, title in enumerate(user.desk.sidebar.buttons, 1):
-        user.qtbot.keyClick(user.window, str(number), Qt.KeyboardModifier.ControlModifier)
-        user.wait()
+        user.press(str(number), Qt.KeyboardModifier.ControlModifier)
         assert user.view.title == title
     smallest = user.window.minimumSizeHint()
     assert smallest.width() <= 1280

@@ -9,7 +9,7 @@ import numpy as np
 
 from ebbing.demo.background import Background
 from ebbing.demo.story import Storyteller, story_steps, writes_memory
-from ebbing.engine.engine import Engine
+from ebbing.engine.engine import Engine, store_path
 from ebbing.model.errors import InvalidInputError, StoreFileError
 from ebbing.model.moments import DAY, SECOND, Moment, MovingClock, system_clock, to_moment
 from ebbing.model.progress import Progress, no_progress
@@ -28,7 +28,7 @@ def is_demo_scope(scope: str) -> bool:
 def build_demo(path: Path, memories: int = DEFAULT_MEMORIES, seed: int = 0, progress: Progress = no_progress) -> None:
     if not 1 <= memories <= MAX_MEMORIES:
         raise InvalidInputError(f"The demo can have from 1 to {MAX_MEMORIES:,} memories.")
-    if os.path.lexists(path):
+    if os.path.lexists(store_path(path)):
         raise StoreFileError(f"{path} already exists, and the demo never overwrites a file. Choose a new name.")
     end = to_moment(system_clock())
     clock = MovingClock(end - _DAYS * DAY)

@@ -41,11 +41,7 @@ class Engine:
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], *, clock: Clock | None = None, create: bool = False) -> "Engine":
-        if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
-            raise InvalidInputError("The store's path must be a string or a Path, without NUL characters.")
-        # `Path.expanduser` would raise for a file that merely starts with a tilde.
-        file = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
-        clock = clock or system_clock
+        file, clock = store_path(path), clock or system_clock
         anchors = home.data_folder() / "anchors"
         if create and not os.path.lexists(file):
             create_store(file, _read_clock(clock), anchors)
@@ -158,6 +154,13 @@ class Engine:
             f"{self.path} {cause}. Agents cannot use it and nothing can be written until a person checks it "
             "with `ebbing verify` and accepts it with `ebbing verify --accept`, or does so in the Audit view."
         )
+
+
+def store_path(path: str | os.PathLike[str]) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        raise InvalidInputError("The store's path must be a string or a Path, without NUL characters.")
+    # `Path.expanduser` would raise for a file that merely starts with a tilde.
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
 
 
 def extends(reading: Reading, anchored: list[Heads]) -> bool:

@@ -54,8 +54,7 @@ def plan_erasure(reading: Reading, selector: Selector) -> Plan:
     reasons = _direct_matches(reading, selector)
     frontier = list(reasons)
     while frontier:
-        children = {child for _, child in memories.children(reading.connection, frontier)}
-        frontier = [record.number for record in memories.load(reading.connection, sorted(children - set(reasons)))]
+        frontier = [child for child in memories.children(reading.connection, frontier) if child not in reasons]
         reasons.update(dict.fromkeys(frontier, Why.DERIVED))
 
     plan = Plan(selector, reasons)

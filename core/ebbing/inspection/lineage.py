@@ -12,7 +12,7 @@ from ebbing.inspection.detail import pin_states
 from ebbing.inspection.frame import Frame
 from ebbing.inspection.listing import memories_numbered
 from ebbing.model.memory import Memory
-from ebbing.model.moments import Moment
+from ebbing.model.moments import NEVER, Moment
 from ebbing.model.terms import Origin
 from ebbing.storage import memories
 
@@ -68,7 +68,7 @@ class Lineage:
 
 def lineage(reading: Reading, number: int, at: Moment | None) -> Lineage:
     """All that the memory is connected to by derivation, nearest first, with their requests, runs and sources."""
-    relatives, cut_short = _relatives(reading, number)
+    relatives, cut_short = _relatives(reading, number, at)
     graph = _graph(reading, number, relatives, at)
     graph.cut_short = cut_short
     for node in [node for node in graph.nodes.values() if node.memory]:
@@ -78,7 +78,7 @@ def lineage(reading: Reading, number: int, at: Moment | None) -> Lineage:
 
 def neighbours(reading: Reading, number: int, at: Moment | None, each_way: int = 2) -> Lineage:
     """A few direct parents, sources and children, for a glance."""
-    parents, children = _next_of_kin(reading, number)
+    parents, children = _next_of_kin(reading, number, at)
     whole = _graph(reading, number, [number, *parents[:each_way], *children[:each_way]], at)
     centre = next((key for key, node in whole.nodes.items() if node.number == number), None)
     inward = [edge for edge in whole.edges.values() if edge.end == centre]
@@ -98,16 +98,16 @@ def most_linked(reading: Reading, frame: Frame) -> Ints:
     return np.array(counts[np.argsort(-counts[:, 1], kind="stable"), 0], np.int64)
 
 
-def _next_of_kin(reading: Reading, number: int) -> tuple[list[int], list[int]]:
+def _next_of_kin(reading: Reading, number: int, at: Moment | None) -> tuple[list[int], list[int]]:
     parent_ids = [parent for record in memories.load(reading.connection, [number]) for parent in record.parents]
     parents = sorted(memories.numbers_of(reading.connection, parent_ids).values())
-    return parents, sorted(child for _, child in memories.children(reading.connection, [number]))
+    return parents, memories.children(reading.connection, [number], NEVER if at is None else at)
 
 
-def _relatives(reading: Reading, number: int) -> tuple[list[int], bool]:
+def _relatives(reading: Reading, number: int, at: Moment | None) -> tuple[list[int], bool]:
     found, waiting = {number: None}, deque([number])
     while waiting:
-        parents, children = _next_of_kin(reading, waiting.popleft())
+        parents, children = _next_of_kin(reading, waiting.popleft(), at)
         for relative in (*parents, *children):
             if relative not in found:
                 if len(found) == MAX_MEMORIES:

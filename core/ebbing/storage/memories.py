@@ -102,10 +102,11 @@ def numbers_in(connection: Connection, scope: str | None) -> list[int]:
     return integers(connection, query, scope)
 
 
-def children(connection: Connection, numbers: Iterable[int]) -> list[tuple[int, int]]:
-    """Pairs of parent and child numbers."""
-    query = f"SELECT number, memory FROM memories JOIN parents ON parent_id = id WHERE number {AMONG}"
-    return connection.execute(query, [listed(numbers)]).fetchall()
+def children(connection: Connection, numbers: Iterable[int], written_by: int = 2**63 - 1) -> list[int]:
+    query = f"""SELECT DISTINCT child.number FROM memories parent
+                CROSS JOIN parents ON parent_id = parent.id CROSS JOIN memories child ON child.number = memory
+                WHERE parent.number {AMONG} AND child.created <= ? ORDER BY child.number"""
+    return integers(connection, query, listed(numbers), written_by)
 
 
 def linked(connection: Connection) -> list[tuple[int, int]]:

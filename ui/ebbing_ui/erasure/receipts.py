@@ -3,7 +3,7 @@
 from datetime import datetime
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QStackedLayout
+from PySide6.QtWidgets import QComboBox, QStackedWidget
 
 from ebbing.erasure.receipt import Receipt
 from ebbing.formats.outputs import write_output
@@ -46,10 +46,10 @@ class Receipts(Card):
         content = scrolling(holder(heading("Signed receipt"), *parts, gap=12, margin=16))
         nothing = EmptyState()
         nothing.explain("No receipts yet", "Each erasure ends with a signed receipt of what was done and checked.")
-        self._pages = QStackedLayout()
+        self._pages = QStackedWidget()
         self._pages.addWidget(nothing)
         self._pages.addWidget(holder(content, rule(), holder(row(self.save, self.save_key), margin=14), gap=0))
-        self.body.addLayout(self._pages)
+        self.body.addWidget(self._pages)
         self.setMinimumWidth(330)
 
     def show_receipts(self, receipts: list[Receipt]) -> None:

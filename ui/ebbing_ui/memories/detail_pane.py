@@ -2,7 +2,7 @@
 
 import json
 
-from PySide6.QtWidgets import QStackedLayout, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from ebbing.inspection.detail import HISTORY_SHOWN, Detail
 from ebbing.inspection.lineage import Lineage, Node
@@ -36,11 +36,11 @@ class DetailPane(Card):
         self._origins = holder(rule(), row(heading("Where it came from"), STRETCH, whole), self.graph, gap=10)
         sections = (self._origins, rule(), heading("History"), self.history, rule(), heading("As stored"), self.record)
         content = holder(self.title, self.rest, self.pills, self.facts, *sections, STRETCH, gap=12, margin=16)
-        self._pages = QStackedLayout()
+        self._pages = QStackedWidget()
         self._full: QWidget = holder(scrolling(content), rule(), self.buttons, gap=0)
         self._pages.addWidget(self.empty_state)
         self._pages.addWidget(self._full)
-        self.body.addLayout(self._pages)
+        self.body.addWidget(self._pages)
         self.setMinimumWidth(290)
 
     def show_detail(self, detail: Detail | None, neighbours: Lineage | None, *, present: bool) -> None:

@@ -32,7 +32,7 @@ class MemoryTable(Table):
             Column("Strength", 11, self._strength, Order.STRENGTH),
             Column("Status", 9, self._status, Order.STATUS),
             Column("Fades", 8, self._fades, Order.FADES),
-            Column("Written", 8, lambda _, memory: Cell(phrases.day(memory.created), "muted"), Order.CREATED),
+            Column("Written", 9, lambda _, memory: Cell(phrases.day(memory.created), "muted"), Order.CREATED),
         ]
         super().__init__(workspace, "Memories", columns, many=True)
         self._frame: Frame | None = None

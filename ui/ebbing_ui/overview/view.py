@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QBoxLayout, QGridLayout, QVBoxLayout, QWidget
 
 from ebbing.decay.standing import Ints
@@ -26,7 +27,8 @@ class OverviewView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        theme, listing = self.theme, workspace.show_list
+        theme, listing = self.theme, self._list
+        self._detour: tuple[Filter, Filter] | None = None
         self._at: Moment = 0
         self._history_of: object = None
         self.tiles = [Tile(theme, tone, listing) for tone in ("text", "green", "accent", "teal", "amber")]
@@ -66,7 +68,18 @@ class OverviewView(View):
         self._show_history(self.chart.history)
 
     def forget(self) -> None:
-        self._history_of = None
+        self._history_of = self._detour = None
+
+    def showEvent(self, event: QShowEvent) -> None:
+        # Coming back from a number's list takes off the filter that the number put on.
+        detour, self._detour = self._detour, None
+        if detour and detour[1] == self.workspace.lens.filter:
+            self.workspace.look_through(filter=detour[0])
+        super().showEvent(event)
+
+    def _list(self, wanted: Filter) -> None:
+        self._detour = (self.workspace.lens.filter, wanted)
+        self.workspace.show_list(wanted)
 
     def _page(self) -> QWidget:
         legend = row(Label("■ long-term", "accent", scale=0.9), Label("■ short-term", "teal", scale=0.9), gap=12)
@@ -110,7 +123,7 @@ class OverviewView(View):
         self, layout: QBoxLayout, kind: type[CountButton], counts: Sequence[Count], of: int, tone: str = ""
     ) -> None:
         while layout.count() < len(counts):
-            layout.addWidget(kind(self.theme, tone, self.workspace.show_list))
+            layout.addWidget(kind(self.theme, tone, self._list))
         for place in range(layout.count()):
             item = layout.itemAt(place)
             widget = item.widget() if item else None
@@ -137,7 +150,7 @@ class OverviewView(View):
 
     def _open_fading(self, row: int) -> None:
         self.workspace.select([int(self.fading.rows.keys[row])])
-        self.workspace.show_list(self.workspace.lens.filter.narrowed(FADING_THIS_WEEK))
+        self._list(self.workspace.lens.filter.narrowed(FADING_THIS_WEEK))
 
     def _review(self, pending: Filter) -> None:
         """The queue ignores the search and the date, so with either set only the list matches the number."""
@@ -145,7 +158,7 @@ class OverviewView(View):
         if lens.at is None and lens.filter == Filter():
             self.workspace.view_requested.emit("Review")
         else:
-            self.workspace.show_list(pending)
+            self._list(pending)
 
     def _go_to_date(self, at: Moment) -> None:
         now = self.workspace.engine.now()

@@ -1,5 +1,5 @@
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QStackedLayout
+from PySide6.QtWidgets import QStackedWidget
 
 from ebbing.decay.standing import Ints
 from ebbing.inspection.filters import Filter, Term
@@ -38,7 +38,7 @@ class ProvenanceView(View):
             "No memory to trace", "Choose one on the left, or in Memories, that exists on this date."
         )
         self.summary = ShortLabel(tone="muted")
-        self._pages = QStackedLayout()
+        self._pages = QStackedWidget()
         self._pages.addWidget(self.empty_state)
         self._pages.addWidget(self.graph)
 

@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
-from PySide6.QtWidgets import QLineEdit, QStackedLayout, QWidget
+from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
 from ebbing.decay.standing import Ints
 from ebbing.inspection.detail import Detail, detail
@@ -59,7 +59,7 @@ class ReviewView(View):
         self.skip = button("Skip  (S)", self._advance)
         self.undo = button("Undo  (U)", self._undo)
         self._count = heading("")
-        self._pages = QStackedLayout()
+        self._pages = QStackedWidget()
         self._pages.addWidget(self.empty_state)
         self._pages.addWidget(scrolling(self.evidence))
 
@@ -187,5 +187,6 @@ class ReviewView(View):
 
     def _shortcut(self, owner: QWidget, key: str, action: Callable[[], None]) -> None:
         shortcut = QShortcut(QKeySequence(key), owner)
+        shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)  # not while typing in the scope picker
         shortcut.setAutoRepeat(False)  # a held key must not decide what nobody has read
         shortcut.activated.connect(action)
