@@ -4,11 +4,20 @@ from datetime import UTC, datetime
 import keyring
 import pytest
 
-from ebbing import Store
+from ebbing import EbbingError, Store
+from ebbing_app.qt_start import import_qt
 from support.clock import Clock
 from support.keyrings import LockableKeyring
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure():
+    try:
+        import_qt()
+    except EbbingError as error:
+        raise pytest.UsageError(str(error)) from None
 
 
 @pytest.fixture(autouse=True)

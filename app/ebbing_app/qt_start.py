@@ -1,5 +1,6 @@
 """Starting Qt, or saying what it lacks. Left to itself it aborts the process."""
 
+import importlib
 import os
 import sys
 from typing import TYPE_CHECKING
@@ -31,16 +32,26 @@ def require_display() -> None:
         )
 
 
-def start_qt() -> "QApplication":
+def import_qt() -> None:
     try:
-        from PySide6.QtCore import QtMsgType, qInstallMessageHandler
-        from PySide6.QtWidgets import QApplication
+        importlib.import_module("PySide6.QtWidgets")
     except ImportError as error:
         raise WindowUnavailableError(f"Qt cannot be loaded: {error}\n{_INSTALL}\n{_WITHOUT}") from error
+
+
+def start_qt() -> "QApplication":
+    import_qt()
+    from PySide6.QtCore import QtMsgType, qInstallMessageHandler
+    from PySide6.QtWidgets import QApplication
 
     existing = QApplication.instance()
     if isinstance(existing, QApplication):
         return existing
+
+    def pass_on(kind: QtMsgType, context: object, message: str) -> None:
+        # Without a display there is no window manager, and Qt says so at every resize.
+        if not message.startswith("This plugin does not support"):
+            sys.stderr.write(f"{message}\n")
 
     def explain_fatal(kind: QtMsgType, context: object, message: str) -> None:
         if kind == QtMsgType.QtFatalMsg:
@@ -54,6 +65,6 @@ def start_qt() -> "QApplication":
 
     qInstallMessageHandler(explain_fatal)
     application = QApplication(["ebbing"])
-    qInstallMessageHandler(None)
+    qInstallMessageHandler(pass_on)
     application.setApplicationName("Ebbing")
     return application

@@ -21,7 +21,8 @@ from ebbing_ui.shell.desk import VIEWS, Desk
 from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences
 
-_LIVELY = Filter.parse("status:active fades>0 recalls>2")
+_STRONG = Filter.parse("strength>0.1")
+_LIVELY = _STRONG.narrowed(Filter.parse("fades>0 recalls>2"))
 _SIZE = (1440, 900)
 
 
@@ -65,6 +66,7 @@ def _pose(desk: Desk) -> None:
     elif isinstance(view, MemoriesView):
         with workspace.engine.browse() as reading:
             lively = most_linked(reading, workspace.inspector.frame(Lens(filter=_LIVELY)))
+        workspace.look_through(filter=_STRONG if len(lively) else Filter())
         workspace.select(lively[:3].tolist() or workspace.selection)
     elif isinstance(view, ProvenanceView):
         workspace.select(view.table.rows.keys[:1].tolist() or workspace.selection)

@@ -43,6 +43,7 @@ class Window(QMainWindow):
         self.setWindowIcon(application_icon())
         self._add_menus()
         self._welcome("No store is open", "Open one from the File menu, or look around the demo.")
+        self.setMinimumSize(1120, 620)
         room = self.screen().availableSize()
         self.resize(min(1440, room.width()), min(900, room.height()))
         self.restoreGeometry(preferences.layout("geometry"))
