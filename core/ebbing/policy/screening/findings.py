@@ -1,0 +1,58 @@
+"""What a scan reports, and how it is hidden."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+Span = tuple[int, int]
+
+
+class Category(StrEnum):
+    SECRET = "secret"
+    CARD = "card"
+    IBAN = "iban"
+    EMAIL = "email"
+    PHONE = "phone"
+    NATIONAL_ID = "national_id"
+    NAME = "name"
+
+
+class Finding(NamedTuple):
+    category: Category
+    start: int
+    end: int
+
+
+# Best evidence first. A phone number has no checksum, and a name is a model's guess.
+_PRECEDENCE = (
+    Category.SECRET,
+    Category.CARD,
+    Category.IBAN,
+    Category.EMAIL,
+    Category.NATIONAL_ID,
+    Category.PHONE,
+    Category.NAME,
+)
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Sorted, with overlapping findings joined so that no part of either is left showing."""
+    result: list[Finding] = []
+    for finding in sorted(findings, key=lambda finding: finding.start):
+        if result and finding.start < result[-1].end:
+            last = result[-1]
+            category = min(last.category, finding.category, key=_PRECEDENCE.index)
+            result[-1] = Finding(category, last.start, max(last.end, finding.end))
+        else:
+            result.append(finding)
+    return result
+
+
+def masked(text: str, findings: Iterable[Finding]) -> str:
+    """The text with a marker such as `[card]` for each finding. A marker does not even give away the length."""
+    pieces: list[str] = []
+    position = 0
+    for category, start, end in merged(findings):
+        pieces += (text[position:start], f"[{category}]")
+        position = end
+    return "".join(pieces) + text[position:]

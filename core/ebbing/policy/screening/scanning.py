@@ -1,0 +1,49 @@
+"""Runs the detectors that a text could possibly need."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+
+from ebbing.policy.screening.cards import find_cards
+from ebbing.policy.screening.credentials import find_secrets
+from ebbing.policy.screening.emails import find_emails
+from ebbing.policy.screening.findings import Category, Finding, Span, merged
+from ebbing.policy.screening.folding import fold, unfold
+from ebbing.policy.screening.ibans import find_ibans
+from ebbing.policy.screening.names import find_names
+from ebbing.policy.screening.national_ids import find_national_ids
+from ebbing.policy.screening.phones import find_phones
+
+_Detectors = tuple[tuple[Category, Callable[[str], Iterator[Span]]], ...]
+_OF_WORDS: _Detectors = ((Category.SECRET, find_secrets), (Category.EMAIL, find_emails))
+_OF_NUMBERS: _Detectors = (
+    (Category.CARD, find_cards),
+    (Category.IBAN, find_ibans),
+    (Category.PHONE, find_phones),
+    (Category.NATIONAL_ID, find_national_ids),
+)
+# Stretches of a UUID or a date would pass for other numbers.
+_HARMLESS = re.compile(
+    r"\b(?<!\d[.-])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(?:19|20)\d\d-[01]\d-[0-3]\d(?![.-]?\d))",
+    re.IGNORECASE | re.ASCII,
+)
+# Every number worth finding has six digits close together, except the Italian tax code.
+_LONG_NUMBER = re.compile(r"[0-9](?:(?:[\s()./_-]{0,8}+[0-9]){5}|[0-9][A-Za-z][0-9]{2} ?[A-Za-z][0-9]{3})")
+
+
+def find_sensitive(text: str, categories: Collection[Category]) -> list[Finding]:
+    """Findings in order, none overlapping, with offsets in `text`."""
+    plain = fold(text)
+    found = _run(_OF_WORDS, plain, categories)
+    if _LONG_NUMBER.search(plain):
+        numbers = _HARMLESS.sub(lambda match: "~" * len(match[0]), plain)
+        if _LONG_NUMBER.search(numbers):
+            found += _run(_OF_NUMBERS, numbers, categories)
+    if Category.NAME in categories:
+        found += [Finding(Category.NAME, *span) for span in find_names(plain)]
+    if not found:
+        return found
+    return merged(found if plain is text else unfold(text, found))
+
+
+def _run(detectors: _Detectors, text: str, categories: Collection[Category]) -> list[Finding]:
+    return [Finding(category, *span) for category, find in detectors if category in categories for span in find(text)]
