@@ -1,0 +1,49 @@
+"""Making any text safe to store: one line, valid Unicode and short."""
+
+import re
+from collections.abc import Iterable
+
+from ebbing.model.checks import MAX_NAME_BYTES
+
+MAX_BYTES = MAX_NAME_BYTES - 1
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_CONTROL = re.compile("[\0-\x08\x0e-\x1f\x7f]")
+_ELLIPSIS = "…"
+
+
+def encodable(text: str) -> str:
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def flattened(text: str) -> str:
+    return " ".join(_CONTROL.sub(" ", encodable(text)).split())
+
+
+def shortened(text: str, characters: int) -> str:
+    return text if len(text) <= characters else text[: characters - 1].rstrip() + _ELLIPSIS
+
+
+def bounded(text: str, limit: int = MAX_BYTES) -> str:
+    encoded = flattened(text).encode()
+    if len(encoded) <= limit:
+        return encoded.decode()
+    return encoded[: limit - len(_ELLIPSIS.encode())].decode(errors="ignore").rstrip() + _ELLIPSIS
+
+
+def distinct(texts: Iterable[str], most: int) -> tuple[str, ...]:
+    """The first few, bounded, without blanks or repeats."""
+    kept: dict[str, str] = {}
+    for text in filter(None, map(bounded, texts)):
+        kept.setdefault(text.casefold(), text)
+        if len(kept) == most:
+            break
+    return tuple(kept.values())
+
+
+def both_ends(text: str, characters: int) -> str:
+    """Long output tends to open with what it is and close with how it went."""
+    gap = f"\n{_ELLIPSIS}\n"
+    if len(text) <= characters:
+        return text
+    half = (characters - len(gap)) // 2
+    return text[:half] + gap + text[-half:]

@@ -1,0 +1,142 @@
+"""A model behind an OpenAI-compatible chat-completions endpoint."""
+
+import json
+import re
+import socket
+import ssl
+import threading
+from concurrent.futures import Future, wait
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from urllib.parse import SplitResult, urlsplit
+
+from ebbing.consolidation.terms import ModelError
+from ebbing.model.checks import checked_name
+from ebbing.model.errors import InvalidInputError
+
+MAX_RESPONSE_BYTES = 1_000_000
+MAX_TIMEOUT = 86_400
+_PRINTABLE = re.compile("[!-~]+")
+_HINTS = {
+    401: " Check the API key.",
+    403: " Check the API key.",
+    404: " Check the URL and the model's name.",
+    429: " It is limiting requests.",
+}
+
+
+class ChatEndpoint:
+    """Call it with a prompt to get the reply. `timeout` is in seconds and bounds the whole call."""
+
+    def __init__(self, url: str, model: str, *, api_key: str | None = None, timeout: float = 30.0) -> None:
+        self._url = _completions_url(url)
+        self._model = checked_name(model, "The model's name")
+        if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout <= MAX_TIMEOUT:
+            raise InvalidInputError(f"The timeout must be a number of seconds above 0 and up to {MAX_TIMEOUT:,}.")
+        self._timeout = timeout
+        self._headers = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "ebbing"}
+        if api_key is not None and api_key != "":
+            # The HTTP library's own complaint about a header would quote the key.
+            if not isinstance(api_key, str) or not _PRINTABLE.fullmatch(api_key.strip()):
+                raise InvalidInputError("The API key must be a string of printable ASCII characters without spaces.")
+            self._headers["Authorization"] = f"Bearer {api_key.strip()}"
+
+    def __repr__(self) -> str:
+        # Some services take their key in the query.
+        return f"ChatEndpoint({self._url._replace(query='').geturl()!r}, {self._model!r})"
+
+    def __call__(self, prompt: str) -> str:
+        request = {"model": self._model, "messages": [{"role": "user", "content": prompt}], "stream": False}
+        exchange = _Exchange(self._url, self._headers, json.dumps(request).encode(), self._timeout)
+        return _content(exchange.response())
+
+
+class _Exchange:
+    """One request, on its own thread: a socket's timeout covers neither name look-up nor a dripping server."""
+
+    def __init__(self, url: SplitResult, headers: dict[str, str], body: bytes, timeout: float) -> None:
+        self._url, self._headers, self._body, self._timeout = url, headers, body, timeout
+        self._result: Future[bytes] = Future()
+        self._socket: socket.socket | None = None
+        self._abandoned = threading.Event()
+
+    def response(self) -> bytes:
+        threading.Thread(target=self._run, name="ebbing-chat", daemon=True).start()
+        try:
+            if wait([self._result], self._timeout).done:
+                return self._result.result()
+            raise self._failure(TimeoutError())
+        finally:
+            self._abandoned.set()
+            if self._socket is not None:
+                with suppress(OSError):
+                    self._socket.shutdown(socket.SHUT_RDWR)  # wakes the thread if it is still reading
+
+    def _run(self) -> None:
+        try:
+            self._result.set_result(self._post())
+        except Exception as error:
+            self._result.set_exception(self._failure(error))
+
+    def _post(self) -> bytes:
+        kind = HTTPSConnection if self._url.scheme == "https" else HTTPConnection
+        with closing(kind(self._url.netloc, timeout=self._timeout)) as connection:
+            connection.connect()
+            self._socket = connection.sock
+            if self._abandoned.is_set():
+                raise TimeoutError
+            connection.request("POST", self._url._replace(scheme="", netloc="").geturl(), self._body, self._headers)
+            with connection.getresponse() as response:
+                # An error's body is never read: servers echo the key and the prompt in it.
+                if (status := response.status) != 200:
+                    hint = " Redirects are not followed; give the final URL." if status // 100 == 3 else ""
+                    raise ModelError(f"{self._url.netloc} answered with HTTP {status}.{_HINTS.get(status, hint)}")
+                body = response.read(MAX_RESPONSE_BYTES + 1)
+        if len(body) > MAX_RESPONSE_BYTES:
+            raise ModelError(f"{self._url.netloc} sent more than the limit of {MAX_RESPONSE_BYTES:,} bytes.")
+        return body
+
+    def _failure(self, error: Exception) -> ModelError:
+        host = self._url.netloc
+        match error:
+            case ModelError():
+                return error
+            case TimeoutError():
+                return ModelError(f"{host} did not finish answering within {self._timeout:g} s.")
+            case ssl.SSLError():
+                return ModelError(f"No secure connection to {host} could be made: {error.reason}.")
+            case HTTPException():
+                return ModelError(f"{host} broke off or did not answer in HTTP.")
+            case OSError(strerror=str(reason)):
+                return ModelError(f"The connection to {host} failed: {reason}.")
+        return ModelError(f"The connection to {host} failed: {type(error).__name__}.")
+
+
+def _completions_url(url: str) -> SplitResult:
+    url = checked_name(url, "The endpoint's URL").strip()
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and _PRINTABLE.fullmatch(url)
+    except ValueError:
+        valid = False
+    if not valid:
+        raise InvalidInputError("The endpoint's URL must be http:// or https:// and a host, in ASCII without spaces.")
+    if "@" in parts.netloc:
+        raise InvalidInputError("The endpoint's URL holds a user name or password. Pass the key as api_key instead.")
+    path = re.sub("/+", "/", parts.path).rstrip("/")
+    if not path.endswith("/chat/completions"):
+        path += "/chat/completions" if re.search(r"/v\d\w*(?:/|$)", path) else "/v1/chat/completions"
+    return parts._replace(path=path, fragment="")
+
+
+def _content(body: bytes) -> str:
+    try:
+        reply = json.loads(body)
+    except (ValueError, RecursionError):
+        raise ModelError("The endpoint's response is not JSON.") from None
+    match reply:
+        case {"choices": [{"message": {"content": str(content)}}, *_]}:
+            return content
+        case {"choices": [{"message": {"content": list(parts)}}, *_]}:
+            return "".join(part["text"] for part in parts if isinstance(part, dict) and type(part.get("text")) is str)
+    raise ModelError("The endpoint's response is not a chat completion with text in it.")

@@ -1,0 +1,86 @@
+"""Shortening the older part of a conversation."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from ebbing.consolidation.bounds import bounded, encodable, flattened, shortened
+from ebbing.consolidation.prompts import summary_prompt
+from ebbing.consolidation.replies import ask
+from ebbing.consolidation.sentences import is_pleasantry, sentences
+from ebbing.consolidation.terms import Message, Model, ModelError
+from ebbing.model.errors import InvalidInputError
+
+_NOTHING = "Nothing of note was said."
+_LINE_CHARACTERS = 300
+_SUMMARY_LINE = re.compile(r"(user|assistant|system|earlier|tool(?: [^:]{1,60})?): (.+)")
+_WEIGHTY = re.compile(
+    r"\b(?:must|never|always|only|don['’]t|do not|need|want|prefer|decided?|agreed?|because|error|failed|found"
+    r"|remember|important|deadline|goal|instead|name)\b",
+    re.IGNORECASE,
+)
+_SPECIFIC = re.compile(r"\d|\w[_/@]\w|[a-z] [A-Z]\w")
+_NUMBER = re.compile(r"\d+")
+
+
+class _Line(NamedTuple):
+    speaker: str
+    text: str
+
+
+def summarise(messages: Sequence[Message], model: Model | None, limit: int = 2000) -> str:
+    """Never empty and never longer than `limit` characters. The first message may be an earlier summary."""
+    if limit < 1:
+        raise InvalidInputError(f"A summary needs a limit of at least 1 character, not {limit}.")
+    if model is not None and messages:
+        with suppress(ModelError):
+            return shortened(encodable(ask(model, summary_prompt(messages, limit))).replace("\0", " "), limit)
+    return shortened(_extracted(messages, limit) or _NOTHING, limit)
+
+
+def _extracted(messages: Sequence[Message], limit: int) -> str:
+    earlier = _earlier_lines(messages[0]) if messages else []
+    recent = [line for message in messages[bool(earlier) :] for line in _lines(message)]
+    lines = list(dict.fromkeys([*earlier, *recent]))
+    written = [shortened(f"{line.speaker}: {line.text}", min(limit, _LINE_CHARACTERS)) for line in lines]
+    ranked, old = _ranked(lines), len(set(earlier))
+    chosen: set[int] = set()
+    room = limit + 1  # the last line needs no line break
+    # The earlier summary is sure of half the room, so that neither it nor the news can crowd out the other.
+    turns = ([at for at in ranked if at < old], room // 2), ([at for at in ranked if at >= old], 0), (ranked, 0)
+    for candidates, reserved in turns:
+        for at in candidates:
+            if at not in chosen and room - len(written[at]) - 1 >= reserved:
+                chosen.add(at)
+                room -= len(written[at]) + 1
+    return "\n".join(written[at] for at in sorted(chosen))
+
+
+def _earlier_lines(first: Message) -> list[_Line]:
+    """An extracted summary is known by its form. One that a model wrote can only be known by its role."""
+    matches = [(_SUMMARY_LINE.fullmatch(line), line) for line in map(flattened, first.text.split("\n")) if line]
+    known = [_Line(match[1], match[2]) for match, _ in matches if match]
+    if known and len(known) >= len(matches) - 1 and matches[-1][0] and all(match for match, _ in matches[1:]):
+        heading = [] if matches[0][0] or matches[0][1].endswith(":") else [_Line("earlier", matches[0][1])]
+        return [*heading, *known]
+    return [_Line("earlier", line.text) for line in _lines(first)] if first.role == "system" else []
+
+
+def _lines(message: Message) -> list[_Line]:
+    speaker = bounded(
+        f"{message.role} {message.tool.replace(':', ' ')}" if message.role == "tool" else message.role, 60
+    )
+    found = list(sentences(message.text)) or [message.text[:_LINE_CHARACTERS]]  # all of it may be code
+    return [_Line(speaker, text) for text in map(flattened, found) if text and not is_pleasantry(text)]
+
+
+def _ranked(lines: list[_Line]) -> list[int]:
+    """Positions, the most telling first. Among equals the oldest wins, which keeps a summary stable."""
+    scores, shapes = [], set()
+    for at, (speaker, text) in enumerate(lines):
+        score = 2 * bool(_WEIGHTY.search(text)) + bool(_SPECIFIC.search(text)) + (speaker in ("user", "earlier"))
+        shape = _NUMBER.sub("0", text)  # lines that differ only in their numbers are routine
+        scores.append(score + 5 * (at == 0) - 3 * (shape in shapes))
+        shapes.add(shape)
+    return sorted(range(len(lines)), key=lambda at: -scores[at])

@@ -1,0 +1,49 @@
+"""Telling text from other bytes, and reading it in whichever encoding it was saved."""
+
+import codecs
+import re
+
+# UTF-32 comes first because its little-endian mark starts with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+)
+_CONTROL = re.compile("[\0-\x08\x0e-\x19\x1c-\x1f]")
+_SIGNATURES = {
+    b"PK\x03\x04": "a spreadsheet workbook or another zip archive",
+    b"\xd0\xcf\x11\xe0": "an old Excel or Office file",
+    b"%PDF-": "a PDF document",
+    b"\x1f\x8b": "a gzip archive",
+    b"SQLite format 3\0": "an SQLite database",
+}
+LEGACY = "cp1252"
+
+
+def binary_kind(data: bytes) -> str:
+    return next((kind for signature, kind in _SIGNATURES.items() if data.startswith(signature)), "")
+
+
+def encodings_of(data: bytes) -> tuple[str, ...]:
+    """What to try, in order, judging by the first bytes. Nothing, for a known binary format."""
+    if binary_kind(data):
+        return ()
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return (encoding,)
+    # Without a mark, UTF-16 shows in the zero halves of its Latin letters.
+    even, odd = data[:4096:2], data[1:4096:2]
+    for zeros, others, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
+        if zeros.count(0) * 2 > len(zeros) and others.count(0) * 10 < len(others):
+            return (encoding,)
+    return ("utf-8", LEGACY)
+
+
+def is_text(text: str) -> bool:
+    return not _CONTROL.search(text)
+
+
+def with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
