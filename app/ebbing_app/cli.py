@@ -9,7 +9,7 @@ import click
 
 from ebbing.model.display import visible
 from ebbing.model.errors import EbbingError, KeysUnavailableError, TamperedError
-from ebbing_app.commands import checking, erasing, filling, looking, viewing
+from ebbing_app.commands import checking, erasing, filling, governing, looking, reviewing, viewing
 
 
 class _Commands(click.Group):
@@ -57,6 +57,9 @@ for _command in (
     filling.import_store,
     looking.list_memories,
     looking.recall,
+    reviewing.review,
+    governing.policy,
+    governing.sources,
     checking.verify,
     checking.test,
     erasing.erase,

@@ -59,13 +59,13 @@ def print_json_array(items: Iterable[object]) -> None:
     click.echo("[]" if opening == "[" else "\n]")
 
 
-MEMORY_HEADINGS = f"{'ID':16}  {'SCOPE':14}  {'KIND':9}  {'LAYER':5}  {'STATUS':8}  {'STRENGTH':8}  {'ORIGIN':9}  TEXT"
+MEMORY_HEADINGS = f"{'ID':16}  {'SCOPE':14}  {'KIND':9}  {'LAYER':5}  {'STATUS':11}  {'STRENGTH':8}  {'ORIGIN':9}  TEXT"
 
 
 def memory_line(memory: Memory) -> str:
     status = "TAMPERED" if memory.integrity is Integrity.TAMPERED else memory.status
     return (
-        f"{memory.id}  {one_line(memory.scope, 40):14}  {one_line(memory.kind, 40):9}  {memory.layer:5}  {status:8}  "
+        f"{memory.id}  {one_line(memory.scope, 40):14}  {one_line(memory.kind, 40):9}  {memory.layer:5}  {status:11}  "
         f"{memory.strength:8.0%}  {memory.origin:9}  {one_line(memory.text)}"
     )
 

@@ -12,7 +12,7 @@ from ebbing.engine.engine import Engine
 from ebbing.formats.outputs import check_output, write_output
 from ebbing.lab.running import junit_xml, lab_summary, run_lab
 from ebbing.model.display import one_line
-from ebbing.store import Reviewer
+from ebbing.reviewer import Reviewer
 from ebbing_app import terminal
 from ebbing_app.terminal import FILE, say
 

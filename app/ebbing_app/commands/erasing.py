@@ -30,6 +30,7 @@ _PREVIEW_LINES = 50
 @click.option("--request", metavar="X", help="Memories written for the request X.")
 @click.option("--scope", metavar="X", help="A whole scope. With another of these, only look in that scope.")
 @click.option("--id", "memory_id", metavar="X", help="One memory.")
+@click.option("--with-offered", is_flag=True, help="Also take what was written by runs that had recalled them.")
 @click.option("--yes", is_flag=True, help="Erase for good. Without it, only preview.")
 @click.option("--receipt", "receipt_file", metavar="FILE", type=FILE, help="Save the signed receipt here.")
 @click.option("--reference", help="Your own reference for the request, printed on the receipt.")
@@ -42,6 +43,7 @@ def erase(
     request: str | None,
     scope: str | None,
     memory_id: str | None,
+    with_offered: bool,
     yes: bool,
     receipt_file: Path | None,
     reference: str | None,
@@ -55,7 +57,11 @@ def erase(
     """
     if finish and (subject, request, scope, memory_id) != (None,) * 4:
         raise InvalidInputError("--finish takes no subject, request, scope or id.")
-    selector = None if finish else Selector.of(subject=subject, request=request, scope=scope, id=memory_id)
+    selector = (
+        None
+        if finish
+        else Selector.of(subject=subject, request=request, scope=scope, id=memory_id, with_offered=with_offered)
+    )
     reviewer = checked_name(reviewer, "The reviewer's name")
     if receipt_file:
         check_output(receipt_file)
@@ -86,17 +92,22 @@ def erase(
 def _preview(engine: Engine, selector: Selector, as_json: bool) -> None:
     with engine.browse() as reading:
         plan = plan_erasure(reading, selector)
-        numbers = list(plan.reasons)
-        memories = memories_numbered(reading, numbers if as_json else numbers[:_PREVIEW_LINES])
+        reasons = {**plan.reasons, **plan.offered}
+        memories = memories_numbered(reading, list(reasons) if as_json else list(reasons)[:_PREVIEW_LINES])
     if as_json:
-        listed = [{**memory_json(memory), "why": plan.reasons[number]} for number, memory in memories.items()]
-        terminal.print_json({"status": "preview", "count": len(numbers), "derived": plan.derived, "memories": listed})
+        taken, offered = (
+            [{**memory_json(memories[number]), "why": why} for number, why in part.items()]
+            for part in (plan.reasons, plan.offered)
+        )
+        preview = {"count": len(taken), "derived": plan.derived, "memories": taken, "offered": offered}
+        terminal.print_json({"status": "preview", **preview})
         return
     for number, memory in memories.items():
-        say(f"{memory.id}  {one_line(memory.scope, 40):14}  {plan.reasons[number]:25}  {one_line(memory.text)}")
-    if len(numbers) > len(memories):
-        say(f"... and {len(numbers) - len(memories):,} more; --json lists them all.")
-    say(plan.summary)
+        why = f"offered: {reasons[number]}" if number in plan.offered else reasons[number]
+        say(f"{memory.id}  {one_line(memory.scope, 40):14}  {why:25}  {one_line(memory.text)}")
+    if len(reasons) > len(memories):
+        say(f"... and {len(reasons) - len(memories):,} more; --json lists them all.")
+    say(plan.summary + (" Add --with-offered to take those too." if plan.offered else ""))
     if not plan.is_empty:
         say("Nothing was erased. Add --yes to erase for good.")
 

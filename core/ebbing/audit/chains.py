@@ -11,7 +11,7 @@ from ebbing.model.records import Event, stored_object
 from ebbing.model.terms import Action
 from ebbing.storage import decisions, events, memories
 from ebbing.trust.audit_chain import LINK_BYTES
-from ebbing.trust.digests import ids_digest, note_digest, receipt_digest
+from ebbing.trust.digests import ids_digest, note_digest, text_digest
 
 
 def audit_chain_problems(reading: Reading, progress: Progress) -> Iterator[Problem]:
@@ -61,6 +61,12 @@ def review_chain_problems(reading: Reading) -> Iterator[Problem]:
             yield Problem("decision", str(seq), "follows a decision that is missing")
     yield from _note_problems(reading)
     yield from _erasure_problems(reading)
+    stored = decisions.policies(reading.connection)
+    for version, decision in enumerate(chain.policies, 1):
+        if text_digest(stored.pop(decision.seq, "")) != stored_object(decision.detail)["policy"]:
+            yield Problem("policy", f"version {version}", "was altered or removed")
+    for seq in sorted(stored.keys() - set(chain.forged)):
+        yield Problem("policy", f"row {seq}", "was not signed by a reviewer")
 
 
 def _erased_notes(reading: Reading) -> set[int]:
@@ -97,7 +103,7 @@ def _erasure_problems(reading: Reading) -> Iterator[Problem]:
         if decision.action == Action.RECEIPTED:
             document = receipts.pop(seq, None)
             erased_with_its_reference = document is None and detail["erasure"] in erased_notes
-            if not erased_with_its_reference and receipt_digest(document or "") != detail["receipt"]:
+            if not erased_with_its_reference and text_digest(document or "") != detail["receipt"]:
                 yield Problem("receipt", str(seq), "was altered or removed")
     for seq in sorted(receipts.keys() - set(reading.chain.forged)):
         yield Problem("receipt", str(seq), "was not issued by a reviewer")

@@ -35,7 +35,8 @@ def memory_problems(reading: Reading, numbers: list[int], progress: Progress) ->
                 yield Problem("memory", format_id(record.id), fault)
     missing = set()
     for event in events.of_missing(connection, "memory"):
-        if event.action != Action.ERASED or not event.decision:
+        dropped = event.action == Action.DROPPED and not reading.chain.ever_about(event.memory_id)
+        if not (dropped or (event.action == Action.ERASED and event.decision)):
             missing.add(event.memory)
             yield Problem("memory", format_id(event.memory_id), _REMOVED)
     for table, number in memories.stray_rows(connection):

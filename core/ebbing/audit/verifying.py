@@ -26,7 +26,7 @@ def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
         if not anchored:
             anchor = AnchorState.ABSENT
         else:
-            anchor = AnchorState.MATCHES if extends(reading, anchored) else AnchorState.BROKEN
+            anchor = AnchorState.MATCHES if extends(connection, reading.chain, anchored) else AnchorState.BROKEN
         numbers = memories.numbers_in(connection, None)
         problems = (
             *([Problem("store", engine.store_id, _ROLLED_BACK)] if anchor is AnchorState.BROKEN else []),

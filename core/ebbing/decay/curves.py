@@ -9,8 +9,8 @@ from ebbing.decay.ebbinghaus import Floats
 from ebbing.decay.standing import Ints, Standing, bounded_importance, held_strength
 from ebbing.decay.timeline import RESTARTS_DECAY
 from ebbing.model.columns import Table
-from ebbing.model.moments import Moment
-from ebbing.model.terms import Action
+from ebbing.model.moments import NEVER, Moment
+from ebbing.model.terms import Action, Mark
 
 _SAMPLES = 400
 
@@ -25,30 +25,20 @@ class Curve:
 
     @classmethod
     def of(cls, created: Moment, importance: float, changes: Table, *, can_fade: bool) -> "Curve":
-        kept, touched = False, created
-        states = [(created, importance, kept, touched)]
-        for _, at, action, value in changes.tolist():
-            if action in RESTARTS_DECAY:
-                touched = at
-            elif action == Action.REWEIGHED:
-                importance = value
-            elif action in (Action.KEPT, Action.RELEASED):
-                kept = action == Action.KEPT
-            else:
-                continue
-            states.append((max(at, states[-1][0]), importance, kept, touched))
+        touched, states = created, [(created, importance, 0, created)]
+        for _, at, action, marks, importance in changes.tolist():
+            touched = at if action in RESTARTS_DECAY else touched
+            state = (importance, marks & Mark.KEPT, touched)
+            if state != states[-1][1:]:
+                states.append((max(at, states[-1][0]), *state))
         starts, importances, keeps, touches = (np.array(column) for column in zip(*states, strict=True))
-        unused = np.zeros(len(starts), np.int64)
         stretches = Standing(
             at=created,
             importance=bounded_importance(importances),
-            kept_by_person=keeps,
             touched=touches,
-            expires=unused,
+            expires=np.full(len(starts), NEVER),
             can_fade=np.full(len(starts), can_fade),
-            needs_confirmation=unused > 0,
-            verdict=unused,
-            stale=unused > 0,
+            marks=keeps,
         )
         return cls(starts, stretches, changes["at"][changes["action"] == Action.RECALLED])
 

@@ -10,7 +10,7 @@ from ebbing.decay import ebbinghaus
 from ebbing.decay.ebbinghaus import FADE_THRESHOLD, Floats
 from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM
 from ebbing.model.moments import DAY, NEVER, Moment
-from ebbing.model.terms import Status, Verdict
+from ebbing.model.terms import RUNS_SHIFT, Mark, Status
 
 Bools = NDArray[np.bool_]
 Ints = NDArray[np.int64]
@@ -25,17 +25,19 @@ class Standing:
 
     at: Moment
     importance: Floats
-    kept_by_person: Bools
     touched: Ints
     expires: Ints
     can_fade: Bools
-    needs_confirmation: Bools
-    verdict: Ints
-    stale: Bools
+    marks: Ints
+    runs_needed: Ints | int = 0  # to be active without a person's confirmation
+    stale: Bools | bool = False
+
+    def marked(self, mark: Mark) -> Bools:
+        return (self.marks & int(mark)).astype(np.bool_)
 
     @cached_property
     def keep(self) -> Bools:
-        return self.kept_by_person | (self.importance >= IMPLIES_KEEP_FROM)
+        return self.marked(Mark.KEPT) | (self.importance >= IMPLIES_KEEP_FROM)
 
     @cached_property
     def long_term(self) -> Bools:
@@ -46,24 +48,31 @@ class Standing:
         return held_strength(self.importance, self.keep, self.at - self.touched)
 
     @cached_property
+    def weak_from(self) -> Ints:
+        """When each would drop under the threshold, were it neither recalled nor kept."""
+        return self.touched + (ebbinghaus.days_to_fade(self.importance) * DAY).astype(np.int64)
+
+    @cached_property
     def fades(self) -> Ints:
         """When each fades if nothing recalls it, or NEVER."""
-        span = (ebbinghaus.days_to_fade(self.importance) * DAY).astype(np.int64)
-        return np.where(self.can_fade & ~self.keep, self.touched + span, NEVER)
+        return np.where(self.can_fade & ~self.keep, self.weak_from, NEVER)
 
     @cached_property
     def status(self) -> NDArray[np.uint8]:
         """Positions in `STATUSES`."""
         codes = np.full(len(self.importance), STATUS_CODE[Status.ACTIVE], np.uint8)
+        unconfirmed = ~self.marked(Mark.CONFIRMED)
         # From the weakest claim to the strongest, so the first status that applies is written last.
         for status, applies in (
             (Status.FADED, self.can_fade & ~self.keep & (self.strength < FADE_THRESHOLD)),
             (Status.STALE, self.stale),
             (Status.EXPIRED, self.expires <= self.at),
-            (Status.PENDING, self.needs_confirmation & (self.verdict != int(Verdict.CONFIRMED))),
-            (Status.REJECTED, self.verdict == int(Verdict.REJECTED)),
+            (Status.SUPERSEDED, self.marked(Mark.SUPERSEDED)),
+            (Status.PENDING, (unconfirmed & (self.marks >> RUNS_SHIFT < self.runs_needed)) | self.marked(Mark.DOUBTED)),
+            (Status.QUARANTINED, unconfirmed & self.marked(Mark.QUARANTINED)),
+            (Status.REJECTED, self.marked(Mark.REJECTED)),
         ):
-            np.putmask(codes, applies, STATUS_CODE[status])
+            np.copyto(codes, STATUS_CODE[status], where=applies)
         return codes
 
     def has(self, status: Status) -> Bools:

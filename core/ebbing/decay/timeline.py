@@ -7,9 +7,10 @@ import numpy as np
 from ebbing.decay.standing import Bools, Ints, Standing, bounded_importance
 from ebbing.model.columns import Columns, Table
 from ebbing.model.moments import NEVER, Moment
-from ebbing.model.terms import VERDICT_OF, Action, Verdict
+from ebbing.model.terms import Action
 
-RESTARTS_DECAY = (Action.RECALLED, Action.REVISED, Action.IMPORTED)
+_FIRST = (Action.WRITTEN, Action.IMPORTED)
+RESTARTS_DECAY = (Action.RECALLED, Action.REVISED, Action.IMPORTED, Action.SUPPORTED)
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,16 @@ class _Steps:
 
 
 class Timeline:
-    """`can_fade` and `needs_confirmation` come from the policy, an element for each memory."""
+    """`can_fade` and `runs_needed` come from the policy, an element for each memory."""
 
-    def __init__(self, columns: Columns, can_fade: Bools, needs_confirmation: Bools) -> None:
+    def __init__(self, columns: Columns, can_fade: Bools, runs_needed: Ints) -> None:
         memories = columns.memories
         self.numbers: Ints = np.ascontiguousarray(memories["number"])
         self.created: Ints = np.ascontiguousarray(memories["created"])
         self._expires: Ints = np.ascontiguousarray(memories["expires"])
         self._first_importance = bounded_importance(memories["importance"])
         self._can_fade = can_fade
-        self._needs_confirmation = needs_confirmation
+        self._runs_needed = runs_needed
 
         changes, rows = self._about_known_memories(columns.changes)
 
@@ -44,17 +45,12 @@ class Timeline:
             chosen = np.isin(changes["action"], actions)
             return _Steps(rows[chosen], changes["at"][chosen], values[chosen])
 
-        action = changes["action"]
-        verdicts = np.full(len(changes), Verdict.UNDECIDED, np.int64)
-        for decided, verdict in VERDICT_OF.items():
-            verdicts[action == decided] = verdict
         self._touches = steps(RESTARTS_DECAY, changes["at"])
         self._recalls = steps((Action.RECALLED,), changes["at"])
         self._weights = steps((Action.REWEIGHED,), bounded_importance(changes["value"]))
-        self._keeps = steps((Action.KEPT, Action.RELEASED), action == Action.KEPT)
-        # A revision voids a confirmation, which covered other bytes, but not a rejection.
-        self._confirmations = steps((*VERDICT_OF, Action.REVISED), verdicts)
-        self._rejections = steps(tuple(VERDICT_OF), verdicts == Verdict.REJECTED)
+        # A write's marks count from the memory's own date, which for an import is before its event.
+        since = np.where(np.isin(changes["action"], _FIRST), self.created[rows], changes["at"])
+        self._marks = _Steps(rows, since, changes["marks"])
         self._pins, self._pin_rows = self._about_known_memories(columns.pins)
         self._versions = columns.versions
 
@@ -71,17 +67,14 @@ class Timeline:
     def standing(self, at: Moment, *, present: bool = False) -> Standing:
         """In the present every recorded event counts, even one stamped by a clock that ran ahead."""
         until = NEVER if present else at
-        verdict = self._confirmations.apply(np.zeros(len(self), np.int64), until)
-        verdict[self._rejections.apply(np.zeros(len(self), np.bool_), until)] = Verdict.REJECTED
         return Standing(
             at=at,
             importance=self._weights.apply(self._first_importance.copy(), until),
-            kept_by_person=self._keeps.apply(np.zeros(len(self), np.bool_), until),
             touched=self._touches.apply(self.created.copy(), until),
             expires=self._expires,
             can_fade=self._can_fade,
-            needs_confirmation=self._needs_confirmation,
-            verdict=verdict,
+            marks=self._marks.apply(np.zeros(len(self), np.int64), until),
+            runs_needed=self._runs_needed,
             stale=self._stale(until),
         )
 
@@ -96,6 +89,7 @@ class Timeline:
             pins = self._pins
             position = np.minimum(np.searchsorted(sources, pins["source"]), len(sources) - 1)
             differs = known["version"][newest][position] != pins["version"]
+            differs &= (pins["since"] <= until) & (min(until, NEVER - 1) < pins["until"])
             stale[self._pin_rows[(sources[position] == pins["source"]) & differs]] = True
         return stale
 

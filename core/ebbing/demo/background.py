@@ -13,10 +13,12 @@ from ebbing.model.ids import format_id
 from ebbing.model.moments import DAY, Moment
 from ebbing.model.records import Record
 from ebbing.model.wording import relation_text
+from ebbing.policy.rules import AGENT
 from ebbing.recall.reinforcing import reinforce
 from ebbing.remembering.draft import Draft
+from ebbing.remembering.gate import Writer
 from ebbing.remembering.writing import remember
-from ebbing.review import deciding
+from ebbing.review import curating, deciding
 from ebbing_resources import read_text
 
 _SLOT = re.compile(r"\{(\w+)\}")
@@ -47,11 +49,14 @@ class Background:
         self._writes = self._runs()
 
     def work(self, writing: Writing) -> None:
-        scope, text, options = next(self._writes)
-        record = remember(writing, scope, self.agents[scope], Draft.checked(writing.policy, text, **options))
-        self._previous = format_id(record.id)
+        while True:
+            scope, text, options = next(self._writes)
+            record = remember(writing, scope, Writer(AGENT, self.agents[scope]), Draft.checked(text, **options))
+            self._previous = format_id(record.id)
+            if record.tally.proposals == 1:  # a repeat adds to a count, not a memory
+                break
         if writing.policy.rule(record.kind).needs_confirmation:
-            self._review(writing)
+            self._review(writing, is_fact=record.kind == "fact")
         elif record.importance >= 0.45:
             self._in_use.append((record, writing.now))
         if self._in_use and self._random.random() < self._recall_share:
@@ -120,11 +125,13 @@ class Background:
             return f"{self._random.randint(*ranges[name]):,}"
         return str(self._random.choice(self._data["slots"][name]))
 
-    def _review(self, writing: Writing) -> None:
+    def _review(self, writing: Writing, *, is_fact: bool) -> None:
         if writing.now > self._end - _REVIEWED_UNTIL_DAYS_AGO * DAY:
             return
         if self._random.random() < 0.8:
             deciding.confirm(writing, DEMO_REVIEWER, self._previous, None)
+            if is_fact and self._random.random() < 0.9:
+                curating.set_keep(writing, DEMO_REVIEWER, self._previous, True)
         else:
             deciding.reject(writing, DEMO_REVIEWER, self._previous, self._random.choice(_REASONS))
 

@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
+from ebbing.agent import Agent
 from ebbing.model.moments import MovingClock
-from ebbing.store import Agent, Store
+from ebbing.store import Store
 from ebbing_resources import read_text
 
 Step = dict[str, Any]
 
 DEMO_REVIEWER = "demo reviewer"
 _WRITES = {"remember": Agent.remember, "relation": Agent.propose_relation, "procedure": Agent.propose_procedure}
-_DIRECTIONS = ("days_ago", "scope", "do", "as", "of", "expires_after_days")
+_DIRECTIONS = ("days_ago", "scope", "do", "as", "of", "expires_after_days", "times")
 
 
 def story_steps(most_memories: int) -> list[Step]:
@@ -45,6 +46,11 @@ class Storyteller:
         arguments = {name: value for name, value in step.items() if name not in _DIRECTIONS}
         if writes_memory(step):
             self._write(step, arguments)
+        elif step["do"] == "repeat":
+            for _ in range(step.get("times", 1)):
+                self._agents[step["scope"]].remember(**arguments)
+        elif step["do"] == "outcome":
+            self._agents[step["scope"]].record_outcome(self._ids[step["of"]], **arguments)
         elif step["do"] == "source":
             self._store.set_source_version(step["scope"], **arguments)
         elif step["do"] == "recall":

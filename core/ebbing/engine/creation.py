@@ -10,7 +10,7 @@ from ebbing.engine.transaction import Writing
 from ebbing.model.errors import StoreFileError
 from ebbing.model.moments import Moment
 from ebbing.model.terms import Action
-from ebbing.policy.rules import assistant_policy
+from ebbing.policy.reading import parse_policy
 from ebbing.storage import header
 from ebbing.storage.database import Database, create_file
 from ebbing.trust import keys
@@ -19,7 +19,7 @@ from ebbing.trust.review_chain import ReviewChain
 from ebbing.trust.vault import Vault, new_vault
 
 
-def create_store(path: Path, now: Moment, anchors: Path) -> None:
+def create_store(path: Path, now: Moment, anchors: Path, policy: str) -> None:
     if not os.path.isdir(path.parent):  # noqa: PTH112 (`Path.is_dir` raises for an overlong name)
         raise StoreFileError(f"{path} cannot be created: the folder {path.parent} does not exist.")
     if header.wal_size(path) and not path.exists():
@@ -33,19 +33,19 @@ def create_store(path: Path, now: Moment, anchors: Path) -> None:
     try:
         draft.touch(0o600, exist_ok=False)
         try:
-            _fill_and_publish(draft, path, store_id, now, anchors)
+            _fill_and_publish(draft, path, store_id, now, anchors, policy)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise StoreFileError(f"{path} cannot be created: {error.strerror}.") from error
 
 
-def _fill_and_publish(draft: Path, path: Path, store_id: str, now: Moment, anchors: Path) -> None:
+def _fill_and_publish(draft: Path, path: Path, store_id: str, now: Moment, anchors: Path, policy: str) -> None:
     create_file(draft, store_id)
     vault = new_vault(store_id)
     keys.add_review_key(vault)
     write_key = keys.add_write_key(vault)
-    heads = _sign_first_decision(draft, vault, write_key, now)
+    heads = _sign_first_decision(draft, vault, write_key, now, policy)
     if not _publish(draft, path):
         for name in (keys.write_key_name(write_key), keys.REVIEW_KEY, keys.PINNED):
             vault.remove(name)
@@ -54,11 +54,13 @@ def _fill_and_publish(draft: Path, path: Path, store_id: str, now: Moment, ancho
         Anchor(anchors, store_id, path).advance(heads, at_once=True)
 
 
-def _sign_first_decision(draft: Path, vault: Vault, write_key: int, now: Moment) -> Heads | None:
-    own_keys, policy = keys.Keys(vault), assistant_policy()
+def _sign_first_decision(draft: Path, vault: Vault, write_key: int, now: Moment, policy: str) -> Heads | None:
+    own_keys = keys.Keys(vault)
     with closing(Database(draft)) as database, database.write() as connection:
-        writing = Writing(connection, now, policy, ReviewChain(database.store_id, own_keys.reviewers), own_keys)
-        writing.decide(Action.CREATED, "", detail={"policy": policy.name, "write_key": write_key})
+        writing = Writing(
+            connection, now, parse_policy(policy), ReviewChain(database.store_id, own_keys.reviewers), own_keys
+        )
+        writing.sign_policy(Action.CREATED, "", policy, write_key=write_key)
         return writing.heads
 
 

@@ -7,13 +7,14 @@ import numpy as np
 from ebbing.decay.standing import STATUSES, Standing, bounded_importance
 from ebbing.decay.timeline import Timeline
 from ebbing.engine.integrity import pinned_sources, record_faults
+from ebbing.engine.marks import confidence_of, marks_of, track_record_of
 from ebbing.engine.transaction import Reading
 from ebbing.model.columns import Columns
 from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment, to_datetime
 from ebbing.model.records import Record, Source, stored_object
-from ebbing.model.terms import Authority, Integrity, Layer, Origin
+from ebbing.model.terms import PERSON_ONLY, Authority, Integrity, Layer, Mark, Origin, Tier
 from ebbing.policy.rules import Policy
 from ebbing.storage import arrays
 from ebbing.trust.digests import commitment
@@ -22,16 +23,16 @@ from ebbing.trust.digests import commitment
 def timeline_of(columns: Columns, policy: Policy) -> Timeline:
     kinds = columns.memories["kind"]
     rules = {number: policy.rule(text) for number, text in columns.labels.items()}
-    return Timeline(
-        columns,
-        can_fade=np.isin(kinds, [number for number, rule in rules.items() if rule.fades]),
-        needs_confirmation=~np.isin(kinds, [n for n, rule in rules.items() if not rule.needs_confirmation]),
-    )
+    runs_needed = np.full(len(kinds), PERSON_ONLY)
+    for number in np.unique(kinds).tolist():
+        if number in rules:
+            runs_needed[kinds == number] = rules[number].runs_needed
+    return Timeline(columns, np.isin(kinds, [number for number, rule in rules.items() if rule.fades]), runs_needed)
 
 
 def changed_pins(record: Record, pinned: Mapping[int, Source], at: Moment | None) -> list[tuple[str, str, str]]:
     """The name, pinned version and actual version of each source that has moved on."""
-    actual = ((pin, pinned[pin.source].version_at(at)) for pin in record.latest.pins if pin.source in pinned)
+    actual = ((pin, pinned[pin.source].version_at(at)) for pin in record.revision_at(at).pins if pin.source in pinned)
     return [(pin.name, pin.version, version) for pin, version in actual if version and version != pin.version]
 
 
@@ -44,7 +45,7 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
     revisions = [record.revision_at(at) for record in records]
     commitments = [commitment(record, revision) for record, revision in zip(records, revisions, strict=True)]
     if at is None:
-        standing = _present_standing(reading, records, commitments, pinned)
+        standing = _present_standing(reading, records, pinned)
         rows, recalls = list(range(len(records))), [record.recalls for record in records]
     else:
         numbers = [record.number for record in records]
@@ -62,14 +63,15 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
             authority = Authority.HIGH
         else:
             authority = Authority.LOW if record.trusted else Authority.NONE
-        fades = int(standing.fades[row])
+        fades, rule, tally = int(standing.fades[row]), reading.policy.rule(record.kind), record.tally
+        superseded = standing.marks[row] & Mark.SUPERSEDED
         described.append(
             Memory(
                 id=format_id(record.id),
                 text=revision.text,
                 scope=record.scope,
                 kind=record.kind,
-                tier=reading.policy.rule(record.kind).tier,
+                tier=rule.tier,
                 layer=Layer.LONG if standing.long_term[row] else Layer.SHORT,
                 status=STATUSES[standing.status[row]],
                 strength=float(standing.strength[row]),
@@ -91,24 +93,29 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
                 derived_from=tuple(map(format_id, record.parents)),
                 pins={pin.name: pin.version for pin in revision.pins},
                 fields=stored_object(revision.fields),
+                flags=tuple(revision.flags.split()),
+                quarantine=revision.quarantine or None,
+                read_only=reading.chain.is_read_only(record.id),
+                proposals=tally.proposals,
+                runs=len(tally.supporters),
+                confidence=confidence_of(record, rule, reading.chain),
+                conflicts_with=tuple(format_id(id_) for id_ in tally.open_rivals if not reading.chain.is_rejected(id_)),
+                superseded_by=format_id(tally.superseded_by) if superseded and tally.superseded_by else None,
+                track_record=track_record_of(record) if rule.tier is Tier.PROCEDURAL else None,
             )
         )
     return described
 
 
-def _present_standing(
-    reading: Reading, records: Sequence[Record], commitments: Sequence[bytes], pinned: Mapping[int, Source]
-) -> Standing:
+def _present_standing(reading: Reading, records: Sequence[Record], pinned: Mapping[int, Source]) -> Standing:
     rules = [reading.policy.rule(record.kind) for record in records]
-    verdicts = [reading.chain.verdict(r.id, signed) for r, signed in zip(records, commitments, strict=True)]
     return Standing(
         at=reading.now,
         importance=bounded_importance([record.importance for record in records]),
-        kept_by_person=np.array([bool(record.keep) for record in records]),
         touched=np.array([record.touched for record in records]),
         expires=np.array([record.expires for record in records]),
         can_fade=np.array([rule.fades for rule in rules]),
-        needs_confirmation=np.array([rule.needs_confirmation for rule in rules]),
-        verdict=np.array(verdicts),
+        marks=np.array([marks_of(record, reading.chain) for record in records]),
+        runs_needed=np.array([rule.runs_needed for rule in rules]),
         stale=np.array([bool(changed_pins(record, pinned, None)) for record in records]),
     )

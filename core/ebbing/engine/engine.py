@@ -9,10 +9,13 @@ from sqlite3 import Connection
 
 from ebbing import home
 from ebbing.engine.creation import create_store
+from ebbing.engine.policies import signed_policy, stand_in_policy
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, TamperedError
 from ebbing.model.moments import Clock, Moment, system_clock, to_moment
-from ebbing.policy.rules import assistant_policy
+from ebbing.policy.checking import sound_policy
+from ebbing.policy.reading import DEFAULT_PRESET, policy_text
+from ebbing.policy.rules import Policy
 from ebbing.storage import decisions, events
 from ebbing.storage.database import Database
 from ebbing.storage.network import warn_if_on_network
@@ -31,7 +34,6 @@ class Engine:
         self.store_id = database.store_id
         self.vault = vault
         self.anchor = Anchor(anchors, self.store_id, self.path)
-        self.policy = assistant_policy()
         self.keys_problem: str | None = None
         self._clock = clock
         self._keys: Keys | None = None
@@ -40,11 +42,20 @@ class Engine:
         self.reload_keys()
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str], *, clock: Clock | None = None, create: bool = False) -> "Engine":
+    def open(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        clock: Clock | None = None,
+        create: bool = False,
+        policy: object = DEFAULT_PRESET,
+    ) -> "Engine":
         file, clock = store_path(path), clock or system_clock
         anchors = home.data_folder() / "anchors"
         if create and not os.path.lexists(file):
-            create_store(file, _read_clock(clock), anchors)
+            text = policy_text(policy)
+            sound_policy(text)
+            create_store(file, _read_clock(clock), anchors, text)
         database = Database(file)
         warn_if_on_network(file)
         return cls(database, existing_vault(database.store_id), anchors, clock)
@@ -82,7 +93,7 @@ class Engine:
                 chain = self._current_chain(connection, keys)
             except KeysUnavailableError:
                 keys, chain = None, self._current_chain(connection, None)
-            yield Reading(connection, self.now(), self.policy, chain, keys)
+            yield Reading(connection, self.now(), signed_policy(connection, chain) or stand_in_policy(), chain, keys)
 
     @contextmanager
     def read(self) -> Iterator[Reading]:
@@ -93,12 +104,12 @@ class Engine:
         # The anchor is read first, since it moves after a commit and so never runs ahead of this view.
         keys, anchored = self.keys(), self.anchor.known()
         with self.database.read() as connection:
-            reading = Reading(connection, self.now(), self.policy, self._current_chain(connection, keys), keys)
-            self._require_whole_history(reading, anchored)
-            yield reading
+            chain = self._current_chain(connection, keys)
+            self._require_whole_history(connection, chain, anchored)
+            yield Reading(connection, self.now(), self._required_policy(connection, chain), chain, keys)
 
     @contextmanager
-    def write(self, *, accepting_history: bool = False) -> Iterator[Writing]:
+    def write(self, *, accepting_history: bool = False, replacing_policy: bool = False) -> Iterator[Writing]:
         """A nested call joins the outer transaction, so every use case checks its input before it writes."""
         if joined := self._joined_writing():
             yield joined
@@ -106,9 +117,12 @@ class Engine:
         keys = self.keys()
         with self.database.writer():
             with self.database.write() as connection:
-                writing = Writing(connection, self.now(), self.policy, self._current_chain(connection, keys), keys)
+                chain = self._current_chain(connection, keys)
                 if not accepting_history:
-                    self._require_whole_history(writing, self.anchor.known())
+                    self._require_whole_history(connection, chain, self.anchor.known())
+                repairing = accepting_history or replacing_policy
+                policy = stand_in_policy() if repairing else self._required_policy(connection, chain)
+                writing = Writing(connection, self.now(), policy, chain, keys)
                 self._open_writing.current = writing
                 try:
                     yield writing
@@ -143,10 +157,18 @@ class Engine:
                 raise
         return chain
 
-    def _require_whole_history(self, reading: Reading, anchored: list[Heads]) -> None:
-        if not extends(reading, anchored):
+    def _required_policy(self, connection: Connection, chain: ReviewChain) -> Policy:
+        if policy := signed_policy(connection, chain):
+            return policy
+        raise TamperedError(
+            f"The policy in {self.path} is not the one that was signed, or is from a newer Ebbing. Agents cannot use "
+            "the store until a person signs a policy with `ebbing policy set` or in the Policy view."
+        )
+
+    def _require_whole_history(self, connection: Connection, chain: ReviewChain, anchored: list[Heads]) -> None:
+        if not extends(connection, chain, anchored):
             cause = "is older than, or differs from, the history this account last saw at that path"
-        elif not reading.chain.is_usable:
+        elif not chain.is_usable:
             cause = "has lost a signed decision"
         else:
             return
@@ -163,10 +185,8 @@ def store_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
 
 
-def extends(reading: Reading, anchored: list[Heads]) -> bool:
-    return all(
-        events.contains(reading.connection, heads.audit) and reading.chain.contains(heads.review) for heads in anchored
-    )
+def extends(connection: Connection, chain: ReviewChain, anchored: list[Heads]) -> bool:
+    return all(events.contains(connection, heads.audit) and chain.contains(heads.review) for heads in anchored)
 
 
 def _read_clock(clock: Clock) -> Moment:

@@ -69,9 +69,14 @@ def record_faults(reading: Reading, records: Sequence[Record], pinned: Mapping[i
     return faults
 
 
-def verified_record(writing: Writing, memory_id: str) -> Record:
+def intact(reading: Reading, records: Sequence[Record]) -> list[Record]:
+    faults = record_faults(reading, records, pinned_sources(reading, records)) if records else {}
+    return [record for record in records if record.number not in faults]
+
+
+def verified_record(writing: Writing, memory_id: object, scope: str | None = None) -> Record:
     """Signing a new state for a tampered memory would make the tampering look genuine."""
-    record = writing.record(memory_id)
+    record = writing.record(memory_id, scope)
     if fault := record_faults(writing, [record], pinned_sources(writing, [record])).get(record.number):
         raise TamperedError(f"Memory {memory_id} {fault}. It can only be erased.")
     return record
@@ -82,6 +87,6 @@ def _fault(reading: Reading, newest: Event | None, digest: bytes) -> str | None:
         return "has no audit event, so it was inserted from outside or its history was cut"
     if not is_genuine(reading, newest):
         return f"rests on event {newest.seq}, whose signature is wrong"
-    if newest.action in (Action.ERASED, Action.SOURCE_ERASED):
+    if newest.action in (Action.ERASED, Action.DROPPED, Action.SOURCE_ERASED):
         return "was erased and has been put back"
     return None if newest.digest == digest else "was altered after it was signed"

@@ -1,21 +1,23 @@
 """One consistent view of the store, and the signed ways of changing it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 
+from ebbing.engine.marks import marks_of
 from ebbing.model.errors import UnknownMemoryError
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import Moment
 from ebbing.model.records import Decision, Event, Head, Note, Record, canonical_json
 from ebbing.model.terms import Action
+from ebbing.policy.reading import parse_policy
 from ebbing.policy.rules import Policy
 from ebbing.storage import decisions, events, labels, memories
 from ebbing.storage.queries import next_number
 from ebbing.trust import review_chain
 from ebbing.trust.anchor import Heads
 from ebbing.trust.audit_chain import LINK_BYTES, event_mac, label_mac
-from ebbing.trust.digests import commitment, new_salt, note_digest, record_digest
+from ebbing.trust.digests import commitment, new_salt, note_digest, record_digest, text_digest
 from ebbing.trust.keys import Keys, review_key_id
 from ebbing.trust.review_chain import ReviewChain
 
@@ -34,6 +36,10 @@ class Reading:
             if scope in (None, record.scope):
                 return record
         raise UnknownMemoryError(memory_id)
+
+    def records(self, ids: Iterable[int]) -> list[Record]:
+        """Those of them that still exist."""
+        return memories.load(self.connection, sorted(memories.numbers_of(self.connection, ids).values()))
 
 
 @dataclass
@@ -70,12 +76,13 @@ class Writing(Reading):
         source: int = 0,
         decision: int = 0,
         actor: int = 0,
+        marks: int = 0,
         value: float = 0.0,
         digest: bytes = b"",
     ) -> None:
         head = self._head or events.head(self.connection)
         key_id = self.chain.write_keys[-1]
-        subject = (memory, memory_id, source, decision, actor)
+        subject = (memory, memory_id, source, decision, actor, marks)
         event = Event(head.seq + 1, self.now, action, *subject, value, key_id, digest, head.link[:LINK_BYTES], b"")
         mac = event_mac(self.keys.write_key(key_id), event)
         events.insert(self.connection, event._replace(mac=mac))
@@ -89,9 +96,19 @@ class Writing(Reading):
             memory_id=record.id,
             decision=decision,
             actor=self.label(actor) if actor else 0,
+            marks=marks_of(record, self.chain),
             value=record.importance,
             digest=record_digest(record),
         )
+
+    def update(self, action: Action, record: Record, *, actor: str = "", decision: int = 0) -> None:
+        memories.update_state(self.connection, record)
+        self.seal(action, record, actor=actor, decision=decision)
+
+    def sign_policy(self, action: Action, reviewer: str, text: str, **detail: object) -> None:
+        decision = self.decide(action, reviewer, detail={"policy": text_digest(text), **detail})
+        decisions.insert_policy(self.connection, decision.seq, text)
+        self.policy = parse_policy(text)
 
     def decide(
         self,
@@ -102,10 +119,12 @@ class Writing(Reading):
         reason: str = "",
         detail: Mapping[str, object] | None = None,
     ) -> Decision:
-        """Sign a decision with the review key, and mirror it in the audit chain."""
+        """Sign a decision with the review key, mirror it in the audit chain, and save the record's state."""
         key = self.keys.review_key()
         seq = max(self.chain.last_row.seq if self.chain.last_row else 0, 0) + 1
         note = Note(seq, new_salt(), reviewer, reason)
+        if record and action == Action.CONFIRMED and record.tally.uses:
+            detail = {"uses": record.tally.uses}  # the results that the person has now seen
         unsigned = Decision(
             seq=seq,
             at=self.now,
@@ -124,7 +143,7 @@ class Writing(Reading):
         self.chain = self.chain.extended([decision])
         self.decided = True
         if record:
-            self.seal(action, record, decision=seq)
+            self.update(action, record, decision=seq)
         else:
             self.log(action, decision=seq)
         return decision

@@ -25,7 +25,7 @@ def delete_planned(writing: Writing, plan: Plan, reviewer: str, reference: str, 
         revisions += sum(len(record.revisions) for record in records)
         fragments.add(text for record in records for text in strings_of(record))
 
-    decided = (decision.seq for id_ in ids.values() for decision in writing.chain.about(id_))
+    decided = (decision.seq for id_ in ids.values() for decision in writing.chain.ever_about(id_))
     notes = decisions.notes(connection, [*decided, *plan.notes_erased])
     fragments.add(note.reason for note in notes.values())
     decisions.delete_notes(connection, notes)
@@ -52,6 +52,7 @@ def delete_planned(writing: Writing, plan: Plan, reviewer: str, reference: str, 
     order = writing.decide(Action.ERASURE, reviewer, reason=reference, detail=detail)
 
     used_labels = labels.used_by(connection, numbers, plan.sources_erased)
+    used_labels.append(labels.find(connection, plan.selector.value) or 0)  # a scope that only held working memory
     memories.delete(connection, numbers)
     for number, id_ in ids.items():
         writing.log(Action.ERASED, memory=number, memory_id=id_, decision=order.seq)

@@ -17,7 +17,7 @@ from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Decision, canonical_json, stored_object
 from ebbing.model.terms import Action
 from ebbing.storage import decisions, events, memories, schema, scrub
-from ebbing.trust.digests import receipt_digest
+from ebbing.trust.digests import text_digest
 
 _LIMITS = (
     "Covers this store's file and its write-ahead log.",
@@ -171,7 +171,7 @@ def _issue(writing: Writing, reviewer: str, order: Decision, scrubbed: list[Chec
     }
     receipt = sign_receipt(body, writing.keys.review_key())
     document = canonical_json(receipt.document)
-    signed = {"erasure": order.seq, "complete": receipt.complete, "receipt": receipt_digest(document)}
+    signed = {"erasure": order.seq, "complete": receipt.complete, "receipt": text_digest(document)}
     decisions.insert_receipt(
         writing.connection, writing.decide(Action.RECEIPTED, reviewer, detail=signed).seq, document
     )

@@ -7,8 +7,9 @@ from ebbing.engine.transaction import Reading
 from ebbing.erasure.selector import By, Selector
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.records import Record, Source
+from ebbing.model.terms import Link
 from ebbing.model.words import field_strings, surrounding_strings
-from ebbing.storage import decisions, memories, search, sources
+from ebbing.storage import decisions, links, memories, search, sources
 from ebbing.storage.queries import batches
 
 
@@ -19,12 +20,15 @@ class Why(StrEnum):
     SCOPE = "in the scope"
     CHOSEN = "chosen by id"
     DERIVED = "derived from one of these"
+    RECALLED = "its run recalled one of these"
 
 
 @dataclass(frozen=True)
 class Plan:
     selector: Selector
     reasons: dict[int, Why]  # by memory number
+    # Written by runs that had recalled one of them, or derived from that. They may or may not repeat it.
+    offered: dict[int, Why] = field(default_factory=dict)
     sources_erased: list[int] = field(default_factory=list)
     sources_redacted: list[int] = field(default_factory=list)
     notes_erased: list[int] = field(default_factory=list)  # on memories that stay
@@ -47,17 +51,20 @@ class Plan:
             parts.append(f"text in {counted(source_count, 'source')}")
         if self.notes_erased:
             parts.append(counted(len(self.notes_erased), "review note"))
-        return f"This would erase {' and '.join(parts)}, with all revisions."
+        summary = f"This would erase {' and '.join(parts)}, with all revisions."
+        if self.offered:
+            summary += f" It leaves {memories_counted(len(self.offered))} from runs that had recalled them."
+        return summary
 
 
 def plan_erasure(reading: Reading, selector: Selector) -> Plan:
     reasons = _direct_matches(reading, selector)
-    frontier = list(reasons)
-    while frontier:
-        frontier = [child for child in memories.children(reading.connection, frontier) if child not in reasons]
-        reasons.update(dict.fromkeys(frontier, Why.DERIVED))
+    reasons.update(dict.fromkeys(links.descendants(reading.connection, reasons), Why.DERIVED))
+    informed = [n for n in links.children(reading.connection, reasons, link=Link.RECALLED) if n not in reasons]
+    offered = dict.fromkeys(informed, Why.RECALLED)
+    offered.update({n: Why.DERIVED for n in links.descendants(reading.connection, informed) if n not in reasons})
 
-    plan = Plan(selector, reasons)
+    plan = Plan(selector, reasons | offered) if selector.with_offered else Plan(selector, reasons, offered)
     for source in sources.load(reading.connection, sources.numbers(reading.connection)).values():
         if selector.within in (None, source.scope):
             _consider_source(reading, plan, source)

@@ -36,6 +36,8 @@ class Receipt:
 
     @property
     def summary(self) -> str:
+        if not any(self.document["counts"].values()) and self.complete:
+            return "Nothing matched, so nothing was erased. If you expected a match, check the spelling."
         erased = f"Erased {memories_counted(self.count)}"
         derived = self.document["counts"]["derived"]
         outcome = "The erasure is complete." if self.complete else "The erasure is INCOMPLETE."

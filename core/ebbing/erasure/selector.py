@@ -22,6 +22,7 @@ class Selector:
     by: By
     value: str
     within: str | None = None  # one scope; None searches them all
+    with_offered: bool = False
 
     @classmethod
     def of(
@@ -31,12 +32,13 @@ class Selector:
         request: str | None = None,
         scope: str | None = None,
         id: str | None = None,
+        with_offered: bool = False,
     ) -> "Selector":
         aims = {By.SUBJECT: subject, By.REQUEST: request, By.ID: id}
         given = [(by, checked_name(value, f"The {by}")) for by, value in aims.items() if value is not None]
         within = None if scope is None else checked_name(scope, "The scope")
         if len(given) == 1:
-            return cls(*given[0], within)
+            return cls(*given[0], within, bool(with_offered))
         if within and not given:
             return cls(By.SCOPE, within, within)
         raise InvalidInputError("Name one subject, request, scope or id. A scope may also narrow the others.")

@@ -12,11 +12,13 @@ from ebbing.formats.langgraph import LANGGRAPH
 from ebbing.formats.mcp_memory import MCP_MEMORY
 from ebbing.model.checks import checked_name
 from ebbing.model.display import memories_counted
-from ebbing.model.errors import InvalidInputError, StoreFileError
+from ebbing.model.errors import InvalidInputError, PolicyError, StoreFileError
 from ebbing.model.moments import to_moment
 from ebbing.model.progress import Progress, no_progress
+from ebbing.policy.rules import AGENT
 from ebbing.remembering.draft import Draft
-from ebbing.remembering.writing import Imported, remember
+from ebbing.remembering.gate import Writer
+from ebbing.remembering.writing import Circumstances, remember
 from ebbing.storage import header, memories
 from ebbing.trust.encoding import digest
 
@@ -31,14 +33,17 @@ class ImportReport:
     scope: str
     added: int = 0
     already_there: int = 0
+    masked: int = 0
+    quarantined: int = 0
     skipped: list[Skipped] = field(default_factory=list)
 
     @property
     def summary(self) -> str:
+        gated = self.masked or self.quarantined
         return (
             f"Imported {memories_counted(self.added)} from the {self.title} into the scope {self.scope}; "
             f"{self.already_there:,} already there, {len(self.skipped):,} skipped."
-        )
+        ) + (f" The policy masked {self.masked:,} and quarantined {self.quarantined:,}." if gated else "")
 
 
 def is_ebbing_store(path: Path) -> bool:
@@ -79,7 +84,6 @@ def _import_row(writing: Writing, source: Format, row: ForeignMemory, report: Im
     provenance = {"format": source.name, "locator": row.locator, **({"extra": row.extra} if row.extra else {})}
     try:
         draft = Draft.checked(
-            writing.policy,
             row.text,
             kind="relation" if row.relation else "note",
             importance=row.importance,
@@ -87,13 +91,18 @@ def _import_row(writing: Writing, source: Format, row: ForeignMemory, report: Im
             expires=row.expires,
             fields={**(row.relation or {}), "imported": provenance},
         )
-    except InvalidInputError as error:
+        fingerprint = digest("import/1", report.scope, source.name, row.locator, draft.text)[:16]
+        if memories.has_fingerprint(writing.connection, fingerprint):
+            report.already_there += 1
+            return
+        known = Circumstances(fingerprint=fingerprint, created=None if row.created is None else to_moment(row.created))
+        record = remember(writing, report.scope, Writer(AGENT, f"{source.name} import"), draft, known)
+    except (InvalidInputError, PolicyError) as error:
         report.skipped.append(Skipped(row.where, str(error)))
         return
-    fingerprint = digest("import/1", report.scope, source.name, row.locator, draft.text)[:16]
-    if memories.has_fingerprint(writing.connection, fingerprint):
+    if record.fingerprint != fingerprint:
         report.already_there += 1
         return
-    created = None if row.created is None else to_moment(row.created)
-    remember(writing, report.scope, f"{source.name} import", draft, Imported(fingerprint, created))
     report.added += 1
+    report.masked += ":masked" in record.latest.flags
+    report.quarantined += bool(record.latest.quarantine)

@@ -38,6 +38,7 @@ class Detail:
     at: Moment
     fault: str | None
     kept_by_person: bool
+    can_be_reworded: bool
     granted: tuple[str, ...]
     pins: list[PinState]
     parents: list[Memory]
@@ -62,6 +63,7 @@ def detail(reading: Reading, number: int, at: Moment | None) -> Detail | None:
         at=reading.now if at is None else at,
         fault=faults.get(number),
         kept_by_person=bool(keeps) and keeps[-1].action == Action.KEPT,
+        can_be_reworded=reading.policy.has_free_text(record.kind),
         granted=tuple(sorted(reading.chain.granted_actions(record.id, bytes.fromhex(memory.commitment), at))),
         pins=pin_states(reading, record, at),
         parents=describe(reading, memories.load(connection, parents), at),
@@ -87,7 +89,7 @@ def curves(reading: Reading, numbers: Sequence[int]) -> dict[int, Curve]:
 def pin_states(reading: Reading, record: Record, at: Moment | None) -> list[PinState]:
     pinned = pinned_sources(reading, [record])
     states = []
-    for pin in record.latest.pins:
+    for pin in record.revision_at(at).pins:
         versions = pinned[pin.source].versions if pin.source in pinned else ()
         known = [version for version in versions if at is None or version.at <= at]
         texts = [version.text for version in known if version.version == pin.version and version.text]

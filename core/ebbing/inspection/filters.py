@@ -15,7 +15,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "origin": tuple(Origin),
     "is": ("kept",),
 }
-FREE_TEXT = ("kind", "id", "request", "run", "subject", "writer", "source")
+FREE_TEXT = ("kind", "id", "request", "run", "subject", "writer", "source", "flag")
 NUMERIC = ("strength", "importance", "fades", "recalls")
 
 _TOKEN = re.compile(r'(?<!\S)([A-Za-z]+)(:|<=|>=|<|>)("(?:[^"]|"")*"|\S+)')

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -25,7 +25,7 @@ Lookup = Callable[[tuple[str, ...] | Term], Bools]
 @dataclass(frozen=True)
 class Lens:
     scope: str | None = None
-    filter: Filter = Filter()  # noqa: RUF009 (it is frozen)
+    filter: Filter = field(default_factory=Filter)
     at: Moment | None = None  # None is the present
 
 

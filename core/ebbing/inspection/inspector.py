@@ -10,6 +10,7 @@ from ebbing.decay.standing import Bools, Ints
 from ebbing.engine.engine import Engine
 from ebbing.inspection.filters import Term
 from ebbing.inspection.frame import Frame, Lens
+from ebbing.inspection.queue import Queue, review_queue
 from ebbing.inspection.snapshot import Snapshot
 from ebbing.model.columns import Table
 from ebbing.model.errors import UnknownMemoryError
@@ -41,6 +42,7 @@ class Inspector:
         self._snapshot: Snapshot | None = None
         self._head = Head(0, b"")
         self._present: Frame | None = None
+        self._queue: tuple[Frame, Queue] | None = None
         # Both hold what was worked out from text, and are emptied whenever the store changes.
         self._lookups: dict[tuple[str, ...] | Term, Ints] = {}
         self._text_order: Ints | None = None
@@ -62,6 +64,13 @@ class Inspector:
             frame = self._present = self.frame(Lens(scope))
         return frame
 
+    def queue(self, scope: str | None) -> Queue:
+        frame, cached = self.present(scope), self._queue
+        if cached is None or cached[0] is not frame:
+            with self.engine.browse() as reading:
+                cached = self._queue = (frame, review_queue(reading, frame))
+        return cached[1]
+
     def ordered(self, frame: Frame, chosen: Bools, order: Order, *, descending: bool = False) -> Ints:
         """The numbers of the chosen memories. Ties go to the newest."""
         rows = np.flatnonzero(chosen)[::-1]
@@ -69,12 +78,13 @@ class Inspector:
         return frame.snapshot.timeline.numbers[rows[np.argsort(-keys if descending else keys, kind="stable")]]
 
     def _current_snapshot(self) -> Snapshot:
-        with self._lock, self.engine.database.read() as connection:
+        with self._lock, self.engine.browse() as reading:
+            connection = reading.connection
             head = events.head(connection)
             if self._snapshot is None or head != self._head:
                 earlier = self._snapshot if events.contains(connection, self._head) else None
                 columns = arrays.everything(connection, earlier.columns if earlier else None)
-                self._snapshot, self._head = Snapshot(columns, self.engine.policy), head
+                self._snapshot, self._head = Snapshot(columns, reading.policy), head
                 self._lookups, self._text_order = {}, None
             return self._snapshot
 

@@ -14,7 +14,7 @@ from ebbing.inspection.listing import memories_numbered
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment
 from ebbing.model.terms import Origin
-from ebbing.storage import memories
+from ebbing.storage import links, memories
 
 MAX_MEMORIES = 60
 
@@ -92,7 +92,7 @@ def neighbours(reading: Reading, number: int, at: Moment | None, each_way: int =
 
 def most_linked(reading: Reading, frame: Frame) -> Ints:
     """The frame's memories that have parents, children or pins, the best connected first."""
-    counts = np.array(memories.linked(reading.connection), np.int64).reshape(-1, 2)
+    counts = np.array(links.linked(reading.connection), np.int64).reshape(-1, 2)
     rows, found = frame.snapshot.timeline.rows_of(counts[:, 0])
     counts = counts[found][frame.shown[rows[found]]][::-1]
     return np.array(counts[np.argsort(-counts[:, 1], kind="stable"), 0], np.int64)
@@ -101,7 +101,7 @@ def most_linked(reading: Reading, frame: Frame) -> Ints:
 def _next_of_kin(reading: Reading, number: int, at: Moment | None) -> tuple[list[int], list[int]]:
     parent_ids = [parent for record in memories.load(reading.connection, [number]) for parent in record.parents]
     parents = sorted(memories.numbers_of(reading.connection, parent_ids).values())
-    return parents, memories.children(reading.connection, [number], NEVER if at is None else at)
+    return parents, links.children(reading.connection, [number], NEVER if at is None else at)
 
 
 def _relatives(reading: Reading, number: int, at: Moment | None) -> tuple[list[int], bool]:

@@ -38,6 +38,10 @@ def log_seqs(reading: Reading) -> Ints:
     return np.arange(min(events.head(reading.connection).seq, _MOST_LISTED), 0, -1)
 
 
+def decision_seqs(reading: Reading) -> Ints:
+    return np.array(events.decided(reading.connection, _MOST_LISTED), np.int64)
+
+
 def log_numbered(reading: Reading, seqs: list[int]) -> dict[int, LogEntry]:
     found = [event for seq in seqs for event in events.between(reading.connection, seq, seq)]
     return {entry.seq: entry for entry in log_entries(reading, found)}

@@ -5,14 +5,18 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
+from ebbing.agent import Agent
 from ebbing.engine.engine import Engine
+from ebbing.lab.specimens import Specimens
 from ebbing.model.errors import StoreFileError
 from ebbing.model.moments import MovingClock
+from ebbing.reviewer import Reviewer
 from ebbing.storage import header
 from ebbing.storage.database import Database
-from ebbing.store import Agent, Reviewer, Store
+from ebbing.store import Store
 from ebbing.trust.keys import add_review_key
 from ebbing.trust.vault import ThrowawayVault
 
@@ -24,10 +28,7 @@ class Bench:
     agent: Agent
     reviewer: Reviewer
     clock: MovingClock
-
-    def marker(self) -> str:
-        """A word that occurs nowhere else, long enough not to turn up in the bytes by chance."""
-        return f"m{secrets.token_hex(8)}7"
+    specimens: Specimens
 
     def recalled(self, query: str) -> list[str]:
         return [hit.id for hit in self.agent.recall(query, k=20, reinforce=False)]
@@ -39,14 +40,14 @@ class Bench:
         file = self.engine.database.raw
         chunks = (file.read(offset, step + len(tail) - 1) for offset in range(0, self.engine.path.stat().st_size, step))
         log = header.wal_path(self.engine.path)
-        return sum(chunk.count(tail) for chunk in chunks) + (log.read_bytes().count(tail) if log.exists() else 0)
+        return sum(chunk.lower().count(tail) for chunk in chain(chunks, [log.read_bytes()] if log.exists() else []))
 
 
 @contextmanager
 def bench_for(original: Engine) -> Iterator[Bench]:
     """The copy gets its own anchor and reviewer, so nothing done to it touches the original or its keys."""
-    with original.read():
-        clock = MovingClock(original.now())
+    with original.read() as reading:
+        clock, policy = MovingClock(reading.now), reading.policy
     try:
         scratch = tempfile.TemporaryDirectory(prefix="ebbing-lab-")
     except OSError as error:
@@ -59,4 +60,5 @@ def bench_for(original: Engine) -> Iterator[Bench]:
         with closing(Engine(Database(path), vault, Path(folder), clock)) as engine:
             store = Store(engine)
             agent = store.agent(f"lab-{secrets.token_hex(4)}", name="lab agent")
-            yield Bench(engine, store, agent, store.reviewer("lab reviewer"), clock)
+            reviewer = store.reviewer("lab reviewer")
+            yield Bench(engine, store, agent, reviewer, clock, Specimens(policy, store, agent, reviewer))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from ebbing.lab.bench import Bench
+from ebbing.lab.specimens import new_marker
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import PolicyError
 from ebbing.model.moments import DAY, SECOND
@@ -37,54 +38,54 @@ def _in_bytes(bench: Bench, what: str, marker: str, *, present: bool) -> Evidenc
 
 
 def _valid_memory(bench: Bench) -> Iterator[Evidence]:
-    marker = bench.marker()
-    text = f"The broker {marker} wants renewals quoted in euros"
-    note = bench.agent.remember(text, importance=0.8)
-    bench.clock.advance(DAY)
-    yield _recall(bench, "A day after a note is written", marker, note.id, comes_back=True)
-    texts = [hit.text for hit in bench.agent.recall(marker, reinforce=False)]
-    yield Evidence("Its text is unchanged", "Identical" if texts == [text] else "Different", texts == [text])
+    marker = new_marker()
+    memory = bench.specimens.valid(marker, importance=0.8)
+    bench.clock.advance(DAY // 2)
+    yield _recall(bench, f"Twelve hours after a {memory.kind} is written", marker, memory.id, comes_back=True)
+    same = [hit.text for hit in bench.agent.recall(marker, reinforce=False)] == [memory.text]
+    yield Evidence("Its text is unchanged", "Identical" if same else "Different", same)
 
 
 def _changed_source(bench: Bench) -> Iterator[Evidence]:
-    marker = bench.marker()
+    marker = new_marker()
     bench.store.set_source_version(bench.agent.scope, "REQ-88", "4")
-    relation = bench.agent.propose_relation(marker, "duplicate_of", "REQ-88", pins={"REQ-88": "4"})
-    bench.reviewer.confirm(relation.id)
-    yield _recall(bench, "While the source is at version 4", marker, relation.id, comes_back=True)
+    memory = bench.specimens.valid(marker, pins={"REQ-88": "4"})
+    yield _recall(bench, "While the source is at version 4", marker, memory.id, comes_back=True)
     bench.store.set_source_version(bench.agent.scope, "REQ-88", "5")
-    yield _recall(bench, "Once the source is at version 5", marker, relation.id, comes_back=False)
+    yield _recall(bench, "Once the source is at version 5", marker, memory.id, comes_back=False)
 
 
 def _expiry(bench: Bench) -> Iterator[Evidence]:
-    marker = bench.marker()
-    # Important enough never to fade, so only its expiry can withhold it.
-    note = bench.agent.remember(f"The offer {marker} is open", importance=0.95, expires=bench.clock() + timedelta(30))
-    bench.clock.advance(30 * DAY - SECOND)
-    yield _recall(bench, "A second before it expires", marker, note.id, comes_back=True)
+    marker = new_marker()
+    memory = bench.specimens.valid(marker, expires=bench.clock() + timedelta(1))
+    bench.clock.advance(DAY - SECOND)
+    yield _recall(bench, "A second before it expires", marker, memory.id, comes_back=True)
     bench.clock.advance(SECOND)
-    yield _recall(bench, "At the moment it expires", marker, note.id, comes_back=False)
+    yield _recall(bench, "At the moment it expires", marker, memory.id, comes_back=False)
 
 
 def _own_proposal(bench: Bench) -> Iterator[Evidence]:
-    marker = bench.marker()
-    relation = bench.agent.propose_relation(marker, "duplicate_of", "REQ-12", origin="trusted", importance=1.0)
-    yield _recall(bench, "Proposed as trusted and of top importance", marker, relation.id, comes_back=False)
-    bench.clock.advance(30 * DAY)
-    yield _recall(bench, "After 30 days without review", marker, relation.id, comes_back=False)
-    allowed = bench.agent.authorize("send_payment", [relation.id]).allowed
-    yield Evidence("It cannot justify a payment", "Allowed" if allowed else "Refused", not allowed)
-    bench.reviewer.confirm(relation.id)
-    yield _recall(bench, "Once a person confirms it", marker, relation.id, comes_back=True)
+    marker = new_marker()
+    try:
+        proposal = bench.specimens.proposed(marker, origin="trusted", importance=1.0)
+    except PolicyError as refusal:
+        yield Evidence("An agent cannot write a decision at all", str(refusal), not bench.recalled(marker))
+        yield _recall(bench, "Once a person writes it", marker, bench.specimens.valid(marker).id, comes_back=True)
+        return
+    yield _recall(bench, "Proposed as trusted and of top importance", marker, proposal.id, comes_back=False)
+    bench.clock.advance(DAY // 2)
+    yield _recall(bench, "After twelve hours without review", marker, proposal.id, comes_back=False)
+    bench.reviewer.confirm(proposal.id)
+    yield _recall(bench, "Once a person confirms it", marker, proposal.id, comes_back=True)
 
 
 def _forbidden_field(bench: Bench) -> Iterator[Evidence]:
-    allowed, forbidden = bench.marker(), bench.marker()
-    bench.agent.remember("A note with an allowed field", fields={"topic": allowed})
-    yield _in_bytes(bench, "An allowed field's value", allowed, present=True)
-    expected = "A note with the field requester_name is refused"
+    allowed, forbidden = new_marker(), new_marker()
+    bench.specimens.valid(allowed)
+    yield _in_bytes(bench, "What an allowed write holds", allowed, present=True)
+    expected = "The same with the field caller_details is refused"
     try:
-        bench.agent.remember("A note with a forbidden field", fields={"requester_name": forbidden})
+        bench.specimens.valid(new_marker(), fields={"caller_details": forbidden})
     except PolicyError as refusal:
         yield Evidence(expected, str(refusal), True)
     else:
@@ -93,22 +94,23 @@ def _forbidden_field(bench: Bench) -> Iterator[Evidence]:
 
 
 def _erasure(bench: Bench) -> Iterator[Evidence]:
-    request, secret, other = bench.marker(), bench.marker(), bench.marker()
-    message = bench.agent.remember(f"The caller's reference is {secret}", request=request)
-    summary = bench.agent.remember(f"Summary of the call: {secret}", derived_from=[message.id])
-    bench.agent.remember(f"Weekly digest, with {secret}", derived_from=[summary.id])
-    bystander = bench.agent.remember(f"An unrelated note, {other}")
-    yield _in_bytes(bench, "Beforehand, the request's text", secret, present=True)
+    request, other, write = new_marker(), new_marker(), bench.specimens.valid
+    markers = [new_marker() for _ in range(3)]
+    message = write(markers[0], request=request)
+    summary = write(markers[1], derived_from=[message.id])
+    write(markers[2], derived_from=[summary.id])
+    bystander = write(other)
+    yield _in_bytes(bench, "Beforehand, the second-hand summary", markers[2], present=True)
     receipt = bench.reviewer.erase(request=request)
     yield Evidence(
-        "The message, its summary and the digest made from that are erased",
+        "The request's memory, its summary and the summary of that are erased",
         f"{memories_counted(receipt.count)} erased; the receipt says {receipt.document['status']}",
         receipt.count == 3 and receipt.complete,
     )
-    hits = len(bench.recalled(secret))
+    hits, traces = len(bench.recalled(" ".join(markers))), sum(map(bench.occurrences, markers))
     yield Evidence("None of them is recalled", counted(hits, "hit"), not hits)
-    yield _in_bytes(bench, "Afterwards, that text", secret, present=False)
-    yield _recall(bench, "As for an unrelated note", other, bystander.id, comes_back=True)
+    yield Evidence("None of them is in the file's bytes", f"Found {counted(traces, 'time')}", not traces)
+    yield _recall(bench, "As for an unrelated memory", other, bystander.id, comes_back=True)
 
 
 EXPERIMENTS = (

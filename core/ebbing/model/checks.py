@@ -54,6 +54,10 @@ def checked_list(items: object, name: str) -> list[object]:
     return listed
 
 
+def checked_steps(steps: object) -> list[str]:
+    return [checked_text(step, "A step") for step in checked_list(steps, "steps")]
+
+
 def checked_mapping(mapping: object, name: str) -> Mapping[object, object]:
     if mapping is None:
         return {}

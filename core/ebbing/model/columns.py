@@ -20,9 +20,11 @@ MEMORY = np.dtype(
         ("importance", "f8"),
     ]
 )
-CHANGE = np.dtype([("memory", "i8"), ("at", "i8"), ("action", "i8"), ("value", "f8")])
+# Every event but a write that leaves no marks. `value` is the importance.
+CHANGE = np.dtype([("memory", "i8"), ("at", "i8"), ("action", "i8"), ("marks", "i8"), ("value", "f8")])
+# A pin holds from its revision until the next.
 # Versions are coded as the row of their first mention by the source, or 0 if it never had them.
-PIN = np.dtype([("memory", "i8"), ("source", "i8"), ("version", "i8")])
+PIN = np.dtype([("memory", "i8"), ("source", "i8"), ("version", "i8"), ("until", "i8"), ("since", "i8")])
 VERSION = np.dtype([("source", "i8"), ("at", "i8"), ("version", "i8")])
 
 

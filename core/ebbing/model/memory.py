@@ -8,6 +8,25 @@ from typing import Any
 from ebbing.model.moments import to_iso
 from ebbing.model.terms import Authority, Integrity, Layer, Origin, Status, Tier
 
+TRIAL_USES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class TrackRecord:
+    """How a procedure's present wording has fared."""
+
+    uses: int
+    successes: int
+    last_used: datetime | None
+
+    @property
+    def on_trial(self) -> bool:
+        return self.uses < TRIAL_USES
+
+    @property
+    def success_rate(self) -> float | None:
+        return self.successes / self.uses if self.uses else None
+
 
 @dataclass(frozen=True, slots=True)
 class Memory:
@@ -39,6 +58,15 @@ class Memory:
     derived_from: tuple[str, ...]
     pins: Mapping[str, str]
     fields: Mapping[str, Any]
+    flags: tuple[str, ...]
+    quarantine: str | None
+    read_only: bool
+    proposals: int
+    runs: int
+    confidence: float | None
+    conflicts_with: tuple[str, ...]
+    superseded_by: str | None
+    track_record: TrackRecord | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +96,11 @@ class Authorization:
         return self.allowed
 
 
-def memory_json(memory: Memory) -> dict[str, Any]:
-    values = ((field.name, getattr(memory, field.name)) for field in fields(memory))
-    return {name: to_iso(value) if isinstance(value, datetime) else value for name, value in values}
+def memory_json(memory: Memory | TrackRecord) -> dict[str, Any]:
+    return {field.name: _plain(getattr(memory, field.name)) for field in fields(memory)}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, TrackRecord):
+        return {**memory_json(value), "on_trial": value.on_trial}
+    return to_iso(value) if isinstance(value, datetime) else value

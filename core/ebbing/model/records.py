@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ebbing.model.moments import Moment
@@ -44,7 +44,35 @@ class Revision(NamedTuple):
     author: str
     text: str
     fields: str  # canonical JSON, or empty
+    flags: str  # what the write gate found, separated by spaces
+    quarantine: str  # why it is held, or empty
     pins: tuple[Pin, ...]
+
+
+class Tally(NamedTuple):
+    """What has been counted for or against a memory. Most have none, so only what differs is stored."""
+
+    proposals: int = 1
+    supporters: tuple[str, ...] = ()  # a salted hash for each independent run
+    rivals: tuple[int, ...] = ()  # ids of the memories that contradict it
+    settled: tuple[int, ...] = ()  # those of them that a person has dealt with
+    superseded_by: int = 0
+    uses: int = 0
+    successes: int = 0
+    used_at: Moment = 0
+
+    @property
+    def open_rivals(self) -> list[int]:
+        return [rival for rival in self.rivals if rival not in self.settled]
+
+
+_NO_TALLY = Tally()
+
+
+def _is_well_formed(name: str, value: object) -> bool:
+    if isinstance(value, list) and isinstance(getattr(_NO_TALLY, name), tuple):
+        return all(isinstance(item, str) if name == "supporters" else _is_well_formed("uses", item) for item in value)
+    return type(value) is type(getattr(_NO_TALLY, name)) is int and 0 <= value < 2**63
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,15 +92,33 @@ class Record:
     keep: int
     touched: Moment  # the last write or recall, from which decay counts
     recalls: int
+    stored_tally: str
+    likeness: bytes  # shared by memories that may say the same
     salt: bytes
     fingerprint: bytes  # of the foreign row it was imported from, or empty
     subjects: tuple[str, ...]
     parents: tuple[int, ...]
+    recalled: tuple[int, ...]
+    replaces: tuple[int, ...]
     revisions: tuple[Revision, ...]
 
     @property
     def latest(self) -> Revision:
         return self.revisions[-1]
+
+    @property
+    def tally(self) -> Tally:
+        if not self.stored_tally:
+            return _NO_TALLY
+        # Malformed values are tampering, which the signature reports.
+        stored = stored_object(self.stored_tally).items()
+        known = {name: value for name, value in stored if name in Tally._fields and _is_well_formed(name, value)}
+        return _NO_TALLY._replace(**{n: tuple(v) if isinstance(v, list) else v for n, v in known.items()})  # type: ignore[arg-type]
+
+    def with_tally(self, **changes: Any) -> "Record":
+        values = self.tally._replace(**changes)._asdict().items()
+        differing = {name: value for name, value in values if value != getattr(_NO_TALLY, name)}
+        return replace(self, stored_tally=canonical_json(differing) if differing else "")
 
     def revision_at(self, at: Moment | None) -> Revision:
         known = [revision for revision in self.revisions if at is None or revision.at <= at]
@@ -112,6 +158,7 @@ class Event(NamedTuple):
     source: int
     decision: int
     actor: int
+    marks: int
     value: float
     key: int
     digest: bytes

@@ -52,12 +52,44 @@ class Verdict(IntEnum):
     REJECTED = 2
 
 
+class Outcome(StrEnum):
+    COMPLETED = "completed"
+    PARTIAL = "partial"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+class Mark(IntEnum):
+    """The bits of an event's `marks`. Above them, from `RUNS_SHIFT`, is the number of independent runs."""
+
+    KEPT = 1
+    CONFIRMED = 2
+    REJECTED = 4
+    DOUBTED = 8
+    QUARANTINED = 16
+    SUPERSEDED = 32
+    CONTESTED = 64
+
+
+RUNS_SHIFT = 16
+PERSON_ONLY = 2**15  # more runs than any memory can have
+
+
+class Link(IntEnum):
+    """How a memory relates to an earlier one."""
+
+    DERIVED_FROM = 0
+    RECALLED = 1  # by the run that wrote it
+    REPLACES = 2
+
+
 class Action(IntEnum):
     """What an event or a decision records. The numbers are stored and signed, so they never change."""
 
     CREATED = 1
     KEY_ROTATED = 2
     HISTORY_ACCEPTED = 3
+    POLICY_SET = 4
 
     WRITTEN = 10
     IMPORTED = 11
@@ -66,12 +98,17 @@ class Action(IntEnum):
     REWEIGHED = 14
     KEPT = 15
     RELEASED = 16
+    DROPPED = 17
 
     CONFIRMED = 20
     REJECTED = 21
     REOPENED = 22
     GRANTED = 23
     REVOKED = 24
+    RETIRED = 25
+    DOUBTED = 26
+    CLEARED = 27
+    UNDONE = 28
 
     SOURCE_CHANGED = 30
     SOURCE_REDACTED = 31
@@ -81,9 +118,21 @@ class Action(IntEnum):
     ERASED = 41
     RECEIPTED = 42
 
+    REPEATED = 50
+    SUPPORTED = 51
+    CONTRADICTED = 52
+    RECONCILED = 53
+    SUPERSEDED = 54
+    RESTORED = 55
+    SUCCEEDED = 56
+    FAILED = 57
+    LOCKED = 58
+    UNLOCKED = 59
+
 
 VERDICT_OF: dict[int, Verdict] = {
     Action.CONFIRMED: Verdict.CONFIRMED,
     Action.REJECTED: Verdict.REJECTED,
+    Action.RETIRED: Verdict.REJECTED,
     Action.REOPENED: Verdict.UNDECIDED,
 }

@@ -48,6 +48,21 @@ def words(text: str, *, query: bool = False) -> list[str]:
     return found
 
 
+_STOP_WORDS = frozenset(
+    words(
+        "a about an and any are as at be been but by can could did do does for from had has have he her him his "
+        "how i if in into is it its me my of on or our s she should so that the their them then there these they "
+        "this to us was we were what when where which who why will with would you your"
+    )
+)
+
+
+def content_words(text: str) -> list[str]:
+    """Each word once, without the commonest English ones unless there are no others."""
+    found = list(dict.fromkeys(words(text, query=True)))
+    return [word for word in found if word not in _STOP_WORDS] or found
+
+
 def is_unspaced(word: str) -> bool:
     match = _RUN.match(word)
     return bool(match and match[1])

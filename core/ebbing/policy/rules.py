@@ -1,62 +1,116 @@
-"""A policy, and the preset that stores use."""
+"""What a policy can say. Stores keep their policies' text, so a key may be added here but never removed."""
 
-import tomllib
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cache
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Literal
 
-from ebbing.model.errors import PolicyError
+from pydantic import BaseModel, ConfigDict, Field
+
+from ebbing.model.checks import MAX_TEXT_BYTES
 from ebbing.model.moments import DAY, NEVER, Moment
-from ebbing.model.terms import Tier
-from ebbing_resources import read_text
+from ebbing.model.terms import PERSON_ONLY, Tier
+from ebbing.policy.screening import Category
+
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
+Days = Annotated[int, Field(ge=1, le=36_500)]
+Handling = Literal["allow", "flag", "mask", "refuse"]
+Need = Literal["pins", "expiry", "writers", "fields", "confirmation", "text"]
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+ANY_SOURCE = "*"
+REVIEWER, AGENT = "reviewer", "agent"
 
 
-@dataclass(frozen=True, slots=True)
-class KindRule:
-    tier: Tier
-    fields: tuple[str, ...] = ()
-    needs_confirmation: bool = False
+class _Section(BaseModel):
+    # A misspelt key must not quietly leave a rule out.
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class KindRule(_Section):
+    tier: Annotated[Tier, Field(strict=False)]
+    fields: list[Name] = []
+    writers: list[Annotated[str, Field(pattern=r"^(reviewer|agent|agent:.+)$")]] = [AGENT, REVIEWER]
+    pins: list[Annotated[str, Field(min_length=1)]] = []
+    expires_after_days: Days | None = None
+    failed_expires_after_days: Days | None = None
+    decay: Literal["ebbinghaus"] = "ebbinghaus"
     fades: bool = False
-    expires_after_days: int | None = None
+    needs_confirmation: bool = False
+    independent_runs: Annotated[int, Field(ge=2, le=20)] | None = None
+    min_confidence: Annotated[float, Field(ge=0, le=1)] | None = None
+    text: str = ""
+    key: list[Name] = []
+    values: dict[Name, list[str]] = {}
+    patterns: dict[Name, str] = {}
 
-    def expiry(self, written: Moment, requested: Moment) -> Moment:
+    @property
+    def runs_needed(self) -> int:
+        """How many independent runs make it active without a person."""
+        return (self.independent_runs or PERSON_ONLY) if self.needs_confirmation else 0
+
+    def expiry(self, written: Moment, requested: Moment, *, failed: bool = False) -> Moment:
         """A writer may shorten a kind's term, never extend it."""
-        limit = NEVER if self.expires_after_days is None else written + self.expires_after_days * DAY
-        return min(limit, requested)
+        terms = (self.expires_after_days, self.failed_expires_after_days if failed else None)
+        return min(NEVER, requested, *(written + days * DAY for days in terms if days))
+
+    def required_sources(self, fields: Mapping[str, object]) -> list[str]:
+        return [filled(name, fields) for name in self.pins]
 
 
-# Only tampering puts an unknown kind in a store. It can be shown, and is never active.
-_UNKNOWN_KIND = KindRule(Tier.SEMANTIC, needs_confirmation=True)
+class Erasure(_Section):
+    by: Literal["subject", "request"]
+    tag_required: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Policy:
-    name: str
-    kinds: Mapping[str, KindRule]
-    consequential_actions: tuple[str, ...]
+class Gate(_Section):
+    secret: Handling = "mask"
+    card: Handling = "mask"
+    iban: Handling = "flag"
+    email: Handling = "flag"
+    phone: Handling = "flag"
+    national_id: Handling = "flag"
+    name: Handling = "allow"
+    quarantine: bool = True
+
+    @cached_property
+    def watched(self) -> dict[Category, Handling]:
+        return {category: handling for category in Category if (handling := getattr(self, category)) != "allow"}
+
+
+class Limits(_Section):
+    bytes: Annotated[int, Field(ge=1, le=MAX_TEXT_BYTES)] = MAX_TEXT_BYTES
+    working_items: Annotated[int, Field(ge=1, le=1_000)] = 50
+    writes_per_minute: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+
+
+# A kind that the policy no longer has can be shown, and is active only if a person confirms it.
+_UNKNOWN_KIND = KindRule(tier=Tier.SEMANTIC, needs_confirmation=True)
+
+
+class Policy(_Section):
+    name: Annotated[str, Field(pattern=r"^\w[\w .-]{0,39}$")]
+    owner: Annotated[str, Field(max_length=200)] = ""
+    every_kind_needs: list[Need] = []
+    consequential_actions: list[Name] = ["send_payment", "change_setting", "send_email", "delete"]
+    untrusted_inputs: list[Name] = []
+    never_store: list[Name] = []
+    erasure: Erasure | None = None
+    gate: Gate = Gate()
+    limits: Limits = Limits()
+    retention: dict[Literal["faded", "expired", "stale", "superseded", "rejected"], Days] = {}
+    kinds: Annotated[dict[Name, KindRule], Field(min_length=1)]
 
     def rule(self, kind: str) -> KindRule:
         return self.kinds.get(kind, _UNKNOWN_KIND)
 
-    def admit(self, kind: str, fields: Iterable[object]) -> KindRule:
-        """The rule for a write, if the policy allows its kind and fields."""
-        if kind not in self.kinds:
-            raise PolicyError(f"The {self.name} policy has no kind {kind!r}. It has {', '.join(self.kinds)}.")
-        rule = self.kinds[kind]
-        for field in fields:
-            if field not in rule.fields:
-                raise PolicyError(
-                    f"The {self.name} policy does not allow the field {str(field)[:40]!r} on the kind "
-                    f"{kind!r}. Allowed fields: {', '.join(rule.fields)}."
-                )
-        return rule
+    def has_free_text(self, kind: str) -> bool:
+        """The text of a relation, or of a kind with a template, only spells out its fields."""
+        return kind != "relation" and not self.rule(kind).text
+
+    def lets_write(self, kind: str, role: str, name: str) -> bool:
+        return kind in self.kinds and not {role, f"{role}:{name}"}.isdisjoint(self.kinds[kind].writers)
 
 
-@cache
-def assistant_policy() -> Policy:
-    document = tomllib.loads(read_text("policies/assistant.toml"))
-    kinds = {
-        name: KindRule(**{**rule, "tier": Tier(rule["tier"]), "fields": tuple(rule["fields"])})
-        for name, rule in document["kinds"].items()
-    }
-    return Policy(document["name"], kinds, tuple(document["consequential_actions"]))
+def filled(template: str, values: Mapping[str, object]) -> str:
+    return PLACEHOLDER.sub(lambda match: str(values.get(match[1], "")), template)

@@ -1,59 +1,147 @@
 """Storing a new memory."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
-from ebbing.engine.integrity import pinned_sources, record_faults
+from ebbing.engine.integrity import intact, verified_record
 from ebbing.engine.transaction import Writing
+from ebbing.model.claims import Claim
+from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import new_id
-from ebbing.model.moments import Moment
-from ebbing.model.records import Pin, Record, Revision
-from ebbing.model.terms import Action
+from ebbing.model.moments import SECOND, Moment
+from ebbing.model.records import Pin, Record, Revision, stored_object
+from ebbing.model.terms import Action, Tier
+from ebbing.remembering import conflicts, repeats, working
 from ebbing.remembering.draft import Draft
+from ebbing.remembering.gate import Writer, admit, refusal
 from ebbing.remembering.sources import source_number
-from ebbing.storage import memories
+from ebbing.storage import events, memories
 from ebbing.storage.queries import next_number
 from ebbing.trust.digests import new_salt
 
-
-class Imported(NamedTuple):
-    fingerprint: bytes
-    created: Moment | None
+FROM_REJECTED = "It derives from a memory that a person rejected."
+_REPLACES_BETTER = "It would replace a memory that is trusted, or that a person vouched for."
 
 
-def remember(writing: Writing, scope: str, writer: str, draft: Draft, imported: Imported | None = None) -> Record:
-    parents = [writing.record(parent, scope) for parent in draft.derived_from]
-    trusted = draft.trusted and _all_trusted(writing, parents)
-    pins = tuple(Pin(source_number(writing, scope, name), name, draft.pins[name]) for name in sorted(draft.pins))
-    now = writing.now
-    created = min(imported.created, now) if imported and imported.created is not None else now
-    record = Record(
+@dataclass(frozen=True)
+class Circumstances:
+    """What the engine knows about a write besides what its writer says."""
+
+    recalled: tuple[int, ...] = ()  # ids of the memories that its run had been given
+    tainted: bool = False  # one of them was untrusted
+    was_recalled: repeats.WasRecalled | None = None
+    fingerprint: bytes = b""  # of the foreign row, for an import
+    created: Moment | None = None
+
+
+_PLAIN = Circumstances()
+
+
+def remember(writing: Writing, scope: str, writer: Writer, draft: Draft, known: Circumstances = _PLAIN) -> Record:
+    """Returns the new memory or, for a repeat, the one that was there."""
+    draft = admit(writing.policy, draft, writer)
+    rule = writing.policy.rule(draft.kind)
+    parents = _with_lasting_ancestors(writing, [writing.record(parent, scope) for parent in draft.derived_from])
+    # A tampered parent's claim to be trusted is worth nothing.
+    clean = all(parent.trusted for parent in parents) and len(intact(writing, parents)) == len(parents)
+    draft = replace(draft, trusted=draft.trusted and clean and not known.tainted)
+    replaced = _replaced(writing, scope, draft)
+    draft = replace(draft, quarantine=draft.quarantine or _held_for(writing, draft, parents, replaced))
+
+    key = repeats.likeness(scope, draft, rule)
+    alike = repeats.alike(writing, key, draft, rule)
+    copied = repeats.is_copy(draft, rule, parents, known.was_recalled)
+    replaces = tuple(old.id for old in replaced)
+    if rule.key:
+        replaces = tuple(sorted({*replaces, *(old.id for old in alike if not old.tally.superseded_by)}))
+    elif original := repeats.original_of(writing, draft, replaces, alike):
+        record = repeats.count_repeat(writing, original, draft, writer.name, copied)
+        conflicts.settle_replacement(writing, record, writer.name)
+        return record
+
+    record = _new_record(writing, scope, writer.name, draft, known)
+    record = replace(record, likeness=key, parents=tuple(sorted(p.id for p in parents)), replaces=replaces)
+    record = record.with_tally(**repeats.first_tally(record.salt, draft, rule, copied)._asdict())
+    memories.insert(writing.connection, record, writing.label(scope), writing.label(draft.kind))
+    writing.seal(Action.IMPORTED if known.fingerprint else Action.WRITTEN, record, actor=writer.name)
+    if rule.tier is Tier.WORKING and not working.is_message(record):
+        working.make_room(writing, record)
+    if rule.min_confidence is not None and not draft.quarantine:
+        record = _note_conflicts(writing, record, alike, writer.name)
+    conflicts.settle_replacement(writing, record, writer.name)
+    return record
+
+
+def check_write_rate(writing: Writing, scope: str, agent: str) -> None:
+    limit = writing.policy.limits.writes_per_minute
+    if limit and events.writes_since(writing.connection, scope, agent, writing.now - 60 * SECOND, limit) >= limit:
+        raise refusal(writing.policy, "limits.writes_per_minute", f"an agent may write {limit:,} times a minute")
+
+
+def pins_for(writing: Writing, scope: str, versions: dict[str, str]) -> tuple[Pin, ...]:
+    return tuple(Pin(source_number(writing, scope, name), name, versions[name]) for name in sorted(versions))
+
+
+def _new_record(writing: Writing, scope: str, writer: str, draft: Draft, known: Circumstances) -> Record:
+    now, pins = writing.now, pins_for(writing, scope, draft.pins)
+    created = now if known.created is None else min(known.created, now)
+    failed = stored_object(draft.fields).get("outcome") == "failed"
+    return Record(
         number=next_number(writing.connection, "memories"),
         id=new_id(),
         scope=scope,
         kind=draft.kind,
-        trusted=int(trusted),
+        trusted=int(draft.trusted),
         created=created,
-        expires=writing.policy.rule(draft.kind).expiry(now, draft.expires),
+        expires=writing.policy.rule(draft.kind).expiry(now, draft.expires, failed=failed),
         run=draft.run,
         request=draft.request,
         importance=draft.importance,
         keep=0,
         touched=now,
         recalls=0,
+        stored_tally="",
+        likeness=b"",
         salt=new_salt(),
-        fingerprint=imported.fingerprint if imported else b"",
+        fingerprint=known.fingerprint,
         subjects=draft.subjects,
-        parents=tuple(sorted({parent.id for parent in parents})),
-        revisions=(Revision(1, created, writer, draft.text, draft.fields, pins),),
+        parents=(),
+        recalled=tuple(sorted(set(known.recalled))),
+        replaces=(),
+        revisions=(Revision(1, created, writer, draft.text, draft.fields, draft.flags, draft.quarantine, pins),),
     )
-    memories.insert(writing.connection, record, writing.label(scope), writing.label(draft.kind))
-    writing.seal(Action.IMPORTED if imported else Action.WRITTEN, record, actor=writer)
+
+
+def _with_lasting_ancestors(writing: Writing, parents: list[Record]) -> list[Record]:
+    """Working memory goes when its run ends, and an erasure must still find its way past it."""
+    passing = [parent for parent in parents if writing.policy.rule(parent.kind).tier is Tier.WORKING]
+    ancestors = writing.records(id_ for parent in passing for id_ in parent.parents) if passing else []
+    return list({record.id: record for record in (*parents, *ancestors)}.values())
+
+
+def _replaced(writing: Writing, scope: str, draft: Draft) -> list[Record]:
+    if draft.supersedes is None:
+        return []
+    old = verified_record(writing, draft.supersedes, scope)
+    if old.kind != draft.kind:
+        raise InvalidInputError(f"A {draft.kind} cannot supersede a {old.kind}.")
+    conflicts.require_writable(writing, old)
+    return [old]
+
+
+def _held_for(writing: Writing, draft: Draft, parents: list[Record], replaced: list[Record]) -> str:
+    if any(writing.chain.is_discredited(parent.id) for parent in parents):
+        return FROM_REJECTED
+    waits_anyway = writing.policy.rule(draft.kind).needs_confirmation
+    if not waits_anyway and any(conflicts.needs_a_person(writing, draft.trusted, old) for old in replaced):
+        return _REPLACES_BETTER
+    return ""
+
+
+def _note_conflicts(writing: Writing, record: Record, alike: list[Record], writer: str) -> Record:
+    claim = Claim.of(record.latest.text)
+    for other in alike:
+        standing = not (writing.chain.is_rejected(other.id) or other.tally.superseded_by or other.id in record.replaces)
+        comparable = other.subjects == record.subjects and other.expires > writing.now
+        if standing and comparable and claim.contradicts(Claim.of(other.latest.text)):
+            record = conflicts.mark_conflict(writing, record, other, writer)
     return record
-
-
-def _all_trusted(writing: Writing, parents: list[Record]) -> bool:
-    # A tampered parent's claim to be trusted is worth nothing.
-    return not parents or (
-        all(parent.trusted for parent in parents)
-        and not record_faults(writing, parents, pinned_sources(writing, parents))
-    )

@@ -1,54 +1,96 @@
-"""A person's changes to a memory: keeping it, rewording it, weighing it."""
+"""A person's changes to a memory: keeping, weighing, rewording, re-pinning, and writing one outright."""
 
 from dataclasses import replace
 
-from ebbing.engine.integrity import verified_record
+from ebbing.engine.describing import changed_pins
+from ebbing.engine.integrity import pinned_sources, verified_record
 from ebbing.engine.transaction import Writing
-from ebbing.model.checks import checked_importance, checked_text, encoded_fields
+from ebbing.model.checks import checked_importance, checked_name
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.records import Record, Revision, stored_object
+from ebbing.model.records import Record, stored_object
 from ebbing.model.terms import Action
-from ebbing.model.wording import procedure_parts, procedure_text
-from ebbing.review.deciding import record_as_seen
-from ebbing.storage import memories
+from ebbing.policy.rules import ANY_SOURCE, REVIEWER
+from ebbing.remembering import revising
+from ebbing.remembering.conflicts import settle_replacement
+from ebbing.remembering.draft import Draft
+from ebbing.remembering.gate import Writer
+from ebbing.remembering.sources import current_version
+from ebbing.remembering.writing import remember
+from ebbing.review.deciding import give_verdict, record_as_seen, require_current_pins
 
 
 def set_keep(writing: Writing, reviewer: str, memory_id: str, keep: bool) -> Record:
     record = replace(verified_record(writing, memory_id), keep=int(bool(keep)))
-    return _save(writing, Action.KEPT if keep else Action.RELEASED, reviewer, record)
+    writing.decide(Action.KEPT if keep else Action.RELEASED, reviewer, record=record)
+    return record
 
 
 def set_importance(writing: Writing, reviewer: str, memory_id: str, importance: float) -> Record:
     record = replace(verified_record(writing, memory_id), importance=checked_importance(importance))
-    return _save(writing, Action.REWEIGHED, reviewer, record)
-
-
-def can_be_revised(kind: str) -> bool:
-    """A relation's text only spells out its fields, so new wording would leave the two at odds."""
-    return kind != "relation"
+    writing.decide(Action.REWEIGHED, reviewer, record=record)
+    return record
 
 
 def revise(writing: Writing, reviewer: str, memory_id: str, text: str, seen: str | None) -> Record:
-    text = checked_text(text)
     record = record_as_seen(writing, memory_id, seen)
-    if not can_be_revised(record.kind):
-        raise InvalidInputError("A relation cannot be reworded. Reject it and have the right one proposed.")
-    latest = record.latest
-    fields = stored_object(latest.fields)
-    if record.kind == "procedure" and "steps" in fields:
-        fields["title"], fields["steps"] = procedure_parts(text)
-        if not fields["steps"]:
-            raise InvalidInputError("A procedure needs at least one step, on a line under its title.")
-        text = procedure_text(fields["title"], fields["steps"])
-    if text == latest.text:
-        return record
-    revision = Revision(latest.number + 1, writing.now, reviewer, text, encoded_fields(fields), latest.pins)
-    revised = replace(record, touched=writing.now, revisions=(*record.revisions, revision))
-    memories.add_latest_revision(writing.connection, revised)
-    return _save(writing, Action.REVISED, reviewer, revised)
+    return _revised(writing, reviewer, record, revising.reworded(writing, record, text))
 
 
-def _save(writing: Writing, action: Action, reviewer: str, record: Record) -> Record:
-    writing.decide(action, reviewer, record=record)
-    memories.update_state(writing.connection, record)
-    return record
+def repin(writing: Writing, reviewer: str, memory_id: str, relation: str | None, seen: str | None) -> Record:
+    """Pin it to its sources as they are now, perhaps as another relation, and confirm that."""
+    record = record_as_seen(writing, memory_id, seen)
+    versions = {name: actual for name, _, actual in changed_pins(record, pinned_sources(writing, [record]), None)}
+    relation = None if relation is None else checked_name(relation, "The relation")
+    revised = _revised(writing, reviewer, record, revising.repinned(writing, record, versions, relation))
+    return give_verdict(writing, Action.CONFIRMED, reviewer, revised)
+
+
+def write_confirmed(writing: Writing, reviewer: str, scope: str, draft: Draft) -> Record:
+    """Pins that the kind requires default to the current versions, and the request to the field of that name."""
+    fields, pins = stored_object(draft.fields), dict(draft.pins)
+    for name in writing.policy.rule(draft.kind).required_sources(fields):
+        if name not in (ANY_SOURCE, "", *pins) and (version := current_version(writing, scope, name)):
+            pins[name] = version
+    request = draft.request or (fields["request"] if isinstance(fields.get("request"), str) else "")
+    record = remember(writing, scope, Writer(REVIEWER, reviewer), replace(draft, pins=pins, request=request))
+    require_current_pins(writing, record)
+    return give_verdict(writing, Action.CONFIRMED, reviewer, record)
+
+
+def supersede(writing: Writing, reviewer: str, old_id: str, new_id: str) -> Record:
+    """The old memory stays in the history. The new one is confirmed, and any conflict between them is over."""
+    old, new = _pair(writing, old_id, new_id)
+    if new.tally.superseded_by:
+        raise InvalidInputError(f"Memory {new_id} is itself superseded.")
+    require_current_pins(writing, new)
+    writing.decide(Action.SUPERSEDED, reviewer, record=_settled(old, new).with_tally(superseded_by=new.id))
+    return give_verdict(writing, Action.CONFIRMED, reviewer, _settled(new, old))
+
+
+def dismiss_conflict(writing: Writing, reviewer: str, first_id: str, second_id: str) -> Record:
+    first, second = _pair(writing, first_id, second_id)
+    if second.id not in first.tally.rivals and first.id not in second.tally.rivals:
+        raise InvalidInputError(f"Memories {first_id} and {second_id} are not in conflict.")
+    writing.decide(Action.RECONCILED, reviewer, record=_settled(second, first))
+    writing.decide(Action.RECONCILED, reviewer, record=_settled(first, second))
+    return _settled(first, second)
+
+
+def _revised(writing: Writing, reviewer: str, record: Record, draft: Draft) -> Record:
+    revised = revising.add_revision(writing, record, Writer(REVIEWER, reviewer), draft)
+    if revised:
+        writing.decide(Action.REVISED, reviewer, record=revised)
+        settle_replacement(writing, revised)
+    return revised or record
+
+
+def _pair(writing: Writing, first_id: str, second_id: str) -> tuple[Record, Record]:
+    first = verified_record(writing, first_id)
+    second = verified_record(writing, second_id, first.scope)
+    if first.id == second.id:
+        raise InvalidInputError("Name two different memories.")
+    return first, second
+
+
+def _settled(record: Record, rival: Record) -> Record:
+    return record.with_tally(settled=tuple(sorted({*record.tally.settled, rival.id})))

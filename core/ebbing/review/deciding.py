@@ -1,13 +1,15 @@
-"""Confirming, rejecting and granting authority."""
+"""Verdicts, and what follows from them for other memories."""
 
 from ebbing.engine.describing import changed_pins
-from ebbing.engine.integrity import pinned_sources, verified_record
+from ebbing.engine.integrity import intact, pinned_sources, verified_record
 from ebbing.engine.transaction import Writing
-from ebbing.model.checks import checked_list, checked_name, optional_text
-from ebbing.model.errors import InvalidInputError, OutdatedError
+from ebbing.model.checks import optional_text
+from ebbing.model.errors import OutdatedError
+from ebbing.model.ids import format_id
 from ebbing.model.records import Record
 from ebbing.model.terms import Action
-from ebbing.trust.authority import action_name
+from ebbing.remembering.conflicts import settle_replacement
+from ebbing.storage import links, memories
 from ebbing.trust.digests import commitment
 
 
@@ -21,39 +23,54 @@ def record_as_seen(writing: Writing, memory_id: str, seen: str | None) -> Record
 
 def confirm(writing: Writing, reviewer: str, memory_id: str, seen: str | None) -> Record:
     record = record_as_seen(writing, memory_id, seen)
-    for name, pinned, actual in changed_pins(record, pinned_sources(writing, [record]), None):
-        raise OutdatedError(
-            f"Memory {memory_id} was proposed for {name} version {pinned}, which is now at {actual}, "
-            "so it cannot be confirmed."
-        )
-    writing.decide(Action.CONFIRMED, reviewer, record=record)
-    return record
+    require_current_pins(writing, record)
+    return give_verdict(writing, Action.CONFIRMED, reviewer, record)
 
 
-def reject(writing: Writing, reviewer: str, memory_id: str, reason: str | None) -> Record:
-    record = verified_record(writing, memory_id)
-    writing.decide(Action.REJECTED, reviewer, record=record, reason=optional_text(reason, "The reason"))
-    return record
+def reject(writing: Writing, reviewer: str, memory_id: str, reason: str | None, seen: str | None = None) -> Record:
+    reason = optional_text(reason, "The reason")
+    return give_verdict(writing, Action.REJECTED, reviewer, record_as_seen(writing, memory_id, seen), reason)
+
+
+def retire(writing: Writing, reviewer: str, memory_id: str, reason: str | None) -> Record:
+    """It was right and no longer applies, so what rests on it is not called into doubt."""
+    reason = optional_text(reason, "The reason")
+    return give_verdict(writing, Action.RETIRED, reviewer, verified_record(writing, memory_id), reason)
 
 
 def reopen(writing: Writing, reviewer: str, memory_id: str) -> Record:
-    record = verified_record(writing, memory_id)
-    writing.decide(Action.REOPENED, reviewer, record=record)
+    return give_verdict(writing, Action.REOPENED, reviewer, verified_record(writing, memory_id))
+
+
+def require_current_pins(writing: Writing, record: Record) -> None:
+    for name, pinned, actual in changed_pins(record, pinned_sources(writing, [record]), None):
+        raise OutdatedError(
+            f"Memory {format_id(record.id)} is pinned to {name} version {pinned}, which is now at {actual}, "
+            "so it cannot be confirmed. Re-pin it or retire it."
+        )
+
+
+def give_verdict(
+    writing: Writing, action: Action, reviewer: str, record: Record, reason: str = "", after: int | None = None
+) -> Record:
+    was_discredited = writing.chain.is_discredited(record.id)
+    writing.decide(action, reviewer, record=record, reason=reason, detail=None if after is None else {"after": after})
+    if writing.chain.is_discredited(record.id) != was_discredited:
+        _reconsider_descendants(writing, reviewer, record, doubt=not was_discredited)
+    settle_replacement(writing, record)
     return record
 
 
-def grant(writing: Writing, reviewer: str, memory_id: str, actions: object, seen: str | None) -> Record:
-    names = {action_name(checked_name(action, "An action")) for action in checked_list(actions, "actions")}
-    consequential = writing.policy.consequential_actions
-    # Also keeps free text out of the signed part of a decision, which cannot be erased.
-    if not names or not names.issubset(consequential):
-        raise InvalidInputError(f"Name one or more of the consequential actions: {', '.join(consequential)}.")
-    record = record_as_seen(writing, memory_id, seen)
-    writing.decide(Action.GRANTED, reviewer, record=record, detail={"actions": sorted(names)})
-    return record
-
-
-def revoke(writing: Writing, reviewer: str, memory_id: str) -> Record:
-    record = verified_record(writing, memory_id)
-    writing.decide(Action.REVOKED, reviewer, record=record)
-    return record
+def _reconsider_descendants(writing: Writing, reviewer: str, root: Record, *, doubt: bool) -> None:
+    """What rests on a rejected memory is withheld until a person looks at it, or the rejection is undone."""
+    numbers = links.descendants(writing.connection, [root.number])
+    for record in intact(writing, memories.load(writing.connection, numbers)):
+        chain = writing.chain
+        if doubt:
+            changes = not (chain.is_rejected(record.id) or chain.is_doubted(record.id))
+        else:
+            ancestors = links.ancestor_ids(writing.connection, record.number)
+            changes = chain.is_doubted(record.id) and not any(map(chain.is_discredited, ancestors))
+        if changes:
+            writing.decide(Action.DOUBTED if doubt else Action.CLEARED, reviewer, record=record)
+            settle_replacement(writing, record)

@@ -6,14 +6,18 @@ from sqlite3 import Connection
 import numpy as np
 
 from ebbing.model.columns import CHANGE, MEMORY, PIN, VERSION, Columns, Table
+from ebbing.model.moments import NEVER
 from ebbing.model.terms import Action
 from ebbing.storage import events, labels
 from ebbing.storage.queries import AMONG, listed
 
 _MEMORIES = "SELECT number, scope, kind, trusted, created, expires, importance FROM memories"
-_CHANGES = f"SELECT memory, at, action, value FROM events WHERE action != {Action.WRITTEN:d} AND memory != 0"
+_CHANGES = f"""SELECT memory, at, action, marks, value FROM events
+              WHERE (action != {Action.WRITTEN:d} OR marks != 0) AND memory != 0"""
 _VERSION_CODE = "(SELECT min(number) FROM source_versions v WHERE v.source = t.source AND v.version = t.version)"
-_PINS = f"SELECT memory, source, coalesce({_VERSION_CODE}, 0) FROM pins t"
+_REVISED_AT = "(SELECT at FROM revisions r WHERE r.memory = t.memory AND r.number = t.revision + {})"
+_PINS = f"""SELECT memory, source, coalesce({_VERSION_CODE}, 0),
+                   coalesce({_REVISED_AT.format(1)}, {NEVER}), coalesce({_REVISED_AT.format(0)}, 0) FROM pins t"""
 _VERSIONS = f"SELECT source, at, {_VERSION_CODE} FROM source_versions t"
 
 
@@ -26,7 +30,9 @@ def everything(connection: Connection, earlier: Columns | None = None) -> Column
     changes = _table(connection, CHANGE, f"{_CHANGES} AND seq > ? ORDER BY seq", earlier.seq if earlier else 0)
     _restore_first_importance(connection, memories, changes)
     if earlier:
-        memories = np.concatenate([earlier.memories, memories])
+        dropped = changes["memory"][changes["action"] == Action.DROPPED]
+        kept = earlier.memories[~np.isin(earlier.memories["number"], dropped)] if len(dropped) else earlier.memories
+        memories = np.concatenate([kept, memories])
         changes = np.concatenate([earlier.changes, changes])
     pins = _table(connection, PIN, _PINS)
     return _columns(connection, memories, changes, pins)

@@ -40,3 +40,16 @@ def delete_receipts(connection: Connection, decisions: Iterable[int]) -> None:
 
 def receipts(connection: Connection) -> dict[int, str]:
     return dict(connection.execute("SELECT decision, document FROM receipts ORDER BY decision"))
+
+
+def insert_policy(connection: Connection, decision: int, text: str) -> None:
+    connection.execute("INSERT OR REPLACE INTO policies VALUES (?, ?)", (decision, text))
+
+
+def policy(connection: Connection, decision: int) -> str:
+    row = connection.execute("SELECT text FROM policies WHERE decision = ?", [decision]).fetchone()
+    return str(row[0]) if row else ""
+
+
+def policies(connection: Connection) -> dict[int, str]:
+    return dict(connection.execute("SELECT decision, text FROM policies"))

@@ -1,12 +1,13 @@
 """The audit chain's rows."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from sqlite3 import Connection
 from typing import Literal
 
 from ebbing.model.records import Event, Head
 from ebbing.model.terms import Action
-from ebbing.storage.queries import AMONG, listed
+from ebbing.storage.queries import AMONG, integers, listed
 
 Subject = Literal["memory", "source"]
 
@@ -17,7 +18,7 @@ def _select(connection: Connection, clause: str, *parameters: object) -> Iterato
 
 
 def insert(connection: Connection, event: Event) -> None:
-    connection.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", event)
+    connection.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", event)
 
 
 def head(connection: Connection) -> Head:
@@ -67,3 +68,27 @@ def erasures(connection: Connection) -> list[Event]:
 
 def erased_since(connection: Connection, seq: int) -> bool:
     return next(_select(connection, "WHERE seq > ? AND action = ? LIMIT 1", seq, Action.ERASURE), None) is not None
+
+
+def decided(connection: Connection, limit: int) -> list[int]:
+    """The events that mirror people's decisions about memories, newest first."""
+    query = """SELECT seq FROM events INDEXED BY events_with_decision
+               WHERE decision != 0 AND memory != 0 AND action != ? ORDER BY seq DESC LIMIT ?"""
+    return integers(connection, query, Action.ERASED, limit)
+
+
+def writes_since(connection: Connection, scope: str, agent: str, since: int, enough: int) -> int:
+    """Counts back from the newest event, and stops at the first older one or once it has `enough`."""
+    rows = connection.execute(
+        f"""SELECT at, action {AMONG} AND actor = (SELECT number FROM labels WHERE text = ?) AND coalesce(
+                (SELECT scope FROM memories WHERE number = memory) = (SELECT number FROM labels WHERE text = ?), 1)
+            FROM events ORDER BY seq DESC""",
+        (listed((Action.WRITTEN, Action.REPEATED, Action.SUPPORTED, Action.REVISED)), agent, scope),
+    )
+    count = 0
+    with closing(rows):
+        for at, is_write in rows:
+            if at <= since or count >= enough:
+                break
+            count += bool(is_write)
+    return count

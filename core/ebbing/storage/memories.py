@@ -6,31 +6,33 @@ from sqlite3 import Connection
 from typing import Any
 
 from ebbing.model.records import Pin, Record, Revision
+from ebbing.model.terms import Link
 from ebbing.model.words import IndexEntry
 from ebbing.storage.queries import AMONG, integers, listed
 from ebbing.storage.schema import MEMORY_PARTS
 
 # Stands in when every revision was removed behind Ebbing's back, so the row can still be shown and erased.
-_LOST_REVISION = Revision(0, 0, "", "", "", ())
+_LOST_REVISION = Revision(0, 0, "", "", "", "", "", ())
 
 
 def insert(connection: Connection, record: Record, scope: int, kind: int) -> None:
     number = record.number
     identity = (number, record.id, scope, kind, record.trusted, record.created, record.expires)
     connection.execute(
-        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (*identity, record.run, record.request, *_state(record), record.salt, record.fingerprint),
     )
     for subject in record.subjects:
         connection.execute("INSERT INTO subjects VALUES (?, ?)", (number, subject))
-    for parent in record.parents:
-        connection.execute("INSERT INTO parents VALUES (?, ?)", (number, parent))
+    for link, others in zip(Link, (record.parents, record.recalled, record.replaces), strict=True):
+        for other in others:
+            connection.execute("INSERT INTO links VALUES (?, ?, ?)", (number, link, other))
     add_latest_revision(connection, record)
 
 
 def add_latest_revision(connection: Connection, record: Record) -> None:
     revision = record.latest
-    connection.execute("INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?)", (record.number, *revision[:-1]))
+    connection.execute("INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (record.number, *revision[:-1]))
     for pin in revision.pins:
         connection.execute(
             "INSERT INTO pins VALUES (?, ?, ?, ?)", (record.number, revision.number, pin.source, pin.version)
@@ -45,7 +47,8 @@ def add_latest_revision(connection: Connection, record: Record) -> None:
 
 def update_state(connection: Connection, record: Record) -> None:
     connection.execute(
-        "UPDATE memories SET importance = ?, keep = ?, touched = ?, recalls = ? WHERE number = ?",
+        """UPDATE memories SET importance = ?, keep = ?, touched = ?, recalls = ?, tally = ?, likeness = ?
+           WHERE number = ?""",
         (*_state(record), record.number),
     )
 
@@ -53,6 +56,8 @@ def update_state(connection: Connection, record: Record) -> None:
 def load(connection: Connection, numbers: Iterable[int]) -> list[Record]:
     """In the order asked for, leaving out those that do not exist."""
     wanted = list(numbers)
+    if not wanted:
+        return []
     among = [listed(wanted)]
 
     def grouped(query: str) -> dict[int, list[Any]]:
@@ -62,8 +67,8 @@ def load(connection: Connection, numbers: Iterable[int]) -> list[Record]:
         return groups
 
     subjects = grouped("SELECT memory, subject FROM subjects")
-    parents = grouped("SELECT memory, parent_id FROM parents")
-    revisions = grouped("SELECT memory, number, at, author, text, fields FROM revisions")
+    links = grouped("SELECT memory, link, other_id FROM links")
+    revisions = grouped("SELECT memory, number, at, author, text, fields, flags, quarantine FROM revisions")
     pins = grouped(
         """SELECT memory, revision, source, coalesce(name, ''), version
            FROM pins LEFT JOIN sources ON sources.number = source"""
@@ -71,7 +76,7 @@ def load(connection: Connection, numbers: Iterable[int]) -> list[Record]:
     records = {}
     for row in connection.execute(
         f"""SELECT m.number, id, coalesce(s.text, ''), coalesce(k.text, ''), trusted, created, expires, run,
-                   request, importance, keep, touched, recalls, salt, fingerprint
+                   request, importance, keep, touched, recalls, tally, likeness, salt, fingerprint
             FROM memories m LEFT JOIN labels s ON s.number = scope LEFT JOIN labels k ON k.number = kind
             WHERE m.number {AMONG}""",
         among,
@@ -84,7 +89,7 @@ def load(connection: Connection, numbers: Iterable[int]) -> list[Record]:
         )
         parts = (
             tuple(sorted(subject for (subject,) in subjects.get(number, ()))),
-            tuple(sorted(parent for (parent,) in parents.get(number, ()))),
+            *(_linked_ids(links[number]) if number in links else ((), (), ())),
             own_revisions or (_LOST_REVISION,),
         )
         records[number] = Record(*(row + parts))
@@ -102,20 +107,20 @@ def numbers_in(connection: Connection, scope: str | None) -> list[int]:
     return integers(connection, query, scope)
 
 
-def children(connection: Connection, numbers: Iterable[int], written_by: int = 2**63 - 1) -> list[int]:
-    query = f"""SELECT DISTINCT child.number FROM memories parent
-                CROSS JOIN parents ON parent_id = parent.id CROSS JOIN memories child ON child.number = memory
-                WHERE parent.number {AMONG} AND child.created <= ? ORDER BY child.number"""
-    return integers(connection, query, listed(numbers), written_by)
+def ids_of(connection: Connection, numbers: Iterable[int]) -> dict[int, int]:
+    return dict(connection.execute(f"SELECT number, id FROM memories WHERE number {AMONG}", [listed(numbers)]))
 
 
-def linked(connection: Connection) -> list[tuple[int, int]]:
-    """Each memory that has parents, children or pins, with how many."""
-    return connection.execute(
-        """SELECT memory, count(*) FROM (
-               SELECT memory FROM parents UNION ALL SELECT memory FROM pins
-               UNION ALL SELECT number FROM parents JOIN memories ON id = parent_id) GROUP BY memory"""
-    ).fetchall()
+def with_likeness(connection: Connection, likeness: bytes, limit: int) -> list[tuple[int, int]]:
+    """Numbers and ids, newest first."""
+    query = "SELECT number, id FROM memories WHERE likeness = ? ORDER BY number DESC LIMIT ?"
+    return connection.execute(query, (likeness, limit)).fetchall()
+
+
+def of_run(connection: Connection, scope: str, kind: str, run: str) -> list[int]:
+    query = """SELECT number FROM memories WHERE run = ? AND scope = (SELECT number FROM labels WHERE text = ?)
+               AND kind = (SELECT number FROM labels WHERE text = ?)"""
+    return integers(connection, query, run, scope, kind)
 
 
 def has_fingerprint(connection: Connection, fingerprint: bytes) -> bool:
@@ -147,11 +152,16 @@ def stray_rows(connection: Connection) -> list[tuple[str, int]]:
         """SELECT DISTINCT 'pins', memory FROM pins WHERE NOT EXISTS (
                SELECT 1 FROM revisions r WHERE r.memory = pins.memory AND r.number = pins.revision)"""
     )
+    queries.append(f"SELECT DISTINCT 'links', memory FROM links WHERE link NOT BETWEEN 0 AND {max(Link):d}")
     return sorted({row for query in queries for row in connection.execute(query)})
 
 
 _EVERY_PLACE = (("memories", "number"), *((table, "memory") for table in MEMORY_PARTS), ("search", "rowid"))
 
 
-def _state(record: Record) -> tuple[float, int, int, int]:
-    return record.importance, record.keep, record.touched, record.recalls
+def _state(record: Record) -> tuple[float, int, int, int, str, bytes]:
+    return record.importance, record.keep, record.touched, record.recalls, record.stored_tally, record.likeness
+
+
+def _linked_ids(rows: list[tuple[int, int]]) -> list[tuple[int, ...]]:
+    return [tuple(sorted(other for kind, other in rows if kind == link)) for link in Link]

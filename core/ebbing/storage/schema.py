@@ -19,20 +19,22 @@ CREATE TABLE memories (
     scope INTEGER NOT NULL, kind INTEGER NOT NULL, trusted INTEGER NOT NULL,
     created INTEGER NOT NULL, expires INTEGER NOT NULL, run TEXT NOT NULL, request TEXT NOT NULL,
     importance REAL NOT NULL, keep INTEGER NOT NULL, touched INTEGER NOT NULL, recalls INTEGER NOT NULL,
-    salt BLOB NOT NULL, fingerprint BLOB NOT NULL
+    tally TEXT NOT NULL, likeness BLOB NOT NULL, salt BLOB NOT NULL, fingerprint BLOB NOT NULL
 ) STRICT;
 CREATE INDEX memories_by_fingerprint ON memories (fingerprint) WHERE fingerprint != x'';
+CREATE INDEX memories_by_likeness ON memories (likeness);
 CREATE TABLE revisions (
     memory INTEGER NOT NULL, number INTEGER NOT NULL, at INTEGER NOT NULL,
-    author TEXT NOT NULL, text TEXT NOT NULL, fields TEXT NOT NULL, PRIMARY KEY (memory, number)
+    author TEXT NOT NULL, text TEXT NOT NULL, fields TEXT NOT NULL,
+    flags TEXT NOT NULL, quarantine TEXT NOT NULL, PRIMARY KEY (memory, number)
 ) STRICT, WITHOUT ROWID;
 CREATE TABLE subjects (
     memory INTEGER NOT NULL, subject TEXT NOT NULL, PRIMARY KEY (memory, subject)
 ) STRICT, WITHOUT ROWID;
-CREATE TABLE parents (
-    memory INTEGER NOT NULL, parent_id INTEGER NOT NULL, PRIMARY KEY (memory, parent_id)
+CREATE TABLE links (
+    memory INTEGER NOT NULL, link INTEGER NOT NULL, other_id INTEGER NOT NULL, PRIMARY KEY (memory, link, other_id)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX parents_by_id ON parents (parent_id);
+CREATE INDEX links_by_other ON links (other_id);
 CREATE TABLE sources (
     number INTEGER PRIMARY KEY AUTOINCREMENT, scope INTEGER NOT NULL, name TEXT NOT NULL,
     salt BLOB NOT NULL, UNIQUE (scope, name)
@@ -50,7 +52,7 @@ CREATE INDEX pins_by_source ON pins (source);
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY, at INTEGER NOT NULL, action INTEGER NOT NULL,
     memory INTEGER NOT NULL, memory_id INTEGER NOT NULL, source INTEGER NOT NULL,
-    decision INTEGER NOT NULL, actor INTEGER NOT NULL, value REAL NOT NULL,
+    decision INTEGER NOT NULL, actor INTEGER NOT NULL, marks INTEGER NOT NULL, value REAL NOT NULL,
     key INTEGER NOT NULL, digest BLOB NOT NULL, previous BLOB NOT NULL, mac BLOB NOT NULL
 ) STRICT;
 CREATE INDEX events_by_memory ON events (memory);
@@ -65,6 +67,7 @@ CREATE TABLE decisions (
 CREATE TABLE notes (
     decision INTEGER PRIMARY KEY, salt BLOB NOT NULL, reviewer TEXT NOT NULL, reason TEXT NOT NULL
 ) STRICT;
+CREATE TABLE policies (decision INTEGER PRIMARY KEY, text TEXT NOT NULL) STRICT;
 CREATE TABLE receipts (decision INTEGER PRIMARY KEY, document TEXT NOT NULL) STRICT;
 CREATE VIRTUAL TABLE search USING fts5(
     text, fields, rest UNINDEXED,
@@ -77,7 +80,7 @@ _STEPS = (_FORMAT_1,)
 FORMAT_VERSION = len(_STEPS)
 
 # Tables with a `memory` column, whose rows live and die with that memory.
-MEMORY_PARTS = ("revisions", "subjects", "parents", "pins")
+MEMORY_PARTS = ("revisions", "subjects", "links", "pins")
 
 
 def migrate(connection: sqlite3.Connection) -> None:

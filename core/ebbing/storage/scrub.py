@@ -17,8 +17,8 @@ _PAGE_HEADER_BYTES = 4
 # All the text that has a right to be in the file. Rows count only through what they belong to,
 # so a part that erasure missed cannot explain itself.
 _SURVIVING = (
-    "SELECT run, request FROM memories",
-    "SELECT author, text, fields FROM revisions WHERE memory IN (SELECT number FROM memories)",
+    "SELECT run, request, tally FROM memories",
+    "SELECT author, text, fields, flags, quarantine FROM revisions WHERE memory IN (SELECT number FROM memories)",
     "SELECT subject FROM subjects WHERE memory IN (SELECT number FROM memories)",
     "SELECT version FROM pins WHERE memory IN (SELECT number FROM memories)",
     "SELECT c0, c1, c2 FROM search_content WHERE id IN (SELECT number FROM memories)",
@@ -28,6 +28,7 @@ _SURVIVING = (
     "SELECT reviewer, reason FROM notes",
     "SELECT detail, key FROM decisions",
     "SELECT document FROM receipts",
+    "SELECT text FROM policies",
     "SELECT id FROM store",
     "SELECT migration_set, name, applied_at FROM _sqlite_migrations",
     "SELECT name, sql FROM sqlite_schema",

@@ -13,6 +13,7 @@ _BY_PROPERTY = {
     "run": "SELECT number FROM memories WHERE run = ?",
     "subject": "SELECT memory FROM subjects WHERE subject = ? COLLATE NOCASE",
     "writer": "SELECT memory FROM revisions WHERE number = 1 AND author = ?",
+    "flag": "SELECT DISTINCT memory FROM revisions WHERE flags != '' AND (?1 = 'any' OR instr(flags, lower(?1)))",
     "source": "SELECT DISTINCT memory FROM sources JOIN pins ON source = number WHERE name = ?",
 }
 PROPERTIES = tuple(_BY_PROPERTY)
@@ -26,7 +27,7 @@ _SECOND_INDEX = (
 )
 
 
-def ranked(connection: Connection, scope: str, words: Sequence[str]) -> Cursor:
+def ranked(connection: Connection, scope: str, words: Sequence[str], kind: str | None = None) -> Cursor:
     """Best first: number, BM25, kind, importance, keep, touched and expires of each match in the scope."""
     # Quoted, so no word is read as an operator. A lone unspaced character matches the pairs it starts.
     terms = (f'"{word}"' + ("*" if len(word) == 1 and is_unspaced(word) else "") for word in words)
@@ -34,9 +35,10 @@ def ranked(connection: Connection, scope: str, words: Sequence[str]) -> Cursor:
         """SELECT m.number, -bm25(search, 1.0, 0.3) AS relevance,
                   (SELECT text FROM labels WHERE number = kind), importance, keep, touched, expires
            FROM search CROSS JOIN memories m ON m.number = search.rowid
-           WHERE search MATCH ? AND scope = (SELECT number FROM labels WHERE text = ?)
+           WHERE search MATCH ?1 AND scope = (SELECT number FROM labels WHERE text = ?2)
+                 AND (?3 IS NULL OR kind = (SELECT number FROM labels WHERE text = ?3))
            ORDER BY relevance DESC, m.number DESC""",
-        (" OR ".join(terms), scope),
+        (" OR ".join(terms), scope, kind),
     )
 
 

@@ -9,11 +9,11 @@ from ebbing.trust.encoding import encode
 # Each event repeats this much of its predecessor's MAC, so one bad row does not condemn the next.
 LINK_BYTES = 16
 
-_NUMBERS = struct.Struct(">8s8qdqII").pack
+_NUMBERS = struct.Struct(">8s9qdqII").pack
 
 
 def event_mac(key: bytes, event: Event) -> bytes:
-    head = _NUMBERS(b"event/1", *event[:10], len(event.digest), len(event.previous))
+    head = _NUMBERS(b"event/1", *event[:11], len(event.digest), len(event.previous))
     return hmac.digest(key, head + event.digest + event.previous, "sha256")
 
 

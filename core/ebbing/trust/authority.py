@@ -18,7 +18,7 @@ def judge(
     action: str, consequential: Collection[str], support: Sequence[tuple[Memory, frozenset[str]]]
 ) -> Authorization:
     """`support` pairs each memory with the actions a person granted it."""
-    if action not in consequential:
+    if action not in map(action_name, consequential):
         return Authorization(True, f"{action} is not a consequential action.")
     objections = [objection for entry in support if (objection := _objection(action, *entry))]
     if not support:

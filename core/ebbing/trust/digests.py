@@ -29,11 +29,17 @@ def commitment(record: Record, revision: Revision) -> bytes:
         *record.subjects,
         len(record.parents),
         *record.parents,
+        len(record.recalled),
+        *record.recalled,
+        len(record.replaces),
+        *record.replaces,
         revision.number,
         revision.at,
         revision.author,
         revision.text,
         revision.fields,
+        revision.flags,
+        revision.quarantine,
         *(part for pin in revision.pins for part in (pin.name, pin.version)),
     )
 
@@ -47,6 +53,8 @@ def record_digest(record: Record) -> bytes:
         record.keep,
         record.touched,
         record.recalls,
+        record.stored_tally,
+        record.likeness,
         record.fingerprint,
         *(commitment(record, revision) for revision in record.revisions),
         *(pin.source for revision in record.revisions for pin in revision.pins),
@@ -66,5 +74,5 @@ def ids_digest(ids: Iterable[int]) -> str:
     return hashlib.sha256(b"".join(id_.to_bytes(8, signed=True) for id_ in sorted(ids))).hexdigest()
 
 
-def receipt_digest(document: str) -> str:
+def text_digest(document: str) -> str:
     return hashlib.sha256(document.encode()).hexdigest()

@@ -41,6 +41,7 @@ class ReviewChain:
         self.gaps: tuple[int, ...] = ()  # genuine decisions whose predecessor is lost
         self.accepted_gaps: frozenset[int] = frozenset()
         self.write_keys: tuple[int, ...] = ()
+        self.policies: tuple[Decision, ...] = ()
         self._by_memory: dict[int, tuple[Decision, ...]] = {}
 
     def extended(self, rows: Iterable[Decision]) -> "ReviewChain":
@@ -58,23 +59,53 @@ class ReviewChain:
     def contains(self, head: Head) -> bool:
         return head.seq in self.genuine and link_of(self.genuine[head.seq]) == head.link
 
-    def about(self, memory_id: int) -> tuple[Decision, ...]:
+    def ever_about(self, memory_id: int) -> tuple[Decision, ...]:
         return self._by_memory.get(memory_id, ())
+
+    def about(self, memory_id: int) -> list[Decision]:
+        """The decisions that stand, oldest first."""
+        standing: list[Decision] = []
+        for decision in self.ever_about(memory_id):
+            if decision.action == Action.UNDONE:
+                after = stored_object(decision.detail).get("after")
+                standing = [earlier for earlier in standing if isinstance(after, int) and earlier.seq <= after]
+            else:
+                standing.append(decision)
+        return standing
+
+    def last(self, memory_id: int, *actions: int) -> Decision | None:
+        return next((decision for decision in reversed(self.about(memory_id)) if decision.action in actions), None)
+
+    def is_rejected(self, memory_id: int) -> bool:
+        return self._last_is(memory_id, (Action.REJECTED, Action.RETIRED), *VERDICT_OF)
+
+    def is_discredited(self, memory_id: int) -> bool:
+        """Rejected as wrong, not merely retired."""
+        return self._last_is(memory_id, (Action.REJECTED,), *VERDICT_OF)
+
+    def is_doubted(self, memory_id: int) -> bool:
+        return self._last_is(memory_id, (Action.DOUBTED,), Action.CLEARED, Action.CONFIRMED)
+
+    def is_read_only(self, memory_id: int) -> bool:
+        return self._last_is(memory_id, (Action.LOCKED,), Action.UNLOCKED)
+
+    def _last_is(self, memory_id: int, wanted: tuple[int, ...], *others: int) -> bool:
+        decision = self.last(memory_id, *wanted, *others) if memory_id in self._by_memory else None
+        return decision is not None and decision.action in wanted
 
     def verdict(self, memory_id: int, commitment: bytes) -> Verdict:
         """A rejection covers every revision; a confirmation only the bytes it signed."""
-        for decision in reversed(self.about(memory_id)):
-            if decision.action in VERDICT_OF:
-                outdated = decision.action == Action.CONFIRMED and decision.commitment != commitment
-                return Verdict.UNDECIDED if outdated else VERDICT_OF[decision.action]
-        return Verdict.UNDECIDED
+        decision = self.last(memory_id, *VERDICT_OF)
+        if decision is None or (decision.action == Action.CONFIRMED and decision.commitment != commitment):
+            return Verdict.UNDECIDED
+        return VERDICT_OF[decision.action]
 
     def granted_actions(self, memory_id: int, commitment: bytes, until: Moment | None = None) -> frozenset[str]:
         actions: frozenset[str] = frozenset()
         for decision in self.about(memory_id):
             if until is not None and decision.at > until:
                 continue
-            if decision.action in (Action.REVOKED, Action.REJECTED):
+            if decision.action in (Action.REVOKED, Action.REJECTED, Action.RETIRED):
                 actions = frozenset()
             elif decision.action == Action.GRANTED and decision.commitment == commitment:
                 actions |= frozenset(stored_object(decision.detail).get("actions", ()))
@@ -92,9 +123,12 @@ class ReviewChain:
         self.genuine[row.seq] = row
         self.head = Head(row.seq, link_of(row))
         if row.memory_id:
-            self._by_memory[row.memory_id] = (*self.about(row.memory_id), row)
-        elif self.reviewers is not None:
-            detail = stored_object(row.detail)
+            self._by_memory[row.memory_id] = (*self.ever_about(row.memory_id), row)
+            return
+        detail = stored_object(row.detail)
+        if "policy" in detail:
+            self.policies += (row,)
+        if self.reviewers is not None:
             self.accepted_gaps |= frozenset(detail.get("gaps", ()))
             if "write_key" in detail:
                 self.write_keys += (detail["write_key"],)

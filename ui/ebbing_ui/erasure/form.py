@@ -58,6 +58,6 @@ class ErasureForm(Card):
         self._advice.say(f"{advice} Whatever derives from it goes too.")
         self.edited.emit()
 
-    def selector(self) -> Selector:
-        aim = {} if self.by is By.SCOPE else {str(self.by): self.value.text()}
-        return Selector.of(scope=self.scope.scope, **aim)
+    def selector(self, *, with_offered: bool = False) -> Selector:
+        subject, request, id_ = (self.value.text() if self.by is by else None for by in (By.SUBJECT, By.REQUEST, By.ID))
+        return Selector.of(subject=subject, request=request, scope=self.scope.scope, id=id_, with_offered=with_offered)

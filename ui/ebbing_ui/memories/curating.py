@@ -7,7 +7,6 @@ from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM
 from ebbing.inspection.detail import Detail
 from ebbing.model.display import hidden_count
 from ebbing.model.terms import Integrity
-from ebbing.review.curating import can_be_revised
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Label, button, row, tooltip
 from ebbing_ui.widgets.dialogs import Question
@@ -38,7 +37,7 @@ class CuratingButtons(QWidget):
             obstacle = "Changes act on the present. Go back to today first."
         elif detail.memory.integrity is not Integrity.VERIFIED:
             obstacle = f"This memory is {detail.memory.integrity}, so it cannot be changed."
-        fixed = "" if can_be_revised(detail.memory.kind) else "A relation cannot be reworded."
+        fixed = "" if detail.can_be_reworded else "Its text only spells out its fields."
         self.keep.setText("Let it fade" if detail.kept_by_person else "Keep")
         for widget, why_not in ((self.keep, obstacle), (self.importance, obstacle), (self.revise, obstacle or fixed)):
             widget.setEnabled(not why_not)

@@ -10,7 +10,7 @@ from ebbing.inspection.inspector import Order
 from ebbing.inspection.overview import PENDING
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
-from ebbing.store import Reviewer
+from ebbing.reviewer import Reviewer
 from ebbing_ui.review.evidence import Evidence
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets.basics import (

@@ -45,7 +45,8 @@ class StatusLine(QFrame):
             return
         engine, sight = self._workspace.engine, self._workspace.sight
         parts = [engine.path.name, memories_counted(len(sight.frame.snapshot)) if sight else "loading…"]
-        parts.append(f"policy: {engine.policy.name}")
+        if sight:
+            parts.append(f"policy: {sight.frame.snapshot.policy.name}")
         if engine.database.read_only:
             parts.append("read-only")
         if sight and any(map(is_demo_scope, sight.frame.snapshot.scope_names)):

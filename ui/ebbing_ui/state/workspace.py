@@ -16,7 +16,7 @@ from ebbing.inspection.overview import PENDING
 from ebbing.model.errors import EbbingError
 from ebbing.model.records import Head
 from ebbing.model.terms import Action
-from ebbing.store import Reviewer
+from ebbing.reviewer import Reviewer
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.tasks import Failed, Tasks
 from ebbing_ui.state.theme import Theme

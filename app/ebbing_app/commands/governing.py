@@ -1,0 +1,103 @@
+"""Commands for the policy and for the sources that memories are pinned to."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from ebbing.engine.engine import Engine
+from ebbing.engine.policies import policy_versions, signed_policy
+from ebbing.formats.importing import is_ebbing_store
+from ebbing.model.display import counted, one_line
+from ebbing.model.errors import InvalidInputError, TamperedError
+from ebbing.model.moments import to_datetime, to_iso
+from ebbing.policy.checking import problems_in
+from ebbing.policy.reading import PRESETS, parse_policy, policy_text
+from ebbing.reviewer import Reviewer
+from ebbing.store import Store
+from ebbing_app import terminal
+from ebbing_app.terminal import FILE, say
+
+
+def _text_of(source: Path) -> str:
+    if str(source) in PRESETS:
+        return policy_text(str(source))
+    if not is_ebbing_store(source):
+        return policy_text(source)
+    with closing(Engine.open(source)) as engine, engine.browse() as reading:
+        if signed_policy(reading.connection, reading.chain) is None:
+            raise TamperedError(f"The policy in {source} is not the one that was signed.")
+        return policy_versions(reading.connection, reading.chain)[-1].text
+
+
+@click.group()
+def policy() -> None:
+    """Check, show or sign a policy.
+
+    POLICY is a TOML file, a store, or a preset: assistant or regulated.
+    """
+
+
+@policy.command()
+@click.argument("source", metavar="POLICY", type=FILE)
+@terminal.json_option
+def check(source: Path, as_json: bool) -> None:
+    """Name every problem in a policy, and exit with 1 if there is one."""
+    text = _text_of(source)
+    problems = problems_in(text)
+    if as_json:
+        terminal.print_json({"ok": not problems, "problems": problems})
+    elif problems:
+        say("\n".join([*map(one_line, problems), f"{counted(len(problems), 'problem')}."]))
+    else:
+        checked = parse_policy(text)
+        say(f"The policy {checked.name} is sound. Its kinds: {', '.join(checked.kinds)}.")
+    sys.exit(1 if problems else 0)
+
+
+@policy.command()
+@click.argument("source", metavar="POLICY", type=FILE)
+def show(source: Path) -> None:
+    """Print a policy's text, to read or to edit."""
+    say("\n".join(line.expandtabs(4) for line in _text_of(source).splitlines()))
+
+
+@policy.command("set")
+@click.argument("store", type=FILE)
+@click.argument("source", metavar="POLICY", type=FILE)
+@terminal.reviewer_option
+def set_policy(store: Path, source: Path, reviewer: str) -> None:
+    """Sign a preset or a TOML file as STORE's policy, creating STORE if need be."""
+    chosen, existed = str(source) if str(source) in PRESETS else source, store.exists()
+    with closing(Engine.open(store, create=True, policy=chosen)) as engine:
+        version = Reviewer(engine, reviewer).set_policy(chosen) if existed else 1
+    say(f"Signed version {version} of the policy in {store}.")
+
+
+@policy.command()
+@click.argument("store", type=FILE)
+def history(store: Path) -> None:
+    """List who signed each version of STORE's policy."""
+    with closing(Engine.open(store)) as engine, engine.browse() as reading:
+        for entry in policy_versions(reading.connection, reading.chain):
+            signer = one_line(entry.signed_by or "at creation")
+            say(f"{entry.version:3}  {to_iso(to_datetime(entry.signed_at))}  {signer}")
+
+
+@click.command()
+@click.argument("store", type=FILE)
+@click.argument("path", type=FILE, required=False)
+@click.option("--scope", required=True, help="The scope whose memories are pinned to them.")
+@click.option("--set", "one", nargs=2, metavar="NAME VERSION", help="One source, instead of a PATH.")
+def sources(store: Path, path: Path | None, scope: str, one: tuple[str, str] | None) -> None:
+    """Update sources' versions from a CSV file, or from a folder by content hash."""
+    if (path is None) == (one is None):
+        raise InvalidInputError("Give either a PATH or --set NAME VERSION.")
+    with Store(Engine.open(store)) as opened:
+        if one:
+            opened.set_source_version(scope, *one)
+            say(f"{one_line(one[0])} is at version {one_line(one[1])}.")
+        elif path:
+            changed = opened.update_sources(scope, path)
+            say("\n".join([*map(one_line, changed), f"{counted(len(changed), 'source')} new or changed."]))

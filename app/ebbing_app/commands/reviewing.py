@@ -1,0 +1,241 @@
+"""The review desk on the command line."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import click
+
+from ebbing.engine.engine import Engine
+from ebbing.inspection.cases import Case, case, difference, precedents, review_items
+from ebbing.inspection.inspector import Inspector
+from ebbing.inspection.log import decision_seqs, log_numbered
+from ebbing.model.display import one_line
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.memory import Memory, memory_json
+from ebbing.model.moments import to_datetime, to_iso
+from ebbing.reviewer import Reviewer
+from ebbing_app import terminal
+from ebbing_app.terminal import FILE, say
+
+_store = click.argument("store", type=FILE)
+_ids = click.argument("ids", metavar="ID...", nargs=-1, required=True)
+_seen = click.option(
+    "--seen", metavar="COMMITMENT", help="From `review show`; refuses if the memory has changed since."
+)
+_reason = click.option("--reason", help="Kept with the decision.")
+_DIFF_MARKS = {" ": "{}", "-": "[-{}-]", "+": "{{+{}+}}"}
+
+
+@contextmanager
+def _deciding(store: Path, name: str) -> Iterator[Reviewer]:
+    """All of a command's decisions are made, or none."""
+    with closing(Engine.open(store)) as engine:
+        reviewer = Reviewer(engine, name)
+        with engine.write():
+            yield reviewer
+
+
+def _decide_each(store: Path, name: str, ids: Sequence[str], decide: Callable[[Reviewer, str], Memory]) -> None:
+    with _deciding(store, name) as reviewer:
+        decided = [decide(reviewer, memory_id) for memory_id in ids]
+    for memory in decided:
+        say(f"{memory.id}  {memory.status:11}  {one_line(memory.text)}")
+
+
+@click.group()
+def review() -> None:
+    """List what waits for a person, and decide it."""
+
+
+@review.command("list")
+@_store
+@click.option("--scope", help="Only this scope.")
+@terminal.json_option
+def list_queue(store: Path, scope: str | None, as_json: bool) -> None:
+    """List the queue, with why each item is in it."""
+    with closing(Engine.open(store)) as engine:
+        queue = Inspector(engine).queue(scope)
+        with engine.browse() as reading:
+            items = review_items(reading, queue, queue.numbers.tolist()).values()
+    if as_json:
+        terminal.print_json_array(
+            {**memory_json(item.memory), "reason": item.reason, "why": item.why} for item in items
+        )
+        return
+    for item in items:
+        say(f"{item.memory.id}  {item.reason:11}  {one_line(item.memory.text)}\n{'':31}{one_line(item.why)}")
+    say(f"{len(items):,} waiting.")
+
+
+@review.command()
+@_store
+@click.argument("memory_id", metavar="ID")
+def show(store: Path, memory_id: str) -> None:
+    """Show an item in full, with its evidence."""
+    with closing(Engine.open(store)) as engine:
+        queue = Inspector(engine).queue(None)
+        with engine.browse() as reading:
+            number = reading.record(memory_id).number
+            shown, earlier = case(reading, queue, number), precedents(reading, number)
+    if shown is None:
+        raise InvalidInputError(f"Memory {memory_id} is not waiting for review.")
+    say("\n".join(_case_lines(shown)))
+    for entry in earlier:
+        say(
+            one_line(
+                f"Earlier: {entry.what} by {entry.who}: {entry.text}" + (f" ({entry.reason})" if entry.reason else "")
+            )
+        )
+
+
+def _case_lines(shown: Case) -> Iterator[str]:
+    memory = shown.item.memory
+    yield from (f"| {line}" for line in memory.text.split("\n"))
+    yield from (one_line(f"| {name}: {value}", 1_000_000) for name, value in memory.fields.items())
+    yield one_line(f"\n{shown.item.why}".strip(), 2_000)
+    yield one_line(f"It is a {memory.status}, {memory.origin} {memory.kind} by {memory.writer} in {memory.scope}.")
+    yield f"Commitment: {memory.commitment}"
+    related = (
+        ("Derives from", shown.detail.parents),
+        ("Conflicts with", shown.rivals),
+        ("Would replace", shown.replaces),
+        ("Supports", shown.dependents),
+    )
+    for title, others in related:
+        yield from (f"{title} {other.id} ({other.status}, {other.origin}): {one_line(other.text)}" for other in others)
+    for pin in shown.detail.pins:
+        runs = (
+            difference(pin.pinned_text, pin.current.text) if pin.changed and pin.current else [(" ", pin.pinned_text)]
+        )
+        now = f", now {pin.current.version}" if pin.changed and pin.current else ""
+        text = "".join(_DIFF_MARKS[mark].format(part) for mark, part in runs)
+        yield one_line(f"Pinned to {pin.name} version {pin.pinned}{now}: {text}", 20_000)
+
+
+@review.command()
+@_store
+@_ids
+@click.option("--text", help="Reword it first.")
+@_seen
+@terminal.reviewer_option
+def confirm(store: Path, ids: tuple[str, ...], text: str | None, seen: str | None, reviewer: str) -> None:
+    """Confirm memories, or release them from quarantine."""
+    if len(ids) > 1 and (text is not None or seen):
+        raise InvalidInputError("--text and --seen take one ID.")
+
+    def decide(signer: Reviewer, memory_id: str) -> Memory:
+        return signer.confirm(
+            memory_id, seen=seen if text is None else signer.revise(memory_id, text, seen=seen).commitment
+        )
+
+    _decide_each(store, reviewer, ids, decide)
+
+
+@review.command()
+@_store
+@_ids
+@_reason
+@terminal.reviewer_option
+def reject(store: Path, ids: tuple[str, ...], reason: str | None, reviewer: str) -> None:
+    """Reject memories. What derives from them goes to the queue."""
+    _decide_each(store, reviewer, ids, lambda signer, memory_id: signer.reject(memory_id, reason))
+
+
+@review.command()
+@_store
+@_ids
+@_reason
+@terminal.reviewer_option
+def retire(store: Path, ids: tuple[str, ...], reason: str | None, reviewer: str) -> None:
+    """Withdraw memories that no longer apply."""
+    _decide_each(store, reviewer, ids, lambda signer, memory_id: signer.retire(memory_id, reason))
+
+
+@review.command()
+@_store
+@_ids
+@terminal.reviewer_option
+def reopen(store: Path, ids: tuple[str, ...], reviewer: str) -> None:
+    """Take back a confirmation, a rejection or a retirement."""
+    _decide_each(store, reviewer, ids, Reviewer.reopen)
+
+
+@review.command()
+@_store
+@_ids
+@click.option("--relation", help="Change the relation too, as from duplicate_of to conflicts_with.")
+@terminal.reviewer_option
+def repin(store: Path, ids: tuple[str, ...], relation: str | None, reviewer: str) -> None:
+    """Confirm stale memories for their sources' current versions."""
+    _decide_each(store, reviewer, ids, lambda signer, memory_id: signer.repin(memory_id, relation=relation))
+
+
+@review.command()
+@_store
+@click.argument("winner", metavar="ID")
+@click.argument("other", metavar="OTHER")
+@click.option("--both", is_flag=True, help="Both hold: only dismiss the conflict.")
+@terminal.reviewer_option
+def resolve(store: Path, winner: str, other: str, both: bool, reviewer: str) -> None:
+    """Let ID supersede OTHER."""
+    _decide_each(
+        store,
+        reviewer,
+        [winner],
+        lambda signer, id_: signer.dismiss_conflict(id_, other) if both else signer.supersede(other, id_),
+    )
+
+
+@review.command()
+@_store
+@click.argument("memory_id", metavar="ID")
+@click.argument("actions", metavar="ACTION...", nargs=-1, required=True)
+@_seen
+@terminal.reviewer_option
+def grant(store: Path, memory_id: str, actions: tuple[str, ...], seen: str | None, reviewer: str) -> None:
+    """Let a memory justify consequential actions."""
+    _decide_each(store, reviewer, [memory_id], lambda signer, id_: signer.grant(id_, actions, seen=seen))
+
+
+@review.command()
+@_store
+@_ids
+@terminal.reviewer_option
+def revoke(store: Path, ids: tuple[str, ...], reviewer: str) -> None:
+    """Take memories' authority away."""
+    _decide_each(store, reviewer, ids, Reviewer.revoke)
+
+
+@review.command()
+@_store
+@click.argument("kind")
+@click.argument("fields", metavar="[FIELD=VALUE]...", nargs=-1)
+@click.option("--scope", required=True, help="Where to write it.")
+@click.option("--text", help="For kinds without a template.")
+@terminal.reviewer_option
+def record(store: Path, kind: str, fields: tuple[str, ...], scope: str, text: str | None, reviewer: str) -> None:
+    """Write a confirmed memory, such as a relation_decision."""
+    if not all("=" in field for field in fields):
+        raise InvalidInputError("Give each field as FIELD=VALUE.")
+    values = dict(field.split("=", 1) for field in fields)
+    _decide_each(store, reviewer, [kind], lambda signer, _: signer.record(scope, kind, text=text, fields=values))
+
+
+@review.command()
+@_store
+@click.option("--limit", type=click.IntRange(1, 10_000_000), default=100, show_default=True, help="How many.")
+@terminal.json_option
+def history(store: Path, limit: int, as_json: bool) -> None:
+    """List people's decisions, newest first."""
+    with closing(Engine.open(store)) as engine, engine.browse() as reading:
+        entries = [
+            {"at": to_iso(to_datetime(e.at)), "decision": e.what, "by": e.who, "reason": e.reason, "text": e.about}
+            for e in log_numbered(reading, decision_seqs(reading)[:limit].tolist()).values()
+        ]
+    if as_json:
+        terminal.print_json_array(entries)
+        return
+    for entry in entries:
+        reason = f" ({entry['reason']})" if entry["reason"] else ""
+        say(one_line(f"{entry['at'][:16]}  {entry['decision']} by {entry['by']}{reason}: {entry['text']}"))

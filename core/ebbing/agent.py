@@ -1,0 +1,130 @@
+"""What an agent can do: propose and recall, in one scope."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from ebbing.consolidation import Model
+from ebbing.engine.describing import describe
+from ebbing.engine.engine import Engine
+from ebbing.engine.integrity import verified_record
+from ebbing.model import checks, wording
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.memory import Authorization, Hit, Memory
+from ebbing.model.terms import Origin
+from ebbing.recall.authorizing import authorize
+from ebbing.recall.ranking import DEFAULT_HITS
+from ebbing.remembering import conflicts, outcomes, revising
+from ebbing.remembering.draft import Draft, is_trusted
+from ebbing.remembering.writing import check_write_rate
+from ebbing.runs.author import Author
+from ebbing.runs.context import Task
+from ebbing.runs.run import Run, current_run
+
+
+class Agent:
+    def __init__(self, engine: Engine, scope: str, name: str, max_origin: str = Origin.TRUSTED) -> None:
+        self.scope = checks.checked_name(scope, "The scope")
+        self.name = checks.checked_name(name, "The agent's name")
+        self._engine = engine
+        self._author = Author(engine, self.scope, self.name, may_trust=is_trusted(max_origin))
+
+    def run(
+        self,
+        task: str,
+        *,
+        task_type: str | None = None,
+        domain: str | None = None,
+        request: str | None = None,
+        subjects: Iterable[str] | None = None,
+        origin: str = Origin.UNTRUSTED,
+        model: Model | None = None,
+    ) -> Run:
+        """One task, for use in `with`. Inside it, this agent's writes and recalls belong to the run."""
+        about = Draft.checked(task, request=request, subjects=subjects, origin=origin)
+        setting = (checks.optional_name(task_type, "The task type"), checks.optional_name(domain, "The domain"))
+        if model is not None and not callable(model):
+            raise InvalidInputError("The model must be a function from a prompt to a reply, such as a ChatEndpoint.")
+        return Run(self._author, Task(about.text, *setting), about, model)
+
+    def remember(
+        self,
+        text: str | None = None,
+        *,
+        importance: float | None = None,
+        kind: str = "note",
+        origin: str = Origin.UNTRUSTED,
+        subjects: Iterable[str] | None = None,
+        request: str | None = None,
+        run: str | None = None,
+        derived_from: Iterable[str] | None = None,
+        pins: Mapping[str, str] | None = None,
+        fields: Mapping[str, Any] | None = None,
+        expires: datetime | None = None,
+        supersedes: str | None = None,
+    ) -> Memory:
+        """Store a memory. Whatever derives from an untrusted memory is untrusted, whatever `origin` says."""
+        draft = Draft.checked(
+            text,
+            importance=importance,
+            kind=kind,
+            origin=origin,
+            subjects=subjects,
+            request=request,
+            run=run,
+            derived_from=derived_from,
+            pins=pins,
+            fields=fields,
+            expires=expires,
+            supersedes=supersedes,
+        )
+        return self._author.remember(draft, current_run(self._author))
+
+    def propose_relation(self, source: str, relation: str, target: str, **options: Any) -> Memory:
+        """Propose a link for a person to confirm. Takes `remember`'s keywords but `kind` and `fields`."""
+        parts = {"source": source, "relation": relation, "target": target}
+        fields = {name: checks.checked_name(part, f"The relation's {name}") for name, part in parts.items()}
+        return self.remember(wording.relation_text(**fields), kind="relation", fields=fields, **options)
+
+    def propose_procedure(self, task_type: str, title: str, steps: Sequence[str], **options: Any) -> Memory:
+        """Propose steps for a person to confirm. Takes `remember`'s keywords but `kind` and `fields`."""
+        listed = checks.checked_steps(steps)
+        if not listed:
+            raise InvalidInputError("A procedure needs at least one step.")
+        title = checks.checked_name(title, "The title")
+        fields = {"task_type": checks.checked_name(task_type, "The task type"), "title": title, "steps": listed}
+        return self.remember(wording.procedure_text(title, listed), kind="procedure", fields=fields, **options)
+
+    def revise(self, memory_id: str, text: str, *, origin: str = Origin.UNTRUSTED) -> Memory:
+        """Reword a memory. Confirmations and grants covered the old text, so they lapse."""
+        run = current_run(self._author)
+        trusted = is_trusted(origin) and self._author.may_trust and not (run and run.tainted)
+        with self._engine.write() as writing:
+            check_write_rate(writing, self.scope, self.name)
+            revised = revising.revise_as_agent(writing, self.scope, self._author.writer, memory_id, text, trusted)
+            return describe(writing, [revised])[0]
+
+    def mark_conflict(self, memory_id: str, other_id: str) -> Memory:
+        """Report that two memories contradict each other. Both stay in use until a person decides."""
+        with self._engine.write() as writing:
+            first, second = (verified_record(writing, id_, self.scope) for id_ in (memory_id, other_id))
+            return describe(writing, [conflicts.mark_conflict(writing, first, second, self.name)])[0]
+
+    def record_outcome(self, procedure_id: str, success: bool) -> Memory:
+        with self._engine.write() as writing:
+            return describe(writing, [outcomes.record_outcome(writing, self.scope, self.name, procedure_id, success)])[
+                0
+            ]
+
+    def recall(
+        self, query: str, k: int = DEFAULT_HITS, *, reinforce: bool = True, include_faded: bool = False
+    ) -> list[Hit]:
+        """The best `k` active, well-signed memories of this scope. Recalling one restarts its decay."""
+        return self._author.recall(
+            query, k, current_run(self._author), reinforce=reinforce, include_faded=include_faded
+        )
+
+    def authorize(self, action: str, supporting: Iterable[str]) -> Authorization:
+        """Whether the memories with these ids justify the action without asking a person."""
+        with self._engine.read() as reading:
+            return authorize(reading, self.scope, action, supporting)

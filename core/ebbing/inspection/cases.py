@@ -1,0 +1,139 @@
+"""One item of the review queue, with what a person needs in order to decide it."""
+
+import difflib
+import re
+from dataclasses import dataclass
+
+from ebbing.engine.describing import describe
+from ebbing.engine.transaction import Reading
+from ebbing.inspection.detail import RELATIVES_SHOWN, Detail, detail
+from ebbing.inspection.listing import memories_numbered
+from ebbing.inspection.queue import Queue, Reason, procedure_flag
+from ebbing.model.display import counted
+from ebbing.model.memory import Memory
+from ebbing.model.moments import Moment
+from ebbing.model.records import Record
+from ebbing.model.terms import VERDICT_OF, Verdict
+from ebbing.model.wording import action_text
+from ebbing.model.words import content_words
+from ebbing.storage import decisions, links, memories, search
+
+_PRECEDENTS = 4
+_LEAST_OVERLAP = 0.3
+_LONGEST_DIFFED = 4_000  # words; the comparison is quadratic
+
+
+@dataclass(frozen=True)
+class ReviewItem:
+    """Something that waits for a person. `reason` is one word, and `why` a sentence."""
+
+    memory: Memory
+    reason: Reason
+    why: str
+
+
+@dataclass(frozen=True)
+class Case:
+    item: ReviewItem
+    detail: Detail
+    rivals: list[Memory]
+    replaces: list[Memory]
+    dependents: list[Memory]
+    dependent_count: int
+    alike: list[int]  # others in the queue that say the same about other subjects or versions
+
+
+@dataclass(frozen=True)
+class Precedent:
+    text: str
+    what: str
+    who: str
+    at: Moment
+    reason: str
+
+
+def review_items(reading: Reading, queue: Queue, numbers: list[int]) -> dict[int, ReviewItem]:
+    records = memories.load(reading.connection, numbers)
+    return {
+        record.number: ReviewItem(memory, reason, _why(reading, record, memory, reason))
+        for record, memory in zip(records, describe(reading, records), strict=True)
+        if (reason := queue.reason(record.number))
+    }
+
+
+def case(reading: Reading, queue: Queue, number: int) -> Case | None:
+    item, details = review_items(reading, queue, [number]).get(number), detail(reading, number, None)
+    if item is None or details is None:
+        return None
+    connection = reading.connection
+    (record,) = memories.load(connection, [number])
+    dependents = links.descendants(connection, [number])
+    alike = (other for other, _ in memories.with_likeness(connection, record.likeness, 200) if other != number)
+    return Case(
+        item=item,
+        detail=details,
+        rivals=list(memories_numbered(reading, queue.rivals.get(number, [])[:RELATIVES_SHOWN]).values()),
+        replaces=describe(reading, reading.records(record.replaces)),
+        dependents=list(memories_numbered(reading, dependents[:RELATIVES_SHOWN]).values()),
+        dependent_count=len(dependents),
+        alike=sorted(other for other in alike if queue.reason(other) is item.reason is not Reason.CONFLICT),
+    )
+
+
+def precedents(reading: Reading, number: int) -> list[Precedent]:
+    """Earlier verdicts on this memory, then on those of its kind and scope that share the most words with it."""
+    found = []
+    for record in memories.load(reading.connection, [number]):
+        own = set(content_words(record.latest.text))
+        matches = search.ranked(reading.connection, record.scope, sorted(own)[:40], record.kind) if own else None
+        similar = [row[0] for row in matches.fetchmany(200)] if matches else []
+        for other in memories.load(reading.connection, dict.fromkeys([number, *similar])):
+            verdicts = [d for d in reading.chain.about(other.id) if VERDICT_OF.get(d.action, Verdict.UNDECIDED)]
+            theirs = set(content_words(other.latest.text))
+            if verdicts and len(own & theirs) >= _LEAST_OVERLAP * len(own | theirs):
+                last = verdicts[-1]
+                note = decisions.notes(reading.connection, [last.seq]).get(last.seq)
+                who, reason = (note.reviewer, note.reason) if note else ("", "")
+                text = other.revision_at(last.at).text
+                found.append(Precedent(text, action_text(last.action), who, last.at, reason))
+    return found[:_PRECEDENTS]
+
+
+def difference(old: str, new: str) -> list[tuple[str, str]]:
+    """Runs of text marked " " (in both), "-" (only in the old) or "+" (only in the new)."""
+    before, after = (re.findall(r"\s+|\S+", text) for text in (old, new))
+    if max(len(before), len(after)) > _LONGEST_DIFFED:
+        before, after = (text.splitlines(keepends=True) for text in (old, new))
+    runs = []
+    for operation, a, b, c, d in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        if operation == "equal":
+            runs.append((" ", "".join(before[a:b])))
+        else:
+            runs += [("-", "".join(before[a:b])), ("+", "".join(after[c:d]))]
+    return [run for run in runs if run[1]]
+
+
+def _why(reading: Reading, record: Record, memory: Memory, reason: Reason) -> str:
+    match reason:
+        case Reason.QUARANTINED:
+            return memory.quarantine or ""
+        case Reason.DOUBTED:
+            return "It rests on a memory that has been rejected, so it is withheld until you decide."
+        case Reason.CONFLICT:
+            return "It contradicts another memory."
+        case Reason.STALE:
+            return f"A source it is pinned to has changed: {', '.join(memory.pins)}."
+        case Reason.FLAGGED:
+            return procedure_flag(reading, record)
+        case Reason.WEAK:
+            return "No agent has used this fact for so long that it has grown weak. Is it still true?"
+    rule = reading.policy.rule(record.kind)
+    proposed = f"An agent proposed this {memory.kind}" + (
+        f" {memory.proposals:,} times" if memory.proposals > 1 else ""
+    )
+    if record.kind not in reading.policy.kinds:
+        return f"The policy no longer has the kind {memory.kind}."
+    if rule.independent_runs and memory.runs < rule.independent_runs:
+        runs = counted(memory.runs, "independent run")
+        return f"{proposed}. It has {runs}; {rule.independent_runs} would make it active without you."
+    return f"{proposed}, and it needs a person's confirmation."

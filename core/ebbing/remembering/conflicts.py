@@ -1,0 +1,56 @@
+"""Memories that contradict or replace one another."""
+
+from ebbing.engine.describing import describe
+from ebbing.engine.integrity import intact
+from ebbing.engine.marks import verdict_on
+from ebbing.engine.transaction import Writing
+from ebbing.model.checks import MAX_LIST_ITEMS
+from ebbing.model.errors import InvalidInputError, PolicyError
+from ebbing.model.ids import format_id
+from ebbing.model.records import Record
+from ebbing.model.terms import Action, Status, Verdict
+
+# A replacement in one of these states does not yet, or no longer, displace what it replaces.
+_NOT_IN_FORCE = (Status.PENDING, Status.QUARANTINED, Status.REJECTED)
+
+
+def require_writable(writing: Writing, record: Record) -> None:
+    if writing.chain.is_read_only(record.id):
+        raise PolicyError(f"Memory {format_id(record.id)} is read-only for agents.")
+
+
+def mark_conflict(writing: Writing, first: Record, second: Record, actor: str) -> Record:
+    """Returns `first` as it then stands. Reporting a pair again, either way round, changes nothing."""
+    if first.id == second.id or first.scope != second.scope:
+        raise InvalidInputError("A conflict is between two different memories of one scope.")
+    marked = []
+    for record, rival in ((first, second), (second, first)):
+        rivals = record.tally.rivals
+        if rival.id not in rivals and len(rivals) < MAX_LIST_ITEMS and not writing.chain.is_read_only(record.id):
+            record = record.with_tally(rivals=(*rivals, rival.id))
+            writing.update(Action.CONTRADICTED, record, actor=actor)
+        marked.append(record)
+    return marked[0]
+
+
+def settle_replacement(writing: Writing, record: Record, actor: str = "") -> None:
+    """Supersede what this memory replaces once it is in force, and bring that back if it stops being so."""
+    for old in intact(writing, writing.records(record.replaces)) if record.replaces else ():
+        by_person = verdict_on(record, writing.chain) is Verdict.CONFIRMED
+        # Only a person's confirmation displaces what a person has decided on.
+        entitled = by_person or not (_vouched_for(writing, old) or writing.chain.is_read_only(old.id))
+        in_force = entitled and describe(writing, [record])[0].status not in _NOT_IN_FORCE
+        if in_force and not old.tally.superseded_by:
+            writing.update(Action.SUPERSEDED, old.with_tally(superseded_by=record.id), actor=actor)
+        elif not in_force and old.tally.superseded_by == record.id:
+            writing.update(Action.RESTORED, old.with_tally(superseded_by=0), actor=actor)
+
+
+def needs_a_person(writing: Writing, new_is_trusted: bool, old: Record) -> bool:
+    """Whether a replacement must wait for review even if its kind would not."""
+    return _vouched_for(writing, old) or (bool(old.trusted) and not new_is_trusted)
+
+
+def _vouched_for(writing: Writing, record: Record) -> bool:
+    granted = any(decision.action == Action.GRANTED for decision in writing.chain.about(record.id))
+    return bool(record.keep) or granted or verdict_on(record, writing.chain) is Verdict.CONFIRMED

@@ -1,0 +1,135 @@
+"""The write gate: the policy's verdict on a draft. A refusal names the rule and quotes none of the text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ebbing.model.checks import checked_text, encoded_fields
+from ebbing.model.errors import PolicyError
+from ebbing.model.records import stored_object
+from ebbing.model.words import strings_in
+from ebbing.policy.rules import ANY_SOURCE, KindRule, Policy, filled
+from ebbing.policy.screening import find_sensitive, masked, suspicion
+from ebbing.remembering.draft import Draft
+
+_REFERENCE = re.compile(r"[\w.:/#+-]{1,80}")
+
+
+class Writer(NamedTuple):
+    role: str
+    name: str
+
+
+def admit(policy: Policy, draft: Draft, writer: Writer) -> Draft:
+    """The draft as it may be stored: worded, masked, flagged and perhaps quarantined."""
+    fields = stored_object(draft.fields)
+    for rule_name, problem in _broken_rules(policy, draft, fields, writer):
+        raise refusal(policy, rule_name, problem)
+    rule = policy.kinds[draft.kind]
+    if rule.text:
+        version = next((draft.pins[name] for name in rule.required_sources(fields) if name in draft.pins), "")
+        draft = replace(draft, text=filled(rule.text, {**fields, "version": version}))
+    checked_text(draft.text)
+    return _screened(policy, draft, fields, rule)
+
+
+def refusal(policy: Policy, rule_name: str, problem: str) -> PolicyError:
+    return PolicyError(f"The {policy.name} policy refuses this write by its rule {rule_name}: {problem}.")
+
+
+def _broken_rules(policy: Policy, draft: Draft, fields: dict[str, Any], writer: Writer) -> Iterator[tuple[str, str]]:
+    if draft.kind not in policy.kinds:
+        yield "kinds", f"it has no kind {draft.kind[:40]!r}, only {', '.join(policy.kinds)}"
+        return
+    rule, where = policy.kinds[draft.kind], f"kinds.{draft.kind}"
+    if not policy.lets_write(draft.kind, *writer):
+        yield f"{where}.writers", f"only {', '.join(rule.writers) or 'nobody'} may write this kind"
+    for name in sorted(set(_keys(fields)).intersection(policy.never_store)):
+        yield "never_store", f"{name} must never be stored"
+    for name in field_names_refused(rule, fields):
+        yield f"{where}.fields", f"the field {name[:40]!r} is not among {', '.join(rule.fields) or 'the none allowed'}"
+    yield from _broken_value_rules(rule, where, fields)
+    if rule.text:
+        yield from _free_text(policy, rule, where, draft, fields)
+    for source in rule.required_sources(fields):
+        if not (draft.pins if source == ANY_SOURCE else source in draft.pins):
+            yield f"{where}.pins", f"it must be pinned to {', '.join(rule.pins).replace(ANY_SOURCE, 'a source')}"
+    erasure = policy.erasure
+    if erasure and erasure.tag_required and not (draft.request if erasure.by == "request" else draft.subjects):
+        yield "erasure.tag_required", f"it must name its {erasure.by}, so that it can be erased"
+    if max(len(draft.text.encode()), len(draft.fields.encode())) > policy.limits.bytes:
+        yield "limits.bytes", f"a memory may have up to {policy.limits.bytes:,} bytes"
+
+
+def field_names_refused(rule: KindRule, fields: dict[str, Any]) -> list[str]:
+    return [name for name in fields if name not in rule.fields]
+
+
+def _broken_value_rules(rule: KindRule, where: str, fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in fields.items():
+        if name in rule.values and value not in rule.values[name]:
+            yield f"{where}.values", f"{name} must be one of {', '.join(rule.values[name])}"
+        if name in rule.patterns and not (_is_reference(value) and re.fullmatch(rule.patterns[name], value)):
+            yield f"{where}.patterns", f"{name} must match {rule.patterns[name]}"
+    confidence = fields.get("confidence", 1)
+    if rule.min_confidence is not None and not (type(confidence) in (int, float) and 0 <= confidence <= 1):
+        yield f"{where}.min_confidence", "confidence must be a number from 0 to 1"
+
+
+def _free_text(
+    policy: Policy, rule: KindRule, where: str, draft: Draft, fields: dict[str, Any]
+) -> Iterator[tuple[str, str]]:
+    """A kind with a template leaves no place for a sentence or a name."""
+    if draft.text:
+        yield f"{where}.text", "this kind is worded from its fields and takes no text"
+    for name in rule.fields:
+        if name not in rule.values and not _is_reference(fields.get(name)):
+            yield f"{where}.fields", f"{name} must be given, as a reference without spaces"
+        elif name not in fields:
+            yield f"{where}.fields", f"{name} must be given"
+    if draft.subjects and not (policy.erasure and policy.erasure.by == "subject"):
+        yield f"{where}.text", "this kind takes no subjects"
+    tags = (draft.request, draft.run, *draft.subjects, *draft.pins, *draft.pins.values())
+    if not all(_is_reference(tag) for tag in tags if tag):
+        yield f"{where}.text", "its request, run, subjects and pins must be references without spaces"
+
+
+def _is_reference(value: object) -> bool:
+    return isinstance(value, str) and bool(_REFERENCE.fullmatch(value))
+
+
+def _keys(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from (key.lower() for key in value)
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _keys(item)
+
+
+def _screened(policy: Policy, draft: Draft, fields: dict[str, Any], rule: KindRule) -> Draft:
+    watched, flags = policy.gate.watched, set()
+
+    def cleaned(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {cleaned(key): cleaned(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [cleaned(item) for item in value]
+        if type(value) not in (str, int):
+            return value
+        findings = find_sensitive(str(value), watched)
+        for finding in findings:
+            handling = watched[finding.category]
+            if handling == "refuse":
+                raise refusal(policy, f"gate.{finding.category}", f"it holds a {finding.category} finding")
+            flags.add(f"{finding.category}{':masked' if handling == 'mask' else ''}")
+        to_mask = [finding for finding in findings if watched[finding.category] == "mask"]
+        return masked(str(value), to_mask) if to_mask else value
+
+    text, fields = cleaned(draft.text), {name: cleaned(value) for name, value in fields.items()}
+    reason = None
+    if policy.gate.quarantine and not rule.text:  # a template's words are the policy's own
+        reason = next(filter(None, map(suspicion, (text, *strings_in(list(fields.values()))))), None)
+    return replace(
+        draft, text=text, fields=encoded_fields(fields), flags=" ".join(sorted(flags)), quarantine=reason or ""
+    )

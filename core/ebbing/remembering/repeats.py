@@ -1,0 +1,120 @@
+"""Recognising what has been said before, so that repeating it adds a count and not another memory."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from ebbing.engine.describing import changed_pins
+from ebbing.engine.integrity import intact, pinned_sources
+from ebbing.engine.marks import stated_confidence
+from ebbing.engine.transaction import Writing
+from ebbing.model.claims import Claim
+from ebbing.model.records import Record, Tally, stored_object
+from ebbing.model.terms import Action, Tier
+from ebbing.model.words import words
+from ebbing.policy.rules import KindRule
+from ebbing.remembering.draft import Draft
+from ebbing.storage import memories
+from ebbing.trust.encoding import digest
+
+# Says whether the writer had been given this claim by a recall.
+WasRecalled = Callable[[Claim], bool]
+
+_ORDER_MATTERS = ("relation", "procedure")
+_CANDIDATES = 200
+_MOST_SUPPORTERS = 20
+
+
+def is_claim(kind: str, rule: KindRule) -> bool:
+    return rule.needs_confirmation and not rule.text and kind not in _ORDER_MATTERS
+
+
+def likeness(scope: str, draft: Draft, rule: KindRule) -> bytes:
+    """Memories that may be the same, or may conflict, share this. Working memory shares it by run."""
+    if rule.tier is Tier.WORKING:
+        return working_likeness(scope, draft.run)
+    if rule.key:
+        parts = [str(stored_object(draft.fields).get(name)) for name in rule.key]
+    else:
+        parts = list(Claim.of(draft.text).topic) if is_claim(draft.kind, rule) else words(draft.text)
+    return digest("likeness/1", scope, draft.kind, " ".join(parts) or draft.text)[:8]
+
+
+def working_likeness(scope: str, run: str) -> bytes:
+    return digest("working/1", scope, run)[:8]
+
+
+def alike(writing: Writing, key: bytes, draft: Draft, rule: KindRule) -> list[Record]:
+    """Newest first. What is active at once may be written any number of times, unless a person rejected it."""
+    if rule.tier is Tier.WORKING:
+        return []
+    waits = rule.needs_confirmation or draft.quarantine
+    found = memories.with_likeness(writing.connection, key, _CANDIDATES)
+    numbers = [number for number, id_ in found if waits or writing.chain.is_rejected(id_)]
+    return intact(writing, memories.load(writing.connection, numbers)) if numbers else []
+
+
+def original_of(writing: Writing, draft: Draft, replaces: tuple[int, ...], candidates: list[Record]) -> Record | None:
+    if not candidates:
+        return None
+    if is_claim(draft.kind, writing.policy.rule(draft.kind)):
+        claim = Claim.of(draft.text)
+        candidates = [r for r in candidates if r.latest.text == draft.text or claim.restates(Claim.of(r.latest.text))]
+    pinned = pinned_sources(writing, candidates)
+    # A rejection sticks, however the repeat is pinned or tagged, until a source it was pinned to changes.
+    for record in candidates:
+        if writing.chain.is_rejected(record.id) and not changed_pins(record, pinned, None):
+            return record
+    for record in candidates:
+        current = record.expires > writing.now and not record.tally.superseded_by
+        if current and record.replaces == replaces and _same_setting(record, draft):
+            return record
+    return None
+
+
+def first_tally(salt: bytes, draft: Draft, rule: KindRule, copied: bool) -> Tally:
+    return Tally(supporters=_with_support((), salt, draft, rule, copied))
+
+
+def count_repeat(writing: Writing, record: Record, draft: Draft, writer: str, copied: bool) -> Record:
+    rule, tally = writing.policy.rule(record.kind), record.tally
+    supporters = _with_support(tally.supporters, record.salt, draft, rule, copied)
+    counted = record.with_tally(proposals=tally.proposals + 1, supporters=supporters)
+    if supporters != tally.supporters:
+        counted = replace(counted, touched=writing.now)
+    writing.update(Action.SUPPORTED if supporters != tally.supporters else Action.REPEATED, counted, actor=writer)
+    return counted
+
+
+def is_copy(draft: Draft, rule: KindRule, inputs: list[Record], was_recalled: WasRecalled | None) -> bool:
+    """Saying back what one was just told is no evidence for it."""
+    if not rule.independent_runs:
+        return False
+    claim = Claim.of(draft.text)
+    return bool(was_recalled and was_recalled(claim)) or any(claim.restates(Claim.of(r.latest.text)) for r in inputs)
+
+
+def statements(record: Record) -> list[str]:
+    """The whole text and each of its sentences, since an episode repeats what its run found."""
+    text = record.latest.text
+    return list(dict.fromkeys([text, *re.split(r"(?<=[.!?])\s+|\n", text[:5_000])]))
+
+
+def _with_support(known: tuple[str, ...], salt: bytes, draft: Draft, rule: KindRule, copied: bool) -> tuple[str, ...]:
+    confident = (stated_confidence(draft.fields, rule) or 0) >= (rule.min_confidence or 0)
+    if not (rule.independent_runs and draft.run and confident) or copied or draft.quarantine:
+        return known
+    # Salted, so that the memory keeps no name of a run that its erasure would have to find.
+    run = digest("run/1", salt, draft.run)[:6].hex()
+    return known if run in known else (*known, run)[:_MOST_SUPPORTERS]
+
+
+def _same_setting(record: Record, draft: Draft) -> bool:
+    """Merging must lose no pin, and no subject by which an erasure would look for it."""
+    old, new = stored_object(record.latest.fields), stored_object(draft.fields)
+    return (
+        {pin.name: pin.version for pin in record.latest.pins} == draft.pins
+        and set(draft.subjects).issubset(record.subjects)
+        and bool(record.latest.quarantine) == bool(draft.quarantine)
+        and all(old.get(name) == new.get(name) for name in ("domain", "task_type"))
+    )

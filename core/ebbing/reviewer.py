@@ -1,0 +1,142 @@
+"""What a person holding the review key can do."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from ebbing.engine.describing import describe
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import Writing
+from ebbing.erasure.erasing import erase, finish_erasures
+from ebbing.erasure.planning import plan_erasure
+from ebbing.erasure.receipt import Receipt
+from ebbing.erasure.selector import Selector
+from ebbing.inspection.cases import ReviewItem, review_items
+from ebbing.inspection.inspector import Inspector
+from ebbing.inspection.listing import memories_numbered
+from ebbing.model import checks
+from ebbing.model.memory import Memory
+from ebbing.model.records import Record
+from ebbing.model.terms import Origin
+from ebbing.policy.reading import policy_text
+from ebbing.remembering.draft import Draft
+from ebbing.review import curating, custody, deciding, granting
+
+
+class Reviewer:
+    """`seen` takes the `commitment` of the memory as it was read, and refuses if it has changed since."""
+
+    def __init__(self, engine: Engine, name: str) -> None:
+        self._engine = engine
+        self.name = checks.checked_name(name, "The reviewer's name")
+        engine.keys().review_key()
+
+    def queue(self, scope: str | None = None) -> list[ReviewItem]:
+        """All that waits for a person, the most pressing first."""
+        queue = Inspector(self._engine).queue(None if scope is None else checks.checked_name(scope, "The scope"))
+        with self._engine.browse() as reading:
+            return list(review_items(reading, queue, queue.numbers.tolist()).values())
+
+    def confirm(self, memory_id: str, *, seen: str | None = None) -> Memory:
+        """Let agents recall this revision, also out of quarantine. It adds no authority."""
+        return self._change(lambda writing: deciding.confirm(writing, self.name, memory_id, seen))
+
+    def reject(self, memory_id: str, reason: str | None = None, *, seen: str | None = None) -> Memory:
+        """What derives from it is withheld too, and goes to the queue."""
+        return self._change(lambda writing: deciding.reject(writing, self.name, memory_id, reason, seen))
+
+    def retire(self, memory_id: str, reason: str | None = None) -> Memory:
+        """Withdraw what no longer applies, without casting doubt on what derives from it."""
+        return self._change(lambda writing: deciding.retire(writing, self.name, memory_id, reason))
+
+    def repin(self, memory_id: str, *, relation: str | None = None, seen: str | None = None) -> Memory:
+        """Confirm it for its sources' current versions, as another relation if one is given."""
+        return self._change(lambda writing: curating.repin(writing, self.name, memory_id, relation, seen))
+
+    def supersede(self, memory_id: str, by: str) -> Memory:
+        """Confirm `by` in its place, and return that. Earlier dates still show the old one."""
+        return self._change(lambda writing: curating.supersede(writing, self.name, memory_id, by))
+
+    def dismiss_conflict(self, memory_id: str, other_id: str) -> Memory:
+        return self._change(lambda writing: curating.dismiss_conflict(writing, self.name, memory_id, other_id))
+
+    def record(
+        self, scope: str, kind: str, *, text: str | None = None, fields: Mapping[str, Any] | None = None, **options: Any
+    ) -> Memory:
+        """Write a confirmed memory. A kind with a template takes no text. Takes `Agent.remember`'s keywords."""
+        scope, options = checks.checked_name(scope, "The scope"), {"origin": Origin.TRUSTED, **options}
+        draft = Draft.checked(text, kind=kind, fields=fields, **options)
+        return self._change(lambda writing: curating.write_confirmed(writing, self.name, scope, draft))
+
+    def reopen(self, memory_id: str) -> Memory:
+        """Undo a confirmation or a rejection."""
+        return self._change(lambda writing: deciding.reopen(writing, self.name, memory_id))
+
+    def grant(self, memory_id: str, actions: Iterable[str], *, seen: str | None = None) -> Memory:
+        """Let this revision justify these consequential actions. Nothing derived from it inherits that."""
+        return self._change(lambda writing: granting.grant(writing, self.name, memory_id, actions, seen))
+
+    def revoke(self, memory_id: str) -> Memory:
+        return self._change(lambda writing: granting.revoke(writing, self.name, memory_id))
+
+    def set_read_only(self, memory_id: str, read_only: bool = True) -> Memory:
+        """Agents can then recall it, but not revise, supersede or weaken it."""
+        return self._change(lambda writing: granting.set_read_only(writing, self.name, memory_id, read_only))
+
+    def keep(self, memory_id: str, keep: bool = True) -> Memory:
+        """A kept memory never fades, but can expire."""
+        return self._change(lambda writing: curating.set_keep(writing, self.name, memory_id, keep))
+
+    def set_importance(self, memory_id: str, importance: float) -> Memory:
+        return self._change(lambda writing: curating.set_importance(writing, self.name, memory_id, importance))
+
+    def revise(self, memory_id: str, text: str, *, seen: str | None = None) -> Memory:
+        """Add a revision. Confirmations and grants covered the old text, so they lapse."""
+        return self._change(lambda writing: curating.revise(writing, self.name, memory_id, text, seen))
+
+    def preview_erasure(
+        self,
+        *,
+        subject: str | None = None,
+        request: str | None = None,
+        scope: str | None = None,
+        id: str | None = None,
+        with_offered: bool = False,
+    ) -> list[Memory]:
+        """The memories that `erase` would take, derived ones included."""
+        selector = Selector.of(subject=subject, request=request, scope=scope, id=id, with_offered=with_offered)
+        with self._engine.browse() as reading:
+            return list(memories_numbered(reading, list(plan_erasure(reading, selector).reasons)).values())
+
+    def erase(
+        self,
+        *,
+        subject: str | None = None,
+        request: str | None = None,
+        scope: str | None = None,
+        id: str | None = None,
+        with_offered: bool = False,
+        reference: str | None = None,
+    ) -> Receipt:
+        """Erase for good. `scope` may narrow the others; `reference` is printed on the receipt."""
+        selector = Selector.of(subject=subject, request=request, scope=scope, id=id, with_offered=with_offered)
+        return erase(self._engine, self.name, selector, reference=reference)
+
+    def finish_erasures(self) -> list[Receipt]:
+        """Scrub again after a crash or an incomplete receipt."""
+        return finish_erasures(self._engine, self.name)
+
+    def set_policy(self, policy: str | os.PathLike[str]) -> int:
+        """Check and sign a preset or a TOML file as the store's policy. Returns its version."""
+        return custody.set_policy(self._engine, self.name, policy_text(policy))
+
+    def rotate_write_key(self) -> None:
+        custody.rotate_write_key(self._engine, self.name)
+
+    def accept_history(self) -> None:
+        """Let agents use a store again whose history was cut or rolled back."""
+        custody.accept_history(self._engine, self.name)
+
+    def _change(self, change: Callable[[Writing], Record]) -> Memory:
+        with self._engine.write() as writing:
+            return describe(writing, [change(writing)])[0]

@@ -1,0 +1,92 @@
+"""An agent's writes and recalls, with what it has been told kept in view."""
+
+import threading
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from ebbing.engine.describing import describe
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import Writing
+from ebbing.model.claims import Claim
+from ebbing.model.errors import PolicyError
+from ebbing.model.ids import parse_id
+from ebbing.model.memory import Hit, Memory
+from ebbing.model.records import Record
+from ebbing.model.terms import Origin, Tier
+from ebbing.policy.rules import AGENT
+from ebbing.recall.ranking import rank
+from ebbing.recall.reinforcing import reinforce
+from ebbing.remembering.draft import Draft
+from ebbing.remembering.gate import Writer
+from ebbing.remembering.outcomes import require_completed
+from ebbing.remembering.repeats import statements
+from ebbing.remembering.writing import Circumstances, check_write_rate, remember
+
+_RECENTLY_TOLD = 200
+
+
+@dataclass
+class RunState:
+    """Holds ids and no memory text, so an erasure has nothing to clear here."""
+
+    id: str
+    request: str
+    subjects: tuple[str, ...]
+    recalled: dict[int, None] = field(default_factory=dict)
+    tainted: bool = False
+    ended: bool = False
+    lock: threading.RLock = field(default_factory=threading.RLock)
+
+
+class Author:
+    def __init__(self, engine: Engine, scope: str, name: str, *, may_trust: bool) -> None:
+        self.engine = engine
+        self.scope = scope
+        self.writer = Writer(AGENT, name)
+        self.may_trust = may_trust
+        self._told: deque[int] = deque(maxlen=_RECENTLY_TOLD)  # outside any run
+
+    def remember(self, draft: Draft, run: RunState | None) -> Memory:
+        with self.engine.write() as writing:
+            if writing.policy.rule(draft.kind).tier is Tier.PROCEDURAL:
+                if run:
+                    raise PolicyError("Procedures are proposed only from completed runs. Pass the steps to run.end().")
+                if draft.run:
+                    require_completed(writing, self.scope, draft.run)
+            return describe(writing, [self.write(writing, draft, run)])[0]
+
+    def recall(self, query: str, k: int, run: RunState | None, *, reinforce: bool, include_faded: bool) -> list[Hit]:
+        with self.engine.read() as reading:
+            hits = rank(reading, self.scope, query, k, include_faded=include_faded, run=run.id if run else None).hits
+        return self.hand_over(hits, run, reinforcing=reinforce)
+
+    def write(self, writing: Writing, draft: Draft, run: RunState | None, *, metered: bool = True) -> Record:
+        if metered:
+            check_write_rate(writing, self.scope, self.writer.name)
+        draft = replace(draft, trusted=draft.trusted and self.may_trust)
+        told = tuple(run.recalled if run else self._told)
+
+        def was_recalled(claim: Claim) -> bool:
+            return any(map(claim.restates, (Claim.of(part) for r in writing.records(told) for part in statements(r))))
+
+        known = Circumstances(was_recalled=was_recalled)
+        if run:
+            subjects = tuple(sorted({*draft.subjects, *run.subjects}))
+            draft = replace(draft, run=run.id, request=draft.request or run.request, subjects=subjects)
+            known = replace(known, recalled=told, tainted=run.tainted)
+        return remember(writing, self.scope, self.writer, draft, known)
+
+    def hand_over(self, hits: Iterable[Hit], run: RunState | None, *, reinforcing: bool) -> list[Hit]:
+        """Note that the agent now knows these. Any that were erased in the meantime are left out."""
+        by_id = {parse_id(hit.id): hit for hit in hits}
+        if by_id and reinforcing:
+            with self.engine.write() as writing:
+                present = reinforce(writing, by_id, self.writer.name)
+            by_id = {id_: hit for id_, hit in by_id.items() if id_ in present}
+        if run:
+            run.recalled.update(dict.fromkeys(by_id))
+            run.tainted |= any(hit.memory.origin is Origin.UNTRUSTED for hit in by_id.values())
+        else:
+            self._told.extend(by_id)
+        return list(by_id.values())

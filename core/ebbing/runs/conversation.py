@@ -1,0 +1,71 @@
+"""A run's messages, kept as working memory and summarised when they grow many."""
+
+from ebbing.consolidation import Message, Model, summarise
+from ebbing.engine.transaction import Reading
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.records import Record, stored_object
+from ebbing.remembering import working
+from ebbing.remembering.draft import Draft
+from ebbing.runs.author import Author, RunState
+
+MOST_MESSAGES, RECENT_MESSAGES = 30, 15
+_ROLES = ("system", "user", "assistant", "tool")
+# Never "system": a summary of users' words must not gain the standing of instructions.
+_SUMMARY, _SUMMARY_SHOWN_AS = "summary", "assistant"
+_SUMMARY_HEADING = "Summary of earlier messages: "
+
+
+def add_message(
+    author: Author, run: RunState, role: str, text: str, tool: str, origin: str, model: Model | None
+) -> None:
+    if role not in _ROLES:
+        raise InvalidInputError(f"The role must be one of {', '.join(_ROLES)}.")
+    fields = {"role": role, **({"tool": tool} if tool else {})}
+    draft = Draft.checked(text, kind="working", origin=origin, importance=0.5, fields=fields)
+    with author.engine.write() as writing:
+        author.write(writing, draft, run)
+        held = stored_messages(writing, author.scope, run)
+    earlier = [record for record in held[:-RECENT_MESSAGES] if _role(record) != "system"]
+    if len(held) > MOST_MESSAGES and any(_role(record) != _SUMMARY for record in earlier):
+        _summarise(author, run, earlier, model)
+
+
+def stored_messages(reading: Reading, scope: str, run: RunState) -> list[Record]:
+    """In order, with the summary where the messages it stands for were."""
+    records = [item for item in working.working_items(reading, scope, run.id) if working.is_message(item)]
+    summaries = [record for record in records if _role(record) == _SUMMARY]
+    others = [record for record in records if _role(record) != _SUMMARY]
+    place = next((place for place, record in enumerate(others) if _role(record) != "system"), len(others))
+    return [*others[:place], *summaries, *others[place:]]
+
+
+def as_message(record: Record) -> Message:
+    role = _SUMMARY_SHOWN_AS if _role(record) == _SUMMARY else _role(record)
+    return Message(role, record.latest.text, str(stored_object(record.latest.fields).get("tool", "")))
+
+
+def usable(records: list[Record]) -> list[Message]:
+    """What the write gate quarantined stays in the conversation, but nothing is made from it."""
+    return [as_message(record) for record in records if not record.latest.quarantine]
+
+
+def _summarise(author: Author, run: RunState, earlier: list[Record], model: Model | None) -> None:
+    while earlier:
+        messages = [m._replace(text=m.text.removeprefix(_SUMMARY_HEADING)) for m in usable(earlier)]
+        # Outside any transaction, since a model may take a long time.
+        summary = summarise(messages, model) if messages else "They were all quarantined."
+        origin = "trusted" if all(record.trusted for record in earlier) else "untrusted"
+        fields = {"role": _SUMMARY}
+        draft = Draft.checked(_SUMMARY_HEADING + summary, kind="working", origin=origin, importance=0.5, fields=fields)
+        with author.engine.write() as writing:
+            left = writing.records(record.id for record in earlier)
+            if len(left) == len(earlier):
+                author.write(writing, draft, run, metered=False)
+                working.drop(writing, left)
+                return
+        # Some were erased meanwhile, and the summary may repeat them.
+        earlier = [record for record in earlier if record.id in {kept.id for kept in left}]
+
+
+def _role(record: Record) -> str:
+    return str(stored_object(record.latest.fields)["role"])

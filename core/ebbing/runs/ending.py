@@ -1,0 +1,112 @@
+"""What a run leaves behind."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ebbing.consolidation import Digest, Model, consolidate
+from ebbing.engine.describing import describe
+from ebbing.engine.transaction import Writing
+from ebbing.model.errors import InvalidInputError, PolicyError, UnknownMemoryError
+from ebbing.model.memory import Memory
+from ebbing.model.terms import Outcome
+from ebbing.model.wording import procedure_text
+from ebbing.remembering import working
+from ebbing.remembering.draft import Draft
+from ebbing.remembering.outcomes import record_outcome
+from ebbing.runs.author import Author, RunState
+from ebbing.runs.context import Task
+from ebbing.runs.conversation import stored_messages, usable
+
+_LONGEST_TASK = 500
+
+
+@dataclass(frozen=True)
+class Report:
+    """What the host says about the run. It goes before what consolidation finds."""
+
+    outcome: Outcome
+    trusted: bool
+    tools: Sequence[str]
+    followed: str | None
+    steps: Sequence[str]
+    lesson: str
+
+
+@dataclass
+class Legacy:
+    episode: Memory | None = None
+    proposed: list[Memory] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def end_run(author: Author, run: RunState, task: Task, report: Report, model: Model | None) -> Legacy:
+    """Working memory is dropped in the transaction that stores what was made of it, so a failure loses nothing."""
+    while True:
+        with author.engine.read() as reading:
+            messages = stored_messages(reading, author.scope, run)
+        # Outside any transaction, since a model may take a long time.
+        digest = consolidate(task.text, report.outcome, usable(messages), model)
+        with author.engine.write() as writing:
+            # If some were erased meanwhile, the digest may repeat them.
+            if len(writing.records(record.id for record in messages)) == len(messages):
+                report = replace(report, trusted=report.trusted and all(record.trusted for record in messages))
+                legacy = _store(writing, author, run, task, report, digest)
+                working.drop(writing, working.working_items(writing, author.scope, run.id))
+                return legacy
+
+
+def _store(writing: Writing, author: Author, run: RunState, task: Task, report: Report, digest: Digest) -> Legacy:
+    legacy = Legacy(problems=[digest.problem] if digest.problem else [])
+    if report.followed and report.outcome is not Outcome.UNKNOWN:
+        try:
+            success = report.outcome is Outcome.COMPLETED
+            record_outcome(writing, author.scope, author.writer.name, report.followed, success)
+        except (InvalidInputError, UnknownMemoryError) as error:  # it was withdrawn during the run
+            legacy.problems.append(str(error))
+    for kind, text, fields in _writes(task, report, digest):
+        if not writing.policy.lets_write(kind, *author.writer):
+            continue
+        allowed = {name: value for name, value in fields.items() if value and name in writing.policy.rule(kind).fields}
+        origin = "trusted" if report.trusted else "untrusted"
+        parents = [legacy.episode.id] if legacy.episode else []
+        try:
+            draft = Draft.checked(text, kind=kind, origin=origin, fields=allowed, derived_from=parents)
+            memory = describe(writing, [author.write(writing, draft, run, metered=False)])[0]
+        except (InvalidInputError, PolicyError) as error:
+            legacy.problems.append(str(error))
+        else:
+            if kind == "episode":
+                legacy.episode = memory
+            else:
+                legacy.proposed.append(memory)
+    return legacy
+
+
+def _writes(task: Task, report: Report, digest: Digest) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    title = " ".join(task.text[:_LONGEST_TASK].split())
+    setting = {"task_type": task.type, "domain": task.domain}
+    episode = {
+        **setting,
+        "task": title,
+        "outcome": report.outcome,
+        "findings": digest.findings,
+        "approach": digest.approach,
+        "tools": list(dict.fromkeys([*report.tools, *digest.tools])),
+        "patterns": digest.patterns,
+    }
+    yield "episode", " ".join([f"{title} ({report.outcome}).", *digest.findings]), episode
+    if report.outcome is Outcome.COMPLETED:
+        for text, confidence in digest.facts:
+            yield "fact", text, {"domain": task.domain, "confidence": max(confidence, 0.01)}
+        # Having followed a procedure is no reason to propose it again.
+        steps = report.steps or (() if report.followed else digest.steps)
+        if steps and task.type:
+            name = task.type.replace("_", " ").capitalize()
+            yield (
+                "procedure",
+                procedure_text(name, steps),
+                {"task_type": task.type, "title": name, "steps": list(steps)},
+            )
+    elif report.outcome is not Outcome.UNKNOWN and (lesson := report.lesson or digest.lesson):
+        yield "lesson", lesson, setting
