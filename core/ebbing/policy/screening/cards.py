@@ -33,7 +33,7 @@ def find_cards(text: str) -> Iterator[Span]:
         groups = [group.span() for group in _GROUP.finditer(text, *run.span())]
         before = words_before(text, run.start())
         announced = _CARD_WORD.search(before) is not None
-        if not announced and _OTHER_LABEL.search(before):
+        if not announced and run[0][:13].isdigit() and _OTHER_LABEL.search(before):
             del groups[0]
         sizes = tuple(end - start for start, end in groups)
         # Any other grouping counts only as a whole: some stretch of a long list of numbers always passes Luhn.

@@ -15,11 +15,12 @@ _FORMATS = (
     r"sk-(?=[\w-]{0,40}[A-Z0-9]\w{9})[\w-]{20,}+",  # OpenAI, Anthropic and the like, but not sk-a-long-slug
     r"AIza[\w-]{35,}+|ya29\.[\w-]{20,}+|GOCSPX-[\w-]{20,}+",  # Google
     r"(?:hf|npm|gsk|r8|shpat|shpss|dop_v1|lin_api|ntn)_[A-Za-z0-9]{30,}+|pypi-AgE[\w-]{40,}+|dapi[a-f0-9]{32}",
-    r"SG\.[\w-]{16,}+\.[\w-]{16,}+|hvs\.[\w-]{24,}+|AGE-SECRET-KEY-1[A-Z0-9]{50,}+|dckr_pat_[\w-]{20,}+",
+    r"SG\.[\w-]{16,64}+\.[\w-]{16,}+|hvs\.[\w-]{24,}+|AGE-SECRET-KEY-1[A-Z0-9]{50,}+|dckr_pat_[\w-]{20,}+",
     r"\d{8,10}:AA[\w-]{33}",  # Telegram
-    r"eyJ[\w-]{8,}+\.[\w-]{8,}+(?:\.[\w-]*+){1,3}+(?<!\.\.)",  # JSON Web Token
 )
-_TOKEN = re.compile(rf"(?<![A-Za-z0-9])(?<!eyJ)(?:{'|'.join(_FORMATS[:-1])})|(?<![\w-]){_FORMATS[-1]}", re.ASCII)
+# A JSON Web Token starts only where a word does, or "eyJ-eyJ-..." would be read to its end again and again.
+_WEB_TOKEN = r"(?<![\w-])eyJ[\w-]{8,}+(?:\.{1,2}[\w-]{8,}+){1,4}+"
+_TOKEN = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(_FORMATS)})|{_WEB_TOKEN}", re.ASCII)
 # A block that was cut short runs to the end of its base64.
 _PRIVATE_KEY = re.compile(
     r"-{4,5} ?BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
@@ -28,22 +29,27 @@ _PRIVATE_KEY = re.compile(
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,128}+:([^\s/]{1,256})@(?=[\w\[])")
 _HEADER = re.compile(r"\b(?:bearer|authorization[\"']?: ?[\"']?(?:basic|token))\s{1,8}([\w.~+/-]{12,}+=*+)", re.ASCII)
 _HINT = re.compile(r"pass|pw|secret|token|key|pin|kennwort|contrasena|senha|bearer|authorization|credential")
+# The value is only looked at, not consumed, because a rejected one may itself be the next label.
 _ASSIGNMENT = re.compile(
     r"""(?:(?P<password>pass(?:word|wort|wd|phrase|code)|kennwort|mot\ de\ passe|contrasena|(?<![a-z])(?:pwd?|senha)
             |(?<=_)pass|(?<![a-z])pin(?:\ code|\ number)?)
         |(?:api|access|secret|private|account|signing|encryption|license|master|auth)[\ _-]?key|secret|token|credential)
-    (?:\ (?:for|of|to|on)(?:\ [\w.@'-]{1,40}+){1,4}?)??
-    (?:["']?\s{0,8}+(?P<sign>:=|=>|[:=])|\s{1,8}+(?:(?:is|was|has\ been)\s)?(?:now\ )?(?:(?:re)?set\ |changed\ )?
-        (?:is|was|to|now|ist|lautet|est|es|e)\b:?|(?P<bare>(?=\ )))
+    (?:(?:\ (?:for|of|to|on)(?:\ [\w.@'-]{1,40}+){1,4}?)??                        # ... for the staging database
+        (?:["']?\s{0,8}+(?P<sign>:=|=>|[:=])
+            |\s{1,8}+(?:(?:is|was|has\ been)\s)?(?:now\ )?(?:(?:re)?set\ |changed\ )?
+            (?:is|was|to|now|ist|lautet|est|es|e)(?![^\s:]):?)
+        |(?P<bare>(?=\ )))
     \s{0,8}+(?=(?:"(?P<double>[^"\n]{1,256}+)"|'(?P<single>[^'\n]{1,256}+)'|`(?P<ticked>[^`\n]{1,256}+)`
         |(?P<word>\S{1,64})))""",
     re.VERBOSE,
 )
 _REST_OF_WORD = re.compile(r"\S*")
 _PLACEHOLDER = re.compile(
-    r"\[[a-z_]+\]|<|\$[{(]|\$[a-z_]+$|\{|%[(s]|[*x.]+$|https?:|~?/[a-z]+/|[a-z_.]+[(\[]|[a-z]+(?:[._][a-z]+)+$"
+    r"\[[a-z_]+\]|<[a-z _-]+>?$|\$[{(]|\$[a-z_]+$|\{[{a-z_ ]+(?:\}|$)|%[(s]|[*x.]+$|https?:|~?/[a-z]+/"
     r"|(?:none|null|true|false|redacted|required|optional|string|unknown|password|hidden|empty|unset)$"
 )
+_CODE = re.compile(r"[a-z_.]+(?:\(|\[[\"'a-z])|[a-z_]+(?:\.[a-z_]+)+$|[a-z_]*_(?:password|pwd)$")
+_MORE_WORDS = re.compile(r"(?: [A-Za-z]{1,20}+){2,23}+(?=[.,;\n]|$)")
 _MEASURE = re.compile(r"\d{1,4}(?:[-+][a-z]+|[a-z]{1,2}|\+)$|\d{4}-\d\d-\d\d|v?\d+(?:\.\d+)+$|[a-z]{2,5}-\d{1,5}$")
 _CLAUSE_END = re.compile(r"[.,;!]|\s*$|[ \t]*\n")
 _DESCRIPTION = re.compile(
@@ -75,7 +81,15 @@ def _assigned(text: str, lowered: str) -> Iterator[Span]:
             continue
         if group == "word":
             end = start + len(match[group].rstrip(".,;:)\"'?"))
-        if not _is_secret(match, text[start:end], quoted=group != "word", last=bool(_CLAUSE_END.match(text, end))):
+        quoted = group != "word"
+        if (
+            not quoted
+            and match["sign"]
+            and match["password"] == "passphrase"
+            and (more := _MORE_WORDS.match(text, end))
+        ):
+            end, quoted = more.end(), True
+        if not _is_secret(match, text[start:end], quoted=quoted, last=bool(_CLAUSE_END.match(text, end))):
             continue
         if group == "word" and len(match[group]) == 64 and (rest := _REST_OF_WORD.match(text, start)):
             end = rest.end()
@@ -85,14 +99,14 @@ def _assigned(text: str, lowered: str) -> Iterator[Span]:
 
 def _is_secret(match: re.Match[str], value: str, *, quoted: bool, last: bool) -> bool:
     lowered = value.lower()
-    if len(value) < 4 or _PLACEHOLDER.match(lowered):
+    if len(value) < 4 or _PLACEHOLDER.match(lowered) or (not quoted and _CODE.match(lowered)):
         return False
     label = match["password"]
     if label is None:
         return len(value) >= (8 if match["bare"] is None else 16) and _looks_random(value)
     if label.startswith("pin"):
         return value.isdigit() and len(value) <= 8 and " to" not in match[0]
-    if quoted or match["sign"] == "=":
+    if match["bare"] is None and (quoted or match["sign"] == "="):
         return True
     if _MEASURE.match(lowered):
         return False

@@ -5,18 +5,20 @@ from collections.abc import Iterator
 
 from ebbing.policy.screening.findings import Span
 
-_AT = r"[\[({] ?at ?[\])}]"
-_DOT = r"(?:\.| ?[\[({] ?dot ?[\])}] ?)"
-_LABEL = r"[a-z0-9][a-z0-9-]{0,62}+"
+# Latin, Greek and Cyrillic. Scripts without spaces would draw the whole sentence into the address.
+_LETTER = r"a-zß\u0370-\u052f"
+_AT = r"[\[({]\s?at\s?[\])}]"
+_DOT = r"(?:\.|\s?[\[({]\s?dot\s?[\])}]\s?)"
+_LOCAL = rf"[{_LETTER}0-9_%+-]"
 _SIGN = re.compile(_AT, re.IGNORECASE)
 _ADDRESS = re.compile(
-    rf"""(?<![a-z0-9_%+-])[a-z0-9_%+-]{{1,64}}+(?:(?:{_DOT}|')[a-z0-9_%+-]{{1,64}}+){{0,6}}+
-    (?:@\n?|\s{{1,3}}@\s{{1,3}}|\s{{0,3}}{_AT}\s{{0,3}})
-    (?:{_LABEL}{_DOT}){{1,8}}(?P<ending>[a-z]{{2,24}}+)(?![a-z0-9])""".replace(" ?", r"\ ?"),
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
+    rf"(?<!{_LOCAL}){_LOCAL}{{1,64}}+(?:(?:{_DOT}|'){_LOCAL}{{1,64}}+){{0,6}}+"
+    rf"(?:@\n?|\s{{1,3}}@\s{{1,3}}|\s{{0,3}}{_AT}\s{{0,3}})"
+    rf"(?:[{_LETTER}0-9-]{{1,63}}+{_DOT}){{1,8}}(?P<ending>[{_LETTER}]{{2,24}}+)(?![0-9])",
+    re.IGNORECASE,
 )
 _FILE_ENDINGS = frozenset(("png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "json", "service", "tgz"))
-_URL_LOGIN = re.compile(r"://[^\s/@]*$")
+_URL_LOGIN = re.compile(r"://[^\s/?#,;]*$")
 
 
 def find_emails(text: str) -> Iterator[Span]:

@@ -65,4 +65,8 @@ def fold(text: str) -> str:
 def unfold(text: str, findings: list[Finding]) -> list[Finding]:
     """Moves findings in `fold(text)` to their places in `text`."""
     ends = list(accumulate(len(_TABLE[ord(character)]) for character in text))
-    return [Finding(kind, bisect_right(ends, start), bisect_left(ends, end) + 1) for kind, start, end in findings]
+    # An end takes in a ligature that it splits, and the accents on its last letter.
+    return [
+        Finding(category, bisect_right(ends, start), max(bisect_left(ends, end) + 1, bisect_right(ends, end)))
+        for category, start, end in findings
+    ]

@@ -6,7 +6,7 @@ from functools import cache
 
 from ebbing.policy.screening.findings import Span
 
-_START = re.compile(r"(?<![A-Za-z0-9])([A-Za-z] ?[A-Za-z])[ -]?[0-9] ?[0-9]")
+_START = re.compile(r"(?:(?<![A-Za-z0-9])|(?<=IBAN))([A-Za-z] ?[A-Za-z])[ -]?[0-9] ?[0-9]")
 _GAP = r"[\s.-]{0,8}+"
 
 

@@ -15,6 +15,7 @@ _ADVICE = 'Run `pip install ".[names]"` in Ebbing\'s folder, then `python -m spa
 _PIECE = 10_000
 _OVERLAP = 200
 _NOT_A_WORD = re.compile(r"\S{65,}|\[[a-z_]+\]")
+_NAME = re.compile(r"\S+(?:\s\S+)*")
 
 
 def check_names_available() -> None:
@@ -28,9 +29,9 @@ def find_names(text: str) -> Iterator[Span]:
     for offset in range(0, max(1, len(text) - _OVERLAP), _PIECE - _OVERLAP):
         piece = text[offset : offset + _PIECE]
         for result in recognizer.analyze(piece, ["PERSON"], engine.process_text(piece, "en")):
-            if name := piece[result.start : result.end].strip():
-                start = offset + piece.index(name, result.start)
-                yield start, start + len(name)
+            # The model may draw a blanked stretch into a name.
+            for name in _NAME.finditer(piece, result.start, result.end):
+                yield offset + name.start(), offset + name.end()
 
 
 @cache

@@ -66,14 +66,16 @@ def _compiled() -> list[tuple[_Scheme, re.Pattern[str], re.Pattern[str]]]:
 def find_national_ids(text: str) -> Iterator[Span]:
     for scheme, layout, words in _compiled():
         for match in layout.finditer(text):
-            before = words_before(text, match.start())
-            evident = scheme.unmistakable and re.fullmatch(scheme.unmistakable, match[0])
-            if evident and (before.endswith("-") or _REFERENCE.search(before)):
-                evident = None
-            if (evident or words.search(before) or words.search(words_after(text, match.end()))) and _is_valid(
-                scheme, match[0]
-            ):
+            before, after = words_before(text, match.start()), words_after(text, match.end())
+            meant = _is_evident(scheme, match[0], before) or words.search(before) or words.search(after)
+            if meant and _is_valid(scheme, match[0]):
                 yield match.span()
+
+
+def _is_evident(scheme: _Scheme, number: str, before: str) -> bool:
+    if scheme.unmistakable is None or not re.fullmatch(scheme.unmistakable, number):
+        return False
+    return not before.endswith("-") and not _REFERENCE.search(before)
 
 
 def _is_valid(scheme: _Scheme, number: str) -> bool:

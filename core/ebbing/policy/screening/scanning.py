@@ -28,21 +28,41 @@ _HARMLESS = re.compile(
 )
 # Every number worth finding has six digits close together, except the Italian tax code.
 _LONG_NUMBER = re.compile(r"[0-9](?:(?:[\s()./_-]{0,8}+[0-9]){5}|[0-9][A-Za-z][0-9]{2} ?[A-Za-z][0-9]{3})")
+_MOST_PASSES = 4
 
 
 def find_sensitive(text: str, categories: Collection[Category]) -> list[Finding]:
     """Findings in order, none overlapping, with offsets in `text`."""
     plain = fold(text)
-    found = _run(_OF_WORDS, plain, categories)
-    if _LONG_NUMBER.search(plain):
-        numbers = _HARMLESS.sub(lambda match: "~" * len(match[0]), plain)
+    found: list[Finding] = []
+    # Numbers that touch hide one another, so the scan is repeated on what masking would leave.
+    for _ in range(_MOST_PASSES):
+        more = _scan(_blanked(plain, found) if found else plain, categories)
+        if not more or (more := merged(found + more)) == found:
+            break
+        found = more
+    return found if plain is text or not found else merged(unfold(text, found))
+
+
+def _blanked(text: str, findings: list[Finding]) -> str:
+    """Like `masked`, but every offset stays as it is."""
+    pieces: list[str] = []
+    position = 0
+    for _, start, end in findings:
+        pieces += (text[position:start], f"[{'_' * (end - start - 2)}]"[: end - start])
+        position = end
+    return "".join(pieces) + text[position:]
+
+
+def _scan(text: str, categories: Collection[Category]) -> list[Finding]:
+    found = _run(_OF_WORDS, text, categories)
+    if _LONG_NUMBER.search(text):
+        numbers = _HARMLESS.sub(lambda match: "~" * len(match[0]), text)
         if _LONG_NUMBER.search(numbers):
             found += _run(_OF_NUMBERS, numbers, categories)
     if Category.NAME in categories:
-        found += [Finding(Category.NAME, *span) for span in find_names(plain)]
-    if not found:
-        return found
-    return merged(found if plain is text else unfold(text, found))
+        found += [Finding(Category.NAME, *span) for span in find_names(text)]
+    return found
 
 
 def _run(detectors: _Detectors, text: str, categories: Collection[Category]) -> list[Finding]:
