@@ -42,8 +42,7 @@ def distinct(texts: Iterable[str], most: int) -> tuple[str, ...]:
 
 def both_ends(text: str, characters: int) -> str:
     """Long output tends to open with what it is and close with how it went."""
-    gap = f"\n{_ELLIPSIS}\n"
     if len(text) <= characters:
         return text
-    half = (characters - len(gap)) // 2
-    return text[:half] + gap + text[-half:]
+    half = (characters - 1) // 2
+    return text[:half] + _ELLIPSIS + text[-half:]

@@ -43,13 +43,14 @@ _BARE_FAILURE = re.compile(
 def extracted(task: str, outcome: str, messages: Sequence[Message]) -> Digest:
     calls = [name for message in messages if message.role == "tool" and (name := bounded(message.tool))]
     order = [name for name, _ in groupby(calls)]
+    steps = _steps(messages, order)
     return Digest(
-        findings=_findings(messages),
+        findings=_findings(messages, steps),
         approach=_approach(messages, order),
         tools=tuple(dict.fromkeys(calls))[:MAX_TOOLS],
         patterns=_patterns(calls, order),
         facts=extracted_facts(messages),
-        steps=_steps(messages, order),
+        steps=steps,
         lesson=_lesson(task, outcome, messages) if outcome in UNFINISHED else "",
     )
 
@@ -63,11 +64,11 @@ def _statements(message: Message) -> list[str]:
     ]
 
 
-def _findings(messages: Sequence[Message]) -> tuple[str, ...]:
+def _findings(messages: Sequence[Message], steps: tuple[str, ...]) -> tuple[str, ...]:
     """What the assistant said it discovered, then its closing words; failing those, what the tools said last."""
     for role in ("assistant", "tool"):
         said = [
-            [sentence for sentence in _statements(message) if not _INTENTION.search(sentence)]
+            [sentence for sentence in _statements(message) if sentence not in steps and not _INTENTION.search(sentence)]
             for message in messages
             if message.role == role
         ]

@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -50,14 +49,14 @@ def ask(model: Model, prompt: str) -> str:
 def read_digest(answer: str) -> Digest:
     found = _json_object(answer)
     steps = tuple(filter(None, (bounded(_STEP_NUMBER.sub("", step)) for step in _strings(found, "steps"))))
-    digest = Digest(
+    return Digest(
         findings=distinct(_strings(found, "findings"), MAX_FINDINGS),
         approach=_string(found, "approach"),
         patterns=distinct(_strings(found, "patterns"), MAX_PATTERNS),
         facts=_facts(found),
+        steps=steps[:MAX_STEPS] if len(steps) >= MIN_STEPS else (),
         lesson=_string(found, "lesson"),
     )
-    return replace(digest, steps=steps[:MAX_STEPS]) if len(steps) >= MIN_STEPS else digest
 
 
 def _without_thinking(reply: str) -> str:
@@ -76,12 +75,12 @@ def _json_object(answer: str) -> dict[str, Any]:
         if start.start() < position:
             continue
         try:
-            value, position = decoder.raw_decode(answer, start.start())
+            value, end = decoder.raw_decode(answer, start.start())
         except (ValueError, RecursionError):
             continue
         value = {key.lower(): item for key, item in value.items()}
         if _KEYS & value.keys():
-            found = value
+            found, position = value, end
     if found is None:
         raise ModelError("The model's reply holds no complete JSON object with the keys asked for.")
     return found

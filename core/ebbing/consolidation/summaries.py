@@ -40,14 +40,16 @@ def summarise(messages: Sequence[Message], model: Model | None, limit: int = 200
 
 
 def _extracted(messages: Sequence[Message], limit: int) -> str:
-    earlier = _earlier_lines(messages[0]) if messages else []
-    recent = [line for message in messages[bool(earlier) :] for line in _lines(message)]
-    lines = list(dict.fromkeys([*earlier, *recent]))
-    written = [shortened(f"{line.speaker}: {line.text}", min(limit, _LINE_CHARACTERS)) for line in lines]
-    ranked, old = _ranked(lines), len(set(earlier))
+    earlier = dict.fromkeys(_opening_lines(messages[0]) if messages else ())
+    lines = list(earlier | dict.fromkeys(line for message in messages[1:] for line in _lines(message)))
+    ranked, old = _ranked(lines), len(earlier)
+    written = [
+        shortened(f"{speaker}: {text}", min(limit, max(_LINE_CHARACTERS, limit // 2 - 1 if at < old else 0)))
+        for at, (speaker, text) in enumerate(lines)
+    ]
     chosen: set[int] = set()
     room = limit + 1  # the last line needs no line break
-    # The earlier summary is sure of half the room, so that neither it nor the news can crowd out the other.
+    # The first message is sure of half the room, so that neither it nor the news can crowd out the other.
     turns = ([at for at in ranked if at < old], room // 2), ([at for at in ranked if at >= old], 0), (ranked, 0)
     for candidates, reserved in turns:
         for at in candidates:
@@ -57,14 +59,17 @@ def _extracted(messages: Sequence[Message], limit: int) -> str:
     return "\n".join(written[at] for at in sorted(chosen))
 
 
-def _earlier_lines(first: Message) -> list[_Line]:
-    """An extracted summary is known by its form. One that a model wrote can only be known by its role."""
-    matches = [(_SUMMARY_LINE.fullmatch(line), line) for line in map(flattened, first.text.split("\n")) if line]
-    known = [_Line(match[1], match[2]) for match, _ in matches if match]
-    if known and len(known) >= len(matches) - 1 and matches[-1][0] and all(match for match, _ in matches[1:]):
-        heading = [] if matches[0][0] or matches[0][1].endswith(":") else [_Line("earlier", matches[0][1])]
-        return [*heading, *known]
-    return [_Line("earlier", line.text) for line in _lines(first)] if first.role == "system" else []
+def _opening_lines(first: Message) -> list[_Line]:
+    """The lines of an extracted summary keep their speakers, and do not gain another each time."""
+    if first.role == "tool":  # it must not pass its output off as the user's words
+        return _lines(first)
+    written = [line for line in map(flattened, first.text.split("\n")) if line]
+    speaker = "earlier" if first.role == "system" else first.role
+    if not any(map(_SUMMARY_LINE.fullmatch, written)):
+        return [_Line(speaker, text) for _, text in _lines(first) if text != _NOTHING]
+    return [
+        _Line(*known.groups()) if (known := _SUMMARY_LINE.fullmatch(line)) else _Line(speaker, line) for line in written
+    ]
 
 
 def _lines(message: Message) -> list[_Line]:

@@ -19,7 +19,9 @@ _SIGNATURES = {
     b"\x1f\x8b": "a gzip archive",
     b"SQLite format 3\0": "an SQLite database",
 }
-LEGACY = "cp1252"
+# Windows-1252 decodes nearly anything. These show UTF-8 with a flaw in it, or another script's encoding.
+_NOT_WESTERN = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2\x80[\x80-\xbf]|([\xa1-\xff])(?!\1)[\xa1-\xff]{3}")
+_WESTERN = "cp1252"
 
 
 def binary_kind(data: bytes) -> str:
@@ -38,11 +40,16 @@ def encodings_of(data: bytes) -> tuple[str, ...]:
     for zeros, others, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
         if zeros.count(0) * 2 > len(zeros) and others.count(0) * 10 < len(others):
             return (encoding,)
-    return ("utf-8", LEGACY)
+    return ("utf-8", _WESTERN)
 
 
-def is_text(text: str) -> bool:
-    return not _CONTROL.search(text)
+def would_garble(data: bytes, encoding: str) -> bool:
+    return encoding == _WESTERN and bool(_NOT_WESTERN.search(data))
+
+
+def first_control(text: str) -> re.Match[str] | None:
+    """A character that text files do not hold."""
+    return _CONTROL.search(text)
 
 
 def with_plain_line_ends(text: str) -> str:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ebbing.formats.decoding import LEGACY, binary_kind, encodings_of, is_text, with_plain_line_ends
+from ebbing.formats.decoding import binary_kind, encodings_of, first_control, with_plain_line_ends, would_garble
 from ebbing.model.errors import InvalidInputError
 
 MAX_FILE_BYTES = 50_000_000
@@ -15,7 +15,7 @@ MAX_TITLE_ROWS = 50
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\n"])"?[,;\t ]*(?:\n|$)', re.IGNORECASE)
 _HEADER_CHARACTERS = 200_000
-_UTF8_SEQUENCE = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\xbf]{2}")
+_CLOSING_FENCE = "\n```"
 
 
 class Row(NamedTuple):
@@ -55,22 +55,28 @@ def _text_of(path: Path) -> str:
         raise InvalidInputError(f"It is {kind}, not CSV. Save the list as CSV UTF-8.")
     if len(data) > MAX_FILE_BYTES:
         raise InvalidInputError(f"It is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
-    line = 1
+    text = with_plain_line_ends(_decoded(data)).rstrip("\x1a\0")
+    if control := first_control(text):
+        line = text.count("\n", 0, control.start()) + 1
+        raise InvalidInputError(
+            f"Line {line} holds the control character U+{ord(control[0]):04X}, so the file is binary or damaged. "
+            "Save the list as CSV UTF-8."
+        )
+    # Files joined with `cat` or `copy` have byte-order marks mid-way.
+    text = text.lstrip("\ufeff").replace("\n\ufeff", "\n")
+    # A table copied from a chat keeps its code fence. The opening one is skipped like any title.
+    return text.rstrip().removesuffix(_CLOSING_FENCE) if text.lstrip().startswith("```") else text
+
+
+def _decoded(data: bytes) -> str:
+    line = 0
     for encoding in encodings_of(data):
-        if encoding == LEGACY and _UTF8_SEQUENCE.search(data):
-            break  # UTF-8 with a flaw: reading all of it another way would garble the rest
         try:
-            text = data.decode(encoding).rstrip("\x1a\0")
+            if not would_garble(data, encoding):
+                return data.decode(encoding)
         except UnicodeDecodeError as error:
-            line = with_plain_line_ends(data[: error.start].decode(encoding)).count("\n") + 1
-            continue
-        if is_text(text):
-            # Files joined with `cat` or `copy` have byte-order marks mid-way.
-            return with_plain_line_ends(text).lstrip("\ufeff").replace("\n\ufeff", "\n")
-        break
-    if b"\0" in data[:4096] and len(encodings_of(data)) > 1:
-        raise InvalidInputError("It is a binary file, not CSV. Save the list as CSV UTF-8.")
-    raise InvalidInputError(f"Line {line} holds bytes that are not text in its encoding. Save the list as CSV UTF-8.")
+            line = line or with_plain_line_ends(data[: error.start].decode(encoding)).count("\n") + 1
+    raise InvalidInputError(f"Line {line} is binary, damaged or in an unknown encoding. Save the list as CSV UTF-8.")
 
 
 def _rows(text: str, separator: str, line: int) -> Iterator[Row]:
@@ -80,6 +86,8 @@ def _rows(text: str, separator: str, line: int) -> Iterator[Row]:
     space = rf"[^\S{ends}]*+"
     cell = re.compile(rf'{space}(?:"((?:[^"]++|"")*+)"{space}|(?!")([^{ends}]*+))([{ends}]|\Z)')
     blank_lines = re.compile(rf"(?:[\s{ends}]*\n)?")
+    # Spreadsheets can pad every row with thousands of empty cells, too many to take one by one.
+    empty_cells = re.compile(f"{re.escape(separator)}+")
     position = 0
     while position < len(text):
         start, cells = position, list[str]()
@@ -98,10 +106,11 @@ def _rows(text: str, separator: str, line: int) -> Iterator[Row]:
             position = found.end()
             if found[3] != separator:
                 break
+            if empty := empty_cells.match(text, position):
+                cells += [""] * min(len(empty[0]), MAX_COLUMNS)
+                position = empty.end()
             if len(cells) >= MAX_COLUMNS:
                 raise InvalidInputError(f"Line {first} has more than the limit of {MAX_COLUMNS:,} columns.")
         line += text.count("\n", start, position)
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield Row(first, cells)
+        if any(cells):
+            yield Row(first, cells[: max(compress(range(len(cells)), cells)) + 1])

@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from ebbing.formats.decoding import encodings_of, is_text
+from ebbing.formats.decoding import encodings_of, first_control, would_garble
 from ebbing.model.checks import MAX_TEXT_BYTES
 from ebbing.model.errors import InvalidInputError
 
@@ -18,10 +18,11 @@ MAX_FILES = 20_000
 MAX_ENTRIES = 100_000
 MAX_FOLDER_BYTES = 2_000_000_000
 _CHUNK_BYTES = 1 << 18
+_LONGEST_LINE = 4_000_000
 
 
 def text_version(text: str) -> str:
-    return _version(hashlib.sha256(text.encode()).hexdigest())
+    return _version(hashlib.sha256(_composed(text)).hexdigest())
 
 
 def named_files(folder: Path) -> dict[str, Path]:
@@ -51,23 +52,32 @@ def version_and_text(path: Path) -> tuple[str, str]:
 def _as_text(file: BinaryIO, encoding: str) -> tuple[str, str] | None:
     """Hash the text as UTF-8 with plain line ends, in pieces, so that one too long to keep hashes the same way."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
-    digest, size, kept = hashlib.sha256(), 0, []
+    digest, size, kept, unhashed = hashlib.sha256(), 0, [], ""
     while True:
         chunk = file.read(_CHUNK_BYTES)
         try:
             piece = decoder.decode(chunk, final=not chunk)
         except UnicodeDecodeError:
             return None
-        if not is_text(piece):
+        if first_control(piece) or would_garble(chunk, encoding):
             return None
-        encoded = (piece if size else piece.removeprefix("\ufeff")).encode()
-        digest.update(encoded)
-        size += len(encoded)
+        if not size:
+            piece = piece.removeprefix("\ufeff")
+        size += len(piece.encode())
         if size <= MAX_TEXT_BYTES:
-            kept.append(encoded)
+            kept.append(piece)
+        # A letter's accents may come with the next piece, so the last line waits for it.
+        unhashed += piece
+        ready = unhashed.rfind("\n") + 1 if chunk and len(unhashed) <= _LONGEST_LINE else len(unhashed)
+        digest.update(_composed(unhashed[:ready]))
+        unhashed = unhashed[ready:]
         if not chunk:
-            text = b"".join(kept).decode() if size <= MAX_TEXT_BYTES else ""
+            text = "".join(kept) if size <= MAX_TEXT_BYTES else ""
             return _version(digest.hexdigest()), text if text.strip() else ""
+
+
+def _composed(text: str) -> bytes:
+    return unicodedata.normalize("NFC", text).encode()
 
 
 def _files_under(folder: Path) -> list[Path]:

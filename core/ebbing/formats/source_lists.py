@@ -2,6 +2,7 @@
 
 import re
 import stat
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ MAX_ROWS = 100_000
 MAX_KEPT_CHARACTERS = 200_000_000
 # Where a file has several of a column's headings, the first here wins.
 _HEADINGS = {
-    "name": ("name", "source", "id", "requirement", "key"),
+    "name": ("name", "source", "id", "key", "requirement"),
     "version": ("version",),
     "text": ("text",),
     "link": ("link", "url"),
@@ -88,7 +89,7 @@ def _fit(cells: list[str]) -> int:
     headings = set(map(_heading, cells))
     found = {column for column, names in _HEADINGS.items() if headings.intersection(names)}
     # A header that lacks a column still beats none, so that the error can say what is missing.
-    return 3 if "name" in found and found & {"version", "text"} else min(len(found), 2)
+    return len(found) + (len(_HEADINGS) if "name" in found and found & {"version", "text"} else 0)
 
 
 def _columns(header: Row) -> dict[str, int]:
@@ -101,6 +102,13 @@ def _columns(header: Row) -> dict[str, int]:
             columns[column] = headings.index(name)
     if "name" not in columns:
         raise InvalidInputError(f"Line {header.line} has no column headed name, source, id, requirement or key.")
+    # Beside an id, a requirement column holds the wording. Between the others there is no telling.
+    rivals = [name for name in ("source", "id", "key") if name in headings]
+    if len(rivals) > 1 and "name" not in headings:
+        raise InvalidInputError(
+            f"Line {header.line} has columns headed {' and '.join(rivals)}, and any of them could name the sources. "
+            'Change the heading of the right one to "name".'
+        )
     if not columns.keys() & {"version", "text"}:
         raise InvalidInputError(f"Line {header.line} has no column headed version or text.")
     return columns
@@ -109,7 +117,7 @@ def _columns(header: Row) -> dict[str, int]:
 def _source(row: Row, columns: dict[str, int]) -> ListedSource:
     cells = {column: row.cells[at] for column, at in columns.items() if at < len(row.cells)}
     where = f"on line {row.line}"
-    name = checked_name(cells.get("name", ""), f"The name {where}")
+    name = checked_name(unicodedata.normalize("NFC", cells.get("name", "")), f"The name {where}")
     version = optional_name(cells.get("version"), f"The version {where}")
     text = optional_text(cells.get("text"), f"The text {where}")
     if not (version or text):
