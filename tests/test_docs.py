@@ -6,6 +6,7 @@ import click
 import pytest
 
 import ebbing
+from ebbing.policy.rules import Erasure, Gate, KindRule, Limits, Policy
 from ebbing_app.cli import ebbing as command_line
 
 PROJECT = Path(__file__).parent.parent
@@ -33,9 +34,14 @@ def test_every_command_and_option_is_documented():
 
 
 def test_every_public_name_is_documented():
-    methods = [name for kind in (ebbing.Store, ebbing.Agent, ebbing.Reviewer) for name in vars(kind) if name[0] != "_"]
+    methods = [
+        name
+        for kind in (ebbing.Store, ebbing.Agent, ebbing.Reviewer, ebbing.Run)
+        for name in vars(kind)
+        if name[0] != "_"
+    ]
     attributes = [field.name for field in dataclasses.fields(ebbing.Memory)]
-    page = read("python.md")
+    page = read("python.md") + read("runs.md")
     assert [name for name in (*ebbing.__all__, *methods, *attributes) if not re.search(rf"\b{name}\b", page)] == []
 
 
@@ -47,3 +53,8 @@ def test_links_lead_somewhere_and_python_examples_run(page, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(example, {})
+
+
+def test_every_key_of_a_policy_is_documented():
+    keys = [key for section in (Policy, KindRule, Erasure, Gate, Limits) for key in section.model_fields]
+    assert [key for key in keys if not re.search(rf"[`.\[]{key}\b", read("policy.md"))] == []

@@ -42,15 +42,18 @@ class User:
     def click(self, widget):
         assert widget.isVisible()
         self.qtbot.mouseClick(widget, LEFT)
+        self._settle_windows()
+
+    def _settle_windows(self):
         self.wait()
         if not any(dialog.isVisible() for dialog in self.window.findChildren(QDialog)):
             self.window.activateWindow()  # a window manager would, once a dialog closes
-            self.wait()
+            QApplication.processEvents()
 
     def press(self, key, modifier=NO_KEYS):
         assert QApplication.focusWidget(), "another window has taken the keyboard"
         self.qtbot.keyClick(QApplication.focusWidget(), key, modifier)
-        self.wait()
+        self._settle_windows()
 
     def type(self, field, text):
         field.setFocus()

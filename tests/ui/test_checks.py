@@ -4,7 +4,6 @@ from contextlib import closing
 
 from ebbing import Store
 from ebbing.engine.engine import Engine
-from ebbing.policy.rules import Policy
 from support.window import User
 
 
@@ -19,7 +18,7 @@ def test_the_lab_runs_six_tests_with_evidence_and_leaves_the_store_alone(agent, 
 
 
 def test_a_failing_test_is_shown_as_failed(look, monkeypatch):
-    monkeypatch.setattr(Policy, "admit", lambda policy, kind, fields: policy.rule(kind))
+    monkeypatch.setattr("ebbing.remembering.gate.field_names_refused", lambda rule, fields: [])
     user = look("Lab")
     user.click(user.view.run)
     assert user.view.cards[4].state.pills == [("✕ failed", "red")]

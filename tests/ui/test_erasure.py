@@ -151,3 +151,16 @@ def test_an_erasure_by_another_program_leaves_no_text_in_the_window(people, revi
     assert "asthma" in user.all_text()
     reviewer.erase(subject="Ana Ruiz")
     user.until(lambda: "asthma" not in user.all_text())
+
+
+def test_what_a_run_wrote_after_recalling_is_offered_and_taken_only_when_ticked(people, store, agent, look, qtbot):
+    with agent.run("Answer the broker") as run:
+        run.recall("asthma")
+        run.remember("The broker was told about a lung condition")
+    user = look("Erasure")
+    assert "The broker was told about a lung condition" in preview(user, "Ana Ruiz")
+    assert user.column(user.view.table, "Why")[-1] == "stays, unless ticked below"
+    qtbot.keyClick(user.view.offered, Qt.Key.Key_Space)
+    user.wait()
+    erase(user)
+    assert texts(store) == ["Ben leads the pilot"]

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtWidgets import QLabel, QPlainTextEdit, QSlider
+from PySide6.QtWidgets import QCheckBox, QLabel, QPlainTextEdit, QSlider
 
 from ebbing.model.moments import DAY, to_moment
 from support.window import LEFT, NO_KEYS, facts
@@ -144,16 +144,67 @@ def test_revising_keeps_the_old_text_in_the_past(notes, store, look):
     assert user.column(user.view.table)[2] == "Bravo wants euros"
 
 
-def test_a_revision_of_text_that_changed_meanwhile_is_refused_and_not_lost(notes, store, reviewer, look):
+def test_a_revision_of_text_that_changed_meanwhile_is_refused_every_time_and_not_lost(notes, store, reviewer, look):
     user = look()
     user.click_row(user.view.table, "Bravo")
     user.click(user.view.pane.buttons.revise)
     reviewer.revise(notes["Bravo"].id, "Bravo wants yen")
-    user.type(user.dialog.findChild(QPlainTextEdit), "Bravo wants francs")
-    user.click(user.dialog.yes)
-    assert store.get(notes["Bravo"].id).text == "Bravo wants yen"
-    assert user.dialog.findChild(QPlainTextEdit).toPlainText() == "Bravo wants francs"
+    user.type(user.dialog.editor, "Bravo wants francs")
+    for _ in range(2):
+        user.click(user.dialog.yes)
+        assert "has changed since you read it" in user.dialog.state.text()
+    assert user.dialog.text == "Bravo wants francs"
+    assert [memory.text for memory in store.memories()] == [
+        "Bravo wants yen",
+        "Alpha is allergic",
+        "Charlie said hello",
+    ]
     user.click(user.dialog.no)
+
+
+def test_the_editor_saves_nothing_unedited_and_keeps_no_break_spaces(agent, store, look):
+    note = agent.remember("Pay 1\u00a0000 euros")
+    user = look()
+    user.click(user.view.pane.buttons.revise)
+    assert not user.dialog.yes.isEnabled()
+    user.qtbot.keyClicks(user.dialog.editor, "Now: ")
+    user.click(user.dialog.yes)
+    assert store.get(note.id).text == "Now: Pay 1\u00a0000 euros"
+
+
+def test_a_stale_memory_shows_what_its_source_said_and_says_now(store, agent, clock, look):
+    store.set_source_version("acme", "REQ-88", "4", text="Refunds within 60 days")
+    agent.remember("Long refunds exist already", pins={"REQ-88": "4"})
+    clock.advance(days=1)
+    store.set_source_version("acme", "REQ-88", "5", text="Refunds within 21 days")
+    pane = look().view.pane
+    assert (facts(pane.facts)["It said"], facts(pane.facts)["It now says"]) == (
+        "Refunds within 60 days",
+        "Refunds within 21 days",
+    )
+    assert pane.history.facts[0].value == "Went stale: REQ-88 changed"
+
+
+def test_authority_is_granted_and_revoked_from_the_detail_pane(notes, agent, store, look):
+    user = look()
+    user.click_row(user.view.table, "Bravo")
+    for allowed in (True, False):
+        user.click(user.view.pane.buttons.authority)
+        boxes = {box.text(): box for box in user.dialog.findChildren(QCheckBox)}
+        for name in ("send_payment", "Read-only for agents"):
+            user.qtbot.keyClick(boxes[name], Qt.Key.Key_Space)
+        user.click(user.dialog.yes)
+        assert agent.authorize("send_payment", [notes["Bravo"].id]).allowed is allowed
+        assert store.get(notes["Bravo"].id).read_only is allowed
+    assert not agent.authorize("delete", [notes["Bravo"].id]).allowed
+
+
+def test_no_more_rows_are_selected_than_curves_are_drawn(demo):
+    view = demo.go("Memories")
+    demo.press("a", Qt.KeyboardModifier.ControlModifier)
+    demo.click_row(view.table, demo.column(view.table)[7], Qt.KeyboardModifier.ControlModifier)
+    assert len(view.table.selectionModel().selectedRows()) == len(view.chart.plotted) == 5
+    assert [label.text()[2:] for label in view.key] == [plotted.text for plotted in view.chart.plotted]
 
 
 def test_what_an_agent_writes_appears_without_asking(notes, agent, look):
@@ -193,6 +244,7 @@ def test_a_tampered_row_is_marked_and_takes_the_green_status_away(notes, path, l
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE revisions SET text = 'Bravo wants cash' WHERE text LIKE 'Bravo%'")
     user.search("layer:short")
+    user.until(lambda: "Tampered" in user.desk.status_line.verdict.text())
     user.click_row(user.view.table, "Bravo")
     assert user.column(user.view.table, "Status") == ["active", "tampered"]
     assert "altered" in facts(user.view.pane.facts)["Signature"]

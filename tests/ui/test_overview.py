@@ -7,7 +7,7 @@ from support.window import LEFT, NO_KEYS
 def test_every_number_leads_to_a_list_of_that_length(demo):
     overview = demo.view
     numbers = [button for kind in (Tile, BarRow, BarColumn) for button in overview.findChildren(kind)]
-    assert len(numbers) == 27
+    assert len(numbers) == 28
     for number in [*numbers, overview.errands[1]]:
         expected = number.count.count
         demo.click(number)

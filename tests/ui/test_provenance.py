@@ -66,3 +66,9 @@ def test_an_earlier_date_shows_the_graph_as_it_was(user):
     user.click_row(user.view.table, "Poisoned mail")
     user.move_date(-1)
     assert set(nodes(user)) == {"CL-1", "r1", "Poisoned mail"}
+
+
+def test_a_search_that_leaves_the_traced_memory_out_moves_the_graph(user, agent):
+    agent.remember("Unrelated note")
+    user.search("unrelated")
+    assert set(nodes(user)) == {"Unrelated note"}

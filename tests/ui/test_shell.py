@@ -44,12 +44,17 @@ def test_another_products_store_is_imported_and_its_relations_can_be_reviewed(wi
     source.write_text("\n".join([*map(json.dumps, lines), '{"type": "ent']))
     window.open_path(source)
     qtbot.waitUntil(lambda: window.findChild(Question) is not None)
+    window.findChild(Question).store.setText(str(tmp_path / "missing" / "memory.ebbing"))
+    qtbot.mouseClick(window.findChild(Question).yes, Qt.MouseButton.LeftButton)
+    qtbot.waitUntil(lambda: "does not exist" in window.findChild(Question).state.text())
+    window.findChild(Question).store.setText(str(tmp_path / "memory.ebbing"))
     qtbot.mouseClick(window.findChild(Question).yes, Qt.MouseButton.LeftButton)
     user = opened(qtbot, window)
     assert "line 3" in user.all_text()
     user.click(user.dialog.yes)
     assert user.column(user.go("Review").queue) == ["Mira works at Brightwater"]
-    assert (tmp_path / "memory.ebbing").exists()
+    user.go("Provenance")
+    assert {item.node.caption for item in user.view.graph.nodes.values()} > {"mcp-memory import"}
 
 
 def test_every_view_draws_with_an_empty_store_and_fits_a_small_screen(look):

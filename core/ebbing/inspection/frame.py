@@ -46,7 +46,7 @@ class Frame:
 
     def prepare(self) -> None:
         """Work out now, on this thread, what drawing a row will need."""
-        _ = self.shown, self.fades, self.span, self.standing.long_term
+        _ = self.shown, self.fades, self.recalls, self.span, self.standing.long_term
 
     @cached_property
     def span(self) -> tuple[Moment, Moment]:

@@ -23,6 +23,7 @@ class NodeKind(StrEnum):
     REQUEST = "request"
     RUN = "run"
     SOURCE = "source"
+    IMPORT = "import"
     MEMORY = "memory"
 
 
@@ -91,11 +92,14 @@ def neighbours(reading: Reading, number: int, at: Moment | None, each_way: int =
 
 
 def most_linked(reading: Reading, frame: Frame) -> Ints:
-    """The frame's memories that have parents, children or pins, the best connected first."""
+    """The frame's memories, those with the most parents, children and pins first, then the newest."""
     counts = np.array(links.linked(reading.connection), np.int64).reshape(-1, 2)
-    rows, found = frame.snapshot.timeline.rows_of(counts[:, 0])
-    counts = counts[found][frame.shown[rows[found]]][::-1]
-    return np.array(counts[np.argsort(-counts[:, 1], kind="stable"), 0], np.int64)
+    timeline = frame.snapshot.timeline
+    rows, found = timeline.rows_of(counts[:, 0])
+    linked = np.zeros(len(timeline), np.int64)
+    linked[rows[found]] = counts[found, 1]
+    shown = np.flatnonzero(frame.shown)[::-1]
+    return timeline.numbers[shown[np.argsort(-linked[shown], kind="stable")]]
 
 
 def _next_of_kin(reading: Reading, number: int, at: Moment | None) -> tuple[list[int], list[int]]:
@@ -131,6 +135,10 @@ def _graph(reading: Reading, focus: int, numbers: list[int], at: Moment | None) 
         for parent_id in memory.derived_from:
             if parent := graph.nodes.get((NodeKind.MEMORY, parent_id)):
                 graph.link(Edge(parent.key, key, untrusted=parent.untrusted))
+        if isinstance(imported := memory.fields.get("imported"), dict):
+            origin = (NodeKind.IMPORT, str(imported.get("locator")))
+            graph.nodes[origin] = Node(origin, origin[1], memory.writer)
+            graph.link(Edge(origin, key, untrusted=True))
         for pin in pin_states(reading, record, at):
             source = (NodeKind.SOURCE, pin.name)
             caption = f"source · version {pin.current.version}" if pin.current else "source"

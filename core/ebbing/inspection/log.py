@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ebbing.decay.standing import Ints
-from ebbing.engine.integrity import is_genuine
+from ebbing.engine.integrity import intact, is_genuine
 from ebbing.engine.transaction import Reading
 from ebbing.model.display import memories_counted
 from ebbing.model.ids import format_id
@@ -52,11 +52,14 @@ def log_entries(reading: Reading, shown: Sequence[Event]) -> list[LogEntry]:
     actors = labels.texts(connection, {event.actor for event in shown})
     notes = decisions.notes(connection, {event.decision for event in shown})
     records = {record.number: record for record in memories.load(connection, {event.memory for event in shown})}
+    tampered = records.keys() - {r.number for r in intact(reading, list(records.values()))} if reading.keys else set()
     named_sources = sources.load(connection, {event.source for event in shown})
     entries = []
     for event in shown:
         note = notes.get(event.decision)
-        if event.memory in records:
+        if event.memory in tampered:
+            about = f"Memory {format_id(event.memory_id)}, which no longer matches its signature"
+        elif event.memory in records:
             about = records[event.memory].revision_at(event.at).text
         elif event.memory:
             about = f"Memory {format_id(event.memory_id)}, no longer stored"

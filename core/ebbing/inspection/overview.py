@@ -11,7 +11,6 @@ from ebbing.inspection.frame import Frame
 from ebbing.model.terms import Layer, Status, Tier
 
 FADING_THIS_WEEK = Filter.parse("fades<7")
-PENDING = Filter.parse("status:pending")
 STALE = Filter.parse("status:stale")
 UNTRUSTED = Filter.parse("origin:untrusted")
 ACTIVE = Filter.parse("status:active")
@@ -25,6 +24,7 @@ _FACETS = {
 }
 _ALWAYS_LISTED = (Status.ACTIVE, Status.FADED, Status.STALE, Status.EXPIRED, Status.PENDING, Status.REJECTED)
 _BINS = 10
+_FIRST_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,6 @@ class Overview:
     kept: Count
     fading: Count
     untrusted_active: Count
-    pending: Count
     stale: Count
     tiers: list[Count]
     layers: list[Count]
@@ -75,7 +74,6 @@ def overview(frame: Frame) -> Overview:
         kept=count("Never fade", Filter.parse("is:kept")),
         fading=count("Fading this week", FADING_THIS_WEEK),
         untrusted_active=count("Active and untrusted", ACTIVE.narrowed(UNTRUSTED)),
-        pending=count("Waiting for review", PENDING),
         stale=count("Stale: the source changed", STALE),
         tiers=each("tier", tuple(Tier)),
         layers=each("layer", tuple(Layer)),
@@ -113,3 +111,9 @@ def layer_history(frame: Frame) -> LayerHistory:
         long_term = active & then.standing.long_term
         counts.append([np.count_nonzero(part) for part in (long_term, active & ~long_term, then.shown & ~active)])
     return LayerHistory(times, *np.array(counts, np.int64).T)
+
+
+def worth_a_look(frame: Frame, numbers: Ints) -> int:
+    """Of a list's first rows, the most recalled, since its curve shows the most."""
+    first = numbers[:_FIRST_ROWS]
+    return int(first[frame.recalls[frame.snapshot.timeline.rows_of(first)[0]].argmax()])

@@ -49,7 +49,7 @@ class AuditView(View):
                 Column("Signature", 13, _signature),
             ],
         )
-        self.log.opened.connect(lambda place: self._open_entry(self.log.rows.fetched(place)))
+        self.log.opened.connect(lambda place: workspace.show_entry(self.log.rows.fetched(place)))
 
         top = row(column(self.verdict, self._notes, gap=4), self.accept, self.verify, gap=GAP)
         top.setStretch(0, 1)
@@ -112,10 +112,6 @@ class AuditView(View):
             self.workspace.show_list(Filter(terms=(Term("id", ":", problem.id),)))
         elif problem.what == "event" and problem.id.isdigit():
             self.log.select_keys([int(problem.id)])
-
-    def _open_entry(self, entry: LogEntry | None) -> None:
-        if entry and entry.memory:
-            self.workspace.show_memory(entry.memory)
 
 
 def _signature(seq: int, entry: LogEntry) -> Cell:

@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from ebbing.erasure.erasing import erase, finish_erasures, issued_receipts
 from ebbing.erasure.planning import Plan, Why, plan_erasure
@@ -39,8 +39,8 @@ class ErasureView(View):
         self.form.edited.connect(self._drop_preview)
         columns = [
             Column("Memory", 0, lambda _, memory: Cell(memory.text, caption=f"{memory.kind} · {memory.scope}")),
-            Column("Status", 10, lambda _, memory: status_cell(memory)),
-            Column("Why", 24, self._why),
+            Column("Status", 11, lambda _, memory: status_cell(memory)),
+            Column("Why", 26, self._why),
         ]
         self.table = Table(workspace, "What would be erased", columns, two_lines=True)
         self.receipts = Receipts(workspace)
@@ -48,6 +48,8 @@ class ErasureView(View):
         self.reference = QLineEdit(placeholderText="Reference for the receipt (optional)")
         self.reference.setAccessibleName("Reference for the receipt")
         self.erase = button("Erase…", self._ask, role="danger")
+        self.offered = QCheckBox("Also erase what those runs wrote")
+        self.offered.clicked.connect(lambda: self._preview(with_offered=self.offered.isChecked()))
         self.finish = button("Finish", self._finish, role="primary")
         self._progress = ProgressLine()
         self._unfinished_text = paragraph(tone="red")
@@ -57,7 +59,9 @@ class ErasureView(View):
         self.unfinished.hide()
 
         controls = row(self.reference, SignerField(workspace.preferences), self.erase, gap=GAP)
-        preview = Card(self.table, rule(), holder(self.summary, self._progress, controls, margin=14), margin=1, gap=0)
+        preview = Card(
+            self.table, rule(), holder(self.summary, self.offered, self._progress, controls, margin=14), margin=1, gap=0
+        )
         self._work = holder(self.unfinished, self.form, preview, gap=GAP)
         self.arrange(self.split("erasure", Qt.Orientation.Horizontal, (self._work, 840), (self.receipts, 380)))
         self._drop_preview()
@@ -72,9 +76,10 @@ class ErasureView(View):
         self.workspace.read(self.receipts, issued_receipts, self.receipts.show_receipts)
 
     def forget(self) -> None:
-        for question in self.findChildren(Question):
-            question.reject()
         self._drop_preview()
+
+    def take_focus(self) -> None:
+        self.form.value.setFocus()
 
     def preview_memory(self, memory_id: str) -> None:
         self.form.choose(By.ID)
@@ -82,11 +87,11 @@ class ErasureView(View):
         self.form.value.setText(memory_id)
         self._preview()
 
-    def _preview(self) -> None:
+    def _preview(self, *, with_offered: bool = False) -> None:
         self._drop_preview()
         edits = self._edits
         try:
-            selector = self.form.selector()
+            selector = self.form.selector(with_offered=with_offered)
         except EbbingError as error:
             self.summary.say("Choose the scope to erase." if self.form.by is By.SCOPE else str(error), "red")
             return
@@ -98,9 +103,11 @@ class ErasureView(View):
                 self.table.empty_state.explain(
                     "No memory matches", "Check the spelling, or try another name they go by."
                 )
-                self.table.rows.show_keys(np.fromiter(plan.reasons, np.int64), memories_as_of(None))
+                self.table.rows.show_keys(np.array([*plan.reasons, *plan.offered], np.int64), memories_as_of(None))
                 self.summary.say(plan.summary, "")
-                self.erase.setEnabled(not plan.is_empty)
+                self.offered.setChecked(with_offered)
+                self.offered.setVisible(with_offered or bool(plan.offered))
+                self.erase.setEnabled(not plan.is_empty and self.workspace.can_change)
 
         self.workspace.read(self, lambda reading: plan_erasure(reading, selector), show, self._fail)
 
@@ -110,20 +117,24 @@ class ErasureView(View):
         self.table.rows.clear()
         self.table.empty_state.explain("Preview first", "Nothing is erased until you have seen the list and agreed.")
         self.summary.say("")
+        self.offered.hide()
         self.erase.setEnabled(False)
 
     def _why(self, number: int, memory: Memory) -> Cell:
+        if self.plan and number in self.plan.offered:
+            return Cell("stays, unless ticked below", "violet", caption=self.plan.offered[number])
         why = self.plan.reasons[number] if self.plan else ""
-        return Cell(why, "amber" if why is Why.DERIVED else "muted")
+        return Cell(why, "amber" if why in (Why.DERIVED, Why.RECALLED) else "muted")
 
     def _ask(self) -> None:
         if (plan := self.plan) is None:
             return
-        count, reference, engine = (
-            memories_counted(len(plan.reasons)),
-            self.reference.text().strip(),
-            self.workspace.engine,
-        )
+        count, engine = memories_counted(len(plan.reasons)), self.workspace.engine
+        reference = self.reference.text().strip()
+        if plan.selector.is_mentioned_in(reference):
+            self.workspace.warn("The reference goes on the receipt, so it must not name the person.")
+            self.reference.setFocus()
+            return
 
         def work(name: str, progress: Progress) -> object:
             return erase(engine, name, plan.selector, previewed=plan, reference=reference, progress=progress)

@@ -1,15 +1,15 @@
 """The buttons under the detail pane, and the dialogs they open."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QSlider, QWidget
+from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
 
 from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM
 from ebbing.inspection.detail import Detail
-from ebbing.model.display import hidden_count
 from ebbing.model.terms import Integrity
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import Label, button, row, tooltip
+from ebbing_ui.widgets.basics import Label, button, fill, row, tooltip
 from ebbing_ui.widgets.dialogs import Question
+from ebbing_ui.widgets.memory_dialogs import WordingQuestion, ask_authority
 
 
 class CuratingButtons(QWidget):
@@ -20,28 +20,29 @@ class CuratingButtons(QWidget):
         self.keep = button("Keep", self._toggle_keep)
         self.importance = button("Importance…", self._ask_importance)
         self.revise = button("Revise…", self._ask_revision)
+        self.authority = button("Authority…", self._ask_authority)
         self.erase = button("Erase…", self._erase, tone="red", hint="Preview erasing it and all that derives from it")
-        grid = QGridLayout(self)
-        grid.setContentsMargins(16, 10, 16, 14)
-        for place, widget in enumerate((self.keep, self.importance, self.revise, self.erase)):
-            grid.addWidget(widget, place // 2, place % 2)
+        rows = (row(self.keep, self.importance, gap=6), row(self.revise, self.authority, self.erase, gap=6))
+        fill(QVBoxLayout(self), *rows, gap=6, margin=12)
 
     def act_on(self, detail: Detail | None, *, present: bool) -> None:
         self._detail = detail
         if detail is None:
-            for dialog in self.findChildren(Question):
-                dialog.reject()
             return
         obstacle = ""
         if not present:
             obstacle = "Changes act on the present. Go back to today first."
         elif detail.memory.integrity is not Integrity.VERIFIED:
             obstacle = f"This memory is {detail.memory.integrity}, so it cannot be changed."
+        elif not self._workspace.can_change:
+            obstacle = "This store is read-only."
         fixed = "" if detail.can_be_reworded else "Its text only spells out its fields."
         self.keep.setText("Let it fade" if detail.kept_by_person else "Keep")
-        for widget, why_not in ((self.keep, obstacle), (self.importance, obstacle), (self.revise, obstacle or fixed)):
+        for widget in (self.keep, self.importance, self.revise, self.authority):
+            why_not = obstacle or (fixed if widget is self.revise else "")
             widget.setEnabled(not why_not)
             widget.setToolTip(tooltip(why_not))
+        self.erase.setEnabled(self._workspace.can_change)
 
     def _toggle_keep(self) -> None:
         if detail := self._detail:
@@ -74,30 +75,26 @@ class CuratingButtons(QWidget):
         Question(self, "Change importance", advice, "Save", row(slider, value, gap=14)).ask(save)
         slider.setFocus()
 
-    def _ask_revision(self, draft: str | None = None, problem: str = "") -> None:
+    def _ask_revision(self) -> None:
         if self._detail is None:
             return
-        memory = self._detail.memory
-        editor = QPlainTextEdit(tabChangesFocus=True)
-        editor.setAccessibleName("The memory's text")
-        editor.setPlainText(memory.text if draft is None else draft)
+        memory, workspace = self._detail.memory, self._workspace
         advice = "The old text stays in its history. Confirmations and grants covered the old text, so they lapse."
-        if hidden_count(memory.text):
-            advice += " The text holds invisible characters, which this editor does not show."
-        warning = [Label(problem, "red", wrap=True)] if problem else []
-        question = Question(self, "Revise this memory", advice, "Save revision", *warning, editor)
-        editor.textChanged.connect(lambda: question.yes.setEnabled(bool(editor.toPlainText().strip())))
+        question = WordingQuestion(self, memory, "Revise this memory", advice, "Save revision")
 
         def save() -> None:
-            text = editor.toPlainText()
-            self._workspace.decide(
+            text = question.text
+            workspace.decide(
                 lambda reviewer: reviewer.revise(memory.id, text, seen=memory.commitment),
-                lambda changed: self._say(f"Saved as revision {changed.revision}; it is {changed.status}."),
-                lambda error: self._ask_revision(text, str(error)),  # so that what was typed is not lost
+                lambda saved: question.succeed(workspace, f"Saved as revision {saved.revision}; it is {saved.status}."),
+                question.fail,
             )
 
-        question.ask(save)
-        editor.setFocus()
+        question.ask_and_wait(save)
+
+    def _ask_authority(self) -> None:
+        if self._detail:
+            ask_authority(self, self._workspace, self._detail)
 
     def _erase(self) -> None:
         if self._detail:

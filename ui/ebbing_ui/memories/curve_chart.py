@@ -14,7 +14,7 @@ from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.time_chart import TimeChart
 
 _TICKS = [(share, f"{share:.0%}") for share in (0, 0.25, 0.5, 0.75, 1)]
-_COMPANION_TONES = ("teal", "violet", "amber", "green")
+CURVE_TONES = ("accent", "teal", "violet", "amber", "green")
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,7 @@ class CurveChart(TimeChart):
         self.add(pg.InfiniteLine(FADE_THRESHOLD, angle=0, pen=self.pen("red", 1, Qt.PenStyle.DotLine)))
         self.label(f"notes fade below {FADE_THRESHOLD:.0%}", "red", start, FADE_THRESHOLD, anchor=(0, 0.9))
         for place, plotted in enumerate(self.plotted):
-            tone = _COMPANION_TONES[(place - 1) % len(_COMPANION_TONES)] if place else "accent"
-            self._draw_curve(plotted.curve, end, tone, main=place == 0)
+            self._draw_curve(plotted.curve, end, CURVE_TONES[place], main=place == 0)
         if self.plotted:
             self._mark_endings(self.plotted[0], start, end)
 
@@ -82,7 +81,14 @@ class CurveChart(TimeChart):
         if curve.fades <= end:
             self._dots([curve.fades / DAY], curve.strength([curve.fades]), "red", 10)
             text = f"{'fades' if curve.fades > self._now else 'faded'} {phrases.day(curve.fades)}"
-            self.label(text, "red", curve.fades, FADE_THRESHOLD + 0.03, anchor=(0.3, 1), bold=True)
+            self.label(
+                text,
+                "red",
+                curve.fades,
+                FADE_THRESHOLD + 0.03,
+                anchor=(0.3 if end - curve.fades > (end - start) / 5 else 0.8, 1),
+                bold=True,
+            )
         if start <= plotted.expires <= end:
             self.add(pg.InfiniteLine(plotted.expires / DAY, pen=self.pen("red", 1, Qt.PenStyle.DashLine)))
             text = f"{'expires' if plotted.expires > self._now else 'expired'} {phrases.day(plotted.expires)}"

@@ -1,22 +1,29 @@
 """One memory in full: its state, where it came from and what happened to it."""
 
-import json
-
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from ebbing.inspection.detail import HISTORY_SHOWN, Detail
 from ebbing.inspection.lineage import Lineage, Node
+from ebbing.model.display import one_line
 from ebbing_ui.memories.curating import CuratingButtons
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, button, heading, holder, row, rule, scrolling
 from ebbing_ui.widgets.facts import Fact, Facts
 from ebbing_ui.widgets.graph import Graph
-from ebbing_ui.widgets.memory_facts import history_facts, life_facts, memory_pills, provenance_facts
+from ebbing_ui.widgets.memory_facts import (
+    field_facts,
+    history_facts,
+    life_facts,
+    memory_pills,
+    provenance_facts,
+    support_facts,
+)
 from ebbing_ui.widgets.pills import Pills
 from ebbing_ui.widgets.text_block import TextBlock
 
 _TITLE_CHARACTERS = 220
+_SHOWN_ON_TOP = 600
 _LONGEST_SHOWN = 20_000
 
 
@@ -41,7 +48,7 @@ class DetailPane(Card):
         self._pages.addWidget(self.empty_state)
         self._pages.addWidget(self._full)
         self.body.addWidget(self._pages)
-        self.setMinimumWidth(290)
+        self.setMinimumWidth(310)
 
     def show_detail(self, detail: Detail | None, neighbours: Lineage | None, *, present: bool) -> None:
         self.detail = detail
@@ -51,13 +58,15 @@ class DetailPane(Card):
         self._origins.setVisible(bool(neighbours and neighbours.nodes))
         text = detail.memory.text if detail else ""
         title, _, rest = text.partition("\n")
-        if len(title) > _TITLE_CHARACTERS:
-            title, rest = "", text
-        for block, part in ((self.title, title), (self.rest, _shortened(rest))):
+        if len(text) > _SHOWN_ON_TOP or len(title) > _TITLE_CHARACTERS:
+            title, rest = one_line(title, _TITLE_CHARACTERS), ""
+        for block, part in ((self.title, title), (self.rest, rest)):
             block.say(part)
             block.setVisible(bool(part))
         self.pills.show_pills(memory_pills(detail.memory) if detail else [])
-        self.facts.show_facts([*life_facts(detail), *provenance_facts(detail)] if detail else [])
+        self.facts.show_facts(
+            [*life_facts(detail), *support_facts(detail.memory), *provenance_facts(detail)] if detail else []
+        )
         self.history.show_facts(_history(detail) if detail else [])
         self.record.show_facts(_as_stored(detail) if detail else [])
 
@@ -77,10 +86,8 @@ def _as_stored(detail: Detail) -> list[Fact]:
     return [
         Fact("Id", memory.id),
         Fact("Written", phrases.date_and_time(memory.created)),
-        *(
-            Fact(name[:20], _shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)))
-            for name, value in memory.fields.items()
-        ),
+        *([Fact("Full text", _shortened(memory.text))] if len(memory.text) > _TITLE_CHARACTERS else []),
+        *(fact._replace(value=_shortened(fact.value)) for fact in field_facts(memory)),
         *(Fact(f"Revision {revision.number}", _shortened(revision.text), "muted") for revision in reversed(earlier)),
     ]
 

@@ -16,9 +16,10 @@ from ebbing_ui.widgets.memory_cells import memories_as_of, status_cell
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
+_MOST_CURVES = 5
 _WRITTEN, _KIND = 6, 1
 # The table's width, in digits, below which a column gives its room to the text.
-_HIDDEN_BELOW = {_WRITTEN: 100, _KIND: 78}
+_HIDDEN_BELOW = {_WRITTEN: 98, _KIND: 78}
 
 
 class MemoryTable(Table):
@@ -30,11 +31,11 @@ class MemoryTable(Table):
             Column("Kind", 9, lambda _, memory: Cell(memory.kind, "muted"), Order.KIND),
             Column("Layer", 6, self._layer, Order.LAYER),
             Column("Strength", 11, self._strength, Order.STRENGTH),
-            Column("Status", 9, self._status, Order.STATUS),
+            Column("Status", 11, self._status, Order.STATUS),
             Column("Fades", 8, self._fades, Order.FADES),
             Column("Written", 9, lambda _, memory: Cell(phrases.day(memory.created), "muted"), Order.CREATED),
         ]
-        super().__init__(workspace, "Memories", columns, many=True)
+        super().__init__(workspace, "Memories", columns, most=_MOST_CURVES)
         self._frame: Frame | None = None
         header = self.horizontalHeader()
         header.setSectionsClickable(True)

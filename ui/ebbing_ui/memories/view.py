@@ -9,14 +9,14 @@ from ebbing.inspection.filters import Filter
 from ebbing.inspection.frame import Frame
 from ebbing.inspection.lineage import Lineage, neighbours
 from ebbing.inspection.listing import memories_numbered
-from ebbing.inspection.overview import Count, facets
+from ebbing.inspection.overview import Count, facets, worth_a_look
 from ebbing.model.moments import NEVER, to_moment
-from ebbing_ui.memories.curve_chart import CurveChart, Plotted
+from ebbing_ui.memories.curve_chart import CURVE_TONES, CurveChart, Plotted
 from ebbing_ui.memories.detail_pane import DetailPane
 from ebbing_ui.memories.memory_table import MemoryTable
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, Label, heading, holder, row
+from ebbing_ui.widgets.basics import STRETCH, Card, Label, ShortLabel, heading, holder, row
 from ebbing_ui.widgets.pills import Chip
 from ebbing_ui.widgets.view import View
 
@@ -30,7 +30,7 @@ class MemoriesView(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._facets: list[Count] = []
-        self._listed: object = None
+        self._listed: tuple[object, ...] = ()
         self.chart = CurveChart(self.theme)
         self.table = MemoryTable(workspace)
         self.pane = DetailPane(workspace)
@@ -41,7 +41,8 @@ class MemoriesView(View):
         self.table.order_changed.connect(self._refresh_if_shown)
 
         legend = Label("— history    - - forecast    ● recalled", "muted", scale=0.9)
-        top = Card(row(heading("Strength over time"), STRETCH, legend), self.chart, margin=14, gap=2)
+        self.key = [ShortLabel(tone=tone) for tone in CURVE_TONES]
+        top = Card(row(heading("Strength over time"), STRETCH, legend), self.chart, row(*self.key), margin=14, gap=2)
         bottom = Card(holder(row(*self.chips, STRETCH, gap=4), margin=11), self.table, margin=1, gap=0)
         left = self.split("curves", Qt.Orientation.Vertical, (top, 310), (bottom, 450))
         self.arrange(self.split("detail", Qt.Orientation.Horizontal, (left, 870), (self.pane, 350)))
@@ -54,37 +55,42 @@ class MemoriesView(View):
 
         listed = (frame.lens.scope, frame.lens.filter, order, descending)
         self.workspace.tasks.ask(self, work, lambda answer: self._show_list(frame, listed, *answer))
-        self._load_focus(frame)
+        self.follow_selection(sight)
 
     def follow_selection(self, sight: Sight) -> None:
         self.table.select_keys(self.workspace.selection)
         self._load_focus(sight.frame)
 
+    def take_focus(self) -> None:
+        self.table.setFocus()
+
     def forget(self) -> None:
         self.chart.plotted = []
         self.chart.redraw()
+        self._show_key([])
         self.pane.show_detail(None, None, present=True)
 
-    def _show_list(self, frame: Frame, listed: object, numbers: Ints, counts: list[Count]) -> None:
+    def _show_list(self, frame: Frame, listed: tuple[object, ...], numbers: Ints, counts: list[Count]) -> None:
         self._facets = counts
         for chip, count in zip(self.chips, counts, strict=True):
             chip.setText(f"{count.label} {count.count:,}")
             chip.setChecked(set(count.filter.terms) == set(frame.lens.filter.terms))
         self._explain_emptiness(frame)
         self.table.show_frame(frame, numbers)
-        another_list, self._listed = listed != self._listed, listed
+        another_list, resorted = listed != self._listed, listed[:2] == self._listed[:2]
+        self._listed = listed
         focus = self.workspace.focus
         row_in_list = None if focus is None else self.table.row_of(focus)
         if len(numbers) and (focus is None or (another_list and row_in_list is None)):
-            self.workspace.select([int(numbers[0])])
-        self.table.select_keys(self.workspace.selection)
+            self.workspace.select([worth_a_look(frame, numbers)])
         if another_list:
             self.table.scrollToTop()
+        self.table.select_keys(self.workspace.selection, reveal=another_list and not resorted)
 
     def _explain_emptiness(self, frame: Frame) -> None:
         explain, workspace = self.table.empty_state.explain, self.workspace
         if not len(frame.snapshot):
-            explain("No memories yet", "They appear here as agents write them. File > Import brings in another store.")
+            explain(*phrases.NO_MEMORIES)
         elif frame.lens.filter != Filter():
             step = ("Clear the search", lambda: workspace.look_through(filter=Filter()))
             explain("Nothing matches", "No memory in this scope fits the search on this date.", step)
@@ -108,6 +114,7 @@ class MemoriesView(View):
 
     def _show_focus(self, frame: Frame, plotted: list[Plotted], shown: Detail | None, near: Lineage | None) -> None:
         self.chart.show_curves(plotted, frame.now, frame.at)
+        self._show_key(plotted)
         if plotted:
             self.pane.empty_state.explain(
                 "Not written yet", f"It was written on {phrases.date(plotted[0].curve.created)}."
@@ -117,6 +124,12 @@ class MemoriesView(View):
         self.pane.show_detail(shown, near, present=frame.lens.at is None)
         if shown:
             self.workspace.verifier.doubt(shown.memory.integrity)
+
+    def _show_key(self, plotted: list[Plotted]) -> None:
+        for place, label in enumerate(self.key):
+            named = len(plotted) > max(place, 1)
+            label.say(f"━ {plotted[place].text[:200]}" if named else "")
+            label.setVisible(named)
 
     def _use_facet(self, place: int) -> None:
         if self._facets:

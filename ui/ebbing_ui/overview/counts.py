@@ -85,7 +85,7 @@ class BarRow(CountButton):
         digit, inner = self.fontMetrics().horizontalAdvance("0"), box.adjusted(4, 0, -4, 0)
         self.write(painter, inner, _LEFT, self.count.label, "text")
         self.write(painter, inner, _RIGHT, f"{self.count.count:,}", "text")
-        bar = QRectF(inner.x() + 11 * digit, inner.center().y() - 3, max(inner.width() - 19 * digit, 8), 6)
+        bar = QRectF(inner.x() + 12 * digit, inner.center().y() - 3, max(inner.width() - 20 * digit, 8), 6)
         draw_bar(painter, self.theme, bar, self.share, self.tone)
 
 

@@ -16,6 +16,7 @@ from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, column, fill, heading, holder, row, scrolling
 from ebbing_ui.widgets.memory_cells import memories_as_of
+from ebbing_ui.widgets.phrases import NO_MEMORIES
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.view import View
@@ -33,7 +34,7 @@ class OverviewView(View):
         self._history_of: object = None
         self.tiles = [Tile(theme, tone, listing) for tone in ("text", "green", "accent", "teal", "amber")]
         self.errands = [
-            Errand(theme, "amber", self._review),
+            Errand(theme, "amber", lambda _: workspace.view_requested.emit("Review")),
             Errand(theme, "red", listing),
             Errand(theme, "red", lambda _: workspace.view_requested.emit("Erasure")),
             Errand(theme, "red", lambda _: workspace.view_requested.emit("Audit")),
@@ -47,7 +48,6 @@ class OverviewView(View):
             "Memories that fade this week",
             [Column("", 0, lambda _, memory: Cell(memory.text)), Column("", 7, self._fades_cell)],
         )
-        self.fading.empty_state.explain("Nothing fades this week")
         self.fading.clicked.connect(lambda index: self._open_fading(index.row()))
         self.fading.opened.connect(self._open_fading)
         workspace.verifier.changed.connect(self._count_problems)
@@ -109,7 +109,11 @@ class OverviewView(View):
         frame = sight.frame
         self._at = frame.at
         tiles = (summary.total, summary.active, summary.kept, summary.fading, summary.untrusted_active)
-        errands = (summary.pending, summary.stale, Count("Unfinished erasures", sight.unfinished_erasures, Filter()))
+        errands = (
+            Count("Waiting for review", len(sight.queue), Filter()),
+            summary.stale,
+            Count("Unfinished erasures", sight.unfinished_erasures, Filter()),
+        )
         for widget, count in zip((*self.tiles, *self.errands[:3]), (*tiles, *errands), strict=True):
             widget.show_count(count)
         self._count_problems()
@@ -117,6 +121,10 @@ class OverviewView(View):
         self._fill(self._tiers, BarRow, summary.tiers, summary.total.count, "accent")
         self._fill(self._layers, BarRow, summary.layers, summary.total.count)
         self._fill(self._strengths, BarColumn, summary.strengths, max(c.count for c in summary.strengths), "accent")
+        if len(frame.snapshot):
+            self.fading.empty_state.explain("Nothing fades this week")
+        else:
+            self.fading.empty_state.explain(*NO_MEMORIES)
         self.fading.rows.show_keys(fading, memories_as_of(frame.lens.at))
 
     def _fill(
@@ -151,14 +159,6 @@ class OverviewView(View):
     def _open_fading(self, row: int) -> None:
         self.workspace.select([int(self.fading.rows.keys[row])])
         self._list(self.workspace.lens.filter.narrowed(FADING_THIS_WEEK))
-
-    def _review(self, pending: Filter) -> None:
-        """The queue ignores the search and the date, so with either set only the list matches the number."""
-        lens = self.workspace.lens
-        if lens.at is None and lens.filter == Filter():
-            self.workspace.view_requested.emit("Review")
-        else:
-            self._list(pending)
 
     def _go_to_date(self, at: Moment) -> None:
         now = self.workspace.engine.now()

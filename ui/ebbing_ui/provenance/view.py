@@ -3,7 +3,7 @@ from PySide6.QtWidgets import QStackedWidget
 
 from ebbing.decay.standing import Ints
 from ebbing.inspection.filters import Filter, Term
-from ebbing.inspection.lineage import MAX_MEMORIES, Lineage, Node, lineage, most_linked
+from ebbing.inspection.lineage import MAX_MEMORIES, Lineage, Node, NodeKind, lineage, most_linked
 from ebbing.model.display import memories_counted
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, Label, ShortLabel, button, heading, holder, row, rule
@@ -27,8 +27,9 @@ class ProvenanceView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.table = Table(workspace, "Linked memories", [Column("", 0, summary_cell)], two_lines=True)
-        self.table.empty_state.explain("No linked memories", "None here derives from another or pins a source.")
+        self._listed: object = (workspace.lens.scope, workspace.lens.filter)
+        self.table = Table(workspace, "Memories to trace", [Column("", 0, summary_cell)], two_lines=True)
+        self.table.empty_state.explain("No memories here", "None fits the scope, the search and the date.")
         self.table.chosen.connect(workspace.select)
         self.graph = Graph(self.theme)
         self.graph.clicked.connect(self._select)
@@ -45,7 +46,7 @@ class ProvenanceView(View):
         controls = (
             button("−", lambda: self.graph.zoom(-1), hint="Zoom out (-)"),
             button("+", lambda: self.graph.zoom(1), hint="Zoom in (+)"),
-            button("Fit", self.graph.fit, hint="Show the whole graph (0)"),
+            button("Fit", lambda: self.graph.fit(whole=True), hint="Show the whole graph (0)"),
         )
         top = row(heading("Provenance"), self.summary, *controls, gap=6)
         top.insertSpacing(1, 8)
@@ -61,8 +62,10 @@ class ProvenanceView(View):
 
         def show(numbers: Ints) -> None:
             self.table.rows.show_keys(numbers, memories_as_of(frame.lens.at))
-            if self.workspace.focus is None:
+            focus, listed = self.workspace.focus, (frame.lens.scope, frame.lens.filter)
+            if focus is None or (listed != self._listed and self.table.row_of(focus) is None):
                 self.workspace.select(numbers[:1].tolist())
+            self._listed = listed
 
         self.workspace.read(self, lambda reading: most_linked(reading, frame), show)
         self.follow_selection(sight)
@@ -90,5 +93,7 @@ class ProvenanceView(View):
     def _open(self, node: Node) -> None:
         if node.number:
             self.workspace.show_memory(node.number)
+        elif node.kind is NodeKind.IMPORT:
+            self.workspace.show_list(Filter(terms=(Term("writer", ":", node.caption),)))
         else:
             self.workspace.show_list(Filter(terms=(Term(node.kind, ":", node.title),)))

@@ -1,97 +1,156 @@
-"""A proposal in full, beside what it rests on."""
+"""Items of the queue in full, beside what a person needs in order to decide them."""
 
-import json
+from collections.abc import Iterator, Sequence
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from ebbing.inspection.detail import Detail, PinState
+from ebbing.inspection.cases import Case, Precedent, difference
+from ebbing.inspection.detail import PinState
+from ebbing.inspection.queue import Reason
 from ebbing.model.display import counted, hidden_count
 from ebbing.model.memory import Memory
 from ebbing.model.terms import Origin
 from ebbing.model.words import strings_in
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, Label, column, empty, fill, heading, paragraph, rule
+from ebbing_ui.widgets.basics import STRETCH, Card, Label, Part, column, empty, fill, heading, paragraph, row, rule
+from ebbing_ui.widgets.diff_block import DiffBlock
 from ebbing_ui.widgets.facts import Fact, Facts
-from ebbing_ui.widgets.memory_facts import memory_pills, provenance_facts
+from ebbing_ui.widgets.memory_facts import field_facts, memory_pills, provenance_facts, support_facts
 from ebbing_ui.widgets.pills import Pills
 from ebbing_ui.widgets.text_block import TextBlock
 
 _EXCERPT_CHARACTERS = 2_000
+REASON_TONES = {
+    Reason.QUARANTINED: "red",
+    Reason.DOUBTED: "red",
+    Reason.CONFLICT: "violet",
+    Reason.STALE: "red",
+    Reason.PROPOSED: "amber",
+    Reason.FLAGGED: "teal",
+    Reason.WEAK: "muted",
+}
 
 
 class Evidence(QWidget):
-    """The proposal itself is never shortened, since confirming signs every byte of it."""
+    """What is being decided is never shortened, since a decision signs every byte of it."""
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
+        self.why = Label(bold=True, wrap=True)
         self.text = TextBlock(scale=1.25)
         self.warnings = paragraph(tone="amber")
         self.facts = Facts()
+        self._theme = theme
         self._pills = Pills(theme)
-        self._grounds = column()
-        parts = (self._pills, self.text, self.warnings, rule(), self.facts, rule(), heading("What it rests on"))
-        fill(QVBoxLayout(self), *parts, self._grounds, STRETCH, gap=14, margin=20)
+        self._sections, self._precedents = column(), column()
+        parts = (self.why, self.text, self._pills, self.warnings, self._sections, self._precedents, rule(), self.facts)
+        fill(QVBoxLayout(self), *parts, STRETCH, gap=12, margin=20)
 
-    def show_detail(self, detail: Detail | None) -> None:
-        empty(self._grounds)
-        self.text.say(detail.memory.text if detail else "")
-        self.warnings.say("\n".join(_warnings(detail)) if detail else "")
+    def show_cases(self, cases: Sequence[Case]) -> None:
+        empty(self._sections)
+        empty(self._precedents)
+        single = cases[0] if len(cases) == 1 else None
+        for widget in (self.text, self._pills, self.facts):
+            widget.setVisible(single is not None)
+        self.text.say(single.item.memory.text if single else "")
+        self.warnings.say("\n".join(_warnings(single)) if single else "")
         self.warnings.setVisible(bool(self.warnings.text()))
-        self.facts.show_facts(_facts(detail) if detail else [])
-        if detail is None:
-            return
-        self._pills.show_pills(memory_pills(detail.memory))
-        grounds = [*map(_parent, detail.parents), *map(_source, detail.pins)]
-        for ground in grounds or [paragraph("It cites no other memory and no source.")]:
-            self._grounds.addWidget(ground)
+        self.facts.show_facts(_facts(single) if single else [])
+        if single:
+            self.why.say(single.item.why, REASON_TONES[single.item.reason])
+            self._pills.show_pills(memory_pills(single.item.memory))
+            fill(self._sections, *self._about(single))
+        else:
+            self.why.say(f"{len(cases)} selected. One key decides them all." if cases else "", "accent")
+            fill(
+                self._sections,
+                *(_one_of_many(c, *(self._source(pin) for pin in c.detail.pins if pin.changed)) for c in cases),
+            )
+
+    def show_precedents(self, precedents: Sequence[Precedent]) -> None:
+        empty(self._precedents)
+        fill(self._precedents, *_section("Earlier decisions on similar items", [_precedent(p) for p in precedents]))
+
+    def _about(self, case: Case) -> Iterator[Part]:
+        memory = case.item.memory
+        sides = [row(_side("This one", memory), _side("The other", rival), gap=10) for rival in case.rivals]
+        yield from _section("Side by side", sides)
+        yield from _section("It would replace", [_memory(old) for old in case.replaces])
+        grounds = [*map(self._source, case.detail.pins), *map(_memory, case.detail.parents)]
+        yield from _section("What it rests on", grounds or [paragraph("It cites no other memory and no source.")])
+        more = case.dependent_count - len(case.dependents)
+        dependents: list[Part] = [*map(_memory, case.dependents), *([paragraph(f"And {more:,} more.")] if more else [])]
+        yield from _section("What depends on it", dependents)
+
+    def _source(self, pin: PinState) -> QWidget:
+        caption = f"{pin.name}, version {pin.pinned}"
+        if not (pin.changed and pin.current):
+            return _inset(f"Source {caption}", "violet", _excerpt(pin.pinned_text or "The store has no text for it."))
+        caption = f"Source {caption} → {pin.current.version} since {phrases.date(pin.current.at)}"
+        if pin.pinned_text and pin.current.text:
+            return _inset(caption, "red", DiffBlock(self._theme, difference(pin.pinned_text, pin.current.text)))
+        return _inset(caption, "red", _excerpt(pin.current.text or pin.current.link or "The store has no text for it."))
 
 
-def _warnings(detail: Detail) -> list[str]:
-    memory = detail.memory
+def _section(title: str, parts: Sequence[Part]) -> list[Part]:
+    return [rule(), heading(title), *parts] if parts else []
+
+
+def _warnings(case: Case) -> list[str]:
+    memory = case.item.memory
     hidden = max(hidden_count(memory.text), sum(map(hidden_count, strings_in(dict(memory.fields)))))
     applying = (
         (hidden, f"It holds {counted(hidden, 'invisible character')}, shown here in ⟦brackets⟧."),
-        (any(parent.origin is Origin.UNTRUSTED for parent in detail.parents), "It derives from untrusted input."),
-        (any(pin.changed for pin in detail.pins), "Its source has changed since, so it cannot be confirmed."),
+        (any(parent.origin is Origin.UNTRUSTED for parent in case.detail.parents), "It derives from untrusted input."),
+        (case.alike, f"{counted(len(case.alike), 'other item')} in the queue may say the same. G selects them all."),
     )
     return [f"⚠ {warning}" for applies, warning in applying if applies]
 
 
-def _facts(detail: Detail) -> list[Fact]:
-    memory = detail.memory
-    # A field is left out only if the text above already shows every word of it.
-    fields = {name: value for name, value in memory.fields.items() if not _is_shown(value, memory.text)}
+def _facts(case: Case) -> list[Fact]:
+    memory = case.item.memory
     return [
-        Fact("Proposed", phrases.date_and_time(memory.created)),
-        *provenance_facts(detail),
+        Fact("Written", phrases.date_and_time(memory.created)),
+        *provenance_facts(case.detail, source_texts=False),
+        *support_facts(memory),
         *([Fact("Expires", phrases.date(memory.expires))] if memory.expires else []),
-        *(
-            Fact(
-                name.replace("_", " ").capitalize(),
-                value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
-            )
-            for name, value in fields.items()
-        ),
+        *field_facts(memory),
     ]
 
 
-def _is_shown(value: object, text: str) -> bool:
-    return all(isinstance(part, str) and part in text for part in (value if isinstance(value, list) else [value]))
+def _one_of_many(case: Case, *changed_sources: QWidget) -> QWidget:
+    memory, facts = case.item.memory, Facts()
+    pins = [Fact("Pinned to", f"{name} version {version}") for name, version in memory.pins.items()]
+    facts.show_facts(
+        [*pins, *([Fact("About", ", ".join(memory.subjects))] if memory.subjects else []), *field_facts(memory)]
+    )
+    caption = f"{memory.origin.capitalize()} {memory.kind} in {memory.scope}. {case.item.why}"
+    return _inset(caption, REASON_TONES[case.item.reason], TextBlock(memory.text), facts, *changed_sources)
 
 
-def _parent(memory: Memory) -> QWidget:
+def _side(title: str, memory: Memory) -> QWidget:
+    facts = Facts()
+    written = Fact("Written", f"{phrases.date(memory.created)} by {memory.writer}")
+    facts.show_facts([written, *support_facts(memory), *field_facts(memory)])
+    caption = f"{title}: {memory.status}, {memory.origin}"
+    return _inset(caption, phrases.tone_of(memory.status), TextBlock(memory.text, bold=True), facts, STRETCH)
+
+
+def _memory(memory: Memory) -> QWidget:
     caption = f"{memory.origin.capitalize()} {memory.kind}, {memory.status}, written {phrases.date(memory.created)}"
-    return _ground(caption, phrases.tone_of(memory.origin), memory.text)
+    alarming = phrases.tone_of(memory.status) == "red"
+    return _inset(caption, "red" if alarming else phrases.tone_of(memory.origin), _excerpt(memory.text))
 
 
-def _source(pin: PinState) -> QWidget:
-    text = pin.pinned_text or "The store has no text for this version."
-    if pin.changed and pin.current:
-        text += f"\n\nNow, in version {pin.current.version}: {pin.current.text or 'no text'}"
-    return _ground(f"Source {pin.name}, version {pin.pinned}", "red" if pin.changed else "violet", text)
+def _precedent(precedent: Precedent) -> QWidget:
+    caption = f"{precedent.what} by {precedent.who} on {phrases.date(precedent.at)}"
+    return _inset(f"{caption}: {precedent.reason}" if precedent.reason else caption, "muted", _excerpt(precedent.text))
 
 
-def _ground(caption: str, tone: str, text: str) -> QWidget:
-    excerpt = text if len(text) <= _EXCERPT_CHARACTERS else text[:_EXCERPT_CHARACTERS] + "…"
-    return Card(Label(caption, tone, scale=0.9, wrap=True), TextBlock(excerpt), margin=12, gap=4, name="inset")
+def _excerpt(text: str) -> TextBlock:
+    return TextBlock(text if len(text) <= _EXCERPT_CHARACTERS else text[:_EXCERPT_CHARACTERS] + "…")
+
+
+def _inset(caption: str, tone: str, *parts: Part) -> QWidget:
+    return Card(Label(caption[:500], tone, scale=0.9, wrap=True), *parts, margin=12, gap=5, name="inset")

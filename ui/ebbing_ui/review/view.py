@@ -1,35 +1,26 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
-from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QButtonGroup, QComboBox, QStackedWidget
 
-from ebbing.decay.standing import Ints
-from ebbing.inspection.detail import Detail, detail
-from ebbing.inspection.inspector import Order
-from ebbing.inspection.overview import PENDING
-from ebbing.model.errors import EbbingError
+from ebbing.inspection.log import decision_seqs, log_numbered
+from ebbing.inspection.queue import REASONS, Queue
 from ebbing.model.memory import Memory
-from ebbing.reviewer import Reviewer
-from ebbing_ui.review.evidence import Evidence
+from ebbing_ui.review.case_pane import CasePane
+from ebbing_ui.review.evidence import REASON_TONES
+from ebbing_ui.review.forms import RecordQuestion, ask_sources, recordable_kinds
+from ebbing_ui.review.sitting import Sitting
 from ebbing_ui.state.workspace import Sight, Workspace
-from ebbing_ui.widgets.basics import (
-    STRETCH,
-    Card,
-    EmptyState,
-    ShortLabel,
-    button,
-    heading,
-    holder,
-    row,
-    rule,
-    scrolling,
-)
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, row, rule
 from ebbing_ui.widgets.memory_cells import memories_as_of, summary_cell
 from ebbing_ui.widgets.signer import SignerField
 from ebbing_ui.widgets.table import Table
-from ebbing_ui.widgets.table_model import Column
+from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.view import View
+
+_MOST_AT_ONCE = 50
 
 
 class ReviewView(View):
@@ -39,154 +30,96 @@ class ReviewView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.shown: Detail | None = None  # what is on screen is what a key decides
-        self._current: int | None = None
-        self._deciding: set[int] = set()
-        self._undoable: list[tuple[int, str]] = []
-        self.queue = Table(workspace, "Review queue", [Column("", 0, summary_cell)], two_lines=True)
-        self.queue.chosen.connect(lambda numbers: self._open(numbers[0]) if numbers else None)
-        self.evidence = Evidence(self.theme)
-        self.empty_state = EmptyState()
-        self.outcome = ShortLabel(tone="muted")
+        self._waiting: Queue | None = None
+        self.sitting = Sitting(workspace, self)
+        columns = [Column("", 0, summary_cell), Column("", 12, self._reason_cell)]
+        self.queue = Table(workspace, "Review queue", columns, two_lines=True, most=_MOST_AT_ONCE)
+        self.queue.chosen.connect(lambda numbers: self.sitting.choose(sorted(numbers)) if numbers else None)
+        self.sitting.moved.connect(lambda: self.queue.select_keys(self.sitting.chosen))
+        self.pane = CasePane(workspace, self.sitting, self.queue.setFocus)
+        self.only = QComboBox()
+        self.only.setAccessibleName("Show only")
+        self.only.addItems([""] * (len(REASONS) + 1))
+        self.only.activated.connect(lambda: self._refresh_if_shown())
         self.signer = SignerField(workspace.preferences)
         self.signer.field.returnPressed.connect(self.queue.setFocus)
-        self.reason = QLineEdit(placeholderText="Why? Enter rejects, with or without a reason. Esc goes back.")
-        self.reason.setAccessibleName("Reason for rejecting")
-        self.reason.returnPressed.connect(self._reject)
-        self.reason.hide()
-        self.confirm = button("Confirm  (C)", self._confirm, role="primary")
-        self.reject = button("Reject  (R)", self._ask_reason, tone="red")
-        self.skip = button("Skip  (S)", self._advance)
-        self.undo = button("Undo  (U)", self._undo)
-        self._count = heading("")
+        self.signer.setMaximumWidth(280)
+        self.history = self._history_table()
+        self.tabs = [button("Queue", lambda: self._turn_to(0)), button("Decisions", lambda: self._turn_to(1))]
+        self.sources = button("Update sources…", lambda: ask_sources(self, workspace))
+        self.record = button("Record a decision…", self._ask_record)
+        group = QButtonGroup(self)
+        for tab in self.tabs:
+            tab.setCheckable(True)
+            group.addButton(tab)
+        self.tabs[0].setChecked(True)
+
+        waiting = Card(holder(self.only, margin=12), rule(), self.queue, margin=1, gap=0)
         self._pages = QStackedWidget()
-        self._pages.addWidget(self.empty_state)
-        self._pages.addWidget(scrolling(self.evidence))
+        self._pages.addWidget(self.split("review", Qt.Orientation.Horizontal, (waiting, 460), (self.pane, 760)))
+        self._pages.addWidget(Card(self.history, margin=1))
+        self.arrange(row(*self.tabs, STRETCH, self.record, self.sources, self.signer), self._pages)
+        for key, pressed in self.pane.keys.items():
+            self._shortcut(key, pressed.click)
+        self._shortcut("G", self._choose_alike)
+        self._shortcut("Esc", self.pane.close_reason)
 
-        actions = holder(
-            self.reason, row(self.confirm, self.reject, self.skip, STRETCH, self.undo), self.outcome, margin=14
-        )
-        desk = Card(self._pages, rule(), actions, margin=1, gap=0)
-        waiting = Card(
-            holder(self._count, margin=16), rule(), self.queue, rule(), holder(self.signer, margin=14), margin=1, gap=0
-        )
-        self.arrange(self.split("review", Qt.Orientation.Horizontal, (waiting, 400), (desk, 820)))
-        for key, pressed in (("C", self.confirm), ("R", self.reject), ("S", self.skip), ("U", self.undo)):
-            self._shortcut(self, key, pressed.click)
-        self._shortcut(self.reason, "Esc", self._close_reason)
-        self._show(None)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        super().showEvent(event)
+    def take_focus(self) -> None:
         self.queue.setFocus()
 
     def refresh(self, sight: Sight) -> None:
-        frame, inspector = sight.present, self.workspace.inspector
-        self.workspace.tasks.ask(
-            self, lambda: inspector.ordered(frame, frame.within_shown(PENDING), Order.CREATED), self._list
-        )
+        queue = self._waiting = sight.queue
+        reasons = (None, *REASONS)
+        for place, reason in enumerate(reasons):
+            self.only.setItemText(place, f"{(reason or 'everything').capitalize()}: {len(queue.having(reason)):,}")
+        numbers = queue.having(reasons[self.only.currentIndex()])
+        self.queue.rows.show_keys(numbers, memories_as_of(None))
+        self.sitting.follow(queue, numbers, sight.seq)
+        self.record.setVisible(bool(recordable_kinds(sight.frame.snapshot.policy, self.workspace.preferences.reviewer)))
+        for widget in (self.record, self.sources):
+            widget.setEnabled(self.workspace.can_change)
+        if self.history.isVisible():
+            self.workspace.read(self, decision_seqs, lambda seqs: self.history.rows.show_keys(seqs, log_numbered))
 
     def forget(self) -> None:
-        self._undoable.clear()
-        self.outcome.say("")
-        self.reason.setText("")
-        self._current = None
-        self._show(None)
+        self.pane.close_reason()
+        self.sitting.forget()
 
-    def _list(self, numbers: Ints) -> None:
-        self._count.say(f"{len(numbers):,} waiting, oldest first" if len(numbers) else "Nothing waiting")
-        self.queue.rows.show_keys(numbers, memories_as_of(None))
-        still_waiting = self._current is not None and self.queue.row_of(self._current) is not None
-        first = next((number for number in map(int, numbers) if number not in self._deciding), None)
-        self._open(self._current if still_waiting else first)
-        self._deciding = {number for number in self._deciding if self.queue.row_of(number) is not None}
+    def _history_table(self) -> Table:
+        columns = [
+            Column("When", 18, lambda _, entry: Cell(phrases.date_and_time(entry.at), "muted")),
+            Column("Decision", 20, lambda _, entry: Cell(entry.what)),
+            Column("By", 15, lambda _, entry: Cell(entry.who, "muted")),
+            Column("Memory", 0, lambda _, entry: Cell(entry.about, "text" if entry.memory else "muted")),
+            Column("Reason", 30, lambda _, entry: Cell(entry.reason, "muted")),
+        ]
+        table = Table(self.workspace, "Decisions", columns)
+        table.empty_state.explain("No decisions yet")
+        table.opened.connect(lambda place: self.workspace.show_entry(table.rows.fetched(place)))
+        return table
 
-    def _open(self, number: int | None) -> None:
-        if number != self._current:
-            self._close_reason()
-        self._current = number
-        self.queue.select_keys([] if number is None else [number])
-        self.workspace.read(
-            self.evidence, lambda reading: detail(reading, number, None) if number else None, self._show
-        )
+    def _reason_cell(self, number: int, memory: Memory) -> Cell:
+        reason = self._waiting.reason(number) if self._waiting else None
+        return Cell(reason, REASON_TONES[reason], pill=True) if reason else Cell("")
 
-    def _show(self, shown: Detail | None) -> None:
-        before, self.shown = self.shown, shown
-        if not (before and shown and (before.memory.commitment, before.pins) == (shown.memory.commitment, shown.pins)):
-            self.evidence.show_detail(shown)
-        self.empty_state.explain(
-            "The queue is finished",
-            "Procedures, relations, facts and lessons wait here when agents propose them.",
-            ("See the memories", lambda: self.workspace.view_requested.emit("Memories")),
-        )
-        self._pages.setCurrentIndex(int(shown is not None))
-        for widget in (self.confirm, self.reject, self.skip):
-            widget.setEnabled(shown is not None)
-        self.undo.setEnabled(bool(self._undoable))
+    def _turn_to(self, page: int) -> None:
+        self._pages.setCurrentIndex(page)
+        (self.history if page else self.queue).setFocus()
+        self._refresh_if_shown()
 
-    def _advance(self) -> None:
-        numbers = self.queue.rows.keys
-        start = self.queue.row_of(self._current or 0) or 0
-        following = (int(numbers[(start + step) % len(numbers)]) for step in range(1, len(numbers) + 1))
-        self._open(next((number for number in following if number not in self._deciding), None))
+    def _choose_alike(self) -> None:
+        for shown in self.pane.shown[:1]:
+            self.sitting.choose([shown.detail.number, *shown.alike][:_MOST_AT_ONCE])
 
-    def _confirm(self) -> None:
-        self._decide("Confirmed", lambda reviewer, memory: reviewer.confirm(memory.id, seen=memory.commitment))
+    def _ask_record(self) -> None:
+        if sight := self.workspace.sight:
+            question = RecordQuestion(self, self.workspace, sight.frame.snapshot.policy)
+            question.ask_and_wait(question.start)
 
-    def _ask_reason(self) -> None:
-        if self.reason.isVisible():
-            self._reject()
-        else:
-            self.reason.show()
-            self.reason.setFocus()
-
-    def _reject(self) -> None:
-        reason = self.reason.text()
-        self._decide("Rejected", lambda reviewer, memory: reviewer.reject(memory.id, reason))
-
-    def _close_reason(self) -> None:
-        if self.reason.hasFocus():
-            self.queue.setFocus()
-        self.reason.setText("")
-        self.reason.hide()
-
-    def _decide(self, verb: str, decision: Callable[[Reviewer, Memory], Memory]) -> None:
-        shown = self.shown
-        if shown is None or shown.number != self._current or shown.number in self._deciding:
-            return
-        number, memory = shown.number, shown.memory
-
-        def done(decided: Memory) -> None:
-            self._undoable.append((number, decided.id))
-            self.undo.setEnabled(True)
-            self._report(f"{verb} as {self.workspace.preferences.reviewer}", decided)
-
-        def refused(error: EbbingError) -> None:
-            self._deciding.discard(number)
-            self.outcome.say(str(error), "red")
-            self._open(number)
-
-        self._deciding.add(number)
-        self.workspace.decide(lambda reviewer: decision(reviewer, memory), done, refused)
-        self._advance()
-
-    def _undo(self) -> None:
-        if not self._undoable:
-            return
-        number, memory_id = self._undoable.pop()
-
-        def done(reopened: Memory) -> None:
-            self._deciding.discard(number)
-            self._report("Back in the queue", reopened)
-            self._open(number)
-
-        self.workspace.decide(lambda reviewer: reviewer.reopen(memory_id), done)
-
-    def _report(self, what: str, memory: Memory) -> None:
-        self.outcome.say(f"{what}: {memory.text[:200].splitlines()[0]}", "muted")
-
-    def _shortcut(self, owner: QWidget, key: str, action: Callable[[], None]) -> None:
-        shortcut = QShortcut(QKeySequence(key), owner)
-        shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)  # not while typing in the scope picker
-        shortcut.setAutoRepeat(False)  # a held key must not decide what nobody has read
-        shortcut.activated.connect(action)
+    def _shortcut(self, key: str, action: Callable[[], None]) -> None:
+        # Only in the list and beside the item, so not while typing in a picker or a dialog.
+        for owner in (self.queue, self.pane):
+            shortcut = QShortcut(QKeySequence(key), owner)
+            shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+            shortcut.setAutoRepeat(False)  # a held key must not decide what nobody has read
+            shortcut.activated.connect(action)

@@ -8,6 +8,7 @@ from ebbing_ui.erasure.view import ErasureView
 from ebbing_ui.lab.view import LabView
 from ebbing_ui.memories.view import MemoriesView
 from ebbing_ui.overview.view import OverviewView
+from ebbing_ui.policy.view import PolicyView
 from ebbing_ui.provenance.view import ProvenanceView
 from ebbing_ui.recall.view import RecallView
 from ebbing_ui.review.view import ReviewView
@@ -18,6 +19,7 @@ from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import column, fill, row
+from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.table_model import PagedModel
 from ebbing_ui.widgets.view import View
 
@@ -30,6 +32,7 @@ VIEWS: tuple[type[View], ...] = (
     ErasureView,
     LabView,
     AuditView,
+    PolicyView,
 )
 
 
@@ -47,6 +50,7 @@ class Desk(QWidget):
         self.workspace.view_requested.connect(self.show_view)
         self.workspace.erasure_requested.connect(self._preview_erasure)
         self.workspace.sight_changed.connect(self._show_badges)
+        self.workspace.erased.connect(self._close_questions)
         self.view = self.show_view(VIEWS[0].title)
 
     @property
@@ -63,6 +67,7 @@ class Desk(QWidget):
         self._stack.setCurrentWidget(self.view)
         self.sidebar.buttons[title].setChecked(True)
         self.top_bar.govern(self.view)
+        self.view.take_focus()
         return self.view
 
     def focus_search(self) -> None:
@@ -76,7 +81,12 @@ class Desk(QWidget):
         assert isinstance(view, ErasureView)
         view.preview_memory(memory_id)
 
+    def _close_questions(self) -> None:
+        """They may quote what was erased."""
+        for question in self.findChildren(Question):
+            question.reject()
+
     def _show_badges(self) -> None:
         if sight := self.workspace.sight:
-            self.sidebar.buttons[ReviewView.title].show_badge(sight.pending, "amber")
+            self.sidebar.buttons[ReviewView.title].show_badge(len(sight.queue), "amber")
             self.sidebar.buttons[ErasureView.title].show_badge(sight.unfinished_erasures, "red")

@@ -31,4 +31,5 @@ def run_window(application: QApplication, path: Path | None) -> None:
     collector.start(_COLLECT_EVERY_MS)
     for interruption in (signal.SIGINT, signal.SIGTERM):
         signal.signal(interruption, lambda *_: QTimer.singleShot(0, window.close))
+    window.closed.connect(lambda: application.exit(0))
     application.exec()

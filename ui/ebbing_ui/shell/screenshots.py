@@ -11,12 +11,14 @@ from ebbing.inspection.filters import Filter
 from ebbing.inspection.frame import Lens
 from ebbing.inspection.lineage import most_linked
 from ebbing.inspection.listing import memories_numbered
+from ebbing.inspection.queue import Reason
 from ebbing.model.errors import InvalidInputError
 from ebbing_ui.erasure.view import ErasureView
 from ebbing_ui.lab.view import LabView
 from ebbing_ui.memories.view import MemoriesView
 from ebbing_ui.provenance.view import ProvenanceView
 from ebbing_ui.recall.view import RecallView
+from ebbing_ui.review.view import ReviewView
 from ebbing_ui.shell.desk import VIEWS, Desk
 from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences
@@ -67,7 +69,9 @@ def _pose(desk: Desk) -> None:
         with workspace.engine.browse() as reading:
             lively = most_linked(reading, workspace.inspector.frame(Lens(filter=_LIVELY)))
         workspace.look_through(filter=_STRONG if len(lively) else Filter())
-        workspace.select(lively[:3].tolist() or workspace.selection)
+        workspace.select(lively[:2].tolist() or workspace.selection)
+    elif isinstance(view, ReviewView) and workspace.sight:
+        view.sitting.choose(workspace.sight.queue.having(Reason.STALE)[:1].tolist() or view.sitting.chosen)
     elif isinstance(view, ProvenanceView):
         workspace.select(view.table.rows.keys[:1].tolist() or workspace.selection)
     elif isinstance(view, RecallView | ErasureView) and workspace.focus:

@@ -68,7 +68,7 @@ class ViewButton(QAbstractButton):
 class Sidebar(QFrame):
     def __init__(self, theme: Theme, views: Sequence[type[View]], show_view: Callable[[str], object]) -> None:
         super().__init__()
-        self.setObjectName("sidebar")
+        self.setObjectName("views")
         self.buttons = {view.title: ViewButton(theme, view) for view in views}
         for title, made in self.buttons.items():
             made.clicked.connect(lambda _=False, title=title: show_view(title))

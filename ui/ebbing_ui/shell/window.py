@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QActionGroup, QCloseEvent, QFont, QKeySequence
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QStackedWidget
 
@@ -28,6 +29,8 @@ _SMALLEST_POINTS = 10.0
 
 
 class Window(QMainWindow):
+    closed = Signal()
+
     def __init__(self, preferences: Preferences) -> None:
         _set_up_application()
         super().__init__()
@@ -74,8 +77,10 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         self.preferences.set("geometry", self.saveGeometry())
         self.preferences.save()
+        self.hide()  # at once, though a change may still be waiting for a lock
         self.tasks.close()
         self._close_store()
+        self.closed.emit()
 
     def _close_store(self) -> None:
         if self.desk:
@@ -118,23 +123,23 @@ class Window(QMainWindow):
         self.preferences.set("theme", choice)
 
     def _offer_import(self, source: Path, found: Format) -> None:
-        in_demo = self.desk is None or self.desk.workspace.engine.path == opening.demo_path()
-        store = (
-            source.absolute().with_suffix(".ebbing") if in_demo or not self.desk else self.desk.workspace.engine.path
-        )
+        store = Path.home() / f"{source.stem}.ebbing"
+        if self.desk and self.desk.workspace.engine.path != opening.demo_path():
+            store = self.desk.workspace.engine.path
         question = ImportQuestion(self, source, found, store)
 
         def start() -> None:
             target, scope, progress = Path(question.store.text()), question.scope.text(), self._progress()
-            self.tasks.change(lambda: opening.import_into(target, source, scope, progress), imported, self._fail)
+            self.tasks.change(lambda: opening.import_into(target, source, scope, progress), imported, question.fail)
 
         def imported(outcome: tuple[Engine, ImportReport]) -> None:
             engine, report = outcome
+            question.accept()
             self.show_store(engine).workspace.notice.emit(report.summary, "green")
             if report.skipped:
                 show_skipped(self, report)
 
-        question.ask(start)
+        question.ask_and_wait(start)
 
     def _progress(self) -> Progress:
         def show(step: str, done: int, total: int) -> None:

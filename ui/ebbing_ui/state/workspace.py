@@ -12,7 +12,8 @@ from ebbing.erasure.erasing import unfinished_erasures
 from ebbing.inspection.filters import Filter
 from ebbing.inspection.frame import Frame, Lens
 from ebbing.inspection.inspector import Inspector
-from ebbing.inspection.overview import PENDING
+from ebbing.inspection.log import LogEntry
+from ebbing.inspection.queue import Queue
 from ebbing.model.errors import EbbingError
 from ebbing.model.records import Head
 from ebbing.model.terms import Action
@@ -25,6 +26,7 @@ from ebbing_ui.state.verifier import Verifier
 Answer = TypeVar("Answer")
 
 _POLL_MS = 300
+_SLOW_CHANGE_MS = 1_500
 _CLOCK_TICK_MS = 60_000
 # Larger stores take long enough that verifying waits to be asked for.
 _VERIFIED_UNASKED_UP_TO = 100_000
@@ -35,8 +37,8 @@ class Sight:
     """The store through the lens, and what needs a person now, whatever the lens's date and search."""
 
     frame: Frame
-    present: Frame
-    pending: int
+    seq: int  # the queue reflects at least this event
+    queue: Queue
     erasures: int
     unfinished_erasures: int
 
@@ -63,12 +65,18 @@ class Workspace(QObject):
         self.selection: tuple[int, ...] = ()  # memory numbers; the first is the one in focus
         self._head: Head | None = None
         self.tasks.failed.connect(self.warn)
-        self._timers = [self._every(_POLL_MS, self._poll), self._every(_CLOCK_TICK_MS, self.refresh)]
+        self._slow_change = QTimer(self, singleShot=True, interval=_SLOW_CHANGE_MS)
+        self._slow_change.timeout.connect(lambda: self.notice.emit("Saving is taking a while…", "amber"))
+        self._timers = [self._slow_change, self._every(_POLL_MS, self._poll), self._every(_CLOCK_TICK_MS, self.refresh)]
         self.refresh()
 
     @property
     def focus(self) -> int | None:
         return self.selection[0] if self.selection else None
+
+    @property
+    def can_change(self) -> bool:
+        return not self.engine.database.read_only and self.engine.keys_problem is None
 
     def close(self) -> None:
         for timer in self._timers:
@@ -97,6 +105,10 @@ class Workspace(QObject):
         self.select([number])
         self.view_requested.emit("Memories")
 
+    def show_entry(self, entry: LogEntry | None) -> None:
+        if entry and entry.memory:
+            self.show_memory(entry.memory)
+
     def warn(self, message: str) -> None:
         self.notice.emit(message, "red")
 
@@ -120,16 +132,19 @@ class Workspace(QObject):
         name = self.preferences.reviewer
 
         def done(answer: Answer) -> None:
+            self._slow_change.stop()
             self.refresh()
             then(answer)
 
         def refused(error: EbbingError) -> None:
+            self._slow_change.stop()
             self.refresh()
             if failed:
                 failed(error)
             else:
                 self.warn(str(error))
 
+        self._slow_change.start()
         self.tasks.change(lambda: decision(Reviewer(self.engine, name)), done, refused)
 
     def verify_if_quick(self) -> None:
@@ -145,9 +160,9 @@ class Workspace(QObject):
         with self.engine.browse() as reading:
             erasures = sum(decision.action == Action.ERASURE for decision in reading.chain.genuine.values())
             unfinished = len(unfinished_erasures(reading))
-        frame, present = self.inspector.frame(lens), self.inspector.present(lens.scope)
+        frame = self.inspector.frame(lens)
         frame.prepare()
-        return head, Sight(frame, present, int(present.within_shown(PENDING).sum()), erasures, unfinished)
+        return head, Sight(frame, head.seq, self.inspector.queue(lens.scope), erasures, unfinished)
 
     def _see(self, answer: tuple[Head, Sight]) -> None:
         before, (self._head, sight) = self.sight, answer

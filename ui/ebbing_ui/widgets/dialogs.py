@@ -4,8 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QVBoxLayout, QWidget
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QPushButton, QVBoxLayout, QWidget
 
+from ebbing.model.errors import EbbingError
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Label, Part, button, fill, paragraph, row
 
 
@@ -17,27 +20,83 @@ class Question(QDialog):
         self.setWindowTitle("Ebbing")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(500)
-        self.yes = button(yes, self.accept, role="danger" if danger else "primary")
+        self._start: Callable[[], None] = self.accept
+        self._waiting = False
+        self.yes = button(yes, lambda: self._start(), role="danger" if danger else "primary")
         self.no = button("Cancel", self.reject)
+        self.state = paragraph()
         heading = Label(title, scale=1.2, bold=True, wrap=True)
-        fill(QVBoxLayout(self), heading, paragraph(advice), *parts, row(STRETCH, self.no, self.yes), gap=14, margin=20)
+        buttons = row(STRETCH, self.no, self.yes)
+        fill(QVBoxLayout(self), heading, paragraph(advice), *parts, self.state, buttons, gap=14, margin=20)
+        self.state.hide()
+        for other in self.findChildren(QPushButton):
+            other.setAutoDefault(other in (self.yes, self.no))
+        if not danger:
+            for choice in self.findChildren(QComboBox):
+                if typed := choice.lineEdit():  # it would keep Enter to itself
+                    typed.returnPressed.connect(self.yes.click)
+            QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(self.yes.click)
         (self.no if danger else self.yes).setDefault(True)
         if danger:
             self.no.setFocus()
+
+    def open(self) -> None:
+        # Qt would size it for its text wrapped at the narrowest width.
+        self.resize(self.minimumWidth(), self.heightForWidth(self.minimumWidth()))
+        super().open()
 
     def ask(self, then: Callable[[], None]) -> None:
         self.accepted.connect(then)
         self.open()
 
+    def ask_and_wait(self, start: Callable[[], None]) -> None:
+        """It stays open until the work calls `succeed`, so a refusal is read in place and nothing typed is lost."""
 
-def choose_file(parent: QWidget, title: str, kinds: str, then: Callable[[Path], None], *, save_as: str = "") -> None:
+        def begin() -> None:
+            self._show_state("Working…", "muted", waiting=True)
+            start()
+
+        self._start = begin
+        self.open()
+
+    def succeed(self, workspace: Workspace, notice: str) -> None:
+        workspace.notice.emit(notice, "green")
+        self.accept()
+
+    def fail(self, error: EbbingError) -> None:
+        self._show_state(str(error), "red", waiting=False)
+
+    def reject(self) -> None:
+        if not self._waiting:
+            super().reject()
+
+    def _show_state(self, text: str, tone: str, *, waiting: bool) -> None:
+        self._waiting = waiting
+        self.state.say(text, tone)
+        self.state.show()
+        for widget in (self.yes, self.no):
+            widget.setEnabled(not waiting)
+
+
+def choose_folder(parent: QWidget, title: str, then: Callable[[Path], None]) -> None:
+    dialog = _file_dialog(parent, title, "", then)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.open()
+
+
+def _file_dialog(parent: QWidget, title: str, kinds: str, then: Callable[[Path], None]) -> QFileDialog:
     dialog = QFileDialog(parent, title, "", kinds)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.fileSelected.connect(lambda name: then(Path(name)))
+    return dialog
+
+
+def choose_file(parent: QWidget, title: str, kinds: str, then: Callable[[Path], None], *, save_as: str = "") -> None:
+    dialog = _file_dialog(parent, title, kinds, then)
     if save_as:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(Path(save_as).suffix.removeprefix("."))
         dialog.selectFile(save_as)
     else:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    dialog.fileSelected.connect(lambda name: then(Path(name)))
     dialog.open()

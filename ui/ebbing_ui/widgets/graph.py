@@ -11,7 +11,8 @@ from ebbing.inspection.lineage import Lineage, Node, NodeKey
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.graph_items import NodeItem, add_edge
 
-_ZOOM_RANGE = (0.15, 3.0)
+_ZOOM_RANGE = (0.04, 3.0)
+_READABLE_ZOOM = 0.65
 _ZOOM_STEP = 1.25
 _ROOM_TO_PAN = 3_000
 
@@ -62,13 +63,16 @@ class Graph(QGraphicsView):
         if not same:
             self.fit()
 
-    def fit(self) -> None:
+    def fit(self, *, whole: bool = False) -> None:
+        """Unless asked for the whole, a graph too large to read is shown around its focus."""
         box = self._content()
         scale = min(self.width() / box.width(), self.height() / box.height(), 1.0 if self._glance else 1.15)
+        least = _ZOOM_RANGE[0] if whole or self._glance else _READABLE_ZOOM
+        focus = [item for item in self.nodes.values() if self._lineage and item.node.number == self._lineage.focus]
         self.resetTransform()
-        self.scale(*[max(scale, _ZOOM_RANGE[0])] * 2)
-        self.centerOn(box.center())
-        self._fitted = True
+        self.scale(*[max(scale, least)] * 2)
+        self.centerOn(focus[0].pos() if focus and scale < least else box.center())
+        self._fitted = not whole
 
     def zoom(
         self, steps: float, anchor: QGraphicsView.ViewportAnchor = QGraphicsView.ViewportAnchor.AnchorViewCenter
@@ -89,7 +93,7 @@ class Graph(QGraphicsView):
         if event.text() in ("+", "=", "-"):
             self.zoom(-1 if event.text() == "-" else 1)
         elif event.text() == "0":
-            self.fit()
+            self.fit(whole=True)
         else:
             super().keyPressEvent(event)
 

@@ -62,7 +62,7 @@ class NodeItem(QGraphicsItem):
             return "amber" if self.node.untrusted else "teal"
         if self.node.kind is NodeKind.SOURCE:
             return "red" if self.node.changed else "violet"
-        return "muted"
+        return "amber" if self.node.kind is NodeKind.IMPORT else "muted"
 
     def _wrapped(self, painter: QPainter, width: float) -> list[str]:
         rest, lines = one_line(self.node.title), list[str]()

@@ -23,4 +23,5 @@ def status_cell(memory: Memory, status: Status | None = None) -> Cell:
 
 def summary_cell(number: int, memory: Memory) -> Cell:
     title = memory.text.split("\n")[0] if memory.kind == "procedure" else memory.text
-    return Cell(title, caption=f"{memory.kind} · {memory.origin} · {memory.scope}")
+    times = f" ×{memory.proposals:,}" if memory.proposals > 1 else ""
+    return Cell(title, caption=f"{memory.kind}{times} · {memory.origin} · {memory.scope}")

@@ -1,5 +1,7 @@
 """A memory's details in words, for the detail pane and the review desk."""
 
+import json
+
 from ebbing.inspection.detail import Detail, PinState
 from ebbing.inspection.log import LogEntry
 from ebbing.model.display import counted, one_line
@@ -13,7 +15,7 @@ from ebbing_ui.widgets.facts import Fact
 def memory_pills(memory: Memory) -> list[tuple[str, str]]:
     return [
         (memory.status, phrases.tone_of(memory.status)),
-        (f"{memory.tier} {one_line(memory.kind, 20)}" if memory.tier != memory.kind else memory.kind, "muted"),
+        (f"{memory.tier} {one_line(memory.kind, 20)}" if memory.tier[:6] != memory.kind[:6] else memory.kind, "muted"),
         (f"{memory.layer}-term", phrases.tone_of(memory.layer)),
         (memory.origin, phrases.tone_of(memory.origin)),
         (phrases.SIGNATURES[memory.integrity], phrases.tone_of(memory.integrity)),
@@ -38,7 +40,40 @@ def life_facts(detail: Detail) -> list[Fact]:
     return facts
 
 
-def provenance_facts(detail: Detail) -> list[Fact]:
+def support_facts(memory: Memory) -> list[Fact]:
+    results = memory.track_record
+    runs = f"{counted(memory.proposals, 'time')}, in {counted(memory.runs, 'run')}"
+    trial = ", on trial" if results and results.on_trial else ""
+    facts = [
+        Fact("Confidence", "" if memory.confidence is None else f"{memory.confidence:.2f}"),
+        Fact("Proposed", runs if memory.runs else counted(memory.proposals, "time") if memory.proposals > 1 else ""),
+        Fact("Worked", f"{results.successes} of {counted(results.uses, 'time')}{trial}" if results else ""),
+    ]
+    return [fact for fact in facts if fact.value]
+
+
+def field_facts(memory: Memory) -> list[Fact]:
+    """A field is left out only if the text already shows all of it."""
+    fields = dict(memory.fields)
+    if isinstance(imported := fields.get("imported"), dict):
+        fields |= {
+            "imported": f"{imported.get('locator')} ({imported.get('format')})",
+            "with": imported.get("extra", ""),
+        }
+    return [
+        Fact(
+            name[:20].replace("_", " ").capitalize(),
+            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
+        )
+        for name, value in fields.items()
+        if not all(
+            isinstance(part, str) and part in memory.text for part in (value if isinstance(value, list) else [value])
+        )
+        and not (name == "confidence" and memory.confidence is not None)
+    ]
+
+
+def provenance_facts(detail: Detail, *, source_texts: bool = True) -> list[Fact]:
     memory = detail.memory
     facts = [
         Fact("Signature", f"This memory {detail.fault}." if detail.fault else "", "red"),
@@ -47,13 +82,35 @@ def provenance_facts(detail: Detail) -> list[Fact]:
         Fact("Request", memory.request or ""),
         Fact("About", ", ".join(memory.subjects)),
         Fact("Pinned to", "\n".join(map(_pin, detail.pins)), "red" if any(p.changed for p in detail.pins) else ""),
+        *(fact for pin in detail.pins if source_texts for fact in _source_change(pin)),
+        Fact("Quarantine", memory.quarantine if memory.quarantine and source_texts else "", "red"),
+        Fact(
+            "Holds", ", ".join(flag.replace(":masked", " (masked)").replace("_", " ") for flag in memory.flags), "amber"
+        ),
+        Fact(
+            "Conflicts",
+            counted(len(memory.conflicts_with), "other memory", "other memories") if memory.conflicts_with else "",
+            "red",
+        ),
+        Fact("Replaced by", memory.superseded_by or ""),
+        Fact("For agents", "read-only" if memory.read_only else ""),
         Fact("May justify", ", ".join(detail.granted) or "no consequential action"),
     ]
     return [fact for fact in facts if fact.value]
 
 
 def history_facts(detail: Detail) -> list[Fact]:
-    return [Fact(phrases.day(entry.at), _happening(entry)) for entry in detail.history]
+    changes = [
+        (pin.current.at, f"Went stale: {pin.name} changed") for pin in detail.pins if pin.current and pin.changed
+    ]
+    happenings = [*changes, *((entry.at, _happening(entry)) for entry in detail.history)]
+    return [Fact(phrases.day(at), what) for at, what in sorted(happenings, key=lambda happening: -happening[0])]
+
+
+def _source_change(pin: PinState) -> list[Fact]:
+    if not (pin.current and pin.changed):
+        return []
+    return [Fact("It said", one_line(pin.pinned_text), "muted"), Fact("It now says", one_line(pin.current.text))]
 
 
 def _pin(pin: PinState) -> str:

@@ -21,6 +21,7 @@ TONES: dict[str, str] = {
     Integrity.UNVERIFIABLE: "amber",
 }
 SIGNATURES = {Integrity.VERIFIED: "✓ signed", Integrity.TAMPERED: "✕ tampered", Integrity.UNVERIFIABLE: "unverifiable"}
+NO_MEMORIES = ("No memories yet", "They appear here as agents write them. File > Import brings in another store.")
 
 
 def tone_of(state: str) -> str:

@@ -22,7 +22,6 @@ from ebbing_ui.widgets.basics import EmptyState, fill, font
 from ebbing_ui.widgets.pills import draw_bar, draw_pill, pill_size
 from ebbing_ui.widgets.table_model import Cell, Column, Index, PagedModel
 
-MOST_SELECTED = 8
 _PADDING = 12
 
 
@@ -33,12 +32,15 @@ class Table(QTableView):
     opened = Signal(int)
 
     def __init__(
-        self, workspace: Workspace, name: str, columns: Sequence[Column], *, two_lines: bool = False, many: bool = False
+        self, workspace: Workspace, name: str, columns: Sequence[Column], *, two_lines: bool = False, most: int = 1
     ) -> None:
         super().__init__()
         self.rows = PagedModel(workspace, columns, self)
         self.empty_state = EmptyState()
         self._selected: Sequence[int] = ()
+        self._most = most
+        self._notice = workspace.notice
+        self._revealed: int | None = None
         self._quiet = False
         self._scrolled = 0
         self.setModel(self.rows)
@@ -47,7 +49,7 @@ class Table(QTableView):
         self.setShowGrid(False)
         self.setTabKeyNavigation(False)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        self.setSelectionMode(self.SelectionMode.ExtendedSelection if many else self.SelectionMode.SingleSelection)
+        self.setSelectionMode(self.SelectionMode.ExtendedSelection if most > 1 else self.SelectionMode.SingleSelection)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.verticalHeader().hide()
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
@@ -62,7 +64,9 @@ class Table(QTableView):
     def select_keys(self, keys: Sequence[int], *, reveal: bool = True) -> None:
         self._selected = keys
         rows = [row for key in keys if (row := self.row_of(key)) is not None]
-        if rows == self._selected_rows():
+        if sorted(rows) == sorted(self._selected_rows()) and self._count_selected() == len(rows):
+            if reveal:
+                self._reveal(self.currentIndex())
             return
         selection = QItemSelection()
         for row in rows:
@@ -74,14 +78,16 @@ class Table(QTableView):
         self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
         self.setAutoScroll(True)
         self._quiet = False
-        if reveal and rows and not self.viewport().rect().contains(self.visualRect(current)):
-            self.scrollTo(current, QTableView.ScrollHint.PositionAtCenter)
+        if reveal:
+            self._reveal(current)
 
     def row_of(self, key: int) -> int | None:
         return next(map(int, np.flatnonzero(self.rows.keys == key)), None)
 
     def selectAll(self) -> None:
-        """Nothing acts on every row, and Qt would visit a million of them."""
+        """As many as may be selected. Qt's own would visit a million rows."""
+        self.select_keys(self.rows.keys[: self._most].tolist())
+        self.chosen.emit(self._selected)
 
     def keyboardSearch(self, search: str) -> None:
         """Qt would look at every row, and most are not loaded."""
@@ -102,11 +108,11 @@ class Table(QTableView):
     def _selected_rows(self) -> list[int]:
         selection = self.selectionModel().selection()
         spans = (range(span.top(), span.bottom() + 1) for span in map(selection.at, range(selection.count())))
-        rows = list(islice((row for span in spans for row in span), MOST_SELECTED))
+        rows = list(islice((row for span in spans for row in span), self._most))
         current = self.currentIndex()
         if self.selectionModel().isSelected(current):
             rows.insert(0, current.row())
-        return list(dict.fromkeys(rows))[:MOST_SELECTED]
+        return list(dict.fromkeys(rows))[: self._most]
 
     def _note_place(self) -> None:
         self._scrolled = self.verticalScrollBar().value()
@@ -119,7 +125,25 @@ class Table(QTableView):
     def _report_selection(self) -> None:
         if not self._quiet:
             self._selected = [int(self.rows.keys[row]) for row in self._selected_rows()]
+            if self._count_selected() > self._most:
+                self.select_keys(self._selected, reveal=False)
+                self._notice.emit(f"Up to {self._most} rows can be selected here.", "amber")
             self.chosen.emit(self._selected)
+
+    def _count_selected(self) -> int:
+        selection = self.selectionModel().selection()
+        return sum(span.height() for span in map(selection.at, range(selection.count())) if span.left() == 0)
+
+    def _reveal(self, index: QModelIndex) -> None:
+        """Only once for each row, so that a refresh does not undo the user's scrolling."""
+        key = int(self.rows.keys[index.row()]) if index.isValid() else None
+        if key is not None and key != self._revealed and not self.viewport().rect().contains(self.visualRect(index)):
+            self.scrollTo(index, QTableView.ScrollHint.PositionAtCenter)
+        self._revealed = key
+
+    def scrollToTop(self) -> None:
+        self._revealed = None
+        super().scrollToTop()
 
     def _report_opened(self, index: QModelIndex) -> None:
         self.opened.emit(index.row())

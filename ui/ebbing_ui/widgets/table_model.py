@@ -18,7 +18,7 @@ Index = QModelIndex | QPersistentModelIndex
 Fetch = Callable[[Reading, list[int]], Mapping[int, Any]]
 
 _ROOT = QModelIndex()
-_PAGE = 40
+_PAGE = 32
 _ROWS_KEPT = 1_000
 
 
@@ -120,6 +120,8 @@ class PagedModel(QAbstractTableModel):
         if len(self._rows) > _ROWS_KEPT:
             self._rows, self._current = {}, set()
         self._rows.update(rows)
+        for row in rows.values():
+            self._workspace.verifier.doubt(row.integrity)
         if fetch is self._fetch:
             self._current.update(keys)
             for key in set(keys).difference(rows):

@@ -30,6 +30,10 @@ class View(QWidget):
     def follow_selection(self, sight: Sight) -> None:
         """Show the memories that are now selected."""
 
+    def take_focus(self) -> None:
+        """Put the keyboard where this view's work starts."""
+        self.setFocus()
+
     def forget(self) -> None:
         """Drop all memory text. Tables do so by themselves."""
 

@@ -1,0 +1,90 @@
+"""What a person can do with an item of the queue, and doing it as one step that can be undone."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import Writing
+from ebbing.inspection.cases import Case
+from ebbing.inspection.queue import Reason
+from ebbing.model.errors import OutdatedError
+from ebbing.model.terms import Status
+from ebbing.remembering.sources import current_version
+from ebbing.review import curating, deciding
+from ebbing.review.undoing import Step, take_step
+
+_SETTLED_BEFORE = (Reason.STALE, Reason.FLAGGED, Reason.WEAK)
+
+
+class Move(Enum):
+    ACCEPT = auto()  # confirm, release, re-pin, or let it win its conflict
+    REFUSE = auto()  # reject, or retire
+    EDIT = auto()  # reword it, or change its relation, and accept that
+    OTHER_HOLDS = auto()
+    BOTH_HOLD = auto()
+
+
+def moves_for(cases: Sequence[Case]) -> dict[Move, str]:
+    """The moves that apply, and what each is called for these items."""
+    if not cases:
+        return {}
+    reasons = {case.item.reason for case in cases}
+    names = {Reason.QUARANTINED: "Release", Reason.STALE: "Re-pin", Reason.FLAGGED: "Keep", Reason.WEAK: "Still true"}
+    accept = names.get(cases[0].item.reason, "Confirm") if len(reasons) == 1 else "Confirm"
+    refuse = "Retire" if reasons.issubset(_SETTLED_BEFORE) else "Reject"
+    if len(cases) > 1:
+        many = {Move.ACCEPT: f"{accept} {len(cases)}", Move.REFUSE: f"{refuse} {len(cases)}"}
+        return {Move.REFUSE: many[Move.REFUSE]} if Reason.CONFLICT in reasons else many
+    (case,) = cases
+    if case.item.reason is Reason.CONFLICT:
+        other = {Move.OTHER_HOLDS: "Other holds"} if len(case.rivals) == 1 else {}
+        return {Move.ACCEPT: "This holds", **other, Move.BOTH_HOLD: "Both hold", Move.REFUSE: refuse}
+    edit = "Change…" if is_relation(case) else "Edit…" if case.detail.can_be_reworded else ""
+    return {Move.ACCEPT: accept, Move.REFUSE: refuse, **({Move.EDIT: edit} if edit else {})}
+
+
+def is_relation(case: Case) -> bool:
+    return "relation" in case.item.memory.fields and not case.detail.can_be_reworded
+
+
+def make_move(engine: Engine, reviewer: str, move: Move, cases: Sequence[Case], text: str = "") -> Step:
+    """`text` is the reason, the new wording or the new relation. All of the cases are decided, or none."""
+
+    def act() -> None:
+        with engine.write() as writing:
+            for case in cases:
+                _require_unchanged(writing, case)
+                _move(writing, reviewer, move, case, text)
+
+    return take_step(engine, (memory.id for case in cases for memory in (case.item.memory, *case.rivals)), act)
+
+
+def _require_unchanged(writing: Writing, case: Case) -> None:
+    for memory in (case.item.memory, *case.rivals):
+        deciding.record_as_seen(writing, memory.id, memory.commitment)
+    for pin in case.detail.pins:
+        if current_version(writing, case.item.memory.scope, pin.name) != (pin.current and pin.current.version):
+            raise OutdatedError(f"{pin.name} has changed since you read it. Read it again, then decide.")
+
+
+def _move(writing: Writing, reviewer: str, move: Move, case: Case, text: str) -> None:
+    memory_id, reason = case.item.memory.id, case.item.reason
+    if move is Move.REFUSE:
+        (deciding.retire if reason in _SETTLED_BEFORE else deciding.reject)(writing, reviewer, memory_id, text)
+    elif reason is Reason.CONFLICT:
+        for rival in case.rivals:
+            if move is Move.BOTH_HOLD:
+                curating.dismiss_conflict(writing, reviewer, memory_id, rival.id)
+            else:
+                loser, winner = (rival, case.item.memory) if move is Move.ACCEPT else (case.item.memory, rival)
+                curating.supersede(writing, reviewer, loser.id, winner.id)
+                if loser.status is Status.PENDING:  # it never held, and must not be proposed again
+                    deciding.reject(writing, reviewer, loser.id, f"Contradicts memory {winner.id}")
+    else:
+        relation = text if move is Move.EDIT and is_relation(case) else None
+        if move is Move.EDIT and relation is None:
+            curating.revise(writing, reviewer, memory_id, text, None)
+        if reason is Reason.STALE or relation is not None:
+            curating.repin(writing, reviewer, memory_id, relation, None)
+        else:
+            deciding.confirm(writing, reviewer, memory_id, None)

@@ -1,0 +1,58 @@
+import pytest
+from PySide6.QtGui import QTextCursor
+
+from ebbing import EbbingError
+from ebbing_ui.widgets.diff_block import DiffBlock
+
+
+def replace(user, old, new):
+    editor = user.view.editor
+    editor.moveCursor(QTextCursor.MoveOperation.Start)
+    assert editor.find(old)
+    checked = user.view.verdict.text()
+    user.qtbot.keyClicks(editor, new)
+    user.until(lambda: user.view.sign.isEnabled() or user.view.verdict.text() != checked)
+
+
+def test_problems_appear_while_typing_and_block_signing(look):
+    user = look("Policy")
+    assert not user.view.sign.isEnabled()
+    replace(user, "untrusted_inputs = []", 'untrusted_inputs = ["mail_body"]')
+    assert "mail_body is missing" in user.view.problems.text()
+    assert not user.view.sign.isEnabled()
+    user.click(user.view.discard)
+    assert user.view.verdict.text() == "✓ No problems"
+
+
+def test_a_signed_change_reaches_a_running_agent(agent, store, look):
+    user = look("Policy")
+    replace(user, 'email = "flag"', 'email = "refuse"')
+    user.click(user.view.sign)
+    assert '"flag" "refuse"' in user.dialog.findChild(DiffBlock).toPlainText()
+    user.click(user.dialog.yes)
+    assert user.view.in_force.text().startswith("Version 2, signed by ")
+    with pytest.raises(EbbingError, match=r"gate\.email"):
+        agent.remember("Write to ana@example.com")
+    assert store.verify().ok
+
+
+def test_a_preset_is_loaded_and_signed(look):
+    user = look("Policy")
+    user.view.start_from.activated.emit(2)
+    user.until(user.view.sign.isEnabled)
+    assert [fact.name for fact in user.view.kinds.facts] == ["relation_decision", "question_feedback"]
+    user.click(user.view.sign)
+    user.click(user.dialog.yes)
+    assert user.desk.workspace.sight.frame.snapshot.policy.name == "regulated"
+
+
+def test_a_version_signed_meanwhile_is_not_overwritten_and_the_edits_stay(reviewer, look):
+    user = look("Policy")
+    replace(user, 'email = "flag"', 'email = "mask"')
+    reviewer.set_policy("regulated")
+    user.until(lambda: user.view.in_force.text().startswith("Version 2"))
+    user.click(user.view.sign)
+    user.click(user.dialog.yes)
+    assert "was signed while you edited" in user.dialog.state.text()
+    user.click(user.dialog.no)
+    assert 'email = "mask"' in user.view.editor.toPlainText()

@@ -1,0 +1,36 @@
+"""A policy's rules in plain words."""
+
+from ebbing.policy.rules import ANY_SOURCE, KindRule, Policy
+from ebbing_ui.widgets.facts import Fact
+
+_HANDLINGS = {"refuse": "Refused", "mask": "Masked", "flag": "Flagged"}
+
+
+def kind_facts(policy: Policy) -> list[Fact]:
+    return [Fact(kind, _in_words(rule)) for kind, rule in policy.kinds.items()]
+
+
+def gate_facts(policy: Policy) -> list[Fact]:
+    watched = policy.gate.watched
+    facts = [
+        *(
+            Fact(title, ", ".join(c for c in watched if watched[c] == handling))
+            for handling, title in _HANDLINGS.items()
+        ),
+        Fact("Quarantined", "what reads as an instruction or a claim of privilege" if policy.gate.quarantine else ""),
+        Fact("Never stored", ", ".join(policy.never_store)),
+        Fact("Need a grant", ", ".join(policy.consequential_actions)),
+    ]
+    return [fact for fact in facts if fact.value]
+
+
+def _in_words(rule: KindRule) -> str:
+    runs = f" or {rule.independent_runs} runs" if rule.independent_runs else ""
+    parts = (
+        f"written by {' or '.join(rule.writers) or 'nobody'}" if "agent" not in rule.writers else "",
+        f"waits for a person{runs}" if rule.needs_confirmation else "active at once",
+        f"pinned to {', '.join(rule.pins).replace(ANY_SOURCE, 'a source')}" if rule.pins else "",
+        "fades" if rule.fades else "",
+        f"expires after {rule.expires_after_days} d" if rule.expires_after_days else "",
+    )
+    return "; ".join(filter(None, parts))

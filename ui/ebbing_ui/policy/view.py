@@ -1,0 +1,147 @@
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QComboBox
+
+from ebbing.engine.policies import PolicyVersion, policy_versions, signed_policy
+from ebbing.engine.transaction import Reading
+from ebbing.inspection.cases import difference
+from ebbing.model.display import counted, one_line
+from ebbing.policy.checking import problems_in
+from ebbing.policy.reading import PRESETS, parse_policy, policy_text
+from ebbing.policy.rules import Policy
+from ebbing.review.custody import set_policy
+from ebbing_ui.policy.editor import PolicyEditor
+from ebbing_ui.policy.summary import gate_facts, kind_facts
+from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import STRETCH, Card, Label, button, heading, holder, paragraph, row, rule, scrolling
+from ebbing_ui.widgets.dialogs import Question
+from ebbing_ui.widgets.diff_block import DiffBlock
+from ebbing_ui.widgets.facts import Facts
+from ebbing_ui.widgets.signer import SignerField
+from ebbing_ui.widgets.view import View
+
+_TYPING_PAUSE_MS = 150
+_EFFECT = (
+    "Running agents follow it at once. Memories already stored keep their text and expiry, but those whose kind now "
+    "needs confirmation, or is gone, are withheld until a person confirms them."
+)
+
+
+class PolicyView(View):
+    title = "Policy"
+    icon = "ph.scales"
+    follows_scope = False
+    follows_search_and_date = False
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._versions: list[PolicyVersion] = []
+        self._edited_version = 0
+        self._intact = True
+        self.editor = PolicyEditor(self.theme)
+        self.start_from = QComboBox()
+        self.start_from.setAccessibleName("Start from")
+        self.start_from.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.start_from.activated.connect(self._load_choice)
+        self.in_force = paragraph()
+        self.verdict = Label(scale=1.1, bold=True, wrap=True)
+        self.problems = paragraph(tone="red")
+        self.kinds, self._gate = Facts(), Facts()
+        self.discard = button("Discard changes", self._discard)
+        self.sign = button("Sign…", self._ask_to_sign, role="primary")
+        self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
+        self._pause.timeout.connect(self._check)
+        self.editor.textChanged.connect(self._edited)
+
+        top = holder(row(heading("Policy"), STRETCH, self.start_from), self.in_force, margin=14, gap=2)
+        bottom = holder(row(SignerField(workspace.preferences), STRETCH, self.discard, self.sign), margin=14)
+        text = Card(top, rule(), self.editor, rule(), bottom, margin=1, gap=0)
+        self._meaning = holder(rule(), heading("Kinds"), self.kinds, rule(), heading("Write gate"), self._gate, gap=12)
+        side = Card(scrolling(holder(self.verdict, self.problems, self._meaning, STRETCH, margin=16, gap=12)), margin=1)
+        self.arrange(self.split("policy", Qt.Orientation.Horizontal, (text, 780), (side, 440)))
+
+    @property
+    def _is_edited(self) -> bool:
+        return bool(self._versions) and self.editor.toPlainText() != self._versions[self._edited_version - 1].text
+
+    def refresh(self, sight: Sight) -> None:
+        def question(reading: Reading) -> tuple[list[PolicyVersion], bool]:
+            intact = signed_policy(reading.connection, reading.chain) is not None
+            return policy_versions(reading.connection, reading.chain), intact
+
+        self.workspace.read(self, question, lambda answer: self._show_versions(*answer))
+
+    def _show_versions(self, versions: list[PolicyVersion], intact: bool) -> None:
+        if (versions, intact) == (self._versions, self._intact) and self.start_from.count():
+            return
+        keep_edits = self._is_edited and len(versions) >= self._edited_version
+        self._versions, self._intact = versions, intact
+        self.start_from.clear()
+        earlier = (f"Version {entry.version}, {phrases.date(entry.signed_at)}" for entry in reversed(versions))
+        self.start_from.addItems(["Start from…", *(f"The {name} preset" for name in PRESETS), *earlier])
+        if versions and intact:
+            current = versions[-1]
+            signer = f"by {one_line(current.signed_by, 60)}" if current.signed_by else "when the store was made"
+            self.in_force.say(
+                f"Version {current.version}, signed {signer}, {phrases.date(current.signed_at)}.", "muted"
+            )
+        else:
+            self.in_force.say("This is not the text that was signed. Agents are stopped until you sign one.", "red")
+        if not keep_edits or (versions and self.editor.toPlainText() == versions[-1].text):
+            self._discard()
+
+    def _discard(self) -> None:
+        self._edited_version = len(self._versions)
+        self.editor.setPlainText(self._versions[-1].text if self._versions else "")
+        self._check()
+
+    def _load_choice(self, place: int) -> None:
+        texts = [*map(policy_text, PRESETS), *(entry.text for entry in reversed(self._versions))]
+        self.start_from.setCurrentIndex(0)
+        if place:
+            self.editor.selectAll()
+            self.editor.insertPlainText(texts[place - 1])  # so that Ctrl+Z brings the edits back
+            self.editor.verticalScrollBar().setValue(0)
+
+    def _edited(self) -> None:
+        self.sign.setEnabled(False)
+        self._pause.start()
+
+    def _check(self) -> None:
+        self._pause.stop()
+        text = self.editor.toPlainText()
+
+        def work() -> tuple[list[str], Policy | None]:
+            problems = problems_in(text)
+            return problems, None if problems else parse_policy(text)
+
+        self.workspace.tasks.ask(self.editor, work, lambda answer: self._show_check(text, *answer))
+
+    def _show_check(self, text: str, problems: list[str], policy: Policy | None) -> None:
+        self.problems.say("\n\n".join(problems), "red")
+        self._meaning.setVisible(policy is not None)
+        if policy:
+            self.verdict.say("✓ No problems", "green")
+            self.kinds.show_facts(kind_facts(policy))
+            self.problems.say(f"Owner: {policy.owner}", "muted")
+            self._gate.show_facts(gate_facts(policy))
+        else:
+            self.verdict.say(f"✕ {counted(len(problems), 'problem')}", "red")
+        worth_signing = (self._is_edited or not self._intact) and text == self.editor.toPlainText()
+        self.sign.setEnabled(policy is not None and worth_signing and self.workspace.can_change)
+        self.discard.setEnabled(self._is_edited)
+
+    def _ask_to_sign(self) -> None:
+        text, edited, workspace = self.editor.toPlainText(), self._edited_version, self.workspace
+        before = self._versions[edited - 1].text if self._versions else ""
+        changes = scrolling(Card(DiffBlock(self.theme, difference(before, text)), STRETCH, margin=12, name="inset"))
+        changes.setMinimumHeight(280)
+        question = Question(self, f"Sign version {len(self._versions) + 1}?", _EFFECT, "Sign", changes)
+        question.setMinimumWidth(680)
+        question.ask_and_wait(
+            lambda: workspace.decide(
+                lambda reviewer: set_policy(workspace.engine, reviewer.name, text, edited),
+                lambda version: question.succeed(workspace, f"Version {version} of the policy is in force."),
+                question.fail,
+            )
+        )

@@ -1,0 +1,144 @@
+"""The chosen items, and the one-key moves that decide them."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QLineEdit, QPushButton, QStackedWidget
+
+from ebbing.inspection.cases import Case, Precedent, precedents
+from ebbing.review.moves import Move, is_relation, moves_for
+from ebbing_ui.review.evidence import Evidence
+from ebbing_ui.review.forms import RelationQuestion
+from ebbing_ui.review.sitting import Sitting
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, ShortLabel, button, fill, holder, row, rule, scrolling
+from ebbing_ui.widgets.dialogs import Question
+from ebbing_ui.widgets.memory_dialogs import WordingQuestion, ask_authority
+
+_KEYS = {Move.ACCEPT: "C", Move.OTHER_HOLDS: "O", Move.BOTH_HOLD: "B", Move.REFUSE: "R", Move.EDIT: "E"}
+
+
+class CasePane(Card):
+    def __init__(self, workspace: Workspace, sitting: Sitting, back_to_queue: Callable[[], None]) -> None:
+        super().__init__(margin=1, gap=0)
+        self.shown: list[Case] = []
+        self._workspace = workspace
+        self._sitting = sitting
+        self._back_to_queue = back_to_queue
+        self.evidence = Evidence(workspace.theme)
+        self.empty_state = EmptyState()
+        self.outcome = ShortLabel(tone="muted")
+        self.reason = QLineEdit(placeholderText="Why? Enter decides, with or without a reason. Esc goes back.")
+        self.reason.setAccessibleName("Reason")
+        self.reason.returnPressed.connect(lambda: self._decide(Move.REFUSE, self.reason.text()))
+        self.moves = {
+            move: button(
+                "",
+                partial(self._press, move),
+                role="primary" if move is Move.ACCEPT else "",
+                tone="red" if move is Move.REFUSE else "",
+            )
+            for move in _KEYS
+        }
+        self.skip = button("Skip (S)", sitting.skip)
+        self.authority = button("Authority… (A)", self._ask_authority, role="flat", tone="accent")
+        self.undo = button("Undo (U)", sitting.undo, role="flat", tone="accent")
+        self.keys: dict[str, QPushButton] = {key: self.moves[move] for move, key in _KEYS.items()}
+        self.keys |= {"S": self.skip, "A": self.authority, "U": self.undo}
+        self._scroll = scrolling(self.evidence)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.empty_state)
+        self._pages.addWidget(self._scroll)
+        footer = row(self.outcome, self.authority, self.undo, gap=2)
+        footer.setStretch(0, 1)
+        fill(
+            self.body,
+            self._pages,
+            rule(),
+            holder(self.reason, row(*self.moves.values(), self.skip, STRETCH, gap=6), footer, margin=14),
+            gap=0,
+            margin=1,
+        )
+        self.reason.hide()
+        sitting.moved.connect(self._show)
+        sitting.reported.connect(self.outcome.say)
+        self._show()
+
+    def close_reason(self) -> None:
+        if self.reason.hasFocus():
+            self._back_to_queue()
+        self.reason.setText("")
+        self.reason.hide()
+
+    def _show(self) -> None:
+        before, cases = self.shown, self._sitting.cases
+        self.shown = cases
+        if [shown.detail.number for shown in before] != [shown.detail.number for shown in cases]:
+            self.close_reason()
+            self._scroll.verticalScrollBar().setValue(0)
+        if list(map(_looks, before)) != list(map(_looks, cases)):
+            self.evidence.show_cases(cases)
+            if len(cases) == 1:
+                number = cases[0].detail.number
+                self._workspace.read(self, lambda r: precedents(r, number), partial(self._show_precedents, number))
+        if self._sitting.chosen:
+            self.empty_state.explain("")
+        else:
+            step = ("See the memories", lambda: self._workspace.view_requested.emit("Memories"))
+            self.empty_state.explain("The queue is finished", "Whatever needs a person will appear here.", step)
+        self._pages.setCurrentIndex(int(bool(cases)))
+        offered, can_decide = moves_for(cases), self._workspace.can_change
+        for move, widget in self.moves.items():
+            if widget.hasFocus() and move not in offered:
+                self._back_to_queue()
+            widget.setText(f"{offered.get(move, '')} ({_KEYS[move]})")
+            widget.setEnabled(move in offered and can_decide)
+            widget.setVisible(move in offered)
+        self.skip.setEnabled(bool(cases))
+        self.authority.setEnabled(len(cases) == 1 and can_decide)
+        self.undo.setEnabled(bool(self._sitting.undoable))
+
+    def _show_precedents(self, number: int, found: list[Precedent]) -> None:
+        if [shown.detail.number for shown in self.shown] == [number]:
+            self.evidence.show_precedents(found)
+
+    def _press(self, move: Move) -> None:
+        if move is Move.EDIT:
+            self._ask_edit(self.shown[0])
+        elif move is not Move.REFUSE:
+            self._decide(move)
+        elif self.reason.isVisible():
+            self._decide(move, self.reason.text())
+        else:
+            self.reason.show()
+            self.reason.setFocus()
+
+    def _decide(self, move: Move, text: str = "") -> None:
+        if move in moves_for(self.shown):
+            self._sitting.decide(move, self.shown, text)
+
+    def _ask_edit(self, shown: Case) -> None:
+        memory, sight = shown.item.memory, self._workspace.sight
+
+        def submit(question: Question, text: str) -> None:
+            self._sitting.decide(Move.EDIT, [shown], text, question.accept, question.fail)
+
+        if is_relation(shown):
+            allowed = sight.frame.snapshot.policy.rule(memory.kind).values.get("relation") if sight else None
+            choice = RelationQuestion(self, memory.text, memory.fields["relation"], allowed)
+            choice.ask_and_wait(lambda: submit(choice, choice.relation.currentText()))
+        else:
+            wording = WordingQuestion(
+                self, memory, "Edit, then confirm", "The old text stays in its history.", "Confirm"
+            )
+            wording.ask_and_wait(lambda: submit(wording, wording.text))
+
+    def _ask_authority(self) -> None:
+        ask_authority(self, self._workspace, self.shown[0].detail)
+
+
+def _looks(shown: Case) -> object:
+    """All that is drawn of a case, leaving out strengths, which change by the microsecond."""
+    others = (*shown.rivals, *shown.replaces, *shown.dependents, *shown.detail.parents)
+    memories = [(m.commitment, m.status, m.confidence, m.integrity) for m in (shown.item.memory, *others)]
+    return memories, shown.item.why, shown.detail.pins, shown.detail.granted, shown.alike

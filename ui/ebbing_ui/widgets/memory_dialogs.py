@@ -1,0 +1,77 @@
+"""Questions about one memory that more than one view asks."""
+
+from PySide6.QtGui import QTextOption
+from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QWidget
+
+from ebbing.inspection.detail import Detail
+from ebbing.model.display import hidden_count
+from ebbing.model.memory import Memory
+from ebbing.model.terms import Origin
+from ebbing.reviewer import Reviewer
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import STRETCH, Card, Part, column, paragraph, rule, scrolling
+from ebbing_ui.widgets.dialogs import Question
+from ebbing_ui.widgets.text_block import TextBlock
+
+_WRAPPED_AT_WORDS_UP_TO = 5_000  # looking for a word's end in a long unbroken text takes Qt minutes
+
+
+class WordingQuestion(Question):
+    def __init__(self, parent: QWidget, memory: Memory, title: str, advice: str, yes: str) -> None:
+        self.editor = QPlainTextEdit(tabChangesFocus=True)
+        self.editor.setAccessibleName("The memory's text")
+        if len(memory.text) > _WRAPPED_AT_WORDS_UP_TO:
+            self.editor.setWordWrapMode(QTextOption.WrapMode.WrapAnywhere)
+        self.editor.setPlainText(memory.text)
+        if hidden_count(memory.text):
+            advice += " The text holds invisible characters, which this editor does not show."
+        super().__init__(parent, title, f"{advice} Ctrl+Enter saves.", yes, self.editor)
+        unedited = self.text
+        self.editor.textChanged.connect(lambda: self.yes.setEnabled(bool(self.text.strip()) and self.text != unedited))
+        self.yes.setEnabled(False)
+        self.editor.setFocus()
+
+    @property
+    def text(self) -> str:
+        # `toPlainText` would turn no-break spaces into ordinary ones.
+        return self.editor.document().toRawText().replace("\u2029", "\n")
+
+
+def ask_authority(parent: QWidget, workspace: Workspace, detail: Detail) -> None:
+    memory, sight = detail.memory, workspace.sight
+    boxes = {
+        action: QCheckBox(action) for action in (sight.frame.snapshot.policy.consequential_actions if sight else ())
+    }
+    for action, box in boxes.items():
+        box.setChecked(action in detail.granted)
+    locked = QCheckBox("Read-only for agents")
+    locked.setChecked(memory.read_only)
+    text = scrolling(Card(TextBlock(memory.text), STRETCH, margin=12, name="inset"))
+    text.setFixedHeight(110)
+    warning: list[Part] = []
+    if memory.origin is Origin.UNTRUSTED:
+        warning.append(paragraph("⚠ It is untrusted. Check it against a source of your own first.", "amber"))
+    advice = (
+        "An agent may take a ticked action on this memory's word, without asking anyone. That covers this text only."
+    )
+    question = Question(
+        parent, "What may it justify?", advice, "Sign", text, *warning, column(*boxes.values()), rule(), locked
+    )
+
+    def start() -> None:
+        actions, read_only = [action for action, box in boxes.items() if box.isChecked()], locked.isChecked()
+
+        def sign(reviewer: Reviewer) -> None:
+            with workspace.engine.write():
+                if set(actions) != set(detail.granted):
+                    if detail.granted:
+                        reviewer.revoke(memory.id)
+                    if actions:
+                        reviewer.grant(memory.id, actions, seen=memory.commitment)
+                if read_only != memory.read_only:
+                    reviewer.set_read_only(memory.id, read_only)
+
+        notice = f"It may justify {', '.join(actions) or 'no consequential action'}."
+        workspace.decide(sign, lambda _: question.succeed(workspace, notice), question.fail)
+
+    question.ask_and_wait(start)
