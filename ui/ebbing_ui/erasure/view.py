@@ -159,6 +159,7 @@ class ErasureView(View):
         self.reference.setText("")
         self.workspace.look_through(filter=Filter())
         self.workspace.verify_if_quick()
+        self.take_focus()
 
     def _fail(self, error: EbbingError) -> None:
         self._end_work()

@@ -49,7 +49,7 @@ class View(QWidget):
         splitter.setHandleWidth(GAP)
         for place, (pane, size) in enumerate(panes):
             splitter.addWidget(pane)
-            splitter.setStretchFactor(place, int(size == max(size for _, size in panes)))
+            splitter.setStretchFactor(place, 1)
         splitter.setSizes([size for _, size in panes])
         splitter.restoreState(preferences.layout(f"splitters/{name}"))
         splitter.splitterMoved.connect(lambda: preferences.set(f"splitters/{name}", splitter.saveState()))
