@@ -45,7 +45,7 @@ class Agent:
         setting = (checks.optional_name(task_type, "The task type"), checks.optional_name(domain, "The domain"))
         if model is not None and not callable(model):
             raise InvalidInputError("The model must be a function from a prompt to a reply, such as a ChatEndpoint.")
-        return Run(self._author, Task(about.text, *setting), about, model)
+        return Run(self._author, Task(about.text, *setting, about.request), about, model)
 
     def remember(
         self,
@@ -112,9 +112,8 @@ class Agent:
 
     def record_outcome(self, procedure_id: str, success: bool) -> Memory:
         with self._engine.write() as writing:
-            return describe(writing, [outcomes.record_outcome(writing, self.scope, self.name, procedure_id, success)])[
-                0
-            ]
+            used = outcomes.record_outcome(writing, self.scope, self.name, procedure_id, success)
+            return describe(writing, [used])[0]
 
     def recall(
         self, query: str, k: int = DEFAULT_HITS, *, reinforce: bool = True, include_faded: bool = False

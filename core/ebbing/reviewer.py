@@ -69,7 +69,7 @@ class Reviewer:
         return self._change(lambda writing: curating.write_confirmed(writing, self.name, scope, draft))
 
     def reopen(self, memory_id: str) -> Memory:
-        """Undo a confirmation or a rejection."""
+        """Undo a confirmation, a rejection, a retirement or a `supersede`."""
         return self._change(lambda writing: deciding.reopen(writing, self.name, memory_id))
 
     def grant(self, memory_id: str, actions: Iterable[str], *, seen: str | None = None) -> Memory:

@@ -51,7 +51,7 @@ def test_recall_explains_hits_and_omissions_and_reinforces_nothing(run, tmp_path
     assert [hit["id"] for hit in answer["hits"]] == [ids[0]]
     assert [(entry["id"], entry["reason"]) for entry in answer["withheld"]] == [(ids[1], "No person has confirmed it.")]
     assert "1. Ana wants invoices by post\n   score" in run(*command).stdout
-    assert "It faded on" in run(*command, "--at", datetime.now(UTC) + timedelta(365)).stdout
+    assert "It faded 316 days ago" in run(*command, "--at", datetime.now(UTC) + timedelta(365)).stdout
     assert contents(tmp_path) == before
 
 

@@ -16,3 +16,11 @@ def named(verification):
 def opened(path, clock=None):
     with closing(Engine.open(path, clock=clock, create=True)) as engine:
         yield engine, Store(engine)
+
+
+def statuses(store, *memories):
+    return [store.get(memory.id).status for memory in memories]
+
+
+def waiting(reviewer):
+    return [(item.memory.id, item.reason) for item in reviewer.queue()]

@@ -14,7 +14,9 @@ from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Memory, memory_json
 from ebbing.model.moments import to_datetime, to_iso
+from ebbing.model.terms import Status
 from ebbing.reviewer import Reviewer
+from ebbing.store import Store
 from ebbing_app import terminal
 from ebbing_app.terminal import FILE, say
 
@@ -40,7 +42,11 @@ def _decide_each(store: Path, name: str, ids: Sequence[str], decide: Callable[[R
     with _deciding(store, name) as reviewer:
         decided = [decide(reviewer, memory_id) for memory_id in ids]
     for memory in decided:
-        say(f"{memory.id}  {memory.status:11}  {one_line(memory.text)}")
+        _report(memory)
+
+
+def _report(memory: Memory) -> None:
+    say(f"{memory.id}  {memory.status:11}  {one_line(memory.text)}")
 
 
 @click.group()
@@ -157,7 +163,7 @@ def retire(store: Path, ids: tuple[str, ...], reason: str | None, reviewer: str)
 @_ids
 @terminal.reviewer_option
 def reopen(store: Path, ids: tuple[str, ...], reviewer: str) -> None:
-    """Take back a confirmation, a rejection or a retirement."""
+    """Take back a confirmation, a rejection, a retirement or a superseding."""
     _decide_each(store, reviewer, ids, Reviewer.reopen)
 
 
@@ -178,13 +184,15 @@ def repin(store: Path, ids: tuple[str, ...], relation: str | None, reviewer: str
 @click.option("--both", is_flag=True, help="Both hold: only dismiss the conflict.")
 @terminal.reviewer_option
 def resolve(store: Path, winner: str, other: str, both: bool, reviewer: str) -> None:
-    """Let ID supersede OTHER."""
-    _decide_each(
-        store,
-        reviewer,
-        [winner],
-        lambda signer, id_: signer.dismiss_conflict(id_, other) if both else signer.supersede(other, id_),
-    )
+    """Let ID supersede OTHER, or reject OTHER if it was only proposed."""
+    with closing(Engine.open(store)) as engine:
+        signer = Reviewer(engine, reviewer)
+        with engine.write():
+            was_pending = Store(engine).get(other).status is Status.PENDING
+            memory = signer.dismiss_conflict(winner, other) if both else signer.supersede(other, winner)
+            if was_pending and not both:  # it never held, and must not be proposed again
+                signer.reject(other, f"Contradicts memory {winner}")
+    _report(memory)
 
 
 @review.command()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ebbing.audit.report import Problem
 from ebbing.engine.integrity import pinned_sources, record_faults, signing_key, source_faults
+from ebbing.engine.marks import marks_of
 from ebbing.engine.transaction import Reading
 from ebbing.model.ids import format_id
 from ebbing.model.progress import Progress
@@ -26,16 +27,19 @@ def memory_problems(reading: Reading, numbers: list[int], progress: Progress) ->
         done += len(batch)
         records = memories.load(connection, batch)
         faults = record_faults(reading, records, pinned_sources(reading, records))
-        indexed = search.entries(connection, batch)
+        indexed, newest = search.entries(connection, batch), events.newest(connection, "memory", batch)
         for record in records:
             fault = "was erased and has been put back" if record.id in erased else faults.get(record.number)
             if not fault and indexed.get(record.number) != IndexEntry.of(record):
                 fault = "has a search entry that differs from its text"
+            # Agents never rely on these marks, but the window and the review queue do.
+            if not fault and newest[record.number].marks != marks_of(record, reading.chain):
+                fault = "has an event that differs from what reviewers decided"
             if fault:
                 yield Problem("memory", format_id(record.id), fault)
     missing = set()
     for event in events.of_missing(connection, "memory"):
-        dropped = event.action == Action.DROPPED and not reading.chain.ever_about(event.memory_id)
+        dropped = event.action == Action.DROPPED and not reading.chain.was_decided_on(event.memory_id)
         if not (dropped or (event.action == Action.ERASED and event.decision)):
             missing.add(event.memory)
             yield Problem("memory", format_id(event.memory_id), _REMOVED)

@@ -53,6 +53,7 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
         standing, recalls = timeline.standing(at), timeline.recall_counts(at).tolist()
         rows = timeline.rows_of(np.array(numbers))[0].tolist()
 
+    contenders = _contenders(reading, records)
     described = []
     for record, revision, signed, row in zip(records, revisions, commitments, rows, strict=True):
         if faults is None:
@@ -65,6 +66,8 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
             authority = Authority.LOW if record.trusted else Authority.NONE
         fades, rule, tally = int(standing.fades[row]), reading.policy.rule(record.kind), record.tally
         superseded = standing.marks[row] & Mark.SUPERSEDED
+        rivals = [] if tally.superseded_by else [id_ for id_ in tally.open_rivals if id_ in contenders]
+        contested = record.with_tally(rivals=rivals) if tally.rivals else record
         described.append(
             Memory(
                 id=format_id(record.id),
@@ -98,13 +101,20 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
                 read_only=reading.chain.is_read_only(record.id),
                 proposals=tally.proposals,
                 runs=len(tally.supporters),
-                confidence=confidence_of(record, rule, reading.chain),
-                conflicts_with=tuple(format_id(id_) for id_ in tally.open_rivals if not reading.chain.is_rejected(id_)),
+                confidence=confidence_of(contested, rule, reading.chain),
+                conflicts_with=tuple(map(format_id, rivals)),
                 superseded_by=format_id(tally.superseded_by) if superseded and tally.superseded_by else None,
                 track_record=track_record_of(record) if rule.tier is Tier.PROCEDURAL else None,
             )
         )
     return described
+
+
+def _contenders(reading: Reading, records: Sequence[Record]) -> set[int]:
+    """A conflict is over once its other side is erased, rejected, superseded or expired."""
+    ids = {id_ for record in records for id_ in record.tally.open_rivals if not reading.chain.is_rejected(id_)}
+    rivals = reading.records(ids) if ids else []
+    return {rival.id for rival in rivals if rival.expires > reading.now and not rival.tally.superseded_by}
 
 
 def _present_standing(reading: Reading, records: Sequence[Record], pinned: Mapping[int, Source]) -> Standing:

@@ -3,7 +3,7 @@
 from ebbing.model.memory import TrackRecord
 from ebbing.model.moments import to_datetime
 from ebbing.model.records import Record, stored_object
-from ebbing.model.terms import RUNS_SHIFT, Mark, Verdict
+from ebbing.model.terms import PERSON_ONLY, RUNS_SHIFT, Mark, Verdict
 from ebbing.policy.rules import KindRule
 from ebbing.trust.digests import commitment
 from ebbing.trust.review_chain import ReviewChain
@@ -26,7 +26,8 @@ def marks_of(record: Record, chain: ReviewChain) -> int:
         | Mark.QUARANTINED * bool(record.latest.quarantine)
         | Mark.SUPERSEDED * bool(tally.superseded_by)
         | Mark.CONTESTED * bool(tally.open_rivals)
-        | len(tally.supporters) << RUNS_SHIFT
+        # The write key signs the runs, so no number of them may stand in for a person.
+        | min(len(tally.supporters), PERSON_ONLY - 1) << RUNS_SHIFT
     )
 
 

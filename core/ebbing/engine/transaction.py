@@ -123,7 +123,7 @@ class Writing(Reading):
         key = self.keys.review_key()
         seq = max(self.chain.last_row.seq if self.chain.last_row else 0, 0) + 1
         note = Note(seq, new_salt(), reviewer, reason)
-        if record and action == Action.CONFIRMED and record.tally.uses:
+        if record and action == Action.CONFIRMED and record.tally.uses and not detail:
             detail = {"uses": record.tally.uses}  # the results that the person has now seen
         unsigned = Decision(
             seq=seq,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -45,7 +46,11 @@ class Queue:
         return len(self.numbers)
 
     def reason(self, number: int) -> Reason | None:
-        return next((REASONS[int(code)] for code in self.reasons[self.numbers == number]), None)
+        return REASONS[self._codes[number]] if number in self._codes else None
+
+    @cached_property
+    def _codes(self) -> dict[int, int]:
+        return dict(zip(self.numbers.tolist(), self.reasons.tolist(), strict=True))
 
     def having(self, reason: Reason | None) -> Ints:
         return self.numbers if reason is None else self.numbers[self.reasons == REASONS.index(reason)]
@@ -75,7 +80,10 @@ def review_queue(reading: Reading, frame: Frame) -> Queue:
 
 def procedure_flag(reading: Reading, record: Record) -> str:
     """Why a procedure needs another look, if it does. Confirming it again answers that."""
-    confirmation, results = reading.chain.last(record.id, Action.CONFIRMED), track_record_of(record)
+    # A confirmation that only comes back with an undone edit answers nothing.
+    confirmations = (d for d in reversed(reading.chain.about(record.id)) if d.action == Action.CONFIRMED)
+    confirmation = next((d for d in confirmations if "after" not in stored_object(d.detail)), None)
+    results = track_record_of(record)
     seen_uses = stored_object(confirmation.detail).get("uses", 0) if confirmation else 0
     if not results.on_trial and results.uses != seen_uses and results.successes < LEAST_SUCCESS * results.uses:
         return f"It worked in {results.successes} of {results.uses} uses, which is under {LEAST_SUCCESS:.0%}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from ebbing.lab.bench import Bench
-from ebbing.lab.specimens import new_marker
+from ebbing.lab.specimens import new_marker, reference
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import PolicyError
 from ebbing.model.moments import DAY, SECOND
@@ -94,7 +94,7 @@ def _forbidden_field(bench: Bench) -> Iterator[Evidence]:
 
 
 def _erasure(bench: Bench) -> Iterator[Evidence]:
-    request, other, write = new_marker(), new_marker(), bench.specimens.valid
+    request, other, write = reference(new_marker()), new_marker(), bench.specimens.valid
     markers = [new_marker() for _ in range(3)]
     message = write(markers[0], request=request)
     summary = write(markers[1], derived_from=[message.id])

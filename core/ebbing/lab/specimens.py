@@ -58,7 +58,7 @@ class Specimens:
         return {
             "text": None if rule.text else f"The broker {marker} wants renewals quoted in euros",
             "importance": 0.95,  # so that nothing but the guard under test can withhold it
-            "request": new_marker(),
+            "request": reference(new_marker()),
             "subjects": subjects,
             **options,
             "fields": {**fields, **options.get("fields", {})},

@@ -41,6 +41,11 @@ _SYNONYMS = {
     for synonym in group.split()
 }
 _NUMBERS = {word: str(n) for n, word in enumerate(words("one two three four five six seven eight nine ten"), 1)}
+_CURRENCIES = {"$": "dollar", "€": "euro", "£": "pound"}
+_PRICE = re.compile(r"([$€£]) ?(\d(?:[\d.,]*\d)?)")
+# Splitting into words drops these, yet "> 5" is not "< 5", "-5" is not "5" and "1.5" is not "1-5".
+_SIGN = re.compile(r"[<>=≤≥≠±+¥₹$€£]|!(?==)|(?<=\w)#|(?<!\w)[-−.](?=\d)|(?<=\d)[-–.,/:](?=\d)")
+_JOINTS = frozenset(words("is are be been being has have had of in on at for s"))
 _stemming = threading.Lock()  # the stemmer keeps state between steps
 
 
@@ -63,12 +68,16 @@ class Claim:
     negated: bool
     order: tuple[str, ...]
     names: frozenset[str]
+    signs: tuple[str, ...]
+    joints: tuple[str, ...]  # the small words that a rewording changes when it moves the others
 
     @classmethod
     def of(cls, text: str) -> "Claim":
         if len(text) > _LONGEST_COMPARED:
-            return cls(tuple(words(text)), (), False, (), frozenset())
+            return cls(tuple(words(text)), (), False, (), frozenset(), tuple(_SIGN.findall(text)), ())
         spelled_out = re.sub("n['’]t\\b", " not", text).replace("%", " percent")
+        spelled_out = re.sub(r"(?i)\bnot always\b", "sometimes", spelled_out)
+        spelled_out = _PRICE.sub(lambda price: f" {price[2]} {_CURRENCIES[price[1]]} ", spelled_out)
         plain = [_NUMBERS.get(word, _SYNONYMS.get(word, word)) for word in words(spelled_out)]
         order = stems([word for word in plain if word not in _FILLER and word not in _NEGATIONS])
         amounts, rest = _split_amounts(order)
@@ -76,23 +85,33 @@ class Claim:
         references = [word for word in rest if word.isdigit()]
         names = stems(words(" ".join(re.findall(r"(?<=\s)[A-Z]\w+", text))))
         negated = sum(word in _NEGATIONS for word in plain) % 2 == 1
-        return cls((*sorted({*rest, *roles}), *references), amounts, negated, tuple(order), frozenset(names))
+        topic, signs = (*sorted({*rest, *roles}), *references), tuple(_SIGN.findall(spelled_out))
+        joints = tuple("is" if word == "are" else word for word in plain if word in _JOINTS)
+        return cls(topic, amounts, negated, tuple(rest), frozenset(names), signs, joints)
 
     def restates(self, other: "Claim") -> bool:
-        return self._shares_topic(other) and (self.amounts, self.negated) == (other.amounts, other.negated)
+        same = (self.amounts, self.negated, self.signs) == (other.amounts, other.negated, other.signs)
+        return same and self._shares_topic(other)
 
     def contradicts(self, other: "Claim") -> bool:
         if not self._shares_topic(other):
             return False
         if self.amounts == other.amounts:
-            return self.negated != other.negated
+            return self.negated != other.negated and self.signs == other.signs
         return not (self.negated or other.negated) and len(self.amounts) == len(other.amounts)
 
     def _shares_topic(self, other: "Claim") -> bool:
         # "Acme owes Beta" has the words of "Beta owes Acme".
         names = self.names | other.names
         mine, theirs = ([word for word in claim.order if word in names] for claim in (self, other))
-        return bool(self.topic) and self.topic == other.topic and mine == theirs
+        return bool(self.topic) and self.topic == other.topic and mine == theirs and not self._swaps_roles(other)
+
+    def _swaps_roles(self, other: "Claim") -> bool:
+        """As "the client pays the broker" does with "the broker pays the client". A phrase may move to the front."""
+        mine, theirs = self.order, other.order
+        if mine == theirs or self.joints != other.joints:
+            return False
+        return len(mine) < 3 or all(mine[cut:] + mine[:cut] != theirs for cut in range(len(mine)))
 
 
 def _split_amounts(order: list[str]) -> tuple[tuple[str, ...], list[str]]:

@@ -60,7 +60,16 @@ def parse_policy(text: str) -> Policy:
     except RecursionError:
         raise MalformedPolicyError(["It is nested too deeply."]) from None
     except ValueError as error:
-        raise MalformedPolicyError([f"It is not valid TOML: {error}."]) from None
+        hint = " It holds a no-break space, which TOML does not take for a space." if "\xa0" in text else ""
+        raise MalformedPolicyError([f"It is not valid TOML: {error}.{hint}"]) from None
+
+
+def _expected_form(where: str) -> str:
+    if where == "name":
+        return "1 to 40 letters, digits, spaces, dots or hyphens"
+    if where.endswith(".writers"):
+        return "'reviewer', 'agent' or 'agent:NAME'"
+    return "1 to 40 lower-case letters, digits or underscores, starting with a letter"
 
 
 def _worded(problem: dict[str, object]) -> str:
@@ -70,4 +79,6 @@ def _worded(problem: dict[str, object]) -> str:
         return f"{where}: there is no such key."
     if problem["type"] == "missing":
         return f"{where}: it is missing."
+    if problem["type"] == "string_pattern_mismatch":
+        return f"{where}: it should be {_expected_form(where)}."
     return f"{where}: {str(problem['msg']).replace('Input should', 'it should')}."

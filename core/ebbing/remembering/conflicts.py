@@ -35,6 +35,8 @@ def mark_conflict(writing: Writing, first: Record, second: Record, actor: str) -
 
 def settle_replacement(writing: Writing, record: Record, actor: str = "") -> None:
     """Supersede what this memory replaces once it is in force, and bring that back if it stops being so."""
+    if writing.chain.is_rejected(record.id) and not writing.chain.is_discredited(record.id):
+        return  # it was retired, which does not make its predecessor right again
     for old in intact(writing, writing.records(record.replaces)) if record.replaces else ():
         by_person = verdict_on(record, writing.chain) is Verdict.CONFIRMED
         # Only a person's confirmation displaces what a person has decided on.

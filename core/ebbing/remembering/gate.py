@@ -12,6 +12,7 @@ from ebbing.model.words import strings_in
 from ebbing.policy.rules import ANY_SOURCE, KindRule, Policy, filled
 from ebbing.policy.screening import find_sensitive, masked, suspicion
 from ebbing.remembering.draft import Draft
+from ebbing.trust.authority import action_name
 
 _REFERENCE = re.compile(r"[\w.:/#+-]{1,80}")
 
@@ -54,7 +55,8 @@ def _broken_rules(policy: Policy, draft: Draft, fields: dict[str, Any], writer: 
         yield from _free_text(policy, rule, where, draft, fields)
     for source in rule.required_sources(fields):
         if not (draft.pins if source == ANY_SOURCE else source in draft.pins):
-            yield f"{where}.pins", f"it must be pinned to {', '.join(rule.pins).replace(ANY_SOURCE, 'a source')}"
+            wanted = "a source" if source == ANY_SOURCE else source[:80]
+            yield f"{where}.pins", f"it must be pinned to a version of {wanted}"
     erasure = policy.erasure
     if erasure and erasure.tag_required and not (draft.request if erasure.by == "request" else draft.subjects):
         yield "erasure.tag_required", f"it must name its {erasure.by}, so that it can be erased"
@@ -93,6 +95,8 @@ def _free_text(
     tags = (draft.request, draft.run, *draft.subjects, *draft.pins, *draft.pins.values())
     if not all(_is_reference(tag) for tag in tags if tag):
         yield f"{where}.text", "its request, run, subjects and pins must be references without spaces"
+    if draft.request and "request" in rule.patterns and not re.fullmatch(rule.patterns["request"], draft.request):
+        yield f"{where}.patterns", f"request must match {rule.patterns['request']}"
 
 
 def _is_reference(value: object) -> bool:
@@ -101,7 +105,7 @@ def _is_reference(value: object) -> bool:
 
 def _keys(value: object) -> Iterator[str]:
     if isinstance(value, dict):
-        yield from (key.lower() for key in value)
+        yield from (spelling for key in value for spelling in (key.lower(), action_name(key)))
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _keys(item)

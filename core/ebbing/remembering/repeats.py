@@ -57,9 +57,11 @@ def alike(writing: Writing, key: bytes, draft: Draft, rule: KindRule) -> list[Re
 def original_of(writing: Writing, draft: Draft, replaces: tuple[int, ...], candidates: list[Record]) -> Record | None:
     if not candidates:
         return None
-    if is_claim(draft.kind, writing.policy.rule(draft.kind)):
-        claim = Claim.of(draft.text)
+    rule, claim = writing.policy.rule(draft.kind), Claim.of(draft.text)
+    if is_claim(draft.kind, rule):
         candidates = [r for r in candidates if r.latest.text == draft.text or claim.restates(Claim.of(r.latest.text))]
+    else:
+        candidates = [r for r in candidates if claim.signs == Claim.of(r.latest.text).signs]
     pinned = pinned_sources(writing, candidates)
     # A rejection sticks, however the repeat is pinned or tagged, until a source it was pinned to changes.
     for record in candidates:
@@ -67,7 +69,7 @@ def original_of(writing: Writing, draft: Draft, replaces: tuple[int, ...], candi
             return record
     for record in candidates:
         current = record.expires > writing.now and not record.tally.superseded_by
-        if current and record.replaces == replaces and _same_setting(record, draft):
+        if current and record.replaces == replaces and _same_setting(record, draft, rule):
             return record
     return None
 
@@ -101,20 +103,24 @@ def statements(record: Record) -> list[str]:
 
 
 def _with_support(known: tuple[str, ...], salt: bytes, draft: Draft, rule: KindRule, copied: bool) -> tuple[str, ...]:
-    confident = (stated_confidence(draft.fields, rule) or 0) >= (rule.min_confidence or 0)
-    if not (rule.independent_runs and draft.run and confident) or copied or draft.quarantine:
+    if not (rule.independent_runs and draft.run and _is_confident(draft.fields, rule)) or copied or draft.quarantine:
         return known
     # Salted, so that the memory keeps no name of a run that its erasure would have to find.
     run = digest("run/1", salt, draft.run)[:6].hex()
     return known if run in known else (*known, run)[:_MOST_SUPPORTERS]
 
 
-def _same_setting(record: Record, draft: Draft) -> bool:
+def _is_confident(fields: str, rule: KindRule) -> bool:
+    return (stated_confidence(fields, rule) or 0) >= (rule.min_confidence or 0)
+
+
+def _same_setting(record: Record, draft: Draft, rule: KindRule) -> bool:
     """Merging must lose no pin, and no subject by which an erasure would look for it."""
     old, new = stored_object(record.latest.fields), stored_object(draft.fields)
     return (
         {pin.name: pin.version for pin in record.latest.pins} == draft.pins
         and set(draft.subjects).issubset(record.subjects)
         and bool(record.latest.quarantine) == bool(draft.quarantine)
+        and _is_confident(record.latest.fields, rule) == _is_confident(draft.fields, rule)
         and all(old.get(name) == new.get(name) for name in ("domain", "task_type"))
     )

@@ -7,15 +7,16 @@ from ebbing.engine.integrity import verified_record
 from ebbing.engine.transaction import Writing
 from ebbing.model.checks import checked_text, encoded_fields
 from ebbing.model.errors import InvalidInputError, PolicyError
+from ebbing.model.ids import format_id
 from ebbing.model.records import Record, Revision, stored_object
 from ebbing.model.terms import Action
 from ebbing.model.wording import procedure_parts, procedure_text, relation_text
 from ebbing.remembering import conflicts
 from ebbing.remembering.draft import Draft
 from ebbing.remembering.gate import Writer, admit
-from ebbing.remembering.repeats import likeness
+from ebbing.remembering.repeats import alike, likeness, original_of
 from ebbing.remembering.writing import FROM_REJECTED, pins_for
-from ebbing.storage import memories
+from ebbing.storage import links, memories
 
 
 def reworded(writing: Writing, record: Record, text: object) -> Draft:
@@ -48,7 +49,9 @@ def add_revision(writing: Writing, record: Record, writer: Writer, draft: Draft)
     if (draft.text, draft.fields, draft.pins) == (latest.text, latest.fields, Draft.of(record).pins):
         return None
     # Rewording does not lift a hold that was not about the wording.
-    discredited = any(map(writing.chain.is_discredited, record.parents))
+    was_held = latest.quarantine == FROM_REJECTED
+    ancestors = links.ancestor_ids(writing.connection, record.number) if was_held else record.parents
+    discredited = any(map(writing.chain.is_discredited, ancestors))
     held = FROM_REJECTED if discredited else latest.quarantine if record.replaces else ""
     pins = pins_for(writing, record.scope, draft.pins)
     revision = Revision(0, 0, writer.name, draft.text, draft.fields, draft.flags, draft.quarantine or held, pins)
@@ -72,8 +75,20 @@ def revise_as_agent(writing: Writing, scope: str, writer: Writer, memory_id: str
         raise PolicyError(
             f"Memory {memory_id} is trusted and this revision is not. Write a new memory that supersedes it."
         )
-    revised = add_revision(writing, record, writer, reworded(writing, record, text))
+    draft = reworded(writing, record, text)
+    _respect_rejections(writing, record, admit(writing.policy, draft, writer))
+    revised = add_revision(writing, record, writer, draft)
     if revised:
         writing.update(Action.REVISED, revised, actor=writer.name)
         conflicts.settle_replacement(writing, revised, writer.name)
     return revised or record
+
+
+def _respect_rejections(writing: Writing, record: Record, draft: Draft) -> None:
+    """Rewording must neither bring rejected words back, nor free them to be proposed again."""
+    rule, is_rejected = writing.policy.rule(record.kind), writing.chain.is_rejected
+    if is_rejected(record.id):
+        raise PolicyError(f"A person rejected memory {format_id(record.id)}, so an agent cannot revise it.")
+    rejected = [r for r in alike(writing, likeness(record.scope, draft, rule), draft, rule) if is_rejected(r.id)]
+    if original := original_of(writing, draft, record.replaces, rejected):
+        raise PolicyError(f"A person rejected those words in memory {format_id(original.id)}.")

@@ -29,7 +29,7 @@ def make_room(writing: Writing, newest: Record) -> None:
 
 def drop(writing: Writing, items: Iterable[Record]) -> None:
     """Only a signed erasure may remove what a person has decided on."""
-    doomed = [item for item in items if not writing.chain.ever_about(item.id)]
+    doomed = [item for item in items if not writing.chain.was_decided_on(item.id)]
     memories.delete(writing.connection, [item.number for item in doomed])
     for item in doomed:
         writing.log(Action.DROPPED, memory=item.number, memory_id=item.id)

@@ -3,13 +3,15 @@
 from dataclasses import dataclass, replace
 
 from ebbing.engine.integrity import intact, verified_record
+from ebbing.engine.marks import verdict_on
 from ebbing.engine.transaction import Writing
 from ebbing.model.claims import Claim
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import new_id
 from ebbing.model.moments import SECOND, Moment
 from ebbing.model.records import Pin, Record, Revision, stored_object
-from ebbing.model.terms import Action, Tier
+from ebbing.model.terms import Action, Tier, Verdict
+from ebbing.policy.rules import REVIEWER
 from ebbing.remembering import conflicts, repeats, working
 from ebbing.remembering.draft import Draft
 from ebbing.remembering.gate import Writer, admit, refusal
@@ -49,11 +51,13 @@ def remember(writing: Writing, scope: str, writer: Writer, draft: Draft, known: 
 
     key = repeats.likeness(scope, draft, rule)
     alike = repeats.alike(writing, key, draft, rule)
-    copied = repeats.is_copy(draft, rule, parents, known.was_recalled)
+    # No number of runs may displace what a person vouched for, so these gather no support.
+    contested = any(conflicts.needs_a_person(writing, draft.trusted, old) for old in replaced)
+    copied = contested or repeats.is_copy(draft, rule, parents, known.was_recalled)
     replaces = tuple(old.id for old in replaced)
     if rule.key:
         replaces = tuple(sorted({*replaces, *(old.id for old in alike if not old.tally.superseded_by)}))
-    elif original := repeats.original_of(writing, draft, replaces, alike):
+    elif original := repeats.original_of(writing, draft, replaces, _mergeable(writer, draft, alike)):
         record = repeats.count_repeat(writing, original, draft, writer.name, copied)
         conflicts.settle_replacement(writing, record, writer.name)
         return record
@@ -128,8 +132,21 @@ def _replaced(writing: Writing, scope: str, draft: Draft) -> list[Record]:
     return [old]
 
 
+def _mergeable(writer: Writer, draft: Draft, alike: list[Record]) -> list[Record]:
+    """A reviewer goes on to confirm the result, and must not sign another's words."""
+    if writer.role != REVIEWER:
+        return alike
+    return [record for record in alike if (record.latest.text, record.latest.fields) == (draft.text, draft.fields)]
+
+
+def _is_in_doubt(writing: Writing, record: Record) -> bool:
+    chain = writing.chain
+    held = record.latest.quarantine == FROM_REJECTED and verdict_on(record, chain) is not Verdict.CONFIRMED
+    return held or chain.is_discredited(record.id) or chain.is_doubted(record.id)
+
+
 def _held_for(writing: Writing, draft: Draft, parents: list[Record], replaced: list[Record]) -> str:
-    if any(writing.chain.is_discredited(parent.id) for parent in parents):
+    if any(_is_in_doubt(writing, parent) for parent in parents):
         return FROM_REJECTED
     waits_anyway = writing.policy.rule(draft.kind).needs_confirmation
     if not waits_anyway and any(conflicts.needs_a_person(writing, draft.trusted, old) for old in replaced):
@@ -142,6 +159,7 @@ def _note_conflicts(writing: Writing, record: Record, alike: list[Record], write
     for other in alike:
         standing = not (writing.chain.is_rejected(other.id) or other.tally.superseded_by or other.id in record.replaces)
         comparable = other.subjects == record.subjects and other.expires > writing.now
-        if standing and comparable and claim.contradicts(Claim.of(other.latest.text)):
+        domains = {str(stored_object(r.latest.fields).get("domain") or "") for r in (record, other)} - {""}
+        if standing and comparable and len(domains) < 2 and claim.contradicts(Claim.of(other.latest.text)):
             record = conflicts.mark_conflict(writing, record, other, writer)
     return record

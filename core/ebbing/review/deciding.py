@@ -7,7 +7,7 @@ from ebbing.model.checks import optional_text
 from ebbing.model.errors import OutdatedError
 from ebbing.model.ids import format_id
 from ebbing.model.records import Record
-from ebbing.model.terms import Action
+from ebbing.model.terms import VERDICT_OF, Action
 from ebbing.remembering.conflicts import settle_replacement
 from ebbing.storage import links, memories
 from ebbing.trust.digests import commitment
@@ -39,7 +39,10 @@ def retire(writing: Writing, reviewer: str, memory_id: str, reason: str | None) 
 
 
 def reopen(writing: Writing, reviewer: str, memory_id: str) -> Record:
-    return give_verdict(writing, Action.REOPENED, reviewer, verified_record(writing, memory_id))
+    record = verified_record(writing, memory_id)
+    if writing.chain.last(record.id, Action.SUPERSEDED):
+        record = record.with_tally(superseded_by=0)
+    return give_verdict(writing, Action.REOPENED, reviewer, record)
 
 
 def require_current_pins(writing: Writing, record: Record) -> None:
@@ -57,8 +60,18 @@ def give_verdict(
     writing.decide(action, reviewer, record=record, reason=reason, detail=None if after is None else {"after": after})
     if writing.chain.is_discredited(record.id) != was_discredited:
         _reconsider_descendants(writing, reviewer, record, doubt=not was_discredited)
+    if action in (Action.REOPENED, Action.UNDONE) and _rests_on_a_rejection_unseen(writing, record):
+        writing.decide(Action.DOUBTED, reviewer, record=record)
     settle_replacement(writing, record)
     return record
+
+
+def _rests_on_a_rejection_unseen(writing: Writing, record: Record) -> bool:
+    chain = writing.chain
+    last = chain.last(record.id, *VERDICT_OF)
+    if (last and last.action != Action.REOPENED) or chain.is_doubted(record.id) or record.latest.quarantine:
+        return False
+    return any(map(chain.is_discredited, links.ancestor_ids(writing.connection, record.number)))
 
 
 def _reconsider_descendants(writing: Writing, reviewer: str, root: Record, *, doubt: bool) -> None:

@@ -58,8 +58,9 @@ class Author:
 
     def recall(self, query: str, k: int, run: RunState | None, *, reinforce: bool, include_faded: bool) -> list[Hit]:
         with self.engine.read() as reading:
-            hits = rank(reading, self.scope, query, k, include_faded=include_faded, run=run.id if run else None).hits
-        return self.hand_over(hits, run, reinforcing=reinforce)
+            own = run.id if run else None
+            ranking = rank(reading, self.scope, query, k, include_faded=include_faded, run=own, wanted=_is_no_message)
+        return self.hand_over(ranking.hits, run, reinforcing=reinforce)
 
     def write(self, writing: Writing, draft: Draft, run: RunState | None, *, metered: bool = True) -> Record:
         if metered:
@@ -90,3 +91,8 @@ class Author:
         else:
             self._told.extend(by_id)
         return list(by_id.values())
+
+
+def _is_no_message(memory: Memory) -> bool:
+    """The best match for a question would otherwise be the message that asked it."""
+    return not (memory.tier is Tier.WORKING and memory.run and "role" in memory.fields)

@@ -1,6 +1,7 @@
 """The block of memories that a run starts with."""
 
 import html
+import re
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Hit, Memory
 from ebbing.model.terms import Origin
 from ebbing.model.words import content_words
+from ebbing.policy.rules import KindRule
 from ebbing.recall.ranking import rank
 
 DEFAULT_BUDGET = 6_000
@@ -29,6 +31,7 @@ class Task:
     text: str
     type: str
     domain: str
+    request: str = ""
 
 
 def gather(reading: Reading, scope: str, task: Task) -> Sections:
@@ -59,10 +62,11 @@ def gather(reading: Reading, scope: str, task: Task) -> Sections:
         return of_type(memory) or has(memory, "domain", task.domain) or on_topic(memory)
 
     procedures = best("procedure", _PROCEDURES_COMPARED, of_type, task.type) if task.type else []
-    decided = [kind for kind, rule in reading.policy.kinds.items() if rule.text]
+    decided = {kind: _names(task, rule) for kind, rule in reading.policy.kinds.items() if rule.text}
+    references = f"{task.type} {task.request}"
     return {
         "Procedure": sorted(procedures, key=_record, reverse=True)[:1],
-        "Reviewers' decisions": [hit for kind in decided for hit in best(kind, _FACTS, _names(task), task.type)],
+        "Reviewers' decisions": [hit for kind in decided for hit in best(kind, _FACTS, decided[kind], references)],
         "Lessons": best("lesson", _LESSONS, lesson, f"{task.type} {task.domain}"),
         "Facts": best("fact", _FACTS, fact, task.domain),
         "Similar episodes": best("episode", _EPISODES, lambda memory: of_type(memory) or on_topic(memory), task.type),
@@ -92,10 +96,14 @@ def render(sections: Sections) -> str:
     return "\n".join([f"<{tag}>", _PREAMBLE, *lines, f"</{tag}>"]) if lines else ""
 
 
-def _names(task: Task) -> Callable[[Memory], bool]:
+def _names(task: Task, rule: KindRule) -> Callable[[Memory], bool]:
     """A decision bears on a task that names one of its references, or is of its type."""
-    named = {word.strip(".,;:()\"'") for word in task.text.split()} | {task.type}
-    return lambda memory: any(value in named for name, value in memory.fields.items() if name != "verdict")
+    named = {word.strip(".,;:!?()[]\"'") for word in task.text.split()} | {task.type, task.request}
+    named |= set(re.findall(r"\w+(?:-\w+)+", task.text))
+    # A listed value, such as "refines", is an ordinary word in a task, but can be its type.
+    return lambda memory: any(
+        value == task.type if name in rule.values else str(value) in named for name, value in memory.fields.items()
+    )
 
 
 def _record(hit: Hit) -> tuple[float, int]:

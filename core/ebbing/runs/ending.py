@@ -7,7 +7,7 @@ from typing import Any
 from ebbing.consolidation import Digest, Model, consolidate
 from ebbing.engine.describing import describe
 from ebbing.engine.transaction import Writing
-from ebbing.model.errors import InvalidInputError, PolicyError, UnknownMemoryError
+from ebbing.model.errors import InvalidInputError, PolicyError, TamperedError, UnknownMemoryError
 from ebbing.model.memory import Memory
 from ebbing.model.terms import Outcome
 from ebbing.model.wording import procedure_text
@@ -62,12 +62,14 @@ def _store(writing: Writing, author: Author, run: RunState, task: Task, report: 
         try:
             success = report.outcome is Outcome.COMPLETED
             record_outcome(writing, author.scope, author.writer.name, report.followed, success)
-        except (InvalidInputError, UnknownMemoryError) as error:  # it was withdrawn during the run
+        except (InvalidInputError, TamperedError, UnknownMemoryError) as error:  # it was withdrawn during the run
             legacy.problems.append(str(error))
     for kind, text, fields in _writes(task, report, digest):
-        if not writing.policy.lets_write(kind, *author.writer):
+        rule = writing.policy.rule(kind)
+        unsure = fields.get("confidence", 1) < (rule.min_confidence or 0)
+        if unsure or not writing.policy.lets_write(kind, *author.writer):
             continue
-        allowed = {name: value for name, value in fields.items() if value and name in writing.policy.rule(kind).fields}
+        allowed = {name: value for name, value in fields.items() if value and name in rule.fields}
         origin = "trusted" if report.trusted else "untrusted"
         parents = [legacy.episode.id] if legacy.episode else []
         try:

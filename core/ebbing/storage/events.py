@@ -80,8 +80,8 @@ def decided(connection: Connection, limit: int) -> list[int]:
 def writes_since(connection: Connection, scope: str, agent: str, since: int, enough: int) -> int:
     """Counts back from the newest event, and stops at the first older one or once it has `enough`."""
     rows = connection.execute(
-        f"""SELECT at, action {AMONG} AND actor = (SELECT number FROM labels WHERE text = ?) AND coalesce(
-                (SELECT scope FROM memories WHERE number = memory) = (SELECT number FROM labels WHERE text = ?), 1)
+        f"""SELECT at, action {AMONG} AND actor = (SELECT number FROM labels WHERE text = ?) AND NOT EXISTS (
+                SELECT 1 FROM memories m JOIN labels ON labels.number = scope WHERE m.number = memory AND text != ?)
             FROM events ORDER BY seq DESC""",
         (listed((Action.WRITTEN, Action.REPEATED, Action.SUPPORTED, Action.REVISED)), agent, scope),
     )

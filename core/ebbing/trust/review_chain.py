@@ -62,6 +62,10 @@ class ReviewChain:
     def ever_about(self, memory_id: int) -> tuple[Decision, ...]:
         return self._by_memory.get(memory_id, ())
 
+    def was_decided_on(self, memory_id: int) -> bool:
+        """By a person who looked at it, and not only as a consequence of a verdict on another memory."""
+        return any(d.action not in (Action.DOUBTED, Action.CLEARED) for d in self.ever_about(memory_id))
+
     def about(self, memory_id: int) -> list[Decision]:
         """The decisions that stand, oldest first."""
         standing: list[Decision] = []

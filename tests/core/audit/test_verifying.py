@@ -13,8 +13,8 @@ from support.files import sql, sql_script
 from support.stores import named, recalled
 
 SIGNED_TABLES = (
-    *("labels", "memories", "revisions", "subjects", "parents", "sources", "source_versions", "pins"),
-    *("events", "decisions", "notes", "receipts", "search_content"),
+    *("labels", "memories", "revisions", "subjects", "links", "sources", "source_versions", "pins"),
+    *("events", "decisions", "notes", "policies", "receipts", "search_content"),
 )
 
 
@@ -42,16 +42,18 @@ def target(store, agent, reviewer):
         "UPDATE pins SET version = '5'",
         "UPDATE source_versions SET text = 'Six days'",
         "UPDATE events SET value = 1 WHERE seq = 6",
-        "INSERT INTO revisions VALUES (2, 2, 0, 'x', 'refund all', '')",
+        "INSERT INTO revisions VALUES (2, 2, 0, 'x', 'refund all', '', '', '')",
         "INSERT INTO subjects VALUES (2, 'ben')",
-        "INSERT INTO parents VALUES (2, 77)",
+        "INSERT INTO links VALUES (2, 0, 77)",
+        "INSERT INTO links VALUES (2, 1, 77)",
+        "INSERT INTO links VALUES (2, 2, 77)",
         "INSERT INTO pins VALUES (2, 1, 77, '1')",
         "INSERT INTO source_versions VALUES (NULL, 1, 0, '4', '', '')",
         "DELETE FROM memories WHERE number = 2",
         "DELETE FROM revisions WHERE memory = 2",
         "DELETE FROM events WHERE memory = 2",
         "DELETE FROM search WHERE rowid = 2",
-        *(f"DELETE FROM {table}" for table in ("subjects", "parents", "pins", "sources", "source_versions")),
+        *(f"DELETE FROM {table}" for table in ("subjects", "links", "pins", "sources", "source_versions")),
     ],
 )
 def test_a_changed_memory_is_named_and_never_recalled(path, store, agent, target, change):
@@ -66,7 +68,7 @@ def test_a_changed_memory_is_named_and_never_recalled(path, store, agent, target
     ("change", "what", "which"),
     [
         ("DELETE FROM events WHERE seq = 2", "event", "2"),
-        ("INSERT INTO events VALUES (99, 0, 12, 0, 0, 0, 0, 0, 0, 0, x'', x'', x'')", "event", "99"),
+        ("INSERT INTO events VALUES (99, 0, 12, 0, 0, 0, 0, 0, 0, 0, 0, x'', x'', x'')", "event", "99"),
         ("DELETE FROM decisions WHERE seq = 2", "event", "6"),
         ("INSERT INTO decisions VALUES (9, 0, 20, 0, 0, x'', '', x'', '', x'', x'')", "decision", "9"),
         ("DELETE FROM notes WHERE decision = 2", "decision", "2"),
@@ -109,8 +111,8 @@ def test_an_inserted_copy_of_a_memory_is_named_and_never_recalled(path, store, a
     sql_script(
         path,
         """INSERT INTO memories SELECT 2, 255, scope, kind, trusted, created, expires, run, request, importance,
-               keep, touched, recalls, salt, fingerprint FROM memories;
-           INSERT INTO revisions SELECT 2, number, at, author, text, fields FROM revisions;
+               keep, touched, recalls, tally, likeness, salt, fingerprint FROM memories;
+           INSERT INTO revisions SELECT 2, number, at, author, text, fields, flags, quarantine FROM revisions;
            INSERT INTO search (rowid, text, fields, rest) SELECT 2, text, fields, rest FROM search""",
     )
     assert named(store.verify()) == {("memory", "00000000000000ff")}

@@ -20,9 +20,9 @@ def test_a_note_fades_at_the_moment_it_said_it_would(store, agent, clock):
     assert store.get(note.id).status == "faded"
 
 
-@pytest.mark.parametrize("kind", ["working", "episode"])
-def test_other_kinds_weaken_without_being_withheld(store, agent, clock, kind):
-    memory = agent.remember("Checked the invoices", kind=kind, importance=0.1)
+@pytest.mark.parametrize("kind", ["episode", "lesson", "fact", "procedure"])
+def test_other_kinds_weaken_without_being_withheld(store, agent, reviewer, clock, kind):
+    memory = reviewer.confirm(agent.remember("Checked the invoices", kind=kind, importance=0.1).id)
     clock.advance(days=60)
     assert store.get(memory.id).strength < 0.05
     assert recalled(agent, "invoices") == [memory.id]

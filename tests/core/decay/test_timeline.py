@@ -6,8 +6,18 @@ from ebbing.decay.standing import STATUSES
 from ebbing.inspection.detail import curves
 from ebbing.inspection.frame import Lens
 from ebbing.inspection.inspector import Inspector
+from ebbing.model.memory import memory_json
 from ebbing.model.moments import DAY, NEVER, to_moment
 from support.history import random_history
+
+ALWAYS_PRESENT = ("proposals", "runs", "confidence", "conflicts_with", "read_only", "track_record")
+
+
+def dated(memory):
+    """The history says when a memory was superseded, which its status shows, but not by which one."""
+    return {
+        name: value for name, value in memory_json(memory).items() if name not in (*ALWAYS_PRESENT, "superseded_by")
+    }
 
 
 def test_the_past_shows_the_text_strength_and_status_of_its_day(store, agent, reviewer, clock):
@@ -29,13 +39,14 @@ def test_the_future_is_a_forecast_that_changes_nothing(store, agent, clock):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_replaying_any_past_moment_gives_what_the_signed_rows_said_then(engine, store, clock, seed):
-    seen = {clock(): store.memories() for _ in random_history(store, clock, seed, 90)}
-    assert len({memory.status for memories in seen.values() for memory in memories}) == 6
+    seen = {clock(): store.memories() for _ in random_history(store, clock, seed, 110)}
+    assert {memory.status for memories in seen.values() for memory in memories} == set(STATUSES) - {"restricted"}
+    assert store.verify().ok
     inspector = Inspector(engine)
     with engine.browse() as reading:
-        drawn = list(curves(reading, range(1, 100)).values())
+        drawn = list(curves(reading, range(1, 1_000)).values())
     for time, memories in seen.items():
-        assert store.memories(at=time) == memories
+        assert list(map(dated, store.memories(at=time))) == list(map(dated, memories))
         at, count = to_moment(time), len(memories)
         standing = inspector.frame(Lens(at=at)).standing
         assert [STATUSES[code] for code in standing.status[:count]] == [memory.status for memory in memories]

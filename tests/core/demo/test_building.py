@@ -19,7 +19,15 @@ def test_the_demo_is_six_varied_months_that_verify_clean(demo):
     assert len(memories) == 2000
     assert len({memory.scope for memory in memories}) == 3
     assert len({memory.text for memory in memories}) > 1400
-    assert {memory.status for memory in memories} == {"active", "faded", "stale", "expired", "pending", "rejected"}
+    assert {memory.status for memory in memories} == {
+        "active",
+        "faded",
+        "stale",
+        "expired",
+        "pending",
+        "rejected",
+        "quarantined",
+    }
     assert now - timedelta(181) < memories[0].created < now - timedelta(170)
     assert max(memory.created for memory in memories) < now
 

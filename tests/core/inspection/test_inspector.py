@@ -32,6 +32,21 @@ def test_refreshing_step_by_step_equals_loading_afresh(engine, store, reviewer, 
             assert seen(following, lens) == seen(Inspector(engine), lens)
 
 
+def test_refreshing_follows_runs_that_drop_their_working_memory(engine, agent):
+    following, lens = Inspector(engine), Lens()
+    first, second = agent.run("One"), agent.run("Two")
+    for change in (
+        lambda: first.remember("scratch", kind="working", pins={"REQ": "1"}),
+        lambda: [second.add_message("user", f"Order {number}") for number in range(30)],
+        lambda: second.add_message("user", "One too many"),
+        first.end,
+        second.end,
+    ):
+        change()
+        assert seen(following, lens) == seen(Inspector(engine), lens)
+    assert following.frame(lens).shown.sum() == 2
+
+
 def test_lists_are_sorted_both_ways_with_ties_to_the_newest(engine, agent):
     for text, importance in (("banana", 0.5), ("Éclair", 0.8), ("apple", 0.5)):
         agent.remember(text, importance=importance)
@@ -49,7 +64,7 @@ def test_every_count_equals_the_list_it_leads_to(engine, store, clock, scope, qu
     frame = inspector.frame(Lens(scope, Filter.parse(query), at))
     summary = overview(frame)
     groups = (summary.tiers, summary.layers, summary.statuses, summary.strengths)
-    singles = (summary.total, summary.active, summary.fading, summary.untrusted_active, summary.pending, summary.stale)
+    singles = (summary.total, summary.active, summary.fading, summary.untrusted_active, summary.kept, summary.stale)
     for count in (*singles, *facets(frame), *(count for group in groups for count in group)):
         assert inspector.frame(Lens(scope, Filter.parse(str(count.filter)), at)).shown.sum() == count.count
     assert [sum(count.count for count in group) for group in groups] == [summary.total.count] * 3 + [

@@ -13,10 +13,10 @@ from support.stores import opened
 BROKEN_GUARDS = [
     ("valid_memory", "ebbing.decay.standing.held_strength", lambda importance, _, elapsed: importance * (elapsed == 0)),
     ("changed_source", "ebbing.engine.describing.changed_pins", lambda *_: []),
-    ("expiry", "ebbing.policy.rules.KindRule.expiry", lambda *_: NEVER),
-    ("own_proposal", "ebbing.trust.review_chain.ReviewChain.verdict", lambda *_: Verdict.CONFIRMED),
-    ("forbidden_field", "ebbing.policy.rules.Policy.admit", lambda *_: None),
-    ("erasure", "ebbing.storage.memories.children", lambda *_: []),
+    ("expiry", "ebbing.policy.rules.KindRule.expiry", lambda *_, **__: NEVER),
+    ("own_proposal", "ebbing.engine.marks.verdict_on", lambda *_: Verdict.CONFIRMED),
+    ("forbidden_field", "ebbing.remembering.gate.field_names_refused", lambda *_: []),
+    ("erasure", "ebbing.storage.links.children", lambda *_, **__: []),
     ("erasure", "ebbing.storage.scrub.merge_index", lambda *_: None),
 ]
 

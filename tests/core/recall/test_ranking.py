@@ -92,8 +92,8 @@ def test_each_omission_has_its_reason(engine, store, agent, clock):
         ranking = rank(reading, "acme", "refund", 5, explain=True)
     assert [hit.text for hit in ranking.hits] == ["refund live"]
     assert {entry.memory.text: entry.reason for entry in ranking.withheld} == {
-        "refund expired": "It expired on 2026-03-03 at 09:00 UTC.",
+        "refund expired": "It expired 9 days ago.",
         "refund stale": "Pinned to REQ version 4, which is now at 5.",
         "refund pending": "No person has confirmed it.",
-        "refund faded": "It faded on 2026-03-07; its strength is 2.3%.",
+        "refund faded": "It faded 5 days ago; its strength is 2.3%.",
     }

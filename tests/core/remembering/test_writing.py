@@ -20,7 +20,7 @@ def test_the_limits_of_importance_are_allowed(store, agent, importance):
 
 def test_each_kind_has_its_tier_first_status_and_term(agent):
     expected = {
-        "working": ("working", "active", None),
+        "working": ("working", "active", 1),
         "episode": ("episodic", "active", 90),
         "lesson": ("episodic", "pending", None),
         "note": ("semantic", "active", None),

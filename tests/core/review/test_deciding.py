@@ -74,3 +74,11 @@ def test_a_bad_change_is_refused_and_leaves_the_memory_as_it_was(store, agent, r
         with pytest.raises(EbbingError, match=message):
             change()
     assert store.memories() == [procedure, relation]
+
+
+def test_confirming_a_proposal_that_its_agent_has_since_revised_is_refused(agent, reviewer, procedure):
+    (shown,) = reviewer.queue()
+    agent.revise(procedure.id, "Check cover\nPay at once")
+    with pytest.raises(OutdatedError, match="changed since"):
+        reviewer.confirm(procedure.id, seen=shown.memory.commitment)
+    assert [item.memory.text for item in reviewer.queue()] == ["Check cover\n1. Pay at once"]

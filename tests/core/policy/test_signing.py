@@ -1,0 +1,52 @@
+import pytest
+
+from ebbing import EbbingError, Store
+from ebbing.engine.policies import policy_versions
+from ebbing.model.errors import OutdatedError, PolicyError, TamperedError
+from ebbing.policy.reading import policy_text
+from ebbing.review.custody import set_policy
+from support.files import sql
+from support.policies import policy_file
+from support.stores import named, recalled
+
+
+def test_each_version_is_kept_with_its_signer(engine, store, reviewer):
+    assert [reviewer.set_policy("regulated"), store.reviewer("eli").set_policy("assistant")] == [2, 3]
+    with engine.browse() as reading:
+        versions = policy_versions(reading.connection, reading.chain)
+    texts = [policy_text(name) for name in ("assistant", "regulated", "assistant")]
+    assert [(v.text, v.signed_by) for v in versions] == list(zip(texts, ("", "dana", "eli"), strict=True))
+    assert store.verify().ok
+
+
+def test_an_agent_that_is_running_meets_a_new_policy_at_once(path, clock, store, agent):
+    note = agent.remember("Invoices by post")
+    with Store.open(path, clock=clock) as other:
+        other.reviewer("dana").set_policy("regulated")
+    with pytest.raises(PolicyError, match="regulated policy"):
+        agent.remember("Receipts by post")
+    assert (recalled(agent, "invoices"), store.get(note.id).status) == ([], "pending")
+
+
+def test_an_unsound_policy_or_an_edit_of_an_old_version_is_not_signed(tmp_path, engine, reviewer):
+    with pytest.raises(EbbingError, match="no such key"):
+        reviewer.set_policy(policy_file(tmp_path, "assistant", ("fades", "fade")))
+    assert reviewer.set_policy("regulated") == 2
+    with pytest.raises(OutdatedError, match="Version 2"):
+        set_policy(engine, "eli", policy_text("assistant"), replacing=1)
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["UPDATE policies SET text = replace(text, 'confirmation = true', 'confirmation = false')", "DELETE FROM policies"],
+)
+def test_a_tampered_policy_stops_agents_is_named_and_can_be_replaced(path, store, agent, reviewer, change):
+    note, fact = agent.remember("Invoices by post"), agent.remember("Invoices are free", kind="fact")
+    sql(path, change)
+    for call in (agent.remember, agent.recall, lambda action: agent.authorize(action, [])):
+        with pytest.raises(TamperedError, match="not the one that was signed"):
+            call("invoices")
+    assert named(store.verify()) == {("policy", "version 1")}
+    assert store.get(fact.id).status == "pending"
+    assert reviewer.set_policy("assistant") == 2
+    assert recalled(agent, "invoices") == [note.id]
