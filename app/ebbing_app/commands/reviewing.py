@@ -14,9 +14,7 @@ from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Memory, memory_json
 from ebbing.model.moments import to_datetime, to_iso
-from ebbing.model.terms import Status
 from ebbing.reviewer import Reviewer
-from ebbing.store import Store
 from ebbing_app import terminal
 from ebbing_app.terminal import FILE, say
 
@@ -185,13 +183,8 @@ def repin(store: Path, ids: tuple[str, ...], relation: str | None, reviewer: str
 @terminal.reviewer_option
 def resolve(store: Path, winner: str, other: str, both: bool, reviewer: str) -> None:
     """Let ID supersede OTHER, or reject OTHER if it was only proposed."""
-    with closing(Engine.open(store)) as engine:
-        signer = Reviewer(engine, reviewer)
-        with engine.write():
-            was_pending = Store(engine).get(other).status is Status.PENDING
-            memory = signer.dismiss_conflict(winner, other) if both else signer.supersede(other, winner)
-            if was_pending and not both:  # it never held, and must not be proposed again
-                signer.reject(other, f"Contradicts memory {winner}")
+    with _deciding(store, reviewer) as signer:
+        memory = signer.dismiss_conflict(winner, other) if both else signer.supersede(other, winner)
     _report(memory)
 
 

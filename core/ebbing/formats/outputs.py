@@ -31,8 +31,11 @@ def _problem(path: Path) -> str | None:
         return "it is a folder"
     if not path.parent.is_dir():
         return f"the folder {path.parent} does not exist"
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        return "permission is denied"
     if owner.is_file() and owner.stat().st_size and header.first_bytes(owner).startswith(header.SQLITE_MAGIC):
         return "that would destroy a database"
+    if os.path.lexists(path):
+        return None if os.access(path, os.W_OK) else "permission is denied"
+    # Only making the file shows that it can be made.
+    path.touch(exist_ok=False)
+    path.unlink()
     return None

@@ -133,7 +133,7 @@ def _why(reading: Reading, record: Record, memory: Memory, reason: Reason) -> st
     )
     if record.kind not in reading.policy.kinds:
         return f"The policy no longer has the kind {memory.kind}."
-    if rule.independent_runs and memory.runs < rule.independent_runs:
+    if rule.independent_runs and 0 < memory.runs < rule.independent_runs:
         runs = counted(memory.runs, "independent run")
         return f"{proposed}. It has {runs}; {rule.independent_runs} would make it active without you."
     return f"{proposed}, and it needs a person's confirmation."

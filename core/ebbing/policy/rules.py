@@ -95,6 +95,7 @@ class Policy(_Section):
     consequential_actions: list[Name] = ["send_payment", "change_setting", "send_email", "delete"]
     untrusted_inputs: list[Name] = []
     never_store: list[Name] = []
+    store_source_text: bool = True
     erasure: Erasure | None = None
     gate: Gate = Gate()
     limits: Limits = Limits()

@@ -8,6 +8,7 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import NEVER, Moment, to_moment
 from ebbing.model.records import Record
 from ebbing.model.terms import Origin
+from ebbing.policy.rules import Gate
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +25,9 @@ class Draft:
     fields: str
     expires: Moment
     supersedes: object = None
-    flags: str = ""  # this and `quarantine` are set by the write gate
+    flags: str = ""  # this and what follows are set by the write gate
     quarantine: str = ""
+    screened_by: Gate | None = None
 
     @classmethod
     def of(cls, record: Record) -> "Draft":

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from ebbing.engine.engine import Engine
 from ebbing.model.checks import checked_text, encoded_fields
 from ebbing.model.errors import PolicyError
 from ebbing.model.records import stored_object
@@ -14,6 +15,7 @@ from ebbing.policy.screening import find_sensitive, masked, suspicion
 from ebbing.remembering.draft import Draft
 from ebbing.trust.authority import action_name
 
+_SCREENED_UNDER_LOCK_UP_TO = 2_000
 _REFERENCE = re.compile(r"[\w.:/#+-]{1,80}")
 
 
@@ -32,7 +34,19 @@ def admit(policy: Policy, draft: Draft, writer: Writer) -> Draft:
         version = next((draft.pins[name] for name in rule.required_sources(fields) if name in draft.pins), "")
         draft = replace(draft, text=filled(rule.text, {**fields, "version": version}))
     checked_text(draft.text)
-    return _screened(policy, draft, fields, rule)
+    return draft if draft.screened_by is policy.gate else _screened(policy, draft, fields, rule)
+
+
+def screened_ahead(engine: Engine, draft: Draft) -> Draft:
+    """Screening a long text can take seconds, which must not be spent holding the write lock."""
+    if len(draft.text) + len(draft.fields) <= _SCREENED_UNDER_LOCK_UP_TO:
+        return draft
+    with engine.read() as reading:
+        policy = reading.policy
+    rule = policy.rule(draft.kind)
+    if rule.text or _is_too_large(policy, draft):  # it is about to be refused
+        return draft
+    return replace(_screened(policy, draft, stored_object(draft.fields), rule), screened_by=policy.gate)
 
 
 def refusal(policy: Policy, rule_name: str, problem: str) -> PolicyError:
@@ -60,8 +74,12 @@ def _broken_rules(policy: Policy, draft: Draft, fields: dict[str, Any], writer: 
     erasure = policy.erasure
     if erasure and erasure.tag_required and not (draft.request if erasure.by == "request" else draft.subjects):
         yield "erasure.tag_required", f"it must name its {erasure.by}, so that it can be erased"
-    if max(len(draft.text.encode()), len(draft.fields.encode())) > policy.limits.bytes:
+    if _is_too_large(policy, draft):
         yield "limits.bytes", f"a memory may have up to {policy.limits.bytes:,} bytes"
+
+
+def _is_too_large(policy: Policy, draft: Draft) -> bool:
+    return max(len(draft.text.encode()), len(draft.fields.encode())) > policy.limits.bytes
 
 
 def field_names_refused(rule: KindRule, fields: dict[str, Any]) -> list[str]:

@@ -31,6 +31,7 @@ def current_version(writing: Writing, scope: str, name: str) -> str | None:
 
 def set_version(writing: Writing, scope: str, name: str, version: str, text: str, link: str) -> bool:
     """False if the store already had that."""
+    text = text if writing.policy.store_source_text else ""
     number = source_number(writing, scope, name)
     source = sources.load(writing.connection, [number])[number]
     if fault := source_faults(writing, {number: source}).get(number):

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from ebbing.engine.describing import changed_pins
+from ebbing.engine.describing import changed_pins, describe
 from ebbing.engine.integrity import pinned_sources, verified_record
 from ebbing.engine.transaction import Writing
 from ebbing.model.checks import checked_importance, checked_name
 from ebbing.model.errors import InvalidInputError
+from ebbing.model.ids import format_id
 from ebbing.model.records import Record, stored_object
-from ebbing.model.terms import Action
+from ebbing.model.terms import Action, Status
 from ebbing.policy.rules import ANY_SOURCE, REVIEWER
 from ebbing.remembering import revising
 from ebbing.remembering.conflicts import settle_replacement
@@ -63,7 +64,11 @@ def supersede(writing: Writing, reviewer: str, old_id: str, new_id: str) -> Reco
     if new.tally.superseded_by:
         raise InvalidInputError(f"Memory {new_id} is itself superseded.")
     require_current_pins(writing, new)
-    writing.decide(Action.SUPERSEDED, reviewer, record=_settled(old, new).with_tally(superseded_by=new.id))
+    never_held = describe(writing, [old])[0].status is Status.PENDING
+    old = _settled(old, new).with_tally(superseded_by=new.id)
+    writing.decide(Action.SUPERSEDED, reviewer, record=old)
+    if never_held:  # and it must not be proposed again
+        give_verdict(writing, Action.REJECTED, reviewer, old, f"Contradicts memory {format_id(new.id)}")
     return give_verdict(writing, Action.CONFIRMED, reviewer, _settled(new, old))
 
 

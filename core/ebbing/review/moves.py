@@ -8,7 +8,6 @@ from ebbing.engine.transaction import Writing
 from ebbing.inspection.cases import Case
 from ebbing.inspection.queue import Reason
 from ebbing.model.errors import OutdatedError
-from ebbing.model.terms import Status
 from ebbing.remembering.sources import current_version
 from ebbing.review import curating, deciding
 from ebbing.review.undoing import Step, take_step
@@ -78,8 +77,6 @@ def _move(writing: Writing, reviewer: str, move: Move, case: Case, text: str) ->
             else:
                 loser, winner = (rival, case.item.memory) if move is Move.ACCEPT else (case.item.memory, rival)
                 curating.supersede(writing, reviewer, loser.id, winner.id)
-                if loser.status is Status.PENDING:  # it never held, and must not be proposed again
-                    deciding.reject(writing, reviewer, loser.id, f"Contradicts memory {winner.id}")
     else:
         relation = text if move is Move.EDIT and is_relation(case) else None
         if move is Move.EDIT and relation is None:

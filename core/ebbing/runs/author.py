@@ -18,7 +18,7 @@ from ebbing.policy.rules import AGENT
 from ebbing.recall.ranking import rank
 from ebbing.recall.reinforcing import reinforce
 from ebbing.remembering.draft import Draft
-from ebbing.remembering.gate import Writer
+from ebbing.remembering.gate import Writer, screened_ahead
 from ebbing.remembering.outcomes import require_completed
 from ebbing.remembering.repeats import statements
 from ebbing.remembering.writing import Circumstances, check_write_rate, remember
@@ -48,6 +48,7 @@ class Author:
         self._told: deque[int] = deque(maxlen=_RECENTLY_TOLD)  # outside any run
 
     def remember(self, draft: Draft, run: RunState | None) -> Memory:
+        draft = screened_ahead(self.engine, draft)
         with self.engine.write() as writing:
             if writing.policy.rule(draft.kind).tier is Tier.PROCEDURAL:
                 if run:

@@ -6,6 +6,7 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.records import Record, stored_object
 from ebbing.remembering import working
 from ebbing.remembering.draft import Draft
+from ebbing.remembering.gate import screened_ahead
 from ebbing.runs.author import Author, RunState
 
 MOST_MESSAGES, RECENT_MESSAGES = 30, 15
@@ -22,6 +23,7 @@ def add_message(
         raise InvalidInputError(f"The role must be one of {', '.join(_ROLES)}.")
     fields = {"role": role, **({"tool": tool} if tool else {})}
     draft = Draft.checked(text, kind="working", origin=origin, importance=0.5, fields=fields)
+    draft = screened_ahead(author.engine, draft)
     with author.engine.write() as writing:
         author.write(writing, draft, run)
         held = stored_messages(writing, author.scope, run)

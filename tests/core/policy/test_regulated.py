@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from ebbing import Store
 from ebbing.lab.running import run_lab
 from ebbing.model.errors import PolicyError
 from support.files import files_holding
@@ -119,3 +120,13 @@ def test_a_run_gets_the_decisions_on_its_request_or_type_and_leaves_nothing(stor
 
 def test_the_lab_passes(engine):
     assert [outcome.passed for outcome in run_lab(engine)] == [True] * 6
+
+
+def test_the_text_of_a_requirement_is_not_kept_with_its_version(tmp_path):
+    with Store.open(tmp_path / "intake.ebbing", policy="regulated") as store:
+        store.set_source_version(
+            "acme", "REQ-88", "4", text="Refunds within sixty days", link="https://reqs.example/88"
+        )
+    stored = (tmp_path / "intake.ebbing").read_bytes()
+    assert b"sixty" not in stored
+    assert b"reqs.example/88" in stored

@@ -47,7 +47,7 @@ class View(QWidget):
         splitter, preferences = QSplitter(orientation), self.workspace.preferences
         splitter.setChildrenCollapsible(False)
         splitter.setHandleWidth(GAP)
-        for place, (pane, size) in enumerate(panes):
+        for place, (pane, _) in enumerate(panes):
             splitter.addWidget(pane)
             splitter.setStretchFactor(place, 1)
         splitter.setSizes([size for _, size in panes])
