@@ -28,7 +28,7 @@ def test_a_signed_change_reaches_a_running_agent(agent, store, look):
     user = look("Policy")
     replace(user, 'email = "flag"', 'email = "refuse"')
     user.click(user.view.sign)
-    assert '"flag" "refuse"' in user.dialog.findChild(DiffBlock).toPlainText()
+    assert 'email = "flag"\nemail = "refuse"' in user.dialog.findChild(DiffBlock).toPlainText()
     user.click(user.dialog.yes)
     assert user.view.in_force.text().startswith("Version 2, signed by ")
     with pytest.raises(EbbingError, match=r"gate\.email"):
@@ -46,13 +46,29 @@ def test_a_preset_is_loaded_and_signed(look):
     assert user.desk.workspace.sight.frame.snapshot.policy.name == "regulated"
 
 
-def test_a_version_signed_meanwhile_is_not_overwritten_and_the_edits_stay(reviewer, look):
+def test_a_version_signed_meanwhile_is_never_overwritten_unseen(reviewer, look):
     user = look("Policy")
     replace(user, 'email = "flag"', 'email = "mask"')
-    reviewer.set_policy("regulated")
-    user.until(lambda: user.view.in_force.text().startswith("Version 2"))
     user.click(user.view.sign)
+    reviewer.set_policy("regulated")
     user.click(user.dialog.yes)
     assert "was signed while you edited" in user.dialog.state.text()
     user.click(user.dialog.no)
     assert 'email = "mask"' in user.view.editor.toPlainText()
+    user.click(user.view.sign)
+    assert "It replaces version 2" in user.all_text()
+    user.click(user.dialog.yes)
+    assert user.view.in_force.text().startswith("Version 3")
+
+
+def test_before_signing_it_says_what_would_be_withheld_and_what_would_stay(agent, reviewer, look):
+    for text in ("Invoices by post", "Quotes in euros"):
+        agent.remember(text)
+    reviewer.confirm(agent.remember("The office is in Ghent", kind="fact").id)
+    user = look("Policy")
+    user.view.start_from.activated.emit(2)
+    user.until(user.view.sign.isEnabled)
+    user.click(user.view.sign)
+    assert "It withholds 2 memories" in user.all_text()
+    assert "1 memory of kinds it lacks will stay active" in user.all_text()
+    user.click(user.dialog.no)

@@ -1,6 +1,6 @@
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from ebbing_ui.widgets.diff_block import DiffBlock
 
@@ -201,6 +201,49 @@ def test_when_an_agent_revises_the_open_item_the_old_text_cannot_be_confirmed(st
     assert "Pay at once" in on_screen(user)
     agent.revise(proposal.id, "Check cover\n1. Ask twice")
     user.until(lambda: "Ask twice" in on_screen(user))
+    user.press("c")
+    assert "changed while you were reading" in user.view.pane.pause.text()
+    assert store.get(proposal.id).status == "pending"
+    user.press(Qt.Key.Key_Return)
+    user.press("c")
+    assert store.get(proposal.id).status == "active"
+
+
+@pytest.mark.parametrize("erased", [0, 2])
+def test_an_erasure_never_turns_a_half_typed_reason_into_decisions(proposals, store, reviewer, look, erased):
+    user = look("Review")
+    user.press("r")
+    reviewer.erase(id=proposals.pop(erased).id)
+    user.until(user.view.pane.pause.isVisible)
+    for letter in "correct":
+        user.press(letter)
+    user.press(Qt.Key.Key_Return)
+    assert statuses(store, proposals) == ["pending", "pending"]
+    assert "Nothing was decided" in user.view.pane.outcome.text()
+
+
+def test_a_key_meant_for_an_item_that_someone_else_decided_does_not_hit_the_next(proposals, store, reviewer, look):
+    user = look("Review")
+    reviewer.reject(proposals[0].id)
+    user.until(lambda: on_screen(user).startswith("Check cover"))
+    user.press("c")
+    assert statuses(store, proposals) == ["rejected", "pending", "pending"]
+
+
+def test_undo_takes_back_a_grant_before_the_decision_that_came_earlier(proposals, store, look):
+    user = look("Review")
+    user.press("c")
+    user.press("a")
+    user.qtbot.keyClick(user.dialog.findChild(QCheckBox), Qt.Key.Key_Space)
+    user.click(user.dialog.yes)
+    assert store.get(proposals[1].id).authority == "high"
+    user.press("u")
+    assert (store.get(proposals[0].id).status, store.get(proposals[1].id).authority) == ("active", "none")
+
+
+def test_a_proposal_that_went_stale_unconfirmed_is_rejected_not_retired(proposals, store, look):
+    store.set_source_version("acme", "REQ-88", "5")
+    assert look("Review").view.pane.keys["R"].text() == "Reject (R)"
 
 
 def test_sources_are_updated_from_a_file_and_a_bad_one_is_explained_in_place(proposals, store, look, tmp_path):

@@ -99,10 +99,10 @@ def precedents(reading: Reading, number: int) -> list[Precedent]:
     return found[:_PRECEDENTS]
 
 
-def difference(old: str, new: str) -> list[tuple[str, str]]:
+def difference(old: str, new: str, *, by_line: bool = False) -> list[tuple[str, str]]:
     """Runs of text marked " " (in both), "-" (only in the old) or "+" (only in the new)."""
     before, after = (re.findall(r"\s+|\S+", text) for text in (old, new))
-    if max(len(before), len(after)) > _LONGEST_DIFFED:
+    if by_line or max(len(before), len(after)) > _LONGEST_DIFFED:
         before, after = (text.splitlines(keepends=True) for text in (old, new))
     runs = []
     for operation, a, b, c, d in difflib.SequenceMatcher(None, before, after).get_opcodes():

@@ -8,7 +8,9 @@ import numpy as np
 from ebbing.decay.standing import Ints
 from ebbing.inspection.filters import Filter
 from ebbing.inspection.frame import Frame
+from ebbing.inspection.snapshot import Snapshot
 from ebbing.model.terms import Layer, Status, Tier
+from ebbing.policy.rules import Policy
 
 FADING_THIS_WEEK = Filter.parse("fades<7")
 STALE = Filter.parse("status:stale")
@@ -117,3 +119,11 @@ def worth_a_look(frame: Frame, numbers: Ints) -> int:
     """Of a list's first rows, the most recalled, since its curve shows the most."""
     first = numbers[:_FIRST_ROWS]
     return int(first[frame.recalls[frame.snapshot.timeline.rows_of(first)[0]].argmax()])
+
+
+def policy_effect(frame: Frame, policy: Policy) -> tuple[int, int]:
+    """How many active memories another policy would withhold, and how many it would leave in a kind it lacks."""
+    changed = Snapshot(frame.snapshot.columns, policy)
+    stays = changed.timeline.standing(frame.at, present=True).has(Status.ACTIVE)
+    lost = frame.standing.has(Status.ACTIVE) & ~stays
+    return int(np.count_nonzero(lost)), int(np.count_nonzero(stays & ~changed.of_kinds(list(policy.kinds))))

@@ -107,7 +107,7 @@ class Policy(_Section):
 
     def has_free_text(self, kind: str) -> bool:
         """The text of a relation, or of a kind with a template, only spells out its fields."""
-        return kind != "relation" and not self.rule(kind).text
+        return kind in self.kinds and kind != "relation" and not self.rule(kind).text
 
     def lets_write(self, kind: str, role: str, name: str) -> bool:
         return kind in self.kinds and not {role, f"{role}:{name}"}.isdisjoint(self.kinds[kind].writers)

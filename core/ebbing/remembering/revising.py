@@ -22,7 +22,7 @@ from ebbing.storage import links, memories
 def reworded(writing: Writing, record: Record, text: object) -> Draft:
     text, fields = checked_text(text), stored_object(record.latest.fields)
     if not writing.policy.has_free_text(record.kind):
-        raise InvalidInputError(f"A {record.kind} cannot be reworded, since its text only spells out its fields.")
+        raise InvalidInputError(f"A {record.kind} cannot be reworded: the policy allows that kind no free text.")
     if record.kind == "procedure" and "steps" in fields:
         fields["title"], fields["steps"] = procedure_parts(text)
         if not fields["steps"]:

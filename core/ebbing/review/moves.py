@@ -8,6 +8,7 @@ from ebbing.engine.transaction import Writing
 from ebbing.inspection.cases import Case
 from ebbing.inspection.queue import Reason
 from ebbing.model.errors import OutdatedError
+from ebbing.model.terms import Status
 from ebbing.remembering.sources import current_version
 from ebbing.review import curating, deciding
 from ebbing.review.undoing import Step, take_step
@@ -29,8 +30,9 @@ def moves_for(cases: Sequence[Case]) -> dict[Move, str]:
         return {}
     reasons = {case.item.reason for case in cases}
     names = {Reason.QUARANTINED: "Release", Reason.STALE: "Re-pin", Reason.FLAGGED: "Keep", Reason.WEAK: "Still true"}
-    accept = names.get(cases[0].item.reason, "Confirm") if len(reasons) == 1 else "Confirm"
-    refuse = "Retire" if reasons.issubset(_SETTLED_BEFORE) else "Reject"
+    accept = " or ".join(dict.fromkeys(names.get(case.item.reason, "Confirm") for case in cases)).capitalize()
+    refuse = " or ".join(dict.fromkeys("Retire" if _once_held(case) else "Reject" for case in cases)).capitalize()
+    accept = accept if accept.count(" or ") < 2 else "Accept all"
     if len(cases) > 1:
         many = {Move.ACCEPT: f"{accept} {len(cases)}", Move.REFUSE: f"{refuse} {len(cases)}"}
         return {Move.REFUSE: many[Move.REFUSE]} if Reason.CONFLICT in reasons else many
@@ -58,6 +60,10 @@ def make_move(engine: Engine, reviewer: str, move: Move, cases: Sequence[Case], 
     return take_step(engine, (memory.id for case in cases for memory in (case.item.memory, *case.rivals)), act)
 
 
+def _once_held(case: Case) -> bool:
+    return case.item.reason in _SETTLED_BEFORE and case.item.memory.status is not Status.PENDING
+
+
 def _require_unchanged(writing: Writing, case: Case) -> None:
     for memory in (case.item.memory, *case.rivals):
         deciding.record_as_seen(writing, memory.id, memory.commitment)
@@ -69,7 +75,7 @@ def _require_unchanged(writing: Writing, case: Case) -> None:
 def _move(writing: Writing, reviewer: str, move: Move, case: Case, text: str) -> None:
     memory_id, reason = case.item.memory.id, case.item.reason
     if move is Move.REFUSE:
-        (deciding.retire if reason in _SETTLED_BEFORE else deciding.reject)(writing, reviewer, memory_id, text)
+        (deciding.retire if _once_held(case) else deciding.reject)(writing, reviewer, memory_id, text)
     elif reason is Reason.CONFLICT:
         for rival in case.rivals:
             if move is Move.BOTH_HOLD:

@@ -15,6 +15,8 @@ from ebbing.remembering.revising import with_revision
 from ebbing.review.deciding import give_verdict
 from ebbing.trust.digests import commitment
 
+_RESTORING = "Restoring what stood before an undone step"
+
 
 @dataclass(frozen=True)
 class _Before:
@@ -84,7 +86,7 @@ def _restore(writing: Writing, reviewer: str, before: _Before, after: int) -> No
     record = writing.record(before.memory_id)
     if record.importance != before.importance:
         record = replace(record, importance=before.importance)
-        writing.decide(Action.REWEIGHED, reviewer, record=record)
+        writing.decide(Action.REWEIGHED, reviewer, record=record, reason=_RESTORING)
     # Only a person's superseding is taken back here. One that follows from a replacement follows that.
     if (superseding := writing.chain.last(record.id, Action.SUPERSEDED, Action.REOPENED)) and superseding.seq > after:
         record = record.with_tally(superseded_by=before.tally.superseded_by)
@@ -95,11 +97,13 @@ def _restore(writing: Writing, reviewer: str, before: _Before, after: int) -> No
         record = with_revision(writing, replace(record, likeness=before.likeness), earlier._replace(author=reviewer))
         earned = ("supporters", "uses", "successes", "used_at")
         record = record.with_tally(**{name: getattr(before.tally, name) for name in earned})
-        writing.decide(Action.REVISED, reviewer, record=record)
+        writing.decide(Action.REVISED, reviewer, record=record, reason=_RESTORING)
         if before.confirmed:
-            give_verdict(writing, Action.CONFIRMED, reviewer, record, after=after)
+            give_verdict(writing, Action.CONFIRMED, reviewer, record, _RESTORING, after=after)
         if before.granted:
-            writing.decide(Action.GRANTED, reviewer, record=record, detail={"actions": sorted(before.granted)})
+            writing.decide(
+                Action.GRANTED, reviewer, record=record, reason=_RESTORING, detail={"actions": sorted(before.granted)}
+            )
         if before.doubted and not writing.chain.is_doubted(record.id):
-            writing.decide(Action.DOUBTED, reviewer, record=record)
+            writing.decide(Action.DOUBTED, reviewer, record=record, reason=_RESTORING)
         settle_replacement(writing, record)

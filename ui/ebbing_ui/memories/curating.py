@@ -36,7 +36,7 @@ class CuratingButtons(QWidget):
             obstacle = f"This memory is {detail.memory.integrity}, so it cannot be changed."
         elif not self._workspace.can_change:
             obstacle = "This store is read-only."
-        fixed = "" if detail.can_be_reworded else "Its text only spells out its fields."
+        fixed = "" if detail.can_be_reworded else "The policy allows its kind no free text."
         self.keep.setText("Let it fade" if detail.kept_by_person else "Keep")
         for widget in (self.keep, self.importance, self.revise, self.authority):
             why_not = obstacle or (fixed if widget is self.revise else "")

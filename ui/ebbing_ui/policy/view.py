@@ -4,7 +4,8 @@ from PySide6.QtWidgets import QComboBox
 from ebbing.engine.policies import PolicyVersion, policy_versions, signed_policy
 from ebbing.engine.transaction import Reading
 from ebbing.inspection.cases import difference
-from ebbing.model.display import counted, one_line
+from ebbing.inspection.overview import policy_effect
+from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.policy.checking import problems_in
 from ebbing.policy.reading import PRESETS, parse_policy, policy_text
 from ebbing.policy.rules import Policy
@@ -21,10 +22,6 @@ from ebbing_ui.widgets.signer import SignerField
 from ebbing_ui.widgets.view import View
 
 _TYPING_PAUSE_MS = 150
-_EFFECT = (
-    "Running agents follow it at once. Memories already stored keep their text and expiry, but those whose kind now "
-    "needs confirmation, or is gone, are withheld until a person confirms them."
-)
 
 
 class PolicyView(View):
@@ -53,7 +50,11 @@ class PolicyView(View):
         self._pause.timeout.connect(self._check)
         self.editor.textChanged.connect(self._edited)
 
-        top = holder(row(heading("Policy"), STRETCH, self.start_from), self.in_force, margin=14, gap=2)
+        line = Label(tone="muted")
+        self.editor.cursorPositionChanged.connect(
+            lambda: line.say(f"Line {self.editor.textCursor().blockNumber() + 1}")
+        )
+        top = holder(row(heading("Policy"), STRETCH, line, self.start_from), self.in_force, margin=14, gap=2)
         bottom = holder(row(SignerField(workspace.preferences), STRETCH, self.discard, self.sign), margin=14)
         text = Card(top, rule(), self.editor, rule(), bottom, margin=1, gap=0)
         self._meaning = holder(rule(), heading("Kinds"), self.kinds, rule(), heading("Write gate"), self._gate, gap=12)
@@ -132,15 +133,29 @@ class PolicyView(View):
         self.discard.setEnabled(self._is_edited)
 
     def _ask_to_sign(self) -> None:
-        text, edited, workspace = self.editor.toPlainText(), self._edited_version, self.workspace
-        before = self._versions[edited - 1].text if self._versions else ""
-        changes = scrolling(Card(DiffBlock(self.theme, difference(before, text)), STRETCH, margin=12, name="inset"))
+        text, inspector = self.editor.toPlainText(), self.workspace.inspector
+        self.workspace.tasks.ask(
+            self.sign, lambda: policy_effect(inspector.present(None), parse_policy(text)), lambda e: self._ask(text, *e)
+        )
+
+    def _ask(self, text: str, withheld: int, left_over: int) -> None:
+        workspace, latest = self.workspace, len(self._versions)
+        advice = (
+            (True, "Running agents follow it at once."),
+            (withheld, f"It withholds {memories_counted(withheld)} now active; those that need a person go to Review."),
+            (left_over, f"{memories_counted(left_over)} of kinds it lacks will stay active, having been confirmed."),
+            (latest != self._edited_version, f"It replaces version {latest}, which was signed while you edited."),
+        )
+        runs = difference(self._versions[-1].text if self._versions else "", text, by_line=True)
+        changes = scrolling(Card(DiffBlock(self.theme, runs), STRETCH, margin=12, name="inset"))
         changes.setMinimumHeight(280)
-        question = Question(self, f"Sign version {len(self._versions) + 1}?", _EFFECT, "Sign", changes)
+        said = " ".join(sentence for applies, sentence in advice if applies)
+        question = Question(self, f"Sign version {latest + 1}?", said, "Sign", changes)
         question.setMinimumWidth(680)
+        question.yes.setFocus()
         question.ask_and_wait(
             lambda: workspace.decide(
-                lambda reviewer: set_policy(workspace.engine, reviewer.name, text, edited),
+                lambda reviewer: set_policy(workspace.engine, reviewer.name, text, latest),
                 lambda version: question.succeed(workspace, f"Version {version} of the policy is in force."),
                 question.fail,
             )

@@ -11,7 +11,19 @@ from ebbing_ui.review.evidence import Evidence
 from ebbing_ui.review.forms import RelationQuestion
 from ebbing_ui.review.sitting import Sitting
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, ShortLabel, button, fill, holder, row, rule, scrolling
+from ebbing_ui.widgets.basics import (
+    STRETCH,
+    Card,
+    EmptyState,
+    ShortLabel,
+    button,
+    fill,
+    holder,
+    paragraph,
+    row,
+    rule,
+    scrolling,
+)
 from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.memory_dialogs import WordingQuestion, ask_authority
 
@@ -27,10 +39,13 @@ class CasePane(Card):
         self._back_to_queue = back_to_queue
         self.evidence = Evidence(workspace.theme)
         self.empty_state = EmptyState()
+        self.pause = paragraph(tone="amber")
+        self._refusing: list[Case] = []
+        self.narrowed = False
         self.outcome = ShortLabel(tone="muted")
         self.reason = QLineEdit(placeholderText="Why? Enter decides, with or without a reason. Esc goes back.")
         self.reason.setAccessibleName("Reason")
-        self.reason.returnPressed.connect(lambda: self._decide(Move.REFUSE, self.reason.text()))
+        self.reason.returnPressed.connect(self._refuse)
         self.moves = {
             move: button(
                 "",
@@ -55,7 +70,7 @@ class CasePane(Card):
             self.body,
             self._pages,
             rule(),
-            holder(self.reason, row(*self.moves.values(), self.skip, STRETCH, gap=6), footer, margin=14),
+            holder(self.pause, self.reason, row(*self.moves.values(), self.skip, STRETCH, gap=6), footer, margin=14),
             gap=0,
             margin=1,
         )
@@ -67,6 +82,7 @@ class CasePane(Card):
     def close_reason(self) -> None:
         if self.reason.hasFocus():
             self._back_to_queue()
+        self._refusing = []
         self.reason.setText("")
         self.reason.hide()
 
@@ -74,7 +90,8 @@ class CasePane(Card):
         before, cases = self.shown, self._sitting.cases
         self.shown = cases
         if [shown.detail.number for shown in before] != [shown.detail.number for shown in cases]:
-            self.close_reason()
+            if not self.reason.hasFocus():  # or the rest of the sentence would be read as decisions
+                self.close_reason()
             self._scroll.verticalScrollBar().setValue(0)
         if list(map(_looks, before)) != list(map(_looks, cases)):
             self.evidence.show_cases(cases)
@@ -83,20 +100,25 @@ class CasePane(Card):
                 self._workspace.read(self, lambda r: precedents(r, number), partial(self._show_precedents, number))
         if self._sitting.chosen:
             self.empty_state.explain("")
+        elif self.narrowed:
+            self.empty_state.explain("None of these is left", "Choose Everything above the list to see the rest.")
         else:
             step = ("See the memories", lambda: self._workspace.view_requested.emit("Memories"))
             self.empty_state.explain("The queue is finished", "Whatever needs a person will appear here.", step)
         self._pages.setCurrentIndex(int(bool(cases)))
-        offered, can_decide = moves_for(cases), self._workspace.can_change
+        interruption = self._sitting.interruption
+        self.pause.say(f"{interruption} Press Enter or click the item to go on.")
+        self.pause.setVisible(bool(interruption))
+        offered, can_decide = moves_for(cases), self._workspace.can_change and not interruption
         for move, widget in self.moves.items():
-            if widget.hasFocus() and move not in offered:
+            if widget.hasFocus() and not (move in offered and can_decide):
                 self._back_to_queue()
             widget.setText(f"{offered.get(move, '')} ({_KEYS[move]})")
             widget.setEnabled(move in offered and can_decide)
             widget.setVisible(move in offered)
-        self.skip.setEnabled(bool(cases))
+        self.skip.setEnabled(bool(cases) and not interruption)
         self.authority.setEnabled(len(cases) == 1 and can_decide)
-        self.undo.setEnabled(bool(self._sitting.undoable))
+        self.undo.setEnabled(bool(self._sitting.undoable) and not interruption)
 
     def _show_precedents(self, number: int, found: list[Precedent]) -> None:
         if [shown.detail.number for shown in self.shown] == [number]:
@@ -106,16 +128,27 @@ class CasePane(Card):
         if move is Move.EDIT:
             self._ask_edit(self.shown[0])
         elif move is not Move.REFUSE:
-            self._decide(move)
+            self.close_reason()
+            self._sitting.decide(move, self.shown)
         elif self.reason.isVisible():
-            self._decide(move, self.reason.text())
+            self._refuse()
         else:
+            self._refusing = self.shown
             self.reason.show()
             self.reason.setFocus()
 
-    def _decide(self, move: Move, text: str = "") -> None:
-        if move in moves_for(self.shown):
-            self._sitting.decide(move, self.shown, text)
+    def _refuse(self) -> None:
+        """The reason is for the items it was begun for, whatever is on screen by now."""
+        cases, reason = self._refusing, self.reason.text()
+        self.close_reason()
+        if cases and [shown.detail.number for shown in cases] == self._sitting.chosen:
+            self._sitting.decide(Move.REFUSE, cases, reason)
+        else:
+            self.outcome.say("Nothing was decided, since the queue changed while you typed.", "red")
+
+    def forget(self) -> None:
+        self._refusing = []
+        self.outcome.say("")
 
     def _ask_edit(self, shown: Case) -> None:
         memory, sight = shown.item.memory, self._workspace.sight
@@ -134,7 +167,7 @@ class CasePane(Card):
             wording.ask_and_wait(lambda: submit(wording, wording.text))
 
     def _ask_authority(self) -> None:
-        ask_authority(self, self._workspace, self.shown[0].detail)
+        ask_authority(self, self._workspace, self.shown[0].detail, partial(self._sitting.note_step, "Authority"))
 
 
 def _looks(shown: Case) -> object:

@@ -41,6 +41,8 @@ def ask_sources(parent: QWidget, workspace: Workspace) -> None:
     )
     form.addRow("Scope", scope)
     form.addRow("From", row(path, *pickers))
+    name, version = QLineEdit(placeholderText="Name"), QLineEdit(placeholderText="Version")
+    form.addRow("Or one source", row(name, version))
     advice = (
         "A CSV file lists each source's name and its version or text. In a folder, each file is a source and its "
         "content is the version. What is pinned to an older version becomes stale at once."
@@ -48,15 +50,17 @@ def ask_sources(parent: QWidget, workspace: Workspace) -> None:
     question = Question(parent, "Update sources", advice, "Update", form)
 
     def start() -> None:
-        arguments = (_typed(scope), path.text())
-        workspace.decide(
-            lambda _: Store(workspace.engine).update_sources(*arguments),
-            lambda changed: question.succeed(workspace, f"{counted(len(changed), 'source')} new or changed."),
-            question.fail,
-        )
+        where, file, one = _typed(scope), path.text(), (_typed(name), _typed(version))
 
-    question.yes.setEnabled(False)
-    path.textChanged.connect(lambda text: question.yes.setEnabled(bool(text.strip())))
+        def update(_: object) -> str:
+            store = Store(workspace.engine)
+            if file.strip():
+                return f"{counted(len(store.update_sources(where, file)), 'source')} new or changed."
+            store.set_source_version(where, *one)
+            return f"{one[0]} is at version {one[1]}."
+
+        workspace.decide(update, lambda notice: question.succeed(workspace, notice), question.fail)
+
     question.ask_and_wait(start)
 
 
@@ -74,7 +78,7 @@ class RecordQuestion(Question):
         self._workspace, self._policy, self._form = workspace, policy, QFormLayout()
         self._form.addRow("Scope", self.scope)
         self._form.addRow("Kind", self.kind)
-        advice = "It is pinned to the current version of its source. Agents get it as a hint to re-read that source."
+        advice = "It is pinned to its source's current version, which Update sources sets. Agents get it as a hint."
         super().__init__(parent, "Record a decision", advice, "Sign", self._form)
         self.kind.currentIndexChanged.connect(self._lay_out_fields)
         self._lay_out_fields()
@@ -102,8 +106,8 @@ class RecordQuestion(Question):
 
 def _scope_choice(workspace: Workspace) -> QComboBox:
     choice = _choice(workspace.sight.frame.snapshot.scope_names if workspace.sight else [], "Scope", True)
-    if workspace.lens.scope:
-        choice.setCurrentText(workspace.lens.scope)
+    if workspace.lens.scope or choice.count() > 1:  # among several, a guess would be easy to overlook
+        choice.setCurrentText(workspace.lens.scope or "")
     return choice
 
 

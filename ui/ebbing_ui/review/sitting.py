@@ -29,7 +29,9 @@ class Sitting(QObject):
         super().__init__(parent)
         self.chosen: list[int] = []
         self.undoable: list[tuple[list[int], str, list[Step]]] = []  # the step arrives once it is saved
+        self.interruption = ""  # why the item on screen is not the one the person was reading; keys wait meanwhile
         self._workspace = workspace
+        self._listed: object = None
         self._queue: Queue | None = None
         self._numbers: Ints = np.empty(0, np.int64)
         self._cases: dict[int, Case] = {}
@@ -42,15 +44,29 @@ class Sitting(QObject):
         """What is on screen, which is all that a key can decide. Empty until every chosen item is loaded."""
         return [self._cases[number] for number in self.chosen] if self._cases.keys() >= set(self.chosen) else []
 
-    def follow(self, queue: Queue, numbers: Ints, seq: int) -> None:
+    def follow(self, queue: Queue, numbers: Ints, seq: int, listed: object) -> None:
+        """`listed` differs when the person has asked for another list."""
         self._queue, self._numbers = queue, numbers
         self._saved_at = {number: saved for number, saved in self._saved_at.items() if saved > seq}
-        returned = self._open_among(self._returning)
-        self._returning = [] if returned else self._returning
-        self.choose(returned or self._open_among(self.chosen) or self._following(-1)[:1])
+        returned, staying = self._open_among(self._returning), self._open_among(self.chosen)
+        if returned or listed != self._listed:
+            self._returning, self._listed, self.interruption = [], listed, ""
+            self._cases = {number: shown for number, shown in self._cases.items() if number not in returned}
+        elif staying != self.chosen:
+            self.interruption = "What you were reading has left the queue."
+        self._load(returned or staying or self._following(-1)[:1])
+
+    def carry_on(self) -> None:
+        self.interruption = ""
+        self.moved.emit()
 
     def choose(self, numbers: Sequence[int]) -> None:
+        self.interruption = ""
+        self._load(self._numbers[np.isin(self._numbers, numbers)].tolist())
+
+    def _load(self, numbers: Sequence[int]) -> None:
         self.chosen = self._open_among(numbers)
+        self.interruption = self.interruption if self.chosen else ""
         if queue := self._queue:
             wanted = list(dict.fromkeys([*self.chosen, *self._following(self._place())]))
 
@@ -89,8 +105,8 @@ class Sitting(QObject):
         def refused(error: EbbingError) -> None:
             self._saving.difference_update(numbers)
             self.undoable = [other for other in self.undoable if other is not entry]
-            self._cases = {}
-            self.choose(numbers)
+            self._cases, self.interruption = {}, "That was not saved."
+            self._load(numbers)
             self.reported.emit(str(error), "red")
             if failed:
                 failed(error)
@@ -114,12 +130,21 @@ class Sitting(QObject):
         self._workspace.decide(lambda reviewer: work(reviewer.name), done, lambda e: self.reported.emit(str(e), "red"))
         self.moved.emit()
 
+    def note_step(self, what: str, step: Step | None) -> None:
+        """For what is decided in a dialog. One that cannot be undone ends the way back."""
+        self.undoable = [*self.undoable, (list(self.chosen), what, [step])] if step else []
+        self.moved.emit()
+
     def forget(self) -> None:
-        self.chosen, self.undoable, self._cases = [], [], {}
-        self.reported.emit("", "muted")
+        self.undoable, self._cases = [], {}
+        self.interruption = "Memories were erased just now." if self.chosen else ""
         self.moved.emit()
 
     def _keep(self, cases: dict[int, Case]) -> None:
+        for number in self._cases.keys() & cases.keys() & set(self.chosen):
+            before, now = self._cases[number], cases[number]
+            if (before.item.memory.commitment, before.detail.pins) != (now.item.memory.commitment, now.detail.pins):
+                self.interruption = "This changed while you were reading it."
         self._cases = {**{n: shown for n, shown in self._cases.items() if n in self.chosen}, **cases}
         self.moved.emit()
 

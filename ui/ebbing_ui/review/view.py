@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QButtonGroup, QComboBox, QStackedWidget
+from PySide6.QtWidgets import QButtonGroup, QStackedWidget
 
 from ebbing.inspection.log import decision_seqs, log_numbered
 from ebbing.inspection.queue import REASONS, Queue
@@ -15,6 +15,7 @@ from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, row, rule
 from ebbing_ui.widgets.memory_cells import memories_as_of, summary_cell
+from ebbing_ui.widgets.picker import Picker
 from ebbing_ui.widgets.signer import SignerField
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
@@ -34,10 +35,13 @@ class ReviewView(View):
         self.sitting = Sitting(workspace, self)
         columns = [Column("", 0, summary_cell), Column("", 12, self._reason_cell)]
         self.queue = Table(workspace, "Review queue", columns, two_lines=True, most=_MOST_AT_ONCE)
-        self.queue.chosen.connect(lambda numbers: self.sitting.choose(sorted(numbers)) if numbers else None)
+        self.queue.chosen.connect(lambda numbers: self.sitting.choose(numbers) if numbers else None)
+        self.queue.opened.connect(lambda _: self.sitting.carry_on())
+        self.queue.clicked.connect(lambda _: self.sitting.carry_on())
         self.sitting.moved.connect(lambda: self.queue.select_keys(self.sitting.chosen))
         self.pane = CasePane(workspace, self.sitting, self.queue.setFocus)
-        self.only = QComboBox()
+        self.only = Picker()
+        self.only.closed.connect(self.queue.setFocus)
         self.only.setAccessibleName("Show only")
         self.only.addItems([""] * (len(REASONS) + 1))
         self.only.activated.connect(lambda: self._refresh_if_shown())
@@ -74,7 +78,8 @@ class ReviewView(View):
             self.only.setItemText(place, f"{(reason or 'everything').capitalize()}: {len(queue.having(reason)):,}")
         numbers = queue.having(reasons[self.only.currentIndex()])
         self.queue.rows.show_keys(numbers, memories_as_of(None))
-        self.sitting.follow(queue, numbers, sight.seq)
+        self.pane.narrowed = len(numbers) < len(queue)
+        self.sitting.follow(queue, numbers, sight.seq, (sight.frame.lens.scope, self.only.currentIndex()))
         self.record.setVisible(bool(recordable_kinds(sight.frame.snapshot.policy, self.workspace.preferences.reviewer)))
         for widget in (self.record, self.sources):
             widget.setEnabled(self.workspace.can_change)
@@ -82,7 +87,7 @@ class ReviewView(View):
             self.workspace.read(self, decision_seqs, lambda seqs: self.history.rows.show_keys(seqs, log_numbered))
 
     def forget(self) -> None:
-        self.pane.close_reason()
+        self.pane.forget()
         self.sitting.forget()
 
     def _history_table(self) -> Table:
@@ -114,6 +119,7 @@ class ReviewView(View):
     def _ask_record(self) -> None:
         if sight := self.workspace.sight:
             question = RecordQuestion(self, self.workspace, sight.frame.snapshot.policy)
+            question.accepted.connect(lambda: self.sitting.note_step("", None))
             question.ask_and_wait(question.start)
 
     def _shortcut(self, key: str, action: Callable[[], None]) -> None:

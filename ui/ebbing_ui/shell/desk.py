@@ -51,7 +51,8 @@ class Desk(QWidget):
         self.workspace.erasure_requested.connect(self._preview_erasure)
         self.workspace.sight_changed.connect(self._show_badges)
         self.workspace.erased.connect(self._close_questions)
-        self.view = self.show_view(VIEWS[0].title)
+        self.view: View = self.show_view(VIEWS[0].title)
+        self.top_bar.scope.closed.connect(lambda: self.view.take_focus())
 
     @property
     def settled(self) -> bool:

@@ -74,6 +74,7 @@ class Question(QDialog):
         self._waiting = waiting
         self.state.say(text, tone)
         self.state.show()
+        self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
         for widget in (self.yes, self.no):
             widget.setEnabled(not waiting)
 

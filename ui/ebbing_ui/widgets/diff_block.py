@@ -15,9 +15,9 @@ class DiffBlock(TextBlock):
     def __init__(self, theme: Theme, runs: list[tuple[str, str]]) -> None:
         super().__init__()
         cursor = self.textCursor()
-        for (previous, _), (mark, text) in pairwise([(" ", ""), *runs]):
+        for (previous, before), (mark, text) in pairwise([(" ", ""), *runs]):
             style = QTextCharFormat()
-            if (previous, mark) == ("-", "+"):
+            if (previous, mark) == ("-", "+") and not before[-1].isspace():
                 cursor.insertText(" ", style)
             if mark != " ":
                 tone = "red" if mark == "-" else "green"

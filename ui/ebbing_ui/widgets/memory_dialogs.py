@@ -1,5 +1,8 @@
 """Questions about one memory that more than one view asks."""
 
+from collections.abc import Callable
+from functools import partial
+
 from PySide6.QtGui import QTextOption
 from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QWidget
 
@@ -7,6 +10,7 @@ from ebbing.inspection.detail import Detail
 from ebbing.model.display import hidden_count
 from ebbing.model.memory import Memory
 from ebbing.model.terms import Origin
+from ebbing.review.undoing import Step, take_step
 from ebbing.reviewer import Reviewer
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, Part, column, paragraph, rule, scrolling
@@ -37,7 +41,9 @@ class WordingQuestion(Question):
         return self.editor.document().toRawText().replace("\u2029", "\n")
 
 
-def ask_authority(parent: QWidget, workspace: Workspace, detail: Detail) -> None:
+def ask_authority(
+    parent: QWidget, workspace: Workspace, detail: Detail, took: Callable[[Step], None] = lambda _: None
+) -> None:
     memory, sight = detail.memory, workspace.sight
     boxes = {
         action: QCheckBox(action) for action in (sight.frame.snapshot.policy.consequential_actions if sight else ())
@@ -62,16 +68,18 @@ def ask_authority(parent: QWidget, workspace: Workspace, detail: Detail) -> None
         actions, read_only = [action for action, box in boxes.items() if box.isChecked()], locked.isChecked()
 
         def sign(reviewer: Reviewer) -> None:
-            with workspace.engine.write():
-                if set(actions) != set(detail.granted):
-                    if detail.granted:
-                        reviewer.revoke(memory.id)
-                    if actions:
-                        reviewer.grant(memory.id, actions, seen=memory.commitment)
-                if read_only != memory.read_only:
-                    reviewer.set_read_only(memory.id, read_only)
+            if set(actions) != set(detail.granted):
+                if detail.granted:
+                    reviewer.revoke(memory.id)
+                if actions:
+                    reviewer.grant(memory.id, actions, seen=memory.commitment)
+            if read_only != memory.read_only:
+                reviewer.set_read_only(memory.id, read_only)
 
-        notice = f"It may justify {', '.join(actions) or 'no consequential action'}."
-        workspace.decide(sign, lambda _: question.succeed(workspace, notice), question.fail)
+        def done(step: Step) -> None:
+            took(step)
+            question.succeed(workspace, f"While active, it may justify {', '.join(actions) or 'no such action'}.")
+
+        workspace.decide(lambda r: take_step(workspace.engine, [memory.id], partial(sign, r)), done, question.fail)
 
     question.ask_and_wait(start)

@@ -4,9 +4,10 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox
 
 from ebbing.model.display import one_line
+from ebbing_ui.widgets.picker import Picker
 
 
-class ScopePicker(QComboBox):
+class ScopePicker(Picker):
     chosen = Signal()
 
     def __init__(self, all_scopes: str) -> None:
