@@ -7,7 +7,7 @@ import re
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import count, pairwise
 
 from ebbing.model.words import words
 
@@ -37,10 +37,22 @@ _SYNONYMS = {
         "close closes shut shuts",
         "after following",
         "before prior",
+        "in within",
+        "work works employed",
+        "live lives reside resides",
+        "over above",
+        "under below",
     )
     for synonym in group.split()
 }
-_NUMBERS = {word: str(n) for n, word in enumerate(words("one two three four five six seven eight nine ten"), 1)}
+_NUMBERS = {
+    word: str(number)
+    for first, step, spelled in (
+        (1, 1, "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"),
+        (20, 10, "twenty thirty forty fifty sixty seventy eighty ninety"),
+    )
+    for number, word in zip(count(first, step), spelled.split())
+}
 _CURRENCIES = {"$": "dollar", "€": "euro", "£": "pound"}
 _PRICE = re.compile(r"([$€£]) ?(\d(?:[\d.,]*\d)?)")
 # Splitting into words drops these, yet "> 5" is not "< 5", "-5" is not "5" and "1.5" is not "1-5".

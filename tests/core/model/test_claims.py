@@ -44,3 +44,15 @@ def test_a_different_claim_never_restates(one, other, contradicts):
     first, second = Claim.of(one), Claim.of(other)
     assert (first.restates(second), second.restates(first)) == (False, False)
     assert (first.contradicts(second), second.contradicts(first)) == (contradicts, contradicts)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Ana works at Kestrel", "Ana is employed at Kestrel"),
+        ("Invoices are due in 30 days", "Invoices are due within thirty days"),
+        ("Refunds take 14 days", "A refund takes fourteen days"),
+    ],
+)
+def test_synonyms_and_spelled_out_numbers_restate(first, second):
+    assert Claim.of(first).restates(Claim.of(second))
