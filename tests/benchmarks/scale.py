@@ -27,6 +27,12 @@ def report(name, value, unit):
     print(f"{name:<58}{value:>12,.2f} {unit}", flush=True)
 
 
+def report_peak_memory(name):
+    if sys.platform == "linux":
+        peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
+        report(name, int(peak.split()[1]) / 1024, "MB")
+
+
 def seconds(work):
     started = time.perf_counter()
     work()
@@ -88,6 +94,7 @@ def time_the_window(path):
     settled(lambda: workspace.look_through(filter=Filter()))
     report("Longest stall of the event loop in those", 1000 * np.diff(beats).max(), "ms")
     report("Overview, with its history", settled(lambda: desk.show_view("Overview")), "s")
+    report_peak_memory("Peak memory so far")
     settled(lambda: desk.show_view("Review"))
     pane, waits = desk.view.pane, []
     for _ in range(min(50, len(workspace.sight.queue) - 1)):
@@ -95,9 +102,7 @@ def time_the_window(path):
         pause = time.perf_counter() + 0.1
         until(lambda pause=pause: time.perf_counter() > pause)
     report(f"Review: key to next item, ten a second (slowest of {len(waits)})", 1000 * max(waits), "ms")
-    if sys.platform == "linux":
-        peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
-        report("Peak memory so far", int(peak.split()[1]) / 1024, "MB")
+    report_peak_memory("Peak memory after reviewing")
     window.close()
     gc.enable()
 

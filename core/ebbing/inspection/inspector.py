@@ -54,14 +54,17 @@ class Inspector:
 
     def frame(self, lens: Lens) -> Frame:
         snapshot = self._current_snapshot()
-        return Frame(snapshot, lens, self.engine.now(), partial(self._lookup, snapshot))
+        frame = Frame(snapshot, lens, self.engine.now(), partial(self._lookup, snapshot))
+        if lens == Lens(lens.scope):
+            self._present = frame
+        return frame
 
     def present(self, scope: str | None) -> Frame:
         """The scope as it is now. Reused for up to a minute, since it is asked for on every move of the date."""
         frame, snapshot = self._present, self._current_snapshot()
         current = frame and frame.snapshot is snapshot and 0 <= self.engine.now() - frame.now < 60 * SECOND
         if not (frame and current and frame.lens.scope == scope):
-            frame = self._present = self.frame(Lens(scope))
+            frame = self.frame(Lens(scope))
         return frame
 
     def queue(self, scope: str | None) -> Queue:

@@ -57,7 +57,7 @@ def _restore_first_importance(connection: Connection, memories: Table, changes: 
     reweighed = changes["memory"][changes["action"] == Action.REWEIGHED]
     query = f"SELECT memory, value FROM events WHERE memory {AMONG} AND action IN (?, ?)"
     numbers = np.ascontiguousarray(memories["number"])
-    wanted = listed(np.intersect1d(reweighed, numbers).tolist() if len(reweighed) else ())
+    wanted = listed(reweighed[np.isin(reweighed, numbers)].tolist())
     for number, importance in connection.execute(query, (wanted, Action.WRITTEN, Action.IMPORTED)):
         memories["importance"][np.searchsorted(numbers, number)] = importance
 
