@@ -250,3 +250,11 @@ def test_a_tampered_row_is_marked_and_takes_the_green_status_away(notes, path, l
     assert "altered" in facts(user.view.pane.facts)["Signature"]
     assert not user.view.pane.buttons.keep.isEnabled()
     assert "Tampered" in user.desk.status_line.verdict.text()
+
+
+def test_a_reference_is_searched_for_whole(agent, look):
+    agent.remember("CR-4410 is a duplicate")
+    agent.remember("CR-5011 is new", run="run-4410ab")
+    user = look()
+    user.search("cr-4410")
+    assert user.column(user.view.table) == ["CR-4410 is a duplicate"]

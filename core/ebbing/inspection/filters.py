@@ -70,7 +70,12 @@ class Filter:
 
     @property
     def words(self) -> tuple[str, ...]:
-        return tuple(words(self.text, query=True))
+        """The parts of a reference such as CR-4410 stay together."""
+        found: list[str] = []
+        for chunk in self.text.split():
+            parts = words(chunk, query=True)
+            found += [" ".join(parts)] if parts and chunk.isascii() else parts
+        return tuple(found)
 
     def narrowed(self, other: "Filter") -> "Filter":
         return Filter(self.text, tuple(dict.fromkeys((*self.terms, *other.terms))))

@@ -13,6 +13,7 @@ from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.time_chart import TimeChart
 
+_HOUR = DAY // 24
 _TICKS = [(share, f"{share:.0%}") for share in (0, 0.25, 0.5, 0.75, 1)]
 CURVE_TONES = ("accent", "teal", "violet", "amber", "green")
 
@@ -34,18 +35,28 @@ class CurveChart(TimeChart):
 
     def show_curves(self, plotted: list[Plotted], now: Moment, at: Moment) -> None:
         self.plotted, self._now, self._at = plotted, now, at
-        self.redraw()
+        shapes = [
+            (p.curve.starts.tobytes(), p.curve.stretches.importance.tobytes(), p.curve.fades, p.expires)
+            for p in plotted
+        ]
+        self.update_chart((shapes, [edge // _HOUR for edge in (now, *self._span())]))
 
     def draw(self) -> None:
         start, end = self._span()
         self.set_axes(start, end, _TICKS)
-        self.mark_dates(self._now, self._at, end, 1.0)
+        self.mark_today(self._now, end, 1.0)
         self.add(pg.InfiniteLine(FADE_THRESHOLD, angle=0, pen=self.pen("red", 1, Qt.PenStyle.DotLine)))
         self.label(f"notes fade below {FADE_THRESHOLD:.0%}", "red", start, FADE_THRESHOLD, anchor=(0, 0.9))
         for place, plotted in enumerate(self.plotted):
             self._draw_curve(plotted.curve, end, CURVE_TONES[place], main=place == 0)
         if self.plotted:
             self._mark_endings(self.plotted[0], start, end)
+
+    def draw_date(self) -> None:
+        self.mark_date(self._now, self._at)
+        for curve in (plotted.curve for plotted in self.plotted[:1]):
+            if self._at != self._now and self._at >= curve.created:
+                self._dots([self._at / DAY], curve.strength([self._at]), "violet", 10)
 
     def values_at(self, at: Moment) -> list[str]:
         values = [
@@ -76,8 +87,6 @@ class CurveChart(TimeChart):
 
     def _mark_endings(self, plotted: Plotted, start: Moment, end: Moment) -> None:
         curve = plotted.curve
-        if self._at != self._now and self._at >= curve.created:
-            self._dots([self._at / DAY], curve.strength([self._at]), "violet", 10)
         if curve.fades <= end:
             self._dots([curve.fades / DAY], curve.strength([curve.fades]), "red", 10)
             text = f"{'fades' if curve.fades > self._now else 'faded'} {phrases.day(curve.fades)}"

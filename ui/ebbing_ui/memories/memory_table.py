@@ -32,7 +32,7 @@ class MemoryTable(Table):
             Column("Layer", 6, self._layer, Order.LAYER),
             Column("Strength", 11, self._strength, Order.STRENGTH),
             Column("Status", 11, self._status, Order.STATUS),
-            Column("Fades", 8, self._fades, Order.FADES),
+            Column("Fades", 9, self._fades, Order.FADES),
             Column("Written", 9, lambda _, memory: Cell(phrases.day(memory.created), "muted"), Order.CREATED),
         ]
         super().__init__(workspace, "Memories", columns, most=_MOST_CURVES)

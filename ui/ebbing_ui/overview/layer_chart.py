@@ -1,6 +1,7 @@
 """Layer membership over time, stacked."""
 
 import math
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ class LayerChart(TimeChart):
 
     def show_history(self, history: LayerHistory | None, now: Moment, at: Moment) -> None:
         self.history, self._now, self._at = history, now, at
-        self.redraw()
+        self.update_chart([series.tobytes() for series in astuple(history)] if history else [])
 
     def draw(self) -> None:
         if (history := self.history) is None:
@@ -44,7 +45,11 @@ class LayerChart(TimeChart):
             self.add(pg.FillBetweenItem(lower, upper, brush=self.theme(tone, 0.22)), depth=-5)
             self.add(upper, depth=2 if tone == "accent" else 1)
             lower = upper
-        self.mark_dates(self._now, self._at, end, ticks[-1][0])
+        self.mark_today(self._now, end, ticks[-1][0])
+
+    def draw_date(self) -> None:
+        if self.history:
+            self.mark_date(self._now, self._at)
 
     def values_at(self, at: Moment) -> list[str]:
         if (history := self.history) is None:

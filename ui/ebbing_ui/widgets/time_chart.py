@@ -16,7 +16,7 @@ from ebbing_ui.widgets.basics import Label, fill, font
 
 
 class TimeChart(QWidget):
-    """Subclasses draw in `draw` and word the values at a time in `values_at`. The x axis is in days."""
+    """Subclasses supply `draw`, `draw_date` and `values_at`. The x axis is in days."""
 
     def __init__(self, theme: Theme, name: str) -> None:
         super().__init__()
@@ -34,6 +34,8 @@ class TimeChart(QWidget):
         self.readout.setObjectName("readout")
         self.readout.setParent(self)
         self.readout.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._drawn: object = None
+        self._date_marks: list[Any] = []
         self._crosshair = pg.InfiniteLine(angle=90)
         self.canvas.scene().sigMouseMoved.connect(self._hover)
         theme.changed.connect(self.redraw)
@@ -42,10 +44,24 @@ class TimeChart(QWidget):
     def draw(self) -> None:
         raise NotImplementedError
 
+    def draw_date(self) -> None:
+        raise NotImplementedError
+
     def values_at(self, at: Moment) -> list[str]:
         raise NotImplementedError
 
+    def update_chart(self, content: object) -> None:
+        """`content` stands for all that `draw` shows. While it stays the same, only the date's marks move."""
+        if content != self._drawn:
+            self.redraw()
+            self._drawn = content
+        else:
+            for item in self._date_marks:
+                self.plot.removeItem(item)
+            self._draw_date_marks()
+
     def redraw(self) -> None:
+        self._drawn = None
         self.plot.clear()
         self._hide_readout()
         self.readout.clear()
@@ -58,6 +74,12 @@ class TimeChart(QWidget):
         self._crosshair.setPen(self.pen("muted", 1, Qt.PenStyle.DotLine))
         self.plot.addItem(self._crosshair)
         self.draw()
+        self._draw_date_marks()
+
+    def _draw_date_marks(self) -> None:
+        first = len(self.plot.items)
+        self.draw_date()
+        self._date_marks = self.plot.items[first:]
 
     def pen(self, tone: str, width: float, style: Qt.PenStyle = Qt.PenStyle.SolidLine, opacity: float = 1) -> QPen:
         pen: QPen = pg.mkPen(self.theme(tone, opacity), width=width, style=style)
@@ -73,18 +95,21 @@ class TimeChart(QWidget):
         for height, _ in ticks:
             self.add(pg.InfiniteLine(height, angle=0, pen=self.pen("line", 1)), depth=-20)
 
-    def mark_dates(self, now: Moment, at: Moment, end: Moment, top: float) -> None:
+    def mark_today(self, now: Moment, end: Moment, top: float) -> None:
         future = pg.BarGraphItem(
             x0=[now / DAY], x1=[end / DAY], y0=0, y1=top, brush=self.theme("accent", 0.05), pen=pg.mkPen(None)
         )
         self.add(future, depth=-30)
         self.add(pg.InfiniteLine(now / DAY, pen=self.pen("muted", 1)), depth=5)
-        self.label("today", "muted", now, 1.1 * top, anchor=(1 if at > now else 0, 0.15))
+
+    def mark_date(self, now: Moment, at: Moment) -> None:
+        (first_day, last_day), (_, ceiling) = self.plot.viewRange()
+        self.label("today", "muted", now, ceiling, anchor=(1 if at > now else 0, 0.15))
         if at != now:
             self.add(pg.InfiniteLine(at / DAY, pen=self.pen("violet", 2)), depth=6)
-            near_end = end - at < 0.15 * (end - self.plot.viewRange()[0][0] * DAY)
-            left = near_end or (at < now and at / DAY - self.plot.viewRange()[0][0] > 12)
-            self.label(f"as of {phrases.day(at)}", "violet", at, 1.1 * top, anchor=(int(left), 0.15), bold=True)
+            place = (at / DAY - first_day) / (last_day - first_day)
+            left = place > 0.85 or (at < now and place > 0.15)
+            self.label(f"as of {phrases.day(at)}", "violet", at, ceiling, anchor=(int(left), 0.15), bold=True)
 
     def label(
         self, text: str, tone: str, at: Moment, height: float, anchor: tuple[float, float], *, bold: bool = False
