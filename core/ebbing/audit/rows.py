@@ -4,7 +4,7 @@ import hmac
 from collections.abc import Iterator
 
 from ebbing.audit.report import Problem
-from ebbing.engine.integrity import pinned_sources, record_faults, signing_key, source_faults
+from ebbing.engine.integrity import record_faults, signing_key, source_faults
 from ebbing.engine.marks import marks_of
 from ebbing.engine.transaction import Reading
 from ebbing.model.ids import format_id
@@ -26,7 +26,7 @@ def memory_problems(reading: Reading, numbers: list[int], progress: Progress) ->
         progress("Checking memories", done, len(numbers))
         done += len(batch)
         records = memories.load(connection, batch)
-        faults = record_faults(reading, records, pinned_sources(reading, records))
+        faults = record_faults(reading, records)
         indexed, newest = search.entries(connection, batch), events.newest(connection, "memory", batch)
         for record in records:
             fault = "was erased and has been put back" if record.id in erased else faults.get(record.number)

@@ -67,7 +67,6 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
         fades, rule, tally = int(standing.fades[row]), reading.policy.rule(record.kind), record.tally
         superseded = standing.marks[row] & Mark.SUPERSEDED
         rivals = [] if tally.superseded_by else [id_ for id_ in tally.open_rivals if id_ in contenders]
-        contested = record.with_tally(rivals=rivals) if tally.rivals else record
         described.append(
             Memory(
                 id=format_id(record.id),
@@ -101,7 +100,7 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
                 read_only=reading.chain.is_read_only(record.id),
                 proposals=tally.proposals,
                 runs=len(tally.supporters),
-                confidence=confidence_of(contested, rule, reading.chain),
+                confidence=confidence_of(record, rule, reading.chain, len(rivals)),
                 conflicts_with=tuple(map(format_id, rivals)),
                 superseded_by=format_id(tally.superseded_by) if superseded and tally.superseded_by else None,
                 track_record=track_record_of(record) if rule.tier is Tier.PROCEDURAL else None,

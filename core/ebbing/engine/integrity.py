@@ -48,11 +48,13 @@ def source_faults(reading: Reading, checked: Mapping[int, Source]) -> dict[int, 
     return {number: fault for number, fault in faults if fault}
 
 
-def record_faults(reading: Reading, records: Sequence[Record], pinned: Mapping[int, Source]) -> dict[int, str]:
-    """Why each bad record is bad, by its number."""
+def record_faults(
+    reading: Reading, records: Sequence[Record], pinned: Mapping[int, Source] | None = None
+) -> dict[int, str]:
+    """Why each bad record is bad, by its number. `pinned` is for callers who have loaded the sources already."""
     numbers = [record.number for record in records]
     newest = events.newest(reading.connection, "memory", numbers)
-    bad_sources = source_faults(reading, pinned)
+    bad_sources = source_faults(reading, pinned_sources(reading, records) if pinned is None else pinned)
     lost_decision = {
         event.memory
         for event in events.with_decisions(reading.connection, numbers)
@@ -70,14 +72,14 @@ def record_faults(reading: Reading, records: Sequence[Record], pinned: Mapping[i
 
 
 def intact(reading: Reading, records: Sequence[Record]) -> list[Record]:
-    faults = record_faults(reading, records, pinned_sources(reading, records)) if records else {}
+    faults = record_faults(reading, records) if records else {}
     return [record for record in records if record.number not in faults]
 
 
 def verified_record(writing: Writing, memory_id: object, scope: str | None = None) -> Record:
     """Signing a new state for a tampered memory would make the tampering look genuine."""
     record = writing.record(memory_id, scope)
-    if fault := record_faults(writing, [record], pinned_sources(writing, [record])).get(record.number):
+    if fault := record_faults(writing, [record]).get(record.number):
         raise TamperedError(f"Memory {memory_id} {fault}. It can only be erased.")
     return record
 

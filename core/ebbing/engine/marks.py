@@ -36,14 +36,13 @@ def stated_confidence(fields: str, rule: KindRule) -> float | None:
     return float(stated) if rule.min_confidence is not None and isinstance(stated, int | float) else None
 
 
-def confidence_of(record: Record, rule: KindRule, chain: ReviewChain) -> float | None:
+def confidence_of(record: Record, rule: KindRule, chain: ReviewChain, conflicts: int) -> float | None:
     """Worked out, not stored, so a conflict reported twice costs once and a withdrawn one costs nothing."""
     stated = stated_confidence(record.latest.fields, rule)
     if stated is None:
         return None
     gained = _GAIN_PER_RUN * max(len(record.tally.supporters) - 1, 0)
     gained += _GAIN_FROM_PERSON * (verdict_on(record, chain) is Verdict.CONFIRMED)
-    conflicts = sum(not chain.is_rejected(rival) for rival in record.tally.open_rivals)
     return round(max(min(stated + gained, 1.0) - _LOSS_PER_CONFLICT * conflicts, 0.0), 6)
 
 

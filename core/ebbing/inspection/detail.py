@@ -54,7 +54,7 @@ def detail(reading: Reading, number: int, at: Moment | None) -> Detail | None:
         return None
     record, memory = records[0], describe(reading, records, at)[0]
     parents = memories.numbers_of(connection, record.parents[:RELATIVES_SHOWN]).values()
-    faults = record_faults(reading, records, pinned_sources(reading, records)) if reading.keys else {}
+    faults = record_faults(reading, records) if reading.keys else {}
     known = (d for d in reading.chain.about(record.id) if at is None or d.at <= at)
     keeps = [decision for decision in known if decision.action in (Action.KEPT, Action.RELEASED)]
     return Detail(

@@ -43,7 +43,7 @@ def decision_seqs(reading: Reading) -> Ints:
 
 
 def log_numbered(reading: Reading, seqs: list[int]) -> dict[int, LogEntry]:
-    found = [event for seq in seqs for event in events.between(reading.connection, seq, seq)]
+    found = events.numbered(reading.connection, seqs)
     return {entry.seq: entry for entry in log_entries(reading, found)}
 
 

@@ -1,6 +1,6 @@
 """The audit chain's rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from sqlite3 import Connection
 from typing import Literal
@@ -34,8 +34,10 @@ def every(connection: Connection) -> Iterator[Event]:
     return _select(connection, "ORDER BY seq")
 
 
-def between(connection: Connection, first: int, last: int) -> list[Event]:
-    return list(_select(connection, "WHERE seq BETWEEN ? AND ? ORDER BY seq", first, last))
+def numbered(connection: Connection, seqs: Sequence[int]) -> list[Event]:
+    """In the order asked for, leaving out those that do not exist."""
+    found = {event.seq: event for event in _select(connection, f"WHERE seq {AMONG}", listed(seqs))}
+    return [found[seq] for seq in seqs if seq in found]
 
 
 def newest(connection: Connection, subject: Subject, numbers: Iterable[int]) -> dict[int, Event]:

@@ -16,7 +16,6 @@ _BY_PROPERTY = {
     "flag": "SELECT DISTINCT memory FROM revisions WHERE flags != '' AND (?1 = 'any' OR instr(flags, lower(?1)))",
     "source": "SELECT DISTINCT memory FROM sources JOIN pins ON source = number WHERE name = ?",
 }
-PROPERTIES = tuple(_BY_PROPERTY)
 # The tokenizer is that of `search` in the schema.
 _SECOND_INDEX = (
     """CREATE VIRTUAL TABLE temp.fresh USING fts5(text, fields, content = '', columnsize = 0,
