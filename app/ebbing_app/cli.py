@@ -9,7 +9,20 @@ import click
 
 from ebbing.model.display import visible
 from ebbing.model.errors import EbbingError, KeysUnavailableError, TamperedError
-from ebbing_app.commands import checking, erasing, filling, governing, looking, reviewing, viewing
+from ebbing_app.commands import (
+    checking,
+    erasing,
+    filling,
+    forgetting,
+    governing,
+    keys,
+    looking,
+    recalling,
+    reviewing,
+    serving,
+    testing,
+    viewing,
+)
 
 
 class _Commands(click.Group):
@@ -52,22 +65,22 @@ def ebbing(context: click.Context) -> None:
         context.invoke(viewing.open_window)
 
 
-for _command in (
-    filling.demo,
-    filling.import_store,
-    looking.list_memories,
-    looking.recall,
-    reviewing.review,
-    governing.policy,
-    governing.sources,
-    checking.verify,
-    checking.test,
-    erasing.erase,
-    erasing.check_receipt,
-    erasing.key,
-    viewing.screenshot,
+for _module in (
+    filling,
+    looking,
+    recalling,
+    reviewing,
+    governing,
+    checking,
+    testing,
+    forgetting,
+    erasing,
+    keys,
+    serving,
+    viewing,
 ):
-    ebbing.add_command(_command)
+    for _command in _module.COMMANDS:
+        ebbing.add_command(_command)
 
 
 def main() -> None:

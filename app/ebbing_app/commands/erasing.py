@@ -17,7 +17,6 @@ from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import memory_json
-from ebbing.trust.keys import public_pem
 from ebbing_app import terminal
 from ebbing_app.terminal import FILE, say
 
@@ -132,14 +131,4 @@ def check_receipt(file: Path, key_file: Path) -> None:
     sys.exit(0 if receipt.complete else 1)
 
 
-@click.group()
-def key() -> None:
-    """Show a store's keys."""
-
-
-@key.command()
-@click.argument("store", type=FILE)
-def public(store: Path) -> None:
-    """Print the public key that checks STORE's receipts, as PEM."""
-    with closing(Engine.open(store)) as engine:
-        click.echo(public_pem(engine.keys().owner), nl=False)
+COMMANDS = (erase, check_receipt)

@@ -40,3 +40,6 @@ def import_store(store: Path, path: Path, scope: str) -> None:
     for row in report.skipped:
         say(f"Skipped {one_line(row.where)}: {row.reason}")
     say(report.summary)
+
+
+COMMANDS = (demo, import_store)

@@ -101,3 +101,6 @@ def sources(store: Path, path: Path | None, scope: str, one: tuple[str, str] | N
         elif path:
             changed = opened.update_sources(scope, path)
             say("\n".join([*map(one_line, changed), f"{counted(len(changed), 'source')} new or changed."]))
+
+
+COMMANDS = (policy, sources)

@@ -240,3 +240,6 @@ def history(store: Path, limit: int, as_json: bool) -> None:
     for entry in entries:
         reason = f" ({entry['reason']})" if entry["reason"] else ""
         say(one_line(f"{entry['at'][:16]}  {entry['decision']} by {entry['by']}{reason}: {entry['text']}"))
+
+
+COMMANDS = (review,)

@@ -46,3 +46,6 @@ def screenshot(path: Path, folder: Path, dark: bool) -> None:
             raise InvalidInputError(f"The folder {folder} cannot be made: {error.strerror}.") from error
         for file in save_views(engine, folder, dark=dark):
             say(str(file))
+
+
+COMMANDS = (screenshot,)

@@ -71,6 +71,7 @@ class Standing:
             (Status.PENDING, (unconfirmed & (self.marks >> RUNS_SHIFT < self.runs_needed)) | self.marked(Mark.DOUBTED)),
             (Status.QUARANTINED, unconfirmed & self.marked(Mark.QUARANTINED)),
             (Status.REJECTED, self.marked(Mark.REJECTED)),
+            (Status.RESTRICTED, self.marked(Mark.RESTRICTED)),
         ):
             np.copyto(codes, STATUS_CODE[status], where=applies)
         return codes

@@ -104,6 +104,7 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
                 conflicts_with=tuple(map(format_id, rivals)),
                 superseded_by=format_id(tally.superseded_by) if superseded and tally.superseded_by else None,
                 track_record=track_record_of(record) if rule.tier is Tier.PROCEDURAL else None,
+                hold=bool(standing.marks[row] & Mark.HELD),
             )
         )
     return described

@@ -21,6 +21,7 @@ from ebbing.storage.database import Database
 from ebbing.storage.network import warn_if_on_network
 from ebbing.trust.anchor import Anchor, Heads
 from ebbing.trust.keys import Keys
+from ebbing.trust.ledger import Ledger
 from ebbing.trust.review_chain import ReviewChain
 from ebbing.trust.vault import Vault, existing_vault
 
@@ -28,12 +29,14 @@ from ebbing.trust.vault import Vault, existing_vault
 class Engine:
     """Safe to share between threads. Any number of processes on one machine may open the same file."""
 
-    def __init__(self, database: Database, vault: Vault, anchors: Path, clock: Clock) -> None:
+    def __init__(self, database: Database, vault: Vault, data: Path, clock: Clock) -> None:
+        """`data` is the folder for what is kept outside the store: its anchor and its ledger."""
         self.database = database
         self.path = database.path
         self.store_id = database.store_id
         self.vault = vault
-        self.anchor = Anchor(anchors, self.store_id, self.path)
+        self.anchor = Anchor(data / "anchors", self.store_id, self.path)
+        self.data = data
         self.keys_problem: str | None = None
         self._clock = clock
         self._keys: Keys | None = None
@@ -51,18 +54,22 @@ class Engine:
         policy: object = DEFAULT_PRESET,
     ) -> "Engine":
         file, clock = store_path(path), clock or system_clock
-        anchors = home.data_folder() / "anchors"
+        data = home.data_folder()
         if create and not os.path.lexists(file):
             text = policy_text(policy)
             sound_policy(text)
-            create_store(file, _read_clock(clock), anchors, text)
+            create_store(file, _read_clock(clock), data / "anchors", text)
         database = Database(file)
         warn_if_on_network(file)
-        return cls(database, existing_vault(database.store_id), anchors, clock)
+        return cls(database, existing_vault(database.store_id), data, clock)
 
     def close(self) -> None:
         self.database.close()
         self.anchor.save()
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger(self.data / "ledgers", self.store_id, self.vault)
 
     def now(self) -> Moment:
         return _read_clock(self._clock)

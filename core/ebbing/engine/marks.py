@@ -26,6 +26,8 @@ def marks_of(record: Record, chain: ReviewChain) -> int:
         | Mark.QUARANTINED * bool(record.latest.quarantine)
         | Mark.SUPERSEDED * bool(tally.superseded_by)
         | Mark.CONTESTED * bool(tally.open_rivals)
+        | Mark.RESTRICTED * chain.is_restricted(record.id)
+        | Mark.HELD * chain.is_held(record.id)
         # The write key signs the runs, so no number of them may stand in for a person.
         | min(len(tally.supporters), PERSON_ONLY - 1) << RUNS_SHIFT
     )

@@ -18,7 +18,7 @@ from ebbing.storage import memories
 
 IDLE_DAYS = 60
 LEAST_SUCCESS = 0.6
-_OVER = (Status.REJECTED, Status.SUPERSEDED, Status.EXPIRED)
+_OVER = (Status.RESTRICTED, Status.REJECTED, Status.SUPERSEDED, Status.EXPIRED)
 
 
 class Reason(StrEnum):

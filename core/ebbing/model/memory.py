@@ -67,6 +67,7 @@ class Memory:
     conflicts_with: tuple[str, ...]
     superseded_by: str | None
     track_record: TrackRecord | None
+    hold: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,6 +44,7 @@ class Integrity(StrEnum):
     VERIFIED = "verified"
     TAMPERED = "tampered"
     UNVERIFIABLE = "unverifiable"
+    UNSIGNED = "unsigned"  # in another product's store
 
 
 class Verdict(IntEnum):
@@ -69,6 +70,8 @@ class Mark(IntEnum):
     QUARANTINED = 16
     SUPERSEDED = 32
     CONTESTED = 64
+    RESTRICTED = 128
+    HELD = 256
 
 
 RUNS_SHIFT = 16
@@ -90,6 +93,9 @@ class Action(IntEnum):
     KEY_ROTATED = 2
     HISTORY_ACCEPTED = 3
     POLICY_SET = 4
+    ENROLLED = 5
+    WITHDRAWN = 6
+    COPY_RESTORED = 7
 
     WRITTEN = 10
     IMPORTED = 11
@@ -99,6 +105,8 @@ class Action(IntEnum):
     KEPT = 15
     RELEASED = 16
     DROPPED = 17
+    SWEPT = 18
+    FUSED = 19
 
     CONFIRMED = 20
     REJECTED = 21
@@ -117,6 +125,8 @@ class Action(IntEnum):
     ERASURE = 40
     ERASED = 41
     RECEIPTED = 42
+    SWEEP = 43
+    REDACTED = 44
 
     REPEATED = 50
     SUPPORTED = 51
@@ -128,6 +138,17 @@ class Action(IntEnum):
     FAILED = 57
     LOCKED = 58
     UNLOCKED = 59
+    HELD = 60
+    HOLD_RELEASED = 61
+    RESTRICTED = 62
+    UNRESTRICTED = 63
+    REQUEST_ENTERED = 70
+    REQUEST_UPDATED = 71
+    EXPORTED = 72
+    BACKED_UP = 73
+    APPROVAL_ASKED = 80
+    APPROVED = 81
+    DECLINED = 82
 
 
 VERDICT_OF: dict[int, Verdict] = {

@@ -4,6 +4,8 @@ import sqlite3
 from contextlib import closing
 from functools import cache
 
+from ebbing.storage.parts import approvals, compliance, forgetting, recall
+
 APPLICATION_ID = 0x45424247  # "EBBG"
 
 # `memories` holds no long text, so the window can read a million rows of it into arrays.
@@ -76,7 +78,8 @@ CREATE VIRTUAL TABLE search USING fts5(
 PRAGMA application_id = {APPLICATION_ID}
 """
 
-_STEPS = (_FORMAT_1,)
+_FORMAT_2 = ";".join(part.TABLES for part in (compliance, forgetting, recall, approvals) if part.TABLES)
+_STEPS = (_FORMAT_1, _FORMAT_2)
 FORMAT_VERSION = len(_STEPS)
 
 # Tables with a `memory` column, whose rows live and die with that memory.

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
@@ -25,6 +26,14 @@ def link_of(decision: Decision) -> bytes:
     return hashlib.sha256(decision.signature).digest()
 
 
+def _in_force(
+    orders: Mapping[int, frozenset[int]], seq: int, detail: Mapping[str, Any]
+) -> Mapping[int, frozenset[int]]:
+    if isinstance(ids := detail.get("ids"), list):
+        return {**orders, seq: frozenset(id_ for id_ in ids if isinstance(id_, int))}
+    return {placed: ids for placed, ids in orders.items() if placed != detail.get("ends")}
+
+
 class ReviewChain:
     """The decisions read so far. Each signature is checked once; `extended` leaves this object as it is.
 
@@ -42,6 +51,9 @@ class ReviewChain:
         self.accepted_gaps: frozenset[int] = frozenset()
         self.write_keys: tuple[int, ...] = ()
         self.policies: tuple[Decision, ...] = ()
+        # The ids under each hold and restriction in force, by the decision that placed it.
+        self.holds: Mapping[int, frozenset[int]] = {}
+        self.restrictions: Mapping[int, frozenset[int]] = {}
         self._by_memory: dict[int, tuple[Decision, ...]] = {}
 
     def extended(self, rows: Iterable[Decision]) -> "ReviewChain":
@@ -64,7 +76,14 @@ class ReviewChain:
 
     def was_decided_on(self, memory_id: int) -> bool:
         """By a person who looked at it, and not only as a consequence of a verdict on another memory."""
-        return any(d.action not in (Action.DOUBTED, Action.CLEARED) for d in self.ever_about(memory_id))
+        looked_at = any(d.action not in (Action.DOUBTED, Action.CLEARED) for d in self.ever_about(memory_id))
+        return looked_at or self.is_held(memory_id) or self.is_restricted(memory_id)
+
+    def is_held(self, memory_id: int) -> bool:
+        return any(memory_id in ids for ids in self.holds.values())
+
+    def is_restricted(self, memory_id: int) -> bool:
+        return any(memory_id in ids for ids in self.restrictions.values())
 
     def about(self, memory_id: int) -> list[Decision]:
         """The decisions that stand, oldest first."""
@@ -130,6 +149,10 @@ class ReviewChain:
             self._by_memory[row.memory_id] = (*self.ever_about(row.memory_id), row)
             return
         detail = stored_object(row.detail)
+        if row.action in (Action.HELD, Action.HOLD_RELEASED):
+            self.holds = _in_force(self.holds, row.seq, detail)
+        elif row.action in (Action.RESTRICTED, Action.UNRESTRICTED):
+            self.restrictions = _in_force(self.restrictions, row.seq, detail)
         if "policy" in detail:
             self.policies += (row,)
         if self.reviewers is not None:

@@ -1,0 +1,5 @@
+"""Commands that forget."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

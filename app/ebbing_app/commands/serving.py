@@ -1,0 +1,5 @@
+"""Commands that connect agents."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,1 @@
+"""Actions that wait for a person's yes or no."""

@@ -1,0 +1,1 @@
+"""The compliance desk: requests, holds, access reports and backups."""

@@ -1,0 +1,1 @@
+"""Erasing from another product's store, where it lies."""

@@ -1,0 +1,1 @@
+"""The tables that format 2 adds."""

@@ -1,0 +1,3 @@
+"""Tables for approvals."""
+
+TABLES = ""

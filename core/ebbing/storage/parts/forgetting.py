@@ -1,0 +1,8 @@
+"""Tables for forgetting."""
+
+TABLES = """
+CREATE TABLE stubs (
+    number INTEGER PRIMARY KEY, id INTEGER NOT NULL UNIQUE, scope TEXT NOT NULL, run TEXT NOT NULL,
+    request TEXT NOT NULL, subjects TEXT NOT NULL, parents TEXT NOT NULL, salt BLOB NOT NULL
+) STRICT
+"""

@@ -1,0 +1,157 @@
+"""What was erased, noted outside the store so that no restore or import brings it back.
+
+It holds ids and keyed hashes only. Its key does not rotate, and agents lack it.
+"""
+
+import hmac
+import json
+import os
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from ebbing import home
+from ebbing.model.errors import KeysUnavailableError, StoreFileError
+from ebbing.model.records import canonical_json
+from ebbing.model.words import words
+from ebbing.trust.encoding import encode
+from ebbing.trust.vault import Vault
+
+LEDGER_KEY = "ledger"
+VERSION = 1
+MOST_NAME_WORDS = 8
+_HASH_BYTES = 12
+
+Entry = dict[str, Any]
+
+
+@dataclass
+class Erased:
+    """All the erasures of a ledger, ready for asking about many rows."""
+
+    ledger: "Ledger"
+    ids: set[int] = field(default_factory=set)
+    texts: set[str] = field(default_factory=set)
+    names: set[str] = field(default_factory=set)
+    name_lengths: set[int] = field(default_factory=set)
+
+    def match(self, text: str, subjects: Iterable[str] = ()) -> str | None:
+        """Why a row must not come in, or None."""
+        if self.texts and self.ledger.text_hash(text) in self.texts:
+            return "The same text was erased from this store."
+        if any(self.names_in(value) for value in (*subjects, text)):
+            return "It names someone who was erased from this store."
+        return None
+
+    def names_in(self, text: str) -> set[str]:
+        """The hashes of the erased names that it holds as whole words."""
+        found = words(text, query=True) if self.names else []
+        runs = {" ".join(found[at : at + size]) for size in self.name_lengths for at in range(len(found) - size + 1)}
+        return self.names.intersection(self.ledger.keyed("name", run) for run in runs)
+
+
+class Ledger:
+    """One signed JSON object a line. Lines are only ever added."""
+
+    def __init__(self, folder: Path, store_id: str, vault: Vault) -> None:
+        self.path = folder / f"{store_id}.jsonl"
+        self._vault = vault
+
+    def keyed(self, purpose: str, text: str) -> str:
+        return hmac.digest(self._key, encode(f"ledger-{purpose}/1", text), "sha256")[:_HASH_BYTES].hex()
+
+    def text_hash(self, text: str) -> str:
+        return self.keyed("text", " ".join(words(text)) or text)
+
+    def name_hash(self, name: str) -> str:
+        return self.keyed("name", " ".join(words(name, query=True)) or name)
+
+    def start(self) -> None:
+        """Make its key if there is none yet. Only for callers who hold the review key."""
+        with self._locked():
+            if not self._vault.get(LEDGER_KEY) and not self.to_text():
+                self._vault.put(LEDGER_KEY, secrets.token_hex(32))
+
+    def add(self, *entries: Entry) -> None:
+        """On disk before it returns."""
+        self.start()
+        self._append([self._line({"version": VERSION, **entry}) for entry in entries])
+
+    def entries(self, kind: str | None = None) -> list[Entry]:
+        return [entry for entry in self.parse(self.to_text()) if kind in (None, entry["kind"])]
+
+    def erased(self) -> Erased:
+        erased = Erased(self)
+        for entry in self.entries("erasure"):
+            erased.ids.update(entry["ids"])
+            erased.texts.update(entry["texts"])
+            erased.names.update(entry["names"])
+            erased.name_lengths.update(entry["name_lengths"])
+        return erased
+
+    def to_text(self) -> str:
+        """Without a last line that a crash left unfinished."""
+        try:
+            raw = self.path.read_bytes()
+        except FileNotFoundError:
+            return ""
+        except OSError as error:
+            raise StoreFileError(f"The ledger {self.path} cannot be read: {error.strerror}.") from error
+        return raw[: raw.rfind(b"\n") + 1].decode(errors="replace")
+
+    def merge(self, text: str) -> None:
+        """Take in the lines of another copy of this ledger, such as a backup or a recovery file carries."""
+        known = set(self.to_text().splitlines())
+        self._append([line for line in map(self._line, self.parse(text)) if line not in known])
+
+    def parse(self, text: str) -> list[Entry]:
+        entries = []
+        for number, line in enumerate(text.splitlines(), 1):
+            mac, _, body = line.partition(" ")
+            if not hmac.compare_digest(mac.encode(), self.keyed("line", body).encode()):
+                raise StoreFileError(
+                    f"Line {number} of the ledger {self.path} was altered, or was written under another ledger key."
+                )
+            entries.append(json.loads(body))
+            if entries[-1]["version"] > VERSION:
+                raise StoreFileError(f"The ledger {self.path} was written by a newer Ebbing. Upgrade Ebbing.")
+        return entries
+
+    @cached_property
+    def _key(self) -> bytes:
+        if not (secret := self._vault.get(LEDGER_KEY)):
+            raise KeysUnavailableError(f"The ledger's key is not in {self._vault.location}. Import a recovery file.")
+        return secret.strip().encode()
+
+    def _line(self, entry: Entry) -> str:
+        body = json.dumps(json.loads(canonical_json(entry)), separators=(",", ":"))
+        return f"{self.keyed('line', body)} {body}"
+
+    def _locked(self) -> FileLock:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        except OSError as error:
+            raise StoreFileError(f"The ledger {self.path} cannot be written: {error.strerror}.") from error
+        return FileLock(self.path.parent / "ledgers.lock", mode=0o600)
+
+    def _append(self, lines: list[str]) -> None:
+        if not lines:
+            return
+        try:
+            with self._locked():
+                whole = len(self.to_text().encode())
+                self.path.touch(0o600)
+                with self.path.open("r+b") as file:
+                    file.seek(whole)
+                    file.truncate()
+                    file.write("".join(f"{line}\n" for line in lines).encode())
+                    file.flush()
+                    os.fsync(file.fileno())
+                home.sync_folder(self.path.parent)
+        except OSError as error:
+            raise StoreFileError(f"The ledger {self.path} cannot be written: {error.strerror}.") from error
