@@ -1,23 +1,33 @@
 """What every reader of another product's store gives."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
+
+from ebbing.formats.table_guess import TableGuess
 
 
 @dataclass(frozen=True)
 class ForeignMemory:
+    """None means that the store does not say. Times have a zone."""
+
     where: str  # how a person would find it in the source
     locator: str  # the same for as long as it is in the source, even if other rows move
     text: str
     owners: tuple[str, ...] = ()
     created: datetime | None = None
     expires: datetime | None = None
-    importance: float | None = None
+    importance: float | None = None  # from 0 to 1
     relation: dict[str, str] | None = None  # source, relation and target
-    extra: dict[str, Any] = field(default_factory=dict)  # whatever else the row held
+    extra: dict[str, Any] = field(default_factory=dict)  # whatever else the row held, fit for JSON
+    last_access: datetime | None = None
+    recalls: int | None = None
+    superseded: bool = False
+    kind: str = "note"  # a hint: note, fact, episode, procedure or relation
+    ref: dict[str, Any] = field(default_factory=dict)  # the row's key in its store; each format's module says how
 
 
 @dataclass(frozen=True)
@@ -26,7 +36,41 @@ class Skipped:
     reason: str
 
 
+class Trace(StrEnum):
+    DELETED = "deleted"  # a row still holds the text of a deleted memory
+    REPLACED = "replaced"  # a row still holds the wording that an update replaced
+    UNUSED_SPACE = "unused space"  # text that no row holds, in free space or a log
+    ORPHANED_VECTOR = "orphaned vector"  # the vector of a memory that is gone; it has no text
+
+
+@dataclass(frozen=True)
+class Leftover:
+    trace: Trace
+    where: str  # the file, and the place in it
+    text: str = ""
+
+
 Rows = Generator[ForeignMemory | Skipped]
+Leftovers = Generator[Leftover]
+
+
+def no_leftovers() -> Leftovers:
+    yield from ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """A store that was recognised. It holds nothing open: each call reads afresh, and changes no byte."""
+
+    name: str  # of the format; part of each import's fingerprint, so it never changes
+    title: str  # of the format, to follow "the"
+    location: str  # the file, folder or address, fit to show: never with a password
+    rows: Callable[[], Rows]
+    leftovers: Callable[[], Leftovers] = no_leftovers
+    paths: Mapping[str, Path] = field(default_factory=dict)  # its files and folders, by what each is for
+    caveats: tuple[str, ...] = ()  # sentences to show with it: what was assumed, left out or never tested
+    serves_expired: bool = False  # its own program still returns a row after its expiry
+    table: TableGuess | None = None  # for a plain table, how its columns were read
 
 
 @dataclass(frozen=True)
