@@ -1,11 +1,11 @@
 """One consistent view of the store, and the signed ways of changing it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 
 from ebbing.engine.marks import marks_of
-from ebbing.model.errors import UnknownMemoryError
+from ebbing.model.errors import KeysUnavailableError, UnknownMemoryError
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import Moment
 from ebbing.model.records import Decision, Event, Head, Note, Record, canonical_json
@@ -20,6 +20,7 @@ from ebbing.trust.audit_chain import LINK_BYTES, event_mac, label_mac
 from ebbing.trust.digests import commitment, new_salt, note_digest, record_digest, text_digest
 from ebbing.trust.keys import Keys, review_key_id
 from ebbing.trust.review_chain import ReviewChain
+from ebbing.trust.roles import Role, allows, in_order, roles_needed
 
 
 @dataclass
@@ -40,6 +41,33 @@ class Reading:
     def records(self, ids: Iterable[int]) -> list[Record]:
         """Those of them that still exist."""
         return memories.load(self.connection, sorted(memories.numbers_of(self.connection, ids).values()))
+
+    @property
+    def roles(self) -> frozenset[Role]:
+        """This account's. It has none without a review key that is pinned or enrolled."""
+        key_id = self.keys.own_key_id() if self.keys else None
+        return self.chain.roles_of(key_id) if key_id else frozenset()
+
+    def may(self, action: Action) -> bool:
+        return allows(self.roles, action)
+
+    def require_reviewer(self) -> frozenset[Role]:
+        if self.keys is None:
+            raise KeysUnavailableError("Only a reviewer may do this, and the store's keys are not at hand.")
+        key_id = review_key_id(self.keys.review_key().public_key())
+        if roles := self.chain.roles_of(key_id):
+            return roles
+        state = "was withdrawn" if key_id in self.chain.enrolments else "is not enrolled in this store"
+        raise KeysUnavailableError(f"This account's review key {key_id} {state}. The store's owner can enrol it.")
+
+    def require_role(self, action: Action, detail: Collection[str] = ()) -> None:
+        """`decide` checks this too. Call it first where work outside the transaction comes before the decision."""
+        roles = self.require_reviewer()
+        if lacking := in_order(roles_needed(action, detail) - roles):
+            needs = "the store's owner" if Role.OWNER in lacking else f"a reviewer with the {lacking[0]} role"
+            raise KeysUnavailableError(
+                f"Only {needs} may do this. This account's roles are: {', '.join(in_order(roles))}."
+            )
 
 
 @dataclass
@@ -120,6 +148,7 @@ class Writing(Reading):
         detail: Mapping[str, object] | None = None,
     ) -> Decision:
         """Sign a decision with the review key, mirror it in the audit chain, and save the record's state."""
+        self.require_role(action, detail or ())
         key = self.keys.review_key()
         seq = max(self.chain.last_row.seq if self.chain.last_row else 0, 0) + 1
         note = Note(seq, new_salt(), reviewer, reason)

@@ -1,27 +1,68 @@
 """Decisions about the store as a whole."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
 from ebbing.engine.engine import Engine
-from ebbing.model.errors import OutdatedError
+from ebbing.engine.transaction import Reading, Writing
+from ebbing.model.errors import InvalidInputError, KeysUnavailableError, OutdatedError
 from ebbing.model.terms import Action
 from ebbing.policy.checking import sound_policy
 from ebbing.trust.keys import add_write_key
 
 
+def require_role(engine: Engine, action: Action | None = None) -> None:
+    """Raises unless this account may sign that action or, with none given, is a reviewer of any kind."""
+    with verified_view(engine) as reading:
+        if action is None:
+            reading.require_reviewer()
+        else:
+            reading.require_role(action)
+
+
+@contextmanager
+def verified_view(engine: Engine) -> Iterator[Reading]:
+    """It needs the keys, but unlike an agent's view it takes a damaged history."""
+    engine.keys()
+    with engine.browse() as reading:
+        if reading.keys is None:
+            raise KeysUnavailableError(engine.keys_problem)
+        yield reading
+
+
+def public_key(engine: Engine, key_id: str | None = None) -> Ed25519PublicKey:
+    """The key that checks a receipt with this `key` id, withdrawn or not. With no id, the owner's."""
+    if key_id is None:
+        return engine.keys().owner
+    with verified_view(engine) as reading:
+        if key := reading.chain.public_key(key_id.strip().lower()):
+            return key
+    raise InvalidInputError(f"No reviewer of this store has ever had the key {key_id[:40]!r}.")
+
+
+def new_write_key(engine: Engine, writing: Writing) -> dict[str, object]:
+    """The detail that lists a new write key in a decision, with a sealed copy for each reviewer."""
+    writing.require_role(Action.KEY_ROTATED)
+    # The key is saved before it is listed, so a crash in between leaves only a spare key.
+    key_id = add_write_key(engine.vault)
+    enrolled = (enrolment.key for enrolment in writing.chain.enrolments.values() if enrolment.roles)
+    return {"write_key": key_id, "sealed": writing.keys.sealed(key_id, [*writing.keys.reviewers.values(), *enrolled])}
+
+
 def rotate_write_key(engine: Engine, reviewer: str) -> None:
     """Old keys stay in the vault to verify what they signed."""
-    engine.keys().review_key()
     with engine.write() as writing:
-        # The key is saved before it is listed, so a crash in between leaves only a spare key.
-        writing.decide(Action.KEY_ROTATED, reviewer, detail={"write_key": add_write_key(engine.vault)})
+        writing.decide(Action.KEY_ROTATED, reviewer, detail=new_write_key(engine, writing))
 
 
 def accept_history(engine: Engine, reviewer: str) -> None:
     """Take the file as it is, after a restore for instance. Rows that fail their signatures stay bad."""
     engine.reload_keys()
-    engine.keys().review_key()
     with engine.write(accepting_history=True) as writing:
         # A new write key, since the decision that listed the current one may be among the lost.
-        detail = {"gaps": writing.chain.gaps, "write_key": add_write_key(engine.vault)}
+        detail = {"gaps": writing.chain.gaps, **new_write_key(engine, writing)}
         writing.decide(Action.HISTORY_ACCEPTED, reviewer, detail=detail)
 
 

@@ -2,12 +2,15 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterable, Mapping
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from ebbing.model.errors import KeysUnavailableError
+from ebbing.trust.encoding import encode
+from ebbing.trust.sealing import seal, unseal
 from ebbing.trust.vault import Vault
 
 PINNED = "reviewers"
@@ -67,13 +70,41 @@ class Keys:
         return self._write_keys[key_id]
 
     def review_key(self) -> Ed25519PrivateKey:
+        """What it may sign is the review chain's to say."""
         if self._review_key is None:
             secret = self._secret(REVIEW_KEY, "Only a reviewer may do this, and the review key is")
-            key = Ed25519PrivateKey.from_private_bytes(self._raw(secret))
-            if review_key_id(key.public_key()) not in self.reviewers:
-                raise KeysUnavailableError(f"The review key in {self._vault.location} is not this store's.")
-            self._review_key = key
+            self._review_key = Ed25519PrivateKey.from_private_bytes(self._raw(secret))
         return self._review_key
+
+    def own_key_id(self) -> str | None:
+        """None on an agent's account."""
+        if self._review_key is None and not self._vault.get(REVIEW_KEY):
+            return None
+        return review_key_id(self.review_key().public_key())
+
+    def sealed(self, key_id: int, reviewers: Iterable[Ed25519PublicKey]) -> dict[str, str]:
+        """A write key as each of these reviewers, and nobody else, can read it."""
+        secret = self.write_key(key_id)
+        return {review_key_id(key): seal(secret, key, encode("write-key/1", key_id)).hex() for key in reviewers}
+
+    def load_write_keys(self, listed: Mapping[int, Mapping[str, str]]) -> None:
+        """Take each from the vault, or else from its sealed copies, so that a rotation locks no reviewer out."""
+        for key_id, copies in listed.items():
+            if key_id in self._write_keys:
+                continue
+            if not copies or self._vault.get(write_key_name(key_id)):
+                self.write_key(key_id)
+            else:
+                self._write_keys[key_id] = self._unsealed(key_id, copies)
+
+    def _unsealed(self, key_id: int, copies: Mapping[str, str]) -> bytes:
+        copy = copies.get(self.own_key_id() or "")
+        if copy and (secret := unseal(bytes.fromhex(copy), self.review_key(), encode("write-key/1", key_id))):
+            return secret
+        raise KeysUnavailableError(
+            f"The store's write key was rotated, and the new one ({key_id:08x}) is not in {self._vault.location}. "
+            "Ask the store's owner for a new credential, and install it with `ebbing key import` or in the Audit view."
+        )
 
     def _secret(self, name: str, subject: str) -> str:
         secret = (self._vault.get(name) or "").strip()

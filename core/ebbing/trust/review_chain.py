@@ -11,7 +11,8 @@ from ebbing.model.moments import Moment
 from ebbing.model.records import Decision, Head, stored_object
 from ebbing.model.terms import VERDICT_OF, Action, Verdict
 from ebbing.trust.encoding import encode
-from ebbing.trust.keys import is_signed_by
+from ebbing.trust.keys import is_signed_by, review_key_id
+from ebbing.trust.roles import GRANTABLE, Enrolment, Role, allows
 
 
 def _message(store_id: str, decision: Decision) -> bytes:
@@ -37,7 +38,8 @@ def _in_force(
 class ReviewChain:
     """The decisions read so far. Each signature is checked once; `extended` leaves this object as it is.
 
-    Without `reviewers` nothing can be checked and every row is taken at its word, for browsing only.
+    `reviewers` are the pinned keys, which have every role and may enrol others. Without them nothing can be checked
+    and every row is taken at its word, for browsing only.
     """
 
     def __init__(self, store_id: str, reviewers: Mapping[str, Ed25519PublicKey] | None) -> None:
@@ -50,6 +52,8 @@ class ReviewChain:
         self.gaps: tuple[int, ...] = ()  # genuine decisions whose predecessor is lost
         self.accepted_gaps: frozenset[int] = frozenset()
         self.write_keys: tuple[int, ...] = ()
+        self.sealed_write_keys: Mapping[int, Mapping[str, str]] = {}  # by write key, then by the review key it is for
+        self.enrolments: Mapping[str, Enrolment] = {}
         self.policies: tuple[Decision, ...] = ()
         # The ids under each hold and restriction in force, by the decision that placed it.
         self.holds: Mapping[int, frozenset[int]] = {}
@@ -70,6 +74,16 @@ class ReviewChain:
 
     def contains(self, head: Head) -> bool:
         return head.seq in self.genuine and link_of(self.genuine[head.seq]) == head.link
+
+    def public_key(self, key_id: str) -> Ed25519PublicKey | None:
+        """A withdrawn key too, since what it signed before then stands."""
+        enrolment = self.enrolments.get(key_id)
+        return enrolment.key if enrolment else (self.reviewers or {}).get(key_id)
+
+    def roles_of(self, key_id: str) -> frozenset[Role]:
+        if key_id in (self.reviewers or {}):
+            return frozenset(Role)
+        return self.enrolments[key_id].roles if key_id in self.enrolments else frozenset()
 
     def ever_about(self, memory_id: int) -> tuple[Decision, ...]:
         return self._by_memory.get(memory_id, ())
@@ -136,11 +150,9 @@ class ReviewChain:
 
     def _read(self, row: Decision) -> None:
         self.last_row = row
-        if self.reviewers is not None:
-            key = self.reviewers.get(row.key)
-            if key is None or not is_signed_by(key, row.signature, _message(self.store_id, row)):
-                self.forged += (row.seq,)
-                return
+        if self.reviewers is not None and not self._is_authorised(row):
+            self.forged += (row.seq,)
+            return
         if row.previous != self.head.link:
             self.gaps += (row.seq,)
         self.genuine[row.seq] = row
@@ -156,6 +168,22 @@ class ReviewChain:
         if "policy" in detail:
             self.policies += (row,)
         if self.reviewers is not None:
-            self.accepted_gaps |= frozenset(detail.get("gaps", ()))
-            if "write_key" in detail:
-                self.write_keys += (detail["write_key"],)
+            self._read_custody(row, detail)
+
+    def _is_authorised(self, row: Decision) -> bool:
+        key = self.public_key(row.key)
+        if key is None or not is_signed_by(key, row.signature, _message(self.store_id, row)):
+            return False
+        return row.key not in self.enrolments or allows(self.roles_of(row.key), row.action, stored_object(row.detail))
+
+    def _read_custody(self, row: Decision, detail: Mapping[str, Any]) -> None:
+        self.accepted_gaps |= frozenset(detail.get("gaps", ()))
+        if "write_key" in detail:
+            self.write_keys += (detail["write_key"],)
+            self.sealed_write_keys = {**self.sealed_write_keys, detail["write_key"]: detail.get("sealed", {})}
+        if row.action == Action.ENROLLED:
+            key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(detail["key"]))
+            roles = frozenset(role for role in GRANTABLE if role in detail["roles"])
+            self.enrolments = {**self.enrolments, review_key_id(key): Enrolment(key, roles, row.seq)}
+        elif row.action == Action.WITHDRAWN and (enrolment := self.enrolments.get(detail["key_id"])):
+            self.enrolments = {**self.enrolments, detail["key_id"]: enrolment._replace(roles=frozenset())}
