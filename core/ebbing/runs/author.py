@@ -22,6 +22,7 @@ from ebbing.remembering.gate import Writer, screened_ahead
 from ebbing.remembering.outcomes import require_completed
 from ebbing.remembering.repeats import statements
 from ebbing.remembering.writing import Circumstances, check_write_rate, remember
+from ebbing.runs.context import DEFAULT_BUDGET, Task, choose, render
 
 _RECENTLY_TOLD = 200
 
@@ -62,6 +63,12 @@ class Author:
             own = run.id if run else None
             ranking = rank(reading, self.scope, query, k, include_faded=include_faded, run=own, wanted=_is_no_message)
         return self.hand_over(ranking.hits, run, reinforcing=reinforce)
+
+    def context(self, task: Task, run: RunState | None, budget: int = DEFAULT_BUDGET, *, notes: bool = True) -> str:
+        with self.engine.read() as reading:
+            sections = choose(reading, self.scope, task, budget, notes=notes)
+        given = self.hand_over([hit for hits in sections.values() for hit in hits], run, reinforcing=True)
+        return render({title: [hit for hit in hits if hit in given] for title, hits in sections.items()})
 
     def write(self, writing: Writing, draft: Draft, run: RunState | None, *, metered: bool = True) -> Record:
         if metered:

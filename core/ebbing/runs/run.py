@@ -57,13 +57,9 @@ class Run:
         finally:
             _open_runs.set(tuple(entry for entry in _open_runs.get() if entry[1] is not self._state))
 
-    def context(self, budget: int = context.DEFAULT_BUDGET) -> str:
+    def context(self, budget: int = context.DEFAULT_BUDGET, *, notes: bool = False) -> str:
         """What is known that bears on the task, as a block of at most `budget` characters. Empty if nothing does."""
-        state = self._open()
-        with self._author.engine.read() as reading:
-            sections = context.within_budget(context.gather(reading, self._author.scope, self._task), budget)
-        given = self._author.hand_over([hit for hits in sections.values() for hit in hits], state, reinforcing=True)
-        return context.render({title: [hit for hit in hits if hit in given] for title, hits in sections.items()})
+        return self._author.context(self._task, self._open(), budget, notes=notes)
 
     def remember(self, text: str | None = None, **options: Any) -> Memory:
         """As `Agent.remember`, from any thread."""
