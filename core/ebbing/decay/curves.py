@@ -1,68 +1,61 @@
 """The points of one memory's curve. The window only draws them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from ebbing.decay.ebbinghaus import Floats
-from ebbing.decay.standing import Ints, Standing, bounded_importance, held_strength
-from ebbing.decay.timeline import RESTARTS_DECAY
+from ebbing.decay.history import Bools, Floats, History, Ints
+from ebbing.decay.importance import IMPLIES_KEEP_FROM
+from ebbing.decay.law import Model
+from ebbing.decay.models import LAWS
 from ebbing.model.columns import Table
 from ebbing.model.moments import NEVER, Moment
-from ebbing.model.terms import Action, Mark
+from ebbing.model.terms import Mark
 
 _SAMPLES = 400
+_MOST_JUMPS = 300
 
 
-@dataclass(frozen=True)
 class Curve:
-    """A memory's life as stretches, in each of which importance, keep and the start of decay are fixed."""
+    """A memory's whole life under one model. `importance` is the value at the write."""
 
-    starts: Ints
-    stretches: Standing
-    recalls: Ints
-
-    @classmethod
-    def of(cls, created: Moment, importance: float, changes: Table, *, can_fade: bool) -> "Curve":
-        touched, states = created, [(created, importance, 0, created)]
-        for _, at, action, marks, importance in changes.tolist():
-            touched = at if action in RESTARTS_DECAY else touched
-            state = (importance, marks & Mark.KEPT, touched)
-            if state != states[-1][1:]:
-                states.append((max(at, states[-1][0]), *state))
-        starts, importances, keeps, touches = (np.array(column) for column in zip(*states, strict=True))
-        stretches = Standing(
-            at=created,
-            importance=bounded_importance(importances),
-            touched=touches,
-            expires=np.full(len(starts), NEVER),
-            can_fade=np.full(len(starts), can_fade),
-            marks=keeps,
-        )
-        return cls(starts, stretches, changes["at"][changes["action"] == Action.RECALLED])
+    def __init__(self, model: Model, created: Moment, importance: float, changes: Table, *, can_fade: bool) -> None:
+        history = History.of(np.array([created]), np.array([importance]), changes, np.zeros(len(changes), np.int64))
+        self.model = model
+        self.created = created
+        self.recalls: Ints = history.at[history.recalls]
+        self._law = LAWS[model.name](model, history)
+        self._marked_at = np.maximum.accumulate(np.concatenate([[created], changes["at"]]))
+        self._kept: Bools = np.concatenate([[False], changes["marks"] & Mark.KEPT != 0])
+        fades = can_fade and not self._kept[-1] and history.importance[-1] < IMPLIES_KEEP_FROM
+        # When it fades unless something recalls it.
+        self.fades: Moment = int(self._law.weak_from(history.steps(NEVER))[0]) if fades else NEVER
+        # Equal for curves that look the same.
+        self.shape = (model, self.fades, self._marked_at.tobytes(), history.importance.tobytes())
 
     @property
-    def created(self) -> Moment:
-        return int(self.starts[0])
-
-    @property
-    def fades(self) -> Moment:
-        """When it fades unless something recalls it, or NEVER."""
-        return int(self.stretches.fades[-1])
+    def moves(self) -> list[tuple[Moment, bool]]:
+        """When it changes layer, and whether that is a promotion."""
+        moves = self._law.moves()
+        return sorted(zip(moves.at.tolist(), moves.promoted.tolist(), strict=True))
 
     def strength(self, times: Ints | Sequence[Moment]) -> Floats:
-        at = np.asarray(times, np.int64)
-        stretch = np.maximum(np.searchsorted(self.starts, at, side="right") - 1, 0)
-        state = self.stretches
-        return held_strength(state.importance[stretch], state.keep[stretch], at - state.touched[stretch])
+        at, law = np.asarray(times, np.int64), self._law
+        steps = _last_by(law.history.at, at)
+        keep = self._kept[_last_by(self._marked_at, at)] | (law.history.importance[steps] >= IMPLIES_KEEP_FROM)
+        return np.where(keep, law.kept_strength(steps), law.strength(steps, at))
 
     def points(self, start: Moment, end: Moment) -> tuple[Ints, Floats]:
         """Samples from `start` to `end`, with a point on both sides of every jump."""
         start = max(start, self.created)
         if end < start:
             return np.empty(0, np.int64), np.empty(0)
-        jumps = self.starts[(self.starts > start) & (self.starts <= end)]
+        jumps = np.append(self._marked_at, self.fades)
+        jumps = jumps[(jumps > start) & (jumps <= end)][-_MOST_JUMPS:]
         even = start + np.linspace(0, end - start, _SAMPLES).astype(np.int64)
         times = np.unique(np.concatenate([even, jumps - 1, jumps]))
         return times, self.strength(times)
+
+
+def _last_by(times: Ints, at: Ints) -> Ints:
+    return np.maximum(np.searchsorted(times, at, side="right") - 1, 0)

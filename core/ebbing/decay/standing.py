@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebbing.decay import ebbinghaus
-from ebbing.decay.ebbinghaus import FADE_THRESHOLD, Floats
+from ebbing.decay.history import Bools, Floats, Ints, bounded_importance
 from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM
+from ebbing.decay.law import FADE_THRESHOLD
+from ebbing.decay.models import Followed
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.terms import RUNS_SHIFT, Mark, Status
 
-Bools = NDArray[np.bool_]
-Ints = NDArray[np.int64]
+__all__ = ["STATUSES", "STATUS_CODE", "Bools", "Ints", "Standing", "bounded_importance", "held_strength"]
 
 STATUSES = tuple(Status)
 STATUS_CODE = {status: code for code, status in enumerate(STATUSES)}
@@ -31,6 +32,8 @@ class Standing:
     marks: Ints
     runs_needed: Ints | int = 0  # to be active without a person's confirmation
     stale: Bools | bool = False
+    threshold: float = FADE_THRESHOLD  # of ebbinghaus
+    followed: tuple[Followed, ...] = ()  # the rows under other models
 
     def marked(self, mark: Mark) -> Bools:
         return (self.marks & int(mark)).astype(np.bool_)
@@ -41,16 +44,33 @@ class Standing:
 
     @cached_property
     def long_term(self) -> Bools:
-        return self.importance >= LONG_TERM_FROM
+        long_term = self.importance >= LONG_TERM_FROM
+        for rows, law, steps in self.followed:
+            long_term[rows] = law.long_term(steps, self.at)
+        return long_term
 
     @cached_property
     def strength(self) -> Floats:
-        return held_strength(self.importance, self.keep, self.at - self.touched)
+        strength = held_strength(self.importance, self.keep, self.at - self.touched)
+        for rows, law, steps in self.followed:
+            strength[rows] = np.where(self.keep[rows], law.kept_strength(steps), law.strength(steps, self.at))
+        return strength
+
+    @cached_property
+    def weak(self) -> Bools:
+        """Under its model's threshold, and not kept."""
+        weak = self.strength < self.threshold
+        for rows, law, _ in self.followed:
+            weak[rows] = self.strength[rows] < law.model.threshold
+        return weak & ~self.keep
 
     @cached_property
     def weak_from(self) -> Ints:
         """When each would drop under the threshold, were it neither recalled nor kept."""
-        return self.touched + (ebbinghaus.days_to_fade(self.importance) * DAY).astype(np.int64)
+        weak_from = self.touched + (ebbinghaus.days_to_fade(self.importance, self.threshold) * DAY).astype(np.int64)
+        for rows, law, steps in self.followed:
+            weak_from[rows] = law.weak_from(steps)
+        return weak_from
 
     @cached_property
     def fades(self) -> Ints:
@@ -64,7 +84,7 @@ class Standing:
         unconfirmed = ~self.marked(Mark.CONFIRMED)
         # From the weakest claim to the strongest, so the first status that applies is written last.
         for status, applies in (
-            (Status.FADED, self.can_fade & ~self.keep & (self.strength < FADE_THRESHOLD)),
+            (Status.FADED, self.can_fade & self.weak),
             (Status.STALE, self.stale),
             (Status.EXPIRED, self.expires <= self.at),
             (Status.SUPERSEDED, self.marked(Mark.SUPERSEDED)),
@@ -83,8 +103,3 @@ class Standing:
 def held_strength(importance: Floats, keep: Bools, elapsed: Ints) -> Floats:
     """Time stands still for a kept memory, and does not run backwards when a clock does."""
     return ebbinghaus.strength(importance, np.maximum(elapsed, 0) * ~keep / DAY)
-
-
-def bounded_importance(stored: object) -> Floats:
-    """A tampered value must not overflow the arithmetic for its neighbours."""
-    return np.clip(np.asarray(stored, np.float64), 0, 1)

@@ -1,16 +1,19 @@
 """The numbers of many memories and all that happened to them, from which any date can be worked out."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from ebbing.decay.standing import Bools, Ints, Standing, bounded_importance
+from ebbing.decay.history import RESTARTS_DECAY, Bools, Ints, bounded_importance
+from ebbing.decay.law import Model
+from ebbing.decay.models import Followed
+from ebbing.decay.standing import Standing
 from ebbing.model.columns import Columns, Table
 from ebbing.model.moments import NEVER, Moment
 from ebbing.model.terms import Action
 
 _FIRST = (Action.WRITTEN, Action.IMPORTED)
-RESTARTS_DECAY = (Action.RECALLED, Action.REVISED, Action.IMPORTED, Action.SUPPORTED)
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,11 @@ class _Steps:
 
 
 class Timeline:
-    """`can_fade` and `runs_needed` come from the policy, an element for each memory."""
+    """All but `columns` comes from the policy. `threshold` is that of ebbinghaus, which needs no entry in `models`."""
 
-    def __init__(self, columns: Columns, can_fade: Bools, runs_needed: Ints) -> None:
+    def __init__(
+        self, columns: Columns, can_fade: Bools, runs_needed: Ints, threshold: float, models: Mapping[Model, Bools]
+    ) -> None:
         memories = columns.memories
         self.numbers: Ints = np.ascontiguousarray(memories["number"])
         self.created: Ints = np.ascontiguousarray(memories["created"])
@@ -53,6 +58,12 @@ class Timeline:
         self._marks = _Steps(rows, since, changes["marks"])
         self._pins, self._pin_rows = self._about_known_memories(columns.pins)
         self._versions = columns.versions
+        self._threshold = threshold
+        self.followed = tuple(
+            Followed.of(model, chosen, self.created, self._first_importance, changes, rows)
+            for model, chosen in models.items()
+            if model.name != "ebbinghaus"
+        )
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -76,6 +87,8 @@ class Timeline:
             marks=self._marks.apply(np.zeros(len(self), np.int64), until),
             runs_needed=self._runs_needed,
             stale=self._stale(until),
+            threshold=self._threshold,
+            followed=self.followed if present else tuple(part.until(at) for part in self.followed),
         )
 
     def recall_counts(self, until: Moment) -> Ints:

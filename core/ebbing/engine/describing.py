@@ -4,30 +4,19 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ebbing.decay.models import Followed
 from ebbing.decay.standing import STATUSES, Standing, bounded_importance
-from ebbing.decay.timeline import Timeline
+from ebbing.engine.fading import signed_histories, timeline_of
 from ebbing.engine.integrity import pinned_sources, record_faults
 from ebbing.engine.marks import confidence_of, marks_of, track_record_of
 from ebbing.engine.transaction import Reading
-from ebbing.model.columns import Columns
 from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment, to_datetime
 from ebbing.model.records import Record, Source, stored_object
-from ebbing.model.terms import PERSON_ONLY, Authority, Integrity, Layer, Mark, Origin, Tier
-from ebbing.policy.rules import Policy
+from ebbing.model.terms import Authority, Integrity, Layer, Mark, Origin, Tier
 from ebbing.storage import arrays
 from ebbing.trust.digests import commitment
-
-
-def timeline_of(columns: Columns, policy: Policy) -> Timeline:
-    kinds = columns.memories["kind"]
-    rules = {number: policy.rule(text) for number, text in columns.labels.items()}
-    runs_needed = np.full(len(kinds), PERSON_ONLY)
-    for number in np.unique(kinds).tolist():
-        if number in rules:
-            runs_needed[kinds == number] = rules[number].runs_needed
-    return Timeline(columns, np.isin(kinds, [number for number, rule in rules.items() if rule.fades]), runs_needed)
 
 
 def changed_pins(record: Record, pinned: Mapping[int, Source], at: Moment | None) -> list[tuple[str, str, str]]:
@@ -44,8 +33,11 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
     faults = record_faults(reading, records, pinned) if reading.keys else None
     revisions = [record.revision_at(at) for record in records]
     commitments = [commitment(record, revision) for record, revision in zip(records, revisions, strict=True)]
+    tampered = set(faults or ())
     if at is None:
-        standing = _present_standing(reading, records, pinned)
+        followed, with_bad_events = signed_histories(reading, records)
+        tampered |= with_bad_events
+        standing = _present_standing(reading, records, pinned, followed)
         rows, recalls = list(range(len(records))), [record.recalls for record in records]
     else:
         numbers = [record.number for record in records]
@@ -59,7 +51,7 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
         if faults is None:
             integrity = Integrity.UNVERIFIABLE
         else:
-            integrity = Integrity.TAMPERED if record.number in faults else Integrity.VERIFIED
+            integrity = Integrity.TAMPERED if record.number in tampered else Integrity.VERIFIED
         if reading.chain.granted_actions(record.id, signed, at):
             authority = Authority.HIGH
         else:
@@ -117,7 +109,9 @@ def _contenders(reading: Reading, records: Sequence[Record]) -> set[int]:
     return {rival.id for rival in rivals if rival.expires > reading.now and not rival.tally.superseded_by}
 
 
-def _present_standing(reading: Reading, records: Sequence[Record], pinned: Mapping[int, Source]) -> Standing:
+def _present_standing(
+    reading: Reading, records: Sequence[Record], pinned: Mapping[int, Source], followed: tuple[Followed, ...]
+) -> Standing:
     rules = [reading.policy.rule(record.kind) for record in records]
     return Standing(
         at=reading.now,
@@ -128,4 +122,6 @@ def _present_standing(reading: Reading, records: Sequence[Record], pinned: Mappi
         marks=np.array([marks_of(record, reading.chain) for record in records]),
         runs_needed=np.array([rule.runs_needed for rule in rules]),
         stale=np.array([bool(changed_pins(record, pinned, None)) for record in records]),
+        threshold=reading.policy.decay.ebbinghaus.threshold,
+        followed=followed,
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ebbing.decay.curves import Curve
 from ebbing.decay.standing import bounded_importance
 from ebbing.engine.describing import describe
+from ebbing.engine.fading import model_of
 from ebbing.engine.integrity import pinned_sources, record_faults
 from ebbing.engine.transaction import Reading
 from ebbing.inspection.log import LogEntry, log_entries
@@ -75,7 +76,8 @@ def detail(reading: Reading, number: int, at: Moment | None) -> Detail | None:
 def curves(reading: Reading, numbers: Sequence[int]) -> dict[int, Curve]:
     columns = arrays.some(reading.connection, numbers)
     found = {
-        int(row["number"]): Curve.of(
+        int(row["number"]): Curve(
+            model_of(reading.policy, columns.labels.get(int(row["kind"]), "")),
             int(row["created"]),
             float(bounded_importance(row["importance"])),
             columns.changes[columns.changes["memory"] == row["number"]],

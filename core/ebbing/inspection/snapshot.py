@@ -3,7 +3,7 @@
 import numpy as np
 
 from ebbing.decay.standing import Bools, Ints
-from ebbing.engine.describing import timeline_of
+from ebbing.engine.fading import timeline_of
 from ebbing.model.columns import Columns
 from ebbing.policy.rules import Policy
 

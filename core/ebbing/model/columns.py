@@ -20,6 +20,10 @@ MEMORY = np.dtype(
         ("importance", "f8"),
     ]
 )
+# What a row says of the present.
+STATE = np.dtype(
+    [("number", "i8"), ("kind", "i8"), ("importance", "f8"), ("keep", "?"), ("touched", "i8"), ("expires", "i8")]
+)
 # Every event but a write that leaves no marks. `value` is the importance.
 CHANGE = np.dtype([("memory", "i8"), ("at", "i8"), ("action", "i8"), ("marks", "i8"), ("value", "f8")])
 # A pin holds from its revision until the next.

@@ -16,6 +16,8 @@ Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 Days = Annotated[int, Field(ge=1, le=36_500)]
 Handling = Literal["allow", "flag", "mask", "refuse"]
 Need = Literal["pins", "expiry", "writers", "fields", "confirmation", "text"]
+ModelName = Literal["ebbinghaus", "fademem", "actr", "ttl"]
+Strategy = Literal["fifo", "lru", "priority", "summarise", "hybrid"]
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 ANY_SOURCE = "*"
@@ -34,7 +36,7 @@ class KindRule(_Section):
     pins: list[Annotated[str, Field(min_length=1)]] = []
     expires_after_days: Days | None = None
     failed_expires_after_days: Days | None = None
-    decay: Literal["ebbinghaus"] = "ebbinghaus"
+    decay: ModelName = "ebbinghaus"
     fades: bool = False
     needs_confirmation: bool = False
     independent_runs: Annotated[int, Field(ge=2, le=20)] | None = None
@@ -48,6 +50,11 @@ class KindRule(_Section):
     def runs_needed(self) -> int:
         """How many independent runs make it active without a person."""
         return (self.independent_runs or PERSON_ONLY) if self.needs_confirmation else 0
+
+    @property
+    def needs_history(self) -> bool:
+        """Ebbinghaus needs only what is signed with the memory."""
+        return self.decay != "ebbinghaus"
 
     def expiry(self, written: Moment, requested: Moment, *, failed: bool = False) -> Moment:
         """A writer may shorten a kind's term, never extend it."""
@@ -81,7 +88,29 @@ class Gate(_Section):
 class Limits(_Section):
     bytes: Annotated[int, Field(ge=1, le=MAX_TEXT_BYTES)] = MAX_TEXT_BYTES
     working_items: Annotated[int, Field(ge=1, le=1_000)] = 50
+    logged_recalls: Annotated[int, Field(ge=0, le=1_000_000)] = 20_000
     writes_per_minute: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+
+
+class Curved(_Section):
+    threshold: Annotated[float, Field(ge=0.001, le=0.95)] = 0.05
+
+
+class Term(_Section):
+    days: Days | None = None
+    refresh_on_read: bool = False
+
+
+class Decay(_Section):
+    ebbinghaus: Curved = Curved()
+    fademem: Curved = Curved()
+    actr: Curved = Curved()
+    ttl: Term = Term()
+
+
+class Budget(_Section):
+    memories: Annotated[int, Field(ge=1, le=1_000_000_000)]  # in each scope
+    strategy: Strategy = "hybrid"
 
 
 # A kind that the policy no longer has can be shown, and is active only if a person confirms it.
@@ -99,8 +128,14 @@ class Policy(_Section):
     erasure: Erasure | None = None
     gate: Gate = Gate()
     limits: Limits = Limits()
+    decay: Decay = Decay()
+    budget: Budget | None = None
     retention: dict[Literal["faded", "expired", "stale", "superseded", "rejected"], Days] = {}
     kinds: Annotated[dict[Name, KindRule], Field(min_length=1)]
+
+    @cached_property
+    def needs_history(self) -> bool:
+        return any(rule.needs_history for rule in self.kinds.values())
 
     def rule(self, kind: str) -> KindRule:
         return self.kinds.get(kind, _UNKNOWN_KIND)

@@ -1,12 +1,13 @@
 """Reading a store's numbers into arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 
 import numpy as np
 
-from ebbing.model.columns import CHANGE, MEMORY, PIN, VERSION, Columns, Table
+from ebbing.model.columns import CHANGE, MEMORY, PIN, STATE, VERSION, Columns, Table
 from ebbing.model.moments import NEVER
+from ebbing.model.records import Event
 from ebbing.model.terms import Action
 from ebbing.storage import events, labels
 from ebbing.storage.queries import AMONG, listed
@@ -44,6 +45,17 @@ def some(connection: Connection, numbers: Iterable[int]) -> Columns:
     changes = _table(connection, CHANGE, f"{_CHANGES} AND memory {AMONG} ORDER BY seq", among)
     _restore_first_importance(connection, memories, changes)
     return _columns(connection, memories, changes, _table(connection, PIN, f"{_PINS} WHERE memory {AMONG}", among))
+
+
+def present(connection: Connection, numbers: Iterable[int]) -> Table:
+    query = f"SELECT number, kind, importance, keep, touched, expires FROM memories WHERE number {AMONG} ORDER BY 1"
+    return _table(connection, STATE, query, listed(numbers))
+
+
+def events_about(connection: Connection, numbers: Iterable[int], actions: Iterable[int]) -> Iterator[Event]:
+    """Whole, so that their signatures can be checked."""
+    query = f"SELECT {', '.join(Event._fields)} FROM events WHERE memory {AMONG} AND action {AMONG} ORDER BY seq"
+    return map(Event._make, connection.execute(query, (listed(numbers), listed(actions))))
 
 
 def _columns(connection: Connection, memories: Table, changes: Table, pins: Table) -> Columns:

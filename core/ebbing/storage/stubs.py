@@ -25,9 +25,19 @@ def insert(connection: Connection, stub: Stub) -> None:
 
 
 def every(connection: Connection) -> Iterator[Stub]:
-    for number, id_, scope, run, request, subjects, parents, salt in connection.execute("SELECT * FROM stubs"):
-        yield Stub(number, id_, scope, run, request, tuple(json.loads(subjects)), tuple(json.loads(parents)), salt)
+    return _select(connection, "")
+
+
+def with_ids(connection: Connection, ids: Iterable[int]) -> list[Stub]:
+    return list(_select(connection, f"WHERE id {AMONG}", listed(ids)))
 
 
 def delete(connection: Connection, numbers: Iterable[int]) -> None:
     connection.execute(f"DELETE FROM stubs WHERE number {AMONG}", [listed(numbers)])
+
+
+def _select(connection: Connection, clause: str, *parameters: object) -> Iterator[Stub]:
+    for number, id_, scope, run, request, subjects, parents, salt in connection.execute(
+        f"SELECT * FROM stubs {clause}", parameters
+    ):
+        yield Stub(number, id_, scope, run, request, tuple(json.loads(subjects)), tuple(json.loads(parents)), salt)

@@ -8,6 +8,7 @@ from ebbing.inspection.frame import Lens
 from ebbing.inspection.inspector import Inspector
 from ebbing.model.memory import memory_json
 from ebbing.model.moments import DAY, NEVER, to_moment
+from support.forgetting import set_policy
 from support.history import random_history
 
 ALWAYS_PRESENT = ("proposals", "runs", "confidence", "conflicts_with", "read_only", "track_record")
@@ -37,8 +38,9 @@ def test_the_future_is_a_forecast_that_changes_nothing(store, agent, clock):
     assert store.get(note.id) == note
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_replaying_any_past_moment_gives_what_the_signed_rows_said_then(engine, store, clock, seed):
+@pytest.mark.parametrize(("seed", "model"), [(0, "ebbinghaus"), (1, "fademem"), (2, "actr"), (1, "ttl")])
+def test_replaying_any_past_moment_gives_what_the_signed_rows_said_then(engine, store, clock, tmp_path, seed, model):
+    set_policy(store.reviewer("dana"), tmp_path, model, "[decay.actr]\nthreshold = 0.3")
     seen = {clock(): store.memories() for _ in random_history(store, clock, seed, 110)}
     assert {memory.status for memories in seen.values() for memory in memories} == set(STATUSES) - {"restricted"}
     assert store.verify().ok

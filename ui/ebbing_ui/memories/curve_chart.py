@@ -6,7 +6,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
 from ebbing.decay.curves import Curve
-from ebbing.decay.ebbinghaus import FADE_THRESHOLD
+from ebbing.decay.law import Model
 from ebbing.model.display import one_line
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing_ui.state.theme import Theme
@@ -35,18 +35,19 @@ class CurveChart(TimeChart):
 
     def show_curves(self, plotted: list[Plotted], now: Moment, at: Moment) -> None:
         self.plotted, self._now, self._at = plotted, now, at
-        shapes = [
-            (p.curve.starts.tobytes(), p.curve.stretches.importance.tobytes(), p.curve.fades, p.expires)
-            for p in plotted
-        ]
+        shapes = [(p.curve.shape, p.expires) for p in plotted]
         self.update_chart((shapes, [edge // _HOUR for edge in (now, *self._span())]))
 
     def draw(self) -> None:
         start, end = self._span()
         self.set_axes(start, end, _TICKS)
         self.mark_today(self._now, end, 1.0)
-        self.add(pg.InfiniteLine(FADE_THRESHOLD, angle=0, pen=self.pen("red", 1, Qt.PenStyle.DotLine)))
-        self.label(f"notes fade below {FADE_THRESHOLD:.0%}", "red", start, FADE_THRESHOLD, anchor=(0, 0.9))
+        model = self.plotted[0].curve.model if self.plotted else Model()
+        if model.name != "ttl":
+            self.add(pg.InfiniteLine(model.threshold, angle=0, pen=self.pen("red", 1, Qt.PenStyle.DotLine)))
+            self.label(
+                f"{model.name} fades below {model.threshold:.0%}", "red", start, model.threshold, anchor=(0, 0.9)
+            )
         for place, plotted in enumerate(self.plotted):
             self._draw_curve(plotted.curve, end, CURVE_TONES[place], main=place == 0)
         if self.plotted:
@@ -82,6 +83,10 @@ class CurveChart(TimeChart):
         ):
             times, strengths = curve.points(first, last)
             self.add(pg.PlotCurveItem(times / DAY, strengths, pen=self.pen(tone, width, style), antialias=True), depth)
+        for at, promoted in curve.moves[-20:] if main else ():
+            if at <= end:
+                strength, mark = curve.strength([at])[0], "violet" if promoted else "amber"
+                self.label("▲ long-term" if promoted else "▼ short-term", mark, at, strength, anchor=(0, 1), bold=True)
         recalls = curve.recalls[-500:]
         self._dots(recalls / DAY, curve.strength(recalls), tone, 10 if main else 6)
 
@@ -94,7 +99,7 @@ class CurveChart(TimeChart):
                 text,
                 "red",
                 curve.fades,
-                FADE_THRESHOLD + 0.03,
+                curve.model.threshold + 0.03,
                 anchor=(0.3 if end - curve.fades > (end - start) / 5 else 0.8, 1),
                 bold=True,
             )

@@ -1,0 +1,110 @@
+"""Which decay model each memory follows, and the recorded events that it follows."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from ebbing.decay.history import MOVES_STRENGTH, Bools, Ints, bounded_importance
+from ebbing.decay.law import Model
+from ebbing.decay.models import Followed
+from ebbing.decay.standing import Standing
+from ebbing.decay.timeline import Timeline
+from ebbing.engine.integrity import is_genuine
+from ebbing.engine.transaction import Reading
+from ebbing.model.columns import CHANGE, Columns
+from ebbing.model.moments import Moment
+from ebbing.model.records import Record
+from ebbing.model.terms import PERSON_ONLY, Action, Mark
+from ebbing.policy.rules import Policy
+from ebbing.storage import arrays, labels
+
+_FIRST = (Action.WRITTEN, Action.IMPORTED)
+
+
+def model_of(policy: Policy, kind: str) -> Model:
+    name = policy.rule(kind).decay
+    return Model(name, **dict(getattr(policy.decay, name)))
+
+
+def models_among(policy: Policy, kinds: Ints, names: Mapping[int, str]) -> dict[Model, Bools]:
+    models = {number: model_of(policy, names.get(number, "")) for number in np.unique(kinds).tolist()}
+    return {model: np.isin(kinds, [n for n in models if models[n] == model]) for model in set(models.values())}
+
+
+def timeline_of(columns: Columns, policy: Policy) -> Timeline:
+    kinds = np.ascontiguousarray(columns.memories["kind"])
+    rules = {number: policy.rule(text) for number, text in columns.labels.items()}
+    runs_needed = np.full(len(kinds), PERSON_ONLY)
+    for number in np.unique(kinds).tolist():
+        if number in rules:
+            runs_needed[kinds == number] = rules[number].runs_needed
+    can_fade = np.isin(kinds, [number for number, rule in rules.items() if rule.fades])
+    models = models_among(policy, kinds, columns.labels) if policy.needs_history else {}
+    return Timeline(columns, can_fade, runs_needed, policy.decay.ebbinghaus.threshold, models)
+
+
+def signed_histories(reading: Reading, records: Sequence[Record]) -> tuple[tuple[Followed, ...], set[int]]:
+    """What models other than ebbinghaus follow, and the numbers of the records whose events were tampered with."""
+    policy = reading.policy
+    places = {r.number: place for place, r in enumerate(records) if policy.rule(r.kind).needs_history}
+    if not places:
+        return (), set()
+    importance = bounded_importance([record.importance for record in records])
+    genuine, tampered, counts = [], set(), Counter[tuple[int, int]]()
+    for event in arrays.events_about(reading.connection, places, (*MOVES_STRENGTH, Action.WRITTEN)):
+        if reading.keys and not is_genuine(reading, event):
+            tampered.add(event.memory)
+            continue
+        if event.action in _FIRST:
+            importance[places[event.memory]] = event.value
+        counts[event.memory, event.action] += 1
+        genuine.append((event.memory, event.at, event.action, event.marks, event.value))
+    tampered.update(number for number, place in places.items() if _lacks_events(records[place], counts))
+
+    changes = np.array(genuine, CHANGE)
+    rows = np.array([places[number] for number in changes["memory"].tolist()], np.int64)
+    created, models = np.array([r.created for r in records]), [model_of(policy, r.kind) for r in records]
+    followed = (
+        Followed.of(model, np.array([own == model for own in models]), created, importance, changes, rows)
+        for model in {models[place] for place in places.values()}
+    )
+    return tuple(followed), tampered
+
+
+def glance(reading: Reading, numbers: Iterable[int], at: Moment | None = None) -> tuple[Ints, Standing]:
+    """The numbers that exist, and how they stand by their unverified rows: it may drop a memory, never admit one.
+
+    In the present it leaves out decisions and sources, so a status is active, faded or expired.
+    """
+    connection, policy = reading.connection, reading.policy
+    if at is not None:
+        timeline = timeline_of(arrays.some(connection, numbers), policy)
+        return timeline.numbers, timeline.standing(at)
+    rows = arrays.present(connection, numbers)
+    rules = {number: policy.rule(kind) for number, kind in labels.texts(connection, set(rows["kind"].tolist())).items()}
+    followed: tuple[Followed, ...] = ()
+    places = np.flatnonzero(np.isin(rows["kind"], [number for number, rule in rules.items() if rule.needs_history]))
+    if len(places):
+        timeline = timeline_of(arrays.some(connection, rows["number"][places].tolist()), policy)
+        followed = tuple(part._replace(rows=places[part.rows]) for part in timeline.followed)
+    return rows["number"], Standing(
+        at=reading.now,
+        importance=bounded_importance(rows["importance"]),
+        touched=rows["touched"],
+        expires=rows["expires"],
+        can_fade=np.isin(rows["kind"], [number for number, rule in rules.items() if rule.fades]),
+        marks=rows["keep"] * int(Mark.KEPT),
+        threshold=policy.decay.ebbinghaus.threshold,
+        followed=followed,
+    )
+
+
+def _lacks_events(record: Record, counts: Counter[tuple[int, int]]) -> bool:
+    """The signed row says how many there must be, unless it came with a past from another store."""
+    number = record.number
+    return not counts[number, Action.IMPORTED] and (
+        not counts[number, Action.WRITTEN]
+        or counts[number, Action.RECALLED] < record.recalls
+        or counts[number, Action.CONTRADICTED] < len(record.tally.rivals)
+    )
