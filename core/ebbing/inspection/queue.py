@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ebbing.decay.ebbinghaus import FADE_THRESHOLD
 from ebbing.decay.standing import Bools, Ints
 from ebbing.engine.marks import track_record_of
 from ebbing.engine.transaction import Reading
@@ -112,7 +111,7 @@ def _weak(reading: Reading, frame: Frame, active: Bools) -> Bools:
     """Facts do not fade, so a person is asked instead, once each time one grows weak."""
     snapshot, standing = frame.snapshot, frame.standing
     facts = snapshot.of_kinds([kind for kind, rule in reading.policy.kinds.items() if rule.min_confidence is not None])
-    rows = np.flatnonzero(active & facts & ~standing.keep & (standing.strength < FADE_THRESHOLD))
+    rows = np.flatnonzero(active & facts & standing.weak)
     since = dict(zip(snapshot.timeline.numbers[rows].tolist(), standing.weak_from[rows].tolist(), strict=True))
     ids = memories.ids_of(reading.connection, since)
     confirmations = ((number, reading.chain.last(id_, Action.CONFIRMED)) for number, id_ in ids.items())
