@@ -1,26 +1,223 @@
 """Commands for a store's keys."""
 
+import json
+import sys
 from contextlib import closing
 from pathlib import Path
+from typing import BinaryIO
 
 import click
 
+from ebbing.compliance.keys import enrolling, exporting, importing
+from ebbing.compliance.keys.files import read_key_file
+from ebbing.compliance.keys.overview import Overview, overview
 from ebbing.engine.engine import Engine
-from ebbing.trust.keys import public_pem
-from ebbing_app.terminal import FILE
+from ebbing.erasure.receipt import read_public_key
+from ebbing.formats.outputs import check_output
+from ebbing.model.checks import checked_name
+from ebbing.model.display import one_line
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.moments import Moment, to_datetime, to_iso
+from ebbing.model.terms import Action
+from ebbing.review import custody
+from ebbing.reviewer import Reviewer
+from ebbing.trust.keys import public_pem, review_key_id
+from ebbing.trust.roles import GRANTABLE
+from ebbing_app.terminal import FILE, json_option, print_json, reviewer_option, say
+
+_MOST_PASSPHRASE_BYTES = 8_192
+
+store_argument = click.argument("store", type=FILE)
+file_argument = click.argument("file", type=FILE)
+passphrase_option = click.option(
+    "--passphrase-file",
+    type=click.File("rb"),
+    help="Read the passphrase from this file's first line, or with - from standard input, instead of asking.",
+)
 
 
 @click.group()
 def key() -> None:
-    """Show a store's keys."""
+    """Show, rotate, recover and share a store's keys."""
 
 
 @key.command()
-@click.argument("store", type=FILE)
-def public(store: Path) -> None:
+@store_argument
+@json_option
+def show(store: Path, as_json: bool) -> None:
+    """Show where STORE's keys are, who may sign, and what this account may do."""
+    with closing(Engine.open(store)) as engine:
+        found = overview(engine)
+    if as_json:
+        print_json(_document(found))
+    else:
+        _describe(found)
+    sys.exit(1 if found.problem else 0)
+
+
+@key.command()
+@store_argument
+@click.option("--id", "key_id", metavar="KEY", help="The key that a receipt names. By default, the owner's.")
+def public(store: Path, key_id: str | None) -> None:
     """Print the public key that checks STORE's receipts, as PEM."""
     with closing(Engine.open(store)) as engine:
-        click.echo(public_pem(engine.keys().owner), nl=False)
+        found = custody.public_key(engine, key_id)
+        click.echo(public_pem(found), nl=False)
+        if key_id and not any(r.roles for r in overview(engine).reviewers if r.key == review_key_id(found)):
+            say("This key was withdrawn. Trust only those of its receipts that the store lists.", error=True)
+
+
+@key.command()
+@store_argument
+@reviewer_option
+def rotate(store: Path, reviewer: str) -> None:
+    """Start a new write key. Agents on other accounts stop until they import a new credential."""
+    with closing(Engine.open(store)) as engine:
+        Reviewer(engine, reviewer).rotate_write_key()
+        say(f"The write key is now {overview(engine).write_keys[-1].key}. {custody.AFTER_ROTATION}")
+
+
+@key.command("export")
+@store_argument
+@file_argument
+@passphrase_option
+def export_recovery(store: Path, file: Path, passphrase_file: BinaryIO | None) -> None:
+    """Save this account's keys and ledger in FILE, a recovery file with a passphrase."""
+    with closing(Engine.open(store)) as engine:
+        custody.require_role(engine)
+        check_output(file)
+        exporting.export_recovery(engine, file, _passphrase(passphrase_file, new=True))
+    say(f"Saved {file}. Keep it away from this machine, and its passphrase somewhere else again.")
+
+
+@key.command()
+@store_argument
+@file_argument
+@passphrase_option
+def issue(store: Path, file: Path, passphrase_file: BinaryIO | None) -> None:
+    """Save a credential in FILE, with which an agent on another account can write but never decide."""
+    with closing(Engine.open(store)) as engine:
+        custody.require_role(engine, Action.ENROLLED)
+        check_output(file)
+        exporting.issue_credential(engine, file, _passphrase(passphrase_file, new=True))
+    say(f"Saved {file}. Copy it to the agent's account, and install it there with `ebbing key import`.")
+
+
+@key.command("import")
+@store_argument
+@file_argument
+@passphrase_option
+@click.option("--replace", is_flag=True, help="Set aside keys on this account that differ from the file's.")
+def import_keys(store: Path, file: Path, passphrase_file: BinaryIO | None, replace: bool) -> None:
+    """Install a recovery file, an agent's credential or an admission file on this account."""
+    with closing(Engine.open(store)) as engine:
+        read = read_key_file(file)
+        importing.check_store(engine, read)
+        passphrase = _passphrase(passphrase_file, new=False) if read.needs_passphrase else ""
+        try:
+            say(importing.import_keys(engine, read, passphrase, replace=replace).summary)
+        except importing.DifferentKeysError as error:
+            raise InvalidInputError(f"{error} To use the file's instead, add --replace.") from None
+
+
+@key.command()
+@store_argument
+@file_argument
+def request(store: Path, file: Path) -> None:
+    """Make a review key on this account, and save its public half in FILE for STORE's owner to enrol."""
+    with closing(Engine.open(store)) as engine:
+        key_id = enrolling.request_enrolment(engine, file)
+    say(f"Saved {file}. Send it to the store's owner, and tell them by another way that its id is {key_id}.")
+
+
+@key.command()
+@store_argument
+@click.argument("public_key", metavar="PUBLIC.pem", type=FILE)
+@file_argument
+@click.option("--name", required=True, help="Whose key it is.")
+@click.option("--role", "roles", required=True, multiple=True, type=click.Choice([role.value for role in GRANTABLE]))
+@reviewer_option
+def enrol(store: Path, public_key: Path, file: Path, name: str, roles: tuple[str, ...], reviewer: str) -> None:
+    """Let another reviewer's key sign, or change its roles. FILE is the admission file to send back."""
+    with closing(Engine.open(store)) as engine:
+        signer = checked_name(reviewer, "The reviewer's name")
+        key_id = enrolling.enrol(engine, signer, read_public_key(public_key), name, roles, file)
+    say(f"Enrolled the key {key_id}. Send {file} to {one_line(name)}, who installs it with `ebbing key import`.")
+
+
+@key.command()
+@store_argument
+@click.argument("key_id", metavar="KEY")
+@click.option("--rotate", "rotating", is_flag=True, help="Also start a new write key, which they will not get.")
+@reviewer_option
+def withdraw(store: Path, key_id: str, rotating: bool, reviewer: str) -> None:
+    """Stop an enrolled KEY from signing. What it has signed stands."""
+    with closing(Engine.open(store)) as engine:
+        enrolling.withdraw(engine, checked_name(reviewer, "The reviewer's name"), key_id, rotate=rotating)
+    kept = "Its holder can still write as an agent does, until you run `ebbing key rotate`."
+    say(f"Withdrawn, and the write key is rotated. {custody.AFTER_ROTATION}" if rotating else f"Withdrawn. {kept}")
+
+
+def _passphrase(file: BinaryIO | None, *, new: bool) -> str:
+    if file is None:
+        return str(click.prompt("Passphrase", hide_input=True, confirmation_prompt=new, err=True))
+    raw = file.read(_MOST_PASSPHRASE_BYTES + 1)
+    if len(raw) > _MOST_PASSPHRASE_BYTES:
+        raise InvalidInputError(f"The passphrase file is larger than the limit of {_MOST_PASSPHRASE_BYTES:,} bytes.")
+    try:
+        return next(iter(raw.decode(json.detect_encoding(raw)).strip().splitlines()), "")
+    except UnicodeDecodeError:
+        raise InvalidInputError("The passphrase file is not UTF-8 or UTF-16 text.") from None
+
+
+def _describe(found: Overview) -> None:
+    say(found.account)
+    made = _day(found.recovery.made) if found.recovery else "none made"
+    say(f"\nStore id       {found.store}")
+    say(f"Keys           {'looked for in ' if found.problem else ''}{found.location}")
+    say(f"Review key     {found.own_key or 'none on this account'}")
+    say(f"Anchor         {found.anchor}")
+    say(f"Ledger         {found.ledger if found.has_ledger_key else 'none on this account'}")
+    if found.roles:
+        say(f"Recovery file  {made}")
+    if found.write_keys:
+        say(f"\n{'WRITE KEY':16}  {'SINCE':10}  STATE")
+    for write_key in found.write_keys:
+        state = "current" if write_key is found.write_keys[-1] else "retired"
+        say(f"{write_key.key:16}  {_day(write_key.since):10}  {state}")
+    if found.reviewers:
+        say(f"\n{'REVIEW KEY':16}  {'SINCE':10}  {'ROLES':26}  NAME")
+    for person in found.reviewers:
+        say(f"{person.key}  {_day(person.since):10}  {person.powers:26}  {one_line(person.title)}")
+    if found.recovery_warning:
+        say(f"\n{found.recovery_warning} The command is `ebbing key export`.")
+
+
+def _document(found: Overview) -> dict[str, object]:
+    recovery = found.recovery
+    return {
+        "store": found.store,
+        "location": found.location,
+        "problem": found.problem,
+        "key": found.own_key,
+        "roles": found.roles,
+        "write_keys": [
+            {"key": key.key, "since": _iso(key.since), "current": key is found.write_keys[-1]}
+            for key in found.write_keys
+        ],
+        "reviewers": [{**person._asdict(), "since": _iso(person.since)} for person in found.reviewers],
+        "anchor": str(found.anchor),
+        "ledger": str(found.ledger) if found.has_ledger_key else None,
+        "recovery": {"made": _iso(recovery.made), "missing_entries": recovery.missing} if recovery else None,
+    }
+
+
+def _iso(moment: Moment | None) -> str | None:
+    return None if moment is None else to_iso(to_datetime(moment))
+
+
+def _day(moment: Moment | None) -> str:
+    return (_iso(moment) or "")[:10]
 
 
 COMMANDS = (key,)

@@ -62,11 +62,16 @@ class Reading:
 
     def require_role(self, action: Action, detail: Collection[str] = ()) -> None:
         """`decide` checks this too. Call it first where work outside the transaction comes before the decision."""
-        roles = self.require_reviewer()
-        if lacking := in_order(roles_needed(action, detail) - roles):
+        roles, needed = self.require_reviewer(), roles_needed(action, detail)
+        if lacking := in_order(needed - roles):
             needs = "the store's owner" if Role.OWNER in lacking else f"a reviewer with the {lacking[0]} role"
             raise KeysUnavailableError(
                 f"Only {needs} may do this. This account's roles are: {', '.join(in_order(roles))}."
+            )
+        # Without it, this account would start a ledger that no other account can read.
+        if Role.COMPLIANCE in needed and Role.OWNER not in roles and self.keys and not self.keys.has_ledger_key():
+            raise KeysUnavailableError(
+                "The compliance role needs the ledger's key. Import the admission file that came with that role."
             )
 
 

@@ -12,6 +12,11 @@ from ebbing.model.terms import Action
 from ebbing.policy.checking import sound_policy
 from ebbing.trust.keys import add_write_key
 
+AFTER_ROTATION = (
+    "Reviewers and recovery files follow by themselves. Agents on other accounts are stopped until they import a new "
+    "credential."
+)
+
 
 def require_role(engine: Engine, action: Action | None = None) -> None:
     """Raises unless this account may sign that action or, with none given, is a reviewer of any kind."""

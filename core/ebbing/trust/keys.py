@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
@@ -10,12 +11,14 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from ebbing.model.errors import KeysUnavailableError
 from ebbing.trust.encoding import encode
+from ebbing.trust.ledger import LEDGER_KEY
 from ebbing.trust.sealing import seal, unseal
 from ebbing.trust.vault import Vault
 
 PINNED = "reviewers"
 REVIEW_KEY = "review"
 _KEY_BYTES = 32
+_HOW_TO_IMPORT = "with `ebbing key import` or in the Audit view"
 
 
 def review_key_id(key: Ed25519PublicKey) -> str:
@@ -45,9 +48,20 @@ def add_write_key(vault: Vault) -> int:
     return key_id
 
 
-def add_review_key(vault: Vault) -> None:
+def make_review_key(vault: Vault) -> Ed25519PrivateKey:
     key = Ed25519PrivateKey.generate()
     vault.put(REVIEW_KEY, key.private_bytes_raw().hex())
+    return key
+
+
+def own_review_key(vault: Vault) -> Ed25519PrivateKey | None:
+    secret = (vault.get(REVIEW_KEY) or "").strip()
+    return Ed25519PrivateKey.from_private_bytes(_raw(vault, secret)) if secret else None
+
+
+def add_review_key(vault: Vault) -> None:
+    """Pinned, so it has every role."""
+    key = make_review_key(vault)
     vault.put(PINNED, " ".join([*(vault.get(PINNED) or "").split(), key.public_key().public_bytes_raw().hex()]))
 
 
@@ -59,28 +73,29 @@ class Keys:
         self._write_keys: dict[int, bytes] = {}
         self._review_key: Ed25519PrivateKey | None = None
         pinned = self._secret(PINNED, "This store's keys are").split()
-        public_keys = [Ed25519PublicKey.from_public_bytes(self._raw(key)) for key in pinned]
+        public_keys = [Ed25519PublicKey.from_public_bytes(_raw(vault, key)) for key in pinned]
         self.reviewers = {review_key_id(key): key for key in public_keys}
         self.owner = public_keys[0]
 
     def write_key(self, key_id: int) -> bytes:
         if key_id not in self._write_keys:
             secret = self._secret(write_key_name(key_id), f"Write key {key_id:08x} is")
-            self._write_keys[key_id] = self._raw(secret)
+            self._write_keys[key_id] = _raw(self._vault, secret)
         return self._write_keys[key_id]
 
     def review_key(self) -> Ed25519PrivateKey:
         """What it may sign is the review chain's to say."""
-        if self._review_key is None:
-            secret = self._secret(REVIEW_KEY, "Only a reviewer may do this, and the review key is")
-            self._review_key = Ed25519PrivateKey.from_private_bytes(self._raw(secret))
-        return self._review_key
+        if key := self._own_key():
+            return key
+        raise KeysUnavailableError(f"Only a reviewer may do this, and the review key is not in {self._vault.location}.")
 
     def own_key_id(self) -> str | None:
         """None on an agent's account."""
-        if self._review_key is None and not self._vault.get(REVIEW_KEY):
-            return None
-        return review_key_id(self.review_key().public_key())
+        key = self._own_key()
+        return review_key_id(key.public_key()) if key else None
+
+    def has_ledger_key(self) -> bool:
+        return bool(self._vault.get(LEDGER_KEY))
 
     def sealed(self, key_id: int, reviewers: Iterable[Ed25519PublicKey]) -> dict[str, str]:
         """A write key as each of these reviewers, and nobody else, can read it."""
@@ -96,6 +111,13 @@ class Keys:
                 self.write_key(key_id)
             else:
                 self._write_keys[key_id] = self._unsealed(key_id, copies)
+                # Kept for the lab, whose reviewer cannot unseal it, and in case the decision is ever lost.
+                with suppress(KeysUnavailableError):
+                    self._vault.put(write_key_name(key_id), self._write_keys[key_id].hex())
+
+    def _own_key(self) -> Ed25519PrivateKey | None:
+        self._review_key = self._review_key or own_review_key(self._vault)
+        return self._review_key
 
     def _unsealed(self, key_id: int, copies: Mapping[str, str]) -> bytes:
         copy = copies.get(self.own_key_id() or "")
@@ -103,22 +125,24 @@ class Keys:
             return secret
         raise KeysUnavailableError(
             f"The store's write key was rotated, and the new one ({key_id:08x}) is not in {self._vault.location}. "
-            "Ask the store's owner for a new credential, and install it with `ebbing key import` or in the Audit view."
+            f"Ask the store's owner for a new credential, and install it {_HOW_TO_IMPORT}."
         )
 
     def _secret(self, name: str, subject: str) -> str:
         secret = (self._vault.get(name) or "").strip()
         if not secret:
             raise KeysUnavailableError(
-                f"{subject} not in {self._vault.location}. Use the account and machine that made the store."
+                f"{subject} not in {self._vault.location}. Use the account that made the store, or import a recovery "
+                f"file or a credential {_HOW_TO_IMPORT}."
             )
         return secret
 
-    def _raw(self, secret: str) -> bytes:
-        try:
-            raw = bytes.fromhex(secret)
-        except ValueError:
-            raw = b""
-        if len(raw) != _KEY_BYTES:
-            raise KeysUnavailableError(f"A key in {self._vault.location} is damaged.")
-        return raw
+
+def _raw(vault: Vault, secret: str) -> bytes:
+    try:
+        raw = bytes.fromhex(secret)
+    except ValueError:
+        raw = b""
+    if len(raw) != _KEY_BYTES:
+        raise KeysUnavailableError(f"A key in {vault.location} is damaged.")
+    return raw

@@ -87,7 +87,8 @@ class FileVault:
         except FileNotFoundError:
             return {}
         except (OSError, ValueError, AttributeError) as error:
-            raise KeysUnavailableError(f"The key file {self.path} cannot be read: {error}") from error
+            advice = "" if isinstance(error, OSError) else ". Move it away, then import a recovery file."
+            raise KeysUnavailableError(f"The key file {self.path} cannot be read: {error}{advice}") from error
 
 
 class ThrowawayVault:
@@ -124,8 +125,13 @@ def new_vault(store_id: str) -> Vault:
             "Start a keyring service, or change that setting."
         )
     vault = FileVault(store_id)
-    _log.warning("This machine has no keyring, so the new store's keys go in %s.", vault.location)
+    _log.warning("This machine has no keyring, so the store's keys go in %s.", vault.location)
     return vault
+
+
+def writable_vault(found: Vault, store_id: str) -> Vault:
+    """`existing_vault` names the keyring for a store with no keys here, even on a machine that has none."""
+    return new_vault(store_id) if isinstance(found, KeyringVault) else found
 
 
 def _has_keyring() -> bool:

@@ -1,0 +1,1 @@
+"""Seeing a store's keys, and handing them to other accounts and reviewers."""

@@ -1,0 +1,80 @@
+"""Other reviewers: they make a key pair, and the owner enrols or withdraws its public half."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from ebbing.compliance.keys.exporting import agent_secrets, with_ledger
+from ebbing.compliance.keys.files import check_destination, check_public_key_destination, save_key_file
+from ebbing.engine.engine import Engine
+from ebbing.formats.outputs import write_output
+from ebbing.model.checks import checked_list, checked_name
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.terms import Action
+from ebbing.review.custody import rotate_write_key
+from ebbing.trust.key_file import Contents, Header, Kind, sealed
+from ebbing.trust.keys import PINNED, make_review_key, own_review_key, public_pem, review_key_id
+from ebbing.trust.roles import GRANTABLE, Role, in_order
+from ebbing.trust.sealing import is_weak
+from ebbing.trust.vault import writable_vault
+
+_IS_OWNER = "That is the owner's key, which has every role and cannot be enrolled or withdrawn."
+
+
+def request_enrolment(engine: Engine, path: Path) -> str:
+    """Save this account's public key for the owner, making the pair if there is none. Returns the key's id."""
+    check_public_key_destination(path)
+    key = own_review_key(engine.vault)
+    if key is None:
+        engine.vault = writable_vault(engine.vault, engine.store_id)
+        key = make_review_key(engine.vault)
+    if key.public_key().public_bytes_raw().hex() in (engine.vault.get(PINNED) or ""):
+        raise InvalidInputError("This account owns the store, so it has every role. Ask from the new reviewer's.")
+    write_output(path, public_pem(key.public_key()))
+    return review_key_id(key.public_key())
+
+
+def enrol(engine: Engine, reviewer: str, key: Ed25519PublicKey, name: str, roles: Iterable[str], path: Path) -> str:
+    """Enrolling a key again replaces its roles. Only its holder can open the admission file saved at `path`."""
+    name, granted = checked_name(name, "The new reviewer's name"), _checked_roles(roles)
+    if is_weak(key):
+        raise InvalidInputError("Anyone could sign for that public key. Ask for one made by `ebbing key request`.")
+    header = Header(Kind.ADMISSION, engine.store_id, review_key_id(key), engine.now())
+    check_destination(path, header)
+    with engine.write() as writing:
+        writing.require_role(Action.ENROLLED)
+        if header.holder in writing.keys.reviewers:
+            raise InvalidInputError(_IS_OWNER)
+        secrets = agent_secrets(engine, writing)
+        if Role.COMPLIANCE in granted:
+            engine.ledger.start()
+        contents = with_ledger(engine, secrets) if Role.COMPLIANCE in granted else Contents(secrets)
+        # The name goes in the note, which can be erased.
+        detail = {"key": key.public_bytes_raw().hex(), "roles": granted}
+        writing.decide(Action.ENROLLED, reviewer, reason=name, detail=detail)
+        # Before the commit, so that a file that cannot be saved enrols nobody.
+        save_key_file(path, header, sealed(header, contents, key))
+    return header.holder
+
+
+def withdraw(engine: Engine, reviewer: str, key_id: str, *, rotate: bool = False) -> None:
+    """What the key signed so far stands. Its holder keeps the write key until that is rotated."""
+    key_id = checked_name(key_id, "The key's id").strip().lower()
+    with engine.write() as writing:
+        writing.require_role(Action.WITHDRAWN)
+        if key_id in writing.keys.reviewers:
+            raise InvalidInputError(_IS_OWNER)
+        if not writing.chain.roles_of(key_id):
+            state = "was already withdrawn" if key_id in writing.chain.enrolments else "is not enrolled"
+            raise InvalidInputError(f"The key {key_id[:40]!r} {state}. `ebbing key show` lists the reviewers.")
+        writing.decide(Action.WITHDRAWN, reviewer, detail={"key_id": key_id})
+        if rotate:
+            rotate_write_key(engine, reviewer)
+
+
+def _checked_roles(roles: Iterable[str]) -> tuple[Role, ...]:
+    names = checked_list(roles, "The roles")
+    if not names or any(name not in GRANTABLE for name in names):
+        raise InvalidInputError(f"Choose one or more of the roles {', '.join(GRANTABLE)}.")
+    return in_order([role for role in GRANTABLE if role in names])

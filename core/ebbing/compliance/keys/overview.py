@@ -1,0 +1,146 @@
+"""Where a store's keys are, which exist, and what this account may do. It holds no secret."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import Reading
+from ebbing.model.display import counted
+from ebbing.model.errors import KeysUnavailableError
+from ebbing.model.moments import Moment
+from ebbing.model.records import Decision, canonical_json, stored_object
+from ebbing.storage import decisions
+from ebbing.trust.digests import note_digest
+from ebbing.trust.key_file import Contents, Header
+from ebbing.trust.keys import own_review_key, review_key_id
+from ebbing.trust.ledger import LEDGER_KEY
+from ebbing.trust.roles import Role, in_order
+from ebbing.trust.vault import Vault
+
+_LAST_RECOVERY = "last-recovery"
+
+
+class WriteKey(NamedTuple):
+    key: str
+    since: Moment
+
+
+class ReviewKey(NamedTuple):
+    key: str
+    name: str  # empty for the owner, and once it is erased
+    roles: tuple[Role, ...]  # none once it is withdrawn
+    since: Moment | None
+
+    @property
+    def is_owner(self) -> bool:
+        return Role.OWNER in self.roles
+
+    @property
+    def title(self) -> str:
+        return "Owner" if self.is_owner else self.name or "Name erased"
+
+    @property
+    def powers(self) -> str:
+        return "every role" if self.is_owner else ", ".join(self.roles) or "withdrawn"
+
+
+class Recovery(NamedTuple):
+    made: Moment
+    missing: int  # ledger entries added since
+
+
+@dataclass(frozen=True)
+class Overview:
+    store: str
+    location: str
+    problem: str | None  # why the keys cannot be used
+    own_key: str | None
+    roles: tuple[Role, ...]
+    write_keys: tuple[WriteKey, ...]  # the current one last
+    reviewers: tuple[ReviewKey, ...]
+    anchor: Path
+    ledger: Path
+    has_ledger_key: bool
+    recovery: Recovery | None
+
+    @property
+    def account(self) -> str:
+        if self.problem:
+            return self.problem
+        if Role.OWNER in self.roles:
+            return "This account owns the store and has every role."
+        if self.roles:
+            return f"This account is an enrolled reviewer, for {', '.join(self.roles)}."
+        if any(reviewer.key == self.own_key for reviewer in self.reviewers):
+            return "This account's review key was withdrawn. It can write and verify, but not decide."
+        return "This account holds an agent's credential. It can write and verify, but not decide."
+
+    @property
+    def recovery_warning(self) -> str:
+        if not self.roles:
+            return ""
+        if self.recovery is None:
+            lost = "the store can never be verified or changed" if Role.OWNER in self.roles else "so is its review key"
+            return f"No recovery file has been made. If this machine is lost, {lost}."
+        if self.recovery.missing:
+            entries = counted(self.recovery.missing, "newer ledger entry", "newer ledger entries")
+            return f"The last recovery file lacks {entries}. Save a new one."
+        return ""
+
+
+def overview(engine: Engine) -> Overview:
+    if engine.keys_problem:
+        engine.reload_keys()
+    own_key, has_ledger_key, noted = None, False, ""
+    with suppress(KeysUnavailableError):  # a locked keyring is reported as the problem
+        key = own_review_key(engine.vault)
+        own_key = review_key_id(key.public_key()) if key else None
+        has_ledger_key, noted = bool(engine.vault.get(LEDGER_KEY)), engine.vault.get(_LAST_RECOVERY) or ""
+    with engine.browse() as reading:
+        return Overview(
+            store=engine.store_id,
+            location=engine.vault.location,
+            problem=None if reading.keys else engine.keys_problem,
+            own_key=own_key,
+            roles=in_order(reading.chain.roles_of(own_key or "")),
+            write_keys=tuple(_write_keys(reading)) if reading.keys else (),
+            reviewers=tuple(_reviewers(reading)),
+            anchor=engine.anchor.path,
+            ledger=engine.ledger.path,
+            has_ledger_key=has_ledger_key,
+            recovery=_recovery(engine, noted),
+        )
+
+
+def note_recovery(vault: Vault, header: Header, contents: Contents) -> None:
+    vault.put(_LAST_RECOVERY, canonical_json({"made": header.made, "entries": contents.ledger.count("\n")}))
+
+
+def _recovery(engine: Engine, noted: str) -> Recovery | None:
+    match stored_object(noted):
+        case {"made": int(made), "entries": int(entries)}:
+            return Recovery(made, max(engine.ledger.to_text().count("\n") - entries, 0))
+    return None
+
+
+def _write_keys(reading: Reading) -> Iterator[WriteKey]:
+    for decision in reading.chain.genuine.values():
+        if not decision.memory_id and (key_id := stored_object(decision.detail).get("write_key")) is not None:
+            yield WriteKey(f"{key_id:08x}", decision.at)
+
+
+def _reviewers(reading: Reading) -> Iterator[ReviewKey]:
+    chain = reading.chain
+    for key_id in chain.reviewers or ():
+        yield ReviewKey(key_id, "", tuple(Role), next((decision.at for decision in chain.genuine.values()), None))
+    for key_id, enrolment in chain.enrolments.items():
+        decision = chain.genuine[enrolment.decision]
+        yield ReviewKey(key_id, _name_in(reading, decision), in_order(enrolment.roles), decision.at)
+
+
+def _name_in(reading: Reading, decision: Decision) -> str:
+    note = decisions.notes(reading.connection, [decision.seq]).get(decision.seq)
+    return note.reason if note and note_digest(note) == decision.note_digest else ""
