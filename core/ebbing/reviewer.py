@@ -29,7 +29,7 @@ class Reviewer:
     def __init__(self, engine: Engine, name: str) -> None:
         self._engine = engine
         self.name = checks.checked_name(name, "The reviewer's name")
-        engine.keys().review_key()
+        custody.require_role(engine)
 
     def queue(self, scope: str | None = None) -> list[ReviewItem]:
         """All that waits for a person, the most pressing first."""

@@ -149,6 +149,8 @@ class Action(IntEnum):
     APPROVAL_ASKED = 80
     APPROVED = 81
     DECLINED = 82
+    APPROVAL_USED = 83
+    RENEWED = 84
 
 
 VERDICT_OF: dict[int, Verdict] = {

@@ -26,7 +26,7 @@ _ACTIONS: dict[int, str] = {
     Action.CLEARED: "Doubt lifted",
     Action.UNDONE: "Decision undone",
     Action.POLICY_SET: "Policy signed",
-    Action.DROPPED: "Dropped from its run",
+    Action.DROPPED: "Dropped by its agent",
     Action.REPEATED: "Proposed again",
     Action.SUPPORTED: "Found again",
     Action.CONTRADICTED: "Contradicted",
@@ -63,6 +63,8 @@ _ACTIONS: dict[int, str] = {
     Action.APPROVAL_ASKED: "Approval asked for",
     Action.APPROVED: "Action approved",
     Action.DECLINED: "Action declined",
+    Action.APPROVAL_USED: "Approval used",
+    Action.RENEWED: "Expiry renewed",
 }
 
 
