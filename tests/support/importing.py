@@ -1,11 +1,12 @@
 import json
 
-from ebbing.formats.importing import detect, import_memories
+from ebbing.transfer.importing import import_memories
+from ebbing.transfer.locating import locate
 from support.files import SAMPLES
 
 
 def imported(engine, file, scope="acme"):
-    return import_memories(engine, file, detect(file), scope)
+    return import_memories(engine, locate(file), scope)
 
 
 def expected(name):

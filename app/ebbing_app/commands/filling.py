@@ -1,15 +1,26 @@
 """Commands that put memories in a store."""
 
+import json
+import sys
+import tempfile
 from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ebbing.demo.building import DEFAULT_MEMORIES, build_demo
 from ebbing.engine.engine import Engine
-from ebbing.formats.importing import DEFAULT_SCOPE, detect, import_memories
+from ebbing.formats.foreign import Skipped
+from ebbing.formats.naming import DEFAULT_SCOPE
+from ebbing.formats.table_guess import TableChoices
 from ebbing.model.checks import checked_name
-from ebbing.model.display import memories_counted, one_line
+from ebbing.model.display import memories_counted
+from ebbing.transfer.importing import import_memories
+from ebbing.transfer.locating import Location, locate, readable
+from ebbing_app import terminal
+from ebbing_app.locations import LOCATION, say_skipped, table_options
 from ebbing_app.terminal import FILE, progress_bar, say
 
 
@@ -27,19 +38,44 @@ def demo(store: Path, memories: int, seed: int) -> None:
 
 @click.command("import")
 @click.argument("store", type=FILE)
-@click.argument("path", type=FILE)
-@click.option("--scope", default=DEFAULT_SCOPE, show_default=True, help="The scope to put them in.")
-def import_store(store: Path, path: Path, scope: str) -> None:
-    """Import a LangGraph SQLite store or an MCP memory.jsonl.
+@click.argument("path", type=LOCATION)
+@click.option("--scope", help=f"The scope to put them in. By default, {DEFAULT_SCOPE}.")
+@click.option("--owners-as-scopes", is_flag=True, help="Put each owner's memories in a scope named after them.")
+@terminal.json_option
+@table_options
+def import_store(
+    store: Path, path: Location, scope: str | None, owners_as_scopes: bool, as_json: bool, choices: TableChoices | None
+) -> None:
+    """Import another product's store, a table or an Ebbing export.
 
     Creates STORE if need be and never changes PATH. Repeating it adds only what is new.
     """
-    source, scope = detect(path), checked_name(scope, "The scope")
-    with closing(Engine.open(store, create=True)) as engine, progress_bar() as progress:
-        report = import_memories(engine, path, source, scope, progress)
-    for row in report.skipped:
-        say(f"Skipped {one_line(row.where)}: {row.reason}")
+    source, scope = readable(locate(path, choices)), None if scope is None else checked_name(scope, "The scope")
+    with closing(Engine.open(store, create=True)) as engine, progress_bar() as progress, _Spool() as spool:
+        skipped = spool.add if as_json else say_skipped
+        report = import_memories(engine, source, scope, progress, owners_as_scopes=owners_as_scopes, skipped=skipped)
+        if as_json:
+            spool.print_with(report.counts())
+            return
+    for note in report.notes:
+        say(note, error=True)
     say(report.summary)
+
+
+class _Spool(tempfile.SpooledTemporaryFile[str]):
+    """Skipped rows wait here, however many, so that a failed import prints no half of a document."""
+
+    def __init__(self) -> None:
+        super().__init__(max_size=8_000_000, mode="w+")
+
+    def add(self, row: Skipped) -> None:
+        self.write(f"{json.dumps(asdict(row))}\n")
+
+    def print_with(self, document: dict[str, Any]) -> None:
+        self.seek(0)
+        sys.stdout.write(f'{json.dumps(document)[:-1]}, "skipped": ')
+        terminal.print_json_array(map(json.loads, self))
+        click.echo("}")
 
 
 COMMANDS = (demo, import_store)

@@ -7,35 +7,39 @@ from pathlib import Path
 import click
 
 from ebbing.engine.engine import Engine
-from ebbing.formats.importing import detect, is_ebbing_store
+from ebbing.formats.table_guess import TableChoices
 from ebbing.model.errors import InvalidInputError
+from ebbing.transfer.locating import Location, is_ebbing_store, locate
+from ebbing_app.locations import LOCATION, opened_to_look, table_options
 from ebbing_app.qt_start import require_display, start_qt
 from ebbing_app.terminal import FILE, say
 
 
 @click.command("open")
-@click.argument("path", type=FILE, required=False)
-def open_window(path: Path | None) -> None:
+@click.argument("path", type=LOCATION, required=False)
+@table_options
+def open_window(path: Location | None, choices: TableChoices | None) -> None:
     """Open the window."""
     # A bad file is reported where the command was typed, before any window appears.
     if path and is_ebbing_store(path):
         Engine.open(path).close()
     elif path:
-        detect(path)
+        locate(path, choices)
     require_display()
     application = start_qt()
     from ebbing_ui.shell.running import run_window
 
-    run_window(application, path)
+    run_window(application, path, choices)
 
 
 @click.command()
-@click.argument("path", type=FILE)
+@click.argument("path", type=LOCATION)
 @click.argument("folder", type=FILE)
 @click.option("--dark", is_flag=True, help="Use the dark theme.")
-def screenshot(path: Path, folder: Path, dark: bool) -> None:
+@table_options
+def screenshot(path: Location, folder: Path, dark: bool, choices: TableChoices | None) -> None:
     """Save each view of the window in FOLDER, as <view>.png. Needs no display."""
-    with closing(Engine.open(path)) as engine:
+    with closing(opened_to_look(path, choices)) as engine:
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
         start_qt()
         from ebbing_ui.shell.screenshots import save_views

@@ -40,6 +40,31 @@ def create_store(path: Path, now: Moment, anchors: Path, policy: str) -> None:
         raise StoreFileError(f"{path} cannot be created: {error.strerror}.") from error
 
 
+def create_throwaway(path: Path, now: Moment, policy: str) -> Vault:
+    """A store in a private folder, with keys that exist only in the vault that is returned."""
+    create_file(path, secrets.token_hex(16))
+    vault = _PassingVault()
+    keys.add_review_key(vault)
+    _sign_first_decision(path, vault, keys.add_write_key(vault), now, policy)
+    return vault
+
+
+class _PassingVault:
+    location = "memory"
+
+    def __init__(self) -> None:
+        self._secrets: dict[str, str] = {}
+
+    def get(self, name: str) -> str | None:
+        return self._secrets.get(name)
+
+    def put(self, name: str, secret: str) -> None:
+        self._secrets[name] = secret
+
+    def remove(self, name: str) -> None:
+        self._secrets.pop(name, None)
+
+
 def _fill_and_publish(draft: Path, path: Path, store_id: str, now: Moment, anchors: Path, policy: str) -> None:
     create_file(draft, store_id)
     vault = new_vault(store_id)

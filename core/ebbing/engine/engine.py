@@ -29,6 +29,8 @@ from ebbing.trust.vault import Vault, existing_vault
 class Engine:
     """Safe to share between threads. Any number of processes on one machine may open the same file."""
 
+    _reading = Reading
+
     def __init__(self, database: Database, vault: Vault, data: Path, clock: Clock) -> None:
         """`data` is the folder for what is kept outside the store: its anchor and its ledger."""
         self.database = database
@@ -68,6 +70,11 @@ class Engine:
         self.anchor.save()
 
     @property
+    def name(self) -> str:
+        """What the window calls it."""
+        return self.path.name
+
+    @property
     def ledger(self) -> Ledger:
         return Ledger(self.data / "ledgers", self.store_id, self.vault)
 
@@ -100,7 +107,8 @@ class Engine:
                 chain = self._current_chain(connection, keys)
             except KeysUnavailableError:
                 keys, chain = None, self._current_chain(connection, None)
-            yield Reading(connection, self.now(), signed_policy(connection, chain) or stand_in_policy(), chain, keys)
+            policy = signed_policy(connection, chain) or stand_in_policy()
+            yield self._reading(connection, self.now(), policy, chain, keys)
 
     @contextmanager
     def read(self) -> Iterator[Reading]:
@@ -113,7 +121,7 @@ class Engine:
         with self.database.read() as connection:
             chain = self._current_chain(connection, keys)
             self._require_whole_history(connection, chain, anchored)
-            yield Reading(connection, self.now(), self._required_policy(connection, chain), chain, keys)
+            yield self._reading(connection, self.now(), self._required_policy(connection, chain), chain, keys)
 
     @contextmanager
     def write(self, *, accepting_history: bool = False, replacing_policy: bool = False) -> Iterator[Writing]:

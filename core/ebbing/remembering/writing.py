@@ -33,6 +33,7 @@ class Circumstances:
     was_recalled: repeats.WasRecalled | None = None
     fingerprint: bytes = b""  # of the foreign row, for an import
     created: Moment | None = None
+    superseded: bool = False  # in the store it comes from, which does not say by what
 
 
 _PLAIN = Circumstances()
@@ -58,13 +59,18 @@ def remember(writing: Writing, scope: str, writer: Writer, draft: Draft, known: 
     if rule.key:
         replaces = tuple(sorted({*replaces, *(old.id for old in alike if not old.tally.superseded_by)}))
     elif original := repeats.original_of(writing, draft, replaces, _mergeable(writer, draft, alike)):
+        if known.fingerprint:  # importing a file again is no further proposal
+            return original
         record = repeats.count_repeat(writing, original, draft, writer.name, copied)
         conflicts.settle_replacement(writing, record, writer.name)
         return record
 
     record = _new_record(writing, scope, writer.name, draft, known)
     record = replace(record, likeness=key, parents=tuple(sorted(p.id for p in parents)), replaces=replaces)
-    record = record.with_tally(**repeats.first_tally(record.salt, draft, rule, copied)._asdict())
+    if (tally := repeats.first_tally(record.salt, draft, rule, copied)).supporters:
+        record = record.with_tally(**tally._asdict())
+    if known.superseded:
+        record = record.with_tally(superseded_by=record.id)
     memories.insert(writing.connection, record, writing.label(scope), writing.label(draft.kind))
     writing.seal(Action.IMPORTED if known.fingerprint else Action.WRITTEN, record, actor=writer.name)
     if rule.tier is Tier.WORKING and not working.is_message(record):

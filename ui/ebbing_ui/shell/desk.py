@@ -18,6 +18,8 @@ from ebbing_ui.shell.top_bar import TopBar
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.visit.bar import VisitBar
+from ebbing_ui.visit.views import AssumptionsView, OwnDatesView
 from ebbing_ui.widgets.basics import column, fill, row
 from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.table_model import PagedModel
@@ -35,6 +37,9 @@ VIEWS: tuple[type[View], ...] = (
     PolicyView,
 )
 
+# Another product's store gets these in place of the views with the same titles.
+_FOR_VISITS: dict[str, type[View]] = {view.title: view for view in (OwnDatesView, AssumptionsView)}
+
 
 class Desk(QWidget):
     def __init__(self, engine: Engine, theme: Theme, preferences: Preferences) -> None:
@@ -45,7 +50,11 @@ class Desk(QWidget):
         self.status_line = StatusLine(self.workspace)
         self._views: dict[str, View] = {}
         self._stack = QStackedWidget()
-        main = row(self.sidebar, column(self.top_bar, self._stack, gap=0), gap=0)
+        visit = self.workspace.visit
+        self.visit_bar = VisitBar(self.workspace, visit) if visit else None
+        self._kinds = {view.title: view for view in VIEWS} | (_FOR_VISITS if visit else {})
+        bars = (self.top_bar, self.visit_bar) if self.visit_bar else (self.top_bar,)
+        main = row(self.sidebar, column(*bars, self._stack, gap=0), gap=0)
         fill(QVBoxLayout(self), main, self.status_line, gap=0)
         self.workspace.view_requested.connect(self.show_view)
         self.workspace.erasure_requested.connect(self._preview_erasure)
@@ -62,7 +71,7 @@ class Desk(QWidget):
     def show_view(self, title: str) -> View:
         """A view is built when it is first shown, so that the window opens sooner."""
         if title not in self._views:
-            self._views[title] = next(view for view in VIEWS if view.title == title)(self.workspace)
+            self._views[title] = self._kinds[title](self.workspace)
             self._stack.addWidget(self._views[title])
         self.view = self._views[title]
         self._stack.setCurrentWidget(self.view)

@@ -5,14 +5,20 @@ from pathlib import Path
 from ebbing import home
 from ebbing.demo.building import build_demo
 from ebbing.engine.engine import Engine
-from ebbing.formats.foreign import Format
-from ebbing.formats.importing import DEFAULT_SCOPE, ImportReport, detect, import_memories, is_ebbing_store
+from ebbing.formats.foreign import Source
+from ebbing.formats.table_guess import TableChoices
 from ebbing.model.errors import StoreFileError
 from ebbing.model.progress import Progress
+from ebbing.transfer.locating import Location, is_ebbing_store, locate
+from ebbing.transfer.visiting import Visit
 
 
-def open_or_recognise(path: Path) -> Engine | Format:
-    return Engine.open(path) if is_ebbing_store(path) else detect(path)
+def open_or_ask(location: Location, choices: TableChoices | None, progress: Progress) -> Engine | Source:
+    """A table that cannot be read without a person's choice comes back unopened."""
+    if is_ebbing_store(location):
+        return Engine.open(location)
+    source = locate(location, choices)
+    return source if source.table and source.table.ambiguities else Visit(source, progress)
 
 
 def demo_path() -> Path:
@@ -28,13 +34,3 @@ def open_demo(progress: Progress) -> Engine:
             raise StoreFileError(f"The folder {path.parent} cannot be made: {error.strerror}.") from error
         build_demo(path, progress=progress)
     return Engine.open(path)
-
-
-def import_into(store: Path, source: Path, scope: str, progress: Progress) -> tuple[Engine, ImportReport]:
-    found = detect(source)
-    engine = Engine.open(store, create=True)
-    try:
-        return engine, import_memories(engine, source, found, scope.strip() or DEFAULT_SCOPE, progress)
-    except BaseException:
-        engine.close()
-        raise

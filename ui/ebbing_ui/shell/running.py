@@ -2,24 +2,25 @@
 
 import gc
 import signal
-from pathlib import Path
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from ebbing.formats.table_guess import TableChoices
+from ebbing.transfer.locating import Location
 from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences
 
 _COLLECT_EVERY_MS = 2_000
 
 
-def run_window(application: QApplication, path: Path | None) -> None:
+def run_window(application: QApplication, path: Location | None, choices: TableChoices | None = None) -> None:
     """With no path it opens the last store, or else the demo."""
     preferences = Preferences()
     window = Window(preferences)
     window.show()
     if path := path or preferences.last_store:
-        window.open_path(path)
+        window.open_path(path, choices)
     else:
         window.open_demo()
 

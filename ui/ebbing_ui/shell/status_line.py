@@ -44,8 +44,8 @@ class StatusLine(QFrame):
         if self._notice_timer.isActive():
             return
         engine, sight = self._workspace.engine, self._workspace.sight
-        parts = [engine.path.name, memories_counted(len(sight.frame.snapshot)) if sight else "loading…"]
-        if sight:
+        parts = [engine.name, memories_counted(len(sight.frame.snapshot)) if sight else "loading…"]
+        if sight and not self._workspace.visit:
             parts.append(f"policy: {sight.frame.snapshot.policy.name}")
         if engine.database.read_only:
             parts.append("read-only")
@@ -61,8 +61,10 @@ class StatusLine(QFrame):
             "amber" if in_file else "muted",
         )
         self.keys.setToolTip(tooltip(f"The keys are in {engine.vault.location}."))
-        self.keys.setVisible(engine.keys_problem is None)
-        if engine.keys_problem or (result is not None and result.status is Integrity.UNVERIFIABLE):
+        self.keys.setVisible(engine.keys_problem is None and not self._workspace.visit)
+        if self._workspace.visit:
+            text, tone = "Unsigned", "muted"
+        elif engine.keys_problem or (result is not None and result.status is Integrity.UNVERIFIABLE):
             text, tone = "Unverifiable", "amber"
         elif result is None:
             text, tone = "Verifying…" if verifier.running else "Not verified yet", "muted"

@@ -1,31 +1,30 @@
 """The main window: its menus, and which store it shows."""
 
-import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
-from PySide6.QtGui import QActionGroup, QCloseEvent, QFont, QKeySequence
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QFont, QKeySequence
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QStackedWidget
 
 from ebbing.engine.engine import Engine
-from ebbing.formats.foreign import Format
-from ebbing.formats.importing import ImportReport
+from ebbing.formats.table_guess import TableChoices
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
-from ebbing.model.progress import Progress
+from ebbing.transfer.locating import Location
 from ebbing_ui.shell import opening
 from ebbing_ui.shell.desk import VIEWS, Desk
-from ebbing_ui.shell.import_dialog import ImportQuestion, show_skipped
+from ebbing_ui.shell.doorway import Doorway
 from ebbing_ui.shell.sidebar import application_icon
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.tasks import Tasks
 from ebbing_ui.state.theme import CHOICES, Theme
 from ebbing_ui.widgets.basics import EmptyState
-from ebbing_ui.widgets.dialogs import choose_file
+from ebbing_ui.widgets.dialogs import choose_file, choose_folder
 
 _SMALLEST_POINTS = 10.0
+_INVITATION = "Drop a file or a folder here: an Ebbing store, another product's, or any table. Or look around the demo."
 
 
 class Window(QMainWindow):
@@ -38,6 +37,11 @@ class Window(QMainWindow):
         self.preferences = preferences
         self.theme = Theme(self, preferences.text("theme"))
         self.tasks = Tasks(self)
+        self.doorway = Doorway(self, self.tasks)
+        self.doorway.opened.connect(self.show_store)
+        self.doorway.failed.connect(self._fail)
+        self.doorway.notice.connect(self._notify)
+        self.setAcceptDrops(True)
         self.welcome = EmptyState()
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
@@ -45,24 +49,17 @@ class Window(QMainWindow):
         self.setWindowTitle("Ebbing")
         self.setWindowIcon(application_icon())
         self._add_menus()
-        self._welcome("No store is open", "Open one from the File menu, or look around the demo.")
+        self._welcome("No store is open", _INVITATION)
         self.setMinimumSize(1120, 620)
         room = self.screen().availableSize()
         self.resize(min(1440, room.width()), min(900, room.height()))
         self.restoreGeometry(preferences.layout("geometry"))
 
-    def open_path(self, path: Path) -> None:
-        def opened(found: Engine | Format) -> None:
-            if isinstance(found, Engine):
-                self.show_store(found)
-            else:
-                self._offer_import(path, found)
-
-        self.tasks.change(lambda: opening.open_or_recognise(path), opened, self._fail)
+    def open_path(self, location: Location, choices: TableChoices | None = None) -> None:
+        self.doorway.open(location, choices)
 
     def open_demo(self) -> None:
-        progress = self._progress()
-        self.tasks.change(lambda: opening.open_demo(progress), self.show_store, self._fail)
+        self.doorway.open_demo()
 
     def show_store(self, engine: Engine) -> Desk:
         self._close_store()
@@ -70,9 +67,26 @@ class Window(QMainWindow):
         self._pages.addWidget(self.desk)
         self._pages.setCurrentWidget(self.desk)
         self.desk.setFocus()
-        self.setWindowTitle(f"{one_line(engine.path.name)} – Ebbing")
-        self.preferences.set("last_store", str(engine.path))
+        self.setWindowTitle(f"{one_line(engine.name)} – Ebbing")
+        workspace = self.desk.workspace
+        if visit := workspace.visit:
+            workspace.import_requested.connect(lambda: self.doorway.offer_import(visit.source))
+            workspace.columns_requested.connect(lambda: self.doorway.correct_columns(visit.source))
+        else:
+            self.preferences.set("last_store", str(engine.path))
+            self.doorway.last_governed = None if engine.path == opening.demo_path() else engine.path
         return self.desk
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _dropped_path(event):
+            event.setDropAction(Qt.DropAction.CopyAction)  # a move would let the sender delete it
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if path := _dropped_path(event):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            self.open_path(path)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.preferences.set("geometry", self.saveGeometry())
@@ -91,10 +105,13 @@ class Window(QMainWindow):
 
     def _add_menus(self) -> None:
         file, view = self.menuBar().addMenu("&File"), self.menuBar().addMenu("&View")
-        stores, anything = "Ebbing stores (*.ebbing);;All files (*)", "All files (*)"
-        self._add(file, "&Open…", "Ctrl+O", lambda: choose_file(self, "Open a store", stores, self.open_path))
-        self._add(file, "&Import…", "Ctrl+I", lambda: choose_file(self, "Import memories", anything, self.open_path))
+        kinds, take = "All files (*);;Ebbing stores (*.ebbing)", self.doorway.import_from
+        self._add(file, "&Open…", "Ctrl+O", lambda: choose_file(self, "Open a store", kinds, self.open_path))
+        self._add(file, "Open a &folder…", "Ctrl+Shift+O", lambda: choose_folder(self, "Open a folder", self.open_path))
         self._add(file, "Open the &demo", "", self.open_demo)
+        file.addSeparator()
+        self._add(file, "&Import…", "Ctrl+I", lambda: choose_file(self, "Import memories", "All files (*)", take))
+        self._add(file, "Import a f&older…", "", lambda: choose_folder(self, "Import a folder", take))
         file.addSeparator()
         self._add(file, "&Quit", "Ctrl+Q", self.close)
         for number, shown in enumerate(VIEWS, 1):
@@ -122,41 +139,21 @@ class Window(QMainWindow):
         self.theme.choose(choice)
         self.preferences.set("theme", choice)
 
-    def _offer_import(self, source: Path, found: Format) -> None:
-        store = Path.home() / f"{source.stem}.ebbing"
-        if self.desk and self.desk.workspace.engine.path != opening.demo_path():
-            store = self.desk.workspace.engine.path
-        question = ImportQuestion(self, source, found, store)
-
-        def start() -> None:
-            target, scope, progress = Path(question.store.text()), question.scope.text(), self._progress()
-            self.tasks.change(lambda: opening.import_into(target, source, scope, progress), imported, question.fail)
-
-        def imported(outcome: tuple[Engine, ImportReport]) -> None:
-            engine, report = outcome
-            question.accept()
-            self.show_store(engine).workspace.notice.emit(report.summary, "green")
-            if report.skipped:
-                show_skipped(self, report)
-
-        question.ask_and_wait(start)
-
-    def _progress(self) -> Progress:
-        def show(step: str, done: int, total: int) -> None:
-            message = f"{step}… {done:,}" if done else f"{step}…"
-            self.welcome.explain(message)
-            if self.desk:
-                self.desk.workspace.notice.emit(message, "accent")
-
-        return self.tasks.progress(show, threading.Event())
-
     def _welcome(self, title: str, advice: str) -> None:
         self.welcome.explain(title, advice, ("Open the demo", self.open_demo))
 
     def _fail(self, error: EbbingError) -> None:
         self._welcome("That did not open", str(error))
+        self._notify(str(error), "red")
+
+    def _notify(self, message: str, tone: str) -> None:
         if self.desk:
-            self.desk.workspace.warn(str(error))
+            self.desk.workspace.notice.emit(message, tone)
+
+
+def _dropped_path(event: QDropEvent) -> Path | None:
+    """The first file or folder of this machine. A dropped web address is never fetched."""
+    return next((Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()), None)
 
 
 def _set_up_application() -> None:

@@ -10,6 +10,7 @@ from ebbing.engine.engine import Engine
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import Moment
 from ebbing.model.terms import Integrity
+from ebbing.transfer.visiting import Visit
 from ebbing_ui.state.tasks import Tasks
 
 
@@ -27,6 +28,8 @@ class Verifier(QObject):
         self.started: Moment = 0
 
     def start(self) -> None:
+        if isinstance(self._engine, Visit):  # the signatures of its copy vouch for nothing
+            return
         self._cancelled.set()
         self._cancelled = threading.Event()
         self.running, self.result, self.started = True, None, self._engine.now()

@@ -1,5 +1,6 @@
 """One open store as the views see it."""
 
+import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -18,6 +19,7 @@ from ebbing.model.errors import EbbingError
 from ebbing.model.records import Head
 from ebbing.model.terms import Action
 from ebbing.reviewer import Reviewer
+from ebbing.transfer.visiting import Visit
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.tasks import Failed, Tasks
 from ebbing_ui.state.theme import Theme
@@ -50,6 +52,8 @@ class Workspace(QObject):
     erased = Signal()  # every view must drop the text it holds, at once
     view_requested = Signal(str)
     erasure_requested = Signal(str)
+    import_requested = Signal()
+    columns_requested = Signal()
     notice = Signal(str, str)  # the message and its tone
 
     def __init__(self, engine: Engine, theme: Theme, preferences: Preferences, parent: QObject) -> None:
@@ -75,6 +79,11 @@ class Workspace(QObject):
         return self.selection[0] if self.selection else None
 
     @property
+    def visit(self) -> Visit | None:
+        """Set if the store is another product's."""
+        return self.engine if isinstance(self.engine, Visit) else None
+
+    @property
     def can_change(self) -> bool:
         return not self.engine.database.read_only and self.engine.keys_problem is None
 
@@ -83,6 +92,33 @@ class Workspace(QObject):
             timer.stop()
         self.tasks.close()
         self.engine.close()
+
+    def reload(self, then: Callable[[], object] = lambda: None) -> None:
+        """Read another product's store again, as after erasing from it. Views drop their text, and live on."""
+        if (visit := self.visit) is None:
+            return
+
+        def show(step: str, done: int, total: int) -> None:
+            self.notice.emit(f"{step}… {done:,}" if done else f"{step}…", "accent")
+
+        progress = self.tasks.progress(show, threading.Event())
+
+        def read() -> tuple[Visit, str]:
+            try:
+                return visit.afresh(progress), ""
+            except EbbingError as error:
+                return visit.emptied(), str(error)
+
+        def swap(outcome: tuple[Visit, str]) -> None:
+            old, (self.engine, problem) = self.engine, outcome
+            self.inspector, self.sight, self.selection = Inspector(self.engine), None, ()
+            self.tasks.discard_answers()
+            self.tasks.change(old.close, lambda _: then())
+            self.erased.emit()
+            self.notice.emit(problem, "red")
+            self.refresh()
+
+        self.tasks.change(read, swap)
 
     def look_through(self, **changes: Any) -> None:
         lens = replace(self.lens, **changes)

@@ -1,0 +1,79 @@
+"""PATH as the commands take it: a file, a folder or a server's URL, and how to read it if it is a plain table."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from ebbing.engine.engine import Engine
+from ebbing.formats.foreign import Skipped
+from ebbing.formats.table_guess import Role, TableChoices
+from ebbing.model.display import one_line
+from ebbing.transfer.locating import Location, is_url
+from ebbing.transfer.visiting import open_to_look
+from ebbing_app.terminal import FILE, progress_bar, say
+
+
+class _Location(click.ParamType):
+    name = "path"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if is_url(value) else FILE.convert(value, param, ctx)
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Any:
+        return FILE.shell_complete(ctx, param, incomplete)
+
+
+LOCATION = _Location()
+_ROLES = ", ".join(Role)
+
+
+def _columns(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[Role, str | None]:
+    columns: dict[Role, str | None] = {}
+    for pair in given:
+        role, equals, heading = pair.partition("=")
+        if not equals or (role := role.strip().lower().replace("-", "_")) not in list(Role):
+            raise click.BadParameter(f"write ROLE=HEADING, where ROLE is one of {_ROLES}.")
+        columns[Role(role)] = heading or None
+    return columns
+
+
+_TABLE_OPTIONS = (
+    click.option(
+        "--column",
+        "columns",
+        metavar="ROLE=HEADING",
+        multiple=True,
+        callback=_columns,
+        help=f"For a table: the column for one of {_ROLES}. No heading means none.",
+    ),
+    click.option("--table", "part", metavar="NAME", help="The sheet, SQLite table or JSON list to read."),
+    click.option("--day-first/--month-first", default=None, help="For a table: how to read 03/04/2027."),
+    click.option("--decimal-comma/--decimal-point", default=None, help="For a table: how numbers are written."),
+    click.option("--header/--no-header", "has_header", default=None, help="For a table: whether it has headings."),
+)
+
+
+def table_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The command gets them as one argument, `choices`, which is None unless some were given."""
+
+    @functools.wraps(command)
+    def gathered(**arguments: Any) -> None:
+        names = ("part", "columns", "day_first", "decimal_comma", "has_header")
+        choices = TableChoices(**{name: arguments.pop(name) for name in names})
+        command(choices=None if choices == TableChoices() else choices, **arguments)
+
+    for option in reversed(_TABLE_OPTIONS):
+        gathered = option(gathered)
+    return gathered
+
+
+def opened_to_look(location: Location, choices: TableChoices | None) -> Engine:
+    """Rows that cannot be read are named on standard error."""
+    with progress_bar() as progress:
+        return open_to_look(location, choices, progress, lambda row: say_skipped(row, error=True))
+
+
+def say_skipped(row: Skipped, *, error: bool = False) -> None:
+    say(f"Skipped {one_line(row.where)}: {one_line(row.reason, 1_000)}", error=error)

@@ -1,0 +1,60 @@
+"""Telling what a path or an address leads to."""
+
+import os
+import re
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from ebbing.formats.detection import detect
+from ebbing.formats.foreign import ForeignMemory, Skipped, Source
+from ebbing.formats.table_guess import TableChoices
+from ebbing.storage import header
+
+Location = Path | str  # a string is a server's URL, which a Path would garble
+
+
+_URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
+_PREVIEWED = 20
+
+
+@dataclass(frozen=True)
+class Preview:
+    source: Source
+    rows: list[ForeignMemory | Skipped]
+
+
+def is_url(location: object) -> bool:
+    return isinstance(location, str) and bool(_URL.match(location))
+
+
+def is_ebbing_store(location: Location) -> bool:
+    return isinstance(location, Path) and not location.is_dir() and header.is_ebbing(header.first_bytes(location))
+
+
+def short_name(source: Source) -> str:
+    """A file's name without its folders, or a server's address. A name need not be valid Unicode."""
+    name = Path(os.path.abspath(source.location)).name if source.paths else source.location  # noqa: PTH100
+    return name.encode(errors="replace").decode()
+
+
+def locate(location: Location, choices: TableChoices | None = None) -> Source:
+    return detect(Path(location), choices)
+
+
+def readable(source: Source) -> Source:
+    """Raises for a table that cannot be read without a person's choice, so that no store is made for it."""
+    if source.table and source.table.ambiguities:
+        with closing(source.rows()) as rows:
+            next(rows, None)
+    return source
+
+
+def preview(table: Source, choices: TableChoices) -> Preview:
+    """The table as it is read with these choices, and its first rows unless more must be chosen."""
+    source = locate(Path(table.location), choices)
+    if source.table and source.table.ambiguities:
+        return Preview(source, [])
+    with closing(source.rows()) as rows:
+        return Preview(source, list(islice(rows, _PREVIEWED)))

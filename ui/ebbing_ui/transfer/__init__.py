@@ -1,0 +1,1 @@
+"""Dialogs for opening, importing and exporting."""

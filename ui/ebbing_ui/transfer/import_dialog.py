@@ -1,0 +1,58 @@
+"""Asking where another product's memories should go, and saying what became of them."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
+
+from ebbing.formats.foreign import Source
+from ebbing.formats.naming import DEFAULT_SCOPE
+from ebbing.model.display import one_line
+from ebbing.transfer.locating import short_name
+from ebbing.transfer.report import ImportReport
+from ebbing_ui.widgets.basics import button, paragraph, row
+from ebbing_ui.widgets.dialogs import Question, choose_file
+
+
+class ImportQuestion(Question):
+    def __init__(self, parent: QWidget, source: Source, store: Path) -> None:
+        self.store = QLineEdit(str(store), accessibleName="Into the store")
+        self.scope = QLineEdit(placeholderText=DEFAULT_SCOPE, accessibleName="As the scope")
+        self.owners_as_scopes = QCheckBox("Give each owner a scope of their own")
+        form = QFormLayout()
+        browse = button(
+            "Browse…",
+            lambda: choose_file(self, "Into the store", "Ebbing stores (*.ebbing)", self._use, save_as=store.name),
+        )
+        form.addRow("Into the store", row(self.store, browse))
+        form.addRow("As the scope", self.scope)
+        form.addRow("", self.owners_as_scopes)
+        advice = (
+            f"{one_line(short_name(source), 80)} is not changed. Its memories are copied word for word, as untrusted, "
+            "and relations wait for review. The store's policy may mask secrets or quarantine a memory. The store is "
+            "created if need be. Importing again adds only what is new."
+        )
+        super().__init__(parent, f"Import this {source.title}?", advice, "Import", form)
+        self.setMinimumWidth(640)
+
+    def _use(self, store: Path) -> None:
+        self.store.setText(str(store))
+
+
+def show_report(parent: QWidget, report: ImportReport) -> None:
+    """Only if there is more to say than the status line holds."""
+    if not (report.skipped or report.notes):
+        return
+    parts: list[QWidget] = [paragraph(note) for note in report.notes]
+    if report.skipped:
+        lines = [one_line(f"{row.where}: {row.reason}", 600) for row in report.skipped]
+        if report.omissions.count > len(lines):
+            lines.append("Repeat the import with the `ebbing import` command to list the rest.")
+        listing = QPlainTextEdit(readOnly=True, accessibleName="Skipped rows")
+        listing.setPlainText("\n".join(lines))
+        parts.append(listing)
+    notice = Question(
+        parent, "Some rows were skipped" if report.skipped else "Imported", report.summary, "Close", *parts
+    )
+    notice.setMinimumWidth(640)
+    notice.no.hide()
+    notice.open()

@@ -1,0 +1,1 @@
+"""What the window shows only for another product's store."""

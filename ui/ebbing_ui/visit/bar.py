@@ -1,0 +1,36 @@
+"""The line above the views that says whose store this is."""
+
+from PySide6.QtWidgets import QFrame, QHBoxLayout
+
+from ebbing.model.display import counted
+from ebbing.transfer.visiting import Visit
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import Label, ShortLabel, button, fill
+
+
+class VisitBar(QFrame):
+    def __init__(self, workspace: Workspace, visit: Visit) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.setObjectName("top-bar")
+        title = visit.source.title
+        self.note = ShortLabel(tone="muted")
+        self.skipped = button("", lambda: workspace.view_requested.emit("Health"), role="flat", tone="amber")
+        self.assumed = button("What is assumed", lambda: workspace.view_requested.emit("Policy"), role="flat")
+        self.columns = button("Columns…", workspace.columns_requested.emit, role="flat")
+        self.reload = button("Read again", workspace.reload, role="flat", hint="See what has changed in the store")
+        self.govern = button("Import…", workspace.import_requested.emit, role="flat", tone="accent")
+        name = Label(title[:1].upper() + title[1:], bold=True)
+        buttons = (self.skipped, self.assumed, self.columns, self.reload, self.govern)
+        layout = fill(QHBoxLayout(self), name, self.note, *buttons, gap=8)
+        layout.setContentsMargins(16, 2, 8, 2)
+        layout.setStretch(1, 1)
+        self.columns.setVisible(visit.source.table is not None)
+        workspace.sight_changed.connect(self._describe)
+        self._describe()
+
+    def _describe(self) -> None:
+        if visit := self._workspace.visit:
+            self.note.say(" ".join([*visit.source.caveats, *visit.copied.assumptions]))
+            self.skipped.setText(f"{counted(visit.copied.skipped.count, 'row')} skipped")
+            self.skipped.setVisible(bool(visit.copied.skipped.count))

@@ -1,0 +1,92 @@
+"""The Audit and Policy views of a store that has neither signatures nor a policy."""
+
+from PySide6.QtWidgets import QVBoxLayout
+
+from ebbing.inspection.log import log_numbered
+from ebbing.transfer.copying import dated_events
+from ebbing_ui.audit.view import AuditView
+from ebbing_ui.policy.view import PolicyView
+from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import (
+    GAP,
+    STRETCH,
+    Card,
+    Label,
+    button,
+    column,
+    empty,
+    fill,
+    heading,
+    holder,
+    paragraph,
+    row,
+    scrolling,
+)
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Cell, Column
+from ebbing_ui.widgets.view import View
+
+
+def _offer(workspace: Workspace, title: str, advice: str) -> Card:
+    words = column(Label(title, scale=1.15, bold=True, wrap=True), paragraph(advice), gap=4)
+    line = row(words, button("Import…", workspace.import_requested.emit, role="primary"), gap=GAP)
+    line.setStretch(0, 1)
+    return Card(line)
+
+
+class OwnDatesView(View):
+    title, icon = AuditView.title, AuditView.icon
+    follows_scope = False
+    follows_search_and_date = False
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.log = Table(
+            workspace,
+            "The store's own dates",
+            [
+                Column("When", 18, lambda _, entry: Cell(phrases.date_and_time(entry.at), "muted")),
+                Column("What", 14, lambda _, entry: Cell(entry.what)),
+                Column("Memory", 0, lambda _, entry: Cell(entry.about)),
+            ],
+        )
+        self.log.empty_state.explain("This store keeps no dates")
+        self.log.opened.connect(lambda place: workspace.show_entry(self.log.rows.fetched(place)))
+        advice = (
+            "This store has no signatures and no audit chain, so a change made behind its owner's back leaves no "
+            "trace. Import it to have every change from then on recorded."
+        )
+        log = Card(holder(heading("The store's own dates, newest first"), margin=15), self.log, margin=1, gap=0)
+        self.arrange(_offer(workspace, "Nothing here can be checked", advice), log).setStretch(1, 1)
+
+    def refresh(self, sight: Sight) -> None:
+        if visit := self.workspace.visit:
+            self.workspace.read(
+                self,
+                lambda reading: dated_events(reading, visit.opened),
+                lambda seqs: self.log.rows.show_keys(seqs, log_numbered),
+            )
+
+
+class AssumptionsView(View):
+    title, icon = PolicyView.title, PolicyView.icon
+    follows_scope = False
+    follows_search_and_date = False
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._sections = column(gap=GAP)
+        advice = (
+            "Nothing in it is masked, held back or made to wait for a person, and Ebbing shows it as it is. "
+            "Import it to put its memories under a policy."
+        )
+        offer = _offer(workspace, "This store has no policy", advice)
+        fill(QVBoxLayout(self), scrolling(holder(offer, self._sections, STRETCH, gap=GAP, margin=GAP + 2)))
+
+    def refresh(self, sight: Sight) -> None:
+        empty(self._sections)
+        if visit := self.workspace.visit:
+            read = [f"As the {visit.source.title} at {visit.source.location}.", *visit.source.caveats]
+            for title, sentences in (("What the curves assume", visit.copied.assumptions), ("How it was read", read)):
+                self._sections.addWidget(Card(heading(title), *(paragraph(text, "") for text in sentences)))
