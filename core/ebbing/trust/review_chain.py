@@ -184,6 +184,6 @@ class ReviewChain:
         if row.action == Action.ENROLLED:
             key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(detail["key"]))
             roles = frozenset(role for role in GRANTABLE if role in detail["roles"])
-            self.enrolments = {**self.enrolments, review_key_id(key): Enrolment(key, roles, row.seq)}
+            self.enrolments = {**self.enrolments, review_key_id(key): Enrolment(key, roles, row.seq, row.at)}
         elif row.action == Action.WITHDRAWN and (enrolment := self.enrolments.get(detail["key_id"])):
-            self.enrolments = {**self.enrolments, detail["key_id"]: enrolment._replace(roles=frozenset())}
+            self.enrolments = {**self.enrolments, detail["key_id"]: enrolment._replace(roles=frozenset(), since=row.at)}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
+from ebbing.model.moments import Moment
 from ebbing.model.terms import Action
 
 
@@ -45,6 +46,7 @@ class Enrolment(NamedTuple):
     key: Ed25519PublicKey
     roles: frozenset[Role]  # none once it is withdrawn
     decision: int  # the newest that enrolled it; its note holds the person's name
+    since: Moment  # when its roles last changed
 
 
 def roles_needed(action: int, detail: Collection[str] = ()) -> frozenset[Role]:

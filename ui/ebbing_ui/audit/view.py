@@ -1,11 +1,27 @@
+from PySide6.QtWidgets import QButtonGroup, QStackedWidget
+
 from ebbing.audit.report import Problem
 from ebbing.inspection.filters import Filter, Term
 from ebbing.inspection.log import LogEntry, log_numbered, log_seqs
 from ebbing.model.terms import Integrity
+from ebbing_ui.keys.pane import KeysPane
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import GAP, Card, Label, ProgressLine, button, column, heading, holder, paragraph, row
+from ebbing_ui.widgets.basics import (
+    GAP,
+    STRETCH,
+    Card,
+    Label,
+    ProgressLine,
+    button,
+    column,
+    heading,
+    holder,
+    paragraph,
+    row,
+)
 from ebbing_ui.widgets.dialogs import Question
+from ebbing_ui.widgets.signer import SignerField
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.view import View
@@ -55,16 +71,45 @@ class AuditView(View):
         top.setStretch(0, 1)
         self._problems_card = Card(self.problems, margin=1)
         log = Card(holder(heading("Every change, newest first"), margin=15), self.log, margin=1, gap=0)
-        layout = self.arrange(Card(top, self._progress), self._problems_card, log)
-        layout.setStretch(1, 1)
-        layout.setStretch(2, 2)
+        history = column(self._problems_card, log, gap=GAP)
+        history.setStretch(0, 1)
+        history.setStretch(1, 2)
+        self.keys = KeysPane(workspace)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(holder(history))
+        self._pages.addWidget(self.keys)
+        self.tabs = [button("History", lambda: self._turn_to(0)), button("Keys", lambda: self._turn_to(1))]
+        group = QButtonGroup(self)
+        for tab in self.tabs:
+            tab.setCheckable(True)
+            group.addButton(tab)
+        # Without keys, getting them is the next step.
+        self._turn_to(1 if workspace.engine.keys_problem else 0)
+        signer = SignerField(workspace.preferences)
+        signer.setMaximumWidth(280)
+        self.arrange(Card(top, self._progress), row(*self.tabs, STRETCH, signer), self._pages).setStretch(2, 1)
         workspace.verifier.changed.connect(self._show_verification)
+        workspace.verifier.changed.connect(self._reveal_problems)
         workspace.verifier.progressed.connect(self._show_progress)
         self._show_verification()
 
     def refresh(self, sight: Sight) -> None:
         self._show_verification()
         self.workspace.read(self, log_seqs, lambda seqs: self.log.rows.show_keys(seqs, log_numbered))
+        if self.keys.isVisible():
+            self.keys.refresh()
+
+    def forget(self) -> None:
+        self.keys.forget()
+
+    def _reveal_problems(self) -> None:
+        if (result := self.workspace.verifier.result) is not None and result.problems:
+            self._turn_to(0)
+
+    def _turn_to(self, page: int) -> None:
+        self.tabs[page].setChecked(True)
+        self._pages.setCurrentIndex(page)
+        self._refresh_if_shown()
 
     def _show_verification(self) -> None:
         verifier = self.workspace.verifier

@@ -137,8 +137,8 @@ def _reviewers(reading: Reading) -> Iterator[ReviewKey]:
     for key_id in chain.reviewers or ():
         yield ReviewKey(key_id, "", tuple(Role), next((decision.at for decision in chain.genuine.values()), None))
     for key_id, enrolment in chain.enrolments.items():
-        decision = chain.genuine[enrolment.decision]
-        yield ReviewKey(key_id, _name_in(reading, decision), in_order(enrolment.roles), decision.at)
+        name = _name_in(reading, chain.genuine[enrolment.decision])
+        yield ReviewKey(key_id, name, in_order(enrolment.roles), enrolment.since)
 
 
 def _name_in(reading: Reading, decision: Decision) -> str:

@@ -1,0 +1,1 @@
+"""The Keys tab of the Audit view."""

@@ -1,0 +1,162 @@
+"""Where the store's keys are and who holds which, with the ways to recover, share and rotate them."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from ebbing.compliance.keys.overview import Overview, ReviewKey, overview
+from ebbing.model.display import counted
+from ebbing.trust.roles import Role
+from ebbing_ui.keys.questions import KeyQuestions
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import (
+    GAP,
+    STRETCH,
+    Card,
+    button,
+    column,
+    fill,
+    heading,
+    holder,
+    paragraph,
+    row,
+    rule,
+    scrolling,
+    tooltip,
+)
+from ebbing_ui.widgets.facts import Fact, Facts
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Cell, Column
+
+_NO_KEYS = (
+    "This account cannot verify or change the store. If its keyring is locked, unlock it. Otherwise import your "
+    "recovery file, or a file that the store's owner sent you."
+)
+_REVIEWERS = (
+    "Each signs with a key of their own. A new reviewer starts with “Ask to become a reviewer” on their account."
+)
+_AGENTS = "Agents sign with the write key. On another account they need a credential."
+
+
+class KeysPane(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.shown: Overview | None = None
+        self._chosen: str | None = None
+        ask = KeyQuestions(self, workspace)
+        ask.changed.connect(self.refresh)
+        self.account, self.warning = paragraph(tone=""), paragraph(tone="amber")
+        self.places, self.write_keys = Facts(), Facts()
+        self.save_recovery = button("Save a recovery file…", ask.save_recovery, role="primary")
+        self.import_keys = button("Import keys…", ask.import_keys)
+        self.request = button("Ask to become a reviewer…", ask.request_enrolment)
+        self.enrol = button("Enrol a reviewer…", ask.enrol)
+        self.change_roles = button("Change roles…", lambda: self._for_person(ask.change_roles))
+        self.withdraw = button("Withdraw…", lambda: self._for_person(ask.withdraw), tone="red")
+        self.issue = button("Issue a credential…", ask.issue_credential)
+        self.rotate = button("Rotate the write key…", ask.rotate)
+        self.reviewers = Table(
+            workspace,
+            "Reviewers",
+            [Column("Reviewer", 0, self._name), Column("Roles", 0, _roles)],
+            two_lines=True,
+        )
+        self.reviewers.setMinimumHeight(140)
+        self.reviewers.empty_state.explain("Not known", "Without the keys, nobody's signature can be checked.")
+        self.reviewers.chosen.connect(self._choose)
+
+        own_buttons = row(self.save_recovery, self.import_keys, self.request, STRETCH)
+        own = Card(heading("This account"), self.account, self.warning, own_buttons, rule(), self.places, STRETCH)
+        agents = Card(heading("Agents"), paragraph(_AGENTS), row(self.issue, self.rotate, STRETCH), self.write_keys)
+        their_buttons = row(self.enrol, self.change_roles, self.withdraw, STRETCH)
+        people = Card(
+            holder(heading("Reviewers"), paragraph(_REVIEWERS), their_buttons, gap=10, margin=15),
+            self.reviewers,
+            margin=1,
+            gap=0,
+        )
+        left = column(own, agents, gap=GAP)
+        left.setStretch(0, 1)
+        both = row(left, people, gap=GAP)
+        both.setStretch(0, 6)
+        both.setStretch(1, 5)
+        fill(QVBoxLayout(self), scrolling(holder(both)))
+        self._enable()
+
+    def refresh(self) -> None:
+        self._workspace.tasks.ask(self, lambda: overview(self._workspace.engine), self._show)
+
+    def forget(self) -> None:
+        """A reviewer's name can be erased too."""
+        self.shown = None
+
+    @property
+    def _person(self) -> ReviewKey | None:
+        return next((p for p in self.shown.reviewers if p.key == self._chosen), None) if self.shown else None
+
+    def _for_person(self, action: Callable[[ReviewKey], None]) -> None:
+        if person := self._person:
+            action(person)
+
+    def _show(self, found: Overview) -> None:
+        self.shown = found
+        self.account.say(_NO_KEYS if found.problem else found.account)
+        self.warning.say(found.recovery_warning)
+        self.places.show_facts(_places(found))
+        self.write_keys.show_facts(_write_keys(found))
+        self.reviewers.rows.show_rows(found.reviewers)
+        self._enable()
+
+    def _choose(self, rows: list[int]) -> None:
+        self._chosen = self.shown.reviewers[rows[0]].key if rows and self.shown else None
+        self._enable()
+
+    def _enable(self) -> None:
+        found, person = self.shown, self._person
+        roles = found.roles if found else ()
+        self.warning.setVisible(bool(self.warning.text()))
+        self.save_recovery.setVisible(bool(roles))
+        self.request.setVisible(found is not None and not roles)
+        owner = Role.OWNER in roles
+        signing, enrolled = owner and self._workspace.can_change, person is not None and not person.is_owner
+        for control, enabled in (
+            (self.issue, owner),
+            (self.rotate, signing),
+            (self.enrol, signing),
+            (self.change_roles, signing and enrolled),
+            (self.withdraw, signing and enrolled and bool(person and person.roles)),
+        ):
+            control.setEnabled(enabled)
+            control.setToolTip(tooltip("" if owner else "Only the store's owner may do this."))
+
+    def _name(self, _: int, person: ReviewKey) -> Cell:
+        own = " (this account)" if self.shown and person.key == self.shown.own_key else ""
+        return Cell(f"{person.title}{own}", "text" if person.roles else "muted", caption=f"Key {person.key}")
+
+
+def _roles(_: int, person: ReviewKey) -> Cell:
+    since = "" if person.since is None else f"since {phrases.date(person.since)}"
+    return Cell(person.powers.capitalize(), "text" if person.roles else "red", caption=since)
+
+
+def _places(found: Overview) -> list[Fact]:
+    facts = [Fact("Keys looked for in" if found.problem else "Keys are in", found.location)]
+    if found.own_key:
+        facts.append(Fact("Review key", found.own_key))
+    if found.recovery:
+        facts.append(Fact("Recovery file", f"Last made on {phrases.date_and_time(found.recovery.made)}"))
+    if found.has_ledger_key:
+        facts.append(Fact("Erasure ledger", str(found.ledger)))
+    return [*facts, Fact("History's anchor", str(found.anchor))]
+
+
+def _write_keys(found: Overview) -> list[Fact]:
+    if not found.write_keys:
+        return []
+    *retired, current = found.write_keys
+    facts = [Fact("Write key", f"{current.key}, since {phrases.date_and_time(current.since)}")]
+    if retired:
+        facts.append(Fact(counted(len(retired), "earlier key"), ", ".join(key.key for key in reversed(retired))))
+    return facts
