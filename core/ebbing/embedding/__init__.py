@@ -1,1 +1,1 @@
-"""Turning text into vectors."""
+"""Turning text into vectors: with the built-in model, or with any function."""

@@ -2,9 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from enum import StrEnum
 from itertools import zip_longest
 from sqlite3 import SQLITE_CORRUPT, Connection, Cursor, DatabaseError
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ebbing.model.terms import Action
 from ebbing.model.words import IndexEntry, is_unspaced
 from ebbing.storage.queries import AMONG, integers, listed
 
@@ -26,10 +31,17 @@ _SECOND_INDEX = (
 )
 
 
+class Place(StrEnum):
+    """Where a word is looked for, as FTS5 spells it."""
+
+    TEXT = "text : "
+    FIELDS = "fields : "
+    OPENING = "text : ^"
+    ANYWHERE = ""
+
+
 def ranked(connection: Connection, scope: str, words: Sequence[str], kind: str | None = None) -> Cursor:
     """Best first: number, BM25, kind, importance, keep, touched and expires of each match in the scope."""
-    # Quoted, so no word is read as an operator. A lone unspaced character matches the pairs it starts.
-    terms = (f'"{word}"' + ("*" if len(word) == 1 and is_unspaced(word) else "") for word in words)
     return connection.execute(
         """SELECT m.number, -bm25(search, 1.0, 0.3) AS relevance,
                   (SELECT text FROM labels WHERE number = kind), importance, keep, touched, expires
@@ -37,8 +49,39 @@ def ranked(connection: Connection, scope: str, words: Sequence[str], kind: str |
            WHERE search MATCH ?1 AND scope = (SELECT number FROM labels WHERE text = ?2)
                  AND (?3 IS NULL OR kind = (SELECT number FROM labels WHERE text = ?3))
            ORDER BY relevance DESC, m.number DESC""",
-        (" OR ".join(terms), scope, kind),
+        (" OR ".join(map(_term, words)), scope, kind),
     )
+
+
+def holding(connection: Connection, word: str, place: Place, first: int, last: int) -> NDArray[np.int64]:
+    """Memories numbered from `first` to `last`, of any scope, that have this word or another of its stem."""
+    # As one string, because a Python object for each row would take longer than the search.
+    (found,) = connection.execute(
+        "SELECT group_concat(rowid, ' ') FROM search WHERE search MATCH ? AND rowid BETWEEN ? AND ?",
+        (f"{place}{_term(word)}", first, last),
+    ).fetchone()
+    return np.fromstring(found or "", np.int64, sep=" ")
+
+
+def outlines(connection: Connection, scope: int, numbers: Iterable[int] | None = None) -> Cursor:
+    """Number, kind, trusted, created, length, revision and run of the scope's memories, or of some, oldest first."""
+    chosen = "scope = ?" if numbers is None else f"+scope = ? AND m.number {AMONG}"
+    return connection.execute(
+        f"""SELECT m.number, kind, trusted != 0, created,
+                   coalesce((SELECT length(c0) FROM search_content WHERE id = m.number), 0),
+                   coalesce((SELECT max(number) FROM revisions WHERE memory = m.number), 0), run
+            FROM memories m WHERE {chosen} ORDER BY m.number""",
+        [scope] if numbers is None else [scope, listed(numbers)],
+    )
+
+
+def changed_after(connection: Connection, seq: int, limit: int) -> list[int] | None:
+    """Memories that later events touch, recalls aside. None if they are too many, or the file was restored."""
+    query = "SELECT memory, action FROM events WHERE seq > ? AND action != ? LIMIT ?"
+    rows = connection.execute(query, (seq, Action.RECALLED, limit + 1)).fetchall()
+    if len(rows) > limit or any(action == Action.COPY_RESTORED for _, action in rows):
+        return None
+    return sorted({memory for memory, _ in rows if memory})
 
 
 def with_words_starting(connection: Connection, words: Sequence[str], *, after: int = 0) -> list[int]:
@@ -80,3 +123,8 @@ def index_matches_text(connection: Connection) -> bool:
 def entries(connection: Connection, numbers: Iterable[int]) -> dict[int, IndexEntry]:
     rows = connection.execute(f"SELECT id, c0, c1, c2 FROM search_content WHERE id {AMONG}", [listed(numbers)])
     return {number: IndexEntry(*entry) for number, *entry in rows}
+
+
+def _term(word: str) -> str:
+    """Quoted, so no word is read as an operator. A lone unspaced character matches the pairs it starts."""
+    return f'"{word}"' + ("*" if len(word) == 1 and is_unspaced(word) else "")

@@ -5,7 +5,7 @@ from ebbing.model.terms import Action
 # Vectors are numbered as they arrive, so that a process can fetch just those it lacks.
 TABLES = f"""
 CREATE INDEX memories_by_scope ON memories (scope);
-CREATE INDEX events_that_delete ON events (at) WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d});
+CREATE INDEX events_that_delete ON events (seq) WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d});
 CREATE TABLE embedding_model (number INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, probe BLOB NOT NULL) STRICT;
 CREATE TABLE vectors (
     number INTEGER PRIMARY KEY AUTOINCREMENT, memory INTEGER NOT NULL UNIQUE, revision INTEGER NOT NULL,

@@ -1,0 +1,104 @@
+"""Any embedding function, checked, and recognised by what it answers."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ebbing.model.errors import EbbingError, InvalidInputError
+
+# From a list of texts to a vector for each, or from one text to its vector.
+EmbeddingFunction = Callable[[Any], Any]
+Vectors = NDArray[np.int8]
+
+MAX_DIMENSIONS = 8_192
+MAX_CHARACTERS = 4_000  # of a text; most models read less
+_MIN_SIMILARITY = 0.3
+_SAME_MODEL_FROM = 0.98  # quantised models differ a little from one processor to the next
+# Stores keep the answers to these, so they never change.
+_PROBES = ["The invoice for the spring order went out by post.", "Which river runs past 42 old mills?"]
+
+
+class EmbeddingError(EbbingError):
+    """A model is missing, fails, or is not the one that made the store's vectors."""
+
+
+class Embedder:
+    def __init__(self, function: EmbeddingFunction) -> None:
+        if not callable(function):
+            raise InvalidInputError("The embedder must be a function from a list of texts to a vector for each.")
+        floor = getattr(function, "min_similarity", _MIN_SIMILARITY)
+        if not (isinstance(floor, Real) and 0 < float(floor) <= 1):
+            raise InvalidInputError("The embedder's min_similarity must be a number above 0, up to 1.")
+        declared = getattr(function, "model_name", None)
+        self._is_named = isinstance(declared, str) and bool(declared)
+        name = declared if self._is_named else getattr(function, "__name__", type(function).__name__)
+        self.name = str(name).encode(errors="replace").decode()[:200]
+        self.min_similarity = float(floor)
+        self._function = function
+
+    @property
+    def probe(self) -> Vectors:
+        return self._probed[0]
+
+    def vectors(self, texts: Sequence[str]) -> Vectors:
+        probe, takes_lists = self._probed
+        made = self._ask([text[:MAX_CHARACTERS] for text in texts], takes_lists)
+        if made.shape[1] != probe.shape[1]:
+            raise EmbeddingError(f"The embedder {self.name} gave {probe.shape[1]} numbers, and now {made.shape[1]}.")
+        return made
+
+    def made(self, name: str, stored_probe: bytes) -> bool:
+        """Whether vectors recorded under this name and probe came from this model."""
+        own = self.probe
+        # A function's name says little, so it counts only where the answers say nothing.
+        if len(stored_probe) != own.size or (name != self.name and (self._is_named or np.array_equal(*own))):
+            return False
+        stored = np.frombuffer(stored_probe, np.int8).reshape(own.shape)
+        return all(
+            np.array_equal(first, second) or similarities(first, second[None])[0] >= _SAME_MODEL_FROM
+            for first, second in zip(own, stored, strict=True)
+        )
+
+    @cached_property
+    def _probed(self) -> tuple[Vectors, bool]:
+        try:
+            return self._ask(_PROBES, takes_lists=True), True
+        except EmbeddingError as with_list:
+            try:
+                return self._ask(_PROBES, takes_lists=False), False
+            except EmbeddingError:
+                raise with_list from with_list.__cause__
+
+    def _ask(self, texts: list[str], takes_lists: bool) -> Vectors:
+        try:
+            answer = list(self._function(list(texts)) if takes_lists else map(self._function, texts))
+        except EbbingError as error:
+            raise EmbeddingError(str(error)) from error
+        except Exception as error:
+            # Its own message may quote a memory, and would end up in logs that erasure cannot reach.
+            raise EmbeddingError(f"The embedder {self.name} failed with {type(error).__name__}.") from error
+        try:
+            floats = np.asarray(answer, np.float64)
+        except (TypeError, ValueError, OverflowError):
+            floats = np.empty(0)
+        if floats.ndim != 2 or len(floats) != len(texts) or not 1 < floats.shape[1] <= MAX_DIMENSIONS:
+            raise EmbeddingError(f"The embedder {self.name} must give each text 2 to {MAX_DIMENSIONS:,} numbers.")
+        if not np.isfinite(floats).all():
+            raise EmbeddingError(f"The embedder {self.name} gave a number that is not finite.")
+        # Only direction matters, so each vector can use the whole range of a byte.
+        largest = np.abs(floats).max(axis=1, keepdims=True)
+        return np.rint(floats / np.where(largest, largest, 1) * 127).astype(np.int8)
+
+
+def similarities(query: Vectors, rows: Vectors) -> NDArray[np.float32]:
+    """The cosine between one vector and each row."""
+    if not (len(rows) and query.any()):
+        return np.zeros(len(rows), np.float32)
+    import simsimd
+
+    distances = np.asarray(simsimd.cdist(query[None], rows, metric="cosine", out_dtype="float32"), np.float32)
+    return np.subtract(1, distances.reshape(-1), dtype=np.float32)

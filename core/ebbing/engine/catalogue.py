@@ -1,0 +1,144 @@
+"""One scope's memories as arrays, for ranking. It holds no text, and nothing in it is verified."""
+
+import threading
+from sqlite3 import Connection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ebbing.model.records import Head
+from ebbing.storage import search, vectors
+
+NO_ROW = -1
+_FETCHED = ("number", "kind", "trusted", "created", "length", "revision")
+# `run` is the row of the run's first memory; `before` and `after` are the rows of its neighbours in that run.
+_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("number", "kind", "created", "revision"), np.int64),
+    **dict.fromkeys(("run", "before", "after"), np.int32),
+    **dict.fromkeys(("trusted", "present", "embedded"), np.bool_),
+    "length": np.float32,
+}
+_BATCH = 5_000
+
+
+class Catalogue:
+    """Rows are in the order of writing. A deleted memory leaves a blank row. Hold `lock` to use or change it."""
+
+    def __init__(self, scope: int) -> None:
+        self.scope = scope
+        self.lock = threading.RLock()
+        self.clear()
+
+    def clear(self) -> None:
+        self.head: Head | None = None
+        self._size = 0
+        self._columns = {name: np.zeros(0, type_) for name, type_ in _TYPES.items()}
+        self._last_of_run: dict[int, int] = {}  # by the hash of its name
+        self._vectors = np.zeros((0, 0), np.int8)
+        self._model = self._newest_vector = 0
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self._columns[name][: self._size]
+
+    @property
+    def bytes_held(self) -> int:
+        return self._vectors.nbytes + sum(column.nbytes for column in self._columns.values())
+
+    def rows_of(self, numbers: Any) -> NDArray[np.intp]:
+        """NO_ROW for a memory that is not in the scope."""
+        if not self._size:
+            return np.full(len(numbers), NO_ROW)
+        rows = np.minimum(np.searchsorted(self["number"], numbers), self._size - 1)
+        return np.where((self["number"][rows] == numbers) & self["present"][rows], rows, NO_ROW)
+
+    def update(self, connection: Connection, head: Head) -> None:
+        """Follow the events up to `head`, which must come after this catalogue's own."""
+        since, self.head = self.head, None  # so that an update that fails halfway is not built upon
+        changed = search.changed_after(connection, since.seq, max(self._size // 2, _BATCH)) if since else None
+        if changed is None or not self._follow(connection, changed):
+            self.clear()
+            outlines = search.outlines(connection, self.scope)
+            while batch := outlines.fetchmany(_BATCH):
+                self._append(batch)
+        self.head = head
+
+    def vectors(self, connection: Connection, model: int, size: int) -> NDArray[np.int8]:
+        """A row each, of zeros where `embedded` is false."""
+        if (model, size) != (self._model, self._vectors.shape[1]):
+            self._vectors, self._model, self._newest_vector = np.zeros((0, size), np.int8), model, 0
+            self["embedded"][:] = False
+        self._vectors = _with_room(self._vectors, self._size)
+        if (newest := vectors.newest(connection)) > self._newest_vector:
+            saved = vectors.of_scope(connection, self.scope, model, size, self._newest_vector)
+            while batch := saved.fetchmany(_BATCH):
+                numbers, revisions, blobs = zip(*batch, strict=True)
+                rows = self.rows_of(np.array(numbers))
+                current = np.flatnonzero(rows != NO_ROW)
+                current = current[self["revision"][rows[current]] == np.array(revisions)[current]]
+                self._vectors[rows[current]] = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, size)[current]
+                self["embedded"][rows[current]] = True
+            self._newest_vector = newest
+        return self._vectors[: self._size]
+
+    def _follow(self, connection: Connection, changed: list[int]) -> bool:
+        """False if it is better to start again."""
+        if not changed:
+            return True
+        outlines = {outline[0]: outline for outline in search.outlines(connection, self.scope, changed)}
+        for number, row in zip(changed, self.rows_of(np.array(changed)).tolist(), strict=True):
+            if row != NO_ROW and number in outlines:
+                *_, length, revision, _ = outlines.pop(number)
+                if revision != self["revision"][row]:
+                    self["length"][row], self["revision"][row] = length, revision
+                    self._drop_vector(row)
+            elif row != NO_ROW:
+                self._remove(row)
+        if outlines and self._size and min(outlines) <= self["number"][-1]:
+            return False
+        if outlines:
+            self._append(list(outlines.values()))
+        return int(np.count_nonzero(self["present"])) >= self._size // 2
+
+    def _append(self, outlines: list[Any]) -> None:
+        start, self._size = self._size, self._size + len(outlines)
+        self._columns = {name: _with_room(column, self._size) for name, column in self._columns.items()}
+        *fetched, runs = zip(*outlines, strict=True)
+        for name, values in zip(_FETCHED, fetched, strict=True):
+            self[name][start:] = values
+        run, before, after = self["run"], self["before"], self["after"]
+        self["present"][start:], run[start:] = True, np.arange(start, self._size)
+        before[start:] = after[start:] = NO_ROW
+        present = self["present"]
+        for row, name in enumerate(runs, start):
+            if name:
+                last = self._last_of_run.get(hash(name), NO_ROW)
+                while last != NO_ROW and not present[last]:
+                    last = before[last]
+                if last != NO_ROW:
+                    run[row], before[row], after[last] = run[last], last, row
+                self._last_of_run[hash(name)] = row
+
+    def _remove(self, row: int) -> None:
+        before, after = self["before"][row], self["after"][row]
+        if before != NO_ROW:
+            self["after"][before] = after
+        if after != NO_ROW:
+            self["before"][after] = before
+        self["present"][row] = False
+        self._drop_vector(row)
+
+    def _drop_vector(self, row: int) -> None:
+        self["embedded"][row] = False
+        self._vectors[row : row + 1] = 0
+
+
+def _with_room(array: NDArray[Any], size: int) -> NDArray[Any]:
+    if size <= len(array):
+        return array
+    larger = np.zeros((size + size // 4, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger

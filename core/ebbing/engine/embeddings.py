@@ -1,0 +1,176 @@
+"""Keeping a store's vectors in step with its text, on request or in the background."""
+
+import atexit
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from sqlite3 import Connection
+
+from ebbing.embedding import minilm
+from ebbing.embedding.embedder import Embedder, EmbeddingError, EmbeddingFunction
+from ebbing.model.errors import EbbingError
+from ebbing.model.progress import Progress, no_progress
+from ebbing.storage import events, vectors
+from ebbing.storage.database import Database
+from ebbing.storage.queries import batches
+from ebbing.storage.vectors import Model
+
+_BATCH = 64
+_POLL_SECONDS, _LONGEST_RETRY_SECONDS = 1.0, 300.0
+_RECALL_WAITS_SECONDS, _CLOSE_WAITS_SECONDS = 0.25, 5.0
+
+
+@dataclass(frozen=True)
+class EmbeddingStatus:
+    model: str | None  # that made the store's vectors
+    embedded: int
+    waiting: int
+    problem: str | None  # why recall here goes by keywords alone, although there is a model
+
+
+class Embeddings:
+    def __init__(self, database: Database, on_poll: Callable[[Connection], None]) -> None:
+        self.given: Embedder | None = None
+        self._built_in = Embedder(minilm.MiniLM())
+        self._database = database
+        self._on_poll = on_poll
+        self._checked = (0, 0)  # the model, and the event up to which nothing waits for it
+        self._warned = ""
+        self._worker: threading.Thread | None = None
+        self._rounds = threading.Condition()
+        self._written = self._asked = self._served = 0
+        self._closed = False
+
+    def use(self, function: EmbeddingFunction) -> None:
+        self.given = Embedder(function)
+        self.keep_up()
+
+    def matching(self, model: Model) -> Embedder:
+        """The embedder that made the store's vectors. Raises if it is not at hand."""
+        lead = f"The vectors in {self._database.path.name} were made by the model {model.name}"
+        if self.given is None and model.name == minilm.NAME and not minilm.is_installed():
+            raise EmbeddingError(f"{lead}, which is not on this machine. `ebbing embed` fetches it.")
+        embedder = self.given or self._built_in
+        if (self.given or model.name == minilm.NAME) and embedder.made(model.name, model.probe):
+            return embedder
+        if self.given is None:
+            raise EmbeddingError(
+                f"{lead}, which only a program that passes it to Store.open has. "
+                f"`ebbing embed --replace` embeds the store again with {minilm.NAME}."
+            )
+        other = "another of that name" if embedder.name == model.name else embedder.name
+        raise EmbeddingError(f"{lead}, not by {other}. store.embed(replace=True) embeds the store again with this one.")
+
+    def status(self) -> EmbeddingStatus:
+        with self._database.read() as connection:
+            model = vectors.model(connection)
+            number = model.number if model else 0
+            counts = vectors.count(connection, number), len(vectors.waiting(connection, number))
+        try:
+            if model:
+                self.matching(model)
+        except EmbeddingError as error:
+            return EmbeddingStatus(model and model.name, *counts, str(error))
+        return EmbeddingStatus(model and model.name, *counts, None)
+
+    def catch_up(self, progress: Progress = no_progress, *, replace: bool = False) -> int:
+        """Embed all that waits, saving as it goes. Returns how many were embedded."""
+        embedder, model = self._settle_model(replace)
+        with self._database.read() as connection:
+            seq, (checked_model, checked) = events.head(connection).seq, self._checked
+            since = checked if checked_model == model.number and checked <= seq else 0
+            waiting = vectors.waiting(connection, model.number, since)
+        saved = 0
+        for place, batch in enumerate(batches(waiting, _BATCH)):
+            progress("Embedding", place * _BATCH, len(waiting))
+            with self._database.read() as connection:
+                texts = vectors.texts(connection, model.number, batch)
+            if texts:
+                made = embedder.vectors([entry.text for entry in texts])
+                with self._database.write() as connection:
+                    saved += vectors.save(connection, model.number, texts, (row.tobytes() for row in made))
+        self._checked = (model.number, seq)
+        return saved
+
+    def keep_up(self) -> None:
+        """Embed in the background from now until the store closes, if there is a model to do it with."""
+        if (self._worker and self._worker.is_alive()) or self._database.read_only:
+            return
+        if self.given is None:
+            with self._database.read() as connection:
+                model = vectors.model(connection)
+            if not (model and model.name == minilm.NAME and minilm.is_installed()):
+                return
+        with self._rounds:
+            if not (self._closed or (self._worker and self._worker.is_alive())):
+                self._worker = threading.Thread(target=self._work, name="ebbing-embed", daemon=True)
+                self._worker.start()
+                atexit.register(self.close)  # Python must not exit from under a model at work
+
+    def note_write(self) -> None:
+        self._written += 1
+
+    def await_own_writes(self) -> None:
+        """Give what this process has just written a moment to be embedded, so that its next recall finds it."""
+        self.keep_up()
+        with self._rounds:
+            if self._worker and self._written > self._asked:
+                asked = self._asked = self._written
+                self._rounds.notify_all()
+                self._rounds.wait_for(lambda: self._served >= asked, _RECALL_WAITS_SECONDS)
+
+    def warn(self, problem: str) -> None:
+        if problem != self._warned:
+            self._warned = problem
+            logging.getLogger("ebbing").warning("Recall falls back on keywords. %s", problem)
+
+    def close(self) -> None:
+        with self._rounds:
+            self._closed = True
+            self._rounds.notify_all()
+        if self._worker:
+            self._worker.join(_CLOSE_WAITS_SECONDS)
+            atexit.unregister(self.close)
+
+    def _settle_model(self, replace: bool) -> tuple[Embedder, Model]:
+        with self._database.read() as connection:
+            model = vectors.model(connection)
+        embedder = self.given or self._built_in
+        if model and not replace:
+            return self.matching(model), model
+        probe = embedder.probe.tobytes()
+        with self._database.write() as connection:
+            model = vectors.model(connection)
+            # Replacing a model by itself keeps its vectors, which is how an interrupted replacement resumes.
+            if model is None or (replace and not embedder.made(model.name, model.probe)):
+                model = vectors.start_model(connection, embedder.name, probe)
+        return self.matching(model), model
+
+    def _work(self) -> None:
+        pause = _POLL_SECONDS
+        with suppress(_ClosedError):
+            while not self._closed:
+                asked = self._asked
+                try:
+                    with self._database.read() as connection:
+                        self._on_poll(connection)
+                    self.catch_up(self._stop_if_closed)
+                    pause = _POLL_SECONDS
+                except EbbingError as error:
+                    self._stop_if_closed()
+                    self.warn(str(error))
+                    pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
+                with self._rounds:
+                    self._served = asked
+                    self._rounds.notify_all()
+                    self._rounds.wait_for(lambda: self._closed or self._asked > self._served, pause)
+
+    def _stop_if_closed(self, *progress: object) -> None:
+        if self._closed:
+            raise _ClosedError
+
+
+class _ClosedError(Exception):
+    """Ends the background work between two batches."""

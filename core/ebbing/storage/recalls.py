@@ -1,0 +1,126 @@
+"""The log of agents' recalls. It is bounded, erasable and unsigned."""
+
+import json
+import struct
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+from typing import Any, NamedTuple
+
+from ebbing.model.moments import DAY, NEVER, Moment
+from ebbing.model.records import Record
+from ebbing.model.terms import Action
+from ebbing.model.words import content_words, field_strings, is_unspaced, words
+from ebbing.storage.queries import AMONG, integers, listed
+
+KEPT_DAYS = 90
+_SCORES = struct.Struct("<9f")
+_COLUMNS = "number, scope, run, request, memories, at, agent, query, as_context, scores"
+_IDS = "json_each(iif(json_valid(memories), memories, '[]'))"
+_INVOLVES = f"EXISTS (SELECT 1 FROM {_IDS} WHERE value {AMONG})"
+
+
+class Recall(NamedTuple):
+    number: int
+    scope: str
+    run: str
+    request: str
+    ids: Sequence[int]  # of the hits, best first
+    at: Moment
+    agent: str
+    query: str  # empty if it may not be kept
+    as_context: bool
+    scores: Sequence[Sequence[float]]  # nine for each of the first hits
+
+
+class Given(NamedTuple):
+    memory_id: int
+    agent: str
+    run: str
+    at: Moment
+
+
+class Deletion(NamedTuple):
+    seq: int
+    at: Moment
+
+
+def insert(connection: Connection, recall: Recall, most: int) -> None:
+    """Keeps the newest `most`, and none older than `KEPT_DAYS`."""
+    scores = b"".join(_SCORES.pack(*values) for values in recall.scores)
+    row = (None, *recall[1:4], listed(recall.ids), *recall[5:9], scores)
+    number = connection.execute("INSERT INTO recalls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+    connection.execute(
+        """DELETE FROM recalls WHERE number <= max(?, (
+               SELECT number - 1 FROM recalls WHERE at > ? ORDER BY number LIMIT 1))""",
+        (number - most, recall.at - KEPT_DAYS * DAY),
+    )
+
+
+def numbered(connection: Connection, numbers: Sequence[int]) -> list[Recall]:
+    """In the order asked for, leaving out those that do not exist."""
+    rows = connection.execute(f"SELECT {_COLUMNS} FROM recalls WHERE number {AMONG}", [listed(numbers)])
+    found = {row[0]: _recall(row) for row in rows}
+    return [found[number] for number in numbers if number in found]
+
+
+def outline(
+    connection: Connection, scope: str | None, until: Moment, memory_id: int | None = None
+) -> list[tuple[int, Moment, bool, str, str, str]]:
+    """Number, time, whether it was empty, agent, run and query, newest first."""
+    return connection.execute(
+        f"""SELECT number, at, memories = '[]', agent, run, query FROM recalls
+            WHERE (?1 IS NULL OR scope = ?1) AND at BETWEEN 0 AND ?2
+                  AND (?3 IS NULL OR EXISTS (SELECT 1 FROM {_IDS} WHERE value = ?3)) ORDER BY number DESC""",
+        (scope, until, memory_id),
+    ).fetchall()
+
+
+def newest(connection: Connection) -> int:
+    return integers(connection, "SELECT coalesce(max(number), 0) FROM recalls")[0]
+
+
+def given_to(connection: Connection, ids: Iterable[int]) -> list[Given]:
+    """Which agents were given these memories, and when, oldest first. It reaches back as far as the log does."""
+    query = f"SELECT value, agent, run, at FROM recalls, {_IDS} WHERE value {AMONG} ORDER BY at, number"
+    return list(map(Given._make, connection.execute(query, [listed(ids)])))
+
+
+def forget(connection: Connection, records: Sequence[Record]) -> list[str]:
+    """For memories about to be deleted: drop the recalls that gave them, and every query with one of their words.
+
+    A query can hold a memory's words without having found it, as when it asks for an earlier revision's.
+    Returns the queries that went.
+    """
+    if not (records and newest(connection)):
+        return []
+    dropped = connection.execute(
+        f"DELETE FROM recalls WHERE {_INVOLVES} RETURNING query", [listed(record.id for record in records)]
+    ).fetchall()
+    own = {word for record in records for text in _strings(record) for word in content_words(text)}
+    own |= {character for word in own if is_unspaced(word) for character in word}
+    queries = connection.execute("SELECT number, query FROM recalls WHERE query != ''").fetchall()
+    sharing = {number: query for number, query in queries if not own.isdisjoint(words(query, query=True))}
+    connection.execute(f"UPDATE recalls SET query = '' WHERE number {AMONG}", [listed(sharing)])
+    return [*(query for (query,) in dropped if query), *sharing.values()]
+
+
+def last_deletion(connection: Connection) -> Deletion:
+    """The latest erasure or sweep."""
+    query = f"""SELECT seq, at FROM events INDEXED BY events_that_delete
+                WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d}) ORDER BY seq DESC LIMIT 1"""
+    return Deletion._make(connection.execute(query).fetchone() or (0, -NEVER))
+
+
+def _strings(record: Record) -> list[str]:
+    revised = (text for revision in record.revisions for text in (revision.text, *field_strings(revision.fields)))
+    return [*revised, *record.subjects, record.request]
+
+
+def _recall(row: Any) -> Recall:
+    """A row that was changed from outside reads as well as it can."""
+    try:
+        ids = [id_ for id_ in json.loads(row[4]) if type(id_) is int and 0 < id_ < 2**63]
+    except (ValueError, TypeError, RecursionError):
+        ids = []
+    scores = list(_SCORES.iter_unpack(row[9])) if len(row[9]) % _SCORES.size == 0 else []
+    return Recall._make((*row[:4], ids, *row[5:8], bool(row[8]), scores))
