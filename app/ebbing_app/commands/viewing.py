@@ -7,9 +7,10 @@ from pathlib import Path
 import click
 
 from ebbing.engine.engine import Engine
+from ebbing.formats.importing import is_ebbing_store
 from ebbing.formats.table_guess import TableChoices
 from ebbing.model.errors import InvalidInputError
-from ebbing.transfer.locating import Location, is_ebbing_store, locate
+from ebbing.transfer.locating import Location, locate
 from ebbing_app.locations import LOCATION, opened_to_look, table_options
 from ebbing_app.qt_start import require_display, start_qt
 from ebbing_app.terminal import FILE, say

@@ -165,8 +165,7 @@ class Engine:
         self._chain = chain
         if keys:
             try:
-                for key_id in chain.write_keys:
-                    keys.write_key(key_id)
+                keys.load_write_keys(chain.sealed_write_keys)
             except KeysUnavailableError as error:
                 self._keys, self.keys_problem = None, str(error)
                 raise

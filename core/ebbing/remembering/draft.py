@@ -25,6 +25,7 @@ class Draft:
     fields: str
     expires: Moment
     supersedes: object = None
+    key: bytes = b""  # of an adapter's entry, which is found by it; stored as the fingerprint
     flags: str = ""  # this and what follows are set by the write gate
     quarantine: str = ""
     screened_by: Gate | None = None

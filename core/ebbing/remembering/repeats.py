@@ -48,7 +48,7 @@ def alike(writing: Writing, key: bytes, draft: Draft, rule: KindRule) -> list[Re
     """Newest first. What is active at once may be written any number of times, unless a person rejected it."""
     if rule.tier is Tier.WORKING:
         return []
-    waits = rule.needs_confirmation or draft.quarantine
+    waits = (rule.needs_confirmation or draft.quarantine) and not draft.key  # two keys may hold the same words
     found = memories.with_likeness(writing.connection, key, _CANDIDATES)
     numbers = [number for number, id_ in found if waits or writing.chain.is_rejected(id_)]
     return intact(writing, memories.load(writing.connection, numbers)) if numbers else []

@@ -112,7 +112,7 @@ def _new_record(writing: Writing, scope: str, writer: str, draft: Draft, known: 
         stored_tally="",
         likeness=b"",
         salt=new_salt(),
-        fingerprint=known.fingerprint,
+        fingerprint=known.fingerprint or draft.key,
         subjects=draft.subjects,
         parents=(),
         recalled=tuple(sorted(set(known.recalled))),

@@ -10,7 +10,6 @@ from pathlib import Path
 from ebbing.formats.detection import detect
 from ebbing.formats.foreign import ForeignMemory, Skipped, Source
 from ebbing.formats.table_guess import TableChoices
-from ebbing.storage import header
 
 Location = Path | str  # a string is a server's URL, which a Path would garble
 
@@ -27,10 +26,6 @@ class Preview:
 
 def is_url(location: object) -> bool:
     return isinstance(location, str) and bool(_URL.match(location))
-
-
-def is_ebbing_store(location: Location) -> bool:
-    return isinstance(location, Path) and not location.is_dir() and header.is_ebbing(header.first_bytes(location))
 
 
 def short_name(source: Source) -> str:

@@ -10,13 +10,14 @@ from ebbing.engine.creation import create_throwaway
 from ebbing.engine.engine import Engine
 from ebbing.engine.visited import UnsignedReading
 from ebbing.formats.foreign import Rows, Skipped, Source
+from ebbing.formats.importing import is_ebbing_store
 from ebbing.formats.table_guess import TableChoices
 from ebbing.model.errors import StoreFileError
 from ebbing.model.moments import Clock, system_clock, to_moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.storage.database import Database
 from ebbing.transfer.copying import Copied, Copier, policy_for
-from ebbing.transfer.locating import Location, is_ebbing_store, locate, short_name
+from ebbing.transfer.locating import Location, locate, short_name
 from ebbing.transfer.rows import Omissions, in_batches
 from ebbing.transfer.scratch import Scratch
 

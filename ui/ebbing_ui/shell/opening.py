@@ -6,10 +6,11 @@ from ebbing import home
 from ebbing.demo.building import build_demo
 from ebbing.engine.engine import Engine
 from ebbing.formats.foreign import Source
+from ebbing.formats.importing import is_ebbing_store
 from ebbing.formats.table_guess import TableChoices
 from ebbing.model.errors import StoreFileError
 from ebbing.model.progress import Progress
-from ebbing.transfer.locating import Location, is_ebbing_store, locate
+from ebbing.transfer.locating import Location, locate
 from ebbing.transfer.visiting import Visit
 
 
