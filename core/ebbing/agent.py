@@ -1,9 +1,12 @@
 """What an agent can do: propose and recall, in one scope."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
+from ebbing.approvals.asking import Asker, Call, checked_wait
+from ebbing.approvals.guarding import Function, Supporting, guarded
 from ebbing.consolidation import Model
 from ebbing.engine.describing import describe
 from ebbing.engine.engine import Engine
@@ -18,7 +21,7 @@ from ebbing.remembering import conflicts, outcomes, revising
 from ebbing.remembering.draft import Draft, is_trusted
 from ebbing.remembering.writing import check_write_rate
 from ebbing.runs.author import Author
-from ebbing.runs.context import Task
+from ebbing.runs.context import DEFAULT_BUDGET, Task
 from ebbing.runs.run import Run, current_run
 
 
@@ -123,7 +126,45 @@ class Agent:
             query, k, current_run(self._author), reinforce=reinforce, include_faded=include_faded
         )
 
+    def context(
+        self, task: str, *, task_type: str | None = None, domain: str | None = None, budget: int = DEFAULT_BUDGET
+    ) -> str:
+        """What is known that bears on the task, notes included, as a block for a prompt. Empty if nothing does."""
+        setting = (checks.optional_name(task_type, "The task type"), checks.optional_name(domain, "The domain"))
+        about = Task(checks.checked_text(task, "The task"), *setting)
+        return self._author.context(about, current_run(self._author), budget)
+
     def authorize(self, action: str, supporting: Iterable[str]) -> Authorization:
         """Whether the memories with these ids justify the action without asking a person."""
         with self._engine.read() as reading:
             return authorize(reading, self.scope, action, supporting)
+
+    def guard(
+        self, action: str, *, supporting: Supporting = None, wait: float = 0, ignore: Iterable[str] | None = None
+    ) -> Callable[[Function], Function]:
+        """A decorator. Unless granted memories support a call, it needs a person's approval, for `wait` seconds.
+
+        `supporting` is memory ids, or a function from the call's arguments to them. `ignore` names parameters that
+        the person is not shown and the approval does not bind.
+        """
+        action, wait = checks.checked_name(action, "The action"), checked_wait(wait)
+        ignored = checks.checked_list(ignore, "ignore")
+        support = supporting if callable(supporting) else list(map(str, checks.checked_list(supporting, "supporting")))
+        return lambda function: guarded(function, partial(call_by, self, action, always=True), support, wait, ignored)
+
+
+def author_of(agent: object) -> Author:
+    """For the adapters, which write and read as the agent they are given."""
+    if not isinstance(agent, Agent):
+        raise InvalidInputError(f'An agent is needed, such as store.agent("acme"), not a {type(agent).__name__}.')
+    return agent._author
+
+
+def call_by(
+    agent: Agent, action: str, arguments: Mapping[str, object], supporting: Iterable[str] | None, *, always: bool
+) -> Call:
+    author = author_of(agent)
+    asker = Asker(agent.scope, agent.name)
+    if run := current_run(author):
+        asker = Asker(agent.scope, agent.name, run.id, run.request, run.subjects)
+    return Call(author.engine, asker, action, arguments, supporting, always=always)

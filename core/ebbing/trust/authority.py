@@ -14,11 +14,15 @@ def action_name(action: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", fold(spaced))) or action
 
 
+def is_consequential(action: str, listed: Collection[str]) -> bool:
+    return action in map(action_name, listed)
+
+
 def judge(
     action: str, consequential: Collection[str], support: Sequence[tuple[Memory, frozenset[str]]]
 ) -> Authorization:
     """`support` pairs each memory with the actions a person granted it."""
-    if action not in map(action_name, consequential):
+    if not is_consequential(action, consequential):
         return Authorization(True, f"{action} is not a consequential action.")
     objections = [objection for entry in support if (objection := _objection(action, *entry))]
     if not support:

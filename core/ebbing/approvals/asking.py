@@ -1,0 +1,186 @@
+"""An agent's side: asking for a call, waiting for the answer, and using it once."""
+
+import asyncio
+import hmac
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Real
+from typing import NamedTuple
+
+from ebbing.approvals.errors import ApprovalDeclinedError, ApprovalPendingError
+from ebbing.approvals.showing import plain_arguments, shown_arguments
+from ebbing.engine.approvals import described, open_requests, request_digest
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import Reading, Writing
+from ebbing.model.checks import checked_list, checked_name
+from ebbing.model.errors import InvalidInputError, PolicyError
+from ebbing.model.ids import parse_id
+from ebbing.model.memory import Authorization
+from ebbing.model.moments import DAY
+from ebbing.model.records import Decision, Head, canonical_json
+from ebbing.model.terms import Action
+from ebbing.model.words import strings_in
+from ebbing.recall.authorizing import authorize
+from ebbing.storage import approvals, events
+from ebbing.storage.approvals import Request
+from ebbing.trust.authority import action_name, is_consequential
+from ebbing.trust.digests import new_salt
+from ebbing.trust.encoding import encode
+
+MOST_WAITING = 200  # in one scope
+_KEPT_FOR = 30 * DAY
+_POLL_SECONDS = 0.1
+
+
+class Asker(NamedTuple):
+    scope: str
+    agent: str
+    run: str = ""
+    request: str = ""
+    subjects: tuple[str, ...] = ()
+
+
+class Call:
+    """One wish to act. With `always`, the action counts as consequential even if the policy does not list it."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        asker: Asker,
+        action: str,
+        arguments: Mapping[str, object],
+        supporting: Iterable[str] | None,
+        *,
+        always: bool,
+    ) -> None:
+        self._engine, self._asker = engine, asker
+        self._action = action_name(checked_name(action, "The action"))
+        self.arguments = plain_arguments(arguments)
+        self._supporting = checked_list(supporting, "supporting")
+        self._always = always
+        self._asked: Request | None = None
+        self._head: Head | None = None
+
+    def judged(self) -> Authorization:
+        with self._engine.read() as reading:
+            verdict = authorize(reading, self._asker.scope, self._action, self._supporting)
+            if self._always and not is_consequential(self._action, reading.policy.consequential_actions):
+                return Authorization(False, f"A person must approve {self._action}: the program guards it.")
+            return verdict
+
+    def clear(self, wait: float = 0) -> Authorization:
+        """Returns once the call may be made, and raises if it may not."""
+        pauses = _pauses(wait)
+        while True:
+            try:
+                return self._attempt()
+            except ApprovalPendingError:
+                for pause in pauses:
+                    time.sleep(pause)
+                    if self._has_news():
+                        break
+                else:
+                    raise
+
+    async def aclear(self, wait: float = 0) -> Authorization:
+        pauses = _pauses(wait)
+        while True:
+            try:
+                return await asyncio.to_thread(self._attempt)
+            except ApprovalPendingError:
+                for pause in pauses:
+                    await asyncio.sleep(pause)
+                    if await asyncio.to_thread(self._has_news):
+                        break
+                else:
+                    raise
+
+    def _has_news(self) -> bool:
+        with self._engine.read() as reading:
+            return reading.chain.head != self._head or self._was_withdrawn(reading)
+
+    def _was_withdrawn(self, reading: Reading) -> bool:
+        return self._asked is not None and approvals.numbered(reading.connection, self._asked.number) is None
+
+    def _attempt(self) -> Authorization:
+        with self._engine.write() as writing:
+            self._head = writing.chain.head
+            # Asking again would put back what an erasure has just taken.
+            if self._was_withdrawn(writing):
+                raise ApprovalDeclinedError(f"{self._action} was not carried out: its request was erased.")
+            verdict, found = self.judged(), self._standing(writing)
+            if verdict and found is None:
+                return verdict
+            request, answer = found or (self._ask(writing, verdict.reason), None)
+            approval, self._asked = described(writing, request, answer), request
+            if verdict and answer is None:  # a grant has overtaken the request
+                self._use(writing, request)
+                return verdict
+            if answer and answer.action == Action.APPROVED:
+                self._use(writing, request)
+                return Authorization(True, f"A person approved this one call of {self._action}.")
+        if answer is None:
+            raise ApprovalPendingError(approval)
+        reason = f" Their reason: {approval.reason}" if approval.reason else ""
+        raise ApprovalDeclinedError(f"{self._action} was not carried out: a person declined it.{reason}")
+
+    def _standing(self, writing: Writing) -> tuple[Request, Decision | None] | None:
+        for request, answer in open_requests(writing, self._asker.scope):
+            if (request.agent, request.action) != (self._asker.agent, self._action):
+                continue
+            if hmac.compare_digest(request.call, self._digest(writing, request.key, request.salt)):
+                # The row's own flag is not signed.
+                if not (
+                    answer and approvals.use_is_logged(writing.connection, request.number, request_digest(request))
+                ):
+                    return request, answer
+                approvals.mark_used(writing.connection, request.number)
+        return None
+
+    def _ask(self, writing: Writing, why: str) -> Request:
+        if sum(answer is None for _, answer in open_requests(writing, self._asker.scope)) >= MOST_WAITING:
+            raise PolicyError(f"{MOST_WAITING} actions already wait for a person in this scope. Try again later.")
+        approvals.delete_older(writing.connection, writing.now - _KEPT_FOR)
+        shown, salt, key = shown_arguments(writing.policy, self.arguments), new_salt(), writing.chain.write_keys[-1]
+        request = Request(
+            number=events.head(writing.connection).seq + 1,
+            at=writing.now,
+            scope=self._asker.scope,
+            run=self._asker.run,
+            request=self._asker.request,
+            memories=json.dumps(sorted(set(map(parse_id, self._supporting)))),
+            agent=self._asker.agent,
+            action=self._action,
+            arguments=json.dumps(shown, ensure_ascii=False),
+            mentions="\n".join([*self._asker.subjects, *strings_in(shown)]),
+            why=why,
+            salt=salt,
+            key=key,
+            call=self._digest(writing, key, salt),
+        )
+        approvals.insert(writing.connection, request)
+        writing.log(Action.APPROVAL_ASKED, actor=writing.label(self._asker.agent), digest=request_digest(request))
+        return request
+
+    def _use(self, writing: Writing, request: Request) -> None:
+        approvals.mark_used(writing.connection, request.number)
+        writing.log(Action.APPROVAL_USED, actor=writing.label(self._asker.agent), digest=request_digest(request))
+        writing.decided = True  # anchored at once, so that putting back an older file does not revive the approval
+
+    def _digest(self, writing: Writing, key: int, salt: bytes) -> bytes:
+        # Keyed, or a masked card number could be guessed from the file.
+        return hmac.digest(
+            writing.keys.write_key(key), encode("call/1", salt, canonical_json(self.arguments)), "sha256"
+        )
+
+
+def checked_wait(wait: object) -> float:
+    if isinstance(wait, bool) or not isinstance(wait, Real) or not float(wait) >= 0:
+        raise InvalidInputError("wait must be a number of seconds, 0 or more.")
+    return float(wait)
+
+
+def _pauses(wait: object) -> Iterator[float]:
+    deadline = time.monotonic() + checked_wait(wait)
+    return iter(lambda: min(_POLL_SECONDS, max(deadline - time.monotonic(), 0.0)), 0.0)

@@ -1,0 +1,105 @@
+"""Where each request for approval stands. The write key signs a request; only a review key can answer it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from ebbing.engine.integrity import is_genuine
+from ebbing.engine.transaction import Reading
+from ebbing.model.ids import format_id
+from ebbing.model.moments import DAY, to_datetime
+from ebbing.model.records import Decision, stored_object
+from ebbing.model.terms import Action
+from ebbing.storage import approvals, decisions, events
+from ebbing.storage.approvals import Request
+from ebbing.trust.encoding import digest
+
+WAITS_FOR, ANSWER_STANDS_FOR = 7 * DAY, DAY
+WAITING, APPROVED, DECLINED = "waiting", "approved", "declined"
+
+
+@dataclass(frozen=True)
+class Approval:
+    """One call that an agent may make only if a person says so. `status` is waiting, approved or declined."""
+
+    id: str
+    scope: str
+    agent: str
+    action: str
+    arguments: Mapping[str, Any]
+    supporting: tuple[str, ...]
+    why: str
+    asked: datetime
+    status: str
+    reviewer: str | None
+    reason: str | None
+
+    @property
+    def text(self) -> str:
+        shown = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self.arguments.items())
+        return f"{self.action}({', '.join(shown)})"
+
+
+def request_digest(request: Request) -> bytes:
+    """What an answer signs. It is salted, so it says nothing once the request is erased."""
+    return digest("approval/1", *request[:-1])
+
+
+def approval_id(request: Request) -> str:
+    # Made from the content, so an id that a person was shown can never come to mean another call.
+    return request_digest(request)[:16].hex()
+
+
+def is_signed(reading: Reading, request: Request) -> bool:
+    return any(
+        (event.action, event.digest) == (Action.APPROVAL_ASKED, request_digest(request)) and is_genuine(reading, event)
+        for event in events.numbered(reading.connection, [request.number])
+    )
+
+
+def open_requests(reading: Reading, scope: str | None) -> list[tuple[Request, Decision | None]]:
+    """Those that wait, or whose answer still stands unused, each with its newest answer. Oldest first."""
+    unused = approvals.unused(reading.connection, reading.now - WAITS_FOR - ANSWER_STANDS_FOR, scope)
+    answers = _answers(reading) if unused else {}
+    found = []
+    for request in unused:
+        answer = answers.get(request_digest(request).hex())
+        lapses = answer.at + ANSWER_STANDS_FOR if answer else request.at + WAITS_FOR
+        if lapses > reading.now and is_signed(reading, request):
+            found.append((request, answer))
+    return found
+
+
+def open_approvals(reading: Reading, scope: str | None = None) -> list[Approval]:
+    return [described(reading, *entry) for entry in open_requests(reading, scope)]
+
+
+def described(reading: Reading, request: Request, answer: Decision | None) -> Approval:
+    note = decisions.notes(reading.connection, [answer.seq]).get(answer.seq) if answer else None
+    return Approval(
+        id=approval_id(request),
+        scope=request.scope,
+        agent=request.agent,
+        action=request.action,
+        arguments=stored_object(request.arguments),
+        supporting=tuple(map(format_id, json.loads(request.memories))),
+        why=request.why,
+        asked=to_datetime(request.at),
+        status=WAITING if answer is None else APPROVED if answer.action == Action.APPROVED else DECLINED,
+        reviewer=note.reviewer if note else None,
+        reason=(note.reason or None) if note else None,
+    )
+
+
+def asked_about(reading: Reading, digests: Sequence[str]) -> dict[str, Approval]:
+    """The requests that these answers were given to, as far as they are still stored."""
+    stored = approvals.every(reading.connection) if digests else ()
+    named = ((request_digest(request).hex(), request) for request in stored)
+    return {name: described(reading, r, None) for name, r in named if name in digests and is_signed(reading, r)}
+
+
+def _answers(reading: Reading) -> dict[object, Decision]:
+    given = (d for d in reading.chain.genuine.values() if d.action in (Action.APPROVED, Action.DECLINED))
+    return {stored_object(decision.detail).get("approval"): decision for decision in given}

@@ -1,0 +1,45 @@
+"""Finding adapters' entries by their keys, which are stored as fingerprints, and the vectors that come with them."""
+
+from collections.abc import Iterator
+from sqlite3 import Connection
+
+from ebbing.model.moments import Moment
+from ebbing.storage.queries import integers
+
+_UNDER = "fingerprint != x'' AND fingerprint >= ? AND fingerprint < ?"
+# Unverified, so this may leave a row out but never vouches for one.
+_CURRENT = f"{_UNDER} AND expires > ? AND instr(tally, '\"superseded_by\"') = 0"
+
+
+def versions(connection: Connection, prefix: bytes) -> list[int]:
+    """Every memory whose key starts so, replaced ones included."""
+    return integers(connection, f"SELECT number FROM memories WHERE {_UNDER}", *_bounds(prefix))
+
+
+def current(connection: Connection, prefix: bytes, alive_at: Moment) -> list[tuple[int, bytes]]:
+    """Numbers and keys, newest first."""
+    query = f"SELECT number, fingerprint FROM memories WHERE {_CURRENT} ORDER BY +number DESC"
+    return connection.execute(query, (*_bounds(prefix), alive_at)).fetchall()
+
+
+def set_expiry(connection: Connection, number: int, expires: Moment) -> None:
+    connection.execute("UPDATE memories SET expires = ? WHERE number = ?", (expires, number))
+
+
+def save_vector(connection: Connection, number: int, vector: bytes) -> None:
+    connection.execute("INSERT INTO entry_vectors VALUES (?, ?)", (number, vector))
+
+
+def vector(connection: Connection, number: int) -> bytes:
+    row = connection.execute("SELECT vector FROM entry_vectors WHERE memory = ?", [number]).fetchone()
+    return bytes(row[0]) if row else b""
+
+
+def vectors(connection: Connection, prefix: bytes, alive_at: Moment) -> Iterator[tuple[int, bytes]]:
+    query = f"SELECT number, vector FROM memories CROSS JOIN entry_vectors ON memory = number WHERE {_CURRENT}"
+    return connection.execute(query, (*_bounds(prefix), alive_at))
+
+
+def _bounds(prefix: bytes) -> tuple[bytes, bytes]:
+    # Each further part of a key starts with an ASCII mark.
+    return prefix, prefix + b"\xff"
