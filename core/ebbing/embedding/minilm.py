@@ -1,4 +1,4 @@
-"""The built-in model: all-MiniLM-L6-v2 as int8 ONNX. Only `download` uses the network."""
+"""The built-in model: all-MiniLM-L6-v2 as int8 ONNX. Only `_download` uses the network."""
 
 import hashlib
 import os
@@ -15,6 +15,7 @@ import numpy as np
 
 from ebbing import home
 from ebbing.embedding.embedder import EmbeddingError
+from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Progress
 
 NAME = "all-MiniLM-L6-v2"
@@ -41,7 +42,7 @@ class MiniLM:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        require_extra()
+        _require_extra()
         return _load(folder())
 
 
@@ -53,13 +54,27 @@ def is_installed() -> bool:
     return all((folder() / name).is_file() for name in (_WEIGHTS, _TOKENIZER))
 
 
-def require_extra() -> None:
+def _require_extra() -> None:
     if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
         raise EmbeddingError(f"The model {NAME} needs Ebbing's `embed` extra, which is not installed.")
 
 
-def download(progress: Progress) -> None:
-    require_extra()
+def provide(progress: Progress, source: str | os.PathLike[str] | None, *, may_download: bool) -> None:
+    """See that the model is on this machine."""
+    _require_extra()
+    if source is not None:
+        if not isinstance(source, str | os.PathLike):
+            raise InvalidInputError("The model's folder must be a string or a Path.")
+        _install_from(Path(source))
+    elif may_download and not is_installed():
+        _download(progress)
+    elif not is_installed():
+        raise EmbeddingError(
+            f"The model is not on this machine. Pass download=True to fetch {DOWNLOAD}, or model_folder."
+        )
+
+
+def _download(progress: Progress) -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download
 
@@ -77,12 +92,11 @@ def download(progress: Progress) -> None:
                     f"{NAME} could not be downloaded from huggingface.co ({type(error).__name__}). Check the "
                     f"connection, or take the model from a folder that holds {_WEIGHTS} and {_TOKENIZER}."
                 ) from error
-        install_from(draft)
+        _install_from(draft)
 
 
-def install_from(source: Path) -> None:
+def _install_from(source: Path) -> None:
     """`source` is laid out as the model's repository is, or holds the two files side by side."""
-    require_extra()
     with _draft_folder() as draft:
         for name in (_WEIGHTS, _TOKENIZER):
             found = next((path for path in (source / name, source / "onnx" / name) if path.is_file()), None)

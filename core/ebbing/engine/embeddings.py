@@ -2,6 +2,7 @@
 
 import atexit
 import logging
+import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,9 +10,9 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 
 from ebbing.embedding import minilm
-from ebbing.embedding.embedder import Embedder, EmbeddingError, EmbeddingFunction
-from ebbing.model.errors import EbbingError
-from ebbing.model.progress import Progress, no_progress
+from ebbing.embedding.embedder import Embedder, EmbeddingError
+from ebbing.model.errors import EbbingError, InvalidInputError
+from ebbing.model.progress import Progress
 from ebbing.storage import events, vectors
 from ebbing.storage.database import Database
 from ebbing.storage.queries import batches
@@ -43,8 +44,8 @@ class Embeddings:
         self._written = self._asked = self._served = 0
         self._closed = False
 
-    def use(self, function: EmbeddingFunction) -> None:
-        self.given = Embedder(function)
+    def use(self, embedder: Embedder) -> None:
+        self.given = embedder
         self.keep_up()
 
     def matching(self, model: Model) -> Embedder:
@@ -75,7 +76,28 @@ class Embeddings:
             return EmbeddingStatus(model and model.name, *counts, str(error))
         return EmbeddingStatus(model and model.name, *counts, None)
 
-    def catch_up(self, progress: Progress = no_progress, *, replace: bool = False) -> int:
+    def embed(
+        self,
+        progress: Progress,
+        *,
+        download: bool = False,
+        model_folder: str | os.PathLike[str] | None = None,
+        replace: bool = False,
+    ) -> int:
+        """Fetch the built-in model if it is needed and allowed, and catch up."""
+        with self._database.writer() as connection:  # raises for a read-only store, before anything is fetched
+            model = vectors.model(connection)
+        if self.given and model_folder is not None:
+            raise InvalidInputError("model_folder is for the built-in model, and this store has an embedder.")
+        if self.given is None:
+            if model and model.name != minilm.NAME and not replace:
+                self.matching(model)  # raises
+            minilm.provide(progress, model_folder, may_download=download)
+        embedded = self._catch_up(progress, replace=replace)
+        self.keep_up()
+        return embedded
+
+    def _catch_up(self, progress: Progress, *, replace: bool = False) -> int:
         """Embed all that waits, saving as it goes. Returns how many were embedded."""
         embedder, model = self._settle_model(replace)
         with self._database.read() as connection:
@@ -156,7 +178,7 @@ class Embeddings:
                 try:
                     with self._database.read() as connection:
                         self._on_poll(connection)
-                    self.catch_up(self._stop_if_closed)
+                    self._catch_up(self._stop_if_closed)
                     pause = _POLL_SECONDS
                 except EbbingError as error:
                     self._stop_if_closed()

@@ -3,16 +3,19 @@
 import json
 import struct
 from collections.abc import Iterable, Sequence
+from functools import cache
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.records import Record
 from ebbing.model.terms import Action
-from ebbing.model.words import content_words, field_strings, is_unspaced, words
+from ebbing.model.words import content_words, field_strings, words
+from ebbing.storage import search
 from ebbing.storage.queries import AMONG, integers, listed
 
 KEPT_DAYS = 90
+_WORDS_OF_A_QUOTE = 3
 _SCORES = struct.Struct("<9f")
 _COLUMNS = "number, scope, run, request, memories, at, agent, query, as_context, scores"
 _IDS = "json_each(iif(json_valid(memories), memories, '[]'))"
@@ -85,23 +88,28 @@ def given_to(connection: Connection, ids: Iterable[int]) -> list[Given]:
     return list(map(Given._make, connection.execute(query, [listed(ids)])))
 
 
-def forget(connection: Connection, records: Sequence[Record]) -> list[str]:
-    """For memories about to be deleted: drop the recalls that gave them, and every query with one of their words.
+def forget(connection: Connection, records: Sequence[Record], doomed: Iterable[int] = ()) -> list[str]:
+    """For memories about to be deleted: drop the recalls that gave them, and the queries that repeat them.
 
     A query can hold a memory's words without having found it, as when it asks for an earlier revision's.
-    Returns the queries that went.
+    `doomed` has the numbers of any others that go with them. Returns the queries that went.
     """
     if not (records and newest(connection)):
         return []
     dropped = connection.execute(
         f"DELETE FROM recalls WHERE {_INVOLVES} RETURNING query", [listed(record.id for record in records)]
     ).fetchall()
-    own = {word for record in records for text in _strings(record) for word in content_words(text)}
-    own |= {character for word in own if is_unspaced(word) for character in word}
-    queries = connection.execute("SELECT number, query FROM recalls WHERE query != ''").fetchall()
-    sharing = {number: query for number, query in queries if not own.isdisjoint(words(query, query=True))}
-    connection.execute(f"UPDATE recalls SET query = '' WHERE number {AMONG}", [listed(sharing)])
-    return [*(query for (query,) in dropped if query), *sharing.values()]
+    own = {word for record in records for text in _strings(record) for word in words(text)}
+    going = {*doomed, *(record.number for record in records)}
+    goes_too = cache(lambda word: word in own and not search.is_held(connection, word, going))
+    repeating = {
+        number: query
+        for number, query in connection.execute("SELECT number, query FROM recalls WHERE query != ''").fetchall()
+        if (len(asked := content_words(query)) >= _WORDS_OF_A_QUOTE and own.issuperset(asked))
+        or any(map(goes_too, asked))
+    }
+    connection.execute(f"UPDATE recalls SET query = '' WHERE number {AMONG}", [listed(repeating)])
+    return [*(query for (query,) in dropped if query), *repeating.values()]
 
 
 def last_deletion(connection: Connection) -> Deletion:

@@ -1,6 +1,6 @@
 """Finding memories by their words and their provenance."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import closing
 from enum import StrEnum
 from itertools import zip_longest
@@ -37,7 +37,6 @@ class Place(StrEnum):
     TEXT = "text : "
     FIELDS = "fields : "
     OPENING = "text : ^"
-    ANYWHERE = ""
 
 
 def ranked(connection: Connection, scope: str, words: Sequence[str], kind: str | None = None) -> Cursor:
@@ -61,6 +60,12 @@ def holding(connection: Connection, word: str, place: Place, first: int, last: i
         (f"{place}{_term(word)}", first, last),
     ).fetchone()
     return np.fromstring(found or "", np.int64, sep=" ")
+
+
+def is_held(connection: Connection, word: str, but_by: Container[int] = ()) -> bool:
+    """Whether any memory, of any scope, has the word."""
+    with closing(connection.execute("SELECT rowid FROM search WHERE search MATCH ?", [_term(word)])) as holders:
+        return any(number not in but_by for (number,) in holders)
 
 
 def outlines(connection: Connection, scope: int, numbers: Iterable[int] | None = None) -> Cursor:
