@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from sqlite3 import Connection
 
 from ebbing.model.moments import Moment
+from ebbing.model.records import Record
 from ebbing.storage.queries import integers
 
+_IMPORT_FINGERPRINT_BYTES = 16
 _UNDER = "fingerprint != x'' AND fingerprint >= ? AND fingerprint < ?"
 # Unverified, so this may leave a row out but never vouches for one.
 _CURRENT = f"{_UNDER} AND expires > ? AND instr(tally, '\"superseded_by\"') = 0"
@@ -14,6 +16,15 @@ _CURRENT = f"{_UNDER} AND expires > ? AND instr(tally, '\"superseded_by\"') = 0"
 def versions(connection: Connection, prefix: bytes) -> list[int]:
     """Every memory whose key starts so, replaced ones included."""
     return integers(connection, f"SELECT number FROM memories WHERE {_UNDER}", *_bounds(prefix))
+
+
+def sharing_a_key(connection: Connection, record: Record) -> list[int]:
+    """The memory and, if it is an entry, the other values that its key has had."""
+    return versions(connection, record.fingerprint) if is_key(record.fingerprint) else [record.number]
+
+
+def is_key(fingerprint: bytes) -> bool:
+    return len(fingerprint) > _IMPORT_FINGERPRINT_BYTES
 
 
 def current(connection: Connection, prefix: bytes, alive_at: Moment) -> list[tuple[int, bytes]]:
