@@ -7,7 +7,7 @@ from PySide6.QtGui import QImage
 
 from ebbing.demo.building import build_demo
 
-VIEWS = ["audit", "erasure", "lab", "memories", "overview", "policy", "provenance", "recall", "review"]
+VIEWS = ["audit", "erasure", "health", "lab", "memories", "overview", "policy", "provenance", "recall", "review"]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 
 

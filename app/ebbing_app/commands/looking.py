@@ -7,15 +7,19 @@ import click
 
 from ebbing.formats.table_guess import TableChoices
 from ebbing.inspection.listing import each_memory
-from ebbing.model.display import memories_counted
+from ebbing.model.display import memories_counted, one_line
 from ebbing.model.memory import Memory, memory_json
 from ebbing.model.moments import Moment
 from ebbing.transfer.copying import is_undated
+from ebbing.transfer.health import examine
+from ebbing.transfer.health_checks import FINDINGS_KEPT
 from ebbing.transfer.locating import Location
-from ebbing.transfer.visiting import Visit
+from ebbing.transfer.visiting import Visit, open_to_look
 from ebbing_app import terminal
 from ebbing_app.locations import LOCATION, opened_to_look, table_options
 from ebbing_app.terminal import say
+
+_FINDINGS_PRINTED = 20
 
 
 @click.command("list")
@@ -50,4 +54,32 @@ def _undated_json(memory: Memory) -> dict[str, Any]:
     return memory_json(memory) | ({"created": None} if is_undated(memory) else {})
 
 
-COMMANDS = (list_memories,)
+@click.command()
+@click.argument("path", type=LOCATION)
+@click.option("--scope", help="Only this scope.")
+@terminal.json_option
+@table_options
+def health(path: Location, scope: str | None, as_json: bool, choices: TableChoices | None) -> None:
+    """Report deleted text that is still in the file, secrets, personal data, injections, expired rows and duplicates.
+
+    PATH is an Ebbing store or another product's, and is only read.
+    """
+    with terminal.progress_bar() as progress, closing(open_to_look(path, choices, progress)) as engine:
+        report = examine(engine, scope, progress)
+    if as_json:
+        terminal.print_json(report.as_json())
+        return
+    for check in report.checks.values():
+        say(f"{check.title}: {(f'{check.count:,}' if check.count else 'none') if check.made else 'not checked'}")
+        if check.count or not check.made:
+            say(f"  {check.meaning}")
+        for finding in check.findings[:_FINDINGS_PRINTED]:
+            say(
+                f"  - {one_line(finding.text)}\n    {one_line(finding.detail)}{f' ({finding.id})' if finding.id else ''}"
+            )
+        if check.count > _FINDINGS_PRINTED:
+            say(f"  {check.count - _FINDINGS_PRINTED:,} more; --json lists up to {FINDINGS_KEPT:,}.")
+    say(report.summary)
+
+
+COMMANDS = (list_memories, health)

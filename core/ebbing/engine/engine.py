@@ -9,6 +9,7 @@ from sqlite3 import Connection
 
 from ebbing import home
 from ebbing.engine.creation import create_store
+from ebbing.engine.finder import Finder
 from ebbing.engine.policies import signed_policy, stand_in_policy
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, TamperedError
@@ -39,6 +40,7 @@ class Engine:
         self.vault = vault
         self.anchor = Anchor(data / "anchors", self.store_id, self.path)
         self.data = data
+        self.finder = Finder(database)
         self.keys_problem: str | None = None
         self._clock = clock
         self._keys: Keys | None = None
@@ -66,6 +68,7 @@ class Engine:
         return cls(database, existing_vault(database.store_id), data, clock)
 
     def close(self) -> None:
+        self.finder.close()
         self.database.close()
         self.anchor.save()
 
@@ -108,7 +111,7 @@ class Engine:
             except KeysUnavailableError:
                 keys, chain = None, self._current_chain(connection, None)
             policy = signed_policy(connection, chain) or stand_in_policy()
-            yield self._reading(connection, self.now(), policy, chain, keys)
+            yield self._reading(connection, self.now(), policy, chain, keys, finder=self.finder)
 
     @contextmanager
     def read(self) -> Iterator[Reading]:
@@ -121,7 +124,8 @@ class Engine:
         with self.database.read() as connection:
             chain = self._current_chain(connection, keys)
             self._require_whole_history(connection, chain, anchored)
-            yield self._reading(connection, self.now(), self._required_policy(connection, chain), chain, keys)
+            policy = self._required_policy(connection, chain)
+            yield self._reading(connection, self.now(), policy, chain, keys, finder=self.finder)
 
     @contextmanager
     def write(self, *, accepting_history: bool = False, replacing_policy: bool = False) -> Iterator[Writing]:
@@ -137,7 +141,7 @@ class Engine:
                     self._require_whole_history(connection, chain, self.anchor.known())
                 repairing = accepting_history or replacing_policy
                 policy = stand_in_policy() if repairing else self._required_policy(connection, chain)
-                writing = Writing(connection, self.now(), policy, chain, keys)
+                writing = Writing(connection, self.now(), policy, chain, keys, finder=self.finder)
                 self._open_writing.current = writing
                 try:
                     yield writing

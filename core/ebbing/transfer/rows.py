@@ -57,6 +57,8 @@ def in_batches(source: Source, progress: Progress, step: str) -> Generator[Batch
     progress(step, 0, 0)
     with closing(source.rows()) as rows:
         for done, row in enumerate(rows, 1):
+            if isinstance(row, ForeignMemory) and not isinstance(row.text, str):
+                row = Skipped(row.where, f"The text must be a string, not {type(row.text).__name__}.")
             batch.append(row)
             characters += len(row.text) if isinstance(row, ForeignMemory) else 0
             if len(batch) == BATCH_ROWS or characters > BATCH_CHARACTERS:

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 from ebbing.engine.engine import Engine
 from ebbing_ui.audit.view import AuditView
 from ebbing_ui.erasure.view import ErasureView
+from ebbing_ui.health.view import HealthView
 from ebbing_ui.lab.view import LabView
 from ebbing_ui.memories.view import MemoriesView
 from ebbing_ui.overview.view import OverviewView
@@ -25,18 +26,19 @@ from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.table_model import PagedModel
 from ebbing_ui.widgets.view import View
 
-VIEWS: tuple[type[View], ...] = (
-    OverviewView,
-    MemoriesView,
-    ReviewView,
-    ProvenanceView,
-    RecallView,
-    ErasureView,
-    LabView,
-    AuditView,
-    PolicyView,
-)
-
+# In the order of the sidebar, with the keys that go to each.
+VIEWS: dict[type[View], str] = {
+    OverviewView: "Ctrl+1",
+    MemoriesView: "Ctrl+2",
+    ReviewView: "Ctrl+3",
+    ProvenanceView: "Ctrl+4",
+    RecallView: "Ctrl+5",
+    ErasureView: "Ctrl+6",
+    LabView: "Ctrl+7",
+    AuditView: "Ctrl+8",
+    PolicyView: "Ctrl+9",
+    HealthView: "Ctrl+0",
+}
 # Another product's store gets these in place of the views with the same titles.
 _FOR_VISITS: dict[str, type[View]] = {view.title: view for view in (OwnDatesView, AssumptionsView)}
 
@@ -45,7 +47,7 @@ class Desk(QWidget):
     def __init__(self, engine: Engine, theme: Theme, preferences: Preferences) -> None:
         super().__init__()
         self.workspace = Workspace(engine, theme, preferences, self)
-        self.sidebar = Sidebar(theme, VIEWS, self.show_view)
+        self.sidebar = Sidebar(theme, list(VIEWS), self.show_view)
         self.top_bar = TopBar(self.workspace)
         self.status_line = StatusLine(self.workspace)
         self._views: dict[str, View] = {}
@@ -60,7 +62,7 @@ class Desk(QWidget):
         self.workspace.erasure_requested.connect(self._preview_erasure)
         self.workspace.sight_changed.connect(self._show_badges)
         self.workspace.erased.connect(self._close_questions)
-        self.view: View = self.show_view(VIEWS[0].title)
+        self.view: View = self.show_view(OverviewView.title)
         self.top_bar.scope.closed.connect(lambda: self.view.take_focus())
 
     @property

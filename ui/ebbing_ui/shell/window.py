@@ -114,10 +114,8 @@ class Window(QMainWindow):
         self._add(file, "Import a f&older…", "", lambda: choose_folder(self, "Import a folder", take))
         file.addSeparator()
         self._add(file, "&Quit", "Ctrl+Q", self.close)
-        for number, shown in enumerate(VIEWS, 1):
-            self._add(
-                view, shown.title, f"Ctrl+{number}", partial(self._on_desk, partial(Desk.show_view, title=shown.title))
-            )
+        for shown, keys in VIEWS.items():
+            self._add(view, shown.title, keys, partial(self._on_desk, partial(Desk.show_view, title=shown.title)))
         view.addSeparator()
         self._add(view, "&Search", "Ctrl+F", partial(self._on_desk, Desk.focus_search))
         themes, group = view.addMenu("&Theme"), QActionGroup(self)
