@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ebbing.audit.report import Problem
 from ebbing.engine.integrity import record_faults, signing_key, source_faults
 from ebbing.engine.marks import marks_of
+from ebbing.engine.papers import paper_faults
 from ebbing.engine.transaction import Reading
 from ebbing.model.ids import format_id
 from ebbing.model.progress import Progress
@@ -58,6 +59,11 @@ def source_problems(reading: Reading) -> Iterator[Problem]:
     missing = (event for event in events.of_missing(connection, "source") if event.action != Action.SOURCE_ERASED)
     for number in sorted({*(event.source for event in missing), *sources.with_stray_versions(connection)}):
         yield Problem("source", str(number), _REMOVED)
+
+
+def paper_problems(reading: Reading) -> Iterator[Problem]:
+    for number, fault in sorted(paper_faults(reading).items()):
+        yield Problem("register entry", str(number), fault)
 
 
 def label_problems(reading: Reading) -> Iterator[Problem]:

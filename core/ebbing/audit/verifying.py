@@ -36,6 +36,7 @@ def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
             *rows.memory_problems(reading, numbers, progress),
             *rows.source_problems(reading),
             *rows.label_problems(reading),
+            *rows.paper_problems(reading),
         )
         event_count, decision_count = events.head(connection).seq, len(reading.chain.genuine)
         checked = (

@@ -11,6 +11,9 @@ from ebbing.storage import events, sources
 from ebbing.trust.audit_chain import event_mac
 from ebbing.trust.digests import record_digest, source_digest
 
+# One decision covers many memories.
+_IN_BULK = (Action.HELD, Action.HOLD_RELEASED, Action.RESTRICTED, Action.UNRESTRICTED)
+
 
 def signing_key(reading: Reading, key_id: int) -> bytes | None:
     """None for a key that is not on the signed list, unless the list itself is damaged."""
@@ -32,8 +35,10 @@ def mirrors_decision(reading: Reading, event: Event) -> bool:
     decision = reading.chain.genuine.get(event.decision)
     if decision is None:
         return False
-    if event.action in (Action.ERASED, Action.SOURCE_ERASED, Action.SOURCE_REDACTED):
+    if event.action in (Action.ERASED, Action.REDACTED, Action.SOURCE_ERASED, Action.SOURCE_REDACTED):
         return decision.action == Action.ERASURE
+    if event.action in _IN_BULK:
+        return (decision.action, decision.at) == (event.action, event.at)
     return (decision.action, decision.memory_id, decision.at) == (event.action, event.memory_id, event.at)
 
 

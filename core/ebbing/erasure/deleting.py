@@ -1,81 +1,199 @@
-"""Removing a plan's rows, in one transaction with the decision that orders it."""
+"""Carrying a plan out, in one transaction with the decision that orders it."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
-from ebbing.engine.integrity import source_faults
+from ebbing.engine.integrity import record_faults, source_faults
+from ebbing.engine.papers import EXPORT, bodies, save_paper, save_request, stored_requests
 from ebbing.engine.transaction import Writing
-from ebbing.erasure.planning import Plan, strings_of
+from ebbing.erasure.matching import strings_of
+from ebbing.erasure.planning import Plan, answers, is_about
+from ebbing.erasure.recipients import recipients
+from ebbing.erasure.redacting import redacted
 from ebbing.erasure.residue import Fragments
+from ebbing.erasure.selector import By
+from ebbing.model.errors import TamperedError
+from ebbing.model.ids import format_id
+from ebbing.model.names import Name, key_size, masked
 from ebbing.model.records import Decision, Source, SourceVersion, stored_object
+from ebbing.model.requests import Request
 from ebbing.model.terms import Action
-from ebbing.storage import decisions, labels, memories, sources
+from ebbing.storage import decisions, labels, memories, side_tables, sources, stubs
 from ebbing.storage.queries import batches
 from ebbing.trust.digests import ids_digest, new_salt, source_digest
+from ebbing.trust.ledger import Entry, Ledger
 
-REDACTED = "(erased)"
+ERASED_PART = "(erased)"
 
 
-def delete_planned(writing: Writing, plan: Plan, reviewer: str, reference: str, fragments: Fragments) -> Decision:
-    """Adds every removed string to `fragments`, for the proof."""
-    connection, numbers = writing.connection, sorted(plan.reasons)
-    ids, revisions = {}, 0
-    for batch in batches(numbers):
-        records = memories.load(connection, batch)
-        ids.update({record.number: record.id for record in records})
-        revisions += sum(len(record.revisions) for record in records)
-        fragments.add(text for record in records for text in strings_of(record))
+@dataclass
+class Deletion:
+    """`fragments` gathers every removed string, for the proof."""
 
-    decided = (decision.seq for id_ in ids.values() for decision in writing.chain.ever_about(id_))
-    notes = decisions.notes(connection, [*decided, *plan.notes_erased])
-    fragments.add(note.reason for note in notes.values())
-    decisions.delete_notes(connection, notes)
-    # An earlier erasure's note is its reference, which its receipts repeat.
-    issued = (decision for decision in writing.chain.genuine.values() if decision.action == Action.RECEIPTED)
-    decisions.delete_receipts(
-        connection, (receipt.seq for receipt in issued if stored_object(receipt.detail)["erasure"] in plan.notes_erased)
+    writing: Writing
+    ledger: Ledger
+    plan: Plan
+    reviewer: str
+    fragments: Fragments = field(default_factory=Fragments)
+    _text_hashes: set[str] = field(default_factory=set)
+
+    def carry_out(self, reference: str, extra: Mapping[str, object]) -> Decision:
+        writing, plan, connection = self.writing, self.plan, self.writing.connection
+        gone = {number: plan.ids[number] for number in plan.reasons} | plan.stubs
+        told = recipients(writing, plan.touched)
+        revisions = self._gather(sorted(plan.touched))
+        notes = self._delete_notes(gone)
+        detail = {
+            "by": plan.selector.by,
+            "searched": "one scope" if plan.selector.within else "every scope",
+            "counts": {
+                "memories": len(plan.reasons),
+                "derived": plan.derived,
+                "redacted": len(plan.redacted),
+                "revisions": revisions,
+                "review_notes": notes,
+                "sources": len(plan.sources_erased) + len(plan.sources_redacted),
+                "log_entries": len(plan.side_rows),
+                "swept_stubs": len(plan.stubs),
+                "register_entries": len(plan.requests) + len(plan.exports),
+            },
+            "ids": ids_digest(gone.values()),
+            "notes": plan.notes_erased,
+            "names": len(plan.selector.names),
+            "held": sorted(plan.ids[number] for number in plan.held),
+            "spared": len(plan.spared),
+            "offered": len(plan.offered),
+            "requests_kept": len(plan.requests_kept),
+            "agents": sum(recipient.kind == "agent" for recipient in told),
+            "exports": [recipient.last for recipient in told if recipient.kind == "export"],
+            **extra,
+        }
+        order = writing.decide(Action.ERASURE, self.reviewer, reason=reference, detail=detail)
+
+        used_labels = labels.used_by(connection, plan.reasons, plan.sources_erased)
+        # A scope that only held working memory, or an agent whose memories are gone.
+        used_labels += [labels.find(connection, plan.selector.value) or 0, *plan.named_labels]
+        self._redact_memories(order)
+        memories.delete(connection, plan.reasons)
+        stubs.delete(connection, plan.stubs)
+        for number, id_ in sorted(gone.items()):
+            writing.log(Action.ERASED, memory=number, memory_id=id_, decision=order.seq)
+        for source in sources.load(connection, plan.sources_erased).values():
+            self.fragments.add([source.name, *(part for version in source.versions for part in version[1:])])
+            sources.delete(connection, [source.number])
+            writing.log(Action.SOURCE_ERASED, source=source.number, decision=order.seq)
+        for source in sources.load(connection, plan.sources_redacted).values():
+            self._redact_source(source, order)
+        side_tables.delete(connection, plan.side_rows)
+        self._clear_papers(order, tuple(plan.selector.masked(str(recipient)) for recipient in told))
+        self.fragments.add(writing.drop_unused_labels(used_labels))
+        return order
+
+    def ledger_entry(self, token: str) -> Entry:
+        plan, selector, ledger = self.plan, self.plan.selector, self.ledger
+        by_tag = selector.value and selector.by not in (By.SUBJECT, By.ID)
+        return {
+            "kind": "erasure",
+            "token": token,
+            "at": self.writing.now,
+            "by": selector.by,
+            "tag": ledger.keyed("tag", selector.value.strip()) if by_tag else "",
+            "within": ledger.keyed("tag", selector.within.strip()) if selector.within else "",
+            # An old copy cannot be redacted again without the wording, so there the whole memory goes.
+            "ids": sorted([*plan.touched.values(), *plan.stubs.values()]),
+            "held": sorted(plan.ids[number] for number in plan.held),
+            "spared": sorted(plan.ids[number] for number in plan.spared),
+            "texts": sorted(self._text_hashes),
+            "names": sorted({ledger.keyed("name", name.key) for name in selector.names}),
+            "name_sizes": sorted({key_size(name.key) for name in selector.names}),
+        }
+
+    def _gather(self, numbers: list[int]) -> int:
+        """Returns how many revisions they have."""
+        connection, revisions = self.writing.connection, 0
+        for batch in batches(numbers):
+            records = memories.load(connection, batch)
+            texts = [revision.text for record in records for revision in record.revisions]
+            revisions += len(texts)
+            self._text_hashes.update(map(self.ledger.text_hash, texts))
+            self.fragments.add(text for record in records for text in strings_of(record))
+        if self.plan.side_rows:
+            doomed = set(self.plan.side_rows)
+            self.fragments.add(
+                text for row in side_tables.every(connection) if row[:2] in doomed for text in row.strings
+            )
+        if self.plan.stubs:
+            swept = (stub for stub in stubs.every(connection) if stub.number in self.plan.stubs)
+            self.fragments.add(text for stub in swept for text in (*stub.subjects, stub.run, stub.request))
+        self.fragments.add(name.given for name in self.plan.selector.names)
+        return revisions
+
+    def _delete_notes(self, gone: Mapping[int, int]) -> int:
+        connection, chain, named = self.writing.connection, self.writing.chain, self.plan.notes_erased
+        notes = decisions.notes(connection, [*(d.seq for id_ in gone.values() for d in chain.ever_about(id_)), *named])
+        self.fragments.add(note.reason for note in notes.values())
+        decisions.delete_notes(connection, notes)
+        # An earlier erasure's note is its reference, which its receipts repeat.
+        issued = (decision for decision in chain.genuine.values() if decision.action == Action.RECEIPTED)
+        decisions.delete_receipts(connection, (d.seq for d in issued if stored_object(d.detail)["erasure"] in named))
+        return len(notes)
+
+    def _redact_memories(self, order: Decision) -> None:
+        writing = self.writing
+        records = memories.load(writing.connection, self.plan.redacted)
+        faults = record_faults(writing, records) if records else {}
+        for record in records:
+            if fault := faults.get(record.number):
+                raise TamperedError(f"Memory {format_id(record.id)} {fault}. It can only be erased.")
+            kept = redacted(writing, self.plan.selector, record)
+            memories.delete(writing.connection, [record.number])
+            memories.insert(writing.connection, kept, writing.label(kept.scope), writing.label(kept.kind))
+            writing.seal(Action.REDACTED, kept, decision=order.seq)
+
+    def _redact_source(self, source: Source, order: Decision) -> None:
+        writing = self.writing
+        mentioning = {p for version in source.versions for p in version[1:] if self.plan.selector.is_mentioned_in(p)}
+        self.fragments.add(mentioning)
+        versions = (
+            SourceVersion(version.at, *(ERASED_PART if part in mentioning else part for part in version[1:]))
+            for version in source.versions
+        )
+        # A new salt, or the old digests in the audit chain could be used to test guesses at the old text.
+        kept = replace(source, salt=new_salt(), versions=tuple(versions))
+        tampered = source_faults(writing, {source.number: source})
+        sources.save(writing.connection, kept, writing.label(source.scope))
+        digest = b"" if tampered else source_digest(kept)
+        writing.log(Action.SOURCE_REDACTED, source=source.number, decision=order.seq, digest=digest)
+
+    def _clear_papers(self, order: Decision, told: tuple[str, ...]) -> None:
+        writing, plan, selector = self.writing, self.plan, self.plan.selector
+        for request in stored_requests(writing) if plan.requests else ():
+            if request.number not in plan.requests:
+                continue
+            self.fragments.add([*request.names, request.note, request.extension, request.outcome])
+            whole_scope = selector.by is By.SCOPE
+            if request.is_open and (whole_scope or answers(selector, request)):
+                request = replace(request, erasure=order.seq, notify=(*request.notify, *told))
+            if whole_scope or is_about(request, selector):
+                request = nameless(request, self.ledger)
+            save_request(writing, _without(request, selector.names), self.reviewer)
+        for number, export in bodies(writing, EXPORT).items() if plan.exports else ():
+            if number in plan.exports:
+                body = {**export, "path": selector.masked(export["path"])}
+                save_paper(writing, Action.EXPORTED, EXPORT, body, self.reviewer, number)
+
+
+def nameless(request: Request, ledger: Ledger) -> Request:
+    """Typing one of its names still finds it, for whoever has the ledger's key."""
+    hashes = tuple(sorted({*request.name_hashes, *map(ledger.name_hash, request.names)}))
+    return replace(_without(request, request.matchers), names=(), name_hashes=hashes, note="")
+
+
+def _without(request: Request, names: list[Name]) -> Request:
+    return replace(
+        request,
+        note=masked(request.note, names),
+        extension=masked(request.extension, names),
+        outcome=masked(request.outcome, names),
+        notify=tuple(masked(line, names) for line in request.notify),
     )
-
-    counts = {
-        "memories": len(numbers),
-        "derived": plan.derived,
-        "revisions": revisions,
-        "review_notes": len(notes),
-        "sources": len(plan.sources_erased) + len(plan.sources_redacted),
-    }
-    detail = {
-        "by": plan.selector.by,
-        "searched": "one scope" if plan.selector.within else "every scope",
-        "counts": counts,
-        "ids": ids_digest(ids.values()),
-        "notes": plan.notes_erased,
-    }
-    order = writing.decide(Action.ERASURE, reviewer, reason=reference, detail=detail)
-
-    used_labels = labels.used_by(connection, numbers, plan.sources_erased)
-    used_labels.append(labels.find(connection, plan.selector.value) or 0)  # a scope that only held working memory
-    memories.delete(connection, numbers)
-    for number, id_ in ids.items():
-        writing.log(Action.ERASED, memory=number, memory_id=id_, decision=order.seq)
-    for source in sources.load(connection, plan.sources_erased).values():
-        fragments.add([source.name, *(part for version in source.versions for part in version[1:])])
-        sources.delete(connection, [source.number])
-        writing.log(Action.SOURCE_ERASED, source=source.number, decision=order.seq)
-    for source in sources.load(connection, plan.sources_redacted).values():
-        _redact(writing, plan, source, order, fragments)
-    fragments.add(writing.drop_unused_labels(used_labels))
-    return order
-
-
-def _redact(writing: Writing, plan: Plan, source: Source, order: Decision, fragments: Fragments) -> None:
-    mentioning = {p for version in source.versions for p in version[1:] if plan.selector.is_mentioned_in(p)}
-    fragments.add(mentioning)
-    versions = (
-        SourceVersion(version.at, *(REDACTED if part in mentioning else part for part in version[1:]))
-        for version in source.versions
-    )
-    # A new salt, or the old digests in the audit chain could be used to test guesses at the old text.
-    redacted = replace(source, salt=new_salt(), versions=tuple(versions))
-    tampered = source_faults(writing, {source.number: source})
-    sources.save(writing.connection, redacted, writing.label(source.scope))
-    digest = b"" if tampered else source_digest(redacted)
-    writing.log(Action.SOURCE_REDACTED, source=source.number, decision=order.seq, digest=digest)

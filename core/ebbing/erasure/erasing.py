@@ -1,36 +1,30 @@
 """An erasure from start to receipt: delete, scrub, search the bytes, sign."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 
 from ebbing.engine.engine import Engine
-from ebbing.engine.transaction import Reading, Writing
-from ebbing.erasure.deleting import delete_planned
-from ebbing.erasure.planning import Plan, plan_erasure
-from ebbing.erasure.receipt import Receipt, sign_receipt
-from ebbing.erasure.residue import FRAGMENT_BYTES, Fragments
-from ebbing.erasure.selector import Selector
+from ebbing.engine.following import token_of
+from ebbing.engine.transaction import Reading
+from ebbing.erasure import proving
+from ebbing.erasure.backup_list import known_backups
+from ebbing.erasure.deleting import Deletion
+from ebbing.erasure.issuing import issue, unproved, waiting_on_holds
+from ebbing.erasure.planning import Plan, check_choices, plan_erasure
+from ebbing.erasure.proving import STEPS
+from ebbing.erasure.receipt import Receipt
+from ebbing.erasure.recovering import names_still_stored, selector_for
+from ebbing.erasure.selector import By, Choices, Selector
 from ebbing.model.checks import optional_name
-from ebbing.model.display import counted, memories_counted
-from ebbing.model.errors import InvalidInputError, OutdatedError, StoreFileError
-from ebbing.model.moments import to_datetime, to_iso
+from ebbing.model.display import memories_counted
+from ebbing.model.errors import EbbingError, InvalidInputError, OutdatedError, StoreFileError
 from ebbing.model.progress import Progress, no_progress
-from ebbing.model.records import Decision, canonical_json, stored_object
+from ebbing.model.records import Decision, stored_object
 from ebbing.model.terms import Action
-from ebbing.storage import decisions, events, memories, schema, scrub
-from ebbing.trust.digests import text_digest
+from ebbing.storage import decisions, memories
 
-_LIMITS = (
-    "Covers this store's file and its write-ahead log.",
-    "Freed disk blocks, backups, snapshots and copies made by other programs are outside the proof.",
-    f"The byte search cannot tell pieces shorter than {FRAGMENT_BYTES} bytes from chance.",
-)
-_STEPS = 5
-
-
-class Check(NamedTuple):
-    name: str
-    passed: bool
-    detail: str
+Deletions = dict[int, Deletion]  # by the decision that ordered each
 
 
 def erase(
@@ -46,133 +40,109 @@ def erase(
     reference = optional_name(reference, "The reference")
     if selector.is_mentioned_in(reference):
         raise InvalidInputError("The reference goes on the receipt, so it must not name the subject.")
-    fragments = Fragments()
-    progress("Deleting rows", 0, _STEPS)
-    with engine.write() as writing:
-        plan = plan_erasure(writing, selector)
-        if previewed and (unseen := plan.reasons.keys() - previewed.reasons.keys()):
-            raise OutdatedError(
-                f"{memories_counted(len(unseen))} that the preview did not show would now be erased too. "
-                "Nothing was erased; preview again."
-            )
-        order = delete_planned(writing, plan, reviewer, reference, fragments)
+    progress("Deleting rows", 0, STEPS)
+    deletions = delete(engine, reviewer, selector, reference, previewed=previewed)
+    return prove(engine, reviewer, deletions, progress)[next(iter(deletions))]
+
+
+def finish_erasures(engine: Engine, reviewer: str, progress: Progress = no_progress) -> list[Receipt]:
+    """Take what a released hold had kept, and scrub again after a crash or an open reader."""
+    deletions: Deletions = {}
+    with engine.read() as reading:
+        reading.require_role(Action.ERASURE)
+        if not unfinished_erasures(reading):
+            return []
+        due = [(order, *_rest_of(engine, reading, order, ids)) for order, ids in _released(reading)]
+    for order, selector, reference in due:
+        deletions |= delete(engine, reviewer, selector, reference, extra={"continues": order.seq})
+    return list(prove(engine, reviewer, deletions, progress).values())
+
+
+def unfinished_erasures(reading: Reading) -> list[Decision]:
+    return list(dict.fromkeys([*unproved(reading), *(order for order, _ in _released(reading))]))
+
+
+def delete(
+    engine: Engine,
+    reviewer: str,
+    selector: Selector,
+    reference: str,
+    *,
+    previewed: Plan | None = None,
+    extra: Mapping[str, object] | None = None,
+) -> Deletions:
+    """All or nothing. The ledger has it before the store does, so a crash cannot leave an erasure out of it."""
+    ledger, token = engine.ledger, ""
+    known_backups(engine)  # a damaged list would stop the receipt, so it stops this first
     try:
-        return _scrub_and_sign(engine, reviewer, {order.seq: fragments}, progress)[order.seq]
+        with engine.write() as writing:
+            writing.require_role(Action.ERASURE)
+            ledger.start()
+            plan = plan_erasure(writing, selector)
+            if previewed:
+                require_seen(plan, previewed)
+            elif not extra:
+                check_choices(selector, [plan])
+            deletion = Deletion(writing, ledger, plan, reviewer)
+            order = deletion.carry_out(reference, extra or {})
+            if "replays" not in (extra or {}):
+                token = token_of(order)
+                ledger.add(deletion.ledger_entry(token))
+    except EbbingError:
+        with suppress(EbbingError):
+            ledger.add(*([{"kind": "void", "token": token, "at": engine.now()}] if token else []))
+        raise
+    return {order.seq: deletion}
+
+
+def prove(engine: Engine, reviewer: str, deletions: Deletions, progress: Progress) -> dict[int, Receipt]:
+    """Scrub, and issue a receipt for these and for every other erasure that lacks its proof."""
+    try:
+        # Listed before the scrub, which proves nothing about rows that are deleted while it runs.
+        with engine.read() as reading:
+            orders = {order.seq: order for order in unproved(reading)}
+            orders.update({seq: reading.chain.genuine[seq] for seq in deletions})
+        scrubbed = proving.scrubbed(engine, progress)
+        progress("Searching the bytes", 4, STEPS)
+        searches = {seq: [proving.bytes_searched(engine, done.fragments)] for seq, done in deletions.items()}
+        receipts = {}
+        with engine.write() as writing:
+            for seq, order in orders.items():
+                checks = [proving.rows_gone(writing, order), *scrubbed]
+                checks += searches.get(seq) or proving.foreign_tables(writing)
+                plan = deletions[seq].plan if seq in deletions else None
+                receipts[seq] = issue(engine, writing, reviewer, order, checks, plan)
+        return receipts
     except StoreFileError as error:
         raise StoreFileError(
             f"The memories are deleted, but the erasure is unfinished and has no receipt yet: {error}"
         ) from error
 
 
-def finish_erasures(engine: Engine, reviewer: str, progress: Progress = no_progress) -> list[Receipt]:
-    """Scrub again for erasures that a crash or an open reader left without a complete receipt."""
-    engine.keys().review_key()
-    with engine.read() as reading:
-        if not unfinished_erasures(reading):
-            return []
-    return list(_scrub_and_sign(engine, reviewer, {}, progress).values())
+def require_seen(plan: Plan, previewed: Plan) -> None:
+    if unseen := {*plan.reasons, *plan.redacted, *plan.held} - {
+        *previewed.reasons,
+        *previewed.redacted,
+        *previewed.held,
+    }:
+        raise OutdatedError(
+            f"{memories_counted(len(unseen))} that the preview did not show would now be erased too. "
+            "Nothing was erased; preview again."
+        )
 
 
-def unfinished_erasures(reading: Reading) -> list[Decision]:
-    chain = reading.chain.genuine.values()
-    receipts = (stored_object(decision.detail) for decision in chain if decision.action == Action.RECEIPTED)
-    finished = [receipt.get("erasure") for receipt in receipts if receipt.get("complete")]
-    return [order for order in chain if order.action == Action.ERASURE and order.seq not in finished]
+def _released(reading: Reading) -> list[tuple[Decision, list[int]]]:
+    return [(order, ids) for order, ids in waiting_on_holds(reading) if not all(map(reading.chain.is_held, ids))]
 
 
-def issued_receipts(reading: Reading) -> list[Receipt]:
-    """Newest first."""
-    documents = reversed(decisions.receipts(reading.connection).values())
-    return [Receipt(document) for text in documents if (document := stored_object(text))]
-
-
-def _scrub_and_sign(
-    engine: Engine, reviewer: str, fragments: dict[int, Fragments], progress: Progress
-) -> dict[int, Receipt]:
-    # Listed before the scrub, which proves nothing about rows that are deleted while it runs.
-    with engine.read() as reading:
-        orders = {order.seq: order for order in unfinished_erasures(reading)}
-        orders.update({seq: reading.chain.genuine[seq] for seq in fragments})
-    scrubbed = _scrub(engine, progress)
-    progress("Searching the bytes", 4, _STEPS)
-    searches = {seq: _search(engine, pieces) for seq, pieces in fragments.items()}
-    with engine.write() as writing:
-        return {seq: _issue(writing, reviewer, order, scrubbed, searches.get(seq)) for seq, order in orders.items()}
-
-
-def _scrub(engine: Engine, progress: Progress) -> list[Check]:
-    checks = []
-    steps = (
-        ("Search index merged", "Merging the search index", scrub.merge_index, "No deleted word is indexed."),
-        ("File rewritten", "Rewriting the file", scrub.vacuum, "Only surviving rows were copied."),
-    )
-    for done, (name, doing, step, detail) in enumerate(steps, 1):
-        progress(doing, done, _STEPS)
-        try:
-            step(engine.database)
-        except StoreFileError as error:
-            checks.append(Check(name, False, str(error).replace(str(engine.path), "The store")))
-        else:
-            checks.append(Check(name, True, detail))
-    progress("Emptying the write-ahead log", 3, _STEPS)
-    emptied = scrub.truncate_log(engine.database)
-    blocked = "Another program is still reading the store's earlier state. Close it, then finish the erasure."
-    return [
-        *checks,
-        Check("Write-ahead log emptied", emptied, "Truncated to 0 bytes." if emptied else blocked),
-    ]
-
-
-def _rows_gone(reading: Reading, order: Decision) -> Check:
-    erased = [event.memory for event in events.erasures(reading.connection) if event.decision == order.seq]
-    left = memories.count_rows(reading.connection, erased)
-    return Check("Rows deleted", not left, f"{counted(left, 'row')} left of {memories_counted(len(erased))}.")
-
-
-def _search(engine: Engine, fragments: Fragments) -> Check:
-    file = scrub.file_chunks(engine.database, overlap=FRAGMENT_BYTES - 1)
-    findings = fragments.search(file, scrub.surviving_chunks(engine.database))
-    detail = (
-        f"Looked for {counted(findings.searched, 'fragment')} of {FRAGMENT_BYTES} bytes: "
-        f"{findings.unexplained:,} left over, {findings.shared_with_survivors:,} also used by what stays."
-    )
-    return Check("Bytes searched", not findings.unexplained, detail)
-
-
-def _foreign_tables(reading: Reading) -> list[Check]:
-    """Rewriting the file stands in for the byte search only if it copies no table but Ebbing's own."""
-    if not schema.changed_objects(reading.connection):
-        return []
-    detail = "Another program changed the store's tables, which may hold copies. `ebbing verify` names them."
-    return [Check("Tables unchanged", False, detail)]
-
-
-def _issue(writing: Writing, reviewer: str, order: Decision, scrubbed: list[Check], searched: Check | None) -> Receipt:
-    checks = [_rows_gone(writing, order), *scrubbed, *([searched] if searched else _foreign_tables(writing))]
-    detail = stored_object(order.detail)
-    note = decisions.notes(writing.connection, [order.seq]).get(order.seq)
-    not_searched = (
-        "This erasure was finished later, when the erased text was no longer known, so the bytes were not "
-        "searched. The file was rewritten from its surviving rows instead."
-    )
-    body = {
-        "status": "complete" if all(check.passed for check in checks) else "incomplete",
-        "store": writing.chain.store_id,
-        "erasure": order.seq,
-        "reference": (note.reason or None) if note else None,
-        "erased_at": to_iso(to_datetime(order.at)),
-        "erased_by": note.reviewer if note else None,
-        "issued_at": to_iso(to_datetime(writing.now)),
-        "selected_by": detail["by"],
-        "searched": detail["searched"],
-        "counts": detail["counts"],
-        "checks": [check._asdict() for check in checks],
-        "limits": list(_LIMITS) if searched else [*_LIMITS[:2], not_searched],
-    }
-    receipt = sign_receipt(body, writing.keys.review_key())
-    document = canonical_json(receipt.document)
-    signed = {"erasure": order.seq, "complete": receipt.complete, "receipt": text_digest(document)}
-    decisions.insert_receipt(
-        writing.connection, writing.decide(Action.RECEIPTED, reviewer, detail=signed).seq, document
-    )
-    return receipt
+def _rest_of(engine: Engine, reading: Reading, order: Decision, ids: list[int]) -> tuple[Selector, str]:
+    """The selector for what a hold had kept, and the reference."""
+    ledger, note = engine.ledger, decisions.notes(reading.connection, [order.seq]).get(order.seq)
+    entry = next((entry for entry in ledger.entries("erasure") if entry["token"] == token_of(order)), None)
+    if entry is None:  # another account ordered it
+        selector = Selector(By(stored_object(order.detail)["by"]), "", choices=Choices(added=frozenset(ids)))
+    else:
+        numbers = list(memories.numbers_of(reading.connection, ids).values())
+        selector = selector_for(reading, ledger, entry, names_still_stored(reading, ledger, [entry], numbers), ids)
+    # Only the sources and notes that the hold had shielded are sought by name. The memories are known by id.
+    return replace(selector, written_by=-(2**62)), note.reason if note else ""

@@ -1,128 +1,200 @@
-"""Finding all that an erasure reaches: every status and revision, and whatever derives from them."""
+"""All that an erasure would do, worked out before anything is changed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from enum import StrEnum
 
+from ebbing.engine.papers import EXPORT, bodies, stored_requests
 from ebbing.engine.transaction import Reading
+from ebbing.erasure.matching import Reach, Why
 from ebbing.erasure.selector import By, Selector
 from ebbing.model.display import counted, memories_counted
-from ebbing.model.records import Record, Source
-from ebbing.model.terms import Link
-from ebbing.model.words import field_strings, surrounding_strings
-from ebbing.storage import decisions, links, memories, search, sources
-from ebbing.storage.queries import batches
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.ids import format_id
+from ebbing.model.records import Source, stored_object
+from ebbing.model.requests import Request, RequestKind
+from ebbing.model.words import strings_in
+from ebbing.storage import decisions, labels, memories, side_tables, sources
+from ebbing.storage.queries import next_number
 
-
-class Why(StrEnum):
-    TAGGED = "tagged with the subject"
-    MENTIONS = "mentions the subject"
-    REQUEST = "written for the request"
-    SCOPE = "in the scope"
-    CHOSEN = "chosen by id"
-    DERIVED = "derived from one of these"
-    RECALLED = "its run recalled one of these"
+__all__ = ["Plan", "Why", "check_choices", "plan_erasure"]
 
 
 @dataclass(frozen=True)
 class Plan:
+    """Memories are given by number. It holds no text."""
+
     selector: Selector
-    reasons: dict[int, Why]  # by memory number
-    # Written by runs that had recalled one of them, or derived from that. They may or may not repeat it.
+    ids: dict[int, int] = field(default_factory=dict)  # of all below, in the order of the preview
+    reasons: dict[int, Why] = field(default_factory=dict)  # those that are erased
+    redacted: dict[int, Why] = field(default_factory=dict)
+    spared: dict[int, Why] = field(default_factory=dict)
+    held: dict[int, Why] = field(default_factory=dict)  # would go, but for a legal hold
     offered: dict[int, Why] = field(default_factory=dict)
+    stubs: dict[int, int] = field(default_factory=dict)  # numbers and ids
     sources_erased: list[int] = field(default_factory=list)
     sources_redacted: list[int] = field(default_factory=list)
     notes_erased: list[int] = field(default_factory=list)  # on memories that stay
+    side_rows: list[tuple[str, int]] = field(default_factory=list)
+    requests: list[int] = field(default_factory=list)  # register entries that lose the name
+    requests_kept: list[int] = field(default_factory=list)  # still to be answered, so they keep it
+    exports: list[int] = field(default_factory=list)  # noted under a file name that has it
+    named_labels: list[int] = field(default_factory=list)  # scopes and agents called after the subject
+    newest: int = 0
 
     @property
     def derived(self) -> int:
         return sum(why is Why.DERIVED for why in self.reasons.values())
 
     @property
+    def touched(self) -> dict[int, int]:
+        """The ids, by number, of the memories that are erased or redacted."""
+        return {number: self.ids[number] for number in (*self.reasons, *self.redacted)}
+
+    @property
     def is_empty(self) -> bool:
-        return not (self.reasons or self.sources_erased or self.sources_redacted or self.notes_erased)
+        return not (self.reasons or self.redacted or self.held or self._others())
+
+    def why(self, number: int) -> Why:
+        parts = (self.reasons, self.redacted, self.spared, self.held, self.offered)
+        return next(part[number] for part in parts if number in part)
 
     @property
     def summary(self) -> str:
         where = f"the scope {self.selector.within}" if self.selector.within else "any scope"
         if self.is_empty:
-            return f"Nothing in {where} matches."
-        parts = [memories_counted(len(self.reasons)) + (f" ({self.derived:,} of them derived)" if self.derived else "")]
-        if source_count := len(self.sources_erased) + len(self.sources_redacted):
-            parts.append(f"text in {counted(source_count, 'source')}")
-        if self.notes_erased:
-            parts.append(counted(len(self.notes_erased), "review note"))
-        summary = f"This would erase {' and '.join(parts)}, with all revisions."
-        if self.offered:
-            summary += f" It leaves {memories_counted(len(self.offered))} from runs that had recalled them."
-        return summary
+            return "All that matches is unticked." if self.spared else f"Nothing in {where} matches."
+        taken = memories_counted(len(self.reasons)) + (f" ({self.derived:,} of them derived)" if self.derived else "")
+        sentences = [f"This would erase {' and '.join([taken, *self._others()])}, with all revisions."]
+        for part, sentence in (
+            (self.redacted, "It redacts {}."),
+            (self.spared, "It spares {}."),
+            (self.held, "A legal hold keeps {} until it is released."),
+            (self.offered, "It leaves {} from runs that had recalled them."),
+        ):
+            sentences += [sentence.format(memories_counted(len(part)))] if part else []
+        return " ".join(sentences)
+
+    def _others(self) -> list[str]:
+        counts = (
+            ("text in ", len(self.sources_erased) + len(self.sources_redacted), "source", ""),
+            ("", len(self.notes_erased), "review note", ""),
+            ("", len(self.side_rows), "log entry", "log entries"),
+            ("the tags of ", len(self.stubs), "swept memory", "swept memories"),
+            ("the name in ", len(self.requests) + len(self.exports), "register entry", "register entries"),
+        )
+        return [lead + counted(count, one, many) for lead, count, one, many in counts if count]
 
 
 def plan_erasure(reading: Reading, selector: Selector) -> Plan:
-    reasons = _direct_matches(reading, selector)
-    reasons.update(dict.fromkeys(links.descendants(reading.connection, reasons), Why.DERIVED))
-    informed = [n for n in links.children(reading.connection, reasons, link=Link.RECALLED) if n not in reasons]
-    offered = dict.fromkeys(informed, Why.RECALLED)
-    offered.update({n: Why.DERIVED for n in links.descendants(reading.connection, informed) if n not in reasons})
-
-    plan = Plan(selector, reasons | offered) if selector.with_offered else Plan(selector, reasons, offered)
+    plan = Plan(selector, newest=next_number(reading.connection, "memories") - 1)
+    _sort_memories(reading, plan)
     for source in sources.load(reading.connection, sources.numbers(reading.connection)).values():
-        if selector.within in (None, source.scope):
+        if selector.covers(source.scope):
             _consider_source(reading, plan, source)
-    if selector.by is By.SUBJECT:
+    _consider_logs(reading, plan)
+    if selector.names:
         _consider_notes(reading, plan)
+        rows = labels.rows(reading.connection)
+        plan.named_labels.extend(number for number, text, _, _ in rows if selector.is_mentioned_in(text))
+    _consider_papers(reading, plan)
     return plan
 
 
-def strings_of(record: Record) -> list[str]:
-    return [record.latest.text, *field_strings(record.latest.fields), *surrounding_strings(record)]
+def check_choices(selector: Selector, plans: Iterable[Plan]) -> None:
+    """A mistyped id must not let through the erasure of what was meant to stay."""
+    listed = {id_ for plan in plans for id_ in plan.ids.values()}
+    for id_ in sorted({*selector.choices.spared, *selector.choices.redacted} - listed):
+        raise InvalidInputError(f"Memory {format_id(id_)} is not in this erasure's preview. Nothing was erased.")
 
 
-def _direct_matches(reading: Reading, selector: Selector) -> dict[int, Why]:
-    connection = reading.connection
-    if selector.by is By.ID:
-        return {reading.record(selector.value, selector.within).number: Why.CHOSEN}
-    if selector.by is By.SCOPE:
-        return dict.fromkeys(memories.numbers_in(connection, selector.value), Why.SCOPE)
-    # Stray spaces around a pasted reference must not make it match nothing.
-    spellings = {selector.value, selector.value.strip()}
-    candidates = {n for value in spellings for n in search.with_property(connection, selector.by, value)}
-    if selector.by is By.SUBJECT and selector.words:
-        candidates.update(search.with_words_starting(connection, selector.words[:20]))
-    reasons = {}
-    for batch in batches(sorted(candidates)):
-        for record in memories.load(connection, batch):
-            if selector.within not in (None, record.scope):
-                continue
-            if selector.by is By.REQUEST:
-                reasons[record.number] = Why.REQUEST
-            elif any(map(selector.is_tag, record.subjects)):
-                reasons[record.number] = Why.TAGGED
-            elif any(map(selector.is_mentioned_in, strings_of(record))):
-                reasons[record.number] = Why.MENTIONS
-    return reasons
+def _sort_memories(reading: Reading, plan: Plan) -> None:
+    selector, choices = plan.selector, plan.selector.choices
+    reach = Reach(reading, selector)
+    found = reach.with_descendants(reach.direct())
+    offered = reach.informed_by(found)
+    ticked = offered if selector.with_offered else {id_: offered.get(id_, Why.CHOSEN) for id_ in sorted(choices.added)}
+    found |= reach.with_descendants({id_: why for id_, why in ticked.items() if id_ not in found}, found)
+    numbers = memories.numbers_of(reading.connection, [*found, *offered])
+    for id_, why in {**found, **{id_: why for id_, why in offered.items() if id_ not in found}}.items():
+        if id_ not in numbers:
+            if id_ in found and id_ in reach.stubs:
+                plan.stubs[reach.stubs[id_].number] = id_
+            continue
+        if id_ not in found:
+            fate = plan.offered
+        elif id_ in choices.spared:
+            fate = plan.spared
+        elif reading.chain.is_held(id_):
+            fate = plan.held
+        else:
+            fate = plan.redacted if id_ in choices.redacted else plan.reasons
+        fate[numbers[id_]], plan.ids[numbers[id_]] = why, id_
 
 
 def _consider_source(reading: Reading, plan: Plan, source: Source) -> None:
     selector = plan.selector
+    mentioned = any(selector.is_mentioned_in(part) for version in source.versions for part in version[1:])
+    named_in_text = selector.is_mentioned_in(source.name)
+    named = named_in_text or (selector.by in (By.REQUEST, By.SOURCE) and selector.is_value(source.name))
     pinning = sources.pinned_by(reading.connection, source.number)
-    still_needed = any(number not in plan.reasons for number in pinning)
-    named = selector.is_mentioned_in(source.name) or (selector.by, selector.value) == (
-        By.REQUEST,
-        source.name,
-    )
+    # A redaction drops the pins that name the person.
+    staying = [n for n in pinning if n not in plan.reasons and not (named_in_text and n in plan.redacted)]
+    whole_scope = selector.by is By.SCOPE and bool(selector.value)
     # A source that never got a version exists only because memories pinned it.
-    if not still_needed and (named or selector.by is By.SCOPE or (pinning and not source.versions)):
+    if not staying and (named or whole_scope or (pinning and not source.versions)):
         plan.sources_erased.append(source.number)
-    elif any(selector.is_mentioned_in(part) for version in source.versions for part in version[1:]):
+    elif mentioned and not any(number in plan.held for number in staying):
         plan.sources_redacted.append(source.number)
 
 
+def _consider_logs(reading: Reading, plan: Plan) -> None:
+    selector = plan.selector
+    gone = {*plan.touched.values(), *plan.stubs.values()}
+    for row in side_tables.every(reading.connection):
+        tag = {By.SCOPE: row.scope, By.RUN: row.run, By.REQUEST: row.request}.get(selector.by, "")
+        named = selector.is_value(tag) or any(map(selector.is_mentioned_in, row.strings))
+        if not gone.isdisjoint(row.memories) or (named and selector.covers(row.scope)):
+            plan.side_rows.append((row.table, row.number))
+
+
 def _consider_notes(reading: Reading, plan: Plan) -> None:
+    selector, chain = plan.selector, reading.chain
+    # A receipt repeats its erasure's note, and lists the paths of backups. The two are erased together.
+    receipts = map(stored_object, decisions.receipts(reading.connection).values())
+    paths = {receipt.get("erasure"): "\n".join(strings_in(_paths_in(receipt))) for receipt in receipts}
     for seq, note in decisions.notes(reading.connection).items():
-        decision = reading.chain.genuine.get(seq)
-        if not plan.selector.is_mentioned_in(note.reason):
+        if seq in chain.holds or not any(map(selector.is_mentioned_in, (note.reason, paths.get(seq, "")))):
             continue
-        numbers = memories.numbers_of(reading.connection, [decision.memory_id] if decision else [])
-        about = memories.load(reading.connection, numbers.values())
-        if all(r.number not in plan.reasons and plan.selector.within in (None, r.scope) for r in about):
+        decision = chain.genuine.get(seq)
+        about = reading.records([decision.memory_id] if decision else [])
+        if all(selector.covers(r.scope) and r.number not in plan.reasons and r.number not in plan.held for r in about):
             plan.notes_erased.append(seq)
+
+
+def _paths_in(receipt: dict[str, object]) -> list[object]:
+    copies = receipt.get("copies")
+    return [copy.get("path") for copy in copies if isinstance(copy, dict)] if isinstance(copies, list) else []
+
+
+def _consider_papers(reading: Reading, plan: Plan) -> None:
+    selector = plan.selector
+    for request in stored_requests(reading):
+        if selector.by is By.SCOPE and selector.is_value(request.scope):
+            plan.requests.append(request.number)
+        elif any(map(selector.is_mentioned_in, (*request.names, request.note, request.extension, request.outcome))):
+            needed = request.is_open and is_about(request, selector) and not answers(selector, request)
+            (plan.requests_kept if needed else plan.requests).append(request.number)
+    exports = bodies(reading, EXPORT).items() if selector.names else ()
+    plan.exports.extend(number for number, export in exports if selector.is_mentioned_in(export["path"]))
+
+
+def is_about(request: Request, selector: Selector) -> bool:
+    return any(map(selector.is_mentioned_in, request.names))
+
+
+def answers(selector: Selector, request: Request) -> bool:
+    """Whether this erasure leaves nothing of the request to do."""
+    others_done = len(request.receipts) >= len(request.stores)
+    wide_enough = selector.within in (None, request.scope)
+    every_name = all(map(selector.is_tag, request.names))
+    return request.kind is RequestKind.ERASURE and others_done and wide_enough and every_name

@@ -20,6 +20,11 @@ from ebbing.trust.keys import is_signed_by, review_key_id
 FORMAT = "ebbing-erasure-receipt"
 VERSION = 1
 MAX_FILE_BYTES = 1_000_000
+_OUTCOMES = {
+    "complete": "The erasure is complete.",
+    "partial": "The erasure is PARTIAL: a legal hold keeps the rest.",
+    "incomplete": "The erasure is INCOMPLETE.",
+}
 
 
 @dataclass(frozen=True)
@@ -36,12 +41,13 @@ class Receipt:
 
     @property
     def summary(self) -> str:
-        if not any(self.document["counts"].values()) and self.complete:
+        counts, status = self.document["counts"], self.document["status"]
+        if not any(counts.values()) and self.complete:
             return "Nothing matched, so nothing was erased. If you expected a match, check the spelling."
-        erased = f"Erased {memories_counted(self.count)}"
-        derived = self.document["counts"]["derived"]
-        outcome = "The erasure is complete." if self.complete else "The erasure is INCOMPLETE."
-        return f"{erased}, {derived:,} of them derived. {outcome}" if derived else f"{erased}. {outcome}"
+        done = f"Erased {memories_counted(self.count)}"
+        done += f", {counts['derived']:,} of them derived" if counts["derived"] else ""
+        done += f", and redacted {counts['redacted']:,}" if counts.get("redacted") else ""
+        return f"{done}. {_OUTCOMES.get(status, _OUTCOMES['incomplete'])}"
 
     def to_json(self) -> str:
         return json.dumps(self.document, indent=2) + "\n"

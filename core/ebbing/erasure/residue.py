@@ -84,8 +84,9 @@ class _Search:
         return {hashed: block[offset : offset + FRAGMENT_BYTES] for hashed, offset in pairs}
 
 
-def _stored_forms(text: str) -> tuple[str, str, str]:
-    return text, json.dumps(text, ensure_ascii=False)[1:-1], " ".join(words(text))
+def _stored_forms(text: str) -> tuple[str, ...]:
+    escaped = (json.dumps(text, ensure_ascii=ascii_only)[1:-1] for ascii_only in (False, True))
+    return text, *escaped, " ".join(words(text))
 
 
 def _words_at_every_offset(data: bytes) -> list[NDArray[np.uint32]]:

@@ -1,28 +1,57 @@
-"""What an erasure is aimed at."""
+"""What an erasure, a hold or an access report is aimed at."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
-from ebbing.model.checks import checked_name
+from ebbing.model.checks import checked_list, checked_mapping, checked_name, optional_text
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.words import fold, is_unspaced, words
+from ebbing.model.ids import parse_id
+from ebbing.model.moments import NEVER, Moment
+from ebbing.model.names import Name, masked, name_of
+
+MOST_ALIASES = 50
 
 
 class By(StrEnum):
     SUBJECT = "subject"
     REQUEST = "request"
+    RUN = "run"
+    SOURCE = "source"
     SCOPE = "scope"
     ID = "id"
 
 
 @dataclass(frozen=True)
+class Choices:
+    """What the officer changed in the preview, by memory id."""
+
+    spared: frozenset[int] = frozenset()
+    added: frozenset[int] = frozenset()
+    redacted: Mapping[int, str] = field(default_factory=dict)  # the wording to keep; empty masks the person's names
+
+    @classmethod
+    def of(cls, spare: object = None, redact: object = None) -> "Choices":
+        spared = frozenset(map(parse_id, checked_list(spare, "spare")))
+        if not isinstance(redact, Mapping):
+            redact = dict.fromkeys(checked_list(redact, "redact"))
+        wordings = checked_mapping(redact, "redact").items()
+        redacted = {parse_id(id_): optional_text(wording, "The wording") for id_, wording in wordings}
+        if spared & redacted.keys():
+            raise InvalidInputError("A memory can be spared or redacted, not both.")
+        return cls(spared, redacted=redacted)
+
+
+@dataclass(frozen=True)
 class Selector:
     by: By
-    value: str
+    value: str  # empty where only `choices.added` is meant
     within: str | None = None  # one scope; None searches them all
     with_offered: bool = False
+    aliases: tuple[str, ...] = ()
+    choices: Choices = field(default_factory=Choices)
+    written_by: Moment = NEVER  # a replay leaves what was written after the erasure it repeats
 
     @classmethod
     def of(
@@ -32,70 +61,48 @@ class Selector:
         request: str | None = None,
         scope: str | None = None,
         id: str | None = None,
+        run: str | None = None,
+        source: str | None = None,
+        aliases: Iterable[str] | None = None,
         with_offered: bool = False,
+        choices: Choices | None = None,
     ) -> "Selector":
-        aims = {By.SUBJECT: subject, By.REQUEST: request, By.ID: id}
+        aims = {By.SUBJECT: subject, By.REQUEST: request, By.RUN: run, By.SOURCE: source, By.ID: id}
         given = [(by, checked_name(value, f"The {by}")) for by, value in aims.items() if value is not None]
         within = None if scope is None else checked_name(scope, "The scope")
+        others = checked_names(aliases)
+        if others and subject is None:
+            raise InvalidInputError("Aliases are other names of a subject, so name the subject too.")
         if len(given) == 1:
-            return cls(*given[0], within, bool(with_offered))
+            return cls(*given[0], within, bool(with_offered), others, choices or Choices())
         if within and not given:
-            return cls(By.SCOPE, within, within)
-        raise InvalidInputError("Name one subject, request, scope or id. A scope may also narrow the others.")
+            return cls(By.SCOPE, within, within, choices=choices or Choices())
+        raise InvalidInputError("Name one subject, request, run, source, scope or id. A scope may narrow the others.")
 
     @cached_property
-    def words(self) -> list[str]:
-        """Each of these starts a word in any text that mentions the subject."""
-        return self._name_characters or words(self.value, query=True)
+    def names(self) -> list[Name]:
+        given = (self.value, *self.aliases) if self.by is By.SUBJECT else ()
+        return [name_of(name) for name in dict.fromkeys(given) if name]
+
+    def is_value(self, text: str) -> bool:
+        # Stray spaces around a pasted reference must not make it match nothing.
+        return bool(text) and text in (self.value, self.value.strip())
+
+    def covers(self, scope: str) -> bool:
+        return self.within in (None, scope)
 
     def is_tag(self, subject: str) -> bool:
-        return self.by is By.SUBJECT and fold(subject).split() == fold(self.value).split()
+        return any(name.is_tag(subject) for name in self.names)
 
     def is_mentioned_in(self, text: str) -> bool:
-        """As whole words, whatever the case and accents; as a substring in scripts without spaces."""
-        if self.by is not By.SUBJECT:
-            return False
-        if self._name_characters and "".join(self._name_characters) in fold(text).replace(" ", ""):
-            return True
-        return bool(self._mention and self._mention.search(self._searchable(text)))
+        return any(name.is_in(text) for name in self.names)
 
-    @cached_property
-    def _name_characters(self) -> list[str]:
-        """Of a name in an unspaced script, which texts may write with a space that the subject lacks.
-
-        Two characters would meet across a space by chance.
-        """
-        characters = list("".join(fold(self.value).split()))
-        return characters if len(characters) > 2 and all(map(is_unspaced, characters)) else []
-
-    @cached_property
-    def _is_address(self) -> bool:
-        return bool(re.fullmatch(r"\S+@\S+", self.value.strip()))
-
-    def _searchable(self, text: str) -> str:
-        return fold(text) if self._is_address else f" {' '.join(words(text))} "
-
-    @cached_property
-    def _mention(self) -> re.Pattern[str] | None:
-        if self._is_address:
-            # ana@example.com is not part of mary.ana@example.com, nor of ana@example.com.au.
-            address = re.escape(fold(self.value.strip()))
-            return re.compile(rf"(?<![a-z0-9_])(?<![a-z0-9][.+-]){address}(?![a-z0-9_]|[.-][a-z0-9])")
-        given = words(self.value, query=True)
-        if not given:
-            return None
-        # A name in an unspaced script is written with or without a space between its parts.
-        joined = words("".join(self.value.split()), query=True) if all(map(is_unspaced, given)) else []
-        return re.compile("|".join(_pattern(form) for form in (given, joined) if form))
+    def masked(self, text: str) -> str:
+        return masked(text, self.names)
 
 
-def _pattern(found: list[str]) -> str:
-    parts = []
-    for word in found:
-        if not is_unspaced(word):
-            parts.append(f" {re.escape(word)}(?= )")
-        elif len(word) == 1:
-            parts.append(f" {word}\\S?")
-        else:
-            parts.append(f" {word}(?: {word[1]}(?= ))?")  # where a stored run ends, its last character follows
-    return "".join(parts)
+def checked_names(names: object) -> tuple[str, ...]:
+    checked = tuple(dict.fromkeys(checked_name(name, "An alias").strip() for name in checked_list(names, "aliases")))
+    if len(checked) > MOST_ALIASES:
+        raise InvalidInputError(f"There are {len(checked)} aliases; the limit is {MOST_ALIASES}.")
+    return checked

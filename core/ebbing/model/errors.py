@@ -24,6 +24,10 @@ class StoreFileError(EbbingError):
     """A file is missing, damaged, foreign, read-only, locked or too new."""
 
 
+class DamagedError(StoreFileError):
+    """A database is truncated or corrupt, as opposed to locked, foreign or too new."""
+
+
 class KeysUnavailableError(EbbingError):
     """A key cannot be read. That makes a store unverifiable, not tampered."""
 

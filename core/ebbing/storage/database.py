@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from ebbing.model.errors import StoreFileError
+from ebbing.model.errors import DamagedError, StoreFileError
 from ebbing.storage import header, schema
 from ebbing.storage.raw_file import RawFile
 
@@ -27,11 +27,12 @@ _DAMAGED = "is damaged ({error}). Restore it from a copy"
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
         header.check_store_file(path)
         self.path = path
         self.raw = RawFile(path)
-        self._uri, self.read_only = _address(path)
+        self._uri, self.read_only = _address(path, read_only)
+        self._version = schema.FORMAT_VERSION
         self._idle: list[sqlite3.Connection] = []
         self._writer: sqlite3.Connection | None = None
         self._write_lock = threading.RLock()
@@ -54,6 +55,8 @@ class Database:
         try:
             with explained(self.path):
                 connection = connection or _connect(self._uri)
+                if self._version < schema.FORMAT_VERSION:
+                    schema.stand_in_for_missing_tables(connection, self._version)
                 connection.execute("BEGIN")
                 try:
                     yield connection
@@ -96,6 +99,17 @@ class Database:
         with self.read() as connection, closing(sqlite3.connect(path)) as target:
             connection.backup(target)
 
+    def replace_with(self, other: "Database") -> None:
+        """In one transaction."""
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+
+        def give_up_if_locked(status: int, remaining: int, total: int) -> None:
+            if status == sqlite3.SQLITE_BUSY and time.monotonic() > deadline:
+                raise StoreFileError(f"{self.path} {_CAUSES[status]}.")
+
+        with other.read() as source, self.writer() as target:
+            source.backup(target, progress=give_up_if_locked, sleep=0.002)
+
     def close(self) -> None:
         with self._write_lock, self._pool:
             if self._closed:
@@ -119,8 +133,10 @@ class Database:
             ids = [str(id_) for (id_,) in connection.execute("SELECT id FROM store")]
         # The id becomes part of file names.
         if len(ids) != 1 or not (ids[0].isascii() and ids[0].isalnum() and len(ids[0]) == 32):
-            raise StoreFileError(f"{self.path} {_DAMAGED.format(error='its store id is missing or malformed')}.")
-        if version < schema.FORMAT_VERSION:
+            raise DamagedError(f"{self.path} {_DAMAGED.format(error='its store id is missing or malformed')}.")
+        if self.read_only:
+            self._version = version
+        elif version < schema.FORMAT_VERSION:
             with self.write() as connection:
                 schema.migrate(connection)
         return ids[0]
@@ -157,19 +173,20 @@ def explained(path: Path) -> Iterator[None]:
     except sqlite3.ProgrammingError:
         raise
     except sqlite3.DatabaseError as error:
-        raise StoreFileError(f"{path} {_CAUSES.get(_code(error), _DAMAGED).format(error=error)}.") from error
+        kind = StoreFileError if _code(error) in _CAUSES else DamagedError
+        raise kind(f"{path} {_CAUSES.get(_code(error), _DAMAGED).format(error=error)}.") from error
     except UnicodeDecodeError as error:  # SQLite's own message quotes the garbled bytes
-        raise StoreFileError(f"{path} {_DAMAGED.format(error='its schema is garbled')}.") from error
+        raise DamagedError(f"{path} {_DAMAGED.format(error='its schema is garbled')}.") from error
 
 
 def _code(error: sqlite3.Error) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
-def _address(path: Path) -> tuple[str, bool]:
+def _address(path: Path, read_only: bool) -> tuple[str, bool]:
     real = path.resolve()
     # The mode bits count too, or root would write to a file that was marked read-only.
-    marked = not real.stat().st_mode & 0o222
+    marked = read_only or not real.stat().st_mode & 0o222
     folder_writable = os.access(real.parent, os.W_OK)
     has_log = header.wal_path(path).exists()
     if not marked and os.access(real, os.W_OK) and (folder_writable or has_log):

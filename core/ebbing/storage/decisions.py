@@ -17,6 +17,11 @@ def starting_at(connection: Connection, seq: int | None) -> list[Decision]:
     return [Decision(*row) for row in connection.execute(query, [-(2**63) if seq is None else seq])]
 
 
+def with_action(connection: Connection, action: int) -> list[Decision]:
+    query = f"SELECT {', '.join(Decision._fields)} FROM decisions WHERE action = ? ORDER BY seq"
+    return [Decision(*row) for row in connection.execute(query, [action])]
+
+
 def notes(connection: Connection, decisions: Iterable[int] | None = None) -> dict[int, Note]:
     query = "SELECT decision, salt, reviewer, reason FROM notes"
     if decisions is None:
@@ -40,6 +45,13 @@ def delete_receipts(connection: Connection, decisions: Iterable[int]) -> None:
 
 def receipts(connection: Connection) -> dict[int, str]:
     return dict(connection.execute("SELECT decision, document FROM receipts ORDER BY decision"))
+
+
+def receipts_from(connection: Connection, erasure: int) -> list[str]:
+    """Those of that erasure, and later ones that continue any."""
+    query = """SELECT document FROM receipts WHERE decision > ?1
+               AND (instr(document, '"erasure":' || ?1 || ',') OR instr(document, '"continues":')) ORDER BY decision"""
+    return [document for (document,) in connection.execute(query, [erasure])]
 
 
 def insert_policy(connection: Connection, decision: int, text: str) -> None:

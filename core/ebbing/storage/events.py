@@ -65,7 +65,11 @@ def of_missing(connection: Connection, subject: Subject) -> list[Event]:
 
 
 def erasures(connection: Connection) -> list[Event]:
-    return list(_select(connection, "WHERE decision != 0 AND action = ?", Action.ERASED))
+    return with_decision_on(connection, Action.ERASED)
+
+
+def with_decision_on(connection: Connection, *actions: int) -> list[Event]:
+    return list(_select(connection, f"WHERE decision != 0 AND action {AMONG}", listed(actions)))
 
 
 def erased_since(connection: Connection, seq: int) -> bool:
@@ -94,3 +98,14 @@ def writes_since(connection: Connection, scope: str, agent: str, since: int, eno
                 break
             count += bool(is_write)
     return count
+
+
+def with_actions(connection: Connection, *actions: int) -> list[Event]:
+    return list(_select(connection, f"WHERE memory = 0 AND action {AMONG} ORDER BY seq", listed(actions)))
+
+
+def recallers(connection: Connection, memories: Iterable[int]) -> list[tuple[int, str, int, int]]:
+    """Memory number, agent, how often and when last."""
+    query = f"""SELECT memory, text, count(*), max(at) FROM events JOIN labels ON labels.number = actor
+                WHERE memory {AMONG} AND action = ? GROUP BY memory, actor"""
+    return connection.execute(query, (listed(memories), Action.RECALLED)).fetchall()

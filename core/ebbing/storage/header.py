@@ -3,7 +3,7 @@
 from contextlib import closing
 from pathlib import Path
 
-from ebbing.model.errors import StoreFileError
+from ebbing.model.errors import DamagedError, StoreFileError
 from ebbing.storage.raw_file import RawFile
 from ebbing.storage.schema import APPLICATION_ID, FORMAT_VERSION
 
@@ -66,7 +66,7 @@ def check_not_truncated(path: Path) -> None:
     too_short = path.stat().st_size < max(page_size(header) * int.from_bytes(header[28:32]), HEADER_BYTES)
     # While the log holds pages, or a checkpoint is under way, the file may rightly be shorter.
     if too_short and log_was_empty and not wal_size(path) and first_bytes(path) == header:
-        raise StoreFileError(f"{path} is truncated: its end is missing. Restore it from a complete copy.")
+        raise DamagedError(f"{path} is truncated: its end is missing. Restore it from a complete copy.")
 
 
 def check_format(path: Path, version: int) -> None:
@@ -76,4 +76,4 @@ def check_format(path: Path, version: int) -> None:
             f"{FORMAT_VERSION}). Upgrade Ebbing to open it."
         )
     if version < 1:
-        raise StoreFileError(f"{path} is damaged: it names no format version. Restore it from a copy.")
+        raise DamagedError(f"{path} is damaged: it names no format version. Restore it from a copy.")

@@ -41,3 +41,10 @@ def linked(connection: Connection) -> list[tuple[int, int]]:
                    SELECT memory FROM links WHERE link = ?1 UNION ALL SELECT DISTINCT memory FROM pins
                    UNION ALL SELECT number FROM links JOIN memories ON id = other_id WHERE link = ?1) GROUP BY memory"""
     return connection.execute(query, [Link.DERIVED_FROM]).fetchall()
+
+
+def children_of_ids(connection: Connection, ids: Iterable[int], link: Link = Link.DERIVED_FROM) -> dict[int, int]:
+    """Ids and numbers. The parents need not exist any more."""
+    query = f"""SELECT DISTINCT id, number FROM links CROSS JOIN memories ON number = memory
+                WHERE other_id {AMONG} AND link = ? ORDER BY number"""
+    return dict(connection.execute(query, (listed(ids), link)))

@@ -107,6 +107,12 @@ def numbers_in(connection: Connection, scope: str | None) -> list[int]:
     return integers(connection, query, scope)
 
 
+def numbers_under(connection: Connection, label: int, numbers: Iterable[int]) -> list[int]:
+    return integers(
+        connection, f"SELECT number FROM memories WHERE number {AMONG} AND scope = ?", listed(numbers), label
+    )
+
+
 def ids_of(connection: Connection, numbers: Iterable[int]) -> dict[int, int]:
     return dict(connection.execute(f"SELECT number, id FROM memories WHERE number {AMONG}", [listed(numbers)]))
 

@@ -102,15 +102,23 @@ def migrate(connection: sqlite3.Connection) -> None:
     migrations.apply(Database(connection, execute_plugins=False))
 
 
+def stand_in_for_missing_tables(connection: sqlite3.Connection, version: int) -> None:
+    """A read-only file cannot be migrated, so its readers get empty tables in memory."""
+    for statement in ";".join(_STEPS[version:]).split(";"):
+        if statement.lstrip().startswith("CREATE TABLE"):
+            connection.execute(statement.replace("CREATE TABLE", "CREATE TEMP TABLE IF NOT EXISTS", 1))
+
+
 def changed_objects(connection: sqlite3.Connection) -> list[str]:
     """Tables, indexes, views and triggers that differ from what the migrations make."""
-    return sorted({name for name, _ in _objects(connection) ^ _expected_objects()})
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    return sorted({name for name, _ in _objects(connection) ^ _expected_objects(version)})
 
 
 @cache
-def _expected_objects() -> frozenset[tuple[str, str]]:
+def _expected_objects(version: int) -> frozenset[tuple[str, str]]:
     with closing(sqlite3.connect(":memory:")) as connection:
-        for script in _STEPS:
+        for script in _STEPS[:version]:
             connection.executescript(script)
         return _objects(connection)
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ebbing.storage import header
+from ebbing.storage import header, side_tables
 from ebbing.storage.database import Database, patiently
+from ebbing.storage.index_terms import dead_terms
 from ebbing.storage.queries import integers
 
 READER_WAIT_SECONDS = 3.0
@@ -29,6 +30,9 @@ _SURVIVING = (
     "SELECT detail, key FROM decisions",
     "SELECT document FROM receipts",
     "SELECT text FROM policies",
+    "SELECT kind, body FROM papers",
+    "SELECT text FROM carried_ledger",
+    "SELECT scope, run, request, subjects, parents FROM stubs",
     "SELECT id FROM store",
     "SELECT migration_set, name, applied_at FROM _sqlite_migrations",
     "SELECT name, sql FROM sqlite_schema",
@@ -36,13 +40,18 @@ _SURVIVING = (
 )
 
 
-def merge_index(database: Database) -> None:
-    """FTS5 keeps a deleted row's words until its segments are merged."""
+def merge_index(database: Database) -> tuple[int, int]:
+    """FTS5 keeps a deleted row's words until its segments are merged. Returns what `dead_terms` then finds."""
     with database.write() as connection:
         # `optimize` drops them only when it merges into the index's top level, which an index that was
         # once emptied never reaches again. Rebuilding resets the levels, and is quick while rows are few.
         few = integers(connection, "SELECT count(*) FROM memories")[0] <= _REBUILD_UP_TO
         connection.execute("INSERT INTO search (search) VALUES (?)", ["rebuild" if few else "optimize"])
+        terms, dead = dead_terms(connection)
+        if dead:
+            connection.execute("INSERT INTO search (search) VALUES ('rebuild')")
+            return dead_terms(connection)
+        return terms, dead
 
 
 def vacuum(database: Database) -> None:
@@ -103,3 +112,5 @@ def surviving_chunks(database: Database) -> Iterator[bytes]:
             cursor = connection.execute(query)
             while rows := cursor.fetchmany(5_000):
                 yield b"\xff".join([b"", *(str(value).encode() for row in rows for value in row if value), b""])
+        logged = (value for row in side_tables.every(connection) for value in (row.scope, *row.strings) if value)
+        yield b"\xff".join([b"", *(value.encode() for value in logged), b""])

@@ -69,6 +69,13 @@ class Anchor:
             except OSError as error:
                 raise StoreFileError(f"The anchor {self.path} cannot be written: {error.strerror}.") from error
 
+    def forget(self) -> None:
+        """For a file that is about to be replaced on purpose."""
+        try:
+            self.path.unlink(missing_ok=True)
+        except OSError as error:
+            raise StoreFileError(f"The anchor {self.path} cannot be removed: {error.strerror}.") from error
+
     def _write(self, heads: Heads, *, backwards: bool) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with FileLock(self.path.parent / "anchors.lock", mode=0o600):

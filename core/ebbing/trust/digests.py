@@ -76,3 +76,7 @@ def ids_digest(ids: Iterable[int]) -> str:
 
 def text_digest(document: str) -> str:
     return hashlib.sha256(document.encode()).hexdigest()
+
+
+def paper_digest(number: int, kind: str, salt: bytes, body: str) -> bytes:
+    return digest("paper/1", salt, number, kind, body)

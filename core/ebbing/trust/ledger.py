@@ -17,14 +17,13 @@ from filelock import FileLock
 
 from ebbing import home
 from ebbing.model.errors import KeysUnavailableError, StoreFileError
-from ebbing.model.records import canonical_json
+from ebbing.model.names import from_key, keys_in, name_of
 from ebbing.model.words import words
 from ebbing.trust.encoding import encode
 from ebbing.trust.vault import Vault
 
 LEDGER_KEY = "ledger"
 VERSION = 1
-MOST_NAME_WORDS = 8
 _HASH_BYTES = 12
 
 Entry = dict[str, Any]
@@ -32,13 +31,13 @@ Entry = dict[str, Any]
 
 @dataclass
 class Erased:
-    """All the erasures of a ledger, ready for asking about many rows."""
+    """Some erasures of a ledger, ready for asking about many rows."""
 
     ledger: "Ledger"
     ids: set[int] = field(default_factory=set)
     texts: set[str] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
-    name_lengths: set[int] = field(default_factory=set)
+    name_sizes: set[int] = field(default_factory=set)
 
     def match(self, text: str, subjects: Iterable[str] = ()) -> str | None:
         """Why a row must not come in, or None."""
@@ -48,11 +47,10 @@ class Erased:
             return "It names someone who was erased from this store."
         return None
 
-    def names_in(self, text: str) -> set[str]:
-        """The hashes of the erased names that it holds as whole words."""
-        found = words(text, query=True) if self.names else []
-        runs = {" ".join(found[at : at + size]) for size in self.name_lengths for at in range(len(found) - size + 1)}
-        return self.names.intersection(self.ledger.keyed("name", run) for run in runs)
+    def names_in(self, text: str) -> dict[str, str]:
+        """The erased names that it mentions, by their hashes."""
+        keys = set(keys_in(text, self.name_sizes)) if self.names else ()
+        return {hashed: from_key(key) for key in keys if (hashed := self.ledger.keyed("name", key)) in self.names}
 
 
 class Ledger:
@@ -62,6 +60,13 @@ class Ledger:
         self.path = folder / f"{store_id}.jsonl"
         self._vault = vault
 
+    @property
+    def has_key(self) -> bool:
+        try:
+            return bool(self._key)
+        except KeysUnavailableError:
+            return False
+
     def keyed(self, purpose: str, text: str) -> str:
         return hmac.digest(self._key, encode(f"ledger-{purpose}/1", text), "sha256")[:_HASH_BYTES].hex()
 
@@ -69,7 +74,7 @@ class Ledger:
         return self.keyed("text", " ".join(words(text)) or text)
 
     def name_hash(self, name: str) -> str:
-        return self.keyed("name", " ".join(words(name, query=True)) or name)
+        return self.keyed("name", name_of(name).key)
 
     def start(self) -> None:
         """Make its key if there is none yet. Only for callers who hold the review key."""
@@ -79,19 +84,24 @@ class Ledger:
 
     def add(self, *entries: Entry) -> None:
         """On disk before it returns."""
-        self.start()
-        self._append([self._line({"version": VERSION, **entry}) for entry in entries])
+        if entries:
+            self.start()
+            self._append([self._line({"version": VERSION, **entry}) for entry in entries])
 
     def entries(self, kind: str | None = None) -> list[Entry]:
-        return [entry for entry in self.parse(self.to_text()) if kind in (None, entry["kind"])]
+        """Oldest first, without those whose transaction failed."""
+        entries = self.parse(self.to_text())
+        void = {entry["token"] for entry in entries if entry["kind"] == "void"}
+        standing = (entry for entry in entries if entry["token"] not in void and kind in (None, entry["kind"]))
+        return sorted(standing, key=lambda entry: entry["at"])
 
-    def erased(self) -> Erased:
+    def erased(self, entries: Iterable[Entry] | None = None) -> Erased:
         erased = Erased(self)
-        for entry in self.entries("erasure"):
+        for entry in self.entries("erasure") if entries is None else entries:
             erased.ids.update(entry["ids"])
             erased.texts.update(entry["texts"])
             erased.names.update(entry["names"])
-            erased.name_lengths.update(entry["name_lengths"])
+            erased.name_sizes.update(entry["name_sizes"])
         return erased
 
     def to_text(self) -> str:
@@ -129,7 +139,7 @@ class Ledger:
         return secret.strip().encode()
 
     def _line(self, entry: Entry) -> str:
-        body = json.dumps(json.loads(canonical_json(entry)), separators=(",", ":"))
+        body = json.dumps(entry, sort_keys=True, separators=(",", ":"))
         return f"{self.keyed('line', body)} {body}"
 
     def _locked(self) -> FileLock:
@@ -144,11 +154,12 @@ class Ledger:
             return
         try:
             with self._locked():
-                whole = len(self.to_text().encode())
                 self.path.touch(0o600)
                 with self.path.open("r+b") as file:
-                    file.seek(whole)
-                    file.truncate()
+                    file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+                    if file.read(1) not in (b"", b"\n"):  # a crash tore the last line
+                        file.seek(0)
+                        file.truncate(file.seek(file.read().rfind(b"\n") + 1))
                     file.write("".join(f"{line}\n" for line in lines).encode())
                     file.flush()
                     os.fsync(file.fileno())

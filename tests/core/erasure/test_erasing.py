@@ -4,7 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from ebbing.erasure.erasing import erase, issued_receipts
+from ebbing.erasure.erasing import erase
+from ebbing.erasure.issuing import issued_receipts
 from ebbing.erasure.selector import Selector
 from ebbing.storage import scrub
 from support.files import files_holding, sql

@@ -4,7 +4,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
-from ebbing.erasure.erasing import erase, finish_erasures, issued_receipts
+from ebbing.erasure.erasing import erase, finish_erasures
+from ebbing.erasure.issuing import issued_receipts
 from ebbing.erasure.planning import Plan, Why, plan_erasure
 from ebbing.erasure.selector import By
 from ebbing.inspection.filters import Filter

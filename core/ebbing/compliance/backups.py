@@ -1,0 +1,132 @@
+"""Making backups while the store is in use, and scrubbing later erasures out of them."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ebbing import home
+from ebbing.compliance.replaying import Replay, replay
+from ebbing.engine.engine import Engine
+from ebbing.engine.following import catch_up, count_missed
+from ebbing.erasure.backup_list import known_backups, note_backup
+from ebbing.erasure.scratch import scratch_folder
+from ebbing.model.errors import EbbingError, InvalidInputError, StoreFileError
+from ebbing.model.moments import Moment, to_datetime
+from ebbing.model.progress import Progress, no_progress
+from ebbing.model.terms import Action
+from ebbing.storage import header, papers
+from ebbing.storage.database import Database
+from ebbing.trust.anchor import Anchor
+from ebbing.trust.ledger import Ledger
+
+
+@dataclass(frozen=True)
+class Backup:
+    path: Path
+    made: Moment
+    missed: int  # erasures that it lacks
+    problem: str = ""
+
+    @property
+    def state(self) -> str:
+        return self.problem or ("Holds data that was erased since" if self.missed else "Lacks no erasure")
+
+
+def back_up(engine: Engine, path: Path, progress: Progress = no_progress) -> None:
+    """The backup is a store like any other, plus a copy of the ledger. It replaces only an earlier backup."""
+    path = path.absolute()
+    _check_target(engine, path)
+    with engine.browse() as reading:
+        if reading.may(Action.COPY_RESTORED):
+            catch_up(engine.ledger, reading)
+    progress("Copying the store", 0, 0)
+    draft, made, was = draft_beside(path), engine.now(), known_backups(engine).get(path)
+    # Both are listed first, so that a crash leaves no copy that erasures do not know of.
+    for listed in (draft, path):
+        note_backup(engine, listed, was if listed == path and was else made)
+    try:
+        draft.touch(0o600, exist_ok=False)
+        engine.database.copy_to(draft)
+        _carry(engine.ledger, draft)
+        draft.replace(path)
+        home.sync_folder(path.parent)
+        was = made
+        Anchor(engine.data / "anchors", engine.store_id, path).forget()
+    except OSError as error:
+        raise StoreFileError(f"{path} cannot be written: {error.strerror}.") from error
+    finally:
+        draft.unlink(missing_ok=True)
+        note_backup(engine, draft, None)
+        note_backup(engine, path, was)
+
+
+def backups(engine: Engine) -> list[Backup]:
+    """Newest first."""
+    found = []
+    for path, made in reversed(known_backups(engine).items()):
+        try:
+            with closing(_own_backup(engine, path)) as database:
+                found.append(Backup(path, made, count_missed(engine.ledger, database)))
+        except EbbingError as error:
+            found.append(Backup(path, made, 0, str(error).replace(str(path), "It").rstrip(".")))
+    return found
+
+
+def scrub_backup(engine: Engine, reviewer: str, path: Path, progress: Progress = no_progress) -> Replay:
+    with engine.read() as reading:
+        reading.require_role(Action.COPY_RESTORED)
+        catch_up(engine.ledger, reading)
+    with copy_engine(engine, _own_backup(engine, path)) as copy:
+        done = replay(copy, reviewer, engine.ledger, progress)
+    _carry(engine.ledger, path)
+    return done
+
+
+def forget_backup(engine: Engine, path: Path) -> None:
+    if path.absolute() not in known_backups(engine):
+        raise InvalidInputError(f"{path} is not on the list of backups.")
+    note_backup(engine, path.absolute(), None)
+
+
+def draft_beside(path: Path) -> Path:
+    return path.with_name(f".ebbing-{secrets.token_hex(6)}.new")
+
+
+@contextmanager
+def copy_engine(engine: Engine, database: Database) -> Iterator[Engine]:
+    """With an anchor and a ledger that are thrown away."""
+    with closing(database), scratch_folder("notes") as folder:
+        with closing(Engine(database, engine.vault, folder, lambda: to_datetime(engine.now()))) as copy:
+            yield copy
+
+
+def _own_backup(engine: Engine, path: Path) -> Database:
+    database = Database(path)
+    if database.store_id != engine.store_id or path.samefile(engine.path):
+        database.close()
+        raise InvalidInputError(f"{path} is not a backup of this store.")
+    return database
+
+
+def _carry(ledger: Ledger, path: Path) -> None:
+    with closing(Database(path)) as database, database.write() as connection:
+        papers.carry_ledger(connection, ledger.to_text())
+
+
+def _check_target(engine: Engine, path: Path) -> None:
+    if not path.parent.is_dir():
+        raise InvalidInputError(f"{path} cannot be written: the folder {path.parent} does not exist.")
+    if header.wal_size(path) or (path.exists() and header.wal_path(path).exists()):
+        raise InvalidInputError(f"{path} is open in a program, or its log was left behind. Choose another name.")
+    if path.is_dir() or (path.exists() and path.stat().st_size and not _is_backup(engine, path)):
+        raise InvalidInputError(f"{path} exists and is not a backup of this store, so it was left as it is.")
+
+
+def _is_backup(engine: Engine, path: Path) -> bool:
+    try:
+        with closing(_own_backup(engine, path)) as database, database.read() as connection:
+            return papers.carried_ledger(connection) is not None
+    except EbbingError:
+        return False

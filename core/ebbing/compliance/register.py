@@ -1,0 +1,216 @@
+"""The register of privacy requests."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+from ebbing.engine.engine import Engine, store_path
+from ebbing.engine.papers import save_request, stored_requests
+from ebbing.engine.transaction import Reading
+from ebbing.erasure.deleting import nameless
+from ebbing.erasure.issuing import receipts_of
+from ebbing.erasure.selector import checked_names
+from ebbing.model.checks import checked_list, checked_name, checked_text, optional_name, optional_text
+from ebbing.model.errors import InvalidInputError, PolicyError
+from ebbing.model.moments import Moment, to_datetime
+from ebbing.model.names import name_of
+from ebbing.model.requests import Request, RequestKind, RequestStatus, months_after
+from ebbing.model.terms import Action
+from ebbing.model.words import fold
+from ebbing.storage import scrub
+from ebbing.trust.ledger import Ledger
+
+MOST_PROPOSALS = 1_000
+_NOTE_BYTES = 10_000
+_EARLIEST = date(2000, 1, 1)
+
+
+def day_of(moment: Moment) -> date:
+    """Deadlines run by the officer's own calendar."""
+    return to_datetime(moment).astimezone().date()
+
+
+def register(reading: Reading) -> list[Request]:
+    """What is open comes first, by deadline; then the rest, newest first."""
+    requests = with_outcomes(reading, stored_requests(reading))
+    return sorted(requests, key=lambda r: (not r.is_open, r.deadline.toordinal() if r.is_open else -r.number))
+
+
+def with_outcomes(reading: Reading, requests: Iterable[Request]) -> list[Request]:
+    """An erasure's receipts say how far its request has got, so no crash can leave the two at odds."""
+    return [_with_outcome(reading, request) for request in requests]
+
+
+def request_with(reading: Reading, reference: str) -> Request:
+    for request in stored_requests(reading):
+        if _same(request.reference, reference):
+            return _with_outcome(reading, request)
+    raise InvalidInputError(f"The register has no request with the reference {reference[:60]!r}.")
+
+
+def matching(requests: Iterable[Request], typed: str, ledger: Ledger) -> list[Request]:
+    """By part of a reference or of a name. An erased name must be typed whole, since only its hash is kept."""
+    listed, wanted = list(requests), fold(typed).strip()
+    hashed = ledger.name_hash(typed) if ledger.has_key and any(request.name_hashes for request in listed) else None
+    name = name_of(typed)
+    return [
+        request
+        for request in listed
+        if hashed in request.name_hashes
+        or any(wanted in fold(text) or name.is_in(text) for text in (request.reference, *request.names))
+    ]
+
+
+def drafted(
+    kind: object, names: object, reference: object, received: date, note: object = None, stores: object = None
+) -> Request:
+    if kind not in tuple(RequestKind):
+        raise InvalidInputError(f"The kind must be one of: {', '.join(RequestKind)}.")
+    if not (given := checked_names(names)):
+        raise InvalidInputError("A request needs the person's name, or another way of finding them.")
+    request = Request(
+        reference=optional_name(reference, "The reference").strip(),
+        kind=RequestKind(str(kind)),
+        received=received,
+        names=given,
+        note=checked_text(note, "The note", _NOTE_BYTES) if optional_text(note, "The note") else "",
+        stores=tuple(dict.fromkeys(str(store_path(path)) for path in checked_list(stores, "stores"))),  # type: ignore[arg-type]
+    )
+    if any(name.is_in(request.reference) for name in request.matchers):
+        raise InvalidInputError("The reference outlives the name and goes on the receipt, so it must not hold it.")
+    return request
+
+
+def enter(engine: Engine, reviewer: str, drafts: Sequence[Request]) -> list[Request]:
+    """All or none. One that is there already is left out; a missing reference is made up."""
+    for path in {path for draft in drafts for path in draft.stores}:
+        _check_other_store(engine, Path(path))
+    with engine.write() as writing:
+        writing.require_role(Action.REQUEST_ENTERED)
+        engine.ledger.start()
+        known, entered = {fold(request.reference): request for request in stored_requests(writing)}, []
+        seen = {_identity(request, engine.ledger) for request in known.values()}
+        for draft in drafts:
+            check_received(draft.received, day_of(writing.now))
+            identity, namesake = _identity(draft, engine.ledger), known.get(fold(draft.reference))
+            if namesake and not _is_repeat(namesake, draft, engine.ledger):
+                raise InvalidInputError(f"Another request has the reference {draft.reference[:60]!r} already.")
+            if namesake or (not draft.reference and identity in seen):
+                continue
+            draft = replace(draft, reference=draft.reference or _new_reference("REQ", draft.received, known))
+            entered.append(save_request(writing, _as_kept(draft, engine.ledger), reviewer))
+            known[fold(draft.reference)] = entered[-1]
+            seen.add(identity)
+        return entered
+
+
+def propose_erasure(engine: Engine, scope: str, agent_name: str, subject: str, reason: str | None = None) -> Request:
+    """An agent passes a request on, for its own scope. Nothing is erased until a person acts."""
+    with engine.write() as writing:
+        note = f"Passed on by the agent {agent_name}. {optional_text(reason, 'The reason')}".strip()
+        draft = drafted(RequestKind.ERASURE, [checked_name(subject, "The subject")], None, day_of(writing.now), note)
+        known = {fold(request.reference): request for request in stored_requests(writing)}
+        waiting = [r for r in known.values() if r.status is RequestStatus.PROPOSED and r.scope == scope and r.names]
+        if repeated := [r for r in waiting if r.matchers[0].key == draft.matchers[0].key]:
+            return repeated[0]
+        if len(waiting) >= MOST_PROPOSALS:
+            raise PolicyError(f"{MOST_PROPOSALS:,} requests from this scope are waiting for a person already.")
+        reference = _new_reference("AGENT", draft.received, known)
+        return save_request(
+            writing, replace(draft, reference=reference, status=RequestStatus.PROPOSED, scope=scope), None
+        )
+
+
+def extend(engine: Engine, reviewer: str, reference: str, reason: object) -> Request:
+    """By two months, once, and only within the first month, when the person must be told."""
+    why = checked_text(reason, "The reason", _NOTE_BYTES)
+    with engine.write() as writing:
+        request = open_request(writing, reference)
+        if request.extension:
+            raise InvalidInputError(f"{request.reference} has been extended already, to {request.deadline}.")
+        if day_of(writing.now) > months_after(request.received, 1):
+            raise InvalidInputError(
+                f"{request.reference} was due on {request.deadline}, so it is too late to extend it."
+            )
+        return save_request(writing, replace(request, extension=why), reviewer)
+
+
+def add_names(engine: Engine, reviewer: str, reference: str, names: Iterable[str]) -> Request:
+    with engine.write() as writing:
+        request = open_request(writing, reference)
+        wider = drafted(request.kind, [*request.names, *names], request.reference, request.received).names
+        return request if wider == request.names else save_request(writing, replace(request, names=wider), reviewer)
+
+
+def close(engine: Engine, reviewer: str, reference: str, outcome: object, *, declined: bool = False) -> Request:
+    said = checked_text(outcome, "The outcome", _NOTE_BYTES)
+    with engine.write() as writing:
+        status = RequestStatus.DECLINED if declined else RequestStatus.CLOSED
+        request = replace(open_request(writing, reference), status=status, outcome=said, closed=day_of(writing.now))
+        engine.ledger.start()
+        kept = save_request(writing, _as_kept(request, engine.ledger), reviewer)
+    if request.names and not kept.names:
+        scrub.vacuum(engine.database)
+        scrub.truncate_log(engine.database)
+    return kept
+
+
+def open_request(reading: Reading, reference: str) -> Request:
+    request = request_with(reading, reference)
+    if not request.is_open or request.erasure:
+        state = f"is {request.status}" if not request.is_open else "has an unfinished erasure; finish that"
+        raise InvalidInputError(f"{request.reference} {state}.")
+    return request
+
+
+def check_received(received: date, today: date) -> None:
+    if not _EARLIEST <= received <= today:
+        raise InvalidInputError(
+            f"The date received, {received}, is {'in the future' if received > today else 'too early'}."
+        )
+
+
+def _as_kept(request: Request, ledger: Ledger) -> Request:
+    """A closed request keeps no name if it was for an erasure, or if the person has been erased."""
+    if request.is_open:
+        return request
+    unwanted = request.kind is RequestKind.ERASURE or any(map(ledger.erased().names_in, request.names))
+    return nameless(request, ledger) if unwanted else request
+
+
+def _with_outcome(reading: Reading, request: Request) -> Request:
+    own = receipts_of(reading, request.erasure) if request.erasure else []
+    if not own:
+        return request
+    statuses = {steps[-1]["status"] for steps in ([own[-1].document], *request.receipts.values())}
+    if "incomplete" in statuses:
+        return request
+    status = RequestStatus.PARTIAL if "partial" in statuses else RequestStatus.CLOSED
+    return replace(request, status=status, closed=day_of(reading.chain.genuine[request.erasure].at))
+
+
+def _identity(request: Request, ledger: Ledger) -> tuple[str, date, frozenset[str]]:
+    return request.kind, request.received, frozenset({*request.name_hashes, *map(ledger.name_hash, request.names)})
+
+
+def _is_repeat(known: Request, draft: Request, ledger: Ledger) -> bool:
+    """The known one may have gained aliases since."""
+    first, second = _identity(known, ledger), _identity(draft, ledger)
+    return first[:2] == second[:2] and not first[2].isdisjoint(second[2])
+
+
+def _new_reference(prefix: str, received: date, known: dict[str, Request]) -> str:
+    candidates = (f"{prefix}-{received.year}-{number:03}" for number in range(1, len(known) + 2))
+    return next(reference for reference in candidates if fold(reference) not in known)
+
+
+def _same(first: str, second: str) -> bool:
+    return fold(first).strip() == fold(second).strip()
+
+
+def _check_other_store(engine: Engine, path: Path) -> None:
+    other = Engine.open(path)
+    other.close()
+    if other.store_id == engine.store_id:
+        raise InvalidInputError(f"{path} is this store, or a copy of it. The ledger takes care of copies.")

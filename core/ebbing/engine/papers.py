@@ -1,0 +1,70 @@
+"""Signed, rewritable records: privacy requests, and notes of exports."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ebbing.engine.integrity import is_genuine
+from ebbing.engine.transaction import Reading, Writing
+from ebbing.model.records import canonical_json, stored_object
+from ebbing.model.requests import Request, RequestStatus
+from ebbing.model.terms import Action
+from ebbing.storage import events, papers
+from ebbing.storage.papers import Paper
+from ebbing.storage.queries import next_number
+from ebbing.trust.digests import new_salt, paper_digest
+
+REQUEST, EXPORT = "request", "export"
+_ACTIONS = (Action.REQUEST_ENTERED, Action.REQUEST_UPDATED, Action.EXPORTED)
+
+
+def save_paper(
+    writing: Writing, action: Action, kind: str, body: Mapping[str, Any], reviewer: str | None, number: int = 0
+) -> int:
+    """Without a reviewer, only the write key signs it."""
+    # A new salt each time, or the old digests could be used to test guesses at a name that has been removed.
+    paper = Paper(number or next_number(writing.connection, "papers"), kind, new_salt(), canonical_json(body))
+    papers.save(writing.connection, paper)
+    if reviewer is None:
+        writing.log(action, value=float(paper.number), digest=paper_digest(*paper))
+    else:
+        writing.decide(action, reviewer, detail={"paper": paper.number, "digest": paper_digest(*paper).hex()})
+    return paper.number
+
+
+def save_request(writing: Writing, request: Request, reviewer: str | None) -> Request:
+    action = Action.REQUEST_UPDATED if request.number else Action.REQUEST_ENTERED
+    return replace(request, number=save_paper(writing, action, REQUEST, request.to_body(), reviewer, request.number))
+
+
+def stored_requests(reading: Reading) -> list[Request]:
+    return [Request.from_body(number, body) for number, body in bodies(reading, REQUEST).items()]
+
+
+def bodies(reading: Reading, kind: str) -> dict[int, dict[str, Any]]:
+    """Those that match their signatures. Verification names the rest."""
+    stored = [paper for paper in papers.every(reading.connection) if paper.kind == kind]
+    faults = paper_faults(reading) if stored else {}
+    return {paper.number: stored_object(paper.body) for paper in stored if paper.number not in faults}
+
+
+def paper_faults(reading: Reading) -> dict[int, str]:
+    unsigned = (event for event in events.with_actions(reading.connection, *_ACTIONS) if not event.decision)
+    logged = {int(e.value): e.digest.hex() for e in unsigned if reading.keys is None or is_genuine(reading, e)}
+    details = (stored_object(d.detail) for d in reading.chain.genuine.values() if d.action in _ACTIONS)
+    decided = {detail["paper"]: detail["digest"] for detail in details if "paper" in detail}
+    expected, faults = {**logged, **decided}, {}
+    for paper in papers.every(reading.connection):
+        if expected.pop(paper.number, None) != paper_digest(*paper).hex():
+            faults[paper.number] = "was altered or forged"
+        elif paper.kind == REQUEST and paper.number not in decided and not _is_proposal(paper):
+            faults[paper.number] = "was not signed by a reviewer"
+    return faults | dict.fromkeys(expected, "is missing")
+
+
+def _is_proposal(paper: Paper) -> bool:
+    try:
+        request = Request.from_body(paper.number, stored_object(paper.body))
+    except (KeyError, TypeError, ValueError):
+        return False
+    return request.status is RequestStatus.PROPOSED and not (request.stores or request.erasure or request.receipts)

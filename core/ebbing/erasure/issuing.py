@@ -1,0 +1,140 @@
+"""Writing an erasure's receipt, and reading back which erasures have one."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import Reading, Writing
+from ebbing.erasure.backup_list import known_backups
+from ebbing.erasure.matching import why_matched
+from ebbing.erasure.planning import Plan
+from ebbing.erasure.proving import Check
+from ebbing.erasure.receipt import Receipt, sign_receipt
+from ebbing.erasure.residue import FRAGMENT_BYTES
+from ebbing.model.holds import GROUND_TEXT
+from ebbing.model.moments import Moment, to_datetime, to_iso
+from ebbing.model.records import Decision, canonical_json, stored_object
+from ebbing.model.terms import Action
+from ebbing.storage import decisions, labels, memories, mentions
+from ebbing.trust.digests import text_digest
+
+_LIMITS = (
+    "Covers this store's file and its write-ahead log.",
+    "Freed disk blocks, backups, snapshots and copies made by other programs are outside the proof.",
+)
+_SHORT_PIECES = f"The byte search cannot tell pieces shorter than {FRAGMENT_BYTES} bytes from chance."
+_NOT_SEARCHED = (
+    "This erasure was finished later, when the erased text was no longer known, so the bytes were not "
+    "searched. The file was rewritten from its surviving rows instead."
+)
+_ONLY_NAMES_GIVEN = "It finds the names that were given. A text that describes the person without one is not found."
+_LEDGER = (
+    "A ledger outside the store keeps the erased ids and keyed hashes of the erased texts and names, so that no "
+    "restore or import brings them back."
+)
+
+
+def issue(
+    engine: Engine, writing: Writing, reviewer: str, order: Decision, checks: list[Check], plan: Plan | None
+) -> Receipt:
+    """`plan` is None for an erasure that is finished later."""
+    detail = stored_object(order.detail)
+    note = decisions.notes(writing.connection, [order.seq]).get(order.seq)
+    proved = all(check.passed for check in checks)
+    body = {
+        "status": "incomplete" if not proved else "partial" if detail.get("held") else "complete",
+        "store": writing.chain.store_id,
+        "erasure": order.seq,
+        **({"continues": detail["continues"]} if "continues" in detail else {}),
+        "reference": (note.reason or None) if note else None,
+        "erased_at": _iso(order.at),
+        "erased_by": note.reviewer if note else None,
+        "issued_at": _iso(writing.now),
+        "selected_by": detail["by"],
+        "searched": detail["searched"],
+        "counts": detail["counts"],
+        "checks": [check._asdict() for check in checks],
+        "withheld": [entry for entry in _withheld(writing, detail, plan) if entry["count"]],
+        "copies": list(_copies(engine, order, plan)),
+        "recalled_by_agents": detail.get("agents", 0),
+        "limits": [
+            *_LIMITS,
+            _SHORT_PIECES if plan else _NOT_SEARCHED,
+            *([_ONLY_NAMES_GIVEN] if detail.get("names") else []),
+            *([_LEDGER] if "held" in detail else []),
+        ],
+    }
+    receipt = sign_receipt(body, writing.keys.review_key())
+    document = canonical_json(receipt.document)
+    signed = {"erasure": order.seq, "complete": proved, "receipt": text_digest(document)}
+    decisions.insert_receipt(
+        writing.connection, writing.decide(Action.RECEIPTED, reviewer, detail=signed).seq, document
+    )
+    return receipt
+
+
+def issued_receipts(reading: Reading) -> list[Receipt]:
+    """Newest first."""
+    documents = reversed(decisions.receipts(reading.connection).values())
+    return [Receipt(document) for text in documents if (document := stored_object(text))]
+
+
+def receipts_of(reading: Reading, erasure: int) -> list[Receipt]:
+    """The newest receipt of that erasure, then of each step that took what a hold had kept from it."""
+    found: dict[int, Receipt] = {}
+    for receipt in map(Receipt, map(stored_object, decisions.receipts_from(reading.connection, erasure))):
+        if receipt.document.get("erasure") == erasure or receipt.document.get("continues") in found:
+            found[receipt.document["erasure"]] = receipt
+    return list(found.values())
+
+
+def orders(reading: Reading) -> list[Decision]:
+    return [decision for decision in reading.chain.genuine.values() if decision.action == Action.ERASURE]
+
+
+def unproved(reading: Reading) -> list[Decision]:
+    """Erasures that a crash or an open reader left without a receipt whose checks all passed."""
+    issued = (stored_object(d.detail) for d in reading.chain.genuine.values() if d.action == Action.RECEIPTED)
+    proved = {receipt.get("erasure") for receipt in issued if receipt.get("complete")}
+    return [order for order in orders(reading) if order.seq not in proved]
+
+
+def waiting_on_holds(reading: Reading) -> list[tuple[Decision, list[int]]]:
+    """Each erasure's last step, if that had to leave memories, with their ids."""
+    details = {order.seq: stored_object(order.detail) for order in orders(reading)}
+    continued = {detail.get("continues") for detail in details.values()}
+    waiting = (seq for seq, detail in details.items() if detail.get("held") and seq not in continued)
+    return [(reading.chain.genuine[seq], details[seq]["held"]) for seq in waiting]
+
+
+def _withheld(reading: Reading, detail: dict[str, Any], plan: Plan | None) -> Iterator[dict[str, Any]]:
+    held = set(detail.get("held", ()))
+    for seq, ids in reading.chain.holds.items():
+        terms = stored_object(reading.chain.genuine[seq].detail)
+        why = f"Under legal hold {seq}, to be reviewed on {terms['review_on']}. {GROUND_TEXT[terms['ground']]}."
+        yield {"count": len(held & ids), "why": why, "hold": seq}
+    counts = {
+        "Under a legal hold that has since been released.": sum(not reading.chain.is_held(id_) for id_ in held),
+        "Matched, but the officer chose to keep them.": detail.get("spared", 0),
+        "Written by runs that had recalled an erased memory, and not ticked by the officer.": detail.get("offered", 0),
+        "Entries of the register that keep the name until they are answered.": detail.get("requests_kept", 0),
+    }
+    if plan:
+        newer = memories.load(reading.connection, mentions.numbers_written_since(reading.connection, plan.newest))
+        counts["Written while the erasure ran. Erase again."] = sum(bool(why_matched(plan.selector, r)) for r in newer)
+        still_named = labels.texts(reading.connection, plan.named_labels)
+        counts["Names of scopes or agents that mention the subject, and that other memories use."] = len(still_named)
+    yield from ({"count": count, "why": why} for why, count in counts.items())
+
+
+def _copies(engine: Engine, order: Decision, plan: Plan | None) -> Iterator[dict[str, str]]:
+    for path, made in known_backups(engine).items():
+        if made <= order.at and path != engine.path:
+            # Without the names, there is no telling whether a path holds one.
+            yield {"kind": "backup", "made": _iso(made), **({"path": plan.selector.masked(str(path))} if plan else {})}
+    for made in stored_object(order.detail).get("exports", ()):
+        yield {"kind": "export", "made": _iso(made)}
+
+
+def _iso(moment: Moment) -> str:
+    return to_iso(to_datetime(moment))

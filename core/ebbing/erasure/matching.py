@@ -1,0 +1,123 @@
+"""Which memories a selector reaches, and why: every status and revision, and whatever derives from them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from enum import StrEnum
+
+from ebbing.engine.transaction import Reading
+from ebbing.erasure.selector import By, Selector
+from ebbing.model.errors import UnknownMemoryError
+from ebbing.model.ids import parse_id
+from ebbing.model.records import Record
+from ebbing.model.terms import Link
+from ebbing.model.words import field_strings, surrounding_strings
+from ebbing.storage import links, memories, mentions, search, stubs
+from ebbing.storage.queries import batches
+from ebbing.storage.stubs import Stub
+
+
+class Why(StrEnum):
+    TAGGED = "tagged with the subject"
+    MENTIONS = "mentions the subject"
+    REQUEST = "written for the request"
+    RUN = "written in the run"
+    SOURCE = "pinned to the source"
+    SCOPE = "in the scope"
+    CHOSEN = "chosen by id"
+    DERIVED = "derived from one of these"
+    RECALLED = "its run recalled one of these"
+
+
+def strings_of(record: Record) -> list[str]:
+    return [record.latest.text, *field_strings(record.latest.fields), *surrounding_strings(record)]
+
+
+def why_matched(selector: Selector, record: Record) -> Why | None:
+    if not selector.covers(record.scope) or record.created > selector.written_by:
+        return None
+    if selector.by is By.SOURCE:
+        pinned = (pin.name for revision in record.revisions for pin in revision.pins)
+        return Why.SOURCE if any(map(selector.is_value, pinned)) else None
+    mentioned = selector.names and any(map(selector.is_mentioned_in, strings_of(record)))
+    return _why_by_tags(selector, record) or (Why.MENTIONS if mentioned else None)
+
+
+def _why_by_tags(selector: Selector, tags: Record | Stub) -> Why | None:
+    match selector.by:
+        case By.SUBJECT if any(map(selector.is_tag, tags.subjects)):
+            return Why.TAGGED
+        case By.REQUEST if selector.is_value(tags.request):
+            return Why.REQUEST
+        case By.RUN if selector.is_value(tags.run):
+            return Why.RUN
+        case By.SCOPE if tags.scope == selector.value:
+            return Why.SCOPE
+    return None
+
+
+class Reach:
+    """Works in ids, so that derivation can be followed through memories that a sweep has reduced to stubs."""
+
+    def __init__(self, reading: Reading, selector: Selector) -> None:
+        self._reading = reading
+        self._selector = selector
+        self.stubs = {stub.id: stub for stub in stubs.every(reading.connection)}
+        self._stub_children: dict[int, list[int]] = defaultdict(list)
+        for stub in self.stubs.values():
+            for parent in stub.parents:
+                self._stub_children[parent].append(stub.id)
+
+    def direct(self) -> dict[int, Why]:
+        selector, connection = self._selector, self._reading.connection
+        if not selector.value:
+            return {}
+        if selector.by is By.ID:
+            return {self._chosen(): Why.CHOSEN}
+        found = {id_: why for id_, stub in self.stubs.items() if (why := self._why_stub(stub))}
+        if selector.by is By.SCOPE and selector.written_by >= self._reading.now:
+            ids = memories.ids_of(connection, memories.numbers_in(connection, selector.value))
+            return {ids[number]: Why.SCOPE for number in sorted(ids)} | found
+        for batch in batches(sorted(self._candidates())):
+            found.update({r.id: why for r in memories.load(connection, batch) if (why := why_matched(selector, r))})
+        return found
+
+    def with_descendants(self, roots: dict[int, Why], known: Collection[int] = ()) -> dict[int, Why]:
+        """To any depth. What derives only from a memory that the officer spares is not reached."""
+        found, frontier = dict(roots), list(roots)
+        while frontier := [id_ for id_ in frontier if id_ not in self._selector.choices.spared]:
+            children = [
+                *links.children_of_ids(self._reading.connection, frontier),
+                *(child for id_ in frontier for child in self._stub_children.get(id_, ())),
+            ]
+            frontier = [id_ for id_ in dict.fromkeys(children) if id_ not in found and id_ not in known]
+            found.update(dict.fromkeys(frontier, Why.DERIVED))
+        return found
+
+    def informed_by(self, found: Collection[int]) -> dict[int, Why]:
+        """What runs wrote after recalling these. It may or may not repeat them."""
+        recalled = (id_ for id_ in found if id_ not in self._selector.choices.spared)
+        written = links.children_of_ids(self._reading.connection, recalled, Link.RECALLED)
+        return self.with_descendants({id_: Why.RECALLED for id_ in written if id_ not in found}, found)
+
+    def _chosen(self) -> int:
+        selector = self._selector
+        stub = self.stubs.get(parse_id(selector.value))
+        if stub and not selector.covers(stub.scope):
+            raise UnknownMemoryError(selector.value)
+        return stub.id if stub else self._reading.record(selector.value, selector.within).id
+
+    def _why_stub(self, stub: Stub) -> Why | None:
+        selector = self._selector
+        if not selector.covers(stub.scope):
+            return None
+        mentioned = any(map(selector.is_mentioned_in, (*stub.subjects, stub.request, stub.run)))
+        return _why_by_tags(selector, stub) or (Why.MENTIONS if mentioned else None)
+
+    def _candidates(self) -> Iterable[int]:
+        selector, connection = self._selector, self._reading.connection
+        if selector.by is By.SCOPE:
+            return memories.numbers_in(connection, selector.value)
+        if selector.by is By.SUBJECT:
+            return {number for name in selector.names for number in mentions.candidates(connection, name)}
+        spellings = {selector.value, selector.value.strip()}
+        return {number for value in spellings for number in search.with_property(connection, selector.by, value)}

@@ -1,0 +1,63 @@
+"""Who else a memory concerns, and what else its subject may go by."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ebbing.engine.transaction import Reading
+from ebbing.erasure.matching import Why
+from ebbing.erasure.planning import Plan
+from ebbing.erasure.selector import Selector
+from ebbing.model.names import Name, key_size, keys_in, name_of
+from ebbing.model.records import Record
+from ebbing.model.words import field_strings, words
+from ebbing.policy.screening import Category, find_sensitive
+from ebbing.storage import memories, mentions
+from ebbing.storage.queries import batches
+
+_CONTACTS = (Category.EMAIL, Category.PHONE)
+_LONGEST_NAME_WORDS = 8
+_MOST_SUGGESTED = 8
+
+
+class Others:
+    """Knows the people that some memory is tagged with, and any e-mail address or phone number."""
+
+    def __init__(self, reading: Reading, selector: Selector, also: Iterable[str] = ()) -> None:
+        self._selector = selector
+        tags = (tag for tag in (*mentions.subjects(reading.connection), *also) if not selector.is_tag(tag))
+        self._known: dict[str, Name] = {name.key: name for name in map(name_of, tags)}
+        self._sizes = {size for size in map(key_size, self._known) if size <= _LONGEST_NAME_WORDS}
+
+    def named_in(self, text: str) -> list[str]:
+        text = self._selector.masked(text)  # or "Ana" would be someone else in "Ana Ruiz"
+        known = (self._known[key].given for key in keys_in(text, self._sizes) if key in self._known)
+        contacts = (text[found.start : found.end] for found in find_sensitive(text, _CONTACTS))
+        return list(dict.fromkeys([*known, *contacts]))
+
+    def of(self, record: Record) -> list[str]:
+        tagged = (tag for tag in record.subjects if not self._selector.is_tag(tag))
+        text = "\n|\n".join([record.latest.text, *field_strings(record.latest.fields)])
+        return list({name_of(name).key: name for name in (*self.named_in(text), *tagged)}.values())
+
+
+@dataclass(frozen=True)
+class Company:
+    others: dict[int, list[str]] = field(default_factory=dict)  # by memory number
+    possible_aliases: list[str] = field(default_factory=list)
+
+
+def company_of(reading: Reading, plan: Plan) -> Company:
+    """For an erasure by subject. An alias is only suggested, since it may well be someone else's."""
+    selector, company, seen = plan.selector, Company(), Counter[str]()
+    if not selector.names:
+        return company
+    others, own_words = Others(reading, selector), {word for name in selector.names for word in words(name.given)}
+    for batch in batches(list(plan.ids)):
+        for record in memories.load(reading.connection, batch):
+            if found := others.of(record):
+                company.others[record.number] = found
+            if plan.why(record.number) in (Why.TAGGED, Why.MENTIONS):
+                seen.update(n for n in found if type(name_of(n)) is not Name or own_words.intersection(words(n)))
+    company.possible_aliases.extend(name for name, _ in seen.most_common(_MOST_SUGGESTED))
+    return company

@@ -1,0 +1,41 @@
+"""Who has been given a memory: the agents that recalled it, and the exports that held it (GDPR Article 19)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ebbing.engine.papers import EXPORT, bodies
+from ebbing.engine.transaction import Reading
+from ebbing.model.display import memories_counted
+from ebbing.model.moments import Moment, to_datetime
+from ebbing.storage import events, memories
+
+
+@dataclass
+class Recipient:
+    kind: str  # "agent" or "export"
+    name: str
+    last: Moment = 0
+    numbers: set[int] = field(default_factory=set)
+
+    def __str__(self) -> str:
+        day, count = to_datetime(self.last).date(), memories_counted(len(self.numbers))
+        if self.kind == "agent":
+            return f"The agent {self.name} recalled {count}, last on {day}."
+        return f"The export {self.name} of {day} holds {count}."
+
+
+def recipients(reading: Reading, ids: Mapping[int, int]) -> list[Recipient]:
+    """`ids` are the memories' ids by number."""
+    agents: dict[str, Recipient] = {}
+    for number, name, _, last in events.recallers(reading.connection, ids):
+        agent = agents.setdefault(name, Recipient("agent", name))
+        agent.numbers.add(number)
+        agent.last = max(agent.last, last)
+    found = sorted(agents.values(), key=lambda agent: agent.name)
+    for export in bodies(reading, EXPORT).values():
+        numbers = {number for number in ids if number <= export["newest"]}
+        if numbers and export["scope"] is not None:
+            numbers &= set(memories.numbers_under(reading.connection, export["scope"], numbers))
+        if numbers:
+            found.append(Recipient("export", export["path"], export["at"], numbers))
+    return found

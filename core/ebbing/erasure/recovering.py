@@ -1,0 +1,45 @@
+"""Turning an entry of the ledger back into a selector, for a store that still holds what it erased."""
+
+from collections.abc import Iterable, Iterator
+
+from ebbing.engine.papers import stored_requests
+from ebbing.engine.transaction import Reading
+from ebbing.erasure.matching import strings_of
+from ebbing.erasure.selector import By, Choices, Selector
+from ebbing.storage import decisions, memories, mentions, side_tables, sources, stubs
+from ebbing.storage.queries import batches
+from ebbing.trust.ledger import Entry, Ledger
+
+
+def names_still_stored(reading: Reading, ledger: Ledger, entries: list[Entry], numbers: list[int]) -> dict[str, str]:
+    """The ledger has only hashes, but a store that still mentions someone gives the spelling. By hash."""
+    erased, found = ledger.erased(entries), dict[str, str]()
+    for text in _texts(reading, numbers) if erased.names else ():
+        found.update(erased.names_in(text))
+        if len(found) == len(erased.names):
+            break
+    return found
+
+
+def selector_for(reading: Reading, ledger: Ledger, entry: Entry, names: dict[str, str], ids: Iterable[int]) -> Selector:
+    choices = Choices(spared=frozenset(entry["spared"]), added=frozenset(ids))
+    wanted = {entry["tag"], entry["within"]} - {""}
+    stored = mentions.tags(reading.connection) if wanted else ()
+    tags = {hashed: tag for tag in stored if (hashed := ledger.keyed("tag", tag.strip())) in wanted}
+    value, *aliases = [names[hashed] for hashed in entry["names"] if hashed in names] or [tags.get(entry["tag"], "")]
+    if entry["within"] and entry["within"] not in tags:
+        value, aliases = "", []
+    within = tags.get(entry["within"])
+    return Selector(By(entry["by"]), value, within, aliases=tuple(aliases), choices=choices, written_by=entry["at"])
+
+
+def _texts(reading: Reading, numbers: list[int]) -> Iterator[str]:
+    connection = reading.connection
+    yield from (note.reason for note in decisions.notes(connection).values())
+    yield from (text for request in stored_requests(reading) for text in (*request.names, request.note))
+    for source in sources.load(connection, sources.numbers(connection)).values():
+        yield from (source.name, *(part for version in source.versions for part in version[1:]))
+    yield from (text for row in side_tables.every(connection) for text in row.strings)
+    yield from (text for stub in stubs.every(connection) for text in stub.subjects)
+    for batch in batches(numbers):
+        yield from (text for record in memories.load(connection, batch) for text in strings_of(record))

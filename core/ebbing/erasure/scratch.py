@@ -1,0 +1,57 @@
+"""Temporary copies of a store, kept where an erasure can find those that a crash left behind."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ebbing import home
+from ebbing.model.errors import StoreFileError
+
+
+@contextmanager
+def scratch_folder(store_id: str) -> Iterator[Path]:
+    clear_scratch(store_id)
+    try:
+        _root().mkdir(parents=True, exist_ok=True, mode=0o700)
+        # Under the common lock, or another process could take the new folder for an abandoned one.
+        with _common_lock():
+            folder = Path(tempfile.mkdtemp(prefix=f"{store_id}-", dir=_root()))
+            in_use = _lock_of(folder)
+            in_use.acquire()
+    except OSError as error:
+        raise StoreFileError(f"No temporary folder could be made in {_root()}: {error.strerror}.") from error
+    try:
+        yield folder
+    finally:
+        in_use.release()
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def clear_scratch(store_id: str) -> int:
+    """Removes the abandoned copies, and returns how many are left."""
+    left = 0
+    for folder in list(_root().glob(f"{store_id}-*")):
+        try:
+            with _common_lock():
+                with _lock_of(folder).acquire(blocking=False):
+                    pass
+                shutil.rmtree(folder)
+        except (Timeout, OSError):
+            left += folder.exists()
+    return left
+
+
+def _root() -> Path:
+    return home.data_folder() / "scratch"
+
+
+def _common_lock() -> FileLock:
+    return FileLock(_root() / "scratch.lock", mode=0o600)
+
+
+def _lock_of(folder: Path) -> FileLock:
+    return FileLock(folder / "in-use.lock", mode=0o600, thread_local=False)

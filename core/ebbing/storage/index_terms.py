@@ -1,0 +1,43 @@
+"""Reading the words out of the search index's pages, where they are stemmed and share their beginnings.
+
+SQLite's own views of the index hide the words of deleted rows, and a search of the bytes would miss them.
+"""
+
+from collections.abc import Iterator
+from sqlite3 import Connection
+
+# A page's row id is its segment (from bit 37), a flag and height for skip lists (from bit 31), and its number.
+_LEAVES = "SELECT block FROM search_data WHERE id >> 37 > 0 AND (id >> 31) & 63 = 0"
+
+
+def dead_terms(connection: Connection) -> tuple[int, int]:
+    """How many words the index's pages hold, and how many of them no stored memory uses."""
+    stored = {term for (page,) in connection.execute(_LEAVES) for term in _terms(page)}
+    count = len(stored)
+    connection.execute("CREATE VIRTUAL TABLE temp.live_words USING fts5vocab(main, search, row)")
+    try:
+        stored.difference_update(term for (term,) in connection.execute("SELECT CAST(term AS BLOB) FROM live_words"))
+    finally:
+        connection.execute("DROP TABLE temp.live_words")
+    return count, len(stored)
+
+
+def _terms(page: bytes) -> Iterator[bytes]:
+    """The page's footer lists where each word starts. All but the first give only what differs from the one before."""
+    footer, start, term = int.from_bytes(page[2:4]), 0, b""
+    while 4 <= footer < len(page):
+        step, footer = _varint(page, footer)
+        start += step
+        shared, at = _varint(page, start) if term else (0, start)
+        length, at = _varint(page, at)
+        term = term[:shared] + page[at : at + length]
+        yield term[1:]  # the first byte says which index it is in
+
+
+def _varint(page: bytes, at: int) -> tuple[int, int]:
+    value = 0
+    for byte in page[at : at + 5]:
+        value, at = value << 7 | byte & 0x7F, at + 1
+        if byte < 0x80:
+            break
+    return value, at
