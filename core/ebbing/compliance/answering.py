@@ -148,9 +148,7 @@ def _combined(reference: str, stores: list[list[Mapping[str, Any]]]) -> dict[str
             {**check, "name": label[part["store"]] + check["name"]} for part in latest for check in part["checks"]
         ],
         "withheld": [entry for steps in stores for entry in _still_withheld(steps)],
-        "copies": [
-            copy for n, copy in enumerate(all_ := [c for p in parts for c in p["copies"]]) if copy not in all_[:n]
-        ],
+        "copies": list({str(copy): copy for part in parts for copy in part["copies"]}.values()),
         "recalled_by_agents": sum(max(step["recalled_by_agents"] for step in steps) for steps in stores),
         "limits": list(
             dict.fromkeys(limit.replace("this store's", "each store's") for p in parts for limit in p["limits"])

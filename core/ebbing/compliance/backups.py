@@ -97,9 +97,12 @@ def draft_beside(path: Path) -> Path:
 @contextmanager
 def copy_engine(engine: Engine, database: Database) -> Iterator[Engine]:
     """With an anchor and a ledger that are thrown away."""
-    with closing(database), scratch_folder("notes") as folder:
-        with closing(Engine(database, engine.vault, folder, lambda: to_datetime(engine.now()))) as copy:
-            yield copy
+    with (
+        closing(database),
+        scratch_folder("notes") as folder,
+        closing(Engine(database, engine.vault, folder, lambda: to_datetime(engine.now()))) as copy,
+    ):
+        yield copy
 
 
 def _own_backup(engine: Engine, path: Path) -> Database:
