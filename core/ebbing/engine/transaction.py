@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 
+from ebbing.engine.finder import Finder
 from ebbing.engine.marks import marks_of
 from ebbing.model.errors import KeysUnavailableError, UnknownMemoryError
 from ebbing.model.ids import parse_id
@@ -30,6 +31,7 @@ class Reading:
     policy: Policy
     chain: ReviewChain
     keys: Keys | None  # None while the store is unverifiable
+    finder: Finder | None = field(default=None, kw_only=True)
 
     def record(self, memory_id: object, scope: str | None = None) -> Record:
         numbers = memories.numbers_of(self.connection, [parse_id(memory_id)])
