@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from pathlib import Path
+from typing import TextIO
 
 # UTF-32 comes first because its little-endian mark starts with UTF-16's.
 _MARKS = (
@@ -22,6 +24,8 @@ _SIGNATURES = {
 # Windows-1252 decodes nearly anything. These show UTF-8 with a flaw in it, or another script's encoding.
 _NOT_WESTERN = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2\x80[\x80-\xbf]|([\xa1-\xff])(?!\1)[\xa1-\xff]{3}")
 _WESTERN = "cp1252"
+_WIDE = ("utf-16", "utf-32")
+_CHUNK_BYTES = 1 << 20
 
 
 def binary_kind(data: bytes) -> str:
@@ -41,6 +45,36 @@ def encodings_of(data: bytes) -> tuple[str, ...]:
         if zeros.count(0) * 2 > len(zeros) and others.count(0) * 10 < len(others):
             return (encoding,)
     return ("utf-8", _WESTERN)
+
+
+def encoding_of(path: Path) -> str:
+    """The first encoding that fits the whole file. If none does, the likeliest, in which the flaws can be found."""
+    with path.open("rb") as file:
+        encodings = encodings_of(file.read(4096)) or ("utf-8",)
+        for encoding in encodings if len(encodings) > 1 else ():
+            file.seek(0)
+            decoder = codecs.getincrementaldecoder(encoding)()
+            try:
+                while chunk := file.read(_CHUNK_BYTES):
+                    decoder.decode(chunk)
+                    if would_garble(chunk, encoding) or (encoding == _WESTERN and _is_mostly_utf8(chunk)):
+                        break
+                else:
+                    decoder.decode(b"", final=True)
+                    return encoding
+            except UnicodeDecodeError:
+                continue
+    return encodings[0]
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    valid = len(data.decode(errors="ignore").encode())
+    return valid - len(data.decode("ascii", errors="ignore")) > 2 * (len(data) - valid)
+
+
+def opened_text(path: Path, encoding: str) -> TextIO:
+    """Every line end reads as a line feed. Bytes that do not fit the encoding read as lone surrogates."""
+    return path.open(encoding=encoding, errors="surrogatepass" if encoding[:6] in _WIDE else "surrogateescape")
 
 
 def would_garble(data: bytes, encoding: str) -> bool:

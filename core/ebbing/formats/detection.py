@@ -1,22 +1,164 @@
 """Telling what a file or a folder is, by its content."""
 
-from functools import partial
+import os
+from collections import deque
+from itertools import islice
 from pathlib import Path
+from typing import NoReturn
 
+from ebbing.formats import (
+    agent_json,
+    agentcore,
+    chroma,
+    claude_memory,
+    crewai_lance,
+    decay_json,
+    langgraph,
+    letta,
+    mcp_memory,
+    mcp_memory_service,
+    mem0,
+    mem0_export,
+    openai_agents,
+    yourmemory,
+)
+from ebbing.formats.candidate import Candidate
+from ebbing.formats.decoding import binary_kind
 from ebbing.formats.foreign import Source
-from ebbing.formats.langgraph import LANGGRAPH
-from ebbing.formats.mcp_memory import MCP_MEMORY
 from ebbing.formats.table_guess import TableChoices
-from ebbing.model.errors import StoreFileError
+from ebbing.model.display import one_line
+from ebbing.model.errors import EbbingError, StoreFileError
 from ebbing.storage import header
+
+MAX_DEPTH = 5
+MAX_ENTRIES = 5_000
+# A new format is one module with a `recognise`, listed here. The first to answer wins.
+_FORMATS = (
+    langgraph,
+    mem0,
+    chroma,
+    openai_agents,
+    mcp_memory_service,
+    yourmemory,
+    crewai_lance,
+    mcp_memory,
+    letta,
+    mem0_export,
+    agentcore,
+    decay_json,
+    agent_json,
+    claude_memory,
+)
+_NEVER_STORES = {".git", ".venv", "venv", "node_modules", "site-packages", "__pycache__", "__MACOSX"}
+_TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".db", ".sqlite", ".sqlite3"}
+_STORES_NAMED = 8
 
 
 def detect(path: Path, choices: TableChoices | None = None) -> Source:
-    """With `choices`, the file is read as a plain table, whatever else it is."""
-    start = header.first_bytes(path)
-    if header.is_ebbing(start):
-        raise StoreFileError(f"{path} is an Ebbing store already. Open it instead of importing it.")
-    for candidate, role in ((LANGGRAPH, "database"), (MCP_MEMORY, "file")):
-        if candidate.recognises(path, start):
-            return Source(candidate.name, candidate.title, str(path), partial(candidate.read, path), paths={role: path})
-    raise StoreFileError(f"{path} is not a store that Ebbing can read.")
+    """A folder is searched for the one store in it. With `choices`, a file is read as a plain table."""
+    try:
+        candidate = Candidate(_main_file(path))
+        if header.is_ebbing(candidate.start):
+            raise StoreFileError(f"{path} is an Ebbing store already. Open it instead of importing it.")
+        if candidate.is_folder:
+            found = _recognised(candidate) or _search(path)
+            return detect(found.paths["file"], choices) if choices and found.table else found
+        return _recognised(candidate) or _refuse(candidate)
+    except OSError as error:
+        raise StoreFileError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
+
+
+def _main_file(path: Path) -> Path:
+    for suffix in ("-wal", "-shm", "-journal", ".wal"):
+        if path.name.endswith(suffix) and (main := Path(str(path).removesuffix(suffix))).is_file():
+            return main
+    return path
+
+
+def _recognised(candidate: Candidate) -> Source | None:
+    return next((source for module in _FORMATS if (source := module.recognise(candidate))), None)
+
+
+def _refuse(candidate: Candidate) -> NoReturn:
+    if candidate.is_sqlite:
+        cause = "It is an SQLite database with no table of text."
+    elif kind := binary_kind(candidate.start):
+        cause = f"It is {kind}."
+    elif claude_memory.FOLDER_NAME in candidate.path.absolute().parent.parts:
+        cause = f"If it is one of Claude's memory files, open the folder {claude_memory.FOLDER_NAME} instead."
+    else:
+        cause = "It is neither a known memory store nor a table with a header and a column of text."
+    raise StoreFileError(f"{candidate.path} is not a store that Ebbing can read. {cause}")
+
+
+def _search(folder: Path) -> Source:
+    stores, faults, tables, is_complete = _stores_under(folder)
+    if not is_complete and len(stores) < 2:
+        if not stores and (notes := claude_memory.last_resort(folder)):
+            return notes
+        raise StoreFileError(
+            f"{folder} has more than the limit of {MAX_ENTRIES:,} files and folders to search. Open the store itself."
+        )
+    if len(stores) > 1 and (joined := agent_json.joined(folder, stores)):
+        return joined
+    if len(stores) > 1:
+        raise _several(folder, [(Path(store.location), store.title) for store in stores])
+    if stores:
+        return stores[0]
+    if notes := None if any(is_store for is_store, _ in faults) else claude_memory.last_resort(folder):
+        return notes
+    if faults:
+        raise max(faults, key=lambda fault: fault[0])[1]
+    if len(tables) > 1:
+        raise _several(folder, [(file, "perhaps a table") for file in tables])
+    if tables:
+        return detect(tables[0])
+    raise StoreFileError(f"{folder} is a folder that holds no store Ebbing can read, down to {MAX_DEPTH} levels.")
+
+
+def _stores_under(folder: Path) -> tuple[list[Source], list[tuple[bool, EbbingError]], list[Path], bool]:
+    """The stores, the faults (and whether each is a database's), other data files, and whether that is all."""
+    stores: list[Source] = []
+    faults, tables, claimed = list[tuple[bool, EbbingError]](), list[Path](), set[Path]()
+    waiting, seen = deque([(folder, 1)]), 0
+    while waiting:
+        parent, depth = waiting.popleft()
+        for path in _entries(parent, strict=depth == 1):
+            if (seen := seen + 1) > MAX_ENTRIES:
+                return stores, faults, tables, False
+            if claimed.intersection((path.absolute(), *path.absolute().parents)):
+                continue
+            try:
+                candidate = Candidate(path)
+            except EbbingError:
+                continue  # empty, unreadable or not a regular file
+            try:
+                source = _recognised(candidate)
+            except EbbingError as error:
+                faults.append((not candidate.opening, error))
+                continue
+            if source:
+                stores.append(source)
+                claimed.update(part.absolute() for part in source.paths.values())
+            elif candidate.is_folder and depth < MAX_DEPTH:
+                waiting.append((path, depth + 1))
+            elif path.suffix.lower() in _TABLE_SUFFIXES and not header.is_ebbing(candidate.start):
+                tables.append(path)
+    return stores, faults, tables, True
+
+
+def _entries(folder: Path, *, strict: bool) -> list[Path]:
+    try:
+        with os.scandir(folder) as entries:
+            listed = islice(entries, MAX_ENTRIES + 1)
+            return sorted(Path(e.path) for e in listed if e.name not in _NEVER_STORES and not claude_memory.is_link(e))
+    except OSError:
+        if strict:
+            raise
+        return []
+
+
+def _several(folder: Path, found: list[tuple[Path, str]]) -> StoreFileError:
+    named = [f"{one_line(os.path.relpath(path, folder))} ({title})" for path, title in found[:_STORES_NAMED]]
+    more = f" and {len(found) - _STORES_NAMED} more" if len(found) > _STORES_NAMED else ""
+    return StoreFileError(f"{folder} holds several stores. Open one of them: {', '.join(named)}{more}.")

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ebbing.formats.table_guess import TableGuess
+from ebbing.model.checks import checked_text
+from ebbing.model.errors import InvalidInputError
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,18 @@ Rows = Generator[ForeignMemory | Skipped]
 Leftovers = Generator[Leftover]
 
 
+def attempt(where: str, make: Callable[..., ForeignMemory], *arguments: Any) -> ForeignMemory | Skipped:
+    """One bad row is reported and does not stop the rest. `make` gets the place, then the arguments."""
+    try:
+        memory = make(where, *arguments)
+        if memory.text is None:
+            raise InvalidInputError("It has no text.")
+        checked_text(memory.text)
+    except InvalidInputError as error:
+        return Skipped(where, str(error))
+    return memory
+
+
 def no_leftovers() -> Leftovers:
     yield from ()
 
@@ -71,13 +85,3 @@ class Source:
     caveats: tuple[str, ...] = ()  # sentences to show with it: what was assumed, left out or never tested
     serves_expired: bool = False  # its own program still returns a row after its expiry
     table: TableGuess | None = None  # for a plain table, how its columns were read
-
-
-@dataclass(frozen=True)
-class Format:
-    """Neither function changes the file. `recognises` also gets its first bytes."""
-
-    name: str
-    title: str
-    recognises: Callable[[Path, bytes], bool]
-    read: Callable[[Path], Rows]

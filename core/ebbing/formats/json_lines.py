@@ -5,28 +5,30 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
+from ebbing.formats.decoding import opened_text
 from ebbing.formats.foreign import Skipped
+from ebbing.model.checks import MAX_NESTING
 from ebbing.model.errors import StoreFileError
 
 MAX_LINE_CHARACTERS = 16_000_000
+TOO_LONG = f"It is longer than the limit of {MAX_LINE_CHARACTERS:,} characters."
 
 
-def json_lines(path: Path) -> Generator[tuple[str, Any] | Skipped]:
+def json_lines(path: Path, encoding: str = "") -> Generator[tuple[str, Any] | Skipped]:
     """Each line's place and value. A bad line is reported and does not stop the rest."""
     try:
         with path.open("rb") as raw:
-            encoding = json.detect_encoding(raw.read(4))
+            encoding = encoding or json.detect_encoding(raw.read(4))
         # Text mode ends lines at CR and LF only; Unicode's other separators can stand inside JSON strings.
-        errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"
-        with path.open(encoding=encoding, errors=errors) as file:
+        with opened_text(path, encoding) as file:
             number = 0
             while line := file.readline(MAX_LINE_CHARACTERS + 1):
                 number += 1
                 where = f"line {number}"
                 if len(line) > MAX_LINE_CHARACTERS:
+                    yield Skipped(where, TOO_LONG)
                     while line and not line.endswith("\n"):
                         line = file.readline(MAX_LINE_CHARACTERS)
-                    yield Skipped(where, f"It is longer than the limit of {MAX_LINE_CHARACTERS:,} characters.")
                 # Files joined with `cat` or `copy` can have a byte-order mark or an end-of-file mark mid-way.
                 elif line := line.strip().strip("\ufeff\x1a\0"):
                     yield _parsed(where, line)
@@ -45,4 +47,4 @@ def _parsed(where: str, line: str) -> tuple[str, Any] | Skipped:
     except json.JSONDecodeError as error:
         return Skipped(where, f"It is not valid JSON: {error.msg}, column {error.colno}.")
     except (ValueError, RecursionError):
-        return Skipped(where, "It is nested too deeply, or holds a number too long to read.")
+        return Skipped(where, f"It is nested more than {MAX_NESTING} levels deep, or holds a number too long to read.")

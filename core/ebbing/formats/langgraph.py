@@ -1,20 +1,22 @@
-"""LangGraph's SqliteStore, including what LangMem writes to it."""
+"""LangGraph's SqliteStore, including what LangMem writes to it. A row's `ref` is its prefix and key."""
 
 import json
 from datetime import datetime
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ebbing.formats.foreign import ForeignMemory, Format, Rows, Skipped
-from ebbing.formats.sqlite_copy import opened_copy
-from ebbing.model.checks import MAX_TEXT_BYTES, check_nesting
-from ebbing.model.errors import InvalidInputError, StoreFileError
-from ebbing.model.moments import parse_time
+from ebbing.formats.candidate import Candidate
+from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Source, Trace, attempt
+from ebbing.formats.headings import described
+from ebbing.formats.sqlite_copy import check_intact, opened_copy, query, table_rows, tables_in
+from ebbing.formats.unused_space import unused_text
+from ebbing.formats.values import fraction_or_none, parsed_json, time_of
+from ebbing.model.checks import check_nesting
+from ebbing.model.errors import InvalidInputError
 from ebbing.model.words import is_unspaced, strings_in
-from ebbing.storage.header import SQLITE_MAGIC
 
-_MAX_VALUE_BYTES = 2 * MAX_TEXT_BYTES
 _TEXT_KEYS = ("text", "content", "memory", "data", "fact")
 _PRECEDES_USER = {"user", "users"}
 # Namespace labels that name a collection, not a person.
@@ -23,64 +25,75 @@ _COLLECTIONS = {
     *("memories", "memory", "facts", "notes", "preferences", "prefs", "profile", "profiles", "episodes"),
     *("episodic", "semantic", "procedural", "instructions", "docs", "documents", "chat", "chats"),
 }
+OWNER_CAVEAT = "LangGraph records no owner, so it is taken from each row's namespace."
+_ORPHANS = """SELECT DISTINCT prefix, key FROM store_vectors AS vector
+    WHERE NOT EXISTS (SELECT 1 FROM store WHERE prefix = vector.prefix AND key = vector.key)"""
 
 
-def _recognises(path: Path, start: bytes) -> bool:
-    if not start.startswith(SQLITE_MAGIC):
-        return False
-    with opened_copy(path) as connection:
-        columns = {name for (name,) in connection.execute("SELECT name FROM pragma_table_info('store')")}
-        if not {b"prefix", b"key", b"value", b"created_at"} <= columns:
-            return False
-        # Damage is found now, not after a store has been made and part of the rows are in it.
-        if connection.execute("PRAGMA quick_check(store)").fetchone() != (b"ok",):
-            raise StoreFileError(f"{path} is damaged. Restore it from a copy.")
-    return True
-
-
-def _read(path: Path) -> Rows:
-    with opened_copy(path) as connection:
-        # Older stores lack this column.
-        has_expiry = connection.execute("SELECT 1 FROM pragma_table_info('store') WHERE name = 'expires_at'").fetchone()
-        columns = ("prefix", "key", "value", "created_at", "expires_at" if has_expiry else "NULL")
-        selected = ", ".join(f"substr(CAST({column} AS BLOB), 1, {_MAX_VALUE_BYTES + 1})" for column in columns)
-        for prefix, key, value, created, expires in connection.execute(f"SELECT {selected} FROM store"):
-            namespace, name = ((part or b"").decode(errors="replace") for part in (prefix, key))
-            where = f"{namespace}/{name}"
-            try:
-                yield _memory(where, namespace, _parsed(value), _time(created), _time(expires))
-            except InvalidInputError as error:
-                yield Skipped(where, str(error))
-
-
-def _memory(
-    where: str, namespace: str, value: Any, created: datetime | None, expires: datetime | None
-) -> ForeignMemory:
-    text, rest = _split(value)
-    importance = value.get("importance") if isinstance(value, dict) else None
-    return ForeignMemory(
-        where=where,
-        locator=where,
-        text=text,
-        owners=_owners(namespace.split(".")),
-        created=created,
-        expires=expires,
-        importance=importance if type(importance) in (int, float) and 0 <= (importance or 0) <= 1 else None,
-        extra=rest,
+def recognise(candidate: Candidate) -> Source | None:
+    if not candidate.has_table("store", "prefix", "key", "value", "created_at"):
+        return None
+    path = candidate.path
+    check_intact(path, "store")
+    return Source(
+        "langgraph",
+        "LangGraph SQLite store",
+        str(path),
+        partial(_rows, path),
+        partial(_leftovers, path),
+        paths={"database": path},
+        caveats=(OWNER_CAVEAT, "An update resets a row's creation time."),
+        serves_expired=True,
     )
 
 
-def _parsed(value: bytes | None) -> Any:
-    if value and len(value) > _MAX_VALUE_BYTES:
-        raise InvalidInputError(f"Its value is larger than the limit of {_MAX_VALUE_BYTES:,} bytes.")
-    try:
-        parsed = json.loads(value or b"")
-    except (ValueError, RecursionError):
-        raise InvalidInputError("Its value is not JSON, or is nested too deeply to read.") from None
-    check_nesting(parsed)
-    if parsed in (None, {}, []):
+def _rows(path: Path) -> Rows:
+    with opened_copy(path) as connection:
+        for row in table_rows(connection, "store"):
+            prefix, key = _label(row["prefix"]), _label(row["key"])
+            yield attempt(f"{prefix}/{key}", _stored_memory, prefix, key, row)
+
+
+def _stored_memory(where: str, prefix: str, key: str, row: dict[str, Any]) -> ForeignMemory:
+    # Older stores lack the expiry.
+    times = time_of(row["created_at"]), time_of(row.get("expires_at"))
+    return memory_of(prefix, key, parsed_json(row["value"]), *times)
+
+
+def memory_of(prefix: str, key: str, value: Any, created: datetime | None, expires: datetime | None) -> ForeignMemory:
+    check_nesting(value)
+    if value in (None, {}, []):
         raise InvalidInputError("Its value is empty.")
-    return parsed
+    text, rest = _split(value)
+    fields = value if isinstance(value, dict) else {}
+    own = described(rest)
+    return ForeignMemory(
+        where=f"{prefix}/{key}",
+        locator=f"{prefix}/{key}",
+        text=text,
+        owners=owners_of(prefix.split(".")) or own.get("owners", ()),
+        created=created,
+        expires=expires,
+        importance=fraction_or_none(fields.get("importance")),
+        extra=rest,
+        last_access=own.get("last_access"),
+        recalls=own.get("recalls"),
+        ref={"prefix": prefix, "key": key},
+    )
+
+
+def _label(stored: object) -> str:
+    raw = stored if isinstance(stored, bytes) else str(stored or "").encode(errors="surrogateescape")
+    return raw.decode(errors="replace")
+
+
+def _leftovers(path: Path) -> Leftovers:
+    with opened_copy(path) as connection:
+        # The library leaves foreign keys off, so a delete never reaches this table.
+        if "store_vectors" in tables_in(connection):
+            for prefix, key in query(connection, _ORPHANS):
+                yield Leftover(Trace.ORPHANED_VECTOR, f"{path.name}, store_vectors, {_label(prefix)}/{_label(key)}")
+    yield from unused_text(path)
 
 
 def _split(value: Any) -> tuple[str, dict[str, Any]]:
@@ -101,15 +114,8 @@ def _is_prose(text: str) -> bool:
     return len(text.split()) > 3 or (len(text) > 8 and is_unspaced(text))
 
 
-def _owners(labels: list[str]) -> tuple[str, ...]:
+def owners_of(labels: list[str]) -> tuple[str, ...]:
     """LangGraph has no owner as such, so this goes by the usual ways of naming a namespace."""
     people = [label for label in labels if label.strip() and label.lower() not in _COLLECTIONS]
     marked = [label for before, label in pairwise(labels) if before.lower() in _PRECEDES_USER]
     return tuple([label for label in marked if label in people][:1] or people[-1:])
-
-
-def _time(stored: bytes | None) -> datetime | None:
-    return parse_time(stored.decode(errors="replace")) if stored else None
-
-
-LANGGRAPH = Format("langgraph", "LangGraph SQLite store", _recognises, _read)

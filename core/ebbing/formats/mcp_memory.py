@@ -1,24 +1,29 @@
-"""The `memory.jsonl` of the MCP reference memory server: entities with observations, and relations."""
+"""The `memory.jsonl` of the MCP reference memory server: entities with observations, and relations.
 
-from contextlib import closing
-from itertools import islice
+A row's `ref` is its entity and observation, or its from, relationType and to.
+"""
+
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ebbing.formats.foreign import ForeignMemory, Format, Rows, Skipped
+from ebbing.formats.candidate import Candidate
+from ebbing.formats.foreign import ForeignMemory, Rows, Skipped, Source, attempt
 from ebbing.formats.json_lines import json_lines
 from ebbing.model.wording import relation_text
-from ebbing.storage.header import SQLITE_MAGIC
 
-_LINES_SNIFFED = 20
 _RELATION_KEYS = {"source": "from", "relation": "relationType", "target": "to"}
+_CAVEAT = "The file has no times and no users; each entity stands for an owner."
 
 
-def _recognises(path: Path, start: bytes) -> bool:
-    if start.startswith(SQLITE_MAGIC):
-        return False
-    with closing(json_lines(path)) as lines:
-        return any(not isinstance(line, Skipped) and _type(line[1]) for line in islice(lines, _LINES_SNIFFED))
+def recognise(candidate: Candidate) -> Source | None:
+    # A table can have a column named type too.
+    if not any(_type(line) and line.keys() & {"name", "from"} for line in candidate.first_lines):
+        return None
+    path = candidate.path
+    return Source(
+        "mcp-memory", "MCP memory file", str(path), partial(_read, path), paths={"file": path}, caveats=(_CAVEAT,)
+    )
 
 
 def _read(path: Path) -> Rows:
@@ -46,7 +51,11 @@ def _observations(where: str, entity: dict[str, Any]) -> Rows:
         yield Skipped(where, f"The entity {name[:80]!r} has no observations, so there is nothing to remember.")
     extra = _other_than(entity, "name", "observations")
     for place, observation in enumerate(observations, 1):
-        yield ForeignMemory(f"{where}, observation {place}", name, observation, (name,), extra=extra)
+        yield attempt(f"{where}, observation {place}", _observation, name, observation, extra)
+
+
+def _observation(where: str, name: str, text: str, extra: dict[str, Any]) -> ForeignMemory:
+    return ForeignMemory(where, name, text, (name,), extra=extra, ref={"entity": name, "observation": text})
 
 
 def _relation(where: str, line: dict[str, Any]) -> ForeignMemory | Skipped:
@@ -60,11 +69,10 @@ def _relation(where: str, line: dict[str, Any]) -> ForeignMemory | Skipped:
         owners=(parts["source"], parts["target"]),
         relation=parts,
         extra=_other_than(line, *_RELATION_KEYS.values()),
+        kind="relation",
+        ref={key: line[key] for key in _RELATION_KEYS.values()},
     )
 
 
 def _other_than(line: dict[str, Any], *used: str) -> dict[str, Any]:
     return {key: value for key, value in line.items() if key not in ("type", *used)}
-
-
-MCP_MEMORY = Format("mcp-memory", "MCP memory file", _recognises, _read)

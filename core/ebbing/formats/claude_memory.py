@@ -1,0 +1,116 @@
+"""The folder of Claude's memory tool: one memory a file. A row's `ref` is its path within the folder."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from ebbing.formats.candidate import Candidate
+from ebbing.formats.foreign import ForeignMemory, Rows, Skipped, Source, attempt
+from ebbing.model.checks import MAX_TEXT_BYTES
+from ebbing.model.errors import EbbingError, InvalidInputError
+from ebbing.storage.header import SQLITE_MAGIC
+
+FOLDER_NAME = "memories"
+MAX_DEPTH = 64
+_FILES_SNIFFED = 200
+_NAMES_ANOTHER = 0x20000000  # the bit of a Windows reparse tag that marks links and junctions
+_NOTES = {".md", ".markdown", ".txt", ".xml", ""}
+_DATA = {".json", ".jsonl", ".ndjson", ".af", ".csv", ".tsv"}
+_CAVEAT = "The files have no times and no owner; the first folder in each path is taken as the owner."
+_UNMARKED = f"It is not named {FOLDER_NAME}, and was taken for such a folder because it holds notes in text files."
+
+
+def recognise(candidate: Candidate) -> Source | None:
+    """The format has no marker but its name, so a folder of data files is first searched for other stores."""
+    if not candidate.is_folder or candidate.path.resolve().name != FOLDER_NAME:
+        return None
+    files = _first_files(candidate.path)
+    if files and all(file.suffix.lower() in _DATA for file in files):
+        return None
+    return _source(candidate.path) if _are_text(files) else None
+
+
+def last_resort(folder: Path) -> Source | None:
+    """For a folder in which no other store was found."""
+    files = _first_files(folder)
+    if folder.resolve().name == FOLDER_NAME:
+        return _source(folder) if _are_text(files) else None
+    mostly_notes = 2 * sum(file.suffix.lower() in _NOTES for file in files) > len(files)
+    return _source(folder, _UNMARKED) if mostly_notes and _are_text(files) else None
+
+
+def _source(folder: Path, *caveats: str) -> Source:
+    rows, paths = partial(_rows, folder), {"folder": folder}
+    return Source("claude-memory", "Claude memory folder", str(folder), rows, paths=paths, caveats=(_CAVEAT, *caveats))
+
+
+def _first_files(folder: Path) -> list[Path]:
+    found = (entry for entry in _walk(folder, folder) if isinstance(entry, Path) and not entry.name.startswith("."))
+    return list(islice(found, _FILES_SNIFFED))
+
+
+def _are_text(files: list[Path]) -> bool:
+    starts = []
+    for file in files:
+        try:
+            starts.append(Candidate(file).start)
+        except EbbingError:
+            continue  # empty or unreadable, which says nothing either way
+    has_database = any(start.startswith(SQLITE_MAGIC) or start[8:12] == b"DUCK" for start in starts)
+    return not has_database and 2 * sum(b"\0" in start for start in starts) <= len(starts)
+
+
+def _walk(root: Path, folder: Path, depth: int = 0) -> Iterator[Path | Skipped]:
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+    except OSError as error:
+        yield Skipped(_place(root, folder), f"It cannot be read: {error.strerror}.")
+        return
+    for entry in entries:
+        path = Path(entry.path)
+        if is_link(entry):
+            yield Skipped(_place(root, path), "It is a link, and links are not followed.")
+        elif entry.is_file():
+            yield path
+        elif not entry.is_dir():
+            yield Skipped(_place(root, path), "It is not a regular file.")
+        elif entry.name == ".git":
+            yield Skipped(_place(root, path), "It is version control's own folder, which may keep deleted text.")
+        elif depth >= MAX_DEPTH:
+            yield Skipped(_place(root, path), f"It is deeper than the limit of {MAX_DEPTH} folders.")
+        else:
+            yield from _walk(root, path, depth + 1)
+
+
+def is_link(entry: os.DirEntry[str]) -> bool:
+    # Windows reports a junction as a folder.
+    return entry.is_symlink() or (
+        entry.is_dir() and bool(getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0) & _NAMES_ANOTHER)
+    )
+
+
+def _place(root: Path, path: Path) -> str:
+    return path.relative_to(root).as_posix().encode(errors="replace").decode()
+
+
+def _rows(folder: Path) -> Rows:
+    for entry in _walk(folder, folder):
+        yield entry if isinstance(entry, Skipped) else attempt(_place(folder, entry), _memory, folder, entry)
+
+
+def _memory(where: str, folder: Path, file: Path) -> ForeignMemory:
+    try:
+        with file.open("rb") as opened:
+            data = opened.read(MAX_TEXT_BYTES + 1)
+        if len(data) > MAX_TEXT_BYTES:
+            raise InvalidInputError(f"It is larger than the limit of {MAX_TEXT_BYTES:,} bytes.")
+        text = data.decode()
+    except OSError as error:
+        raise InvalidInputError(f"It cannot be read: {error.strerror}.") from error
+    except UnicodeDecodeError:
+        raise InvalidInputError("It is not UTF-8 text.") from None
+    owners = tuple(where.split("/")[:-1][:1])
+    return ForeignMemory(where, where, text, owners, ref={"path": file.relative_to(folder).as_posix()})
