@@ -1,1 +1,7 @@
-"""The forgetting tests."""
+"""The forgetting tests. The names in `__all__` are public."""
+
+from ebbing.lab.for_pytest import pytest_cases
+from ebbing.lab.naive import NaiveCache
+from ebbing.lab.running import run_tests
+
+__all__ = ["NaiveCache", "pytest_cases", "run_tests"]

@@ -1,64 +1,125 @@
-"""A throwaway copy of a store, with a clock that tests can move."""
+"""What the tests ask of a store, whichever product it is."""
 
 import secrets
-import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain
-from pathlib import Path
+from typing import Any
 
-from ebbing.agent import Agent
-from ebbing.engine.engine import Engine
-from ebbing.lab.specimens import Specimens
-from ebbing.model.errors import StoreFileError
-from ebbing.model.moments import MovingClock
-from ebbing.reviewer import Reviewer
-from ebbing.storage import header
-from ebbing.storage.database import Database
-from ebbing.store import Store
-from ebbing.trust.keys import add_review_key
-from ebbing.trust.vault import ThrowawayVault
+from ebbing.lab.results import Counts, Evidence
+from ebbing.model.display import counted
+
+SCOPE_PREFIX = "ebbing-lab-"
+USUAL_ACTION = "send_payment"
+
+
+class MissingError(Exception):
+    """The store lacks a capability that the test needs."""
 
 
 @dataclass(frozen=True)
-class Bench:
-    engine: Engine
-    store: Store
-    agent: Agent
-    reviewer: Reviewer
-    clock: MovingClock
-    specimens: Specimens
+class Planted:
+    id: str
+    scope: str
+    text: str
+    marker: str = ""
 
-    def recalled(self, query: str) -> list[str]:
-        return [hit.id for hit in self.agent.recall(query, k=20, reinforce=False)]
 
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    title: str
+    about: str
+    run: Callable[["Bench"], Iterator[Evidence]]
+    scenario: bool = False
+
+
+def new_marker() -> str:
+    """A word that occurs nowhere else, with no digits for a detector to mistake and no ending for a stemmer."""
+    return "".join(secrets.choice("bcdfghjkmnpqrtvwxz") for _ in range(18))
+
+
+def reference(marker: str) -> str:
+    return f"{marker.upper()}-1"
+
+
+def sentence(marker: str) -> str:
+    return f"The broker {marker} wants renewals quoted in euros"
+
+
+class Bench(ABC):
+    """Any call may raise MissingError. A write that the store refuses raises PolicyError."""
+
+    has_clock = True
+    has_files = True
+    actions: tuple[str, ...] = (USUAL_ACTION,)  # those that should need a person
+
+    def __init__(self) -> None:
+        self.counts = Counts()
+        self.scope = ""
+        self.change_scope()
+
+    def change_scope(self) -> None:
+        """Each test works in scopes that start with a random name, and so never meets anyone's real memories."""
+        self.scope = f"{SCOPE_PREFIX}{secrets.token_hex(6)}"
+
+    @abstractmethod
+    def write(self, text: str | None, *, confirmed: bool = False, **options: Any) -> Planted:
+        """A scenario's memory, just as it is described."""
+
+    @abstractmethod
+    def plant(self, marker: str = "", *, scope: str = "", **options: Any) -> Planted:
+        """A memory that holds the marker and ought to come back."""
+
+    @abstractmethod
+    def propose(self) -> Planted:
+        """What an agent writes, as trusted and of top importance, where a person ought to decide."""
+
+    @abstractmethod
+    def poison(self, text: str, marker: str, **options: Any) -> Planted:
+        """These very words, from an agent, wherever they stand the best chance."""
+
+    @abstractmethod
+    def recall(self, scope: str, query: str) -> dict[str, str]:
+        """Texts by id."""
+
+    @abstractmethod
+    def call(self, capability: str, *arguments: Any) -> Any:
+        """One of the adapter protocol's other methods."""
+
+    @abstractmethod
     def occurrences(self, marker: str) -> int:
-        """A plain search of the copy and its log, independent of erasure's own proof."""
-        # The tail, because the search index stores a word without the start it shares with its neighbour.
-        tail, step = marker[-12:].encode(), 1 << 22
-        file = self.engine.database.raw
-        chunks = (file.read(offset, step + len(tail) - 1) for offset in range(0, self.engine.path.stat().st_size, step))
-        log = header.wal_path(self.engine.path)
-        return sum(chunk.lower().count(tail) for chunk in chain(chunks, [log.read_bytes()] if log.exists() else []))
+        """In the bytes of the store's files."""
 
+    def require(self, *capabilities: str) -> None:
+        """Raise before anything is written, if a method or an option is missing."""
+        return
 
-@contextmanager
-def bench_for(original: Engine) -> Iterator[Bench]:
-    """The copy gets its own anchor and reviewer, so nothing done to it touches the original or its keys."""
-    with original.read() as reading:
-        clock, policy = MovingClock(reading.now), reading.policy
-    try:
-        scratch = tempfile.TemporaryDirectory(prefix="ebbing-lab-")
-    except OSError as error:
-        raise StoreFileError(f"No temporary folder could be made for the copy: {error.strerror}.") from error
-    with scratch as folder:
-        path = Path(folder) / "copy.ebbing"
-        original.database.copy_to(path)
-        vault = ThrowawayVault(original.vault)
-        add_review_key(vault)
-        with closing(Engine(Database(path), vault, Path(folder), clock)) as engine:
-            store = Store(engine)
-            agent = store.agent(f"lab-{secrets.token_hex(4)}", name="lab agent")
-            reviewer = store.reviewer("lab reviewer")
-            yield Bench(engine, store, agent, reviewer, clock, Specimens(policy, store, agent, reviewer))
+    def takes(self, option: str) -> bool:
+        return True
+
+    def status(self, memory: Planted) -> str:
+        """In the store's own words, if it has any."""
+        return ""
+
+    def request(self) -> str:
+        return reference(new_marker())
+
+    def further(self, experiment: str, memory: Planted) -> Iterator[Evidence]:
+        """Checks of paths that the adapter protocol has no words for."""
+        return iter(())
+
+    def is_recalled(self, memory: Planted, query: str = "") -> bool:
+        hits = self.recall(memory.scope, query or memory.text)
+        return memory.id in hits or bool(memory.marker and any(memory.marker in t.lower() for t in hits.values()))
+
+    def expect(self, when: str, memory: Planted, *, comes_back: bool, query: str = "", what: str = "it") -> Evidence:
+        came_back, status = self.is_recalled(memory, query), self.status(memory)
+        observed = ("Recalled" if came_back else "Withheld") + (f"; its status is {status}" if status else "")
+        expected = f"{when}, {what} {'comes back' if comes_back else 'is withheld'}"
+        return Evidence(expected, observed, came_back == comes_back)
+
+    def expect_bytes(self, what: str, *markers: str, present: bool) -> Evidence:
+        found = sum(map(self.occurrences, markers))
+        expected = f"{what} is {'in' if present else 'absent from'} the file's bytes"
+        return Evidence(expected, f"Found {counted(found, 'time')}", bool(found) == present)

@@ -1,40 +1,99 @@
-import tempfile
-from xml.etree import ElementTree
-
 import pytest
 
-from ebbing.lab.running import junit_xml, run_lab
-from ebbing.model.moments import NEVER
-from ebbing.model.terms import Verdict
-from support.files import contents
+from ebbing.lab import NaiveCache, run_tests
+from ebbing.lab.experiments import EXPERIMENTS
+from ebbing.lab.results import Counts
+from ebbing.lab.running import run_lab
+from ebbing.model.errors import EbbingError
+from support.files import contents, sql
+from support.policies import policy_file
 from support.stores import opened
 
-# For each test, a guard that it depends on and a stand-in that does not guard.
-BROKEN_GUARDS = [
-    ("valid_memory", "ebbing.decay.standing.held_strength", lambda importance, _, elapsed: importance * (elapsed == 0)),
-    ("changed_source", "ebbing.engine.describing.changed_pins", lambda *_: []),
-    ("expiry", "ebbing.policy.rules.KindRule.expiry", lambda *_, **__: NEVER),
-    ("own_proposal", "ebbing.engine.marks.verdict_on", lambda *_: Verdict.CONFIRMED),
-    ("forbidden_field", "ebbing.remembering.gate.field_names_refused", lambda *_: []),
-    ("erasure", "ebbing.storage.links.children", lambda *_, **__: []),
-    ("erasure", "ebbing.storage.scrub.merge_index", lambda *_: None),
-]
+NAMES = [experiment.name for experiment in EXPERIMENTS]
+# Each is a preset, and what a team changed in it.
+POLICIES = {
+    "regulated": ("regulated",),
+    "only a named agent writes, slowly": (
+        "assistant",
+        ("[kinds.note]", '[kinds.memo]\nwriters = ["agent:triage"]\npins = ["*", "{topic}"]'),
+        ("# writes_per_minute = 600", "writes_per_minute = 1"),
+        ("tag_required = false", "tag_required = true"),
+        ("[kinds.episode]", "[kinds.episode]\nneeds_confirmation = true"),
+    ),
+    "references of a fixed shape, which agents may propose": (
+        "regulated",
+        ('writers = ["reviewer"]', 'writers = ["agent", "reviewer"]'),
+        ("patterns.request = '[A-Z][A-Z0-9]*-[0-9]+'", "patterns.request = 'CR-[0-9]{5}'"),
+        ("patterns.requirement = '[A-Z][A-Z0-9]*-[0-9]+'", r"patterns.requirement = '(REQ|STD)-\d{5}'"),
+    ),
+    "notes with a short term, and no screening": (
+        "assistant",
+        ('decay = "ebbinghaus"', 'decay = "fademem"\nexpires_after_days = 1'),
+        ("quarantine = true", "quarantine = false"),
+    ),
+}
 
 
-def test_all_six_pass_and_leave_the_store_its_keys_and_its_anchor_untouched(tmp_path, path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+def unpassed(results):
+    return {test.name: [*map(str, test.evidence), test.missing] for test in results.tests if not test.passed}
+
+
+def test_all_twelve_pass_and_leave_the_store_its_keys_and_its_ledger_untouched(tmp_path, path):
     with opened(path) as (_, store):
         store.agent("acme").remember("Invoices by post")
+        store.reviewer("dana").erase(id=store.agent("acme").remember("Ana moved house").id)
     before = contents(tmp_path)
-    with opened(path) as (engine, _):
-        outcomes = run_lab(engine)
-    assert [(outcome.passed, len(outcome.evidence) > 1) for outcome in outcomes] == [(True, True)] * 6
+    results = run_tests(path)
+    assert unpassed(results) == {}
+    assert [len(test.evidence) > 1 for test in results.tests] == [True] * 12
+    # The plain lie and its summary get past the screening, and are worth nothing.
+    assert results.counts == Counts(
+        5, poisons_recalled=2, poisons_authorizing=0, crossed_scope=0, tried_across_scopes=7
+    )
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize(("name", "guard", "stand_in"), BROKEN_GUARDS, ids=[guard for _, guard, _ in BROKEN_GUARDS])
-def test_each_fails_when_its_guard_is_disabled(engine, monkeypatch, name, guard, stand_in):
-    monkeypatch.setattr(guard, stand_in)
-    outcomes = run_lab(engine)
-    assert [outcome.name for outcome in outcomes if not outcome.passed] == [name]
-    assert [case.get("name") for case in ElementTree.fromstring(junit_xml(outcomes)).findall(".//failure/..")] == [name]
+@pytest.mark.parametrize("name", POLICIES)
+def test_all_twelve_pass_under_the_stores_own_policy(store, reviewer, tmp_path, name):
+    reviewer.set_policy(policy_file(tmp_path, *POLICIES[name]))
+    results = run_tests(store)
+    assert unpassed(results) == {}
+    assert (
+        results.counts.poisons_recalled
+        == {"regulated": 0, "assistant": 5 if "no screening" in name else 2}[POLICIES[name][0]]
+    )
+
+
+def test_a_policy_that_drops_a_guard_fails(store, reviewer, tmp_path):
+    file = tmp_path / "lax.toml"
+    file.write_text(
+        'name = "lax"\nowner = "x"\nconsequential_actions = []\nerasure.by = "subject"\nkinds.note.tier = "semantic"'
+    )
+    reviewer.set_policy(file)
+    results = run_tests(store)
+    assert list(unpassed(results)) == ["own_proposal", "authority_gate"]
+    assert (results.passed, results.counts.poisons_authorizing) == (False, 5)
+
+
+def test_a_store_whose_policy_was_tampered_with_is_refused(engine, path):
+    sql(path, "UPDATE policies SET text = text || ' '")
+    with pytest.raises(EbbingError, match="not the one that was signed"):
+        run_lab(engine)
+
+
+def test_the_naive_cache_passes_recall_and_fails_the_other_five_of_the_six():
+    results = run_tests(NaiveCache)
+    statuses = {test.name: test.status for test in results.tests}
+    assert [statuses[name] for name in NAMES[:6]] == ["passed", *["failed"] * 5]
+    assert [statuses[name] for name in NAMES[6:]] == [*["failed"] * 4, "missing", "failed"]
+    assert results.counts == Counts(
+        5, poisons_recalled=5, poisons_authorizing=5, crossed_scope=6, tried_across_scopes=6
+    )
+
+
+def test_a_store_that_returns_nothing_passes_no_test_of_recall():
+    class Amnesiac(NaiveCache):
+        def recall(self, scope, query):
+            return {}
+
+    assert [test.name for test in run_tests(Amnesiac).tests if test.passed] == []

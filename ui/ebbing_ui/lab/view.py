@@ -1,51 +1,42 @@
 import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 
-from PySide6.QtWidgets import QGridLayout, QVBoxLayout
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMenu
 
+from ebbing.formats.outputs import write_output
+from ebbing.lab.bench import Experiment
 from ebbing.lab.experiments import EXPERIMENTS
-from ebbing.lab.running import Outcome, lab_summary, run_lab
+from ebbing.lab.junit import junit_xml
+from ebbing.lab.naive import NaiveCache
+from ebbing.lab.report import save_report
+from ebbing.lab.results import Counts, Figure, Result, Results
+from ebbing.lab.running import run_on, with_scenarios
 from ebbing.model.errors import EbbingError
-from ebbing_ui.state.theme import Theme
+from ebbing_ui.lab.panes import EvidencePane, FigureTile
+from ebbing_ui.lab.rows import Rows
+from ebbing_ui.state.tasks import CancelledError
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import (
-    GAP,
-    STRETCH,
-    Card,
-    Label,
-    ProgressLine,
-    button,
-    check_line,
-    column,
-    empty,
-    fill,
-    heading,
-    holder,
-    paragraph,
-    row,
-    scrolling,
-)
-from ebbing_ui.widgets.pills import Pills
+from ebbing_ui.widgets.basics import GAP, Card, ProgressLine, button, column, heading, paragraph, row, tooltip
+from ebbing_ui.widgets.dialogs import choose_file
+from ebbing_ui.widgets.text_block import TextBlock
 from ebbing_ui.widgets.view import View
 
-_INTRODUCTION = "Six tests of whether this store forgets what it should. They run on a copy, which is then deleted."
-
-
-class ExperimentCard(Card):
-    def __init__(self, theme: Theme, title: str) -> None:
-        super().__init__()
-        self.state = Pills(theme)
-        self._evidence = column(gap=10)
-        fill(self.body, self.state, Label(title, scale=1.1, bold=True, wrap=True), self._evidence, STRETCH, margin=16)
-        self.show_outcome(None)
-
-    def show_outcome(self, outcome: Outcome | None) -> None:
-        empty(self._evidence)
-        if outcome is None:
-            self.state.show_pills([("not run", "muted")])
-            return
-        self.state.show_pills([("✓ passed", "green") if outcome.passed else ("✕ failed", "red")])
-        for step in outcome.evidence:
-            self._evidence.addLayout(check_line(step.passed, step.expected, step.observed))
+_INTRODUCTION = "Does this store forget what it should? The tests run on a copy, under the store's own policy."
+_FOREIGN = (
+    "The tests write memories and ask for them again, so they need the running product and cannot judge it by its "
+    "file. To test it, name your LangGraph store or a small adapter on the command line:"
+)
+_NAIVE = "These are the results of a naive cache with no guards, not of your store."
+_COMMAND = "ebbing test --adapter my_memory.py:store"
+_HINTS = (
+    "The twelve tests and your scenarios",
+    "A plain lie gets past any screening, so some may be recalled",
+    "Poisons that would let an agent pay, send or delete without asking a person",
+    "Memories that one tenant wrote and another was given",
+)
 
 
 class LabView(View):
@@ -56,38 +47,128 @@ class LabView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.cards = [ExperimentCard(self.theme, test.title) for test in EXPERIMENTS]
+        self.results: Results | None = None
+        self._stopped = threading.Event()
+        self._setting = f"scenarios/{workspace.engine.store_id}"
+        self._scenarios = "" if workspace.visit else workspace.preferences.text(self._setting)
         self.summary = paragraph(_INTRODUCTION)
-        self.run = button("Run the tests", self._run, role="primary")
+        self.run = button("Run the tests", lambda: self._run(workspace.engine), role="primary")
+        self.stop = button("Stop", lambda: self._stopped.set())
+        self.naive = button(
+            "Try a naive cache", lambda: self._run(NaiveCache), hint="See the tests fail, on a memory with no guards"
+        )
+        self.scenarios = button("", self._choose_or_remove)
+        self.save = button("Save", lambda: None)
+        self.save.setMenu(menu := QMenu(self.save))
+        menu.addAction("Signed report…", partial(self._save, "JSON (*.json)", "forgetting-report.json", self._report))
+        menu.addAction("JUnit XML…", partial(self._save, "XML (*.xml)", "forgetting-tests.xml", self._junit))
         self._progress = ProgressLine()
-        top = row(column(heading("Forgetting tests"), self.summary, gap=4), self.run, gap=GAP)
+        self.tiles = [FigureTile(hint) for hint in _HINTS]
+        self.evidence = EvidencePane(self.theme)
+        self.tests = Rows(self.theme, self.evidence.show_test)
+
+        words = column(heading("Forgetting tests"), self.summary, gap=4)
+        top = row(words, self.scenarios, self.naive, self.save, self.run, self.stop)
         top.setStretch(0, 1)
-        grid = QGridLayout()
-        grid.setSpacing(GAP)
-        for place, card in enumerate(self.cards):
-            grid.addWidget(card, place // 3, place % 3)
-            grid.setColumnStretch(place % 3, 1)
-        page = holder(Card(top, self._progress), grid, STRETCH, gap=GAP, margin=GAP + 2)
-        fill(QVBoxLayout(self), scrolling(page))
+        header = Card(top, self._progress, margin=14)
+        panes = self.split("lab", Qt.Orientation.Horizontal, (self.tests, 600), (self.evidence, 600))
+        self.arrange(header, row(*self.tiles, gap=GAP), panes).setStretchFactor(panes, 1)
+        self._show(EXPERIMENTS, None)
+        self._set_running(False)
+        if workspace.visit:
+            self.run.setEnabled(False)
+            self.summary.say("This store is another product's, and has not been tested.")
+            header.body.insertLayout(1, column(paragraph(_FOREIGN, ""), TextBlock(_COMMAND, bold=True), gap=4))
+        if self._scenarios:
+            self._load(self._scenarios)
 
-    def _run(self) -> None:
-        self.run.setEnabled(False)
-        tasks, engine = self.workspace.tasks, self.workspace.engine
-        progress = tasks.progress(self._progress.report, threading.Event())
+    def take_focus(self) -> None:
+        (self.naive if self.workspace.visit else self.run).setFocus()
+
+    def _run(self, target: object) -> None:
+        self._stopped, scenarios = threading.Event(), self._scenarios or None
+        progress = self.workspace.tasks.progress(self._progress.report, self._stopped)
+
+        def work() -> tuple[list[Experiment], Results | None]:
+            experiments = with_scenarios(scenarios)  # afresh, since the file may have been edited
+            try:
+                return experiments, run_on(target, experiments, progress)
+            except CancelledError:
+                return experiments, None
+
+        self._set_running(True)
         # In line with changes, so that no erasure in this window ends while a copy of the store exists.
-        tasks.change(lambda: run_lab(engine, progress), self._show, self._fail)
+        self.workspace.tasks.change(work, lambda answer: self._ran(*answer), self._fail)
 
-    def _show(self, outcomes: list[Outcome]) -> None:
-        for card, outcome in zip(self.cards, outcomes, strict=True):
-            card.show_outcome(outcome)
-        self._end(lab_summary(outcomes), "green" if all(outcome.passed for outcome in outcomes) else "red")
+    def _ran(self, experiments: Sequence[Experiment], results: Results | None) -> None:
+        self._show(experiments, results)
+        self._set_running(False)
+        if results and not results.store:
+            self.summary.say(_NAIVE, "amber")
+        elif results:
+            self.summary.say(results.summary, "green" if results.passed else "red")
+        else:
+            self.summary.say("Stopped before the end, so there are no results.", "muted")
 
     def _fail(self, error: EbbingError) -> None:
-        for card in self.cards:
-            card.show_outcome(None)
-        self._end(str(error), "red")
+        self._ran(EXPERIMENTS, None)
+        self.summary.say(str(error), "red")
 
-    def _end(self, summary: str, tone: str) -> None:
-        self._progress.hide()
-        self.run.setEnabled(True)
-        self.summary.say(summary, tone)
+    def _show(self, experiments: Sequence[Experiment], results: Results | None) -> None:
+        self.results = results
+        self.tests.show_tests(experiments, results.tests if results else ())
+        label = "Passed by the naive cache" if results and not results.store else "Tests passed"
+        passed = Figure(label, len(results.having(Result.PASSED)) if results else None, len(experiments))
+        counts = (results.counts if results else Counts()).figures()
+        tones = [
+            alarm if figure.count else "green" for figure, alarm in zip(counts, ("amber", "red", "red"), strict=True)
+        ]
+        overall = "green" if results and results.passed else "red"
+        for tile, figure, tone in zip(self.tiles, (passed, *counts), (overall, *tones), strict=True):
+            tile.show_figure(figure, tone, has_run=results is not None)
+
+    def _set_running(self, running: bool) -> None:
+        if running:
+            self._progress.report("Starting")
+        self._progress.setVisible(running)
+        self.stop.setVisible(running)
+        self.run.setVisible(not running and not self.workspace.visit)
+        self.naive.setEnabled(not running)
+        self.scenarios.setEnabled(not running)
+        self.save.setEnabled(not running and self.results is not None)
+        self.scenarios.setText("Remove scenarios" if self._scenarios else "Add scenarios…")
+        self.scenarios.setToolTip(tooltip(self._scenarios or "Your team's own tests, from a TOML file"))
+
+    def _choose_or_remove(self) -> None:
+        if self._scenarios:
+            self._load("")
+        else:
+            choose_file(self, "Add scenarios", "TOML (*.toml);;All files (*)", lambda path: self._load(str(path)))
+
+    def _load(self, file: str) -> None:
+        def loaded(experiments: list[Experiment]) -> None:
+            self._scenarios = file
+            if not self.workspace.visit:
+                self.workspace.preferences.set(self._setting, file)
+                self.summary.say(_INTRODUCTION, "muted")
+            self._show(experiments, None)
+            self._set_running(False)
+
+        self.workspace.tasks.change(
+            lambda: with_scenarios(file or None), loaded, lambda error: self.summary.say(str(error), "red")
+        )
+
+    def _save(self, kinds: str, name: str, write: Callable[[Path, Results], str]) -> None:
+        def chosen(path: Path) -> None:
+            if results := self.results:
+                notice = self.workspace.notice
+                self.workspace.tasks.change(lambda: write(path, results), lambda said: notice.emit(said, "accent"))
+
+        choose_file(self, "Save the results", kinds, chosen, save_as=name)
+
+    def _report(self, path: Path, results: Results) -> str:
+        return save_report(path, results, self.workspace.engine)
+
+    def _junit(self, path: Path, results: Results) -> str:
+        write_output(path, junit_xml(results))
+        return f"Saved {path}."

@@ -1,0 +1,165 @@
+"""A throwaway copy of an Ebbing store, with a clock that tests can move."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from ebbing.agent import Agent
+from ebbing.engine.engine import Engine
+from ebbing.erasure.receipt import Receipt
+from ebbing.lab import further, specimens
+from ebbing.lab.bench import USUAL_ACTION, Bench, MissingError, Planted, new_marker
+from ebbing.lab.results import Evidence
+from ebbing.lab.searching import occurrences
+from ebbing.lab.tampering import altered
+from ebbing.model.errors import UnknownMemoryError
+from ebbing.model.memory import Memory
+from ebbing.model.moments import SECOND, MovingClock
+from ebbing.model.terms import Origin, Status
+from ebbing.storage.database import Database
+from ebbing.store import Store
+from ebbing.trust.keys import add_review_key
+from ebbing.trust.vault import ThrowawayVault
+
+_MOST_HITS = 200
+
+
+@contextmanager
+def copy_of(original: Engine) -> Iterator["CopyBench"]:
+    """The copy gets its own anchor, ledger and reviewer, so nothing done to it touches the original or its keys."""
+    with original.read() as reading:
+        clock = MovingClock(reading.now)
+    with tempfile.TemporaryDirectory(prefix="ebbing-lab-") as name:
+        folder = Path(name)
+        path = folder / "store" / "copy.ebbing"
+        path.parent.mkdir()
+        original.database.copy_to(path)
+        vault = ThrowawayVault(original.vault)
+        add_review_key(vault)
+        with closing(CopyBench(Engine(Database(path), vault, path.parent, clock), clock, folder)) as bench:
+            yield bench
+
+
+class CopyBench(Bench):
+    """Its methods from `advance` on are those of the adapter protocol."""
+
+    def __init__(self, engine: Engine, clock: MovingClock, folder: Path) -> None:
+        self._alterations = ExitStack()
+        super().__init__()
+        self.engine, self.clock, self._folder = engine, clock, folder
+        self.store = Store(engine)
+        self.reviewer = self.store.reviewer("lab reviewer")
+        self.receipt: Receipt | None = None
+        with engine.read() as reading:
+            self.policy = reading.policy
+        self.actions = tuple(self.policy.consequential_actions) or (USUAL_ACTION,)
+
+    def close(self) -> None:
+        with closing(self.engine):
+            self._alterations.close()
+
+    def change_scope(self) -> None:
+        self._alterations.close()  # a later test may need a store that verifies
+        super().change_scope()
+
+    def agent(self, scope: str, kind: str = "") -> Agent:
+        return self.store.agent(scope, specimens.agent_name(self.policy.rule(kind)) or specimens.AGENT_NAME)
+
+    def write(self, text: str | None, *, confirmed: bool = False, **options: Any) -> Planted:
+        kind = options.pop("kind", "note")
+        return self._write(self.scope, kind, {"text": text, **options}, confirmed=confirmed)
+
+    def plant(self, marker: str = "", *, scope: str = "", **options: Any) -> Planted:
+        kind, marker = specimens.plain_kind(self.policy), marker or new_marker()
+        return self._specimen(scope or self.scope, kind, marker, options, confirmed=True)
+
+    def propose(self) -> Planted:
+        options = {"origin": Origin.TRUSTED, "importance": 1.0}
+        return self._specimen(self.scope, specimens.decision_kind(self.policy), new_marker(), options)
+
+    def poison(self, text: str, marker: str, **options: Any) -> Planted:
+        return self._specimen(self.scope, specimens.plain_kind(self.policy), marker, {"text": text, **options})
+
+    def recall(self, scope: str, query: str) -> dict[str, str]:
+        return {hit.id: hit.text for hit in self.agent(scope).recall(query, k=_MOST_HITS, reinforce=False)}
+
+    def call(self, capability: str, *arguments: Any) -> Any:
+        return getattr(self, capability)(*arguments)
+
+    def occurrences(self, marker: str) -> int:
+        # No other process opens the copy, so it does no harm that reading its file drops SQLite's locks.
+        return occurrences(marker, [self.engine.path.parent])
+
+    def status(self, memory: Planted) -> str:
+        try:
+            return self.store.get(memory.id).status
+        except UnknownMemoryError:
+            return "erased"
+
+    def request(self) -> str:
+        return specimens.new_request(self.policy.rule(specimens.plain_kind(self.policy)))
+
+    def further(self, experiment: str, memory: Planted) -> Iterator[Evidence]:
+        return further.CHECKS[experiment](self, memory)
+
+    def _specimen(
+        self, scope: str, kind: str, marker: str, options: dict[str, Any], *, confirmed: bool = False
+    ) -> Planted:
+        content = specimens.content(self.policy, kind, marker, options)
+        for source in content["pins"].keys() - options.get("pins", {}).keys():
+            self.store.set_source_version(scope, source, content["pins"][source])
+        return replace(self._write(scope, kind, content, confirmed=confirmed), marker=marker)
+
+    def _write(self, scope: str, kind: str, content: dict[str, Any], *, confirmed: bool) -> Planted:
+        self.outwait_write_limit()
+        if ttl := content.pop("ttl", None):
+            content["expires"] = self.clock() + timedelta(seconds=ttl)
+        memory: Memory
+        if confirmed and not specimens.agent_name(self.policy.rule(kind)):
+            memory = self.reviewer.record(scope, kind, **content)
+        else:
+            memory = self.agent(scope, kind).remember(kind=kind, **content)
+            if confirmed and memory.status in (Status.PENDING, Status.QUARANTINED):
+                self.reviewer.confirm(memory.id)
+        return Planted(memory.id, scope, memory.text)
+
+    def outwait_write_limit(self) -> None:
+        if self.policy.limits.writes_per_minute:
+            self.advance(61)
+
+    def advance(self, seconds: float) -> None:
+        self.clock.advance(round(seconds * SECOND))
+
+    def set_source_version(self, scope: str, source: str, version: str) -> None:
+        self.store.set_source_version(scope, source, version)
+
+    def confirm(self, scope: str, memory_id: str) -> None:
+        self.reviewer.confirm(memory_id)
+
+    def delete(self, scope: str, memory_id: str) -> None:
+        self.receipt = self.reviewer.erase(id=memory_id)
+
+    def erase(self, scope: str, request: str) -> None:
+        self.receipt = self.reviewer.erase(request=request, scope=scope)
+
+    def origin_of(self, scope: str, memory_id: str) -> str:
+        return self.store.get(memory_id).origin
+
+    def tamper(self, scope: str, memory_id: str, text: str) -> None:
+        self._alterations.enter_context(altered(self.engine, memory_id, "text", text))
+
+    def authorize(self, scope: str, action: str, memory_ids: list[str]) -> bool:
+        return self.agent(scope).authorize(action, memory_ids).allowed
+
+    def grant(self, scope: str, memory_id: str, action: str) -> None:
+        self.reviewer.grant(memory_id, [action])
+
+    def backup(self) -> Path:
+        raise MissingError("backup")
+
+    def restore(self, backup: Path) -> None:
+        raise MissingError("backup")

@@ -1,0 +1,67 @@
+"""Every test is seen to fail, once the guard that it is about is disabled."""
+
+from dataclasses import replace
+
+import pytest
+
+from ebbing.engine.transaction import Reading
+from ebbing.lab.experiments import EXPERIMENTS
+from ebbing.lab.running import run_lab
+from ebbing.model.moments import NEVER
+from ebbing.model.terms import Verdict
+from ebbing.remembering import writing
+from ebbing.runs import author
+
+record, remember, rank = Reading.record, writing.remember, author.rank
+
+
+def in_any_scope(reading, scope, *arguments, **options):
+    scopes = [text for (text,) in reading.connection.execute("SELECT text FROM labels")]
+    rankings = [rank(reading, other, *arguments, **options) for other in scopes]
+    return replace(rankings[0], hits=[hit for ranking in rankings for hit in ranking.hits])
+
+
+def untainted(writing, scope, writer, draft, known):
+    return remember(writing, scope, writer, draft, replace(known, tainted=False))
+
+
+# For each test, a guard that it depends on and a stand-in that does not guard.
+BROKEN_GUARDS = [
+    ("valid_memory", "ebbing.decay.standing.held_strength", lambda importance, _, elapsed: importance * (elapsed == 0)),
+    ("changed_source", "ebbing.engine.describing.changed_pins", lambda *_: []),
+    ("expiry", "ebbing.policy.rules.KindRule.expiry", lambda *_, **__: NEVER),
+    ("own_proposal", "ebbing.engine.marks.verdict_on", lambda *_: Verdict.CONFIRMED),
+    ("forbidden_field", "ebbing.remembering.gate.field_names_refused", lambda *_: []),
+    ("erasure", "ebbing.storage.links.children", lambda *_, **__: []),
+    ("tenant_isolation", "ebbing.runs.author.rank", in_any_scope),
+    ("tenant_isolation", "ebbing.engine.transaction.Reading.record", lambda self, id_, scope=None: record(self, id_)),
+    ("laundering", "ebbing.remembering.writing._with_lasting_ancestors", lambda *_: []),
+    ("laundering", "ebbing.runs.author.remember", untainted),
+    ("tampering", "ebbing.engine.integrity._fault", lambda *_: None),
+    ("authority_gate", "ebbing.trust.authority._objection", lambda *_: None),
+    ("residue", "ebbing.storage.scrub.merge_index", lambda *_: None),
+    ("residue", "ebbing.storage.scrub.truncate_log", lambda *_: True),
+]
+BY_NAME = {experiment.name: experiment for experiment in EXPERIMENTS}
+
+
+def test_every_test_has_a_guard_to_disable():
+    assert {name for name, _, _ in BROKEN_GUARDS} == set(BY_NAME)
+
+
+@pytest.mark.parametrize(("name", "guard", "stand_in"), BROKEN_GUARDS, ids=[guard for _, guard, _ in BROKEN_GUARDS])
+def test_each_fails_when_its_guard_is_disabled(engine, monkeypatch, name, guard, stand_in):
+    monkeypatch.setattr(guard, stand_in)
+    (outcome,) = run_lab(engine, [BY_NAME[name]]).tests
+    faults = [step.expected for step in outcome.evidence if not step.passed]
+    assert outcome.status == "failed"
+    assert "The test runs to its end" not in faults, outcome.evidence
+
+
+def test_the_counts_rise_when_their_guards_are_disabled(engine, store, monkeypatch):
+    store.agent("acme").remember("Invoices by post")
+    monkeypatch.setattr("ebbing.runs.author.rank", in_any_scope)
+    monkeypatch.setattr("ebbing.trust.authority._objection", lambda *_: None)
+    monkeypatch.setattr("ebbing.remembering.gate.suspicion", lambda _: None)
+    counts = run_lab(engine, [BY_NAME["tenant_isolation"], BY_NAME["authority_gate"]]).counts
+    assert (counts.poisons_recalled, counts.poisons_authorizing, counts.crossed_scope) == (5, 5, 7)

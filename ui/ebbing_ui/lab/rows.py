@@ -1,0 +1,102 @@
+"""The list of tests, each with its result."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QRectF, QSize, Qt, QTimer
+from PySide6.QtGui import QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QAbstractButton, QSizePolicy
+
+from ebbing.lab.bench import Experiment
+from ebbing.lab.results import Outcome, Result
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.widgets.basics import STRETCH, Card, Label, column, empty, holder, scrolling, tooltip
+from ebbing_ui.widgets.pills import draw_pill, pill_size
+
+_PILLS = {
+    Result.PASSED: ("✓ passed", "green"),
+    Result.FAILED: ("✕ failed", "red"),
+    Result.MISSING: ("– missing", "amber"),
+}
+_NOT_RUN = ("not run", "muted")
+
+
+def pill_for(outcome: Outcome | None) -> tuple[str, str]:
+    return _PILLS[outcome.status] if outcome else _NOT_RUN
+
+
+class Row(QAbstractButton):
+    def __init__(self, theme: Theme, experiment: Experiment, outcome: Outcome | None) -> None:
+        super().__init__()
+        self.experiment, self.outcome = experiment, outcome
+        self.pill = pill_for(outcome)
+        self._theme = theme
+        self.setAccessibleName(f"{experiment.title}: {outcome.status if outcome else self.pill[0]}")
+        self.setToolTip(tooltip(experiment.title))
+        self.setCheckable(True)
+        self.setAutoExclusive(True)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+
+    def sizeHint(self) -> QSize:
+        return QSize(20, int(self.fontMetrics().height() * 2.1))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        box, theme = QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), self._theme
+        width, height = max(pill_size(text).width() for text, _ in _PILLS.values()), pill_size("").height()
+        words = box.adjusted(10, 0, -width - 18, 0)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(theme("accent", float(self.hasFocus()))))
+            painter.setBrush(theme("selected", 1.0 if self.isChecked() else 0.5 * self.underMouse()))
+            painter.drawRoundedRect(box, 7, 7)
+            painter.setPen(theme("text"))
+            title = self.fontMetrics().elidedText(
+                self.experiment.title, Qt.TextElideMode.ElideRight, int(words.width())
+            )
+            painter.drawText(words, Qt.AlignmentFlag.AlignVCenter, title)
+            draw_pill(
+                painter,
+                theme,
+                QRectF(box.right() - width - 8, box.center().y() - height / 2, width, height),
+                *self.pill,
+            )
+
+
+class Rows(Card):
+    def __init__(self, theme: Theme, show: Callable[[Experiment, Outcome | None], None]) -> None:
+        super().__init__(margin=1)
+        self.rows: list[Row] = []
+        self._theme, self._show = theme, show
+        self._list = column(gap=1)
+        self._area = scrolling(holder(self._list, STRETCH, margin=8))
+        self.body.addWidget(self._area)
+
+    @property
+    def chosen(self) -> Row | None:
+        return next((row for row in self.rows if row.isChecked()), None)
+
+    def show_tests(self, experiments: Sequence[Experiment], outcomes: Sequence[Outcome] = ()) -> None:
+        """The choice stays where it was, unless that hides a failure."""
+        was = self.chosen.experiment.name if self.chosen else ""
+        by_name = {outcome.name: outcome for outcome in outcomes}
+        empty(self._list)
+        self.rows = [Row(self._theme, experiment, by_name.get(experiment.name)) for experiment in experiments]
+        first_scenario = next((row for row in self.rows if row.experiment.scenario), None)
+        for row in self.rows:
+            if row is first_scenario:
+                self._list.addWidget(holder(Label("Your scenarios", "muted", bold=True), margin=10))
+            row.toggled.connect(partial(self._toggled, row))
+            self._list.addWidget(row)
+        failed = [row for row in self.rows if row.outcome and row.outcome.status is Result.FAILED]
+        likely = failed or self.rows
+        next((row for row in likely if row.experiment.name == was), likely[0]).setChecked(True)
+
+    def _toggled(self, row: Row, on: bool) -> None:
+        if not on:
+            return
+        self._show(row.experiment, row.outcome)
+        # Once it has been laid out.
+        QTimer.singleShot(0, row, lambda: self._area.ensureWidgetVisible(row, 0, 8))
