@@ -111,7 +111,7 @@ class Engine:
             except KeysUnavailableError:
                 keys, chain = None, self._current_chain(connection, None)
             policy = signed_policy(connection, chain) or stand_in_policy()
-            yield self._reading(connection, self.now(), policy, chain, keys)
+            yield self._reading(connection, self.now(), policy, chain, keys, finder=self.finder)
 
     @contextmanager
     def read(self) -> Iterator[Reading]:
@@ -125,7 +125,7 @@ class Engine:
             chain = self._current_chain(connection, keys)
             self._require_whole_history(connection, chain, anchored)
             policy = self._required_policy(connection, chain)
-            yield self._reading(connection, self.now(), policy, chain, keys)
+            yield self._reading(connection, self.now(), policy, chain, keys, finder=self.finder)
 
     @contextmanager
     def write(self, *, accepting_history: bool = False, replacing_policy: bool = False) -> Iterator[Writing]:
@@ -141,7 +141,7 @@ class Engine:
                     self._require_whole_history(connection, chain, self.anchor.known())
                 repairing = accepting_history or replacing_policy
                 policy = stand_in_policy() if repairing else self._required_policy(connection, chain)
-                writing = Writing(connection, self.now(), policy, chain, keys)
+                writing = Writing(connection, self.now(), policy, chain, keys, finder=self.finder)
                 self._open_writing.current = writing
                 try:
                     yield writing

@@ -10,18 +10,41 @@ from ebbing.model.checks import checked_text, encoded_fields
 from ebbing.model.errors import PolicyError
 from ebbing.model.records import stored_object
 from ebbing.model.words import strings_in
-from ebbing.policy.rules import ANY_SOURCE, KindRule, Policy, filled
-from ebbing.policy.screening import find_sensitive, masked, suspicion
+from ebbing.policy.rules import ANY_SOURCE, Gate, KindRule, Policy, filled
+from ebbing.policy.screening import Finding, find_sensitive, masked, suspicion
 from ebbing.remembering.draft import Draft
 from ebbing.trust.authority import action_name
 
 _SCREENED_UNDER_LOCK_UP_TO = 2_000
+_PLAIN_WORD = re.compile("[a-z]+")
 _REFERENCE = re.compile(r"[\w.:/#+-]{1,80}")
 
 
 class Writer(NamedTuple):
     role: str
     name: str
+
+
+class Screen:
+    """The detectors, remembering what they said: rows that come in together repeat their keys and tags.
+
+    It holds text, so keep it no longer than those rows.
+    """
+
+    def __init__(self, gate: Gate) -> None:
+        self._watched = gate.watched
+        self._findings: dict[str, list[Finding]] = {}
+        self._suspicions: dict[str, str | None] = {}
+
+    def findings(self, text: str) -> list[Finding]:
+        if text not in self._findings:
+            self._findings[text] = find_sensitive(text, self._watched)
+        return self._findings[text]
+
+    def suspicion(self, text: str) -> str | None:
+        if text not in self._suspicions:
+            self._suspicions[text] = suspicion(text)
+        return self._suspicions[text]
 
 
 def admit(policy: Policy, draft: Draft, writer: Writer) -> Draft:
@@ -43,10 +66,15 @@ def screened_ahead(engine: Engine, draft: Draft) -> Draft:
         return draft
     with engine.read() as reading:
         policy = reading.policy
+    return screened(policy, draft)
+
+
+def screened(policy: Policy, draft: Draft, screen: Screen | None = None) -> Draft:
+    """`admit` then has only the rules left to check, unless the policy has changed meanwhile."""
     rule = policy.rule(draft.kind)
     if rule.text or _is_too_large(policy, draft):  # it is about to be refused
         return draft
-    return replace(_screened(policy, draft, stored_object(draft.fields), rule), screened_by=policy.gate)
+    return replace(_screened(policy, draft, stored_object(draft.fields), rule, screen), screened_by=policy.gate)
 
 
 def refusal(policy: Policy, rule_name: str, problem: str) -> PolicyError:
@@ -123,14 +151,17 @@ def _is_reference(value: object) -> bool:
 
 def _keys(value: object) -> Iterator[str]:
     if isinstance(value, dict):
-        yield from (spelling for key in value for spelling in (key.lower(), action_name(key)))
+        for key in value:
+            yield from (key,) if _PLAIN_WORD.fullmatch(key) else (key.lower(), action_name(key))
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _keys(item)
 
 
-def _screened(policy: Policy, draft: Draft, fields: dict[str, Any], rule: KindRule) -> Draft:
-    watched, flags = policy.gate.watched, set()
+def _screened(
+    policy: Policy, draft: Draft, fields: dict[str, Any], rule: KindRule, screen: Screen | None = None
+) -> Draft:
+    watched, flags, screen = policy.gate.watched, set(), screen or Screen(policy.gate)
 
     def cleaned(value: Any) -> Any:
         if isinstance(value, dict):
@@ -139,7 +170,9 @@ def _screened(policy: Policy, draft: Draft, fields: dict[str, Any], rule: KindRu
             return [cleaned(item) for item in value]
         if type(value) not in (str, int):
             return value
-        findings = find_sensitive(str(value), watched)
+        findings = screen.findings(str(value))
+        if not findings:
+            return value
         for finding in findings:
             handling = watched[finding.category]
             if handling == "refuse":
@@ -151,7 +184,11 @@ def _screened(policy: Policy, draft: Draft, fields: dict[str, Any], rule: KindRu
     text, fields = cleaned(draft.text), {name: cleaned(value) for name, value in fields.items()}
     reason = None
     if policy.gate.quarantine and not rule.text:  # a template's words are the policy's own
-        reason = next(filter(None, map(suspicion, (text, *strings_in(list(fields.values()))))), None)
+        reason = next(filter(None, map(screen.suspicion, (text, *strings_in(list(fields.values()))))), None)
     return replace(
-        draft, text=text, fields=encoded_fields(fields), flags=" ".join(sorted(flags)), quarantine=reason or ""
+        draft,
+        text=text,
+        fields=encoded_fields(fields) if flags else draft.fields,
+        flags=" ".join(sorted(flags)),
+        quarantine=reason or "",
     )

@@ -46,9 +46,11 @@ def remember(writing: Writing, scope: str, writer: Writer, draft: Draft, known: 
     parents = _with_lasting_ancestors(writing, [writing.record(parent, scope) for parent in draft.derived_from])
     # A tampered parent's claim to be trusted is worth nothing.
     clean = all(parent.trusted for parent in parents) and len(intact(writing, parents)) == len(parents)
-    draft = replace(draft, trusted=draft.trusted and clean and not known.tainted)
+    if draft.trusted and (known.tainted or not clean):
+        draft = replace(draft, trusted=False)
     replaced = _replaced(writing, scope, draft)
-    draft = replace(draft, quarantine=draft.quarantine or _held_for(writing, draft, parents, replaced))
+    if not draft.quarantine and (reason := _held_for(writing, draft, parents, replaced)):
+        draft = replace(draft, quarantine=reason)
 
     key = repeats.likeness(scope, draft, rule)
     alike = repeats.alike(writing, key, draft, rule)
@@ -65,8 +67,9 @@ def remember(writing: Writing, scope: str, writer: Writer, draft: Draft, known: 
         conflicts.settle_replacement(writing, record, writer.name)
         return record
 
-    record = _new_record(writing, scope, writer.name, draft, known)
-    record = replace(record, likeness=key, parents=tuple(sorted(p.id for p in parents)), replaces=replaces)
+    record = _new_record(writing, scope, writer.name, draft, known, key)
+    if parents or replaces:
+        record = replace(record, parents=tuple(sorted(parent.id for parent in parents)), replaces=replaces)
     if (tally := repeats.first_tally(record.salt, draft, rule, copied)).supporters:
         record = record.with_tally(**tally._asdict())
     if known.superseded:
@@ -91,10 +94,12 @@ def pins_for(writing: Writing, scope: str, versions: dict[str, str]) -> tuple[Pi
     return tuple(Pin(source_number(writing, scope, name), name, versions[name]) for name in sorted(versions))
 
 
-def _new_record(writing: Writing, scope: str, writer: str, draft: Draft, known: Circumstances) -> Record:
+def _new_record(
+    writing: Writing, scope: str, writer: str, draft: Draft, known: Circumstances, likeness: bytes
+) -> Record:
     now, pins = writing.now, pins_for(writing, scope, draft.pins)
     created = now if known.created is None else min(known.created, now)
-    failed = stored_object(draft.fields).get("outcome") == "failed"
+    failed = '"outcome"' in draft.fields and stored_object(draft.fields).get("outcome") == "failed"
     return Record(
         number=next_number(writing.connection, "memories"),
         id=new_id(),
@@ -110,7 +115,7 @@ def _new_record(writing: Writing, scope: str, writer: str, draft: Draft, known: 
         touched=now,
         recalls=0,
         stored_tally="",
-        likeness=b"",
+        likeness=likeness,
         salt=new_salt(),
         fingerprint=known.fingerprint or draft.key,
         subjects=draft.subjects,

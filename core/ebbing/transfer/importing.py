@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 from ebbing.engine.engine import Engine
-from ebbing.engine.transaction import Writing
+from ebbing.engine.transaction import Reading, Writing
 from ebbing.formats.foreign import ForeignMemory, Skipped, Source
 from ebbing.formats.naming import DEFAULT_SCOPE, fingerprint
 from ebbing.model.checks import checked_name
@@ -15,12 +15,12 @@ from ebbing.model.progress import Progress, no_progress
 from ebbing.model.words import strings_in
 from ebbing.policy.rules import AGENT
 from ebbing.remembering.draft import Draft
-from ebbing.remembering.gate import Writer
+from ebbing.remembering.gate import Screen, Writer, screened
 from ebbing.remembering.writing import Circumstances, remember
 from ebbing.storage import memories
 from ebbing.transfer.locating import short_name
 from ebbing.transfer.report import ImportReport
-from ebbing.transfer.rows import ErasureWatch, Omissions, in_batches
+from ebbing.transfer.rows import Batch, ErasureWatch, Omissions, in_batches
 
 
 def import_memories(
@@ -35,61 +35,77 @@ def import_memories(
     """Commits in batches, so agents are not locked out. Repeating it adds only what is new."""
     report = ImportReport(source.title, Omissions(skipped), notes=list(source.caveats))
     scope = DEFAULT_SCOPE if scope is None else checked_name(scope, "The scope")
-    importer = _Importer(source, report, ErasureWatch(engine))
+    importer = _Importer(engine, source, report)
     with closing(in_batches(source, progress, "Importing")) as batches:
         for batch in batches:
-            refused = []
-            with engine.write() as writing:
-                for row in batch:
-                    if isinstance(row, Skipped):
-                        refused.append(row)
-                    elif reason := importer.take(
-                        writing, row, row.owners[0] if owners_as_scopes and row.owners else scope
-                    ):
-                        refused.append(Skipped(row.where, reason))
-            for row in refused:  # not under the write lock: whoever is told may be a blocked pipe
-                report.omissions.add(row)
+            importer.take(batch, lambda row: row.owners[0] if owners_as_scopes and row.owners else scope)
     return report
 
 
+class _Candidate(NamedTuple):
+    row: ForeignMemory
+    scope: str
+    fingerprint: bytes
+    draft: Draft
+
+
 class _Importer:
-    def __init__(self, source: Source, report: ImportReport, erasures: ErasureWatch) -> None:
+    def __init__(self, engine: Engine, source: Source, report: ImportReport) -> None:
+        self._engine = engine
         self._source = source
         self._report = report
-        self._erasures = erasures
+        self._erasures = ErasureWatch(engine)
         self._writer = Writer(AGENT, f"{source.name} import")
         self._origin = {"format": source.name, "from": short_name(source)}
 
-    def take(self, writing: Writing, row: ForeignMemory, scope: str) -> str | None:
-        """Why the row is left out, if it is."""
-        try:
-            return self._take(writing, row, scope)
-        except (InvalidInputError, PolicyError) as error:
-            return str(error)
+    def take(self, batch: Batch, scope_of: Callable[[ForeignMemory], str]) -> None:
+        """Rows are screened before the write lock is taken, and reported after it is released."""
+        with self._engine.read() as reading:
+            screen = Screen(reading.policy.gate)
+            outcomes = [
+                row if isinstance(row, Skipped) else self._prepare(reading, screen, row, scope_of(row)) for row in batch
+            ]
+        if any(isinstance(outcome, _Candidate) for outcome in outcomes):
+            with self._engine.write() as writing:
+                outcomes = [self._write(writing, new) if isinstance(new, _Candidate) else new for new in outcomes]
+        for outcome in outcomes:
+            if isinstance(outcome, Skipped):
+                self._report.omissions.add(outcome)
 
-    def _take(self, writing: Writing, row: ForeignMemory, scope: str) -> str | None:
-        report, particulars = self._report, _particulars(row)
-        draft = Draft.checked(
-            row.text,
-            kind="relation" if row.relation else "note",
-            importance=row.importance,
-            subjects=row.owners,
-            expires=row.expires,
-            fields={**(row.relation or {}), "imported": self._origin | particulars},
-        )
-        mark = fingerprint(self._source, row, scope)
-        if memories.has_fingerprint(writing.connection, mark):
-            report.scopes.add(scope)
-            report.already_there += 1
+    def _prepare(self, reading: Reading, screen: Screen, row: ForeignMemory, scope: str) -> _Candidate | Skipped | None:
+        try:
+            draft = Draft.checked(
+                row.text,
+                kind="relation" if row.relation else "note",
+                importance=row.importance,
+                subjects=row.owners,
+                expires=row.expires,
+                fields={**(row.relation or {}), "imported": self._origin | _particulars(row)},
+            )
+            mark = fingerprint(self._source, row, scope)
+            if self._is_there(reading, mark, scope):
+                return None
+            return _Candidate(row, scope, mark, screened(reading.policy, draft, screen))
+        except (InvalidInputError, PolicyError) as error:
+            return Skipped(row.where, str(error))
+
+    def _write(self, writing: Writing, candidate: _Candidate) -> Skipped | None:
+        (row, scope, mark, draft), report = candidate, self._report
+        if self._is_there(writing, mark, scope):
             return None
-        erased = self._erasures.erased(writing)
-        if erased and (reason := erased.match(row.text, [*row.owners, *strings_in(list(particulars.values()))])):
-            return reason
+        if erased := self._erasures.erased(writing):
+            names = [*row.owners, *strings_in(list(_particulars(row).values()))]
+            # The ledger knows a text as it was stored, which may have been masked.
+            if reason := erased.match(row.text, names) or (draft.text != row.text and erased.match(draft.text)):
+                return Skipped(row.where, reason)
         created = None if row.created is None else to_moment(row.created)
         known = Circumstances(fingerprint=mark, created=created, superseded=row.superseded)
-        record = remember(writing, scope, self._writer, draft, known)
+        try:
+            record = remember(writing, scope, self._writer, draft, known)
+        except (InvalidInputError, PolicyError) as error:
+            return Skipped(row.where, str(error))
         if record.fingerprint != mark and writing.chain.is_rejected(record.id):
-            return "A person rejected the same words in this scope."
+            return Skipped(row.where, "A person rejected the same words in this scope.")
         report.scopes.add(scope)
         if record.fingerprint != mark:
             report.already_there += 1
@@ -98,6 +114,12 @@ class _Importer:
             report.masked += ":masked" in record.latest.flags
             report.quarantined += bool(record.latest.quarantine)
         return None
+
+    def _is_there(self, reading: Reading, mark: bytes, scope: str) -> bool:
+        if found := memories.has_fingerprint(reading.connection, mark):
+            self._report.scopes.add(scope)
+            self._report.already_there += 1
+        return found
 
 
 def _particulars(row: ForeignMemory) -> dict[str, Any]:
