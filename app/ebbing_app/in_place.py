@@ -1,0 +1,81 @@
+"""What `ebbing erase` does when PATH is another product's store."""
+
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ebbing.erasure.receipt import Receipt
+from ebbing.erasure.selector import Selector
+from ebbing.formats.foreign import Rows, Source
+from ebbing.formats.naming import DEFAULT_SCOPE
+from ebbing.in_place import erasing
+from ebbing.in_place.planning import Plan, Trace
+from ebbing.inspection.listing import each_memory
+from ebbing.model.display import one_line
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.ids import format_id
+from ebbing.model.memory import memory_json
+from ebbing.transfer.scratch import remove_abandoned
+from ebbing.transfer.visiting import Visit
+from ebbing_app.terminal import print_json, progress_bar, say
+
+_PREVIEW_LINES = 50
+
+
+def refuse_to_finish(source: Source) -> InvalidInputError:
+    return InvalidInputError(
+        f"The {source.title} keeps no record of an unfinished erasure. Run the same erasure again, which is safe."
+    )
+
+
+def preview(source: Source, selector: Selector, history: Path | None, as_json: bool) -> None:
+    with progress_bar() as progress:
+        plan = erasing.preview(source, selector, history=history, progress=progress)
+    if as_json:
+        print_json(_document(source, plan))
+        return
+    lines = [(format_id(taken.id), taken.why, taken.memory.text) for taken in plan.memories]
+    lines += [(row.what, why, row.text or row.where) for row, why in plan.traces]
+    lines += [(row.what, f"offered: {why}", row.text or row.where) for row, why in plan.offered]
+    for name, why, text in lines[:_PREVIEW_LINES]:
+        say(f"{name:16}  {why:33}  {one_line(text)}")
+    if len(lines) > _PREVIEW_LINES:
+        say(f"... and {len(lines) - _PREVIEW_LINES:,} more; --json lists them all.")
+    say(plan.summary + (" Add --with-offered to take those too." if plan.offered else ""))
+    for sentence in (*plan.notes, *plan.warnings):
+        say(sentence)
+    if not plan.is_empty:
+        say("Nothing was erased. Add --yes to erase for good.")
+
+
+def erase(source: Source, selector: Selector, history: Path | None, reviewer: str, reference: str | None) -> Receipt:
+    remove_abandoned()  # a window that crashed has left a copy of the store
+    with progress_bar() as progress:
+        return erasing.erase(source, reviewer, selector, history=history, reference=reference, progress=progress)
+
+
+def _document(source: Source, plan: Plan) -> dict[str, Any]:
+    def taken_rows() -> Rows:
+        yield from (taken.memory for taken in plan.memories)
+
+    with closing(Visit(replace(source, rows=taken_rows))) as visit:
+        listed = {memory.id: memory_json(memory) for memory in each_memory(visit, None, None)}
+    memories = []
+    for number, memory, why in plan.memories:
+        # `list` skips a row that is past Ebbing's limits, but it is erased like any other.
+        bare = {"id": format_id(number), "text": memory.text, "scope": DEFAULT_SCOPE, "subjects": memory.owners}
+        memories.append({**listed.get(format_id(number), bare), "why": why})
+    return {
+        "status": "preview",
+        "count": len(memories),
+        "derived": 0,
+        "memories": memories,
+        "other_rows": list(map(_trace_json, plan.traces)),
+        "offered": list(map(_trace_json, plan.offered)),
+        "notes": [*plan.notes, *plan.warnings],
+    }
+
+
+def _trace_json(trace: Trace) -> dict[str, str]:
+    return {"kind": trace.row.what, "place": trace.row.where, "text": trace.row.text, "why": trace.why}

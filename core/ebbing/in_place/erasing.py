@@ -1,0 +1,190 @@
+"""An erasure from another product's store, from preview to receipt: delete, compact, look again, sign."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ebbing.erasure.proving import Check
+from ebbing.erasure.receipt import Receipt, sign_receipt
+from ebbing.erasure.residue import FRAGMENT_BYTES
+from ebbing.erasure.selector import Selector
+from ebbing.formats.claude_memory import FOLDER_NAME
+from ebbing.formats.foreign import Source
+from ebbing.formats.postgres import PostgresSource
+from ebbing.in_place import proof, signing
+from ebbing.in_place.holders import in_use, refuse_if_open
+from ebbing.in_place.planning import Plan, make_plan
+from ebbing.in_place.product import Product
+from ebbing.in_place.products.chroma import Chroma
+from ebbing.in_place.products.claude_memory import ClaudeMemory
+from ebbing.in_place.products.langgraph import LangGraph
+from ebbing.in_place.products.mcp_memory import McpMemory
+from ebbing.in_place.products.mem0 import Mem0
+from ebbing.in_place.products.openai_agents import OpenAIAgents
+from ebbing.in_place.products.postgres import Postgres
+from ebbing.model.checks import checked_name, optional_name
+from ebbing.model.display import counted
+from ebbing.model.errors import InvalidInputError, OutdatedError, StoreFileError
+from ebbing.model.moments import system_clock, to_iso
+from ebbing.model.progress import Progress, no_progress
+
+_WITHOUT_HISTORY: dict[str, Callable[[Source], Product]] = {
+    "langgraph": LangGraph,
+    "chroma": Chroma,
+    "openai-agents": OpenAIAgents,
+    "mcp-memory": McpMemory,
+    "claude-memory": ClaudeMemory,
+}
+_WITH_HISTORY = ("mem0", "postgres")
+_FILE_LIMITS = (
+    "Freed disk blocks, backups, snapshots and copies made by other programs are outside the proof.",
+    f"The byte search cannot tell pieces shorter than {FRAGMENT_BYTES} bytes from chance.",
+)
+_LEFT = "Rows of history whose owner is not recorded, and that were not taken to be the subject's."
+_STEPS = 3
+
+
+def why_not(source: Source) -> str | None:
+    """None if the store can be erased in place."""
+    if source.name == "claude-memory" and source.paths["folder"].resolve().name != FOLDER_NAME:
+        return (
+            f"Erasing deletes whole files, and {source.location} may be any folder of notes. "
+            f"If it is Claude's, rename it to {FOLDER_NAME}, as the tool does."
+        )
+    if source.name in (*_WITHOUT_HISTORY, *_WITH_HISTORY):
+        return None
+    return (
+        f"Ebbing cannot erase from the {source.title} in place. Erase through the program that wrote it, "
+        "or import it into an Ebbing store, erase there and destroy the original."
+    )
+
+
+def may_have_history(source: Source) -> bool:
+    """Whether it can take mem0's history file from elsewhere."""
+    return source.name in _WITH_HISTORY and "mem0" in source.title
+
+
+def preview(
+    source: Source, selector: Selector, *, history: Path | None = None, progress: Progress = no_progress
+) -> Plan:
+    with _worded(source):
+        return make_plan(source, _product(source, history), selector, progress)
+
+
+def erase(
+    source: Source,
+    reviewer: str,
+    selector: Selector,
+    *,
+    history: Path | None = None,
+    previewed: Plan | None = None,
+    reference: str | None = None,
+    progress: Progress = no_progress,
+) -> Receipt:
+    """With `previewed`, it refuses to take any row that the person did not see. Repeating it is safe."""
+    reviewer, reference = checked_name(reviewer, "The reviewer's name"), optional_name(reference, "The reference")
+    if selector.is_mentioned_in(reference):
+        raise InvalidInputError("The reference goes on the receipt, so it must not name the subject.")
+    with _worded(source):
+        product = _product(source, history)
+        key = signing.account_key()
+    with signing.alone("erasure"), _worded(source):
+        _refuse_if_read_only(product.files())
+        refuse_if_open(product.files())
+        with product.claimed():
+            plan = _settled_plan(source, product, selector, progress)
+            if previewed and (unseen := _places(plan) - _places(previewed)):
+                raise OutdatedError(
+                    f"{counted(len(unseen), 'row')} that the preview did not show would now be erased too. "
+                    "Nothing was erased; preview again."
+                )
+            progress("Deleting rows", 0, _STEPS)
+            product.delete(plan.rows)
+            erased_at = system_clock()
+            checks = _compact_and_check(source, product, plan, progress)
+        body = {
+            "status": "complete" if all(check.passed for check in checks) else "incomplete",
+            "store": signing.store_id(source, key),
+            "product": source.title,
+            "erasure": 1 + max((kept.document["erasure"] for kept in signing.kept_receipts(source)), default=0),
+            "reference": reference or None,
+            "erased_at": to_iso(erased_at),
+            "erased_by": reviewer,
+            "issued_at": to_iso(system_clock()),
+            "selected_by": str(selector.by),
+            "searched": "one scope" if selector.within else "every scope",
+            "counts": {"memories": len(plan.memories), "derived": 0, "other_rows": len(plan.traces)},
+            "checks": [check._asdict() for check in checks],
+            "withheld": [{"count": len(plan.offered), "why": _LEFT}] if plan.offered else [],
+            "copies": [],
+            "limits": _limits(product, plan),
+        }
+        receipt = sign_receipt(body, key)
+        signing.keep(receipt)
+    return receipt
+
+
+def _product(source: Source, history: Path | None) -> Product:
+    if refusal := why_not(source):
+        raise StoreFileError(refusal)
+    if history and not may_have_history(source):
+        raise InvalidInputError(f"Only mem0 has a history file, and this is the {source.title}.")
+    if isinstance(source, PostgresSource):
+        return Postgres(source, history)
+    return Mem0(source, history) if source.name == "mem0" else _WITHOUT_HISTORY[source.name](source)
+
+
+def _settled_plan(source: Source, product: Product, selector: Selector, progress: Progress) -> Plan:
+    """Rows are deleted by their place, which holds only while nothing else writes."""
+
+    def state() -> set[tuple[Path, int, int]]:
+        return {(file, file.stat().st_size, file.stat().st_mtime_ns) for file in product.files()}
+
+    before = state()
+    plan = make_plan(source, product, selector, progress)
+    if changed := before ^ state():
+        raise in_use(min(changed)[0])
+    return plan
+
+
+def _compact_and_check(source: Source, product: Product, plan: Plan, progress: Progress) -> list[Check]:
+    try:
+        with _worded(source):
+            progress("Rewriting the files", 1, _STEPS)
+            compacted = product.compact()
+            progress("Searching the bytes", 2, _STEPS)
+            checks = [proof.rows_gone(product, plan), *compacted, *proof.other_tables(product, plan.selector)]
+            return (
+                checks if product.unchecked and not product.files() else [*checks, proof.bytes_searched(product, plan)]
+            )
+    except StoreFileError as error:
+        raise StoreFileError(
+            f"The rows are deleted, but the erasure is unfinished and has no receipt: {error} Then erase again."
+        ) from error
+
+
+def _places(plan: Plan) -> set[tuple[str, str]]:
+    return {(row.where, row.text) for row in plan.rows}
+
+
+def _limits(product: Product, plan: Plan) -> list[str]:
+    limits = [product.unchecked or "Covers this store's own files.", *product.limits]
+    if plan.selector.names:
+        limits.append("It finds the names that were given. A text that describes the person without one is not found.")
+    return limits if product.unchecked and not product.files() else [*limits, *_FILE_LIMITS]
+
+
+def _refuse_if_read_only(files: list[Path]) -> None:
+    for path in {*files, *(file.parent for file in files)}:
+        # The mode bits count too, or root would change a file that was marked read-only.
+        if not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+            raise StoreFileError(f"{path} is read-only, so nothing was erased.")
+
+
+@contextmanager
+def _worded(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StoreFileError(f"{error.filename or source.location} cannot be used: {error.strerror}.") from error

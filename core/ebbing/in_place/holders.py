@@ -1,0 +1,69 @@
+"""Finding out whether a store's own program is at work, which would undo an erasure or be broken by it."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from ebbing.model.errors import StoreFileError
+
+# A backup or a preview has a file open for a moment; its owner keeps it open.
+_LOOKS = 3
+_PAUSE_SECONDS = 0.2
+
+
+def in_use(path: Path, holder: str = "another program") -> StoreFileError:
+    return StoreFileError(f"{path} is in use by {holder}. Stop that program, then erase again.")
+
+
+def refuse_if_open(files: Sequence[Path]) -> None:
+    names = {os.path.normcase(file.resolve()): file for file in files}
+
+    def held(process: psutil.Process) -> Path | None:
+        opened = (os.path.normcase(file.path) for file in process.open_files())
+        return next((names[name] for name in opened if name in names), None)
+
+    if names:
+        refuse_if_any(held)
+
+
+def refuse_if_any(held: Callable[[psutil.Process], Path | None]) -> None:
+    """Other accounts' processes cannot be looked into. Only a lock shows those."""
+    for looks_left in reversed(range(_LOOKS)):
+        if not (refusal := _first_refusal(held)):
+            return
+        if not looks_left:
+            raise refusal
+        time.sleep(_PAUSE_SECONDS)
+
+
+def _first_refusal(held: Callable[[psutil.Process], Path | None]) -> StoreFileError | None:
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if file := held(process):
+                return in_use(file, f"{process.name()} (process {process.pid})")
+    return None
+
+
+@contextmanager
+def locked(file: Path) -> Iterator[None]:
+    """Another program's lock file. `filelock` would empty it, and may remove it."""
+    with file.open("r+b") as opened:
+        try:
+            if sys.platform == "win32":
+                import msvcrt
+
+                # Windows locks ranges, and this one is past the bytes that the search reads.
+                opened.seek(0, os.SEEK_END)
+                msvcrt.locking(opened.fileno(), msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
+                fcntl.flock(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            raise in_use(file.parent) from None
+        yield

@@ -1,0 +1,1 @@
+"""How each product keeps its rows, and how to take them out. One module a product."""

@@ -1,0 +1,138 @@
+"""Chroma's folder. Records are deleted through its library, and then what the library leaves behind."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ebbing.erasure.proving import Check
+from ebbing.formats.foreign import ForeignMemory, Source
+from ebbing.formats.headings import described
+from ebbing.formats.sqlite_copy import opened_copy, tables_in
+from ebbing.in_place.product import RECORD, Row, decoded, files_under, parsed, said_in
+from ebbing.in_place.products import chroma_index
+from ebbing.in_place.products.chroma_library import ChromaLibrary
+from ebbing.in_place.sqlite_files import Rowid, SqliteProduct, delete_rows, exclusively
+
+_DOCUMENT = "chroma:document"
+_ARRAYS = "embedding_metadata_array"
+_TABLES = (
+    *("migrations", "tenants", "databases", "collections", "collection_metadata", "segments", "segment_metadata"),
+    *("embeddings", "embedding_metadata", _ARRAYS, "embeddings_queue", "embeddings_queue_config", "max_seq_id"),
+    *("acquire_write", "maintenance_log"),
+    *(f"embedding_fulltext_search_{part}" for part in ("data", "idx", "content", "docsize", "config")),
+)
+_VALUE = "coalesce(string_value, int_value)"
+
+
+class _Record(NamedTuple):
+    collection: str
+    id: str
+
+
+class _Logged(NamedTuple):
+    seq: int
+    record: _Record
+
+
+class Chroma(SqliteProduct):
+    limits = ("A large collection's index can keep the vectors of records that were deleted before this erasure.",)
+
+    def __init__(self, source: Source) -> None:
+        self._database = source.paths["database"].resolve()
+        self._folder = self._database.parent
+        self._library = ChromaLibrary(self._database)
+        self.tables = {self._database: _TABLES}
+
+    def files(self) -> list[Path]:
+        indexes = (file for index in chroma_index.folders(self._folder) for file in files_under(index))
+        return [*super().files(), *indexes]
+
+    def group_of(self, memory: ForeignMemory) -> Hashable:
+        return _Record(memory.ref["collection_id"], memory.ref["id"])
+
+    def rows(self) -> Iterator[Row]:
+        with opened_copy(self._database) as connection:
+            has_arrays = _ARRAYS in tables_in(connection)
+            yield from _records(connection, has_arrays)
+            yield from _log(connection)
+            # Deleting a collection leaves its lists behind.
+            query = f"SELECT rowid, id, {_VALUE} FROM {_ARRAYS} WHERE id NOT IN (SELECT id FROM embeddings)"
+            for rowid, number, value in connection.execute(query) if has_arrays else ():
+                key = Rowid(self._database, _ARRAYS, rowid)
+                yield Row(key, (_ARRAYS, number), "list item", f"list of deleted record {number}", decoded(value))
+
+    def delete(self, rows: Sequence[Row]) -> None:
+        with exclusively(self._database):
+            pass
+        self._library.check()
+        # The log's copies go first: once the record is gone, its id no longer leads to them.
+        self._blank_log(rows)
+        ids: dict[str, dict[str, None]] = defaultdict(dict)
+        for group in (row.group for row in rows):
+            if isinstance(group, _Record):
+                ids[group.collection][group.id] = None
+        for collection, wanted in ids.items():
+            self._library.delete(collection, list(wanted))
+        self._blank_log([row for row in rows if isinstance(row.key, _Logged)])
+
+    def compact(self) -> list[Check]:
+        indexes = chroma_index.clean(self._database, self._library)
+        with exclusively(self._database) as connection:
+            connection.executescript(
+                """BEGIN;
+                DELETE FROM embedding_fulltext_search WHERE rowid NOT IN (SELECT id FROM embeddings);
+                INSERT INTO embedding_fulltext_search (embedding_fulltext_search) VALUES ('rebuild');
+                COMMIT"""
+            )
+        return [indexes, Check("Search index rebuilt", True, "No deleted word is indexed."), *super().compact()]
+
+    def _blank_log(self, rows: Sequence[Row]) -> None:
+        """An entry keeps its vector, from which Chroma rebuilds its index. One not yet applied keeps its text."""
+        with exclusively(self._database) as connection, connection:
+            connection.execute("BEGIN")
+            delete_rows(connection, self._database, rows)
+            applied = chroma_index.applied_up_to(connection, "METADATA")
+            entries = (row.key for row in rows if isinstance(row.key, _Logged))
+            connection.executemany(
+                "UPDATE embeddings_queue SET metadata = '{}' WHERE seq_id = ?",
+                [(entry.seq,) for entry in entries if entry.seq <= applied.get(entry.record.collection, 0)],
+            )
+
+
+def _records(connection: sqlite3.Connection, has_arrays: bool) -> Iterator[Row]:
+    query = f"""SELECT e.id, s.collection, e.embedding_id, m.key, {_VALUE} FROM embeddings e
+        JOIN segments s ON s.id = e.segment_id LEFT JOIN embedding_metadata m ON m.id = e.id ORDER BY e.id"""
+    for (number, *names), entries in groupby(connection.execute(query), lambda row: row[:3]):
+        record = _Record(*map(decoded, names))
+        metadata = {decoded(key): decoded(value) for *_, key, value in entries}
+        lists = connection.execute(f"SELECT {_VALUE} FROM {_ARRAYS} WHERE id = ?", [number]) if has_arrays else ()
+        yield _row(record, record, RECORD, record.id, metadata, [record.id, *(decoded(item) for (item,) in lists)])
+
+
+def _log(connection: sqlite3.Connection) -> Iterator[Row]:
+    query = f"SELECT seq_id, {chroma_index.COLLECTION}, id, metadata, {chroma_index.IS_LIVE} FROM embeddings_queue q"
+    for seq, collection, record_id, raw, live in connection.execute(query):
+        record, value = _Record(decoded(collection), decoded(record_id)), parsed(raw)
+        metadata = value if isinstance(value, dict) else {_DOCUMENT: value}
+        key, where = _Logged(seq, record), f"log entry {seq}"
+        if not live and not record.id.startswith(chroma_index.FILLER):
+            yield _row(key, record, "log entry", where, metadata, [record.id])
+        elif live and metadata:
+            yield replace(_row(key, key, "log entry", where, metadata, []), follows=[record])
+
+
+def _row(key: object, group: Hashable, what: str, where: str, metadata: dict[str, Any], more: list[str]) -> Row:
+    strings = said_in([value for name, value in metadata.items() if name != _DOCUMENT])
+    return Row(
+        key,
+        group,
+        what,
+        where,
+        decoded(metadata.get(_DOCUMENT)),
+        [*strings, *more],
+        described(metadata).get("owners", ()),
+    )

@@ -1,0 +1,123 @@
+"""The file of the MCP reference memory server. Lines that lose nothing keep their bytes."""
+
+import codecs
+import json
+import os
+import shutil
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import psutil
+
+from ebbing import home
+from ebbing.formats.foreign import ForeignMemory, Source
+from ebbing.formats.json_lines import MAX_LINE_CHARACTERS
+from ebbing.in_place.holders import refuse_if_any
+from ebbing.in_place.product import RECORD, Product, Row, parsed, said_in
+from ebbing.model.errors import StoreFileError
+
+_RELATION = ("from", "relationType", "to")
+_STRUCTURAL = ("type", "entityType", "observations")
+_MAX_LINE_BYTES = 4 * MAX_LINE_CHARACTERS
+
+
+class McpMemory(Product):
+    """A row's key is its line's number, with the observation's place in it or None for the whole line."""
+
+    def __init__(self, source: Source) -> None:
+        self._file = source.paths["file"].resolve()
+        self._draft = self._file.with_name(f".{self._file.name}.erasing")
+
+    def files(self) -> list[Path]:
+        return [file for file in (self._file, self._draft) if file.exists()]
+
+    def group_of(self, memory: ForeignMemory) -> Hashable:
+        return tuple(memory.ref[name] for name in (_RELATION if memory.relation else ("entity", "observation")))
+
+    def rows(self) -> Iterator[Row]:
+        for number, line in self._lines():
+            value, where, whole = _value(line), f"line {number}", (number, None)
+            fields = value if isinstance(value, dict) else {"text": value}
+            said = said_in([item for key, item in fields.items() if key not in _STRUCTURAL])
+            if fields.get("type") == "entity" and isinstance(fields.get("observations"), list):
+                name = str(fields.get("name"))
+                yield Row(whole, whole, "entity", where, name, said, [name])
+                for place, item in enumerate(fields["observations"]):
+                    text = item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
+                    yield Row((number, place), (name, text), RECORD, where, text, said, [name])
+            elif fields.get("type") == "relation":
+                parts = tuple(str(fields.get(name)) for name in _RELATION)
+                yield Row(whole, parts, RECORD, where, " ".join(parts), said, [parts[0], parts[2]])
+            elif line.strip():
+                strings = said_in(value)
+                yield Row(whole, whole, "unreadable line", where, max(strings, key=len, default=""), strings)
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        refuse_if_any(self._served_by)
+        yield
+
+    def delete(self, rows: Sequence[Row]) -> None:
+        self._draft.unlink(missing_ok=True)
+        if not rows:
+            return
+        try:
+            self._draft.touch(mode=0o600, exist_ok=False)
+            with self._draft.open("wb") as draft:
+                self._write_without({row.key for row in rows}, draft)
+                draft.flush()
+                os.fsync(draft.fileno())
+            shutil.copymode(self._file, self._draft)
+            if hasattr(os, "chown"):
+                status = self._file.stat()
+                with suppress(PermissionError):  # only root can give a file away
+                    os.chown(self._draft, status.st_uid, status.st_gid)
+            self._draft.replace(self._file)
+        finally:
+            self._draft.unlink(missing_ok=True)
+        home.sync_folder(self._file.parent)
+
+    def stored_values(self) -> Iterator[bytes]:
+        return (line for _, line in self._lines())
+
+    def _write_without(self, gone: set[tuple[int, int | None]], draft: BinaryIO) -> None:
+        changed = {number for number, _ in gone}
+        for number, line in self._lines():
+            if number not in changed:
+                draft.write(line)
+            elif (number, None) not in gone:
+                entity = _value(line)
+                kept = [item for place, item in enumerate(entity["observations"]) if (number, place) not in gone]
+                text = json.dumps({**entity, "observations": kept}, ensure_ascii=False, separators=(",", ":"))
+                draft.write(text.encode(errors="backslashreplace") + line[len(line.rstrip(b"\r\n")) :])
+
+    def _lines(self) -> Iterator[tuple[int, bytes]]:
+        with self._file.open("rb") as file:
+            if not json.detect_encoding(file.read(4)).startswith("utf-8"):
+                raise StoreFileError(f"{self._file} is not UTF-8, which its server needs. Save it as UTF-8 first.")
+            file.seek(0)
+            chunks = iter(lambda: file.readline(_MAX_LINE_BYTES + 1), b"")
+            for number, line in enumerate((line for chunk in chunks for line in chunk.splitlines(keepends=True)), 1):
+                if len(line) > _MAX_LINE_BYTES:
+                    raise StoreFileError(f"{self._file} has a line longer than the limit of {_MAX_LINE_BYTES:,} bytes.")
+                yield number, line
+
+    def _served_by(self, process: psutil.Process) -> Path | None:
+        """The server opens its file only for the length of a call, so it is known by how it was started."""
+        script = next((part for part in process.cmdline()[1:2] if "server-memory" in part), None)
+        if script is None:
+            return None
+        # It takes a relative path, like its default, from its own folder.
+        folder = Path(process.cwd(), script).resolve().parent
+        served = folder / process.environ().get("MEMORY_FILE_PATH", "memory.jsonl")
+        return self._file if served.resolve() == self._file else None
+
+
+def _value(line: bytes) -> Any:
+    try:
+        text = line.removeprefix(codecs.BOM_UTF8).decode()
+    except UnicodeDecodeError:
+        return line.decode("cp1252", errors="replace")
+    return parsed(text.strip().strip("\x1a\0"))

@@ -1,0 +1,75 @@
+"""mem0 on a local Qdrant folder, with its history file."""
+
+import pickletools
+from collections.abc import Hashable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
+
+from ebbing.erasure.proving import Check
+from ebbing.formats.foreign import ForeignMemory, Source
+from ebbing.formats.mem0 import collections_in
+from ebbing.formats.qdrant_points import point_of
+from ebbing.formats.sqlite_copy import opened_copy
+from ebbing.formats.values import rest_of
+from ebbing.in_place.holders import locked
+from ebbing.in_place.product import RECORD, Row, decoded
+from ebbing.in_place.products import mem0_history
+from ebbing.in_place.sqlite_files import Rowid, SqliteProduct
+from ebbing.model.errors import InvalidInputError
+
+_HISTORY_ONLY = "Only mem0's history was found. The memories themselves, in its vector store, are not erased."
+
+
+class Mem0(SqliteProduct):
+    def __init__(self, source: Source, history: Path | None) -> None:
+        self._source = source
+        self._qdrant = source.paths.get("qdrant")
+        self._collections = [file.resolve() for file in collections_in(self._qdrant).values()]
+        # Entities are found through their memories, so they go first.
+        self._collections.sort(key=lambda file: not file.parent.name.endswith("_entities"))
+        history = history or source.paths.get("history")
+        self._history = mem0_history.checked_history(history) if history else None
+        self.tables = {self._history: mem0_history.TABLES} if self._history else {}
+        self.tables |= dict.fromkeys(self._collections, ("points",))
+        if not self._qdrant:
+            self.warnings = self.limits = [_HISTORY_ONLY]
+        elif self._history:
+            self.notes = [f"The memories are in {self._qdrant}, and their history in {self._history}."]
+        else:
+            self.warnings = [mem0_history.NOT_FOUND]
+
+    def group_of(self, memory: ForeignMemory) -> Hashable:
+        return mem0_history.memory_group(memory.ref["id"])
+
+    def rows(self) -> Iterator[Row]:
+        live = {self.group_of(row) for row in self._source.rows() if isinstance(row, ForeignMemory)}
+        for file in self._collections:
+            with opened_copy(file) as connection:
+                for rowid, data in connection.execute("SELECT rowid, point FROM points"):
+                    yield _point(Rowid(file, "points", rowid), data, live)
+        if self._history:
+            yield from mem0_history.history_rows(self._history, live, stands_alone=not self._qdrant)
+
+    def claimed(self) -> AbstractContextManager[object]:
+        """A running client works from memory, and would go on serving what was erased."""
+        lock = self._qdrant / ".lock" if self._qdrant else None
+        return locked(lock) if lock and lock.is_file() else nullcontext()
+
+    def compact(self) -> list[Check]:
+        missing = [] if self._history else [Check("History erased", False, mem0_history.NOT_FOUND)]
+        return [*missing, *super().compact()]
+
+
+def _point(key: Rowid, data: object, live: set[Hashable]) -> Row:
+    try:
+        point_id, payload = point_of(data)
+        return mem0_history.payload_row(key, point_id, rest_of(payload), live)
+    except InvalidInputError:
+        pass
+    # A pickle that may not be loaded can still be read, instruction by instruction.
+    strings: list[str] = []
+    with suppress(ValueError):
+        operands = (operand for _, operand, _ in pickletools.genops(data if isinstance(data, bytes) else b""))
+        strings.extend(operand for operand in operands if isinstance(operand, str))
+    text = max(strings, key=len, default=decoded(data))
+    return Row(key, key, RECORD, f"{key.database.parent.name}, a point that cannot be loaded", text, strings)

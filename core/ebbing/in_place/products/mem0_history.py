@@ -1,0 +1,72 @@
+"""mem0's history file, which keeps every wording of every memory, deleted or not, and does not say whose it was."""
+
+from collections.abc import Collection, Hashable, Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from ebbing.formats.candidate import Candidate
+from ebbing.formats.mem0 import default_history as usual_place
+from ebbing.formats.mem0_history import is_history
+from ebbing.formats.sqlite_copy import opened_copy, tables_in
+from ebbing.in_place.product import RECORD, Row, decoded, said_in
+from ebbing.in_place.sqlite_files import Rowid
+from ebbing.model.errors import StoreFileError
+
+TABLES = ("history", "messages")
+NOT_FOUND = "mem0's history file was not found, and it keeps every wording. Name it with --history, or in the window."
+_OWNER_KEYS = ("user_id", "agent_id", "run_id", "actor_id")
+_STRUCTURAL = ("role", "hash", "attributed_to", "entity_type", "linked_memory_ids")
+
+
+def memory_group(memory_id: object) -> Hashable:
+    return "memory", str(memory_id)
+
+
+def payload_row(key: object, point_id: str, payload: object, live: Collection[Hashable]) -> Row:
+    """A memory, or an entity that mem0 extracted from some."""
+    fields = payload if isinstance(payload, dict) else {"data": payload}
+    text = decoded(fields.get("data"))
+    strings = said_in([value for name, value in fields.items() if name not in _STRUCTURAL])
+    owners = [str(fields[name]) for name in _OWNER_KEYS if fields.get(name) is not None]
+    if isinstance(linked := fields.get("linked_memory_ids"), list) and "entity_type" in fields:
+        follows = [group for group in map(memory_group, linked) if group in live]
+        return Row(key, key, "entity", f"entity {point_id}", text, strings, owners, follows)
+    return Row(key, memory_group(point_id), RECORD, point_id, text, [point_id, *strings], owners)
+
+
+def history_rows(file: Path, live: Collection[Hashable], *, stands_alone: bool = False) -> Iterator[Row]:
+    with opened_copy(file) as connection:
+        columns = tables_in(connection)
+        actor = "actor_id" if "actor_id" in columns["history"] else "NULL"
+        query = f"SELECT rowid, id, memory_id, old_memory, new_memory, event, {actor} FROM history"
+        for rowid, *values in connection.execute(query):
+            number, memory_id, old, new, event, actor_id = map(decoded, values)
+            key, group = Rowid(file, "history", rowid), memory_group(memory_id)
+            facts = ("history", f"history {number}", new or old, [old], [actor_id] if actor_id else [])
+            if group in live and stands_alone:
+                yield Row(key, group, *facts)
+            elif group in live:
+                # An earlier wording that names the subject goes without taking the present one.
+                yield Row(key, key, *facts, follows=[group])
+            else:
+                yield Row(key, group, *facts, ownerless=True, deleted=event == "DELETE")
+        if "messages" in columns:
+            for rowid, *values in connection.execute("SELECT rowid, id, session_scope, content, name FROM messages"):
+                number, scope, content, name = map(decoded, values)
+                key = Rowid(file, "messages", rowid)
+                owners = [unquote(part.partition("=")[2]) for part in scope.split("&")]
+                yield Row(key, key, "message", f"message {number}", content, [name], owners)
+
+
+def checked_history(file: Path) -> Path:
+    if not is_history(Candidate(file)):
+        raise StoreFileError(f"{file} is not mem0's history file: it has no table of history.")
+    return file.resolve()
+
+
+def default_history(live: Collection[Hashable]) -> Path | None:
+    """The one in mem0's own folder, if it knows any of these memories."""
+    file = usual_place()
+    if not live or not file.is_file() or not file.stat().st_size or not is_history(Candidate(file)):
+        return None
+    return file.resolve() if any(row.follows for row in history_rows(file, live)) else None

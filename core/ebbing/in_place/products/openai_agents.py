@@ -1,0 +1,73 @@
+"""OpenAI Agents' SQLite sessions. The model's API refuses half of a tool call, or reasoning without its outcome."""
+
+import sqlite3
+from collections.abc import Hashable, Iterator
+
+from ebbing.formats.foreign import ForeignMemory, Source
+from ebbing.formats.sqlite_copy import opened_copy, quoted, tables_in
+from ebbing.in_place.product import RECORD, Row, decoded, parsed, said_in
+from ebbing.in_place.sqlite_files import Rowid, SqliteProduct
+
+_MESSAGE_COLUMNS = {"id", "session_id", "message_data"}
+_SESSION_COLUMNS = {"session_id", "created_at", "updated_at"}
+# AdvancedSQLiteSession's bookkeeping.
+_SIDE_TABLES = {"message_structure", "turn_usage", "branch_reservations", "session_clear_generations"}
+_STRUCTURAL = {"role", "type", "status", "id", "call_id"}
+
+
+class OpenAIAgents(SqliteProduct):
+    limits = ("Images, files and encrypted items are found by their session alone.",)
+
+    def __init__(self, source: Source) -> None:
+        self._database = source.paths["database"].resolve()
+        with opened_copy(self._database) as connection:
+            columns = {table: set(names) for table, names in tables_in(connection).items()}
+        self._messages = [table for table, names in columns.items() if names >= _MESSAGE_COLUMNS]
+        self._sessions = [table for table, names in columns.items() if names == _SESSION_COLUMNS]
+        self._sessions += sorted(_SIDE_TABLES & columns.keys())
+        self.tables = {self._database: (*self._messages, *self._sessions)}
+
+    def group_of(self, memory: ForeignMemory) -> Hashable:
+        return memory.ref["table"], memory.ref["id"]
+
+    def rows(self) -> Iterator[Row]:
+        with opened_copy(self._database) as connection:
+            groups: dict[int, Hashable] = {}
+            for table in self._messages:
+                for row in self._items(connection, table):
+                    if "message_structure" in self._sessions:
+                        groups[row.key.rowid] = row.group
+                    yield row
+            for table in self._sessions:
+                message = "message_id" if table == "message_structure" else "NULL"
+                for rowid, raw, number in connection.execute(
+                    f"SELECT rowid, session_id, {message} FROM {quoted(table)}"
+                ):
+                    key, session = Rowid(self._database, table, rowid), decoded(raw)
+                    follows = [groups[number]] if number in groups else []
+                    yield Row(key, key, "session", f"{table}, {session}", owners=[session], follows=follows)
+
+    def _items(self, connection: sqlite3.Connection, table: str) -> Iterator[Row]:
+        following: dict[str, Hashable] = {}
+        query = f"SELECT rowid, id, session_id, message_data FROM {quoted(table)} ORDER BY id DESC"
+        for rowid, number, raw_session, data in connection.execute(query):
+            session, item = decoded(raw_session), parsed(data)
+            fields = item if isinstance(item, dict) else {"content": item}
+            group: Hashable = (table, number)
+            what = RECORD
+            if fields.get("type") == "reasoning":
+                group, what = following.get(session, group), "reasoning"
+            elif "call_id" in fields and "role" not in fields:
+                group, what = (table, session, str(fields["call_id"])), "tool call"
+            following[session] = group
+            strings = said_in(_without_structure(fields))
+            text = max(strings, key=len, default="")
+            key = Rowid(self._database, table, rowid)
+            yield Row(key, group, what, f"{session}, item {number}", text, strings, [session])
+
+
+def _without_structure(value: object) -> object:
+    """Or erasing someone called "user" would take every question."""
+    if isinstance(value, dict):
+        return [_without_structure(item) for name, item in value.items() if name not in _STRUCTURAL]
+    return list(map(_without_structure, value)) if isinstance(value, list) else value
