@@ -1,8 +1,10 @@
 """Signed, inspectable memory for AI agents. The names in `__all__` are the public API."""
 
 from ebbing.agent import Agent
+from ebbing.approvals.errors import ApprovalDeclinedError, ApprovalPendingError
 from ebbing.audit.report import Verification
 from ebbing.consolidation import ChatEndpoint
+from ebbing.engine.approvals import Approval
 from ebbing.erasure.receipt import Receipt
 from ebbing.inspection.cases import ReviewItem
 from ebbing.model.errors import EbbingError
@@ -14,6 +16,9 @@ from ebbing.store import Store
 
 __all__ = [
     "Agent",
+    "Approval",
+    "ApprovalDeclinedError",
+    "ApprovalPendingError",
     "Authorization",
     "ChatEndpoint",
     "EbbingError",

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from ebbing.approvals import answering
+from ebbing.engine.approvals import Approval, open_approvals
 from ebbing.engine.describing import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Writing
@@ -36,6 +38,21 @@ class Reviewer:
         queue = Inspector(self._engine).queue(None if scope is None else checks.checked_name(scope, "The scope"))
         with self._engine.browse() as reading:
             return list(review_items(reading, queue, queue.numbers.tolist()).values())
+
+    def approvals(self, scope: str | None = None) -> list[Approval]:
+        """The actions that wait for a person, and those whose answer the agent has not used. Oldest first."""
+        with self._engine.browse() as reading:
+            return open_approvals(reading, None if scope is None else checks.checked_name(scope, "The scope"))
+
+    def approve(self, approval_id: str) -> Approval:
+        """Let the agent make that call, once."""
+        with self._engine.write() as writing:
+            return answering.answer(writing, self.name, approval_id, True)
+
+    def decline(self, approval_id: str, reason: str | None = None) -> Approval:
+        """The agent is told the reason."""
+        with self._engine.write() as writing:
+            return answering.answer(writing, self.name, approval_id, False, reason)
 
     def confirm(self, memory_id: str, *, seen: str | None = None) -> Memory:
         """Let agents recall this revision, also out of quarantine. It adds no authority."""

@@ -8,13 +8,16 @@ from typing import Self
 from ebbing.agent import Agent
 from ebbing.audit.report import Verification
 from ebbing.audit.verifying import verify
+from ebbing.embedding.embedder import Embedder, EmbeddingFunction
 from ebbing.engine.describing import describe
+from ebbing.engine.embeddings import EmbeddingStatus
 from ebbing.engine.engine import Engine
 from ebbing.formats.source_lists import read_sources
 from ebbing.inspection.listing import each_memory
 from ebbing.model import checks
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Clock, to_moment
+from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Origin
 from ebbing.policy.reading import DEFAULT_PRESET
 from ebbing.remembering import sources
@@ -35,9 +38,17 @@ class Store:
         *,
         clock: Clock | None = None,
         policy: str | os.PathLike[str] = DEFAULT_PRESET,
+        embedder: EmbeddingFunction | None = None,
     ) -> Self:
-        """Open the store at `path`. If it is absent it is created, under `policy`: a preset's name or a TOML file."""
-        return cls(Engine.open(path, clock=clock, create=True, policy=policy))
+        """Open the store at `path`. If it is absent it is created, under `policy`: a preset's name or a TOML file.
+
+        With an `embedder`, a function from a list of texts to a vector for each, recall also goes by meaning.
+        """
+        checked = None if embedder is None else Embedder(embedder)
+        engine = Engine.open(path, clock=clock, create=True, policy=policy)
+        if checked:
+            engine.finder.embeddings.use(checked)
+        return cls(engine)
 
     def close(self) -> None:
         self._engine.close()
@@ -84,6 +95,26 @@ class Store:
         """One memory as it stands now. Reinforces nothing."""
         with self._engine.browse() as reading:
             return describe(reading, [reading.record(memory_id)])[0]
+
+    def embed(
+        self,
+        *,
+        download: bool = False,
+        model_folder: str | os.PathLike[str] | None = None,
+        replace: bool = False,
+        progress: Progress = no_progress,
+    ) -> int:
+        """Embed what has no vector yet, with the store's embedder or the built-in model. Returns how many.
+
+        The built-in model comes from `model_folder`, or with `download` from huggingface.co, unless it is here
+        already. `replace` discards another model's vectors.
+        """
+        return self._engine.finder.embeddings.embed(
+            progress, download=download, model_folder=model_folder, replace=replace
+        )
+
+    def embedding_status(self) -> EmbeddingStatus:
+        return self._engine.finder.embeddings.status()
 
     def verify(self) -> Verification:
         """Check every signature, both chains and the anchor."""

@@ -1,6 +1,7 @@
 """Verifying a whole store."""
 
 from ebbing.audit import chains, rows
+from ebbing.audit.approvals import approval_problems
 from ebbing.audit.report import AnchorState, Problem, Verification
 from ebbing.engine.engine import Engine, extends
 from ebbing.model.display import counted, memories_counted
@@ -37,6 +38,7 @@ def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
             *rows.source_problems(reading),
             *rows.label_problems(reading),
             *rows.paper_problems(reading),
+            *approval_problems(reading),
         )
         event_count, decision_count = events.head(connection).seq, len(reading.chain.genuine)
         checked = (

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -70,10 +70,10 @@ class Database:
                 self._pool.notify_all()
 
     @contextmanager
-    def write(self) -> Iterator[sqlite3.Connection]:
+    def write(self, wait: float | None = None) -> Iterator[sqlite3.Connection]:
         """All or nothing, and on disk before it returns."""
         with self.writer() as connection:
-            patiently(connection, "BEGIN IMMEDIATE")
+            patiently(connection, "BEGIN IMMEDIATE", wait)
             try:
                 yield connection
                 connection.execute("COMMIT")
@@ -81,6 +81,16 @@ class Database:
                 with suppress(sqlite3.Error):
                     connection.rollback()
                 raise
+
+    def write_if_free(self, work: Callable[[sqlite3.Connection], None], wait: float) -> None:
+        """For a reader's side notes: it raises rather than wait long. It joins this thread's open transaction."""
+        if not self._write_lock.acquire(timeout=wait):
+            raise StoreFileError(f"{self.path} {_CAUSES[sqlite3.SQLITE_BUSY]}.")
+        try:
+            with self.writer() if self._writer and self._writer.in_transaction else self.write(wait) as connection:
+                work(connection)
+        finally:
+            self._write_lock.release()
 
     @contextmanager
     def writer(self) -> Iterator[sqlite3.Connection]:
@@ -151,9 +161,9 @@ def create_file(path: Path, store_id: str) -> None:
         connection.execute("COMMIT")
 
 
-def patiently(connection: sqlite3.Connection, statement: str) -> None:
+def patiently(connection: sqlite3.Connection, statement: str, wait: float | None = None) -> None:
     """Retry at short intervals. SQLite's own back-off grows until a busy neighbour starves the waiter."""
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    deadline = time.monotonic() + (wait or LOCK_WAIT_SECONDS)
     while True:
         try:
             connection.execute(statement)

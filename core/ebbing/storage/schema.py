@@ -83,7 +83,7 @@ _STEPS = (_FORMAT_1, _FORMAT_2)
 FORMAT_VERSION = len(_STEPS)
 
 # Tables with a `memory` column, whose rows live and die with that memory.
-MEMORY_PARTS = ("revisions", "subjects", "links", "pins", "entry_vectors")
+MEMORY_PARTS = ("revisions", "subjects", "links", "pins", "vectors", "associations", "entry_vectors")
 
 
 def migrate(connection: sqlite3.Connection) -> None:

@@ -20,7 +20,12 @@ TONES: dict[str, str] = {
     Integrity.TAMPERED: "red",
     Integrity.UNVERIFIABLE: "amber",
 }
-SIGNATURES = {Integrity.VERIFIED: "✓ signed", Integrity.TAMPERED: "✕ tampered", Integrity.UNVERIFIABLE: "unverifiable"}
+SIGNATURES = {
+    Integrity.VERIFIED: "✓ signed",
+    Integrity.TAMPERED: "✕ tampered",
+    Integrity.UNVERIFIABLE: "unverifiable",
+    Integrity.UNSIGNED: "unsigned",
+}
 NO_MEMORIES = ("No memories yet", "They appear here as agents write them. File > Import brings in another store.")
 
 
