@@ -28,6 +28,17 @@ class _File(click.Path):
 FILE = _File(path_type=Path, readable=False)
 
 
+class _Day(click.DateTime):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(value, param, ctx).date()
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return "YYYY-MM-DD"
+
+
+DAY = _Day(["%Y-%m-%d"])
+
+
 def _moment(context: click.Context, parameter: click.Parameter, value: str | None) -> Moment | None:
     return None if value is None else to_moment(parse_time(value))
 

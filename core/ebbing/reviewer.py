@@ -2,9 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from datetime import date
+from typing import Any, Unpack
 
 from ebbing.approvals import answering
+from ebbing.compliance import holds
+from ebbing.compliance.access import access_report
+from ebbing.compliance.replaying import replay
 from ebbing.engine.approvals import Approval, open_approvals
 from ebbing.engine.describing import describe
 from ebbing.engine.engine import Engine
@@ -12,7 +16,7 @@ from ebbing.engine.transaction import Writing
 from ebbing.erasure.erasing import erase, finish_erasures
 from ebbing.erasure.planning import plan_erasure
 from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.selector import Selector
+from ebbing.erasure.selector import Aim, Selector, checked_names
 from ebbing.inspection.cases import ReviewItem, review_items
 from ebbing.inspection.inspector import Inspector
 from ebbing.inspection.listing import memories_numbered
@@ -119,9 +123,10 @@ class Reviewer:
         scope: str | None = None,
         id: str | None = None,
         with_offered: bool = False,
+        **more: Unpack[Aim],
     ) -> list[Memory]:
         """The memories that `erase` would take, derived ones included."""
-        selector = Selector.of(subject=subject, request=request, scope=scope, id=id, with_offered=with_offered)
+        selector = Selector.of(subject=subject, request=request, scope=scope, id=id, with_offered=with_offered, **more)
         with self._engine.browse() as reading:
             return list(memories_numbered(reading, list(plan_erasure(reading, selector).reasons)).values())
 
@@ -134,10 +139,27 @@ class Reviewer:
         id: str | None = None,
         with_offered: bool = False,
         reference: str | None = None,
+        **more: Unpack[Aim],
     ) -> Receipt:
         """Erase for good. `scope` may narrow the others; `reference` is printed on the receipt."""
-        selector = Selector.of(subject=subject, request=request, scope=scope, id=id, with_offered=with_offered)
+        selector = Selector.of(subject=subject, request=request, scope=scope, id=id, with_offered=with_offered, **more)
         return erase(self._engine, self.name, selector, reference=reference)
+
+    def hold(self, *, ground: str, owner: str, review_on: date, note: str | None = None, **aim: Any) -> int:
+        """Keep what `erase` would take from erasures and sweeps. Returns the hold's number."""
+        return holds.place_hold(self._engine, self.name, Selector.of(**aim), ground, owner, review_on, note).number
+
+    def restrict(self, *, note: str | None = None, **aim: Any) -> int:
+        """Keep what `erase` would take stored but unused. Returns the restriction's number."""
+        return holds.restrict(self._engine, self.name, Selector.of(**aim), note).number
+
+    def release(self, number: int) -> list[Receipt]:
+        """End a hold or a restriction. Erasures that were waiting for the hold are finished, for good."""
+        return holds.release(self._engine, self.name, number)[1]
+
+    def access_report(self, subject: str, *, mask: Iterable[str] | None = None, **aim: Any) -> dict[str, Any]:
+        """What is held about a person, as JSON values. `mask` names other people whom no memory is tagged with."""
+        return access_report([self._engine], Selector.of(subject=subject, **aim), mask=checked_names(mask))
 
     def finish_erasures(self) -> list[Receipt]:
         """Scrub again after a crash or an incomplete receipt."""
@@ -151,8 +173,9 @@ class Reviewer:
         custody.rotate_write_key(self._engine, self.name)
 
     def accept_history(self) -> None:
-        """Let agents use a store again whose history was cut or rolled back."""
+        """Let agents use a store again whose history was cut or rolled back, and replay the ledger on it."""
         custody.accept_history(self._engine, self.name)
+        replay(self._engine, self.name, self._engine.ledger)
 
     def _change(self, change: Callable[[Writing], Record]) -> Memory:
         with self._engine.write() as writing:

@@ -8,10 +8,12 @@ from typing import Self
 from ebbing.agent import Agent
 from ebbing.audit.report import Verification
 from ebbing.audit.verifying import verify
+from ebbing.compliance.backups import back_up
+from ebbing.compliance.restoring import restore
 from ebbing.embedding.embedder import Embedder, EmbeddingFunction
 from ebbing.engine.describing import describe
 from ebbing.engine.embeddings import EmbeddingStatus
-from ebbing.engine.engine import Engine
+from ebbing.engine.engine import Engine, store_path
 from ebbing.formats.source_lists import read_sources
 from ebbing.inspection.listing import each_memory
 from ebbing.model import checks
@@ -115,6 +117,17 @@ class Store:
 
     def embedding_status(self) -> EmbeddingStatus:
         return self._engine.finder.embeddings.status()
+
+    def backup(self, path: str | os.PathLike[str]) -> None:
+        """Copy the store while it is in use. Later erasures list the backup on their receipts."""
+        back_up(self._engine, store_path(path))
+
+    @staticmethod
+    def restore(
+        path: str | os.PathLike[str], backup: str | os.PathLike[str], *, reviewer: str, clock: Clock | None = None
+    ) -> None:
+        """Put the backup at `path`, with later erasures, rejections, revocations and holds replayed on it."""
+        restore(store_path(path), store_path(backup), checks.checked_name(reviewer, "The reviewer's name"), clock)
 
     def verify(self) -> Verification:
         """Check every signature, both chains and the anchor."""

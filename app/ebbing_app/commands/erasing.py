@@ -3,67 +3,52 @@
 import sys
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ebbing.engine.engine import Engine
 from ebbing.erasure import erasing
-from ebbing.erasure.planning import plan_erasure
-from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
+from ebbing.erasure.issuing import issued_receipts
+from ebbing.erasure.planning import check_choices, plan_erasure
+from ebbing.erasure.receipt import is_genuine, read_public_key, read_receipt
 from ebbing.erasure.selector import Selector
-from ebbing.formats.outputs import check_output, write_output
-from ebbing.inspection.listing import memories_numbered
 from ebbing.model.checks import checked_name
-from ebbing.model.display import one_line
+from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.memory import memory_json
-from ebbing_app import terminal
+from ebbing_app import aiming, terminal
 from ebbing_app.terminal import FILE, say
-
-_PREVIEW_LINES = 50
 
 
 @click.command()
 @click.argument("path", type=FILE)
-@click.option("--subject", metavar="X", help="Memories tagged with X or mentioning it as whole words.")
-@click.option("--request", metavar="X", help="Memories written for the request X.")
-@click.option("--scope", metavar="X", help="A whole scope. With another of these, only look in that scope.")
-@click.option("--id", "memory_id", metavar="X", help="One memory.")
-@click.option("--with-offered", is_flag=True, help="Also take what was written by runs that had recalled them.")
-@click.option("--yes", is_flag=True, help="Erase for good. Without it, only preview.")
-@click.option("--receipt", "receipt_file", metavar="FILE", type=FILE, help="Save the signed receipt here.")
+@aiming.aim_options
+@aiming.erasure_options
+@aiming.receipt_options
 @click.option("--reference", help="Your own reference for the request, printed on the receipt.")
-@click.option("--finish", is_flag=True, help="Finish erasures that a crash or an open reader left incomplete.")
+@click.option("--finish", is_flag=True, help="Finish erasures that a crash, an open reader or a hold had stopped.")
 @terminal.reviewer_option
 @terminal.json_option
 def erase(
     path: Path,
-    subject: str | None,
-    request: str | None,
-    scope: str | None,
-    memory_id: str | None,
-    with_offered: bool,
     yes: bool,
     receipt_file: Path | None,
+    pdf: Path | None,
     reference: str | None,
     finish: bool,
     reviewer: str,
     as_json: bool,
+    **aim: Any,
 ) -> None:
     """Preview an erasure or, with --yes, carry it out.
 
     Whatever derives from an erased memory is erased with it.
     """
-    if finish and (subject, request, scope, memory_id) != (None,) * 4:
+    if finish and any(value not in (None, (), {}, False, True) for value in aim.values()):
         raise InvalidInputError("--finish takes no subject, request, scope or id.")
-    selector = (
-        None
-        if finish
-        else Selector.of(subject=subject, request=request, scope=scope, id=memory_id, with_offered=with_offered)
-    )
+    selector = None if finish else Selector.of(**aim)
     reviewer = checked_name(reviewer, "The reviewer's name")
-    if receipt_file:
-        check_output(receipt_file)
+    aiming.prepare_outputs(receipt_file, pdf)
     with closing(Engine.open(path)) as engine:
         if selector and not yes:
             _preview(engine, selector, as_json)
@@ -73,48 +58,50 @@ def erase(
                 receipts = [erasing.erase(engine, reviewer, selector, reference=reference, progress=progress)]
             else:
                 receipts = erasing.finish_erasures(engine, reviewer, progress)
-    if as_json:
-        terminal.print_json(receipts[0].document if selector else [receipt.document for receipt in receipts])
-    else:
-        for receipt in receipts:
-            _print_receipt(receipt)
-        if not receipts:
-            say("No erasure is unfinished.")
-    if receipt_file and receipts:
-        write_output(receipt_file, receipts[-1].to_json())
-        say(f"The receipt is in {receipt_file}.", error=as_json)
-    if not all(receipt.complete for receipt in receipts):
-        say(f"To finish, run: ebbing erase {path} --finish", error=True)
-        sys.exit(1)
+    if not (receipts or as_json):
+        say("No erasure is unfinished.")
+    aiming.report_receipts(receipts, receipt_file, pdf, f"ebbing erase {path} --finish", as_json=as_json, many=finish)
 
 
 def _preview(engine: Engine, selector: Selector, as_json: bool) -> None:
     with engine.browse() as reading:
         plan = plan_erasure(reading, selector)
-        reasons = {**plan.reasons, **plan.offered}
-        memories = memories_numbered(reading, list(reasons) if as_json else list(reasons)[:_PREVIEW_LINES])
+    check_choices(selector, [plan])
     if as_json:
-        taken, offered = (
-            [{**memory_json(memories[number]), "why": why} for number, why in part.items()]
-            for part in (plan.reasons, plan.offered)
-        )
-        preview = {"count": len(taken), "derived": plan.derived, "memories": taken, "offered": offered}
-        terminal.print_json({"status": "preview", **preview})
+        terminal.print_json(aiming.preview_json(engine, plan))
         return
-    for number, memory in memories.items():
-        why = f"offered: {reasons[number]}" if number in plan.offered else reasons[number]
-        say(f"{memory.id}  {one_line(memory.scope, 40):14}  {why:25}  {one_line(memory.text)}")
-    if len(reasons) > len(memories):
-        say(f"... and {len(reasons) - len(memories):,} more; --json lists them all.")
-    say(plan.summary + (" Add --with-offered to take those too." if plan.offered else ""))
+    say("\n".join(aiming.preview_lines(engine, plan)))
     if not plan.is_empty:
         say("Nothing was erased. Add --yes to erase for good.")
 
 
-def _print_receipt(receipt: Receipt) -> None:
-    say(receipt.summary)
-    for check in receipt.document["checks"]:
-        say(f"  {'ok' if check['passed'] else 'NO'}  {check['name']}: {check['detail']}")
+@click.command()
+@click.argument("store", type=FILE)
+@click.argument("number", type=int, required=False)
+@aiming.receipt_options
+@terminal.json_option
+def receipts(store: Path, number: int | None, receipt_file: Path | None, pdf: Path | None, as_json: bool) -> None:
+    """List STORE's receipts, or show and save the newest one of erasure NUMBER."""
+    if number is None and (receipt_file or pdf):
+        raise InvalidInputError("Give the NUMBER of the erasure whose receipt you want to save.")
+    aiming.prepare_outputs(receipt_file, pdf)
+    with closing(Engine.open(store)) as engine, engine.browse() as reading:
+        issued = [receipt for receipt in issued_receipts(reading) if number in (None, receipt.document["erasure"])]
+    if number is not None and not issued:
+        raise InvalidInputError(f"{store} has no receipt of an erasure with the number {number}.")
+    if as_json:
+        terminal.print_json([receipt.document for receipt in issued] if number is None else issued[0].document)
+    elif number is not None:
+        aiming.print_receipt(issued[0])
+    else:
+        for receipt in issued:
+            said = receipt.document
+            say(
+                f"{said['erasure']:5}  {said['issued_at'][:16]}  {one_line(said['reference'] or '-', 40):16}  {receipt.summary}"
+            )
+        say(f"{counted(len(issued), 'receipt')}.")
+    if number is not None:
+        aiming.save_receipt(issued[0], receipt_file, pdf, quietly=as_json)
 
 
 @click.command("check-receipt")
@@ -127,8 +114,8 @@ def check_receipt(file: Path, key_file: Path) -> None:
         say("The signature is NOT valid: the receipt was altered, or another key signed it.")
         sys.exit(1)
     say("The signature is valid.")
-    _print_receipt(receipt)
+    aiming.print_receipt(receipt)
     sys.exit(0 if receipt.complete else 1)
 
 
-COMMANDS = (erase, check_receipt)
+COMMANDS = (erase, receipts, check_receipt)

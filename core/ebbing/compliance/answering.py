@@ -1,27 +1,32 @@
 """Answering a request in every store that it covers."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
 from ebbing.compliance import holds, register
+from ebbing.compliance.access import access_report
 from ebbing.engine.engine import Engine
 from ebbing.engine.papers import save_request, stored_requests
+from ebbing.engine.transaction import Reading
 from ebbing.erasure import erasing
 from ebbing.erasure.issuing import orders, receipts_of
+from ebbing.erasure.matching import strings_of
 from ebbing.erasure.planning import Plan, check_choices, plan_erasure
 from ebbing.erasure.receipt import Receipt, sign_receipt
 from ebbing.erasure.recipients import recipients
-from ebbing.erasure.selector import By, Choices, Selector
+from ebbing.erasure.selector import By, Choices, Selector, checked_names
 from ebbing.model.display import memories_counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress, no_progress
-from ebbing.model.requests import Request, RequestKind
+from ebbing.model.requests import Request, RequestKind, RequestStatus
 from ebbing.model.terms import Action
-from ebbing.storage import decisions
+from ebbing.storage import decisions, memories, mentions
+from ebbing.storage.queries import batches
+from ebbing.trust.ledger import Erased, Ledger
 
 _SEVERITY = ("complete", "partial", "incomplete")
 
@@ -90,9 +95,9 @@ def erase_for(
     return receipt_for(engine, reference)
 
 
-def restrict_for(engine: Engine, reviewer: str, reference: str) -> Request:
+def restrict_for(engine: Engine, reviewer: str, reference: str, choices: Choices | None = None) -> Request:
     request, count = _open(engine, reference, RequestKind.RESTRICTION), 0
-    selector = selector_of(request)
+    selector = selector_of(request, choices=choices)
     with other_stores(engine, request) as others:
         for each in (*others, engine):
             with each.write() as writing:
@@ -100,6 +105,45 @@ def restrict_for(engine: Engine, reviewer: str, reference: str) -> Request:
                     holds.place(writing, Action.RESTRICTED, reviewer, ids, {}, request.reference)
                 count += len(ids)
     return register.close(engine, reviewer, reference, f"Restricted {memories_counted(count)}.")
+
+
+def report_for(
+    engine: Engine,
+    reviewer: str,
+    reference: str,
+    save: Callable[[dict[str, Any]], object],
+    choices: Choices | None = None,
+    mask: Iterable[str] = (),
+) -> Request:
+    """The request is closed only once the report is saved."""
+    request = _open(engine, reference, RequestKind.ACCESS)
+    with other_stores(engine, request) as others:
+        selector = selector_of(request, choices=choices)
+        report = access_report([engine, *others], selector, mask=checked_names(mask), reference=request.reference)
+    save(report)
+    return register.close(engine, reviewer, reference, f"Reported {memories_counted(len(report['memories']))}.")
+
+
+def written_since(reading: Reading, ledger: Ledger, request: Request) -> list[int]:
+    """The numbers of the memories that agents have written about the person since the request was answered."""
+    if request.erasure and ledger.has_key:
+        erased = Erased(ledger, names=set(request.name_hashes), name_sizes=ledger.erased().name_sizes)
+        newer = mentions.numbers_created_since(reading.connection, reading.chain.genuine[request.erasure].at)
+        records = (record for batch in batches(newer) for record in memories.load(reading.connection, batch))
+        return [record.number for record in records if any(map(erased.names_in, strings_of(record)))]
+    if request.kind is RequestKind.RESTRICTION and request.status is RequestStatus.CLOSED and request.names:
+        placed = [
+            seq
+            for seq, note in decisions.notes(reading.connection, reading.chain.restrictions).items()
+            if note.reason == request.reference
+        ]
+        free = (
+            id_
+            for id_ in (holds.reached(reading, selector_of(request)) if placed else ())
+            if not reading.chain.is_restricted(id_)
+        )
+        return [r.number for r in reading.records(free) if r.created > reading.chain.genuine[placed[0]].at]
+    return []
 
 
 def finish_for(engine: Engine, reviewer: str, reference: str, progress: Progress = no_progress) -> Receipt:

@@ -7,13 +7,16 @@ from datetime import date, datetime
 from ebbing.engine.engine import Engine
 from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import Reading, Writing
+from ebbing.erasure.erasing import finish_erasures
 from ebbing.erasure.matching import Reach
+from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.selector import Selector
 from ebbing.model.checks import checked_name, optional_text
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.holds import Ground, Order
 from ebbing.model.ids import format_id
 from ebbing.model.moments import to_datetime
+from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import stored_object
 from ebbing.model.terms import Action
 from ebbing.storage import decisions, memories
@@ -48,12 +51,14 @@ def restrict(engine: Engine, reviewer: str, selector: Selector, note: object = N
         return order_numbered(writing, place(writing, Action.RESTRICTED, reviewer, ids, {}, reason))
 
 
-def release(engine: Engine, reviewer: str, number: object) -> Order:
-    """Returns the hold or restriction as it was."""
+def release(
+    engine: Engine, reviewer: str, number: object, progress: Progress = no_progress
+) -> tuple[Order, list[Receipt]]:
+    """Returns the order as it was, and the receipts of the erasures that had been waiting for it."""
     with engine.write() as writing:
         order = order_numbered(writing, number)
         end(writing, reviewer, order.number, {})
-        return order
+    return order, finish_erasures(engine, reviewer, progress) if order.is_hold else []
 
 
 def reached(reading: Reading, selector: Selector) -> list[int]:

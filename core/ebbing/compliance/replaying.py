@@ -12,8 +12,10 @@ from ebbing.erasure import erasing
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.recovering import names_still_stored, selector_for
 from ebbing.model.display import counted, memories_counted
+from ebbing.model.errors import TamperedError
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Action, Verdict
+from ebbing.review.custody import accept_history, require_role
 from ebbing.review.deciding import give_verdict
 from ebbing.storage import memories
 from ebbing.trust.digests import commitment
@@ -46,6 +48,17 @@ class Replay:
         )
         parts = [text for count, text in counts if count]
         return f"Replayed {', '.join(parts)}." if parts else "The ledger had nothing to replay."
+
+
+def bring_up_to_date(engine: Engine, reviewer: str, progress: Progress = no_progress) -> Replay:
+    """For a copy that was made or put back by hand. If its history is refused for being older, that is accepted."""
+    require_role(engine, Action.COPY_RESTORED)
+    try:
+        with engine.read():
+            pass
+    except TamperedError:
+        accept_history(engine, reviewer)
+    return replay(engine, reviewer, engine.ledger, progress)
 
 
 def replay(engine: Engine, reviewer: str, ledger: Ledger, progress: Progress = no_progress) -> Replay:

@@ -18,7 +18,7 @@ from ebbing.model.names import Name, key_size, masked
 from ebbing.model.records import Decision, Source, SourceVersion, stored_object
 from ebbing.model.requests import Request
 from ebbing.model.terms import Action
-from ebbing.storage import decisions, labels, memories, side_tables, sources, stubs
+from ebbing.storage import decisions, labels, memories, recalls, side_tables, sources, stubs
 from ebbing.storage.queries import batches
 from ebbing.trust.digests import ids_digest, new_salt, source_digest
 from ebbing.trust.ledger import Entry, Ledger
@@ -115,6 +115,7 @@ class Deletion:
             records = memories.load(connection, batch)
             texts = [revision.text for record in records for revision in record.revisions]
             revisions += len(texts)
+            self.fragments.add(recalls.forget(connection, records, numbers))
             self._text_hashes.update(map(self.ledger.text_hash, texts))
             self.fragments.add(text for record in records for text in strings_of(record))
         if self.plan.side_rows:

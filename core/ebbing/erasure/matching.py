@@ -6,12 +6,12 @@ from enum import StrEnum
 
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.selector import By, Selector
-from ebbing.model.errors import UnknownMemoryError
 from ebbing.model.ids import parse_id
 from ebbing.model.records import Record
 from ebbing.model.terms import Link
 from ebbing.model.words import field_strings, surrounding_strings
 from ebbing.storage import links, memories, mentions, search, stubs
+from ebbing.storage.entries import sharing_a_key
 from ebbing.storage.queries import batches
 from ebbing.storage.stubs import Stub
 
@@ -72,7 +72,7 @@ class Reach:
         if not selector.value:
             return {}
         if selector.by is By.ID:
-            return {self._chosen(): Why.CHOSEN}
+            return dict.fromkeys(self._chosen(), Why.CHOSEN)
         found = {id_: why for id_, stub in self.stubs.items() if (why := self._why_stub(stub))}
         if selector.by is By.SCOPE and selector.written_by >= self._reading.now:
             ids = memories.ids_of(connection, memories.numbers_in(connection, selector.value))
@@ -99,12 +99,13 @@ class Reach:
         written = links.children_of_ids(self._reading.connection, recalled, Link.RECALLED)
         return self.with_descendants({id_: Why.RECALLED for id_ in written if id_ not in found}, found)
 
-    def _chosen(self) -> int:
-        selector = self._selector
-        stub = self.stubs.get(parse_id(selector.value))
-        if stub and not selector.covers(stub.scope):
-            raise UnknownMemoryError(selector.value)
-        return stub.id if stub else self._reading.record(selector.value, selector.within).id
+    def _chosen(self) -> Iterable[int]:
+        """An adapter's entry goes with the other values that its key has had."""
+        selector, connection = self._selector, self._reading.connection
+        if (stub := self.stubs.get(parse_id(selector.value))) and selector.covers(stub.scope):
+            return [stub.id]
+        record = self._reading.record(selector.value, selector.within)
+        return memories.ids_of(connection, sharing_a_key(connection, record)).values()
 
     def _why_stub(self, stub: Stub) -> Why | None:
         selector = self._selector

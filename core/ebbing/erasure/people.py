@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from ebbing.engine.papers import stored_requests
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.matching import Why
 from ebbing.erasure.planning import Plan
@@ -12,7 +13,7 @@ from ebbing.model.names import Name, key_size, keys_in, name_of
 from ebbing.model.records import Record
 from ebbing.model.words import field_strings, words
 from ebbing.policy.screening import Category, find_sensitive
-from ebbing.storage import memories, mentions
+from ebbing.storage import labels, memories, mentions
 from ebbing.storage.queries import batches
 
 _CONTACTS = (Category.EMAIL, Category.PHONE)
@@ -61,3 +62,15 @@ def company_of(reading: Reading, plan: Plan) -> Company:
                 seen.update(n for n in found if type(name_of(n)) is not Name or own_words.intersection(words(n)))
     company.possible_aliases.extend(name for name, _ in seen.most_common(_MOST_SUGGESTED))
     return company
+
+
+def cautions_for(reading: Reading, plan: Plan) -> list[str]:
+    """Where the name would stay, and what to do about it."""
+    cautions = [
+        f"A scope or an agent is called {name}. That name stays for as long as other memories use it."
+        for name in labels.texts(reading.connection, plan.named_labels).values()
+    ]
+    kept = (request for request in stored_requests(reading) if request.number in plan.requests_kept)
+    return cautions + [
+        f"The {r.kind} request {r.reference} is open, and keeps the name until it is answered." for r in kept
+    ]

@@ -51,6 +51,10 @@ class Plan:
         return {number: self.ids[number] for number in (*self.reasons, *self.redacted)}
 
     @property
+    def found(self) -> int:
+        return len(self.reasons) + len(self.redacted) + len(self.held)
+
+    @property
     def is_empty(self) -> bool:
         return not (self.reasons or self.redacted or self.held or self._others())
 

@@ -7,7 +7,7 @@ from ebbing.engine.papers import EXPORT, bodies
 from ebbing.engine.transaction import Reading
 from ebbing.model.display import memories_counted
 from ebbing.model.moments import Moment, to_datetime
-from ebbing.storage import events, memories
+from ebbing.storage import events, memories, recalls
 
 
 @dataclass
@@ -27,7 +27,10 @@ class Recipient:
 def recipients(reading: Reading, ids: Mapping[int, int]) -> list[Recipient]:
     """`ids` are the memories' ids by number."""
     agents: dict[str, Recipient] = {}
-    for number, name, _, last in events.recallers(reading.connection, ids):
+    numbers_by_id = {id_: number for number, id_ in ids.items()}
+    # The log also has the recalls that reinforced nothing, but only the recent ones.
+    logged = ((numbers_by_id[g.memory_id], g.agent, g.at) for g in recalls.given_to(reading.connection, ids.values()))
+    for number, name, last in (*events.recallers(reading.connection, ids), *logged):
         agent = agents.setdefault(name, Recipient("agent", name))
         agent.numbers.add(number)
         agent.last = max(agent.last, last)

@@ -2,7 +2,6 @@
 
 import secrets
 from dataclasses import replace
-from typing import Any
 
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.selector import Selector
@@ -12,7 +11,7 @@ from ebbing.model.ids import format_id
 from ebbing.model.names import REDACTED
 from ebbing.model.records import Record, stored_object
 from ebbing.model.terms import Tier
-from ebbing.model.words import words
+from ebbing.model.words import mapped_strings, words
 from ebbing.trust.digests import new_salt
 
 
@@ -23,7 +22,11 @@ def redacted(reading: Reading, selector: Selector, record: Record) -> Record:
         _check_wording(selector, record, wording)
     text = wording or selector.masked(latest.text)
     # Fields may spell out what the officer struck from the text.
-    fields = {} if wording else {name: _masked(selector, v) for name, v in stored_object(latest.fields).items()}
+    fields = (
+        {}
+        if wording
+        else {name: mapped_strings(v, selector.masked) for name, v in stored_object(latest.fields).items()}
+    )
     pins = tuple(pin for pin in latest.pins if not any(map(selector.is_mentioned_in, (pin.name, pin.version))))
     revision = latest._replace(number=1, at=record.created, text=text, fields=encoded_fields(fields), pins=pins)
     by_run = reading.policy.rule(record.kind).tier is Tier.WORKING and not selector.is_mentioned_in(record.run)
@@ -48,11 +51,3 @@ def _check_wording(selector: Selector, record: Record, wording: str) -> None:
     old = set(words(record.latest.text))
     if any(word not in old and not (len(word) <= 2 and not word.isascii()) for word in kept):
         raise InvalidInputError(f"A redaction can only take words out, and that of {format_id(record.id)} adds some.")
-
-
-def _masked(selector: Selector, value: Any) -> Any:
-    if isinstance(value, dict):
-        return {selector.masked(key): _masked(selector, item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(selector, item) for item in value]
-    return selector.masked(str(value)) if value is not None and selector.is_mentioned_in(str(value)) else value

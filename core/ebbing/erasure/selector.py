@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from typing import TypedDict
 
 from ebbing.model.checks import checked_list, checked_mapping, checked_name, optional_text
 from ebbing.model.errors import InvalidInputError
@@ -21,6 +22,14 @@ class By(StrEnum):
     SOURCE = "source"
     SCOPE = "scope"
     ID = "id"
+
+
+class Aim(TypedDict, total=False):
+    run: str | None
+    source: str | None
+    aliases: Iterable[str] | None
+    spare: Iterable[str] | None
+    redact: Iterable[str] | Mapping[str, str] | None
 
 
 @dataclass(frozen=True)
@@ -65,18 +74,19 @@ class Selector:
         source: str | None = None,
         aliases: Iterable[str] | None = None,
         with_offered: bool = False,
-        choices: Choices | None = None,
+        spare: Iterable[str] | None = None,
+        redact: Iterable[str] | Mapping[str, str] | None = None,
     ) -> "Selector":
         aims = {By.SUBJECT: subject, By.REQUEST: request, By.RUN: run, By.SOURCE: source, By.ID: id}
         given = [(by, checked_name(value, f"The {by}")) for by, value in aims.items() if value is not None]
         within = None if scope is None else checked_name(scope, "The scope")
-        others = checked_names(aliases)
-        if others and subject is None:
-            raise InvalidInputError("Aliases are other names of a subject, so name the subject too.")
+        others, choices = checked_names(aliases), Choices.of(spare, redact)
+        if (others or choices.redacted) and subject is None:
+            raise InvalidInputError("Aliases and redactions are about a person, so name the subject too.")
         if len(given) == 1:
-            return cls(*given[0], within, bool(with_offered), others, choices or Choices())
+            return cls(*given[0], within, bool(with_offered), others, choices)
         if within and not given:
-            return cls(By.SCOPE, within, within, choices=choices or Choices())
+            return cls(By.SCOPE, within, within, choices=choices)
         raise InvalidInputError("Name one subject, request, run, source, scope or id. A scope may narrow the others.")
 
     @cached_property

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from ebbing.model.records import Record, stored_object
 
@@ -79,6 +79,17 @@ def strings_in(value: object) -> Iterator[str]:
             yield from strings_in(item)
     elif value is not None and not isinstance(value, bool):
         yield str(value)
+
+
+def mapped_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """The same JSON value with `change` applied to what `strings_in` gives. An unchanged number stays a number."""
+    if isinstance(value, dict):
+        return {change(key): mapped_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [mapped_strings(item, change) for item in value]
+    if value is None or isinstance(value, bool):
+        return value
+    return value if (changed := change(str(value))) == str(value) else changed
 
 
 def field_strings(fields: str) -> list[str]:

@@ -104,8 +104,8 @@ def with_actions(connection: Connection, *actions: int) -> list[Event]:
     return list(_select(connection, f"WHERE memory = 0 AND action {AMONG} ORDER BY seq", listed(actions)))
 
 
-def recallers(connection: Connection, memories: Iterable[int]) -> list[tuple[int, str, int, int]]:
-    """Memory number, agent, how often and when last."""
-    query = f"""SELECT memory, text, count(*), max(at) FROM events JOIN labels ON labels.number = actor
+def recallers(connection: Connection, memories: Iterable[int]) -> list[tuple[int, str, int]]:
+    """Memory number, agent, and when it last recalled that memory."""
+    query = f"""SELECT memory, text, max(at) FROM events JOIN labels ON labels.number = actor
                 WHERE memory {AMONG} AND action = ? GROUP BY memory, actor"""
     return connection.execute(query, (listed(memories), Action.RECALLED)).fetchall()

@@ -33,6 +33,7 @@ _SURVIVING = (
     "SELECT kind, body FROM papers",
     "SELECT text FROM carried_ledger",
     "SELECT scope, run, request, subjects, parents FROM stubs",
+    "SELECT name FROM embedding_model",
     "SELECT id FROM store",
     "SELECT migration_set, name, applied_at FROM _sqlite_migrations",
     "SELECT name, sql FROM sqlite_schema",

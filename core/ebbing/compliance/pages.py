@@ -1,0 +1,172 @@
+"""Receipts and access reports as pages for people, in the part of HTML that Qt can also print."""
+
+import html
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from ebbing.erasure.receipt import Receipt
+from ebbing.model.display import counted, memories_counted, visible
+
+_COLOURS = {"complete": ("#17603a", "#e6f4ec"), "partial": ("#7a4b00", "#fdf3df"), "incomplete": ("#a12019", "#fce9e7")}
+_STYLE = """
+body { font-family: 'Segoe UI', 'Helvetica Neue', 'Noto Sans', 'DejaVu Sans', sans-serif; font-size: 9.5pt;
+       color: #1c2430; max-width: 50em; margin: 0 auto; }
+h1 { font-size: 20pt; font-weight: 600; margin: 0 0 2px 0; }
+h2 { font-size: 11.5pt; font-weight: 600; margin: 18px 0 5px 0; }
+p { margin: 3px 0; }
+td { vertical-align: top; padding: 3px 8px 3px 0; }
+.muted { color: #566070; }
+.text { white-space: pre-wrap; }
+.ruled { border-top: 1px solid #d5dae1; padding-top: 8px; }
+.code { font-family: Consolas, Menlo, 'DejaVu Sans Mono', monospace; font-size: 8pt; }
+"""
+COUNT_NAMES = {
+    "memories": "Memories",
+    "derived": "of them derived",
+    "redacted": "Memories redacted",
+    "revisions": "Revisions",
+    "review_notes": "Review notes",
+    "sources": "Sources",
+    "log_entries": "Log entries",
+    "swept_stubs": "Tags of swept memories",
+    "register_entries": "Register entries",
+}
+
+
+def receipt_page(receipt: Receipt) -> str:
+    document = receipt.document
+    ink, paper = _COLOURS.get(document["status"], _COLOURS["incomplete"])
+    stores = list(dict.fromkeys(part["store"] for part in document.get("parts", [document])))
+    facts = (
+        ("Reference", document["reference"] or "None given"),
+        ("Erased", f"{_when(document['erased_at'])}, by {document['erased_by'] or 'an officer'}"),
+        ("Selected", f"By {document['selected_by']}, in {document['searched']}"),
+        ("Stores" if len(stores) > 1 else "Store", "\n".join(stores)),
+        ("Receipt issued", _when(document["issued_at"])),
+    )
+    counts = [(title, f"{count:,}") for name, title in COUNT_NAMES.items() if (count := document["counts"].get(name))]
+    checks = (
+        f'<tr><td width="11%" style="color: {_COLOURS["complete" if check["passed"] else "incomplete"][0]}">'
+        f"<b>{'Passed' if check['passed'] else 'FAILED'}</b></td>"
+        f'<td width="27%">{_text(check["name"])}</td><td class="muted">{_text(check["detail"])}</td></tr>'
+        for check in document["checks"]
+    )
+    signature = document["signature"]
+    return _page(
+        "Erasure receipt",
+        "It names no one who was erased, and holds none of their text.",
+        f'<table width="100%" bgcolor="{paper}" style="margin: 12px 0 8px 0"><tr>'
+        f'<td style="padding: 10px; color: {ink}; font-size: 11.5pt"><b>{_text(receipt.summary)}</b></td></tr></table>',
+        _facts(facts),
+        "<h2>What was erased</h2>",
+        _facts(counts) if counts else _lines(["Nothing."]),
+        "<h2>Checks</h2>",
+        _table(checks),
+        "<h2>What was withheld, and why</h2>",
+        _lines(withheld_lines(receipt) or ["Nothing."]),
+        "<h2>Remaining copies</h2>",
+        _lines(copy_lines(receipt) or ["None that Ebbing made or knows of."]),
+        "<h2>Limits of the proof</h2>",
+        _lines([*document["limits"], "This receipt supports compliance work. It is not legal advice."]),
+        "<h2>Signature</h2>",
+        _lines([f"Ed25519, by the review key {document['key']}. The proof is the JSON file that this page shows."]),
+        f'<p class="code">{_text(signature[:44])}<br>{_text(signature[44:])}</p>',
+        '<p class="muted">Check it in Ebbing, under Erasure, or with: ebbing check-receipt FILE.json --key PUBLIC.pem</p>',
+    )
+
+
+def withheld_lines(receipt: Receipt) -> list[str]:
+    return [f"{counted(entry['count'], 'item')}: {entry['why']}" for entry in receipt.document.get("withheld", ())]
+
+
+def copy_lines(receipt: Receipt) -> list[str]:
+    lines = [
+        f"{'A backup' if copy['kind'] == 'backup' else 'An export'} of {_when(copy['made'])}"
+        + (f": {copy['path']}" if copy.get("path") else ".")
+        for copy in receipt.document.get("copies", ())
+    ]
+    agents = receipt.document.get("recalled_by_agents")
+    return lines + (
+        [f"{counted(agents, 'agent')} had recalled some of it, and may have passed it on."] if agents else []
+    )
+
+
+def access_page(report: Mapping[str, Any]) -> str:
+    facts = [("About", ", ".join(report["names"])), ("Prepared", _when(report["made_at"]))]
+    told = [
+        f"{'The agent' if entry['kind'] == 'agent' else 'An'} {entry['name']}: {memories_counted(entry['memories'])}"
+        + (f", last on {entry['last'][:10]}." if entry["kind"] == "agent" else ".")
+        for entry in report["recipients"]
+    ]
+    others = [(entry["kind"][:1].upper() + entry["kind"][1:], entry["text"]) for entry in report["other_records"]]
+    return _page(
+        "What our AI agents remember about you",
+        "A copy of your personal data, under Articles 15 and 20 of the GDPR.",
+        _facts([*facts, *([("Reference", report["reference"])] if report["reference"] else [])]),
+        _lines([report["masking"]]),
+        "<h2>Who received it</h2>",
+        _lines(told or ["No agent has recalled it, and no export holds it."]),
+        f"<h2>{memories_counted(len(report['memories']))}</h2>",
+        _table(map(_memory_row, report["memories"])) if report["memories"] else _lines(["Nothing is held."]),
+        *(["<h2>Other records that mention you</h2>", _facts(others)] if others else []),
+    )
+
+
+def _memory_row(entry: Mapping[str, Any]) -> str:
+    source = entry["source"]
+    origins = [
+        f"Imported from a {source['imported_from']} store"
+        if source["imported_from"]
+        else f"Written by {source['written_by']}",
+        *([f"for {source['request']}"] if source["request"] else []),
+        *(f"from {document}" for document in source["documents"]),
+        *(
+            [f"derived from {counted(len(source['derived_from']), 'other memory', 'other memories')}"]
+            if source["derived_from"]
+            else []
+        ),
+    ]
+    details = [
+        f"{', '.join(origins)}.",
+        *(f"{name}: {value}" for name, value in entry["fields"].items() if str(value) not in entry["text"]),
+        *(f"Wording of {earlier['at'][:10]}: {earlier['text']}" for earlier in entry["earlier_wordings"]),
+        entry["retention"],
+        *([f"Given to: {', '.join(entry['recipients'])}."] if entry["recipients"] else []),
+    ]
+    return (
+        f'<tr><td width="17%" class="muted ruled">{_text(entry["created"][:10])}<br>'
+        f"{_text(entry['kind'])}, {_text(entry['status'])}</td>"
+        f'<td class="ruled"><p class="text">{_text(entry["text"])}</p>'
+        + "".join(f'<p class="muted text">{_text(line)}</p>' for line in details)
+        + "</td></tr>"
+    )
+
+
+def _page(title: str, subtitle: str, *parts: str) -> str:
+    head = f'<meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>'
+    body = "\n".join([f"<h1>{title}</h1>", f'<p class="muted" style="margin-bottom: 10px">{subtitle}</p>', *parts])
+    return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
+
+
+def _facts(facts: Iterable[tuple[str, str]]) -> str:
+    return _table(
+        f'<tr><td width="27%" class="muted">{_text(n)}</td><td class="text">{_text(v)}</td></tr>' for n, v in facts
+    )
+
+
+def _table(rows: Iterable[str]) -> str:
+    return '<table width="100%" cellspacing="0" style="border-collapse: collapse">' + "\n".join(rows) + "</table>"
+
+
+def _lines(lines: Iterable[str]) -> str:
+    return "".join(f'<p class="text">{_text(line)}</p>' for line in lines)
+
+
+def _when(iso: str) -> str:
+    time = datetime.fromisoformat(iso)
+    return f"{time.day} {time:%B %Y, %H:%M} UTC"
+
+
+def _text(text: object) -> str:
+    return html.escape(visible(str(text)))

@@ -1,0 +1,79 @@
+"""Saving receipts and reports. Qt sets the PDF, since it shapes every script and finds a font for it."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QFont, QPageLayout, QPageSize, QPainter, QPdfWriter, QTextDocument
+
+from ebbing.compliance.pages import receipt_page
+from ebbing.erasure.receipt import Receipt
+from ebbing.formats.outputs import check_output, write_output
+from ebbing.model.errors import InvalidInputError
+
+_DOTS_AN_INCH = 96  # so that the page's pixel sizes mean what they do in a browser
+_FOOTER = 30
+
+
+def save_receipt(receipt: Receipt, path: Path) -> list[Path]:
+    """The signed JSON and its PDF, side by side."""
+    files = _pair(path)
+    write_output(files[0], receipt.to_json())
+    save_pdf(receipt_page(receipt), files[1], receipt.document["reference"] or "Erasure receipt")
+    return files
+
+
+def save_report(report: Mapping[str, Any], page: str, path: Path) -> list[Path]:
+    files = _pair(path)
+    write_output(files[0], json.dumps(report, indent=2, ensure_ascii=False) + "\n")
+    save_pdf(page, files[1], report["reference"] or "Access report")
+    return files
+
+
+def save_pdf(page: str, path: Path, footer: str) -> None:
+    check_output(path)
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(buffer)
+    writer.setResolution(_DOTS_AN_INCH)
+    writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
+    writer.setPageMargins(QMarginsF(20, 18, 20, 12), QPageLayout.Unit.Millimeter)
+    writer.setCreator("Ebbing")
+    width, height = writer.width(), writer.height() - _FOOTER
+
+    document = QTextDocument()
+    document.documentLayout().setPaintDevice(writer)
+    document.setUseDesignMetrics(True)
+    document.setHtml(page)
+    document.setDocumentMargin(0)
+    document.setPageSize(QSizeF(width, height))
+    writer.setTitle(document.metaInformation(QTextDocument.MetaInformation.DocumentTitle))
+    with QPainter(writer) as painter:
+        for number in range(document.pageCount()):
+            if number:
+                writer.newPage()
+            painter.save()
+            painter.translate(0, -number * height)
+            document.drawContents(painter, QRectF(0, number * height, width, height))
+            painter.restore()
+            painter.setFont(QFont(document.defaultFont().family(), 8))
+            painter.setPen(QColor("#566070"))
+            line = QRectF(0, height, width, _FOOTER)
+            shown = painter.fontMetrics().elidedText(footer, Qt.TextElideMode.ElideRight, width * 3 // 4)
+            painter.drawText(line, Qt.AlignmentFlag.AlignBottom, shown)
+            right = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight
+            painter.drawText(line, right, f"Page {number + 1} of {document.pageCount()}")
+    try:
+        path.write_bytes(buffer.data().data())
+    except OSError as error:
+        raise InvalidInputError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def _pair(path: Path) -> list[Path]:
+    stem = path.with_suffix("") if path.suffix.lower() in (".json", ".pdf") else path
+    files = [stem.with_name(f"{stem.name}{suffix}") for suffix in (".json", ".pdf")]
+    for file in files:
+        check_output(file)
+    return files
