@@ -16,26 +16,31 @@ from ebbing.erasure.selector import Selector
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError
-from ebbing_app import aiming, terminal
+from ebbing.transfer.locating import Location, locate
+from ebbing.transfer.visiting import is_ebbing_store
+from ebbing_app import aiming, in_place, terminal
+from ebbing_app.locations import LOCATION
 from ebbing_app.terminal import FILE, say
 
 
 @click.command()
-@click.argument("path", type=FILE)
+@click.argument("path", type=LOCATION)
 @aiming.aim_options
 @aiming.erasure_options
 @aiming.receipt_options
 @click.option("--reference", help="Your own reference for the request, printed on the receipt.")
 @click.option("--finish", is_flag=True, help="Finish erasures that a crash, an open reader or a hold had stopped.")
+@click.option("--history", metavar="FILE", type=FILE, help="For mem0: its history.db, if that is kept elsewhere.")
 @terminal.reviewer_option
 @terminal.json_option
 def erase(
-    path: Path,
+    path: Location,
     yes: bool,
     receipt_file: Path | None,
     pdf: Path | None,
     reference: str | None,
     finish: bool,
+    history: Path | None,
     reviewer: str,
     as_json: bool,
     **aim: Any,
@@ -49,6 +54,19 @@ def erase(
     selector = None if finish else Selector.of(**aim)
     reviewer = checked_name(reviewer, "The reviewer's name")
     aiming.prepare_outputs(receipt_file, pdf)
+    if not is_ebbing_store(path):
+        source = locate(path)
+        if selector is None:
+            raise in_place.refuse_to_finish(source)
+        if not yes:
+            in_place.preview(source, selector, history, as_json)
+            return
+        receipt = in_place.erase(source, selector, history, reviewer, reference)
+        again = "the same erasure, once you have mended what the receipt names"
+        aiming.report_receipts([receipt], receipt_file, pdf, again, as_json=as_json)
+        return
+    if history:
+        raise InvalidInputError("--history is for mem0's stores only.")
     with closing(Engine.open(path)) as engine:
         if selector and not yes:
             _preview(engine, selector, as_json)
@@ -95,10 +113,8 @@ def receipts(store: Path, number: int | None, receipt_file: Path | None, pdf: Pa
         aiming.print_receipt(issued[0])
     else:
         for receipt in issued:
-            said = receipt.document
-            say(
-                f"{said['erasure']:5}  {said['issued_at'][:16]}  {one_line(said['reference'] or '-', 40):16}  {receipt.summary}"
-            )
+            said, reference = receipt.document, one_line(receipt.document["reference"] or "-", 40)
+            say(f"{said['erasure']:5}  {said['issued_at'][:16]}  {reference:16}  {receipt.summary}")
         say(f"{counted(len(issued), 'receipt')}.")
     if number is not None:
         aiming.save_receipt(issued[0], receipt_file, pdf, quietly=as_json)

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import click
-from ebbing.compliance.request_lists import read_requests
 
 from ebbing.compliance import answering, register
 from ebbing.compliance.access import access_report
 from ebbing.compliance.pages import access_page
+from ebbing.compliance.request_lists import read_requests
 from ebbing.engine.engine import Engine
 from ebbing.erasure.planning import check_choices
 from ebbing.erasure.selector import Choices, Selector, checked_names
@@ -263,7 +263,8 @@ def _line(entry: Request, today: date) -> str:
         else f"on {entry.closed or '?'}"
     )
     who = ", ".join(entry.names) or "(name erased)"
-    return f"{one_line(entry.reference, 40):16}  {entry.kind:11}  received {entry.received}  {entry.status:8}  {when:22}  {one_line(who)}"
+    what = f"{one_line(entry.reference, 40):16}  {entry.kind:11}  received {entry.received}"
+    return f"{what}  {entry.status:8}  {when:22}  {one_line(who)}"
 
 
 def _json(entry: Request, today: date) -> dict[str, Any]:

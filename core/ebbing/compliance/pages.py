@@ -24,6 +24,7 @@ td { vertical-align: top; padding: 3px 8px 3px 0; }
 COUNT_NAMES = {
     "memories": "Memories",
     "derived": "of them derived",
+    "other_rows": "Other rows",
     "redacted": "Memories redacted",
     "revisions": "Revisions",
     "review_notes": "Review notes",
@@ -37,12 +38,12 @@ COUNT_NAMES = {
 def receipt_page(receipt: Receipt) -> str:
     document = receipt.document
     ink, paper = _COLOURS.get(document["status"], _COLOURS["incomplete"])
-    stores = list(dict.fromkeys(part["store"] for part in document.get("parts", [document])))
+    stores = list(dict.fromkeys(part.get("store") or "" for part in document.get("parts", [document])))
     facts = (
         ("Reference", document["reference"] or "None given"),
         ("Erased", f"{_when(document['erased_at'])}, by {document['erased_by'] or 'an officer'}"),
         ("Selected", f"By {document['selected_by']}, in {document['searched']}"),
-        ("Stores" if len(stores) > 1 else "Store", "\n".join(stores)),
+        ("Stores" if len(stores) > 1 else "Store", document.get("product") or "\n".join(stores)),
         ("Receipt issued", _when(document["issued_at"])),
     )
     counts = [(title, f"{count:,}") for name, title in COUNT_NAMES.items() if (count := document["counts"].get(name))]
@@ -72,7 +73,7 @@ def receipt_page(receipt: Receipt) -> str:
         "<h2>Signature</h2>",
         _lines([f"Ed25519, by the review key {document['key']}. The proof is the JSON file that this page shows."]),
         f'<p class="code">{_text(signature[:44])}<br>{_text(signature[44:])}</p>',
-        '<p class="muted">Check it in Ebbing, under Erasure, or with: ebbing check-receipt FILE.json --key PUBLIC.pem</p>',
+        '<p class="muted">Check it in Ebbing's window, or with: ebbing check-receipt FILE.json --key PUBLIC.pem</p>',
     )
 
 

@@ -10,7 +10,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
-from ebbing.model.display import memories_counted
+from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.trust.documents import DocumentKind, small_text
 
@@ -45,6 +45,7 @@ class Receipt:
         done = f"Erased {memories_counted(self.count)}"
         done += f", {counts['derived']:,} of them derived" if counts["derived"] else ""
         done += f", and redacted {counts['redacted']:,}" if counts.get("redacted") else ""
+        done += f", and {counted(counts['other_rows'], 'other row')}" if counts.get("other_rows") else ""
         return f"{done}. {_OUTCOMES.get(status, _OUTCOMES['incomplete'])}"
 
     def to_json(self) -> str:

@@ -1,0 +1,135 @@
+"""Privacy requests from a CSV file."""
+
+import re
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+from ebbing.compliance.register import check_received, drafted
+from ebbing.formats.delimited import Row, read_table
+from ebbing.formats.headings import bare
+from ebbing.model.display import one_line
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.requests import Request, RequestKind, RequestStatus
+from ebbing.model.words import fold
+
+MAX_ROWS = 5_000
+# Without case, accents, spaces or punctuation. Where a file has several of a column's headings, the first here wins.
+_HEADINGS = {
+    "kind": "kind requesttype typeofrequest requestkind type right request",
+    "name": "name fullname datasubject datasubjectname subject person requester requestername customer customername",
+    "received": "received datereceived receivedon receiveddate receivedat dateofrequest requestdate date submitted created",
+    "reference": "reference ref referenceno referencenumber requestid requestref requestreference ticket ticketid "
+    "case caseid casenumber id",
+    "first": "firstname givenname forename",
+    "last": "lastname surname familyname",
+    "note": "note notes comment comments details description",
+    "status": "status state",
+    "extension": "extension extensionreason reasonforextension",
+}
+_ALIAS = re.compile(
+    "(alias(es)?|othernames?|e?mail(address)?|(tele)?phone(number|no)?|mobile|tel|(customer|client|account)(id|number|no))\\d*"
+)
+_KINDS = {
+    RequestKind.ERASURE: "eras|delet|forg[oe]t|remov|rtbf|losch|effac|supres|art(icle)?\\.? ?17",
+    RequestKind.ACCESS: "access|acces|d?sar\\b|portab|copy|export|auskunft|art(icle)?\\.? ?(15|20)",
+    RequestKind.RESTRICTION: "restrict|einschrank|limit|art(icle)?\\.? ?18",
+}
+_STATUSES = {
+    RequestStatus.OPEN: ("", "open", "new", "received", "pending", "inprogress", "ongoing", "extended", "overdue"),
+    RequestStatus.CLOSED: ("closed", "done", "complete", "completed", "answered", "fulfilled", "resolved"),
+    RequestStatus.DECLINED: ("declined", "refused", "rejected", "withdrawn", "denied"),
+}
+_BLANK = ("", "-", "–", "—", "n/a", "na", "none", "null", "unknown", "no", "false")
+
+
+def read_requests(path: Path, today: date, day_first: bool | None = None) -> list[Request]:
+    """All of them or an error, so that no deadline is dropped with a flawed row."""
+    try:
+        return _requests(path, today, day_first)
+    except OSError as error:
+        raise InvalidInputError(f"{one_line(str(path))} cannot be read: {error.strerror}.") from error
+    except InvalidInputError as error:
+        raise type(error)(f"{one_line(str(path))}: {error}") from None
+
+
+def _requests(path: Path, today: date, day_first: bool | None) -> list[Request]:
+    rows = read_table(path, _fit)
+    if (header := next(rows, None)) is None:
+        raise InvalidInputError(
+            "It has no header. A first line must name the columns, as in reference,type,name,received."
+        )
+    headings = [_heading(cell) for cell in header.cells]
+    columns = _columns(headings)
+    for needed, present in (
+        ("type", "kind" in columns),
+        ("received", "received" in columns),
+        ("name", _names_anyone(headings)),
+    ):
+        if not present:
+            raise InvalidInputError(f"Line {header.line} has no column headed {needed}.")
+    listed = []
+    for row in rows:
+        if len(listed) == MAX_ROWS:
+            raise InvalidInputError(f"Line {row.line} is past the limit of {MAX_ROWS:,} rows.")
+        if len(row.cells) > len(headings):
+            raise InvalidInputError(
+                f"Line {row.line} has {len(row.cells)} values but the header has {len(headings)}. "
+                "Put quotes around a value that holds the separator."
+            )
+        if row.cells != header.cells:  # repeated where files were joined
+            listed.append(Row(row.line, [*row.cells, *[""] * (len(headings) - len(row.cells))]))
+    days = _days([(row.line, row.cells[columns["received"]]) for row in listed], day_first)
+    requests = []
+    for row, day in zip(listed, days, strict=True):
+        try:
+            check_received(day, today)
+            requests.append(_request(row.cells, headings, columns, day))
+        except InvalidInputError as error:
+            raise InvalidInputError(f"Line {row.line}: {error}") from None
+    return requests
+
+
+def _request(cells: list[str], headings: list[str], columns: dict[str, int], received: date) -> Request:
+    said = {name: "" for name in _HEADINGS} | {
+        n: cells[at] for n, at in columns.items() if fold(cells[at]) not in _BLANK
+    }
+    kinds = [kind for kind, pattern in _KINDS.items() if re.search(pattern, fold(said["kind"]))]
+    if len(kinds) != 1:
+        raise InvalidInputError(f"The type {one_line(said['kind'], 60)!r} is not one of {', '.join(RequestKind)}.")
+    status = next((status for status, spellings in _STATUSES.items() if bare(said["status"]) in spellings), None)
+    if status is None:
+        raise InvalidInputError(f"The status {one_line(said['status'], 60)!r} is not one of {', '.join(_STATUSES)}.")
+    others = (cell for cell, heading in zip(cells, headings, strict=True) if _ALIAS.fullmatch(heading))
+    names = [
+        said["name"],
+        f"{said['first']} {said['last']}",
+        *(part for cell in others for part in re.split(r"[;|\n]|,\s*(?=\S+@)", cell)),
+    ]
+    # Spreadsheets put an apostrophe before a plus sign, to keep it from starting a formula.
+    given = [" ".join(name.split()).removeprefix("'") for name in names if fold(name).strip() not in _BLANK]
+    request = drafted(kinds[0], given, said["reference"], received, said["note"])
+    outcome = "" if status is RequestStatus.OPEN else "Entered as finished."
+    return replace(request, status=status, extension=said["extension"], outcome=outcome)
+
+
+def _heading(cell: str) -> str:
+    return bare(re.sub(r"\(.*\)|\[.*\]", "", cell))
+
+
+def _columns(headings: list[str]) -> dict[str, int]:
+    present = {column: [name for name in names.split() if name in headings] for column, names in _HEADINGS.items()}
+    return {column: headings.index(names[0]) for column, names in present.items() if names}
+
+
+def _names_anyone(headings: list[str]) -> bool:
+    return bool(_columns(headings).keys() & {"name", "last"}) or any(map(_ALIAS.fullmatch, headings))
+
+
+def _fit(cells: list[str]) -> int:
+    headings = list(map(_heading, cells))
+    return len(_columns(headings)) + sum(bool(_ALIAS.fullmatch(heading)) for heading in headings)
+
+
+def _days(cells: list[tuple[int, str]], day_first: bool | None) -> list[date]:
+    return [date.fromisoformat(text) for _, text in cells]
