@@ -5,19 +5,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.selector import Selector
 from ebbing.formats.foreign import Rows, Source
 from ebbing.formats.naming import DEFAULT_SCOPE
 from ebbing.in_place import erasing
 from ebbing.in_place.planning import Plan, Trace
+from ebbing.in_place.signing import account_key
 from ebbing.inspection.listing import each_memory
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import format_id
 from ebbing.model.memory import memory_json
+from ebbing.transfer.locating import Location, locate
 from ebbing.transfer.scratch import remove_abandoned
 from ebbing.transfer.visiting import Visit
+from ebbing.trust.keys import review_key_id
 from ebbing_app.terminal import print_json, progress_bar, say
 
 _PREVIEW_LINES = 50
@@ -53,6 +58,15 @@ def erase(source: Source, selector: Selector, history: Path | None, reviewer: st
     remove_abandoned()  # a window that crashed has left a copy of the store
     with progress_bar() as progress:
         return erasing.erase(source, reviewer, selector, history=history, reference=reference, progress=progress)
+
+
+def public_key(location: Location | None, key_id: str | None) -> Ed25519PublicKey:
+    if location is not None:
+        locate(location)  # a damaged Ebbing store must not be answered with another key
+    key = account_key().public_key()
+    if key_id and key_id.strip().lower() != review_key_id(key):
+        raise InvalidInputError("That is not this account's key. Ask whoever signed the receipt for theirs.")
+    return key
 
 
 def _document(source: Source, plan: Plan) -> dict[str, Any]:
