@@ -11,6 +11,7 @@ from sqlite3 import Connection
 
 from ebbing.embedding import minilm
 from ebbing.embedding.embedder import Embedder, EmbeddingError
+from ebbing.model.display import memories_counted
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.model.progress import Progress
 from ebbing.storage import events, vectors
@@ -29,6 +30,12 @@ class EmbeddingStatus:
     embedded: int
     waiting: int
     problem: str | None  # why recall here goes by keywords alone, although there is a model
+
+    @property
+    def summary(self) -> str:
+        if self.model is None:
+            return "Recall goes by keywords. No memory has been embedded."
+        return f"{self.embedded:,} of {memories_counted(self.embedded + self.waiting)} embedded with {self.model}."
 
 
 class Embeddings:

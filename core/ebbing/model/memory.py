@@ -71,12 +71,35 @@ class Memory:
 
 
 @dataclass(frozen=True, slots=True)
+class ScoreParts:
+    """The first six add up to the relevance. The last two are nudges: shares of the relevance added to it."""
+
+    words: float = 0.0
+    meaning: float = 0.0
+    context: float = 0.0
+    name: float = 0.0
+    date: float = 0.0
+    association: float = 0.0
+    strength: float = 0.0
+    trust: float = 0.0
+
+    @property
+    def relevance(self) -> float:
+        return self.words + self.meaning + self.context + self.name + self.date + self.association
+
+    @property
+    def score(self) -> float:
+        return self.relevance * (1 + self.strength + self.trust)
+
+
+@dataclass(frozen=True, slots=True)
 class Hit:
     """A recalled memory, as it stood before this recall reinforced it."""
 
     memory: Memory
     score: float
     relevance: float
+    parts: ScoreParts = ScoreParts()
 
     @property
     def id(self) -> str:

@@ -1,32 +1,31 @@
 """Choosing what an agent gets for a query, and saying why the rest was left out."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ebbing.decay.standing import Standing, bounded_importance
-from ebbing.engine.describing import changed_pins, describe
-from ebbing.engine.integrity import pinned_sources
+from ebbing.embedding.embedder import EmbeddingError
+from ebbing.engine.describing import describe
+from ebbing.engine.fading import glance
 from ebbing.engine.transaction import Reading
-from ebbing.model.checks import checked_text
-from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.memory import Hit, Memory
-from ebbing.model.moments import DAY, Moment, to_moment
+from ebbing.model.memory import Hit, Memory, ScoreParts
+from ebbing.model.moments import Moment
 from ebbing.model.records import Record
-from ebbing.model.terms import Integrity, Mark, Status, Tier
-from ebbing.model.words import content_words, words
-from ebbing.storage import memories, search
+from ebbing.model.terms import Integrity, Origin, Status, Tier
+from ebbing.recall.explaining import why_withheld
+from ebbing.recall.matching import Matches, Meaning, best, match, meaning_of
+from ebbing.recall.query import Query
+from ebbing.storage import memories
 
-# Strength only breaks near-ties. Multiplying by it would bury nearly every older memory.
-STRENGTH_NUDGE = 0.2
+# They only break near-ties. Multiplying by strength would bury nearly every older memory.
+STRENGTH_NUDGE, TRUST_NUDGE = 0.2, 0.1
 DEFAULT_HITS = 5
 MAX_HITS = 10_000
-MAX_QUERY_WORDS = 256
+_NUDGED, _LARGEST_PAGE = 256, 2_000
 _EXPLAINED = 20
+_SOUND = (Integrity.VERIFIED, Integrity.UNSIGNED)  # the second only while visiting another product's store
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,12 @@ class Withheld:
 
 @dataclass(frozen=True)
 class Ranking:
+    """The two lists of what was left out cover the best matches, and are only filled when asked for."""
+
     hits: list[Hit]
-    withheld: list[Withheld]  # among the best matches; only filled when asked for
+    withheld: list[Withheld] = field(default_factory=list)  # for their status or signature
+    passed_over: list[Withheld] = field(default_factory=list)  # in good standing
+    notice: str | None = None  # why meaning played no part, although the store has vectors
 
 
 def rank(
@@ -54,77 +57,111 @@ def rank(
     kind: str | None = None,
     wanted: Callable[[Memory], bool] | None = None,
     also: str = "",
+    among: Collection[int] | None = None,
+    meanings: dict[str, Meaning | None] | None = None,
 ) -> Ranking:
-    """`run` may see its own working memory. Words in `also` are searched for even if they are common."""
+    """`run` may see its own working memory. Words in `also` are searched for even if they are common.
+
+    `among` confines the search to the memories with these numbers. Calls that share `meanings` embed a query once.
+    """
     if isinstance(k, bool) or not isinstance(k, int) or not 1 <= k <= MAX_HITS:
         raise InvalidInputError(f"k must be a whole number from 1 to {MAX_HITS:,}.")
-    terms = [*words(also, query=True), *content_words(checked_text(query, "The query"))][:MAX_QUERY_WORDS]
-    if not terms:
-        return Ranking([], [])
+    asked = Query.parse(query, also)
+    if not asked.words:
+        return Ranking([])
+    assert reading.finder
+    meanings, notice = {} if meanings is None else meanings, None
+    if query not in meanings:
+        try:
+            meanings[query] = meaning_of(reading.connection, reading.finder.embeddings, asked)
+        except EmbeddingError as error:
+            meanings[query], notice = None, str(error)
+    meaning = meanings[query]
+    with reading.finder.catalogue(reading.connection, scope) as catalogue:
+        matches = match(reading, catalogue, asked, meaning, at=at, kind=kind, among=among)
     served = (Status.ACTIVE, Status.FADED) if include_faded else (Status.ACTIVE,)
-    hits: list[Hit] = []
-    withheld: list[Withheld] = []
-    matches = search.ranked(reading.connection, scope, terms, kind)
-    best, page_size = 0.0, max(2 * k, _EXPLAINED)
-    while page := matches.fetchmany(page_size):
-        explaining = explain and not best
-        best = best or page[0][1]
-        relevance = {row[0]: row[1] / best for row in page}
-        if len(hits) == k and max(relevance.values()) * (1 + STRENGTH_NUDGE) <= hits[-1].score:
-            break
-        if at is None and not explaining:
-            page = _contenders(reading, page, served, hits[-1].score * best if len(hits) == k else 0.0)
-        records = memories.load(reading.connection, (row[0] for row in page))
-        records = [record for record in records if record.scope == scope and (at is None or record.created <= at)]
-        for record, memory in zip(records, describe(reading, records, at), strict=True):
-            if (memory.tier is Tier.WORKING and memory.run not in (None, run)) or (wanted and not wanted(memory)):
+    sieve = _Sieve(reading, scope, matches, at, served, run, wanted)
+    hits = sieve.best_hits(k)
+    withheld, passed_over = sieve.left_out(hits, meaning.floor if meaning else 0) if explain else ([], [])
+    return Ranking(hits, withheld, passed_over, notice)
+
+
+@dataclass(frozen=True)
+class _Sieve:
+    """Only signed rows decide what passes. The matches merely say where to look first."""
+
+    reading: Reading
+    scope: str
+    matches: Matches
+    at: Moment | None
+    served: tuple[Status, ...]
+    run: str | None
+    wanted: Callable[[Memory], bool] | None
+
+    def best_hits(self, k: int) -> list[Hit]:
+        hits: list[Hit] = []
+        relevance, done, size = self.matches.relevance, 0, max(_NUDGED, 2 * k)
+        order = best(relevance, size)
+        while len(hits) < k and done < len(relevance):
+            order = best(relevance, len(relevance)) if done == len(order) else order
+            hopefuls, batch = self._hopefuls(order[done : done + size]), k
+            while hopefuls and not (len(hits) == k and hopefuls[0][0] <= hits[-1].score + 1e-9):
+                found = self._described(number for _, number in hopefuls[:batch])
+                hits += (self._hit(record, memory) for record, memory in found if self._passes(memory))
+                hits = sorted(hits, key=lambda hit: -hit.score)[:k]
+                hopefuls, batch = hopefuls[batch:], 2 * batch
+            done, size = done + size, _LARGEST_PAGE
+        return hits
+
+    def left_out(self, hits: list[Hit], floor: float) -> tuple[list[Withheld], list[Withheld]]:
+        matches, given = self.matches, {hit.id for hit in hits}
+        nearest = matches.numbers[best(matches.relevance, len(hits) + _EXPLAINED)].tolist()
+        withheld, passed_over = [], []
+        for record, memory in self._described(dict.fromkeys([*nearest, *matches.near_misses])):
+            if memory.id in given or (self.wanted and not self.wanted(memory)):
                 continue
-            if memory.integrity is Integrity.VERIFIED and memory.status in served:
-                score = relevance[record.number] * (1 + STRENGTH_NUDGE * memory.strength)
-                hits.append(Hit(memory, score, relevance[record.number]))
-            elif explaining:
-                withheld.append(Withheld(memory, why_withheld(reading, record, memory, at)))
-        hits = sorted(hits, key=lambda hit: -hit.score)[:k]
-        page_size = min(4 * page_size, 2_000)
-    matches.close()
-    return Ranking(hits, withheld)
+            if record.number not in nearest:
+                alike = int(100 * matches.near_misses[record.number])
+                reason = f"It shares no word with the query, and is {alike}% alike in meaning; {floor:.0%} is needed."
+            elif not self._is_sound(memory):
+                withheld.append(Withheld(memory, why_withheld(self.reading, record, memory, self.at)))
+                continue
+            elif self._is_private(memory):
+                reason = f"It is working memory, which only the run {memory.run} sees."
+            else:
+                last = hits[-1].score if hits else 0
+                reason = f"It scores {self._hit(record, memory).score:.2f}; the last that is given scores {last:.2f}."
+            passed_over.append(Withheld(memory, reason))
+        return withheld, passed_over
 
+    def _hopefuls(self, places: np.ndarray) -> list[tuple[float, int]]:
+        """Likely score and number, best first. It spares verifying what could not be returned anyway."""
+        numbers, standing = glance(self.reading, self.matches.numbers[places].tolist(), self.at)
+        places = np.searchsorted(self.matches.numbers, numbers)
+        nudges = STRENGTH_NUDGE * standing.strength + TRUST_NUDGE * self.matches.trusted[places]
+        scores = self.matches.relevance[places] * (1 + nudges)
+        hopeful = np.any([standing.has(status) for status in self.served], axis=0)
+        return sorted(zip(scores[hopeful].tolist(), numbers[hopeful].tolist(), strict=True), reverse=True)
 
-def why_withheld(reading: Reading, record: Record, memory: Memory, at: Moment | None) -> str:
-    if memory.integrity is not Integrity.VERIFIED:
-        return "It does not match its signature."
-    if memory.status is Status.STALE:
-        changes = changed_pins(record, pinned_sources(reading, [record]), at)
-        return " ".join(f"Pinned to {name} version {old}, which is now at {new}." for name, old, new in changes)
-    if memory.status is Status.EXPIRED:
-        return f"It expired {_days_before(memory.expires, reading, at)}."
-    if memory.status is Status.FADED:
-        return f"It faded {_days_before(memory.fades, reading, at)}; its strength is {memory.strength:.1%}."
-    if memory.status is Status.PENDING:
-        return (
-            "It rests on a rejected memory." if reading.chain.is_doubted(record.id) else "No person has confirmed it."
+    def _described(self, numbers: Iterable[int]) -> Iterator[tuple[Record, Memory]]:
+        records = [record for record in memories.load(self.reading.connection, numbers) if record.scope == self.scope]
+        return zip(records, describe(self.reading, records, self.at), strict=True)
+
+    def _passes(self, memory: Memory) -> bool:
+        return self._is_sound(memory) and not self._is_private(memory) and (not self.wanted or self.wanted(memory))
+
+    def _is_sound(self, memory: Memory) -> bool:
+        return memory.integrity in _SOUND and memory.status in self.served
+
+    def _is_private(self, memory: Memory) -> bool:
+        return memory.tier is Tier.WORKING and memory.run not in (None, self.run)
+
+    def _hit(self, record: Record, memory: Memory) -> Hit:
+        place = np.searchsorted(self.matches.numbers, record.number)
+        parts = ScoreParts(
+            **{name: float(part[place]) for name, part in self.matches.parts.items()},
+            strength=STRENGTH_NUDGE * memory.strength,
+            trust=TRUST_NUDGE * (memory.origin is Origin.TRUSTED),
         )
-    if memory.status is Status.QUARANTINED:
-        return f"It is quarantined. {memory.quarantine}"
-    return f"It is {memory.status}."
-
-
-def _days_before(time: datetime | None, reading: Reading, at: Moment | None) -> str:
-    days = ((reading.now if at is None else at) - to_moment(time)) // DAY
-    return f"{counted(days, 'day')} ago" if days > 0 else "less than a day ago"
-
-
-def _contenders(reading: Reading, page: list[Any], served: tuple[Status, ...], to_beat: float) -> list[Any]:
-    """Skip verifying what could not be returned anyway. These unverified numbers can drop a row, not admit one."""
-    _, bm25, kinds, importance, keep, touched, expires = zip(*page, strict=True)
-    standing = Standing(
-        at=reading.now,
-        importance=bounded_importance(importance),
-        touched=np.array(touched),
-        expires=np.array(expires),
-        can_fade=np.array([reading.policy.rule(kind).fades for kind in kinds]),
-        marks=np.array(keep, np.bool_) * int(Mark.KEPT),
-    )
-    hopeful = np.any([standing.has(status) for status in served], axis=0)
-    hopeful &= np.array(bm25) * (1 + STRENGTH_NUDGE * standing.strength) > to_beat
-    return [page[row] for row in np.flatnonzero(hopeful)]
+        relevance = float(self.matches.relevance[place])
+        return Hit(memory, relevance * (1 + parts.strength + parts.trust), relevance, parts)

@@ -2,12 +2,12 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from ebbing.engine.describing import describe
 from ebbing.engine.engine import Engine
-from ebbing.engine.transaction import Writing
+from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.claims import Claim
 from ebbing.model.errors import PolicyError
 from ebbing.model.ids import parse_id
@@ -16,7 +16,8 @@ from ebbing.model.records import Record
 from ebbing.model.terms import Origin, Tier
 from ebbing.policy.rules import AGENT
 from ebbing.recall.ranking import rank
-from ebbing.recall.reinforcing import reinforce
+from ebbing.recall.recording import Asked
+from ebbing.recall.reinforcing import associate, reinforce
 from ebbing.remembering.draft import Draft
 from ebbing.remembering.gate import Writer, screened_ahead
 from ebbing.remembering.outcomes import require_completed
@@ -46,7 +47,10 @@ class Author:
         self.scope = scope
         self.writer = Writer(AGENT, name)
         self.may_trust = may_trust
+        self.saw_untrusted = False  # from then on, nothing it writes through an adapter is trusted
         self._told: deque[int] = deque(maxlen=_RECENTLY_TOLD)  # outside any run
+        self._embeddings = engine.finder.embeddings
+        self._embeddings.keep_up()
 
     def remember(self, draft: Draft, run: RunState | None) -> Memory:
         draft = screened_ahead(self.engine, draft)
@@ -58,19 +62,41 @@ class Author:
                     require_completed(writing, self.scope, draft.run)
             return describe(writing, [self.write(writing, draft, run)])[0]
 
-    def recall(self, query: str, k: int, run: RunState | None, *, reinforce: bool, include_faded: bool) -> list[Hit]:
+    def recall(
+        self,
+        query: str,
+        k: int,
+        run: RunState | None,
+        *,
+        reinforce: bool,
+        include_faded: bool,
+        among: Collection[int] | None = None,
+        wanted: Callable[[Memory], bool] | None = None,
+    ) -> list[Hit]:
+        def is_wanted(memory: Memory) -> bool:
+            return _is_no_message(memory) and (wanted is None or wanted(memory))
+
+        self._embeddings.await_own_writes()
         with self.engine.read() as reading:
             own = run.id if run else None
-            ranking = rank(reading, self.scope, query, k, include_faded=include_faded, run=own, wanted=_is_no_message)
-        return self.hand_over(ranking.hits, run, reinforcing=reinforce)
+            ranking = rank(
+                reading, self.scope, query, k, include_faded=include_faded, run=own, wanted=is_wanted, among=among
+            )
+            asked = self._asked(reading, query, run)
+        if ranking.notice:
+            self._embeddings.warn(ranking.notice)
+        return self.hand_over(ranking.hits, run, reinforcing=reinforce, asked=asked)
 
     def context(self, task: Task, run: RunState | None, budget: int = DEFAULT_BUDGET, *, notes: bool = True) -> str:
+        self._embeddings.await_own_writes()
         with self.engine.read() as reading:
             sections = choose(reading, self.scope, task, budget, notes=notes)
-        given = self.hand_over([hit for hits in sections.values() for hit in hits], run, reinforcing=True)
+            asked = replace(self._asked(reading, task.text, run), as_context=True)
+        given = self.hand_over([hit for hits in sections.values() for hit in hits], run, reinforcing=True, asked=asked)
         return render({title: [hit for hit in hits if hit in given] for title, hits in sections.items()})
 
     def write(self, writing: Writing, draft: Draft, run: RunState | None, *, metered: bool = True) -> Record:
+        self._embeddings.note_write()
         if metered:
             check_write_rate(writing, self.scope, self.writer.name)
         draft = replace(draft, trusted=draft.trusted and self.may_trust)
@@ -86,19 +112,34 @@ class Author:
             known = replace(known, recalled=told, tainted=run.tainted)
         return remember(writing, self.scope, self.writer, draft, known)
 
-    def hand_over(self, hits: Iterable[Hit], run: RunState | None, *, reinforcing: bool) -> list[Hit]:
+    def hand_over(
+        self, hits: Iterable[Hit], run: RunState | None, *, reinforcing: bool, asked: Asked | None = None
+    ) -> list[Hit]:
         """Note that the agent now knows these. Any that were erased in the meantime are left out."""
         by_id = {parse_id(hit.id): hit for hit in hits}
+        if asked is None:
+            with self.engine.read() as reading:
+                asked = self._asked(reading, "", run)
         if by_id and reinforcing:
             with self.engine.write() as writing:
                 present = reinforce(writing, by_id, self.writer.name)
-            by_id = {id_: hit for id_, hit in by_id.items() if id_ in present}
+                by_id = {id_: hit for id_, hit in by_id.items() if id_ in present}
+                associate(writing, by_id.values())
+                asked.log(writing.connection, writing.now, list(by_id.values()))
+        else:
+            asked.log_if_free(self.engine, list(by_id.values()))
+        if any(hit.memory.origin is Origin.UNTRUSTED for hit in by_id.values()):
+            self.saw_untrusted = True
         if run:
             run.recalled.update(dict.fromkeys(by_id))
             run.tainted |= any(hit.memory.origin is Origin.UNTRUSTED for hit in by_id.values())
         else:
             self._told.extend(by_id)
         return list(by_id.values())
+
+    def _asked(self, reading: Reading, query: str, run: RunState | None) -> Asked:
+        tags = (run.id, run.request) if run else ("", "")
+        return Asked.screened(reading.policy, self.scope, self.writer.name, query, *tags)
 
 
 def _is_no_message(memory: Memory) -> bool:

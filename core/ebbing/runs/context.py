@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 
 from ebbing.engine.transaction import Reading
@@ -12,10 +13,11 @@ from ebbing.model.claims import stems
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Hit, Memory
+from ebbing.model.moments import Moment
 from ebbing.model.terms import Origin, Tier
 from ebbing.model.words import content_words
 from ebbing.policy.rules import KindRule
-from ebbing.recall.ranking import rank
+from ebbing.recall.ranking import Ranking, rank
 
 DEFAULT_BUDGET = 6_000
 SMALLEST_BUDGET = 300
@@ -35,27 +37,30 @@ class Task:
     request: str = ""
 
 
-def choose(reading: Reading, scope: str, task: Task, budget: object = DEFAULT_BUDGET, *, notes: bool) -> Sections:
+def choose(
+    reading: Reading, scope: str, task: Task, budget: object = DEFAULT_BUDGET, *, notes: bool, at: Moment | None = None
+) -> Sections:
     """What the block holds. Agents and the Recall view both get theirs by rendering this."""
-    sections = _gather(reading, scope, task)
+    search = partial(rank, reading, scope, task.text, at=at, meanings={})
+    sections = _gather(reading, search, task)
     if notes:
         listed = {hit.id for hits in sections.values() for hit in hits}
 
         def is_other(memory: Memory) -> bool:
             return memory.id not in listed and memory.kind not in _PICKED_BY_RULE and memory.tier is not Tier.WORKING
 
-        sections["Notes"] = rank(reading, scope, task.text, _NOTES, wanted=is_other).hits
+        sections["Notes"] = search(_NOTES, wanted=is_other).hits
     return _within_budget(sections, budget)
 
 
-def _gather(reading: Reading, scope: str, task: Task) -> Sections:
+def _gather(reading: Reading, search: Callable[..., Ranking], task: Task) -> Sections:
     """Only active, well-signed memories that bear on the task, the most useful section first."""
     task_words = set(stems(content_words(task.text)))
 
     def best(kind: str, count: int, wanted: Callable[[Memory], bool], also: str = "") -> list[Hit]:
         if kind not in reading.policy.kinds:
             return []
-        return rank(reading, scope, task.text, count, kind=kind, wanted=wanted, also=also).hits
+        return search(count, kind=kind, wanted=wanted, also=also).hits
 
     def has(memory: Memory, name: str, value: str) -> bool:
         return bool(value) and memory.fields.get(name) == value

@@ -59,6 +59,10 @@ def insert(connection: Connection, recall: Recall, most: int) -> None:
     )
 
 
+def clear(connection: Connection) -> None:
+    connection.execute("DELETE FROM recalls")
+
+
 def numbered(connection: Connection, numbers: Sequence[int]) -> list[Recall]:
     """In the order asked for, leaving out those that do not exist."""
     rows = connection.execute(f"SELECT {_COLUMNS} FROM recalls WHERE number {AMONG}", [listed(numbers)])

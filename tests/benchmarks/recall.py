@@ -1,0 +1,101 @@
+"""Recall@10 on LoCoMo, through the public API: python tests/benchmarks/recall.py DATA.json
+
+It downloads the built-in embedding model into a temporary folder, unless --model-folder has it.
+"""
+
+import argparse
+import logging
+import os
+import re
+import tempfile
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+
+import locomo
+
+from ebbing import Store
+from ebbing.embedding.minilm import MiniLM
+from ebbing.policy.reading import policy_text
+
+K = 10
+MODELS = ("ebbinghaus", "fademem", "actr", "ttl")
+
+
+class RememberingMiniLM(MiniLM):
+    """The same vectors, worked out once for all the stores."""
+
+    def __init__(self):
+        self._vector = cache(self._vector)
+
+
+def policy_with(model, folder):
+    text, changed = re.subn(r'(\[kinds\.note\][^[]*?decay = )"\w+"', rf'\1"{model}"', policy_text("assistant"))
+    assert changed == 1
+    (folder / f"{model}.toml").write_text(text, "utf-8")
+    return folder / f"{model}.toml"
+
+
+def shares(agent, conversation, ids, **options):
+    """For each question, the share of its evidence that is among the hits."""
+    for question in conversation.questions:
+        hits = {hit.id for hit in agent.recall(question.text, K, **options)}
+        yield fmean(ids[turn] in hits for turn in question.evidence)
+
+
+def measure(path, conversation, embedder, policy, rows):
+    """Asks at the time of the conversation's last turn. `rows` names each way of asking."""
+    clock, found = locomo.Clock(conversation.turns[0].at), {}
+    with Store.open(path, clock=clock, policy=policy) as store:
+        ids = locomo.write(store, clock, conversation)
+        found["active"] = [memory.status == "active" for memory in store.memories()]
+    for ranking, function in (("keywords", None), ("hybrid", embedder)):
+        with Store.open(path, clock=clock, embedder=function) as store:
+            if function:
+                store.embed()
+            for row, options in rows.items():
+                if function or not options["reinforce"]:  # what one pass reinforces would change the next
+                    found[row, ranking] = list(shares(store.agent(conversation.id), conversation, ids, **options))
+    return found
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="locomo10.json, or some of its conversations")
+    parser.add_argument("--model-folder", type=Path)
+    parser.add_argument("--decay", nargs="*", choices=MODELS, default=MODELS, help="models to measure with fading on")
+    arguments = parser.parse_args()
+    conversations = locomo.load(arguments.data)
+    logging.getLogger("ebbing").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        os.environ.update(EBBING_HOME=name, PYTHON_KEYRING_BACKEND="keyring.backends.fail.Keyring")
+        with Store.open(folder / "empty.ebbing") as store:
+            store.embed(download=True, model_folder=arguments.model_folder)
+        embedder = RememberingMiniLM()
+
+        def report(title, policy, rows):
+            results = [
+                measure(folder / f"{title}-{place}.ebbing", conversation, embedder, policy, rows)
+                for place, conversation in enumerate(conversations)
+            ]
+            mean = {key: fmean(value for result in results for value in result[key]) for key in results[0]}
+            for row, options in rows.items():
+                figures = [f"{mean[row, way]:.3f}" if (row, way) in mean else "" for way in ("hybrid", "keywords")]
+                reach = 1 if options.get("include_faded") else mean["active"]
+                print(f"| {row} | {reach:.0%} | {' | '.join(figures)} |", flush=True)
+
+        questions = sum(len(conversation.questions) for conversation in conversations)
+        print(f"{len(conversations)} conversations, {questions} questions\n")
+        print(f"| Recall@{K} | Memories in reach | Hybrid | No embedder |\n| --- | --- | --- | --- |")
+        unfaded = {
+            "Faded memories included": {"include_faded": True, "reinforce": False},
+            "The same, each recall reinforcing and associating": {"include_faded": True, "reinforce": True},
+        }
+        report("unfaded", "assistant", unfaded)
+        for model in arguments.decay:
+            report(model, policy_with(model, folder), {f"Fading on, `{model}`": {"reinforce": False}})
+
+
+if __name__ == "__main__":
+    main()
