@@ -11,7 +11,7 @@ from ebbing.decay.models import Followed
 from ebbing.decay.standing import Standing
 from ebbing.model.columns import Columns, Table
 from ebbing.model.moments import NEVER, Moment
-from ebbing.model.terms import Action
+from ebbing.model.terms import Action, Mark, Status
 
 _FIRST = (Action.WRITTEN, Action.IMPORTED)
 
@@ -52,6 +52,7 @@ class Timeline:
 
         self._touches = steps(RESTARTS_DECAY, changes["at"])
         self._recalls = steps((Action.RECALLED,), changes["at"])
+        self._lowerings = steps((Action.RELEASED, Action.REWEIGHED), changes["at"])
         self._weights = steps((Action.REWEIGHED,), bounded_importance(changes["value"]))
         # A write's marks count from the memory's own date, which for an import is before its event.
         since = np.where(np.isin(changes["action"], _FIRST), self.created[rows], changes["at"])
@@ -86,7 +87,7 @@ class Timeline:
             can_fade=self._can_fade,
             marks=self._marks.apply(np.zeros(len(self), np.int64), until),
             runs_needed=self._runs_needed,
-            stale=self._stale(until),
+            stale=self._stale_since(until) != NEVER,
             threshold=self._threshold,
             followed=self.followed if present else tuple(part.until(at) for part in self.followed),
         )
@@ -94,17 +95,41 @@ class Timeline:
     def recall_counts(self, until: Moment) -> Ints:
         return np.bincount(self._recalls.row[self._recalls.at <= until], minlength=len(self))
 
-    def _stale(self, until: Moment) -> Bools:
-        stale = np.zeros(len(self), np.bool_)
-        known = self._versions[self._versions["at"] <= until][::-1]
-        sources, newest = np.unique(known["source"], return_index=True)
-        if len(sources):
-            pins = self._pins
-            position = np.minimum(np.searchsorted(sources, pins["source"]), len(sources) - 1)
-            differs = known["version"][newest][position] != pins["version"]
-            differs &= (pins["since"] <= until) & (min(until, NEVER - 1) < pins["until"])
-            stale[self._pin_rows[(sources[position] == pins["source"]) & differs]] = True
-        return stale
+    def since(self, status: Status, standing: Standing, until: Moment) -> Ints:
+        """From when each memory that has this status has had it. It says nothing of the others."""
+        if status is Status.FADED:
+            # A keep that ends, or a lower importance, may uncover a fading that lies long back.
+            return np.maximum(standing.weak_from, self._lowerings.apply(self.created.copy(), until))
+        if status is Status.EXPIRED:
+            return np.maximum(self._expires, self.created)
+        if status is Status.STALE:
+            return self._stale_since(until)
+        steps, known = self._marks, self._marks.at <= until
+        marked, places = steps.value & Mark[status.name] != 0, np.arange(len(known))
+        last_without = np.full(len(self), -1)
+        last_without[steps.row[known & ~marked]] = places[known & ~marked]
+        lasting = known & marked & (places > last_without[steps.row])
+        since = np.full(len(self), NEVER)
+        np.minimum.at(since, steps.row[lasting], steps.at[lasting])
+        return since
+
+    def _stale_since(self, until: Moment) -> Ints:
+        """NEVER for a memory whose pins hold."""
+        since = np.full(len(self), NEVER)
+        known, pins = self._versions[self._versions["at"] <= until], self._pins
+        if not len(known):
+            return since
+        known = known[np.argsort(known["source"], kind="stable")]
+        by_version = np.argsort(known["version"], kind="stable")
+        last = by_version[np.searchsorted(known["version"], pins["version"], "right", by_version) - 1]
+        # The entry after the last with the pinned version, or else the source's first.
+        was_current = known["version"][last] == pins["version"]
+        after = np.where(was_current, last + 1, np.searchsorted(known["source"], pins["source"]))
+        change = known[np.minimum(after, len(known) - 1)]
+        moved = (after < len(known)) & (change["source"] == pins["source"])
+        moved &= (pins["since"] <= until) & (min(until, NEVER - 1) < pins["until"])
+        np.minimum.at(since, self._pin_rows[moved], np.maximum(change["at"], pins["since"])[moved])
+        return since
 
     def _about_known_memories(self, table: Table) -> tuple[Table, Ints]:
         rows, found = self.rows_of(table["memory"])

@@ -10,11 +10,12 @@ from ebbing.engine.fading import signed_histories, timeline_of
 from ebbing.engine.integrity import pinned_sources, record_faults
 from ebbing.engine.marks import confidence_of, marks_of, track_record_of
 from ebbing.engine.transaction import Reading
+from ebbing.engine.visited import integrity_of
 from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment, to_datetime
 from ebbing.model.records import Record, Source, stored_object
-from ebbing.model.terms import Authority, Integrity, Layer, Mark, Origin, Tier
+from ebbing.model.terms import Authority, Layer, Mark, Origin, Tier
 from ebbing.storage import arrays
 from ebbing.trust.digests import commitment
 
@@ -48,16 +49,13 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
     contenders = _contenders(reading, records)
     described = []
     for record, revision, signed, row in zip(records, revisions, commitments, rows, strict=True):
-        if faults is None:
-            integrity = Integrity.UNVERIFIABLE
-        else:
-            integrity = Integrity.TAMPERED if record.number in tampered else Integrity.VERIFIED
         if reading.chain.granted_actions(record.id, signed, at):
             authority = Authority.HIGH
         else:
             authority = Authority.LOW if record.trusted else Authority.NONE
         fades, rule, tally = int(standing.fades[row]), reading.policy.rule(record.kind), record.tally
-        superseded = standing.marks[row] & Mark.SUPERSEDED
+        # Another product's store does not say by what, so such a memory names itself.
+        superseded = standing.marks[row] & Mark.SUPERSEDED and tally.superseded_by != record.id
         rivals = [] if tally.superseded_by else [id_ for id_ in tally.open_rivals if id_ in contenders]
         described.append(
             Memory(
@@ -73,7 +71,7 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
                 keep=bool(standing.keep[row]),
                 origin=Origin.TRUSTED if record.trusted else Origin.UNTRUSTED,
                 authority=authority,
-                integrity=integrity,
+                integrity=integrity_of(reading, genuine=record.number not in tampered),
                 created=to_datetime(record.created),
                 expires=None if record.expires == NEVER else to_datetime(record.expires),
                 fades=None if fades == NEVER else to_datetime(fades),

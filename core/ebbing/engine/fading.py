@@ -24,7 +24,9 @@ _FIRST = (Action.WRITTEN, Action.IMPORTED)
 
 def model_of(policy: Policy, kind: str) -> Model:
     name = policy.rule(kind).decay
-    return Model(name, **dict(getattr(policy.decay, name)))
+    if name == "ttl":
+        return Model(name, days=policy.decay.ttl.days, refresh_on_read=policy.decay.ttl.refresh_on_read)
+    return Model(name, getattr(policy.decay, name).threshold)
 
 
 def models_among(policy: Policy, kinds: Ints, names: Mapping[int, str]) -> dict[Model, Bools]:

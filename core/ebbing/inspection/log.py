@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ebbing.decay.causes import cause_text
 from ebbing.decay.standing import Ints
 from ebbing.engine.integrity import intact, is_genuine
 from ebbing.engine.transaction import Reading
+from ebbing.engine.visited import integrity_of
 from ebbing.model.display import memories_counted
 from ebbing.model.ids import format_id
 from ebbing.model.moments import Moment
@@ -61,16 +63,14 @@ def log_entries(reading: Reading, shown: Sequence[Event]) -> list[LogEntry]:
             about = f"Memory {format_id(event.memory_id)}, which no longer matches its signature"
         elif event.memory in records:
             about = records[event.memory].revision_at(event.at).text
+        elif event.action == Action.SWEPT:
+            about = f"Memory {format_id(event.memory_id)}, {cause_text(event.value)}"
         elif event.memory:
             about = f"Memory {format_id(event.memory_id)}, no longer stored"
         elif event.source:
             about = named_sources[event.source].name if event.source in named_sources else "A source no longer stored"
         else:
             about = _about_the_store(reading, event)
-        if reading.keys is None:
-            integrity = Integrity.UNVERIFIABLE
-        else:
-            integrity = Integrity.VERIFIED if is_genuine(reading, event) else Integrity.TAMPERED
         entries.append(
             LogEntry(
                 seq=event.seq,
@@ -83,13 +83,15 @@ def log_entries(reading: Reading, shown: Sequence[Event]) -> list[LogEntry]:
                 reason=note.reason if note else "",
                 memory=event.memory if event.memory in records else 0,
                 about=about,
-                integrity=integrity,
+                integrity=integrity_of(reading, genuine=is_genuine(reading, event)),
             )
         )
     return entries
 
 
 def _about_the_store(reading: Reading, event: Event) -> str:
+    if event.action == Action.SWEEP:
+        return f"{memories_counted(event.marks)}, {cause_text(event.value)}" if event.value else "File scrubbed"
     decision = reading.chain.genuine.get(event.decision)
     detail = stored_object(decision.detail) if decision and reading.keys else {}
     if "counts" in detail:

@@ -1,10 +1,13 @@
 """All of a store's numbers at one moment of its history."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ebbing.decay.standing import Bools, Ints
 from ebbing.engine.fading import timeline_of
 from ebbing.model.columns import Columns
+from ebbing.model.terms import Action
 from ebbing.policy.rules import Policy
 
 
@@ -14,19 +17,30 @@ class Snapshot:
         self.policy = policy
         self.timeline = timeline_of(columns, policy)
         self.trusted: Bools = np.ascontiguousarray(columns.memories["trusted"])
-        self._scopes: Ints = np.ascontiguousarray(columns.memories["scope"])
-        self._kinds: Ints = np.ascontiguousarray(columns.memories["kind"])
-        self.scope_names = self._names(self._scopes)
-        self.kind_names = self._names(self._kinds)
+        self.scopes: Ints = np.ascontiguousarray(columns.memories["scope"])
+        self.kinds: Ints = np.ascontiguousarray(columns.memories["kind"])
+        self.scope_names = self._names(self.scopes)
+        self.kind_names = self._names(self.kinds)
 
     def __len__(self) -> int:
         return len(self.timeline)
 
+    @cached_property
+    def swept(self) -> int:
+        """How many memories sweeps have taken so far."""
+        return int(np.count_nonzero(self.columns.changes["action"] == Action.SWEPT))
+
+    @cached_property
+    def rows_by_scope(self) -> dict[int, Ints]:
+        order = np.argsort(self.scopes, kind="stable")
+        labels, starts = np.unique(self.scopes[order], return_index=True)
+        return dict(zip(labels.tolist(), np.split(order, starts)[1:], strict=True))
+
     def in_scope(self, scope: str | None) -> Bools:
-        return np.ones(len(self), np.bool_) if scope is None else self._labelled(self._scopes, [scope])
+        return np.ones(len(self), np.bool_) if scope is None else self._labelled(self.scopes, [scope])
 
     def of_kinds(self, kinds: list[str]) -> Bools:
-        return self._labelled(self._kinds, kinds)
+        return self._labelled(self.kinds, kinds)
 
     def of_tiers(self, tiers: list[str]) -> Bools:
         return self.of_kinds([kind for kind in self.kind_names if self.policy.rule(kind).tier in tiers])

@@ -96,6 +96,10 @@ class Curved(_Section):
     threshold: Annotated[float, Field(ge=0.001, le=0.95)] = 0.05
 
 
+class Fusing(Curved):
+    fuse_within_days: Annotated[int, Field(ge=0, le=365)] = 3
+
+
 class Term(_Section):
     days: Days | None = None
     refresh_on_read: bool = False
@@ -103,7 +107,7 @@ class Term(_Section):
 
 class Decay(_Section):
     ebbinghaus: Curved = Curved()
-    fademem: Curved = Curved()
+    fademem: Fusing = Fusing()
     actr: Curved = Curved()
     ttl: Term = Term()
 

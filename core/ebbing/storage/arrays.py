@@ -31,9 +31,10 @@ def everything(connection: Connection, earlier: Columns | None = None) -> Column
     changes = _table(connection, CHANGE, f"{_CHANGES} AND seq > ? ORDER BY seq", earlier.seq if earlier else 0)
     _restore_first_importance(connection, memories, changes)
     if earlier:
-        dropped = changes["memory"][changes["action"] == Action.DROPPED]
+        dropped = changes["memory"][np.isin(changes["action"], (Action.DROPPED, Action.SWEPT))]
         kept = earlier.memories[~np.isin(earlier.memories["number"], dropped)] if len(dropped) else earlier.memories
         memories = np.concatenate([kept, memories])
+        _renew(connection, memories, changes)
         changes = np.concatenate([earlier.changes, changes])
     pins = _table(connection, PIN, _PINS)
     return _columns(connection, memories, changes, pins)
@@ -52,6 +53,13 @@ def present(connection: Connection, numbers: Iterable[int]) -> Table:
     return _table(connection, STATE, query, listed(numbers))
 
 
+def texts(connection: Connection, numbers: Iterable[int]) -> Iterator[str]:
+    """The start of each one's present text, in the order asked for, and empty if it is gone."""
+    query = """SELECT (SELECT substr(text, 1, 2000) FROM revisions WHERE memory = value ORDER BY number DESC LIMIT 1)
+               FROM json_each(?)"""
+    return (text or "" for (text,) in connection.execute(query, [listed(numbers)]))
+
+
 def events_about(connection: Connection, numbers: Iterable[int], actions: Iterable[int]) -> Iterator[Event]:
     """Whole, so that their signatures can be checked."""
     query = f"SELECT {', '.join(Event._fields)} FROM events WHERE memory {AMONG} AND action {AMONG} ORDER BY seq"
@@ -63,6 +71,15 @@ def _columns(connection: Connection, memories: Table, changes: Table, pins: Tabl
     pinned = listed(np.unique(pins["source"]).tolist())
     versions = _table(connection, VERSION, f"{_VERSIONS} WHERE source {AMONG} ORDER BY number", pinned)
     return Columns(events.head(connection).seq, labels.texts(connection, used), memories, changes, pins, versions)
+
+
+def _renew(connection: Connection, memories: Table, changes: Table) -> None:
+    """Reading an adapter's entry can put off its expiry."""
+    renewed = np.unique(changes["memory"][changes["action"] == Action.RENEWED]).tolist()
+    query = f"SELECT number, expires FROM memories WHERE number {AMONG}"
+    if rows := connection.execute(query, [listed(renewed)]).fetchall():
+        numbers, expires = zip(*rows, strict=True)
+        memories["expires"][np.searchsorted(memories["number"], numbers)] = expires
 
 
 def _restore_first_importance(connection: Connection, memories: Table, changes: Table) -> None:

@@ -3,9 +3,11 @@
 import json
 from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from ebbing.storage.queries import AMONG, listed
+from ebbing.model.records import stored_object
+from ebbing.model.terms import Action
+from ebbing.storage.queries import AMONG, integers, listed
 
 
 class Stub(NamedTuple):
@@ -17,11 +19,13 @@ class Stub(NamedTuple):
     subjects: tuple[str, ...]
     parents: tuple[int, ...]
     salt: bytes
+    rejection: bytes = b""  # this and the next are keyed hashes, or empty
+    fingerprint: bytes = b""
 
 
 def insert(connection: Connection, stub: Stub) -> None:
     lists = (json.dumps(stub.subjects, ensure_ascii=False), listed(stub.parents))
-    connection.execute("INSERT INTO stubs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*stub[:5], *lists, stub.salt))
+    connection.execute("INSERT INTO stubs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*stub[:5], *lists, *stub[7:]))
 
 
 def every(connection: Connection) -> Iterator[Stub]:
@@ -32,12 +36,48 @@ def with_ids(connection: Connection, ids: Iterable[int]) -> list[Stub]:
     return list(_select(connection, f"WHERE id {AMONG}", listed(ids)))
 
 
+def id_by(connection: Connection, column: Literal["rejection", "fingerprint"], value: bytes) -> int | None:
+    query = f"SELECT id FROM stubs WHERE {column} = ? AND {column} != x'' LIMIT 1"
+    return next(iter(integers(connection, query, value)), None)
+
+
+def has_rejections(connection: Connection) -> bool:
+    return bool(
+        integers(connection, "SELECT 1 FROM stubs INDEXED BY stubs_by_rejection WHERE rejection != x'' LIMIT 1")
+    )
+
+
+def lost(connection: Connection) -> list[int]:
+    """The ids of swept memories that have neither a stub nor a later event."""
+    query = """SELECT memory_id FROM events e WHERE action = ? AND memory NOT IN (SELECT number FROM stubs)
+               AND seq = (SELECT max(seq) FROM events WHERE memory = e.memory)"""
+    return integers(connection, query, Action.SWEPT)
+
+
+def unscrubbed_sweep(connection: Connection) -> int:
+    """The newest event that counts swept memories, or 0 if a scrub has covered it.
+
+    Such an event has the cause as its value and the count as its marks. A scrub's has 0 and the event it covers.
+    """
+    query = f"""SELECT max(iif(value != 0, seq, 0)), max(iif(value = 0, marks, 0)) FROM events
+                WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d}) AND action != {Action.ERASURE:d}"""
+    deleted, scrubbed = connection.execute(query).fetchone()
+    return int(deleted) if deleted and deleted > scrubbed else 0
+
+
 def delete(connection: Connection, numbers: Iterable[int]) -> None:
     connection.execute(f"DELETE FROM stubs WHERE number {AMONG}", [listed(numbers)])
 
 
 def _select(connection: Connection, clause: str, *parameters: object) -> Iterator[Stub]:
-    for number, id_, scope, run, request, subjects, parents, salt in connection.execute(
-        f"SELECT * FROM stubs {clause}", parameters
-    ):
-        yield Stub(number, id_, scope, run, request, tuple(json.loads(subjects)), tuple(json.loads(parents)), salt)
+    for row in connection.execute(f"SELECT * FROM stubs {clause}", parameters):
+        yield Stub._make((*row[:5], _items(row[5], str), _items(row[6], int), *row[7:]))
+
+
+def _items(stored: str, kind: type) -> tuple[Any, ...]:
+    """A tampered list reads as empty; its signature reports it."""
+    items = stored_object(f'{{"items":{stored}}}').get("items")
+    sound = isinstance(items, list) and all(
+        type(i) is kind and not (isinstance(i, int) and abs(i) >= 2**63) for i in items
+    )
+    return tuple(items or ()) if sound else ()

@@ -42,7 +42,7 @@ class CuratingButtons(QWidget):
             why_not = obstacle or (fixed if widget is self.revise else "")
             widget.setEnabled(not why_not)
             widget.setToolTip(tooltip(why_not))
-        self.erase.setEnabled(self._workspace.can_change)
+        self.erase.setEnabled(self._workspace.can_change or self._workspace.visit is not None)
 
     def _toggle_keep(self) -> None:
         if detail := self._detail:

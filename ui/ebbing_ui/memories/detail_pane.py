@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from ebbing.inspection.detail import HISTORY_SHOWN, Detail
 from ebbing.inspection.lineage import Lineage, Node
 from ebbing.model.display import one_line
+from ebbing.transfer.copying import is_undated
 from ebbing_ui.memories.curating import CuratingButtons
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
@@ -85,7 +86,7 @@ def _as_stored(detail: Detail) -> list[Fact]:
     earlier = [revision for revision in detail.revisions if revision.number < memory.revision][-10:]
     return [
         Fact("Id", memory.id),
-        Fact("Written", phrases.date_and_time(memory.created)),
+        Fact("Written", "not recorded" if is_undated(memory) else phrases.date_and_time(memory.created)),
         *([Fact("Full text", _shortened(memory.text))] if len(memory.text) > _TITLE_CHARACTERS else []),
         *(fact._replace(value=_shortened(fact.value)) for fact in field_facts(memory)),
         *(Fact(f"Revision {revision.number}", _shortened(revision.text), "muted") for revision in reversed(earlier)),

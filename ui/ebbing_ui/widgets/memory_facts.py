@@ -8,8 +8,14 @@ from ebbing.model.display import counted, one_line
 from ebbing.model.memory import Memory
 from ebbing.model.moments import to_moment
 from ebbing.model.terms import Action, Status
+from ebbing.transfer.copying import IMPORTANCE_ASSUMED, TIME_ASSUMED, is_undated
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.facts import Fact
+
+_ASSUMED = {
+    IMPORTANCE_ASSUMED: "no importance (estimated from the wording)",
+    TIME_ASSUMED: "no date (decay starts at opening)",
+}
 
 
 def memory_pills(memory: Memory) -> list[tuple[str, str]]:
@@ -30,6 +36,8 @@ def life_facts(detail: Detail) -> list[Fact]:
         Fact("Strength", f"{phrases.percent(memory.strength)}, from importance {memory.importance:.2f}"),
         Fact("Recalled", recalled if memory.recalls else "never"),
     ]
+    if assumed := [said for name, said in _ASSUMED.items() if memory.fields.get(name) is True]:
+        facts.append(Fact("Assumed", f"The store gives {' and '.join(assumed)}.", "amber"))
     if memory.keep:
         facts.append(Fact("Fades", "never: a person kept it" if detail.kept_by_person else "never, at this importance"))
     elif memory.fades:
@@ -54,7 +62,7 @@ def support_facts(memory: Memory) -> list[Fact]:
 
 def field_facts(memory: Memory) -> list[Fact]:
     """A field is left out only if the text already shows all of it."""
-    fields = dict(memory.fields)
+    fields = {name: value for name, value in memory.fields.items() if not (name in _ASSUMED and value is True)}
     if isinstance(imported := fields.get("imported"), dict):
         fields |= {
             "imported": f"{imported.get('locator')} ({imported.get('format')})",
@@ -104,6 +112,8 @@ def history_facts(detail: Detail) -> list[Fact]:
         (pin.current.at, f"Went stale: {pin.name} changed") for pin in detail.pins if pin.current and pin.changed
     ]
     happenings = [*changes, *((entry.at, _happening(entry)) for entry in detail.history)]
+    if is_undated(detail.memory):
+        happenings = [(at, what) for at, what in happenings if at != detail.revisions[0].at]
     return [Fact(phrases.day(at), what) for at, what in sorted(happenings, key=lambda happening: -happening[0])]
 
 

@@ -1,0 +1,79 @@
+"""FadeMem's fusion: finding memories that say much the same and were written close together."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from ebbing.decay.causes import Cause
+from ebbing.engine.transaction import Reading
+from ebbing.forgetting.choosing import Choice, Chooser
+from ebbing.model.claims import Claim
+from ebbing.model.moments import DAY, NEVER, Moment
+from ebbing.model.records import Record
+from ebbing.model.terms import Mark, Status
+from ebbing.storage import memories
+from ebbing.storage.queries import batches
+
+LEAST_OVERLAP = 0.75
+_LONGEST_FUSED = 2_000  # characters
+_MOST_SOURCES = 8
+_MOST_COMPARED = 50
+
+
+@dataclass
+class _Group:
+    since: Moment
+    topic: frozenset[str]
+    rows: list[int]
+
+
+def add_fusions(reading: Reading, chooser: Chooser, choice: Choice) -> None:
+    snapshot, standing = chooser.snapshot, choice.standing
+    policy = snapshot.policy
+    window = policy.decay.fademem.fuse_within_days * DAY
+    kinds = [kind for kind, rule in policy.kinds.items() if rule.decay == "fademem"]
+    if not (window and kinds):
+        return
+    chosen = choice.stored & chooser.mergeable & chooser.takeable(standing) & snapshot.of_kinds(kinds) & ~standing.keep
+    chosen &= (standing.has(Status.ACTIVE) | standing.has(Status.FADED)) & ~standing.marked(Mark.CONTESTED)
+    rows = np.flatnonzero(chosen)
+    rows = rows[np.argsort(snapshot.timeline.created[rows], kind="stable")]
+    row_of = dict(zip(snapshot.timeline.numbers[rows].tolist(), rows.tolist(), strict=True))
+    recent: dict[int, deque[_Group]] = defaultdict(lambda: deque(maxlen=_MOST_COMPARED))
+    fused = []
+    for batch in batches(list(row_of)):
+        for record in memories.load(reading.connection, batch):
+            # What came from another store or a framework is looked up by its key, which a fusion would lose.
+            if (
+                record.fingerprint
+                or len(record.latest.text) > _LONGEST_FUSED
+                or reading.chain.was_decided_on(record.id)
+            ):
+                continue
+            claim = Claim.of(record.latest.text)
+            topic, groups = frozenset(claim.topic), recent[hash(_setting(record, claim))]
+            open_groups = (g for g in groups if record.created - g.since <= window and len(g.rows) < _MOST_SOURCES)
+            if group := next((g for g in open_groups if _overlaps(g.topic, topic)), None):
+                group.rows.append(row_of[record.number])
+                if len(group.rows) == 2:
+                    fused.append(group)
+            else:
+                groups.append(_Group(record.created, topic, [row_of[record.number]]))
+    for group in fused:
+        choice.causes[group.rows] = Cause.FUSED
+        choice.merges.append(np.array(group.rows))
+
+
+def _setting(record: Record, claim: Claim) -> tuple[object, ...]:
+    """What must be equal, so that a fusion mixes no people, no trust, and no two answers to one question."""
+    term = NEVER if record.expires == NEVER else record.expires - record.created
+    tags = (record.scope, record.kind, record.trusted, record.subjects, record.request, record.latest.fields, term)
+    figures = frozenset(word for word in claim.order if any(map(str.isdigit, word)))
+    return (*tags, claim.amounts, claim.negated, claim.signs, claim.names, figures)
+
+
+def _overlaps(first: frozenset[str], second: frozenset[str]) -> bool:
+    """One must hold all the other's words: two that each have a word of their own may be about different things."""
+    smaller, larger = sorted((first, second), key=len)
+    return bool(smaller) and smaller <= larger and len(smaller) >= LEAST_OVERLAP * len(larger)

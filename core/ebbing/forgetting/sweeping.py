@@ -1,0 +1,201 @@
+"""A sweep: choose, check each choice against its signatures, delete, and scrub the bytes. It never cascades."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ebbing.audit.stubs import stub_digest
+from ebbing.decay.causes import Cause
+from ebbing.decay.history import Bools, Ints
+from ebbing.decay.standing import STATUSES
+from ebbing.engine.describing import describe
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import Reading, Writing
+from ebbing.forgetting.choosing import Choice, Chooser
+from ebbing.forgetting.fusing import add_fusions
+from ebbing.forgetting.merging import write_fusion, write_summary
+from ebbing.inspection.snapshot import Snapshot
+from ebbing.model.checks import checked_name
+from ebbing.model.display import counted, memories_counted
+from ebbing.model.errors import InvalidInputError, OutdatedError, PolicyError, StoreFileError
+from ebbing.model.ids import format_id, parse_id
+from ebbing.model.progress import Progress, no_progress
+from ebbing.model.records import Record
+from ebbing.model.terms import Action, Integrity, Tier
+from ebbing.remembering.swept import stub_of
+from ebbing.storage import arrays, decisions, events, labels, memories, recalls, scrub, stubs
+from ebbing.storage.queries import batches
+
+# Agents get their turn between batches.
+_BATCH = 1_000
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """What a sweep took or, for a dry run, would take."""
+
+    dry_run: bool
+    swept: Mapping[str, str]  # the reason for each id
+    written: int  # summaries and fusions
+    tampered: tuple[str, ...]  # left in place, as evidence
+    over_budget: int  # how many too many remain, because they may not be taken
+    scrubbed: bool  # whether no byte of any swept memory is left in the files
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return dict(Counter(self.swept.values()).most_common())
+
+    @property
+    def ok(self) -> bool:
+        return not self.tampered and (self.scrubbed or self.dry_run)
+
+    @property
+    def summary(self) -> str:
+        took, wrote = ("Would sweep", "Would write") if self.dry_run else ("Swept", "Wrote")
+        reasons = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in self.counts.items())
+        parts = (
+            f"{took} {memories_counted(len(self.swept))}: {reasons}." if self.swept else "Nothing to sweep.",
+            self.written and f"{wrote} {counted(self.written, 'new one')} in their place.",
+            self.over_budget and f"Still {self.over_budget:,} over budget, with nothing more that may be taken.",
+            self.tampered and f"Left {memories_counted(len(self.tampered))} that failed verification.",
+            not (self.scrubbed or self.dry_run)
+            and "Swept text may still be in the files, because another program is using them or the disk is full. "
+            "Sweep again to finish.",
+        )
+        return " ".join(part for part in parts if isinstance(part, str))
+
+
+class _Unit(NamedTuple):
+    """Memories that go together or not at all."""
+
+    cause: Cause
+    statuses: dict[int, int]  # as chosen, by number
+
+
+def rows_in(snapshot: Snapshot, scope: str | None) -> Bools:
+    return snapshot.in_scope(None if scope is None else checked_name(scope, "The scope"))
+
+
+def choose(reading: Reading, snapshot: Snapshot, scope: str | None) -> Choice:
+    chooser = Chooser(reading, snapshot, rows_in(snapshot, scope))
+    choice = chooser.past_grace(reading.now)
+    add_fusions(reading, chooser, choice)
+    return chooser.within_budget(choice)
+
+
+def sweep(
+    engine: Engine,
+    scope: str | None = None,
+    *,
+    dry_run: bool = False,
+    previewed: Ints | None = None,
+    progress: Progress = no_progress,
+) -> Sweep:
+    """With `previewed`, it takes no memory but those numbers."""
+    progress("Choosing", 0, 0)
+    with engine.read() as reading:
+        snapshot = Snapshot(arrays.everything(reading.connection), reading.policy)
+        choice = choose(reading, snapshot, scope)
+    if previewed is not None:
+        choice.causes[~snapshot.among(previewed)] = 0
+    swept, tampered, written, total = dict[str, str](), list[str](), 0, int(np.count_nonzero(choice.causes))
+    for batch in _batches(snapshot, choice):
+        progress("Checking" if dry_run else "Sweeping", len(swept), total)
+        with engine.read() if dry_run else engine.write() as transaction:
+            if transaction.policy != snapshot.policy:
+                raise OutdatedError(f"The policy changed after {len(swept):,} were swept. Sweep again to follow it.")
+            going = list(_confirmed(transaction, batch, snapshot.columns.seq, tampered))
+            if not dry_run and isinstance(transaction, Writing):
+                going = _take(transaction, going)
+        swept.update({format_id(record.id): cause.key for cause, records in going for record in records})
+        written += sum(len(records) > 1 for _, records in going)
+    scrubbed = _scrub(engine, progress, dry_run=dry_run)
+    return Sweep(dry_run, swept, written, tuple(tampered), choice.over_budget, scrubbed)
+
+
+def listed(engine: Engine, dry_run: Sweep) -> Iterator[tuple[str, str, str]]:
+    """The id, reason and text of each memory that would go."""
+    for batch in batches(list(dry_run.swept)):
+        with engine.browse() as reading:
+            records = reading.records(map(parse_id, batch))
+        yield from ((format_id(r.id), dry_run.swept[format_id(r.id)], r.latest.text) for r in records)
+
+
+def _batches(snapshot: Snapshot, choice: Choice) -> Iterator[list[_Unit]]:
+    numbers, causes, statuses = snapshot.timeline.numbers, choice.causes, choice.standing.status
+    singles = np.flatnonzero((causes != 0) & (causes != Cause.SUMMARISED) & (causes != Cause.FUSED))
+    merges = [rows for rows in choice.merges if causes[rows].all()]
+    for groups, size in ((singles[:, None], _BATCH), (merges, _BATCH // 10)):
+        for start in range(0, len(groups), size):
+            yield [
+                _Unit(Cause(causes[rows[0]]), dict(zip(numbers[rows].tolist(), statuses[rows].tolist(), strict=True)))
+                for rows in groups[start : start + size]
+            ]
+
+
+def _confirmed(
+    reading: Reading, units: list[_Unit], chosen_at: int, tampered: list[str]
+) -> Iterator[tuple[Cause, list[Record]]]:
+    """Those that their signed rows still allow, and that nothing has touched since they were chosen."""
+    records = memories.load(reading.connection, (number for unit in units for number in unit.statuses))
+    newest, sound = events.newest(reading.connection, "memory", (record.number for record in records)), {}
+    for record, memory in zip(records, describe(reading, records), strict=True):
+        spared = record.keep or memory.tier is Tier.PROCEDURAL or reading.chain.is_held(record.id)
+        if memory.integrity is not Integrity.VERIFIED:
+            tampered.append(memory.id)
+        elif not spared and newest[record.number].seq <= chosen_at:
+            sound[record.number, STATUSES.index(memory.status)] = record
+    for cause, statuses in units:
+        if all(item in sound for item in statuses.items()):
+            yield cause, [sound[item] for item in statuses.items()]
+
+
+def _take(writing: Writing, going: list[tuple[Cause, list[Record]]]) -> list[tuple[Cause, list[Record]]]:
+    connection = writing.connection
+    going = [(cause, records) for cause, records in going if _made_way(writing, cause, records)]
+    taken = [(cause, record) for cause, records in going for record in records]
+    numbers = [record.number for _, record in taken]
+    used_labels = labels.used_by(connection, numbers, [])
+    decisions.delete_notes(connection, (d.seq for _, record in taken for d in writing.chain.ever_about(record.id)))
+    recalls.forget(connection, [record for _, record in taken])
+    memories.delete(connection, numbers)
+    for cause, record in taken:
+        stub = stub_of(writing, record)
+        stubs.insert(connection, stub)
+        writing.log(Action.SWEPT, memory=record.number, memory_id=record.id, value=cause, digest=stub_digest(stub))
+    for cause, count in Counter(cause for cause, _ in taken).items():
+        writing.log(Action.SWEEP, marks=count, value=cause)
+    writing.drop_unused_labels(used_labels)
+    return going
+
+
+def _made_way(writing: Writing, cause: Cause, records: list[Record]) -> bool:
+    """If the write gate refuses what would stand for them, they stay."""
+    try:
+        if len(records) > 1:
+            (write_fusion if cause is Cause.FUSED else write_summary)(writing, records)
+    except (PolicyError, InvalidInputError):
+        return False
+    return True
+
+
+def _scrub(engine: Engine, progress: Progress, *, dry_run: bool) -> bool:
+    """Also finishes for an earlier sweep, which a crash or an open reader cut short."""
+    with engine.read() as reading:
+        deleted = stubs.unscrubbed_sweep(reading.connection)
+    if dry_run or not deleted:
+        return not deleted
+    progress("Scrubbing the file", 0, 0)
+    try:
+        scrub.merge_index(engine.database)
+        scrub.vacuum(engine.database)
+        if not scrub.truncate_log(engine.database):
+            return False
+    except StoreFileError:
+        return False
+    with engine.write() as writing:
+        writing.log(Action.SWEEP, marks=deleted)
+    return True

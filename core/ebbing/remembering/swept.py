@@ -1,0 +1,51 @@
+"""What a stub remembers of a swept memory, so that a rejection or an import does not come straight back."""
+
+import hmac
+from collections.abc import Mapping
+
+from ebbing.engine.transaction import Writing
+from ebbing.model.claims import Claim
+from ebbing.model.errors import PolicyError
+from ebbing.model.ids import format_id
+from ebbing.model.records import Record
+from ebbing.remembering.draft import Draft
+from ebbing.storage import stubs
+from ebbing.storage.stubs import Stub
+from ebbing.trust.encoding import encode
+
+_OF_AN_IMPORT = 16  # bytes. A framework's entry has a longer fingerprint, and may be put again.
+
+
+def stub_of(writing: Writing, record: Record) -> Stub:
+    sticks = writing.chain.is_rejected(record.id) and not writing.policy.rule(record.kind).key
+    draft = Draft.of(record)
+    return Stub(
+        *(record.number, record.id, record.scope, record.run, record.request),
+        *(record.subjects, record.parents, record.salt),
+        rejection=_of_rejection(writing, record.likeness, draft.text, draft.pins) if sticks else b"",
+        fingerprint=_keyed(writing, "swept-import/1", record.fingerprint)
+        if len(record.fingerprint) == _OF_AN_IMPORT
+        else b"",
+    )
+
+
+def refuse_if_swept(writing: Writing, likeness: bytes, draft: Draft, fingerprint: bytes = b"") -> None:
+    """A rejection that was pinned holds only for those versions of its sources."""
+    connection = writing.connection
+    if fingerprint and (id_ := stubs.id_by(connection, "fingerprint", _keyed(writing, "swept-import/1", fingerprint))):
+        raise PolicyError(f"It was imported before, as memory {format_id(id_)}, and has been swept.")
+    for pins in ({}, draft.pins) if stubs.has_rejections(connection) else ():
+        if id_ := stubs.id_by(connection, "rejection", _of_rejection(writing, likeness, draft.text, pins)):
+            raise PolicyError(f"A person rejected those words in memory {format_id(id_)}, which has been swept.")
+
+
+def _of_rejection(writing: Writing, likeness: bytes, text: str, pins: Mapping[str, str]) -> bytes:
+    claim = Claim.of(text)
+    wording = (" ".join(part) for part in (claim.order, claim.amounts, claim.signs))
+    versions = (part for pin in sorted(pins.items()) for part in pin)
+    return _keyed(writing, "swept-rejection/1", likeness, *wording, int(claim.negated), *versions)
+
+
+def _keyed(writing: Writing, tag: str, *parts: str | bytes | int) -> bytes:
+    """Keyed, so that the file alone confirms no guess at the text. The first key outlasts every rotation."""
+    return hmac.digest(writing.keys.write_key(writing.chain.write_keys[0]), encode(tag, *parts), "sha256")[:16]

@@ -1,0 +1,51 @@
+import pytest
+
+from support.forgetting import set_policy
+
+FIRST = "Harbour Brokers want renewal quotes in euros"
+
+
+@pytest.fixture(autouse=True)
+def fademem(reviewer, tmp_path):
+    set_policy(reviewer, tmp_path, "fademem")
+
+
+def test_similar_memories_close_in_time_become_one_that_names_them(store, agent, clock):
+    first = agent.remember(FIRST, importance=0.75, subjects=["ana"])
+    clock.advance(days=2)
+    second = agent.remember(f"{FIRST} only", importance=0.4, subjects=["ana"])
+    clock.advance(days=5)
+    assert store.sweep().swept == {first.id: "fused", second.id: "fused"}
+    (fused,) = store.memories()
+    assert (fused.text, set(fused.derived_from)) == (second.text, {first.id, second.id})
+    assert (fused.origin, fused.subjects, fused.layer, fused.created) == ("untrusted", ("ana",), "long", second.created)
+    assert store.memories(at=clock())[0].strength == fused.strength < 1
+    assert store.verify().ok
+    assert not store.sweep().swept
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "days"),
+    [
+        (FIRST, {}, 4),
+        (FIRST, {"origin": "trusted"}, 0),
+        (FIRST, {"subjects": ["ben"]}, 0),
+        (FIRST, {"importance": 0.95}, 0),
+        (FIRST, {"kind": "episode"}, 0),
+        (FIRST.replace("want", "do not want"), {}, 0),
+        (FIRST.replace("euros", "pounds"), {}, 0),
+        (f"{FIRST} 2027", {}, 0),
+    ],
+)
+def test_anything_that_sets_them_apart_prevents_it(store, agent, clock, text, options, days):
+    agent.remember(FIRST)
+    clock.advance(days=days)
+    agent.remember(text, **options)
+    assert not store.sweep().swept
+
+
+def test_a_policy_can_turn_it_off(store, agent, reviewer, tmp_path):
+    set_policy(reviewer, tmp_path, "fademem", "[decay.fademem]\nfuse_within_days = 0")
+    for _ in range(2):
+        agent.remember(FIRST)
+    assert not store.sweep().swept
