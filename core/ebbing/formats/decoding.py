@@ -14,6 +14,7 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
 )
 _CONTROL = re.compile("[\0-\x08\x0e-\x19\x1c-\x1f]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _SIGNATURES = {
     b"PK\x03\x04": "a spreadsheet workbook or another zip archive",
     b"\xd0\xcf\x11\xe0": "an old Excel or Office file",
@@ -75,6 +76,10 @@ def _is_mostly_utf8(data: bytes) -> bool:
 def opened_text(path: Path, encoding: str) -> TextIO:
     """Every line end reads as a line feed. Bytes that do not fit the encoding read as lone surrogates."""
     return path.open(encoding=encoding, errors="surrogatepass" if encoding[:6] in _WIDE else "surrogateescape")
+
+
+def is_decoded(text: str) -> bool:
+    return text.isascii() or not _SURROGATE.search(text)
 
 
 def would_garble(data: bytes, encoding: str) -> bool:

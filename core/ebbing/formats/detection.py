@@ -13,6 +13,7 @@ from ebbing.formats import (
     claude_memory,
     crewai_lance,
     decay_json,
+    dynamodb,
     langgraph,
     letta,
     mcp_memory,
@@ -26,6 +27,7 @@ from ebbing.formats.candidate import Candidate
 from ebbing.formats.decoding import binary_kind
 from ebbing.formats.foreign import Source
 from ebbing.formats.table_guess import TableChoices
+from ebbing.formats.tables.opening import as_table
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError, StoreFileError
 from ebbing.storage import header
@@ -45,6 +47,7 @@ _FORMATS = (
     letta,
     mem0_export,
     agentcore,
+    dynamodb,
     decay_json,
     agent_json,
     claude_memory,
@@ -63,7 +66,9 @@ def detect(path: Path, choices: TableChoices | None = None) -> Source:
         if candidate.is_folder:
             found = _recognised(candidate) or _search(path)
             return detect(found.paths["file"], choices) if choices and found.table else found
-        return _recognised(candidate) or _refuse(candidate)
+        if choices:
+            return dynamodb.recognise(candidate, choices) or as_table(candidate, choices) or _refuse(candidate)
+        return _recognised(candidate) or as_table(candidate, TableChoices()) or _refuse(candidate)
     except OSError as error:
         raise StoreFileError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
 

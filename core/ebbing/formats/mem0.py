@@ -36,7 +36,7 @@ def recognise(candidate: Candidate) -> Source | None:
     path = candidate.path
     if mem0_history.is_history(candidate):
         # A copy has the same ids as its original, and must not be paired with the original's memories.
-        defaults = _DEFAULT_QDRANT if path.resolve() == _default_history().resolve() else ()
+        defaults = _DEFAULT_QDRANT if path.resolve() == default_history().resolve() else ()
         near = (folder for folder in _near(path, "qdrant", *defaults) if _is_qdrant(folder))
         return _source(path, next((folder for folder in near if _belong_together(folder, path)), None), path)
     if candidate.has_table("points", "id", "point"):
@@ -48,12 +48,12 @@ def recognise(candidate: Candidate) -> Source | None:
         qdrant = path.parent
     else:
         return None
-    histories = (file for file in _near(qdrant, "history.db", _default_history()) if _is_history(file))
+    histories = (file for file in _near(qdrant, "history.db", default_history()) if _is_history(file))
     return _source(path, qdrant, next((file for file in histories if _belong_together(qdrant, file)), None))
 
 
 def _source(picked: Path, qdrant: Path | None, history: Path | None) -> Source:
-    for file in _collections(qdrant).values():
+    for file in collections_in(qdrant).values():
         check_intact(file, "points")
     if history:
         check_intact(history, "history")
@@ -69,7 +69,7 @@ def _source(picked: Path, qdrant: Path | None, history: Path | None) -> Source:
     )
 
 
-def _default_history() -> Path:
+def default_history() -> Path:
     return Path(os.environ.get("MEM0_DIR") or "~/.mem0").expanduser() / "history.db"
 
 
@@ -100,7 +100,7 @@ def _is_history(path: Path) -> bool:
     return False
 
 
-def _collections(qdrant: Path | None) -> dict[str, Path]:
+def collections_in(qdrant: Path | None) -> dict[str, Path]:
     if qdrant is None:
         return {}
     files = [qdrant] if qdrant.is_file() else sorted((qdrant / "collection").glob(f"*/{_POINTS_FILE}"))
@@ -109,7 +109,7 @@ def _collections(qdrant: Path | None) -> dict[str, Path]:
 
 def _belong_together(qdrant: Path, history: Path) -> bool:
     identifiers = []
-    for name, file in _collections(qdrant).items():
+    for name, file in collections_in(qdrant).items():
         if not name.endswith(tuple(_NOT_MEMORIES)):
             with glanced_at(file) as connection:
                 newest = f"SELECT {bounded('point')} FROM points ORDER BY rowid DESC LIMIT {_IDS_COMPARED}"
@@ -123,7 +123,7 @@ def _belong_together(qdrant: Path, history: Path) -> bool:
 
 
 def _rows(qdrant: Path | None, history: Path | None) -> Rows:
-    for name, file in _collections(qdrant).items():
+    for name, file in collections_in(qdrant).items():
         with opened_copy(file) as connection:
             if holds := next((what for ending, what in _NOT_MEMORIES.items() if name.endswith(ending)), ""):
                 if count := connection.execute("SELECT count(*) FROM points").fetchone()[0]:
@@ -145,5 +145,5 @@ def _memory(where: str, collection: str, rowids: list[int], data: object) -> For
 def _leftovers(qdrant: Path | None, history: Path | None) -> Leftovers:
     if history:
         yield from mem0_history.leftovers(history)
-    for name, file in _collections(qdrant).items():
+    for name, file in collections_in(qdrant).items():
         yield from unused_text(file, f"{name}/{file.name}")

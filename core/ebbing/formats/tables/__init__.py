@@ -1,0 +1,1 @@
+"""Any table: CSV and its relatives, workbooks, JSON, JSON Lines and SQLite."""

@@ -1,0 +1,66 @@
+"""CSV, TSV and their relatives as a table."""
+
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from ebbing.formats.candidate import Candidate
+from ebbing.formats.decoding import first_control, is_decoded
+from ebbing.formats.delimited import MAX_TITLE_ROWS, Flaw, Line, Row, head_of, lines_of, split_rows
+from ebbing.formats.foreign import Skipped
+from ebbing.formats.headings import bare
+from ebbing.formats.tables.grid import NumberedRows, Start, find_start, grid_part
+from ebbing.formats.tables.part import Part
+from ebbing.model.errors import InvalidInputError
+
+_ONE_COLUMN = "\0"  # as a separator, it never splits
+_REGULAR = 0.8
+_OWN_EXPORT = {"text", "subjects", "scope", "status"}
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+_NOT_DECODED = "is damaged or in an unknown encoding. Save the file as CSV UTF-8."
+
+
+def parts(candidate: Candidate, has_header: bool | None) -> list[Part]:
+    if not candidate.opening or first_control(candidate.opening[:100]):
+        return []
+    path, encoding = candidate.path, candidate.encoding
+    head, separators = head_of(path, encoding, 4 * MAX_TITLE_ROWS)
+    readings = {separator: start for separator in separators if (start := _start(head, separator, has_header))}
+    tables = {
+        separator: start
+        for separator, start in readings.items()
+        if len(start.cells) > 1 and (start.names_text or start.regularity >= _REGULAR)
+    }
+    if not any(start.has_header for start in tables.values()):
+        alone = _start(head, _ONE_COLUMN, has_header)
+        if alone and (alone.names_text or (has_header is not None and not tables)):
+            tables = {_ONE_COLUMN: alone}
+    if not tables:
+        if flawed := next((number for number, text in head if not is_decoded(text)), None):
+            raise InvalidInputError(f"Line {flawed} {_NOT_DECODED}")
+        return []
+    separator, start = max(tables.items(), key=lambda reading: reading[1][:3])
+    if not is_decoded("".join(start.cells)):
+        raise InvalidInputError(f"Line {start.number} {_NOT_DECODED}")
+    is_own = set(map(bare, start.cells)) >= _OWN_EXPORT
+    return [grid_part("", start, partial(_rows, path, encoding, separator, start.number, is_own), "line", bounded=True)]
+
+
+def _start(head: list[Line], separator: str, has_header: bool | None) -> Start | None:
+    return find_start([row for row in split_rows(head, separator) if isinstance(row, Row)], has_header)
+
+
+def _rows(path: Path, encoding: str, separator: str, first: int, is_own_export: bool) -> NumberedRows:
+    with closing(lines_of(path, encoding, first)) as lines:
+        for row in split_rows(lines, separator):
+            if isinstance(row, Flaw):
+                yield Skipped(f"line {row.line}", f"It {row.fault}")
+            elif not is_decoded("".join(row.cells)):
+                yield Skipped(f"line {row.line}", f"It {_NOT_DECODED}")
+            else:
+                yield (row.line, [_unguarded(cell) for cell in row.cells]) if is_own_export else row
+
+
+def _unguarded(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running it."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell

@@ -1,0 +1,100 @@
+"""JSON Lines, and each list of records in a JSON document, as a table."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from ebbing.formats import json_stream
+from ebbing.formats.candidate import Candidate, Records
+from ebbing.formats.foreign import Skipped
+from ebbing.formats.headings import meaning_of, ranked
+from ebbing.formats.table_guess import Role
+from ebbing.formats.tables.part import Part
+from ebbing.model.checks import MAX_NESTING
+from ebbing.model.errors import InvalidInputError
+
+_LEVELS_SEARCHED = 3
+_LEVELS_FLATTENED = 3
+
+
+def parts(candidate: Candidate) -> list[Part]:
+    if candidate.is_json_lines:
+        # Pages of a listing, one to a line, unless each line is a record that happens to hold a list.
+        document = candidate.document
+        lists = (
+            []
+            if _names_text(document)
+            else [at for at in _lists(document, ()) if _names_text(candidate.first_record(*at))]
+        )
+        return [part_of(".".join(at), partial(candidate.records, *at)) for at in lists or [()]]
+    # Reading to the end finds every list, and any damage before a row has been used.
+    document = json_stream.outline(candidate.path, candidate.encoding)
+    if _is_deeper(document, MAX_NESTING):
+        raise InvalidInputError(f"It is nested more than {MAX_NESTING} levels deep.")
+    if isinstance(document, list):
+        return [part_of("", candidate.records)] if any(map(_is_record, document)) else []
+    if document and all(isinstance(value, dict) and _names_text(value) for value in document.values()):
+        return [part_of("", partial(_by_key, candidate))]
+    lists = list(_lists(document, ()))
+    if _names_text(document) and not any(
+        _names_text(candidate.first_record(*at)) or meaning_of(at[-1]) for at in lists
+    ):
+        return [part_of("", candidate.records)]
+    return [part_of(".".join(at), partial(candidate.records, *at)) for at in lists]
+
+
+def part_of(name: str, records: Callable[[], Records]) -> Part:
+    return Part(name, partial(_flat_records, records))
+
+
+def _is_deeper(value: object, levels: int) -> bool:
+    """Along its first members only: one deep record among others is skipped by itself."""
+    inner = list(value.values()) if isinstance(value, dict) else value
+    return isinstance(inner, list) and len(inner) == 1 and (not levels or _is_deeper(inner[0], levels - 1))
+
+
+def _is_record(value: object) -> bool:
+    return isinstance(value, dict) or (isinstance(value, str) and (" " in value.strip() or not value.isascii()))
+
+
+def _names_text(record: dict[str, Any]) -> bool:
+    return any(role is Role.TEXT and isinstance(record[key], str) for role, key in ranked(record))
+
+
+def _lists(value: Any, at: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    if isinstance(value, list) and (any(map(_is_record, value)) or (value == [] and meaning_of(at[-1]))):
+        yield at
+    elif isinstance(value, dict) and len(at) < _LEVELS_SEARCHED:
+        for key, inner in value.items():
+            yield from _lists(inner, (*at, key))
+
+
+def _by_key(candidate: Candidate) -> Records:
+    for where, key, value in json_stream.members(candidate.path, candidate.encoding, (), keyed=True):
+        yield where, {"key": key, **value} if isinstance(value, dict) else value
+
+
+def _flat_records(records: Callable[[], Records]) -> Records:
+    with closing(records()) as found:
+        for record in found:
+            if isinstance(record, Skipped):
+                yield record
+            elif isinstance(record[1], str):
+                yield record[0], {"text": record[1]}
+            elif isinstance(record[1], dict):
+                yield record[0], flattened(record[1])
+            else:
+                yield Skipped(record[0], "It is not a JSON object.")
+
+
+def flattened(record: dict[str, Any], levels: int = _LEVELS_FLATTENED) -> dict[str, Any]:
+    """With columns such as `metadata.user_id`."""
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        if isinstance(value, dict) and levels:
+            inner = {f"{key}.{name}": item for name, item in flattened(value, levels - 1).items()}
+            flat.update(inner if record.keys().isdisjoint(inner) else {key: value})
+        else:
+            flat[key] = value
+    return flat

@@ -1,0 +1,103 @@
+"""Turning a table's rows into memories, once it is settled what each column is for."""
+
+import json
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from ebbing.formats.foreign import ForeignMemory, Rows, Skipped, attempt
+from ebbing.formats.headings import bare, kind_of, ranked
+from ebbing.formats.table_guess import Role
+from ebbing.formats.tables import cells
+from ebbing.formats.tables.part import Part
+from ebbing.formats.values import json_or_text, names_in, rest_of, time_of
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.moments import to_moment
+
+TIMES = (Role.CREATED, Role.EXPIRES, Role.LAST_ACCESS)
+_MEASURES = (*TIMES, Role.IMPORTANCE, Role.RECALLS)
+_NOBODY = {"null", "n/a", "#n/a", "\\n", "-", "none"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    columns: dict[Role, str]
+    day_first: bool | None = None
+    decimal_comma: bool | None = None
+    scale: int = 1  # of importance
+
+    def value(self, role: Role, heading: str, cell: Any) -> Any:
+        """What a cell that is not blank says."""
+        if role in TIMES:
+            if cell in (0, "0"):
+                return None  # a common way to say never
+            # A duration in seconds could pass for a spreadsheet's count of days.
+            return time_of(cell) if bare(heading).endswith("ttl") else cells.spelled_time(cell, self.day_first)
+        if role is Role.IMPORTANCE:
+            return cells.importance(cell, self.scale)
+        if role is Role.RECALLS:
+            return cells.count(cell, self.decimal_comma)
+        return _owners(heading, cell) if role is Role.OWNER else cell
+
+
+def rows(part: Part, reading: Reading) -> Rows:
+    known = frozenset(part.headings)
+    with closing(part.records()) as records:
+        for record in records:
+            yield record if isinstance(record, Skipped) else attempt(record[0], _memory, record[1], reading, known)
+
+
+def _memory(where: str, row: dict[str, Any], reading: Reading, known: frozenset[str]) -> ForeignMemory:
+    text = _text(row.get(heading := reading.columns[Role.TEXT]), heading)
+    found: dict[Role, Any] = {}
+    used = [heading]
+    for role, heading in reading.columns.items():
+        if role is not Role.TEXT and (cell := row.get(heading)) is not None:
+            try:
+                if role not in _MEASURES or not cells.is_blank(cell):
+                    found[role] = reading.value(role, heading, cell)
+            except InvalidInputError as error:
+                raise InvalidInputError(f"In the column {heading!r}, {error}") from None
+            if role not in (Role.KIND, Role.ID):
+                used.append(heading)
+    # In JSON, a key can first appear after the rows that were looked at.
+    for role, heading in () if known.issuperset(row) else ranked(key for key in row if key not in known):
+        if role in (Role.OWNER, *_MEASURES) and role not in found and not cells.is_blank(row[heading]):
+            with suppress(InvalidInputError):
+                found[role] = reading.value(role, heading, row[heading])
+    owners, created, identifier = found.get(Role.OWNER, ()), found.get(Role.CREATED), found.get(Role.ID)
+    return ForeignMemory(
+        where=where,
+        # Never the row's number, which sorting would change.
+        locator="/".join((*owners, str(identifier or (to_moment(created) if created else "")))),
+        text=text,
+        owners=owners,
+        created=created,
+        expires=found.get(Role.EXPIRES),
+        importance=found.get(Role.IMPORTANCE),
+        extra=rest_of(row, *used),
+        last_access=found.get(Role.LAST_ACCESS),
+        recalls=found.get(Role.RECALLS),
+        kind=kind_of(found.get(Role.KIND)),
+        ref={} if identifier is None else {"id": str(identifier)},
+    )
+
+
+def _text(cell: object, heading: str) -> str:
+    if cell is None or cell == "":
+        raise InvalidInputError(f"It has no text in the column {heading!r}.")
+    if isinstance(cell, bytes):
+        return cell.decode(errors="surrogateescape")
+    if isinstance(cell, list | dict):
+        return json.dumps(rest_of({"": cell})[""], ensure_ascii=False)
+    return str(cell)
+
+
+def _owners(heading: str, cell: Any) -> tuple[str, ...]:
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)  # a spreadsheet has only one kind of number
+    elif isinstance(cell, str) and cell.startswith("["):
+        cell = json_or_text(cell)
+    if isinstance(cell, str):
+        cell = [name.strip() for name in cell.split(";")] if heading.lower() == "subjects" else cell.strip()
+    return tuple(name for name in names_in(cell) if name.lower() not in _NOBODY)
