@@ -13,6 +13,7 @@ from ebbing.compliance.keys.files import read_key_file
 from ebbing.compliance.keys.overview import Overview, overview
 from ebbing.engine.engine import Engine
 from ebbing.erasure.receipt import read_public_key
+from ebbing.formats.importing import is_ebbing_store
 from ebbing.formats.outputs import check_output
 from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line
@@ -21,8 +22,11 @@ from ebbing.model.moments import Moment, to_datetime, to_iso
 from ebbing.model.terms import Action
 from ebbing.review import custody
 from ebbing.reviewer import Reviewer
+from ebbing.transfer.locating import Location
 from ebbing.trust.keys import public_pem, review_key_id
 from ebbing.trust.roles import GRANTABLE
+from ebbing_app import in_place
+from ebbing_app.locations import LOCATION
 from ebbing_app.terminal import FILE, json_option, print_json, reviewer_option, say
 
 _MOST_PASSPHRASE_BYTES = 8_192
@@ -45,7 +49,7 @@ def key() -> None:
 @store_argument
 @json_option
 def show(store: Path, as_json: bool) -> None:
-    """Show where STORE's keys are, who may sign, and what this account may do."""
+    """Show where STORE's keys are, and who may sign."""
     with closing(Engine.open(store)) as engine:
         found = overview(engine)
     if as_json:
@@ -56,11 +60,17 @@ def show(store: Path, as_json: bool) -> None:
 
 
 @key.command()
-@store_argument
+@click.argument("store", type=LOCATION, required=False)
 @click.option("--id", "key_id", metavar="KEY", help="The key that a receipt names. By default, the owner's.")
-def public(store: Path, key_id: str | None) -> None:
-    """Print the public key that checks STORE's receipts, as PEM."""
-    with closing(Engine.open(store)) as engine:
+def public(store: Location | None, key_id: str | None) -> None:
+    """Print the public key that checks STORE's receipts, as PEM.
+
+    For another product's store, or with no STORE, it is this account's key for erasures in place.
+    """
+    if store is None or not is_ebbing_store(store):
+        click.echo(public_pem(in_place.public_key(store, key_id)), nl=False)
+        return
+    with closing(Engine.open(Path(store))) as engine:
         found = custody.public_key(engine, key_id)
         click.echo(public_pem(found), nl=False)
         if key_id and not any(r.roles for r in overview(engine).reviewers if r.key == review_key_id(found)):
@@ -77,7 +87,7 @@ def rotate(store: Path, reviewer: str) -> None:
         say(f"The write key is now {overview(engine).write_keys[-1].key}. {custody.AFTER_ROTATION}")
 
 
-@key.command("export")
+@key.command("export", short_help="Save a recovery file.")
 @store_argument
 @file_argument
 @passphrase_option
@@ -87,10 +97,10 @@ def export_recovery(store: Path, file: Path, passphrase_file: BinaryIO | None) -
         custody.require_role(engine)
         check_output(file)
         exporting.export_recovery(engine, file, _passphrase(passphrase_file, new=True))
-    say(f"Saved {file}. Keep it away from this machine, and its passphrase somewhere else again.")
+    say(f"Saved {file}. Keep it away from this machine, and apart from its passphrase.")
 
 
-@key.command()
+@key.command(short_help="Save a credential for an agent on another account.")
 @store_argument
 @file_argument
 @passphrase_option
@@ -103,7 +113,7 @@ def issue(store: Path, file: Path, passphrase_file: BinaryIO | None) -> None:
     say(f"Saved {file}. Copy it to the agent's account, and install it there with `ebbing key import`.")
 
 
-@key.command("import")
+@key.command("import", short_help="Install a recovery file, a credential or an admission file.")
 @store_argument
 @file_argument
 @passphrase_option
@@ -120,14 +130,14 @@ def import_keys(store: Path, file: Path, passphrase_file: BinaryIO | None, repla
             raise InvalidInputError(f"{error} To use the file's instead, add --replace.") from None
 
 
-@key.command()
+@key.command(short_help="Ask to become a reviewer.")
 @store_argument
 @file_argument
 def request(store: Path, file: Path) -> None:
     """Make a review key on this account, and save its public half in FILE for STORE's owner to enrol."""
     with closing(Engine.open(store)) as engine:
         key_id = enrolling.request_enrolment(engine, file)
-    say(f"Saved {file}. Send it to the store's owner, and tell them by another way that its id is {key_id}.")
+    say(f"Saved {file}. Send it to the store's owner, and confirm by phone or in person that its id is {key_id}.")
 
 
 @key.command()
@@ -177,7 +187,7 @@ def _describe(found: Overview) -> None:
     say(f"Keys           {'looked for in ' if found.problem else ''}{found.location}")
     say(f"Review key     {found.own_key or 'none on this account'}")
     say(f"Anchor         {found.anchor}")
-    say(f"Ledger         {found.ledger if found.has_ledger_key else 'none on this account'}")
+    say(f"Ledger         {found.ledger if found.has_ledger else 'none on this account'}")
     if found.roles:
         say(f"Recovery file  {made}")
     if found.write_keys:
@@ -190,7 +200,7 @@ def _describe(found: Overview) -> None:
     for person in found.reviewers:
         say(f"{person.key}  {_day(person.since):10}  {person.powers:26}  {one_line(person.title)}")
     if found.recovery_warning:
-        say(f"\n{found.recovery_warning} The command is `ebbing key export`.")
+        say(f"\n{found.recovery_warning} Use `ebbing key export`.")
 
 
 def _document(found: Overview) -> dict[str, object]:
@@ -207,7 +217,7 @@ def _document(found: Overview) -> dict[str, object]:
         ],
         "reviewers": [{**person._asdict(), "since": _iso(person.since)} for person in found.reviewers],
         "anchor": str(found.anchor),
-        "ledger": str(found.ledger) if found.has_ledger_key else None,
+        "ledger": str(found.ledger) if found.has_ledger else None,
         "recovery": {"made": _iso(recovery.made), "missing_entries": recovery.missing} if recovery else None,
     }
 

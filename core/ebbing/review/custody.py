@@ -1,13 +1,16 @@
 """Decisions about the store as a whole."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, OutdatedError
+from ebbing.model.moments import Moment
+from ebbing.model.records import stored_object
 from ebbing.model.terms import Action
 from ebbing.policy.checking import sound_policy
 from ebbing.trust.keys import add_write_key
@@ -60,6 +63,20 @@ def rotate_write_key(engine: Engine, reviewer: str) -> None:
     """Old keys stay in the vault to verify what they signed."""
     with engine.write() as writing:
         writing.decide(Action.KEY_ROTATED, reviewer, detail=new_write_key(engine, writing))
+
+
+def relist_write_key(writing: Writing, reviewer: str, at: Moment, detail: Mapping[str, Any]) -> bool:
+    """Repeat a rotation that an older copy lacks, or the credentials it ended would work again."""
+    own = (decision for decision in writing.chain.genuine.values() if decision.at > at and not decision.memory_id)
+    if any({"write_key", "replays"} & stored_object(decision.detail).keys() == {"write_key"} for decision in own):
+        return False  # the copy has since made a newer key itself
+    writing.require_role(Action.KEY_ROTATED)
+    try:
+        writing.keys.load_write_keys({detail["write_key"]: detail.get("sealed", {})})
+    except KeysUnavailableError:
+        return False  # made before keys were sealed, and lost since
+    writing.decide(Action.KEY_ROTATED, reviewer, detail=detail)
+    return True
 
 
 def accept_history(engine: Engine, reviewer: str) -> None:

@@ -184,6 +184,9 @@ class ReviewChain:
         if row.action == Action.ENROLLED:
             key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(detail["key"]))
             roles = frozenset(role for role in GRANTABLE if role in detail["roles"])
-            self.enrolments = {**self.enrolments, review_key_id(key): Enrolment(key, roles, row.seq, row.at)}
+            earlier = self.enrolments.get(key_id := review_key_id(key))
+            # The ledger keeps no names, so a replay's note has none.
+            named = row.seq if "replays" not in detail else earlier.decision if earlier else None
+            self.enrolments = {**self.enrolments, key_id: Enrolment(key, roles, named, row.at)}
         elif row.action == Action.WITHDRAWN and (enrolment := self.enrolments.get(detail["key_id"])):
             self.enrolments = {**self.enrolments, detail["key_id"]: enrolment._replace(roles=frozenset(), since=row.at)}

@@ -45,7 +45,7 @@ _ROLE_FOR_DETAIL = {"policy": Role.POLICY, "write_key": Role.OWNER, "gaps": Role
 class Enrolment(NamedTuple):
     key: Ed25519PublicKey
     roles: frozenset[Role]  # none once it is withdrawn
-    decision: int  # the newest that enrolled it; its note holds the person's name
+    decision: int | None  # the one whose note holds the person's name
     since: Moment  # when its roles last changed
 
 

@@ -147,7 +147,7 @@ def _places(found: Overview) -> list[Fact]:
         facts.append(Fact("Review key", found.own_key))
     if found.recovery:
         facts.append(Fact("Recovery file", f"Last made on {phrases.date_and_time(found.recovery.made)}"))
-    if found.has_ledger_key:
+    if found.has_ledger:
         facts.append(Fact("Erasure ledger", str(found.ledger)))
     return [*facts, Fact("History's anchor", str(found.anchor))]
 

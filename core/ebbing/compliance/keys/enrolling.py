@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from ebbing.compliance.keys.exporting import agent_secrets, with_ledger
 from ebbing.compliance.keys.files import check_destination, check_public_key_destination, save_key_file
 from ebbing.engine.engine import Engine
+from ebbing.engine.following import catch_up
 from ebbing.formats.outputs import write_output
 from ebbing.model.checks import checked_list, checked_name
 from ebbing.model.errors import InvalidInputError
@@ -48,7 +49,7 @@ def enrol(engine: Engine, reviewer: str, key: Ed25519PublicKey, name: str, roles
             raise InvalidInputError(_IS_OWNER)
         secrets = agent_secrets(engine, writing)
         if Role.COMPLIANCE in granted:
-            engine.ledger.start()
+            catch_up(engine.ledger, writing)
         contents = with_ledger(engine, secrets) if Role.COMPLIANCE in granted else Contents(secrets)
         # The name goes in the note, which can be erased.
         detail = {"key": key.public_bytes_raw().hex(), "roles": granted}

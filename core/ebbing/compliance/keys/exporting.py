@@ -6,6 +6,7 @@ from pathlib import Path
 from ebbing.compliance.keys.files import save_key_file
 from ebbing.compliance.keys.overview import note_recovery
 from ebbing.engine.engine import Engine
+from ebbing.engine.following import catch_up
 from ebbing.engine.transaction import Reading
 from ebbing.model.errors import KeysUnavailableError
 from ebbing.model.terms import Action
@@ -20,8 +21,8 @@ from ebbing.trust.roles import Role
 def export_recovery(engine: Engine, path: Path, passphrase: str) -> None:
     """All that this account holds. Write keys made later are sealed for its review key, so the file stays good."""
     with verified_view(engine) as reading:
-        if Role.OWNER in reading.require_reviewer():
-            engine.ledger.start()
+        if Role.OWNER in reading.require_reviewer() or engine.ledger.has_key:
+            catch_up(engine.ledger, reading)  # which also makes the ledger's key
         review_key = engine.keys().review_key()
         secrets = {**agent_secrets(engine, reading), REVIEW_KEY: review_key.private_bytes_raw().hex()}
     header = Header(Kind.RECOVERY, engine.store_id, review_key_id(review_key.public_key()), engine.now())

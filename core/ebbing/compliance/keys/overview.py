@@ -16,7 +16,6 @@ from ebbing.storage import decisions
 from ebbing.trust.digests import note_digest
 from ebbing.trust.key_file import Contents, Header
 from ebbing.trust.keys import own_review_key, review_key_id
-from ebbing.trust.ledger import LEDGER_KEY
 from ebbing.trust.roles import Role, in_order
 from ebbing.trust.vault import Vault
 
@@ -30,7 +29,7 @@ class WriteKey(NamedTuple):
 
 class ReviewKey(NamedTuple):
     key: str
-    name: str  # empty for the owner, and once it is erased
+    name: str  # empty for the owner, and once it is erased or lost in a restore
     roles: tuple[Role, ...]  # none once it is withdrawn
     since: Moment | None
 
@@ -40,7 +39,7 @@ class ReviewKey(NamedTuple):
 
     @property
     def title(self) -> str:
-        return "Owner" if self.is_owner else self.name or "Name erased"
+        return "Owner" if self.is_owner else self.name or "Name not known"
 
     @property
     def powers(self) -> str:
@@ -63,7 +62,7 @@ class Overview:
     reviewers: tuple[ReviewKey, ...]
     anchor: Path
     ledger: Path
-    has_ledger_key: bool
+    has_ledger: bool  # the owner's starts with its first entry
     recovery: Recovery | None
 
     @property
@@ -83,7 +82,7 @@ class Overview:
         if not self.roles:
             return ""
         if self.recovery is None:
-            lost = "the store can never be verified or changed" if Role.OWNER in self.roles else "so is its review key"
+            lost = "the store can never be verified or changed" if Role.OWNER in self.roles else "so is your review key"
             return f"No recovery file has been made. If this machine is lost, {lost}."
         if self.recovery.missing:
             entries = counted(self.recovery.missing, "newer ledger entry", "newer ledger entries")
@@ -94,23 +93,24 @@ class Overview:
 def overview(engine: Engine) -> Overview:
     if engine.keys_problem:
         engine.reload_keys()
-    own_key, has_ledger_key, noted = None, False, ""
+    own_key, noted = None, ""
     with suppress(KeysUnavailableError):  # a locked keyring is reported as the problem
         key = own_review_key(engine.vault)
         own_key = review_key_id(key.public_key()) if key else None
-        has_ledger_key, noted = bool(engine.vault.get(LEDGER_KEY)), engine.vault.get(_LAST_RECOVERY) or ""
+        noted = engine.vault.get(_LAST_RECOVERY) or ""
     with engine.browse() as reading:
+        roles = in_order(reading.chain.roles_of(own_key or ""))
         return Overview(
             store=engine.store_id,
             location=engine.vault.location,
             problem=None if reading.keys else engine.keys_problem,
             own_key=own_key,
-            roles=in_order(reading.chain.roles_of(own_key or "")),
+            roles=roles,
             write_keys=tuple(_write_keys(reading)) if reading.keys else (),
             reviewers=tuple(_reviewers(reading)),
             anchor=engine.anchor.path,
             ledger=engine.ledger.path,
-            has_ledger_key=has_ledger_key,
+            has_ledger=Role.OWNER in roles or engine.ledger.has_key,
             recovery=_recovery(engine, noted),
         )
 
@@ -137,7 +137,7 @@ def _reviewers(reading: Reading) -> Iterator[ReviewKey]:
     for key_id in chain.reviewers or ():
         yield ReviewKey(key_id, "", tuple(Role), next((decision.at for decision in chain.genuine.values()), None))
     for key_id, enrolment in chain.enrolments.items():
-        name = _name_in(reading, chain.genuine[enrolment.decision])
+        name = _name_in(reading, chain.genuine[enrolment.decision]) if enrolment.decision else ""
         yield ReviewKey(key_id, name, in_order(enrolment.roles), enrolment.since)
 
 

@@ -7,7 +7,7 @@ from ebbing.compliance.keys.exporting import export_recovery, issue_credential
 from ebbing.compliance.keys.overview import overview
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.receipt import is_genuine, read_public_key
-from ebbing.lab.bench import bench_for
+from ebbing.lab.copy_bench import copy_of
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError
 from ebbing.model.terms import Action
 from ebbing.review import custody
@@ -105,7 +105,7 @@ def test_after_withdrawal_earlier_decisions_stand_and_later_ones_are_forged(engi
 def test_a_rotation_reaches_enrolled_reviewers_and_not_the_withdrawn(engine, store, accounts, fact):
     ben, cleo = (accounts.enrol(engine, name, "review") for name in ("ben", "cleo"))
     enrolling.withdraw(engine, "dana", key_of(ben), rotate=True)
-    with bench_for(cleo) as bench:
+    with copy_of(cleo) as bench:
         assert bench.store.verify().ok
     Store(cleo).reviewer("cleo").confirm(fact.id)
     with pytest.raises(KeysUnavailableError, match="was rotated"):
@@ -124,7 +124,7 @@ def test_a_receipt_is_checked_with_the_key_it_names_even_after_withdrawal(engine
 def test_only_the_compliance_role_gets_the_ledgers_key_and_needs_it(engine, accounts, fact, tmp_path):
     ben = accounts.enrol(engine, "ben", "review", "policy")
     Store(ben).reviewer("ben").reject(fact.id)
-    assert not overview(ben).has_ledger_key
+    assert not ben.ledger.has_key
     enrolling.enrol(engine, "dana", read_public_key(tmp_path / "ben.pem"), "Ben", ["compliance"], tmp_path / "more")
     with pytest.raises(KeysUnavailableError, match="admission file"):
         Store(ben).reviewer("ben").erase(id=fact.id)

@@ -1,0 +1,56 @@
+import pytest
+
+from ebbing import Store
+from ebbing.compliance.backups import back_up
+from ebbing.compliance.keys import enrolling
+from ebbing.compliance.keys.exporting import export_recovery, issue_credential
+from ebbing.compliance.keys.files import read_key_file
+from ebbing.compliance.keys.importing import import_keys
+from ebbing.compliance.keys.overview import overview
+from ebbing.compliance.restoring import restore
+from ebbing.model.errors import KeysUnavailableError
+from support.accounts import PASSPHRASE
+from support.stores import opened
+
+
+@pytest.fixture
+def backup(engine, agent, tmp_path):
+    agent.remember("Ana wants invoices by post", subjects=["Ana"])
+    agent.remember("Ben wants invoices by mail")
+    back_up(engine, tmp_path / "backup.ebbing")
+    return tmp_path / "backup.ebbing"
+
+
+def test_a_backup_and_a_recovery_file_are_enough_on_a_new_machine(
+    engine, reviewer, backup, accounts, clock, tmp_path, monkeypatch
+):
+    Store(accounts.enrol(engine, "cleo", "compliance")).reviewer("cleo").erase(subject="Ana")
+    reviewer.rotate_write_key()
+    export_recovery(engine, tmp_path / "r.json", PASSPHRASE)
+    monkeypatch.setenv("EBBING_HOME", str(tmp_path / "laptop"))
+    with opened(backup, clock) as (copy, _):
+        import_keys(copy, read_key_file(tmp_path / "r.json"), PASSPHRASE)
+    restore(tmp_path / "new.ebbing", backup, "dana", clock)
+    with opened(tmp_path / "new.ebbing", clock) as (restored, store):
+        assert ([memory.text for memory in store.memories()], store.verify().ok) == (
+            ["Ben wants invoices by mail"],
+            True,
+        )
+        assert [person.title for person in overview(restored).reviewers] == ["Owner", "Name not known"]
+
+
+def test_a_restore_revives_no_withdrawn_reviewer_and_no_ended_credential(
+    engine, store, path, clock, accounts, credential, tmp_path
+):
+    ben = accounts.enrol(engine, "ben", "review")
+    back_up(engine, tmp_path / "backup.ebbing")
+    accounts.install("leaked", credential)
+    enrolling.withdraw(engine, "dana", ben.keys().own_key_id(), rotate=True)
+    issue_credential(engine, credential, PASSPHRASE)
+    accounts.install("service", credential)
+    restore(path, tmp_path / "backup.ebbing", "dana", clock)
+    assert [(person.title, person.powers) for person in overview(engine).reviewers][1:] == [("ben", "withdrawn")]
+    with pytest.raises(KeysUnavailableError, match="was rotated"):
+        Store(accounts("leaked")).agent("acme").remember("Back again")
+    Store(accounts("service")).agent("acme").remember("Carrying on")
+    assert store.verify().ok
