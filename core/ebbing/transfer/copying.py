@@ -14,7 +14,7 @@ from ebbing.model.moments import SECOND, Moment, to_moment
 from ebbing.model.records import Record, Revision
 from ebbing.model.terms import Action, Tier
 from ebbing.remembering.draft import Draft
-from ebbing.storage import dates, memories
+from ebbing.storage import transfers, memories
 from ebbing.transfer.rows import Batch, Omissions
 
 # Fields of a copied memory. Their names and truth values stay out of the search index.
@@ -71,7 +71,7 @@ def is_undated(memory: Memory) -> bool:
 
 def dated_events(reading: Reading, opened: Moment) -> Ints:
     """The writes and uses that the store itself gives a date for, newest first."""
-    return np.array(dates.newest_first(reading.connection, but_at=opened), np.int64)
+    return np.array(transfers.events_by_date(reading.connection, but_at=opened), np.int64)
 
 
 class Copier:
