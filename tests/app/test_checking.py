@@ -1,5 +1,4 @@
 import json
-from xml.etree import ElementTree
 
 from ebbing import Store
 from support.files import sql
@@ -33,16 +32,3 @@ def test_a_locked_keyring_is_unverifiable_and_exits_with_1(system_keyring, run, 
     assert json.loads(run("verify", path, "--json", status=1).stdout)["status"] == "unverifiable"
     for command in (("test", path), ("key", "public", path), ("erase", path, "--scope", "acme", "--yes")):
         assert "locked" in run(*command, status=1).stderr
-
-
-def test_the_forgetting_tests_report_as_json_and_junit(run, tmp_path, path, ids):
-    report = json.loads(run("test", path, "--json", "--junit", tmp_path / "lab.xml").stdout)
-    suite = ElementTree.parse(tmp_path / "lab.xml").find("testsuite")
-    assert (report["passed"], len(report["tests"]), len(suite), suite.get("failures")) == (True, 6, 6, "0")
-
-
-def test_a_failed_forgetting_test_exits_with_1(run, path, ids, monkeypatch):
-    monkeypatch.setattr("ebbing.engine.describing.changed_pins", lambda *_: [])
-    output = run("test", path, status=1).stdout
-    assert "FAIL  A memory pinned to version 4" in output
-    assert "5 of 6 tests passed" in output

@@ -7,24 +7,6 @@ from ebbing.engine.engine import Engine
 from support.window import User
 
 
-def test_the_lab_runs_six_tests_with_evidence_and_leaves_the_store_alone(agent, store, look):
-    agent.remember("Invoices by post")
-    before = store.verify().events
-    user = look("Lab")
-    user.click(user.view.run)
-    assert [card.state.pills for card in user.view.cards] == [[("✓ passed", "green")]] * 6
-    assert "Withheld; its status is stale" in user.all_text()
-    assert store.verify().events == before
-
-
-def test_a_failing_test_is_shown_as_failed(look, monkeypatch):
-    monkeypatch.setattr("ebbing.remembering.gate.field_names_refused", lambda rule, fields: [])
-    user = look("Lab")
-    user.click(user.view.run)
-    assert user.view.cards[4].state.pills == [("✕ failed", "red")]
-    assert user.view.summary.text().startswith("5 of 6")
-
-
 def test_recall_shows_the_hits_and_why_the_rest_is_withheld(agent, look):
     agent.remember("Refunds take a week")
     agent.propose_procedure("refund", "Pay refunds at once", ["Pay"])

@@ -13,11 +13,11 @@ from ebbing.erasure.issuing import issued_receipts
 from ebbing.erasure.planning import check_choices, plan_erasure
 from ebbing.erasure.receipt import is_genuine, read_public_key, read_receipt
 from ebbing.erasure.selector import Selector
+from ebbing.formats.importing import is_ebbing_store
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.transfer.locating import Location, locate
-from ebbing.transfer.visiting import is_ebbing_store
 from ebbing_app import aiming, in_place, terminal
 from ebbing_app.locations import LOCATION
 from ebbing_app.terminal import FILE, say

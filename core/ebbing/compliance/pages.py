@@ -73,7 +73,7 @@ def receipt_page(receipt: Receipt) -> str:
         "<h2>Signature</h2>",
         _lines([f"Ed25519, by the review key {document['key']}. The proof is the JSON file that this page shows."]),
         f'<p class="code">{_text(signature[:44])}<br>{_text(signature[44:])}</p>',
-        '<p class="muted">Check it in Ebbing's window, or with: ebbing check-receipt FILE.json --key PUBLIC.pem</p>',
+        '<p class="muted">Check it in the window, or with: ebbing check-receipt FILE.json --key PUBLIC.pem</p>',
     )
 
 

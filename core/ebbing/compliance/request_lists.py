@@ -18,7 +18,7 @@ MAX_ROWS = 5_000
 _HEADINGS = {
     "kind": "kind requesttype typeofrequest requestkind type right request",
     "name": "name fullname datasubject datasubjectname subject person requester requestername customer customername",
-    "received": "received datereceived receivedon receiveddate receivedat dateofrequest requestdate date submitted created",
+    "received": "received datereceived receivedon receiveddate receivedat dateofrequest requestdate date submitted",
     "reference": "reference ref referenceno referencenumber requestid requestref requestreference ticket ticketid "
     "case caseid casenumber id",
     "first": "firstname givenname forename",
@@ -91,9 +91,7 @@ def _requests(path: Path, today: date, day_first: bool | None) -> list[Request]:
 
 
 def _request(cells: list[str], headings: list[str], columns: dict[str, int], received: date) -> Request:
-    said = {name: "" for name in _HEADINGS} | {
-        n: cells[at] for n, at in columns.items() if fold(cells[at]) not in _BLANK
-    }
+    said = dict.fromkeys(_HEADINGS, "") | {n: cells[at] for n, at in columns.items() if fold(cells[at]) not in _BLANK}
     kinds = [kind for kind, pattern in _KINDS.items() if re.search(pattern, fold(said["kind"]))]
     if len(kinds) != 1:
         raise InvalidInputError(f"The type {one_line(said['kind'], 60)!r} is not one of {', '.join(RequestKind)}.")

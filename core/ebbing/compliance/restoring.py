@@ -39,14 +39,23 @@ class Restored:
 
 
 def restore(
-    store: Path, backup: Path, reviewer: str, clock: Clock | None = None, progress: Progress = no_progress
+    store: Path,
+    backup: Path,
+    reviewer: str,
+    clock: Clock | None = None,
+    progress: Progress = no_progress,
+    *,
+    like: Engine | None = None,
 ) -> Restored:
-    """The work is done on a copy, so no agent ever sees the backup as it was, and a failure changes nothing."""
+    """The work is done on a copy, so no agent ever sees the backup as it was, and a failure changes nothing.
+
+    With `like`, that engine's keys, ledger and anchors are used instead of this account's.
+    """
     store = store_path(store)
     with ExitStack() as stack:
         original = stack.enter_context(closing(Database(backup, read_only=True)))
-        vault = existing_vault(original.store_id)
-        source = Engine(original, vault, home.data_folder(), clock or system_clock)
+        vault, data = (like.vault, like.data) if like else (existing_vault(original.store_id), home.data_folder())
+        source = Engine(original, vault, data, clock or system_clock)
         require_role(source, Action.COPY_RESTORED)
         if live := _present_store(source, store):
             stack.callback(live.close)

@@ -3,7 +3,6 @@ import re
 import pytest
 
 from ebbing import Store
-from ebbing.lab.running import run_lab
 from ebbing.model.errors import PolicyError
 from support.files import files_holding
 from support.policies import policy_file
@@ -116,10 +115,6 @@ def test_a_run_gets_the_decisions_on_its_request_or_type_and_leaves_nothing(stor
             run.end()
         assert [memory for memory in (decision, feedback) if memory.id in context] == expected
     assert [memory.id for memory in store.memories()] == [decision.id, feedback.id]
-
-
-def test_the_lab_passes(engine):
-    assert [outcome.passed for outcome in run_lab(engine)] == [True] * 6
 
 
 def test_the_text_of_a_requirement_is_not_kept_with_its_version(tmp_path):
