@@ -18,7 +18,7 @@ from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.transfer.locating import Location, locate
-from ebbing_app import aiming, in_place, terminal
+from ebbing_app import aiming, terminal
 from ebbing_app.locations import LOCATION
 from ebbing_app.terminal import FILE, say
 
@@ -55,6 +55,8 @@ def erase(
     reviewer = checked_name(reviewer, "The reviewer's name")
     aiming.prepare_outputs(receipt_file, pdf)
     if not is_ebbing_store(path):
+        from ebbing_app import in_place  # loads every reader
+
         source = locate(path)
         if selector is None:
             raise in_place.refuse_to_finish(source)
