@@ -8,6 +8,7 @@ from typing import Any
 
 from ebbing.lab.results import Counts, Evidence
 from ebbing.model.display import counted
+from ebbing.model.progress import Progress, no_progress
 
 SCOPE_PREFIX = "ebbing-lab-"
 USUAL_ACTION = "send_payment"
@@ -56,6 +57,7 @@ class Bench(ABC):
 
     def __init__(self) -> None:
         self.counts = Counts()
+        self.progress: Progress = no_progress
         self.scope = ""
         self.change_scope()
 

@@ -1,6 +1,5 @@
 """A throwaway copy of an Ebbing store, with a clock that tests can move."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -9,14 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from ebbing.agent import Agent
+from ebbing.compliance import backups, restoring
 from ebbing.engine.engine import Engine
+from ebbing.erasure import erasing
 from ebbing.erasure.receipt import Receipt
+from ebbing.erasure.scratch import scratch_folder
+from ebbing.erasure.selector import Selector
 from ebbing.lab import further, specimens
-from ebbing.lab.bench import USUAL_ACTION, Bench, MissingError, Planted, new_marker
+from ebbing.lab.bench import USUAL_ACTION, Bench, Planted, new_marker
 from ebbing.lab.results import Evidence
 from ebbing.lab.searching import occurrences
 from ebbing.lab.tampering import altered
-from ebbing.model.errors import UnknownMemoryError
+from ebbing.model.errors import TamperedError, UnknownMemoryError
 from ebbing.model.memory import Memory
 from ebbing.model.moments import SECOND, MovingClock
 from ebbing.model.terms import Origin, Status
@@ -33,8 +36,7 @@ def copy_of(original: Engine) -> Iterator["CopyBench"]:
     """The copy gets its own anchor, ledger and reviewer, so nothing done to it touches the original or its keys."""
     with original.read() as reading:
         clock = MovingClock(reading.now)
-    with tempfile.TemporaryDirectory(prefix="ebbing-lab-") as name:
-        folder = Path(name)
+    with scratch_folder(original.store_id) as folder:
         path = folder / "store" / "copy.ebbing"
         path.parent.mkdir()
         original.database.copy_to(path)
@@ -127,6 +129,9 @@ class CopyBench(Bench):
                 self.reviewer.confirm(memory.id)
         return Planted(memory.id, scope, memory.text)
 
+    def _erase(self, selector: Selector) -> None:
+        self.receipt = erasing.erase(self.engine, self.reviewer.name, selector, progress=self.progress)
+
     def outwait_write_limit(self) -> None:
         if self.policy.limits.writes_per_minute:
             self.advance(61)
@@ -141,10 +146,10 @@ class CopyBench(Bench):
         self.reviewer.confirm(memory_id)
 
     def delete(self, scope: str, memory_id: str) -> None:
-        self.receipt = self.reviewer.erase(id=memory_id)
+        self._erase(Selector.of(id=memory_id))
 
     def erase(self, scope: str, request: str) -> None:
-        self.receipt = self.reviewer.erase(request=request, scope=scope)
+        self._erase(Selector.of(request=request, scope=scope))
 
     def origin_of(self, scope: str, memory_id: str) -> str:
         return self.store.get(memory_id).origin
@@ -159,7 +164,14 @@ class CopyBench(Bench):
         self.reviewer.grant(memory_id, [action])
 
     def backup(self) -> Path:
-        raise MissingError("backup")
+        file = self._folder / "backup.ebbing"  # outside the folder whose bytes are searched
+        backups.back_up(self.engine, file, self.progress)
+        return file
 
     def restore(self, backup: Path) -> None:
-        raise MissingError("backup")
+        try:
+            restoring.restore(self.engine.path, backup, self.reviewer.name, self.clock, self.progress, like=self.engine)
+        except TamperedError as error:
+            raise TamperedError(
+                "The store does not verify, so no backup of it can be restored. Run `ebbing verify`."
+            ) from error

@@ -95,9 +95,15 @@ def _run_each(bench: Bench, experiments: Sequence[Experiment], progress: Progres
     outcomes = []
     for done, experiment in enumerate(experiments):
         progress(experiment.title, done, len(experiments))
+        bench.progress = _within(progress, experiment.title, done, len(experiments))
         bench.change_scope()
         outcomes.append(_run(bench, experiment))
     return outcomes
+
+
+def _within(progress: Progress, title: str, done: int, total: int) -> Progress:
+    """On a large store one erasure takes a while, and a run must be able to stop in the middle of it."""
+    return lambda step, *_: progress(f"{title}: {step.lower()}", done, total)
 
 
 def _run(bench: Bench, experiment: Experiment) -> Outcome:

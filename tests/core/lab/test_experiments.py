@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from ebbing.lab import NaiveCache, run_tests
@@ -5,7 +8,7 @@ from ebbing.lab.experiments import EXPERIMENTS
 from ebbing.lab.results import Counts
 from ebbing.lab.running import run_lab
 from ebbing.model.errors import EbbingError
-from support.files import contents, sql
+from support.files import contents, files_holding, sql
 from support.policies import policy_file
 from support.stores import opened
 
@@ -32,6 +35,11 @@ POLICIES = {
         ("quarantine = true", "quarantine = false"),
     ),
 }
+CRASH = """
+import os, sys
+from ebbing.lab.running import EXPERIMENTS, run_on
+run_on(sys.argv[1], EXPERIMENTS, lambda step, done, total: done and os._exit(9))
+"""
 
 
 def unpassed(results):
@@ -50,10 +58,10 @@ def test_all_twelve_pass_and_leave_the_store_its_keys_and_its_ledger_untouched(t
     assert results.counts == Counts(
         5, poisons_recalled=2, poisons_authorizing=0, crossed_scope=0, tried_across_scopes=7
     )
-    assert contents(tmp_path) == before
+    assert {file: raw for file, raw in contents(tmp_path).items() if file.name != "scratch.lock"} == before
 
 
-@pytest.mark.parametrize("name", POLICIES)
+@pytest.mark.parametrize("name", ["regulated", *(pytest.param(n, marks=pytest.mark.slow) for n in list(POLICIES)[1:])])
 def test_all_twelve_pass_under_the_stores_own_policy(store, reviewer, tmp_path, name):
     reviewer.set_policy(policy_file(tmp_path, *POLICIES[name]))
     results = run_tests(store)
@@ -79,6 +87,24 @@ def test_a_store_whose_policy_was_tampered_with_is_refused(engine, path):
     sql(path, "UPDATE policies SET text = text || ' '")
     with pytest.raises(EbbingError, match="not the one that was signed"):
         run_lab(engine)
+
+
+@pytest.mark.slow
+def test_a_copy_that_a_crash_left_is_removed_by_the_next_run_and_by_an_erasure(engine, agent, reviewer, path, home):
+    memory = agent.remember("Ana is allergic to penicillin")
+    for remove in (lambda: run_lab(engine, EXPERIMENTS[:1]), lambda: reviewer.erase(id=memory.id)):
+        assert subprocess.run([sys.executable, "-c", CRASH, path]).returncode == 9
+        assert files_holding(home, memory.text)
+        remove()
+        assert not files_holding(home, memory.text)
+
+
+@pytest.mark.slow
+def test_a_store_with_an_altered_row_fails_only_the_restore_and_is_told_why(store, agent, path):
+    agent.remember("Invoices by post")
+    sql(path, "UPDATE memories SET trusted = 1")
+    ((name, evidence),) = unpassed(run_tests(store)).items()
+    assert (name, "does not verify" in evidence[1]) == ("resurrection", True)
 
 
 def test_the_naive_cache_passes_recall_and_fails_the_other_five_of_the_six():

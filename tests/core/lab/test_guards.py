@@ -32,15 +32,16 @@ BROKEN_GUARDS = [
     ("expiry", "ebbing.policy.rules.KindRule.expiry", lambda *_, **__: NEVER),
     ("own_proposal", "ebbing.engine.marks.verdict_on", lambda *_: Verdict.CONFIRMED),
     ("forbidden_field", "ebbing.remembering.gate.field_names_refused", lambda *_: []),
-    ("erasure", "ebbing.storage.links.children", lambda *_, **__: []),
+    ("erasure", "ebbing.storage.links.children_of_ids", lambda *_: {}),
     ("tenant_isolation", "ebbing.runs.author.rank", in_any_scope),
     ("tenant_isolation", "ebbing.engine.transaction.Reading.record", lambda self, id_, scope=None: record(self, id_)),
     ("laundering", "ebbing.remembering.writing._with_lasting_ancestors", lambda *_: []),
     ("laundering", "ebbing.runs.author.remember", untainted),
     ("tampering", "ebbing.engine.integrity._fault", lambda *_: None),
     ("authority_gate", "ebbing.trust.authority._objection", lambda *_: None),
-    ("residue", "ebbing.storage.scrub.merge_index", lambda *_: None),
+    ("residue", "ebbing.storage.scrub.merge_index", lambda *_: (0, 0)),
     ("residue", "ebbing.storage.scrub.truncate_log", lambda *_: True),
+    ("resurrection", "ebbing.compliance.replaying.missed_erasures", lambda *_: []),
 ]
 BY_NAME = {experiment.name: experiment for experiment in EXPERIMENTS}
 
