@@ -43,6 +43,8 @@ def copy_of(original: Engine) -> Iterator["CopyBench"]:
         vault = ThrowawayVault(original.vault)
         add_review_key(vault)
         with closing(CopyBench(Engine(Database(path), vault, path.parent, clock), clock, folder)) as bench:
+            if embedder := original.finder.embeddings.given:  # so that it recalls as the original does
+                bench.engine.finder.embeddings.use(embedder)
             yield bench
 
 
