@@ -10,6 +10,7 @@ from sqlite3 import Connection
 from ebbing import home
 from ebbing.engine.creation import create_store
 from ebbing.engine.finder import Finder
+from ebbing.engine.following import follow, warn_if_behind
 from ebbing.engine.policies import signed_policy, stand_in_policy
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, TamperedError
@@ -65,7 +66,9 @@ class Engine:
             create_store(file, _read_clock(clock), data / "anchors", text)
         database = Database(file)
         warn_if_on_network(file)
-        return cls(database, existing_vault(database.store_id), data, clock)
+        engine = cls(database, existing_vault(database.store_id), data, clock)
+        warn_if_behind(engine.ledger, database)
+        return engine
 
     def close(self) -> None:
         self.finder.close()
@@ -148,6 +151,8 @@ class Engine:
                 finally:
                     self._open_writing.current = None
             self._chain = writing.chain
+            if writing.decided:
+                follow(self.ledger, writing, after=chain.head.seq)
             if writing.heads and accepting_history:
                 self.anchor.reset(writing.heads)
             elif writing.heads:

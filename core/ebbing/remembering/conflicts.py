@@ -14,7 +14,16 @@ from ebbing.model.terms import Action, Status, Verdict
 _NOT_IN_FORCE = (Status.PENDING, Status.QUARANTINED, Status.REJECTED)
 
 
+def require_unrestricted(writing: Writing, record: Record) -> Record:
+    if writing.chain.is_restricted(record.id):
+        raise PolicyError(
+            f"Memory {format_id(record.id)} is restricted: it is stored, and nothing may be done with it."
+        )
+    return record
+
+
 def require_writable(writing: Writing, record: Record) -> None:
+    require_unrestricted(writing, record)
     if writing.chain.is_read_only(record.id):
         raise PolicyError(f"Memory {format_id(record.id)} is read-only for agents.")
 

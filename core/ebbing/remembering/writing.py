@@ -43,7 +43,10 @@ def remember(writing: Writing, scope: str, writer: Writer, draft: Draft, known: 
     """Returns the new memory or, for a repeat, the one that was there."""
     draft = admit(writing.policy, draft, writer)
     rule = writing.policy.rule(draft.kind)
-    parents = _with_lasting_ancestors(writing, [writing.record(parent, scope) for parent in draft.derived_from])
+    parents = _with_lasting_ancestors(
+        writing,
+        [conflicts.require_unrestricted(writing, writing.record(parent, scope)) for parent in draft.derived_from],
+    )
     # A tampered parent's claim to be trusted is worth nothing.
     clean = all(parent.trusted for parent in parents) and len(intact(writing, parents)) == len(parents)
     if draft.trusted and (known.tainted or not clean):

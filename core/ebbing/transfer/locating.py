@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ebbing.formats.detection import detect
 from ebbing.formats.foreign import ForeignMemory, Skipped, Source
+from ebbing.formats.postgres import open_postgres
 from ebbing.formats.table_guess import TableChoices
 
 Location = Path | str  # a string is a server's URL, which a Path would garble
@@ -35,7 +36,7 @@ def short_name(source: Source) -> str:
 
 
 def locate(location: Location, choices: TableChoices | None = None) -> Source:
-    return detect(Path(location), choices)
+    return open_postgres(str(location)) if is_url(location) else detect(Path(location), choices)
 
 
 def readable(source: Source) -> Source:
