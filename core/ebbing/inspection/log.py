@@ -94,6 +94,12 @@ def _about_the_store(reading: Reading, event: Event) -> str:
         return f"{memories_counted(event.marks)}, {cause_text(event.value)}" if event.value else "File scrubbed"
     decision = reading.chain.genuine.get(event.decision)
     detail = stored_object(decision.detail) if decision and reading.keys else {}
+    if event.action == Action.ENROLLED and detail:
+        return f"Roles: {', '.join(detail['roles'])}"
+    if event.action == Action.WITHDRAWN and detail:
+        return f"Key {detail['key_id']}"
+    if "write_key" in detail:
+        return f"Write key {detail['write_key']:08x}"
     if "counts" in detail:
         return f"{memories_counted(detail['counts']['memories'])}, by {detail['by']}"
     if "complete" in detail:
