@@ -6,14 +6,17 @@ from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from ebbing.engine.engine import Engine
+from ebbing.engine.engine import Engine, extends
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, OutdatedError
 from ebbing.model.moments import Moment
 from ebbing.model.records import stored_object
 from ebbing.model.terms import Action
 from ebbing.policy.checking import sound_policy
+from ebbing.storage import events
+from ebbing.trust.anchor import Heads
 from ebbing.trust.keys import add_write_key
+from ebbing.trust.roles import Role
 
 AFTER_ROTATION = (
     "Reviewers and recovery files follow by themselves. Agents on other accounts are stopped until they import a new "
@@ -82,10 +85,26 @@ def relist_write_key(writing: Writing, reviewer: str, at: Moment, detail: Mappin
 def accept_history(engine: Engine, reviewer: str) -> None:
     """Take the file as it is, after a restore for instance. Rows that fail their signatures stay bad."""
     engine.reload_keys()
+    if _follow_accepted_history(engine):
+        return
     with engine.write(accepting_history=True) as writing:
         # A new write key, since the decision that listed the current one may be among the lost.
         detail = {"gaps": writing.chain.gaps, **new_write_key(engine, writing)}
         writing.decide(Action.HISTORY_ACCEPTED, reviewer, detail=detail)
+
+
+def _follow_accepted_history(engine: Engine) -> bool:
+    """Every account has its own anchor. Others than the owner may move theirs to a history that was signed for."""
+    anchored = engine.anchor.known()
+    with verified_view(engine) as reading:
+        chain = reading.chain
+        signed_for = any(d.action in (Action.HISTORY_ACCEPTED, Action.COPY_RESTORED) for d in chain.genuine.values())
+        if Role.OWNER in reading.roles or not (signed_for and chain.is_usable):
+            return False
+        if extends(reading.connection, chain, anchored):
+            return False
+        engine.anchor.reset(Heads(events.head(reading.connection), chain.head))
+        return True
 
 
 def set_policy(engine: Engine, reviewer: str, text: str, replacing: int | None = None) -> int:

@@ -4,6 +4,7 @@ from ebbing.audit.report import Problem
 from ebbing.inspection.filters import Filter, Term
 from ebbing.inspection.log import LogEntry, log_numbered, log_seqs
 from ebbing.model.terms import Integrity
+from ebbing.review.custody import accept_history
 from ebbing_ui.keys.pane import KeysPane
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets import phrases
@@ -146,9 +147,15 @@ class AuditView(View):
             self.workspace.refresh()
 
     def _ask_to_accept(self) -> None:
-        workspace = self.workspace
+        workspace, signer = self.workspace, self.workspace.preferences.reviewer
+
+        def accepted(_: None) -> None:
+            workspace.refresh()
+            workspace.verifier.start()
+
+        # Not as a reviewer, since an agent's account must also be able to follow a restore.
         Question(self, "Accept the history as it stands?", _ACCEPTING, "Accept", danger=True).ask(
-            lambda: workspace.decide(lambda reviewer: reviewer.accept_history(), lambda _: workspace.verifier.start())
+            lambda: workspace.tasks.change(lambda: accept_history(workspace.engine, signer), accepted)
         )
 
     def _open_problem(self, problem: Problem) -> None:

@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 
 from ebbing import Store
@@ -8,7 +10,9 @@ from ebbing.compliance.keys.files import read_key_file
 from ebbing.compliance.keys.importing import import_keys
 from ebbing.compliance.keys.overview import overview
 from ebbing.compliance.restoring import restore
-from ebbing.model.errors import KeysUnavailableError
+from ebbing.model.errors import KeysUnavailableError, TamperedError
+from ebbing.review.custody import accept_history
+from ebbing.storage.database import Database
 from support.accounts import PASSPHRASE
 from support.stores import opened
 
@@ -54,3 +58,20 @@ def test_a_restore_revives_no_withdrawn_reviewer_and_no_ended_credential(
         Store(accounts("leaked")).agent("acme").remember("Back again")
     Store(accounts("service")).agent("acme").remember("Carrying on")
     assert store.verify().ok
+
+
+def test_another_account_may_follow_a_restore_but_not_a_bare_rollback(path, clock, accounts, credential, backup):
+    service = accounts.install("service", credential)
+    agent = Store(service).agent("acme")
+    agent.remember("Lost in the rollback")
+    service.anchor.save()
+    with closing(Database(backup, read_only=True)) as old:
+        service.database.replace_with(old)
+    with pytest.raises(KeysUnavailableError, match="Only a reviewer"):
+        accept_history(service, "service")
+    restore(path, backup, "dana", clock)
+    with pytest.raises(TamperedError, match="--accept"):
+        agent.remember("Too soon")
+    accept_history(service, "service")
+    agent.remember("Carrying on")
+    assert Store(service).verify().ok
