@@ -58,10 +58,8 @@ class Embedder:
         if len(stored_probe) != own.size or (name != self.name and (self._is_named or np.array_equal(*own))):
             return False
         stored = np.frombuffer(stored_probe, np.int8).reshape(own.shape)
-        return all(
-            np.array_equal(first, second) or similarities(first, second[None])[0] >= _SAME_MODEL_FROM
-            for first, second in zip(own, stored, strict=True)
-        )
+        cosines = (own.astype(np.float32) * stored).sum(axis=1) * inverse_norms(own) * inverse_norms(stored)
+        return bool(((cosines >= _SAME_MODEL_FROM) | (own == stored).all(axis=1)).all())
 
     @cached_property
     def _probed(self) -> tuple[Vectors, bool]:
@@ -94,11 +92,13 @@ class Embedder:
         return np.rint(floats / np.where(largest, largest, 1) * 127).astype(np.int8)
 
 
-def similarities(query: Vectors, rows: Vectors) -> NDArray[np.float32]:
-    """The cosine between one vector and each row."""
-    if not (len(rows) and query.any()):
-        return np.zeros(len(rows), np.float32)
+def dots(query: Vectors, rows: Vectors) -> NDArray[np.float32]:
+    """numpy has no quick product of bytes, and floats would take four times the memory."""
     import simsimd
 
-    distances = np.asarray(simsimd.cdist(query[None], rows, metric="cosine", out_dtype="float32"), np.float32)
-    return np.subtract(1, distances.reshape(-1), dtype=np.float32)
+    return np.asarray(simsimd.cdist(query[None], rows, metric="dot", out_dtype="float32"), np.float32).reshape(-1)
+
+
+def inverse_norms(rows: Vectors) -> NDArray[np.float32]:
+    floats = rows.astype(np.float32)
+    return np.divide(1, np.sqrt(np.maximum(np.einsum("ij,ij->i", floats, floats), 1)), dtype=np.float32)

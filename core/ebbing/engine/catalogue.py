@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ebbing.embedding.embedder import Vectors, dots, inverse_norms
 from ebbing.model.records import Head
-from ebbing.storage import search, vectors
+from ebbing.storage import events, search, vectors
 
 NO_ROW = -1
 _FETCHED = ("number", "kind", "trusted", "created", "length", "revision")
@@ -17,9 +18,10 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys(("number", "kind", "created", "revision"), np.int64),
     **dict.fromkeys(("run", "before", "after"), np.int32),
     **dict.fromkeys(("trusted", "present", "embedded"), np.bool_),
-    "length": np.float32,
+    **dict.fromkeys(("length", "inverse_norm"), np.float32),
 }
 _BATCH = 5_000
+_COMMON_FROM, _COMMON_WORDS = 500, 256
 
 
 class Catalogue:
@@ -37,6 +39,7 @@ class Catalogue:
         self._last_of_run: dict[int, int] = {}  # by the hash of its name
         self._vectors = np.zeros((0, 0), np.int8)
         self._model = self._newest_vector = 0
+        self._common: dict[int, tuple[NDArray[np.int32], int]] = {}  # by a word's hash: its rows, among how many
 
     def __len__(self) -> int:
         return self._size
@@ -46,7 +49,8 @@ class Catalogue:
 
     @property
     def bytes_held(self) -> int:
-        return self._vectors.nbytes + sum(column.nbytes for column in self._columns.values())
+        arrays = (self._vectors, *self._columns.values(), *(rows for rows, _ in list(self._common.values())))
+        return sum(array.nbytes for array in arrays)
 
     def rows_of(self, numbers: Any) -> NDArray[np.intp]:
         """NO_ROW for a memory that is not in the scope."""
@@ -66,8 +70,30 @@ class Catalogue:
                 self._append(batch)
         self.head = head
 
-    def vectors(self, connection: Connection, model: int, size: int) -> NDArray[np.int8]:
-        """A row each, of zeros where `embedded` is false."""
+    def holding(self, connection: Connection, word: str, place: search.Place) -> NDArray[np.int32]:
+        """The rows that have the word, blank ones perhaps among them. Those of common words are kept."""
+        key = hash((word, place))
+        rows, searched = self._common.pop(key, (np.zeros(0, np.int32), 0))
+        common = bool(searched)
+        if searched < self._size:
+            first, last = self["number"][[searched, -1]].tolist()
+            found = self.rows_of(search.holding(connection, word, place, first, last))
+            rows = np.concatenate([rows, found[found != NO_ROW]], dtype=np.int32)
+        # FTS5 walks all of a word's memories whichever place is asked for.
+        common |= len(rows) >= _COMMON_FROM or hash((word, search.Place.TEXT)) in self._common
+        if common and (searched == self._size or events.head(connection) == self.head):
+            self._common[key] = (rows, self._size)
+            if len(self._common) > _COMMON_WORDS:
+                del self._common[next(iter(self._common))]
+        return rows
+
+    def similarities(self, connection: Connection, model: int, query: Vectors) -> NDArray[np.float32]:
+        """The cosine with each row's vector, or 0 where `embedded` is false."""
+        self._load_vectors(connection, model, len(query))
+        scales = self["inverse_norm"] * inverse_norms(query[None])
+        return np.multiply(dots(query, self._vectors[: self._size]), scales, dtype=np.float32)
+
+    def _load_vectors(self, connection: Connection, model: int, size: int) -> None:
         if (model, size) != (self._model, self._vectors.shape[1]):
             self._vectors, self._model, self._newest_vector = np.zeros((0, size), np.int8), model, 0
             self["embedded"][:] = False
@@ -79,10 +105,10 @@ class Catalogue:
                 rows = self.rows_of(np.array(numbers))
                 current = np.flatnonzero(rows != NO_ROW)
                 current = current[self["revision"][rows[current]] == np.array(revisions)[current]]
-                self._vectors[rows[current]] = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, size)[current]
-                self["embedded"][rows[current]] = True
+                rows, loaded = rows[current], np.frombuffer(b"".join(blobs), np.int8).reshape(-1, size)[current]
+                self._vectors[rows], self["inverse_norm"][rows] = loaded, inverse_norms(loaded)
+                self["embedded"][rows] = True
             self._newest_vector = newest
-        return self._vectors[: self._size]
 
     def _follow(self, connection: Connection, changed: list[int]) -> bool:
         """False if it is better to start again."""
@@ -95,6 +121,7 @@ class Catalogue:
                 if revision != self["revision"][row]:
                     self["length"][row], self["revision"][row] = length, revision
                     self._drop_vector(row)
+                    self._common.clear()
             elif row != NO_ROW:
                 self._remove(row)
         if outlines and self._size and min(outlines) <= self["number"][-1]:

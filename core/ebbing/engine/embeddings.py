@@ -1,18 +1,17 @@
 """Keeping a store's vectors in step with its text, on request or in the background."""
 
-import atexit
 import logging
 import os
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 
 from ebbing.embedding import minilm
+from ebbing.embedding.background import Background
 from ebbing.embedding.embedder import Embedder, EmbeddingError
 from ebbing.model.display import memories_counted
-from ebbing.model.errors import EbbingError, InvalidInputError
+from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Progress
 from ebbing.storage import events, vectors
 from ebbing.storage.database import Database
@@ -20,8 +19,7 @@ from ebbing.storage.queries import batches
 from ebbing.storage.vectors import Model
 
 _BATCH = 64
-_POLL_SECONDS, _LONGEST_RETRY_SECONDS = 1.0, 300.0
-_RECALL_WAITS_SECONDS, _CLOSE_WAITS_SECONDS = 0.25, 5.0
+_RECALL_WAITS_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -45,11 +43,9 @@ class Embeddings:
         self._database = database
         self._on_poll = on_poll
         self._checked = (0, 0)  # the model, and the event up to which nothing waits for it
+        self._one_batch = threading.Lock()  # so that two threads do not pay for the same texts
         self._warned = ""
-        self._worker: threading.Thread | None = None
-        self._rounds = threading.Condition()
-        self._written = self._asked = self._served = 0
-        self._closed = False
+        self.background = Background(self._round, self.warn)
 
     def use(self, embedder: Embedder) -> None:
         self.given = embedder
@@ -90,8 +86,9 @@ class Embeddings:
         download: bool = False,
         model_folder: str | os.PathLike[str] | None = None,
         replace: bool = False,
+        wait: bool = True,
     ) -> int:
-        """Fetch the built-in model if it is needed and allowed, and catch up."""
+        """Fetch the built-in model if it is needed and allowed, and catch up: here, or else in the background."""
         with self._database.writer() as connection:  # raises for a read-only store, before anything is fetched
             model = vectors.model(connection)
         if self.given and model_folder is not None:
@@ -100,68 +97,54 @@ class Embeddings:
             if model and model.name != minilm.NAME and not replace:
                 self.matching(model)  # raises
             minilm.provide(progress, model_folder, may_download=download)
-        embedded = self._catch_up(progress, replace=replace)
+        self._settle_model(replace)
+        embedded = self._catch_up(progress) if wait else 0
         self.keep_up()
         return embedded
 
-    def _catch_up(self, progress: Progress, *, replace: bool = False) -> int:
-        """Embed all that waits, saving as it goes. Returns how many were embedded."""
-        embedder, model = self._settle_model(replace)
-        with self._database.read() as connection:
-            seq, (checked_model, checked) = events.head(connection).seq, self._checked
-            since = checked if checked_model == model.number and checked <= seq else 0
-            waiting = vectors.waiting(connection, model.number, since)
-        saved = 0
-        for place, batch in enumerate(batches(waiting, _BATCH)):
-            progress("Embedding", place * _BATCH, len(waiting))
-            with self._database.read() as connection:
-                texts = vectors.texts(connection, model.number, batch)
-            if texts:
-                made = embedder.vectors([entry.text for entry in texts])
-                with self._database.write() as connection:
-                    saved += vectors.save(connection, model.number, texts, (row.tobytes() for row in made))
-        self._checked = (model.number, seq)
-        return saved
-
     def keep_up(self) -> None:
         """Embed in the background from now until the store closes, if there is a model to do it with."""
-        if (self._worker and self._worker.is_alive()) or self._database.read_only:
+        if self.background.is_running or self._database.read_only:
             return
         if self.given is None:
             with self._database.read() as connection:
                 model = vectors.model(connection)
             if not (model and model.name == minilm.NAME and minilm.is_installed()):
                 return
-        with self._rounds:
-            if not (self._closed or (self._worker and self._worker.is_alive())):
-                self._worker = threading.Thread(target=self._work, name="ebbing-embed", daemon=True)
-                self._worker.start()
-                atexit.register(self.close)  # Python must not exit from under a model at work
-
-    def note_write(self) -> None:
-        self._written += 1
+        self.background.start()
 
     def await_own_writes(self) -> None:
         """Give what this process has just written a moment to be embedded, so that its next recall finds it."""
         self.keep_up()
-        with self._rounds:
-            if self._worker and self._written > self._asked:
-                asked = self._asked = self._written
-                self._rounds.notify_all()
-                self._rounds.wait_for(lambda: self._served >= asked, _RECALL_WAITS_SECONDS)
+        self.background.hurry(_RECALL_WAITS_SECONDS)
 
     def warn(self, problem: str) -> None:
         if problem != self._warned:
             self._warned = problem
             logging.getLogger("ebbing").warning("Recall falls back on keywords. %s", problem)
 
-    def close(self) -> None:
-        with self._rounds:
-            self._closed = True
-            self._rounds.notify_all()
-        if self._worker:
-            self._worker.join(_CLOSE_WAITS_SECONDS)
-            atexit.unregister(self.close)
+    def _catch_up(self, progress: Progress) -> int:
+        """Embed all that waits, saving as it goes. Returns how many waited."""
+        with self._database.read() as connection:
+            model, seq = vectors.model(connection), events.head(connection).seq
+            number, (checked_model, checked) = model.number if model else 0, self._checked
+            waiting = vectors.waiting(connection, number, checked if checked_model == number and checked <= seq else 0)
+        if waiting:  # the model is not even loaded before
+            embedder, model = self._settle_model(replace=False)
+            for place, batch in enumerate(batches(waiting, _BATCH)):
+                progress("Embedding", place * _BATCH, len(waiting))
+                self._embed_batch(embedder, model, batch)
+        self._checked = (number, seq)
+        return len(waiting)
+
+    def _embed_batch(self, embedder: Embedder, model: Model, numbers: Sequence[int]) -> None:
+        with self._one_batch:
+            with self._database.read() as connection:
+                texts = vectors.texts(connection, model.number, numbers)
+            if texts:
+                made = embedder.vectors([entry.text for entry in texts])
+                with self._database.write() as connection:
+                    vectors.save(connection, model.number, texts, (row.tobytes() for row in made))
 
     def _settle_model(self, replace: bool) -> tuple[Embedder, Model]:
         with self._database.read() as connection:
@@ -177,29 +160,7 @@ class Embeddings:
                 model = vectors.start_model(connection, embedder.name, probe)
         return self.matching(model), model
 
-    def _work(self) -> None:
-        pause = _POLL_SECONDS
-        with suppress(_ClosedError):
-            while not self._closed:
-                asked = self._asked
-                try:
-                    with self._database.read() as connection:
-                        self._on_poll(connection)
-                    self._catch_up(self._stop_if_closed)
-                    pause = _POLL_SECONDS
-                except EbbingError as error:
-                    self._stop_if_closed()
-                    self.warn(str(error))
-                    pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
-                with self._rounds:
-                    self._served = asked
-                    self._rounds.notify_all()
-                    self._rounds.wait_for(lambda: self._closed or self._asked > self._served, pause)
-
-    def _stop_if_closed(self, *progress: object) -> None:
-        if self._closed:
-            raise _ClosedError
-
-
-class _ClosedError(Exception):
-    """Ends the background work between two batches."""
+    def _round(self, progress: Progress) -> None:
+        with self._database.read() as connection:
+            self._on_poll(connection)
+        self._catch_up(progress)

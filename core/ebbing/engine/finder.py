@@ -48,7 +48,7 @@ class Finder:
                 self._deletions = deletions
 
     def close(self) -> None:
-        self.embeddings.close()
+        self.embeddings.background.close()
         with self._lock:
             self._catalogues.clear()
 

@@ -1,6 +1,7 @@
 """The graph of requests, runs, sources and memories around one memory."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -11,12 +12,16 @@ from ebbing.engine.transaction import Reading
 from ebbing.inspection.detail import pin_states
 from ebbing.inspection.frame import Frame
 from ebbing.inspection.listing import memories_numbered
+from ebbing.model.display import counted
+from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment
 from ebbing.model.terms import Origin
-from ebbing.storage import links, memories
+from ebbing.storage import associations, links, memories, stubs
+from ebbing.storage.stubs import Stub
 
 MAX_MEMORIES = 60
+_MAX_ASSOCIATES = 4
 
 
 class NodeKind(StrEnum):
@@ -25,6 +30,7 @@ class NodeKind(StrEnum):
     SOURCE = "source"
     IMPORT = "import"
     MEMORY = "memory"
+    SWEPT = "swept"
 
 
 NodeKey = tuple[NodeKind, str]
@@ -62,6 +68,7 @@ class Lineage:
     nodes: dict[NodeKey, Node] = field(default_factory=dict)
     edges: dict[tuple[NodeKey, NodeKey], Edge] = field(default_factory=dict)
     cut_short: bool = False
+    associates: list[Node] = field(default_factory=list)  # recalled together with the focus, the strongest tie first
 
     def link(self, edge: Edge) -> None:
         self.edges[edge.start, edge.end] = edge
@@ -74,6 +81,7 @@ def lineage(reading: Reading, number: int, at: Moment | None) -> Lineage:
     graph.cut_short = cut_short
     for node in [node for node in graph.nodes.values() if node.memory]:
         _add_run_and_request(graph, node)
+    graph.associates = _associates(reading, number, at) if graph.nodes else []
     return graph
 
 
@@ -104,8 +112,37 @@ def most_linked(reading: Reading, frame: Frame) -> Ints:
 
 def _next_of_kin(reading: Reading, number: int, at: Moment | None) -> tuple[list[int], list[int]]:
     parent_ids = [parent for record in memories.load(reading.connection, [number]) for parent in record.parents]
+    parent_ids += [parent for stub in _swept_among(reading, parent_ids) for parent in stub.parents]
     parents = sorted(memories.numbers_of(reading.connection, parent_ids).values())
     return parents, links.children(reading.connection, [number], NEVER if at is None else at)
+
+
+def _swept_among(reading: Reading, ids: Iterable[int]) -> list[Stub]:
+    """Those of them that were swept, and so on upwards."""
+    found: dict[int, Stub] = {}
+    while len(found) < MAX_MEMORIES and (
+        new := [s for s in stubs.with_ids(reading.connection, ids) if s.id not in found]
+    ):
+        found.update({stub.id: stub for stub in new[:MAX_MEMORIES]})
+        ids = [parent for stub in new for parent in stub.parents]
+    return list(found.values())
+
+
+def _associates(reading: Reading, number: int, at: Moment | None) -> list[Node]:
+    pairs = associations.of(reading.connection, [number], NEVER if at is None else at)
+    pairs = sorted(pairs, key=lambda pair: -pair.strength(reading.now if at is None else at))[:_MAX_ASSOCIATES]
+    described = memories_numbered(reading, [pair.other for pair in pairs], at)
+    return [
+        Node(
+            (NodeKind.MEMORY, memory.id),
+            memory.text,
+            f"recalled with it {counted(pair.times, 'time')}",
+            pair.other,
+            memory,
+        )
+        for pair in pairs
+        if (memory := described.get(pair.other))
+    ]
 
 
 def _relatives(reading: Reading, number: int, at: Moment | None) -> tuple[list[int], bool]:
@@ -129,12 +166,17 @@ def _graph(reading: Reading, focus: int, numbers: list[int], at: Moment | None) 
     for number, memory in described.items():
         key = (NodeKind.MEMORY, memory.id)
         graph.nodes[key] = Node(key, memory.text, f"{memory.kind} · {memory.origin}", number, memory)
-    for record in memories.load(reading.connection, described):
+    records = memories.load(reading.connection, described)
+    swept = _swept_among(reading, [parent for record in records for parent in record.parents])
+    for stub in swept:
+        key = (NodeKind.SWEPT, format_id(stub.id))
+        graph.nodes[key] = Node(key, "Swept", "its text is gone")
+    for stub in swept:
+        _link_parents(graph, (NodeKind.SWEPT, format_id(stub.id)), map(format_id, stub.parents))
+    for record in records:
         memory = described[record.number]
         key = (NodeKind.MEMORY, memory.id)
-        for parent_id in memory.derived_from:
-            if parent := graph.nodes.get((NodeKind.MEMORY, parent_id)):
-                graph.link(Edge(parent.key, key, untrusted=parent.untrusted))
+        _link_parents(graph, key, memory.derived_from)
         if isinstance(imported := memory.fields.get("imported"), dict):
             origin = (NodeKind.IMPORT, str(imported.get("locator")))
             graph.nodes[origin] = Node(origin, origin[1], memory.writer)
@@ -146,6 +188,12 @@ def _graph(reading: Reading, focus: int, numbers: list[int], at: Moment | None) 
             graph.nodes[source] = Node(source, pin.name, caption, changed=changed)
             graph.link(Edge(source, key, broken=pin.changed))
     return graph
+
+
+def _link_parents(graph: Lineage, key: NodeKey, parent_ids: Iterable[str]) -> None:
+    for id_ in parent_ids:
+        if parent := graph.nodes.get((NodeKind.MEMORY, id_)) or graph.nodes.get((NodeKind.SWEPT, id_)):
+            graph.link(Edge(parent.key, key, untrusted=parent.untrusted))
 
 
 def _add_run_and_request(graph: Lineage, node: Node) -> None:

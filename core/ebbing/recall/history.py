@@ -10,7 +10,7 @@ from ebbing.decay.standing import Bools, Ints
 from ebbing.engine.transaction import Reading
 from ebbing.model.ids import format_id, parse_id
 from ebbing.model.memory import ScoreParts
-from ebbing.model.moments import NEVER, Moment, to_datetime, to_iso
+from ebbing.model.moments import DAY, NEVER, Moment, to_datetime, to_iso
 from ebbing.model.words import fold
 from ebbing.storage import recalls
 
@@ -50,6 +50,14 @@ def history(
     ]
     numbers, times, empties = np.array(rows, np.int64).reshape(-1, 3).T
     return RecallHistory(numbers, times, empties.astype(np.bool_))
+
+
+def per_day(found: RecallHistory, midnight: Moment) -> tuple[Ints, Ints, Ints]:
+    """Each day's start, and how many of its recalls found something and nothing. Any `midnight` sets the zone."""
+    days = (found.times - midnight) // DAY
+    starts, day_of = np.unique(days, return_inverse=True)
+    answered, empty = (np.bincount(day_of[which], minlength=len(starts)) for which in (~found.empty, found.empty))
+    return starts * DAY + midnight, answered, empty
 
 
 def entries(reading: Reading, numbers: Sequence[int]) -> list[Recall]:

@@ -1,5 +1,6 @@
 """How well each memory of one scope answers a query. Nothing here is verified: it orders, and admits nothing."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from sqlite3 import Connection
@@ -9,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebbing.decay.standing import Bools, Ints
-from ebbing.embedding.embedder import similarities
 from ebbing.engine.catalogue import NO_ROW, Catalogue
 from ebbing.engine.embeddings import Embeddings
 from ebbing.engine.transaction import Reading
 from ebbing.model.moments import NEVER, Moment
 from ebbing.recall.query import Query
-from ebbing.storage import associations, labels, search, vectors
+from ebbing.storage import associations, labels, vectors
 from ebbing.storage.search import Place
 
 Scores = NDArray[np.float32]
@@ -72,9 +72,7 @@ def match(
     by_words = _scaled(_bm25(reading.connection, catalogue, query, known) * eligible)
     by_meaning, matching, near_misses = np.zeros_like(by_words), by_words > 0, {}
     if meaning:
-        similar = similarities(
-            meaning.vector, catalogue.vectors(reading.connection, meaning.model, len(meaning.vector))
-        )
+        similar = catalogue.similarities(reading.connection, meaning.model, meaning.vector)
         embedded = catalogue["embedded"] & eligible
         by_meaning = _MEANING_SHARE * _above_average(similar, embedded, meaning.floor)
         by_words[embedded] *= 1 - _MEANING_SHARE
@@ -112,21 +110,16 @@ def best(scores: Scores, count: int) -> NDArray[np.intp]:
     return places[np.argsort(scores[places], kind="stable")[::-1]]
 
 
-def _holders(connection: Connection, catalogue: Catalogue, word: str, place: Place) -> NDArray[np.intp]:
-    first, last = catalogue["number"][[0, -1]].tolist()
-    rows = catalogue.rows_of(search.holding(connection, word, place, first, last))
-    return rows[rows != NO_ROW]
-
-
 def _bm25(connection: Connection, catalogue: Catalogue, query: Query, known: Bools) -> Scores:
     """Rarity and length are measured within the scope. A word counts once, so repeating it gains nothing."""
     scores, total = np.zeros(len(catalogue), np.float32), np.count_nonzero(known)
     for word in query.words:
-        found = np.zeros(len(catalogue), np.float32)
-        found[_holders(connection, catalogue, word, Place.FIELDS)] = _IN_FIELDS
-        found[_holders(connection, catalogue, word, Place.TEXT)] = 1
-        holders = np.count_nonzero((found > 0) & known)
-        scores += found * np.float32(np.log1p((total - holders + 0.5) / (holders + 0.5)))
+        in_text, in_fields = (catalogue.holding(connection, word, place) for place in (Place.TEXT, Place.FIELDS))
+        in_text, in_fields = in_text[known[in_text]], np.setdiff1d(in_fields[known[in_fields]], in_text, True)
+        holders = len(in_text) + len(in_fields)
+        rarity = math.log1p((total - holders + 0.5) / (holders + 0.5))
+        scores[in_text] += rarity
+        scores[in_fields] += _IN_FIELDS * rarity
     lengths = catalogue["length"] / max(float(catalogue["length"][known].mean()), 1.0)
     return np.divide(scores, 1 + _K1 * (1 - _B + _B * lengths), dtype=np.float32)
 
@@ -161,7 +154,7 @@ def _opens_with(connection: Connection, catalogue: Catalogue, names: list[str]) 
     """A memory that starts with a name is usually about, or said by, that person or thing."""
     opens = np.zeros(len(catalogue), np.bool_)
     for name in names:
-        opens[_holders(connection, catalogue, name, Place.OPENING)] = True
+        opens[catalogue.holding(connection, name, Place.OPENING)] = True
     return opens
 
 

@@ -32,6 +32,7 @@ _SOUND = (Integrity.VERIFIED, Integrity.UNSIGNED)  # the second only while visit
 class Withheld:
     memory: Memory
     reason: str
+    parts: ScoreParts | None = None  # of the score that it would have
 
 
 @dataclass(frozen=True)
@@ -123,15 +124,17 @@ class _Sieve:
             if record.number not in nearest:
                 alike = int(100 * matches.near_misses[record.number])
                 reason = f"It shares no word with the query, and is {alike}% alike in meaning; {floor:.0%} is needed."
-            elif not self._is_sound(memory):
-                withheld.append(Withheld(memory, why_withheld(self.reading, record, memory, self.at)))
+                passed_over.append(Withheld(memory, reason))
                 continue
+            hit = self._hit(record, memory)
+            if not self._is_sound(memory):
+                withheld.append(Withheld(memory, why_withheld(self.reading, record, memory, self.at), hit.parts))
             elif self._is_private(memory):
-                reason = f"It is working memory, which only the run {memory.run} sees."
-            else:
-                last = hits[-1].score if hits else 0
-                reason = f"It scores {self._hit(record, memory).score:.2f}; the last that is given scores {last:.2f}."
-            passed_over.append(Withheld(memory, reason))
+                passed_over.append(Withheld(memory, f"It is working memory of the run {memory.run}.", hit.parts))
+            elif hits:
+                reason = f"It scores {hit.score:.2f}; the last of the best {len(hits)} scores {hits[-1].score:.2f}."
+                passed_over.append(Withheld(memory, reason, hit.parts))
+        passed_over.sort(key=lambda entry: -entry.parts.score if entry.parts else 0)
         return withheld, passed_over
 
     def _hopefuls(self, places: np.ndarray) -> list[tuple[float, int]]:

@@ -96,7 +96,7 @@ class Author:
         return render({title: [hit for hit in hits if hit in given] for title, hits in sections.items()})
 
     def write(self, writing: Writing, draft: Draft, run: RunState | None, *, metered: bool = True) -> Record:
-        self._embeddings.note_write()
+        self._embeddings.background.note_work()
         if metered:
             check_write_rate(writing, self.scope, self.writer.name)
         draft = replace(draft, trusted=draft.trusted and self.may_trust)

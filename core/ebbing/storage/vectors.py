@@ -57,16 +57,16 @@ def texts(connection: Connection, model: int, numbers: Iterable[int]) -> list[Te
     return list(map(Text._make, connection.execute(query, (model, listed(numbers)))))
 
 
-def save(connection: Connection, model: int, embedded: Sequence[Text], vectors: Iterable[bytes]) -> int:
-    """Leaves out what was erased or revised while the model worked. Returns how many were saved."""
+def save(connection: Connection, model: int, embedded: Sequence[Text], vectors: Iterable[bytes]) -> None:
+    """Leaves out what was erased or revised while the model worked."""
     rows = [(*text, model, vector) for text, vector in zip(embedded, vectors, strict=True)]
-    return connection.executemany(
+    connection.executemany(
         f"""INSERT OR REPLACE INTO vectors (memory, revision, model, vector)
             SELECT ?1, ?2, ?4, ?5 FROM memories m CROSS JOIN revisions r ON r.memory = m.number AND r.number = ?2
             WHERE m.number = ?1 AND r.text = ?3 AND {_REVISION} = ?2
                   AND EXISTS (SELECT 1 FROM embedding_model WHERE number = ?4)""",
         rows,
-    ).rowcount
+    )
 
 
 def newest(connection: Connection) -> int:

@@ -18,6 +18,7 @@ _LEGEND = (
     ("■ untrusted, and where it flows", "amber"),
     ("■ source", "violet"),
     ("■ source has changed", "red"),
+    ("┈ recalled together", "accent"),
 )
 
 
@@ -95,5 +96,5 @@ class ProvenanceView(View):
             self.workspace.show_memory(node.number)
         elif node.kind is NodeKind.IMPORT:
             self.workspace.show_list(Filter(terms=(Term("writer", ":", node.caption),)))
-        else:
+        elif node.kind is not NodeKind.SWEPT:
             self.workspace.show_list(Filter(terms=(Term(node.kind, ":", node.title),)))

@@ -1,17 +1,16 @@
-from ebbing.inspection.filters import Filter, Term
-from ebbing.inspection.frame import Frame
-from ebbing.model.errors import EbbingError
-from ebbing.model.memory import Hit
-from ebbing.recall.ranking import DEFAULT_HITS, STRENGTH_NUDGE, Ranking, Withheld, rank
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QButtonGroup, QStackedWidget
+
+from ebbing.inspection.filters import Filter
+from ebbing.recall import history
+from ebbing_ui.recall.embedding_line import EmbeddingLine
+from ebbing_ui.recall.log_page import LogPage
+from ebbing_ui.recall.query_page import QueryPage
 from ebbing_ui.state.workspace import Sight, Workspace
-from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import Card, heading, holder, paragraph
-from ebbing_ui.widgets.memory_cells import status_cell
-from ebbing_ui.widgets.table import Table
-from ebbing_ui.widgets.table_model import Cell, Column
+from ebbing_ui.widgets.basics import button, holder, row
 from ebbing_ui.widgets.view import View
 
-_MOST_SCOPES = 20
+_POLL_MS = 700
 
 
 class RecallView(View):
@@ -20,75 +19,57 @@ class RecallView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        scope = Column("Scope", 15, lambda _, found: Cell(found.memory.scope, "muted"))
-        self.hits = Table(
-            workspace,
-            "What an agent would get",
-            [
-                Column("Memory", 0, lambda _, hit: Cell(hit.text)),
-                scope,
-                Column("Origin", 11, lambda _, hit: Cell(hit.memory.origin, phrases.tone_of(hit.memory.origin), True)),
-                Column("Relevance", 14, lambda _, hit: _share(hit.relevance, "accent")),
-                Column("Strength", 14, lambda _, hit: _share(hit.memory.strength, "teal")),
-                Column("Score", 7, lambda _, hit: Cell(f"{hit.score:.2f}")),
-            ],
-        )
-        self.withheld = Table(
-            workspace,
-            "Matches that are withheld",
-            [
-                Column("Memory", 0, lambda _, found: Cell(found.memory.text)),
-                scope,
-                Column("Status", 11, lambda _, found: status_cell(found.memory)),
-                Column("Why", 46, lambda _, found: Cell(found.reason, "muted")),
-            ],
-        )
-        for table in (self.hits, self.withheld):
-            table.opened.connect(lambda row, table=table: self._open(table.rows.fetched(row)))
-        self._method = paragraph()
-        self.arrange(
-            Card(
-                holder(heading("What an agent would get"), self._method, margin=15, gap=4), self.hits, margin=1, gap=0
-            ),
-            Card(holder(heading("Withheld, among the best matches"), margin=15), self.withheld, margin=1, gap=0),
-        )
+        self.trial, self.log = QueryPage(workspace), LogPage(workspace, self._ask_again)
+        self.hits, self.withheld = self.trial.hits, self.trial.withheld
+        self.embedding = EmbeddingLine(workspace)
+        self.embedding.changed.connect(self._refresh_if_shown)
+        self._newest = 0
+        self._pages = QStackedWidget()
+        self.tabs = [
+            button("Try a query", lambda: self._turn_to(0)),
+            button("Agents' recalls", lambda: self._turn_to(1)),
+        ]
+        group = QButtonGroup(self)
+        for tab, page, name in zip(self.tabs, (self.trial, self.log), ("recall", "recall_log"), strict=True):
+            tab.setCheckable(True)
+            group.addButton(tab)
+            self._pages.addWidget(self.split(name, Qt.Orientation.Horizontal, (page.lists, 800), (page.side, 420)))
+        self.tabs[0].setChecked(True)
+        line = row(*self.tabs, self.embedding)
+        line.insertSpacing(2, 12)
+        line.setStretchFactor(self.embedding, 1)
+        top = holder(line)
+        self.arrange(top, self._pages).setStretch(1, 1)
+        if workspace.visit:  # no agent asks Ebbing about another product's store, and nothing is written to it
+            top.hide()
+        else:
+            QTimer(self, interval=_POLL_MS, timeout=self._poll).start()  # type: ignore[call-overload]
 
     def refresh(self, sight: Sight) -> None:
-        frame = sight.frame
-        names = frame.snapshot.scope_names
-        scopes = [frame.lens.scope] if frame.lens.scope else names[:_MOST_SCOPES]
-        where = "this scope" if frame.lens.scope else "each scope"
-        where = f"each of the first {_MOST_SCOPES} scopes" if not frame.lens.scope and names != scopes else where
-        self._method.say(
-            f"The best {DEFAULT_HITS} in {where}. Score = relevance × (1 + {STRENGTH_NUDGE} × strength). "
-            "Looking here reinforces nothing."
-        )
-        self.workspace.tasks.ask(self, lambda: self._rank(frame, scopes), self._show, self._fail)
+        (self.log if self._pages.currentIndex() else self.trial).refresh(sight.frame)
+        self.embedding.refresh(sight)
 
-    def _rank(self, frame: Frame, scopes: list[str]) -> list[Ranking] | None:
-        query = frame.lens.filter.text
-        if not query:
-            return None
-        with self.workspace.engine.read() as reading:
-            return [rank(reading, scope, query, DEFAULT_HITS, at=frame.lens.at, explain=True) for scope in scopes]
+    def forget(self) -> None:
+        for part in (self.trial, self.log, self.embedding):
+            part.forget()
 
-    def _show(self, rankings: list[Ranking] | None) -> None:
-        if rankings is None:
-            self.hits.empty_state.explain("Ask what an agent would ask", "Type a query in the search field above.")
-            self.withheld.empty_state.explain("")
-        else:
-            self.hits.empty_state.explain("An agent would get nothing", "No active memory holds any of those words.")
-            self.withheld.empty_state.explain("None of the best matches is withheld")
-        self.hits.rows.show_rows([hit for ranking in rankings or () for hit in ranking.hits])
-        self.withheld.rows.show_rows([entry for ranking in rankings or () for entry in ranking.withheld])
+    def _turn_to(self, place: int) -> None:
+        self.tabs[place].setChecked(True)
+        self._pages.setCurrentIndex(place)
+        self._refresh_if_shown()
 
-    def _fail(self, error: EbbingError) -> None:
-        self._show(None)
-        self.hits.empty_state.explain("An agent would get an error", str(error))
+    def _ask_again(self, recall: history.Recall) -> None:
+        self.workspace.look_through(scope=recall.scope, filter=Filter(recall.query), at=None)
+        self._turn_to(0)
 
-    def _open(self, found: Hit | Withheld) -> None:
-        self.workspace.show_list(Filter(terms=(Term("id", ":", found.memory.id),)))
+    def _poll(self) -> None:
+        """Vectors, and recalls that reinforce nothing, add no event for the workspace to notice."""
+        if self.isVisible():
+            self.embedding.tick()
+            if self._pages.currentIndex():
+                self.workspace.read("recall log", history.newest, self._notice_recalls)
 
-
-def _share(share: float, tone: str) -> Cell:
-    return Cell(phrases.percent(share), tone, share=share)
+    def _notice_recalls(self, newest: int) -> None:
+        if newest != self._newest:
+            self._newest = newest
+            self._refresh_if_shown()

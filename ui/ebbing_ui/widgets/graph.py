@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QGraphicsScene, QGraphicsView
 from ebbing.inspection.layout import Place, lay_out
 from ebbing.inspection.lineage import Lineage, Node, NodeKey
 from ebbing_ui.state.theme import Theme
-from ebbing_ui.widgets.graph_items import NodeItem, add_edge
+from ebbing_ui.widgets.graph_items import NodeItem, add_association, add_edge
 
 _ZOOM_RANGE = (0.04, 3.0)
 _READABLE_ZOOM = 0.65
@@ -38,6 +38,7 @@ class Graph(QGraphicsView):
     def __init__(self, theme: Theme, *, glance: bool = False) -> None:
         super().__init__()
         self.nodes: dict[NodeKey, NodeItem] = {}
+        self.associates: list[NodeItem] = []
         self._theme = theme
         self._glance = glance
         self._lineage: Lineage | None = None
@@ -58,6 +59,7 @@ class Graph(QGraphicsView):
     def show_lineage(self, lineage: Lineage | None) -> None:
         """The user's pan and zoom are kept for as long as the nodes are the same."""
         same = lineage is not None and lineage.nodes.keys() == self.nodes.keys()
+        same &= [node.key for node in (lineage.associates if lineage else ())] == [i.node.key for i in self.associates]
         self._lineage = lineage
         self._draw()
         if not same:
@@ -119,14 +121,15 @@ class Graph(QGraphicsView):
 
     def _node_under(self, event: QMouseEvent) -> Node | None:
         point = self.mapToScene(event.position().toPoint())
-        return next((item.node for item in self.nodes.values() if item.sceneBoundingRect().contains(point)), None)
+        items = (*self.nodes.values(), *self.associates)
+        return next((item.node for item in items if item.sceneBoundingRect().contains(point)), None)
 
     def _content(self) -> QRectF:
         margin = 1 if self._glance else 16
         return self.scene().itemsBoundingRect().adjusted(-margin, -margin, margin, margin)
 
     def _draw(self) -> None:
-        self.nodes = {}
+        self.nodes, self.associates = {}, []
         self.scene().clear()
         if self._lineage is None:
             return
@@ -157,6 +160,20 @@ class Graph(QGraphicsView):
             passing = [point for place in route for point in (position(place) - reach, position(place) + reach)]
             points = [start.pos() + QPointF(0, start.box.bottom()), *passing, end.pos() + QPointF(0, end.box.top() - 1)]
             add_edge(self.scene(), self._theme, edge, points)
+        self._draw_associates(graph, size(2, shape.width), unit)
         self.setSceneRect(self._content().adjusted(-_ROOM_TO_PAN, -_ROOM_TO_PAN, _ROOM_TO_PAN, _ROOM_TO_PAN))
         if self._glance:
             self.setFixedHeight(int(self._content().height()) + 2)
+
+    def _draw_associates(self, graph: Lineage, size: QSizeF, unit: int) -> None:
+        """In a column beside the graph, since they are no part of where the memory came from."""
+        focus = next((item for item in self.nodes.values() if item.node.number == graph.focus), None)
+        if not (focus and graph.associates):
+            return
+        x, step = self.scene().itemsBoundingRect().right() + 4 * unit + size.width() / 2, size.height() + unit
+        for place, node in enumerate(graph.associates):
+            item = NodeItem(self._theme, node, size, focused=False, lines=2)
+            item.setPos(x, focus.y() + (place - (len(graph.associates) - 1) / 2) * step)
+            self.scene().addItem(item)
+            self.associates.append(item)
+            add_association(self.scene(), self._theme, focus, item)

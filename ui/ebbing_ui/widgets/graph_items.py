@@ -93,3 +93,13 @@ def add_edge(scene: QGraphicsScene, theme: Theme, edge: Edge, points: list[QPoin
     head = QPolygonF([tip, tip + QPointF(-4.5, -_ARROW - 1), tip + QPointF(4.5, -_ARROW - 1)])
     scene.addPath(path, QPen(colour, 2.6 if edge.untrusted else 1.2, style)).setZValue(-1)
     scene.addPolygon(head, QPen(Qt.PenStyle.NoPen), colour).setZValue(-1)
+
+
+def add_association(scene: QGraphicsScene, theme: Theme, left: NodeItem, right: NodeItem) -> None:
+    """Dotted and without an arrow: neither came from the other."""
+    start, end = left.pos() + QPointF(left.box.right(), 0), right.pos() + QPointF(right.box.left(), 0)
+    bend = end.x() - right.box.width() / 8
+    path = QPainterPath(start)
+    path.lineTo(max(start.x(), 2 * bend - end.x()), start.y())
+    path.cubicTo(QPointF(bend, start.y()), QPointF(bend, end.y()), end)
+    scene.addPath(path, QPen(theme("accent"), 1.8, Qt.PenStyle.DotLine)).setZValue(-1)

@@ -1,0 +1,81 @@
+"""The thread on which embedding catches up."""
+
+import atexit
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from ebbing.model.errors import EbbingError
+from ebbing.model.progress import Progress
+
+_PAUSE_SECONDS, _LONGEST_RETRY_SECONDS, _CLOSE_WAITS_SECONDS = 1.0, 300.0, 5.0
+
+
+class Background:
+    """Does a round of work every second, and less often while rounds fail."""
+
+    def __init__(self, work: Callable[[Progress], None], warn: Callable[[str], None]) -> None:
+        self.progress: tuple[int, int] | None = None  # how much of this round is done, and its size
+        self.problem: str | None = None  # why the last round failed
+        self._work = work
+        self._warn = warn
+        self._thread: threading.Thread | None = None
+        self._rounds = threading.Condition()
+        self._noted = self._asked = self._served = 0
+        self._closed = False
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self._thread and self._thread.is_alive())
+
+    def start(self) -> None:
+        with self._rounds:
+            if not (self._closed or self.is_running):
+                self._thread = threading.Thread(target=self._run, name="ebbing-embed", daemon=True)
+                self._thread.start()
+                atexit.register(self.close)  # Python must not exit from under a model at work
+
+    def note_work(self) -> None:
+        self._noted += 1
+
+    def hurry(self, seconds: float) -> None:
+        """Start a round for the work noted so far, and wait that long for it: unless it is behind or failing anyway."""
+        with self._rounds:
+            if self.is_running and not self.problem and self._served == self._asked < self._noted:
+                asked = self._asked = self._noted
+                self._rounds.notify_all()
+                self._rounds.wait_for(lambda: self._served >= asked, seconds)
+
+    def close(self) -> None:
+        with self._rounds:
+            self._closed = True
+            self._rounds.notify_all()
+        if self._thread:
+            self._thread.join(_CLOSE_WAITS_SECONDS)
+            atexit.unregister(self.close)
+
+    def _run(self) -> None:
+        pause = _PAUSE_SECONDS
+        with suppress(_ClosedError):
+            while not self._closed:
+                asked = self._asked
+                try:
+                    self._work(self._report)
+                    self.problem, pause = None, _PAUSE_SECONDS
+                except EbbingError as error:
+                    self._report("", 0, 0)  # a store that has closed is no news
+                    self.problem, pause = str(error), min(2 * pause, _LONGEST_RETRY_SECONDS)
+                    self._warn(self.problem)
+                with self._rounds:
+                    self._served, self.progress = asked, None
+                    self._rounds.notify_all()
+                    self._rounds.wait_for(lambda: self._closed or self._asked > self._served, pause)
+
+    def _report(self, step: str, done: int, total: int) -> None:
+        if self._closed:
+            raise _ClosedError
+        self.progress = (done, total)
+
+
+class _ClosedError(Exception):
+    """Ends a round between two batches."""

@@ -1,0 +1,137 @@
+"""Whether recall goes by meaning too, and the way to make it do so."""
+
+import threading
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QHBoxLayout, QWidget
+
+from ebbing.embedding import minilm
+from ebbing.engine.embeddings import EmbeddingStatus
+from ebbing.model.errors import EbbingError
+from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.widgets.basics import STRETCH, Label, ProgressLine, button, fill, row
+from ebbing_ui.widgets.dialogs import Question, choose_folder
+
+_OFFER = (
+    f"Ebbing can also find memories that say the same in other words, with the model {minilm.NAME}. It runs on this "
+    "machine, so no memory leaves it. Recall by keywords keeps working while the memories are embedded, and agents "
+    "on this machine then use the model too."
+)
+
+
+class EmbeddingLine(QWidget):
+    changed = Signal()  # rankings may now differ
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._status: EmbeddingStatus | None = None
+        self._seq: int | None = None
+        self._fetching: threading.Event | None = None  # set to cancel
+        self.state, self.progress = Label(tone="muted", scale=0.92, wrap=True), ProgressLine()
+        self.offer = button("", self._ask)
+        self.cancel = button("Cancel", self._stop_fetching)
+        layout = fill(QHBoxLayout(self), self.state, self.progress, self.offer, self.cancel, gap=12)
+        layout.setStretchFactor(self.state, 1)
+        layout.setStretchFactor(self.progress, 1)
+        self._draw()
+
+    def refresh(self, sight: Sight) -> None:
+        if sight.seq != self._seq:
+            self._seq = sight.seq
+            self._look()
+
+    def tick(self) -> None:
+        """Counting is slow in a large store, so it waits until the background work pauses."""
+        working = self._workspace.engine.finder.embeddings.background.progress
+        if self._status and self._status.model and self._status.waiting and not (working or self._status.problem):
+            self._look()
+        self._draw()
+
+    def forget(self) -> None:
+        self._stop_fetching()  # an erasure drops answers that are on their way
+
+    def _look(self) -> None:
+        embeddings, can_change = self._workspace.engine.finder.embeddings, self._workspace.can_change
+
+        def work() -> EmbeddingStatus:
+            if can_change:
+                embeddings.keep_up()
+            return embeddings.status()
+
+        self._workspace.tasks.ask(self, work, self._show)
+
+    def _show(self, status: EmbeddingStatus) -> None:
+        before, self._status = self._status, status
+        self._draw()
+        if before and before != status:
+            self.changed.emit()
+
+    def _draw(self) -> None:
+        status, working = self._status, self._workspace.engine.finder.embeddings.background.progress
+        busy = bool(self._fetching or working)
+        if working and not self._fetching:
+            self.progress.report(f"Embedding {working[1]:,} memories; keyword recall works meanwhile", *working)
+        self.progress.setVisible(busy)
+        self.state.setVisible(not busy)
+        self.cancel.setVisible(self._fetching is not None)
+        wanted = bool(status and (status.problem or not status.model))
+        self.offer.setVisible(wanted and not busy and self._workspace.can_change)
+        if status:
+            self.offer.setText("Embed again…" if self._would_replace() else "Recall by meaning too…")
+            self.state.say(
+                *((f"Keywords only here. {status.problem}", "amber") if status.problem else (status.summary, "muted"))
+            )
+
+    def _would_replace(self) -> bool:
+        return bool(self._status and self._status.model not in (None, minilm.NAME))
+
+    def _ask(self) -> None:
+        installed, advice = minilm.is_installed(), _OFFER
+        if self._status and self._would_replace():
+            advice += (
+                f"\n\nThis discards the vectors of {self._status.model}. Programs that pass that model will recall by "
+                "keywords alone."
+            )
+        if not installed:
+            advice += f"\n\nEbbing will download {minilm.DOWNLOAD}, unless you have it in a folder."
+
+        def from_folder() -> None:
+            question.reject()
+            choose_folder(self, f"The folder with {minilm.REPOSITORY}", self._fetch)
+
+        other = () if installed else (row(button("Take it from a folder…", from_folder), STRETCH),)
+        yes = "Embed" if installed else "Download and embed"
+        question = Question(self, "Recall by meaning too?", advice, yes, *other, danger=self._would_replace())
+        question.ask(lambda: self._fetch(None))
+
+    def _fetch(self, folder: Path | None) -> None:
+        tasks, embeddings = self._workspace.tasks, self._workspace.engine.finder.embeddings
+        fetching = self._fetching = threading.Event()
+        replace = self._would_replace()
+
+        def report(step: str, done: int, total: int) -> None:
+            if fetching is self._fetching:
+                self.progress.report(step, done, total)
+
+        def fail(error: EbbingError) -> None:
+            self._stop_fetching()
+            self._workspace.warn(str(error))
+
+        progress = tasks.progress(report, fetching)
+        self.progress.report("Loading the model")
+        self._draw()
+        tasks.ask(
+            self.progress,
+            lambda: embeddings.embed(progress, download=True, model_folder=folder, replace=replace, wait=False),
+            lambda _: self._stop_fetching(),
+            fail,
+        )
+
+    def _stop_fetching(self) -> None:
+        if self._fetching:
+            self._fetching.set()
+        self._fetching = None
+        self._draw()
+        self._look()

@@ -1,0 +1,155 @@
+"""What agents really asked for, and what they were given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from ebbing.engine.transaction import Reading
+from ebbing.inspection.frame import Frame
+from ebbing.model.display import counted, one_line
+from ebbing.model.terms import Integrity
+from ebbing.recall import history
+from ebbing.recall.explaining import sum_in_words
+from ebbing.recall.history import GivenHit, Recall, RecallHistory
+from ebbing_ui.recall.recall_chart import RecallChart
+from ebbing_ui.recall.score_bars import ScoreBars
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, button, column, heading, holder, paragraph, row, rule
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Cell, Column
+
+_NOT_KEPT = "(query not kept)"
+
+
+@dataclass(frozen=True)
+class _Row:
+    recall: Recall
+    integrity: Integrity = Integrity.UNSIGNED
+
+
+class LogPage:
+    """`lists` and `side` are its two panes."""
+
+    def __init__(self, workspace: Workspace, ask_again: Callable[[Recall], None]) -> None:
+        self._workspace = workspace
+        self._found: RecallHistory | None = None
+        self._number: int | None = None
+        self._recall: Recall | None = None
+        self.chart = RecallChart(workspace.theme)
+        self.summary = Label(tone="muted")
+        self.only_empty = QCheckBox("Only those that found nothing")
+        self.only_empty.toggled.connect(lambda: self._list())
+        self.table = Table(workspace, "Agents' recalls", _COLUMNS)
+        self.table.chosen.connect(lambda keys: self._choose(keys[0] if keys else None))
+        legend = (Label("■ found something", "accent", scale=0.9), Label("■ found nothing", "amber", scale=0.9))
+        chart = Card(row(heading("Recalls a day"), STRETCH, *legend, gap=14), self.chart, margin=15, gap=4)
+        title = holder(row(heading("Log"), self.summary, STRETCH, self.only_empty, gap=12), margin=14)
+        self.lists = QWidget()
+        lists = column(chart, Card(title, self.table, margin=1, gap=0), gap=GAP)
+        lists.setStretch(0, 1)
+        lists.setStretch(1, 2)
+        self.lists.setLayout(lists)
+
+        self.query, self.who = Label(scale=1.1, bold=True, wrap=True), paragraph()
+        self.given = Table(workspace, "What it was given", [Column("", 0, _given_cell)], two_lines=True)
+        self.given.chosen.connect(lambda keys: self._show_parts(self.given.rows.fetched(keys[0]) if keys else None))
+        self.given.opened.connect(self._open)
+        self.bars = ScoreBars(workspace.theme)
+        self.again = button("Ask it again now", lambda: self._recall and ask_again(self._recall))
+        top, foot = holder(self.query, self.who, margin=15, gap=4), holder(self.bars, self.again, margin=15, gap=10)
+        self.side = Card(top, rule(), self.given, rule(), foot, margin=1, gap=0)
+        self._show_recall(None)
+
+    def refresh(self, frame: Frame) -> None:
+        lens = frame.lens
+
+        def show(found: RecallHistory) -> None:
+            self._found = found
+            self.chart.show_history(found, frame.now if lens.at is None else min(lens.at, frame.now))
+            total, empty = len(found.numbers), int(found.empty.sum())
+            self.summary.say(f"{counted(total, 'recall')}, {empty / total:.0%} found nothing" if total else "")
+            if lens.filter.text or lens.at is not None or total:
+                self.table.empty_state.explain(
+                    "No recall fits", "The scope, the search and the date all narrow the log."
+                )
+            else:
+                self.table.empty_state.explain("No recall is logged", "Agents' recalls appear here as they happen.")
+            self._list()
+
+        self._workspace.read(
+            self, lambda reading: history.history(reading, lens.scope, until=lens.at, containing=lens.filter.text), show
+        )
+
+    def forget(self) -> None:
+        self._number = None
+        self._show_recall(None)
+
+    def _list(self) -> None:
+        if found := self._found:
+            numbers = found.numbers[found.empty] if self.only_empty.isChecked() else found.numbers
+            self.table.rows.show_keys(numbers, _rows)
+            self._choose(self._number if self._number in numbers.tolist() else next(iter(numbers.tolist()), None))
+
+    def _choose(self, number: int | None) -> None:
+        self._number, numbers = number, [] if number is None else [number]
+        self.table.select_keys(numbers)
+
+        def load(reading: Reading) -> tuple[Recall, list[GivenHit]] | None:
+            return next(((entry, history.given(reading, entry)) for entry in history.entries(reading, numbers)), None)
+
+        self._workspace.read(self.side, load, self._show_recall)
+
+    def _show_recall(self, loaded: tuple[Recall, list[GivenHit]] | None) -> None:
+        recall, hits = loaded or (None, [])
+        if recall and recall == self._recall and len(hits) == len(self.given.rows.keys):
+            self.given.rows.show_rows(hits)  # a refresh keeps the user's place
+            return
+        self._recall = recall
+        self.query.say(one_line(recall.query or _NOT_KEPT, 160) if recall else "What it was given")
+        self.who.say(_circumstances(recall) if recall else "Choose a recall to see its hits as they were then.")
+        self.again.setVisible(bool(recall and recall.query))
+        self.given.empty_state.explain("It found nothing" if recall else "")
+        self.given.rows.show_rows(hits)
+        self.given.select_keys([0] if hits else [])
+        self._show_parts(hits[0] if hits else None)
+
+    def _show_parts(self, hit: GivenHit | None) -> None:
+        self.bars.setVisible(bool(hit and hit.parts))
+        if hit and hit.parts:
+            self.bars.show_parts(hit.parts)
+
+    def _open(self, place: int) -> None:
+        if number := self.given.rows.fetched(place).number:
+            self._workspace.show_memory(number)
+
+
+def _rows(reading: Reading, numbers: list[int]) -> dict[int, _Row]:
+    return {recall.number: _Row(recall) for recall in history.entries(reading, numbers)}
+
+
+def _circumstances(recall: Recall) -> str:
+    asked = "Context for" if recall.as_context else "Asked by"
+    tags = "".join(
+        f", {name} {one_line(tag, 40)}" for name, tag in (("run", recall.run), ("request", recall.request)) if tag
+    )
+    who = f"{one_line(recall.agent, 40)} in {one_line(recall.scope, 40)}"
+    return f"{asked} {who} on {phrases.date_and_time(recall.at)}{tags}"
+
+
+def _given_cell(place: int, hit: GivenHit) -> Cell:
+    score = f"{hit.parts.score:.2f} = {sum_in_words(hit.parts)}" if hit.parts else hit.id
+    return Cell(hit.text, "text" if hit.number else "muted", caption=f"{'revised since · ' * hit.revised}{score}")
+
+
+_COLUMNS = (
+    Column(
+        "When", 13, lambda _, row: Cell(f"{phrases.day(row.recall.at)}, {phrases.local(row.recall.at):%H:%M}", "muted")
+    ),
+    Column("Agent", 16, lambda _, row: Cell(row.recall.agent)),
+    Column("Query", 0, lambda _, row: Cell(row.recall.query) if row.recall.query else Cell(_NOT_KEPT, "muted")),
+    Column(
+        "Hits", 9, lambda _, row: Cell(f"{len(row.recall.ids):,}") if row.recall.ids else Cell("none", "amber", True)
+    ),
+)

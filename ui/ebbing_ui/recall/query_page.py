@@ -1,0 +1,136 @@
+"""What an agent would get for the words in the search field. Looking reinforces nothing and is not logged."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from ebbing.inspection.filters import Filter, Term
+from ebbing.inspection.frame import Frame, Lens
+from ebbing.model.errors import EbbingError
+from ebbing.model.memory import Hit
+from ebbing.recall.explaining import sum_in_words
+from ebbing.recall.ranking import DEFAULT_HITS, Ranking, Withheld, rank
+from ebbing.runs import context
+from ebbing_ui.recall.score_bars import BEST_SCORE
+from ebbing_ui.recall.side_cards import ContextCard, WhyCard
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import GAP, Card, ShortLabel, column, heading, holder, row, rule
+from ebbing_ui.widgets.memory_cells import status_cell
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Cell, Column
+
+_MOST_SCOPES = 20
+
+
+class QueryPage:
+    """`lists` and `side` are its two panes."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._lens = Lens()
+        self._scopes: list[str] = []
+        self._chosen: Hit | Withheld | None = None
+        score = Column("", 15, lambda _, hit: Cell(f"{hit.score:.2f}", "accent", share=hit.score / BEST_SCORE))
+        self.hits = Table(workspace, "What an agent would get", [Column("", 0, _summary), score], two_lines=True)
+        self.withheld = Table(
+            workspace,
+            "Near matches that are left out",
+            [
+                Column("Memory", 0, lambda _, found: Cell(found.memory.text)),
+                Column("Status", 11, lambda _, found: status_cell(found.memory)),
+                Column("Why", 0, lambda _, found: Cell(found.reason, "muted")),
+            ],
+        )
+        for table in (self.hits, self.withheld):
+            table.chosen.connect(lambda keys, table=table: self._choose(table.rows.fetched(keys[0]) if keys else None))
+            table.opened.connect(lambda place, table=table: self._open(table.rows.fetched(place)))
+        self.why, self.context = WhyCard(workspace.theme), ContextCard(self._ask_for_block)
+        self._method = ShortLabel(tone="muted")
+        title = row(heading("What an agent would get"), self._method, gap=12)
+        title.setStretchFactor(self._method, 1)
+        self.lists, self.side = QWidget(), QWidget()
+        lists = column(
+            Card(holder(title, margin=14), rule(), self.hits, margin=1, gap=0),
+            Card(holder(heading("Near matches left out"), margin=14), self.withheld, margin=1, gap=0),
+            gap=GAP,
+        )
+        lists.setStretch(0, 11)
+        lists.setStretch(1, 7)
+        self.lists.setLayout(lists)
+        side = column(self.why, self.context, gap=GAP)
+        side.setStretch(1, 1)
+        self.side.setLayout(side)
+        self._show(None)
+
+    def refresh(self, frame: Frame) -> None:
+        names, lens = frame.snapshot.scope_names, frame.lens
+        self._lens, self._scopes = lens, [lens.scope] if lens.scope else names[:_MOST_SCOPES]
+        scopes, query = self._scopes, lens.filter.text
+        where = "this scope" if lens.scope else "each scope" if names == scopes else f"{_MOST_SCOPES} of the scopes"
+        self._method.say(f"The best {DEFAULT_HITS} in {where}, by score. Looking reinforces nothing.")
+
+        def work() -> list[Ranking] | None:
+            if not query:
+                return None
+            with self._workspace.engine.read() as reading:
+                return [rank(reading, scope, query, DEFAULT_HITS, at=lens.at, explain=True) for scope in scopes]
+
+        self._workspace.tasks.ask(self, work, self._show, self._fail)
+
+    def forget(self) -> None:
+        self._chosen = None
+        self.why.explain(None)
+        self.context.show_block(None)
+
+    def _show(self, rankings: list[Ranking] | None) -> None:
+        hits = [hit for ranking in rankings or () for hit in ranking.hits]
+        left_out = [entry for ranking in rankings or () for entry in ranking.withheld]
+        left_out += [entry for ranking in rankings or () for entry in ranking.passed_over[:DEFAULT_HITS]]
+        if rankings is None:
+            self.hits.empty_state.explain("Ask what an agent would ask", "Type a query in the search field above.")
+            self.withheld.empty_state.explain("", "Matches that an agent would not get appear here, with the reason.")
+        else:
+            advice = "The matches below are left out." if left_out else "No memory matches this query."
+            self.hits.empty_state.explain("An agent would get nothing", advice)
+            self.withheld.empty_state.explain("No near match is left out")
+        self.hits.rows.show_rows(hits)
+        self.withheld.rows.show_rows(left_out)
+        found: list[Hit | Withheld] = [*hits, *left_out]
+        same = (entry for entry in found if self._chosen and entry.memory.id == self._chosen.memory.id)
+        self._choose(next(same, found[0] if found else None))
+
+    def _choose(self, found: Hit | Withheld | None) -> None:
+        self._chosen = found
+        for table in (self.hits, self.withheld):
+            table.select_keys([key for key in table.rows.keys.tolist() if table.rows.fetched(key) is found])
+        self.why.explain(found)
+        self._ask_for_block()
+
+    def _ask_for_block(self) -> None:
+        """Of the chosen memory's scope, when several are on show."""
+        scope = self._chosen.memory.scope if self._chosen else next(iter(self._scopes), "")
+        lens, notes = self._lens, self.context.notes.isChecked()
+
+        def work() -> str | None:
+            if not (lens.filter.text and scope):
+                return None
+            with self._workspace.engine.read() as reading:
+                return context.render(
+                    context.choose(reading, scope, context.Task(lens.filter.text), notes=notes, at=lens.at)
+                )
+
+        self._workspace.tasks.ask(
+            self.context, work, partial(self.context.show_block, scope=scope), lambda _: self.context.show_block(None)
+        )
+
+    def _fail(self, error: EbbingError) -> None:
+        self._show(None)
+        self.hits.empty_state.explain("An agent would get an error", str(error))
+
+    def _open(self, found: Hit | Withheld) -> None:
+        self._workspace.show_list(Filter(terms=(Term("id", ":", found.memory.id),)))
+
+
+def _summary(place: int, hit: Hit) -> Cell:
+    memory = hit.memory
+    return Cell(hit.text, caption=f"{memory.scope} · {memory.origin} {memory.kind} · {sum_in_words(hit.parts)}")

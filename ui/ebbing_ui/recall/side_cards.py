@@ -1,0 +1,71 @@
+"""Beside the hits: why the chosen memory was given or left out, and the block that an agent would get."""
+
+from collections.abc import Callable
+
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QApplication, QCheckBox, QPlainTextEdit
+
+from ebbing.model.display import one_line, visible
+from ebbing.model.memory import Hit
+from ebbing.recall.ranking import Withheld
+from ebbing_ui.recall.score_bars import ScoreBars
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.widgets.basics import STRETCH, Card, ShortLabel, button, font, heading, paragraph, row, tooltip
+
+
+class WhyCard(Card):
+    def __init__(self, theme: Theme) -> None:
+        self.title, self.memory, self.reason, self.bars = (
+            heading(""),
+            ShortLabel(tone="muted"),
+            paragraph(),
+            ScoreBars(theme),
+        )
+        super().__init__(self.title, self.memory, self.reason, self.bars, gap=7, margin=15)
+        self.explain(None)
+
+    def explain(self, found: Hit | Withheld | None) -> None:
+        parts = found.parts if found else None
+        self.memory.say(one_line(found.memory.text) if found else "")
+        self.memory.setVisible(found is not None)
+        self.reason.setVisible(not isinstance(found, Hit))
+        self.bars.setVisible(parts is not None)
+        if parts:
+            self.bars.show_parts(parts)
+        if isinstance(found, Hit):
+            self.title.say(f"Why it scores {found.score:.2f}")
+            self.reason.say("")
+        else:
+            self.title.say("Why it was left out" if found else "Why this one?")
+            self.reason.say(*((found.reason, "") if found else ("Choose a memory to see its score's parts.", "muted")))
+
+
+class ContextCard(Card):
+    def __init__(self, changed: Callable[[], None]) -> None:
+        self._text = ""
+        self.block = QPlainTextEdit(readOnly=True, undoRedoEnabled=False, tabChangesFocus=True)
+        self.block.setAccessibleName("The context block")
+        fixed = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+        fixed.setPointSizeF(font(0.85).pointSizeF())
+        self.block.setFont(fixed)
+        self.block.setMinimumHeight(60)
+        self.notes = QCheckBox("With notes", checked=True)
+        self.notes.setToolTip(tooltip("MCP's get_context includes notes. run.context() does only with notes=True."))
+        self.notes.toggled.connect(lambda: changed())
+        self.copy = button("Copy", lambda: QApplication.clipboard().setText(self._text), role="flat", tone="accent")
+        self.size_line = ShortLabel(tone="muted")
+        title = row(heading("Context block"), STRETCH, self.copy)
+        foot = row(self.size_line, self.notes)
+        foot.setStretch(0, 1)
+        super().__init__(title, self.block, foot, gap=7, margin=15)
+        self.show_block(None)
+
+    def show_block(self, text: str | None, scope: str = "") -> None:
+        """The block's tag is new each time, which alone is no reason to lose the user's place."""
+        if not text or text.split("\n")[1:-1] != self._text.split("\n")[1:-1]:
+            self._text = text or ""
+            self.block.setPlainText(visible(self._text))
+        nothing = "What an agent would put in its prompt for this query, taken as its task."
+        self.block.setPlaceholderText(nothing if text is None else "Empty: nothing bears on this task.")
+        self.size_line.say(f"{len(text):,} characters, for {scope}" if text else "")
+        self.copy.setEnabled(bool(text))
