@@ -128,14 +128,20 @@ class Author:
                 asked.log(writing.connection, writing.now, list(by_id.values()))
         else:
             asked.log_if_free(self.engine, list(by_id.values()))
-        if any(hit.memory.origin is Origin.UNTRUSTED for hit in by_id.values()):
-            self.saw_untrusted = True
-        if run:
-            run.recalled.update(dict.fromkeys(by_id))
-            run.tainted |= any(hit.memory.origin is Origin.UNTRUSTED for hit in by_id.values())
-        else:
-            self._told.extend(by_id)
+        self.note_given([hit.memory for hit in by_id.values()], run)
         return list(by_id.values())
+
+    def note_given(self, given: Collection[Memory], run: RunState | None) -> None:
+        """Alone, for what is read without being recalled, such as a session's own messages."""
+        ids = [parse_id(memory.id) for memory in given]
+        if any(memory.origin is Origin.UNTRUSTED for memory in given):
+            self.saw_untrusted = True
+            if run:
+                run.tainted = True
+        if run:
+            run.recalled.update(dict.fromkeys(ids))
+        else:
+            self._told.extend(ids)
 
     def _asked(self, reading: Reading, query: str, run: RunState | None) -> Asked:
         tags = (run.id, run.request) if run else ("", "")
