@@ -15,7 +15,7 @@ from ebbing.transfer.visiting import open_to_look
 from ebbing_app.terminal import FILE, progress_bar, say
 
 
-class _Location(click.ParamType):
+class _Location(click.ParamType[Location]):
     name = "path"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:

@@ -1,4 +1,4 @@
-"""Commands that put memories in a store."""
+"""Commands that put memories in a store, or take them out."""
 
 import json
 import sys
@@ -16,11 +16,12 @@ from ebbing.formats.foreign import Skipped
 from ebbing.formats.naming import DEFAULT_SCOPE
 from ebbing.formats.table_guess import TableChoices
 from ebbing.model.checks import checked_name
-from ebbing.model.display import memories_counted
+from ebbing.model.display import memories_counted, one_line
+from ebbing.transfer.exporting import export
 from ebbing.transfer.importing import import_memories
 from ebbing.transfer.locating import Location, locate, readable
 from ebbing_app import terminal
-from ebbing_app.locations import LOCATION, say_skipped, table_options
+from ebbing_app.locations import LOCATION, opened_to_look, say_skipped, table_options
 from ebbing_app.terminal import FILE, progress_bar, say
 
 
@@ -39,12 +40,19 @@ def demo(store: Path, memories: int, seed: int) -> None:
 @click.command("import")
 @click.argument("store", type=FILE)
 @click.argument("path", type=LOCATION)
-@click.option("--scope", help=f"The scope to put them in. By default, {DEFAULT_SCOPE}.")
+@click.option("--scope", help=f"The scope to put them in. By default {DEFAULT_SCOPE}, or for an export their own.")
 @click.option("--owners-as-scopes", is_flag=True, help="Put each owner's memories in a scope named after them.")
+@terminal.reviewer_option
 @terminal.json_option
 @table_options
 def import_store(
-    store: Path, path: Location, scope: str | None, owners_as_scopes: bool, as_json: bool, choices: TableChoices | None
+    store: Path,
+    path: Location,
+    scope: str | None,
+    owners_as_scopes: bool,
+    reviewer: str,
+    as_json: bool,
+    choices: TableChoices | None,
 ) -> None:
     """Import another product's store, a table or an Ebbing export.
 
@@ -53,7 +61,9 @@ def import_store(
     source, scope = readable(locate(path, choices)), None if scope is None else checked_name(scope, "The scope")
     with closing(Engine.open(store, create=True)) as engine, progress_bar() as progress, _Spool() as spool:
         skipped = spool.add if as_json else say_skipped
-        report = import_memories(engine, source, scope, progress, owners_as_scopes=owners_as_scopes, skipped=skipped)
+        report = import_memories(
+            engine, source, scope, progress, owners_as_scopes=owners_as_scopes, skipped=skipped, reviewer=reviewer
+        )
         if as_json:
             spool.print_with(report.counts())
             return
@@ -78,4 +88,19 @@ class _Spool(tempfile.SpooledTemporaryFile[str]):
         click.echo("}")
 
 
-COMMANDS = (demo, import_store)
+@click.command("export")
+@click.argument("store", type=LOCATION)
+@click.argument("file", type=FILE)
+@click.option("--scope", help="Only this scope.")
+@terminal.reviewer_option
+def export_store(store: Location, file: Path, scope: str | None, reviewer: str) -> None:
+    """Write every memory to FILE: .jsonl is signed and loses nothing, .csv is for spreadsheets."""
+    with closing(opened_to_look(store, None)) as engine, progress_bar() as progress:
+        report = export(engine, file, scope, reviewer, progress)
+    for row in report.tampered:
+        say(f"Left out {one_line(row)}: it failed verification.", error=True)
+    say(report.summary)
+    sys.exit(1 if report.tampered else 0)
+
+
+COMMANDS = (demo, import_store, export_store)

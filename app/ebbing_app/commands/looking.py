@@ -1,16 +1,14 @@
 """Commands that look. They reinforce nothing."""
 
 from contextlib import closing
-from typing import Any
 
 import click
 
 from ebbing.formats.table_guess import TableChoices
 from ebbing.inspection.listing import each_memory
 from ebbing.model.display import memories_counted, one_line
-from ebbing.model.memory import Memory, memory_json
 from ebbing.model.moments import Moment
-from ebbing.transfer.copying import is_undated
+from ebbing.transfer.copying import listed_json
 from ebbing.transfer.health import examine
 from ebbing.transfer.health_checks import FINDINGS_KEPT
 from ebbing.transfer.locating import Location
@@ -35,7 +33,7 @@ def list_memories(
     with closing(opened_to_look(path, choices)) as engine:
         memories = each_memory(engine, scope, at)
         if as_json:
-            terminal.print_json_array(map(_undated_json if isinstance(engine, Visit) else memory_json, memories))
+            terminal.print_json_array(map(listed_json, memories))
         else:
             count = 0
             for count, memory in enumerate(memories, 1):
@@ -48,10 +46,6 @@ def list_memories(
         if isinstance(engine, Visit):
             said = (f"Read as the {engine.source.title}. Nothing in it is signed.", *engine.source.caveats)
             say(" ".join([*said, *engine.copied.assumptions]), error=True)
-
-
-def _undated_json(memory: Memory) -> dict[str, Any]:
-    return memory_json(memory) | ({"created": None} if is_undated(memory) else {})
 
 
 @click.command()
@@ -74,9 +68,8 @@ def health(path: Location, scope: str | None, as_json: bool, choices: TableChoic
         if check.count or not check.made:
             say(f"  {check.meaning}")
         for finding in check.findings[:_FINDINGS_PRINTED]:
-            say(
-                f"  - {one_line(finding.text)}\n    {one_line(finding.detail)}{f' ({finding.id})' if finding.id else ''}"
-            )
+            say(f"  - {one_line(finding.text)}")
+            say(f"    {one_line(finding.detail)}{f' ({finding.id})' if finding.id else ''}")
         if check.count > _FINDINGS_PRINTED:
             say(f"  {check.count - _FINDINGS_PRINTED:,} more; --json lists up to {FINDINGS_KEPT:,}.")
     say(report.summary)

@@ -1,7 +1,11 @@
 """Saving reports and receipts where the user asks, but never over a database."""
 
 import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from ebbing.model.errors import InvalidInputError
 from ebbing.storage import header
@@ -21,6 +25,25 @@ def write_output(path: Path, text: str) -> None:
     check_output(path)
     try:
         path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InvalidInputError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """For long files of users' text. Only its owner can read it, and it takes the path's place once it is whole."""
+    check_output(path)
+    try:
+        real = path.resolve()
+        descriptor, draft = tempfile.mkstemp(dir=real.parent, prefix=".ebbing-", suffix=".part")
+        try:
+            with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            Path(draft).replace(real)
+        finally:
+            Path(draft).unlink(missing_ok=True)
     except OSError as error:
         raise InvalidInputError(f"{path} cannot be written: {error.strerror}.") from error
 

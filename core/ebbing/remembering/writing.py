@@ -33,6 +33,7 @@ class Circumstances:
     was_recalled: repeats.WasRecalled | None = None
     fingerprint: bytes = b""  # of the foreign row, for an import
     created: Moment | None = None
+    held: str = ""  # why it must wait in quarantine, whatever it says
     superseded: bool = False  # in the store it comes from, which does not say by what
 
 
@@ -52,7 +53,7 @@ def remember(writing: Writing, scope: str, writer: Writer, draft: Draft, known: 
     if draft.trusted and (known.tainted or not clean):
         draft = replace(draft, trusted=False)
     replaced = _replaced(writing, scope, draft)
-    if not draft.quarantine and (reason := _held_for(writing, draft, parents, replaced)):
+    if not draft.quarantine and (reason := known.held or _held_for(writing, draft, parents, replaced)):
         draft = replace(draft, quarantine=reason)
 
     key = repeats.likeness(scope, draft, rule)

@@ -1,6 +1,7 @@
 """Filling the throwaway store of a visit. No row is masked, merged or made to wait, and each keeps its own times."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -9,12 +10,12 @@ from ebbing.engine.transaction import Reading, Writing
 from ebbing.formats.foreign import ForeignMemory, Skipped, Source
 from ebbing.formats.naming import DEFAULT_SCOPE, shown_id
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.memory import Memory
+from ebbing.model.memory import Memory, memory_json
 from ebbing.model.moments import SECOND, Moment, to_moment
 from ebbing.model.records import Record, Revision
 from ebbing.model.terms import Action, Tier
 from ebbing.remembering.draft import Draft
-from ebbing.storage import transfers, memories
+from ebbing.storage import memories, transfers
 from ebbing.transfer.rows import Batch, Omissions
 
 # Fields of a copied memory. Their names and truth values stay out of the search index.
@@ -32,6 +33,7 @@ _MOST_RECALLS = 2**31
 
 @dataclass
 class Copied:
+    is_whole: bool = False
     memories: int = 0
     without_time: int = 0
     without_importance: int = 0
@@ -72,6 +74,11 @@ def is_undated(memory: Memory) -> bool:
 def dated_events(reading: Reading, opened: Moment) -> Ints:
     """The writes and uses that the store itself gives a date for, newest first."""
     return np.array(transfers.events_by_date(reading.connection, but_at=opened), np.int64)
+
+
+def listed_json(memory: Memory) -> dict[str, Any]:
+    """As `ebbing list --json` gives it. An assumed date is not passed off as the store's own."""
+    return memory_json(memory) | ({"created": None} if is_undated(memory) else {})
 
 
 class Copier:
@@ -144,7 +151,7 @@ class Copier:
 
 
 def _draft(row: ForeignMemory) -> Draft:
-    fields = {**(row.relation or {}), "place": row.where, "with": row.extra}
+    fields: dict[str, object] = {**(row.relation or {}), "place": row.where, "with": row.extra}
     fields |= {TIME_ASSUMED: row.created is None, IMPORTANCE_ASSUMED: row.importance is None}
     return Draft.checked(
         row.text,

@@ -39,6 +39,7 @@ def examine(engine: Engine, scope: str | None = None, progress: Progress = no_pr
     """Each batch has a view of its own, so a long examination never holds up an erasure."""
     visit = engine if isinstance(engine, Visit) else None
     health = Health.about(visit.source if visit else None)
+    health.is_whole = visit is None or visit.copied.is_whole
     with engine.browse() as reading:
         numbers = memories.numbers_in(reading.connection, None if scope is None else checked_name(scope, "The scope"))
     sayings, screen = _Sayings(), lru_cache(4_096)(_screen)  # the same tags and keys come again and again

@@ -46,6 +46,7 @@ class Health:
     orphaned_vectors: Check
     unread: Check
     memories: int = 0
+    is_whole: bool = True
 
     @classmethod
     def about(cls, source: Source | None) -> "Health":
@@ -91,10 +92,9 @@ class Health:
     @property
     def summary(self) -> str:
         made = [check for check in self.checks.values() if check.made]
+        read = f"{'' if self.is_whole else 'the first '}{memories_counted(self.memories)}"
         found = sum(bool(check.count) for check in made)
-        return (
-            f"{found or 'None'} of {counted(len(made), 'check')} found something in {memories_counted(self.memories)}."
-        )
+        return f"{found or 'None'} of {counted(len(made), 'check')} found something in {read}."
 
     def as_json(self) -> dict[str, Any]:
         checks = {

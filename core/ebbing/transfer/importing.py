@@ -8,19 +8,28 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.formats.foreign import ForeignMemory, Skipped, Source
 from ebbing.formats.naming import DEFAULT_SCOPE, fingerprint
+from ebbing.home import account_name
 from ebbing.model.checks import checked_name
 from ebbing.model.errors import InvalidInputError, PolicyError
 from ebbing.model.moments import to_iso, to_moment
 from ebbing.model.progress import Progress, no_progress
+from ebbing.model.terms import Status
 from ebbing.model.words import strings_in
-from ebbing.policy.rules import AGENT
+from ebbing.policy.rules import AGENT, Policy
 from ebbing.remembering.draft import Draft
 from ebbing.remembering.gate import Screen, Writer, screened
 from ebbing.remembering.writing import Circumstances, remember
 from ebbing.storage import memories
+from ebbing.transfer import export_reading
+from ebbing.transfer.export_reading import Signed
 from ebbing.transfer.locating import short_name
 from ebbing.transfer.report import ImportReport
+from ebbing.transfer.restoring import restore
 from ebbing.transfer.rows import Batch, ErasureWatch, Omissions, in_batches
+from ebbing.trust.keys import review_key_id
+from ebbing.trust.roles import Role
+
+_WITHHELD = (Status.RESTRICTED, Status.REJECTED, Status.QUARANTINED, Status.STALE)
 
 
 def import_memories(
@@ -31,15 +40,40 @@ def import_memories(
     *,
     owners_as_scopes: bool = False,
     skipped: Callable[[Skipped], object] | None = None,
+    reviewer: str = "",
 ) -> ImportReport:
     """Commits in batches, so agents are not locked out. Repeating it adds only what is new."""
     report = ImportReport(source.title, Omissions(skipped), notes=list(source.caveats))
-    scope = DEFAULT_SCOPE if scope is None else checked_name(scope, "The scope")
+    scope = None if scope is None else checked_name(scope, "The scope")
+    is_export = source.name == export_reading.NAME
+    if is_export:
+        moved = scope is not None or owners_as_scopes
+        found = "Its memories were given another scope." if moved else _trusted(engine, source, progress)
+        if isinstance(found, Signed):
+            restore(engine, found, reviewer or account_name(), report, progress)
+            return report
+        report.notes.append(f"{found} So it came in as another product's would: untrusted, and with no decisions.")
+
+    def scope_of(row: ForeignMemory) -> str:
+        if owners_as_scopes and row.owners:
+            return row.owners[0]
+        return scope or (row.extra["scope"] if is_export else DEFAULT_SCOPE)
+
     importer = _Importer(engine, source, report)
     with closing(in_batches(source, progress, "Importing")) as batches:
         for batch in batches:
-            importer.take(batch, lambda row: row.owners[0] if owners_as_scopes and row.owners else scope)
+            importer.take(batch, scope_of)
     return report
+
+
+def _trusted(engine: Engine, source: Source, progress: Progress) -> Signed | str:
+    """The export if a reviewer of this store signed it, or else why not."""
+    found = export_reading.check_signature(source.paths["file"], progress)
+    if isinstance(found, Signed):
+        with engine.read() as reading:
+            if Role.REVIEW not in reading.chain.roles_of(key_id := review_key_id(found.key)):
+                return f"The key that signed the export, {key_id}, is not enrolled in this store with the review role."
+    return found
 
 
 class _Candidate(NamedTuple):
@@ -74,20 +108,25 @@ class _Importer:
 
     def _prepare(self, reading: Reading, screen: Screen, row: ForeignMemory, scope: str) -> _Candidate | Skipped | None:
         try:
-            draft = Draft.checked(
-                row.text,
-                kind="relation" if row.relation else "note",
-                importance=row.importance,
-                subjects=row.owners,
-                expires=row.expires,
-                fields={**(row.relation or {}), "imported": self._origin | _particulars(row)},
-            )
+            draft = self._draft(reading.policy, row)
             mark = fingerprint(self._source, row, scope)
             if self._is_there(reading, mark, scope):
                 return None
             return _Candidate(row, scope, mark, screened(reading.policy, draft, screen))
         except (InvalidInputError, PolicyError) as error:
             return Skipped(row.where, str(error))
+
+    def _draft(self, policy: Policy, row: ForeignMemory) -> Draft:
+        noted = {"imported": self._origin | _particulars(row)}
+        given: dict[str, Any] = {"importance": row.importance, "subjects": row.owners, "expires": row.expires}
+        if self._source.name != export_reading.NAME:
+            kind = "relation" if row.relation else "note"
+            return Draft.checked(row.text, kind=kind, fields={**(row.relation or {}), **noted}, **given)
+        # It keeps its kind, so that a procedure waits for review here as it did there.
+        rule = policy.rule(row.kind)
+        fields = {name: value for name, value in row.ref["fields"].items() if name in rule.fields}
+        fields = noted | fields if "imported" in rule.fields else fields
+        return Draft.checked(None if rule.text else row.text, kind=row.kind, **given, **{**row.ref, "fields": fields})
 
     def _write(self, writing: Writing, candidate: _Candidate) -> Skipped | None:
         (row, scope, mark, draft), report = candidate, self._report
@@ -99,7 +138,7 @@ class _Importer:
             if reason := erased.match(row.text, names) or (draft.text != row.text and erased.match(draft.text)):
                 return Skipped(row.where, reason)
         created = None if row.created is None else to_moment(row.created)
-        known = Circumstances(fingerprint=mark, created=created, superseded=row.superseded)
+        known = Circumstances(fingerprint=mark, created=created, superseded=row.superseded, held=self._held(row))
         try:
             record = remember(writing, scope, self._writer, draft, known)
         except (InvalidInputError, PolicyError) as error:
@@ -114,6 +153,10 @@ class _Importer:
             report.masked += ":masked" in record.latest.flags
             report.quarantined += bool(record.latest.quarantine)
         return None
+
+    def _held(self, row: ForeignMemory) -> str:
+        withheld = self._source.name == export_reading.NAME and row.extra["status"] in _WITHHELD
+        return f"It was {row.extra['status']} in the store it was exported from." if withheld else ""
 
     def _is_there(self, reading: Reading, mark: bytes, scope: str) -> bool:
         if found := memories.has_fingerprint(reading.connection, mark):

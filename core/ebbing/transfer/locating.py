@@ -11,6 +11,7 @@ from ebbing.formats.detection import detect
 from ebbing.formats.foreign import ForeignMemory, Skipped, Source
 from ebbing.formats.postgres import open_postgres
 from ebbing.formats.table_guess import TableChoices
+from ebbing.transfer import export_reading
 
 Location = Path | str  # a string is a server's URL, which a Path would garble
 
@@ -36,7 +37,10 @@ def short_name(source: Source) -> str:
 
 
 def locate(location: Location, choices: TableChoices | None = None) -> Source:
-    return open_postgres(str(location)) if is_url(location) else detect(Path(location), choices)
+    if isinstance(location, str):
+        return open_postgres(location)
+    export = export_reading.recognise(location) if choices is None and os.path.isfile(location) else None  # noqa: PTH113
+    return export or detect(location, choices)
 
 
 def readable(source: Source) -> Source:

@@ -1,8 +1,12 @@
 """Looking at another product's store through a throwaway Ebbing store, which every view can read."""
 
+import math
+import threading
+import time
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Never
 
@@ -12,7 +16,7 @@ from ebbing.engine.visited import UnsignedReading
 from ebbing.formats.foreign import Rows, Skipped, Source
 from ebbing.formats.importing import is_ebbing_store
 from ebbing.formats.table_guess import TableChoices
-from ebbing.model.errors import StoreFileError
+from ebbing.model.errors import EbbingError, StoreFileError
 from ebbing.model.moments import Clock, system_clock, to_moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.storage.database import Database
@@ -32,28 +36,58 @@ class Visit(Engine):
         source: Source,
         progress: Progress = no_progress,
         clock: Clock = system_clock,
+        *,
         skipped: Callable[[Skipped], object] | None = None,
+        patience: float | None = None,
     ) -> None:
+        """With `patience`, it is ready after about that many seconds, and the other rows arrive by themselves."""
         self.source = source
         self.opened = to_moment(clock())
         self.copied = Copied(skipped=Omissions(skipped))
-        self._scratch = Scratch()
-        try:
-            self._fill(progress, clock)
-        except BaseException:
-            self._scratch.remove()
-            raise
-        self.database.read_only = True
+        self._patience = patience
+        self._stopped = threading.Event()
+        self._rest: Future[None] | None = None
+        self._held = ExitStack()
         # Also when nobody is left to close it, as when the window goes while it loads.
-        self._discard = weakref.finalize(self, _discard, self.database, self._scratch)
+        self._release = weakref.finalize(self, self._held.close)
+        # A source's rows must all be read on one thread.
+        self._loader = ThreadPoolExecutor(1, "ebbing-visit")
+        steps = self._copy(progress, clock)
+        try:
+            if patience is None:
+                self._advance(steps, math.inf)
+            elif not self._loader.submit(self._advance, steps, patience).result():
+                self._rest = self._loader.submit(self._finish, steps)
+        except BaseException:
+            self.close()
+            raise
 
     @property
     def name(self) -> str:
         return short_name(self.source)
 
+    @property
+    def is_loading(self) -> bool:
+        return self._rest is not None and not self._rest.done()
+
+    @property
+    def shortfall(self) -> str:
+        """Why it does not hold all of the store, if it does not."""
+        if self.copied.is_whole:
+            return ""
+        if self._rest is None or self.is_loading:
+            return f"Still reading: {self.copied.memories:,} so far."
+        error = self._rest.exception()
+        cause = str(error) if isinstance(error, EbbingError) else "Reading was stopped."
+        return f"Only the first {self.copied.memories:,} are shown. {cause}"
+
+    def stop_loading(self) -> None:
+        self._stopped.set()
+
     def afresh(self, progress: Progress = no_progress) -> "Visit":
         """Another visit, to the store as it is now."""
-        return Visit(self.source, progress, self._clock)
+        self.stop_loading()
+        return Visit(self.source, progress, self._clock, patience=self._patience)
 
     def emptied(self) -> "Visit":
         """Stands in for a store that can no longer be read, so that none of its old text stays on show."""
@@ -61,7 +95,7 @@ class Visit(Engine):
         def no_rows() -> Rows:
             yield from ()
 
-        empty = Visit(replace(self.source, rows=no_rows), clock=self._clock)
+        empty = Visit(replace(self.source, rows=no_rows), clock=self._clock, patience=self._patience)
         empty.source = self.source
         return empty
 
@@ -70,28 +104,35 @@ class Visit(Engine):
         raise StoreFileError(f"The {self.source.title} is open read-only. Import it to govern its memories.")
 
     def close(self) -> None:
-        self._discard()
+        self.stop_loading()
+        self._loader.shutdown()
+        self._release()
 
-    def _fill(self, progress: Progress, clock: Clock) -> None:
-        path = self._scratch.copy
+    def _advance(self, steps: Generator[None], seconds: float) -> bool:
+        """Whether that was all."""
+        deadline = time.monotonic() + seconds
+        return not any(time.monotonic() > deadline or self._stopped.is_set() for _ in steps)
+
+    def _finish(self, steps: Generator[None]) -> None:
+        with closing(steps):
+            self._advance(steps, math.inf)
+
+    def _copy(self, progress: Progress, clock: Clock) -> Generator[None]:
+        """Pauses after each batch but the last."""
+        scratch = Scratch()
+        self._held.callback(scratch.remove)
         with closing(in_batches(self.source, progress, "Reading")) as batches:
             batch = next(batches, [])
-            vault = create_throwaway(path, self.opened, policy_for(batch))
-            super().__init__(Database(path), vault, self._scratch.folder, clock)
+            vault = create_throwaway(scratch.copy, self.opened, policy_for(batch))
+            super().__init__(self._held.enter_context(closing(Database(scratch.copy))), vault, scratch.folder, clock)
+            self._held.callback(self.finder.close)
             copier = Copier(self.source, self.opened, self.copied)
-            try:
-                while batch:
-                    with super().write() as writing:
-                        copier.copy(writing, batch)
-                    batch = next(batches, [])
-            except BaseException:
-                self.database.close()
-                raise
-
-
-def _discard(database: Database, scratch: Scratch) -> None:
-    database.close()
-    scratch.remove()
+            while batch:
+                with super().write() as writing:
+                    copier.copy(writing, batch)
+                if batch := next(batches, []):
+                    yield
+        self.copied.is_whole = self.database.read_only = True
 
 
 def open_to_look(

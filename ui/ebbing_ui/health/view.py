@@ -55,7 +55,8 @@ class HealthView(View):
         if self._asked_for != (sight.frame.lens.scope,):
             self.forget()
             self._asked_for = (sight.frame.lens.scope,)
-            if len(sight.frame.snapshot) <= _EXAMINED_UNASKED_UP_TO:
+            loading = self.workspace.visit and self.workspace.visit.is_loading
+            if len(sight.frame.snapshot) <= _EXAMINED_UNASKED_UP_TO and not loading:
                 self._run()
 
     def take_focus(self) -> None:

@@ -19,6 +19,7 @@ from ebbing_ui.shell.top_bar import TopBar
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.transfer.questions import ExportQuestion
 from ebbing_ui.visit.bar import VisitBar
 from ebbing_ui.visit.views import AssumptionsView, OwnDatesView
 from ebbing_ui.widgets.basics import column, fill, row
@@ -87,6 +88,9 @@ class Desk(QWidget):
             self.show_view(MemoriesView.title)
         self.top_bar.search.setFocus()
         self.top_bar.search.selectAll()
+
+    def offer_export(self) -> None:
+        ExportQuestion(self, self.workspace).open_to_export()
 
     def _preview_erasure(self, memory_id: str) -> None:
         view = self.show_view(ErasureView.title)

@@ -15,11 +15,12 @@ from ebbing.model.progress import Progress
 from ebbing.transfer.importing import import_memories
 from ebbing.transfer.locating import Location, locate, short_name
 from ebbing.transfer.report import ImportReport
-from ebbing.transfer.visiting import Visit
 from ebbing_ui.shell import opening
+from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.tasks import Tasks
 from ebbing_ui.transfer.columns_dialog import ColumnsQuestion
 from ebbing_ui.transfer.import_dialog import ImportQuestion, show_report
+from ebbing_ui.transfer.questions import AddressQuestion
 from ebbing_ui.transfer.working import Working
 
 _IMPORT_STOPPED = "The import was stopped. What it had added stays; import again to add the rest."
@@ -30,11 +31,12 @@ class Doorway(QObject):
     failed = Signal(object)
     notice = Signal(str, str)
 
-    def __init__(self, window: QWidget, tasks: Tasks) -> None:
+    def __init__(self, window: QWidget, tasks: Tasks, preferences: Preferences) -> None:
         super().__init__(window)
         self.last_governed: Path | None = None  # where an import is offered to go
         self._window = window
         self._tasks = tasks
+        self._preferences = preferences
 
     def open(self, location: Location, choices: TableChoices | None = None) -> None:
         name = one_line(location.name, 60) if isinstance(location, Path) else "the database"
@@ -42,6 +44,20 @@ class Doorway(QObject):
 
     def open_demo(self) -> None:
         self._open("Building the demo", opening.open_demo)
+
+    def ask_for_address(self) -> None:
+        question = AddressQuestion(self._window, self._preferences.text("last_address"))
+
+        def found(source: Source) -> None:
+            question.accept()
+            self._preferences.set("last_address", source.location)
+            self._visit(source)
+
+        def start() -> None:
+            url = question.url
+            Working(question, "Connecting").run(self._tasks, lambda _: locate(url), found, question.fail)
+
+        question.ask_and_wait(start)
 
     def correct_columns(self, source: Source) -> None:
         ColumnsQuestion(self._window, self._tasks, source, "Open").ask_for_source(self._visit)
@@ -63,11 +79,11 @@ class Doorway(QObject):
 
         def start() -> None:
             store, scope = Path(question.store.text()), question.scope.text().strip() or None
-            owners = question.owners_as_scopes.isChecked()
+            owners, reviewer = question.owners_as_scopes.isChecked(), self._preferences.reviewer
 
             def work(progress: Progress) -> ImportReport:
                 with closing(Engine.open(store, create=True)) as engine:
-                    return import_memories(engine, source, scope, progress, owners_as_scopes=owners)
+                    return import_memories(engine, source, scope, progress, owners_as_scopes=owners, reviewer=reviewer)
 
             def show(report: ImportReport | None) -> None:
                 question.accept()
@@ -86,7 +102,7 @@ class Doorway(QObject):
             show_report(self._window, report)
 
     def _visit(self, source: Source) -> None:
-        self._open(f"Opening {one_line(short_name(source), 60)}", lambda progress: Visit(source, progress))
+        self._open(f"Opening {one_line(short_name(source), 60)}", lambda progress: opening.visit(source, progress))
 
     def _open(self, title: str, work: Callable[[Progress], Engine | Source]) -> None:
         def arrived(found: Engine | Source) -> None:

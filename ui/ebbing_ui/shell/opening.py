@@ -13,13 +13,19 @@ from ebbing.model.progress import Progress
 from ebbing.transfer.locating import Location, locate
 from ebbing.transfer.visiting import Visit
 
+_PATIENCE_SECONDS = 1.0
+
+
+def visit(source: Source, progress: Progress) -> Visit:
+    return Visit(source, progress, patience=_PATIENCE_SECONDS)
+
 
 def open_or_ask(location: Location, choices: TableChoices | None, progress: Progress) -> Engine | Source:
     """A table that cannot be read without a person's choice comes back unopened."""
     if is_ebbing_store(location):
         return Engine.open(location)
     source = locate(location, choices)
-    return source if source.table and source.table.ambiguities else Visit(source, progress)
+    return source if source.table and source.table.ambiguities else visit(source, progress)
 
 
 def demo_path() -> Path:

@@ -47,7 +47,7 @@ class StatusLine(QFrame):
         parts = [engine.name, memories_counted(len(sight.frame.snapshot)) if sight else "loading…"]
         if sight and not self._workspace.visit:
             parts.append(f"policy: {sight.frame.snapshot.policy.name}")
-        if engine.database.read_only:
+        if engine.database.read_only or self._workspace.visit:
             parts.append("read-only")
         if sight and any(map(is_demo_scope, sight.frame.snapshot.scope_names)):
             parts.append("demo: all people and events are invented")

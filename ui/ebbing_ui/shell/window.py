@@ -37,7 +37,7 @@ class Window(QMainWindow):
         self.preferences = preferences
         self.theme = Theme(self, preferences.text("theme"))
         self.tasks = Tasks(self)
-        self.doorway = Doorway(self, self.tasks)
+        self.doorway = Doorway(self, self.tasks, preferences)
         self.doorway.opened.connect(self.show_store)
         self.doorway.failed.connect(self._fail)
         self.doorway.notice.connect(self._notify)
@@ -108,10 +108,12 @@ class Window(QMainWindow):
         kinds, take = "All files (*);;Ebbing stores (*.ebbing)", self.doorway.import_from
         self._add(file, "&Open…", "Ctrl+O", lambda: choose_file(self, "Open a store", kinds, self.open_path))
         self._add(file, "Open a &folder…", "Ctrl+Shift+O", lambda: choose_folder(self, "Open a folder", self.open_path))
+        self._add(file, "Open by &URL…", "", self.doorway.ask_for_address)
         self._add(file, "Open the &demo", "", self.open_demo)
         file.addSeparator()
         self._add(file, "&Import…", "Ctrl+I", lambda: choose_file(self, "Import memories", "All files (*)", take))
-        self._add(file, "Import a f&older…", "", lambda: choose_folder(self, "Import a folder", take))
+        self._add(file, "Import a fo&lder…", "", lambda: choose_folder(self, "Import a folder", take))
+        self._add(file, "&Export…", "Ctrl+E", partial(self._on_desk, Desk.offer_export))
         file.addSeparator()
         self._add(file, "&Quit", "Ctrl+Q", self.close)
         for shown, keys in VIEWS.items():

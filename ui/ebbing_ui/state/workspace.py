@@ -85,7 +85,7 @@ class Workspace(QObject):
 
     @property
     def can_change(self) -> bool:
-        return not self.engine.database.read_only and self.engine.keys_problem is None
+        return not (self.visit or self.engine.database.read_only) and self.engine.keys_problem is None
 
     def close(self) -> None:
         for timer in self._timers:
@@ -99,7 +99,8 @@ class Workspace(QObject):
             return
 
         def show(step: str, done: int, total: int) -> None:
-            self.notice.emit(f"{step}… {done:,}" if done else f"{step}…", "accent")
+            if self.engine is visit:
+                self.notice.emit(f"{step}…", "accent")
 
         progress = self.tasks.progress(show, threading.Event())
 

@@ -13,6 +13,7 @@ from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
 from ebbing.transfer.locating import Preview, preview, short_name
 from ebbing_ui.state.tasks import Tasks
+from ebbing_ui.transfer.naming import named
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, column, font, heading, paragraph
 from ebbing_ui.widgets.dialogs import Question
@@ -78,7 +79,7 @@ class ColumnsQuestion(Question):
 
     @staticmethod
     def _picker(title: str) -> QComboBox:
-        picker = QComboBox(accessibleName=title, minimumContentsLength=8)
+        picker = named(title, QComboBox(minimumContentsLength=8))
         picker.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         return picker
 
@@ -133,7 +134,10 @@ def _offer(picker: QComboBox, options: dict[Any, str], chosen: object) -> None:
 
 
 def _grid(name: str) -> QTableWidget:
-    grid = QTableWidget(accessibleName=name, wordWrap=False, showGrid=False, tabKeyNavigation=False)
+    grid = named(name, QTableWidget())
+    grid.setWordWrap(False)
+    grid.setShowGrid(False)
+    grid.setTabKeyNavigation(False)
     grid.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
     grid.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
     grid.verticalHeader().hide()

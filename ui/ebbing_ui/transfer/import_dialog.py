@@ -7,16 +7,18 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QPlainTextEdit,
 from ebbing.formats.foreign import Source
 from ebbing.formats.naming import DEFAULT_SCOPE
 from ebbing.model.display import one_line
+from ebbing.transfer import export_reading
 from ebbing.transfer.locating import short_name
 from ebbing.transfer.report import ImportReport
+from ebbing_ui.transfer.naming import named
 from ebbing_ui.widgets.basics import button, paragraph, row
 from ebbing_ui.widgets.dialogs import Question, choose_file
 
 
 class ImportQuestion(Question):
     def __init__(self, parent: QWidget, source: Source, store: Path) -> None:
-        self.store = QLineEdit(str(store), accessibleName="Into the store")
-        self.scope = QLineEdit(placeholderText=DEFAULT_SCOPE, accessibleName="As the scope")
+        self.store = named("Into the store", QLineEdit(str(store)))
+        self.scope = named("As the scope", QLineEdit(placeholderText=DEFAULT_SCOPE))
         self.owners_as_scopes = QCheckBox("Give each owner a scope of their own")
         form = QFormLayout()
         browse = button(
@@ -31,6 +33,12 @@ class ImportQuestion(Question):
             "and relations wait for review. The store's policy may mask secrets or quarantine a memory. The store is "
             "created if need be. Importing again adds only what is new."
         )
+        if source.name == export_reading.NAME:
+            self.scope.setPlaceholderText("As in the export")
+            advice = (
+                "If its signer is enrolled in the store, and no scope is given, its memories come with their trust, "
+                "history, decisions and holds. Otherwise they come as untrusted. Importing again adds only what is new."
+            )
         super().__init__(parent, f"Import this {source.title}?", advice, "Import", form)
         self.setMinimumWidth(640)
 
@@ -47,7 +55,7 @@ def show_report(parent: QWidget, report: ImportReport) -> None:
         lines = [one_line(f"{row.where}: {row.reason}", 600) for row in report.skipped]
         if report.omissions.count > len(lines):
             lines.append("Repeat the import with the `ebbing import` command to list the rest.")
-        listing = QPlainTextEdit(readOnly=True, accessibleName="Skipped rows")
+        listing = named("Skipped rows", QPlainTextEdit(readOnly=True))
         listing.setPlainText("\n".join(lines))
         parts.append(listing)
     notice = Question(

@@ -26,6 +26,7 @@ class Working(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(460)
         self._cancelled = threading.Event()
+        self._over = False
         self._progress = ProgressLine()
         self._progress.report("Starting")
         self.cancel = button("Cancel", self.reject)
@@ -52,6 +53,7 @@ class Working(QDialog):
             return lambda: then(answer)
 
         def end(outcome: Callable[[], object]) -> None:
+            self._over = True
             self._delay.stop()
             self.accept()
             outcome()
@@ -68,5 +70,5 @@ class Working(QDialog):
         self._progress.report("Stopping")
 
     def _report(self, step: str, done: int, total: int) -> None:
-        if not self._cancelled.is_set():
+        if not (self._over or self._cancelled.is_set()):  # a large store goes on loading after it has opened
             self._progress.report(f"{step}: {done:,} so far" if done else step, done, total)

@@ -1,5 +1,6 @@
 """The line above the views that says whose store this is."""
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from ebbing.model.display import counted
@@ -18,7 +19,7 @@ class VisitBar(QFrame):
         self.skipped = button("", lambda: workspace.view_requested.emit("Health"), role="flat", tone="amber")
         self.assumed = button("What is assumed", lambda: workspace.view_requested.emit("Policy"), role="flat")
         self.columns = button("Columns…", workspace.columns_requested.emit, role="flat")
-        self.reload = button("Read again", workspace.reload, role="flat", hint="See what has changed in the store")
+        self.reload = button("Read again", self._stop_or_reload, role="flat")
         self.govern = button("Import…", workspace.import_requested.emit, role="flat", tone="accent")
         name = Label(title[:1].upper() + title[1:], bold=True)
         buttons = (self.skipped, self.assumed, self.columns, self.reload, self.govern)
@@ -26,11 +27,23 @@ class VisitBar(QFrame):
         layout.setContentsMargins(16, 2, 8, 2)
         layout.setStretch(1, 1)
         self.columns.setVisible(visit.source.table is not None)
+        self._while_loading = QTimer(self, singleShot=True, interval=300)
+        self._while_loading.timeout.connect(self._describe)
         workspace.sight_changed.connect(self._describe)
         self._describe()
 
+    def _stop_or_reload(self) -> None:
+        if (visit := self._workspace.visit) and visit.is_loading:
+            visit.stop_loading()
+        else:
+            self._workspace.reload()
+
     def _describe(self) -> None:
         if visit := self._workspace.visit:
-            self.note.say(" ".join([*visit.source.caveats, *visit.copied.assumptions]))
+            if loading := visit.is_loading:
+                self._while_loading.start()
+            said = visit.shortfall or " ".join([*visit.source.caveats, *visit.copied.assumptions])
+            self.note.say(said, "amber" if visit.shortfall else "muted")
+            self.reload.setText("Stop" if loading else "Read again")
             self.skipped.setText(f"{counted(visit.copied.skipped.count, 'row')} skipped")
             self.skipped.setVisible(bool(visit.copied.skipped.count))

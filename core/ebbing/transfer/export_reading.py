@@ -1,0 +1,149 @@
+"""Reading an export: as any other product's file, or, once its signature is checked, line for line."""
+
+import json
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from ebbing.formats.foreign import ForeignMemory, Rows, Skipped, Source
+from ebbing.formats.json_lines import json_lines
+from ebbing.model.checks import checked_name
+from ebbing.model.errors import InvalidInputError, StoreFileError
+from ebbing.model.moments import parse_time
+from ebbing.model.progress import Progress
+from ebbing.model.terms import Status
+from ebbing.storage import header
+from ebbing.transfer import export_lines as lines
+from ebbing.transfer.export_lines import Line
+from ebbing.trust.keys import is_signed_by
+
+NAME = lines.HEADER
+MALFORMED = (KeyError, TypeError, ValueError, AttributeError, OverflowError)
+_LINES_A_BATCH, _BYTES_A_BATCH = 500, 4_000_000
+_RELATION = ("source", "relation", "target")
+
+
+def recognise(path: Path) -> Source | None:
+    start = header.first_bytes(path, 4_096)
+    if NAME not in start.decode(json.detect_encoding(start), errors="replace").partition("\n")[0]:
+        return None
+    with closing(json_lines(path)) as found:
+        first = next(found, None)
+    if not (isinstance(first, tuple) and isinstance(first[1], dict) and first[1].get("type") == NAME):
+        return None
+    if first[1].get("version") != lines.VERSION:
+        raise StoreFileError(f"{path} was exported by a newer Ebbing. Upgrade Ebbing to read it.")
+    return Source(NAME, "Ebbing export", str(path), partial(_rows, path), paths={"file": path})
+
+
+def _rows(path: Path) -> Rows:
+    ended = False
+    for line in json_lines(path):
+        if isinstance(line, Skipped):
+            yield line
+            continue
+        where, value = line
+        kind = value.get("type") if isinstance(value, dict) else None
+        ended = kind == lines.END
+        try:
+            if kind == lines.MEMORY:
+                yield _as_foreign(where, value)
+            elif kind == lines.ORDER:
+                yield Skipped(where, "Holds and restrictions come only from an export that this store trusts.")
+            elif kind not in (NAME, lines.SOURCE, lines.SWEPT, lines.PAST, lines.END):
+                yield Skipped(where, "It is not a line of an Ebbing export.")
+        except InvalidInputError as error:
+            yield Skipped(where, str(error))
+        except MALFORMED:
+            yield Skipped(where, "It is not a memory as Ebbing exports one.")
+    if not ended:
+        yield Skipped("the end of the file", "Its last line is missing, so the export may have been cut short.")
+
+
+def _as_foreign(where: str, line: Line) -> ForeignMemory:
+    fields = dict(line["fields"])
+    is_relation = line["kind"] == "relation" and all(isinstance(fields.get(name), str) for name in _RELATION)
+    if not isinstance(line["subjects"], list):
+        raise TypeError
+    return ForeignMemory(
+        where=where,
+        locator=checked_name(line["id"], "The id"),
+        text=line["text"],
+        owners=tuple(checked_name(subject, "A subject") for subject in line["subjects"]),
+        created=parse_time(line["created"]) if line["created"] else None,
+        expires=parse_time(line["expires"]) if line["expires"] else None,
+        importance=line["importance"],
+        relation={name: fields[name] for name in _RELATION} if is_relation else None,
+        extra={"scope": checked_name(line["scope"], "The scope"), "status": str(Status(line["status"]))},
+        last_access=parse_time(line["stored"]["touched"]) if "stored" in line else None,
+        recalls=int(line["recalls"]),
+        superseded=line["status"] == Status.SUPERSEDED,
+        kind=checked_name(line["kind"], "The kind"),
+        ref={"fields": fields, **{name: line[name] for name in ("pins", "run", "request")}},
+    )
+
+
+@dataclass(frozen=True)
+class Signed:
+    """A file whose signature is good. Whether its signer is trusted is the store's to say."""
+
+    path: Path
+    key: Ed25519PublicKey
+    has_orders: bool
+    memories: int
+    checkpoints: tuple[bytes, ...]
+
+    def batches(self) -> Generator[list[tuple[str, Line]]]:
+        """Reads it again, and gives out only what was read the first time."""
+        seal, expected = lines.Seal(), iter(self.checkpoints)
+        try:
+            for batch in _batches(self.path, seal):
+                if seal.digest != next(expected, None):
+                    raise ValueError
+                yield [line for line in batch if line[1]["type"] != lines.END]
+            if next(expected, None):
+                raise ValueError
+        except MALFORMED:
+            raise StoreFileError(f"{self.path} changed while it was being imported. Import it again.") from None
+
+
+def check_signature(path: Path, progress: Progress) -> Signed | str:
+    """Or else why it has none that is good."""
+    seal, checkpoints, has_orders, count = lines.Seal(), [], False, 0
+    end: dict[str, Any] = {}
+    try:
+        for batch in _batches(path, seal):
+            checkpoints.append(seal.digest)
+            has_orders |= any(line["type"] == lines.ORDER for _, line in batch)
+            count += sum(line["type"] == lines.MEMORY for _, line in batch)
+            end = batch[-1][1]
+            progress("Checking the signature", count, 0)
+        if end["type"] == lines.END and "signature" not in end:
+            return "The export is not signed."
+        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(end["key"]))
+        if end["type"] == lines.END and is_signed_by(key, bytes.fromhex(end["signature"]), seal.message):
+            return Signed(path, key, has_orders, count, tuple(checkpoints))
+    except (*MALFORMED, RecursionError):
+        pass
+    return "The export was changed or cut short after it was signed."
+
+
+def _batches(path: Path, seal: lines.Seal) -> Generator[list[tuple[str, Line]]]:
+    batch: list[tuple[str, Line]] = []
+    size = 0
+    with closing(json_lines(path)) as found:
+        for line in found:
+            if isinstance(line, Skipped):
+                raise ValueError
+            batch.append(line)
+            size += 0 if line[1]["type"] == lines.END else seal.add(line[1])
+            if len(batch) == _LINES_A_BATCH or size > _BYTES_A_BATCH:
+                yield batch
+                batch, size = [], 0
+    if batch:
+        yield batch

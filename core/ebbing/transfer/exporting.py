@@ -1,0 +1,223 @@
+"""Writing a store's memories to a file: JSON Lines that lose nothing, or CSV for a spreadsheet."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import TextIO
+
+from ebbing.audit.stubs import stub_digest
+from ebbing.compliance.copies import note_export
+from ebbing.engine.describing import describe
+from ebbing.engine.engine import Engine
+from ebbing.engine.following import token_of
+from ebbing.engine.integrity import is_genuine, source_faults
+from ebbing.engine.transaction import Reading
+from ebbing.formats.outputs import replacing
+from ebbing.model.checks import checked_name
+from ebbing.model.display import counted, memories_counted
+from ebbing.model.errors import InvalidInputError, KeysUnavailableError, StoreFileError, TamperedError
+from ebbing.model.ids import format_id
+from ebbing.model.memory import Memory
+from ebbing.model.progress import Progress, no_progress
+from ebbing.model.records import Event, Note, Record, stored_object
+from ebbing.model.terms import Action, Integrity
+from ebbing.storage import decisions, events, labels, memories, sources, stubs, transfers
+from ebbing.storage.queries import batches
+from ebbing.transfer import export_lines as lines
+from ebbing.transfer.copying import listed_json
+from ebbing.transfer.export_lines import Line
+from ebbing.transfer.spreadsheet import write_csv
+from ebbing.transfer.visiting import Visit
+from ebbing.trust.digests import commitment, note_digest
+
+LOSSLESS_SUFFIXES, CSV_SUFFIX = (".jsonl", ".ndjson"), ".csv"
+_BATCH = 200
+_IDS_AN_ORDER = 500_000
+
+
+@dataclass
+class Export:
+    path: Path
+    memories: int = 0
+    signed: bool = False
+    tampered: list[str] = field(default_factory=list)  # what was left out, since a signature would vouch for it
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        left_out = [f"Left out {counted(len(self.tampered), 'row')} that failed verification."] * bool(self.tampered)
+        done = f"Exported {memories_counted(self.memories)} to {self.path}{', signed' if self.signed else ''}."
+        return " ".join([done, *left_out, *self.notes])
+
+
+def export(
+    engine: Engine, path: Path, scope: str | None = None, reviewer: str | None = None, progress: Progress = no_progress
+) -> Export:
+    """From one view of the store. The file appears whole or not at all."""
+    suffix, report = path.suffix.lower(), Export(path)
+    if suffix not in (*LOSSLESS_SUFFIXES, CSV_SUFFIX):
+        raise InvalidInputError(f"{path} must end in .jsonl, for an export that loses nothing, or in .csv.")
+    if isinstance(engine, Visit):
+        _check_visit(engine, path)
+    unsigned = "" if suffix == CSV_SUFFIX else _why_unsigned(engine)
+    with replacing(path) as file:
+        with engine.browse() if suffix == CSV_SUFFIX or unsigned else engine.read() as reading:
+            if scope is not None and labels.find(reading.connection, checked_name(scope, "The scope")) is None:
+                raise InvalidInputError(f"The store has no scope {scope[:80]!r}.")
+            exporter = _Exporter(reading, scope, report, progress)
+            if suffix == CSV_SUFFIX:
+                write_csv(file, exporter.listed())
+            else:
+                exporter.write_lines(file, signed=not unsigned, governed=not isinstance(engine, Visit))
+        if unsigned:
+            report.notes.append(f"It is not signed, so any store will import it as another product's. {unsigned}")
+        if not isinstance(engine, Visit):
+            _record(engine, report, scope, reviewer)
+    return report
+
+
+def _check_visit(visit: Visit, path: Path) -> None:
+    if visit.shortfall:
+        raise InvalidInputError(f"The export would be incomplete. {visit.shortfall}")
+    target = path.resolve()
+    if any(own.resolve() in (target, *target.parents) for own in visit.source.paths.values()):
+        raise InvalidInputError(f"{path} is part of the store that is being read. Save the export elsewhere.")
+
+
+def _why_unsigned(engine: Engine) -> str:
+    if isinstance(engine, Visit):
+        return "Its source has no signatures."
+    try:
+        with engine.read() as reading:
+            reading.require_reviewer()
+    except (KeysUnavailableError, TamperedError) as error:
+        return str(error)
+    return ""
+
+
+def _record(engine: Engine, report: Export, scope: str | None, reviewer: str | None) -> None:
+    """A store that can no longer be written to must still let its memories out."""
+    try:
+        note_export(engine, report.path, scope, reviewer)
+    except (KeysUnavailableError, TamperedError, StoreFileError) as error:
+        report.notes.append(f"The store has no record of this export, so no erasure will list it. {error}")
+
+
+class _Exporter:
+    def __init__(self, reading: Reading, scope: str | None, report: Export, progress: Progress) -> None:
+        self._reading = reading
+        self._scope = scope
+        self._report = report
+        self._progress = progress
+
+    def listed(self) -> Iterator[Line]:
+        for batch in self._batches():
+            self._report.memories += len(batch)
+            yield from (listed_json(memory) for _, memory in batch)
+
+    def write_lines(self, file: TextIO, *, signed: bool, governed: bool) -> None:
+        reading, seal = self._reading, lines.Seal()
+
+        def write(line: Line) -> None:
+            seal.add(line)
+            file.write(f"{json.dumps(line, ensure_ascii=False)}\n")
+
+        about = {"exported": lines.iso(reading.now), "scope": self._scope, "policy": reading.policy.name}
+        write({"type": lines.HEADER, "version": lines.VERSION, **about})
+        if governed:
+            for part in (self._sources, self._orders, self._stubs, self._memories):
+                for line in part():
+                    write(line)
+        else:
+            for shown in self.listed():
+                write({"type": lines.MEMORY, **shown})
+        end: Line = {"type": lines.END, "memories": self._report.memories}
+        if signed and reading.keys:
+            key = reading.keys.review_key()
+            end |= {"key": key.public_key().public_bytes_raw().hex(), "signature": key.sign(seal.message).hex()}
+            self._report.signed = True
+        write(end)
+
+    def _batches(self) -> Iterator[list[tuple[Record, Memory]]]:
+        numbers = memories.numbers_in(self._reading.connection, self._scope)
+        for place, batch in enumerate(batches(numbers, _BATCH)):
+            self._progress("Exporting", place * _BATCH, len(numbers))
+            records = memories.load(self._reading.connection, batch)
+            yield list(zip(records, describe(self._reading, records), strict=True))
+
+    def _sources(self) -> Iterator[Line]:
+        reading = self._reading
+        for batch in batches(sources.numbers(reading.connection), _BATCH):
+            own = {n: s for n, s in sources.load(reading.connection, batch).items() if self._scope in (None, s.scope)}
+            faults = source_faults(reading, own) if reading.keys else {}
+            self._report.tampered += (f"source {own[number].name}" for number in faults)
+            yield from (lines.source_line(source) for number, source in own.items() if number not in faults)
+
+    def _orders(self) -> Iterator[Line]:
+        """The holds and restrictions in force, each cut down to the memories that are exported."""
+        connection, chain = self._reading.connection, self._reading.chain
+        exported = set(memories.numbers_in(connection, self._scope)) if chain.holds or chain.restrictions else set()
+        for seq, covered in sorted({**chain.holds, **chain.restrictions}.items()):
+            decision, note = chain.genuine[seq], self._notes([seq]).get(seq)
+            ids = sorted(id_ for id_, number in memories.numbers_of(connection, covered).items() if number in exported)
+            terms = {name: v for name, v in stored_object(decision.detail).items() if name in ("ground", "review_on")}
+            for part in batches(ids, _IDS_AN_ORDER):
+                yield {
+                    "type": lines.ORDER,
+                    "order": "hold" if seq in chain.holds else "restriction",
+                    "token": token_of(decision),
+                    "at": lines.iso(decision.at),
+                    "by": note.reviewer if note else "",
+                    "reason": note.reason if note else "",
+                    "terms": terms,
+                    "ids": list(map(format_id, part)),
+                }
+
+    def _stubs(self) -> Iterator[Line]:
+        reading = self._reading
+        for stub in stubs.every(reading.connection):
+            if self._scope in (None, stub.scope):
+                newest = events.newest(reading.connection, "memory", [stub.number]).get(stub.number)
+                if reading.keys and not (newest and is_genuine(reading, newest) and newest.digest == stub_digest(stub)):
+                    self._report.tampered.append(f"stub {format_id(stub.id)}")
+                else:
+                    yield lines.stub_line(stub)
+
+    def _memories(self) -> Iterator[Line]:
+        reading = self._reading
+        for batch in self._batches():
+            found = transfers.histories(reading.connection, (record.number for record, _ in batch))
+            histories = {number: list(own) for number, own in groupby(found, lambda event: event.memory)}
+            actors = labels.texts(reading.connection, {event.actor for event in found})
+            notes = self._notes({event.decision for event in found})
+            for record, memory in batch:
+                history = histories.get(record.number, [])
+                forged = reading.keys and not all(is_genuine(reading, event) for event in history)
+                if memory.integrity is Integrity.TAMPERED or forged:
+                    self._report.tampered.append(f"memory {memory.id}")
+                    continue
+                self._report.memories += 1
+                items = [self._event_item(record, event, actors.get(event.actor, ""), notes) for event in history]
+                yield from lines.memory_lines(listed_json(memory), record, items)
+
+    def _notes(self, seqs: set[int] | list[int]) -> dict[int, Note]:
+        """Only those that say what was signed."""
+        signed, found = self._reading.chain.genuine, decisions.notes(self._reading.connection, seqs)
+        sound = {seq: n for seq, n in found.items() if seq in signed and note_digest(n) == signed[seq].note_digest}
+        self._report.tampered += (f"note {seq}" for seq in found.keys() - sound.keys())
+        return sound
+
+    def _event_item(self, record: Record, event: Event, actor: str, notes: dict[int, Note]) -> Line:
+        action = Action(event.action).name.lower() if event.action in set(Action) else "unknown"
+        item = {"event": action, "at": lines.iso(event.at), "by": actor, "marks": event.marks, "value": event.value}
+        decision, note = self._reading.chain.genuine.get(event.decision), notes.get(event.decision)
+        if note:
+            item["by"] = note.reviewer
+        if decision and decision.memory_id == record.id:
+            # A redaction leaves earlier decisions with no revision that they cover.
+            covers = (r.number for r in record.revisions if commitment(record, r) == decision.commitment)
+            said = {"number": decision.seq, "covers": next(covers, None), "detail": stored_object(decision.detail)}
+            item["decision"] = {**said, "reason": note.reason if note else ""}
+        return item

@@ -1,0 +1,216 @@
+"""Importing an export that a trusted reviewer signed: ids, revisions, history, decisions and holds, as they were."""
+
+from contextlib import closing
+from dataclasses import replace
+
+from ebbing.audit.stubs import stub_digest
+from ebbing.compliance import holds
+from ebbing.engine.engine import Engine
+from ebbing.engine.integrity import source_faults
+from ebbing.engine.marks import marks_of, verdict_on
+from ebbing.engine.transaction import Writing
+from ebbing.formats.foreign import Skipped
+from ebbing.model.display import counted
+from ebbing.model.errors import InvalidInputError, PolicyError, StoreFileError, TamperedError
+from ebbing.model.ids import parse_id
+from ebbing.model.progress import Progress
+from ebbing.model.records import Record, Revision, stored_object
+from ebbing.model.terms import Action, Verdict
+from ebbing.model.words import field_strings, surrounding_strings
+from ebbing.policy.rules import AGENT, REVIEWER
+from ebbing.remembering.draft import Draft
+from ebbing.remembering.gate import Writer, admit
+from ebbing.remembering.sources import source_number
+from ebbing.remembering.writing import pins_for
+from ebbing.storage import memories, sources, stubs, transfers
+from ebbing.storage.queries import next_number
+from ebbing.transfer import export_lines as lines
+from ebbing.transfer.export_lines import Line
+from ebbing.transfer.export_reading import MALFORMED, Signed
+from ebbing.transfer.replaying import replay
+from ebbing.transfer.report import ImportReport
+from ebbing.transfer.rows import ErasureWatch
+from ebbing.trust.digests import ids_digest, source_digest
+from ebbing.trust.keys import review_key_id
+
+
+def restore(engine: Engine, export: Signed, reviewer: str, report: ImportReport, progress: Progress) -> None:
+    """What the store already has stays as it is here. Holds come first, so an interruption leaves nothing unheld."""
+    with engine.read() as reading:
+        for action in (Action.IMPORTED, Action.HELD) if export.has_orders else (Action.IMPORTED,):
+            reading.require_role(action)
+    restorer = _Restorer(export, reviewer, report, ErasureWatch(engine))
+    with closing(export.batches()) as batches:
+        for batch in batches:
+            with engine.write() as writing:
+                skipped = [Skipped(where, why) for where, line in batch if (why := restorer.take(writing, where, line))]
+            for row in skipped:
+                report.omissions.add(row)
+            progress("Importing", report.added + report.already_there, export.memories)
+    report.lossless = True
+    report.notes.append(f"The enrolled key {review_key_id(export.key)} signed it, so trust and decisions were kept.")
+    if restorer.differing:
+        report.notes.append(f"{counted(restorer.differing, 'row')} already there differ, and were left as they are.")
+
+
+class _Restorer:
+    def __init__(self, export: Signed, reviewer: str, report: ImportReport, erasures: ErasureWatch) -> None:
+        self.differing = 0
+        self._export = export
+        self._reviewer = reviewer
+        self._report = report
+        self._erasures = erasures
+        self._past: list[Line] = []
+        self._kept_out: set[int] = set()  # because of an erasure, which reaches what derives from them
+        self._announced = False
+
+    def take(self, writing: Writing, where: str, line: Line) -> str | None:
+        """Why the line is left out, if it is."""
+        takers = {lines.SOURCE: self._source, lines.ORDER: self._order, lines.SWEPT: self._stub}
+        try:
+            if line["type"] == lines.PAST:
+                self._past += line["past"]
+            elif line["type"] == lines.MEMORY:
+                past, self._past = [*self._past, *line["past"]], []
+                return self._memory(writing, lines.record_of(line, past), [item for item in past if "event" in item])
+            return takers[line["type"]](writing, line) if line["type"] in takers else None
+        except MALFORMED:
+            raise StoreFileError(
+                f"{self._export.path} has a signature, but {where} is not as Ebbing writes it."
+            ) from None
+
+    def _announce(self, writing: Writing) -> None:
+        """The one entry in the log that bears the date of the import."""
+        if not self._announced:
+            said = {"export": self._export.checkpoints[-1].hex(), "signer": review_key_id(self._export.key)}
+            writing.decide(Action.IMPORTED, self._reviewer, detail=said)
+            self._announced = True
+
+    def _source(self, writing: Writing, line: Line) -> str | None:
+        versions = lines.versions_of(line)
+        if reason := self._names_erased(writing, line["name"], *(version.version for version in versions)):
+            return reason
+        number = source_number(writing, line["scope"], line["name"])
+        source = sources.load(writing.connection, [number])[number]
+        if fault := source_faults(writing, {number: source}).get(number):
+            raise TamperedError(f"The source {source.name!r} {fault}.")
+        if [version[:2] for version in source.versions] != [
+            version[:2] for version in versions[: len(source.versions)]
+        ]:
+            self.differing += 1
+        elif later := versions[len(source.versions) :]:
+            for version in later:
+                text = self._unless_erased(writing, version.text) if writing.policy.store_source_text else ""
+                version = version._replace(text=text, link=self._unless_erased(writing, version.link))
+                sources.add_version(writing.connection, number, version)
+                source = replace(source, versions=(*source.versions, version))
+            writing.log(Action.SOURCE_CHANGED, source=number, digest=source_digest(source))
+        return None
+
+    def _order(self, writing: Writing, line: Line) -> str | None:
+        ids, action = set(map(parse_id, line["ids"])), Action.HELD if line["order"] == "hold" else Action.RESTRICTED
+        token = f"{line['token']}/{ids_digest(ids)[:16]}"
+        orders = (decision for decision in writing.chain.genuine.values() if decision.action == action)
+        erased = self._erasures.erased(writing)
+        ids -= {*memories.numbers_of(writing.connection, ids), *(erased.ids if erased else ())}
+        ids -= {stub.id for stub in stubs.with_ids(writing.connection, ids)}
+        if ids and not any(stored_object(order.detail).get("imported") == token for order in orders):
+            self._announce(writing)
+            terms = {name: line["terms"][name] for name in ("ground", "review_on") if action is Action.HELD}
+            now, writing.now = writing.now, lines.moment(line["at"])
+            words = (self._unless_erased(writing, line[name]) for name in ("by", "reason"))
+            holds.place(writing, action, next(words), ids, {**terms, "imported": token}, next(words))
+            writing.now = now
+        return None
+
+    def _stub(self, writing: Writing, line: Line) -> str | None:
+        connection, stub = writing.connection, lines.stub_of(line, 0)
+        if memories.numbers_of(connection, [stub.id]) or stubs.with_ids(connection, [stub.id]):
+            return None
+        if reason := self._was_erased(writing, stub.id, stub.parents, "", [*stub.subjects, stub.run, stub.request]):
+            return reason
+        stub = stub._replace(number=transfers.reserve_number(connection))
+        stubs.insert(connection, stub)
+        writing.log(Action.SWEPT, memory=stub.number, memory_id=stub.id, digest=stub_digest(stub))
+        return None
+
+    def _memory(self, writing: Writing, record: Record, events: list[Line]) -> str | None:
+        connection, report = writing.connection, self._report
+        for here in writing.records([record.id]):
+            report.scopes.add(here.scope)
+            report.already_there += 1
+            same = here.latest[:-1] == record.latest[:-1] and marks_of(here, writing.chain) == events[-1]["marks"]
+            self.differing += not same
+            return None
+        if stubs.with_ids(connection, [record.id]):
+            return "This store had it, and has swept it."
+        around = [*field_strings(record.latest.fields), *surrounding_strings(record)]
+        reason = self._was_erased(writing, record.id, record.parents, record.latest.text, around)
+        if reason := reason or next(filter(None, (_refusal(writing, record, r) for r in record.revisions)), None):
+            return reason
+        self._announce(writing)
+        revisions = [r._replace(pins=pins_for(writing, record.scope, _versions(r))) for r in record.revisions]
+        record = replace(record, number=next_number(connection, "memories"), revisions=tuple(revisions[:1]))
+        memories.insert(connection, record, writing.label(record.scope), writing.label(record.kind))
+        for revision in revisions[1:]:
+            record = replace(record, revisions=(*record.revisions, revision))
+            memories.add_latest_revision(connection, record)
+        for event in events:
+            event["by"] = self._unless_erased(writing, event["by"])
+            if said := event.get("decision"):
+                said["reason"] = self._unless_erased(writing, said["reason"])
+        replay(writing, record, events)
+        if _rests_on_a_rejection_here(writing, record):
+            writing.decide(Action.DOUBTED, self._reviewer, record=record)
+        report.scopes.add(record.scope)
+        report.added += 1
+        return None
+
+    def _was_erased(
+        self, writing: Writing, id_: int, parents: tuple[int, ...], text: str, around: list[str]
+    ) -> str | None:
+        if (erased := self._erasures.erased(writing)) is None:
+            return None
+        if id_ in erased.ids:
+            reason: str | None = "It was erased from this store."
+        elif any(parent in self._kept_out for parent in parents):
+            reason = "It derives from a memory that was erased from this store."
+        else:
+            reason = erased.match(text, around)
+        if reason:
+            self._kept_out.add(id_)
+        return reason
+
+    def _names_erased(self, writing: Writing, *texts: str) -> str | None:
+        erased = self._erasures.erased(writing)
+        return erased.match("", texts) if erased else None
+
+    def _unless_erased(self, writing: Writing, text: str) -> str:
+        return "" if self._names_erased(writing, text) else text
+
+
+def _versions(revision: Revision) -> dict[str, str]:
+    return {pin.name: pin.version for pin in revision.pins}
+
+
+def _refusal(writing: Writing, record: Record, revision: Revision) -> str | None:
+    """This store's policy stays in charge, and what it would alter cannot come in unchanged."""
+    policy, draft = writing.policy, Draft.of(replace(record, revisions=(revision,)))
+    role = AGENT if policy.lets_write(record.kind, AGENT, revision.author) else REVIEWER
+    offered = replace(draft, text="") if policy.rule(record.kind).text else draft
+    try:
+        admitted = admit(policy, offered, Writer(role, revision.author))
+    except (PolicyError, InvalidInputError) as error:
+        return str(error)
+    if (admitted.text, admitted.fields) != (draft.text, draft.fields):
+        return f"The {policy.name} policy would mask or reword it. Import with a scope to take it in as foreign."
+    if admitted.quarantine and not revision.quarantine:
+        return f"The {policy.name} policy would quarantine it. Import with a scope to take it in as foreign."
+    return None
+
+
+def _rests_on_a_rejection_here(writing: Writing, record: Record) -> bool:
+    chain = writing.chain
+    unmarked = verdict_on(record, chain) is Verdict.UNDECIDED and not record.latest.quarantine
+    in_doubt = any(chain.is_discredited(parent) or chain.is_doubted(parent) for parent in record.parents)
+    return unmarked and in_doubt and not chain.ever_about(record.id)
