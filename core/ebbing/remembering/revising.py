@@ -15,6 +15,7 @@ from ebbing.remembering import conflicts
 from ebbing.remembering.draft import Draft
 from ebbing.remembering.gate import Writer, admit
 from ebbing.remembering.repeats import alike, likeness, original_of
+from ebbing.remembering.swept import refuse_if_swept
 from ebbing.remembering.writing import FROM_REJECTED, pins_for
 from ebbing.storage import links, memories
 
@@ -89,6 +90,8 @@ def _respect_rejections(writing: Writing, record: Record, draft: Draft) -> None:
     rule, is_rejected = writing.policy.rule(record.kind), writing.chain.is_rejected
     if is_rejected(record.id):
         raise PolicyError(f"A person rejected memory {format_id(record.id)}, so an agent cannot revise it.")
-    rejected = [r for r in alike(writing, likeness(record.scope, draft, rule), draft, rule) if is_rejected(r.id)]
+    key = likeness(record.scope, draft, rule)
+    refuse_if_swept(writing, key, draft)
+    rejected = [r for r in alike(writing, key, draft, rule) if is_rejected(r.id)]
     if original := original_of(writing, draft, record.replaces, rejected):
         raise PolicyError(f"A person rejected those words in memory {format_id(original.id)}.")

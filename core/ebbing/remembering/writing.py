@@ -16,6 +16,7 @@ from ebbing.remembering import conflicts, repeats, working
 from ebbing.remembering.draft import Draft
 from ebbing.remembering.gate import Writer, admit, refusal
 from ebbing.remembering.sources import source_number
+from ebbing.remembering.swept import refuse_if_swept
 from ebbing.storage import events, memories
 from ebbing.storage.queries import next_number
 from ebbing.trust.digests import new_salt
@@ -57,6 +58,8 @@ def remember(writing: Writing, scope: str, writer: Writer, draft: Draft, known: 
         draft = replace(draft, quarantine=reason)
 
     key = repeats.likeness(scope, draft, rule)
+    if writer.role != REVIEWER:
+        refuse_if_swept(writing, key, draft, known.fingerprint)
     alike = repeats.alike(writing, key, draft, rule)
     # No number of runs may displace what a person vouched for, so these gather no support.
     contested = any(conflicts.needs_a_person(writing, draft.trusted, old) for old in replaced)

@@ -205,7 +205,7 @@ class Workspace(QObject):
         before, (self._head, sight) = self.sight, answer
         self.sight = sight
         snapshot = sight.frame.snapshot
-        if before and before.erasures != sight.erasures:
+        if before and (before.erasures, before.frame.snapshot.swept) != (sight.erasures, snapshot.swept):
             self.tasks.discard_answers(but=(self, self.verifier))
             self.selection = ()
             self.erased.emit()
