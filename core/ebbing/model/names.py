@@ -150,7 +150,7 @@ class _Phone(_ByPattern):
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         abroad = rf"(?:\+|00|011)?{_GAP}{self._country}" if self._country else r"(?:\+|00)\d{1,3}"
-        lead = rf"(?:(?=\S){abroad}{_GAP})?\(?(?:(?:0|{self._trunk}){_GAP})?"
+        lead = rf"(?:(?=[+\d]){abroad}{_GAP})?(?:\((?=\d+\)))?(?:(?:0|{self._trunk}){_GAP})?"
         return re.compile(rf"(?<!\d){lead}{_GAP.join(self._national)}(?!\d)")
 
 

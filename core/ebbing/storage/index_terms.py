@@ -12,6 +12,8 @@ _LEAVES = "SELECT block FROM search_data WHERE id >> 37 > 0 AND (id >> 31) & 63 
 
 def dead_terms(connection: Connection) -> tuple[int, int]:
     """How many words the index's pages hold, and how many of them no stored memory uses."""
+    connection.execute("SAVEPOINT flushing")  # FTS5 writes out what it has buffered
+    connection.execute("RELEASE flushing")
     stored = {term for (page,) in connection.execute(_LEAVES) for term in _terms(page)}
     count = len(stored)
     connection.execute("CREATE VIRTUAL TABLE temp.live_words USING fts5vocab(main, search, row)")
