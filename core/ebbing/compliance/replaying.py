@@ -15,7 +15,7 @@ from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import TamperedError
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Action, Verdict
-from ebbing.review.custody import accept_history, require_role
+from ebbing.review.custody import accept_history, relist_write_key, require_role
 from ebbing.review.deciding import give_verdict
 from ebbing.storage import memories
 from ebbing.trust.digests import commitment
@@ -31,6 +31,7 @@ class Replay:
     revocations: int = 0
     orders: int = 0
     reviewers: int = 0
+    rotations: int = 0
 
     @property
     def proved(self) -> bool:
@@ -45,6 +46,7 @@ class Replay:
             (self.revocations, counted(self.revocations, "revocation")),
             (self.orders, counted(self.orders, "change") + " to holds and restrictions"),
             (self.reviewers, counted(self.reviewers, "change") + " to reviewers"),
+            (self.rotations, counted(self.rotations, "key rotation")),
         )
         parts = [text for count, text in counts if count]
         return f"Replayed {', '.join(parts)}." if parts else "The ledger had nothing to replay."
@@ -95,6 +97,8 @@ def _replay_orders(writing: Writing, reviewer: str, entries: list[Entry], done: 
         if action in (Action.ENROLLED, Action.WITHDRAWN):
             writing.decide(action, reviewer, reason=_REPLAYED, detail={**said, **again})
             done.reviewers += 1
+        elif action is Action.KEY_ROTATED:
+            done.rotations += relist_write_key(writing, reviewer, entry["at"], {**said, **again})
         elif "ids" in said:
             note = f"{reviewer}\n{_REPLAYED}" if action is Action.HELD else _REPLAYED
             seqs[entry["token"]] = holds.place(writing, action, reviewer, said["ids"], {**said, **again}, note)

@@ -23,6 +23,7 @@ _ABOUT_THE_STORE = (
     Action.UNRESTRICTED,
     Action.ENROLLED,
     Action.WITHDRAWN,
+    Action.KEY_ROTATED,
 )
 _TAKES_AWAY = (Action.REJECTED, Action.RETIRED, Action.REVOKED, Action.REOPENED, Action.UNDONE)
 _log = logging.getLogger("ebbing")

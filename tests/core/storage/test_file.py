@@ -28,7 +28,7 @@ def test_a_new_store_is_not_made_beside_an_old_log(path):
 
 
 def test_a_newer_format_is_refused_while_it_is_only_in_the_log(path, store):
-    sql(path, "PRAGMA user_version = 2")
+    sql(path, "PRAGMA user_version = 99")
     with pytest.raises(EbbingError, match="newer Ebbing"):
         Store.open(path)
 
