@@ -34,6 +34,13 @@ def refuse_to_finish(source: Source) -> InvalidInputError:
     )
 
 
+def check_outputs(source: Source, *outputs: Path | None) -> None:
+    own = {path.resolve() for path in source.paths.values()}
+    for output in filter(None, outputs):
+        if not own.isdisjoint((output.resolve(), *output.resolve().parents)):
+            raise InvalidInputError(f"{output} cannot be written: it would change the {source.title}.")
+
+
 def preview(source: Source, selector: Selector, history: Path | None, as_json: bool) -> None:
     with progress_bar() as progress:
         plan = erasing.preview(source, selector, history=history, progress=progress)
@@ -79,7 +86,8 @@ def _document(source: Source, plan: Plan) -> dict[str, Any]:
     for number, memory, why in plan.memories:
         # `list` skips a row that is past Ebbing's limits, but it is erased like any other.
         bare = {"id": format_id(number), "text": memory.text, "scope": DEFAULT_SCOPE, "subjects": memory.owners}
-        memories.append({**listed.get(format_id(number), bare), "why": why})
+        others = [owner for owner in memory.owners if plan.selector.names and not plan.selector.is_mentioned_in(owner)]
+        memories.append({**listed.get(format_id(number), bare), "why": why, "also_concerns": others})
     return {
         "status": "preview",
         "count": len(memories),
@@ -87,6 +95,7 @@ def _document(source: Source, plan: Plan) -> dict[str, Any]:
         "memories": memories,
         "other_rows": list(map(_trace_json, plan.traces)),
         "offered": list(map(_trace_json, plan.offered)),
+        **{key: [] for key in ("held", "spared", "redacted", "possible_aliases", "notify")},
         "notes": [*plan.notes, *plan.warnings],
     }
 

@@ -23,6 +23,7 @@ _MAX_VALUE_BYTES = 2 * MAX_TEXT_BYTES
 @dataclass(frozen=True, kw_only=True)
 class PostgresSource(Source):
     address: Address
+    has_mem0: bool
 
 
 def open_postgres(url: str) -> PostgresSource:
@@ -48,6 +49,7 @@ def open_postgres(url: str) -> PostgresSource:
         caveats=tuple(caveats),
         serves_expired=Layout.LANGGRAPH.value in layouts,
         address=address,
+        has_mem0=Layout.MEM0.value in layouts,
     )
 
 

@@ -36,7 +36,6 @@ _WITHOUT_HISTORY: dict[str, Callable[[Source], Product]] = {
     "mcp-memory": McpMemory,
     "claude-memory": ClaudeMemory,
 }
-_WITH_HISTORY = ("mem0", "postgres")
 _FILE_LIMITS = (
     "Freed disk blocks, backups, snapshots and copies made by other programs are outside the proof.",
     f"The byte search cannot tell pieces shorter than {FRAGMENT_BYTES} bytes from chance.",
@@ -52,7 +51,7 @@ def why_not(source: Source) -> str | None:
             f"Erasing deletes whole files, and {source.location} may be any folder of notes. "
             f"If it is Claude's, rename it to {FOLDER_NAME}, as the tool does."
         )
-    if source.name in (*_WITHOUT_HISTORY, *_WITH_HISTORY):
+    if source.name in _WITHOUT_HISTORY or isinstance(source, PostgresSource) or _is_mem0(source):
         return None
     return (
         f"Ebbing cannot erase from the {source.title} in place. Erase through the program that wrote it, "
@@ -62,7 +61,7 @@ def why_not(source: Source) -> str | None:
 
 def may_have_history(source: Source) -> bool:
     """Whether it can take mem0's history file from elsewhere."""
-    return source.name in _WITH_HISTORY and "mem0" in source.title
+    return _is_mem0(source) or (isinstance(source, PostgresSource) and source.has_mem0)
 
 
 def preview(
@@ -94,7 +93,7 @@ def erase(
         refuse_if_open(product.files())
         with product.claimed():
             plan = _settled_plan(source, product, selector, progress)
-            if previewed and (unseen := _places(plan) - _places(previewed)):
+            if previewed and (unseen := {row.identity for row in plan.rows} - {row.identity for row in previewed.rows}):
                 raise OutdatedError(
                     f"{counted(len(unseen), 'row')} that the preview did not show would now be erased too. "
                     "Nothing was erased; preview again."
@@ -123,6 +122,11 @@ def erase(
         receipt = sign_receipt(body, key)
         signing.keep(receipt)
     return receipt
+
+
+def _is_mem0(source: Source) -> bool:
+    """Its export has the same name, so that both import as the same memories."""
+    return source.name == "mem0" and not source.paths.keys().isdisjoint(("qdrant", "history"))
 
 
 def _product(source: Source, history: Path | None) -> Product:
@@ -162,10 +166,6 @@ def _compact_and_check(source: Source, product: Product, plan: Plan, progress: P
         raise StoreFileError(
             f"The rows are deleted, but the erasure is unfinished and has no receipt: {error} Then erase again."
         ) from error
-
-
-def _places(plan: Plan) -> set[tuple[str, str]]:
-    return {(row.where, row.text) for row in plan.rows}
 
 
 def _limits(product: Product, plan: Plan) -> list[str]:

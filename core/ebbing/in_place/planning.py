@@ -43,6 +43,7 @@ class Plan:
     selector: Selector
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    rewrites: bool  # erasing does some good even if no row matches
     memories: list[Taken] = field(default_factory=list)
     traces: list[Trace] = field(default_factory=list)
     offered: list[Trace] = field(default_factory=list)  # they stay, unless the selector takes what is offered
@@ -59,6 +60,8 @@ class Plan:
             kinds = ", ".join(dict.fromkeys(trace.row.what for trace in self.traces))
             summary += f" and {counted(len(self.traces), 'other row')} ({kinds})"
         summary = "No row matches." if self.is_empty else f"{summary}."
+        if self.is_empty and self.rewrites:
+            summary += " Erasing would still clear the deleted text that lies in unused space."
         if self.offered:
             summary += f" It leaves {counted(len(self.offered), 'row')} of history whose owner is not recorded."
         return summary
@@ -69,7 +72,9 @@ def make_plan(source: Source, product: Product, selector: Selector, progress: Pr
         raise InvalidInputError(f"The {source.title} records no {selector.by}s. Erase by subject or by id.")
     if selector.choices != Choices():
         raise InvalidInputError(f"Memories cannot be spared or redacted in the {source.title}. Erase them by id.")
-    plan = Plan(selector, tuple(product.notes), tuple(filter(None, (*product.warnings, product.unchecked))))
+    plan = Plan(
+        selector, tuple(product.notes), tuple(filter(None, (*product.warnings, product.unchecked))), product.rewrites
+    )
     groups: dict[Hashable, str] = {}
     offered: list[Row] = []
     if selector.covers(DEFAULT_SCOPE):

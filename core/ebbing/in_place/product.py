@@ -26,13 +26,18 @@ class Row:
     key: Any  # what its product needs to delete it
     group: Hashable  # the rows of a group go together
     what: str  # RECORD for the row of a memory; else "history", "vector" and the like
-    where: str
+    where: str  # the same for as long as it is in the store, even if other rows move
     text: str = ""
     strings: Sequence[str] = ()  # whatever else it says
     owners: Sequence[str] = ()
     follows: Sequence[Hashable] = ()  # it also goes once all of these groups go
     ownerless: bool = False  # it may be anyone's, since the product has forgotten whose
     deleted: bool = False  # its product is known to have deleted the memory it is left from
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        """Unlike its key, this outlasts a rewrite of the file."""
+        return self.what, self.where, self.text
 
 
 class Product(ABC):
@@ -42,6 +47,11 @@ class Product(ABC):
     warnings: Sequence[str] = ()  # likewise, about what will be missed
     unchecked = ""  # says so if the store's bytes are out of reach
     limits: Sequence[str] = ()  # for the receipt; they name no path, which could name a person
+
+    @property
+    def rewrites(self) -> bool:
+        """Whether `compact` clears unused space."""
+        return False
 
     @abstractmethod
     def files(self) -> list[Path]:

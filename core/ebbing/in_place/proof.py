@@ -24,10 +24,10 @@ _BOUNDARY = b"\xff"
 
 
 def rows_gone(product: Product, plan: Plan) -> Check:
-    """By what the rows say, since keys change when a file is rewritten."""
-    erased = {(row.where, row.text) for row in plan.rows}
-    left = sum((row.where, row.text) in erased or _is_subjects(plan.selector, row) for row in product.rows())
-    return Check("Rows deleted", not left, f"{counted(len(plan.rows), 'row')} deleted; a new search finds {left:,}.")
+    erased = {row.identity for row in plan.rows}
+    left = sum(row.identity in erased or _is_subjects(plan.selector, row) for row in product.rows())
+    detail = f"{counted(len(plan.rows), 'row')} deleted; a new search finds {left:,}. {product.unchecked}"
+    return Check("Rows deleted", not left, detail.strip())
 
 
 def other_tables(product: Product, selector: Selector) -> list[Check]:

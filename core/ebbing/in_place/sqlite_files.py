@@ -26,6 +26,10 @@ class SqliteProduct(Product):
     # The product's own tables in each file, in the order in which the files are to be changed.
     tables: dict[Path, Collection[str]]
 
+    @property
+    def rewrites(self) -> bool:
+        return bool(self.tables)
+
     def files(self) -> list[Path]:
         names = (f"{database}{suffix}" for database in self.tables for suffix in ("", "-wal", "-shm", "-journal"))
         return [file for file in map(Path, names) if file.exists()]

@@ -110,7 +110,9 @@ def _records(connection: sqlite3.Connection, has_arrays: bool) -> Iterator[Row]:
         record = _Record(*map(decoded, names))
         metadata = {decoded(key): decoded(value) for *_, key, value in entries}
         lists = connection.execute(f"SELECT {_VALUE} FROM {_ARRAYS} WHERE id = ?", [number]) if has_arrays else ()
-        yield _row(record, record, RECORD, record.id, metadata, [record.id, *(decoded(item) for (item,) in lists)])
+        yield _row(
+            record, record, RECORD, "/".join(record), metadata, [record.id, *(decoded(item) for (item,) in lists)]
+        )
 
 
 def _log(connection: sqlite3.Connection) -> Iterator[Row]:

@@ -38,21 +38,21 @@ class McpMemory(Product):
 
     def rows(self) -> Iterator[Row]:
         for number, line in self._lines():
-            value, where, whole = _value(line), f"line {number}", (number, None)
+            value, whole = _value(line), (number, None)
             fields = value if isinstance(value, dict) else {"text": value}
             said = said_in([item for key, item in fields.items() if key not in _STRUCTURAL])
             if fields.get("type") == "entity" and isinstance(fields.get("observations"), list):
                 name = str(fields.get("name"))
-                yield Row(whole, whole, "entity", where, name, said, [name])
+                yield Row(whole, whole, "entity", name, name, said, [name])
                 for place, item in enumerate(fields["observations"]):
                     text = item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
-                    yield Row((number, place), (name, text), RECORD, where, text, said, [name])
+                    yield Row((number, place), (name, text), RECORD, name, text, said, [name])
             elif fields.get("type") == "relation":
                 parts = tuple(str(fields.get(name)) for name in _RELATION)
-                yield Row(whole, parts, RECORD, where, " ".join(parts), said, [parts[0], parts[2]])
+                yield Row(whole, parts, RECORD, "relations", " ".join(parts), said, [parts[0], parts[2]])
             elif line.strip():
                 strings = said_in(value)
-                yield Row(whole, whole, "unreadable line", where, max(strings, key=len, default=""), strings)
+                yield Row(whole, whole, "unreadable line", self._file.name, max(strings, key=len, default=""), strings)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:

@@ -45,7 +45,8 @@ class OpenAIAgents(SqliteProduct):
                 ):
                     key, session = Rowid(self._database, table, rowid), decoded(raw)
                     follows = [groups[number]] if number in groups else []
-                    yield Row(key, key, "session", f"{table}, {session}", owners=[session], follows=follows)
+                    where = f"{table}, {session}" + (f", item {number}" if number else "")
+                    yield Row(key, key, "session", where, owners=[session], follows=follows)
 
     def _items(self, connection: sqlite3.Connection, table: str) -> Iterator[Row]:
         following: dict[str, Hashable] = {}
@@ -63,7 +64,7 @@ class OpenAIAgents(SqliteProduct):
             strings = said_in(_without_structure(fields))
             text = max(strings, key=len, default="")
             key = Rowid(self._database, table, rowid)
-            yield Row(key, group, what, f"{session}, item {number}", text, strings, [session])
+            yield Row(key, group, what, f"{table}, {session}, item {number}", text, strings, [session])
 
 
 def _without_structure(value: object) -> object:

@@ -17,9 +17,10 @@ from ebbing.model.errors import StoreFileError
 if TYPE_CHECKING:
     from psycopg import Connection
 
-UNCHECKED = (
-    "Bytes on the server are unchecked. Deleted rows stay in PostgreSQL's data files until their space is reused or "
-    "VACUUM FULL rewrites them, and in its write-ahead log, replicas and backups."
+_LIMITS = (
+    "Deleted rows stay in PostgreSQL's data files until their space is reused or VACUUM FULL rewrites them, "
+    "and in its write-ahead log, replicas and backups.",
+    "Tables other than those of LangGraph's store and mem0, such as checkpoints, were not searched.",
 )
 _LOCK_WAIT = "3s"
 
@@ -32,7 +33,7 @@ class _Key(NamedTuple):
 class Postgres(SqliteProduct):
     """The only file is mem0's history, which stays on the machine that ran mem0."""
 
-    unchecked = UNCHECKED
+    unchecked = "Bytes on the server are unchecked."
 
     def __init__(self, source: PostgresSource, history: Path | None) -> None:
         self._address = source.address
@@ -48,10 +49,10 @@ class Postgres(SqliteProduct):
         self._history = mem0_history.checked_history(history) if history else mem0_history.default_history(live)
         self.tables = {self._history: mem0_history.TABLES} if self._history else {}
         self.notes = [f"Tables searched: {', '.join(table.label for table in self._tables)}."]
-        self.limits = ["Tables other than those of LangGraph's store and mem0, such as checkpoints, were not searched."]
+        self.limits = list(_LIMITS)
         if self._history:
             self.notes.append(f"mem0's history: {self._history}")
-        elif any(table.layout is Layout.MEM0 for table in self._tables):
+        elif source.has_mem0:
             self.warnings = [mem0_history.NOT_FOUND]
             self.limits.append(
                 "mem0's history file, kept on each machine that ran mem0, was not given and is unchanged."

@@ -1,0 +1,200 @@
+"""Reading and erasing on a real server, filled by the real libraries."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from ebbing.erasure.selector import Selector
+from ebbing.formats.foreign import Skipped
+from ebbing.formats.postgres import open_postgres
+from ebbing.formats.postgres_tables import PAGE_ROWS
+from ebbing.in_place import erasing
+from ebbing.model.errors import StoreFileError
+from ebbing.model.ids import format_id
+from support.in_place import MIRA, texts, words_left
+from support.peers import langgraph_index, mem0_texts, real_mem0
+from support.postgres import PASSWORD, run_sql, running_server
+from support.processes import python
+
+pytestmark = pytest.mark.peers
+
+BENS = ["Ben likes tea", "本は設備清单を更新しました"]
+
+
+@pytest.fixture(scope="module")
+def server():
+    pytest.importorskip("psycopg")
+    with running_server() as running:
+        yield running
+
+
+@pytest.fixture
+def url(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("MEM0_DIR", str(tmp_path / "no-mem0"))
+    return server.url(server.new_database())
+
+
+def langgraph(url):
+    return pytest.importorskip("langgraph.store.postgres").PostgresStore.from_conn_string(url, index=langgraph_index())
+
+
+@pytest.fixture
+def filled(url):
+    with langgraph(url) as store:
+        store.setup()
+        store.put(("memories", "mira"), "diet", {"content": "Allergic to peanuts"}, ttl=60)
+        store.put(("memories", "ben"), "lunch", {"content": "Had lunch with Mira"})
+        for key, text in enumerate(BENS):
+            store.put(("memories", "ben"), str(key), {"content": text})
+    return url
+
+
+def erase(url, *, history=None, **aim):
+    return erasing.erase(open_postgres(url), "dana", Selector.of(**aim), history=history)
+
+
+def test_langgraph_is_read_with_owners_and_times_and_nothing_changes(filled):
+    before = run_sql(filled, "SELECT xmin::text, * FROM store")
+    source = open_postgres(filled + "?options=-cTimeZone%3DAsia/Shanghai%20-cDateStyle%3DGerman")
+    rows = {row.text: row for row in source.rows()}
+
+    assert len(rows) == 4
+    diet = rows["Allergic to peanuts"]
+    assert (diet.owners, diet.where) == (("mira",), "public.store, memories.mira/diet")
+    assert abs(diet.created - datetime.now(UTC)) < timedelta(minutes=5)
+    assert abs(diet.expires - diet.created - timedelta(hours=1)) < timedelta(minutes=1)
+    assert run_sql(filled, "SELECT xmin::text, * FROM store") == before
+    with pytest.raises(StoreFileError, match="read-only transaction"), source.address.connected() as connection:
+        connection.execute("DELETE FROM store")
+
+
+def test_rows_come_in_pages_and_bad_ones_are_reported(filled):
+    many = (
+        f"SELECT 'bulk', n::text, jsonb_build_object('text', 'Note ' || n) FROM generate_series(1, {3 * PAGE_ROWS}) n"
+    )
+    bad = (
+        "('x', 'huge', to_jsonb(repeat('a', 9000000))), ('x', 'deep', (repeat('[', 3000) || repeat(']', 3000))::jsonb)"
+    )
+    run_sql(filled, f"INSERT INTO store (prefix, key, value) {many} UNION ALL VALUES {bad}")
+    rows = open_postgres(filled).rows()
+
+    first = next(rows)
+    ((statement,),) = run_sql(filled, "SELECT query FROM pg_stat_activity WHERE application_name = 'ebbing'")
+    rest = list(rows)
+
+    assert statement.startswith(f"FETCH FORWARD {PAGE_ROWS} ")
+    assert (first.text, len(rest)) == ("Note 1", 3 * PAGE_ROWS + 5)
+    assert [row.where for row in rest if isinstance(row, Skipped)] == ["public.store, x/deep", "public.store, x/huge"]
+
+
+def test_langgraph_rows_and_vectors_are_deleted_and_the_receipt_claims_no_more(filled):
+    receipt = erase(filled, subject="mira")
+
+    assert (receipt.complete, receipt.count) == (True, 2)
+    assert [check["name"] for check in receipt.document["checks"]] == ["Rows deleted"]
+    assert receipt.document["limits"][0].startswith("Bytes on the server are unchecked.")
+    assert run_sql(filled, "SELECT key FROM store_vectors ORDER BY key") == [("0",), ("1",)]
+    with langgraph(filled) as store:
+        assert sorted(item.value["content"] for item in store.search((), query="tea")) == BENS
+
+
+def test_one_row_is_erased_by_id(filled):
+    (taken,) = erasing.preview(open_postgres(filled), Selector.of(subject="tea")).memories
+    assert erase(filled, id=format_id(taken.id)).count == 1
+    assert len(texts(open_postgres(filled))) == 3
+
+
+def test_a_row_that_another_session_is_changing_stops_the_whole_erasure(filled):
+    import psycopg
+
+    with psycopg.connect(filled) as other:
+        other.execute("UPDATE store SET ttl_minutes = 1 WHERE key = 'lunch'")
+        with pytest.raises(StoreFileError, match="lock timeout"):
+            erase(filled, subject="mira")
+    assert len(texts(open_postgres(filled))) == 4
+
+
+@pytest.mark.parametrize("provider", ["pgvector", "supabase"])
+def test_mem0_is_read_and_erased_with_its_history(provider, url, tmp_path):
+    if provider == "supabase":
+        pytest.importorskip("vecs")
+    (folder := tmp_path / "mem0").mkdir()
+
+    def opened():
+        return real_mem0(folder / "history.db", provider, connection_string=url)
+
+    with opened() as memory:
+        (cat,) = memory.add("Has two cats", user_id=MIRA, infer=False)["results"]
+        memory._upsert_entity("Biscuit", "PROPER", cat["id"], {"user_id": MIRA})
+        memory.add(BENS[0], user_id="ben", infer=False, expiration_date="2040-01-31")
+        memory.add(BENS[1], user_id="ben", infer=False)
+    run_sql(url, """CREATE TABLE pages (id int, vector text, payload jsonb); INSERT INTO pages VALUES (1, '', '{}')""")
+    rows = {row.text: row for row in open_postgres(url).rows() if not isinstance(row, Skipped)}
+    assert {text: row.owners for text, row in rows.items()} == {
+        "Has two cats": (MIRA,),
+        **dict.fromkeys(BENS, ("ben",)),
+    }
+    assert rows[BENS[0]].expires == datetime(2040, 2, 1, tzinfo=UTC)
+    assert any("history file" in limit for limit in erase(url, subject="nobody").document["limits"])
+
+    receipt = erase(url, subject=MIRA, history=folder / "history.db")
+
+    assert receipt.complete
+    assert receipt.document["counts"] == {"memories": 1, "derived": 0, "other_rows": 2}
+    assert words_left(folder, "biscuit", "two cats", "likes tea") == ["likes tea"]
+    assert not any(isinstance(row, Skipped) for row in open_postgres(url).rows())
+    with opened() as memory:
+        assert mem0_texts(memory, MIRA, "ben") == BENS
+
+
+def test_every_schema_is_read_unless_the_url_sets_a_search_path(filled):
+    run_sql(filled, 'CREATE SCHEMA "100% test"; CREATE TABLE "100% test".store AS TABLE store')
+    assert len(texts(open_postgres(filled))) == 8
+    assert erase(filled + "?options=-csearch_path%3Dpublic", subject="mira").count == 2
+    assert erase(filled, subject="mira").count == 2
+
+
+def test_an_account_that_cannot_see_or_delete_every_row_is_refused(filled, server):
+    database = filled.rpartition("/")[2]
+    run_sql(filled, f"CREATE ROLE {database} LOGIN PASSWORD 'x'; GRANT SELECT ON store, store_vectors TO {database}")
+    limited = server.url(database, database, "x")
+    with pytest.raises(StoreFileError, match="permission denied"):
+        erase(limited, subject="mira")
+    run_sql(filled, "ALTER TABLE store ENABLE ROW LEVEL SECURITY")
+    assert "Row-level security may hide rows of public.store." in open_postgres(limited).caveats
+    with pytest.raises(StoreFileError, match=r"may not see every row of public\.store"):
+        erase(limited, subject="mira")
+
+
+def test_a_database_without_memories_says_so(url):
+    with pytest.raises(StoreFileError, match="has no table of LangGraph's store or of mem0"):
+        open_postgres(url)
+
+
+def test_a_password_that_works_goes_to_the_keyring(filled, server, system_keyring):
+    database = filled.rpartition("/")[2]
+    bare = server.url(database, password="")
+    with pytest.raises(StoreFileError, match="no password supplied"):
+        open_postgres(bare)
+    assert open_postgres(filled).location == bare
+    with pytest.raises(StoreFileError, match="password authentication failed") as refusal:
+        open_postgres(server.url(database, password="wrong-one"))
+    assert "wrong-one" not in str(refusal.value)
+    assert len(texts(open_postgres(bare))) == 4
+
+
+def test_no_command_prints_or_saves_the_password(filled, home, tmp_path):
+    commands = (
+        ("list", filled, "--json"),
+        ("import", tmp_path / "team.ebbing", filled),
+        ("erase", filled, "--subject", "mira"),
+        ("erase", filled, "--subject", "mira", "--yes", "--receipt", tmp_path / "receipt.json"),
+    )
+    runs = [python("-m", "ebbing_app", *command) for command in commands]
+
+    assert [run.returncode for run in runs] == [0] * 4, [run.stderr for run in runs]
+    assert len(json.loads(runs[0].stdout)) == 4
+    assert "Bytes on the server are unchecked" in runs[3].stdout
+    assert not any(PASSWORD[:6] in run.stdout + run.stderr for run in runs)
+    assert words_left(tmp_path, PASSWORD[:6]) == []

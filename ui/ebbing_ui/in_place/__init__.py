@@ -1,0 +1,1 @@
+"""The Erasure view of another product's store."""

@@ -1,0 +1,198 @@
+import threading
+from functools import partial
+from typing import NamedTuple
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QLineEdit
+
+from ebbing.erasure.receipt import Receipt
+from ebbing.erasure.selector import By
+from ebbing.in_place import erasing, signing
+from ebbing.in_place.planning import NAMED, UNOWNED, Plan
+from ebbing.inspection.filters import Filter
+from ebbing.model.errors import EbbingError
+from ebbing.transfer.scratch import remove_abandoned
+from ebbing_ui.erasure.receipts import Receipts
+from ebbing_ui.erasure.view import ErasureView
+from ebbing_ui.in_place.form import InPlaceForm
+from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.widgets.basics import GAP, Card, EmptyState, ProgressLine, button, holder, paragraph, row, rule
+from ebbing_ui.widgets.dialogs import Question
+from ebbing_ui.widgets.signer import SignerField
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Cell, Column
+from ebbing_ui.widgets.view import View
+
+
+class _Line(NamedTuple):
+    what: Cell
+    why: Cell
+
+
+class InPlaceView(View):
+    title, icon = ErasureView.title, ErasureView.icon
+    follows_scope = False
+    follows_search_and_date = False
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        assert workspace.visit
+        self._source = source = workspace.visit.source
+        self.plan: Plan | None = None
+        self._outdated = threading.Event()
+        self.form = InPlaceForm(source.paths.get("history"), may_have_history=erasing.may_have_history(source))
+        self.form.submitted.connect(self._preview)
+        self.form.edited.connect(self._drop_preview)
+        columns = [Column("Text", 0, lambda _, line: line.what), Column("Why", 30, lambda _, line: line.why)]
+        self.table = Table(workspace, "What would be erased", columns, two_lines=True)
+        self.receipts = Receipts(workspace)
+        self.summary, self.warnings = paragraph(tone=""), paragraph(tone="amber")
+        self.reference = QLineEdit(placeholderText="Reference for the receipt (optional)")
+        self.reference.setAccessibleName("Reference for the receipt")
+        self.erase = button("Erase…", self._ask, role="danger")
+        self.offered = QCheckBox("Also erase the history whose owner is not recorded")
+        self.offered.clicked.connect(lambda: self._preview(with_offered=self.offered.isChecked()))
+        self._progress = ProgressLine()
+        self.refusal = EmptyState()
+
+        controls = row(self.reference, SignerField(workspace.preferences), self.erase, gap=GAP)
+        below = holder(self.summary, self.warnings, self.offered, self._progress, controls, margin=14)
+        self._work = holder(self.form, Card(self.table, rule(), below, margin=1, gap=0), gap=GAP)
+        panes = self.split("erasure", Qt.Orientation.Horizontal, (self._work, 840), (self.receipts, 380))
+        refused = Card(self.refusal)
+        self.arrange(panes, refused)
+        why_not = erasing.why_not(source)
+        self.refusal.explain("Not from this store", why_not or "", ("Import…", workspace.import_requested.emit))
+        (panes if why_not else refused).hide()
+        self._drop_preview()
+
+    def refresh(self, sight: Sight) -> None:
+        kept = partial(signing.kept_receipts, self._source)
+        self.workspace.tasks.ask(self.receipts, kept, self.receipts.show_receipts)
+
+    def forget(self) -> None:
+        self._drop_preview()
+
+    def take_focus(self) -> None:
+        self.form.value.setFocus()
+
+    def preview_memory(self, memory_id: str) -> None:
+        self.form.choose(By.ID)
+        self.form.value.setText(memory_id)
+        self._preview()
+
+    def _preview(self, *, with_offered: bool = False) -> None:
+        self._drop_preview()
+        outdated, history, tasks = self._outdated, self.form.history, self.workspace.tasks
+        try:
+            selector = self.form.selector(with_offered=with_offered)
+        except EbbingError as error:
+            self.summary.say(str(error), "red")
+            return
+        self.table.empty_state.explain("Searching…")
+        progress = tasks.progress(lambda step, done, _: None if outdated.is_set() else self._searched(done), outdated)
+
+        def search() -> tuple[Plan, list[_Line]]:
+            plan = erasing.preview(self._source, selector, history=history, progress=progress)
+            return plan, _lines(plan)
+
+        tasks.ask(
+            self,
+            search,
+            lambda answer: None if outdated.is_set() else self._show(*answer),
+            lambda error: None if outdated.is_set() else self._refused(error),
+        )
+
+    def _searched(self, rows: int) -> None:
+        self.table.empty_state.explain("Searching…", f"{rows:,} rows so far" if rows else "")
+
+    def _show(self, plan: Plan, lines: list[_Line]) -> None:
+        self.plan = plan
+        self.table.empty_state.explain("No row matches", "Check the spelling, or try another name they go by.")
+        self.table.rows.show_rows(lines)
+        self.summary.say(" ".join([plan.summary, *plan.notes]), "")
+        self.warnings.say(" ".join(plan.warnings))
+        self.warnings.setVisible(bool(plan.warnings))
+        self.offered.setChecked(plan.selector.with_offered)
+        self.offered.setVisible(plan.selector.with_offered or bool(plan.offered))
+        self.erase.setEnabled(not plan.is_empty or plan.rewrites)
+
+    def _drop_preview(self) -> None:
+        self._outdated.set()
+        self._outdated = threading.Event()
+        self.plan = None
+        self.table.rows.clear()
+        advice = "Nothing is erased until you have seen the list and agreed. Stop the store's own program before that."
+        self.table.empty_state.explain("Preview first", advice)
+        self.summary.say("")
+        self.warnings.hide()
+        self.offered.hide()
+        self.erase.setEnabled(False)
+
+    def _ask(self) -> None:
+        if (plan := self.plan) is None:
+            return
+        if plan.selector.is_mentioned_in(self.reference.text()):
+            self.workspace.warn("The reference goes on the receipt, so it must not name the person.")
+            self.reference.setFocus()
+            return
+        advice = f"{plan.summary} It changes the {self._source.title} itself, and cannot be undone."
+        question = Question(self, "Erase from the original for good?", advice, "Erase for good", danger=True)
+        question.ask(lambda: self._run(plan))
+
+    def _run(self, plan: Plan) -> None:
+        name, reference, history = self.workspace.preferences.reviewer, self.reference.text().strip(), self.form.history
+        progress = self.workspace.tasks.progress(self._progress.report)
+
+        def work() -> Receipt:
+            remove_abandoned()
+            return erasing.erase(
+                self._source,
+                name,
+                plan.selector,
+                history=history,
+                previewed=plan,
+                reference=reference,
+                progress=progress,
+            )
+
+        self._work.setEnabled(False)
+        self.workspace.tasks.change(work, self._done, self._failed)
+
+    def _done(self, receipt: Receipt) -> None:
+        # These may hold the erased name. Setting the text also empties a field's undo history.
+        for field in (self.form.value, self.form.aliases, self.reference):
+            field.setText("")
+        self.receipts.show_receipts([receipt, *self.receipts.receipts])
+        self.workspace.look_through(filter=Filter())
+        self.workspace.reload(self._end_work)
+
+    def _failed(self, error: EbbingError) -> None:
+        def say_why() -> None:
+            self._end_work()
+            self._refused(error)
+
+        # Some rows may be gone all the same.
+        self.workspace.reload(say_why)
+
+    def _refused(self, error: EbbingError) -> None:
+        self._drop_preview()
+        self.summary.say(str(error), "red")
+
+    def _end_work(self) -> None:
+        self._progress.hide()
+        self._work.setEnabled(True)
+        self.take_focus()
+
+
+def _lines(plan: Plan) -> list[_Line]:
+    lines = [
+        _Line(Cell(memory.text, caption=" · ".join(["memory", *memory.owners])), Cell(why, "muted"))
+        for _, memory, why in plan.memories
+    ]
+    for traces, stay in ((plan.traces, False), (plan.offered, True)):
+        for trace, why in traces:
+            taken = Cell(why, "amber" if why in (NAMED, UNOWNED) else "muted")
+            reason = Cell("stays, unless ticked below", "violet", caption=why) if stay else taken
+            lines.append(_Line(Cell(trace.text or trace.where, caption=trace.what), reason))
+    return lines
