@@ -9,11 +9,10 @@ from typing import Any, TypeVar
 import click
 
 from ebbing.compliance.pages import copy_lines, receipt_page, withheld_lines
+from ebbing.compliance.previewing import Preview
 from ebbing.engine.engine import Engine
-from ebbing.erasure.people import cautions_for, company_of
-from ebbing.erasure.planning import Plan
+from ebbing.erasure.planning import Fate
 from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.recipients import recipients
 from ebbing.formats.outputs import check_output, write_output
 from ebbing.inspection.listing import memories_numbered
 from ebbing.model.display import memories_counted, one_line
@@ -24,7 +23,6 @@ from ebbing_app.terminal import FILE, say
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _PREVIEW_LINES = 50
-_FATES = ("reasons", "redacted", "held", "spared", "offered")
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -87,44 +85,43 @@ def write_pdf(page: str, path: Path, footer: str) -> None:
     save_pdf(page, path, footer)
 
 
-def preview_json(engine: Engine, plan: Plan) -> dict[str, Any]:
+def preview_json(engine: Engine, preview: Preview) -> dict[str, Any]:
+    plan, company = preview.plan, preview.company
     with engine.browse() as reading:
-        memories, company = memories_numbered(reading, list(plan.ids)), company_of(reading, plan)
-        told = recipients(reading, plan.touched)
+        memories = memories_numbered(reading, list(plan.ids))
     listed = {
-        "memories" if fate == "reasons" else fate: [
+        "memories" if fate is Fate.ERASED else fate: [
             {**memory_json(memories[number]), "why": why, "also_concerns": company.others.get(number, [])}
-            for number, why in getattr(plan, fate).items()
+            for number, why in part.items()
             if number in memories
         ]
-        for fate in _FATES
+        for fate, part in plan.by_fate.items()
     }
-    extras = {"possible_aliases": company.possible_aliases, "notify": list(map(str, told))}
+    extras = {"possible_aliases": company.possible_aliases, "cautions": preview.cautions, "notify": preview.notify}
     return {"status": "preview", "count": len(plan.reasons), "derived": plan.derived, **listed, **extras}
 
 
-def preview_lines(engine: Engine, plan: Plan, *, erasing: bool = True) -> Iterator[str]:
+def preview_lines(engine: Engine, preview: Preview, *, erasing: bool = True) -> Iterator[str]:
+    plan, company = preview.plan, preview.company
     with engine.browse() as reading:
-        memories, company = memories_numbered(reading, list(plan.ids)[:_PREVIEW_LINES]), company_of(reading, plan)
-        told, cautions = recipients(reading, plan.touched), cautions_for(reading, plan)
+        memories = memories_numbered(reading, list(plan.ids)[:_PREVIEW_LINES])
     for number, memory in memories.items():
-        fate = next(fate for fate in _FATES if number in getattr(plan, fate))
-        why = plan.why(number) if fate == "reasons" else f"{fate}: {plan.why(number)}"
+        why = plan.why(number) if number in plan.reasons else f"{plan.fate(number)}: {plan.why(number)}"
         yield f"{memory.id}  {one_line(memory.scope, 40):14}  {why:25}  {one_line(memory.text)}"
         if number in company.others:
             yield f"{'':18}also concerns {one_line(', '.join(company.others[number]))}"
     if len(plan.ids) > len(memories):
         yield f"... and {len(plan.ids) - len(memories):,} more; --json lists them all."
-    if not erasing:
-        yield f"Found {memories_counted(plan.found)}."
-    else:
-        yield plan.summary + (" Add --with-offered to take those too." if plan.offered else "")
-    if company.others and erasing:
-        yield f"{len(company.others):,} of them also concern someone else. Keep one with --spare ID or --redact ID."
     if company.possible_aliases:
         yield f"If any of these is theirs, add it with --alias: {one_line(', '.join(company.possible_aliases), 600)}"
-    yield from map(one_line, cautions if erasing else ())
-    yield from (f"To notify: {one_line(str(recipient))}" for recipient in told)
+    if not erasing:
+        yield f"Found {memories_counted(plan.found)}."
+        return
+    if company.others:
+        yield "To keep one that also concerns someone else, use --spare ID or --redact ID."
+    yield from map(one_line, preview.cautions)
+    yield from (f"To notify: {one_line(line)}" for line in preview.notify)
+    yield plan.summary + (" Add --with-offered to take those too." if plan.offered else "")
 
 
 def print_receipt(receipt: Receipt) -> None:

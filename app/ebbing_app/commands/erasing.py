@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
+from ebbing.compliance.previewing import preview_of
 from ebbing.engine.engine import Engine
 from ebbing.erasure import erasing
 from ebbing.erasure.issuing import issued_receipts
-from ebbing.erasure.planning import check_choices, plan_erasure
+from ebbing.erasure.planning import check_choices
 from ebbing.erasure.receipt import is_genuine, read_public_key, read_receipt
 from ebbing.erasure.selector import Selector
 from ebbing.formats.importing import is_ebbing_store
@@ -84,14 +85,13 @@ def erase(
 
 
 def _preview(engine: Engine, selector: Selector, as_json: bool) -> None:
-    with engine.browse() as reading:
-        plan = plan_erasure(reading, selector)
-    check_choices(selector, [plan])
+    preview = preview_of(engine, selector)
+    check_choices(selector, [preview.plan])
     if as_json:
-        terminal.print_json(aiming.preview_json(engine, plan))
+        terminal.print_json(aiming.preview_json(engine, preview))
         return
-    say("\n".join(aiming.preview_lines(engine, plan)))
-    if not plan.is_empty:
+    say("\n".join(aiming.preview_lines(engine, preview)))
+    if not preview.plan.is_empty:
         say("Nothing was erased. Add --yes to erase for good.")
 
 

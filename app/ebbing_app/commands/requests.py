@@ -12,6 +12,7 @@ import click
 from ebbing.compliance import answering, register
 from ebbing.compliance.access import access_report
 from ebbing.compliance.pages import access_page
+from ebbing.compliance.previewing import preview_of
 from ebbing.compliance.request_lists import read_requests
 from ebbing.engine.engine import Engine
 from ebbing.erasure.planning import check_choices
@@ -224,15 +225,14 @@ def access(store: Path, mask: tuple[str, ...], report: tuple[Path, ...], as_json
 
 def _preview(engine: Engine, asked: Request, selector: Selector, as_json: bool) -> None:
     with answering.other_stores(engine, asked) as others:
-        engines = [engine, *others]
-        plans = answering.plans_for(engines, selector)
-        check_choices(selector, plans.values())
+        previews = {each: preview_of(each, selector, asked) for each in (engine, *others)}
+        check_choices(selector, (preview.plan for preview in previews.values()))
         if as_json:
-            stores = [{"store": str(each.path), **aiming.preview_json(each, plans[each.store_id])} for each in engines]
+            stores = [{"store": str(each.path), **aiming.preview_json(each, seen)} for each, seen in previews.items()]
             terminal.print_json({"status": "preview", "stores": stores})
             return
-        for each in engines:
-            lines = aiming.preview_lines(each, plans[each.store_id], erasing=asked.kind is RequestKind.ERASURE)
+        for each, preview in previews.items():
+            lines = aiming.preview_lines(each, preview, erasing=asked.kind is RequestKind.ERASURE)
             say("\n".join([*([f"In {each.path}:"] if others else []), *lines]))
     say(f"Nothing was changed. Add --yes to answer this {asked.kind} request.")
 

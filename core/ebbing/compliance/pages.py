@@ -21,9 +21,9 @@ td { vertical-align: top; padding: 3px 8px 3px 0; }
 .ruled { border-top: 1px solid #d5dae1; padding-top: 8px; }
 .code { font-family: Consolas, Menlo, 'DejaVu Sans Mono', monospace; font-size: 8pt; }
 """
-COUNT_NAMES = {
+_COUNT_NAMES = {
     "memories": "Memories",
-    "derived": "of them derived",
+    "derived": "Of them derived",
     "other_rows": "Other rows",
     "redacted": "Memories redacted",
     "revisions": "Revisions",
@@ -46,7 +46,7 @@ def receipt_page(receipt: Receipt) -> str:
         ("Stores" if len(stores) > 1 else "Store", document.get("product") or "\n".join(stores)),
         ("Receipt issued", _when(document["issued_at"])),
     )
-    counts = [(title, f"{count:,}") for name, title in COUNT_NAMES.items() if (count := document["counts"].get(name))]
+    counts = counts_of(receipt)
     checks = (
         f'<tr><td width="11%" style="color: {_COLOURS["complete" if check["passed"] else "incomplete"][0]}">'
         f"<b>{'Passed' if check['passed'] else 'FAILED'}</b></td>"
@@ -75,6 +75,11 @@ def receipt_page(receipt: Receipt) -> str:
         f'<p class="code">{_text(signature[:44])}<br>{_text(signature[44:])}</p>',
         '<p class="muted">Check it in the window, or with: ebbing check-receipt FILE.json --key PUBLIC.pem</p>',
     )
+
+
+def counts_of(receipt: Receipt) -> list[tuple[str, str]]:
+    counts = receipt.document["counts"]
+    return [(title, f"{counts[name]:,}") for name, title in _COUNT_NAMES.items() if counts.get(name)]
 
 
 def withheld_lines(receipt: Receipt) -> list[str]:

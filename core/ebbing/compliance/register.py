@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 from ebbing.engine.engine import Engine, store_path
 from ebbing.engine.papers import save_request, stored_requests
@@ -35,6 +36,16 @@ def register(reading: Reading) -> list[Request]:
     """What is open comes first, by deadline; then the rest, newest first."""
     requests = with_outcomes(reading, stored_requests(reading))
     return sorted(requests, key=lambda r: (not r.is_open, r.deadline.toordinal() if r.is_open else -r.number))
+
+
+class Workload(NamedTuple):
+    open: int
+    overdue: int
+
+
+def workload(reading: Reading) -> Workload:
+    waiting = [request for request in register(reading) if request.is_open]
+    return Workload(len(waiting), sum(request.is_overdue(day_of(reading.now)) for request in waiting))
 
 
 def with_outcomes(reading: Reading, requests: Iterable[Request]) -> list[Request]:

@@ -64,13 +64,13 @@ def company_of(reading: Reading, plan: Plan) -> Company:
     return company
 
 
-def cautions_for(reading: Reading, plan: Plan) -> list[str]:
+def cautions_for(reading: Reading, plan: Plan, answering: str) -> list[str]:
     """Where the name would stay, and what to do about it."""
     cautions = [
         f"A scope or an agent is called {name}. That name stays for as long as other memories use it."
         for name in labels.texts(reading.connection, plan.named_labels).values()
     ]
-    kept = (request for request in stored_requests(reading) if request.number in plan.requests_kept)
+    kept = (r for r in stored_requests(reading) if r.number in plan.requests_kept and r.reference != answering)
     return cautions + [
         f"The {r.kind} request {r.reference} is open, and keeps the name until it is answered." for r in kept
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from ebbing.engine.papers import EXPORT, bodies, stored_requests
 from ebbing.engine.transaction import Reading
@@ -16,7 +17,15 @@ from ebbing.model.words import strings_in
 from ebbing.storage import decisions, labels, memories, side_tables, sources
 from ebbing.storage.queries import next_number
 
-__all__ = ["Plan", "Why", "check_choices", "plan_erasure"]
+__all__ = ["Fate", "Plan", "Why", "check_choices", "plan_erasure"]
+
+
+class Fate(StrEnum):
+    ERASED = "erased"
+    REDACTED = "redacted"
+    HELD = "held"
+    SPARED = "spared"
+    OFFERED = "offered"
 
 
 @dataclass(frozen=True)
@@ -58,9 +67,15 @@ class Plan:
     def is_empty(self) -> bool:
         return not (self.reasons or self.redacted or self.held or self._others())
 
+    @property
+    def by_fate(self) -> dict[Fate, dict[int, Why]]:
+        return dict(zip(Fate, (self.reasons, self.redacted, self.held, self.spared, self.offered), strict=True))
+
+    def fate(self, number: int) -> Fate:
+        return next(fate for fate, part in self.by_fate.items() if number in part)
+
     def why(self, number: int) -> Why:
-        parts = (self.reasons, self.redacted, self.spared, self.held, self.offered)
-        return next(part[number] for part in parts if number in part)
+        return self.by_fate[self.fate(number)][number]
 
     @property
     def summary(self) -> str:

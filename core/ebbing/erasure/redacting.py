@@ -19,7 +19,7 @@ def redacted(reading: Reading, selector: Selector, record: Record) -> Record:
     """Only the present revision stays, since that is the one the officer saw."""
     latest, wording = record.latest, selector.choices.redacted.get(record.id, "")
     if wording:
-        _check_wording(selector, record, wording)
+        check_wording(selector, record.id, latest.text, wording)
     text = wording or selector.masked(latest.text)
     # Fields may spell out what the officer struck from the text.
     fields = (
@@ -43,11 +43,11 @@ def redacted(reading: Reading, selector: Selector, record: Record) -> Record:
     ).with_tally(supporters=())
 
 
-def _check_wording(selector: Selector, record: Record, wording: str) -> None:
+def check_wording(selector: Selector, id_: int, text: str, wording: str) -> None:
     if selector.is_mentioned_in(wording):
-        raise InvalidInputError(f"The wording for memory {format_id(record.id)} still names the person.")
+        raise InvalidInputError(f"The wording for memory {format_id(id_)} still names the person.")
     # Which is also why it need not pass the write gate again.
     kept = set(words(wording.replace(REDACTED, " "), query=True))
-    old = set(words(record.latest.text))
+    old = set(words(text))
     if any(word not in old and not (len(word) <= 2 and not word.isascii()) for word in kept):
-        raise InvalidInputError(f"A redaction can only take words out, and that of {format_id(record.id)} adds some.")
+        raise InvalidInputError(f"A redaction can only take words out, and that of {format_id(id_)} adds some.")

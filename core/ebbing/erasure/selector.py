@@ -1,7 +1,7 @@
 """What an erasure, a hold or an access report is aimed at."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import TypedDict
@@ -50,6 +50,20 @@ class Choices:
         if spared & redacted.keys():
             raise InvalidInputError("A memory can be spared or redacted, not both.")
         return cls(spared, redacted=redacted)
+
+    def keeping(self, id_: int) -> "Choices":
+        rest = self._without(id_)
+        return rest if id_ in self.added else replace(rest, spared=rest.spared | {id_})
+
+    def taking(self, id_: int, *, offered: bool, wording: str | None = None) -> "Choices":
+        """With a wording, even an empty one, it is redacted and not erased."""
+        rest = self._without(id_)
+        added = rest.added | {id_} if offered or id_ in self.added else rest.added
+        return Choices(rest.spared, added, {**rest.redacted, **({} if wording is None else {id_: wording})})
+
+    def _without(self, id_: int) -> "Choices":
+        others = {other: wording for other, wording in self.redacted.items() if other != id_}
+        return Choices(self.spared - {id_}, self.added - {id_}, others)
 
 
 @dataclass(frozen=True)

@@ -100,8 +100,9 @@ def writes_since(connection: Connection, scope: str, agent: str, since: int, eno
     return count
 
 
-def with_actions(connection: Connection, *actions: int) -> list[Event]:
-    return list(_select(connection, f"WHERE memory = 0 AND action {AMONG} ORDER BY seq", listed(actions)))
+def of_papers(connection: Connection) -> list[Event]:
+    clause = f"WHERE action BETWEEN {Action.REQUEST_ENTERED:d} AND {Action.EXPORTED:d} AND +decision = 0 ORDER BY +seq"
+    return list(_select(connection, clause))
 
 
 def recallers(connection: Connection, memories: Iterable[int]) -> list[tuple[int, str, int]]:

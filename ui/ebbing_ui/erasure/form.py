@@ -1,21 +1,20 @@
-"""Saying what to erase."""
+"""Saying whom or what to look for."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QLineEdit
 
 from ebbing.erasure.selector import By, Selector
-from ebbing_ui.widgets.basics import STRETCH, Card, button, heading, paragraph, row
+from ebbing_ui.widgets.basics import Card, button, heading, paragraph, row
+from ebbing_ui.widgets.forms import listed_in
 from ebbing_ui.widgets.scope_picker import ScopePicker
 
 _WAYS = {
-    By.SUBJECT: (
-        "Person",
-        "A name, e-mail address or customer id",
-        "Finds tags and whole-word mentions in all history.",
-    ),
-    By.REQUEST: ("Request", "A request, such as CR-4410", "Finds what agents wrote for that request."),
-    By.SCOPE: ("Scope", "", "Takes every memory and source in the scope."),
-    By.ID: ("Memory", "A memory's id", "Takes one memory with all its revisions."),
+    By.SUBJECT: ("Person", "Their name", "Finds tags and whole-word mentions in all history."),
+    By.REQUEST: ("Request", "What agents worked on, such as CR-4410", "Finds what agents wrote for that request."),
+    By.RUN: ("Run", "A run's id", "Finds what was written in that run."),
+    By.SOURCE: ("Source", "A source's name, such as REQ-88", "Finds the source and what is pinned to it."),
+    By.SCOPE: ("Scope", "", "Finds every memory and source in the scope."),
+    By.ID: ("Memory", "A memory's id", "Finds one memory with all its revisions."),
 }
 
 
@@ -26,7 +25,7 @@ class ErasureForm(Card):
     submitted = Signal()
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(margin=14, gap=8)
         self.by = By.SUBJECT
         self.ways = {by: button(name, lambda by=by: self.choose(by)) for by, (name, _, _) in _WAYS.items()}  # type: ignore[misc]
         group = QButtonGroup(self)
@@ -34,18 +33,24 @@ class ErasureForm(Card):
             way.setCheckable(True)
             group.addButton(way)
         self.value = QLineEdit()
-        self.value.setAccessibleName("What to erase")
-        self.value.textChanged.connect(self.edited)
-        self.value.returnPressed.connect(self.submitted)
+        self.value.setAccessibleName("What to look for")
+        self.aliases = QLineEdit(placeholderText="Other names; e-mail addresses; phone numbers; customer ids")
+        self.aliases.setAccessibleName("Aliases, separated by semicolons")
+        for field in (self.value, self.aliases):
+            field.textChanged.connect(self.edited)
+            field.returnPressed.connect(self.submitted)
         self.scope = ScopePicker("Every scope")
         self.scope.chosen.connect(self.edited)
         self.preview = button("Preview", self.submitted.emit, role="primary")
-        self._advice = paragraph()
-        entry = row(self.value, self.scope, self.preview)
-        entry.setStretch(0, 1)
-        self.body.addLayout(row(heading("Erase"), STRETCH, *self.ways.values(), gap=6))
+        self.title, self._advice = heading("Find"), paragraph()
+        entry = row(self.value, self.aliases, self.scope, self.preview)
+        entry.setStretch(0, 2)
+        entry.setStretch(1, 4)
+        top = row(self.title, self._advice, *self.ways.values(), gap=6)
+        top.insertSpacing(1, 8)
+        top.setStretch(2, 1)
+        self.body.addLayout(top)
         self.body.addLayout(entry)
-        self.body.addWidget(self._advice)
         self.choose(By.SUBJECT)
 
     def choose(self, by: By) -> None:
@@ -54,10 +59,30 @@ class ErasureForm(Card):
         self.ways[by].setChecked(True)
         self.value.setPlaceholderText(placeholder)
         self.value.setVisible(by is not By.SCOPE)
+        self.aliases.setVisible(by is By.SUBJECT)
         self.value.setFocus()
-        self._advice.say(f"{advice} Whatever derives from it goes too.")
+        self._advice.say(advice)
         self.edited.emit()
 
+    def fix_on(self, subject: str | None) -> None:
+        """While a request is answered, its person and scope are not the officer's to change."""
+        self.value.setReadOnly(subject is not None)
+        self.scope.setVisible(subject is None)
+        for way in self.ways.values():
+            way.setVisible(subject is None)
+        if subject is not None:
+            self.choose(By.SUBJECT)
+            self.value.setText(subject)
+
+    def add_alias(self, alias: str) -> None:
+        self.aliases.setText("; ".join([*listed_in(self.aliases), alias]))
+
+    def clear(self) -> None:
+        # Setting the text also empties a field's undo history.
+        self.value.setText("")
+        self.aliases.setText("")
+
     def selector(self, *, with_offered: bool = False) -> Selector:
-        subject, request, id_ = (self.value.text() if self.by is by else None for by in (By.SUBJECT, By.REQUEST, By.ID))
-        return Selector.of(subject=subject, request=request, scope=self.scope.scope, id=id_, with_offered=with_offered)
+        aim = {} if self.by is By.SCOPE else {str(self.by): self.value.text()}
+        aliases = listed_in(self.aliases) if self.by is By.SUBJECT else []
+        return Selector.of(scope=self.scope.scope, aliases=aliases, with_offered=with_offered, **aim)

@@ -1,13 +1,20 @@
-"""The receipts that the store has issued, newest first."""
+"""Showing, saving and checking receipts."""
 
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from PySide6.QtWidgets import QComboBox, QStackedWidget
 
-from ebbing.erasure.receipt import Receipt
+from ebbing.compliance.pages import copy_lines, counts_of, withheld_lines
+from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
 from ebbing.formats.outputs import write_output
+from ebbing.model.display import one_line
+from ebbing.model.errors import InvalidInputError
+from ebbing.review.custody import public_key
 from ebbing.trust.keys import public_pem
+from ebbing_ui.erasure.saving import save_receipt
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import (
@@ -19,82 +26,154 @@ from ebbing_ui.widgets.basics import (
     check_line,
     column,
     empty,
-    heading,
     holder,
     paragraph,
     row,
     rule,
     scrolling,
 )
-from ebbing_ui.widgets.dialogs import choose_file
+from ebbing_ui.widgets.dialogs import Question, choose_file
 from ebbing_ui.widgets.facts import Fact, Facts
+from ebbing_ui.widgets.forms import FilesField, form
+
+_TONES = {"complete": "green", "partial": "amber"}
+_CHECKING = "It needs only the receipt's JSON file and the public key of whoever signed it, not their store."
 
 
 class Receipts(Card):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(margin=1)
+    """`key_of` gives the key that checks a receipt, if that is not one of the store's own."""
+
+    def __init__(
+        self, workspace: Workspace, key_of: Callable[[Receipt], Ed25519PublicKey] | None = None, *, wide: bool = False
+    ) -> None:
+        super().__init__(margin=1, gap=0)
         self.receipts: list[Receipt] = []
         self._workspace = workspace
+        self._key_of = key_of or (lambda receipt: public_key(workspace.engine, str(receipt.document.get("key"))))
         self.picker = QComboBox()
         self.picker.setAccessibleName("Receipt")
+        self.picker.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.picker.currentIndexChanged.connect(self._show_current)
         self.verdict = Label(scale=1.15, bold=True, wrap=True)
-        self.save = button("Save receipt…", self._save_receipt)
+        self.save = button("Save as PDF and JSON…", self._save_receipt, role="primary")
         self.save_key = button("Save public key…", self._save_key, hint="With it, anyone can check the receipt")
-        self._facts, self._checks, self._limits = Facts(), column(gap=10), paragraph()
-        parts = (self.picker, self.verdict, self._facts, rule(), self._checks, rule(), self._limits, STRETCH)
-        content = scrolling(holder(heading("Signed receipt"), *parts, gap=12, margin=16))
-        nothing = EmptyState()
+        self.check = button("Check a receipt…", self._ask_to_check)
+        self._facts, self._checks = Facts(), column(gap=10)
+        self._withheld, self._copies, self._limits = paragraph(tone=""), paragraph(tone=""), paragraph()
+
+        first = column(self._facts, rule(), Label("Checks", bold=True), self._checks, STRETCH, gap=12)
+        titled = {"Withheld": self._withheld, "Remaining copies": self._copies, "Limits of the proof": self._limits}
+        second = column(
+            *(column(Label(title, bold=True), text, gap=4) for title, text in titled.items()), STRETCH, gap=16
+        )
+        both = (row if wide else column)(holder(first), holder(second), gap=36 if wide else 16)
+        for place in range(2 * wide):
+            both.setStretch(place, 1)
+        nothing, self._pages = EmptyState(), QStackedWidget()
         nothing.explain("No receipts yet", "Each erasure ends with a signed receipt of what was done and checked.")
-        self._pages = QStackedWidget()
         self._pages.addWidget(nothing)
-        self._pages.addWidget(holder(content, rule(), holder(row(self.save, self.save_key), margin=14), gap=0))
-        self.body.addWidget(self._pages)
+        self._pages.addWidget(scrolling(holder(self.picker, self.verdict, both, STRETCH, gap=14, margin=16)))
+        actions = (
+            row(self.save, self.save_key, STRETCH, self.check)
+            if wide
+            else column(self.save, row(self.save_key, self.check))
+        )
+        for part in (self._pages, rule(), holder(actions, margin=12)):
+            self.body.addWidget(part)
         self.setMinimumWidth(330)
+        self._show_current(-1)
 
     def show_receipts(self, receipts: list[Receipt]) -> None:
         if receipts != self.receipts:
             self.receipts = receipts
             self.picker.clear()
-            self.picker.addItems(
-                [f"{_when(receipt, 'issued_at')} · {receipt.document['status']}" for receipt in receipts]
-            )
-            self._pages.setCurrentIndex(int(bool(receipts)))
+            self.picker.addItems([_title(receipt) for receipt in receipts])
 
     def _show_current(self, place: int) -> None:
         empty(self._checks)
+        self._pages.setCurrentIndex(int(place >= 0))
+        for widget in (self.save, self.save_key):
+            widget.setEnabled(place >= 0)
         if place < 0:
+            self._facts.show_facts([])
+            self._copies.say("")
             return
         receipt = self.receipts[place]
         document = receipt.document
-        self.verdict.say(receipt.summary, "green" if receipt.complete else "red")
+        self.verdict.say(receipt.summary, _TONES.get(document["status"], "red"))
         facts = (
             Fact("Reference", document["reference"] or ""),
             Fact("Erased", f"{_when(receipt, 'erased_at')}, by {document['erased_by']}"),
             Fact("Selected", f"by {document['selected_by']}, in {document['searched']}"),
-            Fact("Review key", document["key"]),
+            *(Fact(*count) for count in counts_of(receipt)),
+            Fact("Signed with key", document["key"]),
         )
         self._facts.show_facts([fact for fact in facts if fact.value])
         for check in document["checks"]:
             self._checks.addLayout(check_line(check["passed"], check["name"], check["detail"]))
-        self._limits.say(" ".join(document["limits"]))
+        self._withheld.say("\n".join(withheld_lines(receipt)) or "Nothing.")
+        self._copies.say("\n".join(copy_lines(receipt)) or "None that Ebbing made or knows of.")
+        self._limits.say("\n".join(document["limits"]))
 
     def _save_receipt(self) -> None:
         receipt = self.receipts[self.picker.currentIndex()]
-        name = f"erasure-{receipt.document['erasure']}-receipt.json"
-        choose_file(self, "Save the receipt", "JSON (*.json)", lambda path: self._write(path, receipt), save_as=name)
+        name = f"erasure-{receipt.document['erasure']}-receipt.pdf"
+        self._save("Save the receipt", "PDF (*.pdf)", name, lambda path: save_receipt(receipt, path))
 
     def _save_key(self) -> None:
+        receipt = self.receipts[self.picker.currentIndex()]
+
+        def write(path: Path) -> list[Path]:
+            write_output(path, public_pem(self._key_of(receipt)))
+            return [path]
+
+        self._save("Save the public key", "PEM (*.pem)", "public.pem", write)
+
+    def _save(self, title: str, kinds: str, name: str, write: Callable[[Path], list[Path]]) -> None:
+        def saved(files: list[Path]) -> None:
+            self._workspace.notice.emit(f"Saved {' and '.join(map(str, files))}.", "green")
+
         choose_file(
-            self, "Save the public key", "PEM (*.pem)", lambda path: self._write(path, None), save_as="public.pem"
+            self, title, kinds, lambda path: self._workspace.tasks.change(lambda: write(path), saved), save_as=name
         )
 
-    def _write(self, path: Path, receipt: Receipt | None) -> None:
-        workspace = self._workspace
-        workspace.tasks.change(
-            lambda: write_output(path, receipt.to_json() if receipt else public_pem(workspace.engine.keys().owner)),
-            lambda _: workspace.notice.emit(f"Saved {path}.", "green"),
+    def _ask_to_check(self) -> None:
+        receipt_file = FilesField("The receipt", "Receipts (*.json);;All files (*)")
+        key_file = FilesField(
+            "The public key", "Public keys (*.pem);;All files (*)", "Leave it empty for a receipt of this store"
         )
+        question = Question(
+            self, "Check a receipt", _CHECKING, "Check", form({"Receipt": receipt_file, "Public key": key_file})
+        )
+        question.no.setText("Close")
+        question.setMinimumWidth(620)
+
+        def check(receipts: list[Path], keys: list[Path]) -> tuple[str, str]:
+            if not receipts:
+                raise InvalidInputError("Choose the receipt's JSON file.")
+            receipt = read_receipt(receipts[0])
+            if not is_genuine(receipt, read_public_key(keys[0]) if keys else self._key_of(receipt)):
+                return "✕ The signature is NOT valid: the receipt was altered, or another key signed it.", "red"
+            return f"✓ The signature is valid.\n{_title(receipt)}\n{receipt.summary}", _TONES.get(
+                receipt.document["status"], "red"
+            )
+
+        def start() -> None:
+            files = (receipt_file.paths(), key_file.paths())
+            self._workspace.tasks.change(lambda: check(*files), lambda said: question.tell(*said), question.fail)
+
+        question.ask_and_wait(start)
+
+
+def _title(receipt: Receipt) -> str:
+    document = receipt.document
+    parts = (
+        _when(receipt, "issued_at"),
+        one_line(document["reference"] or "", 60),
+        "whole request" * ("parts" in document),
+        document["status"],
+    )
+    return " · ".join(filter(None, parts))
 
 
 def _when(receipt: Receipt, name: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QPageLayout, QPageSize, QPainter, QPdfWriter, QTextDocument
 
-from ebbing.compliance.pages import receipt_page
+from ebbing.compliance.pages import access_page, receipt_page
 from ebbing.erasure.receipt import Receipt
 from ebbing.formats.outputs import check_output, write_output
 from ebbing.model.errors import InvalidInputError
@@ -25,10 +25,10 @@ def save_receipt(receipt: Receipt, path: Path) -> list[Path]:
     return files
 
 
-def save_report(report: Mapping[str, Any], page: str, path: Path) -> list[Path]:
+def save_report(report: Mapping[str, Any], path: Path) -> list[Path]:
     files = _pair(path)
     write_output(files[0], json.dumps(report, indent=2, ensure_ascii=False) + "\n")
-    save_pdf(page, files[1], report["reference"] or "Access report")
+    save_pdf(access_page(report), files[1], report["reference"] or "Access report")
     return files
 
 

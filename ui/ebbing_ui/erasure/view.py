@@ -1,31 +1,33 @@
 from collections.abc import Callable
+from functools import partial
 
-import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QLineEdit
+from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
-from ebbing.erasure.erasing import erase, finish_erasures
+from ebbing.compliance import answering
+from ebbing.erasure.erasing import finish_erasures
 from ebbing.erasure.issuing import issued_receipts
-from ebbing.erasure.planning import Plan, Why, plan_erasure
+from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.selector import By
 from ebbing.inspection.filters import Filter
-from ebbing.model.display import counted, memories_counted
+from ebbing.model.display import counted
 from ebbing.model.errors import EbbingError
-from ebbing.model.memory import Memory
 from ebbing.model.progress import Progress
-from ebbing_ui.erasure.form import ErasureForm
+from ebbing.model.requests import Request
+from ebbing_ui.erasure.backups import Backups
+from ebbing_ui.erasure.finder import Finder
+from ebbing_ui.erasure.holds import Holds
 from ebbing_ui.erasure.receipts import Receipts
+from ebbing_ui.erasure.requests import Requests
+from ebbing_ui.state.tasks import Failed
 from ebbing_ui.state.workspace import Sight, Workspace
-from ebbing_ui.widgets.basics import GAP, Card, ProgressLine, button, holder, paragraph, row, rule
-from ebbing_ui.widgets.dialogs import Question
-from ebbing_ui.widgets.memory_cells import memories_as_of, status_cell
+from ebbing_ui.widgets.basics import STRETCH, Card, ProgressLine, button, paragraph, row
 from ebbing_ui.widgets.signer import SignerField
-from ebbing_ui.widgets.table import Table
-from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.view import View
 
 
 class ErasureView(View):
+    """The compliance desk."""
+
     title = "Erasure"
     icon = "ph.eraser"
     follows_scope = False
@@ -33,140 +35,128 @@ class ErasureView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.plan: Plan | None = None
-        self._edits = 0
-        self.form = ErasureForm()
-        self.form.submitted.connect(self._preview)
-        self.form.edited.connect(self._drop_preview)
-        columns = [
-            Column("Memory", 0, lambda _, memory: Cell(memory.text, caption=f"{memory.kind} · {memory.scope}")),
-            Column("Status", 11, lambda _, memory: status_cell(memory)),
-            Column("Why", 26, self._why),
-        ]
-        self.table = Table(workspace, "What would be erased", columns, two_lines=True)
-        self.receipts = Receipts(workspace)
-        self.summary = paragraph(tone="")
-        self.reference = QLineEdit(placeholderText="Reference for the receipt (optional)")
-        self.reference.setAccessibleName("Reference for the receipt")
-        self.erase = button("Erase…", self._ask, role="danger")
-        self.offered = QCheckBox("Also erase what those runs wrote")
-        self.offered.clicked.connect(lambda: self._preview(with_offered=self.offered.isChecked()))
+        self._whole: Receipt | None = None  # of a request that took several; the store keeps only its parts
+        self.requests, self.finder = Requests(workspace), Finder(workspace, self._run)
+        self.holds = Holds(workspace, self._run, lambda: self.turn_to(self.finder))
+        self.receipts, self.backups = Receipts(workspace, wide=True), Backups(workspace, self._run)
+        self.requests.answer_wanted.connect(self._answer)
+        self.requests.receipt_wanted.connect(self._show_receipt_of)
+        self.finder.answered.connect(lambda: self.turn_to(self.requests))
+
+        titles: dict[QWidget, str] = {
+            self.requests: "Requests",
+            self.finder: "Find and erase",
+            self.holds: "Holds",
+            self.receipts: "Receipts",
+            self.backups: "Backups",
+        }
+        self.tabs = {page: button(title, partial(self.turn_to, page)) for page, title in titles.items()}
+        self._pages, group = QStackedWidget(), QButtonGroup(self)
+        for page, tab in self.tabs.items():
+            tab.setCheckable(True)
+            group.addButton(tab)
+            self._pages.addWidget(page)
+
         self.finish = button("Finish", self._finish, role="primary")
-        self._progress = ProgressLine()
-        self._unfinished_text = paragraph(tone="red")
+        self._progress, self._unfinished_text = ProgressLine(), paragraph(tone="red")
         notice = row(self._unfinished_text, self.finish)
         notice.setStretch(0, 1)
         self.unfinished = Card(notice, margin=12)
         self.unfinished.hide()
+        signer = SignerField(workspace.preferences)
+        signer.setMaximumWidth(280)
+        self.arrange(
+            row(*self.tabs.values(), STRETCH, signer), self.unfinished, self._progress, self._pages
+        ).setStretch(3, 1)
+        self.turn_to(self.requests if workspace.sight and workspace.sight.requests.open else self.finder)
 
-        controls = row(self.reference, SignerField(workspace.preferences), self.erase, gap=GAP)
-        preview = Card(
-            self.table, rule(), holder(self.summary, self.offered, self._progress, controls, margin=14), margin=1, gap=0
-        )
-        self._work = holder(self.unfinished, self.form, preview, gap=GAP)
-        self.arrange(self.split("erasure", Qt.Orientation.Horizontal, (self._work, 840), (self.receipts, 380)))
-        self._drop_preview()
-
-    def refresh(self, sight: Sight) -> None:
-        self.form.scope.offer(sight.frame.snapshot.scope_names, self.form.scope.scope)
-        self.unfinished.setVisible(sight.unfinished_erasures > 0 and self._work.isEnabled())
-        self._unfinished_text.say(
-            f"{counted(sight.unfinished_erasures, 'erasure')} unfinished: the rows are deleted, but their bytes may "
-            "still be in the file. Close other programs that are reading the store, then finish."
-        )
-        self.workspace.read(self.receipts, issued_receipts, self.receipts.show_receipts)
-
-    def forget(self) -> None:
-        self._drop_preview()
-
-    def take_focus(self) -> None:
-        self.form.value.setFocus()
-
-    def preview_memory(self, memory_id: str) -> None:
-        self.form.choose(By.ID)
-        self.form.scope.setCurrentIndex(0)
-        self.form.value.setText(memory_id)
-        self._preview()
-
-    def _preview(self, *, with_offered: bool = False) -> None:
-        self._drop_preview()
-        edits = self._edits
-        try:
-            selector = self.form.selector(with_offered=with_offered)
-        except EbbingError as error:
-            self.summary.say("Choose the scope to erase." if self.form.by is By.SCOPE else str(error), "red")
-            return
-        self.table.empty_state.explain("Searching…")
-
-        def show(plan: Plan) -> None:
-            if edits == self._edits:
-                self.plan = plan
-                self.table.empty_state.explain(
-                    "No memory matches", "Check the spelling, or try another name they go by."
-                )
-                self.table.rows.show_keys(np.array([*plan.reasons, *plan.offered], np.int64), memories_as_of(None))
-                self.summary.say(plan.summary, "")
-                self.offered.setChecked(with_offered)
-                self.offered.setVisible(with_offered or bool(plan.offered))
-                self.erase.setEnabled(not plan.is_empty and self.workspace.can_change)
-
-        self.workspace.read(self, lambda reading: plan_erasure(reading, selector), show, self._fail)
-
-    def _drop_preview(self) -> None:
-        self._edits += 1
-        self.plan = None
-        self.table.rows.clear()
-        self.table.empty_state.explain("Preview first", "Nothing is erased until you have seen the list and agreed.")
-        self.summary.say("")
-        self.offered.hide()
-        self.erase.setEnabled(False)
-
-    def _why(self, number: int, memory: Memory) -> Cell:
-        if self.plan and number in self.plan.offered:
-            return Cell("stays, unless ticked below", "violet", caption=self.plan.offered[number])
-        why = self.plan.reasons[number] if self.plan else ""
-        return Cell(why, "amber" if why in (Why.DERIVED, Why.RECALLED) else "muted")
-
-    def _ask(self) -> None:
-        if (plan := self.plan) is None:
-            return
-        count, engine = memories_counted(len(plan.reasons)), self.workspace.engine
-        reference = self.reference.text().strip()
-        if plan.selector.is_mentioned_in(reference):
-            self.workspace.warn("The reference goes on the receipt, so it must not name the person.")
-            self.reference.setFocus()
-            return
-
-        def work(name: str, progress: Progress) -> object:
-            return erase(engine, name, plan.selector, previewed=plan, reference=reference, progress=progress)
-
-        advice = f"{plan.summary} This is permanent: it cannot be undone, and no earlier date will show them."
-        Question(self, f"Erase {count} for good?", advice, "Erase for good", danger=True).ask(lambda: self._run(work))
-
-    def _finish(self) -> None:
-        self._run(lambda name, progress: finish_erasures(self.workspace.engine, name, progress))
-
-    def _run(self, work: Callable[[str, Progress], object]) -> None:
-        # A verification under way is a reader, and would keep the old pages alive.
-        self.workspace.verifier.cancel()
-        self._work.setEnabled(False)
-        progress = self.workspace.tasks.progress(self._progress.report)
-        self.workspace.decide(lambda reviewer: work(reviewer.name, progress), self._done, self._fail)
-
-    def _done(self, outcome: object) -> None:
-        self._end_work()
-        # These may hold the erased name. Setting the text also empties a field's undo history.
-        self.form.value.setText("")
-        self.reference.setText("")
-        self.workspace.look_through(filter=Filter())
-        self.workspace.verify_if_quick()
+    def turn_to(self, page: QWidget) -> None:
+        self.tabs[page].setChecked(True)
+        self._pages.setCurrentWidget(page)
+        self._refresh_if_shown()
         self.take_focus()
 
-    def _fail(self, error: EbbingError) -> None:
+    def refresh(self, sight: Sight) -> None:
+        scope, page = self.finder.form.scope, self._pages.currentWidget()
+        scope.offer(sight.frame.snapshot.scope_names, scope.scope)
+        waiting = sight.requests
+        count = f"{waiting.open:,} open" + (f", {waiting.overdue:,} overdue" if waiting.overdue else "")
+        self.tabs[self.requests].setText(f"Requests · {count}" if waiting.open else "Requests")
+        self.unfinished.setVisible(sight.unfinished_erasures > 0 and self._pages.isEnabled())
+        self._unfinished_text.say(
+            f"{counted(sight.unfinished_erasures, 'erasure')} unfinished: what was to go may still be in the file. "
+            "Close other programs that are reading the store, then finish."
+        )
+        if isinstance(page, Requests | Holds | Backups):
+            page.refresh()
+        elif page is self.receipts:
+            self.workspace.read(self.receipts, issued_receipts, self._show_receipts)
+
+    def forget(self) -> None:
+        for page in (self.requests, self.finder, self.holds, self.backups):
+            page.forget()
+        self.receipts.show_receipts([])
+
+    def take_focus(self) -> None:
+        page = self._pages.currentWidget()
+        if isinstance(page, Requests | Holds | Backups):
+            page.table.setFocus()
+        else:
+            (self.finder.form.value if page is self.finder else self.receipts.picker).setFocus()
+
+    def preview_memory(self, memory_id: str) -> None:
+        self.finder.answer(None)
+        self.turn_to(self.finder)
+        self.finder.form.choose(By.ID)
+        self.finder.form.scope.setCurrentIndex(0)
+        self.finder.form.value.setText(memory_id)
+        self.finder.preview()
+
+    def _answer(self, request: Request) -> None:
+        self.turn_to(self.finder)
+        self.finder.answer(request)
+
+    def _show_receipts(self, issued: list[Receipt]) -> None:
+        """The one that was asked for comes first, if the store still has it."""
+        whole = self._whole
+        kept = whole and any(receipt.document["erasure"] == whole.document["erasure"] for receipt in issued)
+        self.receipts.show_receipts([whole, *(r for r in issued if r != whole)] if whole and kept else issued)
+
+    def _show_receipt_of(self, request: Request) -> None:
+        engine = self.workspace.engine
+        if request.is_open or request.stores:
+            self._run(lambda name, progress: answering.finish_for(engine, name, request.reference, progress))
+        else:
+            self.workspace.tasks.change(lambda: answering.receipt_for(engine, request.reference), self._done)
+
+    def _finish(self) -> None:
+        self._run(lambda name, progress: next(reversed(finish_erasures(self.workspace.engine, name, progress)), None))
+
+    def _run(self, work: Callable[[str, Progress], Receipt | str | None], failed: Failed | None = None) -> None:
+        """The work gives a receipt to show, or something to say."""
+        # A verification under way is a reader, and would keep the old pages alive.
+        self.workspace.verifier.cancel()
+        self._pages.setEnabled(False)
+        progress = self.workspace.tasks.progress(self._progress.report)
+
+        def fail(error: EbbingError) -> None:
+            self._end_work()
+            failed(error) if failed else self.workspace.warn(str(error))
+
+        self.workspace.decide(lambda reviewer: work(reviewer.name, progress), self._done, fail)
+
+    def _done(self, outcome: Receipt | str | None) -> None:
         self._end_work()
-        self._drop_preview()
-        self.summary.say(str(error), "red")
+        if isinstance(outcome, Receipt):
+            self._whole = outcome
+            self.finder.forget()
+            self.workspace.look_through(filter=Filter())  # it may hold the erased name
+            self.turn_to(self.receipts)
+        elif outcome:
+            self.workspace.notice.emit(outcome, "green")
 
     def _end_work(self) -> None:
         self._progress.hide()
-        self._work.setEnabled(True)
+        self._pages.setEnabled(True)
+        self.workspace.verify_if_quick()
+        self.take_focus()

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from ebbing.engine.engine import Engine
 from ebbing_ui.audit.view import AuditView
+from ebbing_ui.erasure.behind import BehindBar
 from ebbing_ui.erasure.view import ErasureView
 from ebbing_ui.health.view import HealthView
 from ebbing_ui.lab.view import LabView
@@ -56,7 +57,8 @@ class Desk(QWidget):
         visit = self.workspace.visit
         self.visit_bar = VisitBar(self.workspace, visit) if visit else None
         self._kinds = {view.title: view for view in VIEWS} | (_FOR_VISITS if visit else {})
-        bars = (self.top_bar, self.visit_bar) if self.visit_bar else (self.top_bar,)
+        self.behind_bar = BehindBar(self.workspace)
+        bars = (self.top_bar, self.behind_bar, *([self.visit_bar] if self.visit_bar else []))
         main = row(self.sidebar, column(*bars, self._stack, gap=0), gap=0)
         fill(QVBoxLayout(self), main, self.status_line, gap=0)
         self.workspace.view_requested.connect(self.show_view)
@@ -105,4 +107,6 @@ class Desk(QWidget):
     def _show_badges(self) -> None:
         if sight := self.workspace.sight:
             self.sidebar.buttons[ReviewView.title].show_badge(len(sight.queue), "amber")
-            self.sidebar.buttons[ErasureView.title].show_badge(sight.unfinished_erasures, "red")
+            urgent = sight.unfinished_erasures + sight.requests.overdue
+            waiting = sight.unfinished_erasures + sight.requests.open
+            self.sidebar.buttons[ErasureView.title].show_badge(waiting, "red" if urgent else "amber")

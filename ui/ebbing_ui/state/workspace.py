@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from ebbing.compliance.register import Workload, workload
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.erasing import unfinished_erasures
@@ -43,6 +44,7 @@ class Sight:
     queue: Queue
     erasures: int
     unfinished_erasures: int
+    requests: Workload
 
 
 class Workspace(QObject):
@@ -196,10 +198,10 @@ class Workspace(QObject):
         head = self.inspector.head()
         with self.engine.browse() as reading:
             erasures = sum(decision.action == Action.ERASURE for decision in reading.chain.genuine.values())
-            unfinished = len(unfinished_erasures(reading))
+            unfinished, requests = len(unfinished_erasures(reading)), workload(reading)
         frame = self.inspector.frame(lens)
         frame.prepare()
-        return head, Sight(frame, head.seq, self.inspector.queue(lens.scope), erasures, unfinished)
+        return head, Sight(frame, head.seq, self.inspector.queue(lens.scope), erasures, unfinished, requests)
 
     def _see(self, answer: tuple[Head, Sight]) -> None:
         before, (self._head, sight) = self.sight, answer

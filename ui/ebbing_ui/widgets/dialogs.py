@@ -63,8 +63,11 @@ class Question(QDialog):
         workspace.notice.emit(notice, "green")
         self.accept()
 
+    def tell(self, text: str, tone: str) -> None:
+        self._show_state(text, tone, waiting=False)
+
     def fail(self, error: EbbingError) -> None:
-        self._show_state(str(error), "red", waiting=False)
+        self.tell(str(error), "red")
 
     def reject(self) -> None:
         if not self._waiting:

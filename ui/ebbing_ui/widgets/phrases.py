@@ -1,5 +1,6 @@
 """Dates, spans and states in the words and tones that every view uses. Times are local."""
 
+import datetime as dt
 from contextlib import suppress
 from datetime import datetime
 
@@ -13,6 +14,7 @@ TONES: dict[str, str] = {
     Status.REJECTED: "red",
     Status.QUARANTINED: "red",
     Status.EXPIRED: "violet",
+    Status.RESTRICTED: "violet",
     Layer.LONG: "accent",
     Layer.SHORT: "teal",
     Origin.UNTRUSTED: "amber",
@@ -46,6 +48,10 @@ def day(time: Moment | datetime) -> str:
 
 def date(time: Moment | datetime) -> str:
     return f"{day(time)} {local(time).year}"
+
+
+def calendar_day(day: dt.date) -> str:
+    return f"{day.day} {day:%b %Y}"
 
 
 def date_and_time(time: Moment | datetime) -> str:

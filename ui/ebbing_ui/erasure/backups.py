@@ -1,0 +1,114 @@
+"""The store's known backups."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ebbing.compliance import backups
+from ebbing.compliance.backups import Backup
+from ebbing.compliance.restoring import restore
+from ebbing.model.moments import to_datetime
+from ebbing.model.progress import Progress
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, row, rule
+from ebbing_ui.widgets.dialogs import Question, choose_file
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Cell, Column
+
+_KINDS = "Ebbing stores (*.ebbing);;All files (*)"
+_RESTORING = (
+    "The store goes back to this backup. Later erasures, rejections, revocations and holds are replayed on it, and "
+    "the register stays as it is. What the store holds now is kept beside it, as another backup."
+)
+_SCRUBBING = "What has been erased since it was made is erased from it too, for good. It stays a usable backup."
+
+Run = Callable[[Callable[[str, Progress], str]], None]
+
+
+class Backups(Card):
+    def __init__(self, workspace: Workspace, run: Run) -> None:
+        super().__init__(margin=1, gap=0)
+        self.listed: list[Backup] = []
+        self._workspace, self._run = workspace, run
+        columns = [
+            Column("Backup", 0, lambda _, backup: Cell(backup.path.name, caption=str(backup.path.parent))),
+            Column("Made", 19, lambda _, backup: Cell(phrases.date_and_time(backup.made), "muted")),
+            Column("State", 36, lambda _, b: Cell(b.state, "amber" if b.problem else "red" if b.missed else "green")),
+        ]
+        self.table = Table(workspace, "Backups", columns, two_lines=True)
+        advice = "Backups made here are listed on receipts, and restoring one brings no erased person back."
+        self.table.empty_state.explain("No backups yet", advice, ("Back up now…", self._choose_target))
+        self.table.chosen.connect(self._enable)
+        self.back_up = button("Back up now…", self._choose_target, role="primary")
+        self.other = button("Restore another file…", lambda: choose_file(self, "Restore", _KINDS, self._ask_to_restore))
+        self.drop = button("Take off the list", self._forget, hint="For a backup that you have destroyed")
+        self.scrub = button("Scrub…", self._ask_to_scrub, hint="Erase from it what has been erased since")
+        self.restore = button("Restore…", lambda: self.current and self._ask_to_restore(self.current.path))
+        actions = row(self.back_up, self.other, STRETCH, self.drop, self.scrub, self.restore)
+        for part in (self.table, rule(), holder(actions, margin=12)):
+            self.body.addWidget(part)
+
+    @property
+    def current(self) -> Backup | None:
+        place = self.table.currentIndex().row()
+        return self.listed[place] if 0 <= place < len(self.listed) else None
+
+    def refresh(self) -> None:
+        self._workspace.tasks.ask(self, lambda: backups.backups(self._workspace.engine), self._show)
+
+    def forget(self) -> None:
+        self.listed = []
+
+    def _show(self, listed: list[Backup]) -> None:
+        chosen, self.listed = self.current, listed
+        self.table.rows.show_rows(listed)
+        self.table.select_keys([n for n, backup in enumerate(listed) if chosen and backup.path == chosen.path] or [0])
+        self._enable()
+
+    def _enable(self) -> None:
+        chosen, can_change = self.current, self._workspace.can_change
+        self.other.setEnabled(can_change)
+        self.drop.setEnabled(bool(chosen and chosen.problem))
+        self.scrub.setEnabled(bool(can_change and chosen and chosen.missed))
+        self.restore.setEnabled(bool(can_change and chosen and not chosen.problem))
+
+    def _choose_target(self) -> None:
+        engine = self._workspace.engine
+
+        def back_up(path: Path) -> None:
+            def work(name: str, progress: Progress) -> str:
+                backups.back_up(engine, path, progress)
+                return f"Backed up to {path}. The keys are not in it: save a recovery file under Audit."
+
+            self._run(work)
+
+        choose_file(
+            self,
+            "Back up",
+            _KINDS,
+            back_up,
+            save_as=f"{engine.path.stem}-{phrases.local(engine.now()):%Y-%m-%d}.ebbing",
+        )
+
+    def _forget(self) -> None:
+        if chosen := self.current:
+            self._workspace.tasks.change(
+                lambda: backups.forget_backup(self._workspace.engine, chosen.path), lambda _: self.refresh()
+            )
+
+    def _ask_to_scrub(self) -> None:
+        if chosen := self.current:
+            engine = self._workspace.engine
+            Question(self, f"Scrub {chosen.path.name}?", _SCRUBBING, "Scrub", danger=True).ask(
+                lambda: self._run(
+                    lambda name, progress: backups.scrub_backup(engine, name, chosen.path, progress).summary
+                )
+            )
+
+    def _ask_to_restore(self, path: Path) -> None:
+        engine = self._workspace.engine
+
+        def work(name: str, progress: Progress) -> str:
+            return restore(engine.path, path, name, lambda: to_datetime(engine.now()), progress).summary
+
+        Question(self, f"Restore {path.name}?", _RESTORING, "Restore", danger=True).ask(lambda: self._run(work))

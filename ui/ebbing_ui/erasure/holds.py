@@ -1,0 +1,124 @@
+"""The legal holds and restrictions in force."""
+
+from collections.abc import Callable
+from datetime import date
+
+from ebbing.compliance import holds
+from ebbing.compliance.register import day_of
+from ebbing.engine.transaction import Reading
+from ebbing.erasure.issuing import waiting_on_holds
+from ebbing.erasure.receipt import Receipt
+from ebbing.inspection.filters import Filter, Term
+from ebbing.model.display import memories_counted
+from ebbing.model.holds import GROUND_TEXT, Order
+from ebbing.model.ids import format_id
+from ebbing.model.progress import Progress
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, row, rule
+from ebbing_ui.widgets.dialogs import Question
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Cell, Column
+
+_MOST_LISTED = 1_000
+
+
+class Holds(Card):
+    def __init__(
+        self,
+        workspace: Workspace,
+        run: Callable[[Callable[[str, Progress], Receipt | None]], None],
+        find: Callable[[], None],
+    ) -> None:
+        super().__init__(margin=1, gap=0)
+        self.orders: list[Order] = []
+        self._workspace, self._run = workspace, run
+        self._today, self._awaited = day_of(workspace.engine.now()), set[str]()
+        columns = [
+            Column(
+                "What",
+                0,
+                lambda _, o: Cell(
+                    f"{'Legal hold' if o.is_hold else 'Restriction'} {o.number}",
+                    caption=" · ".join(filter(None, (GROUND_TEXT.get(o.ground, "Article 18"), o.note))),
+                ),
+            ),
+            Column("Covers", 22, self._covers),
+            Column("Owner", 18, lambda _, o: Cell(o.owner or o.placed_by)),
+            Column("Placed", 13, lambda _, o: Cell(phrases.date(o.placed), "muted")),
+            Column("Review on", 15, lambda _, o: self._review(o.review_on)),
+        ]
+        self.table = Table(workspace, "Holds and restrictions", columns, two_lines=True)
+        advice = "A legal hold keeps memories from erasures and sweeps. A restriction keeps them from agents."
+        self.table.empty_state.explain("Nothing is held or restricted", advice, ("Find memories to hold", find))
+        self.table.chosen.connect(self._enable)
+        self.look = button("Show its memories", self._look)
+        self.release = button("Release…", self._ask_to_release)
+        for part in (self.table, rule(), holder(row(STRETCH, self.look, self.release), margin=12)):
+            self.body.addWidget(part)
+
+    @property
+    def current(self) -> Order | None:
+        place = self.table.currentIndex().row()
+        return self.orders[place] if 0 <= place < len(self.orders) else None
+
+    def refresh(self) -> None:
+        def look(reading: Reading) -> tuple[list[Order], set[str]]:
+            return holds.orders_in_force(reading), {
+                format_id(id_) for _, ids in waiting_on_holds(reading) for id_ in ids
+            }
+
+        self._workspace.read(self, look, self._show)
+
+    def forget(self) -> None:
+        self.orders = []
+
+    def _show(self, answer: tuple[list[Order], set[str]]) -> None:
+        chosen, self._today = self.current, day_of(self._workspace.engine.now())
+        self.orders, self._awaited = answer
+        self.table.rows.show_rows(self.orders)
+        places = [place for place, order in enumerate(self.orders) if chosen and order.number == chosen.number]
+        self.table.select_keys(places or [0])
+        self._enable()
+
+    def _enable(self) -> None:
+        self.look.setEnabled(bool(self.current and self.current.memory_ids))
+        self.release.setEnabled(self.current is not None and self._workspace.can_change)
+
+    def _awaiting(self, order: Order) -> int:
+        return len(self._awaited.intersection(order.memory_ids)) if order.is_hold else 0
+
+    def _covers(self, place: int, order: Order) -> Cell:
+        awaiting = self._awaiting(order)
+        return Cell(
+            memories_counted(len(order.memory_ids)), caption=f"{awaiting:,} to be erased on release" if awaiting else ""
+        )
+
+    def _review(self, day: date | None) -> Cell:
+        if day and day < self._today:
+            return Cell(phrases.calendar_day(day), "red", caption="overdue")
+        return Cell(phrases.calendar_day(day) if day else "")
+
+    def _look(self) -> None:
+        if order := self.current:
+            self._workspace.look_through(scope=None, at=None)
+            self._workspace.show_list(Filter(terms=(Term("id", ":", ",".join(order.memory_ids[:_MOST_LISTED])),)))
+
+    def _ask_to_release(self) -> None:
+        if (order := self.current) is None:
+            return
+        if awaiting := self._awaiting(order):
+            advice = f"An erasure is waiting for it. {memories_counted(awaiting)} and what derives from them will be erased for good, unless another hold covers them."
+        else:
+            advice = (
+                "Erasures and sweeps can take its memories again."
+                if order.is_hold
+                else "Agents get its memories again."
+            )
+
+        def work(name: str, progress: Progress) -> Receipt | None:
+            return next(iter(holds.release(self._workspace.engine, name, order.number, progress)[1]), None)
+
+        yes = "Release and erase" if awaiting else "Release"
+        title = f"Release {'legal hold' if order.is_hold else 'restriction'} {order.number}?"
+        Question(self, title, advice, yes, danger=bool(awaiting)).ask(lambda: self._run(work))
