@@ -6,6 +6,7 @@ from ebbing.audit.report import Verification
 from ebbing.consolidation import ChatEndpoint
 from ebbing.engine.approvals import Approval
 from ebbing.erasure.receipt import Receipt
+from ebbing.forgetting.sweeping import Sweep
 from ebbing.inspection.cases import ReviewItem
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Authorization, Hit, Memory
@@ -31,5 +32,6 @@ __all__ = [
     "Run",
     "Status",
     "Store",
+    "Sweep",
     "Verification",
 ]

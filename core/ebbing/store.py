@@ -14,6 +14,7 @@ from ebbing.embedding.embedder import Embedder, EmbeddingFunction
 from ebbing.engine.describing import describe
 from ebbing.engine.embeddings import EmbeddingStatus
 from ebbing.engine.engine import Engine, store_path
+from ebbing.forgetting.sweeping import Sweep, sweep
 from ebbing.formats.source_lists import read_sources
 from ebbing.inspection.listing import each_memory
 from ebbing.model import checks
@@ -128,6 +129,10 @@ class Store:
     ) -> None:
         """Put the backup at `path`, with later erasures, rejections, revocations and holds replayed on it."""
         restore(store_path(path), store_path(backup), checks.checked_name(reviewer, "The reviewer's name"), clock)
+
+    def sweep(self, scope: str | None = None, *, dry_run: bool = False) -> Sweep:
+        """Delete what the policy's retention and budget no longer allow, and scrub its bytes."""
+        return sweep(self._engine, scope, dry_run=dry_run)
 
     def verify(self) -> Verification:
         """Check every signature, both chains and the anchor."""

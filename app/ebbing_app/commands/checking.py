@@ -9,8 +9,9 @@ import click
 
 from ebbing.audit import verifying
 from ebbing.engine.engine import Engine
+from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line
-from ebbing.reviewer import Reviewer
+from ebbing.review.custody import accept_history
 from ebbing_app import terminal
 from ebbing_app.terminal import FILE, say
 
@@ -25,7 +26,7 @@ def verify(store: Path, accept: bool, reviewer: str, as_json: bool) -> None:
     with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
         result = verifying.verify(engine, progress)
         if accept and result.needs_acceptance:
-            Reviewer(engine, reviewer).accept_history()
+            accept_history(engine, checked_name(reviewer, "The reviewer's name"))
             say("The history is accepted as it now stands.", error=True)
             result = verifying.verify(engine, progress)
     if as_json:

@@ -59,6 +59,7 @@ def erase(
         from ebbing_app import in_place  # loads every reader
 
         source = locate(path)
+        in_place.check_outputs(source, receipt_file, pdf)
         if selector is None:
             raise in_place.refuse_to_finish(source)
         if not yes:

@@ -41,7 +41,7 @@ def memory_problems(reading: Reading, numbers: list[int], progress: Progress) ->
     missing = set()
     for event in events.of_missing(connection, "memory"):
         dropped = event.action == Action.DROPPED and not reading.chain.was_decided_on(event.memory_id)
-        if not (dropped or (event.action == Action.ERASED and event.decision)):
+        if not (dropped or event.action == Action.SWEPT or (event.action == Action.ERASED and event.decision)):
             missing.add(event.memory)
             yield Problem("memory", format_id(event.memory_id), _REMOVED)
     for table, number in memories.stray_rows(connection):

@@ -1,6 +1,6 @@
 """Verifying a whole store."""
 
-from ebbing.audit import chains, rows
+from ebbing.audit import chains, rows, stubs
 from ebbing.audit.approvals import approval_problems
 from ebbing.audit.report import AnchorState, Problem, Verification
 from ebbing.engine.engine import Engine, extends
@@ -35,6 +35,7 @@ def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
             *chains.audit_chain_problems(reading, progress),
             *chains.review_chain_problems(reading),
             *rows.memory_problems(reading, numbers, progress),
+            *stubs.stub_problems(reading),
             *rows.source_problems(reading),
             *rows.label_problems(reading),
             *rows.paper_problems(reading),

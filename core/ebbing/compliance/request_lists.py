@@ -68,7 +68,7 @@ def _requests(path: Path, today: date, day_first: bool | None) -> list[Request]:
     ):
         if not present:
             raise InvalidInputError(f"Line {header.line} has no column headed {needed}.")
-    listed = []
+    listed: list[Row] = []
     for row in rows:
         if len(listed) == MAX_ROWS:
             raise InvalidInputError(f"Line {row.line} is past the limit of {MAX_ROWS:,} rows.")

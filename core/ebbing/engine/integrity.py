@@ -96,4 +96,6 @@ def _fault(reading: Reading, newest: Event | None, digest: bytes) -> str | None:
         return f"rests on event {newest.seq}, whose signature is wrong"
     if newest.action in (Action.ERASED, Action.DROPPED, Action.SOURCE_ERASED):
         return "was erased and has been put back"
+    if newest.action == Action.SWEPT:
+        return "was swept and has been put back"
     return None if newest.digest == digest else "was altered after it was signed"

@@ -43,7 +43,9 @@ class Backups(Card):
         self.other = button("Restore another file…", lambda: choose_file(self, "Restore", _KINDS, self._ask_to_restore))
         self.drop = button("Take off the list", self._forget, hint="For a backup that you have destroyed")
         self.scrub = button("Scrub…", self._ask_to_scrub, hint="Erase from it what has been erased since")
-        self.restore = button("Restore…", lambda: self.current and self._ask_to_restore(self.current.path))
+        self.restore = button(
+            "Restore…", lambda: self._ask_to_restore(self.listed[self.table.currentIndex().row()].path)
+        )
         actions = row(self.back_up, self.other, STRETCH, self.drop, self.scrub, self.restore)
         for part in (self.table, rule(), holder(actions, margin=12)):
             self.body.addWidget(part)

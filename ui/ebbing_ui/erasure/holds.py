@@ -108,7 +108,10 @@ class Holds(Card):
         if (order := self.current) is None:
             return
         if awaiting := self._awaiting(order):
-            advice = f"An erasure is waiting for it. {memories_counted(awaiting)} and what derives from them will be erased for good, unless another hold covers them."
+            advice = (
+                f"An erasure is waiting for it. {memories_counted(awaiting)} and what derives from them will be erased "
+                "for good, unless another hold covers them."
+            )
         else:
             advice = (
                 "Erasures and sweeps can take its memories again."

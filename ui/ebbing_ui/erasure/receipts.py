@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QComboBox, QStackedWidget
 from ebbing.compliance.pages import copy_lines, counts_of, withheld_lines
 from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
 from ebbing.formats.outputs import write_output
+from ebbing.in_place.signing import account_key
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.review.custody import public_key
@@ -41,15 +42,10 @@ _CHECKING = "It needs only the receipt's JSON file and the public key of whoever
 
 
 class Receipts(Card):
-    """`key_of` gives the key that checks a receipt, if that is not one of the store's own."""
-
-    def __init__(
-        self, workspace: Workspace, key_of: Callable[[Receipt], Ed25519PublicKey] | None = None, *, wide: bool = False
-    ) -> None:
+    def __init__(self, workspace: Workspace, *, wide: bool = False) -> None:
         super().__init__(margin=1, gap=0)
         self.receipts: list[Receipt] = []
         self._workspace = workspace
-        self._key_of = key_of or (lambda receipt: public_key(workspace.engine, str(receipt.document.get("key"))))
         self.picker = QComboBox()
         self.picker.setAccessibleName("Receipt")
         self.picker.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -88,6 +84,11 @@ class Receipts(Card):
             self.receipts = receipts
             self.picker.clear()
             self.picker.addItems([_title(receipt) for receipt in receipts])
+
+    def _key_of(self, receipt: Receipt) -> Ed25519PublicKey:
+        if self._workspace.visit:  # another product's store has no keys
+            return account_key().public_key()
+        return public_key(self._workspace.engine, str(receipt.document.get("key")))
 
     def _show_current(self, place: int) -> None:
         empty(self._checks)

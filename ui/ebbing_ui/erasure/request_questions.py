@@ -106,7 +106,8 @@ def ask_to_close(parent: QWidget, workspace: Workspace, request: Request) -> Non
         said, refused = outcome.text(), declined.isChecked()
 
         def work(signer: str) -> str:
-            return f"{request.reference} is {register.close(workspace.engine, signer, request.reference, said, declined=refused).status}."
+            closed = register.close(workspace.engine, signer, request.reference, said, declined=refused)
+            return f"{closed.reference} is {closed.status}."
 
         return work
 

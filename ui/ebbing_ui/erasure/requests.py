@@ -1,5 +1,6 @@
 """The register of privacy requests."""
 
+from collections.abc import Callable
 from datetime import date
 
 from PySide6.QtCore import Signal
@@ -80,13 +81,13 @@ class Requests(QWidget):
         ]
         self.table = Table(workspace, "Privacy requests", columns, two_lines=True)
         self.table.chosen.connect(lambda places: self._choose(self.listed[places[0]].number if places else 0))
-        self.table.opened.connect(lambda: (self.answer if self.answer.isVisible() else self.receipt).click())
+        self.table.opened.connect(self._open)
 
         self.title, self.facts, self.since = Label(scale=1.15, bold=True, wrap=True), Facts(), paragraph(tone="amber")
         self.answer = button("Answer…", lambda: self.answer_wanted.emit(self.current), role="primary")
         self.receipt = button("Receipt", lambda: self.receipt_wanted.emit(self.current), role="primary")
-        self.extend = button("Extend…", lambda: self.current and questions.ask_to_extend(self, workspace, self.current))
-        self.shut = button("Close…", lambda: self.current and questions.ask_to_close(self, workspace, self.current))
+        self.extend = button("Extend…", lambda: self._ask_about(questions.ask_to_extend))
+        self.shut = button("Close…", lambda: self._ask_about(questions.ask_to_close))
         nothing, self._pages = EmptyState(), QStackedWidget()
         nothing.explain("No request is chosen")
         details = scrolling(holder(self.title, self.since, self.facts, STRETCH, gap=12, margin=16))
@@ -145,9 +146,7 @@ class Requests(QWidget):
             ledger = self._workspace.engine.ledger
 
             def show(newer: list[int]) -> None:
-                self.since.say(
-                    f"Agents have written {memories_counted(len(newer))} about this person since. Look for them under Find and erase."
-                )
+                self.since.say(f"Agents have written {memories_counted(len(newer))} about this person since.")
                 self.since.setVisible(bool(newer) and self._chosen == number)
 
             self._workspace.read(self.since, lambda reading: answering.written_since(reading, ledger, request), show)
@@ -168,6 +167,16 @@ class Requests(QWidget):
         )
         self.receipt.setVisible(bool(request and request.erasure))
         self.receipt.setText("Finish" if request and request.is_open else "Receipt")
+
+    def _open(self) -> None:
+        for action in (self.answer, self.receipt):
+            if action.isVisible():
+                action.click()
+                return
+
+    def _ask_about(self, ask: Callable[[QWidget, Workspace, Request], None]) -> None:
+        if request := self.current:
+            ask(self, self._workspace, request)
 
     def _ask_to_enter(self) -> None:
         questions.ask_to_enter(self, self._workspace, lambda request: self._choose(request.number))
