@@ -12,8 +12,9 @@ from ebbing.formats import json_stream
 from ebbing.formats.candidate import Candidate
 from ebbing.formats.foreign import ForeignMemory, Rows, Source, attempt
 from ebbing.formats.headings import meaning_of
+from ebbing.formats.spellings import time_or_none
 from ebbing.formats.table_guess import Role
-from ebbing.formats.values import object_of, rest_of, time_or_none
+from ebbing.formats.values import object_of, rest_of
 
 _NAME = "agent-json"
 _FILES = {"fact": "facts_semantic.json", "episode": "conversations_episodic.json", "procedure": "procedures.json"}

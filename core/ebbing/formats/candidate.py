@@ -40,10 +40,11 @@ class Candidate:
 
     @cached_property
     def opening(self) -> str:
-        """The first characters, from the first that is not blank. Nothing, if the file is not text."""
+        """The first characters, after any blanks, comment lines or code fence. Nothing, if the file is not text."""
         encodings = encodings_of(self.start)
         text = self.start.decode(encodings[0], errors="replace") if encodings else ""
-        return "" if "\0" in text.rstrip("\0") else text.lstrip("\ufeff \t\r\n")
+        is_binary = 20 * text.rstrip("\0").count("\0") > len(text)
+        return "" if is_binary else json_stream.without_preamble(text)
 
     @cached_property
     def encoding(self) -> str:
@@ -78,9 +79,11 @@ class Candidate:
         return None
 
     def first_record(self, *at: str) -> dict[str, Any]:
+        """With any further keys that the next few have."""
         found = _descend(self.document, at)
-        found = next(iter(found), None) if isinstance(found, list) else found
-        return found if isinstance(found, dict) else {}
+        # One odd record at the top must not disguise the rest.
+        records = reversed(found[:_LINES_SNIFFED]) if isinstance(found, list) else [found]
+        return {key: value for record in records if isinstance(record, dict) for key, value in record.items()}
 
     def has_key(self, key: str) -> bool:
         return isinstance(self.document, dict) and key in self.document

@@ -23,11 +23,13 @@ _PICKLED_LEMMAS = re.compile(rb"\x8c\x0ftext_lemmatized\x94(?:\x8c(.)|X(....))",
 _MACHINE_MADE = re.compile(
     r"chroma:document|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     r"|(?:ADD|UPDATE|DELETE)?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?"
+    r"|\d{4}-\d\d-\d\d[T ][\d:]*(?=.{0,4}$)"
 )
 _SCHEMA = re.compile(r"CREATE (?:\w+ )?(?:TABLE|INDEX|TRIGGER|VIEW)|NOT NULL|PRIMARY KEY|REFERENCES \w+ ?\(")
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 _WORD = re.compile(r"(?:^|\s)(?:[^\W\d_]{2}|[\u0900-\u0dff]{2})")
-_EDGE = re.compile(r".{0,4}[!-~]*", re.DOTALL)
+# Up to the end of the outermost word, or to where a script without spaces begins.
+_EDGE = re.compile(r".{2,100}?(?:[^\W_]{2}(?= )|(?=[\u0e00-\ud7af]{2}))|.{0,4}[!-~]*", re.DOTALL)
 _LONGEST_PADDING = 3
 
 

@@ -14,9 +14,10 @@ from ebbing.formats.candidate import Candidate
 from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Source, Trace, attempt
 from ebbing.formats.headings import described
 from ebbing.formats.occurring import occurring
+from ebbing.formats.spellings import time_or_none
 from ebbing.formats.sqlite_copy import bounded, check_intact, opened_copy, query, table_rows, tables_in
 from ebbing.formats.unused_space import unused_text
-from ebbing.formats.values import json_or_text, time_or_none
+from ebbing.formats.values import json_or_text
 from ebbing.model.errors import InvalidInputError
 
 _FILE = "chroma.sqlite3"

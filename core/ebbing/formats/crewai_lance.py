@@ -16,7 +16,8 @@ from ebbing.formats.candidate import Candidate
 from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Source, Trace, attempt
 from ebbing.formats.headings import described
 from ebbing.formats.namespaces import marked_owner
-from ebbing.formats.values import fraction_or_none, json_or_text, names_in, rest_of, time_or_none
+from ebbing.formats.spellings import fraction_or_none, time_or_none
+from ebbing.formats.values import json_or_text, names_in, rest_of
 from ebbing.model.display import counted
 from ebbing.model.errors import EbbingError, StoreFileError
 

@@ -12,7 +12,7 @@ from ebbing.formats.foreign import Skipped, Source
 from ebbing.formats.table_guess import TableChoices
 from ebbing.formats.tables.json_table import part_of
 from ebbing.formats.tables.opening import table_source
-from ebbing.formats.values import json_or_text
+from ebbing.formats.values import json_or_text, object_of
 from ebbing.model.checks import MAX_NESTING
 from ebbing.model.errors import InvalidInputError
 
@@ -35,7 +35,7 @@ def recognise(candidate: Candidate, choices: TableChoices | None = None) -> Sour
 
 
 def _is_item(item: object) -> bool:
-    return isinstance(item, dict) and bool(item) and all(map(_is_typed, item.values()))
+    return isinstance(item, dict) and 2 * sum(map(_is_typed, item.values())) > len(item)
 
 
 def _is_typed(value: object) -> bool:
@@ -55,7 +55,7 @@ def _records(candidate: Candidate, at: tuple[str, ...]) -> Records:
 
 
 def _item(typed: object) -> dict[str, Any]:
-    item: dict[str, Any] = _plain({"M": typed}, MAX_NESTING)
+    item: dict[str, Any] = _plain({"M": object_of(typed)}, MAX_NESTING)
     # In a table that holds everything, the owner is often only in a key such as USER#ana.
     keys = (value for name, value in item.items() if name.lower() in ("pk", "sk") and isinstance(value, str))
     if user := next(filter(None, map(_USER_KEY.match, keys)), None):
@@ -77,4 +77,4 @@ def _plain(typed: Any, levels_left: int) -> Any:
             return None
         case "S" | "B" | "BOOL" | "SS" | "NS" | "BS", value:
             return value
-    raise InvalidInputError("It is not a DynamoDB item: one of its values has no type, such as S or N.")
+    return typed

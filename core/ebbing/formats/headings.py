@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
+from ebbing.formats.spellings import count_or_none, fraction_or_none, time_or_none
 from ebbing.formats.table_guess import Role
-from ebbing.formats.values import count_or_none, fraction_or_none, names_in, rest_of, time_or_none
+from ebbing.formats.values import names_in, rest_of
 from ebbing.model.words import fold
 
 # Without case, accents, spaces or punctuation. Where several are present, the first here wins.
 _NAMES = {
-    Role.TEXT: "text memory memorytext content memorycontent fact observation pagecontent document note notes body "
-    "message statement memories summary description value data inhalt notiz texte contenu texto contenido testo",
+    Role.TEXT: "text memory memorytext content memorycontent fact observation pagecontent document documents note "
+    "notes body message statement memories summary description value data "
+    "inhalt notiz texte contenu texto contenido testo",
     Role.OWNER: "subjects userid user owner ownerid username useremail actorid customerid customer person personid "
     "uid client clientid subject author email benutzer utilisateur usuario",
     Role.CREATED: "createdat created createdon createddate createdtime createtime creationdate creationtime "
@@ -25,7 +27,7 @@ _NAMES = {
     "lastused lastusedat",
     Role.RECALLS: "recalls recallcount accesscount timesrecalled usecount hits",
     Role.KIND: "kind memorytype type category",
-    Role.ID: "id memoryid uuid key",
+    Role.ID: "id ids memoryid uuid key",
 }
 _MEANINGS = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
 _UNIT = re.compile(r"\(.*\)|\[.*\]|[ _-](?:utc|iso|ms|epoch|unix|ts|timestamp|seconds)$")

@@ -15,13 +15,20 @@ from ebbing.model.errors import StoreFileError
 _CHUNK = 1 << 18
 _MEMBERS_OUTLINED = 200
 _BLANK = re.compile(r"[\s\ufeff\x1a\0]*")
+# JSON that was copied from a chat, or edited by hand.
+_PREAMBLE = re.compile(r"(?:[\s\ufeff]++|(?:```|//)[^\r\n]*+)*+")
 _DECODE = json.JSONDecoder().raw_decode
 _CUT = object()
+
+
+def without_preamble(text: str) -> str:
+    return _PREAMBLE.sub("", text, count=1)
 
 
 def outline(path: Path, encoding: str, characters: float = float("inf")) -> Any:
     """The first document, with only the first members of whatever is large, from about so many `characters`."""
     with _opened(path, encoding) as reader:
+        reader.has_document()
         return reader.outline(0, characters)
 
 
@@ -32,7 +39,7 @@ def members(path: Path, encoding: str, at: tuple[str, ...], *, keyed: bool = Fal
     """
     with _opened(path, encoding) as reader:
         count = 0
-        while reader.peek():
+        while reader.has_document():
             for key in reader.find(at, keyed):
                 count += 1
                 yield f"item {count} (line {reader.line()})", key, reader.value()
@@ -61,6 +68,11 @@ class _Reader:
         self.peek()
         self._count_lines()
         return self._line
+
+    def has_document(self) -> bool:
+        if self.peek() in ("`", "/") and (preamble := _PREAMBLE.match(self._text, self._at)):
+            self._at = preamble.end()
+        return bool(self.peek())
 
     def peek(self) -> str:
         while True:

@@ -10,9 +10,10 @@ from typing import Any
 from ebbing.formats.candidate import Candidate
 from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Source, Trace, attempt
 from ebbing.formats.headings import described
+from ebbing.formats.spellings import fraction_or_none
 from ebbing.formats.sqlite_copy import check_intact, opened_copy, query, table_rows, tables_in
 from ebbing.formats.unused_space import unused_text
-from ebbing.formats.values import fraction_or_none, parsed_json, time_of
+from ebbing.formats.values import parsed_json, time_of
 from ebbing.model.checks import check_nesting
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.words import is_unspaced, strings_in

@@ -7,9 +7,10 @@ from typing import Any
 from ebbing.formats.candidate import Candidate
 from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Source, Trace, attempt
 from ebbing.formats.headings import described, kind_of
+from ebbing.formats.spellings import time_or_none
 from ebbing.formats.sqlite_copy import check_intact, opened_copy, query, table_rows, tables_in
 from ebbing.formats.unused_space import unused_text
-from ebbing.formats.values import json_or_text, rest_of, time_or_none
+from ebbing.formats.values import json_or_text, rest_of
 
 _CAVEAT = "The service has no users, so the owner is taken from a tag such as user:ana, or else from the metadata."
 _USED = ("id", "content", "content_hash", "metadata", "created_at", "created_at_iso", "updated_at", "last_accessed")

@@ -8,9 +8,10 @@ from typing import Any
 
 from ebbing.formats.candidate import Candidate
 from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Skipped, Trace, attempt
+from ebbing.formats.spellings import time_or_none
 from ebbing.formats.sqlite_copy import glanced_at, opened_copy, table_rows, tables_in
 from ebbing.formats.unused_space import unused_text
-from ebbing.formats.values import rest_of, time_or_none
+from ebbing.formats.values import rest_of
 from ebbing.model.display import counted
 
 Event = dict[str, Any]

@@ -6,7 +6,8 @@ from typing import Any
 
 from ebbing.formats.foreign import ForeignMemory
 from ebbing.formats.headings import described, kind_of
-from ebbing.formats.values import names_in, rest_of, time_of, time_or_none
+from ebbing.formats.spellings import time_or_none
+from ebbing.formats.values import names_in, rest_of, time_of
 
 _OWNER_KEYS = ("user_id", "agent_id", "run_id")
 _REPEATS_THE_TEXT = ("data", "text_lemmatized", "hash")

@@ -6,9 +6,10 @@ from typing import Any
 
 from ebbing.formats.candidate import Candidate
 from ebbing.formats.foreign import ForeignMemory, Rows, Source, attempt
+from ebbing.formats.spellings import time_or_none
 from ebbing.formats.sqlite_copy import check_intact, opened_copy, table_rows
 from ebbing.formats.unused_space import unused_text
-from ebbing.formats.values import names_in, object_of, parsed_json, rest_of, time_or_none
+from ebbing.formats.values import names_in, object_of, parsed_json, rest_of
 from ebbing.model.errors import InvalidInputError
 
 _CAVEAT = "Each message is a memory, and its session is the owner. Tool calls and their results are not listed."

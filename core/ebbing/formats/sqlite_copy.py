@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ebbing.formats.decoding import is_decoded
 from ebbing.formats.values import MAX_VALUE_BYTES
 from ebbing.model.errors import StoreFileError
 from ebbing.storage import header
@@ -59,7 +60,11 @@ def tables_in(connection: sqlite3.Connection) -> dict[str, list[str]]:
 
 
 def columns_of(connection: sqlite3.Connection, table: str) -> list[str]:
-    return [name for (name,) in query(connection, "SELECT name FROM pragma_table_info(?)", table)]
+    names = query(connection, "SELECT name FROM pragma_table_info(?)", table) if is_decoded(table) else ()
+    columns = [name for (name,) in names]
+    if not is_decoded("".join((table, *columns))):
+        raise sqlite3.DatabaseError("its schema is garbled")
+    return columns
 
 
 def query(connection: sqlite3.Connection, statement: str, *parameters: object) -> Iterator[tuple[Any, ...]]:

@@ -38,21 +38,6 @@ def time_of(value: object) -> datetime | None:
     return parse_time(text)
 
 
-def time_or_none(value: object) -> datetime | None:
-    try:
-        return time_of(value)
-    except InvalidInputError:
-        return None
-
-
-def fraction_or_none(value: Any) -> float | None:
-    return float(value) if type(value) in (int, float) and 0 <= value <= 1 else None
-
-
-def count_or_none(value: Any) -> int | None:
-    return int(value) if type(value) in (int, float) and 0 <= value < 2**31 else None
-
-
 def names_in(value: object) -> tuple[str, ...]:
     names = value if isinstance(value, list | tuple) else [value]
     return tuple(dict.fromkeys(str(name) for name in names if type(name) in (str, int) and str(name).strip()))

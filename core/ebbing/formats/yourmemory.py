@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from ebbing.formats.candidate import Candidate
 from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Source, Trace, attempt
 from ebbing.formats.headings import kind_of
+from ebbing.formats.spellings import count_or_none, fraction_or_none, time_or_none
 from ebbing.formats.sqlite_copy import check_intact, copy_while_unchanged, opened_copy, query, quoted, tables_in
 from ebbing.formats.unused_space import unused_text
-from ebbing.formats.values import count_or_none, fraction_or_none, names_in, rest_of, time_or_none
+from ebbing.formats.values import names_in, rest_of
 from ebbing.model.errors import EbbingError, StoreFileError
 
 _CAVEATS = ("This reader follows YourMemory's documented schema, and is untested against a real file.",)

@@ -21,7 +21,7 @@ _NOT_DECODED = "is damaged or in an unknown encoding. Save the file as CSV UTF-8
 
 
 def parts(candidate: Candidate, has_header: bool | None) -> list[Part]:
-    if not candidate.opening or first_control(candidate.opening[:100]):
+    if not candidate.opening or first_control(candidate.opening.partition("\n")[0][:100]):
         return []
     path, encoding = candidate.path, candidate.encoding
     head, separators = head_of(path, encoding, 4 * MAX_TITLE_ROWS)

@@ -17,9 +17,7 @@ from ebbing.formats.tables.part import Part, distinct, numbered
 Cells = Sequence[Any]
 NumberedRows = Generator[tuple[int, Cells] | Skipped]
 
-_VALUE = re.compile(
-    r"[-+]?[\d.,:/ %TZ+-]*\d[\d.,:/ %TZ+-]*|\S+@\S+\.\w+|.{80,}|(\S+ ){3,}\S+[.!?]|.*[。！？]", re.DOTALL
-)
+_VALUE = re.compile(r".{80,}|[-+]?\d[\d.,:/ %TZ+-]*|\S+@\S+\.\w+|(\S+ ){3,}\S+[.!?]|.*[。！？]", re.DOTALL)
 _RULE = re.compile(r":?[-=]{3,}:?")
 
 
@@ -31,7 +29,8 @@ class Start(NamedTuple):
     has_header: bool
     number: int
     cells: Cells
-    names_text: bool = False
+    names_text: bool
+    titles: int  # the rows above it
 
 
 def find_start(rows: Sequence[tuple[int, Cells]], has_header: bool | None) -> Start | None:
@@ -42,17 +41,20 @@ def find_start(rows: Sequence[tuple[int, Cells]], has_header: bool | None) -> St
     wide = [place for place, (_, cells) in enumerate(rows[: MAX_TITLE_ROWS + 1]) if _filled(cells) >= min(usual, 2)]
     if not wide:
         return None
-    labelled = [place for place in wide if _is_labels(rows[place][1])]
-    place = max(labelled, key=lambda place: (len(_roles(rows[place][1])), _filled(rows[place][1])), default=None)
-    if place is None or not _roles(rows[place][1]):
-        place = next((place for place in wide if _filled(rows[place][1]) >= usual), wide[0])
+    full = [place for place in wide if _filled(rows[place][1]) >= usual]
+    roles_at = {place: _roles(rows[place][1]) for place in wide if _is_labels(rows[place][1])}
+    # Past a full row that names the text, a row with "user" and "note" in it is data.
+    last = next((place for place in full if Role.TEXT in roles_at.get(place, ())), len(rows))
+    named = [place for place, roles in roles_at.items() if roles and place <= last]
+    place = max(named, key=lambda place: (len(roles_at[place]), _filled(rows[place][1])), default=(full or wide)[0])
+    has_header = place in roles_at if has_header is None else has_header
+    place = place if has_header else 0
     number, cells = rows[place]
-    has_header = place in labelled if has_header is None else has_header
     below = [row for _, row in rows[place + has_header :]]
     width = len(cells) if has_header else median_high(map(len, below))
     regularity = sum(1 < len(row) <= width for row in below) / len(below) if below else 0
     roles = _roles(cells) if has_header else set()
-    return Start(len(roles), regularity, has_header, number, cells, Role.TEXT in roles)
+    return Start(len(roles), regularity, has_header, number, cells, Role.TEXT in roles, place)
 
 
 def _filled(cells: Cells) -> int:
@@ -65,7 +67,9 @@ def _roles(cells: Cells) -> set[Role]:
 
 def _is_labels(cells: Cells) -> bool:
     values = sum(cell is not None and (not isinstance(cell, str) or bool(_VALUE.fullmatch(cell))) for cell in cells)
-    return not values or len(_roles(cells)) > values + 1  # a column can be headed by a year or a question
+    if roles := _roles(cells):
+        return not values or len(roles) > values + 1  # a column can be headed by a year or a question
+    return not values and not any(cell and (cell.count(" ") > 2 or cell.endswith((".", "!"))) for cell in cells)
 
 
 def grid_part(name: str, start: Start, rows: Callable[[], NumberedRows], unit: str, *, bounded: bool) -> Part:
@@ -75,7 +79,7 @@ def grid_part(name: str, start: Start, rows: Callable[[], NumberedRows], unit: s
     # A first column without a heading is usually a margin, which only its values make worth showing.
     declared = tuple(heading for heading, cell in zip(headings, header, strict=False) if cell)
     records = partial(_records, start, headings, rows, unit, bounded and start.has_header)
-    return Part(name, records, declared, start.has_header)
+    return Part(name, records, declared, start.has_header, start.titles)
 
 
 def _records(

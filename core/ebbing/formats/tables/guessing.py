@@ -5,10 +5,10 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ebbing.formats import spellings
 from ebbing.formats.foreign import Skipped
 from ebbing.formats.headings import bare, meaning_of, ranked
 from ebbing.formats.table_guess import Role, TableChoices
-from ebbing.formats.tables import cells
 from ebbing.formats.tables.part import Part, Record
 from ebbing.formats.tables.reading import TIMES, Reading
 from ebbing.model.errors import InvalidInputError
@@ -65,7 +65,9 @@ def listed(names: tuple[str, ...] | list[str]) -> str:
 
 
 def _column(part: Part, heading: str | None) -> list[tuple[str, Any]]:
-    return [(where, row[heading]) for where, row in part.sample if heading in row and not cells.is_blank(row[heading])]
+    return [
+        (where, row[heading]) for where, row in part.sample if heading in row and not spellings.is_blank(row[heading])
+    ]
 
 
 def _prose(part: Part, heading: str) -> int:
@@ -119,7 +121,7 @@ def _fits(role: Role, heading: str, cell: object) -> bool:
     try:
         Reading({}, scale=_SCALES[-1]).value(role, heading, cell)
     except InvalidInputError as error:
-        return isinstance(error, cells.OrderUnknownError)
+        return isinstance(error, spellings.OrderUnknownError)
     return True
 
 
@@ -142,7 +144,7 @@ def _day_first(found: Guess) -> bool | None:
     proofs: dict[bool, str] = {}
     doubt = ""
     for where, heading, cell in _cells_of(iter(found.part.sample), headings):
-        if (order := cells.day_comes_first(cell)) is not None:
+        if (order := spellings.day_comes_first(cell)) is not None:
             proofs.setdefault(order, f"{cell!r} ({where})")
         elif not doubt and _is_in_doubt(Role.CREATED, cell):
             doubt = f"In the column {heading!r}, {cell!r} ({where}) can have the day or the month first"
@@ -150,7 +152,7 @@ def _day_first(found: Guess) -> bool | None:
         # In a table sorted by date, the first day past the twelfth can be far down.
         with closing(found.part.records()) as records:
             for _, _, cell in _cells_of(records, headings):
-                if (order := cells.day_comes_first(cell.partition(" ")[0])) is not None:
+                if (order := spellings.day_comes_first(cell.partition(" ")[0])) is not None:
                     return order
         found.ambiguities.append(f"{doubt}, and no other date settles it. Choose day first or month first.")
     if len(proofs) > 1:
@@ -165,14 +167,14 @@ def _is_in_doubt(role: Role, cell: str) -> bool:
     try:
         Reading({}).value(role, "", cell)
     except InvalidInputError as error:
-        return isinstance(error, cells.OrderUnknownError)
+        return isinstance(error, spellings.OrderUnknownError)
     return False
 
 
 def _decimal_comma(found: Guess) -> bool | None:
     part, columns = found.part, found.reading.columns
     numbers = [cell for role in (Role.IMPORTANCE, Role.RECALLS) for _, cell in _column(part, columns.get(role))]
-    proofs = set(map(cells.has_decimal_comma, numbers)) - {None}
+    proofs = set(map(spellings.has_decimal_comma, numbers)) - {None}
     if len(proofs) == 1:
         return proofs.pop()
     for where, cell in _column(part, columns.get(Role.RECALLS)):
@@ -189,15 +191,15 @@ def _scale(found: Guess) -> int:
     heading, numbers = found.reading.columns.get(Role.IMPORTANCE), []
     for _, cell in _column(found.part, heading):
         with suppress(InvalidInputError):
-            numbers.append(cells.number(cell, None))
+            numbers.append(spellings.number(cell, None))
     # One large value among fractions is a mistake, and no scale.
     if sum(number > 1 for number in numbers) <= sum(0 < number < 1 for number in numbers):
         return 1
     with closing(found.part.records()) as records:
-        spellings = {str(record[1].get(heading))[:40] for record in records if not isinstance(record, Skipped)}
-    for spelling in spellings:
+        written = {str(record[1].get(heading))[:40] for record in records if not isinstance(record, Skipped)}
+    for spelling in written:
         with suppress(InvalidInputError):
-            numbers.append(cells.number(spelling, None))
+            numbers.append(spellings.number(spelling, None))
     scale = next((scale for scale in _SCALES if max(numbers) <= scale), _SCALES[-1])
     found.caveats.append(f"The column {heading!r} is read as importance on a scale up to {scale}, the most important.")
     return scale

@@ -1,8 +1,9 @@
 """JSON Lines, and each list of records in a JSON document, as a table."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 from ebbing.formats import json_stream
@@ -16,6 +17,7 @@ from ebbing.model.errors import InvalidInputError
 
 _LEVELS_SEARCHED = 3
 _LEVELS_FLATTENED = 3
+_MAX_COLUMNS = 100  # where each is read through a file of its own
 
 
 def parts(candidate: Candidate) -> list[Part]:
@@ -34,6 +36,8 @@ def parts(candidate: Candidate) -> list[Part]:
         raise InvalidInputError(f"It is nested more than {MAX_NESTING} levels deep.")
     if isinstance(document, list):
         return [part_of("", candidate.records)] if any(map(_is_record, document)) else []
+    if columns := _columns(document):
+        return [part_of("", partial(_by_column, candidate, columns))]
     if document and all(isinstance(value, dict) and _names_text(value) for value in document.values()):
         return [part_of("", partial(_by_key, candidate))]
     lists = list(_lists(document, ()))
@@ -68,6 +72,28 @@ def _lists(value: Any, at: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
     elif isinstance(value, dict) and len(at) < _LEVELS_SEARCHED:
         for key, inner in value.items():
             yield from _lists(inner, (*at, key))
+
+
+def _columns(document: dict[str, Any]) -> list[str]:
+    """Its keys, if it holds a table column by column, as pandas and Chroma's `get` give one."""
+    cells = {
+        key: value if isinstance(value, list) else list(value.values())
+        for key, value in document.items()
+        if isinstance(value, list) or (isinstance(value, dict) and all(map(str.isdigit, value)))
+    }
+    texts = (key for role, key in ranked(cells) if role is Role.TEXT and any(isinstance(c, str) for c in cells[key]))
+    text = next(texts, None)
+    columns = [key for key in cells if text and len(cells[key]) == len(cells[text]) and key != "included"]
+    roles = {role for role, _ in ranked(columns)}
+    return columns if len(roles) > 1 and len(columns) <= _MAX_COLUMNS else []
+
+
+def _by_column(candidate: Candidate, columns: list[str]) -> Records:
+    with ExitStack() as stack:
+        streams = (json_stream.members(candidate.path, candidate.encoding, (key,), keyed=True) for key in columns)
+        rows = zip_longest(*(stack.enter_context(closing(stream)) for stream in streams))
+        for number, cells in enumerate(rows, 1):
+            yield f"row {number}", {key: cell[2] for key, cell in zip(columns, cells, strict=True) if cell}
 
 
 def _by_key(candidate: Candidate) -> Records:

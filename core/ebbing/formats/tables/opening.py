@@ -12,6 +12,7 @@ from ebbing.formats.tables import csv_table, json_table, reading, sqlite_table, 
 from ebbing.formats.tables.guessing import Guess, guess, listed, named, promise
 from ebbing.formats.tables.part import Part
 from ebbing.formats.unused_space import unused_text
+from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError, StoreFileError
 
 _ROWS_SHOWN = 20
@@ -95,6 +96,8 @@ def _assumptions(found: Guess) -> list[str]:
     said = [f"Columns: {taken}."] if taken else []
     if found.part.has_header is False:
         said.append("The first row is read as data, not as headings.")
+    if found.part.titles:
+        said.append(f"Taken for a title and not read: {counted(found.part.titles, 'row')} above the header.")
     if columns.keys() & set(reading.TIMES):
         said.append("Times without a zone are read as UTC, and a date as the start of its day.")
     return said

@@ -20,6 +20,7 @@ class Part:
     records: Callable[[], Records]
     declared: tuple[str, ...] = ()  # the headings, where the file lists them
     has_header: bool | None = None  # None where there is no choice
+    titles: int = 0  # rows above the header
     first_records: Callable[[], Records] | None = None  # where the first are quicker to get by themselves
 
     @cached_property

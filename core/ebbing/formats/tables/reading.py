@@ -5,10 +5,10 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from ebbing.formats import spellings
 from ebbing.formats.foreign import ForeignMemory, Rows, Skipped, attempt
 from ebbing.formats.headings import bare, kind_of, ranked
 from ebbing.formats.table_guess import Role
-from ebbing.formats.tables import cells
 from ebbing.formats.tables.part import Part
 from ebbing.formats.values import json_or_text, names_in, rest_of, time_of
 from ebbing.model.errors import InvalidInputError
@@ -32,11 +32,11 @@ class Reading:
             if cell in (0, "0"):
                 return None  # a common way to say never
             # A duration in seconds could pass for a spreadsheet's count of days.
-            return time_of(cell) if bare(heading).endswith("ttl") else cells.spelled_time(cell, self.day_first)
+            return time_of(cell) if bare(heading).endswith("ttl") else spellings.spelled_time(cell, self.day_first)
         if role is Role.IMPORTANCE:
-            return cells.importance(cell, self.scale)
+            return spellings.importance(cell, self.scale)
         if role is Role.RECALLS:
-            return cells.count(cell, self.decimal_comma)
+            return spellings.count(cell, self.decimal_comma)
         return _owners(heading, cell) if role is Role.OWNER else cell
 
 
@@ -54,7 +54,7 @@ def _memory(where: str, row: dict[str, Any], reading: Reading, known: frozenset[
     for role, heading in reading.columns.items():
         if role is not Role.TEXT and (cell := row.get(heading)) is not None:
             try:
-                if role not in _MEASURES or not cells.is_blank(cell):
+                if role not in _MEASURES or not spellings.is_blank(cell):
                     found[role] = reading.value(role, heading, cell)
             except InvalidInputError as error:
                 raise InvalidInputError(f"In the column {heading!r}, {error}") from None
@@ -62,7 +62,7 @@ def _memory(where: str, row: dict[str, Any], reading: Reading, known: frozenset[
                 used.append(heading)
     # In JSON, a key can first appear after the rows that were looked at.
     for role, heading in () if known.issuperset(row) else ranked(key for key in row if key not in known):
-        if role in (Role.OWNER, *_MEASURES) and role not in found and not cells.is_blank(row[heading]):
+        if role in (Role.OWNER, *_MEASURES) and role not in found and not spellings.is_blank(row[heading]):
             with suppress(InvalidInputError):
                 found[role] = reading.value(role, heading, row[heading])
     owners, created, identifier = found.get(Role.OWNER, ()), found.get(Role.CREATED), found.get(Role.ID)

@@ -150,7 +150,7 @@ def has_decimal_comma(value: object) -> bool | None:
 def importance(value: object, scale: int) -> float:
     if (level := _LEVELS.get(cleaned(value).lower())) is not None:
         return level
-    share = round(number(value, None) / (1 if cleaned(value).endswith("%") else scale), 12)
+    share = round(number(value, None) / (1 if cleaned(value).endswith("%") else scale), 15)
     if not 0 <= share <= 1:
         raise InvalidInputError(f"{str(value)[:40]!r} is not from 0 to {scale}.")
     return share
@@ -161,3 +161,25 @@ def count(value: object, decimal_comma: bool | None) -> int:
     if not 0 <= found < 2**31 or found != int(found):
         raise InvalidInputError(f"{str(value)[:40]!r} is not a count.")
     return int(found)
+
+
+def time_or_none(value: object) -> datetime | None:
+    """For a value that is only perhaps a time. Here a small number is a duration, not a spreadsheet's date."""
+    try:
+        return spelled_time(value, None) if isinstance(value, str) and len(value) > 5 else time_of(value)
+    except InvalidInputError:
+        return None
+
+
+def fraction_or_none(value: object) -> float | None:
+    try:
+        return importance(value, 1) if isinstance(value, int | float | str) else None
+    except InvalidInputError:
+        return None
+
+
+def count_or_none(value: object) -> int | None:
+    try:
+        return count(value, None) if isinstance(value, int | float | str) else None
+    except InvalidInputError:
+        return None

@@ -1,0 +1,32 @@
+"""Reading other products' stores without importing them."""
+
+import shutil
+
+from ebbing.formats.detection import detect
+from ebbing.formats.foreign import ForeignMemory, Skipped
+from support.files import SAMPLES
+
+
+def copy_of(name, folder):
+    """A private copy of a sample's whole folder."""
+    return shutil.copytree(SAMPLES / name, folder / name)
+
+
+def memories_in(path, choices=None):
+    return [row for row in detect(path, choices).rows() if isinstance(row, ForeignMemory)]
+
+
+def texts_in(path, choices=None):
+    return [memory.text for memory in memories_in(path, choices)]
+
+
+def skipped_in(path, choices=None):
+    return {row.where: row.reason for row in detect(path, choices).rows() if isinstance(row, Skipped)}
+
+
+def leftovers_in(path):
+    """The texts found, by the kind of trace."""
+    found = {}
+    for leftover in detect(path).leftovers():
+        found.setdefault(leftover.trace, []).append(leftover.text)
+    return found
