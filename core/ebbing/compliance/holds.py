@@ -19,7 +19,7 @@ from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import stored_object
 from ebbing.model.terms import Action
-from ebbing.storage import decisions, memories
+from ebbing.storage import decisions, memories, stubs
 from ebbing.storage.queries import batches
 
 _NOTHING = "No memory matches, so there is nothing to {}. Check the spelling."
@@ -70,7 +70,8 @@ def reached(reading: Reading, selector: Selector) -> list[int]:
 def place(
     writing: Writing, action: Action, reviewer: str, ids: Iterable[int], terms: Mapping[str, object], reason: str
 ) -> int:
-    covered = sorted(ids)
+    wanted = set(ids)
+    covered = sorted(wanted - {stub.id for stub in stubs.with_ids(writing.connection, wanted)})
     seq = writing.decide(action, reviewer, reason=reason, detail={**terms, "ids": covered}).seq
     _mark(writing, action, covered, seq)
     return seq

@@ -1,6 +1,5 @@
 """Which memories a selector reaches, and why: every status and revision, and whatever derives from them."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from enum import StrEnum
 
@@ -62,10 +61,7 @@ class Reach:
         self._reading = reading
         self._selector = selector
         self.stubs = {stub.id: stub for stub in stubs.every(reading.connection)}
-        self._stub_children: dict[int, list[int]] = defaultdict(list)
-        for stub in self.stubs.values():
-            for parent in stub.parents:
-                self._stub_children[parent].append(stub.id)
+        self._stub_children = links.swept_children(reading.connection)
 
     def direct(self) -> dict[int, Why]:
         selector, connection = self._selector, self._reading.connection

@@ -6,6 +6,8 @@ from sqlite3 import Connection
 from ebbing.model.terms import Link
 from ebbing.storage.queries import AMONG, integers, listed
 
+_PARENTS = "json_each(iif(json_valid(parents), parents, '[]'))"
+
 
 def children(
     connection: Connection, numbers: Iterable[int], written_by: int = 2**63 - 1, link: Link = Link.DERIVED_FROM
@@ -17,21 +19,33 @@ def children(
 
 
 def descendants(connection: Connection, numbers: Iterable[int]) -> list[int]:
-    """To any depth, nearest first, without the memories themselves."""
-    frontier = list(numbers)
-    seen, found = set(frontier), []
-    while frontier := [child for child in children(connection, frontier) if child not in seen]:
+    """To any depth, nearest first, without the memories themselves. It steps through swept memories."""
+    frontier = integers(connection, f"SELECT id FROM memories WHERE number {AMONG}", listed(numbers))
+    seen, found, swept = set(frontier), list[int](), swept_children(connection)
+    while frontier:
+        stored = children_of_ids(connection, frontier)
+        found += (number for id_, number in stored.items() if id_ not in seen)
+        below = [*stored, *(child for id_ in frontier for child in swept.get(id_, ()))]
+        frontier = [id_ for id_ in dict.fromkeys(below) if id_ not in seen]
         seen.update(frontier)
-        found += frontier
+    return found
+
+
+def swept_children(connection: Connection) -> dict[int, list[int]]:
+    """The ids of swept memories, by each id that they derive from."""
+    found: dict[int, list[int]] = {}
+    for parent, child in connection.execute(f"SELECT value, stubs.id FROM stubs, {_PARENTS} WHERE parents != '[]'"):
+        found.setdefault(parent, []).append(child)
     return found
 
 
 def ancestor_ids(connection: Connection, number: int) -> list[int]:
-    query = """WITH RECURSIVE above (id) AS (
-                   SELECT other_id FROM links WHERE memory = ?1 AND link = ?2
-                   UNION SELECT other_id FROM above JOIN memories USING (id)
-                   JOIN links ON memory = number AND link = ?2)
-               SELECT id FROM above"""
+    query = f"""WITH RECURSIVE above (id) AS (
+                    SELECT other_id FROM links WHERE memory = ?1 AND link = ?2
+                    UNION SELECT other_id FROM above JOIN memories USING (id)
+                          JOIN links ON memory = number AND link = ?2
+                    UNION SELECT value FROM above JOIN stubs USING (id), {_PARENTS})
+                SELECT id FROM above"""
     return integers(connection, query, number, Link.DERIVED_FROM)
 
 
