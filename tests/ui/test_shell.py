@@ -3,9 +3,10 @@ import tomllib
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QGuiApplication
+from PySide6.QtGui import QColor, QGuiApplication, QKeySequence
 
 from ebbing_resources import read_text
+from ebbing_ui.shell.desk import VIEWS
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.widgets.dialogs import Question
 from support.window import User
@@ -42,7 +43,7 @@ def test_another_products_store_is_imported_and_its_relations_can_be_reviewed(wi
     ]
     source = tmp_path / "memory.jsonl"
     source.write_text("\n".join([*map(json.dumps, lines), '{"type": "ent']))
-    window.open_path(source)
+    window.doorway.import_from(source)
     qtbot.waitUntil(lambda: window.findChild(Question) is not None)
     window.findChild(Question).store.setText(str(tmp_path / "missing" / "memory.ebbing"))
     qtbot.mouseClick(window.findChild(Question).yes, Qt.MouseButton.LeftButton)
@@ -60,9 +61,10 @@ def test_another_products_store_is_imported_and_its_relations_can_be_reviewed(wi
 def test_every_view_draws_with_an_empty_store_and_fits_a_small_screen(look):
     user = look()
     assert user.view.table.empty_state.title.text() == "No memories yet"
-    for number, title in enumerate(user.desk.sidebar.buttons, 1):
-        user.press(str(number), Qt.KeyboardModifier.ControlModifier)
-        assert user.view.title == title
+    for view, keys in VIEWS.items():
+        pressed = QKeySequence(keys)[0]
+        user.press(pressed.key(), pressed.keyboardModifiers())
+        assert user.view.title == view.title
     smallest = user.window.minimumSizeHint()
     assert smallest.width() <= 1280
     assert smallest.height() <= 680

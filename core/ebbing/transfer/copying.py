@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ebbing.decay.importance import IMPLIES_KEEP_FROM
 from ebbing.decay.standing import Ints
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.formats.foreign import ForeignMemory, Skipped, Source
@@ -52,7 +53,8 @@ class Copied:
             said.append("Decay counts from a memory's last use. The store keeps no dates of earlier uses.")
         elif self.without_time < self.memories:
             said.append("The store records no uses, so decay counts from the day of writing.")
-        return [*said, "Strength follows Ebbing's default curve. The store itself may serve a memory at any strength."]
+        curve = f"Strength follows Ebbing's default curve, which stays level from importance {IMPLIES_KEEP_FROM}."
+        return [*said, f"{curve} The store itself may serve a memory at any strength."]
 
     def _share(self, count: int) -> str:
         if count == self.memories:

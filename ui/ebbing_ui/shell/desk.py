@@ -7,6 +7,7 @@ from ebbing_ui.audit.view import AuditView
 from ebbing_ui.erasure.behind import BehindBar
 from ebbing_ui.erasure.view import ErasureView
 from ebbing_ui.health.view import HealthView
+from ebbing_ui.in_place.view import InPlaceView
 from ebbing_ui.lab.view import LabView
 from ebbing_ui.memories.view import MemoriesView
 from ebbing_ui.overview.view import OverviewView
@@ -22,7 +23,7 @@ from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.transfer.questions import ExportQuestion
 from ebbing_ui.visit.bar import VisitBar
-from ebbing_ui.visit.views import AssumptionsView, OwnDatesView
+from ebbing_ui.visit.views import AssumptionsView, OwnDatesView, UnreviewedView
 from ebbing_ui.widgets.basics import column, fill, row
 from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.table_model import PagedModel
@@ -42,7 +43,9 @@ VIEWS: dict[type[View], str] = {
     HealthView: "Ctrl+0",
 }
 # Another product's store gets these in place of the views with the same titles.
-_FOR_VISITS: dict[str, type[View]] = {view.title: view for view in (OwnDatesView, AssumptionsView)}
+_FOR_VISITS: dict[str, type[View]] = {
+    view.title: view for view in (UnreviewedView, OwnDatesView, AssumptionsView, InPlaceView)
+}
 
 
 class Desk(QWidget):
@@ -96,7 +99,7 @@ class Desk(QWidget):
 
     def _preview_erasure(self, memory_id: str) -> None:
         view = self.show_view(ErasureView.title)
-        assert isinstance(view, ErasureView)
+        assert isinstance(view, ErasureView | InPlaceView)
         view.preview_memory(memory_id)
 
     def _close_questions(self) -> None:
@@ -105,7 +108,7 @@ class Desk(QWidget):
             question.reject()
 
     def _show_badges(self) -> None:
-        if sight := self.workspace.sight:
+        if (sight := self.workspace.sight) and not self.workspace.visit:
             self.sidebar.buttons[ReviewView.title].show_badge(len(sight.queue), "amber")
             urgent = sight.unfinished_erasures + sight.requests.overdue
             waiting = sight.unfinished_erasures + sight.requests.open

@@ -63,7 +63,7 @@ def settle(desk: Desk) -> None:
 
 def _pose(desk: Desk) -> None:
     workspace, view = desk.workspace, desk.view
-    if isinstance(view, LabView):
+    if isinstance(view, LabView) and not workspace.visit:
         view.run.click()
     elif isinstance(view, MemoriesView):
         with workspace.engine.browse() as reading:

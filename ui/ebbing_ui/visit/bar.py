@@ -14,14 +14,14 @@ class VisitBar(QFrame):
         super().__init__()
         self._workspace = workspace
         self.setObjectName("top-bar")
-        title = visit.source.title
+        first, space, rest = visit.source.title.partition(" ")  # mem0 and the like keep their own spelling
         self.note = ShortLabel(tone="muted")
         self.skipped = button("", lambda: workspace.view_requested.emit("Health"), role="flat", tone="amber")
         self.assumed = button("What is assumed", lambda: workspace.view_requested.emit("Policy"), role="flat")
         self.columns = button("Columns…", workspace.columns_requested.emit, role="flat")
         self.reload = button("Read again", self._stop_or_reload, role="flat")
         self.govern = button("Import…", workspace.import_requested.emit, role="flat", tone="accent")
-        name = Label(title[:1].upper() + title[1:], bold=True)
+        name = Label((first.capitalize() if first.isalpha() and first.islower() else first) + space + rest, bold=True)
         buttons = (self.skipped, self.assumed, self.columns, self.reload, self.govern)
         layout = fill(QHBoxLayout(self), name, self.note, *buttons, gap=8)
         layout.setContentsMargins(16, 2, 8, 2)

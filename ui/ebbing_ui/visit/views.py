@@ -1,4 +1,4 @@
-"""The Audit and Policy views of a store that has neither signatures nor a policy."""
+"""The Review, Audit and Policy views of a store that has no reviewers, no signatures and no policy."""
 
 from PySide6.QtWidgets import QVBoxLayout
 
@@ -6,6 +6,7 @@ from ebbing.inspection.log import log_numbered
 from ebbing.transfer.copying import dated_events
 from ebbing_ui.audit.view import AuditView
 from ebbing_ui.policy.view import PolicyView
+from ebbing_ui.review.view import ReviewView
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import (
@@ -23,6 +24,7 @@ from ebbing_ui.widgets.basics import (
     row,
     scrolling,
 )
+from ebbing_ui.widgets.memory_cells import memories_as_of
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.view import View
@@ -33,6 +35,37 @@ def _offer(workspace: Workspace, title: str, advice: str) -> Card:
     line = row(words, button("Import…", workspace.import_requested.emit, role="primary"), gap=GAP)
     line.setStretch(0, 1)
     return Card(line)
+
+
+class UnreviewedView(View):
+    title, icon = ReviewView.title, ReviewView.icon
+    follows_search_and_date = False
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.table = Table(
+            workspace,
+            "Facts, relations and procedures",
+            [
+                Column("Memory", 0, lambda _, memory: Cell(memory.text)),
+                Column("Kind", 12, lambda _, memory: Cell(memory.kind, "muted")),
+                Column("About", 34, lambda _, memory: Cell(", ".join(memory.subjects), "muted")),
+            ],
+        )
+        self.table.empty_state.explain("There are none", "All its memories are notes or episodes.")
+        self.table.opened.connect(lambda place: workspace.show_memory(int(self.table.rows.keys[place])))
+        advice = (
+            "In this store, whatever an agent writes counts at once. Import it to confirm or reject what it holds. "
+            "The Health view lists suspected injections."
+        )
+        title = holder(heading("Facts, relations and procedures that agents act on"), margin=15)
+        listing = Card(title, self.table, margin=1, gap=0)
+        self.arrange(_offer(workspace, "Nobody has vouched for these memories", advice), listing).setStretch(1, 1)
+
+    def refresh(self, sight: Sight) -> None:
+        snapshot = sight.frame.snapshot
+        chosen = snapshot.of_kinds(["fact", "relation", "procedure"])
+        self.table.rows.show_keys(snapshot.timeline.numbers[chosen], memories_as_of(None))
 
 
 class OwnDatesView(View):
