@@ -24,7 +24,8 @@ DOWNLOAD = f"{NAME} (24 MB) from huggingface.co"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _WEIGHTS, _TOKENIZER = "model_quantized.onnx", "tokenizer.json"
 _WEIGHTS_SHA256 = "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"
-_MAX_TOKENS = 256
+_MAX_TOKENS, _DIMENSIONS = 256, 384
+_LAST_LATIN = "\u024f"
 
 
 class MiniLM:
@@ -36,6 +37,9 @@ class MiniLM:
 
     def _vector(self, text: str) -> Any:
         tokenizer, session = self._loaded
+        letters = [character for character in text if character.isalpha()]
+        if 2 * sum(letter <= _LAST_LATIN for letter in letters) < len(letters):
+            return np.zeros(_DIMENSIONS)  # to this model, any two texts in another script look alike
         ids = np.array([tokenizer.encode(text).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         return session.run(None, inputs)[0][0].mean(axis=0)
@@ -92,6 +96,7 @@ def _download(progress: Progress) -> None:
                     f"{NAME} could not be downloaded from huggingface.co ({type(error).__name__}). Check the "
                     f"connection, or take the model from a folder that holds {_WEIGHTS} and {_TOKENIZER}."
                 ) from error
+        progress("Checking the model", 0, 0)
         _install_from(draft)
 
 
@@ -125,9 +130,8 @@ def _load(source: Path) -> tuple[Any, Any]:
         tokenizer = Tokenizer.from_str((source / _TOKENIZER).read_text("utf-8-sig"))
         session = onnxruntime.InferenceSession(source / _WEIGHTS, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # both libraries raise plain exceptions
-        raise EmbeddingError(
-            f"The files of {NAME} are damaged. Delete {folder()}, then download or copy them again."
-        ) from error
+        advice = f"Delete {source}, then download or copy them again" if source == folder() else "Take a new copy"
+        raise EmbeddingError(f"The files of {NAME} are damaged. {advice}.") from error
     tokenizer.no_padding()
     tokenizer.enable_truncation(_MAX_TOKENS)
     return tokenizer, session
@@ -158,5 +162,10 @@ def _bar(step: str, progress: Progress, stopped: list[Exception]) -> Any:
             except Exception as error:
                 stopped.append(error)
                 raise
+
+        def update_transfer(self, *_: object, **__: object) -> None:
+            """With these two, the Xet transport reports to one bar instead of two."""
+
+        set_transfer_postfix_str = update_transfer
 
     return Bar

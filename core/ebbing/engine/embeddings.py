@@ -13,6 +13,7 @@ from ebbing.embedding.embedder import Embedder, EmbeddingError
 from ebbing.model.display import memories_counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Progress
+from ebbing.model.records import Head
 from ebbing.storage import events, vectors
 from ebbing.storage.database import Database
 from ebbing.storage.queries import batches
@@ -42,7 +43,7 @@ class Embeddings:
         self._built_in = Embedder(minilm.MiniLM())
         self._database = database
         self._on_poll = on_poll
-        self._checked = (0, 0)  # the model, and the event up to which nothing waits for it
+        self._checked = (0, Head(0, b""))  # the model, and the event up to which nothing waits for it
         self._one_batch = threading.Lock()  # so that two threads do not pay for the same texts
         self._warned = ""
         self.background = Background(self._round, self.warn)
@@ -98,7 +99,7 @@ class Embeddings:
                 self.matching(model)  # raises
             minilm.provide(progress, model_folder, may_download=download)
         self._settle_model(replace)
-        embedded = self._catch_up(progress) if wait else 0
+        embedded = self._catch_up(progress, afresh=True) if wait else 0
         self.keep_up()
         return embedded
 
@@ -123,19 +124,35 @@ class Embeddings:
             self._warned = problem
             logging.getLogger("ebbing").warning("Recall falls back on keywords. %s", problem)
 
-    def _catch_up(self, progress: Progress) -> int:
+    def _catch_up(self, progress: Progress, *, afresh: bool = False) -> int:
         """Embed all that waits, saving as it goes. Returns how many waited."""
         with self._database.read() as connection:
-            model, seq = vectors.model(connection), events.head(connection).seq
+            model, head = vectors.model(connection), events.head(connection)
             number, (checked_model, checked) = model.number if model else 0, self._checked
-            waiting = vectors.waiting(connection, number, checked if checked_model == number and checked <= seq else 0)
+            continuing = not afresh and checked_model == number and events.contains(connection, checked)
+            waiting = vectors.waiting(connection, number, checked.seq if continuing else 0)
+        refusals = []
         if waiting:  # the model is not even loaded before
             embedder, model = self._settle_model(replace=False)
             for place, batch in enumerate(batches(waiting, _BATCH)):
                 progress("Embedding", place * _BATCH, len(waiting))
-                self._embed_batch(embedder, model, batch)
-        self._checked = (number, seq)
+                refusals += self._embed_what_it_takes(embedder, model, batch)
+        self._checked = (number, head)
+        if refusals:
+            raise refusals[0]
         return len(waiting)
+
+    def _embed_what_it_takes(self, embedder: Embedder, model: Model, numbers: Sequence[int]) -> list[EmbeddingError]:
+        """One text that the model refuses must not hold up the others."""
+        try:
+            self._embed_batch(embedder, model, numbers)
+        except EmbeddingError as error:
+            embedder.vectors(["Is it working?"])  # raises if it refuses everything
+            if len(numbers) == 1:
+                return [error]
+            halves = batches(numbers, (len(numbers) + 1) // 2)
+            return [refusal for half in halves for refusal in self._embed_what_it_takes(embedder, model, half)]
+        return []
 
     def _embed_batch(self, embedder: Embedder, model: Model, numbers: Sequence[int]) -> None:
         with self._one_batch:

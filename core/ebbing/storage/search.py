@@ -81,10 +81,10 @@ def outlines(connection: Connection, scope: int, numbers: Iterable[int] | None =
 
 
 def changed_after(connection: Connection, seq: int, limit: int) -> list[int] | None:
-    """Memories that later events touch, recalls aside. None if they are too many, or the file was restored."""
+    """Memories that later events touch, recalls aside. None if they are too many, or if rows were rewritten."""
     query = "SELECT memory, action FROM events WHERE seq > ? AND action != ? LIMIT ?"
     rows = connection.execute(query, (seq, Action.RECALLED, limit + 1)).fetchall()
-    if len(rows) > limit or any(action == Action.COPY_RESTORED for _, action in rows):
+    if len(rows) > limit or any(action in (Action.COPY_RESTORED, Action.ERASURE) for _, action in rows):
         return None
     return sorted({memory for memory, _ in rows if memory})
 

@@ -97,3 +97,69 @@ def test_each_omission_has_its_reason(engine, store, agent, clock):
         "refund pending": "No person has confirmed it.",
         "refund faded": "It faded 5 days ago; its strength is 2.3%.",
     }
+
+
+def test_a_score_is_the_sum_of_its_parts_and_trust_only_nudges(agent):
+    trusted = agent.remember("Invoices by mail", importance=0.5, origin="trusted")
+    untrusted = agent.remember("Invoices by post", importance=0.5)
+    first, second = agent.recall("invoices", reinforce=False)
+    assert (first.id, second.id) == (trusted.id, untrusted.id)
+    assert (first.parts.words, first.parts.strength, first.parts.trust) == pytest.approx((1, 0.1, 0.1))
+    assert (first.score, second.score, first.parts.score) == pytest.approx((1.2, 1.1, 1.2))
+    assert recalled(agent, "invoices post") == [untrusted.id, trusted.id]
+
+
+def test_what_misses_the_cut_or_belongs_to_a_run_is_explained_too(engine, agent):
+    agent.remember("refund first", importance=0.8)
+    agent.remember("refund later", importance=0.3)
+    agent.remember("refund draft", kind="working", run="r7", importance=0.1)
+    with engine.read() as reading:
+        ranking = rank(reading, "acme", "refund", 1, explain=True)
+    assert [(entry.memory.text, entry.reason) for entry in ranking.passed_over] == [
+        ("refund later", "It scores 1.06; the last of the best 1 scores 1.16."),
+        ("refund draft", "It is working memory of the run r7."),
+    ]
+
+
+def test_a_live_match_is_found_behind_more_faded_ones_than_are_looked_at_first(engine, agent, clock):
+    live = agent.remember("A long note that mentions the refund only in passing", importance=0.9)
+    with engine.write():
+        for number in range(300):
+            agent.remember(f"refund {number}", importance=0.1)
+    clock.advance(days=10)
+    assert recalled(agent, "refund") == [live.id]
+
+
+def test_a_run_lends_context_to_its_matches_and_brings_in_nothing_else(agent):
+    agent.remember("Which hotel did you book for the conference?", run="r1")
+    answer = agent.remember("The Adler, booked today", run="r1")
+    agent.remember("It rains", run="r1")
+    stranger = agent.remember("A table booked", run="r2")
+    hits = agent.recall("conference hotel booked")
+    assert [hit.id for hit in hits[1:]] == [answer.id, stranger.id]
+    assert hits[1].parts.context > 0 == hits[2].parts.context
+
+
+def test_a_memory_that_starts_with_a_named_person_comes_first(agent):
+    about = agent.remember("Ana praised Ben warmly")
+    agent.remember("Ben praised Ana")
+    assert recalled(agent, "Whom has Ana praised?")[0] == about.id
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("renewal in March", "march"),
+        ("renewal on 2 march 2026", "march"),
+        ("renewal 2026-03", "march"),
+        ("renewal in May", "may"),
+        ("renewal in March 2025", "july"),
+        ("the renewal may lapse", "july"),
+    ],
+)
+def test_a_named_month_favours_what_was_written_then(agent, clock, query, first):
+    ids = {}
+    for month in ("march", "may", "july"):
+        ids[month] = agent.remember("Renewal agreed", importance=0.9, request=month).id
+        clock.advance(days=62)
+    assert recalled(agent, query)[0] == ids[first]

@@ -48,3 +48,13 @@ def test_better_matches_in_another_scope_do_not_crowd_out_a_hit(engine, store, a
 def test_an_agent_needs_a_scope(store, scope):
     with pytest.raises(EbbingError, match="scope"):
         store.agent(scope)
+
+
+def test_another_scopes_words_and_lengths_move_no_score(engine, store, agent):
+    for text in ("The merger is secret", "Invoices by post", "Invoices by hand, after the merger of both desks"):
+        agent.remember(text)
+    before = agent.recall("merger invoices post", reinforce=False)
+    with engine.write():
+        for number in range(30):
+            store.agent("globex").remember(f"merger {number} " + "padding " * 40)
+    assert agent.recall("merger invoices post", reinforce=False) == before

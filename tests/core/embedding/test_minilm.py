@@ -1,0 +1,80 @@
+import json
+import shutil
+
+import pytest
+
+from ebbing import EbbingError, Store
+from ebbing.embedding import minilm
+from support.processes import python
+from support.stores import recalled
+
+pytestmark = pytest.mark.peers
+
+
+@pytest.fixture(scope="module")
+def downloaded(tmp_path_factory):
+    """The model's folder, and each report of progress."""
+    pytest.importorskip("tokenizers")
+    reports = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EBBING_HOME", str(tmp_path_factory.mktemp("model")))
+        patch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path_factory.mktemp("cache")))
+        minilm.provide(lambda *report: reports.append(report), None, may_download=True)
+        return minilm.folder(), reports
+
+
+def test_the_download_reports_its_progress_and_leaves_only_the_model(downloaded):
+    folder, reports = downloaded
+    assert (22_972_370, 22_972_370) in [report[1:] for report in reports]
+    assert sorted(file.name for file in folder.iterdir()) == ["model_quantized.onnx", "tokenizer.json"]
+
+
+def test_a_cancelled_download_leaves_nothing(downloaded, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "cache"))
+
+    class CancelledError(Exception):
+        pass
+
+    def cancel(step, done, total):
+        if done:
+            raise CancelledError
+
+    with pytest.raises(CancelledError):
+        minilm.provide(cancel, None, may_download=True)
+    assert list(minilm.folder().iterdir()) == []
+
+
+def test_after_ebbing_embed_agents_and_commands_go_by_meaning(downloaded, path):
+    with Store.open(path) as store:
+        allergy = store.agent("acme").remember("Ana is allergic to penicillin")
+    done = python("-m", "ebbing_app", "embed", path, "--model-folder", downloaded[0], "--json")
+    assert json.loads(done.stdout) == {"model": minilm.NAME, "embedded": 1, "waiting": 0, "problem": None, "added": 1}
+    shown = python("-m", "ebbing_app", "recall", path, "medication reactions", "--scope", "acme", "--json")
+    assert [hit["id"] for hit in json.loads(shown.stdout)["hits"]] == [allergy.id]
+    with Store.open(path) as store:
+        agent = store.agent("acme")
+        car = agent.remember("My automobile broke down")
+        checklist = agent.remember("배포 체크리스트")
+        store.embed()
+        assert [recalled(agent, query) for query in ("car", "quantum chromodynamics")] == [[car.id], []]
+        assert [recalled(agent, query) for query in ("배포", "오늘 날씨")] == [[checklist.id], []]
+    shutil.rmtree(minilm.folder())
+    with Store.open(path) as store:
+        assert recalled(store.agent("acme"), "automobile") == [car.id]
+        assert "not on this machine" in store.embedding_status().problem
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("tokenizer.json", None, "not a folder with the file tokenizer.json"),
+        ("tokenizer.json", b"{", "damaged"),
+        ("model_quantized.onnx", b"version https://git-lfs", "SHA-256 differs"),
+    ],
+)
+def test_a_folder_without_the_model_is_refused(downloaded, tmp_path, path, name, content, message):
+    folder = shutil.copytree(downloaded[0], tmp_path / "copy")
+    (folder / name).write_bytes(content) if content else (folder / name).unlink()
+    with Store.open(path) as store, pytest.raises(EbbingError, match=message):
+        store.embed(model_folder=folder)
+    assert not minilm.is_installed()
