@@ -21,13 +21,14 @@ def people(store, agent, clock):
 
 
 def preview(user, text):
-    user.type(user.view.form.value, text)
+    user.click(user.view.tabs[user.view.finder])
+    user.type(user.view.finder.form.value, text)
     user.press(Qt.Key.Key_Return)
-    return user.column(user.view.table)
+    return user.column(user.view.finder.table)
 
 
 def erase(user):
-    user.click(user.view.erase)
+    user.click(user.view.finder.erase)
     user.click(user.dialog.yes)
 
 
@@ -44,7 +45,7 @@ def test_a_person_is_previewed_erased_and_gone_from_the_file_and_the_window(peop
     qtbot.keyClicks(user.top_bar.scope, "acme")
     user.go("Erasure")
     assert len(preview(user, "Ana Ruiz")) == 3
-    assert user.column(user.view.table, "Why") == [
+    assert user.column(user.view.finder.table, "Why") == [
         "tagged with the subject",
         "mentions the subject",
         "derived from one of these",
@@ -67,7 +68,7 @@ def test_a_person_is_previewed_erased_and_gone_from_the_file_and_the_window(peop
 def test_enter_in_the_question_cancels(people, store, look):
     user = look("Erasure")
     preview(user, "Ana Ruiz")
-    user.click(user.view.erase)
+    user.click(user.view.finder.erase)
     user.qtbot.keyClick(user.dialog, Qt.Key.Key_Return)
     user.wait()
     assert len(texts(store)) == 4
@@ -76,18 +77,19 @@ def test_enter_in_the_question_cancels(people, store, look):
 def test_editing_the_form_voids_the_preview(people, look):
     user = look("Erasure")
     preview(user, "Ana Ruiz")
-    user.qtbot.keyClicks(user.view.form.value, "x")
-    assert not user.view.erase.isEnabled()
+    user.qtbot.keyClicks(user.view.finder.form.value, "x")
+    assert not user.view.finder.erase.isEnabled()
 
 
 def test_erasing_by_request_and_by_scope(people, store, look, qtbot):
     user = look("Erasure")
-    user.click(user.view.form.ways[By.REQUEST])
+    user.click(user.view.finder.form.ways[By.REQUEST])
     assert preview(user, "CL-1") == ["Ana Ruiz has asthma", "The claimant uses an inhaler"]
     erase(user)
-    user.click(user.view.form.ways[By.SCOPE])
-    qtbot.keyClicks(user.view.form.scope, "other")
-    user.click(user.view.form.preview)
+    user.click(user.view.tabs[user.view.finder])
+    user.click(user.view.finder.form.ways[By.SCOPE])
+    qtbot.keyClicks(user.view.finder.form.scope, "other")
+    user.click(user.view.finder.form.preview)
     erase(user)
     assert texts(store) == ["Ben leads the pilot"]
     assert user.view.receipts.picker.count() == 2
@@ -97,14 +99,14 @@ def test_the_detail_pane_leads_to_a_preview_by_id(people, look):
     user = look()
     user.click_row(user.view.table, "asthma")
     user.click(user.view.pane.buttons.erase)
-    assert user.column(user.view.table, "Why") == ["chosen by id", "derived from one of these"]
+    assert user.column(user.view.finder.table, "Why") == ["chosen by id", "derived from one of these"]
 
 
 def test_an_unknown_id_is_explained(people, look):
     user = look("Erasure")
-    user.click(user.view.form.ways[By.ID])
+    user.click(user.view.finder.form.ways[By.ID])
     assert preview(user, "nonsense") == []
-    assert user.view.summary.text() == "There is no memory with the id 'nonsense'."
+    assert user.view.finder.summary.text() == "There is no memory with the id 'nonsense'."
 
 
 def test_what_was_written_after_the_preview_is_not_erased_unseen(people, store, agent, look):
@@ -112,7 +114,7 @@ def test_what_was_written_after_the_preview_is_not_erased_unseen(people, store, 
     preview(user, "Ana Ruiz")
     agent.remember("Ana Ruiz called again")
     erase(user)
-    assert "preview again" in user.view.summary.text()
+    assert "preview again" in user.view.finder.summary.text()
     assert len(texts(store)) == 5
 
 
@@ -120,7 +122,7 @@ def test_the_saved_receipt_checks_against_the_saved_key(people, look, tmp_path):
     user = look("Erasure")
     preview(user, "Ana Ruiz")
     erase(user)
-    for pressed, name in ((user.view.receipts.save, "receipt.json"), (user.view.receipts.save_key, "key.pem")):
+    for pressed, name in ((user.view.receipts.save, "receipt.pdf"), (user.view.receipts.save_key, "key.pem")):
         user.click(pressed)
         user.type(user.dialog.findChild(QLineEdit, "fileNameEdit"), str(tmp_path / name))
         user.dialog.accept()
@@ -159,8 +161,8 @@ def test_what_a_run_wrote_after_recalling_is_offered_and_taken_only_when_ticked(
         run.remember("The broker was told about a lung condition")
     user = look("Erasure")
     assert "The broker was told about a lung condition" in preview(user, "Ana Ruiz")
-    assert user.column(user.view.table, "Why")[-1] == "stays, unless ticked below"
-    qtbot.keyClick(user.view.offered, Qt.Key.Key_Space)
+    assert user.column(user.view.finder.table, "Action")[-1] == "☐ keep"
+    qtbot.keyClick(user.view.finder.offered, Qt.Key.Key_Space)
     user.wait()
     erase(user)
     assert texts(store) == ["Ben leads the pilot"]

@@ -215,5 +215,5 @@ def answers(selector: Selector, request: Request) -> bool:
     """Whether this erasure leaves nothing of the request to do."""
     others_done = len(request.receipts) >= len(request.stores)
     wide_enough = selector.within in (None, request.scope)
-    every_name = all(map(selector.is_tag, request.names))
+    every_name = all(map(selector.is_mentioned_in, request.names))
     return request.kind is RequestKind.ERASURE and others_done and wide_enough and every_name

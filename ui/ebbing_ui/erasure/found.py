@@ -5,7 +5,7 @@ from contextlib import closing
 
 import numpy as np
 from PySide6.QtCore import QModelIndex, Qt, Signal
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from ebbing.compliance.previewing import Preview
@@ -54,7 +54,6 @@ class Found(Table):
         ]
         super().__init__(workspace, "What was found", columns, two_lines=True)
         self.clicked.connect(self._click)
-        QShortcut(QKeySequence("Space"), self, self.toggle, context=Qt.ShortcutContext.WidgetShortcut)
 
     @property
     def current(self) -> tuple[int, Memory] | None:
@@ -85,6 +84,12 @@ class Found(Table):
                 self.chose.emit(choices.taking(id_, offered=fate is Fate.OFFERED))
             elif fate is not Fate.HELD or not self.erasing:
                 self.chose.emit(choices.keeping(id_))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Space:
+            self.toggle()
+        else:
+            super().keyPressEvent(event)
 
     def ask_to_redact(self) -> None:
         if not (self.preview and (current := self.current)):

@@ -68,15 +68,19 @@ class ErasureView(View):
         self.arrange(
             row(*self.tabs.values(), STRETCH, signer), self.unfinished, self._progress, self._pages
         ).setStretch(3, 1)
-        self.turn_to(self.requests if workspace.sight and workspace.sight.requests.open else self.finder)
+        self.turn_to(self.finder)
+        self._turned = False
 
     def turn_to(self, page: QWidget) -> None:
+        self._turned = True
         self.tabs[page].setChecked(True)
         self._pages.setCurrentWidget(page)
         self._refresh_if_shown()
         self.take_focus()
 
     def refresh(self, sight: Sight) -> None:
+        if not self._turned:  # it opens on waiting work
+            self.turn_to(self.requests if sight.requests.open else self.finder)
         scope, page = self.finder.form.scope, self._pages.currentWidget()
         scope.offer(sight.frame.snapshot.scope_names, scope.scope)
         waiting = sight.requests

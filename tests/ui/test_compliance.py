@@ -1,0 +1,193 @@
+import json
+from datetime import date
+
+import pytest
+from pypdf import PdfReader
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
+
+from ebbing import Store
+from ebbing.compliance import register
+from ebbing.engine.engine import Engine
+from support.window import User, facts
+
+
+@pytest.fixture
+def people(store, agent):
+    agent.remember("Ana Ruiz has asthma; write to ana@example.com", subjects=["Ana Ruiz"], request="CL-1")
+    agent.remember("Ana Ruiz and Ben share the policy", subjects=["Ben"])
+    agent.remember("A reply went to ANA@example.com")
+    agent.remember("Ana Ruiz from accounts is a namesake")
+    agent.recall("asthma")
+
+
+def field(user, name):
+    (found,) = (widget for widget in user.dialog.findChildren(QWidget) if widget.accessibleName() == name)
+    return found
+
+
+def choose_file(user, path):
+    user.type(user.dialog.findChild(QLineEdit, "fileNameEdit"), str(path))
+    user.dialog.accept()
+    user.wait()
+
+
+def enter(store, kind, received=date(2026, 2, 27), **more):
+    register.enter(store._engine, "dana", [register.drafted(kind, ["Ana Ruiz"], "R-1", received, **more)])
+
+
+def pdf_text(path):
+    return " ".join(" ".join(page.extract_text() for page in PdfReader(path).pages).split())
+
+
+def test_an_officer_goes_from_a_request_to_a_checked_receipt(people, store, look, tmp_path):
+    user = look("Erasure")
+    view, finder = user.view, user.view.finder
+    user.click(view.tabs[view.requests])
+    user.click(view.requests.enter)
+    user.click(user.dialog.yes)
+    assert "needs the person's name" in user.dialog.state.text()
+    user.type(field(user, "Name"), "Ana Ruiz")
+    user.type(field(user, "Reference"), "<b>DSR-7</b>")
+    user.click(user.dialog.yes)
+    assert (user.column(view.requests.table, "Due"), user.desk.sidebar.buttons["Erasure"].badge) == (["2 Apr 2026"], 1)
+
+    user.click(view.requests.answer)
+    assert len(user.column(finder.table)) == 3
+    user.click(
+        next(b for b in finder.particulars.findChildren(type(finder.erase)) if "ana@" in b.text() and b.isVisible())
+    )
+    user.click_row(finder.table, "namesake")
+    user.press(Qt.Key.Key_Space)
+    user.click_row(finder.table, "share the policy")
+    assert finder.particulars.others.text() == "It also concerns Ben."
+    user.click(finder.particulars.redact)
+    assert user.dialog.findChild(QPlainTextEdit).toPlainText() == "[redacted] and Ben share the policy"
+    user.click(user.dialog.yes)
+    assert user.column(finder.table, "Action") == ["☑ erase", "☑ redact", "☑ erase", "☐ keep"]
+    user.click(finder.erase)
+    user.click(user.dialog.yes)
+
+    assert [m.text for m in store.memories()] == [
+        "[redacted] and Ben share the policy",
+        "Ana Ruiz from accounts is a namesake",
+    ]
+    assert view.receipts.verdict.text() == "Erased 2 memories, and redacted 1. The erasure is complete."
+    assert "ana@example.com" not in user.all_text()
+    user.click(view.receipts.save)
+    choose_file(user, tmp_path / "proof.pdf")
+    text = pdf_text(tmp_path / "proof.pdf")
+    for part in ("<b>DSR-7</b>", "Bytes searched", "the officer chose to keep them", "Limits of the proof"):
+        assert part in text
+    assert "Ruiz" not in text
+
+    user.click(view.receipts.check)
+    user.type(field(user, "Receipt"), str(saved := tmp_path / "proof.json"))
+    user.click(user.dialog.yes)
+    assert user.dialog.state.text().startswith("✓ The signature is valid")
+    saved.write_text(saved.read_text().replace("DSR-7", "DSR-8"))
+    user.click(user.dialog.yes)
+    assert "NOT valid" in user.dialog.state.text()
+    user.click(user.dialog.no)
+
+    user.click(view.tabs[view.requests])
+    user.type(view.requests.search, "ana@example.com")
+    assert user.column(view.requests.table, "Status") == ["closed"]
+    assert facts(view.requests.facts)["To notify"] == "The agent triage recalled 1 memory, last on 2026-03-02."
+
+
+def test_overdue_requests_are_imported_listed_and_closed(store, look, tmp_path):
+    (file := tmp_path / "requests.csv").write_text(
+        "Type;Name;Received\nAccess;Ben;2026-01-05\nErasure;Kit;2026-03-01\n"
+    )
+    user = look("Erasure")
+    desk = user.view.requests
+    user.click(user.view.tabs[desk])
+    user.click(desk.bring)
+    choose_file(user, file)
+    user.click(user.dialog.yes)
+    assert user.column(desk.table, "Status") == ["overdue", "open"]
+    assert not desk.extend.isEnabled()
+    user.click(desk.shut)
+    user.type(field(user, "Outcome"), "Nothing is held")
+    user.click(user.dialog.yes)
+    user.click_row(desk.table, "Kit")
+    user.click(desk.extend)
+    user.type(field(user, "Reason"), "Many stores")
+    user.click(user.dialog.yes)
+    assert user.column(desk.table, "Due") == ["1 Jun 2026", "5 Feb 2026"]
+
+
+def test_a_hold_is_placed_and_its_release_finishes_the_erasure(people, store, look):
+    user = look("Erasure")
+    view, finder = user.view, user.view.finder
+    user.type(finder.form.value, "asthma")
+    user.press(Qt.Key.Key_Return)
+    user.click(finder.hold)
+    user.click(user.dialog.yes)
+    user.type(finder.form.value, "Ana Ruiz")
+    user.press(Qt.Key.Key_Return)
+    assert user.column(finder.table, "Action")[0] == "on hold"
+    user.click(finder.erase)
+    user.click(user.dialog.yes)
+    assert "PARTIAL" in view.receipts.verdict.text()
+    user.click(view.tabs[view.holds])
+    user.click(view.holds.release)
+    assert user.dialog.yes.text() == "Release and erase"
+    user.click(user.dialog.yes)
+    assert view.receipts.verdict.text() == "Erased 1 memory. The erasure is complete."
+
+
+def test_an_access_request_is_answered_with_a_report(people, store, look, tmp_path):
+    enter(store, "access")
+    user = look("Erasure")
+    user.click(user.view.requests.answer)
+    user.click(user.view.finder.report)
+    user.click(user.dialog.yes)
+    choose_file(user, tmp_path / "report.pdf")
+    assert "Ana Ruiz and [someone else] share the policy" in pdf_text(tmp_path / "report.pdf")
+    assert len(json.loads((tmp_path / "report.json").read_text())["memories"]) == 3
+    assert user.column(user.view.requests.table, "Status") == ["closed"]
+
+
+def test_a_request_over_two_stores_is_previewed_in_both(people, store, look, tmp_path, clock):
+    with Store.open(tmp_path / "support.ebbing", clock=clock) as other:
+        other.agent("support").remember("Ana Ruiz phoned")
+        enter(store, "restriction", stores=[tmp_path / "support.ebbing"])
+        user = look("Erasure")
+        user.click(user.view.requests.answer)
+        user.qtbot.keyClick(user.view.finder.stores, Qt.Key.Key_Down)
+        assert user.column(user.view.finder.table) == ["Ana Ruiz phoned"]
+        user.click(user.view.finder.restrict)
+        user.click(user.dialog.yes)
+        assert other.memories()[0].status == "restricted"
+    assert facts(user.view.requests.facts)["Outcome"] == "Restricted 4 memories."
+
+
+def test_a_backup_is_made_scrubbed_and_restored(people, store, agent, reviewer, look, tmp_path):
+    user = look("Erasure")
+    desk = user.view.backups
+    user.click(user.view.tabs[desk])
+    user.click(desk.back_up)
+    choose_file(user, tmp_path / "monday.ebbing")
+    reviewer.erase(subject="Ana Ruiz")
+    agent.remember("Written later")
+    user.until(lambda: user.column(desk.table, "State") == ["Holds data that was erased since"])
+    for action in (desk.scrub, desk.restore):
+        user.click(action)
+        user.click(user.dialog.yes)
+    assert user.column(desk.table, "State") == ["Lacks no erasure"] * 2
+    user.go("Memories")
+    assert user.column(user.view.table) == ["A reply went to ANA@example.com"]
+
+
+def test_an_old_copy_warns_and_offers_the_replay(people, store, reviewer, window, qtbot, tmp_path, clock):
+    store._engine.database.copy_to(tmp_path / "old.ebbing")
+    reviewer.erase(subject="Ana Ruiz")
+    user = User(qtbot, window, window.show_store(Engine.open(tmp_path / "old.ebbing", clock=clock)))
+    user.wait()
+    assert "lacks 1 erasure" in user.desk.behind_bar.warning.text()
+    user.click(user.desk.behind_bar.replay)
+    user.click(user.dialog.yes)
+    assert not user.desk.behind_bar.isVisible()
+    assert "asthma" not in user.all_text()
