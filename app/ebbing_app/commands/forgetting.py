@@ -127,7 +127,7 @@ def _entries(reading: Reading, comparison: Comparison, name: str, most: int | No
 
 
 def _print(report: dict[str, Any], comparison: Comparison) -> None:
-    say(f"On {report['at'][:10]}, after a sweep, if nothing more is written or recalled:")
+    say(f"On {report['at'][:10]}, with regular sweeps, if nothing more is written or recalled:")
     for key, title in (("in_force", "In force"), ("changed", "Changed")):
         if totals := report[key]:
             missed = f"{totals['missed_recalls']:,} of {counted(totals['recalls'], 'past recall')} would have missed"
@@ -139,7 +139,7 @@ def _print(report: dict[str, Any], comparison: Comparison) -> None:
             fate = entry["in_force"] + ("" if name == "forgotten" else f" -> {entry['changed']}")
             say(f"  {entry['id']}  {fate:24}  {one_line(entry['text'], 100)}")
         if count > _LISTED:
-            say(f"  and {count - _LISTED:,} less important; --json lists them all")
+            say(f"  and {count - _LISTED:,} more; --json lists them all")
     if report["note"]:
         say(f"\n{report['note']}")
     if report["signed_version"]:

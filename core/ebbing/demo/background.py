@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from typing import Any
 
+from ebbing.demo.asking import Asking
 from ebbing.demo.story import DEMO_REVIEWER
 from ebbing.engine.transaction import Writing
 from ebbing.model.ids import format_id
@@ -26,6 +27,7 @@ _SLOT = re.compile(r"\{(\w+)\}")
 _PROPOSALS = 130
 _REVIEWED_UNTIL_DAYS_AGO = 12
 _RECALLS = 1_200
+_BURSTS = 600
 _REASONS = ("Too general to rely on", "True of one case only", "Already covered by the handbook")
 
 # The scope, the text and the keywords of a write.
@@ -41,10 +43,13 @@ class Background:
         self.agents: dict[str, str] = {scope: desk["agent"] for scope, desk in self._desks.items()}
         self._random = random.Random(seed)
         self._end = end
+        self._asking = Asking(seed, end)
         self._proposal_share = min(0.15, 2.4 * _PROPOSALS / max(memories, 1))
         self._recall_share = max(0.15, min(0.6, _RECALLS / max(memories, 1)))
         self._requests: Counter[str] = Counter()
         self._in_use: deque[tuple[Record, Moment]] = deque(maxlen=max(60, memories // 30))
+        self._burst_share = min(0.6, _BURSTS / max(memories, 1))
+        self._burst: deque[Record] = deque()
         self._previous = ""
         self._writes = self._runs()
 
@@ -57,8 +62,14 @@ class Background:
                 break
         if writing.policy.rule(record.kind).needs_confirmation:
             self._review(writing, is_fact=record.kind == "fact")
+        elif writing.policy.rule(record.kind).decay == "fademem":
+            # Several recalls in a row are what promotes a memory.
+            if record.importance >= 0.45 and self._random.random() < self._burst_share:
+                self._burst.extend([record] * self._random.randint(1, 6))
         elif record.importance >= 0.45:
             self._in_use.append((record, writing.now))
+        if self._burst and writing.now - (wanted := self._burst.popleft()).created < 5 * DAY:
+            reinforce(writing, [wanted.id], self.agents[wanted.scope])
         if self._in_use and self._random.random() < self._recall_share:
             self._recall(writing)
 
@@ -77,12 +88,13 @@ class Background:
                 yield from self._proposal(scope, slots, shared)
                 continue
 
+            notes = desk.get("notes", "note")
             message = self._fill(desk["messages"], slots)
             subjects = [slots["person"]] if "person" in slots else []
-            yield scope, message, {**shared, "subjects": subjects, "importance": self._importance(0.1)}
+            yield scope, message, {**shared, "kind": notes, "subjects": subjects, "importance": self._importance(0.1)}
             shared["origin"] = "trusted"  # which counts only where all it derives from is trusted too
             if chance() < 0.6:
-                yield scope, self._fill(desk["insights"], slots), self._derived(shared, "note", 0.35)
+                yield scope, self._fill(desk["insights"], slots), self._derived(shared, notes, 0.35)
             if chance() < 0.6:
                 yield scope, self._fill(desk["episodes"], slots), self._derived(shared, "episode", 0.2)
 
@@ -142,3 +154,5 @@ class Background:
         if writing.now - last_used < 20 * DAY and writing.now < record.expires:
             reinforce(writing, [record.id], self.agents[record.scope])
             self._in_use.append((record, writing.now))
+            in_use = (used.number for used, _ in self._in_use)
+            self._asking.now_and_then(writing, self.agents[record.scope], record, in_use)

@@ -8,13 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from ebbing.demo.background import Background
-from ebbing.demo.story import Storyteller, story_steps, writes_memory
+from ebbing.demo.story import DEMO_REVIEWER, Storyteller, story_steps, writes_memory
 from ebbing.engine.engine import Engine, store_path
 from ebbing.model.errors import InvalidInputError, StoreFileError
 from ebbing.model.moments import DAY, SECOND, Moment, MovingClock, system_clock, to_moment
 from ebbing.model.progress import Progress, no_progress
+from ebbing.policy.reading import DEFAULT_PRESET, policy_text
+from ebbing.review.custody import set_policy
 from ebbing.storage.queries import batches
 from ebbing.store import Store
+from ebbing_resources import read_text
 
 DEFAULT_MEMORIES = 2_000
 MAX_MEMORIES = 10_000_000
@@ -35,6 +38,7 @@ def build_demo(path: Path, memories: int = DEFAULT_MEMORIES, seed: int = 0, prog
     engine = Engine.open(path, clock=clock, create=True)
     try:
         with closing(engine):
+            set_policy(engine, DEMO_REVIEWER, policy_text(DEFAULT_PRESET) + read_text("demo/kinds.toml"))
             _live_through(engine, clock, end, memories, seed, progress)
     except BaseException:
         engine.path.unlink(missing_ok=True)  # half a demo would pass for a whole one

@@ -76,10 +76,14 @@ class Chooser:
             standing.marked(Mark.KEPT) | standing.marked(Mark.HELD) | standing.marked(Mark.RESTRICTED)
         )
 
-    def past_grace(self, at: Moment) -> Choice:
+    def untouched(self, at: Moment) -> Choice:
         timeline, until = self.snapshot.timeline, self._until(at)
         standing = timeline.standing(at, present=until == NEVER)
-        choice = Choice(standing, self._in_scope & (timeline.created <= until), np.zeros(len(timeline), np.uint8))
+        return Choice(standing, self._in_scope & (timeline.created <= until), np.zeros(len(timeline), np.uint8))
+
+    def past_grace(self, at: Moment) -> Choice:
+        choice, timeline, until = self.untouched(at), self.snapshot.timeline, self._until(at)
+        standing = choice.standing
         takeable = choice.existing & self.takeable(standing)
         for name, days in self.snapshot.policy.retention.items():
             if (having := takeable & standing.has(Status(name))).any():

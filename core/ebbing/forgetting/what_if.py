@@ -1,5 +1,7 @@
 """Replaying a store's recorded history under a policy, with a sweep on the date in question."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -13,6 +15,8 @@ from ebbing.decay.standing import STATUSES
 from ebbing.engine.fading import models_among
 from ebbing.engine.transaction import Reading
 from ebbing.forgetting.choosing import Choice, Chooser, Informations
+from ebbing.inspection.frame import Lens
+from ebbing.inspection.inspector import Inspector
 from ebbing.inspection.snapshot import Snapshot
 from ebbing.model.columns import Columns
 from ebbing.model.moments import DAY, NEVER, Moment
@@ -90,7 +94,21 @@ class Replay:
         self._now = reading.now
 
     def on(self, at: Moment) -> Outcome:
-        return Outcome(self._chooser.at(at), self._shown)
+        """After a sweep on that date and, if it is still to come, every day from today."""
+        if at < self._now:
+            return Outcome(self._chooser.at(at), self._shown)
+        # With nothing more written, only today's sweep can find a scope over its budget.
+        today, then = self._today, self._chooser.past_grace(at)
+        causes = np.where(today.causes, today.causes, then.causes)
+        return Outcome(replace(then, causes=causes, merges=today.merges), self._shown)
+
+    def starting_from(self, at: Moment) -> Outcome:
+        """Up to today, all that is stored counts: no sweep has taken it."""
+        return self.on(at) if at > self._now else Outcome(self._chooser.untouched(at), self._shown)
+
+    @cached_property
+    def _today(self) -> Choice:
+        return self._chooser.at(self._now)
 
     def sizes(self, start: Moment, end: Moment) -> Sizes:
         # Each sample is a whole sweep, so large stores get fewer.
@@ -127,13 +145,13 @@ class Comparison:
     @classmethod
     def of(cls, in_force: Replay, trial: Replay, first: Moment, second: Moment) -> "Comparison":
         start, end = sorted((first, second))
-        own = (in_force.on(start), in_force.on(end))
-        other = own if trial.snapshot is in_force.snapshot else (trial.on(start), trial.on(end))
+        own = (in_force.starting_from(start), in_force.on(end))
+        other = own if trial.snapshot is in_force.snapshot else (trial.starting_from(start), trial.on(end))
         return cls(in_force.snapshot.timeline.numbers, own, other)
 
     @cached_property
     def lists(self) -> dict[str, Ints]:
-        """Rows, the most important first. The first two compare the policies; the rest, the dates."""
+        """Rows, the most telling first. The first two lists compare the policies; the rest, the dates."""
         (before, after), trial = self.in_force, self.trial[1]
         gone = after.places == Place.DELETED, trial.places == Place.DELETED
         lists = {
@@ -143,8 +161,36 @@ class Comparison:
             "gained": ~before.active & after.active,
             "moved": before.active & after.active & (before.places != after.places),
         }
-        order = np.argsort(-after.choice.standing.importance, kind="stable")
+        order = np.lexsort((-after.choice.standing.importance, after.active == trial.active))
         return {name: order[chosen[order]] for name, chosen in lists.items()}
+
+
+class Replayer:
+    """Answers a window's questions as its sliders move, reading each scope's texts at most once."""
+
+    def __init__(self, inspector: Inspector) -> None:
+        self._inspector = inspector
+        self._informations = Informations()
+
+    def compare(self, lens: Lens, trial: Policy, first: Moment, second: Moment) -> Comparison:
+        with self._replays(lens, trial) as replays:
+            comparison = Comparison.of(replays[0], replays[-1], first, second)
+        _ = comparison.lists, comparison.trial[0].places  # on this thread
+        return comparison
+
+    def course(self, lens: Lens, trial: Policy, start: Moment, end: Moment) -> list[tuple[Sizes, tuple[int, int]]]:
+        """The sizes and missed recalls of the policy in force, and of the other if it differs."""
+        with self._replays(lens, trial) as replays:
+            return [(replay.sizes(start, end), replay.missed_recalls()) for replay in replays]
+
+    @contextmanager
+    def _replays(self, lens: Lens, trial: Policy) -> Iterator[list[Replay]]:
+        """A search picks memories by how they stand today."""
+        frame = self._inspector.frame(replace(lens, at=None))
+        real, shown = frame.snapshot, frame.shown
+        with self._inspector.engine.browse() as reading:
+            policies = [real.policy] if trial == real.policy else [real.policy, trial]
+            yield [Replay(reading, real, policy, shown, self._informations) for policy in policies]
 
 
 def changes_expiry(in_force: Policy, trial: Policy) -> bool:

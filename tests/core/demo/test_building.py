@@ -50,6 +50,13 @@ def test_the_demo_holds_each_story(demo):
     assert any(hidden_count(memory.text) for memory in queue)
 
 
+def test_the_support_desk_shows_promotions_and_demotions(demo):
+    chats = [memory for memory in demo.memories() if memory.kind == "chat"]
+    assert {memory.scope for memory in chats} == {"demo-support"}
+    assert any(memory.layer == "long" and memory.importance < 0.7 for memory in chats)
+    assert any(memory.layer == "short" and memory.importance >= 0.7 for memory in chats)
+
+
 def test_the_demo_has_a_person_to_erase(tmp_path, demo):
     receipt = demo.reviewer("dana").erase(subject="Ana Ruiz")
     assert (receipt.count, receipt.document["counts"]["derived"], receipt.complete) == (7, 2, True)

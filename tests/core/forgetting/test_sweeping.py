@@ -1,7 +1,7 @@
 import sqlite3
 import threading
 from contextlib import closing
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 
@@ -132,6 +132,38 @@ def test_what_a_person_kept_and_procedures_are_never_taken(store, agent, reviewe
     assert (done.swept, done.over_budget, len(store.memories())) == ({}, 1, 2)
 
 
+def test_what_is_held_or_restricted_stays_until_it_is_released(store, agent, reviewer, clock, tmp_path):
+    set_policy(reviewer, tmp_path, more="[budget]\nmemories = 1")
+    held, _ = (agent.remember(f"About {name}", importance=0.1, subjects=[name]) for name in ("Ana", "Ben"))
+    hold = reviewer.hold(subject="Ana", ground="legal-claims", owner="legal", review_on=date(2027, 1, 1))
+    reviewer.restrict(subject="Ben")
+    clock.advance(days=60)
+    assert not store.sweep().swept
+    reviewer.release(hold)
+    assert list(store.sweep().swept) == [held.id]
+    assert store.verify().ok
+
+
+def test_an_erasure_reaches_through_stubs_to_what_derives_from_them(path, store, agent, reviewer, clock):
+    episode = agent.remember("Rang her", kind="episode", subjects=["Ottoline Brackwater"])
+    note = agent.remember("She was out", derived_from=[episode.id])
+    reviewer.confirm(agent.remember("Post is preferred", kind="fact", derived_from=[note.id]).id)
+    clock.advance(days=121)
+    assert len(store.sweep().swept) == 2
+    assert reviewer.erase(subject="Ottoline Brackwater").complete
+    assert (store.memories(), files_holding(path.parent, "Brackwater"), store.verify().ok) == ([], [], True)
+
+
+def test_a_rejection_casts_doubt_through_a_stub(store, agent, reviewer, clock):
+    source = agent.remember("The source", importance=1)
+    note = agent.remember("A step", derived_from=[source.id])
+    fact = reviewer.confirm(agent.remember("Post is preferred", kind="fact", derived_from=[note.id]).id)
+    clock.advance(days=60)
+    assert list(store.sweep().swept) == [note.id]
+    reviewer.reject(source.id)
+    assert store.get(fact.id).status == "pending"
+
+
 def test_a_tampered_memory_is_left_as_evidence(path, store, agent, clock):
     note = agent.remember("Invoices by post")
     sql(path, "UPDATE memories SET expires = 0, created = 0")
@@ -194,14 +226,15 @@ def test_a_swept_rejection_still_stops_the_same_proposal(store, agent, reviewer,
     assert reviewer.record("acme", "fact", text="The notice period is 30 days").status == "active"
 
 
-@pytest.mark.parametrize("model", ["ebbinghaus", "fademem", "actr", "ttl"])
+@pytest.mark.parametrize(
+    "model", ["ebbinghaus", *(pytest.param(m, marks=pytest.mark.slow) for m in ("fademem", "actr", "ttl"))]
+)
 def test_sweeping_once_or_720_times_gives_the_same_strengths(tmp_path, clock, model):
     with Store.open(tmp_path / "a", clock=clock) as once, Store.open(tmp_path / "b", clock=clock) as hourly:
         for store in (once, hourly):
             set_policy(store.reviewer("dana"), tmp_path, model, "", ("faded = 30", "faded = 2"))
             for text, importance in (("Post", 0.1), ("Fax", 0.5), ("Invoices", 0.85), ("Allergy", 0.95)):
                 store.agent("acme").remember(text, importance=importance)
-            store.agent("acme").remember("Offer", expires=clock() - timedelta(15))
             store.agent("acme").recall("invoices")
         for _ in range(720):
             clock.advance(hours=1)

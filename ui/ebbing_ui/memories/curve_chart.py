@@ -8,9 +8,10 @@ from PySide6.QtCore import Qt
 from ebbing.decay.curves import Curve
 from ebbing.decay.law import Model
 from ebbing.model.display import one_line
-from ebbing.model.moments import DAY, NEVER, Moment
+from ebbing.model.moments import DAY, NEVER, Moment, to_datetime, to_iso
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.chart_export import Rows
 from ebbing_ui.widgets.time_chart import TimeChart
 
 _HOUR = DAY // 24
@@ -23,6 +24,7 @@ class Plotted:
     text: str
     curve: Curve
     expires: Moment
+    tone: str = ""  # by default, that of its place
 
 
 class CurveChart(TimeChart):
@@ -35,7 +37,7 @@ class CurveChart(TimeChart):
 
     def show_curves(self, plotted: list[Plotted], now: Moment, at: Moment) -> None:
         self.plotted, self._now, self._at = plotted, now, at
-        shapes = [(p.curve.shape, p.expires) for p in plotted]
+        shapes = [(p.curve.shape, p.expires, p.tone) for p in plotted]
         self.update_chart((shapes, [edge // _HOUR for edge in (now, *self._span())]))
 
     def draw(self) -> None:
@@ -45,11 +47,9 @@ class CurveChart(TimeChart):
         model = self.plotted[0].curve.model if self.plotted else Model()
         if model.name != "ttl":
             self.add(pg.InfiniteLine(model.threshold, angle=0, pen=self.pen("red", 1, Qt.PenStyle.DotLine)))
-            self.label(
-                f"{model.name} fades below {model.threshold:.0%}", "red", start, model.threshold, anchor=(0, 0.9)
-            )
+            self.label(f"weak below {model.threshold:.0%}", "red", start, model.threshold, anchor=(0, 0.9))
         for place, plotted in enumerate(self.plotted):
-            self._draw_curve(plotted.curve, end, CURVE_TONES[place], main=place == 0)
+            self._draw_curve(plotted.curve, end, plotted.tone or CURVE_TONES[place], main=place == 0)
         if self.plotted:
             self._mark_endings(self.plotted[0], start, end)
 
@@ -66,6 +66,13 @@ class CurveChart(TimeChart):
             if at >= plotted.curve.created
         ]
         return [phrases.date_and_time(at) + (" (forecast)" if at > self._now else ""), *values] if values else []
+
+    def rows(self) -> Rows:
+        yield "curve", "model", "time", "strength"
+        for place, plotted in enumerate(self.plotted, 1):
+            name, (times, strengths) = f"{place}: {one_line(plotted.text, 60)}", plotted.curve.points(*self._span())
+            for time, strength in zip(times.tolist(), strengths.round(6).tolist(), strict=True):
+                yield name, plotted.curve.model.name, to_iso(to_datetime(time)), strength
 
     def _span(self) -> tuple[Moment, Moment]:
         curves = [plotted.curve for plotted in self.plotted]

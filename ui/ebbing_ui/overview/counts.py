@@ -66,7 +66,7 @@ class CountButton(QAbstractButton):
 
 
 class Tile(CountButton):
-    _height_in_lines = 4.9
+    _height_in_lines = 4.5
 
     def draw_ground(self, painter: QPainter, box: QRectF, *, lit: bool) -> None:
         painter.setPen(QPen(self.theme("accent" if lit else "line")))
@@ -109,7 +109,7 @@ class BarColumn(CountButton):
 class Errand(CountButton):
     """Something that waits for a person."""
 
-    _height_in_lines = 2.6
+    _height_in_lines = 2.0
 
     def draw(self, painter: QPainter, box: QRectF) -> None:
         inner, waiting = box.adjusted(4, 0, -4, 0), self.count.count > 0

@@ -1,6 +1,5 @@
 """Layer membership over time, stacked."""
 
-import math
 from dataclasses import astuple
 from typing import Any
 
@@ -12,7 +11,8 @@ from ebbing.inspection.overview import LayerHistory
 from ebbing.model.moments import DAY, Moment
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.time_chart import TimeChart
+from ebbing_ui.widgets.chart_export import Rows
+from ebbing_ui.widgets.time_chart import TimeChart, count_ticks, dated_rows
 
 
 class LayerChart(TimeChart):
@@ -32,10 +32,7 @@ class LayerChart(TimeChart):
         if (history := self.history) is None:
             return
         active = history.long_term + history.short_term
-        step = _round_step(int(active.max()))
-        ticks = [
-            (float(value), f"{value:,}") for value in range(0, int(active.max()) + step + (not active.max()), step)
-        ]
+        ticks = count_ticks(int(active.max()))
         end = int(history.times[-1])
         self.set_axes(int(history.times[0]), end, ticks)
         days = history.times / DAY
@@ -62,11 +59,12 @@ class LayerChart(TimeChart):
             f"{history.inactive[nearest]:,} stored but not active",
         ]
 
+    def rows(self) -> Rows:
+        if (history := self.history) is None:
+            return []
+        series = {"long-term": history.long_term, "short-term": history.short_term, "not active": history.inactive}
+        return dated_rows(history.times, series)
+
     def _choose_date(self, click: Any) -> None:
         if (at := self.moment_at(click.scenePos())) is not None:
             self.date_chosen.emit(at)
-
-
-def _round_step(highest: int) -> int:
-    magnitude = 10 ** int(math.log10(max(highest / 5, 1)))
-    return int(next(step * magnitude for step in (1, 2, 5, 10) if 5 * step * magnitude >= highest))

@@ -1,7 +1,8 @@
 from collections.abc import Sequence
+from typing import cast
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QBoxLayout, QGridLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from ebbing.decay.standing import Ints
 from ebbing.inspection.filters import Filter
@@ -12,9 +13,11 @@ from ebbing.model.moments import DAY, Moment, to_moment
 from ebbing.model.terms import Integrity
 from ebbing_ui.overview.counts import BarColumn, BarRow, CountButton, Errand, Tile
 from ebbing_ui.overview.layer_chart import LayerChart
+from ebbing_ui.overview.sweep_offer import SweepOffer
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, column, fill, heading, holder, row, scrolling
+from ebbing_ui.widgets.chart_export import ExportButton
 from ebbing_ui.widgets.memory_cells import memories_as_of
 from ebbing_ui.widgets.phrases import NO_MEMORIES
 from ebbing_ui.widgets.table import Table
@@ -39,6 +42,8 @@ class OverviewView(View):
             Errand(theme, "red", lambda _: workspace.view_requested.emit("Erasure")),
             Errand(theme, "red", lambda _: workspace.view_requested.emit("Audit")),
         ]
+        self.sweep = SweepOffer(workspace)
+        self._strength_rows: list[tuple[object, ...]] = []
         self.chart = LayerChart(theme)
         self.chart.date_chosen.connect(self._go_to_date)
         self._statuses, self._tiers, self._layers = column(gap=0), column(gap=0), column(gap=0)
@@ -66,6 +71,7 @@ class OverviewView(View):
             self._history_of = subject
             self.workspace.tasks.ask(self.chart, lambda: layer_history(frame), self._show_history)
         self._show_history(self.chart.history)
+        self.sweep.refresh(sight)
 
     def forget(self) -> None:
         self._history_of = self._detour = None
@@ -85,24 +91,30 @@ class OverviewView(View):
         legend = row(Label("■ long-term", "accent", scale=0.9), Label("■ short-term", "teal", scale=0.9), gap=12)
         axis = row(*(part for text in ("0%", "50%", "100%") for part in (Label(text, "muted", scale=0.88), STRETCH)))
         axis.takeAt(axis.count() - 1)
-        spread = Card(heading("Strength of active memories"), self._strengths, axis, gap=6)
+        bars = holder(self._strengths, axis, gap=6)
+        self._strengths.setContentsMargins(0, 18, 0, 0)
+        cast(QBoxLayout, bars.layout()).setStretch(0, 1)
+        self.export = ExportButton(bars, self.theme, "Strength of active memories", lambda: self._strength_rows)
+        spread = Card(heading("Strength of active memories"), bars, gap=0, margin=14)
         spread.body.setStretch(1, 1)
-        fading = Card(holder(heading("Fades this week"), margin=15), self.fading, margin=1, gap=0)
-        grid = QGridLayout()
-        grid.setSpacing(GAP)
-        grid.addWidget(Card(row(heading("Active memories by layer"), STRETCH, legend), self.chart), 0, 0, 1, 2)
-        grid.addWidget(spread, 0, 2)
-        needs = Card(heading("Needs a person"), column(*self.errands, gap=0), STRETCH, gap=6)
-        statuses, tiers, layers = (
-            Card(heading(title), bars, STRETCH, gap=6)
-            for title, bars in (("By status", self._statuses), ("By tier", self._tiers), ("By layer", self._layers))
+        layers = Card(row(heading("Active memories by layer"), STRETCH, legend), self.chart, gap=2, margin=14)
+        top = row(layers, spread, gap=GAP)
+        needs, statuses, tiers = (
+            Card(*parts, gap=3, margin=14)
+            for parts in (
+                (heading("Needs a person"), column(*self.errands, gap=0), STRETCH, self.sweep),
+                (heading("By status"), self._statuses, STRETCH),
+                (heading("By tier"), self._tiers, STRETCH, heading("By layer"), self._layers),
+            )
         )
-        grid.addLayout(column(needs, layers, gap=GAP), 1, 0)
-        grid.addWidget(fading, 1, 1)
-        grid.addLayout(column(statuses, tiers, gap=GAP), 1, 2)
-        for place, stretch in enumerate((4, 6, 4)):
-            grid.setColumnStretch(place, stretch)
-        grid.setRowStretch(0, 1)
+        fading = Card(holder(heading("Fades this week"), margin=13), self.fading, margin=1, gap=0)
+        fading.body.setStretch(1, 1)
+        self.fading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        bottom = row(needs, fading, statuses, tiers, gap=GAP)
+        grid = column(top, bottom, gap=GAP)
+        for layout, stretches in ((top, (2, 1)), (bottom, (5, 7, 5, 5)), (grid, (3, 2))):
+            for place, stretch in enumerate(stretches):
+                layout.setStretch(place, stretch)
         return holder(row(*self.tiles, gap=GAP), grid, gap=GAP, margin=GAP + 2)
 
     def _show(self, sight: Sight, summary: Overview, fading: Ints) -> None:
@@ -121,6 +133,7 @@ class OverviewView(View):
         self._fill(self._tiers, BarRow, summary.tiers, summary.total.count, "accent")
         self._fill(self._layers, BarRow, summary.layers, summary.total.count)
         self._fill(self._strengths, BarColumn, summary.strengths, max(c.count for c in summary.strengths), "accent")
+        self._strength_rows = [("strength", "memories"), *((c.label, c.count) for c in summary.strengths)]
         if len(frame.snapshot):
             self.fading.empty_state.explain("Nothing fades this week")
         else:

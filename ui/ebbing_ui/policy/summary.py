@@ -24,13 +24,21 @@ def gate_facts(policy: Policy) -> list[Fact]:
     return [fact for fact in facts if fact.value]
 
 
+def forgetting_facts(policy: Policy) -> list[Fact]:
+    grace, budget = ", ".join(f"{status} {days} d" for status, days in policy.retention.items()), policy.budget
+    return [
+        Fact("Kept while", grace or "without limit, in any status"),
+        Fact("Budget", f"{budget.memories:,} in each scope, by {budget.strategy}" if budget else "none"),
+    ]
+
+
 def _in_words(rule: KindRule) -> str:
     runs = f" or {rule.independent_runs} runs" if rule.independent_runs else ""
     parts = (
         f"written by {' or '.join(rule.writers) or 'nobody'}" if "agent" not in rule.writers else "",
         f"waits for a person{runs}" if rule.needs_confirmation else "active at once",
         f"pinned to {', '.join(rule.pins).replace(ANY_SOURCE, 'a source')}" if rule.pins else "",
-        "fades" if rule.fades else "",
+        f"{'fades' if rule.fades else 'weakens'} by {rule.decay}" if rule.needs_history else "fades" * rule.fades,
         f"expires after {rule.expires_after_days} d" if rule.expires_after_days else "",
     )
     return "; ".join(filter(None, parts))

@@ -3,20 +3,17 @@ from PySide6.QtWidgets import QComboBox
 
 from ebbing.engine.policies import PolicyVersion, policy_versions, signed_policy
 from ebbing.engine.transaction import Reading
-from ebbing.inspection.cases import difference
 from ebbing.inspection.overview import policy_effect
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.policy.checking import problems_in
 from ebbing.policy.reading import PRESETS, parse_policy, policy_text
 from ebbing.policy.rules import Policy
-from ebbing.review.custody import set_policy
 from ebbing_ui.policy.editor import PolicyEditor
-from ebbing_ui.policy.summary import gate_facts, kind_facts
+from ebbing_ui.policy.signing import ask_to_sign
+from ebbing_ui.policy.summary import forgetting_facts, gate_facts, kind_facts
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, Label, button, heading, holder, paragraph, row, rule, scrolling
-from ebbing_ui.widgets.dialogs import Question
-from ebbing_ui.widgets.diff_block import DiffBlock
 from ebbing_ui.widgets.facts import Facts
 from ebbing_ui.widgets.signer import SignerField
 from ebbing_ui.widgets.view import View
@@ -43,7 +40,7 @@ class PolicyView(View):
         self.in_force = paragraph()
         self.verdict = Label(scale=1.1, bold=True, wrap=True)
         self.problems = paragraph(tone="red")
-        self.kinds, self._gate = Facts(), Facts()
+        self.kinds, self._gate, self._forgetting = Facts(), Facts(), Facts()
         self.discard = button("Discard changes", self._discard)
         self.sign = button("Sign…", self._ask_to_sign, role="primary")
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
@@ -57,7 +54,8 @@ class PolicyView(View):
         top = holder(row(heading("Policy"), STRETCH, line, self.start_from), self.in_force, margin=14, gap=2)
         bottom = holder(row(SignerField(workspace.preferences), STRETCH, self.discard, self.sign), margin=14)
         text = Card(top, rule(), self.editor, rule(), bottom, margin=1, gap=0)
-        self._meaning = holder(rule(), heading("Kinds"), self.kinds, rule(), heading("Write gate"), self._gate, gap=12)
+        sections = (("Kinds", self.kinds), ("Write gate", self._gate), ("Sweeps", self._forgetting))
+        self._meaning = holder(*(part for title, facts in sections for part in (rule(), heading(title), facts)), gap=12)
         side = Card(scrolling(holder(self.verdict, self.problems, self._meaning, STRETCH, margin=16, gap=12)), margin=1)
         self.arrange(self.split("policy", Qt.Orientation.Horizontal, (text, 780), (side, 440)))
 
@@ -126,6 +124,7 @@ class PolicyView(View):
             self.kinds.show_facts(kind_facts(policy))
             self.problems.say(f"Owner: {policy.owner}", "muted")
             self._gate.show_facts(gate_facts(policy))
+            self._forgetting.show_facts(forgetting_facts(policy))
         else:
             self.verdict.say(f"✕ {counted(len(problems), 'problem')}", "red")
         worth_signing = (self._is_edited or not self._intact) and text == self.editor.toPlainText()
@@ -139,24 +138,11 @@ class PolicyView(View):
         )
 
     def _ask(self, text: str, withheld: int, left_over: int) -> None:
-        workspace, latest = self.workspace, len(self._versions)
+        latest = len(self._versions)
         advice = (
-            (True, "Running agents follow it at once."),
             (withheld, f"It withholds {memories_counted(withheld)} now active; those that need a person go to Review."),
             (left_over, f"{memories_counted(left_over)} of kinds it lacks will stay active, having been confirmed."),
             (latest != self._edited_version, f"It replaces version {latest}, which was signed while you edited."),
         )
-        runs = difference(self._versions[-1].text if self._versions else "", text, by_line=True)
-        changes = scrolling(Card(DiffBlock(self.theme, runs), STRETCH, margin=12, name="inset"))
-        changes.setMinimumHeight(280)
-        said = " ".join(sentence for applies, sentence in advice if applies)
-        question = Question(self, f"Sign version {latest + 1}?", said, "Sign", changes)
-        question.setMinimumWidth(680)
-        question.yes.setFocus()
-        question.ask_and_wait(
-            lambda: workspace.decide(
-                lambda reviewer: set_policy(workspace.engine, reviewer.name, text, latest),
-                lambda version: question.succeed(workspace, f"Version {version} of the policy is in force."),
-                question.fail,
-            )
-        )
+        effect = " ".join(sentence for applies, sentence in advice if applies)
+        ask_to_sign(self, latest, self._versions[-1].text if self._versions else "", text, effect)

@@ -7,7 +7,7 @@ from ebbing.inspection.log import LogEntry
 from ebbing.model.display import counted, one_line
 from ebbing.model.memory import Memory
 from ebbing.model.moments import to_moment
-from ebbing.model.terms import Action, Status
+from ebbing.model.terms import Action, Integrity, Status
 from ebbing.transfer.copying import IMPORTANCE_ASSUMED, TIME_ASSUMED, is_undated
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.facts import Fact
@@ -34,7 +34,10 @@ def life_facts(detail: Detail) -> list[Fact]:
     recalled = counted(memory.recalls, "time") + (f", last {phrases.relative(last, detail.at)}" if last else "")
     facts = [
         Fact("Strength", f"{phrases.percent(memory.strength)}, from importance {memory.importance:.2f}"),
-        Fact("Recalled", recalled if memory.recalls else "never"),
+        Fact(
+            "Recalled",
+            recalled if memory.recalls else "not recorded" if memory.integrity is Integrity.UNSIGNED else "never",
+        ),
     ]
     if assumed := [said for name, said in _ASSUMED.items() if memory.fields.get(name) is True]:
         facts.append(Fact("Assumed", f"The store gives {' and '.join(assumed)}.", "amber"))

@@ -1,18 +1,20 @@
 """A chart over dates, with today and the "as of" date marked and values on hover."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt
-from PySide6.QtGui import QPen
+from PySide6.QtGui import QPen, QResizeEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from ebbing.model.moments import DAY, Moment, to_moment
+from ebbing.model.moments import DAY, Moment, to_datetime, to_iso, to_moment
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, fill, font
+from ebbing_ui.widgets.chart_export import ExportButton, Rows
 
 
 class TimeChart(QWidget):
@@ -34,8 +36,10 @@ class TimeChart(QWidget):
         self.readout.setObjectName("readout")
         self.readout.setParent(self)
         self.readout.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.export = ExportButton(self, theme, name, self.rows)
         self._drawn: object = None
         self._date_marks: list[Any] = []
+        self._date_ticks: list[tuple[float, str]] = []
         self._crosshair = pg.InfiniteLine(angle=90)
         self.canvas.scene().sigMouseMoved.connect(self._hover)
         theme.changed.connect(self.redraw)
@@ -50,6 +54,14 @@ class TimeChart(QWidget):
     def values_at(self, at: Moment) -> list[str]:
         raise NotImplementedError
 
+    def rows(self) -> Rows:
+        """For export. Unless a subclass has its own table, what hovering shows on each day."""
+        first, last = self.plot.viewRange()[0]
+        yield "time", "values"
+        for day in range(math.ceil(first), int(last) + 1):
+            if values := self.values_at(day * DAY):
+                yield to_iso(to_datetime(day * DAY)), f"({'; '.join(values)})"
+
     def update_chart(self, content: object) -> None:
         """`content` stands for all that `draw` shows. While it stays the same, only the date's marks move."""
         if content != self._drawn:
@@ -61,7 +73,7 @@ class TimeChart(QWidget):
             self._draw_date_marks()
 
     def redraw(self) -> None:
-        self._drawn = None
+        self._drawn, self._date_ticks = None, []
         self.plot.clear()
         self._hide_readout()
         self.readout.clear()
@@ -91,7 +103,8 @@ class TimeChart(QWidget):
         self.plot.getAxis("left").setTicks([ticks])
         self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance(ticks[-1][1]) + 8)
         self.plot.getAxis("bottom").setHeight(self.fontMetrics().height() + 8)
-        self.plot.getAxis("bottom").setTicks([list(_date_ticks(start, end))])
+        self._date_ticks = list(_date_ticks(start, end))
+        self._fit_date_ticks()
         for height, _ in ticks:
             self.add(pg.InfiniteLine(height, angle=0, pen=self.pen("line", 1)), depth=-20)
 
@@ -128,6 +141,13 @@ class TimeChart(QWidget):
             return None
         return int(self.plot.vb.mapSceneToView(position).x() * DAY)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_date_ticks()
+
+    def _fit_date_ticks(self) -> None:
+        needed = sum(self.fontMetrics().horizontalAdvance(text) + 16 for _, text in self._date_ticks)
+        self.plot.getAxis("bottom").setTicks([self._date_ticks[:: needed // max(self.width() - 40, 1) + 1]])
+
     def leaveEvent(self, event: QEvent) -> None:
         self._hide_readout()
 
@@ -148,6 +168,18 @@ class TimeChart(QWidget):
     def _hide_readout(self) -> None:
         self.readout.hide()
         self._crosshair.hide()
+
+
+def dated_rows(times: Iterable[Moment], series: Mapping[str, Iterable[object]]) -> Rows:
+    yield "time", *series
+    yield from zip((to_iso(to_datetime(int(time))) for time in times), *series.values(), strict=True)
+
+
+def count_ticks(highest: int) -> list[tuple[float, str]]:
+    """Round numbers from 0 to at least `highest`."""
+    magnitude = 10 ** int(math.log10(max(highest / 5, 1)))
+    step = next(step * magnitude for step in (1, 2, 5, 10) if 5 * step * magnitude >= highest)
+    return [(float(value), f"{value:,}") for value in range(0, max(highest, 1) + step, step)]
 
 
 def _date_ticks(start: Moment, end: Moment) -> Iterator[tuple[float, str]]:

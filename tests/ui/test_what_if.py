@@ -1,0 +1,96 @@
+import csv
+from xml.etree import ElementTree
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QFileDialog
+
+from ebbing_ui.widgets.chart_export import ExportButton
+
+
+@pytest.fixture
+def notes(agent):
+    return [agent.remember(text, importance=weight) for text, weight in (("Post", 0.3), ("Fax", 0.6), ("Vital", 0.95))]
+
+
+def test_it_opens_on_what_will_be_forgotten_and_follows_the_date(notes, look):
+    user = look("What-if")
+    view = user.view
+    assert view.answer.text() == "By 31 May 2026: 2 of 3 memories forgotten"
+    view.until.setDate(view.until.date().addDays(-70))
+    user.wait()
+    assert user.column(view.lists.table) == ["Post"]
+    assert user.column(view.lists.table, "22 Mar 2026") == ["faded"]
+
+
+def test_a_slider_shows_what_is_lost_and_discard_takes_it_back(notes, look):
+    user = look("What-if")
+    view = user.view
+    view.until.setDate(view.until.date().addDays(-70))
+    view.controls.threshold.slider.setFocus()
+    user.press(Qt.Key.Key_PageUp)
+    assert (view.controls.threshold.value.text(), user.column(view.lists.table)) == ("15%", ["Fax"])
+    assert [plotted.curve.model.threshold for plotted in view.curve_chart.plotted] == [0.15, 0.05]
+    assert list(view.size_chart.sizes) == list(view.flow_chart.flows) == ["In force", "What-if"]
+    user.click(view.discard)
+    assert (view.controls.threshold.value.text(), view.apply.isEnabled()) == ("5%", False)
+
+
+def test_applying_signs_the_change_for_running_agents(store, notes, look, qtbot):
+    user = look("What-if")
+    qtbot.keyClicks(user.view.controls.model, "ttl")
+    user.wait()
+    user.click(user.view.apply)
+    assert store.get(notes[0].id).strength == 0.3
+    user.click(user.dialog.yes)
+    assert (store.get(notes[0].id).strength, user.view.apply.isEnabled(), store.verify().ok) == (1, False, True)
+
+
+@pytest.mark.parametrize("title", ["Overview", "Memories", "What-if"])
+def test_every_chart_exports_as_png_svg_and_csv(notes, look, title):
+    buttons = look(title).view.findChildren(ExportButton)
+    assert len(buttons) == {"Overview": 2, "Memories": 1, "What-if": 3}[title]
+    for button in buttons:
+        image = QImage.fromData(button.content("png"))
+        assert len({image.pixel(image.width() // 2, y) for y in range(image.height())}) > 1
+        assert ElementTree.fromstring(button.content("svg")).findall(".//{*}text")
+        heading, *rows = csv.reader(button.content("csv").decode("utf-8-sig").splitlines())
+        assert {len(row) for row in rows} == {len(heading)}
+
+
+def test_an_export_is_saved_where_asked_and_runs_no_formula(agent, look, tmp_path):
+    agent.remember("=SUM(A1)")
+    user = look("Memories")
+    user.view.chart.export.choices.actions()[2].trigger()
+    dialog = user.window.findChild(QFileDialog)
+    dialog.fileSelected.emit(str(tmp_path / "curve.csv"))
+    dialog.reject()
+    user.wait()
+    first = (tmp_path / "curve.csv").read_text(encoding="utf-8-sig").splitlines()[1]
+    assert first == "1: =SUM(A1),ebbinghaus,2026-03-02T09:00:00Z,0.5"
+
+
+def test_the_date_plays_to_the_end_and_stops(notes, look):
+    user = look("Overview")
+    bar = user.top_bar
+    bar.slider.setValue(bar.slider.maximum() - 3)
+    user.click(bar.play)
+    user.until(lambda: not bar.play.isChecked())
+    assert (bar.slider.value(), user.view.tiles[1].count.count) == (bar.slider.maximum(), 1)
+
+
+def test_overview_sweeps_what_it_previewed_and_the_window_drops_the_text(store, agent, look, clock):
+    agent.remember("The quillfeather ledger", importance=0.1)
+    clock.advance(days=40)
+    agent.remember("Invoices by post")
+    user = look("Memories")
+    user.click_row(user.view.table, "quillfeather")
+    offer = user.go("Overview").sweep
+    assert offer.due.text() == "1 to delete"
+    user.click(offer.button)
+    late = agent.remember("Came after the preview", expires=clock().replace(year=2020))
+    assert "quillfeather" in user.all_text()
+    user.click(user.dialog.yes)
+    assert [memory.text for memory in store.memories()] == ["Invoices by post", late.text]
+    assert "quillfeather" not in user.all_text()

@@ -1,0 +1,1 @@
+"""What another policy would do, and what changes between two dates."""

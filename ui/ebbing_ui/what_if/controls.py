@@ -1,0 +1,113 @@
+"""The settings that can be tried."""
+
+from collections.abc import Callable, Iterable
+from typing import get_args
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QSlider, QVBoxLayout, QWidget
+
+from ebbing.model.display import counted
+from ebbing.policy.editing import Settings
+from ebbing.policy.rules import ModelName, Policy
+from ebbing_ui.widgets.basics import STRETCH, Label, fill, row, rule, tooltip
+
+_THRESHOLDS = (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+_DAYS = (1, 2, 3, 5, 7, 10, 14, 21, 30, 45, 60, 90, 120, 180, 270, 365, 730, 0)
+_BUDGETS = tuple(step * 10**power for power in range(6) for step in (10, 15, 20, 30, 40, 50, 75))
+_MODELS = {
+    "ebbinghaus": "Fades sooner the less important it is. A recall restores it.",
+    "fademem": "Two layers, with promotion by use. A recall restores a part.",
+    "actr": "Fades slowly, by how often and how lately it was used.",
+    "ttl": "Full strength until a term ends.",
+}
+_STRATEGIES = {
+    "hybrid": "Least telling (hybrid)",
+    "priority": "Lowest priority",
+    "summarise": "Summarise, then forget",
+    "lru": "Longest unused (LRU)",
+    "fifo": "Oldest (FIFO)",
+}
+
+
+class StepSlider(QWidget):
+    """A slider over a list of values, with 0, if it is there, as the last."""
+
+    moved = Signal(object)
+
+    def __init__(self, name: str, words: Callable[[float], str]) -> None:
+        super().__init__()
+        self._words = words
+        self._steps: list[float] = []
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setAccessibleName(name)
+        self.slider.setPageStep(3)
+        self.slider.valueChanged.connect(lambda place: self.moved.emit(self._steps[place]))
+        self.value = Label(bold=True)
+        fill(QVBoxLayout(self), row(Label(name, "muted"), STRETCH, self.value), self.slider, gap=0)
+
+    def show_value(self, steps: Iterable[float], value: float, in_force: float | None) -> None:
+        self._steps = sorted({*steps, value, value if in_force is None else in_force}, key=lambda v: (not v, v))
+        with QSignalBlocker(self.slider):
+            self.slider.setRange(0, len(self._steps) - 1)
+            self.slider.setValue(self._steps.index(value))
+        same = in_force in (None, value)
+        self.value.say(self._words(value), "" if same else "accent")
+        self.setToolTip(tooltip("" if in_force is None else f"In force: {self._words(in_force)}"))
+
+
+class Controls(QWidget):
+    changed = Signal(Settings)  # only what differs
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.kind, self.model, self.strategy = QComboBox(), QComboBox(), QComboBox()
+        self.fades = QCheckBox("Withhold it once it is weak")
+        self.threshold = StepSlider("Weak below", lambda share: f"{share * 100:g}%")
+        self.term = StepSlider("Term", lambda days: counted(int(days), "day") if days else "by importance")
+        self.expiry = StepSlider("Expires after", lambda days: counted(int(days), "day") if days else "never")
+        self.budget = StepSlider("Budget for each scope", lambda count: f"{count:,}" if count else "none")
+        self.model.addItems(get_args(ModelName))
+        for place in range(self.model.count()):
+            self.model.setItemData(place, _MODELS[self.model.itemText(place)], Qt.ItemDataRole.ToolTipRole)
+        for name, title in _STRATEGIES.items():
+            self.strategy.addItem(title, name)
+        self.strategy.setAccessibleName("What goes first over budget")
+        self.kind.activated.connect(lambda: self._change())
+        self.model.textActivated.connect(lambda name: self._change(model=name))
+        self.strategy.activated.connect(lambda: self._change(strategy=self.strategy.currentData()))
+        self.fades.clicked.connect(lambda on: self._change(fades=on))
+        for name in ("threshold", "term", "expiry", "budget"):
+            getattr(self, name).moved.connect(lambda value, name=name: self._change(**{name: value}))
+        grid = QGridLayout()
+        grid.setColumnStretch(1, 1)
+        for place, (title, box) in enumerate((("Kind", self.kind), ("Model", self.model))):
+            box.setAccessibleName(title)
+            grid.addWidget(Label(title, "muted"), place, 0)
+            grid.addWidget(box, place, 1)
+        sliders = (self.threshold, self.term, self.expiry, rule(), self.budget)
+        fill(QVBoxLayout(self), grid, self.fades, *sliders, self.strategy, gap=8)
+
+    def show_policies(self, trial: Policy, in_force: Policy, largest_scope: int) -> None:
+        kind = self.kind.currentText()
+        now = Settings.of(trial, kind if kind in trial.kinds else None)
+        old = Settings.of(in_force, now.kind)
+        if list(trial.kinds) != [self.kind.itemText(place) for place in range(self.kind.count())]:
+            self.kind.clear()
+            self.kind.addItems(list(trial.kinds))
+        self.kind.setCurrentText(str(now.kind))
+        self.model.setCurrentText(str(now.model))
+        self.model.setToolTip(tooltip(_MODELS[str(now.model)]))
+        self.fades.setChecked(bool(now.fades))
+        self.threshold.setVisible(now.threshold is not None)
+        self.term.setVisible(now.threshold is None)
+        if now.threshold is not None:
+            self.threshold.show_value(_THRESHOLDS, now.threshold, getattr(in_force.decay, str(now.model)).threshold)
+        self.term.show_value(_DAYS, now.term or 0, old.term)
+        self.expiry.show_value(_DAYS, now.expiry or 0, old.expiry)
+        budgets = (count for count in _BUDGETS if count <= max(1.5 * largest_scope, 100))
+        self.budget.show_value((*budgets, 0), now.budget or 0, old.budget)
+        self.strategy.setEnabled(bool(now.budget))
+        self.strategy.setCurrentIndex(max(self.strategy.findData(now.strategy), 0))
+
+    def _change(self, **differing: object) -> None:
+        self.changed.emit(Settings(self.kind.currentText(), **differing))  # type: ignore[arg-type]

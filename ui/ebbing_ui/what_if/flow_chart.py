@@ -1,0 +1,109 @@
+"""Where the memories go between two dates, under each policy."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtGui import QHelpEvent, QPainter, QPainterPath, QPaintEvent
+from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
+
+from ebbing.decay.history import Ints
+from ebbing.forgetting.what_if import Place
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.what_if.size_chart import TONES
+from ebbing_ui.widgets.basics import font
+from ebbing_ui.widgets.chart_export import ExportButton, Rows
+
+_PLACES = {
+    Place.LONG: ("long-term", "accent"),
+    Place.SHORT: ("short-term", "teal"),
+    Place.WITHHELD: ("withheld", "amber"),
+    Place.DELETED: ("deleted", "muted"),
+    Place.UNWRITTEN: ("new", "violet"),
+}
+_BAR = 6
+
+
+class FlowChart(QWidget):
+    def __init__(self, theme: Theme) -> None:
+        super().__init__()
+        self._theme = theme
+        self.flows: dict[str, Ints] = {}
+        self._ribbons: list[tuple[QPainterPath, str]] = []
+        self.setAccessibleName("Layer flows")
+        self.setMinimumHeight(150)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.export = ExportButton(self, theme, "Layer flows", self.rows)
+
+    def show_flows(self, flows: dict[str, Ints]) -> None:
+        self.flows = flows
+        self.setAccessibleDescription("; ".join(f"{n}: {c} {a} to {b}" for n, a, b, c in list(self.rows())[1:]))
+        self.update()
+
+    def rows(self) -> Rows:
+        yield "policy", "from", "to", "memories"
+        for name, flows in self.flows.items():
+            for start, end in _pairs(flows):
+                yield name, _PLACES[start][0], _PLACES[end][0], int(flows[start, end])
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            said = (text for path, text in self._ribbons if path.contains(QPointF(event.pos())))
+            QToolTip.showText(event.globalPos(), "\n".join(said), self)
+            return True
+        return super().event(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self._ribbons = []
+        width = self.width() / max(len(self.flows), 1)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for place, (name, flows) in enumerate(self.flows.items()):
+                box = QRectF(place * width, 0, width, self.height()).adjusted(8 * place, 2, 8 * place - 8, -8)
+                painter.setFont(font(0.9, bold=True))
+                painter.setPen(self._theme(TONES[name]))
+                painter.drawText(box, Qt.AlignmentFlag.AlignTop, name)
+                painter.setFont(font(0.85))
+                self._draw(painter, box.adjusted(0, 1.8 * painter.fontMetrics().height(), 0, 0), flows)
+
+    def _draw(self, painter: QPainter, box: QRectF, flows: Ints) -> None:
+        line, sides = painter.fontMetrics().height(), (flows.sum(axis=1), flows.sum(axis=0))
+        # The same gaps and scale for both policies, so that they compare.
+        scale = (box.height() - line * (len(_PLACES) - 1)) / max(int(flows.sum()), 1)
+        edges, tops = (box.left() + _BAR, box.right() - _BAR), []
+        for counts in sides:
+            top, own = box.top(), {}
+            for place in (place for place in _PLACES if counts[place]):
+                own[place], top = top, top + counts[place] * scale + line
+            tops.append(own)
+        ends = [dict(own) for own in tops]
+        for start, end in _pairs(flows):
+            height = flows[start, end] * scale
+            path = _ribbon(QPointF(edges[0], ends[0][start]), QPointF(edges[1], ends[1][end]), max(height, 1))
+            painter.fillPath(path, self._theme(_PLACES[start][1], 0.1 if start is end else 0.24))
+            self._ribbons.append((path, f"{flows[start, end]:,} {_PLACES[start][0]} → {_PLACES[end][0]}"))
+            ends[0][start] += height
+            ends[1][end] += height
+        for side, align in enumerate((Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)):
+            for place, top in tops[side].items():
+                (name, tone), count = _PLACES[place], sides[side][place]
+                bar = QRectF(edges[side] - _BAR * (1 - side), top, _BAR, max(count * scale, 2))
+                painter.fillRect(bar, self._theme(tone))
+                room = QRectF(edges[0] + 4, bar.center().y() - line / 2, edges[1] - edges[0] - 8, line)
+                # Where there is no room for both, the colours name the left side.
+                named = side or place not in tops[1] or room.width() > 15 * line
+                painter.setPen(self._theme("text"))
+                painter.drawText(room, align, f"{count:,} {name}" if named else f"{count:,}")
+
+
+def _pairs(flows: Ints) -> Iterator[tuple[Place, Place]]:
+    return ((start, end) for start, end in product(_PLACES, repeat=2) if flows[start, end])
+
+
+def _ribbon(start: QPointF, end: QPointF, height: float) -> QPainterPath:
+    middle, down = (start.x() + end.x()) / 2, QPointF(0, height)
+    path = QPainterPath(start)
+    path.cubicTo(QPointF(middle, start.y()), QPointF(middle, end.y()), end)
+    path.lineTo(end + down)
+    path.cubicTo(QPointF(middle, end.y()) + down, QPointF(middle, start.y()) + down, start + down)
+    return path

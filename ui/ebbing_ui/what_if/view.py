@@ -1,0 +1,178 @@
+from dataclasses import replace
+
+from PySide6.QtCore import QDate, QDateTime
+from PySide6.QtWidgets import QDateEdit, QGridLayout
+
+from ebbing.engine.policies import PolicyVersion, policy_versions
+from ebbing.engine.transaction import Reading
+from ebbing.forgetting.what_if import EXPIRY_NOTE, LOOKS_AHEAD, Comparison, Replayer, Sizes, changes_expiry
+from ebbing.inspection.detail import curves
+from ebbing.inspection.frame import Frame
+from ebbing.model.display import counted, memories_counted
+from ebbing.model.errors import EbbingError
+from ebbing.model.moments import DAY, NEVER
+from ebbing.policy.editing import Settings, with_settings
+from ebbing.policy.reading import parse_policy
+from ebbing.policy.rules import Policy
+from ebbing_ui.memories.curve_chart import CurveChart, Plotted
+from ebbing_ui.policy.signing import ask_to_sign
+from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.what_if.controls import Controls
+from ebbing_ui.what_if.flow_chart import FlowChart
+from ebbing_ui.what_if.lists import Differences
+from ebbing_ui.what_if.size_chart import IN_FORCE, TONES, TRIAL, SizeChart
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, button, heading, holder, row, scrolling
+from ebbing_ui.widgets.view import View
+
+
+class WhatIfView(View):
+    title = "What-if"
+    icon = "ph.sliders-horizontal"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._replayer = Replayer(workspace.inspector)
+        self._signed: PolicyVersion | None = None
+        self._text = ""  # of the policy being tried
+        self._sized: object = None
+        self.controls, self.lists = Controls(), Differences(workspace)
+        self.size_chart, self.flow_chart = SizeChart(self.theme), FlowChart(self.theme)
+        self.curve_chart = CurveChart(self.theme)
+        self.until = QDateEdit(self._today().addDays(LOOKS_AHEAD // DAY))
+        self.until.setCalendarPopup(True)
+        self.until.setDisplayFormat("d MMM yyyy")
+        self.until.setDateRange(self._today().addYears(-20), self._today().addYears(20))
+        self.until.setKeyboardTracking(False)
+        self.until.setAccessibleName("The date to compare with the as-of date")
+        self.answer, self._since = Label(scale=1.1, bold=True, wrap=True), Label(tone="muted")
+        self.notes, self._missed = Label(tone="amber", scale=0.92, wrap=True), Label("", "muted", scale=0.92, wrap=True)
+        self.discard = button("Discard", self._discard)
+        self.apply = button("Apply…", self._ask_to_sign, role="primary")
+        self.controls.changed.connect(self.try_settings)
+        self.until.dateChanged.connect(self._refresh_if_shown)
+        self._lay_out()
+
+    @property
+    def _trying(self) -> bool:
+        return self._signed is not None and self._text != self._signed.text
+
+    def refresh(self, sight: Sight) -> None:
+        self.workspace.read(self.controls, lambda r: policy_versions(r.connection, r.chain)[-1:], self._show_versions)
+
+    def follow_selection(self, sight: Sight) -> None:
+        frame, number = sight.frame, self.workspace.focus
+        self.lists.table.select_keys(self.workspace.selection[:1])
+        policies = self._policies(frame)
+
+        def question(reading: Reading) -> list[Plotted]:
+            drawn = {name: curves(replace(reading, policy=p), [number or 0]) for name, p in reversed(policies.items())}
+            return [Plotted(name, curve, NEVER, TONES[name]) for name, own in drawn.items() for curve in own.values()]
+
+        self.workspace.read(self.curve_chart, question, lambda p: self.curve_chart.show_curves(p, frame.now, frame.at))
+
+    def take_focus(self) -> None:
+        self.controls.model.setFocus()
+
+    def forget(self) -> None:
+        self._sized = None  # its answer may have been dropped
+
+    def try_settings(self, settings: Settings) -> None:
+        if self._signed is None:
+            return
+        try:
+            text = with_settings(self._text, settings)
+        except EbbingError as error:
+            self.workspace.warn(str(error))
+        else:
+            same = parse_policy(text).model_dump() == parse_policy(self._signed.text).model_dump()
+            self._text = self._signed.text if same else text
+        self._replay()
+
+    def _lay_out(self) -> None:
+        settings = holder(heading("Try another policy"), self.controls, self.notes, self._missed, STRETCH, margin=14)
+        side = Card(scrolling(settings), holder(row(self.discard, self.apply), margin=12), margin=1, gap=0)
+        side.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 32)
+        dates = row(self.answer, self._since, self.until)
+        dates.setStretch(0, 1)
+        grid = QGridLayout()
+        grid.setSpacing(GAP)
+        grid.addWidget(side, 0, 0, 3, 1)
+        grid.addWidget(Card(dates, margin=12), 0, 1, 1, 2)
+        self._keys = [Label(f"■ {TRIAL.lower()}", TONES[TRIAL], scale=0.9) for _ in range(2)]
+        in_force = [Label(f"■ {IN_FORCE.lower()}", TONES[IN_FORCE], scale=0.9) for _ in range(2)]
+        lines = Label("— active   - - stored", "muted", scale=0.9)
+        for place, title, chart in (
+            ((1, 1), (heading("Store size"), STRETCH, lines, in_force[0], self._keys[0]), self.size_chart),
+            ((1, 2), (heading("Layer flows between the dates"), STRETCH), self.flow_chart),
+            ((2, 2), (heading("Selected memory"), STRETCH, in_force[1], self._keys[1]), self.curve_chart),
+        ):
+            grid.addWidget(Card(row(*title, gap=10), chart, margin=12, gap=2), *place)
+        grid.addWidget(self.lists, 2, 1)
+        for line, (across, down) in enumerate(((4, 9), (3, 10)), 1):
+            grid.setColumnStretch(line, across)
+            grid.setRowStretch(line, down)
+        self.arrange(grid)
+
+    def _today(self) -> QDate:
+        return QDateTime.fromMSecsSinceEpoch(self.workspace.engine.now() // 1000).date()
+
+    def _policies(self, frame: Frame) -> dict[str, Policy]:
+        return {IN_FORCE: frame.snapshot.policy, **({TRIAL: parse_policy(self._text)} if self._trying else {})}
+
+    def _show_versions(self, latest: list[PolicyVersion]) -> None:
+        if latest and latest[0] != self._signed:
+            self._signed, self._text = latest[0], latest[0].text
+        self._replay()
+
+    def _discard(self) -> None:
+        self._text = self._signed.text if self._signed else ""
+        self._replay()
+
+    def _replay(self) -> None:
+        if (sight := self.workspace.sight) is None:
+            return
+        frame, tasks, trying = sight.frame, self.workspace.tasks, self._trying
+        policies, lens = self._policies(frame), frame.lens
+        trial = policies.get(TRIAL, frame.snapshot.policy)
+        until = frame.now + self._today().daysTo(self.until.date()) * DAY
+        self.controls.show_policies(trial, frame.snapshot.policy, len(frame.snapshot))
+        self.discard.setEnabled(trying)
+        self.apply.setEnabled(trying and self.workspace.can_change)
+        self.notes.say(EXPIRY_NOTE if changes_expiry(frame.snapshot.policy, trial) else "", "amber")
+        self.notes.setVisible(bool(self.notes.text()))
+        for key in self._keys:
+            key.setVisible(trying)
+        tasks.ask(self, lambda: self._replayer.compare(lens, trial, frame.at, until), lambda c: self._show(c, trying))
+        # The sizes do not depend on the "as of" date, so playing it only moves their marker.
+        span = (min(frame.span[0], until), max(frame.span[1], until))
+        subject = (frame.snapshot.columns.seq, lens.scope, lens.filter, self._text, [edge // DAY for edge in span])
+        if subject != self._sized:
+            self._sized = subject
+            tasks.ask(self.size_chart, lambda: self._replayer.course(lens, trial, *span), self._show_course)
+        self.size_chart.show_dates(frame.now, frame.at, until)
+        self._since.say(f"Comparing {'today' if lens.at is None else phrases.date(frame.at)} with", "muted")
+        self.follow_selection(sight)
+
+    def _show(self, comparison: Comparison, trying: bool) -> None:
+        lists, (_, after) = comparison.lists, comparison.in_force
+        by = f"By {phrases.date(after.choice.standing.at)}"
+        if trying:
+            self.answer.say(f"{by}: {memories_counted(len(lists['lost']))} lost, {len(lists['saved']):,} saved")
+        else:
+            active = comparison.in_force[0].counts[1]
+            self.answer.say(f"{by}: {len(lists['forgotten']):,} of {counted(active, 'memory', 'memories')} forgotten")
+        flows = {IN_FORCE: comparison.in_force, **({TRIAL: comparison.trial} if trying else {})}
+        self.flow_chart.show_flows({name: start.flows_to(end) for name, (start, end) in flows.items()})
+        self.lists.show_comparison(comparison, trying=trying)
+
+    def _show_course(self, courses: list[tuple[Sizes, tuple[int, int]]]) -> None:
+        self.size_chart.show_sizes(dict(zip((IN_FORCE, TRIAL), (sizes for sizes, _ in courses), strict=False)))
+        missed, total = courses[-1][1]
+        said = f"{missed:,} of {counted(total, 'past recall')} would have come too late. " if len(courses) > 1 else ""
+        self._missed.say(f"{said}Forecasts suppose regular sweeps, and no more writes or recalls.", "muted")
+
+    def _ask_to_sign(self) -> None:
+        if self._signed:
+            effect = f"It governs every scope. Signing deletes nothing; sweeps do. {self.notes.text()}"
+            ask_to_sign(self, self._signed.version, self._signed.text, self._text, effect)
