@@ -97,7 +97,7 @@ def test_it_leaves_nothing_behind(temporary, home, system_keyring):
         (folder,) = temporary.iterdir()
         assert os.name != "posix" or folder.stat().st_mode & 0o077 == 0
     assert (list(temporary.iterdir()), home.exists(), contents(LANGGRAPH.parent)) == ([], False, before)
-    assert not system_keyring.secrets
+    assert not system_keyring.entries
 
 
 def test_the_next_visit_clears_what_a_crash_left_and_spares_what_is_open(temporary):
