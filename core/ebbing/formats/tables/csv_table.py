@@ -8,6 +8,7 @@ from ebbing.formats.candidate import Candidate
 from ebbing.formats.decoding import first_control, is_decoded
 from ebbing.formats.delimited import MAX_TITLE_ROWS, Flaw, Line, Row, head_of, lines_of, split_rows
 from ebbing.formats.foreign import Skipped
+from ebbing.formats.formulas import unguarded
 from ebbing.formats.headings import bare
 from ebbing.formats.tables.grid import NumberedRows, Start, find_start, grid_part
 from ebbing.formats.tables.part import Part
@@ -15,8 +16,7 @@ from ebbing.model.errors import InvalidInputError
 
 _ONE_COLUMN = "\0"  # as a separator, it never splits
 _REGULAR = 0.8
-_OWN_EXPORT = {"text", "subjects", "scope", "status"}
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+_OWN_EXPORT = {"text", "subjects", "scope", "status", "tier", "authority"}
 _NOT_DECODED = "is damaged or in an unknown encoding. Save the file as CSV UTF-8."
 
 
@@ -58,9 +58,4 @@ def _rows(path: Path, encoding: str, separator: str, first: int, is_own_export: 
             elif not is_decoded("".join(row.cells)):
                 yield Skipped(f"line {row.line}", f"It {_NOT_DECODED}")
             else:
-                yield (row.line, [_unguarded(cell) for cell in row.cells]) if is_own_export else row
-
-
-def _unguarded(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running it."""
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+                yield (row.line, [unguarded(cell) for cell in row.cells]) if is_own_export else row

@@ -1,8 +1,10 @@
 """Turning a table's rows into memories, once it is settled what each column is for."""
 
 import json
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any
 
 from ebbing.formats import spellings
@@ -42,20 +44,33 @@ class Reading:
 
 def rows(part: Part, reading: Reading) -> Rows:
     known = frozenset(part.headings)
+    # Owners, importances and dates repeat from row to row.
+    remembered = lru_cache(maxsize=4096)(reading.value)
+
+    def value(role: Role, heading: str, cell: Any) -> Any:
+        return (remembered if type(cell) is str and len(cell) < 100 else reading.value)(role, heading, cell)
+
+    make = partial(_memory, columns=reading.columns, value=value, known=known)
     with closing(part.records()) as records:
         for record in records:
-            yield record if isinstance(record, Skipped) else attempt(record[0], _memory, record[1], reading, known)
+            yield record if isinstance(record, Skipped) else attempt(record[0], make, record[1])
 
 
-def _memory(where: str, row: dict[str, Any], reading: Reading, known: frozenset[str]) -> ForeignMemory:
-    text = _text(row.get(heading := reading.columns[Role.TEXT]), heading)
+def _memory(
+    where: str,
+    row: dict[str, Any],
+    columns: dict[Role, str],
+    value: Callable[[Role, str, Any], Any],
+    known: frozenset[str],
+) -> ForeignMemory:
+    text = _text(row.get(heading := columns[Role.TEXT]), heading)
     found: dict[Role, Any] = {}
     used = [heading]
-    for role, heading in reading.columns.items():
+    for role, heading in columns.items():
         if role is not Role.TEXT and (cell := row.get(heading)) is not None:
             try:
                 if role not in _MEASURES or not spellings.is_blank(cell):
-                    found[role] = reading.value(role, heading, cell)
+                    found[role] = value(role, heading, cell)
             except InvalidInputError as error:
                 raise InvalidInputError(f"In the column {heading!r}, {error}") from None
             if role not in (Role.KIND, Role.ID):
@@ -64,7 +79,7 @@ def _memory(where: str, row: dict[str, Any], reading: Reading, known: frozenset[
     for role, heading in () if known.issuperset(row) else ranked(key for key in row if key not in known):
         if role in (Role.OWNER, *_MEASURES) and role not in found and not spellings.is_blank(row[heading]):
             with suppress(InvalidInputError):
-                found[role] = reading.value(role, heading, row[heading])
+                found[role] = value(role, heading, row[heading])
     owners, created, identifier = found.get(Role.OWNER, ()), found.get(Role.CREATED), found.get(Role.ID)
     return ForeignMemory(
         where=where,
