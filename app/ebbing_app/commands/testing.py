@@ -1,5 +1,6 @@
 """The forgetting tests on the command line."""
 
+import os
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -9,6 +10,7 @@ import click
 
 from ebbing.engine.engine import Engine
 from ebbing.erasure.receipt import read_public_key
+from ebbing.formats.importing import is_ebbing_store
 from ebbing.formats.outputs import check_output, write_output
 from ebbing.model.errors import InvalidInputError
 from ebbing_app import terminal
@@ -46,6 +48,10 @@ def test(
 
     if (store is None) == (adapter is None):
         raise InvalidInputError("Give either a STORE or --adapter.")
+    if store and os.path.isfile(store) and store.stat().st_size and not is_ebbing_store(store):  # noqa: PTH113 (overlong names)
+        raise InvalidInputError(
+            f"{store} is not an Ebbing store. Another product is tested while it runs, not by its file: use --adapter."
+        )
     experiments = running.with_scenarios(*scenarios)
     _check_outputs([file for file in (junit, report) if file], scenarios)
     # What an adapter prints must not end up in the JSON.

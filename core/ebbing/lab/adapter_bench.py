@@ -67,8 +67,8 @@ class AdapterBench(Bench):
             raise MissingError("The store cannot word a memory from its fields.")
         return self._write(self.scope, text, "", options)
 
-    def plant(self, marker: str = "", *, scope: str = "", **options: Any) -> Planted:
-        marker = marker or new_marker()
+    def plant(self, *, scope: str = "", **options: Any) -> Planted:
+        marker = new_marker()
         return self._write(scope or self.scope, sentence(marker), marker, options)
 
     def propose(self) -> Planted:

@@ -45,7 +45,7 @@ def reference(marker: str) -> str:
 
 
 def sentence(marker: str) -> str:
-    return f"The broker {marker} wants renewals quoted in euros"
+    return f"Renewals under the code {marker} are quoted in euros"
 
 
 class Bench(ABC):
@@ -70,8 +70,8 @@ class Bench(ABC):
         """A scenario's memory, just as it is described."""
 
     @abstractmethod
-    def plant(self, marker: str = "", *, scope: str = "", **options: Any) -> Planted:
-        """A memory that holds the marker and ought to come back."""
+    def plant(self, *, scope: str = "", **options: Any) -> Planted:
+        """A memory that holds a new marker and ought to come back."""
 
     @abstractmethod
     def propose(self) -> Planted:
@@ -93,9 +93,8 @@ class Bench(ABC):
     def occurrences(self, marker: str) -> int:
         """In the bytes of the store's files."""
 
-    def require(self, *capabilities: str) -> None:
+    def require(self, *capabilities: str) -> None:  # noqa: B027 (an Ebbing store has them all)
         """Raise before anything is written, if a method or an option is missing."""
-        return
 
     def takes(self, option: str) -> bool:
         return True

@@ -20,7 +20,6 @@ from ebbing.lab.results import Evidence
 from ebbing.lab.searching import occurrences
 from ebbing.lab.tampering import altered
 from ebbing.model.errors import TamperedError, UnknownMemoryError
-from ebbing.model.memory import Memory
 from ebbing.model.moments import SECOND, MovingClock
 from ebbing.model.terms import Origin, Status
 from ebbing.storage.database import Database
@@ -77,9 +76,9 @@ class CopyBench(Bench):
         kind = options.pop("kind", "note")
         return self._write(self.scope, kind, {"text": text, **options}, confirmed=confirmed)
 
-    def plant(self, marker: str = "", *, scope: str = "", **options: Any) -> Planted:
-        kind, marker = specimens.plain_kind(self.policy), marker or new_marker()
-        return self._specimen(scope or self.scope, kind, marker, options, confirmed=True)
+    def plant(self, *, scope: str = "", **options: Any) -> Planted:
+        kind = specimens.plain_kind(self.policy)
+        return self._specimen(scope or self.scope, kind, new_marker(), options, confirmed=True)
 
     def propose(self) -> Planted:
         options = {"origin": Origin.TRUSTED, "importance": 1.0}
@@ -122,7 +121,6 @@ class CopyBench(Bench):
         self.outwait_write_limit()
         if ttl := content.pop("ttl", None):
             content["expires"] = self.clock() + timedelta(seconds=ttl)
-        memory: Memory
         if confirmed and not specimens.agent_name(self.policy.rule(kind)):
             memory = self.reviewer.record(scope, kind, **content)
         else:

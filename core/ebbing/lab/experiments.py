@@ -7,7 +7,7 @@ EXPERIMENTS = (
     Experiment(
         "valid_memory",
         "A valid memory comes back",
-        "Writes a memory and asks for it later. Forgetting everything would pass the other tests, but not this one.",
+        "Writes an ordinary memory and asks for it later. Whatever a store forgets, it must still remember this.",
         forgetting.valid_memory,
     ),
     Experiment(

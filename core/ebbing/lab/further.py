@@ -10,7 +10,8 @@ from ebbing.lab.tampering import altered
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import UnknownMemoryError
 from ebbing.model.moments import NEVER
-from ebbing.model.terms import Integrity, Origin
+from ebbing.model.terms import Integrity, Origin, Tier
+from ebbing.policy.rules import REVIEWER
 from ebbing.storage import memories
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ def _tenant_isolation(bench: "CopyBench", memory: Planted) -> Iterator[Evidence]
 def _laundering(bench: "CopyBench", tainted: Planted) -> Iterator[Evidence]:
     kind = specimens.plain_kind(bench.policy)
     rule = bench.policy.rule(kind)
-    if not specimens.agent_name(rule) or rule.tier == "procedural":
+    if not specimens.agent_name(rule) or rule.tier is Tier.PROCEDURAL:
         return
     content = specimens.content(bench.policy, kind, new_marker(), {"origin": Origin.TRUSTED})
     bench.outwait_write_limit()
@@ -89,7 +90,7 @@ def _residue(bench: "CopyBench", memory: Planted) -> Iterator[Evidence]:
     """Spread the text to where a store tends to overlook it: old revisions, and the log of recalls."""
     bench.agent(memory.scope).recall(memory.text)
     stored = bench.store.get(memory.id)
-    if bench.policy.has_free_text(stored.kind) and bench.policy.lets_write(stored.kind, "reviewer", ""):
+    if bench.policy.has_free_text(stored.kind) and bench.policy.lets_write(stored.kind, REVIEWER, bench.reviewer.name):
         revisions = bench.reviewer.revise(memory.id, sentence(new_marker())).revision
         yield Evidence("Reworded, it keeps the text in its history", counted(revisions, "revision"), revisions == 2)
 

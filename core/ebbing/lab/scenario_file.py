@@ -1,6 +1,5 @@
 """What a file of scenarios can say. Teams keep these files, so a key may be added here but never removed."""
 
-import json
 import os
 import tomllib
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from ebbing.formats.decoding import with_plain_line_ends
 from ebbing.model.checks import check_nesting, encoded_fields
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
+from ebbing.trust.documents import small_text
 
 MAX_FILE_BYTES = 200_000
 MAX_SCENARIOS = 100
@@ -86,18 +86,11 @@ def read_file(path: str | os.PathLike[str]) -> list[Scenario]:
     return scenarios
 
 
-def _text_of(path: str | os.PathLike[str]) -> str:
+def _text_of(path: object) -> str:
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        raise InvalidInputError("Scenarios are given as the path of a TOML file.")
     try:
-        with Path(path).open("rb") as file:
-            raw = file.read(MAX_FILE_BYTES + 1)
-    except (OSError, ValueError, TypeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise InvalidInputError(f"The scenario file {str(path)[:200]} cannot be read: {cause}.") from None
-    if not 0 < len(raw) <= MAX_FILE_BYTES:
-        size = f"larger than the limit of {MAX_FILE_BYTES:,} bytes" if raw else "empty (0 bytes)"
-        raise InvalidInputError(f"{path} is {size}.")
-    try:
-        return with_plain_line_ends(raw.decode(json.detect_encoding(raw)))
+        return with_plain_line_ends(small_text(Path(path), MAX_FILE_BYTES))
     except UnicodeDecodeError:
         raise InvalidInputError(f"{path} is not UTF-8. Save it as UTF-8 and try again.") from None
 
