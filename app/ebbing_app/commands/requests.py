@@ -68,13 +68,13 @@ def add(
 @request.command("import")
 @_store
 @click.argument("file", type=FILE)
-@click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="How to read dates such as 03/04/2026.")
+@click.option("--day-first/--month-first", default=None, help="How to read dates such as 03/04/2026.")
 @terminal.reviewer_option
-def import_requests(store: Path, file: Path, dates: str | None, reviewer: str) -> None:
+def import_requests(store: Path, file: Path, day_first: bool | None, reviewer: str) -> None:
     """Enter the requests of a CSV file, all or none. Repeating it adds only what is new."""
     with closing(Engine.open(store)) as engine:
         today = register.day_of(engine.now())
-        drafts = read_requests(file, today, None if dates is None else dates == "day-first")
+        drafts = read_requests(file, today, day_first)
         entered = register.enter(engine, reviewer, drafts)
     for new in entered:
         say(_line(new, today))

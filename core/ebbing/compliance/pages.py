@@ -1,6 +1,7 @@
 """Receipts and access reports as pages for people, in the part of HTML that Qt can also print."""
 
 import html
+import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
@@ -10,16 +11,20 @@ from ebbing.model.display import counted, memories_counted, visible
 
 _COLOURS = {"complete": ("#17603a", "#e6f4ec"), "partial": ("#7a4b00", "#fdf3df"), "incomplete": ("#a12019", "#fce9e7")}
 _STYLE = """
-body { font-family: 'Segoe UI', 'Helvetica Neue', 'Noto Sans', 'DejaVu Sans', sans-serif; font-size: 9.5pt;
-       color: #1c2430; max-width: 50em; margin: 0 auto; }
-h1 { font-size: 20pt; font-weight: 600; margin: 0 0 2px 0; }
-h2 { font-size: 11.5pt; font-weight: 600; margin: 18px 0 5px 0; }
+body { font-family: 'Segoe UI', 'Helvetica Neue', 'Noto Sans', 'DejaVu Sans', sans-serif; font-size: 9pt;
+       color: #1c2430; }
+@media (min-width: 50em) { body { max-width: 50em; margin: 2em auto; font-size: 10.5pt; } }
+h1 { margin: 0 0 2px 0; }
+h1 span { font-size: 18pt; }
+h2 { margin: 14px 0 4px 0; }
+h2 span { font-size: 11pt; }
 p { margin: 3px 0; }
-td { vertical-align: top; padding: 3px 8px 3px 0; }
+ul { margin: 0; -qt-list-indent: 0; margin-left: 14px; padding: 0; }
+td { vertical-align: top; padding: 2px 8px 2px 0; }
 .muted { color: #566070; }
 .text { white-space: pre-wrap; }
 .ruled { border-top: 1px solid #d5dae1; padding-top: 8px; }
-.code { font-family: Consolas, Menlo, 'DejaVu Sans Mono', monospace; font-size: 8pt; }
+.code { font-family: Consolas, Menlo, 'DejaVu Sans Mono', monospace; font-size: 7.5pt; }
 """
 _COUNT_NAMES = {
     "memories": "Memories",
@@ -48,9 +53,9 @@ def receipt_page(receipt: Receipt) -> str:
     )
     counts = counts_of(receipt)
     checks = (
-        f'<tr><td width="11%" style="color: {_COLOURS["complete" if check["passed"] else "incomplete"][0]}">'
+        f'<tr><td width="9%" style="color: {_COLOURS["complete" if check["passed"] else "incomplete"][0]}">'
         f"<b>{'Passed' if check['passed'] else 'FAILED'}</b></td>"
-        f'<td width="27%">{_text(check["name"])}</td><td class="muted">{_text(check["detail"])}</td></tr>'
+        f'<td width="29%">{_text(check["name"])}</td><td class="muted">{_text(check["detail"])}</td></tr>'
         for check in document["checks"]
     )
     signature = document["signature"]
@@ -69,10 +74,10 @@ def receipt_page(receipt: Receipt) -> str:
         "<h2>Remaining copies</h2>",
         _lines(copy_lines(receipt) or ["None that Ebbing made or knows of."]),
         "<h2>Limits of the proof</h2>",
-        _lines([*document["limits"], "This receipt supports compliance work. It is not legal advice."]),
+        _bullets([*document["limits"], "This receipt supports compliance work. It is not legal advice."]),
         "<h2>Signature</h2>",
         _lines([f"Ed25519, by the review key {document['key']}. The proof is the JSON file that this page shows."]),
-        f'<p class="code">{_text(signature[:44])}<br>{_text(signature[44:])}</p>',
+        f'<p class="code">{_text(signature)}</p>',
         '<p class="muted">Check it in the window, or with: ebbing check-receipt FILE.json --key PUBLIC.pem</p>',
     )
 
@@ -152,6 +157,8 @@ def _memory_row(entry: Mapping[str, Any]) -> str:
 def _page(title: str, subtitle: str, *parts: str) -> str:
     head = f'<meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>'
     body = "\n".join([f"<h1>{title}</h1>", f'<p class="muted" style="margin-bottom: 10px">{subtitle}</p>', *parts])
+    # Qt sizes headings by its own rule, whatever the style says, but not the spans in them.
+    body = re.sub("<(h[12])>(.*?)</h[12]>", r"<\1><span>\2</span></\1>", body)
     return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
 
 
@@ -167,6 +174,10 @@ def _table(rows: Iterable[str]) -> str:
 
 def _lines(lines: Iterable[str]) -> str:
     return "".join(f'<p class="text">{_text(line)}</p>' for line in lines)
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return f"<ul>{''.join(f'<li>{_text(line)}</li>' for line in lines)}</ul>"
 
 
 def _when(iso: str) -> str:

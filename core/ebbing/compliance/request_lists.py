@@ -1,6 +1,7 @@
 """Privacy requests from a CSV file."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from ebbing.compliance.register import check_received, drafted
 from ebbing.formats.delimited import Row, read_table
 from ebbing.formats.headings import bare
+from ebbing.formats.spellings import OrderUnknownError, cleaned, day_comes_first, spelled_time
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.requests import Request, RequestKind, RequestStatus
@@ -79,11 +81,11 @@ def _requests(path: Path, today: date, day_first: bool | None) -> list[Request]:
             )
         if row.cells != header.cells:  # repeated where files were joined
             listed.append(Row(row.line, [*row.cells, *[""] * (len(headings) - len(row.cells))]))
-    days = _days([(row.line, row.cells[columns["received"]]) for row in listed], day_first)
+    day_first = _day_order(row.cells[columns["received"]] for row in listed) if day_first is None else day_first
     requests = []
-    for row, day in zip(listed, days, strict=True):
+    for row in listed:
         try:
-            check_received(day, today)
+            check_received(day := _day(row.cells[columns["received"]], day_first), today)
             requests.append(_request(row.cells, headings, columns, day))
         except InvalidInputError as error:
             raise InvalidInputError(f"Line {row.line}: {error}") from None
@@ -104,8 +106,7 @@ def _request(cells: list[str], headings: list[str], columns: dict[str, int], rec
         f"{said['first']} {said['last']}",
         *(part for cell in others for part in re.split(r"[;|\n]|,\s*(?=\S+@)", cell)),
     ]
-    # Spreadsheets put an apostrophe before a plus sign, to keep it from starting a formula.
-    given = [" ".join(name.split()).removeprefix("'") for name in names if fold(name).strip() not in _BLANK]
+    given = [" ".join(cleaned(name).split()) for name in names if fold(name).strip() not in _BLANK]
     request = drafted(kinds[0], given, said["reference"], received, said["note"])
     outcome = "" if status is RequestStatus.OPEN else "Entered as finished."
     return replace(request, status=status, extension=said["extension"], outcome=outcome)
@@ -129,5 +130,16 @@ def _fit(cells: list[str]) -> int:
     return len(_columns(headings)) + sum(bool(_ALIAS.fullmatch(heading)) for heading in headings)
 
 
-def _days(cells: list[tuple[int, str]], day_first: bool | None) -> list[date]:
-    return [date.fromisoformat(text) for _, text in cells]
+def _day_order(cells: Iterable[str]) -> bool | None:
+    """One date such as 25/03/2026 settles it for the file, unless another says the opposite."""
+    proved = set(map(day_comes_first, cells)) - {None}
+    return proved.pop() if len(proved) == 1 else None
+
+
+def _day(cell: str, day_first: bool | None) -> date:
+    try:
+        return spelled_time(cell, day_first).date()
+    except OrderUnknownError as error:
+        raise InvalidInputError(
+            f"{error} Say which: in the window under Dates, or with --day-first or --month-first."
+        ) from None

@@ -8,7 +8,7 @@ from ebbing.engine.papers import EXPORT, bodies, stored_requests
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.matching import Reach, Why
 from ebbing.erasure.selector import By, Selector
-from ebbing.model.display import counted, memories_counted
+from ebbing.model.display import counted, listed, memories_counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import format_id
 from ebbing.model.records import Source, stored_object
@@ -83,7 +83,7 @@ class Plan:
         if self.is_empty:
             return "All that matches is unticked." if self.spared else f"Nothing in {where} matches."
         taken = memories_counted(len(self.reasons)) + (f" ({self.derived:,} of them derived)" if self.derived else "")
-        sentences = [f"This would erase {' and '.join([taken, *self._others()])}, with all revisions."]
+        sentences = [f"This would erase {listed([taken, *self._others()])}, with all revisions."]
         for part, sentence in (
             (self.redacted, "It redacts {}."),
             (self.spared, "It spares {}."),

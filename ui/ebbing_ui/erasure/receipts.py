@@ -114,7 +114,7 @@ class Receipts(Card):
             self._checks.addLayout(check_line(check["passed"], check["name"], check["detail"]))
         self._withheld.say("\n".join(withheld_lines(receipt)) or "Nothing.")
         self._copies.say("\n".join(copy_lines(receipt)) or "None that Ebbing made or knows of.")
-        self._limits.say("\n".join(document["limits"]))
+        self._limits.say("\n".join(f"•  {limit}" for limit in document["limits"]))
 
     def _save_receipt(self) -> None:
         receipt = self.receipts[self.picker.currentIndex()]

@@ -51,9 +51,7 @@ class Requests(QWidget):
         self.listed: list[Request] = []
         self._workspace, self._chosen = workspace, 0
         self._today = register.day_of(workspace.engine.now())
-        self.search = QLineEdit(
-            placeholderText="Find by reference or name, even an erased one", clearButtonEnabled=True
-        )
+        self.search = QLineEdit(placeholderText="Find by reference or name", clearButtonEnabled=True)
         self.search.setAccessibleName("Find a request")
         self.search.textEdited.connect(self.refresh)
         self.overdue = QCheckBox("Overdue only")

@@ -46,6 +46,10 @@ def save_pdf(page: str, path: Path, footer: str) -> None:
     document = QTextDocument()
     document.documentLayout().setPaintDevice(writer)
     document.setUseDesignMetrics(True)
+    # Ligatures would stop a search of the PDF from finding words. Scripts that need shaping still get it.
+    plain = document.defaultFont()
+    plain.setStyleStrategy(QFont.StyleStrategy.PreferNoShaping)
+    document.setDefaultFont(plain)
     document.setHtml(page)
     document.setDocumentMargin(0)
     document.setPageSize(QSizeF(width, height))

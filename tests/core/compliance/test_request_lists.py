@@ -1,0 +1,76 @@
+from datetime import date
+
+import pytest
+
+from ebbing import EbbingError
+from ebbing.compliance import register
+from ebbing.compliance.request_lists import read_requests
+
+TODAY = date(2026, 3, 2)
+CLEAN = """reference,type,name,email,phone,received
+R-1,erasure,Zoë Müller,zoe@example.com,+44 20 7946 0958,2026-02-03
+R-2,access,"Ruiz, Ana",,,2026-02-25
+"""
+
+
+def read(tmp_path, content, day_first=None):
+    (file := tmp_path / "requests.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_requests(file, TODAY, day_first)
+
+
+def test_a_clean_file(tmp_path):
+    assert [(r.reference, r.kind, r.names, str(r.received)) for r in read(tmp_path, CLEAN)] == [
+        ("R-1", "erasure", ("Zoë Müller", "zoe@example.com", "+44 20 7946 0958"), "2026-02-03"),
+        ("R-2", "access", ("Ruiz, Ana",), "2026-02-25"),
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_spreadsheet_s_file_reads_the_same(tmp_path, encoding):
+    saved = (
+        "Privacy requests, Q1;;;;;\r\n;;;;;\r\n"
+        "Ticket ID;Request Type;Data Subject;E-Mail;Phone Number;Date received (UTC)\r\n"
+        "R-1;Right to be forgotten; Zoë  Müller ;zoe@example.com;'+44 20 7946 0958;03/02/2026\r\n;;;;;\r\n"
+        "R-2;DSAR;Ruiz, Ana;n/a;-;25/02/2026 14:30\r\n"
+    )
+    assert read(tmp_path, saved.encode(encoding)) == read(tmp_path, CLEAN)
+
+
+def test_an_ambiguous_date_is_never_guessed(tmp_path):
+    content = "type,name,received\naccess,Ana,01/02/2026\n"
+    with pytest.raises(EbbingError, match=r"Line 2: .* day or the month first"):
+        read(tmp_path, content)
+    assert [read(tmp_path, content, first)[0].received for first in (True, False)] == [
+        date(2026, 2, 1),
+        date(2026, 1, 2),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("type,name\naccess,Ana\n", "no column headed received"),
+        ("type,name,received\nobjection,Ana,2026-02-01\n", "Line 2: The type 'objection'"),
+        ("type,name,received\naccess and erasure,Ana,2026-02-01\n", "Line 2: The type"),
+        ("type,name,received\naccess,,2026-02-01\n", "Line 2: A request needs"),
+        ("type,name,received\naccess,Ana,2027-02-01\n", "in the future"),
+        ("type,name,received\naccess,Ana,\n", "Line 2: '' is not a date"),
+        ("type,name,received\naccess,Ruiz, Ana,2026-02-01\n", "Line 2 has 4 values"),
+    ],
+)
+def test_a_flaw_names_its_line(tmp_path, content, message):
+    with pytest.raises(EbbingError, match=message):
+        read(tmp_path, content)
+
+
+def test_a_second_import_adds_nothing_even_after_the_names_are_erased(engine, reviewer, tmp_path):
+    drafts = read(
+        tmp_path,
+        "type,first name,last name,received,status\nerase,Ana,Ruiz,2026-02-01,\nerase,Kit,Moss,2026-01-01,Done\n",
+    )
+    assert [(r.names, r.status) for r in register.enter(engine, "dana", drafts)] == [
+        (("Ana Ruiz",), "open"),
+        ((), "closed"),
+    ]
+    reviewer.erase(subject="Ana Ruiz")
+    assert register.enter(engine, "dana", drafts) == []
