@@ -2,10 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 
 import click
 
+from ebbing.approvals import answering
+from ebbing.engine.approvals import (
+    ID_LENGTH,
+    WAITING,
+    Approval,
+    argument_texts,
+    described,
+    open_approvals,
+    supporting_memories,
+)
 from ebbing.engine.engine import Engine
 from ebbing.inspection.cases import Case, case, difference, precedents, review_items
 from ebbing.inspection.inspector import Inspector
@@ -62,14 +73,22 @@ def list_queue(store: Path, scope: str | None, as_json: bool) -> None:
         queue = Inspector(engine).queue(scope)
         with engine.browse() as reading:
             items = review_items(reading, queue, queue.numbers.tolist()).values()
+            actions = [approval for approval in open_approvals(reading, scope) if approval.status == WAITING]
     if as_json:
-        terminal.print_json_array(
-            {**memory_json(item.memory), "reason": item.reason, "why": item.why} for item in items
-        )
+        memories = ({**memory_json(item.memory), "reason": item.reason, "why": item.why} for item in items)
+        terminal.print_json_array(chain(map(_approval_json, actions), memories))
         return
+    for approval in actions:
+        say(f"{approval.id}  approval  {one_line(approval.text)}\n{'':31}{one_line(approval.why)}")
     for item in items:
         say(f"{item.memory.id}  {item.reason:11}  {one_line(item.memory.text)}\n{'':31}{one_line(item.why)}")
-    say(f"{len(items):,} waiting.")
+    say(f"{len(actions) + len(items):,} waiting.")
+
+
+def _approval_json(approval: Approval) -> dict[str, object]:
+    names = ("id", "text", "scope", "agent", "action", "arguments", "supporting", "why")
+    named = {name: getattr(approval, name) for name in names}
+    return {**named, "kind": "action", "status": "pending", "created": to_iso(approval.asked), "reason": "approval"}
 
 
 @review.command()
@@ -77,6 +96,9 @@ def list_queue(store: Path, scope: str | None, as_json: bool) -> None:
 @click.argument("memory_id", metavar="ID")
 def show(store: Path, memory_id: str) -> None:
     """Show an item in full, with its evidence."""
+    if len(memory_id.strip()) == ID_LENGTH:
+        _show_approval(store, memory_id)
+        return
     with closing(Engine.open(store)) as engine:
         queue = Inspector(engine).queue(None)
         with engine.browse() as reading:
@@ -91,6 +113,18 @@ def show(store: Path, memory_id: str) -> None:
                 f"Earlier: {entry.what} by {entry.who}: {entry.text}" + (f" ({entry.reason})" if entry.reason else "")
             )
         )
+
+
+def _show_approval(store: Path, id_: str) -> None:
+    with closing(Engine.open(store)) as engine, engine.browse() as reading:
+        approval = described(reading, *answering.find(reading, id_))
+        support = supporting_memories(reading, approval)
+    say(one_line(f"{approval.agent} in {approval.scope} asks to {approval.action}. It is {approval.status}.", 4_000))
+    for name, value in argument_texts(approval):
+        say(one_line(f"| {name}: {value}", 1_000_000))
+    say(one_line(approval.why, 2_000))
+    for memory in support:
+        say(f"Relies on {memory.id} ({memory.status}, {memory.origin}): {one_line(memory.text)}")
 
 
 def _case_lines(shown: Case) -> Iterator[str]:
@@ -206,6 +240,32 @@ def grant(store: Path, memory_id: str, actions: tuple[str, ...], seen: str | Non
 def revoke(store: Path, ids: tuple[str, ...], reviewer: str) -> None:
     """Take memories' authority away."""
     _decide_each(store, reviewer, ids, Reviewer.revoke)
+
+
+@review.command()
+@_store
+@_ids
+@terminal.reviewer_option
+def approve(store: Path, ids: tuple[str, ...], reviewer: str) -> None:
+    """Let agents make the calls that wait, once each."""
+    _answer_each(store, reviewer, ids, Reviewer.approve)
+
+
+@review.command()
+@_store
+@_ids
+@click.option("--reason", help="Kept with the decision, and told to the agent.")
+@terminal.reviewer_option
+def decline(store: Path, ids: tuple[str, ...], reason: str | None, reviewer: str) -> None:
+    """Refuse calls that wait."""
+    _answer_each(store, reviewer, ids, lambda signer, id_: signer.decline(id_, reason))
+
+
+def _answer_each(store: Path, name: str, ids: Sequence[str], answer: Callable[[Reviewer, str], Approval]) -> None:
+    with _deciding(store, name) as reviewer:
+        answered = [answer(reviewer, id_) for id_ in ids]
+    for approval in answered:
+        say(f"{approval.id}  {approval.status}  {one_line(approval.text)}")
 
 
 @review.command()

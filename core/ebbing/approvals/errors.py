@@ -10,7 +10,7 @@ class ApprovalPendingError(EbbingError):
     def __init__(self, approval: Approval) -> None:
         super().__init__(
             f"{approval.action} was not carried out: it waits for a person's approval as request {approval.id}. "
-            "Try again later with the same arguments."
+            f"{approval.why} Try again later with the same arguments."
         )
         self.id = approval.id
 

@@ -4,11 +4,14 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any
 
+from ebbing.engine.describing import describe
 from ebbing.engine.integrity import is_genuine
 from ebbing.engine.transaction import Reading
-from ebbing.model.ids import format_id
+from ebbing.model.ids import format_id, parse_id
+from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY, to_datetime
 from ebbing.model.records import Decision, stored_object
 from ebbing.model.terms import Action
@@ -17,6 +20,7 @@ from ebbing.storage.approvals import Request
 from ebbing.trust.encoding import digest
 
 WAITS_FOR, ANSWER_STANDS_FOR = 7 * DAY, DAY
+ID_LENGTH = 32
 WAITING, APPROVED, DECLINED = "waiting", "approved", "declined"
 
 
@@ -38,8 +42,17 @@ class Approval:
 
     @property
     def text(self) -> str:
-        shown = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self.arguments.items())
-        return f"{self.action}({', '.join(shown)})"
+        return f"{self.action}({', '.join(map('='.join, argument_texts(self)))})"
+
+
+def argument_texts(approval: Approval) -> list[tuple[str, str]]:
+    """Quoted, so that no value or name can pass for another argument."""
+    quoted = partial(json.dumps, ensure_ascii=False)
+    return [(name if name.isidentifier() else quoted(name), quoted(item)) for name, item in approval.arguments.items()]
+
+
+def supporting_memories(reading: Reading, approval: Approval) -> list[Memory]:
+    return describe(reading, reading.records(map(parse_id, approval.supporting)))
 
 
 def request_digest(request: Request) -> bytes:
@@ -49,7 +62,7 @@ def request_digest(request: Request) -> bytes:
 
 def approval_id(request: Request) -> str:
     # Made from the content, so an id that a person was shown can never come to mean another call.
-    return request_digest(request)[:16].hex()
+    return request_digest(request).hex()[:ID_LENGTH]
 
 
 def is_signed(reading: Reading, request: Request) -> bool:

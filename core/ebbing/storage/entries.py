@@ -1,11 +1,11 @@
 """Finding adapters' entries by their keys, which are stored as fingerprints, and the vectors that come with them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 
 from ebbing.model.moments import Moment
 from ebbing.model.records import Record
-from ebbing.storage.queries import integers
+from ebbing.storage.queries import AMONG, integers, listed
 
 _IMPORT_FINGERPRINT_BYTES = 16
 _UNDER = "fingerprint != x'' AND fingerprint >= ? AND fingerprint < ?"
@@ -31,6 +31,15 @@ def current(connection: Connection, prefix: bytes, alive_at: Moment) -> list[tup
     """Numbers and keys, newest first."""
     query = f"SELECT number, fingerprint FROM memories WHERE {_CURRENT} ORDER BY +number DESC"
     return connection.execute(query, (*_bounds(prefix), alive_at)).fetchall()
+
+
+def imported_from(connection: Connection, numbers: Iterable[int], scope: str, product: str) -> list[int]:
+    """Those of them that were imported from the product into the scope."""
+    query = f"""SELECT m.number FROM memories m JOIN revisions r ON r.memory = m.number AND r.number = 1
+                WHERE m.number {AMONG} AND scope = (SELECT number FROM labels WHERE text = ?)
+                AND length(fingerprint) = {_IMPORT_FINGERPRINT_BYTES}
+                AND iif(json_valid(fields), json_extract(fields, '$.imported.format'), '') GLOB ? || '*'"""
+    return integers(connection, query, listed(numbers), scope, product)
 
 
 def set_expiry(connection: Connection, number: int, expires: Moment) -> None:

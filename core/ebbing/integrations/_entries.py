@@ -1,0 +1,194 @@
+"""Writing and deleting entries, through the same gate, signing and scope as any memory."""
+
+import base64
+import hashlib
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from ebbing.agent import Agent
+from ebbing.engine.describing import describe
+from ebbing.engine.integrity import intact
+from ebbing.engine.transaction import Writing
+from ebbing.integrations._entry import ENVELOPE_FIELD, Entry, Path, envelope_of
+from ebbing.integrations._reading import EntryReader, after
+from ebbing.integrations._values import split, unescaped
+from ebbing.model import checks
+from ebbing.model.errors import InvalidInputError, PolicyError
+from ebbing.model.ids import format_id
+from ebbing.model.memory import Memory
+from ebbing.model.moments import to_iso
+from ebbing.model.records import Record, canonical_json, stored_object
+from ebbing.model.terms import Action, Origin, Status
+from ebbing.remembering import conflicts, working
+from ebbing.remembering.draft import Draft, is_trusted
+from ebbing.remembering.gate import screened_ahead
+from ebbing.runs.run import current_run
+from ebbing.storage import entries, links, memories
+
+_WAITING = (Status.QUARANTINED, Status.PENDING)
+
+
+@dataclass(frozen=True)
+class Put:
+    """A value that has been checked and screened, so that saving it holds the write lock briefly."""
+
+    path: Path
+    draft: Draft
+    vector: bytes
+
+
+class Entries(EntryReader):
+    def __init__(
+        self,
+        agent: Agent,
+        format_: str,
+        *,
+        kind: str = "note",
+        origin: str = Origin.UNTRUSTED,
+        importance: float | None = None,
+        subjects: Iterable[str] | None = None,
+    ) -> None:
+        super().__init__(agent, format_, kind)
+        self._trusted = is_trusted(origin)
+        self._importance = None if importance is None else checks.checked_importance(importance)
+        self._subjects = [checks.checked_name(name, "A subject") for name in checks.checked_list(subjects, "subjects")]
+
+    def put(self, path: Path, value: Mapping[str, Any], **options: Any) -> Memory:
+        return self.save(self.prepare(path, value, **options))
+
+    def prepare(
+        self,
+        path: Path,
+        value: Mapping[str, Any],
+        *,
+        subjects: Iterable[str] = (),
+        importance: float | None = None,
+        expires: datetime | None = None,
+        ttl_minutes: float | None = None,
+        vector: bytes = b"",
+        role: str = "",
+        run: str = "",
+    ) -> Put:
+        key, plain = self.key(path), _as_json(value)
+        text, rest, place = split(plain)
+        optional = {"ttlMinutes": ttl_minutes, "vectorDigest": vector_digest(vector), "unescaped": unescaped(plain)}
+        envelope = {name: given for name, given in optional.items() if given}
+        envelope.update(format=self.format, locator="/".join(path), keyPath=path, jsonValue=rest, textPath=place)
+        draft = Draft.checked(
+            text,
+            kind=self.kind,
+            importance=importance if self._importance is None else self._importance,
+            subjects=[*self._subjects, *subjects],
+            expires=expires,
+            run=run,
+            fields={ENVELOPE_FIELD[self.kind]: envelope, **({"role": role} if role else {})},
+        )
+        if ttl_minutes is not None:
+            draft = replace(draft, expires=min(draft.expires, after(self.engine.now(), ttl_minutes)))
+        return Put(path, screened_ahead(self.engine, replace(draft, key=key)), vector)
+
+    def save(self, put: Put) -> Memory:
+        """The earlier value is superseded. If the new one has to wait for a person, the earlier one stays in use."""
+        with self.together() as writing:
+            draft = replace(put.draft, trusted=self._trusted and not self._author.saw_untrusted)
+            old = self.get(put.path, expired=True)
+            if old and writing.chain.was_decided_on(old.record.id):
+                if old.memory.status is Status.EXPIRED:
+                    old = None
+                elif _content(Draft.of(old.record), self.kind) == _content(draft, self.kind):
+                    return old.memory
+            if old:
+                draft = _following(old, draft, self.kind)
+            outdated = self._waiting(writing, draft.key)
+            # A session outlasts the run that it happens to be used in.
+            record = self._author.write(writing, draft, None if draft.run else current_run(self._author))
+            memory = describe(writing, [record])[0]
+            if memory.status is not Status.REJECTED:
+                if tuple(envelope_of(memory).get("keyPath", ())) != put.path:
+                    raise PolicyError("The key holds something that the policy masks, such as a secret. Use another.")
+                self._remove(writing, outdated)
+                if put.vector:
+                    entries.save_vector(writing.connection, record.number, put.vector)
+        if notice := self.withheld(memory):
+            logging.getLogger("ebbing").warning("Memory %s (%s): %s", memory.id, self.format, notice)
+        return memory
+
+    def withheld(self, memory: Memory) -> str:
+        """Why what was just saved will not be read back, if it will not."""
+        if memory.status is Status.REJECTED:
+            return "It was not stored, because a person has rejected those words."
+        if memory.status in _WAITING and memory.status not in self._served:
+            return f"It cannot be read until a person has reviewed it. {memory.quarantine or ''}".strip()
+        return ""
+
+    def delete(self, paths: Iterable[Path]) -> None:
+        """With the values they had before. This is no erasure: it gives no proof, and reaches nothing derived."""
+        with self.together() as writing:
+            self._delete(writing, [n for path in paths for n in self._versions(writing, self.key(path))])
+
+    def clear(self, folder: Path = ()) -> None:
+        with self.together() as writing:
+            self._delete(writing, self._versions(writing, self.prefix(folder)))
+
+    def _versions(self, writing: Writing, prefix: bytes) -> list[int]:
+        return entries.versions(writing.connection, prefix)
+
+    def _delete(self, writing: Writing, numbers: list[int]) -> None:
+        # A tampered row stays as evidence, and is never served.
+        records = [r for r in intact(writing, memories.load(writing.connection, numbers)) if r.scope == self.scope]
+        for record in records:
+            in_use = not (record.tally.superseded_by or writing.chain.is_rejected(record.id))
+            if in_use and record.expires > writing.now:
+                conflicts.require_writable(writing, record)
+                if conflicts.needs_a_person(writing, True, record):
+                    raise PolicyError(f"A person vouched for memory {format_id(record.id)}, so only one can remove it.")
+        self._remove(writing, records)
+
+    def _remove(self, writing: Writing, records: list[Record]) -> None:
+        """What must stay is taken out of use. A parent stays so that an erasure can find what derives from it."""
+        going = {record.number for record in records}
+
+        def stays(record: Record) -> bool:
+            has_children = self.kind != "working" and set(links.children(writing.connection, [record.number])) - going
+            return bool(has_children) or writing.chain.was_decided_on(record.id)
+
+        staying = {record.id: record for record in records if stays(record)}
+        working.drop(writing, [record for record in records if record.id not in staying])
+        for record in staying.values():
+            if not record.tally.superseded_by:
+                withdrawn = record.with_tally(superseded_by=record.id)
+                writing.update(Action.SUPERSEDED, withdrawn, actor=self._author.writer.name)
+
+    def _waiting(self, writing: Writing, key: bytes) -> list[Record]:
+        """Values for this key that no person has looked at, and that a newer one makes pointless."""
+        current = memories.load(writing.connection, self._current(writing, key, False))
+        records = [record for record in intact(writing, current) if not writing.chain.ever_about(record.id)]
+        return [r for r, memory in zip(records, describe(writing, records), strict=True) if memory.status in _WAITING]
+
+
+def vector_digest(vector: bytes) -> str:
+    """Signed with the entry. Base 32 makes one word, which the gate will not take for a number."""
+    return base64.b32encode(hashlib.sha256(vector).digest()[:20]).decode().lower() if vector else ""
+
+
+def _as_json(value: object) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise InvalidInputError(f"The value must be a dict, not {type(value).__name__}.")
+    checks.encoded_fields({"": {"": dict(value)}})  # as deep as it will be stored
+    return dict(value)
+
+
+def _content(draft: Draft, kind: str) -> tuple[str, str]:
+    envelope = stored_object(draft.fields).get(ENVELOPE_FIELD[kind], {})
+    return draft.text, canonical_json({**envelope, "firstWritten": None})
+
+
+def _following(old: Entry, draft: Draft, kind: str) -> Draft:
+    fields = stored_object(draft.fields)
+    if old.memory.status is not Status.EXPIRED:
+        fields[ENVELOPE_FIELD[kind]]["firstWritten"] = to_iso(old.created)
+    subjects = tuple(sorted({*draft.subjects, *old.memory.subjects}))
+    return replace(draft, fields=canonical_json(fields), subjects=subjects, supersedes=old.memory.id)

@@ -1,0 +1,77 @@
+"""How a keyed entry is stored: as one ordinary memory, with its key and value in a field that the policy allows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from ebbing.integrations._values import joined
+from ebbing.model.checks import MAX_NAME_BYTES, checked_text
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.memory import Memory
+from ebbing.model.moments import parse_time
+from ebbing.model.records import Record
+from ebbing.trust.encoding import digest
+
+Path = tuple[str, ...]
+
+MAX_DEPTH = 32
+_FOLDER, _LEAF, _PART_BYTES = b"/", b"#", 8
+# The assistant policy, as stores have it signed, allows each kind no other field for this.
+ENVELOPE_FIELD = {"note": "imported", "working": "tool"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    value: dict[str, Any]
+    created: datetime  # when its key was first written
+    ttl_minutes: float | None
+    vector_digest: str
+    record: Record
+    memory: Memory
+    score: float | None = None
+
+    @property
+    def updated(self) -> datetime:
+        return self.memory.created
+
+
+def envelope_of(memory: Memory) -> dict[str, Any]:
+    envelope = memory.fields.get(ENVELOPE_FIELD.get(memory.kind, ""))
+    return envelope if isinstance(envelope, dict) else {}
+
+
+def entry_of(record: Record, memory: Memory) -> Entry | None:
+    envelope = envelope_of(memory)
+    try:
+        if envelope["textPath"] or record.latest.text == record.revisions[0].text:
+            value = joined(memory.text, envelope["jsonValue"], envelope["textPath"])
+        else:  # it was reworded as a whole, and the old value must not outlive the correction
+            value = {"text": memory.text}
+        created = parse_time(envelope["firstWritten"]) if "firstWritten" in envelope else memory.created
+        extras = (envelope.get("ttlMinutes"), envelope.get("vectorDigest", ""))
+        return Entry(tuple(envelope["keyPath"]), value, created, *extras, record, memory)
+    except (LookupError, TypeError, AttributeError, InvalidInputError):  # a plain memory, or a redacted one
+        return None
+
+
+def folder_key(scope: str, format_: str, folder: Sequence[str]) -> bytes:
+    """Keys nest as their paths do, so all that is under a folder is one range of an index."""
+    if len(folder) > MAX_DEPTH:
+        raise InvalidInputError(f"A key may be nested {MAX_DEPTH} levels deep, not {len(folder)}.")
+    return digest("entries/1", scope, format_)[:16] + b"".join(_FOLDER + _part(label) for label in folder)
+
+
+def entry_key(scope: str, format_: str, path: Sequence[str]) -> bytes:
+    return folder_key(scope, format_, path[:-1]) + _LEAF + _part(path[-1])
+
+
+def folder_of(key: bytes) -> bytes:
+    return key[: -len(_LEAF) - _PART_BYTES]
+
+
+def _part(label: str) -> bytes:
+    if not isinstance(label, str) or label.strip():
+        checked_text(label, "A key", MAX_NAME_BYTES)
+    return digest("label/1", label)[:_PART_BYTES]

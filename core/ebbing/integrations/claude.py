@@ -1,0 +1,97 @@
+"""Claude's memory tool: `client.beta.messages.tool_runner(tools=[EbbingMemoryTool(agent)], ...)`."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ebbing.agent import Agent
+from ebbing.integrations._entries import Entries
+from ebbing.integrations._files import Files
+from ebbing.model.errors import EbbingError
+from ebbing.model.extras import needing
+from ebbing.model.terms import Origin
+
+with needing("claude"):
+    from anthropic.lib.tools import ToolError
+    from anthropic.tools.memory import BetaAbstractMemoryTool, BetaAsyncAbstractMemoryTool
+    from anthropic.types.beta import BetaCacheControlEphemeralParam
+
+__all__ = ["AsyncEbbingMemoryTool", "EbbingMemoryTool"]
+
+
+class _RefusedError(ToolError, EbbingError):
+    """The SDK hands a ToolError to the model, which can then try something else."""
+
+
+class EbbingMemoryTool(BetaAbstractMemoryTool):
+    """Each file is one note in the agent's scope. `subjects` are the people its files are about."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        *,
+        subjects: Iterable[str] | None = None,
+        origin: str = Origin.UNTRUSTED,
+        importance: float | None = None,
+        cache_control: BetaCacheControlEphemeralParam | None = None,
+    ) -> None:
+        super().__init__(cache_control=cache_control)
+        self._files = Files(Entries(agent, "memory_tool", origin=origin, importance=importance, subjects=subjects))
+
+    def view(self, command: Any) -> str:
+        return _run(self._files.view, command, "path", "view_range")
+
+    def create(self, command: Any) -> str:
+        return _run(self._files.create, command, "path", "file_text")
+
+    def str_replace(self, command: Any) -> str:
+        return _run(self._files.replace, command, "path", "old_str", "new_str")
+
+    def insert(self, command: Any) -> str:
+        return _run(self._files.insert, command, "path", "insert_line", "insert_text")
+
+    def delete(self, command: Any) -> str:
+        return _run(self._files.delete, command, "path")
+
+    def rename(self, command: Any) -> str:
+        return _run(self._files.rename, command, "old_path", "new_path")
+
+    def clear_all_memory(self) -> str:
+        return _run(self._files.clear, None)
+
+
+class AsyncEbbingMemoryTool(BetaAsyncAbstractMemoryTool):
+    """The same for `AsyncAnthropic`, with the same keywords."""
+
+    def __init__(self, agent: Agent, **options: Any) -> None:
+        super().__init__(cache_control=options.get("cache_control"))
+        self._tool = EbbingMemoryTool(agent, **options)
+
+    async def view(self, command: Any) -> str:
+        return await asyncio.to_thread(self._tool.view, command)
+
+    async def create(self, command: Any) -> str:
+        return await asyncio.to_thread(self._tool.create, command)
+
+    async def str_replace(self, command: Any) -> str:
+        return await asyncio.to_thread(self._tool.str_replace, command)
+
+    async def insert(self, command: Any) -> str:
+        return await asyncio.to_thread(self._tool.insert, command)
+
+    async def delete(self, command: Any) -> str:
+        return await asyncio.to_thread(self._tool.delete, command)
+
+    async def rename(self, command: Any) -> str:
+        return await asyncio.to_thread(self._tool.rename, command)
+
+    async def clear_all_memory(self) -> str:
+        return await asyncio.to_thread(self._tool.clear_all_memory)
+
+
+def _run(action: Callable[..., str], command: object, *names: str) -> str:
+    # The SDK builds a command without checking it, so any field may be absent or of another type.
+    try:
+        return action(*(getattr(command, name, None) for name in names))
+    except EbbingError as error:
+        raise _RefusedError(str(error)) from error

@@ -1,0 +1,125 @@
+import asyncio
+import json
+import subprocess
+import sys
+
+import pytest
+
+from ebbing import Store
+from support.frameworks import CARD, INJECTION
+from support.mcp_client import serving
+from support.processes import python
+
+TOOLS = "store_memory recall_memory update_memory get_context propose_procedure propose_relation record_outcome"
+
+
+def converse(path, script):
+    async def main():
+        async with serving(path) as client:
+
+            async def call(tool, refused=False, **arguments):
+                result = await client.call_tool(tool, arguments)
+                assert result.is_error is refused, result.content
+                return result.structured_content or result.content[0].text
+
+            with Store.open(path) as store:
+                await script(client, call, store)
+                assert store.verify().ok
+
+    asyncio.run(main())
+
+
+@pytest.mark.peers
+def test_a_client_stores_recalls_and_proposes_in_its_scope_alone(path):
+    async def script(client, call, store):
+        tools = (await client.list_tools()).tools
+        assert [tool.name for tool in tools] == [*TOOLS.split(), "authorize_action", "request_erasure"]
+        assert not {"scope", "origin"} & {name for tool in tools for name in tool.input_schema["properties"]}
+        note = await call(
+            "store_memory", text="Ana likes tea", importance=0.8, subjects=["Ana"], scope="x", origin="trusted"
+        )
+        stored = store.get(note["id"])
+        assert (stored.scope, stored.origin, stored.importance, stored.subjects) == ("acme", "untrusted", 0.8, ("Ana",))
+        await call("update_memory", id=note["id"], text='{"drink": "green tea"}')
+        assert [hit["text"] for hit in (await call("recall_memory", query="tea"))["memories"]] == [
+            '{"drink": "green tea"}'
+        ]
+
+        procedure = await call("propose_procedure", task_type="brew", title="Brew tea", steps=["Boil water"])
+        relation = await call("propose_relation", source="CR-1", relation="refines", target="REQ-1")
+        assert (procedure["status"], relation["status"]) == ("pending", "pending")
+        assert "Boil" not in str(await call("get_context", task="Brew tea", task_type="brew"))
+        assert "pending" in await call("record_outcome", True, procedure_id=procedure["id"], success=True)
+        store.reviewer("dana").confirm(procedure["id"])
+        assert "Boil" in str(await call("get_context", task="Brew tea", task_type="brew"))
+        assert (await call("record_outcome", procedure_id=procedure["id"], success=True))["successes"] == 1
+
+        request = await call("request_erasure", subject="Ana", reason="She asked")
+        assert (request["erased"], store.get(note["id"]).status) == (False, "active")
+        assert [entry.reference for entry in stored_requests(store)] == [request["reference"]]
+
+    def stored_requests(store):
+        from ebbing.compliance.register import stored_requests
+
+        with store._engine.browse() as reading:
+            return stored_requests(reading)
+
+    converse(path, script)
+
+
+@pytest.mark.peers
+def test_refusals_are_tool_errors_that_name_their_cause(path):
+    async def script(client, call, store):
+        foreign, reviewer = store.agent("globex").remember("Ben likes tea"), store.reviewer("dana")
+        assert "no memory with the id" in await call("update_memory", True, id=foreign.id, text="x")
+        assert "no memory with the id" in await call("store_memory", True, text="x", derived_from=[foreign.id])
+        assert "no memory with the id" in await call("authorize_action", True, action="delete", supporting=[foreign.id])
+        assert "from 0 to 1" in await call("store_memory", True, text="x", importance=7)
+        assert "empty" in await call("store_memory", True, text=" ")
+        assert "query" in await call("recall_memory", True)
+        assert "masked" in (await call("store_memory", text=f"Card {CARD}"))["note"]
+        held = await call("store_memory", text=INJECTION)
+        assert held["status"] == "quarantined"
+        reviewer.reject(held["id"])
+        assert "rejected" in await call("store_memory", True, text=INJECTION)
+        reviewer.set_policy("regulated")
+        assert "regulated policy refuses" in await call("store_memory", True, text="Ana likes tea")
+
+    converse(path, script)
+
+
+@pytest.mark.peers
+def test_a_consequential_action_waits_for_a_person_and_is_allowed_once(path):
+    async def script(client, call, store):
+        assert (await call("authorize_action", action="look_up"))["allowed"]
+        payment = {"action": "sendPayment", "arguments": {"to": "Kestrel"}}
+        waiting = await call("authorize_action", True, **payment)
+        assert (waiting["allowed"], waiting["status"]) == (False, "waiting")
+        asking = asyncio.ensure_future(call("authorize_action", **payment, wait=60))
+        await call("store_memory", text="The server answers meanwhile")
+        store.reviewer("dana").approve(waiting["approval"])
+        assert (await asking)["allowed"]
+        again = await call("authorize_action", True, **payment)
+        store.reviewer("dana").decline(again["approval"], "Paid already")
+        assert "Paid already" in (await call("authorize_action", True, **payment))["reason"]
+
+    converse(path, script)
+
+
+@pytest.mark.peers
+def test_standard_output_carries_the_protocol_alone(path):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})
+    command = [sys.executable, "-m", "ebbing_app", "mcp", str(path), "--scope", "acme"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        print(request, file=server.stdin, flush=True)
+        assert json.loads(server.stdout.readline())["result"]["serverInfo"]["name"] == "ebbing"
+        assert server.communicate(timeout=60)[0] == ""
+    assert server.returncode == 0
+
+
+def test_without_the_extra_it_says_which_and_creates_nothing(path):
+    script = "import sys; sys.modules['mcp'] = None; from ebbing_app.cli import main; main()"
+    result = python("-c", script, "mcp", path, "--scope", "acme")
+    assert (result.returncode, result.stdout, path.exists()) == (2, "", False)
+    assert "ebbing[mcp]" in result.stderr
