@@ -12,7 +12,8 @@ from ebbing.storage.approvals import Request
 def answer(writing: Writing, reviewer: str, id_: object, approve: bool, reason: object = None) -> Approval:
     """An answer can be changed until the agent has used it."""
     (request, _), reason = find(writing, id_), optional_text(reason, "The reason")
-    action, detail = Action.APPROVED if approve else Action.DECLINED, {"approval": request_digest(request).hex()}
+    action = Action.APPROVED if approve else Action.DECLINED
+    detail = {"approval": request_digest(request).hex(), "request": request.number}
     return described(writing, request, writing.decide(action, reviewer, reason=reason, detail=detail))
 
 

@@ -160,12 +160,12 @@ class Call:
             call=self._digest(writing, key, salt),
         )
         approvals.insert(writing.connection, request)
-        writing.log(Action.APPROVAL_ASKED, actor=writing.label(self._asker.agent), digest=request_digest(request))
+        _log(writing, Action.APPROVAL_ASKED, request)
         return request
 
     def _use(self, writing: Writing, request: Request) -> None:
         approvals.mark_used(writing.connection, request.number)
-        writing.log(Action.APPROVAL_USED, actor=writing.label(self._asker.agent), digest=request_digest(request))
+        _log(writing, Action.APPROVAL_USED, request)
         writing.decided = True  # anchored at once, so that putting back an older file does not revive the approval
 
     def _digest(self, writing: Writing, key: int, salt: bytes) -> bytes:
@@ -173,6 +173,11 @@ class Call:
         return hmac.digest(
             writing.keys.write_key(key), encode("call/1", salt, canonical_json(self.arguments)), "sha256"
         )
+
+
+def _log(writing: Writing, action: Action, request: Request) -> None:
+    actor, number = writing.label(request.agent), float(request.number)
+    writing.log(action, actor=actor, value=number, digest=request_digest(request))
 
 
 def checked_wait(wait: object) -> float:

@@ -1,7 +1,7 @@
 """Where each request for approval stands. The write key signs a request; only a review key can answer it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -13,7 +13,7 @@ from ebbing.engine.transaction import Reading
 from ebbing.model.ids import format_id, parse_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY, to_datetime
-from ebbing.model.records import Decision, stored_object
+from ebbing.model.records import Decision, Event, stored_object
 from ebbing.model.terms import Action
 from ebbing.storage import approvals, decisions, events
 from ebbing.storage.approvals import Request
@@ -21,6 +21,7 @@ from ebbing.trust.encoding import digest
 
 WAITS_FOR, ANSWER_STANDS_FOR = 7 * DAY, DAY
 ID_LENGTH = 32
+APPROVAL_ACTIONS = (Action.APPROVAL_ASKED, Action.APPROVED, Action.DECLINED, Action.APPROVAL_USED)
 WAITING, APPROVED, DECLINED = "waiting", "approved", "declined"
 
 
@@ -106,11 +107,18 @@ def described(reading: Reading, request: Request, answer: Decision | None) -> Ap
     )
 
 
-def asked_about(reading: Reading, digests: Sequence[str]) -> dict[str, Approval]:
-    """The requests that these answers were given to, as far as they are still stored."""
-    stored = approvals.every(reading.connection) if digests else ()
-    named = ((request_digest(request).hex(), request) for request in stored)
-    return {name: described(reading, r, None) for name, r in named if name in digests and is_signed(reading, r)}
+def call_in(reading: Reading, event: Event) -> str:
+    """The call that an event of asking, answering or using is about."""
+    decision = reading.chain.genuine.get(event.decision)
+    number = stored_object(decision.detail).get("request") if decision else event.value
+    request = (
+        approvals.numbered(reading.connection, int(number))
+        if isinstance(number, int | float) and 0 < number <= event.seq
+        else None
+    )
+    if request is None or not is_signed(reading, request):
+        return "A request no longer stored"
+    return described(reading, request, None).text
 
 
 def _answers(reading: Reading) -> dict[object, Decision]:

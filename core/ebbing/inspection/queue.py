@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ebbing.decay.standing import Bools, Ints
+from ebbing.engine.approvals import open_requests
 from ebbing.engine.marks import track_record_of
 from ebbing.engine.transaction import Reading
 from ebbing.inspection.frame import Frame
@@ -40,6 +41,11 @@ class Queue:
     numbers: Ints
     reasons: Ints  # positions in `REASONS`
     rivals: dict[int, list[int]]  # the other sides of each listed conflict
+    actions: int = 0  # calls that wait for approval
+
+    @property
+    def waiting(self) -> int:
+        return len(self) + self.actions
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -74,7 +80,8 @@ def review_queue(reading: Reading, frame: Frame) -> Queue:
     codes = np.select([applies[reason] for reason in REASONS], range(len(REASONS)), -1)
     rows = np.flatnonzero(live & (codes >= 0))
     rows = rows[np.argsort(codes[rows], kind="stable")]
-    return Queue(snapshot.timeline.numbers[rows], codes[rows], rivals)
+    actions = sum(answer is None for _, answer in open_requests(reading, frame.lens.scope))
+    return Queue(snapshot.timeline.numbers[rows], codes[rows], rivals, actions)
 
 
 def procedure_flag(reading: Reading, record: Record) -> str:

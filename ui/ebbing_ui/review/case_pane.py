@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit, QPushButton, QStackedWidget
 
 from ebbing.inspection.cases import Case, Precedent, precedents
+from ebbing.model.display import counted
 from ebbing.review.moves import Move, is_relation, moves_for
 from ebbing_ui.review.evidence import Evidence
 from ebbing_ui.review.forms import RelationQuestion
@@ -31,7 +32,9 @@ _KEYS = {Move.ACCEPT: "C", Move.OTHER_HOLDS: "O", Move.BOTH_HOLD: "B", Move.REFU
 
 
 class CasePane(Card):
-    def __init__(self, workspace: Workspace, sitting: Sitting, back_to_queue: Callable[[], None]) -> None:
+    def __init__(
+        self, workspace: Workspace, sitting: Sitting, back_to_queue: Callable[[], None], to_actions: Callable[[], None]
+    ) -> None:
         super().__init__(margin=1, gap=0)
         self.shown: list[Case] = []
         self._workspace = workspace
@@ -42,6 +45,8 @@ class CasePane(Card):
         self.pause = paragraph(tone="amber")
         self._refusing: list[Case] = []
         self.narrowed = False
+        self.actions_waiting = 0
+        self._to_actions = to_actions
         self.outcome = ShortLabel(tone="muted")
         self.reason = QLineEdit(placeholderText="Why? Enter decides, with or without a reason. Esc goes back.")
         self.reason.setAccessibleName("Reason")
@@ -102,6 +107,9 @@ class CasePane(Card):
             self.empty_state.explain("")
         elif self.narrowed:
             self.empty_state.explain("None of these is left", "Choose Everything above the list to see the rest.")
+        elif self.actions_waiting:
+            title = f"{counted(self.actions_waiting, 'action waits', 'actions wait')} for your approval"
+            self.empty_state.explain(title, "No memory needs you.", ("Open the oldest", self._to_actions))
         else:
             step = ("See the memories", lambda: self._workspace.view_requested.emit("Memories"))
             self.empty_state.explain("The queue is finished", "Whatever needs a person will appear here.", step)

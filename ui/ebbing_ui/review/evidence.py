@@ -76,11 +76,14 @@ class Evidence(QWidget):
         memory = case.item.memory
         sides = [row(_side("This one", memory), _side("The other", rival), gap=10) for rival in case.rivals]
         yield from _section("Side by side", sides)
-        yield from _section("It would replace", [_memory(old) for old in case.replaces])
-        grounds = [*map(self._source, case.detail.pins), *map(_memory, case.detail.parents)]
+        yield from _section("It would replace", [memory_inset(old) for old in case.replaces])
+        grounds = [*map(self._source, case.detail.pins), *map(memory_inset, case.detail.parents)]
         yield from _section("What it rests on", grounds or [paragraph("It cites no other memory and no source.")])
         more = case.dependent_count - len(case.dependents)
-        dependents: list[Part] = [*map(_memory, case.dependents), *([paragraph(f"And {more:,} more.")] if more else [])]
+        dependents: list[Part] = [
+            *map(memory_inset, case.dependents),
+            *([paragraph(f"And {more:,} more.")] if more else []),
+        ]
         yield from _section("What depends on it", dependents)
 
     def _source(self, pin: PinState) -> QWidget:
@@ -137,7 +140,7 @@ def _side(title: str, memory: Memory) -> QWidget:
     return _inset(caption, phrases.tone_of(memory.status), TextBlock(memory.text, bold=True), facts, STRETCH)
 
 
-def _memory(memory: Memory) -> QWidget:
+def memory_inset(memory: Memory) -> QWidget:
     caption = f"{memory.origin.capitalize()} {memory.kind}, {memory.status}, written {phrases.date(memory.created)}"
     alarming = phrases.tone_of(memory.status) == "red"
     return _inset(caption, "red" if alarming else phrases.tone_of(memory.origin), _excerpt(memory.text))

@@ -1,12 +1,14 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QButtonGroup, QStackedWidget
+from PySide6.QtWidgets import QButtonGroup, QPushButton, QStackedWidget, QWidget
 
 from ebbing.inspection.log import decision_seqs, log_numbered
 from ebbing.inspection.queue import REASONS, Queue
 from ebbing.model.memory import Memory
+from ebbing_ui.review.actions import ActionList, ActionPane
 from ebbing_ui.review.case_pane import CasePane
 from ebbing_ui.review.evidence import REASON_TONES
 from ebbing_ui.review.forms import RecordQuestion, ask_sources, recordable_kinds
@@ -38,8 +40,15 @@ class ReviewView(View):
         self.queue.chosen.connect(lambda numbers: self.sitting.choose(numbers) if numbers else None)
         self.queue.opened.connect(lambda _: self.sitting.carry_on())
         self.queue.clicked.connect(lambda _: self.sitting.carry_on())
-        self.sitting.moved.connect(lambda: self.queue.select_keys(self.sitting.chosen))
-        self.pane = CasePane(workspace, self.sitting, self.queue.setFocus)
+        self.sitting.moved.connect(self._show_chosen)
+        self.pane = CasePane(workspace, self.sitting, self.queue.setFocus, self._open_first_action)
+        self.actions_list = ActionList(workspace)
+        self.action_pane = ActionPane(workspace, self.actions_list.table.setFocus)
+        self._panes = QStackedWidget()
+        self._panes.addWidget(self.pane)
+        self._panes.addWidget(self.action_pane)
+        self.actions_list.table.chosen.connect(self._open_action)
+        self.queue.chosen.connect(self._leave_action)
         self.only = Picker()
         self.only.closed.connect(self.queue.setFocus)
         self.only.setAccessibleName("Show only")
@@ -58,13 +67,15 @@ class ReviewView(View):
             group.addButton(tab)
         self.tabs[0].setChecked(True)
 
-        waiting = Card(holder(self.only, margin=12), rule(), self.queue, margin=1, gap=0)
+        waiting = Card(self.actions_list, holder(self.only, margin=12), rule(), self.queue, margin=1, gap=0)
         self._pages = QStackedWidget()
-        self._pages.addWidget(self.split("review", Qt.Orientation.Horizontal, (waiting, 460), (self.pane, 760)))
+        self._pages.addWidget(self.split("review", Qt.Orientation.Horizontal, (waiting, 460), (self._panes, 760)))
         self._pages.addWidget(Card(self.history, margin=1))
         self.arrange(row(*self.tabs, STRETCH, self.record, self.sources, self.signer), self._pages)
         for key, pressed in self.pane.keys.items():
-            self._shortcut(key, pressed.click)
+            self._shortcut(key, partial(self._press, pressed))
+        for key, pressed in self.action_pane.keys.items():
+            self._shortcut(key, pressed.click, (self.actions_list, self.action_pane))
         self._shortcut("G", self._choose_alike)
         self._shortcut("Esc", self.pane.close_reason)
 
@@ -78,6 +89,8 @@ class ReviewView(View):
             self.only.setItemText(place, f"{(reason or 'everything').capitalize()}: {len(queue.having(reason)):,}")
         numbers = queue.having(reasons[self.only.currentIndex()])
         self.queue.rows.show_keys(numbers, memories_as_of(None))
+        self.pane.actions_waiting = queue.actions
+        self.actions_list.refresh(sight.frame.lens.scope, self._follow_action)
         self.pane.narrowed = len(numbers) < len(queue)
         self.sitting.follow(queue, numbers, sight.seq, (sight.frame.lens.scope, self.only.currentIndex()))
         self.record.setVisible(bool(recordable_kinds(sight.frame.snapshot.policy, self.workspace.preferences.reviewer)))
@@ -89,6 +102,35 @@ class ReviewView(View):
     def forget(self) -> None:
         self.pane.forget()
         self.sitting.forget()
+        self._leave_action()
+
+    def _show_chosen(self) -> None:
+        self.queue.select_keys(self.sitting.chosen if self._panes.currentWidget() is self.pane else [])
+
+    def _press(self, pressed: QPushButton) -> None:
+        """A key must not decide a memory while an action is on screen in its place."""
+        if self._panes.currentWidget() is self.pane:
+            pressed.click()
+
+    def _open_first_action(self) -> None:
+        self._open_action(self.actions_list.first_waiting())
+        self.actions_list.table.setFocus()
+
+    def _open_action(self, numbers: list[int]) -> None:
+        if numbers:
+            self.actions_list.table.select_keys(numbers)
+            self.action_pane.show_action(self.actions_list.open.get(numbers[0]))
+            self._panes.setCurrentWidget(self.action_pane)
+            self._show_chosen()
+
+    def _follow_action(self) -> None:
+        self.action_pane.follow(self.actions_list.open.values())
+
+    def _leave_action(self) -> None:
+        self.actions_list.table.select_keys([])
+        self.action_pane.show_action(None)
+        self._panes.setCurrentWidget(self.pane)
+        self._show_chosen()
 
     def _history_table(self) -> Table:
         columns = [
@@ -122,9 +164,9 @@ class ReviewView(View):
             question.accepted.connect(lambda: self.sitting.note_step("", None))
             question.ask_and_wait(question.start)
 
-    def _shortcut(self, key: str, action: Callable[[], None]) -> None:
+    def _shortcut(self, key: str, action: Callable[[], None], owners: Sequence[QWidget] = ()) -> None:
         # Only in the list and beside the item, so not while typing in a picker or a dialog.
-        for owner in (self.queue, self.pane):
+        for owner in owners or (self.queue, self.pane):
             shortcut = QShortcut(QKeySequence(key), owner)
             shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
             shortcut.setAutoRepeat(False)  # a held key must not decide what nobody has read

@@ -1,0 +1,37 @@
+"""What agents are doing now."""
+
+from dataclasses import dataclass
+
+from ebbing.engine.transaction import Reading
+from ebbing.inspection.log import LogEntry, log_numbered
+from ebbing.model.display import counted
+from ebbing.model.moments import SECOND
+from ebbing.model.terms import Action
+from ebbing.storage import activity
+
+LIVE_MINUTES = 5
+_LISTED = 30
+_WRITES = (Action.WRITTEN, Action.REVISED, Action.REPEATED, Action.SUPPORTED)
+
+
+@dataclass(frozen=True)
+class Activity:
+    latest: list[LogEntry]
+    live: bool
+    summary: str
+
+
+def recent_activity(reading: Reading, scope: str | None) -> Activity:
+    events = activity.by_agents(reading.connection, scope)
+    latest = list(log_numbered(reading, [seq for seq, *_ in events[:_LISTED]]).values())
+    since = reading.now - LIVE_MINUTES * 60 * SECOND
+    live = [(action, actor) for _, at, action, actor in events if since < at <= reading.now]
+    partial = not activity.reaches_back_to(reading.connection, since)
+    if not live:
+        return Activity(latest, False, "" if partial else f"Quiet for the last {LIVE_MINUTES} minutes")
+    counts = (
+        counted(len({actor for _, actor in live}), "agent"),
+        counted(sum(action in _WRITES for action, _ in live), "write"),
+        counted(sum(action == Action.RECALLED for action, _ in live), "memory recalled", "memories recalled"),
+    )
+    return Activity(latest, True, f"Last {LIVE_MINUTES} minutes: {'at least ' * partial}{', '.join(counts)}")

@@ -1,0 +1,71 @@
+"""The "Connect an agent" dialog."""
+
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QApplication, QComboBox, QPlainTextEdit, QWidget
+
+from ebbing.model.checks import checked_name
+from ebbing.model.errors import EbbingError
+from ebbing.policy.rules import AGENT
+from ebbing_ui.connect.snippets import WAYS, advice, snippet
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import Label, paragraph, row
+from ebbing_ui.widgets.dialogs import Question
+
+_SCOPES_OFFERED = 200
+
+
+class ConnectQuestion(Question):
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.way, self.scope, self.code = QComboBox(), QComboBox(editable=True), QPlainTextEdit(readOnly=True)
+        self.hint, self.warning = paragraph(), paragraph(tone="amber")
+        for widget, name in ((self.way, "Way in"), (self.scope, "Scope"), (self.code, "What to paste")):
+            widget.setAccessibleName(name)
+        self.way.addItems(list(WAYS))
+        self.scope.setCompleter(None)  # it would turn "acme" into "Acme", which is another scope
+        self.code.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.code.setMinimumHeight(15 * self.code.fontMetrics().lineSpacing())
+        self.code.setTabChangesFocus(True)
+        snapshot = workspace.sight.frame.snapshot if workspace.sight else None
+        self.scope.addItems(list(snapshot.scope_names)[:_SCOPES_OFFERED] if snapshot else [])
+        self.scope.setCurrentText(workspace.lens.scope or self.scope.itemText(0) or "default")
+        if snapshot and not snapshot.policy.lets_write("note", AGENT, AGENT):
+            self.warning.say(
+                f"The {snapshot.policy.name} policy lets agents store no notes, so such writes are refused."
+            )
+        choices = row(Label("With", "muted"), self.way, Label("in the scope", "muted"), self.scope)
+        choices.setStretch(3, 1)
+        about = "The agent is confined to one scope. It can propose and recall, but never confirm, grant or erase."
+        super().__init__(parent, "Connect an agent", about, "Copy", choices, self.code, self.hint, self.warning)
+        self.warning.setVisible(bool(self.warning.text()))
+        self.no.setText("Close")
+        self.setMinimumWidth(760)
+        self.way.currentTextChanged.connect(self._show)
+        self.scope.currentTextChanged.connect(self._show)
+        self._show()
+
+    def offer(self) -> None:
+        self.ask_and_wait(self._copy)
+
+    def _copy(self) -> None:
+        QApplication.clipboard().setText(self.code.toPlainText())
+        self.tell("Copied. What the agent does will appear under Live activity on Overview.", "green")
+
+    def _show(self) -> None:
+        title = self.way.currentText()
+        self.state.hide()
+        try:
+            text = snippet(title, self._workspace.engine.path, checked_name(self.scope.currentText(), "The scope"))
+            self.hint.say(advice(title), "muted")
+        except EbbingError as error:
+            text = ""
+            self.hint.say(str(error), "red")
+        self.code.setPlainText(text)
+        self.yes.setEnabled(bool(text))
+
+
+def offer_connection(parent: QWidget, workspace: Workspace) -> None:
+    if workspace.visit:
+        workspace.notice.emit("This is another product's store. Import it to connect an agent.", "amber")
+    else:
+        ConnectQuestion(parent, workspace).offer()

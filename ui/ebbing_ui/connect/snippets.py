@@ -1,0 +1,82 @@
+"""What to paste into an agent's program or an MCP client to use one store."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+# An MCP client starts its servers with a bare environment, and these say where the keys are.
+_LEADS_TO_KEYS = ("EBBING_HOME", "DBUS_SESSION_BUS_ADDRESS", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
+
+
+class Way(NamedTuple):
+    extra: str
+    imports: str
+    use: str  # Python that follows the line that makes `agent`
+    next_step: str
+
+
+MCP = "MCP client"
+WAYS = {
+    MCP: Way("mcp", "", "", "Add this to the client's MCP configuration. Whatever it writes is untrusted."),
+    "Python": Way(
+        "", "", 'agent.remember("Invoices go out on Fridays")\nprint(agent.context("When do invoices go out?"))', ""
+    ),
+    "LangGraph": Way(
+        "langgraph", "langgraph import EbbingStore", "store = EbbingStore(agent)", "graph.compile(store=store)"
+    ),
+    "OpenAI Agents": Way(
+        "openai-agents",
+        "openai_agents import EbbingSession",
+        'session = EbbingSession(agent, "chat-1")',
+        "Runner.run(assistant, text, session=session)",
+    ),
+    "Claude's memory tool": Way(
+        "claude",
+        "claude import EbbingMemoryTool",
+        "memory = EbbingMemoryTool(agent)",
+        "client.beta.messages.tool_runner(tools=[memory], ...)",
+    ),
+    "AutoGen": Way(
+        "autogen", "autogen import EbbingMemory", "memory = EbbingMemory(agent)", "AssistantAgent(..., memory=[memory])"
+    ),
+    "CrewAI": Way(
+        "crewai",
+        "crewai import EbbingStorage",
+        "storage = EbbingStorage(agent)",
+        "Crew(..., memory=Memory(storage=storage))",
+    ),
+    "mem0": Way("", "mem0 import Memory", "memory = Memory(agent)", 'memory.add("Likes tea", user_id="u1")'),
+}
+
+
+def snippet(title: str, store: Path, scope: str) -> str:
+    if title == MCP:
+        return _mcp_configuration(store, scope)
+    way = WAYS[title]
+    lines = [
+        "from ebbing import Store",
+        *([f"from ebbing.integrations.{way.imports}"] if way.imports else []),
+        "",
+        f"agent = Store.open({str(store)!r}).agent({scope!r})",
+        way.use,
+        *([f"# Then: {way.next_step}"] if way.next_step else []),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def advice(title: str) -> str:
+    way = WAYS[title]
+    if title == MCP:
+        return f"{way.next_step} It needs ebbing[mcp] installed beside this program."
+    return f"Install {f'ebbing[{way.extra}]' if way.extra else 'ebbing'} where the agent runs, and paste this into it."
+
+
+def _mcp_configuration(store: Path, scope: str) -> str:
+    start = [] if getattr(sys, "frozen", False) else ["-m", "ebbing_app"]
+    server: dict[str, object] = {"command": sys.executable, "args": [*start, "mcp", str(store), "--scope", scope]}
+    if environment := {name: os.environ[name] for name in _LEADS_TO_KEYS if os.environ.get(name)}:
+        server["env"] = environment
+    settings = ",\n".join(f'      "{name}": {json.dumps(value)}' for name, value in server.items())
+    return f'{{\n  "mcpServers": {{\n    "ebbing": {{\n{settings}\n    }}\n  }}\n}}\n'
