@@ -88,7 +88,7 @@ def _refuse(candidate: Candidate) -> NoReturn:
     if candidate.is_sqlite:
         cause = "It is an SQLite database with no table of text."
     elif kind := binary_kind(candidate.start):
-        cause = f"It is {kind}."
+        cause = f"It is {kind}. If it holds a table, save that as xlsx or CSV."
     elif claude_memory.FOLDER_NAME in candidate.path.absolute().parent.parts:
         cause = f"If it is one of Claude's memory files, open the folder {claude_memory.FOLDER_NAME} instead."
     else:

@@ -22,14 +22,10 @@ _MAX_COLUMNS = 100  # where each is read through a file of its own
 
 def parts(candidate: Candidate) -> list[Part]:
     if candidate.is_json_lines:
-        # Pages of a listing, one to a line, unless each line is a record that happens to hold a list.
-        document = candidate.document
-        lists = (
-            []
-            if _names_text(document)
-            else [at for at in _lists(document, ()) if _names_text(candidate.first_record(*at))]
-        )
-        return [part_of(".".join(at), partial(candidate.records, *at)) for at in lists or [()]]
+        pages = [at for at in _lists(candidate.document, ()) if _names_text(candidate.first_record(*at))]
+        # Each line is a page of a listing, unless it is a record that happens to hold a list.
+        places = pages if pages and not _names_text(candidate.document) else [()]
+        return [part_of(".".join(at), partial(candidate.records, *at)) for at in places]
     # Reading to the end finds every list, and any damage before a row has been used.
     document = json_stream.outline(candidate.path, candidate.encoding)
     if _is_deeper(document, MAX_NESTING):
@@ -41,9 +37,8 @@ def parts(candidate: Candidate) -> list[Part]:
     if document and all(isinstance(value, dict) and _names_text(value) for value in document.values()):
         return [part_of("", partial(_by_key, candidate))]
     lists = list(_lists(document, ()))
-    if _names_text(document) and not any(
-        _names_text(candidate.first_record(*at)) or meaning_of(at[-1]) for at in lists
-    ):
+    # A wrapper can have a description of its own, and a record can have a list of tags.
+    if _names_text(document) and not any(candidate.first_record(*at) or meaning_of(at[-1]) for at in lists):
         return [part_of("", candidate.records)]
     return [part_of(".".join(at), partial(candidate.records, *at)) for at in lists]
 

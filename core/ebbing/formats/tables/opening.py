@@ -47,7 +47,7 @@ def _parts(candidate: Candidate, has_header: bool | None) -> tuple[str, list[Par
     if candidate.is_sqlite:
         return "SQLite table", sqlite_table.parts(candidate)
     if candidate.start.startswith(b"PK\x03\x04"):
-        return "workbook", workbook.parts(candidate.path, has_header)
+        return "xlsx workbook", workbook.parts(candidate.path, has_header)
     if candidate.document is not None:
         return "JSON Lines table" if candidate.is_json_lines else "JSON table", json_table.parts(candidate)
     return "CSV table", csv_table.parts(candidate, has_header)
