@@ -29,6 +29,7 @@ def test_every_command_and_option_is_documented():
     for name, command in commands(command_line, "ebbing"):
         usage = " ".join(line for line in read("commands.md").splitlines() if line.startswith(f"| `{name} "))
         assert usage, name
+        usage = usage.replace(" AIM ", re.search(r"`AIM` is .*?;", read("commands.md"), re.DOTALL)[0])
         for option in command.params:
             assert not isinstance(option, click.Option) or option.opts[0] in usage, (name, option.opts[0])
 

@@ -28,8 +28,8 @@ from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.view import View
 
 _ACCEPTING = (
-    "Do this only if you know why the history changed, as after restoring an old copy. Erasures, rejections and "
-    "revocations made since that copy are undone. Rows that fail their signatures stay withheld."
+    "Do this only if you know why the history changed, as after putting an old copy back. Later erasures, rejections, "
+    "revocations and holds are replayed from the ledger. Rows that fail their signatures stay withheld."
 )
 
 
