@@ -1,17 +1,19 @@
 """PATH as the commands take it: a file, a folder or a server's URL, and how to read it if it is a plain table."""
 
-import functools
 from collections.abc import Callable
+from functools import partial, wraps
 from typing import Any
 
 import click
 
 from ebbing.engine.engine import Engine
-from ebbing.formats.foreign import Skipped
+from ebbing.formats.foreign import Skipped, Source
+from ebbing.formats.importing import is_ebbing_store
 from ebbing.formats.table_guess import Role, TableChoices
 from ebbing.model.display import one_line
-from ebbing.transfer.locating import Location, is_url
-from ebbing.transfer.visiting import open_to_look
+from ebbing.model.errors import InvalidInputError
+from ebbing.transfer.locating import Location, is_url, locate
+from ebbing.transfer.visiting import Visit
 from ebbing_app.terminal import FILE, progress_bar, say
 
 
@@ -26,6 +28,10 @@ class _Location(click.ParamType[Location]):
 
 
 LOCATION = _Location()
+_HOW_TO_CHOOSE = (
+    "The options are --column ROLE=HEADING, --table NAME, --day-first or --month-first, "
+    "and --decimal-comma or --decimal-point."
+)
 _ROLES = ", ".join(Role)
 
 
@@ -58,7 +64,7 @@ _TABLE_OPTIONS = (
 def table_options(command: Callable[..., None]) -> Callable[..., None]:
     """The command gets them as one argument, `choices`, which is None unless some were given."""
 
-    @functools.wraps(command)
+    @wraps(command)
     def gathered(**arguments: Any) -> None:
         names = ("part", "columns", "day_first", "decimal_comma", "has_header")
         choices = TableChoices(**{name: arguments.pop(name) for name in names})
@@ -69,10 +75,22 @@ def table_options(command: Callable[..., None]) -> Callable[..., None]:
     return gathered
 
 
-def opened_to_look(location: Location, choices: TableChoices | None) -> Engine:
-    """Rows that cannot be read are named on standard error."""
+def located(location: Location, choices: TableChoices | None) -> Source:
+    """Raises for a table that cannot be read without a person's choice."""
+    source = locate(location, choices)
+    if source.table and source.table.ambiguities:
+        raise InvalidInputError(f"{source.location}: {' '.join(source.table.ambiguities)} {_HOW_TO_CHOOSE}")
+    return source
+
+
+def opened_to_look(location: Location, choices: TableChoices | None, *, quietly: bool = False) -> Engine:
+    """An Ebbing store as itself, and any other as a visit, whose unread rows are named on standard error."""
+    if is_ebbing_store(location):
+        return Engine.open(location)
     with progress_bar() as progress:
-        return open_to_look(location, choices, progress, lambda row: say_skipped(row, error=True))
+        return Visit(
+            located(location, choices), progress, skipped=None if quietly else partial(say_skipped, error=True)
+        )
 
 
 def say_skipped(row: Skipped, *, error: bool = False) -> None:

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from ebbing import Store
 from support.files import contents, sample, sql
 
 
@@ -44,3 +45,53 @@ def test_importing_a_bad_file_creates_no_store(run, tmp_path, path, fault):
     before = contents(tmp_path)
     assert run("import", path, source, status=2).stderr.startswith(f"Error: {source} ")
     assert contents(tmp_path) == before
+
+
+@pytest.fixture
+def table(tmp_path):
+    (file := tmp_path / "notes.csv").write_text("Note;Who;Created\nLikes tea a lot;Ana;03/04/2026\n;Ben;04/04/2026\n")
+    return file
+
+
+def test_an_ambiguous_table_makes_no_store_and_names_the_option(run, path, table):
+    assert "--day-first" in run("import", path, table, status=2).stderr
+    assert not path.exists()
+
+
+def test_options_correct_a_table_and_json_lists_what_was_skipped(run, path, table):
+    options = ("--month-first", "--column", "owner=who", "--owners-as-scopes", "--json")
+    report = json.loads(run("import", path, table, *options).stdout)
+    assert (report["added"], [row["where"] for row in report["skipped"]]) == (1, ["line 3"])
+    (memory,) = json.loads(run("list", path, "--json").stdout)
+    assert (memory["scope"], memory["created"]) == ("Ana", "2026-03-04T00:00:00Z")
+    assert "ROLE" in run("list", table, "--column", "colour=Who", status=2).stderr
+
+
+def test_another_products_store_is_listed_and_examined_without_importing_it(run, tmp_path):
+    source = sample("mcp_server_memory", tmp_path)
+    result = run("list", source, "--json")
+    assert {(m["integrity"], m["created"]) for m in json.loads(result.stdout)} == {("unsigned", None)}
+    assert "Skipped line 4" in result.stderr
+    assert json.loads(run("health", source, "--json").stdout)["checks"]["personal_data"]["count"] == 3
+    assert "Personal data: 3" in run("health", source).stdout
+
+
+def test_an_export_moves_to_a_store_that_has_enrolled_its_key(run, path, tmp_path, ids):
+    file, pem, new = tmp_path / "old.jsonl", tmp_path / "old.pem", tmp_path / "new.ebbing"
+    assert "signed" in run("export", path, file).stdout
+    pem.write_text(run("key", "public", path).stdout)
+    Store.open(new).close()
+    run("key", "enrol", new, pem, tmp_path / "admission.json", "--name", "Old store", "--role", "review")
+    run("import", new, file)
+    listed = [run("list", store, "--json", "--at", "2100-01-01").stdout for store in (path, new)]
+    assert listed[0] == listed[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["all.txt"], ".jsonl"), (["missing/all.csv"], "does not exist"), (["all.csv", "--scope", "nobody"], "no scope")],
+)
+def test_a_refused_export_writes_nothing(run, path, tmp_path, ids, arguments, cause):
+    before = set(tmp_path.iterdir())
+    assert cause in run("export", path, tmp_path / arguments[0], *arguments[1:], status=2).stderr
+    assert set(tmp_path.iterdir()) == before

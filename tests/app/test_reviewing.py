@@ -128,3 +128,23 @@ def test_without_the_review_key_one_can_look_but_not_decide(review, home, facts)
 def test_a_missing_store_is_bad_input_and_is_not_created(review, path, arguments):
     assert str(path) in review(*arguments, status=2).stderr
     assert not path.exists()
+
+
+def test_actions_are_listed_shown_and_answered(run, path):
+    with Store.open(path) as store:
+        pay = store.agent("acme").guard("send_payment")(lambda to: "sent")
+        for to in ("Kestrel\x1b[2J", "Osprey"):
+            with pytest.raises(ApprovalPendingError):
+                pay(to)
+        first, second = (item["id"] for item in json.loads(run("review", "list", path, "--json").stdout))
+        assert "2 waiting." in run("review", "list", path).stdout
+        assert "0 waiting." in run("review", "list", path, "--scope", "globex").stdout
+        assert '| to: "Kestrel\\u001b[2J"' in run("review", "show", path, first).stdout
+        assert "No action is open" in run("review", "approve", path, second, "0" * 32, status=2).stderr
+        assert "2 waiting." in run("review", "list", path).stdout
+        run("review", "approve", path, first)
+        run("review", "decline", path, second, "--reason", "Unknown payee")
+        assert pay("Kestrel\x1b[2J") == "sent"
+        with pytest.raises(ApprovalDeclinedError, match="Unknown payee"):
+            pay("Osprey")
+    assert '(Unknown payee): send_payment(to="Osprey")' in run("review", "history", path).stdout

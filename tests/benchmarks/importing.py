@@ -10,10 +10,13 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-WORDS = "wants invoices post train early coffee meeting renewal quoted euros broker claim water policy calls".split()
-LOOK = (
-    "import pathlib, sys; from ebbing.transfer.visiting import open_to_look as o; o(pathlib.Path(sys.argv[1])).close()"
-)
+WORDS = ["wants", "invoices", "post", "train", "early", "coffee", "renewal", "quoted", "euros", "broker", "claim"]
+LOOK = """
+import pathlib, sys
+from ebbing.transfer.locating import locate
+from ebbing.transfer.visiting import Visit
+Visit(locate(pathlib.Path(sys.argv[1]))).close()
+"""
 
 
 def write_table(path, count):

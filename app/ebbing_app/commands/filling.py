@@ -19,9 +19,9 @@ from ebbing.model.checks import checked_name
 from ebbing.model.display import memories_counted, one_line
 from ebbing.transfer.exporting import export
 from ebbing.transfer.importing import import_memories
-from ebbing.transfer.locating import Location, locate, readable
+from ebbing.transfer.locating import Location
 from ebbing_app import terminal
-from ebbing_app.locations import LOCATION, opened_to_look, say_skipped, table_options
+from ebbing_app.locations import LOCATION, located, opened_to_look, say_skipped, table_options
 from ebbing_app.terminal import FILE, progress_bar, say
 
 
@@ -58,7 +58,7 @@ def import_store(
 
     Creates STORE if need be and never changes PATH. Repeating it adds only what is new.
     """
-    source, scope = readable(locate(path, choices)), None if scope is None else checked_name(scope, "The scope")
+    source, scope = located(path, choices), None if scope is None else checked_name(scope, "The scope")
     with closing(Engine.open(store, create=True)) as engine, progress_bar() as progress, _Spool() as spool:
         skipped = spool.add if as_json else say_skipped
         report = import_memories(
@@ -93,9 +93,10 @@ class _Spool(tempfile.SpooledTemporaryFile[str]):
 @click.argument("file", type=FILE)
 @click.option("--scope", help="Only this scope.")
 @terminal.reviewer_option
-def export_store(store: Location, file: Path, scope: str | None, reviewer: str) -> None:
+@table_options
+def export_store(store: Location, file: Path, scope: str | None, reviewer: str, choices: TableChoices | None) -> None:
     """Write every memory to FILE: .jsonl is signed and loses nothing, .csv is for spreadsheets."""
-    with closing(opened_to_look(store, None)) as engine, progress_bar() as progress:
+    with closing(opened_to_look(store, choices)) as engine, progress_bar() as progress:
         report = export(engine, file, scope, reviewer, progress)
     for row in report.tampered:
         say(f"Left out {one_line(row)}: it failed verification.", error=True)

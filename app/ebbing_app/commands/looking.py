@@ -12,7 +12,7 @@ from ebbing.transfer.copying import listed_json
 from ebbing.transfer.health import examine
 from ebbing.transfer.health_checks import FINDINGS_KEPT
 from ebbing.transfer.locating import Location
-from ebbing.transfer.visiting import Visit, open_to_look
+from ebbing.transfer.visiting import Visit
 from ebbing_app import terminal
 from ebbing_app.locations import LOCATION, opened_to_look, table_options
 from ebbing_app.terminal import say
@@ -58,7 +58,7 @@ def health(path: Location, scope: str | None, as_json: bool, choices: TableChoic
 
     PATH is an Ebbing store or another product's, and is only read.
     """
-    with terminal.progress_bar() as progress, closing(open_to_look(path, choices, progress)) as engine:
+    with closing(opened_to_look(path, choices, quietly=True)) as engine, terminal.progress_bar() as progress:
         report = examine(engine, scope, progress)
     if as_json:
         terminal.print_json(report.as_json())

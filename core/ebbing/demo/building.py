@@ -16,7 +16,6 @@ from ebbing.model.progress import Progress, no_progress
 from ebbing.policy.reading import DEFAULT_PRESET, policy_text
 from ebbing.review.custody import set_policy
 from ebbing.storage.queries import batches
-from ebbing.store import Store
 from ebbing_resources import read_text
 
 DEFAULT_MEMORIES = 2_000
@@ -49,7 +48,7 @@ def _live_through(engine: Engine, clock: MovingClock, end: Moment, total: int, s
     steps = deque(story_steps(total))
     count = total - sum(map(writes_memory, steps))
     background = Background(seed, count, end)
-    storyteller = Storyteller(Store(engine), clock, background.agents)
+    storyteller = Storyteller(engine, clock, background.agents)
 
     def tell_story_until(moment: Moment) -> None:
         while steps and (due := end - int(steps[0]["days_ago"] * DAY)) <= moment:

@@ -6,6 +6,8 @@ from datetime import timedelta
 from typing import Any
 
 from ebbing.agent import Agent
+from ebbing.compliance import register
+from ebbing.engine.engine import Engine
 from ebbing.model.moments import MovingClock
 from ebbing.store import Store
 from ebbing_resources import read_text
@@ -35,8 +37,9 @@ def writes_memory(step: Step) -> bool:
 
 
 class Storyteller:
-    def __init__(self, store: Store, clock: MovingClock, agents: Mapping[str, str]) -> None:
-        self._store = store
+    def __init__(self, engine: Engine, clock: MovingClock, agents: Mapping[str, str]) -> None:
+        self._engine = engine
+        self._store = store = Store(engine)
         self._clock = clock
         self._agents = {scope: store.agent(scope, name) for scope, name in agents.items()}
         self._reviewer = store.reviewer(DEMO_REVIEWER)
@@ -53,6 +56,9 @@ class Storyteller:
             self._agents[step["scope"]].record_outcome(self._ids[step["of"]], **arguments)
         elif step["do"] == "source":
             self._store.set_source_version(step["scope"], **arguments)
+        elif step["do"] == "request":
+            request = register.drafted(**arguments, received=register.day_of(self._clock.moment))
+            register.enter(self._engine, DEMO_REVIEWER, [request])
         elif step["do"] == "recall":
             self._agents[step["scope"]].recall(self._store.get(self._ids[step["of"]]).text, k=1)
         else:

@@ -101,4 +101,4 @@ def dots(query: Vectors, rows: Vectors) -> NDArray[np.float32]:
 
 def inverse_norms(rows: Vectors) -> NDArray[np.float32]:
     floats = rows.astype(np.float32)
-    return np.divide(1, np.sqrt(np.maximum(np.einsum("ij,ij->i", floats, floats), 1)), dtype=np.float32)
+    return np.asarray(1 / np.sqrt(np.maximum(np.einsum("ij,ij->i", floats, floats), 1)), np.float32)

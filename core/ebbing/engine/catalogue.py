@@ -91,7 +91,7 @@ class Catalogue:
         """The cosine with each row's vector, or 0 where `embedded` is false."""
         self._load_vectors(connection, model, len(query))
         scales = self["inverse_norm"] * inverse_norms(query[None])
-        return np.multiply(dots(query, self._vectors[: self._size]), scales, dtype=np.float32)
+        return np.asarray(dots(query, self._vectors[: self._size]) * scales, np.float32)
 
     def _load_vectors(self, connection: Connection, model: int, size: int) -> None:
         if (model, size) != (self._model, self._vectors.shape[1]):

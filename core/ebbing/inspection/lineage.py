@@ -16,7 +16,7 @@ from ebbing.model.display import counted
 from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment
-from ebbing.model.terms import Origin
+from ebbing.model.terms import Integrity, Origin
 from ebbing.storage import associations, links, memories, stubs
 from ebbing.storage.stubs import Stub
 
@@ -177,7 +177,9 @@ def _graph(reading: Reading, focus: int, numbers: list[int], at: Moment | None) 
         memory = described[record.number]
         key = (NodeKind.MEMORY, memory.id)
         _link_parents(graph, key, memory.derived_from)
-        if isinstance(imported := memory.fields.get("imported"), dict):
+        # In another product's store, all that is known of its origin is its place there.
+        visited = {"locator": memory.fields.get("place")} if memory.integrity is Integrity.UNSIGNED else None
+        if isinstance(imported := visited or memory.fields.get("imported"), dict):
             origin = (NodeKind.IMPORT, str(imported.get("locator")))
             graph.nodes[origin] = Node(origin, origin[1], memory.writer)
             graph.link(Edge(origin, key, untrusted=True))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ebbing.decay.causes import cause_text
 from ebbing.decay.standing import Ints
+from ebbing.engine.approvals import APPROVAL_ACTIONS, call_in
 from ebbing.engine.integrity import intact, is_genuine
 from ebbing.engine.transaction import Reading
 from ebbing.engine.visited import integrity_of
@@ -69,6 +70,8 @@ def log_entries(reading: Reading, shown: Sequence[Event]) -> list[LogEntry]:
             about = f"Memory {format_id(event.memory_id)}, no longer stored"
         elif event.source:
             about = named_sources[event.source].name if event.source in named_sources else "A source no longer stored"
+        elif event.action in APPROVAL_ACTIONS:
+            about = call_in(reading, event)
         else:
             about = _about_the_store(reading, event)
         entries.append(

@@ -121,7 +121,7 @@ def _bm25(connection: Connection, catalogue: Catalogue, query: Query, known: Boo
         scores[in_text] += rarity
         scores[in_fields] += _IN_FIELDS * rarity
     lengths = catalogue["length"] / max(float(catalogue["length"][known].mean()), 1.0)
-    return np.divide(scores, 1 + _K1 * (1 - _B + _B * lengths), dtype=np.float32)
+    return np.asarray(scores / (1 + _K1 * (1 - _B + _B * lengths)), np.float32)
 
 
 def _scaled(scores: Scores) -> Scores:
@@ -134,7 +134,7 @@ def _above_average(similar: Scores, embedded: Bools, floor: float) -> Scores:
         return np.zeros_like(similar)
     own = similar[embedded]
     usual, nearest = min(float(own.mean()), _NEAR_THE_FLOOR * floor), max(float(own.max()), floor)
-    return np.multiply(np.maximum(similar - usual, 0), embedded, dtype=np.float32) / (nearest - usual)
+    return np.asarray(np.maximum(similar - usual, 0) * embedded / (nearest - usual), np.float32)
 
 
 def _context(catalogue: Catalogue, direct: Scores, rows: NDArray[np.intp]) -> Scores:
@@ -147,7 +147,7 @@ def _context(catalogue: Catalogue, direct: Scores, rows: NDArray[np.intp]) -> Sc
         nearby = np.maximum(nearby, np.maximum(padded[first], padded[second] / 2))
     runs, best_of_run = catalogue["run"][rows], np.zeros_like(direct)
     np.maximum.at(best_of_run, runs, direct[rows])
-    return np.add(nearby, best_of_run[runs] - direct[rows], dtype=np.float32)
+    return np.asarray(nearby + (best_of_run[runs] - direct[rows]), np.float32)
 
 
 def _opens_with(connection: Connection, catalogue: Catalogue, names: list[str]) -> Bools:

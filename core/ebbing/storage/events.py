@@ -77,10 +77,10 @@ def erased_since(connection: Connection, seq: int) -> bool:
 
 
 def decided(connection: Connection, limit: int) -> list[int]:
-    """The events that mirror people's decisions about memories, newest first."""
+    """The events that mirror people's decisions about memories and actions, newest first."""
     query = """SELECT seq FROM events INDEXED BY events_with_decision
-               WHERE decision != 0 AND memory != 0 AND action != ? ORDER BY seq DESC LIMIT ?"""
-    return integers(connection, query, Action.ERASED, limit)
+               WHERE decision != 0 AND (memory != 0 OR action IN (?, ?)) AND action != ? ORDER BY seq DESC LIMIT ?"""
+    return integers(connection, query, Action.APPROVED, Action.DECLINED, Action.ERASED, limit)
 
 
 def writes_since(connection: Connection, scope: str, agent: str, since: int, enough: int) -> int:

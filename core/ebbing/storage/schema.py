@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from functools import cache
 
-from ebbing.storage.parts import approvals, compliance, forgetting, recall
+from ebbing.model.terms import Action
 
 APPLICATION_ID = 0x45424247  # "EBBG"
 
@@ -78,7 +78,48 @@ CREATE VIRTUAL TABLE search USING fts5(
 PRAGMA application_id = {APPLICATION_ID}
 """
 
-_FORMAT_2 = ";".join(part.TABLES for part in (compliance, forgetting, recall, approvals) if part.TABLES)
+# Recall's tables are unsigned: they order and explain what is recalled, and admit nothing.
+# Vectors are numbered as they arrive, so that a process can fetch just those it lacks.
+# An approval's number is that of the event that signs it.
+_FORMAT_2 = f"""
+CREATE TABLE papers (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, salt BLOB NOT NULL, body TEXT NOT NULL
+) STRICT;
+CREATE INDEX events_of_papers ON events (action)
+    WHERE action BETWEEN {Action.REQUEST_ENTERED:d} AND {Action.EXPORTED:d};
+CREATE TABLE carried_ledger (text TEXT NOT NULL) STRICT;
+CREATE TABLE stubs (
+    number INTEGER PRIMARY KEY, id INTEGER NOT NULL UNIQUE, scope TEXT NOT NULL, run TEXT NOT NULL,
+    request TEXT NOT NULL, subjects TEXT NOT NULL, parents TEXT NOT NULL, salt BLOB NOT NULL,
+    rejection BLOB NOT NULL, fingerprint BLOB NOT NULL
+) STRICT;
+CREATE INDEX stubs_with_parents ON stubs (id, parents) WHERE parents != '[]';
+CREATE INDEX stubs_by_rejection ON stubs (rejection) WHERE rejection != x'';
+CREATE INDEX stubs_by_fingerprint ON stubs (fingerprint) WHERE fingerprint != x'';
+CREATE INDEX memories_by_scope ON memories (scope);
+CREATE INDEX events_that_delete ON events (seq) WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d});
+CREATE TABLE embedding_model (number INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, probe BLOB NOT NULL) STRICT;
+CREATE TABLE vectors (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, memory INTEGER NOT NULL UNIQUE, revision INTEGER NOT NULL,
+    model INTEGER NOT NULL, vector BLOB NOT NULL
+) STRICT;
+CREATE TABLE associations (
+    memory INTEGER NOT NULL, other INTEGER NOT NULL, times INTEGER NOT NULL,
+    first INTEGER NOT NULL, last INTEGER NOT NULL, PRIMARY KEY (memory, other)
+) STRICT, WITHOUT ROWID;
+CREATE TABLE recalls (
+    number INTEGER PRIMARY KEY, scope TEXT NOT NULL, run TEXT NOT NULL, request TEXT NOT NULL, memories TEXT NOT NULL,
+    at INTEGER NOT NULL, agent TEXT NOT NULL, query TEXT NOT NULL, as_context INTEGER NOT NULL, scores BLOB NOT NULL
+) STRICT;
+CREATE TABLE approvals (
+    number INTEGER PRIMARY KEY, at INTEGER NOT NULL, scope TEXT NOT NULL, run TEXT NOT NULL, request TEXT NOT NULL,
+    memories TEXT NOT NULL, agent TEXT NOT NULL, action TEXT NOT NULL, arguments TEXT NOT NULL,
+    mentions TEXT NOT NULL, why TEXT NOT NULL, salt BLOB NOT NULL, key INTEGER NOT NULL, call BLOB NOT NULL,
+    used INTEGER NOT NULL
+) STRICT;
+CREATE INDEX approvals_unused ON approvals (at) WHERE used = 0;
+CREATE TABLE entry_vectors (memory INTEGER PRIMARY KEY, vector BLOB NOT NULL) STRICT
+"""
 _STEPS = (_FORMAT_1, _FORMAT_2)
 FORMAT_VERSION = len(_STEPS)
 

@@ -43,14 +43,6 @@ def locate(location: Location, choices: TableChoices | None = None) -> Source:
     return export or detect(location, choices)
 
 
-def readable(source: Source) -> Source:
-    """Raises for a table that cannot be read without a person's choice, so that no store is made for it."""
-    if source.table and source.table.ambiguities:
-        with closing(source.rows()) as rows:
-            next(rows, None)
-    return source
-
-
 def preview(table: Source, choices: TableChoices) -> Preview:
     """The table as it is read with these choices, and its first rows unless more must be chosen."""
     source = locate(Path(table.location), choices)

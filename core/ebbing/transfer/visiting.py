@@ -14,16 +14,14 @@ from ebbing.engine.creation import create_throwaway
 from ebbing.engine.engine import Engine
 from ebbing.engine.visited import UnsignedReading
 from ebbing.formats.foreign import Rows, Skipped, Source
-from ebbing.formats.importing import is_ebbing_store
-from ebbing.formats.table_guess import TableChoices
+from ebbing.formats.scratch import private_folder
 from ebbing.model.errors import EbbingError, StoreFileError
 from ebbing.model.moments import Clock, system_clock, to_moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.storage.database import Database
 from ebbing.transfer.copying import Copied, Copier, policy_for
-from ebbing.transfer.locating import Location, locate, short_name
+from ebbing.transfer.locating import short_name
 from ebbing.transfer.rows import Omissions, in_batches
-from ebbing.transfer.scratch import Scratch
 
 
 class Visit(Engine):
@@ -119,13 +117,14 @@ class Visit(Engine):
 
     def _copy(self, progress: Progress, clock: Clock) -> Generator[None]:
         """Pauses after each batch but the last."""
-        scratch = Scratch()
-        self._held.callback(scratch.remove)
+        folder = self._held.enter_context(private_folder())
+        copy = folder / "copy.ebbing"
         with closing(in_batches(self.source, progress, "Reading")) as batches:
             batch = next(batches, [])
-            vault = create_throwaway(scratch.copy, self.opened, policy_for(batch))
-            super().__init__(self._held.enter_context(closing(Database(scratch.copy))), vault, scratch.folder, clock)
+            vault = create_throwaway(copy, self.opened, policy_for(batch))
+            super().__init__(self._held.enter_context(closing(Database(copy))), vault, folder, clock)
             self._held.callback(self.finder.close)
+            self._held.callback(self.anchor.save)  # or its timer would make the folder again
             copier = Copier(self.source, self.opened, self.copied)
             while batch:
                 with super().write() as writing:
@@ -133,15 +132,3 @@ class Visit(Engine):
                 if batch := next(batches, []):
                     yield
         self.copied.is_whole = self.database.read_only = True
-
-
-def open_to_look(
-    location: Location,
-    choices: TableChoices | None = None,
-    progress: Progress = no_progress,
-    skipped: Callable[[Skipped], object] | None = None,
-) -> Engine:
-    """An Ebbing store as itself, and any other as a visit."""
-    if is_ebbing_store(location):
-        return Engine.open(location)
-    return Visit(locate(location, choices), progress, skipped=skipped)

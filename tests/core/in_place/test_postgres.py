@@ -116,16 +116,19 @@ def test_a_row_that_another_session_is_changing_stops_the_whole_erasure(filled):
 
 
 @pytest.mark.parametrize("provider", ["pgvector", "supabase"])
-def test_mem0_is_read_and_erased_with_its_history(provider, url, tmp_path):
+def test_mem0_is_read_and_erased_with_its_history(provider, url, tmp_path, monkeypatch):
     if provider == "supabase":
-        pytest.importorskip("vecs")
+        # It needs psycopg2, which SQLAlchemy 2.1 no longer takes by default, and mem0 accepts no URL that says so.
+        vecs = pytest.importorskip("vecs")
+        monkeypatch.setattr(vecs, "create_client", lambda url: vecs.Client(url.replace(":", "+psycopg2:", 1)))
     (folder := tmp_path / "mem0").mkdir()
 
     def opened():
         return real_mem0(folder / "history.db", provider, connection_string=url)
 
     with opened() as memory:
-        (cat,) = memory.add("Has two cats", user_id=MIRA, infer=False)["results"]
+        (cat,) = memory.add("Has a cat called Biscuit", user_id=MIRA, infer=False)["results"]
+        memory.update(cat["id"], "Has two cats")
         memory._upsert_entity("Biscuit", "PROPER", cat["id"], {"user_id": MIRA})
         memory.add(BENS[0], user_id="ben", infer=False, expiration_date="2040-01-31")
         memory.add(BENS[1], user_id="ben", infer=False)
@@ -141,7 +144,7 @@ def test_mem0_is_read_and_erased_with_its_history(provider, url, tmp_path):
     receipt = erase(url, subject=MIRA, history=folder / "history.db")
 
     assert receipt.complete
-    assert receipt.document["counts"] == {"memories": 1, "derived": 0, "other_rows": 2}
+    assert receipt.document["counts"] == {"memories": 1, "derived": 0, "other_rows": 3}
     assert words_left(folder, "biscuit", "two cats", "likes tea") == ["likes tea"]
     assert not any(isinstance(row, Skipped) for row in open_postgres(url).rows())
     with opened() as memory:

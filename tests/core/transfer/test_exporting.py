@@ -11,12 +11,12 @@ from ebbing import EbbingError
 from ebbing.compliance.holds import orders_in_force
 from ebbing.engine.papers import EXPORT, bodies
 from ebbing.forgetting.sweeping import sweep
+from ebbing.formats.formulas import harmless
 from ebbing.review.undoing import take_step, undo_step
 from ebbing.transfer import export_lines, export_reading
 from ebbing.transfer.exporting import export
 from ebbing.transfer.importing import import_memories
 from ebbing.transfer.locating import locate
-from ebbing.transfer.spreadsheet import harmless
 from support.exports import fill, listed, trust
 from support.files import SAMPLES, files_holding, sql
 from support.stores import opened

@@ -24,9 +24,15 @@ from ebbing.transfer.visiting import Visit
 from support.files import SAMPLES, contents
 from support.importing import made_up
 
-pytestmark = pytest.mark.usefixtures("temporary")
 LANGGRAPH = SAMPLES / "langgraph_sqlite" / "store.db"
 KEY = "sk-proj-" + "Zq8vN2kLp4Xw7Rt1" * 3
+CRASH = """
+import os, pathlib, sys
+from ebbing.transfer.locating import locate
+from ebbing.transfer.visiting import Visit
+visit = Visit(locate(pathlib.Path(sys.argv[1])))
+os._exit(0)
+"""
 
 
 def seen(clock, *given):
@@ -91,28 +97,29 @@ def test_ids_are_the_same_in_another_process():
         assert [memory.id for memory in Store(visit).memories()] == [memory["id"] for memory in there]
 
 
-def test_it_leaves_nothing_behind(temporary, home, system_keyring):
+def copies(home):
+    return [found for found in home.glob("scratch/*") if found.is_dir()]
+
+
+def test_it_leaves_nothing_behind(home, system_keyring):
     before = contents(LANGGRAPH.parent)
-    with closing(Visit(locate(LANGGRAPH))):
-        (folder,) = temporary.iterdir()
-        assert os.name != "posix" or folder.stat().st_mode & 0o077 == 0
-    assert (list(temporary.iterdir()), home.exists(), contents(LANGGRAPH.parent)) == ([], False, before)
+    with closing(Visit(locate(LANGGRAPH))) as visit:
+        assert os.name != "posix" or visit.path.parent.stat().st_mode & 0o077 == 0
+    visit.anchor.save()  # as its timer would
+    assert (copies(home), any(contents(home).values()), contents(LANGGRAPH.parent)) == ([], False, before)
     assert not system_keyring.entries
 
 
-def test_the_next_visit_clears_what_a_crash_left_and_spares_what_is_open(temporary):
-    crash = "from ebbing.transfer.visiting import *; import os, sys, pathlib; v = open_to_look(pathlib.Path(sys.argv[1])); os._exit(0)"  # noqa: E501
+def test_the_next_visit_clears_what_a_crash_left_and_spares_what_is_open(home):
     with closing(Visit(made_up("Open all the while"))) as first:
-        subprocess.run(
-            [sys.executable, "-c", crash, LANGGRAPH], env=os.environ | {"TMPDIR": str(temporary)}, check=True
-        )
-        assert len(list(temporary.iterdir())) == 2
+        subprocess.run([sys.executable, "-c", CRASH, LANGGRAPH], check=True, timeout=120)
+        assert len(copies(home)) == 2
         Visit(made_up()).close()
-        assert list(temporary.iterdir()) == [first.path.parent]
+        assert copies(home) == [first.path.parent]
 
 
 @pytest.mark.parametrize("patience", [None, 60])
-def test_cancelling_leaves_nothing_behind(temporary, monkeypatch, patience):
+def test_cancelling_leaves_nothing_behind(home, monkeypatch, patience):
     monkeypatch.setattr(rows, "BATCH_ROWS", 2)
 
     def stop(step, done, total):
@@ -121,7 +128,7 @@ def test_cancelling_leaves_nothing_behind(temporary, monkeypatch, patience):
 
     with pytest.raises(InterruptedError):
         Visit(made_up(*"abcdefg"), stop, patience=patience)
-    assert list(temporary.iterdir()) == []
+    assert copies(home) == []
 
 
 @pytest.mark.parametrize(

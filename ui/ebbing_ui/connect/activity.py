@@ -12,7 +12,7 @@ from ebbing_ui.widgets.basics import Card, ShortLabel, button, heading, holder, 
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
-_ROWS_IN_SIGHT = 4
+_ROWS_IN_SIGHT = 3
 
 
 class ActivityCard(Card):
@@ -31,7 +31,7 @@ class ActivityCard(Card):
             Column("", 0, lambda _, entry: Cell(entry.about)),
         ]
         self.table = Table(workspace, "What agents did last", columns)
-        self.table.setMinimumHeight(_ROWS_IN_SIGHT * self.table.verticalHeader().defaultSectionSize())
+        self.table.setFixedHeight(_ROWS_IN_SIGHT * self.table.verticalHeader().defaultSectionSize())
         self.table.empty_state.explain("No agent has been here lately")
         self.table.opened.connect(lambda place: workspace.show_entry(self.table.rows.fetched(place)))
         title = row(heading("Live activity"), self.summary, self.connect_button, gap=12)
@@ -40,6 +40,8 @@ class ActivityCard(Card):
         top.setContentsMargins(15, 8, 8, 4)
         super().__init__(top, self.table, margin=1, gap=0)
         workspace.sight_changed.connect(self._refresh)
+        if workspace.visit:  # no agent writes to the copy that is on show
+            self.hide()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()

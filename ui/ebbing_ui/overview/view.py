@@ -11,6 +11,7 @@ from ebbing.inspection.overview import FADING_THIS_WEEK, Count, LayerHistory, Ov
 from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY, Moment, to_moment
 from ebbing.model.terms import Integrity
+from ebbing_ui.connect.activity import ActivityCard
 from ebbing_ui.overview.counts import BarColumn, BarRow, CountButton, Errand, Tile
 from ebbing_ui.overview.layer_chart import LayerChart
 from ebbing_ui.overview.sweep_offer import SweepOffer
@@ -43,6 +44,7 @@ class OverviewView(View):
             Errand(theme, "red", lambda _: workspace.view_requested.emit("Audit")),
         ]
         self.sweep = SweepOffer(workspace)
+        self.activity = ActivityCard(workspace)
         self._strength_rows: list[tuple[object, ...]] = []
         self.chart = LayerChart(theme)
         self.chart.date_chosen.connect(self._go_to_date)
@@ -115,14 +117,14 @@ class OverviewView(View):
         for layout, stretches in ((top, (2, 1)), (bottom, (5, 7, 5, 5)), (grid, (3, 2))):
             for place, stretch in enumerate(stretches):
                 layout.setStretch(place, stretch)
-        return holder(row(*self.tiles, gap=GAP), grid, gap=GAP, margin=GAP + 2)
+        return holder(row(*self.tiles, gap=GAP), grid, self.activity, gap=GAP, margin=GAP + 2)
 
     def _show(self, sight: Sight, summary: Overview, fading: Ints) -> None:
         frame = sight.frame
         self._at = frame.at
         tiles = (summary.total, summary.active, summary.kept, summary.fading, summary.untrusted_active)
         errands = (
-            Count("Waiting for review", len(sight.queue), Filter()),
+            Count("Waiting for review", sight.queue.waiting, Filter()),
             summary.stale,
             Count("Unfinished erasures", sight.unfinished_erasures, Filter()),
         )

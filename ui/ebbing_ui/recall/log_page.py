@@ -57,7 +57,7 @@ class LogPage:
         self.given.chosen.connect(lambda keys: self._show_parts(self.given.rows.fetched(keys[0]) if keys else None))
         self.given.opened.connect(self._open)
         self.bars = ScoreBars(workspace.theme)
-        self.again = button("Ask it again now", lambda: self._recall and ask_again(self._recall))
+        self.again = button("Ask it again now", lambda: ask_again(self._recall) if self._recall else None)
         top, foot = holder(self.query, self.who, margin=15, gap=4), holder(self.bars, self.again, margin=15, gap=10)
         self.side = Card(top, rule(), self.given, rule(), foot, margin=1, gap=0)
         self._show_recall(None)

@@ -30,9 +30,11 @@ class RecallView(View):
             button("Agents' recalls", lambda: self._turn_to(1)),
         ]
         group = QButtonGroup(self)
-        for tab, page, name in zip(self.tabs, (self.trial, self.log), ("recall", "recall_log"), strict=True):
+        for tab in self.tabs:
             tab.setCheckable(True)
             group.addButton(tab)
+        pages: dict[str, QueryPage | LogPage] = {"recall": self.trial, "recall_log": self.log}
+        for name, page in pages.items():
             self._pages.addWidget(self.split(name, Qt.Orientation.Horizontal, (page.lists, 800), (page.side, 420)))
         self.tabs[0].setChecked(True)
         line = row(*self.tabs, self.embedding)
@@ -43,7 +45,9 @@ class RecallView(View):
         if workspace.visit:  # no agent asks Ebbing about another product's store, and nothing is written to it
             top.hide()
         else:
-            QTimer(self, interval=_POLL_MS, timeout=self._poll).start()  # type: ignore[call-overload]
+            timer = QTimer(self, interval=_POLL_MS)
+            timer.timeout.connect(self._poll)
+            timer.start()
 
     def refresh(self, sight: Sight) -> None:
         (self.log if self._pages.currentIndex() else self.trial).refresh(sight.frame)

@@ -137,7 +137,7 @@ class ReviewView(View):
             Column("When", 18, lambda _, entry: Cell(phrases.date_and_time(entry.at), "muted")),
             Column("Decision", 20, lambda _, entry: Cell(entry.what)),
             Column("By", 15, lambda _, entry: Cell(entry.who, "muted")),
-            Column("Memory", 0, lambda _, entry: Cell(entry.about, "text" if entry.memory else "muted")),
+            Column("Memory or action", 0, lambda _, entry: Cell(entry.about, "text" if entry.memory else "muted")),
             Column("Reason", 30, lambda _, entry: Cell(entry.reason, "muted")),
         ]
         table = Table(self.workspace, "Decisions", columns)

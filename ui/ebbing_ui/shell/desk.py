@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from ebbing.engine.engine import Engine
 from ebbing_ui.audit.view import AuditView
+from ebbing_ui.connect.dialog import offer_connection
 from ebbing_ui.erasure.behind import BehindBar
 from ebbing_ui.erasure.view import ErasureView
 from ebbing_ui.health.view import HealthView
@@ -24,6 +25,7 @@ from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.transfer.questions import ExportQuestion
 from ebbing_ui.visit.bar import VisitBar
 from ebbing_ui.visit.views import AssumptionsView, OwnDatesView, UnreviewedView
+from ebbing_ui.what_if.view import WhatIfView
 from ebbing_ui.widgets.basics import column, fill, row
 from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.table_model import PagedModel
@@ -40,6 +42,7 @@ VIEWS: dict[type[View], str] = {
     LabView: "Ctrl+7",
     AuditView: "Ctrl+8",
     PolicyView: "Ctrl+9",
+    WhatIfView: "Ctrl+D",
     HealthView: "Ctrl+0",
 }
 # Another product's store gets these in place of the views with the same titles.
@@ -94,6 +97,9 @@ class Desk(QWidget):
         self.top_bar.search.setFocus()
         self.top_bar.search.selectAll()
 
+    def offer_connection(self) -> None:
+        offer_connection(self, self.workspace)
+
     def offer_export(self) -> None:
         ExportQuestion(self, self.workspace).open_to_export()
 
@@ -109,7 +115,7 @@ class Desk(QWidget):
 
     def _show_badges(self) -> None:
         if (sight := self.workspace.sight) and not self.workspace.visit:
-            self.sidebar.buttons[ReviewView.title].show_badge(len(sight.queue), "amber")
+            self.sidebar.buttons[ReviewView.title].show_badge(sight.queue.waiting, "amber")
             urgent = sight.unfinished_erasures + sight.requests.overdue
             waiting = sight.unfinished_erasures + sight.requests.open
             self.sidebar.buttons[ErasureView.title].show_badge(waiting, "red" if urgent else "amber")

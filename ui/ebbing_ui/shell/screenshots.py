@@ -13,6 +13,7 @@ from ebbing.inspection.lineage import most_linked
 from ebbing.inspection.listing import memories_numbered
 from ebbing.inspection.queue import Reason
 from ebbing.model.errors import InvalidInputError
+from ebbing.policy.editing import Settings
 from ebbing_ui.erasure.view import ErasureView
 from ebbing_ui.lab.view import LabView
 from ebbing_ui.memories.view import MemoriesView
@@ -22,6 +23,7 @@ from ebbing_ui.review.view import ReviewView
 from ebbing_ui.shell.desk import VIEWS, Desk
 from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences
+from ebbing_ui.what_if.view import WhatIfView
 
 _STRONG = Filter.parse("strength>0.1")
 _LIVELY = _STRONG.narrowed(Filter.parse("fades>0 recalls>2"))
@@ -65,6 +67,8 @@ def _pose(desk: Desk) -> None:
     workspace, view = desk.workspace, desk.view
     if isinstance(view, LabView) and not workspace.visit:
         view.run.click()
+    elif isinstance(view, WhatIfView):
+        view.try_settings(Settings(model="actr", threshold=0.1))
     elif isinstance(view, MemoriesView):
         with workspace.engine.browse() as reading:
             lively = most_linked(reading, workspace.inspector.frame(Lens(filter=_LIVELY)))

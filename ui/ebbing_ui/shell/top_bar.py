@@ -9,6 +9,7 @@ from ebbing.model.moments import DAY
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, button, fill, set_tone, tooltip
+from ebbing_ui.widgets.date_player import DatePlayer
 from ebbing_ui.widgets.scope_picker import ScopePicker
 from ebbing_ui.widgets.view import View
 
@@ -47,9 +48,19 @@ class TopBar(QFrame):
         self.date = Label(bold=True)
         self.date.setFixedWidth(self.date.fontMetrics().horizontalAdvance("28 May 2026") + 6)
         self.today = button("Today", lambda: workspace.look_through(at=None))
+        self.play = DatePlayer(workspace, self.slider)
+        self.today.clicked.connect(self.play.stop)
         self._as_of = Label("As of", "muted")
         layout = fill(
-            QHBoxLayout(self), self.scope, self.search, self._as_of, self.slider, self.date, self.today, gap=10
+            QHBoxLayout(self),
+            self.scope,
+            self.search,
+            self._as_of,
+            self.play,
+            self.slider,
+            self.date,
+            self.today,
+            gap=10,
         )
         layout.setContentsMargins(14, 10, 14, 10)
         layout.insertSpacing(2, 10)
@@ -62,7 +73,7 @@ class TopBar(QFrame):
     def govern(self, view: View) -> None:
         self._governed = view.follows_search_and_date
         self.scope.setEnabled(view.follows_scope)
-        for control in (self.search, self._as_of, self.slider, self.date):
+        for control in (self.search, self._as_of, self.play, self.slider, self.date):
             control.setEnabled(self._governed)
         self._show_lens()
 

@@ -114,6 +114,7 @@ class Window(QMainWindow):
         self._add(file, "&Import…", "Ctrl+I", lambda: choose_file(self, "Import memories", "All files (*)", take))
         self._add(file, "Import a fo&lder…", "", lambda: choose_folder(self, "Import a folder", take))
         self._add(file, "&Export…", "Ctrl+E", partial(self._on_desk, Desk.offer_export))
+        self._add(file, "&Connect an agent…", "", partial(self._on_desk, Desk.offer_connection))
         file.addSeparator()
         self._add(file, "&Quit", "Ctrl+Q", self.close)
         for shown, keys in VIEWS.items():

@@ -1,0 +1,16 @@
+"""Private folders for copies of other products' stores. The next one made clears what a crash left."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from ebbing.erasure.scratch import clear_scratch, scratch_folder
+
+_OWNER = "foreign"  # in place of a store's id
+
+
+def private_folder() -> AbstractContextManager[Path]:
+    return scratch_folder(_OWNER)
+
+
+def remove_abandoned() -> None:
+    clear_scratch(_OWNER)

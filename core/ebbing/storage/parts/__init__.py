@@ -1,1 +1,0 @@
-"""The tables that format 2 adds."""
