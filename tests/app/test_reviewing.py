@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from ebbing import ApprovalDeclinedError, ApprovalPendingError, Store
 from support.stores import statuses
 
 

@@ -5,7 +5,8 @@ from PySide6.QtCore import Qt
 
 from ebbing.lab import running
 from ebbing.lab.experiments import EXPERIMENTS
-from ebbing.transfer.visiting import open_to_look
+from ebbing.transfer.locating import locate
+from ebbing.transfer.visiting import Visit
 from support.files import sample
 from support.scenarios import PRICES, scenario_file
 from support.window import User
@@ -73,7 +74,7 @@ def test_a_run_can_be_stopped(look):
 
 
 def test_another_products_store_is_not_claimed_to_be_tested(qtbot, window, tmp_path):
-    user = User(qtbot, window, window.show_store(open_to_look(sample("langgraph_sqlite", tmp_path))))
+    user = User(qtbot, window, window.show_store(Visit(locate(sample("langgraph_sqlite", tmp_path)))))
     view = user.go("Lab")
     assert (view.run.isVisible(), "ebbing test --adapter" in user.all_text()) == (False, True)
     user.click(view.naive)
