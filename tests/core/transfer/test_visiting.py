@@ -29,6 +29,7 @@ KEY = "sk-proj-" + "Zq8vN2kLp4Xw7Rt1" * 3
 CRASH = """
 import os, pathlib, sys
 from ebbing.transfer.locating import locate
+from ebbing.transfer.visiting import Visit
 visit = Visit(locate(pathlib.Path(sys.argv[1])))
 os._exit(0)
 """
