@@ -20,7 +20,6 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import format_id
 from ebbing.model.memory import memory_json
 from ebbing.transfer.locating import Location, locate
-from ebbing.transfer.scratch import remove_abandoned
 from ebbing.transfer.visiting import Visit
 from ebbing.trust.keys import review_key_id
 from ebbing_app.terminal import print_json, progress_bar, say
@@ -62,7 +61,6 @@ def preview(source: Source, selector: Selector, history: Path | None, as_json: b
 
 
 def erase(source: Source, selector: Selector, history: Path | None, reviewer: str, reference: str | None) -> Receipt:
-    remove_abandoned()  # a window that crashed has left a copy of the store
     with progress_bar() as progress:
         return erasing.erase(source, reviewer, selector, history=history, reference=reference, progress=progress)
 

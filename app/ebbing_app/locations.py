@@ -8,7 +8,7 @@ import click
 
 from ebbing.engine.engine import Engine
 from ebbing.formats.foreign import Skipped, Source
-from ebbing.formats.importing import is_ebbing_store
+from ebbing.formats.own_store import is_ebbing_store
 from ebbing.formats.table_guess import Role, TableChoices
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError

@@ -1,1 +1,1 @@
-"""Other products' stores, one module a format."""
+"""Other programs' files. `detection.detect` turns a path into a `foreign.Source`; formats are listed in `products`."""

@@ -7,11 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ebbing.formats import json_stream
-from ebbing.formats.decoding import encoding_of, encodings_of
 from ebbing.formats.foreign import ForeignMemory, Rows, Skipped, attempt
-from ebbing.formats.json_lines import TOO_LONG, json_lines
-from ebbing.formats.sqlite_copy import glanced_at, tables_in
+from ebbing.formats.sqlite.reading import glanced_at, tables_in
+from ebbing.formats.text import json_stream
+from ebbing.formats.text.decoding import encoding_of, encodings_of
+from ebbing.formats.text.json_lines import TOO_LONG, json_lines
 from ebbing.storage import header
 
 _START_BYTES = 4096

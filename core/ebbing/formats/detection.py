@@ -6,52 +6,18 @@ from itertools import islice
 from pathlib import Path
 from typing import NoReturn
 
-from ebbing.formats import (
-    agent_json,
-    agentcore,
-    chroma,
-    claude_memory,
-    crewai_lance,
-    decay_json,
-    dynamodb,
-    langgraph,
-    letta,
-    mcp_memory,
-    mcp_memory_service,
-    mem0,
-    mem0_export,
-    openai_agents,
-    yourmemory,
-)
 from ebbing.formats.candidate import Candidate
-from ebbing.formats.decoding import binary_kind
 from ebbing.formats.foreign import Source
+from ebbing.formats.products import FORMATS, agent_json, claude_memory, dynamodb
 from ebbing.formats.table_guess import TableChoices
 from ebbing.formats.tables.opening import as_table
+from ebbing.formats.text.decoding import binary_kind
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError, StoreFileError
 from ebbing.storage import header
 
 MAX_DEPTH = 5
 MAX_ENTRIES = 5_000
-# A new format is one module with a `recognise`, listed here. The first to answer wins.
-_FORMATS = (
-    langgraph,
-    mem0,
-    chroma,
-    openai_agents,
-    mcp_memory_service,
-    yourmemory,
-    crewai_lance,
-    mcp_memory,
-    letta,
-    mem0_export,
-    agentcore,
-    dynamodb,
-    decay_json,
-    agent_json,
-    claude_memory,
-)
 _NEVER_STORES = {".git", ".venv", "venv", "node_modules", "site-packages", "__pycache__", "__MACOSX"}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".db", ".sqlite", ".sqlite3"}
 _STORES_NAMED = 8
@@ -81,7 +47,7 @@ def _main_file(path: Path) -> Path:
 
 
 def _recognised(candidate: Candidate) -> Source | None:
-    return next((source for module in _FORMATS if (source := module.recognise(candidate))), None)
+    return next((source for module in FORMATS if (source := module.recognise(candidate))), None)
 
 
 def _refuse(candidate: Candidate) -> NoReturn:

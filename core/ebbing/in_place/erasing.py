@@ -9,9 +9,10 @@ from ebbing.erasure.proving import Check
 from ebbing.erasure.receipt import Receipt, sign_receipt
 from ebbing.erasure.residue import FRAGMENT_BYTES
 from ebbing.erasure.selector import Selector
-from ebbing.formats.claude_memory import FOLDER_NAME
 from ebbing.formats.foreign import Source
-from ebbing.formats.postgres import PostgresSource
+from ebbing.formats.postgres.reading import PostgresSource
+from ebbing.formats.products.claude_memory import FOLDER_NAME
+from ebbing.formats.scratch import remove_abandoned
 from ebbing.in_place import proof, signing
 from ebbing.in_place.holders import in_use, refuse_if_open
 from ebbing.in_place.planning import Plan, make_plan
@@ -91,6 +92,7 @@ def erase(
     with signing.alone("erasure"), _worded(source):
         _refuse_if_read_only(product.files())
         refuse_if_open(product.files())
+        remove_abandoned()  # a crash may have left a copy of the store
         with product.claimed():
             plan = _settled_plan(source, product, selector, progress)
             if previewed and (unseen := {row.identity for row in plan.rows} - {row.identity for row in previewed.rows}):

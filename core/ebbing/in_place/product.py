@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ebbing.erasure.proving import Check
-from ebbing.formats.claude_memory import is_link
 from ebbing.formats.foreign import ForeignMemory
+from ebbing.formats.products.claude_memory import is_link
 from ebbing.model.checks import check_nesting
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.words import strings_in

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ebbing.erasure.proving import Check
-from ebbing.formats.sqlite_copy import opened_copy, quoted, tables_in
+from ebbing.formats.sqlite.reading import opened_copy, quoted, tables_in
 from ebbing.in_place.holders import in_use
 from ebbing.in_place.product import Product, Row
 from ebbing.model.errors import StoreFileError

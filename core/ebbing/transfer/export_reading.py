@@ -11,7 +11,7 @@ from typing import Any
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from ebbing.formats.foreign import ForeignMemory, Rows, Skipped, Source
-from ebbing.formats.json_lines import json_lines
+from ebbing.formats.text.json_lines import json_lines
 from ebbing.model.checks import checked_name
 from ebbing.model.errors import InvalidInputError, StoreFileError
 from ebbing.model.moments import parse_time

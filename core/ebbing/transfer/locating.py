@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ebbing.formats.detection import detect
 from ebbing.formats.foreign import ForeignMemory, Skipped, Source
-from ebbing.formats.postgres import open_postgres
+from ebbing.formats.postgres.reading import open_postgres
 from ebbing.formats.table_guess import TableChoices
 from ebbing.transfer import export_reading
 

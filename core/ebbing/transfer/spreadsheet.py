@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, TextIO
 
-from ebbing.formats.formulas import harmless
+from ebbing.formats.text.formulas import harmless
 
 HEADINGS = (
     *("id", "text", "scope", "kind", "tier", "layer", "status", "strength", "importance", "origin", "authority"),

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 import pytest
 
 from ebbing import EbbingError
-from ebbing.formats import json_stream
 from ebbing.formats.detection import detect
 from ebbing.formats.table_guess import Role, TableChoices
+from ebbing.formats.text import json_stream
 from support.foreign import copy_of, memories_in, skipped_in, texts_in
 
 NOON = datetime(2026, 5, 4, 12, tzinfo=UTC)

@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from ebbing.formats.postgres import open_postgres
-from ebbing.formats.postgres_address import Address
+from ebbing.formats.postgres.address import Address
+from ebbing.formats.postgres.reading import open_postgres
 from ebbing.model.errors import EbbingError, InvalidInputError
 
 

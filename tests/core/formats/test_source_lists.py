@@ -4,8 +4,10 @@ import unicodedata
 
 import pytest
 
-from ebbing.formats import delimited, source_files, source_lists
-from ebbing.formats.source_lists import ListedSource, read_sources
+from ebbing.formats.sources import files as source_files
+from ebbing.formats.sources import lists as source_lists
+from ebbing.formats.sources.lists import ListedSource, read_sources
+from ebbing.formats.text import delimited
 from ebbing.model.errors import InvalidInputError
 
 CSV = 'name,version,text,link\nRÉQ-1,1.10,"Café, ""hot""\nor cold",https://example.org/1\nREQ-2,007,,\n'

@@ -10,8 +10,8 @@ import openpyxl
 import pytest
 
 from ebbing import EbbingError
-from ebbing.formats import spellings
 from ebbing.formats.detection import detect
+from ebbing.formats.fields import spellings
 from ebbing.formats.table_guess import Role, TableChoices
 from ebbing.formats.tables import workbook
 from support.files import sql, sql_script

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from ebbing.formats.occurring import occurring
-from ebbing.formats.unused_space import unused_text
+from ebbing.formats.sqlite.occurring import occurring
+from ebbing.formats.sqlite.unused_space import unused_text
 
 WORDS = ["amber", "brook", "cedar", "delta", "ember", "fjord", "grove", "heron", "inlet", "café", "设备清单"]
 STORED_AS = {"plain": str, "json": lambda text: json.dumps({"role": "user", "content": text})}

@@ -7,8 +7,8 @@ import pytest
 
 from ebbing.erasure.selector import Selector
 from ebbing.formats.foreign import Skipped
-from ebbing.formats.postgres import open_postgres
-from ebbing.formats.postgres_tables import PAGE_ROWS
+from ebbing.formats.postgres.reading import open_postgres
+from ebbing.formats.postgres.tables import PAGE_ROWS
 from ebbing.in_place import erasing
 from ebbing.model.errors import StoreFileError
 from ebbing.model.ids import format_id

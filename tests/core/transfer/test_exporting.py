@@ -11,7 +11,7 @@ from ebbing import EbbingError
 from ebbing.compliance.holds import orders_in_force
 from ebbing.engine.papers import EXPORT, bodies
 from ebbing.forgetting.sweeping import sweep
-from ebbing.formats.formulas import harmless
+from ebbing.formats.text.formulas import harmless
 from ebbing.review.undoing import take_step, undo_step
 from ebbing.transfer import export_lines, export_reading
 from ebbing.transfer.exporting import export

@@ -11,7 +11,6 @@ from ebbing.in_place import erasing, signing
 from ebbing.in_place.planning import NAMED, UNOWNED, Plan
 from ebbing.inspection.filters import Filter
 from ebbing.model.errors import EbbingError
-from ebbing.transfer.scratch import remove_abandoned
 from ebbing_ui.erasure.receipts import Receipts
 from ebbing_ui.erasure.view import ErasureView
 from ebbing_ui.in_place.form import InPlaceForm
@@ -145,7 +144,6 @@ class InPlaceView(View):
         progress = self.workspace.tasks.progress(self._progress.report)
 
         def work() -> Receipt:
-            remove_abandoned()
             return erasing.erase(
                 self._source,
                 name,

@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from ebbing.formats.candidate import Candidate
-from ebbing.formats.decoding import first_control, is_decoded
-from ebbing.formats.delimited import MAX_TITLE_ROWS, Flaw, Line, Row, head_of, lines_of, split_rows
+from ebbing.formats.fields.headings import bare
 from ebbing.formats.foreign import Skipped
-from ebbing.formats.formulas import unguarded
-from ebbing.formats.headings import bare
 from ebbing.formats.tables.grid import NumberedRows, Start, find_start, grid_part
 from ebbing.formats.tables.part import Part
+from ebbing.formats.text.decoding import first_control, is_decoded
+from ebbing.formats.text.delimited import MAX_TITLE_ROWS, Flaw, Line, Row, head_of, lines_of, split_rows
+from ebbing.formats.text.formulas import unguarded
 from ebbing.model.errors import InvalidInputError
 
 _ONE_COLUMN = "\0"  # as a separator, it never splits

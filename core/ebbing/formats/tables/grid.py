@@ -8,11 +8,11 @@ from statistics import median_high
 from typing import Any, NamedTuple
 
 from ebbing.formats.candidate import Records
-from ebbing.formats.delimited import MAX_TITLE_ROWS
+from ebbing.formats.fields.headings import ranked
 from ebbing.formats.foreign import Skipped
-from ebbing.formats.headings import ranked
 from ebbing.formats.table_guess import Role
 from ebbing.formats.tables.part import Part, distinct, numbered
+from ebbing.formats.text.delimited import MAX_TITLE_ROWS
 
 Cells = Sequence[Any]
 NumberedRows = Generator[tuple[int, Cells] | Skipped]

@@ -5,9 +5,9 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ebbing.formats import spellings
+from ebbing.formats.fields import spellings
+from ebbing.formats.fields.headings import bare, meaning_of, ranked
 from ebbing.formats.foreign import Skipped
-from ebbing.formats.headings import bare, meaning_of, ranked
 from ebbing.formats.table_guess import Role, TableChoices
 from ebbing.formats.tables.part import Part, Record
 from ebbing.formats.tables.reading import TIMES, Reading

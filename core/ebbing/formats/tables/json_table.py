@@ -6,12 +6,12 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any
 
-from ebbing.formats import json_stream
 from ebbing.formats.candidate import Candidate, Records
+from ebbing.formats.fields.headings import meaning_of, ranked
 from ebbing.formats.foreign import Skipped
-from ebbing.formats.headings import meaning_of, ranked
 from ebbing.formats.table_guess import Role
 from ebbing.formats.tables.part import Part
+from ebbing.formats.text import json_stream
 from ebbing.model.checks import MAX_NESTING
 from ebbing.model.errors import InvalidInputError
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ebbing.formats.candidate import Candidate
 from ebbing.formats.foreign import Rows, Source
-from ebbing.formats.sqlite_copy import check_intact
+from ebbing.formats.sqlite.reading import check_intact
+from ebbing.formats.sqlite.unused_space import unused_text
 from ebbing.formats.table_guess import Role, TableChoices, TableGuess
 from ebbing.formats.tables import csv_table, json_table, reading, sqlite_table, workbook
 from ebbing.formats.tables.guessing import Guess, guess, listed, named, promise
 from ebbing.formats.tables.part import Part
-from ebbing.formats.unused_space import unused_text
 from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError, StoreFileError
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
-from ebbing.formats import spellings
+from ebbing.formats.fields import spellings
+from ebbing.formats.fields.headings import bare, kind_of, ranked
+from ebbing.formats.fields.values import json_or_text, names_in, rest_of, time_of
 from ebbing.formats.foreign import ForeignMemory, Rows, Skipped, attempt
-from ebbing.formats.headings import bare, kind_of, ranked
 from ebbing.formats.table_guess import Role
 from ebbing.formats.tables.part import Part
-from ebbing.formats.values import json_or_text, names_in, rest_of, time_of
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import to_moment
 

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from ebbing.formats.candidate import Candidate, Records
-from ebbing.formats.sqlite_copy import glanced_at, opened_copy, query, table_rows
+from ebbing.formats.fields.values import json_or_text
+from ebbing.formats.sqlite.reading import glanced_at, opened_copy, query, table_rows
 from ebbing.formats.tables.json_table import flattened
 from ebbing.formats.tables.part import SAMPLE_ROWS, Part, Record
-from ebbing.formats.values import json_or_text
 
 _JSON_COLUMNS = ("metadata", "meta", "payload", "attributes", "properties")
 

@@ -10,9 +10,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ebbing.formats.delimited import MAX_TITLE_ROWS
 from ebbing.formats.tables.grid import NumberedRows, find_start, grid_part
 from ebbing.formats.tables.part import SAMPLE_ROWS, Part
+from ebbing.formats.text.delimited import MAX_TITLE_ROWS
 from ebbing.model.errors import EbbingError, InvalidInputError
 
 MAX_SHEET_BYTES = 2_000_000_000

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ebbing.erasure.proving import Check
+from ebbing.formats.fields.headings import described
 from ebbing.formats.foreign import ForeignMemory, Source
-from ebbing.formats.headings import described
-from ebbing.formats.sqlite_copy import opened_copy, tables_in
+from ebbing.formats.sqlite.reading import opened_copy, tables_in
 from ebbing.in_place.product import RECORD, Row, decoded, files_under, parsed, said_in
 from ebbing.in_place.products import chroma_index
 from ebbing.in_place.products.chroma_library import ChromaLibrary

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 
 from ebbing.formats.foreign import ForeignMemory, Source
-from ebbing.formats.sqlite_copy import opened_copy, tables_in
+from ebbing.formats.sqlite.reading import opened_copy, tables_in
 from ebbing.in_place.product import RECORD, Row, decoded, parsed, said_in
 from ebbing.in_place.sqlite_files import Rowid, SqliteProduct
 

@@ -13,7 +13,7 @@ import psutil
 
 from ebbing import home
 from ebbing.formats.foreign import ForeignMemory, Source
-from ebbing.formats.json_lines import MAX_LINE_CHARACTERS
+from ebbing.formats.text.json_lines import MAX_LINE_CHARACTERS
 from ebbing.in_place.holders import refuse_if_any
 from ebbing.in_place.product import RECORD, Product, Row, parsed, said_in
 from ebbing.model.errors import StoreFileError

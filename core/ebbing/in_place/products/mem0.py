@@ -6,11 +6,11 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from ebbing.erasure.proving import Check
+from ebbing.formats.fields.values import rest_of
 from ebbing.formats.foreign import ForeignMemory, Source
-from ebbing.formats.mem0 import collections_in
-from ebbing.formats.qdrant_points import point_of
-from ebbing.formats.sqlite_copy import opened_copy
-from ebbing.formats.values import rest_of
+from ebbing.formats.products.mem0 import collections_in
+from ebbing.formats.products.qdrant_points import point_of
+from ebbing.formats.sqlite.reading import opened_copy
 from ebbing.in_place.holders import locked
 from ebbing.in_place.product import RECORD, Row, decoded
 from ebbing.in_place.products import mem0_history

@@ -5,9 +5,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from ebbing.formats.candidate import Candidate
-from ebbing.formats.mem0 import default_history as usual_place
-from ebbing.formats.mem0_history import is_history
-from ebbing.formats.sqlite_copy import opened_copy, tables_in
+from ebbing.formats.products.mem0 import default_history as usual_place
+from ebbing.formats.products.mem0_history import is_history
+from ebbing.formats.sqlite.reading import opened_copy, tables_in
 from ebbing.in_place.product import RECORD, Row, decoded, said_in
 from ebbing.in_place.sqlite_files import Rowid
 from ebbing.model.errors import StoreFileError

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ebbing.formats.foreign import ForeignMemory
-from ebbing.formats.postgres import PostgresSource
-from ebbing.formats.postgres_tables import Layout, Table, memory_tables, paged
+from ebbing.formats.postgres.reading import PostgresSource
+from ebbing.formats.postgres.tables import Layout, Table, memory_tables, paged
 from ebbing.in_place.product import RECORD, Row, parsed
 from ebbing.in_place.products import mem0_history
 from ebbing.in_place.products.langgraph import item_row

@@ -1,0 +1,1 @@
+"""Making sense of a row's values: headings, dates, numbers and owners."""

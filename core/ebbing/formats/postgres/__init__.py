@@ -1,0 +1,1 @@
+"""LangGraph and mem0 on a PostgreSQL server."""

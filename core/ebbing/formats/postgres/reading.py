@@ -1,0 +1,128 @@
+"""LangGraph's PostgresStore, and mem0 on pgvector or Supabase. A row's `ref` has its `table` and that table's key."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Skipped, Source, Trace
+from ebbing.formats.postgres.address import Address
+from ebbing.formats.postgres.tables import Layout, Table, memory_tables, paged
+from ebbing.formats.products import langgraph, mem0_payload
+from ebbing.model.checks import MAX_TEXT_BYTES, check_nesting
+from ebbing.model.errors import InvalidInputError, StoreFileError
+
+if TYPE_CHECKING:
+    from psycopg import Connection
+
+_MAX_VALUE_BYTES = 2 * MAX_TEXT_BYTES
+
+
+@dataclass(frozen=True, kw_only=True)
+class PostgresSource(Source):
+    address: Address
+    has_mem0: bool
+
+
+def open_postgres(url: str) -> PostgresSource:
+    """A password in the URL goes to the keyring, where a later URL without one finds it."""
+    address = Address.of(url)
+    with address.connected() as connection:
+        tables = [table for table in memory_tables(connection) if table.layout is not Layout.LANGGRAPH_VECTORS]
+    if not (layouts := sorted({table.layout.value for table in tables if table.readable})):
+        raise StoreFileError(
+            f"{address.shown} has no table of LangGraph's store or of mem0 that this account may read."
+        )
+    caveats = [
+        "Deleted text in the server's own files cannot be seen from here.",
+        *(f"This account may not read {table.label}." for table in tables if not table.readable),
+        *(f"Row-level security may hide rows of {table.label}." for table in tables if table.filtered),
+    ]
+    return PostgresSource(
+        name="postgres",
+        title=f"PostgreSQL store of {' and '.join(layouts)}",
+        location=address.shown,
+        rows=partial(_rows, address),
+        leftovers=partial(_leftovers, address),
+        caveats=tuple(caveats),
+        serves_expired=Layout.LANGGRAPH.value in layouts,
+        address=address,
+        has_mem0=Layout.MEM0.value in layouts,
+    )
+
+
+def _rows(address: Address) -> Rows:
+    with address.connected() as connection:
+        for table in memory_tables(connection):
+            if table.readable and table.layout is Layout.LANGGRAPH:
+                yield from _items(connection, table)
+            elif table.readable and table.layout is Layout.MEM0:
+                yield from _points(connection, table)
+
+
+def _items(connection: "Connection[Any]", table: Table) -> Iterator[ForeignMemory | Skipped]:
+    times = (_seconds(column) if column in table.columns else "NULL" for column in ("created_at", "expires_at"))
+    query = f"SELECT prefix, key, {_bounded('value')}, {', '.join(times)} FROM {table.sql} ORDER BY prefix, key"
+    for prefix, key, value, created, expires in paged(connection, query):
+        read = partial(_item, prefix, key, created, expires)
+        yield _row(table, f"{prefix}/{key}", value, read)
+
+
+def _item(prefix: str, key: str, created: float | None, expires: float | None, value: Any) -> ForeignMemory:
+    return langgraph.memory_of(prefix, key, value, _time(created), _time(expires))
+
+
+def _points(connection: "Connection[Any]", table: Table) -> Iterator[ForeignMemory | Skipped]:
+    entity = f"{table.payload} ?& ARRAY['entity_type', 'linked_memory_ids']"
+    query = f"SELECT id::text, {_bounded(table.payload)}, {entity} FROM {table.sql} t ORDER BY t.id"
+    for id_, payload, is_entity in paged(connection, query):
+        if is_entity:
+            yield Skipped(f"{table.label}, {id_}", "It is a name that mem0 extracted from memories, not a memory.")
+        else:
+            yield _row(table, id_, payload, partial(mem0_payload.memory_of, id_, ref={"id": id_}))
+
+
+def _row(table: Table, key: str, raw: str | None, read: Callable[[Any], ForeignMemory]) -> ForeignMemory | Skipped:
+    where = f"{table.label}, {key}"
+    try:
+        if raw is None:
+            raise InvalidInputError(f"Its value is empty, or larger than the limit of {_MAX_VALUE_BYTES:,} bytes.")
+        try:
+            value = json.loads(raw)
+        except (ValueError, RecursionError):
+            raise InvalidInputError("Its value is nested too deeply, or holds a number too long to read.") from None
+        check_nesting(value)
+        memory = read(value)
+    except InvalidInputError as error:
+        return Skipped(where, str(error))
+    return replace(memory, where=where, locator=where, ref={**memory.ref, "table": table.label})
+
+
+def _leftovers(address: Address) -> Leftovers:
+    """LangGraph's foreign key prevents these, unless a migration or a restore dropped it."""
+    with address.connected() as connection:
+        tables = {table.label: table for table in memory_tables(connection) if table.readable}
+        for vectors in tables.values():
+            items = tables.get(vectors.label.removesuffix("_vectors"))
+            if vectors.layout is Layout.LANGGRAPH_VECTORS and items and not items.filtered:
+                query = f"SELECT prefix, key FROM {vectors.sql} EXCEPT SELECT prefix, key FROM {items.sql}"
+                for prefix, key in paged(connection, query):
+                    yield Leftover(Trace.ORPHANED_VECTOR, f"{vectors.label}, {prefix}/{key}")
+
+
+def _bounded(column: str) -> str:
+    return f"CASE WHEN octet_length({column}::text) <= {_MAX_VALUE_BYTES} THEN {column}::text END"
+
+
+def _seconds(column: str) -> str:
+    """A number does not depend on the session's date style, and 'infinity' is no date."""
+    return f"CASE WHEN isfinite({column}) THEN extract(epoch FROM {column})::float8 END"
+
+
+def _time(seconds: float | None) -> datetime | None:
+    try:
+        return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+    except (ValueError, OverflowError, OSError):
+        raise InvalidInputError("One of its times is out of range.") from None

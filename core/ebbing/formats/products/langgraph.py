@@ -1,0 +1,108 @@
+"""LangGraph's SqliteStore, including what LangMem writes to it. A row's `ref` is its prefix and key."""
+
+import json
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ebbing.formats.candidate import Candidate
+from ebbing.formats.fields.headings import described
+from ebbing.formats.fields.namespaces import owners_of
+from ebbing.formats.fields.spellings import fraction_or_none
+from ebbing.formats.fields.values import parsed_json, time_of
+from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Source, Trace, attempt
+from ebbing.formats.sqlite.reading import check_intact, opened_copy, query, table_rows, tables_in
+from ebbing.formats.sqlite.unused_space import unused_text
+from ebbing.model.checks import check_nesting
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.words import is_unspaced, strings_in
+
+_TEXT_KEYS = ("text", "content", "memory", "data", "fact")
+OWNER_CAVEAT = "LangGraph records no owner, so it is taken from each row's namespace."
+_ORPHANS = """SELECT DISTINCT prefix, key FROM store_vectors AS vector
+    WHERE NOT EXISTS (SELECT 1 FROM store WHERE prefix = vector.prefix AND key = vector.key)"""
+
+
+def recognise(candidate: Candidate) -> Source | None:
+    if not candidate.has_table("store", "prefix", "key", "value", "created_at"):
+        return None
+    path = candidate.path
+    check_intact(path, "store")
+    return Source(
+        "langgraph",
+        "LangGraph SQLite store",
+        str(path),
+        partial(_rows, path),
+        partial(_leftovers, path),
+        paths={"database": path},
+        caveats=(OWNER_CAVEAT, "An update resets a row's creation time."),
+        serves_expired=True,
+    )
+
+
+def _rows(path: Path) -> Rows:
+    with opened_copy(path) as connection:
+        for row in table_rows(connection, "store"):
+            prefix, key = _label(row["prefix"]), _label(row["key"])
+            yield attempt(f"{prefix}/{key}", _stored_memory, prefix, key, row)
+
+
+def _stored_memory(where: str, prefix: str, key: str, row: dict[str, Any]) -> ForeignMemory:
+    # Older stores lack the expiry.
+    times = time_of(row["created_at"]), time_of(row.get("expires_at"))
+    return memory_of(prefix, key, parsed_json(row["value"]), *times)
+
+
+def memory_of(prefix: str, key: str, value: Any, created: datetime | None, expires: datetime | None) -> ForeignMemory:
+    check_nesting(value)
+    if value in (None, {}, []):
+        raise InvalidInputError("Its value is empty.")
+    text, rest = _split(value)
+    fields = value if isinstance(value, dict) else {}
+    own = described(rest)
+    return ForeignMemory(
+        where=f"{prefix}/{key}",
+        locator=f"{prefix}/{key}",
+        text=text,
+        owners=owners_of(prefix.split(".")) or own.get("owners", ()),
+        created=created,
+        expires=expires,
+        importance=fraction_or_none(fields.get("importance")),
+        extra=rest,
+        last_access=own.get("last_access"),
+        recalls=own.get("recalls"),
+        ref={"prefix": prefix, "key": key},
+    )
+
+
+def _label(stored: object) -> str:
+    raw = stored if isinstance(stored, bytes) else str(stored or "").encode(errors="surrogateescape")
+    return raw.decode(errors="replace")
+
+
+def _leftovers(path: Path) -> Leftovers:
+    with opened_copy(path) as connection:
+        # The library leaves foreign keys off, so a delete never reaches this table.
+        if "store_vectors" in tables_in(connection):
+            for prefix, key in query(connection, _ORPHANS):
+                yield Leftover(Trace.ORPHANED_VECTOR, f"{path.name}, store_vectors, {_label(prefix)}/{_label(key)}")
+    yield from unused_text(path)
+
+
+def _split(value: Any) -> tuple[str, dict[str, Any]]:
+    """The text, and the rest of the value. With no one text in it, the whole value is the text."""
+    if isinstance(value, str):
+        return value, {}
+    if isinstance(value, dict):
+        with_prose = [key for key, item in value.items() if any(map(_is_prose, strings_in(item)))]
+        for key in (*_TEXT_KEYS, *(with_prose if len(with_prose) == 1 else ())):
+            if value.get(key) and isinstance(value[key], str | dict):
+                text, inner = _split(value[key])
+                rest = {name: item for name, item in value.items() if name != key}
+                return text, {**rest, key: inner} if inner else rest
+    return json.dumps(value, ensure_ascii=False), {}
+
+
+def _is_prose(text: str) -> bool:
+    return len(text.split()) > 3 or (len(text) > 8 and is_unspaced(text))

@@ -1,0 +1,1 @@
+"""The present versions of the sources that memories are pinned to."""

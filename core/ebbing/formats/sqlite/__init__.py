@@ -1,0 +1,1 @@
+"""Reading other programs' SQLite files, and what lies in their unused space."""

@@ -1,0 +1,1 @@
+"""Text files as people save them: encodings, CSV and JSON."""

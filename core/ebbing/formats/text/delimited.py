@@ -1,0 +1,187 @@
+"""Reading CSV and its relatives as people save them, one row at a time."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from ebbing.formats.text.decoding import binary_kind, encoding_of, first_control, is_decoded, opened_text
+from ebbing.model.errors import InvalidInputError
+
+MAX_FILE_BYTES = 50_000_000  # of a list that is held whole
+MAX_ROW_CHARACTERS = 16_000_000
+MAX_COLUMNS = 16_384  # as many as a spreadsheet has
+MAX_TITLE_ROWS = 50
+SEPARATORS = ",;\t|"
+_SEPARATOR_LINE = re.compile(r'"?sep=([^\w\n"])"?[,;\t ]*$', re.IGNORECASE)
+_HEAD_CHARACTERS = 2_000_000
+_FENCE = "```"
+_REST_OF_QUOTE = re.compile(r'(?:[^"]++|"")*+"')
+_UNCLOSED = (
+    "has a quoted value that is not closed where it ends. "
+    'Put the whole value in quotes and write each quote inside it twice ("").'
+)
+
+
+class Row(NamedTuple):
+    line: int  # where it starts
+    cells: list[str]  # without the space outside their quotes, and without empty ones at the end
+
+
+class Flaw(NamedTuple):
+    line: int
+    fault: str  # to follow "It" or "Line 7"
+
+
+Line = tuple[int, str]
+
+
+def read_table(path: Path, fit: Callable[[list[str]], int]) -> Iterator[Row]:
+    """The header and then every row that is not blank; nothing if there is no header. A flaw is an error.
+
+    `fit` rates a row as a header, with 0 for none. The best one settles the separator and skips the titles.
+    """
+    encoding = _checked_encoding(path)
+    head, separators = head_of(path, encoding, MAX_TITLE_ROWS + 1)
+    best, header = 0, None
+    for separator in separators:
+        # A stray quote in a title, or the wrong separator, must not hide the header: each line is tried alone.
+        for place, (line, _) in enumerate(head[: MAX_TITLE_ROWS + 1]):
+            row = next(split_rows(head[place:], separator), None)
+            rating = fit([cell.strip() for cell in row.cells]) if isinstance(row, Row) else 0
+            if rating > best or (header and rating == best and line < header[0]):
+                best, header = rating, (line, separator)
+    for row in split_rows(lines_of(path, encoding, header[0]), header[1]) if header else ():
+        if isinstance(row, Flaw):
+            raise InvalidInputError(f"Line {row.line} {row.fault}")
+        yield Row(row.line, [cell.strip() for cell in row.cells])
+
+
+def _checked_encoding(path: Path) -> str:
+    with path.open("rb") as file:
+        if kind := binary_kind(file.read(100)):
+            raise InvalidInputError(f"It is {kind}, not CSV. Save the list as CSV UTF-8.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InvalidInputError(f"It is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
+    encoding = encoding_of(path)
+    for line, text in lines_of(path, encoding):
+        if not is_decoded(text):
+            raise _undecodable(line)
+        if control := first_control(text):
+            raise InvalidInputError(
+                f"Line {line} holds the control character U+{ord(control[0]):04X}, so the file is binary or damaged. "
+                "Save the list as CSV UTF-8."
+            )
+    return encoding
+
+
+def _undecodable(line: int) -> InvalidInputError:
+    return InvalidInputError(f"Line {line} is binary, damaged or in an unknown encoding. Save the list as CSV UTF-8.")
+
+
+def lines_of(path: Path, encoding: str, first: int = 1) -> Generator[Line]:
+    number, is_fenced, has_begun = 0, False, False
+    with opened_text(path, encoding) as file:
+        try:
+            while text := file.readline(MAX_ROW_CHARACTERS + 1):
+                number += 1
+                if len(text) > MAX_ROW_CHARACTERS:
+                    raise InvalidInputError(
+                        f"Line {number} is longer than the limit of {MAX_ROW_CHARACTERS:,} characters."
+                    )
+                # Files joined with `cat` or `copy` have byte-order marks mid-way, and an end-of-file mark.
+                text = text.lstrip("\ufeff") if text[-1] == "\n" else text.lstrip("\ufeff").rstrip("\x1a\0")
+                # A table copied from a chat keeps its code fence.
+                if not has_begun and text.strip():
+                    has_begun, is_fenced = True, text.lstrip().startswith(_FENCE)
+                    if is_fenced:
+                        continue
+                if number >= first and not (is_fenced and text.strip() == _FENCE and not _has_more(file)):
+                    yield number, text
+        except UnicodeError:
+            raise _undecodable(number + 1) from None
+
+
+def _has_more(file: TextIO) -> bool:
+    place = file.tell()
+    more = file.read(1000).strip()
+    file.seek(place)
+    return bool(more)
+
+
+def head_of(path: Path, encoding: str, count: int) -> tuple[list[Line], str]:
+    """The first lines that are not blank, and the separators that the file can have."""
+    head, size, separators = list[Line](), 0, SEPARATORS
+    with closing(lines_of(path, encoding)) as lines:
+        for number, text in lines:
+            if number == 1 and (declared := _SEPARATOR_LINE.match(text)):
+                separators = declared[1]
+            elif text.strip(f" \n{separators}"):
+                head.append((number, text))
+            if (size := size + len(text)) > _HEAD_CHARACTERS or len(head) > count:
+                break
+    return head, separators
+
+
+def split_rows(lines: Iterable[Line], separator: str) -> Iterator[Row | Flaw]:
+    """After a flaw, reading goes on at the next line."""
+    # The csv module has a process-wide limit on a cell's size, and cannot both allow a space after a closing
+    # quote and notice a quote that is never closed.
+    ends = re.escape(separator) + r"\n"
+    space = rf"[^\S{ends}]*+"
+    cell = re.compile(rf'{space}(?:"((?:[^"]++|"")*+)"{space}|(?!")([^{ends}]*+))([{ends}]|\Z)')
+    opening = re.compile(rf'{space}"')
+    unread, put_back = iter(lines), deque[Line]()
+
+    def take() -> Line | None:
+        return put_back.popleft() if put_back else next(unread, None)
+
+    def quoted_cells(text: str, borrowed: list[Line]) -> list[str] | None:
+        cells, position = list[str](), 0
+        while len(cells) <= MAX_COLUMNS:
+            if found := cell.match(text, position):
+                cells.append(found[2].strip() if found[1] is None else found[1].replace('""', '"'))
+                position = found.end()
+                # Spreadsheets can pad every row with thousands of empty cells, too many to take one by one.
+                if found[3] != separator or not text[position:].strip(f"{separator}\n"):
+                    break
+                continue
+            quote = opening.match(text, position)
+            if not quote or _REST_OF_QUOTE.match(text, quote.end()) or not (more := _until_closed(take, borrowed)):
+                return None
+            text, position = text[position:] + more, 0
+        return cells
+
+    while line := take():
+        number, text = line
+        borrowed: list[Line] = []
+        if '"' in text:
+            cells = quoted_cells(text, borrowed)
+        elif text.count(separator) >= MAX_COLUMNS:
+            cells = text.split(separator, MAX_COLUMNS)
+        else:
+            cells = [part.strip() for part in text.rstrip(f"{separator}\n").split(separator)]
+        if cells is None:
+            put_back.extendleft(reversed(borrowed))
+            yield Flaw(number, _UNCLOSED)
+        elif len(cells) > MAX_COLUMNS:
+            yield Flaw(number, f"has more than the limit of {MAX_COLUMNS:,} columns.")
+        else:
+            while cells and not cells[-1].strip():
+                cells.pop()
+            if cells:
+                yield Row(number, cells)
+
+
+def _until_closed(take: Callable[[], Line | None], borrowed: list[Line]) -> str:
+    """The further lines of a quoted value. Nothing, if it is not closed within the limit."""
+    start, size = len(borrowed), sum(len(text) for _, text in borrowed)
+    while size <= MAX_ROW_CHARACTERS and (line := take()):
+        borrowed.append(line)
+        size += len(line[1])
+        if _REST_OF_QUOTE.match(line[1]):
+            return "".join(text for _, text in islice(borrowed, start, None))
+    return ""

@@ -1,0 +1,50 @@
+"""Reading JSON Lines as people save it, one bounded line at a time."""
+
+import json
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+from ebbing.formats.foreign import Skipped
+from ebbing.formats.text.decoding import opened_text
+from ebbing.model.checks import MAX_NESTING
+from ebbing.model.errors import StoreFileError
+
+MAX_LINE_CHARACTERS = 16_000_000
+TOO_LONG = f"It is longer than the limit of {MAX_LINE_CHARACTERS:,} characters."
+
+
+def json_lines(path: Path, encoding: str = "") -> Generator[tuple[str, Any] | Skipped]:
+    """Each line's place and value. A bad line is reported and does not stop the rest."""
+    try:
+        with path.open("rb") as raw:
+            encoding = encoding or json.detect_encoding(raw.read(4))
+        # Text mode ends lines at CR and LF only; Unicode's other separators can stand inside JSON strings.
+        with opened_text(path, encoding) as file:
+            number = 0
+            while line := file.readline(MAX_LINE_CHARACTERS + 1):
+                number += 1
+                where = f"line {number}"
+                if len(line) > MAX_LINE_CHARACTERS:
+                    yield Skipped(where, TOO_LONG)
+                    while line and not line.endswith("\n"):
+                        line = file.readline(MAX_LINE_CHARACTERS)
+                # Files joined with `cat` or `copy` can have a byte-order mark or an end-of-file mark mid-way.
+                elif line := line.strip().strip("\ufeff\x1a\0"):
+                    yield _parsed(where, line)
+    except OSError as error:
+        raise StoreFileError(f"{path} cannot be read: {error.strerror}.") from error
+    except UnicodeError:
+        yield Skipped("the end of the file", "It stops in the middle of a character, or is not text.")
+
+
+def _parsed(where: str, line: str) -> tuple[str, Any] | Skipped:
+    try:
+        line.encode()
+        return where, json.loads(line)
+    except UnicodeEncodeError:
+        return Skipped(where, "It is not UTF-8. Save the file as UTF-8 and import it again.")
+    except json.JSONDecodeError as error:
+        return Skipped(where, f"It is not valid JSON: {error.msg}, column {error.colno}.")
+    except (ValueError, RecursionError):
+        return Skipped(where, f"It is nested more than {MAX_NESTING} levels deep, or holds a number too long to read.")
