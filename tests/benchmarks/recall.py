@@ -4,15 +4,16 @@ It downloads the built-in embedding model into a temporary folder, unless --mode
 """
 
 import argparse
+import hashlib
 import logging
 import os
 import re
 import tempfile
-from functools import cache
 from pathlib import Path
 from statistics import fmean
 
 import locomo
+import numpy as np
 
 from ebbing import Store
 from ebbing.embedding.minilm import MiniLM
@@ -23,10 +24,25 @@ MODELS = ("ebbinghaus", "fademem", "actr", "ttl")
 
 
 class RememberingMiniLM(MiniLM):
-    """The same vectors, worked out once for all the stores."""
+    """The same vectors, worked out once for all the stores. A file keeps them for the next run."""
 
-    def __init__(self):
-        self._vector = cache(self._vector)
+    def __init__(self, file):
+        self._file = file
+        self._known = {}
+        if file and file.exists():
+            with np.load(file) as saved:
+                self._known = dict(zip(saved["digests"].tolist(), saved["vectors"], strict=True))
+
+    def _vector(self, text):
+        digest = hashlib.sha256(text.encode()).hexdigest()
+        if digest not in self._known:
+            self._known[digest] = super()._vector(text)
+        return self._known[digest]
+
+    def save(self):
+        if self._file:
+            with self._file.open("wb") as file:
+                np.savez(file, digests=list(self._known), vectors=list(self._known.values()))
 
 
 def policy_with(model, folder):
@@ -63,7 +79,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="locomo10.json, or some of its conversations")
     parser.add_argument("--model-folder", type=Path)
+    parser.add_argument("--vectors", type=Path, help="a file in which to keep the embeddings between runs")
     parser.add_argument("--decay", nargs="*", choices=MODELS, default=MODELS, help="models to measure with fading on")
+    parser.add_argument("--each", action="store_true", help="also print each conversation's figure")
     arguments = parser.parse_args()
     conversations = locomo.load(arguments.data)
     logging.getLogger("ebbing").setLevel(logging.ERROR)
@@ -72,7 +90,7 @@ def main():
         os.environ.update(EBBING_HOME=name, PYTHON_KEYRING_BACKEND="keyring.backends.fail.Keyring")
         with Store.open(folder / "empty.ebbing") as store:
             store.embed(download=True, model_folder=arguments.model_folder)
-        embedder = RememberingMiniLM()
+        embedder = RememberingMiniLM(arguments.vectors)
 
         def report(title, policy, rows):
             results = [
@@ -84,6 +102,9 @@ def main():
                 figures = [f"{mean[row, way]:.3f}" if (row, way) in mean else "" for way in ("hybrid", "keywords")]
                 reach = 1 if options.get("include_faded") else mean["active"]
                 print(f"| {row} | {reach:.0%} | {' | '.join(figures)} |", flush=True)
+                for way in ("hybrid", "keywords") if arguments.each else ():
+                    if (row, way) in mean:
+                        print(f"    {way}:", *(f"{fmean(result[row, way]):.3f}" for result in results))
 
         questions = sum(len(conversation.questions) for conversation in conversations)
         print(f"{len(conversations)} conversations, {questions} questions\n")
@@ -93,6 +114,7 @@ def main():
             "The same, each recall reinforcing and associating": {"include_faded": True, "reinforce": True},
         }
         report("unfaded", "assistant", unfaded)
+        embedder.save()
         for model in arguments.decay:
             report(model, policy_with(model, folder), {f"Fading on, `{model}`": {"reinforce": False}})
 
