@@ -10,8 +10,8 @@ import click
 
 from ebbing.engine.engine import Engine
 from ebbing.erasure.receipt import read_public_key
-from ebbing.formats.importing import is_ebbing_store
 from ebbing.formats.outputs import check_output, write_output
+from ebbing.formats.own_store import is_ebbing_store
 from ebbing.model.errors import InvalidInputError
 from ebbing_app import terminal
 from ebbing_app.terminal import FILE, say

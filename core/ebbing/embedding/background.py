@@ -2,8 +2,8 @@
 
 import atexit
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
@@ -21,7 +21,7 @@ class Background:
         self._warn = warn
         self._thread: threading.Thread | None = None
         self._rounds = threading.Condition()
-        self._noted = self._asked = self._served = 0
+        self._noted = self._asked = self._served = self._callers = 0
         self._closed = False
 
     @property
@@ -46,6 +46,17 @@ class Background:
                 self._rounds.notify_all()
                 self._rounds.wait_for(lambda: self._served >= asked, seconds)
 
+    @contextmanager
+    def standing_by(self) -> Iterator[None]:
+        """While a caller does the same work, rounds end at their first report."""
+        with self._rounds:
+            self._callers += 1
+        try:
+            yield
+        finally:
+            with self._rounds:
+                self._callers -= 1
+
     def close(self) -> None:
         with self._rounds:
             self._closed = True
@@ -60,10 +71,12 @@ class Background:
             while not self._closed:
                 asked = self._asked
                 try:
-                    self._work(self._report)
+                    with suppress(_StandingByError):
+                        self._work(self._report)
                     self.problem, pause = None, _PAUSE_SECONDS
                 except EbbingError as error:
-                    self._report("", 0, 0)  # a store that has closed is no news
+                    if self._closed:  # a store that has closed is no news
+                        return
                     self.problem, pause = str(error), min(2 * pause, _LONGEST_RETRY_SECONDS)
                     self._warn(self.problem)
                 with self._rounds:
@@ -74,8 +87,14 @@ class Background:
     def _report(self, step: str, done: int, total: int) -> None:
         if self._closed:
             raise _ClosedError
+        if self._callers:
+            raise _StandingByError
         self.progress = (done, total)
 
 
 class _ClosedError(Exception):
+    """Ends the thread between two batches."""
+
+
+class _StandingByError(Exception):
     """Ends a round between two batches."""

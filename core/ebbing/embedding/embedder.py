@@ -73,22 +73,24 @@ class Embedder:
 
     def _ask(self, texts: list[str], takes_lists: bool) -> Vectors:
         try:
-            answer = list(self._function(list(texts)) if takes_lists else map(self._function, texts))
+            given = self._function(list(texts)) if takes_lists else map(self._function, texts)
+            answer = given if isinstance(given, np.ndarray) else list(given)
         except EbbingError as error:
             raise EmbeddingError(str(error)) from error
         except Exception as error:
             # Its own message may quote a memory, and would end up in logs that erasure cannot reach.
             raise EmbeddingError(f"The embedder {self.name} failed with {type(error).__name__}.") from error
         try:
-            floats = np.asarray(answer, np.float64)
+            with np.errstate(over="ignore"):
+                floats = np.asarray(answer, np.float32)
         except (TypeError, ValueError, OverflowError):
             floats = np.empty(0)
         if floats.ndim != 2 or len(floats) != len(texts) or not 1 < floats.shape[1] <= MAX_DIMENSIONS:
             raise EmbeddingError(f"The embedder {self.name} must give each text 2 to {MAX_DIMENSIONS:,} numbers.")
-        if not np.isfinite(floats).all():
+        largest = np.abs(floats).max(axis=1, keepdims=True)
+        if not np.isfinite(largest).all():
             raise EmbeddingError(f"The embedder {self.name} gave a number that is not finite.")
         # Only direction matters, so each vector can use the whole range of a byte.
-        largest = np.abs(floats).max(axis=1, keepdims=True)
         return np.rint(floats / np.where(largest, largest, 1) * 127).astype(np.int8)
 
 

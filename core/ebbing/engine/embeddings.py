@@ -3,13 +3,16 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 
+import numpy as np
+
 from ebbing.embedding import minilm
 from ebbing.embedding.background import Background
-from ebbing.embedding.embedder import Embedder, EmbeddingError
+from ebbing.embedding.embedder import Embedder, EmbeddingError, Vectors
 from ebbing.model.display import memories_counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Progress
@@ -19,7 +22,8 @@ from ebbing.storage.database import Database
 from ebbing.storage.queries import batches
 from ebbing.storage.vectors import Model
 
-_BATCH = 64
+_BATCH = 64  # texts in one call of the model
+_LONGEST_STRETCH, _SAVED_EVERY_SECONDS = 128 * _BATCH, 0.2
 _RECALL_WAITS_SECONDS = 0.25
 
 
@@ -44,7 +48,7 @@ class Embeddings:
         self._database = database
         self._on_poll = on_poll
         self._checked = (0, Head(0, b""))  # the model, and the event up to which nothing waits for it
-        self._one_batch = threading.Lock()  # so that two threads do not pay for the same texts
+        self._one_stretch = threading.Lock()  # so that two threads do not pay for the same texts
         self._warned = ""
         self.background = Background(self._round, self.warn)
 
@@ -99,7 +103,10 @@ class Embeddings:
                 self.matching(model)  # raises
             minilm.provide(progress, model_folder, may_download=download)
         self._settle_model(replace)
-        embedded = self._catch_up(progress, afresh=True) if wait else 0
+        embedded = 0
+        if wait:
+            with self.background.standing_by():
+                embedded = self._catch_up(progress, afresh=True)
         self.keep_up()
         return embedded
 
@@ -131,37 +138,48 @@ class Embeddings:
             number, (checked_model, checked) = model.number if model else 0, self._checked
             continuing = not afresh and checked_model == number and events.contains(connection, checked)
             waiting = vectors.waiting(connection, number, checked.seq if continuing else 0)
-        refusals = []
+        refusals: list[EmbeddingError] = []
         if waiting:  # the model is not even loaded before
             embedder, model = self._settle_model(replace=False)
-            for place, batch in enumerate(batches(waiting, _BATCH)):
-                progress("Embedding", place * _BATCH, len(waiting))
-                refusals += self._embed_what_it_takes(embedder, model, batch)
+            done = 0
+            while done < len(waiting):
+                progress("Embedding", done, len(waiting))
+                with self._one_stretch:
+                    done = self._embed_stretch(embedder, model, waiting, done, refusals)
         self._checked = (number, head)
         if refusals:
             raise refusals[0]
         return len(waiting)
 
-    def _embed_what_it_takes(self, embedder: Embedder, model: Model, numbers: Sequence[int]) -> list[EmbeddingError]:
-        """One text that the model refuses must not hold up the others."""
+    def _embed_stretch(
+        self, embedder: Embedder, model: Model, waiting: Sequence[int], done: int, refusals: list[EmbeddingError]
+    ) -> int:
+        """One commit's worth, since a commit takes longer than a batch of ready vectors. Returns how far it got."""
+        deadline, end = time.monotonic() + _SAVED_EVERY_SECONDS, min(done + _LONGEST_STRETCH, len(waiting))
+        first_seen: Head | None = None
+        made: list[tuple[dict[int, str], Vectors]] = []
         try:
-            self._embed_batch(embedder, model, numbers)
-        except EmbeddingError as error:
-            embedder.vectors(["Is it working?"])  # raises if it refuses everything
-            if len(numbers) == 1:
-                return [error]
-            halves = batches(numbers, (len(numbers) + 1) // 2)
-            return [refusal for half in halves for refusal in self._embed_what_it_takes(embedder, model, half)]
-        return []
+            while done < end and (first_seen is None or time.monotonic() < deadline):
+                with self._database.read() as connection:
+                    first_seen = first_seen or events.head(connection)
+                    texts = vectors.texts(connection, model.number, waiting[done : done + _BATCH])
+                made.extend(_what_it_takes(embedder, texts, refusals))
+                done += _BATCH
+        finally:
+            if made:
+                self._save(model, made, first_seen)
+        return done
 
-    def _embed_batch(self, embedder: Embedder, model: Model, numbers: Sequence[int]) -> None:
-        with self._one_batch:
-            with self._database.read() as connection:
-                texts = vectors.texts(connection, model.number, numbers)
-            if texts:
-                made = embedder.vectors([entry.text for entry in texts])
-                with self._database.write() as connection:
-                    vectors.save(connection, model.number, texts, (row.tobytes() for row in made))
+    def _save(self, model: Model, made: list[tuple[dict[int, str], Vectors]], seen: Head | None) -> None:
+        """Leaves out what was erased, revised or restricted while the model worked."""
+        texts = {number: text for own, _ in made for number, text in own.items()}
+        numbers, rows = np.array(list(texts)), np.concatenate([own for _, own in made])
+        order = np.argsort(numbers)
+        with self._database.write() as connection:
+            if events.head(connection) != seen:
+                present = vectors.texts(connection, model.number, texts)
+                order = order[[present.get(number) == texts[number] for number in numbers[order].tolist()]]
+            vectors.save(connection, model.number, numbers[order].tolist(), rows[order].tobytes())
 
     def _settle_model(self, replace: bool) -> tuple[Embedder, Model]:
         with self._database.read() as connection:
@@ -181,3 +199,22 @@ class Embeddings:
         with self._database.read() as connection:
             self._on_poll(connection)
         self._catch_up(progress)
+
+
+def _what_it_takes(
+    embedder: Embedder, texts: dict[int, str], refusals: list[EmbeddingError]
+) -> Iterator[tuple[dict[int, str], Vectors]]:
+    """One text that the model refuses must not hold up the others."""
+    if not texts:
+        return
+    try:
+        made = embedder.vectors(list(texts.values()))
+    except EmbeddingError as error:
+        embedder.vectors(["Is it working?"])  # raises if it refuses everything
+        if len(texts) == 1:
+            refusals.append(error)
+            return
+        for half in batches(list(texts.items()), (len(texts) + 1) // 2):
+            yield from _what_it_takes(embedder, dict(half), refusals)
+    else:
+        yield texts, made

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ebbing.formats.decoding import with_plain_line_ends
+from ebbing.formats.text.decoding import with_plain_line_ends
 from ebbing.model.checks import check_nesting, encoded_fields
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError

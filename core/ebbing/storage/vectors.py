@@ -19,12 +19,6 @@ class Model(NamedTuple):
     probe: bytes  # its vectors for two fixed sentences
 
 
-class Text(NamedTuple):
-    memory: int
-    revision: int
-    text: str
-
-
 def model(connection: Connection) -> Model | None:
     row = connection.execute("SELECT number, name, probe FROM embedding_model ORDER BY number DESC").fetchone()
     return Model(*row) if row else None
@@ -49,23 +43,21 @@ def waiting(connection: Connection, model: int, changed_after: int = 0) -> list[
     )
 
 
-def texts(connection: Connection, model: int, numbers: Iterable[int]) -> list[Text]:
+def texts(connection: Connection, model: int, numbers: Iterable[int]) -> dict[int, str]:
     """Of those that are still waiting."""
-    query = f"""SELECT m.number, r.number, r.text FROM memories m
-                CROSS JOIN revisions r ON r.memory = m.number AND r.number = {_REVISION}
-                WHERE {_WAITING} AND m.number {AMONG}"""
-    return list(map(Text._make, connection.execute(query, (model, listed(numbers)))))
+    query = f"""SELECT m.number, (SELECT text FROM revisions WHERE memory = m.number ORDER BY number DESC)
+                FROM (SELECT value AS number FROM json_each(?2)) m WHERE {_WAITING}"""
+    return {number: text for number, text in connection.execute(query, (model, listed(numbers))) if text is not None}
 
 
-def save(connection: Connection, model: int, embedded: Sequence[Text], vectors: Iterable[bytes]) -> None:
-    """Leaves out what was erased or revised while the model worked."""
-    rows = [(*text, model, vector) for text, vector in zip(embedded, vectors, strict=True)]
-    connection.executemany(
+def save(connection: Connection, model: int, numbers: Sequence[int], joined: bytes) -> None:
+    """The vectors of these memories' present texts, end to end. One statement is twice as quick as one for each."""
+    connection.execute(
         f"""INSERT OR REPLACE INTO vectors (memory, revision, model, vector)
-            SELECT ?1, ?2, ?4, ?5 FROM memories m CROSS JOIN revisions r ON r.memory = m.number AND r.number = ?2
-            WHERE m.number = ?1 AND r.text = ?3 AND {_REVISION} = ?2
-                  AND EXISTS (SELECT 1 FROM embedding_model WHERE number = ?4)""",
-        rows,
+            SELECT m.number, {_REVISION}, ?1, substr(?3, place * ?4 + 1, ?4)
+            FROM (SELECT key AS place, value AS number FROM json_each(?2)) m
+            WHERE EXISTS (SELECT 1 FROM embedding_model WHERE number = ?1)""",
+        (model, listed(numbers), joined, len(joined) // max(len(numbers), 1)),
     )
 
 
