@@ -117,8 +117,8 @@ def preview_lines(engine: Engine, preview: Preview, *, erasing: bool = True) -> 
     if not erasing:
         yield f"Found {memories_counted(plan.found)}."
         return
-    if company.others:
-        yield "To keep one that also concerns someone else, use --spare ID or --redact ID."
+    if preview.shared_warning:
+        yield f"{preview.shared_warning} To keep one, use --spare ID or --redact ID."
     yield from map(one_line, preview.cautions)
     yield from (f"To notify: {one_line(line)}" for line in preview.notify)
     yield plan.summary + (" Add --with-offered to take those too." if plan.offered else "")
@@ -153,6 +153,8 @@ def report_receipts(
             print_receipt(receipt)
     if receipts:
         save_receipt(receipts[-1], file, pdf, quietly=as_json)
+    if any(copy["kind"] == "backup" for receipt in receipts for copy in receipt.document.get("copies", ())):
+        say("To erase it from the backups too, run `ebbing backups` with --scrub.", error=True)
     statuses = {receipt.document["status"] for receipt in receipts}
     if "incomplete" in statuses:
         say(f"To finish, run: {finish}", error=True)

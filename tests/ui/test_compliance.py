@@ -4,10 +4,12 @@ from datetime import date
 import pytest
 from pypdf import PdfReader
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from ebbing import Store
 from ebbing.compliance import register
+from ebbing.compliance.pages import access_page
 from ebbing.engine.engine import Engine
 from support.window import User, facts
 
@@ -129,6 +131,7 @@ def test_a_hold_is_placed_and_its_release_finishes_the_erasure(people, store, lo
     user.press(Qt.Key.Key_Return)
     assert user.column(finder.table, "Action")[0] == "on hold"
     user.click(finder.erase)
+    assert "Someone else is also named in 1 memory" in user.all_text()
     user.click(user.dialog.yes)
     assert "PARTIAL" in view.receipts.verdict.text()
     user.click(view.tabs[view.holds])
@@ -191,3 +194,9 @@ def test_an_old_copy_warns_and_offers_the_replay(people, store, reviewer, window
     user.click(user.dialog.yes)
     assert not user.desk.behind_bar.isVisible()
     assert "asthma" not in user.all_text()
+
+
+def test_qt_applies_the_style_of_a_page(people, reviewer, qapp):
+    document = QTextDocument()
+    document.setHtml(access_page(reviewer.access_report("Ana Ruiz")))
+    assert document.find("Written by").charFormat().foreground().color().name() == "#566070"

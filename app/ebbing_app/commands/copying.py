@@ -25,7 +25,7 @@ def backup(store: Path, file: Path) -> None:
     """Copy STORE to FILE while it is in use."""
     with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
         known.back_up(engine, file, progress)
-    say(f"Backed up to {file}. The keys are not in it; `ebbing key` exports a recovery file.")
+    say(f"Backed up to {file}. The keys are not in it; `ebbing key export` saves a recovery file.")
 
 
 @click.command()

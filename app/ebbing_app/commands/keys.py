@@ -23,6 +23,7 @@ from ebbing.model.terms import Action
 from ebbing.review import custody
 from ebbing.reviewer import Reviewer
 from ebbing.transfer.locating import Location
+from ebbing.trust.account import account_public_key
 from ebbing.trust.keys import public_pem, review_key_id
 from ebbing.trust.roles import GRANTABLE
 from ebbing_app import in_place
@@ -68,7 +69,8 @@ def public(store: Location | None, key_id: str | None) -> None:
     For another product's store, or with no STORE, it is this account's key for erasures in place.
     """
     if store is None or not is_ebbing_store(store):
-        click.echo(public_pem(in_place.public_key(store, key_id)), nl=False)
+        recovered = account_public_key(key_id) if key_id else None
+        click.echo(public_pem(recovered or in_place.public_key(store, key_id)), nl=False)
         return
     with closing(Engine.open(Path(store))) as engine:
         found = custody.public_key(engine, key_id)

@@ -185,6 +185,9 @@ def answer(
             receipt = answering.erase_for(
                 engine, reviewer, reference, with_offered=with_offered, choices=choices, progress=progress
             )
+            with engine.browse() as reading:
+                for line in register.request_with(reading, reference).notify:
+                    say(f"To notify: {one_line(line, 2_000)}", error=as_json)
             aiming.report_receipts([receipt], receipt_file, pdf, again, as_json=as_json)
             return
         if asked.kind is RequestKind.RESTRICTION:

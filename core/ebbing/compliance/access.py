@@ -125,7 +125,7 @@ class _Gatherer:
         if memory.status is Status.RESTRICTED:
             return "Stored but not used, until the restriction is lifted or it is erased."
         if memory.status in days:
-            return f"It became {memory.status}, is no longer used, and {then(memory.status)}."
+            return f"Not in use, and due for deletion once {memory.status} for {days[memory.status]} days."
         if memory.fades and (memory.expires is None or memory.fades < memory.expires):
             return f"Unless an agent uses it, it fades on {memory.fades:%Y-%m-%d} and {then(Status.FADED)}."
         if memory.expires:

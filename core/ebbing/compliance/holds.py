@@ -62,8 +62,7 @@ def release(
 
 
 def reached(reading: Reading, selector: Selector) -> list[int]:
-    reach = Reach(reading, selector)
-    found = reach.with_descendants(reach.direct())
+    found, _ = Reach(reading, selector).ticked()
     return sorted(memories.numbers_of(reading.connection, found.keys() - selector.choices.spared))
 
 

@@ -13,7 +13,6 @@ _COLOURS = {"complete": ("#17603a", "#e6f4ec"), "partial": ("#7a4b00", "#fdf3df"
 _STYLE = """
 body { font-family: 'Segoe UI', 'Helvetica Neue', 'Noto Sans', 'DejaVu Sans', sans-serif; font-size: 9pt;
        color: #1c2430; }
-@media (min-width: 50em) { body { max-width: 50em; margin: 2em auto; font-size: 10.5pt; } }
 h1 { margin: 0 0 2px 0; }
 h1 span { font-size: 18pt; }
 h2 { margin: 14px 0 4px 0; }
@@ -26,6 +25,12 @@ td { vertical-align: top; padding: 2px 8px 2px 0; }
 .ruled { border-top: 1px solid #d5dae1; padding-top: 8px; }
 .code { font-family: Consolas, Menlo, 'DejaVu Sans Mono', monospace; font-size: 7.5pt; }
 """
+# Qt drops a whole style sheet for one media query that it cannot parse, so this one stands alone.
+_BROWSER_STYLE = "@media (min-width: 50em) { body { max-width: 50em; margin: 2em auto; font-size: 10.5pt; } }"
+_RIGHTS = (
+    "You may ask us to correct or erase this data or to restrict its use, and you may object to its use. You may also "
+    "complain to a data protection supervisory authority."
+)
 _COUNT_NAMES = {
     "memories": "Memories",
     "derived": "Of them derived",
@@ -106,7 +111,8 @@ def copy_lines(receipt: Receipt) -> list[str]:
 def access_page(report: Mapping[str, Any]) -> str:
     facts = [("About", ", ".join(report["names"])), ("Prepared", _when(report["made_at"]))]
     told = [
-        f"{'The agent' if entry['kind'] == 'agent' else 'An'} {entry['name']}: {memories_counted(entry['memories'])}"
+        (f"The AI agent “{entry['name']}”" if entry["kind"] == "agent" else f"An {entry['name']}")
+        + f": {memories_counted(entry['memories'])}"
         + (f", last on {entry['last'][:10]}." if entry["kind"] == "agent" else ".")
         for entry in report["recipients"]
     ]
@@ -118,9 +124,11 @@ def access_page(report: Mapping[str, Any]) -> str:
         _lines([report["masking"]]),
         "<h2>Who received it</h2>",
         _lines(told or ["No agent has recalled it, and no export holds it."]),
-        f"<h2>{memories_counted(len(report['memories']))}</h2>",
+        f"<h2>What is held: {memories_counted(len(report['memories']))}</h2>",
         _table(map(_memory_row, report["memories"])) if report["memories"] else _lines(["Nothing is held."]),
         *(["<h2>Other records that mention you</h2>", _facts(others)] if others else []),
+        "<h2>Your rights</h2>",
+        _lines([_RIGHTS]),
     )
 
 
@@ -155,7 +163,7 @@ def _memory_row(entry: Mapping[str, Any]) -> str:
 
 
 def _page(title: str, subtitle: str, *parts: str) -> str:
-    head = f'<meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>'
+    head = f'<meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style><style>{_BROWSER_STYLE}</style>'
     body = "\n".join([f"<h1>{title}</h1>", f'<p class="muted" style="margin-bottom: 10px">{subtitle}</p>', *parts])
     # Qt sizes headings by its own rule, whatever the style says, but not the spans in them.
     body = re.sub("<(h[12])>(.*?)</h[12]>", r"<\1><span>\2</span></\1>", body)

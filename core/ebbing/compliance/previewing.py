@@ -9,6 +9,7 @@ from ebbing.erasure.people import Company, cautions_for, company_of
 from ebbing.erasure.planning import Plan, plan_erasure
 from ebbing.erasure.recipients import recipients
 from ebbing.erasure.selector import Selector
+from ebbing.model.display import memories_counted
 from ebbing.model.requests import Request
 
 
@@ -20,6 +21,11 @@ class Preview:
     company: Company
     cautions: list[str]
     notify: list[str]
+
+    @property
+    def shared_warning(self) -> str:
+        shared = len(self.plan.reasons.keys() & self.company.others.keys())
+        return f"Someone else is also named in {memories_counted(shared)} that would be erased whole." if shared else ""
 
 
 def preview_of(engine: Engine, selector: Selector, answering: Request | None = None) -> Preview:

@@ -80,6 +80,8 @@ def drafted(
         raise InvalidInputError(f"The kind must be one of: {', '.join(RequestKind)}.")
     if not (given := checked_names(names)):
         raise InvalidInputError("A request needs the person's name, or another way of finding them.")
+    if any(character < " " and not character.isspace() for name in given for character in name):
+        raise InvalidInputError("A name holds a control character, so it would match nothing. Type it again.")
     request = Request(
         reference=optional_name(reference, "The reference").strip(),
         kind=RequestKind(str(kind)),

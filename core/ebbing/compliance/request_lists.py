@@ -42,6 +42,8 @@ _STATUSES = {
     RequestStatus.CLOSED: ("closed", "done", "complete", "completed", "answered", "fulfilled", "resolved"),
     RequestStatus.DECLINED: ("declined", "refused", "rejected", "withdrawn", "denied"),
 }
+_TITLE = re.compile(r"^(?:(?:mrs?|ms|mx|miss|dr|prof|herr|frau|mme|sra?)\.?\s+)+", re.IGNORECASE)
+_SUFFIX = re.compile(r"(?:[js]r|ii+|iv|ph\.?d|m\.?d|esq|inc|ltd|llc)\.?", re.IGNORECASE)
 _BLANK = ("", "-", "–", "—", "n/a", "na", "none", "null", "unknown", "no", "false")
 
 
@@ -102,7 +104,7 @@ def _request(cells: list[str], headings: list[str], columns: dict[str, int], rec
         raise InvalidInputError(f"The status {one_line(said['status'], 60)!r} is not one of {', '.join(_STATUSES)}.")
     others = (cell for cell, heading in zip(cells, headings, strict=True) if _ALIAS.fullmatch(heading))
     names = [
-        said["name"],
+        *_as_texts_have_it(said["name"]),
         f"{said['first']} {said['last']}",
         *(part for cell in others for part in re.split(r"[;|\n]|,\s*(?=\S+@)", cell)),
     ]
@@ -110,6 +112,16 @@ def _request(cells: list[str], headings: list[str], columns: dict[str, int], rec
     request = drafted(kinds[0], given, said["reference"], received, said["note"])
     outcome = "" if status is RequestStatus.OPEN else "Entered as finished."
     return replace(request, status=status, extension=said["extension"], outcome=outcome)
+
+
+def _as_texts_have_it(name: str) -> list[str]:
+    """A memory that says "Ana Ruiz" does not mention "Ms Ana Ruiz" or "Ruiz, Ana"."""
+    parts = [_TITLE.sub("", part.strip()) for part in name.split(",")]
+    if len(parts) == 2 and all(parts) and "@" not in name and not _SUFFIX.fullmatch(parts[1]):
+        return [f"{parts[1]} {parts[0]}", ", ".join(parts)]
+    # With only a surname left, the title is all that tells the person from their family.
+    plain = _TITLE.sub("", name.strip())
+    return [plain if " " in plain else name]
 
 
 def _heading(cell: str) -> str:

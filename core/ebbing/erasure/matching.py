@@ -95,6 +95,15 @@ class Reach:
         written = links.children_of_ids(self._reading.connection, recalled, Link.RECALLED)
         return self.with_descendants({id_: Why.RECALLED for id_ in written if id_ not in found}, found)
 
+    def ticked(self) -> tuple[dict[int, Why], dict[int, Why]]:
+        """What the selector and the officer's choices take, and what is offered besides."""
+        selector, found = self._selector, self.with_descendants(self.direct())
+        offered = self.informed_by(found)
+        added = {id_: offered.get(id_, Why.CHOSEN) for id_ in sorted(selector.choices.added)}
+        more = {id_: why for id_, why in (offered if selector.with_offered else added).items() if id_ not in found}
+        found |= self.with_descendants(more, found)
+        return found, {id_: why for id_, why in offered.items() if id_ not in found}
+
     def _chosen(self) -> Iterable[int]:
         """An adapter's entry goes with the other values that its key has had."""
         selector, connection = self._selector, self._reading.connection

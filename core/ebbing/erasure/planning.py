@@ -127,14 +127,10 @@ def check_choices(selector: Selector, plans: Iterable[Plan]) -> None:
 
 
 def _sort_memories(reading: Reading, plan: Plan) -> None:
-    selector, choices = plan.selector, plan.selector.choices
-    reach = Reach(reading, selector)
-    found = reach.with_descendants(reach.direct())
-    offered = reach.informed_by(found)
-    ticked = offered if selector.with_offered else {id_: offered.get(id_, Why.CHOSEN) for id_ in sorted(choices.added)}
-    found |= reach.with_descendants({id_: why for id_, why in ticked.items() if id_ not in found}, found)
+    reach, choices = Reach(reading, plan.selector), plan.selector.choices
+    found, offered = reach.ticked()
     numbers = memories.numbers_of(reading.connection, [*found, *offered])
-    for id_, why in {**found, **{id_: why for id_, why in offered.items() if id_ not in found}}.items():
+    for id_, why in (found | offered).items():
         if id_ not in numbers:
             if id_ in found and id_ in reach.stubs:
                 plan.stubs[reach.stubs[id_].number] = id_

@@ -1,7 +1,9 @@
 """Taking a person out of a memory that also concerns someone else."""
 
+import re
 import secrets
 from dataclasses import replace
+from typing import Any
 
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.selector import Selector
@@ -12,7 +14,11 @@ from ebbing.model.names import REDACTED
 from ebbing.model.records import Record, stored_object
 from ebbing.model.terms import Tier
 from ebbing.model.words import mapped_strings, words
+from ebbing.storage.entries import is_key
 from ebbing.trust.digests import new_salt
+
+# Adapters and other products note a hash of the text or of its vector, with which guesses at it could be tested.
+_DIGEST = re.compile(r"(?<![^\W_])[0-9a-fA-F]{32,}(?![^\W_])|^[a-z2-7]{32}$")
 
 
 def redacted(reading: Reading, selector: Selector, record: Record) -> Record:
@@ -22,25 +28,29 @@ def redacted(reading: Reading, selector: Selector, record: Record) -> Record:
         check_wording(selector, record.id, latest.text, wording)
     text = wording or selector.masked(latest.text)
     # Fields may spell out what the officer struck from the text.
-    fields = (
-        {}
-        if wording
-        else {name: mapped_strings(v, selector.masked) for name, v in stored_object(latest.fields).items()}
-    )
+    old = {} if wording else stored_object(latest.fields)
+    fields = {name: mapped_strings(v, lambda part: _DIGEST.sub("", selector.masked(part))) for name, v in old.items()}
     pins = tuple(pin for pin in latest.pins if not any(map(selector.is_mentioned_in, (pin.name, pin.version))))
     revision = latest._replace(number=1, at=record.created, text=text, fields=encoded_fields(fields), pins=pins)
     by_run = reading.policy.rule(record.kind).tier is Tier.WORKING and not selector.is_mentioned_in(record.run)
+    subjects = tuple(s for s in record.subjects if not (selector.is_tag(s) or selector.is_mentioned_in(s)))
+    # An adapter finds its entry by a hash of the key, which may stay if the key is not the person's.
+    keyed = is_key(record.fingerprint) and subjects == record.subjects and [] != _keys_in(old) == _keys_in(fields)
     return replace(
         record,
         run=selector.masked(record.run),
         request=selector.masked(record.request),
-        subjects=tuple(s for s in record.subjects if not (selector.is_tag(s) or selector.is_mentioned_in(s))),
+        subjects=subjects,
         revisions=(revision,),
         # Each of these three would let someone test guesses at the old text.
         salt=new_salt(),
         likeness=record.likeness if by_run else secrets.token_bytes(8),
-        fingerprint=b"",
+        fingerprint=record.fingerprint if keyed else b"",
     ).with_tally(supporters=())
+
+
+def _keys_in(fields: dict[str, Any]) -> list[object]:
+    return [field["keyPath"] for field in fields.values() if isinstance(field, dict) and "keyPath" in field]
 
 
 def check_wording(selector: Selector, id_: int, text: str, wording: str) -> None:

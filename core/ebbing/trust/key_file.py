@@ -19,6 +19,7 @@ from ebbing.model.checks import checked_name
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import Moment, parse_time, to_datetime, to_iso, to_moment
 from ebbing.model.records import canonical_json, stored_object
+from ebbing.trust.account import ACCOUNT, ACCOUNT_PUBLIC
 from ebbing.trust.encoding import encode
 from ebbing.trust.keys import PINNED, REVIEW_KEY
 from ebbing.trust.ledger import LEDGER_KEY
@@ -34,7 +35,9 @@ _SCRYPT_COSTS = [2**power for power in range(1, 20)]
 _SCRYPT_BLOCKS = 8
 _NONCE = bytes(12)  # the salt is new each time, so each key encrypts one message
 _KEY = "[0-9a-f]{64}"
-_SECRET = re.compile(rf"(write/[0-9a-f]{{8}}|{REVIEW_KEY}|{LEDGER_KEY})={_KEY}|{PINNED}={_KEY}( {_KEY})*")
+_SECRET = re.compile(
+    rf"(write/[0-9a-f]{{8}}|{REVIEW_KEY}|{LEDGER_KEY}|{ACCOUNT})={_KEY}|({PINNED}|{ACCOUNT_PUBLIC})={_KEY}( {_KEY})*"
+)
 
 
 class Kind(StrEnum):
@@ -144,6 +147,7 @@ class KeyFile:
             and PINNED in keys
             and all(isinstance(key, str) and _SECRET.fullmatch(f"{name}={key}") for name, key in keys.items())
             and (REVIEW_KEY in keys) == (self.header.kind is Kind.RECOVERY)
+            and (ACCOUNT not in keys or REVIEW_KEY in keys)
         ):
             return Contents(keys, ledger)
         raise InvalidInputError(f"{self.name} does not hold the keys that its header promises.")

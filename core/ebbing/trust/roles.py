@@ -32,7 +32,6 @@ _ACTIONS_OF = {
         Action.UNRESTRICTED,
         Action.REQUEST_ENTERED,
         Action.REQUEST_UPDATED,
-        Action.BACKED_UP,
         Action.COPY_RESTORED,
     ),
 }

@@ -105,3 +105,14 @@ def test_a_flawed_hold_is_refused(agent, reviewer, change, message):
     agent.remember("Ana has asthma")
     with pytest.raises(EbbingError, match=message):
         reviewer.hold(**{"subject": "Ana", **TERMS, **change})
+
+
+def test_a_hold_covers_an_offered_memory_that_was_ticked(store, agent, reviewer):
+    agent.remember("Ana has asthma")
+    with agent.run("Check the cover"):
+        agent.recall("asthma")
+        later = agent.remember("Inhalers are covered")
+    reviewer.restrict(subject="Ana")
+    assert store.get(later.id).status == "active"
+    reviewer.restrict(subject="Ana", with_offered=True)
+    assert store.get(later.id).status == "restricted"

@@ -21,7 +21,7 @@ def read(tmp_path, content, day_first=None):
 def test_a_clean_file(tmp_path):
     assert [(r.reference, r.kind, r.names, str(r.received)) for r in read(tmp_path, CLEAN)] == [
         ("R-1", "erasure", ("Zoë Müller", "zoe@example.com", "+44 20 7946 0958"), "2026-02-03"),
-        ("R-2", "access", ("Ruiz, Ana",), "2026-02-25"),
+        ("R-2", "access", ("Ana Ruiz", "Ruiz, Ana"), "2026-02-25"),
     ]
 
 
@@ -74,3 +74,17 @@ def test_a_second_import_adds_nothing_even_after_the_names_are_erased(engine, re
     ]
     reviewer.erase(subject="Ana Ruiz")
     assert register.enter(engine, "dana", drafts) == []
+
+
+@pytest.mark.parametrize(
+    ("written", "names"),
+    [
+        ("Ruiz, Ana", ("Ana Ruiz", "Ruiz, Ana")),
+        ("Dr. Ana Ruiz", ("Ana Ruiz",)),
+        ("Mrs Ruiz", ("Mrs Ruiz",)),
+        ("Ben Okafor, Jr.", ("Ben Okafor, Jr.",)),
+    ],
+)
+def test_a_name_is_entered_as_memories_would_have_it(tmp_path, written, names):
+    (file := tmp_path / "list.csv").write_text(f'type,name,received\nerasure,"{written}",2026-01-05\n')
+    assert read_requests(file, date(2026, 3, 2))[0].names == names

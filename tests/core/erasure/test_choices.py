@@ -1,10 +1,13 @@
+import hashlib
+
 import pytest
 
 from ebbing import EbbingError
 from ebbing.erasure.people import company_of
 from ebbing.erasure.planning import plan_erasure
 from ebbing.erasure.selector import Selector
-from support.files import files_holding
+from ebbing.integrations._entries import Entries, vector_digest
+from support.files import contents, files_holding
 
 
 def texts(store):
@@ -111,3 +114,14 @@ def test_queries_about_the_person_go_too(store, agent, reviewer, tmp_path):
     assert files_holding(tmp_path, "Anastasia Ruiz")
     assert reviewer.erase(subject="Anastasia Ruiz").document["counts"]["log_entries"] == 1
     assert files_holding(tmp_path, "Anastasia") == []
+
+
+def test_redacting_drops_hashes_of_the_old_text_and_keeps_a_key_that_is_not_theirs(agent, reviewer, tmp_path):
+    text, vector = "Anastasia Ruiz and Ben share the policy", b"\1\2\3\4"
+    entries, hashed = Entries(agent, "langgraph"), hashlib.md5(text.encode()).hexdigest()
+    kept = [entries.put((key,), {"text": text, "hash": hashed}, vector=vector) for key in ("policy", "Anastasia Ruiz")]
+    assert files_holding(tmp_path, vector_digest(vector))
+    assert reviewer.erase(subject="Anastasia Ruiz", redact=[memory.id for memory in kept]).complete
+    assert files_holding(tmp_path, hashed) == files_holding(tmp_path, vector_digest(vector)) == []
+    assert entries.get(("policy",)).value == {"text": "[redacted] and Ben share the policy", "hash": ""}
+    assert entries.key(("Anastasia Ruiz",)) not in b"".join(contents(tmp_path).values())

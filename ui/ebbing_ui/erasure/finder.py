@@ -25,6 +25,8 @@ from ebbing_ui.widgets.dialogs import Question
 
 Run = Callable[[Callable[[str, Progress], Receipt], Callable[[EbbingError], None]], None]
 
+_PERMANENT = "This is permanent: it cannot be undone, and no earlier date will show them."
+
 
 class Finder(QWidget):
     answered = Signal()
@@ -76,7 +78,7 @@ class Finder(QWidget):
         self.reference.setVisible(request is None)
         self.report.setVisible(kind in (None, RequestKind.ACCESS))
         self.restrict.setVisible(kind in (None, RequestKind.RESTRICTION))
-        self.hold.setVisible(kind is None)
+        self.hold.setVisible(self.table.erasing and not (request and request.stores))
         self.erase.setVisible(self.table.erasing)
         self._drop_preview()
         if request:
@@ -161,7 +163,8 @@ class Finder(QWidget):
         self.preview(choices, with_offered=with_offered)
 
     def _act(self, ask: acting.Ask) -> None:
-        ask(self, self._workspace, self._selector, self.request, self._leave if self.request else self.preview)
+        answers = self.request and ask is not acting.ask_to_hold
+        ask(self, self._workspace, self._selector, self.request, self._leave if answers else self.preview)
 
     def _leave(self) -> None:
         self.answer(None)
@@ -192,9 +195,8 @@ class Finder(QWidget):
             )
 
         summaries = (f"In {p.path.name}: {p.plan.summary}" if len(plans) > 1 else p.plan.summary for p in self.previews)
-        advice = "\n\n".join(
-            [*summaries, "This is permanent: it cannot be undone, and no earlier date will show them."]
-        )
+        cautions = (preview.shared_warning for preview in self.previews if preview.shared_warning)
+        advice = "\n\n".join([*summaries, *cautions, _PERMANENT])
         count = memories_counted(sum(len(plan.reasons) for plan in plans.values()))
         question = Question(self, f"Erase {count} for good?", advice, "Erase for good", danger=True)
         question.ask(lambda: self._run_erasure(work, self._fail))

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QComboBox, QStackedWidget
 from ebbing.compliance.pages import copy_lines, counts_of, withheld_lines
 from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
 from ebbing.formats.outputs import write_output
-from ebbing.in_place.signing import account_key
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.review.custody import public_key
+from ebbing.trust.account import account_public_key
 from ebbing.trust.keys import public_pem
 from ebbing_ui.erasure.saving import save_receipt
 from ebbing_ui.state.workspace import Workspace
@@ -86,9 +86,12 @@ class Receipts(Card):
             self.picker.addItems([_title(receipt) for receipt in receipts])
 
     def _key_of(self, receipt: Receipt) -> Ed25519PublicKey:
-        if self._workspace.visit:  # another product's store has no keys
-            return account_key().public_key()
-        return public_key(self._workspace.engine, str(receipt.document.get("key")))
+        key_id = str(receipt.document.get("key"))
+        if key := account_public_key(key_id):  # of an erasure in another product's store
+            return key
+        if self._workspace.visit:
+            raise InvalidInputError("This account did not sign that receipt. Choose the signer's public key.")
+        return public_key(self._workspace.engine, key_id)
 
     def _show_current(self, place: int) -> None:
         empty(self._checks)

@@ -12,6 +12,7 @@ from ebbing.model.errors import KeysUnavailableError
 from ebbing.model.terms import Action
 from ebbing.review.custody import verified_view
 from ebbing.storage import events
+from ebbing.trust.account import account_secrets
 from ebbing.trust.key_file import Contents, Header, Kind, locked
 from ebbing.trust.keys import PINNED, REVIEW_KEY, review_key_id, write_key_name
 from ebbing.trust.ledger import LEDGER_KEY
@@ -24,7 +25,11 @@ def export_recovery(engine: Engine, path: Path, passphrase: str) -> None:
         if Role.OWNER in reading.require_reviewer() or engine.ledger.has_key:
             catch_up(engine.ledger, reading)  # which also makes the ledger's key
         review_key = engine.keys().review_key()
-        secrets = {**agent_secrets(engine, reading), REVIEW_KEY: review_key.private_bytes_raw().hex()}
+        secrets = {
+            **agent_secrets(engine, reading),
+            **account_secrets(),
+            REVIEW_KEY: review_key.private_bytes_raw().hex(),
+        }
     header = Header(Kind.RECOVERY, engine.store_id, review_key_id(review_key.public_key()), engine.now())
     contents = with_ledger(engine, secrets)
     save_key_file(path, header, locked(header, contents, passphrase))

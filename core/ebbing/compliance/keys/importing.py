@@ -7,6 +7,7 @@ from ebbing.compliance.keys.overview import Overview, note_recovery, overview
 from ebbing.engine.engine import Engine
 from ebbing.model.errors import EbbingError, InvalidInputError, KeysUnavailableError, StoreFileError
 from ebbing.storage import decisions
+from ebbing.trust.account import ACCOUNT, ACCOUNT_PUBLIC, adopt_account_key
 from ebbing.trust.key_file import Contents, KeyFile, Kind
 from ebbing.trust.keys import PINNED, REVIEW_KEY, Keys, own_review_key, review_key_id
 from ebbing.trust.ledger import LEDGER_KEY, Ledger
@@ -41,8 +42,9 @@ def import_keys(engine: Engine, file: KeyFile, passphrase: str = "", *, replace:
     """Nothing is saved until the keys are known to fit the store."""
     check_store(engine, file)
     contents = file.unlock(passphrase) if file.needs_passphrase else _unsealed(engine.vault, file)
-    held = {name: (engine.vault.get(name) or "").strip() for name in contents.secrets}
-    new = {name: secret for name, secret in contents.secrets.items() if held[name] != secret}
+    of_store = {name: secret for name, secret in contents.secrets.items() if name not in (ACCOUNT, ACCOUNT_PUBLIC)}
+    held = {name: (engine.vault.get(name) or "").strip() for name in of_store}
+    new = {name: secret for name, secret in of_store.items() if held[name] != secret}
     trial = ThrowawayVault(engine.vault)
     for name, secret in new.items():
         trial.put(name, secret)
@@ -61,12 +63,14 @@ def import_keys(engine: Engine, file: KeyFile, passphrase: str = "", *, replace:
     # The pinned keys go last: until they are there, an interrupted import leaves the store plainly without keys.
     for name in sorted(new, key=lambda name: name == PINNED):
         engine.vault.put(name, new[name])
+    account = contents.secrets.get(ACCOUNT)
+    adopted = bool(account and adopt_account_key(account, contents.secrets.get(ACCOUNT_PUBLIC, "")))
     lines = engine.ledger.to_text()
     engine.ledger.merge(contents.ledger)
     if file.header.kind is Kind.RECOVERY and (REVIEW_KEY in new):
         note_recovery(engine.vault, file.header, contents)
     engine.reload_keys()
-    return Imported(file.header.kind, bool(new) or engine.ledger.to_text() != lines, overview(engine))
+    return Imported(file.header.kind, bool(new) or adopted or engine.ledger.to_text() != lines, overview(engine))
 
 
 def _unsealed(vault: Vault, file: KeyFile) -> Contents:

@@ -13,6 +13,7 @@ from ebbing.model.errors import KeysUnavailableError
 from ebbing.model.moments import Moment
 from ebbing.model.records import Decision, canonical_json, stored_object
 from ebbing.storage import decisions
+from ebbing.trust.account import ACCOUNT, account_secrets
 from ebbing.trust.digests import note_digest
 from ebbing.trust.key_file import Contents, Header
 from ebbing.trust.keys import own_review_key, review_key_id
@@ -49,6 +50,7 @@ class ReviewKey(NamedTuple):
 class Recovery(NamedTuple):
     made: Moment
     missing: int  # ledger entries added since
+    lacks_account_key: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ class Overview:
         if self.recovery.missing:
             entries = counted(self.recovery.missing, "newer ledger entry", "newer ledger entries")
             return f"The last recovery file lacks {entries}. Save a new one."
+        if self.recovery.lacks_account_key:
+            return "The last recovery file lacks the key that signs receipts of erasures in place. Save a new one."
         return ""
 
 
@@ -116,13 +120,17 @@ def overview(engine: Engine) -> Overview:
 
 
 def note_recovery(vault: Vault, header: Header, contents: Contents) -> None:
-    vault.put(_LAST_RECOVERY, canonical_json({"made": header.made, "entries": contents.ledger.count("\n")}))
+    noted = {"made": header.made, "entries": contents.ledger.count("\n"), ACCOUNT: ACCOUNT in contents.secrets}
+    vault.put(_LAST_RECOVERY, canonical_json(noted))
 
 
 def _recovery(engine: Engine, noted: str) -> Recovery | None:
     match stored_object(noted):
-        case {"made": int(made), "entries": int(entries)}:
-            return Recovery(made, max(engine.ledger.to_text().count("\n") - entries, 0))
+        case {"made": int(made), "entries": int(entries), **rest}:
+            lacks_account_key = False
+            with suppress(KeysUnavailableError):
+                lacks_account_key = not rest.get(ACCOUNT) and bool(account_secrets())
+            return Recovery(made, max(engine.ledger.to_text().count("\n") - entries, 0), lacks_account_key)
     return None
 
 

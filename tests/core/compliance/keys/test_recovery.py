@@ -9,9 +9,11 @@ from ebbing.compliance.keys.exporting import export_recovery
 from ebbing.compliance.keys.files import read_key_file
 from ebbing.compliance.keys.importing import DifferentKeysError, import_keys
 from ebbing.compliance.keys.overview import overview
+from ebbing.in_place.signing import account_key
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError
 from ebbing.trust import key_file
-from ebbing.trust.keys import add_review_key
+from ebbing.trust.account import account_public_key
+from ebbing.trust.keys import add_review_key, review_key_id
 from ebbing.trust.vault import FileVault
 from support.accounts import PASSPHRASE
 from support.files import contents, sql_script
@@ -184,3 +186,15 @@ def test_the_overview_warns_until_a_recovery_file_is_up_to_date(engine, accounts
     assert overview(engine).recovery_warning == ""
     engine.ledger.add(ENTRY)
     assert "lacks 1 newer ledger entry" in overview(engine).recovery_warning
+
+
+@pytest.mark.parametrize("has_its_own", [False, True])
+def test_the_key_for_erasures_in_place_is_recovered(engine, recovery, accounts, has_its_own):
+    lost = account_key().public_key()
+    assert "erasures in place" in overview(engine).recovery_warning
+    export_recovery(engine, recovery, PASSPHRASE)
+    assert overview(engine).recovery_warning == ""
+    expected = accounts._as("new", account_key).public_key() if has_its_own else lost
+    accounts.install("new", recovery)
+    assert accounts._as("new", account_key).public_key() == expected
+    assert accounts._as("new", account_public_key, review_key_id(lost)) == lost

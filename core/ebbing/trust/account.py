@@ -1,0 +1,39 @@
+"""The account's own key, which signs receipts about stores that have none. Recovery files carry it."""
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from ebbing.trust.keys import PINNED, REVIEW_KEY, Keys, own_review_key
+from ebbing.trust.vault import existing_vault, writable_vault
+
+ACCOUNT = "account"  # its vault, and its name in a recovery file
+ACCOUNT_PUBLIC = "account-public"
+
+
+def account_secrets() -> dict[str, str]:
+    """Nothing until the first erasure in place has made the key."""
+    vault = existing_vault(ACCOUNT)
+    if (key := own_review_key(vault)) is None:
+        return {}
+    public = dict.fromkeys([*(vault.get(PINNED) or "").split(), key.public_key().public_bytes_raw().hex()])
+    return {ACCOUNT: key.private_bytes_raw().hex(), ACCOUNT_PUBLIC: " ".join(public)}
+
+
+def adopt_account_key(secret: str, public: str) -> bool:
+    """An account that has a key keeps signing with it, and learns the other's public half. True if that is news."""
+    vault = existing_vault(ACCOUNT)
+    known, has_own = (vault.get(PINNED) or "").split(), bool(vault.get(REVIEW_KEY))
+    own_public = Ed25519PrivateKey.from_private_bytes(bytes.fromhex(secret)).public_key().public_bytes_raw().hex()
+    wanted = list(dict.fromkeys([*known, own_public, *public.split()]))
+    if has_own and wanted == known:
+        return False
+    vault = writable_vault(vault, ACCOUNT)
+    vault.put(PINNED, " ".join(wanted))
+    if not has_own:
+        vault.put(REVIEW_KEY, secret)
+    return True
+
+
+def account_public_key(key_id: str) -> Ed25519PublicKey | None:
+    """Of the present key, or of one that a recovery file brought."""
+    vault = existing_vault(ACCOUNT)
+    return Keys(vault).reviewers.get(key_id.strip().lower()) if vault.get(PINNED) else None
