@@ -75,7 +75,7 @@ class Entries(EntryReader):
         key, plain = self.key(path), _as_json(value)
         text, rest, place = split(plain)
         optional = {"ttlMinutes": ttl_minutes, "vectorDigest": vector_digest(vector), "unescaped": unescaped(plain)}
-        envelope = {name: given for name, given in optional.items() if given}
+        envelope: dict[str, Any] = {name: given for name, given in optional.items() if given}
         envelope.update(format=self.format, locator="/".join(path), keyPath=path, jsonValue=rest, textPath=place)
         draft = Draft.checked(
             text,

@@ -1,7 +1,8 @@
 """The "Connect an agent" dialog."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QApplication, QComboBox, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QApplication, QComboBox, QCompleter, QPlainTextEdit, QWidget
 
 from ebbing.model.checks import checked_name
 from ebbing.model.errors import EbbingError
@@ -22,7 +23,9 @@ class ConnectQuestion(Question):
         for widget, name in ((self.way, "Way in"), (self.scope, "Scope"), (self.code, "What to paste")):
             widget.setAccessibleName(name)
         self.way.addItems(list(WAYS))
-        self.scope.setCompleter(None)  # it would turn "acme" into "Acme", which is another scope
+        if completer := self.scope.completer():  # or it would turn "acme" into "Acme", which is another scope
+            completer.setCaseSensitivity(Qt.CaseSensitivity.CaseSensitive)
+            completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
         self.code.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.code.setMinimumHeight(15 * self.code.fontMetrics().lineSpacing())
         self.code.setTabChangesFocus(True)
