@@ -32,7 +32,8 @@ def real_mem0(history, provider, **settings):
     with patch.dict(os.environ, MEM0_TELEMETRY="False", MEM0_DIR=str(history.parent)):
         mem0 = pytest.importorskip("mem0")
         assert not mem0.memory.telemetry.MEM0_TELEMETRY
-        store = {"provider": provider, "config": {"embedding_model_dims": DIMENSIONS, **settings}}
+        sized = {} if provider == "chroma" else {"embedding_model_dims": DIMENSIONS}
+        store = {"provider": provider, "config": {**sized, **settings}}
         with (
             patch("mem0.memory.main.EmbedderFactory.create", return_value=_Embedder()),
             patch("mem0.memory.main.LlmFactory.create"),
@@ -43,7 +44,7 @@ def real_mem0(history, provider, **settings):
     finally:
         memory.db.close()
         for opened in filter(None, (memory.vector_store, memory._entity_store)):
-            if provider == "qdrant":
+            if provider in ("qdrant", "chroma"):
                 opened.client.close()
             elif provider == "pgvector":
                 opened.connection_pool.close()

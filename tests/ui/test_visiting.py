@@ -10,6 +10,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from ebbing import Store
+from ebbing.policy.editing import Settings
 from ebbing.transfer import rows
 from ebbing_ui.shell.desk import VIEWS
 from ebbing_ui.state.preferences import Preferences
@@ -72,6 +73,12 @@ def test_a_dropped_folder_shows_in_every_view_and_nothing_is_called_signed(windo
     assert re.findall(r"(?i).{0,40}(?:✓|\bsigned\b(?! receipt)|\bverified\b).{0,40}", said) == []
     assert "no importance" in user.desk.visit_bar.note.text()
     assert any("QUOKKA-7391" in text for text in user.column(user.go("Health").findings))
+    user.click(user.view.erase)
+    assert user.view.title == "Erasure"
+    assert len(user.column(user.go("Review").table)) == 17
+    user.go("What-if").try_settings(Settings(model="actr", threshold=0.1))
+    user.wait()
+    assert user.desk.status_line.message.text() == "mem0 · 17 memories · read-only"
     assert window.minimumSizeHint().width() <= 1280
     assert window.minimumSizeHint().height() <= 680
     window.close()

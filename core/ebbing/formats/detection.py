@@ -2,6 +2,7 @@
 
 import os
 from collections import deque
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NoReturn
@@ -55,6 +56,8 @@ def _refuse(candidate: Candidate) -> NoReturn:
         cause = "It is an SQLite database with no table of text."
     elif kind := binary_kind(candidate.start):
         cause = f"It is {kind}. If it holds a table, save that as xlsx or CSV."
+    elif candidate.document in ([], {}):
+        cause = "Its JSON is empty."
     elif claude_memory.FOLDER_NAME in candidate.path.absolute().parent.parts:
         cause = f"If it is one of Claude's memory files, open the folder {claude_memory.FOLDER_NAME} instead."
     else:
@@ -64,6 +67,7 @@ def _refuse(candidate: Candidate) -> NoReturn:
 
 def _search(folder: Path) -> Source:
     stores, faults, tables, is_complete = _stores_under(folder)
+    stores = [store for store in stores if not any({*store.paths.values()} < {*s.paths.values()} for s in stores)]
     if not is_complete and len(stores) < 2:
         if not stores and (notes := claude_memory.last_resort(folder)):
             return notes
@@ -75,7 +79,8 @@ def _search(folder: Path) -> Source:
     if len(stores) > 1:
         raise _several(folder, [(Path(store.location), store.title) for store in stores])
     if stores:
-        return stores[0]
+        # mem0 is in two places, neither of which names the whole.
+        return replace(stores[0], location=str(folder)) if "history" in stores[0].paths else stores[0]
     if notes := None if any(is_store for is_store, _ in faults) else claude_memory.last_resort(folder):
         return notes
     if faults:

@@ -84,4 +84,5 @@ class Source:
     paths: Mapping[str, Path] = field(default_factory=dict)  # its files and folders, by what each is for
     caveats: tuple[str, ...] = ()  # sentences to show with it: what was assumed, left out or never tested
     serves_expired: bool = False  # its own program still returns a row after its expiry
+    has_mem0: bool = False  # so a history file, which may be elsewhere, keeps every wording
     table: TableGuess | None = None  # for a plain table, how its columns were read

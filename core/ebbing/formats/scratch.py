@@ -12,5 +12,6 @@ def private_folder() -> AbstractContextManager[Path]:
     return scratch_folder(_OWNER)
 
 
-def remove_abandoned() -> None:
-    clear_scratch(_OWNER)
+def remove_abandoned() -> int:
+    """Returns how many are still in use."""
+    return clear_scratch(_OWNER)

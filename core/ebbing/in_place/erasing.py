@@ -32,7 +32,6 @@ from ebbing.model.progress import Progress, no_progress
 
 _WITHOUT_HISTORY: dict[str, Callable[[Source], Product]] = {
     "langgraph": LangGraph,
-    "chroma": Chroma,
     "openai-agents": OpenAIAgents,
     "mcp-memory": McpMemory,
     "claude-memory": ClaudeMemory,
@@ -42,6 +41,7 @@ _FILE_LIMITS = (
     f"The byte search cannot tell pieces shorter than {FRAGMENT_BYTES} bytes from chance.",
 )
 _LEFT = "Rows of history whose owner is not recorded, and that were not taken to be the subject's."
+_ON_SHOW = "Where Ebbing has this store open, its private copy lasts until it reads the store again or closes it."
 _STEPS = 3
 
 
@@ -52,17 +52,13 @@ def why_not(source: Source) -> str | None:
             f"Erasing deletes whole files, and {source.location} may be any folder of notes. "
             f"If it is Claude's, rename it to {FOLDER_NAME}, as the tool does."
         )
-    if source.name in _WITHOUT_HISTORY or isinstance(source, PostgresSource) or _is_mem0(source):
+    # mem0's export has the same name as its store, and no history.
+    if source.name in (*_WITHOUT_HISTORY, "chroma", "postgres") or source.has_mem0:
         return None
     return (
         f"Ebbing cannot erase from the {source.title} in place. Erase through the program that wrote it, "
         "or import it into an Ebbing store, erase there and destroy the original."
     )
-
-
-def may_have_history(source: Source) -> bool:
-    """Whether it can take mem0's history file from elsewhere."""
-    return _is_mem0(source) or (isinstance(source, PostgresSource) and source.has_mem0)
 
 
 def preview(
@@ -92,7 +88,6 @@ def erase(
     with signing.alone("erasure"), _worded(source):
         _refuse_if_read_only(product.files())
         refuse_if_open(product.files())
-        remove_abandoned()  # a crash may have left a copy of the store
         with product.claimed():
             plan = _settled_plan(source, product, selector, progress)
             if previewed and (unseen := {row.identity for row in plan.rows} - {row.identity for row in previewed.rows}):
@@ -126,19 +121,16 @@ def erase(
     return receipt
 
 
-def _is_mem0(source: Source) -> bool:
-    """Its export has the same name, so that both import as the same memories."""
-    return source.name == "mem0" and not source.paths.keys().isdisjoint(("qdrant", "history"))
-
-
 def _product(source: Source, history: Path | None) -> Product:
     if refusal := why_not(source):
         raise StoreFileError(refusal)
-    if history and not may_have_history(source):
+    if history and not source.has_mem0:
         raise InvalidInputError(f"Only mem0 has a history file, and this is the {source.title}.")
     if isinstance(source, PostgresSource):
         return Postgres(source, history)
-    return Mem0(source, history) if source.name == "mem0" else _WITHOUT_HISTORY[source.name](source)
+    if source.name in _WITHOUT_HISTORY:
+        return _WITHOUT_HISTORY[source.name](source)
+    return (Mem0 if source.name == "mem0" else Chroma)(source, history)
 
 
 def _settled_plan(source: Source, product: Product, selector: Selector, progress: Progress) -> Plan:
@@ -174,6 +166,8 @@ def _limits(product: Product, plan: Plan) -> list[str]:
     limits = [product.unchecked or "Covers this store's own files.", *product.limits]
     if plan.selector.names:
         limits.append("It finds the names that were given. A text that describes the person without one is not found.")
+    if remove_abandoned():  # a crash may have left a copy of the store
+        limits.append(_ON_SHOW)
     return limits if product.unchecked and not product.files() else [*limits, *_FILE_LIMITS]
 
 

@@ -30,8 +30,8 @@ def account_key() -> Ed25519PrivateKey:
 
 
 def store_id(source: Source, key: Ed25519PrivateKey) -> str:
-    """Keyed, because a path can name a person."""
-    place = os.path.realpath(source.location) if source.paths else source.location
+    """Keyed, because a path can name a person. It is the same whichever of the store's parts was picked."""
+    place = os.path.realpath(next(iter(source.paths.values()))) if source.paths else source.location
     return hmac.digest(key.private_bytes_raw(), b"store/1" + os.fsencode(place), "sha256")[:16].hex()
 
 

@@ -66,7 +66,7 @@ def policy_for(first_rows: Batch) -> str:
     """Nothing is called faded on the strength of a guessed importance."""
     fades = any(isinstance(row, ForeignMemory) and row.importance is not None for row in first_rows)
     kinds = (f'[kinds.{kind}]\ntier = "{tier}"\nfades = {str(fades).lower()}\n' for kind, tier in _TIERS.items())
-    return "\n".join(['name = "none"\n', *kinds])
+    return "\n".join(['name = "none"\nowner = "nobody"\n[erasure]\nby = "subject"\ntag_required = false\n', *kinds])
 
 
 def is_undated(memory: Memory) -> bool:

@@ -120,3 +120,9 @@ def test_links_and_pipes_in_claudes_folder_are_reported_and_not_opened(tmp_path)
     (folder / "up").symlink_to(tmp_path)
     os.mkfifo(folder / "pipe")
     assert (texts_in(folder), list(skipped_in(folder))) == ([], ["file.md", "pipe", "up"])
+
+
+def test_claudes_folder_is_found_from_above_though_it_holds_only_json(tmp_path):
+    (folder := tmp_path / "memory" / "memories").mkdir(parents=True)
+    (folder / "prefs.json").write_text('{"theme": "dark"}')
+    assert [row.text for row in detect(folder.parent).rows()] == ['{"theme": "dark"}']

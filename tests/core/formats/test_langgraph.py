@@ -5,8 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from ebbing import EbbingError
 from ebbing.model.memory import memory_json
 from support.files import contents, files_holding, sample, sql, sql_script
+from support.foreign import memories_in, texts_in
 from support.importing import expected, imported
 
 INSERT = "INSERT INTO store (prefix, key, value) VALUES (?, ?, ?)"
@@ -86,3 +88,33 @@ def test_a_bad_row_is_reported_and_the_rest_load(engine, source, value):
     sql(source, INSERT, "memories.ben", "bad", value)
     report = imported(engine, source)
     assert (report.added, [row.where for row in report.skipped]) == (17, ["memories.ben/bad"])
+
+
+@pytest.mark.parametrize(
+    ("prefix", "owner"),
+    [
+        ("chat.user-7.triples", "user-7"),
+        ("email_assistant.lance.collection", "lance"),
+        ("memories.user_123.food", "user_123"),
+        ("org_9.u_42.work", "u_42"),
+        ("ana.user_profile", "ana"),
+        ("user_goals.ana", "ana"),
+        ("memories.acme.ana", "ana"),
+        ("filesystem", None),
+    ],
+)
+def test_the_owner_is_told_from_the_topics_around_it(source, prefix, owner):
+    sql(source, INSERT, prefix, "new", '{"text": "Whose?"}')
+    assert [memory.owners for memory in memories_in(source) if memory.text == "Whose?"] == [(owner,) if owner else ()]
+
+
+def test_a_triple_is_not_shown_as_its_context_alone(source):
+    triple = {"subject": "Ana", "predicate": "manages", "object": "claims", "context": "said in the weekly call"}
+    sql(source, INSERT, "chat.ana.triples", "new", json.dumps({"kind": "Triple", "content": triple}))
+    assert json.dumps(triple) in texts_in(source)
+
+
+def test_a_file_of_checkpoints_is_named_as_such(tmp_path):
+    sql_script(file := tmp_path / "threads.db", "CREATE TABLE checkpoints (metadata); CREATE TABLE writes (value)")
+    with pytest.raises(EbbingError, match="checkpoints"):
+        texts_in(file)

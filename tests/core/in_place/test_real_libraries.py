@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 
 from ebbing.formats.detection import detect
+from ebbing.formats.foreign import Trace
 from ebbing.model.errors import StoreFileError
 from ebbing.model.ids import format_id
 from ebbing.model.words import strings_in
 from support.files import contents, sql
-from support.in_place import MIRA, copy_of, erase, preview, texts, words_left
+from support.foreign import leftovers_in, memories_in
+from support.in_place import MIRA, copy_of, erase, failed, preview, texts, words_left
 from support.peers import DIMENSIONS, embed, langgraph_index, mem0_texts, real_chroma, real_mem0
 
 pytestmark = pytest.mark.peers
@@ -178,3 +180,28 @@ def test_a_large_chroma_index_loses_her_ids_and_vectors_and_still_finds_the_rest
         collection.add(["new"], [embed("new")], documents=["Ben likes tea"])
     with real_chroma(folder) as client:
         assert client.get_collection("notes").query([embed("new")], n_results=1)["documents"] == [["Ben likes tea"]]
+
+
+def test_mem0_on_chroma_is_one_store_with_its_history(tmp_path):
+    (folder := tmp_path / "app").mkdir()
+
+    def opened():
+        return real_mem0(folder / "history.db", "chroma", path=str(folder / "vectors"))
+
+    with opened() as memory:
+        memory.add("Keeps bees on the allotment", user_id="ana", infer=False, expiration_date="2999-01-31")
+        memory.add("Keeps goats behind the barn", user_id="ben", infer=False)
+        memory.delete(memory.add("Is scared of heights", user_id="ana", infer=False)["results"][0]["id"])
+
+    bees = next(memory for memory in memories_in(folder) if memory.owners == ("ana",))
+    assert (bees.text, bees.expires.isoformat()) == ("Keeps bees on the allotment", "2999-02-01T00:00:00+00:00")
+    assert set(leftovers_in(folder)[Trace.DELETED]) == {"Is scared of heights"}
+    assert Trace.REPLACED not in leftovers_in(folder)
+
+    hidden = (folder / "history.db").rename(tmp_path / "hidden")
+    assert failed(erase(folder, subject="nobody")) == ["History erased"]
+    hidden.rename(folder / "history.db")
+    assert erase(folder, subject="ana").complete
+    assert words_left(folder, "allotment", "heights", "goats") == ["goats"]
+    with opened() as memory:
+        assert mem0_texts(memory, "ana", "ben") == ["Keeps goats behind the barn"]

@@ -2,6 +2,7 @@ import threading
 
 from PySide6.QtCore import Qt
 
+from ebbing.in_place.erasing import why_not
 from ebbing.inspection.filters import Filter, Term
 from ebbing.model.errors import EbbingError
 from ebbing.transfer.health import examine
@@ -28,6 +29,7 @@ class HealthView(View):
         self._cancelled: threading.Event | None = None  # set up while it runs
         self._asked_for: tuple[str | None] | None = None  # the scope
         self._checks: list[Check] = []
+        self._deleted: Check | None = None
         self.summary, self._progress = paragraph(_INTRODUCTION), ProgressLine()
         self.run = button("Check", self._run_or_stop, role="primary")
         self.checks = Table(
@@ -44,7 +46,10 @@ class HealthView(View):
         self._check_title, self._meaning = heading(""), paragraph()
         top = row(column(heading("Health report"), self.summary, gap=4), self.run, gap=GAP)
         top.setStretch(0, 1)
-        listing = Card(holder(self._check_title, self._meaning, margin=15, gap=4), self.findings, margin=1, gap=0)
+        self.erase = button("Erase in place…", lambda: workspace.view_requested.emit("Erasure"))
+        about = row(column(self._check_title, self._meaning, gap=4), self.erase, gap=GAP)
+        about.setStretch(0, 1)
+        listing = Card(holder(about, margin=15), self.findings, margin=1, gap=0)
         checks = Card(self.checks, margin=1)
         checks.setMinimumWidth(340)
         panes = self.split("health", Qt.Orientation.Horizontal, (checks, 370), (listing, 850))
@@ -64,7 +69,7 @@ class HealthView(View):
 
     def forget(self) -> None:
         self._stop(_INTRODUCTION, "muted")
-        self._asked_for, self._checks = None, []
+        self._asked_for, self._checks, self._deleted = None, [], None
         self.checks.rows.clear()
         self.checks.empty_state.explain("Not checked yet")
         self._show_check([])
@@ -101,6 +106,7 @@ class HealthView(View):
         self.summary.say(summary, tone)
 
     def _show(self, health: Health) -> None:
+        self._deleted = health.deleted_text
         self._checks = sorted(health.checks.values(), key=lambda check: not check.made)
         self._stop(f"{health.summary} Checked at {phrases.local(self.workspace.engine.now()):%H:%M}.", "muted")
         self.checks.rows.show_rows(self._checks)
@@ -114,6 +120,8 @@ class HealthView(View):
     def _show_check(self, places: list[int]) -> None:
         check = self._checks[places[0]] if places and self._checks else Check("", "", made=False)
         more = f" These are the first {len(check.findings):,}." if check.count > len(check.findings) else ""
+        visit = self.workspace.visit
+        self.erase.setVisible(bool(visit and check is self._deleted and check.count and not why_not(visit.source)))
         self._check_title.say(check.title)
         self._meaning.say(check.meaning + more)
         self.findings.empty_state.explain("None found" if check.made else "")

@@ -27,7 +27,7 @@ class InPlaceForm(Card):
             group.addButton(way)
         self.value = self._field("What to erase")
         self.aliases = self._field("Their other names")
-        self.aliases.setPlaceholderText("Their other names, with ; between (optional)")
+        self.aliases.setPlaceholderText("Other names, with ; between")
         self.preview = button("Preview", self.submitted.emit, role="primary")
         self.choose_history = button("History file…", self._ask_for_history)
         self._history = ShortLabel(tone="muted")

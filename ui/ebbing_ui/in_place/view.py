@@ -39,7 +39,7 @@ class InPlaceView(View):
         self._source = source = workspace.visit.source
         self.plan: Plan | None = None
         self._outdated = threading.Event()
-        self.form = InPlaceForm(source.paths.get("history"), may_have_history=erasing.may_have_history(source))
+        self.form = InPlaceForm(source.paths.get("history"), may_have_history=source.has_mem0)
         self.form.submitted.connect(self._preview)
         self.form.edited.connect(self._drop_preview)
         columns = [Column("Text", 0, lambda _, line: line.what), Column("Why", 30, lambda _, line: line.why)]
@@ -61,7 +61,9 @@ class InPlaceView(View):
         refused = Card(self.refusal)
         self.arrange(panes, refused)
         why_not = erasing.why_not(source)
-        self.refusal.explain("Not from this store", why_not or "", ("Import…", workspace.import_requested.emit))
+        self.refusal.explain(
+            "This store cannot be erased in place", why_not or "", ("Import…", workspace.import_requested.emit)
+        )
         (panes if why_not else refused).hide()
         self._drop_preview()
 

@@ -32,7 +32,7 @@ _ROLES = {
 _SETTINGS: dict[str, tuple[str, dict[Any, str]]] = {
     "has_header": ("First row", {True: "Headings", False: "Data"}),
     "day_first": ("03/04 means", {None: "Automatic", True: "3 April", False: "4 March"}),
-    "decimal_comma": ("Decimals", {None: "Automatic", False: "Point: 0.5", True: "Comma: 0,5"}),
+    "decimal_comma": ("Decimals", {None: "Automatic", False: "0.5", True: "0,5"}),
 }
 _RESULT = ("Text", "Owner", "Written", "Expires", "Importance")
 _PICKERS_A_ROW = 7

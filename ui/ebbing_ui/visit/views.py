@@ -1,5 +1,6 @@
 """The Review, Audit and Policy views of a store that has no reviewers, no signatures and no policy."""
 
+import numpy as np
 from PySide6.QtWidgets import QVBoxLayout
 
 from ebbing.inspection.log import log_numbered
@@ -45,27 +46,27 @@ class UnreviewedView(View):
         super().__init__(workspace)
         self.table = Table(
             workspace,
-            "Facts, relations and procedures",
+            "Unreviewed memories",
             [
                 Column("Memory", 0, lambda _, memory: Cell(memory.text)),
                 Column("Kind", 12, lambda _, memory: Cell(memory.kind, "muted")),
                 Column("About", 34, lambda _, memory: Cell(", ".join(memory.subjects), "muted")),
             ],
         )
-        self.table.empty_state.explain("There are none", "All its memories are notes or episodes.")
+        self.table.empty_state.explain("The store is empty")
         self.table.opened.connect(lambda place: workspace.show_memory(int(self.table.rows.keys[place])))
         advice = (
             "In this store, whatever an agent writes counts at once. Import it to confirm or reject what it holds. "
             "The Health view lists suspected injections."
         )
-        title = holder(heading("Facts, relations and procedures that agents act on"), margin=15)
+        title = holder(heading("What agents act on, with facts, relations and procedures first"), margin=15)
         listing = Card(title, self.table, margin=1, gap=0)
         self.arrange(_offer(workspace, "Nobody has vouched for these memories", advice), listing).setStretch(1, 1)
 
     def refresh(self, sight: Sight) -> None:
         snapshot = sight.frame.snapshot
-        chosen = snapshot.of_kinds(["fact", "relation", "procedure"])
-        self.table.rows.show_keys(snapshot.timeline.numbers[chosen], memories_as_of(None))
+        claims, numbers = snapshot.of_kinds(["fact", "relation", "procedure"]), snapshot.timeline.numbers
+        self.table.rows.show_keys(np.concatenate([numbers[claims], numbers[~claims]]), memories_as_of(None))
 
 
 class OwnDatesView(View):

@@ -16,7 +16,7 @@ _NAMES = {
     "notes body message statement memories summary description value data "
     "inhalt notiz texte contenu texto contenido testo",
     Role.OWNER: "subjects userid user owner ownerid username useremail actorid customerid customer person personid "
-    "uid client clientid subject author email benutzer utilisateur usuario",
+    "uid client clientid customername author email subject who benutzer utilisateur usuario",
     Role.CREATED: "createdat created createdon createddate createdtime createtime creationdate creationtime "
     "datecreated timecreated timestamp insertedat addedat added dateadded recordedat datetime date time ts when "
     "erstellt datum fecha",

@@ -1,5 +1,6 @@
 """Whose memory it is, judging by the path it is filed under."""
 
+import re
 from itertools import pairwise
 
 _PRECEDES_USER = {"user", "users", "actor", "actors", "customer", "customers"}
@@ -8,7 +9,9 @@ _COLLECTIONS = {
     *_PRECEDES_USER,
     *("memories", "memory", "facts", "notes", "preferences", "prefs", "profile", "profiles", "episodes"),
     *("episodic", "semantic", "procedural", "instructions", "docs", "documents", "chat", "chats"),
+    *("triples", "collection", "examples", "prompts", "summaries", "history", "info", "data", "settings", "filesystem"),
 }
+_USER_ID = re.compile(r"(?:user|usr|u|customer|cust|actor)(?:[-_:#].+|\d+)|.+@.+", re.IGNORECASE)
 
 
 def marked_owner(labels: list[str]) -> tuple[str, ...]:
@@ -17,5 +20,8 @@ def marked_owner(labels: list[str]) -> tuple[str, ...]:
 
 def owners_of(labels: list[str]) -> tuple[str, ...]:
     """LangGraph has no owner as such, so this goes by the usual ways of naming a namespace."""
-    people = [label for label in labels if label.strip() and label.lower() not in _COLLECTIONS]
-    return tuple([label for label in marked_owner(labels) if label in people] or people[-1:])
+    people = [label for label in labels if label.strip() and label.lower().removeprefix("user_") not in _COLLECTIONS]
+    marked = [label for label in marked_owner(labels) if label in people]
+    # An id that a topic follows, as in memories.user_42.food.
+    ids = [label for label in people if _USER_ID.fullmatch(label) and not label.replace("_", "").isalpha()]
+    return tuple(marked or ids[:1] or people[-1:])

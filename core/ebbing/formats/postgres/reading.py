@@ -23,7 +23,6 @@ _MAX_VALUE_BYTES = 2 * MAX_TEXT_BYTES
 @dataclass(frozen=True, kw_only=True)
 class PostgresSource(Source):
     address: Address
-    has_mem0: bool
 
 
 def open_postgres(url: str) -> PostgresSource:
@@ -79,7 +78,7 @@ def _points(connection: "Connection[Any]", table: Table) -> Iterator[ForeignMemo
     query = f"SELECT id::text, {_bounded(table.payload)}, {entity} FROM {table.sql} t ORDER BY t.id"
     for id_, payload, is_entity in paged(connection, query):
         if is_entity:
-            yield Skipped(f"{table.label}, {id_}", "It is a name that mem0 extracted from memories, not a memory.")
+            yield Skipped(f"{table.label}, {id_}", mem0_payload.ENTITY)
         else:
             yield _row(table, id_, payload, partial(mem0_payload.memory_of, id_, ref={"id": id_}))
 

@@ -5,6 +5,7 @@ A row's `ref` is its id, and its collection, collection_id, database and tenant.
 
 import re
 import sqlite3
+from dataclasses import replace
 from functools import partial
 from itertools import chain, compress, groupby
 from pathlib import Path
@@ -15,8 +16,9 @@ from ebbing.formats.fields.headings import described
 from ebbing.formats.fields.spellings import time_or_none
 from ebbing.formats.fields.values import json_or_text
 from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Source, Trace, attempt
+from ebbing.formats.products import mem0, mem0_history, mem0_payload
 from ebbing.formats.sqlite.occurring import occurring
-from ebbing.formats.sqlite.reading import bounded, check_intact, opened_copy, query, table_rows, tables_in
+from ebbing.formats.sqlite.reading import bounded, check_intact, glanced_at, opened_copy, query, table_rows, tables_in
 from ebbing.formats.sqlite.unused_space import unused_text
 from ebbing.model.errors import InvalidInputError
 
@@ -35,13 +37,18 @@ _LISTS = f"SELECT key, {_VALUE} FROM embedding_metadata_array WHERE id = ? ORDER
 _OF_DELETED_COLLECTIONS = f"""SELECT embedding_id, {bounded("string_value")}
     FROM embeddings JOIN embedding_metadata USING (id) WHERE key = '{_DOCUMENT}'
     AND segment_id NOT IN (SELECT id FROM segments WHERE collection IN (SELECT id FROM collections))"""
+# Its own keys, and no document.
+_OF_MEM0 = f"""SELECT embedding_id FROM embeddings WHERE id IN (
+    SELECT id FROM embedding_metadata WHERE key = 'data' INTERSECT SELECT id FROM embedding_metadata WHERE key = 'hash'
+    EXCEPT SELECT id FROM embedding_metadata WHERE key = '{_DOCUMENT}') ORDER BY id DESC LIMIT 50"""
 # An id is unique only within its collection, whose id ends the topic.
 _QUEUE = f"""SELECT queue.seq_id, queue.id, {bounded("queue.metadata")}, queue.vector IS NOT NULL,
         embeddings.id IS NOT NULL, document.string_value
     FROM embeddings_queue AS queue
     LEFT JOIN segments ON segments.collection = substr(queue.topic, -36) AND scope = 'METADATA'
     LEFT JOIN embeddings ON segment_id = segments.id AND embedding_id = queue.id
-    LEFT JOIN embedding_metadata AS document ON document.id = embeddings.id AND key = '{_DOCUMENT}'"""
+    LEFT JOIN embedding_metadata AS document ON document.id = embeddings.id AND key = iif(
+        instr(queue.metadata, '"{_DOCUMENT}"'), '{_DOCUMENT}', 'data')"""
 
 
 def recognise(candidate: Candidate) -> Source | None:
@@ -52,16 +59,22 @@ def recognise(candidate: Candidate) -> Source | None:
         return None
     file = candidate.path
     check_intact(file, "embeddings", "embedding_metadata")
+    with glanced_at(file) as connection:
+        of_mem0 = [identifier for (identifier,) in query(connection, _OF_MEM0)]
+    history = mem0.history_of(file.parent, of_mem0) if of_mem0 else None
+    # Chroma opens no file of another name, so the folder of one is not a store.
+    paths = {"database": file, "folder": file.parent if file.name == _FILE else None, "history": history}
+    about_mem0 = f"mem0's history is read from {history}." if history else mem0.NO_HISTORY
     return Source(
         "chroma",
-        "Chroma store",
+        "Chroma store of mem0" if of_mem0 else "Chroma store",
         str(picked),
         partial(_rows, file),
-        partial(_leftovers, file),
-        # Chroma opens no file of another name, so the folder of one is not a store.
-        paths={"database": file, **({"folder": file.parent} if file.name == _FILE else {})},
-        caveats=(_CAVEAT,),
-        serves_expired=True,
+        partial(_leftovers, file, history),
+        paths={role: path for role, path in paths.items() if path},
+        caveats=(about_mem0 if of_mem0 else _CAVEAT,),
+        serves_expired=not of_mem0,
+        has_mem0=bool(of_mem0),
     )
 
 
@@ -96,16 +109,21 @@ def _value(value: object, flag: object) -> object:
 
 
 def _memory(where: str, metadata: dict[str, Any], inserted: object, ref: dict[str, Any]) -> ForeignMemory:
-    # mem0, when it uses Chroma, keeps the text in a metadata key.
+    locator = f"{ref['tenant']}/{ref['database']}/{where}"
+    if _DOCUMENT not in metadata and metadata.keys() >= {"data", "linked_memory_ids"}:
+        raise InvalidInputError(mem0_payload.ENTITY)
+    if _DOCUMENT not in metadata and metadata.keys() >= {"data", "hash"}:
+        return replace(mem0_payload.memory_of(locator, metadata, ref), where=where)
     key = next((key for key in (_DOCUMENT, "data", "text", "content") if isinstance(metadata.get(key), str)), None)
     if key is None:
         raise InvalidInputError("It has a vector but no document.")
     text = metadata.pop(key)
-    locator = f"{ref['tenant']}/{ref['database']}/{where}"
     return ForeignMemory(where, locator, text, ref=ref, **{"created": time_or_none(inserted), **described(metadata)})
 
 
-def _leftovers(file: Path) -> Leftovers:
+def _leftovers(file: Path, history: Path | None) -> Leftovers:
+    if history:
+        yield from mem0_history.leftovers(history)
     with opened_copy(file) as connection:
         segments = {identifier for (identifier,) in query(connection, "SELECT id FROM segments")}
         texts: dict[str, None] = {}
@@ -126,7 +144,7 @@ def _in_rows(connection: sqlite3.Connection, name: str) -> Leftovers:
     for number, identifier, metadata, has_vector, exists, present in query(connection, _QUEUE):
         where = f"{name}, embeddings_queue row {number}, record {identifier}"
         logged = json_or_text(metadata)
-        text = logged.get(_DOCUMENT) if isinstance(logged, dict) else None
+        text = logged.get(_DOCUMENT, logged.get("data")) if isinstance(logged, dict) else None
         if text and isinstance(text, str) and text != present:
             yield Leftover(Trace.REPLACED if exists else Trace.DELETED, where, text)
         if has_vector and not exists:

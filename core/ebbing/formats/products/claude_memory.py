@@ -34,6 +34,8 @@ def recognise(candidate: Candidate) -> Source | None:
 
 def last_resort(folder: Path) -> Source | None:
     """For a folder in which no other store was found."""
+    if (inner := folder / FOLDER_NAME).is_dir() and not inner.is_symlink() and (found := last_resort(inner)):
+        return found
     files = _first_files(folder)
     if folder.resolve().name == FOLDER_NAME:
         return _source(folder) if _are_text(files) else None

@@ -15,17 +15,23 @@ from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Sou
 from ebbing.formats.sqlite.reading import check_intact, opened_copy, query, table_rows, tables_in
 from ebbing.formats.sqlite.unused_space import unused_text
 from ebbing.model.checks import check_nesting
-from ebbing.model.errors import InvalidInputError
+from ebbing.model.errors import InvalidInputError, StoreFileError
 from ebbing.model.words import is_unspaced, strings_in
 
 _TEXT_KEYS = ("text", "content", "memory", "data", "fact")
-OWNER_CAVEAT = "LangGraph records no owner, so it is taken from each row's namespace."
+_TRIPLE = {"subject", "predicate", "object"}
+_CAVEAT = "LangGraph records no owner, so it is taken from each row's namespace."
 _ORPHANS = """SELECT DISTINCT prefix, key FROM store_vectors AS vector
     WHERE NOT EXISTS (SELECT 1 FROM store WHERE prefix = vector.prefix AND key = vector.key)"""
 
 
 def recognise(candidate: Candidate) -> Source | None:
     if not candidate.has_table("store", "prefix", "key", "value", "created_at"):
+        if candidate.tables.keys() == {"checkpoints", "writes"}:
+            raise StoreFileError(
+                f"{candidate.path} holds LangGraph's checkpoints, which are the state of its threads. "
+                "Open the file that its SqliteStore was given."
+            )
         return None
     path = candidate.path
     check_intact(path, "store")
@@ -36,7 +42,7 @@ def recognise(candidate: Candidate) -> Source | None:
         partial(_rows, path),
         partial(_leftovers, path),
         paths={"database": path},
-        caveats=(OWNER_CAVEAT, "An update resets a row's creation time."),
+        caveats=(_CAVEAT, "An update resets a row's creation time."),
         serves_expired=True,
     )
 
@@ -94,7 +100,8 @@ def _split(value: Any) -> tuple[str, dict[str, Any]]:
     """The text, and the rest of the value. With no one text in it, the whole value is the text."""
     if isinstance(value, str):
         return value, {}
-    if isinstance(value, dict):
+    # The one sentence beside a triple is only its context.
+    if isinstance(value, dict) and (value.keys() & _TEXT_KEYS or not value.keys() >= _TRIPLE):
         with_prose = [key for key, item in value.items() if any(map(_is_prose, strings_in(item)))]
         for key in (*_TEXT_KEYS, *(with_prose if len(with_prose) == 1 else ())):
             if value.get(key) and isinstance(value[key], str | dict):

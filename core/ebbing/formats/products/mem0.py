@@ -29,7 +29,7 @@ _HISTORY_ONLY = (
     "Only the history was found, which has no owners and no expiry. "
     "For those, open the Qdrant folder or a folder that holds both."
 )
-_NO_HISTORY = "No history file was found for it. That file keeps deleted text; by default it is ~/.mem0/history.db."
+NO_HISTORY = "No history file was found for it. That file keeps deleted text; by default it is ~/.mem0/history.db."
 
 
 def recognise(candidate: Candidate) -> Source | None:
@@ -65,8 +65,15 @@ def _source(picked: Path, qdrant: Path | None, history: Path | None) -> Source:
         partial(_rows, qdrant, history),
         partial(_leftovers, qdrant, history),
         paths={role: path for role, path in (("qdrant", qdrant), ("history", history)) if path},
-        caveats=(both if qdrant and history else _NO_HISTORY if qdrant else _HISTORY_ONLY,),
+        caveats=(both if qdrant and history else NO_HISTORY if qdrant else _HISTORY_ONLY,),
+        has_mem0=True,
     )
+
+
+def history_of(store: Path, identifiers: list[str]) -> Path | None:
+    """For memories in another kind of vector store."""
+    near = (file for file in _near(store, "history.db", default_history()) if _is_history(file))
+    return next((file for file in near if mem0_history.knows_any(file, identifiers)), None)
 
 
 def default_history() -> Path:

@@ -9,6 +9,7 @@ from ebbing.formats.fields.spellings import time_or_none
 from ebbing.formats.fields.values import names_in, rest_of, time_of
 from ebbing.formats.foreign import ForeignMemory
 
+ENTITY = "It is a name that mem0 extracted from memories, not a memory."
 _OWNER_KEYS = ("user_id", "agent_id", "run_id")
 _REPEATS_THE_TEXT = ("data", "text_lemmatized", "hash")
 

@@ -13,9 +13,9 @@ from ebbing.formats.fields.headings import described
 from ebbing.formats.foreign import ForeignMemory, Source
 from ebbing.formats.sqlite.reading import opened_copy, tables_in
 from ebbing.in_place.product import RECORD, Row, decoded, files_under, parsed, said_in
-from ebbing.in_place.products import chroma_index
+from ebbing.in_place.products import chroma_index, mem0_history
 from ebbing.in_place.products.chroma_library import ChromaLibrary
-from ebbing.in_place.sqlite_files import Rowid, SqliteProduct, delete_rows, exclusively
+from ebbing.in_place.sqlite_files import Rowid, SqliteProduct, exclusively
 
 _DOCUMENT = "chroma:document"
 _ARRAYS = "embedding_metadata_array"
@@ -41,11 +41,19 @@ class _Logged(NamedTuple):
 class Chroma(SqliteProduct):
     limits = ("A large collection's index can keep the vectors of records that were deleted before this erasure.",)
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, history: Path | None) -> None:
         self._database = source.paths["database"].resolve()
         self._folder = self._database.parent
         self._library = ChromaLibrary(self._database)
+        history = history or source.paths.get("history")
+        self._history = mem0_history.checked_history(history) if history else None
+        self._lacks_history = source.has_mem0 and not history
         self.tables = {self._database: _TABLES}
+        if self._history:
+            self.tables[self._history] = mem0_history.TABLES
+            self.notes = [f"mem0's history: {self._history}"]
+        elif self._lacks_history:
+            self.warnings = [mem0_history.NOT_FOUND]
 
     def files(self) -> list[Path]:
         indexes = (file for index in chroma_index.folders(self._folder) for file in files_under(index))
@@ -55,6 +63,15 @@ class Chroma(SqliteProduct):
         return _Record(memory.ref["collection_id"], memory.ref["id"])
 
     def rows(self) -> Iterator[Row]:
+        live: dict[Hashable, Hashable] = {}
+        for row in self._own_rows():
+            if self._history and isinstance(row.key, _Record):
+                live[mem0_history.memory_group(row.key.id)] = row.group
+            yield row
+        for row in mem0_history.history_rows(self._history, live) if self._history else ():
+            yield replace(row, follows=[live[group] for group in row.follows])
+
+    def _own_rows(self) -> Iterator[Row]:
         with opened_copy(self._database) as connection:
             has_arrays = _ARRAYS in tables_in(connection)
             yield from _records(connection, has_arrays)
@@ -69,6 +86,7 @@ class Chroma(SqliteProduct):
         with exclusively(self._database):
             pass
         self._library.check()
+        super().delete(rows)
         # The log's copies go first: once the record is gone, its id no longer leads to them.
         self._blank_log(rows)
         ids: dict[str, dict[str, None]] = defaultdict(dict)
@@ -88,13 +106,14 @@ class Chroma(SqliteProduct):
                 INSERT INTO embedding_fulltext_search (embedding_fulltext_search) VALUES ('rebuild');
                 COMMIT"""
             )
-        return [indexes, Check("Search index rebuilt", True, "No deleted word is indexed."), *super().compact()]
+        missing = [mem0_history.MISSING] if self._lacks_history else []
+        rebuilt = Check("Search index rebuilt", True, "No deleted word is indexed.")
+        return [*missing, indexes, rebuilt, *super().compact()]
 
     def _blank_log(self, rows: Sequence[Row]) -> None:
         """An entry keeps its vector, from which Chroma rebuilds its index. One not yet applied keeps its text."""
         with exclusively(self._database) as connection, connection:
             connection.execute("BEGIN")
-            delete_rows(connection, self._database, rows)
             applied = chroma_index.applied_up_to(connection, "METADATA")
             entries = (row.key for row in rows if isinstance(row.key, _Logged))
             connection.executemany(
@@ -134,7 +153,7 @@ def _row(key: object, group: Hashable, what: str, where: str, metadata: dict[str
         group,
         what,
         where,
-        decoded(metadata.get(_DOCUMENT)),
+        decoded(metadata.get(_DOCUMENT, metadata.get("data"))),
         [*strings, *more],
         described(metadata).get("owners", ()),
     )

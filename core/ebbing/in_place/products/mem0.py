@@ -56,7 +56,7 @@ class Mem0(SqliteProduct):
         return locked(lock) if lock and lock.is_file() else nullcontext()
 
     def compact(self) -> list[Check]:
-        missing = [] if self._history else [Check("History erased", False, mem0_history.NOT_FOUND)]
+        missing = [] if self._history else [mem0_history.MISSING]
         return [*missing, *super().compact()]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
+from ebbing.erasure.proving import Check
 from ebbing.formats.candidate import Candidate
 from ebbing.formats.products.mem0 import default_history as usual_place
 from ebbing.formats.products.mem0_history import is_history
@@ -14,6 +15,7 @@ from ebbing.model.errors import StoreFileError
 
 TABLES = ("history", "messages")
 NOT_FOUND = "mem0's history file was not found, and it keeps every wording. Name it with --history, or in the window."
+MISSING = Check("History erased", False, NOT_FOUND)
 _OWNER_KEYS = ("user_id", "agent_id", "run_id", "actor_id")
 _STRUCTURAL = ("role", "hash", "attributed_to", "entity_type", "linked_memory_ids")
 
