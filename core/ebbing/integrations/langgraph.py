@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ebbing.agent import Agent
-from ebbing.formats.langgraph import owners_of
+from ebbing.formats.fields.namespaces import owners_of
 from ebbing.integrations._entries import Entries, Put
 from ebbing.integrations._entry import Entry
 from ebbing.integrations._filters import COMPARISONS
