@@ -39,6 +39,7 @@ class Embedder:
         self.name = str(name).encode(errors="replace").decode()[:200]
         self.min_similarity = float(floor)
         self._function = function
+        self._recognised: tuple[str, bytes] | None = None
 
     @property
     def probe(self) -> Vectors:
@@ -53,6 +54,11 @@ class Embedder:
 
     def made(self, name: str, stored_probe: bytes) -> bool:
         """Whether vectors recorded under this name and probe came from this model."""
+        if self._recognised != (name, stored_probe) and self._answers_alike(name, stored_probe):
+            self._recognised = (name, stored_probe)
+        return self._recognised == (name, stored_probe)
+
+    def _answers_alike(self, name: str, stored_probe: bytes) -> bool:
         own = self.probe
         # A function's name says little, so it counts only where the answers say nothing.
         if len(stored_probe) != own.size or (name != self.name and (self._is_named or np.array_equal(*own))):
@@ -98,7 +104,9 @@ def dots(query: Vectors, rows: Vectors) -> NDArray[np.float32]:
     """numpy has no quick product of bytes, and floats would take four times the memory."""
     import simsimd
 
-    return np.asarray(simsimd.cdist(query[None], rows, metric="dot", out_dtype="float32"), np.float32).reshape(-1)
+    products = np.empty(len(rows), np.float32)
+    simsimd.dot(rows, query, out=products)
+    return products
 
 
 def inverse_norms(rows: Vectors) -> NDArray[np.float32]:

@@ -12,16 +12,16 @@ from ebbing.model.records import Head
 from ebbing.storage import events, search, vectors
 
 NO_ROW = -1
-_FETCHED = ("number", "kind", "trusted", "created", "length", "revision")
+_FETCHED = ("number", "kind", "trusted", "created", "length", "has_fields", "revision")
 # `run` is the row of the run's first memory; `before` and `after` are the rows of its neighbours in that run.
 _TYPES: dict[str, Any] = {
     **dict.fromkeys(("number", "kind", "created", "revision"), np.int64),
-    **dict.fromkeys(("run", "before", "after"), np.int32),
-    **dict.fromkeys(("trusted", "present", "embedded"), np.bool_),
+    **dict.fromkeys(("run", "before", "after"), np.intp),
+    **dict.fromkeys(("trusted", "has_fields", "present", "embedded"), np.bool_),
     **dict.fromkeys(("length", "inverse_norm"), np.float32),
 }
 _BATCH = 5_000
-_COMMON_FROM, _COMMON_WORDS = 500, 256
+_COMMON_FROM, _COMMON_WORDS = 200, 4_096
 
 
 class Catalogue:
@@ -46,6 +46,10 @@ class Catalogue:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self._columns[name][: self._size]
+
+    @property
+    def has_runs(self) -> bool:
+        return bool(self._last_of_run)
 
     @property
     def bytes_held(self) -> int:
@@ -80,7 +84,7 @@ class Catalogue:
             found = self.rows_of(search.holding(connection, word, place, first, last))
             rows = np.concatenate([rows, found[found != NO_ROW]], dtype=np.int32)
         # FTS5 walks all of a word's memories whichever place is asked for.
-        common |= len(rows) >= _COMMON_FROM or hash((word, search.Place.TEXT)) in self._common
+        common |= len(rows) >= _COMMON_FROM or hash((word, search.Place.ANYWHERE)) in self._common
         if common and (searched == self._size or events.head(connection) == self.head):
             self._common[key] = (rows, self._size)
             if len(self._common) > _COMMON_WORDS:
@@ -90,8 +94,10 @@ class Catalogue:
     def similarities(self, connection: Connection, model: int, query: Vectors) -> NDArray[np.float32]:
         """The cosine with each row's vector, or 0 where `embedded` is false."""
         self._load_vectors(connection, model, len(query))
-        scales = self["inverse_norm"] * inverse_norms(query[None])
-        return np.asarray(dots(query, self._vectors[: self._size]) * scales, np.float32)
+        cosines = dots(query, self._vectors[: self._size])
+        cosines *= self["inverse_norm"]
+        cosines *= inverse_norms(query[None])
+        return cosines
 
     def _load_vectors(self, connection: Connection, model: int, size: int) -> None:
         if (model, size) != (self._model, self._vectors.shape[1]):
@@ -117,9 +123,9 @@ class Catalogue:
         outlines = {outline[0]: outline for outline in search.outlines(connection, self.scope, changed)}
         for number, row in zip(changed, self.rows_of(np.array(changed)).tolist(), strict=True):
             if row != NO_ROW and number in outlines:
-                *_, length, revision, _ = outlines.pop(number)
+                *_, length, has_fields, revision, _ = outlines.pop(number)
                 if revision != self["revision"][row]:
-                    self["length"][row], self["revision"][row] = length, revision
+                    self["length"][row], self["has_fields"][row], self["revision"][row] = length, has_fields, revision
                     self._drop_vector(row)
                     self._common.clear()
             elif row != NO_ROW:

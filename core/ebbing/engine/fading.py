@@ -74,15 +74,17 @@ def signed_histories(reading: Reading, records: Sequence[Record]) -> tuple[tuple
     return tuple(followed), tampered
 
 
-def glance(reading: Reading, numbers: Iterable[int], at: Moment | None = None) -> tuple[Ints, Standing]:
+def glance(
+    reading: Reading, numbers: Iterable[int], at: Moment | None = None, *, thorough: bool = False
+) -> tuple[Ints, Standing]:
     """The numbers that exist, and how they stand by their unverified rows: it may drop a memory, never admit one.
 
-    In the present it leaves out decisions and sources, so a status is active, faded or expired.
+    In the present, unless `thorough`, it leaves out decisions and sources, so a status is active, faded or expired.
     """
     connection, policy = reading.connection, reading.policy
-    if at is not None:
+    if at is not None or thorough:
         timeline = timeline_of(arrays.some(connection, numbers), policy)
-        return timeline.numbers, timeline.standing(at)
+        return timeline.numbers, timeline.standing(reading.now if at is None else at, present=at is None)
     rows = arrays.present(connection, numbers)
     rules = {number: policy.rule(kind) for number, kind in labels.texts(connection, set(rows["kind"].tolist())).items()}
     followed: tuple[Followed, ...] = ()

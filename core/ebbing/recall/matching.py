@@ -3,13 +3,14 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property, reduce
 from sqlite3 import Connection
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbing.decay.standing import Bools, Ints
+from ebbing.decay.history import Bools, Floats, Ints
 from ebbing.engine.catalogue import NO_ROW, Catalogue
 from ebbing.engine.embeddings import Embeddings
 from ebbing.engine.transaction import Reading
@@ -25,6 +26,7 @@ _MEANING_SHARE = 0.5
 _CONTEXT_SHARE, _NAME_BONUS, _DATE_BONUS = 1 / 3, 0.3, 0.4
 _ASSOCIATION_SHARE, _ASSOCIATED_FROM, _TIMES_TO_BRING_ALONG = 0.25, 3, 3
 _NEAR_THE_FLOOR, _NEAR_MISSES = 0.8, 3
+_PARTS = ("words", "meaning", "context", "name", "date", "association")
 
 
 class Meaning(NamedTuple):
@@ -37,9 +39,21 @@ class Meaning(NamedTuple):
 class Matches:
     numbers: Ints  # ascending
     trusted: Bools
-    relevance: Scores  # the best is 1
-    parts: dict[str, Scores]  # that add up to it
+    totals: Scores
+    parts: dict[str, Scores]  # that add up to them; one that nothing has is left out
     near_misses: dict[int, float]  # the similarity of each memory that just fails to match
+
+    @cached_property
+    def _best(self) -> float:
+        return float(self.totals.max(initial=0)) or 1
+
+    def relevance(self, places: NDArray[np.intp]) -> Floats:
+        """The best match has 1."""
+        return self.totals[places].astype(np.float64) / self._best
+
+    def shares(self, place: int) -> dict[str, float]:
+        """The parts of one match's relevance."""
+        return {name: float(self.parts[name][place]) / self._best if name in self.parts else 0.0 for name in _PARTS}
 
 
 def meaning_of(connection: Connection, embeddings: Embeddings, query: Query) -> Meaning | None:
@@ -60,53 +74,63 @@ def match(
     at: Moment | None,
     kind: str | None,
     among: Collection[int] | None,
+    explain: bool,
 ) -> Matches:
     """A memory matches by its own words or meaning, or by a habit of being recalled with one that does."""
-    known = catalogue["present"] & (catalogue["created"] <= (NEVER if at is None else at))
+    known = catalogue["present"] if at is None else catalogue["present"] & (catalogue["created"] <= at)
     eligible = known if kind is None else known & (catalogue["kind"] == labels.find(reading.connection, kind))
     if among is not None:
         eligible = eligible & np.isin(catalogue["number"], list(among))
     if not eligible.any():
         return Matches(np.zeros(0, np.int64), np.zeros(0, np.bool_), np.zeros(0, np.float32), {}, {})
 
-    by_words = _scaled(_bm25(reading.connection, catalogue, query, known) * eligible)
-    by_meaning, matching, near_misses = np.zeros_like(by_words), by_words > 0, {}
+    # A pass over every row is cheap only as plain arithmetic in place, so nothing here selects by a mask.
+    direct = _bm25(reading.connection, catalogue, query, known)
+    direct *= eligible
+    direct /= direct.max() or 1
+    matching, near_misses = direct > 0, {}
     if meaning:
         similar = catalogue.similarities(reading.connection, meaning.model, meaning.vector)
         embedded = catalogue["embedded"] & eligible
-        by_meaning = _MEANING_SHARE * _above_average(similar, embedded, meaning.floor)
-        by_words[embedded] *= 1 - _MEANING_SHARE
-        matching |= embedded & (similar >= meaning.floor)
-        near = np.flatnonzero(embedded & ~matching & (similar >= _NEAR_THE_FLOOR * meaning.floor))
-        near_misses = {
-            int(catalogue["number"][row]): float(similar[row]) for row in near[best(similar[near], _NEAR_MISSES)]
-        }
+        similar *= embedded
+        matching |= similar >= meaning.floor
+        if explain:
+            near = np.flatnonzero(~matching & (similar >= _NEAR_THE_FLOOR * meaning.floor))
+            near = near[best(similar[near], _NEAR_MISSES)]
+            near_misses = dict(zip(catalogue["number"][near].tolist(), similar[near].tolist(), strict=True))
+        direct *= 1 - np.float32(_MEANING_SHARE) * embedded
 
     rows = np.flatnonzero(matching)
-    parts = {
-        "words": by_words[rows],
-        "meaning": by_meaning[rows],
-        "context": _CONTEXT_SHARE * _context(catalogue, by_words + by_meaning, rows),
-        "name": np.float32(_NAME_BONUS) * _opens_with(reading.connection, catalogue, query.names)[rows],
-        "date": np.float32(_DATE_BONUS) * query.covers(catalogue["created"][rows]),
-    }
-    relevance = np.zeros_like(by_words)
-    relevance[rows] = np.sum(list(parts.values()), axis=0)
-    lifts = _lifts(reading, catalogue, relevance, rows[best(relevance[rows], _ASSOCIATED_FROM)], eligible, at)
-    rows, parts = _with_lifts(rows, parts, lifts)
-    total = np.sum(list(parts.values()), axis=0)
-    top = total.max(initial=0) or 1
-    shares = {name: part / top for name, part in parts.items()}
-    return Matches(catalogue["number"][rows], catalogue["trusted"][rows], total / top, shares, near_misses)
+    parts = {"words": direct.take(rows)}
+    if meaning:
+        by_meaning = _above_average(similar, embedded, meaning.floor)
+        parts["meaning"] = by_meaning.take(rows)
+        direct += by_meaning
+    if catalogue.has_runs:
+        parts["context"] = _CONTEXT_SHARE * _context(catalogue, direct, rows)
+    if query.names:
+        parts["name"] = np.float32(_NAME_BONUS) * _opens_with(reading.connection, catalogue, query.names).take(rows)
+    if query.months or query.years:
+        parts["date"] = np.float32(_DATE_BONUS) * query.covers(catalogue["created"].take(rows))
+    totals = reduce(np.add, parts.values())
+    if lifts := _lifts(reading, catalogue, rows, totals, eligible, at):
+        rows, parts = _with_lifts(rows, parts, lifts)
+        totals = reduce(np.add, parts.values())
+    return Matches(catalogue["number"].take(rows), catalogue["trusted"].take(rows), totals, parts, near_misses)
 
 
 def best(scores: Scores, count: int) -> NDArray[np.intp]:
     """The places of the highest, in order. Ties go to the last."""
-    places = np.arange(len(scores))
     if count < len(scores):
-        least = np.sort(scores)[-count]
-        above = np.flatnonzero(scores > least)
-        places = np.concatenate([np.flatnonzero(scores == least)[len(above) - count :], above])
+        # Whatever is among the best of all is at least as high as the same rank in a sample.
+        floor = np.sort(scores[:: max(len(scores) // (16 * count), 1)])[-count]
+        places = np.flatnonzero(scores >= floor)
+        own = scores[places]
+        least = np.sort(own)[-count]
+        above = places[own > least]
+        places = np.concatenate([places[own == least][len(above) - count :], above])
+    else:
+        places = np.arange(len(scores))
     return places[np.argsort(scores[places], kind="stable")[::-1]]
 
 
@@ -114,27 +138,25 @@ def _bm25(connection: Connection, catalogue: Catalogue, query: Query, known: Boo
     """Rarity and length are measured within the scope. A word counts once, so repeating it gains nothing."""
     scores, total = np.zeros(len(catalogue), np.float32), np.count_nonzero(known)
     for word in query.words:
-        in_text, in_fields = (catalogue.holding(connection, word, place) for place in (Place.TEXT, Place.FIELDS))
-        in_text, in_fields = in_text[known[in_text]], np.setdiff1d(in_fields[known[in_fields]], in_text, True)
-        holders = len(in_text) + len(in_fields)
-        rarity = math.log1p((total - holders + 0.5) / (holders + 0.5))
-        scores[in_text] += rarity
-        scores[in_fields] += _IN_FIELDS * rarity
-    lengths = catalogue["length"] / max(float(catalogue["length"][known].mean()), 1.0)
-    return np.asarray(scores / (1 + _K1 * (1 - _B + _B * lengths)), np.float32)
-
-
-def _scaled(scores: Scores) -> Scores:
-    return np.divide(scores, scores.max() or 1, dtype=np.float32)
+        rows = catalogue.holding(connection, word, Place.ANYWHERE)
+        rows = rows if total == len(known) else rows[known.take(rows)]
+        rarity = np.float32(math.log1p((total - len(rows) + 0.5) / (len(rows) + 0.5)))
+        if catalogue["has_fields"].take(rows).any():
+            np.add.at(scores, rows, _IN_FIELDS * rarity)
+            rows, rarity = catalogue.holding(connection, word, Place.TEXT), (1 - _IN_FIELDS) * rarity
+        np.add.at(scores, rows, rarity)
+    usual_length = max(float((catalogue["length"] * known).sum()) / total, 1.0)
+    scores /= catalogue["length"] * (_K1 * _B / usual_length) + (1 + _K1 * (1 - _B))
+    return scores
 
 
 def _above_average(similar: Scores, embedded: Bools, floor: float) -> Scores:
-    """From 0, for what is no nearer than the scope's usual memory, to 1 for the nearest."""
-    if not embedded.any():
-        return np.zeros_like(similar)
-    own = similar[embedded]
-    usual, nearest = min(float(own.mean()), _NEAR_THE_FLOOR * floor), max(float(own.max()), floor)
-    return np.asarray(np.maximum(similar - usual, 0) * embedded / (nearest - usual), np.float32)
+    """From 0, for what is no nearer than the scope's usual memory, to meaning's whole share for the nearest."""
+    usual = min(float(similar.sum()) / max(np.count_nonzero(embedded), 1), _NEAR_THE_FLOOR * floor)
+    above = similar - np.float32(usual)
+    above *= embedded & (above > 0)
+    above *= _MEANING_SHARE / (max(float(similar.max()), floor) - usual)
+    return np.abs(above, out=above)  # no minus zero
 
 
 def _context(catalogue: Catalogue, direct: Scores, rows: NDArray[np.intp]) -> Scores:
@@ -142,12 +164,12 @@ def _context(catalogue: Catalogue, direct: Scores, rows: NDArray[np.intp]) -> Sc
     padded = np.append(direct, np.float32(0))  # so that NO_ROW reads as 0
     nearby = np.zeros(len(rows), np.float32)
     for side in ("before", "after"):
-        first = catalogue[side][rows]
-        second = np.where(first == NO_ROW, NO_ROW, catalogue[side][first])
-        nearby = np.maximum(nearby, np.maximum(padded[first], padded[second] / 2))
-    runs, best_of_run = catalogue["run"][rows], np.zeros_like(direct)
-    np.maximum.at(best_of_run, runs, direct[rows])
-    return np.asarray(nearby + (best_of_run[runs] - direct[rows]), np.float32)
+        first = catalogue[side].take(rows)
+        np.maximum(nearby, padded.take(first), out=nearby)
+        np.maximum(nearby, padded.take(catalogue[side].take(first)) / 2 * (first != NO_ROW), out=nearby)
+    runs, own, best_of_run = catalogue["run"].take(rows), direct.take(rows), np.zeros_like(direct)
+    np.maximum.at(best_of_run, runs, own)
+    return np.asarray(nearby + (best_of_run.take(runs) - own), np.float32)
 
 
 def _opens_with(connection: Connection, catalogue: Catalogue, names: list[str]) -> Bools:
@@ -159,18 +181,18 @@ def _opens_with(connection: Connection, catalogue: Catalogue, names: list[str]) 
 
 
 def _lifts(
-    reading: Reading,
-    catalogue: Catalogue,
-    relevance: Scores,
-    leaders: NDArray[np.intp],
-    eligible: Bools,
-    at: Moment | None,
+    reading: Reading, catalogue: Catalogue, rows: NDArray[np.intp], totals: Scores, eligible: Bools, at: Moment | None
 ) -> dict[int, float]:
     """An associate closes part of its gap to a leading match, so it never overtakes that match."""
-    pairs = associations.of(reading.connection, catalogue["number"][leaders].tolist(), NEVER if at is None else at)
+    leaders = catalogue["number"][rows[best(totals, _ASSOCIATED_FROM)]].tolist()
+    pairs = associations.of(reading.connection, leaders, NEVER if at is None else at)
+    if not pairs:
+        return {}
+    relevance = np.zeros(len(catalogue), np.float32)
+    relevance[rows] = totals
     lifts: dict[int, float] = {}
-    for pair in pairs:
-        leader, row = catalogue.rows_of([pair.memory, pair.other]).tolist()
+    ends = catalogue.rows_of(np.array([(pair.memory, pair.other) for pair in pairs])).tolist()
+    for pair, (leader, row) in zip(pairs, ends, strict=True):
         # Or a planted memory could follow a trusted one into every answer.
         habit = pair.times >= _TIMES_TO_BRING_ALONG and catalogue["trusted"][row] >= catalogue["trusted"][leader]
         if row != NO_ROW and eligible[row] and (relevance[row] or habit):
@@ -183,7 +205,7 @@ def _lifts(
 def _with_lifts(
     rows: NDArray[np.intp], parts: dict[str, Scores], lifts: dict[int, float]
 ) -> tuple[NDArray[np.intp], dict[str, Scores]]:
-    if brought := sorted(row for row in lifts if not (rows == row).any()):
+    if brought := sorted(row for row in lifts if row not in rows[rows.searchsorted(row) :][:1]):
         places = np.searchsorted(rows, brought)
         rows, parts = (
             np.insert(rows, places, brought),

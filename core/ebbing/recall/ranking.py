@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ebbing.embedding.embedder import EmbeddingError
 from ebbing.engine.describing import describe
@@ -23,7 +25,7 @@ from ebbing.storage import memories
 STRENGTH_NUDGE, TRUST_NUDGE = 0.2, 0.1
 DEFAULT_HITS = 5
 MAX_HITS = 10_000
-_NUDGED, _LARGEST_PAGE = 256, 2_000
+_NUDGED, _PAGE = 256, 2_000
 _EXPLAINED = 20
 _SOUND = (Integrity.VERIFIED, Integrity.UNSIGNED)  # the second only while visiting another product's store
 
@@ -79,12 +81,37 @@ def rank(
             meanings[query], notice = None, str(error)
     meaning = meanings[query]
     with reading.finder.catalogue(reading.connection, scope) as catalogue:
-        matches = match(reading, catalogue, asked, meaning, at=at, kind=kind, among=among)
+        matches = match(reading, catalogue, asked, meaning, at=at, kind=kind, among=among, explain=explain)
     served = (Status.ACTIVE, Status.FADED) if include_faded else (Status.ACTIVE,)
     sieve = _Sieve(reading, scope, matches, at, served, run, wanted)
     hits = sieve.best_hits(k)
     withheld, passed_over = sieve.left_out(hits, meaning.floor if meaning else 0) if explain else ([], [])
     return Ranking(hits, withheld, passed_over, notice)
+
+
+class _Hopefuls:
+    """Some matches in order of their likely scores. It spares reading, and verifying, what could not be returned."""
+
+    def __init__(
+        self, matches: Matches, places: NDArray[np.intp], glance: Callable[[NDArray[np.intp]], list[tuple[float, int]]]
+    ) -> None:
+        ceilings = matches.relevance(places) * (1 + STRENGTH_NUDGE + TRUST_NUDGE * matches.trusted[places])
+        order = np.argsort(-ceilings, kind="stable")
+        self._unread, self._ceilings = places[order], ceilings[order]
+        self._glance = glance
+        self._read: list[tuple[float, int]] = []
+
+    def take(self, count: int, above: float) -> list[int]:
+        """The numbers of the next best, as far as they may score more than `above`."""
+        size = 4 * count
+        while True:
+            bar = max(above, self._read[count - 1][0]) if len(self._read) >= count else above
+            if not (size := min(size, int(np.count_nonzero(self._ceilings >= bar)))):
+                break
+            self._read = sorted(self._read + self._glance(self._unread[:size]), reverse=True)
+            self._unread, self._ceilings, size = self._unread[size:], self._ceilings[size:], 8 * size
+        taken, self._read = self._read[:count], self._read[count:]
+        return [number for score, number in taken if score > above]
 
 
 @dataclass(frozen=True)
@@ -101,22 +128,21 @@ class _Sieve:
 
     def best_hits(self, k: int) -> list[Hit]:
         hits: list[Hit] = []
-        relevance, done, size = self.matches.relevance, 0, max(_NUDGED, 2 * k)
-        order = best(relevance, size)
-        while len(hits) < k and done < len(relevance):
-            order = best(relevance, len(relevance)) if done == len(order) else order
-            hopefuls, batch = self._hopefuls(order[done : done + size]), k
-            while hopefuls and not (len(hits) == k and hopefuls[0][0] <= hits[-1].score + 1e-9):
-                found = self._described(number for _, number in hopefuls[:batch])
+        totals, done, size = self.matches.totals, 0, max(_NUDGED, 2 * k)
+        while len(hits) < k and done < len(totals):
+            # Past the first page much is withheld, and reading its events is quicker than verifying it.
+            hopefuls = _Hopefuls(self.matches, best(totals, done + size)[done:], partial(self._glance, bool(done)))
+            batch = k
+            while numbers := hopefuls.take(batch, above=hits[-1].score + 1e-9 if len(hits) == k else -1):
+                found = self._described(numbers)
                 hits += (self._hit(record, memory) for record, memory in found if self._passes(memory))
-                hits = sorted(hits, key=lambda hit: -hit.score)[:k]
-                hopefuls, batch = hopefuls[batch:], 2 * batch
-            done, size = done + size, _LARGEST_PAGE
+                hits, batch = sorted(hits, key=lambda hit: -hit.score)[:k], min(2 * batch, max(k, _PAGE))
+            done, size = done + size, max(done, _PAGE)
         return hits
 
     def left_out(self, hits: list[Hit], floor: float) -> tuple[list[Withheld], list[Withheld]]:
         matches, given = self.matches, {hit.id for hit in hits}
-        nearest = matches.numbers[best(matches.relevance, len(hits) + _EXPLAINED)].tolist()
+        nearest = matches.numbers[best(matches.totals, len(hits) + _EXPLAINED)].tolist()
         withheld, passed_over = [], []
         for record, memory in self._described(dict.fromkeys([*nearest, *matches.near_misses])):
             if memory.id in given or (self.wanted and not self.wanted(memory)):
@@ -137,14 +163,14 @@ class _Sieve:
         passed_over.sort(key=lambda entry: -entry.parts.score if entry.parts else 0)
         return withheld, passed_over
 
-    def _hopefuls(self, places: np.ndarray) -> list[tuple[float, int]]:
-        """Likely score and number, best first. It spares verifying what could not be returned anyway."""
-        numbers, standing = glance(self.reading, self.matches.numbers[places].tolist(), self.at)
+    def _glance(self, thorough: bool, places: NDArray[np.intp]) -> list[tuple[float, int]]:
+        """Likely score and number of those that may be served."""
+        numbers, standing = glance(self.reading, self.matches.numbers[places].tolist(), self.at, thorough=thorough)
         places = np.searchsorted(self.matches.numbers, numbers)
         nudges = STRENGTH_NUDGE * standing.strength + TRUST_NUDGE * self.matches.trusted[places]
-        scores = self.matches.relevance[places] * (1 + nudges)
+        scores = self.matches.relevance(places) * (1 + nudges)
         hopeful = np.any([standing.has(status) for status in self.served], axis=0)
-        return sorted(zip(scores[hopeful].tolist(), numbers[hopeful].tolist(), strict=True), reverse=True)
+        return list(zip(scores[hopeful].tolist(), numbers[hopeful].tolist(), strict=True))
 
     def _described(self, numbers: Iterable[int]) -> Iterator[tuple[Record, Memory]]:
         records = [record for record in memories.load(self.reading.connection, numbers) if record.scope == self.scope]
@@ -162,9 +188,9 @@ class _Sieve:
     def _hit(self, record: Record, memory: Memory) -> Hit:
         place = np.searchsorted(self.matches.numbers, record.number)
         parts = ScoreParts(
-            **{name: float(part[place]) for name, part in self.matches.parts.items()},
+            **self.matches.shares(int(place)),
             strength=STRENGTH_NUDGE * memory.strength,
             trust=TRUST_NUDGE * (memory.origin is Origin.TRUSTED),
         )
-        relevance = float(self.matches.relevance[place])
+        relevance = float(self.matches.relevance(np.array(place)))
         return Hit(memory, relevance * (1 + parts.strength + parts.trust), relevance, parts)

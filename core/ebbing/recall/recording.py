@@ -3,14 +3,15 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from sqlite3 import Connection
 from typing import Self
 
 from ebbing.engine.engine import Engine
 from ebbing.model.errors import EbbingError
 from ebbing.model.ids import parse_id
-from ebbing.model.memory import Hit
+from ebbing.model.memory import Hit, ScoreParts
 from ebbing.model.moments import SECOND, Moment
 from ebbing.model.words import words
 from ebbing.policy.rules import Policy
@@ -20,6 +21,7 @@ from ebbing.storage import labels, memories, recalls, search
 MAX_QUERY_CHARACTERS = 500
 _SCREENED_CHARACTERS = 5_000  # more than is kept, so that no secret is cut before it is recognised
 _SCORED_HITS = 20
+_PARTS = attrgetter(*(part.name for part in fields(ScoreParts)))
 _WARY_AFTER_DELETION = 3_600 * SECOND
 _LOCK_WAIT_SECONDS = 0.25
 
@@ -61,7 +63,7 @@ class Asked:
             present = memories.numbers_of(connection, (parse_id(hit.id) for hit in hits))
             hits = [hit for hit in hits if parse_id(hit.id) in present]
         ids = [parse_id(hit.id) for hit in hits]
-        scores = [(hit.memory.revision, *astuple(hit.parts)) for hit in hits[:_SCORED_HITS]]
+        scores = [(hit.memory.revision, *_PARTS(hit.parts)) for hit in hits[:_SCORED_HITS]]
         entry = recalls.Recall(
             0, self.scope, self.run, self.request, ids, now, self.agent, query, self.as_context, scores
         )

@@ -34,8 +34,8 @@ _SECOND_INDEX = (
 class Place(StrEnum):
     """Where a word is looked for, as FTS5 spells it."""
 
+    ANYWHERE = ""
     TEXT = "text : "
-    FIELDS = "fields : "
     OPENING = "text : ^"
 
 
@@ -69,13 +69,12 @@ def is_held(connection: Connection, word: str, but_by: Container[int] = ()) -> b
 
 
 def outlines(connection: Connection, scope: int, numbers: Iterable[int] | None = None) -> Cursor:
-    """Number, kind, trusted, created, length, revision and run of the scope's memories, or of some, oldest first."""
+    """Number, kind, trusted, created, length, having fields, revision and run of a scope's memories, oldest first."""
     chosen = "scope = ?" if numbers is None else f"+scope = ? AND m.number {AMONG}"
     return connection.execute(
-        f"""SELECT m.number, kind, trusted != 0, created,
-                   coalesce((SELECT length(c0) FROM search_content WHERE id = m.number), 0),
+        f"""SELECT m.number, kind, trusted != 0, created, coalesce(length(c0), 0), c1 IS NOT '',
                    coalesce((SELECT max(number) FROM revisions WHERE memory = m.number), 0), run
-            FROM memories m WHERE {chosen} ORDER BY m.number""",
+            FROM memories m LEFT JOIN search_content s ON s.id = m.number WHERE {chosen} ORDER BY m.number""",
         [scope] if numbers is None else [scope, listed(numbers)],
     )
 
