@@ -24,6 +24,9 @@ from ebbing.runs.author import Author
 from ebbing.runs.context import DEFAULT_BUDGET, Task
 from ebbing.runs.run import Run, current_run
 
+# Other writers wait for the whole call.
+_MOST_AT_ONCE = 10_000
+
 
 class Agent:
     def __init__(self, engine: Engine, scope: str, name: str, max_origin: str = Origin.TRUSTED) -> None:
@@ -82,6 +85,11 @@ class Agent:
             supersedes=supersedes,
         )
         return self._author.remember(draft, current_run(self._author))
+
+    def remember_many(self, items: Iterable[str | Mapping[str, Any]]) -> list[str]:
+        """Store up to 10,000 memories, all or none, and return their ids. Each is a text or `remember`'s keywords."""
+        drafts = checks.each_item(checks.checked_list(items, "items", _MOST_AT_ONCE), Draft.of_item)
+        return self._author.remember_many(drafts, current_run(self._author))
 
     def propose_relation(self, source: str, relation: str, target: str, **options: Any) -> Memory:
         """Propose a link for a person to confirm. Takes `remember`'s keywords but `kind` and `fields`."""

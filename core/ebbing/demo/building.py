@@ -11,7 +11,7 @@ from ebbing.demo.background import Background
 from ebbing.demo.story import DEMO_REVIEWER, Storyteller, story_steps, writes_memory
 from ebbing.engine.engine import Engine, store_path
 from ebbing.model.errors import InvalidInputError, StoreFileError
-from ebbing.model.moments import DAY, SECOND, Moment, MovingClock, system_clock, to_moment
+from ebbing.model.moments import DAY, NEVER, SECOND, Moment, MovingClock, system_clock, to_moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.policy.reading import DEFAULT_PRESET, policy_text
 from ebbing.review.custody import set_policy
@@ -50,8 +50,11 @@ def _live_through(engine: Engine, clock: MovingClock, end: Moment, total: int, s
     background = Background(seed, count, end)
     storyteller = Storyteller(engine, clock, background.agents)
 
+    def next_step() -> Moment:
+        return end - int(steps[0]["days_ago"] * DAY) if steps else NEVER
+
     def tell_story_until(moment: Moment) -> None:
-        while steps and (due := end - int(steps[0]["days_ago"] * DAY)) <= moment:
+        while (due := next_step()) <= moment:
             clock.moment = max(clock.moment, due)
             storyteller.play(steps.popleft())
 
@@ -61,11 +64,13 @@ def _live_through(engine: Engine, clock: MovingClock, end: Moment, total: int, s
     times = (clock.moment + share * (_DAYS * DAY - 600 * SECOND)).astype(np.int64).tolist()
     for number, batch in enumerate(batches(times, 5_000)):
         progress("Writing the demo", number * 5_000, total)
-        with engine.write():
-            for moment in batch:
-                tell_story_until(moment)
-                clock.moment = moment
-                with engine.write() as writing:
-                    background.work(writing)
+        with engine.write() as writing:
+            waiting = deque(batch)
+            while waiting:
+                tell_story_until(waiting[0])
+                with writing.in_bulk():
+                    while waiting and waiting[0] < next_step():
+                        clock.moment = writing.now = waiting.popleft()
+                        background.work(writing)
     with engine.write():
         tell_story_until(end)

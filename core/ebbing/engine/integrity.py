@@ -57,6 +57,9 @@ def record_faults(
     reading: Reading, records: Sequence[Record], pinned: Mapping[int, Source] | None = None
 ) -> dict[int, str]:
     """Why each bad record is bad, by its number. `pinned` is for callers who have loaded the sources already."""
+    records = [record for record in records if not reading.has_just_signed(record)]
+    if not records:
+        return {}
     numbers = [record.number for record in records]
     newest = events.newest(reading.connection, "memory", numbers)
     bad_sources = source_faults(reading, pinned_sources(reading, records) if pinned is None else pinned)
@@ -77,7 +80,7 @@ def record_faults(
 
 
 def intact(reading: Reading, records: Sequence[Record]) -> list[Record]:
-    faults = record_faults(reading, records) if records else {}
+    faults = record_faults(reading, records)
     return [record for record in records if record.number not in faults]
 
 

@@ -18,6 +18,8 @@ def verdict_on(record: Record, chain: ReviewChain) -> Verdict:
 
 def marks_of(record: Record, chain: ReviewChain) -> int:
     """Every event records these, which is how any date is replayed without reading text or decisions."""
+    if not (record.stored_tally or record.keep or chain.holds or chain.restrictions or chain.ever_about(record.id)):
+        return int(Mark.QUARANTINED) if record.revisions[-1].quarantine else 0  # as for most, and ten times as fast
     tally = record.tally
     return (
         _VERDICT_MARKS.get(verdict_on(record, chain), 0)

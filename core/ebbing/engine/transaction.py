@@ -1,15 +1,17 @@
 """One consistent view of the store, and the signed ways of changing it."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 
+from ebbing.engine.bulk import Bulk
 from ebbing.engine.finder import Finder
 from ebbing.engine.marks import marks_of
 from ebbing.model.errors import KeysUnavailableError, UnknownMemoryError
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import Moment
-from ebbing.model.records import Decision, Event, Head, Note, Record, canonical_json
+from ebbing.model.records import Decision, Head, Note, Record, canonical_json
 from ebbing.model.terms import Action
 from ebbing.policy.reading import parse_policy
 from ebbing.policy.rules import Policy
@@ -22,6 +24,8 @@ from ebbing.trust.digests import commitment, new_salt, note_digest, record_diges
 from ebbing.trust.keys import Keys, review_key_id
 from ebbing.trust.review_chain import ReviewChain
 from ebbing.trust.roles import Role, allows, in_order, roles_needed
+
+_MOST_KEPT_AT_HAND = 10_000
 
 
 @dataclass
@@ -43,6 +47,10 @@ class Reading:
     def records(self, ids: Iterable[int]) -> list[Record]:
         """Those of them that still exist."""
         return memories.load(self.connection, sorted(memories.numbers_of(self.connection, ids).values()))
+
+    def has_just_signed(self, record: Record) -> bool:
+        """Whether this transaction wrote exactly this, so that nobody can have tampered with it."""
+        return False
 
     @property
     def roles(self) -> frozenset[Role]:
@@ -81,13 +89,49 @@ class Reading:
 class Writing(Reading):
     keys: Keys
     decided: bool = False
-    _head: Head | None = None
+    bulk: Bulk | None = None
+    _head: tuple[int, bytes] | None = None
     _labels: dict[str, int] = field(default_factory=dict)
+    _added: dict[int, Record] = field(default_factory=dict)  # by id, as they stand now
+
+    @property
+    def connection(self) -> Connection:
+        """Whoever asks for it finds every row in place, also in bulk."""
+        if self.bulk and self.bulk.events:
+            self.bulk.save()
+        return self.unsaved_connection
+
+    @connection.setter
+    def connection(self, connection: Connection) -> None:
+        self.unsaved_connection = connection  # for questions that the waiting rows have no bearing on
+
+    @contextmanager
+    def in_bulk(self) -> Iterator[None]:
+        """For writing many memories. Inside, do not keep `connection` in a variable across a write."""
+        outer = self.bulk
+        self.bulk = bulk = outer or Bulk(self.connection)
+        try:
+            yield
+        finally:
+            self.bulk = outer
+            bulk.save()
+
+    def record(self, memory_id: object, scope: str | None = None) -> Record:
+        record = self._added.get(parse_id(memory_id))
+        return record if record and scope in (None, record.scope) else super().record(memory_id, scope)
+
+    def has_just_signed(self, record: Record) -> bool:
+        return self._added.get(record.id) is record
+
+    def next_memory_number(self) -> int:
+        if self.bulk and self.bulk.memories:
+            return self.bulk.memories[-1][0].number + 1
+        return next_number(self.connection, "memories")
 
     @property
     def heads(self) -> Heads | None:
         """Where the chains now end, if this transaction added to them."""
-        return Heads(self._head, self.chain.head) if self._head else None
+        return Heads(Head(*self._head), self.chain.head) if self._head else None
 
     def label(self, text: str) -> int:
         number = self._labels.get(text) or labels.find(self.connection, text)
@@ -115,13 +159,43 @@ class Writing(Reading):
         value: float = 0.0,
         digest: bytes = b"",
     ) -> None:
-        head = self._head or events.head(self.connection)
-        key_id = self.chain.write_keys[-1]
-        subject = (memory, memory_id, source, decision, actor, marks)
-        event = Event(head.seq + 1, self.now, action, *subject, value, key_id, digest, head.link[:LINK_BYTES], b"")
-        mac = event_mac(self.keys.write_key(key_id), event)
-        events.insert(self.connection, event._replace(mac=mac))
-        self._head = Head(event.seq, mac)
+        seq, link = self._head or events.head(self.connection)
+        key_id, code, link = self.chain.write_keys[-1], int(action), link[:LINK_BYTES]
+        event = (
+            seq + 1,
+            self.now,
+            code,
+            memory,
+            memory_id,
+            source,
+            decision,
+            actor,
+            marks,
+            value,
+            key_id,
+            digest,
+            link,
+        )
+        mac = event_mac(self.keys.write_key(key_id), (*event, b""))
+        if self.bulk:
+            self.bulk.events.append((*event, mac))
+        else:
+            events.insert_all(self.connection, [(*event, mac)])
+        self._head = (seq + 1, mac)
+        self._added.pop(memory_id, None)  # whatever changes a memory logs that
+
+    def add(self, action: Action, record: Record, *, actor: str) -> None:
+        """Store and sign a new memory."""
+        labelled = (record, self.label(record.scope), self.label(record.kind))
+        self.seal(action, record, actor=actor)
+        if self.bulk:
+            self.bulk.memories.append(labelled)
+        else:
+            memories.insert_all(self.connection, [labelled])
+        if len(self._added) >= _MOST_KEPT_AT_HAND:
+            self._added.clear()
+        if not record.latest.pins:  # the source of a pin may have been tampered with earlier
+            self._added[record.id] = record
 
     def seal(self, action: Action, record: Record, *, actor: str = "", decision: int = 0) -> None:
         """Log a change to a memory. The event signs its whole new state."""

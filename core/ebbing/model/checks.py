@@ -1,16 +1,20 @@
 """Checks and limits for what callers pass in. No message repeats the text it refuses."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sized
+from itertools import islice
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
-from ebbing.model.errors import InvalidInputError
+from ebbing.model.errors import InvalidInputError, PolicyError, UnknownMemoryError
 from ebbing.model.records import canonical_json
 
 MAX_TEXT_BYTES = 1_000_000
 MAX_NAME_BYTES = 1_000
 MAX_LIST_ITEMS = 1_000
 MAX_NESTING = 16
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def checked_text(text: object, name: str = "The text", limit: int = MAX_TEXT_BYTES) -> str:
@@ -42,16 +46,29 @@ def optional_name(text: object, name: str) -> str:
     return "" if text is None or text == "" else checked_name(text, name)
 
 
-def checked_list(items: object, name: str) -> list[object]:
+def checked_list(items: object, name: str, limit: int = MAX_LIST_ITEMS) -> list[object]:
     if items is None:
         return []
     # A bare string would be read as a list of its letters.
     if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
         raise InvalidInputError(f"{name} must be a list, not {type(items).__name__}.")
-    listed = list(items)
-    if len(listed) > MAX_LIST_ITEMS:
-        raise InvalidInputError(f"{name} has {len(listed):,} items; the limit is {MAX_LIST_ITEMS:,}.")
+    listed = list(islice(items, limit + 1))
+    if len(listed) > limit:
+        count = f"{len(items):,}" if isinstance(items, Sized) else "too many"
+        raise InvalidInputError(f"{name} has {count} items; the limit is {limit:,}.")
     return listed
+
+
+def each_item(items: Iterable[_Item], work: Callable[[_Item], _Result]) -> list[_Result]:
+    """A refusal says which item it is about."""
+    results: list[_Result] = []
+    try:
+        for item in items:
+            results.append(work(item))
+    except (InvalidInputError, PolicyError, UnknownMemoryError) as error:
+        error.args = (f"items[{len(results)}]: {error}",)
+        raise
+    return results
 
 
 def checked_steps(steps: object) -> list[str]:

@@ -166,6 +166,10 @@ class Event(NamedTuple):
     mac: bytes
 
 
+# An event's values in their order, for loops in which making an `Event` of each would show.
+EventRow = tuple[int, Moment, int, int, int, int, int, int, int, float, int, bytes, bytes, bytes]
+
+
 class Decision(NamedTuple):
     """A link of the review chain. Its name and reason live in a `Note`, which can be erased."""
 

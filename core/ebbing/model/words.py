@@ -19,7 +19,8 @@ _UNSPACED = (
 )
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are marks, which \w leaves out
 _RUN = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[{_INDIC}])+)")
-_ASCII_WORD = re.compile("[a-z0-9]+")
+# Translating bytes and splitting them takes a fifth of the time of a search for words.
+_ASCII_FOLDED = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
@@ -35,9 +36,9 @@ def words(text: str, *, query: bool = False) -> list[str]:
 
     Stored text also gets each run's last character alone, so that every character starts a word.
     """
-    folded = fold(text)
+    folded = text if text.isascii() else fold(text)
     if folded.isascii():
-        return _ASCII_WORD.findall(folded)
+        return folded.encode().translate(_ASCII_FOLDED).decode().split()
     found: list[str] = []
     for unspaced, word in _RUN.findall(folded):
         if word:
@@ -101,7 +102,8 @@ def surrounding_strings(record: Record) -> list[str]:
     """All that a record says besides its present text and fields."""
     strings = [*record.subjects, record.request, record.run]
     for revision in record.revisions:
-        strings += (part for pin in revision.pins for part in (pin.name, pin.version))
+        for pin in revision.pins:
+            strings += (pin.name, pin.version)
     for revision in record.revisions[:-1]:
         strings += (revision.text, *field_strings(revision.fields))
     return strings
@@ -116,9 +118,15 @@ class IndexEntry(NamedTuple):
 
     @classmethod
     def of(cls, record: Record) -> "IndexEntry":
-        parts = ([record.latest.text], field_strings(record.latest.fields), surrounding_strings(record))
-        return cls(*(_spaced(words("\n".join(strings))) for strings in parts))
+        latest = record.revisions[-1]
+        is_bare = not (record.subjects or record.request or record.run or latest.pins or len(record.revisions) > 1)
+        return cls(
+            _spaced(latest.text),
+            _spaced("\n".join(field_strings(latest.fields))) if latest.fields else "",
+            "" if is_bare else _spaced("\n".join(surrounding_strings(record))),
+        )
 
 
-def _spaced(found: list[str]) -> str:
+def _spaced(text: str) -> str:
+    found = words(text)
     return f" {' '.join(found)} " if found else ""

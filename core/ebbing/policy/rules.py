@@ -58,8 +58,10 @@ class KindRule(_Section):
 
     def expiry(self, written: Moment, requested: Moment, *, failed: bool = False) -> Moment:
         """A writer may shorten a kind's term, never extend it."""
-        terms = (self.expires_after_days, self.failed_expires_after_days if failed else None)
-        return min(NEVER, requested, *(written + days * DAY for days in terms if days))
+        for days in (self.expires_after_days, self.failed_expires_after_days if failed else None):
+            if days:
+                requested = min(requested, written + days * DAY)
+        return min(NEVER, requested)
 
     def required_sources(self, fields: Mapping[str, object]) -> list[str]:
         return [filled(name, fields) for name in self.pins]
@@ -149,7 +151,8 @@ class Policy(_Section):
         return kind in self.kinds and kind != "relation" and not self.rule(kind).text
 
     def lets_write(self, kind: str, role: str, name: str) -> bool:
-        return kind in self.kinds and not {role, f"{role}:{name}"}.isdisjoint(self.kinds[kind].writers)
+        writers = self.kinds[kind].writers if kind in self.kinds else ()
+        return role in writers or f"{role}:{name}" in writers
 
 
 def filled(template: str, values: Mapping[str, object]) -> str:

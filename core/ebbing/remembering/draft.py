@@ -1,6 +1,8 @@
 """What a writer asks to have remembered, checked before anything is stored."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from inspect import signature
 
 from ebbing.decay.importance import estimate_importance
 from ebbing.model import checks
@@ -39,6 +41,16 @@ class Draft:
         return cls(latest.text, record.kind, record.importance, bool(record.trusted), *tags, pins, latest.fields, NEVER)
 
     @classmethod
+    def of_item(cls, item: object) -> "Draft":
+        """From a text, or from the keywords of `checked`."""
+        if not isinstance(item, dict) and (isinstance(item, str) or not isinstance(item, Mapping)):
+            return cls.checked(item)
+        if not item.keys() <= _KEYWORDS:
+            unknown = ", ".join(sorted(str(name)[:40] for name in item.keys() - _KEYWORDS))
+            raise InvalidInputError(f"There is no keyword {unknown}, only {', '.join(sorted(_KEYWORDS))}.")
+        return cls.checked(**item) if "text" in item else cls.checked(None, **item)
+
+    @classmethod
     def checked(
         cls,
         text: object,
@@ -57,26 +69,34 @@ class Draft:
     ) -> "Draft":
         # A kind with a template is worded from its fields.
         text = "" if text is None and fields else checks.checked_text(text)
-        kind = checks.checked_name(kind, "The kind")
-        field_values = checks.checked_mapping(fields, "fields")
-        names = {checks.checked_name(name, "A subject") for name in checks.checked_list(subjects, "subjects")}
         return cls(
-            text=text,
-            kind=kind,
-            importance=estimate_importance(text) if importance is None else checks.checked_importance(importance),
-            trusted=is_trusted(origin),
-            subjects=tuple(sorted(names)),
-            request=checks.optional_name(request, "The request"),
-            run=checks.optional_name(run, "The run"),
-            derived_from=tuple(checks.checked_list(derived_from, "derived_from")),
-            pins={
-                checks.checked_name(name, "A pinned source's name"): checked_version(version)
-                for name, version in checks.checked_mapping(pins, "pins").items()
-            },
-            fields=checks.encoded_fields(field_values),
-            expires=NEVER if expires is None else to_moment(expires, "expires"),
-            supersedes=supersedes,
+            text,
+            "note" if kind == "note" else checks.checked_name(kind, "The kind"),
+            estimate_importance(text) if importance is None else checks.checked_importance(importance),
+            is_trusted(origin),
+            () if subjects is None else _checked_subjects(subjects),
+            "" if request is None else checks.optional_name(request, "The request"),
+            "" if run is None else checks.optional_name(run, "The run"),
+            () if derived_from is None else tuple(checks.checked_list(derived_from, "derived_from")),
+            {} if pins is None else _checked_pins(pins),
+            "" if fields is None else checks.encoded_fields(checks.checked_mapping(fields, "fields")),
+            NEVER if expires is None else to_moment(expires, "expires"),
+            supersedes,
         )
+
+
+_KEYWORDS = frozenset(signature(Draft.checked).parameters)
+
+
+def _checked_subjects(subjects: object) -> tuple[str, ...]:
+    return tuple(sorted({checks.checked_name(name, "A subject") for name in checks.checked_list(subjects, "subjects")}))
+
+
+def _checked_pins(pins: object) -> dict[str, str]:
+    return {
+        checks.checked_name(name, "A pinned source's name"): checked_version(version)
+        for name, version in checks.checked_mapping(pins, "pins").items()
+    }
 
 
 def checked_version(version: object) -> str:
@@ -84,6 +104,6 @@ def checked_version(version: object) -> str:
 
 
 def is_trusted(origin: object) -> bool:
-    if origin not in (Origin.TRUSTED, Origin.UNTRUSTED):
+    if origin not in ("trusted", "untrusted"):
         raise InvalidInputError('The origin must be "trusted" or "untrusted".')
-    return origin == Origin.TRUSTED
+    return origin == "trusted"

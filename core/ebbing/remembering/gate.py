@@ -88,14 +88,11 @@ def _broken_rules(policy: Policy, draft: Draft, fields: dict[str, Any], writer: 
     rule, where = policy.kinds[draft.kind], f"kinds.{draft.kind}"
     if not policy.lets_write(draft.kind, *writer):
         yield f"{where}.writers", f"only {', '.join(rule.writers) or 'nobody'} may write this kind"
-    for name in sorted(set(_keys(fields)).intersection(policy.never_store)):
-        yield "never_store", f"{name} must never be stored"
-    for name in field_names_refused(rule, fields):
-        yield f"{where}.fields", f"the field {name[:40]!r} is not among {', '.join(rule.fields) or 'the none allowed'}"
-    yield from _broken_value_rules(rule, where, fields)
+    if fields:
+        yield from _broken_field_rules(policy, rule, where, fields)
     if rule.text:
         yield from _free_text(policy, rule, where, draft, fields)
-    for source in rule.required_sources(fields):
+    for source in rule.required_sources(fields) if rule.pins else ():
         if not (draft.pins if source == ANY_SOURCE else source in draft.pins):
             wanted = "a source" if source == ANY_SOURCE else source[:80]
             yield f"{where}.pins", f"it must be pinned to a version of {wanted}"
@@ -114,7 +111,13 @@ def field_names_refused(rule: KindRule, fields: dict[str, Any]) -> list[str]:
     return [name for name in fields if name not in rule.fields]
 
 
-def _broken_value_rules(rule: KindRule, where: str, fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _broken_field_rules(
+    policy: Policy, rule: KindRule, where: str, fields: dict[str, Any]
+) -> Iterator[tuple[str, str]]:
+    for name in sorted(set(_keys(fields)).intersection(policy.never_store)) if policy.never_store else ():
+        yield "never_store", f"{name} must never be stored"
+    for name in field_names_refused(rule, fields):
+        yield f"{where}.fields", f"the field {name[:40]!r} is not among {', '.join(rule.fields) or 'the none allowed'}"
     for name, value in fields.items():
         if name in rule.values and value not in rule.values[name]:
             yield f"{where}.values", f"{name} must be one of {', '.join(rule.values[name])}"
@@ -158,10 +161,18 @@ def _keys(value: object) -> Iterator[str]:
             yield from _keys(item)
 
 
+def _calls_for_action(gate: Gate, text: str) -> bool:
+    return bool(find_sensitive(text, gate.watched) or (gate.quarantine and suspicion(text)))
+
+
 def _screened(
     policy: Policy, draft: Draft, fields: dict[str, Any], rule: KindRule, screen: Screen | None = None
 ) -> Draft:
-    watched, flags, screen = policy.gate.watched, set(), screen or Screen(policy.gate)
+    gate = policy.gate
+    is_simple = not (fields or draft.flags or draft.quarantine) and len(draft.text) <= _SCREENED_UNDER_LOCK_UP_TO
+    if is_simple and not _calls_for_action(gate, draft.text):
+        return draft
+    watched, flags, screen = gate.watched, set(), screen or Screen(gate)
 
     def cleaned(value: Any) -> Any:
         if isinstance(value, dict):

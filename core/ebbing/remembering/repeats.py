@@ -49,6 +49,8 @@ def alike(writing: Writing, key: bytes, draft: Draft, rule: KindRule) -> list[Re
     if rule.tier is Tier.WORKING:
         return []
     waits = (rule.needs_confirmation or draft.quarantine) and not draft.key  # two keys may hold the same words
+    if not waits and writing.bulk and key not in writing.bulk.rejected_likenesses(writing.chain):
+        return []
     found = memories.with_likeness(writing.connection, key, _CANDIDATES)
     numbers = [number for number, id_ in found if waits or writing.chain.is_rejected(id_)]
     return intact(writing, memories.load(writing.connection, numbers)) if numbers else []

@@ -31,10 +31,11 @@ def stub_of(writing: Writing, record: Record) -> Stub:
 
 def refuse_if_swept(writing: Writing, likeness: bytes, draft: Draft, fingerprint: bytes = b"") -> None:
     """A rejection that was pinned holds only for those versions of its sources."""
-    connection = writing.connection
+    connection = writing.unsaved_connection
     if fingerprint and (id_ := stubs.id_by(connection, "fingerprint", _keyed(writing, "swept-import/1", fingerprint))):
         raise PolicyError(f"It was imported before, as memory {format_id(id_)}, and has been swept.")
-    for pins in ({}, draft.pins) if stubs.has_rejections(connection) else ():
+    has_rejections = writing.bulk.has_swept_rejections if writing.bulk else stubs.has_rejections(connection)
+    for pins in ({}, draft.pins) if has_rejections else ():
         if id_ := stubs.id_by(connection, "rejection", _of_rejection(writing, likeness, draft.text, pins)):
             raise PolicyError(f"A person rejected those words in memory {format_id(id_)}, which has been swept.")
 

@@ -17,8 +17,7 @@ from ebbing.remembering.draft import Draft
 from ebbing.remembering.gate import Writer, admit, refusal
 from ebbing.remembering.sources import source_number
 from ebbing.remembering.swept import refuse_if_swept
-from ebbing.storage import events, memories
-from ebbing.storage.queries import next_number
+from ebbing.storage import events
 from ebbing.trust.digests import new_salt
 
 FROM_REJECTED = "It derives from a memory that a person rejected."
@@ -43,51 +42,49 @@ _PLAIN = Circumstances()
 
 def remember(writing: Writing, scope: str, writer: Writer, draft: Draft, known: Circumstances = _PLAIN) -> Record:
     """Returns the new memory or, for a repeat, the one that was there."""
-    draft = admit(writing.policy, draft, writer)
+    return remember_admitted(writing, scope, writer, admit(writing.policy, draft, writer), known)
+
+
+def remember_admitted(writing: Writing, scope: str, writer: Writer, draft: Draft, known: Circumstances) -> Record:
+    """For a draft that the write gate has admitted, under the policy of this transaction."""
     rule = writing.policy.rule(draft.kind)
-    parents = _with_lasting_ancestors(
-        writing,
-        [conflicts.require_unrestricted(writing, writing.record(parent, scope)) for parent in draft.derived_from],
-    )
-    # A tampered parent's claim to be trusted is worth nothing.
-    clean = all(parent.trusted for parent in parents) and len(intact(writing, parents)) == len(parents)
-    if draft.trusted and (known.tainted or not clean):
+    parents = _parents(writing, scope, draft) if draft.derived_from else []
+    if draft.trusted and (known.tainted or (parents and not _are_trusted(writing, parents))):
         draft = replace(draft, trusted=False)
-    replaced = _replaced(writing, scope, draft)
-    if not draft.quarantine and (reason := known.held or _held_for(writing, draft, parents, replaced)):
-        draft = replace(draft, quarantine=reason)
+    replaced = [] if draft.supersedes is None else _replaced(writing, scope, draft)
+    held = known.held or (_held_for(writing, draft, parents, replaced) if parents or replaced else "")
+    if held and not draft.quarantine:
+        draft = replace(draft, quarantine=held)
 
     key = repeats.likeness(scope, draft, rule)
     if writer.role != REVIEWER:
         refuse_if_swept(writing, key, draft, known.fingerprint)
     alike = repeats.alike(writing, key, draft, rule)
     # No number of runs may displace what a person vouched for, so these gather no support.
-    contested = any(conflicts.needs_a_person(writing, draft.trusted, old) for old in replaced)
+    contested = bool(replaced) and conflicts.needs_a_person(writing, draft.trusted, replaced[0])
     copied = contested or repeats.is_copy(draft, rule, parents, known.was_recalled)
-    replaces = tuple(old.id for old in replaced)
+    replaces: tuple[int, ...] = (replaced[0].id,) if replaced else ()
     if rule.key:
         replaces = tuple(sorted({*replaces, *(old.id for old in alike if not old.tally.superseded_by)}))
-    elif original := repeats.original_of(writing, draft, replaces, _mergeable(writer, draft, alike)):
+    elif alike and (original := repeats.original_of(writing, draft, replaces, _mergeable(writer, draft, alike))):
         if known.fingerprint:  # importing a file again is no further proposal
             return original
         record = repeats.count_repeat(writing, original, draft, writer.name, copied)
         conflicts.settle_replacement(writing, record, writer.name)
         return record
 
-    record = _new_record(writing, scope, writer.name, draft, known, key)
-    if parents or replaces:
-        record = replace(record, parents=tuple(sorted(parent.id for parent in parents)), replaces=replaces)
-    if (tally := repeats.first_tally(record.salt, draft, rule, copied)).supporters:
+    record = _new_record(writing, scope, writer.name, draft, known, key, parents, replaces)
+    if rule.independent_runs and (tally := repeats.first_tally(record.salt, draft, rule, copied)).supporters:
         record = record.with_tally(**tally._asdict())
     if known.superseded:
         record = record.with_tally(superseded_by=record.id)
-    memories.insert(writing.connection, record, writing.label(scope), writing.label(draft.kind))
-    writing.seal(Action.IMPORTED if known.fingerprint else Action.WRITTEN, record, actor=writer.name)
+    writing.add(Action.IMPORTED if known.fingerprint else Action.WRITTEN, record, actor=writer.name)
     if rule.tier is Tier.WORKING and not working.is_message(record):
         working.make_room(writing, record)
     if rule.min_confidence is not None and not draft.quarantine:
         record = _note_conflicts(writing, record, alike, writer.name)
-    conflicts.settle_replacement(writing, record, writer.name)
+    if replaces:
+        conflicts.settle_replacement(writing, record, writer.name)
     return record
 
 
@@ -102,13 +99,20 @@ def pins_for(writing: Writing, scope: str, versions: dict[str, str]) -> tuple[Pi
 
 
 def _new_record(
-    writing: Writing, scope: str, writer: str, draft: Draft, known: Circumstances, likeness: bytes
+    writing: Writing,
+    scope: str,
+    writer: str,
+    draft: Draft,
+    known: Circumstances,
+    likeness: bytes,
+    parents: list[Record],
+    replaces: tuple[int, ...],
 ) -> Record:
-    now, pins = writing.now, pins_for(writing, scope, draft.pins)
+    now, pins = writing.now, pins_for(writing, scope, draft.pins) if draft.pins else ()
     created = now if known.created is None else min(known.created, now)
     failed = '"outcome"' in draft.fields and stored_object(draft.fields).get("outcome") == "failed"
     return Record(
-        number=next_number(writing.connection, "memories"),
+        number=writing.next_memory_number(),
         id=new_id(),
         scope=scope,
         kind=draft.kind,
@@ -126,11 +130,21 @@ def _new_record(
         salt=new_salt(),
         fingerprint=known.fingerprint or draft.key,
         subjects=draft.subjects,
-        parents=(),
-        recalled=tuple(sorted(set(known.recalled))),
-        replaces=(),
+        parents=tuple(sorted(parent.id for parent in parents)) if parents else (),
+        recalled=tuple(sorted(set(known.recalled))) if known.recalled else (),
+        replaces=replaces,
         revisions=(Revision(1, created, writer, draft.text, draft.fields, draft.flags, draft.quarantine, pins),),
     )
+
+
+def _parents(writing: Writing, scope: str, draft: Draft) -> list[Record]:
+    named = [conflicts.require_unrestricted(writing, writing.record(parent, scope)) for parent in draft.derived_from]
+    return _with_lasting_ancestors(writing, named)
+
+
+def _are_trusted(writing: Writing, parents: list[Record]) -> bool:
+    """A tampered parent's claim to be trusted is worth nothing."""
+    return all(parent.trusted for parent in parents) and len(intact(writing, parents)) == len(parents)
 
 
 def _with_lasting_ancestors(writing: Writing, parents: list[Record]) -> list[Record]:
@@ -141,8 +155,6 @@ def _with_lasting_ancestors(writing: Writing, parents: list[Record]) -> list[Rec
 
 
 def _replaced(writing: Writing, scope: str, draft: Draft) -> list[Record]:
-    if draft.supersedes is None:
-        return []
     old = verified_record(writing, draft.supersedes, scope)
     if old.kind != draft.kind:
         raise InvalidInputError(f"A {draft.kind} cannot supersede a {old.kind}.")

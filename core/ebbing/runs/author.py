@@ -2,15 +2,16 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ebbing.engine.describing import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Reading, Writing
+from ebbing.model.checks import each_item
 from ebbing.model.claims import Claim
 from ebbing.model.errors import PolicyError
-from ebbing.model.ids import parse_id
+from ebbing.model.ids import format_id, parse_id
 from ebbing.model.memory import Hit, Memory
 from ebbing.model.records import Record
 from ebbing.model.terms import Origin, Tier
@@ -19,10 +20,10 @@ from ebbing.recall.ranking import rank
 from ebbing.recall.recording import Asked
 from ebbing.recall.reinforcing import associate, reinforce
 from ebbing.remembering.draft import Draft
-from ebbing.remembering.gate import Writer, screened_ahead
+from ebbing.remembering.gate import Writer, admit, screened_ahead
 from ebbing.remembering.outcomes import require_completed
 from ebbing.remembering.repeats import statements
-from ebbing.remembering.writing import Circumstances, check_write_rate, remember
+from ebbing.remembering.writing import Circumstances, check_write_rate, remember, remember_admitted
 from ebbing.runs.context import DEFAULT_BUDGET, Task, choose, render
 
 _RECENTLY_TOLD = 200
@@ -55,12 +56,28 @@ class Author:
     def remember(self, draft: Draft, run: RunState | None) -> Memory:
         draft = screened_ahead(self.engine, draft)
         with self.engine.write() as writing:
-            if writing.policy.rule(draft.kind).tier is Tier.PROCEDURAL:
-                if run:
-                    raise PolicyError("Procedures are proposed only from completed runs. Pass the steps to run.end().")
-                if draft.run:
-                    require_completed(writing, self.scope, draft.run)
+            self._require_completed_run(writing, draft, run)
             return describe(writing, [self.write(writing, draft, run)])[0]
+
+    def remember_many(self, drafts: Sequence[Draft], run: RunState | None) -> list[str]:
+        """The gate sees them before the write lock is taken, and again if the policy has changed by then."""
+        drafts = [self._as_own(draft, run) for draft in drafts]
+        with self.engine.read() as reading:
+            policy = reading.policy
+        admitted = each_item(drafts, lambda draft: admit(policy, draft, self.writer))
+        with self.engine.write() as writing, writing.in_bulk():
+            if writing.policy is not policy:
+                admitted = each_item(drafts, lambda draft: admit(writing.policy, draft, self.writer))
+            known = self._circumstances(writing, run)
+
+            def write(draft: Draft) -> str:
+                self._require_completed_run(writing, draft, run)
+                check_write_rate(writing, self.scope, self.writer.name)
+                return format_id(remember_admitted(writing, self.scope, self.writer, draft, known).id)
+
+            ids = each_item(admitted, write)
+        self._embeddings.background.note_work()
+        return ids
 
     def recall(
         self,
@@ -99,18 +116,7 @@ class Author:
         self._embeddings.background.note_work()
         if metered:
             check_write_rate(writing, self.scope, self.writer.name)
-        draft = replace(draft, trusted=draft.trusted and self.may_trust)
-        told = tuple(run.recalled if run else self._told)
-
-        def was_recalled(claim: Claim) -> bool:
-            return any(map(claim.restates, (Claim.of(part) for r in writing.records(told) for part in statements(r))))
-
-        known = Circumstances(was_recalled=was_recalled)
-        if run:
-            subjects = tuple(sorted({*draft.subjects, *run.subjects}))
-            draft = replace(draft, run=run.id, request=draft.request or run.request, subjects=subjects)
-            known = replace(known, recalled=told, tainted=run.tainted)
-        return remember(writing, self.scope, self.writer, draft, known)
+        return remember(writing, self.scope, self.writer, self._as_own(draft, run), self._circumstances(writing, run))
 
     def hand_over(
         self, hits: Iterable[Hit], run: RunState | None, *, reinforcing: bool, asked: Asked | None = None
@@ -142,6 +148,28 @@ class Author:
             run.recalled.update(dict.fromkeys(ids))
         else:
             self._told.extend(ids)
+
+    def _as_own(self, draft: Draft, run: RunState | None) -> Draft:
+        if draft.trusted and not self.may_trust:
+            draft = replace(draft, trusted=False)
+        if run:
+            subjects = tuple(sorted({*draft.subjects, *run.subjects}))
+            draft = replace(draft, run=run.id, request=draft.request or run.request, subjects=subjects)
+        return draft
+
+    def _circumstances(self, writing: Writing, run: RunState | None) -> Circumstances:
+        told = tuple(run.recalled if run else self._told)
+
+        def was_recalled(claim: Claim) -> bool:
+            return any(map(claim.restates, (Claim.of(part) for r in writing.records(told) for part in statements(r))))
+
+        return Circumstances(told, run.tainted, was_recalled) if run else Circumstances(was_recalled=was_recalled)
+
+    def _require_completed_run(self, writing: Writing, draft: Draft, run: RunState | None) -> None:
+        if (run or draft.run) and writing.policy.rule(draft.kind).tier is Tier.PROCEDURAL:
+            if run:
+                raise PolicyError("Procedures are proposed only from completed runs. Pass the steps to run.end().")
+            require_completed(writing, self.scope, draft.run)
 
     def _asked(self, reading: Reading, query: str, run: RunState | None) -> Asked:
         tags = (run.id, run.request) if run else ("", "")

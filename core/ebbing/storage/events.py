@@ -5,7 +5,7 @@ from contextlib import closing
 from sqlite3 import Connection
 from typing import Literal
 
-from ebbing.model.records import Event, Head
+from ebbing.model.records import Event, EventRow, Head
 from ebbing.model.terms import Action
 from ebbing.storage.queries import AMONG, integers, listed
 
@@ -17,8 +17,8 @@ def _select(connection: Connection, clause: str, *parameters: object) -> Iterato
     return map(Event._make, connection.execute(f"SELECT {columns} FROM events {clause}", parameters))
 
 
-def insert(connection: Connection, event: Event) -> None:
-    connection.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", event)
+def insert_all(connection: Connection, rows: Iterable[EventRow]) -> None:
+    connection.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 def head(connection: Connection) -> Head:

@@ -1,7 +1,7 @@
 """Memories and their parts."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import Any
 
@@ -13,36 +13,65 @@ from ebbing.storage.schema import MEMORY_PARTS
 
 # Stands in when every revision was removed behind Ebbing's back, so the row can still be shown and erased.
 _LOST_REVISION = Revision(0, 0, "", "", "", "", "", ())
+_LINKS = tuple(Link)
+
+
+# A record, and the numbers of its scope's and its kind's labels.
+Labelled = tuple[Record, int, int]
 
 
 def insert(connection: Connection, record: Record, scope: int, kind: int) -> None:
-    number = record.number
-    identity = (number, record.id, scope, kind, record.trusted, record.created, record.expires)
-    connection.execute(
-        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (*identity, record.run, record.request, *_state(record), record.salt, record.fingerprint),
-    )
-    for subject in record.subjects:
-        connection.execute("INSERT INTO subjects VALUES (?, ?)", (number, subject))
-    for link, others in zip(Link, (record.parents, record.recalled, record.replaces), strict=True):
-        for other in others:
-            connection.execute("INSERT INTO links VALUES (?, ?, ?)", (number, link, other))
-    add_latest_revision(connection, record)
+    insert_all(connection, [(record, scope, kind)])
+
+
+def insert_all(connection: Connection, labelled: Sequence[Labelled]) -> None:
+    """New memories, each with its latest revision."""
+    records = [record for record, _, _ in labelled]
+    rows = [
+        (
+            r.number,
+            r.id,
+            scope,
+            kind,
+            r.trusted,
+            r.created,
+            r.expires,
+            r.run,
+            r.request,
+            *_state(r),
+            r.salt,
+            r.fingerprint,
+        )
+        for r, scope, kind in labelled
+    ]
+    _insert(connection, "memories", rows)
+    _insert(connection, "subjects", [(r.number, subject) for r in records for subject in r.subjects])
+    links = [
+        (r.number, int(link), other)
+        for r in records
+        if r.parents or r.recalled or r.replaces
+        for link, others in zip(_LINKS, (r.parents, r.recalled, r.replaces), strict=True)
+        for other in others
+    ]
+    _insert(connection, "links", links)
+    _insert_latest_revisions(connection, records)
 
 
 def add_latest_revision(connection: Connection, record: Record) -> None:
-    revision = record.latest
-    connection.execute("INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (record.number, *revision[:-1]))
-    for pin in revision.pins:
-        connection.execute(
-            "INSERT INTO pins VALUES (?, ?, ?, ?)", (record.number, revision.number, pin.source, pin.version)
-        )
-    if len(record.revisions) > 1:
-        connection.execute("DELETE FROM search WHERE rowid = ?", [record.number])
-    connection.execute(
-        "INSERT INTO search (rowid, text, fields, rest) VALUES (?, ?, ?, ?)",
-        (record.number, *IndexEntry.of(record)),
-    )
+    connection.execute("DELETE FROM search WHERE rowid = ?", [record.number])
+    _insert_latest_revisions(connection, [record])
+
+
+def _insert_latest_revisions(connection: Connection, records: Sequence[Record]) -> None:
+    latest = [(record.number, record.revisions[-1]) for record in records]
+    _insert(connection, "revisions", [(number, *revision[:-1]) for number, revision in latest])
+    _insert(connection, "pins", [(number, r.number, pin.source, pin.version) for number, r in latest for pin in r.pins])
+    _insert(connection, "search (rowid, text, fields, rest)", [(r.number, *IndexEntry.of(r)) for r in records])
+
+
+def _insert(connection: Connection, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+    if rows:
+        connection.executemany(f"INSERT INTO {table} VALUES (?{', ?' * (len(rows[0]) - 1)})", rows)
 
 
 def update_state(connection: Connection, record: Record) -> None:
@@ -121,6 +150,10 @@ def with_likeness(connection: Connection, likeness: bytes, limit: int) -> list[t
     """Numbers and ids, newest first."""
     query = "SELECT number, id FROM memories WHERE likeness = ? ORDER BY number DESC LIMIT ?"
     return connection.execute(query, (likeness, limit)).fetchall()
+
+
+def likenesses_of(connection: Connection, ids: Iterable[int]) -> set[bytes]:
+    return {key for (key,) in connection.execute(f"SELECT likeness FROM memories WHERE id {AMONG}", [listed(ids)])}
 
 
 def of_run(connection: Connection, scope: str, kind: str, run: str) -> list[int]:

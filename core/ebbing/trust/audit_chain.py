@@ -3,7 +3,7 @@
 import hmac
 import struct
 
-from ebbing.model.records import Event
+from ebbing.model.records import EventRow
 from ebbing.trust.encoding import encode
 
 # Each event repeats this much of its predecessor's MAC, so one bad row does not condemn the next.
@@ -12,9 +12,14 @@ LINK_BYTES = 16
 _NUMBERS = struct.Struct(">8s9qdqII").pack
 
 
-def event_mac(key: bytes, event: Event) -> bytes:
-    head = _NUMBERS(b"event/1", *event[:11], len(event.digest), len(event.previous))
-    return hmac.digest(key, head + event.digest + event.previous, "sha256")
+def event_mac(key: bytes, event: EventRow) -> bytes:
+    seq, at, action, memory, memory_id, source, decision, actor, marks, value, key_id, digest, previous, _ = event
+    head = _NUMBERS(
+        *(b"event/1", seq, at, action, memory, memory_id, source, decision, actor, marks, value, key_id),
+        len(digest),
+        len(previous),
+    )
+    return hmac.digest(key, head + digest + previous, "sha256")
 
 
 def label_mac(key: bytes, number: int, text: str) -> bytes:

@@ -2,10 +2,16 @@
 
 import hashlib
 import secrets
+import struct
 from collections.abc import Iterable
 
 from ebbing.model.records import Note, Record, Revision, Source
-from ebbing.trust.encoding import digest
+from ebbing.trust.encoding import digest, encode, encode_bytes, encode_text
+
+_REVISION, _MEMORY = encode("revision/1"), encode("memory/1")
+_NO_LISTS, _THREE_EMPTY_TEXTS = encode(0, 0, 0, 0), encode("", "", "")
+_ONE_INTEGER, _TWO_INTEGERS, _THREE_INTEGERS = (struct.Struct(">" + "cq" * count).pack for count in (1, 2, 3))
+_STATE = struct.Struct(">cqcdcqcqcq").pack
 
 
 def new_salt() -> bytes:
@@ -14,51 +20,51 @@ def new_salt() -> bytes:
 
 def commitment(record: Record, revision: Revision) -> bytes:
     """All that one revision says and where it came from. Decisions sign this, not the text."""
-    return digest(
-        "revision/1",
-        record.salt,
-        record.id,
-        record.scope,
-        record.kind,
-        record.trusted,
-        record.created,
-        record.expires,
-        record.run,
-        record.request,
-        len(record.subjects),
-        *record.subjects,
-        len(record.parents),
-        *record.parents,
-        len(record.recalled),
-        *record.recalled,
-        len(record.replaces),
-        *record.replaces,
-        revision.number,
-        revision.at,
-        revision.author,
-        revision.text,
-        revision.fields,
-        revision.flags,
-        revision.quarantine,
-        *(part for pin in revision.pins for part in (pin.name, pin.version)),
+    # The bytes are those of `encode`. Spelling them out halves the time, which every write and check spends.
+    number, at, author, text, fields, flags, quarantine, pins = revision
+    subjects, parents, recalled, replaces = record.subjects, record.parents, record.recalled, record.replaces
+    if subjects or parents or recalled or replaces:
+        lists = encode(
+            len(subjects), *subjects, len(parents), *parents, len(recalled), *recalled, len(replaces), *replaces
+        )
+    else:
+        lists = _NO_LISTS
+    parts = (
+        _REVISION,
+        encode_bytes(record.salt),
+        _ONE_INTEGER(b"i", record.id),
+        encode_text(record.scope),
+        encode_text(record.kind),
+        _THREE_INTEGERS(b"i", record.trusted, b"i", record.created, b"i", record.expires),
+        encode_text(record.run),
+        encode_text(record.request),
+        lists,
+        _TWO_INTEGERS(b"i", number, b"i", at),
+        encode_text(author),
+        encode_text(text),
+        encode(fields, flags, quarantine) if fields or flags or quarantine else _THREE_EMPTY_TEXTS,
+        encode(*(part for pin in pins for part in (pin.name, pin.version))) if pins else b"",
     )
+    return hashlib.sha256(b"".join(parts)).digest()
 
 
 def record_digest(record: Record) -> bytes:
     """Every revision, and the state that changes without one."""
-    return digest(
-        "memory/1",
-        record.number,
-        record.importance,
-        record.keep,
-        record.touched,
-        record.recalls,
-        record.stored_tally,
-        record.likeness,
-        record.fingerprint,
-        *(commitment(record, revision) for revision in record.revisions),
-        *(pin.source for revision in record.revisions for pin in revision.pins),
-    )
+    parts = [
+        _MEMORY,
+        _STATE(
+            b"i", record.number, b"f", record.importance, b"i", record.keep, b"i", record.touched, b"i", record.recalls
+        ),
+        encode_text(record.stored_tally),
+        encode_bytes(record.likeness),
+        encode_bytes(record.fingerprint),
+    ]
+    sources = b""
+    for revision in record.revisions:
+        parts.append(encode_bytes(commitment(record, revision)))
+        for pin in revision.pins:
+            sources += _ONE_INTEGER(b"i", pin.source)
+    return hashlib.sha256(b"".join(parts) + sources).digest()
 
 
 def source_digest(source: Source) -> bytes:

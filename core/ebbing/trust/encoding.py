@@ -25,5 +25,16 @@ def encode(*values: Value) -> bytes:
     return b"".join(parts)
 
 
+def encode_text(text: str) -> bytes:
+    if not text:
+        return b"s\0\0\0\0"
+    raw = text.encode()
+    return _LENGTH(b"s", len(raw)) + raw
+
+
+def encode_bytes(raw: bytes) -> bytes:
+    return _LENGTH(b"b", len(raw)) + raw
+
+
 def digest(*values: Value) -> bytes:
     return hashlib.sha256(encode(*values)).digest()

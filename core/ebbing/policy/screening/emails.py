@@ -21,8 +21,12 @@ _FILE_ENDINGS = frozenset(("png", "jpg", "jpeg", "gif", "svg", "webp", "js", "cs
 _URL_LOGIN = re.compile(r"://[^\s/?#,;]*$")
 
 
+def may_hold_email(text: str) -> bool:
+    return "@" in text or (("[" in text or "(" in text or "{" in text) and bool(_SIGN.search(text)))
+
+
 def find_emails(text: str) -> Iterator[Span]:
-    if "@" not in text and not _SIGN.search(text):
+    if not may_hold_email(text):
         return
     for match in _ADDRESS.finditer(text):
         start = match.start()

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Collection, Iterator
 
 from ebbing.policy.screening.cards import find_cards
-from ebbing.policy.screening.credentials import find_secrets
-from ebbing.policy.screening.emails import find_emails
+from ebbing.policy.screening.credentials import find_secrets, may_hold_secret
+from ebbing.policy.screening.emails import find_emails, may_hold_email
 from ebbing.policy.screening.findings import Category, Finding, Span, merged
 from ebbing.policy.screening.folding import fold, unfold
 from ebbing.policy.screening.ibans import find_ibans
@@ -29,6 +29,7 @@ _HARMLESS = re.compile(
 # Every number worth finding has six digits close together, except the Italian tax code.
 _LONG_NUMBER = re.compile(r"[0-9](?:(?:[\s()./_-]{0,8}+[0-9]){5}|[0-9][A-Za-z][0-9]{2} ?[A-Za-z][0-9]{3})")
 _MOST_PASSES = 4
+_NAME = Category.NAME  # looking it up on the class would take a tenth of a clean text's scan
 
 
 def find_sensitive(text: str, categories: Collection[Category]) -> list[Finding]:
@@ -55,14 +56,19 @@ def _blanked(text: str, findings: list[Finding]) -> str:
 
 
 def _scan(text: str, categories: Collection[Category]) -> list[Finding]:
-    found = _run(_OF_WORDS, text, categories)
-    if _LONG_NUMBER.search(text):
+    found = _run(_OF_WORDS, text, categories) if may_hold_secret(text) or may_hold_email(text) else []
+    if _has_digits_enough(text) and _LONG_NUMBER.search(text):
         numbers = _HARMLESS.sub(lambda match: "~" * len(match[0]), text)
         if _LONG_NUMBER.search(numbers):
             found += _run(_OF_NUMBERS, numbers, categories)
-    if Category.NAME in categories:
+    if _NAME in categories:
         found += [Finding(Category.NAME, *span) for span in find_names(text)]
     return found
+
+
+def _has_digits_enough(text: str) -> bool:
+    raw = text.encode(errors="replace")
+    return len(raw) - len(raw.translate(None, b"0123456789")) >= 6
 
 
 def _run(detectors: _Detectors, text: str, categories: Collection[Category]) -> list[Finding]:
