@@ -1,6 +1,7 @@
 """The search field's language: words, and terms such as `tier:semantic` or `strength<0.2`."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ebbing.model.errors import InvalidInputError
@@ -76,6 +77,12 @@ class Filter:
             parts = words(chunk, query=True)
             found += [" ".join(parts)] if parts and chunk.isascii() else parts
         return tuple(found)
+
+    def personal_part(self, kinds: Collection[str]) -> "Filter":
+        """All that was typed freely, and so could name a person or quote a memory."""
+        harmless = {"kind": set(kinds), "flag": {"any", "masked"}}
+        free = (t for t in self.terms if t.key in FREE_TEXT and not harmless.get(t.key, set()).issuperset(t.choices))
+        return Filter(self.text, tuple(free))
 
     def narrowed(self, other: "Filter") -> "Filter":
         return Filter(self.text, tuple(dict.fromkeys((*self.terms, *other.terms))))

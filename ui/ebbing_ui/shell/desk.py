@@ -1,77 +1,61 @@
 """Everything on screen while one store is open."""
 
+from typing import TYPE_CHECKING, cast
+
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
+from ebbing.demo.building import is_demo_scope
 from ebbing.engine.engine import Engine
-from ebbing_ui.audit.view import AuditView
+from ebbing.inspection.filters import Filter
 from ebbing_ui.connect.dialog import offer_connection
 from ebbing_ui.erasure.behind import BehindBar
-from ebbing_ui.erasure.view import ErasureView
-from ebbing_ui.health.view import HealthView
-from ebbing_ui.in_place.view import InPlaceView
-from ebbing_ui.lab.view import LabView
-from ebbing_ui.memories.view import MemoriesView
-from ebbing_ui.overview.view import OverviewView
-from ebbing_ui.policy.view import PolicyView
-from ebbing_ui.provenance.view import ProvenanceView
-from ebbing_ui.recall.view import RecallView
-from ebbing_ui.review.view import ReviewView
 from ebbing_ui.shell.sidebar import Sidebar
 from ebbing_ui.shell.status_line import StatusLine
 from ebbing_ui.shell.top_bar import TopBar
+from ebbing_ui.shell.tour import TourBar
+from ebbing_ui.shell.views import TITLED, VIEWS
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.transfer.questions import ExportQuestion
 from ebbing_ui.visit.bar import VisitBar
-from ebbing_ui.visit.views import AssumptionsView, OwnDatesView, UnreviewedView
-from ebbing_ui.what_if.view import WhatIfView
 from ebbing_ui.widgets.basics import column, fill, row
 from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.table_model import PagedModel
 from ebbing_ui.widgets.view import View
 
-# In the order of the sidebar, with the keys that go to each.
-VIEWS: dict[type[View], str] = {
-    OverviewView: "Ctrl+1",
-    MemoriesView: "Ctrl+2",
-    ReviewView: "Ctrl+3",
-    ProvenanceView: "Ctrl+4",
-    RecallView: "Ctrl+5",
-    ErasureView: "Ctrl+6",
-    LabView: "Ctrl+7",
-    AuditView: "Ctrl+8",
-    PolicyView: "Ctrl+9",
-    WhatIfView: "Ctrl+D",
-    HealthView: "Ctrl+0",
-}
-# Another product's store gets these in place of the views with the same titles.
-_FOR_VISITS: dict[str, type[View]] = {
-    view.title: view for view in (UnreviewedView, OwnDatesView, AssumptionsView, InPlaceView)
-}
+if TYPE_CHECKING:
+    from ebbing_ui.erasure.view import ErasureView
+
+_NOT_SAVED = "Words, names and references are never saved, since erasure could not reach them. Take out: {}"
 
 
 class Desk(QWidget):
-    def __init__(self, engine: Engine, theme: Theme, preferences: Preferences) -> None:
+    view_changed = Signal()
+
+    def __init__(self, engine: Engine, theme: Theme, preferences: Preferences, title: str) -> None:
         super().__init__()
         self.workspace = Workspace(engine, theme, preferences, self)
-        self.sidebar = Sidebar(theme, list(VIEWS), self.show_view)
+        self.title = title
+        self.sidebar = Sidebar(theme, VIEWS, self.show_view)
         self.top_bar = TopBar(self.workspace)
         self.status_line = StatusLine(self.workspace)
+        self.tour = TourBar(self.workspace)
         self._views: dict[str, View] = {}
         self._stack = QStackedWidget()
         visit = self.workspace.visit
         self.visit_bar = VisitBar(self.workspace, visit) if visit else None
-        self._kinds = {view.title: view for view in VIEWS} | (_FOR_VISITS if visit else {})
         self.behind_bar = BehindBar(self.workspace)
         bars = (self.top_bar, self.behind_bar, *([self.visit_bar] if self.visit_bar else []))
-        main = row(self.sidebar, column(*bars, self._stack, gap=0), gap=0)
+        main = row(self.sidebar, column(*bars, self._stack, self.tour, gap=0), gap=0)
         fill(QVBoxLayout(self), main, self.status_line, gap=0)
         self.workspace.view_requested.connect(self.show_view)
         self.workspace.erasure_requested.connect(self._preview_erasure)
+        self.workspace.connection_requested.connect(self.offer_connection)
         self.workspace.sight_changed.connect(self._show_badges)
         self.workspace.erased.connect(self._close_questions)
-        self.view: View = self.show_view(OverviewView.title)
+        self.view: View = self.show_view(title)
         self.top_bar.scope.closed.connect(lambda: self.view.take_focus())
 
     @property
@@ -79,23 +63,54 @@ class Desk(QWidget):
         """Nothing is being worked out or waiting to be drawn."""
         return self.workspace.tasks.idle and all(model.settled for model in self.findChildren(PagedModel))
 
+    @property
+    def shows_demo(self) -> bool:
+        sight = None if self.workspace.visit else self.workspace.sight
+        names = sight.frame.snapshot.scope_names if sight else []
+        return bool(names) and all(map(is_demo_scope, names))
+
     def show_view(self, title: str) -> View:
-        """A view is built when it is first shown, so that the window opens sooner."""
         if title not in self._views:
-            self._views[title] = self._kinds[title](self.workspace)
+            self._views[title] = TITLED[title].build(self.workspace)
             self._stack.addWidget(self._views[title])
-        self.view = self._views[title]
+        self.title, self.view = title, self._views[title]
         self._stack.setCurrentWidget(self.view)
         self.sidebar.buttons[title].setChecked(True)
         self.top_bar.govern(self.view)
         self.view.take_focus()
+        self.view_changed.emit()
         return self.view
 
     def focus_search(self) -> None:
         if not self.view.follows_search_and_date:
-            self.show_view(MemoriesView.title)
+            self.show_view("Memories")
         self.top_bar.search.setFocus()
         self.top_bar.search.selectAll()
+
+    def use_filter(self, wanted: Filter) -> None:
+        self.workspace.look_through(filter=wanted)
+        if wanted != Filter() and not self.view.follows_search_and_date:
+            self.show_view("Memories")
+
+    def save_filter(self) -> None:
+        workspace, wanted = self.workspace, self.workspace.lens.filter
+        personal = wanted.personal_part(workspace.sight.frame.snapshot.policy.kinds if workspace.sight else ())
+        if personal != Filter():
+            workspace.notice.emit(_NOT_SAVED.format(personal), "amber")
+        else:
+            workspace.preferences.save_filter(wanted)
+            workspace.notice.emit("Saved. The bookmark in the search field lists your filters.", "green")
+
+    def unsave_filter(self) -> None:
+        self.workspace.preferences.unsave_filter(self.workspace.lens.filter)
+
+    def verify(self) -> None:
+        self.show_view("Audit")
+        self.workspace.verifier.start()
+
+    def offer_tour(self) -> None:
+        if self.shows_demo:
+            self.tour.start()
 
     def offer_connection(self) -> None:
         offer_connection(self, self.workspace)
@@ -104,9 +119,7 @@ class Desk(QWidget):
         ExportQuestion(self, self.workspace).open_to_export()
 
     def _preview_erasure(self, memory_id: str) -> None:
-        view = self.show_view(ErasureView.title)
-        assert isinstance(view, ErasureView | InPlaceView)
-        view.preview_memory(memory_id)
+        cast("ErasureView", self.show_view("Erasure")).preview_memory(memory_id)
 
     def _close_questions(self) -> None:
         """They may quote what was erased."""
@@ -115,7 +128,7 @@ class Desk(QWidget):
 
     def _show_badges(self) -> None:
         if (sight := self.workspace.sight) and not self.workspace.visit:
-            self.sidebar.buttons[ReviewView.title].show_badge(sight.queue.waiting, "amber")
+            self.sidebar.buttons["Review"].show_badge(sight.queue.waiting)
             urgent = sight.unfinished_erasures + sight.requests.overdue
             waiting = sight.unfinished_erasures + sight.requests.open
-            self.sidebar.buttons[ErasureView.title].show_badge(waiting, "red" if urgent else "amber")
+            self.sidebar.buttons["Erasure"].show_badge(waiting, urgent=bool(urgent))

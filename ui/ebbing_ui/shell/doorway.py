@@ -22,6 +22,7 @@ from ebbing_ui.transfer.columns_dialog import ColumnsQuestion
 from ebbing_ui.transfer.import_dialog import ImportQuestion, show_report
 from ebbing_ui.transfer.questions import AddressQuestion
 from ebbing_ui.transfer.working import Working
+from ebbing_ui.widgets.dialogs import choose_file, choose_folder
 
 _IMPORT_STOPPED = "The import was stopped. What it had added stays; import again to add the rest."
 
@@ -41,6 +42,18 @@ class Doorway(QObject):
     def open(self, location: Location, choices: TableChoices | None = None) -> None:
         name = one_line(location.name, 60) if isinstance(location, Path) else "the database"
         self._open(f"Opening {name}", lambda progress: opening.open_or_ask(location, choices, progress))
+
+    def choose_to_open(self, *, folder: bool = False) -> None:
+        if folder:
+            choose_folder(self._window, "Open a folder", self.open)
+        else:
+            choose_file(self._window, "Open a store", "All files (*);;Ebbing stores (*.ebbing)", self.open)
+
+    def choose_to_import(self, *, folder: bool = False) -> None:
+        if folder:
+            choose_folder(self._window, "Import a folder", self.import_from)
+        else:
+            choose_file(self._window, "Import memories", "All files (*)", self.import_from)
 
     def open_demo(self) -> None:
         self._open("Building the demo", opening.open_demo)

@@ -2,16 +2,34 @@
 
 import gc
 import signal
+import sys
+from pathlib import Path
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
 from ebbing.formats.table_guess import TableChoices
 from ebbing.transfer.locating import Location
+from ebbing_ui.shell.unexpected import ErrorReporter
 from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences
 
 _COLLECT_EVERY_MS = 2_000
+
+
+class FileOpener(QObject):
+    """macOS sends a double-clicked file as an event, not as an argument."""
+
+    def __init__(self, window: Window) -> None:
+        super().__init__(window)
+        self._window = window
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent) and event.file():
+            self._window.open_path(Path(event.file()))
+            return True
+        return False
 
 
 def run_window(application: QApplication, path: Location | None, choices: TableChoices | None = None) -> None:
@@ -19,6 +37,8 @@ def run_window(application: QApplication, path: Location | None, choices: TableC
     preferences = Preferences()
     window = Window(preferences)
     window.show()
+    if sys.platform == "darwin":  # a filter on the application sees every event, which costs time
+        application.installEventFilter(FileOpener(window))
     if path := path or preferences.last_store:
         window.open_path(path, choices)
     else:
@@ -33,4 +53,5 @@ def run_window(application: QApplication, path: Location | None, choices: TableC
     for interruption in (signal.SIGINT, signal.SIGTERM):
         signal.signal(interruption, lambda *_: QTimer.singleShot(0, window.close))
     window.closed.connect(lambda: application.exit(0))
-    application.exec()
+    with ErrorReporter(window).listening():
+        application.exec()

@@ -20,7 +20,8 @@ from ebbing_ui.memories.view import MemoriesView
 from ebbing_ui.provenance.view import ProvenanceView
 from ebbing_ui.recall.view import RecallView
 from ebbing_ui.review.view import ReviewView
-from ebbing_ui.shell.desk import VIEWS, Desk
+from ebbing_ui.shell.desk import Desk
+from ebbing_ui.shell.views import VIEWS
 from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.what_if.view import WhatIfView

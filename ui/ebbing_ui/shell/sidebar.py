@@ -8,9 +8,9 @@ from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QFrame, QLabel, QVBoxLayout
 
 from ebbing_resources import FOLDER
+from ebbing_ui.shell.views import Entry
 from ebbing_ui.state.theme import Theme
-from ebbing_ui.widgets.basics import STRETCH, Label, fill, font, holder, row
-from ebbing_ui.widgets.view import View
+from ebbing_ui.widgets.basics import STRETCH, Label, fill, font, holder, row, tooltip
 
 # The sidebar is dark in both themes.
 _WHITE, _BADGE_TEXT = QColor("#ffffff"), QColor("#1a1405")
@@ -22,21 +22,23 @@ def application_icon() -> QIcon:
 
 
 class ViewButton(QAbstractButton):
-    def __init__(self, theme: Theme, view: type[View]) -> None:
+    def __init__(self, theme: Theme, view: Entry) -> None:
         super().__init__()
         self.badge = 0
         self._theme = theme
-        self._badge_tone = "amber"
+        self._urgent = False
         self._icon = qtawesome.icon(view.icon, color=theme("sidebar_text"), color_on=_WHITE)
         self.setText(view.title)
+        self.setToolTip(tooltip(view.purpose))
         self.setCheckable(True)
         self.setAutoExclusive(True)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
-    def show_badge(self, count: int, tone: str) -> None:
-        self.badge, self._badge_tone = count, tone
+    def show_badge(self, count: int, *, urgent: bool = False) -> None:
+        self.badge, self._urgent = count, urgent
+        self.setAccessibleDescription(f"{count:,} waiting{', urgently' * urgent}" if count else "")
         self.update()
 
     def sizeHint(self) -> QSize:
@@ -54,19 +56,19 @@ class ViewButton(QAbstractButton):
             painter.setPen(_WHITE if self.isChecked() else theme("sidebar_text"))
             painter.drawText(box.adjusted(38, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, self.text())
             if self.badge:
-                text = str(self.badge) if self.badge < 1000 else "999+"
+                text = (str(self.badge) if self.badge < 1000 else "999+") + "!" * self._urgent
                 painter.setFont(font(0.85, bold=True))
                 width = painter.fontMetrics().horizontalAdvance(text) + 14
                 badge = QRectF(box.right() - width - 8, box.center().y() - 9, width, 18)
                 painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(_BADGES[self._badge_tone])
+                painter.setBrush(_BADGES["red" if self._urgent else "amber"])
                 painter.drawRoundedRect(badge, 9, 9)
                 painter.setPen(_BADGE_TEXT)
                 painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, text)
 
 
 class Sidebar(QFrame):
-    def __init__(self, theme: Theme, views: Sequence[type[View]], show_view: Callable[[str], object]) -> None:
+    def __init__(self, theme: Theme, views: Sequence[Entry], show_view: Callable[[str], object]) -> None:
         super().__init__()
         self.setObjectName("views")
         self.buttons = {view.title: ViewButton(theme, view) for view in views}

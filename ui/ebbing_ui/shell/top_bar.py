@@ -1,7 +1,9 @@
 """The scope, the search and the "as of" date, which govern every view that looks."""
 
+import qtawesome
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QSlider
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QMenu, QSlider
 
 from ebbing.inspection.filters import CHOICES, FREE_TEXT, NUMERIC, Filter
 from ebbing.model.errors import InvalidInputError
@@ -37,6 +39,12 @@ class TopBar(QFrame):
         )
         self.search.setAccessibleName("Search")
         self.search.setToolTip(tooltip(_SEARCH_HELP))
+        self.saved_filters = QMenu(self)
+        self.bookmark = QAction("Saved filters", self)
+        self.bookmark.triggered.connect(self._show_saved_filters)
+        self.search.addAction(self.bookmark, QLineEdit.ActionPosition.TrailingPosition)
+        workspace.theme.changed.connect(self._paint_icon)
+        self._paint_icon()
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
         self._pause.timeout.connect(self._apply_search)
         self.search.textEdited.connect(lambda: self._pause.start())
@@ -77,6 +85,16 @@ class TopBar(QFrame):
             control.setEnabled(self._governed)
         self._show_lens()
 
+    def move_date(self, days: int) -> None:
+        self.play.stop()
+        self.slider.setValue(self.slider.value() + days)
+
+    def _show_saved_filters(self) -> None:
+        self.saved_filters.popup(self.search.mapToGlobal(self.search.rect().bottomLeft()))
+
+    def _paint_icon(self) -> None:
+        self.bookmark.setIcon(qtawesome.icon("ph.bookmark-simple", color=self._workspace.theme("muted")))
+
     def _show_lens(self) -> None:
         workspace = self._workspace
         lens, now = workspace.lens, workspace.engine.now()
@@ -86,6 +104,7 @@ class TopBar(QFrame):
             set_tone(self.search, "")
         at = lens.at if self._governed else None
         self.date.say(phrases.date(now if at is None else at), "" if at is None else "violet")
+        self.slider.setAccessibleDescription(self.date.text())
         self.today.setEnabled(at is not None)
         if workspace.sight:
             frame = workspace.sight.frame

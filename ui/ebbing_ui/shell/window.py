@@ -1,12 +1,10 @@
-"""The main window: its menus, and which store it shows."""
+"""The main window, and which store it shows."""
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QFont, QKeySequence
-from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QStackedWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QFont
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
 from ebbing.engine.engine import Engine
 from ebbing.formats.table_guess import TableChoices
@@ -14,14 +12,19 @@ from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
 from ebbing.transfer.locating import Location
 from ebbing_ui.shell import opening
-from ebbing_ui.shell.desk import VIEWS, Desk
+from ebbing_ui.shell.actions import SAVE_FILTER, every_command, saved_filters
+from ebbing_ui.shell.desk import Desk
 from ebbing_ui.shell.doorway import Doorway
+from ebbing_ui.shell.help import about, shortcut_sheet
+from ebbing_ui.shell.menus import Menus
+from ebbing_ui.shell.palette import Palette
 from ebbing_ui.shell.sidebar import application_icon
+from ebbing_ui.shell.views import TITLED, VIEWS
+from ebbing_ui.shell.welcome import Welcome
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.tasks import Tasks
-from ebbing_ui.state.theme import CHOICES, Theme
-from ebbing_ui.widgets.basics import EmptyState
-from ebbing_ui.widgets.dialogs import choose_file, choose_folder
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.widgets.basics import Label
 
 _SMALLEST_POINTS = 10.0
 _INVITATION = "Drop a file or a folder here: an Ebbing store, another product's, or any table. Or look around the demo."
@@ -38,18 +41,22 @@ class Window(QMainWindow):
         self.theme = Theme(self, preferences.text("theme"))
         self.tasks = Tasks(self)
         self.doorway = Doorway(self, self.tasks, preferences)
-        self.doorway.opened.connect(self.show_store)
+        self.doorway.opened.connect(self._arrive)
         self.doorway.failed.connect(self._fail)
         self.doorway.notice.connect(self._notify)
         self.setAcceptDrops(True)
-        self.welcome = EmptyState()
+        self.welcome = Welcome(self.open_path)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self.setCentralWidget(self._pages)
-        self.setWindowTitle("Ebbing")
+        self.drop_hint = Label(scale=1.4, bold=True)
+        self.drop_hint.setObjectName("drop-hint")
+        self.drop_hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.drop_hint.setParent(self)
+        self.drop_hint.hide()
         self.setWindowIcon(application_icon())
-        self._add_menus()
-        self._welcome("No store is open", _INVITATION)
+        self.menus = Menus(self)
+        self.close_store()
         self.setMinimumSize(1120, 620)
         room = self.screen().availableSize()
         self.resize(min(1440, room.width()), min(900, room.height()))
@@ -61,28 +68,76 @@ class Window(QMainWindow):
     def open_demo(self) -> None:
         self.doorway.open_demo()
 
-    def show_store(self, engine: Engine) -> Desk:
-        self._close_store()
-        self.desk = Desk(engine, self.theme, self.preferences)
-        self._pages.addWidget(self.desk)
-        self._pages.setCurrentWidget(self.desk)
-        self.desk.setFocus()
+    def show_store(self, engine: Engine, view: str = VIEWS[0].title) -> Desk:
+        self._drop_desk()
+        desk = self.desk = Desk(engine, self.theme, self.preferences, view)
+        self._pages.addWidget(desk)
+        self._pages.setCurrentWidget(desk)
+        desk.setFocus()
         self.setWindowTitle(f"{one_line(engine.name)} – Ebbing")
-        workspace = self.desk.workspace
+        workspace, saved = desk.workspace, desk.top_bar.saved_filters
+        saved.aboutToShow.connect(lambda: self.menus.fill(saved, [SAVE_FILTER, *saved_filters(self)]))
+        for signal in (workspace.lens_changed, desk.view_changed):
+            signal.connect(self.menus.enable_what_is_possible)
+        self.menus.enable_what_is_possible()
         if visit := workspace.visit:
             workspace.import_requested.connect(lambda: self.doorway.offer_import(visit.source))
             workspace.columns_requested.connect(lambda: self.doorway.correct_columns(visit.source))
+            if visit.source.paths:
+                self.preferences.note_recent(Path(visit.source.location).absolute())
         else:
+            workspace.import_requested.connect(self.doorway.choose_to_import)
             self.preferences.set("last_store", str(engine.path))
+            self.preferences.note_recent(engine.path)
             self.doorway.last_governed = None if engine.path == opening.demo_path() else engine.path
-        return self.desk
+        return desk
+
+    def close_store(self) -> None:
+        self._drop_desk()
+        self.setWindowTitle("Ebbing")
+        self._welcome("No store is open", _INVITATION)
+        self.menus.enable_what_is_possible()
+
+    def choose_theme(self, choice: str) -> None:
+        self.theme.choose(choice)
+        self.preferences.set("theme", choice)
+
+    def reset_layout(self) -> None:
+        self.preferences.forget_layout()
+        if self.desk:
+            self.desk.workspace.layout_reset.emit()
+
+    def show_palette(self) -> None:
+        possible = (found for found in every_command(self) if found[1].possible(self))
+        Palette(self, self.theme, possible, lambda command: command.run(self)).open()
+
+    def show_shortcuts(self) -> None:
+        shortcut_sheet(self).open()
+
+    def show_about(self) -> None:
+        about(self).open()
+
+    def start_tour(self) -> None:
+        if self.desk and self.desk.shows_demo:
+            self.desk.tour.start()
+        else:
+            self.preferences.set("toured", "")
+            self.open_demo()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if _dropped_path(event):
+        if path := _dropped_path(event):
             event.setDropAction(Qt.DropAction.CopyAction)  # a move would let the sender delete it
             event.accept()
+            self.drop_hint.say(f"Drop to open {one_line(path.name, 60)}")
+            self.drop_hint.setGeometry(self._pages.geometry())
+            self.drop_hint.raise_()
+            self.drop_hint.show()
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self.drop_hint.hide()
 
     def dropEvent(self, event: QDropEvent) -> None:
+        self.drop_hint.hide()
         if path := _dropped_path(event):
             event.setDropAction(Qt.DropAction.CopyAction)
             event.accept()
@@ -90,58 +145,32 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.preferences.set("geometry", self.saveGeometry())
+        if self.desk:
+            self.preferences.set("view", self.desk.title)
         self.preferences.save()
         self.hide()  # at once, though a change may still be waiting for a lock
         self.tasks.close()
-        self._close_store()
+        self._drop_desk()
         self.closed.emit()
 
-    def _close_store(self) -> None:
+    def _arrive(self, engine: Engine) -> None:
+        """The store that was open last time comes back at the view it was left on."""
+        left_on = self.preferences.text("view")
+        resumed = self.desk is None and left_on in TITLED and str(engine.path) == self.preferences.text("last_store")
+        desk = self.show_store(engine, left_on if resumed else VIEWS[0].title)
+        if not self.preferences.text("toured"):
+            desk.workspace.sight_changed.connect(desk.offer_tour, Qt.ConnectionType.SingleShotConnection)
+
+    def _drop_desk(self) -> None:
         if self.desk:
             self.desk.workspace.close()
             self._pages.removeWidget(self.desk)
             self.desk.deleteLater()
             self.desk = None
 
-    def _add_menus(self) -> None:
-        file, view = self.menuBar().addMenu("&File"), self.menuBar().addMenu("&View")
-        kinds, take = "All files (*);;Ebbing stores (*.ebbing)", self.doorway.import_from
-        self._add(file, "&Open…", "Ctrl+O", lambda: choose_file(self, "Open a store", kinds, self.open_path))
-        self._add(file, "Open a &folder…", "Ctrl+Shift+O", lambda: choose_folder(self, "Open a folder", self.open_path))
-        self._add(file, "Open by &URL…", "", self.doorway.ask_for_address)
-        self._add(file, "Open the &demo", "", self.open_demo)
-        file.addSeparator()
-        self._add(file, "&Import…", "Ctrl+I", lambda: choose_file(self, "Import memories", "All files (*)", take))
-        self._add(file, "Import a fo&lder…", "", lambda: choose_folder(self, "Import a folder", take))
-        self._add(file, "&Export…", "Ctrl+E", partial(self._on_desk, Desk.offer_export))
-        self._add(file, "&Connect an agent…", "", partial(self._on_desk, Desk.offer_connection))
-        file.addSeparator()
-        self._add(file, "&Quit", "Ctrl+Q", self.close)
-        for shown, keys in VIEWS.items():
-            self._add(view, shown.title, keys, partial(self._on_desk, partial(Desk.show_view, title=shown.title)))
-        view.addSeparator()
-        self._add(view, "&Search", "Ctrl+F", partial(self._on_desk, Desk.focus_search))
-        themes, group = view.addMenu("&Theme"), QActionGroup(self)
-        for choice in CHOICES:
-            action = group.addAction(themes.addAction(choice.capitalize(), partial(self._choose_theme, choice)))
-            action.setCheckable(True)
-            action.setChecked(choice == self.theme.choice)
-
-    def _add(self, menu: QMenu, title: str, keys: str, run: Callable[[], object]) -> None:
-        action = menu.addAction(title)
-        action.setShortcut(QKeySequence(keys))
-        action.triggered.connect(lambda: run())
-
-    def _on_desk(self, action: Callable[[Desk], object]) -> None:
-        if self.desk:
-            action(self.desk)
-
-    def _choose_theme(self, choice: str) -> None:
-        self.theme.choose(choice)
-        self.preferences.set("theme", choice)
-
     def _welcome(self, title: str, advice: str) -> None:
-        self.welcome.explain(title, advice, ("Open the demo", self.open_demo))
+        self.welcome.explain(title, advice, ("Open the demo", self.open_demo), ("Open…", self.doorway.choose_to_open))
+        self.welcome.offer_recent(self.preferences.recent)
 
     def _fail(self, error: EbbingError) -> None:
         self._welcome("That did not open", str(error))

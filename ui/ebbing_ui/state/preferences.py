@@ -1,10 +1,17 @@
-"""What the window remembers between starts. It never holds memory text or searches."""
+"""What the window remembers between starts. It never holds memory text or words that were searched for."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings
 
 from ebbing import home
+from ebbing.inspection.filters import Filter
+from ebbing.model.errors import InvalidInputError
+
+_MOST_RECENT = 8
+_MOST_FILTERS = 30
+_LAYOUT = ("splitters/", "columns/", "sorting/")
 
 
 class Preferences:
@@ -24,6 +31,35 @@ class Preferences:
         path = self.text("last_store")
         return Path(path) if path and Path(path).is_file() else None
 
+    @property
+    def recent(self) -> list[Path]:
+        return [Path(path) for path in self._list("recent")]
+
+    def note_recent(self, path: Path) -> None:
+        self._set_list("recent", [str(path), *self._list("recent")], _MOST_RECENT)
+
+    def forget_recent(self) -> None:
+        self.set("recent", "")
+
+    @property
+    def saved_filters(self) -> list[Filter]:
+        filters = []
+        for text in self._list("filters"):
+            with suppress(InvalidInputError):
+                filters.append(Filter.parse(text))
+        return filters
+
+    def save_filter(self, wanted: Filter) -> None:
+        self._set_list("filters", [str(wanted), *self._list("filters")], _MOST_FILTERS)
+
+    def unsave_filter(self, unwanted: Filter) -> None:
+        self._set_list("filters", [text for text in self._list("filters") if text != str(unwanted)], _MOST_FILTERS)
+
+    def forget_layout(self) -> None:
+        for name in (*self._changed, *(self._settings.allKeys() if self._settings else ())):
+            if name.startswith(_LAYOUT):
+                self.set(name, "")
+
     def text(self, name: str) -> str:
         value = self._value(name)
         return value if isinstance(value, str) else ""
@@ -40,6 +76,12 @@ class Preferences:
     def save(self) -> None:
         if self._settings:
             self._settings.sync()
+
+    def _list(self, name: str) -> list[str]:
+        return [item for item in self.text(name).split("\n") if item]
+
+    def _set_list(self, name: str, items: list[str], most: int) -> None:
+        self.set(name, "\n".join([item for item in dict.fromkeys(items) if "\n" not in item][:most]))
 
     def _value(self, name: str) -> object:
         return self._changed.get(name, self._settings.value(name) if self._settings else None)

@@ -21,6 +21,7 @@ from ebbing.model.records import Head
 from ebbing.model.terms import Action
 from ebbing.reviewer import Reviewer
 from ebbing.transfer.visiting import Visit
+from ebbing.trust.roles import Role, allows
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.tasks import Failed, Tasks
 from ebbing_ui.state.theme import Theme
@@ -45,6 +46,7 @@ class Sight:
     erasures: int
     unfinished_erasures: int
     requests: Workload
+    roles: frozenset[Role]  # this account's
 
 
 class Workspace(QObject):
@@ -56,6 +58,8 @@ class Workspace(QObject):
     erasure_requested = Signal(str)
     import_requested = Signal()
     columns_requested = Signal()
+    connection_requested = Signal()
+    layout_reset = Signal()
     notice = Signal(str, str)  # the message and its tone
 
     def __init__(self, engine: Engine, theme: Theme, preferences: Preferences, parent: QObject) -> None:
@@ -87,7 +91,12 @@ class Workspace(QObject):
 
     @property
     def can_change(self) -> bool:
+        """Whether anything can be written. What needs a signature asks `may`."""
         return not (self.visit or self.engine.database.read_only) and self.engine.keys_problem is None
+
+    def may(self, action: Action) -> bool:
+        """Whether this account could sign it."""
+        return self.can_change and self.sight is not None and allows(self.sight.roles, action)
 
     def close(self) -> None:
         for timer in self._timers:
@@ -198,10 +207,10 @@ class Workspace(QObject):
         head = self.inspector.head()
         with self.engine.browse() as reading:
             erasures = sum(decision.action == Action.ERASURE for decision in reading.chain.genuine.values())
-            unfinished, requests = len(unfinished_erasures(reading)), workload(reading)
+            unfinished, requests, roles = len(unfinished_erasures(reading)), workload(reading), reading.roles
         frame = self.inspector.frame(lens)
         frame.prepare()
-        return head, Sight(frame, head.seq, self.inspector.queue(lens.scope), erasures, unfinished, requests)
+        return head, Sight(frame, head.seq, self.inspector.queue(lens.scope), erasures, unfinished, requests, roles)
 
     def _see(self, answer: tuple[Head, Sight]) -> None:
         before, (self._head, sight) = self.sight, answer

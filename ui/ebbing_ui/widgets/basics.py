@@ -25,6 +25,7 @@ from ebbing.model.display import visible
 GAP = 12
 STRETCH = None
 Part = QWidget | QLayout | None
+Step = tuple[str, Callable[[], object]]
 
 
 def font(scale: float = 1.0, *, bold: bool = False) -> QFont:
@@ -151,8 +152,13 @@ def empty(layout: QLayout) -> None:
             empty(inner)
 
 
-def scrolling(content: QWidget) -> QScrollArea:
+def scrolling(content: QWidget, name: str = "Details") -> QScrollArea:
+    """The keyboard stops at it only while there is something to scroll."""
     area = QScrollArea()
+    area.setAccessibleName(name)
+    area.verticalScrollBar().rangeChanged.connect(
+        lambda _, most: area.setFocusPolicy(Qt.FocusPolicy.TabFocus if most else Qt.FocusPolicy.NoFocus)
+    )
     area.setWidgetResizable(True)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -179,6 +185,7 @@ class ProgressLine(QWidget):
 
     def report(self, step: str, done: int = 0, total: int = 0) -> None:
         self._step.say(f"{step}…")
+        self._bar.setAccessibleName(step)
         self._bar.setRange(0, 1000 if total else 0)
         self._bar.setValue(1000 * done // total if total else 0)
         self.show()
@@ -191,18 +198,20 @@ class EmptyState(QWidget):
         super().__init__()
         self.title = Label(scale=1.15, bold=True, wrap=True)
         self.advice = paragraph()
-        self._action: Callable[[], object] = lambda: None
-        self.button = button("", lambda: self._action())
+        self._steps: list[Step] = []
+        self.button = button("", lambda: self._steps[0][1]())
+        self.other = button("", lambda: self._steps[1][1]())
         for label in (self.title, self.advice):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        parts = (STRETCH, self.title, self.advice, row(STRETCH, self.button, STRETCH), STRETCH)
-        fill(QVBoxLayout(self), *parts, margin=20)
-        self.button.hide()
+        parts = (STRETCH, self.title, self.advice, row(STRETCH, self.button, self.other, STRETCH), STRETCH)
+        self.body = fill(QVBoxLayout(self), *parts, margin=12)
+        self.explain("")
 
-    def explain(self, title: str, advice: str = "", step: tuple[str, Callable[[], object]] | None = None) -> None:
+    def explain(self, title: str, advice: str = "", step: Step | None = None, other: Step | None = None) -> None:
         self.title.say(title)
         self.advice.say(advice)
-        self.button.setVisible(step is not None)
-        if step:
-            self.button.setText(step[0])
-            self._action = step[1]
+        self.advice.setVisible(bool(advice))
+        self._steps = [offered for offered in (step, other) if offered]
+        for place, widget in enumerate((self.button, self.other)):
+            widget.setVisible(place < len(self._steps))
+            widget.setText(self._steps[place][0] if place < len(self._steps) else "")

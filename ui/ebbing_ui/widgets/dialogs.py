@@ -18,6 +18,7 @@ class Question(QDialog):
     def __init__(self, parent: QWidget, title: str, advice: str, yes: str, *parts: Part, danger: bool = False) -> None:
         super().__init__(parent)
         self.setWindowTitle("Ebbing")
+        self.setAccessibleName(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(500)
         self._start: Callable[[], None] = self.accept
@@ -80,6 +81,15 @@ class Question(QDialog):
         self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
         for widget in (self.yes, self.no):
             widget.setEnabled(not waiting)
+
+
+class Message(Question):
+    """Something to read, with nothing to decide."""
+
+    def __init__(self, parent: QWidget, title: str, advice: str, *parts: Part) -> None:
+        super().__init__(parent, title, advice, "Close", *parts)
+        self.no.hide()
+        self.yes.setFocus()
 
 
 def choose_folder(parent: QWidget, title: str, then: Callable[[Path], None]) -> None:

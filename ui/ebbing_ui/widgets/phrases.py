@@ -28,7 +28,6 @@ SIGNATURES = {
     Integrity.UNVERIFIABLE: "unverifiable",
     Integrity.UNSIGNED: "unsigned",
 }
-NO_MEMORIES = ("No memories yet", "They appear here as agents write them. File > Import brings in another store.")
 
 
 def tone_of(state: str) -> str:

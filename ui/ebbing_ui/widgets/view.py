@@ -12,7 +12,6 @@ class View(QWidget):
     """A view refreshes only while it is on show."""
 
     title = ""
-    icon = ""
     follows_scope = True
     follows_search_and_date = True
 
@@ -50,7 +49,9 @@ class View(QWidget):
         for place, (pane, _) in enumerate(panes):
             splitter.addWidget(pane)
             splitter.setStretchFactor(place, 1)
-        splitter.setSizes([size for _, size in panes])
+        sizes = [size for _, size in panes]
+        splitter.setSizes(sizes)
+        self.workspace.layout_reset.connect(lambda: splitter.setSizes(sizes))
         splitter.restoreState(preferences.layout(f"splitters/{name}"))
         splitter.splitterMoved.connect(lambda: preferences.set(f"splitters/{name}", splitter.saveState()))
         return splitter

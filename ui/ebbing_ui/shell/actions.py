@@ -1,0 +1,166 @@
+"""All that the window can be asked to do, as data. The menus, the palette and the shortcut sheet are made from it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from ebbing.inspection.filters import Filter
+from ebbing.model.display import one_line
+from ebbing_ui.shell.desk import Desk
+from ebbing_ui.shell.views import VIEWS
+from ebbing_ui.state.theme import CHOICES
+
+if TYPE_CHECKING:
+    from ebbing_ui.shell.window import Window
+
+
+@dataclass(frozen=True)
+class Command:
+    title: str  # "&" marks the letter that chooses it in its menu
+    run: Callable[["Window"], object]
+    keys: str = ""
+    possible: Callable[["Window"], object] = lambda _: True
+    hint: str = ""
+    ticked: bool | None = None
+
+    @property
+    def name(self) -> str:
+        return self.title.replace("&&", "\0").replace("&", "").replace("\0", "&")
+
+
+@dataclass(frozen=True)
+class Submenu:
+    """Its commands change, so they are listed each time they are shown."""
+
+    title: str
+    commands: Callable[["Window"], list[Command]]
+
+
+class LocalKeys(NamedTuple):
+    """Keys that a view handles itself."""
+
+    where: str
+    keys: tuple[str, ...]
+    does: str
+
+
+def _on_desk(
+    title: str,
+    run: Callable[[Desk], object],
+    keys: str = "",
+    when: Callable[[Desk], object] = lambda _: True,
+    hint: str = "",
+) -> Command:
+    return Command(title, lambda w: w.desk and run(w.desk), keys, lambda w: w.desk and when(w.desk), hint)
+
+
+def _literal(text: str) -> str:
+    return one_line(text, 90).replace("&", "&&")
+
+
+def _recent(window: "Window") -> list[Command]:
+    paths = window.preferences.recent
+    opening = [Command(_literal(f"{p.name}, in {p.parent}"), partial(type(window).open_path, location=p)) for p in paths]
+    return [*opening, Command("Clear this list", lambda w: w.preferences.forget_recent(), possible=lambda _: paths)]
+
+
+def saved_filters(window: "Window") -> list[Command]:
+    saved = window.preferences.saved_filters
+    using = [_on_desk(_literal(str(wanted)), partial(Desk.use_filter, wanted=wanted)) for wanted in saved]
+    in_use = window.desk is not None and window.desk.workspace.lens.filter in saved
+    return [*using, _on_desk("Remove the one in use", Desk.unsave_filter, when=lambda _: in_use)]
+
+
+def _themes(window: "Window") -> list[Command]:
+    choose, chosen = type(window).choose_theme, window.theme.choice
+    return [Command(name.capitalize(), partial(choose, choice=name), ticked=name == chosen) for name in CHOICES]
+
+
+def _is_filtered(desk: Desk) -> bool:
+    return desk.workspace.lens.filter != Filter()
+
+
+def _has_date(desk: Desk) -> bool:
+    return desk.top_bar.slider.isEnabled()
+
+
+def _is_ours(desk: Desk) -> bool:
+    return desk.workspace.visit is None
+
+
+SAVE_FILTER = _on_desk("S&ave this filter", Desk.save_filter, "Ctrl+S", _is_filtered)
+# None is a separator.
+MENUS: dict[str, tuple[Command | Submenu | None, ...]] = {
+    "&File": (
+        Command("&Open…", lambda w: w.doorway.choose_to_open(), "Ctrl+O", hint="An Ebbing store, or any other"),
+        Command("Open a &folder…", lambda w: w.doorway.choose_to_open(folder=True), "Ctrl+Shift+O"),
+        Command("Open by &URL…", lambda w: w.doorway.ask_for_address(), hint="A PostgreSQL database"),
+        Submenu("Open &recent", _recent),
+        Command("Open the &demo", lambda w: w.open_demo()),
+        None,
+        Command("&Import…", lambda w: w.doorway.choose_to_import(), "Ctrl+I"),
+        Command("Import a fo&lder…", lambda w: w.doorway.choose_to_import(folder=True)),
+        _on_desk("&Export…", Desk.offer_export, "Ctrl+E"),
+        _on_desk("&Connect an agent…", Desk.offer_connection, when=_is_ours),
+        _on_desk("&Verify the store", Desk.verify, when=_is_ours, hint="Signatures and the audit chain"),
+        None,
+        Command("Clo&se the store", lambda w: w.close_store(), "Ctrl+W", lambda w: w.desk),
+        Command("&Quit", lambda w: w.close(), "Ctrl+Q"),
+    ),
+    "&View": (
+        *(_on_desk(v.title, partial(Desk.show_view, title=v.title), v.keys, hint=v.purpose) for v in VIEWS),
+        None,
+        Submenu("&Theme", _themes),
+        Command("&Reset the layout", lambda w: w.reset_layout(), hint="Panes, columns and sorting"),
+    ),
+    "&Search": (
+        _on_desk("&Search", Desk.focus_search, "Ctrl+F"),
+        _on_desk("&Clear the search", partial(Desk.use_filter, wanted=Filter()), "Ctrl+Shift+F", _is_filtered),
+        SAVE_FILTER,
+        Submenu("Saved &filters", saved_filters),
+        _on_desk("Choose the sc&ope", lambda d: d.top_bar.scope.showPopup(), "Ctrl+L", lambda d: d.view.follows_scope),
+        None,
+        _on_desk("A week &earlier", lambda d: d.top_bar.move_date(-7), "Ctrl+[", _has_date),
+        _on_desk("A week &later", lambda d: d.top_bar.move_date(7), "Ctrl+]", _has_date),
+        _on_desk("&Play the date", lambda d: d.top_bar.play.click(), when=_has_date),
+        _on_desk("Back to &today", lambda d: d.top_bar.today.click(), "Ctrl+T", lambda d: d.top_bar.today.isEnabled()),
+    ),
+    "&Help": (
+        Command("Find a &command…", lambda w: w.show_palette(), "Ctrl+K"),
+        Command("&Keyboard shortcuts", lambda w: w.show_shortcuts(), "F1"),
+        Command("&Tour of the demo", lambda w: w.start_tour()),
+        None,
+        Command("&About Ebbing", lambda w: w.show_about()),
+    ),
+}
+LOCAL_KEYS = (
+    LocalKeys("Review", ("C",), "Confirm, release, re-pin or approve"),
+    LocalKeys("Review", ("R",), "Reject, retire or decline, then Enter"),
+    LocalKeys("Review", ("E",), "Edit, then confirm"),
+    LocalKeys("Review", ("O", "B"), "In a conflict: the other holds, or both"),
+    LocalKeys("Review", ("S",), "Skip"),
+    LocalKeys("Review", ("U",), "Undo"),
+    LocalKeys("Review", ("G",), "Select the items that say the same"),
+    LocalKeys("Review", ("A",), "Grant or revoke authority"),
+    LocalKeys("Review", ("Esc",), "Leave the reason unwritten"),
+    LocalKeys("Lists", ("Enter",), "Open the row"),
+    LocalKeys("Lists", ("Shift+Down",), "Select several"),
+    LocalKeys("Lists", ("Menu",), "Sort the memories"),
+    LocalKeys("Lists", ("Space",), "Tick a memory in an erasure"),
+    LocalKeys("Charts", ("Left", "Right"), "Read the values on a date"),
+    LocalKeys("Graph", ("+", "-", "0"), "Zoom in, zoom out, fit"),
+    LocalKeys("Graph", ("N", "P"), "Go to the next or previous box"),
+    LocalKeys("Graph", ("Space", "Enter"), "Trace that box, or open it"),
+    LocalKeys("Dialogs", ("Ctrl+Return",), "Say yes, unless it is for good"),
+)
+
+
+def every_command(window: "Window") -> Iterator[tuple[str, Command]]:
+    """Each with the menu that it is in."""
+    for menu, items in MENUS.items():
+        for item in items:
+            if isinstance(item, Submenu):
+                yield from ((item.title.replace("&", ""), command) for command in item.commands(window))
+            elif item:
+                yield menu.replace("&", ""), item

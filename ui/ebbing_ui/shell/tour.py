@@ -1,0 +1,67 @@
+"""A short walk through the demo's story. It only looks, and changes nothing in the store."""
+
+import tomllib
+from dataclasses import dataclass
+
+from PySide6.QtWidgets import QFrame, QHBoxLayout
+
+from ebbing.inspection.filters import Filter
+from ebbing.model.moments import DAY
+from ebbing_resources import read_text
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import Label, button, column, fill, paragraph, row
+
+
+@dataclass(frozen=True)
+class Stop:
+    title: str
+    text: str
+    view: str
+    search: str = ""
+    scope: str | None = None
+    days_ahead: int = 0
+
+
+class TourBar(QFrame):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.setObjectName("tour")
+        self.setAccessibleName("Tour of the demo")
+        self.stops = [Stop(**stop) for stop in tomllib.loads(read_text("demo/tour.toml"))["stops"]]
+        self._workspace = workspace
+        self._place = 0
+        self.title, self.count, self.text = Label(bold=True), Label(tone="muted"), paragraph(tone="")
+        self.end = button("End the tour", self._end, role="flat", tone="accent")
+        self.back = button("Back", lambda: self._go(self._place - 1))
+        self.next = button("Next", lambda: self._go(self._place + 1), role="primary")
+        words = column(row(self.title, self.count, None), self.text, gap=1)
+        layout = fill(QHBoxLayout(self), words, self.end, self.back, self.next)
+        layout.setContentsMargins(16, 7, 14, 7)
+        layout.setStretch(0, 1)
+        self.hide()
+
+    def start(self) -> None:
+        self.show()
+        self._go(0)
+
+    def _go(self, place: int) -> None:
+        if place == len(self.stops):
+            self._end()
+            return
+        self._place, stop, workspace = place, self.stops[place], self._workspace
+        self.title.say(stop.title)
+        self.count.say(f"{place + 1} of {len(self.stops)}")
+        self.text.say(stop.text)
+        self.back.setEnabled(place > 0)
+        self.next.setText("Next" if place + 1 < len(self.stops) else "Finish")
+        at = workspace.engine.now() + stop.days_ahead * DAY if stop.days_ahead else None
+        workspace.select([])
+        workspace.look_through(scope=stop.scope, filter=Filter.parse(stop.search), at=at)
+        workspace.view_requested.emit(stop.view)
+        self.next.setFocus()
+
+    def _end(self) -> None:
+        self.hide()
+        self._workspace.preferences.set("toured", "yes")
+        self._workspace.look_through(scope=None, filter=Filter(), at=None)
+        self._workspace.notice.emit("The Help menu has the tour, the shortcuts and every command.", "muted")

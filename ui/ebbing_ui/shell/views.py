@@ -1,0 +1,67 @@
+"""The views, in the order of the sidebar. Each is imported when it is first shown, so that the window opens sooner."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.view import View
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    icon: str
+    keys: str
+    purpose: str
+    place: str
+    place_for_visits: str = ""  # if another product's store gets a different view
+
+    def build(self, workspace: Workspace) -> View:
+        place = (workspace.visit and self.place_for_visits) or self.place
+        view: View = resolve_name(f"ebbing_ui.{place}")(workspace)
+        view.setAccessibleName(self.title)
+        return view
+
+
+VIEWS = (
+    Entry("Overview", "ph.squares-four", "Ctrl+1", "Counts, and what needs a person", "overview.view:OverviewView"),
+    Entry("Memories", "ph.chart-line", "Ctrl+2", "Each memory and its curve", "memories.view:MemoriesView"),
+    Entry(
+        "Review",
+        "ph.check-circle",
+        "Ctrl+3",
+        "Confirm or reject what agents propose",
+        "review.view:ReviewView",
+        "visit.views:UnreviewedView",
+    ),
+    Entry("Provenance", "ph.git-fork", "Ctrl+4", "Where a memory came from", "provenance.view:ProvenanceView"),
+    Entry("Recall", "ph.magnifying-glass", "Ctrl+5", "What an agent would get, and why", "recall.view:RecallView"),
+    Entry(
+        "Erasure",
+        "ph.eraser",
+        "Ctrl+6",
+        "Requests, holds, receipts and backups",
+        "erasure.view:ErasureView",
+        "in_place.view:InPlaceView",
+    ),
+    Entry("Lab", "ph.flask", "Ctrl+7", "Test that forgetting works", "lab.view:LabView"),
+    Entry(
+        "Audit",
+        "ph.shield-check",
+        "Ctrl+8",
+        "The event log, verification and keys",
+        "audit.view:AuditView",
+        "visit.views:OwnDatesView",
+    ),
+    Entry(
+        "Policy",
+        "ph.scales",
+        "Ctrl+9",
+        "The rules that agents work under",
+        "policy.view:PolicyView",
+        "visit.views:AssumptionsView",
+    ),
+    Entry("What-if", "ph.sliders-horizontal", "Ctrl+D", "Try another date or policy", "what_if.view:WhatIfView"),
+    Entry("Health", "ph.first-aid-kit", "Ctrl+0", "Duplicates, secrets and injections", "health.view:HealthView"),
+)
+TITLED = {entry.title: entry for entry in VIEWS}
