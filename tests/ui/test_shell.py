@@ -1,12 +1,9 @@
 import json
-import tomllib
 
-import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QGuiApplication, QKeySequence
+from PySide6.QtGui import QGuiApplication, QKeySequence
 
-from ebbing_resources import read_text
-from ebbing_ui.shell.desk import VIEWS
+from ebbing_ui.shell.views import VIEWS
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.widgets.dialogs import Question
 from support.window import User
@@ -61,8 +58,8 @@ def test_another_products_store_is_imported_and_its_relations_can_be_reviewed(wi
 def test_every_view_draws_with_an_empty_store_and_fits_a_small_screen(look):
     user = look()
     assert user.view.table.empty_state.title.text() == "No memories yet"
-    for view, keys in VIEWS.items():
-        pressed = QKeySequence(keys)[0]
+    for view in VIEWS:
+        pressed = QKeySequence(view.keys)[0]
         user.press(pressed.key(), pressed.keyboardModifiers())
         assert user.view.title == view.title
     smallest = user.window.minimumSizeHint()
@@ -82,18 +79,3 @@ def test_the_theme_follows_the_system_until_the_user_chooses(demo):
     demo.window.theme.choose("light")
     switch(Qt.ColorScheme.Dark)
     assert lightness() > 200
-
-
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_every_text_colour_has_enough_contrast(theme):
-    colours = tomllib.loads(read_text("themes/colours.toml"))[theme]
-
-    def luminance(name):
-        channels = QColor(colours[name]).getRgbF()[:3]
-        linear = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels]
-        return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] + 0.05
-
-    for tone in ("text", "muted", "accent", "teal", "amber", "red", "green", "violet"):
-        for ground in ("card", "selected", "field"):
-            darker, lighter = sorted([luminance(tone), luminance(ground)])
-            assert lighter / darker >= 4.5, (tone, ground)

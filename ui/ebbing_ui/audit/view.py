@@ -35,7 +35,6 @@ _ACCEPTING = (
 
 class AuditView(View):
     title = "Audit"
-    icon = "ph.shield-check"
     follows_scope = False
     follows_search_and_date = False
 

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
 
 from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM
 from ebbing.inspection.detail import Detail
-from ebbing.model.terms import Integrity
+from ebbing.model.terms import Action, Integrity
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Label, button, fill, row, tooltip
 from ebbing_ui.widgets.dialogs import Question
@@ -36,13 +36,15 @@ class CuratingButtons(QWidget):
             obstacle = f"This memory is {detail.memory.integrity}, so it cannot be changed."
         elif not self._workspace.can_change:
             obstacle = "This store is read-only."
+        elif not self._workspace.may(Action.KEPT):
+            obstacle = "This account does not have the review role."
         fixed = "" if detail.can_be_reworded else "The policy allows its kind no free text."
         self.keep.setText("Let it fade" if detail.kept_by_person else "Keep")
         for widget in (self.keep, self.importance, self.revise, self.authority):
             why_not = obstacle or (fixed if widget is self.revise else "")
             widget.setEnabled(not why_not)
             widget.setToolTip(tooltip(why_not))
-        self.erase.setEnabled(self._workspace.can_change or self._workspace.visit is not None)
+        self.erase.setEnabled(self._workspace.may(Action.ERASURE) or self._workspace.visit is not None)
 
     def _toggle_keep(self) -> None:
         if detail := self._detail:

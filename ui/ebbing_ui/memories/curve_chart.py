@@ -50,6 +50,11 @@ class CurveChart(TimeChart):
             self.label(f"weak below {model.threshold:.0%}", "red", start, model.threshold, anchor=(0, 0.9))
         for place, plotted in enumerate(self.plotted):
             self._draw_curve(plotted.curve, end, plotted.tone or CURVE_TONES[place], main=place == 0)
+            if len(self.plotted) > 1 and not plotted.tone:  # so that colour is not all that tells them apart
+                born = max(plotted.curve.created, start)
+                self.label(
+                    str(place + 1), CURVE_TONES[place], born, plotted.curve.strength([born])[0], (1, 0.5), bold=True
+                )
         if self.plotted:
             self._mark_endings(self.plotted[0], start, end)
 

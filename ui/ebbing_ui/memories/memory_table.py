@@ -1,8 +1,11 @@
 """The sortable table of memories. Numbers come from the frame's arrays, text on demand."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QContextMenuEvent, QResizeEvent
+from PySide6.QtWidgets import QMenu
 
 from ebbing.decay.standing import STATUSES, Ints
 from ebbing.inspection.frame import Frame
@@ -18,6 +21,8 @@ from ebbing_ui.widgets.table_model import Cell, Column
 
 _MOST_CURVES = 5
 _WRITTEN, _KIND = 6, 1
+_SETTING = "sorting/memories"
+_DIRECTIONS = (Qt.SortOrder.AscendingOrder, Qt.SortOrder.DescendingOrder)
 # The table's width, in digits, below which a column gives its room to the text.
 _HIDDEN_BELOW = {_WRITTEN: 98, _KIND: 78}
 
@@ -31,8 +36,8 @@ class MemoryTable(Table):
             Column("Kind", 9, lambda _, memory: Cell(memory.kind, "muted"), Order.KIND),
             Column("Layer", 6, self._layer, Order.LAYER),
             Column("Strength", 11, self._strength, Order.STRENGTH),
-            Column("Status", 11, self._status, Order.STATUS),
-            Column("Fades", 9, self._fades, Order.FADES),
+            Column("Status", 12, self._status, Order.STATUS),
+            Column("Fades", 8, self._fades, Order.FADES),
             Column("Written", 9, lambda _, memory: Cell(phrases.day(memory.created), "muted"), Order.CREATED),
         ]
         super().__init__(workspace, "Memories", columns, most=_MOST_CURVES)
@@ -42,8 +47,12 @@ class MemoryTable(Table):
         header.sectionPressed.disconnect()  # or a click would also select the column's million cells
         header.sectionEntered.disconnect()
         header.setSortIndicatorShown(True)
-        header.setSortIndicator(_WRITTEN, Qt.SortOrder.DescendingOrder)
-        header.sortIndicatorChanged.connect(self.order_changed)
+        self._restore_order()
+        header.sortIndicatorChanged.connect(self._note_order)
+        workspace.layout_reset.connect(self._restore_order)
+        self.sorting = QMenu(self)
+        for place, column in enumerate(columns):
+            self.sorting.addAction(f"Sort by {column.title.lower()}", partial(self._sort_by, place))
 
     @property
     def order(self) -> Order:
@@ -62,6 +71,24 @@ class MemoryTable(Table):
         digits = self.width() / self.fontMetrics().horizontalAdvance("0")
         for place, least in _HIDDEN_BELOW.items():
             self.setColumnHidden(place, digits < least)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self.sorting.popup(event.globalPos())
+
+    def _sort_by(self, place: int) -> None:
+        """Choosing the same column again turns the order round, as a click on its heading does."""
+        header = self.horizontalHeader()
+        header.setSortIndicator(place, _DIRECTIONS[place == header.sortIndicatorSection() and not self.descending])
+
+    def _restore_order(self) -> None:
+        saved, orders = self._preferences.text(_SETTING), [column.order for column in self.rows.columns]
+        place = next((place for place, order in enumerate(orders) if order == saved.lstrip("-")), None)
+        descending = place is None or saved.startswith("-")
+        self.horizontalHeader().setSortIndicator(_WRITTEN if place is None else place, _DIRECTIONS[descending])
+
+    def _note_order(self) -> None:
+        self._preferences.set(_SETTING, "-" * self.descending + self.order)
+        self.order_changed.emit()
 
     def _place(self, number: int) -> tuple[Frame, int]:
         assert self._frame

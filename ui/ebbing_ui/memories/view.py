@@ -5,7 +5,6 @@ from PySide6.QtCore import Qt
 from ebbing.decay.standing import Ints
 from ebbing.engine.transaction import Reading
 from ebbing.inspection.detail import Detail, curves, detail
-from ebbing.inspection.filters import Filter
 from ebbing.inspection.frame import Frame
 from ebbing.inspection.lineage import Lineage, neighbours
 from ebbing.inspection.listing import memories_numbered
@@ -17,6 +16,7 @@ from ebbing_ui.memories.memory_table import MemoryTable
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, Label, ShortLabel, heading, holder, row
+from ebbing_ui.widgets.no_memories import explain_no_memories
 from ebbing_ui.widgets.pills import Chip
 from ebbing_ui.widgets.view import View
 
@@ -25,7 +25,6 @@ _Focus = tuple[list[Plotted], Detail | None, Lineage | None]
 
 class MemoriesView(View):
     title = "Memories"
-    icon = "ph.chart-line"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -75,7 +74,7 @@ class MemoriesView(View):
         for chip, count in zip(self.chips, counts, strict=True):
             chip.setText(f"{count.label} {count.count:,}")
             chip.setChecked(set(count.filter.terms) == set(frame.lens.filter.terms))
-        self._explain_emptiness(frame)
+        explain_no_memories(self.table.empty_state, self.workspace, frame)
         self.table.show_frame(frame, numbers)
         another_list, resorted = listed != self._listed, listed[:2] == self._listed[:2]
         self._listed = listed
@@ -86,16 +85,6 @@ class MemoriesView(View):
         if another_list:
             self.table.scrollToTop()
         self.table.select_keys(self.workspace.selection, reveal=another_list and not resorted)
-
-    def _explain_emptiness(self, frame: Frame) -> None:
-        explain, workspace = self.table.empty_state.explain, self.workspace
-        if not len(frame.snapshot):
-            explain(*phrases.NO_MEMORIES)
-        elif frame.lens.filter != Filter():
-            step = ("Clear the search", lambda: workspace.look_through(filter=Filter()))
-            explain("Nothing matches", "No memory in this scope fits the search on this date.", step)
-        else:
-            explain("Nothing was written by this date", "", ("Go to today", lambda: workspace.look_through(at=None)))
 
     def _load_focus(self, frame: Frame) -> None:
         selection, at = self.workspace.selection, frame.lens.at
@@ -128,7 +117,7 @@ class MemoriesView(View):
     def _show_key(self, plotted: list[Plotted]) -> None:
         for place, label in enumerate(self.key):
             named = len(plotted) > max(place, 1)
-            label.say(f"━ {plotted[place].text[:200]}" if named else "")
+            label.say(f"{place + 1} ━ {plotted[place].text[:200]}" if named else "")
             label.setVisible(named)
 
     def _use_facet(self, place: int) -> None:

@@ -94,6 +94,10 @@ class BarColumn(CountButton):
         super().__init__(theme, tone, follow)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
+    def show_count(self, count: Count, of: int = 0) -> None:
+        super().show_count(count, of)
+        self.setAccessibleName(f"Strength {self.text()}")
+
     def draw(self, painter: QPainter, box: QRectF) -> None:
         line, count = self.fontMetrics().height(), self.count.count
         height = max((box.height() - line - 4) * self.share, 2)

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
 
 from ebbing.decay.standing import Ints
 from ebbing.inspection.filters import Filter
@@ -17,10 +17,22 @@ from ebbing_ui.overview.layer_chart import LayerChart
 from ebbing_ui.overview.sweep_offer import SweepOffer
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, column, fill, heading, holder, row, scrolling
+from ebbing_ui.widgets.basics import (
+    GAP,
+    STRETCH,
+    Card,
+    EmptyState,
+    Label,
+    column,
+    fill,
+    heading,
+    holder,
+    row,
+    scrolling,
+)
 from ebbing_ui.widgets.chart_export import ExportButton
 from ebbing_ui.widgets.memory_cells import memories_as_of
-from ebbing_ui.widgets.phrases import NO_MEMORIES
+from ebbing_ui.widgets.no_memories import explain_no_memories
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.view import View
@@ -28,7 +40,6 @@ from ebbing_ui.widgets.view import View
 
 class OverviewView(View):
     title = "Overview"
-    icon = "ph.squares-four"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -53,15 +64,23 @@ class OverviewView(View):
         self.fading = Table(
             workspace,
             "Memories that fade this week",
-            [Column("", 0, lambda _, memory: Cell(memory.text)), Column("", 7, self._fades_cell)],
+            [Column("", 0, self._fading_cell)],
+            two_lines=True,
         )
+        self.fading.empty_state.explain("Nothing fades this week")
         self.fading.clicked.connect(lambda index: self._open_fading(index.row()))
         self.fading.opened.connect(self._open_fading)
         workspace.verifier.changed.connect(self._count_problems)
-        fill(QVBoxLayout(self), scrolling(self._page()))
+        self.empty_state = EmptyState()
+        self._pages = QStackedWidget()
+        self._pages.addWidget(scrolling(self._page(), "Overview"))
+        self._pages.addWidget(self.empty_state)
+        fill(QVBoxLayout(self), self._pages)
 
     def refresh(self, sight: Sight) -> None:
         frame, inspector = sight.frame, self.workspace.inspector
+        explain_no_memories(self.empty_state, self.workspace, frame)
+        self._pages.setCurrentIndex(not (len(frame.snapshot) or sight.queue.waiting or sight.unfinished_erasures))
 
         def work() -> tuple[Overview, Ints]:
             return overview(frame), inspector.ordered(frame, frame.within_shown(FADING_THIS_WEEK), Order.FADES)
@@ -97,10 +116,9 @@ class OverviewView(View):
         self._strengths.setContentsMargins(0, 18, 0, 0)
         cast(QBoxLayout, bars.layout()).setStretch(0, 1)
         self.export = ExportButton(bars, self.theme, "Strength of active memories", lambda: self._strength_rows)
-        spread = Card(heading("Strength of active memories"), bars, gap=0, margin=14)
+        spread = Card(heading("Active, by strength"), bars, gap=0, margin=14)
         spread.body.setStretch(1, 1)
-        layers = Card(row(heading("Active memories by layer"), STRETCH, legend), self.chart, gap=2, margin=14)
-        top = row(layers, spread, gap=GAP)
+        layers = Card(row(heading("Active, by layer"), STRETCH, legend), self.chart, gap=2, margin=14)
         needs, statuses, tiers = (
             Card(*parts, gap=3, margin=14)
             for parts in (
@@ -112,12 +130,13 @@ class OverviewView(View):
         fading = Card(holder(heading("Fades this week"), margin=13), self.fading, margin=1, gap=0)
         fading.body.setStretch(1, 1)
         self.fading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        bottom = row(needs, fading, statuses, tiers, gap=GAP)
+        top = row(layers, spread, needs, gap=GAP)
+        bottom = row(self.activity, fading, statuses, tiers, gap=GAP)
         grid = column(top, bottom, gap=GAP)
-        for layout, stretches in ((top, (2, 1)), (bottom, (5, 7, 5, 5)), (grid, (3, 2))):
+        for layout, stretches in ((top, (12, 7, 5)), (bottom, (7, 7, 5, 5)), (grid, (1, 1))):
             for place, stretch in enumerate(stretches):
                 layout.setStretch(place, stretch)
-        return holder(row(*self.tiles, gap=GAP), grid, self.activity, gap=GAP, margin=GAP + 2)
+        return holder(row(*self.tiles, gap=GAP), grid, gap=GAP, margin=GAP + 2)
 
     def _show(self, sight: Sight, summary: Overview, fading: Ints) -> None:
         frame = sight.frame
@@ -136,10 +155,6 @@ class OverviewView(View):
         self._fill(self._layers, BarRow, summary.layers, summary.total.count)
         self._fill(self._strengths, BarColumn, summary.strengths, max(c.count for c in summary.strengths), "accent")
         self._strength_rows = [("strength", "memories"), *((c.label, c.count) for c in summary.strengths)]
-        if len(frame.snapshot):
-            self.fading.empty_state.explain("Nothing fades this week")
-        else:
-            self.fading.empty_state.explain(*NO_MEMORIES)
         self.fading.rows.show_keys(fading, memories_as_of(frame.lens.at))
 
     def _fill(
@@ -168,8 +183,9 @@ class OverviewView(View):
             Count("Failed signatures", len(result.problems) if result is not None else 0, Filter())
         )
 
-    def _fades_cell(self, number: int, memory: Memory) -> Cell:
-        return Cell(phrases.relative(to_moment(memory.fades), self._at) if memory.fades else "", "muted")
+    def _fading_cell(self, number: int, memory: Memory) -> Cell:
+        when = phrases.relative(to_moment(memory.fades), self._at) if memory.fades else "soon"
+        return Cell(memory.text, caption=f"{when} · {memory.kind} · {memory.scope}")
 
     def _open_fading(self, row: int) -> None:
         self.workspace.select([int(self.fading.rows.keys[row])])

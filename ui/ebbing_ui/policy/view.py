@@ -5,6 +5,7 @@ from ebbing.engine.policies import PolicyVersion, policy_versions, signed_policy
 from ebbing.engine.transaction import Reading
 from ebbing.inspection.overview import policy_effect
 from ebbing.model.display import counted, memories_counted, one_line
+from ebbing.model.terms import Action
 from ebbing.policy.checking import problems_in
 from ebbing.policy.reading import PRESETS, parse_policy, policy_text
 from ebbing.policy.rules import Policy
@@ -23,7 +24,6 @@ _TYPING_PAUSE_MS = 150
 
 class PolicyView(View):
     title = "Policy"
-    icon = "ph.scales"
     follows_scope = False
     follows_search_and_date = False
 
@@ -128,7 +128,7 @@ class PolicyView(View):
         else:
             self.verdict.say(f"✕ {counted(len(problems), 'problem')}", "red")
         worth_signing = (self._is_edited or not self._intact) and text == self.editor.toPlainText()
-        self.sign.setEnabled(policy is not None and worth_signing and self.workspace.can_change)
+        self.sign.setEnabled(policy is not None and worth_signing and self.workspace.may(Action.POLICY_SET))
         self.discard.setEnabled(self._is_edited)
 
     def _ask_to_sign(self) -> None:

@@ -9,6 +9,7 @@ from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, Label, ShortLabel, button, heading, holder, row, rule
 from ebbing_ui.widgets.graph import Graph
 from ebbing_ui.widgets.memory_cells import memories_as_of, summary_cell
+from ebbing_ui.widgets.no_memories import explain_no_memories
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Column
 from ebbing_ui.widgets.view import View
@@ -24,13 +25,11 @@ _LEGEND = (
 
 class ProvenanceView(View):
     title = "Provenance"
-    icon = "ph.git-fork"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._listed: object = (workspace.lens.scope, workspace.lens.filter)
         self.table = Table(workspace, "Memories to trace", [Column("", 0, summary_cell)], two_lines=True)
-        self.table.empty_state.explain("No memories here", "None fits the scope, the search and the date.")
         self.table.chosen.connect(workspace.select)
         self.graph = Graph(self.theme)
         self.graph.clicked.connect(self._select)
@@ -49,6 +48,8 @@ class ProvenanceView(View):
             button("+", lambda: self.graph.zoom(1), hint="Zoom in (+)"),
             button("Fit", lambda: self.graph.fit(whole=True), hint="Show the whole graph (0)"),
         )
+        controls[0].setAccessibleName("Zoom out")
+        controls[1].setAccessibleName("Zoom in")
         top = row(heading("Provenance"), self.summary, *controls, gap=6)
         top.insertSpacing(1, 8)
         top.setStretchFactor(self.summary, 1)
@@ -60,6 +61,7 @@ class ProvenanceView(View):
 
     def refresh(self, sight: Sight) -> None:
         frame = sight.frame
+        explain_no_memories(self.table.empty_state, self.workspace, frame)
 
         def show(numbers: Ints) -> None:
             self.table.rows.show_keys(numbers, memories_as_of(frame.lens.at))
@@ -75,6 +77,9 @@ class ProvenanceView(View):
         focus, at = self.workspace.focus, sight.frame.lens.at
         self.table.select_keys(self.workspace.selection[:1])
         self.workspace.read(self.graph, lambda reading: lineage(reading, focus, at) if focus else None, self._show)
+
+    def take_focus(self) -> None:
+        self.table.setFocus()
 
     def forget(self) -> None:
         self._show(None)

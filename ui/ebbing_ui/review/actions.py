@@ -19,6 +19,7 @@ from ebbing.engine.approvals import (
 from ebbing.engine.transaction import Reading
 from ebbing.model.display import counted, hidden_count, one_line
 from ebbing.model.memory import Memory
+from ebbing.model.terms import Action
 from ebbing.reviewer import Reviewer
 from ebbing_ui.review.evidence import memory_inset
 from ebbing_ui.state.workspace import Workspace
@@ -166,7 +167,7 @@ class ActionPane(Card):
         for widget, gives in ((self.approve, APPROVED), (self.decline, DECLINED)):
             if widget.hasFocus():
                 self._back_to_list()
-            widget.setEnabled(status not in (None, gives) and self._workspace.can_change)
+            widget.setEnabled(status not in (None, gives) and self._workspace.may(Action.CONFIRMED))
 
     def _close_reason(self) -> None:
         if self.reason.hasFocus():

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QPushButton, QStackedWidget
 
 from ebbing.inspection.cases import Case, Precedent, precedents
 from ebbing.model.display import counted
+from ebbing.model.terms import Action
 from ebbing.review.moves import Move, is_relation, moves_for
 from ebbing_ui.review.evidence import Evidence
 from ebbing_ui.review.forms import RelationQuestion
@@ -29,6 +30,7 @@ from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.memory_dialogs import WordingQuestion, ask_authority
 
 _KEYS = {Move.ACCEPT: "C", Move.OTHER_HOLDS: "O", Move.BOTH_HOLD: "B", Move.REFUSE: "R", Move.EDIT: "E"}
+_ONLY_LOOKING = "Deciding needs a store that can be written and a key with the review role. See Keys, under Audit."
 
 
 class CasePane(Card):
@@ -115,9 +117,10 @@ class CasePane(Card):
             self.empty_state.explain("The queue is finished", "Whatever needs a person will appear here.", step)
         self._pages.setCurrentIndex(int(bool(cases)))
         interruption = self._sitting.interruption
-        self.pause.say(f"{interruption} Press Enter or click the item to go on.")
-        self.pause.setVisible(bool(interruption))
-        offered, can_decide = moves_for(cases), self._workspace.can_change and not interruption
+        may_decide = self._workspace.may(Action.CONFIRMED)
+        self.pause.say(f"{interruption} Press Enter or click the item to go on." if interruption else _ONLY_LOOKING)
+        self.pause.setVisible(bool(interruption or (cases and not may_decide)))
+        offered, can_decide = moves_for(cases), may_decide and not interruption
         for move, widget in self.moves.items():
             if widget.hasFocus() and not (move in offered and can_decide):
                 self._back_to_queue()

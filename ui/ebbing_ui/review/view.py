@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QButtonGroup, QPushButton, QStackedWidget, QWidget
 from ebbing.inspection.log import decision_seqs, log_numbered
 from ebbing.inspection.queue import REASONS, Queue
 from ebbing.model.memory import Memory
+from ebbing.model.terms import Action
 from ebbing_ui.review.actions import ActionList, ActionPane
 from ebbing_ui.review.case_pane import CasePane
 from ebbing_ui.review.evidence import REASON_TONES
@@ -28,7 +29,6 @@ _MOST_AT_ONCE = 50
 
 class ReviewView(View):
     title = "Review"
-    icon = "ph.check-circle"
     follows_search_and_date = False
 
     def __init__(self, workspace: Workspace) -> None:
@@ -94,8 +94,8 @@ class ReviewView(View):
         self.pane.narrowed = len(numbers) < len(queue)
         self.sitting.follow(queue, numbers, sight.seq, (sight.frame.lens.scope, self.only.currentIndex()))
         self.record.setVisible(bool(recordable_kinds(sight.frame.snapshot.policy, self.workspace.preferences.reviewer)))
-        for widget in (self.record, self.sources):
-            widget.setEnabled(self.workspace.can_change)
+        self.record.setEnabled(self.workspace.may(Action.CONFIRMED))
+        self.sources.setEnabled(self.workspace.can_change)
         if self.history.isVisible():
             self.workspace.read(self, decision_seqs, lambda seqs: self.history.rows.show_keys(seqs, log_numbered))
 
@@ -141,13 +141,16 @@ class ReviewView(View):
             Column("Reason", 30, lambda _, entry: Cell(entry.reason, "muted")),
         ]
         table = Table(self.workspace, "Decisions", columns)
-        table.empty_state.explain("No decisions yet")
+        table.empty_state.explain("No decisions yet", "", ("Go to the queue", self._show_queue))
         table.opened.connect(lambda place: self.workspace.show_entry(table.rows.fetched(place)))
         return table
 
     def _reason_cell(self, number: int, memory: Memory) -> Cell:
         reason = self._waiting.reason(number) if self._waiting else None
         return Cell(reason, REASON_TONES[reason], pill=True) if reason else Cell("")
+
+    def _show_queue(self) -> None:
+        self.tabs[0].click()
 
     def _turn_to(self, page: int) -> None:
         self._pages.setCurrentIndex(page)

@@ -61,7 +61,9 @@ def _literal(text: str) -> str:
 
 def _recent(window: "Window") -> list[Command]:
     paths = window.preferences.recent
-    opening = [Command(_literal(f"{p.name}, in {p.parent}"), partial(type(window).open_path, location=p)) for p in paths]
+    opening = [
+        Command(_literal(f"{p.name}, in {p.parent}"), partial(type(window).open_path, location=p)) for p in paths
+    ]
     return [*opening, Command("Clear this list", lambda w: w.preferences.forget_recent(), possible=lambda _: paths)]
 
 

@@ -37,7 +37,6 @@ class Desk(QWidget):
     def __init__(self, engine: Engine, theme: Theme, preferences: Preferences, title: str) -> None:
         super().__init__()
         self.workspace = Workspace(engine, theme, preferences, self)
-        self.title = title
         self.sidebar = Sidebar(theme, VIEWS, self.show_view)
         self.top_bar = TopBar(self.workspace)
         self.status_line = StatusLine(self.workspace)
@@ -73,7 +72,8 @@ class Desk(QWidget):
         if title not in self._views:
             self._views[title] = TITLED[title].build(self.workspace)
             self._stack.addWidget(self._views[title])
-        self.title, self.view = title, self._views[title]
+        self.view = self._views[title]
+        self.workspace.preferences.set("view", title)
         self._stack.setCurrentWidget(self.view)
         self.sidebar.buttons[title].setChecked(True)
         self.top_bar.govern(self.view)

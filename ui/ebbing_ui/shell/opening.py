@@ -6,7 +6,7 @@ from ebbing import home
 from ebbing.demo.building import build_demo
 from ebbing.engine.engine import Engine
 from ebbing.formats.foreign import Source
-from ebbing.formats.importing import is_ebbing_store
+from ebbing.formats.own_store import is_ebbing_store
 from ebbing.formats.table_guess import TableChoices
 from ebbing.model.errors import StoreFileError
 from ebbing.model.progress import Progress

@@ -145,8 +145,6 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.preferences.set("geometry", self.saveGeometry())
-        if self.desk:
-            self.preferences.set("view", self.desk.title)
         self.preferences.save()
         self.hide()  # at once, though a change may still be waiting for a lock
         self.tasks.close()

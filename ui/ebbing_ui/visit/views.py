@@ -39,7 +39,7 @@ def _offer(workspace: Workspace, title: str, advice: str) -> Card:
 
 
 class UnreviewedView(View):
-    title, icon = ReviewView.title, ReviewView.icon
+    title = ReviewView.title
     follows_search_and_date = False
 
     def __init__(self, workspace: Workspace) -> None:
@@ -70,7 +70,7 @@ class UnreviewedView(View):
 
 
 class OwnDatesView(View):
-    title, icon = AuditView.title, AuditView.icon
+    title = AuditView.title
     follows_scope = False
     follows_search_and_date = False
 
@@ -104,7 +104,7 @@ class OwnDatesView(View):
 
 
 class AssumptionsView(View):
-    title, icon = PolicyView.title, PolicyView.icon
+    title = PolicyView.title
     follows_scope = False
     follows_search_and_date = False
 

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QGraphicsScene, QGraphicsView
 
 from ebbing.inspection.layout import Place, lay_out
 from ebbing.inspection.lineage import Lineage, Node, NodeKey
+from ebbing.model.display import one_line
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.graph_items import NodeItem, add_association, add_edge
 
@@ -39,6 +40,7 @@ class Graph(QGraphicsView):
         super().__init__()
         self.nodes: dict[NodeKey, NodeItem] = {}
         self.associates: list[NodeItem] = []
+        self.pointed: NodeItem | None = None  # where the keyboard is
         self._theme = theme
         self._glance = glance
         self._lineage: Lineage | None = None
@@ -47,6 +49,7 @@ class Graph(QGraphicsView):
         self.setScene(QGraphicsScene(self))
         self.scene().setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
         self.setAccessibleName("Provenance graph")
+        self.viewport().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -96,6 +99,10 @@ class Graph(QGraphicsView):
             self.zoom(-1 if event.text() == "-" else 1)
         elif event.text() == "0":
             self.fit(whole=True)
+        elif event.text().lower() in ("n", "p"):
+            self._point_along(1 if event.text().lower() == "n" else -1)
+        elif self.pointed and event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            (self.clicked if event.key() == Qt.Key.Key_Space else self.opened).emit(self.pointed.node)
         else:
             super().keyPressEvent(event)
 
@@ -119,6 +126,15 @@ class Graph(QGraphicsView):
         if node := self._node_under(event):
             self.opened.emit(node)
 
+    def _point_along(self, step: int) -> None:
+        items = sorted((*self.nodes.values(), *self.associates), key=lambda item: (item.y(), item.x()))
+        if items:
+            self.pointed = items[(items.index(self.pointed) + step) % len(items) if self.pointed else 0]
+            for item in items:
+                item.point_at(item is self.pointed)
+            self.ensureVisible(self.pointed.sceneBoundingRect())
+            self.setAccessibleDescription(one_line(f"{self.pointed.node.title}, {self.pointed.node.caption}"))
+
     def _node_under(self, event: QMouseEvent) -> Node | None:
         point = self.mapToScene(event.position().toPoint())
         items = (*self.nodes.values(), *self.associates)
@@ -129,7 +145,8 @@ class Graph(QGraphicsView):
         return self.scene().itemsBoundingRect().adjusted(-margin, -margin, margin, margin)
 
     def _draw(self) -> None:
-        self.nodes, self.associates = {}, []
+        self.nodes, self.associates, self.pointed = {}, [], None
+        self.setAccessibleDescription("")
         self.scene().clear()
         if self._lineage is None:
             return

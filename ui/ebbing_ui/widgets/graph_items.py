@@ -24,8 +24,13 @@ class NodeItem(QGraphicsItem):
         self._theme = theme
         self._focused = focused
         self._lines = lines
+        self._pointed = False
         self.setToolTip(tooltip(f"{node.title}\n{node.caption}"))
         self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def point_at(self, pointed: bool) -> None:
+        self._pointed = pointed
+        self.update()
 
     def boundingRect(self) -> QRectF:
         return self.box.adjusted(-5, -5, 5, 5)
@@ -34,8 +39,8 @@ class NodeItem(QGraphicsItem):
         theme, node = self._theme, self.node
         tone = self._tone()
         radius = 8 if node.memory else 2 if node.kind is NodeKind.SOURCE else 18
-        if self._focused:
-            painter.setPen(QPen(theme("accent"), 2))
+        if self._focused or self._pointed:
+            painter.setPen(QPen(theme("text"), 2, Qt.PenStyle.DotLine) if self._pointed else QPen(theme("accent"), 2))
             painter.drawRoundedRect(self.box.adjusted(-3.5, -3.5, 3.5, 3.5), radius + 3, radius + 3)
         for brush in (theme("card"), theme(tone, 0.09)):
             painter.setBrush(brush)

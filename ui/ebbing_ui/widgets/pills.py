@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QAbstractButton, QSizePolicy, QWidget
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import font
 
+PILL_TINT = 0.12
 _SCALE = 0.9
 _SPACE = 6
 
@@ -19,8 +20,9 @@ def pill_size(text: str) -> QSize:
 def draw_pill(painter: QPainter, theme: Theme, box: QRectF, text: str, tone: str) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(theme(tone, 0.12))
-    painter.drawRoundedRect(box, box.height() / 2, box.height() / 2)
+    for ground in (theme("card"), theme(tone, PILL_TINT)):  # so that its contrast is the same on a selected row
+        painter.setBrush(ground)
+        painter.drawRoundedRect(box, box.height() / 2, box.height() / 2)
     painter.setPen(theme(tone))
     painter.setFont(font(_SCALE))
     painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)

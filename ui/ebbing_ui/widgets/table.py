@@ -5,8 +5,9 @@ from itertools import islice
 
 import numpy as np
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QRectF, Qt, Signal
-from PySide6.QtGui import QFontMetrics, QPainter
+from PySide6.QtGui import QFocusEvent, QFontMetrics, QPainter
 from PySide6.QtWidgets import (
+    QApplication,
     QHeaderView,
     QStyle,
     QStyledItemDelegate,
@@ -40,6 +41,7 @@ class Table(QTableView):
         self._selected: Sequence[int] = ()
         self._most = most
         self._notice = workspace.notice
+        self._preferences = workspace.preferences
         self._revealed: int | None = None
         self._quiet = False
         self._scrolled = 0
@@ -55,6 +57,7 @@ class Table(QTableView):
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setDefaultSectionSize(int(self.fontMetrics().height() * (3.3 if two_lines else 2.15)))
         self._set_up_header(columns)
+        workspace.layout_reset.connect(self._size_columns)
         fill(QVBoxLayout(self.viewport()), self.empty_state)
         self.rows.modelAboutToBeReset.connect(self._note_place)
         self.rows.modelReset.connect(self._restore_place)
@@ -89,6 +92,18 @@ class Table(QTableView):
         self.select_keys(self.rows.keys[: self._most].tolist())
         self.chosen.emit(self._selected)
 
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        super().focusInEvent(event)
+        self.viewport().update()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        self.viewport().update()
+
+    def currentChanged(self, current: Index, previous: Index) -> None:
+        super().currentChanged(current, previous)
+        self.viewport().update()  # the whole row shows where the keyboard is
+
     def keyboardSearch(self, search: str) -> None:
         """Qt would look at every row, and most are not loaded."""
 
@@ -99,11 +114,26 @@ class Table(QTableView):
         header.setHighlightSections(False)
         header.setSectionsClickable(False)
         header.setVisible(any(column.title for column in columns))
-        for place, column in enumerate(columns):
+        self._size_columns()
+        header.sectionResized.connect(self._note_width)
+
+    def _width_setting(self, place: int) -> str:
+        return f"columns/{self.accessibleName()}/{self.rows.columns[place].title}"
+
+    def _size_columns(self) -> None:
+        header = self.horizontalHeader()
+        for place, column in enumerate(self.rows.columns):
             if column.width:
-                header.resizeSection(place, column.width * self.fontMetrics().horizontalAdvance("0") + _PADDING)
+                dragged = self._preferences.text(self._width_setting(place))
+                usual = column.width * self.fontMetrics().horizontalAdvance("0") + _PADDING
+                header.resizeSection(place, int(dragged[:3]) if dragged.isdecimal() else usual)
             else:
                 header.setSectionResizeMode(place, QHeaderView.ResizeMode.Stretch)
+
+    def _note_width(self, place: int, before: int, width: int) -> None:
+        dragged = QApplication.mouseButtons() == Qt.MouseButton.LeftButton
+        if dragged and before and width and self.rows.columns[place].width:
+            self._preferences.set(self._width_setting(place), str(width))
 
     def _selected_rows(self) -> list[int]:
         selection = self.selectionModel().selection()
@@ -163,6 +193,9 @@ class _CellPainter(QStyledItemDelegate):
             if index.column() == 0:
                 painter.fillRect(QRectF(box.x(), box.y(), 3, box.height()), theme("accent"))
         painter.fillRect(QRectF(box.x(), box.bottom() - 1, box.width(), 1), theme("line"))
+        if self._table.hasFocus() and index.row() == self._table.currentIndex().row():
+            for edge in (box.top(), box.bottom() - 1):
+                painter.fillRect(QRectF(box.x(), edge, box.width(), 1), theme("accent"))
         self._paint_content(painter, box.adjusted(_PADDING, 0, -2, -1), cell)
         painter.restore()
 

@@ -91,6 +91,8 @@ class PagedModel(QAbstractTableModel):
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.DisplayRole:
             return one_line(self.cell(index).text)
+        if role == Qt.ItemDataRole.AccessibleDescriptionRole:
+            return one_line(self.cell(index).caption)
         if role == Qt.ItemDataRole.ToolTipRole:
             return tooltip(self.cell(index).text)
         return None

@@ -1,4 +1,4 @@
-"""A chart over dates, with today and the "as of" date marked and values on hover."""
+"""A chart over dates, with today and the "as of" date marked and values on hover or by the arrow keys."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt
-from PySide6.QtGui import QPen, QResizeEvent
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from ebbing.model.moments import DAY, Moment, to_datetime, to_iso, to_moment
@@ -15,6 +15,9 @@ from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, fill, font
 from ebbing_ui.widgets.chart_export import ExportButton, Rows
+
+_KEY_STEPS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_PageDown: -10, Qt.Key.Key_PageUp: 10}
+_STEPS_ACROSS = 100
 
 
 class TimeChart(QWidget):
@@ -24,9 +27,12 @@ class TimeChart(QWidget):
         super().__init__()
         self.theme = theme
         self.setAccessibleName(name)
-        self.setMinimumHeight(150)
+        self.setMinimumHeight(130)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._share_read = 0.5
         self.canvas = pg.PlotWidget(background=None, enableMenu=False)
         self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.canvas.viewport().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.plot = self.canvas.getPlotItem()
         self.plot.hideButtons()
         self.plot.setMouseEnabled(False, False)
@@ -77,6 +83,7 @@ class TimeChart(QWidget):
         self.plot.clear()
         self._hide_readout()
         self.readout.clear()
+        self.setAccessibleDescription("")
         for side in ("left", "bottom"):
             axis = self.plot.getAxis(side)
             axis.setPen(self.pen("card", 1, opacity=0))
@@ -150,6 +157,24 @@ class TimeChart(QWidget):
 
     def leaveEvent(self, event: QEvent) -> None:
         self._hide_readout()
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self._read_along(0)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self._hide_readout()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if steps := _KEY_STEPS.get(Qt.Key(event.key())):
+            self._read_along(steps)
+        else:
+            super().keyPressEvent(event)
+
+    def _read_along(self, steps: int) -> None:
+        self._share_read = min(max(self._share_read + steps / _STEPS_ACROSS, 0.005), 0.995)
+        box = self.plot.vb.sceneBoundingRect()
+        self._hover(QPointF(box.left() + self._share_read * box.width(), box.center().y()))
+        self.setAccessibleDescription(self.readout.text())
 
     def _hover(self, position: QPointF) -> None:
         at = self.moment_at(position)
