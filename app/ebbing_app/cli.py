@@ -1,31 +1,22 @@
-"""The `ebbing` command. Exit status: 0 fine, 1 a check failed or an erasure is incomplete, 2 bad input."""
+"""The `ebbing` command. The engine is slow to import, so it is loaded only once a command needs it."""
 
 import io
+import logging
 import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from itertools import groupby
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
-from ebbing.model.display import visible
-from ebbing.model.errors import EbbingError, KeysUnavailableError, TamperedError
-from ebbing_app.commands import (
-    checking,
-    copying,
-    erasing,
-    filling,
-    forgetting,
-    governing,
-    holding,
-    keys,
-    looking,
-    recalling,
-    requests,
-    reviewing,
-    serving,
-    testing,
-    viewing,
-)
+from ebbing_app import contents
+from ebbing_app.status_line import status_line
+
+FAILED, BAD_INPUT, UNEXPECTED, INTERRUPTED = 1, 2, 3, 130
 
 
 class _Commands(click.Group):
@@ -34,28 +25,52 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         # A first word that looks like a path opens the window; any other is a mistyped command.
         if args[0] not in self.commands and (os.path.lexists(args[0]) or not args[0].replace("-", "").isalpha()):
-            return "open", viewing.open_window, args
-        return super().resolve_command(ctx, args)
+            args = ["open", *args]
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, contents.load(name) if name else None, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except click.UsageError as error:
-            # Some of click's messages repeat an argument as it was given.
-            message = error.format_message()
-            if visible(message) == message:
-                raise
-            raise click.UsageError(visible(message), error.ctx) from None
-        except EbbingError as error:
-            click.echo(f"Error: {visible(str(error))}", err=True)
-            ctx.exit(1 if isinstance(error, TamperedError | KeysUnavailableError) else 2)
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("\nInterrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+        except click.exceptions.Exit:
+            raise
+        except Exception as error:
+            ctx.exit(_explained(error))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, contents.ENTRIES))
+        for title, rows in groupby(contents.ENTRIES.items(), lambda row: row[1].section):
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), entry.summary) for name, entry in rows])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, type="file")]
+
+
+def _explained(error: Exception) -> int:
+    """The exit status of an error that Ebbing raised on purpose, after printing it. Any other is raised again."""
+    from ebbing.model.display import visible
+    from ebbing.model.errors import EbbingError, KeysUnavailableError, TamperedError
+
+    # Some of click's messages repeat an argument as it was given.
+    if isinstance(error, click.UsageError) and (message := visible(error.format_message())) != error.format_message():
+        raise click.UsageError(message, error.ctx) from None
+    if not isinstance(error, EbbingError):
+        raise error
+    click.echo(f"Error: {visible(str(error))}", err=True)
+    return FAILED if isinstance(error, TamperedError | KeysUnavailableError) else BAD_INPUT
 
 
 @click.group(
     cls=_Commands,
+    commands=[click.Command(name, short_help=entry.summary) for name, entry in contents.ENTRIES.items()],
     invoke_without_command=True,
     subcommand_metavar="[PATH] | COMMAND [ARGS]...",
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=contents.epilog(contents.FIRST_STEPS),
 )
 @click.version_option(package_name="ebbing", prog_name="ebbing")
 @click.pass_context
@@ -65,32 +80,41 @@ def ebbing(context: click.Context) -> None:
     With a PATH, opens that store in the window. With nothing, opens the last store, or the demo.
     """
     if context.invoked_subcommand is None:
-        context.invoke(viewing.open_window)
+        context.invoke(contents.load("open"))
+    elif not contents.ENTRIES[context.invoked_subcommand].attended:
+        context.with_resource(_stopping_cleanly())
+        context.with_resource(status_line.watching() if sys.stderr.isatty() else nullcontext())
 
 
-for _module in (
-    filling,
-    looking,
-    recalling,
-    reviewing,
-    governing,
-    checking,
-    testing,
-    forgetting,
-    erasing,
-    requests,
-    holding,
-    copying,
-    keys,
-    serving,
-    viewing,
-):
-    for _command in _module.COMMANDS:
-        ebbing.add_command(_command)
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """Being told to terminate unwinds as Ctrl-C does, so that no half-written file or temporary copy stays."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from ebbing_app.terminal import say
+
+        say(record.getMessage(), error=True)
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A console that cannot show a script gets escapes, not a crash.
         sys.stdout.reconfigure(errors="backslashreplace")
-    ebbing(prog_name="ebbing")
+    logging.lastResort = _Warnings(logging.WARNING)
+    try:
+        # On Windows click would expand * and %NAME% in every argument, queries and people's names included.
+        ebbing(prog_name="ebbing", windows_expand_args=False)
+    except Exception as error:
+        if os.environ.get("EBBING_DEBUG"):
+            raise
+        from ebbing.error_log import log_unexpected
+
+        click.echo(f"Error: {log_unexpected(error).summary}\nFor the whole traceback, set EBBING_DEBUG=1.", err=True)
+        sys.exit(UNEXPECTED)

@@ -67,4 +67,5 @@ def start_qt() -> "QApplication":
     application = QApplication(["ebbing"])
     qInstallMessageHandler(pass_on)
     application.setApplicationName("Ebbing")
+    application.setDesktopFileName("ebbing")
     return application

@@ -1,5 +1,6 @@
 """What the commands share: their common options, and printing that users' text cannot take over."""
 
+import errno
 import json
 import os
 import sys
@@ -12,10 +13,10 @@ import click
 
 from ebbing.home import account_name
 from ebbing.model.display import one_line, visible
-from ebbing.model.memory import Memory
+from ebbing.model.errors import EbbingError
 from ebbing.model.moments import Moment, parse_time, to_moment
-from ebbing.model.progress import Progress, no_progress
-from ebbing.model.terms import Integrity
+from ebbing.model.progress import Progress
+from ebbing_app.status_line import status_line
 
 
 class _File(click.Path):
@@ -52,43 +53,47 @@ reviewer_option = click.option(
 )
 
 
+def minute(iso_time: str) -> str:
+    return iso_time[:16].replace("T", " ")
+
+
+def write(text: str, *, error: bool = False) -> bool:
+    """False when the reader has gone, as `head` does. A listing may stop there; other work goes on to its end."""
+    try:
+        with status_line.cleared(for_results=not error):
+            click.echo(text, nl=False, err=error)
+    except OSError as failure:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), (sys.stderr if error else sys.stdout).fileno())
+        # Windows calls a closed pipe an invalid argument.
+        if failure.errno not in (errno.EPIPE, errno.EINVAL) and not error:
+            raise EbbingError(f"Standard output cannot be written: {failure.strerror}.") from None
+        return False
+    return True
+
+
 def say(text: str = "", *, error: bool = False) -> None:
-    click.echo(visible(text), err=error)
+    write(f"{visible(text)}\n", error=error)
 
 
 def print_json(document: object) -> None:
     # ASCII only, so no control character reaches a terminal as itself.
-    click.echo(json.dumps(document, indent=2))
+    write(f"{json.dumps(document, indent=2)}\n")
 
 
 def print_json_array(items: Iterable[object]) -> None:
     """An item a line, without holding them all."""
     opening = "["
     for item in items:
-        sys.stdout.write(f"{opening}\n  {json.dumps(item)}")
+        if not write(f"{opening}\n  {json.dumps(item)}"):
+            return
         opening = ","
-    click.echo("[]" if opening == "[" else "\n]")
-
-
-MEMORY_HEADINGS = f"{'ID':16}  {'SCOPE':14}  {'KIND':9}  {'LAYER':5}  {'STATUS':11}  {'STRENGTH':8}  {'ORIGIN':9}  TEXT"
-
-
-def memory_line(memory: Memory) -> str:
-    status = "TAMPERED" if memory.integrity is Integrity.TAMPERED else memory.status
-    return (
-        f"{memory.id}  {one_line(memory.scope, 40):14}  {one_line(memory.kind, 40):9}  {memory.layer:5}  {status:11}  "
-        f"{memory.strength:8.0%}  {memory.origin:9}  {one_line(memory.text)}"
-    )
+    write("[]\n" if opening == "[" else "\n]\n")
 
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    if not sys.stderr.isatty():
-        yield no_progress
-        return
-    from rich.console import Console
-    from rich.progress import Progress as Bar
-
-    with Bar(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda step, done, total: bar.update(task, description=step, completed=done, total=total or None)
+    try:
+        yield lambda step, done, total: status_line.show(one_line(step), done, total)
+    finally:
+        status_line.end_step()

@@ -8,7 +8,7 @@ import click
 
 from ebbing.engine.engine import Engine
 from ebbing.engine.policies import policy_versions, signed_policy
-from ebbing.formats.importing import is_ebbing_store
+from ebbing.formats.own_store import is_ebbing_store
 from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError, TamperedError
 from ebbing.model.moments import to_datetime, to_iso
@@ -17,6 +17,7 @@ from ebbing.policy.reading import PRESETS, parse_policy, policy_text
 from ebbing.reviewer import Reviewer
 from ebbing.store import Store
 from ebbing_app import terminal
+from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
 
 
@@ -77,12 +78,18 @@ def set_policy(store: Path, source: Path, reviewer: str) -> None:
 
 @policy.command()
 @click.argument("store", type=FILE)
-def history(store: Path) -> None:
+@terminal.json_option
+def history(store: Path, as_json: bool) -> None:
     """List who signed each version of STORE's policy."""
     with closing(Engine.open(store)) as engine, engine.browse() as reading:
-        for entry in policy_versions(reading.connection, reading.chain):
-            signer = one_line(entry.signed_by or "at creation")
-            say(f"{entry.version:3}  {to_iso(to_datetime(entry.signed_at))}  {signer}")
+        versions = policy_versions(reading.connection, reading.chain)
+    rows = [(entry.version, to_iso(to_datetime(entry.signed_at)), entry.signed_by) for entry in versions]
+    if as_json:
+        terminal.print_json_array(dict(zip(("version", "at", "by"), row, strict=True)) for row in rows)
+    else:
+        print_table(
+            ("VERSION", "SIGNED (UTC)", "BY"), [(n, terminal.minute(at), by or "at creation") for n, at, by in rows]
+        )
 
 
 @click.command()

@@ -7,7 +7,9 @@ import click
 from ebbing.formats.table_guess import TableChoices
 from ebbing.inspection.listing import each_memory
 from ebbing.model.display import memories_counted, one_line
+from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
+from ebbing.model.terms import Integrity
 from ebbing.transfer.copying import listed_json
 from ebbing.transfer.health import examine
 from ebbing.transfer.health_checks import FINDINGS_KEPT
@@ -15,9 +17,11 @@ from ebbing.transfer.locating import Location
 from ebbing.transfer.visiting import Visit
 from ebbing_app import terminal
 from ebbing_app.locations import LOCATION, opened_to_look, table_options
+from ebbing_app.tables import print_table
 from ebbing_app.terminal import say
 
 _FINDINGS_PRINTED = 20
+_HEADINGS = ("ID", "SCOPE", "KIND", "LAYER", "STATUS", "STRENGTH", "ORIGIN", "TEXT")
 
 
 @click.command("list")
@@ -35,17 +39,19 @@ def list_memories(
         if as_json:
             terminal.print_json_array(map(listed_json, memories))
         else:
-            count = 0
-            for count, memory in enumerate(memories, 1):
-                if count == 1:
-                    say(terminal.MEMORY_HEADINGS)
-                say(terminal.memory_line(memory))
+            count = print_table(_HEADINGS, map(_row, memories))
             say(f"{memories_counted(count)}.")
         if engine.keys_problem:
             say(f"These are unverified. {engine.keys_problem}", error=True)
         if isinstance(engine, Visit):
             said = (f"Read as the {engine.source.title}. Nothing in it is signed.", *engine.source.caveats)
             say(" ".join([*said, *engine.copied.assumptions]), error=True)
+
+
+def _row(memory: Memory) -> tuple[str, ...]:
+    status = "TAMPERED" if memory.integrity is Integrity.TAMPERED else memory.status
+    where = (memory.id, one_line(memory.scope, 40), one_line(memory.kind, 40), memory.layer)
+    return (*where, status, f"{memory.strength:8.0%}", memory.origin, one_line(memory.text))
 
 
 @click.command()

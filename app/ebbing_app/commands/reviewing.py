@@ -27,6 +27,7 @@ from ebbing.model.memory import Memory, memory_json
 from ebbing.model.moments import to_datetime, to_iso
 from ebbing.reviewer import Reviewer
 from ebbing_app import terminal
+from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
 
 _store = click.argument("store", type=FILE)
@@ -78,10 +79,14 @@ def list_queue(store: Path, scope: str | None, as_json: bool) -> None:
         memories = ({**memory_json(item.memory), "reason": item.reason, "why": item.why} for item in items)
         terminal.print_json_array(chain(map(_approval_json, actions), memories))
         return
-    for approval in actions:
-        say(f"{approval.id}  approval  {one_line(approval.text)}\n{'':31}{one_line(approval.why)}")
-    for item in items:
-        say(f"{item.memory.id}  {item.reason:11}  {one_line(item.memory.text)}\n{'':31}{one_line(item.why)}")
+    waiting = chain(
+        ((approval.id, "approval", approval.text, approval.why) for approval in actions),
+        ((item.memory.id, item.reason, item.memory.text, item.why) for item in items),
+    )
+    rows = (
+        row for id_, reason, text, why in waiting for row in ((id_, reason, one_line(text)), ("", "", f"Why: {why}"))
+    )
+    print_table(("ID", "REASON", "TEXT"), rows)
     say(f"{len(actions) + len(items):,} waiting.")
 
 
@@ -297,9 +302,11 @@ def history(store: Path, limit: int, as_json: bool) -> None:
     if as_json:
         terminal.print_json_array(entries)
         return
-    for entry in entries:
-        reason = f" ({entry['reason']})" if entry["reason"] else ""
-        say(one_line(f"{entry['at'][:16]}  {entry['decision']} by {entry['by']}{reason}: {entry['text']}"))
+    rows = (
+        (terminal.minute(e["at"]), e["decision"], e["by"], e["text"] + (f" ({e['reason']})" if e["reason"] else ""))
+        for e in entries
+    )
+    print_table(("WHEN (UTC)", "DECISION", "BY", "ABOUT"), rows)
 
 
 COMMANDS = (review,)

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from ebbing.engine.engine import Engine
-from ebbing.formats.importing import is_ebbing_store
+from ebbing.formats.own_store import is_ebbing_store
 from ebbing.formats.table_guess import TableChoices
 from ebbing.model.errors import InvalidInputError
 from ebbing.transfer.locating import Location, locate
@@ -20,7 +20,7 @@ from ebbing_app.terminal import FILE, say
 @click.argument("path", type=LOCATION, required=False)
 @table_options
 def open_window(path: Location | None, choices: TableChoices | None) -> None:
-    """Open the window."""
+    """Open PATH in the window: an Ebbing store, another product's, or a table. `ebbing PATH` does the same."""
     # A bad file is reported where the command was typed, before any window appears.
     if path and is_ebbing_store(path):
         Engine.open(path).close()
@@ -53,4 +53,4 @@ def screenshot(path: Location, folder: Path, dark: bool, choices: TableChoices |
             say(str(file))
 
 
-COMMANDS = (screenshot,)
+COMMANDS = (open_window, screenshot)

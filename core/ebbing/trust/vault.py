@@ -38,7 +38,7 @@ class KeyringVault:
         self._store_id = store_id
 
     def get(self, name: str) -> str | None:
-        if not _has_keyring():
+        if not has_keyring():
             return None
         try:
             return keyring.get_password(_SERVICE, f"{self._store_id}/{name}")
@@ -117,7 +117,7 @@ def existing_vault(store_id: str) -> Vault:
 
 def new_vault(store_id: str) -> Vault:
     """A locked keyring is still a keyring: only a machine with none at all gets a key file."""
-    if _has_keyring():
+    if has_keyring():
         return KeyringVault(store_id)
     if not home.key_file_allowed():
         raise KeysUnavailableError(
@@ -134,7 +134,7 @@ def writable_vault(found: Vault, store_id: str) -> Vault:
     return new_vault(store_id) if isinstance(found, KeyringVault) else found
 
 
-def _has_keyring() -> bool:
+def has_keyring() -> bool:
     try:
         return not isinstance(keyring.get_keyring(), fail.Keyring | null.Keyring)
     except Exception as error:  # a backend named in the user's keyring settings does not load

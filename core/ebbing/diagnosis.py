@@ -1,0 +1,85 @@
+"""Trying out what Ebbing needs from a machine, by using each part for real."""
+
+import platform
+import secrets
+import sqlite3
+import tempfile
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+import keyring
+
+from ebbing import home
+from ebbing.embedding import minilm
+from ebbing.model.errors import EbbingError
+from ebbing.storage.database import create_file
+from ebbing.trust.vault import KeyringVault, has_keyring
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    LIMITED = "limited"
+    PROBLEM = "problem"
+
+
+class Diagnosis(NamedTuple):
+    name: str
+    status: Verdict
+    detail: str
+
+
+Finding = tuple[Verdict, str]
+
+
+def diagnose(display: Callable[[], Finding]) -> list[Diagnosis]:
+    checks = {"folders": _folders, "sqlite": _sqlite, "keyring": _keyring, "display": display, "model": _model}
+    return [Diagnosis(name, *_tried(check)) for name, check in checks.items()]
+
+
+def _tried(check: Callable[[], Finding]) -> Finding:
+    try:
+        return check()
+    except EbbingError as error:
+        return Verdict.PROBLEM, str(error)
+    except OSError as error:
+        return Verdict.PROBLEM, f"{error.filename or 'A temporary file'} cannot be written: {error.strerror}."
+
+
+def _folders() -> Finding:
+    folders = list(dict.fromkeys((home.config_folder(), home.data_folder())))
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        tempfile.TemporaryFile(dir=folder).close()
+    home.key_file_allowed()  # reads the settings
+    return Verdict.OK, f"Settings and data are in {' and '.join(map(str, folders))}."
+
+
+def _sqlite() -> Finding:
+    with tempfile.TemporaryDirectory() as folder:
+        create_file(Path(folder, "trial.ebbing"), "trial")
+    return Verdict.OK, f"SQLite {sqlite3.sqlite_version}, in Python {platform.python_version()}, made a trial store."
+
+
+def _keyring() -> Finding:
+    if has_keyring():
+        vault = KeyringVault(f"trial-{secrets.token_hex(8)}")
+        try:
+            vault.put("trial", secrets.token_hex(8))
+        finally:
+            vault.remove("trial")
+        return Verdict.OK, f"The system keyring ({type(keyring.get_keyring()).__module__}) kept a trial secret."
+    if home.key_file_allowed():
+        return Verdict.LIMITED, f"There is no keyring, so keys go in private files in {home.config_folder() / 'keys'}."
+    return Verdict.PROBLEM, f"There is no keyring and {home.settings_file()} forbids key files: no store can be made."
+
+
+def _model() -> Finding:
+    if not minilm.is_installed():
+        return Verdict.LIMITED, (
+            f"{minilm.NAME} is not on this machine, so recall goes by keywords. "
+            "With the `embed` extra, `ebbing embed STORE` downloads it."
+        )
+    minilm.MiniLM()(["A trial sentence"])
+    return Verdict.OK, f"{minilm.NAME}, in {minilm.folder()}, embedded a trial sentence."
