@@ -15,7 +15,7 @@ from ebbing.engine.describing import describe
 from ebbing.engine.embeddings import EmbeddingStatus
 from ebbing.engine.engine import Engine, store_path
 from ebbing.forgetting.sweeping import Sweep, sweep
-from ebbing.formats.source_lists import read_sources
+from ebbing.formats.sources.lists import read_sources
 from ebbing.inspection.listing import each_memory
 from ebbing.model import checks
 from ebbing.model.memory import Memory

@@ -63,7 +63,7 @@ _stemming = threading.Lock()  # the stemmer keeps state between steps
 
 @lru_cache(maxsize=1)
 def _stemmer() -> object:
-    import snowballstemmer
+    import snowballstemmer  # it loads every language, so only when first needed
 
     return snowballstemmer.stemmer("english")
 

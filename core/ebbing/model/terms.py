@@ -145,7 +145,6 @@ class Action(IntEnum):
     REQUEST_ENTERED = 70
     REQUEST_UPDATED = 71
     EXPORTED = 72
-    BACKED_UP = 73
     APPROVAL_ASKED = 80
     APPROVED = 81
     DECLINED = 82

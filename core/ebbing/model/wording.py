@@ -59,7 +59,6 @@ _ACTIONS: dict[int, str] = {
     Action.REQUEST_ENTERED: "Privacy request entered",
     Action.REQUEST_UPDATED: "Privacy request updated",
     Action.EXPORTED: "Exported",
-    Action.BACKED_UP: "Backed up",
     Action.APPROVAL_ASKED: "Approval asked for",
     Action.APPROVED: "Action approved",
     Action.DECLINED: "Action declined",

@@ -5,7 +5,7 @@ from sqlite3 import Connection, Cursor
 from typing import NamedTuple
 
 from ebbing.model.terms import Action, Mark
-from ebbing.storage.queries import AMONG, integers, listed
+from ebbing.storage.queries import integers, listed
 
 _REVISION = "(SELECT max(number) FROM revisions WHERE memory = m.number)"
 # A restricted memory may be stored and nothing else, so its text goes to no model.
