@@ -76,7 +76,7 @@ def overview(frame: Frame) -> Overview:
         kept=count("Never fade", Filter.parse("is:kept")),
         fading=count("Fading this week", FADING_THIS_WEEK),
         untrusted_active=count("Active and untrusted", ACTIVE.narrowed(UNTRUSTED)),
-        stale=count("Stale: source changed", STALE),
+        stale=count("Source changed", STALE),
         tiers=each("tier", tuple(Tier)),
         layers=each("layer", tuple(Layer)),
         statuses=[c for c in each("status", tuple(reversed(Status))) if c.count or c.label in _ALWAYS_LISTED],

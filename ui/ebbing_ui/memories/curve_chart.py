@@ -47,7 +47,7 @@ class CurveChart(TimeChart):
         model = self.plotted[0].curve.model if self.plotted else Model()
         if model.name != "ttl":
             self.add(pg.InfiniteLine(model.threshold, angle=0, pen=self.pen("red", 1, Qt.PenStyle.DotLine)))
-            self.label(f"weak below {model.threshold:.0%}", "red", start, model.threshold, anchor=(0, 0.9))
+            self.label(f"weak below {model.threshold:.0%}", "red", start, model.threshold, anchor=(0, 1.05))
         for place, plotted in enumerate(self.plotted):
             self._draw_curve(plotted.curve, end, plotted.tone or CURVE_TONES[place], main=place == 0)
             if len(self.plotted) > 1 and not plotted.tone:  # so that colour is not all that tells them apart

@@ -82,10 +82,10 @@ class Tile(CountButton):
 
 class BarRow(CountButton):
     def draw(self, painter: QPainter, box: QRectF) -> None:
-        digit, inner = self.fontMetrics().horizontalAdvance("0"), box.adjusted(4, 0, -4, 0)
+        inner = box.adjusted(4, 0, -4, -5)
         self.write(painter, inner, _LEFT, self.count.label, "text")
         self.write(painter, inner, _RIGHT, f"{self.count.count:,}", "text")
-        bar = QRectF(inner.x() + 12 * digit, inner.center().y() - 3, max(inner.width() - 20 * digit, 8), 6)
+        bar = QRectF(inner.x(), inner.bottom() - 1, inner.width(), 3)
         draw_bar(painter, self.theme, bar, self.share, self.tone)
 
 
@@ -106,16 +106,16 @@ class BarColumn(CountButton):
         painter.setBrush(self.theme(self.tone if count else "line", 0.85))
         painter.drawRoundedRect(bar, 3, 3)
         above = QRectF(box.x() - 3, bar.top() - line - 2, box.width() + 6, line)
-        short = str(count) if count < 10_000 else f"{count / 1000:.0f}k"
+        short = str(count) if count < 1_000 else f"{count / 1000:.0f}k"
         self.write(painter, above, Qt.AlignmentFlag.AlignCenter, short, "muted", 0.82)
 
 
 class Errand(CountButton):
     """Something that waits for a person."""
 
-    _height_in_lines = 2.0
+    _height_in_lines = 1.7
 
     def draw(self, painter: QPainter, box: QRectF) -> None:
         inner, waiting = box.adjusted(4, 0, -4, 0), self.count.count > 0
-        self.write(painter, inner.adjusted(0, 0, -36, 0), _LEFT, self.count.label, "text" if waiting else "muted")
+        self.write(painter, inner.adjusted(0, 0, -28, 0), _LEFT, self.count.label, "text" if waiting else "muted")
         self.write(painter, inner, _RIGHT, f"{self.count.count:,}", self.tone if waiting else "muted", 1.15)

@@ -55,7 +55,8 @@ class ProvenanceView(View):
         top.setStretchFactor(self.summary, 1)
         legend = row(*(Label(text, tone, scale=0.9) for text, tone in _LEGEND), STRETCH, gap=16)
         canvas = Card(holder(top, margin=12), rule(), self._pages, rule(), holder(legend, margin=12), margin=1, gap=0)
-        title = holder(heading("Most connected"), margin=17)
+        title = holder(heading("Most connected"), margin=14)
+        title.setContentsMargins(0, 5, 0, 5)
         listing = Card(title, rule(), self.table, margin=1, gap=0)
         self.arrange(self.split("provenance", Qt.Orientation.Horizontal, (listing, 330), (canvas, 890)))
 

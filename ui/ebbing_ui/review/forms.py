@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from ebbing.model.display import counted, one_line
 from ebbing.policy.rules import REVIEWER, Policy
 from ebbing.store import Store
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import button, row
+from ebbing_ui.widgets.basics import button, holder, row
 from ebbing_ui.widgets.dialogs import Question, choose_file, choose_folder
+from ebbing_ui.widgets.forms import add_field, form
 
 _USUAL_RELATIONS = ("duplicate_of", "conflicts_with", "refines", "depends_on")
 
@@ -27,7 +28,7 @@ class RelationQuestion(Question):
 
 
 def ask_sources(parent: QWidget, workspace: Workspace) -> None:
-    scope, path, form = _scope_choice(workspace), QLineEdit(), QFormLayout()
+    scope, path = _scope_choice(workspace), QLineEdit(placeholderText="A file or a folder")
     path.setAccessibleName("CSV file or folder")
 
     def chosen(picked: Path) -> None:
@@ -39,15 +40,15 @@ def ask_sources(parent: QWidget, workspace: Workspace) -> None:
         ),
         button("Folder…", lambda: choose_folder(question, "Source documents", chosen)),
     )
-    form.addRow("Scope", scope)
-    form.addRow("From", row(path, *pickers))
     name, version = QLineEdit(placeholderText="Name"), QLineEdit(placeholderText="Version")
-    form.addRow("Or one source", row(name, version))
+    name.setAccessibleName("The source's name")
+    version.setAccessibleName("Its version")
+    fields = form({"Scope": scope, "From": holder(row(path, *pickers)), "Or one source": holder(row(name, version))})
     advice = (
         "A CSV file lists each source's name and its version or text. In a folder, each file is a source and its "
         "content is the version. What is pinned to an older version becomes stale at once."
     )
-    question = Question(parent, "Update sources", advice, "Update", form)
+    question = Question(parent, "Update sources", advice, "Update", fields)
 
     def start() -> None:
         where, file, one = _typed(scope), path.text(), (_typed(name), _typed(version))
@@ -75,9 +76,7 @@ class RecordQuestion(Question):
         self.scope = _scope_choice(workspace)
         self.kind = _choice(recordable_kinds(policy, workspace.preferences.reviewer), "Kind", False)
         self.fields: dict[str, QComboBox | QLineEdit] = {}
-        self._workspace, self._policy, self._form = workspace, policy, QFormLayout()
-        self._form.addRow("Scope", self.scope)
-        self._form.addRow("Kind", self.kind)
+        self._workspace, self._policy, self._form = workspace, policy, form({"Scope": self.scope, "Kind": self.kind})
         advice = "It is pinned to its source's current version, which Update sources sets. Agents get it as a hint."
         super().__init__(parent, "Record a decision", advice, "Sign", self._form)
         self.kind.currentIndexChanged.connect(self._lay_out_fields)
@@ -98,7 +97,7 @@ class RecordQuestion(Question):
         rule, previous = self._policy.kinds[self.kind.currentText()], self.kind
         self.fields = {n: _choice(rule.values[n], n, False) if n in rule.values else QLineEdit() for n in rule.fields}
         for name, field in self.fields.items():
-            self._form.addRow(name.replace("_", " ").capitalize(), field)
+            add_field(self._form, name.replace("_", " ").capitalize(), field)
         order: list[QWidget] = [previous, *self.fields.values()]
         for first, second in pairwise(order):
             self.setTabOrder(first, second)

@@ -154,7 +154,7 @@ LOCAL_KEYS = (
     LocalKeys("Graph", ("+", "-", "0"), "Zoom in, zoom out, fit"),
     LocalKeys("Graph", ("N", "P"), "Go to the next or previous box"),
     LocalKeys("Graph", ("Space", "Enter"), "Trace that box, or open it"),
-    LocalKeys("Dialogs", ("Ctrl+Return",), "Say yes, unless it is for good"),
+    LocalKeys("Dialogs", ("Ctrl+Return",), "Say yes, if it can be undone"),
 )
 
 

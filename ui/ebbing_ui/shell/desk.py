@@ -76,7 +76,7 @@ class Desk(QWidget):
         self.workspace.preferences.set("view", title)
         self._stack.setCurrentWidget(self.view)
         self.sidebar.buttons[title].setChecked(True)
-        self.top_bar.govern(self.view)
+        self.top_bar.govern(self.view, title if self.workspace.visit else f"{title}: {TITLED[title].purpose.lower()}")
         self.view.take_focus()
         self.view_changed.emit()
         return self.view

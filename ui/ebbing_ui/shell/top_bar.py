@@ -10,7 +10,7 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import DAY
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import Label, button, fill, set_tone, tooltip
+from ebbing_ui.widgets.basics import Label, ShortLabel, button, fill, set_tone, tooltip
 from ebbing_ui.widgets.date_player import DatePlayer
 from ebbing_ui.widgets.scope_picker import ScopePicker
 from ebbing_ui.widgets.view import View
@@ -35,7 +35,7 @@ class TopBar(QFrame):
         self.scope = ScopePicker("All scopes")
         self.scope.chosen.connect(lambda: workspace.look_through(scope=self.scope.scope))
         self.search = QLineEdit(
-            placeholderText="Search, or filter: tier:semantic strength<0.2", clearButtonEnabled=True
+            placeholderText="Search, or filter: strength<0.2", clearButtonEnabled=True
         )
         self.search.setAccessibleName("Search")
         self.search.setToolTip(tooltip(_SEARCH_HELP))
@@ -59,30 +59,29 @@ class TopBar(QFrame):
         self.play = DatePlayer(workspace, self.slider)
         self.today.clicked.connect(self.play.stop)
         self._as_of = Label("As of", "muted")
-        layout = fill(
-            QHBoxLayout(self),
-            self.scope,
-            self.search,
-            self._as_of,
-            self.play,
-            self.slider,
-            self.date,
-            self.today,
-            gap=10,
-        )
+        self._looking = (self.search, self._as_of, self.play, self.slider, self.date, self.today)
+        self._purpose = ShortLabel(tone="muted")
+        layout = fill(QHBoxLayout(self), self.scope, self._purpose, *self._looking, gap=10)
         layout.setContentsMargins(14, 10, 14, 10)
-        layout.insertSpacing(2, 10)
+        self._as_of.setIndent(10)
+        layout.setStretchFactor(self._purpose, 1)
         layout.setStretchFactor(self.search, 5)
         layout.setStretchFactor(self.slider, 4)
+        self.setMinimumHeight(self.fontMetrics().height() + 38)
         workspace.lens_changed.connect(self._show_lens)
         workspace.sight_changed.connect(self._show_lens)
         self._governed = True
 
-    def govern(self, view: View) -> None:
+    def govern(self, view: View, purpose: str) -> None:
+        """What does not govern the view makes way for a line that says what the view is for."""
         self._governed = view.follows_search_and_date
         self.scope.setEnabled(view.follows_scope)
-        for control in (self.search, self._as_of, self.play, self.slider, self.date):
+        self.scope.setVisible(view.follows_scope)
+        for control in self._looking:
             control.setEnabled(self._governed)
+            control.setVisible(self._governed)
+        self._purpose.say(purpose)
+        self._purpose.setVisible(not self._governed)
         self._show_lens()
 
     def move_date(self, days: int) -> None:

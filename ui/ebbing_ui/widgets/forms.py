@@ -17,11 +17,15 @@ def form(fields: dict[str, QWidget]) -> QFormLayout:
     layout.setHorizontalSpacing(14)
     layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     for name, field in fields.items():
-        (field.focusProxy() or field).setAccessibleName(name)
-        label = Label(name, "muted")
-        label.setMinimumHeight(min(field.sizeHint().height(), label.sizeHint().height() * 2))
-        layout.addRow(label, field)
+        add_field(layout, name, field)
     return layout
+
+
+def add_field(layout: QFormLayout, name: str, field: QWidget) -> None:
+    (field.focusProxy() or field).setAccessibleName(name)
+    label = Label(name, "muted")
+    label.setMinimumHeight(min(field.sizeHint().height(), label.sizeHint().height() * 2))
+    layout.addRow(label, field)
 
 
 def listed_in(field: QLineEdit) -> list[str]:

@@ -23,7 +23,7 @@ from ebbing_ui.widgets.basics import EmptyState, fill, font
 from ebbing_ui.widgets.pills import draw_bar, draw_pill, pill_size
 from ebbing_ui.widgets.table_model import Cell, Column, Index, PagedModel
 
-_PADDING = 12
+_PADDING = 14
 
 
 class Table(QTableView):

@@ -106,7 +106,7 @@ class TimeChart(QWidget):
 
     def set_axes(self, start: Moment, end: Moment, ticks: Sequence[tuple[float, str]]) -> None:
         top = ticks[-1][0]
-        self.plot.setRange(xRange=(start / DAY, end / DAY), yRange=(-0.02 * top, 1.1 * top), padding=0)
+        self.plot.setRange(xRange=(start / DAY, end / DAY), yRange=(-0.02 * top, 1.16 * top), padding=0)
         self.plot.getAxis("left").setTicks([ticks])
         self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance(ticks[-1][1]) + 8)
         self.plot.getAxis("bottom").setHeight(self.fontMetrics().height() + 8)
@@ -134,7 +134,9 @@ class TimeChart(QWidget):
     def label(
         self, text: str, tone: str, at: Moment, height: float, anchor: tuple[float, float], *, bold: bool = False
     ) -> None:
-        item = pg.TextItem(text, self.theme(tone), anchor=anchor)
+        ground = self.theme("card", 0.75) if height < self.plot.viewRange()[1][1] else None  # where curves run
+        item = pg.TextItem(text, self.theme(tone), anchor=anchor, fill=ground)
+        item.textItem.document().setDocumentMargin(2)
         item.setFont(font(0.88, bold=bold))
         item.setPos(at / DAY, height)
         self.add(item, depth=20)
