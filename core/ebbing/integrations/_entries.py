@@ -2,11 +2,17 @@
 
 import base64
 import hashlib
+import json
 import logging
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import dataclass, is_dataclass, replace
+from datetime import date, datetime, time
+from enum import Enum
 from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from ebbing.agent import Agent
 from ebbing.engine.describing import describe
@@ -133,9 +139,6 @@ class Entries(EntryReader):
         with self.together() as writing:
             self._delete(writing, self._versions(writing, self.prefix(folder)))
 
-    def _versions(self, writing: Writing, prefix: bytes) -> list[int]:
-        return entries.versions(writing.connection, prefix)
-
     def _delete(self, writing: Writing, numbers: list[int]) -> None:
         # A tampered row stays as evidence, and is never served.
         records = [r for r in intact(writing, memories.load(writing.connection, numbers)) if r.scope == self.scope]
@@ -177,8 +180,20 @@ def vector_digest(vector: bytes) -> str:
 def _as_json(value: object) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise InvalidInputError(f"The value must be a dict, not {type(value).__name__}.")
-    checks.encoded_fields({"": {"": dict(value)}})  # as deep as it will be stored
-    return dict(value)
+    checks.check_nesting({"": {"": dict(value)}})  # as deep as it will be stored
+    try:
+        spelled = json.dumps(dict(value), ensure_ascii=False, allow_nan=False, default=_spelled_out)
+    except ValueError as error:
+        raise InvalidInputError(f"The value cannot be kept as JSON: {error}.") from None
+    plain: dict[str, Any] = json.loads(checks.checked_text(spelled, "The value's JSON"))
+    return plain
+
+
+def _spelled_out(item: object) -> object:
+    """As in LangGraph's SQL stores, these come back as strings and dicts."""
+    if isinstance(item, date | time | UUID | Enum | BaseModel) or (is_dataclass(item) and not isinstance(item, type)):
+        return to_jsonable_python(item)
+    raise InvalidInputError(f"The value holds an object of type {type(item).__name__}, which JSON cannot keep.")
 
 
 def _content(draft: Draft, kind: str) -> tuple[str, str]:

@@ -1,5 +1,7 @@
 """How a keyed entry is stored: as one ordinary memory, with its key and value in a field that the policy allows."""
 
+import copy
+import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -46,7 +48,7 @@ def entry_of(record: Record, memory: Memory) -> Entry | None:
     envelope = envelope_of(memory)
     try:
         if envelope["textPath"] or record.latest.text == record.revisions[0].text:
-            value = joined(memory.text, envelope["jsonValue"], envelope["textPath"])
+            value = joined(memory.text, copy.deepcopy(envelope["jsonValue"]), envelope["textPath"])
         else:  # it was reworded as a whole, and the old value must not outlive the correction
             value = {"text": memory.text}
         created = parse_time(envelope["firstWritten"]) if "firstWritten" in envelope else memory.created
@@ -54,6 +56,11 @@ def entry_of(record: Record, memory: Memory) -> Entry | None:
         return Entry(tuple(envelope["keyPath"]), value, created, *extras, record, memory)
     except (LookupError, TypeError, AttributeError, InvalidInputError):  # a plain memory, or a redacted one
         return None
+
+
+def random_label() -> str:
+    """It starts with a letter, since the gate would now and then take a run of digits for a card number."""
+    return f"k{secrets.token_hex(8)}"
 
 
 def folder_key(scope: str, format_: str, folder: Sequence[str]) -> bytes:

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from ebbing.engine.transaction import Reading, Writing
+from ebbing.engine.transaction import Reading
 from ebbing.integrations._entries import Entries
 from ebbing.integrations._entry import Entry, Path, entry_of, envelope_of
 from ebbing.integrations._filters import COMPARISONS
@@ -68,8 +68,8 @@ class Rows(Entries):
     def _current(self, reading: Reading, prefix: bytes, expired: bool) -> list[int]:
         return sorted([*super()._current(reading, prefix, expired), *self._imported], reverse=True)
 
-    def _versions(self, writing: Writing, prefix: bytes) -> list[int]:
-        return [*super()._versions(writing, prefix), *self._imported]
+    def _versions(self, reading: Reading, prefix: bytes) -> list[int]:
+        return [*super()._versions(reading, prefix), *self._imported]
 
     def _entry(self, record: Record, memory: Memory) -> Entry | None:
         if record.number not in self._imported:

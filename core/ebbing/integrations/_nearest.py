@@ -8,7 +8,8 @@ import numpy as np
 
 from ebbing.integrations._entries import vector_digest
 from ebbing.integrations._entry import Entry
-from ebbing.integrations._reading import EntryReader, Wanted
+from ebbing.integrations._reading import EntryReader
+from ebbing.integrations._sifting import Where
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.terms import Status
 from ebbing.storage import entries
@@ -36,7 +37,7 @@ def vector_of(reader: EntryReader, entry: Entry) -> list[float]:
     return list(np.frombuffer(stored, _FLOAT).tolist()) if vector_digest(stored) == entry.vector_digest else []
 
 
-def nearest(reader: EntryReader, query: Sequence[float], wanted: Wanted, limit: int, least: float) -> list[Entry]:
+def nearest(reader: EntryReader, query: Sequence[float], where: Where | None, limit: int, least: float) -> list[Entry]:
     """Active entries, by 1 / (1 + squared distance)."""
     target = np.frombuffer(packed(query), _FLOAT).astype(np.float64)
     scores: dict[int, float] = {}
@@ -53,9 +54,8 @@ def nearest(reader: EntryReader, query: Sequence[float], wanted: Wanted, limit: 
         best = sorted((number for number in scores if scores[number] >= least), key=lambda number: -scores[number])
         found = (
             replace(entry, score=scores[entry.record.number])
-            for entry in reader.verified(reading, best)
+            for entry in reader.verified(reading, best, where=where)
             if entry.memory.status is Status.ACTIVE
-            and wanted(entry)
             and vector_digest(entries.vector(reading.connection, entry.record.number)) == entry.vector_digest
         )
         return list(islice(found, limit))

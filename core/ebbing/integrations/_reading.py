@@ -1,7 +1,7 @@
 """Reading entries. Nothing is cached, so an erasure or a rejection holds from the next call."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import islice
@@ -11,6 +11,7 @@ from ebbing.engine.describing import describe
 from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.integrations._entry import Entry, Path, entry_key, entry_of, folder_key, folder_of
+from ebbing.integrations._sifting import Where, pages, sifted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import parse_id
 from ebbing.model.memory import Hit, Memory
@@ -45,21 +46,23 @@ class EntryReader:
         folder: Path = (),
         wanted: Wanted | None = None,
         *,
+        where: Where | None = None,
         limit: int | None = None,
         offset: int = 0,
         expired: bool = False,
     ) -> list[Entry]:
-        """All under the folder, the last written first."""
+        """All under the folder, the last written first. `where` tests a value, at far less cost than `wanted`."""
         end = None if limit is None else checked_count(offset, "offset") + checked_count(limit, "limit")
         with self.engine.read() as reading:
-            found = self.verified(reading, self._current(reading, self.prefix(folder), expired), expired)
+            numbers = self._current(reading, self.prefix(folder), expired)
+            found = self.verified(reading, numbers, expired, where)
             inside = (entry for entry in found if entry.path[: len(folder)] == folder)
             return list(islice(filter(wanted, inside), offset, end))
 
-    def recall(self, folder: Path, query: str, wanted: Wanted | None, limit: int) -> list[Entry]:
+    def recall(self, folder: Path, query: str, where: Where | None, limit: int) -> list[Entry]:
         """The agent's own recall, among the entries under the folder. It reinforces and hands over what it finds."""
         with self.engine.read() as reading:
-            numbers = self._current(reading, self.prefix(folder), False)
+            numbers = list(sifted(reading, self._current(reading, self.prefix(folder), False), self.kind, where))
         if not (checked_count(limit, "limit") and numbers):
             return []
         seen: dict[str, Entry] = {}
@@ -68,7 +71,7 @@ class EntryReader:
             with self.engine.database.read() as connection:
                 records = memories.load(connection, memories.numbers_of(connection, [parse_id(memory.id)]).values())
             entry = self._entry(records[0], memory) if records else None
-            if entry and entry.path[: len(folder)] == folder and (wanted is None or wanted(entry)):
+            if entry and entry.path[: len(folder)] == folder and (where is None or where(entry.value)):
                 seen[memory.id] = entry
             return memory.id in seen
 
@@ -84,6 +87,17 @@ class EntryReader:
             records = memories.load(reading.connection, self._current(reading, self.prefix(folder), True))
             found = map(self._entry, records, describe(reading, records))
             return list(dict.fromkeys(entry.path for entry in found if entry and wanted(entry)))
+
+    def history(self, path: Path) -> list[Entry]:
+        """The values that a key had in use, oldest first. Empty once it has been deleted."""
+        with self.engine.read() as reading:
+            if not (now := self.get(path, expired=True)):
+                return []
+            records = intact(reading, memories.load(reading.connection, self._versions(reading, self.key(path))))
+            described = zip(records, describe(reading, records), strict=True)
+            found = (self._entry(record, memory) for record, memory in described if memory.status is Status.SUPERSEDED)
+            earlier = [entry for entry in found if entry and entry.path == path]
+        return [*sorted(earlier, key=lambda entry: entry.record.number), now]
 
     def folders(self) -> list[Path]:
         """Each that directly holds an entry."""
@@ -119,21 +133,24 @@ class EntryReader:
     def prefix(self, folder: Path) -> bytes:
         return folder_key(self.scope, self.format, folder)
 
+    def _versions(self, reading: Reading, prefix: bytes) -> list[int]:
+        return entries.versions(reading.connection, prefix)
+
     def _current(self, reading: Reading, prefix: bytes, expired: bool) -> list[int]:
         return [number for number, _ in entries.current(reading.connection, prefix, -NEVER if expired else reading.now)]
 
-    def verified(self, reading: Reading, numbers: Sequence[int], expired: bool = False) -> Iterator[Entry]:
+    def verified(
+        self, reading: Reading, numbers: Iterable[int], expired: bool = False, where: Where | None = None
+    ) -> Iterator[Entry]:
         """Verified as they are asked for. Of two values for one key, the newer that may be served."""
         served, seen = (*self._served, Status.EXPIRED) if expired else self._served, set()
-        start, size = 0, 4
-        while page := numbers[start : start + size]:
-            start, size = start + size, min(4 * size, 1_000)
+        for page in pages(sifted(reading, numbers, self.kind, where)):
             records = memories.load(reading.connection, page)
             for record, memory in zip(records, describe(reading, records), strict=True):
                 sound = record.scope == self.scope and memory.integrity is Integrity.VERIFIED
                 if sound and memory.status in served and record.fingerprint not in seen:
                     seen.add(record.fingerprint)
-                    if entry := self._entry(record, memory):
+                    if (entry := self._entry(record, memory)) and (where is None or where(entry.value)):
                         yield entry
 
     def _entry(self, record: Record, memory: Memory) -> Entry | None:

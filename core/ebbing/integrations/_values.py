@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,8 @@ from ebbing.model.words import strings_in
 Place = list[str | int]
 
 _TEXT_KEYS = ("text", "content", "memory", "data", "fact", "output")
+# Such as a picture, or a model's encrypted reasoning. The value keeps it; a person has no use for it in the text.
+_ENCODED = re.compile(r"(?<![\w+/=-])[\w+/=-]{400,}", re.ASCII)
 
 
 def split(value: dict[str, Any]) -> tuple[str, dict[str, Any], Place]:
@@ -23,10 +26,10 @@ def split(value: dict[str, Any]) -> tuple[str, dict[str, Any], Place]:
 
 
 def joined(text: str, rest: dict[str, Any], place: Place) -> dict[str, Any]:
-    value = copy.deepcopy(rest)
+    """Puts the text back, in `rest` itself."""
     if place:
-        _holder(value, place)[place[-1]] = text
-    return value
+        _holder(rest, place)[place[-1]] = text
+    return rest
 
 
 def unescaped(value: object) -> list[str]:
@@ -70,4 +73,4 @@ def _lines(value: object, name: str) -> Iterator[str]:
         for item in value:
             yield from _lines(item, name)
     elif value is not None and value != "":
-        yield f"{name}: {value}"
+        yield f"{name}: {_ENCODED.sub(lambda data: f'({len(data[0]):,} characters of data)', str(value))}"

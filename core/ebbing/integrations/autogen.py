@@ -1,13 +1,12 @@
 """AutoGen's memory: `AssistantAgent(..., memory=[EbbingMemory(agent)])`."""
 
 import asyncio
-import secrets
 from collections.abc import Iterable
 from typing import Any
 
 from ebbing.agent import Agent
 from ebbing.integrations._entries import Entries
-from ebbing.integrations._entry import Entry
+from ebbing.integrations._entry import Entry, random_label
 from ebbing.integrations._reading import checked_count
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.extras import needing
@@ -51,9 +50,7 @@ class EbbingMemory(Memory):
         kind = content.mime_type.value if isinstance(content.mime_type, MemoryMimeType) else content.mime_type
         value = {"content": content.content, "mimeType": kind, "metadata": content.metadata}
         owner = (content.metadata or {}).get("user_id")
-        await asyncio.to_thread(
-            self._entries.put, (secrets.token_hex(8),), value, subjects=[str(owner)] if owner else []
-        )
+        await asyncio.to_thread(self._entries.put, (random_label(),), value, subjects=[str(owner)] if owner else [])
 
     async def query(
         self, query: str | MemoryContent = "", cancellation_token: CancellationToken | None = None, **kwargs: Any

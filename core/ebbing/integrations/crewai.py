@@ -10,7 +10,8 @@ from ebbing.agent import Agent
 from ebbing.integrations._entries import Entries, Put
 from ebbing.integrations._entry import Entry
 from ebbing.integrations._nearest import DimensionError, nearest, packed, vector_of
-from ebbing.integrations._reading import Wanted, checked_count
+from ebbing.integrations._reading import checked_count
+from ebbing.integrations._sifting import Where
 from ebbing.model.extras import needing
 from ebbing.model.moments import to_datetime
 from ebbing.model.terms import Origin
@@ -60,8 +61,8 @@ class EbbingStorage:
     ) -> list[tuple[MemoryRecord, float]]:
         """Scored as CrewAI's own backend does, by 1 / (1 + squared distance), so its thresholds mean the same."""
         try:
-            wanted = _wanted(scope_prefix, categories, metadata_filter)
-            found = nearest(self._entries, query_embedding, wanted, checked_count(limit, "limit"), min_score)
+            where = _where(scope_prefix, categories, metadata_filter)
+            found = nearest(self._entries, query_embedding, where, checked_count(limit, "limit"), min_score)
         except DimensionError as error:
             raise EmbeddingDimensionMismatchError(*error.args) from None
         return [(self._record(entry), entry.score or 0.0) for entry in self._entries.hand_over(found, reinforce=False)]
@@ -78,10 +79,10 @@ class EbbingStorage:
         older_than: datetime | None = None,
         metadata_filter: dict[str, Any] | None = None,
     ) -> int:
-        wanted = _wanted(scope_prefix, categories, metadata_filter)
+        where = _where(scope_prefix, categories, metadata_filter)
 
         def is_due(entry: Entry) -> bool:
-            return wanted(entry) and (older_than is None or _created(entry) < _naive(older_than))
+            return where(entry.value) and (older_than is None or _created(entry) < _naive(older_than))
 
         with self._entries.together():
             if record_ids is None:
@@ -137,7 +138,7 @@ class EbbingStorage:
         return await asyncio.to_thread(self.delete, *args, **kwargs)
 
     def _within(self, scope: str | None) -> list[Entry]:
-        return self._entries.listed((), _wanted(scope, None, None))
+        return self._entries.listed((), where=_where(scope, None, None) if _parts(scope) else None)
 
     def _prepared(self, record: MemoryRecord) -> Put:
         value = record.model_dump(mode="json", include=set(_FIELDS))
@@ -157,18 +158,17 @@ class EbbingStorage:
         )
 
 
-def _wanted(scope: str | None, categories: list[str] | None, metadata: dict[str, Any] | None) -> Wanted:
+def _where(scope: str | None, categories: list[str] | None, metadata: dict[str, Any] | None) -> Where:
     within = _parts(scope)
 
-    def wanted(entry: Entry) -> bool:
-        value = entry.value
+    def where(value: dict[str, Any]) -> bool:
         return (
             _parts(value.get("scope"))[: len(within)] == within
             and (not categories or not set(categories).isdisjoint(value.get("categories", ())))
             and all(value.get("metadata", {}).get(name) == given for name, given in (metadata or {}).items())
         )
 
-    return wanted
+    return where
 
 
 def _parts(scope: str | None) -> list[str]:

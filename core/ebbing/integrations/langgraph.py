@@ -96,12 +96,13 @@ class EbbingStore(BaseStore):
         conditions = op.filter or {}
         check_nesting(conditions)
 
-        def wanted(entry: Entry) -> bool:
-            return all(_matches(entry.value.get(name), condition) for name, condition in conditions.items())
+        def passes(value: dict[str, Any]) -> bool:
+            return all(_matches(value.get(name), condition) for name, condition in conditions.items())
 
-        found = self._entries.recall(folder, op.query, wanted, end) if op.query and op.query.strip() else []
+        where = passes if conditions else None
+        found = self._entries.recall(folder, op.query, where, end) if op.query and op.query.strip() else []
         ranked = {entry.path for entry in found}
-        found += self._entries.listed(folder, lambda e: e.path not in ranked and wanted(e), limit=end - len(found))
+        found += self._entries.listed(folder, lambda e: e.path not in ranked, where=where, limit=end - len(found))
         given = self._entries.hand_over(found[op.offset :], reinforce=False, renew=op.refresh_ttl)
         return [SearchItem(**_parts(entry), score=entry.score) for entry in given]
 

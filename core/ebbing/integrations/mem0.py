@@ -13,6 +13,7 @@ from ebbing import home
 from ebbing.agent import Agent
 from ebbing.integrations._entry import Entry, Path
 from ebbing.integrations._mem0_rows import OWNERS, PROMOTED, Rows, bucket_of, matches, new_path, path_of
+from ebbing.integrations._sifting import Where
 from ebbing.model import checks
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.terms import Origin
@@ -53,6 +54,12 @@ class Memory:
         if self._store:
             self._store.close()
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
     def add(
         self,
         messages: str | Json | list[Json],
@@ -73,7 +80,8 @@ class Memory:
         puts = [self._rows.prepare(new_path(user), value, **_options(value)) for value in values]
         results = []
         with self._rows.together():
-            known = [entry.value for entry in self._rows.listed((bucket_of(user),))] if infer else []
+            repeated = self._rows.listed((bucket_of(user),), where=values.__contains__) if infer else []
+            known = [entry.value for entry in repeated]
             for value, put in zip(values, puts, strict=True):
                 if value not in known:
                     known += [value] if infer else []
@@ -99,8 +107,8 @@ class Memory:
         **owners: str | None,
     ) -> Json:
         """The newest first. `user_id=` and `limit=` work too, as they did before mem0 2."""
-        rows, folder, wanted = self._choose(filters, owners)
-        found = rows.listed(folder, wanted, limit=top_k if limit is None else limit, expired=show_expired)
+        rows, folder, where = self._choose(filters, owners)
+        found = rows.listed(folder, where=where, limit=top_k if limit is None else limit, expired=show_expired)
         return {"results": [_item(entry) for entry in rows.hand_over(found, reinforce=False)]}
 
     def search(
@@ -115,8 +123,8 @@ class Memory:
         limit: int | None = None,
         **owners: str | None,
     ) -> Json:
-        rows, folder, wanted = self._choose(filters, owners)
-        found = rows.recall(folder, query, wanted, top_k if limit is None else limit)
+        rows, folder, where = self._choose(filters, owners)
+        found = rows.recall(folder, query, where, top_k if limit is None else limit)
         given = (entry for entry in found if (entry.score or 0) >= (threshold or 0))
         return {"results": [{**_item(entry), "score": entry.score} for entry in given]}
 
@@ -151,13 +159,23 @@ class Memory:
 
     def delete_all(self, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None) -> Json:
         owners = _owners({"user_id": user_id, "agent_id": agent_id, "run_id": run_id})
-        rows, folder, wanted = self._choose(owners, {})
+        rows, folder, where = self._choose(owners, {})
         with rows.together():
-            for path in rows.written(folder, wanted):
+            for path in rows.written(folder, lambda entry: where(entry.value)):
                 self._rows.of_id(path[1]).delete([path])
         return {"message": "Memories deleted successfully!"}
 
-    def _choose(self, filters: Json | None, owners: Json) -> tuple[Rows, Path, Callable[[Entry], bool]]:
+    def reset(self) -> None:
+        """Deletes all that this client has written in its scope. Imported memories go only by their user."""
+        self._rows.clear()
+
+    def history(self, memory_id: str) -> list[Json]:
+        """Empty after a delete, which takes the earlier texts too."""
+        rows = self._rows.of_id(memory_id)
+        versions = rows.hand_over(rows.history(path_of(memory_id)), reinforce=False)
+        return [_change(before, after) for before, after in zip([None, *versions], versions, strict=False)]
+
+    def _choose(self, filters: Json | None, owners: Json) -> tuple[Rows, Path, Where]:
         if unknown := owners.keys() - set(OWNERS):
             raise _BadValueError(f"Ebbing's mem0 client does not take {', '.join(sorted(unknown))}.")
         conditions: Json = {str(name): given for name, given in checks.checked_mapping(filters, "filters").items()}
@@ -168,7 +186,7 @@ class Memory:
         plain = {name: id_ for name in OWNERS if isinstance(id_ := conditions.get(name), str | int) and id_ != "*"}
         conditions |= _owners(plain) if plain else {}
         user = conditions["user_id"] if "user_id" in plain else None
-        return self._rows.of_user(user), (bucket_of(user),) if user else (), lambda e: matches(e.value, conditions)
+        return self._rows.of_user(user), (bucket_of(user),) if user else (), lambda value: matches(value, conditions)
 
 
 def _in_thread(
@@ -194,9 +212,16 @@ class AsyncMemory:
     add, get, get_all = _in_thread(Memory.add), _in_thread(Memory.get), _in_thread(Memory.get_all)
     search, update = _in_thread(Memory.search), _in_thread(Memory.update)
     delete, delete_all = _in_thread(Memory.delete), _in_thread(Memory.delete_all)
+    history, reset = _in_thread(Memory.history), _in_thread(Memory.reset)
 
     def close(self) -> None:
         self._memory.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.close()
 
 
 def _ignore_settings(settings: Mapping[str, Any]) -> None:
@@ -251,6 +276,21 @@ def _options(value: Json) -> Json:
     day = date.fromisoformat(value["expiration_date"]) if value.get("expiration_date") else date.max
     expires = None if day == date.max else datetime.combine(day + timedelta(days=1), time(), UTC)
     return {"subjects": [value["user_id"]] if value.get("user_id") else [], "expires": expires}
+
+
+def _change(before: Entry | None, after: Entry) -> Json:
+    return {
+        "id": after.memory.id,
+        "memory_id": after.path[1],
+        "old_memory": before.memory.text if before else None,
+        "new_memory": after.memory.text,
+        "event": "UPDATE" if before else "ADD",
+        "created_at": after.created.isoformat(),
+        "updated_at": after.updated.isoformat(),
+        "is_deleted": False,
+        "actor_id": after.value.get("actor_id"),
+        "role": after.value.get("role"),
+    }
 
 
 def _item(entry: Entry) -> Json:

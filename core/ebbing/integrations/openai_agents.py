@@ -3,7 +3,6 @@
 import asyncio
 import copy
 import json
-import secrets
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, cast
@@ -12,6 +11,7 @@ from ebbing.agent import Agent, author_of, call_by
 from ebbing.approvals.asking import Call, checked_wait
 from ebbing.approvals.errors import ApprovalDeclinedError, ApprovalPendingError
 from ebbing.integrations._entries import Entries
+from ebbing.integrations._entry import random_label
 from ebbing.model.checks import checked_name
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.extras import needing
@@ -64,7 +64,7 @@ class EbbingSession(SessionABC):
 
     def _add(self, items: list[Mapping[str, Any]]) -> None:
         puts = [
-            self._entries.prepare((self.session_id, secrets.token_hex(8)), item, role=_role(item), run=self.session_id)
+            self._entries.prepare((self.session_id, random_label()), item, role=_role(item), run=self.session_id)
             for item in items
         ]
         with self._entries.together():

@@ -33,6 +33,13 @@ def current(connection: Connection, prefix: bytes, alive_at: Moment) -> list[tup
     return connection.execute(query, (*_bounds(prefix), alive_at)).fetchall()
 
 
+def first_revisions(connection: Connection, numbers: Iterable[int]) -> dict[int, tuple[bytes, str, str]]:
+    """The unverified key, text and fields of those that have not been revised."""
+    query = f"""SELECT m.number, fingerprint, text, fields FROM memories m JOIN revisions r ON r.memory = m.number
+                WHERE m.number {AMONG} GROUP BY m.number HAVING count(*) = 1"""
+    return {number: (key, text, fields) for number, key, text, fields in connection.execute(query, [listed(numbers)])}
+
+
 def imported_from(connection: Connection, numbers: Iterable[int], scope: str, product: str) -> list[int]:
     """Those of them that were imported from the product into the scope."""
     query = f"""SELECT m.number FROM memories m JOIN revisions r ON r.memory = m.number AND r.number = 1

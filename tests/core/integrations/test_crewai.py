@@ -121,6 +121,40 @@ def test_crewais_memory_remembers_and_recalls_until_an_erasure(storage, store, r
     memory.close(), other.close()
 
 
+@pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")  # about the scripted model
+def test_a_crew_is_given_what_its_last_run_saved(storage, store):
+    from crewai import Agent, BaseLLM, Crew, Task
+    from crewai.memory import Memory
+
+    prompts = []
+
+    class Working(BaseLLM):
+        def call(self, messages, *arguments, **options):
+            prompts.append(str(messages))
+            return "Thought: Easy.\nFinal Answer: Green tea"
+
+        def supports_function_calling(self):
+            return False
+
+    class Remembering(Working):
+        def call(self, *arguments, **options):
+            return '{"memories": ["Ana drinks sencha"], "suggested_scope": "/", "categories": [], "importance": 0.5}'
+
+    memory = Memory(storage=storage, embedder=embed, llm=Remembering(model="scripted"))
+    desk = Agent(role="desk", goal="Answer", backstory="New", llm=Working(model="scripted"))
+    crew = Crew(
+        agents=[desk],
+        tasks=[Task(description="Ana drinks what?", expected_output="A drink", agent=desk)],
+        memory=memory,
+    )
+    for _ in range(2):
+        crew.kickoff()
+        memory.drain_writes()
+    memory.close()
+    assert ["sencha" in prompt for prompt in prompts] == [False, True]
+    assert {(each.text, each.origin) for each in store.memories()} == {("Ana drinks sencha", "untrusted")}
+
+
 def test_another_embedder_is_named_and_an_altered_vector_is_not_used(storage, path):
     from crewai.memory.storage.backend import EmbeddingDimensionMismatchError
 

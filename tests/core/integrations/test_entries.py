@@ -2,12 +2,16 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from uuid import UUID
 
 import pytest
+from pydantic import BaseModel
 
-from ebbing import EbbingError, Store
+from ebbing import EbbingError, Origin, Store
 from ebbing.inspection.inspector import Inspector
+from ebbing.integrations import _reading
 from ebbing.integrations._entries import Entries
+from ebbing.integrations._entry import random_label
 from support.files import files_holding, sql
 from support.frameworks import CARD, INJECTION, statuses
 
@@ -33,6 +37,7 @@ def text_at(entries, path=KEY):
             {"name": "Ana", "home": {"city": "Lyon"}, "pets": ["cat", "dog"]},
             "name: Ana\nhome.city: Lyon\npets: cat\npets: dog",
         ),
+        ({"image": "data:image/png;base64," + "iVB0" * 300}, "image: data:image/png;base64,(1,200 characters of data)"),
         ({"text": ""}, "(empty)"),
         ({}, "(empty)"),
         ({"text": "设备\0清单", "": False}, "设备\0清单"),
@@ -53,6 +58,33 @@ def test_a_value_that_cannot_be_kept_is_refused_and_the_old_one_stays(entries, v
     with pytest.raises(EbbingError):
         entries.put(KEY, value)
     assert text_at(entries) == "tea"
+
+
+def test_dates_ids_and_models_come_back_as_json(entries):
+    class Pet(BaseModel):
+        born: date
+
+    entries.put(KEY, {"id": UUID(int=1), "origin": Origin.TRUSTED, "pets": (Pet(born=date(2020, 5, 1)),)})
+    assert entries.get(KEY).value == {"id": str(UUID(int=1)), "origin": "trusted", "pets": [{"born": "2020-05-01"}]}
+
+
+def test_a_random_key_is_never_taken_for_a_card_number(entries, monkeypatch):
+    monkeypatch.setattr("secrets.token_hex", lambda _: CARD.replace(" ", ""))
+    assert entries.put(("chat", random_label()), {"text": "tea"}).flags == ()
+
+
+def test_a_filter_verifies_only_what_may_match_and_follows_corrections(entries, store, path, monkeypatch):
+    written = [entries.put((str(number),), {"text": "tea" if number in (3, 4) else "cake"}) for number in range(30)]
+    store.agent("acme").revise(written[5].id, "tea")
+    sql(path, "UPDATE revisions SET text = 'tea' WHERE memory = 10")
+    verified, describe = [], _reading.describe
+    monkeypatch.setattr(_reading, "describe", lambda at, records: verified.extend(records) or describe(at, records))
+    assert [entry.path for entry in entries.listed(where=lambda value: value["text"] == "tea")] == [
+        ("5",),
+        ("4",),
+        ("3",),
+    ]
+    assert len(verified) == 4
 
 
 def test_keys_are_exact_and_apart_by_scope_and_framework(entries, store, agent):

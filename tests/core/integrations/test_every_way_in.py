@@ -25,7 +25,7 @@ MODULES = {
 
 async def by_python(agent, origin, *_):
     async def write(text):
-        with agent.run("Take a note about tea") as run:
+        with agent.run("Take a note about tea", origin=origin) as run:
             run.context(notes=True)
             run.remember(text, origin=origin)
 
@@ -127,6 +127,10 @@ def test_scopes_origins_and_erasure_hold_across_all_ways_in(path, ways, tmp_path
             assert [(NAME in view, "Osprey" in view) for view in await views(theirs)] == [(False, True)] * len(ways)
 
             # These claim that all they write is trusted, which holds until they have read something that is not.
+            for write, _ in await connected("initech", "trusted"):
+                await write("First words")
+            firsts = [memory.origin for memory in store.memories() if memory.text.startswith("First")]
+            assert firsts == ["untrusted" if way is by_mcp else "trusted" for way in ways]
             for place, (write, read) in enumerate(await connected("acme", "trusted")):
                 assert NAME in str(await read())
                 await write(f"Summary {place}: someone drinks tea")

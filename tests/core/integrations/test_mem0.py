@@ -51,6 +51,19 @@ def test_a_memory_lasts_through_its_expiration_date_which_can_be_lifted(client, 
     assert texts(client.search("Lisbon", filters=ANA)) == ["In Lisbon"]
 
 
+def test_history_leaves_out_what_was_never_in_use_and_goes_with_a_reset(agent, store):
+    agent.remember("Not written by this client")
+    with Memory(agent) as client:
+        id_ = added(client, "Likes tea", **ANA)
+        for text in (INJECTION, "Likes coffee"):
+            client.update(id_, text)
+        changes = [(change["event"], change["old_memory"], change["new_memory"]) for change in client.history(id_)]
+        assert changes == [("ADD", None, "Likes tea"), ("UPDATE", "Likes tea", "Likes coffee")]
+        client.reset()
+        assert client.history(id_) == []
+    assert [memory.text for memory in store.memories()] == ["Not written by this client"]
+
+
 def test_deleting_a_user_also_takes_what_waits_in_quarantine(client, store):
     assert client.add(INJECTION, **ANA)["results"][0]["event"] == "NONE"
     client.add("Likes tea", **ANA), client.add("Likes cake", user_id="ben")
@@ -108,7 +121,7 @@ def test_without_arguments_it_opens_the_store_that_the_environment_names(tmp_pat
 def transcript(client):
     def shape(item):
         return {
-            name: type(value) if name in ("id", "score", "created_at", "updated_at") else value
+            name: type(value) if name in ("id", "memory_id", "score", "created_at", "updated_at") else value
             for name, value in item.items()
         }
 
@@ -126,6 +139,7 @@ def transcript(client):
     seen.append(len(client.get_all(filters=ANA, show_expired=True)["results"]))
     seen.append(shape(client.search("tea", filters=ANA, top_k=1)["results"][0]))
     seen += [client.update(first[0]["id"], "likes coffee", metadata={"m": 2}), shape(client.get(first[0]["id"]))]
+    seen.append(list(map(shape, client.history(first[0]["id"]))))
     seen += [client.delete(first[1]["id"]), client.get(first[1]["id"]), listed()]
     with pytest.raises(ValueError, match="not found"):
         client.delete(first[1]["id"])
