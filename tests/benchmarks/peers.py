@@ -58,6 +58,8 @@ def method(descriptions):
         f"Searches stop after {timing.SEARCHING_SECONDS} seconds and single writes after {timing.WRITING_SECONDS}. "
         f"mem0's bulk writes are timed for {timing.TOP_UP_AFTER_SECONDS} seconds and the rest is loaded untimed, so "
         "every store is searched at full size.",
+        f"The erasure finds a person by name and proves it, and is the median of {timing.ERASURES} runs on fresh copies. "
+        "The bare scrub is timed after the same rows have been deleted.",
         *descriptions,
     ]
     return "\n".join(f"- {line}" for line in lines)
@@ -81,9 +83,10 @@ def arguments():
 def main():
     given, by_size, descriptions = arguments(), {}, {}
     os.environ.update(PYTHON_KEYRING_BACKEND="keyring.backends.fail.Keyring", LANGSMITH_TRACING="false")
+    parent = given.folder or tempfile.gettempdir()
     for size in given.sizes:
-        with tempfile.TemporaryDirectory(dir=given.folder) as scratch:
-            os.environ["EBBING_HOME"] = str(Path(scratch, "home"))
+        with tempfile.TemporaryDirectory(dir=parent) as scratch:
+            os.environ.update(EBBING_HOME=str(Path(scratch, "home")), TMPDIR=scratch)
             names = ["Ebbing", *(dict.fromkeys(given.peers) if size <= LARGEST_WITH_PEERS else ())]
             results = by_size[size] = measure(size, names, Path(scratch))
             descriptions |= {name: figures["method"] for name, figures in results.items()}
@@ -93,7 +96,7 @@ def main():
                 given.json.write_text(json.dumps(by_size, indent=2))
             if not given.no_window:
                 window = [sys.executable, Path(__file__).with_name("scale.py"), str(size)]
-                subprocess.run(window, check=True, env={**os.environ, "TMPDIR": scratch})
+                subprocess.run(window, check=True)
                 print(flush=True)
     if len(by_size) > 1:
         print(tables.growth({size: results["Ebbing"] for size, results in by_size.items()}), end="\n\n")

@@ -15,7 +15,7 @@ from unittest.mock import patch
 
 from peers_corpus import DIMENSIONS, PERSON
 
-SCOPE = "acme"
+SCOPE, FILE = "acme", "store.ebbing"
 K = 10
 
 
@@ -35,8 +35,7 @@ class Ebbing(Contender):
     def __init__(self, folder, embed):
         from ebbing import Store
 
-        self.path = folder / "store.ebbing"
-        self.store = Store.open(self.path, embedder=embed)
+        self.store = Store.open(folder / FILE, embedder=embed)
         self._agent = self.store.agent(SCOPE)
 
     def add_many(self, texts):

@@ -1,7 +1,5 @@
 """The measurements. Each function runs in a new process, so that its peak memory is one store's alone."""
 
-import shutil
-import sqlite3
 import statistics
 import sys
 import time
@@ -10,10 +8,11 @@ from pathlib import Path
 
 import psutil
 from peers_corpus import ABOUT_THE_PERSON, PERSON
-from peers_stores import STORES
+from peers_stores import FILE, STORES
 
 # A slow store is timed on fewer calls, never on less data.
 TOP_UP_AFTER_SECONDS, WRITING_SECONDS, SEARCHING_SECONDS, FEWEST_SEARCHES = 20, 8, 12, 7
+ERASURES = 3
 
 
 def load(name, folder, corpus):
@@ -58,25 +57,24 @@ def verify(name, folder, corpus):
 
 
 def erase(name, folder, corpus):
-    copy = shutil.copy(folder / "store.ebbing", folder.parent / "bare.db")
-    bare = _bare_scrub(copy)
-    Path(copy).unlink()
-    with closing(STORES[name](folder, corpus.embedder())) as ebbing:
-        reviewer = ebbing.store.reviewer("benchmark")
-        seconds, receipt = _timed(lambda: reviewer.erase(subject=PERSON))
-    _require(receipt.complete and receipt.count == ABOUT_THE_PERSON, receipt.summary)
-    return {"erase": seconds, "bare scrub": bare, "erasing memory": _peak_megabytes()}
+    """The median of a few runs, each on a fresh copy."""
+    import erasing  # here, so that the peers' processes do not load Ebbing
 
+    from ebbing import Store
 
-def _bare_scrub(path):
-    """The least that takes deleted words out of a file: merging the full-text index, and emptying the log."""
-    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
-        connection.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
-        found = "SELECT rowid FROM search WHERE search MATCH ?"
-        deleted = connection.execute(f"DELETE FROM search WHERE rowid IN ({found})", [f'"{PERSON}"']).rowcount
-        _require(deleted == ABOUT_THE_PERSON, f"the bare scrub deleted {deleted} rows")
-        scrub = "INSERT INTO search (search) VALUES ('optimize'); PRAGMA wal_checkpoint(TRUNCATE)"
-        return _timed(connection.executescript, scrub)[0]
+    bare, proved = [], []
+    for _ in range(ERASURES):
+        with erasing.copy_of(folder / FILE) as engine:
+            with engine.read() as reading:
+                found = reading.connection.execute("SELECT memory FROM subjects")
+                numbers = [number for (number,) in found]
+            _require(len(numbers) == ABOUT_THE_PERSON, f"{len(numbers)} memories have a subject")
+            erasing.bare_scrub(engine, numbers, bare)
+        with erasing.copy_of(folder / FILE) as engine, erasing.timed(proved):
+            receipt = Store(engine).reviewer("benchmark").erase(subject=PERSON)
+        _require(receipt.complete and receipt.count == ABOUT_THE_PERSON, receipt.summary)
+    scrub, erasure = (statistics.median(wall for wall, _ in times) for times in (bare, proved))
+    return {"erase": erasure, "bare scrub": scrub, "erasing memory": _peak_megabytes()}
 
 
 def _searching(title, search, questions):

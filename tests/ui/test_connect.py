@@ -16,8 +16,7 @@ AWKWARD = 'o\'neil "and" \\ sons'
 def test_the_dialog_gives_code_that_writes_to_the_open_store_and_overview_shows_it(look, store):
     user = look("Overview")
     card = user.view.activity
-    assert card.summary.text().startswith("Quiet")
-    user.click(card.connect_button)
+    user.click(user.view.empty_state.button)
     dialog = user.dialog
     user.type(dialog.scope.lineEdit(), " ")
     assert not dialog.yes.isEnabled()

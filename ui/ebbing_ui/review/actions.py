@@ -19,7 +19,7 @@ from ebbing.engine.approvals import (
 from ebbing.engine.transaction import Reading
 from ebbing.model.display import counted, hidden_count, one_line
 from ebbing.model.memory import Memory
-from ebbing.model.terms import Action
+from ebbing.model.terms import Action, Integrity
 from ebbing.reviewer import Reviewer
 from ebbing_ui.review.evidence import memory_inset
 from ebbing_ui.state.workspace import Workspace
@@ -55,6 +55,7 @@ _STATES = {
 class OpenAction(NamedTuple):
     approval: Approval
     support: list[Memory]
+    integrity: Integrity = Integrity.VERIFIED  # a request that fails its signature is never listed
 
 
 class ActionList(QWidget):

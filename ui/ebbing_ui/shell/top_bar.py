@@ -34,9 +34,7 @@ class TopBar(QFrame):
         self.setObjectName("top-bar")
         self.scope = ScopePicker("All scopes")
         self.scope.chosen.connect(lambda: workspace.look_through(scope=self.scope.scope))
-        self.search = QLineEdit(
-            placeholderText="Search, or filter: strength<0.2", clearButtonEnabled=True
-        )
+        self.search = QLineEdit(placeholderText="Search, or filter: strength<0.2", clearButtonEnabled=True)
         self.search.setAccessibleName("Search")
         self.search.setToolTip(tooltip(_SEARCH_HELP))
         self.saved_filters = QMenu(self)
