@@ -1,37 +1,45 @@
 import dataclasses
 import re
+import shutil
+import textwrap
 from pathlib import Path
 
 import click
 import pytest
 
 import ebbing
+from ebbing.demo.building import build_demo
 from ebbing.policy.rules import Erasure, Gate, KindRule, Limits, Policy
-from ebbing_app.cli import ebbing as command_line
+from support.commands import COMMANDS, try_example
 
 PROJECT = Path(__file__).parent.parent
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+# These need a second account, a passphrase, a server or the reader's own files.
+NEEDS_MORE = re.compile(r"key (export|import|issue|request|enrol)|://|\b(old|new)\.ebbing|--adapter (?!ebbing)|mem0")
 
 
 def read(name):
     return (PROJECT / "docs" / name).read_text(encoding="utf-8")
 
 
-def commands(group, prefix):
-    for name, command in group.commands.items():
-        if isinstance(command, click.Group):
-            yield from commands(command, f"{prefix} {name}")
-        else:
-            yield f"{prefix} {name}", command
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_and_option_is_documented(name):
+    page = read("commands.md")
+    usage = " ".join(line.split("` |")[0] for line in page.splitlines() if re.match(rf"\| `{name}[ `]", line))
+    assert usage
+    for word, meaning in re.findall(r"^`([A-Z]+)` is (.*?);", page, re.DOTALL | re.MULTILINE):
+        usage = re.sub(rf"\b{word}\b", meaning, usage)
+    options = [option for option in COMMANDS[name].params if isinstance(option, click.Option) and not option.hidden]
+    flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
+    assert set(re.findall(r"--[a-z-]+", usage)) == flags
 
 
-def test_every_command_and_option_is_documented():
-    for name, command in commands(command_line, "ebbing"):
-        usage = " ".join(line for line in read("commands.md").splitlines() if line.startswith(f"| `{name} "))
-        assert usage, name
-        usage = usage.replace(" AIM ", re.search(r"`AIM` is .*?;", read("commands.md"), re.DOTALL)[0])
-        for option in command.params:
-            assert not isinstance(option, click.Option) or option.opts[0] in usage, (name, option.opts[0])
+def test_no_page_names_a_command_that_does_not_exist():
+    known = {*COMMANDS, *(name.rpartition(" ")[0] for name in COMMANDS)}
+    groups = "|".join(name.split()[1] for name in COMMANDS if name.count(" ") == 2)
+    for page in PAGES:
+        named = re.findall(rf"`(ebbing (?:(?:{groups}) )?[a-z][a-z-]+)[ `]", page.read_text(encoding="utf-8"))
+        assert set(named) <= known, page.name
 
 
 def test_every_public_name_is_documented():
@@ -47,13 +55,33 @@ def test_every_public_name_is_documented():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere_and_python_examples_run(page, tmp_path, monkeypatch):
-    text = page.read_text(encoding="utf-8")
-    targets = re.findall(r"\]\(([^)#:]+)[^):]*\)", text)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings_that_exist(page):
+    for file, heading in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE) if heading else [""]
+        assert heading in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], (file, heading)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_in_the_order_of_their_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(example, {})
+    for language, example in re.findall(r"```(python|sh)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
+        if language == "python":
+            exec(textwrap.dedent(example), {})
+            continue
+        for line in map(str.strip, example.replace("\\\n", " ").splitlines()):
+            if line.startswith("ebbing "):
+                provide_inputs(line, tmp_path)
+                try_example(line, parse_only=bool(NEEDS_MORE.search(line)))
+
+
+def provide_inputs(line, folder):
+    """What the pages take the reader to have."""
+    if " team.ebbing" in line and not (folder / "team.ebbing").exists():
+        build_demo(folder / "team.ebbing", 150)
+    if " chroma_db" in line and not (folder / "chroma_db").exists():
+        shutil.copytree(PROJECT / "tests/samples/chroma/chroma_db", folder / "chroma_db")
 
 
 def test_every_key_of_a_policy_is_documented():

@@ -9,6 +9,10 @@ from ebbing.storage import database
 from support.files import contents, sample, sql
 
 
+def users_files(folder):
+    return {path: held for path, held in contents(folder).items() if not path.is_relative_to(folder / "home")}
+
+
 def commands(path):
     return [
         (path,),
@@ -25,11 +29,11 @@ def commands(path):
 @pytest.fixture
 def refused(run, tmp_path):
     def refused(*command):
-        before = contents(tmp_path)
+        before = users_files(tmp_path)
         result = run(*command, status=2)
         (message,) = result.stderr.splitlines()
         assert result.stdout == ""
-        assert contents(tmp_path) == before
+        assert users_files(tmp_path) == before
         return message
 
     return refused
@@ -45,7 +49,7 @@ def refused(run, tmp_path):
         (lambda path: path.write_bytes(path.read_bytes()[:-4096]), "is truncated"),
         (lambda path: path.write_bytes(path.read_bytes().replace(b"TABLE pins", b"\x90ABLE pins")), "is damaged"),
         (lambda path: path.write_text("Dear diary"), "is not a"),
-        (lambda path: sql(path, "PRAGMA application_id = 7"), "is not a"),
+        (lambda path: (path.unlink(), sql(path, "CREATE TABLE readings (celsius REAL)")), "is not a"),
         (lambda path: sql(path, "PRAGMA user_version = 99"), "was written by a newer Ebbing"),
         (lambda path: sql(path, "UPDATE store SET id = '../elsewhere'"), "is damaged"),
     ],
@@ -59,10 +63,10 @@ def test_every_command_explains_a_bad_store(refused, path, ids, spoil, message):
 def test_a_read_only_store_can_be_inspected_but_not_changed(run, refused, tmp_path, path, ids):
     source = sample("mcp_server_memory", tmp_path)
     path.chmod(0o444)
-    before = contents(tmp_path)
+    before = users_files(tmp_path)
     for command in commands(path)[1:6]:
         run(*command)
-    assert contents(tmp_path) == before
+    assert users_files(tmp_path) == before
     for command in (("erase", path, "--scope", "acme", "--yes"), ("import", path, source)):
         assert "is read-only" in refused(*command)
 

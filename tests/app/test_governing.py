@@ -39,9 +39,11 @@ def test_set_creates_the_store_then_adds_versions(run, tmp_path, path):
     run("policy", "set", path, unsound, status=2)
     assert "version 2 " in run("policy", "set", path, "assistant", "--reviewer", "eli").stdout
     assert [line.split("  ")[-1] for line in run("policy", "history", path).stdout.splitlines()] == [
+        "BY",
         "at creation",
         "eli",
     ]
+    assert [row["version"] for row in json.loads(run("policy", "history", path, "--json").stdout)] == [1, 2]
 
 
 def test_a_tampered_policy_fails_the_check_until_it_is_replaced(run, path, ids):

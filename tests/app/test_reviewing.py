@@ -55,7 +55,7 @@ def test_decisions_are_made_in_bulk_taken_back_and_listed(review, store, facts):
     review("reject", ids[0], "--reason", "Wrong", "--reviewer", "eli")
     history = json.loads(review("history", "--json", "--limit", 2).stdout)
     assert [entry["decision"] for entry in history] == ["Rejected", "Retired"]
-    assert "Rejected by eli (Wrong): Refunds take 30 days" in review("history").stdout
+    assert review("history").stdout.splitlines()[1].endswith("Rejected   eli   Refunds take 30 days (Wrong)")
 
 
 @pytest.mark.parametrize("command", ["confirm", "reject", "retire", "reopen", "repin", "revoke"])
@@ -148,4 +148,4 @@ def test_actions_are_listed_shown_and_answered(run, path):
         assert pay("Kestrel\x1b[2J") == "sent"
         with pytest.raises(ApprovalDeclinedError, match="Unknown payee"):
             pay("Osprey")
-    assert '(Unknown payee): send_payment(to="Osprey")' in run("review", "history", path).stdout
+    assert 'send_payment(to="Osprey") (Unknown payee)' in run("review", "history", path).stdout
