@@ -56,3 +56,13 @@ def test_what_if_says_what_will_be_forgotten_and_signs_only_when_told(run, path,
     assert "Signed version 2" in run("what-if", path, "--model", "actr", "--apply").stdout
     assert "nothing to apply" in run("what-if", path, "--model", "actr", "--apply", status=2).stderr
     assert "Lost by the change: 2 memories" in run("what-if", path, "--policy", "assistant").stdout
+
+
+def test_what_if_says_what_a_change_does_at_once(run, path, notes):
+    assert "A sweep today would delete 1 fewer, and leave 1 more active." in run("what-if", path, "--no-fades").stdout
+
+
+@pytest.mark.parametrize("command", [["what-if"], ["sweep", "--dry-run"], ["recalls"], ["recall", "invoices"]])
+def test_a_mistyped_scope_is_pointed_out(run, path, notes, command):
+    assert "No memory has the scope Acme" in run(command[0], path, *command[1:], "--scope", "Acme").stderr
+    assert "No memory has" not in run(command[0], path, *command[1:], "--scope", "acme").stderr

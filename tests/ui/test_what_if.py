@@ -1,4 +1,5 @@
 import csv
+import threading
 from xml.etree import ElementTree
 
 import pytest
@@ -6,6 +7,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog
 
+from ebbing.forgetting import sweeping
+from ebbing.forgetting.what_if import Replay
+from ebbing.policy.editing import Settings
+from ebbing_ui.transfer.working import Working
 from ebbing_ui.widgets.chart_export import ExportButton
 
 
@@ -21,7 +26,9 @@ def test_it_opens_on_what_will_be_forgotten_and_follows_the_date(notes, look):
     view.until.setDate(view.until.date().addDays(-70))
     user.wait()
     assert user.column(view.lists.table) == ["Post"]
-    assert user.column(view.lists.table, "22 Mar 2026") == ["faded"]
+    assert view.lists.table.rows.cell(view.lists.table.rows.index(0, 0)).caption == (
+        "note · 2 Mar: short-term · 22 Mar: faded"
+    )
 
 
 def test_a_slider_shows_what_is_lost_and_discard_takes_it_back(notes, look):
@@ -35,6 +42,30 @@ def test_a_slider_shows_what_is_lost_and_discard_takes_it_back(notes, look):
     assert list(view.size_chart.sizes) == list(view.flow_chart.flows) == ["In force", "What-if"]
     user.click(view.discard)
     assert (view.controls.threshold.value.text(), view.apply.isEnabled()) == ("5%", False)
+
+
+def test_a_change_says_what_it_does_at_once_and_its_expiry_is_on_the_curve(notes, look, clock):
+    clock.advance(days=5)
+    user = look("What-if")
+    user.view.try_settings(Settings(expiry=3))
+    user.wait()
+    assert user.view.effect.text() == "A sweep today would delete as many, and leave 3 fewer active."
+    what_if, in_force = user.view.curve_chart.plotted
+    assert what_if.expires - what_if.curve.created == 3 * 86_400 * 10**6 < in_force.expires - in_force.curve.created
+
+
+def test_a_long_replay_shows_its_progress_and_can_be_stopped_and_resumed(notes, look, qtbot, monkeypatch):
+    user, free, on = look("What-if"), threading.Event(), Replay.on
+    view = user.view
+    monkeypatch.setattr(Replay, "on", lambda *arguments: free.wait(30) and on(*arguments))
+    view.try_settings(Settings(model="actr"))
+    qtbot.waitUntil(view.replaying.stop.isVisible, timeout=20_000)
+    view.replaying.stop.click()
+    free.set()
+    user.wait()
+    assert list(view.size_chart.sizes) == ["In force"]
+    user.click(view.replaying.resume)
+    assert (list(view.size_chart.sizes), view.replaying.isVisible()) == (["In force", "What-if"], False)
 
 
 def test_applying_signs_the_change_for_running_agents(store, notes, look, qtbot):
@@ -94,3 +125,20 @@ def test_overview_sweeps_what_it_previewed_and_the_window_drops_the_text(store, 
     user.click(user.dialog.yes)
     assert [memory.text for memory in store.memories()] == ["Invoices by post", late.text]
     assert "quillfeather" not in user.all_text()
+
+
+def test_a_stopped_sweep_says_what_is_left_and_the_next_one_finishes(store, agent, look, clock, qtbot, monkeypatch):
+    agent.remember("The quillfeather ledger", importance=0.1)
+    clock.advance(days=40)
+    user, taking, free, take = look("Overview"), threading.Event(), threading.Event(), sweeping._take
+    monkeypatch.setattr(sweeping, "_take", lambda *arguments: taking.set() or (free.wait(30) and take(*arguments)))
+    offer = user.view.sweep
+    user.click(offer.button)
+    user.dialog.yes.click()
+    qtbot.waitUntil(taking.is_set, timeout=20_000)
+    offer.findChildren(Working)[-1].cancel.click()
+    free.set()
+    user.until(lambda: offer.due.text() == "Unfinished")
+    assert (store.memories(), sweeping.STOPPED in user.all_text()) == ([], True)
+    user.click(offer.button)
+    user.until(lambda: offer.due.text() == "None to delete")

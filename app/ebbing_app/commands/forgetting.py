@@ -13,17 +13,21 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.policies import policy_versions
 from ebbing.engine.transaction import Reading
 from ebbing.forgetting import sweeping
-from ebbing.forgetting.what_if import EXPIRY_NOTE, LOOKS_AHEAD, Comparison, Replay, changes_expiry
+from ebbing.forgetting.what_if import EXPIRY_NOTE, LOOKS_AHEAD, Comparison, Replay, Replayer, changes_expiry
+from ebbing.inspection.frame import Lens
 from ebbing.inspection.inspector import Inspector
 from ebbing.inspection.listing import memories_numbered
+from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import Moment, to_datetime, to_iso
+from ebbing.model.progress import Progress
 from ebbing.policy.editing import Settings, with_settings
 from ebbing.policy.reading import PRESETS, parse_policy, policy_text
 from ebbing.policy.rules import ModelName, Strategy
 from ebbing.review.custody import set_policy
 from ebbing_app import terminal
+from ebbing_app.commands.recalling import note_if_empty
 from ebbing_app.terminal import FILE, say
 
 _LISTED = 10
@@ -47,8 +51,16 @@ def sweep(store: Path, scope: str | None, dry_run: bool, as_json: bool) -> None:
     scrubbed.
     """
     with closing(Engine.open(store)) as engine:
-        with terminal.progress_bar() as progress:
-            done = sweeping.sweep(engine, scope, dry_run=dry_run, progress=progress)
+        try:
+            with terminal.progress_bar() as progress:
+                done = sweeping.sweep(engine, scope, dry_run=dry_run, progress=progress)
+        except KeyboardInterrupt:
+            with engine.browse() as reading:
+                if sweeping.awaits_scrubbing(reading):
+                    say(sweeping.STOPPED, error=True)
+            raise
+        if dry_run:
+            note_if_empty(engine, scope)
         if as_json:
             terminal.print_json({"ok": done.ok, "counts": done.counts, **asdict(done)})
         elif dry_run:
@@ -67,6 +79,7 @@ def sweep(store: Path, scope: str | None, dry_run: bool, as_json: bool) -> None:
 @click.option("--policy", "source", type=FILE, help="Start from this preset or TOML file.")
 @click.option("--kind", help="The kind to change. By default, the first that fades.")
 @click.option("--model", type=click.Choice(get_args(ModelName)), help="The kind's decay model.")
+@click.option("--fades/--no-fades", default=None, help="Whether the kind is withheld once it is weak.")
 @click.option("--threshold", type=float, help="The strength under which that model fades, such as 0.1.")
 @click.option("--term", type=int, metavar="DAYS", help="The ttl model's term; 0 to go by importance.")
 @click.option("--expiry", type=int, metavar="DAYS", help="When the kind expires; 0 for never.")
@@ -87,37 +100,44 @@ def what_if(
 ) -> None:
     """Show what will be forgotten by a date (90 days on, unless given), and what another policy would do."""
     with closing(Engine.open(store)) as engine:
-        snapshot = Inspector(engine).present(None).snapshot
         with engine.read() as reading:
-            signed = policy_versions(reading.connection, reading.chain)[-1]
-            start = policy_text(str(source) if str(source) in PRESETS else source) if source else signed.text
-            text = with_settings(start, Settings(**settings))
-            if apply and text == signed.text:
-                raise InvalidInputError("There is nothing to apply: that is the policy in force.")
-            shown, at = sweeping.rows_in(snapshot, scope), reading.now + LOOKS_AHEAD if at is None else at
-            replays = [Replay(reading, snapshot, policy, shown) for policy in (snapshot.policy, parse_policy(text))]
-            comparison = Comparison.of(replays[0], replays[1], min(reading.now, at), at)
+            signed, in_force, now = policy_versions(reading.connection, reading.chain)[-1], reading.policy, reading.now
+        start = policy_text(str(source) if str(source) in PRESETS else source) if source else signed.text
+        text = with_settings(start, Settings(**settings))
+        if apply and text == signed.text:
+            raise InvalidInputError("There is nothing to apply: that is the policy in force.")
+        lens, trial = Lens(None if scope is None else checked_name(scope, "The scope")), parse_policy(text)
+        at, changed = now + LOOKS_AHEAD if at is None else at, text != signed.text
+        note_if_empty(engine, scope)
+        with terminal.progress_bar() as progress, Replayer(Inspector(engine)).replays(lens, trial, progress) as replays:
+            comparison = Comparison.of(replays[0], replays[-1], min(now, at), at)
             report: dict[str, Any] = {
                 "at": to_iso(to_datetime(at)),
                 "in_force": _totals(replays[0], comparison.in_force[1].counts),
-                "changed": _totals(replays[1], comparison.trial[1].counts) if text != signed.text else None,
-                **{name: list(_entries(reading, comparison, name, None if as_json else _LISTED)) for name in _TITLES},
-                "note": EXPIRY_NOTE if changes_expiry(snapshot.policy, parse_policy(text)) else None,
+                "changed": _totals(replays[-1], comparison.trial[1].counts) if changed else None,
+                "today": dict(zip(("more_active", "more_deleted"), comparison.at_once, strict=True)),
+                "note": EXPIRY_NOTE if changes_expiry(in_force, trial) else None,
             }
+            with engine.read() as reading:
+                for name in _TITLES:
+                    report[name] = list(_entries(reading, comparison, name, None if as_json else _LISTED, progress))
         report["signed_version"] = set_policy(engine, reviewer, text, signed.version) if apply else None
     if as_json:
         terminal.print_json(report)
     else:
-        _print(report, comparison)
+        _print(report, comparison, past=at < now)
 
 
 def _totals(replay: Replay, counts: tuple[int, int]) -> dict[str, int]:
     return dict(zip(("stored", "active", "missed_recalls", "recalls"), counts + replay.missed_recalls(), strict=True))
 
 
-def _entries(reading: Reading, comparison: Comparison, name: str, most: int | None) -> Iterator[dict[str, str]]:
+def _entries(
+    reading: Reading, comparison: Comparison, name: str, most: int | None, progress: Progress
+) -> Iterator[dict[str, str]]:
     rows = comparison.lists[name][:most]
     for start in range(0, len(rows), _BATCH):
+        progress(f"Listing what is {name}", start, len(rows))
         numbers = comparison.numbers[rows[start : start + _BATCH]].tolist()
         found = memories_numbered(reading, numbers)
         for row, memory in zip(rows[start:], map(found.get, numbers), strict=False):
@@ -126,18 +146,21 @@ def _entries(reading: Reading, comparison: Comparison, name: str, most: int | No
                 yield {"id": memory.id, "scope": memory.scope, "kind": memory.kind, "text": memory.text, **fates}
 
 
-def _print(report: dict[str, Any], comparison: Comparison) -> None:
-    say(f"On {report['at'][:10]}, with regular sweeps, if nothing more is written or recalled:")
+def _print(report: dict[str, Any], comparison: Comparison, *, past: bool) -> None:
+    supposing = "had a sweep run that day" if past else "with regular sweeps, if nothing more is written or recalled"
+    say(f"On {report['at'][:10]}, {supposing}:")
     for key, title in (("in_force", "In force"), ("changed", "Changed")):
         if totals := report[key]:
             missed = f"{totals['missed_recalls']:,} of {counted(totals['recalls'], 'past recall')} would have missed"
             say(f"  {title:8}  {totals['stored']:,} stored, {totals['active']:,} active; {missed}")
-    for name in ("lost", "saved") if report["changed"] else ("forgotten",):
+    if report["changed"]:
+        say(comparison.today_in_words)
+    for name in ("lost", "saved") if report["changed"] else () if past else ("forgotten",):
         count = len(comparison.lists[name])
         say(f"\n{_TITLES[name]}: {memories_counted(count)}")
-        for entry in report[name]:
-            fate = entry["in_force"] + ("" if name == "forgotten" else f" -> {entry['changed']}")
-            say(f"  {entry['id']}  {fate:24}  {one_line(entry['text'], 100)}")
+        fates = [e["in_force"] + ("" if name == "forgotten" else f" -> {e['changed']}") for e in report[name]]
+        for entry, fate in zip(report[name], fates, strict=True):
+            say(f"  {entry['id']}  {fate:{max(map(len, fates))}}  {one_line(entry['text'], 100)}")
         if count > _LISTED:
             say(f"  and {count - _LISTED:,} more; --json lists them all")
     if report["note"]:

@@ -13,7 +13,7 @@ from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.memory import memory_json
 from ebbing.model.moments import Moment, to_datetime
 from ebbing.recall import history
-from ebbing.recall.explaining import sum_in_words
+from ebbing.recall.explaining import has_memories, sum_in_words
 from ebbing.recall.ranking import DEFAULT_HITS, MAX_HITS, Ranking, rank
 from ebbing.runs import context
 from ebbing_app import terminal
@@ -32,6 +32,7 @@ def recall(store: Path, query: str, scope: str, limit: int, as_context: bool, at
     """Show what an agent would get for QUERY, and why."""
     scope = checked_name(scope, "The scope")
     with closing(Engine.open(store)) as engine, engine.read() as reading:
+        note_if_empty(engine, scope)
         ranking = rank(reading, scope, query, limit, at=at, explain=True)
         block = (
             context.render(context.choose(reading, scope, context.Task(query), notes=True, at=at)) if as_context else ""
@@ -68,6 +69,7 @@ def recalls(
     """Show what agents asked for and were given, newest first."""
     scope = None if scope is None else checked_name(scope, "The scope")
     with closing(Engine.open(store)) as engine, engine.browse() as reading:
+        note_if_empty(engine, scope)
         found = history.history(reading, scope, until=at, containing=containing, memory=memory)
         numbers = (found.numbers[found.empty] if empty else found.numbers)[:limit].tolist()
         shown = [(entry, history.given(reading, entry)) for entry in history.entries(reading, numbers)]
@@ -108,6 +110,13 @@ def embed(store: Path, model_folder: Path | None, replace: bool, status: bool, a
     say(state.summary)
     if state.problem:
         say(state.problem)
+
+
+def note_if_empty(engine: Engine, scope: str | None) -> None:
+    """A mistyped scope would otherwise look like an honest answer of nothing."""
+    with engine.browse() as reading:
+        if scope is not None and not has_memories(reading, scope):
+            say(f"No memory has the scope {one_line(scope)}. Scopes are matched exactly.", error=True)
 
 
 def _ranking_json(ranking: Ranking) -> dict[str, object]:

@@ -19,28 +19,47 @@ _WHEN = frozenset(
         "monday tuesday wednesday thursday friday saturday sunday"
     )
 )
+_CUES = ((_WHEN, 1.4), (_ONESELF, 0.6), (_THE_LISTENER, -0.5))
+
+
+class Vocabulary:
+    """The words of texts, oldest first, as numbers. Texts can be added, and none is held."""
+
+    def __init__(self) -> None:
+        self._places: dict[int, int] = {}  # by a word's hash
+        self._mentions: list[int] = []
+        self._said, self._said_before, self._sizes, self._cues = array("i"), array("i"), array("i"), array("d")
+
+    def __len__(self) -> int:
+        return len(self._sizes)
+
+    def add(self, texts: Iterable[str]) -> None:
+        places, mentions = self._places, self._mentions
+        for text in texts:
+            start = text[:_LONGEST_READ]
+            found = set(words(start))
+            stated = content_words(_QUESTION.sub("", start) if "?" in start or "？" in start else start)
+            self._cues.append(sum(weight for cues, weight in _CUES if not found.isdisjoint(cues)))
+            self._sizes.append(len(stated))
+            for word in stated:
+                if (place := places.setdefault(hash(word), len(places))) == len(mentions):
+                    mentions.append(0)
+                self._said.append(place)
+                self._said_before.append(mentions[place])
+                mentions[place] += 1
+
+    def information(self) -> Floats:
+        """About 0 to 6. Rare words count, less each time they return, and not at all in a question.
+
+        Saying when something happened, or speaking of oneself, adds. Those cues are English.
+        """
+        total = len(self)
+        rarity = np.log((total + 1) / np.array(self._mentions)) / np.log(max(total, 1) + 1)
+        news = rarity[np.array(self._said, np.int32)] / (1 + np.array(self._said_before))
+        return np.add(1.4 * np.log1p(np.bincount(np.repeat(np.arange(total), self._sizes), news, total)), self._cues)
 
 
 def information(texts: Iterable[str]) -> Floats:
-    """Oldest first; about 0 to 6. Rare words count, less each time they return, and not at all in a question.
-
-    Saying when something happened, or speaking of oneself, adds. Those cues are English.
-    """
-    vocabulary: dict[str, int] = {}
-    mentions: list[int] = []
-    said, said_before, sizes, cues = array("i"), array("i"), array("i"), array("d")
-    for text in texts:
-        start = text[:_LONGEST_READ]
-        found, stated = set(words(start)), content_words(_QUESTION.sub("", start))
-        cues.append(1.4 * bool(found & _WHEN) + 0.6 * bool(found & _ONESELF) - 0.5 * bool(found & _THE_LISTENER))
-        sizes.append(len(stated))
-        for word in stated:
-            if (place := vocabulary.setdefault(word, len(vocabulary))) == len(mentions):
-                mentions.append(0)
-            said.append(place)
-            said_before.append(mentions[place])
-            mentions[place] += 1
-    total = len(sizes)
-    rarity = np.log((total + 1) / np.array(mentions)) / np.log(max(total, 1) + 1)
-    news = np.bincount(np.repeat(np.arange(total), sizes), rarity[said] / (1 + np.asarray(said_before)), total)
-    return np.add(1.4 * np.log1p(news), cues)
+    vocabulary = Vocabulary()
+    vocabulary.add(texts)
+    return vocabulary.information()

@@ -1,5 +1,6 @@
 """What a sweep would take on any date. It works from arrays, so the sweep itself checks each choice again."""
 
+import threading
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,16 +9,18 @@ from numpy.typing import NDArray
 from ebbing.decay import budget
 from ebbing.decay.causes import Cause
 from ebbing.decay.history import Bools, Floats, Ints
-from ebbing.decay.information import information
+from ebbing.decay.information import Vocabulary
 from ebbing.decay.standing import Standing
 from ebbing.engine.transaction import Reading
 from ebbing.inspection.snapshot import Snapshot
 from ebbing.model.moments import DAY, NEVER, Moment
+from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Mark, Status, Tier
 from ebbing.policy.rules import AGENT, Budget, Policy
 from ebbing.storage import arrays, memories
 
 SWEEPER = "sweep"
+_TEXTS_AT_ONCE = 2_000
 _OVER = (Status.EXPIRED, Status.SUPERSEDED, Status.REJECTED)
 
 
@@ -34,17 +37,33 @@ class Choice:
         return self.existing & ~self.causes.astype(np.bool_)
 
 
+@dataclass
+class _Read:
+    numbers: Ints
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    information: Floats | None = None
+
+
 class Informations:
-    """Reads a scope's texts only when it is over budget, and again only when its memories change. Holds no text."""
+    """Reads a scope's texts only when it is over budget, and goes on from where it got to. Holds no text."""
 
     def __init__(self) -> None:
-        self._known: dict[int, tuple[Ints, Floats]] = {}
+        self._known: dict[int, _Read] = {}
+        self._lock = threading.Lock()
 
-    def of(self, reading: Reading, scope: int, numbers: Ints) -> Floats:
-        known = self._known.get(scope)
-        if known is None or not np.array_equal(known[0], numbers):
-            known = self._known[scope] = (numbers, information(arrays.texts(reading.connection, numbers.tolist())))
-        return known[1]
+    def of(self, reading: Reading, scope: int, numbers: Ints, progress: Progress) -> Floats:
+        with self._lock:
+            read = self._known.get(scope)
+            if read is None or not np.array_equal(read.numbers, numbers[: len(read.numbers)]):
+                read = self._known[scope] = _Read(numbers)
+            read.numbers = numbers
+            while (done := len(read.vocabulary)) < len(numbers):
+                progress("Weighing texts for the budget", done, len(numbers))
+                read.information = None
+                read.vocabulary.add(arrays.texts(reading.connection, numbers[done : done + _TEXTS_AT_ONCE].tolist()))
+            if read.information is None:
+                read.information = read.vocabulary.information()
+            return read.information
 
 
 def may_be_merged(policy: Policy, kind: str) -> bool:
@@ -55,11 +74,22 @@ def may_be_merged(policy: Policy, kind: str) -> bool:
 
 
 class Chooser:
-    def __init__(self, reading: Reading, snapshot: Snapshot, wanted: Bools, known: Informations | None = None):
-        """It looks at every scope that has one of the `wanted` rows."""
+    def __init__(
+        self,
+        reading: Reading,
+        snapshot: Snapshot,
+        wanted: Bools,
+        informations: Informations | None,
+        progress: Progress = no_progress,
+    ) -> None:
+        """It looks at every scope that has one of the `wanted` rows.
+
+        Without `informations` it reads no text: a hybrid budget then takes the right number, but other memories.
+        """
         self.snapshot = snapshot
         self._reading = reading
-        self._informations = known or Informations()
+        self._informations = informations
+        self._progress = progress
         self._in_scope = np.isin(snapshot.scopes, np.unique(snapshot.scopes[wanted]))
         self._working = snapshot.of_tiers([Tier.WORKING])
         ordered = {id_ for ids in (*reading.chain.holds.values(), *reading.chain.restrictions.values()) for id_ in ids}
@@ -109,9 +139,9 @@ class Chooser:
             if excess > 0:
                 rows = by_scope[scope][~self._working[by_scope[scope]]]
                 own = worth[rows]
-                if limit.strategy == "hybrid":
+                if limit.strategy == "hybrid" and self._informations:
                     numbers = self.snapshot.timeline.numbers[rows]
-                    own = budget.hybrid(own, self._informations.of(self._reading, scope, numbers))
+                    own = budget.hybrid(own, self._informations.of(self._reading, scope, numbers, self._progress))
                 rows = rows[np.lexsort((own, of_use[rows]))]
                 self._make_room(choice, rows[takeable[rows]], excess, summarise=limit.strategy == "summarise")
         return choice

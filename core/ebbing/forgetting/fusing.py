@@ -10,6 +10,7 @@ from ebbing.engine.transaction import Reading
 from ebbing.forgetting.choosing import Choice, Chooser
 from ebbing.model.claims import Claim
 from ebbing.model.moments import DAY, NEVER, Moment
+from ebbing.model.progress import Progress
 from ebbing.model.records import Record
 from ebbing.model.terms import Mark, Status
 from ebbing.storage import memories
@@ -19,6 +20,7 @@ LEAST_OVERLAP = 0.75
 _LONGEST_FUSED = 2_000  # characters
 _MOST_SOURCES = 8
 _MOST_COMPARED = 50
+_READ_AT_ONCE = 1_000
 
 
 @dataclass
@@ -28,7 +30,7 @@ class _Group:
     rows: list[int]
 
 
-def add_fusions(reading: Reading, chooser: Chooser, choice: Choice) -> None:
+def add_fusions(reading: Reading, chooser: Chooser, choice: Choice, progress: Progress) -> None:
     snapshot, standing = chooser.snapshot, choice.standing
     policy = snapshot.policy
     window = policy.decay.fademem.fuse_within_days * DAY
@@ -42,7 +44,8 @@ def add_fusions(reading: Reading, chooser: Chooser, choice: Choice) -> None:
     row_of = dict(zip(snapshot.timeline.numbers[rows].tolist(), rows.tolist(), strict=True))
     recent: dict[int, deque[_Group]] = defaultdict(lambda: deque(maxlen=_MOST_COMPARED))
     fused = []
-    for batch in batches(list(row_of)):
+    for place, batch in enumerate(batches(list(row_of), _READ_AT_ONCE)):
+        progress("Looking for memories to fuse", place * _READ_AT_ONCE, len(row_of))
         for record in memories.load(reading.connection, batch):
             # What came from another store or a framework is looked up by its key, which a fusion would lose.
             if (

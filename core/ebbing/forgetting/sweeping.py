@@ -1,5 +1,6 @@
 """A sweep: choose, check each choice against its signatures, delete, and scrub the bytes. It never cascades."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from ebbing.decay.standing import STATUSES
 from ebbing.engine.describing import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Reading, Writing
-from ebbing.forgetting.choosing import Choice, Chooser
+from ebbing.forgetting.choosing import Choice, Chooser, Informations
 from ebbing.forgetting.fusing import add_fusions
 from ebbing.forgetting.merging import write_fusion, write_summary
 from ebbing.inspection.snapshot import Snapshot
@@ -29,8 +30,11 @@ from ebbing.remembering.swept import stub_of
 from ebbing.storage import arrays, decisions, events, labels, memories, recalls, scrub, stubs
 from ebbing.storage.queries import batches
 
-# Agents get their turn between batches.
-_BATCH = 1_000
+STOPPED = (
+    "The sweep was stopped. What it had taken is deleted, but not yet scrubbed from the files. Sweep again to finish."
+)
+# Agents get their turn between batches. The pause is longer than another process waits between its tries.
+_BATCH, _PAUSE_SECONDS = 1_000, 0.01
 
 
 @dataclass(frozen=True)
@@ -79,11 +83,20 @@ def rows_in(snapshot: Snapshot, scope: str | None) -> Bools:
     return snapshot.in_scope(None if scope is None else checked_name(scope, "The scope"))
 
 
-def choose(reading: Reading, snapshot: Snapshot, scope: str | None) -> Choice:
-    chooser = Chooser(reading, snapshot, rows_in(snapshot, scope))
+def choose(reading: Reading, snapshot: Snapshot, scope: str | None, progress: Progress = no_progress) -> Choice:
+    chooser = Chooser(reading, snapshot, rows_in(snapshot, scope), Informations(), progress)
     choice = chooser.past_grace(reading.now)
-    add_fusions(reading, chooser, choice)
+    add_fusions(reading, chooser, choice, progress)
     return chooser.within_budget(choice)
+
+
+def due(reading: Reading, snapshot: Snapshot, scope: str | None) -> int:
+    """How many a sweep would take, fusions aside. It reads no text."""
+    return int(np.count_nonzero(Chooser(reading, snapshot, rows_in(snapshot, scope), None).at(reading.now).causes))
+
+
+def awaits_scrubbing(reading: Reading) -> bool:
+    return bool(stubs.unscrubbed_sweep(reading.connection))
 
 
 def sweep(
@@ -98,12 +111,13 @@ def sweep(
     progress("Choosing", 0, 0)
     with engine.read() as reading:
         snapshot = Snapshot(arrays.everything(reading.connection), reading.policy)
-        choice = choose(reading, snapshot, scope)
+        choice = choose(reading, snapshot, scope, progress)
     if previewed is not None:
         choice.causes[~snapshot.among(previewed)] = 0
     swept, tampered, written, total = dict[str, str](), list[str](), 0, int(np.count_nonzero(choice.causes))
     for batch in _batches(snapshot, choice):
         progress("Checking" if dry_run else "Sweeping", len(swept), total)
+        time.sleep(_PAUSE_SECONDS if swept and not dry_run else 0)
         with engine.read() if dry_run else engine.write() as transaction:
             if transaction.policy != snapshot.policy:
                 raise OutdatedError(f"The policy changed after {len(swept):,} were swept. Sweep again to follow it.")
@@ -188,9 +202,10 @@ def _scrub(engine: Engine, progress: Progress, *, dry_run: bool) -> bool:
         deleted = stubs.unscrubbed_sweep(reading.connection)
     if dry_run or not deleted:
         return not deleted
-    progress("Scrubbing the file", 0, 0)
     try:
+        progress("Scrubbing the index", 0, 0)
         scrub.merge_index(engine.database)
+        progress("Scrubbing the file", 0, 0)
         scrub.vacuum(engine.database)
         if not scrub.truncate_log(engine.database):
             return False

@@ -1,10 +1,12 @@
 """Replaying a store's recorded history under a policy, with a sweep on the date in question."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +22,7 @@ from ebbing.inspection.inspector import Inspector
 from ebbing.inspection.snapshot import Snapshot
 from ebbing.model.columns import Columns
 from ebbing.model.moments import DAY, NEVER, Moment
+from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Action, Status
 from ebbing.policy.rules import Policy
 
@@ -52,12 +55,17 @@ class Outcome:
 
     @cached_property
     def active(self) -> Bools:
-        return np.isin(self.places, (Place.LONG, Place.SHORT))
+        return self.choice.stored & self.shown & self.choice.standing.has(Status.ACTIVE)
+
+    @cached_property
+    def deleted(self) -> Bools:
+        return self.choice.existing & self.shown & ~self.choice.stored
 
     @property
     def counts(self) -> tuple[int, int]:
         """Stored and active, with the summaries that the sweep would write."""
-        summaries = sum(bool(self.shown[rows].any()) for rows in self.choice.merges)
+        merges = self.choice.merges
+        summaries = len(merges) if self.shown.all() else sum(bool(self.shown[rows].any()) for rows in merges)
         stored = np.count_nonzero(self.choice.stored & self.shown)
         return int(stored) + summaries, int(np.count_nonzero(self.active)) + summaries
 
@@ -67,6 +75,10 @@ class Outcome:
         if cause := self.choice.causes[row]:
             return "summarised" if cause == Cause.SUMMARISED else f"{cause_text(cause)}, deleted"
         return STATUSES[int(self.choice.standing.status[row])]
+
+    def lost_under(self, other: "Outcome") -> Bools:
+        """Active here and not there, or deleted there and not here."""
+        return (self.active & ~other.active) | (other.deleted & ~self.deleted)
 
     def flows_to(self, later: "Outcome") -> Ints:
         """How many go from each place (the rows) to each (the columns)."""
@@ -86,10 +98,11 @@ class Replay:
     """Every recorded recall counts, as it would once the policy was signed. Fusions are not foreseen."""
 
     def __init__(
-        self, reading: Reading, real: Snapshot, policy: Policy, shown: Bools, known: Informations | None = None
+        self, reading: Reading, snapshot: Snapshot, shown: Bools, informations: Informations, progress: Progress
     ) -> None:
-        self.snapshot = real if policy == real.policy else Snapshot(_with_expiries(real, policy), policy)
-        self._chooser = Chooser(reading, self.snapshot, shown, known)
+        self.snapshot = snapshot
+        self._chooser = Chooser(reading, snapshot, shown, informations, progress)
+        self._progress = progress
         self._shown = shown
         self._now = reading.now
 
@@ -106,6 +119,10 @@ class Replay:
         """Up to today, all that is stored counts: no sweep has taken it."""
         return self.on(at) if at > self._now else Outcome(self._chooser.untouched(at), self._shown)
 
+    @property
+    def today(self) -> Outcome:
+        return Outcome(self._today, self._shown)
+
     @cached_property
     def _today(self) -> Choice:
         return self._chooser.at(self._now)
@@ -113,8 +130,14 @@ class Replay:
     def sizes(self, start: Moment, end: Moment) -> Sizes:
         # Each sample is a whole sweep, so large stores get fewer.
         samples = int(np.clip(3_000_000 // max(len(self.snapshot), 1), 12, 90))
-        times = np.union1d(np.linspace(start, end, samples).astype(np.int64), [self._now])
-        return Sizes(times, *np.array([self.on(time).counts for time in times.tolist()], np.int64).T)
+        return self.sizes_on(np.union1d(np.linspace(start, end, samples).astype(np.int64), [self._now]))
+
+    def sizes_on(self, times: Ints) -> Sizes:
+        counts = []
+        for done, time in enumerate(times.tolist()):
+            self._progress("Replaying the history", done, len(times))
+            counts.append(self.on(time).counts)
+        return Sizes(times, *np.array(counts, np.int64).T)
 
     def missed_recalls(self) -> tuple[int, int]:
         """How many of the recalls that agents made came when the memory had faded or expired, and of how many."""
@@ -141,56 +164,99 @@ class Comparison:
     numbers: Ints
     in_force: tuple[Outcome, Outcome]
     trial: tuple[Outcome, Outcome]
+    at_once: tuple[int, int]  # how many more are active today under the other, and how many more a sweep would delete
 
     @classmethod
     def of(cls, in_force: Replay, trial: Replay, first: Moment, second: Moment) -> "Comparison":
         start, end = sorted((first, second))
         own = (in_force.starting_from(start), in_force.on(end))
         other = own if trial.snapshot is in_force.snapshot else (trial.starting_from(start), trial.on(end))
-        return cls(in_force.snapshot.timeline.numbers, own, other)
+        now, changed = in_force.today, in_force.today if other is own else trial.today
+        at_once = (
+            int(np.count_nonzero(changed.active) - np.count_nonzero(now.active)),
+            int(np.count_nonzero(changed.deleted) - np.count_nonzero(now.deleted)),
+        )
+        return cls(in_force.snapshot.timeline.numbers, own, other, at_once)
+
+    @property
+    def today_in_words(self) -> str:
+        """A far date can hide what a change does at once, since most has faded by then under either policy."""
+        active, deleted = (f"{abs(n):,} {'more' if n > 0 else 'fewer'}" if n else "as many" for n in self.at_once)
+        return f"A sweep today would delete {deleted}, and leave {active} active."
+
+    def expiries_of(self, number: int) -> list[Moment]:
+        """Under each policy. Empty for a memory that the comparison does not know."""
+        row = int(self.numbers.searchsorted(number))
+        known = row < len(self.numbers) and self.numbers[row] == number
+        return [int(later.choice.standing.expires[row]) for _, later in (self.in_force, self.trial) if known]
 
     @cached_property
     def lists(self) -> dict[str, Ints]:
         """Rows, the most telling first. The first two lists compare the policies; the rest, the dates."""
         (before, after), trial = self.in_force, self.trial[1]
-        gone = after.places == Place.DELETED, trial.places == Place.DELETED
         lists = {
-            "lost": (after.active & ~trial.active) | (~gone[0] & gone[1]),
-            "saved": (~after.active & trial.active) | (gone[0] & ~gone[1]),
+            "lost": after.lost_under(trial),
+            "saved": trial.lost_under(after),
             "forgotten": before.active & ~after.active,
             "gained": ~before.active & after.active,
             "moved": before.active & after.active & (before.places != after.places),
         }
-        order = np.lexsort((-after.choice.standing.importance, after.active == trial.active))
-        return {name: order[chosen[order]] for name, chosen in lists.items()}
+        importance, alike = after.choice.standing.importance, after.active == trial.active
+        rows = {name: np.flatnonzero(chosen) for name, chosen in lists.items()}
+        return {name: own[np.lexsort((-importance[own], alike[own]))] for name, own in rows.items()}
+
+
+class Course(NamedTuple):
+    sizes: Sizes
+    missed_recalls: tuple[int, int]
 
 
 class Replayer:
-    """Answers a window's questions as its sliders move, reading each scope's texts at most once."""
+    """Answers a window's questions as its sliders move, and keeps what the next one is likely to need."""
 
     def __init__(self, inspector: Inspector) -> None:
         self._inspector = inspector
         self._informations = Informations()
+        self._lock = threading.Lock()
+        self._tried: tuple[Snapshot, Snapshot] | None = None  # the real one, and that under the other policy
+        self._in_force: tuple[object, Course] | None = None
 
-    def compare(self, lens: Lens, trial: Policy, first: Moment, second: Moment) -> Comparison:
-        with self._replays(lens, trial) as replays:
+    def compare(
+        self, lens: Lens, trial: Policy, first: Moment, second: Moment, progress: Progress = no_progress
+    ) -> Comparison:
+        with self.replays(lens, trial, progress) as replays:
             comparison = Comparison.of(replays[0], replays[-1], first, second)
-        _ = comparison.lists, comparison.trial[0].places  # on this thread
+        _ = comparison.lists, [outcome.places for outcome in comparison.trial]  # on this thread
         return comparison
 
-    def course(self, lens: Lens, trial: Policy, start: Moment, end: Moment) -> list[tuple[Sizes, tuple[int, int]]]:
-        """The sizes and missed recalls of the policy in force, and of the other if it differs."""
-        with self._replays(lens, trial) as replays:
-            return [(replay.sizes(start, end), replay.missed_recalls()) for replay in replays]
+    def course(
+        self, lens: Lens, trial: Policy, start: Moment, end: Moment, progress: Progress = no_progress
+    ) -> list[Course]:
+        """That of the policy in force, and of the other if it differs."""
+        with self.replays(lens, trial, progress) as (in_force, *others):
+            subject, known = (in_force.snapshot, replace(lens, at=None), start // DAY, end // DAY), self._in_force
+            if known is None or known[0] != subject:
+                known = self._in_force = (subject, Course(in_force.sizes(start, end), in_force.missed_recalls()))
+            return [
+                known[1],
+                *(Course(other.sizes_on(known[1].sizes.times), other.missed_recalls()) for other in others),
+            ]
 
     @contextmanager
-    def _replays(self, lens: Lens, trial: Policy) -> Iterator[list[Replay]]:
-        """A search picks memories by how they stand today."""
+    def replays(self, lens: Lens, trial: Policy, progress: Progress) -> Iterator[list[Replay]]:
+        """Under the policy in force, and the other if it differs. A search picks memories by how they stand today."""
+        progress("Replaying the history", 0, 0)
         frame = self._inspector.frame(replace(lens, at=None))
-        real, shown = frame.snapshot, frame.shown
+        real = frame.snapshot
+        snapshots = [real] if trial == real.policy else [real, self._under(real, trial)]
         with self._inspector.engine.browse() as reading:
-            policies = [real.policy] if trial == real.policy else [real.policy, trial]
-            yield [Replay(reading, real, policy, shown, self._informations) for policy in policies]
+            yield [Replay(reading, snapshot, frame.shown, self._informations, progress) for snapshot in snapshots]
+
+    def _under(self, real: Snapshot, trial: Policy) -> Snapshot:
+        with self._lock:
+            if not (self._tried and self._tried[0] is real and self._tried[1].policy == trial):
+                self._tried = (real, Snapshot(_with_expiries(real, trial), trial))
+            return self._tried[1]
 
 
 def changes_expiry(in_force: Policy, trial: Policy) -> bool:

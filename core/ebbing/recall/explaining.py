@@ -11,6 +11,7 @@ from ebbing.model.memory import Memory, ScoreParts
 from ebbing.model.moments import DAY, Moment, to_moment
 from ebbing.model.records import Record
 from ebbing.model.terms import Integrity, Status
+from ebbing.storage import search
 
 PART_MEANINGS = {
     "words": "Words it shares with the query; rare ones count more",
@@ -32,6 +33,10 @@ def points(parts: ScoreParts) -> dict[str, float]:
 
 def sum_in_words(parts: ScoreParts) -> str:
     return " + ".join(f"{name} {value:.2f}" for name, value in points(parts).items() if value >= 0.005)
+
+
+def has_memories(reading: Reading, scope: str) -> bool:
+    return search.has_any(reading.connection, scope)
 
 
 def why_withheld(reading: Reading, record: Record, memory: Memory, at: Moment | None) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import struct
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 from sqlite3 import Connection
@@ -103,15 +104,22 @@ def forget(connection: Connection, records: Sequence[Record], doomed: Iterable[i
     dropped = connection.execute(
         f"DELETE FROM recalls WHERE {_INVOLVES} RETURNING query", [listed(record.id for record in records)]
     ).fetchall()
-    own = {word for record in records for text in _strings(record) for word in words(text)}
+    holders: dict[str, set[int]] = defaultdict(set)
+    for record in records:
+        for word in words("\n".join(_strings(record))):
+            holders[word].add(record.number)
     going = {*doomed, *(record.number for record in records)}
-    goes_too = cache(lambda word: word in own and not search.is_held(connection, word, going))
-    repeating = {
-        number: query
-        for number, query in connection.execute("SELECT number, query FROM recalls WHERE query != ''").fetchall()
-        if (len(asked := content_words(query)) >= _WORDS_OF_A_QUOTE and own.issuperset(asked))
-        or any(map(goes_too, asked))
-    }
+    goes_too = cache(lambda word: word in holders and not search.is_held(connection, word, going))
+
+    @cache
+    def repeats(query: str) -> bool:
+        asked = content_words(query)
+        # A quote has its words from one memory. A large sweep takes nearly every common word from some.
+        could_quote = len(asked) >= _WORDS_OF_A_QUOTE and all(word in holders for word in asked)
+        return bool(could_quote and set.intersection(*map(holders.__getitem__, asked))) or any(map(goes_too, asked))
+
+    logged = connection.execute("SELECT number, query FROM recalls WHERE query != ''").fetchall()
+    repeating = {number: query for number, query in logged if repeats(query)}
     connection.execute(f"UPDATE recalls SET query = '' WHERE number {AMONG}", [listed(repeating)])
     return [*(query for (query,) in dropped if query), *repeating.values()]
 

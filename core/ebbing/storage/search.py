@@ -68,6 +68,11 @@ def is_held(connection: Connection, word: str, but_by: Container[int] = ()) -> b
         return any(number not in but_by for (number,) in holders)
 
 
+def has_any(connection: Connection, scope: str) -> bool:
+    query = "SELECT 1 FROM memories WHERE scope = (SELECT number FROM labels WHERE text = ?) LIMIT 1"
+    return bool(integers(connection, query, scope))
+
+
 def outlines(connection: Connection, scope: int, numbers: Iterable[int] | None = None) -> Cursor:
     """Number, kind, trusted, created, length, having fields, revision and run of a scope's memories, oldest first."""
     chosen = "scope = ?" if numbers is None else f"+scope = ? AND m.number {AMONG}"

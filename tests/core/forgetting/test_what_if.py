@@ -8,6 +8,7 @@ from ebbing.model.moments import DAY
 from ebbing.policy.editing import Settings, with_settings
 from ebbing.policy.reading import parse_policy, policy_text
 from ebbing.review.custody import set_policy
+from ebbing.storage import arrays
 from support.history import random_history
 from support.policies import edited
 
@@ -118,3 +119,15 @@ def test_inline_tables_and_dotted_keys_can_be_changed_too(written):
 def test_a_bad_setting_is_named(settings, cause):
     with pytest.raises(EbbingError, match=cause):
         with_settings(PRESET, Settings(**settings))
+
+
+def test_a_hybrid_budget_reads_only_new_texts_and_chooses_as_if_it_had_read_all(engine, agent, monkeypatch):
+    trial, replayer = parse_policy(with_settings(PRESET, Settings(budget=2))), Replayer(Inspector(engine))
+    agent.remember_many(["The kiln cracked", "Fine", "The kiln is fine"])
+    replayer.compare(Lens(), trial, engine.now(), engine.now())
+    agent.remember("I moved to Tartu last week")
+    read, texts = [], arrays.texts
+    monkeypatch.setattr(arrays, "texts", lambda connection, numbers: read.extend(numbers) or texts(connection, numbers))
+    lost = listed(replayer.compare(Lens(), trial, engine.now(), engine.now()))
+    assert (read, lost) == ([4], {"lost": [2, 3]})
+    assert lost == listed(compare(engine, 0, budget=2))

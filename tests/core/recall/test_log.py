@@ -144,3 +144,12 @@ def test_a_damaged_entry_still_reads(engine, path, agent, change):
     agent.recall("invoices")
     sql(path, f"UPDATE recalls SET {change}")
     assert [entry["query"] for entry in logged(engine)] == ["invoices"]
+
+
+def test_a_sweep_keeps_a_query_whose_words_come_from_different_memories(engine, path, agent, clock):
+    for word in ("storm", "flood", "roof"):
+        agent.remember(f"Old {word}", importance=0.1)
+    clock.advance(days=40)
+    agent.remember("A storm and a flood took the roof")
+    agent.recall("storm flood roof")
+    assert (sweep(engine).counts, queries(path)) == ({"faded": 3}, ["storm flood roof"])

@@ -1,8 +1,11 @@
 from datetime import timedelta
 
+import numpy as np
 import pytest
 
 from ebbing import EbbingError
+from ebbing.recall import ranking as ranker
+from ebbing.recall.matching import best as best_places
 from ebbing.recall.ranking import rank
 from support.stores import recalled
 
@@ -163,3 +166,42 @@ def test_a_named_month_favours_what_was_written_then(agent, clock, query, first)
         ids[month] = agent.remember("Renewal agreed", importance=0.9, request=month).id
         clock.advance(days=62)
     assert recalled(agent, query)[0] == ids[first]
+
+
+@pytest.mark.parametrize("distinct", [1, 3, 10_000])
+@pytest.mark.parametrize("count", [1, 7, 256, 4_999, 6_000])
+def test_the_best_of_many_are_those_of_a_full_sort(distinct, count):
+    scores = np.random.default_rng(0).integers(0, distinct, 5_000).astype(np.float32)
+    assert best_places(scores, count).tolist() == np.argsort(scores, kind="stable")[::-1][:count].tolist()
+
+
+def test_reading_only_what_could_win_gives_the_same_hits_as_reading_all(agent):
+    chance = np.random.default_rng(0)
+    agent.remember_many(
+        {
+            "text": f"refund {'x' * chance.integers(1, 12)} {number}",
+            "importance": round(chance.uniform(0.1, 1), 3),
+            "origin": str(chance.choice(["trusted", "untrusted"])),
+            "kind": str(chance.choice(["note", "fact"])),
+        }
+        for number in range(200)
+    )
+    every = [hit.score for hit in agent.recall("refund", 200, reinforce=False)]
+    for k in (1, 3, 10):
+        assert [hit.score for hit in agent.recall("refund", k, reinforce=False)] == pytest.approx(every[:k])
+
+
+def test_what_waits_for_review_is_passed_without_being_verified(agent, monkeypatch):
+    live = agent.remember("A long note that mentions the refund only in passing")
+    agent.remember_many({"text": f"refund {number}", "kind": "fact"} for number in range(600))
+    verified, describe = [], ranker.describe
+    monkeypatch.setattr(ranker, "describe", lambda *given: verified.extend(given[1]) or describe(*given))
+    assert recalled(agent, "refund") == [live.id]
+    assert len(verified) < 300
+
+
+def test_a_word_counts_less_in_a_field_than_in_the_text(agent):
+    in_text = agent.remember("Storm roof", kind="episode")
+    in_field = agent.remember("Flood roof", kind="episode", fields={"domain": "storm"})
+    hits = agent.recall("storm", reinforce=False)
+    assert [(hit.id, hit.parts.words) for hit in hits] == [(in_text.id, 1), (in_field.id, pytest.approx(0.3))]

@@ -131,9 +131,13 @@ class LabView(View):
         if running:
             self._progress.report("Starting")
         self._progress.setVisible(running)
+        # The keyboard passes between the buttons, or it would fall to the sidebar when one is hidden.
+        had_keyboard = any(own.hasFocus() for own in (self.run, self.stop, self.naive))
         self.stop.setVisible(running)
         self.run.setVisible(not running and not self.workspace.visit)
         self.naive.setEnabled(not running)
+        if had_keyboard:
+            (self.stop if running else self.naive if self.workspace.visit else self.run).setFocus()
         self.scenarios.setEnabled(not running)
         self.save.setEnabled(not running and self.results is not None)
         self.scenarios.setText("Remove scenarios" if self._scenarios else "Add scenarios…")

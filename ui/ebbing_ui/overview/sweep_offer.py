@@ -1,18 +1,19 @@
 """How much a sweep would take, and the way to run it."""
 
-from collections import Counter
-
 import numpy as np
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from ebbing.decay.causes import cause_text
 from ebbing.engine.transaction import Reading
 from ebbing.forgetting import sweeping
-from ebbing.forgetting.choosing import Choice, Chooser, Informations
+from ebbing.forgetting.choosing import Choice
 from ebbing.inspection.snapshot import Snapshot
-from ebbing.model.display import memories_counted, one_line
+from ebbing.model.display import counted, memories_counted, one_line
+from ebbing.model.errors import EbbingError
 from ebbing.model.moments import DAY
+from ebbing.model.progress import Progress
 from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.transfer.working import Working
 from ebbing_ui.widgets.basics import STRETCH, Label, button, fill
 from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.memory_cells import memories_as_of
@@ -25,7 +26,6 @@ class SweepOffer(QWidget):
         super().__init__()
         self._workspace = workspace
         self._counted: object = None
-        self._informations = Informations()
         self.due = Label(tone="muted")
         self.button = button("Sweep…", self._preview, hint="List what the policy no longer keeps, then delete it.")
         fill(QHBoxLayout(self), self.due, STRETCH, self.button).setContentsMargins(4, 0, 0, 0)
@@ -41,13 +41,12 @@ class SweepOffer(QWidget):
             return
         self._counted = subject
 
-        def count(reading: Reading) -> int:
-            chooser = Chooser(reading, snapshot, snapshot.in_scope(scope), self._informations)
-            return int(np.count_nonzero(chooser.at(reading.now).causes))
+        def count(reading: Reading) -> tuple[str, str]:
+            if due := sweeping.due(reading, snapshot, scope):
+                return f"{due:,} to delete", "muted"
+            return ("Unfinished", "amber") if sweeping.awaits_scrubbing(reading) else ("None to delete", "muted")
 
-        self._workspace.read(
-            self, count, lambda due: self.due.say(f"{due:,} to delete" if due else "None to delete", "muted")
-        )
+        self._workspace.read(self, count, lambda said: self.due.say(*said))
 
     def _count_again(self) -> None:
         self._counted = None
@@ -55,23 +54,25 @@ class SweepOffer(QWidget):
     def _preview(self) -> None:
         inspector, scope = self._workspace.inspector, self._workspace.lens.scope
 
-        def work() -> tuple[Snapshot, Choice]:
+        def work(progress: Progress) -> tuple[Snapshot, Choice]:
             snapshot = inspector.present(scope).snapshot
             with inspector.engine.browse() as reading:
-                return snapshot, sweeping.choose(reading, snapshot, scope)
+                return snapshot, sweeping.choose(reading, snapshot, scope, progress)
 
-        self._workspace.tasks.ask(self.button, work, lambda answer: self._ask(scope, *answer))
+        def show(answer: tuple[Snapshot, Choice]) -> None:
+            self._ask(scope, *answer)
+
+        Working(self, "Finding what to sweep").run(self._workspace.tasks, work, show, self._fail)
 
     def _ask(self, scope: str | None, snapshot: Snapshot, choice: Choice) -> None:
         workspace, rows = self._workspace, np.flatnonzero(choice.causes)
         numbers, causes = snapshot.timeline.numbers[rows], choice.causes[rows]
 
-        def work() -> sweeping.Sweep:
-            report = workspace.tasks.progress(lambda step, *_: workspace.notice.emit(f"{step}…", ""))
-            return sweeping.sweep(workspace.engine, scope, previewed=numbers, progress=report)
+        def work(progress: Progress) -> sweeping.Sweep:
+            return sweeping.sweep(workspace.engine, scope, previewed=numbers, progress=progress)
 
         def start() -> None:
-            workspace.tasks.change(work, self._report)
+            Working(self, "Sweeping").run(workspace.tasks, work, self._report, self._fail, self._stopped)
 
         if not len(rows):
             start()  # it may have an earlier sweep's scrubbing to finish
@@ -84,9 +85,12 @@ class SweepOffer(QWidget):
         table = Table(workspace, "Memories that the sweep would delete", columns)
         table.setMinimumHeight(300)
         table.rows.show_keys(numbers, memories_as_of(None))
-        reasons = ", ".join(f"{n:,} {cause_text(cause)}" for cause, n in Counter(causes.tolist()).most_common())
+        counts = sorted(enumerate(np.bincount(causes).tolist()), key=lambda pair: -pair[1])
+        reasons = ", ".join(f"{count:,} {cause_text(cause)}" for cause, count in counts if count)
         where = "every scope" if scope is None else one_line(scope, 60)
         advice = f"{reasons}. They are deleted for good. What derives from them stays."
+        if choice.merges:
+            advice += f" {counted(len(choice.merges), 'new one')} will stand for those fused or summarised."
         title = f"Sweep {memories_counted(len(rows))} from {where}?"
         question = Question(self, title, advice, "Sweep", table, danger=True)
         question.setMinimumWidth(720)
@@ -95,3 +99,13 @@ class SweepOffer(QWidget):
     def _report(self, done: sweeping.Sweep) -> None:
         self._workspace.refresh()
         self._workspace.notice.emit(done.summary, "green" if done.ok else "red")
+
+    def _stopped(self) -> None:
+        def say(unscrubbed: bool) -> None:
+            self._workspace.notice.emit(sweeping.STOPPED if unscrubbed else "Stopped. Nothing was deleted.", "amber")
+            self._workspace.refresh()
+
+        self._workspace.read(self.button, sweeping.awaits_scrubbing, say)
+
+    def _fail(self, error: EbbingError) -> None:
+        self._workspace.warn(str(error))

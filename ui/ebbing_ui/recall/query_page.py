@@ -46,7 +46,9 @@ class QueryPage:
             table.opened.connect(lambda place, table=table: self._open(table.rows.fetched(place)))
         self.why, self.context = WhyCard(workspace.theme), ContextCard(self._ask_for_block)
         self._method = ShortLabel(tone="muted")
-        title = row(heading("What an agent would get"), self._method, gap=12)
+        title = row(
+            heading("What Ebbing would recall" if workspace.visit else "What an agent would get"), self._method, gap=12
+        )
         title.setStretchFactor(self._method, 1)
         self.lists, self.side = QWidget(), QWidget()
         lists = column(

@@ -2,15 +2,11 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
-
 from ebbing.forgetting.what_if import Comparison, Outcome, Place
 from ebbing.model.memory import Memory
-from ebbing.model.terms import Layer
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.what_if.size_chart import IN_FORCE, TRIAL
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, holder, row, tooltip
+from ebbing_ui.widgets.basics import STRETCH, Card, holder, row, rule, tooltip
 from ebbing_ui.widgets.memory_cells import memories_as_of
 from ebbing_ui.widgets.pills import Chip
 from ebbing_ui.widgets.table import Table
@@ -29,10 +25,9 @@ _LISTS = {
 class Differences(Card):
     def __init__(self, workspace: Workspace) -> None:
         self.chips = {name: Chip(workspace.theme, tone) for name, (tone, _) in _LISTS.items()}
-        columns = [Column("Memory", 0, lambda _, memory: Cell(memory.text))]
-        columns += [Column("", 14, partial(self._fate, side)) for side in (0, 1)]
-        self.table = Table(workspace, "Memories that differ", columns)
-        super().__init__(holder(row(*self.chips.values(), STRETCH, gap=4), margin=10), self.table, margin=1, gap=0)
+        self.table = Table(workspace, "Memories that differ", [Column("", 0, self._cell)], two_lines=True)
+        chips = holder(row(*self.chips.values(), STRETCH, gap=4), margin=10)
+        super().__init__(chips, rule(), self.table, margin=1, gap=0)
         self._workspace = workspace
         self._comparison: Comparison | None = None
         self._trying = False
@@ -46,13 +41,13 @@ class Differences(Card):
     def show_comparison(self, comparison: Comparison, *, trying: bool) -> None:
         lists, was_trying = comparison.lists, self._trying
         self._comparison, self._trying = comparison, trying
-        if trying and (not was_trying or (self.chosen in _OF_POLICIES and not len(lists[self.chosen]))):
+        if trying and not (was_trying and len(lists[self.chosen])):
             self.chosen = max(_OF_POLICIES, key=lambda name: len(lists[name]))
         elif not trying and self.chosen in _OF_POLICIES:
             self.chosen = "forgotten"
         for name, chip in self.chips.items():
             chip.setText(f"{name.capitalize()} {len(lists[name]):,}")
-            chip.setVisible(trying or name not in _OF_POLICIES)
+            chip.setVisible((name in _OF_POLICIES) == trying)
             chip.updateGeometry()
         self._choose(self.chosen)
 
@@ -62,31 +57,25 @@ class Differences(Card):
         self.chosen, rows = name, self.table.rows
         for other, chip in self.chips.items():
             chip.setChecked(other == name)
-        dates = [phrases.date(outcome.choice.standing.at) for outcome in comparison.in_force]
-        titles = (IN_FORCE, TRIAL) if name in _OF_POLICIES else dates
-        rows.columns = [
-            rows.columns[0],
-            *(Column(t, c.width, c.cell) for t, c in zip(titles, rows.columns[1:], strict=True)),
-        ]
-        rows.headerDataChanged.emit(Qt.Orientation.Horizontal, 1, 2)
-        self.table.empty_state.explain(f"Nothing is {name}", f"This lists what is: {_LISTS[name][1].lower()}")
+        self.table.empty_state.explain(f"Nothing is {name}", _LISTS[name][1])
         keys = comparison.numbers[comparison.lists[name]]
         rows.show_keys(keys, memories_as_of(None))
         if len(keys) and self.isVisible() and self._workspace.focus not in keys:
             self._workspace.select(keys[:1].tolist())
         self.table.select_keys(self._workspace.selection[:1])
 
-    def _fate(self, side: int, number: int, memory: Memory) -> Cell:
+    def _cell(self, number: int, memory: Memory) -> Cell:
         if (comparison := self._comparison) is None:
             return Cell("")
-        of_policies = (comparison.in_force[1], comparison.trial[1])
-        outcome = (of_policies if self.chosen in _OF_POLICIES else comparison.in_force)[side]
-        return _fate_cell(outcome, int(comparison.numbers.searchsorted(number)))
+        place = int(comparison.numbers.searchsorted(number))
+        if self.chosen in _OF_POLICIES:
+            change = f"In force: {_fate(comparison.in_force[1], place)} · What-if: {_fate(comparison.trial[1], place)}"
+        else:
+            change = " · ".join(
+                f"{phrases.day(outcome.choice.standing.at)}: {_fate(outcome, place)}" for outcome in comparison.in_force
+            )
+        return Cell(memory.text, caption=f"{memory.kind} · {change}")
 
 
-def _fate_cell(outcome: Outcome, place: int) -> Cell:
-    if outcome.active[place]:
-        layer = Layer.LONG if outcome.places[place] == Place.LONG else Layer.SHORT
-        return Cell(f"{layer}-term", phrases.tone_of(layer), pill=True)
-    fate = outcome.fate(place)
-    return Cell(fate, "red") if outcome.places[place] == Place.DELETED else Cell(fate, phrases.tone_of(fate), pill=True)
+def _fate(outcome: Outcome, place: int) -> str:
+    return {Place.LONG: "long-term", Place.SHORT: "short-term"}.get(outcome.places[place]) or outcome.fate(place)

@@ -1,16 +1,17 @@
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import QDate, QDateTime
 from PySide6.QtWidgets import QDateEdit, QGridLayout
 
 from ebbing.engine.policies import PolicyVersion, policy_versions
 from ebbing.engine.transaction import Reading
-from ebbing.forgetting.what_if import EXPIRY_NOTE, LOOKS_AHEAD, Comparison, Replayer, Sizes, changes_expiry
+from ebbing.forgetting.what_if import EXPIRY_NOTE, LOOKS_AHEAD, Comparison, Course, Replayer, changes_expiry
 from ebbing.inspection.detail import curves
 from ebbing.inspection.frame import Frame
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import EbbingError
-from ebbing.model.moments import DAY, NEVER
+from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.policy.editing import Settings, with_settings
 from ebbing.policy.reading import parse_policy
 from ebbing.policy.rules import Policy
@@ -20,9 +21,10 @@ from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.what_if.controls import Controls
 from ebbing_ui.what_if.flow_chart import FlowChart
 from ebbing_ui.what_if.lists import Differences
+from ebbing_ui.what_if.replaying import Replaying
 from ebbing_ui.what_if.size_chart import IN_FORCE, TONES, TRIAL, SizeChart
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, button, heading, holder, row, scrolling
+from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, button, column, heading, holder, row, scrolling
 from ebbing_ui.widgets.view import View
 
 
@@ -36,6 +38,8 @@ class WhatIfView(View):
         self._signed: PolicyVersion | None = None
         self._text = ""  # of the policy being tried
         self._sized: object = None
+        self._comparison: Comparison | None = None
+        self.replaying = Replaying(workspace.tasks)
         self.controls, self.lists = Controls(), Differences(workspace)
         self.size_chart, self.flow_chart = SizeChart(self.theme), FlowChart(self.theme)
         self.curve_chart = CurveChart(self.theme)
@@ -46,11 +50,13 @@ class WhatIfView(View):
         self.until.setKeyboardTracking(False)
         self.until.setAccessibleName("The date to compare with the as-of date")
         self.answer, self._since = Label(scale=1.1, bold=True, wrap=True), Label(tone="muted")
+        self.effect = Label(tone="muted", scale=0.92, wrap=True)
         self.notes, self._missed = Label(tone="amber", scale=0.92, wrap=True), Label("", "muted", scale=0.92, wrap=True)
         self.discard = button("Discard", self._discard)
         self.apply = button("Apply…", self._ask_to_sign, role="primary")
         self.controls.changed.connect(self.try_settings)
         self.until.dateChanged.connect(self._refresh_if_shown)
+        self.replaying.resumed.connect(self._replay)
         self._lay_out()
 
     @property
@@ -63,11 +69,15 @@ class WhatIfView(View):
     def follow_selection(self, sight: Sight) -> None:
         frame, number = sight.frame, self.workspace.focus
         self.lists.table.select_keys(self.workspace.selection[:1])
-        policies = self._policies(frame)
+        policies, expiries = self._policies(frame), self._expiries(number)
 
         def question(reading: Reading) -> list[Plotted]:
             drawn = {name: curves(replace(reading, policy=p), [number or 0]) for name, p in reversed(policies.items())}
-            return [Plotted(name, curve, NEVER, TONES[name]) for name, own in drawn.items() for curve in own.values()]
+            return [
+                Plotted(name, curve, expiries.get(name, NEVER), TONES[name])
+                for name, own in drawn.items()
+                for curve in own.values()
+            ]
 
         self.workspace.read(self.curve_chart, question, lambda p: self.curve_chart.show_curves(p, frame.now, frame.at))
 
@@ -76,6 +86,7 @@ class WhatIfView(View):
 
     def forget(self) -> None:
         self._sized = None  # its answer may have been dropped
+        self._replayer = Replayer(self.workspace.inspector)
 
     def try_settings(self, settings: Settings) -> None:
         if self._signed is None:
@@ -93,17 +104,17 @@ class WhatIfView(View):
         settings = holder(heading("Try another policy"), self.controls, self.notes, self._missed, STRETCH, margin=14)
         side = Card(scrolling(settings), holder(row(self.discard, self.apply), margin=12), margin=1, gap=0)
         side.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 32)
-        dates = row(self.answer, self._since, self.until)
+        dates = row(column(self.answer, self.effect, gap=2), self._since, self.until)
         dates.setStretch(0, 1)
         grid = QGridLayout()
         grid.setSpacing(GAP)
         grid.addWidget(side, 0, 0, 3, 1)
-        grid.addWidget(Card(dates, margin=12), 0, 1, 1, 2)
+        grid.addWidget(Card(dates, self.replaying, margin=12), 0, 1, 1, 2)
         self._keys = [Label(f"■ {TRIAL.lower()}", TONES[TRIAL], scale=0.9) for _ in range(2)]
         in_force = [Label(f"■ {IN_FORCE.lower()}", TONES[IN_FORCE], scale=0.9) for _ in range(2)]
         lines = Label("— active   - - stored", "muted", scale=0.9)
         for place, title, chart in (
-            ((1, 1), (heading("Store size"), STRETCH, lines, in_force[0], self._keys[0]), self.size_chart),
+            ((1, 1), (heading("Size, with sweeps"), STRETCH, lines, in_force[0], self._keys[0]), self.size_chart),
             ((1, 2), (heading("Layer flows between the dates"), STRETCH), self.flow_chart),
             ((2, 2), (heading("Selected memory"), STRETCH, in_force[1], self._keys[1]), self.curve_chart),
         ):
@@ -120,6 +131,11 @@ class WhatIfView(View):
     def _policies(self, frame: Frame) -> dict[str, Policy]:
         return {IN_FORCE: frame.snapshot.policy, **({TRIAL: parse_policy(self._text)} if self._trying else {})}
 
+    def _expiries(self, number: int | None) -> dict[str, Moment]:
+        if self._comparison is None or number is None:
+            return {}
+        return dict(zip((IN_FORCE, TRIAL), self._comparison.expiries_of(number), strict=False))
+
     def _show_versions(self, latest: list[PolicyVersion]) -> None:
         if latest and latest[0] != self._signed:
             self._signed, self._text = latest[0], latest[0].text
@@ -132,7 +148,7 @@ class WhatIfView(View):
     def _replay(self) -> None:
         if (sight := self.workspace.sight) is None:
             return
-        frame, tasks, trying = sight.frame, self.workspace.tasks, self._trying
+        frame, replayer, trying = sight.frame, self._replayer, self._trying
         policies, lens = self._policies(frame), frame.lens
         trial = policies.get(TRIAL, frame.snapshot.policy)
         until = frame.now + self._today().daysTo(self.until.date()) * DAY
@@ -143,32 +159,37 @@ class WhatIfView(View):
         self.notes.setVisible(bool(self.notes.text()))
         for key in self._keys:
             key.setVisible(trying)
-        tasks.ask(self, lambda: self._replayer.compare(lens, trial, frame.at, until), lambda c: self._show(c, trying))
-        # The sizes do not depend on the "as of" date, so playing it only moves their marker.
         span = (min(frame.span[0], until), max(frame.span[1], until))
-        subject = (frame.snapshot.columns.seq, lens.scope, lens.filter, self._text, [edge // DAY for edge in span])
-        if subject != self._sized:
-            self._sized = subject
-            tasks.ask(self.size_chart, lambda: self._replayer.course(lens, trial, *span), self._show_course)
+        if self.replaying.turn_to((lens.scope, lens.filter, self._text, self.until.date())):
+            self._sized = None
+        if not self.replaying.is_stopped:
+            compare = partial(replayer.compare, lens, trial, frame.at, until)
+            self.replaying.ask(self, compare, lambda comparison: self._show(comparison, trying))
+            # The sizes do not depend on the "as of" date, so playing it only moves their marker.
+            if (subject := (frame.snapshot.columns.seq, [edge // DAY for edge in span])) != self._sized:
+                self._sized = subject
+                self.replaying.ask(self.size_chart, partial(replayer.course, lens, trial, *span), self._show_course)
         self.size_chart.show_dates(frame.now, frame.at, until)
         self._since.say(f"Comparing {'today' if lens.at is None else phrases.date(frame.at)} with", "muted")
-        self.follow_selection(sight)
 
     def _show(self, comparison: Comparison, trying: bool) -> None:
-        lists, (_, after) = comparison.lists, comparison.in_force
+        self._comparison = comparison
+        lists, (before, after) = comparison.lists, comparison.in_force
         by = f"By {phrases.date(after.choice.standing.at)}"
         if trying:
             self.answer.say(f"{by}: {memories_counted(len(lists['lost']))} lost, {len(lists['saved']):,} saved")
         else:
-            active = comparison.in_force[0].counts[1]
-            self.answer.say(f"{by}: {len(lists['forgotten']):,} of {counted(active, 'memory', 'memories')} forgotten")
+            self.answer.say(f"{by}: {len(lists['forgotten']):,} of {memories_counted(before.counts[1])} forgotten")
+        among = f"Of those active on {phrases.date(before.choice.standing.at)}, under the policy in force."
+        self.effect.say(comparison.today_in_words if trying else among, "muted")
         flows = {IN_FORCE: comparison.in_force, **({TRIAL: comparison.trial} if trying else {})}
         self.flow_chart.show_flows({name: start.flows_to(end) for name, (start, end) in flows.items()})
         self.lists.show_comparison(comparison, trying=trying)
+        self._follow_selection_if_shown()
 
-    def _show_course(self, courses: list[tuple[Sizes, tuple[int, int]]]) -> None:
-        self.size_chart.show_sizes(dict(zip((IN_FORCE, TRIAL), (sizes for sizes, _ in courses), strict=False)))
-        missed, total = courses[-1][1]
+    def _show_course(self, courses: list[Course]) -> None:
+        self.size_chart.show_sizes(dict(zip((IN_FORCE, TRIAL), (course.sizes for course in courses), strict=False)))
+        missed, total = courses[-1].missed_recalls
         said = f"{missed:,} of {counted(total, 'past recall')} would have come too late. " if len(courses) > 1 else ""
         self._missed.say(f"{said}Forecasts suppose regular sweeps, and no more writes or recalls.", "muted")
 
