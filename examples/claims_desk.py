@@ -4,6 +4,7 @@ Run `python examples/claims_desk.py`. It needs no account and no model: the agen
 """
 
 import argparse
+import contextlib
 import subprocess
 import sys
 import tempfile
@@ -45,9 +46,11 @@ def main() -> None:
 
         print("2. Your turn. In the window, go to Review and press C. Or run:")
         print(f'   ebbing review confirm "{path}" {procedure.id}', flush=True)
-        if not options.no_window:
-            subprocess.Popen([sys.executable, "-m", "ebbing_app", str(path)])
+        window = None if options.no_window else subprocess.Popen([sys.executable, "-m", "ebbing_app", str(path)])
         while (status := store.get(procedure.id).status) == "pending":
+            if window and window.poll() is not None:
+                print("   The window has closed. Use the command above, or stop with Ctrl+C.", flush=True)
+                window = None
             time.sleep(0.2)
         if status != "active":
             sys.exit(f"The procedure is {status}, so no agent will be given it.")
@@ -64,4 +67,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with contextlib.suppress(KeyboardInterrupt):
+        main()

@@ -58,7 +58,7 @@ def method(descriptions):
         f"Searches stop after {timing.SEARCHING_SECONDS} seconds and single writes after {timing.WRITING_SECONDS}. "
         f"mem0's bulk writes are timed for {timing.TOP_UP_AFTER_SECONDS} seconds and the rest is loaded untimed, so "
         "every store is searched at full size.",
-        f"The erasure finds a person by name and proves it, and is the median of {timing.ERASURES} runs on fresh copies. "
+        f"The erasure includes finding a person by name, and is the median of {timing.ERASURES} runs on fresh copies. "
         "The bare scrub is timed after the same rows have been deleted.",
         *descriptions,
     ]

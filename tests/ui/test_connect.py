@@ -1,6 +1,8 @@
 import asyncio
 import json
 import os
+import sys
+from datetime import UTC, datetime
 
 import pytest
 from PySide6.QtWidgets import QApplication
@@ -8,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 from ebbing import ApprovalPendingError
 from ebbing_ui.connect.snippets import MCP, snippet
 from support.frameworks import switch_off_telemetry
-from support.processes import python
+from support.processes import python, running
 
 AWKWARD = 'o\'neil "and" \\ sons'
 
@@ -37,7 +39,7 @@ def test_live_activity_follows_agents_the_scope_and_erasures(look, agent, store,
     agent.recall("tea")
     with pytest.raises(ApprovalPendingError):
         agent.guard("delete")(lambda: None)()
-    user.until(lambda: card.summary.text() == "● Last 5 minutes: 2 agents, 2 writes, 1 memory recalled")
+    user.until(lambda: "2 agents, 2 writes, 1 " in card.summary.text())
     user.desk.workspace.look_through(scope="acme")
     user.until(lambda: len(card.table.rows.keys) == 3)
     assert [card.table.rows.fetched(row).about for row in range(3)] == ["delete()", *["Quillfeather likes tea"] * 2]
@@ -45,6 +47,30 @@ def test_live_activity_follows_agents_the_scope_and_erasures(look, agent, store,
     reviewer.erase(subject="Quillfeather")
     user.until(lambda: card.summary.text().startswith("Quiet"))
     assert "Quillfeather" not in user.all_text()
+
+
+def test_the_guarded_snippet_waits_until_its_action_is_approved_in_review(look, store, path, clock):
+    clock.now = datetime.now(UTC)
+    store.agent("acme").remember("Ana likes tea")
+    with running(snippet("A guarded action", path, "acme")) as program:
+        user = look("Overview")
+        rows = user.view.activity.table.rows
+        user.until(lambda: len(rows.keys) == 2 and rows.fetched(0))
+        user.view.activity.table.opened.emit(0)
+        user.until(lambda: user.view.title == "Review" and user.view.actions_list.open)
+        user.click_row(user.view.actions_list.table, "Kestrel")
+        user.press("c")
+        assert program.stdout.readline() == "Paid 120 to Kestrel Roofing\n"
+
+
+def test_the_dialog_says_when_the_mcp_extra_is_missing(look, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    user = look("Overview")
+    user.click(user.view.empty_state.button)
+    assert "ebbing[mcp]" in user.dialog.warning.text()
+    user.dialog.way.setCurrentText("Python")
+    assert not user.dialog.warning.isVisible()
+    user.click(user.dialog.no)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QComboBox, QCompleter, QPlainTextEdi
 from ebbing.model.checks import checked_name
 from ebbing.model.errors import EbbingError
 from ebbing.policy.rules import AGENT
-from ebbing_ui.connect.snippets import WAYS, advice, snippet
+from ebbing_ui.connect.snippets import WAYS, advice, obstacle, snippet
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Label, paragraph, row
 from ebbing_ui.widgets.dialogs import Question
@@ -32,15 +32,13 @@ class ConnectQuestion(Question):
         snapshot = workspace.sight.frame.snapshot if workspace.sight else None
         self.scope.addItems(list(snapshot.scope_names)[:_SCOPES_OFFERED] if snapshot else [])
         self.scope.setCurrentText(workspace.lens.scope or self.scope.itemText(0) or "default")
+        self._refusal = ""
         if snapshot and not snapshot.policy.lets_write("note", AGENT, AGENT):
-            self.warning.say(
-                f"The {snapshot.policy.name} policy lets agents store no notes, so such writes are refused."
-            )
+            self._refusal = f"The {snapshot.policy.name} policy lets agents store no notes, so such writes are refused."
         choices = row(Label("With", "muted"), self.way, Label("in the scope", "muted"), self.scope)
         choices.setStretch(3, 1)
         about = "The agent is confined to one scope. It can propose and recall, but never confirm, grant or erase."
         super().__init__(parent, "Connect an agent", about, "Copy", choices, self.code, self.hint, self.warning)
-        self.warning.setVisible(bool(self.warning.text()))
         self.no.setText("Close")
         self.setMinimumWidth(760)
         self.way.currentTextChanged.connect(self._show)
@@ -57,6 +55,8 @@ class ConnectQuestion(Question):
     def _show(self) -> None:
         title = self.way.currentText()
         self.state.hide()
+        self.warning.say(f"{obstacle(title)} {self._refusal}".strip(), "amber")
+        self.warning.setVisible(bool(self.warning.text()))
         try:
             text = snippet(title, self._workspace.engine.path, checked_name(self.scope.currentText(), "The scope"))
             self.hint.say(advice(title), "muted")

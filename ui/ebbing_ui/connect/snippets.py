@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,15 @@ class Way(NamedTuple):
     next_step: str
 
 
+_GUARDED = """
+
+@agent.guard("send_payment", wait=600)
+def pay(to, amount):
+    print(f"Paid {amount} to {to}")
+
+
+pay("Kestrel Roofing", 120)  # waits until you answer it in Review"""
+
 MCP = "MCP client"
 WAYS = {
     MCP: Way("mcp", "", "", "Add this to the client's MCP configuration. Whatever it writes is untrusted."),
@@ -24,13 +34,13 @@ WAYS = {
         "", "", 'agent.remember("Invoices go out on Fridays")\nprint(agent.context("When do invoices go out?"))', ""
     ),
     "LangGraph": Way(
-        "langgraph", "langgraph import EbbingStore", "store = EbbingStore(agent)", "graph.compile(store=store)"
+        "langgraph", "langgraph import EbbingStore", "store = EbbingStore(agent)", "builder.compile(store=store)"
     ),
     "OpenAI Agents": Way(
         "openai-agents",
         "openai_agents import EbbingSession",
         'session = EbbingSession(agent, "chat-1")',
-        "Runner.run(assistant, text, session=session)",
+        "await Runner.run(assistant, text, session=session)",
     ),
     "Claude's memory tool": Way(
         "claude",
@@ -48,6 +58,7 @@ WAYS = {
         "Crew(..., memory=Memory(storage=storage))",
     ),
     "mem0": Way("", "mem0 import Memory", "memory = Memory(agent)", 'memory.add("Likes tea", user_id="u1")'),
+    "A guarded action": Way("", "", _GUARDED, ""),
 }
 
 
@@ -59,7 +70,7 @@ def snippet(title: str, store: Path, scope: str) -> str:
         "from ebbing import Store",
         *([f"from ebbing.integrations.{way.imports}"] if way.imports else []),
         "",
-        f"agent = Store.open({str(store)!r}).agent({scope!r})",
+        f"agent = Store.open({_literal(str(store))}).agent({_literal(scope)})",
         way.use,
         *([f"# Then: {way.next_step}"] if way.next_step else []),
     ]
@@ -69,8 +80,22 @@ def snippet(title: str, store: Path, scope: str) -> str:
 def advice(title: str) -> str:
     way = WAYS[title]
     if title == MCP:
-        return f"{way.next_step} It needs ebbing[mcp] installed beside this program."
-    return f"Install {f'ebbing[{way.extra}]' if way.extra else 'ebbing'} where the agent runs, and paste this into it."
+        return way.next_step
+    install = f"Install {f'ebbing[{way.extra}]' if way.extra else 'ebbing'} where the agent runs, and paste this in."
+    home = os.environ.get("EBBING_HOME")
+    return f"{install} Run it under this account{f', with EBBING_HOME={home}' if home else ''}, so it finds the keys."
+
+
+def obstacle(title: str) -> str:
+    """Why it would not work yet."""
+    if title == MCP and find_spec("mcp") is None:
+        return "This copy of Ebbing cannot serve MCP yet. Install ebbing[mcp] beside it first."
+    return ""
+
+
+def _literal(text: str) -> str:
+    quoted = repr(text)
+    return quoted if '"' in quoted else f'"{quoted[1:-1]}"'
 
 
 def _mcp_configuration(store: Path, scope: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtWidgets import QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLineEdit, QSizePolicy, QVBoxLayout, QWidget
 
 from ebbing.engine.approvals import (
     APPROVED,
@@ -72,6 +72,7 @@ class ActionList(QWidget):
         ]
         self.table = Table(workspace, "Actions that wait for approval", columns, two_lines=True)
         fill(QVBoxLayout(self), holder(self._title, margin=12), rule(), self.table, gap=0)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         workspace.erased.connect(lambda: self._show({}))
         self.hide()
 
