@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from hmac import compare_digest
 
 from ebbing.audit.report import Problem
-from ebbing.engine.integrity import is_genuine, mirrors_decision
+from ebbing.engine.integrity import is_genuine, mirrors_decision, signing_key
 from ebbing.engine.transaction import Reading
 from ebbing.model.progress import Progress
 from ebbing.model.records import Event, stored_object
 from ebbing.model.terms import Action
 from ebbing.storage import decisions, events, memories
-from ebbing.trust.audit_chain import LINK_BYTES
+from ebbing.trust.audit_chain import LINK_BYTES, event_mac
 from ebbing.trust.digests import ids_digest, note_digest, text_digest
 
 
@@ -20,9 +21,17 @@ def audit_chain_problems(reading: Reading, progress: Progress) -> Iterator[Probl
     unmirrored = set(reading.chain.genuine)
     expected_seq, newest_key = 1, 0
     link: bytes | None = b""  # None after a bad event, whose own MAC cannot be relied on
-    for event in events.every(reading.connection):
-        if event.seq % 5_000 == 0:
-            progress("Checking events", event.seq, total)
+    key_id, key = None, b""  # of the last event, if that was sound
+    for row in events.every_row(reading.connection):
+        seq, mac = row[0], row[13]
+        if seq % 5_000 == 0:
+            progress("Checking events", seq, total)
+        # Most events follow a sound one under the same key and mirror no decision, which leaves only their MAC.
+        follows = seq == expected_seq and row[10] == key_id and row[12] == link and not row[6]
+        if follows and compare_digest(mac, event_mac(key, row)):
+            expected_seq, link = seq + 1, mac[:LINK_BYTES]
+            continue
+        event = Event._make(row)
         if event.seq > expected_seq:
             last = event.seq - 1
             yield Problem("event", str(last) if last == expected_seq else f"{expected_seq} to {last}", "is missing")
@@ -33,6 +42,7 @@ def audit_chain_problems(reading: Reading, progress: Progress) -> Iterator[Probl
         if fault := _event_fault(reading, event, genuine, link, age.get(event.key, newest_key) < newest_key):
             yield Problem("event", str(event.seq), fault)
         link = event.mac[:LINK_BYTES] if genuine else None
+        key_id, key = None if fault else event.key, signing_key(reading, event.key) or b""
         if genuine:
             newest_key = max(newest_key, age.get(event.key, 0))
     for seq in sorted(unmirrored):

@@ -1,7 +1,7 @@
 """Checking every row against what the chains say it should be."""
 
 import hmac
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ebbing.audit.report import Problem
 from ebbing.engine.integrity import record_faults, signing_key, source_faults
@@ -13,31 +13,63 @@ from ebbing.model.progress import Progress
 from ebbing.model.terms import Action
 from ebbing.model.words import IndexEntry
 from ebbing.storage import events, labels, memories, search, sources
-from ebbing.storage.queries import batches
+from ebbing.storage.queries import batches, strict_text
 from ebbing.trust.audit_chain import label_mac
+from ebbing.trust.digests import record_digest
 
 _REMOVED = "is missing: it was removed without a signed erasure"
 
 
-def memory_problems(reading: Reading, numbers: list[int], progress: Progress) -> Iterator[Problem]:
-    connection = reading.connection
-    erased = {event.memory_id for event in events.erasures(connection)}
+def memory_problems(reading: Reading, numbers: list[int], progress: Progress, *, sound: bool) -> Iterator[Problem]:
+    """`sound` says that both chains and all sources were found so, and need no second look."""
+    erased = {event.memory_id for event in events.erasures(reading.connection)}
     done = 0
-    for batch in batches(numbers):
+    for batch in batches(numbers, 1_000):
         progress("Checking memories", done, len(numbers))
         done += len(batch)
-        records = memories.load(connection, batch)
-        faults = record_faults(reading, records)
-        indexed, newest = search.entries(connection, batch), events.newest(connection, "memory", batch)
-        for record in records:
-            fault = "was erased and has been put back" if record.id in erased else faults.get(record.number)
-            if not fault and indexed.get(record.number) != IndexEntry.of(record):
-                fault = "has a search entry that differs from its text"
-            # Agents never rely on these marks, but the window and the review queue do.
-            if not fault and newest[record.number].marks != marks_of(record, reading.chain):
-                fault = "has an event that differs from what reviewers decided"
-            if fault:
-                yield Problem("memory", format_id(record.id), fault)
+        if not (sound and _are_as_sealed(reading, batch[0], batch[-1], erased)):
+            yield from _problems_among(reading, batch, erased)
+
+
+def _are_as_sealed(reading: Reading, first: int, last: int, erased: set[int]) -> bool:
+    connection, chain = reading.connection, reading.chain
+    try:
+        with strict_text(connection):
+            records = memories.load_range(connection, first, last)
+            indexed = memories.index_entries(connection, first, last)
+    except UnicodeError:
+        return False
+    seals = events.newest_seals(connection, first, last)
+    return all(
+        seals.get(record.number) == (record_digest(record), marks_of(record, chain))
+        and indexed.get(record.number) == IndexEntry.of(record)
+        and record.id not in erased
+        for record in records
+    )
+
+
+def _problems_among(reading: Reading, batch: Sequence[int], erased: set[int]) -> Iterator[Problem]:
+    connection = reading.connection
+    records = memories.load(connection, batch)
+    faults = record_faults(reading, records)
+    indexed, newest = (
+        memories.index_entries(connection, batch[0], batch[-1]),
+        events.newest(connection, "memory", batch),
+    )
+    for record in records:
+        fault = "was erased and has been put back" if record.id in erased else faults.get(record.number)
+        if not fault and indexed.get(record.number) != IndexEntry.of(record):
+            fault = "has a search entry that differs from its text"
+        # Agents never rely on these marks, but the window and the review queue do.
+        if not fault and newest[record.number].marks != marks_of(record, reading.chain):
+            fault = "has an event that differs from what reviewers decided"
+        if fault:
+            yield Problem("memory", format_id(record.id), fault)
+
+
+def table_problems(reading: Reading) -> Iterator[Problem]:
+    """What is missing or left over. Nearly all of it is SQLite's work, so it can run beside the other checks."""
+    connection = reading.connection
     missing = set()
     for event in events.of_missing(connection, "memory"):
         dropped = event.action == Action.DROPPED and not reading.chain.was_decided_on(event.memory_id)

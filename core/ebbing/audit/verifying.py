@@ -2,8 +2,10 @@
 
 from ebbing.audit import chains, rows, stubs
 from ebbing.audit.approvals import approval_problems
+from ebbing.audit.beside import beside
 from ebbing.audit.report import AnchorState, Problem, Verification
 from ebbing.engine.engine import Engine, extends
+from ebbing.engine.transaction import Reading
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Integrity
@@ -32,14 +34,7 @@ def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
         problems = (
             *([Problem("store", engine.store_id, _ROLLED_BACK)] if anchor is AnchorState.BROKEN else []),
             *([] if reading.chain.genuine else [Problem("decision", "1", "is missing")]),
-            *chains.audit_chain_problems(reading, progress),
-            *chains.review_chain_problems(reading),
-            *rows.memory_problems(reading, numbers, progress),
-            *stubs.stub_problems(reading),
-            *rows.source_problems(reading),
-            *rows.label_problems(reading),
-            *rows.paper_problems(reading),
-            *approval_problems(reading),
+            *_problems(engine, reading, numbers, progress),
         )
         event_count, decision_count = events.head(connection).seq, len(reading.chain.genuine)
         checked = (
@@ -57,3 +52,19 @@ def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
             events=event_count,
             decisions=decision_count,
         )
+
+
+def _problems(engine: Engine, reading: Reading, numbers: list[int], progress: Progress) -> list[Problem]:
+    with beside(engine, reading, rows.table_problems, len(numbers), progress) as table_problems:
+        in_chains = [*chains.audit_chain_problems(reading, progress), *chains.review_chain_problems(reading)]
+        in_sources = list(rows.source_problems(reading))
+        return [
+            *in_chains,
+            *rows.memory_problems(reading, numbers, progress, sound=not (in_chains or in_sources)),
+            *table_problems(),
+            *stubs.stub_problems(reading),
+            *in_sources,
+            *rows.label_problems(reading),
+            *rows.paper_problems(reading),
+            *approval_problems(reading),
+        ]

@@ -55,7 +55,8 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
             authority = Authority.LOW if record.trusted else Authority.NONE
         fades, rule, tally = int(standing.fades[row]), reading.policy.rule(record.kind), record.tally
         # Another product's store does not say by what, so such a memory names itself.
-        superseded = standing.marks[row] & Mark.SUPERSEDED and tally.superseded_by != record.id
+        marks = int(standing.marks[row])
+        superseded = marks & Mark.SUPERSEDED and tally.superseded_by != record.id
         rivals = [] if tally.superseded_by else [id_ for id_ in tally.open_rivals if id_ in contenders]
         described.append(
             Memory(
@@ -94,7 +95,7 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
                 conflicts_with=tuple(map(format_id, rivals)),
                 superseded_by=format_id(tally.superseded_by) if superseded and tally.superseded_by else None,
                 track_record=track_record_of(record) if rule.tier is Tier.PROCEDURAL else None,
-                hold=bool(standing.marks[row] & Mark.HELD),
+                hold=bool(marks & Mark.HELD),
             )
         )
     return described

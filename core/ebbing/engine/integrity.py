@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.errors import KeysUnavailableError, TamperedError
 from ebbing.model.records import Event, Record, Source
-from ebbing.model.terms import Action
+from ebbing.model.terms import ENDING, Action
 from ebbing.storage import events, sources
 from ebbing.trust.audit_chain import event_mac
 from ebbing.trust.digests import record_digest, source_digest
@@ -97,8 +97,6 @@ def _fault(reading: Reading, newest: Event | None, digest: bytes) -> str | None:
         return "has no audit event, so it was inserted from outside or its history was cut"
     if not is_genuine(reading, newest):
         return f"rests on event {newest.seq}, whose signature is wrong"
-    if newest.action in (Action.ERASED, Action.DROPPED, Action.SOURCE_ERASED):
-        return "was erased and has been put back"
-    if newest.action == Action.SWEPT:
-        return "was swept and has been put back"
+    if newest.action in ENDING:
+        return f"was {'swept' if newest.action == Action.SWEPT else 'erased'} and has been put back"
     return None if newest.digest == digest else "was altered after it was signed"

@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from ebbing.model.frozen import frozen_by_typing
 from ebbing.model.moments import Moment
 
 
@@ -75,7 +76,7 @@ def _is_well_formed(name: str, value: object) -> bool:
     return type(value) is type(getattr(_NO_TALLY, name)) is int and 0 <= value < 2**63
 
 
-@dataclass(frozen=True, slots=True)
+@frozen_by_typing
 class Record:
     """A memory and all its revisions. `number` is its row in this file; `id` is its name everywhere."""
 

@@ -152,6 +152,9 @@ class Action(IntEnum):
     RENEWED = 84
 
 
+# After one of these, there must be no row.
+ENDING = (Action.ERASED, Action.DROPPED, Action.SWEPT, Action.SOURCE_ERASED)
+
 VERDICT_OF: dict[int, Verdict] = {
     Action.CONFIRMED: Verdict.CONFIRMED,
     Action.REJECTED: Verdict.REJECTED,

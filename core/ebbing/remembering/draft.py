@@ -1,19 +1,19 @@
 """What a writer asks to have remembered, checked before anything is stored."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from inspect import signature
 
 from ebbing.decay.importance import estimate_importance
 from ebbing.model import checks
 from ebbing.model.errors import InvalidInputError
+from ebbing.model.frozen import frozen_by_typing
 from ebbing.model.moments import NEVER, Moment, to_moment
 from ebbing.model.records import Record
 from ebbing.model.terms import Origin
 from ebbing.policy.rules import Gate
 
 
-@dataclass(frozen=True, slots=True)
+@frozen_by_typing
 class Draft:
     text: str
     kind: str

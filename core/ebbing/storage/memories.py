@@ -8,12 +8,15 @@ from typing import Any
 from ebbing.model.records import Pin, Record, Revision
 from ebbing.model.terms import Link
 from ebbing.model.words import IndexEntry
+from ebbing.storage import labels
 from ebbing.storage.queries import AMONG, integers, listed
 from ebbing.storage.schema import MEMORY_PARTS
 
 # Stands in when every revision was removed behind Ebbing's back, so the row can still be shown and erased.
 _LOST_REVISION = Revision(0, 0, "", "", "", "", "", ())
-_LINKS = tuple(Link)
+_LINKS, _NO_LINKS = tuple(Link), ((), (), ())
+_COLUMNS = """number, id, scope, kind, trusted, created, expires, run, request, importance, keep, touched, recalls,
+              tally, likeness, salt, fingerprint"""
 
 
 # A record, and the numbers of its scope's and its kind's labels.
@@ -74,6 +77,11 @@ def _insert(connection: Connection, table: str, rows: Sequence[tuple[object, ...
         connection.executemany(f"INSERT INTO {table} VALUES (?{', ?' * (len(rows[0]) - 1)})", rows)
 
 
+def index_entries(connection: Connection, first: int, last: int) -> dict[int, tuple[str, str, str]]:
+    rows = connection.execute("SELECT id, c0, c1, c2 FROM search_content WHERE id BETWEEN ? AND ?", (first, last))
+    return {row[0]: row[1:] for row in rows}
+
+
 def update_state(connection: Connection, record: Record) -> None:
     connection.execute(
         """UPDATE memories SET importance = ?, keep = ?, touched = ?, recalls = ?, tally = ?, likeness = ?
@@ -85,44 +93,46 @@ def update_state(connection: Connection, record: Record) -> None:
 def load(connection: Connection, numbers: Iterable[int]) -> list[Record]:
     """In the order asked for, leaving out those that do not exist."""
     wanted = list(numbers)
-    if not wanted:
-        return []
-    among = [listed(wanted)]
+    records = {record.number: record for record in _load(connection, AMONG, [listed(wanted)])} if wanted else {}
+    return [records[number] for number in wanted if number in records]
 
-    def grouped(query: str) -> dict[int, list[Any]]:
+
+def load_range(connection: Connection, first: int, last: int) -> list[Record]:
+    return _load(connection, "BETWEEN ? AND ?", (first, last))
+
+
+def _load(connection: Connection, chosen: str, parameters: Sequence[object]) -> list[Record]:
+    def grouped(query: str, order: str) -> dict[int, list[Any]]:
         groups = defaultdict(list)
-        for row in connection.execute(f"{query} WHERE memory {AMONG}", among):
-            groups[row[0]].append(row[1:])
+        for row in connection.execute(f"{query} WHERE memory {chosen} ORDER BY memory, {order}", parameters):
+            groups[row[0]].append(row)
         return groups
 
-    subjects = grouped("SELECT memory, subject FROM subjects")
-    links = grouped("SELECT memory, link, other_id FROM links")
-    revisions = grouped("SELECT memory, number, at, author, text, fields, flags, quarantine FROM revisions")
+    subjects = grouped("SELECT memory, subject FROM subjects", "subject")
+    links = grouped("SELECT memory, link, other_id FROM links", "link, other_id")
     pins = grouped(
-        """SELECT memory, revision, source, coalesce(name, ''), version
-           FROM pins LEFT JOIN sources ON sources.number = source"""
+        "SELECT memory, revision, source, coalesce(name, ''), version FROM pins LEFT JOIN sources ON number = source",
+        "name, source",
     )
-    records = {}
-    for row in connection.execute(
-        f"""SELECT m.number, id, coalesce(s.text, ''), coalesce(k.text, ''), trusted, created, expires, run,
-                   request, importance, keep, touched, recalls, tally, likeness, salt, fingerprint
-            FROM memories m LEFT JOIN labels s ON s.number = scope LEFT JOIN labels k ON k.number = kind
-            WHERE m.number {AMONG}""",
-        among,
+    revisions: dict[int, tuple[Revision, ...]] = {}
+    for memory, number, at, author, text, fields, flags, quarantine in connection.execute(
+        f"""SELECT memory, number, at, author, text, fields, flags, quarantine FROM revisions
+            WHERE memory {chosen} ORDER BY memory, number""",
+        parameters,
     ):
-        number = row[0]
-        own_pins = sorted(pins.get(number, ()), key=lambda pin: pin[2])
-        own_revisions = tuple(
-            Revision._make((*revision, tuple(Pin._make(pin[1:]) for pin in own_pins if pin[0] == revision[0])))
-            for revision in sorted(revisions.get(number, ()))
-        )
-        parts = (
-            tuple(sorted(subject for (subject,) in subjects.get(number, ()))),
-            *(_linked_ids(links[number]) if number in links else ((), (), ())),
-            own_revisions or (_LOST_REVISION,),
-        )
-        records[number] = Record(*(row + parts))
-    return [records[number] for number in wanted if number in records]
+        own_pins = tuple(Pin._make(pin[2:]) for pin in pins[memory] if pin[1] == number) if memory in pins else ()
+        revision = Revision(number, at, author, text, fields, flags, quarantine, own_pins)
+        revisions[memory] = (*revisions[memory], revision) if memory in revisions else (revision,)
+
+    rows = connection.execute(f"SELECT {_COLUMNS} FROM memories WHERE number {chosen}", parameters).fetchall()
+    names = defaultdict(str, labels.texts(connection, {row[2] for row in rows} | {row[3] for row in rows}))
+    records = []
+    for number, id_, scope, kind, *rest in rows:
+        rest.append(tuple([subject for _, subject in subjects[number]]) if number in subjects else ())
+        rest += _linked_ids(links[number]) if number in links else _NO_LINKS
+        rest.append(revisions.get(number) or (_LOST_REVISION,))
+        records.append(Record(number, id_, names[scope], names[kind], *rest))
+    return records
 
 
 def numbers_of(connection: Connection, ids: Iterable[int]) -> dict[int, int]:
@@ -202,5 +212,7 @@ def _state(record: Record) -> tuple[float, int, int, int, str, bytes]:
     return record.importance, record.keep, record.touched, record.recalls, record.stored_tally, record.likeness
 
 
-def _linked_ids(rows: list[tuple[int, int]]) -> list[tuple[int, ...]]:
-    return [tuple(sorted(other for kind, other in rows if kind == link)) for link in Link]
+def _linked_ids(rows: list[tuple[int, int, int]]) -> Sequence[tuple[int, ...]]:
+    if len(rows) == 1 and rows[0][1] == 0:  # one parent, as most have
+        return (rows[0][2],), (), ()
+    return [tuple([other for _, kind, other in rows if kind == link]) for link in _LINKS]

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from sqlite3 import Connection
+from contextlib import contextmanager
+from sqlite3 import Connection, OperationalError
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -17,6 +18,20 @@ def listed(numbers: Iterable[int]) -> str:
 
 def integers(connection: Connection, query: str, *parameters: object) -> list[int]:
     return [number for (number,) in connection.execute(query, parameters)]
+
+
+@contextmanager
+def strict_text(connection: Connection) -> Iterator[None]:
+    """Text is read faster, and broken UTF-8 raises `UnicodeError`."""
+    lenient, connection.text_factory = connection.text_factory, str
+    try:
+        yield
+    except OperationalError as error:
+        if hasattr(error, "sqlite_errorcode"):  # SQLite's own
+            raise
+        raise UnicodeError from None
+    finally:
+        connection.text_factory = lenient
 
 
 def next_number(connection: Connection, table: str) -> int:

@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import threading
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,12 +88,17 @@ class Anchor:
 
     def _saved(self) -> Heads | None:
         try:
-            document = json.loads(self.path.read_bytes())
-            pairs = (document[name] for name in Heads._fields)
-            return Heads(*(Head(int(seq), bytes.fromhex(link)) for seq, link in pairs))
+            with self.path.open("rb", buffering=0) as file:
+                return _parsed(file.readall())
         except FileNotFoundError:
             return None
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise StoreFileError(
                 f"The anchor {self.path} cannot be read ({error}). Delete it to start a new one."
             ) from error
+
+
+@lru_cache(maxsize=8)  # every write and recall reads the anchor, which changes about once a second
+def _parsed(saved: bytes) -> Heads:
+    document = json.loads(saved)
+    return Heads(*(Head(int(seq), bytes.fromhex(link)) for seq, link in (document[name] for name in Heads._fields)))
