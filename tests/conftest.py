@@ -1,4 +1,5 @@
 import os
+import sys
 from datetime import UTC, datetime
 
 import keyring
@@ -10,6 +11,9 @@ from support.clock import Clock
 from support.keyrings import LockableKeyring
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+# Or every process that a test starts would compile the source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -18,19 +18,25 @@ from ebbing_app.terminal import FILE, say
 
 @click.command("open")
 @click.argument("path", type=LOCATION, required=False)
+@click.option("--from-desktop", is_flag=True, hidden=True)
 @table_options
-def open_window(path: Location | None, choices: TableChoices | None) -> None:
+def open_window(path: Location | None, from_desktop: bool, choices: TableChoices | None) -> None:
     """Open PATH in the window: an Ebbing store, another product's, or a table. `ebbing PATH` does the same."""
-    # A bad file is reported where the command was typed, before any window appears.
-    if path and is_ebbing_store(path):
-        Engine.open(path).close()
-    elif path:
-        locate(path, choices)
+    # A bad file is reported where the command was typed, before any window appears. A desktop has no such place.
+    if path and not from_desktop:
+        _check(path, choices)
     require_display()
     application = start_qt()
     from ebbing_ui.shell.running import run_window
 
     run_window(application, path, choices)
+
+
+def _check(path: Location, choices: TableChoices | None) -> None:
+    if is_ebbing_store(path):
+        Engine.open(path).close()
+    else:
+        locate(path, choices)
 
 
 @click.command()
