@@ -19,7 +19,7 @@ from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import format_id
 from ebbing.model.memory import memory_json
-from ebbing.transfer.locating import Location, locate
+from ebbing.transfer.locating import Location, check_outside, locate
 from ebbing.transfer.visiting import Visit
 from ebbing.trust.keys import review_key_id
 from ebbing_app.terminal import print_json, progress_bar, say
@@ -34,10 +34,7 @@ def refuse_to_finish(source: Source) -> InvalidInputError:
 
 
 def check_outputs(source: Source, *outputs: Path | None) -> None:
-    own = {path.resolve() for path in source.paths.values()}
-    for output in filter(None, outputs):
-        if not own.isdisjoint((output.resolve(), *output.resolve().parents)):
-            raise InvalidInputError(f"{output} cannot be written: it would change the {source.title}.")
+    check_outside(source, *outputs)
 
 
 def preview(source: Source, selector: Selector, history: Path | None, as_json: bool) -> None:
@@ -94,7 +91,8 @@ def _document(source: Source, plan: Plan) -> dict[str, Any]:
         "other_rows": list(map(_trace_json, plan.traces)),
         "offered": list(map(_trace_json, plan.offered)),
         **{key: [] for key in ("held", "spared", "redacted", "possible_aliases", "notify")},
-        "notes": [*plan.notes, *plan.warnings],
+        "cautions": plan.warnings,
+        "notes": plan.notes,
     }
 
 

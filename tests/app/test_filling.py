@@ -43,7 +43,7 @@ def test_importing_a_bad_file_creates_no_store(run, tmp_path, path, fault):
         "other database": lambda: sql(source, "DROP TABLE store"),
     }[fault]()
     before = contents(tmp_path)
-    assert run("import", path, source, status=2).stderr.startswith(f"Error: {source} ")
+    assert run("import", path, source, status=2).stderr.startswith(f"Error: {source}")
     assert contents(tmp_path) == before
 
 
@@ -95,3 +95,10 @@ def test_a_refused_export_writes_nothing(run, path, tmp_path, ids, arguments, ca
     before = set(tmp_path.iterdir())
     assert cause in run("export", path, tmp_path / arguments[0], *arguments[1:], status=2).stderr
     assert set(tmp_path.iterdir()) == before
+
+
+def test_import_makes_no_store_inside_its_source(run, tmp_path):
+    (folder := tmp_path / "memories").mkdir()
+    (folder / "tea.md").write_text("Likes tea")
+    assert "part of the store" in run("import", folder / "new.ebbing", folder, status=2).stderr
+    assert [file.name for file in folder.iterdir()] == ["tea.md"]

@@ -28,7 +28,7 @@ def test_the_preview_has_the_keys_of_an_ebbing_stores(run, tmp_path, path, ids):
 def test_the_receipt_is_never_saved_over_the_store(run, tmp_path):
     file = copy_of("mcp_server_memory", tmp_path).path
     refusal = run("erase", file, "--subject", "Mira", "--yes", "--receipt", file, status=2).stderr
-    assert "it would change the MCP memory file" in refusal
+    assert "part of the store that is being read" in refusal
 
 
 def test_the_receipt_is_checked_with_the_accounts_key(run, tmp_path):

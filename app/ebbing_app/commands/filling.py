@@ -19,7 +19,7 @@ from ebbing.model.checks import checked_name
 from ebbing.model.display import memories_counted, one_line
 from ebbing.transfer.exporting import export
 from ebbing.transfer.importing import import_memories
-from ebbing.transfer.locating import Location
+from ebbing.transfer.locating import Location, check_outside
 from ebbing_app import terminal
 from ebbing_app.locations import LOCATION, located, opened_to_look, say_skipped, table_options
 from ebbing_app.terminal import FILE, progress_bar, say
@@ -59,6 +59,7 @@ def import_store(
     Creates STORE if need be and never changes PATH. Repeating it adds only what is new.
     """
     source, scope = located(path, choices), None if scope is None else checked_name(scope, "The scope")
+    check_outside(source, store)
     with closing(Engine.open(store, create=True)) as engine, progress_bar() as progress, _Spool() as spool:
         skipped = spool.add if as_json else say_skipped
         report = import_memories(

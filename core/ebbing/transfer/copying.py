@@ -52,7 +52,7 @@ class Copied:
         if self.with_last_use:
             said.append("Decay counts from a memory's last use. The store keeps no dates of earlier uses.")
         elif self.without_time < self.memories:
-            said.append("The store records no uses, so decay counts from the day of writing.")
+            said.append("The store records no dates of use, so decay counts from the day of writing.")
         curve = f"Strength follows Ebbing's default curve, which stays level from importance {IMPLIES_KEEP_FROM}."
         return [*said, f"{curve} The store itself may serve a memory at any strength."]
 

@@ -28,6 +28,7 @@ from ebbing.storage.queries import batches
 from ebbing.transfer import export_lines as lines
 from ebbing.transfer.copying import listed_json
 from ebbing.transfer.export_lines import Line
+from ebbing.transfer.locating import check_outside
 from ebbing.transfer.spreadsheet import write_csv
 from ebbing.transfer.visiting import Visit
 from ebbing.trust.digests import commitment, note_digest
@@ -81,9 +82,7 @@ def export(
 def _check_visit(visit: Visit, path: Path) -> None:
     if visit.shortfall:
         raise InvalidInputError(f"The export would be incomplete. {visit.shortfall}")
-    target = path.resolve()
-    if any(own.resolve() in (target, *target.parents) for own in visit.source.paths.values()):
-        raise InvalidInputError(f"{path} is part of the store that is being read. Save the export elsewhere.")
+    check_outside(visit.source, path)
 
 
 def _why_unsigned(engine: Engine) -> str:

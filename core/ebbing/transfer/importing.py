@@ -123,10 +123,13 @@ class _Importer:
             kind = "relation" if row.relation else "note"
             return Draft.checked(row.text, kind=kind, fields={**(row.relation or {}), **noted}, **given)
         # It keeps its kind, so that a procedure waits for review here as it did there.
-        rule = policy.rule(row.kind)
+        kind = row.kind if row.kind in policy.kinds else "note"
+        rule = policy.rule(kind)
         fields = {name: value for name, value in row.ref["fields"].items() if name in rule.fields}
+        if others := {name: value for name, value in row.ref["fields"].items() if name not in fields}:
+            noted["imported"]["fields"] = others
         fields = noted | fields if "imported" in rule.fields else fields
-        return Draft.checked(None if rule.text else row.text, kind=row.kind, **given, **{**row.ref, "fields": fields})
+        return Draft.checked(None if rule.text else row.text, kind=kind, **given, **{**row.ref, "fields": fields})
 
     def _write(self, writing: Writing, candidate: _Candidate) -> Skipped | None:
         (row, scope, mark, draft), report = candidate, self._report
@@ -138,7 +141,7 @@ class _Importer:
             if reason := erased.match(row.text, names) or (draft.text != row.text and erased.match(draft.text)):
                 return Skipped(row.where, reason)
         created = None if row.created is None else to_moment(row.created)
-        known = Circumstances(fingerprint=mark, created=created, superseded=row.superseded, held=self._held(row))
+        known = Circumstances(fingerprint=mark, created=created, superseded=row.superseded, held=self._held(candidate))
         try:
             record = remember(writing, scope, self._writer, draft, known)
         except (InvalidInputError, PolicyError) as error:
@@ -154,9 +157,11 @@ class _Importer:
             report.quarantined += bool(record.latest.quarantine)
         return None
 
-    def _held(self, row: ForeignMemory) -> str:
-        withheld = self._source.name == export_reading.NAME and row.extra["status"] in _WITHHELD
-        return f"It was {row.extra['status']} in the store it was exported from." if withheld else ""
+    def _held(self, candidate: _Candidate) -> str:
+        status = candidate.row.extra["status"] if self._source.name == export_reading.NAME else None
+        # As a note, it would wait for nobody.
+        withheld = status in _WITHHELD or (status == Status.PENDING and candidate.draft.kind != candidate.row.kind)
+        return f"It was {status} in the store it was exported from." if withheld else ""
 
     def _is_there(self, reading: Reading, mark: bytes, scope: str) -> bool:
         if found := memories.has_fingerprint(reading.connection, mark):

@@ -11,6 +11,7 @@ from ebbing.formats.detection import detect
 from ebbing.formats.foreign import ForeignMemory, Skipped, Source
 from ebbing.formats.postgres.reading import open_postgres
 from ebbing.formats.table_guess import TableChoices
+from ebbing.model.errors import InvalidInputError
 from ebbing.transfer import export_reading
 
 Location = Path | str  # a string is a server's URL, which a Path would garble
@@ -34,6 +35,13 @@ def short_name(source: Source) -> str:
     """A file's name without its folders, or a server's address. A name need not be valid Unicode."""
     name = Path(os.path.abspath(source.location)).name if source.paths else source.location  # noqa: PTH100
     return name.encode(errors="replace").decode()
+
+
+def check_outside(source: Source, *outputs: Path | None) -> None:
+    own = {path.resolve() for path in source.paths.values()}
+    for output in filter(None, outputs):
+        if not own.isdisjoint((output.resolve(), *output.resolve().parents)):
+            raise InvalidInputError(f"{output} is part of the store that is being read. Choose a place outside it.")
 
 
 def locate(location: Location, choices: TableChoices | None = None) -> Source:

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
@@ -55,6 +56,27 @@ def test_rows_that_exist_only_in_the_log_are_read_without_touching_it(engine, st
         imported(engine, source)
         assert contents(source.parent) == before
     assert store.memories()[-1].text == "Only in the log"
+
+
+@pytest.mark.parametrize("checkpoints", [False, True])
+def test_a_store_can_be_read_while_its_log_grows_but_not_while_it_is_rewritten(source, monkeypatch, checkpoints):
+    copy, keys = shutil.copyfile, iter(range(1_000))
+    with closing(sqlite3.connect(source, isolation_level=None)) as owner:
+
+        def write_then_copy(*files):
+            owner.execute(INSERT, ("memories.ben", next(keys), '{"text": "Meanwhile"}'))
+            if checkpoints:
+                owner.execute("PRAGMA wal_checkpoint(RESTART)")
+            copy(*files)
+
+        owner.execute("PRAGMA journal_mode = WAL")
+        owner.execute(INSERT, ("memories.ben", "new", '{"text": "Before"}'))
+        monkeypatch.setattr(shutil, "copyfile", write_then_copy)
+        if checkpoints:
+            with pytest.raises(EbbingError, match="keeps changing"):
+                texts_in(source)
+        else:
+            assert {"Before", "Meanwhile"} < set(texts_in(source))
 
 
 def test_an_older_store_without_expiry_columns_imports(tmp_path, engine, store):

@@ -1,6 +1,9 @@
 """After an erasure, each store's own library opens it, lists everyone else, and goes on writing."""
 
 import asyncio
+import json
+import os
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -205,3 +208,24 @@ def test_mem0_on_chroma_is_one_store_with_its_history(tmp_path):
     assert words_left(folder, "allotment", "heights", "goats") == ["goats"]
     with opened() as memory:
         assert mem0_texts(memory, "ana", "ben") == ["Keeps goats behind the barn"]
+
+
+def test_the_mcp_reference_server(tmp_path):
+    mcp = pytest.importorskip("mcp")
+    if not (program := shutil.which("mcp-server-memory")):
+        pytest.skip("It needs the npm package @modelcontextprotocol/server-memory on the PATH.")
+    store = copy_of("mcp_server_memory", tmp_path)
+    assert erase(store.path, subject=store.subject).complete
+
+    async def serve():
+        settings = {"PATH": os.environ["PATH"], "MEMORY_FILE_PATH": str(store.path)}
+        async with mcp.Client(mcp.StdioServerParameters(command=program, env=settings)) as client:
+            graph = json.loads((await client.call_tool("read_graph", {})).content[0].text)
+            ben = {"name": "Ben", "entityType": "person", "observations": ["Likes tea"]}
+            await client.call_tool("create_entities", {"entities": [ben]})
+            with pytest.raises(StoreFileError, match="in use"):
+                erase(store.path, subject="Ben")
+        return graph
+
+    assert said(asyncio.run(serve()).values(), store) == store.others
+    assert texts(detect(store.path)) == sorted([*store.others, "Likes tea"])

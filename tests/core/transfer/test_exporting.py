@@ -322,3 +322,19 @@ def test_a_csv_reads_back_as_a_table(engine, agent, tmp_path, other):
     assert [(m.text, m.subjects, m.importance) for m in other[1].memories()] == [
         (text, ("Ben", "Ruiz, Ana"), 0.25) for text in texts
     ]
+
+
+def test_an_untrusted_export_loses_no_memory_or_field_that_this_policy_does_not_know(demo, file, other):
+    report = moved(demo._engine, file, other[0])
+    assert (report.added, report.skipped) == (len(demo.memories()), [])
+    unknown = [m for m in other[1].memories() if m.fields.get("imported", {}).get("kind") == "chat"]
+    assert {m.kind for m in unknown} == {"note"}
+
+
+def test_a_waiting_memory_of_an_unknown_kind_does_not_arrive_active(engine, agent, file, other):
+    agent.propose_procedure("intake", "Check cover", ["Find the policy"])
+    export(engine, file)
+    rewrite(file, lambda text: text.replace('"kind": "procedure"', '"kind": "playbook"'))
+    import_memories(other[0], locate(file))
+    (memory,) = other[1].memories()
+    assert (memory.status, memory.fields["imported"]["fields"]["steps"]) == ("quarantined", ["Find the policy"])

@@ -133,7 +133,7 @@ def test_memory_does_not_grow_with_the_source(engine, monkeypatch):
     monkeypatch.setattr(rows, "BATCH_ROWS", 100)
 
     def peak(count):
-        many = (owned(f"Branch {number} of {count} closes at six. " * 5) for number in range(count))
+        many = (owned(f"Branch {number} of {count} closes at six. " * 25) for number in range(count))
         tracemalloc.start()
         assert import_memories(engine, replace(made_up(), rows=lambda: many)).added == count
         most = tracemalloc.get_traced_memory()[1]
@@ -141,4 +141,5 @@ def test_memory_does_not_grow_with_the_source(engine, monkeypatch):
         return most
 
     peak(100)  # loads the detectors
-    assert peak(3_000) < 1.5 * peak(300)
+    # The further texts alone are 2.5 MB. Python's own free lists grow by up to half a megabyte.
+    assert peak(3_000) < peak(300) + 1_000_000

@@ -16,6 +16,7 @@ from ebbing.storage import header
 from ebbing.storage.database import explained
 
 _ATTEMPTS = 5
+_WAL_HEADER_BYTES = 32
 _SIDE_FILES = ("-wal", "-journal")
 
 
@@ -92,8 +93,8 @@ def quoted(name: str) -> str:
 def copy_while_unchanged(original: Path, copy: Path, side_files: tuple[str, ...]) -> None:
     files = [(Path(f"{original}{suffix}"), Path(f"{copy}{suffix}")) for suffix in ("", *side_files)]
 
-    def state() -> list[tuple[Path, int, int]]:
-        return [(file, file.stat().st_size, file.stat().st_mtime_ns) for file, _ in files if file.exists()]
+    def state() -> list[tuple[Path, object]]:
+        return [(file, _version(file, is_log=file == Path(f"{original}-wal"))) for file, _ in files if file.exists()]
 
     for _ in range(_ATTEMPTS):
         try:
@@ -109,3 +110,11 @@ def copy_while_unchanged(original: Path, copy: Path, side_files: tuple[str, ...]
         except OSError as error:
             raise StoreFileError(f"{original} cannot be copied for reading: {error.strerror}.") from error
     raise StoreFileError(f"{original} keeps changing. Stop the program that writes to it, then try again.")
+
+
+def _version(file: Path, *, is_log: bool) -> object:
+    """A log that only grew is still good up to a commit. Its header changes when it is started again."""
+    if is_log:
+        with file.open("rb") as log:
+            return log.read(_WAL_HEADER_BYTES)
+    return file.stat().st_size, file.stat().st_mtime_ns
