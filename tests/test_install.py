@@ -1,31 +1,126 @@
+"""Ebbing as people get it: installed outside the checkout, in an environment that holds nothing else."""
+
+import asyncio
+import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-PROJECT = Path(__file__).parent.parent
+from ebbing_app import contents
+from ebbing_ui.shell.views import VIEWS
 
-# Waits for the demo's window, then quits it by keyboard.
-FIRST_START = """
-"$0" & window=$(timeout 90 xdotool search --sync --name '^demo.ebbing') || exit 3
+PROJECT = Path(__file__).parent.parent
+UV = os.environ.get("UV") or shutil.which("uv")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Xvfb and a freedesktop.org menu")
+
+# Starts the command given, waits for the demo's window, and quits it by keyboard.
+START_AND_QUIT = """
+"$@" & window=$(timeout 180 xdotool search --sync --onlyvisible --name '^demo.ebbing') || exit 3
 xdotool windowfocus --sync "$window" key ctrl+q
 wait $!
+while xdotool search --name '^demo.ebbing' >/dev/null 2>&1; do sleep 0.2; done
 """
 
 
+@pytest.fixture
+def run(tmp_path):
+    def run(*command, **variables):
+        kept = {k: v for k, v in os.environ.items() if k not in ("QT_QPA_PLATFORM", "VIRTUAL_ENV", "PYTHONPATH")}
+        done = subprocess.run(
+            command, cwd=tmp_path, env=kept | variables, timeout=500, capture_output=True, encoding="utf-8", check=False
+        )
+        assert done.returncode == 0, (command, done.stdout, done.stderr)
+        return done.stdout
+
+    return run
+
+
+def in_a_window(run, *command, **variables):
+    run("xvfb-run", "--auto-servernum", "bash", "-c", START_AND_QUIT, "-", *command, **variables)
+
+
+def installed(run, folder, requirement):
+    run(UV, "venv", "--quiet", "--python", sys.executable, "clean")
+    run(UV, "pip", "install", "--quiet", "--python", "clean", requirement)
+    return folder / "clean" / ("Scripts" if os.name == "nt" else "bin") / "ebbing"
+
+
+def use(run, ebbing, folder, home):
+    """A first day's work, through the parts that load files or code by name."""
+    if sys.platform == "linux":
+        in_a_window(run, ebbing)
+        assert run(ebbing, "verify", home / "demo.ebbing").startswith("Verified: 2,000 memories")
+    assert json.loads(run(ebbing, "doctor", "--json"))["ok"]
+    for name in {entry.module: name for name, entry in contents.ENTRIES.items()}.values():
+        assert "Examples:" in run(ebbing, name, "--help")
+    run(ebbing, "demo", "équipe 1.ebbing", "--memories", "150")
+    store = folder / "équipe 1.ebbing"
+    assert "Harbour" in run(ebbing, "recall", store, "renewals", "--scope", "demo-claims")
+    (folder / "notes.csv").write_text("text\nHer DNI is 12345678Z\n", encoding="utf-8")
+    assert "national" in run(ebbing, "health", "notes.csv")
+    run(ebbing, "import", store, "notes.csv")
+    assert json.loads(run(ebbing, "test", store, "--json"))["passed"]
+    run(ebbing, "erase", store, "--subject", "Ana Ruiz", "--yes", "--receipt", "receipt.json", "--pdf", "receipt.pdf")
+    (folder / "public.pem").write_text(run(ebbing, "key", "public", store), encoding="utf-8")
+    run(ebbing, "check-receipt", "receipt.json", "--key", "public.pem")
+    assert (folder / "receipt.pdf").read_bytes().startswith(b"%PDF")
+    run(ebbing, "screenshot", store, "pictures")
+    assert len(list((folder / "pictures").iterdir())) == len(VIEWS)
+    assert not (home / "errors.log").exists()
+
+
 @pytest.mark.slow
-def test_an_installed_wheel_opens_the_demo_in_a_real_window(tmp_path, home):
-    uv = os.environ.get("UV") or shutil.which("uv")
-    variables = {name: value for name, value in os.environ.items() if name not in ("QT_QPA_PLATFORM", "VIRTUAL_ENV")}
+def test_a_wheel(run, tmp_path, home):
+    run(UV, "build", "--quiet", "--out-dir", "dist", PROJECT)  # by way of the source archive
+    use(run, installed(run, tmp_path, *tmp_path.glob("dist/*.whl")), tmp_path, home)
 
-    def run(*command):
-        return subprocess.run(command, cwd=tmp_path, env=variables, check=True, timeout=600, stdout=subprocess.PIPE)
 
-    run(uv, "build", "--quiet", "--wheel", "--out-dir", "dist", PROJECT)
-    run(uv, "venv", "--quiet", "clean")
-    run(uv, "pip", "install", "--quiet", "--python", "clean", *tmp_path.glob("dist/*.whl"))
-    ebbing = tmp_path / "clean" / "bin" / "ebbing"
-    run("xvfb-run", "--auto-servernum", "bash", "-c", FIRST_START, ebbing)
-    assert run(ebbing, "verify", home / "demo.ebbing").stdout.startswith(b"Verified: 2,000 memories")
+@pytest.mark.slow
+@pytest.mark.skipif(not (PROJECT / ".git").exists(), reason="not a git checkout")
+def test_a_git_url(run, tmp_path, home):
+    use(run, installed(run, tmp_path, f"git+{PROJECT.as_uri()}"), tmp_path, home)
+
+
+@pytest.fixture
+def bundle(tmp_path):
+    """Away from where it was built."""
+    folder = os.environ.get("EBBING_TEST_BUNDLE") or pytest.fail("Name the built folder in EBBING_TEST_BUNDLE.")
+    return shutil.copytree(folder, tmp_path / "My programs" / "ebbing", symlinks=True)
+
+
+@pytest.mark.bundle
+def test_the_bundle(run, bundle, tmp_path, home):
+    use(run, bundle / "ebbing", tmp_path, home)
+    notices = (bundle / "licences" / "Packages.txt").read_text(encoding="utf-8").lower()
+    assert [
+        name for name in ("pyside6_essentials", "qtawesome", "numpy", "psycopg") if f"\n{name} " not in notices
+    ] == []
+
+
+@pytest.mark.bundle
+def test_the_bundle_serves_mcp(bundle, path):
+    from mcp import Client, StdioServerParameters
+
+    async def tools():
+        command = {"command": str(bundle / "ebbing"), "args": ["mcp", str(path), "--scope", "acme"]}
+        async with Client(StdioServerParameters(**command, env=dict(os.environ))) as client:
+            return [tool.name for tool in (await client.list_tools()).tools]
+
+    assert asyncio.run(tools())
+
+
+@on_linux
+@pytest.mark.bundle
+def test_the_bundle_joins_the_desktop_opens_a_store_from_it_and_leaves(run, bundle, tmp_path):
+    account = {"HOME": str(tmp_path / "account"), "XDG_DATA_HOME": "", "XDG_CONFIG_HOME": ""}
+    local = tmp_path / "account" / ".local"
+    run(bundle / "desktop" / "install.sh", **account)
+    assert run("desktop-file-validate", local / "share/applications/ebbing.desktop") == ""
+    run(local / "bin" / "ebbing", "demo", "demo.ebbing", "--memories", "100")
+    in_a_window(run, "gio", "open", "demo.ebbing", **account)
+    run(bundle / "desktop" / "install.sh", "--remove", **account)
+    assert list(local.rglob("*ebbing*")) == []

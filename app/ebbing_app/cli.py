@@ -106,8 +106,9 @@ class _Warnings(logging.Handler):
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A console that cannot show a script gets escapes, not a crash.
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Windows would write a redirected policy in its old code page. Where a script cannot be shown, it is escaped.
+        to_utf8 = os.name == "nt" and not os.environ.get("PYTHONIOENCODING")
+        sys.stdout.reconfigure(encoding="utf-8" if to_utf8 else None, errors="backslashreplace")
     logging.lastResort = _Warnings(logging.WARNING)
     try:
         # On Windows click would expand * and %NAME% in every argument, queries and people's names included.

@@ -3,6 +3,8 @@
 import errno
 import json
 import os
+import shlex
+import subprocess
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -51,6 +53,11 @@ at_option = click.option(
 reviewer_option = click.option(
     "--reviewer", metavar="NAME", default=account_name, help="Who signs. By default, this account's name."
 )
+
+
+def quoted(argument: object) -> str:
+    """For a command that a person is told to type."""
+    return subprocess.list2cmdline([str(argument)]) if os.name == "nt" else shlex.quote(str(argument))
 
 
 def minute(iso_time: str) -> str:

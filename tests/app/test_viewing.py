@@ -6,8 +6,9 @@ import pytest
 from PySide6.QtGui import QImage
 
 from ebbing.demo.building import build_demo
+from ebbing_ui.shell.views import TITLED
 
-VIEWS = ["audit", "erasure", "health", "lab", "memories", "overview", "policy", "provenance", "recall", "review"]
+VIEWS = sorted(title.lower() for title in TITLED)
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 
 
