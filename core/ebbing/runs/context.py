@@ -138,7 +138,7 @@ def _line(memory: Memory) -> str:
         memory.id,
         "untrusted" if memory.origin is Origin.UNTRUSTED else "",
         "on trial" if results and results.on_trial else "",
-        f"worked {results.successes} of {results.uses} times" if results else "",
+        f"worked {results.successes} of {results.uses} times" if results and results.uses else "",
         f"confidence {memory.confidence:.2f}" if memory.confidence is not None else "",
         "disputed" if memory.conflicts_with else "",
     ]

@@ -1,12 +1,17 @@
 """Scope, origin and erasure hold whichever way an agent comes in."""
 
 import asyncio
+import re
 import secrets
 from contextlib import AsyncExitStack
+from pathlib import Path
 
 import pytest
 
 from ebbing import Store
+from ebbing.integrations._entries import Entries
+from ebbing.integrations._files import Files
+from ebbing.integrations.mem0 import AsyncMemory
 from support.files import files_holding
 from support.mcp_client import serving
 from support.processes import python
@@ -78,8 +83,6 @@ async def by_autogen(agent, origin, *_):
 
 
 async def by_mem0(agent, origin, *_):
-    from ebbing.integrations.mem0 import AsyncMemory
-
     client = AsyncMemory(agent, origin=origin)
     return lambda text: client.add(text, user_id="u1"), lambda: client.search("tea", user_id="u1")
 
@@ -163,6 +166,50 @@ def test_one_store_serves_threads_and_tasks_at_once_and_keeps_their_runs_apart(s
 
     assert all(asyncio.run(main()))
     assert store.verify().ok
+
+
+def test_tasks_that_write_through_adapters_during_erasures_lose_nothing(store, agent, reviewer):
+    client, files = AsyncMemory(agent), Files(Entries(agent, "memory_tool"))
+    files.create("/memories/log", "")
+
+    async def task(number):
+        await client.add(f"Likes tea {number % 4}", user_id="ana")
+        await asyncio.to_thread(files.insert, "/memories/log", 0, f"Line {number}")
+        if number % 8 == 0:
+            note = await asyncio.to_thread(agent.remember, f"Xylophonequartz {number}")
+            assert (await asyncio.to_thread(reviewer.erase, id=note.id)).complete
+
+    async def main():
+        await asyncio.gather(*map(task, range(16)))
+        return (await client.get_all(user_id="ana"))["results"]
+
+    assert sorted(item["memory"] for item in asyncio.run(main())) == [f"Likes tea {number}" for number in range(4)]
+    assert files.view("/memories/log").count("Line") == 16
+    assert store.verify().ok
+
+
+@pytest.mark.peers
+def test_the_manuals_framework_examples_run(agent, reviewer):
+    from agents import Agent, testing
+
+    names, page = {"agent": agent}, (Path(__file__).parents[3] / "docs" / "agents.md").read_text(encoding="utf-8")
+    for example in re.findall(r"```py\n(.*?)```", page, re.DOTALL):
+        exec(example, names)
+    turns = [
+        [testing.function_call("send_payment", {"to": "Kestrel"}, call_id="1")],
+        [testing.assistant_message("Done")],
+    ]
+    assistant = Agent(name="payer", model=testing.ScriptedModel(turns), tools=[names["send_payment"]])
+
+    async def main():
+        answering = asyncio.ensure_future(names["answer"](assistant, "Pay"))
+        while not (answering.done() or reviewer.approvals()):
+            await asyncio.sleep(0.05)
+        reviewer.approve(reviewer.approvals()[0].id)
+        return await answering
+
+    assert asyncio.run(main()) == "Done"
+    assert "Paid Kestrel" in str(assistant.model.calls[-1].input)
 
 
 def test_importing_ebbing_loads_no_framework_and_each_adapter_names_its_extra():
