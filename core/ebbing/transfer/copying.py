@@ -140,9 +140,8 @@ class Copier:
         return record.with_tally(superseded_by=id_) if row.superseded else record
 
     def _write(self, writing: Writing, row: ForeignMemory, record: Record) -> None:
-        memories.insert(writing.connection, record, writing.label(record.scope), writing.label(record.kind))
         writing.now = record.created
-        writing.seal(Action.WRITTEN, record)
+        writing.add(Action.WRITTEN, record, actor="")
         if used := record.touched > record.created:
             writing.now = record.touched
             writing.seal(Action.RECALLED, record)

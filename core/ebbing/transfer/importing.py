@@ -9,7 +9,7 @@ from ebbing.engine.transaction import Reading, Writing
 from ebbing.formats.foreign import ForeignMemory, Skipped, Source
 from ebbing.formats.naming import DEFAULT_SCOPE, fingerprint
 from ebbing.home import account_name
-from ebbing.model.checks import checked_name
+from ebbing.model.checks import checked_name, checked_text
 from ebbing.model.errors import InvalidInputError, PolicyError
 from ebbing.model.moments import to_iso, to_moment
 from ebbing.model.progress import Progress, no_progress
@@ -100,19 +100,23 @@ class _Importer:
                 row if isinstance(row, Skipped) else self._prepare(reading, screen, row, scope_of(row)) for row in batch
             ]
         if any(isinstance(outcome, _Candidate) for outcome in outcomes):
-            with self._engine.write() as writing:
-                outcomes = [self._write(writing, new) if isinstance(new, _Candidate) else new for new in outcomes]
+            with self._engine.write() as writing, writing.in_bulk():
+                written: set[bytes] = set()
+                outcomes = [
+                    self._write(writing, new, written) if isinstance(new, _Candidate) else new for new in outcomes
+                ]
         for outcome in outcomes:
             if isinstance(outcome, Skipped):
                 self._report.omissions.add(outcome)
 
     def _prepare(self, reading: Reading, screen: Screen, row: ForeignMemory, scope: str) -> _Candidate | Skipped | None:
         try:
-            draft = self._draft(reading.policy, row)
+            checked_text(row.text)
             mark = fingerprint(self._source, row, scope)
-            if self._is_there(reading, mark, scope):
+            if memories.has_fingerprint(reading.connection, mark):
+                self._count_repeat(scope)
                 return None
-            return _Candidate(row, scope, mark, screened(reading.policy, draft, screen))
+            return _Candidate(row, scope, mark, screened(reading.policy, self._draft(reading.policy, row), screen))
         except (InvalidInputError, PolicyError) as error:
             return Skipped(row.where, str(error))
 
@@ -131,9 +135,10 @@ class _Importer:
         fields = noted | fields if "imported" in rule.fields else fields
         return Draft.checked(None if rule.text else row.text, kind=kind, **given, **{**row.ref, "fields": fields})
 
-    def _write(self, writing: Writing, candidate: _Candidate) -> Skipped | None:
+    def _write(self, writing: Writing, candidate: _Candidate, written: set[bytes]) -> Skipped | None:
         (row, scope, mark, draft), report = candidate, self._report
-        if self._is_there(writing, mark, scope):
+        if mark in written or memories.has_fingerprint(writing.unsaved_connection, mark):
+            self._count_repeat(scope)
             return None
         if erased := self._erasures.erased(writing):
             names = [*row.owners, *strings_in(list(_particulars(row).values()))]
@@ -152,6 +157,7 @@ class _Importer:
         if record.fingerprint != mark:
             report.already_there += 1
         else:
+            written.add(mark)
             report.added += 1
             report.masked += ":masked" in record.latest.flags
             report.quarantined += bool(record.latest.quarantine)
@@ -163,11 +169,9 @@ class _Importer:
         withheld = status in _WITHHELD or (status == Status.PENDING and candidate.draft.kind != candidate.row.kind)
         return f"It was {status} in the store it was exported from." if withheld else ""
 
-    def _is_there(self, reading: Reading, mark: bytes, scope: str) -> bool:
-        if found := memories.has_fingerprint(reading.connection, mark):
-            self._report.scopes.add(scope)
-            self._report.already_there += 1
-        return found
+    def _count_repeat(self, scope: str) -> None:
+        self._report.scopes.add(scope)
+        self._report.already_there += 1
 
 
 def _particulars(row: ForeignMemory) -> dict[str, Any]:

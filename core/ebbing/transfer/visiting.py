@@ -127,7 +127,7 @@ class Visit(Engine):
             self._held.callback(self.anchor.save)  # or its timer would make the folder again
             copier = Copier(self.source, self.opened, self.copied)
             while batch:
-                with super().write() as writing:
+                with super().write() as writing, writing.in_bulk():
                     copier.copy(writing, batch)
                 if batch := next(batches, []):
                     yield

@@ -143,3 +143,8 @@ def test_memory_does_not_grow_with_the_source(engine, monkeypatch):
     peak(100)  # loads the detectors
     # The further texts alone are 2.5 MB. Python's own free lists grow by up to half a megabyte.
     assert peak(3_000) < peak(300) + 1_000_000
+
+
+def test_a_row_that_the_source_repeats_within_one_batch_is_added_once(engine, store):
+    report = import_memories(engine, made_up("Likes tea", "Likes tea"))
+    assert (report.added, report.already_there, store.verify().ok) == (1, 1, True)

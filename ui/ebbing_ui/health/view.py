@@ -21,7 +21,6 @@ _EXAMINED_UNASKED_UP_TO = 100_000
 
 class HealthView(View):
     title = "Health"
-    icon = "ph.first-aid-kit"
     follows_search_and_date = False
 
     def __init__(self, workspace: Workspace) -> None:

@@ -12,7 +12,6 @@ from ebbing.in_place.planning import NAMED, UNOWNED, Plan
 from ebbing.inspection.filters import Filter
 from ebbing.model.errors import EbbingError
 from ebbing_ui.erasure.receipts import Receipts
-from ebbing_ui.erasure.view import ErasureView
 from ebbing_ui.in_place.form import InPlaceForm
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets.basics import GAP, Card, EmptyState, ProgressLine, button, holder, paragraph, row, rule
@@ -29,7 +28,7 @@ class _Line(NamedTuple):
 
 
 class InPlaceView(View):
-    title, icon = ErasureView.title, ErasureView.icon
+    title = "Erasure"
     follows_scope = False
     follows_search_and_date = False
 

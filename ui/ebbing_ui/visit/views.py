@@ -5,9 +5,6 @@ from PySide6.QtWidgets import QVBoxLayout
 
 from ebbing.inspection.log import log_numbered
 from ebbing.transfer.copying import dated_events
-from ebbing_ui.audit.view import AuditView
-from ebbing_ui.policy.view import PolicyView
-from ebbing_ui.review.view import ReviewView
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import (
@@ -39,7 +36,7 @@ def _offer(workspace: Workspace, title: str, advice: str) -> Card:
 
 
 class UnreviewedView(View):
-    title = ReviewView.title
+    title = "Review"
     follows_search_and_date = False
 
     def __init__(self, workspace: Workspace) -> None:
@@ -70,7 +67,7 @@ class UnreviewedView(View):
 
 
 class OwnDatesView(View):
-    title = AuditView.title
+    title = "Audit"
     follows_scope = False
     follows_search_and_date = False
 
@@ -104,7 +101,7 @@ class OwnDatesView(View):
 
 
 class AssumptionsView(View):
-    title = PolicyView.title
+    title = "Policy"
     follows_scope = False
     follows_search_and_date = False
 
