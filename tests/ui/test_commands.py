@@ -146,7 +146,7 @@ def test_the_sorting_the_columns_and_the_view_are_remembered_until_reset(look, a
     qtbot.mouseRelease(header.viewport(), Qt.MouseButton.LeftButton, pos=edge + QPoint(30, 0))
     window.close_store()
     window.open_path(path)
-    qtbot.waitUntil(lambda: window.desk is not None)
+    qtbot.waitUntil(lambda: window.desk is not None and window.desk.view.title == "Memories")
     table = window.desk.view.table
     assert (table.order, table.descending, table.columnWidth(3)) == ("strength", False, usual + 30)
     window.reset_layout()

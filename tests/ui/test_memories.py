@@ -204,7 +204,7 @@ def test_no_more_rows_are_selected_than_curves_are_drawn(demo):
     demo.press("a", Qt.KeyboardModifier.ControlModifier)
     demo.click_row(view.table, demo.column(view.table)[7], Qt.KeyboardModifier.ControlModifier)
     assert len(view.table.selectionModel().selectedRows()) == len(view.chart.plotted) == 5
-    assert [label.text()[2:] for label in view.key] == [plotted.text for plotted in view.chart.plotted]
+    assert [label.text()[4:] for label in view.key] == [plotted.text for plotted in view.chart.plotted]
 
 
 def test_what_an_agent_writes_appears_without_asking(notes, agent, look):

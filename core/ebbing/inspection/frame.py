@@ -3,14 +3,15 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import reduce
 
 import numpy as np
 
-from ebbing.decay.standing import STATUS_CODE, Bools
+from ebbing.decay.standing import Bools, Standing
 from ebbing.inspection.filters import Filter, Term
 from ebbing.inspection.snapshot import Snapshot
 from ebbing.model.columns import Table
+from ebbing.model.lazy import lazy
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.terms import Layer, Origin, Status
 
@@ -37,32 +38,31 @@ class Frame:
         self.lens = lens
         self.now = now
         self.at = now if lens.at is None else lens.at
-        self.standing = snapshot.timeline.standing(self.at, present=lens.at is None)
         self._until = NEVER if lens.at is None else lens.at
         self._lookup = lookup
 
     def on(self, at: Moment) -> "Frame":
         return Frame(self.snapshot, Lens(self.lens.scope, self.lens.filter, at), self.now, self._lookup)
 
-    def prepare(self) -> None:
-        """Work out now, on this thread, what drawing a row will need."""
-        _ = self.shown, self.fades, self.recalls, self.span, self.standing.long_term
+    @lazy
+    def standing(self) -> Standing:
+        return self.snapshot.timeline.standing(self.at, present=self.lens.at is None)
 
-    @cached_property
+    @lazy
     def span(self) -> tuple[Moment, Moment]:
         """The dates worth looking at: from before the first memory until most of today's have faded."""
-        first = int(self.snapshot.timeline.created.min(initial=self.now))
+        first = min(self.snapshot.first_created, self.now)
         return max(min(first - DAY, self.now - 14 * DAY), self.now - _LONGEST_PAST), self.now + _FORECAST
 
-    @cached_property
+    @lazy
     def shown(self) -> Bools:
         return self.matching(self.lens.filter)
 
-    @cached_property
+    @property
     def recalls(self) -> Table:
         return self.snapshot.timeline.recall_counts(self._until)
 
-    @cached_property
+    @lazy
     def fades(self) -> Table:
         """When each active memory fades, if that comes before it expires; otherwise NEVER."""
         standing = self.standing
@@ -83,31 +83,31 @@ class Frame:
         return chosen
 
     def holds(self, term: Term) -> Bools:
-        snapshot, standing = self.snapshot, self.standing
+        snapshot = self.snapshot
         match term.key:
             case "tier":
                 return snapshot.of_tiers(term.choices)
             case "kind":
                 return snapshot.of_kinds(term.choices)
             case "status":
-                return np.isin(standing.status, [STATUS_CODE[Status(status)] for status in term.choices])
+                return reduce(operator.or_, (self.standing.has(Status(status)) for status in term.choices))
             case "layer":
-                return _either(standing.long_term, Layer.LONG in term.choices, Layer.SHORT in term.choices)
+                return _either(self.standing.long_term, Layer.LONG in term.choices, Layer.SHORT in term.choices)
             case "origin":
                 return _either(snapshot.trusted, Origin.TRUSTED in term.choices, Origin.UNTRUSTED in term.choices)
             case "is":
-                return standing.keep
+                return self.standing.keep
             case "fades":
-                return _compared(np.where(self.fades == NEVER, np.nan, (self.fades - self.at) / DAY), term)
+                return _compared((self.fades - self.at) / DAY, term) & (self.fades != NEVER)
             case "strength":
-                return _compared(standing.strength, term)
+                return _compared(self.standing.strength, term)
             case "importance":
-                return _compared(standing.importance, term)
+                return _compared(self.standing.importance, term)
             case "recalls":
                 return _compared(self.recalls, term)
         return self._lookup(term)
 
-    @cached_property
+    @lazy
     def _existing(self) -> Bools:
         return self.snapshot.in_scope(self.lens.scope) & (self.snapshot.timeline.created <= self._until)
 
@@ -118,4 +118,4 @@ def _compared(values: Table, term: Term) -> Bools:
 
 
 def _either(flag: Bools, when_set: bool, when_clear: bool) -> Bools:
-    return np.where(flag, when_set, when_clear)
+    return (flag & when_set) | (~flag & when_clear)

@@ -5,12 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-import numpy as np
-
-from ebbing.decay.standing import Ints
 from ebbing.engine.transaction import Reading
 from ebbing.inspection.detail import pin_states
-from ebbing.inspection.frame import Frame
 from ebbing.inspection.listing import memories_numbered
 from ebbing.model.display import counted
 from ebbing.model.ids import format_id
@@ -97,17 +93,6 @@ def neighbours(reading: Reading, number: int, at: Moment | None, each_way: int =
         graph.link(edge)
         graph.nodes.update({key: whole.nodes[key] for key in (edge.start, edge.end)})
     return graph
-
-
-def most_linked(reading: Reading, frame: Frame) -> Ints:
-    """The frame's memories, those with the most parents, children and pins first, then the newest."""
-    counts = np.array(links.linked(reading.connection), np.int64).reshape(-1, 2)
-    timeline = frame.snapshot.timeline
-    rows, found = timeline.rows_of(counts[:, 0])
-    linked = np.zeros(len(timeline), np.int64)
-    linked[rows[found]] = counts[found, 1]
-    shown = np.flatnonzero(frame.shown)[::-1]
-    return timeline.numbers[shown[np.argsort(-linked[shown], kind="stable")]]
 
 
 def _next_of_kin(reading: Reading, number: int, at: Moment | None) -> tuple[list[int], list[int]]:

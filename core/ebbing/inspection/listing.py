@@ -1,14 +1,17 @@
 """Memories with their text, a batch at a time."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
+from ebbing.decay.standing import Ints
 from ebbing.engine.describing import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Reading
 from ebbing.model.checks import checked_name
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
-from ebbing.storage import memories
+from ebbing.model.terms import Status
+from ebbing.storage import memories, scans
 from ebbing.storage.queries import batches
 
 
@@ -19,6 +22,16 @@ def memories_numbered(reading: Reading, numbers: Sequence[int], at: Moment | Non
         records = [r for r in memories.load(reading.connection, batch) if at is None or r.created <= at]
         described.update(zip((r.number for r in records), describe(reading, records, at), strict=True))
     return described
+
+
+def fading_date(memory: Memory) -> datetime | None:
+    """When it faded, or when it will if it is active and does not expire first."""
+    in_time = memory.fades and (memory.expires is None or memory.fades < memory.expires)
+    return memory.fades if memory.status is Status.FADED or (memory.status is Status.ACTIVE and in_time) else None
+
+
+def newest_numbers(reading: Reading, most: int) -> Ints:
+    return scans.newest(reading.connection, most)
 
 
 def each_memory(engine: Engine, scope: str | None, at: Moment | None) -> Iterator[Memory]:

@@ -1,7 +1,8 @@
 """The counts and series that sum up a frame."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from ebbing.decay.standing import Ints
 from ebbing.inspection.filters import Filter
 from ebbing.inspection.frame import Frame
 from ebbing.inspection.snapshot import Snapshot
+from ebbing.model.memory import Memory
+from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Layer, Status, Tier
 from ebbing.policy.rules import Policy
 
@@ -102,12 +105,13 @@ def facets(frame: Frame) -> list[Count]:
     return counts
 
 
-def layer_history(frame: Frame) -> LayerHistory:
+def layer_history(frame: Frame, progress: Progress = no_progress) -> LayerHistory:
     # Each sample is a whole frame, so large stores get fewer.
     samples = 120 if len(frame.snapshot) <= 50_000 else 24
     times = np.union1d(np.linspace(*frame.span, samples).astype(np.int64), [frame.now])
     counts = []
-    for time in times.tolist():
+    for done, time in enumerate(times.tolist()):
+        progress("Counting each layer over time", done, len(times))
         then = frame.on(time)
         active = then.shown & then.standing.has(Status.ACTIVE)
         long_term = active & then.standing.long_term
@@ -115,10 +119,9 @@ def layer_history(frame: Frame) -> LayerHistory:
     return LayerHistory(times, *np.array(counts, np.int64).T)
 
 
-def worth_a_look(frame: Frame, numbers: Ints) -> int:
-    """Of a list's first rows, the most recalled, since its curve shows the most."""
-    first = numbers[:_FIRST_ROWS]
-    return int(first[frame.recalls[frame.snapshot.timeline.rows_of(first)[0]].argmax()])
+def worth_a_look(first_rows: Mapping[int, Memory]) -> list[int]:
+    """The most recalled, since its curve shows the most."""
+    return sorted(islice(first_rows, _FIRST_ROWS), key=lambda number: -first_rows[number].recalls)[:1]
 
 
 def policy_effect(frame: Frame, policy: Policy) -> tuple[int, int]:

@@ -7,6 +7,7 @@ import numpy as np
 from ebbing.decay.standing import Bools, Ints
 from ebbing.engine.fading import timeline_of
 from ebbing.model.columns import Columns
+from ebbing.model.moments import NEVER
 from ebbing.model.terms import Action
 from ebbing.policy.rules import Policy
 
@@ -19,6 +20,7 @@ class Snapshot:
         self.trusted: Bools = np.ascontiguousarray(columns.memories["trusted"])
         self.scopes: Ints = np.ascontiguousarray(columns.memories["scope"])
         self.kinds: Ints = np.ascontiguousarray(columns.memories["kind"])
+        self.first_created = int(self.timeline.created.min(initial=NEVER))
         self.scope_names = self._names(self.scopes)
         self.kind_names = self._names(self.kinds)
 

@@ -1,17 +1,21 @@
 """Reading a store's numbers into arrays."""
 
-from collections.abc import Iterable, Iterator
-from sqlite3 import Connection
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from itertools import islice
+from sqlite3 import Connection, Cursor
 
 import numpy as np
 
 from ebbing.model.columns import CHANGE, MEMORY, PIN, STATE, VERSION, Columns, Table
 from ebbing.model.moments import NEVER
+from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Event
 from ebbing.model.terms import Action
 from ebbing.storage import events, labels
 from ebbing.storage.queries import AMONG, listed
 
+_ROWS_A_STEP = 25_000
 _MEMORIES = "SELECT number, scope, kind, trusted, created, expires, importance FROM memories"
 _CHANGES = f"""SELECT memory, at, action, marks, value FROM events
               WHERE (action != {Action.WRITTEN:d} OR marks != 0) AND memory != 0"""
@@ -22,13 +26,16 @@ _PINS = f"""SELECT memory, source, coalesce({_VERSION_CODE}, 0),
 _VERSIONS = f"SELECT source, at, {_VERSION_CODE} FROM source_versions t"
 
 
-def everything(connection: Connection, earlier: Columns | None = None) -> Columns:
+def everything(connection: Connection, earlier: Columns | None = None, progress: Progress = no_progress) -> Columns:
     """The whole store. With `earlier`, only what was added since is read, unless something was erased."""
     if earlier and (not len(earlier.memories) or events.erased_since(connection, earlier.seq)):
         earlier = None
     last_number = int(earlier.memories["number"][-1]) if earlier else -(2**63)
-    memories = _table(connection, MEMORY, f"{_MEMORIES} WHERE number > ? ORDER BY number", last_number)
-    changes = _table(connection, CHANGE, f"{_CHANGES} AND seq > ? ORDER BY seq", earlier.seq if earlier else 0)
+    (newest,) = connection.execute("SELECT coalesce(max(number), 0) FROM memories").fetchone()
+    rows = connection.execute(f"{_MEMORIES} WHERE number > ? ORDER BY number", [last_number])
+    memories = _in_steps(rows, MEMORY, lambda last: progress("Reading the memories", int(last["number"]), newest))
+    rows = connection.execute(f"{_CHANGES} AND seq > ? ORDER BY seq", [earlier.seq if earlier else 0])
+    changes = _in_steps(rows, CHANGE, lambda last: progress("Reading their history", 0, 0))
     _restore_first_importance(connection, memories, changes)
     if earlier:
         dropped = changes["memory"][np.isin(changes["action"], (Action.DROPPED, Action.SWEPT))]
@@ -89,6 +96,16 @@ def _restore_first_importance(connection: Connection, memories: Table, changes: 
     wanted = listed(reweighed[np.isin(reweighed, numbers)].tolist())
     for number, importance in connection.execute(query, (wanted, Action.WRITTEN, Action.IMPORTED)):
         memories["importance"][np.searchsorted(numbers, number)] = importance
+
+
+def _in_steps(rows: Cursor, layout: np.dtype[np.void], reached: Callable[[np.void], None]) -> Table:
+    parts = []
+    with closing(rows):
+        while True:
+            parts.append(np.fromiter(islice(rows, _ROWS_A_STEP), layout))
+            if len(parts[-1]) < _ROWS_A_STEP:
+                return np.concatenate(parts)
+            reached(parts[-1][-1])
 
 
 def _table(connection: Connection, layout: np.dtype[np.void], query: str, *parameters: object) -> Table:

@@ -1,14 +1,19 @@
 from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 
 from ebbing.decay.standing import Ints
 from ebbing.engine.transaction import Reading
 from ebbing.inspection.detail import Detail, curves, detail
+from ebbing.inspection.filters import Filter
 from ebbing.inspection.frame import Frame
+from ebbing.inspection.inspector import Order
 from ebbing.inspection.lineage import Lineage, neighbours
 from ebbing.inspection.listing import memories_numbered
 from ebbing.inspection.overview import Count, facets, worth_a_look
+from ebbing.model.errors import EbbingError
+from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, to_moment
 from ebbing_ui.memories.curve_chart import CURVE_TONES, CurveChart, Plotted
 from ebbing_ui.memories.detail_pane import DetailPane
@@ -16,11 +21,21 @@ from ebbing_ui.memories.memory_table import MemoryTable
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, Label, ShortLabel, heading, holder, row
+from ebbing_ui.widgets.memory_cells import memories_as_of
 from ebbing_ui.widgets.no_memories import explain_no_memories
 from ebbing_ui.widgets.pills import Chip
 from ebbing_ui.widgets.view import View
 
 _Focus = tuple[list[Plotted], Detail | None, Lineage | None]
+
+_DESCRIBED_EVERY_MS = 150
+
+
+class _Listed(NamedTuple):
+    scope: str | None
+    filter: Filter
+    order: Order
+    descending: bool
 
 
 class MemoriesView(View):
@@ -29,7 +44,7 @@ class MemoriesView(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._facets: list[Count] = []
-        self._listed: tuple[object, ...] = ()
+        self._listed: _Listed | None = None
         self.chart = CurveChart(self.theme)
         self.table = MemoryTable(workspace)
         self.pane = DetailPane(workspace)
@@ -47,14 +62,20 @@ class MemoriesView(View):
         self.arrange(self.split("detail", Qt.Orientation.Horizontal, (left, 870), (self.pane, 350)))
 
     def refresh(self, sight: Sight) -> None:
-        frame, order, descending = sight.frame, self.table.order, self.table.descending
+        frame, workspace, table = sight.frame, self.workspace, self.table
+        listed = _Listed(frame.lens.scope, frame.lens.filter, table.order, table.descending)
+        in_sight = table.rows_in_sight() if listed == self._listed else range(len(table.rows_in_sight()))
 
-        def work() -> tuple[Ints, list[Count]]:
-            return self.workspace.inspector.ordered(frame, frame.shown, order, descending=descending), facets(frame)
+        def work() -> tuple[Ints, dict[int, Memory]]:
+            numbers = workspace.inspector.ordered(frame, frame.shown, listed.order, descending=listed.descending)
+            with workspace.engine.browse() as reading:
+                return numbers, memories_numbered(
+                    reading, numbers[in_sight.start : in_sight.stop].tolist(), frame.lens.at
+                )
 
-        listed = (frame.lens.scope, frame.lens.filter, order, descending)
-        self.workspace.tasks.ask(self, work, lambda answer: self._show_list(frame, listed, *answer))
-        self.follow_selection(sight)
+        workspace.tasks.ask(self, work, lambda answer: self._show_list(frame, listed, *answer), self._not_sorted)
+        self.chart.show_curves(self.chart.plotted, frame.now, frame.at)
+        self.pane.buttons.act_on(self.pane.detail, present=frame.lens.at is None)
 
     def follow_selection(self, sight: Sight) -> None:
         self.table.select_keys(self.workspace.selection)
@@ -69,19 +90,35 @@ class MemoriesView(View):
         self._show_key([])
         self.pane.show_detail(None, None, present=True)
 
-    def _show_list(self, frame: Frame, listed: tuple[object, ...], numbers: Ints, counts: list[Count]) -> None:
+    def _not_sorted(self, error: EbbingError) -> None:
+        self.workspace.warn(str(error))
+        if self._listed:
+            self.table.sort(self._listed.order, descending=self._listed.descending)
+
+    def _count_and_describe(self) -> None:
+        if sight := self.workspace.sight:
+            frame = sight.frame
+            self.workspace.tasks.ask(
+                self.chips[0], lambda: facets(frame), partial(self._show_facets, frame.lens.filter)
+            )
+            self._load_focus(frame)
+
+    def _show_facets(self, in_use: Filter, counts: list[Count]) -> None:
         self._facets = counts
         for chip, count in zip(self.chips, counts, strict=True):
             chip.setText(f"{count.label} {count.count:,}")
-            chip.setChecked(set(count.filter.terms) == set(frame.lens.filter.terms))
+            chip.setChecked(set(count.filter.terms) == set(in_use.terms))
+
+    def _show_list(self, frame: Frame, listed: _Listed, numbers: Ints, first_rows: dict[int, Memory]) -> None:
         explain_no_memories(self.table.empty_state, self.workspace, frame)
-        self.table.show_frame(frame, numbers)
-        another_list, resorted = listed != self._listed, listed[:2] == self._listed[:2]
+        self.table.rows.show_keys(numbers, memories_as_of(frame.lens.at), first_rows)
+        another_list, resorted = listed != self._listed, self._listed is not None and listed[:2] == self._listed[:2]
         self._listed = listed
         focus = self.workspace.focus
-        row_in_list = None if focus is None else self.table.row_of(focus)
-        if len(numbers) and (focus is None or (another_list and row_in_list is None)):
-            self.workspace.select([worth_a_look(frame, numbers)])
+        if len(numbers) and (focus is None or (another_list and self.table.row_of(focus) is None)):
+            self.workspace.select(worth_a_look(first_rows))
+        # The rows and the curve follow every move of the date. The rest takes longer, and follows less often.
+        self.workspace.tasks.at_most_every(_DESCRIBED_EVERY_MS, self, self._count_and_describe)
         if another_list:
             self.table.scrollToTop()
         self.table.select_keys(self.workspace.selection, reveal=another_list and not resorted)
@@ -102,6 +139,7 @@ class MemoriesView(View):
         self.workspace.read(self.pane, question, lambda answer: self._show_focus(frame, *answer))
 
     def _show_focus(self, frame: Frame, plotted: list[Plotted], shown: Detail | None, near: Lineage | None) -> None:
+        frame = self.workspace.sight.frame if self.workspace.sight else frame  # the date may have moved on
         self.chart.show_curves(plotted, frame.now, frame.at)
         self._show_key(plotted)
         if plotted:

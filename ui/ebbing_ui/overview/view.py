@@ -78,19 +78,21 @@ class OverviewView(View):
         fill(QVBoxLayout(self), self._pages)
 
     def refresh(self, sight: Sight) -> None:
-        frame, inspector = sight.frame, self.workspace.inspector
+        frame, inspector, tasks = sight.frame, self.workspace.inspector, self.workspace.tasks
         explain_no_memories(self.empty_state, self.workspace, frame)
         self._pages.setCurrentIndex(not (len(frame.snapshot) or sight.queue.waiting or sight.unfinished_erasures))
 
         def work() -> tuple[Overview, Ints]:
             return overview(frame), inspector.ordered(frame, frame.within_shown(FADING_THIS_WEEK), Order.FADES)
 
-        self.workspace.tasks.ask(self, work, lambda answer: self._show(sight, *answer))
+        tasks.ask(self, work, lambda answer: self._show(sight, *answer))
         # The history does not depend on the "as of" date, so dragging the slider only moves its marker.
-        subject = (frame.snapshot.columns.seq, frame.lens.scope, frame.lens.filter, frame.now // DAY)
+        # Nor would a few more events show in that of a large store.
+        events = frame.snapshot.columns.seq // (len(frame.snapshot) // 50_000 * 50 + 1)
+        subject = (events, frame.snapshot.policy, frame.lens.scope, frame.lens.filter, frame.now // DAY)
         if subject != self._history_of:
             self._history_of = subject
-            self.workspace.tasks.ask(self.chart, lambda: layer_history(frame), self._show_history)
+            tasks.ask(self.chart, lambda: layer_history(frame, tasks.checkpoint), self._show_history)
         self._show_history(self.chart.history)
         self.sweep.refresh(sight)
 

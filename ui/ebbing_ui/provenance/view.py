@@ -3,7 +3,8 @@ from PySide6.QtWidgets import QStackedWidget
 
 from ebbing.decay.standing import Ints
 from ebbing.inspection.filters import Filter, Term
-from ebbing.inspection.lineage import MAX_MEMORIES, Lineage, Node, NodeKind, lineage, most_linked
+from ebbing.inspection.inspector import Order
+from ebbing.inspection.lineage import MAX_MEMORIES, Lineage, Node, NodeKind, lineage
 from ebbing.model.display import memories_counted
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, Label, ShortLabel, button, heading, holder, row, rule
@@ -71,7 +72,8 @@ class ProvenanceView(View):
                 self.workspace.select(numbers[:1].tolist())
             self._listed = listed
 
-        self.workspace.read(self, lambda reading: most_linked(reading, frame), show)
+        ordered = self.workspace.inspector.ordered
+        self.workspace.tasks.ask(self, lambda: ordered(frame, frame.shown, Order.LINKS, descending=True), show)
         self.follow_selection(sight)
 
     def follow_selection(self, sight: Sight) -> None:

@@ -10,6 +10,7 @@ from ebbing.engine.engine import Engine
 from ebbing.inspection.filters import Filter
 from ebbing_ui.connect.dialog import offer_connection
 from ebbing_ui.erasure.behind import BehindBar
+from ebbing_ui.shell.loading import LoadingView
 from ebbing_ui.shell.sidebar import Sidebar
 from ebbing_ui.shell.status_line import StatusLine
 from ebbing_ui.shell.top_bar import TopBar
@@ -33,6 +34,8 @@ _NOT_SAVED = "Words, names and references are never saved, since erasure could n
 
 class Desk(QWidget):
     view_changed = Signal()
+    loaded = Signal()
+    close_requested = Signal()
 
     def __init__(self, engine: Engine, theme: Theme, preferences: Preferences, title: str) -> None:
         super().__init__()
@@ -54,7 +57,14 @@ class Desk(QWidget):
         self.workspace.connection_requested.connect(self.offer_connection)
         self.workspace.sight_changed.connect(self._show_badges)
         self.workspace.erased.connect(self._close_questions)
-        self.view: View = self.show_view(title)
+        self._wanted = title
+        self._awaited = {"history", "code"}
+        self.view: View = LoadingView(self.workspace, self.close_requested.emit)
+        self._stack.addWidget(self.view)
+        self.show_view(title)
+        for signal in (self.workspace.sight_changed, self.workspace.tasks.failed):
+            signal.connect(lambda: self._have("history"))
+        self.workspace.tasks.ask(self, lambda: TITLED[title].load(self.workspace), lambda _: self._have("code"))
         self.top_bar.scope.closed.connect(lambda: self.view.take_focus())
 
     @property
@@ -69,10 +79,13 @@ class Desk(QWidget):
         return bool(names) and all(map(is_demo_scope, names))
 
     def show_view(self, title: str) -> View:
-        if title not in self._views:
-            self._views[title] = TITLED[title].build(self.workspace)
-            self._stack.addWidget(self._views[title])
-        self.view = self._views[title]
+        """While the store is loading, it is only noted."""
+        self._wanted = title
+        if not self._awaited:
+            if title not in self._views:
+                self._views[title] = TITLED[title].build(self.workspace)
+                self._stack.addWidget(self._views[title])
+            self.view = self._views[title]
         self.workspace.preferences.set("view", title)
         self._stack.setCurrentWidget(self.view)
         self.sidebar.buttons[title].setChecked(True)
@@ -117,6 +130,13 @@ class Desk(QWidget):
 
     def offer_export(self) -> None:
         ExportQuestion(self, self.workspace).open_to_export()
+
+    def _have(self, awaited: str) -> None:
+        if awaited in self._awaited:
+            self._awaited.remove(awaited)
+            if not self._awaited:
+                self.show_view(self._wanted)
+                self.loaded.emit()
 
     def _preview_erasure(self, memory_id: str) -> None:
         cast("ErasureView", self.show_view("Erasure")).preview_memory(memory_id)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 from ebbing.engine.engine import Engine
 from ebbing.inspection.filters import Filter
 from ebbing.inspection.frame import Lens
-from ebbing.inspection.lineage import most_linked
+from ebbing.inspection.inspector import Order
 from ebbing.inspection.listing import memories_numbered
 from ebbing.inspection.queue import Reason
 from ebbing.model.errors import InvalidInputError
@@ -71,8 +71,8 @@ def _pose(desk: Desk) -> None:
     elif isinstance(view, WhatIfView):
         view.try_settings(Settings(model="actr", threshold=0.1))
     elif isinstance(view, MemoriesView):
-        with workspace.engine.browse() as reading:
-            lively = most_linked(reading, workspace.inspector.frame(Lens(filter=_LIVELY)))
+        frame = workspace.inspector.frame(Lens(filter=_LIVELY))
+        lively = workspace.inspector.ordered(frame, frame.shown, Order.LINKS, descending=True)
         workspace.look_through(filter=_STRONG if len(lively) else Filter())
         workspace.select(lively[:2].tolist() or workspace.selection)
     elif isinstance(view, ReviewView) and workspace.sight:

@@ -1,7 +1,7 @@
 """What is open, what just happened, and whether the store verifies."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFrame, QHBoxLayout
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 
 from ebbing.demo.building import is_demo_scope
 from ebbing.model.display import counted, memories_counted
@@ -9,7 +9,7 @@ from ebbing.model.terms import Integrity
 from ebbing.trust.vault import FileVault
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import Label, ShortLabel, button, fill, set_tone, tooltip
+from ebbing_ui.widgets.basics import Label, ShortLabel, button, fill, set_tone, show_share, tooltip
 
 _NOTICE_MS = {"red": 20_000, "green": 8_000}
 
@@ -22,7 +22,10 @@ class StatusLine(QFrame):
         self.message = ShortLabel(tone="muted")
         self.keys = Label(tone="muted")
         self.verdict = button("", lambda: workspace.view_requested.emit("Audit"), role="flat")
-        layout = fill(QHBoxLayout(self), self.message, self.keys, self.verdict)
+        self.step, self._bar = Label(tone="muted"), QProgressBar(textVisible=False)
+        self._bar.setFixedWidth(120)
+        self.stop = button("Stop", workspace.tasks.stop_slow, role="flat", tone="accent")
+        layout = fill(QHBoxLayout(self), self.message, self.step, self._bar, self.stop, self.keys, self.verdict)
         layout.setContentsMargins(14, 2, 6, 2)
         layout.setStretch(0, 1)
         self._notice_timer = QTimer(self, singleShot=True)
@@ -30,6 +33,8 @@ class StatusLine(QFrame):
         workspace.notice.connect(self.notify)
         workspace.sight_changed.connect(self._describe_store)
         workspace.verifier.changed.connect(self._show_verification)
+        workspace.tasks.slow.connect(self._show_slow_work)
+        self._show_slow_work("", 0, 0)
         self._describe_store()
         self._show_verification()
 
@@ -39,6 +44,12 @@ class StatusLine(QFrame):
             self.message.say(message, tone)
             self._notice_timer.start(_NOTICE_MS.get(tone, 8_000))
         self._describe_store()
+
+    def _show_slow_work(self, step: str, done: int, total: int) -> None:
+        self.step.say(f"{step}…")
+        show_share(self._bar, step, done, total)
+        for widget in (self.step, self._bar, self.stop):
+            widget.setVisible(bool(step and self._workspace.sight))  # before that, the view itself says so
 
     def _describe_store(self) -> None:
         if self._notice_timer.isActive():

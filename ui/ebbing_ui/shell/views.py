@@ -16,9 +16,13 @@ class Entry:
     place: str
     place_for_visits: str = ""  # if another product's store gets a different view
 
-    def build(self, workspace: Workspace) -> View:
+    def load(self, workspace: Workspace) -> type[View]:
         place = (workspace.visit and self.place_for_visits) or self.place
-        view: View = resolve_name(f"ebbing_ui.{place}")(workspace)
+        kind: type[View] = resolve_name(f"ebbing_ui.{place}")
+        return kind
+
+    def build(self, workspace: Workspace) -> View:
+        view = self.load(workspace)(workspace)
         view.setAccessibleName(self.title)
         return view
 

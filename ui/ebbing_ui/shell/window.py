@@ -75,6 +75,7 @@ class Window(QMainWindow):
         self._pages.setCurrentWidget(desk)
         desk.setFocus()
         self.setWindowTitle(f"{one_line(engine.name)} – Ebbing")
+        desk.close_requested.connect(self.close_store)
         workspace, saved = desk.workspace, desk.top_bar.saved_filters
         saved.aboutToShow.connect(lambda: self.menus.fill(saved, [SAVE_FILTER, *saved_filters(self)]))
         for signal in (workspace.lens_changed, desk.view_changed):
@@ -157,7 +158,7 @@ class Window(QMainWindow):
         resumed = self.desk is None and left_on in TITLED and str(engine.path) == self.preferences.text("last_store")
         desk = self.show_store(engine, left_on if resumed else VIEWS[0].title)
         if not self.preferences.text("toured"):
-            desk.workspace.sight_changed.connect(desk.offer_tour, Qt.ConnectionType.SingleShotConnection)
+            desk.loaded.connect(desk.offer_tour)
 
     def _drop_desk(self) -> None:
         if self.desk:

@@ -1,13 +1,14 @@
 """Running I/O off the GUI thread, and delivering the answers on it."""
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
@@ -15,9 +16,16 @@ from ebbing.model.progress import Progress
 Answer = TypeVar("Answer")
 Failed = Callable[[EbbingError], None]
 
+_SLOW_SECONDS = 0.7
+_WATCH_MS = 100
+
 
 class CancelledError(Exception):
     """Raised inside work that reports progress, to stop it."""
+
+
+class StoppedError(EbbingError):
+    """What a question fails with when the person stops it."""
 
 
 @dataclass
@@ -26,10 +34,14 @@ class _Job:
     then: Callable[[Any], object]
     failed: Failed | None
     wanted: bool = True
+    stopped: bool = False
+    reached: tuple[str, int, int] | None = None  # set once it can be stopped
+    asked: float = 0.0
 
 
 class Tasks(QObject):
     failed = Signal(str)
+    slow = Signal(str, object, object)  # how far the slowest question has got; no step once there is none
     _deliver = Signal(object)
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -40,11 +52,15 @@ class Tasks(QObject):
         self._waiting: dict[object, _Job] = {}
         self._changes_due = 0
         self._closed = False
+        self._own = threading.local()
+        self._put_off: dict[object, Callable[[], object] | None] = {}
+        self._watch = QTimer(self, interval=_WATCH_MS)
+        self._watch.timeout.connect(self._report_slow)
         self._deliver.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
     @property
     def idle(self) -> bool:
-        return not (self._running or self._changes_due)
+        return not (self._running or self._changes_due or any(self._put_off.values()))
 
     def ask(
         self,
@@ -64,6 +80,37 @@ class Tasks(QObject):
         """Changes run in order and are never dropped, even when the window closes."""
         self._changes_due += 1
         self._changes.submit(self._run, _Job(work, then, failed), self._change_done)
+
+    def at_most_every(self, milliseconds: int, channel: object, action: Callable[[], object]) -> None:
+        """Act now, unless the channel did so lately: then the newest action waits for its turn."""
+
+        def next_turn() -> None:
+            if (waiting := self._put_off.pop(channel)) and not self._closed:
+                self.at_most_every(milliseconds, channel, waiting)
+
+        if channel in self._put_off:
+            self._put_off[channel] = action
+        else:
+            self._put_off[channel] = None
+            QTimer.singleShot(milliseconds, self, next_turn)
+            action()
+
+    def checkpoint(self, step: str, done: int = 0, total: int = 0) -> None:
+        """A `Progress` for any question. If that lasts, `slow` announces it and `stop_slow` ends it here."""
+        if job := getattr(self._own, "job", None):
+            job.reached = (step, done, total)
+            if self.is_stopped():
+                raise CancelledError
+
+    def is_stopped(self) -> bool:
+        """Of the question that this thread is answering."""
+        job: _Job | None = getattr(self._own, "job", None)
+        return job is not None and (job.stopped or self._closed)
+
+    def stop_slow(self) -> None:
+        for channel, job in self._slow_jobs().items():
+            job.stopped = True
+            self._waiting.pop(channel, None)
 
     def discard_answers(self, *, but: tuple[object, ...] = ()) -> None:
         """Answers now on their way may hold text that has since been erased."""
@@ -89,7 +136,26 @@ class Tasks(QObject):
         self._running.pop(channel, None)
         if (job := self._waiting.pop(channel, None)) and not self._closed:
             self._running[channel] = job
-            self._questions.submit(self._run, job, partial(self._ask_next, channel))
+            job.asked = time.monotonic()
+            self._questions.submit(self._answer, job, partial(self._ask_next, channel))
+            if not self._watch.isActive():
+                self._watch.start()
+
+    def _slow_jobs(self) -> dict[object, _Job]:
+        since = time.monotonic() - _SLOW_SECONDS
+        return {channel: job for channel, job in self._running.items() if job.reached and job.asked < since}
+
+    def _report_slow(self) -> None:
+        self.slow.emit(*next((job.reached for job in self._slow_jobs().values() if job.reached), ("", 0, 0)))
+        if not self._running:
+            self._watch.stop()
+
+    def _answer(self, job: _Job, done: Callable[[], None]) -> None:
+        self._own.job = job
+        try:
+            self._run(job, done)
+        finally:
+            self._own.job = None
 
     def _change_done(self) -> None:
         self._changes_due -= 1
@@ -108,7 +174,9 @@ class Tasks(QObject):
             outcome()
 
     def _fail(self, job: _Job, error: Exception) -> None:
-        if isinstance(error, CancelledError):
+        if job.stopped and job.failed:
+            job.failed(StoppedError("Stopped."))
+        if job.stopped or isinstance(error, CancelledError):
             return
         known = error if isinstance(error, EbbingError) else EbbingError(f"Unexpected {type(error).__name__}.")
         if job.failed:

@@ -16,6 +16,7 @@ from ebbing.inspection.frame import Frame, Lens
 from ebbing.inspection.inspector import Inspector
 from ebbing.inspection.log import LogEntry
 from ebbing.inspection.queue import Queue
+from ebbing.inspection.stopping import interruptible
 from ebbing.model.errors import EbbingError
 from ebbing.model.records import Head
 from ebbing.model.terms import Action
@@ -23,7 +24,7 @@ from ebbing.reviewer import Reviewer
 from ebbing.transfer.visiting import Visit
 from ebbing.trust.roles import Role, allows
 from ebbing_ui.state.preferences import Preferences
-from ebbing_ui.state.tasks import Failed, Tasks
+from ebbing_ui.state.tasks import Failed, StoppedError, Tasks
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.verifier import Verifier
 
@@ -67,8 +68,8 @@ class Workspace(QObject):
         self.engine = engine
         self.theme = theme
         self.preferences = preferences
-        self.inspector = Inspector(engine)
         self.tasks = Tasks(self)
+        self.inspector = Inspector(engine, self.tasks.checkpoint)
         self.verifier = Verifier(engine, self.tasks, self)
         self.lens = Lens()
         self.sight: Sight | None = None
@@ -123,7 +124,7 @@ class Workspace(QObject):
 
         def swap(outcome: tuple[Visit, str]) -> None:
             old, (self.engine, problem) = self.engine, outcome
-            self.inspector, self.sight, self.selection = Inspector(self.engine), None, ()
+            self.inspector, self.sight, self.selection = Inspector(self.engine, self.tasks.checkpoint), None, ()
             self.tasks.discard_answers()
             self.tasks.change(old.close, lambda _: then())
             self.erased.emit()
@@ -168,7 +169,8 @@ class Workspace(QObject):
         failed: Failed | None = None,
     ) -> None:
         def work() -> Answer:
-            with self.engine.browse() as reading:
+            self.tasks.checkpoint("Reading")
+            with self.engine.browse() as reading, interruptible(reading.connection, self.tasks.is_stopped):
                 return question(reading)
 
         self.tasks.ask(channel, work, then, failed)
@@ -201,7 +203,7 @@ class Workspace(QObject):
 
     def refresh(self) -> None:
         lens = self.lens
-        self.tasks.ask(self, lambda: self._look(lens), self._see)
+        self.tasks.ask(self, lambda: self._look(lens), self._see, self._cannot_see)
 
     def _look(self, lens: Lens) -> tuple[Head, Sight]:
         head = self.inspector.head()
@@ -209,7 +211,7 @@ class Workspace(QObject):
             erasures = sum(decision.action == Action.ERASURE for decision in reading.chain.genuine.values())
             unfinished, requests, roles = len(unfinished_erasures(reading)), workload(reading), reading.roles
         frame = self.inspector.frame(lens)
-        frame.prepare()
+        _ = frame.shown  # so that any searching is done here
         return head, Sight(frame, head.seq, self.inspector.queue(lens.scope), erasures, unfinished, requests, roles)
 
     def _see(self, answer: tuple[Head, Sight]) -> None:
@@ -225,6 +227,13 @@ class Workspace(QObject):
         if self.lens.scope not in (None, *snapshot.scope_names):
             self.look_through(scope=None)
         self.sight_changed.emit()
+
+    def _cannot_see(self, error: EbbingError) -> None:
+        if not isinstance(error, StoppedError):
+            self.tasks.failed.emit(str(error))
+        elif self.sight:
+            self.lens = self.sight.frame.lens
+            self.lens_changed.emit()
 
     def _poll(self) -> None:
         self.tasks.ask("poll", self.inspector.head, lambda head: None if head == self._head else self.refresh())

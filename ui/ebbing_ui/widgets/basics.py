@@ -173,6 +173,12 @@ class Card(QFrame):
         self.body = fill(QVBoxLayout(self), *parts, gap=gap, margin=margin)
 
 
+def show_share(bar: QProgressBar, step: str, done: int, total: int) -> None:
+    bar.setAccessibleName(step)
+    bar.setRange(0, 1000 if total > 0 else 0)
+    bar.setValue(min(max(1000 * done // total, 0), 1000) if total > 0 else 0)
+
+
 class ProgressLine(QWidget):
     """What long work is doing. It is hidden when there is none."""
 
@@ -185,9 +191,7 @@ class ProgressLine(QWidget):
 
     def report(self, step: str, done: int = 0, total: int = 0) -> None:
         self._step.say(f"{step}…")
-        self._bar.setAccessibleName(step)
-        self._bar.setRange(0, 1000 if total else 0)
-        self._bar.setValue(1000 * done // total if total else 0)
+        show_share(self._bar, step, done, total)
         self.show()
 
 

@@ -84,6 +84,10 @@ class Table(QTableView):
         if reveal:
             self._reveal(current)
 
+    def rows_in_sight(self) -> range:
+        first = max(self.rowAt(0), 0)
+        return range(first, first + self.height() // self.verticalHeader().defaultSectionSize() + 1)
+
     def row_of(self, key: int) -> int | None:
         return next(map(int, np.flatnonzero(self.rows.keys == key)), None)
 

@@ -18,7 +18,7 @@ Index = QModelIndex | QPersistentModelIndex
 Fetch = Callable[[Reading, list[int]], Mapping[int, Any]]
 
 _ROOT = QModelIndex()
-_PAGE = 32
+_PAGE = 8
 _ROWS_KEPT = 1_000
 
 
@@ -57,8 +57,11 @@ class PagedModel(QAbstractTableModel):
     def settled(self) -> bool:
         return not self._wanted_pages
 
-    def show_keys(self, keys: Ints, fetch: Fetch) -> None:
+    def show_keys(self, keys: Ints, fetch: Fetch, fetched: Mapping[int, Any] | None = None) -> None:
+        """Rows that are `fetched` already are drawn at once."""
         self._fetch, self._current = fetch, set()
+        self._store(fetched or {})
+        self._current.update(fetched or ())
         self._set_keys(keys)
 
     def show_rows(self, rows: Sequence[Any]) -> None:
@@ -103,7 +106,7 @@ class PagedModel(QAbstractTableModel):
         return None
 
     def _set_keys(self, keys: Ints) -> None:
-        if np.array_equal(keys, self.keys):
+        if keys is self.keys or np.array_equal(keys, self.keys):
             self._redraw()
         else:
             self.beginResetModel()
@@ -119,16 +122,19 @@ class PagedModel(QAbstractTableModel):
     def _keep(self, fetch: Fetch, keys: list[int], rows: Mapping[int, Any]) -> None:
         if self._fetch is None:
             return
-        if len(self._rows) > _ROWS_KEPT:
-            self._rows, self._current = {}, set()
-        self._rows.update(rows)
-        for row in rows.values():
-            self._workspace.verifier.doubt(row.integrity)
+        self._store(rows)
         if fetch is self._fetch:
             self._current.update(keys)
             for key in set(keys).difference(rows):
                 self._rows.pop(key, None)
         self._redraw()
+
+    def _store(self, rows: Mapping[int, Any]) -> None:
+        if len(self._rows) > _ROWS_KEPT:
+            self._rows, self._current = {}, set()
+        self._rows.update(rows)
+        for row in rows.values():
+            self._workspace.verifier.doubt(row.integrity)
 
     def _redraw(self) -> None:
         if len(self.keys):

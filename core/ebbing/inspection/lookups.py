@@ -1,0 +1,116 @@
+"""What only the file can say about a snapshot's memories. Each answer is kept while it stays true."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from sqlite3 import Connection
+from typing import TypeVar
+
+import numpy as np
+
+from ebbing.decay.standing import Bools, Ints
+from ebbing.inspection.filters import Term
+from ebbing.inspection.snapshot import Snapshot
+from ebbing.model.errors import UnknownMemoryError
+from ebbing.model.ids import parse_id
+from ebbing.model.progress import Progress
+from ebbing.storage import memories, scans, search
+from ebbing.storage.database import Database
+
+Part = TypeVar("Part")
+Wanted = tuple[str, ...] | Term
+
+_REMEMBERED = 8
+_ROWS_A_STEP = 25_000
+_READERS = 2
+_MOST_PATCHED = 5_000
+
+
+class Lookups:
+    """Safe to call from several threads. An answer covers at least the events up to the one it is kept with."""
+
+    def __init__(self, database: Database, progress: Progress) -> None:
+        self._database = database
+        self._progress = progress
+        self._lock = threading.Lock()
+        self._found: dict[Wanted, tuple[int, Ints]] = {}
+        self._by_text: tuple[int, Ints] | None = None
+        self._link_ends: tuple[int, Ints] | None = None
+
+    def matching(self, snapshot: Snapshot, wanted: Wanted) -> Bools:
+        with self._lock:
+            seq, numbers = self._found.pop(wanted, (None, np.empty(0, np.int64)))
+            changed = self._changed(seq, snapshot)
+            if changed is None or (changed and isinstance(wanted, Term)):
+                numbers = self._find(snapshot, wanted)
+            elif changed and not isinstance(wanted, Term):
+                with self._database.read() as connection:
+                    again = scans.with_words_among(connection, wanted, changed)
+                numbers = np.concatenate([numbers[~np.isin(numbers, changed)], again])
+            self._found = dict([*self._found.items(), (wanted, (snapshot.columns.seq, numbers))][-_REMEMBERED:])
+        return snapshot.among(numbers)
+
+    def text_ranks(self, snapshot: Snapshot) -> Ints:
+        kept = self._by_text
+        if kept is None or self._changed(kept[0], snapshot) != []:
+            parts = list(self._scan("Sorting by text", snapshot, scans.text_starts, readers=1))
+            numbers, starts = (np.concatenate([part[name] for part in parts]) for name in ("number", "start"))
+            del parts
+            kept = self._by_text = snapshot.columns.seq, numbers[np.argsort(starts, kind="stable")]
+        rows, found = snapshot.timeline.rows_of(kept[1])
+        ranks = np.full(len(snapshot), -1)
+        ranks[rows[found]] = np.flatnonzero(found)
+        return ranks
+
+    def link_counts(self, snapshot: Snapshot) -> Ints:
+        """How many parents and children each memory has, and one more if it has pins."""
+        kept = self._link_ends
+        if kept is None or self._changed(kept[0], snapshot) != []:
+            ends = np.concatenate(list(self._scan("Counting links", snapshot, scans.link_ends)))
+            kept = self._link_ends = snapshot.columns.seq, ends
+        rows, found = snapshot.timeline.rows_of(kept[1])
+        return np.bincount(rows[found], minlength=len(snapshot))
+
+    def _changed(self, seq: int | None, snapshot: Snapshot) -> list[int] | None:
+        """None if an answer from then cannot be patched."""
+        if seq is None:
+            return None
+        if seq >= snapshot.columns.seq:
+            return []
+        with self._database.read() as connection:
+            return search.changed_after(connection, seq, _MOST_PATCHED)
+
+    def _find(self, snapshot: Snapshot, wanted: Wanted) -> Ints:
+        if not isinstance(wanted, Term):
+            return np.concatenate(
+                list(self._scan("Searching", snapshot, partial(scans.with_words_between, words=wanted)))
+            )
+        with self._database.read() as connection:
+            if wanted.key != "id":
+                return np.array(search.with_property(connection, wanted.key, wanted.value), np.int64)
+            try:
+                ids = [parse_id(id_) for id_ in wanted.choices]
+            except UnknownMemoryError:
+                ids = []
+            return np.array(list(memories.numbers_of(connection, ids).values()), np.int64)
+
+    def _scan(
+        self, step: str, snapshot: Snapshot, read: Callable[[Connection, int, int], Part], readers: int = _READERS
+    ) -> Iterator[Part]:
+        """In short transactions, so that it can be stopped and holds up no erasure."""
+        numbers = snapshot.timeline.numbers
+
+        def read_from(start: int) -> Part:
+            some = numbers[start : start + _ROWS_A_STEP]
+            with self._database.read() as connection:
+                return read(connection, *((int(some[0]), int(some[-1])) if len(some) else (1, 0)))
+
+        starts = range(0, max(len(numbers), 1), _ROWS_A_STEP)
+        pool = ThreadPoolExecutor(readers, "ebbing-scan")
+        try:
+            for start, part in zip(starts, pool.map(read_from, starts), strict=True):
+                self._progress(step, start, len(numbers))
+                yield part
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -1,0 +1,59 @@
+"""Passes over every memory's text or links, with numbers as arrays. A Python object for each row would cost more."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ebbing.model.terms import Link
+from ebbing.storage.queries import AMONG, listed
+
+Numbers = NDArray[np.int64]
+
+_SORTED_BYTES = 48
+_COLUMNS = ("c0", "c2", "c1")
+_HOLDS_WORD = " OR ".join(f"({column} GLOB ? AND instr({column}, ?))" for column in _COLUMNS)
+
+
+def with_words_between(connection: Connection, first: int, last: int, words: Sequence[str]) -> Numbers:
+    """Memories in which each of these starts a word, in any revision, field or tag."""
+    return _with_words(connection, words, "BETWEEN ? AND ?", first, last)
+
+
+def with_words_among(connection: Connection, words: Sequence[str], numbers: Sequence[int]) -> Numbers:
+    return _with_words(connection, words, AMONG, listed(numbers))
+
+
+def text_starts(connection: Connection, first: int, last: int) -> NDArray[np.void]:
+    """Each memory's number, and enough of its folded text to sort by."""
+    query = "SELECT id, substr(CAST(c0 AS BLOB), 2, ?) FROM search_content WHERE id BETWEEN ? AND ? AND length(c0)"
+    layout = np.dtype([("number", "i8"), ("start", f"S{_SORTED_BYTES}")])
+    return np.fromiter(connection.execute(query, (_SORTED_BYTES, first, last)), layout)
+
+
+def link_ends(connection: Connection, first: int, last: int) -> Numbers:
+    """Both ends of each derivation of these memories, and once more each that has pins."""
+    query = """SELECT group_concat(ends, ' ') FROM (
+                   SELECT memory || ' ' || coalesce((SELECT number FROM memories WHERE id = other_id), 0) AS ends
+                   FROM links WHERE memory BETWEEN ?1 AND ?2 AND link = ?3
+                   UNION ALL SELECT DISTINCT memory FROM pins WHERE memory BETWEEN ?1 AND ?2)"""
+    return _numbers(connection, query, first, last, Link.DERIVED_FROM)
+
+
+def newest(connection: Connection, most: int) -> Numbers:
+    query = "SELECT number FROM memories ORDER BY number DESC LIMIT ?"
+    return np.array([number for (number,) in connection.execute(query, [most])], np.int64)
+
+
+def _with_words(connection: Connection, words: Sequence[str], chosen: str, *parameters: object) -> Numbers:
+    # GLOB skips ahead to a word's first letter, and so rules rows out faster than instr. Words hold no wildcards.
+    each = " AND ".join([f"({_HOLDS_WORD})"] * len(words))
+    query = f"SELECT group_concat(id, ' ') FROM search_content WHERE id {chosen} AND {each}"
+    sought = (part for word in words for _ in _COLUMNS for part in (f"*{word[:100]}*", f" {word}"))
+    return _numbers(connection, query, *parameters, *sought)
+
+
+def _numbers(connection: Connection, query: str, *parameters: object) -> Numbers:
+    (found,) = connection.execute(query, parameters).fetchone()
+    return np.fromstring(found or "", np.int64, sep=" ")

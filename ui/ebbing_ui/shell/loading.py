@@ -1,0 +1,45 @@
+"""What stands in for a view until the store's history is read. A large store shows its newest memories meanwhile."""
+
+from collections.abc import Callable
+
+from ebbing.decay.standing import Ints
+from ebbing.inspection.listing import newest_numbers
+from ebbing_ui.memories.memory_table import MemoryTable
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import GAP, Card, ProgressLine, button, heading, holder, row
+from ebbing_ui.widgets.memory_cells import memories_as_of
+from ebbing_ui.widgets.view import View
+
+_LISTED = 20_000  # a smaller store is ready before they could be read
+
+
+class LoadingView(View):
+    title = "Loading"
+    follows_scope = False
+    follows_search_and_date = False
+
+    def __init__(self, workspace: Workspace, cancel: Callable[[], object]) -> None:
+        super().__init__(workspace)
+        self.table = MemoryTable(workspace, sortable=False)
+        self.progress = ProgressLine()
+        self.cancel = button("Cancel", cancel)
+        self._cards = (
+            Card(row(self.progress, self.cancel, gap=GAP)),
+            Card(holder(heading("The newest memories"), margin=14), self.table, margin=1, gap=0),
+        )
+        self.arrange(*self._cards).setStretch(1, 1)
+        self.progress.report("Reading the store")
+        for card in self._cards:
+            card.hide()
+        workspace.tasks.slow.connect(self._show_progress)
+        workspace.read(self, lambda reading: newest_numbers(reading, _LISTED), self._show_newest)
+
+    def _show_newest(self, numbers: Ints) -> None:
+        if len(numbers) == _LISTED:
+            self.table.rows.show_keys(numbers, memories_as_of(None))
+            for card in self._cards:
+                card.show()
+
+    def _show_progress(self, step: str, done: int, total: int) -> None:
+        if step:
+            self.progress.report(step, done, total)
