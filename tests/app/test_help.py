@@ -30,3 +30,8 @@ def test_the_examples_in_the_help_run(tmp_path, monkeypatch):
 
 def test_the_version_is_the_installed_one(run):
     assert run("--version").stdout == f"ebbing, version {version('ebbing')}\n"
+
+
+def test_help_may_be_asked_for_as_a_word(run):
+    assert run("help").stdout == run("--help").stdout
+    assert run("help", "hold", "place").stdout == run("hold", "place", "--help").stdout

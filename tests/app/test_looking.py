@@ -77,3 +77,9 @@ def test_no_command_passes_control_codes_to_the_terminal(run, tmp_path, path):
     for result in results:
         assert "[2J" in result.output
         assert {c for c in result.output_bytes.decode() if unicodedata.category(c) in ("Cc", "Cf")} == {"\n"}
+
+
+def test_a_mistyped_scope_is_pointed_out(run, path, ids):
+    for command in (("list", path), ("review", "list", path)):
+        assert "No memory has the scope acne" in run(*command, "--scope", "acne").stderr
+        assert run(*command, "--scope", "acme").stderr == ""

@@ -1,5 +1,6 @@
 """Commands for the policy and for the sources that memories are pinned to."""
 
+import os
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -24,6 +25,8 @@ from ebbing_app.terminal import FILE, say
 def _text_of(source: Path) -> str:
     if str(source) in PRESETS:
         return policy_text(str(source))
+    if not os.path.lexists(source):
+        raise InvalidInputError(f"{source} does not exist, and is not a preset: {' or '.join(PRESETS)}.")
     if not is_ebbing_store(source):
         return policy_text(source)
     with closing(Engine.open(source)) as engine, engine.browse() as reading:

@@ -16,6 +16,7 @@ from ebbing.transfer.health_checks import FINDINGS_KEPT
 from ebbing.transfer.locating import Location
 from ebbing.transfer.visiting import Visit
 from ebbing_app import terminal
+from ebbing_app.commands.recalling import note_if_empty
 from ebbing_app.locations import LOCATION, opened_to_look, table_options
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import say
@@ -35,6 +36,7 @@ def list_memories(
 ) -> None:
     """List every memory, whatever its status. PATH may be another product's store, which is only read."""
     with closing(opened_to_look(path, choices)) as engine:
+        note_if_empty(engine, scope)
         memories = each_memory(engine, scope, at)
         if as_json:
             terminal.print_json_array(map(listed_json, memories))

@@ -27,6 +27,7 @@ from ebbing.model.memory import Memory, memory_json
 from ebbing.model.moments import to_datetime, to_iso
 from ebbing.reviewer import Reviewer
 from ebbing_app import terminal
+from ebbing_app.commands.recalling import note_if_empty
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
 
@@ -71,6 +72,7 @@ def review() -> None:
 def list_queue(store: Path, scope: str | None, as_json: bool) -> None:
     """List the queue, with why each item is in it."""
     with closing(Engine.open(store)) as engine:
+        note_if_empty(engine, scope)
         queue = Inspector(engine).queue(scope)
         with engine.browse() as reading:
             items = review_items(reading, queue, queue.numbers.tolist()).values()
