@@ -14,7 +14,7 @@ from ebbing.erasure.issuing import issued_receipts
 from ebbing.erasure.planning import check_choices
 from ebbing.erasure.receipt import is_genuine, read_public_key, read_receipt
 from ebbing.erasure.selector import Selector
-from ebbing.formats.importing import is_ebbing_store
+from ebbing.formats.own_store import is_ebbing_store
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError

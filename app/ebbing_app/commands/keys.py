@@ -13,8 +13,8 @@ from ebbing.compliance.keys.files import read_key_file
 from ebbing.compliance.keys.overview import Overview, overview
 from ebbing.engine.engine import Engine
 from ebbing.erasure.receipt import read_public_key
-from ebbing.formats.importing import is_ebbing_store
 from ebbing.formats.outputs import check_output
+from ebbing.formats.own_store import is_ebbing_store
 from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError

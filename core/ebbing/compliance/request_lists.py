@@ -7,9 +7,9 @@ from datetime import date
 from pathlib import Path
 
 from ebbing.compliance.register import check_received, drafted
-from ebbing.formats.delimited import Row, read_table
-from ebbing.formats.headings import bare
-from ebbing.formats.spellings import OrderUnknownError, cleaned, day_comes_first, spelled_time
+from ebbing.formats.fields.headings import bare
+from ebbing.formats.fields.spellings import OrderUnknownError, cleaned, day_comes_first, spelled_time
+from ebbing.formats.text.delimited import Row, read_table
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.requests import Request, RequestKind, RequestStatus

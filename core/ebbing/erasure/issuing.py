@@ -129,7 +129,8 @@ def _withheld(reading: Reading, detail: dict[str, Any], plan: Plan | None) -> It
 
 def _copies(engine: Engine, order: Decision, plan: Plan | None) -> Iterator[dict[str, str]]:
     for path, made in known_backups(engine).items():
-        if made <= order.at and path != engine.path:
+        # Clocks go back, so for an erasure just made the dates are not asked.
+        if (plan or made <= order.at) and path != engine.path:
             # Without the names, there is no telling whether a path holds one.
             yield {"kind": "backup", "made": _iso(made), **({"path": plan.selector.masked(str(path))} if plan else {})}
     for made in stored_object(order.detail).get("exports", ()):
