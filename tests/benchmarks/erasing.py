@@ -4,7 +4,9 @@ Each run works on fresh copies, with keys read from this account and nothing wri
 by name, and memories spread evenly over the store make up the 300.
 """
 
+import bisect
 import os
+import random
 import shutil
 import sqlite3
 import statistics
@@ -12,13 +14,13 @@ import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
+from ebbing.compliance.previewing import preview_of
 from ebbing.engine.engine import Engine
 from ebbing.erasure.erasing import erase
 from ebbing.erasure.planning import plan_erasure
-from ebbing.erasure.selector import Choices, Selector
+from ebbing.erasure.selector import By, Choices, Selector
 from ebbing.model.moments import system_clock
 from ebbing.storage import memories
 from ebbing.storage.database import Database
@@ -41,13 +43,17 @@ def copy_of(store):
 
 
 def aim(engine):
-    selector = Selector.of(subject=PERSON)
     with engine.read() as reading:
-        numbers, wanted = memories.numbers_in(reading.connection, None), COUNT - plan_erasure(reading, selector).found
-        spread = numbers[:: len(numbers) // wanted][:wanted] if wanted > 0 else []
-        ids = memories.ids_of(reading.connection, spread).values()
-        selector = replace(selector, choices=Choices(added=frozenset(ids)))
-        return selector, list(plan_erasure(reading, selector).reasons), len(numbers)
+        numbers = memories.numbers_in(reading.connection, None)
+        ids = list(memories.ids_of(reading.connection, numbers[:: max(len(numbers) // COUNT, 1)]).values())
+        random.Random(0).shuffle(ids)
+
+        def plan(count):
+            return plan_erasure(reading, Selector(By.SUBJECT, PERSON, choices=Choices(added=frozenset(ids[:count]))))
+
+        # Each brings along what derives from it.
+        found = plan(bisect.bisect_left(range(len(ids)), COUNT, key=lambda count: plan(count).found))
+        return found.selector, list(found.reasons), len(numbers)
 
 
 @contextmanager
@@ -75,7 +81,7 @@ def main(store, runs):
             selector, numbers, size = aim(engine)
             bare_scrub(engine, numbers, bare)
         with copy_of(store) as engine:
-            aim(engine)  # the preview, which comes before any erasure
+            preview_of(engine, selector)  # as before any erasure
             with timed(proved):
                 receipt = erase(engine, "benchmark", selector)
             assert receipt.complete, receipt.to_json()

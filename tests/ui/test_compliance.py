@@ -200,3 +200,18 @@ def test_qt_applies_the_style_of_a_page(people, reviewer, qapp):
     document = QTextDocument()
     document.setHtml(access_page(reviewer.access_report("Ana Ruiz")))
     assert document.find("Written by").charFormat().foreground().color().name() == "#566070"
+
+
+def test_an_erasure_can_be_cancelled_until_the_rows_go(people, store, look, qtbot):
+    user = look("Erasure")
+    view, finder = user.view, user.view.finder
+    user.type(finder.form.value, "Ana Ruiz")
+    user.press(Qt.Key.Key_Return)
+    user.click(finder.erase)
+    with store._engine.write():  # keeps the erasure waiting
+        user.dialog.yes.click()
+        qtbot.waitUntil(view.cancel.isVisible)
+        view.cancel.click()
+    user.wait()
+    assert (finder.summary.text(), len(store.memories())) == ("Cancelled. Nothing was erased or replaced.", 4)
+    assert not view.cancel.isVisible()

@@ -26,6 +26,8 @@ from ebbing.storage.queries import next_number
 from ebbing.trust.anchor import Anchor, Heads
 from ebbing.trust.vault import existing_vault
 
+INSTALLING = "Putting it in place"  # until this step, raising from `progress` changes nothing
+
 
 @dataclass(frozen=True)
 class Restored:
@@ -75,7 +77,7 @@ def restore(
                 writing.decide(Action.COPY_RESTORED, reviewer)
             if live:
                 _carry_papers_over(live, copy, reviewer)
-            progress("Putting it in place", 0, 0)
+            progress(INSTALLING, 0, 0)
             set_aside = _set_aside(source, live, store)
             _install(source, copy, live, store)
         if source.path not in known_backups(source):

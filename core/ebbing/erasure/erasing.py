@@ -1,5 +1,6 @@
 """An erasure from start to receipt: delete, scrub, search the bytes, sign."""
 
+import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +16,7 @@ from ebbing.erasure.planning import Plan, check_choices, plan_erasure
 from ebbing.erasure.proving import STEPS
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.recovering import names_still_stored, selector_for
+from ebbing.erasure.residue import Fragments
 from ebbing.erasure.selector import By, Choices, Selector
 from ebbing.model.checks import optional_name
 from ebbing.model.display import memories_counted
@@ -25,6 +27,9 @@ from ebbing.model.terms import Action
 from ebbing.storage import decisions, memories
 
 Deletions = dict[int, Deletion]  # by the decision that ordered each
+_FINDING, _DELETING = "Finding what to erase", "Deleting rows"
+CANCELLABLE = (_FINDING, _DELETING)  # the steps at which raising from `progress` leaves the store as it was
+_log = logging.getLogger("ebbing")
 
 
 def erase(
@@ -40,8 +45,7 @@ def erase(
     reference = optional_name(reference, "The reference")
     if selector.is_mentioned_in(reference):
         raise InvalidInputError("The reference goes on the receipt, so it must not name the subject.")
-    progress("Deleting rows", 0, STEPS)
-    deletions = delete(engine, reviewer, selector, reference, previewed=previewed)
+    deletions = delete(engine, reviewer, selector, reference, previewed=previewed, progress=progress)
     return prove(engine, reviewer, deletions, progress)[next(iter(deletions))]
 
 
@@ -70,10 +74,12 @@ def delete(
     *,
     previewed: Plan | None = None,
     extra: Mapping[str, object] | None = None,
+    progress: Progress = no_progress,
 ) -> Deletions:
     """All or nothing. The ledger has it before the store does, so a crash cannot leave an erasure out of it."""
     ledger, token = engine.ledger, ""
     known_backups(engine)  # a damaged list would stop the receipt, so it stops this first
+    progress(_FINDING, 0, STEPS)
     try:
         with engine.write() as writing:
             writing.require_role(Action.ERASURE)
@@ -83,8 +89,10 @@ def delete(
                 require_seen(plan, previewed)
             elif not extra:
                 check_choices(selector, [plan])
+            progress(_DELETING, 1, STEPS)
             deletion = Deletion(writing, ledger, plan, reviewer)
             order = deletion.carry_out(reference, extra or {})
+            progress(_DELETING, 1, STEPS)  # the last chance to cancel
             if "replays" not in (extra or {}):
                 token = token_of(order)
                 ledger.add(deletion.ledger_entry(token))
@@ -102,17 +110,24 @@ def prove(engine: Engine, reviewer: str, deletions: Deletions, progress: Progres
         with engine.read() as reading:
             orders = {order.seq: order for order in unproved(reading)}
             orders.update({seq: reading.chain.genuine[seq] for seq in deletions})
-        scrubbed = proving.scrubbed(engine, progress)
-        progress("Searching the bytes", 4, STEPS)
-        searches = {seq: [proving.bytes_searched(engine, done.fragments)] for seq, done in deletions.items()}
+        # One search for them all, or replaying many erasures would read the file once for each.
+        fragments = Fragments(*(done.fragments for done in deletions.values()))
+        scrubbed = proving.scrubbed(engine, progress, fragments)
+        progress("Searching the bytes", 8, STEPS)
+        searched = [proving.bytes_searched(engine, fragments)] if deletions else []
         receipts = {}
         with engine.write() as writing:
             for seq, order in orders.items():
                 checks = [proving.rows_gone(writing, order), *scrubbed]
-                checks += searches.get(seq) or proving.foreign_tables(writing)
+                checks += searched if seq in deletions else proving.foreign_tables(writing)
                 plan = deletions[seq].plan if seq in deletions else None
                 receipts[seq] = issue(engine, writing, reviewer, order, checks, plan)
         return receipts
+    except KeyboardInterrupt:
+        _log.warning(
+            "The memories are deleted, but not yet scrubbed. To finish, run: ebbing erase %s --finish", engine.path
+        )
+        raise
     except StoreFileError as error:
         raise StoreFileError(
             f"The memories are deleted, but the erasure is unfinished and has no receipt yet: {error}"

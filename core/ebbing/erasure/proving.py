@@ -1,5 +1,8 @@
 """Scrubbing what deleted rows leave behind, and checking that it is gone."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from typing import NamedTuple
 
 from ebbing import home
@@ -13,7 +16,7 @@ from ebbing.model.progress import Progress
 from ebbing.model.records import Decision
 from ebbing.storage import events, memories, schema, scrub
 
-STEPS = 5
+STEPS = 10
 
 
 class Check(NamedTuple):
@@ -22,19 +25,17 @@ class Check(NamedTuple):
     detail: str
 
 
-def scrubbed(engine: Engine, progress: Progress) -> list[Check]:
-    checks = []
-    steps = (
-        ("Search index merged", "Merging the search index", _merge),
-        ("File rewritten", "Rewriting the file", _rewrite),
-    )
-    for done, (name, doing, step) in enumerate(steps, 1):
-        progress(doing, done, STEPS)
-        try:
-            checks.append(Check(name, *step(engine)))
-        except StoreFileError as error:
-            checks.append(Check(name, False, str(error).replace(str(engine.path), "The store")))
-    progress("Emptying the write-ahead log", 3, STEPS)
+def scrubbed(engine: Engine, progress: Progress, fragments: Fragments) -> list[Check]:
+    """While SQLite works, another thread sets aside the fragments that surviving rows explain."""
+    with ThreadPoolExecutor(1, "ebbing-proof") as pool:
+        excusing = pool.submit(fragments.excuse, scrub.surviving_chunks(engine.database))
+        progress("Merging the search index", 2, STEPS)
+        checks = [_attempt(engine, "Search index merged", _merge)]
+        progress("Rewriting the file", 3, STEPS)
+        checks.append(_attempt(engine, "File rewritten", _rewrite))
+        progress("Reading what stays", 5, STEPS)
+        excusing.result()
+    progress("Emptying the write-ahead log", 7, STEPS)
     emptied = scrub.truncate_log(engine.database)
     blocked = "Another program is still reading the store's earlier state. Close it, then finish the erasure."
     checks.append(Check("Write-ahead log emptied", emptied, "Truncated to 0 bytes." if emptied else blocked))
@@ -52,7 +53,8 @@ def rows_gone(reading: Reading, order: Decision) -> Check:
 
 def bytes_searched(engine: Engine, fragments: Fragments) -> Check:
     file = scrub.file_chunks(engine.database, overlap=FRAGMENT_BYTES - 1)
-    findings = fragments.search(file, scrub.surviving_chunks(engine.database))
+    with closing(scrub.surviving_chunks(engine.database)) as survivors:
+        findings = fragments.search(file, survivors)
     detail = (
         f"Looked for {counted(findings.searched, 'fragment')} of {FRAGMENT_BYTES} bytes: "
         f"{findings.unexplained:,} left over, {findings.shared_with_survivors:,} also used by what stays."
@@ -66,6 +68,13 @@ def foreign_tables(reading: Reading) -> list[Check]:
         return []
     detail = "Another program changed the store's tables, which may hold copies. `ebbing verify` names them."
     return [Check("Tables unchanged", False, detail)]
+
+
+def _attempt(engine: Engine, name: str, step: Callable[[Engine], tuple[bool, str]]) -> Check:
+    try:
+        return Check(name, *step(engine))
+    except StoreFileError as error:
+        return Check(name, False, str(error).replace(str(engine.path), "The store"))
 
 
 def _merge(engine: Engine) -> tuple[bool, str]:

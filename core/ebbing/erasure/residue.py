@@ -11,14 +11,13 @@ from ebbing.model.words import words
 
 # Shorter pieces match by chance.
 FRAGMENT_BYTES = 12
-# With this much of a fragment at the very edge of a surviving value, the neighbouring bytes can supply the rest.
-_EDGE_BYTES = 8
+_WORD_BYTES = 8
+_STRIDE = FRAGMENT_BYTES - _WORD_BYTES
 _BOUNDARY = b"\xff"
-_TABLE_BITS = 24
-_BLOCK_BYTES = 1 << 18
-_MIXERS = (0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D)
+_BLOCK_BYTES = 1 << 17
+_MIXERS = (np.uint64(0x9FB21C651E98DF25), np.uint64(0xD6E8FEB86659FD93))
 
-_Hashes = NDArray[np.uint64]
+_Words = NDArray[np.uint64]
 
 
 class Findings(NamedTuple):
@@ -27,11 +26,47 @@ class Findings(NamedTuple):
     unexplained: int
 
 
+class _Pieces(NamedTuple):
+    """Each as its first and its last eight bytes."""
+
+    fronts: _Words
+    backs: _Words
+
+    @classmethod
+    def at(cls, every: _Words, offsets: NDArray[np.intp]) -> "_Pieces":
+        return cls(every[offsets], every[offsets + _STRIDE])
+
+    @classmethod
+    def distinct(cls, parts: Iterable["_Pieces"]) -> "_Pieces":
+        """In the order of their hashes."""
+        pieces = cls(*map(np.concatenate, zip(*parts, strict=True)))
+        fronts, backs = pieces = pieces.only(np.argsort(pieces.hashes()))
+        first = np.ones(len(fronts), np.bool_)
+        first[1:] = (fronts[1:] != fronts[:-1]) | (backs[1:] != backs[:-1])
+        return pieces.only(first)
+
+    @property
+    def size(self) -> int:
+        return len(self.fronts)
+
+    def only(self, chosen: NDArray[np.intp] | NDArray[np.bool_]) -> "_Pieces":
+        return _Pieces(self.fronts[chosen], self.backs[chosen])
+
+    def hashes(self) -> _Words:
+        return self.fronts * _MIXERS[0] + self.backs * _MIXERS[1]
+
+    def word(self, start: int) -> _Words:
+        """Eight of their bytes, from 0 to 4 bytes in."""
+        return self.fronts >> np.uint64(8 * start) | self.backs << np.uint64(8 * (_STRIDE - start))
+
+
 class Fragments:
     """Every 12-byte piece of the erased strings, in each form that text takes in the file."""
 
-    def __init__(self) -> None:
-        self._parts: list[_Hashes] = [np.empty(0, np.uint64)]
+    def __init__(self, *others: "Fragments") -> None:
+        none = np.empty(0, np.uint64)
+        self._parts: list[_Pieces] = [_Pieces(none, none), *(part for other in others for part in other._parts)]
+        self._excused = 0
 
     def add(self, strings: Iterable[str]) -> None:
         forms = {form.encode() for text in set(strings) for form in _stored_forms(text)}
@@ -40,48 +75,87 @@ class Fragments:
             return
         boundaries = np.concatenate([[0], np.cumsum(np.frombuffer(data, np.uint8) == _BOUNDARY[0])])
         within_one = boundaries[FRAGMENT_BYTES:] == boundaries[:-FRAGMENT_BYTES]
-        self._parts.append(np.unique(_full_hashes(data, np.flatnonzero(within_one))))
+        self._parts.append(_Pieces.distinct([_Pieces.at(_word_at_every_offset(data), np.flatnonzero(within_one))]))
+
+    def excuse(self, survivors: Iterable[bytes]) -> None:
+        """Set aside the pieces that these hold. It changes no finding, and leaves `search` far less to look for."""
+        search = _Search(_Pieces.distinct(self._parts))
+        for chunk in survivors if len(search.seen) else ():
+            search.look_in(chunk)
+        self._parts = [search.missing]
+        self._excused += search.found.size
 
     def search(self, file: Iterable[bytes], survivors: Iterable[bytes]) -> Findings:
         """`survivors` are the values that may rightly be in the file, each between two 0xFF bytes."""
-        wanted = np.unique(np.concatenate(self._parts))
-        found = _Search(wanted).pieces_in(file)
-        remaining = _Search(np.array(sorted(found), np.uint64))
-        edges: set[bytes] = set()
-        unexplained = dict(found)
-        for chunk in survivors if found else ():
-            for explained in remaining.pieces_in([chunk]):
-                del unexplained[explained]
-            edges.update(_edges(chunk))
-        residue = [piece for piece in unexplained.values() if not _fits_an_edge(piece, edges)]
-        return Findings(len(wanted), len(found) - len(residue), len(residue))
+        wanted = _Pieces.distinct(self._parts)
+        in_file = _Search(wanted)
+        for chunk in file:
+            in_file.look_in(chunk)
+        found = in_file.found
+        explained, at_an_edge = _Search(found), np.zeros(found.size, np.bool_)
+        for chunk in survivors if found.size else ():
+            explained.look_in(chunk)
+            unsure = np.flatnonzero(~(explained.seen | at_an_edge))
+            if not len(unsure):
+                break
+            at_an_edge[unsure] = _fit_an_edge(found.only(unsure), chunk)
+        residue = int(np.count_nonzero(~(explained.seen | at_an_edge)))
+        return Findings(self._excused + wanted.size, self._excused + found.size - residue, residue)
+
+
+class _Sieve:
+    """Passes every hash that it was made from, and few others."""
+
+    def __init__(self, hashes: _Words) -> None:
+        bits = min(max(len(hashes).bit_length() + 5, 16), 26)
+        self._shift, self._table = np.uint64(64 - bits), np.zeros(1 << bits, np.bool_)
+        self._table[hashes >> self._shift] = True
+
+    def places(self, hashes: _Words) -> NDArray[np.intp]:
+        return np.flatnonzero(self._table.take((hashes >> self._shift).view(np.int64)))
 
 
 class _Search:
-    """Finds each wanted piece once. A table of cheap hashes rules out nearly every position at first sight."""
+    """Wherever a piece lies, eight of its bytes start at a multiple of four, so only those places are tried."""
 
-    def __init__(self, wanted: _Hashes) -> None:
-        self._wanted = wanted
-        self._missing = np.ones(len(wanted), np.bool_)
-        self._table = np.zeros(1 << _TABLE_BITS, np.bool_)
-        self._table[_slots(wanted)] = True
+    def __init__(self, wanted: _Pieces) -> None:
+        self.seen = np.zeros(wanted.size, np.bool_)
+        self._wanted, self._hashes = wanted, wanted.hashes()
+        self._narrow()
 
-    def pieces_in(self, chunks: Iterable[bytes]) -> dict[int, bytes]:
-        found: dict[int, bytes] = {}
-        for chunk in chunks if len(self._wanted) else ():
-            for start in range(0, len(chunk) - FRAGMENT_BYTES + 1, _BLOCK_BYTES):
-                found.update(self._pieces_in_block(chunk[start : start + _BLOCK_BYTES + FRAGMENT_BYTES - 1]))
-        return found
+    @property
+    def found(self) -> _Pieces:
+        return self._wanted.only(self.seen)
 
-    def _pieces_in_block(self, block: bytes) -> dict[int, bytes]:
-        cheap = _cheap_hashes(_words_at_every_offset(block))
-        offsets = np.flatnonzero(self._table[cheap >> np.uint32(32 - _TABLE_BITS)])
-        hashes, first = np.unique(_full_hashes(block, offsets), return_index=True)
-        places = np.minimum(np.searchsorted(self._wanted, hashes), len(self._wanted) - 1)
-        new = (self._wanted[places] == hashes) & self._missing[places]
-        self._missing[places[new]] = False
-        pairs = zip(hashes[new].tolist(), offsets[first[new]].tolist(), strict=True)
-        return {hashed: block[offset : offset + FRAGMENT_BYTES] for hashed, offset in pairs}
+    @property
+    def missing(self) -> _Pieces:
+        return self._wanted.only(~self.seen)
+
+    def look_in(self, chunk: bytes) -> None:
+        view = memoryview(chunk)
+        for start in range(0, len(chunk) - FRAGMENT_BYTES + 1, _BLOCK_BYTES) if self._sought else ():
+            self._look_in_block(_word_at_every_offset(view[start : start + _BLOCK_BYTES + FRAGMENT_BYTES - 1]))
+
+    def _narrow(self) -> None:
+        """Stop looking for what has been found, since common phrases are found again and again."""
+        missing = self.missing
+        self._sought, self._repeats = missing.size, 0
+        self._by_word = _Sieve(np.concatenate([missing.word(start) for start in range(_STRIDE)]) * _MIXERS[0])
+        self._by_piece = _Sieve(missing.hashes())
+
+    def _look_in_block(self, every: _Words) -> None:
+        likely = self._by_word.places(every[::_STRIDE] * _MIXERS[0]) * _STRIDE
+        offsets = np.concatenate([likely - back for back in range(_STRIDE)]).clip(0, len(every) - _STRIDE - 1)
+        pieces = _Pieces.at(every, offsets)
+        hashes = pieces.hashes()
+        passed = self._by_piece.places(hashes)
+        pieces, places = pieces.only(passed), self._hashes.searchsorted(hashes[passed]).clip(0, len(self._hashes) - 1)
+        wanted = self._wanted.only(places)
+        places = places[(wanted.fronts == pieces.fronts) & (wanted.backs == pieces.backs)]
+        self.seen[places] = True
+        self._repeats += len(places)
+        if self._repeats > self._sought:
+            self._narrow()
 
 
 def _stored_forms(text: str) -> tuple[str, ...]:
@@ -89,41 +163,19 @@ def _stored_forms(text: str) -> tuple[str, ...]:
     return text, *escaped, " ".join(words(text))
 
 
-def _words_at_every_offset(data: bytes) -> list[NDArray[np.uint32]]:
-    """The three 4-byte words of the piece at each offset."""
-    every: NDArray[np.uint32] = np.ndarray(len(data) - 3, "<u4", data, strides=(1,))
-    return [every[:-8], every[4:-4], every[8:]]
+def _word_at_every_offset(data: bytes | memoryview) -> _Words:
+    return np.ndarray(len(data) - _WORD_BYTES + 1, "<u8", data, strides=(1,))
 
 
-def _cheap_hashes(parts: list[NDArray[np.uint32]]) -> NDArray[np.uint32]:
-    first, second, third = (part * np.uint32(mixer) for part, mixer in zip(parts, _MIXERS, strict=True))
-    mixed: NDArray[np.uint32] = first + second + third
-    return mixed
-
-
-def _full_hashes(data: bytes, offsets: NDArray[np.intp]) -> _Hashes:
-    """The cheap hash in the upper half, so that sorted hashes also give the table's slots."""
-    parts = [part[offsets] for part in _words_at_every_offset(data)]
-    first, second, third = (part.astype(np.uint64) for part in parts)
-    mixed = ((first << np.uint64(32) | second) * np.uint64(0x9FB21C651E98DF25)) >> np.uint64(32)
-    lower = ((mixed ^ third) * np.uint64(0xD6E8FEB86659FD93)) >> np.uint64(32)
-    return _cheap_hashes(parts).astype(np.uint64) << np.uint64(32) | lower
-
-
-def _slots(hashes: _Hashes) -> _Hashes:
-    return hashes >> np.uint64(64 - _TABLE_BITS)
-
-
-def _edges(chunk: bytes) -> set[bytes]:
-    """How each surviving value starts and ends, marked by the boundary byte."""
-    values = {value for value in chunk.split(_BOUNDARY) if len(value) >= _EDGE_BYTES}
-    starts = {_BOUNDARY + value[:_EDGE_BYTES] for value in values}
-    return starts | {value[-_EDGE_BYTES:] + _BOUNDARY for value in values}
-
-
-def _fits_an_edge(piece: bytes, edges: set[bytes]) -> bool:
-    for spare in range(1, FRAGMENT_BYTES - _EDGE_BYTES + 1):
-        starts_a_value = _BOUNDARY + piece[spare : spare + _EDGE_BYTES] in edges
-        if starts_a_value or piece[-spare - _EDGE_BYTES : -spare] + _BOUNDARY in edges:
-            return True
-    return False
+def _fit_an_edge(pieces: _Pieces, chunk: bytes) -> NDArray[np.bool_]:
+    """With eight of a piece's bytes at the edge of a surviving value, the neighbouring bytes can supply the rest."""
+    fits = np.zeros(pieces.size, np.bool_)
+    if len(chunk) <= _WORD_BYTES:
+        return fits
+    every, boundaries = _word_at_every_offset(chunk), np.flatnonzero(np.frombuffer(chunk, np.uint8) == _BOUNDARY[0])
+    starts, ends = boundaries[boundaries < len(every) - 1] + 1, boundaries[boundaries >= _WORD_BYTES] - _WORD_BYTES
+    for edges, places in ((starts, range(1, _STRIDE + 1)), (ends, range(_STRIDE))):
+        known = np.sort(every[edges])
+        for word in map(pieces.word, places) if len(known) else ():
+            fits |= known[known.searchsorted(word).clip(0, len(known) - 1)] == word
+    return fits

@@ -1,7 +1,9 @@
 """Removing what deleted rows leave behind, and reading the bytes to see that it worked."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from sqlite3 import Connection, DataError
 
 import numpy as np
 
@@ -14,30 +16,32 @@ READER_WAIT_SECONDS = 3.0
 _CHUNK_BYTES = 1 << 20
 _REBUILD_UP_TO = 20_000
 _PAGE_HEADER_BYTES = 4
+_MEMORIES_A_CHUNK = 500
 
 # All the text that has a right to be in the file. Rows count only through what they belong to,
 # so a part that erasure missed cannot explain itself.
-_SURVIVING = (
-    "SELECT run, request, tally FROM memories",
-    "SELECT author, text, fields, flags, quarantine FROM revisions WHERE memory IN (SELECT number FROM memories)",
-    "SELECT subject FROM subjects WHERE memory IN (SELECT number FROM memories)",
-    "SELECT version FROM pins WHERE memory IN (SELECT number FROM memories)",
-    "SELECT c0, c1, c2 FROM search_content WHERE id IN (SELECT number FROM memories)",
-    "SELECT name FROM sources",
-    "SELECT version, text, link FROM source_versions WHERE source IN (SELECT number FROM sources)",
-    "SELECT text FROM labels",
-    "SELECT reviewer, reason FROM notes",
-    "SELECT detail, key FROM decisions",
-    "SELECT document FROM receipts",
-    "SELECT text FROM policies",
-    "SELECT kind, body FROM papers",
-    "SELECT text FROM carried_ledger",
-    "SELECT scope, run, request, subjects, parents FROM stubs",
-    "SELECT name FROM embedding_model",
-    "SELECT id FROM store",
-    "SELECT migration_set, name, applied_at FROM _sqlite_migrations",
-    "SELECT name, sql FROM sqlite_schema",
-    "SELECT 'SQLite format 3'",
+_OF_MEMORIES = (
+    ("run, request, tally", "memories", "number"),
+    ("author, text, fields, flags, quarantine", "revisions", "memory"),
+    ("subject", "subjects", "memory"),
+    ("version", "pins", "memory"),
+    ("c0, c1, c2", "search_content", "id"),
+)
+_OF_THE_REST = (
+    ("name", "sources"),
+    ("version, text, link", "source_versions WHERE source IN (SELECT number FROM sources)"),
+    ("text", "labels"),
+    ("reviewer, reason", "notes"),
+    ("detail, key", "decisions"),
+    ("document", "receipts"),
+    ("text", "policies"),
+    ("kind, body", "papers"),
+    ("text", "carried_ledger"),
+    ("scope, run, request, subjects, parents", "stubs"),
+    ("name", "embedding_model"),
+    ("id", "store"),
+    ("migration_set, name, applied_at", "_sqlite_migrations"),
+    ("name, sql", "sqlite_schema"),
 )
 
 
@@ -88,11 +92,11 @@ def file_chunks(database: Database, overlap: int) -> Iterator[bytes]:
     offset = 0
     while chunk := database.raw.read(offset, _CHUNK_BYTES):
         offset += len(chunk)
-        pages = np.frombuffer(chunk, np.uint8).copy()
+        pages = bytearray(chunk)
         # No text runs across a page's header, but by chance a header's bytes can seem to continue one.
         for byte in range(_PAGE_HEADER_BYTES):
-            pages[byte::page_size] = 0xFF
-        yield pages.tobytes()
+            np.frombuffer(pages, np.uint8)[byte::page_size] = 0xFF
+        yield bytes(pages)
     try:
         with header.wal_path(database.path).open("rb") as log:
             carried = b""
@@ -103,15 +107,45 @@ def file_chunks(database: Database, overlap: int) -> Iterator[bytes]:
         return
 
 
-def surviving_chunks(database: Database) -> Iterator[bytes]:
+def surviving_chunks(database: Database) -> Generator[bytes, None, None]:
     """Surviving values, each between two 0xFF bytes, which UTF-8 never uses.
 
     The view opens when the first chunk is asked for, so it includes what agents wrote during the file's search.
     """
     with database.read() as connection:
-        for query in _SURVIVING:
-            cursor = connection.execute(query)
-            while rows := cursor.fetchmany(5_000):
-                yield b"\xff".join([b"", *(str(value).encode() for row in rows for value in row if value), b""])
+        yield b"\xff" + header.SQLITE_MAGIC[:-1] + b"\xff"
+        yield from _of_memories(connection)
+        for columns, rows in _OF_THE_REST:
+            with closing(connection.execute(f"SELECT CAST({_joined(columns)} AS BLOB) FROM {rows}")) as cursor:
+                while values := cursor.fetchmany(5_000):
+                    yield b"\xff".join([b"", *(value for (value,) in values), b""])
         logged = (value for row in side_tables.every(connection) for value in (row.scope, *row.strings) if value)
         yield b"\xff".join([b"", *(value.encode() for value in logged), b""])
+
+
+def _of_memories(connection: Connection) -> Iterator[bytes]:
+    """Joined by SQLite, since a Python object for each value would take longer than the whole search."""
+    last = -(2**63)
+    query = """SELECT min(number), max(number)
+               FROM (SELECT number FROM memories WHERE number > ? ORDER BY number LIMIT ?)"""
+    while (span := connection.execute(query, (last, _MEMORIES_A_CHUNK)).fetchone())[0] is not None:
+        first, last = span
+        try:
+            yield _values_of(connection, first, last)
+        except DataError:  # together they pass SQLite's limit on one value
+            numbers = integers(connection, "SELECT number FROM memories WHERE number BETWEEN ? AND ?", *span)
+            yield from (_values_of(connection, number, number) for number in numbers)
+
+
+def _values_of(connection: Connection, first: int, last: int) -> bytes:
+    parts = (
+        f"""(SELECT CAST(group_concat({_joined(columns)}, x'ff') AS BLOB) FROM {table}
+             WHERE {memory} BETWEEN ?1 AND ?2 AND +{memory} IN (SELECT number FROM memories))"""
+        for columns, table, memory in _OF_MEMORIES
+    )
+    values = connection.execute(f"SELECT {', '.join(parts)}", (first, last)).fetchone()
+    return b"\xff".join([b"", *filter(None, values), b""])
+
+
+def _joined(columns: str) -> str:
+    return " || x'ff' || ".join(f"coalesce({column}, '')" for column in columns.split(", "))

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from ebbing.erasure.erasing import erase
+from ebbing.erasure.erasing import CANCELLABLE, erase
 from ebbing.erasure.issuing import issued_receipts
 from ebbing.erasure.selector import Selector
 from ebbing.storage import scrub
@@ -159,7 +159,7 @@ def test_an_open_reader_makes_the_receipt_incomplete_until_it_is_finished(
 
 def test_an_interrupted_erasure_is_finished_later_and_says_how(tmp_path, path, engine, agent, reviewer):
     def interrupt(step, done, total):
-        if done:
+        if step not in CANCELLABLE:
             raise KeyboardInterrupt
 
     note = agent.remember(f"The code is {SECRET}")
@@ -170,3 +170,19 @@ def test_an_interrupted_erasure_is_finished_later_and_says_how(tmp_path, path, e
     assert receipt.complete
     assert "bytes were not searched" in receipt.to_json()
     assert not files_holding(tmp_path, SECRET)
+
+
+@pytest.mark.parametrize("reports", range(3))
+def test_cancelling_before_the_rows_go_changes_nothing(engine, store, agent, reports):
+    steps = []
+
+    def cancel(step, done, total):
+        steps.append(step)
+        if len(steps) > reports:
+            raise KeyboardInterrupt
+
+    note = agent.remember("Ana has asthma")
+    with pytest.raises(KeyboardInterrupt):
+        erase(engine, "dana", Selector.of(subject="Ana"), progress=cancel)
+    assert steps[-1] in CANCELLABLE
+    assert (store.memories(), engine.ledger.entries(), store.verify().ok) == ([note], [], True)

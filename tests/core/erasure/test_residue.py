@@ -1,11 +1,13 @@
 """The byte search behind a receipt: it must see what is left, and nothing else."""
 
 import random
+import sqlite3
 
 import pytest
 
 from ebbing import Store
 from ebbing.demo.building import build_demo
+from ebbing.erasure import residue
 from ebbing.erasure.residue import Fragments
 from ebbing.storage import scrub
 from support.files import files_holding, sql
@@ -39,7 +41,7 @@ def test_text_shared_with_a_survivor_is_not_residue(agent, reviewer):
     assert reviewer.erase(id=twins[0].id).complete
 
 
-@pytest.mark.parametrize("offset", [0, 1, (1 << 18) - 6, 1 << 18])
+@pytest.mark.parametrize("offset", [0, 1, 2, 3, (1 << 18) - 6, 1 << 18])
 @pytest.mark.parametrize(("length", "found"), [(12, 1), (11, 0)])
 def test_twelve_bytes_are_found_wherever_they_lie(offset, length, found):
     fragments = Fragments()
@@ -56,3 +58,37 @@ def test_erasing_the_demo_person_by_person_raises_no_false_alarm(path, seed):
         for aim in (*aims, {"request": "CR-4410"}, {"scope": "demo-claims"}):
             assert failed(store.reviewer("dana").erase(**aim)) == [], aim
         assert store.verify().ok
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_search_agrees_with_trying_every_piece_at_every_place(seed, monkeypatch):
+    monkeypatch.setattr(residue, "_BLOCK_BYTES", 64)
+    chance = random.Random(seed)
+
+    def text(length):
+        return "".join(chance.choices("ab", k=length)).encode()
+
+    erased, kept, file = text(300), [text(chance.randrange(40)) for _ in range(12)], text(chance.randrange(2_000))
+    pieces = {erased[start : start + 12] for start in range(len(erased) - 11)}
+    starts, ends = {value[:8] for value in kept}, {value[-8:] for value in kept}
+    left = [
+        piece
+        for piece in pieces
+        if piece in file
+        and not any(piece in value for value in kept)
+        and not any(piece[n + 1 : n + 9] in starts or piece[n : n + 8] in ends for n in range(4))
+    ]
+    survivors = [b"\xff".join([b"", *kept, b""])]
+    for excused_first in ([], survivors):
+        fragments = Fragments()
+        fragments.add([erased.decode()])
+        fragments.excuse(excused_first)
+        findings = fragments.search([file], survivors)
+        assert (findings.searched, findings.unexplained) == (len(pieces), len(left))
+
+
+def test_survivors_too_large_to_join_are_read_one_by_one(engine, agent):
+    texts = [agent.remember(f"{word} " * 2_000 + "end").text for word in ("alpha", "omega")]
+    with engine.database.read() as connection:
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 20_000)
+    assert set(texts) <= set(b"".join(scrub.surviving_chunks(engine.database)).decode("latin-1").split("\xff"))

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Protocol
 
 from ebbing.compliance import backups
 from ebbing.compliance.backups import Backup
-from ebbing.compliance.restoring import restore
+from ebbing.compliance.restoring import INSTALLING, restore
 from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress
+from ebbing.model.terms import Action
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, row, rule
@@ -22,7 +24,9 @@ _RESTORING = (
 )
 _SCRUBBING = "What has been erased since it was made is erased from it too, for good. It stays a usable backup."
 
-Run = Callable[[Callable[[str, Progress], str]], None]
+
+class Run(Protocol):
+    def __call__(self, work: Callable[[str, Progress], str], *, cancellable: Callable[[str], bool] = ...) -> None: ...
 
 
 class Backups(Card):
@@ -68,7 +72,7 @@ class Backups(Card):
         self._enable()
 
     def _enable(self) -> None:
-        chosen, can_change = self.current, self._workspace.can_change
+        chosen, can_change = self.current, self._workspace.may(Action.COPY_RESTORED)
         self.other.setEnabled(can_change)
         self.drop.setEnabled(bool(chosen and chosen.problem))
         self.scrub.setEnabled(bool(can_change and chosen and chosen.missed))
@@ -113,4 +117,5 @@ class Backups(Card):
         def work(name: str, progress: Progress) -> str:
             return restore(engine.path, path, name, lambda: to_datetime(engine.now()), progress).summary
 
-        Question(self, f"Restore {path.name}?", _RESTORING, "Restore", danger=True).ask(lambda: self._run(work))
+        question = Question(self, f"Restore {path.name}?", _RESTORING, "Restore", danger=True)
+        question.ask(lambda: self._run(work, cancellable=lambda step: step != INSTALLING))

@@ -9,13 +9,14 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QVBoxLayout, QWid
 
 from ebbing.compliance import answering, register
 from ebbing.compliance.previewing import Preview, previews_for
-from ebbing.erasure.erasing import erase
+from ebbing.erasure.erasing import CANCELLABLE, erase
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.selector import By, Choices, Selector
 from ebbing.model.display import memories_counted, one_line
 from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
 from ebbing.model.requests import Request, RequestKind
+from ebbing.model.terms import Action
 from ebbing_ui.erasure import acting
 from ebbing_ui.erasure.form import ErasureForm
 from ebbing_ui.erasure.found import Found, Particulars
@@ -23,7 +24,7 @@ from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import GAP, STRETCH, Card, button, fill, paragraph, row
 from ebbing_ui.widgets.dialogs import Question
 
-Run = Callable[[Callable[[str, Progress], Receipt], Callable[[EbbingError], None]], None]
+Run = Callable[[Callable[[str, Progress], Receipt], Callable[[EbbingError], None], Callable[[str], bool]], None]
 
 _PERMANENT = "This is permanent: it cannot be undone, and no earlier date will show them."
 
@@ -136,7 +137,7 @@ class Finder(QWidget):
         )
 
     def _enable(self, ready: bool) -> None:
-        can_change, found = ready and self._workspace.can_change, any(p.plan.found for p in self.previews)
+        can_change, found = ready and self._workspace.may(Action.ERASURE), any(p.plan.found for p in self.previews)
         self.erase.setEnabled(can_change and (bool(self.request) or not self.previews[0].plan.is_empty))
         self.hold.setEnabled(can_change and found)
         self.restrict.setEnabled(can_change and (found or bool(self.request)))
@@ -199,7 +200,7 @@ class Finder(QWidget):
         advice = "\n\n".join([*summaries, *cautions, _PERMANENT])
         count = memories_counted(sum(len(plan.reasons) for plan in plans.values()))
         question = Question(self, f"Erase {count} for good?", advice, "Erase for good", danger=True)
-        question.ask(lambda: self._run_erasure(work, self._fail))
+        question.ask(lambda: self._run_erasure(work, self._fail, CANCELLABLE.__contains__))
 
     def _fail(self, error: EbbingError) -> None:
         self._drop_preview()

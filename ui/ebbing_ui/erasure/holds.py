@@ -13,6 +13,7 @@ from ebbing.model.display import memories_counted
 from ebbing.model.holds import GROUND_TEXT, Order
 from ebbing.model.ids import format_id
 from ebbing.model.progress import Progress
+from ebbing.model.terms import Action
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, row, rule
@@ -83,7 +84,7 @@ class Holds(Card):
 
     def _enable(self) -> None:
         self.look.setEnabled(bool(self.current and self.current.memory_ids))
-        self.release.setEnabled(self.current is not None and self._workspace.can_change)
+        self.release.setEnabled(self.current is not None and self._workspace.may(Action.HOLD_RELEASED))
 
     def _awaiting(self, order: Order) -> int:
         return len(self._awaited.intersection(order.memory_ids)) if order.is_hold else 0

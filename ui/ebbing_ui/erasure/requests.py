@@ -10,6 +10,7 @@ from ebbing.compliance import answering, register
 from ebbing.engine.transaction import Reading
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.requests import Request, RequestStatus
+from ebbing.model.terms import Action
 from ebbing_ui.erasure import request_questions as questions
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
@@ -130,7 +131,7 @@ class Requests(QWidget):
             self.table.empty_state.explain("No requests yet", advice, ("Enter a request…", self._ask_to_enter))
         self.table.rows.show_rows(self.listed)
         for widget in (self.bring, self.enter):
-            widget.setEnabled(self._workspace.can_change)
+            widget.setEnabled(self._workspace.may(Action.REQUEST_UPDATED))
         numbers = [request.number for request in self.listed]
         self._choose(self._chosen if self._chosen in numbers else next(iter(numbers), 0))
         self.table.select_keys([numbers.index(self._chosen)] if numbers else [])
@@ -157,10 +158,13 @@ class Requests(QWidget):
         waiting = bool(request and request.is_open and not request.erasure)
         for widget in (self.answer, self.extend, self.shut):
             widget.setVisible(waiting)
-            widget.setEnabled(self._workspace.can_change)
+            widget.setEnabled(self._workspace.may(Action.REQUEST_UPDATED))
         self.extend.setEnabled(
             bool(
-                self._workspace.can_change and request and not request.extension and not request.is_overdue(self._today)
+                self._workspace.may(Action.REQUEST_UPDATED)
+                and request
+                and not request.extension
+                and not request.is_overdue(self._today)
             )
         )
         self.receipt.setVisible(bool(request and request.erasure))

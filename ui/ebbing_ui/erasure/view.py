@@ -1,3 +1,4 @@
+import threading
 from collections.abc import Callable
 from functools import partial
 
@@ -29,7 +30,6 @@ class ErasureView(View):
     """The compliance desk."""
 
     title = "Erasure"
-    icon = "ph.eraser"
     follows_scope = False
     follows_search_and_date = False
 
@@ -65,9 +65,13 @@ class ErasureView(View):
         self.unfinished.hide()
         signer = SignerField(workspace.preferences)
         signer.setMaximumWidth(280)
-        self.arrange(
-            row(*self.tabs.values(), STRETCH, signer), self.unfinished, self._progress, self._pages
-        ).setStretch(3, 1)
+        self._cancelled = threading.Event()
+        self.cancel = button("Cancel", self._cancelled.set)
+        self.cancel.hide()
+        working = row(self._progress, self.cancel)
+        working.setStretch(0, 1)
+        tabs = row(*self.tabs.values(), STRETCH, signer)
+        self.arrange(tabs, self.unfinished, working, self._pages).setStretch(3, 1)
         self.turn_to(self.finder)
         self._turned = False
 
@@ -136,12 +140,31 @@ class ErasureView(View):
     def _finish(self) -> None:
         self._run(lambda name, progress: next(reversed(finish_erasures(self.workspace.engine, name, progress)), None))
 
-    def _run(self, work: Callable[[str, Progress], Receipt | str | None], failed: Failed | None = None) -> None:
-        """The work gives a receipt to show, or something to say."""
+    def _run(
+        self,
+        work: Callable[[str, Progress], Receipt | str | None],
+        failed: Failed | None = None,
+        cancellable: Callable[[str], bool] = lambda step: False,
+    ) -> None:
+        """The work gives a receipt to show, or something to say. It can be cancelled until a step cannot."""
         # A verification under way is a reader, and would keep the old pages alive.
         self.workspace.verifier.cancel()
         self._pages.setEnabled(False)
-        progress = self.workspace.tasks.progress(self._progress.report)
+        self._cancelled.clear()
+        past_return = threading.Event()
+
+        def show(step: str, done: int, total: int) -> None:
+            self._progress.report(step, done, total)
+            self.cancel.setVisible(not past_return.is_set())
+
+        report = self.workspace.tasks.progress(show)
+
+        def progress(step: str, done: int, total: int) -> None:
+            if not cancellable(step):
+                past_return.set()
+            if self._cancelled.is_set() and not past_return.is_set():
+                raise EbbingError("Cancelled. Nothing was erased or replaced.")
+            report(step, done, total)
 
         def fail(error: EbbingError) -> None:
             self._end_work()
@@ -161,6 +184,7 @@ class ErasureView(View):
 
     def _end_work(self) -> None:
         self._progress.hide()
+        self.cancel.hide()
         self._pages.setEnabled(True)
         self.workspace.verify_if_quick()
         self.take_focus()
