@@ -22,6 +22,7 @@ from ebbing.model.memory import memory_json
 from ebbing.transfer.locating import Location, check_outside, locate
 from ebbing.transfer.visiting import Visit
 from ebbing.trust.keys import review_key_id
+from ebbing_app.tables import print_table
 from ebbing_app.terminal import print_json, progress_bar, say
 
 _PREVIEW_LINES = 50
@@ -46,8 +47,7 @@ def preview(source: Source, selector: Selector, history: Path | None, as_json: b
     lines = [(format_id(taken.id), taken.why, taken.memory.text) for taken in plan.memories]
     lines += [(row.what, why, row.text or row.where) for row, why in plan.traces]
     lines += [(row.what, f"offered: {why}", row.text or row.where) for row, why in plan.offered]
-    for name, why, text in lines[:_PREVIEW_LINES]:
-        say(f"{name:16}  {why:33}  {one_line(text)}")
+    print_table(("Row", "Why", "Text"), ((name, why, one_line(text)) for name, why, text in lines[:_PREVIEW_LINES]))
     if len(lines) > _PREVIEW_LINES:
         say(f"... and {len(lines) - _PREVIEW_LINES:,} more; --json lists them all.")
     say(plan.summary + (" Add --with-offered to take those too." if plan.offered else ""))

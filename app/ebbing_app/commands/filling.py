@@ -84,9 +84,9 @@ class _Spool(tempfile.SpooledTemporaryFile[str]):
 
     def print_with(self, document: dict[str, Any]) -> None:
         self.seek(0)
-        sys.stdout.write(f'{json.dumps(document)[:-1]}, "skipped": ')
+        terminal.write(f'{json.dumps(document)[:-1]}, "skipped": ')
         terminal.print_json_array(map(json.loads, self))
-        click.echo("}")
+        terminal.write("}\n")
 
 
 @click.command("export")

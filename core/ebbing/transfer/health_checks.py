@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ebbing.formats.foreign import Source, no_leftovers
+from ebbing.formats.postgres.reading import PostgresSource
 from ebbing.model.display import counted, memories_counted
 
 FINDINGS_KEPT = 10_000
@@ -64,9 +65,11 @@ class Health:
             )
         deleted = "It was deleted or replaced, yet whoever has the files can read it. There may be more than is found."
         orphaned = "Their memories are gone, but a vector can give away much of the text it was made from."
+        in_files = searched and not isinstance(source, PostgresSource)
+        unseen = "The server's own files cannot be seen from here." if searched else unsearched
         served = source is not None and source.serves_expired
         return cls(
-            deleted_text=Check("Deleted text still in the file", deleted if searched else unsearched, searched),
+            deleted_text=Check("Deleted text still in the file", deleted if in_files else unseen, in_files),
             secrets=Check("Secrets", "Keys, tokens and passwords, which are masked here but not in the store."),
             personal_data=Check(
                 "Personal data",

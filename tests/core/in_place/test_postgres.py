@@ -1,6 +1,7 @@
 """Reading and erasing on a real server, filled by the real libraries."""
 
 import json
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -12,6 +13,8 @@ from ebbing.formats.postgres.tables import PAGE_ROWS
 from ebbing.in_place import erasing
 from ebbing.model.errors import StoreFileError
 from ebbing.model.ids import format_id
+from ebbing.transfer.health import examine
+from ebbing.transfer.visiting import Visit
 from support.in_place import MIRA, texts, words_left
 from support.peers import langgraph_index, mem0_texts, real_mem0
 from support.postgres import PASSWORD, run_sql, running_server
@@ -67,6 +70,12 @@ def test_langgraph_is_read_with_owners_and_times_and_nothing_changes(filled):
     assert run_sql(filled, "SELECT xmin::text, * FROM store") == before
     with pytest.raises(StoreFileError, match="read-only transaction"), source.address.connected() as connection:
         connection.execute("DELETE FROM store")
+
+
+def test_the_health_report_does_not_call_the_servers_files_clean(filled):
+    with closing(Visit(open_postgres(filled))) as visit:
+        checks = examine(visit).as_json()["checks"]
+    assert (checks["deleted_text"]["count"], checks["orphaned_vectors"]["count"]) == (None, 0)
 
 
 def test_rows_come_in_pages_and_bad_ones_are_reported(filled):
