@@ -9,7 +9,7 @@ import numpy as np
 DIMENSIONS = 384
 BATCH = 1_000
 SINGLE_WRITES = 2_000
-QUERIES = 101
+QUERIES = 201
 PERSON, ABOUT_THE_PERSON = "Odile Quillfeather", 300
 
 _GLUE = "the to and a of in for is on that with was by at has from not it as be will after their about"

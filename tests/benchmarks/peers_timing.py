@@ -36,8 +36,8 @@ def serve(name, folder, corpus):
     with closing(STORES[name](folder, corpus.embedder())) as store:
         _require(store.count() == corpus.size, f"{name} holds {store.count():,} of {corpus.size:,} vectors")
         figures = {"method": store.describe(), "first search": 1000 * _timed(store.search, questions[0][0])[0]}
-        for title, search in {"search": store.search, **store.other_searches()}.items():
-            figures |= _searching(title, search, questions[1:])
+        for turn, (title, search) in enumerate({"search": store.search, **store.other_searches()}.items()):
+            figures |= _searching(title, search, questions[1 + turn :: 2])  # none is asked twice
 
         written, started = 0, time.perf_counter()
         while written < len(singles) and time.perf_counter() - started < WRITING_SECONDS:
