@@ -32,6 +32,6 @@ def recent_activity(reading: Reading, scope: str | None) -> Activity:
     counts = (
         counted(len({actor for _, actor in live}), "agent"),
         counted(sum(action in _WRITES for action, _ in live), "write"),
-        counted(sum(action == Action.RECALLED for action, _ in live), "memory recalled", "memories recalled"),
+        counted(sum(action == Action.RECALLED for action, _ in live), "recall"),
     )
-    return Activity(latest, True, f"Last {LIVE_MINUTES} minutes: {'at least ' * partial}{', '.join(counts)}")
+    return Activity(latest, True, f"{LIVE_MINUTES} min: {'at least ' * partial}{', '.join(counts)}")

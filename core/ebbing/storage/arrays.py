@@ -40,7 +40,8 @@ def everything(connection: Connection, earlier: Columns | None = None, progress:
     if earlier:
         dropped = changes["memory"][np.isin(changes["action"], (Action.DROPPED, Action.SWEPT))]
         kept = earlier.memories[~np.isin(earlier.memories["number"], dropped)] if len(dropped) else earlier.memories
-        memories = np.concatenate([kept, memories])
+        renewing = Action.RENEWED in changes["action"]
+        memories = np.concatenate([kept, memories]) if len(memories) or renewing else kept  # a copy costs memory
         _renew(connection, memories, changes)
         changes = np.concatenate([earlier.changes, changes])
     pins = _table(connection, PIN, _PINS)

@@ -118,7 +118,7 @@ class CurveChart(TimeChart):
         if start <= plotted.expires <= end:
             self.add(pg.InfiniteLine(plotted.expires / DAY, pen=self.pen("red", 1, Qt.PenStyle.DashLine)))
             text = f"{'expires' if plotted.expires > self._now else 'expired'} {phrases.day(plotted.expires)}"
-            self.label(text, "red", plotted.expires, 1.0, anchor=(1, 0))
+            self.label(text, "red", plotted.expires, 1.0, anchor=(plotted.expires - start > (end - start) / 3, 0))
 
     def _dots(self, days: object, strengths: object, tone: str, size: int) -> None:
         dots = pg.ScatterPlotItem(days, strengths, size=size, brush=self.theme(tone), pen=self.pen("card", 1.5))

@@ -13,7 +13,7 @@ from ebbing.formats.table_guess import TableChoices
 from ebbing.model.display import one_line
 from ebbing.model.progress import Progress
 from ebbing.transfer.importing import import_memories
-from ebbing.transfer.locating import Location, locate, short_name
+from ebbing.transfer.locating import Location, check_outside, locate, short_name
 from ebbing.transfer.report import ImportReport
 from ebbing_ui.shell import opening
 from ebbing_ui.state.preferences import Preferences
@@ -95,6 +95,7 @@ class Doorway(QObject):
             owners, reviewer = question.owners_as_scopes.isChecked(), self._preferences.reviewer
 
             def work(progress: Progress) -> ImportReport:
+                check_outside(source, store)
                 with closing(Engine.open(store, create=True)) as engine:
                     return import_memories(engine, source, scope, progress, owners_as_scopes=owners, reviewer=reviewer)
 

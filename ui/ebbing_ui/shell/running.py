@@ -1,6 +1,5 @@
 """Running the window until it is closed."""
 
-import gc
 import signal
 import sys
 from pathlib import Path
@@ -11,11 +10,10 @@ from PySide6.QtWidgets import QApplication
 
 from ebbing.formats.table_guess import TableChoices
 from ebbing.transfer.locating import Location
+from ebbing_ui.shell.memory_use import collect_on_this_thread, share_one_heap
 from ebbing_ui.shell.unexpected import ErrorReporter
 from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences
-
-_COLLECT_EVERY_MS = 2_000
 
 
 class FileOpener(QObject):
@@ -34,6 +32,7 @@ class FileOpener(QObject):
 
 def run_window(application: QApplication, path: Location | None, choices: TableChoices | None = None) -> None:
     """With no path it opens the last store, or else the demo."""
+    share_one_heap()
     preferences = Preferences()
     window = Window(preferences)
     window.show()
@@ -44,12 +43,7 @@ def run_window(application: QApplication, path: Location | None, choices: TableC
     else:
         window.open_demo()
 
-    # Left alone, Python collects garbage on whichever thread is allocating, and Qt objects must die on this one.
-    gc.disable()
-    gc.freeze()
-    collector = QTimer(window)
-    collector.timeout.connect(gc.collect)
-    collector.start(_COLLECT_EVERY_MS)
+    collect_on_this_thread(window)
     for interruption in (signal.SIGINT, signal.SIGTERM):
         signal.signal(interruption, lambda *_: QTimer.singleShot(0, window.close))
     window.closed.connect(lambda: application.exit(0))
