@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebbing.model.terms import Action
-from ebbing.model.words import IndexEntry, is_unspaced
+from ebbing.model.words import is_unspaced
 from ebbing.storage.queries import AMONG, integers, listed
 
 _BY_PROPERTY = {
@@ -127,11 +127,6 @@ def index_matches_text(connection: Connection) -> bool:
         if connection.in_transaction:
             connection.execute("ROLLBACK TO comparing")
             connection.execute("RELEASE comparing")
-
-
-def entries(connection: Connection, numbers: Iterable[int]) -> dict[int, IndexEntry]:
-    rows = connection.execute(f"SELECT id, c0, c1, c2 FROM search_content WHERE id {AMONG}", [listed(numbers)])
-    return {number: IndexEntry(*entry) for number, *entry in rows}
 
 
 def _term(word: str) -> str:

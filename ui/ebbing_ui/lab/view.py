@@ -41,7 +41,6 @@ _HINTS = (
 
 class LabView(View):
     title = "Lab"
-    icon = "ph.flask"
     follows_scope = False
     follows_search_and_date = False
 

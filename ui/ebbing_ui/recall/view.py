@@ -15,7 +15,6 @@ _POLL_MS = 700
 
 class RecallView(View):
     title = "Recall"
-    icon = "ph.magnifying-glass"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)

@@ -12,6 +12,7 @@ from ebbing.inspection.frame import Frame
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import DAY, NEVER, Moment
+from ebbing.model.terms import Action
 from ebbing.policy.editing import Settings, with_settings
 from ebbing.policy.reading import parse_policy
 from ebbing.policy.rules import Policy
@@ -30,7 +31,6 @@ from ebbing_ui.widgets.view import View
 
 class WhatIfView(View):
     title = "What-if"
-    icon = "ph.sliders-horizontal"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -154,7 +154,7 @@ class WhatIfView(View):
         until = frame.now + self._today().daysTo(self.until.date()) * DAY
         self.controls.show_policies(trial, frame.snapshot.policy, len(frame.snapshot))
         self.discard.setEnabled(trying)
-        self.apply.setEnabled(trying and self.workspace.can_change)
+        self.apply.setEnabled(trying and self.workspace.may(Action.POLICY_SET))
         self.notes.say(EXPIRY_NOTE if changes_expiry(frame.snapshot.policy, trial) else "", "amber")
         self.notes.setVisible(bool(self.notes.text()))
         for key in self._keys:
