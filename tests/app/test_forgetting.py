@@ -60,6 +60,8 @@ def test_what_if_says_what_will_be_forgotten_and_signs_only_when_told(run, path,
 
 def test_what_if_says_what_a_change_does_at_once(run, path, notes):
     assert "A sweep today would delete 1 fewer, and leave 1 more active." in run("what-if", path, "--no-fades").stdout
+    report = json.loads(run("what-if", path, "--threshold", "0.6", "--json").stdout)
+    assert (report["lost"], [(e["id"], e["changed"]) for e in report["lost_today"]]) == ([], [(notes[1], "faded")])
 
 
 @pytest.mark.parametrize("command", [["what-if"], ["sweep", "--dry-run"], ["recalls"], ["recall", "invoices"]])

@@ -130,6 +130,7 @@ def test_overview_sweeps_what_it_previewed_and_the_window_drops_the_text(store, 
 def test_a_stopped_sweep_says_what_is_left_and_the_next_one_finishes(store, agent, look, clock, qtbot, monkeypatch):
     agent.remember("The quillfeather ledger", importance=0.1)
     clock.advance(days=40)
+    kept = agent.remember("Invoices by post")
     user, taking, free, take = look("Overview"), threading.Event(), threading.Event(), sweeping._take
     monkeypatch.setattr(sweeping, "_take", lambda *arguments: taking.set() or (free.wait(30) and take(*arguments)))
     offer = user.view.sweep
@@ -139,6 +140,6 @@ def test_a_stopped_sweep_says_what_is_left_and_the_next_one_finishes(store, agen
     offer.findChildren(Working)[-1].cancel.click()
     free.set()
     user.until(lambda: offer.due.text() == "Unfinished")
-    assert (store.memories(), sweeping.STOPPED in user.all_text()) == ([], True)
+    assert (store.memories(), sweeping.STOPPED in user.all_text()) == ([kept], True)
     user.click(offer.button)
     user.until(lambda: offer.due.text() == "None to delete")

@@ -36,6 +36,8 @@ _TITLES = {
     "forgotten": "Forgotten by then, under the policy in force",
     "lost": "Lost by the change",
     "saved": "Saved by the change",
+    "lost_today": "Lost today",
+    "saved_today": "Saved today",
 }
 
 
@@ -115,7 +117,6 @@ def what_if(
                 "at": to_iso(to_datetime(at)),
                 "in_force": _totals(replays[0], comparison.in_force[1].counts),
                 "changed": _totals(replays[-1], comparison.trial[1].counts) if changed else None,
-                "today": dict(zip(("more_active", "more_deleted"), comparison.at_once, strict=True)),
                 "note": EXPIRY_NOTE if changes_expiry(in_force, trial) else None,
             }
             with engine.read() as reading:
@@ -135,14 +136,15 @@ def _totals(replay: Replay, counts: tuple[int, int]) -> dict[str, int]:
 def _entries(
     reading: Reading, comparison: Comparison, name: str, most: int | None, progress: Progress
 ) -> Iterator[dict[str, str]]:
-    rows = comparison.lists[name][:most]
+    rows = comparison.rows(name)[:most]
+    in_force, changed = comparison.sides("lost" if name == "forgotten" else name)
     for start in range(0, len(rows), _BATCH):
-        progress(f"Listing what is {name}", start, len(rows))
+        progress("Listing", start, len(rows))
         numbers = comparison.numbers[rows[start : start + _BATCH]].tolist()
         found = memories_numbered(reading, numbers)
         for row, memory in zip(rows[start:], map(found.get, numbers), strict=False):
             if memory:
-                fates = {"in_force": comparison.in_force[1].fate(row), "changed": comparison.trial[1].fate(row)}
+                fates = {"in_force": in_force.fate(row), "changed": changed.fate(row)}
                 yield {"id": memory.id, "scope": memory.scope, "kind": memory.kind, "text": memory.text, **fates}
 
 
@@ -155,8 +157,11 @@ def _print(report: dict[str, Any], comparison: Comparison, *, past: bool) -> Non
             say(f"  {title:8}  {totals['stored']:,} stored, {totals['active']:,} active; {missed}")
     if report["changed"]:
         say(comparison.today_in_words)
-    for name in ("lost", "saved") if report["changed"] else () if past else ("forgotten",):
-        count = len(comparison.lists[name])
+        names = ["lost", "saved", *(name for name in comparison.todays_lists if report[name] and not past)]
+    else:
+        names = [] if past else ["forgotten"]
+    for name in names:
+        count = len(comparison.rows(name))
         say(f"\n{_TITLES[name]}: {memories_counted(count)}")
         fates = [e["in_force"] + ("" if name == "forgotten" else f" -> {e['changed']}") for e in report[name]]
         for entry, fate in zip(report[name], fates, strict=True):

@@ -33,10 +33,11 @@ def recall(store: Path, query: str, scope: str, limit: int, as_context: bool, at
     scope = checked_name(scope, "The scope")
     with closing(Engine.open(store)) as engine, engine.read() as reading:
         note_if_empty(engine, scope)
-        ranking = rank(reading, scope, query, limit, at=at, explain=True)
-        block = (
-            context.render(context.choose(reading, scope, context.Task(query), notes=True, at=at)) if as_context else ""
-        )
+        with terminal.progress_bar() as progress:
+            progress("Searching", 0, 0)
+            ranking = rank(reading, scope, query, limit, at=at, explain=True)
+            sections = context.choose(reading, scope, context.Task(query), notes=True, at=at) if as_context else {}
+    block = context.render(sections)
     if ranking.notice:
         say(f"Ranked by keywords alone. {ranking.notice}", error=True)
     if as_json:

@@ -36,7 +36,7 @@ class Catalogue:
         self.head: Head | None = None
         self._size = 0
         self._columns = {name: np.zeros(0, type_) for name, type_ in _TYPES.items()}
-        self._last_of_run: dict[int, int] = {}  # by the hash of its name
+        self._runs: dict[int, tuple[int, int]] = {}  # by the hash of its name: its first and last row
         self._vectors = np.zeros((0, 0), np.int8)
         self._model = self._newest_vector = 0
         self._common: dict[int, tuple[NDArray[np.int32], int]] = {}  # by a word's hash: its rows, among how many
@@ -49,7 +49,7 @@ class Catalogue:
 
     @property
     def has_runs(self) -> bool:
-        return bool(self._last_of_run)
+        return bool(self._runs)
 
     @property
     def bytes_held(self) -> int:
@@ -142,18 +142,17 @@ class Catalogue:
         *fetched, runs = zip(*outlines, strict=True)
         for name, values in zip(_FETCHED, fetched, strict=True):
             self[name][start:] = values
-        run, before, after = self["run"], self["before"], self["after"]
-        self["present"][start:], run[start:] = True, np.arange(start, self._size)
-        before[start:] = after[start:] = NO_ROW
-        present = self["present"]
+        before, present = self["before"], self["present"]
+        firsts, earlier = list(range(start, self._size)), [NO_ROW] * len(runs)
         for row, name in enumerate(runs, start):
             if name:
-                last = self._last_of_run.get(hash(name), NO_ROW)
-                while last != NO_ROW and not present[last]:
+                first, last = self._runs.get(key := hash(name), (row, NO_ROW))
+                while NO_ROW < last < start and not present[last]:
                     last = before[last]
-                if last != NO_ROW:
-                    run[row], before[row], after[last] = run[last], last, row
-                self._last_of_run[hash(name)] = row
+                firsts[row - start], earlier[row - start], self._runs[key] = first, last, (first, row)
+        present[start:], self["run"][start:], before[start:], self["after"][start:] = True, firsts, earlier, NO_ROW
+        following = start + np.flatnonzero(before[start:] != NO_ROW)
+        self["after"][before[following]] = following
 
     def _remove(self, row: int) -> None:
         before, after = self["before"][row], self["after"][row]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ebbing.decay.causes import Cause
+from ebbing.decay.history import Bools
 from ebbing.engine.transaction import Reading
 from ebbing.forgetting.choosing import Choice, Chooser
 from ebbing.model.claims import Claim
@@ -30,7 +31,7 @@ class _Group:
     rows: list[int]
 
 
-def add_fusions(reading: Reading, chooser: Chooser, choice: Choice, progress: Progress) -> None:
+def add_fusions(reading: Reading, chooser: Chooser, choice: Choice, among: Bools | bool, progress: Progress) -> None:
     snapshot, standing = chooser.snapshot, choice.standing
     policy = snapshot.policy
     window = policy.decay.fademem.fuse_within_days * DAY
@@ -39,7 +40,7 @@ def add_fusions(reading: Reading, chooser: Chooser, choice: Choice, progress: Pr
         return
     chosen = choice.stored & chooser.mergeable & chooser.takeable(standing) & snapshot.of_kinds(kinds) & ~standing.keep
     chosen &= (standing.has(Status.ACTIVE) | standing.has(Status.FADED)) & ~standing.marked(Mark.CONTESTED)
-    rows = np.flatnonzero(chosen)
+    rows = np.flatnonzero(chosen & among)
     rows = rows[np.argsort(snapshot.timeline.created[rows], kind="stable")]
     row_of = dict(zip(snapshot.timeline.numbers[rows].tolist(), rows.tolist(), strict=True))
     recent: dict[int, deque[_Group]] = defaultdict(lambda: deque(maxlen=_MOST_COMPARED))

@@ -83,10 +83,16 @@ def rows_in(snapshot: Snapshot, scope: str | None) -> Bools:
     return snapshot.in_scope(None if scope is None else checked_name(scope, "The scope"))
 
 
-def choose(reading: Reading, snapshot: Snapshot, scope: str | None, progress: Progress = no_progress) -> Choice:
+def choose(
+    reading: Reading,
+    snapshot: Snapshot,
+    scope: str | None,
+    progress: Progress = no_progress,
+    fusable: Bools | bool = True,
+) -> Choice:
     chooser = Chooser(reading, snapshot, rows_in(snapshot, scope), Informations(), progress)
     choice = chooser.past_grace(reading.now)
-    add_fusions(reading, chooser, choice, progress)
+    add_fusions(reading, chooser, choice, fusable, progress)
     return chooser.within_budget(choice)
 
 
@@ -111,9 +117,9 @@ def sweep(
     progress("Choosing", 0, 0)
     with engine.read() as reading:
         snapshot = Snapshot(arrays.everything(reading.connection), reading.policy)
-        choice = choose(reading, snapshot, scope, progress)
-    if previewed is not None:
-        choice.causes[~snapshot.among(previewed)] = 0
+        allowed = snapshot.in_scope(None) if previewed is None else snapshot.among(previewed)
+        choice = choose(reading, snapshot, scope, progress, fusable=allowed)
+    choice.causes[~allowed] = 0
     swept, tampered, written, total = dict[str, str](), list[str](), 0, int(np.count_nonzero(choice.causes))
     for batch in _batches(snapshot, choice):
         progress("Checking" if dry_run else "Sweeping", len(swept), total)

@@ -164,19 +164,21 @@ class Comparison:
     numbers: Ints
     in_force: tuple[Outcome, Outcome]
     trial: tuple[Outcome, Outcome]
-    at_once: tuple[int, int]  # how many more are active today under the other, and how many more a sweep would delete
+    today: tuple[Outcome, Outcome]  # under each policy, after a sweep
 
     @classmethod
     def of(cls, in_force: Replay, trial: Replay, first: Moment, second: Moment) -> "Comparison":
         start, end = sorted((first, second))
         own = (in_force.starting_from(start), in_force.on(end))
         other = own if trial.snapshot is in_force.snapshot else (trial.starting_from(start), trial.on(end))
-        now, changed = in_force.today, in_force.today if other is own else trial.today
-        at_once = (
-            int(np.count_nonzero(changed.active) - np.count_nonzero(now.active)),
-            int(np.count_nonzero(changed.deleted) - np.count_nonzero(now.deleted)),
-        )
-        return cls(in_force.snapshot.timeline.numbers, own, other, at_once)
+        today = in_force.today
+        return cls(in_force.snapshot.timeline.numbers, own, other, (today, today if other is own else trial.today))
+
+    @cached_property
+    def at_once(self) -> tuple[int, int]:
+        """How many more are active today under the other policy, and how many more a sweep would delete."""
+        now, changed = self.today
+        return int(changed.active.sum() - now.active.sum()), int(changed.deleted.sum() - now.deleted.sum())
 
     @property
     def today_in_words(self) -> str:
@@ -201,9 +203,27 @@ class Comparison:
             "gained": ~before.active & after.active,
             "moved": before.active & after.active & (before.places != after.places),
         }
-        importance, alike = after.choice.standing.importance, after.active == trial.active
-        rows = {name: np.flatnonzero(chosen) for name, chosen in lists.items()}
-        return {name: own[np.lexsort((-importance[own], alike[own]))] for name, own in rows.items()}
+        return _in_order(lists, after, trial)
+
+    @cached_property
+    def todays_lists(self) -> dict[str, Ints]:
+        now, changed = self.today
+        return _in_order({"lost_today": now.lost_under(changed), "saved_today": changed.lost_under(now)}, now, changed)
+
+    def rows(self, name: str) -> Ints:
+        return (self.lists | self.todays_lists)[name]
+
+    def sides(self, name: str) -> tuple[Outcome, Outcome]:
+        """What a list compares."""
+        if name in self.todays_lists:
+            return self.today
+        return (self.in_force[1], self.trial[1]) if name in ("lost", "saved") else self.in_force
+
+
+def _in_order(lists: dict[str, Bools], in_force: Outcome, trial: Outcome) -> dict[str, Ints]:
+    importance, alike = in_force.choice.standing.importance, in_force.active == trial.active
+    rows = {name: np.flatnonzero(chosen) for name, chosen in lists.items()}
+    return {name: own[np.lexsort((-importance[own], alike[own]))] for name, own in rows.items()}
 
 
 class Course(NamedTuple):
@@ -226,7 +246,8 @@ class Replayer:
     ) -> Comparison:
         with self.replays(lens, trial, progress) as replays:
             comparison = Comparison.of(replays[0], replays[-1], first, second)
-        _ = comparison.lists, [outcome.places for outcome in comparison.trial]  # on this thread
+        # On this thread.
+        _ = comparison.rows("lost"), comparison.at_once, [o.places for o in (*comparison.trial, *comparison.today)]
         return comparison
 
     def course(

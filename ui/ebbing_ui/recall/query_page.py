@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from ebbing.inspection.filters import Filter, Term
@@ -14,12 +15,13 @@ from ebbing.runs import context
 from ebbing_ui.recall.score_bars import BEST_SCORE
 from ebbing_ui.recall.side_cards import ContextCard, WhyCard
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import GAP, Card, ShortLabel, column, heading, holder, row, rule
+from ebbing_ui.widgets.basics import GAP, Card, ProgressLine, ShortLabel, column, heading, holder, row, rule
 from ebbing_ui.widgets.memory_cells import status_cell
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
 _MOST_SCOPES = 20
+_SLOW_MS = 500
 
 
 class QueryPage:
@@ -46,13 +48,16 @@ class QueryPage:
             table.opened.connect(lambda place, table=table: self._open(table.rows.fetched(place)))
         self.why, self.context = WhyCard(workspace.theme), ContextCard(self._ask_for_block)
         self._method = ShortLabel(tone="muted")
+        self.searching = ProgressLine()
+        self._slow = QTimer(self.searching, singleShot=True, interval=_SLOW_MS)
+        self._slow.timeout.connect(lambda: self.searching.report("Searching"))
         title = row(
             heading("What Ebbing would recall" if workspace.visit else "What an agent would get"), self._method, gap=12
         )
         title.setStretchFactor(self._method, 1)
         self.lists, self.side = QWidget(), QWidget()
         lists = column(
-            Card(holder(title, margin=14), rule(), self.hits, margin=1, gap=0),
+            Card(holder(title, self.searching, margin=14), rule(), self.hits, margin=1, gap=0),
             Card(holder(heading("Near matches left out"), margin=14), self.withheld, margin=1, gap=0),
             gap=GAP,
         )
@@ -77,6 +82,8 @@ class QueryPage:
             with self._workspace.engine.read() as reading:
                 return [rank(reading, scope, query, DEFAULT_HITS, at=lens.at, explain=True) for scope in scopes]
 
+        if not self._slow.isActive():
+            self._slow.start()
         self._workspace.tasks.ask(self, work, self._show, self._fail)
 
     def forget(self) -> None:
@@ -85,6 +92,8 @@ class QueryPage:
         self.context.show_block(None)
 
     def _show(self, rankings: list[Ranking] | None) -> None:
+        self._slow.stop()
+        self.searching.hide()
         hits = [hit for ranking in rankings or () for hit in ranking.hits]
         left_out = [entry for ranking in rankings or () for entry in ranking.withheld]
         left_out += [entry for ranking in rankings or () for entry in ranking.passed_over[:DEFAULT_HITS]]

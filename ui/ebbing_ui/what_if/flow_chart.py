@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
+import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import QHelpEvent, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
@@ -58,18 +59,35 @@ class FlowChart(QWidget):
         width = self.width() / max(len(self.flows), 1)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setFont(font(0.85))
+            # Side by side there is no room for the names, so a key gives them.
+            keyed = len(self.flows) > 1
+            height = self._draw_key(painter) if keyed else self.height()
             for place, (name, flows) in enumerate(self.flows.items()):
-                box = QRectF(place * width, 0, width, self.height()).adjusted(8 * place, 2, 8 * place - 8, -8)
+                box = QRectF(place * width, 0, width, height).adjusted(8 * place, 2, 8 * place - 8, -8)
                 painter.setFont(font(0.9, bold=True))
                 painter.setPen(self._theme(TONES[name]))
                 painter.drawText(box, Qt.AlignmentFlag.AlignTop, name)
                 painter.setFont(font(0.85))
-                self._draw(painter, box.adjusted(0, 1.8 * painter.fontMetrics().height(), 0, 0), flows)
+                self._draw(painter, box.adjusted(0, 1.8 * painter.fontMetrics().height(), 0, 0), flows, named=not keyed)
 
-    def _draw(self, painter: QPainter, box: QRectF, flows: Ints) -> None:
+    def _draw_key(self, painter: QPainter) -> float:
+        """Along the foot. Returns the height that is left above it."""
+        metrics, used = painter.fontMetrics(), np.sum([f + f.T for f in self.flows.values()], axis=(0, 1))
+        entries = [(f"■ {name}", tone) for place, (name, tone) in _PLACES.items() if used[place]]
+        left, top = 0, self.height() - metrics.height()
+        for text, tone in entries:
+            if left + metrics.horizontalAdvance(text) > self.width():
+                left, top = 0, top - metrics.height()
+            painter.setPen(self._theme(tone))
+            painter.drawText(left, top + metrics.ascent(), text)
+            left += metrics.horizontalAdvance(f"{text} ")
+        return top
+
+    def _draw(self, painter: QPainter, box: QRectF, flows: Ints, *, named: bool) -> None:
         line, sides = painter.fontMetrics().height(), (flows.sum(axis=1), flows.sum(axis=0))
         # The same gaps and scale for both policies, so that they compare.
-        scale = (box.height() - line * (len(_PLACES) - 1)) / max(int(flows.sum()), 1)
+        scale = max(box.height() - line * (len(_PLACES) - 2), 1) / max(int(flows.sum()), 1)
         edges, tops = (box.left() + _BAR, box.right() - _BAR), []
         for counts in sides:
             top, own = box.top(), {}
@@ -90,8 +108,6 @@ class FlowChart(QWidget):
                 bar = QRectF(edges[side] - _BAR * (1 - side), top, _BAR, max(count * scale, 2))
                 painter.fillRect(bar, self._theme(tone))
                 room = QRectF(edges[0] + 4, bar.center().y() - line / 2, edges[1] - edges[0] - 8, line)
-                # Where there is no room for both, the colours name the left side.
-                named = side or place not in tops[1] or room.width() > 15 * line
                 painter.setPen(self._theme("text"))
                 painter.drawText(room, align, f"{count:,} {name}" if named else f"{count:,}")
 

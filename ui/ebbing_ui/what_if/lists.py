@@ -5,6 +5,7 @@ from functools import partial
 from ebbing.forgetting.what_if import Comparison, Outcome, Place
 from ebbing.model.memory import Memory
 from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.what_if.size_chart import IN_FORCE, TRIAL
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, holder, row, rule, tooltip
 from ebbing_ui.widgets.memory_cells import memories_as_of
@@ -12,10 +13,12 @@ from ebbing_ui.widgets.pills import Chip
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
-_OF_POLICIES = ("lost", "saved")
+_OF_POLICIES = ("lost", "saved", "lost_today", "saved_today")
 _LISTS = {
     "lost": ("red", "Active or stored on the later date under the policy in force, but not under the what-if."),
     "saved": ("green", "Active or stored on the later date under the what-if, but not under the policy in force."),
+    "lost_today": ("red", "Active, or kept by a sweep, today under the policy in force, but not under the what-if."),
+    "saved_today": ("green", "Active, or kept by a sweep, today under the what-if, but not under the policy in force."),
     "forgotten": ("amber", "Active on the earlier date and not on the later, under the policy in force."),
     "gained": ("violet", "Active on the later date and not on the earlier, under the policy in force."),
     "moved": ("teal", "In another layer on the later date, under the policy in force."),
@@ -39,15 +42,16 @@ class Differences(Card):
         self.table.opened.connect(lambda place: workspace.show_memory(int(self.table.rows.keys[place])))
 
     def show_comparison(self, comparison: Comparison, *, trying: bool) -> None:
-        lists, was_trying = comparison.lists, self._trying
+        lists, was_trying = {name: comparison.rows(name) for name in _LISTS}, self._trying
         self._comparison, self._trying = comparison, trying
         if trying and not (was_trying and len(lists[self.chosen])):
             self.chosen = max(_OF_POLICIES, key=lambda name: len(lists[name]))
         elif not trying and self.chosen in _OF_POLICIES:
             self.chosen = "forgotten"
         for name, chip in self.chips.items():
-            chip.setText(f"{name.capitalize()} {len(lists[name]):,}")
-            chip.setVisible((name in _OF_POLICIES) == trying)
+            chip.setText(f"{name.capitalize().replace('_', ' ')} {len(lists[name]):,}")
+            shown = (name in _OF_POLICIES) == trying and (len(lists[name]) or name in comparison.lists)
+            chip.setVisible(bool(shown))
             chip.updateGeometry()
         self._choose(self.chosen)
 
@@ -57,8 +61,8 @@ class Differences(Card):
         self.chosen, rows = name, self.table.rows
         for other, chip in self.chips.items():
             chip.setChecked(other == name)
-        self.table.empty_state.explain(f"Nothing is {name}", _LISTS[name][1])
-        keys = comparison.numbers[comparison.lists[name]]
+        self.table.empty_state.explain(f"Nothing is {name.replace('_', ' ')}", _LISTS[name][1])
+        keys = comparison.numbers[comparison.rows(name)]
         rows.show_keys(keys, memories_as_of(None))
         if len(keys) and self.isVisible() and self._workspace.focus not in keys:
             self._workspace.select(keys[:1].tolist())
@@ -68,12 +72,10 @@ class Differences(Card):
         if (comparison := self._comparison) is None:
             return Cell("")
         place = int(comparison.numbers.searchsorted(number))
-        if self.chosen in _OF_POLICIES:
-            change = f"In force: {_fate(comparison.in_force[1], place)} · What-if: {_fate(comparison.trial[1], place)}"
-        else:
-            change = " · ".join(
-                f"{phrases.day(outcome.choice.standing.at)}: {_fate(outcome, place)}" for outcome in comparison.in_force
-            )
+        sides = comparison.sides(self.chosen)
+        dates = [phrases.day(side.choice.standing.at) for side in sides]
+        titles = (IN_FORCE, TRIAL) if self.chosen in _OF_POLICIES else dates
+        change = " · ".join(f"{title}: {_fate(side, place)}" for title, side in zip(titles, sides, strict=True))
         return Cell(memory.text, caption=f"{memory.kind} · {change}")
 
 
