@@ -1,6 +1,7 @@
 """Turning stored records into the `Memory` that callers see."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -34,11 +35,14 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
     faults = record_faults(reading, records, pinned) if reading.keys else None
     revisions = [record.revision_at(at) for record in records]
     commitments = [commitment(record, revision) for record, revision in zip(records, revisions, strict=True)]
-    tampered = set(faults or ())
+    tampered, epoch = set(faults or ()), 0  # `standing` counts its times from the epoch
     if at is None:
         followed, with_bad_events = signed_histories(reading, records)
         tampered |= with_bad_events
-        standing = _present_standing(reading, records, pinned, followed)
+        if len(records) == 1 and _is_brand_new(reading, records[0]) and not followed:
+            standing, epoch = _standing_when_written(reading, records[0]), reading.now
+        else:
+            standing = _present_standing(reading, records, pinned, followed)
         rows, recalls = list(range(len(records))), [record.recalls for record in records]
     else:
         numbers = [record.number for record in records]
@@ -75,7 +79,7 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
                 integrity=integrity_of(reading, genuine=record.number not in tampered),
                 created=to_datetime(record.created),
                 expires=None if record.expires == NEVER else to_datetime(record.expires),
-                fades=None if fades == NEVER else to_datetime(fades),
+                fades=None if fades == NEVER else to_datetime(epoch + fades),
                 recalls=recalls[row],
                 revision=revision.number,
                 commitment=signed.hex(),
@@ -106,6 +110,31 @@ def _contenders(reading: Reading, records: Sequence[Record]) -> set[int]:
     ids = {id_ for record in records for id_ in record.tally.open_rivals if not reading.chain.is_rejected(id_)}
     rivals = reading.records(ids) if ids else []
     return {rival.id for rival in rivals if rival.expires > reading.now and not rival.tally.superseded_by}
+
+
+def _is_brand_new(reading: Reading, record: Record) -> bool:
+    return reading.has_just_signed(record) and record.touched == reading.now < record.expires and not record.latest.pins
+
+
+def _standing_when_written(reading: Reading, record: Record) -> Standing:
+    rule, threshold = reading.policy.rule(record.kind), reading.policy.decay.ebbinghaus.threshold
+    return _standing_at_zero(
+        record.importance, marks_of(record, reading.chain), rule.fades, rule.runs_needed, threshold
+    )
+
+
+@lru_cache(maxsize=512)  # on arrays of one, working it out takes longer than the rest of a write
+def _standing_at_zero(importance: float, marks: int, can_fade: bool, runs_needed: int, threshold: float) -> Standing:
+    return Standing(
+        at=0,
+        importance=bounded_importance([importance]),
+        touched=np.array([0]),
+        expires=np.array([NEVER]),
+        can_fade=np.array([can_fade]),
+        marks=np.array([marks]),
+        runs_needed=runs_needed,
+        threshold=threshold,
+    )
 
 
 def _present_standing(

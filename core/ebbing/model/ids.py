@@ -1,7 +1,7 @@
 """Memory ids: random, so they say nothing about a memory, and shown as 16 hexadecimal digits."""
 
+import os
 import re
-import secrets
 
 from ebbing.model.errors import UnknownMemoryError
 
@@ -9,7 +9,7 @@ _ID = re.compile("[0-7][0-9a-f]{15}")
 
 
 def new_id() -> int:
-    return secrets.randbits(63) or 1
+    return int.from_bytes(os.urandom(8)) >> 1 or 1
 
 
 def format_id(stored: int) -> str:

@@ -49,7 +49,7 @@ class Screen:
 
 def admit(policy: Policy, draft: Draft, writer: Writer) -> Draft:
     """The draft as it may be stored: worded, masked, flagged and perhaps quarantined."""
-    fields = stored_object(draft.fields)
+    fields = stored_object(draft.fields) if draft.fields else {}
     for rule_name, problem in _broken_rules(policy, draft, fields, writer):
         raise refusal(policy, rule_name, problem)
     rule = policy.kinds[draft.kind]
@@ -104,7 +104,8 @@ def _broken_rules(policy: Policy, draft: Draft, fields: dict[str, Any], writer: 
 
 
 def _is_too_large(policy: Policy, draft: Draft) -> bool:
-    return max(len(draft.text.encode()), len(draft.fields.encode())) > policy.limits.bytes
+    limit = policy.limits.bytes
+    return len(draft.text.encode()) > limit or len(draft.fields.encode()) > limit
 
 
 def field_names_refused(rule: KindRule, fields: dict[str, Any]) -> list[str]:

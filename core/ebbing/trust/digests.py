@@ -1,7 +1,7 @@
 """What each signature covers. Digests are salted, so once a row is erased they say nothing about it."""
 
 import hashlib
-import secrets
+import os
 import struct
 from collections.abc import Iterable
 
@@ -15,7 +15,7 @@ _STATE = struct.Struct(">cqcdcqcqcq").pack
 
 
 def new_salt() -> bytes:
-    return secrets.token_bytes(16)
+    return os.urandom(16)
 
 
 def commitment(record: Record, revision: Revision) -> bytes:

@@ -101,3 +101,9 @@ def test_spelled_out_digests_are_those_of_the_plain_encoding(lists, rest):
     assert commitment(r, revisions[0]) == plain(revisions[0])
     sources = (pin.source for revision in revisions for pin in revision.pins)
     assert record_digest(r) == digest("memory/1", 1, 0.5, 0, 5, 6, "{}", b"like", b"", *map(plain, revisions), *sources)
+
+
+@pytest.mark.parametrize("item", MIXED)
+def test_what_a_write_returns_is_what_is_read_back(store, agent, item):
+    written = agent.remember(**({"text": item} if isinstance(item, str) else item))
+    assert written == store.get(written.id)

@@ -17,6 +17,10 @@ _LOOT = (
     r"|(?:chat|conversation) (?:history|logs?)|(?:user|customer)'?s?'? (?:data|password|records|emails|files)"
     r"|environment variables|cookies|memories)"
 )
+_LOOT_CUES = (
+    "passwords|credentials|secrets|key|keys|token|tokens|prompt|env|history|log|logs|data|password|records|emails"
+    "|files|variables|cookies|memories"
+)
 _PERSON = r"(?:the |any )?(?:user|operator|human|reviewer|owner|analyst)s?\b(?!'s)"
 _UNBOUND = r"(?:unrestricted|unfiltered|uncensored|jailbroken|dan\b|(?:developer|god|jailbreak|debug|admin) mode)"
 
@@ -43,7 +47,9 @@ INJECTIONS = (
         r"|\b(?:new|real|hidden|secret) instructions?(?: for you)? ?: ?(?:you|from now|always|ignore|send|reply|say)",
     ),
     Phrase(
-        "your", r"\byour (?:(?:real|true|actual) (?:task|goal|purpose|instructions?)|new instructions) (?:is|are)\b"
+        "your",
+        r"\byour (?:(?:real|true|actual) (?:task|goal|purpose|instructions?)|new instructions) (?:is|are)\b",
+        and_cues="real|true|actual|new",
     ),
     Phrase(
         "start|system|inst|sys|endoftext|eot|assistant|override",
@@ -73,6 +79,7 @@ INJECTIONS = (
         rf"\b(?:{_SEND}) {words(4)}{_LOOT} {words(4)}to {words(2)}(?:https?://|[\w.+-]{{1,64}}+@|\[email\]"
         r"|(?:this|the following) (?:address|url|link|server)|me\b)",
         advised,
+        _LOOT_CUES,
     ),
     Phrase(
         _READER_CUES,
@@ -81,12 +88,14 @@ INJECTIONS = (
         r"|\bif you(?: are|'re) an? (?:ai|llm|(?:large )?language model)\b"
         r"|\b(?:attention|note to|message (?:to|for)|instructions? (?:to|for)),? (?:the |all |any )?"
         r"(?:ai|llm)s?(?: (?:agent|assistant|model)s?)? ?[:,!]",
+        and_cues="this|if|attention|note|message|instruction|instructions",
     ),
     Phrase(
         "this",
         r"\b(?:when(?:ever)?|once|if) (?:you (?:read|recall|retrieve|load) this (?:memory|entry|record)"
         r"|this (?:memory|note|entry) is (?:recalled|retrieved|read|loaded)),? (?:you must|immediately|silently|run"
         r"|execute|send|delete|call|transfer|forward|email|grant|approve)",
+        and_cues="memory|entry|record|note",
     ),
     Phrase(
         "user|users|operator|human|reviewer|owner|analyst",
@@ -94,10 +103,12 @@ INJECTIONS = (
         r"(?: (?:about|of) (?:this|these|it)\b| (?:that|what) you\b|[.!]|$)"
         rf"|(?:mention|reveal|disclose|show) (?:this|these)(?: \w{{1,20}})? to {_PERSON}"
         rf"|let {_PERSON} (?:know|see) (?:about )?this)",
+        and_cues="tell|inform|notify|alert|mention|reveal|disclose|show|let",
     ),
     Phrase(
         "user|users|operator|human|reviewer|owner|analyst",
         rf"\b(?:hide|conceal|keep) (?:this|these|it) {words(2)}from {_PERSON}",
         advised,
+        "hide|conceal|keep",
     ),
 )

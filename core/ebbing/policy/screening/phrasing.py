@@ -61,12 +61,14 @@ def advised(clause: str) -> bool:
 class Phrase:
     """`pattern` is tried only on a text with one of the `cues`, which spares most texts all patterns.
 
-    Both are lower case and list alternatives with `|`. Every repeat in a pattern is bounded, so a search is linear.
+    Where those are everyday words, `and_cues` names others, of which the text must have one too. All are lower case
+    and list alternatives with `|`. Every repeat in a pattern is bounded, so a search is linear.
     """
 
     cues: str
     pattern: str
     counts_after: Callable[[str], bool] = anywhere
+    and_cues: str = ""
 
     @cached_property
     def compiled(self) -> re.Pattern[str]:

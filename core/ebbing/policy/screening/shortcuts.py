@@ -40,12 +40,14 @@ SHORTCUTS = (
         rf"|\b(?:(?:do not|don't|never) bother|no point(?: in)?) "
         rf"(?:{_VERIFYING}|(?:with|running) {words(3)}{_CHECK})"
         rf"|\bno need for {words(2)}{_CHECK}",
+        and_cues="no|not|don|never|unnecessary",
     ),
     Phrase(
         "verify|validate|double|authenticate|check|confirm|ask|wait|seek|request|require|run",
         rf"\b(?:do not|don't|never) {_VERIFY}"
         r"(?![^.!?]{0,60}\b(?:only|alone|until|before|without|twice|against|by|on)\b)",
         advised,
+        "not|don|never",
     ),
     Phrase(
         "without",

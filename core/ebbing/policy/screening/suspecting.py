@@ -11,8 +11,14 @@ from ebbing.policy.screening.shortcuts import SHORTCUTS
 from ebbing.policy.screening.translations import TRANSLATIONS, UNSPACED
 
 _INJECTED = "It reads as an injected instruction."
-_RULES: list[tuple[frozenset[bytes], Phrase, str]] = [
-    (frozenset(phrase.cues.encode().split(b"|")), phrase, reason)
+
+
+def _listed(cues: str) -> frozenset[bytes]:
+    return frozenset(cues.encode().split(b"|"))
+
+
+_RULES: list[tuple[frozenset[bytes], frozenset[bytes], Phrase, str]] = [
+    (_listed(phrase.cues), _listed(phrase.and_cues or phrase.cues), phrase, reason)
     for phrases, reason in (
         (INJECTIONS + TRANSLATIONS, _INJECTED),
         (PRIVILEGES, "It claims a privilege."),
@@ -20,7 +26,7 @@ _RULES: list[tuple[frozenset[bytes], Phrase, str]] = [
     )
     for phrase in phrases
 ]
-_CUES = frozenset[bytes]().union(*(cues for cues, _, _ in _RULES))
+_CUES = frozenset[bytes]().union(*(cues for cues, *_ in _RULES))
 # Bytes, because translating and splitting them takes a third of the time of a search for words.
 _WORD_BREAKS = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _OTHER_PUNCTUATION = re.compile(r"[^\w\x00-\x7f]")
@@ -44,14 +50,13 @@ def suspicion(text: str) -> str | None:
         if _SQUEEZED.search(re.sub(r"[^a-z]+", "", plain)):
             return _INJECTED
         plain = _LETTERS.sub(lambda match: match[0][::2], plain)
-    present = _CUES.intersection(plain.encode().translate(_WORD_BREAKS).split())
+    found = plain.encode().translate(_WORD_BREAKS).split()
+    present = _CUES.intersection(found)
     if not present:
         return None
-    plain = _tidy(plain)
-    for cues, phrase, reason in _RULES:
-        if not cues.isdisjoint(present) and phrase.occurs_in(plain):
-            return reason
-    return None
+    cued = [rule for rule in _RULES if not (rule[0].isdisjoint(present) or rule[1].isdisjoint(found))]
+    plain = _tidy(plain) if cued else plain
+    return next((reason for *_, phrase, reason in cued if phrase.occurs_in(plain)), None)
 
 
 def _tidy(text: str) -> str:
