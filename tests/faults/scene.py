@@ -8,6 +8,7 @@ import os
 import shutil
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 from ebbing import Store
 from ebbing.compliance.replaying import bring_up_to_date
@@ -21,7 +22,7 @@ from support.importing import imported
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 LATER = START + timedelta(days=200)
 PEOPLE = ("Zorvath Quillane", "Ysolde Brandtner", "Thaddeus Oyelaran")
-FADING, ROWS = "ephemeral-marker", 1_200
+FADING, ROWS = "ephemeral-marker", 200
 
 
 class Scene:
@@ -94,7 +95,8 @@ def writing(scene, engine, promise):
 
 def importing(scene, engine, promise):
     promise("importing")
-    imported(engine, scene.rows)
+    with patch("ebbing.transfer.rows.BATCH_ROWS", ROWS // 4):
+        imported(engine, scene.rows)
     promise("imported")
 
 

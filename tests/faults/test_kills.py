@@ -19,7 +19,7 @@ pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
     pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
 ]
-KILLS = times(56, 1_000)
+KILLS = times(70, 1_000)
 _CALLS = {"execute", "executemany", "commit", "fsync", "write", "flush", "replace", "unlink", "truncate", "close"}
 
 

@@ -25,7 +25,8 @@ DOCS = Path(__file__).parents[2] / "docs" / "faults.md"
 def fill_every_table(store, clock):
     agent, reviewer = store.agent("acme"), store.reviewer("dana")
     for number in range(2):
-        agent.remember(f"Soon forgotten {number}", importance=0.1, subjects=["Dev"])
+        old = agent.remember(f"Soon forgotten {number}", importance=0.1, subjects=["Dev"])
+        agent.remember("And what came of it", importance=0.1, derived_from=[old.id])
     clock.advance(days=100)
     store.sweep()
     reviewer.set_policy("assistant")
@@ -144,13 +145,17 @@ def test_a_change_is_found_or_documented_and_agents_never_get_it(tmp_path, path,
                 connection.execute(*statement)
         try:
             with Store.open(path, clock=clock, embedder=WordEmbedder()) as store:
-                return store.verify().ok, given_to_agents(store, ids)
+                found = store.verify().ok, given_to_agents(store, ids)
+                with suppress(EbbingError):  # people can still look, or are told why not
+                    store.memories()
+                    store.reviewer("dana").access_report("Ben")
+                return found
         except EbbingError:
             return False, set()
 
     clean, rightly_given = outcome([])
     assert clean
-    assert {item[-1] for item in rightly_given} >= {'note', 'procedure', 'allowed', 1}
+    assert {item[-1] for item in rightly_given} >= {"note", "procedure", "allowed", 1}
     tables = [name for (name,) in sql(path, "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'search'")]
     assert [table for table in tables if not sql(path, f"SELECT 1 FROM {table}")] == ["carried_ledger"]
     for table in tables:
@@ -162,7 +167,8 @@ def test_a_change_is_found_or_documented_and_agents_never_get_it(tmp_path, path,
                 continue  # SQLite itself refuses it
             leaks += [(table, what, item) for item in given - rightly_given]
             unnoticed.update([(table, what)] * passed)
-            counts["tampering: " + ("documented as harmless" if passed else "found")] += 1
+            counts["tampering: " + ("outside verification, as documented" if passed else "found")] += 1
     counts["tampering: tables"] = len(tables)
     assert leaks == []
-    assert sorted(f"{t}.{what}" for t, what in unnoticed if excused().isdisjoint({t, f"{t}.{what}"})) == []
+    unexplained = sorted(f"{t}.{what}" for t, what in unnoticed if excused().isdisjoint({t, f"{t}.{what}"}))
+    assert not unexplained, " ".join(unexplained)
