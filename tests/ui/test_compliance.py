@@ -95,7 +95,7 @@ def test_an_officer_goes_from_a_request_to_a_checked_receipt(people, store, look
     user.click(view.tabs[view.requests])
     user.type(view.requests.search, "ana@example.com")
     assert user.column(view.requests.table, "Status") == ["closed"]
-    assert facts(view.requests.facts)["To notify"] == "The agent triage recalled 1 memory, last on 2026-03-02."
+    assert facts(view.requests.facts)["To notify"] == "The agent “triage” recalled 1 memory, last on 2026-03-02."
 
 
 def test_overdue_requests_are_imported_listed_and_closed(store, look, tmp_path):

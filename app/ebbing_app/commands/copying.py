@@ -10,9 +10,10 @@ from ebbing.compliance import backups as known
 from ebbing.compliance import replaying, restoring
 from ebbing.engine.engine import Engine
 from ebbing.model.checks import checked_name
-from ebbing.model.display import counted, one_line
+from ebbing.model.display import counted
 from ebbing.model.moments import to_datetime, to_iso
 from ebbing_app import terminal
+from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
 
 _store = click.argument("store", type=FILE)
@@ -59,14 +60,10 @@ def backups(store: Path, scrub: bool, forget: Path | None, reviewer: str, as_jso
     if as_json:
         terminal.print_json_array(rows)
     else:
-        say(
-            "\n".join(
-                [
-                    *(one_line(f"{r['made'][:16]}  {r['path']}  {r['state']}.", 2_000) for r in rows),
-                    f"{counted(len(rows), 'backup')}.",
-                ]
-            )
+        print_table(
+            ("MADE (UTC)", "BACKUP", "STATE"), ((terminal.minute(r["made"]), r["path"], r["state"]) for r in rows)
         )
+        say(f"{counted(len(rows), 'backup')}.")
     sys.exit(1 if any(entry.missed or entry.problem for entry in listed) else 0)
 
 
@@ -79,7 +76,7 @@ def replay(store: Path, reviewer: str) -> None:
         done = replaying.bring_up_to_date(engine, checked_name(reviewer, "The reviewer's name"), progress)
     say(done.summary)
     if not done.proved:
-        say(f"An erasure is incomplete. To finish, run: ebbing erase {store} --finish", error=True)
+        say(f"An erasure is incomplete. To finish, run: ebbing erase {terminal.quoted(store)} --finish", error=True)
         sys.exit(1)
 
 

@@ -12,7 +12,7 @@ from ebbing.engine.engine import Engine
 from ebbing.erasure import erasing
 from ebbing.erasure.issuing import issued_receipts
 from ebbing.erasure.planning import check_choices
-from ebbing.erasure.receipt import is_genuine, read_public_key, read_receipt
+from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
 from ebbing.erasure.selector import Selector
 from ebbing.formats.own_store import is_ebbing_store
 from ebbing.model.checks import checked_name
@@ -21,6 +21,7 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.transfer.locating import Location, locate
 from ebbing_app import aiming, terminal
 from ebbing_app.locations import LOCATION
+from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
 
 
@@ -82,7 +83,8 @@ def erase(
                 receipts = erasing.finish_erasures(engine, reviewer, progress)
     if not (receipts or as_json):
         say("No erasure is unfinished.")
-    aiming.report_receipts(receipts, receipt_file, pdf, f"ebbing erase {path} --finish", as_json=as_json, many=finish)
+    again = f"ebbing erase {terminal.quoted(path)} --finish"
+    aiming.report_receipts(receipts, receipt_file, pdf, again, as_json=as_json, many=finish)
 
 
 def _preview(engine: Engine, selector: Selector, as_json: bool) -> None:
@@ -115,12 +117,15 @@ def receipts(store: Path, number: int | None, receipt_file: Path | None, pdf: Pa
     elif number is not None:
         aiming.print_receipt(issued[0])
     else:
-        for receipt in issued:
-            said, reference = receipt.document, one_line(receipt.document["reference"] or "-", 40)
-            say(f"{said['erasure']:5}  {said['issued_at'][:16]}  {reference:16}  {receipt.summary}")
+        print_table(("NUMBER", "ISSUED (UTC)", "REFERENCE", "RESULT"), map(_receipt_row, issued))
         say(f"{counted(len(issued), 'receipt')}.")
     if number is not None:
         aiming.save_receipt(issued[0], receipt_file, pdf, quietly=as_json)
+
+
+def _receipt_row(receipt: Receipt) -> tuple[object, ...]:
+    said = receipt.document
+    return said["erasure"], terminal.minute(said["issued_at"]), one_line(said["reference"] or "-", 40), receipt.summary
 
 
 @click.command("check-receipt")

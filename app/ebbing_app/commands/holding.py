@@ -87,7 +87,9 @@ def release(store: Path, number: int, receipt_file: Path | None, pdf: Path | Non
     with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
         order, receipts = holds.release(engine, checked_name(reviewer, "The reviewer's name"), number, progress)
     say(f"{'Hold' if order.is_hold else 'Restriction'} {number} has ended.")
-    aiming.report_receipts(receipts, receipt_file, pdf, f"ebbing erase {store} --finish", as_json=False)
+    aiming.report_receipts(
+        receipts, receipt_file, pdf, f"ebbing erase {terminal.quoted(store)} --finish", as_json=False
+    )
 
 
 def _line(order: Order, today: date) -> str:

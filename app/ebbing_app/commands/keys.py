@@ -28,7 +28,8 @@ from ebbing.trust.keys import public_pem, review_key_id
 from ebbing.trust.roles import GRANTABLE
 from ebbing_app import in_place
 from ebbing_app.locations import LOCATION
-from ebbing_app.terminal import FILE, json_option, print_json, reviewer_option, say
+from ebbing_app.tables import print_table
+from ebbing_app.terminal import FILE, json_option, print_json, reviewer_option, say, write
 
 _MOST_PASSPHRASE_BYTES = 8_192
 
@@ -70,11 +71,11 @@ def public(store: Location | None, key_id: str | None) -> None:
     """
     if store is None or not is_ebbing_store(store):
         recovered = account_public_key(key_id) if key_id else None
-        click.echo(public_pem(recovered or in_place.public_key(store, key_id)), nl=False)
+        write(public_pem(recovered or in_place.public_key(store, key_id)))
         return
     with closing(Engine.open(Path(store))) as engine:
         found = custody.public_key(engine, key_id)
-        click.echo(public_pem(found), nl=False)
+        write(public_pem(found))
         if key_id and not any(r.roles for r in overview(engine).reviewers if r.key == review_key_id(found)):
             say("This key was withdrawn. Trust only those of its receipts that the store lists.", error=True)
 
@@ -147,7 +148,14 @@ def request(store: Path, file: Path) -> None:
 @click.argument("public_key", metavar="PUBLIC.pem", type=FILE)
 @file_argument
 @click.option("--name", required=True, help="Whose key it is.")
-@click.option("--role", "roles", required=True, multiple=True, type=click.Choice([role.value for role in GRANTABLE]))
+@click.option(
+    "--role",
+    "roles",
+    required=True,
+    multiple=True,
+    type=click.Choice([role.value for role in GRANTABLE]),
+    help="What it may sign. Repeat for more.",
+)
 @reviewer_option
 def enrol(store: Path, public_key: Path, file: Path, name: str, roles: tuple[str, ...], reviewer: str) -> None:
     """Let another reviewer's key sign, or change its roles. FILE is the admission file to send back."""
@@ -192,15 +200,15 @@ def _describe(found: Overview) -> None:
     say(f"Ledger         {found.ledger if found.has_ledger else 'none on this account'}")
     if found.roles:
         say(f"Recovery file  {made}")
-    if found.write_keys:
-        say(f"\n{'WRITE KEY':16}  {'SINCE':10}  STATE")
-    for write_key in found.write_keys:
-        state = "current" if write_key is found.write_keys[-1] else "retired"
-        say(f"{write_key.key:16}  {_day(write_key.since):10}  {state}")
-    if found.reviewers:
-        say(f"\n{'REVIEW KEY':16}  {'SINCE':10}  {'ROLES':26}  NAME")
-    for person in found.reviewers:
-        say(f"{person.key}  {_day(person.since):10}  {person.powers:26}  {one_line(person.title)}")
+    if keys := found.write_keys:
+        say()
+        rows = ((key.key, _day(key.since), "current" if key is keys[-1] else "retired") for key in keys)
+        print_table(("WRITE KEY", "SINCE", "STATE"), rows)
+    if people := found.reviewers:
+        say()
+        print_table(
+            ("REVIEW KEY", "SINCE", "ROLES", "NAME"), ((p.key, _day(p.since), p.powers, p.title) for p in people)
+        )
     if found.recovery_warning:
         say(f"\n{found.recovery_warning} Use `ebbing key export`.")
 

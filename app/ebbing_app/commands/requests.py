@@ -1,6 +1,7 @@
 """The register of privacy requests, and access reports, on the command line."""
 
 import json
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 from datetime import date
@@ -23,6 +24,7 @@ from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.requests import Request, RequestKind
 from ebbing_app import aiming, terminal
+from ebbing_app.tables import print_table
 from ebbing_app.terminal import DAY, FILE, say
 
 _store = click.argument("store", type=FILE)
@@ -62,7 +64,7 @@ def add(
         entered = register.enter(
             engine, reviewer, [register.drafted(kind, names, reference, received or today, note, others)]
         )
-    say(_line(entered[0], today) if entered else "The register has that request already.")
+    _show(entered, today) if entered else say("The register has that request already.")
 
 
 @request.command("import")
@@ -76,8 +78,7 @@ def import_requests(store: Path, file: Path, day_first: bool | None, reviewer: s
         today = register.day_of(engine.now())
         drafts = read_requests(file, today, day_first)
         entered = register.enter(engine, reviewer, drafts)
-    for new in entered:
-        say(_line(new, today))
+    _show(entered, today)
     say(f"Entered {counted(len(entered), 'request')}; {len(drafts) - len(entered):,} already there.")
 
 
@@ -96,12 +97,14 @@ def list_requests(store: Path, overdue: bool, find: str | None, as_json: bool) -
     if as_json:
         terminal.print_json_array(_json(entry, today) for entry in listed)
         return
+    _show(listed, today)
     for entry in listed:
-        say(_line(entry, today))
         for line in entry.notify if find else ():
-            say(f"    To notify: {one_line(line, 2_000)}")
+            say(f"To notify for {one_line(entry.reference, 40)}: {one_line(line, 2_000)}")
         if newer := since.get(entry.number):
-            say(f"    {memories_counted(len(newer))} written about them since.")
+            say(
+                f"{memories_counted(len(newer))} written about them since {one_line(entry.reference, 40)} was answered."
+            )
     say(f"{counted(len(listed), 'request')}, {sum(entry.is_overdue(today) for entry in listed):,} overdue.")
 
 
@@ -113,7 +116,7 @@ def list_requests(store: Path, overdue: bool, find: str | None, as_json: bool) -
 def extend(store: Path, reference: str, reason: str, reviewer: str) -> None:
     """Extend a request's deadline by two months."""
     with closing(Engine.open(store)) as engine:
-        say(_line(register.extend(engine, reviewer, reference, reason), register.day_of(engine.now())))
+        _show([register.extend(engine, reviewer, reference, reason)], register.day_of(engine.now()))
 
 
 @request.command()
@@ -125,11 +128,7 @@ def extend(store: Path, reference: str, reason: str, reviewer: str) -> None:
 def close(store: Path, reference: str, outcome: str, declined: bool, reviewer: str) -> None:
     """Close a request without Ebbing acting on it."""
     with closing(Engine.open(store)) as engine:
-        say(
-            _line(
-                register.close(engine, reviewer, reference, outcome, declined=declined), register.day_of(engine.now())
-            )
-        )
+        _show([register.close(engine, reviewer, reference, outcome, declined=declined)], register.day_of(engine.now()))
 
 
 @request.command()
@@ -164,7 +163,10 @@ def answer(
     """
     aiming.prepare_outputs(receipt_file, pdf)
     _prepare_reports(report)
-    choices, again = Choices.of(spare, redact), f"ebbing request answer {store} {reference}"
+    choices, again = (
+        Choices.of(spare, redact),
+        f"ebbing request answer {terminal.quoted(store)} {terminal.quoted(reference)}",
+    )
     with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
         with engine.browse() as reading:
             asked = register.request_with(reading, reference)
@@ -197,7 +199,7 @@ def answer(
                 engine, reviewer, reference, lambda made: _save(made, report, as_json), choices, mask
             )
         today = register.day_of(engine.now())
-    terminal.print_json(_json(done, today)) if as_json else say(_line(done, today))
+    terminal.print_json(_json(done, today)) if as_json else _show([done], today)
 
 
 @click.command()
@@ -259,15 +261,19 @@ def _save(made: dict[str, Any], files: tuple[Path, ...], quietly: bool) -> None:
         say(f"The report is in {file}.", error=quietly)
 
 
-def _line(entry: Request, today: date) -> str:
-    when = (
-        f"due {entry.deadline}{' OVERDUE' if entry.is_overdue(today) else ''}"
-        if entry.is_open
-        else f"on {entry.closed or '?'}"
+def _show(entries: Iterable[Request], today: date) -> None:
+    rows = (
+        (
+            one_line(entry.reference, 40),
+            entry.kind,
+            entry.received,
+            entry.deadline,
+            "OVERDUE" if entry.is_overdue(today) else f"{entry.status} {entry.closed or ''}".strip(),
+            ", ".join(entry.names) or "(name erased)",
+        )
+        for entry in entries
     )
-    who = ", ".join(entry.names) or "(name erased)"
-    what = f"{one_line(entry.reference, 40):16}  {entry.kind:11}  received {entry.received}"
-    return f"{what}  {entry.status:8}  {when:22}  {one_line(who)}"
+    print_table(("REFERENCE", "KIND", "RECEIVED", "DUE", "STATUS", "WHO"), rows)
 
 
 def _json(entry: Request, today: date) -> dict[str, Any]:

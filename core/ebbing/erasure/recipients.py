@@ -20,7 +20,7 @@ class Recipient:
     def __str__(self) -> str:
         day, count = to_datetime(self.last).date(), memories_counted(len(self.numbers))
         if self.kind == "agent":
-            return f"The agent {self.name} recalled {count}, last on {day}."
+            return f"The agent “{self.name}” recalled {count}, last on {day}."
         return f"The export {self.name} of {day} holds {count}."
 
 

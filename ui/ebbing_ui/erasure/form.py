@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QLineEdit
 
 from ebbing.erasure.selector import By, Selector
-from ebbing_ui.widgets.basics import Card, button, heading, paragraph, row
+from ebbing_ui.widgets.basics import Card, Label, button, heading, paragraph, row
 from ebbing_ui.widgets.forms import listed_in
 from ebbing_ui.widgets.scope_picker import ScopePicker
 
@@ -46,7 +46,8 @@ class ErasureForm(Card):
         entry = row(self.value, self.aliases, self.scope, self.preview)
         entry.setStretch(0, 2)
         entry.setStretch(1, 4)
-        top = row(self.title, self._advice, *self.ways.values(), gap=6)
+        self._by = Label("Find by", tone="muted")
+        top = row(self.title, self._advice, self._by, *self.ways.values(), gap=6)
         top.insertSpacing(1, 8)
         top.setStretch(2, 1)
         self.body.addLayout(top)
@@ -68,7 +69,7 @@ class ErasureForm(Card):
         """While a request is answered, its person and scope are not the officer's to change."""
         self.value.setReadOnly(subject is not None)
         self.scope.setVisible(subject is None)
-        for way in self.ways.values():
+        for way in (self._by, *self.ways.values()):
             way.setVisible(subject is None)
         if subject is not None:
             self.choose(By.SUBJECT)

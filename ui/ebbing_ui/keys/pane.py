@@ -77,9 +77,9 @@ class KeysPane(QWidget):
             margin=1,
             gap=0,
         )
-        left = column(own, agents, gap=GAP)
-        left.setStretch(0, 1)
-        both = row(left, people, gap=GAP)
+        right = column(people, agents, gap=GAP)
+        right.setStretch(0, 1)
+        both = row(own, right, gap=GAP)
         both.setStretch(0, 6)
         both.setStretch(1, 5)
         fill(QVBoxLayout(self), scrolling(holder(both)))
