@@ -97,7 +97,9 @@ class Health:
         made = [check for check in self.checks.values() if check.made]
         read = f"{'' if self.is_whole else 'the first '}{memories_counted(self.memories)}"
         found = sum(bool(check.count) for check in made)
-        return f"{found or 'None'} of {counted(len(made), 'check')} found something in {read}."
+        others = len(self.checks) - len(made)
+        rest = f" {others} more cannot be made on this kind of store." if others else ""
+        return f"{found or 'None'} of {counted(len(made), 'check')} found something in {read}.{rest}"
 
     def as_json(self) -> dict[str, Any]:
         checks = {
