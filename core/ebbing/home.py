@@ -3,12 +3,19 @@
 import getpass
 import os
 import tempfile
+import time
 import tomllib
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import platformdirs
 
 from ebbing.model.errors import InvalidInputError
+
+_Result = TypeVar("_Result")
+_SHARING_PAUSES = (0.001, 0.01, 0.05, 0.2, 0.5) if os.name == "nt" else ()
 
 
 def config_folder() -> Path:
@@ -48,10 +55,19 @@ def write_privately(path: Path, text: str) -> None:
             file.write(text)
             file.flush()
             os.fsync(file.fileno())
-        Path(draft).replace(path)
+        despite_sharing(lambda: Path(draft).replace(path))
     finally:
         Path(draft).unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def despite_sharing(act: Callable[[], _Result]) -> _Result:
+    """Windows refuses to replace or open a file for the instant that another process does the other."""
+    for pause in _SHARING_PAUSES:
+        with suppress(PermissionError):
+            return act()
+        time.sleep(pause)
+    return act()
 
 
 def sync_folder(folder: Path) -> None:

@@ -76,14 +76,16 @@ def entries_for(chain: ReviewChain, decided: Iterable[Decision]) -> list[Entry]:
                 said = {name: said[name] for name in ("key", "roles")}
             elif said.get("ends") in chain.genuine:
                 said = {"ends": token_of(chain.genuine[said["ends"]])}
-            entries.append({**_entry("order", decision), "action": decision.action, "detail": said})
+            # A replay goes by these times, so they must not go back when the clock does.
+            at = max(d.at for d in chain.genuine.values() if not d.memory_id and d.seq <= decision.seq)
+            entries.append({**_entry("order", decision), "at": at, "action": decision.action, "detail": said})
     for id_, decision in latest.items():
         if any(earlier.action in _TAKES_AWAY for earlier in chain.ever_about(id_)):
             verdict = chain.last(id_, *VERDICT_OF)
             authority = chain.last(id_, Action.GRANTED, Action.REVOKED, Action.REJECTED, Action.RETIRED)
             granted = bool(authority and authority.action == Action.GRANTED)
             state = {"id": id_, "verdict": verdict.action if verdict else 0, "granted": granted}
-            entries.append({**_entry("verdict", decision), **state})
+            entries.append({**_entry("verdict", decision), **state, "at": max(d.at for d in chain.ever_about(id_))})
     return entries
 
 

@@ -6,8 +6,9 @@ It errs towards "different": a wrong merge would lend one claim the support give
 import re
 import threading
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import count, pairwise
+
+from Stemmer import Stemmer
 
 from ebbing.model.words import words
 
@@ -59,18 +60,12 @@ _PRICE = re.compile(r"([$€£]) ?(\d(?:[\d.,]*\d)?)")
 _SIGN = re.compile(r"[<>=≤≥≠±+¥₹$€£]|!(?==)|(?<=\w)#|(?<!\w)[-−.](?=\d)|(?<=\d)[-–.,/:](?=\d)")
 _JOINTS = frozenset(words("is are be been being has have had of in on at for s"))
 _stemming = threading.Lock()  # the stemmer keeps state between steps
-
-
-@lru_cache(maxsize=1)
-def _stemmer() -> object:
-    import snowballstemmer  # it loads every language, so only when first needed
-
-    return snowballstemmer.stemmer("english")
+_STEMMER = Stemmer("english", 0)  # no cache, which would hold erased words
 
 
 def stems(found: list[str]) -> list[str]:
     with _stemming:
-        return list(_stemmer().stemWords(found))  # type: ignore[attr-defined]
+        return list(_STEMMER.stemWords(found))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from ebbing.model.errors import DamagedError, StoreFileError
+from ebbing.model.paths import sqlite_uri
 from ebbing.storage import header, schema
 from ebbing.storage.raw_file import RawFile
 
@@ -153,7 +154,7 @@ class Database:
 
 
 def create_file(path: Path, store_id: str) -> None:
-    with explained(path), closing(_connect(path.absolute().as_uri())) as connection:
+    with explained(path), closing(_connect(sqlite_uri(path.absolute()))) as connection:
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("BEGIN IMMEDIATE")
         schema.migrate(connection)
@@ -200,10 +201,10 @@ def _address(path: Path, read_only: bool) -> tuple[str, bool]:
     folder_writable = os.access(real.parent, os.W_OK)
     has_log = header.wal_path(path).exists()
     if not marked and os.access(real, os.W_OK) and (folder_writable or has_log):
-        return f"{real.as_uri()}?mode=rw", False
+        return f"{sqlite_uri(real)}?mode=rw", False
     # Without `immutable`, SQLite would need to create side files, and would leave them read-only.
     frozen = not has_log and (marked or not folder_writable)
-    return f"{real.as_uri()}?mode=ro{'&immutable=1' if frozen else ''}", True
+    return f"{sqlite_uri(real)}?mode=ro{'&immutable=1' if frozen else ''}", True
 
 
 def _connect(uri: str) -> sqlite3.Connection:

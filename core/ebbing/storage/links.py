@@ -49,14 +49,6 @@ def ancestor_ids(connection: Connection, number: int) -> list[int]:
     return integers(connection, query, number, Link.DERIVED_FROM)
 
 
-def linked(connection: Connection) -> list[tuple[int, int]]:
-    """Each memory that has parents, children or pins, with how many."""
-    query = """SELECT memory, count(*) FROM (
-                   SELECT memory FROM links WHERE link = ?1 UNION ALL SELECT DISTINCT memory FROM pins
-                   UNION ALL SELECT number FROM links JOIN memories ON id = other_id WHERE link = ?1) GROUP BY memory"""
-    return connection.execute(query, [Link.DERIVED_FROM]).fetchall()
-
-
 def children_of_ids(connection: Connection, ids: Iterable[int], link: Link = Link.DERIVED_FROM) -> dict[int, int]:
     """Ids and numbers. The parents need not exist any more."""
     query = f"""SELECT DISTINCT id, number FROM links CROSS JOIN memories ON number = memory

@@ -88,8 +88,7 @@ class Anchor:
 
     def _saved(self) -> Heads | None:
         try:
-            with self.path.open("rb", buffering=0) as file:
-                return _parsed(file.readall())
+            return _parsed(home.despite_sharing(self.path.read_bytes))
         except FileNotFoundError:
             return None
         except (OSError, ValueError, KeyError, TypeError) as error:

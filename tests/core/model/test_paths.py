@@ -1,0 +1,30 @@
+from pathlib import PurePosixPath, PureWindowsPath
+
+import pytest
+
+from ebbing import home as home_folder
+from ebbing.model.paths import sqlite_uri
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (PurePosixPath("/data/a b?.ebbing"), "file:///data/a%20b%3F.ebbing"),
+        (PureWindowsPath(r"C:\data\a.ebbing"), "file:///C:/data/a.ebbing"),
+        (PureWindowsPath(r"\\server\share\a.ebbing"), "file:////server/share/a.ebbing"),
+    ],
+)
+def test_sqlite_gets_no_host_name(path, uri):
+    assert sqlite_uri(path) == uri
+
+
+def test_a_sharing_violation_is_waited_out(monkeypatch):
+    monkeypatch.setattr(home_folder, "_SHARING_PAUSES", (0, 0))
+    refusals = [PermissionError(), PermissionError()]
+
+    def act():
+        if refusals:
+            raise refusals.pop()
+        return "read"
+
+    assert home_folder.despite_sharing(act) == "read"
