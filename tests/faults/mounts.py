@@ -50,6 +50,7 @@ def main(folder, fault):
         chance, original = random.Random(f"{SEED} {work.__name__}"), Scene.made_for(work, folder / work.__name__)
         for failing in ["store", "store", "account"] * times(1, 10) if fault == "full" else disks:
             scene, promises = original.anchored_copy(folder / "scene"), []
+            (scene.home / "ledgers").mkdir(exist_ok=True)  # as on an account that has erased before
             print(work.__name__, failing, file=sys.stderr)
             with (full if fault == "full" else read_only)(disks[failing], chance):
                 try:

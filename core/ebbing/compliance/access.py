@@ -10,6 +10,7 @@ from ebbing.erasure.people import Others
 from ebbing.erasure.planning import Plan, plan_erasure
 from ebbing.erasure.recipients import Recipient, recipients
 from ebbing.erasure.selector import Selector
+from ebbing.model.display import memories_counted
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment, to_datetime, to_iso
 from ebbing.model.names import masked, name_of
@@ -92,8 +93,12 @@ class _Gatherer:
         }
 
     def _other_records(self) -> Iterator[tuple[str, str]]:
-        """Only the lines that mention the person, since the rest of a document is not about them."""
-        connection, plan = self._reading.connection, self._plan
+        """Of a document, only the lines that mention the person, since the rest is not about them."""
+        connection, plan, chain = self._reading.connection, self._plan, self._reading.chain
+        decided = (decision.seq for number in self._numbers for decision in chain.ever_about(plan.ids[number]))
+        own = [("review note", note.reason) for note in decisions.notes(connection, decided).values() if note.reason]
+        if plan.stubs:
+            own.append(("deleted memories", f"Only the tags remain of {memories_counted(len(plan.stubs))}."))
         texts = [
             ("review note", note.reason) for seq, note in decisions.notes(connection).items() if self._is_review(seq)
         ]
@@ -105,7 +110,7 @@ class _Gatherer:
         lines = (
             (kind, line) for kind, text in texts if plan.selector.is_mentioned_in(text) for line in text.splitlines()
         )
-        return iter(dict.fromkeys(entry for entry in lines if plan.selector.is_mentioned_in(entry[1])))
+        return iter(dict.fromkeys([*own, *(entry for entry in lines if plan.selector.is_mentioned_in(entry[1]))]))
 
     def _is_review(self, seq: int) -> bool:
         decision = self._reading.chain.genuine.get(seq)

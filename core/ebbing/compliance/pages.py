@@ -126,7 +126,7 @@ def access_page(report: Mapping[str, Any]) -> str:
         _lines(told or ["No agent has recalled it, and no export holds it."]),
         f"<h2>What is held: {memories_counted(len(report['memories']))}</h2>",
         _table(map(_memory_row, report["memories"])) if report["memories"] else _lines(["Nothing is held."]),
-        *(["<h2>Other records that mention you</h2>", _facts(others)] if others else []),
+        *(["<h2>Other records about you</h2>", _facts(others)] if others else []),
         "<h2>Your rights</h2>",
         _lines([_RIGHTS]),
     )

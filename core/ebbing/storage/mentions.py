@@ -24,6 +24,15 @@ def candidates(connection: Connection, name: Name) -> set[int]:
     return found
 
 
+def with_words(connection: Connection, words: list[str], scope: str | None) -> set[int]:
+    """The memories whose present text has these folded words in a row."""
+    phrase = " ".join(words)
+    query = """SELECT m.number FROM search CROSS JOIN memories m ON m.number = search.rowid
+               WHERE search MATCH ?1 AND instr(search.text, ?2)
+                     AND (?3 IS NULL OR scope = (SELECT number FROM labels WHERE text = ?3))"""
+    return set(integers(connection, query, f'text : "{phrase}"', f" {phrase} ", scope))
+
+
 def subjects(connection: Connection) -> list[str]:
     return [subject for (subject,) in connection.execute("SELECT DISTINCT subject FROM subjects")]
 

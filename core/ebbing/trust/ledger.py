@@ -7,7 +7,8 @@ import hmac
 import json
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -142,27 +143,26 @@ class Ledger:
         body = json.dumps(entry, sort_keys=True, separators=(",", ":"))
         return f"{self.keyed('line', body)} {body}"
 
-    def _locked(self) -> FileLock:
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with FileLock(self.path.parent / "ledgers.lock", mode=0o600):
+                yield
         except OSError as error:
             raise StoreFileError(f"The ledger {self.path} cannot be written: {error.strerror}.") from error
-        return FileLock(self.path.parent / "ledgers.lock", mode=0o600)
 
     def _append(self, lines: list[str]) -> None:
         if not lines:
             return
-        try:
-            with self._locked():
-                self.path.touch(0o600)
-                with self.path.open("r+b") as file:
-                    file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
-                    if file.read(1) not in (b"", b"\n"):  # a crash tore the last line
-                        file.seek(0)
-                        file.truncate(file.seek(file.read().rfind(b"\n") + 1))
-                    file.write("".join(f"{line}\n" for line in lines).encode())
-                    file.flush()
-                    os.fsync(file.fileno())
-                home.sync_folder(self.path.parent)
-        except OSError as error:
-            raise StoreFileError(f"The ledger {self.path} cannot be written: {error.strerror}.") from error
+        with self._locked():
+            self.path.touch(0o600)
+            with self.path.open("r+b") as file:
+                file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+                if file.read(1) not in (b"", b"\n"):  # a crash tore the last line
+                    file.seek(0)
+                    file.truncate(file.seek(file.read().rfind(b"\n") + 1))
+                file.write("".join(f"{line}\n" for line in lines).encode())
+                file.flush()
+                os.fsync(file.fileno())
+            home.sync_folder(self.path.parent)

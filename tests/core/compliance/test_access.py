@@ -37,3 +37,14 @@ def test_an_export_is_on_the_receipt_and_loses_the_name_in_its_path(engine, stor
     assert reviewer.erase(subject="Ana Ruiz").document["copies"] == [{"kind": "export", "made": "2026-03-02T09:00:00Z"}]
     assert b"ruiz" not in engine.database.raw.read(0, 10_000_000).lower()
     assert store.verify().ok
+
+
+def test_a_note_on_their_memory_and_the_tags_of_swept_ones_are_reported(store, agent, reviewer, clock):
+    agent.remember("Called about a parcel", subjects=["Ana"], importance=0.1)
+    clock.advance(days=100)
+    store.sweep()
+    reviewer.reject(agent.remember("Ana claims a refund").id, "The claimant seems unreliable")
+    assert [record["text"] for record in reviewer.access_report("Ana")["other_records"]] == [
+        "The claimant seems unreliable",
+        "Only the tags remain of 1 memory.",
+    ]
