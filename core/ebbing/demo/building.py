@@ -23,10 +23,6 @@ MAX_MEMORIES = 10_000_000
 _DAYS = 180
 
 
-def is_demo_scope(scope: str) -> bool:
-    return scope in ("demo-intake", "demo-claims", "demo-support")
-
-
 def build_demo(path: Path, memories: int = DEFAULT_MEMORIES, seed: int = 0, progress: Progress = no_progress) -> None:
     if not 1 <= memories <= MAX_MEMORIES:
         raise InvalidInputError(f"The demo can have from 1 to {MAX_MEMORIES:,} memories.")

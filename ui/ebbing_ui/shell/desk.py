@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, cast
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
-from ebbing.demo.building import is_demo_scope
+from ebbing.demo.scopes import is_demo_scope
 from ebbing.engine.engine import Engine
 from ebbing.inspection.filters import Filter
 from ebbing_ui.connect.dialog import offer_connection

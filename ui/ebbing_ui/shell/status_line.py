@@ -3,7 +3,7 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 
-from ebbing.demo.building import is_demo_scope
+from ebbing.demo.scopes import is_demo_scope
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.terms import Integrity
 from ebbing.trust.vault import FileVault
