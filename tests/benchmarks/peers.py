@@ -50,6 +50,7 @@ def method(descriptions):
     machine = f"{os.cpu_count()} {platform.machine()} cores, {psutil.virtual_memory().total / 2**30:.0f} GB"
     lines = [
         f"{platform.system()}, {machine}, Python {platform.python_version()}.",
+        "The targets are set for 100,000 memories, and the window's for 1,000,000. Other sizes are judged by the same.",
         f"Texts are invented: 10 to 24 words, drawn by Zipf's law. A text's {DIMENSIONS}-dimension vector is the sum "
         "of a random vector for each word, read from a file while the clock runs. A question is up to five words of "
         "one text, so finding that text shows that a search works, and not how well it would do on real language.",

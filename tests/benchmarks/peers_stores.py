@@ -143,8 +143,8 @@ class Chroma(Contender):
     def describe(self):
         return (
             f"Chroma {version('chromadb')}, embedded: `add`, and `query` with the scope as a `where` filter (vectors "
-            "only, approximate). It commits each call to SQLite and saves its vector index from time to time; its "
-            "sync setting cannot be read from outside."
+            "only, approximate). Its sync setting cannot be read from outside; a trace of 1.5.9 shows two synced "
+            "SQLite commits a call, with a rollback journal."
         )
 
     def close(self):
