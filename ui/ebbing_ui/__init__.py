@@ -2,6 +2,5 @@
 
 import os
 
-# pyqtgraph and qtawesome would otherwise take whichever Qt binding they find first.
+# pyqtgraph would otherwise take whichever Qt binding it finds first.
 os.environ["PYQTGRAPH_QT_LIB"] = "PySide6"
-os.environ["QT_API"] = "pyside6"

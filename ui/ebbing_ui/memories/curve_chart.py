@@ -81,9 +81,14 @@ class CurveChart(TimeChart):
 
     def _span(self) -> tuple[Moment, Moment]:
         curves = [plotted.curve for plotted in self.plotted]
-        start = min(self._at, self._now - 7 * DAY, *(curve.created for curve in curves))
+        start = min([self._now - 7 * DAY, *(curve.created for curve in curves)])
         fades = (curve.fades for curve in curves if curve.fades != NEVER)
-        end = max(self._at, self._now + max((self._now - start) // 4, 14 * DAY), *fades)
+        end = max([self._now + max((self._now - start) // 4, 14 * DAY), *fades])
+        # The span grows by leaps to take in the date, so that dragging it seldom redraws the curves.
+        while self._at < start:
+            start -= (end - start) // 2
+        while self._at > end:
+            end += (end - start) // 2
         start, end = max(start, self._now - 36_500 * DAY), min(end, self._now + 36_500 * DAY)
         return start - (end - start) // 40, end + (end - start) // 10
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from ebbing import home
-from ebbing.demo.building import build_demo
 from ebbing.engine.engine import Engine
 from ebbing.formats.foreign import Source
 from ebbing.formats.own_store import is_ebbing_store
@@ -35,6 +34,8 @@ def demo_path() -> Path:
 def open_demo(progress: Progress) -> Engine:
     path = demo_path()
     if not path.exists():
+        from ebbing.demo.building import build_demo  # it loads all that agents use, which looking does not need
+
         try:
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         except OSError as error:

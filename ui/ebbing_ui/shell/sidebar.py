@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import qtawesome
 from PySide6.QtCore import QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QFrame, QLabel, QVBoxLayout
@@ -11,6 +10,7 @@ from ebbing_resources import FOLDER
 from ebbing_ui.shell.views import Entry
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import STRETCH, Label, fill, font, holder, row, tooltip
+from ebbing_ui.widgets.icons import icon
 
 # The sidebar is dark in both themes.
 _WHITE, _BADGE_TEXT = QColor("#ffffff"), QColor("#1a1405")
@@ -27,7 +27,7 @@ class ViewButton(QAbstractButton):
         self.badge = 0
         self._theme = theme
         self._urgent = False
-        self._icon = qtawesome.icon(view.icon, color=theme("sidebar_text"), color_on=_WHITE)
+        self._icons = [icon(view.title, colour) for colour in (theme("sidebar_text"), _WHITE)]
         self.setText(view.title)
         self.setToolTip(tooltip(view.purpose))
         self.setCheckable(True)
@@ -51,8 +51,7 @@ class ViewButton(QAbstractButton):
             painter.setPen(QPen(theme("sidebar_text", float(self.hasFocus()))))
             painter.setBrush(theme("sidebar_selected", 1.0 if self.isChecked() else 0.5 * self.underMouse()))
             painter.drawRoundedRect(box, 7, 7)
-            state = QIcon.State.On if self.isChecked() else QIcon.State.Off
-            self._icon.paint(painter, QRect(10, self.height() // 2 - 9, 18, 18), state=state)
+            self._icons[self.isChecked()].paint(painter, QRect(10, self.height() // 2 - 9, 18, 18))
             painter.setPen(_WHITE if self.isChecked() else theme("sidebar_text"))
             painter.drawText(box.adjusted(38, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, self.text())
             if self.badge:

@@ -1,6 +1,5 @@
 """The scope, the search and the "as of" date, which govern every view that looks."""
 
-import qtawesome
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QMenu, QSlider
@@ -12,6 +11,7 @@ from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, ShortLabel, button, fill, set_tone, tooltip
 from ebbing_ui.widgets.date_player import DatePlayer
+from ebbing_ui.widgets.icons import icon
 from ebbing_ui.widgets.scope_picker import ScopePicker
 from ebbing_ui.widgets.view import View
 
@@ -90,7 +90,7 @@ class TopBar(QFrame):
         self.saved_filters.popup(self.search.mapToGlobal(self.search.rect().bottomLeft()))
 
     def _paint_icon(self) -> None:
-        self.bookmark.setIcon(qtawesome.icon("ph.bookmark-simple", color=self._workspace.theme("muted")))
+        self.bookmark.setIcon(icon("bookmark", self._workspace.theme("muted")))
 
     def _show_lens(self) -> None:
         workspace = self._workspace

@@ -10,7 +10,6 @@ from ebbing_ui.widgets.view import View
 @dataclass(frozen=True)
 class Entry:
     title: str
-    icon: str
     keys: str
     purpose: str
     place: str
@@ -28,30 +27,27 @@ class Entry:
 
 
 VIEWS = (
-    Entry("Overview", "ph.squares-four", "Ctrl+1", "Counts, and what needs a person", "overview.view:OverviewView"),
-    Entry("Memories", "ph.chart-line", "Ctrl+2", "Each memory and its curve", "memories.view:MemoriesView"),
+    Entry("Overview", "Ctrl+1", "Counts, and what needs a person", "overview.view:OverviewView"),
+    Entry("Memories", "Ctrl+2", "Each memory and its curve", "memories.view:MemoriesView"),
     Entry(
         "Review",
-        "ph.check-circle",
         "Ctrl+3",
         "Confirm or reject what agents propose",
         "review.view:ReviewView",
         "visit.views:UnreviewedView",
     ),
-    Entry("Provenance", "ph.git-fork", "Ctrl+4", "Where a memory came from", "provenance.view:ProvenanceView"),
-    Entry("Recall", "ph.magnifying-glass", "Ctrl+5", "What an agent would get, and why", "recall.view:RecallView"),
+    Entry("Provenance", "Ctrl+4", "Where a memory came from", "provenance.view:ProvenanceView"),
+    Entry("Recall", "Ctrl+5", "What an agent would get, and why", "recall.view:RecallView"),
     Entry(
         "Erasure",
-        "ph.eraser",
         "Ctrl+6",
         "Requests, holds, receipts and backups",
         "erasure.view:ErasureView",
         "in_place.view:InPlaceView",
     ),
-    Entry("Lab", "ph.flask", "Ctrl+7", "Test that forgetting works", "lab.view:LabView"),
+    Entry("Lab", "Ctrl+7", "Test that forgetting works", "lab.view:LabView"),
     Entry(
         "Audit",
-        "ph.shield-check",
         "Ctrl+8",
         "The event log, verification and keys",
         "audit.view:AuditView",
@@ -59,13 +55,12 @@ VIEWS = (
     ),
     Entry(
         "Policy",
-        "ph.scales",
         "Ctrl+9",
         "The rules that agents work under",
         "policy.view:PolicyView",
         "visit.views:AssumptionsView",
     ),
-    Entry("What-if", "ph.sliders-horizontal", "Ctrl+D", "Try another date or policy", "what_if.view:WhatIfView"),
-    Entry("Health", "ph.first-aid-kit", "Ctrl+0", "Duplicates, secrets and injections", "health.view:HealthView"),
+    Entry("What-if", "Ctrl+D", "Try another date or policy", "what_if.view:WhatIfView"),
+    Entry("Health", "Ctrl+0", "Duplicates, secrets and injections", "health.view:HealthView"),
 )
 TITLED = {entry.title: entry for entry in VIEWS}

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-import qtawesome
 from PySide6.QtCore import QBuffer, QEvent, QObject, QPoint, Qt
 from PySide6.QtGui import QImage, QPaintDevice, QPainter, QRegion
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
@@ -14,6 +13,7 @@ from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 from ebbing.formats.outputs import write_output
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.dialogs import choose_file
+from ebbing_ui.widgets.icons import icon
 from ebbing_ui.widgets.view import View
 
 Rows = Iterable[Sequence[object]]
@@ -93,4 +93,4 @@ class ExportButton(QPushButton):
             )
 
     def _paint_icon(self) -> None:
-        self.setIcon(qtawesome.icon("ph.download-simple", color=self._theme("muted")))
+        self.setIcon(icon("download", self._theme("muted")))

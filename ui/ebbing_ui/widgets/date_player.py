@@ -1,10 +1,10 @@
 """Playing the "as of" date as an animation."""
 
-import qtawesome
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QPushButton, QSlider
 
 from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.icons import icon
 
 _FRAME_MS = 70
 _MOST_FRAMES = 300
@@ -54,5 +54,4 @@ class DatePlayer(QPushButton):
             self.setChecked(slider.value() < slider.maximum())
 
     def _paint_icon(self) -> None:
-        name = "ph.pause-fill" if self.isChecked() else "ph.play-fill"
-        self.setIcon(qtawesome.icon(name, color=self._workspace.theme("accent")))
+        self.setIcon(icon("pause" if self.isChecked() else "play", self._workspace.theme("accent"), filled=True))

@@ -42,7 +42,8 @@ def local(time: Moment | datetime) -> datetime:
 
 
 def day(time: Moment | datetime) -> str:
-    return f"{local(time).day} {local(time):%b}"
+    there = local(time)
+    return f"{there.day} {there:%b}"
 
 
 def date(time: Moment | datetime) -> str:

@@ -4,26 +4,19 @@ from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
-from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QRectF, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QFontMetrics, QPainter
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, Qt, Signal
+from PySide6.QtGui import QFocusEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QApplication,
     QHeaderView,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
     QTableView,
     QVBoxLayout,
 )
 
-from ebbing.model.display import one_line
-from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import EmptyState, fill, font
-from ebbing_ui.widgets.pills import draw_bar, draw_pill, pill_size
-from ebbing_ui.widgets.table_model import Cell, Column, Index, PagedModel
-
-_PADDING = 14
+from ebbing_ui.widgets.cell_painter import PADDING, CellPainter
+from ebbing_ui.widgets.table_model import Column, Index, PagedModel
 
 
 class Table(QTableView):
@@ -40,13 +33,13 @@ class Table(QTableView):
         self.empty_state = EmptyState()
         self._selected: Sequence[int] = ()
         self._most = most
+        self._theme = workspace.theme
         self._notice = workspace.notice
         self._preferences = workspace.preferences
         self._revealed: int | None = None
         self._quiet = False
         self._scrolled = 0
         self.setModel(self.rows)
-        self.setItemDelegate(_CellPainter(workspace.theme, self))
         self.setAccessibleName(name)
         self.setShowGrid(False)
         self.setTabKeyNavigation(False)
@@ -96,6 +89,21 @@ class Table(QTableView):
         self.select_keys(self.rows.keys[: self._most].tolist())
         self.chosen.emit(self._selected)
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """In one pass, since a delegate's call for each cell takes several times as long."""
+        shown = (place for place in range(len(self.rows.columns)) if not self.isColumnHidden(place))
+        columns = [(place, self.columnViewportPosition(place), self.columnWidth(place)) for place in shown]
+        height, across = self.verticalHeader().defaultSectionSize(), self.viewport().width()
+        current, selection = self.currentIndex().row() if self.hasFocus() else None, self.selectionModel()
+        first, last = self.rowAt(event.rect().top()), self.rowAt(event.rect().bottom())
+        with QPainter(self.viewport()) as painter:
+            cells = CellPainter(painter, self._theme)
+            for row in range(first, len(self.rows.keys) if last < 0 else last + 1) if first >= 0 else ():
+                top, selected = self.rowViewportPosition(row), selection.isSelected(self.rows.index(row, 0))
+                cells.ground(top, across, height, selected=selected, current=row == current)
+                for place, left, width in columns:
+                    cells.cell(self.rows.cell_at(row, place), left, top, width, height)
+
     def focusInEvent(self, event: QFocusEvent) -> None:
         super().focusInEvent(event)
         self.viewport().update()
@@ -129,7 +137,7 @@ class Table(QTableView):
         for place, column in enumerate(self.rows.columns):
             if column.width:
                 dragged = self._preferences.text(self._width_setting(place))
-                usual = column.width * self.fontMetrics().horizontalAdvance("0") + _PADDING
+                usual = column.width * self.fontMetrics().horizontalAdvance("0") + PADDING
                 header.resizeSection(place, int(dragged[:3]) if dragged.isdecimal() else usual)
             else:
                 header.setSectionResizeMode(place, QHeaderView.ResizeMode.Stretch)
@@ -153,6 +161,7 @@ class Table(QTableView):
 
     def _restore_place(self) -> None:
         self.empty_state.setVisible(not len(self.rows.keys))
+        self.executeDelayedItemsLayout()  # or it would be drawn twice
         self.select_keys(self._selected, reveal=False)
         self.verticalScrollBar().setValue(self._scrolled)
 
@@ -181,56 +190,3 @@ class Table(QTableView):
 
     def _report_opened(self, index: QModelIndex) -> None:
         self.opened.emit(index.row())
-
-
-class _CellPainter(QStyledItemDelegate):
-    def __init__(self, theme: Theme, table: Table) -> None:
-        super().__init__(table)
-        self._theme = theme
-        self._table = table
-
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        theme, box, cell = self._theme, QRectF(option.rect), self._table.rows.cell(index)
-        painter.save()
-        if option.state & QStyle.StateFlag.State_Selected:
-            painter.fillRect(box, theme("selected"))
-            if index.column() == 0:
-                painter.fillRect(QRectF(box.x(), box.y(), 3, box.height()), theme("accent"))
-        painter.fillRect(QRectF(box.x(), box.bottom() - 1, box.width(), 1), theme("line"))
-        if self._table.hasFocus() and index.row() == self._table.currentIndex().row():
-            for edge in (box.top(), box.bottom() - 1):
-                painter.fillRect(QRectF(box.x(), edge, box.width(), 1), theme("accent"))
-        self._paint_content(painter, box.adjusted(_PADDING, 0, -2, -1), cell)
-        painter.restore()
-
-    def _paint_content(self, painter: QPainter, box: QRectF, cell: Cell) -> None:
-        middle = box.center().y()
-        if cell.pill:
-            size = pill_size(cell.text)
-            pill = QRectF(box.x(), middle - size.height() / 2, size.width(), size.height())
-            draw_pill(painter, self._theme, pill, cell.text, cell.tone)
-        elif cell.share is not None:
-            bar = box.width() - QFontMetrics(font()).horizontalAdvance("100% ") - 2
-            draw_bar(painter, self._theme, QRectF(box.x(), middle - 3, bar, 6), cell.share, cell.tone)
-            self._paint_text(painter, box, cell.text, "text", align=Qt.AlignmentFlag.AlignRight)
-        elif cell.caption:
-            half = box.height() / 2
-            self._paint_text(painter, box.adjusted(0, 7, -6, -half), cell.text, cell.tone)
-            self._paint_text(painter, box.adjusted(0, half, -6, -7), cell.caption, "muted", scale=0.9)
-        else:
-            self._paint_text(painter, box, cell.text, cell.tone)
-
-    def _paint_text(
-        self,
-        painter: QPainter,
-        box: QRectF,
-        text: str,
-        tone: str,
-        *,
-        scale: float = 1.0,
-        align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft,
-    ) -> None:
-        painter.setFont(font(scale))
-        painter.setPen(self._theme(tone))
-        shown = painter.fontMetrics().elidedText(one_line(text), Qt.TextElideMode.ElideRight, int(box.width()))
-        painter.drawText(box, align | Qt.AlignmentFlag.AlignVCenter, shown)

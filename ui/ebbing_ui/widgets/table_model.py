@@ -76,14 +76,18 @@ class PagedModel(QAbstractTableModel):
         return self._rows.get(int(self.keys[row]))
 
     def cell(self, index: Index) -> Cell:
-        key = int(self.keys[index.row()])
+        return self.cell_at(index.row(), index.column())
+
+    def cell_at(self, row: int, column: int) -> Cell:
+        key = int(self.keys[row])
         if key not in self._current:
-            self._wanted_pages.add(index.row() // _PAGE)
-            self._timer.start()
+            self._wanted_pages.add(row // _PAGE)
+            if not self._timer.isActive():
+                self._timer.start()
         if key in self._rows:
-            return self.columns[index.column()].cell(key, self._rows[key])
+            return self.columns[column].cell(key, self._rows[key])
         waiting = "missing" if key in self._current else "…"
-        return Cell(waiting if self.columns[index.column()].width == 0 else "", "muted")
+        return Cell(waiting if self.columns[column].width == 0 else "", "muted")
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return 0 if parent.isValid() else len(self.keys)

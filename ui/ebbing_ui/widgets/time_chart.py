@@ -47,6 +47,10 @@ class TimeChart(QWidget):
         self._date_marks: list[Any] = []
         self._date_ticks: list[tuple[float, str]] = []
         self._crosshair = pg.InfiniteLine(angle=90)
+        # These move with every frame of a drag, so they are made once.
+        self._date_line, self._date_label, self._today_label = pg.InfiniteLine(), pg.TextItem(), pg.TextItem("today")
+        self._date_label.setFont(font(0.88, bold=True))
+        self._today_label.setFont(font(0.88))
         self.canvas.scene().sigMouseMoved.connect(self._hover)
         theme.changed.connect(self.redraw)
         self._hide_readout()
@@ -81,6 +85,11 @@ class TimeChart(QWidget):
     def redraw(self) -> None:
         self._drawn, self._date_ticks = None, []
         self.plot.clear()
+        self._date_line.setPen(self.pen("violet", 2))
+        self._date_label.setColor(self.theme("violet"))
+        self._today_label.setColor(self.theme("muted"))
+        for mark, depth in ((self._date_line, 6), (self._date_label, 20), (self._today_label, 20)):
+            self.add(mark, depth)
         self._hide_readout()
         self.readout.clear()
         self.setAccessibleDescription("")
@@ -96,6 +105,8 @@ class TimeChart(QWidget):
         self._draw_date_marks()
 
     def _draw_date_marks(self) -> None:
+        for mark in (self._date_line, self._date_label, self._today_label):
+            mark.hide()
         first = len(self.plot.items)
         self.draw_date()
         self._date_marks = self.plot.items[first:]
@@ -124,18 +135,18 @@ class TimeChart(QWidget):
 
     def mark_date(self, now: Moment, at: Moment) -> None:
         (first_day, last_day), (_, ceiling) = self.plot.viewRange()
-        self.label("today", "muted", now, ceiling, anchor=(1 if at > now else 0, 0.15))
+        _place(self._today_label, now, ceiling, left=at > now)
         if at != now:
-            self.add(pg.InfiniteLine(at / DAY, pen=self.pen("violet", 2)), depth=6)
+            self._date_line.setPos(at / DAY)
+            self._date_line.show()
             place = (at / DAY - first_day) / (last_day - first_day)
-            left = place > 0.85 or (at < now and place > 0.15)
-            self.label(f"as of {phrases.day(at)}", "violet", at, ceiling, anchor=(int(left), 0.15), bold=True)
+            self._date_label.setText(f"as of {phrases.day(at)}")
+            _place(self._date_label, at, ceiling, left=place > 0.85 or (at < now and place > 0.15))
 
     def label(
         self, text: str, tone: str, at: Moment, height: float, anchor: tuple[float, float], *, bold: bool = False
     ) -> None:
-        ground = self.theme("card", 0.75) if height < self.plot.viewRange()[1][1] else None  # where curves run
-        item = pg.TextItem(text, self.theme(tone), anchor=anchor, fill=ground)
+        item = pg.TextItem(text, self.theme(tone), anchor=anchor, fill=self.theme("card", 0.75))
         item.textItem.document().setDocumentMargin(2)
         item.setFont(font(0.88, bold=bold))
         item.setPos(at / DAY, height)
@@ -195,6 +206,12 @@ class TimeChart(QWidget):
     def _hide_readout(self) -> None:
         self.readout.hide()
         self._crosshair.hide()
+
+
+def _place(label: Any, at: Moment, height: float, *, left: bool) -> None:
+    label.setAnchor((int(left), 0.15))
+    label.setPos(at / DAY, height)
+    label.show()
 
 
 def dated_rows(times: Iterable[Moment], series: Mapping[str, Iterable[object]]) -> Rows:
