@@ -13,7 +13,7 @@ def test_recall_shows_the_hits_and_why_the_rest_is_withheld(agent, look):
     user = look("Recall")
     user.search('refund" OR')
     assert user.column(user.view.hits) == ["Refunds take a week"]
-    assert user.column(user.view.withheld, "Why") == ["No person has confirmed it."]
+    assert user.view.withheld.rows.cell(user.view.withheld.rows.index(0, 0)).caption == "No person has confirmed it."
 
 
 def test_the_audit_log_lists_every_change_newest_first(agent, reviewer, look):

@@ -90,6 +90,12 @@ def test_every_chart_exports_as_png_svg_and_csv(notes, look, title):
         assert {len(row) for row in rows} == {len(heading)}
 
 
+def test_an_exported_picture_has_the_title_and_key(notes, look):
+    drawing = look("What-if").view.size_chart.findChild(ExportButton).content("svg")
+    words = "".join(ElementTree.fromstring(drawing).itertext())
+    assert ("Size, with sweeps" in words, "in force" in words) == (True, True)
+
+
 def test_an_export_is_saved_where_asked_and_runs_no_formula(agent, look, tmp_path):
     agent.remember("=SUM(A1)")
     user = look("Memories")

@@ -1,12 +1,12 @@
 """What happened to some memories, as steps that a decay model follows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ebbing.model.columns import Table
+from ebbing.model.lazy import lazy
 from ebbing.model.moments import Moment
 from ebbing.model.terms import Action
 
@@ -47,20 +47,20 @@ class History:
             bounded_importance(np.concatenate([importance, changes["value"]])[order]),
         )
 
-    @cached_property
+    @lazy
     def opening(self) -> Bools:
         return np.equal(self.action, Action.WRITTEN)
 
-    @cached_property
+    @lazy
     def first(self) -> Ints:
         """Each memory's first step."""
         return np.flatnonzero(self.opening)
 
-    @cached_property
+    @lazy
     def recalls(self) -> Bools:
         return np.equal(self.action, Action.RECALLED)
 
-    @cached_property
+    @lazy
     def uses(self) -> Bools:
         """Writes of any sort, and recalls."""
         return self.opening | np.isin(self.action, RESTARTS_DECAY)

@@ -1,7 +1,6 @@
 """The one rule for strength, layer and status, over any number of memories at once."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from ebbing.decay.history import Bools, Floats, Ints, bounded_importance
 from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM
 from ebbing.decay.law import FADE_THRESHOLD
 from ebbing.decay.models import Followed
+from ebbing.model.lazy import lazy
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.terms import RUNS_SHIFT, Mark, Status
 
@@ -38,25 +38,25 @@ class Standing:
     def marked(self, mark: Mark) -> Bools:
         return (self.marks & int(mark)).astype(np.bool_)
 
-    @cached_property
+    @lazy
     def keep(self) -> Bools:
         return self.marked(Mark.KEPT) | (self.importance >= IMPLIES_KEEP_FROM)
 
-    @cached_property
+    @lazy
     def long_term(self) -> Bools:
         long_term = self.importance >= LONG_TERM_FROM
         for rows, law, steps in self.followed:
             long_term[rows] = law.long_term(steps, self.at)
         return long_term
 
-    @cached_property
+    @lazy
     def strength(self) -> Floats:
         strength = held_strength(self.importance, self.keep, self.at - self.touched)
         for rows, law, steps in self.followed:
             strength[rows] = np.where(self.keep[rows], law.kept_strength(steps), law.strength(steps, self.at))
         return strength
 
-    @cached_property
+    @lazy
     def weak(self) -> Bools:
         """Under its model's threshold, and not kept."""
         weak = self.strength < self.threshold
@@ -64,7 +64,7 @@ class Standing:
             weak[rows] = self.strength[rows] < law.model.threshold
         return weak & ~self.keep
 
-    @cached_property
+    @lazy
     def weak_from(self) -> Ints:
         """When each would drop under the threshold, were it neither recalled nor kept."""
         weak_from = self.touched + (ebbinghaus.days_to_fade(self.importance, self.threshold) * DAY).astype(np.int64)
@@ -72,12 +72,12 @@ class Standing:
             weak_from[rows] = law.weak_from(steps)
         return weak_from
 
-    @cached_property
+    @lazy
     def fades(self) -> Ints:
         """When each fades if nothing recalls it, or NEVER."""
         return np.where(self.can_fade & ~self.keep, self.weak_from, NEVER)
 
-    @cached_property
+    @lazy
     def status(self) -> NDArray[np.uint8]:
         """Positions in `STATUSES`."""
         codes = np.full(len(self.importance), STATUS_CODE[Status.ACTIVE], np.uint8)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +20,7 @@ from ebbing.inspection.frame import Lens
 from ebbing.inspection.inspector import Inspector
 from ebbing.inspection.snapshot import Snapshot
 from ebbing.model.columns import Columns
+from ebbing.model.lazy import lazy
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Action, Status
@@ -47,17 +47,17 @@ class Outcome:
     choice: Choice
     shown: Bools
 
-    @cached_property
+    @lazy
     def places(self) -> Ints:
         choice, standing = self.choice, self.choice.standing
         tests = (~(choice.existing & self.shown), choice.causes != 0, ~standing.has(Status.ACTIVE), standing.long_term)
         return np.select(tests, (Place.UNWRITTEN, Place.DELETED, Place.WITHHELD, Place.LONG), Place.SHORT)
 
-    @cached_property
+    @lazy
     def active(self) -> Bools:
         return self.choice.stored & self.shown & self.choice.standing.has(Status.ACTIVE)
 
-    @cached_property
+    @lazy
     def deleted(self) -> Bools:
         return self.choice.existing & self.shown & ~self.choice.stored
 
@@ -123,7 +123,7 @@ class Replay:
     def today(self) -> Outcome:
         return Outcome(self._today, self._shown)
 
-    @cached_property
+    @lazy
     def _today(self) -> Choice:
         return self._chooser.at(self._now)
 
@@ -174,7 +174,7 @@ class Comparison:
         today = in_force.today
         return cls(in_force.snapshot.timeline.numbers, own, other, (today, today if other is own else trial.today))
 
-    @cached_property
+    @lazy
     def at_once(self) -> tuple[int, int]:
         """How many more are active today under the other policy, and how many more a sweep would delete."""
         now, changed = self.today
@@ -192,7 +192,7 @@ class Comparison:
         known = row < len(self.numbers) and self.numbers[row] == number
         return [int(later.choice.standing.expires[row]) for _, later in (self.in_force, self.trial) if known]
 
-    @cached_property
+    @lazy
     def lists(self) -> dict[str, Ints]:
         """Rows, the most telling first. The first two lists compare the policies; the rest, the dates."""
         (before, after), trial = self.in_force, self.trial[1]
@@ -205,7 +205,7 @@ class Comparison:
         }
         return _in_order(lists, after, trial)
 
-    @cached_property
+    @lazy
     def todays_lists(self) -> dict[str, Ints]:
         now, changed = self.today
         return _in_order({"lost_today": now.lost_under(changed), "saved_today": changed.lost_under(now)}, now, changed)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from ebbing.decay.history import Bools, Floats, Ints
 from ebbing.engine.catalogue import NO_ROW, Catalogue
 from ebbing.engine.embeddings import Embeddings
 from ebbing.engine.transaction import Reading
+from ebbing.model.lazy import lazy
 from ebbing.model.moments import NEVER, Moment
 from ebbing.recall.query import Query
 from ebbing.storage import associations, labels, vectors
@@ -43,7 +44,7 @@ class Matches:
     parts: dict[str, Scores]  # that add up to them; one that nothing has is left out
     near_misses: dict[int, float]  # the similarity of each memory that just fails to match
 
-    @cached_property
+    @lazy
     def _best(self) -> float:
         return float(self.totals.max(initial=0)) or 1
 

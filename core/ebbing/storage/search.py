@@ -106,10 +106,6 @@ def with_property(connection: Connection, name: str, value: str) -> list[int]:
     return integers(connection, _BY_PROPERTY[name], value)
 
 
-def in_text_order(connection: Connection) -> list[int]:
-    return integers(connection, "SELECT id FROM search_content ORDER BY substr(c0, 1, 60), id")
-
-
 def index_matches_text(connection: Connection) -> bool:
     """Indexes the text again, in memory, and compares each word's counts. FTS5's own check needs the write lock."""
     connection.execute("SAVEPOINT comparing")

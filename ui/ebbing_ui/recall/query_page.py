@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from ebbing.inspection.filters import Filter, Term
@@ -15,13 +14,12 @@ from ebbing.runs import context
 from ebbing_ui.recall.score_bars import BEST_SCORE
 from ebbing_ui.recall.side_cards import ContextCard, WhyCard
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import GAP, Card, ProgressLine, ShortLabel, column, heading, holder, row, rule
+from ebbing_ui.widgets.basics import GAP, Card, ShortLabel, column, heading, holder, row, rule
 from ebbing_ui.widgets.memory_cells import status_cell
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
 _MOST_SCOPES = 20
-_SLOW_MS = 500
 
 
 class QueryPage:
@@ -38,31 +36,28 @@ class QueryPage:
             workspace,
             "Near matches that are left out",
             [
-                Column("Memory", 0, lambda _, found: Cell(found.memory.text)),
-                Column("Status", 11, lambda _, found: status_cell(found.memory)),
-                Column("Why", 0, lambda _, found: Cell(found.reason, "muted")),
+                Column("", 0, lambda _, found: Cell(found.memory.text, caption=found.reason)),
+                Column("", 13, lambda _, found: status_cell(found.memory)),
             ],
+            two_lines=True,
         )
         for table in (self.hits, self.withheld):
             table.chosen.connect(lambda keys, table=table: self._choose(table.rows.fetched(keys[0]) if keys else None))
             table.opened.connect(lambda place, table=table: self._open(table.rows.fetched(place)))
         self.why, self.context = WhyCard(workspace.theme), ContextCard(self._ask_for_block)
         self._method = ShortLabel(tone="muted")
-        self.searching = ProgressLine()
-        self._slow = QTimer(self.searching, singleShot=True, interval=_SLOW_MS)
-        self._slow.timeout.connect(lambda: self.searching.report("Searching"))
         title = row(
             heading("What Ebbing would recall" if workspace.visit else "What an agent would get"), self._method, gap=12
         )
         title.setStretchFactor(self._method, 1)
         self.lists, self.side = QWidget(), QWidget()
         lists = column(
-            Card(holder(title, self.searching, margin=14), rule(), self.hits, margin=1, gap=0),
-            Card(holder(heading("Near matches left out"), margin=14), self.withheld, margin=1, gap=0),
+            Card(holder(title, margin=14), rule(), self.hits, margin=1, gap=0),
+            Card(holder(heading("Near matches left out"), margin=14), rule(), self.withheld, margin=1, gap=0),
             gap=GAP,
         )
-        lists.setStretch(0, 11)
-        lists.setStretch(1, 7)
+        lists.setStretch(0, 10)
+        lists.setStretch(1, 8)
         self.lists.setLayout(lists)
         side = column(self.why, self.context, gap=GAP)
         side.setStretch(1, 1)
@@ -73,17 +68,19 @@ class QueryPage:
         names, lens = frame.snapshot.scope_names, frame.lens
         self._lens, self._scopes = lens, [lens.scope] if lens.scope else names[:_MOST_SCOPES]
         scopes, query = self._scopes, lens.filter.text
-        where = "this scope" if lens.scope else "each scope" if names == scopes else f"{_MOST_SCOPES} of the scopes"
-        self._method.say(f"The best {DEFAULT_HITS} in {where}, by score. Looking reinforces nothing.")
+        where = "this scope" if lens.scope else "each scope, in turn" if names == scopes else f"{_MOST_SCOPES} of the scopes"
+        self._method.say(f"The best {DEFAULT_HITS} in {where}. Looking reinforces nothing.")
 
         def work() -> list[Ranking] | None:
             if not query:
                 return None
+            rankings: list[Ranking] = []
             with self._workspace.engine.read() as reading:
-                return [rank(reading, scope, query, DEFAULT_HITS, at=lens.at, explain=True) for scope in scopes]
+                for scope in scopes:
+                    self._workspace.tasks.checkpoint("Searching", len(rankings), len(scopes))
+                    rankings.append(rank(reading, scope, query, DEFAULT_HITS, at=lens.at, explain=True))
+            return rankings
 
-        if not self._slow.isActive():
-            self._slow.start()
         self._workspace.tasks.ask(self, work, self._show, self._fail)
 
     def forget(self) -> None:
@@ -92,8 +89,6 @@ class QueryPage:
         self.context.show_block(None)
 
     def _show(self, rankings: list[Ranking] | None) -> None:
-        self._slow.stop()
-        self.searching.hide()
         hits = [hit for ranking in rankings or () for hit in ranking.hits]
         left_out = [entry for ranking in rankings or () for entry in ranking.withheld]
         left_out += [entry for ranking in rankings or () for entry in ranking.passed_over[:DEFAULT_HITS]]

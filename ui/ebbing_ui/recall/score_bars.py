@@ -15,9 +15,9 @@ BEST_SCORE = 1 + STRENGTH_NUDGE + TRUST_NUDGE
 _CAPTIONS = {
     "words": "Shared words",
     "meaning": "Meaning",
-    "context": "Context in its run",
-    "name": "Starts with the name",
-    "date": "Written at that date",
+    "context": "Neighbours in its run",
+    "name": "Name in the query",
+    "date": "Date in the query",
     "association": "Association",
     "strength": "Strength nudge",
     "trust": "Trust nudge",

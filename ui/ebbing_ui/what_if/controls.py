@@ -1,24 +1,23 @@
 """The settings that can be tried."""
 
 from collections.abc import Callable, Iterable
-from typing import get_args
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QSlider, QVBoxLayout, QWidget
 
 from ebbing.model.display import counted
 from ebbing.policy.editing import Settings
-from ebbing.policy.rules import ModelName, Policy
+from ebbing.policy.rules import Policy
 from ebbing_ui.widgets.basics import STRETCH, Label, fill, row, rule, tooltip
 
 _THRESHOLDS = (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 _DAYS = (1, 2, 3, 5, 7, 10, 14, 21, 30, 45, 60, 90, 120, 180, 270, 365, 730, 0)
 _BUDGETS = tuple(step * 10**power for power in range(6) for step in (10, 15, 20, 30, 40, 50, 75))
 _MODELS = {
-    "ebbinghaus": "Fades sooner the less important it is. A recall restores it.",
-    "fademem": "Two layers, with promotion by use. A recall restores a part.",
-    "actr": "Fades slowly, by how often and how lately it was used.",
-    "ttl": "Full strength until a term ends.",
+    "ebbinghaus": ("Ebbinghaus", "The less important, the sooner it fades. A recall restores it."),
+    "fademem": ("FadeMem", "Two layers, with promotion by use. A recall restores a part."),
+    "actr": ("ACT-R", "Fades slowly, by how often and how lately it was used."),
+    "ttl": ("TTL: a fixed term", "Full strength until a term ends, and then none."),
 }
 _STRATEGIES = {
     "hybrid": "Least telling (hybrid)",
@@ -66,14 +65,14 @@ class Controls(QWidget):
         self.term = StepSlider("Term", lambda days: counted(int(days), "day") if days else "by importance")
         self.expiry = StepSlider("Expires after", lambda days: counted(int(days), "day") if days else "never")
         self.budget = StepSlider("Budget for each scope", lambda count: f"{count:,}" if count else "none")
-        self.model.addItems(get_args(ModelName))
-        for place in range(self.model.count()):
-            self.model.setItemData(place, _MODELS[self.model.itemText(place)], Qt.ItemDataRole.ToolTipRole)
+        self._about_model = Label(tone="muted", scale=0.92, wrap=True)
+        for name, (title, _) in _MODELS.items():
+            self.model.addItem(title, name)
         for name, title in _STRATEGIES.items():
             self.strategy.addItem(title, name)
         self.strategy.setAccessibleName("What goes first over budget")
         self.kind.activated.connect(lambda: self._change())
-        self.model.textActivated.connect(lambda name: self._change(model=name))
+        self.model.activated.connect(lambda: self._change(model=self.model.currentData()))
         self.strategy.activated.connect(lambda: self._change(strategy=self.strategy.currentData()))
         self.fades.clicked.connect(lambda on: self._change(fades=on))
         for name in ("threshold", "term", "expiry", "budget"):
@@ -85,7 +84,7 @@ class Controls(QWidget):
             grid.addWidget(Label(title, "muted"), place, 0)
             grid.addWidget(box, place, 1)
         sliders = (self.threshold, self.term, self.expiry, rule(), self.budget)
-        fill(QVBoxLayout(self), grid, self.fades, *sliders, self.strategy, gap=8)
+        fill(QVBoxLayout(self), grid, self._about_model, self.fades, *sliders, self.strategy, gap=8)
 
     def show_policies(self, trial: Policy, in_force: Policy, largest_scope: int) -> None:
         kind = self.kind.currentText()
@@ -95,8 +94,8 @@ class Controls(QWidget):
             self.kind.clear()
             self.kind.addItems(list(trial.kinds))
         self.kind.setCurrentText(str(now.kind))
-        self.model.setCurrentText(str(now.model))
-        self.model.setToolTip(tooltip(_MODELS[str(now.model)]))
+        self.model.setCurrentIndex(self.model.findData(now.model))
+        self._about_model.say(_MODELS[str(now.model)][1], "muted")
         self.fades.setChecked(bool(now.fades))
         self.threshold.setVisible(now.threshold is not None)
         self.term.setVisible(now.threshold is None)

@@ -7,7 +7,7 @@ from ebbing.model.memory import Memory
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.what_if.size_chart import IN_FORCE, TRIAL
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, holder, row, rule, tooltip
+from ebbing_ui.widgets.basics import STRETCH, Card, ShortLabel, holder, row, rule, tooltip
 from ebbing_ui.widgets.memory_cells import memories_as_of
 from ebbing_ui.widgets.pills import Chip
 from ebbing_ui.widgets.table import Table
@@ -15,13 +15,13 @@ from ebbing_ui.widgets.table_model import Cell, Column
 
 _OF_POLICIES = ("lost", "saved", "lost_today", "saved_today")
 _LISTS = {
-    "lost": ("red", "Active or stored on the later date under the policy in force, but not under the what-if."),
-    "saved": ("green", "Active or stored on the later date under the what-if, but not under the policy in force."),
-    "lost_today": ("red", "Active, or kept by a sweep, today under the policy in force, but not under the what-if."),
-    "saved_today": ("green", "Active, or kept by a sweep, today under the what-if, but not under the policy in force."),
-    "forgotten": ("amber", "Active on the earlier date and not on the later, under the policy in force."),
-    "gained": ("violet", "Active on the later date and not on the earlier, under the policy in force."),
-    "moved": ("teal", "In another layer on the later date, under the policy in force."),
+    "lost": ("red", "Withheld or deleted on the later date, only because of the change."),
+    "saved": ("green", "Active or stored on the later date, only because of the change."),
+    "lost_today": ("red", "Withheld or swept today, only because of the change."),
+    "saved_today": ("green", "Active or stored today, only because of the change."),
+    "forgotten": ("amber", "Active on the earlier date, and not on the later."),
+    "gained": ("violet", "Active on the later date, and not on the earlier."),
+    "moved": ("teal", "Active on both dates, in different layers."),
 }
 
 
@@ -29,7 +29,8 @@ class Differences(Card):
     def __init__(self, workspace: Workspace) -> None:
         self.chips = {name: Chip(workspace.theme, tone) for name, (tone, _) in _LISTS.items()}
         self.table = Table(workspace, "Memories that differ", [Column("", 0, self._cell)], two_lines=True)
-        chips = holder(row(*self.chips.values(), STRETCH, gap=4), margin=10)
+        self._about = ShortLabel(tone="muted")
+        chips = holder(row(*self.chips.values(), STRETCH, gap=4), self._about, margin=10, gap=4)
         super().__init__(chips, rule(), self.table, margin=1, gap=0)
         self._workspace = workspace
         self._comparison: Comparison | None = None
@@ -61,7 +62,8 @@ class Differences(Card):
         self.chosen, rows = name, self.table.rows
         for other, chip in self.chips.items():
             chip.setChecked(other == name)
-        self.table.empty_state.explain(f"Nothing is {name.replace('_', ' ')}", _LISTS[name][1])
+        self._about.say(_LISTS[name][1], "muted")
+        self.table.empty_state.explain(f"Nothing is {name.replace('_', ' ')}")
         keys = comparison.numbers[comparison.rows(name)]
         rows.show_keys(keys, memories_as_of(None))
         if len(keys) and self.isVisible() and self._workspace.focus not in keys:

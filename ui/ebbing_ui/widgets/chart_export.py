@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from ebbing.formats.outputs import write_output
 from ebbing_ui.state.theme import Theme
+from ebbing_ui.widgets.basics import Card
 from ebbing_ui.widgets.dialogs import choose_file
 from ebbing_ui.widgets.icons import icon
 from ebbing_ui.widgets.view import View
@@ -52,30 +53,35 @@ class ExportButton(QPushButton):
             text = io.StringIO()
             csv.writer(text).writerows(self._rows())
             return text.getvalue().encode("utf-8-sig")  # without the mark, Excel guesses the encoding
-        buffer = QBuffer()
+        buffer, card = QBuffer(), self._card()
         buffer.open(QBuffer.OpenModeFlag.WriteOnly)
         if suffix == "svg":
             from PySide6.QtSvg import QSvgGenerator
 
             drawing = QSvgGenerator()
             drawing.setOutputDevice(buffer)
-            drawing.setSize(self._chart.size())
-            drawing.setViewBox(self._chart.rect())
-            drawing.setResolution(self._chart.logicalDpiX())
+            drawing.setSize(card.size())
+            drawing.setViewBox(card.rect())
+            drawing.setResolution(card.logicalDpiX())
             drawing.setTitle(self._name)
-            self._draw(drawing)
+            self._draw(card, drawing)
         else:
-            image = QImage(self._chart.size() * _PNG_SCALE, QImage.Format.Format_RGB32)
+            image = QImage(card.size() * _PNG_SCALE, QImage.Format.Format_RGB32)
             image.setDevicePixelRatio(_PNG_SCALE)
-            self._draw(image)
+            self._draw(card, image)
             image.save(buffer, "PNG")  # type: ignore[call-overload]
         return bytes(buffer.data().data())
 
-    def _draw(self, device: QPaintDevice) -> None:
+    def _card(self) -> QWidget:
+        """A picture of the chart alone would lack its title and key."""
+        around = self._chart.parentWidget()
+        return around if isinstance(around, Card) else self._chart
+
+    def _draw(self, card: QWidget, device: QPaintDevice) -> None:
         self.hide()
         with QPainter(device) as painter:
-            painter.fillRect(self._chart.rect(), self._theme("card"))
-            self._chart.render(painter, QPoint(), QRegion(), QWidget.RenderFlag.DrawChildren)
+            painter.fillRect(card.rect(), self._theme("card"))
+            card.render(painter, QPoint(), QRegion(), QWidget.RenderFlag.DrawChildren)
         self.show()
 
     def _choose(self, suffix: str) -> None:
