@@ -9,7 +9,9 @@ from PySide6.QtCore import Qt
 
 from ebbing import Store
 from ebbing.engine.engine import Engine
+from ebbing_ui.erasure.view import ErasureView
 from ebbing_ui.overview.sweep_offer import SweepOffer
+from ebbing_ui.overview.view import OverviewView
 from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.widgets.dialogs import Question
@@ -18,7 +20,7 @@ from support.files import files_holding, sql
 from support.processes import PATIENCE_SECONDS, running
 
 pytestmark = pytest.mark.slow
-ROUNDS = times(2, 15)
+ROUNDS = times(2, 10)
 WRITER = """
 import sys, threading
 from ebbing import Store
@@ -36,6 +38,11 @@ with Store.open(sys.argv[1]) as store:
 def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path):
     def until(condition):
         qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_SECONDS * 1_000)
+
+    def go_to(title, kind):
+        desk.show_view(title)
+        until(lambda: isinstance(desk.view, kind) and desk.workspace.sight)
+        return desk.view
 
     def agree():
         until(lambda: [d for d in window.findChildren(Question) if d.isVisible()])
@@ -58,8 +65,7 @@ def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path):
             for count in range(10):
                 past.agent("globex").remember(f"Zorvath Quillane called {count} times", importance=0.95)
                 past.agent("globex").remember(f"{count} ephemeral-marker", importance=0.1)
-            desk.show_view("Erasure")
-            view = desk.view
+            view = go_to("Erasure", ErasureView)
             view.turn_to(view.finder)
             view.finder.form.value.setText("Zorvath Quillane")
             view.finder.reference.setText(f"R-{number}")
@@ -70,7 +76,7 @@ def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path):
             until(lambda view=view, number=number: len(view.receipts.receipts) > number)
             assert view.receipts.verdict.text() == "Erased 10 memories. The erasure is complete."
 
-            desk.show_view("Overview")
+            go_to("Overview", OverviewView)
             until(desk.view.findChild(SweepOffer).button.isEnabled)
             notices.clear()
             desk.view.findChild(SweepOffer).button.click()

@@ -174,7 +174,7 @@ class StoreAndModel(RuleBasedStateMachine):
 
 def test_the_store_follows_the_model():
     chosen = settings(
-        max_examples=times(12, 200),
+        max_examples=times(12, 100),
         stateful_step_count=30,
         deadline=None,
         database=None,

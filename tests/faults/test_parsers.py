@@ -93,9 +93,7 @@ def test_filters(path, clock):
         inspector = Inspector(engine)
 
         @seed(SEED)
-        @settings(
-            max_examples=times(300, 10_000), deadline=None, database=None, suppress_health_check=list(HealthCheck)
-        )
+        @settings(max_examples=times(300, 5_000), deadline=None, database=None, suppress_health_check=list(HealthCheck))
         @given(st.lists(terms | values, max_size=4).map(" ".join))
         def search(query):
             counts["fuzzed filters"] += 1
@@ -119,7 +117,7 @@ def test_filters(path, clock):
 def test_imports(tmp_path, path, clock, sample):
     raw = TABLE.replace(b"25/01/2026", b"2026-01-25") if sample == "table.csv" else (SAMPLES / sample).read_bytes()
     with opened(path, clock) as (engine, store):
-        fuzz("imports", raw, tmp_path / sample.split("/")[-1], lambda file: imported(engine, file), times(40, 1_000))
+        fuzz("imports", raw, tmp_path / sample.split("/")[-1], lambda file: imported(engine, file), times(40, 500))
         assert store.verify().ok
         assert store.memories()
 

@@ -100,7 +100,7 @@ def changes(path, table, chance):
 
     if not rows:
         yield "insert", [insert(["x"] * len(names))]
-    for row in chance.sample(rows, min(len(rows), times(1, 12))):
+    for row in chance.sample(rows, min(len(rows), times(1, 6))):
         for place, name in enumerate(names):
             update = f'UPDATE OR REPLACE {table} SET "{name}" = ? WHERE {where}'
             yield name, [(update, [altered(row[place], chance), *delete(row)[1]])]

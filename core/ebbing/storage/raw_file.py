@@ -5,10 +5,14 @@ and another process may then delete the write-ahead log from under us. So all ra
 one descriptor, which stays open until the last of them, and with it the last open store, is closed.
 """
 
+import os
 import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
+
+# SQLite keeps no data in the bytes that it locks, and Windows refuses to read them, so they are given as zeros.
+_LOCKED = range(1 << 30, (1 << 30) + 512)
 
 
 @dataclass
@@ -34,8 +38,13 @@ class RawFile:
 
     def read(self, offset: int, size: int) -> bytes:
         with _lock:
-            self._shared.file.seek(offset)
-            return self._shared.file.read(size)
+            file, start, end = self._shared.file, max(offset, _LOCKED.start), min(offset + size, _LOCKED.stop)
+            file.seek(offset)
+            if start >= end:
+                return file.read(size)
+            before, present = file.read(start - offset), min(end, file.seek(0, os.SEEK_END)) - start
+            file.seek(end)
+            return before + bytes(max(present, 0)) + file.read(offset + size - end)
 
     def close(self) -> None:
         with _lock:

@@ -83,7 +83,9 @@ class FileVault:
 
     def _read(self) -> dict[str, str]:
         try:
-            return {name: str(secret) for name, secret in json.loads(self.path.read_bytes()).items()}
+            return {
+                name: str(secret) for name, secret in json.loads(home.despite_sharing(self.path.read_bytes)).items()
+            }
         except FileNotFoundError:
             return {}
         except (OSError, ValueError, AttributeError) as error:
