@@ -27,7 +27,7 @@ def test_every_command_and_option_is_documented(name):
     page = read("commands.md")
     usage = " ".join(line.split("` |")[0] for line in page.splitlines() if re.match(rf"\| `{name}[ `]", line))
     assert usage
-    for word, meaning in re.findall(r"^`([A-Z]+)` is (.*?);", page, re.DOTALL | re.MULTILINE):
+    for word, meaning in re.findall(r"`([A-Z]+)` is (?:one|any) of (.*?);", page, re.DOTALL):
         usage = re.sub(rf"\b{word}\b", meaning, usage)
     options = [option for option in COMMANDS[name].params if isinstance(option, click.Option) and not option.hidden]
     flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
