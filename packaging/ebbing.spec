@@ -18,7 +18,7 @@ from notices import write_notices
 # Commands, views, public names and national numbers' validators are imported by name.
 BY_NAME = ("ebbing", "ebbing_app", "ebbing_ui", "stdnum")
 # Adapters run in an agent's own Python. Readline is under the GPL, and nothing here needs it.
-LEFT_OUT = ["ebbing.integrations", "ebbing.lab.for_pytest", "readline", "tkinter", "pytest", "PIL", "mypy"]
+LEFT_OUT = ["ebbing.integrations", "readline", "tkinter", "pytest", "PIL", "mypy"]
 UNUSED_QT = ("Network", "Qml", "Quick", "PrintSupport")
 UNUSED_QT_FILES = ("virtualkeyboard", "eglfs", "libqvnc", "libqgtk3", "qpdf", "qtuiotouch", "qt6qml", "qt6quick")
 # What Python needs, and the X helpers that many desktops lack. The rest must be the desktop's own.

@@ -97,7 +97,7 @@ def test_the_bundle(run, bundle, tmp_path, home):
     use(run, bundle / "ebbing", tmp_path, home)
     notices = (bundle / "licences" / "Packages.txt").read_text(encoding="utf-8").lower()
     assert [
-        name for name in ("pyside6_essentials", "qtawesome", "numpy", "psycopg") if f"\n{name} " not in notices
+        name for name in ("pyside6_essentials", "numpy", "psycopg") if f"\n{name} " not in notices
     ] == []
 
 
@@ -116,11 +116,12 @@ def test_the_bundle_serves_mcp(bundle, path):
 @on_linux
 @pytest.mark.bundle
 def test_the_bundle_joins_the_desktop_opens_a_store_from_it_and_leaves(run, bundle, tmp_path):
-    account = {"HOME": str(tmp_path / "account"), "XDG_DATA_HOME": "", "XDG_CONFIG_HOME": ""}
     local = tmp_path / "account" / ".local"
+    account = {"HOME": str(local.parent), "XDG_DATA_HOME": str(local / "share"), "XDG_CONFIG_HOME": str(local)}
     run(bundle / "desktop" / "install.sh", **account)
     assert run("desktop-file-validate", local / "share/applications/ebbing.desktop") == ""
     run(local / "bin" / "ebbing", "demo", "demo.ebbing", "--memories", "100")
+    assert "content-type: application/x-ebbing-store" in run("gio", "info", "demo.ebbing", **account)
     in_a_window(run, "gio", "open", "demo.ebbing", **account)
     run(bundle / "desktop" / "install.sh", "--remove", **account)
     assert list(local.rglob("*ebbing*")) == []

@@ -5,5 +5,10 @@
     <sub-class-of type="application/vnd.sqlite3"/>
     <icon name="ebbing"/>
     <glob pattern="*.ebbing"/>
+    <magic priority="70">
+      <match type="string" offset="0" value="SQLite format 3">
+        <match type="string" offset="68" value="EBBG"/>
+      </match>
+    </magic>
   </mime-type>
 </mime-info>

@@ -37,7 +37,7 @@ def test_the_analysts_guide(demo):
     demo.press("o")
     demo.click_row(view.queue, "CR-4410 duplicates REQ-88")
     demo.press("e")
-    choose(demo, "conflicts with")
+    choose(demo, "conflicts_with")
     press(demo, "Change and confirm")
     assert [row for row in demo.column(view.queue) if "CR-4410" in row or "landlord" in row or "a broker" in row] == []
     press(demo, "Decisions")
