@@ -4,8 +4,8 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from sqlite3 import Connection
 
 import numpy as np
@@ -39,6 +39,15 @@ class EmbeddingStatus:
         if self.model is None:
             return "Recall goes by keywords. No memory has been embedded."
         return f"{self.embedded:,} of {memories_counted(self.embedded + self.waiting)} embedded with {self.model}."
+
+
+@dataclass
+class _Backlog:
+    numbers: list[int]
+    head: Head  # when they were listed
+    newest_vector: int  # as far as this thread knows; a higher one means that another has been embedding too
+    done: int = 0
+    refusals: list[EmbeddingError] = field(default_factory=list)
 
 
 class Embeddings:
@@ -138,40 +147,40 @@ class Embeddings:
             number, (checked_model, checked) = model.number if model else 0, self._checked
             continuing = not afresh and checked_model == number and events.contains(connection, checked)
             waiting = vectors.waiting(connection, number, checked.seq if continuing else 0)
-        refusals: list[EmbeddingError] = []
+            backlog = _Backlog(waiting, head, vectors.newest(connection))
         if waiting:  # the model is not even loaded before
             embedder, model = self._settle_model(replace=False)
-            done = 0
-            while done < len(waiting):
-                progress("Embedding", done, len(waiting))
+            while backlog.done < len(waiting):
+                progress("Embedding", backlog.done, len(waiting))
                 with self._one_stretch:
-                    done = self._embed_stretch(embedder, model, waiting, done, refusals)
+                    self._embed_stretch(embedder, model, backlog)
         self._checked = (number, head)
-        if refusals:
-            raise refusals[0]
+        if backlog.refusals:
+            raise backlog.refusals[0]
         return len(waiting)
 
-    def _embed_stretch(
-        self, embedder: Embedder, model: Model, waiting: Sequence[int], done: int, refusals: list[EmbeddingError]
-    ) -> int:
-        """One commit's worth, since a commit takes longer than a batch of ready vectors. Returns how far it got."""
-        deadline, end = time.monotonic() + _SAVED_EVERY_SECONDS, min(done + _LONGEST_STRETCH, len(waiting))
+    def _embed_stretch(self, embedder: Embedder, model: Model, backlog: _Backlog) -> None:
+        """One commit's worth, since a commit takes longer than a batch of ready vectors."""
+        deadline = time.monotonic() + _SAVED_EVERY_SECONDS
+        end = min(backlog.done + _LONGEST_STRETCH, len(backlog.numbers))
         first_seen: Head | None = None
         made: list[tuple[dict[int, str], Vectors]] = []
         try:
-            while done < end and (first_seen is None or time.monotonic() < deadline):
+            while backlog.done < end and (first_seen is None or time.monotonic() < deadline):
+                batch = backlog.numbers[backlog.done : backlog.done + _BATCH]
                 with self._database.read() as connection:
-                    first_seen = first_seen or events.head(connection)
-                    texts = vectors.texts(connection, model.number, waiting[done : done + _BATCH])
-                made.extend(_what_it_takes(embedder, texts, refusals))
-                done += _BATCH
+                    head = events.head(connection)
+                    as_listed = (head, vectors.newest(connection)) == (backlog.head, backlog.newest_vector)
+                    texts = vectors.texts(connection, model.number, batch, all_wait=as_listed)
+                first_seen = first_seen or head
+                made.extend(_what_it_takes(embedder, texts, backlog.refusals))
+                backlog.done += len(batch)
         finally:
             if made:
-                self._save(model, made, first_seen)
-        return done
+                backlog.newest_vector += self._save(model, made, first_seen)
 
-    def _save(self, model: Model, made: list[tuple[dict[int, str], Vectors]], seen: Head | None) -> None:
-        """Leaves out what was erased, revised or restricted while the model worked."""
+    def _save(self, model: Model, made: list[tuple[dict[int, str], Vectors]], seen: Head | None) -> int:
+        """Leaves out what was erased, revised or restricted while the model worked. Returns how many it saved."""
         texts = {number: text for own, _ in made for number, text in own.items()}
         numbers, rows = np.array(list(texts)), np.concatenate([own for _, own in made])
         order = np.argsort(numbers)
@@ -180,6 +189,7 @@ class Embeddings:
                 present = vectors.texts(connection, model.number, texts)
                 order = order[[present.get(number) == texts[number] for number in numbers[order].tolist()]]
             vectors.save(connection, model.number, numbers[order].tolist(), rows[order].tobytes())
+        return len(order)
 
     def _settle_model(self, replace: bool) -> tuple[Embedder, Model]:
         with self._database.read() as connection:

@@ -1,5 +1,6 @@
 """Each memory's vector, a byte a dimension, and the model that made them."""
 
+import json
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection, Cursor
 from typing import NamedTuple
@@ -8,9 +9,10 @@ from ebbing.model.terms import Action, Mark
 from ebbing.storage.queries import integers, listed
 
 _REVISION = "(SELECT max(number) FROM revisions WHERE memory = m.number)"
-# A restricted memory may be stored and nothing else, so its text goes to no model.
+# A restricted memory may be stored and nothing else, so its text goes to no model. Only a decision restricts or frees.
 _WAITING = f"""NOT EXISTS (SELECT 1 FROM vectors WHERE memory = m.number AND revision = {_REVISION} AND model = ?1)
-               AND NOT (SELECT marks & {Mark.RESTRICTED:d} FROM events WHERE memory = m.number ORDER BY seq DESC)"""
+               AND (SELECT marks & {Mark.RESTRICTED:d} FROM events INDEXED BY events_with_decision
+                    WHERE memory = m.number AND decision != 0 ORDER BY seq DESC) IS NOT {Mark.RESTRICTED:d}"""
 
 
 class Model(NamedTuple):
@@ -34,19 +36,16 @@ def start_model(connection: Connection, name: str, probe: bytes) -> Model:
 
 def waiting(connection: Connection, model: int, changed_after: int = 0) -> list[int]:
     """Memories without a vector of their present text, newest first. `changed_after` is an event's number."""
-    query = f"SELECT number FROM memories m WHERE {_WAITING}"
-    if not changed_after:
-        return integers(connection, f"{query} ORDER BY number DESC", model)
-    changed = "SELECT memory FROM events WHERE seq > ?2 AND action != ?3"
-    return integers(
-        connection, f"{query} AND number IN ({changed}) ORDER BY number DESC", model, changed_after, Action.RECALLED
-    )
+    changed = f"AND number IN (SELECT memory FROM events WHERE seq > ?2 AND action != {Action.RECALLED:d})"
+    query = f"SELECT json_group_array(number) FROM memories m WHERE {_WAITING} {changed if changed_after else ''}"
+    (found,) = connection.execute(query, (model, changed_after) if changed_after else (model,)).fetchone()
+    return sorted(json.loads(found), reverse=True)
 
 
-def texts(connection: Connection, model: int, numbers: Iterable[int]) -> dict[int, str]:
-    """Of those that are still waiting."""
+def texts(connection: Connection, model: int, numbers: Iterable[int], *, all_wait: bool = False) -> dict[int, str]:
+    """Of those that are still waiting. With `all_wait` the caller knows that they are, which halves the work."""
     query = f"""SELECT m.number, (SELECT text FROM revisions WHERE memory = m.number ORDER BY number DESC)
-                FROM (SELECT value AS number FROM json_each(?2)) m WHERE {_WAITING}"""
+                FROM (SELECT value AS number FROM json_each(?2)) m WHERE {"true" if all_wait else _WAITING}"""
     return {number: text for number, text in connection.execute(query, (model, listed(numbers))) if text is not None}
 
 

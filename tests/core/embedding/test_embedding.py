@@ -206,3 +206,21 @@ def test_a_memory_erased_while_the_model_works_gets_no_vector(path):
         store.embed()
         assert store.memories() == []
     assert sql(path, "SELECT * FROM vectors") == []
+
+
+def test_what_changes_while_the_model_works_is_not_embedded_as_it_was(path):
+    ids, seen = fill(path, 70), []
+
+    def model(texts):
+        seen.extend(texts)
+        if "Invoices number69" in texts:
+            with Store.open(path) as other:
+                other.reviewer("dana").restrict(id=ids[0])
+                other.agent("acme").revise(ids[69], "The vehicle is blue")
+        return WordEmbedder()(texts)
+
+    with Store.open(path, embedder=model) as store:
+        store.embed()
+        store.embed()
+        assert "Invoices number0" not in seen
+        assert recalled(store.agent("acme"), "car") == [ids[69]]
