@@ -64,7 +64,9 @@ def timed(work, *arguments, **options):
 
 def embed(store, count):
     wall, own = timed(store.embed)
-    print(f"  storing vectors: {wall / count * 1e6:.1f} µs each ({own / count * 1e6:.1f} of processor time)")
+    print(
+        f"  looking up and storing vectors: {wall / count * 1e6:.1f} µs each ({own / count * 1e6:.1f} of processor time)"
+    )
 
 
 def recall(agent):

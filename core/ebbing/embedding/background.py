@@ -28,6 +28,10 @@ class Background:
     def is_running(self) -> bool:
         return bool(self._thread and self._thread.is_alive())
 
+    @property
+    def stands_by(self) -> bool:
+        return bool(self._callers)
+
     def start(self) -> None:
         with self._rounds:
             if not (self._closed or self.is_running):
@@ -87,7 +91,7 @@ class Background:
     def _report(self, step: str, done: int, total: int) -> None:
         if self._closed:
             raise _ClosedError
-        if self._callers:
+        if self.stands_by:
             raise _StandingByError
         self.progress = (done, total)
 

@@ -208,7 +208,8 @@ class Embeddings:
     def _round(self, progress: Progress) -> None:
         with self._database.read() as connection:
             self._on_poll(connection)
-        self._catch_up(progress)
+        if not self.background.stands_by:
+            self._catch_up(progress)
 
 
 def _what_it_takes(
