@@ -44,6 +44,11 @@ class Frame:
     def on(self, at: Moment) -> "Frame":
         return Frame(self.snapshot, Lens(self.lens.scope, self.lens.filter, at), self.now, self._lookup)
 
+    def lighten(self) -> None:
+        """Drop its largest arrays. They are worked out again if they are wanted."""
+        for name in ("standing", "fades"):
+            vars(self).pop(name, None)
+
     @lazy
     def standing(self) -> Standing:
         return self.snapshot.timeline.standing(self.at, present=self.lens.at is None)

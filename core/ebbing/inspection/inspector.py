@@ -20,7 +20,7 @@ from ebbing.model.records import Head
 from ebbing.model.terms import Status
 from ebbing.storage import arrays, events
 
-_PRESENT_LASTS = 30 * SECOND
+_QUEUE_LASTS = 30 * SECOND
 
 
 class Order(StrEnum):
@@ -47,8 +47,7 @@ class Inspector:
         self._snapshot: Snapshot | None = None
         self._head = Head(0, b"")
         self._lookups = Lookups(engine.database, progress)
-        # Weak references, since a large store has no room for the arrays of an outdated frame or snapshot.
-        self._present: weakref.ref[Frame] | None = None
+        # Weak references, since a large store has no room for the arrays of an outdated snapshot.
         self._queue: tuple[tuple[weakref.ref[Snapshot], str | None], Moment, Queue] | None = None
         self._sorted: tuple[tuple[weakref.ref[Snapshot], Order, bool], Ints, Ints] | None = None
 
@@ -59,19 +58,13 @@ class Inspector:
 
     def frame(self, lens: Lens) -> Frame:
         snapshot = self._current_snapshot()
-        frame = Frame(snapshot, lens, self.engine.now(), partial(self._lookups.matching, snapshot))
-        if lens == Lens(lens.scope):
-            self._present = weakref.ref(frame)
-        return frame
+        return Frame(snapshot, lens, self.engine.now(), partial(self._lookups.matching, snapshot))
 
     def present(self, scope: str | None) -> Frame:
-        """The scope as it is now, or was moments ago."""
-        frame, snapshot = self._present() if self._present else None, self._current_snapshot()
-        if frame and frame.snapshot is snapshot and frame.lens.scope == scope and self._is_recent(frame.now):
-            return frame
         return self.frame(Lens(scope))
 
     def queue(self, scope: str | None) -> Queue:
+        """Reused for a while, since it is asked for on every move of the date."""
         kept = self._queue
         if not (kept and kept[0] == (weakref.ref(self._current_snapshot()), scope) and self._is_recent(kept[1])):
             frame = self.present(scope)
@@ -91,7 +84,7 @@ class Inspector:
         return kept[2] if chosen.all() else kept[2][chosen.take(kept[1])]
 
     def _is_recent(self, moment: Moment) -> bool:
-        return 0 <= self.engine.now() - moment < _PRESENT_LASTS
+        return 0 <= self.engine.now() - moment < _QUEUE_LASTS
 
     def _current_snapshot(self) -> Snapshot:
         with self._lock, self.engine.browse() as reading:

@@ -54,10 +54,12 @@ class Lookups:
     def text_ranks(self, snapshot: Snapshot) -> Ints:
         kept = self._by_text
         if kept is None or self._changed(kept[0], snapshot) != []:
-            parts = list(self._scan("Sorting by text", snapshot, scans.text_starts, readers=1))
-            numbers, starts = (np.concatenate([part[name] for part in parts]) for name in ("number", "start"))
-            del parts
-            kept = self._by_text = snapshot.columns.seq, numbers[np.argsort(starts, kind="stable")]
+            starts = np.zeros(len(snapshot), scans.TEXT_START["start"])
+            for part in self._scan("Sorting by text", snapshot, scans.text_starts, readers=1):
+                rows, found = snapshot.timeline.rows_of(part["number"])
+                starts[rows[found]] = part["start"][found]
+            kept = self._by_text = snapshot.columns.seq, snapshot.timeline.numbers[np.argsort(starts, kind="stable")]
+            del starts
         rows, found = snapshot.timeline.rows_of(kept[1])
         ranks = np.full(len(snapshot), -1)
         ranks[rows[found]] = np.flatnonzero(found)

@@ -1,12 +1,11 @@
 """All of a store's numbers at one moment of its history."""
 
-from functools import cached_property
-
 import numpy as np
 
 from ebbing.decay.standing import Bools, Ints
 from ebbing.engine.fading import timeline_of
-from ebbing.model.columns import Columns
+from ebbing.model.columns import Columns, Table
+from ebbing.model.lazy import lazy
 from ebbing.model.moments import NEVER
 from ebbing.model.terms import Action
 from ebbing.policy.rules import Policy
@@ -18,8 +17,8 @@ class Snapshot:
         self.policy = policy
         self.timeline = timeline_of(columns, policy)
         self.trusted: Bools = np.ascontiguousarray(columns.memories["trusted"])
-        self.scopes: Ints = np.ascontiguousarray(columns.memories["scope"])
-        self.kinds: Ints = np.ascontiguousarray(columns.memories["kind"])
+        self.scopes: Ints = _compact(columns.memories["scope"])
+        self.kinds: Ints = _compact(columns.memories["kind"])
         self.first_created = int(self.timeline.created.min(initial=NEVER))
         self.scope_names = self._names(self.scopes)
         self.kind_names = self._names(self.kinds)
@@ -27,12 +26,12 @@ class Snapshot:
     def __len__(self) -> int:
         return len(self.timeline)
 
-    @cached_property
+    @lazy
     def swept(self) -> int:
         """How many memories sweeps have taken so far."""
         return int(np.count_nonzero(self.columns.changes["action"] == Action.SWEPT))
 
-    @cached_property
+    @lazy
     def rows_by_scope(self) -> dict[int, Ints]:
         order = np.argsort(self.scopes, kind="stable")
         labels, starts = np.unique(self.scopes[order], return_index=True)
@@ -53,8 +52,8 @@ class Snapshot:
         chosen[rows[found]] = True
         return chosen
 
-    def kind_order(self) -> Ints:
-        order = np.zeros(len(self), np.int64)
+    def kind_order(self) -> Table:
+        order = np.zeros(len(self), np.int32)
         for place, kind in enumerate(self.kind_names):
             order[self.of_kinds([kind])] = place
         return order
@@ -68,3 +67,9 @@ class Snapshot:
             if text in names:
                 chosen |= labels == number
         return chosen
+
+
+def _compact(labels: Ints) -> Table:
+    """In a quarter of the room where they fit, with some to spare for arithmetic."""
+    fits = labels.min(initial=0) >= 0 and labels.max(initial=0) < 2**12
+    return labels.astype(np.int16 if fits else np.int64)

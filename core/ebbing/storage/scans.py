@@ -12,6 +12,7 @@ from ebbing.storage.queries import AMONG, listed
 Numbers = NDArray[np.int64]
 
 _SORTED_BYTES = 48
+TEXT_START = np.dtype([("number", "i8"), ("start", f"S{_SORTED_BYTES}")])
 _COLUMNS = ("c0", "c2", "c1")
 _HOLDS_WORD = " OR ".join(f"({column} GLOB ? AND instr({column}, ?))" for column in _COLUMNS)
 
@@ -28,8 +29,7 @@ def with_words_among(connection: Connection, words: Sequence[str], numbers: Sequ
 def text_starts(connection: Connection, first: int, last: int) -> NDArray[np.void]:
     """Each memory's number, and enough of its folded text to sort by."""
     query = "SELECT id, substr(CAST(c0 AS BLOB), 2, ?) FROM search_content WHERE id BETWEEN ? AND ? AND length(c0)"
-    layout = np.dtype([("number", "i8"), ("start", f"S{_SORTED_BYTES}")])
-    return np.fromiter(connection.execute(query, (_SORTED_BYTES, first, last)), layout)
+    return np.fromiter(connection.execute(query, (_SORTED_BYTES, first, last)), TEXT_START)
 
 
 def link_ends(connection: Connection, first: int, last: int) -> Numbers:

@@ -8,6 +8,7 @@ from ebbing.decay.standing import Ints
 from ebbing.inspection.filters import Filter
 from ebbing.inspection.inspector import Order
 from ebbing.inspection.overview import FADING_THIS_WEEK, Count, LayerHistory, Overview, layer_history, overview
+from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY, Moment, to_moment
 from ebbing.model.terms import Integrity
@@ -92,7 +93,9 @@ class OverviewView(View):
         subject = (events, frame.snapshot.policy, frame.lens.scope, frame.lens.filter, frame.now // DAY)
         if subject != self._history_of:
             self._history_of = subject
-            tasks.ask(self.chart, lambda: layer_history(frame, tasks.checkpoint), self._show_history)
+            tasks.ask(
+                self.chart, lambda: layer_history(frame, tasks.checkpoint), self._show_history, self._drop_history
+            )
         self._show_history(self.chart.history)
         self.sweep.refresh(sight)
 
@@ -177,6 +180,10 @@ class OverviewView(View):
     def _show_history(self, history: LayerHistory | None) -> None:
         if sight := self.workspace.sight:
             self.chart.show_history(history, sight.frame.now, sight.frame.at)
+
+    def _drop_history(self, error: EbbingError) -> None:
+        self._show_history(None)
+        self.workspace.warn(str(error))
 
     def _count_problems(self) -> None:
         result = self.workspace.verifier.result

@@ -82,6 +82,8 @@ class Desk(QWidget):
         """While the store is loading, it is only noted."""
         self._wanted = title
         if not self._awaited:
+            if sight := self.workspace.sight:
+                sight.frame.lighten()
             if title not in self._views:
                 self._views[title] = TITLED[title].build(self.workspace)
                 self._stack.addWidget(self._views[title])
@@ -137,6 +139,8 @@ class Desk(QWidget):
             if not self._awaited:
                 self.show_view(self._wanted)
                 self.loaded.emit()
+                # Importing a view on its first click would hold the window up.
+                self.workspace.tasks.ask(self, lambda: [view.load(self.workspace) for view in VIEWS], lambda _: None)
 
     def _preview_erasure(self, memory_id: str) -> None:
         cast("ErasureView", self.show_view("Erasure")).preview_memory(memory_id)

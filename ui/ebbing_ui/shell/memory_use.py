@@ -3,10 +3,11 @@
 import ctypes
 import gc
 import sys
+from functools import partial
 
 from PySide6.QtCore import QObject, QTimer
 
-_COLLECT_EVERY_MS = 2_000
+_COLLECT_EVERY_MS = {1: 2_000, 2: 60_000}  # by generation; collecting the oldest costs a few frames
 _M_ARENA_MAX = -8
 
 
@@ -20,6 +21,7 @@ def collect_on_this_thread(owner: QObject) -> None:
     """Left alone, Python collects garbage on whichever thread is allocating, and Qt objects must die on this one."""
     gc.disable()
     gc.freeze()
-    collector = QTimer(owner)
-    collector.timeout.connect(gc.collect)
-    collector.start(_COLLECT_EVERY_MS)
+    for generation, milliseconds in _COLLECT_EVERY_MS.items():
+        collector = QTimer(owner)
+        collector.timeout.connect(partial(gc.collect, generation))
+        collector.start(milliseconds)

@@ -1,4 +1,4 @@
-"""The views, in the order of the sidebar. Each is imported when it is first shown, so that the window opens sooner."""
+"""The views, in the order of the sidebar. They are named and not imported, so that the window opens sooner."""
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
