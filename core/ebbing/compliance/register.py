@@ -200,7 +200,9 @@ def _with_outcome(reading: Reading, request: Request) -> Request:
     if "incomplete" in statuses:
         return request
     status = RequestStatus.PARTIAL if "partial" in statuses else RequestStatus.CLOSED
-    return replace(request, status=status, closed=day_of(reading.chain.genuine[request.erasure].at))
+    # After a restore, the erasure is a replay and later than the answer.
+    closed = request.closed or day_of(reading.chain.genuine[request.erasure].at)
+    return replace(request, status=status, closed=closed)
 
 
 def _identity(request: Request, ledger: Ledger) -> tuple[str, date, frozenset[str]]:

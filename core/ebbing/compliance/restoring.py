@@ -11,9 +11,10 @@ from ebbing.compliance.backups import back_up, copy_engine, draft_beside
 from ebbing.compliance.register import with_outcomes
 from ebbing.compliance.replaying import Replay, replay
 from ebbing.engine.engine import Engine, store_path
-from ebbing.engine.following import catch_up
+from ebbing.engine.following import catch_up, token_of
 from ebbing.engine.papers import EXPORT, bodies, save_paper, save_request, stored_requests
 from ebbing.erasure.backup_list import known_backups, note_backup
+from ebbing.erasure.issuing import orders
 from ebbing.erasure.scratch import scratch_folder
 from ebbing.model.errors import DamagedError, InvalidInputError, StoreFileError, TamperedError
 from ebbing.model.moments import Clock, system_clock, to_datetime
@@ -80,7 +81,7 @@ def restore(
             progress(INSTALLING, 0, 0)
             set_aside = _set_aside(source, live, store)
             _install(source, copy, live, store)
-        if source.path not in known_backups(source):
+        if source.path.absolute() not in known_backups(source):
             note_backup(source, source.path.absolute(), _last_change(source))
     return Restored(done, set_aside)
 
@@ -122,14 +123,17 @@ def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:
         with live.browse() as reading:
             requests, exports = stored_requests(reading), bodies(reading, EXPORT)
             answered = {r.number: r for r in with_outcomes(reading, requests)}
+            tokens = {order.seq: token_of(order) for order in orders(reading)}
     except StoreFileError:
         return
     with copy.write() as writing:
         old = {request.reference: request for request in stored_requests(writing)}
+        replayed = {token_of(order): order.seq for order in orders(writing)}
         for request in answered.values():
             number = old[request.reference].number if request.reference in old else 0
             # Its erasure's number belongs to the history that is being replaced.
-            if (carried := replace(request, number=number, erasure=0)) != old.get(request.reference):
+            erasure = replayed.get(tokens.get(request.erasure, ""), 0)
+            if (carried := replace(request, number=number, erasure=erasure)) != old.get(request.reference):
                 save_request(writing, carried, reviewer)
         known = {(export["path"], export["at"]) for export in bodies(writing, EXPORT).values()}
         newest = next_number(writing.connection, "memories") - 1

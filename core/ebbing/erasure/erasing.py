@@ -124,9 +124,7 @@ def prove(engine: Engine, reviewer: str, deletions: Deletions, progress: Progres
                 receipts[seq] = issue(engine, writing, reviewer, order, checks, plan)
         return receipts
     except KeyboardInterrupt:
-        _log.warning(
-            "The memories are deleted, but not yet scrubbed. To finish, run: ebbing erase %s --finish", engine.path
-        )
+        _log.warning("The memories are deleted, but not yet scrubbed. To finish, run `ebbing erase` with --finish.")
         raise
     except StoreFileError as error:
         raise StoreFileError(

@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from ebbing import EbbingError, Store
-from ebbing.compliance import backups, register, replaying
+from ebbing.compliance import answering, backups, register, replaying
 from ebbing.engine.following import count_missed
 from ebbing.trust.vault import FileVault
 from support.files import contents, files_holding, sql
@@ -209,3 +209,21 @@ def test_the_ledger_holds_no_text_and_notices_a_changed_line(engine, agent, revi
     engine.ledger.path.write_text(text.replace('"ids":[', '"ids":[1,'))
     with pytest.raises(EbbingError, match="was altered"):
         engine.ledger.entries()
+
+
+def test_a_request_keeps_its_date_and_a_receipt_through_a_restore(engine, store, agent, reviewer, clock, tmp_path):
+    note = agent.remember("Ana has asthma")
+    agent.remember("Ana leads the pilot")
+    store.backup(backup := tmp_path / "old.ebbing")
+    reviewer.hold(id=note.id, ground="legal-claims", owner="Legal", review_on=clock().date())
+    register.enter(engine, "dana", [register.drafted("erasure", ["Ana"], "R-1", answered := clock().date())])
+    answering.erase_for(engine, "dana", "R-1")
+    clock.advance(days=60)
+    Store.restore(engine.path, backup, reviewer="dana", clock=clock)
+    assert answering.receipt_for(engine, "R-1").document["status"] == "partial"
+    with engine.read() as reading:
+        (hold,) = reading.chain.holds
+    reviewer.release(hold)
+    with engine.read() as reading:
+        request = register.request_with(reading, "R-1")
+    assert (request.status, request.closed, answering.receipt_for(engine, "R-1").count) == ("closed", answered, 2)
