@@ -96,9 +96,7 @@ def bundle(tmp_path):
 def test_the_bundle(run, bundle, tmp_path, home):
     use(run, bundle / "ebbing", tmp_path, home)
     notices = (bundle / "licences" / "Packages.txt").read_text(encoding="utf-8").lower()
-    assert [
-        name for name in ("pyside6_essentials", "numpy", "psycopg") if f"\n{name} " not in notices
-    ] == []
+    assert [name for name in ("pyside6_essentials", "numpy", "psycopg") if f"\n{name} " not in notices] == []
 
 
 @pytest.mark.bundle

@@ -68,7 +68,13 @@ class QueryPage:
         names, lens = frame.snapshot.scope_names, frame.lens
         self._lens, self._scopes = lens, [lens.scope] if lens.scope else names[:_MOST_SCOPES]
         scopes, query = self._scopes, lens.filter.text
-        where = "this scope" if lens.scope else "each scope, in turn" if names == scopes else f"{_MOST_SCOPES} of the scopes"
+        where = (
+            "this scope"
+            if lens.scope
+            else "each scope, in turn"
+            if names == scopes
+            else f"{_MOST_SCOPES} of the scopes"
+        )
         self._method.say(f"The best {DEFAULT_HITS} in {where}. Looking reinforces nothing.")
 
         def work() -> list[Ranking] | None:
