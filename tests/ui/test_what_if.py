@@ -55,9 +55,9 @@ def test_a_change_says_what_it_does_at_once_and_its_expiry_is_on_the_curve(notes
 
 
 def test_a_long_replay_shows_its_progress_and_can_be_stopped_and_resumed(notes, look, qtbot, monkeypatch):
-    user, free, on = look("What-if"), threading.Event(), Replay.on
+    user, free, on = look("What-if"), threading.Event(), Replay._swept
     view = user.view
-    monkeypatch.setattr(Replay, "on", lambda *arguments: free.wait(30) and on(*arguments))
+    monkeypatch.setattr(Replay, "_swept", lambda *arguments: free.wait(30) and on(*arguments))
     view.try_settings(Settings(model="actr"))
     qtbot.waitUntil(view.replaying.stop.isVisible, timeout=20_000)
     view.replaying.stop.click()

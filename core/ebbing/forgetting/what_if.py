@@ -4,18 +4,17 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from enum import IntEnum
 from typing import NamedTuple
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
-from ebbing.decay.causes import Cause, cause_text
 from ebbing.decay.history import Bools, Ints
 from ebbing.decay.models import Followed
-from ebbing.decay.standing import STATUSES
 from ebbing.engine.fading import models_among
 from ebbing.engine.transaction import Reading
 from ebbing.forgetting.choosing import Choice, Chooser, Informations
+from ebbing.forgetting.outcome import Outcome, stored_and_active
 from ebbing.inspection.frame import Lens
 from ebbing.inspection.inspector import Inspector
 from ebbing.inspection.snapshot import Snapshot
@@ -23,68 +22,11 @@ from ebbing.model.columns import Columns
 from ebbing.model.lazy import lazy
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.progress import Progress, no_progress
-from ebbing.model.terms import Action, Status
+from ebbing.model.terms import Action
 from ebbing.policy.rules import Policy
 
 LOOKS_AHEAD = 90 * DAY
 EXPIRY_NOTE = "The new expiry is replayed over the past. Once signed, it applies only to memories written from then on."
-
-
-class Place(IntEnum):
-    """Where a memory is. Those in a layer are active."""
-
-    UNWRITTEN = 0
-    LONG = 1
-    SHORT = 2
-    WITHHELD = 3
-    DELETED = 4
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """How the memories looked at would stand on one date."""
-
-    choice: Choice
-    shown: Bools
-
-    @lazy
-    def places(self) -> Ints:
-        choice, standing = self.choice, self.choice.standing
-        tests = (~(choice.existing & self.shown), choice.causes != 0, ~standing.has(Status.ACTIVE), standing.long_term)
-        return np.select(tests, (Place.UNWRITTEN, Place.DELETED, Place.WITHHELD, Place.LONG), Place.SHORT)
-
-    @lazy
-    def active(self) -> Bools:
-        return self.choice.stored & self.shown & self.choice.standing.has(Status.ACTIVE)
-
-    @lazy
-    def deleted(self) -> Bools:
-        return self.choice.existing & self.shown & ~self.choice.stored
-
-    @property
-    def counts(self) -> tuple[int, int]:
-        """Stored and active, with the summaries that the sweep would write."""
-        merges = self.choice.merges
-        summaries = len(merges) if self.shown.all() else sum(bool(self.shown[rows].any()) for rows in merges)
-        stored = np.count_nonzero(self.choice.stored & self.shown)
-        return int(stored) + summaries, int(np.count_nonzero(self.active)) + summaries
-
-    def fate(self, row: int) -> str:
-        if not self.choice.existing[row]:
-            return "unwritten"
-        if cause := self.choice.causes[row]:
-            return "summarised" if cause == Cause.SUMMARISED else f"{cause_text(cause)}, deleted"
-        return STATUSES[int(self.choice.standing.status[row])]
-
-    def lost_under(self, other: "Outcome") -> Bools:
-        """Active here and not there, or deleted there and not here."""
-        return (self.active & ~other.active) | (other.deleted & ~self.deleted)
-
-    def flows_to(self, later: "Outcome") -> Ints:
-        """How many go from each place (the rows) to each (the columns)."""
-        flows = np.bincount(self.places * len(Place) + later.places, minlength=len(Place) ** 2)
-        flows[0] = 0
-        return flows.reshape(len(Place), len(Place))
 
 
 @dataclass(frozen=True)
@@ -108,24 +50,27 @@ class Replay:
 
     def on(self, at: Moment) -> Outcome:
         """After a sweep on that date and, if it is still to come, every day from today."""
-        if at < self._now:
-            return Outcome(self._chooser.at(at), self._shown)
-        # With nothing more written, only today's sweep can find a scope over its budget.
-        today, then = self._today, self._chooser.past_grace(at)
-        causes = np.where(today.causes, today.causes, then.causes)
-        return Outcome(replace(then, causes=causes, merges=today.merges), self._shown)
+        return Outcome.of(self._swept(at), self._shown)
 
     def starting_from(self, at: Moment) -> Outcome:
         """Up to today, all that is stored counts: no sweep has taken it."""
-        return self.on(at) if at > self._now else Outcome(self._chooser.untouched(at), self._shown)
+        return self.on(at) if at > self._now else Outcome.of(self._chooser.untouched(at), self._shown)
 
     @property
     def today(self) -> Outcome:
-        return Outcome(self._today, self._shown)
+        return self._todays_sweep[0]
 
     @lazy
-    def _today(self) -> Choice:
-        return self._chooser.at(self._now)
+    def _todays_sweep(self) -> tuple[Outcome, list[Ints]]:
+        choice = self._chooser.at(self._now)
+        return Outcome.of(choice, self._shown), choice.merges
+
+    def _swept(self, at: Moment) -> Choice:
+        if at < self._now:
+            return self._chooser.at(at)
+        # With nothing more written, only today's sweep can find a scope over its budget.
+        (today, merges), then = self._todays_sweep, self._chooser.past_grace(at)
+        return replace(then, causes=np.where(today.causes, today.causes, then.causes), merges=merges)
 
     def sizes(self, start: Moment, end: Moment) -> Sizes:
         # Each sample is a whole sweep, so large stores get fewer.
@@ -136,7 +81,7 @@ class Replay:
         counts = []
         for done, time in enumerate(times.tolist()):
             self._progress("Replaying the history", done, len(times))
-            counts.append(self.on(time).counts)
+            counts.append(stored_and_active(self._swept(time), self._shown))
         return Sizes(times, *np.array(counts, np.int64).T)
 
     def missed_recalls(self) -> tuple[int, int]:
@@ -190,7 +135,7 @@ class Comparison:
         """Under each policy. Empty for a memory that the comparison does not know."""
         row = int(self.numbers.searchsorted(number))
         known = row < len(self.numbers) and self.numbers[row] == number
-        return [int(later.choice.standing.expires[row]) for _, later in (self.in_force, self.trial) if known]
+        return [int(later.expires[row]) for _, later in (self.in_force, self.trial) if known]
 
     @lazy
     def lists(self) -> dict[str, Ints]:
@@ -221,9 +166,9 @@ class Comparison:
 
 
 def _in_order(lists: dict[str, Bools], in_force: Outcome, trial: Outcome) -> dict[str, Ints]:
-    importance, alike = in_force.choice.standing.importance, in_force.active == trial.active
+    importance, alike = in_force.percent_important, in_force.active == trial.active
     rows = {name: np.flatnonzero(chosen) for name, chosen in lists.items()}
-    return {name: own[np.lexsort((-importance[own], alike[own]))] for name, own in rows.items()}
+    return {name: own[np.lexsort((~importance[own], alike[own]))] for name, own in rows.items()}
 
 
 class Course(NamedTuple):
@@ -237,8 +182,8 @@ class Replayer:
     def __init__(self, inspector: Inspector) -> None:
         self._inspector = inspector
         self._informations = Informations()
-        self._lock = threading.Lock()
-        self._tried: tuple[Snapshot, Snapshot] | None = None  # the real one, and that under the other policy
+        self._lock = threading.Lock()  # one replay at a time, since each takes much memory
+        self._tried: WeakKeyDictionary[Snapshot, Snapshot] = WeakKeyDictionary()  # under the other policy
         self._in_force: tuple[object, Course] | None = None
 
     def compare(
@@ -246,8 +191,7 @@ class Replayer:
     ) -> Comparison:
         with self.replays(lens, trial, progress) as replays:
             comparison = Comparison.of(replays[0], replays[-1], first, second)
-        # On this thread.
-        _ = comparison.rows("lost"), comparison.at_once, [o.places for o in (*comparison.trial, *comparison.today)]
+        _ = comparison.lists, comparison.todays_lists, comparison.at_once  # on this thread
         return comparison
 
     def course(
@@ -255,7 +199,7 @@ class Replayer:
     ) -> list[Course]:
         """That of the policy in force, and of the other if it differs."""
         with self.replays(lens, trial, progress) as (in_force, *others):
-            subject, known = (in_force.snapshot, replace(lens, at=None), start // DAY, end // DAY), self._in_force
+            subject, known = (ref(in_force.snapshot), replace(lens, at=None), start // DAY, end // DAY), self._in_force
             if known is None or known[0] != subject:
                 known = self._in_force = (subject, Course(in_force.sizes(start, end), in_force.missed_recalls()))
             return [
@@ -266,18 +210,18 @@ class Replayer:
     @contextmanager
     def replays(self, lens: Lens, trial: Policy, progress: Progress) -> Iterator[list[Replay]]:
         """Under the policy in force, and the other if it differs. A search picks memories by how they stand today."""
-        progress("Replaying the history", 0, 0)
-        frame = self._inspector.frame(replace(lens, at=None))
-        real = frame.snapshot
-        snapshots = [real] if trial == real.policy else [real, self._under(real, trial)]
-        with self._inspector.engine.browse() as reading:
-            yield [Replay(reading, snapshot, frame.shown, self._informations, progress) for snapshot in snapshots]
-
-    def _under(self, real: Snapshot, trial: Policy) -> Snapshot:
         with self._lock:
-            if not (self._tried and self._tried[0] is real and self._tried[1].policy == trial):
-                self._tried = (real, Snapshot(_with_expiries(real, trial), trial))
-            return self._tried[1]
+            progress("Replaying the history", 0, 0)
+            frame = self._inspector.frame(replace(lens, at=None))
+            real, shown = frame.snapshot, frame.shown
+            del frame
+            if real in self._tried and self._tried[real].policy != trial:
+                del self._tried[real]
+            if trial != real.policy and real not in self._tried:
+                self._tried[real] = Snapshot(_with_expiries(real, trial), trial)
+            snapshots = [real] if trial == real.policy else [real, self._tried[real]]
+            with self._inspector.engine.browse() as reading:
+                yield [Replay(reading, snapshot, shown, self._informations, progress) for snapshot in snapshots]
 
 
 def changes_expiry(in_force: Policy, trial: Policy) -> bool:

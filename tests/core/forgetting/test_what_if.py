@@ -1,7 +1,8 @@
 import pytest
 
 from ebbing import EbbingError
-from ebbing.forgetting.what_if import Place, Replayer
+from ebbing.forgetting.outcome import Place
+from ebbing.forgetting.what_if import Replayer
 from ebbing.inspection.frame import Lens
 from ebbing.inspection.inspector import Inspector
 from ebbing.model.moments import DAY

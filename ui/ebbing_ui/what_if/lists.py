@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from ebbing.forgetting.what_if import Comparison, Outcome, Place
+from ebbing.forgetting.outcome import Outcome, Place
+from ebbing.forgetting.what_if import Comparison
 from ebbing.model.memory import Memory
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.what_if.size_chart import IN_FORCE, TRIAL
@@ -75,7 +76,7 @@ class Differences(Card):
             return Cell("")
         place = int(comparison.numbers.searchsorted(number))
         sides = comparison.sides(self.chosen)
-        dates = [phrases.day(side.choice.standing.at) for side in sides]
+        dates = [phrases.day(side.at) for side in sides]
         titles = (IN_FORCE, TRIAL) if self.chosen in _OF_POLICIES else dates
         change = " · ".join(f"{title}: {_fate(side, place)}" for title, side in zip(titles, sides, strict=True))
         return Cell(memory.text, caption=f"{memory.kind} · {change}")

@@ -2,6 +2,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QDate, QDateTime
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QDateEdit, QGridLayout
 
 from ebbing.engine.policies import PolicyVersion, policy_versions
@@ -87,6 +88,11 @@ class WhatIfView(View):
     def forget(self) -> None:
         self._sized = None  # its answer may have been dropped
         self._replayer = Replayer(self.workspace.inspector)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        """In a large store, what the replays keep is too much to hold for a view that is not in use."""
+        self.replaying.turn_to(None)
+        self.forget()
 
     def try_settings(self, settings: Settings) -> None:
         if self._signed is None:
@@ -175,12 +181,12 @@ class WhatIfView(View):
     def _show(self, comparison: Comparison, trying: bool) -> None:
         self._comparison = comparison
         lists, (before, after) = comparison.lists, comparison.in_force
-        by = f"By {phrases.date(after.choice.standing.at)}"
+        by = f"By {phrases.date(after.at)}"
         if trying:
             self.answer.say(f"{by}: {memories_counted(len(lists['lost']))} lost, {len(lists['saved']):,} saved")
         else:
             self.answer.say(f"{by}: {len(lists['forgotten']):,} of {memories_counted(before.counts[1])} forgotten")
-        among = f"Of those active on {phrases.date(before.choice.standing.at)}, under the policy in force."
+        among = f"Of those active on {phrases.date(before.at)}, under the policy in force."
         self.effect.say(comparison.today_in_words if trying else among, "muted")
         flows = {IN_FORCE: comparison.in_force, **({TRIAL: comparison.trial} if trying else {})}
         self.flow_chart.show_flows({name: start.flows_to(end) for name, (start, end) in flows.items()})
