@@ -96,7 +96,7 @@ def test_a_filter_is_saved_for_the_next_start_but_never_a_name(look, agent, home
     user.window.preferences.save()
     assert Preferences().saved_filters == [Filter.parse("kind:note strength>0.1")]
     assert "quillfeather" not in (home / "window.ini").read_text().lower()
-    run(user, "remove the one")
+    run(user, "remove the filter")
     assert user.window.preferences.saved_filters == []
 
 

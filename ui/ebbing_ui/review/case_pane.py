@@ -128,6 +128,8 @@ class CasePane(Card):
             widget.setEnabled(move in offered and can_decide)
             widget.setVisible(move in offered)
         self.skip.setEnabled(bool(cases) and not interruption)
+        for widget in (self.skip, self.authority):
+            widget.setVisible(bool(self._sitting.chosen))
         self.authority.setEnabled(len(cases) == 1 and can_decide)
         self.undo.setEnabled(bool(self._sitting.undoable) and not interruption)
 

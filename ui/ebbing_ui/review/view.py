@@ -38,6 +38,7 @@ class ReviewView(View):
         columns = [Column("", 0, summary_cell), Column("", 12, self._reason_cell)]
         self.queue = Table(workspace, "Review queue", columns, two_lines=True, most=_MOST_AT_ONCE)
         self.queue.chosen.connect(lambda numbers: self.sitting.choose(numbers) if numbers else None)
+        self.queue.empty_state.explain("", "No memory waits here.")
         self.queue.opened.connect(lambda _: self.sitting.carry_on())
         self.queue.clicked.connect(lambda _: self.sitting.carry_on())
         self.sitting.moved.connect(self._show_chosen)

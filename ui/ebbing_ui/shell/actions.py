@@ -64,14 +64,17 @@ def _recent(window: "Window") -> list[Command]:
     opening = [
         Command(_literal(f"{p.name}, in {p.parent}"), partial(type(window).open_path, location=p)) for p in paths
     ]
-    return [*opening, Command("Clear this list", lambda w: w.preferences.forget_recent(), possible=lambda _: paths)]
+    return [
+        *opening,
+        Command("Clear the recent files", lambda w: w.preferences.forget_recent(), possible=lambda _: paths),
+    ]
 
 
 def saved_filters(window: "Window") -> list[Command]:
     saved = window.preferences.saved_filters
     using = [_on_desk(_literal(str(wanted)), partial(Desk.use_filter, wanted=wanted)) for wanted in saved]
     in_use = window.desk is not None and window.desk.workspace.lens.filter in saved
-    return [*using, _on_desk("Remove the one in use", Desk.unsave_filter, when=lambda _: in_use)]
+    return [*using, _on_desk("Remove the filter in use", Desk.unsave_filter, when=lambda _: in_use)]
 
 
 def _themes(window: "Window") -> list[Command]:

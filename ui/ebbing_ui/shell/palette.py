@@ -34,6 +34,7 @@ class Palette(QDialog):
         self.field.returnPressed.connect(self._choose)
         self.listing = QTreeWidget(columnCount=3, rootIsDecorated=False, uniformRowHeights=True, headerHidden=True)
         self.listing.setAccessibleName("Commands")
+        self.listing.setFrameShape(QTreeWidget.Shape.NoFrame)
         self.listing.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.listing.header().setStretchLastSection(False)
         self.listing.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)

@@ -98,6 +98,7 @@ class TopBar(QFrame):
         if lens.filter != self._typed:
             self._typed = lens.filter
             self.search.setText(str(lens.filter))
+            self.search.home(False)
             set_tone(self.search, "")
         at = lens.at if self._governed else None
         self.date.say(phrases.date(now if at is None else at), "" if at is None else "violet")

@@ -41,6 +41,7 @@ class TourBar(QFrame):
         self.hide()
 
     def start(self) -> None:
+        self._workspace.preferences.set("toured", "yes")
         self.show()
         self._go(0)
 
@@ -62,6 +63,5 @@ class TourBar(QFrame):
 
     def _end(self) -> None:
         self.hide()
-        self._workspace.preferences.set("toured", "yes")
         self._workspace.look_through(scope=None, filter=Filter(), at=None)
         self._workspace.notice.emit("The Help menu has the tour, the shortcuts and every command.", "muted")

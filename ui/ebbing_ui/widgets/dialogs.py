@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QLayout, QPushButton, QVBoxLayout, QWidget
 
 from ebbing.model.errors import EbbingError
 from ebbing_ui.state.workspace import Workspace
@@ -42,6 +42,9 @@ class Question(QDialog):
             self.no.setFocus()
 
     def open(self) -> None:
+        self.ensurePolished()  # the style sheet's padding counts too
+        for layout in self.findChildren(QLayout):
+            layout.invalidate()
         # Qt would size it for its text wrapped at the narrowest width.
         self.resize(self.minimumWidth(), self.heightForWidth(self.minimumWidth()))
         super().open()

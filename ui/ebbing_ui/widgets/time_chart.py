@@ -112,7 +112,8 @@ class TimeChart(QWidget):
         self._date_marks = self.plot.items[first:]
 
     def pen(self, tone: str, width: float, style: Qt.PenStyle = Qt.PenStyle.SolidLine, opacity: float = 1) -> QPen:
-        pen: QPen = pg.mkPen(self.theme(tone, opacity), width=width, style=style)
+        # pyqtgraph counts a pen's width in the screen's own pixels.
+        pen: QPen = pg.mkPen(self.theme(tone, opacity), width=width * self.devicePixelRatioF(), style=style)
         return pen
 
     def set_axes(self, start: Moment, end: Moment, ticks: Sequence[tuple[float, str]]) -> None:
@@ -150,7 +151,7 @@ class TimeChart(QWidget):
         item.textItem.document().setDocumentMargin(2)
         item.setFont(font(0.88, bold=bold))
         item.setPos(at / DAY, height)
-        self.add(item, depth=20)
+        self.add(item, depth=8)
 
     def add(self, item: Any, depth: float = 0) -> None:
         item.setZValue(depth)
