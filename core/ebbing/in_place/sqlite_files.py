@@ -11,6 +11,7 @@ from ebbing.formats.sqlite.reading import opened_copy, quoted, tables_in
 from ebbing.in_place.holders import in_use
 from ebbing.in_place.product import Product, Row
 from ebbing.model.errors import StoreFileError
+from ebbing.model.paths import sqlite_uri
 from ebbing.storage.database import explained
 
 _LOCK_WAIT_SECONDS = 1.0
@@ -73,7 +74,7 @@ class SqliteProduct(Product):
 @contextmanager
 def exclusively(database: Path) -> Iterator[sqlite3.Connection]:
     """Any transaction stands in the way of this lock, and so does an idle connection to a database with a log."""
-    address = f"{database.resolve().as_uri()}?mode=rw"
+    address = f"{sqlite_uri(database.resolve())}?mode=rw"
     with (
         explained(database),
         closing(sqlite3.connect(address, uri=True, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)) as connection,

@@ -12,6 +12,7 @@ from ebbing.formats.fields.values import MAX_VALUE_BYTES
 from ebbing.formats.scratch import private_folder
 from ebbing.formats.text.decoding import is_decoded
 from ebbing.model.errors import StoreFileError
+from ebbing.model.paths import sqlite_uri
 from ebbing.storage import header
 from ebbing.storage.database import explained
 
@@ -41,7 +42,7 @@ def glanced_at(path: Path) -> Iterator[sqlite3.Connection]:
             yield connection
         return
     header.check_not_truncated(path)
-    with explained(path), closing(sqlite3.connect(f"{real.as_uri()}?mode=ro&immutable=1", uri=True)) as connection:
+    with explained(path), closing(sqlite3.connect(f"{sqlite_uri(real)}?mode=ro&immutable=1", uri=True)) as connection:
         connection.text_factory = bytes
         yield connection
 
