@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Generator, Iterator
-from contextlib import closing
-from sqlite3 import Connection, DataError
+from contextlib import closing, suppress
+from sqlite3 import Connection, DataError, OperationalError
 
 import numpy as np
 
 from ebbing.storage import header, side_tables
-from ebbing.storage.database import Database, patiently
+from ebbing.storage.database import LOCK_WAIT_SECONDS, Database, patiently
 from ebbing.storage.index_terms import dead_terms
 from ebbing.storage.queries import integers
 
@@ -72,18 +72,32 @@ def vacuum(database: Database) -> None:
 
 def truncate_log(database: Database) -> bool:
     """False if another connection still reads an older state, which keeps the old pages alive."""
-    deadline = time.monotonic() + READER_WAIT_SECONDS
     with database.writer() as connection:
-        # A checkpoint holds off writers while it waits, which lets running agents' readers drain.
-        connection.execute("PRAGMA busy_timeout = 500")
-        try:
-            while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                if time.monotonic() > deadline:
-                    return False
-                time.sleep(0.02)
-        finally:
-            connection.execute("PRAGMA busy_timeout = 10")
-    return True
+        for_readers, deadline = READER_WAIT_SECONDS, time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            # SQLite's own wait for the write lock would starve among busy agents, so take it and hand it over.
+            with suppress(OperationalError):
+                patiently(connection, "BEGIN IMMEDIATE")
+            start = time.monotonic()
+            busy, frames = _checkpoint(connection)
+            if not busy:
+                return True
+            time.sleep(0.02)
+            if frames >= 0:  # otherwise an agent's own checkpoint is under way, and will end
+                for_readers -= time.monotonic() - start
+            if for_readers < 0 or time.monotonic() > deadline:
+                return False
+
+
+def _checkpoint(connection: Connection) -> tuple[int, int]:
+    # It holds off writers while it waits, which lets running agents' readers drain.
+    connection.execute("PRAGMA busy_timeout = 500")
+    try:
+        connection.rollback()
+        busy, frames, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return busy, frames
+    finally:
+        connection.execute("PRAGMA busy_timeout = 10")
 
 
 def file_chunks(database: Database, overlap: int) -> Iterator[bytes]:
