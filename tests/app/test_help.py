@@ -25,7 +25,7 @@ def test_every_command_shows_an_example_and_explains_its_options(run, name):
 def test_the_examples_in_the_help_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for line in contents.EXAMPLES:
-        try_example(line.replace("demo demo.ebbing", "demo demo.ebbing --memories 200"))
+        try_example(line)
 
 
 def test_the_version_is_the_installed_one(run):

@@ -36,6 +36,8 @@ def try_example(line, *, parse_only=False):
         arguments = ["1" if word == "NUMBER" else word for word in words[name.count(" ") :]]
         COMMANDS[name].make_context(name, arguments).close()
         return
+    if words[0] == "demo":
+        words += ["--memories", "150"]  # the same story, sooner
     result = CliRunner().invoke(ebbing, words, catch_exceptions=False)
     assert result.exit_code == (1 if re.search(r" #.*(fail|exits with 1)", line) else 0), (line, result.output)
     if output:
