@@ -250,7 +250,7 @@ def test_sources_are_updated_from_a_file_and_a_bad_one_is_explained_in_place(pro
     listing = tmp_path / "versions.csv"
     user = look("Review")
     user.click(user.view.sources)
-    (path,) = (field for field in user.dialog.findChildren(QLineEdit) if field.accessibleName())
+    (path,) = (field for field in user.dialog.findChildren(QLineEdit) if field.accessibleName().startswith("CSV"))
     user.type(path, str(listing))
     user.click(user.dialog.yes)
     assert "versions.csv" in user.dialog.state.text()

@@ -3,6 +3,7 @@
 import difflib
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 from ebbing.engine.describing import describe
 from ebbing.engine.transaction import Reading
@@ -16,9 +17,10 @@ from ebbing.model.records import Record
 from ebbing.model.terms import VERDICT_OF, Verdict
 from ebbing.model.wording import action_text
 from ebbing.model.words import content_words
-from ebbing.storage import decisions, links, memories, search
+from ebbing.storage import arrays, decisions, links, memories
 
 _PRECEDENTS = 4
+_VERDICTS_SEARCHED = 5_000  # the newest
 _LEAST_OVERLAP = 0.3
 _LONGEST_DIFFED = 4_000  # words; the comparison is quadratic
 
@@ -84,13 +86,9 @@ def precedents(reading: Reading, number: int) -> list[Precedent]:
     """Earlier verdicts on this memory, then on those of its kind and scope that share the most words with it."""
     found = []
     for record in memories.load(reading.connection, [number]):
-        own = set(content_words(record.latest.text))
-        matches = search.ranked(reading.connection, record.scope, sorted(own)[:40], record.kind) if own else None
-        similar = [row[0] for row in matches.fetchmany(200)] if matches else []
-        for other in memories.load(reading.connection, dict.fromkeys([number, *similar])):
+        for other in memories.load(reading.connection, dict.fromkeys([number, *_judged_and_similar(reading, record)])):
             verdicts = [d for d in reading.chain.about(other.id) if VERDICT_OF.get(d.action, Verdict.UNDECIDED)]
-            theirs = set(content_words(other.latest.text))
-            if verdicts and len(own & theirs) >= _LEAST_OVERLAP * len(own | theirs):
+            if verdicts and (other.scope, other.kind) == (record.scope, record.kind):
                 last = verdicts[-1]
                 note = decisions.notes(reading.connection, [last.seq]).get(last.seq)
                 who, reason = (note.reviewer, note.reason) if note else ("", "")
@@ -111,6 +109,18 @@ def difference(old: str, new: str, *, by_line: bool = False) -> list[tuple[str, 
         else:
             runs += [("-", "".join(before[a:b])), ("+", "".join(after[c:d]))]
     return [run for run in runs if run[1]]
+
+
+def _judged_and_similar(reading: Reading, record: Record) -> list[int]:
+    """Most alike first. It starts from the verdicts, which are few however large the store."""
+    judged = (d.memory_id for d in reversed(reading.chain.genuine.values()) if d.action in VERDICT_OF)
+    numbers = sorted(memories.numbers_of(reading.connection, set(islice(judged, _VERDICTS_SEARCHED))).values())[::-1]
+    own, overlaps = set(content_words(record.latest.text[:2_000])), {}
+    for number, text in zip(numbers, arrays.texts(reading.connection, numbers), strict=True):
+        theirs = set(content_words(text))
+        if (overlap := len(own & theirs) / max(len(own | theirs), 1)) >= _LEAST_OVERLAP:
+            overlaps[number] = overlap
+    return sorted(overlaps, key=lambda number: -overlaps[number])[:200]
 
 
 def _why(reading: Reading, record: Record, memory: Memory, reason: Reason) -> str:

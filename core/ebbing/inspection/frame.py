@@ -103,7 +103,7 @@ class Frame:
             case "is":
                 return self.standing.keep
             case "fades":
-                return _compared((self.fades - self.at) / DAY, term) & (self.fades != NEVER)
+                return _compared((self.fades - self.at) / DAY, term) & np.not_equal(self.fades, NEVER)
             case "strength":
                 return _compared(self.standing.strength, term)
             case "importance":

@@ -40,7 +40,7 @@ class Window(QMainWindow):
         self.preferences = preferences
         self.theme = Theme(self, preferences.text("theme"))
         self.tasks = Tasks(self)
-        self.doorway = Doorway(self, self.tasks, preferences)
+        self.doorway: Doorway = Doorway(self, self.tasks, preferences)
         self.doorway.opened.connect(self._arrive)
         self.doorway.failed.connect(self._fail)
         self.doorway.notice.connect(self._notify)
