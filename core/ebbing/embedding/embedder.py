@@ -90,7 +90,7 @@ class Embedder:
             with np.errstate(over="ignore"):
                 floats = np.asarray(answer, np.float32)
         except (TypeError, ValueError, OverflowError):
-            floats = np.empty(0)
+            floats = np.empty(0, np.float32)
         if floats.ndim != 2 or len(floats) != len(texts) or not 1 < floats.shape[1] <= MAX_DIMENSIONS:
             raise EmbeddingError(f"The embedder {self.name} must give each text 2 to {MAX_DIMENSIONS:,} numbers.")
         largest = np.abs(floats).max(axis=1, keepdims=True)

@@ -153,11 +153,12 @@ def _bm25(connection: Connection, catalogue: Catalogue, query: Query, known: Boo
 
 def _above_average(similar: Scores, embedded: Bools, floor: float) -> Scores:
     """From 0, for what is no nearer than the scope's usual memory, to meaning's whole share for the nearest."""
-    usual = min(float(similar.sum()) / max(np.count_nonzero(embedded), 1), _NEAR_THE_FLOOR * floor)
+    usual = min(float(similar.sum()) / max(int(np.count_nonzero(embedded)), 1), _NEAR_THE_FLOOR * floor)
     above = similar - np.float32(usual)
     above *= embedded & (above > 0)
     above *= _MEANING_SHARE / (max(float(similar.max()), floor) - usual)
-    return np.abs(above, out=above)  # no minus zero
+    np.abs(above, out=above)  # no minus zero
+    return np.asarray(above, np.float32)
 
 
 def _context(catalogue: Catalogue, direct: Scores, rows: NDArray[np.intp]) -> Scores:

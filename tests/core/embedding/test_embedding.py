@@ -1,9 +1,11 @@
 import threading
 import time
 
+import numpy as np
 import pytest
 
 from ebbing import EbbingError, Store
+from ebbing.embedding.embedder import dots
 from ebbing.recall.ranking import rank
 from support.embedders import WordEmbedder
 from support.files import contents, sql
@@ -224,3 +226,9 @@ def test_what_changes_while_the_model_works_is_not_embedded_as_it_was(path):
         store.embed()
         assert "Invoices number0" not in seen
         assert recalled(store.agent("acme"), "car") == [ids[69]]
+
+
+@pytest.mark.parametrize(("rows", "size"), [(1, 2), (2, 2), (3, 33), (500, 384), (2, 8_192)])
+def test_products_of_byte_vectors_are_exact(rows, size):
+    vectors = np.random.default_rng(0).integers(-127, 128, (rows, size), np.int8)
+    assert dots(vectors[0], vectors) == pytest.approx(vectors.astype(np.int64) @ vectors[0].astype(np.int64))
