@@ -39,19 +39,6 @@ class Place(StrEnum):
     OPENING = "text : ^"
 
 
-def ranked(connection: Connection, scope: str, words: Sequence[str], kind: str | None = None) -> Cursor:
-    """Best first: number, BM25, kind, importance, keep, touched and expires of each match in the scope."""
-    return connection.execute(
-        """SELECT m.number, -bm25(search, 1.0, 0.3) AS relevance,
-                  (SELECT text FROM labels WHERE number = kind), importance, keep, touched, expires
-           FROM search CROSS JOIN memories m ON m.number = search.rowid
-           WHERE search MATCH ?1 AND scope = (SELECT number FROM labels WHERE text = ?2)
-                 AND (?3 IS NULL OR kind = (SELECT number FROM labels WHERE text = ?3))
-           ORDER BY relevance DESC, m.number DESC""",
-        (" OR ".join(map(_term, words)), scope, kind),
-    )
-
-
 def holding(connection: Connection, word: str, place: Place, first: int, last: int) -> NDArray[np.int64]:
     """Memories numbered from `first` to `last`, of any scope, that have this word or another of its stem."""
     # As one string, because a Python object for each row would take longer than the search.
