@@ -1,6 +1,8 @@
 import threading
 
 import pytest
+import shiboken6
+from PySide6.QtCore import QObject
 
 from ebbing.engine.engine import Engine
 from ebbing.inspection import lookups
@@ -88,3 +90,11 @@ def test_any_slow_query_can_be_stopped(look, hold, qtbot):
     assert list(map(str, outcomes)) == ["Stopped."]
     user.search("invoice")
     assert len(user.column(user.view.table)) == 5
+
+
+def test_an_answer_is_dropped_if_whoever_asked_is_gone(look):
+    user, answers, asker = look(), [], QObject()
+    user.desk.workspace.tasks.ask(asker, lambda: "late", answers.append)
+    shiboken6.delete(asker)
+    user.wait()
+    assert answers == []

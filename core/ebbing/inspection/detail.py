@@ -75,16 +75,12 @@ def detail(reading: Reading, number: int, at: Moment | None) -> Detail | None:
 
 def curves(reading: Reading, numbers: Sequence[int]) -> dict[int, Curve]:
     columns = arrays.some(reading.connection, numbers)
-    found = {
-        int(row["number"]): Curve(
-            model_of(reading.policy, columns.labels.get(int(row["kind"]), "")),
-            int(row["created"]),
-            float(bounded_importance(row["importance"])),
-            columns.changes[columns.changes["memory"] == row["number"]],
-            can_fade=reading.policy.rule(columns.labels.get(int(row["kind"]), "")).fades,
-        )
-        for row in columns.memories
-    }
+    found = {}
+    rows = zip(*(columns.memories[name].tolist() for name in ("number", "kind", "created", "importance")), strict=True)
+    for number, label, created, importance in rows:
+        kind, changes = columns.labels.get(label, ""), columns.changes[columns.changes["memory"] == number]
+        model, fades = model_of(reading.policy, kind), reading.policy.rule(kind).fades
+        found[number] = Curve(model, created, float(bounded_importance(importance)), changes, can_fade=fades)
     return {number: found[number] for number in numbers if number in found}
 
 

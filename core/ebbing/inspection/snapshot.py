@@ -16,9 +16,9 @@ class Snapshot:
         self.columns = columns
         self.policy = policy
         self.timeline = timeline_of(columns, policy)
-        self.trusted: Bools = np.ascontiguousarray(columns.memories["trusted"])
-        self.scopes: Ints = _compact(columns.memories["scope"])
-        self.kinds: Ints = _compact(columns.memories["kind"])
+        self.trusted: Bools = columns.memories["trusted"]
+        self.scopes: Ints = columns.memories["scope"]
+        self.kinds: Ints = columns.memories["kind"]
         self.first_created = int(self.timeline.created.min(initial=NEVER))
         self.scope_names = self._names(self.scopes)
         self.kind_names = self._names(self.kinds)
@@ -67,9 +67,3 @@ class Snapshot:
             if text in names:
                 chosen |= labels == number
         return chosen
-
-
-def _compact(labels: Ints) -> Table:
-    """In a quarter of the room where they fit, with some to spare for arithmetic."""
-    fits = labels.min(initial=0) >= 0 and labels.max(initial=0) < 2**12
-    return labels.astype(np.int16 if fits else np.int64)

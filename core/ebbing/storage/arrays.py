@@ -1,6 +1,6 @@
 """Reading a store's numbers into arrays."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import islice
 from sqlite3 import Connection, Cursor
@@ -16,6 +16,8 @@ from ebbing.storage import events, labels
 from ebbing.storage.queries import AMONG, listed
 
 _ROWS_A_STEP = 25_000
+_FIELDS = MEMORY.names or ()
+_SMALL_LABELS = 2**12  # they fit two bytes, with room to spare for arithmetic
 _MEMORIES = "SELECT number, scope, kind, trusted, created, expires, importance FROM memories"
 _CHANGES = f"""SELECT memory, at, action, marks, value FROM events
               WHERE (action != {Action.WRITTEN:d} OR marks != 0) AND memory != 0"""
@@ -28,20 +30,23 @@ _VERSIONS = f"SELECT source, at, {_VERSION_CODE} FROM source_versions t"
 
 def everything(connection: Connection, earlier: Columns | None = None, progress: Progress = no_progress) -> Columns:
     """The whole store. With `earlier`, only what was added since is read, unless something was erased."""
-    if earlier and (not len(earlier.memories) or events.erased_since(connection, earlier.seq)):
+    if earlier and (not len(earlier.memories["number"]) or events.erased_since(connection, earlier.seq)):
         earlier = None
     last_number = int(earlier.memories["number"][-1]) if earlier else -(2**63)
     (newest,) = connection.execute("SELECT coalesce(max(number), 0) FROM memories").fetchone()
     rows = connection.execute(f"{_MEMORIES} WHERE number > ? ORDER BY number", [last_number])
-    memories = _in_steps(rows, MEMORY, lambda last: progress("Reading the memories", int(last["number"]), newest))
+    reading = _in_steps(rows, MEMORY, lambda last: progress("Reading the memories", int(last["number"]), newest))
+    memories = _by_field(list(reading))
     rows = connection.execute(f"{_CHANGES} AND seq > ? ORDER BY seq", [earlier.seq if earlier else 0])
-    changes = _in_steps(rows, CHANGE, lambda last: progress("Reading their history", 0, 0))
+    changes = np.concatenate(list(_in_steps(rows, CHANGE, lambda _: progress("Reading their history", 0, 0))))
     _restore_first_importance(connection, memories, changes)
     if earlier:
         dropped = changes["memory"][np.isin(changes["action"], (Action.DROPPED, Action.SWEPT))]
-        kept = earlier.memories[~np.isin(earlier.memories["number"], dropped)] if len(dropped) else earlier.memories
-        renewing = Action.RENEWED in changes["action"]
-        memories = np.concatenate([kept, memories]) if len(memories) or renewing else kept  # a copy costs memory
+        if len(memories["number"]) or len(dropped) or Action.RENEWED in changes["action"]:
+            kept = ~np.isin(earlier.memories["number"], dropped) if len(dropped) else slice(None)
+            memories = _by_field([{name: earlier.memories[name][kept] for name in _FIELDS}, memories])
+        else:
+            memories = earlier.memories
         _renew(connection, memories, changes)
         changes = np.concatenate([earlier.changes, changes])
     pins = _table(connection, PIN, _PINS)
@@ -50,7 +55,7 @@ def everything(connection: Connection, earlier: Columns | None = None, progress:
 
 def some(connection: Connection, numbers: Iterable[int]) -> Columns:
     among = listed(numbers)
-    memories = _table(connection, MEMORY, f"{_MEMORIES} WHERE number {AMONG} ORDER BY number", among)
+    memories = _by_field([_table(connection, MEMORY, f"{_MEMORIES} WHERE number {AMONG} ORDER BY number", among)])
     changes = _table(connection, CHANGE, f"{_CHANGES} AND memory {AMONG} ORDER BY seq", among)
     _restore_first_importance(connection, memories, changes)
     return _columns(connection, memories, changes, _table(connection, PIN, f"{_PINS} WHERE memory {AMONG}", among))
@@ -99,14 +104,24 @@ def _restore_first_importance(connection: Connection, memories: Table, changes: 
         memories["importance"][np.searchsorted(numbers, number)] = importance
 
 
-def _in_steps(rows: Cursor, layout: np.dtype[np.void], reached: Callable[[np.void], None]) -> Table:
-    parts = []
+def _in_steps(rows: Cursor, layout: np.dtype[np.void], reached: Callable[[np.void], None]) -> Iterator[Table]:
     with closing(rows):
-        while True:
-            parts.append(np.fromiter(islice(rows, _ROWS_A_STEP), layout))
-            if len(parts[-1]) < _ROWS_A_STEP:
-                return np.concatenate(parts)
-            reached(parts[-1][-1])
+        while len(part := np.fromiter(islice(rows, _ROWS_A_STEP), layout)) == _ROWS_A_STEP:
+            reached(part[-1])
+            yield part
+        yield part
+
+
+def _by_field(parts: Sequence[Table | Mapping[str, Table]]) -> Table:
+    """One record whose fields are whole columns, which a timeline can then use without copying them."""
+    count, types = sum(len(part["number"]) for part in parts), {name: MEMORY[name] for name in _FIELDS}
+    for name in ("scope", "kind") if count > _ROWS_A_STEP else ():
+        if all(0 <= part[name].min(initial=0) <= part[name].max(initial=0) < _SMALL_LABELS for part in parts):
+            types[name] = np.dtype(np.int16)
+    joined = np.zeros((), np.dtype([(name, types[name], (count,)) for name in _FIELDS], align=True))
+    for name in _FIELDS:
+        np.concatenate([part[name] for part in parts], out=joined[name])
+    return joined
 
 
 def _table(connection: Connection, layout: np.dtype[np.void], query: str, *parameters: object) -> Table:

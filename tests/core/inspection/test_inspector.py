@@ -6,6 +6,7 @@ from ebbing.inspection.frame import Lens
 from ebbing.inspection.inspector import Inspector, Order
 from ebbing.inspection.log import log_numbered, log_seqs
 from ebbing.inspection.overview import facets, layer_history, overview
+from ebbing.model.columns import MEMORY
 from ebbing.model.moments import DAY, to_datetime
 from support.history import random_history
 
@@ -13,7 +14,7 @@ from support.history import random_history
 def seen(inspector, lens):
     frame = inspector.frame(lens)
     columns = frame.snapshot.columns
-    tables = (columns.memories, columns.changes, columns.pins, columns.versions)
+    tables = (*(columns.memories[name] for name in MEMORY.names), columns.changes, columns.pins, columns.versions)
     lists = (inspector.ordered(frame, frame.shown, order) for order in Order)
     return [columns.labels, *(array.tolist() for array in (*tables, *lists))]
 

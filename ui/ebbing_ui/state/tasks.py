@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from shiboken6 import isValid
 
 from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
@@ -33,6 +34,7 @@ class _Job:
     work: Callable[[], Any]
     then: Callable[[Any], object]
     failed: Failed | None
+    channel: object = None
     wanted: bool = True
     stopped: bool = False
     reached: tuple[str, int, int] | None = None  # set once it can be stopped
@@ -70,7 +72,7 @@ class Tasks(QObject):
         failed: Failed | None = None,
     ) -> None:
         """One question a channel runs at a time, in order. Of those waiting, only the newest is asked."""
-        self._waiting[channel] = _Job(work, then, failed)
+        self._waiting[channel] = _Job(work, then, failed, channel)
         if channel not in self._running:
             self._ask_next(channel)
 
@@ -170,7 +172,8 @@ class Tasks(QObject):
 
     def _finish(self, job: _Job, outcome: Callable[[], object], done: Callable[[], None]) -> None:
         done()
-        if job.wanted:
+        # Whoever asked may be gone, as a table is once its dialog closes.
+        if job.wanted and (not isinstance(job.channel, QObject) or isValid(job.channel)):
             outcome()
 
     def _fail(self, job: _Job, error: Exception) -> None:

@@ -206,7 +206,9 @@ class Workspace(QObject):
         self.tasks.ask(self, lambda: self._look(lens), self._see, self._cannot_see)
 
     def _look(self, lens: Lens) -> tuple[Head, Sight]:
-        head = self.inspector.head()
+        head, outdated = self.inspector.head(), self.sight
+        if outdated and head != self._head:
+            outdated.frame.lighten()  # to make room for the next snapshot
         with self.engine.browse() as reading:
             erasures = sum(decision.action == Action.ERASURE for decision in reading.chain.genuine.values())
             unfinished, requests, roles = len(unfinished_erasures(reading)), workload(reading), reading.roles
