@@ -91,6 +91,8 @@ class Inspector:
             connection = reading.connection
             head = events.head(connection)
             if self._snapshot is None or head != self._head:
+                self._sorted = None
+                self._lookups.drop_outdated(head.seq)
                 earlier = self._snapshot if events.contains(connection, self._head) else None
                 columns = arrays.everything(connection, earlier.columns if earlier else None, self._progress)
                 # What was worked out from text must not outlive an erasure.

@@ -41,7 +41,7 @@ class Lookups:
     def matching(self, snapshot: Snapshot, wanted: Wanted) -> Bools:
         with self._lock:
             seq, numbers = self._found.pop(wanted, (None, np.empty(0, np.int64)))
-            changed = self._changed(seq, snapshot)
+            changed = self._changed(seq, snapshot.columns.seq)
             if changed is None or (changed and isinstance(wanted, Term)):
                 numbers = self._find(snapshot, wanted)
             elif changed and not isinstance(wanted, Term):
@@ -53,7 +53,7 @@ class Lookups:
 
     def text_ranks(self, snapshot: Snapshot) -> Ints:
         kept = self._by_text
-        if kept is None or self._changed(kept[0], snapshot) != []:
+        if kept is None or self._changed(kept[0], snapshot.columns.seq) != []:
             starts = np.zeros(len(snapshot), scans.TEXT_START["start"])
             for part in self._scan("Sorting by text", snapshot, scans.text_starts, readers=1):
                 rows, found = snapshot.timeline.rows_of(part["number"])
@@ -68,17 +68,23 @@ class Lookups:
     def link_counts(self, snapshot: Snapshot) -> Ints:
         """How many parents and children each memory has, and one more if it has pins."""
         kept = self._link_ends
-        if kept is None or self._changed(kept[0], snapshot) != []:
+        if kept is None or self._changed(kept[0], snapshot.columns.seq) != []:
             ends = np.concatenate(list(self._scan("Counting links", snapshot, scans.link_ends)))
             kept = self._link_ends = snapshot.columns.seq, ends
         rows, found = snapshot.timeline.rows_of(kept[1])
         return np.bincount(rows[found], minlength=len(snapshot))
 
-    def _changed(self, seq: int | None, snapshot: Snapshot) -> list[int] | None:
+    def drop_outdated(self, newest: int) -> None:
+        """To make room for the next snapshot."""
+        self._by_text, self._link_ends = (
+            kept if kept and self._changed(kept[0], newest) == [] else None for kept in (self._by_text, self._link_ends)
+        )
+
+    def _changed(self, seq: int | None, newest: int) -> list[int] | None:
         """None if an answer from then cannot be patched."""
         if seq is None:
             return None
-        if seq >= snapshot.columns.seq:
+        if seq >= newest:
             return []
         with self._database.read() as connection:
             return search.changed_after(connection, seq, _MOST_PATCHED)

@@ -28,7 +28,8 @@ from ebbing_ui.widgets.view import View
 
 _Focus = tuple[list[Plotted], Detail | None, Lineage | None]
 
-_DESCRIBED_EVERY_MS = 150
+_DESCRIBED_EVERY_MS = 100
+_COUNTED_IN_A_MS = 2_500  # memories
 
 
 class _Listed(NamedTuple):
@@ -118,7 +119,8 @@ class MemoriesView(View):
         if len(numbers) and (focus is None or (another_list and self.table.row_of(focus) is None)):
             self.workspace.select(worth_a_look(first_rows))
         # The rows and the curve follow every move of the date. The rest takes longer, and follows less often.
-        self.workspace.tasks.at_most_every(_DESCRIBED_EVERY_MS, self, self._count_and_describe)
+        pause = _DESCRIBED_EVERY_MS + len(frame.snapshot) // _COUNTED_IN_A_MS
+        self.workspace.tasks.at_most_every(pause, self, self._count_and_describe)
         if another_list:
             self.table.scrollToTop()
         self.table.select_keys(self.workspace.selection, reveal=another_list and not resorted)
