@@ -1,4 +1,5 @@
 from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QScrollArea
 
 from ebbing_ui.overview.counts import BarColumn, BarRow, Tile
 from support.window import LEFT, NO_KEYS
@@ -55,3 +56,9 @@ def test_the_layer_chart_gives_values_on_hover_and_a_click_moves_the_date(demo, 
     demo.wait()
     assert demo.top_bar.slider.value() < -30
     assert demo.view.tiles[0].count.count < 400
+
+
+def test_it_fits_a_small_screen_without_scrolling(demo):
+    demo.window.resize(1280, 690)
+    demo.wait()
+    assert demo.view.findChild(QScrollArea).verticalScrollBar().maximum() == 0

@@ -18,6 +18,7 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 class CountButton(QAbstractButton):
     _height_in_lines = 1.6
+    _most_lines: float | None = None  # if it grows with the window
 
     def __init__(self, theme: Theme, tone: str, follow: Callable[[Filter], None]) -> None:
         super().__init__()
@@ -29,6 +30,9 @@ class CountButton(QAbstractButton):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        if self._most_lines:
+            self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.MinimumExpanding)
+            self.setMaximumHeight(int(self.fontMetrics().height() * self._most_lines))
         self.clicked.connect(lambda: follow(self.count.filter))
 
     def show_count(self, count: Count, of: int = 0) -> None:
@@ -81,8 +85,11 @@ class Tile(CountButton):
 
 
 class BarRow(CountButton):
+    _most_lines = 2.6
+
     def draw(self, painter: QPainter, box: QRectF) -> None:
-        inner = box.adjusted(4, 0, -4, -5)
+        line = self.fontMetrics().height() + 4
+        inner = QRectF(box.x() + 4, box.center().y() - line / 2 - 2, box.width() - 8, line)
         self.write(painter, inner, _LEFT, self.count.label, "text")
         self.write(painter, inner, _RIGHT, f"{self.count.count:,}", "text")
         bar = QRectF(inner.x(), inner.bottom() - 1, inner.width(), 3)
@@ -113,7 +120,8 @@ class BarColumn(CountButton):
 class Errand(CountButton):
     """Something that waits for a person."""
 
-    _height_in_lines = 1.7
+    _height_in_lines = 1.55
+    _most_lines = 2.8
 
     def draw(self, painter: QPainter, box: QRectF) -> None:
         inner, waiting = box.adjusted(4, 0, -4, 0), self.count.count > 0

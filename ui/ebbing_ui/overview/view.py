@@ -52,6 +52,7 @@ class OverviewView(View):
         self.errands = [
             Errand(theme, "amber", lambda _: workspace.view_requested.emit("Review")),
             Errand(theme, "red", listing),
+            Errand(theme, "amber", lambda _: workspace.view_requested.emit("Erasure")),
             Errand(theme, "red", lambda _: workspace.view_requested.emit("Erasure")),
             Errand(theme, "red", lambda _: workspace.view_requested.emit("Audit")),
         ]
@@ -81,7 +82,9 @@ class OverviewView(View):
     def refresh(self, sight: Sight) -> None:
         frame, inspector, tasks = sight.frame, self.workspace.inspector, self.workspace.tasks
         explain_no_memories(self.empty_state, self.workspace, frame)
-        self._pages.setCurrentIndex(not (len(frame.snapshot) or sight.queue.waiting or sight.unfinished_erasures))
+        self._pages.setCurrentIndex(
+            not (len(frame.snapshot) or sight.queue.waiting or sight.requests.open or sight.unfinished_erasures)
+        )
 
         def work() -> tuple[Overview, Ints]:
             return overview(frame), inspector.ordered(frame, frame.within_shown(FADING_THIS_WEEK), Order.FADES)
@@ -132,6 +135,9 @@ class OverviewView(View):
                 (heading("By tier"), self._tiers, STRETCH, heading("By layer"), self._layers),
             )
         )
+        for card, places in ((needs, {1: 20}), (statuses, {1: 20}), (tiers, {1: 20, 4: 10})):
+            for place, stretch in places.items():
+                card.body.setStretch(place, stretch)
         fading = Card(holder(heading("Fades this week"), margin=13), self.fading, margin=1, gap=0)
         fading.body.setStretch(1, 1)
         self.fading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -150,9 +156,10 @@ class OverviewView(View):
         errands = (
             Count("Waiting for review", sight.queue.waiting, Filter()),
             summary.stale,
+            Count("Open requests", sight.requests.open, Filter()),
             Count("Unfinished erasures", sight.unfinished_erasures, Filter()),
         )
-        for widget, count in zip((*self.tiles, *self.errands[:3]), (*tiles, *errands), strict=True):
+        for widget, count in zip((*self.tiles, *self.errands[:-1]), (*tiles, *errands), strict=True):
             widget.show_count(count)
         self._count_problems()
         self._fill(self._statuses, BarRow, summary.statuses, summary.total.count)
@@ -187,8 +194,8 @@ class OverviewView(View):
 
     def _count_problems(self) -> None:
         result = self.workspace.verifier.result
-        self.errands[3].setVisible(result is not None and result.status is not Integrity.UNVERIFIABLE)
-        self.errands[3].show_count(
+        self.errands[-1].setVisible(result is not None and result.status is not Integrity.UNVERIFIABLE)
+        self.errands[-1].show_count(
             Count("Failed signatures", len(result.problems) if result is not None else 0, Filter())
         )
 

@@ -79,6 +79,8 @@ def _pose(desk: Desk) -> None:
         view.sitting.choose(workspace.sight.queue.having(Reason.STALE)[:1].tolist() or view.sitting.chosen)
     elif isinstance(view, ProvenanceView):
         workspace.select(view.table.rows.keys[:1].tolist() or workspace.selection)
+    elif isinstance(view, ErasureView) and view.requests.answer.isVisible():
+        view.requests.answer.click()
     elif isinstance(view, RecallView | ErasureView) and workspace.focus:
         with workspace.engine.browse() as reading:
             memories = list(memories_numbered(reading, [workspace.focus]).values())
