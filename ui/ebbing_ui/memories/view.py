@@ -107,7 +107,8 @@ class MemoriesView(View):
     def _show_facets(self, in_use: Filter, counts: list[Count]) -> None:
         self._facets = counts
         for chip, count in zip(self.chips, counts, strict=True):
-            chip.setText(f"{count.label} {count.count:,}")
+            chip.setText(f"{count.label} {phrases.short_count(count.count, 10_000)}")
+            chip.setToolTip(f"{count.count:,}")
             chip.setChecked(set(count.filter.terms) == set(in_use.terms))
 
     def _show_list(self, frame: Frame, listed: _Listed, numbers: Ints, first_rows: dict[int, Memory]) -> None:

@@ -10,6 +10,7 @@ from ebbing.inspection.filters import Filter
 from ebbing.inspection.overview import Count
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import font, tooltip
+from ebbing_ui.widgets.phrases import short_count
 from ebbing_ui.widgets.pills import draw_bar
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
@@ -113,7 +114,7 @@ class BarColumn(CountButton):
         painter.setBrush(self.theme(self.tone if count else "line", 0.85))
         painter.drawRoundedRect(bar, 3, 3)
         above = QRectF(box.x() - 3, bar.top() - line - 2, box.width() + 6, line)
-        short = str(count) if count < 1_000 else f"{count / 1000:.0f}k"
+        short = short_count(count, 1_000)
         self.write(painter, above, Qt.AlignmentFlag.AlignCenter, short, "muted", 0.82)
 
 

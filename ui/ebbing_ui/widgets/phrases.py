@@ -64,5 +64,11 @@ def relative(time: Moment, now: Moment) -> str:
     return f"in {span}" if time >= now else f"{span} ago"
 
 
+def short_count(count: int, exact_below: int) -> str:
+    if count < exact_below:
+        return f"{count:,}"
+    return f"{count / 1e3:.0f}k" if count < 999_500 else f"{count / 1e6:.1f}M"
+
+
 def percent(strength: float) -> str:
     return "<1%" if 0 < strength < 0.005 else f"{strength:.0%}"
