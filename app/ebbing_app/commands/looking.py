@@ -6,6 +6,7 @@ import click
 
 from ebbing.formats.table_guess import TableChoices
 from ebbing.inspection.listing import each_memory
+from ebbing.model.checks import checked_name
 from ebbing.model.display import memories_counted, one_line
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
@@ -36,7 +37,7 @@ def list_memories(
 ) -> None:
     """List every memory, whatever its status. PATH may be another product's store, which is only read."""
     with closing(opened_to_look(path, choices)) as engine:
-        note_if_empty(engine, scope)
+        note_if_empty(engine, None if scope is None else checked_name(scope, "The scope"))
         memories = each_memory(engine, scope, at)
         if as_json:
             terminal.print_json_array(map(listed_json, memories))

@@ -21,6 +21,7 @@ from ebbing.engine.engine import Engine
 from ebbing.inspection.cases import Case, case, difference, precedents, review_items
 from ebbing.inspection.inspector import Inspector
 from ebbing.inspection.log import decision_seqs, log_numbered
+from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Memory, memory_json
@@ -72,7 +73,7 @@ def review() -> None:
 def list_queue(store: Path, scope: str | None, as_json: bool) -> None:
     """List the queue, with why each item is in it."""
     with closing(Engine.open(store)) as engine:
-        note_if_empty(engine, scope)
+        note_if_empty(engine, None if scope is None else checked_name(scope, "The scope"))
         queue = Inspector(engine).queue(scope)
         with engine.browse() as reading:
             items = review_items(reading, queue, queue.numbers.tolist()).values()
