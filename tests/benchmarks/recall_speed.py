@@ -65,7 +65,7 @@ def timed(work, *arguments, **options):
 def embed(store, count):
     wall, own = timed(store.embed)
     print(
-        f"  looking up and storing vectors: {wall / count * 1e6:.1f} µs each ({own / count * 1e6:.1f} of processor time)"
+        f"  looking up, storing vectors: {wall / count * 1e6:.1f} µs each ({own / count * 1e6:.1f} of processor time)"
     )
 
 

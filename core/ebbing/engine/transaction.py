@@ -94,7 +94,7 @@ class Writing(Reading):
     _labels: dict[str, int] = field(default_factory=dict)
     _added: dict[int, Record] = field(default_factory=dict)  # by id, as they stand now
 
-    @property
+    @property  # type: ignore[misc]
     def connection(self) -> Connection:
         """Whoever asks for it finds every row in place, also in bulk."""
         if self.bulk and self.bulk.events:

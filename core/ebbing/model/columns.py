@@ -36,7 +36,7 @@ VERSION = np.dtype([("source", "i8"), ("at", "i8"), ("version", "i8")])
 class Columns:
     seq: int  # the newest audit event that these arrays reflect
     labels: dict[int, str]
-    memories: Table
+    memories: Table  # one record, whose fields are whole columns of `MEMORY`: index it by field name only
     changes: Table
     pins: Table
     versions: Table
