@@ -8,13 +8,14 @@ import numpy as np
 
 from ebbing.decay.standing import Bools, Ints
 from ebbing.engine.approvals import open_requests
+from ebbing.engine.fading import timeline_of
 from ebbing.engine.marks import track_record_of
 from ebbing.engine.transaction import Reading
 from ebbing.inspection.frame import Frame
 from ebbing.model.moments import DAY
 from ebbing.model.records import Record, stored_object
 from ebbing.model.terms import Action, Mark, Status, Tier
-from ebbing.storage import memories
+from ebbing.storage import arrays, memories
 
 IDLE_DAYS = 60
 LEAST_SUCCESS = 0.6
@@ -77,11 +78,11 @@ def review_queue(reading: Reading, frame: Frame) -> Queue:
         Reason.FLAGGED: _flagged(reading, frame, active),
         Reason.WEAK: _weak(reading, frame, active),
     }
-    codes = np.select([applies[reason] for reason in REASONS], range(len(REASONS)), -1)
+    codes = np.select([applies[reason] for reason in REASONS], list(np.arange(len(REASONS), dtype=np.int8)), -1)
     rows = np.flatnonzero(live & (codes >= 0))
     rows = rows[np.argsort(codes[rows], kind="stable")]
     actions = sum(answer is None for _, answer in open_requests(reading, frame.lens.scope))
-    return Queue(snapshot.timeline.numbers[rows], codes[rows], rivals, actions)
+    return Queue(snapshot.timeline.numbers[rows], codes[rows].astype(np.int64), rivals, actions)
 
 
 def procedure_flag(reading: Reading, record: Record) -> str:
@@ -118,8 +119,9 @@ def _weak(reading: Reading, frame: Frame, active: Bools) -> Bools:
     """Facts do not fade, so a person is asked instead, once each time one grows weak."""
     snapshot, standing = frame.snapshot, frame.standing
     facts = snapshot.of_kinds([kind for kind, rule in reading.policy.kinds.items() if rule.min_confidence is not None])
-    rows = np.flatnonzero(active & facts & standing.weak)
-    since = dict(zip(snapshot.timeline.numbers[rows].tolist(), standing.weak_from[rows].tolist(), strict=True))
+    numbers = snapshot.timeline.numbers[active & facts & standing.weak].tolist()
+    weak = timeline_of(arrays.some(reading.connection, numbers), snapshot.policy)  # far less work than for all
+    since = dict(zip(weak.numbers.tolist(), weak.standing(frame.at, present=True).weak_from.tolist(), strict=True))
     ids = memories.ids_of(reading.connection, since)
     confirmations = ((number, reading.chain.last(id_, Action.CONFIRMED)) for number, id_ in ids.items())
     unanswered = [number for number, decision in confirmations if decision is None or decision.at < since[number]]
