@@ -131,7 +131,8 @@ def test_receipts(tmp_path):
 
     def check(file):
         receipt = read_receipt(file)
-        assert is_genuine(receipt, key) == (receipt == read_receipt(original))
+        said, signed = (json.dumps(each.document, sort_keys=True) for each in (receipt, read_receipt(original)))
+        assert is_genuine(receipt, key) == (said == signed)
 
     fuzz("receipts", original.read_bytes(), tmp_path / "receipt.json", check, times(500, 10_000))
 
