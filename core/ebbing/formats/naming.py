@@ -14,4 +14,6 @@ def shown_id(source: Source, row: ForeignMemory) -> int:
 
 def fingerprint(source: Source, row: ForeignMemory, scope: str) -> bytes:
     """By which a repeated import knows the row."""
-    return digest("import/1", scope, source.name, row.locator, row.text)[:16]
+    # JSON can spell half a surrogate pair, which UTF-8 cannot.
+    parts = (part.encode(errors="backslashreplace").decode() for part in (scope, source.name, row.locator, row.text))
+    return digest("import/1", *parts)[:16]

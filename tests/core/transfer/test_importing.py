@@ -148,3 +148,9 @@ def test_memory_does_not_grow_with_the_source(engine, monkeypatch):
 def test_a_row_that_the_source_repeats_within_one_batch_is_added_once(engine, store):
     report = import_memories(engine, made_up("Likes tea", "Likes tea"))
     assert (report.added, report.already_there, store.verify().ok) == (1, 1, True)
+
+
+def test_an_id_that_is_not_unicode_stops_no_other_row(engine):
+    odd = ForeignMemory("row 1", "\ud800", "Likes tea")
+    report = import_memories(engine, made_up(odd, "Likes coffee"))
+    assert (report.added, [row.where for row in report.skipped]) == (1, ["row 1"])
