@@ -206,9 +206,7 @@ class Workspace(QObject):
         self.tasks.ask(self, lambda: self._look(lens), self._see, self._cannot_see)
 
     def _look(self, lens: Lens) -> tuple[Head, Sight]:
-        head, outdated = self.inspector.head(), self.sight
-        if outdated and head != self._head:
-            outdated.frame.lighten()  # to make room for the next snapshot
+        head = self.inspector.head()
         with self.engine.browse() as reading:
             erasures = sum(decision.action == Action.ERASURE for decision in reading.chain.genuine.values())
             unfinished, requests, roles = len(unfinished_erasures(reading)), workload(reading), reading.roles
@@ -238,7 +236,13 @@ class Workspace(QObject):
             self.lens_changed.emit()
 
     def _poll(self) -> None:
-        self.tasks.ask("poll", self.inspector.head, lambda head: None if head == self._head else self.refresh())
+        self.tasks.ask("poll", self.inspector.head, self._follow_store)
+
+    def _follow_store(self, head: Head) -> None:
+        if head != self._head:
+            if self.sight:
+                self.sight.frame.lighten()  # to make room for the next snapshot
+            self.refresh()
 
     def _every(self, milliseconds: int, action: Callable[[], None]) -> QTimer:
         timer = QTimer(self)
