@@ -41,7 +41,7 @@ jobs:
       - name: Build the bundle
         run: uv run --group bundle pyinstaller packaging/ebbing.spec
       - name: Start the bundle
-        run: uv run --group bundle pytest -m bundle tests/test_install.py
+        run: uv run --group bundle pytest -n 0 -m bundle tests/test_install.py
         env:
           EBBING_TEST_BUNDLE: ${{ github.workspace }}/dist/ebbing
       - name: Pack it for Linux
