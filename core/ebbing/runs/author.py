@@ -65,7 +65,8 @@ class Author:
         with self.engine.read() as reading:
             policy = reading.policy
         admitted = each_item(drafts, lambda draft: admit(policy, draft, self.writer))
-        with self.engine.write() as writing, writing.in_bulk():
+        # Embedding meanwhile would fight over the interpreter at every row, and slow both.
+        with self._embeddings.background.standing_by(), self.engine.write() as writing, writing.in_bulk():
             if writing.policy is not policy:
                 admitted = each_item(drafts, lambda draft: admit(writing.policy, draft, self.writer))
             known = self._circumstances(writing, run)

@@ -104,6 +104,8 @@ class Database:
                 self._writer = _connect(self._uri)
                 self._writer.execute("PRAGMA busy_timeout = 10")  # `patiently` does the waiting
                 self._writer.execute("PRAGMA cache_size = -32000")
+                # At the default of 1,000 pages, every bulk write would copy the same index pages out again.
+                self._writer.execute("PRAGMA wal_autocheckpoint = 8000")
             yield self._writer
 
     def copy_to(self, path: Path) -> None:
