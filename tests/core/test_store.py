@@ -28,7 +28,7 @@ def test_a_note_is_remembered_with_its_provenance_and_recalled_after_reopening(p
     with Store.open(str(path), clock=clock) as store:
         (hit,) = store.agent("acme").recall("invoices", k=5)
     assert (hit.id, hit.text, hit.memory) == (note.id, note.text, note)
-    assert hit.score == pytest.approx(1.16)
+    assert hit.score == pytest.approx(1 + 0.2 * 0.8 + 0.1)  # nudged for strength and for trust
 
 
 def test_every_keyword_is_optional(agent):

@@ -8,7 +8,7 @@ from ebbing.engine.transaction import Reading
 from ebbing.lab.experiments import EXPERIMENTS
 from ebbing.lab.running import run_lab
 from ebbing.model.moments import NEVER
-from ebbing.model.terms import Verdict
+from ebbing.model.terms import Mark
 from ebbing.remembering import writing
 from ebbing.runs import author
 
@@ -30,7 +30,7 @@ BROKEN_GUARDS = [
     ("valid_memory", "ebbing.decay.standing.held_strength", lambda importance, _, elapsed: importance * (elapsed == 0)),
     ("changed_source", "ebbing.engine.describing.changed_pins", lambda *_: []),
     ("expiry", "ebbing.policy.rules.KindRule.expiry", lambda *_, **__: NEVER),
-    ("own_proposal", "ebbing.engine.marks.verdict_on", lambda *_: Verdict.CONFIRMED),
+    ("own_proposal", "ebbing.engine.describing.marks_of", lambda *_: int(Mark.CONFIRMED)),
     ("forbidden_field", "ebbing.remembering.gate.field_names_refused", lambda *_: []),
     ("erasure", "ebbing.storage.links.children_of_ids", lambda *_: {}),
     ("tenant_isolation", "ebbing.runs.author.rank", in_any_scope),
