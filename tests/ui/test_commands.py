@@ -170,6 +170,7 @@ def test_the_tour_shows_what_it_says_and_comes_only_once(demo, qtbot):
         user.click(tour.next)
     assert seen == [("Harbour Brokers want renewals quoted in euros", status) for status in ("active", "faded")]
     assert not tour.isVisible()
+    assert user.view.isAncestorOf(window.focusWidget())
     assert user.desk.workspace.inspector.head() == head
     window.open_path(path)
     qtbot.waitUntil(lambda: window.desk is not user.desk and window.desk.shows_demo)

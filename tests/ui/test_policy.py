@@ -28,7 +28,9 @@ def test_a_signed_change_reaches_a_running_agent(agent, store, look):
     user = look("Policy")
     replace(user, 'email = "flag"', 'email = "refuse"')
     user.click(user.view.sign)
-    assert 'email = "flag"\nemail = "refuse"' in user.dialog.findChild(DiffBlock).toPlainText()
+    shown = user.dialog.findChild(DiffBlock).toPlainText()
+    assert 'email = "flag"\nemail = "refuse"' in shown
+    assert set(shown.splitlines()) - set(user.view.editor.toPlainText().splitlines()) == {'email = "flag"', "[…]"}
     user.click(user.dialog.yes)
     assert user.view.in_force.text().startswith("Version 2, signed by ")
     with pytest.raises(EbbingError, match=r"gate\.email"):

@@ -149,7 +149,7 @@ class Finder(QWidget):
         self.table.show_preview(None)
         self.particulars.follow()
         self.table.empty_state.explain("Preview first", "Nothing is erased until you have seen the list and agreed.")
-        self.summary.say("")
+        self.summary.say("These act on the memories that a preview finds.", "muted")
         for widget in (self.offered, self.stores):
             widget.hide()
         self.offered.setChecked(False)

@@ -5,7 +5,8 @@ from datetime import datetime
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-from PySide6.QtWidgets import QComboBox, QStackedWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QStackedWidget
 
 from ebbing.compliance.pages import copy_lines, counts_of, withheld_lines
 from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
@@ -23,6 +24,7 @@ from ebbing_ui.widgets.basics import (
     Card,
     EmptyState,
     Label,
+    Part,
     button,
     check_line,
     column,
@@ -38,7 +40,7 @@ from ebbing_ui.widgets.facts import Fact, Facts
 from ebbing_ui.widgets.forms import FilesField, form
 
 _TONES = {"complete": "green", "partial": "amber"}
-_CHECKING = "It needs only the receipt's JSON file and the public key of whoever signed it, not their store."
+_CHECKING = "It needs only the receipt's JSON file and the signer's public key, not their store."
 
 
 class Receipts(Card):
@@ -55,10 +57,14 @@ class Receipts(Card):
         self.save_key = button("Save public key…", self._save_key, hint="With it, anyone can check the receipt")
         self.check = button("Check a receipt…", self._ask_to_check)
         self._facts, self._checks = Facts(), column(gap=10)
-        self._withheld, self._copies, self._limits = paragraph(tone=""), paragraph(tone=""), paragraph()
+        self._withheld, self._copies, self._limits = paragraph(tone=""), paragraph(tone=""), column(gap=4)
 
         first = column(self._facts, rule(), Label("Checks", bold=True), self._checks, STRETCH, gap=12)
-        titled = {"Withheld": self._withheld, "Remaining copies": self._copies, "Limits of the proof": self._limits}
+        titled: dict[str, Part] = {
+            "Withheld": self._withheld,
+            "Remaining copies": self._copies,
+            "Limits of the proof": self._limits,
+        }
         second = column(
             *(column(Label(title, bold=True), text, gap=4) for title, text in titled.items()), STRETCH, gap=16
         )
@@ -95,6 +101,7 @@ class Receipts(Card):
 
     def _show_current(self, place: int) -> None:
         empty(self._checks)
+        empty(self._limits)
         self._pages.setCurrentIndex(int(place >= 0))
         for widget in (self.save, self.save_key):
             widget.setEnabled(place >= 0)
@@ -117,7 +124,8 @@ class Receipts(Card):
             self._checks.addLayout(check_line(check["passed"], check["name"], check["detail"]))
         self._withheld.say("\n".join(withheld_lines(receipt)) or "Nothing.")
         self._copies.say("\n".join(copy_lines(receipt)) or "None that Ebbing made or knows of.")
-        self._limits.say("\n".join(f"•  {limit}" for limit in document["limits"]))
+        for limit in document["limits"]:
+            self._limits.addLayout(_bulleted(limit))
 
     def _save_receipt(self) -> None:
         receipt = self.receipts[self.picker.currentIndex()]
@@ -167,6 +175,14 @@ class Receipts(Card):
             self._workspace.tasks.change(lambda: check(*files), lambda said: question.tell(*said), question.fail)
 
         question.ask_and_wait(start)
+
+
+def _bulleted(text: str) -> QBoxLayout:
+    bullet = Label("•", "muted")
+    bullet.setAlignment(Qt.AlignmentFlag.AlignTop)
+    line = row(bullet, paragraph(text))
+    line.setStretch(1, 1)
+    return line
 
 
 def _title(receipt: Receipt) -> str:

@@ -24,7 +24,7 @@ from ebbing_ui.widgets.dialogs import choose_file
 from ebbing_ui.widgets.text_block import TextBlock
 from ebbing_ui.widgets.view import View
 
-_INTRODUCTION = "Does this store forget what it should? The tests run on a copy, under the store's own policy."
+_INTRODUCTION = "Does this store forget what it should? A copy is tested, under its policy."
 _FOREIGN = (
     "The tests write memories and ask for them again, so they need the running product and cannot judge it by its "
     "file. To test it, name your LangGraph store or a small adapter on the command line:"

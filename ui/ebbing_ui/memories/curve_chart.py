@@ -15,6 +15,7 @@ from ebbing_ui.widgets.chart_export import Rows
 from ebbing_ui.widgets.time_chart import TimeChart
 
 _HOUR = DAY // 24
+_ROOM_FOR_A_LABEL = 0.15
 _TICKS = [(share, f"{share:.0%}") for share in (0, 0.25, 0.5, 0.75, 1)]
 CURVE_TONES = ("accent", "teal", "violet", "amber", "green")
 
@@ -47,7 +48,7 @@ class CurveChart(TimeChart):
         model = self.plotted[0].curve.model if self.plotted else Model()
         if model.name != "ttl":
             self.add(pg.InfiniteLine(model.threshold, angle=0, pen=self.pen("red", 1, Qt.PenStyle.DotLine)))
-            self.label(f"weak below {model.threshold:.0%}", "red", start, model.threshold, anchor=(0, 1.05))
+            self._name_threshold(model.threshold, start, end)
         for place, plotted in enumerate(self.plotted):
             self._draw_curve(plotted.curve, end, plotted.tone or CURVE_TONES[place], main=place == 0)
             if len(self.plotted) > 1 and not plotted.tone:  # so that colour is not all that tells them apart
@@ -91,6 +92,16 @@ class CurveChart(TimeChart):
             end += (end - start) // 2
         start, end = max(start, self._now - 36_500 * DAY), min(end, self._now + 36_500 * DAY)
         return start - (end - start) // 40, end + (end - start) // 10
+
+    def _name_threshold(self, threshold: float, start: Moment, end: Moment) -> None:
+        """Clear of the fade date, which stands above the line: under the line if there is room, else at its far end."""
+        text = f"weak below {threshold:.0%}"
+        if threshold >= _ROOM_FOR_A_LABEL:
+            self.label(text, "red", start, threshold, anchor=(0, -0.05))
+        elif self.plotted and self.plotted[0].curve.fades < start + (end - start) * 2 // 5:
+            self.label(text, "red", end, threshold, anchor=(1, 1.05))
+        else:
+            self.label(text, "red", start, threshold, anchor=(0, 1.05))
 
     def _draw_curve(self, curve: Curve, end: Moment, tone: str, *, main: bool) -> None:
         width, depth = (2.4, 3) if main else (1.4, 1)

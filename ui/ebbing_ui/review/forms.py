@@ -105,6 +105,8 @@ class RecordQuestion(Question):
 
 def _scope_choice(workspace: Workspace) -> QComboBox:
     choice = _choice(workspace.sight.frame.snapshot.scope_names if workspace.sight else [], "Scope", True)
+    if field := choice.lineEdit():
+        field.setPlaceholderText("Choose or type a scope")
     if workspace.lens.scope or choice.count() > 1:  # among several, a guess would be easy to overlook
         choice.setCurrentText(workspace.lens.scope or "")
     return choice

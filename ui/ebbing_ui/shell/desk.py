@@ -65,7 +65,8 @@ class Desk(QWidget):
         for signal in (self.workspace.sight_changed, self.workspace.tasks.failed):
             signal.connect(lambda: self._have("history"))
         self.workspace.tasks.ask(self, lambda: TITLED[title].load(self.workspace), lambda _: self._have("code"))
-        self.top_bar.scope.closed.connect(lambda: self.view.take_focus())
+        for signal in (self.top_bar.scope.closed, self.tour.ended):
+            signal.connect(lambda: self.view.take_focus())
 
     @property
     def settled(self) -> bool:

@@ -3,6 +3,7 @@
 import tomllib
 from dataclasses import dataclass
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from ebbing.inspection.filters import Filter
@@ -23,6 +24,8 @@ class Stop:
 
 
 class TourBar(QFrame):
+    ended = Signal()
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.setObjectName("tour")
@@ -65,3 +68,4 @@ class TourBar(QFrame):
         self.hide()
         self._workspace.look_through(scope=None, filter=Filter(), at=None)
         self._workspace.notice.emit("The Help menu has the tour, the shortcuts and every command.", "muted")
+        self.ended.emit()

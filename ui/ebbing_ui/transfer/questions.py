@@ -63,7 +63,7 @@ class ExportQuestion(Question):
         form.addRow("Scope", self.scope)
         form.addRow("Format", self.format)
         form.addRow("File", row(self.file, button("Browse…", self._browse)))
-        noted = "" if workspace.visit else " The store notes where the file went, so that a receipt can list it."
+        noted = "" if workspace.visit else " The store notes where it went, so that receipts list it."
         advice = "Every memory, whatever its status, the search or the date."
         super().__init__(
             parent, "Export memories", advice, "Export", form, paragraph(f"No erasure reaches an export.{noted}")

@@ -26,5 +26,12 @@ class DiffBlock(TextBlock):
                 style.setFontStrikeOut(mark == "-")
                 style.setFontUnderline(mark == "+")
             elif len(text) > 3 * _CONTEXT_CHARACTERS:
-                text = f"{text[:_CONTEXT_CHARACTERS]} […] {text[-_CONTEXT_CHARACTERS:]}"
+                text = _ends_of(text)
             cursor.insertText(visible(text), style)
+
+
+def _ends_of(text: str) -> str:
+    """Cut between lines, or else between words, so that the two ends do not read as one."""
+    first, last = text[:_CONTEXT_CHARACTERS], text[-_CONTEXT_CHARACTERS:]
+    gap = "\n" if "\n" in first.strip() and "\n" in last.strip() else " "
+    return gap.join((first.rsplit(gap, 1)[0], "[…]", last.split(gap, 1)[-1]))
