@@ -83,6 +83,8 @@ def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path):
             agree()
             until(lambda: any(notice.startswith("Swept") for notice in notices))
             assert "Swept 10 memories: 10 faded." in notices
+            # The window renews any preview when it sees a sweep, and its button is off meanwhile.
+            until(lambda number=number: desk.workspace.sight.frame.snapshot.swept == 10 * (number + 1))
         for writer in writers:
             writer.stdin.close()
         assert [writer.wait(PATIENCE_SECONDS) for writer in writers] == [0] * 8

@@ -166,3 +166,18 @@ def test_what_a_run_wrote_after_recalling_is_offered_and_taken_only_when_ticked(
     user.wait()
     erase(user)
     assert texts(store) == ["Ben leads the pilot"]
+
+
+def test_a_sweep_by_another_program_renews_the_preview_and_keeps_what_was_typed(people, store, agent, clock, look):
+    agent.remember("Ana Ruiz said hello", importance=0.1)
+    clock.advance(days=36)
+    user = look()
+    user.go("Erasure")
+    assert "Ana Ruiz said hello" in preview(user, "Ana Ruiz")
+    assert len(store.sweep().swept) == 1
+    user.until(lambda: user.view.workspace.sight.frame.snapshot.swept)
+    user.settle()
+    assert user.view.finder.form.value.text() == "Ana Ruiz"
+    assert len(shown := user.column(user.view.finder.table)) >= 3
+    assert "Ana Ruiz said hello" not in shown
+    assert user.view.finder.erase.isEnabled()

@@ -99,7 +99,8 @@ class Health:
         found = sum(bool(check.count) for check in made)
         others = len(self.checks) - len(made)
         rest = f" {others} more cannot be made on this kind of store." if others else ""
-        return f"{found or 'None'} of {counted(len(made), 'check')} found something in {read}.{rest}"
+        checks = counted(len(made), "check")
+        return f"{f'{found} of {checks} found something' if found else f'{checks} found nothing'} in {read}.{rest}"
 
     def as_json(self) -> dict[str, Any]:
         checks = {

@@ -239,7 +239,7 @@ def test_sweeping_once_or_720_times_gives_the_same_strengths(tmp_path, clock, mo
         for _ in range(720):
             clock.advance(hours=1)
             hourly.sweep()
-        assert once.sweep().swept
+        assert bool(once.sweep().swept) == (model != "actr")  # under which nothing fades within a month
         assert [(m.text, m.strength) for m in hourly.memories()] == [(m.text, m.strength) for m in once.memories()]
 
 

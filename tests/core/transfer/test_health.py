@@ -54,9 +54,7 @@ def test_each_fault_is_found_once_and_no_secret_is_quoted(clock):
 def test_a_sound_store_has_no_findings_and_what_was_not_sought_is_not_called_clean(clock):
     health = examined(made_up("Ana likes tea"), clock)
     assert (counts(health), health.as_json()["checks"]["deleted_text"]["count"]) == ({}, None)
-    assert (
-        health.summary == "None of 6 checks found something in 1 memory. 2 more cannot be made on this kind of store."
-    )
+    assert health.summary == "6 checks found nothing in 1 memory. 2 more cannot be made on this kind of store."
 
 
 @pytest.mark.parametrize("name", ["langgraph_sqlite_vector", "mem0", "chroma", "mcp_memory_service"])

@@ -36,6 +36,7 @@ class Finder(QWidget):
         super().__init__()
         self.request: Request | None = None
         self.previews: list[Preview] = []
+        self._same_search: Callable[[], None] | None = None
         self._workspace, self._run_erasure, self._edits = workspace, run_erasure, 0
         self.form = ErasureForm()
         self.form.submitted.connect(self.preview)
@@ -99,6 +100,7 @@ class Finder(QWidget):
             aliases = tuple(dict.fromkeys([*request.names[1:], *selector.aliases]))
             selector = replace(selector, within=request.scope or None, aliases=aliases)
         self.table.empty_state.explain("Searching…")
+        self._same_search = partial(self.preview, choices, with_offered=with_offered)
 
         def show(previews: list[Preview]) -> None:
             if edits == self._edits:
@@ -145,7 +147,7 @@ class Finder(QWidget):
 
     def _drop_preview(self) -> None:
         self._edits += 1
-        self.previews = []
+        self.previews, self._same_search = [], None
         self.table.show_preview(None)
         self.particulars.follow()
         self.table.empty_state.explain("Preview first", "Nothing is erased until you have seen the list and agreed.")
@@ -157,6 +159,13 @@ class Finder(QWidget):
 
     def forget(self) -> None:
         self.answer(None)
+
+    def search_afresh(self) -> None:
+        """Drops the memories that it shows, and keeps what the person typed and ticked."""
+        search = self._same_search
+        self._drop_preview()
+        if search:
+            search()
 
     def _add_alias(self, alias: str) -> None:
         choices, with_offered = self._choices, self.offered.isChecked()

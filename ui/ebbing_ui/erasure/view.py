@@ -101,8 +101,12 @@ class ErasureView(View):
             self.workspace.read(self.receipts, issued_receipts, self._show_receipts)
 
     def forget(self) -> None:
-        for page in (self.requests, self.finder, self.holds, self.backups):
+        for page in (self.requests, self.holds, self.backups):
             page.forget()
+        if self.workspace.only_swept:
+            self.finder.search_afresh()
+        else:
+            self.finder.forget()
         self.receipts.show_receipts([])
 
     def take_focus(self) -> None:

@@ -74,6 +74,7 @@ class Workspace(QObject):
         self.lens = Lens()
         self.sight: Sight | None = None
         self.selection: tuple[int, ...] = ()  # memory numbers; the first is the one in focus
+        self.only_swept = False  # the last `erased` was for a sweep, so what the person typed may stay
         self._head: Head | None = None
         self.tasks.failed.connect(self.warn)
         self._slow_change = QTimer(self, singleShot=True, interval=_SLOW_CHANGE_MS)
@@ -220,7 +221,7 @@ class Workspace(QObject):
         snapshot = sight.frame.snapshot
         if before and (before.erasures, before.frame.snapshot.swept) != (sight.erasures, snapshot.swept):
             self.tasks.discard_answers(but=(self, self.verifier))
-            self.selection = ()
+            self.selection, self.only_swept = (), before.erasures == sight.erasures
             self.erased.emit()
         if before is None:
             self.verify_if_quick()
