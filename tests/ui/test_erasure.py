@@ -176,8 +176,7 @@ def test_a_sweep_by_another_program_renews_the_preview_and_keeps_what_was_typed(
     assert "Ana Ruiz said hello" in preview(user, "Ana Ruiz")
     assert len(store.sweep().swept) == 1
     user.until(lambda: user.view.workspace.sight.frame.snapshot.swept)
-    user.settle()
+    user.until(lambda: user.view.finder.erase.isEnabled() and user.view.workspace.tasks.idle)
     assert user.view.finder.form.value.text() == "Ana Ruiz"
     assert len(shown := user.column(user.view.finder.table)) >= 3
     assert "Ana Ruiz said hello" not in shown
-    assert user.view.finder.erase.isEnabled()
