@@ -46,7 +46,11 @@ class SweepOffer(QWidget):
                 return f"{due:,} to delete", "muted"
             return ("Unfinished", "amber") if sweeping.awaits_scrubbing(reading) else ("None to delete", "muted")
 
-        self._workspace.read(self, count, lambda said: self.due.say(*said))
+        def count_in_turn(reading: Reading) -> tuple[str, str]:
+            with self._workspace.room:
+                return count(reading)
+
+        self._workspace.read(self, count_in_turn, lambda said: self.due.say(*said))
 
     def _count_again(self) -> None:
         self._counted = None

@@ -89,6 +89,10 @@ class OverviewView(View):
         def work() -> tuple[Overview, Ints]:
             return overview(frame), inspector.ordered(frame, frame.within_shown(FADING_THIS_WEEK), Order.FADES)
 
+        def history() -> LayerHistory:
+            with self.workspace.room:
+                return layer_history(frame, tasks.checkpoint)
+
         tasks.ask(self, work, lambda answer: self._show(sight, *answer))
         # The history does not depend on the "as of" date, so dragging the slider only moves its marker.
         # Nor would a few more events show in that of a large store.
@@ -96,9 +100,7 @@ class OverviewView(View):
         subject = (events, frame.snapshot.policy, frame.lens.scope, frame.lens.filter, frame.now // DAY)
         if subject != self._history_of:
             self._history_of = subject
-            tasks.ask(
-                self.chart, lambda: layer_history(frame, tasks.checkpoint), self._show_history, self._drop_history
-            )
+            tasks.ask(self.chart, history, self._show_history, self._drop_history)
         self._show_history(self.chart.history)
         self.sweep.refresh(sight)
 

@@ -15,6 +15,9 @@ from ebbing_ui.shell.unexpected import ErrorReporter
 from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences
 
+# Many calls into Qt hand the interpreter to a busy worker, and each then waits this long: 5 ms by default.
+_SWITCH_SECONDS = 0.0002
+
 
 class FileOpener(QObject):
     """macOS sends a double-clicked file as an event, not as an argument."""
@@ -33,6 +36,7 @@ class FileOpener(QObject):
 def run_window(application: QApplication, path: Location | None, choices: TableChoices | None = None) -> None:
     """With no path it opens the last store, or else the demo."""
     share_one_heap()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     preferences = Preferences()
     window = Window(preferences)
     window.show()

@@ -71,6 +71,8 @@ class Workspace(QObject):
         self.tasks = Tasks(self)
         self.inspector = Inspector(engine, self.tasks.checkpoint)
         self.verifier = Verifier(engine, self.tasks, self)
+        # Held by work that needs arrays of its own, since a large store has no room for two such at once.
+        self.room = threading.Lock()
         self.lens = Lens()
         self.sight: Sight | None = None
         self.selection: tuple[int, ...] = ()  # memory numbers; the first is the one in focus

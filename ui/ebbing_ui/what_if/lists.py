@@ -57,6 +57,9 @@ class Differences(Card):
             chip.updateGeometry()
         self._choose(self.chosen)
 
+    def let_go(self) -> None:
+        self._comparison = None
+
     def _choose(self, name: str) -> None:
         if (comparison := self._comparison) is None:
             return

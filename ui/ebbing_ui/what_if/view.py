@@ -92,6 +92,8 @@ class WhatIfView(View):
     def hideEvent(self, event: QHideEvent) -> None:
         """In a large store, what the replays keep is too much to hold for a view that is not in use."""
         self.replaying.turn_to(None)
+        self._comparison = None
+        self.lists.let_go()
         self.forget()
 
     def try_settings(self, settings: Settings) -> None:
