@@ -19,23 +19,18 @@ from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import format_id
 from ebbing.model.memory import memory_json
-from ebbing.transfer.locating import Location, check_outside, locate
+from ebbing.transfer.locating import Location, locate
 from ebbing.transfer.visiting import Visit
 from ebbing.trust.keys import review_key_id
+from ebbing_app.previews import PREVIEW_LINES
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import print_json, progress_bar, say
-
-_PREVIEW_LINES = 50
 
 
 def refuse_to_finish(source: Source) -> InvalidInputError:
     return InvalidInputError(
         f"The {source.title} keeps no record of an unfinished erasure. Run the same erasure again, which is safe."
     )
-
-
-def check_outputs(source: Source, *outputs: Path | None) -> None:
-    check_outside(source, *outputs)
 
 
 def preview(source: Source, selector: Selector, history: Path | None, as_json: bool) -> None:
@@ -47,9 +42,9 @@ def preview(source: Source, selector: Selector, history: Path | None, as_json: b
     lines = [(format_id(taken.id), taken.why, taken.memory.text) for taken in plan.memories]
     lines += [(row.what, why, row.text or row.where) for row, why in plan.traces]
     lines += [(row.what, f"offered: {why}", row.text or row.where) for row, why in plan.offered]
-    print_table(("Row", "Why", "Text"), ((name, why, one_line(text)) for name, why, text in lines[:_PREVIEW_LINES]))
-    if len(lines) > _PREVIEW_LINES:
-        say(f"... and {len(lines) - _PREVIEW_LINES:,} more; --json lists them all.")
+    print_table(("ROW", "WHY", "TEXT"), ((name, why, one_line(text)) for name, why, text in lines[:PREVIEW_LINES]))
+    if len(lines) > PREVIEW_LINES:
+        say(f"... and {len(lines) - PREVIEW_LINES:,} more; --json lists them all.")
     say(plan.summary + (" Add --with-offered to take those too." if plan.offered else ""))
     for sentence in (*plan.notes, *plan.warnings):
         say(sentence)

@@ -73,3 +73,10 @@ def test_nothing_is_erased_if_the_receipt_cannot_be_saved(run, tmp_path, path, i
     result = run("erase", path, "--subject", "Ana", "--yes", "--receipt", tmp_path / name, status=2)
     assert "cannot be written" in result.stderr
     assert contents(tmp_path) == before
+
+
+def test_the_pdf_may_not_overwrite_the_signed_receipt(run, tmp_path, path, ids):
+    before, file = contents(tmp_path), tmp_path / "receipt"
+    result = run("erase", path, "--subject", "Ana", "--yes", "--receipt", file, "--pdf", file, status=2)
+    assert "names the same file" in result.stderr
+    assert contents(tmp_path) == before

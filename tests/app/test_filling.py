@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 
@@ -102,3 +103,9 @@ def test_import_makes_no_store_inside_its_source(run, tmp_path):
     (folder / "tea.md").write_text("Likes tea")
     assert "part of the store" in run("import", folder / "new.ebbing", folder, status=2).stderr
     assert [file.name for file in folder.iterdir()] == ["tea.md"]
+
+
+def test_the_command_that_opens_the_demo_can_be_pasted(run, tmp_path):
+    store = tmp_path / "my demo.ebbing"
+    command = run("demo", store, "--memories", "1").stdout.partition("Open it with: ")[2]
+    assert shlex.split(command) == ["ebbing", str(store)]

@@ -18,9 +18,12 @@ from ebbing.formats.own_store import is_ebbing_store
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError
-from ebbing.transfer.locating import Location, locate
+from ebbing.transfer.locating import Location, check_outside, locate
 from ebbing_app import aiming, terminal
 from ebbing_app.locations import LOCATION
+from ebbing_app.outputs import prepare_outputs
+from ebbing_app.previews import preview_json, preview_lines
+from ebbing_app.receipts import print_receipt, report_receipts, save_receipt
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
 
@@ -55,12 +58,12 @@ def erase(
         raise InvalidInputError("--finish takes no subject, request, scope or id.")
     selector = None if finish else Selector.of(**aim)
     reviewer = checked_name(reviewer, "The reviewer's name")
-    aiming.prepare_outputs(receipt_file, pdf)
+    prepare_outputs(receipt_file, pdf)
     if not is_ebbing_store(path):
         from ebbing_app import in_place  # loads every reader
 
         source = locate(path)
-        in_place.check_outputs(source, receipt_file, pdf)
+        check_outside(source, receipt_file, pdf)
         if selector is None:
             raise in_place.refuse_to_finish(source)
         if not yes:
@@ -68,7 +71,7 @@ def erase(
             return
         receipt = in_place.erase(source, selector, history, reviewer, reference)
         again = "the same erasure, once you have mended what the receipt names"
-        aiming.report_receipts([receipt], receipt_file, pdf, again, as_json=as_json)
+        report_receipts([receipt], receipt_file, pdf, again, as_json=as_json)
         return
     if history:
         raise InvalidInputError("--history is for mem0's stores only.")
@@ -84,16 +87,16 @@ def erase(
     if not (receipts or as_json):
         say("No erasure is unfinished.")
     again = f"ebbing erase {terminal.quoted(path)} --finish"
-    aiming.report_receipts(receipts, receipt_file, pdf, again, as_json=as_json, many=finish)
+    report_receipts(receipts, receipt_file, pdf, again, as_json=as_json, many=finish)
 
 
 def _preview(engine: Engine, selector: Selector, as_json: bool) -> None:
     preview = preview_of(engine, selector)
     check_choices(selector, [preview.plan])
     if as_json:
-        terminal.print_json(aiming.preview_json(engine, preview))
+        terminal.print_json(preview_json(engine, preview))
         return
-    say("\n".join(aiming.preview_lines(engine, preview)))
+    say("\n".join(preview_lines(engine, preview)))
     if not preview.plan.is_empty:
         say("Nothing was erased. Add --yes to erase for good.")
 
@@ -107,7 +110,7 @@ def receipts(store: Path, number: int | None, receipt_file: Path | None, pdf: Pa
     """List STORE's receipts, or show and save the newest one of erasure NUMBER."""
     if number is None and (receipt_file or pdf):
         raise InvalidInputError("Give the NUMBER of the erasure whose receipt you want to save.")
-    aiming.prepare_outputs(receipt_file, pdf)
+    prepare_outputs(receipt_file, pdf)
     with closing(Engine.open(store)) as engine, engine.browse() as reading:
         issued = [receipt for receipt in issued_receipts(reading) if number in (None, receipt.document["erasure"])]
     if number is not None and not issued:
@@ -115,12 +118,12 @@ def receipts(store: Path, number: int | None, receipt_file: Path | None, pdf: Pa
     if as_json:
         terminal.print_json([receipt.document for receipt in issued] if number is None else issued[0].document)
     elif number is not None:
-        aiming.print_receipt(issued[0])
+        print_receipt(issued[0])
     else:
         print_table(("NUMBER", "ISSUED (UTC)", "REFERENCE", "RESULT"), map(_receipt_row, issued))
         say(f"{counted(len(issued), 'receipt')}.")
     if number is not None:
-        aiming.save_receipt(issued[0], receipt_file, pdf, quietly=as_json)
+        save_receipt(issued[0], receipt_file, pdf, quietly=as_json)
 
 
 def _receipt_row(receipt: Receipt) -> tuple[object, ...]:
@@ -138,7 +141,7 @@ def check_receipt(file: Path, key_file: Path) -> None:
         say("The signature is NOT valid: the receipt was altered, or another key signed it.")
         sys.exit(1)
     say("The signature is valid.")
-    aiming.print_receipt(receipt)
+    print_receipt(receipt)
     sys.exit(0 if receipt.complete else 1)
 
 

@@ -34,7 +34,7 @@ def demo(store: Path, memories: int, seed: int) -> None:
     with progress_bar() as progress:
         build_demo(store, memories, seed, progress)
     say(f"Wrote {memories_counted(memories)} to {store}. All people, firms and events in them are invented.")
-    say(f"Open it with: ebbing {store}")
+    say(f"Open it with: ebbing {terminal.quoted(store)}")
 
 
 @click.command("import")

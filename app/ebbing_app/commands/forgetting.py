@@ -27,7 +27,7 @@ from ebbing.policy.reading import PRESETS, parse_policy, policy_text
 from ebbing.policy.rules import ModelName, Strategy
 from ebbing.review.custody import set_policy
 from ebbing_app import terminal
-from ebbing_app.commands.recalling import note_if_empty
+from ebbing_app.scopes import note_if_empty
 from ebbing_app.terminal import FILE, say
 
 _LISTED = 10

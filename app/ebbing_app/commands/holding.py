@@ -17,6 +17,8 @@ from ebbing.model.display import memories_counted, one_line
 from ebbing.model.holds import GROUND_TEXT, Ground, Order
 from ebbing.model.moments import to_iso
 from ebbing_app import aiming, terminal
+from ebbing_app.outputs import prepare_outputs
+from ebbing_app.receipts import report_receipts
 from ebbing_app.terminal import DAY, FILE, say
 
 _store = click.argument("store", type=FILE)
@@ -83,13 +85,11 @@ def list_orders(store: Path, as_json: bool) -> None:
 @terminal.reviewer_option
 def release(store: Path, number: int, receipt_file: Path | None, pdf: Path | None, reviewer: str) -> None:
     """End a hold or a restriction. Erasures that were waiting for the hold are finished, for good."""
-    aiming.prepare_outputs(receipt_file, pdf)
+    prepare_outputs(receipt_file, pdf)
     with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
         order, receipts = holds.release(engine, checked_name(reviewer, "The reviewer's name"), number, progress)
     say(f"{'Hold' if order.is_hold else 'Restriction'} {number} has ended.")
-    aiming.report_receipts(
-        receipts, receipt_file, pdf, f"ebbing erase {terminal.quoted(store)} --finish", as_json=False
-    )
+    report_receipts(receipts, receipt_file, pdf, f"ebbing erase {terminal.quoted(store)} --finish", as_json=False)
 
 
 def _line(order: Order, today: date) -> str:

@@ -17,8 +17,8 @@ from ebbing.transfer.health_checks import FINDINGS_KEPT
 from ebbing.transfer.locating import Location
 from ebbing.transfer.visiting import Visit
 from ebbing_app import terminal
-from ebbing_app.commands.recalling import note_if_empty
 from ebbing_app.locations import LOCATION, opened_to_look, table_options
+from ebbing_app.scopes import note_if_empty
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import say
 

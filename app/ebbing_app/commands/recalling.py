@@ -13,10 +13,11 @@ from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.memory import memory_json
 from ebbing.model.moments import Moment, to_datetime
 from ebbing.recall import history
-from ebbing.recall.explaining import has_memories, sum_in_words
+from ebbing.recall.explaining import sum_in_words
 from ebbing.recall.ranking import DEFAULT_HITS, MAX_HITS, Ranking, rank
 from ebbing.runs import context
 from ebbing_app import terminal
+from ebbing_app.scopes import note_if_empty
 from ebbing_app.terminal import FILE, say
 
 
@@ -111,13 +112,6 @@ def embed(store: Path, model_folder: Path | None, replace: bool, status: bool, a
     say(state.summary)
     if state.problem:
         say(state.problem)
-
-
-def note_if_empty(engine: Engine, scope: str | None) -> None:
-    """A mistyped scope would otherwise look like an honest answer of nothing."""
-    with engine.browse() as reading:
-        if scope is not None and not has_memories(reading, scope):
-            say(f"No memory has the scope {one_line(scope)}. Scopes are matched exactly.", error=True)
 
 
 def _ranking_json(ranking: Ranking) -> dict[str, object]:

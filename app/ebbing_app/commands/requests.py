@@ -24,6 +24,9 @@ from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.requests import Request, RequestKind
 from ebbing_app import aiming, terminal
+from ebbing_app.outputs import check_outputs, prepare_outputs, write_pdf
+from ebbing_app.previews import preview_json, preview_lines
+from ebbing_app.receipts import report_receipts
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import DAY, FILE, say
 
@@ -161,7 +164,7 @@ def answer(
 
     For an erasure that has been carried out, it finishes what is left and gives the receipt.
     """
-    aiming.prepare_outputs(receipt_file, pdf)
+    prepare_outputs(receipt_file, pdf)
     _prepare_reports(report)
     choices, again = (
         Choices.of(spare, redact),
@@ -173,7 +176,7 @@ def answer(
             asked = asked if asked.erasure else register.open_request(reading, reference)
         if asked.erasure:
             receipt = answering.finish_for(engine, reviewer, reference, progress)
-            aiming.report_receipts([receipt], receipt_file, pdf, again, as_json=as_json)
+            report_receipts([receipt], receipt_file, pdf, again, as_json=as_json)
             return
         wider = replace(asked, names=checked_names([*asked.names, *aliases]))
         selector = answering.selector_of(wider, with_offered=with_offered, choices=choices)
@@ -190,7 +193,7 @@ def answer(
             with engine.browse() as reading:
                 for line in register.request_with(reading, reference).notify:
                     say(f"To notify: {one_line(line, 2_000)}", error=as_json)
-            aiming.report_receipts([receipt], receipt_file, pdf, again, as_json=as_json)
+            report_receipts([receipt], receipt_file, pdf, again, as_json=as_json)
             return
         if asked.kind is RequestKind.RESTRICTION:
             done = answering.restrict_for(engine, reviewer, reference, choices)
@@ -233,11 +236,11 @@ def _preview(engine: Engine, asked: Request, selector: Selector, as_json: bool) 
         previews = {each: preview_of(each, selector, asked) for each in (engine, *others)}
         check_choices(selector, (preview.plan for preview in previews.values()))
         if as_json:
-            stores = [{"store": str(each.path), **aiming.preview_json(each, seen)} for each, seen in previews.items()]
+            stores = [{"store": str(each.path), **preview_json(each, seen)} for each, seen in previews.items()]
             terminal.print_json({"status": "preview", "stores": stores})
             return
         for each, preview in previews.items():
-            lines = aiming.preview_lines(each, preview, erasing=asked.kind is RequestKind.ERASURE)
+            lines = preview_lines(each, preview, erasing=asked.kind is RequestKind.ERASURE)
             say("\n".join([*([f"In {each.path}:"] if others else []), *lines]))
     say(f"Nothing was changed. Add --yes to answer this {asked.kind} request.")
 
@@ -246,14 +249,17 @@ def _prepare_reports(files: tuple[Path, ...]) -> None:
     for file in files:
         if file.suffix.lower() not in _REPORTS:
             raise InvalidInputError(f"{file} must end in {', '.join(_REPORTS[:-1])} or {_REPORTS[-1]}.")
-        aiming.prepare_outputs(file, file if file.suffix.lower() == ".pdf" else None)
+        if file.suffix.lower() == ".pdf":
+            prepare_outputs(None, file)
+        else:
+            check_outputs(file)
 
 
 def _save(made: dict[str, Any], files: tuple[Path, ...], quietly: bool) -> None:
     for file in files:
         match file.suffix.lower():
             case ".pdf":
-                aiming.write_pdf(access_page(made), file, made["reference"] or "Access report")
+                write_pdf(access_page(made), file, made["reference"] or "Access report")
             case ".html":
                 write_output(file, access_page(made))
             case _:

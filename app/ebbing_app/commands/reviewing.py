@@ -28,7 +28,7 @@ from ebbing.model.memory import Memory, memory_json
 from ebbing.model.moments import to_datetime, to_iso
 from ebbing.reviewer import Reviewer
 from ebbing_app import terminal
-from ebbing_app.commands.recalling import note_if_empty
+from ebbing_app.scopes import note_if_empty
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
 

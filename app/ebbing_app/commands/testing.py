@@ -10,10 +10,11 @@ import click
 
 from ebbing.engine.engine import Engine
 from ebbing.erasure.receipt import read_public_key
-from ebbing.formats.outputs import check_output, write_output
+from ebbing.formats.outputs import write_output
 from ebbing.formats.own_store import is_ebbing_store
 from ebbing.model.errors import InvalidInputError
 from ebbing_app import terminal
+from ebbing_app.outputs import check_outputs
 from ebbing_app.terminal import FILE, say
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def test(
             f"{store} is not an Ebbing store. Another product is tested while it runs, not by its file: use --adapter."
         )
     experiments = running.with_scenarios(*scenarios)
-    _check_outputs([file for file in (junit, report) if file], scenarios)
+    check_outputs(junit, report, inputs=scenarios)
     # What an adapter prints must not end up in the JSON.
     with redirect_stdout(sys.stderr), running.opened(store or load_adapter(adapter or "")) as target:
         with terminal.progress_bar() as progress:
@@ -70,15 +71,6 @@ def test(
     if results.leftovers:
         say(results.leftovers, error=True)
     sys.exit(0 if results.passed else 1)
-
-
-def _check_outputs(outputs: list[Path], inputs: tuple[Path, ...]) -> None:
-    taken = [file.resolve() for file in inputs]
-    for file in outputs:
-        check_output(file)
-        if file.resolve() in taken:
-            raise InvalidInputError(f"{file} cannot be written: another option names the same file.")
-        taken.append(file.resolve())
 
 
 def _print_results(results: "Results") -> None:

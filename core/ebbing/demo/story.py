@@ -1,4 +1,4 @@
-"""Playing the demo's story through the public API."""
+"""Playing the demo's story, step by step."""
 
 import tomllib
 from collections.abc import Mapping
