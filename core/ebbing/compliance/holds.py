@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date, datetime
 
+from ebbing.compliance.register import day_of
 from ebbing.engine.engine import Engine
 from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import Reading, Writing
@@ -35,7 +36,7 @@ def place_hold(
     # The owner is a name, so it goes in the note, which can be erased.
     reason = f"{' '.join(checked_name(owner, 'The owner').split())}\n{optional_text(note, 'The note')}".strip()
     with engine.write() as writing:
-        if review_on < to_datetime(writing.now).date():
+        if review_on < day_of(writing.now):
             raise InvalidInputError(f"The review date {review_on} is in the past.")
         if not (ids := reached(writing, selector)):
             raise InvalidInputError(_NOTHING.format("hold"))

@@ -1,3 +1,4 @@
+import time
 from datetime import date
 
 import pytest
@@ -116,3 +117,17 @@ def test_a_hold_covers_an_offered_memory_that_was_ticked(store, agent, reviewer)
     assert store.get(later.id).status == "active"
     reviewer.restrict(subject="Ana", with_offered=True)
     assert store.get(later.id).status == "restricted"
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="needs to change the time zone")
+def test_a_hold_can_be_due_for_review_today_by_the_officer_s_calendar(agent, reviewer, monkeypatch):
+    agent.remember("Ana has asthma")
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "HST10")  # where the clock's 09:00 UTC on 2 March is still 1 March
+            time.tzset()
+            assert reviewer.hold(subject="Ana", **{**TERMS, "review_on": date(2026, 3, 1)})
+            with pytest.raises(EbbingError, match="in the past"):
+                reviewer.hold(subject="Ana", **{**TERMS, "review_on": date(2026, 2, 28)})
+    finally:
+        time.tzset()
