@@ -34,7 +34,7 @@ _ALIAS = re.compile(
 )
 _KINDS = {
     RequestKind.ERASURE: "eras|delet|forg[oe]t|remov|rtbf|losch|effac|supres|art(icle)?\\.? ?17",
-    RequestKind.ACCESS: "access|acces|d?sar\\b|portab|copy|export|auskunft|art(icle)?\\.? ?(15|20)",
+    RequestKind.ACCESS: "acces|d?sar\\b|portab|copy|export|auskunft|art(icle)?\\.? ?(15|20)",
     RequestKind.RESTRICTION: "restrict|einschrank|limit|art(icle)?\\.? ?18",
 }
 _STATUSES = {
@@ -45,6 +45,7 @@ _STATUSES = {
 _TITLE = re.compile(r"^(?:(?:mrs?|ms|mx|miss|dr|prof|herr|frau|mme|sra?)\.?\s+)+", re.IGNORECASE)
 _SUFFIX = re.compile(r"(?:[js]r|ii+|iv|ph\.?d|m\.?d|esq|inc|ltd|llc)\.?", re.IGNORECASE)
 _BLANK = ("", "-", "–", "—", "n/a", "na", "none", "null", "unknown", "no", "false")
+_SHORT_NAMES = ("Na", "No")  # as a first name or a surname, these are no blanks
 
 
 def read_requests(path: Path, today: date, day_first: bool | None = None) -> list[Request]:
@@ -95,7 +96,7 @@ def _requests(path: Path, today: date, day_first: bool | None) -> list[Request]:
 
 
 def _request(cells: list[str], headings: list[str], columns: dict[str, int], received: date) -> Request:
-    said = dict.fromkeys(_HEADINGS, "") | {n: cells[at] for n, at in columns.items() if fold(cells[at]) not in _BLANK}
+    said = dict.fromkeys(_HEADINGS, "") | {n: cells[at] for n, at in columns.items() if _is_filled(n, cells[at])}
     kinds = [kind for kind, pattern in _KINDS.items() if re.search(pattern, fold(said["kind"]))]
     if len(kinds) != 1:
         raise InvalidInputError(f"The type {one_line(said['kind'], 60)!r} is not one of {', '.join(RequestKind)}.")
@@ -112,6 +113,10 @@ def _request(cells: list[str], headings: list[str], columns: dict[str, int], rec
     request = drafted(kinds[0], given, said["reference"], received, said["note"])
     outcome = "" if status is RequestStatus.OPEN else "Entered as finished."
     return replace(request, status=status, extension=said["extension"], outcome=outcome)
+
+
+def _is_filled(column: str, cell: str) -> bool:
+    return fold(cell) not in _BLANK or (column in ("first", "last") and cell in _SHORT_NAMES)
 
 
 def _as_texts_have_it(name: str) -> list[str]:

@@ -88,3 +88,8 @@ def test_a_second_import_adds_nothing_even_after_the_names_are_erased(engine, re
 def test_a_name_is_entered_as_memories_would_have_it(tmp_path, written, names):
     (file := tmp_path / "list.csv").write_text(f'type,name,received\nerasure,"{written}",2026-01-05\n')
     assert read_requests(file, date(2026, 3, 2))[0].names == names
+
+
+def test_a_surname_that_looks_like_a_blank_is_kept(tmp_path):
+    content = "type,first name,surname,received\nerasure,Min,Na,2026-02-13\nerasure,Cher,NA,2026-02-13\n"
+    assert [request.names for request in read(tmp_path, content)] == [("Min Na",), ("Cher",)]
