@@ -126,3 +126,11 @@ def test_claudes_folder_is_found_from_above_though_it_holds_only_json(tmp_path):
     (folder := tmp_path / "memory" / "memories").mkdir(parents=True)
     (folder / "prefs.json").write_text('{"theme": "dark"}')
     assert [row.text for row in detect(folder.parent).rows()] == ['{"theme": "dark"}']
+
+
+@pytest.mark.parametrize("name", [".git", ".hg", ".svn", ".jj"])
+def test_version_control_s_files_are_not_claudes_memories(tmp_path, name):
+    (tmp_path / "memories" / name).mkdir(parents=True)
+    (tmp_path / "memories" / name / "config").write_text("Not a memory")
+    (tmp_path / "memories" / "ana.md").write_text("Likes tea")
+    assert (texts_in(tmp_path / "memories"), list(skipped_in(tmp_path / "memories"))) == (["Likes tea"], [name])

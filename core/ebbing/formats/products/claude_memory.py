@@ -14,6 +14,7 @@ from ebbing.storage.header import SQLITE_MAGIC
 
 FOLDER_NAME = "memories"
 MAX_DEPTH = 64
+VERSION_CONTROL = {".git", ".hg", ".svn", ".jj"}
 _FILES_SNIFFED = 200
 _NAMES_ANOTHER = 0x20000000  # the bit of a Windows reparse tag that marks links and junctions
 _NOTES = {".md", ".markdown", ".txt", ".xml", ""}
@@ -79,7 +80,7 @@ def _walk(root: Path, folder: Path, depth: int = 0) -> Iterator[Path | Skipped]:
             yield path
         elif not entry.is_dir():
             yield Skipped(_place(root, path), "It is not a regular file.")
-        elif entry.name == ".git":
+        elif entry.name in VERSION_CONTROL:
             yield Skipped(_place(root, path), "It is version control's own folder, which may keep deleted text.")
         elif depth >= MAX_DEPTH:
             yield Skipped(_place(root, path), f"It is deeper than the limit of {MAX_DEPTH} folders.")

@@ -7,9 +7,9 @@ from pathlib import Path
 from ebbing import home
 from ebbing.erasure.proving import Check
 from ebbing.formats.foreign import ForeignMemory, Source
+from ebbing.formats.products.claude_memory import VERSION_CONTROL
 from ebbing.in_place.product import RECORD, Product, Row, entries_under, files_under
 
-_VERSION_CONTROL = {".git", ".hg", ".svn", ".jj"}
 _MAX_FILE_BYTES = 16_000_000
 
 
@@ -35,7 +35,7 @@ class ClaudeMemory(Product):
         # The tool leaves a folder when it deletes the last file in it, and the folder may bear a name.
         for path in entries_under(self._folder):
             name = path.relative_to(self._folder)
-            if path.is_dir() and _VERSION_CONTROL.isdisjoint(name.parts):
+            if path.is_dir() and VERSION_CONTROL.isdisjoint(name.parts):
                 yield Row(path, name, "empty folder", name.as_posix(), owners=name.parts)
 
     def delete(self, rows: Sequence[Row]) -> None:
@@ -61,4 +61,4 @@ class ClaudeMemory(Product):
                 yield opened.read(_MAX_FILE_BYTES)
 
     def _own_files(self) -> list[Path]:
-        return [file for file in self.files() if _VERSION_CONTROL.isdisjoint(file.relative_to(self._folder).parts)]
+        return [file for file in self.files() if VERSION_CONTROL.isdisjoint(file.relative_to(self._folder).parts)]
