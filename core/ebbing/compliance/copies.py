@@ -10,7 +10,7 @@ from ebbing.storage.queries import next_number
 
 
 def note_export(engine: Engine, path: Path, scope: str | None, reviewer: str | None = None) -> None:
-    """Call it once the file is written. Without a reviewer, or a review key, the write key signs the note."""
+    """Call it before the file appears. Without a reviewer, or a review key, the write key signs the note."""
     with engine.write() as writing:
         body = {
             "path": str(path.absolute()).encode(errors="replace").decode(),

@@ -135,7 +135,7 @@ def access_page(report: Mapping[str, Any]) -> str:
 def _memory_row(entry: Mapping[str, Any]) -> str:
     source = entry["source"]
     origins = [
-        f"Imported from a {source['imported_from']} store"
+        f"Imported from another store ({source['imported_from']})"
         if source["imported_from"]
         else f"Written by {source['written_by']}",
         *([f"for {source['request']}"] if source["request"] else []),

@@ -120,7 +120,8 @@ def _add_what_was_not_copied(visit: Visit, health: Health, progress: Progress) -
         for done, leftover in enumerate(leftovers, 1):
             check = health.orphaned_vectors if leftover.trace is Trace.ORPHANED_VECTOR else health.deleted_text
             text = _quoted(leftover.text) if check.room else ""
-            check.add(Finding(text or "A vector", f"{_TRACES[leftover.trace]}: {leftover.where}"))
+            textless = "A vector" if check is health.orphaned_vectors else "Text that Ebbing cannot show"
+            check.add(Finding(text or textless, f"{_TRACES[leftover.trace]}: {leftover.where}"))
             if done % 500 == 0:
                 progress("Searching for deleted text", done, 0)
 

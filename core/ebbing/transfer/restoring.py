@@ -50,7 +50,7 @@ def restore(engine: Engine, export: Signed, reviewer: str, report: ImportReport,
     report.lossless = True
     report.notes.append(f"The enrolled key {review_key_id(export.key)} signed it, so trust and decisions were kept.")
     if restorer.differing:
-        report.notes.append(f"{counted(restorer.differing, 'row')} already there differ, and were left as they are.")
+        report.notes.append(f"Kept this store's version of {counted(restorer.differing, 'differing row')}.")
 
 
 class _Restorer:

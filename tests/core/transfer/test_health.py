@@ -78,3 +78,13 @@ def test_an_ebbing_store_is_examined_scope_by_scope(engine, store, agent, review
     assert (counts(health), len(health.duplicates.findings)) == ({"duplicates": 3, "injections": 1}, 2)
     assert "quarantined" in health.injections.findings[0].detail
     assert counts(examine(engine, "acme")) == {"duplicates": 3}
+
+
+def test_a_deleted_row_without_text_is_not_called_a_vector(clock):
+    def leftovers():
+        yield Leftover(Trace.DELETED, "data: 3 dead rows")
+        yield Leftover(Trace.ORPHANED_VECTOR, "vectors, row 3")
+
+    health = examined(made_up("Ana likes tea", leftovers=leftovers), clock)
+    assert health.deleted_text.findings[0].text == "Text that Ebbing cannot show"
+    assert health.orphaned_vectors.findings[0].text == "A vector"
