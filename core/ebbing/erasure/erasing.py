@@ -18,9 +18,9 @@ from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.recovering import names_still_stored, selector_for
 from ebbing.erasure.residue import Fragments
 from ebbing.erasure.selector import By, Choices, Selector
-from ebbing.model.checks import optional_name
 from ebbing.model.display import memories_counted
-from ebbing.model.errors import EbbingError, InvalidInputError, OutdatedError, StoreFileError
+from ebbing.model.errors import EbbingError, OutdatedError, StoreFileError
+from ebbing.model.moments import NEVER
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Decision, stored_object
 from ebbing.model.terms import Action
@@ -42,9 +42,7 @@ def erase(
     progress: Progress = no_progress,
 ) -> Receipt:
     """With `previewed`, it refuses to take any memory that the person did not see."""
-    reference = optional_name(reference, "The reference")
-    if selector.is_mentioned_in(reference):
-        raise InvalidInputError("The reference goes on the receipt, so it must not name the subject.")
+    reference = selector.checked_reference(reference)
     deletions = delete(engine, reviewer, selector, reference, previewed=previewed, progress=progress)
     return prove(engine, reviewer, deletions, progress)[next(iter(deletions))]
 
@@ -158,4 +156,4 @@ def _rest_of(engine: Engine, reading: Reading, order: Decision, ids: list[int]) 
         numbers = list(memories.numbers_of(reading.connection, ids).values())
         selector = selector_for(reading, ledger, entry, names_still_stored(reading, ledger, [entry], numbers), ids)
     # Only the sources and notes that the hold had shielded are sought by name. The memories are known by id.
-    return replace(selector, written_by=-(2**62)), note.reason if note else ""
+    return replace(selector, written_by=-NEVER), note.reason if note else ""

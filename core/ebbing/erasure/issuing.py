@@ -18,16 +18,14 @@ from ebbing.model.terms import Action
 from ebbing.storage import decisions, labels, memories, mentions
 from ebbing.trust.digests import text_digest
 
-_LIMITS = (
-    "Covers this store's file and its write-ahead log.",
-    "Freed disk blocks, backups, snapshots and copies made by other programs are outside the proof.",
-)
-_SHORT_PIECES = f"The byte search cannot tell pieces shorter than {FRAGMENT_BYTES} bytes from chance."
+OUTSIDE_THE_PROOF = "Freed disk blocks, backups, snapshots and copies made by other programs are outside the proof."
+_LIMITS = ("Covers this store's file and its write-ahead log.", OUTSIDE_THE_PROOF)
+SHORT_PIECES = f"The byte search cannot tell pieces shorter than {FRAGMENT_BYTES} bytes from chance."
 _NOT_SEARCHED = (
     "This erasure was finished later, when the erased text was no longer known, so the bytes were not "
     "searched. The file was rewritten from its surviving rows instead."
 )
-_ONLY_NAMES_GIVEN = "It finds the names that were given. A text that describes the person without one is not found."
+ONLY_NAMES_GIVEN = "It finds the names that were given. A text that describes the person without one is not found."
 _LEDGER = (
     "A ledger outside the store keeps the erased ids and keyed hashes of the erased texts and names, so that no "
     "restore or import brings them back."
@@ -59,8 +57,8 @@ def issue(
         "recalled_by_agents": detail.get("agents", 0),
         "limits": [
             *_LIMITS,
-            _SHORT_PIECES if plan else _NOT_SEARCHED,
-            *([_ONLY_NAMES_GIVEN] if detail.get("names") else []),
+            SHORT_PIECES if plan else _NOT_SEARCHED,
+            *([ONLY_NAMES_GIVEN] if detail.get("names") else []),
             *([_LEDGER] if "held" in detail else []),
         ],
     }

@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import TypedDict
 
-from ebbing.model.checks import checked_list, checked_mapping, checked_name, optional_text
+from ebbing.model.checks import checked_list, checked_mapping, checked_name, optional_name, optional_text
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import NEVER, Moment
@@ -120,6 +120,12 @@ class Selector:
 
     def is_mentioned_in(self, text: str) -> bool:
         return any(name.is_in(text) for name in self.names)
+
+    def checked_reference(self, reference: str | None) -> str:
+        checked = optional_name(reference, "The reference")
+        if self.is_mentioned_in(checked):
+            raise InvalidInputError("The reference goes on the receipt, so it must not name the subject.")
+        return checked
 
     def masked(self, text: str) -> str:
         return masked(text, self.names)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ebbing.erasure.issuing import ONLY_NAMES_GIVEN, OUTSIDE_THE_PROOF, SHORT_PIECES
 from ebbing.erasure.proving import Check
 from ebbing.erasure.receipt import Receipt, sign_receipt
-from ebbing.erasure.residue import FRAGMENT_BYTES
 from ebbing.erasure.selector import Selector
 from ebbing.formats.foreign import Source
 from ebbing.formats.postgres.reading import PostgresSource
@@ -24,7 +24,7 @@ from ebbing.in_place.products.mcp_memory import McpMemory
 from ebbing.in_place.products.mem0 import Mem0
 from ebbing.in_place.products.openai_agents import OpenAIAgents
 from ebbing.in_place.products.postgres import Postgres
-from ebbing.model.checks import checked_name, optional_name
+from ebbing.model.checks import checked_name
 from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError, OutdatedError, StoreFileError
 from ebbing.model.moments import system_clock, to_iso
@@ -36,10 +36,7 @@ _WITHOUT_HISTORY: dict[str, Callable[[Source], Product]] = {
     "mcp-memory": McpMemory,
     "claude-memory": ClaudeMemory,
 }
-_FILE_LIMITS = (
-    "Freed disk blocks, backups, snapshots and copies made by other programs are outside the proof.",
-    f"The byte search cannot tell pieces shorter than {FRAGMENT_BYTES} bytes from chance.",
-)
+_FILE_LIMITS = (OUTSIDE_THE_PROOF, SHORT_PIECES)
 _LEFT = "Rows of history whose owner is not recorded, and that were not taken to be the subject's."
 _ON_SHOW = "Where Ebbing has this store open, its private copy lasts until it reads the store again or closes it."
 _STEPS = 3
@@ -79,9 +76,7 @@ def erase(
     progress: Progress = no_progress,
 ) -> Receipt:
     """With `previewed`, it refuses to take any row that the person did not see. Repeating it is safe."""
-    reviewer, reference = checked_name(reviewer, "The reviewer's name"), optional_name(reference, "The reference")
-    if selector.is_mentioned_in(reference):
-        raise InvalidInputError("The reference goes on the receipt, so it must not name the subject.")
+    reviewer, reference = checked_name(reviewer, "The reviewer's name"), selector.checked_reference(reference)
     with _worded(source):
         product = _product(source, history)
         key = signing.account_key()
@@ -165,7 +160,7 @@ def _compact_and_check(source: Source, product: Product, plan: Plan, progress: P
 def _limits(product: Product, plan: Plan) -> list[str]:
     limits = [product.unchecked or "Covers this store's own files.", *product.limits]
     if plan.selector.names:
-        limits.append("It finds the names that were given. A text that describes the person without one is not found.")
+        limits.append(ONLY_NAMES_GIVEN)
     if remove_abandoned():  # a crash may have left a copy of the store
         limits.append(_ON_SHOW)
     return limits if product.unchecked and not product.files() else [*limits, *_FILE_LIMITS]

@@ -7,17 +7,16 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ebbing.formats.fields.values import MAX_VALUE_BYTES
 from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Skipped, Source, Trace
 from ebbing.formats.postgres.address import Address
 from ebbing.formats.postgres.tables import Layout, Table, memory_tables, paged
 from ebbing.formats.products import langgraph, mem0_payload
-from ebbing.model.checks import MAX_TEXT_BYTES, check_nesting
+from ebbing.model.checks import check_nesting
 from ebbing.model.errors import InvalidInputError, StoreFileError
 
 if TYPE_CHECKING:
     from psycopg import Connection
-
-_MAX_VALUE_BYTES = 2 * MAX_TEXT_BYTES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +86,7 @@ def _row(table: Table, key: str, raw: str | None, read: Callable[[Any], ForeignM
     where = f"{table.label}, {key}"
     try:
         if raw is None:
-            raise InvalidInputError(f"Its value is empty, or larger than the limit of {_MAX_VALUE_BYTES:,} bytes.")
+            raise InvalidInputError(f"Its value is empty, or larger than the limit of {MAX_VALUE_BYTES:,} bytes.")
         try:
             value = json.loads(raw)
         except (ValueError, RecursionError):
@@ -112,7 +111,7 @@ def _leftovers(address: Address) -> Leftovers:
 
 
 def _bounded(column: str) -> str:
-    return f"CASE WHEN octet_length({column}::text) <= {_MAX_VALUE_BYTES} THEN {column}::text END"
+    return f"CASE WHEN octet_length({column}::text) <= {MAX_VALUE_BYTES} THEN {column}::text END"
 
 
 def _seconds(column: str) -> str:

@@ -22,9 +22,9 @@ from ebbing.formats.sqlite.reading import bounded, check_intact, glanced_at, ope
 from ebbing.formats.sqlite.unused_space import unused_text
 from ebbing.model.errors import InvalidInputError
 
-_FILE = "chroma.sqlite3"
-_DOCUMENT = "chroma:document"
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+FILE_NAME = "chroma.sqlite3"
+DOCUMENT = "chroma:document"
+INDEX_FOLDER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TEXTS_SOUGHT_IN_INDEXES = 20_000
 _CAVEAT = (
     "Chroma has no owners or expiry of its own, so they are taken from metadata keys such as user_id and expires_at. "
@@ -35,12 +35,12 @@ _RECORDS = f"""SELECT embeddings.id, embedding_id, created_at, key, {_VALUE}
     FROM embeddings LEFT JOIN embedding_metadata USING (id) WHERE segment_id = ? ORDER BY embedding_id"""
 _LISTS = f"SELECT key, {_VALUE} FROM embedding_metadata_array WHERE id = ? ORDER BY rowid"
 _OF_DELETED_COLLECTIONS = f"""SELECT embedding_id, {bounded("string_value")}
-    FROM embeddings JOIN embedding_metadata USING (id) WHERE key = '{_DOCUMENT}'
+    FROM embeddings JOIN embedding_metadata USING (id) WHERE key = '{DOCUMENT}'
     AND segment_id NOT IN (SELECT id FROM segments WHERE collection IN (SELECT id FROM collections))"""
 # Its own keys, and no document.
 _OF_MEM0 = f"""SELECT embedding_id FROM embeddings WHERE id IN (
     SELECT id FROM embedding_metadata WHERE key = 'data' INTERSECT SELECT id FROM embedding_metadata WHERE key = 'hash'
-    EXCEPT SELECT id FROM embedding_metadata WHERE key = '{_DOCUMENT}') ORDER BY id DESC LIMIT 50"""
+    EXCEPT SELECT id FROM embedding_metadata WHERE key = '{DOCUMENT}') ORDER BY id DESC LIMIT 50"""
 # An id is unique only within its collection, whose id ends the topic.
 _QUEUE = f"""SELECT queue.seq_id, queue.id, {bounded("queue.metadata")}, queue.vector IS NOT NULL,
         embeddings.id IS NOT NULL, document.string_value
@@ -48,13 +48,13 @@ _QUEUE = f"""SELECT queue.seq_id, queue.id, {bounded("queue.metadata")}, queue.v
     LEFT JOIN segments ON segments.collection = substr(queue.topic, -36) AND scope = 'METADATA'
     LEFT JOIN embeddings ON segment_id = segments.id AND embedding_id = queue.id
     LEFT JOIN embedding_metadata AS document ON document.id = embeddings.id AND key = iif(
-        instr(queue.metadata, '"{_DOCUMENT}"'), '{_DOCUMENT}', 'data')"""
+        instr(queue.metadata, '"{DOCUMENT}"'), '{DOCUMENT}', 'data')"""
 
 
 def recognise(candidate: Candidate) -> Source | None:
     picked = candidate.path
-    if candidate.is_folder and (picked / _FILE).is_file():
-        candidate = Candidate(picked / _FILE)
+    if candidate.is_folder and (picked / FILE_NAME).is_file():
+        candidate = Candidate(picked / FILE_NAME)
     if not candidate.tables.keys() >= {"collections", "segments", "embeddings", "embedding_metadata"}:
         return None
     file = candidate.path
@@ -63,7 +63,7 @@ def recognise(candidate: Candidate) -> Source | None:
         of_mem0 = [identifier for (identifier,) in query(connection, _OF_MEM0)]
     history = mem0.history_of(file.parent, of_mem0) if of_mem0 else None
     # Chroma opens no file of another name, so the folder of one is not a store.
-    paths = {"database": file, "folder": file.parent if file.name == _FILE else None, "history": history}
+    paths = {"database": file, "folder": file.parent if file.name == FILE_NAME else None, "history": history}
     about_mem0 = f"mem0's history is read from {history}." if history else mem0.NO_HISTORY
     return Source(
         "chroma",
@@ -110,11 +110,11 @@ def _value(value: object, flag: object) -> object:
 
 def _memory(where: str, metadata: dict[str, Any], inserted: object, ref: dict[str, Any]) -> ForeignMemory:
     locator = f"{ref['tenant']}/{ref['database']}/{where}"
-    if _DOCUMENT not in metadata and metadata.keys() >= {"data", "linked_memory_ids"}:
+    if DOCUMENT not in metadata and metadata.keys() >= {"data", "linked_memory_ids"}:
         raise InvalidInputError(mem0_payload.ENTITY)
-    if _DOCUMENT not in metadata and metadata.keys() >= {"data", "hash"}:
+    if DOCUMENT not in metadata and metadata.keys() >= {"data", "hash"}:
         return replace(mem0_payload.memory_of(locator, metadata, ref), where=where)
-    key = next((key for key in (_DOCUMENT, "data", "text", "content") if isinstance(metadata.get(key), str)), None)
+    key = next((key for key in (DOCUMENT, "data", "text", "content") if isinstance(metadata.get(key), str)), None)
     if key is None:
         raise InvalidInputError("It has a vector but no document.")
     text = metadata.pop(key)
@@ -131,8 +131,8 @@ def _leftovers(file: Path, history: Path | None) -> Leftovers:
             if leftover.text and len(texts) < _TEXTS_SOUGHT_IN_INDEXES:
                 texts[leftover.text] = None
             yield leftover
-    if file.name == _FILE:
-        for folder in sorted(folder for folder in file.parent.iterdir() if _UUID.fullmatch(folder.name)):
+    if file.name == FILE_NAME:
+        for folder in sorted(folder for folder in file.parent.iterdir() if INDEX_FOLDER.fullmatch(folder.name)):
             if folder.name not in segments:
                 yield Leftover(Trace.ORPHANED_VECTOR, f"{folder.name}, the whole index of a deleted collection")
             yield from _in_index(folder / "data_level0.bin", list(texts))
@@ -144,7 +144,7 @@ def _in_rows(connection: sqlite3.Connection, name: str) -> Leftovers:
     for number, identifier, metadata, has_vector, exists, present in query(connection, _QUEUE):
         where = f"{name}, embeddings_queue row {number}, record {identifier}"
         logged = json_or_text(metadata)
-        text = logged.get(_DOCUMENT, logged.get("data")) if isinstance(logged, dict) else None
+        text = logged.get(DOCUMENT, logged.get("data")) if isinstance(logged, dict) else None
         if text and isinstance(text, str) and text != present:
             yield Leftover(Trace.REPLACED if exists else Trace.DELETED, where, text)
         if has_vector and not exists:

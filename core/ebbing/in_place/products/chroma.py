@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from ebbing.erasure.proving import Check
 from ebbing.formats.fields.headings import described
 from ebbing.formats.foreign import ForeignMemory, Source
+from ebbing.formats.products.chroma import DOCUMENT
 from ebbing.formats.sqlite.reading import opened_copy, tables_in
 from ebbing.in_place.product import RECORD, Row, decoded, files_under, parsed, said_in
 from ebbing.in_place.products import chroma_index, mem0_history
 from ebbing.in_place.products.chroma_library import ChromaLibrary
 from ebbing.in_place.sqlite_files import Rowid, SqliteProduct, exclusively
 
-_DOCUMENT = "chroma:document"
 _ARRAYS = "embedding_metadata_array"
 _TABLES = (
     *("migrations", "tenants", "databases", "collections", "collection_metadata", "segments", "segment_metadata"),
@@ -138,7 +138,7 @@ def _log(connection: sqlite3.Connection) -> Iterator[Row]:
     query = f"SELECT seq_id, {chroma_index.COLLECTION}, id, metadata, {chroma_index.IS_LIVE} FROM embeddings_queue q"
     for seq, collection, record_id, raw, live in connection.execute(query):
         record, value = _Record(decoded(collection), decoded(record_id)), parsed(raw)
-        metadata = value if isinstance(value, dict) else {_DOCUMENT: value}
+        metadata = value if isinstance(value, dict) else {DOCUMENT: value}
         key, where = _Logged(seq, record), f"log entry {seq}"
         if not live and not record.id.startswith(chroma_index.FILLER):
             yield _row(key, record, "log entry", where, metadata, [record.id])
@@ -147,13 +147,13 @@ def _log(connection: sqlite3.Connection) -> Iterator[Row]:
 
 
 def _row(key: object, group: Hashable, what: str, where: str, metadata: dict[str, Any], more: list[str]) -> Row:
-    strings = said_in([value for name, value in metadata.items() if name != _DOCUMENT])
+    strings = said_in([value for name, value in metadata.items() if name != DOCUMENT])
     return Row(
         key,
         group,
         what,
         where,
-        decoded(metadata.get(_DOCUMENT, metadata.get("data"))),
+        decoded(metadata.get(DOCUMENT, metadata.get("data"))),
         [*strings, *more],
         described(metadata).get("owners", ()),
     )

@@ -4,13 +4,13 @@ A small collection's index is rebuilt from the log at each start, and its files 
 memory. A large one's is saved every so many writes, and until then keeps the ids and vectors of deleted records.
 """
 
-import re
 import shutil
 import sqlite3
 import uuid
 from pathlib import Path
 
 from ebbing.erasure.proving import Check
+from ebbing.formats.products.chroma import INDEX_FOLDER
 from ebbing.in_place.products.chroma_library import ChromaLibrary
 from ebbing.in_place.sqlite_files import exclusively
 
@@ -26,13 +26,12 @@ _SPENT = f"""SELECT q.seq_id, {COLLECTION}, q.id FROM embeddings_queue q WHERE N
 _DELETE = 3
 _SAVED = "index_metadata.pickle"
 _INDEX_FILES = {_SAVED, "header.bin", "data_level0.bin", "length.bin", "link_lists.bin"}
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _FILLERS_A_ROUND = 1_000
 _MOST_ROUNDS = 100
 
 
 def folders(store: Path) -> list[Path]:
-    return sorted(path for path in store.iterdir() if _UUID.fullmatch(path.name) and path.is_dir())
+    return sorted(path for path in store.iterdir() if INDEX_FOLDER.fullmatch(path.name) and path.is_dir())
 
 
 def applied_up_to(connection: sqlite3.Connection, scope: str) -> dict[str, int]:

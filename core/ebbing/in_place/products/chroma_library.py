@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ebbing.formats.products.chroma import FILE_NAME
 from ebbing.in_place.sqlite_files import exclusively
 from ebbing.model.errors import EbbingError, StoreFileError
 
-_FILE_NAME = "chroma.sqlite3"
 _BATCH = 1_000
 
 
@@ -21,8 +21,8 @@ class ChromaLibrary:
             raise EbbingError(
                 "Erasing from Chroma needs its own library. Install Ebbing's chroma extra: ebbing[chroma]."
             )
-        if database.name != _FILE_NAME:
-            raise StoreFileError(f"Chroma opens only a file called {_FILE_NAME}. Rename {database}, then erase again.")
+        if database.name != FILE_NAME:
+            raise StoreFileError(f"Chroma opens only a file called {FILE_NAME}. Rename {database}, then erase again.")
         self._database = database
 
     def check(self) -> None:
