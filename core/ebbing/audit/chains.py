@@ -23,11 +23,11 @@ def audit_chain_problems(reading: Reading, progress: Progress) -> Iterator[Probl
     link: bytes | None = b""  # None after a bad event, whose own MAC cannot be relied on
     key_id, key = None, b""  # of the last event, if that was sound
     for row in events.every_row(reading.connection):
-        seq, mac = row[0], row[13]
+        seq, decision, signed_with, previous, mac = row[0], row[6], row[10], row[12], row[13]
         if seq % 5_000 == 0:
             progress("Checking events", seq, total)
         # Most events follow a sound one under the same key and mirror no decision, which leaves only their MAC.
-        follows = seq == expected_seq and row[10] == key_id and row[12] == link and not row[6]
+        follows = seq == expected_seq and signed_with == key_id and previous == link and not decision
         if follows and compare_digest(mac, event_mac(key, row)):
             expected_seq, link = seq + 1, mac[:LINK_BYTES]
             continue

@@ -6,8 +6,6 @@ from ebbing.decay.history import Floats, History, Ints
 from ebbing.decay.law import FADE_THRESHOLD, Law, Model, days_after, days_between
 from ebbing.model.moments import Moment
 
-__all__ = ["FADE_THRESHOLD", "Ebbinghaus", "days_to_fade", "strength"]
-
 
 def _rate(importance: Floats) -> Floats:
     return 0.16 * (1 - 0.8 * importance)

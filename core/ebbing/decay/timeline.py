@@ -11,9 +11,7 @@ from ebbing.decay.models import Followed
 from ebbing.decay.standing import Standing
 from ebbing.model.columns import Columns, Table
 from ebbing.model.moments import NEVER, Moment
-from ebbing.model.terms import Action, Mark, Status
-
-_FIRST = (Action.WRITTEN, Action.IMPORTED)
+from ebbing.model.terms import BEGINNING, Action, Mark, Status
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Timeline:
         self._lowerings = steps((Action.RELEASED, Action.REWEIGHED), changes["at"])
         self._weights = steps((Action.REWEIGHED,), bounded_importance(changes["value"]))
         # A write's marks count from the memory's own date, which for an import is before its event.
-        since = np.where(np.isin(changes["action"], _FIRST), self.created[rows], changes["at"])
+        since = np.where(np.isin(changes["action"], BEGINNING), self.created[rows], changes["at"])
         self._marks = _Steps(rows, since, changes["marks"])
         self._pins, self._pin_rows = self._about_known_memories(columns.pins)
         self._versions = columns.versions

@@ -16,7 +16,7 @@ from ebbing.storage.database import Database, create_file
 from ebbing.trust import keys
 from ebbing.trust.anchor import Anchor, Heads
 from ebbing.trust.review_chain import ReviewChain
-from ebbing.trust.vault import Vault, new_vault
+from ebbing.trust.vault import ThrowawayVault, Vault, new_vault
 
 
 def create_store(path: Path, now: Moment, anchors: Path, policy: str) -> None:
@@ -43,26 +43,10 @@ def create_store(path: Path, now: Moment, anchors: Path, policy: str) -> None:
 def create_throwaway(path: Path, now: Moment, policy: str) -> Vault:
     """A store in a private folder, with keys that exist only in the vault that is returned."""
     create_file(path, secrets.token_hex(16))
-    vault = _PassingVault()
+    vault = ThrowawayVault()
     keys.add_review_key(vault)
     _sign_first_decision(path, vault, keys.add_write_key(vault), now, policy)
     return vault
-
-
-class _PassingVault:
-    location = "memory"
-
-    def __init__(self) -> None:
-        self._secrets: dict[str, str] = {}
-
-    def get(self, name: str) -> str | None:
-        return self._secrets.get(name)
-
-    def put(self, name: str, secret: str) -> None:
-        self._secrets[name] = secret
-
-    def remove(self, name: str) -> None:
-        self._secrets.pop(name, None)
 
 
 def _fill_and_publish(draft: Path, path: Path, store_id: str, now: Moment, anchors: Path, policy: str) -> None:

@@ -58,8 +58,8 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
         else:
             authority = Authority.LOW if record.trusted else Authority.NONE
         fades, rule, tally = int(standing.fades[row]), reading.policy.rule(record.kind), record.tally
-        # Another product's store does not say by what, so such a memory names itself.
         marks = int(standing.marks[row])
+        # Another product's store does not say by what, so such a memory names itself.
         superseded = marks & Mark.SUPERSEDED and tally.superseded_by != record.id
         rivals = [] if tally.superseded_by else [id_ for id_ in tally.open_rivals if id_ in contenders]
         described.append(

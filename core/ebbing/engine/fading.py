@@ -15,11 +15,9 @@ from ebbing.engine.transaction import Reading
 from ebbing.model.columns import CHANGE, Columns
 from ebbing.model.moments import Moment
 from ebbing.model.records import Record
-from ebbing.model.terms import PERSON_ONLY, Action, Mark
+from ebbing.model.terms import BEGINNING, PERSON_ONLY, Action, Mark
 from ebbing.policy.rules import Policy
 from ebbing.storage import arrays, labels
-
-_FIRST = (Action.WRITTEN, Action.IMPORTED)
 
 
 def model_of(policy: Policy, kind: str) -> Model:
@@ -58,7 +56,7 @@ def signed_histories(reading: Reading, records: Sequence[Record]) -> tuple[tuple
         if reading.keys and not is_genuine(reading, event):
             tampered.add(event.memory)
             continue
-        if event.action in _FIRST:
+        if event.action in BEGINNING:
             importance[places[event.memory]] = event.value
         counts[event.memory, event.action] += 1
         genuine.append((event.memory, event.at, event.action, event.marks, event.value))

@@ -6,12 +6,11 @@ from ebbing.engine.transaction import Reading
 from ebbing.inspection.log import LogEntry, log_numbered
 from ebbing.model.display import counted
 from ebbing.model.moments import SECOND
-from ebbing.model.terms import Action
+from ebbing.model.terms import AGENT_WRITES, Action
 from ebbing.storage import activity
 
 LIVE_MINUTES = 5
 _LISTED = 30
-_WRITES = (Action.WRITTEN, Action.REVISED, Action.REPEATED, Action.SUPPORTED)
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ def recent_activity(reading: Reading, scope: str | None) -> Activity:
         return Activity(latest, False, "" if partial else f"Quiet for the last {LIVE_MINUTES} minutes")
     counts = (
         counted(len({actor for _, actor in live}), "agent"),
-        counted(sum(action in _WRITES for action, _ in live), "write"),
+        counted(sum(action in AGENT_WRITES for action, _ in live), "write"),
         counted(sum(action == Action.RECALLED for action, _ in live), "recall"),
     )
     return Activity(latest, True, f"{LIVE_MINUTES} min: {'at least ' * partial}{', '.join(counts)}")

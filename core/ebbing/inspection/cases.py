@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
-from ebbing.engine.describing import describe
+from ebbing.engine.describing import changed_pins, describe
+from ebbing.engine.integrity import pinned_sources
 from ebbing.engine.transaction import Reading
 from ebbing.inspection.detail import RELATIVES_SHOWN, Detail, detail
 from ebbing.inspection.listing import memories_numbered
@@ -132,7 +133,8 @@ def _why(reading: Reading, record: Record, memory: Memory, reason: Reason) -> st
         case Reason.CONFLICT:
             return "It contradicts another memory."
         case Reason.STALE:
-            return f"A source it is pinned to has changed: {', '.join(memory.pins)}."
+            changed = [name for name, _, _ in changed_pins(record, pinned_sources(reading, [record]), None)]
+            return f"A source it is pinned to has changed: {', '.join(changed or memory.pins)}."
         case Reason.FLAGGED:
             return procedure_flag(reading, record)
         case Reason.WEAK:

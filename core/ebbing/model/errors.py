@@ -1,4 +1,4 @@
-"""Every error Ebbing raises on purpose."""
+"""The errors that packages share. Whatever Ebbing raises on purpose is an `EbbingError`."""
 
 
 class EbbingError(Exception):

@@ -96,7 +96,7 @@ class Record:
     stored_tally: str
     likeness: bytes  # shared by memories that may say the same
     salt: bytes
-    fingerprint: bytes  # of the foreign row it was imported from, or empty
+    fingerprint: bytes  # of the foreign row it was imported from, an adapter's key, or empty
     subjects: tuple[str, ...]
     parents: tuple[int, ...]
     recalled: tuple[int, ...]

@@ -152,6 +152,10 @@ class Action(IntEnum):
     RENEWED = 84
 
 
+# A memory's first event is one of these.
+BEGINNING = (Action.WRITTEN, Action.IMPORTED)
+# What counts as an agent's write, for its rate limit and in the window.
+AGENT_WRITES = (Action.WRITTEN, Action.REVISED, Action.REPEATED, Action.SUPPORTED)
 # After one of these, there must be no row.
 ENDING = (Action.ERASED, Action.DROPPED, Action.SWEPT, Action.SOURCE_ERASED)
 

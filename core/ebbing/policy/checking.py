@@ -10,7 +10,7 @@ from ebbing.policy.screening import Category, check_names_available
 
 
 def problems_in(text: str) -> list[str]:
-    """Each names the key it is about. None means the policy may be signed."""
+    """Each names the key it is about. With none, the policy may be signed."""
     try:
         policy = parse_policy(text)
     except MalformedPolicyError as error:

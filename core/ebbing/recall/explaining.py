@@ -56,7 +56,8 @@ def why_withheld(reading: Reading, record: Record, memory: Memory, at: Moment | 
     if memory.status is Status.QUARANTINED:
         return f"It is quarantined. {memory.quarantine}"
     if memory.status is Status.SUPERSEDED:
-        return f"A newer memory replaced it: {memory.superseded_by}."
+        by = memory.superseded_by
+        return f"A newer memory replaced it: {by}." if by else "It was replaced in the store it comes from."
     if memory.status is Status.REJECTED:
         return "A person rejected it."
     if memory.status is Status.RESTRICTED:

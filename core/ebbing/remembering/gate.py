@@ -72,7 +72,7 @@ def screened_ahead(engine: Engine, draft: Draft) -> Draft:
 def screened(policy: Policy, draft: Draft, screen: Screen | None = None) -> Draft:
     """`admit` then has only the rules left to check, unless the policy has changed meanwhile."""
     rule = policy.rule(draft.kind)
-    if rule.text or _is_too_large(policy, draft):  # it is about to be refused
+    if rule.text or _is_too_large(policy, draft):  # `admit` has yet to word it, or will refuse it
         return draft
     return replace(_screened(policy, draft, stored_object(draft.fields), rule, screen), screened_by=policy.gate)
 
@@ -118,7 +118,8 @@ def _broken_field_rules(
     for name in sorted(set(_keys(fields)).intersection(policy.never_store)) if policy.never_store else ():
         yield "never_store", f"{name} must never be stored"
     for name in field_names_refused(rule, fields):
-        yield f"{where}.fields", f"the field {name[:40]!r} is not among {', '.join(rule.fields) or 'the none allowed'}"
+        allowed = f"is not among {', '.join(rule.fields)}" if rule.fields else "is not allowed, as this kind has none"
+        yield f"{where}.fields", f"the field {name[:40]!r} {allowed}"
     for name, value in fields.items():
         if name in rule.values and value not in rule.values[name]:
             yield f"{where}.values", f"{name} must be one of {', '.join(rule.values[name])}"

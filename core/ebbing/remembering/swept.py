@@ -10,22 +10,20 @@ from ebbing.model.ids import format_id
 from ebbing.model.records import Record
 from ebbing.remembering.draft import Draft
 from ebbing.storage import stubs
+from ebbing.storage.entries import IMPORT_FINGERPRINT_BYTES
 from ebbing.storage.stubs import Stub
 from ebbing.trust.encoding import encode
-
-_OF_AN_IMPORT = 16  # bytes. A framework's entry has a longer fingerprint, and may be put again.
 
 
 def stub_of(writing: Writing, record: Record) -> Stub:
     sticks = writing.chain.is_rejected(record.id) and not writing.policy.rule(record.kind).key
+    imported = len(record.fingerprint) == IMPORT_FINGERPRINT_BYTES  # an adapter's entry may be put again
     draft = Draft.of(record)
     return Stub(
         *(record.number, record.id, record.scope, record.run, record.request),
         *(record.subjects, record.parents, record.salt),
         rejection=_of_rejection(writing, record.likeness, draft.text, draft.pins) if sticks else b"",
-        fingerprint=_keyed(writing, "swept-import/1", record.fingerprint)
-        if len(record.fingerprint) == _OF_AN_IMPORT
-        else b"",
+        fingerprint=_keyed(writing, "swept-import/1", record.fingerprint) if imported else b"",
     )
 
 

@@ -7,7 +7,7 @@ from ebbing.model.moments import Moment
 from ebbing.model.records import Record
 from ebbing.storage.queries import AMONG, integers, listed
 
-_IMPORT_FINGERPRINT_BYTES = 16
+IMPORT_FINGERPRINT_BYTES = 16  # the key of an entry is longer
 _UNDER = "fingerprint != x'' AND fingerprint >= ? AND fingerprint < ?"
 # Unverified, so this may leave a row out but never vouches for one.
 _CURRENT = f"{_UNDER} AND expires > ? AND instr(tally, '\"superseded_by\"') = 0"
@@ -24,7 +24,7 @@ def sharing_a_key(connection: Connection, record: Record) -> list[int]:
 
 
 def is_key(fingerprint: bytes) -> bool:
-    return len(fingerprint) > _IMPORT_FINGERPRINT_BYTES
+    return len(fingerprint) > IMPORT_FINGERPRINT_BYTES
 
 
 def current(connection: Connection, prefix: bytes, alive_at: Moment) -> list[tuple[int, bytes]]:
@@ -44,7 +44,7 @@ def imported_from(connection: Connection, numbers: Iterable[int], scope: str, pr
     """Those of them that were imported from the product into the scope."""
     query = f"""SELECT m.number FROM memories m JOIN revisions r ON r.memory = m.number AND r.number = 1
                 WHERE m.number {AMONG} AND scope = (SELECT number FROM labels WHERE text = ?)
-                AND length(fingerprint) = {_IMPORT_FINGERPRINT_BYTES}
+                AND length(fingerprint) = {IMPORT_FINGERPRINT_BYTES}
                 AND iif(json_valid(fields), json_extract(fields, '$.imported.format'), '') GLOB ? || '*'"""
     return integers(connection, query, listed(numbers), scope, product)
 

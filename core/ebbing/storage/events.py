@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from typing import Literal
 
 from ebbing.model.records import Event, EventRow, Head
-from ebbing.model.terms import ENDING, Action
+from ebbing.model.terms import AGENT_WRITES, ENDING, Action
 from ebbing.storage.queries import AMONG, integers, listed
 
 Subject = Literal["memory", "source"]
@@ -102,7 +102,7 @@ def writes_since(connection: Connection, scope: str, agent: str, since: int, eno
         f"""SELECT at, action {AMONG} AND actor = (SELECT number FROM labels WHERE text = ?) AND NOT EXISTS (
                 SELECT 1 FROM memories m JOIN labels ON labels.number = scope WHERE m.number = memory AND text != ?)
             FROM events ORDER BY seq DESC""",
-        (listed((Action.WRITTEN, Action.REPEATED, Action.SUPPORTED, Action.REVISED)), agent, scope),
+        (listed(AGENT_WRITES), agent, scope),
     )
     count = 0
     with closing(rows):

@@ -80,13 +80,13 @@ def changed_after(connection: Connection, seq: int, limit: int) -> list[int] | N
     return sorted({memory for memory, _ in rows if memory})
 
 
-def with_words_starting(connection: Connection, words: Sequence[str], *, after: int = 0) -> list[int]:
+def with_words_starting(connection: Connection, words: Sequence[str]) -> list[int]:
     """Memories in which each of these starts a word, in any revision, field or tag."""
     each = " AND ".join(
-        f"(instr(c0, ?{place}) OR instr(c1, ?{place}) OR instr(c2, ?{place}))" for place in range(2, len(words) + 2)
+        f"(instr(c0, ?{place}) OR instr(c1, ?{place}) OR instr(c2, ?{place}))" for place in range(1, len(words) + 1)
     )
-    query = f"SELECT id FROM search_content WHERE id > ?1 AND {each}"
-    return integers(connection, query, after, *(f" {word}" for word in words))
+    query = f"SELECT id FROM search_content WHERE {each}"
+    return integers(connection, query, *(f" {word}" for word in words))
 
 
 def with_property(connection: Connection, name: str, value: str) -> list[int]:

@@ -94,16 +94,16 @@ class FileVault:
 
 
 class ThrowawayVault:
-    """Reads through to a real vault and keeps its own changes in memory."""
+    """Reads through to a real vault, if it has one, and keeps its own changes in memory."""
 
     location = "memory"
 
-    def __init__(self, real: Vault) -> None:
+    def __init__(self, real: Vault | None = None) -> None:
         self._real = real
         self._changed: dict[str, str | None] = {}
 
     def get(self, name: str) -> str | None:
-        return self._changed[name] if name in self._changed else self._real.get(name)
+        return self._changed.get(name) if name in self._changed or self._real is None else self._real.get(name)
 
     def put(self, name: str, secret: str) -> None:
         self._changed[name] = secret

@@ -58,3 +58,10 @@ def test_an_item_comes_with_its_changed_source_its_dependents_and_earlier_decisi
     assert [(p.text, p.what, p.who, p.reason) for p in earlier] == [
         ("CR-1 duplicates REQ-88", "Rejected", "dana", "Other product")
     ]
+
+
+def test_a_stale_item_names_only_the_source_that_changed(store, agent, reviewer):
+    agent.remember("Sixty days", pins={"Handbook": "1", "REQ": "1"})
+    store.set_source_version("acme", "Handbook", "1")
+    store.set_source_version("acme", "REQ", "2")
+    assert [item.why for item in reviewer.queue()] == ["A source it is pinned to has changed: REQ."]

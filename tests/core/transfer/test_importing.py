@@ -7,6 +7,7 @@ import pytest
 
 from ebbing.forgetting.sweeping import sweep
 from ebbing.formats.foreign import ForeignMemory, Skipped
+from ebbing.recall.ranking import rank
 from ebbing.transfer import rows
 from ebbing.transfer.importing import import_memories
 from support.files import files_holding
@@ -154,3 +155,10 @@ def test_an_id_that_is_not_unicode_stops_no_other_row(engine):
     odd = ForeignMemory("row 1", "\ud800", "Likes tea")
     report = import_memories(engine, made_up(odd, "Likes coffee"))
     assert (report.added, [row.where for row in report.skipped]) == (1, ["row 1"])
+
+
+def test_a_row_that_came_in_superseded_is_explained_without_a_successor(engine):
+    import_memories(engine, made_up(owned("Old wording", superseded=True)), "acme")
+    with engine.read() as reading:
+        (withheld,) = rank(reading, "acme", "wording", 5, explain=True).withheld
+    assert withheld.reason == "It was replaced in the store it comes from."
