@@ -43,6 +43,7 @@ def test_keys_act_only_on_what_is_on_screen(look, pay, agent, reviewer, store):
     user.click_row(user.view.actions_list.table, "Osprey")
     user.press("r")
     user.type(user.view.action_pane.reason, "Cannot check")
+    assert [user.view.action_pane.keys[key].property("role") for key in "CR"] == ["", "danger"]
     user.press(Qt.Key.Key_Return)
     with pytest.raises(ApprovalDeclinedError, match="Cannot check"):
         pay("Osprey")

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 from ebbing import Store
 from ebbing.compliance import register
 from ebbing.compliance.pages import access_page
+from ebbing.compliance.replaying import Replay
 from ebbing.engine.engine import Engine
 from support.window import User, facts
 
@@ -215,3 +216,17 @@ def test_an_erasure_can_be_cancelled_until_the_rows_go(people, store, look, qtbo
     user.wait()
     assert (finder.summary.text(), len(store.memories())) == ("Cancelled. Nothing was erased or replaced.", 4)
     assert not view.cancel.isVisible()
+
+
+def test_a_scrub_that_fails_a_check_is_not_reported_as_done(people, reviewer, look, tmp_path, monkeypatch):
+    user = look("Erasure")
+    desk = user.view.backups
+    user.click(user.view.tabs[desk])
+    user.click(desk.back_up)
+    choose_file(user, tmp_path / "monday.ebbing")
+    reviewer.erase(subject="Ana Ruiz")
+    user.until(desk.scrub.isEnabled)
+    monkeypatch.setattr(Replay, "proved", False)
+    user.click(desk.scrub)
+    user.click(user.dialog.yes)
+    assert user.desk.status_line.message.text().startswith("A check failed, so monday.ebbing may still hold")

@@ -293,3 +293,15 @@ def test_typing_in_a_picker_or_a_dialog_decides_nothing(proposals, store, look):
         user.press(letter)
     assert user.top_bar.scope.scope == "acme"
     assert statuses(store, proposals) == ["pending"] * 3
+
+
+def test_the_highlighted_button_is_the_one_that_enter_presses_while_a_reason_is_typed(proposals, look):
+    user = look("Review")
+
+    def roles():
+        return [user.view.pane.keys[key].property("role") for key in "CR"]
+
+    user.press("r")
+    assert roles() == ["", "danger"]
+    user.press(Qt.Key.Key_Escape)
+    assert roles() == ["primary", ""]

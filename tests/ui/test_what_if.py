@@ -50,6 +50,7 @@ def test_a_change_says_what_it_does_at_once_and_its_expiry_is_on_the_curve(notes
     user.view.try_settings(Settings(expiry=3))
     user.wait()
     assert user.view.effect.text() == "A sweep today would delete as many, and leave 3 fewer active."
+    assert user.view.answer.text() == "Today: 3 memories lost, 0 saved\nBy 5 Jun 2026: 1 memory lost, 0 saved"
     what_if, in_force = user.view.curve_chart.plotted
     assert what_if.expires - what_if.curve.created == 3 * 86_400 * 10**6 < in_force.expires - in_force.curve.created
 

@@ -7,6 +7,7 @@ from typing import Protocol
 from ebbing.compliance import backups
 from ebbing.compliance.backups import Backup
 from ebbing.compliance.restoring import INSTALLING, restore
+from ebbing.model.errors import EbbingError
 from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress
 from ebbing.model.terms import Action
@@ -103,13 +104,17 @@ class Backups(Card):
             )
 
     def _ask_to_scrub(self) -> None:
-        if chosen := self.current:
-            engine = self._workspace.engine
-            Question(self, f"Scrub {chosen.path.name}?", _SCRUBBING, "Scrub", danger=True).ask(
-                lambda: self._run(
-                    lambda name, progress: backups.scrub_backup(engine, name, chosen.path, progress).summary
-                )
-            )
+        if (chosen := self.current) is None:
+            return
+        engine, path = self._workspace.engine, chosen.path
+
+        def work(name: str, progress: Progress) -> str:
+            done = backups.scrub_backup(engine, name, path, progress)
+            if not done.proved:
+                raise EbbingError(f"A check failed, so {path.name} may still hold erased text. {done.summary}")
+            return done.summary
+
+        Question(self, f"Scrub {path.name}?", _SCRUBBING, "Scrub", danger=True).ask(lambda: self._run(work))
 
     def _ask_to_restore(self, path: Path) -> None:
         engine = self._workspace.engine

@@ -104,6 +104,9 @@ class Holds(Card):
         if order := self.current:
             self._workspace.look_through(scope=None, at=None)
             self._workspace.show_list(Filter(terms=(Term("id", ":", ",".join(order.memory_ids[:_MOST_LISTED])),)))
+            if len(order.memory_ids) > _MOST_LISTED:
+                said = f"These are the first {_MOST_LISTED:,} of its {memories_counted(len(order.memory_ids))}."
+                self._workspace.notice.emit(said, "amber")
 
     def _ask_to_release(self) -> None:
         if (order := self.current) is None:

@@ -107,7 +107,8 @@ class Receipts(Card):
             widget.setEnabled(place >= 0)
         if place < 0:
             self._facts.show_facts([])
-            self._copies.say("")
+            for label in (self.verdict, self._withheld, self._copies):
+                label.say("")
             return
         receipt = self.receipts[place]
         document = receipt.document

@@ -11,7 +11,6 @@ from PySide6.QtGui import QColor, QFont, QPageLayout, QPageSize, QPainter, QPdfW
 from ebbing.compliance.pages import access_page, receipt_page
 from ebbing.erasure.receipt import Receipt
 from ebbing.formats.outputs import check_output, write_output
-from ebbing.model.errors import InvalidInputError
 
 _DOTS_AN_INCH = 96  # so that the page's pixel sizes mean what they do in a browser
 _FOOTER = 30
@@ -33,7 +32,6 @@ def save_report(report: Mapping[str, Any], path: Path) -> list[Path]:
 
 
 def save_pdf(page: str, path: Path, footer: str) -> None:
-    check_output(path)
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
@@ -69,10 +67,7 @@ def save_pdf(page: str, path: Path, footer: str) -> None:
             painter.drawText(line, Qt.AlignmentFlag.AlignBottom, shown)
             right = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight
             painter.drawText(line, right, f"Page {number + 1} of {document.pageCount()}")
-    try:
-        path.write_bytes(buffer.data().data())
-    except OSError as error:
-        raise InvalidInputError(f"{path} cannot be written: {error.strerror}.") from error
+    write_output(path, bytes(buffer.data().data()))
 
 
 def _pair(path: Path) -> list[Path]:

@@ -25,7 +25,7 @@ class HealthView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._cancelled: threading.Event | None = None  # set up while it runs
+        self._cancelled: threading.Event | None = None  # None unless it is running
         self._asked_for: tuple[str | None] | None = None  # the scope
         self._checks: list[Check] = []
         self._deleted: Check | None = None

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QButtonGroup, QLineEdit
 from ebbing.erasure.selector import By, Selector
 from ebbing_ui.widgets.basics import STRETCH, Card, ShortLabel, button, heading, holder, row
 from ebbing_ui.widgets.dialogs import choose_file
+from ebbing_ui.widgets.forms import listed_in
 
 _WAYS = {By.SUBJECT: ("Person", "A name, e-mail address or user id"), By.ID: ("Memory", "A memory's id")}
 
@@ -59,7 +60,7 @@ class InPlaceForm(Card):
     def selector(self, *, with_offered: bool) -> Selector:
         if self.by is By.ID:
             return Selector.of(id=self.value.text())
-        aliases = [name for name in self.aliases.text().split(";") if name.strip()]
+        aliases = listed_in(self.aliases)
         return Selector.of(subject=self.value.text(), aliases=aliases, with_offered=with_offered)
 
     def _field(self, name: str) -> QLineEdit:

@@ -33,6 +33,7 @@ from ebbing_ui.widgets.basics import (
     empty,
     fill,
     heading,
+    highlight_choice,
     holder,
     paragraph,
     row,
@@ -175,8 +176,12 @@ class ActionPane(Card):
         if self.reason.hasFocus():
             self._back_to_list()
         self.reason.setText("")
-        self.reason.hide()
-        self._cancel.hide()
+        self._show_reason(False)
+
+    def _show_reason(self, shown: bool) -> None:
+        self.reason.setVisible(shown)
+        self._cancel.setVisible(shown)
+        highlight_choice(self.approve, self.decline, refusing=shown)
 
     def _approve(self) -> None:
         self._answer(lambda reviewer, id_: reviewer.approve(id_))
@@ -186,8 +191,7 @@ class ActionPane(Card):
             reason = self.reason.text()
             self._answer(lambda reviewer, id_: reviewer.decline(id_, reason))
         else:
-            self._cancel.show()
-            self.reason.show()
+            self._show_reason(True)
             self.reason.setFocus()
 
     def _answer(self, answer: Callable[[Reviewer, str], Approval]) -> None:

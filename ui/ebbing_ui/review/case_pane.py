@@ -20,6 +20,7 @@ from ebbing_ui.widgets.basics import (
     ShortLabel,
     button,
     fill,
+    highlight_choice,
     holder,
     paragraph,
     row,
@@ -91,7 +92,11 @@ class CasePane(Card):
             self._back_to_queue()
         self._refusing = []
         self.reason.setText("")
-        self.reason.hide()
+        self._show_reason(False)
+
+    def _show_reason(self, shown: bool) -> None:
+        self.reason.setVisible(shown)
+        highlight_choice(self.moves[Move.ACCEPT], self.moves[Move.REFUSE], refusing=shown)
 
     def _show(self) -> None:
         before, cases = self.shown, self._sitting.cases
@@ -147,7 +152,7 @@ class CasePane(Card):
             self._refuse()
         else:
             self._refusing = self.shown
-            self.reason.show()
+            self._show_reason(True)
             self.reason.setFocus()
 
     def _refuse(self) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from ebbing.engine.engine import Engine
+from ebbing.engine.engine import Engine, store_path
 from ebbing.formats.foreign import Source
 from ebbing.formats.table_guess import TableChoices
 from ebbing.model.display import one_line
@@ -91,7 +91,7 @@ class Doorway(QObject):
         question = ImportQuestion(self._window, source, self.last_governed or Path.home() / f"{stem}.ebbing")
 
         def start() -> None:
-            store, scope = Path(question.store.text()), question.scope.text().strip() or None
+            store, scope = store_path(question.store.text()), question.scope.text().strip() or None
             owners, reviewer = question.owners_as_scopes.isChecked(), self._preferences.reviewer
 
             def work(progress: Progress) -> ImportReport:

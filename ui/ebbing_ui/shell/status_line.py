@@ -11,7 +11,7 @@ from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, ShortLabel, button, fill, set_tone, show_share, tooltip
 
-_NOTICE_MS = {"red": 20_000, "green": 8_000}
+_NOTICE_MS, _WARNING_MS = 8_000, 20_000
 
 
 class StatusLine(QFrame):
@@ -42,7 +42,7 @@ class StatusLine(QFrame):
         self._notice_timer.stop()
         if message:
             self.message.say(message, tone)
-            self._notice_timer.start(_NOTICE_MS.get(tone, 8_000))
+            self._notice_timer.start(_WARNING_MS if tone == "red" else _NOTICE_MS)
         self._describe_store()
 
     def _show_slow_work(self, step: str, done: int, total: int) -> None:

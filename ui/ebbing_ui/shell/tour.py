@@ -10,7 +10,7 @@ from ebbing.inspection.filters import Filter
 from ebbing.model.moments import DAY
 from ebbing_resources import read_text
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import Label, button, column, fill, paragraph, row
+from ebbing_ui.widgets.basics import STRETCH, Label, button, column, fill, paragraph, row
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class TourBar(QFrame):
         self.end = button("End the tour", self._end, role="flat", tone="accent")
         self.back = button("Back", lambda: self._go(self._place - 1))
         self.next = button("Next", lambda: self._go(self._place + 1), role="primary")
-        words = column(row(self.title, self.count, None), self.text, gap=1)
+        words = column(row(self.title, self.count, STRETCH), self.text, gap=1)
         layout = fill(QHBoxLayout(self), words, self.end, self.back, self.next)
         layout.setContentsMargins(16, 7, 14, 7)
         layout.setStretch(0, 1)

@@ -12,7 +12,7 @@ from ebbing.transfer.locating import short_name
 from ebbing.transfer.report import ImportReport
 from ebbing_ui.transfer.naming import named
 from ebbing_ui.widgets.basics import button, paragraph, row
-from ebbing_ui.widgets.dialogs import Question, choose_file
+from ebbing_ui.widgets.dialogs import Message, Question, choose_file
 
 
 class ImportQuestion(Question):
@@ -58,9 +58,6 @@ def show_report(parent: QWidget, report: ImportReport) -> None:
         listing = named("Skipped rows", QPlainTextEdit(readOnly=True))
         listing.setPlainText("\n".join(lines))
         parts.append(listing)
-    notice = Question(
-        parent, "Some rows were skipped" if report.skipped else "Imported", report.summary, "Close", *parts
-    )
+    notice = Message(parent, "Some rows were skipped" if report.skipped else "Imported", report.summary, *parts)
     notice.setMinimumWidth(640)
-    notice.no.hide()
     notice.open()

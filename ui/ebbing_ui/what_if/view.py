@@ -182,12 +182,8 @@ class WhatIfView(View):
 
     def _show(self, comparison: Comparison, trying: bool) -> None:
         self._comparison = comparison
-        lists, (before, after) = comparison.lists, comparison.in_force
-        by = f"By {phrases.date(after.at)}"
-        if trying:
-            self.answer.say(f"{by}: {memories_counted(len(lists['lost']))} lost, {len(lists['saved']):,} saved")
-        else:
-            self.answer.say(f"{by}: {len(lists['forgotten']):,} of {memories_counted(before.counts[1])} forgotten")
+        before = comparison.in_force[0]
+        self.answer.say(_headline(comparison, trying))
         among = f"Of those active on {phrases.date(before.at)}, under the policy in force."
         self.effect.say(comparison.today_in_words if trying else among, "muted")
         flows = {IN_FORCE: comparison.in_force, **({TRIAL: comparison.trial} if trying else {})}
@@ -205,3 +201,16 @@ class WhatIfView(View):
         if self._signed:
             effect = f"It governs every scope. Signing deletes nothing; sweeps do. {self.notes.text()}"
             ask_to_sign(self, self._signed.version, self._signed.text, self._text, effect)
+
+
+def _headline(comparison: Comparison, trying: bool) -> str:
+    counts = {name: len(rows) for name, rows in (comparison.lists | comparison.todays_lists).items()}
+    before, after = comparison.in_force
+    by = f"By {phrases.date(after.at)}"
+    if not trying:
+        return f"{by}: {counts['forgotten']:,} of {memories_counted(before.counts[1])} forgotten"
+    later = f"{by}: {memories_counted(counts['lost'])} lost, {counts['saved']:,} saved"
+    if not (counts["lost_today"] or counts["saved_today"]):
+        return later
+    # By a far date most has faded under either policy, so that count alone would hide the change.
+    return f"Today: {memories_counted(counts['lost_today'])} lost, {counts['saved_today']:,} saved\n{later}"

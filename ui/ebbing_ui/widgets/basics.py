@@ -41,8 +41,18 @@ def tooltip(text: str) -> str:
 
 
 def set_tone(widget: QWidget, tone: str) -> None:
-    if widget.property("tone") != tone:
-        widget.setProperty("tone", tone)
+    _restyle(widget, "tone", tone)
+
+
+def highlight_choice(accept: QPushButton, refuse: QPushButton, *, refusing: bool) -> None:
+    """While a reason is typed Enter refuses, so that is the button to stand out."""
+    _restyle(accept, "role", "" if refusing else "primary")
+    _restyle(refuse, "role", "danger" if refusing else "")
+
+
+def _restyle(widget: QWidget, name: str, value: str) -> None:
+    if widget.property(name) != value:
+        widget.setProperty(name, value)
         widget.style().polish(widget)
         widget.update()
 

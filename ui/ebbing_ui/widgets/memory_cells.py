@@ -4,7 +4,7 @@ from ebbing.engine.transaction import Reading
 from ebbing.inspection.listing import memories_numbered
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
-from ebbing.model.terms import Integrity, Status
+from ebbing.model.terms import Integrity
 from ebbing_ui.widgets.phrases import tone_of
 from ebbing_ui.widgets.table_model import Cell, Fetch
 
@@ -16,8 +16,8 @@ def memories_as_of(at: Moment | None) -> Fetch:
     return fetch
 
 
-def status_cell(memory: Memory, status: Status | None = None) -> Cell:
-    state = memory.integrity if memory.integrity is Integrity.TAMPERED else status or memory.status
+def status_cell(memory: Memory) -> Cell:
+    state = memory.integrity if memory.integrity is Integrity.TAMPERED else memory.status
     return Cell(state, tone_of(state), pill=True)
 
 

@@ -87,7 +87,7 @@ class Chip(QAbstractButton):
         return pill_size(self.text()) + QSize(2, 6)
 
     def nextCheckState(self) -> None:
-        """The search field decides which chip is on."""
+        """The view that holds it decides which chip is on."""
 
     def paintEvent(self, event: QPaintEvent) -> None:
         box = QRectF(self.rect()).adjusted(1, 1, -1, -1)
