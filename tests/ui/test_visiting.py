@@ -174,7 +174,7 @@ def test_the_health_view_leads_to_the_memory_and_forgets_what_is_erased(look, ag
     user.go("Health")
     reviewer.erase(subject="Ana")
     user.until(lambda: "ana@example.com" not in user.all_text())
-    assert user.view.summary.text().startswith("None of")
+    assert user.view.summary.text().startswith("5 checks found nothing in 1 memory.")
 
 
 def test_an_address_that_is_refused_is_explained_in_place_and_not_saved(window, qtbot, asked):
