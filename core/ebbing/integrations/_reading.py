@@ -81,10 +81,11 @@ class EntryReader:
         )
         return [replace(seen[hit.id], score=hit.relevance) for hit in hits]
 
-    def written(self, folder: Path, wanted: Wanted) -> list[Path]:
+    def written(self, path: Path, wanted: Wanted, *, is_folder: bool = True) -> list[Path]:
         """For deleting: the keys of what is withheld too, which a person could otherwise bring back into use."""
         with self.engine.read() as reading:
-            records = memories.load(reading.connection, self._current(reading, self.prefix(folder), True))
+            start = self.prefix(path) if is_folder else self.key(path)
+            records = memories.load(reading.connection, self._current(reading, start, True))
             found = map(self._entry, records, describe(reading, records))
             return list(dict.fromkeys(entry.path for entry in found if entry and wanted(entry)))
 

@@ -88,7 +88,7 @@ class EbbingStorage:
             if record_ids is None:
                 going = self._entries.written((), is_due)
             else:
-                going = [e.path for id_ in set(record_ids) if (e := self._entries.get((id_,))) and is_due(e)]
+                going = [p for id_ in set(record_ids) for p in self._entries.written((id_,), is_due, is_folder=False)]
             self._entries.delete(going)
         return len(going)
 
