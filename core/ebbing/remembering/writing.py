@@ -88,9 +88,10 @@ def remember_admitted(writing: Writing, scope: str, writer: Writer, draft: Draft
     return record
 
 
-def check_write_rate(writing: Writing, scope: str, agent: str) -> None:
+def check_write_rate(writing: Writing, scope: str, agent: str, coming: int = 1) -> None:
     limit = writing.policy.limits.writes_per_minute
-    if limit and events.writes_since(writing.connection, scope, agent, writing.now - 60 * SECOND, limit) >= limit:
+    since = writing.now - 60 * SECOND
+    if limit and events.writes_since(writing.connection, scope, agent, since, limit) + coming > limit:
         raise refusal(writing.policy, "limits.writes_per_minute", f"an agent may write {limit:,} times a minute")
 
 

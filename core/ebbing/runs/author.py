@@ -69,11 +69,11 @@ class Author:
         with self._embeddings.background.standing_by(), self.engine.write() as writing, writing.in_bulk():
             if writing.policy is not policy:
                 admitted = each_item(drafts, lambda draft: admit(writing.policy, draft, self.writer))
+            check_write_rate(writing, self.scope, self.writer.name, len(drafts))
             known = self._circumstances(writing, run)
 
             def write(draft: Draft) -> str:
                 self._require_completed_run(writing, draft, run)
-                check_write_rate(writing, self.scope, self.writer.name)
                 return format_id(remember_admitted(writing, self.scope, self.writer, draft, known).id)
 
             ids = each_item(admitted, write)

@@ -128,3 +128,12 @@ def test_a_read_only_memory_can_be_recalled_but_not_changed_or_weakened(store, a
     assert (store.get(fact.id), recalled(agent, "refunds")) == (fact, [fact.id])
     reviewer.set_read_only(fact.id, False)
     assert agent.revise(fact.id, "Refunds take 9 days", origin="trusted").revision == 2
+
+
+def test_many_at_once_count_one_by_one_against_the_write_rate(tmp_path, store, agent, reviewer):
+    reviewer.set_policy(policy_file(tmp_path, "assistant", ("# writes_per_minute = 600", "writes_per_minute = 3")))
+    agent.remember("One")
+    with pytest.raises(PolicyError, match="writes_per_minute"):
+        agent.remember_many(["Two", "Three", "Four"])
+    agent.remember_many(["Two", "Three"])
+    assert len(store.memories()) == 3
