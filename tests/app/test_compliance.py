@@ -100,3 +100,10 @@ def test_a_file_put_back_by_hand_is_replayed(run, path, ids):
     assert "Replayed 1 erasure" in run("replay", path).stdout
     run("verify", path)
     assert len(printed(run("list", path, "--json"))) == 1
+
+
+def test_a_scrub_whose_proof_fails_exits_with_1(run, path, ids, tmp_path, monkeypatch):
+    run("backup", path, tmp_path / "monday.bak")
+    run("erase", path, "--subject", "Ana", "--yes")
+    monkeypatch.setattr("ebbing.storage.scrub.merge_index", lambda database: (1, 1))
+    assert "may still hold erased text" in run("backups", path, "--scrub", status=1).stderr

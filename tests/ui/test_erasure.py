@@ -5,9 +5,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit
 
+from ebbing import EbbingError
 from ebbing.erasure.receipt import is_genuine, read_public_key, read_receipt
 from ebbing.erasure.selector import By
 from ebbing.storage import scrub
+from ebbing_ui.erasure.saving import save_receipt
 
 
 @pytest.fixture
@@ -180,3 +182,10 @@ def test_a_sweep_by_another_program_renews_the_preview_and_keeps_what_was_typed(
     assert user.view.finder.form.value.text() == "Ana Ruiz"
     assert len(shown := user.column(user.view.finder.table)) >= 3
     assert "Ana Ruiz said hello" not in shown
+
+
+def test_saving_a_pdf_replaces_no_json_that_was_not_asked_about(people, reviewer, tmp_path):
+    (earlier := tmp_path / "receipt.json").write_text("earlier")
+    with pytest.raises(EbbingError, match=r"receipt\.json already exists"):
+        save_receipt(reviewer.erase(subject="Ben"), tmp_path / "receipt.pdf")
+    assert earlier.read_text() == "earlier"

@@ -51,10 +51,14 @@ def backups(store: Path, scrub: bool, forget: Path | None, reviewer: str, as_jso
     with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
         if forget:
             known.forget_backup(engine, forget)
+        proved = True
         for entry in known.backups(engine) if scrub else ():
             if entry.missed:
                 done = known.scrub_backup(engine, checked_name(reviewer, "The reviewer's name"), entry.path, progress)
                 say(f"{entry.path}: {done.summary}", error=as_json)
+                if not done.proved:
+                    proved = False
+                    say(f"A check failed, so {entry.path} may still hold erased text.", error=True)
         listed = known.backups(engine)
     rows = [{"path": str(b.path), "made": to_iso(to_datetime(b.made)), "state": b.state} for b in listed]
     if as_json:
@@ -64,7 +68,7 @@ def backups(store: Path, scrub: bool, forget: Path | None, reviewer: str, as_jso
             ("MADE (UTC)", "BACKUP", "STATE"), ((terminal.minute(r["made"]), r["path"], r["state"]) for r in rows)
         )
         say(f"{counted(len(rows), 'backup')}.")
-    sys.exit(1 if any(entry.missed or entry.problem for entry in listed) else 0)
+    sys.exit(1 if not proved or any(entry.missed or entry.problem for entry in listed) else 0)
 
 
 @click.command()

@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QFont, QPageLayout, QPageSize, QPainter, QPdfW
 from ebbing.compliance.pages import access_page, receipt_page
 from ebbing.erasure.receipt import Receipt
 from ebbing.formats.outputs import check_output, write_output
+from ebbing.model.errors import InvalidInputError
 
 _DOTS_AN_INCH = 96  # so that the page's pixel sizes mean what they do in a browser
 _FOOTER = 30
@@ -75,4 +76,7 @@ def _pair(path: Path) -> list[Path]:
     files = [stem.with_name(f"{stem.name}{suffix}") for suffix in (".json", ".pdf")]
     for file in files:
         check_output(file)
+        # The file dialog asks only about the name that was typed.
+        if file.exists() and not path.exists():
+            raise InvalidInputError(f"{file} already exists, and would be replaced too. Choose another name.")
     return files
