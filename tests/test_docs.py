@@ -82,6 +82,8 @@ def provide_inputs(line, folder):
         build_demo(folder / "team.ebbing", 150)
     if " chroma_db" in line and not (folder / "chroma_db").exists():
         shutil.copytree(PROJECT / "tests/samples/chroma/chroma_db", folder / "chroma_db")
+    if " store.db" in line and not (folder / "store.db").exists():
+        shutil.copyfile(PROJECT / "tests/samples/langgraph_sqlite/store.db", folder / "store.db")
 
 
 def test_every_key_of_a_policy_is_documented():

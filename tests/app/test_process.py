@@ -57,7 +57,10 @@ def on_a_terminal(*arguments, stop=None, at=b"", **variables):
     """The exit status and all that was shown. `stop` is a signal, sent once `at` has appeared."""
     ours, theirs = os.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "120", "NO_COLOR": ""} | variables
+    # A shell's background job ignores Ctrl-C, and would hand that on.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen([*EBBING, *arguments], stdout=theirs, stderr=theirs, env=environment) as process:
+        signal.signal(signal.SIGINT, inherited)
         os.close(theirs)
         shown = b""
         with os.fdopen(ours, "rb", buffering=0) as screen, suppress(OSError):  # Linux ends a terminal with EIO
