@@ -168,12 +168,17 @@ def test_a_request_over_two_stores_is_previewed_in_both(people, store, look, tmp
     assert facts(user.view.requests.facts)["Outcome"] == "Restricted 4 memories."
 
 
-def test_a_backup_is_made_scrubbed_and_restored(people, store, agent, reviewer, look, tmp_path):
-    user = look("Erasure")
+def back_up(user, file):
     desk = user.view.backups
     user.click(user.view.tabs[desk])
     user.click(desk.back_up)
-    choose_file(user, tmp_path / "monday.ebbing")
+    choose_file(user, file)
+    return desk
+
+
+def test_a_backup_is_made_scrubbed_and_restored(people, store, agent, reviewer, look, tmp_path):
+    user = look("Erasure")
+    desk = back_up(user, tmp_path / "monday.ebbing")
     reviewer.erase(subject="Ana Ruiz")
     agent.remember("Written later")
     user.until(lambda: user.column(desk.table, "State") == ["Holds data that was erased since"])
@@ -220,10 +225,7 @@ def test_an_erasure_can_be_cancelled_until_the_rows_go(people, store, look, qtbo
 
 def test_a_scrub_that_fails_a_check_is_not_reported_as_done(people, reviewer, look, tmp_path, monkeypatch):
     user = look("Erasure")
-    desk = user.view.backups
-    user.click(user.view.tabs[desk])
-    user.click(desk.back_up)
-    choose_file(user, tmp_path / "monday.ebbing")
+    desk = back_up(user, tmp_path / "monday.ebbing")
     reviewer.erase(subject="Ana Ruiz")
     user.until(desk.scrub.isEnabled)
     monkeypatch.setattr(Replay, "proved", False)

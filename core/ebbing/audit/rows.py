@@ -52,10 +52,8 @@ def _problems_among(reading: Reading, batch: Sequence[int], erased: set[int]) ->
     connection = reading.connection
     records = memories.load(connection, batch)
     faults = record_faults(reading, records)
-    indexed, newest = (
-        memories.index_entries(connection, batch[0], batch[-1]),
-        events.newest(connection, "memory", batch),
-    )
+    indexed = memories.index_entries(connection, batch[0], batch[-1])
+    newest = events.newest(connection, "memory", batch)
     for record in records:
         fault = "was erased and has been put back" if record.id in erased else faults.get(record.number)
         if not fault and indexed.get(record.number) != IndexEntry.of(record):

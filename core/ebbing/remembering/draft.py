@@ -43,7 +43,7 @@ class Draft:
     @classmethod
     def of_item(cls, item: object) -> "Draft":
         """From a text, or from the keywords of `checked`."""
-        if not isinstance(item, dict) and (isinstance(item, str) or not isinstance(item, Mapping)):
+        if not isinstance(item, Mapping):
             return cls.checked(item)
         if not item.keys() <= _KEYWORDS:
             unknown = ", ".join(sorted(str(name)[:40] for name in item.keys() - _KEYWORDS))
@@ -104,6 +104,6 @@ def checked_version(version: object) -> str:
 
 
 def is_trusted(origin: object) -> bool:
-    if origin not in ("trusted", "untrusted"):
+    if origin not in (Origin.TRUSTED, Origin.UNTRUSTED):
         raise InvalidInputError('The origin must be "trusted" or "untrusted".')
-    return origin == "trusted"
+    return origin == Origin.TRUSTED

@@ -49,7 +49,7 @@ class Screen:
 
 def admit(policy: Policy, draft: Draft, writer: Writer) -> Draft:
     """The draft as it may be stored: worded, masked, flagged and perhaps quarantined."""
-    fields = stored_object(draft.fields) if draft.fields else {}
+    fields = stored_object(draft.fields)
     for rule_name, problem in _broken_rules(policy, draft, fields, writer):
         raise refusal(policy, rule_name, problem)
     rule = policy.kinds[draft.kind]
@@ -163,18 +163,14 @@ def _keys(value: object) -> Iterator[str]:
             yield from _keys(item)
 
 
-def _calls_for_action(gate: Gate, text: str) -> bool:
-    return bool(find_sensitive(text, gate.watched) or (gate.quarantine and suspicion(text)))
-
-
 def _screened(
     policy: Policy, draft: Draft, fields: dict[str, Any], rule: KindRule, screen: Screen | None = None
 ) -> Draft:
-    gate = policy.gate
-    is_simple = not (fields or draft.flags or draft.quarantine) and len(draft.text) <= _SCREENED_UNDER_LOCK_UP_TO
-    if is_simple and not _calls_for_action(gate, draft.text):
+    gate, screen = policy.gate, screen or Screen(policy.gate)
+    is_bare = not (fields or draft.flags or draft.quarantine)
+    if is_bare and not (screen.findings(draft.text) or (gate.quarantine and screen.suspicion(draft.text))):
         return draft
-    watched, flags, screen = gate.watched, set(), screen or Screen(gate)
+    watched, flags = gate.watched, set()
 
     def cleaned(value: Any) -> Any:
         if isinstance(value, dict):

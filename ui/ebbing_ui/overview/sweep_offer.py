@@ -42,15 +42,13 @@ class SweepOffer(QWidget):
         self._counted = subject
 
         def count(reading: Reading) -> tuple[str, str]:
-            if due := sweeping.due(reading, snapshot, scope):
+            with self._workspace.room:
+                due = sweeping.due(reading, snapshot, scope)
+            if due:
                 return f"{due:,} to delete", "muted"
             return ("Unfinished", "amber") if sweeping.awaits_scrubbing(reading) else ("None to delete", "muted")
 
-        def count_in_turn(reading: Reading) -> tuple[str, str]:
-            with self._workspace.room:
-                return count(reading)
-
-        self._workspace.read(self, count_in_turn, lambda said: self.due.say(*said))
+        self._workspace.read(self, count, lambda said: self.due.say(*said))
 
     def _count_again(self) -> None:
         self._counted = None
