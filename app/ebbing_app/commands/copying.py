@@ -11,7 +11,7 @@ from ebbing.compliance import replaying, restoring
 from ebbing.engine.engine import Engine
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted
-from ebbing.model.moments import to_datetime, to_iso
+from ebbing.model.moments import moment_iso
 from ebbing_app import terminal
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
@@ -60,7 +60,7 @@ def backups(store: Path, scrub: bool, forget: Path | None, reviewer: str, as_jso
                     proved = False
                     say(f"A check failed, so {entry.path} may still hold erased text.", error=True)
         listed = known.backups(engine)
-    rows = [{"path": str(b.path), "made": to_iso(to_datetime(b.made)), "state": b.state} for b in listed]
+    rows = [{"path": str(b.path), "made": moment_iso(b.made), "state": b.state} for b in listed]
     if as_json:
         terminal.print_json_array(rows)
     else:

@@ -20,7 +20,7 @@ from ebbing.inspection.listing import memories_numbered
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.moments import Moment, to_datetime, to_iso
+from ebbing.model.moments import Moment, moment_iso
 from ebbing.model.progress import Progress
 from ebbing.policy.editing import Settings, with_settings
 from ebbing.policy.reading import PRESETS, parse_policy, policy_text
@@ -114,7 +114,7 @@ def what_if(
         with terminal.progress_bar() as progress, Replayer(Inspector(engine)).replays(lens, trial, progress) as replays:
             comparison = Comparison.of(replays[0], replays[-1], min(now, at), at)
             report: dict[str, Any] = {
-                "at": to_iso(to_datetime(at)),
+                "at": moment_iso(at),
                 "in_force": _totals(replays[0], comparison.in_force[1].counts),
                 "changed": _totals(replays[-1], comparison.trial[1].counts) if changed else None,
                 "note": EXPIRY_NOTE if changes_expiry(in_force, trial) else None,

@@ -12,7 +12,7 @@ from ebbing.engine.policies import policy_versions, signed_policy
 from ebbing.formats.own_store import is_ebbing_store
 from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError, TamperedError
-from ebbing.model.moments import to_datetime, to_iso
+from ebbing.model.moments import moment_iso
 from ebbing.policy.checking import problems_in
 from ebbing.policy.reading import PRESETS, parse_policy, policy_text
 from ebbing.reviewer import Reviewer
@@ -86,7 +86,7 @@ def history(store: Path, as_json: bool) -> None:
     """List who signed each version of STORE's policy."""
     with closing(Engine.open(store)) as engine, engine.browse() as reading:
         versions = policy_versions(reading.connection, reading.chain)
-    rows = [(entry.version, to_iso(to_datetime(entry.signed_at)), entry.signed_by) for entry in versions]
+    rows = [(entry.version, moment_iso(entry.signed_at), entry.signed_by) for entry in versions]
     if as_json:
         terminal.print_json_array(dict(zip(("version", "at", "by"), row, strict=True)) for row in rows)
     else:

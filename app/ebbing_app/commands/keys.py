@@ -18,7 +18,7 @@ from ebbing.formats.own_store import is_ebbing_store
 from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.moments import Moment, to_datetime, to_iso
+from ebbing.model.moments import Moment, moment_iso
 from ebbing.model.terms import Action
 from ebbing.review import custody
 from ebbing.reviewer import Reviewer
@@ -233,7 +233,7 @@ def _document(found: Overview) -> dict[str, object]:
 
 
 def _iso(moment: Moment | None) -> str | None:
-    return None if moment is None else to_iso(to_datetime(moment))
+    return None if moment is None else moment_iso(moment)
 
 
 def _day(moment: Moment | None) -> str:

@@ -25,7 +25,7 @@ from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Memory, memory_json
-from ebbing.model.moments import to_datetime, to_iso
+from ebbing.model.moments import moment_iso, to_iso
 from ebbing.reviewer import Reviewer
 from ebbing_app import terminal
 from ebbing_app.scopes import note_if_empty
@@ -299,7 +299,7 @@ def history(store: Path, limit: int, as_json: bool) -> None:
     """List people's decisions, newest first."""
     with closing(Engine.open(store)) as engine, engine.browse() as reading:
         entries = [
-            {"at": to_iso(to_datetime(e.at)), "decision": e.what, "by": e.who, "reason": e.reason, "text": e.about}
+            {"at": moment_iso(e.at), "decision": e.what, "by": e.who, "reason": e.reason, "text": e.about}
             for e in log_numbered(reading, decision_seqs(reading)[:limit].tolist()).values()
         ]
     if as_json:

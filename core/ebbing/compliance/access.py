@@ -12,7 +12,7 @@ from ebbing.erasure.recipients import Recipient, recipients
 from ebbing.erasure.selector import Selector
 from ebbing.model.display import memories_counted
 from ebbing.model.memory import Memory
-from ebbing.model.moments import Moment, to_datetime, to_iso
+from ebbing.model.moments import moment_iso, to_iso
 from ebbing.model.names import masked, name_of
 from ebbing.model.records import Record
 from ebbing.model.terms import Status
@@ -36,7 +36,7 @@ def access_report(
         "format": FORMAT,
         "version": VERSION,
         "reference": reference or None,
-        "made_at": _iso(engines[0].now()),
+        "made_at": moment_iso(engines[0].now()),
         "names": [name.given for name in selector.names],
         "masking": MASKING,
         **{part: [] for part in ("memories", "other_records", "recipients")},
@@ -63,7 +63,7 @@ class _Gatherer:
             report["memories"] += map(self._entry, records, describe(self._reading, records))
         report["other_records"] += [{"kind": kind, "text": self._shown(text)} for kind, text in self._other_records()]
         report["recipients"] += [
-            {"kind": r.kind, "name": self._name_of(r), "memories": len(r.numbers), "last": _iso(r.last)}
+            {"kind": r.kind, "name": self._name_of(r), "memories": len(r.numbers), "last": moment_iso(r.last)}
             for r in self._told
         ]
 
@@ -74,7 +74,7 @@ class _Gatherer:
             "id": memory.id,
             "text": self._shown(memory.text),
             "fields": mapped_strings(dict(memory.fields), self._shown),
-            "earlier_wordings": [{"at": _iso(r.at), "text": self._shown(r.text)} for r in record.revisions[:-1]],
+            "earlier_wordings": [{"at": moment_iso(r.at), "text": self._shown(r.text)} for r in record.revisions[:-1]],
             "why_listed": self._plan.why(record.number),
             "kind": memory.kind,
             "status": memory.status,
@@ -139,11 +139,9 @@ class _Gatherer:
 
     def _name_of(self, recipient: Recipient) -> str:
         # An export's path is the company's own business.
-        return self._shown(recipient.name) if recipient.kind == "agent" else f"export of {_iso(recipient.last)[:10]}"
+        return (
+            self._shown(recipient.name) if recipient.kind == "agent" else f"export of {moment_iso(recipient.last)[:10]}"
+        )
 
     def _shown(self, text: str) -> str:
         return masked(text, map(name_of, self._others.named_in(text)), SOMEONE_ELSE, self._plan.selector.names)
-
-
-def _iso(moment: Moment) -> str:
-    return to_iso(to_datetime(moment))

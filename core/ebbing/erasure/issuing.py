@@ -12,7 +12,7 @@ from ebbing.erasure.proving import Check
 from ebbing.erasure.receipt import Receipt, sign_receipt
 from ebbing.erasure.residue import FRAGMENT_BYTES
 from ebbing.model.holds import GROUND_TEXT
-from ebbing.model.moments import Moment, to_datetime, to_iso
+from ebbing.model.moments import moment_iso
 from ebbing.model.records import Decision, canonical_json, stored_object
 from ebbing.model.terms import Action
 from ebbing.storage import decisions, labels, memories, mentions
@@ -45,9 +45,9 @@ def issue(
         "erasure": order.seq,
         **({"continues": detail["continues"]} if "continues" in detail else {}),
         "reference": (note.reason or None) if note else None,
-        "erased_at": _iso(order.at),
+        "erased_at": moment_iso(order.at),
         "erased_by": note.reviewer if note else None,
-        "issued_at": _iso(writing.now),
+        "issued_at": moment_iso(writing.now),
         "selected_by": detail["by"],
         "searched": detail["searched"],
         "counts": detail["counts"],
@@ -130,10 +130,10 @@ def _copies(engine: Engine, order: Decision, plan: Plan | None) -> Iterator[dict
         # Clocks go back, so for an erasure just made the dates are not asked.
         if (plan or made <= order.at) and path != engine.path:
             # Without the names, there is no telling whether a path holds one.
-            yield {"kind": "backup", "made": _iso(made), **({"path": plan.selector.masked(str(path))} if plan else {})}
+            yield {
+                "kind": "backup",
+                "made": moment_iso(made),
+                **({"path": plan.selector.masked(str(path))} if plan else {}),
+            }
     for made in stored_object(order.detail).get("exports", ()):
-        yield {"kind": "export", "made": _iso(made)}
-
-
-def _iso(moment: Moment) -> str:
-    return to_iso(to_datetime(moment))
+        yield {"kind": "export", "made": moment_iso(made)}

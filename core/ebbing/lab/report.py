@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from ebbing.engine.engine import Engine
 from ebbing.formats.outputs import write_output
 from ebbing.lab.results import Results
-from ebbing.model.moments import to_datetime, to_iso
+from ebbing.model.moments import moment_iso
 from ebbing.storage import decisions, events
 from ebbing.trust.documents import DocumentKind
 
@@ -26,7 +26,7 @@ def describe_store(engine: Engine) -> dict[str, Any]:
         text = decisions.policy(reading.connection, policies[-1].seq)
         return {
             "id": engine.store_id,
-            "copied_at": to_iso(to_datetime(reading.now)),
+            "copied_at": moment_iso(reading.now),
             "events": events.head(reading.connection).seq,
             "policy": reading.policy.name,
             "policy_version": len(policies),

@@ -37,6 +37,10 @@ def to_iso(time: datetime) -> str:
     return time.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
+def moment_iso(moment: Moment) -> str:
+    return to_iso(to_datetime(moment))
+
+
 def parse_time(text: str) -> datetime:
     """Read an ISO 8601 date or time. One without a zone is in UTC."""
     try:

@@ -10,7 +10,7 @@ from ebbing.decay.standing import Bools, Ints
 from ebbing.engine.transaction import Reading
 from ebbing.model.ids import format_id, parse_id
 from ebbing.model.memory import ScoreParts
-from ebbing.model.moments import DAY, NEVER, Moment, to_datetime, to_iso
+from ebbing.model.moments import DAY, NEVER, Moment, moment_iso
 from ebbing.model.words import fold
 from ebbing.storage import recalls
 
@@ -85,7 +85,7 @@ def given(reading: Reading, recall: Recall) -> list[GivenHit]:
 
 def recall_json(recall: Recall, hits: Sequence[GivenHit]) -> dict[str, Any]:
     return {
-        "at": to_iso(to_datetime(recall.at)),
+        "at": moment_iso(recall.at),
         "scope": recall.scope,
         "agent": recall.agent,
         "run": recall.run or None,

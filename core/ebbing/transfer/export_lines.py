@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ebbing.model.ids import format_id, parse_id
-from ebbing.model.moments import NEVER, Moment, parse_time, to_datetime, to_iso, to_moment
+from ebbing.model.moments import NEVER, Moment, moment_iso, parse_time, to_moment
 from ebbing.model.records import Pin, Record, Revision, Source, SourceVersion, canonical_json
 from ebbing.storage.stubs import Stub
 from ebbing.trust.digests import new_salt
@@ -40,7 +40,7 @@ class Seal:
 
 
 def iso(moment: Moment) -> str:
-    return to_iso(to_datetime(moment))
+    return moment_iso(moment)
 
 
 def moment(text: str) -> Moment:

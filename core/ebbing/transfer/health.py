@@ -13,7 +13,7 @@ from ebbing.engine.transaction import Reading
 from ebbing.formats.foreign import Trace
 from ebbing.model.checks import checked_name
 from ebbing.model.ids import format_id
-from ebbing.model.moments import to_datetime, to_iso
+from ebbing.model.moments import moment_iso
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Record
 from ebbing.model.terms import Tier
@@ -51,7 +51,7 @@ def examine(engine: Engine, scope: str | None = None, progress: Progress = no_pr
             health.memories += 1
             sayings.note(reading, record)
             if record.expires <= reading.now:
-                _add(health.expired, record, f"Expired {to_iso(to_datetime(record.expires))[:10]}")
+                _add(health.expired, record, f"Expired {moment_iso(record.expires)[:10]}")
             strings = field_strings(record.latest.fields)
             _screened(health, record, [_screen(record.latest.text), *(screen(text) for text in strings)])
     _find_duplicates(engine, health.duplicates, sayings)

@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from ebbing.model.checks import checked_name
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.moments import Moment, parse_time, to_datetime, to_iso, to_moment
+from ebbing.model.moments import Moment, moment_iso, parse_time, to_moment
 from ebbing.model.records import canonical_json, stored_object
 from ebbing.trust.account import ACCOUNT, ACCOUNT_PUBLIC
 from ebbing.trust.encoding import encode
@@ -154,7 +154,7 @@ class KeyFile:
 
 
 def _document(header: Header) -> dict[str, Any]:
-    return {"format": FORMAT, "version": VERSION, **header._asdict(), "made": to_iso(to_datetime(header.made))}
+    return {"format": FORMAT, "version": VERSION, **header._asdict(), "made": moment_iso(header.made)}
 
 
 def _plain(contents: Contents) -> bytes:

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from ebbing.decay.curves import Curve
 from ebbing.decay.law import Model
 from ebbing.model.display import one_line
-from ebbing.model.moments import DAY, NEVER, Moment, to_datetime, to_iso
+from ebbing.model.moments import DAY, NEVER, Moment, moment_iso
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.chart_export import Rows
@@ -78,7 +78,7 @@ class CurveChart(TimeChart):
         for place, plotted in enumerate(self.plotted, 1):
             name, (times, strengths) = f"{place}: {one_line(plotted.text, 60)}", plotted.curve.points(*self._span())
             for time, strength in zip(times.tolist(), strengths.round(6).tolist(), strict=True):
-                yield name, plotted.curve.model.name, to_iso(to_datetime(time)), strength
+                yield name, plotted.curve.model.name, moment_iso(time), strength
 
     def _span(self) -> tuple[Moment, Moment]:
         curves = [plotted.curve for plotted in self.plotted]

@@ -10,7 +10,7 @@ from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from ebbing.model.moments import DAY, Moment, to_datetime, to_iso, to_moment
+from ebbing.model.moments import DAY, Moment, moment_iso, to_moment
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, fill, font
@@ -70,7 +70,7 @@ class TimeChart(QWidget):
         yield "time", "values"
         for day in range(math.ceil(first), int(last) + 1):
             if values := self.values_at(day * DAY):
-                yield to_iso(to_datetime(day * DAY)), f"({'; '.join(values)})"
+                yield moment_iso(day * DAY), f"({'; '.join(values)})"
 
     def update_chart(self, content: object) -> None:
         """`content` stands for all that `draw` shows. While it stays the same, only the date's marks move."""
@@ -217,7 +217,7 @@ def _place(label: Any, at: Moment, height: float, *, left: bool) -> None:
 
 def dated_rows(times: Iterable[Moment], series: Mapping[str, Iterable[object]]) -> Rows:
     yield "time", *series
-    yield from zip((to_iso(to_datetime(int(time))) for time in times), *series.values(), strict=True)
+    yield from zip((moment_iso(int(time)) for time in times), *series.values(), strict=True)
 
 
 def count_ticks(highest: int) -> list[tuple[float, str]]:
