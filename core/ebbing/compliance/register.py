@@ -164,7 +164,7 @@ def close(engine: Engine, reviewer: str, reference: str, outcome: object, *, dec
         engine.ledger.start()
         kept = save_request(writing, _as_kept(request, engine.ledger), reviewer)
     if request.names and not kept.names:
-        scrub.vacuum(engine.database)
+        scrub.clear_unused_space(engine.database)
         scrub.truncate_log(engine.database)
     return kept
 

@@ -109,10 +109,9 @@ def prove(engine: Engine, reviewer: str, deletions: Deletions, progress: Progres
             orders = {order.seq: order for order in unproved(reading)}
             orders.update({seq: reading.chain.genuine[seq] for seq in deletions})
         # One search for them all, or replaying many erasures would read the file once for each.
-        fragments = Fragments(*(done.fragments for done in deletions.values()))
-        scrubbed = proving.scrubbed(engine, progress, fragments)
-        progress("Searching the bytes", 8, STEPS)
-        searched = [proving.bytes_searched(engine, fragments)] if deletions else []
+        fragments = Fragments(*(done.fragments for done in deletions.values())) if deletions else None
+        text_is_lost = orders.keys() != deletions.keys()
+        scrubbed, searched = proving.scrub_and_search(engine, progress, fragments, rewrite=text_is_lost)
         receipts = {}
         with engine.write() as writing:
             for seq, order in orders.items():

@@ -1,6 +1,5 @@
 """Scrubbing what deleted rows leave behind, and checking that it is gone."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from ebbing.model.records import Decision
 from ebbing.storage import events, memories, schema, scrub
 
 STEPS = 10
+_MERGED, _ZEROED, _REWRITTEN = "Search index merged", "Unused space zeroed", "File rewritten"
 
 
 class Check(NamedTuple):
@@ -25,24 +25,42 @@ class Check(NamedTuple):
     detail: str
 
 
-def scrubbed(engine: Engine, progress: Progress, fragments: Fragments) -> list[Check]:
-    """While SQLite works, another thread sets aside the fragments that surviving rows explain."""
+def scrub_and_search(
+    engine: Engine, progress: Progress, fragments: Fragments | None, *, rewrite: bool
+) -> tuple[list[Check], list[Check]]:
+    """The checks of the scrub, and those of the search for `fragments`. Without `rewrite`, zeroing is tried first."""
+    # Meanwhile another thread sets aside the fragments that surviving rows explain.
     with ThreadPoolExecutor(1, "ebbing-proof") as pool:
-        excusing = pool.submit(fragments.excuse, scrub.surviving_chunks(engine.database))
+        excusing = pool.submit(fragments.excuse, scrub.surviving_chunks(engine.database)) if fragments else None
         progress("Merging the search index", 2, STEPS)
-        checks = [_attempt(engine, "Search index merged", _merge)]
-        progress("Rewriting the file", 3, STEPS)
-        checks.append(_attempt(engine, "File rewritten", _rewrite))
-        progress("Reading what stays", 5, STEPS)
+        merged = _merge(engine)
+        scrubbed = [merged, *_scrub_files(engine, progress, rewrite)]
+        if not (fragments and excusing):
+            return scrubbed, []
+        progress("Searching the bytes", 8, STEPS)
         excusing.result()
+    searched = _bytes_searched(engine, fragments)
+    # What another program deleted carelessly can lie where zeroing does not reach.
+    if not searched.passed and all(check.passed and check.name != _REWRITTEN for check in scrubbed):
+        scrubbed = [merged, *_scrub_files(engine, progress, rewrite=True)]
+        searched = _bytes_searched(engine, fragments)
+    return scrubbed, [searched]
+
+
+def _scrub_files(engine: Engine, progress: Progress, rewrite: bool) -> list[Check]:
+    progress("Rewriting the file" if rewrite else "Clearing unused space", 5, STEPS)
+    cleared = _clear(engine, rewrite)
     progress("Emptying the write-ahead log", 7, STEPS)
     emptied = scrub.truncate_log(engine.database)
     blocked = "Another program is still reading the store's earlier state. Close it, then finish the erasure."
-    checks.append(Check("Write-ahead log emptied", emptied, "Truncated to 0 bytes." if emptied else blocked))
     # A temporary copy has a data folder of its own, and must not count itself.
     left = clear_scratch(engine.store_id) if engine.data == home.data_folder() else 0
     in_use = f"{counted(left, 'copy', 'copies')} still in use by the lab or a restore. Let it end, then finish."
-    return [*checks, Check("Temporary copies removed", not left, in_use if left else "None is left.")]
+    return [
+        cleared,
+        Check("Write-ahead log emptied", emptied, "Truncated to 0 bytes." if emptied else blocked),
+        Check("Temporary copies removed", not left, in_use if left else "None is left."),
+    ]
 
 
 def rows_gone(reading: Reading, order: Decision) -> Check:
@@ -51,7 +69,7 @@ def rows_gone(reading: Reading, order: Decision) -> Check:
     return Check("Rows deleted", not left, f"{counted(left, 'row')} left of {memories_counted(len(erased))}.")
 
 
-def bytes_searched(engine: Engine, fragments: Fragments) -> Check:
+def _bytes_searched(engine: Engine, fragments: Fragments) -> Check:
     file = scrub.file_chunks(engine.database, overlap=FRAGMENT_BYTES - 1)
     with closing(scrub.surviving_chunks(engine.database)) as survivors:
         findings = fragments.search(file, survivors)
@@ -70,18 +88,24 @@ def foreign_tables(reading: Reading) -> list[Check]:
     return [Check("Tables unchanged", False, detail)]
 
 
-def _attempt(engine: Engine, name: str, step: Callable[[Engine], tuple[bool, str]]) -> Check:
+def _merge(engine: Engine) -> Check:
     try:
-        return Check(name, *step(engine))
+        terms, dead = scrub.merge_index(engine.database)
     except StoreFileError as error:
-        return Check(name, False, str(error).replace(str(engine.path), "The store"))
+        return _failed(engine, _MERGED, error)
+    detail = f"Its pages hold {counted(terms, 'word')}; {dead:,} of them belong to no stored memory."
+    return Check(_MERGED, not dead, detail)
 
 
-def _merge(engine: Engine) -> tuple[bool, str]:
-    terms, dead = scrub.merge_index(engine.database)
-    return not dead, f"Its pages hold {counted(terms, 'word')}; {dead:,} of them belong to no stored memory."
+def _clear(engine: Engine, rewrite: bool) -> Check:
+    try:
+        zeroed = scrub.clear_unused_space(engine.database, rewrite=rewrite)
+    except StoreFileError as error:
+        return _failed(engine, _REWRITTEN if rewrite else _ZEROED, error)
+    if zeroed is None:
+        return Check(_REWRITTEN, True, "Only surviving rows were copied.")
+    return Check(_ZEROED, True, f"Every page was read; {zeroed:,} held bytes outside any row, which were overwritten.")
 
 
-def _rewrite(engine: Engine) -> tuple[bool, str]:
-    scrub.vacuum(engine.database)
-    return True, "Only surviving rows were copied."
+def _failed(engine: Engine, name: str, error: StoreFileError) -> Check:
+    return Check(name, False, str(error).replace(str(engine.path), "The store"))

@@ -1,7 +1,9 @@
 """Searching bytes for pieces of erased text. The pieces exist in memory only."""
 
 import json
+from collections import deque
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +16,10 @@ FRAGMENT_BYTES = 12
 _WORD_BYTES = 8
 _STRIDE = FRAGMENT_BYTES - _WORD_BYTES
 _BOUNDARY = b"\xff"
-_BLOCK_BYTES = 1 << 17
+_BLOCK_BYTES = 1 << 18
+_SEARCHERS = 2
 _MIXERS = (np.uint64(0x9FB21C651E98DF25), np.uint64(0xD6E8FEB86659FD93))
+_FRONT_AND_BACK = np.dtype({"names": ["front", "back"], "formats": ["<u8", "<u8"], "offsets": [0, _STRIDE]})
 
 _Words = NDArray[np.uint64]
 
@@ -33,8 +37,10 @@ class _Pieces(NamedTuple):
     backs: _Words
 
     @classmethod
-    def at(cls, every: _Words, offsets: NDArray[np.intp]) -> "_Pieces":
-        return cls(every[offsets], every[offsets + _STRIDE])
+    def at(cls, data: bytes | memoryview, offsets: NDArray[np.intp]) -> "_Pieces":
+        every = np.ndarray(len(data) - FRAGMENT_BYTES + 1, f"V{FRAGMENT_BYTES}", data, strides=(1,))
+        chosen = every[offsets].view(_FRONT_AND_BACK)
+        return cls(chosen["front"], chosen["back"])
 
     @classmethod
     def distinct(cls, parts: Iterable["_Pieces"]) -> "_Pieces":
@@ -67,6 +73,7 @@ class Fragments:
         none = np.empty(0, np.uint64)
         self._parts: list[_Pieces] = [_Pieces(none, none), *(part for other in others for part in other._parts)]
         self._excused = 0
+        self._edges: list[_Edges] = []
 
     def add(self, strings: Iterable[str]) -> None:
         forms = {form.encode() for text in set(strings) for form in _stored_forms(text)}
@@ -75,13 +82,14 @@ class Fragments:
             return
         boundaries = np.concatenate([[0], np.cumsum(np.frombuffer(data, np.uint8) == _BOUNDARY[0])])
         within_one = boundaries[FRAGMENT_BYTES:] == boundaries[:-FRAGMENT_BYTES]
-        self._parts.append(_Pieces.distinct([_Pieces.at(_word_at_every_offset(data), np.flatnonzero(within_one))]))
+        self._parts.append(_Pieces.distinct([_Pieces.at(data, np.flatnonzero(within_one))]))
 
     def excuse(self, survivors: Iterable[bytes]) -> None:
         """Set aside the pieces that these hold. It changes no finding, and leaves `search` far less to look for."""
         search = _Search(_Pieces.distinct(self._parts))
         for chunk in survivors if len(search.seen) else ():
             search.look_in(chunk)
+            self._edges.append(_Edges.of(chunk))
         self._parts = [search.missing]
         self._excused += search.found.size
 
@@ -89,30 +97,52 @@ class Fragments:
         """`survivors` are the values that may rightly be in the file, each between two 0xFF bytes."""
         wanted = _Pieces.distinct(self._parts)
         in_file = _Search(wanted)
-        for chunk in file:
-            in_file.look_in(chunk)
-        found = in_file.found
-        explained, at_an_edge = _Search(found), np.zeros(found.size, np.bool_)
-        for chunk in survivors if found.size else ():
-            explained.look_in(chunk)
-            unsure = np.flatnonzero(~(explained.seen | at_an_edge))
-            if not len(unsure):
-                break
-            at_an_edge[unsure] = _fit_an_edge(found.only(unsure), chunk)
-        residue = int(np.count_nonzero(~(explained.seen | at_an_edge)))
+        in_file.look_in_all(file)
+        left = found = in_file.found
+        for edges in self._edges:
+            left = left.only(~edges.fit(left)) if left.size else left
+        residue = _unexplained(left, survivors)
         return Findings(self._excused + wanted.size, self._excused + found.size - residue, residue)
 
 
+class _Edges(NamedTuple):
+    """The first and the last eight bytes of surviving values, sorted."""
+
+    starts: _Words
+    ends: _Words
+
+    @classmethod
+    def of(cls, chunk: bytes) -> "_Edges":
+        every = _word_at_every_offset(chunk) if len(chunk) > _WORD_BYTES else np.empty(0, np.uint64)
+        boundaries = np.flatnonzero(np.frombuffer(chunk, np.uint8) == _BOUNDARY[0])
+        starts, ends = boundaries + 1, boundaries - _WORD_BYTES
+        return cls(*(np.sort(every[places[(places >= 0) & (places < len(every))]]) for places in (starts, ends)))
+
+    def fit(self, pieces: _Pieces) -> NDArray[np.bool_]:
+        """With eight of a piece's bytes at the edge of a value, the neighbouring bytes can supply the rest."""
+        fits = np.zeros(pieces.size, np.bool_)
+        for known, places in ((self.starts, range(1, _STRIDE + 1)), (self.ends, range(_STRIDE))):
+            for word in map(pieces.word, places) if len(known) else ():
+                fits |= known[np.minimum(known.searchsorted(word), len(known) - 1)] == word
+        return fits
+
+
 class _Sieve:
-    """Passes every hash that it was made from, and few others."""
+    """Made from up to eight lists of hashes. It passes all of those, and few others."""
 
-    def __init__(self, hashes: _Words) -> None:
-        bits = min(max(len(hashes).bit_length() + 5, 16), 26)
-        self._shift, self._table = np.uint64(64 - bits), np.zeros(1 << bits, np.bool_)
-        self._table[hashes >> self._shift] = True
+    def __init__(self, *lists: _Words) -> None:
+        bits = min(max(len(lists[0]).bit_length() + 5, 16), 26)
+        self._shift, self._table = np.uint64(64 - bits), np.zeros(1 << bits, np.uint8)
+        self._flags = [np.uint8(1 << place) for place in range(len(lists))]
+        for flag, hashes in zip(self._flags, lists, strict=True):
+            self._table[hashes >> self._shift] |= flag
 
-    def places(self, hashes: _Words) -> NDArray[np.intp]:
-        return np.flatnonzero(self._table.take((hashes >> self._shift).view(np.int64)))
+    def places(self, hashes: _Words) -> list[NDArray[np.intp]]:
+        """Of the hashes that may be in each list."""
+        flags = self._table.take((hashes >> self._shift).view(np.int64))
+        passed = np.flatnonzero(flags != 0)
+        flags = flags.take(passed)
+        return [passed.compress(flags & flag != 0) for flag in self._flags]
 
 
 class _Search:
@@ -134,21 +164,32 @@ class _Search:
     def look_in(self, chunk: bytes) -> None:
         view = memoryview(chunk)
         for start in range(0, len(chunk) - FRAGMENT_BYTES + 1, _BLOCK_BYTES) if self._sought else ():
-            self._look_in_block(_word_at_every_offset(view[start : start + _BLOCK_BYTES + FRAGMENT_BYTES - 1]))
+            self._look_in_block(view[start : start + _BLOCK_BYTES + FRAGMENT_BYTES - 1])
+
+    def look_in_all(self, chunks: Iterable[bytes]) -> None:
+        """On two cores. Both only ever add to what is seen, and an outdated sieve passes more, not less."""
+        with ThreadPoolExecutor(_SEARCHERS, "ebbing-search") as pool:
+            under_way: deque[Future[None]] = deque()
+            for chunk in chunks:
+                under_way.append(pool.submit(self.look_in, chunk))
+                if len(under_way) > _SEARCHERS:
+                    under_way.popleft().result()
+            for last in under_way:
+                last.result()
 
     def _narrow(self) -> None:
         """Stop looking for what has been found, since common phrases are found again and again."""
         missing = self.missing
         self._sought, self._repeats = missing.size, 0
-        self._by_word = _Sieve(np.concatenate([missing.word(start) for start in range(_STRIDE)]) * _MIXERS[0])
+        self._by_word = _Sieve(*(missing.word(start) * _MIXERS[0] for start in range(_STRIDE)))
         self._by_piece = _Sieve(missing.hashes())
 
-    def _look_in_block(self, every: _Words) -> None:
-        likely = self._by_word.places(every[::_STRIDE] * _MIXERS[0]) * _STRIDE
-        offsets = np.concatenate([likely - back for back in range(_STRIDE)]).clip(0, len(every) - _STRIDE - 1)
-        pieces = _Pieces.at(every, offsets)
+    def _look_in_block(self, block: memoryview) -> None:
+        likely = self._by_word.places(_word_at_every_offset(block)[::_STRIDE] * _MIXERS[0])
+        offsets = np.concatenate([places * _STRIDE - start for start, places in enumerate(likely)])
+        pieces = _Pieces.at(block, offsets.clip(0, len(block) - FRAGMENT_BYTES))
         hashes = pieces.hashes()
-        passed = self._by_piece.places(hashes)
+        (passed,) = self._by_piece.places(hashes)
         pieces, places = pieces.only(passed), self._hashes.searchsorted(hashes[passed]).clip(0, len(self._hashes) - 1)
         wanted = self._wanted.only(places)
         places = places[(wanted.fronts == pieces.fronts) & (wanted.backs == pieces.backs)]
@@ -158,6 +199,17 @@ class _Search:
             self._narrow()
 
 
+def _unexplained(pieces: _Pieces, survivors: Iterable[bytes]) -> int:
+    inside, at_an_edge = _Search(pieces), np.zeros(pieces.size, np.bool_)
+    for chunk in survivors if pieces.size else ():
+        inside.look_in(chunk)
+        unsure = np.flatnonzero(~(inside.seen | at_an_edge))
+        if not len(unsure):
+            break
+        at_an_edge[unsure] = _Edges.of(chunk).fit(pieces.only(unsure))
+    return int(np.count_nonzero(~(inside.seen | at_an_edge)))
+
+
 def _stored_forms(text: str) -> tuple[str, ...]:
     escaped = (json.dumps(text, ensure_ascii=ascii_only)[1:-1] for ascii_only in (False, True))
     return text, *escaped, " ".join(words(text))
@@ -165,17 +217,3 @@ def _stored_forms(text: str) -> tuple[str, ...]:
 
 def _word_at_every_offset(data: bytes | memoryview) -> _Words:
     return np.ndarray(len(data) - _WORD_BYTES + 1, "<u8", data, strides=(1,))
-
-
-def _fit_an_edge(pieces: _Pieces, chunk: bytes) -> NDArray[np.bool_]:
-    """With eight of a piece's bytes at the edge of a surviving value, the neighbouring bytes can supply the rest."""
-    fits = np.zeros(pieces.size, np.bool_)
-    if len(chunk) <= _WORD_BYTES:
-        return fits
-    every, boundaries = _word_at_every_offset(chunk), np.flatnonzero(np.frombuffer(chunk, np.uint8) == _BOUNDARY[0])
-    starts, ends = boundaries[boundaries < len(every) - 1] + 1, boundaries[boundaries >= _WORD_BYTES] - _WORD_BYTES
-    for edges, places in ((starts, range(1, _STRIDE + 1)), (ends, range(_STRIDE))):
-        known = np.sort(every[edges])
-        for word in map(pieces.word, places) if len(known) else ():
-            fits |= known[known.searchsorted(word).clip(0, len(known) - 1)] == word
-    return fits

@@ -212,7 +212,7 @@ def _scrub(engine: Engine, progress: Progress, *, dry_run: bool) -> bool:
         progress("Scrubbing the index", 0, 0)
         scrub.merge_index(engine.database)
         progress("Scrubbing the file", 0, 0)
-        scrub.vacuum(engine.database)
+        scrub.clear_unused_space(engine.database)
         if not scrub.truncate_log(engine.database):
             return False
     except StoreFileError:

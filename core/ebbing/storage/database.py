@@ -108,6 +108,24 @@ class Database:
                 self._writer.execute("PRAGMA wal_autocheckpoint = 8000")
             yield self._writer
 
+    @contextmanager
+    def at_rest(self, wait_for_readers: float) -> Iterator[bool]:
+        """True if the log is folded into the file, which nothing then changes until the block ends.
+
+        Afterwards every connection reads the file afresh, and so cannot write back a page as it had cached it.
+        """
+        with self.writer() as own, closing(_connect(self._uri)) as holder:
+            holder.execute("PRAGMA busy_timeout = 10")
+            patiently(holder, "BEGIN IMMEDIATE")
+            deadline = time.monotonic() + wait_for_readers
+            while not (is_folded_in := _fold_log_in(own)) and time.monotonic() < deadline:
+                time.sleep(0.005)
+            yield is_folded_in
+            # Any commit by another connection makes SQLite drop its cache.
+            (version,) = holder.execute("PRAGMA user_version").fetchone()
+            holder.execute(f"PRAGMA user_version = {version:d}")
+            holder.execute("COMMIT")
+
     def copy_to(self, path: Path) -> None:
         with self.read() as connection, closing(sqlite3.connect(path)) as target:
             connection.backup(target)
@@ -190,6 +208,11 @@ def explained(path: Path) -> Iterator[None]:
         raise kind(f"{path} {_CAUSES.get(_code(error), _DAMAGED).format(error=error)}.") from error
     except UnicodeDecodeError as error:  # SQLite's own message quotes the garbled bytes
         raise DamagedError(f"{path} {_DAMAGED.format(error='its schema is garbled')}.") from error
+
+
+def _fold_log_in(connection: sqlite3.Connection) -> bool:
+    busy, frames, copied = connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+    return not busy and bool(frames == copied)
 
 
 def _code(error: sqlite3.Error) -> int:

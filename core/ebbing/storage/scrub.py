@@ -11,12 +11,15 @@ from ebbing.storage import header, side_tables
 from ebbing.storage.database import LOCK_WAIT_SECONDS, Database, patiently
 from ebbing.storage.index_terms import dead_terms
 from ebbing.storage.queries import integers
+from ebbing.storage.zeroing import zero_unused_space
 
 READER_WAIT_SECONDS = 3.0
 _CHUNK_BYTES = 1 << 20
 _REBUILD_UP_TO = 20_000
 _PAGE_HEADER_BYTES = 4
-_MEMORIES_A_CHUNK = 500
+_MEMORIES_A_CHUNK = 1_000
+_NEXT_MEMORIES = """SELECT min(number), max(number)
+                    FROM (SELECT number FROM memories WHERE number > ? ORDER BY number LIMIT ?)"""
 
 # All the text that has a right to be in the file. Rows count only through what they belong to,
 # so a part that erasure missed cannot explain itself.
@@ -59,8 +62,15 @@ def merge_index(database: Database) -> tuple[int, int]:
         return terms, dead
 
 
+def clear_unused_space(database: Database, *, rewrite: bool = False) -> int | None:
+    """Returns in how many pages something was zeroed, or None if the file was rewritten."""
+    zeroed = None if rewrite else zero_unused_space(database, READER_WAIT_SECONDS)
+    if zeroed is None:
+        vacuum(database)
+    return zeroed
+
+
 def vacuum(database: Database) -> None:
-    """`secure_delete` misses the copies that SQLite leaves when it moves rows between pages."""
     with database.writer() as connection:
         # The working copy holds surviving rows only, and may be too large for memory.
         connection.execute("PRAGMA temp_store = FILE")
@@ -124,11 +134,18 @@ def file_chunks(database: Database, overlap: int) -> Iterator[bytes]:
 def surviving_chunks(database: Database) -> Generator[bytes, None, None]:
     """Surviving values, each between two 0xFF bytes, which UTF-8 never uses.
 
-    The view opens when the first chunk is asked for, so it includes what agents wrote during the file's search.
+    Memories are read in short views, so this holds up no checkpoint and includes what agents have written meanwhile.
     """
+    yield b"\xff" + header.SQLITE_MAGIC[:-1] + b"\xff"
+    last = -(2**63)
+    while True:
+        with database.read() as connection:
+            first, last = connection.execute(_NEXT_MEMORIES, (last, _MEMORIES_A_CHUNK)).fetchone()
+            if first is None:
+                break
+            chunks = _of_memories(connection, first, last)
+        yield from chunks
     with database.read() as connection:
-        yield b"\xff" + header.SQLITE_MAGIC[:-1] + b"\xff"
-        yield from _of_memories(connection)
         for columns, rows in _OF_THE_REST:
             with closing(connection.execute(f"SELECT CAST({_joined(columns)} AS BLOB) FROM {rows}")) as cursor:
                 while values := cursor.fetchmany(5_000):
@@ -137,27 +154,24 @@ def surviving_chunks(database: Database) -> Generator[bytes, None, None]:
         yield b"\xff".join([b"", *(value.encode() for value in logged), b""])
 
 
-def _of_memories(connection: Connection) -> Iterator[bytes]:
-    """Joined by SQLite, since a Python object for each value would take longer than the whole search."""
-    last = -(2**63)
-    query = """SELECT min(number), max(number)
-               FROM (SELECT number FROM memories WHERE number > ? ORDER BY number LIMIT ?)"""
-    while (span := connection.execute(query, (last, _MEMORIES_A_CHUNK)).fetchone())[0] is not None:
-        first, last = span
-        try:
-            yield _values_of(connection, first, last)
-        except DataError:  # together they pass SQLite's limit on one value
-            numbers = integers(connection, "SELECT number FROM memories WHERE number BETWEEN ? AND ?", *span)
-            yield from (_values_of(connection, number, number) for number in numbers)
+def _of_memories(connection: Connection, first: int, last: int) -> list[bytes]:
+    try:
+        return [_values_of(connection, first, last)]
+    except DataError:  # together they pass SQLite's limit on one value
+        numbers = integers(connection, "SELECT number FROM memories WHERE number BETWEEN ? AND ?", first, last)
+        return [_values_of(connection, number, number) for number in numbers]
 
 
 def _values_of(connection: Connection, first: int, last: int) -> bytes:
-    parts = (
-        f"""(SELECT CAST(group_concat({_joined(columns)}, x'ff') AS BLOB) FROM {table}
-             WHERE {memory} BETWEEN ?1 AND ?2 AND +{memory} IN (SELECT number FROM memories))"""
-        for columns, table, memory in _OF_MEMORIES
-    )
-    values = connection.execute(f"SELECT {', '.join(parts)}", (first, last)).fetchone()
+    """Joined by SQLite, since a Python object for each value would take longer than the whole search."""
+    values: list[bytes | None] = []
+    for columns, table, memory in _OF_MEMORIES:
+        each = (
+            f"CAST(group_concat({name}, x'ff') FILTER (WHERE {name} != '') AS BLOB)" for name in columns.split(", ")
+        )
+        belongs = "" if table == "memories" else f"AND +{memory} IN (SELECT number FROM memories)"
+        query = f"SELECT {', '.join(each)} FROM {table} WHERE {memory} BETWEEN ? AND ? {belongs}"
+        values += connection.execute(query, (first, last)).fetchone()
     return b"\xff".join([b"", *filter(None, values), b""])
 
 

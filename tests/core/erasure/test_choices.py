@@ -96,7 +96,7 @@ def test_what_is_written_while_it_scrubs_is_on_the_receipt(engine, agent, review
     agent.remember("Ana has asthma")
 
     def write_midway(step, done, total):
-        if step == "Rewriting the file":
+        if step == "Clearing unused space":
             agent.remember("Ana called again")
 
     receipt = erase(engine, "dana", Selector.of(subject="Ana"), progress=write_midway)

@@ -2,7 +2,6 @@
 
 import re
 import sqlite3
-import struct
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import compress, count
@@ -14,11 +13,11 @@ from ebbing.formats.sqlite.occurring import SHORTEST, occurring
 from ebbing.formats.sqlite.reading import opened_copy, quoted, tables_in
 from ebbing.model.errors import StoreFileError
 from ebbing.storage import header
+from ebbing.storage.pages import Pages, free_blocks, gap, is_of_a_tree
 from ebbing.storage.raw_file import RawFile
 
 _CHARACTERS_A_PASS = 4_000_000
 _WAL_HEADER, _FRAME_HEADER = 32, 24
-_HEADER_BYTES_OF_PAGE_TYPE = {2: 12, 5: 12, 10: 8, 13: 8}
 _ZEROS = re.compile(b"\0{8,}")
 
 
@@ -32,7 +31,7 @@ def unused_text(path: Path, name: str = "") -> Leftovers:
         size = 0
         try:
             with closing(RawFile(present)) as image:
-                for where, data in _unused(path.resolve(), name or path.name, _Pages(image)):
+                for where, data in _unused(path.resolve(), name or path.name, Pages(image)):
                     for found in carve(_ZEROS.sub(b"\0", data)):
                         if found not in batch and len(found.core.encode()) >= SHORTEST:
                             batch[found] = where
@@ -71,43 +70,20 @@ def _row_texts(connection: sqlite3.Connection, tables: list[str]) -> Iterator[by
                 yield unescaped(joined.decode(errors="ignore")).encode() + b"\0"
 
 
-class _Pages:
-    """The database as it is now, with its log folded in."""
-
-    def __init__(self, image: RawFile) -> None:
-        self._image = image
-        start = image.read(0, header.HEADER_BYTES)
-        self.size = header.page_size(start)
-        self._free: set[int] = set()
-        trunk = int.from_bytes(start[32:36])
-        while trunk and trunk not in self._free and len(page := self._page(trunk)) == self.size:
-            following, leaves = struct.unpack_from(">II", page)
-            self._free.update((trunk, *struct.unpack_from(f">{min(leaves, self.size // 4 - 2)}I", page, 8)))
-            trunk = following
-
-    def unused_part(self, number: int, page: bytes) -> bytes:
-        if number in self._free or not number or page != self._page(number):
-            return page
-        start = header.HEADER_BYTES if number == 1 else 0
-        if page[start] not in _HEADER_BYTES_OF_PAGE_TYPE:
-            return b""  # the rest of a long value
-        block, cells, content = struct.unpack_from(">HHH", page, start + 1)
-        parts = [page[start + _HEADER_BYTES_OF_PAGE_TYPE[page[start]] + 2 * cells : content or self.size]]
-        while 0 < block <= self.size - 4:
-            following, size = struct.unpack_from(">HH", page, block)
-            parts.append(page[block + 4 : block + size])
-            block = following if following > block else 0
-        return b"\0".join(parts)
-
-    def _page(self, number: int) -> bytes:
-        return self._image.read((number - 1) * self.size, self.size)
+def _unused_part(pages: Pages, number: int, page: bytes) -> bytes:
+    """`pages` are those of the database as it is now."""
+    if number in pages.free or not number or page != pages.page(number):
+        return page
+    start = header.HEADER_BYTES if number == 1 else 0
+    spans = (gap(page, start), *free_blocks(page, start)) if is_of_a_tree(page, start) else ()
+    return b"\0".join(page[first:end] for first, end in spans)
 
 
-def _unused(path: Path, name: str, pages: _Pages) -> Iterator[tuple[str, bytes]]:
+def _unused(path: Path, name: str, pages: Pages) -> Iterator[tuple[str, bytes]]:
     for number, page in _blocks(path, 0, pages.size):
-        yield f"{name}, page {number}", pages.unused_part(number, page)
+        yield f"{name}, page {number}", _unused_part(pages, number, page)
     for number, frame in _blocks(Path(f"{path}-wal"), _WAL_HEADER, _FRAME_HEADER + pages.size):
-        yield f"{name}-wal, frame {number}", pages.unused_part(int.from_bytes(frame[:4]), frame[_FRAME_HEADER:])
+        yield f"{name}-wal, frame {number}", _unused_part(pages, int.from_bytes(frame[:4]), frame[_FRAME_HEADER:])
     for _, block in _blocks(Path(f"{path}-journal"), 0, 1 << 20):
         yield f"{name}-journal", block
 

@@ -1,0 +1,76 @@
+"""Zeroing the copies of rows that SQLite leaves in a page's gap when it moves them to another page.
+
+`secure_delete` misses those, and no statement but VACUUM reaches them, which writes the whole file three times while
+every agent waits. SQLite never reads a gap, so zeros can go straight into it, and a crash halfway harms nothing.
+"""
+
+from collections.abc import Iterator
+
+from ebbing.storage.database import Database
+from ebbing.storage.pages import Pages, Span, free_blocks, gap, gap_is_unused, is_of_a_tree
+from ebbing.storage.raw_file import RawFile
+
+_PAGES_A_READ = 256
+# A page of a long value starts with the next one's number, which from here on could pass for a tree page's type.
+_MOST_PAGES = 2**25
+_WORTH_REWRITING_FROM = 0.25  # of the pages being free
+
+
+class _NeedsRewritingError(Exception):
+    """The file is not as Ebbing's own writes leave it, or has much room to give back."""
+
+
+def zero_unused_space(database: Database, wait_for_readers: float) -> int | None:
+    """Returns how many pages had something to zero, or None if the file must be rewritten instead."""
+    with database.at_rest(wait_for_readers) as is_at_rest:
+        if not is_at_rest:
+            return None
+        try:
+            spans = list(_leftovers(database.raw))
+            database.raw.zero(spans)
+        except (_NeedsRewritingError, OSError):
+            return None
+        return len(spans)
+
+
+def _leftovers(file: RawFile) -> Iterator[Span]:
+    pages = Pages(file)
+    _require_plain_layout(file, pages)
+    size, zeros = pages.size, bytes(pages.size)
+    for number, page in _each_page(file, size):
+        if number in pages.trunks:
+            start, end = pages.trunks[number]
+        elif number in pages.free:
+            _require(page == zeros)  # or another program has deleted without `secure_delete`
+            continue
+        elif is_of_a_tree(page):
+            for start, end in free_blocks(page):
+                _require(zeros.startswith(page[start:end]))
+            start, end = gap(page)
+        else:
+            _require(page[0] < 2)
+            continue
+        if not zeros.startswith(page[start:end]):
+            _require(number in pages.trunks or gap_is_unused(page))
+            yield (number - 1) * size + start, (number - 1) * size + end
+
+
+def _require_plain_layout(file: RawFile, pages: Pages) -> None:
+    count, free, auto_vacuum = (int.from_bytes(pages.header[at : at + 4]) for at in (28, 36, 52))
+    reserved_bytes = pages.header[20]
+    _require(not (auto_vacuum or reserved_bytes) and count < _MOST_PAGES and count * pages.size == file.size())
+    _require(len(pages.free) == free <= _WORTH_REWRITING_FROM * count)
+
+
+def _each_page(file: RawFile, size: int) -> Iterator[tuple[int, bytes]]:
+    """But the first, which holds only the schema."""
+    number = 2
+    while chunk := file.read((number - 1) * size, _PAGES_A_READ * size):
+        for start in range(0, len(chunk), size):
+            yield number, chunk[start : start + size]
+            number += 1
+
+
+def _require(holds: bool) -> None:
+    if not holds:
+        raise _NeedsRewritingError
