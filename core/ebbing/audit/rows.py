@@ -3,6 +3,7 @@
 import hmac
 from collections.abc import Iterator, Sequence
 
+from ebbing.audit.plain import not_cleared
 from ebbing.audit.report import Problem
 from ebbing.engine.integrity import record_faults, signing_key, source_faults
 from ebbing.engine.marks import marks_of
@@ -13,9 +14,8 @@ from ebbing.model.progress import Progress
 from ebbing.model.terms import Action
 from ebbing.model.words import IndexEntry
 from ebbing.storage import events, labels, memories, search, sources
-from ebbing.storage.queries import batches, strict_text
+from ebbing.storage.queries import batches
 from ebbing.trust.audit_chain import label_mac
-from ebbing.trust.digests import record_digest
 
 _REMOVED = "is missing: it was removed without a signed erasure"
 
@@ -23,36 +23,19 @@ _REMOVED = "is missing: it was removed without a signed erasure"
 def memory_problems(reading: Reading, numbers: list[int], progress: Progress, *, sound: bool) -> Iterator[Problem]:
     """`sound` says that both chains and all sources were found so, and need no second look."""
     erased = {event.memory_id for event in events.erasures(reading.connection)}
-    done = 0
-    for batch in batches(numbers, 1_000):
+    special, done = erased | reading.chain.named_ids(), 0
+    for batch in batches(numbers):
         progress("Checking memories", done, len(numbers))
         done += len(batch)
-        if not (sound and _are_as_sealed(reading, batch[0], batch[-1], erased)):
-            yield from _problems_among(reading, batch, erased)
-
-
-def _are_as_sealed(reading: Reading, first: int, last: int, erased: set[int]) -> bool:
-    connection, chain = reading.connection, reading.chain
-    try:
-        with strict_text(connection):
-            records = memories.load_range(connection, first, last)
-            indexed = memories.index_entries(connection, first, last)
-    except UnicodeError:
-        return False
-    seals = events.newest_seals(connection, first, last)
-    return all(
-        seals.get(record.number) == (record_digest(record), marks_of(record, chain))
-        and indexed.get(record.number) == IndexEntry.of(record)
-        and record.id not in erased
-        for record in records
-    )
+        if unsure := not_cleared(reading, batch, special) if sound else batch:
+            yield from _problems_among(reading, unsure, erased)
 
 
 def _problems_among(reading: Reading, batch: Sequence[int], erased: set[int]) -> Iterator[Problem]:
     connection = reading.connection
     records = memories.load(connection, batch)
     faults = record_faults(reading, records)
-    indexed = memories.index_entries(connection, batch[0], batch[-1])
+    indexed = memories.index_entries(connection, batch)
     newest = events.newest(connection, "memory", batch)
     for record in records:
         fault = "was erased and has been put back" if record.id in erased else faults.get(record.number)
@@ -79,6 +62,7 @@ def table_problems(reading: Reading) -> Iterator[Problem]:
             yield Problem("row", f"{number} of {table}", "belongs to no memory")
     if not search.index_matches_text(connection):
         yield Problem("table", "search", "has an index that differs from its text, so recall may miss memories")
+    yield from _label_problems(reading)
 
 
 def source_problems(reading: Reading) -> Iterator[Problem]:
@@ -96,7 +80,7 @@ def paper_problems(reading: Reading) -> Iterator[Problem]:
         yield Problem("register entry", str(number), fault)
 
 
-def label_problems(reading: Reading) -> Iterator[Problem]:
+def _label_problems(reading: Reading) -> Iterator[Problem]:
     for number, text, key_id, mac in labels.rows(reading.connection):
         key = signing_key(reading, key_id)
         if key is None or not hmac.compare_digest(mac, label_mac(key, number, text)):

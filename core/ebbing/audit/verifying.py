@@ -64,7 +64,6 @@ def _problems(engine: Engine, reading: Reading, numbers: list[int], progress: Pr
             *table_problems(),
             *stubs.stub_problems(reading),
             *in_sources,
-            *rows.label_problems(reading),
             *rows.paper_problems(reading),
             *approval_problems(reading),
         ]

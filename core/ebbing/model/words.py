@@ -121,12 +121,22 @@ class IndexEntry(NamedTuple):
         latest = record.revisions[-1]
         is_bare = not (record.subjects or record.request or record.run or latest.pins or len(record.revisions) > 1)
         return cls(
-            _spaced(latest.text),
-            _spaced("\n".join(field_strings(latest.fields))) if latest.fields else "",
-            "" if is_bare else _spaced("\n".join(surrounding_strings(record))),
+            spaced(latest.text),
+            spaced_fields(latest.fields) if latest.fields else "",
+            "" if is_bare else spaced("\n".join(surrounding_strings(record))),
         )
 
 
-def _spaced(text: str) -> str:
-    found = words(text)
-    return f" {' '.join(found)} " if found else ""
+def spaced(text: str) -> str:
+    if not text.isascii():
+        found = words(text)
+        return f" {' '.join(found)} " if found else ""
+    # The same, in a third of the time.
+    folded = text.encode().translate(_ASCII_FOLDED).decode().strip()
+    while "  " in folded:
+        folded = folded.replace("  ", " ")
+    return folded and f" {folded} "
+
+
+def spaced_fields(fields: str) -> str:
+    return spaced("\n".join(field_strings(fields)))

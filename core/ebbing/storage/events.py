@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from typing import Literal
 
 from ebbing.model.records import Event, EventRow, Head
-from ebbing.model.terms import AGENT_WRITES, ENDING, Action
+from ebbing.model.terms import AGENT_WRITES, Action
 from ebbing.storage.queries import AMONG, integers, listed
 
 Subject = Literal["memory", "source"]
@@ -36,15 +36,6 @@ def every(connection: Connection) -> Iterator[Event]:
 
 def every_row(connection: Connection) -> Iterator[EventRow]:
     return connection.execute(f"SELECT {', '.join(Event._fields)} FROM events ORDER BY seq")
-
-
-def newest_seals(connection: Connection, first: int, last: int) -> dict[int, tuple[bytes, int]]:
-    """The digest and marks of each memory's newest event, unless that event ended it."""
-    query = f"""SELECT memory, digest, marks FROM (
-                    SELECT memory, digest, marks, action, max(seq) FROM events
-                    WHERE memory BETWEEN ? AND ? GROUP BY memory
-                ) WHERE action NOT {AMONG}"""
-    return {row[0]: row[1:] for row in connection.execute(query, (max(first, 1), last, listed(ENDING)))}
 
 
 def numbered(connection: Connection, seqs: Sequence[int]) -> list[Event]:

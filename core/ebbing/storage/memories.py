@@ -77,8 +77,8 @@ def _insert(connection: Connection, table: str, rows: Sequence[tuple[object, ...
         connection.executemany(f"INSERT INTO {table} VALUES (?{', ?' * (len(rows[0]) - 1)})", rows)
 
 
-def index_entries(connection: Connection, first: int, last: int) -> dict[int, tuple[str, str, str]]:
-    rows = connection.execute("SELECT id, c0, c1, c2 FROM search_content WHERE id BETWEEN ? AND ?", (first, last))
+def index_entries(connection: Connection, numbers: Iterable[int]) -> dict[int, tuple[str, str, str]]:
+    rows = connection.execute(f"SELECT id, c0, c1, c2 FROM search_content WHERE id {AMONG}", [listed(numbers)])
     return {row[0]: row[1:] for row in rows}
 
 
@@ -93,18 +93,14 @@ def update_state(connection: Connection, record: Record) -> None:
 def load(connection: Connection, numbers: Iterable[int]) -> list[Record]:
     """In the order asked for, leaving out those that do not exist."""
     wanted = list(numbers)
-    records = {record.number: record for record in _load(connection, AMONG, [listed(wanted)])} if wanted else {}
+    records = {record.number: record for record in _load(connection, [listed(wanted)])} if wanted else {}
     return [records[number] for number in wanted if number in records]
 
 
-def load_range(connection: Connection, first: int, last: int) -> list[Record]:
-    return _load(connection, "BETWEEN ? AND ?", (first, last))
-
-
-def _load(connection: Connection, chosen: str, parameters: Sequence[object]) -> list[Record]:
+def _load(connection: Connection, parameters: Sequence[str]) -> list[Record]:
     def grouped(query: str, order: str) -> dict[int, list[Any]]:
         groups = defaultdict(list)
-        for row in connection.execute(f"{query} WHERE memory {chosen} ORDER BY memory, {order}", parameters):
+        for row in connection.execute(f"{query} WHERE memory {AMONG} ORDER BY memory, {order}", parameters):
             groups[row[0]].append(row)
         return groups
 
@@ -117,14 +113,14 @@ def _load(connection: Connection, chosen: str, parameters: Sequence[object]) -> 
     revisions: dict[int, tuple[Revision, ...]] = {}
     for memory, number, at, author, text, fields, flags, quarantine in connection.execute(
         f"""SELECT memory, number, at, author, text, fields, flags, quarantine FROM revisions
-            WHERE memory {chosen} ORDER BY memory, number""",
+            WHERE memory {AMONG} ORDER BY memory, number""",
         parameters,
     ):
         own_pins = tuple(Pin._make(pin[2:]) for pin in pins[memory] if pin[1] == number) if memory in pins else ()
         revision = Revision(number, at, author, text, fields, flags, quarantine, own_pins)
         revisions[memory] = (*revisions[memory], revision) if memory in revisions else (revision,)
 
-    rows = connection.execute(f"SELECT {_COLUMNS} FROM memories WHERE number {chosen}", parameters).fetchall()
+    rows = connection.execute(f"SELECT {_COLUMNS} FROM memories WHERE number {AMONG}", parameters).fetchall()
     names = defaultdict(str, labels.texts(connection, {row[2] for row in rows} | {row[3] for row in rows}))
     records = []
     for number, id_, scope, kind, *rest in rows:

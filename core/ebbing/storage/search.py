@@ -3,7 +3,6 @@
 from collections.abc import Container, Iterable, Sequence
 from contextlib import closing
 from enum import StrEnum
-from itertools import zip_longest
 from sqlite3 import SQLITE_CORRUPT, Connection, Cursor, DatabaseError
 
 import numpy as np
@@ -29,6 +28,9 @@ _SECOND_INDEX = (
     "CREATE VIRTUAL TABLE temp.fresh_words USING fts5vocab(temp, fresh, row)",
     "CREATE VIRTUAL TABLE temp.stored_words USING fts5vocab(main, search, row)",
 )
+# Compared by SQLite, so that it runs beside Python's checks.
+_ALL_WORDS = "(SELECT group_concat(hex(term) || ' ' || doc || ' ' || cnt) FROM temp.{}_words)"
+_SAME_WORDS = f"SELECT {_ALL_WORDS.format('stored')} IS {_ALL_WORDS.format('fresh')}"
 
 
 class Place(StrEnum):
@@ -99,9 +101,7 @@ def index_matches_text(connection: Connection) -> bool:
     try:
         for statement in _SECOND_INDEX:
             connection.execute(statement)
-        stored, fresh = (connection.execute(f"SELECT * FROM temp.{name}_words") for name in ("stored", "fresh"))
-        with closing(stored), closing(fresh):
-            return all(first == second for first, second in zip_longest(stored, fresh))
+        return bool(connection.execute(_SAME_WORDS).fetchone()[0])
     except DatabaseError as error:
         if error.sqlite_errorcode & 0xFF != SQLITE_CORRUPT:
             raise

@@ -2,6 +2,10 @@
 
 import hmac
 import struct
+from functools import lru_cache
+
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
 
 from ebbing.model.records import EventRow
 from ebbing.trust.encoding import encode
@@ -15,11 +19,17 @@ _NUMBERS = struct.Struct(">8s9qdqII").pack
 def event_mac(key: bytes, event: EventRow) -> bytes:
     seq, at, action, memory, memory_id, source, decision, actor, marks, value, key_id, digest, previous, _ = event
     head = _NUMBERS(
-        *(b"event/1", seq, at, action, memory, memory_id, source, decision, actor, marks, value, key_id),
-        len(digest),
-        len(previous),
-    )
-    return hmac.digest(key, head + digest + previous, "sha256")
+        b"event/1", seq, at, action, memory, memory_id, source, decision, actor, marks, value, key_id,
+        len(digest), len(previous),
+    )  # fmt: skip
+    mac = _keyed(key).copy()
+    mac.update(head + digest + previous)
+    return mac.finalize()
+
+
+@lru_cache(maxsize=8)  # setting the key up takes twice as long as the MAC
+def _keyed(key: bytes) -> HMAC:
+    return HMAC(key, SHA256())
 
 
 def label_mac(key: bytes, number: int, text: str) -> bytes:

@@ -3,15 +3,18 @@
 import hashlib
 import os
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ebbing.model.records import Note, Record, Revision, Source
-from ebbing.trust.encoding import digest, encode, encode_bytes, encode_text
+from ebbing.trust.encoding import digest, encode, encode_text
 
+# The bytes are those of `encode`. Spelling them out halves the time, which every write and check spends.
 _REVISION, _MEMORY = encode("revision/1"), encode("memory/1")
-_NO_LISTS, _THREE_EMPTY_TEXTS = encode(0, 0, 0, 0), encode("", "", "")
-_ONE_INTEGER, _TWO_INTEGERS, _THREE_INTEGERS = (struct.Struct(">" + "cq" * count).pack for count in (1, 2, 3))
+NO_LISTS, _THREE_EMPTY_TEXTS = encode(0, 0, 0, 0), encode("", "", "")
+_LENGTH, _ONE_INTEGER = struct.Struct(">cI").pack, struct.Struct(">cq").pack
+_TWO_INTEGERS, _THREE_INTEGERS = struct.Struct(">cqcq").pack, struct.Struct(">cqcqcq").pack
 _STATE = struct.Struct(">cqcdcqcqcq").pack
+_BEFORE_A_DIGEST = _LENGTH(b"b", hashlib.sha256().digest_size)
 
 
 def new_salt() -> bytes:
@@ -20,51 +23,68 @@ def new_salt() -> bytes:
 
 def commitment(record: Record, revision: Revision) -> bytes:
     """All that one revision says and where it came from. Decisions sign this, not the text."""
-    # The bytes are those of `encode`. Spelling them out halves the time, which every write and check spends.
     number, at, author, text, fields, flags, quarantine, pins = revision
-    subjects, parents, recalled, replaces = record.subjects, record.parents, record.recalled, record.replaces
-    if subjects or parents or recalled or replaces:
-        lists = encode(
-            len(subjects), *subjects, len(parents), *parents, len(recalled), *recalled, len(replaces), *replaces
-        )
-    else:
-        lists = _NO_LISTS
+    lists = record.subjects, record.parents, record.recalled, record.replaces
+    names = encode_text(record.scope) + encode_text(record.kind)
+    tags = encode_text(record.run) + encode_text(record.request) + (encode_lists(*lists) if any(lists) else NO_LISTS)
+    rest = encode(fields, flags, quarantine) if fields or flags or quarantine else _THREE_EMPTY_TEXTS
+    if pins:
+        rest += encode(*(part for pin in pins for part in (pin.name, pin.version)))
+    return commitment_from(
+        record.salt, record.id, names, record.trusted, record.created, record.expires, tags,
+        number, at, encode_text(author), text, rest,
+    )  # fmt: skip
+
+
+def commitment_from(
+    salt: bytes, id_: int, names: bytes, trusted: int, created: int, expires: int, tags: bytes,
+    number: int, at: int, author: bytes, text: str, rest: bytes,
+) -> bytes:  # fmt: skip
+    """`names`, `tags`, `author` and `rest` come encoded, since many memories share them."""
+    raw = text.encode()
     parts = (
-        _REVISION,
-        encode_bytes(record.salt),
-        _ONE_INTEGER(b"i", record.id),
-        encode_text(record.scope),
-        encode_text(record.kind),
-        _THREE_INTEGERS(b"i", record.trusted, b"i", record.created, b"i", record.expires),
-        encode_text(record.run),
-        encode_text(record.request),
-        lists,
-        _TWO_INTEGERS(b"i", number, b"i", at),
-        encode_text(author),
-        encode_text(text),
-        encode(fields, flags, quarantine) if fields or flags or quarantine else _THREE_EMPTY_TEXTS,
-        encode(*(part for pin in pins for part in (pin.name, pin.version))) if pins else b"",
-    )
+        _REVISION, _LENGTH(b"b", len(salt)), salt, _ONE_INTEGER(b"i", id_), names,
+        _THREE_INTEGERS(b"i", trusted, b"i", created, b"i", expires), tags,
+        _TWO_INTEGERS(b"i", number, b"i", at), author, _LENGTH(b"s", len(raw)), raw, rest,
+    )  # fmt: skip
     return hashlib.sha256(b"".join(parts)).digest()
+
+
+def encode_lists(
+    subjects: Sequence[str], parents: Sequence[int], recalled: Sequence[int], replaces: Sequence[int]
+) -> bytes:
+    parts = [_ONE_INTEGER(b"i", len(subjects)), *map(encode_text, subjects)]
+    for ids in (parents, recalled, replaces):
+        parts.append(_ONE_INTEGER(b"i", len(ids)))
+        for id_ in ids:
+            parts.append(_ONE_INTEGER(b"i", id_))
+    return b"".join(parts)
 
 
 def record_digest(record: Record) -> bytes:
     """Every revision, and the state that changes without one."""
-    parts = [
-        _MEMORY,
-        _STATE(
-            b"i", record.number, b"f", record.importance, b"i", record.keep, b"i", record.touched, b"i", record.recalls
-        ),
-        encode_text(record.stored_tally),
-        encode_bytes(record.likeness),
-        encode_bytes(record.fingerprint),
-    ]
-    sources = b""
+    commitments, sources = [], b""
     for revision in record.revisions:
-        parts.append(encode_bytes(commitment(record, revision)))
+        commitments.append(commitment(record, revision))
         for pin in revision.pins:
             sources += _ONE_INTEGER(b"i", pin.source)
-    return hashlib.sha256(b"".join(parts) + sources).digest()
+    return record_digest_from(
+        record.number, record.importance, record.keep, record.touched, record.recalls,
+        encode_text(record.stored_tally), record.likeness, record.fingerprint, commitments, sources,
+    )  # fmt: skip
+
+
+def record_digest_from(
+    number: int, importance: float, keep: int, touched: int, recalls: int,
+    tally: bytes, likeness: bytes, fingerprint: bytes, commitments: Sequence[bytes], sources: bytes = b"",
+) -> bytes:  # fmt: skip
+    """`tally` and `sources` come encoded. There is at least one commitment."""
+    parts = (
+        _MEMORY, _STATE(b"i", number, b"f", importance, b"i", keep, b"i", touched, b"i", recalls), tally,
+        _LENGTH(b"b", len(likeness)), likeness, _LENGTH(b"b", len(fingerprint)), fingerprint,
+        _BEFORE_A_DIGEST, _BEFORE_A_DIGEST.join(commitments), sources,
+    )  # fmt: skip
+    return hashlib.sha256(b"".join(parts)).digest()
 
 
 def source_digest(source: Source) -> bytes:

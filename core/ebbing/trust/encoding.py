@@ -32,9 +32,5 @@ def encode_text(text: str) -> bytes:
     return _LENGTH(b"s", len(raw)) + raw
 
 
-def encode_bytes(raw: bytes) -> bytes:
-    return _LENGTH(b"b", len(raw)) + raw
-
-
 def digest(*values: Value) -> bytes:
     return hashlib.sha256(encode(*values)).digest()

@@ -41,7 +41,7 @@ def test_text_shared_with_a_survivor_is_not_residue(agent, reviewer):
     assert reviewer.erase(id=twins[0].id).complete
 
 
-@pytest.mark.parametrize("offset", [0, 1, 2, 3, (1 << 18) - 6, 1 << 18])
+@pytest.mark.parametrize("offset", [0, 1, 2, 3, residue._BLOCK_BYTES - 6, residue._BLOCK_BYTES])
 @pytest.mark.parametrize(("length", "found"), [(12, 1), (11, 0)])
 def test_twelve_bytes_are_found_wherever_they_lie(offset, length, found):
     fragments = Fragments()

@@ -1,0 +1,57 @@
+"""A quick way to clear plain memories: those with one revision and no pin, count, decision or quarantine.
+
+Most are plain, and loading each as a `Record` would take three times as long. It only ever clears a memory. Whatever
+it cannot clear gets the full check, which alone says what is wrong.
+"""
+
+import struct
+from collections.abc import Sequence
+from functools import cache
+
+from ebbing.engine.transaction import Reading
+from ebbing.model.words import spaced, spaced_fields
+from ebbing.storage import labels, plain_rows
+from ebbing.storage.queries import strict_text
+from ebbing.trust.digests import NO_LISTS, commitment_from, encode_lists, record_digest_from
+from ebbing.trust.encoding import encode, encode_text
+
+
+def not_cleared(reading: Reading, numbers: Sequence[int], special_ids: set[int]) -> list[int]:
+    """Of these consecutive memories. The audit chain must have been found sound."""
+    try:
+        with strict_text(reading.connection):
+            cleared = _cleared(reading, numbers[0], numbers[-1], special_ids)
+    except (UnicodeError, struct.error, TypeError, AttributeError):  # a value is not of its column's type
+        cleared = set()
+    return [number for number in numbers if number not in cleared]
+
+
+def _cleared(reading: Reading, first: int, last: int, special_ids: set[int]) -> set[int]:
+    connection = reading.connection
+    lists = plain_rows.lists(connection, first, last)
+    encoded, no_tally, no_tags = cache(encode), encode(""), encode("", "") + NO_LISTS
+
+    @cache
+    def named(scope: int, kind: int) -> bytes:
+        names = labels.texts(connection, (scope, kind))
+        return encode(names.get(scope, ""), names.get(kind, ""))
+
+    cleared, failed = set(), set(plain_rows.pinned(connection, first, last))
+    for (
+        number, id_, scope, kind, trusted, created, expires, run, request, importance, touched, recalls,
+        likeness, salt, fingerprint, at, author, text, fields, flags, indexed, sealed,
+    ) in plain_rows.joined(connection, first, last):  # fmt: skip
+        if own := lists.get(number):
+            tags, rest = encode_text(run) + encode_text(request) + encode_lists(*own), [*own[0], request, run]
+        elif run or request:
+            tags, rest = encode_text(run) + encode_text(request) + NO_LISTS, [request, run]
+        else:
+            tags, rest = no_tags, None
+        signed = commitment_from(
+            salt, id_, named(scope, kind), trusted, created, expires, tags,
+            1, at, encoded(author), text, encoded(fields, flags, ""),
+        )  # fmt: skip
+        state = record_digest_from(number, importance, 0, touched, recalls, no_tally, likeness, fingerprint, [signed])
+        words = f"{spaced(text)}|{fields and spaced_fields(fields)}|{spaced(' '.join(rest)) if rest else ''}"
+        (cleared if state == sealed and words == indexed and id_ not in special_ids else failed).add(number)
+    return cleared - failed
