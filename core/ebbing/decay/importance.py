@@ -8,11 +8,12 @@ IMPLIES_KEEP_FROM = 0.9
 _LASTING = frozenset({"always", "never", "must", "prefers", "prefer", "wants", "deadline", "important"})
 _VITAL = frozenset({"allergic", "allergy", "medication", "diagnosed", "emergency"})
 _PASSING = frozenset({"today", "tonight", "morning", "afternoon", "thanks", "hello", "maybe"})
+_CUES = _LASTING | _VITAL | _PASSING
 
 
 def estimate_importance(text: str) -> float:
     """From English cue words. It stays under `IMPLIES_KEEP_FROM`: a guess must not keep anything for good."""
-    found = set(words(text[:2000]))
+    found = _CUES.intersection(words(text[:2000]))
     if found & _VITAL:
         return 0.85
     if found & _LASTING:

@@ -1,12 +1,18 @@
 """Rows that wait to be inserted together, which takes about two thirds of the time of one by one."""
 
+import os
+import struct
 from sqlite3 import Connection
 
+from ebbing.model.ids import id_from
 from ebbing.model.records import EventRow
 from ebbing.model.terms import Action
 from ebbing.storage import events, memories, stubs
 from ebbing.storage.memories import Labelled
+from ebbing.trust.digests import SALT_BYTES
 from ebbing.trust.review_chain import ReviewChain
+
+_ID_AND_SALT, _DRAWN_AT_ONCE = struct.Struct(f">Q{SALT_BYTES}s"), 250
 
 
 class Bulk:
@@ -19,6 +25,7 @@ class Bulk:
         self._connection = connection
         self._chain: ReviewChain | None = None
         self._rejected: set[bytes] = set()
+        self._drawn: list[tuple[int, bytes]] = []
 
     def save(self) -> None:
         new_memories, new_events, self.memories, self.events = self.memories, self.events, [], []
@@ -26,6 +33,13 @@ class Bulk:
         if self._connection.in_transaction:
             memories.insert_all(self._connection, new_memories)
             events.insert_all(self._connection, new_events)
+
+    def new_id_and_salt(self) -> tuple[int, bytes]:
+        """Each request for random bytes would hand the interpreter to any waiting thread, so they come in lots."""
+        if not self._drawn:
+            self._drawn = list(_ID_AND_SALT.iter_unpack(os.urandom(_DRAWN_AT_ONCE * _ID_AND_SALT.size)))
+        bits, salt = self._drawn.pop()
+        return id_from(bits), salt
 
     def rejected_likenesses(self, chain: ReviewChain) -> set[bytes]:
         if chain is not self._chain:

@@ -9,7 +9,7 @@ from ebbing.engine.bulk import Bulk
 from ebbing.engine.finder import Finder
 from ebbing.engine.marks import marks_of
 from ebbing.model.errors import KeysUnavailableError, UnknownMemoryError
-from ebbing.model.ids import parse_id
+from ebbing.model.ids import new_id, parse_id
 from ebbing.model.moments import Moment
 from ebbing.model.records import Decision, Head, Note, Record, canonical_json
 from ebbing.model.terms import Action
@@ -127,6 +127,9 @@ class Writing(Reading):
         if self.bulk and self.bulk.memories:
             return self.bulk.memories[-1][0].number + 1
         return next_number(self.connection, "memories")
+
+    def new_id_and_salt(self) -> tuple[int, bytes]:
+        return self.bulk.new_id_and_salt() if self.bulk else (new_id(), new_salt())
 
     @property
     def heads(self) -> Heads | None:

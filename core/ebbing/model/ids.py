@@ -9,7 +9,11 @@ _ID = re.compile("[0-7][0-9a-f]{15}")
 
 
 def new_id() -> int:
-    return int.from_bytes(os.urandom(8)) >> 1 or 1
+    return id_from(int.from_bytes(os.urandom(8)))
+
+
+def id_from(random_64_bits: int) -> int:
+    return random_64_bits >> 1 or 1
 
 
 def format_id(stored: int) -> str:

@@ -49,7 +49,7 @@ class Screen:
 
 def admit(policy: Policy, draft: Draft, writer: Writer) -> Draft:
     """The draft as it may be stored: worded, masked, flagged and perhaps quarantined."""
-    fields = stored_object(draft.fields)
+    fields = stored_object(draft.fields) if draft.fields else {}
     for rule_name, problem in _broken_rules(policy, draft, fields, writer):
         raise refusal(policy, rule_name, problem)
     rule = policy.kinds[draft.kind]

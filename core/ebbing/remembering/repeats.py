@@ -1,5 +1,6 @@
 """Recognising what has been said before, so that repeating it adds a count and not another memory."""
 
+import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,16 +12,17 @@ from ebbing.engine.transaction import Writing
 from ebbing.model.claims import Claim
 from ebbing.model.records import Record, Tally, stored_object
 from ebbing.model.terms import Action, Tier
-from ebbing.model.words import words
+from ebbing.model.words import spaced
 from ebbing.policy.rules import KindRule
 from ebbing.remembering.draft import Draft
 from ebbing.storage import memories
-from ebbing.trust.encoding import digest
+from ebbing.trust.encoding import digest, encode_text
 
 # Says whether the writer had been given this claim by a recall.
 WasRecalled = Callable[[Claim], bool]
 
 _ORDER_MATTERS = ("relation", "procedure")
+_LIKENESS = encode_text("likeness/1")
 _CANDIDATES = 200
 _MOST_SUPPORTERS = 20
 
@@ -34,10 +36,11 @@ def likeness(scope: str, draft: Draft, rule: KindRule) -> bytes:
     if rule.tier is Tier.WORKING:
         return working_likeness(scope, draft.run)
     if rule.key:
-        parts = [str(stored_object(draft.fields).get(name)) for name in rule.key]
+        said = " ".join(str(stored_object(draft.fields).get(name)) for name in rule.key)
     else:
-        parts = list(Claim.of(draft.text).topic) if is_claim(draft.kind, rule) else words(draft.text)
-    return digest("likeness/1", scope, draft.kind, " ".join(parts) or draft.text)[:8]
+        said = " ".join(Claim.of(draft.text).topic) if is_claim(draft.kind, rule) else spaced(draft.text)[1:-1]
+    parts = (_LIKENESS, encode_text(scope), encode_text(draft.kind), encode_text(said or draft.text))
+    return hashlib.sha256(b"".join(parts)).digest()[:8]
 
 
 def working_likeness(scope: str, run: str) -> bytes:

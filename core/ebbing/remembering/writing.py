@@ -7,7 +7,6 @@ from ebbing.engine.marks import verdict_on
 from ebbing.engine.transaction import Writing
 from ebbing.model.claims import Claim
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.ids import new_id
 from ebbing.model.moments import SECOND, Moment
 from ebbing.model.records import Pin, Record, Revision, stored_object
 from ebbing.model.terms import Action, Tier, Verdict
@@ -18,7 +17,6 @@ from ebbing.remembering.gate import Writer, admit, refusal
 from ebbing.remembering.sources import source_number
 from ebbing.remembering.swept import refuse_if_swept
 from ebbing.storage import events
-from ebbing.trust.digests import new_salt
 
 FROM_REJECTED = "It derives from a memory that a person rejected."
 _REPLACES_BETTER = "It would replace a memory that is trusted, or that a person vouched for."
@@ -112,30 +110,17 @@ def _new_record(
     now, pins = writing.now, pins_for(writing, scope, draft.pins) if draft.pins else ()
     created = now if known.created is None else min(known.created, now)
     failed = '"outcome"' in draft.fields and stored_object(draft.fields).get("outcome") == "failed"
+    expires = writing.policy.rule(draft.kind).expiry(now, draft.expires, failed=failed)
+    parent_ids = tuple(sorted(parent.id for parent in parents)) if parents else ()
+    recalled = tuple(sorted(set(known.recalled))) if known.recalled else ()
+    revision = Revision(1, created, writer, draft.text, draft.fields, draft.flags, draft.quarantine, pins)
+    (id_, salt), keep, touched, recalls, tally = writing.new_id_and_salt(), 0, now, 0, ""
+    # By position, since so many keywords take three times as long.
     return Record(
-        number=writing.next_memory_number(),
-        id=new_id(),
-        scope=scope,
-        kind=draft.kind,
-        trusted=int(draft.trusted),
-        created=created,
-        expires=writing.policy.rule(draft.kind).expiry(now, draft.expires, failed=failed),
-        run=draft.run,
-        request=draft.request,
-        importance=draft.importance,
-        keep=0,
-        touched=now,
-        recalls=0,
-        stored_tally="",
-        likeness=likeness,
-        salt=new_salt(),
-        fingerprint=known.fingerprint or draft.key,
-        subjects=draft.subjects,
-        parents=tuple(sorted(parent.id for parent in parents)) if parents else (),
-        recalled=tuple(sorted(set(known.recalled))) if known.recalled else (),
-        replaces=replaces,
-        revisions=(Revision(1, created, writer, draft.text, draft.fields, draft.flags, draft.quarantine, pins),),
-    )
+        writing.next_memory_number(), id_, scope, draft.kind, int(draft.trusted), created, expires,
+        draft.run, draft.request, draft.importance, keep, touched, recalls, tally, likeness, salt,
+        known.fingerprint or draft.key, draft.subjects, parent_ids, recalled, replaces, (revision,),
+    )  # fmt: skip
 
 
 def _parents(writing: Writing, scope: str, draft: Draft) -> list[Record]:

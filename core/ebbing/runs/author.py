@@ -60,13 +60,18 @@ class Author:
             return describe(writing, [self.write(writing, draft, run)])[0]
 
     def remember_many(self, drafts: Sequence[Draft], run: RunState | None) -> list[str]:
+        # Embedding meanwhile would fight over the interpreter at every row, and slow both.
+        with self._embeddings.background.standing_by():
+            ids = self._write_many([self._as_own(draft, run) for draft in drafts], run)
+        self._embeddings.background.note_work()
+        return ids
+
+    def _write_many(self, drafts: Sequence[Draft], run: RunState | None) -> list[str]:
         """The gate sees them before the write lock is taken, and again if the policy has changed by then."""
-        drafts = [self._as_own(draft, run) for draft in drafts]
         with self.engine.read() as reading:
             policy = reading.policy
         admitted = each_item(drafts, lambda draft: admit(policy, draft, self.writer))
-        # Embedding meanwhile would fight over the interpreter at every row, and slow both.
-        with self._embeddings.background.standing_by(), self.engine.write() as writing, writing.in_bulk():
+        with self.engine.write() as writing, writing.in_bulk():
             if writing.policy is not policy:
                 admitted = each_item(drafts, lambda draft: admit(writing.policy, draft, self.writer))
             check_write_rate(writing, self.scope, self.writer.name, len(drafts))
@@ -76,9 +81,7 @@ class Author:
                 self._require_completed_run(writing, draft, run)
                 return format_id(remember_admitted(writing, self.scope, self.writer, draft, known).id)
 
-            ids = each_item(admitted, write)
-        self._embeddings.background.note_work()
-        return ids
+            return each_item(admitted, write)
 
     def recall(
         self,

@@ -7,7 +7,7 @@ from typing import Literal
 
 from ebbing.model.records import Event, EventRow, Head
 from ebbing.model.terms import AGENT_WRITES, Action
-from ebbing.storage.queries import AMONG, integers, listed
+from ebbing.storage.queries import AMONG, insert_rows, integers, listed
 
 Subject = Literal["memory", "source"]
 
@@ -17,8 +17,8 @@ def _select(connection: Connection, clause: str, *parameters: object) -> Iterato
     return map(Event._make, connection.execute(f"SELECT {columns} FROM events {clause}", parameters))
 
 
-def insert_all(connection: Connection, rows: Iterable[EventRow]) -> None:
-    connection.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+def insert_all(connection: Connection, rows: Sequence[EventRow]) -> None:
+    insert_rows(connection, "events", rows)
 
 
 def head(connection: Connection) -> Head:

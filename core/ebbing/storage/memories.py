@@ -9,7 +9,7 @@ from ebbing.model.records import Pin, Record, Revision
 from ebbing.model.terms import Link
 from ebbing.model.words import IndexEntry
 from ebbing.storage import labels
-from ebbing.storage.queries import AMONG, integers, listed
+from ebbing.storage.queries import AMONG, insert_rows, integers, listed
 from ebbing.storage.schema import MEMORY_PARTS
 
 # Stands in when every revision was removed behind Ebbing's back, so the row can still be shown and erased.
@@ -47,8 +47,8 @@ def insert_all(connection: Connection, labelled: Sequence[Labelled]) -> None:
         )
         for r, scope, kind in labelled
     ]
-    _insert(connection, "memories", rows)
-    _insert(connection, "subjects", [(r.number, subject) for r in records for subject in r.subjects])
+    insert_rows(connection, "memories", rows)
+    insert_rows(connection, "subjects", [(r.number, subject) for r in records for subject in r.subjects])
     links = [
         (r.number, int(link), other)
         for r in records
@@ -56,7 +56,7 @@ def insert_all(connection: Connection, labelled: Sequence[Labelled]) -> None:
         for link, others in zip(_LINKS, (r.parents, r.recalled, r.replaces), strict=True)
         for other in others
     ]
-    _insert(connection, "links", links)
+    insert_rows(connection, "links", links)
     _insert_latest_revisions(connection, records)
 
 
@@ -67,14 +67,13 @@ def add_latest_revision(connection: Connection, record: Record) -> None:
 
 def _insert_latest_revisions(connection: Connection, records: Sequence[Record]) -> None:
     latest = [(record.number, record.revisions[-1]) for record in records]
-    _insert(connection, "revisions", [(number, *revision[:-1]) for number, revision in latest])
-    _insert(connection, "pins", [(number, r.number, pin.source, pin.version) for number, r in latest for pin in r.pins])
-    _insert(connection, "search (rowid, text, fields, rest)", [(r.number, *IndexEntry.of(r)) for r in records])
-
-
-def _insert(connection: Connection, table: str, rows: Sequence[tuple[object, ...]]) -> None:
-    if rows:
-        connection.executemany(f"INSERT INTO {table} VALUES (?{', ?' * (len(rows[0]) - 1)})", rows)
+    insert_rows(connection, "revisions", [(number, *revision[:-1]) for number, revision in latest])
+    insert_rows(
+        connection, "pins", [(number, r.number, pin.source, pin.version) for number, r in latest for pin in r.pins]
+    )
+    # One by one, since FTS5 would write out a segment for each statement of many.
+    entries = [(record.number, *IndexEntry.of(record)) for record in records]
+    connection.executemany("INSERT INTO search (rowid, text, fields, rest) VALUES (?, ?, ?, ?)", entries)
 
 
 def index_entries(connection: Connection, numbers: Iterable[int]) -> dict[int, tuple[str, str, str]]:

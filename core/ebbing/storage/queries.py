@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from sqlite3 import Connection, OperationalError
 from typing import TypeVar
 
@@ -10,6 +11,7 @@ Item = TypeVar("Item")
 
 # Any number of integers as one parameter, with `listed`.
 AMONG = "IN (SELECT value FROM json_each(?))"
+_ROWS_A_STATEMENT = 50
 
 
 def listed(numbers: Iterable[int]) -> str:
@@ -18,6 +20,19 @@ def listed(numbers: Iterable[int]) -> str:
 
 def integers(connection: Connection, query: str, *parameters: object) -> list[int]:
     return [number for (number,) in connection.execute(query, parameters)]
+
+
+def insert_rows(connection: Connection, table: str, rows: Sequence[Sequence[object]]) -> None:
+    """Many to a statement, which saves a quarter of the time. After an error, some may be in: roll back."""
+    if not rows:
+        return
+    places, whole = f"(?{', ?' * (len(rows[0]) - 1)})", len(rows) - len(rows) % _ROWS_A_STATEMENT
+    if whole:
+        # Without OR FAIL, SQLite would copy each page it touches, to be able to undo the one statement.
+        statement = f"INSERT OR FAIL INTO {table} VALUES {', '.join([places] * _ROWS_A_STATEMENT)}"
+        values = (list(chain.from_iterable(some)) for some in batches(rows[:whole], _ROWS_A_STATEMENT))
+        connection.executemany(statement, values)
+    connection.executemany(f"INSERT INTO {table} VALUES {places}", rows[whole:])
 
 
 @contextmanager

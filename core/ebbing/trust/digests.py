@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from ebbing.model.records import Note, Record, Revision, Source
 from ebbing.trust.encoding import digest, encode, encode_text
 
+SALT_BYTES = 16
+
 # The bytes are those of `encode`. Spelling them out halves the time, which every write and check spends.
 _REVISION, _MEMORY = encode("revision/1"), encode("memory/1")
 NO_LISTS, _THREE_EMPTY_TEXTS = encode(0, 0, 0, 0), encode("", "", "")
@@ -18,7 +20,7 @@ _BEFORE_A_DIGEST = _LENGTH(b"b", hashlib.sha256().digest_size)
 
 
 def new_salt() -> bytes:
-    return os.urandom(16)
+    return os.urandom(SALT_BYTES)
 
 
 def commitment(record: Record, revision: Revision) -> bytes:

@@ -30,7 +30,9 @@ _PRIVATE_KEY = re.compile(
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,128}+:([^\s/]{1,256})@(?=[\w\[])")
 _HEADER = re.compile(r"\b(?:bearer|authorization[\"']?: ?[\"']?(?:basic|token))\s{1,8}([\w.~+/-]{12,}+=*+)", re.ASCII)
-_HINT = re.compile(r"pass|pw|secret|token|key|pin|kennwort|contrasena|senha|bearer|authorization|credential")
+_HINT = re.compile(
+    r"pass|pw|secret|token|key|pin(?<![a-z]pin)|kennwort|contrasena|senha|bearer|authorization|credential"
+)
 # The value is only looked at, not consumed, because a rejected one may itself be the next label.
 _ASSIGNMENT = re.compile(
     r"""(?:(?P<password>pass(?:word|wort|wd|phrase|code)|kennwort|mot\ de\ passe|contrasena|(?<![a-z])(?:pwd?|senha)
