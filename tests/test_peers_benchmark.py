@@ -37,6 +37,9 @@ def test_each_target_is_judged_against_the_right_rival(monkeypatch):
 
 @pytest.mark.slow
 def test_the_command_measures_ebbing_alone(tmp_path):
-    result = python(BENCHMARKS / "peers.py", 1_000, "--no-window", "--json", tmp_path / "figures.json", "--peers")
+    options = ("--no-window", "--rounds", 2, "--json", tmp_path / "figures.json", "--peers")
+    result = python(BENCHMARKS / "peers.py", 1_000, *options)
     assert result.returncode == 0, result.stderr
-    assert json.loads((tmp_path / "figures.json").read_text())["1000"]["Ebbing"]["search found"] > 90
+    figures = json.loads((tmp_path / "figures.json").read_text())["1000"]["Ebbing"]
+    assert figures["search found"] > 90
+    assert figures["bulk"] == sum(figures["bulk rounds"]) / 2

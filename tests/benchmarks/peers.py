@@ -9,7 +9,7 @@ import logging
 import multiprocessing
 import os
 import platform
-import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -25,21 +25,38 @@ from peers_stores import STORES
 
 SMALLEST, LARGEST_WITH_PEERS = 1_000, 100_000
 PEERS = [name for name in STORES if name != "Ebbing"]
+LOADED_REPEATEDLY = ("Ebbing", "LangGraph")  # the others take minutes
 
 
-def measure(size, names, scratch):
+def measure(size, names, scratch, rounds):
+    """Loads and verifications take turns, so that a slow spell of the machine does not fall on one store alone."""
     corpus, results = Corpus(scratch, size).build(), {}
+    loads, verifications = {name: [] for name in names if name in LOADED_REPEATEDLY}, []
+    for _ in range(rounds - 1):
+        for name, rates in loads.items():
+            with tempfile.TemporaryDirectory(dir=scratch) as folder:
+                rates.append(run(timing.load, name, Path(folder), corpus)["bulk"])
+                if name == "Ebbing":
+                    verifications.append(run(timing.verify, name, Path(folder), corpus)["verify"])
     for name in names:
-        folder, results[name] = scratch / name, {}
-        folder.mkdir()
-        for step in (timing.load, timing.serve, *((timing.verify, timing.erase) if name == "Ebbing" else ())):
-            print(f"{size:,} memories, {name}: {step.__name__}", end="", file=sys.stderr, flush=True)
-            started = time.monotonic()
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), quieten) as process:
-                results[name] |= process.submit(step, name, folder, corpus).result()
-            print(f" ({time.monotonic() - started:.0f} s)", file=sys.stderr)
-        shutil.rmtree(folder)
+        results[name] = {}
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            for step in (timing.load, timing.serve, *((timing.verify, timing.erase) if name == "Ebbing" else ())):
+                results[name] |= run(step, name, Path(folder), corpus)
+    repeated = [*((name, "bulk", rates) for name, rates in loads.items()), ("Ebbing", "verify", verifications)]
+    for name, figure, earlier in repeated:
+        every = sorted([*earlier, results[name][figure]])
+        results[name] |= {figure: statistics.median(every), f"{figure} rounds": every}
     return results
+
+
+def run(step, name, folder, corpus):
+    print(f"{corpus.size:,} memories, {name}: {step.__name__}", end="", file=sys.stderr, flush=True)
+    started = time.monotonic()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), quieten) as process:
+        figures = process.submit(step, name, folder, corpus).result()
+    print(f" ({time.monotonic() - started:.0f} s)", file=sys.stderr)
+    return figures
 
 
 def quieten():
@@ -70,6 +87,7 @@ def arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", type=int, nargs="+", help=f"above {LARGEST_WITH_PEERS:,}, Ebbing is measured alone")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="by default, all")
+    parser.add_argument("--rounds", type=int, default=5, help="of bulk writes and verifying, where there are peers")
     parser.add_argument("--no-window", action="store_true", help="leave out the window's rows, from scale.py")
     parser.add_argument("--folder", type=Path, help="for the stores, if the temporary folder is not on a real disk")
     parser.add_argument("--json", type=Path, help="also save the figures here, after each size")
@@ -88,8 +106,9 @@ def main():
     for size in given.sizes:
         with tempfile.TemporaryDirectory(dir=parent) as scratch:
             os.environ.update(EBBING_HOME=str(Path(scratch, "home")), TMPDIR=scratch)
-            names = ["Ebbing", *(dict.fromkeys(given.peers) if size <= LARGEST_WITH_PEERS else ())]
-            results = by_size[size] = measure(size, names, Path(scratch))
+            with_peers = size <= LARGEST_WITH_PEERS
+            names = ["Ebbing", *(dict.fromkeys(given.peers) if with_peers else ())]
+            results = by_size[size] = measure(size, names, Path(scratch), given.rounds if with_peers else 1)
             descriptions |= {name: figures["method"] for name, figures in results.items()}
             print(f"## {size:,} memories", tables.comparison(results), tables.sample_sizes(results), sep="\n\n")
             print(flush=True)

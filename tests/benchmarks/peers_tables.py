@@ -59,7 +59,13 @@ def sample_sizes(results):
     def counts(figure):
         return ", ".join(f"{name} {figures[f'{figure} calls']:,}" for name, figures in results.items())
 
-    return " ".join(f"Timed {what}: {counts(figure)}." for figure, what in _COUNTED.items())
+    spreads = (
+        f"{name}'s {what} ran from {rounds[0]:,.0f} to {rounds[-1]:,.0f} a second; the table has the median."
+        for name, figures in results.items()
+        for figure, what in (("bulk", "bulk writes"), ("verify", "verifications"))
+        if len(rounds := figures.get(f"{figure} rounds", ())) > 1
+    )
+    return " ".join([*(f"Timed {what}: {counts(figure)}." for figure, what in _COUNTED.items()), *spreads])
 
 
 def growth(by_size):

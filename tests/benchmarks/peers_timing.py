@@ -12,7 +12,7 @@ from peers_stores import FILE, STORES
 
 # A slow store is timed on fewer calls, never on less data.
 TOP_UP_AFTER_SECONDS, WRITING_SECONDS, SEARCHING_SECONDS, FEWEST_SEARCHES = 20, 8, 12, 7
-ERASURES = 3
+ERASURES = 5
 
 
 def load(name, folder, corpus):
