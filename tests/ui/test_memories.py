@@ -82,6 +82,18 @@ def test_the_slider_moves_table_and_detail_through_past_and_future(notes, look):
     assert len(user.column(table)) == 3
 
 
+def test_a_large_stores_order_catches_up_with_the_date(agent, clock, look, monkeypatch):
+    monkeypatch.setattr("ebbing_ui.memories.view._SORTED_EVERY_FRAME_UP_TO", 0)
+    agent.remember("Slow to fade", importance=0.8)
+    clock.advance(days=10)
+    agent.remember("Quick to fade", importance=0.6)
+    user = look()
+    assert sort_by(user, "Strength") == ["Slow", "Quick"]
+    for days, expected in ((1, ["Slow", "Quick"]), (30, ["Quick", "Slow"]), (-36, ["Slow"])):
+        user.move_date(days)
+        assert [text.split()[0] for text in user.column(user.view.table)] == expected
+
+
 def test_curves_show_recalls_the_fade_date_and_values_on_hover(notes, agent, clock, look):
     agent.recall("euros")
     now = to_moment(clock())

@@ -18,6 +18,7 @@ __all__ = ["STATUSES", "STATUS_CODE", "Bools", "Ints", "Standing", "bounded_impo
 
 STATUSES = tuple(Status)
 STATUS_CODE = {status: code for code, status in enumerate(STATUSES)}
+_ROWS_AT_ONCE = 16_384  # so that each step's array stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Standing:
     followed: tuple[Followed, ...] = ()  # the rows under other models
 
     def marked(self, mark: Mark) -> Bools:
-        return (self.marks & int(mark)).astype(np.bool_)
+        return np.not_equal(self.marks & int(mark), 0)
 
     @lazy
     def keep(self) -> Bools:
@@ -51,7 +52,10 @@ class Standing:
 
     @lazy
     def strength(self) -> Floats:
-        strength = held_strength(self.importance, self.keep, self.at - self.touched)
+        strength = np.empty(len(self.importance))
+        for start in range(0, len(strength), _ROWS_AT_ONCE):
+            some = slice(start, start + _ROWS_AT_ONCE)
+            strength[some] = held_strength(self.importance[some], self.keep[some], self.at - self.touched[some])
         for rows, law, steps in self.followed:
             strength[rows] = np.where(self.keep[rows], law.kept_strength(steps), law.strength(steps, self.at))
         return strength

@@ -83,9 +83,9 @@ class Timeline:
             touched=self._touches.apply(self.created.copy(), until),
             expires=self._expires,
             can_fade=self._can_fade,
-            marks=self._marks.apply(np.zeros(len(self), np.int64), until),
+            marks=self._marks.apply(np.zeros(len(self), np.int32), until),
             runs_needed=self._runs_needed,
-            stale=self._stale_since(until) != NEVER,
+            stale=self._stale(until),
             threshold=self._threshold,
             followed=self.followed if present else tuple(part.until(at) for part in self.followed),
         )
@@ -111,12 +111,22 @@ class Timeline:
         np.minimum.at(since, steps.row[lasting], steps.at[lasting])
         return since
 
+    def _stale(self, until: Moment) -> Bools:
+        stale = np.zeros(len(self), np.bool_)
+        stale[self._broken_pins(until)[0]] = True
+        return stale
+
     def _stale_since(self, until: Moment) -> Ints:
         """NEVER for a memory whose pins hold."""
         since = np.full(len(self), NEVER)
+        np.minimum.at(since, *self._broken_pins(until))
+        return since
+
+    def _broken_pins(self, until: Moment) -> tuple[Ints, Ints]:
+        """The row of each pin whose source has moved on, and since when."""
         known, pins = self._versions[self._versions["at"] <= until], self._pins
         if not len(known):
-            return since
+            return self._pin_rows[:0], self._pin_rows[:0]
         known = known[np.argsort(known["source"], kind="stable")]
         by_version = np.argsort(known["version"], kind="stable")
         last = by_version[np.searchsorted(known["version"], pins["version"], "right", by_version) - 1]
@@ -126,8 +136,7 @@ class Timeline:
         change = known[np.minimum(after, len(known) - 1)]
         moved = (after < len(known)) & (change["source"] == pins["source"])
         moved &= (pins["since"] <= until) & (min(until, NEVER - 1) < pins["until"])
-        np.minimum.at(since, self._pin_rows[moved], np.maximum(change["at"], pins["since"])[moved])
-        return since
+        return self._pin_rows[moved], np.maximum(change["at"], pins["since"])[moved]
 
     def _about_known_memories(self, table: Table) -> tuple[Table, Ints]:
         rows, found = self.rows_of(table["memory"])

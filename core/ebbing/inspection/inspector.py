@@ -4,6 +4,7 @@ import threading
 import weakref
 from enum import StrEnum
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ebbing.inspection.frame import Frame, Lens
 from ebbing.inspection.lookups import Lookups
 from ebbing.inspection.queue import Queue, review_queue
 from ebbing.inspection.snapshot import Snapshot
+from ebbing.inspection.sorting import rows_by_key
 from ebbing.model.columns import Table
 from ebbing.model.moments import NEVER, SECOND, Moment
 from ebbing.model.progress import Progress, no_progress
@@ -37,6 +39,24 @@ class Order(StrEnum):
 SAME_ON_ANY_DATE = (Order.TEXT, Order.KIND, Order.CREATED, Order.LINKS)
 
 
+class Ranking(NamedTuple):
+    """All of a snapshot's memories in one order, as of one date."""
+
+    snapshot: "weakref.ref[Snapshot]"  # weak, since a large store has no room for the arrays of an outdated one
+    order: Order
+    descending: bool
+    at: Moment
+    rows: Ints
+    numbers: Ints
+
+    def fits(self, frame: Frame, order: Order, descending: bool) -> bool:
+        """Whatever its date."""
+        return self.snapshot() is frame.snapshot and (self.order, self.descending) == (order, descending)
+
+    def among(self, chosen: Bools) -> Ints:
+        return self.numbers if chosen.all() else self.numbers[chosen.take(self.rows)]
+
+
 class Inspector:
     """Safe to call from several threads. Long work reports to `progress` on the thread that asked for it."""
 
@@ -47,9 +67,8 @@ class Inspector:
         self._snapshot: Snapshot | None = None
         self._head = Head(0, b"")
         self._lookups = Lookups(engine.database, progress)
-        # Weak references, since a large store has no room for the arrays of an outdated snapshot.
         self._queue: tuple[tuple[weakref.ref[Snapshot], str | None], Moment, Queue] | None = None
-        self._sorted: tuple[tuple[weakref.ref[Snapshot], Order, bool], Ints, Ints] | None = None
+        self._sorted: Ranking | None = None
 
     def head(self) -> Head:
         """Differs whenever any process has changed the store."""
@@ -74,14 +93,18 @@ class Inspector:
 
     def ordered(self, frame: Frame, chosen: Bools, order: Order, *, descending: bool = False) -> Ints:
         """The numbers of the chosen memories. Ties go to the newest."""
-        numbers = frame.snapshot.timeline.numbers
         if order not in SAME_ON_ANY_DATE:
-            return numbers[self._sorted_rows(frame, np.flatnonzero(chosen), order, descending)]
-        kept, key = self._sorted, (weakref.ref(frame.snapshot), order, descending)
-        if kept is None or kept[0] != key:
-            rows = self._sorted_rows(frame, np.arange(len(numbers)), order, descending)
-            kept = self._sorted = key, rows, numbers[rows]
-        return kept[2] if chosen.all() else kept[2][chosen.take(kept[1])]
+            rows = rows_by_key(self._sort_keys(frame, order), chosen, descending=descending)
+            return frame.snapshot.timeline.numbers.take(rows)
+        kept = self._sorted
+        if not (kept and kept.fits(frame, order, descending)):
+            kept = self._sorted = self.ranking(frame, order, descending=descending)
+        return kept.among(chosen)
+
+    def ranking(self, frame: Frame, order: Order, *, descending: bool) -> Ranking:
+        snapshot = frame.snapshot
+        rows = rows_by_key(self._sort_keys(frame, order), np.ones(len(snapshot), np.bool_), descending=descending)
+        return Ranking(weakref.ref(snapshot), order, descending, frame.at, rows, snapshot.timeline.numbers.take(rows))
 
     def _is_recent(self, moment: Moment) -> bool:
         return 0 <= self.engine.now() - moment < _QUEUE_LASTS
@@ -100,13 +123,6 @@ class Inspector:
                     self._lookups = Lookups(self.engine.database, self._progress)
                 self._snapshot, self._head = Snapshot(columns, reading.policy), head
             return self._snapshot
-
-    def _sorted_rows(self, frame: Frame, rows: Ints, order: Order, descending: bool) -> Ints:
-        rows = rows[::-1]
-        keys = self._sort_keys(frame, order)[rows]
-        if descending:
-            keys = -keys if keys.dtype.kind == "f" else ~keys
-        return rows[np.argsort(keys, kind="stable")]
 
     def _sort_keys(self, frame: Frame, order: Order) -> Table:
         match order:

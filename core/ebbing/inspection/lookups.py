@@ -8,10 +8,12 @@ from sqlite3 import Connection
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ebbing.decay.standing import Bools, Ints
 from ebbing.inspection.filters import Term
 from ebbing.inspection.snapshot import Snapshot
+from ebbing.inspection.sorting import rows_by_bytes
 from ebbing.model.errors import UnknownMemoryError
 from ebbing.model.ids import parse_id
 from ebbing.model.progress import Progress
@@ -35,7 +37,7 @@ class Lookups:
         self._progress = progress
         self._lock = threading.Lock()
         self._found: dict[Wanted, tuple[int, Ints]] = {}
-        self._by_text: tuple[int, Ints] | None = None
+        self._by_text: tuple[int, Ints, NDArray[np.int32]] | None = None  # with numbers, and the rank of each
         self._link_ends: tuple[int, Ints] | None = None
 
     def matching(self, snapshot: Snapshot, wanted: Wanted) -> Bools:
@@ -54,15 +56,15 @@ class Lookups:
     def text_ranks(self, snapshot: Snapshot) -> Ints:
         kept = self._by_text
         if kept is None or self._changed(kept[0], snapshot.columns.seq) != []:
-            starts = np.zeros(len(snapshot), scans.TEXT_START["start"])
-            for part in self._scan("Sorting by text", snapshot, scans.text_starts, readers=1):
-                rows, found = snapshot.timeline.rows_of(part["number"])
-                starts[rows[found]] = part["start"][found]
-            kept = self._by_text = snapshot.columns.seq, snapshot.timeline.numbers[np.argsort(starts, kind="stable")]
-            del starts
+            order = rows_by_bytes(self._text_starts(snapshot))
+            own = np.empty(len(order), np.int32)
+            own[order] = np.arange(len(order), dtype=np.int32)
+            kept = self._by_text = snapshot.columns.seq, snapshot.timeline.numbers, own
+        if kept[1] is snapshot.timeline.numbers:
+            return kept[2].astype(np.int64)
         rows, found = snapshot.timeline.rows_of(kept[1])
         ranks = np.full(len(snapshot), -1)
-        ranks[rows[found]] = np.flatnonzero(found)
+        ranks[rows[found]] = kept[2][found]
         return ranks
 
     def link_counts(self, snapshot: Snapshot) -> Ints:
@@ -76,9 +78,17 @@ class Lookups:
 
     def drop_outdated(self, newest: int) -> None:
         """To make room for the next snapshot."""
-        self._by_text, self._link_ends = (
-            kept if kept and self._changed(kept[0], newest) == [] else None for kept in (self._by_text, self._link_ends)
-        )
+        if (by_text := self._by_text) and self._changed(by_text[0], newest) != []:
+            self._by_text = None
+        if (link_ends := self._link_ends) and self._changed(link_ends[0], newest) != []:
+            self._link_ends = None
+
+    def _text_starts(self, snapshot: Snapshot) -> NDArray[np.bytes_]:
+        starts = np.zeros(len(snapshot), scans.TEXT_START)
+        for numbers, part in self._scan("Sorting by text", snapshot, scans.text_starts):
+            rows, found = snapshot.timeline.rows_of(numbers)
+            starts[rows[found]] = part[found]
+        return starts
 
     def _changed(self, seq: int | None, newest: int) -> list[int] | None:
         """None if an answer from then cannot be patched."""
@@ -103,9 +113,7 @@ class Lookups:
                 ids = []
             return np.array(list(memories.numbers_of(connection, ids).values()), np.int64)
 
-    def _scan(
-        self, step: str, snapshot: Snapshot, read: Callable[[Connection, int, int], Part], readers: int = _READERS
-    ) -> Iterator[Part]:
+    def _scan(self, step: str, snapshot: Snapshot, read: Callable[[Connection, int, int], Part]) -> Iterator[Part]:
         """In short transactions, so that it can be stopped and holds up no erasure."""
         numbers = snapshot.timeline.numbers
 
@@ -115,7 +123,7 @@ class Lookups:
                 return read(connection, *((int(some[0]), int(some[-1])) if len(some) else (1, 0)))
 
         starts = range(0, max(len(numbers), 1), _ROWS_A_STEP)
-        pool = ThreadPoolExecutor(readers, "ebbing-scan")
+        pool = ThreadPoolExecutor(_READERS, "ebbing-scan")
         try:
             for start, part in zip(starts, pool.map(read_from, starts), strict=True):
                 self._progress(step, start, len(numbers))

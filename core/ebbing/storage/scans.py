@@ -11,8 +11,7 @@ from ebbing.storage.queries import AMONG, listed
 
 Numbers = NDArray[np.int64]
 
-_SORTED_BYTES = 48
-TEXT_START = np.dtype([("number", "i8"), ("start", f"S{_SORTED_BYTES}")])
+TEXT_START = np.dtype("S48")
 _COLUMNS = ("c0", "c2", "c1")
 _HOLDS_WORD = " OR ".join(f"({column} GLOB ? AND instr({column}, ?))" for column in _COLUMNS)
 
@@ -26,10 +25,14 @@ def with_words_among(connection: Connection, words: Sequence[str], numbers: Sequ
     return _with_words(connection, words, AMONG, listed(numbers))
 
 
-def text_starts(connection: Connection, first: int, last: int) -> NDArray[np.void]:
-    """Each memory's number, and enough of its folded text to sort by."""
-    query = "SELECT id, substr(CAST(c0 AS BLOB), 2, ?) FROM search_content WHERE id BETWEEN ? AND ? AND length(c0)"
-    return np.fromiter(connection.execute(query, (_SORTED_BYTES, first, last)), TEXT_START)
+def text_starts(connection: Connection, first: int, last: int) -> tuple[Numbers, NDArray[np.bytes_]]:
+    """The memories' numbers, and enough of each one's folded text to sort by."""
+    query = """SELECT group_concat(id, ' '), CAST(group_concat(substr(CAST(c0 AS BLOB), 2, ?), x'ff') AS BLOB)
+               FROM search_content WHERE id BETWEEN ? AND ? AND c0 > ' '"""
+    found, joined = connection.execute(query, (TEXT_START.itemsize, first, last)).fetchone()
+    numbers = _parsed(found)
+    # UTF-8 has no 0xFF, and a row that was given one from outside can only spoil the order.
+    return numbers, np.array((joined or b"").split(b"\xff")[: len(numbers)], TEXT_START)
 
 
 def link_ends(connection: Connection, first: int, last: int) -> Numbers:
@@ -42,8 +45,8 @@ def link_ends(connection: Connection, first: int, last: int) -> Numbers:
 
 
 def newest(connection: Connection, most: int) -> Numbers:
-    query = "SELECT number FROM memories ORDER BY number DESC LIMIT ?"
-    return np.array([number for (number,) in connection.execute(query, [most])], np.int64)
+    query = "SELECT group_concat(number, ' ') FROM (SELECT number FROM memories ORDER BY number DESC LIMIT ?)"
+    return np.sort(_numbers(connection, query, most))[::-1]
 
 
 def _with_words(connection: Connection, words: Sequence[str], chosen: str, *parameters: object) -> Numbers:
@@ -55,5 +58,8 @@ def _with_words(connection: Connection, words: Sequence[str], chosen: str, *para
 
 
 def _numbers(connection: Connection, query: str, *parameters: object) -> Numbers:
-    (found,) = connection.execute(query, parameters).fetchone()
-    return np.fromstring(found or "", np.int64, sep=" ")
+    return _parsed(connection.execute(query, parameters).fetchone()[0])
+
+
+def _parsed(joined: str | None) -> Numbers:
+    return np.fromstring(joined or "", np.int64, sep=" ")

@@ -8,7 +8,7 @@ from ebbing.engine.transaction import Reading
 from ebbing.inspection.detail import Detail, curves, detail
 from ebbing.inspection.filters import Filter
 from ebbing.inspection.frame import Frame
-from ebbing.inspection.inspector import Order
+from ebbing.inspection.inspector import SAME_ON_ANY_DATE, Order, Ranking
 from ebbing.inspection.lineage import Lineage, neighbours
 from ebbing.inspection.listing import memories_numbered
 from ebbing.inspection.overview import Count, facets, worth_a_look
@@ -30,6 +30,7 @@ _Focus = tuple[list[Plotted], Detail | None, Lineage | None]
 
 _DESCRIBED_EVERY_MS = 100
 _COUNTED_IN_A_MS = 2_500  # memories
+_SORTED_EVERY_FRAME_UP_TO = 100_000
 
 
 class _Listed(NamedTuple):
@@ -46,6 +47,7 @@ class MemoriesView(View):
         super().__init__(workspace)
         self._facets: list[Count] = []
         self._listed: _Listed | None = None
+        self._ranking: Ranking | None = None  # of a large store on another date, which follows a drag less often
         self.chart = CurveChart(self.theme)
         self.table = MemoryTable(workspace)
         self.pane = DetailPane(workspace)
@@ -67,8 +69,15 @@ class MemoriesView(View):
         listed = _Listed(frame.lens.scope, frame.lens.filter, table.order, table.descending)
         in_sight = table.rows_in_sight() if listed == self._listed else range(len(table.rows_in_sight()))
 
+        if not _is_slow_to_follow(frame, listed.order) or listed != self._listed:
+            self._ranking = None
+        kept = self._ranking if self._ranking and self._ranking.fits(frame, listed.order, listed.descending) else None
+
         def work() -> tuple[Ints, dict[int, Memory]]:
-            numbers = workspace.inspector.ordered(frame, frame.shown, listed.order, descending=listed.descending)
+            if kept:
+                numbers = kept.among(frame.shown)
+            else:
+                numbers = workspace.inspector.ordered(frame, frame.shown, listed.order, descending=listed.descending)
             with workspace.engine.browse() as reading:
                 return numbers, memories_numbered(
                     reading, numbers[in_sight.start : in_sight.stop].tolist(), frame.lens.at
@@ -103,6 +112,21 @@ class MemoriesView(View):
                 self.chips[0], lambda: facets(frame), partial(self._show_facets, frame.lens.filter)
             )
             self._load_focus(frame)
+            self._sort_again(frame)
+
+    def _sort_again(self, frame: Frame) -> None:
+        order, descending, kept = self.table.order, self.table.descending, self._ranking
+        if _is_slow_to_follow(frame, order) and not (
+            kept and kept.fits(frame, order, descending) and kept.at == frame.at
+        ):
+            inspector = self.workspace.inspector
+            self.workspace.tasks.ask(
+                self.table, partial(inspector.ranking, frame, order, descending=descending), self._rank_by
+            )
+
+    def _rank_by(self, ranking: Ranking) -> None:
+        self._ranking = ranking
+        self._refresh_if_shown()
 
     def _show_facets(self, in_use: Filter, counts: list[Count]) -> None:
         self._facets = counts
@@ -164,3 +188,8 @@ class MemoriesView(View):
     def _use_facet(self, place: int) -> None:
         if self._facets:
             self.workspace.look_through(filter=self._facets[0 if self.chips[place].isChecked() else place].filter)
+
+
+def _is_slow_to_follow(frame: Frame, order: Order) -> bool:
+    moves = frame.lens.at is not None and order not in SAME_ON_ANY_DATE
+    return moves and len(frame.snapshot) > _SORTED_EVERY_FRAME_UP_TO

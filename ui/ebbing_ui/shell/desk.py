@@ -59,19 +59,24 @@ class Desk(QWidget):
         self.workspace.erased.connect(self._close_questions)
         self._wanted = title
         self._awaited = {"history", "code"}
-        self.view: View = LoadingView(self.workspace, self.close_requested.emit)
+        loading = LoadingView(self.workspace, self.close_requested.emit)
+        loading.filled.connect(self._load_code)  # no sooner, since importing holds the interpreter for long stretches
+        self.view: View = loading
         self._stack.addWidget(self.view)
         self.show_view(title)
         for signal in (self.workspace.sight_changed, self.workspace.tasks.failed):
             signal.connect(lambda: self._have("history"))
-        self.workspace.tasks.ask(self, lambda: TITLED[title].load(self.workspace), lambda _: self._have("code"))
         for signal in (self.top_bar.scope.closed, self.tour.ended):
             signal.connect(lambda: self.view.take_focus())
 
     @property
     def settled(self) -> bool:
         """Nothing is being worked out or waiting to be drawn."""
-        return self.workspace.tasks.idle and all(model.settled for model in self.findChildren(PagedModel))
+        return (
+            not self._awaited
+            and self.workspace.tasks.idle
+            and all(model.settled for model in self.findChildren(PagedModel))
+        )
 
     @property
     def shows_demo(self) -> bool:
@@ -134,9 +139,15 @@ class Desk(QWidget):
     def offer_export(self) -> None:
         ExportQuestion(self, self.workspace).open_to_export()
 
+    def _load_code(self) -> None:
+        entry = TITLED[self._wanted]
+        self.workspace.tasks.ask(self, lambda: entry.load(self.workspace), lambda _: self._have("code"))
+
     def _have(self, awaited: str) -> None:
         if awaited in self._awaited:
             self._awaited.remove(awaited)
+            if "code" in self._awaited:
+                self._load_code()
             if not self._awaited:
                 self.show_view(self._wanted)
                 self.loaded.emit()

@@ -2,8 +2,12 @@
 
 from collections.abc import Callable
 
+from PySide6.QtCore import QTimer, Signal
+
 from ebbing.decay.standing import Ints
-from ebbing.inspection.listing import newest_numbers
+from ebbing.engine.transaction import Reading
+from ebbing.inspection.listing import memories_numbered, newest_numbers
+from ebbing.model.memory import Memory
 from ebbing_ui.memories.memory_table import MemoryTable
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import GAP, Card, ProgressLine, button, heading, holder, row
@@ -11,9 +15,11 @@ from ebbing_ui.widgets.memory_cells import memories_as_of
 from ebbing_ui.widgets.view import View
 
 _LISTED = 20_000  # a smaller store is ready before they could be read
+_FIRST_ROWS, _PAINTING_MS = 40, 50
 
 
 class LoadingView(View):
+    filled = Signal()  # it shows all that it is going to
     title = "Loading"
     follows_scope = False
     follows_search_and_date = False
@@ -32,14 +38,21 @@ class LoadingView(View):
         for card in self._cards:
             card.hide()
         workspace.tasks.slow.connect(self._show_progress)
-        workspace.read(self, lambda reading: newest_numbers(reading, _LISTED), self._show_newest)
+        workspace.read(self, _newest, self._show_newest, lambda _: self.filled.emit())
 
-    def _show_newest(self, numbers: Ints) -> None:
-        if len(numbers) == _LISTED:
-            self.table.rows.show_keys(numbers, memories_as_of(None))
+    def _show_newest(self, found: tuple[Ints, dict[int, Memory]]) -> None:
+        numbers, first_rows = found
+        if first_rows:
+            self.table.rows.show_keys(numbers, memories_as_of(None), first_rows)
             for card in self._cards:
                 card.show()
+        QTimer.singleShot(_PAINTING_MS if first_rows else 0, self, self.filled.emit)
 
     def _show_progress(self, step: str, done: int, total: int) -> None:
         if step:
             self.progress.report(step, done, total)
+
+
+def _newest(reading: Reading) -> tuple[Ints, dict[int, Memory]]:
+    numbers = newest_numbers(reading, _LISTED)
+    return numbers, memories_numbered(reading, numbers[:_FIRST_ROWS].tolist()) if len(numbers) == _LISTED else {}
