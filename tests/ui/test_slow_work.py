@@ -92,6 +92,17 @@ def test_any_slow_query_can_be_stopped(look, hold, qtbot):
     assert len(user.column(user.view.table)) == 5
 
 
+def test_reading_a_scope_for_the_first_recall_can_be_stopped(look, hold, qtbot, monkeypatch):
+    user = look("Recall")
+    with monkeypatch.context() as patch:
+        patch.setattr("ebbing.storage.search.outlines", lambda connection, *_: connection.execute(ENDLESS))
+        user.desk.workspace.look_through(filter=Filter("invoice"))
+        qtbot.waitUntil(user.desk.status_line.stop.isVisible)
+        user.until(lambda: user.desk.status_line.stop.click() or user.desk.settled)
+    user.search("post")
+    assert len(user.view.trial.hits.rows.keys) == 5
+
+
 def test_an_answer_is_dropped_if_whoever_asked_is_gone(look):
     user, answers, asker = look(), [], QObject()
     user.desk.workspace.tasks.ask(asker, lambda: "late", answers.append)

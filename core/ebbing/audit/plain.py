@@ -36,7 +36,8 @@ def _cleared(reading: Reading, first: int, last: int, special_ids: set[int]) -> 
         names = labels.texts(connection, (scope, kind))
         return encode(names.get(scope, ""), names.get(kind, ""))
 
-    cleared, failed = set(), set(plain_rows.pinned(connection, first, last))
+    cleared: set[int] = set()
+    failed = set(plain_rows.pinned(connection, first, last))
     for (
         number, id_, scope, kind, trusted, created, expires, run, request, importance, touched, recalls,
         likeness, salt, fingerprint, at, author, text, fields, flags, indexed, sealed,

@@ -37,7 +37,7 @@ class Standing:
     followed: tuple[Followed, ...] = ()  # the rows under other models
 
     def marked(self, mark: Mark) -> Bools:
-        return np.not_equal(self.marks & int(mark), 0)
+        return (self.marks & int(mark)).astype(np.bool_)
 
     @lazy
     def keep(self) -> Bools:

@@ -19,7 +19,7 @@ from ebbing.model.progress import Progress
 from ebbing.model.records import Head
 from ebbing.storage import events, vectors
 from ebbing.storage.database import Database
-from ebbing.storage.queries import batches
+from ebbing.storage.queries import Numbers, batches
 from ebbing.storage.vectors import Model
 
 _BATCH = 64  # texts in one call of the model
@@ -43,7 +43,7 @@ class EmbeddingStatus:
 
 @dataclass
 class _Backlog:
-    numbers: list[int]
+    numbers: Numbers
     head: Head  # when they were listed
     newest_vector: int  # as far as this thread knows; a higher one means that another has been embedding too
     done: int = 0
@@ -148,7 +148,7 @@ class Embeddings:
             continuing = not afresh and checked_model == number and events.contains(connection, checked)
             waiting = vectors.waiting(connection, number, checked.seq if continuing else 0)
             backlog = _Backlog(waiting, head, vectors.newest(connection))
-        if waiting:  # the model is not even loaded before
+        if len(waiting):  # the model is not even loaded before
             embedder, model = self._settle_model(replace=False)
             while backlog.done < len(waiting):
                 progress("Embedding", backlog.done, len(waiting))
@@ -167,7 +167,7 @@ class Embeddings:
         made: list[tuple[dict[int, str], Vectors]] = []
         try:
             while backlog.done < end and (first_seen is None or time.monotonic() < deadline):
-                batch = backlog.numbers[backlog.done : backlog.done + _BATCH]
+                batch = backlog.numbers[backlog.done : backlog.done + _BATCH].tolist()
                 with self._database.read() as connection:
                     head = events.head(connection)
                     as_listed = (head, vectors.newest(connection)) == (backlog.head, backlog.newest_vector)

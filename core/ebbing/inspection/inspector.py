@@ -103,7 +103,10 @@ class Inspector:
 
     def ranking(self, frame: Frame, order: Order, *, descending: bool) -> Ranking:
         snapshot = frame.snapshot
-        rows = rows_by_key(self._sort_keys(frame, order), np.ones(len(snapshot), np.bool_), descending=descending)
+        if order is Order.TEXT:
+            rows = self._lookups.rows_by_text(snapshot)[:: -1 if descending else 1]
+        else:
+            rows = rows_by_key(self._sort_keys(frame, order), np.ones(len(snapshot), np.bool_), descending=descending)
         return Ranking(weakref.ref(snapshot), order, descending, frame.at, rows, snapshot.timeline.numbers.take(rows))
 
     def _is_recent(self, moment: Moment) -> bool:
@@ -126,8 +129,6 @@ class Inspector:
 
     def _sort_keys(self, frame: Frame, order: Order) -> Table:
         match order:
-            case Order.TEXT:
-                return self._lookups.text_ranks(frame.snapshot)
             case Order.LINKS:
                 return self._lookups.link_counts(frame.snapshot)
             case Order.KIND:
@@ -142,5 +143,4 @@ class Inspector:
                 standing = frame.standing
                 fades = np.where(standing.has(Status.FADED), standing.fades, frame.fades)
                 return np.where(standing.keep & (fades == NEVER), NEVER // 2, fades)
-            case Order.CREATED:
-                return frame.snapshot.timeline.created
+        return frame.snapshot.timeline.created

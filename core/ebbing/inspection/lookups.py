@@ -37,7 +37,7 @@ class Lookups:
         self._progress = progress
         self._lock = threading.Lock()
         self._found: dict[Wanted, tuple[int, Ints]] = {}
-        self._by_text: tuple[int, Ints, NDArray[np.int32]] | None = None  # with numbers, and the rank of each
+        self._by_text: tuple[int, Ints] | None = None
         self._link_ends: tuple[int, Ints] | None = None
 
     def matching(self, snapshot: Snapshot, wanted: Wanted) -> Bools:
@@ -53,19 +53,11 @@ class Lookups:
             self._found = dict([*self._found.items(), (wanted, (snapshot.columns.seq, numbers))][-_REMEMBERED:])
         return snapshot.among(numbers)
 
-    def text_ranks(self, snapshot: Snapshot) -> Ints:
-        kept = self._by_text
-        if kept is None or self._changed(kept[0], snapshot.columns.seq) != []:
-            order = rows_by_bytes(self._text_starts(snapshot))
-            own = np.empty(len(order), np.int32)
-            own[order] = np.arange(len(order), dtype=np.int32)
-            kept = self._by_text = snapshot.columns.seq, snapshot.timeline.numbers, own
-        if kept[1] is snapshot.timeline.numbers:
-            return kept[2].astype(np.int64)
-        rows, found = snapshot.timeline.rows_of(kept[1])
-        ranks = np.full(len(snapshot), -1)
-        ranks[rows[found]] = kept[2][found]
-        return ranks
+    def rows_by_text(self, snapshot: Snapshot) -> Ints:
+        kept, seq = self._by_text, snapshot.columns.seq
+        if kept is None or kept[0] > seq or self._changed(kept[0], seq) != []:
+            kept = self._by_text = seq, rows_by_bytes(self._text_starts(snapshot))
+        return kept[1]
 
     def link_counts(self, snapshot: Snapshot) -> Ints:
         """How many parents and children each memory has, and one more if it has pins."""
@@ -78,10 +70,9 @@ class Lookups:
 
     def drop_outdated(self, newest: int) -> None:
         """To make room for the next snapshot."""
-        if (by_text := self._by_text) and self._changed(by_text[0], newest) != []:
-            self._by_text = None
-        if (link_ends := self._link_ends) and self._changed(link_ends[0], newest) != []:
-            self._link_ends = None
+        self._by_text, self._link_ends = (
+            kept if kept and self._changed(kept[0], newest) == [] else None for kept in (self._by_text, self._link_ends)
+        )
 
     def _text_starts(self, snapshot: Snapshot) -> NDArray[np.bytes_]:
         starts = np.zeros(len(snapshot), scans.TEXT_START)

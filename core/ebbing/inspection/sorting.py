@@ -7,7 +7,7 @@ from ebbing.decay.standing import Bools, Ints
 from ebbing.model.columns import Table
 
 _BITS = 63
-_HEAP_ROWS = 8_192
+_HEAP_ROWS = 16_384
 
 
 def rows_by_key(keys: Table, chosen: Bools, *, descending: bool) -> Ints:

@@ -26,7 +26,7 @@ REVIEWER, AGENT = "reviewer", "agent"
 
 class _Section(BaseModel):
     # A misspelt key must not quietly leave a rule out.
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
 class KindRule(_Section):

@@ -7,7 +7,11 @@ from itertools import chain
 from sqlite3 import Connection, OperationalError
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 Item = TypeVar("Item")
+Numbers = NDArray[np.int64]
 
 # Any number of integers as one parameter, with `listed`.
 AMONG = "IN (SELECT value FROM json_each(?))"
@@ -20,6 +24,11 @@ def listed(numbers: Iterable[int]) -> str:
 
 def integers(connection: Connection, query: str, *parameters: object) -> list[int]:
     return [number for (number,) in connection.execute(query, parameters)]
+
+
+def parsed(joined: str | None) -> Numbers:
+    """What `group_concat(..., ' ')` gives. A Python object for each row would cost more than most queries."""
+    return np.fromstring(joined or "", np.int64, sep=" ")
 
 
 def insert_rows(connection: Connection, table: str, rows: Sequence[Sequence[object]]) -> None:

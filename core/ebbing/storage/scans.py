@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebbing.model.terms import Link
-from ebbing.storage.queries import AMONG, listed
-
-Numbers = NDArray[np.int64]
+from ebbing.storage.queries import AMONG, Numbers, listed, parsed
 
 TEXT_START = np.dtype("S48")
+_KEEPING_THE_FIRST = np.tri(TEXT_START.itemsize + 1, TEXT_START.itemsize, -1, np.uint8) * 0xFF  # by how many bytes
 _COLUMNS = ("c0", "c2", "c1")
 _HOLDS_WORD = " OR ".join(f"({column} GLOB ? AND instr({column}, ?))" for column in _COLUMNS)
 
@@ -27,12 +26,19 @@ def with_words_among(connection: Connection, words: Sequence[str], numbers: Sequ
 
 def text_starts(connection: Connection, first: int, last: int) -> tuple[Numbers, NDArray[np.bytes_]]:
     """The memories' numbers, and enough of each one's folded text to sort by."""
-    query = """SELECT group_concat(id, ' '), CAST(group_concat(substr(CAST(c0 AS BLOB), 2, ?), x'ff') AS BLOB)
-               FROM search_content WHERE id BETWEEN ? AND ? AND c0 > ' '"""
-    found, joined = connection.execute(query, (TEXT_START.itemsize, first, last)).fetchone()
-    numbers = _parsed(found)
-    # UTF-8 has no 0xFF, and a row that was given one from outside can only spoil the order.
-    return numbers, np.array((joined or b"").split(b"\xff")[: len(numbers)], TEXT_START)
+    # Cutting a text makes SQLite allocate, for which two readers would queue, so a short one comes whole.
+    query = """SELECT group_concat(id, ' '),
+                      CAST(group_concat(iif(length(c0) < 200, c0, substr(c0, 1, 200)), '|') AS BLOB)
+               FROM search_content WHERE id BETWEEN ? AND ? AND c0 IS NOT NULL"""
+    found, joined = connection.execute(query, (first, last)).fetchone()
+    numbers, size = parsed(found), TEXT_START.itemsize
+    data = b"".join([b"|", joined or b"", b"|", bytes(size + 1)])
+    # Words hold no bar, and a row that was given one from outside can only spoil the order.
+    edges = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("|"))[: len(numbers) + 1]
+    starts = np.ndarray(len(data) - size + 1, TEXT_START, data, strides=(1,))[edges[:-1] + 2]  # past a leading space
+    letters = starts.view(np.uint8).reshape(-1, size)
+    letters &= _KEEPING_THE_FIRST.take(np.diff(edges) - 2, axis=0, mode="clip")
+    return numbers, starts
 
 
 def link_ends(connection: Connection, first: int, last: int) -> Numbers:
@@ -58,8 +64,4 @@ def _with_words(connection: Connection, words: Sequence[str], chosen: str, *para
 
 
 def _numbers(connection: Connection, query: str, *parameters: object) -> Numbers:
-    return _parsed(connection.execute(query, parameters).fetchone()[0])
-
-
-def _parsed(joined: str | None) -> Numbers:
-    return np.fromstring(joined or "", np.int64, sep=" ")
+    return parsed(connection.execute(query, parameters).fetchone()[0])

@@ -18,6 +18,7 @@ _CHUNK_BYTES = 1 << 20
 _REBUILD_UP_TO = 20_000
 _PAGE_HEADER_BYTES = 4
 _MEMORIES_A_CHUNK = 1_000
+_BOUNDARY = "CAST(x'ff' AS TEXT)"  # a blob would be converted again for each row
 _NEXT_MEMORIES = """SELECT min(number), max(number)
                     FROM (SELECT number FROM memories WHERE number > ? ORDER BY number LIMIT ?)"""
 
@@ -167,7 +168,8 @@ def _values_of(connection: Connection, first: int, last: int) -> bytes:
     values: list[bytes | None] = []
     for columns, table, memory in _OF_MEMORIES:
         each = (
-            f"CAST(group_concat({name}, x'ff') FILTER (WHERE {name} != '') AS BLOB)" for name in columns.split(", ")
+            f"CAST(group_concat({name}, {_BOUNDARY}) FILTER (WHERE {name} != '') AS BLOB)"
+            for name in columns.split(", ")
         )
         belongs = "" if table == "memories" else f"AND +{memory} IN (SELECT number FROM memories)"
         query = f"SELECT {', '.join(each)} FROM {table} WHERE {memory} BETWEEN ? AND ? {belongs}"

@@ -5,12 +5,9 @@ from contextlib import closing
 from enum import StrEnum
 from sqlite3 import SQLITE_CORRUPT, Connection, Cursor, DatabaseError
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ebbing.model.terms import Action
 from ebbing.model.words import is_unspaced
-from ebbing.storage.queries import AMONG, integers, listed
+from ebbing.storage.queries import AMONG, Numbers, integers, listed, parsed
 
 _BY_PROPERTY = {
     "request": "SELECT number FROM memories WHERE request = ?",
@@ -41,14 +38,13 @@ class Place(StrEnum):
     OPENING = "text : ^"
 
 
-def holding(connection: Connection, word: str, place: Place, first: int, last: int) -> NDArray[np.int64]:
+def holding(connection: Connection, word: str, place: Place, first: int, last: int) -> Numbers:
     """Memories numbered from `first` to `last`, of any scope, that have this word or another of its stem."""
-    # As one string, because a Python object for each row would take longer than the search.
     (found,) = connection.execute(
         "SELECT group_concat(rowid, ' ') FROM search WHERE search MATCH ? AND rowid BETWEEN ? AND ?",
         (f"{place}{_term(word)}", first, last),
     ).fetchone()
-    return np.fromstring(found or "", np.int64, sep=" ")
+    return parsed(found)
 
 
 def is_held(connection: Connection, word: str, but_by: Container[int] = ()) -> bool:

@@ -1,12 +1,13 @@
 """Each memory's vector, a byte a dimension, and the model that made them."""
 
-import json
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection, Cursor
 from typing import NamedTuple
 
+import numpy as np
+
 from ebbing.model.terms import Action, Mark
-from ebbing.storage.queries import integers, listed
+from ebbing.storage.queries import Numbers, integers, listed, parsed
 
 _REVISION = "(SELECT max(number) FROM revisions WHERE memory = m.number)"
 # A restricted memory may be stored and nothing else, so its text goes to no model. Only a decision restricts or frees.
@@ -34,12 +35,12 @@ def start_model(connection: Connection, name: str, probe: bytes) -> Model:
     return Model(inserted.lastrowid or 0, name, probe)
 
 
-def waiting(connection: Connection, model: int, changed_after: int = 0) -> list[int]:
+def waiting(connection: Connection, model: int, changed_after: int = 0) -> Numbers:
     """Memories without a vector of their present text, newest first. `changed_after` is an event's number."""
     changed = f"AND number IN (SELECT memory FROM events WHERE seq > ?2 AND action != {Action.RECALLED:d})"
-    query = f"SELECT json_group_array(number) FROM memories m WHERE {_WAITING} {changed if changed_after else ''}"
+    query = f"SELECT group_concat(number, ' ') FROM memories m WHERE {_WAITING} {changed if changed_after else ''}"
     (found,) = connection.execute(query, (model, changed_after) if changed_after else (model,)).fetchone()
-    return sorted(json.loads(found), reverse=True)
+    return np.sort(parsed(found))[::-1]
 
 
 def texts(connection: Connection, model: int, numbers: Iterable[int], *, all_wait: bool = False) -> dict[int, str]:

@@ -48,6 +48,15 @@ def test_refreshing_follows_runs_that_drop_their_working_memory(engine, agent):
     assert following.frame(lens).shown.sum() == 2
 
 
+def test_texts_of_any_length_or_script_are_sorted_by_their_words(engine, agent):
+    texts = ["?!", "a", "A", "a b", "Ab " * 15 + "a", "ab " * 15 + "b" * 900, "b", "Ωμέγα " * 50, "東京"]
+    for place in (4, 8, 1, 6, 0, 3, 7, 2, 5):
+        agent.remember(texts[place])
+    inspector = Inspector(engine)
+    frame = inspector.frame(Lens())
+    assert inspector.ordered(frame, frame.shown, Order.TEXT).tolist() == [5, 3, 8, 6, 1, 9, 4, 7, 2]
+
+
 def test_lists_are_sorted_both_ways_with_ties_to_the_newest(engine, agent):
     for text, importance in (("banana", 0.5), ("Éclair", 0.8), ("apple", 0.5)):
         agent.remember(text, importance=importance)

@@ -20,7 +20,7 @@ KEYS = st.one_of(
 @given(KEYS, st.booleans(), st.randoms())
 def test_chosen_rows_are_in_order_with_ties_to_the_last(keys, descending, chance):
     chosen, before = np.array([chance.random() < 0.8 for _ in keys], np.bool_), keys.tolist()
-    expected = sorted(reversed(np.flatnonzero(chosen).tolist()), key=before.__getitem__, reverse=descending)
+    expected = sorted(np.flatnonzero(chosen)[::-1].tolist(), key=before.__getitem__, reverse=descending)
     assert rows_by_key(keys, chosen, descending=descending).tolist() == expected
     assert keys.tolist() == before
 

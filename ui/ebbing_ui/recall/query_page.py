@@ -13,6 +13,7 @@ from ebbing.recall.ranking import DEFAULT_HITS, Ranking, Withheld, rank
 from ebbing.runs import context
 from ebbing_ui.recall.score_bars import BEST_SCORE
 from ebbing_ui.recall.side_cards import ContextCard, WhyCard
+from ebbing_ui.state.tasks import StoppedError
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import GAP, Card, ShortLabel, column, heading, holder, row, rule
 from ebbing_ui.widgets.memory_cells import status_cell
@@ -81,7 +82,7 @@ class QueryPage:
             if not query:
                 return None
             rankings: list[Ranking] = []
-            with self._workspace.engine.read() as reading:
+            with self._workspace.stoppable_reading(as_agent=True) as reading:
                 for scope in scopes:
                     self._workspace.tasks.checkpoint("Searching", len(rankings), len(scopes))
                     rankings.append(rank(reading, scope, query, DEFAULT_HITS, at=lens.at, explain=True))
@@ -126,7 +127,7 @@ class QueryPage:
         def work() -> str | None:
             if not (lens.filter.text and scope):
                 return None
-            with self._workspace.engine.read() as reading:
+            with self._workspace.stoppable_reading(as_agent=True) as reading:
                 return context.render(
                     context.choose(reading, scope, context.Task(lens.filter.text), notes=notes, at=lens.at)
                 )
@@ -137,7 +138,10 @@ class QueryPage:
 
     def _fail(self, error: EbbingError) -> None:
         self._show(None)
-        self.hits.empty_state.explain("An agent would get an error", str(error))
+        if isinstance(error, StoppedError):
+            self.hits.empty_state.explain("Stopped", "Change the query to try again.")
+        else:
+            self.hits.empty_state.explain("An agent would get an error", str(error))
 
     def _open(self, found: Hit | Withheld) -> None:
         self._workspace.show_list(Filter(terms=(Term("id", ":", found.memory.id),)))

@@ -1,7 +1,8 @@
 """One open store as the views see it."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -172,11 +173,18 @@ class Workspace(QObject):
         failed: Failed | None = None,
     ) -> None:
         def work() -> Answer:
-            self.tasks.checkpoint("Reading")
-            with self.engine.browse() as reading, interruptible(reading.connection, self.tasks.is_stopped):
+            with self.stoppable_reading() as reading:
                 return question(reading)
 
         self.tasks.ask(channel, work, then, failed)
+
+    @contextmanager
+    def stoppable_reading(self, *, as_agent: bool = False) -> Iterator[Reading]:
+        """Inside a question. If it lasts, the status line says so, and its Stop button ends even a running query."""
+        self.tasks.checkpoint("Reading")
+        view = self.engine.read() if as_agent else self.engine.browse()
+        with view as reading, interruptible(reading.connection, self.tasks.is_stopped):
+            yield reading
 
     def decide(
         self, decision: Callable[[Reviewer], Answer], then: Callable[[Answer], None], failed: Failed | None = None
