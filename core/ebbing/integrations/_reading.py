@@ -59,7 +59,7 @@ class EntryReader:
             inside = (entry for entry in found if entry.path[: len(folder)] == folder)
             return list(islice(filter(wanted, inside), offset, end))
 
-    def recall(self, folder: Path, query: str, where: Where | None, limit: int) -> list[Entry]:
+    def recall(self, folder: Path, query: str, where: Where | None, limit: int, least: float = 0) -> list[Entry]:
         """The agent's own recall, among the entries under the folder. It reinforces and hands over what it finds."""
         with self.engine.read() as reading:
             numbers = list(sifted(reading, self._current(reading, self.prefix(folder), False), self.kind, where))
@@ -77,7 +77,14 @@ class EntryReader:
 
         run, most = current_run(self._author), min(limit, MAX_HITS)
         hits = self._author.recall(
-            query, most, run, reinforce=True, include_faded=False, among=numbers, wanted=is_wanted
+            query,
+            most,
+            run,
+            reinforce=True,
+            include_faded=False,
+            among=numbers,
+            wanted=is_wanted,
+            least_relevance=least,
         )
         return [replace(seen[hit.id], score=hit.relevance) for hit in hits]
 

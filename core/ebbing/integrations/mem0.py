@@ -124,9 +124,8 @@ class Memory:
         **owners: str | None,
     ) -> Json:
         rows, folder, where = self._choose(filters, owners)
-        found = rows.recall(folder, query, where, top_k if limit is None else limit)
-        given = (entry for entry in found if (entry.score or 0) >= (threshold or 0))
-        return {"results": [{**_item(entry), "score": entry.score} for entry in given]}
+        found = rows.recall(folder, query, where, top_k if limit is None else limit, threshold or 0)
+        return {"results": [{**_item(entry), "score": entry.score} for entry in found]}
 
     def update(
         self,

@@ -93,6 +93,7 @@ class Author:
         include_faded: bool,
         among: Collection[int] | None = None,
         wanted: Callable[[Memory], bool] | None = None,
+        least_relevance: float = 0,
     ) -> list[Hit]:
         def is_wanted(memory: Memory) -> bool:
             return _is_no_message(memory) and (wanted is None or wanted(memory))
@@ -106,7 +107,8 @@ class Author:
             asked = self._asked(reading, query, run)
         if ranking.notice:
             self._embeddings.warn(ranking.notice)
-        return self.hand_over(ranking.hits, run, reinforcing=reinforce, asked=asked)
+        hits = [hit for hit in ranking.hits if hit.relevance >= least_relevance]
+        return self.hand_over(hits, run, reinforcing=reinforce, asked=asked)
 
     def context(self, task: Task, run: RunState | None, budget: int = DEFAULT_BUDGET, *, notes: bool = True) -> str:
         self._embeddings.await_own_writes()

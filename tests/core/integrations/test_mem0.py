@@ -38,6 +38,15 @@ def test_owners_are_kept_apart_and_users_become_subjects(client, store, reviewer
     assert texts(client.get_all(filters={"user_id": "*"})) == ["I hate tea"]
 
 
+def test_what_falls_below_the_threshold_is_neither_returned_nor_reinforced(client, store):
+    for text in ("Ana drinks green tea at noon", "The shop on the long road north sells cups, pots and tea"):
+        client.add(text, **ANA)
+    best, other = client.search("green tea at noon", filters=ANA, threshold=0)["results"]
+    between = (best["score"] + other["score"]) / 2
+    assert texts(client.search("green tea at noon", filters=ANA, threshold=between)) == [best["memory"]]
+    assert [memory.recalls for memory in store.memories()] == [2, 1]
+
+
 def test_a_memory_lasts_through_its_expiration_date_which_can_be_lifted(client, clock, store):
     id_ = added(client, "In Lisbon", **ANA, expiration_date=date(2026, 3, 3))
     clock.now = datetime(2026, 3, 3, 23, 59, 59, tzinfo=UTC)
