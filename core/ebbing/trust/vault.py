@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Protocol
 
 import keyring
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 from keyring.backends import fail, null
 
 from ebbing import home
@@ -69,17 +69,21 @@ class FileVault:
     def put(self, name: str, secret: str) -> None:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with FileLock(self.path.parent / "keys.lock", mode=0o600):
+            with self._lock():
                 home.write_privately(self.path, json.dumps({**self._read(), name: secret}))
         except OSError as error:
             raise KeysUnavailableError(f"Keys cannot be written to {self.path}: {error.strerror}.") from error
 
     def remove(self, name: str) -> None:
-        secrets = {key: secret for key, secret in self._read().items() if key != name}
-        if secrets:
-            home.write_privately(self.path, json.dumps(secrets))
-        else:
-            self.path.unlink(missing_ok=True)
+        # Only unused keys are removed, and one left behind does no harm.
+        with suppress(OSError), self._lock():
+            if secrets := {key: secret for key, secret in self._read().items() if key != name}:
+                home.write_privately(self.path, json.dumps(secrets))
+            else:
+                self.path.unlink(missing_ok=True)
+
+    def _lock(self) -> BaseFileLock:
+        return FileLock(self.path.parent / "keys.lock", mode=0o600)
 
     def _read(self) -> dict[str, str]:
         try:
