@@ -26,7 +26,7 @@ def prepare_outputs(file: Path | None, pdf: Path | None) -> None:
         start_qt()
 
 
-def write_pdf(page: str, path: Path, footer: str) -> None:
+def write_pdf(page: str, path: Path, footer: str, *, private: bool = False) -> None:
     from ebbing_ui.erasure.saving import save_pdf
 
-    save_pdf(page, path, footer)
+    save_pdf(page, path, footer, private=private)

@@ -42,6 +42,8 @@ def report_receipts(
             print_receipt(receipt)
     if receipts:
         save_receipt(receipts[-1], file, pdf, quietly=as_json)
+    if (file or pdf) and (others := ", ".join(str(receipt.document["erasure"]) for receipt in receipts[:-1])):
+        say(f"That is the last erasure's. Save the others with `ebbing receipts STORE NUMBER`: {others}.", error=True)
     if any(copy["kind"] == "backup" for receipt in receipts for copy in receipt.document.get("copies", ())):
         say("To erase it from the backups too, run `ebbing backups` with --scrub.", error=True)
     statuses = {receipt.document["status"] for receipt in receipts}

@@ -1,6 +1,8 @@
 import json
+import os
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from pypdf import PdfReader
 
 from support.files import files_holding
@@ -68,6 +70,24 @@ def test_restricting_and_reporting(run, path, ids):
     assert [m["status"] for m in printed(run("access", path, "--subject", "Ana", "--json"))["memories"]] == [
         "restricted"
     ] * 2
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+@pytest.mark.parametrize("name", ["report.json", "report.html", "report.pdf"])
+def test_only_its_owner_can_read_a_saved_report(run, path, ids, tmp_path, name):
+    run("access", path, "--subject", "Ana", "--report", tmp_path / name)
+    assert (tmp_path / name).stat().st_mode & 0o777 == 0o600
+
+
+def test_saving_one_of_several_receipts_names_the_others(run, path, ids, tmp_path):
+    terms = ("--ground", "legal-claims", "--owner", "Legal", "--review", days_from_now(9))
+    run("hold", "place", path, "--subject", "Ana", *terms)
+    for id_ in ids[:2]:
+        run("erase", path, "--id", id_, "--yes", status=1)
+    (hold,) = printed(run("hold", "list", path, "--json"))
+    said = run("hold", "release", path, hold["number"], "--receipt", tmp_path / "last.json").stderr
+    _, other, *_ = printed(run("receipts", path, "--json"))
+    assert f"`ebbing receipts STORE NUMBER`: {other['erasure']}." in said
 
 
 def test_redacting_with_a_wording(run, path, ids):

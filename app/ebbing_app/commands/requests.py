@@ -259,11 +259,11 @@ def _save(made: dict[str, Any], files: tuple[Path, ...], quietly: bool) -> None:
     for file in files:
         match file.suffix.lower():
             case ".pdf":
-                write_pdf(access_page(made), file, made["reference"] or "Access report")
+                write_pdf(access_page(made), file, made["reference"] or "Access report", private=True)
             case ".html":
-                write_output(file, access_page(made))
+                write_output(file, access_page(made), private=True)
             case _:
-                write_output(file, json.dumps(made, indent=2, ensure_ascii=False) + "\n")
+                write_output(file, json.dumps(made, indent=2, ensure_ascii=False) + "\n", private=True)
         say(f"The report is in {file}.", error=quietly)
 
 

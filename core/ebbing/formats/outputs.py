@@ -21,13 +21,13 @@ def check_output(path: Path) -> None:
         raise InvalidInputError(f"{path} cannot be written: {problem}.")
 
 
-def write_output(path: Path, text: str | bytes) -> None:
+def write_output(path: Path, text: str | bytes, *, private: bool = False) -> None:
+    """`private` is for what may quote memories: a new file is then readable by its owner alone."""
     check_output(path)
     try:
-        if isinstance(text, bytes):
-            path.write_bytes(text)
-        else:
-            path.write_text(text, encoding="utf-8", newline="")
+        if private and not path.exists():
+            path.touch(0o600)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
     except OSError as error:
         raise InvalidInputError(f"{path} cannot be written: {error.strerror}.") from error
 

@@ -27,12 +27,12 @@ def save_receipt(receipt: Receipt, path: Path) -> list[Path]:
 
 def save_report(report: Mapping[str, Any], path: Path) -> list[Path]:
     files = _pair(path)
-    write_output(files[0], json.dumps(report, indent=2, ensure_ascii=False) + "\n")
-    save_pdf(access_page(report), files[1], report["reference"] or "Access report")
+    write_output(files[0], json.dumps(report, indent=2, ensure_ascii=False) + "\n", private=True)
+    save_pdf(access_page(report), files[1], report["reference"] or "Access report", private=True)
     return files
 
 
-def save_pdf(page: str, path: Path, footer: str) -> None:
+def save_pdf(page: str, path: Path, footer: str, *, private: bool = False) -> None:
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
@@ -68,7 +68,7 @@ def save_pdf(page: str, path: Path, footer: str) -> None:
             painter.drawText(line, Qt.AlignmentFlag.AlignBottom, shown)
             right = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight
             painter.drawText(line, right, f"Page {number + 1} of {document.pageCount()}")
-    write_output(path, bytes(buffer.data().data()))
+    write_output(path, bytes(buffer.data().data()), private=private)
 
 
 def _pair(path: Path) -> list[Path]:

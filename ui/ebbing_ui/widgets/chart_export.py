@@ -95,7 +95,7 @@ class ExportButton(QPushButton):
         if isinstance(view, View):
             notice = view.workspace.notice
             view.workspace.tasks.change(
-                lambda: write_output(path, content), lambda _: notice.emit(f"Saved {path.name}.", "green")
+                lambda: write_output(path, content, private=True), lambda _: notice.emit(f"Saved {path.name}.", "green")
             )
 
     def _paint_icon(self) -> None:
