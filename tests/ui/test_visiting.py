@@ -17,8 +17,8 @@ from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.transfer.columns_dialog import ColumnsQuestion
 from ebbing_ui.transfer.import_dialog import ImportQuestion
 from ebbing_ui.transfer.questions import AddressQuestion
-from ebbing_ui.transfer.working import Working
 from ebbing_ui.widgets.pills import Pills
+from ebbing_ui.widgets.working import Working
 from support.files import SAMPLES, contents
 from support.importing import made_up
 from support.window import LEFT, NO_KEYS, User

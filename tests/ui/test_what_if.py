@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QFileDialog
 from ebbing.forgetting import sweeping
 from ebbing.forgetting.what_if import Replay
 from ebbing.policy.editing import Settings
-from ebbing_ui.transfer.working import Working
 from ebbing_ui.widgets.chart_export import ExportButton
+from ebbing_ui.widgets.working import Working
 
 
 @pytest.fixture

@@ -13,12 +13,12 @@ from ebbing.model.errors import EbbingError
 from ebbing.model.moments import DAY
 from ebbing.model.progress import Progress
 from ebbing_ui.state.workspace import Sight, Workspace
-from ebbing_ui.transfer.working import Working
 from ebbing_ui.widgets.basics import STRETCH, Label, button, fill
 from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.memory_cells import memories_as_of
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
+from ebbing_ui.widgets.working import Working
 
 
 class SweepOffer(QWidget):

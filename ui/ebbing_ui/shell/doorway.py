@@ -21,8 +21,8 @@ from ebbing_ui.state.tasks import Tasks
 from ebbing_ui.transfer.columns_dialog import ColumnsQuestion
 from ebbing_ui.transfer.import_dialog import ImportQuestion, show_report
 from ebbing_ui.transfer.questions import AddressQuestion
-from ebbing_ui.transfer.working import Working
 from ebbing_ui.widgets.dialogs import choose_file, choose_folder
+from ebbing_ui.widgets.working import Working
 
 _IMPORT_STOPPED = "The import was stopped. What it had added stays; import again to add the rest."
 

@@ -14,9 +14,9 @@ from ebbing.model.progress import Progress
 from ebbing.transfer.exporting import Export, export
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.transfer.naming import named
-from ebbing_ui.transfer.working import Working
 from ebbing_ui.widgets.basics import button, paragraph, row
 from ebbing_ui.widgets.dialogs import Question, choose_file
+from ebbing_ui.widgets.working import Working
 
 _FORMATS = {".jsonl": "JSON Lines: everything, for another Ebbing store", ".csv": "CSV: for a spreadsheet"}
 
