@@ -61,18 +61,22 @@ class Lookups:
 
     def link_counts(self, snapshot: Snapshot) -> Ints:
         """How many parents and children each memory has, and one more if it has pins."""
-        kept = self._link_ends
-        if kept is None or self._changed(kept[0], snapshot.columns.seq) != []:
-            ends = np.concatenate(list(self._scan("Counting links", snapshot, scans.link_ends)))
-            kept = self._link_ends = snapshot.columns.seq, ends
-        rows, found = snapshot.timeline.rows_of(kept[1])
+        seq, ends = self._link_ends or (None, np.empty((0, 2), np.int64))
+        changed = self._changed(seq, snapshot.columns.seq)
+        if changed is None:
+            ends = np.concatenate(list(self._scan("Counting links", snapshot, scans.link_ends_between)))
+        elif changed:
+            with self._database.read() as connection:
+                again = scans.link_ends_among(connection, changed)
+            ends = np.concatenate([ends[~np.isin(ends[:, 0], changed)], again])
+        self._link_ends = snapshot.columns.seq, ends
+        rows, found = snapshot.timeline.rows_of(ends.ravel())
         return np.bincount(rows[found], minlength=len(snapshot))
 
     def drop_outdated(self, newest: int) -> None:
         """To make room for the next snapshot."""
-        self._by_text, self._link_ends = (
-            kept if kept and self._changed(kept[0], newest) == [] else None for kept in (self._by_text, self._link_ends)
-        )
+        if (kept := self._by_text) and self._changed(kept[0], newest) != []:
+            self._by_text = None
 
     def _text_starts(self, snapshot: Snapshot) -> NDArray[np.bytes_]:
         starts = np.zeros(len(snapshot), scans.TEXT_START)

@@ -41,13 +41,13 @@ def text_starts(connection: Connection, first: int, last: int) -> tuple[Numbers,
     return numbers, starts
 
 
-def link_ends(connection: Connection, first: int, last: int) -> Numbers:
-    """Both ends of each derivation of these memories, and once more each that has pins."""
-    query = """SELECT group_concat(ends, ' ') FROM (
-                   SELECT memory || ' ' || coalesce((SELECT number FROM memories WHERE id = other_id), 0) AS ends
-                   FROM links WHERE memory BETWEEN ?1 AND ?2 AND link = ?3
-                   UNION ALL SELECT DISTINCT memory FROM pins WHERE memory BETWEEN ?1 AND ?2)"""
-    return _numbers(connection, query, first, last, Link.DERIVED_FROM)
+def link_ends_between(connection: Connection, first: int, last: int) -> Numbers:
+    """A row with the memory and its parent for each derivation, and one with 0 for a memory that has pins."""
+    return _link_ends(connection, "BETWEEN ? AND ?", first, last)
+
+
+def link_ends_among(connection: Connection, numbers: Sequence[int]) -> Numbers:
+    return _link_ends(connection, AMONG, listed(numbers))
 
 
 def newest(connection: Connection, most: int) -> Numbers:
@@ -61,6 +61,14 @@ def _with_words(connection: Connection, words: Sequence[str], chosen: str, *para
     query = f"SELECT group_concat(id, ' ') FROM search_content WHERE id {chosen} AND {each}"
     sought = (part for word in words for _ in _COLUMNS for part in (f"*{word[:100]}*", f" {word}"))
     return _numbers(connection, query, *parameters, *sought)
+
+
+def _link_ends(connection: Connection, chosen: str, *parameters: object) -> Numbers:
+    query = f"""SELECT group_concat(ends, ' ') FROM (
+                    SELECT memory || ' ' || coalesce((SELECT number FROM memories WHERE id = other_id), 0) AS ends
+                    FROM links WHERE memory {chosen} AND link = {Link.DERIVED_FROM:d}
+                    UNION ALL SELECT DISTINCT memory || ' 0' FROM pins WHERE memory {chosen})"""
+    return _numbers(connection, query, *parameters, *parameters).reshape(-1, 2)
 
 
 def _numbers(connection: Connection, query: str, *parameters: object) -> Numbers:

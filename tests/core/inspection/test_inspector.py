@@ -103,3 +103,20 @@ def test_the_log_keeps_an_erased_memorys_events_without_its_words(engine, agent,
         log = log_numbered(reading, log_seqs(reading)[::-1].tolist()).values()
     assert [entry.what for entry in log][1:] == ["Written", "Rejected", "Erasure ordered", "Erased", "Receipt issued"]
     assert [word for word in ("asthma", "Private") if word in str(log)] == []
+
+
+def test_links_are_counted_again_only_for_what_has_changed(engine, agent):
+    steps = []
+    inspector = Inspector(engine, lambda step, done, total: steps.append(step))
+
+    def most_connected():
+        frame = inspector.frame(Lens())
+        return inspector.ordered(frame, frame.shown, Order.LINKS, descending=True).tolist()
+
+    parent = agent.remember("Ana ordered twelve crates")
+    agent.remember("The depot opens at six")
+    assert most_connected() == [2, 1]
+    for text in ("Ana buys in bulk", "Crates are in demand"):
+        agent.remember(text, derived_from=[parent.id])
+    assert most_connected() == [1, 4, 3, 2]
+    assert steps.count("Counting links") == 1
