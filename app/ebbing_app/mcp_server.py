@@ -17,7 +17,7 @@ from ebbing.engine.engine import Engine
 from ebbing.model.errors import EbbingError
 from ebbing.model.extras import needing
 from ebbing.model.memory import Memory
-from ebbing.model.terms import Origin, Status
+from ebbing.model.terms import MASKED, Origin, Status
 from ebbing.recall.ranking import DEFAULT_HITS
 from ebbing.runs.context import DEFAULT_BUDGET, SMALLEST_BUDGET
 
@@ -168,6 +168,6 @@ def _shown(memory: Memory) -> Json:
 def _stored(memory: Memory) -> Json:
     if memory.status is Status.REJECTED:
         raise ToolError("A person has rejected this before, so it was not stored. Do not propose it again.")
-    masked = "Sensitive values were masked." if any(flag.endswith(":masked") for flag in memory.flags) else None
+    masked = "Sensitive values were masked." if any(flag.endswith(MASKED) for flag in memory.flags) else None
     note = " ".join(filter(None, (_NEXT_STEP.get(memory.status), memory.quarantine, masked)))
     return {**_shown(memory), **({"note": note} if note else {})}

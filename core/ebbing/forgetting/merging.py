@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ebbing.consolidation.bounds import shortened
-from ebbing.decay.importance import LONG_TERM_FROM
+from ebbing.decay.importance import HIGHEST_GUESS, LONG_TERM_FROM
 from ebbing.decay.information import information
 from ebbing.engine.describing import describe
 from ebbing.engine.transaction import Writing
@@ -25,7 +25,6 @@ from ebbing.storage.queries import next_number
 from ebbing.trust.digests import new_salt
 
 SUMMARY_CHARACTERS = 1_000
-_MOST_IMPORTANT = 0.85  # only a writer or a person may have something kept for good
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n+")
 
 
@@ -76,7 +75,7 @@ def _write(writing: Writing, sources: list[Record], text: str, fields: str, impo
         created=at,
         expires=min(source.expires for source in sources),
         run="",
-        importance=min(importance, _MOST_IMPORTANT),
+        importance=min(importance, HIGHEST_GUESS),
         touched=at,
         recalls=0,
         stored_tally="",

@@ -9,6 +9,7 @@ from ebbing.integrations._entries import Entries
 from ebbing.integrations._entry import Entry, Path
 from ebbing.model.errors import InvalidInputError, PolicyError
 from ebbing.model.memory import Memory
+from ebbing.model.terms import MASKED
 
 ROOT = "/memories"
 _LEVELS_LISTED = 2
@@ -93,7 +94,7 @@ class Files:
     def _outcome(self, memory: Memory, success: str) -> str:
         if notice := self._entries.withheld(memory):
             return f"The new text is not in use. {notice}"
-        masked = any(flag.endswith(":masked") for flag in memory.flags)
+        masked = any(flag.endswith(MASKED) for flag in memory.flags)
         return success + "\nSensitive values in it were masked." * masked
 
     def _file(self, place: Path) -> Entry | None:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ebbing.agent import Agent
+from ebbing.decay.importance import HIGHEST_GUESS
 from ebbing.integrations._entries import Entries, Put
 from ebbing.integrations._entry import Entry
 from ebbing.integrations._nearest import DimensionError, nearest, packed, vector_of
@@ -24,8 +25,6 @@ __all__ = ["EbbingStorage"]
 
 # CrewAI's scopes are folders inside the agent's one Ebbing scope.
 _FIELDS = ("content", "scope", "categories", "metadata", "importance", "source", "private")
-# From here on a memory would never fade, which a model's guess must not decide.
-_MOST_IMPORTANCE = 0.85
 
 
 class EbbingStorage:
@@ -144,7 +143,7 @@ class EbbingStorage:
         value = record.model_dump(mode="json", include=set(_FIELDS))
         value["createdAt"] = _naive(record.created_at).isoformat()
         owners = [str(owner) for owner in (record.source, record.metadata.get("user_id")) if owner]
-        options = {"subjects": owners, "importance": min(record.importance, _MOST_IMPORTANCE)}
+        options = {"subjects": owners, "importance": min(record.importance, HIGHEST_GUESS)}
         return self._entries.prepare((record.id,), value, vector=packed(record.embedding or ()), **options)
 
     def _record(self, entry: Entry) -> MemoryRecord:

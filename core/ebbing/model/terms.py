@@ -2,6 +2,8 @@
 
 from enum import IntEnum, StrEnum
 
+MASKED = ":masked"  # ends the flag of a finding whose value was masked
+
 
 class Status(StrEnum):
     """A memory has the first status that applies. Only `active` is recalled."""

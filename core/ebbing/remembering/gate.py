@@ -9,6 +9,7 @@ from ebbing.engine.engine import Engine
 from ebbing.model.checks import checked_text, encoded_fields
 from ebbing.model.errors import PolicyError
 from ebbing.model.records import stored_object
+from ebbing.model.terms import MASKED
 from ebbing.model.words import strings_in
 from ebbing.policy.rules import ANY_SOURCE, Gate, KindRule, Policy, filled
 from ebbing.policy.screening import Finding, find_sensitive, masked, suspicion
@@ -186,7 +187,7 @@ def _screened(
             handling = watched[finding.category]
             if handling == "refuse":
                 raise refusal(policy, f"gate.{finding.category}", f"it holds a {finding.category} finding")
-            flags.add(f"{finding.category}{':masked' if handling == 'mask' else ''}")
+            flags.add(finding.category + (MASKED if handling == "mask" else ""))
         to_mask = [finding for finding in findings if watched[finding.category] == "mask"]
         return masked(str(value), to_mask) if to_mask else value
 

@@ -13,7 +13,7 @@ from ebbing.model.checks import checked_name, checked_text
 from ebbing.model.errors import InvalidInputError, PolicyError
 from ebbing.model.moments import to_iso, to_moment
 from ebbing.model.progress import Progress, no_progress
-from ebbing.model.terms import Status
+from ebbing.model.terms import MASKED, Status
 from ebbing.model.words import strings_in
 from ebbing.policy.rules import AGENT, Policy
 from ebbing.remembering.draft import Draft
@@ -159,7 +159,7 @@ class _Importer:
         else:
             written.add(mark)
             report.added += 1
-            report.masked += ":masked" in record.latest.flags
+            report.masked += MASKED in record.latest.flags
             report.quarantined += bool(record.latest.quarantine)
         return None
 

@@ -7,7 +7,7 @@ from ebbing.inspection.log import LogEntry
 from ebbing.model.display import counted, one_line
 from ebbing.model.memory import Memory
 from ebbing.model.moments import to_moment
-from ebbing.model.terms import Action, Integrity, Status
+from ebbing.model.terms import MASKED, Action, Integrity, Status
 from ebbing.transfer.copying import IMPORTANCE_ASSUMED, TIME_ASSUMED, is_undated
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.facts import Fact
@@ -95,9 +95,7 @@ def provenance_facts(detail: Detail, *, source_texts: bool = True) -> list[Fact]
         Fact("Pinned to", "\n".join(map(_pin, detail.pins)), "red" if any(p.changed for p in detail.pins) else ""),
         *(fact for pin in detail.pins if source_texts for fact in _source_change(pin)),
         Fact("Quarantine", memory.quarantine if memory.quarantine and source_texts else "", "red"),
-        Fact(
-            "Holds", ", ".join(flag.replace(":masked", " (masked)").replace("_", " ") for flag in memory.flags), "amber"
-        ),
+        Fact("Holds", ", ".join(flag.replace(MASKED, " (masked)").replace("_", " ") for flag in memory.flags), "amber"),
         Fact(
             "Conflicts",
             counted(len(memory.conflicts_with), "other memory", "other memories") if memory.conflicts_with else "",
