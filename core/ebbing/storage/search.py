@@ -3,7 +3,8 @@
 from collections.abc import Container, Iterable, Sequence
 from contextlib import closing
 from enum import StrEnum
-from sqlite3 import SQLITE_CORRUPT, Connection, Cursor, DatabaseError
+from itertools import zip_longest
+from sqlite3 import SQLITE_CORRUPT, Connection, Cursor, DatabaseError, DataError
 
 from ebbing.model.terms import Action
 from ebbing.model.words import is_unspaced
@@ -97,7 +98,7 @@ def index_matches_text(connection: Connection) -> bool:
     try:
         for statement in _SECOND_INDEX:
             connection.execute(statement)
-        return bool(connection.execute(_SAME_WORDS).fetchone()[0])
+        return _same_words(connection)
     except DatabaseError as error:
         if error.sqlite_errorcode & 0xFF != SQLITE_CORRUPT:
             raise
@@ -106,6 +107,16 @@ def index_matches_text(connection: Connection) -> bool:
         if connection.in_transaction:
             connection.execute("ROLLBACK TO comparing")
             connection.execute("RELEASE comparing")
+
+
+def _same_words(connection: Connection) -> bool:
+    try:
+        return bool(connection.execute(_SAME_WORDS).fetchone()[0])
+    except DataError:  # together they pass SQLite's limit on one value
+        query = "SELECT CAST(term AS BLOB), doc, cnt FROM temp.{}_words"
+        stored, fresh = (connection.execute(query.format(index)) for index in ("stored", "fresh"))
+        with closing(stored), closing(fresh):
+            return all(one == other for one, other in zip_longest(stored, fresh))
 
 
 def _term(word: str) -> str:
