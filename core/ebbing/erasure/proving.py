@@ -31,9 +31,14 @@ def scrub_and_search(
     """The checks of the scrub, and those of the search for `fragments`. Without `rewrite`, zeroing is tried first."""
     # Meanwhile another thread sets aside the fragments that surviving rows explain.
     with ThreadPoolExecutor(1, "ebbing-proof") as pool:
-        excusing = pool.submit(fragments.excuse, scrub.surviving_chunks(engine.database)) if fragments else None
+        others, excusing = (
+            pool.submit(fragments.excuse, survivors(engine.database)) if fragments else None
+            for survivors in (scrub.other_survivors, scrub.surviving_memories)
+        )
         progress("Merging the search index", 2, STEPS)
         merged = _merge(engine)
+        if others:
+            others.result()  # its view would pass for another program's, and hold up the scrub
         scrubbed = [merged, *_scrub_files(engine, progress, rewrite)]
         if not (fragments and excusing):
             return scrubbed, []

@@ -6,6 +6,8 @@ SQLite's own views of the index hide the words of deleted rows, and a search of 
 from collections.abc import Iterator
 from sqlite3 import Connection
 
+from ebbing.storage.pages import varint
+
 # A page's row id is its segment (from bit 37), a flag and height for skip lists (from bit 31), and its number.
 _LEAVES = "SELECT block FROM search_data WHERE id >> 37 > 0 AND (id >> 31) & 63 = 0"
 _CONTINUING = bytes(range(0x80, 0x100))
@@ -39,18 +41,9 @@ def _terms(page: bytes) -> Iterator[bytes]:
     """The page's footer lists where each word starts. All but the first give only what differs from the one before."""
     footer, start, term = int.from_bytes(page[2:4]), 0, b""
     while 4 <= footer < len(page):
-        step, footer = _varint(page, footer)
+        step, footer = varint(page, footer)
         start += step
-        shared, at = _varint(page, start) if term else (0, start)
-        length, at = _varint(page, at)
+        shared, at = varint(page, start) if term else (0, start)
+        length, at = varint(page, at)
         term = term[:shared] + page[at : at + length]
         yield term[1:]  # the first byte says which index it is in
-
-
-def _varint(page: bytes, at: int) -> tuple[int, int]:
-    value = 0
-    for byte in page[at : at + 5]:
-        value, at = value << 7 | byte & 0x7F, at + 1
-        if byte < 0x80:
-            break
-    return value, at

@@ -8,7 +8,7 @@ from ebbing.storage.raw_file import RawFile
 
 Span = tuple[int, int]  # start and end
 
-_TREE_HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}  # by a page's first byte
+TREE_HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}  # by a page's first byte
 _TREE_HEADER = struct.Struct(">xHHH").unpack_from
 _TRUNK_HEADER_BYTES, _BLOCK_HEADER_BYTES = 8, 4
 
@@ -36,13 +36,13 @@ class Pages:
 
 def is_of_a_tree(page: bytes, start: int = 0) -> bool:
     """Otherwise it is free, or holds the rest of a long value. `start` is past the file's header on the first page."""
-    return page[start] in _TREE_HEADER_BYTES
+    return page[start] in TREE_HEADER_BYTES
 
 
 def gap(page: bytes, start: int = 0) -> Span:
     """Between the list of a tree page's rows and the rows themselves."""
     _, rows, content = _TREE_HEADER(page, start)
-    return start + _TREE_HEADER_BYTES[page[start]] + 2 * rows, content or len(page)
+    return start + TREE_HEADER_BYTES[page[start]] + 2 * rows, content or len(page)
 
 
 def free_blocks(page: bytes, start: int = 0) -> Iterator[Span]:
@@ -60,3 +60,13 @@ def gap_is_unused(page: bytes) -> bool:
     if not first <= end <= len(page) or 0 < block < end:
         return False
     return bool(min(struct.unpack_from(f">{rows}H", page, first - 2 * rows), default=end) >= end)
+
+
+def varint(data: bytes, at: int) -> tuple[int, int]:
+    """The number that starts here, and where it ends."""
+    value = 0
+    for length, byte in enumerate(data[at : at + 9], 1):
+        value = value << 8 | byte if length == 9 else value << 7 | byte & 0x7F
+        if byte < 0x80:
+            return value, at + length
+    return value, at + 9

@@ -133,11 +133,13 @@ def file_chunks(database: Database, overlap: int) -> Iterator[bytes]:
 
 
 def surviving_chunks(database: Database) -> Generator[bytes, None, None]:
-    """Surviving values, each between two 0xFF bytes, which UTF-8 never uses.
+    """Surviving values, each between two 0xFF bytes, which UTF-8 never uses."""
+    yield from surviving_memories(database)
+    yield from other_survivors(database)
 
-    Memories are read in short views, so this holds up no checkpoint and includes what agents have written meanwhile.
-    """
-    yield b"\xff" + header.SQLITE_MAGIC[:-1] + b"\xff"
+
+def surviving_memories(database: Database) -> Iterator[bytes]:
+    """Read in short views, so this holds up no checkpoint and includes what agents have written meanwhile."""
     last = -(2**63)
     while True:
         with database.read() as connection:
@@ -146,6 +148,11 @@ def surviving_chunks(database: Database) -> Generator[bytes, None, None]:
                 break
             chunks = _of_memories(connection, first, last)
         yield from chunks
+
+
+def other_survivors(database: Database) -> Iterator[bytes]:
+    """Read in one view, so the log cannot be emptied until this ends."""
+    yield b"\xff" + header.SQLITE_MAGIC[:-1] + b"\xff"
     with database.read() as connection:
         for columns, rows in _OF_THE_REST:
             with closing(connection.execute(f"SELECT CAST({_joined(columns)} AS BLOB) FROM {rows}")) as cursor:

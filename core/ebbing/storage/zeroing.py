@@ -7,6 +7,7 @@ every agent waits. SQLite never reads a gap, so zeros can go straight into it, a
 from collections.abc import Iterator
 
 from ebbing.storage.database import Database
+from ebbing.storage.overflow import Overflow
 from ebbing.storage.pages import Pages, Span, free_blocks, gap, gap_is_unused, is_of_a_tree
 from ebbing.storage.raw_file import RawFile
 
@@ -37,7 +38,8 @@ def _leftovers(file: RawFile) -> Iterator[Span]:
     pages = Pages(file)
     _require_plain_layout(file, pages)
     size, zeros = pages.size, bytes(pages.size)
-    for number, page in _each_page(file, size):
+    overflow = Overflow(size)
+    for number, page in _each_page(file, size, overflow):
         if number in pages.trunks:
             start, end = pages.trunks[number]
         elif number in pages.free:
@@ -48,11 +50,12 @@ def _leftovers(file: RawFile) -> Iterator[Span]:
                 _require(zeros.startswith(page[start:end]))
             start, end = gap(page)
         else:
-            _require(page[0] < 2)
+            overflow.note_page(number, page)
             continue
         if not zeros.startswith(page[start:end]):
             _require(number in pages.trunks or gap_is_unused(page))
             yield (number - 1) * size + start, (number - 1) * size + end
+    _require(overflow.holds_only_values())
 
 
 def _require_plain_layout(file: RawFile, pages: Pages) -> None:
@@ -62,10 +65,11 @@ def _require_plain_layout(file: RawFile, pages: Pages) -> None:
     _require(len(pages.free) == free <= _WORTH_REWRITING_FROM * count)
 
 
-def _each_page(file: RawFile, size: int) -> Iterator[tuple[int, bytes]]:
+def _each_page(file: RawFile, size: int, overflow: Overflow) -> Iterator[tuple[int, bytes]]:
     """But the first, which holds only the schema."""
     number = 2
     while chunk := file.read((number - 1) * size, _PAGES_A_READ * size):
+        overflow.note_values(chunk)
         for start in range(0, len(chunk), size):
             yield number, chunk[start : start + size]
             number += 1

@@ -3,6 +3,7 @@
 import random
 import re
 import sqlite3
+import threading
 from collections import Counter
 from contextlib import closing
 
@@ -136,6 +137,38 @@ def test_a_file_that_zeroing_does_not_suit_is_rewritten(path, database, statemen
         assert connection.execute("PRAGMA freelist_count").fetchone() == (0,)
 
 
+@pytest.mark.parametrize("page_size", [512, 4_096, 65_536])
+def test_long_values_of_every_length_need_no_rewrite(path, page_size):
+    create_file(path, "0" * 32)
+    outside(path, "PRAGMA journal_mode = DELETE", f"PRAGMA page_size = {page_size}", "VACUUM")
+    outside(path, "PRAGMA journal_mode = WAL")
+    near = [page_size // 4 - 30, page_size - 40, page_size * 9 // 8, 2 * page_size + page_size // 4 - 30]
+    lengths = [middle + step for middle in near for step in range(-30, 30)]
+    with closing(Database(path)) as database:
+        with database.write() as connection:
+            for number, length in enumerate(lengths):
+                connection.execute("INSERT INTO revisions VALUES (?, 1, 0, '', ?, '', '', '')", (number, "x" * length))
+                connection.execute("INSERT INTO vectors VALUES (?1, ?1, 1, 1, ?2)", (number - 7**22, b"x" * length))
+        assert zero_unused_space(database, 1) is not None
+
+
+@pytest.mark.parametrize("table", ["revisions", "vectors"])
+@pytest.mark.parametrize("past_its_end", [0, 40])
+def test_a_byte_past_the_end_of_a_long_value_has_the_file_rewritten(database, table, past_its_end):
+    """Another program leaves such bytes when it reuses a page that it freed without `secure_delete`."""
+    value = b"x" * 8_300 + b"<end>"  # a length that leaves its last page partly empty
+    row = {"revisions": "1, 1, 0, '', '', '', '', CAST(? AS TEXT)", "vectors": "1, 1, 1, 1, ?"}[table]
+    with database.write() as connection:
+        connection.execute(f"INSERT INTO {table} VALUES ({row})", [value])
+    assert zero_unused_space(database, 1) is not None
+    with database.at_rest(1):
+        end = database.raw.read(0, database.raw.size()).index(b"<end>") + 5
+        file = database.raw._writable()
+        file.seek(end + past_its_end)
+        file.write(b"!")
+    assert zero_unused_space(database, 1) is None
+
+
 def test_nothing_is_zeroed_if_a_damaged_page_calls_its_rows_a_gap(database):
     fill(database)
     scrub.truncate_log(database)
@@ -186,3 +219,24 @@ def test_residue_that_zeroing_missed_has_the_file_rewritten(tmp_path, reviewer, 
     assert receipt.complete
     assert "File rewritten" in checks_of(receipt)
     assert not files_holding(tmp_path, copied[1])
+
+
+def test_an_erasure_does_not_take_its_own_reading_for_another_programs(reviewer, copied, monkeypatch):
+    others, merge, reading, scrubbing = scrub.other_survivors, scrub.merge_index, threading.Event(), threading.Event()
+
+    def slowly(database):
+        with database.read() as connection:
+            connection.execute(ROWS).fetchall()
+            reading.set()
+            scrubbing.wait(0.5)
+        yield from others(database)
+
+    def without_waiting(database, wait):
+        zeroed = zero_unused_space(database, 0.1)
+        scrubbing.set()
+        return zeroed
+
+    monkeypatch.setattr(scrub, "other_survivors", slowly)
+    monkeypatch.setattr(scrub, "merge_index", lambda database: reading.wait() and merge(database))
+    monkeypatch.setattr(scrub, "zero_unused_space", without_waiting)
+    assert "Unused space zeroed" in checks_of(reviewer.erase(id=copied[0]))
