@@ -42,4 +42,5 @@ def test_the_command_measures_ebbing_alone(tmp_path):
     assert result.returncode == 0, result.stderr
     figures = json.loads((tmp_path / "figures.json").read_text())["1000"]["Ebbing"]
     assert figures["search found"] > 90
-    assert figures["bulk"] == sum(figures["bulk rounds"]) / 2
+    for repeated in ("single", "bulk", "verify"):
+        assert figures[repeated] == sum(figures[f"{repeated} rounds"]) / 2

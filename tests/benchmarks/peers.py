@@ -14,7 +14,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import peers_tables as tables
@@ -25,29 +27,31 @@ from peers_stores import STORES
 
 SMALLEST, LARGEST_WITH_PEERS = 1_000, 100_000
 PEERS = [name for name in STORES if name != "Ebbing"]
-LOADED_REPEATEDLY = ("Ebbing", "LangGraph")  # the others take minutes
+TAKING_TURNS = ("Ebbing", "LangGraph")  # the others take minutes to load
 
 
 def measure(size, names, scratch, rounds):
-    """Loads and verifications take turns, so that a slow spell of the machine does not fall on one store alone."""
-    corpus, results = Corpus(scratch, size).build(), {}
-    loads, verifications = {name: [] for name in names if name in LOADED_REPEATEDLY}, []
-    for _ in range(rounds - 1):
-        for name, rates in loads.items():
-            with tempfile.TemporaryDirectory(dir=scratch) as folder:
-                rates.append(run(timing.load, name, Path(folder), corpus)["bulk"])
-                if name == "Ebbing":
-                    verifications.append(run(timing.verify, name, Path(folder), corpus)["verify"])
+    """The two closest stores take turns, so that a slow spell of the machine does not fall on one alone."""
+    corpus, earlier = Corpus(scratch, size).build(), defaultdict(list)
+    for _, name in product(range(rounds - 1), [name for name in names if name in TAKING_TURNS]):
+        steps = (timing.load, timing.write, *((timing.verify,) if name == "Ebbing" else ()))
+        earlier[name].append(from_empty(steps, name, scratch, corpus))
+    results = {}
     for name in names:
-        results[name] = {}
-        with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            for step in (timing.load, timing.serve, *((timing.verify, timing.erase) if name == "Ebbing" else ())):
-                results[name] |= run(step, name, Path(folder), corpus)
-    repeated = [*((name, "bulk", rates) for name, rates in loads.items()), ("Ebbing", "verify", verifications)]
-    for name, figure, earlier in repeated:
-        every = sorted([*earlier, results[name][figure]])
-        results[name] |= {figure: statistics.median(every), f"{figure} rounds": every}
+        steps = (timing.load, timing.serve, *((timing.verify, timing.erase) if name == "Ebbing" else ()))
+        last = results[name] = from_empty(steps, name, scratch, corpus)
+        for figure in tables.REPEATED.keys() & last.keys():
+            every = sorted(figures[figure] for figures in (*earlier[name], last))
+            last |= {figure: statistics.median(every), f"{figure} rounds": every}
     return results
+
+
+def from_empty(steps, name, scratch, corpus):
+    figures = {}
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        for step in steps:
+            figures |= run(step, name, Path(folder), corpus)
+    return figures
 
 
 def run(step, name, folder, corpus):
@@ -63,7 +67,7 @@ def quieten():
     logging.getLogger("ebbing").setLevel(logging.ERROR)  # it would say each time that its keys are in a file
 
 
-def method(descriptions):
+def method(descriptions, rounds):
     machine = f"{os.cpu_count()} {platform.machine()} cores, {psutil.virtual_memory().total / 2**30:.0f} GB"
     lines = [
         f"{platform.system()}, {machine}, Python {platform.python_version()}.",
@@ -73,6 +77,8 @@ def method(descriptions):
         "one text, so finding that text shows that a search works, and not how well it would do on real language.",
         f"Bulk writes fill an empty store, {BATCH:,} a call, and disk is measured once it is closed. A new process "
         "then searches it and makes the single writes. Peak memory is that of the whole process.",
+        f"Up to {LARGEST_WITH_PEERS:,} memories, Ebbing and LangGraph take {rounds} turns each at writing, and Ebbing "
+        "at verifying. The tables have the medians.",
         f"Searches stop after {timing.SEARCHING_SECONDS} seconds and single writes after {timing.WRITING_SECONDS}. "
         f"mem0's bulk writes are timed for {timing.TOP_UP_AFTER_SECONDS} seconds and the rest is loaded untimed, so "
         "every store is searched at full size.",
@@ -87,7 +93,7 @@ def arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", type=int, nargs="+", help=f"above {LARGEST_WITH_PEERS:,}, Ebbing is measured alone")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="by default, all")
-    parser.add_argument("--rounds", type=int, default=5, help="of bulk writes and verifying, where there are peers")
+    parser.add_argument("--rounds", type=int, default=5, help="of writing and verifying, where there are peers")
     parser.add_argument("--no-window", action="store_true", help="leave out the window's rows, from scale.py")
     parser.add_argument("--folder", type=Path, help="for the stores, if the temporary folder is not on a real disk")
     parser.add_argument("--json", type=Path, help="also save the figures here, after each size")
@@ -120,7 +126,7 @@ def main():
                 print(flush=True)
     if len(by_size) > 1:
         print(tables.growth({size: results["Ebbing"] for size, results in by_size.items()}), end="\n\n")
-    print("## Method", method(descriptions.values()), sep="\n\n")
+    print("## Method", method(descriptions.values(), given.rounds), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ ROWS = (
     Row("Peak memory, recalling and writing (MB)", "serving memory"),
 )
 VERIFY_TARGET, ERASE_TARGET = 50_000, 4
+REPEATED = {"single": "single writes", "bulk": "bulk writes", "verify": "verifications"}
 _COUNTED = {"search": "searches", "single": "single writes", "bulk": "bulk writes"}
 
 
@@ -60,9 +61,9 @@ def sample_sizes(results):
         return ", ".join(f"{name} {figures[f'{figure} calls']:,}" for name, figures in results.items())
 
     spreads = (
-        f"{name}'s {what} ran from {rounds[0]:,.0f} to {rounds[-1]:,.0f} a second; the table has the median."
+        f"{name}'s {what} ran from {rounds[0]:,.0f} to {rounds[-1]:,.0f} a second."
         for name, figures in results.items()
-        for figure, what in (("bulk", "bulk writes"), ("verify", "verifications"))
+        for figure, what in REPEATED.items()
         if len(rounds := figures.get(f"{figure} rounds", ())) > 1
     )
     return " ".join([*(f"Timed {what}: {counts(figure)}." for figure, what in _COUNTED.items()), *spreads])

@@ -32,21 +32,20 @@ def load(name, folder, corpus):
 
 
 def serve(name, folder, corpus):
-    questions, singles = corpus.questions(), corpus.singles()
+    questions = corpus.questions()
     with closing(STORES[name](folder, corpus.embedder())) as store:
         _require(store.count() == corpus.size, f"{name} holds {store.count():,} of {corpus.size:,} vectors")
         figures = {"method": store.describe(), "first search": 1000 * _timed(store.search, questions[0][0])[0]}
         for turn, (title, search) in enumerate({"search": store.search, **store.other_searches()}.items()):
             figures |= _searching(title, search, questions[1 + turn :: 2])  # none is asked twice
-
-        written, started = 0, time.perf_counter()
-        while written < len(singles) and time.perf_counter() - started < WRITING_SECONDS:
-            store.add(singles[written])
-            written += 1
-        store.finish_writing()
-        figures |= {"single": written / (time.perf_counter() - started), "single calls": written}
-        _require(store.count() == corpus.size + written, f"{name} lost some of its single writes")
+        figures |= _writing_singly(store, corpus)
     return {**figures, "serving memory": _peak_megabytes()}
+
+
+def write(name, folder, corpus):
+    with closing(STORES[name](folder, corpus.embedder())) as store:
+        store.search(corpus.questions()[0][0])  # as in `serve`, where searching has warmed the store
+        return _writing_singly(store, corpus)
 
 
 def verify(name, folder, corpus):
@@ -87,6 +86,17 @@ def _searching(title, search, questions):
             break
     median, share = 1000 * statistics.median(times), 100 * statistics.fmean(found)
     return {title: median, f"{title} calls": len(times), f"{title} found": share}
+
+
+def _writing_singly(store, corpus):
+    singles, written, started = corpus.singles(), 0, time.perf_counter()
+    while written < len(singles) and time.perf_counter() - started < WRITING_SECONDS:
+        store.add(singles[written])
+        written += 1
+    store.finish_writing()
+    rate = written / (time.perf_counter() - started)
+    _require(store.count() == corpus.size + written, f"{type(store).__name__} lost some of its single writes")
+    return {"single": rate, "single calls": written}
 
 
 def _timed(work, *arguments):
