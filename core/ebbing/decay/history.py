@@ -29,7 +29,7 @@ class History:
 
     row: Ints
     at: Ints
-    action: Ints
+    action: NDArray[np.int16]
     importance: Floats
 
     @classmethod
@@ -43,7 +43,7 @@ class History:
             row[order],
             # Complex numbers order by their real part first, so no memory's time runs backwards when a clock does.
             np.maximum.accumulate(row[order] + 1j * np.clip(at, -(2**62), 2**62)).imag.astype(np.int64),
-            np.concatenate([np.full(len(created), Action.WRITTEN), changes["action"]])[order],
+            np.concatenate([np.full(len(created), Action.WRITTEN), changes["action"]]).astype(np.int16)[order],
             bounded_importance(np.concatenate([importance, changes["value"]])[order]),
         )
 

@@ -1,5 +1,6 @@
 """The one rule for strength, layer and status, over any number of memories at once."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ __all__ = ["STATUSES", "STATUS_CODE", "Bools", "Ints", "Standing", "bounded_impo
 
 STATUSES = tuple(Status)
 STATUS_CODE = {status: code for code, status in enumerate(STATUSES)}
-_ROWS_AT_ONCE = 16_384  # so that each step's array stays in the processor's cache
+_ROWS_AT_ONCE = 16_384  # so that each step's array is small, and stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,9 @@ class Standing:
     @lazy
     def strength(self) -> Floats:
         strength = np.empty(len(self.importance))
-        for start in range(0, len(strength), _ROWS_AT_ONCE):
-            some = slice(start, start + _ROWS_AT_ONCE)
+        for some in _parts(len(strength)):
             strength[some] = held_strength(self.importance[some], self.keep[some], self.at - self.touched[some])
-        for rows, law, steps in self.followed:
+        for rows, law, steps in self._followed_in_parts():
             strength[rows] = np.where(self.keep[rows], law.kept_strength(steps), law.strength(steps, self.at))
         return strength
 
@@ -71,8 +71,10 @@ class Standing:
     @lazy
     def weak_from(self) -> Ints:
         """When each would drop under the threshold, were it neither recalled nor kept."""
-        weak_from = self.touched + (ebbinghaus.days_to_fade(self.importance, self.threshold) * DAY).astype(np.int64)
-        for rows, law, steps in self.followed:
+        weak_from = self.touched.astype(np.int64)
+        for some in _parts(len(weak_from)):
+            weak_from[some] += (ebbinghaus.days_to_fade(self.importance[some], self.threshold) * DAY).astype(np.int64)
+        for rows, law, steps in self._followed_in_parts():
             weak_from[rows] = law.weak_from(steps)
         return weak_from
 
@@ -102,6 +104,14 @@ class Standing:
 
     def has(self, status: Status) -> Bools:
         return np.equal(self.status, STATUS_CODE[status])
+
+    def _followed_in_parts(self) -> Iterator[Followed]:
+        for rows, law, steps in self.followed:
+            yield from (Followed(rows[some], law, steps[some]) for some in _parts(len(rows)))
+
+
+def _parts(count: int) -> Iterator[slice]:
+    return (slice(start, start + _ROWS_AT_ONCE) for start in range(0, count, _ROWS_AT_ONCE))
 
 
 def held_strength(importance: Floats, keep: Bools, elapsed: Ints) -> Floats:

@@ -32,29 +32,31 @@ class Timeline:
     """All but `columns` comes from the policy. `threshold` is that of ebbinghaus, which needs no entry in `models`."""
 
     def __init__(
-        self, columns: Columns, can_fade: Bools, runs_needed: Ints, threshold: float, models: Mapping[Model, Bools]
+        self, columns: Columns, can_fade: Bools, runs_needed: Table, threshold: float, models: Mapping[Model, Bools]
     ) -> None:
         memories = columns.memories
         self.numbers: Ints = np.ascontiguousarray(memories["number"])
         self.created: Ints = np.ascontiguousarray(memories["created"])
         self._expires: Ints = np.ascontiguousarray(memories["expires"])
-        self._first_importance = bounded_importance(memories["importance"])
+        self._first_importance = memories["importance"]
         self._can_fade = can_fade
         self._runs_needed = runs_needed
 
         changes, rows = self._about_known_memories(columns.changes)
 
-        def steps(actions: tuple[int, ...], values: Table) -> _Steps:
+        def steps(actions: tuple[int, ...], values: Table | None = None) -> _Steps:
+            """By default each step's value is its time."""
             chosen = np.isin(changes["action"], actions)
-            return _Steps(rows[chosen], changes["at"][chosen], values[chosen])
+            at = changes["at"][chosen]
+            return _Steps(rows[chosen], at, at if values is None else values[chosen])
 
-        self._touches = steps(RESTARTS_DECAY, changes["at"])
-        self._recalls = steps((Action.RECALLED,), changes["at"])
-        self._lowerings = steps((Action.RELEASED, Action.REWEIGHED), changes["at"])
+        self._touches = steps(RESTARTS_DECAY)
+        self._recalls = steps((Action.RECALLED,))
+        self._lowerings = steps((Action.RELEASED, Action.REWEIGHED))
         self._weights = steps((Action.REWEIGHED,), bounded_importance(changes["value"]))
         # A write's marks count from the memory's own date, which for an import is before its event.
         since = np.where(np.isin(changes["action"], BEGINNING), self.created[rows], changes["at"])
-        self._marks = _Steps(rows, since, changes["marks"])
+        self._marks = _Steps(rows, since, changes["marks"].copy())  # a view would keep all of `changes`
         self._pins, self._pin_rows = self._about_known_memories(columns.pins)
         self._versions = columns.versions
         self._threshold = threshold
@@ -79,7 +81,7 @@ class Timeline:
         until = NEVER if present else at
         return Standing(
             at=at,
-            importance=self._weights.apply(self._first_importance.copy(), until),
+            importance=self._weights.apply(bounded_importance(self._first_importance), until),
             touched=self._touches.apply(self.created.copy(), until),
             expires=self._expires,
             can_fade=self._can_fade,

@@ -35,7 +35,7 @@ def models_among(policy: Policy, kinds: Ints, names: Mapping[int, str]) -> dict[
 def timeline_of(columns: Columns, policy: Policy) -> Timeline:
     kinds = np.ascontiguousarray(columns.memories["kind"])
     rules = {number: policy.rule(text) for number, text in columns.labels.items()}
-    runs_needed = np.full(len(kinds), PERSON_ONLY)
+    runs_needed = np.full(len(kinds), PERSON_ONLY, np.uint16)
     for number in np.unique(kinds).tolist():
         if number in rules:
             runs_needed[kinds == number] = rules[number].runs_needed
