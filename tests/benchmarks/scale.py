@@ -38,8 +38,11 @@ TARGETS = {
 LIMITS = {
     "Longest block of the event loop in those": (100, "ms"),
     "Longest block of the event loop in the other views": (100, "ms"),
+    "Longest block of the event loop while an agent writes": (100, "ms"),
     "Peak memory in Memories": (600, "MB"),
     "Peak memory after reviewing and visiting every view": (600, "MB"),
+    "Peak memory after an agent has written": (600, "MB"),
+    "Peak memory after trying another decay model": (600, "MB"),
 }
 
 

@@ -6,6 +6,7 @@ import time
 
 LAUNCHED, EXTENT = float(sys.argv[1]), sys.argv[2]
 SIZE = (1440, 900)
+AGENT_WRITES = 10
 found = {}
 
 
@@ -183,6 +184,39 @@ def session(window, blocks):
     found["Longest block of the event loop in the other views"] = max(blocks)
     found["Peak memory after reviewing and visiting every view"] = peak_megabytes()
 
+    import subprocess
+
+    from ebbing.policy.editing import Settings
+
+    desk.show_view("Memories")
+    yield from settle()
+    blocks.clear()
+    command = [sys.executable, __file__, "0", "agent", workspace.engine.path]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as agent:
+        yield lambda: agent.poll() is not None
+    assert agent.returncode == 0
+    yield lambda: len(table.rows.keys) == found["memories"] + AGENT_WRITES
+    yield from settle()
+    found["Longest block of the event loop while an agent writes"] = max(blocks)
+    found["Peak memory after an agent has written"] = peak_megabytes()
+
+    what_if = desk.show_view("What-if")
+    yield from settle()
+    start = time.time()
+    what_if.try_settings(Settings(model="actr"))
+    yield from settle()
+    found["What-if with another decay model, until all of it is drawn"] = since(start)
+    found["Peak memory after trying another decay model"] = peak_megabytes()
+
+
+def write_as_an_agent(path):
+    from ebbing import Store
+
+    with Store.open(path) as store:
+        for number in range(AGENT_WRITES):
+            store.agent("demo-support").remember(f"Ticket {number} was closed")
+            time.sleep(1)
+
 
 def drive(application):
     """Beats every millisecond, so a longer gap is a block of the event loop."""
@@ -229,6 +263,8 @@ if EXTENT == "empty":
     found["an empty window"] = since(LAUNCHED)
 elif EXTENT == "bare":
     bare(int(sys.argv[3]))
+elif EXTENT == "agent":
+    write_as_an_agent(sys.argv[3])
 else:
     use_the_window(sys.argv[3])
 print(json.dumps(found))
