@@ -16,6 +16,7 @@ from ebbing_ui.shell.status_line import StatusLine
 from ebbing_ui.shell.top_bar import TopBar
 from ebbing_ui.shell.tour import TourBar
 from ebbing_ui.shell.views import TITLED, VIEWS
+from ebbing_ui.shell.warming import Warming
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import Workspace
@@ -60,7 +61,9 @@ class Desk(QWidget):
         self._wanted = title
         self._awaited = {"history", "code"}
         loading = LoadingView(self.workspace, self.close_requested.emit)
-        loading.filled.connect(self._load_code)  # no sooner, since importing holds the interpreter for long stretches
+        self._warming = Warming(self.workspace)
+        self._warming.ready.connect(lambda: self._have("code"))
+        loading.filled.connect(self._warming.start)  # no sooner, or the first rows would wait for it
         self.view: View = loading
         self._stack.addWidget(self.view)
         self.show_view(title)
@@ -74,6 +77,7 @@ class Desk(QWidget):
         """Nothing is being worked out or waiting to be drawn."""
         return (
             not self._awaited
+            and self._warming.is_done
             and self.workspace.tasks.idle
             and all(model.settled for model in self.findChildren(PagedModel))
         )
@@ -139,20 +143,13 @@ class Desk(QWidget):
     def offer_export(self) -> None:
         ExportQuestion(self, self.workspace).open_to_export()
 
-    def _load_code(self) -> None:
-        entry = TITLED[self._wanted]
-        self.workspace.tasks.ask(self, lambda: entry.load(self.workspace), lambda _: self._have("code"))
-
     def _have(self, awaited: str) -> None:
         if awaited in self._awaited:
             self._awaited.remove(awaited)
-            if "code" in self._awaited:
-                self._load_code()
+            self._warming.start()
             if not self._awaited:
                 self.show_view(self._wanted)
                 self.loaded.emit()
-                # Importing a view on its first click would hold the window up.
-                self.workspace.tasks.ask(self, lambda: [view.load(self.workspace) for view in VIEWS], lambda _: None)
 
     def _preview_erasure(self, memory_id: str) -> None:
         cast("ErasureView", self.show_view("Erasure")).preview_memory(memory_id)

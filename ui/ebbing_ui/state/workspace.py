@@ -82,7 +82,8 @@ class Workspace(QObject):
         self.tasks.failed.connect(self.warn)
         self._slow_change = QTimer(self, singleShot=True, interval=_SLOW_CHANGE_MS)
         self._slow_change.timeout.connect(lambda: self.notice.emit("Saving is taking a while…", "amber"))
-        self._timers = [self._slow_change, self._every(_POLL_MS, self._poll), self._every(_CLOCK_TICK_MS, self.refresh)]
+        self._every(_POLL_MS, self._poll)
+        self._every(_CLOCK_TICK_MS, self.refresh)
         self.refresh()
 
     @property
@@ -104,7 +105,7 @@ class Workspace(QObject):
         return self.can_change and self.sight is not None and allows(self.sight.roles, action)
 
     def close(self) -> None:
-        for timer in self._timers:
+        for timer in self.findChildren(QTimer):
             timer.stop()
         self.tasks.close()
         self.engine.close()
@@ -255,8 +256,7 @@ class Workspace(QObject):
                 self.sight.frame.lighten()  # to make room for the next snapshot
             self.refresh()
 
-    def _every(self, milliseconds: int, action: Callable[[], None]) -> QTimer:
+    def _every(self, milliseconds: int, action: Callable[[], None]) -> None:
         timer = QTimer(self)
         timer.timeout.connect(action)
         timer.start(milliseconds)
-        return timer
