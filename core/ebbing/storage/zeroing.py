@@ -37,9 +37,18 @@ def zero_unused_space(database: Database, wait_for_readers: float) -> int | None
 def _leftovers(file: RawFile) -> Iterator[Span]:
     pages = Pages(file)
     _require_plain_layout(file, pages)
+    size, overflow = pages.size, Overflow(pages.size)
+    for offset in range(size, file.size(), _PAGES_A_READ * size):  # the first page holds only the schema
+        chunk = file.read(offset, _PAGES_A_READ * size)
+        overflow.note_values(chunk)
+        yield from _leftovers_in(chunk, offset, pages, overflow)
+    _require(overflow.holds_only_values())
+
+
+def _leftovers_in(chunk: bytes, offset: int, pages: Pages, overflow: Overflow) -> Iterator[Span]:
     size, zeros = pages.size, bytes(pages.size)
-    overflow = Overflow(size)
-    for number, page in _each_page(file, size, overflow):
+    for at in range(0, len(chunk), size):
+        number, page = (offset + at) // size + 1, chunk[at : at + size]
         if number in pages.trunks:
             start, end = pages.trunks[number]
         elif number in pages.free:
@@ -54,8 +63,7 @@ def _leftovers(file: RawFile) -> Iterator[Span]:
             continue
         if not zeros.startswith(page[start:end]):
             _require(number in pages.trunks or gap_is_unused(page))
-            yield (number - 1) * size + start, (number - 1) * size + end
-    _require(overflow.holds_only_values())
+            yield offset + at + start, offset + at + end
 
 
 def _require_plain_layout(file: RawFile, pages: Pages) -> None:
@@ -63,16 +71,6 @@ def _require_plain_layout(file: RawFile, pages: Pages) -> None:
     reserved_bytes = pages.header[20]
     _require(not (auto_vacuum or reserved_bytes) and count < _MOST_PAGES and count * pages.size == file.size())
     _require(len(pages.free) == free <= _WORTH_REWRITING_FROM * count)
-
-
-def _each_page(file: RawFile, size: int, overflow: Overflow) -> Iterator[tuple[int, bytes]]:
-    """But the first, which holds only the schema."""
-    number = 2
-    while chunk := file.read((number - 1) * size, _PAGES_A_READ * size):
-        overflow.note_values(chunk)
-        for start in range(0, len(chunk), size):
-            yield number, chunk[start : start + size]
-            number += 1
 
 
 def _require(holds: bool) -> None:
