@@ -31,19 +31,18 @@ def scrub_and_search(
     """The checks of the scrub, and those of the search for `fragments`. Without `rewrite`, zeroing is tried first."""
     # Meanwhile another thread sets aside the fragments that surviving rows explain.
     with ThreadPoolExecutor(1, "ebbing-proof") as pool:
-        others, excusing = (
-            pool.submit(fragments.excuse, survivors(engine.database)) if fragments else None
-            for survivors in (scrub.other_survivors, scrub.surviving_memories)
-        )
+        if fragments:
+            by_others = pool.submit(fragments.excuse, scrub.other_survivors(engine.database))
+            by_memories = pool.submit(fragments.excuse, scrub.surviving_memories(engine.database))
         progress("Merging the search index", 2, STEPS)
         merged = _merge(engine)
-        if others:
-            others.result()  # its view would pass for another program's, and hold up the scrub
+        if fragments:
+            by_others.result()  # its view would pass for another program's, and hold up the scrub
         scrubbed = [merged, *_scrub_files(engine, progress, rewrite)]
-        if not (fragments and excusing):
+        if not fragments:
             return scrubbed, []
         progress("Searching the bytes", 8, STEPS)
-        excusing.result()
+        by_memories.result()
     searched = _bytes_searched(engine, fragments)
     # What another program deleted carelessly can lie where zeroing does not reach.
     if not searched.passed and all(check.passed and check.name != _REWRITTEN for check in scrubbed):
