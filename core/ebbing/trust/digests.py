@@ -12,7 +12,7 @@ SALT_BYTES = 16
 
 # The bytes are those of `encode`. Spelling them out halves the time, which every write and check spends.
 _REVISION, _MEMORY = encode("revision/1"), encode("memory/1")
-_EMPTY_LIST, NO_LISTS, _THREE_EMPTY_TEXTS = encode(0), encode(0, 0, 0, 0), encode("", "", "")
+NO_LISTS, _THREE_EMPTY_TEXTS = encode(0, 0, 0, 0), encode("", "", "")
 _LENGTH, _ONE_INTEGER = struct.Struct(">cI").pack, struct.Struct(">cq").pack
 _TWO_INTEGERS, _THREE_INTEGERS = struct.Struct(">cqcq").pack, struct.Struct(">cqcqcq").pack
 _STATE = struct.Struct(">cqcdcqcqcq").pack
@@ -57,7 +57,7 @@ def encode_lists(
 ) -> bytes:
     parts = [_ONE_INTEGER(b"i", len(subjects)), *map(encode_text, subjects)]
     for ids in (parents, recalled, replaces):
-        parts.append(_ONE_INTEGER(b"i", len(ids)) if ids else _EMPTY_LIST)
+        parts.append(_ONE_INTEGER(b"i", len(ids)))
         for id_ in ids:
             parts.append(_ONE_INTEGER(b"i", id_))
     return b"".join(parts)
