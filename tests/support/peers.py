@@ -1,7 +1,6 @@
 """The real libraries that write other products' stores, offline and with their telemetry off."""
 
 import hashlib
-import os
 from contextlib import contextmanager
 from unittest.mock import patch
 
@@ -29,16 +28,20 @@ class _Embedder:
 @contextmanager
 def real_mem0(history, provider, **settings):
     """Only its language model and its embedding model are stood in for."""
-    with patch.dict(os.environ, MEM0_TELEMETRY="False", MEM0_DIR=str(history.parent)):
+    # Both are read at import. They are put back before mem0 starts threads: libpq, reading the environment on one of
+    # them while it changes, crashes the process.
+    with pytest.MonkeyPatch.context() as environment:
+        environment.setenv("MEM0_TELEMETRY", "False")
+        environment.setenv("MEM0_DIR", str(history.parent))
         mem0 = pytest.importorskip("mem0")
-        assert not mem0.memory.telemetry.MEM0_TELEMETRY
-        sized = {} if provider == "chroma" else {"embedding_model_dims": DIMENSIONS}
-        store = {"provider": provider, "config": {**sized, **settings}}
-        with (
-            patch("mem0.memory.main.EmbedderFactory.create", return_value=_Embedder()),
-            patch("mem0.memory.main.LlmFactory.create"),
-        ):
-            memory = mem0.Memory.from_config({"vector_store": store, "history_db_path": str(history)})
+    assert not mem0.memory.telemetry.MEM0_TELEMETRY
+    sized = {} if provider == "chroma" else {"embedding_model_dims": DIMENSIONS}
+    store = {"provider": provider, "config": {**sized, **settings}}
+    with (
+        patch("mem0.memory.main.EmbedderFactory.create", return_value=_Embedder()),
+        patch("mem0.memory.main.LlmFactory.create"),
+    ):
+        memory = mem0.Memory.from_config({"vector_store": store, "history_db_path": str(history)})
     try:
         yield memory
     finally:
