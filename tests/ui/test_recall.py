@@ -83,5 +83,5 @@ def test_the_model_is_downloaded_on_a_yes_and_then_used(agent, look):
     assert user.column(user.view.hits) == []
     user.click(user.view.embedding.offer)
     user.click(user.dialog.yes)
-    user.until(lambda: len(user.view.hits.rows.keys))
-    assert user.view.embedding.state.text() == "1 of 1 memory embedded with all-MiniLM-L6-v2."
+    user.until(lambda: user.view.embedding.state.text() == "1 of 1 memory embedded with all-MiniLM-L6-v2.")
+    assert user.column(user.view.hits) == ["My automobile broke down"]
