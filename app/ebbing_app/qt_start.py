@@ -5,6 +5,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
+from ebbing.embedding import minilm
 from ebbing.model.errors import EbbingError
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ def start_qt() -> "QApplication":
     from PySide6.QtCore import QtMsgType, qInstallMessageHandler
     from PySide6.QtWidgets import QApplication
 
+    minilm.switch_off_telemetry()  # the window loads the model on a worker, beside Qt's own threads
     existing = QApplication.instance()
     if isinstance(existing, QApplication):
         return existing

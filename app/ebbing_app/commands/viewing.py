@@ -46,8 +46,8 @@ def _check(path: Location, choices: TableChoices | None) -> None:
 @table_options
 def screenshot(path: Location, folder: Path, dark: bool, choices: TableChoices | None) -> None:
     """Save each view of the window in FOLDER, as <view>.png. Needs no display."""
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     with closing(opened_to_look(path, choices)) as engine:
-        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
         start_qt()
         from ebbing_ui.shell.screenshots import save_views
 

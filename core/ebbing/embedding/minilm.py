@@ -78,8 +78,16 @@ def provide(progress: Progress, source: str | os.PathLike[str] | None, *, may_do
         )
 
 
-def _download(progress: Progress) -> None:
+def switch_off_telemetry() -> None:
+    """Call it before starting threads: a C library that reads the environment while it changes can crash."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # onnxruntime reports to Microsoft as it starts, unless this is set first.
+    if os.environ.get("ORT_DISABLE_TELEMETRY") != "1":
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+def _download(progress: Progress) -> None:
+    switch_off_telemetry()
     from huggingface_hub import hf_hub_download
 
     step, stopped = f"Downloading {DOWNLOAD}", list[Exception]()
@@ -117,12 +125,11 @@ def _install_from(source: Path) -> None:
 
 
 def _load(source: Path) -> tuple[Any, Any]:
-    # onnxruntime reports to Microsoft as it starts, unless this is set first. The call covers Windows's own tracing.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    switch_off_telemetry()
     import onnxruntime
     from tokenizers import Tokenizer
 
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # Windows's own tracing
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # the agent's own work comes first
     options.log_severity_level = 4

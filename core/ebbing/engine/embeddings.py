@@ -128,6 +128,7 @@ class Embeddings:
                 model = vectors.model(connection)
             if not (model and model.name == minilm.NAME and minilm.is_installed()):
                 return
+            minilm.switch_off_telemetry()
         self.background.start()
 
     def await_own_writes(self) -> None:

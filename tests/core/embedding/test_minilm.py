@@ -10,6 +10,34 @@ from support.stores import recalled
 
 pytestmark = pytest.mark.peers
 
+WATCHING_THE_ENVIRONMENT = """
+import os, sys, threading, time
+
+def watch(event, arguments):
+    if event == "os.putenv" and b"TELEMETRY" in os.fsencode(arguments[0]):
+        print(threading.current_thread().name)
+
+for name in ("HF_HUB_DISABLE_TELEMETRY", "ORT_DISABLE_TELEMETRY"):
+    os.environ.pop(name, None)
+sys.addaudithook(watch)
+"""
+AS_THE_WINDOW = """
+from concurrent.futures import ThreadPoolExecutor
+from ebbing.embedding import minilm
+from ebbing_app.qt_start import start_qt
+
+start_qt()
+assert ThreadPoolExecutor().submit(minilm.MiniLM(), ["a car"]).result()
+"""
+AS_AN_AGENT = """
+from ebbing import Store
+
+with Store.open(sys.argv[1]) as store:
+    store.agent("acme").remember("My automobile broke down")
+    while "onnxruntime" not in sys.modules:
+        time.sleep(0.01)
+"""
+
 
 @pytest.fixture(scope="module")
 def downloaded(tmp_path_factory):
@@ -62,6 +90,14 @@ def test_after_ebbing_embed_agents_and_commands_go_by_meaning(downloaded, path):
     with Store.open(path) as store:
         assert recalled(store.agent("acme"), "automobile") == [car.id]
         assert "not on this machine" in store.embedding_status().problem
+
+
+@pytest.mark.parametrize("program", [AS_THE_WINDOW, AS_AN_AGENT], ids=["window", "agent"])
+def test_telemetry_is_switched_off_before_a_thread_loads_the_model(downloaded, path, program):
+    with Store.open(path) as store:
+        store.embed(model_folder=downloaded[0])
+    done = python("-c", WATCHING_THE_ENVIRONMENT + program, path)
+    assert (done.returncode, done.stdout.split()) == (0, ["MainThread", "MainThread"]), done.stderr
 
 
 @pytest.mark.parametrize(
