@@ -70,7 +70,7 @@ def test_loading_can_be_cancelled(window, hold, qtbot, path, clock):
 def test_a_slow_search_shows_progress_and_stopping_it_brings_the_last_list_back(look, hold, qtbot):
     user = look()
     line, workspace = user.desk.status_line, user.desk.workspace
-    released = hold(scans, "with_words_between", lambda connection, first, last, words: first > 1)
+    released = hold(scans, "with_words_in_a_row", lambda connection, numbers, words: numbers[0] > 1)
     workspace.look_through(filter=Filter("invoice 3"))
     qtbot.waitUntil(line.stop.isVisible)
     assert line.step.text() == "Searching…"

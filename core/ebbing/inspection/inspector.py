@@ -69,6 +69,7 @@ class Inspector:
         self._lookups = Lookups(engine.database, progress)
         self._queue: tuple[tuple[weakref.ref[Snapshot], str | None], Moment, Queue] | None = None
         self._sorted: Ranking | None = None
+        self._order: Order | None = None  # last asked for
 
     def head(self) -> Head:
         """Differs whenever any process has changed the store."""
@@ -93,6 +94,7 @@ class Inspector:
 
     def ordered(self, frame: Frame, chosen: Bools, order: Order, *, descending: bool = False) -> Ints:
         """The numbers of the chosen memories. Ties go to the newest."""
+        self._order = order
         if order not in SAME_ON_ANY_DATE:
             rows = rows_by_key(self._sort_keys(frame, order), chosen, descending=descending)
             return frame.snapshot.timeline.numbers.take(rows)
@@ -118,7 +120,8 @@ class Inspector:
             head = events.head(connection)
             if self._snapshot is None or head != self._head:
                 self._sorted = None
-                self._lookups.drop_outdated(head.seq)
+                if self._order is not Order.TEXT:
+                    self._lookups.drop_outdated(head.seq)
                 earlier = self._snapshot if events.contains(connection, self._head) else None
                 columns = arrays.everything(connection, earlier.columns if earlier else None, self._progress)
                 # What was worked out from text must not outlive an erasure.

@@ -14,6 +14,7 @@ from ebbing.decay.standing import Bools, Ints
 from ebbing.inspection.filters import Term
 from ebbing.inspection.snapshot import Snapshot
 from ebbing.inspection.sorting import rows_by_bytes
+from ebbing.inspection.text_order import TextOrder
 from ebbing.model.errors import UnknownMemoryError
 from ebbing.model.ids import parse_id
 from ebbing.model.progress import Progress
@@ -37,7 +38,7 @@ class Lookups:
         self._progress = progress
         self._lock = threading.Lock()
         self._found: dict[Wanted, tuple[int, Ints]] = {}
-        self._by_text: tuple[int, Ints] | None = None
+        self._by_text: TextOrder | None = None
         self._link_ends: tuple[int, Ints] | None = None
 
     def matching(self, snapshot: Snapshot, wanted: Wanted) -> Bools:
@@ -54,17 +55,16 @@ class Lookups:
         return snapshot.among(numbers)
 
     def rows_by_text(self, snapshot: Snapshot) -> Ints:
-        kept, seq = self._by_text, snapshot.columns.seq
-        if kept is None or kept[0] > seq or self._changed(kept[0], seq) != []:
-            kept = self._by_text = seq, rows_by_bytes(self._text_starts(snapshot))
-        return kept[1]
+        order = self._carried_over(snapshot) or TextOrder.of(snapshot, rows_by_bytes(self._text_starts(snapshot)))
+        self._by_text = order
+        return order.rows
 
     def link_counts(self, snapshot: Snapshot) -> Ints:
         """How many parents and children each memory has, and one more if it has pins."""
         seq, ends = self._link_ends or (None, np.empty((0, 2), np.int64))
         changed = self._changed(seq, snapshot.columns.seq)
         if changed is None:
-            ends = np.concatenate(list(self._scan("Counting links", snapshot, scans.link_ends_between)))
+            ends = np.concatenate(list(self._scan("Counting links", snapshot, scans.link_ends_in_a_row)))
         elif changed:
             with self._database.read() as connection:
                 again = scans.link_ends_among(connection, changed)
@@ -75,14 +75,26 @@ class Lookups:
 
     def drop_outdated(self, newest: int) -> None:
         """To make room for the next snapshot."""
-        if (kept := self._by_text) and self._changed(kept[0], newest) != []:
+        if (kept := self._by_text) and self._changed(kept.seq, newest) != []:
             self._by_text = None
 
+    def _carried_over(self, snapshot: Snapshot) -> TextOrder | None:
+        kept, seq = self._by_text, snapshot.columns.seq
+        if kept is None or kept.seq > seq:
+            return None
+        if kept.seq == seq:
+            return kept
+        with self._database.read() as connection:
+            changed = search.changed_after(connection, kept.seq, _MOST_PATCHED)
+            if changed is None:
+                return None
+            return kept.carried_to(snapshot, connection, changed) if changed else kept._replace(seq=seq)
+
     def _text_starts(self, snapshot: Snapshot) -> NDArray[np.bytes_]:
-        starts = np.zeros(len(snapshot), scans.TEXT_START)
-        for numbers, part in self._scan("Sorting by text", snapshot, scans.text_starts):
-            rows, found = snapshot.timeline.rows_of(numbers)
-            starts[rows[found]] = part[found]
+        starts, done = np.empty(len(snapshot), scans.TEXT_START), 0
+        for part in self._scan("Sorting by text", snapshot, scans.text_starts_in_a_row):
+            starts[done : done + len(part)] = part
+            done += len(part)
         return starts
 
     def _changed(self, seq: int | None, newest: int) -> list[int] | None:
@@ -97,7 +109,7 @@ class Lookups:
     def _find(self, snapshot: Snapshot, wanted: Wanted) -> Ints:
         if not isinstance(wanted, Term):
             return np.concatenate(
-                list(self._scan("Searching", snapshot, partial(scans.with_words_between, words=wanted)))
+                list(self._scan("Searching", snapshot, partial(scans.with_words_in_a_row, words=wanted)))
             )
         with self._database.read() as connection:
             if wanted.key != "id":
@@ -108,14 +120,13 @@ class Lookups:
                 ids = []
             return np.array(list(memories.numbers_of(connection, ids).values()), np.int64)
 
-    def _scan(self, step: str, snapshot: Snapshot, read: Callable[[Connection, int, int], Part]) -> Iterator[Part]:
+    def _scan(self, step: str, snapshot: Snapshot, read: Callable[[Connection, Ints], Part]) -> Iterator[Part]:
         """In short transactions, so that it can be stopped and holds up no erasure."""
         numbers = snapshot.timeline.numbers
 
         def read_from(start: int) -> Part:
-            some = numbers[start : start + _ROWS_A_STEP]
             with self._database.read() as connection:
-                return read(connection, *((int(some[0]), int(some[-1])) if len(some) else (1, 0)))
+                return read(connection, numbers[start : start + _ROWS_A_STEP])
 
         starts = range(0, max(len(numbers), 1), _ROWS_A_STEP)
         pool = ThreadPoolExecutor(_READERS, "ebbing-scan")

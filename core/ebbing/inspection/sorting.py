@@ -1,5 +1,8 @@
 """Sorting a million rows. A key and its row are packed into one number, which sorts five times as fast as argsort."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +11,7 @@ from ebbing.model.columns import Table
 
 _BITS = 63
 _HEAP_ROWS = 16_384
+_SORTERS = 2
 
 
 def rows_by_key(keys: Table, chosen: Bools, *, descending: bool) -> Ints:
@@ -33,9 +37,14 @@ def rows_by_bytes(texts: NDArray[np.bytes_]) -> Ints:
     first = _bytes_at(texts, 0, _bytes_a_pass(len(texts)))
     order = _sorted_places(first.copy(), np.arange(len(texts)))
     first = first.take(order)
-    for heap in np.split(order, np.unique(first.searchsorted(first[::_HEAP_ROWS]))[1:]):
-        heap[:] = heap.take(_last_bytes_first(texts.take(heap)))
+    heaps = np.split(order, np.unique(first.searchsorted(first[::_HEAP_ROWS]))[1:])
+    with ThreadPoolExecutor(_SORTERS, "ebbing-sort") as pool:
+        list(pool.map(partial(_sort_heap, texts), heaps))
     return order
+
+
+def _sort_heap(texts: NDArray[np.bytes_], rows: Ints) -> None:
+    rows[:] = rows.take(_last_bytes_first(texts.take(rows)))
 
 
 def _last_bytes_first(texts: NDArray[np.bytes_]) -> Ints:

@@ -1,4 +1,7 @@
-"""Passes over every memory's text or links, with numbers as arrays. A Python object for each row would cost more."""
+"""Passes over every memory's text or links, with numbers as arrays. A Python object for each row would cost more.
+
+Numbers "in a row" ascend, and have no other memory between them.
+"""
 
 from collections.abc import Sequence
 from sqlite3 import Connection
@@ -11,39 +14,40 @@ from ebbing.storage.queries import AMONG, Numbers, listed, parsed
 
 TEXT_START = np.dtype("S48")
 _KEEPING_THE_FIRST = np.tri(TEXT_START.itemsize + 1, TEXT_START.itemsize, -1, np.uint8) * 0xFF  # by how many bytes
+# Cutting a text makes SQLite allocate, for which two readers would queue, so a short one comes whole.
+_TEXTS = """CAST(group_concat(iif(length(c0) < 200, c0, substr(c0, 1, 200)), '|') AS BLOB)
+            FROM search_content WHERE c0 IS NOT NULL"""
 _COLUMNS = ("c0", "c2", "c1")
 _HOLDS_WORD = " OR ".join(f"({column} GLOB ? AND instr({column}, ?))" for column in _COLUMNS)
 
 
-def with_words_between(connection: Connection, first: int, last: int, words: Sequence[str]) -> Numbers:
+def with_words_in_a_row(connection: Connection, numbers: Numbers, words: Sequence[str]) -> Numbers:
     """Memories in which each of these starts a word, in any revision, field or tag."""
-    return _with_words(connection, words, "BETWEEN ? AND ?", first, last)
+    return _with_words(connection, words, "BETWEEN ? AND ?", *_bounds(numbers))
 
 
 def with_words_among(connection: Connection, words: Sequence[str], numbers: Sequence[int]) -> Numbers:
     return _with_words(connection, words, AMONG, listed(numbers))
 
 
-def text_starts(connection: Connection, first: int, last: int) -> tuple[Numbers, NDArray[np.bytes_]]:
-    """The memories' numbers, and enough of each one's folded text to sort by."""
-    # Cutting a text makes SQLite allocate, for which two readers would queue, so a short one comes whole.
-    query = """SELECT group_concat(id, ' '),
-                      CAST(group_concat(iif(length(c0) < 200, c0, substr(c0, 1, 200)), '|') AS BLOB)
-               FROM search_content WHERE id BETWEEN ? AND ? AND c0 IS NOT NULL"""
-    found, joined = connection.execute(query, (first, last)).fetchone()
-    numbers, size = parsed(found), TEXT_START.itemsize
-    data = b"".join([b"|", joined or b"", b"|", bytes(size + 1)])
-    # Words hold no bar, and a row that was given one from outside can only spoil the order.
-    edges = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("|"))[: len(numbers) + 1]
-    starts = np.ndarray(len(data) - size + 1, TEXT_START, data, strides=(1,))[edges[:-1] + 2]  # past a leading space
-    letters = starts.view(np.uint8).reshape(-1, size)
-    letters &= _KEEPING_THE_FIRST.take(np.diff(edges) - 2, axis=0, mode="clip")
-    return numbers, starts
+def text_starts(connection: Connection, numbers: Numbers) -> NDArray[np.bytes_]:
+    """Enough of each memory's folded text to sort by. Empty for one that is gone."""
+    distinct, places = np.unique(numbers, return_inverse=True)
+    query = f"SELECT group_concat(id, ' '), {_TEXTS} AND id {AMONG}"
+    ids, joined = connection.execute(query, (listed(distinct.tolist()),)).fetchone()
+    found, starts = parsed(ids), np.zeros(len(distinct), TEXT_START)
+    starts[distinct.searchsorted(found)] = _starts_of(joined, len(found))
+    return starts[places]
 
 
-def link_ends_between(connection: Connection, first: int, last: int) -> Numbers:
+def text_starts_in_a_row(connection: Connection, numbers: Numbers) -> NDArray[np.bytes_]:
+    count, joined = connection.execute(f"SELECT count(*), {_TEXTS} AND id BETWEEN ? AND ?", _bounds(numbers)).fetchone()
+    return _starts_of(joined, count) if count == len(numbers) else text_starts(connection, numbers)
+
+
+def link_ends_in_a_row(connection: Connection, numbers: Numbers) -> Numbers:
     """A row with the memory and its parent for each derivation, and one with 0 for a memory that has pins."""
-    return _link_ends(connection, "BETWEEN ? AND ?", first, last)
+    return _link_ends(connection, "BETWEEN ? AND ?", *_bounds(numbers))
 
 
 def link_ends_among(connection: Connection, numbers: Sequence[int]) -> Numbers:
@@ -63,12 +67,27 @@ def _with_words(connection: Connection, words: Sequence[str], chosen: str, *para
     return _numbers(connection, query, *parameters, *sought)
 
 
+def _starts_of(joined: bytes | None, count: int) -> NDArray[np.bytes_]:
+    size = TEXT_START.itemsize
+    data = b"".join([b"|", joined or b"", b"|", bytes(size + 1)])
+    # Words hold no bar, and a row that was given one from outside can only spoil the order.
+    edges = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("|"))[: count + 1]
+    starts = np.ndarray(len(data) - size + 1, TEXT_START, data, strides=(1,))[edges[:-1] + 2]  # past a leading space
+    letters = starts.view(np.uint8).reshape(-1, size)
+    letters &= _KEEPING_THE_FIRST.take(np.diff(edges) - 2, axis=0, mode="clip")
+    return starts
+
+
 def _link_ends(connection: Connection, chosen: str, *parameters: object) -> Numbers:
     query = f"""SELECT group_concat(ends, ' ') FROM (
                     SELECT memory || ' ' || coalesce((SELECT number FROM memories WHERE id = other_id), 0) AS ends
                     FROM links WHERE memory {chosen} AND link = {Link.DERIVED_FROM:d}
                     UNION ALL SELECT DISTINCT memory || ' 0' FROM pins WHERE memory {chosen})"""
     return _numbers(connection, query, *parameters, *parameters).reshape(-1, 2)
+
+
+def _bounds(numbers: Numbers) -> tuple[int, int]:
+    return (int(numbers[0]), int(numbers[-1])) if len(numbers) else (1, 0)
 
 
 def _numbers(connection: Connection, query: str, *parameters: object) -> Numbers:
