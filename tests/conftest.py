@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from datetime import UTC, datetime
@@ -22,6 +23,19 @@ def pytest_configure():
         import_qt()
     except EbbingError as error:
         raise pytest.UsageError(str(error)) from None
+
+
+def pytest_runtest_logfinish():
+    """Only now has pytest let go of a window. Left for later, its menus could die on another test's thread."""
+    if not gc.isenabled():
+        gc.collect(0)
+        gc.enable()
+
+
+@pytest.fixture
+def no_automatic_gc():
+    """As when the program runs: Qt objects are collected on this thread only."""
+    gc.disable()
 
 
 @pytest.fixture(autouse=True)

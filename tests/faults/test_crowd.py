@@ -35,7 +35,7 @@ with Store.open(sys.argv[1]) as store:
 """
 
 
-def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path):
+def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path, no_automatic_gc):
     def until(condition):
         qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_SECONDS * 1_000)
 

@@ -1,4 +1,3 @@
-import gc
 import threading
 
 import pytest
@@ -13,9 +12,8 @@ from support.window import User
 
 
 @pytest.fixture
-def window(qtbot, home):
+def window(qtbot, home, no_automatic_gc):
     """A leaked thread or window fails the test."""
-    gc.disable()  # as when the program runs: Qt objects are collected on this thread only
     opened = Window(Preferences())
     opened.resize(1440, 900)
     with qtbot.waitActive(opened):
@@ -25,7 +23,6 @@ def window(qtbot, home):
     opened.close()
     opened.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-    gc.enable()
     assert [thread.name for thread in threading.enumerate() if thread.name.startswith("ebbing")] == []
     assert [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()] == []
 
