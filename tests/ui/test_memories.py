@@ -1,10 +1,12 @@
 import sqlite3
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtWidgets import QCheckBox, QLabel, QPlainTextEdit, QSlider
 
+from ebbing.inspection.sorting import rows_by_key
 from ebbing.model.moments import DAY, to_moment
 from support.window import LEFT, NO_KEYS, facts
 
@@ -92,6 +94,18 @@ def test_a_large_stores_order_catches_up_with_the_date(agent, clock, look, monke
     for days, expected in ((1, ["Slow", "Quick"]), (30, ["Quick", "Slow"]), (-36, ["Slow"])):
         user.move_date(days)
         assert [text.split()[0] for text in user.column(user.view.table)] == expected
+
+
+def test_a_drag_through_a_large_store_sorts_at_its_first_step_only(notes, look, monkeypatch):
+    monkeypatch.setattr("ebbing_ui.memories.view._SORTED_EVERY_FRAME_UP_TO", 0)
+    user = look()
+    sort_by(user, "Strength")
+    monkeypatch.setattr(user.view.workspace.tasks, "at_most_every", lambda *_: None)  # no turn to catch up
+    sorts = Mock(wraps=rows_by_key)
+    monkeypatch.setattr("ebbing.inspection.inspector.rows_by_key", sorts)
+    for _ in range(3):
+        user.move_date(1)
+    assert sorts.call_count == 1
 
 
 def test_curves_show_recalls_the_fade_date_and_values_on_hover(notes, agent, clock, look):

@@ -69,15 +69,19 @@ class MemoriesView(View):
         listed = _Listed(frame.lens.scope, frame.lens.filter, table.order, table.descending)
         in_sight = table.rows_in_sight() if listed == self._listed else range(len(table.rows_in_sight()))
 
-        if not _is_slow_to_follow(frame, listed.order) or listed != self._listed:
+        order, descending = listed.order, listed.descending
+        trails = listed == self._listed and _is_slow_to_follow(frame, order)
+        if not trails:
             self._ranking = None
-        kept = self._ranking if self._ranking and self._ranking.fits(frame, listed.order, listed.descending) else None
 
         def work() -> tuple[Ints, dict[int, Memory]]:
-            if kept:
+            if trails:
+                kept = self._ranking
+                if not (kept and kept.fits(frame, order, descending)):
+                    kept = self._ranking = workspace.inspector.ranking(frame, order, descending=descending)
                 numbers = kept.among(frame.shown)
             else:
-                numbers = workspace.inspector.ordered(frame, frame.shown, listed.order, descending=listed.descending)
+                numbers = workspace.inspector.ordered(frame, frame.shown, order, descending=descending)
             with workspace.engine.browse() as reading:
                 return numbers, memories_numbered(
                     reading, numbers[in_sight.start : in_sight.stop].tolist(), frame.lens.at
