@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from ebbing.demo.scopes import is_demo_scope
@@ -78,6 +78,7 @@ class Desk(QWidget):
         return (
             not self._awaited
             and self._warming.is_done
+            and self._stack.updatesEnabled()
             and self.workspace.tasks.idle
             and all(model.settled for model in self.findChildren(PagedModel))
         )
@@ -97,6 +98,7 @@ class Desk(QWidget):
             if title not in self._views:
                 self._views[title] = TITLED[title].build(self.workspace)
                 self._stack.addWidget(self._views[title])
+                self._paint_next_turn()
             self.view = self._views[title]
         self.workspace.preferences.set("view", title)
         self._stack.setCurrentWidget(self.view)
@@ -150,6 +152,11 @@ class Desk(QWidget):
             if not self._awaited:
                 self.show_view(self._wanted)
                 self.loaded.emit()
+
+    def _paint_next_turn(self) -> None:
+        """A view's first painting takes as long as building it, so the sidebar and the keys get a turn between."""
+        self._stack.setUpdatesEnabled(False)
+        QTimer.singleShot(1, self, lambda: self._stack.setUpdatesEnabled(True))
 
     def _preview_erasure(self, memory_id: str) -> None:
         cast("ErasureView", self.show_view("Erasure")).preview_memory(memory_id)
