@@ -35,7 +35,7 @@ class MemoryTable(Table):
             Column("Layer", 6, lambda _, memory: Cell(memory.layer, phrases.tone_of(memory.layer)), Order.LAYER),
             Column("Strength", 11, _strength, Order.STRENGTH),
             Column("Status", 12, lambda _, memory: status_cell(memory), Order.STATUS),
-            Column("Fades", 8, self._fades, Order.FADES),
+            Column("Fades", 9, self._fades, Order.FADES),
             Column("Written", 9, lambda _, memory: Cell(phrases.day(memory.created), "muted"), Order.CREATED),
         ]
         super().__init__(workspace, "Memories", columns, most=_MOST_CURVES)
