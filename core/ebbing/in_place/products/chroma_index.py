@@ -1,7 +1,7 @@
 """Chroma's vector indexes, and the log from which it feeds them.
 
-A small collection's index is rebuilt from the log at each start, and its files can hold stray pieces of a writer's
-memory. A large one's is saved every so many writes, and until then keeps the ids and vectors of deleted records.
+A small collection's index is rebuilt from the log at each start. A large one's is saved every so many writes, and
+until then keeps the ids and vectors of deleted records.
 """
 
 import shutil
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ebbing.erasure.proving import Check
 from ebbing.formats.products.chroma import INDEX_FOLDER
+from ebbing.in_place.products import chroma_slack
 from ebbing.in_place.products.chroma_library import ChromaLibrary
 from ebbing.in_place.sqlite_files import exclusively
 
@@ -28,6 +29,8 @@ _SAVED = "index_metadata.pickle"
 _INDEX_FILES = {_SAVED, "header.bin", "data_level0.bin", "length.bin", "link_lists.bin"}
 _FILLERS_A_ROUND = 1_000
 _MOST_ROUNDS = 100
+_NOT_SAVED = "Chroma did not save its index, which keeps erased ids and vectors until it does."
+_UNKNOWN_LAYOUT = "An index has a layout that Ebbing does not know, so its unused bytes may hold erased text."
 
 
 def folders(store: Path) -> list[Path]:
@@ -47,8 +50,9 @@ def clean(database: Path, library: ChromaLibrary) -> Check:
         for collection in behind:
             library.delete(collection, [_filler() for _ in range(_FILLERS_A_ROUND)], overwrite=False)
     _remove_disposable(database)
-    detail = "Chroma did not save its index, which keeps erased ids and vectors until it does."
-    return Check("Vector index cleaned", not behind, detail if behind else "It holds no erased id or vector.")
+    problem = "" if chroma_slack.zero(database, folders(database.parent)) else _UNKNOWN_LAYOUT
+    problem = _NOT_SAVED if behind else problem
+    return Check("Vector index cleaned", not problem, problem or "It holds no erased id or vector.")
 
 
 def _drop_spent_entries(database: Path) -> set[str]:
