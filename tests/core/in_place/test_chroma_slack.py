@@ -54,8 +54,8 @@ def test_unused_bytes_lose_her_name_and_the_others_keep_their_vectors(tmp_path, 
 def test_lengths_stay_where_only_an_older_versions_metadata_says_cosine(tmp_path):
     index = with_saved_index(folder := tmp_path / "chroma", "cosine")
     sql(folder / "chroma.sqlite3", "UPDATE collections SET schema_str = NULL")
-    older = "INSERT INTO segment_metadata (segment_id, key, str_value) VALUES ('{}', 'hnsw:space', 'cosine')"
-    sql(folder / "chroma.sqlite3", older.format(index.name))
+    older = "INSERT INTO segment_metadata (segment_id, key, str_value) VALUES (?, 'hnsw:space', 'cosine')"
+    sql(folder / "chroma.sqlite3", older, index.name)
 
     assert erase(folder, subject="mira").complete
 

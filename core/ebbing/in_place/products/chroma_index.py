@@ -29,6 +29,7 @@ _SAVED = "index_metadata.pickle"
 _INDEX_FILES = {_SAVED, "header.bin", "data_level0.bin", "length.bin", "link_lists.bin"}
 _FILLERS_A_ROUND = 1_000
 _MOST_ROUNDS = 100
+_CHECK = "Vector index cleaned"
 _NOT_SAVED = "Chroma did not save its index, which keeps erased ids and vectors until it does."
 _UNKNOWN_LAYOUT = "An index has a layout that Ebbing does not know, so its unused bytes may hold erased text."
 
@@ -50,9 +51,10 @@ def clean(database: Path, library: ChromaLibrary) -> Check:
         for collection in behind:
             library.delete(collection, [_filler() for _ in range(_FILLERS_A_ROUND)], overwrite=False)
     _remove_disposable(database)
-    problem = "" if chroma_slack.zero(database, folders(database.parent)) else _UNKNOWN_LAYOUT
-    problem = _NOT_SAVED if behind else problem
-    return Check("Vector index cleaned", not problem, problem or "It holds no erased id or vector.")
+    zeroed = chroma_slack.zero(database, folders(database.parent))
+    if behind or not zeroed:
+        return Check(_CHECK, False, _NOT_SAVED if behind else _UNKNOWN_LAYOUT)
+    return Check(_CHECK, True, "It holds no erased id or vector.")
 
 
 def _drop_spent_entries(database: Path) -> set[str]:
