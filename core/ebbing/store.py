@@ -22,14 +22,13 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import Clock, to_moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Origin
-from ebbing.policy.reading import DEFAULT_PRESET
 from ebbing.remembering import sources
 from ebbing.remembering.draft import checked_version
 from ebbing.reviewer import Reviewer
 
 
 class Store:
-    """One signed SQLite file. Safe to share between threads, and between processes on one machine."""
+    """One signed SQLite file. Safe to share between threads, across a fork, and between processes on one machine."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -40,11 +39,12 @@ class Store:
         path: str | os.PathLike[str],
         *,
         clock: Clock | None = None,
-        policy: str | os.PathLike[str] = DEFAULT_PRESET,
+        policy: str | os.PathLike[str] | None = None,
         embedder: EmbeddingFunction | None = None,
     ) -> Self:
-        """Open the store at `path`. If it is absent it is created, under `policy`: a preset's name or a TOML file.
+        """Open the store at `path`. If it is absent it is created.
 
+        `policy` is a preset's name or a TOML file. A new store is made under it; one that is under another raises.
         With an `embedder`, a function from a list of texts to a vector for each, recall also goes by meaning.
         """
         checked = None if embedder is None else Embedder(embedder)

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from ebbing.storage import database
+from ebbing.storage import connection
 from support.files import contents, sample, sql
 
 
@@ -73,7 +73,7 @@ def test_a_read_only_store_can_be_inspected_but_not_changed(run, refused, tmp_pa
 
 @pytest.mark.parametrize(("mode", "blocked"), [("NORMAL", slice(6, 7)), ("EXCLUSIVE", slice(None))])
 def test_a_locked_store_is_explained(run, path, ids, monkeypatch, mode, blocked):
-    monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.02)
+    monkeypatch.setattr(connection, "LOCK_WAIT_SECONDS", 0.02)
     before = path.read_bytes()
     with closing(sqlite3.connect(path, isolation_level=None)) as other:
         other.execute(f"PRAGMA locking_mode = {mode}")

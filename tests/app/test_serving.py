@@ -118,6 +118,24 @@ def test_standard_output_carries_the_protocol_alone(path):
     assert server.returncode == 0
 
 
+@pytest.mark.peers
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_being_terminated_closes_the_store_although_the_client_stays_connected(path):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    call = {"name": "store_memory", "arguments": {"text": "Ana likes tea"}}
+    command = [sys.executable, "-m", "ebbing_app", "mcp", str(path), "--scope", "acme"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        for number, (method, params) in enumerate({"initialize": hello, "tools/call": call}.items()):
+            request = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+            print(json.dumps(request), file=server.stdin, flush=True)
+            assert "result" in json.loads(server.stdout.readline())
+        server.terminate()
+        assert server.wait(60) == 0
+    assert list(path.parent.glob(f"{path.name}*")) == [path]
+    with Store.open(path) as store:
+        assert ([memory.text for memory in store.memories()], store.verify().anchor) == (["Ana likes tea"], "matches")
+
+
 def test_without_the_extra_it_says_which_and_creates_nothing(path):
     script = "import sys; sys.modules['mcp'] = None; from ebbing_app.cli import main; main()"
     result = python("-c", script, "mcp", path, "--scope", "acme")

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from ebbing.embedding import minilm
-from ebbing.storage import database
+from ebbing.storage import connection
 from ebbing_app.commands import setting_up
 
 
@@ -49,7 +49,7 @@ def test_each_problem_is_named(doctor, home, monkeypatch):
     for name in ("model_quantized.onnx", "tokenizer.json"):
         (minilm.folder() / name).write_text("damaged")
     (home / "settings.toml").write_text("allow_key_file = false")
-    monkeypatch.setattr(database, "_OLDEST_SQLITE", (9, 0))
+    monkeypatch.setattr(connection, "_OLDEST_SQLITE", (9, 0))
     found = doctor(1)
     assert [name for name, said in found.items() if said.startswith("problem")] == ["sqlite", "keyring", "model"]
 

@@ -1,8 +1,9 @@
 """Looking at a store's file from outside, with nothing of Ebbing's."""
 
+import os
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -33,3 +34,10 @@ def sample(name, folder):
     """A private copy of a sample store."""
     (file,) = (file for file in (SAMPLES / name).iterdir() if file.name != "expected.json")
     return Path(shutil.copy(file, folder))
+
+
+def open_and_close_all(folder):
+    """As a file dialog or a backup routine does. On POSIX it drops the process's locks on those files."""
+    for file in folder.glob("*.ebbing*"):
+        with suppress(FileNotFoundError):
+            os.close(os.open(file, os.O_RDONLY))

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 PATIENCE_SECONDS = 120
@@ -16,6 +17,13 @@ def python(*arguments, **environment):
         timeout=PATIENCE_SECONDS,
         check=False,
     )
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS / 4
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 @contextmanager

@@ -74,7 +74,7 @@ def show(source: Path) -> None:
 def set_policy(store: Path, source: Path, reviewer: str) -> None:
     """Sign a preset or a TOML file as STORE's policy, creating STORE if need be."""
     chosen, existed = str(source) if str(source) in PRESETS else source, store.exists()
-    with closing(Engine.open(store, create=True, policy=chosen)) as engine:
+    with closing(Engine.open(store, create=True, policy=None if existed else chosen)) as engine:
         version = Reviewer(engine, reviewer).set_policy(chosen) if existed else 1
     say(f"Signed version {version} of the policy in {store}.")
 

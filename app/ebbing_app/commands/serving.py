@@ -1,12 +1,17 @@
 """Commands that connect agents."""
 
+import os
+import signal
+import threading
 from contextlib import closing
 from pathlib import Path
+from queue import SimpleQueue
 
 import click
 
 from ebbing.engine.engine import Engine
 from ebbing.model.checks import checked_name
+from ebbing_app.cli import INTERRUPTED
 from ebbing_app.terminal import FILE
 
 
@@ -20,7 +25,25 @@ def serve_mcp(store: Path, scope: str, name: str) -> None:
 
     scope, name = checked_name(scope, "The scope"), checked_name(name, "The agent's name")
     with closing(Engine.open(store, create=True)) as engine:
+        _close_when_stopped(engine)
         build_server(engine, scope, name).run("stdio")
+
+
+def _close_when_stopped(engine: Engine) -> None:
+    """The server cannot be unwound while a thread of its own waits for input, so the process ends from here."""
+    stops: SimpleQueue[int] = SimpleQueue()
+
+    def close() -> None:
+        stop = stops.get()
+        try:
+            engine.close()  # which lets calls under way finish
+        finally:
+            os._exit(INTERRUPTED if stop == signal.SIGINT else 0)
+
+    threading.Thread(target=close, name="ebbing-stop", daemon=True).start()
+    for name in {"SIGTERM", "SIGINT", "SIGHUP"} & signal.Signals.__members__.keys():
+        if signal.getsignal(signal.Signals[name]) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(signal.Signals[name], lambda number, _: stops.put(number))
 
 
 COMMANDS = (serve_mcp,)

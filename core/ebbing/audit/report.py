@@ -35,6 +35,7 @@ class Verification:
     memories: int = 0
     events: int = 0
     decisions: int = 0
+    older_copy: bool = False  # whole in itself, but the store was seen with a longer history at another path
 
     @property
     def ok(self) -> bool:
@@ -42,7 +43,7 @@ class Verification:
 
     @property
     def anchor_note(self) -> str:
-        if self.anchor is not AnchorState.ABSENT:
+        if self.anchor is not AnchorState.ABSENT or self.older_copy:
             return ""
         return "There is no anchor for this file here, as for any fresh copy, so a rollback cannot be ruled out."
 

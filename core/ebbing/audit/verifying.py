@@ -5,13 +5,13 @@ from ebbing.audit.approvals import approval_problems
 from ebbing.audit.beside import beside
 from ebbing.audit.report import AnchorState, Problem, Verification
 from ebbing.engine.engine import Engine, extends
-from ebbing.engine.transaction import Reading
+from ebbing.engine.rollback import ROLLED_BACK, older_copy_note, rollback_advice
+from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Integrity
 from ebbing.storage import events, memories, schema
-
-_ROLLED_BACK = "is older than, or differs from, the history this account last saw: it was cut or rolled back"
+from ebbing.trust.anchor import Heads
 
 
 def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
@@ -32,7 +32,7 @@ def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
             anchor = AnchorState.MATCHES if extends(connection, reading.chain, anchored) else AnchorState.BROKEN
         numbers = memories.numbers_in(connection, None)
         problems = (
-            *([Problem("store", engine.store_id, _ROLLED_BACK)] if anchor is AnchorState.BROKEN else []),
+            *([_rolled_back(engine)] if anchor is AnchorState.BROKEN else []),
             *([] if reading.chain.genuine else [Problem("decision", "1", "is missing")]),
             *_problems(engine, reading, numbers, progress),
         )
@@ -42,16 +42,34 @@ def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
             f"and {counted(decision_count, 'decision')}"
         )
         found = f"Tampered: {counted(len(problems), 'problem')} in" if problems else "Verified:"
-        return Verification(
+        older = "" if anchor is AnchorState.BROKEN else older_copy_note(engine.anchor, connection)
+        heads = Heads(events.head(connection), reading.chain.head)
+        result = Verification(
             status=Integrity.TAMPERED if problems else Integrity.VERIFIED,
-            summary=f"{found} {checked}.",
+            summary=f"{found} {checked}. {older}".rstrip(),
             problems=problems,
             anchor=anchor,
             needs_acceptance=anchor is AnchorState.BROKEN or not reading.chain.is_usable,
             memories=len(numbers),
             events=event_count,
             decisions=decision_count,
+            older_copy=bool(older),
         )
+    if result.ok and anchor is AnchorState.MATCHES and not isinstance(reading, Writing):
+        _note_seen(engine, heads, anchored)
+    return result
+
+
+def _note_seen(engine: Engine, heads: Heads, anchored: list[Heads]) -> None:
+    """So that the anchor covers what other accounts wrote, and follows a store that has moved."""
+    if heads not in anchored or engine.anchor.moved_from():
+        with engine.browse() as reading:
+            if extends(reading.connection, reading.chain, [heads]):  # or it has been restored meanwhile
+                engine.anchor.advance(heads, at_once=True)
+
+
+def _rolled_back(engine: Engine) -> Problem:
+    return Problem("store", engine.store_id, ROLLED_BACK + rollback_advice(engine.anchor))
 
 
 def _problems(engine: Engine, reading: Reading, numbers: list[int], progress: Progress) -> list[Problem]:

@@ -1,6 +1,7 @@
 """The thread on which embedding catches up."""
 
 import atexit
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -22,7 +23,7 @@ class Background:
         self._thread: threading.Thread | None = None
         self._rounds = threading.Condition()
         self._noted = self._asked = self._served = self._callers = 0
-        self._closed = False
+        self._closed = self._forking = self._starts_on_work = False
 
     @property
     def is_running(self) -> bool:
@@ -34,13 +35,16 @@ class Background:
 
     def start(self) -> None:
         with self._rounds:
-            if not (self._closed or self.is_running):
+            if not (self._stopping or self.is_running):
                 self._thread = threading.Thread(target=self._run, name="ebbing-embed", daemon=True)
                 self._thread.start()
+                atexit.unregister(self.close)
                 atexit.register(self.close)  # Python must not exit from under a model at work
 
     def note_work(self) -> None:
         self._noted += 1
+        if self._starts_on_work:
+            self.start()
 
     def hurry(self, seconds: float) -> None:
         """Start a round for the work noted so far, and wait that long for it: unless it is behind or failing anyway."""
@@ -61,18 +65,38 @@ class Background:
             with self._rounds:
                 self._callers -= 1
 
+    @contextmanager
+    def around_fork(self) -> Iterator[None]:
+        """A child would inherit the locks of a model at work, but not the thread that releases them."""
+        parent, was_running, self._forking = os.getpid(), self.is_running, True
+        self._await_end()
+        yield
+        self._forking = False
+        if os.getpid() != parent:
+            self._rounds, self._thread, self._callers = threading.Condition(), None, 0
+            self._served, self._starts_on_work = self._asked, was_running or self._starts_on_work
+        elif was_running:
+            self.start()
+
     def close(self) -> None:
+        self._closed = True
+        self._await_end()
+        atexit.unregister(self.close)
+
+    @property
+    def _stopping(self) -> bool:
+        return self._closed or self._forking
+
+    def _await_end(self) -> None:
         with self._rounds:
-            self._closed = True
             self._rounds.notify_all()
-        if self._thread:
+        if self._thread and self._thread is not threading.current_thread():
             self._thread.join(_CLOSE_WAITS_SECONDS)
-            atexit.unregister(self.close)
 
     def _run(self) -> None:
         pause = _PAUSE_SECONDS
         with suppress(_ClosedError):
-            while not self._closed:
+            while not self._stopping:
                 asked = self._asked
                 try:
                     with suppress(_StandingByError):
@@ -86,10 +110,10 @@ class Background:
                 with self._rounds:
                     self._served, self.progress = asked, None
                     self._rounds.notify_all()
-                    self._rounds.wait_for(lambda: self._closed or self._asked > self._served, pause)
+                    self._rounds.wait_for(lambda: self._stopping or self._asked > self._served, pause)
 
     def _report(self, step: str, done: int, total: int) -> None:
-        if self._closed:
+        if self._stopping:
             raise _ClosedError
         if self.stands_by:
             raise _StandingByError

@@ -5,11 +5,13 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 
 import numpy as np
 
+from ebbing import forks
 from ebbing.embedding import minilm
 from ebbing.embedding.background import Background
 from ebbing.embedding.embedder import Embedder, EmbeddingError, Vectors
@@ -60,6 +62,15 @@ class Embeddings:
         self._one_stretch = threading.Lock()  # so that two threads do not pay for the same texts
         self._warned = ""
         self.background = Background(self._round, self.warn)
+        forks.register(self)
+
+    @contextmanager
+    def around_fork(self) -> Iterator[None]:
+        parent = os.getpid()
+        with self.background.around_fork():
+            yield
+            if os.getpid() != parent:
+                self._one_stretch = threading.Lock()
 
     def use(self, embedder: Embedder) -> None:
         self.given = embedder
@@ -103,7 +114,8 @@ class Embeddings:
         wait: bool = True,
     ) -> int:
         """Fetch the built-in model if it is needed and allowed, and catch up: here, or else in the background."""
-        with self._database.writer() as connection:  # raises for a read-only store, before anything is fetched
+        self._database.require_writable()  # before anything is fetched
+        with self._database.read() as connection:
             model = vectors.model(connection)
         if self.given and model_folder is not None:
             raise InvalidInputError("model_folder is for the built-in model, and this store has an embedder.")

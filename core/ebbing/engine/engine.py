@@ -11,7 +11,8 @@ from ebbing import home
 from ebbing.engine.creation import create_store
 from ebbing.engine.finder import Finder
 from ebbing.engine.following import follow, warn_if_behind
-from ebbing.engine.policies import signed_policy, stand_in_policy
+from ebbing.engine.policies import require_policy, signed_policy, stand_in_policy
+from ebbing.engine.rollback import ROLLED_BACK, rollback_advice, warn_if_shorter
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, TamperedError
 from ebbing.model.moments import Clock, Moment, system_clock, to_moment
@@ -56,18 +57,27 @@ class Engine:
         *,
         clock: Clock | None = None,
         create: bool = False,
-        policy: object = DEFAULT_PRESET,
+        policy: object = None,
     ) -> "Engine":
+        """A new store is made under `policy`, and one that exists must be under it."""
         file, clock = store_path(path), clock or system_clock
         data = home.data_folder()
         if create and not os.path.lexists(file):
-            text = policy_text(policy)
+            text = policy_text(DEFAULT_PRESET if policy is None else policy)
             sound_policy(text)
             create_store(file, _read_clock(clock), data / "anchors", text)
         database = Database(file)
         warn_if_on_network(file)
         engine = cls(database, existing_vault(database.store_id), data, clock)
-        warn_if_behind(engine.ledger, database)
+        try:
+            if policy is not None:
+                with engine.browse() as reading:
+                    require_policy(reading.connection, reading.chain, policy, file)
+            warn_if_behind(engine.ledger, database)
+            warn_if_shorter(engine.anchor, database)
+        except BaseException:
+            engine.close()
+            raise
         return engine
 
     def close(self) -> None:
@@ -137,7 +147,7 @@ class Engine:
             yield joined
             return
         keys = self.keys()
-        with self.database.writer():
+        with self.database.write_lock:
             with self.database.write() as connection:
                 chain = self._current_chain(connection, keys)
                 if not accepting_history:
@@ -145,7 +155,7 @@ class Engine:
                 repairing = accepting_history or replacing_policy
                 policy = stand_in_policy() if repairing else self._required_policy(connection, chain)
                 writing = Writing(connection, self.now(), policy, chain, keys, finder=self.finder)
-                self._open_writing.current = writing
+                self._open_writing.current, self._open_writing.process = writing, os.getpid()
                 try:
                     yield writing
                 finally:
@@ -160,8 +170,9 @@ class Engine:
 
     def _joined_writing(self) -> Writing | None:
         writing: Writing | None = getattr(self._open_writing, "current", None)
-        if writing:
-            writing.now = self.now()
+        if writing is None or self._open_writing.process != os.getpid():  # a forked child cannot join its parent's
+            return None
+        writing.now = self.now()
         return writing
 
     def _current_chain(self, connection: Connection, keys: Keys | None) -> ReviewChain:
@@ -190,7 +201,7 @@ class Engine:
 
     def _require_whole_history(self, connection: Connection, chain: ReviewChain, anchored: list[Heads]) -> None:
         if not extends(connection, chain, anchored):
-            cause = "is older than, or differs from, the history this account last saw at that path"
+            cause = f"{ROLLED_BACK}{rollback_advice(self.anchor)}"
         elif not chain.is_usable:
             cause = "has lost a signed decision"
         else:

@@ -1,11 +1,13 @@
 """The policy in force: the text that the newest policy decision signed."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from sqlite3 import Connection
 
+from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import Moment
 from ebbing.model.records import stored_object
-from ebbing.policy.reading import DEFAULT_PRESET, MalformedPolicyError, parse_policy, policy_text
+from ebbing.policy.reading import DEFAULT_PRESET, PRESETS, MalformedPolicyError, parse_policy, policy_text
 from ebbing.policy.rules import Policy
 from ebbing.storage import decisions
 from ebbing.trust.digests import text_digest
@@ -35,6 +37,30 @@ def signed_policy(connection: Connection, chain: ReviewChain) -> Policy | None:
 def stand_in_policy() -> Policy:
     """Lets people browse a store whose own policy was tampered with. Agents never get it."""
     return parse_policy(policy_text(DEFAULT_PRESET))
+
+
+def require_policy(connection: Connection, chain: ReviewChain, source: object, path: Path) -> None:
+    """Raises unless the store is under that preset or file, or under a later edit of it that kept its name."""
+    asked, in_force = parse_policy(policy_text(source)), signed_policy(connection, chain)
+    if in_force is None:  # agents are refused until a person signs one
+        return
+    if asked.name != in_force.name:
+        mismatch = f"is under the policy {in_force.name}, not {asked.name}"
+    elif source in PRESETS or any(_is_same(version.text, asked) for version in policy_versions(connection, chain)):
+        return
+    else:
+        mismatch = f"is under another version of the policy {asked.name} than the one in {source}"
+    raise InvalidInputError(
+        f"{path} {mismatch}. Only a person can change a store's policy: sign it with `ebbing policy set`, "
+        "or open the store without `policy`."
+    )
+
+
+def _is_same(text: str, policy: Policy) -> bool:
+    try:
+        return parse_policy(text) == policy
+    except MalformedPolicyError:
+        return False
 
 
 def policy_versions(connection: Connection, chain: ReviewChain) -> list[PolicyVersion]:

@@ -12,7 +12,7 @@ from ebbing.in_place.holders import in_use
 from ebbing.in_place.product import Product, Row
 from ebbing.model.errors import StoreFileError
 from ebbing.model.paths import sqlite_uri
-from ebbing.storage.database import explained
+from ebbing.storage.connection import explained
 
 _LOCK_WAIT_SECONDS = 1.0
 

@@ -1,46 +1,61 @@
-"""Reaching a database's bytes without disturbing SQLite.
+"""Reading and locking a database's bytes without disturbing SQLite.
 
-On POSIX, closing any descriptor of a file drops every lock the process holds on it, SQLite's included,
-and another process may then delete the write-ahead log from under us. So all raw readers of a file share
-one descriptor, which stays open until the last of them, and with it the last open store, is closed.
+On POSIX, closing any descriptor of a file drops every classic lock that the process holds on it, SQLite's included.
+So a descriptor that is done with is kept for reuse until the file's last `RawFile` closes. The locks taken here are
+open file description locks: they belong to one descriptor, and no other `close` drops them.
 """
 
 import errno
 import os
+import struct
+import sys
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from io import FileIO
 from pathlib import Path
-from typing import BinaryIO
+
+from ebbing.model.errors import StoreFileError
+
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import fcntl
+
+Identity = tuple[int, int]  # device and inode
 
 # SQLite keeps no data in the bytes that it locks, and Windows refuses to read them, so they are given as zeros.
 _LOCKED = range(1 << 30, (1 << 30) + 512)
+_HELD_BY_ANOTHER = (errno.EAGAIN, errno.EACCES)
 
 
 @dataclass
-class _Shared:
-    file: BinaryIO
-    users: int = 0
-    writable: BinaryIO | None = None
+class _Descriptors:
+    every: list[FileIO] = field(default_factory=list)
+    spare: list[FileIO] = field(default_factory=list)
 
 
 # Process-wide, because the locks it protects are.
-_open_files: dict[tuple[int, int], _Shared] = {}
-_lock = threading.Lock()
+_open_files: dict[Identity, _Descriptors] = {}
+_lock = threading.RLock()
 
 
 class RawFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, writable: bool = False) -> None:
+        self.path = path
+        self._position = threading.Lock()
         with _lock:
-            self._path, self._identity = path, _identity_of(path.stat())
-            if self._identity not in _open_files:
-                _open_files[self._identity] = _Shared(path.open("rb", buffering=0))
-            self._shared = _open_files[self._identity]
-            self._shared.users += 1
+            known = _open_files.get(identity_of(path.stat()), _Descriptors())
+            if spare := next((file for file in known.spare if file.writable() == writable), None):
+                known.spare.remove(spare)
+            self._file = spare or FileIO(path, "r+" if writable else "r")
+            self.identity = identity_of(os.fstat(self._file.fileno()))
+            if not spare:
+                _open_files.setdefault(self.identity, _Descriptors()).every.append(self._file)
 
     def read(self, offset: int, size: int) -> bytes:
-        with _lock:
-            file, start, end = self._shared.file, max(offset, _LOCKED.start), min(offset + size, _LOCKED.stop)
+        with self._position:
+            file, start, end = self._file, max(offset, _LOCKED.start), min(offset + size, _LOCKED.stop)
             file.seek(offset)
             if start >= end:
                 return file.read(size)
@@ -49,34 +64,91 @@ class RawFile:
             return before + bytes(max(present, 0)) + file.read(offset + size - end)
 
     def size(self) -> int:
-        return os.fstat(self._shared.file.fileno()).st_size
+        return os.fstat(self._file.fileno()).st_size
 
     def zero(self, spans: Iterable[tuple[int, int]]) -> None:
         """On disk before it returns."""
-        with _lock:
-            file = self._writable()
+        with self._position:
             for start, end in spans:
-                file.seek(start)
-                if file.write(bytes(end - start)) != end - start:
+                self._file.seek(start)
+                if self._file.write(bytes(end - start)) != end - start:
                     raise OSError(errno.EIO, "a write was cut short")
-        os.fsync(file.fileno())
+        os.fsync(self._file.fileno())
 
     def close(self) -> None:
+        """Unlock it first."""
         with _lock:
-            self._shared.users -= 1
-            if not self._shared.users:
-                _open_files.pop(self._identity).file.close()
-                if self._shared.writable:
-                    self._shared.writable.close()
+            if self._file.closed:  # by a fork
+                return
+            known = _open_files[self.identity]
+            known.spare.append(self._file)
+            if len(known.spare) == len(known.every):
+                for file in _open_files.pop(self.identity).every:
+                    file.close()
 
-    def _writable(self) -> BinaryIO:
-        if self._shared.writable is None and _identity_of(self._path.stat()) == self._identity:
-            self._shared.writable = self._path.open("r+b", buffering=0)
-        file = self._shared.writable
-        if file is None or _identity_of(os.fstat(file.fileno())) != self._identity:
-            raise OSError(errno.ESTALE, "another file has taken its place")
-        return file
+    if sys.platform == "win32":
+        # There SQLite's locks belong to its own handles, so only exclusive locks of our own are of use.
+
+        def lock(self, span: range, *, exclusive: bool = False) -> bool:
+            return not exclusive or self._locking(msvcrt.LK_NBLCK, span)
+
+        def unlock(self, span: range) -> None:
+            self._locking(msvcrt.LK_UNLCK, span)
+
+        def is_locked_by_another(self, span: range) -> bool:
+            return False
+
+        def _locking(self, mode: int, span: range) -> bool:
+            with self._position:
+                self._file.seek(span.start)
+                try:
+                    msvcrt.locking(self._file.fileno(), mode, min(len(span), 1))
+                except PermissionError:
+                    return False
+            return True
+
+    else:
+
+        def lock(self, span: range, *, exclusive: bool = False) -> bool:
+            """False if another holder is in the way. This process's own SQLite counts as another."""
+            return self._fcntl(_SET, fcntl.F_WRLCK if exclusive else fcntl.F_RDLCK, span) is not None
+
+        def unlock(self, span: range) -> None:
+            self._fcntl(_SET, fcntl.F_UNLCK, span)
+
+        def is_locked_by_another(self, span: range) -> bool:
+            return self._fcntl(_GET, fcntl.F_WRLCK, span) != fcntl.F_UNLCK
+
+        def _fcntl(self, command: int, kind: int, span: range) -> int | None:
+            on_macos = sys.platform == "darwin"
+            fields = (span.start, len(span), 0, kind, 0) if on_macos else (kind, 0, span.start, len(span), 0)
+            try:
+                answer = _FLOCK.unpack(fcntl.fcntl(self._file, command, _FLOCK.pack(*fields)))
+            except OSError as error:
+                if error.errno in _HELD_BY_ANOTHER:
+                    return None
+                raise StoreFileError(
+                    f"{self.path} cannot be locked: {error.strerror}. Keep the store on a local disk."
+                ) from error
+            return int(answer[3 if on_macos else 0])
 
 
-def _identity_of(status: os.stat_result) -> tuple[int, int]:
+def identity_of(status: os.stat_result) -> Identity:
     return status.st_dev, status.st_ino
+
+
+def _disown_descriptors() -> None:
+    """A child shares its parent's descriptors, and would keep their locks alive after the parent's end."""
+    global _lock
+    _lock = threading.RLock()
+    while _open_files:
+        for file in _open_files.popitem()[1].every:
+            file.close()
+
+
+if sys.platform != "win32":
+    # F_OFD_SETLK, F_OFD_GETLK and `struct flock`. Python names the commands only in some builds.
+    _SET, _GET, _FLOCK = (
+        (90, 92, struct.Struct("qqihh")) if sys.platform == "darwin" else (37, 36, struct.Struct("hhqqi0q"))
+    )
+    os.register_at_fork(after_in_child=_disown_descriptors)

@@ -8,9 +8,11 @@ from sqlite3 import Connection, DataError, OperationalError
 import numpy as np
 
 from ebbing.storage import header, side_tables
-from ebbing.storage.database import LOCK_WAIT_SECONDS, Database, patiently
+from ebbing.storage.connection import LOCK_WAIT_SECONDS, patiently
+from ebbing.storage.database import Database
 from ebbing.storage.index_terms import dead_terms
 from ebbing.storage.queries import integers
+from ebbing.storage.raw_file import RawFile
 from ebbing.storage.zeroing import zero_unused_space
 
 READER_WAIT_SECONDS = 3.0
@@ -83,21 +85,21 @@ def vacuum(database: Database) -> None:
 
 def truncate_log(database: Database) -> bool:
     """False if another connection still reads an older state, which keeps the old pages alive."""
-    with database.writer() as connection:
-        for_readers, deadline = READER_WAIT_SECONDS, time.monotonic() + LOCK_WAIT_SECONDS
-        while True:
+    for_readers, deadline = READER_WAIT_SECONDS, time.monotonic() + LOCK_WAIT_SECONDS
+    while True:
+        with database.writer() as connection:
             # SQLite's own wait for the write lock would starve among busy agents, so take it and hand it over.
             with suppress(OperationalError):
                 patiently(connection, "BEGIN IMMEDIATE")
             start = time.monotonic()
             busy, frames = _checkpoint(connection)
-            if not busy:
-                return True
-            time.sleep(0.02)
-            if frames >= 0:  # otherwise an agent's own checkpoint is under way, and will end
-                for_readers -= time.monotonic() - start
-            if for_readers < 0 or time.monotonic() > deadline:
-                return False
+        if not busy:
+            return True
+        time.sleep(0.02)
+        if frames >= 0:  # otherwise another program's checkpoint is under way, and will end
+            for_readers -= time.monotonic() - start
+        if for_readers < 0 or time.monotonic() > deadline:
+            return False
 
 
 def _checkpoint(connection: Connection) -> tuple[int, int]:
@@ -113,23 +115,21 @@ def _checkpoint(connection: Connection) -> tuple[int, int]:
 
 def file_chunks(database: Database, overlap: int) -> Iterator[bytes]:
     """The store's bytes and its log's. The shared-memory file holds page numbers only."""
-    page_size = header.page_size(database.raw.read(0, header.HEADER_BYTES))
-    offset = 0
-    while chunk := database.raw.read(offset, _CHUNK_BYTES):
-        offset += len(chunk)
-        pages = bytearray(chunk)
-        # No text runs across a page's header, but by chance a header's bytes can seem to continue one.
-        for byte in range(_PAGE_HEADER_BYTES):
-            np.frombuffer(pages, np.uint8)[byte::page_size] = 0xFF
-        yield bytes(pages)
-    try:
-        with header.wal_path(database.path).open("rb") as log:
-            carried = b""
-            while chunk := log.read(_CHUNK_BYTES):
-                yield carried + chunk
-                carried = chunk[-overlap:]
-    except FileNotFoundError:
-        return
+    # The log first: a checkpoint meanwhile moves its pages to the file, never back.
+    with suppress(FileNotFoundError), header.wal_path(database.path).open("rb") as log:
+        carried = b""
+        while chunk := log.read(_CHUNK_BYTES):
+            yield carried + chunk
+            carried = chunk[-overlap:]
+    with closing(RawFile(database.raw.path)) as file:
+        page_size, offset = header.page_size(file.read(0, header.HEADER_BYTES)), 0
+        while chunk := file.read(offset, _CHUNK_BYTES):
+            offset += len(chunk)
+            pages = bytearray(chunk)
+            # No text runs across a page's header, but by chance a header's bytes can seem to continue one.
+            for byte in range(_PAGE_HEADER_BYTES):
+                np.frombuffer(pages, np.uint8)[byte::page_size] = 0xFF
+            yield bytes(pages)
 
 
 def surviving_chunks(database: Database) -> Generator[bytes, None, None]:

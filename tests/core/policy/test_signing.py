@@ -50,3 +50,27 @@ def test_a_tampered_policy_stops_agents_is_named_and_can_be_replaced(path, store
     assert store.get(fact.id).status == "pending"
     assert reviewer.set_policy("assistant") == 2
     assert recalled(agent, "invoices") == [note.id]
+
+
+def test_opening_a_store_under_another_policy_than_its_own_is_an_error(tmp_path, path, reviewer):
+    with pytest.raises(EbbingError, match="is under the policy assistant, not regulated"):
+        Store.open(path, policy="regulated")
+    with pytest.raises(EbbingError, match=r"missing\.toml cannot be read"):
+        Store.open(path, policy=tmp_path / "missing.toml")
+    Store.open(path, policy="assistant").close()
+    reviewer.set_policy("regulated")
+    Store.open(path).close()
+    with pytest.raises(EbbingError, match="is under the policy regulated, not assistant"):
+        Store.open(path, policy="assistant")
+
+
+def test_a_policy_file_must_have_been_signed_but_a_person_may_have_edited_it_since(tmp_path, path):
+    first, edited = tmp_path / "first.toml", tmp_path / "edited.toml"
+    first.write_text(policy_text("assistant"))
+    edited.write_text(policy_text("assistant").replace('"send_payment"', '"send_payment", "wire"'))
+    with Store.open(path, policy=first) as store:
+        with pytest.raises(EbbingError, match="another version of the policy assistant"):
+            Store.open(path, policy=edited)
+        store.reviewer("dana").set_policy(edited)
+    for policy in (first, edited):
+        Store.open(path, policy=policy).close()

@@ -9,6 +9,7 @@ from contextlib import closing
 
 import pytest
 
+from ebbing.model.errors import StoreFileError
 from ebbing.storage import pages, scrub
 from ebbing.storage.database import Database, create_file
 from ebbing.storage.zeroing import zero_unused_space
@@ -163,7 +164,7 @@ def test_a_byte_past_the_end_of_a_long_value_has_the_file_rewritten(database, ta
     assert zero_unused_space(database, 1) is not None
     with database.at_rest(1):
         end = database.raw.read(0, database.raw.size()).index(b"<end>") + 5
-        file = database.raw._writable()
+        file = database.raw._file
         file.seek(end + past_its_end)
         file.write(b"!")
     assert zero_unused_space(database, 1) is None
@@ -184,7 +185,7 @@ def test_a_file_that_has_taken_the_stores_place_is_not_written_to(tmp_path, path
     other = tmp_path / "other"
     other.write_text("another file")
     other.replace(path)
-    with pytest.raises(OSError, match="another file"):
+    with pytest.raises(StoreFileError, match="taken the place"):
         database.raw.zero([(0, 5)])
     assert path.read_text() == "another file"
 
@@ -199,7 +200,7 @@ def copied(engine, agent):
     memory, database = agent.remember("Ana has asthma and hay fever"), engine.database
     with database.at_rest(1):
         start, _ = pages.gap(pages.Pages(database.raw).page(2))
-        file = database.raw._writable()
+        file = database.raw._file
         file.seek(4096 + start + 10)
         file.write(memory.text.encode())
     return memory.id, memory.text

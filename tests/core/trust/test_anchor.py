@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -74,3 +75,65 @@ def test_a_damaged_anchor_is_explained(home, path):
     next((home / "anchors").glob("*.json")).write_text("{")
     with Store.open(path) as store, pytest.raises(EbbingError, match="Delete it to start a new one"):
         store.verify()
+
+
+def verified(path):
+    with Store.open(path) as store:
+        return store.verify()
+
+
+def test_an_older_copy_beside_the_store_says_so_and_still_works(tmp_path, path, caplog):
+    write(path, "first note")
+    copy = shutil.copy(path, tmp_path / "copy.ebbing")
+    for number in range(3):
+        write(path, f"later note {number}")
+    for _ in ("fresh", "written to"):
+        result = verified(copy)
+        assert (result.ok, result.older_copy) == (True, True)
+        assert f"seen with a longer history at {path}" in result.summary
+        write(copy, "in the copy")
+    assert "older copy" in caplog.text
+
+
+def test_what_is_done_in_a_copy_never_counts_against_the_store_wherever_it_moves(tmp_path, path):
+    write(path, "first note")
+    copy = shutil.copy(path, tmp_path / "copy.ebbing")
+    write(copy, "in the copy")
+    copy.unlink()
+    for file in (path, tmp_path / "renamed.ebbing"):
+        result = verified(path.rename(file))
+        assert (result.ok, result.anchor, result.older_copy) == (True, "matches", False)
+
+
+@pytest.mark.parametrize("name", ["third.ebbing", "team.ebbing"])
+def test_the_anchor_follows_the_store_from_path_to_path(tmp_path, path, name):
+    write(path, "first note")
+    second = path.rename(tmp_path / "second.ebbing")
+    write(second, "second note")
+    earlier = second.read_bytes()
+    write(second, "third note")
+    second.unlink()
+    (tmp_path / name).write_bytes(earlier)
+    assert verified(tmp_path / name).anchor == "broken"
+
+
+def test_an_anchor_that_names_no_path_still_holds(home, tmp_path, path):
+    write(path, "first note")
+    copy = shutil.copy(path, tmp_path / "copy.ebbing")
+    write(path, "second note")
+    (anchor,) = (home / "anchors").glob("*.json")
+    saved = json.loads(anchor.read_bytes())
+    anchor.write_text(json.dumps({name: saved[name] for name in ("version", "audit", "review")}))
+    assert (verified(path).anchor, verified(copy).older_copy) == ("matches", True)
+    assert verified(shutil.copy(copy, path)).anchor == "broken"
+
+
+def test_verifying_anchors_what_other_accounts_wrote(home, path):
+    write(path, "first note")
+    (anchor,) = (home / "anchors").glob("*.json")
+    earlier_anchor, earlier_store = anchor.read_bytes(), path.read_bytes()
+    write(path, "second note")
+    anchor.write_bytes(earlier_anchor)
+    assert verified(path).ok
+    path.write_bytes(earlier_store)
+    assert verified(path).anchor == "broken"

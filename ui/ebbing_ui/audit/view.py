@@ -123,7 +123,7 @@ class AuditView(View):
             self.verdict.say("Verifying…" if verifier.running else "Not verified yet", "")
             self._notes.say("Verifying checks every signature, both chains and the anchor kept outside the store.")
             return
-        self.verdict.say(result.summary, phrases.tone_of(result.status))
+        self.verdict.say(result.summary, "amber" if result.ok and result.older_copy else phrases.tone_of(result.status))
         keys = (
             f"Keys are in {self.workspace.engine.vault.location}."
             if result.status is not Integrity.UNVERIFIABLE

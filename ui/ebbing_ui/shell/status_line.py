@@ -79,6 +79,8 @@ class StatusLine(QFrame):
             text, tone = "Unverifiable", "amber"
         elif result is None:
             text, tone = "Verifying…" if verifier.running else "Not verified yet", "muted"
+        elif result.ok and result.older_copy:
+            text, tone = "Verified, but an older copy", "amber"
         elif result.ok:
             text, tone = f"✓ Verified at {phrases.local(verifier.started):%H:%M}", "green"
         else:

@@ -14,7 +14,7 @@ from ebbing.formats.text.decoding import is_decoded
 from ebbing.model.errors import StoreFileError
 from ebbing.model.paths import sqlite_uri
 from ebbing.storage import header
-from ebbing.storage.database import explained
+from ebbing.storage.connection import explained
 
 _ATTEMPTS = 5
 _WAL_HEADER_BYTES = 32
