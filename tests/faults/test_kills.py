@@ -1,16 +1,12 @@
 """Processes that die at random points. Half die after a seeded call to SQLite or the file system, half on a timer."""
 
-import json
 import os
 import random
 import shutil
-import signal
-import sys
-import time
-import traceback
 
 import pytest
 
+from faults.calls import in_a_child
 from faults.form import SEED, counts, times
 from faults.scene import WORKS, Scene, check
 
@@ -20,47 +16,6 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
 ]
 KILLS = times(70, 1_000)
-_CALLS = {"execute", "executemany", "commit", "fsync", "write", "flush", "replace", "unlink", "truncate", "close"}
-
-
-def in_a_child(scene, work, *, after_calls=0, after_seconds=0):
-    """Returns whether it was killed, and its promises. If it was not, the last says how long it took."""
-    log = scene.folder / "promises.jsonl"
-    with log.open("wb", buffering=0) as file:
-        if not (child := os.fork()):
-            try:
-                _work_until_killed(scene, work, file, after_calls, after_seconds)
-                os._exit(0)
-            except BaseException:
-                traceback.print_exc()
-            finally:
-                os._exit(1)
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    assert status in (0, -signal.SIGKILL, -signal.SIGALRM)
-    return bool(status), [json.loads(line) for line in log.read_bytes().split(b"\n")[:-1]]
-
-
-def _work_until_killed(scene, work, file, after_calls, after_seconds):
-    calls, start = 0, time.perf_counter()
-
-    def promise(*parts):
-        file.write(json.dumps(parts).encode() + b"\n")
-
-    def count(frame, event, function):
-        nonlocal calls
-        if event == "c_return" and function.__name__ in _CALLS and not isinstance(function.__self__, str | bytes):
-            calls += 1
-            if calls == after_calls:
-                os.kill(os.getpid(), signal.SIGKILL)
-
-    # With no handler the kernel ends the process where it stands, inside SQLite too, as for SIGKILL.
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.setitimer(signal.ITIMER_REAL, after_seconds)
-    sys.setprofile(None if after_seconds else count)
-    scene.run(work, promise)
-    signal.setitimer(signal.ITIMER_REAL, 0)
-    sys.setprofile(None)
-    promise("took", calls, time.perf_counter() - start)
 
 
 @pytest.mark.parametrize("work", WORKS, ids=lambda work: work.__name__)

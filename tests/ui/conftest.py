@@ -23,7 +23,8 @@ def window(qtbot, home, no_automatic_gc):
     opened.close()
     opened.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-    assert [thread.name for thread in threading.enumerate() if thread.name.startswith("ebbing")] == []
+    names = {thread.name for thread in threading.enumerate() if thread.name.startswith("ebbing")}
+    assert names <= {"ebbing-store"}  # the test's own store may still be open
     assert [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()] == []
 
 

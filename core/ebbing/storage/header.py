@@ -1,6 +1,7 @@
 """Telling what a file is from its first bytes, before SQLite gets a chance to change it."""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ebbing.model.errors import DamagedError, StoreFileError
@@ -26,15 +27,8 @@ def wal_size(path: Path) -> int:
 
 
 def first_bytes(path: Path, count: int = HEADER_BYTES) -> bytes:
-    try:
-        if not path.exists():
-            raise StoreFileError(f"{path} does not exist.")
-        if not path.is_file():
-            raise StoreFileError(f"{path} is {'a folder, ' if path.is_dir() else ''}not a file.")
-        with closing(RawFile(path)) as file:
-            start = file.read(0, count)
-    except OSError as error:
-        raise StoreFileError(f"{path} cannot be read: {error.strerror}.") from error
+    with _raw(path) as file:
+        start = file.read(0, count)
     if not start:
         raise StoreFileError(f"{path} is empty (0 bytes).")
     return start
@@ -63,7 +57,8 @@ def check_store_file(path: Path) -> None:
 
 def check_not_truncated(path: Path) -> None:
     log_was_empty, header = not wal_size(path), first_bytes(path)
-    too_short = path.stat().st_size < max(page_size(header) * int.from_bytes(header[28:32]), HEADER_BYTES)
+    with _raw(path) as file:
+        too_short = file.size() < max(page_size(header) * int.from_bytes(header[28:32]), HEADER_BYTES)
     # While the log holds pages, or a checkpoint is under way, the file may rightly be shorter.
     if too_short and log_was_empty and not wal_size(path) and first_bytes(path) == header:
         raise DamagedError(f"{path} is truncated: its end is missing. Restore it from a complete copy.")
@@ -77,3 +72,16 @@ def check_format(path: Path, version: int) -> None:
         )
     if version < 1:
         raise DamagedError(f"{path} is damaged: it names no format version. Restore it from a copy.")
+
+
+@contextmanager
+def _raw(path: Path) -> Iterator[RawFile]:
+    try:
+        if not path.exists():
+            raise StoreFileError(f"{path} does not exist.")
+        if not path.is_file():
+            raise StoreFileError(f"{path} is {'a folder, ' if path.is_dir() else ''}not a file.")
+        with closing(RawFile(path)) as file:
+            yield file
+    except OSError as error:
+        raise StoreFileError(f"{path} cannot be read: {error.strerror}.") from error

@@ -13,6 +13,7 @@ from ebbing import home
 from ebbing.storage import header
 
 _ATTRIBUTE = "user.ebbing.log"
+_CHECKPOINT_SECONDS = 60
 
 
 def note_log(store: Path) -> None:
@@ -32,8 +33,13 @@ def fetch_left_log(store: Path) -> None:
             file, left = store.stat(), log.stat()
             is_its_log = (file.st_ino, left.st_ino) == (store_inode, log_inode)
             is_orphan = log.name.endswith("-wal") and not os.path.lexists(str(log).removesuffix("-wal"))
-            # A log fits only the file as it was when the log was last written.
-            if is_its_log and is_orphan and file.st_mtime_ns <= left.st_mtime_ns and left.st_size:
+            if is_its_log and is_orphan and left.st_size and _still_fits(left, file):
                 log.rename(header.wal_path(store))
                 home.sync_folder(store.parent)
                 log.with_name(f"{log.name.removesuffix('-wal')}-shm").unlink(missing_ok=True)
+
+
+def _still_fits(log: os.stat_result, file: os.stat_result) -> bool:
+    """Not if another program has written to the file without it. A checkpoint from before the move does no harm."""
+    was_checkpoint = file.st_mtime < log.st_mtime + _CHECKPOINT_SECONDS and file.st_mtime_ns < file.st_ctime_ns
+    return file.st_mtime_ns <= log.st_mtime_ns or was_checkpoint

@@ -39,6 +39,7 @@ class Supervisor:
         self._state = threading.Condition()
         self._users: Counter[int] = Counter()  # by thread
         self._pool: Pool | None = None
+        self._watcher: threading.Thread | None = None
         self._draining = 0
         self._closed = False
         forks.register(self)
@@ -62,13 +63,15 @@ class Supervisor:
         with self._state:
             self._closed = True
             self._close_pool(threading.TIMEOUT_MAX)
+        self._await_watcher()
 
     @contextmanager
     def around_fork(self) -> Iterator[None]:
         """No connection crosses a fork: each process opens its own afterwards."""
         parent = os.getpid()
         with self._state:
-            self._close_pool()
+            if self._close_pool():
+                self._await_watcher()
             yield
         if os.getpid() != parent:
             self.write_lock, self._state = threading.RLock(), threading.Condition()
@@ -112,8 +115,9 @@ class Supervisor:
         self._pool, self._ended = pool, threading.Event()
         # Unlike `atexit`, this also runs when a worker of `multiprocessing` ends.
         self._at_exit = Finalize(None, self._close_at_exit, exitpriority=0)
+        self._watcher = threading.Thread(target=self._watch, args=(pool, self._ended), name="ebbing-store", daemon=True)
         with suppress(RuntimeError):  # Python is shutting down
-            threading.Thread(target=self._watch, args=(pool, self._ended), name="ebbing-store", daemon=True).start()
+            self._watcher.start()
         return pool
 
     def _close_pool(self, wait: float | None = None) -> bool:
@@ -133,6 +137,10 @@ class Supervisor:
         finally:
             self._draining -= 1
             self._state.notify_all()
+
+    def _await_watcher(self) -> None:
+        if self._watcher and self._watcher.is_alive() and not self._pool:
+            self._watcher.join(_TICK_SECONDS)
 
     def _close_at_exit(self) -> None:
         with self._state:

@@ -11,6 +11,7 @@ import pytest
 from ebbing import EbbingError, Store
 from ebbing.model.errors import TamperedError
 from ebbing.storage import header
+from support.files import sql
 from support.processes import eventually, python, running
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="there, an open file cannot be moved or deleted")
@@ -155,6 +156,15 @@ def test_a_moved_file_fetches_the_log_that_it_left_behind(tmp_path, path):
     killed_in_mid_stream(path)
     assert len(texts(path.rename(tmp_path / "renamed.ebbing"))) == 20
     assert beside(path) == ["renamed.ebbing"]
+
+
+def test_a_log_is_not_fetched_once_another_program_has_changed_the_file_without_it(tmp_path, path):
+    killed_in_mid_stream(path)
+    sql(renamed := path.rename(tmp_path / "renamed.ebbing"), "VACUUM")
+    with Store.open(renamed) as store:
+        assert store.verify().anchor == "broken"
+    assert header.wal_size(path)
+    assert sql(renamed, "PRAGMA integrity_check") == [("ok",)]
 
 
 def test_a_copy_never_takes_the_log_and_says_where_it_is(tmp_path, path):
