@@ -13,7 +13,7 @@ from ebbing.storage import header, schema
 from ebbing.storage.connection import connect, damaged, explained, failure, patiently, retry
 from ebbing.storage.pool import Address
 from ebbing.storage.raw_file import RawFile
-from ebbing.storage.supervisor import Supervisor, forked_in_transaction, identify
+from ebbing.storage.supervisor import Supervisor, identify, unusable_after_fork
 
 
 class Database:
@@ -56,7 +56,7 @@ class Database:
                 patiently(connection, "BEGIN IMMEDIATE", wait)
                 yield connection
                 if pool.inherited:
-                    raise forked_in_transaction(pool.address)
+                    raise unusable_after_fork(pool.address)
                 pool.require_in_place()
                 connection.execute("COMMIT")
             except BaseException:

@@ -53,7 +53,7 @@ class Pool:
 
     def __init__(self, address: Address) -> None:
         self.address = address
-        self.inherited = False  # across a fork, so that touching it would harm the parent
+        self._process = os.getpid()
         self._names = [f"{address.real}{suffix}" for suffix in ("", "-wal", "-shm")]
         self._members: list[_Member] = []
         self._idle: list[_Member] = []
@@ -68,6 +68,11 @@ class Pool:
         except BaseException:
             self._release()
             raise
+
+    @property
+    def inherited(self) -> bool:
+        """Across a fork, so that using or even closing it would harm the parent."""
+        return self._process != os.getpid()
 
     @contextmanager
     def reader(self) -> Iterator[sqlite3.Connection]:
@@ -112,9 +117,11 @@ class Pool:
     def connect(self) -> sqlite3.Connection:
         """One more connection, which the caller closes."""
         with ExitStack() as undo:
-            connection = undo.enter_context(closing(connect(self.address.uri)))
-            connection.execute("PRAGMA user_version").fetchall()
-            self.require_in_place()  # SQLite has opened the files by name
+            try:
+                connection = undo.enter_context(closing(connect(self.address.uri)))
+                connection.execute("PRAGMA user_version").fetchall()
+            finally:
+                self.require_in_place()  # SQLite goes by their names
             undo.pop_all()
         return connection
 

@@ -17,14 +17,14 @@ from ebbing.storage import connection as connections
 from ebbing.storage import header
 from ebbing.storage.connection import explained, failure
 from ebbing.storage.pool import Address, Pool
-from ebbing.storage.raw_file import Identity, identity_of
+from ebbing.storage.raw_file import identity_of
 
 _TICK_SECONDS = 0.25  # a log that stands still for one tick is checkpointed and emptied
 _BUSY_CHECKPOINT_SECONDS = 2.0
 _YIELD_SECONDS = 1.0  # no longer, since a transaction under way may be waiting for this one
 
-# Files that were in a transaction when this process was forked. SQLite's record of their locks is wrong for good.
-_inherited: set[Identity] = set()
+# If one is inherited across a fork, SQLite's record of its file's locks is wrong for every connection to that file.
+_open_pools: set[Pool] = set()
 
 
 class Supervisor:
@@ -48,6 +48,7 @@ class Supervisor:
     def pool(self) -> Iterator[Pool]:
         thread = threading.get_ident()
         with self._state:
+            self._abandon_if_inherited()
             if thread not in self._users:
                 self._state.wait_for(lambda: not self._draining, _YIELD_SECONDS)
                 if self._pool and not self._pool.is_in_place() and not self._close_pool():
@@ -76,11 +77,7 @@ class Supervisor:
         if os.getpid() != parent:
             self.write_lock, self._state = threading.RLock(), threading.Condition()
             self._users, self._draining = Counter(), 0
-            if pool := self._pool:
-                pool.inherited, self._pool = True, None
-                _inherited.add(pool.file.identity)
-                # Never freed: closing its connections here would roll back the parent's transaction.
-                ctypes.pythonapi.Py_IncRef(ctypes.py_object(pool))
+            self._abandon_if_inherited()
 
     @contextmanager
     def _in_use(self, thread: int) -> Iterator[None]:
@@ -101,8 +98,8 @@ class Supervisor:
             raise StoreFileError(
                 f"{path} was moved or deleted while it was open, so nothing was changed. Open it where it is now."
             ) from error
-        if identity in _inherited:
-            raise forked_in_transaction(self.address)
+        if any(other.inherited and other.file.identity == identity for other in list(_open_pools)):
+            raise unusable_after_fork(self.address)
         if self.expected and not header.is_ebbing(header.first_bytes(path)):  # not for SQLite to touch
             raise _replaced(self.address)
         pool = Pool(self.address)
@@ -112,6 +109,7 @@ class Supervisor:
         except BaseException:
             pool.close()
             raise
+        _open_pools.add(pool)
         self._pool, self._ended = pool, threading.Event()
         # Unlike `atexit`, this also runs when a worker of `multiprocessing` ends.
         self._at_exit = Finalize(None, self._close_at_exit, exitpriority=0)
@@ -122,6 +120,7 @@ class Supervisor:
 
     def _close_pool(self, wait: float | None = None) -> bool:
         """Call it holding `_state`. False if transactions are under way and do not end in time."""
+        self._abandon_if_inherited()
         if threading.get_ident() in self._users:
             return False
         self._draining += 1
@@ -133,10 +132,17 @@ class Supervisor:
                 self._ended.set()
                 self._at_exit.cancel()
                 pool.close()
+                _open_pools.discard(pool)
             return True
         finally:
             self._draining -= 1
             self._state.notify_all()
+
+    def _abandon_if_inherited(self) -> None:
+        if self._pool and self._pool.inherited:
+            # Never freed: closing its connections here could roll back the parent's transaction.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._pool))
+            self._pool, self._users, self._draining = None, Counter(), 0
 
     def _await_watcher(self) -> None:
         if self._watcher and self._watcher.is_alive() and not self._pool:
@@ -190,8 +196,8 @@ def _replaced(address: Address) -> StoreFileError:
     )
 
 
-def forked_in_transaction(address: Address) -> StoreFileError:
+def unusable_after_fork(address: Address) -> StoreFileError:
     return StoreFileError(
-        f"This process was forked in the middle of a call on {address.path}, so it cannot use that store. "
-        'Fork between calls, or start workers with the "spawn" method.'
+        f"This process was forked in the middle of a call on {address.path}, or without Python's knowledge, so it "
+        "cannot use that store. Fork between calls, or open the store only after the fork."
     )

@@ -1,3 +1,4 @@
+import ctypes
 import multiprocessing
 import os
 import threading
@@ -81,6 +82,23 @@ def test_a_child_forked_inside_a_transaction_raises_and_harms_nothing(path, stor
     with store._engine.write():
         agent.remember("In the parent")
         assert ended_well(forked(work))
+    assert count(path) == 1
+
+
+def test_a_child_that_python_was_not_told_of_raises(path, agent):
+    """As a server written in C makes them."""
+    agent.remember("In the parent")
+    if not (child := ctypes.PyDLL(None).fork()):
+        refused = 0
+        try:
+            for attempt in (lambda: agent.remember("In the child"), lambda: Store.open(path)):
+                try:
+                    attempt()
+                except EbbingError as error:
+                    refused += "without Python's knowledge" in str(error)
+        finally:
+            os._exit(refused)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2
     assert count(path) == 1
 
 
