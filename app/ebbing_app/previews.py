@@ -1,14 +1,16 @@
-"""Printing what an erasure or a request would reach."""
+"""Printing what an erasure, a request or a replay of the ledger would reach."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from ebbing.compliance.previewing import Preview
+from ebbing.compliance.replay_plan import Change, ReplayPlan
 from ebbing.engine.engine import Engine
 from ebbing.erasure.planning import Fate
 from ebbing.inspection.listing import memories_numbered
 from ebbing.model.display import memories_counted, one_line
 from ebbing.model.memory import memory_json
+from ebbing.model.moments import moment_iso
 
 PREVIEW_LINES = 50
 
@@ -50,3 +52,39 @@ def preview_lines(engine: Engine, preview: Preview, *, erasing: bool = True) -> 
     yield from map(one_line, preview.cautions)
     yield from (f"To notify: {one_line(line)}" for line in preview.notify)
     yield plan.summary + (" Add --with-offered to take those too." if plan.offered else "")
+
+
+def change_json(change: Change) -> dict[str, Any]:
+    return {
+        "id": change.id,
+        "what": change.what,
+        "at": moment_iso(change.at),
+        "made_in": change.made_in,
+        "file": change.file and str(change.file),
+        "memories": list(map(memory_json, change.memories)),
+    }
+
+
+def change_lines(changes: list[Change]) -> Iterator[str]:
+    shown = sorted(changes, key=lambda change: not change.erases)[:PREVIEW_LINES]
+    for change in shown:
+        yield f"{change.id}  {one_line(change.summary, 2_000)}"
+        for memory in change.memories[:PREVIEW_LINES]:
+            yield f"    {memory.id}  {one_line(memory.scope, 40):14}  {one_line(memory.text)}"
+        if (more := len(change.memories) - PREVIEW_LINES) > 0:
+            yield f"    ... and {more:,} more; --json lists them all."
+    if len(changes) > len(shown):
+        yield f"... and {len(changes) - len(shown):,} more changes; --json lists them all."
+
+
+def replay_json(plan: ReplayPlan) -> dict[str, Any]:
+    changes, left_out = (list(map(change_json, part)) for part in (plan.changes, plan.left_out))
+    return {"count": len(plan.erases), "changes": changes, "left_out": left_out}
+
+
+def replay_lines(plan: ReplayPlan) -> Iterator[str]:
+    yield from change_lines(plan.changes)
+    yield from (f"Left out: {one_line(change.summary, 2_000)}" for change in plan.left_out[:PREVIEW_LINES])
+    yield plan.summary
+    if plan.unsure:
+        yield "If so, the owner can disown that with `ebbing disown`."

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ebbing.compliance.pages import copy_lines, receipt_page, withheld_lines
+from ebbing.erasure.issuing import ONLY_A_COPY
 from ebbing.erasure.receipt import Receipt
 from ebbing.formats.outputs import write_output
 from ebbing.model.display import one_line
@@ -17,6 +18,8 @@ def print_receipt(receipt: Receipt) -> None:
     say(receipt.summary)
     for check in receipt.document["checks"]:
         say(f"  {'ok' if check['passed'] else 'NO'}  {check['name']}: {check['detail']}")
+    if ONLY_A_COPY in receipt.document.get("limits", ()):
+        say(ONLY_A_COPY)
     for lead, lines in (("Withheld", withheld_lines(receipt)), ("Remaining copy", copy_lines(receipt))):
         for line in lines:
             say(f"{lead}: {one_line(line, 2_000)}")

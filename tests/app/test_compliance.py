@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -101,10 +102,10 @@ def test_redacting_with_a_wording(run, path, ids):
 def test_backups_are_listed_scrubbed_and_restored(run, path, ids, tmp_path):
     run("backup", path, backup := tmp_path / "monday.bak")
     assert str(backup) in run("erase", path, "--subject", "Ana", "--yes").stdout
-    assert "Replayed 1 erasure (2 memories)" in run("restore", path, backup).stdout
+    assert "Replayed 1 erasure (2 memories)" in run("restore", path, backup, "--yes").stdout
     assert files_holding(tmp_path, "Ana wants in") == ["monday.bak"]
     run("backups", path, status=1)
-    run("backups", path, "--scrub")
+    run("backups", path, "--scrub", "--yes")
     assert files_holding(tmp_path, "Ana wants in") == []
     backup.unlink()
     assert "does not exist" in run("backups", path, status=1).stdout
@@ -117,13 +118,46 @@ def test_a_file_put_back_by_hand_is_replayed(run, path, ids):
     run("erase", path, "--subject", "Ana", "--yes")
     path.write_bytes(old)
     run("verify", path, status=1)
-    assert "Replayed 1 erasure" in run("replay", path).stdout
+    assert "Replayed 1 erasure" in run("replay", path, "--yes").stdout
     run("verify", path)
     assert len(printed(run("list", path, "--json"))) == 1
+
+
+@pytest.mark.parametrize("command", ["replay", "restore", "verify", "backups"])
+def test_nothing_is_erased_on_the_ledgers_word_without_a_yes(run, path, ids, tmp_path, command):
+    run("backup", path, backup := tmp_path / "monday.bak")
+    old = path.read_bytes()
+    run("erase", path, "--subject", "Ana", "--reference", "DSR-7", "--yes")
+    if command != "backups":
+        path.write_bytes(old)
+    more = {"replay": [], "restore": [backup], "verify": ["--accept"], "backups": ["--scrub"]}[command]
+    target, status = backup if command == "backups" else path, int(command in ("verify", "backups"))
+    shown = run(command, path, *more, status=status).stdout
+    assert all(part in shown for part in ("Erasure DSR-7", str(path.resolve()), "Ana wants in", "Add --yes"))
+    document = printed(run(command, path, *more, "--json", status=status))
+    (change,) = (document[0]["preview"] if command == "backups" else document.get("preview", document))["changes"]
+    assert len(printed(run("list", target, "--json"))) == 3
+    run(command, path, *more, "--yes")
+    left = {memory["id"] for memory in printed(run("list", target, "--json"))}
+    assert set(ids) - left == {memory["id"] for memory in change["memories"]} != set()
+    assert "DSR-7" in run("receipts", target).stdout
+
+
+def test_a_trial_in_a_copy_is_left_out_and_can_be_disowned(run, path, ids, tmp_path):
+    run("backup", path, backup := tmp_path / "monday.bak")
+    shutil.copy(path, trial := tmp_path / "trial.ebbing")
+    assert "does not reach the original" in run("erase", trial, "--subject", "Ana", "--yes").stdout
+    assert "Left out 1 change" in run("restore", path, backup).stdout
+    assert printed(run("replay", path, "--with-copies", "--json"))["count"] == 2
+    (change,) = printed(run("disown", path, "--json"))["changes"]
+    assert (change["made_in"], change["file"]) == ("copy", str(trial.resolve()))
+    assert "Disowned 1 change" in run("disown", path, change["id"], "--yes").stdout
+    assert "nothing to replay" in run("replay", path, "--with-copies", "--yes").stdout
+    assert len(printed(run("list", path, "--json"))) == 3
 
 
 def test_a_scrub_whose_proof_fails_exits_with_1(run, path, ids, tmp_path, monkeypatch):
     run("backup", path, tmp_path / "monday.bak")
     run("erase", path, "--subject", "Ana", "--yes")
     monkeypatch.setattr("ebbing.storage.scrub.merge_index", lambda database: (1, 1))
-    assert "may still hold erased text" in run("backups", path, "--scrub", status=1).stderr
+    assert "may still hold erased text" in run("backups", path, "--scrub", "--yes", status=1).stderr

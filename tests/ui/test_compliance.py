@@ -5,13 +5,14 @@ import pytest
 from pypdf import PdfReader
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocument
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from ebbing import Store
 from ebbing.compliance import register
 from ebbing.compliance.pages import access_page
 from ebbing.compliance.replaying import Replay
 from ebbing.engine.engine import Engine
+from ebbing_ui.widgets.table import Table
 from support.window import User, facts
 
 
@@ -185,7 +186,7 @@ def test_a_backup_is_made_scrubbed_and_restored(people, store, agent, reviewer, 
     for action in (desk.scrub, desk.restore):
         user.click(action)
         user.click(user.dialog.yes)
-    assert user.column(desk.table, "State") == ["Lacks no erasure"] * 2
+    assert user.column(desk.table, "State") == ["Up to date"] * 2
     user.go("Memories")
     assert user.column(user.view.table) == ["A reply went to ANA@example.com"]
 
@@ -197,9 +198,29 @@ def test_an_old_copy_warns_and_offers_the_replay(people, store, reviewer, window
     user.wait()
     assert "lacks 1 erasure" in user.desk.behind_bar.warning.text()
     user.click(user.desk.behind_bar.replay)
+    assert len(user.column(user.dialog.findChild(Table))) == 3
+    assert set(user.column(user.dialog.findChild(Table), "Made in")) == {"team.ebbing"}
     user.click(user.dialog.yes)
     assert not user.desk.behind_bar.isVisible()
     assert "asthma" not in user.all_text()
+
+
+def test_a_trial_in_a_copy_is_offered_apart_and_can_be_disowned(people, store, reviewer, look, tmp_path, clock):
+    store.backup(tmp_path / "monday.ebbing")
+    store._engine.database.copy_to(tmp_path / "trial.ebbing")
+    with Store.open(tmp_path / "trial.ebbing", clock=clock) as trial:
+        trial.reviewer("tess").erase(subject="Ana Ruiz")
+    user = look("Erasure")
+    assert not user.desk.behind_bar.isVisible()
+    user.click(user.view.tabs[user.view.backups])
+    user.click(user.view.backups.restore)
+    assert user.column(table := user.dialog.findChild(Table)) == []
+    user.dialog.findChild(QCheckBox).click()
+    assert user.column(table, "Made in") == ["trial.ebbing (a copy)"] * 3
+    user.click(user.dialog.no)
+    user.click(user.view.backups.copies)
+    user.click(user.dialog.yes)
+    assert (reviewer.done_in_copies(), len(store.memories())) == ([], 4)
 
 
 def test_qt_applies_the_style_of_a_page(people, reviewer, qapp):

@@ -7,16 +7,25 @@ from pathlib import Path
 import click
 
 from ebbing.compliance import backups as known
-from ebbing.compliance import replaying, restoring
+from ebbing.compliance import disowning, replaying, restoring
+from ebbing.compliance.replay_plan import ReplayPlan
 from ebbing.engine.engine import Engine
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted
+from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import moment_iso
 from ebbing_app import terminal
+from ebbing_app.previews import change_json, change_lines, replay_json, replay_lines
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
 
 _store = click.argument("store", type=FILE)
+_yes = click.option("--yes", is_flag=True, help="Go ahead, and erase permanently what the preview lists.")
+_with_copies = click.option(
+    "--with-copies/--without-copies",
+    default=None,
+    help="Also apply what was done only in copies of the store; or leave out all that may have been.",
+)
 
 
 @click.command()
@@ -32,56 +41,131 @@ def backup(store: Path, file: Path) -> None:
 @click.command()
 @_store
 @click.argument("file", type=FILE)
+@_yes
+@_with_copies
 @terminal.reviewer_option
-def restore(store: Path, file: Path, reviewer: str) -> None:
-    """Put the backup FILE in STORE's place, replaying later erasures, rejections, revocations and holds."""
-    with terminal.progress_bar() as progress:
-        done = restoring.restore(store, file, checked_name(reviewer, "The reviewer's name"), progress=progress)
-    say(done.summary)
+@terminal.json_option
+def restore(store: Path, file: Path, yes: bool, with_copies: bool | None, reviewer: str, as_json: bool) -> None:
+    """Put the backup FILE in STORE's place, replaying later erasures, rejections, revocations and holds.
+
+    If that would erase anything, it only shows a preview unless --yes is given.
+    """
+    reviewer = checked_name(reviewer, "The reviewer's name")
+    plan = restoring.preview_restore(store, file, with_copies=with_copies)
+    if _agreed(plan, yes, as_json, "Nothing was restored. Add --yes to restore."):
+        with terminal.progress_bar() as progress:
+            done = restoring.restore(store, file, reviewer, progress=progress, with_copies=with_copies, previewed=plan)
+        _report(plan, done.summary, as_json, status="restored", set_aside=done.set_aside and str(done.set_aside))
 
 
 @click.command()
 @_store
-@click.option("--scrub", is_flag=True, help="Erase from each of them what has been erased since it was made.")
+@click.option("--scrub", is_flag=True, help="Preview erasing from each of them what has been erased since it was made.")
+@_yes
+@_with_copies
 @click.option("--forget", metavar="FILE", type=FILE, help="Take a backup that you destroyed off the list.")
 @terminal.reviewer_option
 @terminal.json_option
-def backups(store: Path, scrub: bool, forget: Path | None, reviewer: str, as_json: bool) -> None:
+def backups(
+    store: Path, scrub: bool, yes: bool, with_copies: bool | None, forget: Path | None, reviewer: str, as_json: bool
+) -> None:
     """List STORE's known backups. Exits with 1 if one may still hold erased data."""
+    if not scrub and (yes or with_copies is not None):
+        raise InvalidInputError("--yes, --with-copies and --without-copies go with --scrub.")
+    reviewer, proved, plans = checked_name(reviewer, "The reviewer's name"), True, {}
     with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
         if forget:
             known.forget_backup(engine, forget)
-        proved = True
-        for entry in known.backups(engine) if scrub else ():
-            if entry.missed:
-                done = known.scrub_backup(engine, checked_name(reviewer, "The reviewer's name"), entry.path, progress)
-                say(f"{entry.path}: {done.summary}", error=as_json)
+        for path in (b.path for b in (known.backups(engine) if scrub else ()) if b.missed or b.only_here):
+            plans[path] = plan = known.preview_scrub(engine, path, with_copies)
+            if not (yes or as_json):
+                say("\n".join([f"{path}:", *replay_lines(plan)]))
+            if yes:
+                done = known.scrub_backup(engine, reviewer, path, progress, with_copies=with_copies, previewed=plan)
+                say(f"{path}: {done.summary}", error=as_json)
                 if not done.proved:
                     proved = False
-                    say(f"A check failed, so {entry.path} may still hold erased text.", error=True)
+                    say(f"A check failed, so {path} may still hold erased text.", error=True)
         listed = known.backups(engine)
     rows = [{"path": str(b.path), "made": moment_iso(b.made), "state": b.state} for b in listed]
     if as_json:
-        terminal.print_json_array(rows)
+        previews = {str(path): {"preview": replay_json(plan)} for path, plan in plans.items() if not yes}
+        terminal.print_json_array({**row, **previews.get(row["path"], {})} for row in rows)
     else:
         print_table(
             ("MADE (UTC)", "BACKUP", "STATE"), ((terminal.minute(r["made"]), r["path"], r["state"]) for r in rows)
         )
         say(f"{counted(len(rows), 'backup')}.")
-    sys.exit(1 if not proved or any(entry.missed or entry.problem for entry in listed) else 0)
+    if plans and not yes:
+        say("Nothing was erased. Add --yes to erase permanently.", error=as_json)
+    sys.exit(1 if not proved or any(entry.missed or entry.only_here or entry.problem for entry in listed) else 0)
 
 
 @click.command()
 @_store
+@_yes
+@_with_copies
 @terminal.reviewer_option
-def replay(store: Path, reviewer: str) -> None:
-    """Bring an old copy of a store up to date with the ledger."""
+@terminal.json_option
+def replay(store: Path, yes: bool, with_copies: bool | None, reviewer: str, as_json: bool) -> None:
+    """Bring an old copy of a store up to date with the ledger.
+
+    If that would erase anything, it only shows a preview unless --yes is given.
+    """
+    reviewer = checked_name(reviewer, "The reviewer's name")
     with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
-        done = replaying.bring_up_to_date(engine, checked_name(reviewer, "The reviewer's name"), progress)
-    say(done.summary)
+        plan = replaying.preview_replay(engine, with_copies)
+        if not _agreed(plan, yes, as_json, "Nothing was changed. Add --yes to erase permanently."):
+            return
+        done = replaying.bring_up_to_date(engine, reviewer, progress, with_copies=with_copies, previewed=plan)
+    _report(plan, done.summary, as_json, status="complete" if done.proved else "incomplete")
     if not done.proved:
         say(f"An erasure is incomplete. To finish, run: ebbing erase {terminal.quoted(store)} --finish", error=True)
         sys.exit(1)
 
 
-COMMANDS = (backup, restore, backups, replay)
+@click.command()
+@_store
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--yes", is_flag=True, help="Sign the decision. Without it, this only shows a preview.")
+@terminal.reviewer_option
+@terminal.json_option
+def disown(store: Path, ids: tuple[str, ...], yes: bool, reviewer: str, as_json: bool) -> None:
+    """List what was done in copies of STORE or, with --yes, sign that it is not the store's.
+
+    No restore, replay, scrub or import then applies it to STORE. An ID picks one change from the list.
+    """
+    with closing(Engine.open(store)) as engine:
+        changes = disowning.done_in_copies(engine, ids or None)
+        if yes:
+            disowning.disown(engine, checked_name(reviewer, "The reviewer's name"), [change.id for change in changes])
+    if as_json:
+        listed = list(map(change_json, changes))
+        terminal.print_json({"status": "disowned" if yes else "preview", "changes": listed})
+    elif changes:
+        count = counted(len(changes), "change")
+        outcome = f"Disowned {count}." if yes else f"Nothing was signed. Add --yes to disown {count}."
+        say("\n".join([*change_lines(changes), outcome]))
+    else:
+        say("The ledger has nothing from copies of this store.")
+
+
+def _agreed(plan: ReplayPlan, yes: bool, as_json: bool, otherwise: str) -> bool:
+    """Whether to go on. If not, it shows the preview."""
+    if yes or not plan.needs_yes:
+        return True
+    if as_json:
+        terminal.print_json({"status": "preview", **replay_json(plan)})
+    else:
+        say("\n".join([*replay_lines(plan), otherwise]))
+    return False
+
+
+def _report(plan: ReplayPlan, summary: str, as_json: bool, **outcome: object) -> None:
+    if as_json:
+        terminal.print_json({**outcome, "count": len(plan.erases), "left_out": len(plan.left_out), "summary": summary})
+    else:
+        say(summary)
+
+
+COMMANDS = (backup, restore, backups, replay, disown)

@@ -7,16 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ebbing import home
-from ebbing.compliance.replaying import Replay, replay
+from ebbing.compliance.replay_plan import ReplayPlan, plan_replay
+from ebbing.compliance.replaying import Replay, originals_for, replay
 from ebbing.engine.engine import Engine
-from ebbing.engine.following import catch_up, count_missed
+from ebbing.engine.following import catch_up, erasures_lacking, token_of
+from ebbing.engine.locations import known_locations
+from ebbing.engine.transaction import Reading
 from ebbing.erasure.backup_list import known_backups, note_backup
 from ebbing.erasure.scratch import scratch_folder
 from ebbing.model.errors import EbbingError, InvalidInputError, StoreFileError
 from ebbing.model.moments import Moment, to_datetime
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Action
-from ebbing.storage import header, papers
+from ebbing.review.custody import verified_view
+from ebbing.storage import decisions, header, papers
 from ebbing.storage.database import Database
 from ebbing.trust.anchor import Anchor
 from ebbing.trust.ledger import Ledger
@@ -28,10 +32,13 @@ class Backup:
     made: Moment
     missed: int  # erasures that it lacks
     problem: str = ""
+    only_here: int = 0  # other erasures that it lacks: this file has them, but is a copy that it was not made from
 
     @property
     def state(self) -> str:
-        return self.problem or ("Holds data that was erased since" if self.missed else "Lacks no erasure")
+        if self.problem or self.missed:
+            return self.problem or "Holds data that was erased since"
+        return "Holds data erased only in this copy" if self.only_here else "Up to date"
 
 
 def back_up(engine: Engine, path: Path, progress: Progress = no_progress) -> None:
@@ -49,7 +56,8 @@ def back_up(engine: Engine, path: Path, progress: Progress = no_progress) -> Non
     try:
         draft.touch(0o600, exist_ok=False)
         engine.database.copy_to(draft)
-        _carry(engine.ledger, draft)
+        source = known_locations(engine.ledger).get(engine.path.resolve())
+        _carry(engine.ledger, draft, source.id if source else None)
         draft.replace(path)
         home.sync_folder(path.parent)
         was = made
@@ -65,22 +73,40 @@ def back_up(engine: Engine, path: Path, progress: Progress = no_progress) -> Non
 def backups(engine: Engine) -> list[Backup]:
     """Newest first."""
     found = []
+    with engine.database.read() as connection:
+        own = set(map(token_of, decisions.with_action(connection, Action.ERASURE)))
     for path, made in reversed(known_backups(engine).items()):
         try:
             with closing(_own_backup(engine, path)) as database:
-                found.append(Backup(path, made, count_missed(engine.ledger, database)))
+                missed, of_copies = erasures_lacking(engine.ledger, database)
+            found.append(Backup(path, made, len(missed), only_here=sum(e["token"] in own for e in of_copies)))
         except EbbingError as error:
             found.append(Backup(path, made, 0, str(error).replace(str(path), "It").rstrip(".")))
     return found
 
 
-def scrub_backup(engine: Engine, reviewer: str, path: Path, progress: Progress = no_progress) -> Replay:
-    with engine.read() as reading:
-        reading.require_role(Action.COPY_RESTORED)
-        catch_up(engine.ledger, reading)
+def preview_scrub(engine: Engine, path: Path, with_copies: bool | None = None) -> ReplayPlan:
+    with copy_engine(engine, _own_backup(engine, path)) as copy, verified_view(copy) as reading:
+        return _plan(engine, reading, path, with_copies).described(reading)
+
+
+def scrub_backup(
+    engine: Engine,
+    reviewer: str,
+    path: Path,
+    progress: Progress = no_progress,
+    *,
+    with_copies: bool | None = None,
+    previewed: ReplayPlan | None = None,
+) -> Replay:
     with copy_engine(engine, _own_backup(engine, path)) as copy:
-        done = replay(copy, reviewer, engine.ledger, progress)
-    _carry(engine.ledger, path)
+        progress("Looking for erased people", 0, 0)
+        with verified_view(copy) as reading:
+            plan = _plan(engine, reading, path, with_copies)
+            source = engine.ledger.source_of(papers.carried_ledger(reading.connection))
+        plan.require_agreed(previewed, with_copies)
+        done = replay(copy, reviewer, plan, originals_for(engine, plan, engine), previewed, progress)
+    _carry(engine.ledger, path, source)
     return done
 
 
@@ -105,6 +131,15 @@ def copy_engine(engine: Engine, database: Database) -> Iterator[Engine]:
         yield copy
 
 
+def _plan(engine: Engine, backup: Reading, path: Path, with_copies: bool | None) -> ReplayPlan:
+    with engine.read() as reading:
+        reading.require_role(Action.COPY_RESTORED)
+        catch_up(engine.ledger, reading)
+        # What a copy has done is no reason to scrub its original's backups.
+        is_copy = known_locations(engine.ledger)[engine.path.resolve()].is_copy
+        return plan_replay(engine.ledger, backup, path, None if is_copy else (engine, reading), with_copies)
+
+
 def _own_backup(engine: Engine, path: Path) -> Database:
     database = Database(path)
     if database.store_id != engine.store_id or path.samefile(engine.path):
@@ -113,9 +148,9 @@ def _own_backup(engine: Engine, path: Path) -> Database:
     return database
 
 
-def _carry(ledger: Ledger, path: Path) -> None:
+def _carry(ledger: Ledger, path: Path, source: str | None) -> None:
     with closing(Database(path)) as database, database.write() as connection:
-        papers.carry_ledger(connection, ledger.to_text())
+        papers.carry_ledger(connection, ledger.for_backup(source))
 
 
 def _check_target(engine: Engine, path: Path) -> None:

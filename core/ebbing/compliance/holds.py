@@ -6,6 +6,7 @@ from datetime import date, datetime
 
 from ebbing.compliance.register import day_of
 from ebbing.engine.engine import Engine
+from ebbing.engine.following import first_made, number_of
 from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.erasure.erasing import finish_erasures
@@ -41,7 +42,7 @@ def place_hold(
         if not (ids := reached(writing, selector)):
             raise InvalidInputError(_NOTHING.format("hold"))
         terms = {"ground": str(ground), "review_on": str(review_on)}
-        return order_numbered(writing, place(writing, Action.HELD, reviewer, ids, terms, reason))
+        return _order(writing, place(writing, Action.HELD, reviewer, ids, terms, reason))
 
 
 def restrict(engine: Engine, reviewer: str, selector: Selector, note: object = None) -> Order:
@@ -49,7 +50,7 @@ def restrict(engine: Engine, reviewer: str, selector: Selector, note: object = N
     with engine.write() as writing:
         if not (ids := reached(writing, selector)):
             raise InvalidInputError(_NOTHING.format("restrict"))
-        return order_numbered(writing, place(writing, Action.RESTRICTED, reviewer, ids, {}, reason))
+        return _order(writing, place(writing, Action.RESTRICTED, reviewer, ids, {}, reason))
 
 
 def release(
@@ -57,8 +58,9 @@ def release(
 ) -> tuple[Order, list[Receipt]]:
     """Returns the order as it was, and the receipts of the erasures that had been waiting for it."""
     with engine.write() as writing:
-        order = order_numbered(writing, number)
-        end(writing, reviewer, order.number, {})
+        seq = _placed_as(writing, number)
+        order = _order(writing, seq)
+        end(writing, reviewer, seq, {})
     return order, finish_erasures(engine, reviewer, progress) if order.is_hold else []
 
 
@@ -70,35 +72,46 @@ def reached(reading: Reading, selector: Selector) -> list[int]:
 def place(
     writing: Writing, action: Action, reviewer: str, ids: Iterable[int], terms: Mapping[str, object], reason: str
 ) -> int:
-    wanted = set(ids)
+    """Returns the decision's place in the chain. A `number` among the terms is kept, unless it is taken."""
+    chain, wanted = writing.chain, set(ids)
+    taken = {number_of(d) for d in chain.genuine.values() if d.action in (Action.HELD, Action.RESTRICTED)}
+    if "number" not in terms or terms["number"] in taken:
+        # A restore shortens the chain, so its next place may be a number that people already use.
+        terms = {**terms, "number": max([chain.head.seq, *taken]) + 1}
     covered = sorted(wanted - {stub.id for stub in stubs.with_ids(writing.connection, wanted)})
     seq = writing.decide(action, reviewer, reason=reason, detail={**terms, "ids": covered}).seq
     _mark(writing, action, covered, seq)
     return seq
 
 
-def end(writing: Writing, reviewer: str, number: int, extra: Mapping[str, object]) -> None:
+def end(writing: Writing, reviewer: str, seq: int, extra: Mapping[str, object]) -> None:
     chain = writing.chain
-    action = Action.HOLD_RELEASED if number in chain.holds else Action.UNRESTRICTED
-    covered = {**chain.holds, **chain.restrictions}[number]
-    _mark(writing, action, covered, writing.decide(action, reviewer, detail={**extra, "ends": number}).seq)
+    action = Action.HOLD_RELEASED if seq in chain.holds else Action.UNRESTRICTED
+    covered = {**chain.holds, **chain.restrictions}[seq]
+    _mark(writing, action, covered, writing.decide(action, reviewer, detail={**extra, "ends": seq}).seq)
 
 
 def orders_in_force(reading: Reading) -> list[Order]:
     """Newest first. A restriction whose memories are all gone is left out."""
-    orders = (order_numbered(reading, n) for n in sorted({*reading.chain.holds, *reading.chain.restrictions})[::-1])
-    return [order for order in orders if order.memory_ids or order.is_hold]
+    orders = (_order(reading, seq) for seq in (*reading.chain.holds, *reading.chain.restrictions))
+    return sorted((order for order in orders if order.memory_ids or order.is_hold), key=lambda order: -order.number)
 
 
-def order_numbered(reading: Reading, number: object) -> Order:
+def _placed_as(reading: Reading, number: object) -> int:
+    for seq in (*reading.chain.holds, *reading.chain.restrictions):
+        if type(number) is int and number_of(reading.chain.genuine[seq]) == number:
+            return seq
+    raise InvalidInputError(f"No hold or restriction with the number {str(number)[:20]} is in force.")
+
+
+def _order(reading: Reading, seq: int) -> Order:
     chain = reading.chain
-    in_force = {**chain.holds, **chain.restrictions}
-    if type(number) is not int or number not in in_force:
-        raise InvalidInputError(f"No hold or restriction with the number {str(number)[:20]} is in force.")
-    decision, note = chain.genuine[number], decisions.notes(reading.connection, [number]).get(number)
-    stored = tuple(map(format_id, sorted(memories.numbers_of(reading.connection, in_force[number]))))
-    order = Order(number, to_datetime(decision.at), note.reviewer if note else "", stored, note.reason if note else "")
-    if number not in chain.holds:
+    covered = chain.holds[seq] if seq in chain.holds else chain.restrictions[seq]
+    decision, note = chain.genuine[seq], decisions.notes(reading.connection, [seq]).get(seq)
+    stored = tuple(map(format_id, sorted(memories.numbers_of(reading.connection, covered))))
+    placed_by, reason = (note.reviewer, note.reason) if note else ("", "")
+    order = Order(number_of(decision), to_datetime(first_made(decision)), placed_by, stored, reason)
+    if seq not in chain.holds:
         return order
     terms, (owner, _, text) = stored_object(decision.detail), order.note.partition("\n")
     return replace(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ebbing.engine.engine import Engine, store_path
+from ebbing.engine.following import binding_erasures, first_made
 from ebbing.engine.papers import save_request, stored_requests
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.deleting import nameless
@@ -112,7 +113,7 @@ def enter(engine: Engine, reviewer: str, drafts: Sequence[Request]) -> list[Requ
             if namesake or (not draft.reference and identity in seen):
                 continue
             draft = replace(draft, reference=draft.reference or _new_reference("REQ", draft.received, known))
-            entered.append(save_request(writing, _as_kept(draft, engine.ledger), reviewer))
+            entered.append(save_request(writing, _as_kept(writing, draft, engine.ledger), reviewer))
             known[fold(draft.reference)] = entered[-1]
             seen.add(identity)
         return entered
@@ -162,7 +163,7 @@ def close(engine: Engine, reviewer: str, reference: str, outcome: object, *, dec
         status = RequestStatus.DECLINED if declined else RequestStatus.CLOSED
         request = replace(open_request(writing, reference), status=status, outcome=said, closed=day_of(writing.now))
         engine.ledger.start()
-        kept = save_request(writing, _as_kept(request, engine.ledger), reviewer)
+        kept = save_request(writing, _as_kept(writing, request, engine.ledger), reviewer)
     if request.names and not kept.names:
         scrub.clear_unused_space(engine.database)
         scrub.truncate_log(engine.database)
@@ -184,12 +185,14 @@ def check_received(received: date, today: date) -> None:
         )
 
 
-def _as_kept(request: Request, ledger: Ledger) -> Request:
+def _as_kept(reading: Reading, request: Request, ledger: Ledger) -> Request:
     """A closed request keeps no name if it was for an erasure, or if the person has been erased."""
     if request.is_open:
         return request
-    unwanted = request.kind is RequestKind.ERASURE or any(map(ledger.erased().names_in, request.names))
-    return nameless(request, ledger) if unwanted else request
+    if request.kind is RequestKind.ERASURE:
+        return nameless(request, ledger)
+    erased = ledger.erased(binding_erasures(ledger, reading))
+    return nameless(request, ledger) if any(map(erased.names_in, request.names)) else request
 
 
 def _with_outcome(reading: Reading, request: Request) -> Request:
@@ -200,8 +203,7 @@ def _with_outcome(reading: Reading, request: Request) -> Request:
     if "incomplete" in statuses:
         return request
     status = RequestStatus.PARTIAL if "partial" in statuses else RequestStatus.CLOSED
-    # After a restore, the erasure is a replay and later than the answer.
-    closed = request.closed or day_of(reading.chain.genuine[request.erasure].at)
+    closed = request.closed or day_of(first_made(reading.chain.genuine[request.erasure]))
     return replace(request, status=status, closed=closed)
 
 

@@ -1,27 +1,43 @@
 """Bringing an older copy of a store up to date with the ledger, so that nothing taken away comes back."""
 
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ebbing.compliance import holds
+from ebbing.compliance.replay_plan import ReplayPlan, plan_replay, verdict_steps
 from ebbing.engine.engine import Engine
-from ebbing.engine.following import missed_erasures, token_of
+from ebbing.engine.following import adopt, number_of, token_of
 from ebbing.engine.integrity import intact
-from ebbing.engine.marks import verdict_on
+from ebbing.engine.locations import known_locations, locate
+from ebbing.engine.papers import stored_requests
 from ebbing.engine.transaction import Writing
 from ebbing.erasure import erasing
+from ebbing.erasure.backup_list import known_backups
 from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.recovering import names_still_stored, selector_for
 from ebbing.model.display import counted, memories_counted
-from ebbing.model.errors import TamperedError
+from ebbing.model.errors import EbbingError, TamperedError
+from ebbing.model.moments import system_clock
 from ebbing.model.progress import Progress, no_progress
-from ebbing.model.terms import Action, Verdict
-from ebbing.review.custody import accept_history, relist_write_key, require_role
+from ebbing.model.terms import Action
+from ebbing.review import custody
 from ebbing.review.deciding import give_verdict
-from ebbing.storage import memories
-from ebbing.trust.digests import commitment
-from ebbing.trust.ledger import Entry, Ledger
+from ebbing.storage import decisions
+from ebbing.storage.database import Database
+from ebbing.trust.digests import note_digest
+from ebbing.trust.ledger import Entry
 
 _REPLAYED = "Replayed from the ledger"
+_NOTED = (Action.ERASURE, Action.HELD, Action.RESTRICTED)
+
+
+class Original(NamedTuple):
+    """What a person entered with a decision. The ledger has none of it but the number and a plain reference."""
+
+    number: int | None
+    reviewer: str
+    reason: str
 
 
 @dataclass
@@ -32,6 +48,8 @@ class Replay:
     orders: int = 0
     reviewers: int = 0
     rotations: int = 0
+    disownings: int = 0
+    left_out: int = 0  # done only in copies
 
     @property
     def proved(self) -> bool:
@@ -47,61 +65,150 @@ class Replay:
             (self.orders, counted(self.orders, "change") + " to holds and restrictions"),
             (self.reviewers, counted(self.reviewers, "change") + " to reviewers"),
             (self.rotations, counted(self.rotations, "key rotation")),
+            (self.disownings, counted(self.disownings, "decision") + " to disown"),
         )
         parts = [text for count, text in counts if count]
-        return f"Replayed {', '.join(parts)}." if parts else "The ledger had nothing to replay."
+        said = f"Replayed {', '.join(parts)}." if parts else "The ledger had nothing to replay."
+        return f"{said} Left out {counted(self.left_out, 'change')} made in copies." if self.left_out else said
 
 
-def bring_up_to_date(engine: Engine, reviewer: str, progress: Progress = no_progress) -> Replay:
+def preview_replay(engine: Engine, with_copies: bool | None = None) -> ReplayPlan:
+    with custody.verified_view(engine) as reading:
+        return plan_replay(engine.ledger, reading, engine.path, (engine, reading), with_copies).described(reading)
+
+
+def bring_up_to_date(
+    engine: Engine,
+    reviewer: str,
+    progress: Progress = no_progress,
+    *,
+    with_copies: bool | None = None,
+    previewed: ReplayPlan | None = None,
+    accepting: bool = False,
+) -> Replay:
     """For a copy that was made or put back by hand. If its history is refused for being older, that is accepted."""
-    require_role(engine, Action.COPY_RESTORED)
-    try:
-        with engine.read():
-            pass
-    except TamperedError:
-        accept_history(engine, reviewer)
-    return replay(engine, reviewer, engine.ledger, progress)
+    custody.require_role(engine, Action.COPY_RESTORED)
+    progress("Looking for erased people", 0, 0)
+    with custody.verified_view(engine) as reading:
+        plan = plan_replay(engine.ledger, reading, engine.path, (engine, reading), with_copies)
+    plan.require_agreed(previewed, with_copies)
+    if accepting or _is_refused(engine):
+        custody.accept_history(engine, reviewer)
+    done = replay(engine, reviewer, plan, originals_for(engine, plan), previewed, progress)
+    with engine.read() as reading:
+        adopt(engine.ledger, locate(engine.ledger), reading.chain.genuine.values())
+    return done
 
 
-def replay(engine: Engine, reviewer: str, ledger: Ledger, progress: Progress = no_progress) -> Replay:
-    """Each step is recognised when it has been done, so an interrupted replay can be run again."""
-    done = Replay()
+def accept_and_replay(
+    engine: Engine, reviewer: str, previewed: ReplayPlan | None = None, with_copies: bool | None = None
+) -> Replay:
+    """An account that may not replay only follows a history that someone else has signed for."""
+    engine.reload_keys()
+    with custody.verified_view(engine) as reading:
+        may_replay = reading.may(Action.COPY_RESTORED)
+    if may_replay:
+        return bring_up_to_date(engine, reviewer, with_copies=with_copies, previewed=previewed, accepting=True)
+    custody.accept_history(engine, reviewer)
+    return Replay()
+
+
+def replay(
+    engine: Engine,
+    reviewer: str,
+    plan: ReplayPlan,
+    originals: dict[str, Original],
+    previewed: ReplayPlan | None,
+    progress: Progress,
+) -> Replay:
+    """Each step is recognised when it has been done, so an interrupted replay can be planned and run again."""
+    done, at_most = Replay(left_out=len(plan.left_out)), previewed.erases if previewed else None
+    orders, verdicts, erasures = ([e for e in plan.entries if e["kind"] == k] for k in ("order", "verdict", "erasure"))
     progress("Replaying decisions", 0, 0)
     with engine.write() as writing:
         writing.require_role(Action.COPY_RESTORED)
         # Holds first: what is held now must outlast an erasure that had to leave it.
-        _replay_orders(writing, reviewer, ledger.entries("order"), done)
-        _replay_verdicts(writing, reviewer, ledger.entries("verdict"), done)
-    progress("Looking for erased people", 0, 0)
-    with engine.read() as reading:
-        missed = missed_erasures(ledger, reading.chain.genuine.values())
-        names = names_still_stored(reading, ledger, missed, memories.numbers_in(reading.connection, None))
+        _replay_orders(writing, reviewer, orders, originals, done)
+        _replay_verdicts(writing, reviewer, verdicts, done)
+        registered = [request.reference for request in stored_requests(writing)] if erasures else []
+    ledger = engine.ledger
+    references = {ledger.keyed("reference", reference): reference for reference in registered}
     deletions: erasing.Deletions = {}
-    for count, entry in enumerate(missed):
-        progress("Replaying erasures", count, len(missed))
-        with engine.read() as reading:
-            selector = selector_for(reading, ledger, entry, names, [*entry["ids"], *entry["held"]])
-        deletions |= erasing.delete(engine, reviewer, selector, "", extra={"replays": entry["token"]})
+    for count, entry in enumerate(erasures):
+        progress("Replaying erasures", count, len(erasures))
+        noted = entry.get("reference") or references.get(entry.get("reference_hash", ""), "")
+        first = originals.get(entry["token"], Original(entry.get("number"), reviewer, noted))
+        selector, extra = plan.selectors[entry["token"]], _again(entry, first)
+        deletions |= erasing.delete(engine, reviewer, selector, first.reason, at_most=at_most, extra=extra)
     if deletions:
         done.receipts += erasing.prove(engine, reviewer, deletions, progress).values()
-    done.receipts += erasing.finish_erasures(engine, reviewer, progress)
+    done.receipts += erasing.finish_erasures(engine, reviewer, progress, at_most=at_most)
     return done
 
 
-def _replay_orders(writing: Writing, reviewer: str, entries: list[Entry], done: Replay) -> None:
+def originals_for(engine: Engine, plan: ReplayPlan, live: Engine | None = None) -> dict[str, Original]:
+    """By token: from the live store, or failing that from any other file of the store that this account knows."""
+    wanted = {e["token"] for e in plan.entries if e["kind"] == "erasure" or e.get("action") in _NOTED}
+    found: dict[str, Original] = {}
+    if live and wanted:
+        with suppress(EbbingError):
+            found.update(_originals_in(live, wanted))
+    if not (wanted - found.keys()):
+        return found
+    erased = engine.ledger.erased(entry for entry in plan.entries if entry["kind"] == "erasure")
+    for path in dict.fromkeys([*known_locations(engine.ledger), *reversed(known_backups(engine))]):
+        if missing := wanted - found.keys():
+            with suppress(EbbingError), closing(Database(path, read_only=True)) as database:
+                other = Engine(database, engine.vault, engine.data, system_clock)
+                # An old file may still name someone who has been erased since.
+                notes = _originals_in(other, missing) if other.store_id == engine.store_id else ()
+                found.update((token, note) for token, note in notes if not erased.names_in(note.reason))
+    return found
+
+
+def _originals_in(engine: Engine, tokens: set[str]) -> Iterator[tuple[str, Original]]:
+    with custody.verified_view(engine) as reading:
+        made = {d.seq: d for d in reading.chain.genuine.values() if d.action in _NOTED and token_of(d) in tokens}
+        notes = decisions.notes(reading.connection, made)
+    for seq, note in notes.items():
+        if note_digest(note) == made[seq].note_digest and not note.reason.endswith(_REPLAYED):
+            yield token_of(made[seq]), Original(number_of(made[seq]), note.reviewer, note.reason)
+
+
+def _is_refused(engine: Engine) -> bool:
+    try:
+        with engine.read():
+            return False
+    except TamperedError:
+        return True
+
+
+def _again(entry: Entry, first: Original) -> dict[str, object]:
+    return {"replays": entry["token"], "first_made": entry["at"], **({"number": first.number} if first.number else {})}
+
+
+def _replay_orders(
+    writing: Writing, reviewer: str, entries: list[Entry], originals: dict[str, Original], done: Replay
+) -> None:
     seqs = {token_of(d): d.seq for d in writing.chain.genuine.values() if not d.memory_id}
     for entry in entries:
         if entry["token"] in seqs:
             continue
         action, said, again = Action(entry["action"]), entry["detail"], {"replays": entry["token"]}
+        note = f"{reviewer}\n{_REPLAYED}" if action is Action.HELD else _REPLAYED
+        first = originals.get(entry["token"], Original(entry.get("number"), reviewer, note))
         if action in (Action.ENROLLED, Action.WITHDRAWN):
-            writing.decide(action, reviewer, reason=_REPLAYED, detail={**said, **again})
+            writing.decide(action, reviewer, reason=note, detail={**said, **again})
             done.reviewers += 1
+        elif action is Action.DISOWNED:
+            if writing.may(action):  # the ledger binds the file all the same
+                writing.decide(action, reviewer, reason=note, detail={**said, **again})
+                done.disownings += 1
         elif action is Action.KEY_ROTATED:
-            done.rotations += relist_write_key(writing, reviewer, entry["at"], {**said, **again})
+            done.rotations += custody.relist_write_key(writing, reviewer, entry["at"], {**said, **again})
         elif "ids" in said:
-            note = f"{reviewer}\n{_REPLAYED}" if action is Action.HELD else _REPLAYED
-            seqs[entry["token"]] = holds.place(writing, action, reviewer, said["ids"], {**said, **again}, note)
+            terms = {**said, **_again(entry, first)}
+            seqs[entry["token"]] = holds.place(writing, action, first.reviewer, said["ids"], terms, first.reason)
             done.orders += 1
         elif (placed := seqs.get(said["ends"], 0)) in {*writing.chain.holds, *writing.chain.restrictions}:
             holds.end(writing, reviewer, placed, again)
@@ -109,21 +216,12 @@ def _replay_orders(writing: Writing, reviewer: str, entries: list[Entry], done: 
 
 
 def _replay_verdicts(writing: Writing, reviewer: str, entries: list[Entry], done: Replay) -> None:
-    """Only what takes trust away. A later confirmation or grant was for words that this copy may not have."""
-    known = {token_of(decision) for decision in writing.chain.genuine.values() if decision.memory_id}
-    latest = {entry["id"]: entry for entry in entries}
-    missed = {id_: entry for id_, entry in latest.items() if entry["token"] not in known}
-    for record in intact(writing, writing.records(missed)):
-        state, here = missed[record.id], verdict_on(record, writing.chain)
-        own = [d.at for d in writing.chain.ever_about(record.id) if d.action not in (Action.DOUBTED, Action.CLEARED)]
-        if own and own[-1] > state["at"]:
-            continue  # this copy has a later word on it
-        if state["verdict"] in (Action.REJECTED, Action.RETIRED) and here is not Verdict.REJECTED:
-            give_verdict(writing, Action(state["verdict"]), reviewer, record, _REPLAYED)
-            done.verdicts += 1
-        elif state["verdict"] in (0, Action.REOPENED) and here is Verdict.CONFIRMED:
-            give_verdict(writing, Action.REOPENED, reviewer, record, _REPLAYED)
-            done.verdicts += 1
-        if not state["granted"] and writing.chain.granted_actions(record.id, commitment(record, record.latest)):
-            writing.decide(Action.REVOKED, reviewer, record=record, reason=_REPLAYED)
-            done.revocations += 1
+    states = {entry["id"]: entry for entry in entries}
+    for record in intact(writing, writing.records(states)):
+        for step in verdict_steps(writing.chain, record, states[record.id]):
+            if step is Action.REVOKED:
+                writing.decide(step, reviewer, record=record, reason=_REPLAYED)
+                done.revocations += 1
+            else:
+                give_verdict(writing, step, reviewer, record, _REPLAYED)
+                done.verdicts += 1

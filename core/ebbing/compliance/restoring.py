@@ -1,7 +1,9 @@
 """Putting a backup in a store's place, with all that the ledger has recorded since."""
 
+import logging
 import os
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,25 +11,30 @@ from ebbing import home
 from ebbing.audit.verifying import verify
 from ebbing.compliance.backups import back_up, copy_engine, draft_beside
 from ebbing.compliance.register import with_outcomes
-from ebbing.compliance.replaying import Replay, replay
+from ebbing.compliance.replay_plan import ReplayPlan, plan_replay
+from ebbing.compliance.replaying import Replay, originals_for, replay
 from ebbing.engine.engine import Engine, store_path
-from ebbing.engine.following import catch_up, token_of
+from ebbing.engine.following import adopt, catch_up, token_of
+from ebbing.engine.locations import locate
 from ebbing.engine.papers import EXPORT, bodies, save_paper, save_request, stored_requests
 from ebbing.erasure.backup_list import known_backups, note_backup
 from ebbing.erasure.issuing import orders
 from ebbing.erasure.scratch import scratch_folder
+from ebbing.model.display import one_line
 from ebbing.model.errors import DamagedError, InvalidInputError, StoreFileError, TamperedError
 from ebbing.model.moments import Clock, system_clock, to_datetime
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Action
-from ebbing.review.custody import require_role
+from ebbing.review.custody import require_role, verified_view
 from ebbing.storage import events, header, papers, scrub
 from ebbing.storage.database import Database
 from ebbing.storage.queries import next_number
 from ebbing.trust.anchor import Anchor, Heads
+from ebbing.trust.ledger import Ledger
 from ebbing.trust.vault import existing_vault
 
 INSTALLING = "Putting it in place"  # until this step, raising from `progress` changes nothing
+_log = logging.getLogger("ebbing")
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,17 @@ class Restored:
         return f"Restored. {self.replay.summary}{kept}"
 
 
+def preview_restore(
+    store: Path, backup: Path, clock: Clock | None = None, with_copies: bool | None = None
+) -> ReplayPlan:
+    """What the ledger would change in the backup before it takes the store's place."""
+    store = store_path(store)
+    with _opened(store, backup, clock, None) as (source, live):
+        plan = _plan(_ledger_for(source, store), source, live, with_copies)
+        with source.browse() as reading:
+            return plan.described(reading)
+
+
 def restore(
     store: Path,
     backup: Path,
@@ -48,6 +66,8 @@ def restore(
     clock: Clock | None = None,
     progress: Progress = no_progress,
     *,
+    with_copies: bool | None = None,
+    previewed: ReplayPlan | None = None,
     like: Engine | None = None,
 ) -> Restored:
     """The work is done on a copy, so no agent ever sees the backup as it was, and a failure changes nothing.
@@ -55,22 +75,19 @@ def restore(
     With `like`, that engine's keys, ledger and anchors are used instead of this account's.
     """
     store = store_path(store)
-    with ExitStack() as stack:
-        original = stack.enter_context(closing(Database(backup, read_only=True)))
-        vault, data = (like.vault, like.data) if like else (existing_vault(original.store_id), home.data_folder())
-        source = Engine(original, vault, data, clock or system_clock)
-        require_role(source, Action.COPY_RESTORED)
-        if live := _present_store(source, store):
-            stack.callback(live.close)
-        _gather_ledger(source, live)
-
+    with _opened(store, backup, clock, like) as (source, live), scratch_folder(source.store_id) as folder:
         progress("Copying the backup", 0, 0)
-        draft = stack.enter_context(scratch_folder(source.store_id)) / "restoring.ebbing"
-        original.copy_to(draft)
+        source.database.copy_to(draft := folder / "restoring.ebbing")
         with copy_engine(source, Database(draft)) as copy:
             if not (checked := verify(copy, progress)).ok:
                 raise TamperedError(f"{backup} does not verify, so nothing was restored. {checked.summary}")
-            done = replay(copy, reviewer, source.ledger, progress)
+            progress("Looking for erased people", 0, 0)
+            plan = _plan(ledger := _ledger_for(source, store), copy, live, with_copies)
+            plan.require_agreed(previewed, with_copies)
+            # Without the store, nothing confirms that the copy was only a trial.
+            for change in (c for c in plan.left_out if c.is_erasure and not (live or previewed)):
+                _log.warning("Left out, unless you restore with_copies: %s", one_line(change.summary, 2_000))
+            done = replay(copy, reviewer, plan, originals_for(source, plan, live), previewed, progress)
             if not done.proved:
                 raise StoreFileError("The replayed erasures could not be proved, so nothing was restored.")
             with copy.write() as writing:
@@ -80,10 +97,41 @@ def restore(
                 _carry_papers_over(live, copy, reviewer)
             progress(INSTALLING, 0, 0)
             set_aside = _set_aside(source, live, store)
+            locate(ledger, restored=True)  # before it gets an anchor, which would make it pass for the store
             _install(source, copy, live, store)
+            with suppress(StoreFileError), copy.read() as reading:  # it is in place, so it has not failed
+                adopt(ledger, locate(ledger, restored=True), reading.chain.genuine.values())
         if source.path.absolute() not in known_backups(source):
             note_backup(source, source.path.absolute(), _last_change(source))
     return Restored(done, set_aside)
+
+
+@contextmanager
+def _opened(
+    store: Path, backup: Path, clock: Clock | None, like: Engine | None
+) -> Iterator[tuple[Engine, Engine | None]]:
+    with ExitStack() as stack:
+        original = stack.enter_context(closing(Database(backup, read_only=True)))
+        vault, data = (like.vault, like.data) if like else (existing_vault(original.store_id), home.data_folder())
+        source = Engine(original, vault, data, clock or system_clock)
+        require_role(source, Action.COPY_RESTORED)
+        if live := _present_store(source, store):
+            stack.callback(live.close)
+        _gather_ledger(source, live)
+        yield source, live
+
+
+def _ledger_for(source: Engine, store: Path) -> Ledger:
+    return Ledger(source.ledger.path.parent, source.store_id, source.vault, store)
+
+
+def _plan(ledger: Ledger, backup: Engine, live: Engine | None, with_copies: bool | None) -> ReplayPlan:
+    with ExitStack() as stack:
+        present = None
+        with suppress(StoreFileError):
+            if live and (seen := stack.enter_context(live.browse())).keys:
+                present = (live, seen)
+        return plan_replay(ledger, stack.enter_context(verified_view(backup)), ledger.store_path, present, with_copies)
 
 
 def _present_store(source: Engine, store: Path) -> Engine | None:
@@ -114,7 +162,7 @@ def _gather_ledger(source: Engine, live: Engine | None) -> None:
         with suppress(StoreFileError), live.browse() as reading:
             if reading.keys:
                 reading.require_role(Action.COPY_RESTORED)  # the backup may not know of a withdrawal
-                catch_up(source.ledger, reading)
+                catch_up(live.ledger, reading)
 
 
 def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:
@@ -129,8 +177,11 @@ def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:
     with copy.write() as writing:
         old = {request.reference: request for request in stored_requests(writing)}
         replayed = {token_of(order): order.seq for order in orders(writing)}
-        for request in answered.values():
-            number = old[request.reference].number if request.reference in old else 0
+        taken = {paper.number for paper in papers.every(writing.connection)}
+        # Those that can keep their numbers go first, so that no other takes one.
+        for request in sorted(answered.values(), key=lambda request: request.number in taken):
+            free = 0 if request.number in taken else request.number
+            number = old[request.reference].number if request.reference in old else free
             # Its erasure's number belongs to the history that is being replaced.
             erasure = replayed.get(tokens.get(request.erasure, ""), 0)
             if (carried := replace(request, number=number, erasure=erasure)) != old.get(request.reference):

@@ -1,16 +1,22 @@
-"""Keeping the ledger in step with the review chain, and noticing a copy that has fallen behind it."""
+"""Keeping the ledger in step with the review chain, and telling which of its entries apply to a file."""
 
 import logging
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from sqlite3 import Connection
+from typing import NamedTuple
 
+from ebbing.engine.locations import Location, known_locations, locate
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.display import counted
 from ebbing.model.errors import EbbingError
+from ebbing.model.moments import Moment
 from ebbing.model.records import Decision, stored_object
 from ebbing.model.terms import VERDICT_OF, Action
-from ebbing.storage import decisions, events
+from ebbing.storage import decisions, events, papers
 from ebbing.storage.database import Database
 from ebbing.trust.ledger import Entry, Ledger
 from ebbing.trust.review_chain import ReviewChain, link_of
@@ -24,14 +30,49 @@ _ABOUT_THE_STORE = (
     Action.ENROLLED,
     Action.WITHDRAWN,
     Action.KEY_ROTATED,
+    Action.DISOWNED,
 )
 _TAKES_AWAY = (Action.REJECTED, Action.RETIRED, Action.REVOKED, Action.REOPENED, Action.UNDONE)
+# A prefix that is no name, and fewer digits than a phone number: DSR-7, REQ-2026-001, #4711.
+_CASE_NUMBER = re.compile(
+    r"(?:[B-DF-HJ-NP-TV-XZ]{0,5}|AGENT|CASE|DEMO|DSAR|PRIV|REF|REQ|SAR|TICKET)[ #_/-]{0,2}"
+    r"(?:(?:20[0-9]{2}[/-])?[0-9]{1,6})",
+    re.IGNORECASE | re.ASCII,
+)
 _log = logging.getLogger("ebbing")
+
+
+class Entries(NamedTuple):
+    """The ledger as one file sees it, oldest first."""
+
+    binding: list[Entry]  # done in the store, or in this file
+    of_copies: list[Entry]  # done only in other copies, and not disowned
 
 
 def token_of(decision: Decision) -> str:
     """Names a decision across copies of a store. Its replay in another copy has the same token."""
     return str(stored_object(decision.detail).get("replays") or link_of(decision)[:16].hex())
+
+
+def number_of(decision: Decision) -> int:
+    """What people call a hold, a restriction or an erasure. Unlike its place in the chain, a restore keeps it."""
+    return int(stored_object(decision.detail).get("number", decision.seq))
+
+
+def first_made(decision: Decision) -> Moment:
+    """For a replay, the time of the decision that it repeats."""
+    return int(stored_object(decision.detail).get("first_made", decision.at))
+
+
+def made_in(location: Location) -> Entry:
+    return {"file": location.id, "copy": location.is_copy}
+
+
+def noted_reference(ledger: Ledger, reference: str) -> Entry:
+    """Free text may name someone, so only a plain case number is kept as it is."""
+    if _CASE_NUMBER.fullmatch(reference):
+        return {"reference": reference}
+    return {"reference_hash": ledger.keyed("reference", reference)} if reference else {}
 
 
 def follow(ledger: Ledger, writing: Writing, after: int) -> None:
@@ -41,7 +82,8 @@ def follow(ledger: Ledger, writing: Writing, after: int) -> None:
     try:
         # Other reviewers lack the ledger's key.
         if (entries := entries_for(chain, decided)) and Role.COMPLIANCE in writing.roles:
-            ledger.add(*entries)
+            place = made_in(locate(ledger, in_use=True))
+            ledger.add(*({**entry, **place} for entry in entries))
     except EbbingError as error:
         # The change is committed, so it must not be reported as failed. `catch_up` makes it good.
         _log.warning("The ledger was not updated: %s", error)
@@ -61,8 +103,21 @@ def catch_up(ledger: Ledger, reading: Reading) -> None:
         said = stored_object(order.detail)
         unnamed = {"tag": "", "within": "", "spared": [], "texts": [], "names": [], "name_sizes": []}
         ids = {"ids": erased[seq], "held": said.get("held", [])}
-        entries.append({**_entry("erasure", order), "by": said["by"], **ids, **unnamed})
-    ledger.add(*entries)
+        note = decisions.notes(reading.connection, [seq]).get(seq)
+        labels = {"number": number_of(order), **noted_reference(ledger, note.reason if note else "")}
+        entries.append({**_entry("erasure", order), "by": said["by"], **ids, **unnamed, **labels})
+    # A copy has its original's decisions too. The original adopts those when it catches up.
+    location = locate(ledger, in_use=True)
+    ledger.add(*({**entry, **made_in(location)} for entry in entries))
+    adopt(ledger, location, decided)
+
+
+def adopt(ledger: Ledger, location: Location, decided: Iterable[Decision]) -> None:
+    """What was done in a copy binds all files once the store has it too, as when the copy took the store's place."""
+    if not location.is_copy and (others := entries_of(ledger, (), [location.id]).of_copies):
+        own = set(map(token_of, decided))
+        taken = (entry for entry in others if entry["token"] in own)
+        ledger.add(*({"kind": "adopted", "token": e["token"], "at": e["at"], **made_in(location)} for e in taken))
 
 
 def entries_for(chain: ReviewChain, decided: Iterable[Decision]) -> list[Entry]:
@@ -78,7 +133,8 @@ def entries_for(chain: ReviewChain, decided: Iterable[Decision]) -> list[Entry]:
                 said = {"ends": token_of(chain.genuine[said["ends"]])}
             # A replay goes by these times, so they must not go back when the clock does.
             at = max(d.at for d in chain.genuine.values() if not d.memory_id and d.seq <= decision.seq)
-            entries.append({**_entry("order", decision), "at": at, "action": decision.action, "detail": said})
+            order = {"at": at, "action": decision.action, "detail": said, "number": number_of(decision)}
+            entries.append({**_entry("order", decision), **order})
     for id_, decision in latest.items():
         if any(earlier.action in _TAKES_AWAY for earlier in chain.ever_about(id_)):
             verdict = chain.last(id_, *VERDICT_OF)
@@ -89,32 +145,88 @@ def entries_for(chain: ReviewChain, decided: Iterable[Decision]) -> list[Entry]:
     return entries
 
 
-def missed_erasures(ledger: Ledger, known: Iterable[Decision]) -> list[Entry]:
-    tokens = {token_of(decision) for decision in known if decision.action == Action.ERASURE}
-    return [entry for entry in ledger.entries("erasure") if entry["token"] not in tokens]
-
-
-def count_missed(ledger: Ledger, database: Database) -> int:
-    """Checks no signatures, so it is quick enough for every opening. 0 if the ledger cannot be read."""
-    try:
-        if not ledger.path.exists():
-            return 0
-        with database.read() as connection:
-            return len(missed_erasures(ledger, decisions.with_action(connection, Action.ERASURE)))
-    except (EbbingError, OSError):
-        return 0
-
-
-def behind_warning(path: Path, missed: int) -> str:
-    return (
-        f"{path.name} lacks {counted(missed, 'erasure')} that the ledger records, so it may hold people who were "
-        "erased. It is an older copy, or an erasure was cut off."
+def entries_of(ledger: Ledger, decided: Iterable[Decision], files: Collection[str | None]) -> Entries:
+    """For a file with these decisions. `files` are the ids of the files whose entries are its own."""
+    if not (entries := ledger.entries()):
+        return Entries([], [])
+    decided = list(decided)
+    own = {*map(token_of, decided), *(e["token"] for e in entries if "file" in e and e["file"] in files)}
+    # A file that was taken for the store may have turned out to be a copy since.
+    copies = {location.id for location in known_locations(ledger).values() if location.is_copy}
+    in_store = {e["token"] for e in entries if not e.get("copy") and e.get("file") not in copies}
+    valid = in_store | own
+    disownings = [
+        *(stored_object(decision.detail) for decision in decided if decision.action == Action.DISOWNED),
+        *(e["detail"] for e in entries if e.get("action") == Action.DISOWNED and e["token"] in valid),
+    ]
+    disowned = {token for detail in disownings for token in detail.get("tokens", ())}
+    adopted = {entry["token"] for entry in entries if entry["kind"] == "adopted"} & in_store
+    binding = own | adopted | (in_store - disowned)
+    changes = [entry for entry in entries if entry["kind"] != "adopted"]
+    return Entries(
+        [entry for entry in changes if entry["token"] in binding],
+        [entry for entry in changes if entry["token"] not in binding and entry["token"] not in disowned],
     )
 
 
+def files_of(ledger: Ledger, connection: Connection, path: Path) -> list[str | None]:
+    """The id of the file at that path and, for a backup, that of the file it was made from."""
+    location = known_locations(ledger).get(path.resolve())
+    return [location.id if location else None, ledger.source_of(papers.carried_ledger(connection))]
+
+
+def binding_erasures(ledger: Ledger, reading: Reading) -> list[Entry]:
+    """For the file that the ledger was opened for."""
+    files = files_of(ledger, reading.connection, ledger.store_path)
+    entries = entries_of(ledger, _about_erasures(reading.connection), files).binding
+    return [entry for entry in entries if entry["kind"] == "erasure"]
+
+
+def _missed_erasures(entries: Iterable[Entry], known: Iterable[Decision]) -> list[Entry]:
+    tokens = {token_of(decision) for decision in known if decision.action == Action.ERASURE}
+    return [entry for entry in entries if entry["kind"] == "erasure" and entry["token"] not in tokens]
+
+
+def erasures_lacking(ledger: Ledger, database: Database) -> Entries:
+    """Checks no signatures, so it is quick enough for every opening. Empty if the ledger cannot be read."""
+    with suppress(EbbingError, OSError):
+        if ledger.path.exists():
+            with database.read() as connection:
+                known = list(_about_erasures(connection))
+                entries = entries_of(ledger, known, files_of(ledger, connection, database.path))
+            return Entries(*(_missed_erasures(part, known) for part in entries))
+    return Entries([], [])
+
+
+def count_missed(ledger: Ledger, database: Database) -> int:
+    return len(erasures_lacking(ledger, database).binding)
+
+
+def behind_warning(path: Path, missed: list[Entry]) -> str:
+    lacks = f"{path.name} lacks {counted(len(missed), 'erasure')} that the ledger records"
+    if any("file" in entry for entry in missed):
+        return f"{lacks}, so it may hold people who were erased. It is an older copy, or an erasure was cut off."
+    return (
+        f"{lacks}, in a file that it does not name. Either this file holds people who were erased, or someone only "
+        "tried erasing in a copy, which the owner can disown."
+    )
+
+
+def note_opening(ledger: Ledger, database: Database) -> None:
+    """A later copy is known to be one only if the original's path was noted."""
+    with suppress(EbbingError, OSError), database.read() as connection:
+        location = locate(ledger, is_backup=papers.carried_ledger(connection) is not None)
+        adopt(ledger, location, _about_erasures(connection))
+
+
 def warn_if_behind(ledger: Ledger, database: Database) -> None:
-    if missed := count_missed(ledger, database):
-        _log.warning("%s To replay them, run: ebbing replay %s", behind_warning(database.path, missed), database.path)
+    if missed := erasures_lacking(ledger, database).binding:
+        _log.warning("%s For a preview, run: ebbing replay %s", behind_warning(database.path, missed), database.path)
+
+
+def _about_erasures(connection: Connection) -> Iterator[Decision]:
+    for action in (Action.ERASURE, Action.DISOWNED):
+        yield from decisions.with_action(connection, action)
 
 
 def _entry(kind: str, decision: Decision) -> Entry:

@@ -1,12 +1,13 @@
 """An erasure from start to receipt: delete, scrub, search the bytes, sign."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 from ebbing.engine.engine import Engine
-from ebbing.engine.following import token_of
+from ebbing.engine.following import made_in, noted_reference, token_of
+from ebbing.engine.locations import locate
 from ebbing.engine.transaction import Reading
 from ebbing.erasure import proving
 from ebbing.erasure.backup_list import known_backups
@@ -25,6 +26,7 @@ from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Decision, stored_object
 from ebbing.model.terms import Action
 from ebbing.storage import decisions, memories
+from ebbing.trust.ledger import Ledger
 
 Deletions = dict[int, Deletion]  # by the decision that ordered each
 _FINDING, _DELETING = "Finding what to erase", "Deleting rows"
@@ -47,16 +49,18 @@ def erase(
     return prove(engine, reviewer, deletions, progress)[next(iter(deletions))]
 
 
-def finish_erasures(engine: Engine, reviewer: str, progress: Progress = no_progress) -> list[Receipt]:
+def finish_erasures(
+    engine: Engine, reviewer: str, progress: Progress = no_progress, *, at_most: Collection[int] | None = None
+) -> list[Receipt]:
     """Take what a released hold had kept, and scrub again after a crash or an open reader."""
     deletions: Deletions = {}
     with engine.read() as reading:
         reading.require_role(Action.ERASURE)
         if not unfinished_erasures(reading):
             return []
-        due = [(order, *_rest_of(engine, reading, order, ids)) for order, ids in _released(reading)]
+        due = [(order, *rest_of(engine.ledger, reading, order, ids)) for order, ids in _released(reading)]
     for order, selector, reference in due:
-        deletions |= delete(engine, reviewer, selector, reference, extra={"continues": order.seq})
+        deletions |= delete(engine, reviewer, selector, reference, at_most=at_most, extra={"continues": order.seq})
     return list(prove(engine, reviewer, deletions, progress).values())
 
 
@@ -71,10 +75,14 @@ def delete(
     reference: str,
     *,
     previewed: Plan | None = None,
+    at_most: Collection[int] | None = None,
     extra: Mapping[str, object] | None = None,
     progress: Progress = no_progress,
 ) -> Deletions:
-    """All or nothing. The ledger has it before the store does, so a crash cannot leave an erasure out of it."""
+    """All or nothing. The ledger has it before the store does, so a crash cannot leave an erasure out of it.
+
+    With `at_most`, it refuses to take a memory whose id is not among those.
+    """
     ledger, token = engine.ledger, ""
     known_backups(engine)  # a damaged list would stop the receipt, so it stops this first
     progress(_FINDING, 0, STEPS)
@@ -87,13 +95,16 @@ def delete(
                 require_seen(plan, previewed)
             elif not extra:
                 check_choices(selector, [plan])
+            if at_most is not None:
+                require_among(plan.touched.values(), at_most)
             progress(_DELETING, 1, STEPS)
             deletion = Deletion(writing, ledger, plan, reviewer)
             order = deletion.carry_out(reference, extra or {})
             progress(_DELETING, 1, STEPS)  # the last chance to cancel
             if "replays" not in (extra or {}):
-                token = token_of(order)
-                ledger.add(deletion.ledger_entry(token))
+                place, token = made_in(locate(ledger, in_use=True)), token_of(order)
+                labels = {"number": order.seq, **noted_reference(ledger, reference)}
+                ledger.add({**deletion.ledger_entry(token), **place, **labels})
     except EbbingError:
         with suppress(EbbingError):
             ledger.add(*([{"kind": "void", "token": token, "at": engine.now()}] if token else []))
@@ -130,11 +141,13 @@ def prove(engine: Engine, reviewer: str, deletions: Deletions, progress: Progres
 
 
 def require_seen(plan: Plan, previewed: Plan) -> None:
-    if unseen := {*plan.reasons, *plan.redacted, *plan.held} - {
-        *previewed.reasons,
-        *previewed.redacted,
-        *previewed.held,
-    }:
+    require_among(
+        {*plan.reasons, *plan.redacted, *plan.held}, {*previewed.reasons, *previewed.redacted, *previewed.held}
+    )
+
+
+def require_among(taken: Iterable[int], shown: Collection[int]) -> None:
+    if unseen := [memory for memory in taken if memory not in shown]:
         raise OutdatedError(
             f"{memories_counted(len(unseen))} that the preview did not show would now be erased too. "
             "Nothing was erased; preview again."
@@ -145,9 +158,9 @@ def _released(reading: Reading) -> list[tuple[Decision, list[int]]]:
     return [(order, ids) for order, ids in waiting_on_holds(reading) if not all(map(reading.chain.is_held, ids))]
 
 
-def _rest_of(engine: Engine, reading: Reading, order: Decision, ids: list[int]) -> tuple[Selector, str]:
+def rest_of(ledger: Ledger, reading: Reading, order: Decision, ids: list[int]) -> tuple[Selector, str]:
     """The selector for what a hold had kept, and the reference."""
-    ledger, note = engine.ledger, decisions.notes(reading.connection, [order.seq]).get(order.seq)
+    note = decisions.notes(reading.connection, [order.seq]).get(order.seq)
     entry = next((entry for entry in ledger.entries("erasure") if entry["token"] == token_of(order)), None)
     if entry is None:  # another account ordered it
         selector = Selector(By(stored_object(order.detail)["by"]), "", choices=Choices(added=frozenset(ids)))

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ebbing.engine.engine import Engine
+from ebbing.engine.following import first_made, number_of
+from ebbing.engine.locations import known_locations
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.erasure.backup_list import known_backups
 from ebbing.erasure.matching import why_matched
@@ -26,6 +28,7 @@ _NOT_SEARCHED = (
     "searched. The file was rewritten from its surviving rows instead."
 )
 ONLY_NAMES_GIVEN = "It finds the names that were given. A text that describes the person without one is not found."
+ONLY_A_COPY = "This file is a copy of the store. The erasure does not reach the original or the original's backups."
 _LEDGER = (
     "A ledger outside the store keeps the erased ids and keyed hashes of the erased texts and names, so that no "
     "restore or import brings them back."
@@ -60,6 +63,7 @@ def issue(
             SHORT_PIECES if plan else _NOT_SEARCHED,
             *([ONLY_NAMES_GIVEN] if detail.get("names") else []),
             *([_LEDGER] if "held" in detail else []),
+            *_origin(engine, order),
         ],
     }
     receipt = sign_receipt(body, writing.keys.review_key())
@@ -109,8 +113,9 @@ def _withheld(reading: Reading, detail: dict[str, Any], plan: Plan | None) -> It
     held = set(detail.get("held", ()))
     for seq, ids in reading.chain.holds.items():
         terms = stored_object(reading.chain.genuine[seq].detail)
-        why = f"Under legal hold {seq}, to be reviewed on {terms['review_on']}. {GROUND_TEXT[terms['ground']]}."
-        yield {"count": len(held & ids), "why": why, "hold": seq}
+        number = number_of(reading.chain.genuine[seq])
+        why = f"Under legal hold {number}, to be reviewed on {terms['review_on']}. {GROUND_TEXT[terms['ground']]}."
+        yield {"count": len(held & ids), "why": why, "hold": number}
     counts = {
         "Under a legal hold that has since been released.": sum(not reading.chain.is_held(id_) for id_ in held),
         "Matched, but the officer chose to keep them.": detail.get("spared", 0),
@@ -123,6 +128,14 @@ def _withheld(reading: Reading, detail: dict[str, Any], plan: Plan | None) -> It
         still_named = labels.texts(reading.connection, plan.named_labels)
         counts["Names of scopes or agents that mention the subject, and that other memories use."] = len(still_named)
     yield from ({"count": count, "why": why} for why, count in counts.items())
+
+
+def _origin(engine: Engine, order: Decision) -> Iterator[str]:
+    if "replays" in (detail := stored_object(order.detail)):
+        first = f"erasure {detail['number']}" if "number" in detail else "an erasure"
+        yield f"It repeats {first} of {moment_iso(first_made(order))}, which this file lacked."
+    elif (location := known_locations(engine.ledger).get(engine.path.resolve())) and location.is_copy:
+        yield ONLY_A_COPY
 
 
 def _copies(engine: Engine, order: Decision, plan: Plan | None) -> Iterator[dict[str, str]]:

@@ -11,7 +11,7 @@ from ebbing.engine.approvals import APPROVAL_ACTIONS, call_in
 from ebbing.engine.integrity import intact, is_genuine
 from ebbing.engine.transaction import Reading
 from ebbing.engine.visited import integrity_of
-from ebbing.model.display import memories_counted
+from ebbing.model.display import counted, memories_counted
 from ebbing.model.ids import format_id
 from ebbing.model.moments import Moment
 from ebbing.model.records import Event, stored_object
@@ -101,6 +101,8 @@ def _about_the_store(reading: Reading, event: Event) -> str:
         return f"Roles: {', '.join(detail['roles'])}"
     if event.action == Action.WITHDRAWN and detail:
         return f"Key {detail['key_id']}"
+    if event.action == Action.DISOWNED and detail:
+        return counted(len(detail["tokens"]), "ledger entry", "ledger entries")
     if "write_key" in detail:
         return f"Write key {detail['write_key']:08x}"
     if "counts" in detail:

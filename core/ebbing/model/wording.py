@@ -48,6 +48,7 @@ _ACTIONS: dict[int, str] = {
     Action.ENROLLED: "Reviewer enrolled",
     Action.WITHDRAWN: "Reviewer withdrawn",
     Action.COPY_RESTORED: "Older copy brought up to date",
+    Action.DISOWNED: "Changes in a copy disowned",
     Action.SWEPT: "Swept",
     Action.FUSED: "Fused",
     Action.SWEEP: "Sweep",

@@ -16,6 +16,7 @@ from ebbing.policy.checking import sound_policy
 from ebbing.storage import events
 from ebbing.trust.anchor import Heads
 from ebbing.trust.keys import add_write_key
+from ebbing.trust.review_chain import ReviewChain
 from ebbing.trust.roles import Role
 
 AFTER_ROTATION = (
@@ -68,11 +69,16 @@ def rotate_write_key(engine: Engine, reviewer: str) -> None:
         writing.decide(Action.KEY_ROTATED, reviewer, detail=new_write_key(engine, writing))
 
 
+def has_newer_write_key(chain: ReviewChain, at: Moment) -> bool:
+    """Whether this copy has itself made a key since then."""
+    own = (decision for decision in chain.genuine.values() if decision.at > at and not decision.memory_id)
+    return any({"write_key", "replays"} & stored_object(decision.detail).keys() == {"write_key"} for decision in own)
+
+
 def relist_write_key(writing: Writing, reviewer: str, at: Moment, detail: Mapping[str, Any]) -> bool:
     """Repeat a rotation that an older copy lacks, or the credentials it ended would work again."""
-    own = (decision for decision in writing.chain.genuine.values() if decision.at > at and not decision.memory_id)
-    if any({"write_key", "replays"} & stored_object(decision.detail).keys() == {"write_key"} for decision in own):
-        return False  # the copy has since made a newer key itself
+    if has_newer_write_key(writing.chain, at):
+        return False
     writing.require_role(Action.KEY_ROTATED)
     try:
         writing.keys.load_write_keys({detail["write_key"]: detail.get("sealed", {})})

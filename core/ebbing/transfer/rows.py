@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from ebbing.engine.engine import Engine
+from ebbing.engine.following import binding_erasures
 from ebbing.engine.transaction import Writing
 from ebbing.formats.foreign import ForeignMemory, Skipped, Source
 from ebbing.model.progress import Progress
@@ -45,7 +46,8 @@ class ErasureWatch:
     def erased(self, writing: Writing) -> Erased | None:
         """None if nothing ever was."""
         if self._read_at != writing.chain.head:
-            erased = self._engine.ledger.erased()
+            ledger = self._engine.ledger
+            erased = ledger.erased(binding_erasures(ledger, writing))
             self._read_at = writing.chain.head
             self._erased = erased if erased.ids or erased.texts or erased.names else None
         return self._erased

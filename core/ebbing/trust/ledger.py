@@ -1,6 +1,6 @@
 """What was erased, noted outside the store so that no restore or import brings it back.
 
-It holds ids and keyed hashes only. Its key does not rotate, and agents lack it.
+It holds no names and no texts, only their keyed hashes. Its key does not rotate, and agents lack it.
 """
 
 import hmac
@@ -26,6 +26,7 @@ from ebbing.trust.vault import Vault
 LEDGER_KEY = "ledger"
 VERSION = 1
 _HASH_BYTES = 12
+_BACKUP = "backup"
 
 Entry = dict[str, Any]
 
@@ -57,8 +58,10 @@ class Erased:
 class Ledger:
     """One signed JSON object a line. Lines are only ever added."""
 
-    def __init__(self, folder: Path, store_id: str, vault: Vault) -> None:
+    def __init__(self, folder: Path, store_id: str, vault: Vault, store_path: Path) -> None:
+        """All copies of a store share one ledger. `store_path` is the one that it is opened for."""
         self.path = folder / f"{store_id}.jsonl"
+        self.store_id, self.store_path = store_id, store_path
         self._vault = vault
 
     @property
@@ -97,6 +100,7 @@ class Ledger:
         return sorted(standing, key=lambda entry: entry["at"])
 
     def erased(self, entries: Iterable[Entry] | None = None) -> Erased:
+        """Without `entries`, whatever was erased in any copy of the store."""
         erased = Erased(self)
         for entry in self.entries("erasure") if entries is None else entries:
             erased.ids.update(entry["ids"])
@@ -118,7 +122,18 @@ class Ledger:
     def merge(self, text: str) -> None:
         """Take in the lines of another copy of this ledger, such as a backup or a recovery file carries."""
         known = set(self.to_text().splitlines())
-        self._append([line for line in map(self._line, self.parse(text)) if line not in known])
+        lines = (self._line(entry) for entry in self.parse(text) if entry["kind"] != _BACKUP)
+        self._append([line for line in lines if line not in known])
+
+    def for_backup(self, source: str | None) -> str:
+        """The text that a backup carries. Its first line names the file that was backed up."""
+        first = {"version": VERSION, "kind": _BACKUP, "token": "", "at": 0, "file": source}
+        return (f"{self._line(first)}\n" if source and self.has_key else "") + self.to_text()
+
+    def source_of(self, carried: str | None) -> str | None:
+        """The id of the file that a backup was made from, if it says."""
+        first = self.parse(carried.partition("\n")[0]) if carried and self.has_key else []
+        return next((entry["file"] for entry in first if entry["kind"] == _BACKUP), None)
 
     def parse(self, text: str) -> list[Entry]:
         entries = []

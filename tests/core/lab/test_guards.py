@@ -41,7 +41,7 @@ BROKEN_GUARDS = [
     ("authority_gate", "ebbing.trust.authority._objection", lambda *_: None),
     ("residue", "ebbing.storage.scrub.merge_index", lambda *_: (0, 0)),
     ("residue", "ebbing.storage.scrub.truncate_log", lambda *_: True),
-    ("resurrection", "ebbing.compliance.replaying.missed_erasures", lambda *_: []),
+    ("resurrection", "ebbing.compliance.replay_plan.lacking", lambda *_: []),
 ]
 BY_NAME = {experiment.name: experiment for experiment in EXPERIMENTS}
 

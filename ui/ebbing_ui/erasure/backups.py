@@ -1,20 +1,24 @@
 """The store's known backups."""
 
 from collections.abc import Callable
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from ebbing.compliance import backups
 from ebbing.compliance.backups import Backup
-from ebbing.compliance.restoring import INSTALLING, restore
+from ebbing.compliance.replay_plan import ReplayPlan
+from ebbing.compliance.restoring import INSTALLING, preview_restore, restore
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress
 from ebbing.model.terms import Action
+from ebbing_ui.erasure.ledger_questions import ask_to_disown, ask_to_replay
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, row, rule
-from ebbing_ui.widgets.dialogs import Question, choose_file
+from ebbing_ui.widgets.dialogs import choose_file
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
@@ -23,7 +27,7 @@ _RESTORING = (
     "The store goes back to this backup. Later erasures, rejections, revocations and holds are replayed on it, and "
     "the register stays as it is. What the store holds now is kept beside it, as another backup."
 )
-_SCRUBBING = "What has been erased since it was made is erased from it too, for good. It stays a usable backup."
+_SCRUBBING = "What has been erased since it was made is erased from it too, permanently. It stays a usable backup."
 
 
 class Run(Protocol):
@@ -38,7 +42,7 @@ class Backups(Card):
         columns = [
             Column("Backup", 0, lambda _, backup: Cell(backup.path.name, caption=str(backup.path.parent))),
             Column("Made", 19, lambda _, backup: Cell(phrases.date_and_time(backup.made), "muted")),
-            Column("State", 36, lambda _, b: Cell(b.state, "amber" if b.problem else "red" if b.missed else "green")),
+            Column("State", 36, lambda _, backup: Cell(backup.state, _tone(backup))),
         ]
         self.table = Table(workspace, "Backups", columns, two_lines=True)
         advice = "Backups made here are listed on receipts, and restoring one brings no erased person back."
@@ -51,7 +55,10 @@ class Backups(Card):
         self.restore = button(
             "Restore…", lambda: self._ask_to_restore(self.listed[self.table.currentIndex().row()].path)
         )
-        actions = row(self.back_up, self.other, STRETCH, self.drop, self.scrub, self.restore)
+        self.copies = button(
+            "Done in copies…", lambda: ask_to_disown(self, workspace), hint="List it, and disown it if you wish"
+        )
+        actions = row(self.back_up, self.other, self.copies, STRETCH, self.drop, self.scrub, self.restore)
         for part in (self.table, rule(), holder(actions, margin=12)):
             self.body.addWidget(part)
 
@@ -75,8 +82,9 @@ class Backups(Card):
     def _enable(self) -> None:
         chosen, can_change = self.current, self._workspace.may(Action.COPY_RESTORED)
         self.other.setEnabled(can_change)
+        self.copies.setEnabled(can_change)
         self.drop.setEnabled(bool(chosen and chosen.problem))
-        self.scrub.setEnabled(bool(can_change and chosen and chosen.missed))
+        self.scrub.setEnabled(bool(can_change and chosen and (chosen.missed or chosen.only_here)))
         self.restore.setEnabled(bool(can_change and chosen and not chosen.problem))
 
     def _choose_target(self) -> None:
@@ -108,19 +116,37 @@ class Backups(Card):
             return
         engine, path = self._workspace.engine, chosen.path
 
-        def work(name: str, progress: Progress) -> str:
-            done = backups.scrub_backup(engine, name, path, progress)
+        def work(plan: ReplayPlan, copies: bool | None, name: str, progress: Progress) -> str:
+            done = backups.scrub_backup(engine, name, path, progress, with_copies=copies, previewed=plan)
             if not done.proved:
                 raise EbbingError(f"A check failed, so {path.name} may still hold erased text. {done.summary}")
             return done.summary
 
-        Question(self, f"Scrub {path.name}?", _SCRUBBING, "Scrub", danger=True).ask(lambda: self._run(work))
+        ask_to_replay(
+            self,
+            self._workspace,
+            (f"Scrub {path.name}?", _SCRUBBING, "Scrub"),
+            lambda copies: backups.preview_scrub(engine, path, copies),
+            lambda plan, copies: self._run(partial(work, plan, copies)),
+        )
 
     def _ask_to_restore(self, path: Path) -> None:
         engine = self._workspace.engine
 
-        def work(name: str, progress: Progress) -> str:
-            return restore(engine.path, path, name, lambda: to_datetime(engine.now()), progress).summary
+        def clock() -> datetime:
+            return to_datetime(engine.now())
 
-        question = Question(self, f"Restore {path.name}?", _RESTORING, "Restore", danger=True)
-        question.ask(lambda: self._run(work, cancellable=lambda step: step != INSTALLING))
+        def work(plan: ReplayPlan, copies: bool | None, name: str, progress: Progress) -> str:
+            return restore(engine.path, path, name, clock, progress, with_copies=copies, previewed=plan).summary
+
+        ask_to_replay(
+            self,
+            self._workspace,
+            (f"Restore {path.name}?", _RESTORING, "Restore"),
+            lambda copies: preview_restore(engine.path, path, clock, copies),
+            lambda plan, copies: self._run(partial(work, plan, copies), cancellable=lambda step: step != INSTALLING),
+        )
+
+
+def _tone(backup: Backup) -> str:
+    return "red" if backup.missed else "amber" if backup.problem or backup.only_here else "green"

@@ -1,0 +1,113 @@
+"""The paths at which this account has met a store, and which of them are copies.
+
+A copy has the same bytes as its original, so only the surroundings can tell them apart: a file that turns up while
+the store is still in its place is a copy. The ledger names a file by its id here, since a path can be personal data.
+"""
+
+import json
+import os
+import secrets
+import time
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from ebbing import home
+from ebbing.model.errors import DamagedError, StoreFileError
+from ebbing.storage.database import Database
+from ebbing.trust.anchor import Anchor
+from ebbing.trust.ledger import Ledger
+
+
+@dataclass(frozen=True)
+class Location:
+    id: str
+    is_copy: bool
+    inode: int  # to know the file again after a rename; 0 if unknown
+    since: int  # when this file was first seen here, in nanoseconds on the system's clock
+    presumed: bool = False  # it counts as the store only because no other file could be found
+
+
+def known_locations(ledger: Ledger) -> dict[Path, Location]:
+    file = _file(ledger)
+    try:
+        listed = json.loads(home.despite_sharing(file.read_bytes))["files"]
+        return {Path(path): Location(**fields) for path, fields in listed.items()}
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise StoreFileError(
+            f"The list of this store's files, {file}, cannot be read ({error}). Delete it to start a new one."
+        ) from error
+
+
+def locate(ledger: Ledger, *, is_backup: bool = False, in_use: bool = False, restored: bool = False) -> Location:
+    """Note the file that the ledger was opened for.
+
+    A copy whose original is gone becomes the store once it is `in_use` or `restored`, and not by being looked at.
+    """
+    path, file = ledger.store_path.resolve(), _file(ledger)
+    try:
+        known = known_locations(ledger)
+        if _with_file(ledger, known, path, is_backup, in_use, restored) == known:
+            return known[path]
+        file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with FileLock(file.parent / "files.lock", mode=0o600):
+            known = _with_file(ledger, known_locations(ledger), path, is_backup, in_use, restored)
+            listed = {str(place): asdict(location) for place, location in known.items()}
+            home.write_privately(file, json.dumps({"version": 1, "files": listed}))
+    except OSError as error:
+        raise StoreFileError(f"The list of this store's files, {file}, cannot be written: {error.strerror}.") from error
+    return known[path]
+
+
+def _with_file(
+    ledger: Ledger, before: dict[Path, Location], path: Path, is_backup: bool, in_use: bool, restored: bool
+) -> dict[Path, Location]:
+    known, here, status = dict(before), before.get(path), _status(path)
+    inode, changed = (status.st_ino, status.st_ctime_ns) if status else (here.inode if here else 0, time.time_ns())
+    new = Location(secrets.token_hex(8), is_copy=False, inode=inode, since=time.time_ns())
+    if here and here.inode != inode:
+        here = replace(here, inode=inode, since=new.since)
+    if here and not here.is_copy:
+        return {**known, path: here}
+
+    stores = {place: location for place, location in known.items() if not location.is_copy}
+    renamed = next((place for place, location in stores.items() if inode and location.inode == inode), None)
+    # An anchor without an entry here: this account wrote to the file before it kept this list.
+    written = not here and Anchor(ledger.path.parent.parent / "anchors", ledger.store_id, path).path.exists()
+    if renamed or written:
+        for place, location in stores.items():
+            if place != renamed and location.presumed and location.since > changed:  # this one was here all along
+                known[place] = replace(location, is_copy=True, presumed=False)
+    rivals = (place for place in stores if place != renamed and not known[place].is_copy)
+    may_take_over = renamed or in_use or restored or not (here or is_backup)
+    if not written and (not may_take_over or any(_holds_store(place, ledger.store_id) for place in rivals)):
+        return {**known, path: here or replace(new, is_copy=True)}
+    if renamed:
+        # An old copy that is put back at the former path must still count as the store.
+        return {**known, renamed: replace(new, inode=0, presumed=True), path: stores[renamed]}
+    return {**known, path: replace(new, id=here.id if here else new.id, presumed=not (written or restored))}
+
+
+def _status(path: Path) -> os.stat_result | None:
+    try:
+        return path.stat()
+    except OSError:
+        return None
+
+
+def _holds_store(path: Path, store_id: str) -> bool:
+    try:
+        with closing(Database(path, read_only=True)) as database:
+            return database.store_id == store_id
+    except DamagedError:
+        return False
+    except StoreFileError:  # one that is locked or too new is still there
+        return bool((status := _status(path)) and status.st_size)
+
+
+def _file(ledger: Ledger) -> Path:
+    return ledger.path.with_suffix(".files.json")
