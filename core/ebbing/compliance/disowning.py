@@ -12,6 +12,8 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.terms import Action
 from ebbing.trust.ledger import Entry, Ledger
 
+_MOST_IDS = 1_000_000
+
 
 def done_in_copies(engine: Engine, ids: Iterable[str] | None = None) -> list[Change]:
     """What can be disowned, oldest first, each with the memories that it would take from this file."""
@@ -32,7 +34,7 @@ def _chosen(ledger: Ledger, reading: Reading, ids: Iterable[str] | None) -> list
     candidates = _disownable(ledger, reading)
     if ids is None:
         return candidates
-    wanted = {checked_name(id_, "A change's id").strip().lower() for id_ in checked_list(ids, "ids")}
+    wanted = {checked_name(id_, "A change's id").strip().lower() for id_ in checked_list(ids, "ids", _MOST_IDS)}
     for id_ in wanted - {entry["token"][:ID_LENGTH] for entry in candidates}:
         if any(entry["token"][:ID_LENGTH] == id_ for entry in ledger.entries()):
             raise InvalidInputError(f"Change {id_} cannot be disowned: the store itself made it, or it already is.")

@@ -114,7 +114,7 @@ def catch_up(ledger: Ledger, reading: Reading) -> None:
 
 def adopt(ledger: Ledger, location: Location, decided: Iterable[Decision]) -> None:
     """What was done in a copy binds all files once the store has it too, as when the copy took the store's place."""
-    if not location.is_copy and (others := entries_of(ledger, (), [location.id]).of_copies):
+    if not location.is_copy and (others := entries_of(ledger, (), ()).of_copies):
         own = set(map(token_of, decided))
         taken = (entry for entry in others if entry["token"] in own)
         ledger.add(*({"kind": "adopted", "token": e["token"], "at": e["at"], **made_in(location)} for e in taken))
@@ -216,7 +216,8 @@ def note_opening(ledger: Ledger, database: Database) -> None:
     """A later copy is known to be one only if the original's path was noted."""
     with suppress(EbbingError, OSError), database.read() as connection:
         location = locate(ledger, is_backup=papers.carried_ledger(connection) is not None)
-        adopt(ledger, location, _about_erasures(connection))
+        if len(known_locations(ledger)) > 1:
+            adopt(ledger, location, _about_erasures(connection))
 
 
 def warn_if_behind(ledger: Ledger, database: Database) -> None:

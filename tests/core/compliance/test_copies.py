@@ -195,6 +195,13 @@ def test_a_copy_that_takes_the_stores_place_brings_its_erasure_along(files):
     assert files.restored() == [BEN]
 
 
+def test_a_copy_that_is_used_once_its_original_is_gone_becomes_the_store(files):
+    files.try_erasing()
+    files.path.unlink()
+    assert ONLY_A_COPY not in files.erase(files.trial, "Ben Ode").document["limits"]
+    assert (files.texts(files.trial), files.missed(files.backup)) == ([], 2)
+
+
 def test_a_look_at_the_copy_after_the_store_is_lost_changes_nothing(files):
     files.try_erasing()
     files.path.unlink()
