@@ -212,10 +212,10 @@ def behind_warning(path: Path, missed: list[Entry]) -> str:
     )
 
 
-def note_opening(ledger: Ledger, database: Database) -> None:
+def note_opening(ledger: Ledger, database: Database, changed: int = 0) -> None:
     """A later copy is known to be one only if the original's path was noted."""
     with suppress(EbbingError, OSError), database.read() as connection:
-        location = locate(ledger, is_backup=papers.carried_ledger(connection) is not None)
+        location = locate(ledger, changed=changed, is_backup=papers.carried_ledger(connection) is not None)
         if len(known_locations(ledger)) > 1:
             adopt(ledger, location, _about_erasures(connection))
 

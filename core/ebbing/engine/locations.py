@@ -43,19 +43,27 @@ def known_locations(ledger: Ledger) -> dict[Path, Location]:
         ) from error
 
 
-def locate(ledger: Ledger, *, is_backup: bool = False, in_use: bool = False, restored: bool = False) -> Location:
-    """Note the file that the ledger was opened for.
+def change_time(path: Path) -> int:
+    """When the file was last written, renamed or put there. Ask before opening it, which can count as a change."""
+    return status.st_ctime_ns if (status := _status(path)) else time.time_ns()
+
+
+def locate(
+    ledger: Ledger, *, changed: int = 0, is_backup: bool = False, in_use: bool = False, restored: bool = False
+) -> Location:
+    """Note the file that the ledger was opened for. `changed` is its `change_time` before it was opened.
 
     A copy whose original is gone becomes the store once it is `in_use` or `restored`, and not by being looked at.
     """
     path, file = ledger.store_path.resolve(), _file(ledger)
+    seen = (changed or change_time(path), is_backup, in_use, restored)
     try:
         known = known_locations(ledger)
-        if _with_file(ledger, known, path, is_backup, in_use, restored) == known:
+        if _with_file(ledger, path, known, *seen) == known:
             return known[path]
         file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with FileLock(file.parent / "files.lock", mode=0o600):
-            known = _with_file(ledger, known_locations(ledger), path, is_backup, in_use, restored)
+            known = _with_file(ledger, path, known_locations(ledger), *seen)
             listed = {str(place): asdict(location) for place, location in known.items()}
             home.write_privately(file, json.dumps({"version": 1, "files": listed}))
     except OSError as error:
@@ -64,10 +72,16 @@ def locate(ledger: Ledger, *, is_backup: bool = False, in_use: bool = False, res
 
 
 def _with_file(
-    ledger: Ledger, before: dict[Path, Location], path: Path, is_backup: bool, in_use: bool, restored: bool
+    ledger: Ledger,
+    path: Path,
+    before: dict[Path, Location],
+    changed: int,
+    is_backup: bool,
+    in_use: bool,
+    restored: bool,
 ) -> dict[Path, Location]:
     known, here, status = dict(before), before.get(path), _status(path)
-    inode, changed = (status.st_ino, status.st_ctime_ns) if status else (here.inode if here else 0, time.time_ns())
+    inode = status.st_ino if status else here.inode if here else 0
     new = Location(secrets.token_hex(8), is_copy=False, inode=inode, since=time.time_ns())
     if here and here.inode != inode:
         here = replace(here, inode=inode, since=new.since)

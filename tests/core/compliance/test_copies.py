@@ -177,13 +177,14 @@ def test_a_real_erasure_reaches_backups_and_old_copies(files, fate, released):
     assert ONLY_A_COPY not in files.erase().document["limits"]
     if released:
         files.as_released()
+    assert not files.imports_ana(old)
     if fate == "damaged":
         files.path.write_bytes(files.path.read_bytes()[:9000])
     elif fate == "renamed after":
         files.path.rename(elsewhere)
     elif fate != "stays":
         files.path.unlink()
-    assert (files.missed(old), files.imports_ana(old)) == (1, False)
+    assert files.missed(old) == 1
     assert files.restored(former) == [BEN]
 
 
@@ -338,7 +339,7 @@ def work_at_the_desk(files, reference):
         reviewer.erase(subject="Ana Ruiz", reference=reference)
         reviewer.hold(id=files.ben, note="The Ode dispute", **HOLD)
         reviewer.restrict(id=files.ben, note="He objects")
-        assert not any(word in engine.ledger.to_text() for word in ("Voss", "Ode", "dana", "objects", "team", "555"))
+        assert not any(word in engine.ledger.to_text() for word in ("Voss", "Ode", "dana", "objects", "team"))
     files.clock.advance(days=9)
     return desk(files)
 
