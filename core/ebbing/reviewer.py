@@ -6,9 +6,10 @@ from datetime import date
 from typing import Any, Unpack
 
 from ebbing.approvals import answering
-from ebbing.compliance import holds
+from ebbing.compliance import disowning, holds
 from ebbing.compliance.access import access_report
-from ebbing.compliance.replaying import replay
+from ebbing.compliance.replay_plan import Change
+from ebbing.compliance.replaying import accept_and_replay
 from ebbing.engine.approvals import Approval, open_approvals
 from ebbing.engine.describing import describe
 from ebbing.engine.engine import Engine
@@ -172,10 +173,17 @@ class Reviewer:
     def rotate_write_key(self) -> None:
         custody.rotate_write_key(self._engine, self.name)
 
-    def accept_history(self) -> None:
+    def accept_history(self, *, with_copies: bool | None = None) -> None:
         """Let agents use a store again whose history was cut or rolled back, and replay the ledger on it."""
-        custody.accept_history(self._engine, self.name)
-        replay(self._engine, self.name, self._engine.ledger)
+        accept_and_replay(self._engine, self.name, with_copies=with_copies)
+
+    def done_in_copies(self) -> list[Change]:
+        """What the ledger records from other copies of the store, and this one lacks. Oldest first."""
+        return disowning.done_in_copies(self._engine)
+
+    def disown(self, ids: Iterable[str] | None = None) -> int:
+        """Sign that these changes, or all of `done_in_copies`, are not the store's. Returns how many."""
+        return disowning.disown(self._engine, self.name, ids)
 
     def _change(self, change: Callable[[Writing], Record]) -> Memory:
         with self._engine.write() as writing:

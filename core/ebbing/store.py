@@ -125,10 +125,19 @@ class Store:
 
     @staticmethod
     def restore(
-        path: str | os.PathLike[str], backup: str | os.PathLike[str], *, reviewer: str, clock: Clock | None = None
+        path: str | os.PathLike[str],
+        backup: str | os.PathLike[str],
+        *,
+        reviewer: str,
+        clock: Clock | None = None,
+        with_copies: bool | None = None,
     ) -> None:
-        """Put the backup at `path`, with later erasures, rejections, revocations and holds replayed on it."""
-        restore(store_path(path), store_path(backup), checks.checked_name(reviewer, "The reviewer's name"), clock)
+        """Put the backup at `path`, with later erasures, rejections, revocations and holds replayed on it.
+
+        What was done only in a copy of the store is left out, unless `with_copies` is True.
+        """
+        name = checks.checked_name(reviewer, "The reviewer's name")
+        restore(store_path(path), store_path(backup), name, clock, with_copies=with_copies)
 
     def sweep(self, scope: str | None = None, *, dry_run: bool = False) -> Sweep:
         """Delete what the policy's retention and budget no longer allow, and scrub its bytes."""

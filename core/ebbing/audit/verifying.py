@@ -5,7 +5,7 @@ from ebbing.audit.approvals import approval_problems
 from ebbing.audit.beside import beside
 from ebbing.audit.report import AnchorState, Problem, Verification
 from ebbing.engine.engine import Engine, extends
-from ebbing.engine.rollback import ROLLED_BACK, older_copy_note, rollback_advice
+from ebbing.engine.rollback import older_copy_note, rollback_fault
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.progress import Progress, no_progress
@@ -42,7 +42,7 @@ def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
             f"and {counted(decision_count, 'decision')}"
         )
         found = f"Tampered: {counted(len(problems), 'problem')} in" if problems else "Verified:"
-        older = "" if anchor is AnchorState.BROKEN else older_copy_note(engine.anchor, connection)
+        older = "" if anchor is AnchorState.BROKEN else older_copy_note(engine.ledger, engine.anchor, connection)
         heads = Heads(events.head(connection), reading.chain.head)
         result = Verification(
             status=Integrity.TAMPERED if problems else Integrity.VERIFIED,
@@ -55,21 +55,20 @@ def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
             decisions=decision_count,
             older_copy=bool(older),
         )
-    if result.ok and anchor is AnchorState.MATCHES and not isinstance(reading, Writing):
-        _note_seen(engine, heads, anchored)
+    if result.ok and anchor is AnchorState.MATCHES and heads not in anchored and not isinstance(reading, Writing):
+        _note_seen(engine, heads)
     return result
 
 
-def _note_seen(engine: Engine, heads: Heads, anchored: list[Heads]) -> None:
-    """So that the anchor covers what other accounts wrote, and follows a store that has moved."""
-    if heads not in anchored or engine.anchor.moved_from():
-        with engine.browse() as reading:
-            if extends(reading.connection, reading.chain, [heads]):  # or it has been restored meanwhile
-                engine.anchor.advance(heads, at_once=True)
+def _note_seen(engine: Engine, heads: Heads) -> None:
+    """So that the anchor also covers what other accounts wrote."""
+    with engine.browse() as reading:
+        if extends(reading.connection, reading.chain, [heads]):  # or it has been restored meanwhile
+            engine.anchor.advance(heads, at_once=True)
 
 
 def _rolled_back(engine: Engine) -> Problem:
-    return Problem("store", engine.store_id, ROLLED_BACK + rollback_advice(engine.anchor))
+    return Problem("store", engine.store_id, rollback_fault(engine.ledger, engine.anchor))
 
 
 def _problems(engine: Engine, reading: Reading, numbers: list[int], progress: Progress) -> list[Problem]:

@@ -10,9 +10,10 @@ from sqlite3 import Connection
 from ebbing import home
 from ebbing.engine.creation import create_store
 from ebbing.engine.finder import Finder
-from ebbing.engine.following import follow, warn_if_behind
+from ebbing.engine.following import follow, note_opening, warn_if_behind
+from ebbing.engine.locations import change_time
 from ebbing.engine.policies import require_policy, signed_policy, stand_in_policy
-from ebbing.engine.rollback import ROLLED_BACK, rollback_advice, warn_if_shorter
+from ebbing.engine.rollback import rollback_fault, warn_if_shorter
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, TamperedError
 from ebbing.model.moments import Clock, Moment, system_clock, to_moment
@@ -66,15 +67,17 @@ class Engine:
             text = policy_text(DEFAULT_PRESET if policy is None else policy)
             sound_policy(text)
             create_store(file, _read_clock(clock), data / "anchors", text)
-        database = Database(file)
+        changed, database = change_time(file), Database(file)
         warn_if_on_network(file)
         engine = cls(database, existing_vault(database.store_id), data, clock)
         try:
             if policy is not None:
                 with engine.browse() as reading:
                     require_policy(reading.connection, reading.chain, policy, file)
+            if not engine.keys_problem:
+                note_opening(engine.ledger, database, changed)
             warn_if_behind(engine.ledger, database)
-            warn_if_shorter(engine.anchor, database)
+            warn_if_shorter(engine.ledger, engine.anchor, database)
         except BaseException:
             engine.close()
             raise
@@ -92,7 +95,7 @@ class Engine:
 
     @property
     def ledger(self) -> Ledger:
-        return Ledger(self.data / "ledgers", self.store_id, self.vault)
+        return Ledger(self.data / "ledgers", self.store_id, self.vault, self.path)
 
     def now(self) -> Moment:
         return _read_clock(self._clock)
@@ -201,7 +204,7 @@ class Engine:
 
     def _require_whole_history(self, connection: Connection, chain: ReviewChain, anchored: list[Heads]) -> None:
         if not extends(connection, chain, anchored):
-            cause = f"{ROLLED_BACK}{rollback_advice(self.anchor)}"
+            cause = rollback_fault(self.ledger, self.anchor)
         elif not chain.is_usable:
             cause = "has lost a signed decision"
         else:

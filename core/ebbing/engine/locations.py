@@ -63,12 +63,31 @@ def locate(
             return known[path]
         file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with FileLock(file.parent / "files.lock", mode=0o600):
-            known = _with_file(ledger, path, known_locations(ledger), *seen)
+            before = known_locations(ledger)
+            known = _with_file(ledger, path, before, *seen)
+            former = None if restored else _moved_from(ledger, path, before, known[path])
+            if former and (heads := anchor_at(ledger, former).saved()):
+                anchor_at(ledger, path).reset(heads)
             listed = {str(place): asdict(location) for place, location in known.items()}
             home.write_privately(file, json.dumps({"version": 1, "files": listed}))
     except OSError as error:
         raise StoreFileError(f"The list of this store's files, {file}, cannot be written: {error.strerror}.") from error
     return known[path]
+
+
+def anchor_at(ledger: Ledger, path: Path) -> Anchor:
+    return Anchor(ledger.path.parent.parent / "anchors", ledger.store_id, path)
+
+
+def _moved_from(ledger: Ledger, path: Path, before: dict[Path, Location], here: Location) -> Path | None:
+    """Where the store was last, if it has only now turned up at this path. Its anchor must come with it."""
+    stores = {place: at for place, at in before.items() if place != path and at.inode and not at.is_copy}
+    if renamed := next((place for place, at in stores.items() if at.id == here.id), None):
+        return renamed
+    was_here = before[path].inode if path in before else anchor_at(ledger, path).path.exists()
+    if was_here or here.is_copy or any(_holds_store(place, ledger.store_id) for place in stores):
+        return None
+    return max(stores, key=lambda place: stores[place].since, default=None)
 
 
 def _with_file(
@@ -91,7 +110,7 @@ def _with_file(
     stores = {place: location for place, location in known.items() if not location.is_copy}
     renamed = next((place for place, location in stores.items() if inode and location.inode == inode), None)
     # An anchor without an entry here: this account wrote to the file before it kept this list.
-    written = not here and Anchor(ledger.path.parent.parent / "anchors", ledger.store_id, path).path.exists()
+    written = not here and anchor_at(ledger, path).path.exists()
     if renamed or written:
         for place, location in stores.items():
             if place != renamed and location.presumed and location.since > changed:  # this one was here all along

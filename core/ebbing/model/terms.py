@@ -98,6 +98,7 @@ class Action(IntEnum):
     ENROLLED = 5
     WITHDRAWN = 6
     COPY_RESTORED = 7
+    DISOWNED = 8
 
     WRITTEN = 10
     IMPORTED = 11

@@ -157,7 +157,8 @@ class Pool:
         in_place = self.is_in_place()
         with self.writer(_CLOSING_WAIT_SECONDS if in_place else None):
             # SQLite's own last checkpoint skips a file that has moved, or that others have open.
-            self.checkpoint(truncate=True, wait=None)
+            with suppress(StoreFileError):
+                self.checkpoint(truncate=True, wait=None)
             self.file.unlock(locks.IN_USE)  # so that SQLite removes the side files, if we are the last
             self._close_connections()
             if not (in_place or self.log_state() or locks.is_shared(self.file)):
@@ -181,7 +182,13 @@ class Pool:
             raise _contested(address.path)
         if has_log and not address.read_only and not locks.is_shared(self.file):
             fetch_left_log(address.real)
-        self._writer = _Member(self.connect())
+        try:
+            self._writer = _Member(self.connect())
+        except (sqlite3.DatabaseError, UnicodeDecodeError):
+            self.file.unlock(locks.IN_USE)
+            with suppress(sqlite3.Error, UnicodeDecodeError):
+                connect(address.uri).close()  # only now can SQLite remove the side files that it has made
+            raise
         self._members.append(self._writer)
         if has_log:
             self._guard_side_files()

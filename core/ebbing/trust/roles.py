@@ -20,7 +20,14 @@ class Role(StrEnum):
 GRANTABLE = (Role.REVIEW, Role.COMPLIANCE, Role.POLICY)
 
 _ACTIONS_OF = {
-    Role.OWNER: (Action.CREATED, Action.KEY_ROTATED, Action.HISTORY_ACCEPTED, Action.ENROLLED, Action.WITHDRAWN),
+    Role.OWNER: (
+        Action.CREATED,
+        Action.KEY_ROTATED,
+        Action.HISTORY_ACCEPTED,
+        Action.ENROLLED,
+        Action.WITHDRAWN,
+        Action.DISOWNED,
+    ),
     Role.POLICY: (Action.POLICY_SET,),
     Role.COMPLIANCE: (
         Action.ERASURE,

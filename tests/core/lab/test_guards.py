@@ -53,6 +53,7 @@ def test_every_test_has_a_guard_to_disable():
 @pytest.mark.parametrize(("name", "guard", "stand_in"), BROKEN_GUARDS, ids=[guard for _, guard, _ in BROKEN_GUARDS])
 def test_each_fails_when_its_guard_is_disabled(engine, monkeypatch, name, guard, stand_in):
     monkeypatch.setattr(guard, stand_in)
+    monkeypatch.setattr("ebbing.storage.supervisor._TICK_SECONDS", 3_600)  # or an idle log would be emptied anyway
     (outcome,) = run_lab(engine, [BY_NAME[name]]).tests
     faults = [step.expected for step in outcome.evidence if not step.passed]
     assert outcome.status == "failed"

@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import pytest
@@ -117,15 +116,29 @@ def test_the_anchor_follows_the_store_from_path_to_path(tmp_path, path, name):
     assert verified(tmp_path / name).anchor == "broken"
 
 
-def test_an_anchor_that_names_no_path_still_holds(home, tmp_path, path):
+def test_an_anchor_from_before_paths_were_listed_still_tells_of_a_longer_history(home, tmp_path, path):
     write(path, "first note")
     copy = shutil.copy(path, tmp_path / "copy.ebbing")
     write(path, "second note")
-    (anchor,) = (home / "anchors").glob("*.json")
-    saved = json.loads(anchor.read_bytes())
-    anchor.write_text(json.dumps({name: saved[name] for name in ("version", "audit", "review")}))
-    assert (verified(path).anchor, verified(copy).older_copy) == ("matches", True)
-    assert verified(shutil.copy(copy, path)).anchor == "broken"
+    next((home / "ledgers").glob("*.files.json")).unlink()
+    assert "seen with a longer history at another path" in verified(copy).summary
+
+
+def test_a_copy_that_is_tried_before_the_renamed_store_is_opened_does_not_stop_it(tmp_path, path):
+    write(path, "first note")
+    renamed = path.rename(tmp_path / "renamed.ebbing")
+    write(copy := shutil.copy(renamed, tmp_path / "copy.ebbing"), "in the copy")
+    copy.unlink()
+    assert (verified(renamed).ok, verified(renamed).anchor) == (True, "matches")
+
+
+def test_a_new_store_at_the_former_path_does_not_hide_a_loss(tmp_path, path):
+    write(path, "first note")
+    earlier = path.read_bytes()
+    write(path, "second note")
+    path.rename(tmp_path / "renamed.ebbing").write_bytes(earlier)
+    write(path, "in a new store")
+    assert verified(tmp_path / "renamed.ebbing").anchor == "broken"
 
 
 def test_verifying_anchors_what_other_accounts_wrote(home, path):

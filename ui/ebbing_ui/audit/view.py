@@ -1,10 +1,12 @@
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget
 
 from ebbing.audit.report import Problem
+from ebbing.compliance.replay_plan import ReplayPlan
+from ebbing.compliance.replaying import Replay, accept_and_replay, preview_replay
 from ebbing.inspection.filters import Filter, Term
 from ebbing.inspection.log import LogEntry, log_numbered, log_seqs
 from ebbing.model.terms import Integrity
-from ebbing.review.custody import accept_history
+from ebbing_ui.erasure.ledger_questions import ask_to_replay
 from ebbing_ui.keys.pane import KeysPane
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets import phrases
@@ -21,7 +23,6 @@ from ebbing_ui.widgets.basics import (
     paragraph,
     row,
 )
-from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.signer import SignerField
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
@@ -148,14 +149,17 @@ class AuditView(View):
     def _ask_to_accept(self) -> None:
         workspace, signer = self.workspace, self.workspace.preferences.reviewer
 
-        def accepted(_: None) -> None:
+        def accepted(done: Replay) -> None:
+            workspace.notice.emit(done.summary, "green" if done.proved else "red")
             workspace.refresh()
             workspace.verifier.start()
 
-        # Not as a reviewer, since an agent's account must also be able to follow a restore.
-        Question(self, "Accept the history as it stands?", _ACCEPTING, "Accept", danger=True).ask(
-            lambda: workspace.tasks.change(lambda: accept_history(workspace.engine, signer), accepted)
-        )
+        def start(plan: ReplayPlan, copies: bool | None) -> None:
+            # Not as a reviewer, since an agent's account must also be able to follow a restore.
+            workspace.tasks.change(lambda: accept_and_replay(workspace.engine, signer, plan, copies), accepted)
+
+        words = ("Accept the history as it stands?", _ACCEPTING, "Accept")
+        ask_to_replay(self, workspace, words, lambda copies: preview_replay(workspace.engine, copies), start)
 
     def _open_problem(self, problem: Problem) -> None:
         if problem.what == "memory":

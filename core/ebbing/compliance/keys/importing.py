@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ebbing.compliance.keys.overview import Overview, note_recovery, overview
 from ebbing.engine.engine import Engine
+from ebbing.engine.following import note_opening
 from ebbing.model.errors import EbbingError, InvalidInputError, KeysUnavailableError, StoreFileError
 from ebbing.storage import decisions
 from ebbing.trust.account import ACCOUNT, ACCOUNT_PUBLIC, adopt_account_key
@@ -67,6 +68,7 @@ def import_keys(engine: Engine, file: KeyFile, passphrase: str = "", *, replace:
     adopted = bool(account and adopt_account_key(account, contents.secrets.get(ACCOUNT_PUBLIC, "")))
     lines = engine.ledger.to_text()
     engine.ledger.merge(contents.ledger)
+    note_opening(engine.ledger, engine.database)
     if file.header.kind is Kind.RECOVERY and (REVIEW_KEY in new):
         note_recovery(engine.vault, file.header, contents)
     engine.reload_keys()
@@ -99,7 +101,7 @@ def _check_keys_fit(engine: Engine, file: KeyFile, trial: Vault) -> None:
 
 
 def _check_ledger_fits(engine: Engine, contents: Contents, trial: Vault, *, new_key: bool) -> None:
-    ledger = Ledger(engine.ledger.path.parent, engine.store_id, trial)
+    ledger = Ledger(engine.ledger.path.parent, engine.store_id, trial, engine.path)
     ledger.parse(contents.ledger)
     try:
         if new_key:
