@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import click
 
+from ebbing_app.reminder import reminding
 from ebbing_resources import read_text
 
 
@@ -28,7 +29,7 @@ _MOST_EXAMPLES = 5
 def load(name: str) -> click.Command:
     module = import_module(f"ebbing_app.commands.{ENTRIES[name].module}")
     command: click.Command = next(command for command in module.COMMANDS if command.name == name)
-    _add_examples(command, f"ebbing {name}")
+    _complete(command, f"ebbing {name}")
     return command
 
 
@@ -37,8 +38,11 @@ def epilog(examples: list[str]) -> str:
     return "\n  ".join(["\b\nExamples:", *examples]) if examples else ""
 
 
-def _add_examples(command: click.Command, words: str) -> None:
+def _complete(command: click.Command, words: str) -> None:
+    """Give it, and each command under it, its examples and the reminder to save a recovery file."""
+    if command.callback and not isinstance(command, click.Group):
+        command.callback = reminding(words, command.callback)
     command.epilog = epilog([line for line in EXAMPLES if f"{line} ".startswith(f"{words} ")][:_MOST_EXAMPLES])
     for name, member in command.commands.items() if isinstance(command, click.Group) else ():
         member.short_help = member.get_short_help_str(limit=200)  # wrapped in the group's list, not cut off
-        _add_examples(member, f"{words} {name}")
+        _complete(member, f"{words} {name}")

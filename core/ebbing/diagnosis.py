@@ -15,7 +15,9 @@ from ebbing import home
 from ebbing.embedding import minilm
 from ebbing.model.errors import EbbingError
 from ebbing.storage.database import create_file
-from ebbing.trust.vault import KeyringVault, has_keyring
+from ebbing.trust.supplied import supplied_vault
+from ebbing.trust.system_keyring import has_desktop_keyring, has_keyring, why_unreachable
+from ebbing.trust.vault import KeyringVault
 
 
 class Verdict(StrEnum):
@@ -63,6 +65,8 @@ def _sqlite() -> Finding:
 
 
 def _keyring() -> Finding:
+    if supplied := supplied_vault(""):
+        return Verdict.OK, f"None is needed: {supplied.variable} supplies the keys. `ebbing key show STORE` tries them."
     if has_keyring():
         vault = KeyringVault(f"trial-{secrets.token_hex(8)}")
         try:
@@ -70,9 +74,10 @@ def _keyring() -> Finding:
         finally:
             vault.remove("trial")
         return Verdict.OK, f"The system keyring ({type(keyring.get_keyring()).__module__}) kept a trial secret."
+    cause = f"The keyring cannot be reached: {why_unreachable()}" if has_desktop_keyring() else "There is no keyring"
     if home.key_file_allowed():
-        return Verdict.LIMITED, f"There is no keyring, so keys go in private files in {home.config_folder() / 'keys'}."
-    return Verdict.PROBLEM, f"There is no keyring and {home.settings_file()} forbids key files: no store can be made."
+        return Verdict.LIMITED, f"{cause}, so keys go in private files in {home.config_folder() / 'keys'}."
+    return Verdict.PROBLEM, f"{cause} and {home.settings_file()} forbids key files: no store can be made."
 
 
 def _model() -> Finding:

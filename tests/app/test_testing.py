@@ -6,7 +6,7 @@ import pytest
 
 from ebbing.lab import running
 from ebbing.lab.experiments import EXPERIMENTS
-from ebbing.trust.keys import REVIEW_KEY
+from ebbing.trust.key_file import REVIEW_KEY
 from ebbing.trust.vault import existing_vault
 from support.files import sql
 from support.scenarios import scenario_file

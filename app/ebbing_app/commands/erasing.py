@@ -1,7 +1,7 @@
 """Commands that erase, and that check the proof."""
 
 import sys
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from ebbing.erasure.planning import check_choices
 from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
 from ebbing.erasure.selector import Selector
 from ebbing.formats.own_store import is_ebbing_store
+from ebbing.in_place import keyless
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError
@@ -35,6 +36,7 @@ from ebbing_app.terminal import FILE, say
 @aiming.receipt_options
 @click.option("--reference", help="Your own reference for the request, printed on the receipt.")
 @click.option("--finish", is_flag=True, help="Finish erasures that a crash, an open reader or a hold had stopped.")
+@click.option("--keys-lost", is_flag=True, help="Erase though the store's keys are lost. Your account signs instead.")
 @click.option("--history", metavar="FILE", type=FILE, help="For mem0: its history.db, if that is kept elsewhere.")
 @terminal.reviewer_option
 @terminal.json_option
@@ -45,6 +47,7 @@ def erase(
     pdf: Path | None,
     reference: str | None,
     finish: bool,
+    keys_lost: bool,
     history: Path | None,
     reviewer: str,
     as_json: bool,
@@ -63,6 +66,8 @@ def erase(
         from ebbing_app import in_place  # loads every reader
 
         source = locate(path)
+        if keys_lost:
+            raise InvalidInputError("--keys-lost is for Ebbing's own stores only.")
         check_outside(source, receipt_file, pdf)
         if selector is None:
             raise in_place.refuse_to_finish(source)
@@ -75,18 +80,24 @@ def erase(
         return
     if history:
         raise InvalidInputError("--history is for mem0's stores only.")
-    with closing(Engine.open(path)) as engine:
+    with closing(Engine.open(path)) as opened:
+        if keys_lost:
+            keyless.check_erasable(opened, selector)
+            say(keyless.CAUTION, error=True)
         if selector and not yes:
-            _preview(engine, selector, as_json)
+            _preview(opened, selector, as_json)
             return
-        with terminal.progress_bar() as progress:
+        eraser = keyless.keyless(opened, selector) if keys_lost else nullcontext(opened)
+        with eraser as engine, terminal.progress_bar() as progress:
             if selector:
                 receipts = [erasing.erase(engine, reviewer, selector, reference=reference, progress=progress)]
             else:
                 receipts = erasing.finish_erasures(engine, reviewer, progress)
+    if keys_lost and any(receipt.document["status"] == "partial" for receipt in receipts):
+        say("No hold can be released without the keys. To go on, use `ebbing adopt` and delete this file.", error=True)
     if not (receipts or as_json):
         say("No erasure is unfinished.")
-    again = f"ebbing erase {terminal.quoted(path)} --finish"
+    again = f"ebbing erase {terminal.quoted(path)} --finish{' --keys-lost' if keys_lost else ''}"
     report_receipts(receipts, receipt_file, pdf, again, as_json=as_json, many=finish)
 
 

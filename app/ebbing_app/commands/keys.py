@@ -1,8 +1,8 @@
 """Commands for a store's keys."""
 
-import json
 import sys
 from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,16 +22,16 @@ from ebbing.model.moments import Moment, moment_iso
 from ebbing.model.terms import Action
 from ebbing.review import custody
 from ebbing.reviewer import Reviewer
+from ebbing.transfer import adoption
 from ebbing.transfer.locating import Location
 from ebbing.trust.account import account_public_key
+from ebbing.trust.key_file import MAX_PASSPHRASE_BYTES, passphrase_in
 from ebbing.trust.keys import public_pem, review_key_id
 from ebbing.trust.roles import GRANTABLE
 from ebbing_app import in_place
-from ebbing_app.locations import LOCATION
+from ebbing_app.locations import LOCATION, say_skipped
 from ebbing_app.tables import print_table
-from ebbing_app.terminal import FILE, json_option, print_json, reviewer_option, say, write
-
-_MOST_PASSPHRASE_BYTES = 8_192
+from ebbing_app.terminal import FILE, json_option, print_json, progress_bar, reviewer_option, say, write
 
 store_argument = click.argument("store", type=FILE)
 file_argument = click.argument("file", type=FILE)
@@ -74,6 +74,9 @@ def public(store: Location | None, key_id: str | None) -> None:
         write(public_pem(recovered or in_place.public_key(store, key_id)))
         return
     with closing(Engine.open(Path(store))) as engine:
+        if engine.keys_problem and key_id and (own := account_public_key(key_id)):
+            write(public_pem(own))  # it signed an erasure after the store's keys were lost
+            return
         found = custody.public_key(engine, key_id)
         write(public_pem(found))
         if key_id and not any(r.roles for r in overview(engine).reviewers if r.key == review_key_id(found)):
@@ -113,7 +116,7 @@ def issue(store: Path, file: Path, passphrase_file: BinaryIO | None) -> None:
         custody.require_role(engine, Action.ENROLLED)
         check_output(file)
         exporting.issue_credential(engine, file, _passphrase(passphrase_file, new=True))
-    say(f"Saved {file}. Copy it to the agent's account, and install it there with `ebbing key import`.")
+    say(f"Saved {file}. On the agent's account, install it with `ebbing key import`, or name it in EBBING_KEYS_FILE.")
 
 
 @key.command("import", short_help="Install a recovery file, a credential or an admission file.")
@@ -178,16 +181,39 @@ def withdraw(store: Path, key_id: str, rotating: bool, reviewer: str) -> None:
     say(f"Withdrawn, and the write key is rotated. {custody.AFTER_ROTATION}" if rotating else f"Withdrawn. {kept}")
 
 
+@click.command()
+@click.argument("old", type=FILE)
+@store_argument
+@click.option("--policy", metavar="POLICY", help="A preset or a TOML file for the new store. By default, OLD's preset.")
+@click.option("--keep-policy", is_flag=True, help="Use OLD's own policy, which you have read, though it is no preset.")
+@reviewer_option
+@json_option
+def adopt(old: Path, store: Path, policy: str | None, keep_policy: bool, reviewer: str, as_json: bool) -> None:
+    """Copy the memories of OLD, whose keys are lost, into STORE, marked as unverified.
+
+    Creates STORE if need be and never changes OLD. No confirmation or grant is carried over.
+    """
+    if policy and keep_policy:
+        raise InvalidInputError("Give --policy or --keep-policy, not both.")
+    with closing(Engine.open(old)) as engine, progress_bar() as progress:
+        try:
+            report = adoption.adopt(engine, store, reviewer, policy=policy, keep_policy=keep_policy, progress=progress)
+        except adoption.CustomPolicyError as error:
+            raise InvalidInputError(
+                f"{error} Read it with `ebbing policy show`, then add --keep-policy, or choose another with --policy."
+            ) from None
+    if as_json:
+        print_json({**report.counts(), "skipped": list(map(asdict, report.skipped))})
+        return
+    for row in report.skipped:
+        say_skipped(row)
+    say("\n".join([report.summary, *report.notes]))
+
+
 def _passphrase(file: BinaryIO | None, *, new: bool) -> str:
     if file is None:
         return str(click.prompt("Passphrase", hide_input=True, confirmation_prompt=new, err=True))
-    raw = file.read(_MOST_PASSPHRASE_BYTES + 1)
-    if len(raw) > _MOST_PASSPHRASE_BYTES:
-        raise InvalidInputError(f"The passphrase file is larger than the limit of {_MOST_PASSPHRASE_BYTES:,} bytes.")
-    try:
-        return next(iter(raw.decode(json.detect_encoding(raw)).strip().splitlines()), "")
-    except UnicodeDecodeError:
-        raise InvalidInputError("The passphrase file is not UTF-8 or UTF-16 text.") from None
+    return passphrase_in(file.read(MAX_PASSPHRASE_BYTES + 1))
 
 
 def _describe(found: Overview) -> None:
@@ -240,4 +266,4 @@ def _day(moment: Moment | None) -> str:
     return (_iso(moment) or "")[:10]
 
 
-COMMANDS = (key,)
+COMMANDS = (key, adopt)

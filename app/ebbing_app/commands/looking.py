@@ -8,7 +8,7 @@ from ebbing.formats.table_guess import TableChoices
 from ebbing.inspection.listing import each_memory
 from ebbing.model.checks import checked_name
 from ebbing.model.display import memories_counted, one_line
-from ebbing.model.memory import Memory
+from ebbing.model.memory import Memory, shown_origin
 from ebbing.model.moments import Moment
 from ebbing.model.terms import Integrity
 from ebbing.transfer.copying import listed_json
@@ -54,7 +54,7 @@ def list_memories(
 def _row(memory: Memory) -> tuple[str, ...]:
     status = "TAMPERED" if memory.integrity is Integrity.TAMPERED else memory.status
     where = (memory.id, one_line(memory.scope, 40), one_line(memory.kind, 40), memory.layer)
-    return (*where, status, f"{memory.strength:8.0%}", memory.origin, one_line(memory.text))
+    return (*where, status, f"{memory.strength:8.0%}", shown_origin(memory), one_line(memory.text))
 
 
 @click.command()

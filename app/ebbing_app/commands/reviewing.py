@@ -24,7 +24,7 @@ from ebbing.inspection.log import decision_seqs, log_numbered
 from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.memory import Memory, memory_json
+from ebbing.model.memory import Memory, memory_json, shown_origin
 from ebbing.model.moments import moment_iso, to_iso
 from ebbing.reviewer import Reviewer
 from ebbing_app import terminal
@@ -140,7 +140,8 @@ def _case_lines(shown: Case) -> Iterator[str]:
     yield from (f"| {line}" for line in memory.text.split("\n"))
     yield from (one_line(f"| {name}: {value}", 1_000_000) for name, value in memory.fields.items())
     yield one_line(f"\n{shown.item.why}".strip(), 2_000)
-    yield one_line(f"It is a {memory.status}, {memory.origin} {memory.kind} by {memory.writer} in {memory.scope}.")
+    origin = shown_origin(memory)
+    yield one_line(f"It is a {memory.status}, {origin} {memory.kind} by {memory.writer} in {memory.scope}.")
     yield f"Commitment: {memory.commitment}"
     related = (
         ("Derives from", shown.detail.parents),

@@ -7,6 +7,7 @@ import click
 
 from ebbing.engine.engine import Engine
 from ebbing.model.checks import checked_name
+from ebbing_app.reminder import remind
 from ebbing_app.terminal import FILE
 
 
@@ -20,6 +21,7 @@ def serve_mcp(store: Path, scope: str, name: str) -> None:
 
     scope, name = checked_name(scope, "The scope"), checked_name(name, "The agent's name")
     with closing(Engine.open(store, create=True)) as engine:
+        remind(store)
         build_server(engine, scope, name).run("stdio")
 
 

@@ -13,15 +13,15 @@ from ebbing import home
 from ebbing.erasure.receipt import Receipt, read_receipt
 from ebbing.formats.foreign import Source
 from ebbing.model.errors import KeysUnavailableError
-from ebbing.trust.account import ACCOUNT
-from ebbing.trust.keys import REVIEW_KEY, Keys, add_review_key
-from ebbing.trust.vault import existing_vault, new_vault
+from ebbing.trust.key_file import ACCOUNT, REVIEW_KEY
+from ebbing.trust.keys import Keys, add_review_key
+from ebbing.trust.vault import new_vault, own_vault
 
 
 def account_key() -> Ed25519PrivateKey:
     """Made at its first use."""
     with alone("key"):
-        vault = existing_vault(ACCOUNT)
+        vault = own_vault(ACCOUNT)
         if not vault.get(REVIEW_KEY):
             vault = new_vault(ACCOUNT)
             add_review_key(vault)

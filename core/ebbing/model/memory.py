@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from ebbing.model.moments import to_iso
-from ebbing.model.terms import Authority, Integrity, Layer, Origin, Status, Tier
+from ebbing.model.terms import UNVERIFIED, Authority, Integrity, Layer, Origin, Status, Tier
 
 TRIAL_USES = 3
 
@@ -118,6 +118,11 @@ class Authorization:
     def __bool__(self) -> bool:
         # Otherwise `if agent.authorize(...)` would always pass.
         return self.allowed
+
+
+def shown_origin(memory: Memory) -> str:
+    """An adopted memory is untrusted too, but that says less."""
+    return UNVERIFIED if UNVERIFIED in memory.flags else memory.origin
 
 
 def memory_json(memory: Memory | TrackRecord) -> dict[str, Any]:

@@ -2,16 +2,14 @@
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from ebbing.trust.keys import PINNED, REVIEW_KEY, Keys, own_review_key
-from ebbing.trust.vault import existing_vault, writable_vault
-
-ACCOUNT = "account"  # its vault, and its name in a recovery file
-ACCOUNT_PUBLIC = "account-public"
+from ebbing.trust.key_file import ACCOUNT, ACCOUNT_PUBLIC, PINNED, REVIEW_KEY
+from ebbing.trust.keys import Keys, own_review_key
+from ebbing.trust.vault import FileVault, own_vault, writable_vault
 
 
 def account_secrets() -> dict[str, str]:
     """Nothing until the first erasure in place has made the key."""
-    vault = existing_vault(ACCOUNT)
+    vault = own_vault(ACCOUNT)
     if (key := own_review_key(vault)) is None:
         return {}
     public = dict.fromkeys([*(vault.get(PINNED) or "").split(), key.public_key().public_bytes_raw().hex()])
@@ -20,7 +18,7 @@ def account_secrets() -> dict[str, str]:
 
 def adopt_account_key(secret: str, public: str) -> bool:
     """An account that has a key keeps signing with it, and learns the other's public half. True if that is news."""
-    vault = existing_vault(ACCOUNT)
+    vault = own_vault(ACCOUNT)
     known, has_own = (vault.get(PINNED) or "").split(), bool(vault.get(REVIEW_KEY))
     own_public = Ed25519PrivateKey.from_private_bytes(bytes.fromhex(secret)).public_key().public_bytes_raw().hex()
     wanted = list(dict.fromkeys([*known, own_public, *public.split()]))
@@ -34,6 +32,6 @@ def adopt_account_key(secret: str, public: str) -> bool:
 
 
 def account_public_key(key_id: str) -> Ed25519PublicKey | None:
-    """Of the present key, or of one that a recovery file brought."""
-    vault = existing_vault(ACCOUNT)
-    return Keys(vault).reviewers.get(key_id.strip().lower()) if vault.get(PINNED) else None
+    """Of the present key, of one that a recovery file brought, or of one made with the keyring out of reach."""
+    vaults = (vault for vault in (own_vault(ACCOUNT), FileVault(ACCOUNT)) if vault.get(PINNED))
+    return next(filter(None, (Keys(vault).reviewers.get(key_id.strip().lower()) for vault in vaults)), None)

@@ -19,16 +19,22 @@ from ebbing.model.checks import checked_name
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import Moment, moment_iso, parse_time, to_moment
 from ebbing.model.records import canonical_json, stored_object
-from ebbing.trust.account import ACCOUNT, ACCOUNT_PUBLIC
 from ebbing.trust.encoding import encode
-from ebbing.trust.keys import PINNED, REVIEW_KEY
-from ebbing.trust.ledger import LEDGER_KEY
 from ebbing.trust.sealing import seal, unseal
 
 FORMAT = "ebbing-keys"
 VERSION = 1
 SHORTEST_PASSPHRASE = 12
 SCRYPT_COST = 2**17  # 128 MiB
+MAX_FILE_BYTES = 256_000_000  # the ledger is all that can be large
+MAX_PASSPHRASE_BYTES = 8_192
+
+# The names of secrets, in this file and in a vault.
+PINNED = "reviewers"
+REVIEW_KEY = "review"
+ACCOUNT = "account"  # also the name of the account's own vault
+ACCOUNT_PUBLIC = "account-public"
+LAST_RECOVERY = "last-recovery"
 
 # A file must not be able to ask for more than 512 MiB and a few seconds.
 _SCRYPT_COSTS = [2**power for power in range(1, 20)]
@@ -36,7 +42,7 @@ _SCRYPT_BLOCKS = 8
 _NONCE = bytes(12)  # the salt is new each time, so each key encrypts one message
 _KEY = "[0-9a-f]{64}"
 _SECRET = re.compile(
-    rf"(write/[0-9a-f]{{8}}|{REVIEW_KEY}|{LEDGER_KEY}|{ACCOUNT})={_KEY}|({PINNED}|{ACCOUNT_PUBLIC})={_KEY}( {_KEY})*"
+    rf"(write/[0-9a-f]{{8}}|{REVIEW_KEY}|ledger|{ACCOUNT})={_KEY}|({PINNED}|{ACCOUNT_PUBLIC})={_KEY}( {_KEY})*"
 )
 
 
@@ -68,6 +74,22 @@ def checked_passphrase(passphrase: object, *, new: bool = False) -> str:
     if new and len(plain) < SHORTEST_PASSPHRASE:
         raise InvalidInputError(f"The passphrase needs at least {SHORTEST_PASSPHRASE} characters. Use a few words.")
     return plain
+
+
+def passphrase_in(raw: bytes) -> str:
+    """The first line of a passphrase file."""
+    if len(raw) > MAX_PASSPHRASE_BYTES:
+        raise InvalidInputError(f"The passphrase file is larger than the limit of {MAX_PASSPHRASE_BYTES:,} bytes.")
+    try:
+        return next(iter(raw.decode(json.detect_encoding(raw)).strip().splitlines()), "")
+    except UnicodeDecodeError:
+        raise InvalidInputError("The passphrase file is not UTF-8 or UTF-16 text.") from None
+
+
+def recovery_note(header: Header, contents: Contents) -> str:
+    """What a vault keeps about its last recovery file."""
+    noted = {"made": header.made, "entries": contents.ledger.count("\n"), ACCOUNT: ACCOUNT in contents.secrets}
+    return canonical_json(noted)
 
 
 def locked(header: Header, contents: Contents, passphrase: str) -> str:

@@ -11,14 +11,13 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from ebbing.model.errors import KeysUnavailableError
 from ebbing.trust.encoding import encode
+from ebbing.trust.key_file import PINNED, REVIEW_KEY
 from ebbing.trust.ledger import LEDGER_KEY
 from ebbing.trust.sealing import seal, unseal
+from ebbing.trust.supplied import SuppliedVault
 from ebbing.trust.vault import Vault
 
-PINNED = "reviewers"
-REVIEW_KEY = "review"
 _KEY_BYTES = 32
-_HOW_TO_IMPORT = "with `ebbing key import` or in the Audit view"
 
 
 def review_key_id(key: Ed25519PublicKey) -> str:
@@ -59,6 +58,11 @@ def own_review_key(vault: Vault) -> Ed25519PrivateKey | None:
     return Ed25519PrivateKey.from_private_bytes(_raw(vault, secret)) if secret else None
 
 
+def holds_owner_key(vault: Vault) -> bool:
+    key = own_review_key(vault)
+    return key is not None and key.public_key().public_bytes_raw().hex() in (vault.get(PINNED) or "")
+
+
 def add_review_key(vault: Vault) -> None:
     """Pinned, so it has every role."""
     key = make_review_key(vault)
@@ -72,14 +76,19 @@ class Keys:
         self._vault = vault
         self._write_keys: dict[int, bytes] = {}
         self._review_key: Ed25519PrivateKey | None = None
-        pinned = self._secret(PINNED, "This store's keys are").split()
+        if not (pinned := (vault.get(PINNED) or "").split()):
+            raise KeysUnavailableError(vault.absence())
         public_keys = [Ed25519PublicKey.from_public_bytes(_raw(vault, key)) for key in pinned]
         self.reviewers = {review_key_id(key): key for key in public_keys}
         self.owner = public_keys[0]
 
     def write_key(self, key_id: int) -> bytes:
         if key_id not in self._write_keys:
-            secret = self._secret(write_key_name(key_id), f"Write key {key_id:08x} is")
+            if not (secret := (self._vault.get(write_key_name(key_id)) or "").strip()):
+                raise KeysUnavailableError(
+                    f"Write key {key_id:08x} is not in {self._vault.location}. "
+                    f"Get a recovery file or a new credential, and {self._how_to_install}."
+                )
             self._write_keys[key_id] = _raw(self._vault, secret)
         return self._write_keys[key_id]
 
@@ -125,17 +134,14 @@ class Keys:
             return secret
         raise KeysUnavailableError(
             f"The store's write key was rotated, and the new one ({key_id:08x}) is not in {self._vault.location}. "
-            f"Ask the store's owner for a new credential, and install it {_HOW_TO_IMPORT}."
+            f"Ask the store's owner for a new credential, and {self._how_to_install}."
         )
 
-    def _secret(self, name: str, subject: str) -> str:
-        secret = (self._vault.get(name) or "").strip()
-        if not secret:
-            raise KeysUnavailableError(
-                f"{subject} not in {self._vault.location}. Use the account that made the store, or import a recovery "
-                f"file or a credential {_HOW_TO_IMPORT}."
-            )
-        return secret
+    @property
+    def _how_to_install(self) -> str:
+        if isinstance(self._vault, SuppliedVault):
+            return "supply it in place of the present one"
+        return "install it with `ebbing key import` or in the Audit view"
 
 
 def _raw(vault: Vault, secret: str) -> bytes:

@@ -17,11 +17,11 @@ from support.processes import PATIENCE_SECONDS
 pytestmark = pytest.mark.secret_service
 
 SESSION = """
-import json, subprocess, sys, time
+import json, os, pathlib, subprocess, sys, time
 import secretstorage
 
-def ebbing(*arguments):
-    done = subprocess.run([sys.executable, "-m", "ebbing_app", *arguments], capture_output=True, text=True)
+def ebbing(*arguments, env=None):
+    done = subprocess.run([sys.executable, "-m", "ebbing_app", *arguments], capture_output=True, text=True, env=env)
     return {"status": done.returncode, "out": done.stdout, "err": done.stderr}
 
 command = ["gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets"]
@@ -41,7 +41,22 @@ with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
         items = collection.search_items({"service": "ebbing"})
         report["keys"] = sorted(item.get_attributes()["username"].split("/")[1] for item in items)
         report["unlocked"] = ebbing("verify", sys.argv[1], "--json")
+
+        store, folder = sys.argv[1], pathlib.Path(os.environ["HOME"])
+        credential, passphrase, other = (str(folder / name) for name in ("agent.json", "passphrase", "other.ebbing"))
+        pathlib.Path(passphrase).write_text("tide goes out at noon\\n")
+        ebbing("key", "issue", store, credential, "--passphrase-file", passphrase)
+        cron = {name: value for name, value in os.environ.items() if not name.startswith(("DBUS", "XDG"))}
+        report["cron"] = ebbing("verify", store, env=cron)
+        report["cron_other_home"] = ebbing("verify", store, env={**cron, "EBBING_HOME": str(folder / "new")})
+        report["cron_erases"] = ebbing("erase", store, "--scope", "demo-intake", "--keys-lost", "--yes", env=cron)
+        supplied = {"EBBING_KEYS_FILE": credential, "EBBING_PASSPHRASE_FILE": passphrase}
+        report["cron_supplied"] = ebbing("verify", store, env={**cron, **supplied})
+        report["cron_creates"] = ebbing("policy", "set", other, "assistant", env=cron)
+        report["desktop_opens"] = ebbing("key", "show", other, "--json")
+
         collection.lock()
+        report["locked_adopts"] = ebbing("adopt", store, str(folder / "adopted.ebbing"), "--keep-policy")
         report["locked"] = ebbing("verify", sys.argv[1], "--json")
     finally:
         daemon.terminate()
@@ -83,8 +98,18 @@ def test_keys_live_in_the_secret_service_and_locking_it_makes_the_store_unverifi
     report = in_a_private_session(tmp_path, home, path)
     assert (report["made"]["status"], report["made"]["err"]) == (0, "")
     assert report["keys"] == ["review", "reviewers", "write"]
-    assert not (home / "keys").exists()
+    made_by_cron = json.loads(report["desktop_opens"]["out"])["store"]
+    assert [file.stem for file in (home / "keys").glob("*.json")] == [made_by_cron]
     outcomes = [
         (report[state]["status"], json.loads(report[state]["out"])["status"]) for state in ("unlocked", "locked")
     ]
     assert outcomes == [(0, "verified"), (1, "unverifiable")]
+
+    for name in ("cron", "cron_other_home", "cron_erases"):
+        said = report[name]["out"] + report[name]["err"]
+        assert (report[name]["status"], "no session bus" in said, "EBBING_KEYS_FILE" in said) == (1, True, True), said
+    assert report["cron_supplied"]["status"] == 0
+    assert "no session bus" in report["cron_creates"]["err"]
+    assert "has no keyring" not in report["cron_creates"]["err"]
+    assert "owner" in json.loads(report["desktop_opens"]["out"])["roles"]
+    assert (report["locked_adopts"]["status"], "locked" in report["locked_adopts"]["err"]) == (1, True)

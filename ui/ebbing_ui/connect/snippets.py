@@ -7,8 +7,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from ebbing.trust.supplied import KEYS_FILE, PASSPHRASE_FILE
+
 # An MCP client starts its servers with a bare environment, and these say where the keys are.
-_LEADS_TO_KEYS = ("EBBING_HOME", "DBUS_SESSION_BUS_ADDRESS", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
+_LEADS_TO_KEYS = (
+    "EBBING_HOME",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    KEYS_FILE,
+    PASSPHRASE_FILE,
+)
 
 
 class Way(NamedTuple):

@@ -46,7 +46,7 @@ class KeysPane(QWidget):
         self.shown: Overview | None = None
         self._chosen: str | None = None
         ask = KeyQuestions(self, workspace)
-        ask.changed.connect(self.refresh)
+        workspace.keys_changed.connect(self.refresh)
         self.account, self.warning = paragraph(tone=""), paragraph(tone="amber")
         self.places, self.write_keys = Facts(), Facts()
         self.save_recovery = button("Save a recovery file…", ask.save_recovery, role="primary")

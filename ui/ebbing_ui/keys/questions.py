@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from ebbing.compliance.keys import enrolling, exporting, importing
@@ -26,8 +26,6 @@ Work = Callable[[], str]  # runs off the GUI thread, and returns the notice to s
 
 
 class KeyQuestions(QObject):
-    changed = Signal()
-
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__(parent)
         self._parent = parent
@@ -165,7 +163,7 @@ class KeyQuestions(QObject):
         def done(notice: str) -> None:
             question.succeed(self._workspace, notice)
             self._workspace.refresh()
-            self.changed.emit()
+            self._workspace.keys_changed.emit()
 
         def start() -> None:
             try:

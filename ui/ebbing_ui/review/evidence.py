@@ -8,7 +8,7 @@ from ebbing.inspection.cases import Case, Precedent, difference
 from ebbing.inspection.detail import PinState
 from ebbing.inspection.queue import Reason
 from ebbing.model.display import counted, hidden_count
-from ebbing.model.memory import Memory
+from ebbing.model.memory import Memory, shown_origin
 from ebbing.model.terms import Origin
 from ebbing.model.words import strings_in
 from ebbing_ui.state.theme import Theme
@@ -128,7 +128,7 @@ def _one_of_many(case: Case, *changed_sources: QWidget) -> QWidget:
     facts.show_facts(
         [*pins, *([Fact("About", ", ".join(memory.subjects))] if memory.subjects else []), *field_facts(memory)]
     )
-    caption = f"{memory.origin.capitalize()} {memory.kind} in {memory.scope}. {case.item.why}"
+    caption = f"{shown_origin(memory).capitalize()} {memory.kind} in {memory.scope}. {case.item.why}"
     return _inset(caption, REASON_TONES[case.item.reason], TextBlock(memory.text), facts, *changed_sources)
 
 

@@ -2,7 +2,7 @@
 
 from ebbing.engine.transaction import Reading
 from ebbing.inspection.listing import memories_numbered
-from ebbing.model.memory import Memory
+from ebbing.model.memory import Memory, shown_origin
 from ebbing.model.moments import Moment
 from ebbing.model.terms import Integrity
 from ebbing_ui.widgets.phrases import tone_of
@@ -24,4 +24,4 @@ def status_cell(memory: Memory) -> Cell:
 def summary_cell(number: int, memory: Memory) -> Cell:
     title = memory.text.split("\n")[0] if memory.kind == "procedure" else memory.text
     times = f" ×{memory.proposals:,}" if memory.proposals > 1 else ""
-    return Cell(title, caption=f"{memory.kind}{times} · {memory.origin} · {memory.scope}")
+    return Cell(title, caption=f"{memory.kind}{times} · {shown_origin(memory)} · {memory.scope}")

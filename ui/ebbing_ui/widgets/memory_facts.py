@@ -5,13 +5,14 @@ import json
 from ebbing.inspection.detail import Detail, PinState
 from ebbing.inspection.log import LogEntry
 from ebbing.model.display import counted, one_line
-from ebbing.model.memory import Memory
+from ebbing.model.memory import Memory, shown_origin
 from ebbing.model.moments import to_moment
-from ebbing.model.terms import MASKED, Action, Integrity, Status
+from ebbing.model.terms import MASKED, UNVERIFIED, Action, Integrity, Status
 from ebbing.transfer.copying import IMPORTANCE_ASSUMED, TIME_ASSUMED, is_undated
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.facts import Fact
 
+_ADOPTED = "Adopted from a store whose keys were lost. It may have been altered there."
 _ASSUMED = {
     IMPORTANCE_ASSUMED: "no importance (estimated from the wording)",
     TIME_ASSUMED: "no date (decay starts at opening)",
@@ -23,7 +24,7 @@ def memory_pills(memory: Memory) -> list[tuple[str, str]]:
         (memory.status, phrases.tone_of(memory.status)),
         (f"{memory.tier} {one_line(memory.kind, 20)}" if memory.tier[:6] != memory.kind[:6] else memory.kind, "muted"),
         (f"{memory.layer}-term", phrases.tone_of(memory.layer)),
-        (memory.origin, phrases.tone_of(memory.origin)),
+        (shown_origin(memory), phrases.tone_of(memory.origin)),
         (phrases.SIGNATURES[memory.integrity], phrases.tone_of(memory.integrity)),
     ]
 
@@ -86,8 +87,10 @@ def field_facts(memory: Memory) -> list[Fact]:
 
 def provenance_facts(detail: Detail, *, source_texts: bool = True) -> list[Fact]:
     memory = detail.memory
+    findings = [flag for flag in memory.flags if flag != UNVERIFIED]
     facts = [
         Fact("Signature", f"This memory {detail.fault}." if detail.fault else "", "red"),
+        Fact("Unverified", _ADOPTED if UNVERIFIED in memory.flags else "", "amber"),
         Fact("Written by", memory.writer + (f", in {memory.run}" if memory.run else "")),
         Fact("Scope", memory.scope),
         Fact("Request", memory.request or ""),
@@ -95,7 +98,7 @@ def provenance_facts(detail: Detail, *, source_texts: bool = True) -> list[Fact]
         Fact("Pinned to", "\n".join(map(_pin, detail.pins)), "red" if any(p.changed for p in detail.pins) else ""),
         *(fact for pin in detail.pins if source_texts for fact in _source_change(pin)),
         Fact("Quarantine", memory.quarantine if memory.quarantine and source_texts else "", "red"),
-        Fact("Holds", ", ".join(flag.replace(MASKED, " (masked)").replace("_", " ") for flag in memory.flags), "amber"),
+        Fact("Holds", ", ".join(flag.replace(MASKED, " (masked)").replace("_", " ") for flag in findings), "amber"),
         Fact(
             "Conflicts",
             counted(len(memory.conflicts_with), "other memory", "other memories") if memory.conflicts_with else "",

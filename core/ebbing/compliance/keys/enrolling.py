@@ -15,7 +15,7 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.terms import Action
 from ebbing.review.custody import rotate_write_key
 from ebbing.trust.key_file import Contents, Header, Kind, sealed
-from ebbing.trust.keys import PINNED, make_review_key, own_review_key, public_pem, review_key_id
+from ebbing.trust.keys import holds_owner_key, make_review_key, own_review_key, public_pem, review_key_id
 from ebbing.trust.roles import GRANTABLE, Role, in_order
 from ebbing.trust.sealing import is_weak
 from ebbing.trust.vault import writable_vault
@@ -30,7 +30,7 @@ def request_enrolment(engine: Engine, path: Path) -> str:
     if key is None:
         engine.vault = writable_vault(engine.vault, engine.store_id)
         key = make_review_key(engine.vault)
-    if key.public_key().public_bytes_raw().hex() in (engine.vault.get(PINNED) or ""):
+    if holds_owner_key(engine.vault):
         raise InvalidInputError("This account owns the store, so it has every role. Ask from the new reviewer's.")
     write_output(path, public_pem(key.public_key()))
     return review_key_id(key.public_key())

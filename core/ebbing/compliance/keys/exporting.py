@@ -13,8 +13,8 @@ from ebbing.model.terms import Action
 from ebbing.review.custody import verified_view
 from ebbing.storage import events
 from ebbing.trust.account import account_secrets
-from ebbing.trust.key_file import Contents, Header, Kind, locked
-from ebbing.trust.keys import PINNED, REVIEW_KEY, review_key_id, write_key_name
+from ebbing.trust.key_file import ACCOUNT, ACCOUNT_PUBLIC, PINNED, REVIEW_KEY, Contents, Header, Kind, locked
+from ebbing.trust.keys import review_key_id, write_key_name
 from ebbing.trust.ledger import LEDGER_KEY
 from ebbing.trust.roles import Role
 
@@ -27,7 +27,8 @@ def export_recovery(engine: Engine, path: Path, passphrase: str) -> None:
         review_key = engine.keys().review_key()
         secrets = {
             **agent_secrets(engine, reading),
-            **account_secrets(),
+            # A supplied recovery file that is saved anew keeps the account key that it came with.
+            **(account_secrets() or {n: s for n in (ACCOUNT, ACCOUNT_PUBLIC) if (s := engine.vault.get(n))}),
             REVIEW_KEY: review_key.private_bytes_raw().hex(),
         }
     header = Header(Kind.RECOVERY, engine.store_id, review_key_id(review_key.public_key()), engine.now())

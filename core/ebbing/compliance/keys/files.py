@@ -8,9 +8,7 @@ from ebbing import home
 from ebbing.formats.outputs import check_output
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.storage.header import first_bytes
-from ebbing.trust.key_file import Header, KeyFile
-
-MAX_FILE_BYTES = 256_000_000  # the ledger is all that can be large
+from ebbing.trust.key_file import MAX_FILE_BYTES, Header, KeyFile
 
 
 def read_key_file(path: Path) -> KeyFile:

@@ -7,12 +7,12 @@ from ebbing.compliance.keys.overview import Overview, note_recovery, overview
 from ebbing.engine.engine import Engine
 from ebbing.model.errors import EbbingError, InvalidInputError, KeysUnavailableError, StoreFileError
 from ebbing.storage import decisions
-from ebbing.trust.account import ACCOUNT, ACCOUNT_PUBLIC, adopt_account_key
-from ebbing.trust.key_file import Contents, KeyFile, Kind
-from ebbing.trust.keys import PINNED, REVIEW_KEY, Keys, own_review_key, review_key_id
+from ebbing.trust.account import adopt_account_key
+from ebbing.trust.key_file import ACCOUNT, ACCOUNT_PUBLIC, PINNED, REVIEW_KEY, Contents, KeyFile, Kind
+from ebbing.trust.keys import Keys, own_review_key, review_key_id
 from ebbing.trust.ledger import LEDGER_KEY, Ledger
 from ebbing.trust.review_chain import ReviewChain
-from ebbing.trust.vault import ThrowawayVault, Vault, writable_vault
+from ebbing.trust.vault import ThrowawayVault, Vault, refuse_if_supplied, writable_vault
 
 _NOUNS = {PINNED: "owner's public key", REVIEW_KEY: "review key", LEDGER_KEY: "ledger key"}
 
@@ -34,6 +34,7 @@ class Imported(NamedTuple):
 
 
 def check_store(engine: Engine, file: KeyFile) -> None:
+    refuse_if_supplied(engine.vault)
     if file.header.store != engine.store_id:
         raise InvalidInputError(f"{file.name} holds the keys of another store, not those of {engine.path}.")
 

@@ -11,16 +11,14 @@ from ebbing.engine.transaction import Reading
 from ebbing.model.display import counted
 from ebbing.model.errors import KeysUnavailableError
 from ebbing.model.moments import Moment
-from ebbing.model.records import Decision, canonical_json, stored_object
+from ebbing.model.records import Decision, stored_object
 from ebbing.storage import decisions
-from ebbing.trust.account import ACCOUNT, account_secrets
+from ebbing.trust.account import account_secrets
 from ebbing.trust.digests import note_digest
-from ebbing.trust.key_file import Contents, Header
+from ebbing.trust.key_file import ACCOUNT, LAST_RECOVERY, Contents, Header, recovery_note
 from ebbing.trust.keys import own_review_key, review_key_id
 from ebbing.trust.roles import Role, in_order
 from ebbing.trust.vault import Vault
-
-_LAST_RECOVERY = "last-recovery"
 
 
 class WriteKey(NamedTuple):
@@ -101,7 +99,7 @@ def overview(engine: Engine) -> Overview:
     with suppress(KeysUnavailableError):  # a locked keyring is reported as the problem
         key = own_review_key(engine.vault)
         own_key = review_key_id(key.public_key()) if key else None
-        noted = engine.vault.get(_LAST_RECOVERY) or ""
+        noted = engine.vault.get(LAST_RECOVERY) or ""
     with engine.browse() as reading:
         roles = in_order(reading.chain.roles_of(own_key or ""))
         return Overview(
@@ -120,8 +118,7 @@ def overview(engine: Engine) -> Overview:
 
 
 def note_recovery(vault: Vault, header: Header, contents: Contents) -> None:
-    noted = {"made": header.made, "entries": contents.ledger.count("\n"), ACCOUNT: ACCOUNT in contents.secrets}
-    vault.put(_LAST_RECOVERY, canonical_json(noted))
+    vault.put(LAST_RECOVERY, recovery_note(header, contents))
 
 
 def _recovery(engine: Engine, noted: str) -> Recovery | None:

@@ -1,0 +1,67 @@
+"""Telling lost keys from keys that are only out of reach, and what this account still knows of such a store."""
+
+import hmac
+import json
+
+from ebbing.engine.engine import Engine
+from ebbing.model.errors import InvalidInputError, KeysUnavailableError, StoreFileError
+from ebbing.trust.account import account_secrets
+from ebbing.trust.encoding import encode
+from ebbing.trust.key_file import ACCOUNT, PINNED
+from ebbing.trust.keys import holds_owner_key
+from ebbing.trust.ledger import LEDGER_KEY, Entry, Ledger
+from ebbing.trust.supplied import SuppliedVault
+from ebbing.trust.vault import ThrowawayVault, unreachable_keyring
+
+
+def require_lost(engine: Engine) -> None:
+    """Raises unless every place for the keys answers, and has none."""
+    engine.reload_keys()
+    with engine.browse() as reading:
+        usable, is_reviewer = reading.keys is not None, bool(reading.roles)
+    vault = engine.vault
+    if is_reviewer:
+        raise InvalidInputError(f"The keys of {engine.path} are not lost: they are in {vault.location}.")
+    if isinstance(vault, SuppliedVault) and not usable:
+        raise KeysUnavailableError(f"{engine.keys_problem} If the keys are really lost, unset {vault.variable}.")
+    # A locked keyring or an unreadable file raises here.
+    if vault.get(PINNED) and not holds_owner_key(vault):
+        raise KeysUnavailableError(
+            "This account holds keys that the store's owner gave it, so ask the owner. If the owner's keys are lost, "
+            "do this from an account that has no keys for the store."
+        )
+    if unreachable := unreachable_keyring(engine.store_id):
+        raise KeysUnavailableError(unreachable)
+
+
+def keyless_ledger(engine: Engine) -> Ledger:
+    """Of erasures made without the store's keys. Its key derives from the account's, if there is one yet."""
+    vault = ThrowawayVault()
+    if secret := account_secrets().get(ACCOUNT):
+        key = hmac.digest(bytes.fromhex(secret), encode("keyless-ledger/1", engine.store_id), "sha256")
+        vault.put(LEDGER_KEY, key.hex())
+    # Named after the key, so that a new account key starts a new ledger.
+    name = hmac.digest((vault.get(LEDGER_KEY) or "").encode(), b"name", "sha256")[:4].hex()
+    return Ledger(engine.data / "ledgers", f"{engine.store_id}-keyless-{name}", vault)
+
+
+def erased_ids(engine: Engine) -> set[int]:
+    """What this account's ledgers of the store list as erased."""
+    folder = engine.data / "ledgers"
+    ledgers = [
+        _UncheckedLedger(folder, file.stem, ThrowawayVault()) for file in folder.glob(f"{engine.store_id}*.jsonl")
+    ]
+    try:
+        return {id_ for ledger in ledgers for entry in ledger.entries("erasure") for id_ in entry["ids"]}
+    except (ValueError, KeyError, TypeError):
+        raise StoreFileError(
+            f"A ledger of this store in {folder} is damaged, so there is no telling what was erased. "
+            "To go on without it, move it away."
+        ) from None
+
+
+class _UncheckedLedger(Ledger):
+    """Ids are readable without the ledger's key."""
+
+    def parse(self, text: str) -> list[Entry]:
+        return [json.loads(line.partition(" ")[2]) for line in text.splitlines()]
