@@ -82,4 +82,4 @@ def test_no_command_passes_control_codes_to_the_terminal(run, tmp_path, path):
 def test_a_mistyped_scope_is_pointed_out(run, path, ids):
     for command in (("list", path), ("review", "list", path)):
         assert "No memory has the scope acne" in run(*command, "--scope", "acne").stderr
-        assert "scope" not in run(*command, "--scope", "acme").stderr.replace(str(path), "")
+        assert "No memory has" not in run(*command, "--scope", "acme").stderr

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import pytest
 
+from ebbing.compliance.keys.reminder import reminder
 from ebbing.error_log import log_file
 from support.files import sample
 from support.processes import python
@@ -34,7 +35,7 @@ def test_a_closed_pipe_is_quiet_and_costs_no_receipt(tmp_path, path, ids):
     for arguments in (["list", path], ["erase", path, "--scope", "globex", "--yes", "--receipt", receipt]):
         with subprocess.Popen([*EBBING, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             process.stdout.close()
-            assert (process.stderr.read(), process.wait()) == (b"", 0)
+            assert (process.stderr.read().decode().splitlines(), process.wait()) == ([reminder(path)], 0)
     assert json.loads(receipt.read_bytes())["status"] == "complete"
 
 
@@ -98,4 +99,4 @@ def test_a_console_that_lacks_a_script_gets_escapes(run, tmp_path, path):
     run("import", path, sample("mcp_server_memory", tmp_path))
     assert len(json.loads(run("list", path, "--json").stdout.encode("ascii"))) == 21
     result = python("-m", "ebbing_app", "list", path, PYTHONIOENCODING="shift_jis")
-    assert (result.returncode, result.stderr, "\\U0001f382" in result.stdout) == (0, "", True)
+    assert (result.returncode, result.stderr, "\\U0001f382" in result.stdout) == (0, f"{reminder(path)}\n", True)

@@ -4,6 +4,7 @@ import os
 import pytest
 
 from ebbing import EbbingError, Store
+from ebbing.compliance.keys.reminder import reminder
 from ebbing.model.errors import KeysUnavailableError
 from ebbing.trust.encoding import encode
 from support.files import contents, sql
@@ -14,7 +15,7 @@ def test_keys_go_in_the_keyring_and_nowhere_else(system_keyring, tmp_path, home,
     Store.open(path).close()
     assert len(system_keyring.entries) == 3
     assert not (home / "keys").exists()
-    assert not any("keyring" in message for message in caplog.messages)
+    assert caplog.messages == [reminder(path)]
     written = b"".join(contents(tmp_path).values())
     for secret in system_keyring.entries.values():
         assert secret.encode() not in written
@@ -24,7 +25,7 @@ def test_keys_go_in_the_keyring_and_nowhere_else(system_keyring, tmp_path, home,
 def test_without_a_keyring_keys_go_in_a_private_file_with_a_warning(home, path, caplog):
     Store.open(path).close()
     (file,) = (home / "keys").glob("*.json")
-    warning, _reminder = caplog.messages
+    warning, _ = caplog.messages
     assert "no keyring" in warning
     assert str(file) in warning
     if os.name == "posix":
