@@ -8,10 +8,11 @@ import pytest
 from keyring.backends import fail
 
 from ebbing import Store
+from ebbing.compliance.register import propose_erasure
 from ebbing.integrations.mem0 import Memory
 from support.accounts import PASSPHRASE
 from support.files import SAMPLES, files_holding, sql
-from support.stores import recalled
+from support.stores import opened, recalled
 
 LATER = date.today() + timedelta(days=90)  # noqa: DTZ011
 
@@ -53,7 +54,8 @@ def test_erasing_without_keys_scrubs_that_file_and_says_what_it_cannot_prove(run
         reviewer.confirm(agent.remember("Somebody is fond of homing birds", kind="fact", derived_from=[note.id]).id)
         agent.remember_many(["Ben likes tea", "Cy likes tea"])
         reviewer.erase(subject="Cy")
-    run("request", "add", path, "erasure", "Zenobia Quillfeather")
+    with opened(path) as (engine, _):
+        propose_erasure(engine, "acme", "triage", "Zenobia Quillfeather")
     (elsewhere := tmp_path / "elsewhere").mkdir()
     shutil.copy(path, elsewhere / "before")
     shutil.rmtree(home / lost)

@@ -73,8 +73,8 @@ def save_first_keys(vault: Vault, now: Moment) -> None:
 def merge_supplied_ledger(ledger: Ledger, vault: Vault) -> None:
     """A home that starts empty gets the erasures that the recovery file knows of."""
     try:
-        if isinstance(vault, SuppliedVault):
-            ledger.merge(vault.contents().ledger)
+        if isinstance(vault, SuppliedVault) and (lines := vault.contents().ledger):
+            ledger.merge(lines)
     except KeysUnavailableError:
         pass  # whatever needs the keys will say why
     except StoreFileError as error:
