@@ -41,6 +41,10 @@ WHAT_IS_KEPT = (
 )
 _REASON = "Carried over, unverified, from a store whose keys were lost."
 _DISAGREES = "The history of the store that it was adopted from says that it was withheld."
+_ERASED = (
+    "A ledger lists it as erased from another copy of the store. If that was only a trial, move the store's ledgers "
+    "out of Ebbing's data folder and adopt again."
+)
 # The rest of a tally counts the runs and successes that would make it active.
 _TALLY_KEPT = ("proposals", "rivals", "settled", "superseded_by")
 
@@ -181,7 +185,7 @@ class _Stripped(Signed):
                     if self.erased.isdisjoint(map(parse_id, (line["id"], *line["derived_from"]))):
                         taken.append((where, self.stripper.memory(line, whole)))
                     else:
-                        self.report.omissions.add(Skipped(where, "It was erased from another copy of the store."))
+                        self.report.omissions.add(Skipped(where, _ERASED))
                 elif line["type"] == lines.ORDER:
                     taken.append((where, {**line, "by": self.stripper.reviewer}))
                 elif line["type"] != lines.END:
