@@ -9,6 +9,7 @@ from ebbing.agent import Agent
 from ebbing.audit.report import Verification
 from ebbing.audit.verifying import verify
 from ebbing.compliance.backups import back_up
+from ebbing.compliance.keys.reminder import log_reminder
 from ebbing.compliance.restoring import restore
 from ebbing.embedding.embedder import Embedder, EmbeddingFunction
 from ebbing.engine.describing import describe
@@ -48,7 +49,10 @@ class Store:
         With an `embedder`, a function from a list of texts to a vector for each, recall also goes by meaning.
         """
         checked = None if embedder is None else Embedder(embedder)
+        is_new = not os.path.lexists(store_path(path))
         engine = Engine.open(path, clock=clock, create=True, policy=policy)
+        if is_new:
+            log_reminder(engine)
         if checked:
             engine.finder.embeddings.use(checked)
         return cls(engine)

@@ -15,8 +15,10 @@ from ebbing.storage import header
 from ebbing.storage.database import Database, create_file
 from ebbing.trust import keys
 from ebbing.trust.anchor import Anchor, Heads
+from ebbing.trust.key_file import PINNED, REVIEW_KEY
+from ebbing.trust.provisioning import creation_lock, first_vault, save_first_keys
 from ebbing.trust.review_chain import ReviewChain
-from ebbing.trust.vault import ThrowawayVault, Vault, new_vault
+from ebbing.trust.vault import ThrowawayVault, Vault
 
 
 def create_store(path: Path, now: Moment, anchors: Path, policy: str) -> None:
@@ -33,7 +35,9 @@ def create_store(path: Path, now: Moment, anchors: Path, policy: str) -> None:
     try:
         draft.touch(0o600, exist_ok=False)
         try:
-            _fill_and_publish(draft, path, store_id, now, anchors, policy)
+            with creation_lock(store_id):
+                if not os.path.lexists(path):
+                    _fill_and_publish(draft, path, store_id, now, anchors, policy)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
@@ -51,12 +55,13 @@ def create_throwaway(path: Path, now: Moment, policy: str) -> Vault:
 
 def _fill_and_publish(draft: Path, path: Path, store_id: str, now: Moment, anchors: Path, policy: str) -> None:
     create_file(draft, store_id)
-    vault = new_vault(store_id)
+    vault = first_vault(store_id, path)
     keys.add_review_key(vault)
     write_key = keys.add_write_key(vault)
     heads = _sign_first_decision(draft, vault, write_key, now, policy)
+    save_first_keys(vault, now)
     if not _publish(draft, path):
-        for name in (keys.write_key_name(write_key), keys.REVIEW_KEY, keys.PINNED):
+        for name in (keys.write_key_name(write_key), REVIEW_KEY, PINNED):
             vault.remove(name)
     elif heads:
         home.sync_folder(path.parent)

@@ -26,6 +26,7 @@ from ebbing.storage.network import warn_if_on_network
 from ebbing.trust.anchor import Anchor, Heads
 from ebbing.trust.keys import Keys
 from ebbing.trust.ledger import Ledger
+from ebbing.trust.provisioning import merge_supplied_ledger
 from ebbing.trust.review_chain import ReviewChain
 from ebbing.trust.vault import Vault, existing_vault
 
@@ -74,6 +75,7 @@ class Engine:
             if policy is not None:
                 with engine.browse() as reading:
                     require_policy(reading.connection, reading.chain, policy, file)
+            merge_supplied_ledger(engine.ledger, engine.vault)
             if not engine.keys_problem:
                 note_opening(engine.ledger, database, changed)
             warn_if_behind(engine.ledger, database)

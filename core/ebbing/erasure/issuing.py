@@ -33,6 +33,10 @@ _LEDGER = (
     "A ledger outside the store keeps the erased ids and keyed hashes of the erased texts and names, so that no "
     "restore or import brings them back."
 )
+_KEYS_LOST = (
+    "The store's keys were lost, so nothing in it could be verified: its links, holds and history were taken as they "
+    "stood. The key of the account that erased signs this receipt, not a reviewer's. A backup still holds the data."
+)
 
 
 def issue(
@@ -42,7 +46,7 @@ def issue(
     detail = stored_object(order.detail)
     note = decisions.notes(writing.connection, [order.seq]).get(order.seq)
     proved = all(check.passed for check in checks)
-    body = {
+    body: dict[str, Any] = {
         "status": "incomplete" if not proved else "partial" if detail.get("held") else "complete",
         "store": writing.chain.store_id,
         "erasure": order.seq,
@@ -66,6 +70,8 @@ def issue(
             *_origin(engine, order),
         ],
     }
+    if writing.chain.reviewers is None:
+        body |= {"store_keys": "lost", "limits": [_KEYS_LOST, *(limit for limit in body["limits"] if limit != _LEDGER)]}
     receipt = sign_receipt(body, writing.keys.review_key())
     document = canonical_json(receipt.document)
     signed = {"erasure": order.seq, "complete": proved, "receipt": text_digest(document)}

@@ -3,6 +3,7 @@
 from enum import IntEnum, StrEnum
 
 MASKED = ":masked"  # ends the flag of a finding whose value was masked
+UNVERIFIED = "unverified"  # the flag of a memory adopted from a store whose keys were lost
 
 
 class Status(StrEnum):

@@ -28,6 +28,11 @@ def rows(connection: Connection) -> list[tuple[int, str, int, bytes]]:
     return connection.execute("SELECT number, text, key, mac FROM labels").fetchall()
 
 
+def scopes(connection: Connection) -> list[str]:
+    query = "SELECT text FROM labels WHERE EXISTS (SELECT 1 FROM memories WHERE scope = labels.number)"
+    return [text for (text,) in connection.execute(query)]
+
+
 def used_by(connection: Connection, memories: Iterable[int], sources: Iterable[int]) -> list[int]:
     numbers = listed(memories)
     query = f"""SELECT scope FROM memories WHERE number {AMONG} UNION SELECT kind FROM memories WHERE number {AMONG}

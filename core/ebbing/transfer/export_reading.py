@@ -102,7 +102,7 @@ class Signed:
         """Reads it again, and gives out only what was read the first time."""
         seal, expected = lines.Seal(), iter(self.checkpoints)
         try:
-            for batch in _batches(self.path, seal):
+            for batch in line_batches(self.path, seal):
                 if seal.digest != next(expected, None):
                     raise ValueError
                 yield [line for line in batch if line[1]["type"] != lines.END]
@@ -117,7 +117,7 @@ def check_signature(path: Path, progress: Progress) -> Signed | str:
     seal, checkpoints, has_orders, count = lines.Seal(), [], False, 0
     end: dict[str, Any] = {}
     try:
-        for batch in _batches(path, seal):
+        for batch in line_batches(path, seal):
             checkpoints.append(seal.digest)
             has_orders |= any(line["type"] == lines.ORDER for _, line in batch)
             count += sum(line["type"] == lines.MEMORY for _, line in batch)
@@ -133,7 +133,7 @@ def check_signature(path: Path, progress: Progress) -> Signed | str:
     return "The export was changed or cut short after it was signed."
 
 
-def _batches(path: Path, seal: lines.Seal) -> Generator[list[tuple[str, Line]]]:
+def line_batches(path: Path, seal: lines.Seal) -> Generator[list[tuple[str, Line]]]:
     batch: list[tuple[str, Line]] = []
     size = 0
     with closing(json_lines(path)) as found:

@@ -10,6 +10,7 @@ from ebbing.engine.engine import Engine
 from ebbing.inspection.filters import Filter
 from ebbing_ui.connect.dialog import offer_connection
 from ebbing_ui.erasure.behind import BehindBar
+from ebbing_ui.keys.bar import KeysBar
 from ebbing_ui.shell.loading import LoadingView
 from ebbing_ui.shell.sidebar import Sidebar
 from ebbing_ui.shell.status_line import StatusLine
@@ -50,7 +51,8 @@ class Desk(QWidget):
         visit = self.workspace.visit
         self.visit_bar = VisitBar(self.workspace, visit) if visit else None
         self.behind_bar = BehindBar(self.workspace)
-        bars = (self.top_bar, self.behind_bar, *([self.visit_bar] if self.visit_bar else []))
+        self.keys_bar = KeysBar(self.workspace, lambda: self.shows_demo)
+        bars = (self.top_bar, self.behind_bar, self.keys_bar, *([self.visit_bar] if self.visit_bar else []))
         main = row(self.sidebar, column(*bars, self._stack, self.tour, gap=0), gap=0)
         fill(QVBoxLayout(self), main, self.status_line, gap=0)
         self.workspace.view_requested.connect(self.show_view)

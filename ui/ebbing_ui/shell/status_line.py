@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 from ebbing.demo.scopes import is_demo_scope
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.terms import Integrity
+from ebbing.trust.supplied import SuppliedVault
 from ebbing.trust.vault import FileVault
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
@@ -67,8 +68,9 @@ class StatusLine(QFrame):
     def _show_verification(self) -> None:
         engine, verifier = self._workspace.engine, self._workspace.verifier
         result, in_file = verifier.result, isinstance(engine.vault, FileVault)
+        elsewhere = "Keys supplied" if isinstance(engine.vault, SuppliedVault) else "Keys in the system keyring"
         self.keys.say(
-            "Keys in a file, not a keyring" if in_file else "Keys in the system keyring",
+            "Keys in a file, not a keyring" if in_file else elsewhere,
             "amber" if in_file else "muted",
         )
         self.keys.setToolTip(tooltip(f"The keys are in {engine.vault.location}."))

@@ -76,6 +76,7 @@ class Window(QMainWindow):
         desk.setFocus()
         self.setWindowTitle(f"{one_line(engine.name)} – Ebbing")
         desk.close_requested.connect(self.close_store)
+        desk.keys_bar.store_requested.connect(self.open_path)
         workspace, saved = desk.workspace, desk.top_bar.saved_filters
         saved.aboutToShow.connect(lambda: self.menus.fill(saved, [SAVE_FILTER, *saved_filters(self)]))
         for signal in (workspace.lens_changed, desk.view_changed):

@@ -61,6 +61,7 @@ class Workspace(QObject):
     import_requested = Signal()
     columns_requested = Signal()
     connection_requested = Signal()
+    keys_changed = Signal()
     layout_reset = Signal()
     notice = Signal(str, str)  # the message and its tone
 
