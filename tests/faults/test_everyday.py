@@ -9,9 +9,11 @@ from contextlib import suppress
 import pytest
 
 from ebbing import EbbingError, Store
+from ebbing.compliance.keys.exporting import export_recovery
 from faults.calls import Child, after_each_call, in_a_child
 from faults.form import SEED, counts, times
 from faults.scene import LATER, PEOPLE, WORKS, Scene, check
+from support.accounts import PASSPHRASE
 from support.files import open_and_close_all
 from support.processes import eventually
 
@@ -119,13 +121,31 @@ def sigterm(scene, work, point):
     return "went on", promises
 
 
-@pytest.mark.parametrize("event", [stray_close, fork, rename, copy, sigterm], ids=lambda event: event.__name__)
+def lost_home(scene, work, point):
+    """A container is killed, and restarts with nothing but the store's volume and its secret."""
+    spare = scene.copy(scene.folder.with_name("spare"))  # so that exporting migrates nothing here
+    with spare.opened() as engine:
+        export_recovery(engine, scene.folder / "keys.json", PASSPHRASE)
+    shutil.rmtree(spare.folder)
+    shutil.rmtree(scene.home)
+    os.environ.update(EBBING_KEYS_FILE=str(scene.folder / "keys.json"), EBBING_PASSPHRASE=PASSPHRASE)
+    _, promises = in_a_child(scene, work, after_calls=point)
+    shutil.rmtree(scene.home, ignore_errors=True)
+    return "went on", promises
+
+
+@pytest.mark.parametrize(
+    "event", [stray_close, fork, rename, copy, sigterm, lost_home], ids=lambda event: event.__name__
+)
 @pytest.mark.parametrize("work", WORKS, ids=lambda work: work.__name__)
-def test_nothing_acknowledged_is_lost(tmp_path, work, event):
+def test_nothing_acknowledged_is_lost(tmp_path, monkeypatch, work, event):
+    monkeypatch.setattr("ebbing.trust.key_file.SCRYPT_COST", 16)
     chance = random.Random(f"{SEED} {work.__name__} {event.__name__}")
     original = Scene.made_for(work, tmp_path / "original")
     calls = in_a_child(original.anchored_copy(tmp_path / "counted"), work)[1][-1][1]
     for _ in range(ROUNDS):
+        for name in ("EBBING_KEYS_FILE", "EBBING_PASSPHRASE"):
+            monkeypatch.setenv(name, "")
         scene, point = original.anchored_copy(tmp_path / "scene"), chance.randint(1, calls)
         print(f"after call {point} of {calls}")
         outcome, promises = event(scene, work, point)
