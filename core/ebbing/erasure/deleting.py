@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ebbing.engine.integrity import record_faults, source_faults
 from ebbing.engine.papers import EXPORT, bodies, save_paper, save_request, stored_requests
 from ebbing.engine.transaction import Writing
@@ -19,7 +22,7 @@ from ebbing.model.records import Decision, Source, SourceVersion, stored_object
 from ebbing.model.requests import Request
 from ebbing.model.terms import Action
 from ebbing.storage import decisions, labels, memories, recalls, side_tables, sources, stubs
-from ebbing.storage.queries import batches
+from ebbing.storage.bounded import each_source, record_batches
 from ebbing.trust.digests import ids_digest, new_salt, source_digest
 from ebbing.trust.ledger import Entry, Ledger
 
@@ -35,13 +38,17 @@ class Deletion:
     plan: Plan
     reviewer: str
     fragments: Fragments = field(default_factory=Fragments)
-    _text_hashes: set[str] = field(default_factory=set)
+    _text_hashes: list[NDArray[np.bytes_]] = field(default_factory=list)  # a fifth of the memory of a set
 
     def carry_out(self, reference: str, extra: Mapping[str, object]) -> Decision:
         writing, plan, connection = self.writing, self.plan, self.writing.connection
-        gone = {number: plan.ids[number] for number in plan.reasons} | plan.stubs
         told = recipients(writing, plan.touched)
-        revisions = self._gather(sorted(plan.touched))
+        used_labels = labels.used_by(connection, plan.reasons, plan.sources_erased)
+        # A scope that only held working memory, or an agent whose memories are gone.
+        used_labels += [labels.find(connection, plan.selector.value) or 0, *plan.named_labels]
+        revisions = self._delete_memories()
+        self._gather_the_rest()
+        gone = [*map(plan.ids.__getitem__, plan.reasons), *plan.stubs.values()]
         notes = self._delete_notes(gone)
         detail = {
             "by": plan.selector.by,
@@ -57,7 +64,7 @@ class Deletion:
                 "swept_stubs": len(plan.stubs),
                 "register_entries": len(plan.requests) + len(plan.exports),
             },
-            "ids": ids_digest(gone.values()),
+            "ids": ids_digest(gone),
             "notes": plan.notes_erased,
             "names": len(plan.selector.names),
             "held": sorted(plan.ids[number] for number in plan.held),
@@ -70,19 +77,16 @@ class Deletion:
         }
         order = writing.decide(Action.ERASURE, self.reviewer, reason=reference, detail=detail)
 
-        used_labels = labels.used_by(connection, plan.reasons, plan.sources_erased)
-        # A scope that only held working memory, or an agent whose memories are gone.
-        used_labels += [labels.find(connection, plan.selector.value) or 0, *plan.named_labels]
         self._redact_memories(order)
-        memories.delete(connection, plan.reasons)
         stubs.delete(connection, plan.stubs)
-        for number, id_ in sorted(gone.items()):
+        for number in sorted([*plan.reasons, *plan.stubs]):
+            id_ = plan.stubs[number] if number in plan.stubs else plan.ids[number]
             writing.log(Action.ERASED, memory=number, memory_id=id_, decision=order.seq)
-        for source in sources.load(connection, plan.sources_erased).values():
+        for source in each_source(connection, plan.sources_erased):
             self.fragments.add([source.name, *(part for version in source.versions for part in version[1:])])
             sources.delete(connection, [source.number])
             writing.log(Action.SOURCE_ERASED, source=source.number, decision=order.seq)
-        for source in sources.load(connection, plan.sources_redacted).values():
+        for source in each_source(connection, plan.sources_redacted):
             self._redact_source(source, order)
         side_tables.delete(connection, plan.side_rows)
         self._clear_papers(order, tuple(plan.selector.masked(str(recipient)) for recipient in told))
@@ -100,38 +104,41 @@ class Deletion:
             "tag": ledger.keyed("tag", selector.value.strip()) if by_tag else "",
             "within": ledger.keyed("tag", selector.within.strip()) if selector.within else "",
             # An old copy cannot be redacted again without the wording, so there the whole memory goes.
-            "ids": sorted([*plan.touched.values(), *plan.stubs.values()]),
+            "ids": sorted([*map(plan.ids.__getitem__, (*plan.reasons, *plan.redacted)), *plan.stubs.values()]),
             "held": sorted(plan.ids[number] for number in plan.held),
             "spared": sorted(plan.ids[number] for number in plan.spared),
-            "texts": sorted(self._text_hashes),
+            "texts": [each.decode() for each in np.unique(np.concatenate(self._text_hashes or [[]]))],
             "names": sorted({ledger.keyed("name", name.key) for name in selector.names}),
             "name_sizes": sorted({key_size(name.key) for name in selector.names}),
         }
 
-    def _gather(self, numbers: list[int]) -> int:
-        """Returns how many revisions they have."""
-        connection, revisions = self.writing.connection, 0
-        for batch in batches(numbers):
-            records = memories.load(connection, batch)
+    def _delete_memories(self) -> int:
+        """Gathers the text of those to be redacted too. Returns how many revisions they all have."""
+        connection, plan, revisions = self.writing.connection, self.plan, 0
+        for records in record_batches(connection, sorted([*plan.reasons, *plan.redacted])):
             texts = [revision.text for record in records for revision in record.revisions]
             revisions += len(texts)
-            self.fragments.add(recalls.forget(connection, records, numbers))
-            self._text_hashes.update(map(self.ledger.text_hash, texts))
+            self.fragments.add(recalls.forget(connection, records, plan.redacted))
+            self._text_hashes.append(np.array(list(map(self.ledger.text_hash, texts)), np.bytes_))
             self.fragments.add(text for record in records for text in strings_of(record))
+            # SQLite keeps a copy in memory of each page that one statement changes.
+            memories.delete(connection, (record.number for record in records if record.number in plan.reasons))
+        return revisions
+
+    def _gather_the_rest(self) -> None:
+        connection = self.writing.connection
         if self.plan.side_rows:
             doomed = set(self.plan.side_rows)
-            self.fragments.add(
-                text for row in side_tables.every(connection) if row[:2] in doomed for text in row.strings
-            )
+            logged = (text for row in side_tables.every(connection) if row[:2] in doomed for text in row.strings)
+            self.fragments.add(logged)
         if self.plan.stubs:
             swept = (stub for stub in stubs.every(connection) if stub.number in self.plan.stubs)
             self.fragments.add(text for stub in swept for text in (*stub.subjects, stub.run, stub.request))
         self.fragments.add(name.given for name in self.plan.selector.names)
-        return revisions
 
-    def _delete_notes(self, gone: Mapping[int, int]) -> int:
+    def _delete_notes(self, gone: list[int]) -> int:
         connection, chain, named = self.writing.connection, self.writing.chain, self.plan.notes_erased
-        notes = decisions.notes(connection, [*(d.seq for id_ in gone.values() for d in chain.ever_about(id_)), *named])
+        notes = decisions.notes(connection, [*(d.seq for id_ in gone for d in chain.ever_about(id_)), *named])
         self.fragments.add(note.reason for note in notes.values())
         decisions.delete_notes(connection, notes)
         # An earlier erasure's note is its reference, which its receipts repeat.
@@ -141,15 +148,15 @@ class Deletion:
 
     def _redact_memories(self, order: Decision) -> None:
         writing = self.writing
-        records = memories.load(writing.connection, self.plan.redacted)
-        faults = record_faults(writing, records) if records else {}
-        for record in records:
-            if fault := faults.get(record.number):
-                raise TamperedError(f"Memory {format_id(record.id)} {fault}. It can only be erased.")
-            kept = redacted(writing, self.plan.selector, record)
-            memories.delete(writing.connection, [record.number])
-            memories.insert(writing.connection, kept, writing.label(kept.scope), writing.label(kept.kind))
-            writing.seal(Action.REDACTED, kept, decision=order.seq)
+        for records in record_batches(writing.connection, list(self.plan.redacted)):
+            faults = record_faults(writing, records)
+            for record in records:
+                if fault := faults.get(record.number):
+                    raise TamperedError(f"Memory {format_id(record.id)} {fault}. It can only be erased.")
+                kept = redacted(writing, self.plan.selector, record)
+                memories.delete(writing.connection, [record.number])
+                memories.insert(writing.connection, kept, writing.label(kept.scope), writing.label(kept.kind))
+                writing.seal(Action.REDACTED, kept, decision=order.seq)
 
     def _redact_source(self, source: Source, order: Decision) -> None:
         writing = self.writing

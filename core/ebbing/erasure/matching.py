@@ -10,8 +10,8 @@ from ebbing.model.records import Record
 from ebbing.model.terms import Link
 from ebbing.model.words import field_strings, surrounding_strings
 from ebbing.storage import links, memories, mentions, search, stubs
+from ebbing.storage.bounded import each_record
 from ebbing.storage.entries import sharing_a_key
-from ebbing.storage.queries import batches
 from ebbing.storage.stubs import Stub
 
 
@@ -37,8 +37,9 @@ def why_matched(selector: Selector, record: Record) -> Why | None:
     if selector.by is By.SOURCE:
         pinned = (pin.name for revision in record.revisions for pin in revision.pins)
         return Why.SOURCE if any(map(selector.is_value, pinned)) else None
-    mentioned = selector.names and any(map(selector.is_mentioned_in, strings_of(record)))
-    return _why_by_tags(selector, record) or (Why.MENTIONS if mentioned else None)
+    if why := _why_by_tags(selector, record):
+        return why
+    return Why.MENTIONS if selector.names and any(map(selector.is_mentioned_in, strings_of(record))) else None
 
 
 def _why_by_tags(selector: Selector, tags: Record | Stub) -> Why | None:
@@ -60,7 +61,6 @@ class Reach:
     def __init__(self, reading: Reading, selector: Selector) -> None:
         self._reading = reading
         self._selector = selector
-        self.stubs = {stub.id: stub for stub in stubs.every(reading.connection)}
         self._stub_children = links.swept_children(reading.connection)
 
     def direct(self) -> dict[int, Why]:
@@ -69,12 +69,12 @@ class Reach:
             return {}
         if selector.by is By.ID:
             return dict.fromkeys(self._chosen(), Why.CHOSEN)
-        found = {id_: why for id_, stub in self.stubs.items() if (why := self._why_stub(stub))}
+        found = {stub.id: why for stub in stubs.every(connection) if (why := self._why_stub(stub))}
         if selector.by is By.SCOPE and selector.written_by >= self._reading.now:
             ids = memories.ids_of(connection, memories.numbers_in(connection, selector.value))
             return {ids[number]: Why.SCOPE for number in sorted(ids)} | found
-        for batch in batches(sorted(self._candidates())):
-            found.update({r.id: why for r in memories.load(connection, batch) if (why := why_matched(selector, r))})
+        records = each_record(connection, sorted(self._candidates()))
+        found.update((record.id, why) for record in records if (why := why_matched(selector, record)))
         return found
 
     def with_descendants(self, roots: dict[int, Why], known: Collection[int] = ()) -> dict[int, Why]:
@@ -107,8 +107,9 @@ class Reach:
     def _chosen(self) -> Iterable[int]:
         """An adapter's entry goes with the other values that its key has had."""
         selector, connection = self._selector, self._reading.connection
-        if (stub := self.stubs.get(parse_id(selector.value))) and selector.covers(stub.scope):
-            return [stub.id]
+        for stub in stubs.with_ids(connection, [parse_id(selector.value)]):
+            if selector.covers(stub.scope):
+                return [stub.id]
         record = self._reading.record(selector.value, selector.within)
         return memories.ids_of(connection, sharing_a_key(connection, record)).values()
 

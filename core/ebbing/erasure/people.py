@@ -14,8 +14,8 @@ from ebbing.model.names import Name, key_size, keys_in, name_of
 from ebbing.model.records import Record
 from ebbing.model.words import field_strings, is_unspaced, words
 from ebbing.policy.screening import Category, find_sensitive
-from ebbing.storage import labels, memories, mentions
-from ebbing.storage.queries import batches
+from ebbing.storage import labels, mentions
+from ebbing.storage.bounded import each_record
 
 _CONTACTS = (Category.EMAIL, Category.PHONE)
 _LONGEST_NAME_WORDS = 8
@@ -55,12 +55,11 @@ def company_of(reading: Reading, plan: Plan) -> Company:
     if not selector.names:
         return company
     others, own_words = Others(reading, selector), {word for name in selector.names for word in words(name.given)}
-    for batch in batches(list(plan.ids)):
-        for record in memories.load(reading.connection, batch):
-            if found := others.of(record):
-                company.others[record.number] = found
-            if plan.why(record.number) in (Why.TAGGED, Why.MENTIONS):
-                seen.update(n for n in found if type(name_of(n)) is not Name or own_words.intersection(words(n)))
+    for record in each_record(reading.connection, list(plan.ids)):
+        if found := others.of(record):
+            company.others[record.number] = found
+        if plan.why(record.number) in (Why.TAGGED, Why.MENTIONS):
+            seen.update(n for n in found if type(name_of(n)) is not Name or own_words.intersection(words(n)))
     company.possible_aliases.extend(name for name, _ in seen.most_common(_MOST_SUGGESTED))
     return company
 

@@ -14,8 +14,9 @@ from ebbing.model.ids import format_id
 from ebbing.model.records import Source, stored_object
 from ebbing.model.requests import Request, RequestKind
 from ebbing.model.words import strings_in
-from ebbing.storage import decisions, labels, memories, side_tables, sources
-from ebbing.storage.queries import next_number
+from ebbing.storage import decisions, labels, memories, side_tables, sources, stubs
+from ebbing.storage.bounded import each_source
+from ebbing.storage.queries import batches, next_number
 
 __all__ = ["Fate", "Plan", "Why", "check_choices", "plan_erasure"]
 
@@ -107,7 +108,7 @@ class Plan:
 def plan_erasure(reading: Reading, selector: Selector) -> Plan:
     plan = Plan(selector, newest=next_number(reading.connection, "memories") - 1)
     _sort_memories(reading, plan)
-    for source in sources.load(reading.connection, sources.numbers(reading.connection)).values():
+    for source in each_source(reading.connection, sources.numbers(reading.connection)):
         if selector.covers(source.scope):
             _consider_source(reading, plan, source)
     _consider_logs(reading, plan)
@@ -127,23 +128,22 @@ def check_choices(selector: Selector, plans: Iterable[Plan]) -> None:
 
 
 def _sort_memories(reading: Reading, plan: Plan) -> None:
-    reach, choices = Reach(reading, plan.selector), plan.selector.choices
-    found, offered = reach.ticked()
-    numbers = memories.numbers_of(reading.connection, [*found, *offered])
-    for id_, why in (found | offered).items():
-        if id_ not in numbers:
-            if id_ in found and id_ in reach.stubs:
-                plan.stubs[reach.stubs[id_].number] = id_
-            continue
-        if id_ not in found:
-            fate = plan.offered
-        elif id_ in choices.spared:
-            fate = plan.spared
-        elif reading.chain.is_held(id_):
-            fate = plan.held
-        else:
-            fate = plan.redacted if id_ in choices.redacted else plan.reasons
-        fate[numbers[id_]], plan.ids[numbers[id_]] = why, id_
+    connection, choices = reading.connection, plan.selector.choices
+    found, offered = Reach(reading, plan.selector).ticked()
+    for batch in batches([*found, *offered]):
+        numbers = memories.numbers_of(connection, batch)
+        swept = stubs.with_ids(connection, (id_ for id_ in batch if id_ in found and id_ not in numbers))
+        plan.stubs.update((stub.number, stub.id) for stub in swept)
+        for id_ in filter(numbers.__contains__, batch):
+            if id_ not in found:
+                fate = plan.offered
+            elif id_ in choices.spared:
+                fate = plan.spared
+            elif reading.chain.is_held(id_):
+                fate = plan.held
+            else:
+                fate = plan.redacted if id_ in choices.redacted else plan.reasons
+            fate[numbers[id_]], plan.ids[numbers[id_]] = found.get(id_) or offered[id_], id_
 
 
 def _consider_source(reading: Reading, plan: Plan, source: Source) -> None:

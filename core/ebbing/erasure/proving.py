@@ -1,7 +1,8 @@
 """Scrubbing what deleted rows leave behind, and checking that it is gone."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
 from typing import NamedTuple
 
 from ebbing import home
@@ -13,7 +14,7 @@ from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import StoreFileError
 from ebbing.model.progress import Progress
 from ebbing.model.records import Decision
-from ebbing.storage import events, memories, schema, scrub
+from ebbing.storage import bounded, memories, schema, scrub
 
 STEPS = 10
 _MERGED, _ZEROED, _REWRITTEN = "Search index merged", "Unused space zeroed", "File rewritten"
@@ -32,8 +33,8 @@ def scrub_and_search(
     # Meanwhile another thread sets aside the fragments that surviving rows explain.
     with ThreadPoolExecutor(1, "ebbing-proof") as pool:
         if fragments:
-            by_others = pool.submit(fragments.excuse, scrub.other_survivors(engine.database))
-            by_memories = pool.submit(fragments.excuse, scrub.surviving_memories(engine.database))
+            by_others = pool.submit(fragments.excuse, partial(scrub.other_survivors, engine.database))
+            by_memories = pool.submit(fragments.excuse, partial(scrub.surviving_memories, engine.database))
         progress("Merging the search index", 2, STEPS)
         merged = _merge(engine)
         if fragments:
@@ -68,15 +69,15 @@ def _scrub_files(engine: Engine, progress: Progress, rewrite: bool) -> list[Chec
 
 
 def rows_gone(reading: Reading, order: Decision) -> Check:
-    erased = [event.memory for event in events.erasures(reading.connection) if event.decision == order.seq]
+    erased = bounded.erased_by(reading.connection, order.seq)
     left = memories.count_rows(reading.connection, erased)
     return Check("Rows deleted", not left, f"{counted(left, 'row')} left of {memories_counted(len(erased))}.")
 
 
 def _bytes_searched(engine: Engine, fragments: Fragments) -> Check:
-    file = scrub.file_chunks(engine.database, overlap=FRAGMENT_BYTES - 1)
-    with closing(scrub.surviving_chunks(engine.database)) as survivors:
-        findings = fragments.search(file, survivors)
+    file = partial(scrub.file_chunks, engine.database, overlap=FRAGMENT_BYTES - 1)
+    with ExitStack() as views:  # a search that ends early must not leave one open
+        findings = fragments.search(file, lambda: views.enter_context(closing(scrub.surviving_chunks(engine.database))))
     detail = (
         f"Looked for {counted(findings.searched, 'fragment')} of {FRAGMENT_BYTES} bytes: "
         f"{findings.unexplained:,} left over, {findings.shared_with_survivors:,} also used by what stays."

@@ -1,15 +1,21 @@
-"""Searching bytes for pieces of erased text. The pieces exist in memory only."""
+"""Searching bytes for pieces of erased text. No piece is ever written to disk."""
 
 import json
+import secrets
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.typing import NDArray
 
-from ebbing.model.words import words
+from ebbing.erasure.hash_set import HashSet, among, ranges
+from ebbing.model.words import spaced
+from ebbing.storage.bounded import by_size, joined
 
 # Shorter pieces match by chance.
 FRAGMENT_BYTES = 12
@@ -17,11 +23,16 @@ _WORD_BYTES = 8
 _STRIDE = FRAGMENT_BYTES - _WORD_BYTES
 _BOUNDARY = b"\xff"
 _BLOCK_BYTES = 1 << 19
+_HASHED_BLOCK_BYTES = 1 << 16  # so that each step's arrays stay in the processor's cache
+_MOST_IN_MEMORY = 1_000_000  # pieces; searching for one takes about 200 bytes
+_MOST_FILTER_BITS = 29
+_MOST_COUNTED = 100_000
 _SEARCHERS = 2
 _MIXERS = (np.uint64(0x9FB21C651E98DF25), np.uint64(0xD6E8FEB86659FD93))
 _FRONT_AND_BACK = np.dtype({"names": ["front", "back"], "formats": ["<u8", "<u8"], "offsets": [0, _STRIDE]})
 
 _Words = NDArray[np.uint64]
+Chunks = Callable[[], Iterable[bytes]]  # reads them afresh at each call
 
 
 class Findings(NamedTuple):
@@ -43,9 +54,19 @@ class _Pieces(NamedTuple):
         return cls(chosen["front"], chosen["back"])
 
     @classmethod
+    def within(cls, data: bytes, allowed: bytes) -> "_Pieces":
+        """Every piece that has only the bytes for which the table `allowed` has a 1."""
+        if len(data) < FRAGMENT_BYTES:
+            return _NO_PIECES
+        one = np.frombuffer(data.translate(allowed), np.bool_)
+        two = one[:-1] & one[1:]
+        four = two[:-2] & two[2:]
+        return cls.at(data, np.flatnonzero(four[:-8] & four[4:-4] & four[8:]))
+
+    @classmethod
     def distinct(cls, parts: Iterable["_Pieces"]) -> "_Pieces":
         """In the order of their hashes."""
-        pieces = cls(*map(np.concatenate, zip(*parts, strict=True)))
+        pieces = cls(*map(np.concatenate, zip(_NO_PIECES, *parts, strict=True)))
         fronts, backs = pieces = pieces.only(np.argsort(pieces.hashes()))
         first = np.ones(len(fronts), np.bool_)
         first[1:] = (fronts[1:] != fronts[:-1]) | (backs[1:] != backs[:-1])
@@ -66,43 +87,165 @@ class _Pieces(NamedTuple):
         return self.fronts >> np.uint64(8 * start) | self.backs << np.uint64(8 * (_STRIDE - start))
 
 
-class Fragments:
-    """Every 12-byte piece of the erased strings, in each form that text takes in the file."""
+_NO_PIECES = _Pieces(np.empty(0, np.uint64), np.empty(0, np.uint64))
+_ANY_TEXT = bytes([1] * 255 + [0])
 
-    def __init__(self, *others: "Fragments") -> None:
-        none = np.empty(0, np.uint64)
-        self._parts: list[_Pieces] = [_Pieces(none, none), *(part for other in others for part in other._parts)]
+
+class Fragments:
+    """Every 12-byte piece of the erased strings, in each form that text takes in the file.
+
+    Add them all before searching. If they are too many for memory, their hashes go to a temporary file in `folder`.
+    """
+
+    def __init__(self, *others: "Fragments", folder: Path | None = None) -> None:
+        self._folder: Path | None = others[0]._folder if others else folder
+        self._text = bytearray()
+        self._hashed: list[_Hashed] = [hashed for other in others for hashed in other._hashed]
+        for other in others:
+            self._keep(bytes(other._text))
+
+    def add(self, strings: Iterable[str]) -> None:
+        forms = (form.encode() for some in by_size(strings, len) for text in set(some) for form in _stored_forms(text))
+        for chunk in joined(form for form in forms if len(form) >= FRAGMENT_BYTES):
+            self._keep(chunk)
+
+    def excuse(self, survivors: Chunks) -> None:
+        """Set aside the pieces that these hold. It changes no finding, and leaves `search` far less to look for."""
+        for part in self._parts:
+            part.excuse(survivors)
+
+    def search(self, file: Chunks, survivors: Chunks) -> Findings:
+        """`survivors` are the values that may rightly be in the file, each between two 0xFF bytes."""
+        return Findings(*map(sum, zip(*(part.search(file, survivors) for part in self._parts), strict=True)))
+
+    @cached_property
+    def _parts(self) -> "list[_Hashed] | list[_Held]":
+        return self._hashed or [_Held(_Pieces.distinct([_Pieces.within(bytes(self._text), _ANY_TEXT)]))]
+
+    def _keep(self, chunk: bytes) -> None:
+        self._text += chunk
+        if self._hashed or len(self._text) > _MOST_IN_MEMORY:
+            self._hashed = self._hashed or [_Hashed(self._folder)]
+            self._hashed[-1].add(bytes(self._text))
+            self._text.clear()
+
+
+class _Held:
+    """Pieces in memory."""
+
+    def __init__(self, wanted: _Pieces) -> None:
+        self._wanted = wanted
         self._excused = 0
         self._edges: list[_Edges] = []
 
-    def add(self, strings: Iterable[str]) -> None:
-        forms = {form.encode() for text in set(strings) for form in _stored_forms(text)}
-        data = _BOUNDARY.join(form for form in forms if len(form) >= FRAGMENT_BYTES)
-        if not data:
-            return
-        boundaries = np.concatenate([[0], np.cumsum(np.frombuffer(data, np.uint8) == _BOUNDARY[0])])
-        within_one = boundaries[FRAGMENT_BYTES:] == boundaries[:-FRAGMENT_BYTES]
-        self._parts.append(_Pieces.distinct([_Pieces.at(data, np.flatnonzero(within_one))]))
-
-    def excuse(self, survivors: Iterable[bytes]) -> None:
-        """Set aside the pieces that these hold. It changes no finding, and leaves `search` far less to look for."""
-        search = _Search(_Pieces.distinct(self._parts))
-        for chunk in survivors if len(search.seen) else ():
+    def excuse(self, survivors: Chunks) -> None:
+        search = _Search(self._wanted)
+        for chunk in survivors() if len(search.seen) else ():
             search.look_in(chunk)
             self._edges.append(_Edges.of(chunk))
-        self._parts = [search.missing]
+        self._wanted = search.missing
         self._excused += search.found.size
 
-    def search(self, file: Iterable[bytes], survivors: Iterable[bytes]) -> Findings:
-        """`survivors` are the values that may rightly be in the file, each between two 0xFF bytes."""
-        wanted = _Pieces.distinct(self._parts)
-        in_file = _Search(wanted)
-        in_file.look_in_all(file)
+    def search(self, file: Chunks, survivors: Chunks) -> Findings:
+        in_file = _Search(self._wanted)
+        in_file.look_in_all(file())
         left = found = in_file.found
+        del in_file  # and its sieves
         for edges in self._edges:
             left = left.only(~edges.fit(left)) if left.size else left
         residue = _unexplained(left, survivors)
-        return Findings(self._excused + wanted.size, self._excused + found.size - residue, residue)
+        return Findings(self._excused + self._wanted.size, self._excused + found.size - residue, residue)
+
+
+class _Hashed:
+    """Pieces known by their hashes, under a key that never leaves memory. Without it, the hashes say nothing.
+
+    The file's pieces and the survivors' are hashed too, and the three sets are compared a range at a time.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        # Half of an AES block serves as a keyed hash, and is far quicker than an HMAC of each piece.
+        self._cipher = Cipher(algorithms.AES(secrets.token_bytes(16)), modes.ECB()).encryptor()
+        self._alphabet = np.zeros(256, np.uint8)  # the bytes that the erased text uses
+        self._erased, self._surviving = HashSet(folder), HashSet(folder)
+        self._has_excused = False
+
+    def add(self, chunk: bytes) -> None:
+        self._alphabet[np.frombuffer(chunk, np.uint8)] = 1
+        self._alphabet[_BOUNDARY[0]] = 0
+        for _, hashes in self._pieces([chunk]):
+            self._erased.add(hashes)
+
+    def excuse(self, survivors: Chunks) -> None:
+        self._gather(survivors, self._surviving)
+        self._has_excused = True
+
+    def search(self, file: Chunks, survivors: Chunks) -> Findings:
+        if not self._has_excused:
+            self.excuse(survivors)
+        in_file, suspects = HashSet(self._folder), HashSet(self._folder)
+        self._gather(file, in_file)
+        searched = explained = residue = 0
+        for part in ranges(self._erased, self._surviving, in_file):
+            erased = self._erased.between(*part)
+            survives = among(erased, self._surviving.between(*part))
+            suspects.add(erased[~survives & among(erased, in_file.between(*part))])
+            searched, explained = searched + len(erased), explained + int(np.count_nonzero(survives))
+        for part in ranges(suspects):
+            every = suspects.between(*part)
+            for start in range(0, len(every), _MOST_IN_MEMORY):
+                some = every[start : start + _MOST_IN_MEMORY]
+                # By then the proof has failed, and reading the file again for each batch would only refine a count.
+                left = len(some) if residue > _MOST_COUNTED else _unexplained(self._found(some, file), survivors)
+                explained, residue = explained + len(some) - left, residue + left
+        return Findings(searched, explained, residue)
+
+    def _pieces(self, chunks: Iterable[bytes]) -> Iterator[tuple[_Pieces, _Words]]:
+        alphabet = self._alphabet.tobytes()
+        for chunk in chunks:
+            for start in range(0, len(chunk), _HASHED_BLOCK_BYTES):
+                pieces = _Pieces.within(chunk[start : start + _HASHED_BLOCK_BYTES + FRAGMENT_BYTES - 1], alphabet)
+                blocks = self._cipher.update(np.column_stack(pieces).tobytes())
+                yield pieces, np.frombuffer(blocks, np.uint64)[::2].copy()
+
+    def _gather(self, chunks: Chunks, into: HashSet) -> None:
+        """The hashes that may be an erased piece's."""
+        for _, hashes in self._pieces(chunks()):
+            into.add(hashes[self._filter.passes(hashes)])
+
+    @cached_property
+    def _filter(self) -> "_Filter":
+        self._erased.flush()
+        return _Filter(self._erased.added, self._erased.runs())
+
+    def _found(self, wanted: _Words, file: Chunks) -> _Pieces:
+        """The pieces themselves, from the file."""
+        likely, found = _Filter(len(wanted), [wanted]), _Pieces(np.zeros_like(wanted), np.zeros_like(wanted))
+        seen = np.zeros(len(wanted), np.bool_)
+        for pieces, hashes in self._pieces(file()):
+            hits = np.flatnonzero(likely.passes(hashes))
+            hits = hits[among(hashes[hits], wanted)]
+            places = wanted.searchsorted(hashes[hits])
+            found.fronts[places], found.backs[places], seen[places] = *pieces.only(hits), True
+        return _Pieces.distinct([found.only(seen)])
+
+
+class _Filter:
+    """A bit for each range of hashes. It passes all that it was made from, and the fewer others the fewer they were."""
+
+    def __init__(self, count: int, parts: Iterable[_Words]) -> None:
+        bits = min(count.bit_length() + 4, _MOST_FILTER_BITS)
+        self._shift, self._table = np.uint64(64 - bits), np.zeros(1 << bits - 3, np.uint8)
+        for hashes in parts:
+            np.bitwise_or.at(self._table, *self._bits(hashes))
+
+    def passes(self, hashes: _Words) -> NDArray[np.bool_]:
+        places, bits = self._bits(hashes)
+        return np.not_equal(self._table.take(places) & bits, 0)
+
+    def _bits(self, hashes: _Words) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+        return (hashes >> self._shift + np.uint64(3)).view(np.int64), np.uint8(1) << (hashes.astype(np.uint8) & 7)
 
 
 class _Edges(NamedTuple):
@@ -199,9 +342,9 @@ class _Search:
             self._narrow()
 
 
-def _unexplained(pieces: _Pieces, survivors: Iterable[bytes]) -> int:
+def _unexplained(pieces: _Pieces, survivors: Chunks) -> int:
     inside, at_an_edge = _Search(pieces), np.zeros(pieces.size, np.bool_)
-    for chunk in survivors if pieces.size else ():
+    for chunk in survivors() if pieces.size else ():
         inside.look_in(chunk)
         unsure = np.flatnonzero(~(inside.seen | at_an_edge))
         if not len(unsure):
@@ -210,9 +353,9 @@ def _unexplained(pieces: _Pieces, survivors: Iterable[bytes]) -> int:
     return int(np.count_nonzero(~(inside.seen | at_an_edge)))
 
 
-def _stored_forms(text: str) -> tuple[str, ...]:
+def _stored_forms(text: str) -> set[str]:
     escaped = (json.dumps(text, ensure_ascii=ascii_only)[1:-1] for ascii_only in (False, True))
-    return text, *escaped, " ".join(words(text))
+    return {text, *escaped, spaced(text).strip()}
 
 
 def _word_at_every_offset(data: bytes | memoryview) -> _Words:

@@ -7,7 +7,7 @@ import pytest
 
 from ebbing import Store
 from ebbing.demo.building import build_demo
-from ebbing.erasure import residue
+from ebbing.erasure import hash_set, residue
 from ebbing.erasure.residue import Fragments
 from ebbing.storage import scrub
 from support.files import files_holding, sql
@@ -15,10 +15,19 @@ from support.files import files_holding, sql
 SECRET = "xylophonequartz7391"
 
 
+@pytest.fixture(params=["in memory", "hashed"])
+def either_way(request, monkeypatch):
+    """Also as for a large erasure, whose hashes fill several runs on disk."""
+    if request.param == "hashed":
+        monkeypatch.setattr(residue, "_MOST_IN_MEMORY", 5)
+        monkeypatch.setattr(hash_set, "_AT_ONCE", 16)
+
+
 def failed(receipt):
     return [check["name"] for check in receipt.document["checks"] if not check["passed"]]
 
 
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("step", ["merge_index", "truncate_log"])
 def test_residue_is_reported_when_a_scrub_step_does_nothing(tmp_path, agent, reviewer, monkeypatch, step):
     monkeypatch.setattr(scrub, step, lambda database: (0, 0))
@@ -27,6 +36,7 @@ def test_residue_is_reported_when_a_scrub_step_does_nothing(tmp_path, agent, rev
     assert (receipt.complete, failed(receipt)) == (False, ["Bytes searched"])
 
 
+@pytest.mark.usefixtures("either_way")
 def test_a_copy_in_a_foreign_table_is_reported_and_finishing_does_not_wave_it_through(path, agent, reviewer):
     note = agent.remember(f"The code is {SECRET}")
     sql(path, "CREATE TABLE spare AS SELECT text FROM revisions")
@@ -36,17 +46,19 @@ def test_a_copy_in_a_foreign_table_is_reported_and_finishing_does_not_wave_it_th
     assert [receipt.complete for receipt in reviewer.finish_erasures()] == [True]
 
 
+@pytest.mark.usefixtures("either_way")
 def test_text_shared_with_a_survivor_is_not_residue(agent, reviewer):
     twins = [agent.remember(f"The code is {SECRET}") for _ in range(2)]
     assert reviewer.erase(id=twins[0].id).complete
 
 
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("offset", [0, 1, 2, 3, residue._BLOCK_BYTES - 6, residue._BLOCK_BYTES])
 @pytest.mark.parametrize(("length", "found"), [(12, 1), (11, 0)])
 def test_twelve_bytes_are_found_wherever_they_lie(offset, length, found):
     fragments = Fragments()
     fragments.add([SECRET])
-    assert fragments.search([bytes(offset) + SECRET.encode()[3 : 3 + length]], []).unexplained == found
+    assert fragments.search(lambda: [bytes(offset) + SECRET.encode()[3 : 3 + length]], list).unexplained == found
 
 
 @pytest.mark.parametrize("seed", range(1, 5))
@@ -60,9 +72,11 @@ def test_erasing_the_demo_person_by_person_raises_no_false_alarm(path, seed):
         assert store.verify().ok
 
 
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("seed", range(20))
 def test_the_search_agrees_with_trying_every_piece_at_every_place(seed, monkeypatch):
     monkeypatch.setattr(residue, "_BLOCK_BYTES", 64)
+    monkeypatch.setattr(residue, "_HASHED_BLOCK_BYTES", 64)
     chance = random.Random(seed)
 
     def text(length):
@@ -82,8 +96,8 @@ def test_the_search_agrees_with_trying_every_piece_at_every_place(seed, monkeypa
     for excused_first in ([], survivors):
         fragments = Fragments()
         fragments.add([erased.decode()])
-        fragments.excuse(excused_first)
-        findings = fragments.search([file], survivors)
+        fragments.excuse(excused_first.copy)
+        findings = fragments.search([file].copy, survivors.copy)
         assert (findings.searched, findings.unexplained) == (len(pieces), len(left))
 
 
