@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -31,6 +34,33 @@ def test_sweep_exits_with_1_for_tampering_and_2_for_bad_input(run, path, tmp_pat
     assert "failed verification" in run("sweep", path, status=1).stdout
     assert "absent" in run("sweep", tmp_path / "absent", status=2).stderr
     assert "The scope" in run("sweep", path, "--scope", "", status=2).stderr
+
+
+@pytest.fixture
+def left_alone(path, clock):
+    clock.now = datetime.now(UTC) - timedelta(3653)
+    with Store.open(path, clock=clock) as store:
+        store.agent("acme").remember("Invoices by post", kind="episode")
+
+
+def test_without_a_terminal_a_doubtful_date_is_refused_until_it_is_confirmed(run, path, left_alone):
+    assert "The clock may be wrong" in run("sweep", path, "--dry-run").stdout
+    assert "--confirm-date" in run("sweep", path, status=2).stderr
+    assert "not 2016-01-01" in run("sweep", path, "--confirm-date", "2016-01-01", status=2).stderr
+    assert "Swept 1 memory" in run("sweep", path, "--confirm-date", datetime.now(UTC).date()).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize(("answer", "status", "left"), [(b"\n", 2, 1), (b"y\n", 0, 0)])
+def test_in_a_terminal_it_asks_about_a_doubtful_date(path, left_alone, answer, status, left):
+    ours, theirs = os.openpty()
+    with os.fdopen(ours, "r+b", buffering=0) as keyboard, os.fdopen(theirs, "r+b", buffering=0) as terminal:
+        keyboard.write(answer)
+        command = [sys.executable, "-m", "ebbing_app", "sweep", path]
+        done = subprocess.run(command, stdin=terminal, stdout=terminal, stderr=terminal, check=False, timeout=60)
+        assert b"Is that today's date?" in keyboard.read(100_000)
+    assert (done.returncode, len(sql(path, "SELECT 1 FROM memories"))) == (status, left)
 
 
 def test_a_swept_import_does_not_return(run, path, tmp_path, clock):

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QCheckBox, QFileDialog
 
 from ebbing.forgetting import sweeping
 from ebbing.forgetting.what_if import Replay
@@ -132,6 +132,17 @@ def test_overview_sweeps_what_it_previewed_and_the_window_drops_the_text(store, 
     user.click(user.dialog.yes)
     assert [memory.text for memory in store.memories()] == ["Invoices by post", late.text]
     assert "quillfeather" not in user.all_text()
+
+
+def test_after_a_jump_of_the_clock_the_sweep_waits_for_a_tick(store, agent, look, clock):
+    agent.remember("Invoices by post")
+    clock.advance(days=3653)
+    user = look("Overview")
+    user.click(user.view.sweep.button)
+    assert ("The clock may be wrong" in user.all_text(), user.dialog.yes.isEnabled()) == (True, False)
+    user.dialog.findChild(QCheckBox).click()
+    user.click(user.dialog.yes)
+    assert store.memories() == []
 
 
 def test_a_stopped_sweep_says_what_is_left_and_the_next_one_finishes(store, agent, look, clock, qtbot, monkeypatch):

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
+from datetime import date
 from pathlib import Path
 from typing import Any, get_args
 
@@ -13,13 +14,14 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.policies import policy_versions
 from ebbing.engine.transaction import Reading
 from ebbing.forgetting import sweeping
+from ebbing.forgetting.clock_check import UnconfirmedDateError
 from ebbing.forgetting.what_if import EXPIRY_NOTE, LOOKS_AHEAD, Comparison, Replay, Replayer, changes_expiry
 from ebbing.inspection.frame import Lens
 from ebbing.inspection.inspector import Inspector
 from ebbing.inspection.listing import memories_numbered
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, memories_counted, one_line
-from ebbing.model.errors import InvalidInputError
+from ebbing.model.errors import ClockError, InvalidInputError
 from ebbing.model.moments import Moment, moment_iso
 from ebbing.model.progress import Progress
 from ebbing.policy.editing import Settings, with_settings
@@ -28,6 +30,7 @@ from ebbing.policy.rules import ModelName, Strategy
 from ebbing.review.custody import set_policy
 from ebbing_app import terminal
 from ebbing_app.scopes import note_if_empty
+from ebbing_app.status_line import status_line
 from ebbing_app.terminal import FILE, say
 
 _LISTED = 10
@@ -45,17 +48,17 @@ _TITLES = {
 @click.argument("store", type=FILE)
 @click.option("--scope", help="Only this scope.")
 @click.option("--dry-run", is_flag=True, help="List what would go, and change nothing.")
+@click.option("--confirm-date", type=terminal.DAY, help="Today's date, to confirm the clock after a year without use.")
 @terminal.json_option
-def sweep(store: Path, scope: str | None, dry_run: bool, as_json: bool) -> None:
+def sweep(store: Path, scope: str | None, dry_run: bool, confirm_date: date | None, as_json: bool) -> None:
     """Delete what the policy's retention and budget no longer allow.
 
     Prints nothing when there is nothing to do. Exits with 1 if a memory failed verification or the files could not be
-    scrubbed.
+    scrubbed. After a year without use the clock may be wrong, so it asks first, or refuses if there is no terminal.
     """
     with closing(Engine.open(store)) as engine:
         try:
-            with terminal.progress_bar() as progress:
-                done = sweeping.sweep(engine, scope, dry_run=dry_run, progress=progress)
+            done = _sweep(engine, scope, dry_run, confirm_date)
         except KeyboardInterrupt:
             with engine.browse() as reading:
                 if sweeping.awaits_scrubbing(reading):
@@ -72,6 +75,19 @@ def sweep(store: Path, scope: str | None, dry_run: bool, as_json: bool) -> None:
         elif done.swept or done.over_budget or not done.ok:
             say(done.summary)
     sys.exit(0 if done.ok else 1)
+
+
+def _sweep(engine: Engine, scope: str | None, dry_run: bool, confirm_date: date | None) -> sweeping.Sweep:
+    try:
+        with terminal.progress_bar() as progress:
+            return sweeping.sweep(engine, scope, dry_run=dry_run, confirm_date=confirm_date, progress=progress)
+    except UnconfirmedDateError as doubt:
+        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            raise
+        with status_line.cleared(for_results=True):
+            if not click.confirm(f"{doubt.warning}\nIs that today's date?", err=True):
+                raise ClockError("Nothing was deleted. Put the clock right, then sweep again.") from None
+        return _sweep(engine, scope, dry_run, doubt.today)
 
 
 @click.command("what-if")

@@ -152,7 +152,14 @@ class Chooser:
     def _worth(self, limit: Budget, standing: Standing) -> Floats:
         timeline = self.snapshot.timeline
         if limit.strategy in ("fifo", "lru"):
-            return (timeline.created if limit.strategy == "fifo" else standing.touched).astype(np.float64)
+            # What a clock that ran ahead has dated would otherwise push out all else, for years.
+            credible = self._reading.now + DAY
+            before = np.maximum.accumulate(np.where(timeline.created > credible, 0, timeline.created))
+            times = np.where(timeline.created > credible, before, timeline.created)
+            if limit.strategy == "lru":
+                touched = timeline.standing(credible).touched if standing.touched.max() > credible else standing.touched
+                times = np.where(touched > credible, times, touched)
+            return times.astype(np.float64)
         return budget.priority(standing, timeline.recall_counts(self._until(standing.at)))
 
     def _make_room(self, choice: Choice, rows: Ints, excess: int, *, summarise: bool) -> None:

@@ -14,14 +14,12 @@ from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.progress import Progress
 from ebbing.model.records import Record
 from ebbing.model.terms import Mark, Status
-from ebbing.storage import memories
-from ebbing.storage.queries import batches
+from ebbing.storage.bounded import record_batches
 
 LEAST_OVERLAP = 0.75
 _LONGEST_FUSED = 2_000  # characters
 _MOST_SOURCES = 8
 _MOST_COMPARED = 50
-_READ_AT_ONCE = 1_000
 
 
 @dataclass
@@ -45,9 +43,11 @@ def add_fusions(reading: Reading, chooser: Chooser, choice: Choice, among: Bools
     row_of = dict(zip(snapshot.timeline.numbers[rows].tolist(), rows.tolist(), strict=True))
     recent: dict[int, deque[_Group]] = defaultdict(lambda: deque(maxlen=_MOST_COMPARED))
     fused = []
-    for place, batch in enumerate(batches(list(row_of), _READ_AT_ONCE)):
-        progress("Looking for memories to fuse", place * _READ_AT_ONCE, len(row_of))
-        for record in memories.load(reading.connection, batch):
+    done = 0
+    for records in record_batches(reading.connection, list(row_of)):
+        progress("Looking for memories to fuse", done, len(row_of))
+        done += len(records)
+        for record in records:
             # What came from another store or a framework is looked up by its key, which a fusion would lose.
             if (
                 record.fingerprint

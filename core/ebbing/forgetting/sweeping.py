@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from ebbing.engine.describing import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.forgetting.choosing import Choice, Chooser, Informations
+from ebbing.forgetting.clock_check import ClockCheck, checked_date
 from ebbing.forgetting.fusing import add_fusions
 from ebbing.forgetting.merging import write_fusion, write_summary
 from ebbing.inspection.snapshot import Snapshot
@@ -27,8 +29,7 @@ from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Record
 from ebbing.model.terms import Action, Integrity, Tier
 from ebbing.remembering.swept import stub_of
-from ebbing.storage import arrays, decisions, events, labels, memories, recalls, scrub, stubs
-from ebbing.storage.queries import batches
+from ebbing.storage import arrays, bounded, decisions, events, memories, recalls, scrub, stubs
 
 STOPPED = (
     "The sweep was stopped. What it had taken is deleted, but not yet scrubbed from the files. Sweep again to finish."
@@ -47,6 +48,7 @@ class Sweep:
     tampered: tuple[str, ...]  # left in place, as evidence
     over_budget: int  # how many too many remain, because they may not be taken
     scrubbed: bool  # whether no byte of any swept memory is left in the files
+    clock_warning: str | None = None  # of a dry run: why the sweep itself would need the date confirmed
 
     @property
     def counts(self) -> dict[str, int]:
@@ -68,6 +70,7 @@ class Sweep:
             not (self.scrubbed or self.dry_run)
             and "Swept text may still be in the files, because another program is using them or the disk is full. "
             "Sweep again to finish.",
+            self.clock_warning,
         )
         return " ".join(part for part in parts if isinstance(part, str))
 
@@ -111,17 +114,25 @@ def sweep(
     *,
     dry_run: bool = False,
     previewed: Ints | None = None,
+    confirm_date: date | None = None,
     progress: Progress = no_progress,
 ) -> Sweep:
     """With `previewed`, it takes no memory but those numbers."""
+    confirmed = checked_date(confirm_date)
     progress("Choosing", 0, 0)
     with engine.read() as reading:
         snapshot = Snapshot(arrays.everything(reading.connection), reading.policy)
         allowed = snapshot.in_scope(None) if previewed is None else snapshot.among(previewed)
         choice = choose(reading, snapshot, scope, progress, fusable=allowed)
+        clock = ClockCheck(reading)
     choice.causes[~allowed] = 0
-    swept, tampered, written, total = dict[str, str](), list[str](), 0, int(np.count_nonzero(choice.causes))
-    for batch in _batches(snapshot, choice):
+    created = snapshot.timeline.created[choice.causes != 0]
+    if confirmed or not dry_run:
+        clock.require_sound(created, confirmed)
+    if not dry_run:
+        clock.record(engine, confirmed=bool(confirmed), idle=not len(created))
+    swept, tampered, written, total = dict[str, str](), list[str](), 0, len(created)
+    for batch in _batches(engine, snapshot, choice):
         progress("Checking" if dry_run else "Sweeping", len(swept), total)
         time.sleep(_PAUSE_SECONDS if swept and not dry_run else 0)
         with engine.read() if dry_run else engine.write() as transaction:
@@ -133,27 +144,38 @@ def sweep(
         swept.update({format_id(record.id): cause.key for cause, records in going for record in records})
         written += sum(len(records) > 1 for _, records in going)
     scrubbed = _scrub(engine, progress, dry_run=dry_run)
-    return Sweep(dry_run, swept, written, tuple(tampered), choice.over_budget, scrubbed)
+    warning = None if confirmed else clock.warning(created)
+    return Sweep(dry_run, swept, written, tuple(tampered), choice.over_budget, scrubbed, warning)
 
 
 def listed(engine: Engine, dry_run: Sweep) -> Iterator[tuple[str, str, str]]:
     """The id, reason and text of each memory that would go."""
-    for batch in batches(list(dry_run.swept)):
+    with engine.browse() as reading:
+        numbers = sorted(memories.numbers_of(reading.connection, map(parse_id, dry_run.swept)).values())
+        parts = list(bounded.number_batches(reading.connection, numbers))
+    for part in parts:
         with engine.browse() as reading:
-            records = reading.records(map(parse_id, batch))
+            records = memories.load(reading.connection, part)
         yield from ((format_id(r.id), dry_run.swept[format_id(r.id)], r.latest.text) for r in records)
 
 
-def _batches(snapshot: Snapshot, choice: Choice) -> Iterator[list[_Unit]]:
+def _batches(engine: Engine, snapshot: Snapshot, choice: Choice) -> Iterator[list[_Unit]]:
     numbers, causes, statuses = snapshot.timeline.numbers, choice.causes, choice.standing.status
     singles = np.flatnonzero((causes != 0) & (causes != Cause.SUMMARISED) & (causes != Cause.FUSED))
     merges = [rows for rows in choice.merges if causes[rows].all()]
     for groups, size in ((singles[:, None], _BATCH), (merges, _BATCH // 10)):
         for start in range(0, len(groups), size):
-            yield [
+            units = [
                 _Unit(Cause(causes[rows[0]]), dict(zip(numbers[rows].tolist(), statuses[rows].tolist(), strict=True)))
                 for rows in groups[start : start + size]
             ]
+            yield from _by_size(engine, units)
+
+
+def _by_size(engine: Engine, units: list[_Unit]) -> Iterator[list[_Unit]]:
+    with engine.database.read() as connection:
+        sizes = bounded.memory_sizes(connection, (number for unit in units for number in unit.statuses))
+    return bounded.by_size(units, lambda unit: sum(sizes.get(number, 0) for number in unit.statuses))
 
 
 def _confirmed(
@@ -178,7 +200,6 @@ def _take(writing: Writing, going: list[tuple[Cause, list[Record]]]) -> list[tup
     going = [(cause, records) for cause, records in going if _made_way(writing, cause, records)]
     taken = [(cause, record) for cause, records in going for record in records]
     numbers = [record.number for _, record in taken]
-    used_labels = labels.used_by(connection, numbers, [])
     decisions.delete_notes(connection, (d.seq for _, record in taken for d in writing.chain.ever_about(record.id)))
     recalls.forget(connection, [record for _, record in taken])
     memories.delete(connection, numbers)
@@ -188,7 +209,6 @@ def _take(writing: Writing, going: list[tuple[Cause, list[Record]]]) -> list[tup
         writing.log(Action.SWEPT, memory=record.number, memory_id=record.id, value=cause, digest=stub_digest(stub))
     for cause, count in Counter(cause for cause, _ in taken).items():
         writing.log(Action.SWEEP, marks=count, value=cause)
-    writing.drop_unused_labels(used_labels)
     return going
 
 
@@ -210,6 +230,9 @@ def _scrub(engine: Engine, progress: Progress, *, dry_run: bool) -> bool:
         return not deleted
     try:
         progress("Scrubbing the index", 0, 0)
+        # Once, and not with each batch, since it may read every memory.
+        with engine.write() as writing:
+            writing.drop_unused_labels(stubs.labels_of(writing.connection, writing.policy.kinds))
         scrub.merge_index(engine.database)
         progress("Scrubbing the file", 0, 0)
         scrub.clear_unused_space(engine.database)

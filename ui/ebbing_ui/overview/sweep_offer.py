@@ -1,19 +1,20 @@
 """How much a sweep would take, and the way to run it."""
 
 import numpy as np
-from PySide6.QtWidgets import QHBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
 from ebbing.decay.causes import cause_text
 from ebbing.engine.transaction import Reading
 from ebbing.forgetting import sweeping
 from ebbing.forgetting.choosing import Choice
+from ebbing.forgetting.clock_check import ClockCheck
 from ebbing.inspection.snapshot import Snapshot
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import DAY
 from ebbing.model.progress import Progress
 from ebbing_ui.state.workspace import Sight, Workspace
-from ebbing_ui.widgets.basics import STRETCH, Label, button, fill
+from ebbing_ui.widgets.basics import STRETCH, Label, button, fill, paragraph
 from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.memory_cells import memories_as_of
 from ebbing_ui.widgets.table import Table
@@ -56,22 +57,24 @@ class SweepOffer(QWidget):
     def _preview(self) -> None:
         inspector, scope = self._workspace.inspector, self._workspace.lens.scope
 
-        def work(progress: Progress) -> tuple[Snapshot, Choice]:
+        def work(progress: Progress) -> tuple[Snapshot, Choice, ClockCheck]:
             snapshot = inspector.present(scope).snapshot
             with inspector.engine.browse() as reading:
-                return snapshot, sweeping.choose(reading, snapshot, scope, progress)
+                return snapshot, sweeping.choose(reading, snapshot, scope, progress), ClockCheck(reading)
 
-        def show(answer: tuple[Snapshot, Choice]) -> None:
+        def show(answer: tuple[Snapshot, Choice, ClockCheck]) -> None:
             self._ask(scope, *answer)
 
         Working(self, "Finding what to sweep").run(self._workspace.tasks, work, show, self._fail)
 
-    def _ask(self, scope: str | None, snapshot: Snapshot, choice: Choice) -> None:
+    def _ask(self, scope: str | None, snapshot: Snapshot, choice: Choice, clock: ClockCheck) -> None:
         workspace, rows = self._workspace, np.flatnonzero(choice.causes)
         numbers, causes = snapshot.timeline.numbers[rows], choice.causes[rows]
+        warning = clock.warning(snapshot.timeline.created[rows])
+        confirmed = clock.today if warning else None
 
         def work(progress: Progress) -> sweeping.Sweep:
-            return sweeping.sweep(workspace.engine, scope, previewed=numbers, progress=progress)
+            return sweeping.sweep(workspace.engine, scope, previewed=numbers, confirm_date=confirmed, progress=progress)
 
         def start() -> None:
             Working(self, "Sweeping").run(workspace.tasks, work, self._report, self._fail, self._stopped)
@@ -94,7 +97,14 @@ class SweepOffer(QWidget):
         if choice.merges:
             advice += f" {counted(len(choice.merges), 'new one')} will stand for those fused or summarised."
         title = f"Sweep {memories_counted(len(rows))} from {where}?"
-        question = Question(self, title, advice, "Sweep", table, danger=True)
+        if warning:
+            caution, right = paragraph(), QCheckBox(f"The clock is right: today is {clock.today}")
+            caution.say(warning, "amber")
+            question = Question(self, title, advice, "Sweep", table, caution, right, danger=True)
+            question.yes.setEnabled(False)
+            right.toggled.connect(question.yes.setEnabled)
+        else:
+            question = Question(self, title, advice, "Sweep", table, danger=True)
         question.setMinimumWidth(720)
         question.ask(start)
 
