@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ from ebbing.model.requests import Request
 from ebbing.model.terms import Action
 from ebbing.storage import decisions, labels, memories, recalls, side_tables, sources, stubs
 from ebbing.storage.bounded import each_source, record_batches
+from ebbing.storage.queries import batches
 from ebbing.trust.digests import ids_digest, new_salt, source_digest
 from ebbing.trust.ledger import Entry, Ledger
 
@@ -43,7 +45,8 @@ class Deletion:
     def carry_out(self, reference: str, extra: Mapping[str, object]) -> Decision:
         writing, plan, connection = self.writing, self.plan, self.writing.connection
         told = recipients(writing, plan.touched)
-        used_labels = labels.used_by(connection, plan.reasons, plan.sources_erased)
+        used_labels = labels.used_by(connection, [], plan.sources_erased)
+        used_labels += {n for some in batches(list(plan.reasons)) for n in labels.used_by(connection, some, [])}
         # A scope that only held working memory, or an agent whose memories are gone.
         used_labels += [labels.find(connection, plan.selector.value) or 0, *plan.named_labels]
         revisions = self._delete_memories()
@@ -107,10 +110,16 @@ class Deletion:
             "ids": sorted([*map(plan.ids.__getitem__, (*plan.reasons, *plan.redacted)), *plan.stubs.values()]),
             "held": sorted(plan.ids[number] for number in plan.held),
             "spared": sorted(plan.ids[number] for number in plan.spared),
-            "texts": [each.decode() for each in np.unique(np.concatenate(self._text_hashes or [[]]))],
+            "texts": self._take_text_hashes(),
             "names": sorted({ledger.keyed("name", name.key) for name in selector.names}),
             "name_sizes": sorted({key_size(name.key) for name in selector.names}),
         }
+
+    def _take_text_hashes(self) -> list[str]:
+        """It lets go of them, since writing the ledger's line is what takes most memory."""
+        hashes, self._text_hashes = np.concatenate([np.empty(0, np.bytes_), *self._text_hashes]), []
+        hashes.sort()
+        return [each.decode() for each, _ in groupby(hashes)]
 
     def _delete_memories(self) -> int:
         """Gathers the text of those to be redacted too. Returns how many revisions they all have."""

@@ -26,7 +26,8 @@ class HashSet:
     def __init__(self, folder: Path | None) -> None:
         self.added = 0  # a hash that is in several runs counts for each
         self._folder = folder
-        self._file = tempfile.SpooledTemporaryFile(_AT_ONCE * _HASH_BYTES, dir=folder)  # noqa: SIM115
+        place = str(folder) if folder else None
+        self._file = tempfile.SpooledTemporaryFile(_AT_ONCE * _HASH_BYTES, dir=place)  # noqa: SIM115
         weakref.finalize(self, _discard, self._file)
         self._runs: list[tuple[int, NDArray[np.int32]]] = []  # where each starts, and each bucket in it
         self._waiting: list[Hashes] = []
@@ -67,7 +68,7 @@ class HashSet:
         except OSError as error:
             raise StoreFileError(
                 f"The proof of an erasure this large needs temporary space in {self._folder or tempfile.gettempdir()}, "
-                f"about 20 times the size of the text: {error.strerror}."
+                f"often 10 times the size of the text or more: {error.strerror}."
             ) from error
 
 

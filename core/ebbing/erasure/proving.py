@@ -15,6 +15,7 @@ from ebbing.model.errors import StoreFileError
 from ebbing.model.progress import Progress
 from ebbing.model.records import Decision
 from ebbing.storage import bounded, memories, schema, scrub
+from ebbing.storage.queries import batches
 
 STEPS = 10
 _MERGED, _ZEROED, _REWRITTEN = "Search index merged", "Unused space zeroed", "File rewritten"
@@ -70,7 +71,7 @@ def _scrub_files(engine: Engine, progress: Progress, rewrite: bool) -> list[Chec
 
 def rows_gone(reading: Reading, order: Decision) -> Check:
     erased = bounded.erased_by(reading.connection, order.seq)
-    left = memories.count_rows(reading.connection, erased)
+    left = sum(memories.count_rows(reading.connection, some) for some in batches(erased))
     return Check("Rows deleted", not left, f"{counted(left, 'row')} left of {memories_counted(len(erased))}.")
 
 

@@ -25,7 +25,7 @@ _BOUNDARY = b"\xff"
 _BLOCK_BYTES = 1 << 19
 _HASHED_BLOCK_BYTES = 1 << 16  # so that each step's arrays stay in the processor's cache
 _MOST_IN_MEMORY = 1_000_000  # pieces; searching for one takes about 200 bytes
-_MOST_FILTER_BITS = 29
+_MOST_FILTER_BITS = 26  # 64 MB
 _MOST_COUNTED = 100_000
 _SEARCHERS = 2
 _MIXERS = (np.uint64(0x9FB21C651E98DF25), np.uint64(0xD6E8FEB86659FD93))
@@ -235,17 +235,17 @@ class _Filter:
     """A bit for each range of hashes. It passes all that it was made from, and the fewer others the fewer they were."""
 
     def __init__(self, count: int, parts: Iterable[_Words]) -> None:
-        bits = min(count.bit_length() + 4, _MOST_FILTER_BITS)
-        self._shift, self._table = np.uint64(64 - bits), np.zeros(1 << bits - 3, np.uint8)
+        bits = min(count.bit_length() + 1, _MOST_FILTER_BITS)  # of a byte's place
+        self._shift, self._table = np.uint64(64 - bits), np.zeros(1 << bits, np.uint8)
         for hashes in parts:
             np.bitwise_or.at(self._table, *self._bits(hashes))
 
     def passes(self, hashes: _Words) -> NDArray[np.bool_]:
         places, bits = self._bits(hashes)
-        return np.not_equal(self._table.take(places) & bits, 0)
+        return (self._table.take(places) & bits).astype(np.bool_)
 
     def _bits(self, hashes: _Words) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
-        return (hashes >> self._shift + np.uint64(3)).view(np.int64), np.uint8(1) << (hashes.astype(np.uint8) & 7)
+        return (hashes >> self._shift).view(np.int64), np.left_shift(1, hashes.astype(np.uint8) & 7, dtype=np.uint8)
 
 
 class _Edges(NamedTuple):

@@ -24,7 +24,7 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(scrub, "_CHUNK_BYTES", 16_384)
     monkeypatch.setattr(residue, "_MOST_IN_MEMORY", 10_000)
     monkeypatch.setattr(residue, "_HASHED_BLOCK_BYTES", 4_096)
-    monkeypatch.setattr(residue, "_MOST_FILTER_BITS", 20)
+    monkeypatch.setattr(residue, "_MOST_FILTER_BITS", 17)
     monkeypatch.setattr(hash_set, "_AT_ONCE", 40_000)
     monkeypatch.setattr(hash_set, "_BUCKETS", 256)
 
