@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -84,8 +85,25 @@ def say(text: str = "", *, error: bool = False) -> None:
 
 
 def print_json(document: object) -> None:
-    # ASCII only, so no control character reaches a terminal as itself.
-    write(f"{json.dumps(document, indent=2)}\n")
+    """An iterator in it is printed as a list, without holding all its items."""
+    for part in chain(_json_parts(document, "\n"), "\n"):
+        if not write(part):
+            return
+
+
+def _json_parts(value: Any, line: str) -> Iterator[str]:
+    """`line` starts a new line at the value's depth."""
+    try:
+        # ASCII only, so no control character reaches a terminal as itself.
+        yield json.dumps(value, indent=2).replace("\n", line)
+    except TypeError:  # it is or holds an iterator
+        (opening, closing), any_yet = "{}" if isinstance(value, dict) else "[]", False
+        for item in value:
+            name = f"{json.dumps(item)}: " if isinstance(value, dict) else ""
+            yield f"{',' if any_yet else opening}{line}  {name}"
+            yield from _json_parts(value[item] if name else item, f"{line}  ")
+            any_yet = True
+        yield (line if any_yet else opening) + closing
 
 
 def print_json_array(items: Iterable[object]) -> None:

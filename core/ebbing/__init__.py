@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ebbing.erasure.receipt import Receipt
     from ebbing.forgetting.sweeping import Sweep
     from ebbing.inspection.cases import ReviewItem
-    from ebbing.model.errors import EbbingError
+    from ebbing.model.errors import ClockError, EbbingError
     from ebbing.model.memory import Authorization, Hit, Memory
     from ebbing.model.terms import Origin, Status
     from ebbing.reviewer import Reviewer
@@ -26,6 +26,7 @@ __all__ = [
     "ApprovalPendingError",
     "Authorization",
     "ChatEndpoint",
+    "ClockError",
     "EbbingError",
     "Hit",
     "Memory",
@@ -51,6 +52,7 @@ _MODULES = {
     "Receipt": "ebbing.erasure.receipt",
     "Sweep": "ebbing.forgetting.sweeping",
     "ReviewItem": "ebbing.inspection.cases",
+    "ClockError": "ebbing.model.errors",
     "EbbingError": "ebbing.model.errors",
     "Authorization": "ebbing.model.memory",
     "Hit": "ebbing.model.memory",

@@ -1,7 +1,7 @@
 """The public face: a store, from which agents and reviewers are made."""
 
 import os
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Self
 
@@ -143,9 +143,12 @@ class Store:
         name = checks.checked_name(reviewer, "The reviewer's name")
         restore(store_path(path), store_path(backup), name, clock, with_copies=with_copies)
 
-    def sweep(self, scope: str | None = None, *, dry_run: bool = False) -> Sweep:
-        """Delete what the policy's retention and budget no longer allow, and scrub its bytes."""
-        return sweep(self._engine, scope, dry_run=dry_run)
+    def sweep(self, scope: str | None = None, *, dry_run: bool = False, confirm_date: date | None = None) -> Sweep:
+        """Delete what the policy's retention and budget no longer allow, and scrub its bytes.
+
+        After a year without use the clock may be wrong, so it raises unless `confirm_date` is today's date.
+        """
+        return sweep(self._engine, scope, dry_run=dry_run, confirm_date=confirm_date)
 
     def verify(self) -> Verification:
         """Check every signature, both chains and the anchor."""

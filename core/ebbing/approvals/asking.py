@@ -22,7 +22,7 @@ from ebbing.model.records import Decision, Head, canonical_json
 from ebbing.model.terms import Action
 from ebbing.model.words import strings_in
 from ebbing.recall.authorizing import authorize
-from ebbing.storage import approvals, events
+from ebbing.storage import approvals, dates, events
 from ebbing.storage.approvals import Request
 from ebbing.trust.authority import action_name, is_consequential
 from ebbing.trust.digests import new_salt
@@ -141,7 +141,7 @@ class Call:
     def _ask(self, writing: Writing, why: str) -> Request:
         if sum(answer is None for _, answer in open_requests(writing, self._asker.scope)) >= MOST_WAITING:
             raise PolicyError(f"{MOST_WAITING} actions already wait for a person in this scope. Try again later.")
-        approvals.delete_older(writing.connection, writing.now - _KEPT_FOR)
+        dates.delete_aged(writing.connection, "approvals", writing.now, _KEPT_FOR)
         shown, salt, key = shown_arguments(writing.policy, self.arguments), new_salt(), writing.chain.write_keys[-1]
         request = Request(
             number=events.head(writing.connection).seq + 1,

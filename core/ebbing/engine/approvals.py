@@ -81,7 +81,8 @@ def open_requests(reading: Reading, scope: str | None) -> list[tuple[Request, De
     for request in unused:
         answer = answers.get(request_digest(request).hex())
         lapses = answer.at + ANSWER_STANDS_FOR if answer else request.at + WAITS_FOR
-        if lapses > reading.now and is_signed(reading, request):
+        dated_ahead = (answer or request).at > reading.now + DAY  # by a wrong clock; it would stand for years
+        if lapses > reading.now and not dated_ahead and is_signed(reading, request):
             found.append((request, answer))
     return found
 

@@ -98,7 +98,7 @@ def delete(
             if at_most is not None:
                 require_among(plan.touched.values(), at_most)
             progress(_DELETING, 1, STEPS)
-            deletion = Deletion(writing, ledger, plan, reviewer)
+            deletion = Deletion(writing, ledger, plan, reviewer, Fragments(folder=engine.path.parent))
             order = deletion.carry_out(reference, extra or {})
             progress(_DELETING, 1, STEPS)  # the last chance to cancel
             if "replays" not in (extra or {}):

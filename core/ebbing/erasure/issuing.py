@@ -17,7 +17,8 @@ from ebbing.model.holds import GROUND_TEXT
 from ebbing.model.moments import moment_iso
 from ebbing.model.records import Decision, canonical_json, stored_object
 from ebbing.model.terms import Action
-from ebbing.storage import decisions, labels, memories, mentions
+from ebbing.storage import decisions, labels, mentions
+from ebbing.storage.bounded import each_record
 from ebbing.trust.digests import text_digest
 
 OUTSIDE_THE_PROOF = "Freed disk blocks, backups, snapshots and copies made by other programs are outside the proof."
@@ -129,7 +130,7 @@ def _withheld(reading: Reading, detail: dict[str, Any], plan: Plan | None) -> It
         "Entries of the register that keep the name until they are answered.": detail.get("requests_kept", 0),
     }
     if plan:
-        newer = memories.load(reading.connection, mentions.numbers_written_since(reading.connection, plan.newest))
+        newer = each_record(reading.connection, mentions.numbers_written_since(reading.connection, plan.newest))
         counts["Written while the erasure ran. Erase again."] = sum(bool(why_matched(plan.selector, r)) for r in newer)
         still_named = labels.texts(reading.connection, plan.named_labels)
         counts["Names of scopes or agents that mention the subject, and that other memories use."] = len(still_named)

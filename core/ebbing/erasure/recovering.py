@@ -6,8 +6,8 @@ from ebbing.engine.papers import stored_requests
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.matching import strings_of
 from ebbing.erasure.selector import By, Choices, Selector
-from ebbing.storage import decisions, memories, mentions, side_tables, sources, stubs
-from ebbing.storage.queries import batches
+from ebbing.storage import decisions, mentions, side_tables, sources, stubs
+from ebbing.storage.bounded import each_record, each_source
 from ebbing.trust.ledger import Entry, Ledger
 
 
@@ -37,9 +37,8 @@ def _texts(reading: Reading, numbers: list[int]) -> Iterator[str]:
     connection = reading.connection
     yield from (note.reason for note in decisions.notes(connection).values())
     yield from (text for request in stored_requests(reading) for text in (*request.names, request.note))
-    for source in sources.load(connection, sources.numbers(connection)).values():
+    for source in each_source(connection, sources.numbers(connection)):
         yield from (source.name, *(part for version in source.versions for part in version[1:]))
     yield from (text for row in side_tables.every(connection) for text in row.strings)
     yield from (text for stub in stubs.every(connection) for text in stub.subjects)
-    for batch in batches(numbers):
-        yield from (text for record in memories.load(connection, batch) for text in strings_of(record))
+    yield from (text for record in each_record(connection, numbers) for text in strings_of(record))

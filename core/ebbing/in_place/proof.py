@@ -1,10 +1,10 @@
 """Looking again after an erasure: at the rows, at other programs' tables, and at every byte."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
+from ebbing import home
 from ebbing.erasure.proving import Check
 from ebbing.erasure.residue import FRAGMENT_BYTES, Fragments
 from ebbing.erasure.selector import By, Selector
@@ -14,11 +14,9 @@ from ebbing.in_place.planning import Plan
 from ebbing.in_place.product import Product, Row, decoded, parsed, said_in
 from ebbing.model.display import counted
 from ebbing.storage import header
-
-Item = TypeVar("Item")
+from ebbing.storage.bounded import joined
 
 _CHUNK_BYTES = 1 << 20
-_VALUES_A_CHUNK = 2_000
 _PAGE_HEADER_BYTES = 4
 _BOUNDARY = b"\xff"
 
@@ -42,14 +40,14 @@ def other_tables(product: Product, selector: Selector) -> list[Check]:
 
 
 def bytes_searched(product: Product, plan: Plan) -> Check:
-    fragments = Fragments()
+    fragments = Fragments(folder=home.data_folder())
     fragments.add(name.given for name in plan.selector.names if plan.selector.covers(DEFAULT_SCOPE))
     said = (text for row in plan.rows for text in (row.text, *row.owners, *row.strings))
-    for batch in _batches(text for text in said if not is_machine_made(text)):
-        fragments.add(map(decoded, batch))
+    fragments.add(decoded(text) for text in said if not is_machine_made(text))
     files = product.files()
-    survivors = (_BOUNDARY.join([b"", *batch, b""]) for batch in _batches(product.stored_values()))
-    findings = fragments.search(chain.from_iterable(map(_chunks, files)), survivors)
+    findings = fragments.search(
+        lambda: chain.from_iterable(map(_chunks, files)), lambda: joined(product.stored_values())
+    )
     detail = (
         f"Looked for {counted(findings.searched, 'fragment')} of {FRAGMENT_BYTES} bytes in "
         f"{counted(len(files), 'file')}: {findings.unexplained:,} left over, "
@@ -73,8 +71,3 @@ def _chunks(path: Path) -> Iterator[bytes]:
                 chunk[byte::page_size] = _BOUNDARY * len(range(byte, len(chunk), page_size))
             yield carried + chunk
             chunk, carried = bytearray(file.read(_CHUNK_BYTES)), bytes(chunk[1 - FRAGMENT_BYTES :])
-
-
-def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    return iter(lambda: list(islice(remaining, _VALUES_A_CHUNK)), [])

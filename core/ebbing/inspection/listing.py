@@ -12,6 +12,7 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
 from ebbing.model.terms import Status
 from ebbing.storage import memories, scans
+from ebbing.storage.bounded import number_batches
 from ebbing.storage.queries import batches
 
 
@@ -22,6 +23,16 @@ def memories_numbered(reading: Reading, numbers: Sequence[int], at: Moment | Non
         records = [r for r in memories.load(reading.connection, batch) if at is None or r.created <= at]
         described.update(zip((r.number for r in records), describe(reading, records, at), strict=True))
     return described
+
+
+def each_numbered(engine: Engine, numbers: Sequence[int]) -> Iterator[tuple[int, Memory]]:
+    """It holds a few megabytes of text at a time, and no view while the consumer works."""
+    with engine.browse() as reading:
+        parts = list(number_batches(reading.connection, numbers))
+    for part in parts:
+        with engine.browse() as reading:
+            described = memories_numbered(reading, part)
+        yield from described.items()
 
 
 def fading_date(memory: Memory) -> datetime | None:

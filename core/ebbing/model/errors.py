@@ -36,5 +36,9 @@ class TamperedError(EbbingError):
     """The stored data differs from what was signed."""
 
 
+class ClockError(EbbingError):
+    """The clock may have jumped ahead, so nothing is deleted by it until a person confirms the date."""
+
+
 class OutdatedError(EbbingError):
     """What a person looked at changed before they decided."""

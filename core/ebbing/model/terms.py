@@ -131,6 +131,8 @@ class Action(IntEnum):
     RECEIPTED = 42
     SWEEP = 43
     REDACTED = 44
+    DATE_CONFIRMED = 45
+    IDLE_SWEEP = 46
 
     REPEATED = 50
     SUPPORTED = 51

@@ -52,6 +52,8 @@ _ACTIONS: dict[int, str] = {
     Action.SWEPT: "Swept",
     Action.FUSED: "Fused",
     Action.SWEEP: "Sweep",
+    Action.DATE_CONFIRMED: "Date confirmed",
+    Action.IDLE_SWEEP: "Nothing to sweep",
     Action.REDACTED: "Redacted",
     Action.HELD: "Legal hold placed",
     Action.HOLD_RELEASED: "Legal hold released",

@@ -55,7 +55,7 @@ class Asked:
             recalls.clear(connection)
             return
         query = self.query
-        if now - recalls.last_deletion(connection).at < _WARY_AFTER_DELETION:
+        if abs(now - recalls.last_deletion(connection).at) < _WARY_AFTER_DELETION:
             # An agent that was still at work, or a check that the erasure took, would write its words back.
             if labels.find(connection, self.scope) is None:
                 return

@@ -51,7 +51,3 @@ def mark_used(connection: Connection, number: int) -> None:
 def use_is_logged(connection: Connection, number: int, digest: bytes) -> bool:
     query = "SELECT 1 FROM events WHERE seq > ? AND action = ? AND digest = ?"
     return bool(connection.execute(query, (number, Action.APPROVAL_USED, digest)).fetchone())
-
-
-def delete_older(connection: Connection, than: Moment) -> None:
-    connection.execute("DELETE FROM approvals WHERE at < ?", [than])

@@ -5,6 +5,7 @@ from contextlib import closing
 from sqlite3 import Connection
 from typing import Literal
 
+from ebbing.model.moments import DAY
 from ebbing.model.records import Event, EventRow, Head
 from ebbing.model.terms import AGENT_WRITES, Action
 from ebbing.storage.queries import AMONG, insert_rows, integers, listed
@@ -88,7 +89,10 @@ def decided(connection: Connection, limit: int) -> list[int]:
 
 
 def writes_since(connection: Connection, scope: str, agent: str, since: int, enough: int) -> int:
-    """Counts back from the newest event, and stops at the first older one or once it has `enough`."""
+    """Counts back from the newest event, and stops at the first older one or once it has `enough`.
+
+    It also stops at one dated by a clock that ran ahead, which would otherwise count for years.
+    """
     rows = connection.execute(
         f"""SELECT at, action {AMONG} AND actor = (SELECT number FROM labels WHERE text = ?) AND NOT EXISTS (
                 SELECT 1 FROM memories m JOIN labels ON labels.number = scope WHERE m.number = memory AND text != ?)
@@ -98,7 +102,7 @@ def writes_since(connection: Connection, scope: str, agent: str, since: int, eno
     count = 0
     with closing(rows):
         for at, is_write in rows:
-            if at <= since or count >= enough:
+            if not since < at < since + DAY or count >= enough:
                 break
             count += bool(is_write)
     return count

@@ -3,10 +3,14 @@
 SQLite's own views of the index hide the words of deleted rows, and a search of the bytes would miss them.
 """
 
+import heapq
 from collections.abc import Iterator
+from contextlib import closing
+from itertools import groupby
 from sqlite3 import Connection
 
 from ebbing.storage.pages import varint
+from ebbing.storage.queries import integers
 
 # A page's row id is its segment (from bit 37), a flag and height for skip lists (from bit 31), and its number.
 _LEAVES = "SELECT block FROM search_data WHERE id >> 37 > 0 AND (id >> 31) & 63 = 0"
@@ -23,12 +27,25 @@ def dead_terms(connection: Connection) -> tuple[int, int]:
         (live,) = connection.execute("SELECT count(*) FROM live_words").fetchone()
         if live == sum(_term_count(page) for (page,) in connection.execute(_LEAVES)):
             return live, 0
-        stored = {term for (page,) in connection.execute(_LEAVES) for term in _terms(page)}
-        count = len(stored)
-        stored.difference_update(term for (term,) in connection.execute("SELECT CAST(term AS BLOB) FROM live_words"))
+        return _compared(connection)
     finally:
         connection.execute("DROP TABLE temp.live_words")
-    return count, len(stored)
+
+
+def _compared(connection: Connection) -> tuple[int, int]:
+    """Each segment is in order, and so are the live words, so no list of them need be held."""
+    segments = integers(connection, "SELECT DISTINCT id >> 37 FROM search_data WHERE id >> 37 > 0")
+    each = f"{_LEAVES} AND id >= ?1 << 37 AND id < ?1 + 1 << 37 ORDER BY id"
+    pages = (connection.execute(each, [segment]) for segment in segments)
+    stored = heapq.merge(*((term for (page,) in own for term in _terms(page)) for own in pages))
+    count = dead = 0
+    with closing(connection.execute("SELECT CAST(term AS BLOB) FROM live_words")) as live:
+        word = live.fetchone()
+        for term, _ in groupby(stored):
+            while word and word[0] < term:
+                word = live.fetchone()
+            count, dead = count + 1, dead + (word != (term,))
+    return count, dead
 
 
 def _term_count(page: bytes) -> int:

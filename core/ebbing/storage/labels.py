@@ -5,11 +5,13 @@ from sqlite3 import Connection
 
 from ebbing.storage.queries import AMONG, integers, listed
 
-_IN_USE = """
-    EXISTS (SELECT 1 FROM sources WHERE scope = labels.number)
-    OR EXISTS (SELECT 1 FROM memories WHERE labels.number IN (scope, kind))
-    OR EXISTS (SELECT 1 FROM events JOIN memories ON memories.number = memory WHERE actor = labels.number)
-"""
+# Each gives those of some labels that are in use. The last two have no index, so they are asked once for all.
+_USES = (
+    """SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM memories WHERE scope = value)
+       OR EXISTS (SELECT 1 FROM sources WHERE scope = value)""",
+    f"SELECT DISTINCT kind FROM memories WHERE kind {AMONG}",
+    f"SELECT DISTINCT actor FROM events CROSS JOIN memories ON number = memory WHERE actor {AMONG}",
+)
 
 
 def find(connection: Connection, text: str) -> int | None:
@@ -42,8 +44,12 @@ def used_by(connection: Connection, memories: Iterable[int], sources: Iterable[i
 
 
 def delete_unused(connection: Connection, candidates: Iterable[int]) -> list[str]:
-    query = f"DELETE FROM labels WHERE number {AMONG} AND NOT ({_IN_USE}) RETURNING text"
-    return [text for (text,) in connection.execute(query, [listed(candidates)])]
+    unused = set(texts(connection, candidates))
+    for query in _USES:
+        if unused:
+            unused.difference_update(integers(connection, f"{query} LIMIT ?", listed(unused), len(unused)))
+    query = f"DELETE FROM labels WHERE number {AMONG} RETURNING text"
+    return [text for (text,) in connection.execute(query, [listed(unused)])]
 
 
 def lost_actors(connection: Connection) -> list[int]:

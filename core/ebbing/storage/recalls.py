@@ -12,7 +12,7 @@ from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.records import Record
 from ebbing.model.terms import Action
 from ebbing.model.words import content_words, field_strings, words
-from ebbing.storage import search
+from ebbing.storage import dates, search
 from ebbing.storage.queries import AMONG, integers, listed
 
 KEPT_DAYS = 90
@@ -53,11 +53,10 @@ def insert(connection: Connection, recall: Recall, most: int) -> None:
     scores = b"".join(_SCORES.pack(*values) for values in recall.scores)
     row = (None, *recall[1:4], listed(recall.ids), *recall[5:9], scores)
     number = connection.execute("INSERT INTO recalls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
-    connection.execute(
-        """DELETE FROM recalls WHERE number <= max(?, (
-               SELECT number - 1 FROM recalls WHERE at > ? ORDER BY number LIMIT 1))""",
-        (number - most, recall.at - KEPT_DAYS * DAY),
-    )
+    connection.execute("DELETE FROM recalls WHERE number <= ?", [number - most])
+    query = "SELECT number FROM recalls WHERE at > ? AND at <= ? ORDER BY number LIMIT 1"
+    for first_kept in integers(connection, query, recall.at - KEPT_DAYS * DAY, recall.at):
+        dates.delete_aged(connection, "recalls", recall.at, KEPT_DAYS * DAY, before=first_kept)
 
 
 def clear(connection: Connection) -> None:

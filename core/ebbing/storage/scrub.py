@@ -3,11 +3,12 @@
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
-from sqlite3 import Connection, DataError, OperationalError
+from sqlite3 import SQLITE_LIMIT_LENGTH, Connection, DataError, OperationalError
 
 import numpy as np
 
 from ebbing.storage import header, side_tables
+from ebbing.storage.bounded import BATCH_BYTES, joined
 from ebbing.storage.connection import LOCK_WAIT_SECONDS, patiently
 from ebbing.storage.database import Database
 from ebbing.storage.index_terms import dead_terms
@@ -140,14 +141,15 @@ def surviving_chunks(database: Database) -> Generator[bytes, None, None]:
 
 def surviving_memories(database: Database) -> Iterator[bytes]:
     """Read in short views, so this holds up no checkpoint and includes what agents have written meanwhile."""
-    last = -(2**63)
+    last, count = -(2**63), _MEMORIES_A_CHUNK
     while True:
         with database.read() as connection:
-            first, last = connection.execute(_NEXT_MEMORIES, (last, _MEMORIES_A_CHUNK)).fetchone()
-            if first is None:
-                break
-            chunks = _of_memories(connection, first, last)
-        yield from chunks
+            first, last, chunk = _next_memories(connection, last, count)
+        if chunk is None:
+            break
+        yield chunk
+        # As many as would have filled a batch, supposing that the next are as long as these.
+        count = min(max((last - first + 1) * BATCH_BYTES // len(chunk), 1), 2 * count, _MEMORIES_A_CHUNK)
 
 
 def other_survivors(database: Database) -> Iterator[bytes]:
@@ -156,18 +158,27 @@ def other_survivors(database: Database) -> Iterator[bytes]:
     with database.read() as connection:
         for columns, rows in _OF_THE_REST:
             with closing(connection.execute(f"SELECT CAST({_joined(columns)} AS BLOB) FROM {rows}")) as cursor:
-                while values := cursor.fetchmany(5_000):
-                    yield b"\xff".join([b"", *(value for (value,) in values), b""])
+                yield from joined(value for (value,) in cursor)
         logged = (value for row in side_tables.every(connection) for value in (row.scope, *row.strings) if value)
-        yield b"\xff".join([b"", *(value.encode() for value in logged), b""])
+        yield from joined(value.encode() for value in logged)
 
 
-def _of_memories(connection: Connection, first: int, last: int) -> list[bytes]:
+def _next_memories(connection: Connection, after: int, count: int) -> tuple[int, int, bytes | None]:
+    """The first and last number of up to `count` memories, and their values."""
+    first, last = connection.execute(_NEXT_MEMORIES, (after, count)).fetchone()
+    if first is None:
+        return after, after, None
+    if first == last:
+        return first, last, _values_of(connection, first, last)
+    # SQLite stops joining at this length, which costs less than measuring every text beforehand.
+    usual = connection.getlimit(SQLITE_LIMIT_LENGTH)
+    connection.setlimit(SQLITE_LIMIT_LENGTH, min(usual, 2 * BATCH_BYTES))
     try:
-        return [_values_of(connection, first, last)]
-    except DataError:  # together they pass SQLite's limit on one value
-        numbers = integers(connection, "SELECT number FROM memories WHERE number BETWEEN ? AND ?", first, last)
-        return [_values_of(connection, number, number) for number in numbers]
+        with suppress(DataError):
+            return first, last, _values_of(connection, first, last)
+    finally:
+        connection.setlimit(SQLITE_LIMIT_LENGTH, usual)
+    return _next_memories(connection, after, max(count // 8, 1))
 
 
 def _values_of(connection: Connection, first: int, last: int) -> bytes:

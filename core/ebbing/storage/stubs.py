@@ -65,6 +65,13 @@ def unscrubbed_sweep(connection: Connection) -> int:
     return int(deleted) if deleted and deleted > scrubbed else 0
 
 
+def labels_of(connection: Connection, kinds: Iterable[str]) -> list[int]:
+    """The labels that swept memories may have used: their scopes, whoever touched them, and these kinds."""
+    query = f"""SELECT number FROM labels WHERE text {AMONG} OR text IN (SELECT scope FROM stubs)
+                OR number IN (SELECT actor FROM stubs CROSS JOIN events ON memory = stubs.number)"""
+    return integers(connection, query, json.dumps(list(kinds)))
+
+
 def delete(connection: Connection, numbers: Iterable[int]) -> None:
     connection.execute(f"DELETE FROM stubs WHERE number {AMONG}", [listed(numbers)])
 
