@@ -12,13 +12,14 @@ from ebbing.storage.bounded import BATCH_BYTES, joined
 from ebbing.storage.connection import LOCK_WAIT_SECONDS, patiently
 from ebbing.storage.database import Database
 from ebbing.storage.index_terms import dead_terms
-from ebbing.storage.queries import integers
 from ebbing.storage.raw_file import RawFile
 from ebbing.storage.zeroing import zero_unused_space
 
 READER_WAIT_SECONDS = 3.0
 _CHUNK_BYTES = 1 << 20
-_REBUILD_UP_TO = 20_000
+_REBUILD_UP_TO, _REBUILD_UP_TO_BYTES = 20_000, 32 << 20
+_WHAT_IS_LEFT = """SELECT (SELECT count(*) FROM memories), (page_count - freelist_count) * page_size
+                   FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
 _PAGE_HEADER_BYTES = 4
 _MEMORIES_A_CHUNK = 1_000
 _BOUNDARY = "CAST(x'ff' AS TEXT)"  # a blob would be converted again for each row
@@ -56,8 +57,9 @@ def merge_index(database: Database) -> tuple[int, int]:
     """FTS5 keeps a deleted row's words until its segments are merged. Returns what `dead_terms` then finds."""
     with database.write() as connection:
         # `optimize` drops them only when it merges into the index's top level, which an index that was
-        # once emptied never reaches again. Rebuilding resets the levels, and is quick while rows are few.
-        few = integers(connection, "SELECT count(*) FROM memories")[0] <= _REBUILD_UP_TO
+        # once emptied never reaches again. Rebuilding resets the levels, and is quick while little is left.
+        rows, size = connection.execute(_WHAT_IS_LEFT).fetchone()
+        few = rows <= _REBUILD_UP_TO and size <= _REBUILD_UP_TO_BYTES
         connection.execute("INSERT INTO search (search) VALUES (?)", ["rebuild" if few else "optimize"])
         terms, dead = dead_terms(connection)
         if dead:
