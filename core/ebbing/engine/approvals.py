@@ -76,10 +76,9 @@ def is_signed(reading: Reading, request: Request) -> bool:
 def open_requests(reading: Reading, scope: str | None) -> list[tuple[Request, Decision | None]]:
     """Those that wait, or whose answer still stands unused, each with its newest answer. Oldest first."""
     unused = approvals.unused(reading.connection, reading.now - WAITS_FOR - ANSWER_STANDS_FOR, scope)
-    answers = _answers(reading) if unused else {}
     found = []
     for request in unused:
-        answer = answers.get(request_digest(request).hex())
+        answer = reading.chain.answer_to(request_digest(request).hex())
         lapses = answer.at + ANSWER_STANDS_FOR if answer else request.at + WAITS_FOR
         if lapses > reading.now and is_signed(reading, request):
             found.append((request, answer))
@@ -109,7 +108,7 @@ def described(reading: Reading, request: Request, answer: Decision | None) -> Ap
 
 def call_in(reading: Reading, event: Event) -> str:
     """The call that an event of asking, answering or using is about."""
-    decision = reading.chain.genuine.get(event.decision)
+    decision = reading.chain.decision(event.decision)
     number = stored_object(decision.detail).get("request") if decision else event.value
     request = (
         approvals.numbered(reading.connection, int(number))
@@ -119,8 +118,3 @@ def call_in(reading: Reading, event: Event) -> str:
     if request is None or not is_signed(reading, request):
         return "A request no longer stored"
     return described(reading, request, None).text
-
-
-def _answers(reading: Reading) -> dict[object, Decision]:
-    given = (d for d in reading.chain.genuine.values() if d.action in (Action.APPROVED, Action.DECLINED))
-    return {stored_object(decision.detail).get("approval"): decision for decision in given}

@@ -18,6 +18,7 @@ from ebbing.model.moments import NEVER, Moment, to_datetime
 from ebbing.model.records import Record, Source, stored_object
 from ebbing.model.terms import Authority, Layer, Mark, Origin, Tier
 from ebbing.storage import arrays
+from ebbing.storage.recalls import repeats
 from ebbing.trust.digests import commitment
 
 
@@ -50,6 +51,8 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
         standing, recalls = timeline.standing(at), timeline.recall_counts(at).tolist()
         rows = timeline.rows_of(np.array(numbers))[0].tolist()
 
+    recalled = [record.number for record, row in zip(records, rows, strict=True) if recalls[row]]
+    repeated = repeats(reading.connection, recalled, NEVER if at is None else at) if recalled else {}
     contenders = _contenders(reading, records)
     described = []
     for record, revision, signed, row in zip(records, revisions, commitments, rows, strict=True):
@@ -80,7 +83,7 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
                 created=to_datetime(record.created),
                 expires=None if record.expires == NEVER else to_datetime(record.expires),
                 fades=None if fades == NEVER else to_datetime(epoch + fades),
-                recalls=recalls[row],
+                recalls=recalls[row] + repeated.get(record.number, 0),
                 revision=revision.number,
                 commitment=signed.hex(),
                 writer=record.revisions[0].author,

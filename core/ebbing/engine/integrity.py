@@ -32,7 +32,7 @@ def is_genuine(reading: Reading, event: Event) -> bool:
 
 
 def mirrors_decision(reading: Reading, event: Event) -> bool:
-    decision = reading.chain.genuine.get(event.decision)
+    decision = reading.chain.decision(event.decision)
     if decision is None:
         return False
     if event.action in (Action.ERASED, Action.REDACTED, Action.SOURCE_ERASED, Action.SOURCE_REDACTED):

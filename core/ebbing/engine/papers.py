@@ -51,7 +51,7 @@ def bodies(reading: Reading, kind: str) -> dict[int, dict[str, Any]]:
 def paper_faults(reading: Reading) -> dict[int, str]:
     unsigned = events.of_papers(reading.connection)
     logged = {int(e.value): e.digest.hex() for e in unsigned if reading.keys is None or is_genuine(reading, e)}
-    details = (stored_object(d.detail) for d in reading.chain.genuine.values() if d.action in _ACTIONS)
+    details = (stored_object(d.detail) for d in reading.chain.about_store() if d.action in _ACTIONS)
     decided = {detail["paper"]: detail["digest"] for detail in details if "paper" in detail}
     expected, faults = {**logged, **decided}, {}
     for paper in papers.every(reading.connection):

@@ -254,6 +254,8 @@ class Writing(Reading):
         decision = review_chain.signed(self.chain.store_id, unsigned, key)
         decisions.insert(self.connection, decision, note)
         self.chain = self.chain.extended([decision])
+        if checkpoint := self.chain.new_checkpoint(key):
+            decisions.save_checkpoint(self.connection, checkpoint)
         self.decided = True
         if record:
             self.update(action, record, decision=seq)

@@ -11,6 +11,7 @@ from ebbing.engine.transaction import Reading
 from ebbing.inspection.detail import RELATIVES_SHOWN, Detail, detail
 from ebbing.inspection.listing import memories_numbered
 from ebbing.inspection.queue import Queue, Reason, procedure_flag
+from ebbing.model.claims import Claim
 from ebbing.model.display import counted
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
@@ -71,7 +72,10 @@ def case(reading: Reading, queue: Queue, number: int) -> Case | None:
     connection = reading.connection
     (record,) = memories.load(connection, [number])
     dependents = links.descendants(connection, [number])
-    alike = (other for other, _ in memories.with_likeness(connection, record.likeness, 200) if other != number)
+    similar = (other for other, _ in memories.with_likeness(connection, record.likeness, 200) if other != number)
+    queued = [other for other in similar if queue.reason(other) is item.reason is not Reason.CONFLICT]
+    claim = Claim.of(record.latest.text)  # two invoices with different numbers share a likeness
+    texts = {other.number: other.latest.text for other in memories.load(connection, sorted(queued))}
     return Case(
         item=item,
         detail=details,
@@ -79,7 +83,7 @@ def case(reading: Reading, queue: Queue, number: int) -> Case | None:
         replaces=describe(reading, reading.records(record.replaces)),
         dependents=list(memories_numbered(reading, dependents[:RELATIVES_SHOWN]).values()),
         dependent_count=len(dependents),
-        alike=sorted(other for other in alike if queue.reason(other) is item.reason is not Reason.CONFLICT),
+        alike=[other for other, text in texts.items() if text == record.latest.text or claim.restates(Claim.of(text))],
     )
 
 

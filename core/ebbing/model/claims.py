@@ -5,11 +5,12 @@ It errs towards "different": a wrong merge would lend one claim the support give
 
 import re
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count, pairwise
 
 from Stemmer import Stemmer
 
+from ebbing.model.lazy import lazy
 from ebbing.model.words import words
 
 _LONGEST_COMPARED = 2_000  # characters; longer texts are alike only if their words are
@@ -59,6 +60,24 @@ _PRICE = re.compile(r"([$€£]) ?(\d(?:[\d.,]*\d)?)")
 # Splitting into words drops these, yet "> 5" is not "< 5", "-5" is not "5" and "1.5" is not "1-5".
 _SIGN = re.compile(r"[<>=≤≥≠±+¥₹$€£]|!(?==)|(?<=\w)#|(?<!\w)[-−.](?=\d)|(?<=\d)[-–.,/:](?=\d)")
 _JOINTS = frozenset(words("is are be been being has have had of in on at for s"))
+_COMPOUND = re.compile(r"\w+(?:[-/.]\w+)*")
+_UNIT_NAMES = {"eur": "euro", "usd": "dollar", "gbp": "pound", "%": "percent", **_CURRENCIES}
+_UNIT = "|".join([*sorted(_UNITS), *words("eur usd gbp cent ms kg km kb mb gb")])
+_SPELLED = "|".join(_NUMBERS)
+_VERB = r"\b(?:is|are|has|have|costs?|takes?|lasts?|gets?|equals?)\b|="
+# A number that is no part of a name such as "INV-7". After a small word, spaces may group its thousands.
+_QUANTITY = re.compile(
+    rf"""(?P<currency>[$€£])?(?(currency)\ ?|(?<![\w\#])(?<!\w[-/]))
+    (?P<number>(?:(?<=\bis\ )|(?<=\bfor\ )|(?<=\bcosts\ )|(?<=:\ )|(?<=[$€£]))\d{{1,3}}(?:\ \d{{3}}\b)+(?:[.,]\d+)?
+        |\d++(?:[-–.,:/'’\u00a0\u202f]\d+)*+|(?:{_SPELLED})\b(?:[ -](?:{_SPELLED})\b)?)
+    (?:(?(currency)(?!))[\s-]*(?P<unit>(?:{_UNIT})(?=s?\b)|%|[$€£](?!\ ?\d))s?|(?![-/]?\w))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_FIRST_VERB = re.compile(_VERB, re.IGNORECASE)
+_AFTER_VERB = re.compile(rf"(?:{_VERB}) *[-−]?$", re.IGNORECASE)
+_AS_CONDITION = re.compile(r"(?<!\bis )(?<!\bare )\b(?:for|per|over|above|under|below|after) +$", re.IGNORECASE)
+_NUMERO = re.compile(r"\bno\.? ?(?=#?\d)(?<!no )", re.IGNORECASE)  # as in "invoice no. 7", which denies nothing
+_GROUPING = re.compile(r"[.,'’\s](?=\d{3}\b)|[.,]00?$")
 _stemming = threading.Lock()  # the stemmer keeps state between steps
 _STEMMER = Stemmer("english", 0)  # no cache, which would hold erased words
 
@@ -70,6 +89,8 @@ def stems(found: list[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class Claim:
+    """Stored digests cover `topic`, `amounts`, `negated`, `order` and `signs`, so how they are found cannot change."""
+
     topic: tuple[str, ...]  # what it is about, leaving out amounts and negation
     amounts: tuple[str, ...]
     negated: bool
@@ -77,6 +98,7 @@ class Claim:
     names: frozenset[str]
     signs: tuple[str, ...]
     joints: tuple[str, ...]  # the small words that a rewording changes when it moves the others
+    text: str = field(default="", compare=False)  # empty if it is too long to compare by parts
 
     @classmethod
     def of(cls, text: str) -> "Claim":
@@ -94,24 +116,48 @@ class Claim:
         negated = sum(word in _NEGATIONS for word in plain) % 2 == 1
         topic, signs = (*sorted({*rest, *roles}), *references), tuple(_SIGN.findall(spelled_out))
         joints = tuple("is" if word == "are" else word for word in plain if word in _JOINTS)
-        return cls(topic, amounts, negated, tuple(rest), frozenset(names), signs, joints)
+        return cls(topic, amounts, negated, tuple(rest), frozenset(names), signs, joints, text)
+
+    @lazy
+    def codes(self) -> tuple[str, ...]:
+        """The parts of names such as "IN-5", "7fed" or "plan A" that `topic` drops or shortens."""
+        named = [name for name in _COMPOUND.findall(self.text) if any(map(str.isdigit, name))]
+        parts = [part for part in words(" ".join(named)) if part.removesuffix("s") not in _UNITS]
+        lost = [part for part, stem in zip(parts, stems(parts), strict=True) if part != stem or part in _FILLER]
+        letters = [] if self.text.isupper() else re.findall(r"(?<=\w )(?:A|S|IT)\b(?![-/])", self.text)
+        return (*lost, *letters)
+
+    @property
+    def question(self) -> "Claim | None":
+        """The claim without its values, such as "Invoice 7 is for". None if it gives no value, or denies one."""
+        return self._parts[0]
+
+    @lazy
+    def _parts(self) -> "tuple[Claim | None, tuple[str, ...]]":
+        text = _NUMERO.sub("", self.text)
+        values = _values(text)
+        for value in reversed(values):
+            text = f"{text[: value.start()]} {text[value.end() :]}"
+        rest = Claim.of(text) if values else None
+        return rest if rest and rest.topic and not rest.negated else None, tuple(map(_spelling, values))
 
     def restates(self, other: "Claim") -> bool:
         same = (self.amounts, self.negated, self.signs) == (other.amounts, other.negated, other.signs)
         return same and self._shares_topic(other)
 
     def contradicts(self, other: "Claim") -> bool:
-        if not self._shares_topic(other):
-            return False
-        if self.amounts == other.amounts:
-            return self.negated != other.negated and self.signs == other.signs
-        return not (self.negated or other.negated) and len(self.amounts) == len(other.amounts)
+        if (self.amounts, self.signs) == (other.amounts, other.signs) and self._shares_topic(other):
+            return self.negated != other.negated
+        (question, values), (other_question, other_values) = self._parts, other._parts
+        differ = values != other_values and len(values) == len(other_values)
+        return differ and question is not None and other_question is not None and question.restates(other_question)
 
     def _shares_topic(self, other: "Claim") -> bool:
         # "Acme owes Beta" has the words of "Beta owes Acme".
         names = self.names | other.names
         mine, theirs = ([word for word in claim.order if word in names] for claim in (self, other))
-        return bool(self.topic) and self.topic == other.topic and mine == theirs and not self._swaps_roles(other)
+        same = bool(self.topic) and self.topic == other.topic and mine == theirs
+        return same and self.codes == other.codes and not self._swaps_roles(other)
 
     def _swaps_roles(self, other: "Claim") -> bool:
         """As "the client pays the broker" does with "the broker pays the client". A phrase may move to the front."""
@@ -121,8 +167,31 @@ class Claim:
         return len(mine) < 3 or all(mine[cut:] + mine[:cut] != theirs for cut in range(len(mine)))
 
 
+def _values(text: str) -> list[re.Match[str]]:
+    """The numbers that a text asserts. Others, as in "invoice 7" or "orders over 50 euros", say what it is about."""
+    numbers = list(_QUANTITY.finditer(text))
+    amounts = [number for number in numbers if number["currency"] or number["unit"]]
+    bare = [n for n in numbers if n not in amounts and _follows(_AFTER_VERB, n)]
+    verb = _FIRST_VERB.search(text)
+    stated = [amount for amount in amounts if verb and amount.start() > verb.start()]
+    if not stated and bare:
+        return bare[-1:]
+    found = stated or amounts
+    return [amount for amount in found if not _follows(_AS_CONDITION, amount)] or found
+
+
+def _follows(pattern: re.Pattern[str], number: re.Match[str]) -> bool:
+    return bool(pattern.search(number.string, max(number.start() - 20, 0), number.start()))
+
+
+def _spelling(value: re.Match[str]) -> str:
+    """The same for "€1,000.00" and "1000 euros"."""
+    number, unit = _GROUPING.sub("", value["number"]), (value["currency"] or value["unit"] or "").lower()
+    return " ".join([*(_NUMBERS.get(word, word) for word in words(number)), _UNIT_NAMES.get(unit, unit)])
+
+
 def _split_amounts(order: list[str]) -> tuple[tuple[str, ...], list[str]]:
-    """A number before a unit is an amount. Any other, as in "claim 4410", names a thing."""
+    """The numbers before each unit, and the other words."""
     amounts: list[str] = []
     rest: list[str] = []
     for word in order:

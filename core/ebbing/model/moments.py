@@ -9,6 +9,7 @@ Moment = int
 Clock = Callable[[], datetime]
 
 SECOND = 1_000_000
+HOUR = 3_600 * SECOND
 DAY = 86_400 * SECOND
 NEVER = 2**62
 

@@ -187,6 +187,14 @@ class Decision(NamedTuple):
     signature: bytes
 
 
+class Checkpoint(NamedTuple):
+    """The owner's signature over every column of every decision up to one, which spares checking each of theirs."""
+
+    decision: int
+    key: str
+    signature: bytes
+
+
 class Note(NamedTuple):
     decision: int
     salt: bytes

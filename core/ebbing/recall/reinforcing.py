@@ -7,8 +7,10 @@ from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import Writing
 from ebbing.model.ids import parse_id
 from ebbing.model.memory import Hit
+from ebbing.model.moments import HOUR
+from ebbing.model.records import Record
 from ebbing.model.terms import Action, Tier
-from ebbing.storage import associations, memories
+from ebbing.storage import associations, events, memories, recalls
 
 _ASSOCIATED_HITS = 5
 
@@ -17,8 +19,20 @@ def reinforce(writing: Writing, ids: Iterable[int], agent: str) -> set[int]:
     """Returns the ids that were still there, and still intact, to be reinforced."""
     records = intact(writing, writing.records(ids))
     for record in records:
-        writing.update(Action.RECALLED, replace(record, touched=writing.now, recalls=record.recalls + 1), actor=agent)
+        if _is_repeat(writing, record, agent):
+            recalls.count_repeat(writing.connection, record.number, writing.now)
+        else:
+            recalled = replace(record, touched=writing.now, recalls=record.recalls + 1)
+            writing.update(Action.RECALLED, recalled, actor=agent)
     return {record.id for record in records}
+
+
+def _is_repeat(writing: Writing, record: Record, agent: str) -> bool:
+    """Events stay for good, so an agent gets one for each memory and clock hour, unless the decay model needs all."""
+    hour = writing.now - writing.now % HOUR
+    if writing.policy.rule(record.kind).needs_history or not hour <= record.touched <= writing.now:
+        return False
+    return events.has_recalled(writing.connection, record.number, writing.label(agent), hour)
 
 
 def associate(writing: Writing, hits: Iterable[Hit]) -> None:

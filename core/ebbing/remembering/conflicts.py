@@ -1,17 +1,27 @@
 """Memories that contradict or replace one another."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 from ebbing.engine.describing import describe
 from ebbing.engine.integrity import intact
 from ebbing.engine.marks import verdict_on
 from ebbing.engine.transaction import Writing
 from ebbing.model.checks import MAX_LIST_ITEMS
+from ebbing.model.claims import Claim
 from ebbing.model.errors import InvalidInputError, PolicyError
 from ebbing.model.ids import format_id
-from ebbing.model.records import Record
+from ebbing.model.records import Record, stored_object
 from ebbing.model.terms import Action, Status, Verdict
+from ebbing.remembering.claim_index import keys_of
+from ebbing.remembering.repeats import CANDIDATES
+from ebbing.storage import claims, memories
+from ebbing.storage.queries import batches
 
 # A replacement in one of these states does not yet, or no longer, displace what it replaces.
 _NOT_IN_FORCE = (Status.PENDING, Status.QUARANTINED, Status.REJECTED)
+# Marking every pair of n facts that contradict each other would take n squared events.
+MOST_RIVALS_MARKED = 5
 
 
 def require_unrestricted(writing: Writing, record: Record) -> Record:
@@ -40,6 +50,30 @@ def mark_conflict(writing: Writing, first: Record, second: Record, actor: str) -
             writing.update(Action.CONTRADICTED, record, actor=actor)
         marked.append(record)
     return marked[0]
+
+
+def note_conflicts(writing: Writing, record: Record, alike: list[Record], writer: str) -> Record:
+    """Marks a new claim against those it contradicts. `alike` are its verified rewordings and their negations."""
+    for rival in islice(_rivals(writing, record, alike), MOST_RIVALS_MARKED):
+        record = mark_conflict(writing, record, rival, writer)
+    return record
+
+
+def _rivals(writing: Writing, record: Record, alike: list[Record]) -> Iterator[Record]:
+    claim = Claim.of(record.latest.text)
+
+    def is_rival(other: Record) -> bool:
+        standing = not (writing.chain.is_rejected(other.id) or other.tally.superseded_by or other.id in record.replaces)
+        comparable = (other.scope, other.kind, other.subjects) == (record.scope, record.kind, record.subjects)
+        domains = {str(stored_object(r.latest.fields).get("domain") or "") for r in (record, other)} - {""}
+        current = standing and other.expires > writing.now
+        return current and comparable and len(domains) < 2 and claim.contradicts(Claim.of(other.latest.text))
+
+    yield from filter(is_rival, alike)
+    keys, seen = keys_of(record.scope, record.kind, record.latest.text, record.subjects), {r.number for r in alike}
+    numbers = [number for number in claims.answering(writing.connection, keys, CANDIDATES) if number not in seen]
+    for batch in batches(numbers, MOST_RIVALS_MARKED):
+        yield from intact(writing, list(filter(is_rival, memories.load(writing.connection, batch))))
 
 
 def settle_replacement(writing: Writing, record: Record, actor: str = "") -> None:

@@ -14,25 +14,21 @@ from ebbing.model.records import Record, Tally, stored_object
 from ebbing.model.terms import Action, Tier
 from ebbing.model.words import spaced
 from ebbing.policy.rules import KindRule
+from ebbing.remembering.claim_index import catch_up, is_claim, keys_of
 from ebbing.remembering.draft import Draft
-from ebbing.storage import memories
+from ebbing.storage import claims, memories
 from ebbing.trust.encoding import digest, encode_text
 
 # Says whether the writer had been given this claim by a recall.
 WasRecalled = Callable[[Claim], bool]
 
-_ORDER_MATTERS = ("relation", "procedure")
 _LIKENESS = encode_text("likeness/1")
-_CANDIDATES = 200
+CANDIDATES = 200
 _MOST_SUPPORTERS = 20
 
 
-def is_claim(kind: str, rule: KindRule) -> bool:
-    return rule.needs_confirmation and not rule.text and kind not in _ORDER_MATTERS
-
-
 def likeness(scope: str, draft: Draft, rule: KindRule) -> bytes:
-    """Memories that may be the same, or may conflict, share this. Working memory shares it by run."""
+    """Memories that may be the same share this. Working memory shares it by run."""
     if rule.tier is Tier.WORKING:
         return working_likeness(scope, draft.run)
     if rule.key:
@@ -47,16 +43,22 @@ def working_likeness(scope: str, run: str) -> bytes:
     return digest("working/1", scope, run)[:8]
 
 
-def alike(writing: Writing, key: bytes, draft: Draft, rule: KindRule) -> list[Record]:
+def alike(writing: Writing, scope: str, key: bytes, draft: Draft, rule: KindRule) -> list[Record]:
     """Newest first. What is active at once may be written any number of times, unless a person rejected it."""
     if rule.tier is Tier.WORKING:
         return []
     waits = (rule.needs_confirmation or draft.quarantine) and not draft.key  # two keys may hold the same words
     if not waits and writing.bulk and key not in writing.bulk.rejected_likenesses(writing.chain):
         return []
-    found = memories.with_likeness(writing.connection, key, _CANDIDATES)
-    numbers = [number for number, id_ in found if waits or writing.chain.is_rejected(id_)]
-    return intact(writing, memories.load(writing.connection, numbers)) if numbers else []
+    found = memories.with_likeness(writing.connection, key, CANDIDATES)
+    is_indexed = waits and is_claim(draft.kind, rule) and not rule.key
+    numbers = [number for number, id_ in found if (waits and not is_indexed) or writing.chain.is_rejected(id_)]
+    if is_indexed:  # any number of claims may share a likeness, as "Invoice 7 is for 10 euros" does with other invoices
+        catch_up(writing)
+        keys = keys_of(scope, draft.kind, draft.text, draft.subjects)
+        numbers = sorted({*numbers, *claims.stating(writing.connection, keys, draft.subjects, CANDIDATES)})[::-1]
+    records = intact(writing, memories.load(writing.connection, numbers)) if numbers else []
+    return [record for record in records if (record.scope, record.kind) == (scope, draft.kind)]
 
 
 def original_of(writing: Writing, draft: Draft, replaces: tuple[int, ...], candidates: list[Record]) -> Record | None:

@@ -92,6 +92,6 @@ def _respect_rejections(writing: Writing, record: Record, draft: Draft) -> None:
         raise PolicyError(f"A person rejected memory {format_id(record.id)}, so an agent cannot revise it.")
     key = likeness(record.scope, draft, rule)
     refuse_if_swept(writing, key, draft)
-    rejected = [r for r in alike(writing, key, draft, rule) if is_rejected(r.id)]
+    rejected = [r for r in alike(writing, record.scope, key, draft, rule) if is_rejected(r.id)]
     if original := original_of(writing, draft, record.replaces, rejected):
         raise PolicyError(f"A person rejected those words in memory {format_id(original.id)}.")

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from ebbing.engine.integrity import intact, verified_record
 from ebbing.engine.marks import verdict_on
 from ebbing.engine.transaction import Writing
-from ebbing.model.claims import Claim
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import SECOND, Moment
 from ebbing.model.records import Pin, Record, Revision, stored_object
@@ -57,7 +56,7 @@ def remember_admitted(writing: Writing, scope: str, writer: Writer, draft: Draft
     key = repeats.likeness(scope, draft, rule)
     if writer.role != REVIEWER:
         refuse_if_swept(writing, key, draft, known.fingerprint)
-    alike = repeats.alike(writing, key, draft, rule)
+    alike = repeats.alike(writing, scope, key, draft, rule)
     # No number of runs may displace what a person vouched for, so these gather no support.
     contested = bool(replaced) and conflicts.needs_a_person(writing, draft.trusted, replaced[0])
     copied = contested or repeats.is_copy(draft, rule, parents, known.was_recalled)
@@ -80,7 +79,7 @@ def remember_admitted(writing: Writing, scope: str, writer: Writer, draft: Draft
     if rule.tier is Tier.WORKING and not working.is_message(record):
         working.make_room(writing, record)
     if rule.min_confidence is not None and not draft.quarantine:
-        record = _note_conflicts(writing, record, alike, writer.name)
+        record = conflicts.note_conflicts(writing, record, alike, writer.name)
     if replaces:
         conflicts.settle_replacement(writing, record, writer.name)
     return record
@@ -168,14 +167,3 @@ def _held_for(writing: Writing, draft: Draft, parents: list[Record], replaced: l
     if not waits_anyway and any(conflicts.needs_a_person(writing, draft.trusted, old) for old in replaced):
         return _REPLACES_BETTER
     return ""
-
-
-def _note_conflicts(writing: Writing, record: Record, alike: list[Record], writer: str) -> Record:
-    claim = Claim.of(record.latest.text)
-    for other in alike:
-        standing = not (writing.chain.is_rejected(other.id) or other.tally.superseded_by or other.id in record.replaces)
-        comparable = other.subjects == record.subjects and other.expires > writing.now
-        domains = {str(stored_object(r.latest.fields).get("domain") or "") for r in (record, other)} - {""}
-        if standing and comparable and len(domains) < 2 and claim.contradicts(Claim.of(other.latest.text)):
-            record = conflicts.mark_conflict(writing, record, other, writer)
-    return record

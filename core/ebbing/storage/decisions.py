@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from sqlite3 import Connection
 
-from ebbing.model.records import Decision, Note
+from ebbing.model.records import Checkpoint, Decision, Note
 from ebbing.storage.queries import AMONG, listed
 
 
@@ -14,7 +14,18 @@ def insert(connection: Connection, decision: Decision, note: Note) -> None:
 
 def starting_at(connection: Connection, seq: int | None) -> list[Decision]:
     query = f"SELECT {', '.join(Decision._fields)} FROM decisions WHERE seq >= ? ORDER BY seq"
-    return [Decision(*row) for row in connection.execute(query, [-(2**63) if seq is None else seq])]
+    return list(map(Decision._make, connection.execute(query, [-(2**63) if seq is None else seq])))
+
+
+def checkpoint(connection: Connection) -> Checkpoint | None:
+    query = "SELECT CAST(decision AS INTEGER), CAST(key AS TEXT), CAST(signature AS BLOB) FROM checkpoint"
+    row = connection.execute(query).fetchone()
+    return Checkpoint(*row) if row and None not in row else None
+
+
+def save_checkpoint(connection: Connection, newest: Checkpoint) -> None:
+    connection.execute("DELETE FROM checkpoint")
+    connection.execute("INSERT INTO checkpoint VALUES (?, ?, ?)", newest)
 
 
 def with_action(connection: Connection, action: int) -> list[Decision]:

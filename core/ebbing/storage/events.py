@@ -109,6 +109,13 @@ def of_papers(connection: Connection) -> list[Event]:
     return list(_select(connection, clause))
 
 
+def has_recalled(connection: Connection, memory: int, actor: int, since: int) -> bool:
+    """It looks only at the memory's newest events, so that a long history costs nothing."""
+    query = """SELECT 1 FROM (SELECT at, action, actor FROM events WHERE memory = ? ORDER BY seq DESC LIMIT 100)
+               WHERE action = ? AND actor = ? AND at >= ? LIMIT 1"""
+    return bool(integers(connection, query, memory, Action.RECALLED, actor, since))
+
+
 def recallers(connection: Connection, memories: Iterable[int]) -> list[tuple[int, str, int]]:
     """Memory number, agent, and when it last recalled that memory."""
     query = f"""SELECT memory, text, max(at) FROM events JOIN labels ON labels.number = actor

@@ -18,7 +18,7 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 _ROWS_A_STATEMENT = 50
 
 
-def listed(numbers: Iterable[int]) -> str:
+def listed(numbers: Iterable[int | str]) -> str:
     return json.dumps(list(numbers))
 
 

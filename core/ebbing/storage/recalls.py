@@ -1,4 +1,4 @@
-"""The log of agents' recalls. It is bounded, erasable and unsigned."""
+"""The log of agents' recalls, which is bounded, and the counts of repeated ones. Both are erasable and unsigned."""
 
 import json
 import struct
@@ -8,7 +8,7 @@ from functools import cache
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
-from ebbing.model.moments import DAY, NEVER, Moment
+from ebbing.model.moments import DAY, HOUR, NEVER, Moment
 from ebbing.model.records import Record
 from ebbing.model.terms import Action
 from ebbing.model.words import content_words, field_strings, words
@@ -112,16 +112,30 @@ def forget(connection: Connection, records: Sequence[Record], doomed: Iterable[i
     goes_too = cache(lambda word: word in holders and not search.is_held(connection, word, going))
 
     @cache
-    def repeats(query: str) -> bool:
+    def is_repetition(query: str) -> bool:
         asked = content_words(query)
         # A quote has its words from one memory. A large sweep takes nearly every common word from some.
         could_quote = len(asked) >= _WORDS_OF_A_QUOTE and all(word in holders for word in asked)
         return bool(could_quote and set.intersection(*map(holders.__getitem__, asked))) or any(map(goes_too, asked))
 
     logged = connection.execute("SELECT number, query FROM recalls WHERE query != ''").fetchall()
-    repeating = {number: query for number, query in logged if repeats(query)}
+    repeating = {number: query for number, query in logged if is_repetition(query)}
     connection.execute(f"UPDATE recalls SET query = '' WHERE number {AMONG}", [listed(repeating)])
     return [*(query for (query,) in dropped if query), *repeating.values()]
+
+
+def count_repeat(connection: Connection, memory: int, at: Moment) -> None:
+    """Each row holds the memory's total by the end of its hour."""
+    total = repeats(connection, [memory], at).get(memory, 0) + 1
+    connection.execute("REPLACE INTO repeat_recalls VALUES (?, ?, ?)", (memory, at // HOUR, total))
+
+
+def repeats(connection: Connection, numbers: Iterable[int], until: Moment) -> dict[int, int]:
+    """How many recalls of each memory have no event of their own."""
+    query = """SELECT value, coalesce((SELECT min(max(total, 0), 1 << 60) FROM repeat_recalls
+                                       WHERE memory = value AND hour <= ? ORDER BY hour DESC LIMIT 1), 0)
+               FROM json_each(?)"""
+    return dict(connection.execute(query, (until // HOUR, listed(numbers))))
 
 
 def last_deletion(connection: Connection) -> Deletion:

@@ -120,11 +120,32 @@ CREATE TABLE approvals (
 CREATE INDEX approvals_unused ON approvals (at) WHERE used = 0;
 CREATE TABLE entry_vectors (memory INTEGER PRIMARY KEY, vector BLOB NOT NULL) STRICT
 """
-_STEPS = (_FORMAT_1, _FORMAT_2)
+
+# The claims and the counts of repeated recalls are unsigned, and admit nothing. A checkpoint is signed by the owner.
+_FORMAT_3 = """
+CREATE TABLE claims (
+    memory INTEGER PRIMARY KEY, statement BLOB NOT NULL, subjects BLOB NOT NULL, question BLOB NOT NULL,
+    rank INTEGER NOT NULL
+) STRICT;
+CREATE INDEX claims_by_statement ON claims (statement, subjects);
+CREATE INDEX claims_rejected ON claims (statement) WHERE rank = 0;
+CREATE INDEX claims_by_question ON claims (question, rank) WHERE question != x'';
+CREATE TABLE claims_indexed (seq INTEGER NOT NULL, mac BLOB NOT NULL) STRICT;
+CREATE TABLE checkpoint (decision INTEGER NOT NULL, key TEXT NOT NULL, signature BLOB NOT NULL) STRICT;
+CREATE TABLE repeat_recalls (
+    memory INTEGER NOT NULL, hour INTEGER NOT NULL, total INTEGER NOT NULL, PRIMARY KEY (memory, hour)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX subjects_by_name ON subjects (subject COLLATE NOCASE);
+CREATE INDEX memories_imported ON memories (scope) WHERE length(fingerprint) = 16;
+CREATE INDEX entries_by_likeness ON memories (likeness, fingerprint) WHERE length(fingerprint) > 16;
+CREATE INDEX entries_current ON memories (fingerprint, expires)
+    WHERE length(fingerprint) > 16 AND instr(tally, '"superseded_by"') = 0
+"""
+_STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 FORMAT_VERSION = len(_STEPS)
 
 # Tables with a `memory` column, whose rows live and die with that memory.
-MEMORY_PARTS = ("revisions", "subjects", "links", "pins", "vectors", "associations", "entry_vectors")
+MEMORY_PARTS = ("revisions", "subjects", "links", "pins", "vectors", "associations", "entry_vectors", "claims", "repeat_recalls")
 
 
 def migrate(connection: sqlite3.Connection) -> None:

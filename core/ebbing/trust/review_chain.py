@@ -2,17 +2,24 @@
 
 import copy
 import hashlib
+import struct
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from ebbing.model.lazy import lazy
 from ebbing.model.moments import Moment
-from ebbing.model.records import Decision, Head, stored_object
+from ebbing.model.records import Checkpoint, Decision, Head, stored_object
 from ebbing.model.terms import VERDICT_OF, Action, Verdict
 from ebbing.trust.encoding import encode
 from ebbing.trust.keys import is_signed_by, review_key_id
 from ebbing.trust.roles import GRANTABLE, Enrolment, Role, allows
+
+_Key, _Value = TypeVar("_Key"), TypeVar("_Value")
+_NUMBERS_AND_LENGTHS = struct.Struct(">5q6I").pack
+# Up to this many signatures are checked one by one at opening, in about 5 ms.
+_CHECKPOINT_EVERY = 32
 
 
 def _message(store_id: str, decision: Decision) -> bytes:
@@ -35,8 +42,39 @@ def _in_force(
     return {placed: ids for placed, ids in orders.items() if placed != detail.get("ends")}
 
 
+def _row_bytes(row: Decision) -> bytes:
+    """Every column. It is packed by hand because `encode` would double the time of opening a store."""
+    try:
+        parts = (row.commitment, row.detail.encode(), row.note_digest, row.key.encode(), row.previous, row.signature)
+        return _NUMBERS_AND_LENGTHS(*row[:5], *map(len, parts)) + b"".join(parts)
+    except (struct.error, TypeError, AttributeError):  # a value is not of its column's type, so it matches no real row
+        return b"\xff"
+
+
+class _Layers(Generic[_Key, _Value]):
+    """A dictionary that is cheap to copy: copies share all but the newest entries."""
+
+    def __init__(self) -> None:
+        self._shared: dict[_Key, _Value] = {}
+        self.own: dict[_Key, _Value] = {}
+
+    def copy(self) -> "_Layers[_Key, _Value]":
+        other: _Layers[_Key, _Value] = _Layers()
+        if len(self.own) ** 2 > len(self._shared):
+            other._shared = self.merged()
+        else:
+            other._shared, other.own = self._shared, dict(self.own)
+        return other
+
+    def get(self, key: _Key) -> _Value | None:
+        return self.own.get(key) or self._shared.get(key)
+
+    def merged(self) -> dict[_Key, _Value]:
+        return self._shared | self.own
+
+
 class ReviewChain:
-    """The decisions read so far. Each signature is checked once; `extended` leaves this object as it is.
+    """The decisions read so far. Each is checked once; `extended` leaves this object as it is.
 
     `reviewers` are the pinned keys, which have every role and may enrol others. Without them nothing can be checked
     and every row is taken at its word, for browsing only.
@@ -47,7 +85,6 @@ class ReviewChain:
         self.reviewers = reviewers
         self.last_row: Decision | None = None
         self.head = Head(0, b"")
-        self.genuine: dict[int, Decision] = {}
         self.forged: tuple[int, ...] = ()
         self.gaps: tuple[int, ...] = ()  # genuine decisions whose predecessor is lost
         self.accepted_gaps: frozenset[int] = frozenset()
@@ -58,14 +95,57 @@ class ReviewChain:
         # The ids under each hold and restriction in force, by the decision that placed it.
         self.holds: Mapping[int, frozenset[int]] = {}
         self.restrictions: Mapping[int, frozenset[int]] = {}
-        self._by_memory: dict[int, tuple[Decision, ...]] = {}
+        self._by_seq: _Layers[int, Decision] = _Layers()
+        self._by_memory: _Layers[int, tuple[Decision, ...]] = _Layers()
+        self._about_store: _Layers[int, Decision] = _Layers()
+        self._answers: _Layers[str, Decision] = _Layers()
+        self._rows_hash = hashlib.sha256()
+        self._checkpointed = 0  # the last decision that the newest known checkpoint covers
 
-    def extended(self, rows: Iterable[Decision]) -> "ReviewChain":
-        chain = copy.copy(self)
-        chain.genuine, chain._by_memory = dict(self.genuine), dict(self._by_memory)
+    def extended(self, rows: Iterable[Decision], checkpoint: Checkpoint | None = None) -> "ReviewChain":
+        """The rows that a checkpoint covers, if they are exactly as the owner signed for them, need no other check."""
+        chain, rows = copy.copy(self), list(rows)
+        vars(chain).pop("genuine", None)
+        chain._by_seq, chain._by_memory = self._by_seq.copy(), self._by_memory.copy()
+        chain._about_store, chain._answers = self._about_store.copy(), self._answers.copy()
+        chain._rows_hash = self._rows_hash.copy()
+        covered = [row for row in rows if row.seq <= checkpoint.decision] if checkpoint else []
+        chain._rows_hash.update(b"".join(map(_row_bytes, covered)))
+        vouched = checkpoint is not None and chain._is_signed(checkpoint)
+        if vouched and covered:
+            chain._checkpointed = covered[-1].seq
+        for row in covered:
+            chain._read(row, vouched)
         for row in rows:
-            chain._read(row)
+            if not checkpoint or row.seq > checkpoint.decision:
+                chain._rows_hash.update(_row_bytes(row))
+                chain._read(row, False)
         return chain
+
+    def new_checkpoint(self, key: Ed25519PrivateKey) -> Checkpoint | None:
+        """If one is due, and this key is pinned. An enrolled reviewer could use one to rewrite others' decisions."""
+        if self.forged or self.head.seq - self._checkpointed < _CHECKPOINT_EVERY:
+            return None
+        if (key_id := review_key_id(key.public_key())) not in (self.reviewers or {}):
+            return None
+        self._checkpointed = self.head.seq
+        return Checkpoint(self.head.seq, key_id, key.sign(self._checkpoint_message()))
+
+    @lazy
+    def genuine(self) -> dict[int, Decision]:
+        """All of them, oldest first. To look one up, `decision` is quicker."""
+        return self._by_seq.merged()
+
+    def decision(self, seq: int) -> Decision | None:
+        return self._by_seq.get(seq)
+
+    def about_store(self) -> Iterable[Decision]:
+        """Those that name no one memory, oldest first."""
+        return self._about_store.merged().values()
+
+    def answer_to(self, approval: str) -> Decision | None:
+        """The newest, by the digest of the request for approval."""
+        return self._answers.get(approval)
 
     @property
     def is_usable(self) -> bool:
@@ -73,7 +153,8 @@ class ReviewChain:
         return bool(self.write_keys) and self.accepted_gaps.issuperset(self.gaps)
 
     def contains(self, head: Head) -> bool:
-        return head.seq in self.genuine and link_of(self.genuine[head.seq]) == head.link
+        decision = self.decision(head.seq)
+        return decision is not None and link_of(decision) == head.link
 
     def public_key(self, key_id: str) -> Ed25519PublicKey | None:
         """A withdrawn key too, since what it signed before then stands."""
@@ -86,11 +167,11 @@ class ReviewChain:
         return self.enrolments[key_id].roles if key_id in self.enrolments else frozenset()
 
     def ever_about(self, memory_id: int) -> tuple[Decision, ...]:
-        return self._by_memory.get(memory_id, ())
+        return self._by_memory.get(memory_id) or ()
 
     def named_ids(self) -> set[int]:
         """The memories that any decision is about, or that a hold or restriction in force covers."""
-        return set(self._by_memory).union(*self.holds.values(), *self.restrictions.values())
+        return set(self._by_memory.merged()).union(*self.holds.values(), *self.restrictions.values())
 
     def was_decided_on(self, memory_id: int) -> bool:
         """By a person who looked at it, and not only as a consequence of a verdict on another memory."""
@@ -131,7 +212,7 @@ class ReviewChain:
         return self._last_is(memory_id, (Action.LOCKED,), Action.UNLOCKED)
 
     def _last_is(self, memory_id: int, wanted: tuple[int, ...], *others: int) -> bool:
-        decision = self.last(memory_id, *wanted, *others) if memory_id in self._by_memory else None
+        decision = self.last(memory_id, *wanted, *others) if self._by_memory.get(memory_id) else None
         return decision is not None and decision.action in wanted
 
     def verdict(self, memory_id: int, commitment: bytes) -> Verdict:
@@ -152,20 +233,30 @@ class ReviewChain:
                 actions |= frozenset(stored_object(decision.detail).get("actions", ()))
         return actions
 
-    def _read(self, row: Decision) -> None:
+    def _checkpoint_message(self) -> bytes:
+        return encode("checkpoint/1", self.store_id, self._rows_hash.digest())
+
+    def _is_signed(self, checkpoint: Checkpoint) -> bool:
+        key, signature = (self.reviewers or {}).get(checkpoint.key), checkpoint.signature
+        return key is not None and is_signed_by(key, signature, self._checkpoint_message())
+
+    def _read(self, row: Decision, vouched: bool) -> None:
         self.last_row = row
-        if self.reviewers is not None and not self._is_authorised(row):
+        if self.reviewers is not None and not self._is_authorised(row, vouched):
             self.forged += (row.seq,)
             return
         if row.previous != self.head.link:
             self.gaps += (row.seq,)
-        self.genuine[row.seq] = row
+        self._by_seq.own[row.seq] = row
         self.head = Head(row.seq, link_of(row))
         if row.memory_id:
-            self._by_memory[row.memory_id] = (*self.ever_about(row.memory_id), row)
+            self._by_memory.own[row.memory_id] = (*self.ever_about(row.memory_id), row)
             return
         detail = stored_object(row.detail)
-        if row.action in (Action.HELD, Action.HOLD_RELEASED):
+        self._about_store.own[row.seq] = row
+        if row.action in (Action.APPROVED, Action.DECLINED):
+            self._answers.own[str(detail.get("approval"))] = row
+        elif row.action in (Action.HELD, Action.HOLD_RELEASED):
             self.holds = _in_force(self.holds, row.seq, detail)
         elif row.action in (Action.RESTRICTED, Action.UNRESTRICTED):
             self.restrictions = _in_force(self.restrictions, row.seq, detail)
@@ -174,9 +265,9 @@ class ReviewChain:
         if self.reviewers is not None:
             self._read_custody(row, detail)
 
-    def _is_authorised(self, row: Decision) -> bool:
+    def _is_authorised(self, row: Decision, vouched: bool) -> bool:
         key = self.public_key(row.key)
-        if key is None or not is_signed_by(key, row.signature, _message(self.store_id, row)):
+        if key is None or not (vouched or is_signed_by(key, row.signature, _message(self.store_id, row))):
             return False
         return row.key not in self.enrolments or allows(self.roles_of(row.key), row.action, stored_object(row.detail))
 

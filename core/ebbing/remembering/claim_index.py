@@ -1,0 +1,51 @@
+"""Finding the claims that a new one may repeat or contradict, however many others look like it."""
+
+from collections.abc import Sequence
+
+from ebbing.engine.marks import verdict_on
+from ebbing.engine.transaction import Writing
+from ebbing.model.claims import Claim
+from ebbing.model.records import Record
+from ebbing.model.terms import Verdict
+from ebbing.policy.rules import KindRule
+from ebbing.storage import claims, memories
+from ebbing.storage.claims import Keys, Rank
+from ebbing.storage.queries import batches
+from ebbing.trust.encoding import digest
+
+_ORDER_MATTERS = ("relation", "procedure")
+
+
+def is_claim(kind: str, rule: KindRule) -> bool:
+    return rule.needs_confirmation and not rule.text and kind not in _ORDER_MATTERS
+
+
+def keys_of(scope: str, kind: str, text: str, subjects: Sequence[str]) -> Keys:
+    def key(claim: Claim, *more: str) -> bytes:
+        parts = (claim.topic or (text,), claim.amounts, claim.signs, claim.codes)
+        return digest("claim/1", scope, kind, *map(" ".join, parts), *more)[:8]
+
+    claim, people = Claim.of(text), sorted(subjects)
+    question = key(claim.question, *people) if claim.question else b""
+    return Keys(key(claim), digest("subjects/1", *people)[:8], question)
+
+
+def catch_up(writing: Writing) -> None:
+    """It follows the events, so it also covers imports, undoing, redactions and stores of earlier formats."""
+    connection, kinds = writing.connection, writing.policy.kinds
+    for batch in batches(claims.unindexed(connection, [kind for kind in kinds if is_claim(kind, kinds[kind])])):
+        records = memories.load(connection, batch)
+        rows = ((r.number, keys_of(r.scope, r.kind, r.latest.text, r.subjects), _rank(writing, r)) for r in records)
+        claims.save(connection, rows)
+    claims.mark_indexed(connection)
+
+
+def _rank(writing: Writing, record: Record) -> Rank:
+    verdict, tally = verdict_on(record, writing.chain), record.tally
+    if verdict is Verdict.REJECTED:
+        return Rank.REJECTED
+    if tally.superseded_by:
+        return Rank.SUPERSEDED
+    if verdict is Verdict.CONFIRMED:
+        return Rank.CONFIRMED
+    return Rank.SUPPORTED if len(tally.supporters) > 1 else Rank.PROPOSED
