@@ -34,7 +34,7 @@ from ebbing.transfer.locating import locate
 from support.clock import Clock
 from support.frameworks import switch_off_telemetry
 
-USUAL = {"scopes": 20, "subjects": 100, "text": 20, "recalls": 300, "decisions": 300, "revisions": 10, "items": 200}
+USUAL = {"scopes": 20, "subjects": 100, "text": 20, "recalls": 300, "decisions": 300, "revisions": 10, "items": 100}
 NOTES, WAITING, PERSON = 1_000, 50, "Ana Ruiz"
 WORDS = ["".join(letters) for letters in itertools.product("bdfgklmnprtv", "aiou", "bdgkmnprtx", "aiou")]
 FREQUENCIES = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
@@ -79,13 +79,14 @@ class Scene:
         return self.folder / f"{next(self.serial)}{suffix}"
 
     def cases(self):
+        """Export comes before Import, which reads its file."""
         store, agent, reviewer, revised = self.store, self.agent, self.reviewer, iter(self.notes)
 
         def open_and_read():
             with Store.open(self.engine.path, clock=self.clock) as again:
                 again.get(self.notes[-1])
 
-        exported = export(self.engine, self.file(".jsonl")).path
+        exported = self.folder / "export.jsonl"
 
         def import_all():
             with Store.open(self.file(".ebbing"), clock=self.clock) as fresh:
@@ -102,7 +103,7 @@ class Scene:
             "Review queue": reviewer.queue,
             "Erasure preview": lambda: reviewer.preview_erasure(subject=PERSON),
             "Access report": lambda: reviewer.access_report(PERSON),
-            "Export": lambda: export(self.engine, self.file(".jsonl")),
+            "Export": lambda: export(self.engine, exported),
             "Import": import_all,
             "Verify": store.verify,
             "Backup": lambda: store.backup(self.file(".backup")),
@@ -119,10 +120,7 @@ class Scene:
             "get": lambda: (keys[0],),
             "delete": lambda: (keys.pop(),),
         }
-        return {
-            f"{name}: {verb}": lambda call=call, given=arguments.get(verb, tuple): call(*given())
-            for verb, call in calls.items()
-        }
+        return {f"{name}: {verb}": lambda verb=verb: calls[verb](*arguments.get(verb, tuple)()) for verb in calls}
 
 
 def adapter(name):
@@ -238,13 +236,11 @@ def milliseconds(call):
 def measured(folder, size):
     scene = Scene(folder, size)
     with closing(scene.store):
-        # Adapters go last and are quick, so the other cases see their items only in that dimension.
-        grown = size["items"] != USUAL["items"]
-        figures = {} if grown else {name: milliseconds(call) for name, call in scene.cases().items()}
+        adapters = {}
         for name in ADAPTERS:
             with suppress(ImportError):
-                figures |= {case: milliseconds(call) for case, call in scene.adapter_cases(name).items()}
-        return figures | ({name: milliseconds(call) for name, call in scene.cases().items()} if grown else {})
+                adapters |= scene.adapter_cases(name)
+        return {name: milliseconds(call) for name, call in (scene.cases() | adapters).items()}
 
 
 def table(figures):

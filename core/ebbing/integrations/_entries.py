@@ -31,6 +31,7 @@ from ebbing.model.terms import Action, Origin, Status
 from ebbing.remembering import conflicts, working
 from ebbing.remembering.draft import Draft, is_trusted
 from ebbing.remembering.gate import screened_ahead
+from ebbing.remembering.repeats import likeness
 from ebbing.runs.run import current_run
 from ebbing.storage import entries, links, memories
 
@@ -121,6 +122,14 @@ class Entries(EntryReader):
         if notice := self.withheld(memory):
             logging.getLogger("ebbing").warning("Memory %s (%s): %s", memory.id, self.format, notice)
         return memory
+
+    def has_value(self, put: Put, value: Mapping[str, Any]) -> bool:
+        """Whether any key in its folder has the value that it was prepared from."""
+        with self.engine.read() as reading:
+            alike = likeness(self.scope, put.draft, reading.policy.rule(self.kind))
+            keys = entries.keys_alike(reading.connection, self.prefix(put.path[:-1]), alike)
+            numbers = [number for key in keys for number in self._current(reading, key, False)]
+            return any(self.verified(reading, numbers, where=lambda stored: stored == value))
 
     def withheld(self, memory: Memory) -> str:
         """Why what was just saved will not be read back, if it will not."""

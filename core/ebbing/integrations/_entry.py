@@ -74,8 +74,9 @@ def entry_key(scope: str, format_: str, path: Sequence[str]) -> bytes:
     return folder_key(scope, format_, path[:-1]) + _LEAF + _part(path[-1])
 
 
-def folder_of(key: bytes) -> bytes:
-    return key[: -len(_LEAF) - _PART_BYTES]
+def siblings_of(key: bytes) -> bytes:
+    """The start of every key that is directly in the same folder."""
+    return key[:-_PART_BYTES]
 
 
 def _part(label: str) -> bytes:

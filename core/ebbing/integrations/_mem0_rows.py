@@ -1,9 +1,10 @@
 """mem0's memories as entries, among them those that `ebbing import` brought from mem0."""
 
 import copy
+import heapq
 import secrets
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 from ebbing.engine.transaction import Reading
@@ -50,7 +51,9 @@ class Rows(Entries):
 
     def of_user(self, user_id: str | None) -> Self:
         with self.engine.read() as reading:
-            return self._with(reading, search.with_property(reading.connection, "subject", user_id) if user_id else [])
+            if not (user_id and entries.has_imports(reading.connection, self.scope)):
+                return self
+            return self._with(reading, search.with_property(reading.connection, "subject", user_id))
 
     def of_id(self, memory_id: object) -> Self:
         with self.engine.read() as reading:
@@ -67,6 +70,9 @@ class Rows(Entries):
 
     def _current(self, reading: Reading, prefix: bytes, expired: bool) -> list[int]:
         return sorted([*super()._current(reading, prefix, expired), *self._imported], reverse=True)
+
+    def _newest(self, reading: Reading, prefix: bytes, expired: bool) -> Iterable[int]:
+        return heapq.merge(super()._newest(reading, prefix, expired), sorted(self._imported)[::-1], reverse=True)
 
     def _versions(self, reading: Reading, prefix: bytes) -> list[int]:
         return [*super()._versions(reading, prefix), *self._imported]

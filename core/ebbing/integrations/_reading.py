@@ -1,6 +1,5 @@
 """Reading entries. Nothing is cached, so an erasure or a rejection holds from the next call."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -10,7 +9,7 @@ from ebbing.agent import Agent, author_of
 from ebbing.engine.describing import describe
 from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import Reading, Writing
-from ebbing.integrations._entry import Entry, Path, entry_key, entry_of, folder_key, folder_of
+from ebbing.integrations._entry import Entry, Path, entry_key, entry_of, folder_key, siblings_of
 from ebbing.integrations._sifting import Where, pages, sifted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import parse_id
@@ -54,15 +53,20 @@ class EntryReader:
         """All under the folder, the last written first. `where` tests a value, at far less cost than `wanted`."""
         end = None if limit is None else checked_count(offset, "offset") + checked_count(limit, "limit")
         with self.engine.read() as reading:
-            numbers = self._current(reading, self.prefix(folder), expired)
-            found = self.verified(reading, numbers, expired, where)
+            found = self.verified(reading, self._newest(reading, self.prefix(folder), expired), expired, where)
             inside = (entry for entry in found if entry.path[: len(folder)] == folder)
             return list(islice(filter(wanted, inside), offset, end))
 
-    def recall(self, folder: Path, query: str, where: Where | None, limit: int, least: float = 0) -> list[Entry]:
-        """The agent's own recall, among the entries under the folder. It reinforces and hands over what it finds."""
+    def recall(
+        self, folder: Path, query: str, where: Where | None, limit: int, least: float = 0, *, selective: bool = True
+    ) -> list[Entry]:
+        """The agent's own recall, among the entries under the folder. It reinforces and hands over what it finds.
+
+        A filter that is not `selective`, since nearly all of the folder passes it, is tested only on the best matches.
+        """
         with self.engine.read() as reading:
-            numbers = list(sifted(reading, self._current(reading, self.prefix(folder), False), self.kind, where))
+            numbers = self._current(reading, self.prefix(folder), False)
+            numbers = list(sifted(reading, numbers, self.kind, where)) if selective else numbers
         if not (checked_count(limit, "limit") and numbers):
             return []
         seen: dict[str, Entry] = {}
@@ -110,11 +114,13 @@ class EntryReader:
     def folders(self) -> list[Path]:
         """Each that directly holds an entry."""
         with self.engine.read() as reading:
-            groups = defaultdict(list)
-            for number, key in entries.current(reading.connection, self.prefix(()), reading.now):
-                groups[folder_of(key)].append(number)
-            firsts = (next(self.verified(reading, numbers), None) for numbers in groups.values())
-            return [entry.path[:-1] for entry in firsts if entry]
+            root = start = self.prefix(())
+            found: list[Path] = []
+            while key := entries.first_key(reading.connection, root, reading.now, start):
+                numbers = self._newest(reading, siblings_of(key), False)
+                found += (entry.path[:-1] for entry in islice(self.verified(reading, numbers), 1))
+                start = max(siblings_of(key) + b"\xff" * len(key), key + b"\0")
+            return found
 
     def hand_over(self, found: Iterable[Entry], *, reinforce: bool, renew: bool = False) -> list[Entry]:
         """Note that the agent now knows these, so that what it writes next is no more trusted than they are."""
@@ -145,7 +151,10 @@ class EntryReader:
         return entries.versions(reading.connection, prefix)
 
     def _current(self, reading: Reading, prefix: bytes, expired: bool) -> list[int]:
-        return [number for number, _ in entries.current(reading.connection, prefix, -NEVER if expired else reading.now)]
+        return entries.current(reading.connection, prefix, -NEVER if expired else reading.now)
+
+    def _newest(self, reading: Reading, prefix: bytes, expired: bool) -> Iterable[int]:
+        return entries.newest(reading.connection, self.scope, prefix, -NEVER if expired else reading.now)
 
     def verified(
         self, reading: Reading, numbers: Iterable[int], expired: bool = False, where: Where | None = None

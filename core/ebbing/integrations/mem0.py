@@ -80,8 +80,7 @@ class Memory:
         puts = [self._rows.prepare(new_path(user), value, **_options(value)) for value in values]
         results = []
         with self._rows.together():
-            repeated = self._rows.listed((bucket_of(user),), where=values.__contains__) if infer else []
-            known = [entry.value for entry in repeated]
+            known = [v for v, put in zip(values, puts, strict=True) if infer and self._rows.has_value(put, v)]
             for value, put in zip(values, puts, strict=True):
                 if value not in known:
                     known += [value] if infer else []
@@ -124,7 +123,9 @@ class Memory:
         **owners: str | None,
     ) -> Json:
         rows, folder, where = self._choose(filters, owners)
-        found = rows.recall(folder, query, where, top_k if limit is None else limit, threshold or 0)
+        named = {*(filters or ()), *(name for name, id_ in owners.items() if id_ is not None)}
+        most, selective = top_k if limit is None else limit, not folder or named != {"user_id"}
+        found = rows.recall(folder, query, where, most, threshold or 0, selective=selective)
         return {"results": [{**_item(entry), "score": entry.score} for entry in found]}
 
     def update(

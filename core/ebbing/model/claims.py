@@ -11,7 +11,7 @@ from itertools import count, pairwise
 from Stemmer import Stemmer
 
 from ebbing.model.lazy import lazy
-from ebbing.model.words import words
+from ebbing.model.words import fold, words
 
 _LONGEST_COMPARED = 2_000  # characters; longer texts are alike only if their words are
 _FILLER = frozenset(
@@ -80,6 +80,8 @@ _NUMERO = re.compile(r"\bno\.? ?(?=#?\d)(?<!no )", re.IGNORECASE)  # as in "invo
 _GROUPING = re.compile(r"[.,'’\s](?=\d{3}\b)|[.,]00?$")
 _stemming = threading.Lock()  # the stemmer keeps state between steps
 _STEMMER = Stemmer("english", 0)  # no cache, which would hold erased words
+# Stems that can stand for other words or signs.
+_SUBSTITUTED = frozenset(_STEMMER.stemWords([*_SYNONYMS.values(), *_NUMBERS.values(), *_UNITS, "sometimes"]))
 
 
 def stems(found: list[str]) -> list[str]:
@@ -140,6 +142,11 @@ class Claim:
             text = f"{text[: value.start()]} {text[value.end() :]}"
         rest = Claim.of(text) if values else None
         return rest if rest and rest.topic and not rest.negated else None, tuple(map(_spelling, values))
+
+    def may_be_stated_in(self, text: str) -> bool:
+        """A quick test that spares parsing. Stemming changes no more than a word's last two letters."""
+        folded = fold(text)
+        return all(stem in _SUBSTITUTED or stem[:-2] in folded for stem in self.order)
 
     def restates(self, other: "Claim") -> bool:
         same = (self.amounts, self.negated, self.signs) == (other.amounts, other.negated, other.signs)

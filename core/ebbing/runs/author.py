@@ -167,7 +167,8 @@ class Author:
         told = tuple(run.recalled if run else self._told)
 
         def was_recalled(claim: Claim) -> bool:
-            return any(map(claim.restates, (Claim.of(part) for r in writing.records(told) for part in statements(r))))
+            likely = (record for record in writing.records(told) if claim.may_be_stated_in(record.latest.text))
+            return any(claim.restates(Claim.of(part)) for record in likely for part in statements(record))
 
         return Circumstances(told, run.tainted, was_recalled) if run else Circumstances(was_recalled=was_recalled)
 

@@ -10,7 +10,8 @@ from ebbing.storage.queries import AMONG, integers, listed
 IMPORT_FINGERPRINT_BYTES = 16  # the key of an entry is longer
 _UNDER = "fingerprint != x'' AND fingerprint >= ? AND fingerprint < ?"
 # Unverified, so this may leave a row out but never vouches for one.
-_CURRENT = f"{_UNDER} AND expires > ? AND instr(tally, '\"superseded_by\"') = 0"
+_IS_ENTRY = f"length(fingerprint) > {IMPORT_FINGERPRINT_BYTES}"
+_CURRENT = f"{_UNDER} AND {_IS_ENTRY} AND expires > ? AND instr(tally, '\"superseded_by\"') = 0"
 
 
 def versions(connection: Connection, prefix: bytes) -> list[int]:
@@ -27,10 +28,48 @@ def is_key(fingerprint: bytes) -> bool:
     return len(fingerprint) > IMPORT_FINGERPRINT_BYTES
 
 
-def current(connection: Connection, prefix: bytes, alive_at: Moment) -> list[tuple[int, bytes]]:
-    """Numbers and keys, newest first."""
-    query = f"SELECT number, fingerprint FROM memories WHERE {_CURRENT} ORDER BY +number DESC"
-    return connection.execute(query, (*_bounds(prefix), alive_at)).fetchall()
+def current(connection: Connection, prefix: bytes, alive_at: Moment, limit: int = -1) -> list[int]:
+    """Newest first. With a limit, they are any of them."""
+    query = f"SELECT number FROM memories WHERE {_CURRENT} LIMIT ?"
+    return sorted(integers(connection, query, *_bounds(prefix), alive_at, limit), reverse=True)
+
+
+def newest(connection: Connection, scope: str, prefix: bytes, alive_at: Moment) -> Iterator[int]:
+    """As `current`, for a caller that may want only a few.
+
+    Keys are not in the order of writing. So it takes turns at reading the whole folder and at reading the scope
+    backwards, with a growing allowance, and costs about as much as the cheaper of the two.
+    """
+    query = f"""SELECT number, {_CURRENT} FROM memories
+                WHERE scope = (SELECT number FROM labels WHERE text = ?) AND number < ? ORDER BY number DESC LIMIT ?"""
+    below, allowance = 2**63 - 1, 64
+    while len(numbers := current(connection, prefix, alive_at, allowance + 1)) > allowance:
+        rows = connection.execute(query, (*_bounds(prefix), alive_at, scope, below, allowance)).fetchall()
+        if not rows:
+            return
+        yield from (number for number, is_current in rows if is_current)
+        below, allowance = rows[-1][0], 4 * allowance
+    yield from (number for number in numbers if number < below)
+
+
+def first_key(connection: Connection, prefix: bytes, alive_at: Moment, start: bytes) -> bytes | None:
+    """The lowest from `start` on."""
+    query = f"SELECT fingerprint FROM memories WHERE {_CURRENT} ORDER BY fingerprint LIMIT 1"
+    row = connection.execute(query, (start, _bounds(prefix)[1], alive_at)).fetchone()
+    return bytes(row[0]) if row else None
+
+
+def keys_alike(connection: Connection, prefix: bytes, likeness: bytes) -> list[bytes]:
+    """The keys that have, or had, a value with this likeness."""
+    query = f"""SELECT DISTINCT fingerprint FROM memories
+                WHERE likeness = ? AND fingerprint >= ? AND fingerprint < ? AND {_IS_ENTRY}"""
+    return [key for (key,) in connection.execute(query, (likeness, *_bounds(prefix)))]
+
+
+def has_imports(connection: Connection, scope: str) -> bool:
+    query = f"""SELECT 1 FROM memories WHERE scope = (SELECT number FROM labels WHERE text = ?)
+                AND length(fingerprint) = {IMPORT_FINGERPRINT_BYTES} LIMIT 1"""
+    return bool(integers(connection, query, scope))
 
 
 def first_revisions(connection: Connection, numbers: Iterable[int]) -> dict[int, tuple[bytes, str, str]]:
@@ -68,5 +107,4 @@ def vectors(connection: Connection, prefix: bytes, alive_at: Moment) -> Iterator
 
 
 def _bounds(prefix: bytes) -> tuple[bytes, bytes]:
-    # Each further part of a key starts with an ASCII mark.
-    return prefix, prefix + b"\xff"
+    return prefix, prefix + b"\xff" * 9  # more than any one part of a key

@@ -109,15 +109,14 @@ def _load(connection: Connection, parameters: Sequence[str]) -> list[Record]:
         "SELECT memory, revision, source, coalesce(name, ''), version FROM pins LEFT JOIN sources ON number = source",
         "name, source",
     )
-    revisions: dict[int, tuple[Revision, ...]] = {}
+    revisions: dict[int, list[Revision]] = defaultdict(list)
     for memory, number, at, author, text, fields, flags, quarantine in connection.execute(
         f"""SELECT memory, number, at, author, text, fields, flags, quarantine FROM revisions
             WHERE memory {AMONG} ORDER BY memory, number""",
         parameters,
     ):
         own_pins = tuple(Pin._make(pin[2:]) for pin in pins[memory] if pin[1] == number) if memory in pins else ()
-        revision = Revision(number, at, author, text, fields, flags, quarantine, own_pins)
-        revisions[memory] = (*revisions[memory], revision) if memory in revisions else (revision,)
+        revisions[memory].append(Revision(number, at, author, text, fields, flags, quarantine, own_pins))
 
     rows = connection.execute(f"SELECT {_COLUMNS} FROM memories WHERE number {AMONG}", parameters).fetchall()
     names = defaultdict(str, labels.texts(connection, {row[2] for row in rows} | {row[3] for row in rows}))
@@ -125,7 +124,7 @@ def _load(connection: Connection, parameters: Sequence[str]) -> list[Record]:
     for number, id_, scope, kind, *rest in rows:
         rest.append(tuple([subject for _, subject in subjects[number]]) if number in subjects else ())
         rest += _linked_ids(links[number]) if number in links else _NO_LINKS
-        rest.append(revisions.get(number) or (_LOST_REVISION,))
+        rest.append(tuple(revisions[number]) or (_LOST_REVISION,))
         records.append(Record(number, id_, names[scope], names[kind], *rest))
     return records
 

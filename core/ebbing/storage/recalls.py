@@ -124,9 +124,9 @@ def forget(connection: Connection, records: Sequence[Record], doomed: Iterable[i
     return [*(query for (query,) in dropped if query), *repeating.values()]
 
 
-def count_repeat(connection: Connection, memory: int, at: Moment) -> None:
+def count_repeats(connection: Connection, memory: int, at: Moment, count: int = 1) -> None:
     """Each row holds the memory's total by the end of its hour."""
-    total = repeats(connection, [memory], at).get(memory, 0) + 1
+    total = repeats(connection, [memory], at).get(memory, 0) + count
     connection.execute("REPLACE INTO repeat_recalls VALUES (?, ?, ?)", (memory, at // HOUR, total))
 
 
@@ -140,7 +140,7 @@ def repeats(connection: Connection, numbers: Iterable[int], until: Moment) -> di
 
 def last_deletion(connection: Connection) -> Deletion:
     """The latest erasure or sweep."""
-    query = f"""SELECT seq, at FROM events INDEXED BY events_that_delete
+    query = f"""SELECT seq, at FROM events
                 WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d}) ORDER BY seq DESC LIMIT 1"""
     return Deletion._make(connection.execute(query).fetchone() or (0, -NEVER))
 

@@ -145,7 +145,17 @@ _STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 FORMAT_VERSION = len(_STEPS)
 
 # Tables with a `memory` column, whose rows live and die with that memory.
-MEMORY_PARTS = ("revisions", "subjects", "links", "pins", "vectors", "associations", "entry_vectors", "claims", "repeat_recalls")
+MEMORY_PARTS = (
+    "revisions",
+    "subjects",
+    "links",
+    "pins",
+    "vectors",
+    "associations",
+    "entry_vectors",
+    "claims",
+    "repeat_recalls",
+)
 
 
 def migrate(connection: sqlite3.Connection) -> None:

@@ -25,17 +25,21 @@ def new_salt() -> bytes:
 
 def commitment(record: Record, revision: Revision) -> bytes:
     """All that one revision says and where it came from. Decisions sign this, not the text."""
-    number, at, author, text, fields, flags, quarantine, pins = revision
+    return _commitments(record, (revision,))[0]
+
+
+def _commitments(record: Record, revisions: Sequence[Revision]) -> list[bytes]:
     lists = record.subjects, record.parents, record.recalled, record.replaces
     names = encode_text(record.scope) + encode_text(record.kind)
     tags = encode_text(record.run) + encode_text(record.request) + (encode_lists(*lists) if any(lists) else NO_LISTS)
-    rest = encode(fields, flags, quarantine) if fields or flags or quarantine else _THREE_EMPTY_TEXTS
-    if pins:
-        rest += encode(*(part for pin in pins for part in (pin.name, pin.version)))
-    return commitment_from(
-        record.salt, record.id, names, record.trusted, record.created, record.expires, tags,
-        number, at, encode_text(author), text, rest,
-    )  # fmt: skip
+    shared = record.salt, record.id, names, record.trusted, record.created, record.expires, tags
+    found = []
+    for number, at, author, text, fields, flags, quarantine, pins in revisions:
+        rest = encode(fields, flags, quarantine) if fields or flags or quarantine else _THREE_EMPTY_TEXTS
+        if pins:
+            rest += encode(*(part for pin in pins for part in (pin.name, pin.version)))
+        found.append(commitment_from(*shared, number, at, encode_text(author), text, rest))
+    return found
 
 
 def commitment_from(
@@ -65,9 +69,8 @@ def encode_lists(
 
 def record_digest(record: Record) -> bytes:
     """Every revision, and the state that changes without one."""
-    commitments, sources = [], b""
+    commitments, sources = _commitments(record, record.revisions), b""
     for revision in record.revisions:
-        commitments.append(commitment(record, revision))
         for pin in revision.pins:
             sources += _ONE_INTEGER(b"i", pin.source)
     return record_digest_from(

@@ -56,3 +56,70 @@ def test_a_different_claim_never_restates(one, other, contradicts):
 )
 def test_synonyms_and_spelled_out_numbers_restate(first, second):
     assert Claim.of(first).restates(Claim.of(second))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Invoice {n} is for {m} euros",
+        "Invoice {n}: {m} euros",
+        "Invoice {n}, {m} EUR",
+        "Invoice #{n} ${m}",
+        "Invoice {n} is for {m} €",
+        "Invoice no. {n} is for €{m}.50",
+        "Invoice 2026-{n} is for {m},000 euros",
+        "Invoice INV-{n} is for {m} 000 euros",
+        "Invoice {n} is {m}",
+        "{m} euros are owed on invoice {n}",
+        "The invoice number is {n} and the total is {m} euros",
+        "The total of order A{n} is {m} dollars",
+        "Order {n}b takes {m} days",
+        "Ticket {n} gets {m}% off",
+        "Room {n} has {m} seats",
+        "Room {n} day rate is {m} pounds",
+        "Build 1.{n}.0 takes {m} minutes",
+        "In 20{n} the fee is {m} euros",
+        "The {n}-day pass costs {m} euros",
+        "The fee is {m} euros for {n} days",
+        "Orders over {n} euros get {m} percent off",
+    ],
+)
+def test_a_number_that_names_a_thing_is_told_from_a_value(form):
+    claim = Claim.of(form.format(n=17, m=10))
+    others = [Claim.of(form.format(n=n, m=m)) for n, m in ((17, 12), (18, 12), (18, 10), (17, 10))]
+    assert [claim.contradicts(other) for other in others] == [True, False, False, False]
+    assert [claim.restates(other) for other in others] == [False, False, False, True]
+
+
+@pytest.mark.parametrize(("one", "other"), [("IN-5", "ON-5"), ("7-A", "7-S"), ("A", "S"), ("3abed", "3abing")])
+def test_the_letters_of_a_name_are_not_taken_for_grammar(one, other):
+    claim = Claim.of(f"Order {one} costs 10 euros")
+    assert not claim.restates(Claim.of(f"Order {other} costs 10 euros"))
+    assert not claim.contradicts(Claim.of(f"Order {other} costs 12 euros"))
+    assert claim.contradicts(Claim.of(f"Order {one} costs 12 euros"))
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "contradicts"),
+    [
+        ("The limit is 5", "The limit is 6", True),
+        ("The limit is five", "The limit is 6", True),
+        ("The limit is five", "The limit is 5", False),
+        ("The limit is not 5", "The limit is 6", False),
+        ("The limit is not 5", "The limit is 5", True),
+        ("The fee is €1,000.00", "The fee is 1000 euros", False),
+        ("Refund period: 30 days", "The refund window is 14 days", True),
+        ("We have a 30-day refund window", "We have a 14-day refund window", True),
+        ("The fee is 10 euros, due in 30 days", "The fee is 10 euros, due in 14 days", True),
+        ("Refunds are allowed for 30 days", "Refunds are allowed for 14 days", True),
+    ],
+)
+def test_values_are_compared_as_values(one, other, contradicts):
+    assert Claim.of(one).contradicts(Claim.of(other)) is Claim.of(other).contradicts(Claim.of(one)) is contradicts
+
+
+def test_the_quick_test_passes_every_rewording_and_few_others():
+    claim = Claim.of("Clients' dying policies require a possibility of 3 refunds at $5")
+    same = "Customers' die policy needs possibilities of three refunds at 5 dollars"
+    assert claim.may_be_stated_in(same)
+    assert not claim.may_be_stated_in("Customers need a receipt")

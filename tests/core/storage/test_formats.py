@@ -10,6 +10,7 @@ import pytest
 from ebbing import EbbingError, Store
 from ebbing.compliance.register import register
 from ebbing.erasure.receipt import is_genuine, read_public_key, read_receipt
+from ebbing.integrations.mem0 import Memory
 from ebbing.model.memory import memory_json
 from support.files import SAMPLES
 
@@ -53,6 +54,42 @@ def test_a_store_of_format_2_keeps_its_vectors_holds_stubs_requests_and_approval
         assert not reviewer.erase(subject="Ben").complete
         assert reviewer.erase(subject="Ana").count == 1  # what derives from her swept note
         assert store.verify().ok
+
+
+def test_a_store_of_format_3_keeps_its_checkpoint_claims_and_repeated_recalls(home, path):
+    with opened_whole(SAMPLES / "format_3", home, path, datetime(2026, 3, 3, 9, tzinfo=UTC)) as store:
+        assert store._engine._chain._checkpointed == 32  # so its signature still holds
+        assert len(store.agent("acme").remember("Invoice 7 is for 99 euros", kind="fact").conflicts_with) == 1
+        assert store.verify().ok
+
+
+def test_facts_written_in_format_2_are_contradicted_repeated_and_stay_rejected(home, path):
+    with opened_whole(SAMPLES / "format_2_facts", home, path, datetime(2026, 3, 3, 9, tzinfo=UTC)) as store:
+        agent, ids = store.agent("acme"), {memory.text: memory.id for memory in store.memories()}
+
+        def fact(text):
+            return agent.remember(text, kind="fact")
+
+        assert fact("Invoice 1 is for 99 euros").conflicts_with == (ids["Invoice 1 is for 10 euros"],)
+        assert fact("Invoice 9 is for 99 euros").conflicts_with == ()
+        assert fact("The limit is 6").conflicts_with == (ids["The limit is 5"],)
+        assert fact("The invoice 2 is for twenty euros").id == ids["Invoice 2 is for 20 euros"]
+        assert fact("Invoice 3 is for 30 euros").status == "rejected"
+        with pytest.raises(EbbingError, match="has been swept"):
+            fact("Invoice 4 is for 40 euros")
+
+
+@pytest.mark.parametrize("sample", ["format_1", "format_2"])
+def test_a_read_only_file_of_an_earlier_format_is_read_as_it_is(home, path, sample):
+    shutil.copytree(SAMPLES / sample / "keys", home / "keys")
+    shutil.copyfile(SAMPLES / sample / "store.ebbing", path)
+    path.chmod(0o400)
+    with Store.open(path, clock=lambda: datetime(2026, 3, 5, 9, tzinfo=UTC)) as store:
+        assert store.verify().ok
+        assert len(store.memories()) == len(json.loads((SAMPLES / sample / "expected.json").read_bytes()))
+        assert store.agent("acme").recall("cafe invoices", reinforce=False)
+        assert Memory(store.agent("acme")).get_all(user_id="ana") == {"results": []}
+    assert path.read_bytes() == (SAMPLES / sample / "store.ebbing").read_bytes()
 
 
 def test_a_receipt_of_format_1_still_checks():
