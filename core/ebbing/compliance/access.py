@@ -99,21 +99,21 @@ class _Gatherer:
         own = [("review note", note.reason) for note in decisions.notes(connection, decided).values() if note.reason]
         if plan.stubs:
             own.append(("deleted memories", f"Only the tags remain of {memories_counted(len(plan.stubs))}."))
-        texts = [
-            ("review note", note.reason) for seq, note in decisions.notes(connection).items() if self._is_review(seq)
-        ]
+        notes = (
+            n for n in decisions.notes(connection).values() if n.reason and plan.selector.is_mentioned_in(n.reason)
+        )
+        texts = [("review note", note.reason) for note in notes if self._is_review(note.decision)]
         for source in sources.load(connection, sources.numbers(connection)).values():
             if plan.selector.covers(source.scope):
                 texts += [(f"document {self._shown(source.name)}", version.text) for version in source.versions]
         logged = (row for row in side_tables.every(connection) if plan.selector.covers(row.scope))
         texts += [(f"log of {row.table}", text) for row in logged for text in row.texts]
-        lines = (
-            (kind, line) for kind, text in texts if plan.selector.is_mentioned_in(text) for line in text.splitlines()
-        )
+        mentions = ((kind, text) for kind, text in dict.fromkeys(texts) if plan.selector.is_mentioned_in(text))
+        lines = ((kind, line) for kind, text in mentions for line in text.splitlines())
         return iter(dict.fromkeys([*own, *(entry for entry in lines if plan.selector.is_mentioned_in(entry[1]))]))
 
     def _is_review(self, seq: int) -> bool:
-        decision = self._reading.chain.genuine.get(seq)
+        decision = self._reading.chain.decision(seq)
         about = self._reading.records([decision.memory_id]) if decision and decision.memory_id else []
         return any(self._plan.selector.covers(record.scope) for record in about)
 
