@@ -16,7 +16,7 @@ import statistics
 import sys
 import tempfile
 import time
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
@@ -38,7 +38,7 @@ USUAL = {"scopes": 20, "subjects": 100, "text": 20, "recalls": 300, "decisions":
 NOTES, WAITING, PERSON = 1_000, 50, "Ana Ruiz"
 WORDS = ["".join(letters) for letters in itertools.product("bdfgklmnprtv", "aiou", "bdgkmnprtx", "aiou")]
 FREQUENCIES = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
-ROUNDS, SECONDS_A_CASE = 15, 0.4
+ROUNDS, SECONDS_A_CASE = 9, 0.2
 
 
 class Scene:
@@ -233,14 +233,21 @@ def milliseconds(call):
     return 1_000 * statistics.median(times[1:] or times)
 
 
-def measured(folder, size):
-    scene = Scene(folder, size)
-    with closing(scene.store):
-        adapters = {}
-        for name in ADAPTERS:
-            with suppress(ImportError):
-                adapters |= scene.adapter_cases(name)
-        return {name: milliseconds(call) for name, call in (scene.cases() | adapters).items()}
+def measured(folder, sizes):
+    """Each case is timed on every store before the next, so that a machine whose speed drifts skews no ratio."""
+    with ExitStack() as stack:
+        cases = {}
+        for dimension, size in sizes.items():
+            scene = Scene(folder / dimension, size)
+            stack.enter_context(scene.store)
+            cases[dimension] = scene.cases()
+            for name in ADAPTERS:
+                with suppress(ImportError):
+                    cases[dimension] |= scene.adapter_cases(name)
+        figures = {dimension: {} for dimension in sizes}
+        for case, dimension in itertools.product(cases["usual"], sizes):
+            figures[dimension][case] = milliseconds(cases[dimension][case])
+        return figures
 
 
 def table(figures):
@@ -262,7 +269,7 @@ def main():
         os.environ.update(EBBING_HOME=folder, PYTHON_KEYRING_BACKEND="keyring.backends.fail.Keyring")
         keyring.core.init_backend()
         sizes = {"usual": USUAL} | {name: USUAL | {name: 10 * USUAL[name]} for name in options.only}
-        figures = {name: measured(Path(folder) / name, size) for name, size in sizes.items()}
+        figures = measured(Path(folder), sizes)
     print(table(figures))
     if options.json:
         options.json.write_text(json.dumps(figures, indent=1), encoding="utf-8")

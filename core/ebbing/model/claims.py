@@ -64,12 +64,13 @@ _COMPOUND = re.compile(r"\w+(?:[-/.]\w+)*")
 _UNIT_NAMES = {"eur": "euro", "usd": "dollar", "gbp": "pound", "%": "percent", **_CURRENCIES}
 _UNIT = "|".join([*sorted(_UNITS), *words("eur usd gbp cent ms kg km kb mb gb")])
 _SPELLED = "|".join(_NUMBERS)
+_INSIDE = "[-–.,:/'’\u00a0\u202f]"  # a number
 _VERB = r"\b(?:is|are|has|have|costs?|takes?|lasts?|gets?|equals?)\b|="
 # A number that is no part of a name such as "INV-7". After a small word, spaces may group its thousands.
 _QUANTITY = re.compile(
     rf"""(?P<currency>[$€£])?(?(currency)\ ?|(?<![\w\#])(?<!\w[-/]))
     (?P<number>(?:(?<=\bis\ )|(?<=\bfor\ )|(?<=\bcosts\ )|(?<=:\ )|(?<=[$€£]))\d{{1,3}}(?:\ \d{{3}}\b)+(?:[.,]\d+)?
-        |\d++(?:[-–.,:/'’\u00a0\u202f]\d+)*+|(?:{_SPELLED})\b(?:[ -](?:{_SPELLED})\b)?)
+        |\d+(?:{_INSIDE}\d+)*(?!{_INSIDE}?\d)|(?:{_SPELLED})\b(?:[ -](?:{_SPELLED})\b)?)
     (?:(?(currency)(?!))[\s-]*(?P<unit>(?:{_UNIT})(?=s?\b)|%|[$€£](?!\ ?\d))s?|(?![-/]?\w))""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -141,7 +142,8 @@ class Claim:
         for value in reversed(values):
             text = f"{text[: value.start()]} {text[value.end() :]}"
         rest = Claim.of(text) if values else None
-        return rest if rest and rest.topic and not rest.negated else None, tuple(map(_spelling, values))
+        question = rest if rest and rest.topic and not rest.negated else None
+        return question, tuple(map(_spelling, values))
 
     def may_be_stated_in(self, text: str) -> bool:
         """A quick test that spares parsing. Stemming changes no more than a word's last two letters."""

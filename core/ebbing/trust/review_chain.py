@@ -16,7 +16,8 @@ from ebbing.trust.encoding import encode
 from ebbing.trust.keys import is_signed_by, review_key_id
 from ebbing.trust.roles import GRANTABLE, Enrolment, Role, allows
 
-_Key, _Value = TypeVar("_Key"), TypeVar("_Value")
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
 _NUMBERS_AND_LENGTHS = struct.Struct(">5q6I").pack
 # Up to this many signatures are checked one by one at opening, in about 5 ms.
 _CHECKPOINT_EVERY = 32
