@@ -6,6 +6,7 @@ framework is not installed is skipped. `--only` names dimensions, and `--json` s
 
 import argparse
 import asyncio
+import gc
 import importlib
 import itertools
 import json
@@ -224,7 +225,7 @@ ADAPTERS = {
 
 
 def milliseconds(call):
-    """The median. A quick call is first made once untimed."""
+    """The median, without the first call unless it is the only one."""
     times = []
     while len(times) <= ROUNDS and sum(times) < SECONDS_A_CASE:
         start = time.process_time()
@@ -244,6 +245,7 @@ def measured(folder, sizes):
             for name in ADAPTERS:
                 with suppress(ImportError):
                     cases[dimension] |= scene.adapter_cases(name)
+        gc.freeze()  # or one call would pay for a collection that walks every store
         figures = {dimension: {} for dimension in sizes}
         for case, dimension in itertools.product(cases["usual"], sizes):
             figures[dimension][case] = milliseconds(cases[dimension][case])
@@ -251,10 +253,14 @@ def measured(folder, sizes):
 
 
 def table(figures):
+    """An adapter gets one row, with the highest ratio of any of its calls."""
     usual, grown = figures["usual"], [name for name in figures if name != "usual"]
     rows = [["Use case", "Usual (ms)", *map(str.capitalize, grown)], ["---"] * (len(grown) + 2)]
-    for case, took in usual.items():
-        rows.append([case, f"{took:.1f}", *(f"{figures[name][case] / took:.1f}" for name in grown)])
+    for title, group in itertools.groupby(usual, lambda case: case.partition(":")[0]):
+        cases = list(group)
+        times = " to ".join(dict.fromkeys(f"{pick(usual[case] for case in cases):,.0f}" for pick in (min, max)))
+        ratios = (max(figures[name][case] / usual[case] for case in cases) for name in grown)
+        rows.append([title, times, *(f"{ratio:.1f}" for ratio in ratios)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
