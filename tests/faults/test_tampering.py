@@ -43,6 +43,8 @@ def fill_every_table(store, clock):
     for approval in reviewer.approvals():
         reviewer.approve(approval.id)
     pay(agent, 0)
+    for number in range(32):
+        reviewer.confirm(agent.remember(f"Invoice {number} is for 10 euros", kind="fact").id)
     store.embed()
     for _ in range(3):
         agent.recall(QUERY)

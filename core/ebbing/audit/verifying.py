@@ -10,8 +10,9 @@ from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Integrity
-from ebbing.storage import events, memories, schema
+from ebbing.storage import decisions, events, memories, schema
 from ebbing.trust.anchor import Heads
+from ebbing.trust.review_chain import ReviewChain
 
 
 def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
@@ -26,6 +27,10 @@ def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
             problems = tuple(Problem("schema object", name, "was added, changed or dropped") for name in changed)
             return Verification(Integrity.TAMPERED, "Tampered: the store's tables were changed.", problems)
 
+        # Without the checkpoint, so that every signature is checked.
+        reading.chain = ReviewChain(engine.store_id, reading.keys.reviewers).extended(
+            decisions.starting_at(connection, None)
+        )
         if not anchored:
             anchor = AnchorState.ABSENT
         else:

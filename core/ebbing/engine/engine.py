@@ -184,7 +184,8 @@ class Engine:
         chain, reviewers = self._chain, keys.reviewers if keys else None
         rows = decisions.starting_at(connection, chain.last_row.seq) if chain.last_row else []
         if chain.reviewers is not reviewers or rows[:1] != [chain.last_row]:
-            chain = ReviewChain(self.store_id, reviewers).extended(decisions.starting_at(connection, None))
+            rows = decisions.starting_at(connection, None)
+            chain = ReviewChain(self.store_id, reviewers).extended(rows, decisions.checkpoint(connection))
         elif rows[1:]:
             chain = chain.extended(rows[1:])
         self._chain = chain

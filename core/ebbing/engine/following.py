@@ -78,7 +78,7 @@ def noted_reference(ledger: Ledger, reference: str) -> Entry:
 def follow(ledger: Ledger, writing: Writing, after: int) -> None:
     """Note what a committed transaction decided. Erasures note themselves, before they commit."""
     chain = writing.chain
-    decided = (chain.genuine[seq] for seq in range(after + 1, chain.head.seq + 1) if seq in chain.genuine)
+    decided = filter(None, map(chain.decision, range(after + 1, chain.head.seq + 1)))
     try:
         # Other reviewers lack the ledger's key.
         if (entries := entries_for(chain, decided)) and Role.COMPLIANCE in writing.roles:
@@ -132,7 +132,7 @@ def entries_for(chain: ReviewChain, decided: Iterable[Decision]) -> list[Entry]:
             elif said.get("ends") in chain.genuine:
                 said = {"ends": token_of(chain.genuine[said["ends"]])}
             # A replay goes by these times, so they must not go back when the clock does.
-            at = max(d.at for d in chain.genuine.values() if not d.memory_id and d.seq <= decision.seq)
+            at = max(d.at for d in chain.about_store() if d.seq <= decision.seq)
             order = {"at": at, "action": decision.action, "detail": said, "number": number_of(decision)}
             entries.append({**_entry("order", decision), **order})
     for id_, decision in latest.items():

@@ -52,7 +52,7 @@ def paper_faults(reading: Reading) -> dict[int, str]:
     unsigned = events.of_papers(reading.connection)
     unchecked = reading.chain.reviewers is None
     logged = {int(e.value): e.digest.hex() for e in unsigned if unchecked or is_genuine(reading, e)}
-    details = (stored_object(d.detail) for d in reading.chain.genuine.values() if d.action in _ACTIONS)
+    details = (stored_object(d.detail) for d in reading.chain.about_store() if d.action in _ACTIONS)
     decided = {detail["paper"]: detail["digest"] for detail in details if "paper" in detail}
     expected, faults = {**logged, **decided}, {}
     for paper in papers.every(reading.connection):
