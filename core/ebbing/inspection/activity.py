@@ -7,7 +7,7 @@ from ebbing.inspection.log import LogEntry, log_numbered
 from ebbing.model.display import counted
 from ebbing.model.moments import SECOND
 from ebbing.model.terms import AGENT_WRITES, Action
-from ebbing.storage import activity
+from ebbing.storage import activity, labels, recalls
 
 LIVE_MINUTES = 5
 _LISTED = 30
@@ -26,11 +26,13 @@ def recent_activity(reading: Reading, scope: str | None) -> Activity:
     since = reading.now - LIVE_MINUTES * 60 * SECOND
     live = [(action, actor) for _, at, action, actor in events if since < at <= reading.now]
     partial = not activity.reaches_back_to(reading.connection, since)
-    if not live:
+    # Repeated recalls have no events, so they are counted from the log if the policy keeps one.
+    recalled_by = recalls.agents_between(reading.connection, scope, since, reading.now)
+    if not (live or recalled_by):
         return Activity(latest, False, "" if partial else f"Quiet for the last {LIVE_MINUTES} minutes")
     counts = (
-        counted(len({actor for _, actor in live}), "agent"),
+        counted(len({*recalled_by, *labels.texts(reading.connection, {actor for _, actor in live}).values()}), "agent"),
         counted(sum(action in AGENT_WRITES for action, _ in live), "write"),
-        counted(sum(action == Action.RECALLED for action, _ in live), "recall"),
+        counted(len(recalled_by) or sum(action == Action.RECALLED for action, _ in live), "recall"),
     )
     return Activity(latest, True, f"{LIVE_MINUTES} min: {'at least ' * partial}{', '.join(counts)}")

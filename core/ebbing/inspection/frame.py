@@ -1,7 +1,6 @@
 """A store as seen through one scope, one filter and one date."""
 
 import operator
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import reduce
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from ebbing.decay.standing import Bools, Standing
 from ebbing.inspection.filters import Filter, Term
+from ebbing.inspection.lookups import Lookups
 from ebbing.inspection.snapshot import Snapshot
 from ebbing.model.columns import Table
 from ebbing.model.lazy import lazy
@@ -18,9 +18,6 @@ from ebbing.model.terms import Layer, Origin, Status
 _FORECAST = 120 * DAY
 _LONGEST_PAST = 7_300 * DAY
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-
-# Answers the parts of a filter that need text, and so the file: its words, or one free-text term.
-Lookup = Callable[[tuple[str, ...] | Term], Bools]
 
 
 @dataclass(frozen=True)
@@ -33,16 +30,16 @@ class Lens:
 class Frame:
     """Every count and every list comes from `matching`, so a number always equals the list it leads to."""
 
-    def __init__(self, snapshot: Snapshot, lens: Lens, now: Moment, lookup: Lookup) -> None:
+    def __init__(self, snapshot: Snapshot, lens: Lens, now: Moment, lookups: Lookups) -> None:
         self.snapshot = snapshot
         self.lens = lens
         self.now = now
         self.at = now if lens.at is None else lens.at
         self._until = NEVER if lens.at is None else lens.at
-        self._lookup = lookup
+        self._lookups = lookups
 
     def on(self, at: Moment) -> "Frame":
-        return Frame(self.snapshot, Lens(self.lens.scope, self.lens.filter, at), self.now, self._lookup)
+        return Frame(self.snapshot, Lens(self.lens.scope, self.lens.filter, at), self.now, self._lookups)
 
     def lighten(self) -> None:
         """Drop its largest arrays. They are worked out again if they are wanted."""
@@ -65,7 +62,7 @@ class Frame:
 
     @property
     def recalls(self) -> Table:
-        return self.snapshot.timeline.recall_counts(self._until)
+        return self._lookups.recall_counts(self.snapshot, self._until)
 
     @lazy
     def fades(self) -> Table:
@@ -76,7 +73,7 @@ class Frame:
     def matching(self, wanted: Filter) -> Bools:
         chosen = self._existing.copy()
         if wanted.words:
-            chosen &= self._lookup(wanted.words)
+            chosen &= self._lookups.matching(self.snapshot, wanted.words)
         for term in wanted.terms:
             chosen &= self.holds(term)
         return chosen
@@ -110,7 +107,7 @@ class Frame:
                 return _compared(self.standing.importance, term)
             case "recalls":
                 return _compared(self.recalls, term)
-        return self._lookup(term)
+        return self._lookups.matching(self.snapshot, term)
 
     @lazy
     def _existing(self) -> Bools:

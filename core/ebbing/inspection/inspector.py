@@ -3,7 +3,6 @@
 import threading
 import weakref
 from enum import StrEnum
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +77,7 @@ class Inspector:
 
     def frame(self, lens: Lens) -> Frame:
         snapshot = self._current_snapshot()
-        return Frame(snapshot, lens, self.engine.now(), partial(self._lookups.matching, snapshot))
+        return Frame(snapshot, lens, self.engine.now(), self._lookups)
 
     def present(self, scope: str | None) -> Frame:
         return self.frame(Lens(scope))

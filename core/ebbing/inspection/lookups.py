@@ -17,8 +17,9 @@ from ebbing.inspection.sorting import rows_by_bytes
 from ebbing.inspection.text_order import TextOrder
 from ebbing.model.errors import UnknownMemoryError
 from ebbing.model.ids import parse_id
+from ebbing.model.moments import Moment
 from ebbing.model.progress import Progress
-from ebbing.storage import memories, scans, search
+from ebbing.storage import memories, recalls, scans, search
 from ebbing.storage.database import Database
 
 Part = TypeVar("Part")
@@ -53,6 +54,15 @@ class Lookups:
                 numbers = np.concatenate([numbers[~np.isin(numbers, changed)], again])
             self._found = dict([*self._found.items(), (wanted, (snapshot.columns.seq, numbers))][-_REMEMBERED:])
         return snapshot.among(numbers)
+
+    def recall_counts(self, snapshot: Snapshot, until: Moment) -> Ints:
+        """With the repeats, which have no events."""
+        with self._database.read() as connection:
+            repeats = recalls.repeats(connection, recalls.repeated_memories(connection), until)
+        counts = snapshot.timeline.recall_counts(until)
+        rows, found = snapshot.timeline.rows_of(np.fromiter(repeats, np.int64))
+        counts[rows[found]] += np.fromiter(repeats.values(), np.int64)[found]
+        return counts
 
     def rows_by_text(self, snapshot: Snapshot) -> Ints:
         order = self._carried_over(snapshot) or TextOrder.of(snapshot, rows_by_bytes(self._text_starts(snapshot)))

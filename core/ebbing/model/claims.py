@@ -4,7 +4,6 @@ It errs towards "different": a wrong merge would lend one claim the support give
 """
 
 import re
-import threading
 from dataclasses import dataclass, field
 from itertools import count, pairwise
 
@@ -79,15 +78,15 @@ _AFTER_VERB = re.compile(rf"(?:{_VERB}) *[-−]?$", re.IGNORECASE)
 _AS_CONDITION = re.compile(r"(?<!\bis )(?<!\bare )\b(?:for|per|over|above|under|below|after) +$", re.IGNORECASE)
 _NUMERO = re.compile(r"\bno\.? ?(?=#?\d)(?<!no )", re.IGNORECASE)  # as in "invoice no. 7", which denies nothing
 _GROUPING = re.compile(r"[.,'’\s](?=\d{3}\b)|[.,]00?$")
-_stemming = threading.Lock()  # the stemmer keeps state between steps
-_STEMMER = Stemmer("english", 0)  # no cache, which would hold erased words
-# Stems that can stand for other words or signs.
-_SUBSTITUTED = frozenset(_STEMMER.stemWords([*_SYNONYMS.values(), *_NUMBERS.values(), *_UNITS, "sometimes"]))
 
 
 def stems(found: list[str]) -> list[str]:
-    with _stemming:
-        return list(_STEMMER.stemWords(found))
+    # A new one each time, since it keeps state between steps. No cache, which would hold erased words.
+    return list(Stemmer("english", 0).stemWords(found))
+
+
+# Stems that can stand for other words or signs.
+_SUBSTITUTED = frozenset(stems([*_SYNONYMS.values(), *_NUMBERS.values(), *_UNITS, "sometimes"]))
 
 
 @dataclass(frozen=True)

@@ -137,6 +137,16 @@ def repeats(connection: Connection, numbers: Iterable[int], until: Moment) -> di
     return dict(connection.execute(query, (until // HOUR, listed(numbers))))
 
 
+def repeated_memories(connection: Connection) -> list[int]:
+    return integers(connection, "SELECT DISTINCT memory FROM repeat_recalls")
+
+
+def agents_between(connection: Connection, scope: str | None, since: Moment, until: Moment) -> list[str]:
+    """The agent of each logged recall."""
+    query = "SELECT agent FROM recalls WHERE at > ? AND at <= ? AND coalesce(?, scope) = scope"
+    return [agent for (agent,) in connection.execute(query, (since, until, scope))]
+
+
 def last_deletion(connection: Connection) -> Deletion:
     """The latest erasure or sweep."""
     query = f"""SELECT seq, at FROM events

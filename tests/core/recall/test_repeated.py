@@ -1,6 +1,9 @@
 """What recalls add to the audit chain."""
 
 from ebbing.erasure.recipients import recipients
+from ebbing.inspection.activity import recent_activity
+from ebbing.inspection.filters import Filter
+from ebbing.inspection.inspector import Inspector
 from ebbing.model.ids import parse_id
 from ebbing.policy.reading import policy_text
 from ebbing.transfer.exporting import export
@@ -71,3 +74,16 @@ def test_the_count_is_erased_with_the_memory(agent, reviewer, path):
     assert sql(path, "SELECT total FROM repeat_recalls") == [(1,)]
     reviewer.erase(id=note.id)
     assert sql(path, "SELECT * FROM repeat_recalls") == []
+
+
+def test_the_filter_and_the_live_counts_include_repeats(engine, agent, clock):
+    agent.remember("Invoices go by post")
+    agent.recall("invoices")
+    clock.advance(minutes=20)
+    for _ in range(3):
+        agent.recall("invoices")
+    frame = Inspector(engine).present(None)
+    assert [frame.matching(Filter.parse(f"recalls>{count}")).tolist() for count in (3, 4)] == [[True], [False]]
+    with engine.browse() as reading:
+        assert recent_activity(reading, "acme").summary == "5 min: 1 agent, 0 writes, 3 recalls"
+        assert not recent_activity(reading, "globex").live

@@ -1,5 +1,6 @@
 """Overview's card of what agents are doing."""
 
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSizePolicy
 
@@ -13,6 +14,8 @@ from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, ShortLabel, button, heading, holder, row
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
+
+_POLL_MS = 3_000
 
 
 class ActivityCard(Card):
@@ -32,6 +35,9 @@ class ActivityCard(Card):
         super().__init__(top, self.table, margin=1, gap=0)
         self.body.setStretch(1, 1)
         workspace.sight_changed.connect(self._refresh)
+        timer = QTimer(self)  # a repeated recall changes nothing that the workspace watches
+        timer.timeout.connect(self._refresh)
+        timer.start(_POLL_MS)
         if workspace.visit:  # no agent writes to the copy that is on show
             self.hide()
 
