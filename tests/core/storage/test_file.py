@@ -10,7 +10,7 @@ from support.files import sql
 def test_a_store_is_one_marked_sqlite_file_in_wal_mode(path):
     Store.open(path).close()
     marks = [sql(path, f"PRAGMA {name}")[0][0] for name in ("application_id", "user_version", "journal_mode")]
-    assert marks == [int.from_bytes(b"EBBG"), 2, "wal"]
+    assert marks == [int.from_bytes(b"EBBG"), 3, "wal"]
 
 
 def test_an_existing_empty_file_is_not_taken_over(path):

@@ -45,9 +45,14 @@ class ActivityCard(Card):
         self._refresh()
 
     def _refresh(self) -> None:
+        engine, scope = self._workspace.engine, self._workspace.lens.scope
+
+        def read() -> Activity:
+            with engine.browse() as reading:
+                return recent_activity(reading, scope)
+
         if self.isVisible():
-            scope = self._workspace.lens.scope
-            self._workspace.read(self, lambda reading: recent_activity(reading, scope), self._show)
+            self._workspace.tasks.ask(self, read, self._show)
 
     def _show(self, activity: Activity) -> None:
         self.summary.say("● " * activity.live + activity.summary, "green" if activity.live else "muted")
