@@ -3,10 +3,11 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
+from ebbing import home
 from ebbing.model.errors import InvalidInputError
 from ebbing.storage import header
 
@@ -27,7 +28,12 @@ def write_output(path: Path, text: str | bytes, *, private: bool = False) -> Non
     try:
         if private and not path.exists():
             path.touch(0o600)
-        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        with path.open("wb") as file:
+            file.write(text if isinstance(text, bytes) else text.encode())
+            if path.is_file():  # a pipe or a terminal cannot be synced
+                file.flush()
+                os.fsync(file.fileno())
+                _sync_name(path)
     except OSError as error:
         raise InvalidInputError(f"{path} cannot be written: {error.strerror}.") from error
 
@@ -45,10 +51,16 @@ def replacing(path: Path) -> Iterator[TextIO]:
                 file.flush()
                 os.fsync(file.fileno())
             Path(draft).replace(real)
+            _sync_name(real)
         finally:
             Path(draft).unlink(missing_ok=True)
     except OSError as error:
         raise InvalidInputError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def _sync_name(path: Path) -> None:
+    with suppress(OSError):  # a drop folder cannot be opened, and some network drives refuse
+        home.sync_folder(path.resolve().parent)
 
 
 def _problem(path: Path) -> str | None:
