@@ -7,6 +7,7 @@ once its folder is.
 import json
 import os
 import signal
+import stat
 import subprocess
 import sys
 import tempfile
@@ -64,12 +65,13 @@ class _Disk:
         unread = list(self._descriptors)
         while unread:
             descriptor = self._descriptors[inode := unread.pop()]
-            if os.path.isdir(descriptor):  # noqa: PTH112 (`Path` takes no descriptor)
-                known = set(self._descriptors)
-                empty, now = {}, {name: self._held(name, descriptor) for name in os.listdir(descriptor)}
+            status = os.fstat(descriptor)
+            if stat.S_ISDIR(status.st_mode):
+                known, names = set(self._descriptors), os.listdir(descriptor)  # noqa: PTH208 (it is a descriptor)
+                empty, now = {}, {name: self._held(name, descriptor) for name in names}
                 unread += self._descriptors.keys() - known
             else:
-                empty, now = b"", os.pread(descriptor, os.fstat(descriptor).st_size, 0)
+                empty, now = b"", os.pread(descriptor, status.st_size, 0)
             versions = self.versions.get(inode, (empty,))
             self.versions[inode] = versions if now == versions[-1] else (*versions, now)
 
@@ -82,7 +84,7 @@ class _Disk:
 
     def _held(self, name, folder=None):
         """Kept open, so that a removed file's inode is not given to another."""
-        inode = os.stat(name, dir_fd=folder).st_ino  # noqa: PTH116
+        inode = os.stat(name, dir_fd=folder).st_ino
         if inode not in self._descriptors:
             self._descriptors[inode] = os.open(name, os.O_RDONLY, dir_fd=folder)
             self._stack.callback(os.close, self._descriptors[inode])

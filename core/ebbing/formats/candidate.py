@@ -11,7 +11,7 @@ from ebbing.formats.foreign import ForeignMemory, Rows, Skipped, attempt
 from ebbing.formats.sqlite.reading import glanced_at, tables_in
 from ebbing.formats.text import json_stream
 from ebbing.formats.text.decoding import encoding_of, encodings_of
-from ebbing.formats.text.json_lines import TOO_LONG, json_lines
+from ebbing.formats.text.json_lines import TOO_LONG, TOO_MANY, json_lines
 from ebbing.storage import header
 
 _START_BYTES = 4096
@@ -57,7 +57,7 @@ class Candidate:
         if "{" in self.opening or self.opening.startswith("["):
             with closing(json_lines(self.path, self.encoding)) as lines:
                 for line in islice(lines, _LINES_SNIFFED):
-                    if isinstance(line, Skipped) and line.reason == TOO_LONG and self.opening[0] == "[":
+                    if isinstance(line, Skipped) and line.reason in (TOO_LONG, TOO_MANY) and self.opening[0] == "[":
                         break  # a whole document on one line
                     found.append(None if isinstance(line, Skipped) else line[1])
         return found

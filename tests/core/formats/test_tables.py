@@ -2,7 +2,6 @@ import csv
 import io
 import json
 import tracemalloc
-import zipfile
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
@@ -13,7 +12,6 @@ from ebbing import EbbingError
 from ebbing.formats.detection import detect
 from ebbing.formats.fields import spellings
 from ebbing.formats.table_guess import Role, TableChoices
-from ebbing.formats.tables import workbook
 from support.files import sql, sql_script
 from support.foreign import memories_in, skipped_in, texts_in
 from support.importing import imported
@@ -257,14 +255,6 @@ def test_a_repeat_adds_nothing_after_the_table_was_sorted_and_saved_another_way(
 def test_a_choice_that_is_not_there_lists_what_is(saved):
     with pytest.raises(EbbingError, match=r"no column named 'words'\. It has 'user', 'text'"):
         detect(saved(as_csv()), TableChoices(columns={Role.TEXT: "words"}))
-
-
-def test_a_workbook_that_unpacks_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_SHARED_BYTES", 1000)
-    with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/workbook.xml", " " * 1001)
-    with pytest.raises(EbbingError, match="limit of 1,000 bytes"):
-        detect(tmp_path / "a.xlsx")
 
 
 @pytest.mark.parametrize(

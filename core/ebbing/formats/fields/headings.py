@@ -10,6 +10,7 @@ from ebbing.formats.fields.values import names_in, rest_of
 from ebbing.formats.table_guess import Role
 from ebbing.model.words import fold
 
+MAX_HEADING_CHARACTERS = 500  # a longer one is kept, but suggests no role
 # Without case, accents, spaces or punctuation. Where several are present, the first here wins.
 _NAMES = {
     Role.TEXT: "text memory memorytext content memorycontent fact observation pagecontent document documents note "
@@ -50,6 +51,8 @@ def bare(heading: str) -> str:
 @lru_cache(maxsize=4096)
 def meaning_of(heading: str) -> tuple[Role, int] | None:
     """The role that a heading suggests, and its rank among those that do; lower is better."""
+    if len(heading) > MAX_HEADING_CHARACTERS:
+        return None
     if found := _MEANINGS.get(bare(heading)) or _MEANINGS.get(bare(_UNIT.sub("", heading.lower()))):
         return found
     outer, _, inner = heading.rpartition(".")

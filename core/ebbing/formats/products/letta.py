@@ -12,11 +12,13 @@ from ebbing.formats.candidate import Candidate
 from ebbing.formats.fields.values import names_in, object_of, rest_of
 from ebbing.formats.foreign import ForeignMemory, Rows, Skipped, Source, attempt
 from ebbing.formats.text.decoding import encoding_of, opened_text
+from ebbing.formats.text.json_lines import has_more_containers
 from ebbing.model.checks import MAX_NESTING
 from ebbing.model.display import counted
 from ebbing.model.errors import StoreFileError
 
 MAX_FILE_BYTES = 100_000_000
+MAX_CONTAINERS = 4_000_000
 _CAVEAT = "Each memory block is a memory, owned by the agents that use it. Blocks have no times."
 _KEPT = ("label", "description", "limit", "read_only", "metadata")
 
@@ -45,15 +47,21 @@ def _loaded(path: Path) -> Any:
     try:
         _check_size(path)
         with opened_text(path, encoding_of(path)) as file:
-            document = json.loads(file.read().lstrip("\ufeff"))
+            document = _parsed(path, file.read().lstrip("\ufeff"))
         # Many published files are encoded twice.
-        return json.loads(document) if isinstance(document, str) else document
+        return _parsed(path, document) if isinstance(document, str) else document
     except OSError as error:
         raise StoreFileError(f"{path} cannot be read: {error.strerror}.") from error
     except json.JSONDecodeError as error:
         raise StoreFileError(f"{path} is not valid JSON: {error.msg}, line {error.lineno}.") from None
     except (ValueError, RecursionError):
         raise StoreFileError(f"{path} is not text, or is nested more than {MAX_NESTING} levels deep.") from None
+
+
+def _parsed(path: Path, text: str) -> Any:
+    if has_more_containers(text, MAX_CONTAINERS):
+        raise StoreFileError(f"{path} holds more than the limit of {MAX_CONTAINERS:,} lists and objects.")
+    return json.loads(text)
 
 
 def _listed(parent: object, key: str) -> list[Any]:

@@ -101,5 +101,5 @@ def _records(
                     "Put quotes around a value that holds the separator, or give the column a heading.",
                 )
                 continue
-            names = (*headings, *map(numbered, range(len(headings), len(cells))))
-            yield f"{unit} {number}", {n: c for n, c in zip(names, cells, strict=False) if c is not None and c != ""}
+            filled = ((place, cell) for place, cell in enumerate(cells) if cell is not None and cell != "")
+            yield f"{unit} {number}", {headings[at] if at < len(headings) else numbered(at): c for at, c in filled}

@@ -71,8 +71,9 @@ def _column(part: Part, heading: str | None) -> list[tuple[str, Any]]:
 
 
 def _prose(part: Part, heading: str) -> int:
-    texts = (cell[:300] for _, cell in _column(part, heading) if isinstance(cell, str) and not _is_time(cell))
-    return sum(len(text) for text in texts if len(text.split()) > 2 or (len(text) > 5 and is_unspaced(text[-2:])))
+    texts = (cell[:300] for _, cell in _column(part, heading) if isinstance(cell, str))
+    wordy = (text for text in texts if len(text.split()) > 2 or (len(text) > 5 and is_unspaced(text[-2:])))
+    return sum(len(text) for text in wordy if not _is_time(text))
 
 
 def _is_time(cell: object) -> bool:

@@ -2,22 +2,26 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from functools import partial
+from dataclasses import replace
+from functools import partial, reduce
 from itertools import zip_longest
+from operator import getitem
 from typing import Any
 
 from ebbing.formats.candidate import Candidate, Records
-from ebbing.formats.fields.headings import meaning_of, ranked
+from ebbing.formats.fields.headings import MAX_HEADING_CHARACTERS, meaning_of, ranked
 from ebbing.formats.foreign import Skipped
 from ebbing.formats.table_guess import Role
 from ebbing.formats.tables.part import Part
 from ebbing.formats.text import json_stream
+from ebbing.formats.text.delimited import MAX_COLUMNS
 from ebbing.model.checks import MAX_NESTING
 from ebbing.model.errors import InvalidInputError
 
 _LEVELS_SEARCHED = 3
 _LEVELS_FLATTENED = 3
-_MAX_COLUMNS = 100  # where each is read through a file of its own
+_MOST_LISTS_SAMPLED = 10
+_MOST_COLUMN_LISTS = 100  # where each is read through a file of its own
 
 
 def parts(candidate: Candidate) -> list[Part]:
@@ -40,7 +44,17 @@ def parts(candidate: Candidate) -> list[Part]:
     # A wrapper can have a description of its own, and a record can have a list of tags.
     if _names_text(document) and not any(candidate.first_record(*at) or meaning_of(at[-1]) for at in lists):
         return [part_of("", candidate.records)]
-    return [part_of(".".join(at), partial(candidate.records, *at)) for at in lists]
+    found = [part_of(".".join(at), partial(candidate.records, *at)) for at in lists]
+    if len(found) <= _MOST_LISTS_SAMPLED:
+        return found
+    # Each sample would be another pass through the file.
+    outlined = (partial(_flat_records, partial(_outlined, document, at)) for at in lists)
+    return [replace(part, first_records=first) for part, first in zip(found, outlined, strict=True)]
+
+
+def _outlined(document: Any, at: tuple[str, ...]) -> Records:
+    for number, item in enumerate(reduce(getitem, at, document), 1):
+        yield f"item {number}", item
 
 
 def part_of(name: str, records: Callable[[], Records]) -> Part:
@@ -80,7 +94,7 @@ def _columns(document: dict[str, Any]) -> list[str]:
     text = next(texts, None)
     columns = [key for key in cells if text and len(cells[key]) == len(cells[text]) and key != "included"]
     roles = {role for role, _ in ranked(columns)}
-    return columns if len(roles) > 1 and len(columns) <= _MAX_COLUMNS else []
+    return columns if len(roles) > 1 and len(columns) <= _MOST_COLUMN_LISTS else []
 
 
 def _by_column(candidate: Candidate, columns: list[str]) -> Records:
@@ -103,17 +117,20 @@ def _flat_records(records: Callable[[], Records]) -> Records:
                 yield record
             elif isinstance(record[1], str):
                 yield record[0], {"text": record[1]}
-            elif isinstance(record[1], dict):
-                yield record[0], flattened(record[1])
-            else:
+            elif not isinstance(record[1], dict):
                 yield Skipped(record[0], "It is not a JSON object.")
+            elif len(flat := flattened(record[1])) > MAX_COLUMNS:
+                yield Skipped(record[0], f"It has more than the limit of {MAX_COLUMNS:,} columns.")
+            else:
+                yield record[0], flat
 
 
 def flattened(record: dict[str, Any], levels: int = _LEVELS_FLATTENED) -> dict[str, Any]:
     """With columns such as `metadata.user_id`."""
     flat: dict[str, Any] = {}
     for key, value in record.items():
-        if isinstance(value, dict) and levels:
+        # The key is repeated in each of its columns.
+        if isinstance(value, dict) and levels and len(key) <= MAX_HEADING_CHARACTERS and len(value) <= MAX_COLUMNS:
             inner = {f"{key}.{name}": item for name, item in flattened(value, levels - 1).items()}
             flat.update(inner if record.keys().isdisjoint(inner) else {key: value})
         else:

@@ -81,7 +81,8 @@ def _guess_among(parts: list[Part], choices: TableChoices) -> Guess:
     if choices.part:
         best = [named(choices.part, tuple(filter(None, by_name)), "sheet, table or list")]
     else:
-        best = [name for name in by_name if promises[name] == max(promises.values())]
+        most = max(promises.values())
+        best = [name for name in by_name if promises[name] == most]
     found = guess(by_name[best[0]], choices)
     if len(best) > 1:
         found.ambiguities.insert(0, f"The memories could be in any of {listed(best)}. Choose the sheet or table.")

@@ -11,6 +11,9 @@ from ebbing.formats.candidate import Records
 from ebbing.formats.foreign import Skipped
 
 SAMPLE_ROWS = 200
+SAMPLE_SIZE = 2_000_000
+_FEWEST_SAMPLED = 10
+_CELL_SIZE = 20
 Record = tuple[str, dict[str, Any]]  # its place, and its values by heading
 
 
@@ -26,11 +29,27 @@ class Part:
     @cached_property
     def sample(self) -> list[Record]:
         with closing((self.first_records or self.records)()) as records:
-            return [record for record in islice(records, SAMPLE_ROWS) if not isinstance(record, Skipped)]
+            return sample_of(records)
 
     @cached_property
     def headings(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.declared, *(key for _, values in self.sample for key in values))))
+
+
+def sample_of(records: Iterable[Record | Skipped]) -> list[Record]:
+    """The first records. Fewer, if they are very long or very wide."""
+    sample, size = list[Record](), 0
+    for record in islice(records, SAMPLE_ROWS):
+        if not isinstance(record, Skipped):
+            sample.append(record)
+            if (size := size + size_of(record[1].values())) > SAMPLE_SIZE and len(sample) >= _FEWEST_SAMPLED:
+                break
+    return sample
+
+
+def size_of(cells: Iterable[object]) -> int:
+    """In characters, with some added for each cell."""
+    return sum(_CELL_SIZE + (len(cell) if isinstance(cell, str | bytes) else 0) for cell in cells)
 
 
 def distinct(headings: Iterable[str]) -> tuple[str, ...]:

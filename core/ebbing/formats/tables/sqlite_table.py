@@ -9,7 +9,7 @@ from ebbing.formats.candidate import Candidate, Records
 from ebbing.formats.fields.values import json_or_text
 from ebbing.formats.sqlite.reading import glanced_at, opened_copy, query, table_rows
 from ebbing.formats.tables.json_table import flattened
-from ebbing.formats.tables.part import SAMPLE_ROWS, Part, Record
+from ebbing.formats.tables.part import SAMPLE_ROWS, Part, Record, sample_of
 
 _JSON_COLUMNS = ("metadata", "meta", "payload", "attributes", "properties")
 
@@ -22,7 +22,7 @@ def parts(candidate: Candidate) -> list[Part]:
         for table, columns in candidate.tables.items():
             # Of an index's own tables, only the one with the text is of any use.
             if not table.startswith(indexes) or table.endswith("_content"):
-                sample = list(_records(connection, table, f"LIMIT {SAMPLE_ROWS}"))
+                sample = sample_of(_records(connection, table, f"LIMIT {SAMPLE_ROWS}"))
                 whole = partial(_all_records, candidate.path, table)
                 found.append(Part(table, whole, tuple(columns), first_records=partial(_again, sample)))
     return found

@@ -4,7 +4,6 @@ import re
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -13,16 +12,22 @@ from ebbing.model.errors import InvalidInputError
 
 MAX_FILE_BYTES = 50_000_000  # of a list that is held whole
 MAX_ROW_CHARACTERS = 16_000_000
+MAX_ROW_LINES = 1_000_000
 MAX_COLUMNS = 16_384  # as many as a spreadsheet has
 MAX_TITLE_ROWS = 50
 SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\n"])"?[,;\t ]*$', re.IGNORECASE)
 _HEAD_CHARACTERS = 2_000_000
+_REREADINGS = 3  # of each character, on average, in search of closing quotes
 _FENCE = "```"
 _REST_OF_QUOTE = re.compile(r'(?:[^"]++|"")*+"')
 _UNCLOSED = (
     "has a quoted value that is not closed where it ends. "
     'Put the whole value in quotes and write each quote inside it twice ("").'
+)
+_ENDLESS = (
+    "has a quoted value that is not closed within the limit of "
+    f"{MAX_ROW_CHARACTERS:,} characters or {MAX_ROW_LINES:,} lines."
 )
 
 
@@ -135,24 +140,36 @@ def split_rows(lines: Iterable[Line], separator: str) -> Iterator[Row | Flaw]:
     cell = re.compile(rf'{space}(?:"((?:[^"]++|"")*+)"{space}|(?!")([^{ends}]*+))([{ends}]|\Z)')
     opening = re.compile(rf'{space}"')
     unread, put_back = iter(lines), deque[Line]()
+    may_reread = _HEAD_CHARACTERS
 
     def take() -> Line | None:
-        return put_back.popleft() if put_back else next(unread, None)
+        nonlocal may_reread
+        if not put_back:
+            line = next(unread, None)
+            may_reread += _REREADINGS * len(line[1]) if line else 0
+            return line
+        may_reread -= len(put_back[0][1])
+        if may_reread < 0:
+            raise InvalidInputError(f"Line {put_back[0][0]}, like very many before it, {_UNCLOSED}")
+        return put_back.popleft()
 
     def quoted_cells(text: str, borrowed: list[Line]) -> list[str] | None:
-        cells, position = list[str](), 0
+        cells, position, room = list[str](), 0, MAX_ROW_CHARACTERS - len(text)
+        # Spreadsheets can pad every row with thousands of empty cells, too many to take one by one.
+        padding = len(text.rstrip(f"{separator}\n"))
         while len(cells) <= MAX_COLUMNS:
             if found := cell.match(text, position):
                 cells.append(found[2].strip() if found[1] is None else found[1].replace('""', '"'))
                 position = found.end()
-                # Spreadsheets can pad every row with thousands of empty cells, too many to take one by one.
-                if found[3] != separator or not text[position:].strip(f"{separator}\n"):
+                if found[3] != separator or position >= padding:
                     break
                 continue
             quote = opening.match(text, position)
-            if not quote or _REST_OF_QUOTE.match(text, quote.end()) or not (more := _until_closed(take, borrowed)):
+            is_open = quote and not _REST_OF_QUOTE.match(text, quote.end())
+            if not is_open or not (more := _until_closed(take, borrowed, room)):
                 return None
-            text, position = text[position:] + more, 0
+            text, position, room = text[position:] + more, 0, room - len(more)
+            padding = len(text.rstrip(f"{separator}\n"))
         return cells
 
     while line := take():
@@ -166,7 +183,8 @@ def split_rows(lines: Iterable[Line], separator: str) -> Iterator[Row | Flaw]:
             cells = [part.strip() for part in text.rstrip(f"{separator}\n").split(separator)]
         if cells is None:
             put_back.extendleft(reversed(borrowed))
-            yield Flaw(number, _UNCLOSED)
+            size = len(text) + sum(len(more) for _, more in borrowed)
+            yield Flaw(number, _ENDLESS if size > MAX_ROW_CHARACTERS or len(borrowed) >= MAX_ROW_LINES else _UNCLOSED)
         elif len(cells) > MAX_COLUMNS:
             yield Flaw(number, f"has more than the limit of {MAX_COLUMNS:,} columns.")
         else:
@@ -176,12 +194,12 @@ def split_rows(lines: Iterable[Line], separator: str) -> Iterator[Row | Flaw]:
                 yield Row(number, cells)
 
 
-def _until_closed(take: Callable[[], Line | None], borrowed: list[Line]) -> str:
-    """The further lines of a quoted value. Nothing, if it is not closed within the limit."""
-    start, size = len(borrowed), sum(len(text) for _, text in borrowed)
-    while size <= MAX_ROW_CHARACTERS and (line := take()):
+def _until_closed(take: Callable[[], Line | None], borrowed: list[Line], room: int) -> str:
+    """The further lines of a quoted value. Nothing, if it is not closed within the limits."""
+    start = len(borrowed)
+    while room >= 0 and len(borrowed) < MAX_ROW_LINES and (line := take()):
         borrowed.append(line)
-        size += len(line[1])
+        room -= len(line[1])
         if _REST_OF_QUOTE.match(line[1]):
-            return "".join(text for _, text in islice(borrowed, start, None))
+            return "".join(text for _, text in borrowed[start:])
     return ""

@@ -1,6 +1,7 @@
 """Reading JSON Lines as people save it, one bounded line at a time."""
 
 import json
+import re
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,10 @@ from ebbing.model.checks import MAX_NESTING
 from ebbing.model.errors import StoreFileError
 
 MAX_LINE_CHARACTERS = 16_000_000
+MAX_CONTAINERS = 500_000  # in memory, an empty list or object is over twenty times its size in a file
 TOO_LONG = f"It is longer than the limit of {MAX_LINE_CHARACTERS:,} characters."
+TOO_MANY = f"It holds more than the limit of {MAX_CONTAINERS:,} lists and objects."
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 def json_lines(path: Path, encoding: str = "") -> Generator[tuple[str, Any] | Skipped]:
@@ -38,7 +42,18 @@ def json_lines(path: Path, encoding: str = "") -> Generator[tuple[str, Any] | Sk
         yield Skipped("the end of the file", "It stops in the middle of a character, or is not text.")
 
 
+def has_more_containers(text: str, limit: int) -> bool:
+    """Counts the lists and objects in JSON, which may be cut short, without making them."""
+
+    def brackets(text: str) -> int:
+        return text.count("[") + text.count("{")
+
+    return len(text) > limit and brackets(text) > limit and brackets(_STRING.sub("", text)) > limit
+
+
 def _parsed(where: str, line: str) -> tuple[str, Any] | Skipped:
+    if has_more_containers(line, MAX_CONTAINERS):
+        return Skipped(where, TOO_MANY)
     try:
         line.encode()
         return where, json.loads(line)

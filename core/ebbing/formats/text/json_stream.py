@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ebbing.formats.text.decoding import opened_text
-from ebbing.formats.text.json_lines import MAX_LINE_CHARACTERS
+from ebbing.formats.text.json_lines import MAX_CONTAINERS, MAX_LINE_CHARACTERS, has_more_containers
 from ebbing.model.checks import MAX_NESTING
 from ebbing.model.errors import StoreFileError
 
@@ -102,6 +102,8 @@ class _Reader:
         while (value := self._buffered_value()) is _CUT:
             if (held := len(self._text) - self._at) > MAX_LINE_CHARACTERS:
                 raise self._error(f"has a value longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
+            if has_more_containers(self._text[self._at :], MAX_CONTAINERS):
+                raise self._error(f"has a value with more than the limit of {MAX_CONTAINERS:,} lists and objects")
             self._fill(max(held, _CHUNK))
         return value
 
