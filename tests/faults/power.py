@@ -105,7 +105,7 @@ def record(shim, folder, script):
         settings = {
             "LD_PRELOAD": str(shim),
             "SYNC_LOG": str(log.fileno()),
-            "PYTHONPATH": str(Path(__file__).parents[1]),
+            "PYTHONPATH": os.pathsep.join(sys.path),
         }
         child = subprocess.Popen([sys.executable, script], env=os.environ | settings, pass_fds=[log.fileno()])
         stack.enter_context(child)

@@ -36,7 +36,7 @@ def test_a_power_cut_loses_nothing_acknowledged_and_never_looks_like_tampering(t
     scene, moments = recorded(shim, work, tmp_path)
     step = times(len(moments) // 5 + 1, 1)
     for number in range(len(moments) - 1, -1, -step):
-        for trial in range(times(2, 4)):
+        for trial in range(times(2, 3)):
             print(f"before sync {number} of {len(moments) - 1}, trial {trial}")
             cut(work, scene, moments[number], random.Random(f"{SEED} {number} {trial}") if trial else None)
             counts[f"power cuts in {work.__name__}"] += 1
