@@ -48,7 +48,7 @@ def key_file_allowed() -> bool:
 
 def write_privately(path: Path, text: str) -> None:
     """Replace a file whole and durably, readable by its owner alone."""
-    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    make_folder_for(path)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".")
     try:
         with os.fdopen(descriptor, "w", encoding="utf-8") as file:
@@ -59,6 +59,15 @@ def write_privately(path: Path, text: str) -> None:
     finally:
         Path(draft).unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def make_folder_for(file: Path) -> None:
+    """A synced file is still lost in a power cut if a folder above it is new, whoever made that folder."""
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        for above in file.parent.resolve().parents:
+            with suppress(OSError):  # the system's own folders may be closed to this account
+                sync_folder(above)
 
 
 def despite_sharing(act: Callable[[], _Result]) -> _Result:

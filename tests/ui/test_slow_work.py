@@ -72,8 +72,7 @@ def test_a_slow_search_shows_progress_and_stopping_it_brings_the_last_list_back(
     line, workspace = user.desk.status_line, user.desk.workspace
     released = hold(scans, "with_words_in_a_row", lambda connection, numbers, words: numbers[0] > 1)
     workspace.look_through(filter=Filter("invoice 3"))
-    qtbot.waitUntil(line.stop.isVisible)
-    assert line.step.text() == "Searching…"
+    qtbot.waitUntil(lambda: line.stop.isVisible() and line.step.text() == "Searching…")
     line.stop.click()
     released.set()
     user.until(lambda: not line.stop.isVisible())

@@ -14,7 +14,7 @@ from ebbing.engine.following import catch_up, erasures_lacking, token_of
 from ebbing.engine.locations import known_locations
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.backup_list import known_backups, note_backup
-from ebbing.erasure.scratch import scratch_folder
+from ebbing.erasure.scratch import clear_scratch, scratch_folder
 from ebbing.model.errors import EbbingError, InvalidInputError, StoreFileError
 from ebbing.model.moments import Moment, to_datetime
 from ebbing.model.progress import Progress, no_progress
@@ -107,6 +107,7 @@ def scrub_backup(
         plan.require_agreed(previewed, with_copies)
         done = replay(copy, reviewer, plan, originals_for(engine, plan, engine), previewed, progress)
     _carry(engine.ledger, path, source)
+    clear_scratch(engine.store_id)  # a restore that was cut off has left a copy of the backup there
     return done
 
 

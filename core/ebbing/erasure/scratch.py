@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -28,21 +28,25 @@ def scratch_folder(store_id: str) -> Iterator[Path]:
         yield folder
     finally:
         in_use.release()
-        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            _remove(folder)
 
 
 def clear_scratch(store_id: str) -> int:
     """Removes the abandoned copies, and returns how many are left."""
     left = 0
     for folder in list(_root().glob(f"{store_id}-*")):
-        try:
-            with _common_lock():
-                with _lock_of(folder).acquire(blocking=False):
-                    pass
-                shutil.rmtree(folder)
-        except (Timeout, OSError):
-            left += folder.exists()
+        with suppress(Timeout, OSError), _common_lock():
+            with _lock_of(folder).acquire(blocking=False):
+                pass
+            _remove(folder)
+        left += folder.exists()
     return left
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    home.sync_folder(_root())  # or a power cut would bring the copy back
 
 
 def _root() -> Path:

@@ -89,7 +89,9 @@ class Anchor:
     def forget(self) -> None:
         """For a file that is about to be replaced on purpose."""
         try:
-            self.path.unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                self.path.unlink()
+                home.sync_folder(self.path.parent)  # or a power cut would bring it back beside the new file
         except OSError as error:
             raise StoreFileError(f"The anchor {self.path} cannot be removed: {error.strerror}.") from error
 

@@ -161,7 +161,7 @@ class Ledger:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            home.make_folder_for(self.path)
             with FileLock(self.path.parent / "ledgers.lock", mode=0o600):
                 yield
         except OSError as error:

@@ -4,14 +4,14 @@ import pytest
 
 from ebbing import Store
 from ebbing.forgetting import sweeping
-from ebbing.storage import database
+from ebbing.storage import pool
 from support.files import files_holding, sql
 from support.forgetting import set_policy
 
 
 @pytest.mark.parametrize("budget", ["", "[budget]\nmemories = 1"])
 def test_four_times_the_scopes_take_four_times_the_sql_steps(tmp_path, clock, monkeypatch, budget):
-    steps, connect = [], database._connect
+    steps, connect = [], pool.connect
 
     def counting(*arguments, **options):
         connection = connect(*arguments, **options)
@@ -31,7 +31,7 @@ def test_four_times_the_scopes_take_four_times_the_sql_steps(tmp_path, clock, mo
             assert len(store.sweep(dry_run=True).swept) == len(store.sweep().swept) == scopes * (1 if budget else 2)
             return len(steps)
 
-    monkeypatch.setattr(database, "_connect", counting)
+    monkeypatch.setattr(pool, "connect", counting)
     monkeypatch.setattr(sweeping, "_BATCH", 10)
     assert work(160) < 4.4 * work(40)
 
