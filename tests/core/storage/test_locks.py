@@ -99,6 +99,13 @@ def test_looking_for_other_stores_beside_it_keeps_even_sqlites_own_locks(tmp_pat
         assert "BlockingIOError" in python("-c", HOLD_INDEX, folder / "beside.ebbing-shm", 120).stderr
 
 
+def test_a_folder_of_sources_may_hold_the_store(tmp_path):
+    (folder := tmp_path / "documents").mkdir()
+    (folder / "terms.txt").write_text("Net 30")
+    with Store.open(folder / "team.ebbing") as store:
+        assert store.update_sources("acme", folder) == ["terms"]
+
+
 def test_a_second_name_for_an_open_store_is_refused(tmp_path, path, store, agent, monkeypatch):
     monkeypatch.setattr(pool, "_RIVAL_WAIT_SECONDS", 0.01)
     agent.remember("A note")

@@ -7,12 +7,14 @@ import os
 import stat
 import unicodedata
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
+from ebbing.formats.own_store import is_ebbing_store
 from ebbing.formats.text.decoding import encodings_of, first_control, would_garble
 from ebbing.model.checks import MAX_TEXT_BYTES
-from ebbing.model.errors import InvalidInputError
+from ebbing.model.errors import EbbingError, InvalidInputError
 
 MAX_FILES = 20_000
 MAX_ENTRIES = 100_000
@@ -26,7 +28,7 @@ def text_version(text: str) -> str:
 
 
 def named_files(folder: Path) -> dict[str, Path]:
-    """In order of name. The limits are checked here, before any file is opened."""
+    """In order of name. The limits are checked here, before any file is read whole."""
     files = _files_under(folder)
     # macOS spells accents apart from their letters, and a source must have one name everywhere.
     full = [unicodedata.normalize("NFC", file.relative_to(folder).as_posix()) for file in files]
@@ -95,13 +97,20 @@ def _files_under(folder: Path) -> list[Path]:
                     continue
                 if stat.S_ISDIR(status.st_mode):
                     waiting.append(Path(entry.path))
-                elif stat.S_ISREG(status.st_mode):
+                elif stat.S_ISREG(status.st_mode) and not _is_part_of_a_store(entry.path):
                     files.append(Path(entry.path))
                     if len(files) > MAX_FILES:
                         raise InvalidInputError(f"It has more than the limit of {MAX_FILES:,} files.")
                     if (size := size + status.st_size) > MAX_FOLDER_BYTES:
                         raise InvalidInputError(f"Its files hold more than the limit of {MAX_FOLDER_BYTES:,} bytes.")
     return files
+
+
+def _is_part_of_a_store(file: str) -> bool:
+    """It is no document, and closing it would drop SQLite's locks."""
+    with suppress(EbbingError):
+        return is_ebbing_store(Path(file.removesuffix("-wal").removesuffix("-shm")))
+    return False
 
 
 def _is_hidden_or_link(status: os.stat_result) -> bool:
