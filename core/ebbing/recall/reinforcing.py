@@ -20,7 +20,7 @@ def reinforce(writing: Writing, ids: Iterable[int], agent: str) -> set[int]:
     records = intact(writing, writing.records(ids))
     for record in records:
         if _is_repeat(writing, record, agent):
-            recalls.count_repeats(writing.connection, record.number, writing.now)
+            recalls.count_repeat(writing.connection, record.number, writing.now)
         else:
             recalled = replace(record, touched=writing.now, recalls=record.recalls + 1)
             writing.update(Action.RECALLED, recalled, actor=agent)

@@ -123,10 +123,18 @@ def forget(connection: Connection, records: Sequence[Record], doomed: Iterable[i
     return [*(query for (query,) in dropped if query), *repeating.values()]
 
 
-def count_repeats(connection: Connection, memory: int, at: Moment, count: int = 1) -> None:
+def count_repeat(connection: Connection, memory: int, at: Moment) -> None:
+    set_repeats(connection, memory, at, repeats(connection, [memory], at).get(memory, 0) + 1)
+
+
+def set_repeats(connection: Connection, memory: int, at: Moment, total: int) -> None:
     """Each row holds the memory's total by the end of its hour."""
-    total = repeats(connection, [memory], at).get(memory, 0) + count
     connection.execute("REPLACE INTO repeat_recalls VALUES (?, ?, ?)", (memory, at // HOUR, total))
+
+
+def repeats_by_hour(connection: Connection, numbers: Iterable[int]) -> dict[tuple[int, int], int]:
+    query = f"SELECT memory, hour, total FROM repeat_recalls WHERE memory {AMONG} AND total BETWEEN 1 AND 1 << 60"
+    return {(memory, hour): total for memory, hour, total in connection.execute(query, [listed(numbers)])}
 
 
 def repeats(connection: Connection, numbers: Iterable[int], until: Moment) -> dict[int, int]:

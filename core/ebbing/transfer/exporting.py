@@ -20,10 +20,11 @@ from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, StoreFileError, TamperedError
 from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
+from ebbing.model.moments import HOUR
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Event, Note, Record, stored_object
 from ebbing.model.terms import Action, Integrity
-from ebbing.storage import decisions, events, labels, memories, sources, stubs, transfers
+from ebbing.storage import decisions, events, labels, memories, recalls, sources, stubs, transfers
 from ebbing.storage.queries import batches
 from ebbing.transfer import export_lines as lines
 from ebbing.transfer.copying import listed_json
@@ -191,6 +192,7 @@ class _Exporter:
             histories = {number: list(own) for number, own in groupby(found, lambda event: event.memory)}
             actors = labels.texts(reading.connection, {event.actor for event in found})
             notes = self._notes({event.decision for event in found})
+            repeats = recalls.repeats_by_hour(reading.connection, histories)
             for record, memory in batch:
                 history = histories.get(record.number, [])
                 forged = reading.keys and not all(is_genuine(reading, event) for event in history)
@@ -199,6 +201,9 @@ class _Exporter:
                     continue
                 self._report.memories += 1
                 items = [self._event_item(record, event, actors.get(event.actor, ""), notes) for event in history]
+                for item, event in zip(items, history, strict=True):
+                    if event.action == Action.RECALLED and (total := repeats.get((record.number, event.at // HOUR))):
+                        item["repeats"] = total
                 yield from lines.memory_lines(listed_json(memory), record, items)
 
     def _notes(self, seqs: set[int] | list[int]) -> dict[int, Note]:

@@ -24,7 +24,7 @@ from ebbing.remembering.sources import source_number
 from ebbing.remembering.writing import pins_for
 from ebbing.storage import memories, sources, stubs, transfers
 from ebbing.storage.queries import next_number
-from ebbing.storage.recalls import count_repeats
+from ebbing.storage.recalls import set_repeats
 from ebbing.transfer import export_lines as lines
 from ebbing.transfer.export_lines import Line
 from ebbing.transfer.export_reading import MALFORMED, Signed
@@ -152,10 +152,11 @@ class _Restorer:
         self._announce(writing)
         revisions = [r._replace(pins=pins_for(writing, record.scope, _versions(r))) for r in record.revisions]
         record = replace(record, number=next_number(connection, "memories"), revisions=tuple(revisions[:1]))
-        recalled = [lines.moment(event["at"]) for event in events if event["event"] == "recalled"]
-        if 0 < len(recalled) < record.recalls and events[0]["event"] != "imported":  # the rest were repeats
-            count_repeats(connection, record.number, recalled[-1], record.recalls - len(recalled))
-            record = replace(record, recalls=len(recalled))
+        repeats = {lines.moment(event["at"]): int(event["repeats"]) for event in events if "repeats" in event}
+        for at, total in repeats.items():
+            set_repeats(connection, record.number, at, total)
+        if repeats:
+            record = replace(record, recalls=record.recalls - repeats[max(repeats)])
         memories.insert(connection, record, writing.label(record.scope), writing.label(record.kind))
         for revision in revisions[1:]:
             record = replace(record, revisions=(*record.revisions, revision))

@@ -57,14 +57,17 @@ def test_a_model_that_weighs_each_recall_gets_each(store, agent, reviewer, path,
 
 def test_the_count_survives_an_export_also_under_another_model(engine, agent, clock, tmp_path):
     note = agent.remember("Invoices go by post")
-    for _ in range(3):
+    start = clock()
+    for _ in range(5):
         agent.recall("invoices")
+        clock.advance(minutes=20)
     exported = export(engine, tmp_path / "all.jsonl").path
     with opened(tmp_path / "other.ebbing", clock) as (other, store):
         trust(other, engine.keys().owner, tmp_path)
         import_memories(other, locate(exported))
         store.reviewer("dana").set_policy(actr_policy(tmp_path))
-        assert (store.get(note.id).recalls, store.get(note.id).integrity) == (3, "verified")
+        assert (store.get(note.id).recalls, store.get(note.id).integrity) == (5, "verified")
+        assert [memory.recalls for memory in store.memories(at=start.replace(minute=59))] == [3]
 
 
 def test_the_count_is_erased_with_the_memory(agent, reviewer, path):
