@@ -12,6 +12,7 @@ class Participant(Protocol):
         """Entered before a fork, and left after it in both processes."""
 
 
+_WAIT_SECONDS = 1.0
 _participants: WeakKeyDictionary[Participant, None] = WeakKeyDictionary()
 _lock = threading.RLock()
 _entered = ExitStack()
@@ -19,14 +20,20 @@ _entered = ExitStack()
 
 def register(participant: Participant) -> None:
     """Later ones prepare first, since they may still be using earlier ones."""
-    with _lock:
-        _participants[participant] = None
+    # It waits for a fork under way, but not for long, since the fork may be waiting for this thread's transaction.
+    is_held = _lock.acquire(timeout=_WAIT_SECONDS)
+    _participants[participant] = None
+    if is_held:
+        _lock.release()
 
 
 def _prepare() -> None:
     _lock.acquire()
-    for participant in reversed(list(_participants)):
-        _entered.enter_context(participant.around_fork())
+    prepared: list[Participant] = []
+    while waiting := [late for reference in _participants.keyrefs() if (late := reference()) and late not in prepared]:
+        for participant in reversed(waiting):
+            _entered.enter_context(participant.around_fork())
+        prepared += waiting
 
 
 def _resume() -> None:

@@ -136,7 +136,9 @@ def plan_replay(
     binding, of_copies = entries_of(ledger, decided, [here, source])
     unsure = set[str]()
     if live and _is_whole(*live):
-        unsure = {entry["token"] for entry in lacking(live[1], binding) if _is_foreign(entry, here, source)}
+        stores = {location.id: location for location in known_locations(ledger).values() if not location.is_copy}
+        rivals = {id_ for id_, location in stores.items() if location.presumed and id_ != here and here in stores}
+        unsure = {entry["token"] for entry in lacking(live[1], binding) if _is_foreign(entry, here, source, rivals)}
     if with_copies:
         unsure |= {entry["token"] for entry in of_copies}
         binding, of_copies = sorted([*binding, *of_copies], key=lambda entry: entry["at"]), []
@@ -209,9 +211,9 @@ def _is_whole(engine: Engine, reading: Reading) -> bool:
     return bool(anchored) and extends(reading.connection, reading.chain, anchored)
 
 
-def _is_foreign(entry: Entry, here: str | None, source: str | None) -> bool:
-    """Its file is not named, or is the copy that the backup was made from."""
-    return "file" not in entry or (entry["copy"] and entry["file"] == source != here)
+def _is_foreign(entry: Entry, here: str | None, source: str | None, rivals: set[str]) -> bool:
+    """Its file is not named, was only presumed to be the store, or is the copy that the backup was made from."""
+    return "file" not in entry or entry["file"] in rivals or (entry["copy"] and entry["file"] == source != here)
 
 
 def _selectors(ledger: Ledger, reading: Reading, entries: list[Entry]) -> dict[str, Selector]:

@@ -15,7 +15,7 @@ from ebbing.compliance.replay_plan import ReplayPlan, plan_replay
 from ebbing.compliance.replaying import Replay, originals_for, replay
 from ebbing.engine.engine import Engine, store_path
 from ebbing.engine.following import adopt, catch_up, note_opening, token_of
-from ebbing.engine.locations import change_time, locate
+from ebbing.engine.locations import locate
 from ebbing.engine.papers import EXPORT, bodies, save_paper, save_request, stored_requests
 from ebbing.erasure.backup_list import known_backups, note_backup
 from ebbing.erasure.issuing import orders
@@ -115,10 +115,9 @@ def _opened(
         vault, data = (like.vault, like.data) if like else (existing_vault(original.store_id), home.data_folder())
         source = Engine(original, vault, data, clock or system_clock)
         require_role(source, Action.COPY_RESTORED)
-        changed = change_time(store)
         if live := _present_store(source, store):
             stack.callback(live.close)
-            note_opening(live.ledger, live.database, changed)
+            note_opening(live.ledger, live.database)
         _gather_ledger(source, live)
         yield source, live
 

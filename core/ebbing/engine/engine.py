@@ -11,7 +11,6 @@ from ebbing import home
 from ebbing.engine.creation import create_store
 from ebbing.engine.finder import Finder
 from ebbing.engine.following import follow, note_opening, warn_if_behind
-from ebbing.engine.locations import change_time
 from ebbing.engine.policies import require_policy, signed_policy, stand_in_policy
 from ebbing.engine.rollback import rollback_fault, warn_if_shorter
 from ebbing.engine.transaction import Reading, Writing
@@ -68,7 +67,7 @@ class Engine:
             text = policy_text(DEFAULT_PRESET if policy is None else policy)
             sound_policy(text)
             create_store(file, _read_clock(clock), data / "anchors", text)
-        changed, database = change_time(file), Database(file)
+        database = Database(file)
         warn_if_on_network(file)
         engine = cls(database, existing_vault(database.store_id), data, clock)
         try:
@@ -77,7 +76,7 @@ class Engine:
                     require_policy(reading.connection, reading.chain, policy, file)
             merge_supplied_ledger(engine.ledger, engine.vault)
             if not engine.keys_problem:
-                note_opening(engine.ledger, database, changed)
+                note_opening(engine.ledger, database)
             warn_if_behind(engine.ledger, database)
             warn_if_shorter(engine.ledger, engine.anchor, database)
         except BaseException:

@@ -151,9 +151,7 @@ def entries_of(ledger: Ledger, decided: Iterable[Decision], files: Collection[st
         return Entries([], [])
     decided = list(decided)
     own = {*map(token_of, decided), *(e["token"] for e in entries if "file" in e and e["file"] in files)}
-    # A file that was taken for the store may have turned out to be a copy since.
-    copies = {location.id for location in known_locations(ledger).values() if location.is_copy}
-    in_store = {e["token"] for e in entries if not e.get("copy") and e.get("file") not in copies}
+    in_store = {entry["token"] for entry in entries if not entry.get("copy")}
     valid = in_store | own
     disownings = [
         *(stored_object(decision.detail) for decision in decided if decision.action == Action.DISOWNED),
@@ -212,10 +210,10 @@ def behind_warning(path: Path, missed: list[Entry]) -> str:
     )
 
 
-def note_opening(ledger: Ledger, database: Database, changed: int = 0) -> None:
+def note_opening(ledger: Ledger, database: Database) -> None:
     """A later copy is known to be one only if the original's path was noted."""
     with suppress(EbbingError, OSError), database.read() as connection:
-        location = locate(ledger, changed=changed, is_backup=papers.carried_ledger(connection) is not None)
+        location = locate(ledger, is_backup=papers.carried_ledger(connection) is not None)
         if len(known_locations(ledger)) > 1:
             adopt(ledger, location, _about_erasures(connection))
 

@@ -8,17 +8,22 @@ import json
 import os
 import secrets
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 
 from filelock import FileLock
 
 from ebbing import home
 from ebbing.model.errors import DamagedError, StoreFileError
+from ebbing.storage import events, header
 from ebbing.storage.database import Database
 from ebbing.trust.anchor import Anchor
 from ebbing.trust.ledger import Ledger
+
+_MOST_FILES_NEARBY = 2_000  # in a folder and the folders directly in it
 
 
 @dataclass(frozen=True)
@@ -43,20 +48,13 @@ def known_locations(ledger: Ledger) -> dict[Path, Location]:
         ) from error
 
 
-def change_time(path: Path) -> int:
-    """When the file was last written, renamed or put there. Ask before opening it, which can count as a change."""
-    return status.st_ctime_ns if (status := _status(path)) else time.time_ns()
-
-
-def locate(
-    ledger: Ledger, *, changed: int = 0, is_backup: bool = False, in_use: bool = False, restored: bool = False
-) -> Location:
-    """Note the file that the ledger was opened for. `changed` is its `change_time` before it was opened.
+def locate(ledger: Ledger, *, is_backup: bool = False, in_use: bool = False, restored: bool = False) -> Location:
+    """Note the file that the ledger was opened for.
 
     A copy whose original is gone becomes the store once it is `in_use` or `restored`, and not by being looked at.
     """
     path, file = ledger.store_path.resolve(), _file(ledger)
-    seen = (changed or change_time(path), is_backup, in_use, restored)
+    seen = (is_backup, in_use, restored)
     try:
         known = known_locations(ledger)
         if _with_file(ledger, path, known, *seen) == known:
@@ -85,44 +83,50 @@ def _moved_from(ledger: Ledger, path: Path, before: dict[Path, Location], here: 
     if renamed := next((place for place, at in stores.items() if at.id == here.id), None):
         return renamed
     was_here = before[path].inode if path in before else anchor_at(ledger, path).path.exists()
-    if was_here or here.is_copy or any(_holds_store(place, ledger.store_id) for place in stores):
+    if was_here or here.is_copy or any(_holds_store(ledger, place) for place in stores):
         return None
     return max(stores, key=lambda place: stores[place].since, default=None)
 
 
 def _with_file(
-    ledger: Ledger,
-    path: Path,
-    before: dict[Path, Location],
-    changed: int,
-    is_backup: bool,
-    in_use: bool,
-    restored: bool,
+    ledger: Ledger, path: Path, known: dict[Path, Location], is_backup: bool, in_use: bool, restored: bool
 ) -> dict[Path, Location]:
-    known, here, status = dict(before), before.get(path), _status(path)
+    """A file that has counted as the store is never demoted, or a real erasure could stop binding."""
+    here, status = known.get(path), _status(path)
     inode = status.st_ino if status else here.inode if here else 0
     new = Location(secrets.token_hex(8), is_copy=False, inode=inode, since=time.time_ns())
     if here and here.inode != inode:
         here = replace(here, inode=inode, since=new.since)
     if here and not here.is_copy:
-        return {**known, path: here}
+        return {**known, path: replace(here, presumed=here.presumed and not restored)}
 
     stores = {place: location for place, location in known.items() if not location.is_copy}
-    renamed = next((place for place, location in stores.items() if inode and location.inode == inode), None)
-    # An anchor without an entry here: this account wrote to the file before it kept this list.
-    written = not here and anchor_at(ledger, path).path.exists()
-    if renamed or written:
-        for place, location in stores.items():
-            if place != renamed and location.presumed and location.since > changed:  # this one was here all along
-                known[place] = replace(location, is_copy=True, presumed=False)
-    rivals = (place for place in stores if place != renamed and not known[place].is_copy)
-    may_take_over = renamed or in_use or restored or not (here or is_backup)
-    if not written and (not may_take_over or any(_holds_store(place, ledger.store_id) for place in rivals)):
-        return {**known, path: here or replace(new, is_copy=True)}
-    if renamed:
+    # A new file can get the inode of one that was replaced, so the former path must be vacant too.
+    same_inode = (place for place, location in stores.items() if inode and location.inode == inode)
+    if renamed := next((place for place in same_inode if not _holds_store(ledger, place)), None):
         # An old copy that is put back at the former path must still count as the store.
         return {**known, renamed: replace(new, inode=0, presumed=True), path: stores[renamed]}
-    return {**known, path: replace(new, id=here.id if here else new.id, presumed=not (written or restored))}
+    # An anchor without an entry here: this account wrote to the file before it kept this list.
+    if not here and anchor_at(ledger, path).path.exists():
+        return {**known, path: new}
+    may_take_over = in_use or restored or not (here or is_backup)
+    if not may_take_over or any(_holds_store(ledger, place) for place in chain(stores, _unlisted(ledger, path, known))):
+        return {**known, path: here or replace(new, is_copy=True)}
+    return {**known, path: replace(new, id=here.id if here else new.id, presumed=not restored)}
+
+
+def _unlisted(ledger: Ledger, path: Path, known: dict[Path, Location]) -> Iterator[Path]:
+    """Files nearby that may be the store: renamed and not opened since, or last used before this list was kept."""
+    moved = {place: at.inode for place, at in known.items() if at.inode and not at.is_copy}
+    anchors = anchor_at(ledger, path).at_other_paths().keys() - {anchor_at(ledger, place).path for place in known}
+    folders = {place.parent for place in (path, *moved)} if moved or anchors else set()
+    for folder in folders:
+        with suppress(OSError):
+            for file in islice(chain(folder.glob("*"), folder.glob("*/*")), _MOST_FILES_NEARBY):
+                if file != path and file not in known and (status := _status(file)):
+                    is_anchored = bool(anchors) and anchor_at(ledger, file).path in anchors
+                    if is_anchored or status.st_ino in moved.values():
+                        yield file
 
 
 def _status(path: Path) -> os.stat_result | None:
@@ -132,14 +136,19 @@ def _status(path: Path) -> os.stat_result | None:
         return None
 
 
-def _holds_store(path: Path, store_id: str) -> bool:
+def _holds_store(ledger: Ledger, path: Path) -> bool:
+    """With all that this account has seen there: an old copy that stands in its place is no rival."""
     try:
-        with closing(Database(path, read_only=True)) as database:
-            return database.store_id == store_id
+        anchored = anchor_at(ledger, path).saved()
+        with closing(Database(path, read_only=True)) as database, database.read() as connection:
+            is_whole = anchored is None or events.contains(connection, anchored.audit)
+            return database.store_id == ledger.store_id and is_whole
     except DamagedError:
         return False
     except StoreFileError:  # one that is locked or too new is still there
-        return bool((status := _status(path)) and status.st_size)
+        with suppress(StoreFileError):
+            return header.is_ebbing(header.first_bytes(path))
+        return False
 
 
 def _file(ledger: Ledger) -> Path:

@@ -1,4 +1,4 @@
-"""Fetching the log that a store left behind, when its writer was killed and the file was then moved alone.
+"""Reuniting a store with the log that it left behind, when its writer was killed and the file was then moved alone.
 
 The file carries a note of its log in an extended attribute. Where there are none, the anchor reports the loss.
 """
@@ -6,40 +6,85 @@ The file carries a note of its log in an extended attribute. Where there are non
 import json
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from ebbing import home
-from ebbing.storage import header
+from ebbing.storage import header, locks
+from ebbing.storage.raw_file import RawFile
 
 _ATTRIBUTE = "user.ebbing.log"
 _CHECKPOINT_SECONDS = 60
+_MOST_FILES_LOOKED_AT = 5_000
+
+
+class _Note(NamedTuple):
+    store_inode: int
+    log: str
+    log_inode: int
 
 
 def note_log(store: Path) -> None:
     log = header.wal_path(store)
     if sys.platform == "linux":
         with suppress(OSError):
-            os.setxattr(store, _ATTRIBUTE, json.dumps([store.stat().st_ino, str(log), log.stat().st_ino]).encode())
+            note = _Note(store.stat().st_ino, str(log), log.stat().st_ino)
+            os.setxattr(store, _ATTRIBUTE, json.dumps(note).encode())
 
 
-def fetch_left_log(store: Path) -> None:
-    """Call it only while no program has the store open."""
-    if sys.platform == "linux" and not header.wal_size(store):
+def sort_out_logs(store: Path) -> None:
+    """Hand another file's log back to it, and fetch this one's. Call it only while no program has the store open."""
+    with suppress(OSError):
+        own = header.wal_path(store)
+        if header.wal_size(store) and not _is_log_of(own, store):
+            for other in _files_in(store.parent):
+                if other != store and _reunite(own, other):
+                    break
+        if not header.wal_size(store) and (note := _note_on(store)) and Path(note.log) != own:
+            # The log may have been set aside, and in a container its folder had another path.
+            folders = dict.fromkeys((Path(note.log).parent, store.parent))
+            for log in (file for folder in folders for file in _files_in(folder) if file.name.endswith("-wal")):
+                if log != own and _reunite(log, store):
+                    break
+
+
+def _reunite(log: Path, store: Path) -> bool:
+    former = Path(str(log).removesuffix("-wal"))
+    if not _is_log_of(log, store) or header.wal_size(store) or _is_open(former) or _is_open(store):
+        return False
+    log.rename(header.wal_path(store))
+    home.sync_folder(store.parent)
+    Path(f"{former}-shm").unlink(missing_ok=True)
+    return True
+
+
+def _is_log_of(log: Path, store: Path) -> bool:
+    if (note := _note_on(store)) is None:
+        return False
+    file, left = store.stat(), log.stat()
+    # Not if another program has written to the file without it. A checkpoint from before the move does no harm.
+    was_checkpoint = file.st_mtime < left.st_mtime + _CHECKPOINT_SECONDS and file.st_mtime_ns < file.st_ctime_ns
+    fits = file.st_mtime_ns <= left.st_mtime_ns or was_checkpoint
+    return (file.st_ino, left.st_ino) == (note.store_inode, note.log_inode) and left.st_size > 0 and fits
+
+
+def _note_on(store: Path) -> _Note | None:
+    if sys.platform == "linux":
         with suppress(OSError, ValueError, TypeError):
-            store_inode, former, log_inode = json.loads(os.getxattr(store, _ATTRIBUTE))
-            # In a container, the same folder had another path.
-            log = Path(former) if os.path.lexists(former) else store.with_name(Path(former).name)
-            file, left = store.stat(), log.stat()
-            is_its_log = (file.st_ino, left.st_ino) == (store_inode, log_inode)
-            is_orphan = log.name.endswith("-wal") and not os.path.lexists(str(log).removesuffix("-wal"))
-            if is_its_log and is_orphan and left.st_size and _still_fits(left, file):
-                log.rename(header.wal_path(store))
-                home.sync_folder(store.parent)
-                log.with_name(f"{log.name.removesuffix('-wal')}-shm").unlink(missing_ok=True)
+            store_inode, log, log_inode = json.loads(os.getxattr(store, _ATTRIBUTE, follow_symlinks=False))
+            return _Note(store_inode, str(log), log_inode)
+    return None
 
 
-def _still_fits(log: os.stat_result, file: os.stat_result) -> bool:
-    """Not if another program has written to the file without it. A checkpoint from before the move does no harm."""
-    was_checkpoint = file.st_mtime < log.st_mtime + _CHECKPOINT_SECONDS and file.st_mtime_ns < file.st_ctime_ns
-    return file.st_mtime_ns <= log.st_mtime_ns or was_checkpoint
+def _is_open(store: Path) -> bool:
+    with suppress(FileNotFoundError), closing(RawFile(store)) as file:
+        return locks.is_shared(file)
+    return False
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    with suppress(OSError):
+        yield from list(islice(folder.iterdir(), _MOST_FILES_LOOKED_AT))

@@ -37,8 +37,7 @@ class Anchor:
         self._lock = threading.RLock()
         self._unsaved: Heads | None = None
         self._timer: threading.Timer | None = None
-        self._warned = False
-        forks.register(self)
+        self._warned = self._is_registered = False
 
     def known(self) -> list[Heads]:
         """All that the store must contain: the saved heads, and this process's newer ones."""
@@ -58,6 +57,9 @@ class Anchor:
         return others
 
     def advance(self, heads: Heads, *, at_once: bool) -> None:
+        if not self._is_registered:  # most anchors are only read
+            self._is_registered = True
+            forks.register(self)
         with self._lock:
             self._unsaved = _latest(heads, self._unsaved or heads)
             if at_once or not (self._timer or self._save_soon()):

@@ -188,6 +188,45 @@ def test_a_real_erasure_reaches_backups_and_old_copies(files, fate, released):
     assert files.restored(former) == [BEN]
 
 
+def test_a_real_erasure_goes_on_binding_when_a_former_store_turns_up(files):
+    aside = files.path.rename(files.path.with_name("aside.ebbing"))
+    files.texts(aside)
+    files.restored()
+    files.erase()
+    archived = aside.rename(files.path.with_name("archived.ebbing"))
+    assert (files.missed(archived), files.missed(files.backup), files.imports_ana(archived)) == (1, 1, False)
+    assert ONLY_A_COPY not in files.erase(subject="Ben Ode").document["limits"]
+
+
+def test_a_copy_that_gets_the_stores_former_inode_is_still_a_copy(files):
+    files.path.rename(files.trial)  # as a file system gives a freed inode to the next new file
+    shutil.copy(files.trial, files.path)
+    assert ONLY_A_COPY in files.erase(files.trial).document["limits"]
+    assert (files.missed(), files.restored()) == (0, [ANA, BEN])
+
+
+def test_a_look_at_an_old_copy_does_not_make_the_moved_store_a_copy(files):
+    old = shutil.copy(files.path, files.trial)
+    with files.open() as (_, store):
+        store.agent("acme").remember("A later note")
+    former, files.path = files.path, shutil.copy(files.path, files.path.with_name("on another disk.ebbing"))
+    former.unlink()
+    files.texts(old)
+    assert ONLY_A_COPY not in files.erase().document["limits"]
+    assert files.missed(files.backup) == 1
+
+
+def test_a_trial_that_passed_for_the_store_needs_a_choice_and_can_be_disowned(files):
+    files.forget_locations()
+    (far := files.path.parent / "far" / "away" / "indeed").mkdir(parents=True)
+    files.erase(shutil.copy(files.path, far / "trial.ebbing"))
+    with pytest.raises(InvalidInputError, match="may only have been tried in a copy"):
+        files.restored()
+    with files.open() as (_, store):
+        assert store.reviewer("dana").disown() == 1
+    assert (files.missed(), files.restored()) == (0, [ANA, BEN])
+
+
 def test_a_copy_that_takes_the_stores_place_brings_its_erasure_along(files):
     files.try_erasing()
     files.trial.replace(files.path)

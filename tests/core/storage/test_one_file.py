@@ -167,6 +167,22 @@ def test_a_log_is_not_fetched_once_another_program_has_changed_the_file_without_
     assert sql(renamed, "PRAGMA integrity_check") == [("ok",)]
 
 
+@pytest.mark.parametrize("first", ["team.ebbing", "renamed.ebbing", "restore"])
+def test_an_old_copy_put_in_the_moved_files_place_does_not_get_its_log(tmp_path, path, first):
+    if not has_attributes(tmp_path):
+        pytest.skip("needs extended attributes")
+    with Store.open(path) as store:
+        store.backup(old := tmp_path / "old.ebbing")
+    killed_in_mid_stream(path)
+    renamed = path.rename(tmp_path / "renamed.ebbing")
+    if first == "restore":
+        Store.restore(path, old, reviewer="dana")
+    else:
+        shutil.copyfile(old, path)
+        Store.open(tmp_path / first).close()
+    assert (len(texts(renamed)), sql(path, "SELECT count(*) FROM memories")) == (20, [(0,)])
+
+
 def test_a_copy_never_takes_the_log_and_says_where_it_is(tmp_path, path):
     killed_in_mid_stream(path)
     copy = shutil.copy2(path, tmp_path / "copy.ebbing")

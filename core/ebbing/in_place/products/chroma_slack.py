@@ -49,6 +49,6 @@ def _zero_index(index: Path, uses_lengths: bool) -> bool:
 
 
 def _zero_from(path: Path, start: int) -> None:
-    with closing(RawFile(path)) as file:
+    with closing(RawFile(path, writable=True)) as file:
         if start < file.size():
             file.zero([(start, file.size())])
