@@ -60,22 +60,41 @@ _PRICE = re.compile(r"([$€£]) ?(\d(?:[\d.,]*\d)?)")
 _SIGN = re.compile(r"[<>=≤≥≠±+¥₹$€£]|!(?==)|(?<=\w)#|(?<!\w)[-−.](?=\d)|(?<=\d)[-–.,/:](?=\d)")
 _JOINTS = frozenset(words("is are be been being has have had of in on at for s"))
 _COMPOUND = re.compile(r"\w+(?:[-/.]\w+)*")
-_UNIT_NAMES = {"eur": "euro", "usd": "dollar", "gbp": "pound", "%": "percent", **_CURRENCIES}
-_UNIT = "|".join([*sorted(_UNITS), *words("eur usd gbp cent ms kg km kb mb gb")])
+_UNIT_NAMES = {
+    spelling: group.split()[0]
+    for group in (
+        "euro eur €",
+        "dollar usd $",
+        "pound gbp £",
+        "franc chf",
+        "yen jpy ¥",
+        "rupee inr ₹",
+        "percent %",
+        "second s sec secs",
+        "minute m min mins",
+        "hour h hr hrs",
+        "day d",
+    )
+    for spelling in group.split()
+}
+_UNIT = "|".join([*sorted(_UNITS), *words("franc yen rupee cent ms kg km kb mb gb")])
+_CURRENCY = r"[$€£¥₹]|(?<![a-z])(?:eur|usd|gbp|chf|jpy|inr|cny|cad|aud|nzd|sgd|hkd|sek|nok|dkk|pln|czk|brl|mxn|zar)"
 _SPELLED = "|".join(_NUMBERS)
 _INSIDE = "[-–.,:/'’\u00a0\u202f]"  # a number
-_VERB = r"\b(?:is|are|has|have|costs?|takes?|lasts?|gets?|equals?)\b|="
+_VERB = r"\b(?:is|are|was|were|be|has|have|had|costs?|takes?|took|lasts?|lasted|gets?|got|equals?)\b|="
 # A number that is no part of a name such as "INV-7". After a small word, spaces may group its thousands.
 _QUANTITY = re.compile(
-    rf"""(?P<currency>[$€£])?(?(currency)\ ?|(?<![\w\#])(?<!\w[-/]))
-    (?P<number>(?:(?<=\bis\ )|(?<=\bfor\ )|(?<=\bcosts\ )|(?<=:\ )|(?<=[$€£]))\d{{1,3}}(?:\ \d{{3}}\b)+(?:[.,]\d+)?
+    rf"""(?P<currency>{_CURRENCY})?(?(currency)\ ?|(?<![\w\#])(?<!\w[-/]))
+    (?P<number>(?(currency)|(?:(?<=\bis\ )|(?<=\bwas\ )|(?<=\bfor\ )|(?<=\bcosts\ )|(?<=:\ )))
+        \d{{1,3}}(?:\ \d{{3}}\b)+(?:[.,]\d+)?
         |\d+(?:{_INSIDE}\d+)*(?!{_INSIDE}?\d)|(?:{_SPELLED})\b(?:[ -](?:{_SPELLED})\b)?)
-    (?:(?(currency)(?!))[\s-]*(?P<unit>(?:{_UNIT})(?=s?\b)|%|[$€£](?!\ ?\d))s?|(?![-/]?\w))""",
+    (?:(?(currency)(?!))[\s-]*(?P<unit>(?:{_UNIT})(?=s?\b)|%|(?:{_CURRENCY})(?![a-z]|\ ?\d))s?
+        |(?P<suffix>[a-z]{{1,4}}|\ s)?(?![-/]?\w))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _FIRST_VERB = re.compile(_VERB, re.IGNORECASE)
 _AFTER_VERB = re.compile(rf"(?:{_VERB}) *[-−]?$", re.IGNORECASE)
-_AS_CONDITION = re.compile(r"(?<!\bis )(?<!\bare )\b(?:for|per|over|above|under|below|after) +$", re.IGNORECASE)
+_AS_CONDITION = re.compile(r"(?<!\bis )(?<!\bare )\b(?:for|per|over|above|under|below|after|the) +$", re.IGNORECASE)
 _NUMERO = re.compile(r"\bno\.? ?(?=#?\d)(?<!no )", re.IGNORECASE)  # as in "invoice no. 7", which denies nothing
 _GROUPING = re.compile(r"[.,'’\s](?=\d{3}\b)|[.,]00?$")
 
@@ -185,7 +204,9 @@ def _values(text: str) -> list[re.Match[str]]:
     if not stated and bare:
         return bare[-1:]
     found = stated or amounts
-    return [amount for amount in found if not _follows(_AS_CONDITION, amount)] or found
+    values = [amount for amount in found if not _follows(_AS_CONDITION, amount)] or found
+    # With no verb to show where the subject ends, earlier amounts may be part of it, as in "11 GB plan: 15 euros".
+    return values if stated else values[-1:]
 
 
 def _follows(pattern: re.Pattern[str], number: re.Match[str]) -> bool:
@@ -194,8 +215,9 @@ def _follows(pattern: re.Pattern[str], number: re.Match[str]) -> bool:
 
 def _spelling(value: re.Match[str]) -> str:
     """The same for "€1,000.00" and "1000 euros"."""
-    number, unit = _GROUPING.sub("", value["number"]), (value["currency"] or value["unit"] or "").lower()
-    return " ".join([*(_NUMBERS.get(word, word) for word in words(number)), _UNIT_NAMES.get(unit, unit)])
+    number = [_NUMBERS.get(word, word) for word in words(_GROUPING.sub("", value["number"]))]
+    units = [part.strip().lower() for part in value.group("currency", "unit", "suffix") if part]
+    return " ".join([*number, *(_UNIT_NAMES.get(unit, unit) for unit in units)])
 
 
 def _split_amounts(order: list[str]) -> tuple[tuple[str, ...], list[str]]:
