@@ -33,6 +33,7 @@ from ebbing.transfer.export_reading import Signed, line_batches
 from ebbing.transfer.exporting import export
 from ebbing.transfer.report import ImportReport
 from ebbing.transfer.restoring import restore
+from ebbing.transfer.rows import ErasureWatch
 from ebbing.trust.review_chain import ReviewChain
 
 WHAT_IS_KEPT = (
@@ -86,7 +87,7 @@ def adopt(
             stripped = _Stripped(
                 exported.path, key, has_orders, exported.memories, (b"",), stripper, erased_ids(old), report
             )
-            restore(new, stripped, reviewer, report, progress)
+            restore(new, stripped, reviewer, report, ErasureWatch(new), progress)
             requests = _carry_papers(old, new, reviewer, report.added)
     report.lossless = False
     report.notes = [WHAT_IS_KEPT, f"The new store's policy is {stripper.new_policy.name}."]

@@ -1,7 +1,8 @@
 """Bringing another product's memories under governance: verbatim, untrusted and with their source noted."""
 
-from collections.abc import Callable
-from contextlib import closing
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple
 
 from ebbing.engine.engine import Engine
@@ -10,7 +11,8 @@ from ebbing.formats.foreign import ForeignMemory, Skipped, Source
 from ebbing.formats.naming import DEFAULT_SCOPE, fingerprint
 from ebbing.home import account_name
 from ebbing.model.checks import checked_name, checked_text
-from ebbing.model.errors import InvalidInputError, PolicyError
+from ebbing.model.errors import InvalidInputError, PolicyError, UnknownMemoryError
+from ebbing.model.ids import parse_id
 from ebbing.model.moments import to_iso, to_moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import MASKED, Status
@@ -30,6 +32,7 @@ from ebbing.trust.keys import review_key_id
 from ebbing.trust.roles import Role
 
 _WITHHELD = (Status.RESTRICTED, Status.REJECTED, Status.QUARANTINED, Status.STALE)
+_log = logging.getLogger("ebbing")
 
 
 def import_memories(
@@ -50,7 +53,8 @@ def import_memories(
         moved = scope is not None or owners_as_scopes
         found = "Its memories were given another scope." if moved else _trusted(engine, source, progress)
         if isinstance(found, Signed):
-            restore(engine, found, reviewer or account_name(), report, progress)
+            with _watching(engine, report) as erasures:
+                restore(engine, found, reviewer or account_name(), report, erasures, progress)
             return report
         report.notes.append(f"{found} So it came in as another product's would: untrusted, and with no decisions.")
 
@@ -59,11 +63,27 @@ def import_memories(
             return row.owners[0]
         return scope or (row.extra["scope"] if is_export else DEFAULT_SCOPE)
 
-    importer = _Importer(engine, source, report)
-    with closing(in_batches(source, progress, "Importing")) as batches:
+    with _watching(engine, report) as erasures, closing(in_batches(source, progress, "Importing")) as batches:
+        importer = _Importer(engine, source, report, erasures)
         for batch in batches:
             importer.take(batch, scope_of)
     return report
+
+
+@contextmanager
+def _watching(engine: Engine, report: ImportReport) -> Iterator[ErasureWatch]:
+    """Tells of erasures that rows could not be checked against, even if an earlier run added those rows."""
+    erasures = ErasureWatch(engine)
+    with engine.read() as reading:
+        erasures.erased(reading)
+    try:
+        yield erasures
+    except BaseException:
+        if erasures.warning and report.added:  # they stay, and there will be no report
+            _log.warning("%s", erasures.warning)
+        raise
+    if erasures.warning:
+        report.notes.insert(0, erasures.warning)
 
 
 def _trusted(engine: Engine, source: Source, progress: Progress) -> Signed | str:
@@ -84,11 +104,11 @@ class _Candidate(NamedTuple):
 
 
 class _Importer:
-    def __init__(self, engine: Engine, source: Source, report: ImportReport) -> None:
+    def __init__(self, engine: Engine, source: Source, report: ImportReport, erasures: ErasureWatch) -> None:
         self._engine = engine
         self._source = source
         self._report = report
-        self._erasures = ErasureWatch(engine)
+        self._erasures = erasures
         self._writer = Writer(AGENT, f"{source.name} import")
         self._origin = {"format": source.name, "from": short_name(source)}
 
@@ -145,6 +165,8 @@ class _Importer:
             # The ledger knows a text as it was stored, which may have been masked.
             if reason := erased.match(row.text, names) or (draft.text != row.text and erased.match(draft.text)):
                 return Skipped(row.where, reason)
+            if _has_erased_id(writing, row, erased.ids):
+                return Skipped(row.where, "It was erased from this store.")
         created = None if row.created is None else to_moment(row.created)
         known = Circumstances(fingerprint=mark, created=created, superseded=row.superseded, held=self._held(candidate))
         try:
@@ -172,6 +194,14 @@ class _Importer:
     def _count_repeat(self, scope: str) -> None:
         self._report.scopes.add(scope)
         self._report.already_there += 1
+
+
+def _has_erased_id(writing: Writing, row: ForeignMemory, ids: set[int]) -> bool:
+    """An exported row's locator ends with its id. A memory that was only redacted may come in as it now reads."""
+    with suppress(UnknownMemoryError):
+        if (id_ := parse_id(row.locator.rpartition("/")[2])) in ids:
+            return all(here.latest.text != row.text for here in writing.records([id_]))
+    return False
 
 
 def _particulars(row: ForeignMemory) -> dict[str, Any]:

@@ -35,12 +35,14 @@ from ebbing.trust.digests import ids_digest, source_digest
 from ebbing.trust.keys import review_key_id
 
 
-def restore(engine: Engine, export: Signed, reviewer: str, report: ImportReport, progress: Progress) -> None:
+def restore(
+    engine: Engine, export: Signed, reviewer: str, report: ImportReport, erasures: ErasureWatch, progress: Progress
+) -> None:
     """What the store already has stays as it is here. Holds come first, so an interruption leaves nothing unheld."""
     with engine.read() as reading:
         for action in (Action.IMPORTED, Action.HELD) if export.has_orders else (Action.IMPORTED,):
             reading.require_role(action)
-    restorer = _Restorer(export, reviewer, report, ErasureWatch(engine))
+    restorer = _Restorer(export, reviewer, report, erasures)
     with closing(export.batches()) as batches:
         for batch in batches:
             with engine.write() as writing:

@@ -5,11 +5,14 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from ebbing.engine.engine import Engine
-from ebbing.engine.following import binding_erasures
-from ebbing.engine.transaction import Writing
+from ebbing.engine.following import binding_erasures, token_of
+from ebbing.engine.transaction import Reading
 from ebbing.formats.foreign import ForeignMemory, Skipped, Source
+from ebbing.model.display import counted
 from ebbing.model.progress import Progress
-from ebbing.model.records import Head
+from ebbing.model.records import Decision, Head, stored_object
+from ebbing.model.terms import Action
+from ebbing.storage import events
 from ebbing.trust.ledger import Erased
 
 Batch = list[ForeignMemory | Skipped]
@@ -42,15 +45,44 @@ class ErasureWatch:
         self._engine = engine
         self._read_at: Head | None = None
         self._erased: Erased | None = None
+        self._unhashed: list[Decision] = []  # the store's erasures whose names and texts the ledger lacks
+        self._unhashed_ids: set[int] = set()
 
-    def erased(self, writing: Writing) -> Erased | None:
+    @property
+    def warning(self) -> str:
+        """Empty if the ledger knows every erasure that the store records."""
+        if not (count := sum(map(_took_words, self._unhashed))):
+            return ""
+        return (
+            f"The rows could not be checked against {counted(count, 'erasure')}, so erased people or texts may have "
+            "come back. This account's ledger does not know what was erased: it is older than the store, or another "
+            "account did the erasing. Erase them again now. Before the next import, restore Ebbing's home folder or "
+            "import a newer recovery file, or use the account that erased them."
+        )
+
+    def erased(self, reading: Reading) -> Erased | None:
         """None if nothing ever was."""
-        if self._read_at != writing.chain.head:
+        if self._read_at != reading.chain.head:
             ledger = self._engine.ledger
-            erased = ledger.erased(binding_erasures(ledger, writing))
-            self._read_at = writing.chain.head
+            entries = binding_erasures(ledger, reading)
+            self._find_unhashed(reading, {entry["token"] for entry in entries if entry["texts"] or entry["names"]})
+            erased = ledger.erased(entries)
+            erased.ids |= self._unhashed_ids
+            self._read_at = reading.chain.head
             self._erased = erased if erased.ids or erased.texts or erased.names else None
         return self._erased
+
+    def _find_unhashed(self, reading: Reading, hashed: set[str]) -> None:
+        orders = [d for d in reading.chain.about_store() if d.action == Action.ERASURE and token_of(d) not in hashed]
+        if orders != self._unhashed:
+            seqs = {order.seq for order in orders}
+            taken = events.with_decision_on(reading.connection, Action.ERASED, Action.REDACTED)
+            self._unhashed, self._unhashed_ids = orders, {event.memory_id for event in taken if event.decision in seqs}
+
+
+def _took_words(erasure: Decision) -> bool:
+    said = stored_object(erasure.detail)
+    return bool(said.get("names") or said.get("counts", {}).get("revisions"))
 
 
 def in_batches(source: Source, progress: Progress, step: str) -> Generator[Batch]:
