@@ -1,10 +1,11 @@
-"""Reuniting a store with the log that it left behind, when its writer was killed and the file was then moved alone.
+"""The log of a writer that was killed, when the store's file has since been moved without it, or replaced.
 
 The file carries a note of its log in an extended attribute. Where there are none, the anchor reports the loss.
 """
 
 import json
 import os
+import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -13,7 +14,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ebbing import home
+from ebbing.model.errors import DamagedError
+from ebbing.model.paths import sqlite_uri
 from ebbing.storage import header, locks
+from ebbing.storage.connection import connect
 from ebbing.storage.raw_file import RawFile
 
 _ATTRIBUTE = "user.ebbing.log"
@@ -49,6 +53,30 @@ def sort_out_logs(store: Path) -> None:
             for log in (file for folder in folders for file in _files_in(folder) if file.name.endswith("-wal")):
                 if log != own and _reunite(log, store):
                     break
+
+
+def refuse_foreign_log(store: Path) -> None:
+    """SQLite would replay the log into a copy that was put in the store's place, and so corrupt the copy."""
+    log = header.wal_path(store)
+    with suppress(FileNotFoundError):
+        file, left = store.stat(), log.stat()
+        # The check reads the whole store, so it is left out when the log is the later of the two.
+        is_suspect = left.st_size and max(file.st_ctime_ns, file.st_mtime_ns) >= left.st_mtime_ns
+        if is_suspect and not _is_sound(store, "mode=ro") and _is_sound(store, "immutable=1"):
+            raise DamagedError(
+                f"{store} does not match its log, {log.name}, which is left from the file that was here before. "
+                "Nothing was changed. Put that file back to keep its last writes, or delete the log to use this one."
+            )
+
+
+def _is_sound(store: Path, how: str) -> bool:
+    try:
+        with closing(connect(f"{sqlite_uri(store)}?{how}")) as connection:
+            return bool(connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",))
+    except sqlite3.OperationalError:  # locked or unreadable, which says nothing of its contents
+        raise
+    except (sqlite3.DatabaseError, UnicodeDecodeError):
+        return False
 
 
 def _reunite(log: Path, store: Path) -> bool:

@@ -12,7 +12,7 @@ from ebbing.model.errors import StoreFileError
 from ebbing.model.paths import sqlite_uri
 from ebbing.storage import header, locks
 from ebbing.storage.connection import connect, explained, failure, retry
-from ebbing.storage.left_log import note_log, sort_out_logs
+from ebbing.storage.left_log import note_log, refuse_foreign_log, sort_out_logs
 from ebbing.storage.raw_file import Identity, RawFile, identity_of
 
 _RIVAL_WAIT_SECONDS = 3.0  # an Ebbing whose files were moved lets go of them well within this
@@ -182,6 +182,7 @@ class Pool:
             raise _contested(address.path)
         if has_log and not address.read_only and not locks.is_shared(self.file):
             sort_out_logs(address.real)
+            refuse_foreign_log(address.real)
         try:
             self._writer = _Member(self.connect())
         except (sqlite3.DatabaseError, UnicodeDecodeError):

@@ -183,6 +183,30 @@ def test_an_old_copy_put_in_the_moved_files_place_does_not_get_its_log(tmp_path,
     assert (len(texts(renamed)), sql(path, "SELECT count(*) FROM memories")) == (20, [(0,)])
 
 
+@pytest.mark.parametrize("put_back", [shutil.copyfile, shutil.copy2, os.replace])
+@pytest.mark.parametrize("way_out", ["the file back", "the log deleted", "restore"])
+def test_an_old_copy_written_over_a_crashed_store_is_not_corrupted_by_its_log(tmp_path, path, put_back, way_out):
+    with Store.open(path) as store:
+        store.agent("acme").remember("An old note")
+        store.backup(backup := tmp_path / "backup.ebbing")
+        store.agent("acme").remember_many([{"text": f"Later note {number}"} for number in range(100)])
+    killed_in_mid_stream(path)
+    crashed = path.read_bytes()
+    put_back(shutil.copy2(backup, tmp_path / "old.ebbing"), path)
+    with pytest.raises(EbbingError, match="does not match its log"):
+        Store.open(path)
+    assert path.read_bytes() == backup.read_bytes()
+    if way_out == "the file back":
+        path.write_bytes(crashed)
+    elif way_out == "restore":
+        Store.restore(path, backup, reviewer="dana")
+    else:
+        header.wal_path(path).unlink()
+        with Store.open(path) as store:
+            store.reviewer("dana").accept_history()
+    assert len(texts(path)) == (121 if way_out == "the file back" else 1)
+
+
 def test_a_copy_never_takes_the_log_and_says_where_it_is(tmp_path, path):
     killed_in_mid_stream(path)
     copy = shutil.copy2(path, tmp_path / "copy.ebbing")
