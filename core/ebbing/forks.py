@@ -2,17 +2,19 @@
 
 import os
 import threading
+import time
 from contextlib import AbstractContextManager, ExitStack
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
 
 class Participant(Protocol):
-    def around_fork(self) -> AbstractContextManager[None]:
-        """Entered before a fork, and left after it in both processes."""
+    def around_fork(self) -> AbstractContextManager[bool | None]:
+        """Entered before a fork, and left after it in both processes. It gives True if another thread is using it."""
 
 
 _WAIT_SECONDS = 1.0
+_LONGEST_DELAY_SECONDS = 15.0
 _participants: WeakKeyDictionary[Participant, None] = WeakKeyDictionary()
 _lock = threading.RLock()
 _entered = ExitStack()
@@ -29,11 +31,21 @@ def register(participant: Participant) -> None:
 
 def _prepare() -> None:
     _lock.acquire()
+    deadline = time.monotonic() + _LONGEST_DELAY_SECONDS
+    while not _enter_all() and time.monotonic() < deadline:
+        # The thread that keeps one busy may be waiting for another, so all are let go for a moment.
+        _entered.close()
+        time.sleep(0.05)
+
+
+def _enter_all() -> bool:
+    is_ready = True
     prepared: list[Participant] = []
     while waiting := [late for reference in _participants.keyrefs() if (late := reference()) and late not in prepared]:
         for participant in reversed(waiting):
-            _entered.enter_context(participant.around_fork())
+            is_ready &= not _entered.enter_context(participant.around_fork())
         prepared += waiting
+    return is_ready
 
 
 def _resume() -> None:

@@ -67,13 +67,13 @@ class Supervisor:
         self._await_watcher()
 
     @contextmanager
-    def around_fork(self) -> Iterator[None]:
+    def around_fork(self) -> Iterator[bool]:
         """No connection crosses a fork: each process opens its own afterwards."""
         parent = os.getpid()
         with self._state:
-            if self._close_pool():
+            if is_closed := self._close_pool(_YIELD_SECONDS):
                 self._await_watcher()
-            yield
+            yield not is_closed and threading.get_ident() not in self._users
         if os.getpid() != parent:
             self.write_lock, self._state = threading.RLock(), threading.Condition()
             self._users, self._draining = Counter(), 0

@@ -73,6 +73,26 @@ def test_forking_while_other_threads_write_and_recall(path, store, agent):
     assert count(path) == len(written) + 5
 
 
+def test_forking_while_a_transaction_in_another_thread_needs_a_second_store(tmp_path, path, store, agent):
+    """As an erasure looks into other files."""
+    begun = threading.Event()
+
+    def use_both():
+        with store._engine.write():
+            agent.remember("In the parent")
+            begun.set()
+            eventually(lambda: store._engine.database._supervisor._draining)  # the fork has closed the other
+            other.agent("acme").remember("In the other store")
+
+    with Store.open(tmp_path / "other.ebbing") as other:
+        (thread := threading.Thread(target=use_both)).start()
+        begun.wait()
+        worker = forked(lambda: agent.remember("In the child"))
+        thread.join()
+    assert ended_well(worker)
+    assert (count(path), count(tmp_path / "other.ebbing")) == (2, 1)
+
+
 def test_a_child_forked_inside_a_transaction_raises_and_harms_nothing(path, store, agent):
     def work():
         for attempt in (lambda: agent.remember("In the child"), lambda: Store.open(path)):
