@@ -81,6 +81,16 @@ def test_a_slow_search_shows_progress_and_stopping_it_brings_the_last_list_back(
     assert user.column(user.view.table) == ["Invoice 3 goes by post"]
 
 
+def test_stop_goes_as_soon_as_the_slow_work_ends(look, qtbot):
+    user, released, still_shown = look(), threading.Event(), []
+    stop, workspace = user.desk.status_line.stop, user.desk.workspace
+    workspace.read("held", lambda _: released.wait(20), lambda _: still_shown.append(stop.isVisible()))
+    qtbot.waitUntil(stop.isVisible)
+    released.set()
+    user.wait()
+    assert still_shown == [False]
+
+
 def test_any_slow_query_can_be_stopped(look, hold, qtbot):
     user, outcomes = look(), []
     user.desk.workspace.read("endless", lambda r: r.connection.execute(ENDLESS).fetchall(), print, outcomes.append)

@@ -135,7 +135,10 @@ class Tasks(QObject):
         self._changes.shutdown()
 
     def _ask_next(self, channel: object) -> None:
+        was_slow = channel in self._slow_jobs()
         self._running.pop(channel, None)
+        if was_slow:  # or Stop would linger, and stop nothing
+            self._report_slow()
         if (job := self._waiting.pop(channel, None)) and not self._closed:
             self._running[channel] = job
             job.asked = time.monotonic()
