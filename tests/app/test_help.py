@@ -22,6 +22,7 @@ def test_every_command_shows_an_example_and_explains_its_options(run, name):
     assert [option.name for option in options if not (option.help or option.hidden)] == []
 
 
+@pytest.mark.slow
 def test_the_examples_in_the_help_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for line in contents.EXAMPLES:

@@ -18,6 +18,7 @@ def ebbing(*arguments, **variables):
     return subprocess.run(command, env=inherited | variables, capture_output=True, text=True, timeout=120, check=False)
 
 
+@pytest.mark.slow
 def test_screenshot_saves_a_different_picture_of_each_view_and_changes_nothing(path, tmp_path, home):
     build_demo(path, 200)
     before = path.read_bytes()

@@ -1,5 +1,6 @@
 """Every view, tab and dialog, as a screen reader and a keyboard meet it."""
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import (
@@ -77,6 +78,7 @@ def open_dialogs(user):
     return [dialog for dialog in user.window.findChildren(QDialog) if dialog.isVisible()]
 
 
+@pytest.mark.slow
 def test_every_control_has_a_name_and_the_keyboard_reaches_it(demo):
     faults, dialogs = [], 0
     for page in pages(demo):

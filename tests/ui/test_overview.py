@@ -1,3 +1,4 @@
+import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QScrollArea
 
@@ -5,6 +6,7 @@ from ebbing_ui.overview.counts import BarColumn, BarRow, Tile
 from support.window import LEFT, NO_KEYS
 
 
+@pytest.mark.slow
 def test_every_number_leads_to_a_list_of_that_length(demo):
     overview = demo.view
     numbers = [button for kind in (Tile, BarRow, BarColumn) for button in overview.findChildren(kind)]

@@ -1,3 +1,5 @@
+import pytest
+
 from support.processes import python
 
 WATCHED = """
@@ -15,6 +17,7 @@ ebbing(sys.argv[1:])
 """
 
 
+@pytest.mark.slow
 def test_only_the_gui_thread_imports_qt_and_the_views(path, agent, tmp_path):
     agent.remember("Invoices go by post")
     result = python("-c", WATCHED, "screenshot", path, tmp_path / "pictures")

@@ -168,6 +168,7 @@ def test_a_log_is_not_fetched_once_another_program_has_changed_the_file_without_
 
 
 @pytest.mark.parametrize("first", ["team.ebbing", "renamed.ebbing", "restore"])
+@pytest.mark.slow
 def test_an_old_copy_put_in_the_moved_files_place_does_not_get_its_log(tmp_path, path, first):
     if not has_attributes(tmp_path):
         pytest.skip("needs extended attributes")
@@ -185,6 +186,7 @@ def test_an_old_copy_put_in_the_moved_files_place_does_not_get_its_log(tmp_path,
 
 @pytest.mark.parametrize("put_back", [shutil.copyfile, shutil.copy2, os.replace])
 @pytest.mark.parametrize("way_out", ["the file back", "the log deleted", "restore"])
+@pytest.mark.slow
 def test_an_old_copy_written_over_a_crashed_store_is_not_corrupted_by_its_log(tmp_path, path, put_back, way_out):
     with Store.open(path) as store:
         store.agent("acme").remember("An old note")
