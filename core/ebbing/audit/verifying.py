@@ -67,9 +67,10 @@ def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
 
 def _note_seen(engine: Engine, heads: Heads) -> None:
     """So that the anchor also covers what other accounts wrote."""
+    generation = engine.anchor.generation()
     with engine.browse() as reading:
         if extends(reading.connection, reading.chain, [heads]):  # or it has been restored meanwhile
-            engine.anchor.advance(heads, at_once=True)
+            engine.anchor.advance(heads, generation, at_once=True)
 
 
 def _rolled_back(engine: Engine) -> Problem:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -214,23 +214,29 @@ def _install(source: Engine, copy: Engine, live: Engine | None, store: Path) -> 
     with copy.read() as reading:
         heads = Heads(events.head(reading.connection), reading.chain.head)
     anchor = Anchor(source.data / "anchors", source.store_id, store)
-    anchor.forget()  # first, so that a crash leaves no anchor rather than a wrong one
+    with live.database.writer() if live else nullcontext():  # so that no write to the old history is anchored
+        anchor.reset(None)  # first, so that a crash leaves an empty anchor rather than a wrong one
+        if live:
+            # Through SQLite, so that running agents simply see the new contents.
+            live.database.replace_with(copy.database)
+        else:
+            _put_in_place(copy.database, store)
+        anchor.reset(heads)
     if live:
-        # Through SQLite, so that running agents simply see the new contents.
-        live.database.replace_with(copy.database)
         scrub.truncate_log(live.database)
-    else:
-        draft = draft_beside(store)
-        try:
-            draft.touch(0o600, exist_ok=False)
-            copy.database.copy_to(draft)
-            draft.replace(store)
-            home.sync_folder(store.parent)
-        except OSError as error:
-            raise StoreFileError(f"{store} cannot be written: {error.strerror}.") from error
-        finally:
-            draft.unlink(missing_ok=True)
-    anchor.reset(heads)
+
+
+def _put_in_place(database: Database, store: Path) -> None:
+    draft = draft_beside(store)
+    try:
+        draft.touch(0o600, exist_ok=False)
+        database.copy_to(draft)
+        draft.replace(store)
+        home.sync_folder(store.parent)
+    except OSError as error:
+        raise StoreFileError(f"{store} cannot be written: {error.strerror}.") from error
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _last_change(source: Engine) -> int:

@@ -154,6 +154,7 @@ class Engine:
         with self.database.write_lock:
             with self.database.write() as connection:
                 chain = self._current_chain(connection, keys)
+                generation = "" if accepting_history else self.anchor.generation()
                 if not accepting_history:
                     self._require_whole_history(connection, chain, self.anchor.known())
                 repairing = accepting_history or replacing_policy
@@ -170,7 +171,7 @@ class Engine:
             if writing.heads and accepting_history:
                 self.anchor.reset(writing.heads)
             elif writing.heads:
-                self.anchor.advance(writing.heads, at_once=writing.decided)
+                self.anchor.advance(writing.heads, generation, at_once=writing.decided)
 
     def _joined_writing(self) -> Writing | None:
         writing: Writing | None = getattr(self._open_writing, "current", None)
@@ -205,7 +206,8 @@ class Engine:
         )
 
     def _require_whole_history(self, connection: Connection, chain: ReviewChain, anchored: list[Heads]) -> None:
-        if not extends(connection, chain, anchored):
+        # Asked twice, since a restore may have replaced both the anchor and the file since the first was read.
+        if not (extends(connection, chain, anchored) or extends(connection, chain, self.anchor.known())):
             cause = rollback_fault(self.ledger, self.anchor)
         elif not chain.is_usable:
             cause = "has lost a signed decision"

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import os
+import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from ebbing import forks, home
 from ebbing.model.errors import StoreFileError
@@ -27,6 +28,11 @@ class Heads(NamedTuple):
     review: Head
 
 
+class _Noted(NamedTuple):
+    heads: Heads | None = None
+    generation: str = ""  # new at each reset, which outdates the heads that any process has yet to save
+
+
 class Anchor:
     """It moves only after a commit and only forwards, so a crash never looks like tampering."""
 
@@ -35,16 +41,22 @@ class Anchor:
         self.path = folder / f"{store_id}-{place}.json"
         self._store_id = store_id
         self._lock = threading.RLock()
-        self._unsaved: Heads | None = None
+        self._unsaved = _Noted()
         self._timer: threading.Timer | None = None
         self._warned = self._is_registered = False
 
     def known(self) -> list[Heads]:
         """All that the store must contain: the saved heads, and this process's newer ones."""
-        return [heads for heads in (self._unsaved, self.saved()) if heads]
+        unsaved, saved = self._unsaved, _load(self.path)
+        newer = unsaved.heads if unsaved.generation == saved.generation else None
+        return [heads for heads in (newer, saved.heads) if heads]
 
     def saved(self) -> Heads | None:
-        return _load(self.path)
+        return _load(self.path).heads
+
+    def generation(self) -> str:
+        """Ask before reading the heads that will be given to `advance`."""
+        return _load(self.path).generation
 
     def at_other_paths(self) -> dict[Path, Heads]:
         """The same store's other anchors, by their own files."""
@@ -52,16 +64,17 @@ class Anchor:
         with suppress(OSError):
             for file in self.path.parent.glob(f"{self._store_id}-*.json"):
                 with suppress(StoreFileError):  # it is reported where it belongs
-                    if file != self.path and (heads := _load(file)):
+                    if file != self.path and (heads := _load(file).heads):
                         others[file] = heads
         return others
 
-    def advance(self, heads: Heads, *, at_once: bool) -> None:
+    def advance(self, heads: Heads, generation: str = "", *, at_once: bool) -> None:
         if not self._is_registered:  # most anchors are only read
             self._is_registered = True
             forks.register(self)
         with self._lock:
-            self._unsaved = _latest(heads, self._unsaved or heads)
+            earlier = self._unsaved.heads if self._unsaved.generation == generation else None
+            self._unsaved = _Noted(_latest(heads, earlier), generation)
             if at_once or not (self._timer or self._save_soon()):
                 self.save()
 
@@ -70,21 +83,25 @@ class Anchor:
             if self._timer:
                 self._timer.cancel()
                 self._timer = None
-            if self._unsaved:
+            heads, generation = self._unsaved
+            if heads:
                 try:
-                    self._write(self._unsaved, backwards=False)
-                    self._unsaved = None
+                    with self._file_lock():
+                        if (saved := _load(self.path)).generation == generation:
+                            self._write(_Noted(_latest(heads, saved.heads), generation))
+                    self._unsaved = _Noted()
                 except (OSError, StoreFileError) as error:
                     # The change is committed, so it must not be reported as failed.
                     if not self._warned:  # a read-only home fails every time
                         _log.warning("The anchor %s was not updated: %s", self.path, error)
                     self._warned = True
 
-    def reset(self, heads: Heads) -> None:
+    def reset(self, heads: Heads | None) -> None:
         with self._lock:
-            self._unsaved = None
+            self._unsaved = _Noted()
             try:
-                self._write(heads, backwards=True)
+                with self._file_lock():
+                    self._write(_Noted(heads, secrets.token_hex(8)))
             except OSError as error:
                 raise StoreFileError(f"The anchor {self.path} cannot be written: {error.strerror}.") from error
 
@@ -113,31 +130,34 @@ class Anchor:
             self._timer = timer
         return self._timer is not None
 
-    def _write(self, heads: Heads, *, backwards: bool) -> None:
+    def _file_lock(self) -> BaseFileLock:
         self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with FileLock(self.path.parent / "anchors.lock", mode=0o600):
-            saved = None if backwards else self.saved()
-            if saved:
-                heads = _latest(heads, saved)
-            document = {name: [head.seq, head.link.hex()] for name, head in heads._asdict().items()}
-            home.write_privately(self.path, json.dumps({"version": 1, **document}))
+        return FileLock(self.path.parent / "anchors.lock", mode=0o600)
+
+    def _write(self, noted: _Noted) -> None:
+        heads = [[head.seq, head.link.hex()] for head in noted.heads] if noted.heads else [None, None]
+        document = {"version": 1, "generation": noted.generation, **dict(zip(Heads._fields, heads, strict=True))}
+        home.write_privately(self.path, json.dumps(document))
 
 
-def _latest(one: Heads, other: Heads) -> Heads:
-    return Heads(max(one.audit, other.audit), max(one.review, other.review))
+def _latest(one: Heads, other: Heads | None) -> Heads:
+    return Heads(max(one.audit, other.audit), max(one.review, other.review)) if other else one
 
 
-def _load(file: Path) -> Heads | None:
+def _load(file: Path) -> _Noted:
     try:
         return _parsed(home.despite_sharing(file.read_bytes))
     except (OSError, ValueError, KeyError, TypeError) as error:
         # A container's user may have no home that it can enter.
         if isinstance(error, FileNotFoundError) or not os.path.lexists(file):
-            return None
+            return _Noted()
         raise StoreFileError(f"The anchor {file} cannot be read ({error}). Delete it to start a new one.") from error
 
 
 @lru_cache(maxsize=8)  # every write and recall reads the anchor, which changes a few times a second at most
-def _parsed(saved: bytes) -> Heads:
+def _parsed(saved: bytes) -> _Noted:
     document = json.loads(saved)
-    return Heads(*(Head(int(seq), bytes.fromhex(link)) for seq, link in (document[name] for name in Heads._fields)))
+    pairs, generation = [document[name] for name in Heads._fields], str(document.get("generation", ""))
+    if pairs == [None, None]:
+        return _Noted(None, generation)
+    return _Noted(Heads(*(Head(int(seq), bytes.fromhex(link)) for seq, link in pairs)), generation)

@@ -4,6 +4,7 @@ import pytest
 
 from ebbing import EbbingError, Store
 from ebbing.model.errors import TamperedError
+from ebbing.storage.database import Database
 from support.files import sql_script
 
 
@@ -150,3 +151,37 @@ def test_verifying_anchors_what_other_accounts_wrote(home, path):
     assert verified(path).ok
     path.write_bytes(earlier_store)
     assert verified(path).anchor == "broken"
+
+
+@pytest.mark.parametrize("late", ["saved afterwards", "still unsaved", "saved in the middle"])
+def test_a_write_just_before_a_restore_does_not_make_it_look_like_a_rollback(tmp_path, monkeypatch, path, store, late):
+    monkeypatch.setattr("ebbing.trust.anchor._SAVE_AFTER_SECONDS", 3_600)
+    agent = store.agent("acme")
+    store.backup(backup := tmp_path / "backup.ebbing")
+    for number in range(20):
+        agent.remember(f"Note {number}")
+    replace_with = Database.replace_with
+
+    def replace_and_verify(database, other):
+        store._engine.anchor.save()
+        replace_with(database, other)
+        assert store.verify().problems == ()
+
+    if late == "saved in the middle":
+        monkeypatch.setattr(Database, "replace_with", replace_and_verify)
+    Store.restore(path, backup, reviewer="dana")
+    if late == "saved afterwards":
+        store._engine.anchor.save()
+    agent.remember("After the restore")
+    assert (store.verify().problems, [memory.text for memory in store.memories()]) == ((), ["After the restore"])
+
+
+def test_a_read_that_began_just_before_a_restore_is_not_told_of_a_rollback(tmp_path, monkeypatch, path, store, agent):
+    store.backup(backup := tmp_path / "backup.ebbing")
+    agent.remember("A note")
+    anchor = store._engine.anchor
+    anchor.save()
+    answers = [anchor.known()]
+    Store.restore(path, backup, reviewer="dana")
+    monkeypatch.setattr(anchor, "known", lambda known=anchor.known: answers.pop() if answers else known())
+    assert (agent.recall("note"), answers) == ([], [])
