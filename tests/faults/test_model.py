@@ -135,7 +135,7 @@ class StoreAndModel(RuleBasedStateMachine):
         self.reviewer.release(number := numbers[place % len(numbers)])
         self.restrictions.pop(number, None)
         if self.holds.pop(number, None):
-            self.take(self.with_descendants(self.waiting))
+            self.take(self.with_descendants(self.waiting.difference(*self.holds.values())))
 
     @rule()
     def rotate_and_reopen(self):
