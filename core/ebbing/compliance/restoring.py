@@ -96,9 +96,13 @@ def restore(
             if live:
                 _carry_papers_over(live, copy, reviewer)
             progress(INSTALLING, 0, 0)
-            set_aside = _set_aside(source, live, store)
-            locate(ledger, restored=True)  # before it gets an anchor, which would make it pass for the store
-            _install(source, copy, live, store)
+            # Agents wait, or a write could miss both the file that is set aside and the restored one.
+            with live.database.writer() if live else nullcontext():
+                set_aside = _set_aside(source, live, store)
+                locate(ledger, restored=True)  # before it gets an anchor, which would make it pass for the store
+                _install(source, copy, live, store)
+            if live:
+                scrub.truncate_log(live.database)
             with suppress(StoreFileError), copy.read() as reading:  # it is in place, so it has not failed
                 adopt(ledger, locate(ledger, restored=True), reading.chain.genuine.values())
         if source.path.absolute() not in known_backups(source):
@@ -214,29 +218,22 @@ def _install(source: Engine, copy: Engine, live: Engine | None, store: Path) -> 
     with copy.read() as reading:
         heads = Heads(events.head(reading.connection), reading.chain.head)
     anchor = Anchor(source.data / "anchors", source.store_id, store)
-    with live.database.writer() if live else nullcontext():  # so that no write to the old history is anchored
-        anchor.reset(None)  # first, so that a crash leaves an empty anchor rather than a wrong one
-        if live:
-            # Through SQLite, so that running agents simply see the new contents.
-            live.database.replace_with(copy.database)
-        else:
-            _put_in_place(copy.database, store)
-        anchor.reset(heads)
+    anchor.reset(None)  # first, so that a crash leaves an empty anchor rather than a wrong one
     if live:
-        scrub.truncate_log(live.database)
-
-
-def _put_in_place(database: Database, store: Path) -> None:
-    draft = draft_beside(store)
-    try:
-        draft.touch(0o600, exist_ok=False)
-        database.copy_to(draft)
-        draft.replace(store)
-        home.sync_folder(store.parent)
-    except OSError as error:
-        raise StoreFileError(f"{store} cannot be written: {error.strerror}.") from error
-    finally:
-        draft.unlink(missing_ok=True)
+        # Through SQLite, so that running agents simply see the new contents.
+        live.database.replace_with(copy.database)
+    else:
+        draft = draft_beside(store)
+        try:
+            draft.touch(0o600, exist_ok=False)
+            copy.database.copy_to(draft)
+            draft.replace(store)
+            home.sync_folder(store.parent)
+        except OSError as error:
+            raise StoreFileError(f"{store} cannot be written: {error.strerror}.") from error
+        finally:
+            draft.unlink(missing_ok=True)
+    anchor.reset(heads)
 
 
 def _last_change(source: Engine) -> int:

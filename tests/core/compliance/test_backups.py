@@ -8,6 +8,7 @@ from ebbing.compliance import answering, backups, register, replaying
 from ebbing.engine.following import count_missed
 from ebbing.trust.vault import FileVault
 from support.files import contents, files_holding, sql
+from support.processes import running
 from support.stores import opened, recalled, statuses
 
 
@@ -227,3 +228,29 @@ def test_a_request_keeps_its_date_and_a_receipt_through_a_restore(engine, store,
     with engine.read() as reading:
         request = register.request_with(reading, "R-1")
     assert (request.status, request.closed, answering.receipt_for(engine, "R-1").count) == ("closed", answered, 2)
+
+
+BUSY_AGENT = """
+import itertools, sys, ebbing
+agent = ebbing.Store.open(sys.argv[1]).agent("busy")
+for number in itertools.count():
+    print(agent.remember(f"Note {number}").id, flush=True)
+"""
+
+
+@pytest.mark.slow
+def test_what_an_agent_writes_during_a_restore_is_in_the_store_or_in_what_was_set_aside(tmp_path, path, store):
+    store.backup(backup := tmp_path / "backup.ebbing")
+    with running(BUSY_AGENT, path) as agent:
+        written = [agent.stdout.readline()]
+        for _ in range(3):
+            Store.restore(path, backup, reviewer="dana")
+        assert agent.poll() is None
+        agent.kill()
+        written += agent.stdout.readlines()
+    assert store.verify().problems == ()
+    kept = set()
+    for file in path.parent.glob(f"{path.stem}*.ebbing"):
+        with Store.open(file) as opened:
+            kept.update(memory.id for memory in opened.memories())
+    assert set(map(str.strip, written)) - kept <= {""}
