@@ -27,6 +27,7 @@ class Draft:
     fields: str
     expires: Moment
     supersedes: object = None
+    guessed: bool = False  # the importance is not the writer's own, so it may order recall and never withholds
     key: bytes = b""  # of an adapter's entry, which is found by it; stored as the fingerprint
     flags: str = ""  # this and what follows are set by the write gate
     quarantine: str = ""
@@ -82,6 +83,7 @@ class Draft:
             "" if fields is None else checks.encoded_fields(checks.checked_mapping(fields, "fields")),
             NEVER if expires is None else to_moment(expires, "expires"),
             supersedes,
+            importance is None,
         )
 
 
