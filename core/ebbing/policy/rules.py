@@ -127,6 +127,9 @@ class Policy(_Section):
     name: Annotated[str, Field(pattern=r"^\w[\w .-]{0,39}$")]
     owner: Annotated[str, Field(max_length=200)] = ""
     every_kind_needs: list[Need] = []
+    # Every other action needs authority.
+    harmless_actions: list[Annotated[str, Field(min_length=1, max_length=200)]] = []
+    # Offered to a person who grants authority, and never harmless.
     consequential_actions: list[Name] = ["send_payment", "change_setting", "send_email", "delete"]
     untrusted_inputs: list[Name] = []
     never_store: list[Name] = []
