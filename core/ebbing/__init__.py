@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ebbing.erasure.receipt import Receipt
     from ebbing.forgetting.sweeping import Sweep
     from ebbing.inspection.cases import ReviewItem
-    from ebbing.model.errors import ClockError, EbbingError
+    from ebbing.model.errors import AlteredWriteError, ClockError, EbbingError, PolicyError
     from ebbing.model.memory import Authorization, Hit, Memory
     from ebbing.model.terms import Origin, Status
     from ebbing.reviewer import Reviewer
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "AlteredWriteError",
     "Approval",
     "ApprovalDeclinedError",
     "ApprovalPendingError",
@@ -31,6 +32,7 @@ __all__ = [
     "Hit",
     "Memory",
     "Origin",
+    "PolicyError",
     "Receipt",
     "ReviewItem",
     "Reviewer",
@@ -52,6 +54,8 @@ _MODULES = {
     "Receipt": "ebbing.erasure.receipt",
     "Sweep": "ebbing.forgetting.sweeping",
     "ReviewItem": "ebbing.inspection.cases",
+    "AlteredWriteError": "ebbing.model.errors",
+    "PolicyError": "ebbing.model.errors",
     "ClockError": "ebbing.model.errors",
     "EbbingError": "ebbing.model.errors",
     "Authorization": "ebbing.model.memory",

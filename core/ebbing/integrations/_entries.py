@@ -1,41 +1,34 @@
 """Writing and deleting entries, through the same gate, signing and scope as any memory."""
 
-import base64
-import hashlib
-import json
 import logging
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, is_dataclass, replace
-from datetime import date, datetime, time
-from enum import Enum
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from typing import Any
-from uuid import UUID
-
-from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
 
 from ebbing.agent import Agent
 from ebbing.engine.describing import describe
 from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import Writing
-from ebbing.integrations._entry import ENVELOPE_FIELD, Entry, Path, envelope_of
 from ebbing.integrations._reading import EntryReader, after
-from ebbing.integrations._values import split, unescaped
 from ebbing.model import checks
-from ebbing.model.errors import InvalidInputError, PolicyError
+from ebbing.model.errors import AlteredWriteError, PolicyError
 from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import to_iso
 from ebbing.model.records import Record, canonical_json, stored_object
-from ebbing.model.terms import Action, Origin, Status
+from ebbing.model.terms import MASKED, Action, Origin, Status
 from ebbing.remembering import conflicts, working
 from ebbing.remembering.draft import Draft, is_trusted
+from ebbing.remembering.entry import ENVELOPE_FIELD, Entry, Path, entry_draft, envelope_of
 from ebbing.remembering.gate import screened_ahead
 from ebbing.remembering.repeats import likeness
 from ebbing.runs.run import current_run
 from ebbing.storage import entries, links, memories
 
 _WAITING = (Status.QUARANTINED, Status.PENDING)
+_unreported: ContextVar[list[Memory] | None] = ContextVar("unreported", default=None)
 
 
 @dataclass(frozen=True)
@@ -57,8 +50,11 @@ class Entries(EntryReader):
         origin: str = Origin.UNTRUSTED,
         importance: float | None = None,
         subjects: Iterable[str] | None = None,
+        raises: bool = True,
     ) -> None:
+        """Without `raises`, an altered write is only logged, and the adapter must tell its model the `notice`."""
         super().__init__(agent, format_, kind)
+        self._raises = raises
         self._trusted = is_trusted(origin)
         self._importance = None if importance is None else checks.checked_importance(importance)
         self._subjects = [checks.checked_name(name, "A subject") for name in checks.checked_list(subjects, "subjects")]
@@ -66,36 +62,36 @@ class Entries(EntryReader):
     def put(self, path: Path, value: Mapping[str, Any], **options: Any) -> Memory:
         return self.save(self.prepare(path, value, **options))
 
-    def prepare(
-        self,
-        path: Path,
-        value: Mapping[str, Any],
-        *,
-        subjects: Iterable[str] = (),
-        importance: float | None = None,
-        expires: datetime | None = None,
-        ttl_minutes: float | None = None,
-        vector: bytes = b"",
-        role: str = "",
-        run: str = "",
-    ) -> Put:
-        key, plain = self.key(path), _as_json(value)
-        text, rest, place = split(plain)
-        optional = {"ttlMinutes": ttl_minutes, "vectorDigest": vector_digest(vector), "unescaped": unescaped(plain)}
-        envelope: dict[str, Any] = {name: given for name, given in optional.items() if given}
-        envelope.update(format=self.format, locator="/".join(path), keyPath=path, jsonValue=rest, textPath=place)
-        draft = Draft.checked(
-            text,
-            kind=self.kind,
-            importance=importance if self._importance is None else self._importance,
-            subjects=[*self._subjects, *subjects],
-            expires=expires,
-            run=run,
-            fields={ENVELOPE_FIELD[self.kind]: envelope, **({"role": role} if role else {})},
-        )
-        if ttl_minutes is not None:
-            draft = replace(draft, expires=min(draft.expires, after(self.engine.now(), ttl_minutes)))
-        return Put(path, screened_ahead(self.engine, replace(draft, key=key)), vector)
+    def prepare(self, path: Path, value: Mapping[str, Any], **options: Any) -> Put:
+        """Takes the keywords of `entry_draft`. What the adapter was made with goes before them."""
+        options["subjects"] = [*self._subjects, *options.get("subjects", ())]
+        if self._importance is not None:
+            options.update(importance=self._importance, guessed=False)
+        draft = entry_draft(self.scope, self.format, path, value, kind=self.kind, **options)
+        if (minutes := options.get("ttl_minutes")) is not None:
+            draft = replace(draft, expires=min(draft.expires, after(self.engine.now(), minutes)))
+        return Put(path, screened_ahead(self.engine, draft), options.get("vector", b""))
+
+    @contextmanager
+    def together(self) -> Iterator[Writing]:
+        """What was withheld or masked is reported after the commit, so that it is there for a person to review."""
+        if _unreported.get() is not None:
+            with super().together() as writing:
+                yield writing
+            return
+        altered: list[Memory] = []
+        token = _unreported.set(altered)
+        try:
+            with super().together() as writing:
+                yield writing
+        finally:
+            _unreported.reset(token)
+        notices = [f"Memory {memory.id}: {self.notice(memory)}" for memory in altered]
+        if notices and self._raises:
+            more = f" The same call withheld or masked {len(notices) - 1:,} more." if notices[1:] else ""
+            raise AlteredWriteError(notices[0] + more, altered)
+        for notice in notices:
+            logging.getLogger("ebbing").warning("%s", notice)
 
     def save(self, put: Put) -> Memory:
         """The earlier value is superseded. If the new one has to wait for a person, the earlier one stays in use."""
@@ -119,8 +115,8 @@ class Entries(EntryReader):
                 self._remove(writing, outdated)
                 if put.vector:
                     entries.save_vector(writing.connection, record.number, put.vector)
-        if notice := self.withheld(memory):
-            logging.getLogger("ebbing").warning("Memory %s (%s): %s", memory.id, self.format, notice)
+            if self.notice(memory) and (altered := _unreported.get()) is not None:
+                altered.append(memory)
         return memory
 
     def has_value(self, put: Put, value: Mapping[str, Any]) -> bool:
@@ -130,6 +126,12 @@ class Entries(EntryReader):
             keys = entries.keys_alike(reading.connection, self.prefix(put.path[:-1]), alike)
             numbers = [number for key in keys for number in self._current(reading, key, False)]
             return any(self.verified(reading, numbers, where=lambda stored: stored == value))
+
+    def notice(self, memory: Memory) -> str:
+        """How what was just saved differs from what was given, in words for a person or a model. Empty if in no way."""
+        found = [flag.removesuffix(MASKED) for flag in memory.flags if flag.endswith(MASKED)]
+        masking = f"It was stored with sensitive values masked ({', '.join(found)})." if found else ""
+        return f"{self.withheld(memory)} {masking}".strip()
 
     def withheld(self, memory: Memory) -> str:
         """Why what was just saved will not be read back, if it will not."""
@@ -179,30 +181,6 @@ class Entries(EntryReader):
         current = memories.load(writing.connection, self._current(writing, key, False))
         records = [record for record in intact(writing, current) if not writing.chain.ever_about(record.id)]
         return [r for r, memory in zip(records, describe(writing, records), strict=True) if memory.status in _WAITING]
-
-
-def vector_digest(vector: bytes) -> str:
-    """Signed with the entry. Base 32 makes one word, which the gate will not take for a number."""
-    return base64.b32encode(hashlib.sha256(vector).digest()[:20]).decode().lower() if vector else ""
-
-
-def _as_json(value: object) -> dict[str, Any]:
-    if not isinstance(value, Mapping):
-        raise InvalidInputError(f"The value must be a dict, not {type(value).__name__}.")
-    checks.check_nesting({"": {"": dict(value)}})  # as deep as it will be stored
-    try:
-        spelled = json.dumps(dict(value), ensure_ascii=False, allow_nan=False, default=_spelled_out)
-    except ValueError as error:
-        raise InvalidInputError(f"The value cannot be kept as JSON: {error}.") from None
-    plain: dict[str, Any] = json.loads(checks.checked_text(spelled, "The value's JSON"))
-    return plain
-
-
-def _spelled_out(item: object) -> object:
-    """As in LangGraph's SQL stores, these come back as strings and dicts."""
-    if isinstance(item, date | time | UUID | Enum | BaseModel) or (is_dataclass(item) and not isinstance(item, type)):
-        return to_jsonable_python(item)
-    raise InvalidInputError(f"The value holds an object of type {type(item).__name__}, which JSON cannot keep.")
 
 
 def _content(draft: Draft, kind: str) -> tuple[str, str]:

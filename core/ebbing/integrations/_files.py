@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from urllib.parse import unquote
 
 from ebbing.integrations._entries import Entries
-from ebbing.integrations._entry import Entry, Path
 from ebbing.model.errors import InvalidInputError, PolicyError
 from ebbing.model.memory import Memory
 from ebbing.model.terms import MASKED
+from ebbing.remembering.entry import Entry, Path
 
 ROOT = "/memories"
 _LEVELS_LISTED = 2

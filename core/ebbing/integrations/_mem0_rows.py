@@ -9,13 +9,13 @@ from typing import Any, Self
 
 from ebbing.engine.transaction import Reading
 from ebbing.integrations._entries import Entries
-from ebbing.integrations._entry import Entry, Path, entry_of, envelope_of
 from ebbing.integrations._filters import COMPARISONS
 from ebbing.model.errors import InvalidInputError, UnknownMemoryError
 from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import to_datetime, to_moment
 from ebbing.model.records import Record
+from ebbing.remembering.entry import Entry, Path, entry_of, envelope_of
 from ebbing.storage import entries, search
 from ebbing.trust.encoding import digest
 

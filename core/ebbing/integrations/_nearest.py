@@ -6,12 +6,11 @@ from itertools import islice
 
 import numpy as np
 
-from ebbing.integrations._entries import vector_digest
-from ebbing.integrations._entry import Entry
 from ebbing.integrations._reading import EntryReader
 from ebbing.integrations._sifting import Where
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.terms import Status
+from ebbing.remembering.entry import Entry, vector_digest
 from ebbing.storage import entries
 
 MAX_DIMENSIONS = 16_384

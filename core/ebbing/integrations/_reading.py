@@ -9,7 +9,6 @@ from ebbing.agent import Agent, author_of
 from ebbing.engine.describing import describe
 from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import Reading, Writing
-from ebbing.integrations._entry import Entry, Path, entry_key, entry_of, folder_key, siblings_of
 from ebbing.integrations._sifting import Where, pages, sifted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import parse_id
@@ -18,6 +17,7 @@ from ebbing.model.moments import NEVER, SECOND, Moment
 from ebbing.model.records import Record
 from ebbing.model.terms import Action, Integrity, Status
 from ebbing.recall.ranking import MAX_HITS
+from ebbing.remembering.entry import Entry, Path, entry_key, entry_of, folder_key, siblings_of
 from ebbing.runs.run import current_run
 from ebbing.storage import entries, memories
 
@@ -136,6 +136,20 @@ class EntryReader:
                 still_there = {hit.id for hit in hits}
                 return [entry for entry in found if entry.memory.id in still_there]
         return self.hand_over(found, reinforce=False)
+
+    def read(self, path: Path, *, renew: bool = False, shown: str = "") -> Entry | None:
+        """A read by key for the agent: it reinforces the entry, and is logged as a hit or as a miss."""
+        found = self.get(path)
+        given = self.hand_over([found] if found else [], reinforce=True, renew=renew)
+        if not given:
+            self.log_miss(path, shown=shown)
+        return given[0] if given else None
+
+    def log_miss(self, path: Path, *, is_folder: bool = False, shown: str = "", reason: str = "") -> None:
+        """`shown` is the key as the program knows it. Without a `reason`, it is looked up."""
+        with self.engine.read() as reading:
+            asked = self._author._asked(reading, shown or "/".join(path), current_run(self._author))
+        asked.log_if_free(self.engine, [])
 
     def together(self) -> AbstractContextManager[Writing]:
         """All that is done inside happens at once or, after an error, not at all."""

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 from ebbing.engine.transaction import Reading
-from ebbing.integrations._entry import ENVELOPE_FIELD
-from ebbing.integrations._values import joined
+from ebbing.remembering.entry import ENVELOPE_FIELD
+from ebbing.remembering.entry_values import unpacked
 from ebbing.storage import entries
 
 Where = Callable[[dict[str, Any]], bool]
@@ -44,6 +44,6 @@ def sifted(reading: Reading, numbers: Iterable[int], kind: str, where: Where | N
 def _may_match(text: str, fields: str, kind: str, where: Where) -> bool:
     try:
         envelope = json.loads(fields)[ENVELOPE_FIELD[kind]]
-        return where(joined(text, envelope["jsonValue"], envelope["textPath"]))
+        return where(unpacked(envelope, text))
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError):  # imported, redacted or altered
         return True

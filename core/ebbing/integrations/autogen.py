@@ -6,7 +6,6 @@ from typing import Any
 
 from ebbing.agent import Agent
 from ebbing.integrations._entries import Entries
-from ebbing.integrations._entry import Entry, random_label
 from ebbing.integrations._reading import checked_count
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.extras import needing
@@ -14,6 +13,7 @@ from ebbing.model.memory import Hit
 from ebbing.model.terms import Origin, Status
 from ebbing.model.words import strings_in
 from ebbing.recall.ranking import DEFAULT_HITS
+from ebbing.remembering.entry import Entry, random_label
 from ebbing.runs.context import render
 
 with needing("autogen"):

@@ -36,7 +36,8 @@ class EbbingMemoryTool(BetaAbstractMemoryTool):
         cache_control: BetaCacheControlEphemeralParam | None = None,
     ) -> None:
         super().__init__(cache_control=cache_control)
-        self._files = Files(Entries(agent, "memory_tool", origin=origin, importance=importance, subjects=subjects))
+        entries = Entries(agent, "memory_tool", origin=origin, importance=importance, subjects=subjects, raises=False)
+        self._files = Files(entries)
 
     def view(self, command: Any) -> str:
         return _run(self._files.view, command, "path", "view_range")

@@ -9,13 +9,13 @@ from typing import Any
 from ebbing.agent import Agent
 from ebbing.decay.importance import HIGHEST_GUESS
 from ebbing.integrations._entries import Entries, Put
-from ebbing.integrations._entry import Entry
 from ebbing.integrations._nearest import DimensionError, nearest, packed, vector_of
 from ebbing.integrations._reading import checked_count
 from ebbing.integrations._sifting import Where
 from ebbing.model.extras import needing
 from ebbing.model.moments import to_datetime
 from ebbing.model.terms import Origin
+from ebbing.remembering.entry import Entry
 
 with needing("crewai"):
     from crewai.memory.storage.backend import EmbeddingDimensionMismatchError

@@ -8,13 +8,13 @@ from typing import Any
 from ebbing.agent import Agent
 from ebbing.formats.fields.namespaces import owners_of
 from ebbing.integrations._entries import Entries, Put
-from ebbing.integrations._entry import Entry
 from ebbing.integrations._filters import COMPARISONS
 from ebbing.integrations._reading import checked_count
 from ebbing.model.checks import check_nesting, checked_list
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.extras import needing
 from ebbing.model.terms import Origin
+from ebbing.remembering.entry import Entry
 
 with needing("langgraph"):
     from langgraph.store.base import (

@@ -11,12 +11,12 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from ebbing import home
 from ebbing.agent import Agent
-from ebbing.integrations._entry import Entry, Path
 from ebbing.integrations._mem0_rows import OWNERS, PROMOTED, Rows, bucket_of, matches, new_path, path_of
 from ebbing.integrations._sifting import Where
 from ebbing.model import checks
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.terms import Origin
+from ebbing.remembering.entry import Entry, Path
 from ebbing.store import Store
 
 __all__ = ["AsyncMemory", "Memory"]

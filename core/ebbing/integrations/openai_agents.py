@@ -11,11 +11,11 @@ from ebbing.agent import Agent, author_of, call_by
 from ebbing.approvals.asking import Call, checked_wait
 from ebbing.approvals.errors import ApprovalDeclinedError, ApprovalPendingError
 from ebbing.integrations._entries import Entries
-from ebbing.integrations._entry import random_label
 from ebbing.model.checks import checked_name
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.extras import needing
 from ebbing.model.terms import Origin
+from ebbing.remembering.entry import random_label
 
 with needing("openai-agents"):
     from agents import FunctionTool, RunResult, RunResultStreaming, RunState, ToolApprovalItem, TResponseInputItem
@@ -38,7 +38,7 @@ class EbbingSession(SessionABC):
     ) -> None:
         self.session_id = checked_name(session_id, "The session's id")
         self.session_settings = session_settings
-        self._entries = Entries(agent, "openai_agents", kind="working", origin=origin, subjects=subjects)
+        self._entries = Entries(agent, "openai_agents", kind="working", origin=origin, subjects=subjects, raises=False)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         if limit is None and self.session_settings:

@@ -1,5 +1,11 @@
 """The errors that packages share. Whatever Ebbing raises on purpose is an `EbbingError`."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ebbing.model.memory import Memory
+
 
 class EbbingError(Exception):
     """The message names the cause and is fit to show to a person."""
@@ -18,6 +24,21 @@ class UnknownMemoryError(EbbingError):
 
 class PolicyError(EbbingError):
     """The policy refuses a write. None of the refused text is in the message or the store."""
+
+
+class AlteredWriteError(PolicyError):
+    """A write through an adapter will not read back as it was given: it awaits review, was masked, or was rejected.
+
+    The write has been committed. `memories` are those of the call that were affected, as they are stored.
+    """
+
+    def __init__(self, message: str, memories: "Sequence[Memory]" = ()) -> None:
+        super().__init__(message)
+        self.memories = tuple(memories)
+
+    @property
+    def memory(self) -> "Memory":
+        return self.memories[0]
 
 
 class StoreFileError(EbbingError):

@@ -11,7 +11,7 @@ from ebbing import EbbingError, Origin, Store
 from ebbing.inspection.inspector import Inspector
 from ebbing.integrations import _reading
 from ebbing.integrations._entries import Entries
-from ebbing.integrations._entry import random_label
+from ebbing.remembering.entry import random_label
 from support.files import files_holding, sql
 from support.frameworks import CARD, INJECTION, statuses
 

@@ -1,18 +1,21 @@
 """How a keyed entry is stored: as one ordinary memory, with its key and value in a field that the policy allows."""
 
-import copy
+import base64
+import hashlib
 import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from ebbing.integrations._values import joined
 from ebbing.model.checks import MAX_NAME_BYTES, checked_text
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Memory
-from ebbing.model.moments import parse_time
-from ebbing.model.records import Record
+from ebbing.model.moments import parse_time, to_iso
+from ebbing.model.records import Record, canonical_json
+from ebbing.remembering.draft import Draft
+from ebbing.remembering.entry_text import text_of
+from ebbing.remembering.entry_values import check_value, packed, unpacked
 from ebbing.trust.encoding import digest
 
 Path = tuple[str, ...]
@@ -39,6 +42,53 @@ class Entry:
         return self.memory.created
 
 
+def entry_draft(
+    scope: str,
+    format_: str,
+    path: Path,
+    value: Mapping[str, Any],
+    *,
+    kind: str = "note",
+    subjects: Iterable[str] = (),
+    importance: float | None = None,
+    guessed: bool = False,
+    expires: datetime | None = None,
+    ttl_minutes: float | None = None,
+    vector: bytes = b"",
+    role: str = "",
+    run: str = "",
+    first_written: datetime | None = None,
+) -> Draft:
+    """The memory that an adapter serves as this key's value. `ttl_minutes` is what a read renews `expires` by."""
+    key = entry_key(scope, format_, path)
+    if not isinstance(value, Mapping):
+        raise InvalidInputError(f"The value must be a dict, not {type(value).__name__}.")
+    check_value(value)
+    text, place = text_of(value)
+    optional = {
+        "ttlMinutes": ttl_minutes,
+        "vectorDigest": vector_digest(vector),
+        "firstWritten": first_written and to_iso(first_written),
+    }
+    envelope = {name: given for name, given in optional.items() if given} | packed(value, place)
+    envelope.update(format=format_, locator="/".join(path), keyPath=path)
+    draft = Draft.checked(text, kind=kind, importance=importance, subjects=subjects, expires=expires, run=run)
+    fields = encoded_envelope({ENVELOPE_FIELD[kind]: envelope, **({"role": role} if role else {})})
+    return replace(draft, fields=fields, key=key, guessed=draft.guessed or guessed)
+
+
+def encoded_envelope(fields: Mapping[str, Any]) -> str:
+    try:
+        return checked_text(canonical_json(fields), "The value's JSON")
+    except ValueError:
+        raise InvalidInputError("The value holds a number with too many digits for JSON.") from None
+
+
+def vector_digest(vector: bytes) -> str:
+    """Signed with the entry. Base 32 makes one word, which the gate will not take for a number."""
+    return base64.b32encode(hashlib.sha256(vector).digest()[:20]).decode().lower() if vector else ""
+
+
 def envelope_of(memory: Memory) -> dict[str, Any]:
     envelope = memory.fields.get(ENVELOPE_FIELD.get(memory.kind, ""))
     return envelope if isinstance(envelope, dict) else {}
@@ -48,7 +98,7 @@ def entry_of(record: Record, memory: Memory) -> Entry | None:
     envelope = envelope_of(memory)
     try:
         if envelope["textPath"] or record.latest.text == record.revisions[0].text:
-            value = joined(memory.text, copy.deepcopy(envelope["jsonValue"]), envelope["textPath"])
+            value = unpacked(envelope, memory.text)
         else:  # it was reworded as a whole, and the old value must not outlive the correction
             value = {"text": memory.text}
         created = parse_time(envelope["firstWritten"]) if "firstWritten" in envelope else memory.created
