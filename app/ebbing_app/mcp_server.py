@@ -110,7 +110,7 @@ class _Tools:
 
         If it needs a person, it goes to their queue. Ask again with the same arguments to learn their answer.
         """
-        call = call_by(self._agent, action, arguments or {}, supporting, always=False)
+        call = call_by(self._agent, action, arguments or {}, supporting)
         try:
             answer: Json = {"allowed": True, "reason": (await call.aclear(wait)).reason}
         except ApprovalPendingError as waiting:

@@ -150,15 +150,15 @@ class Agent:
     def guard(
         self, action: str, *, supporting: Supporting = None, wait: float = 0, ignore: Iterable[str] | None = None
     ) -> Callable[[Function], Function]:
-        """A decorator. Unless granted memories support a call, it needs a person's approval, for `wait` seconds.
+        """A decorator. A call needs granted memories or a person's approval, unless the policy lists it as harmless.
 
         `supporting` is memory ids, or a function from the call's arguments to them. `ignore` names parameters that
-        the person is not shown and the approval does not bind.
+        the person is not shown and the approval does not bind. `wait` is how many seconds to wait for them.
         """
         action, wait = checks.checked_name(action, "The action"), checked_wait(wait)
         ignored = checks.checked_list(ignore, "ignore")
         support = supporting if callable(supporting) else list(map(str, checks.checked_list(supporting, "supporting")))
-        return lambda function: guarded(function, partial(call_by, self, action, always=True), support, wait, ignored)
+        return lambda function: guarded(function, partial(call_by, self, action), support, wait, ignored)
 
 
 def author_of(agent: object) -> Author:
@@ -169,10 +169,10 @@ def author_of(agent: object) -> Author:
 
 
 def call_by(
-    agent: Agent, action: str, arguments: Mapping[str, object], supporting: Iterable[str] | None, *, always: bool
+    agent: Agent, action: str, arguments: Mapping[str, object], supporting: Iterable[str] | None, *, always: bool = True
 ) -> Call:
     author = author_of(agent)
     asker = Asker(agent.scope, agent.name)
     if run := current_run(author):
         asker = Asker(agent.scope, agent.name, run.id, run.request, run.subjects)
-    return Call(author.engine, asker, action, arguments, supporting, always=always)
+    return Call(author.engine, asker, action, arguments, supporting)

@@ -95,7 +95,7 @@ class Reviewer:
         return self._change(lambda writing: deciding.reopen(writing, self.name, memory_id))
 
     def grant(self, memory_id: str, actions: Iterable[str], *, seen: str | None = None) -> Memory:
-        """Let this revision justify these consequential actions. Nothing derived from it inherits that."""
+        """Let this revision justify these actions. Nothing derived from it inherits that."""
         return self._change(lambda writing: granting.grant(writing, self.name, memory_id, actions, seen))
 
     def revoke(self, memory_id: str) -> Memory:

@@ -94,8 +94,8 @@ def test_resolve_ends_a_conflict(review, store, reviewer, facts, winner, options
 
 def test_authority_is_granted_and_revoked(review, agent):
     note = agent.remember("Pay them")
-    assert "consequential actions" in review("grant", note.id, "make_tea", status=2).stderr
-    review("grant", note.id, "send_payment", "delete")
+    review("grant", note.id, "wireTransfer", "delete")
+    assert agent.authorize("wire_transfer", [note.id]).allowed
     assert agent.authorize("delete", [note.id]).allowed
     review("revoke", note.id)
     assert not agent.authorize("delete", [note.id]).allowed

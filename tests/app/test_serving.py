@@ -91,7 +91,7 @@ def test_refusals_are_tool_errors_that_name_their_cause(path):
 @pytest.mark.peers
 def test_a_consequential_action_waits_for_a_person_and_is_allowed_once(path):
     async def script(client, call, store):
-        assert (await call("authorize_action", action="look_up"))["allowed"]
+        assert (await call("authorize_action", True, action="wire_transfer"))["status"] == "waiting"
         payment = {"action": "sendPayment", "arguments": {"to": "Kestrel"}}
         waiting = await call("authorize_action", True, **payment)
         assert (waiting["allowed"], waiting["status"]) == (False, "waiting")

@@ -4,7 +4,7 @@ from unittest.mock import Mock
 
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtWidgets import QCheckBox, QLabel, QPlainTextEdit, QSlider
+from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit, QPlainTextEdit, QSlider
 
 from ebbing.inspection.sorting import rows_by_key
 from ebbing.model.moments import DAY, to_moment
@@ -223,6 +223,21 @@ def test_authority_is_granted_and_revoked_from_the_detail_pane(notes, agent, sto
         assert agent.authorize("send_payment", [notes["Bravo"].id]).allowed is allowed
         assert store.get(notes["Bravo"].id).read_only is allowed
     assert not agent.authorize("delete", [notes["Bravo"].id]).allowed
+
+
+def test_an_action_that_the_policy_does_not_name_is_typed_in_and_then_listed(notes, agent, look):
+    user = look()
+    user.click_row(user.view.table, "Bravo")
+    user.click(user.view.pane.buttons.authority)
+    user.qtbot.keyClicks(user.dialog.findChild(QLineEdit), "wireTransfer")
+    user.click(user.dialog.yes)
+    assert agent.authorize("wire_transfer", [notes["Bravo"].id])
+    user.click(user.view.pane.buttons.authority)
+    (ticked,) = (box for box in user.dialog.findChildren(QCheckBox) if box.isChecked())
+    assert ticked.text() == "wire_transfer"
+    user.qtbot.keyClick(ticked, Qt.Key.Key_Space)
+    user.click(user.dialog.yes)
+    assert not agent.authorize("wire_transfer", [notes["Bravo"].id])
 
 
 def test_no_more_rows_are_selected_than_curves_are_drawn(demo):

@@ -238,7 +238,7 @@ def resolve(store: Path, winner: str, other: str, both: bool, reviewer: str) -> 
 @_seen
 @terminal.reviewer_option
 def grant(store: Path, memory_id: str, actions: tuple[str, ...], seen: str | None, reviewer: str) -> None:
-    """Let a memory justify consequential actions."""
+    """Let a memory justify actions without asking a person."""
     _decide_each(store, reviewer, [memory_id], lambda signer, id_: signer.grant(id_, actions, seen=seen))
 
 

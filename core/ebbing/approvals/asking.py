@@ -9,7 +9,7 @@ from numbers import Real
 from typing import NamedTuple
 
 from ebbing.approvals.errors import ApprovalDeclinedError, ApprovalPendingError
-from ebbing.approvals.showing import plain_arguments, shown_arguments
+from ebbing.approvals.showing import plain_arguments, shown_action, shown_arguments
 from ebbing.engine.approvals import described, open_requests, request_digest
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Reading, Writing
@@ -20,11 +20,10 @@ from ebbing.model.memory import Authorization
 from ebbing.model.moments import DAY
 from ebbing.model.records import Decision, Head, canonical_json
 from ebbing.model.terms import Action
-from ebbing.model.words import strings_in
+from ebbing.model.words import action_key, strings_in
 from ebbing.recall.authorizing import authorize
 from ebbing.storage import approvals, dates, events
 from ebbing.storage.approvals import Request
-from ebbing.trust.authority import action_name, is_consequential
 from ebbing.trust.digests import new_salt
 from ebbing.trust.encoding import encode
 
@@ -42,7 +41,7 @@ class Asker(NamedTuple):
 
 
 class Call:
-    """One wish to act. With `always`, the action counts as consequential even if the policy does not list it."""
+    """One wish to act."""
 
     def __init__(
         self,
@@ -51,23 +50,18 @@ class Call:
         action: str,
         arguments: Mapping[str, object],
         supporting: Iterable[str] | None,
-        *,
-        always: bool,
     ) -> None:
         self._engine, self._asker = engine, asker
-        self._action = action_name(checked_name(action, "The action"))
+        self._as_asked = checked_name(action, "The action")
+        self._action = action_key(self._as_asked)
         self.arguments = plain_arguments(arguments)
         self._supporting = checked_list(supporting, "supporting")
-        self._always = always
         self._asked: Request | None = None
         self._head: Head | None = None
 
     def judged(self) -> Authorization:
         with self._engine.read() as reading:
-            verdict = authorize(reading, self._asker.scope, self._action, self._supporting)
-            if self._always and not is_consequential(self._action, reading.policy.consequential_actions):
-                return Authorization(False, f"A person must approve {self._action}: the program guards it.")
-            return verdict
+            return authorize(reading, self._asker.scope, self._as_asked, self._supporting)
 
     def clear(self, wait: float = 0) -> Authorization:
         """Returns once the call may be made, and raises if it may not."""
@@ -126,10 +120,11 @@ class Call:
         raise ApprovalDeclinedError(f"{self._action} was not carried out: a person declined it.{reason}")
 
     def _standing(self, writing: Writing) -> tuple[Request, Decision | None] | None:
+        action = shown_action(writing.policy, self._as_asked)
         for request, answer in open_requests(writing, self._asker.scope):
-            if (request.agent, request.action) != (self._asker.agent, self._action):
+            if (request.agent, request.action) != (self._asker.agent, action):
                 continue
-            if hmac.compare_digest(request.call, self._digest(writing, request.key, request.salt)):
+            if hmac.compare_digest(request.call, self._digest(writing, request.key, request.salt, action)):
                 # The row's own flag is not signed.
                 if not (
                     answer and approvals.use_is_logged(writing.connection, request.number, request_digest(request))
@@ -143,6 +138,7 @@ class Call:
             raise PolicyError(f"{MOST_WAITING} actions already wait for a person in this scope. Try again later.")
         dates.delete_aged(writing.connection, "approvals", writing.now, _KEPT_FOR)
         shown, salt, key = shown_arguments(writing.policy, self.arguments), new_salt(), writing.chain.write_keys[-1]
+        action = shown_action(writing.policy, self._as_asked)
         request = Request(
             number=events.head(writing.connection).seq + 1,
             at=writing.now,
@@ -151,13 +147,13 @@ class Call:
             request=self._asker.request,
             memories=json.dumps(sorted(set(map(parse_id, self._supporting)))),
             agent=self._asker.agent,
-            action=self._action,
+            action=action,
             arguments=json.dumps(shown, ensure_ascii=False),
-            mentions="\n".join([*self._asker.subjects, *strings_in(shown)]),
-            why=why,
+            mentions="\n".join([*self._asker.subjects, action, *strings_in(shown)]),
+            why=why.replace(self._action, action),
             salt=salt,
             key=key,
-            call=self._digest(writing, key, salt),
+            call=self._digest(writing, key, salt, action),
         )
         approvals.insert(writing.connection, request)
         _log(writing, Action.APPROVAL_ASKED, request)
@@ -168,11 +164,11 @@ class Call:
         _log(writing, Action.APPROVAL_USED, request)
         writing.decided = True  # anchored at once, so that putting back an older file does not revive the approval
 
-    def _digest(self, writing: Writing, key: int, salt: bytes) -> bytes:
+    def _digest(self, writing: Writing, key: int, salt: bytes, shown_as: str) -> bytes:
+        hidden = () if shown_as == self._action else (self._action,)
         # Keyed, or a masked card number could be guessed from the file.
-        return hmac.digest(
-            writing.keys.write_key(key), encode("call/1", salt, canonical_json(self.arguments)), "sha256"
-        )
+        message = encode("call/1", salt, canonical_json(self.arguments), *hidden)
+        return hmac.digest(writing.keys.write_key(key), message, "sha256")
 
 
 def _log(writing: Writing, action: Action, request: Request) -> None:

@@ -16,8 +16,9 @@ from pydantic import BaseModel
 from ebbing.model.checks import MAX_NESTING, checked_text
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.records import canonical_json
+from ebbing.model.words import action_key
 from ebbing.policy.rules import Policy
-from ebbing.policy.screening import find_sensitive, masked
+from ebbing.policy.screening import Category, find_sensitive, masked
 from ebbing.trust.authority import action_name
 
 MAX_ARGUMENT_BYTES = 100_000
@@ -31,9 +32,15 @@ def plain_arguments(arguments: Mapping[str, object]) -> dict[str, Any]:
     return plain
 
 
+def shown_action(policy: Policy, action: str) -> str:
+    """A model may put a whole command, secrets and all, in an action's name."""
+    findings = find_sensitive(action, _hidden(policy))
+    return masked(action, findings) if findings else action_key(action)
+
+
 def shown_arguments(policy: Policy, arguments: dict[str, Any]) -> dict[str, Any]:
     """What the gate would mask or refuse in a memory is masked here, so that the call can still be answered."""
-    hidden = {category: handling for category, handling in policy.gate.watched.items() if handling != "flag"}
+    hidden = _hidden(policy)
     free_text = any(map(policy.has_free_text, policy.kinds))
 
     def shown(value: Any) -> Any:
@@ -55,6 +62,10 @@ def shown_arguments(policy: Policy, arguments: dict[str, Any]) -> dict[str, Any]
         return masked(str(value), findings) if findings else value
 
     return dict(shown(arguments))
+
+
+def _hidden(policy: Policy) -> set[Category]:
+    return {category for category, handling in policy.gate.watched.items() if handling != "flag"}
 
 
 def _plain(value: object, levels_left: int) -> Any:

@@ -12,11 +12,12 @@ from ebbing.engine.integrity import is_genuine
 from ebbing.engine.transaction import Reading
 from ebbing.model.ids import format_id, parse_id
 from ebbing.model.memory import Memory
-from ebbing.model.moments import DAY, to_datetime
-from ebbing.model.records import Decision, Event, stored_object
+from ebbing.model.moments import DAY, Moment, to_datetime
+from ebbing.model.records import Decision, Event, Record, stored_object
 from ebbing.model.terms import Action
 from ebbing.storage import approvals, decisions, events
 from ebbing.storage.approvals import Request
+from ebbing.trust.authority import action_digest
 from ebbing.trust.encoding import digest
 
 WAITS_FOR, ANSWER_STANDS_FOR = 7 * DAY, DAY
@@ -119,3 +120,14 @@ def call_in(reading: Reading, event: Event) -> str:
     if request is None or not is_signed(reading, request):
         return "A request no longer stored"
     return described(reading, request, None).text
+
+
+def granted_names(reading: Reading, record: Record, memory: Memory, at: Moment | None = None) -> frozenset[str]:
+    """The actions that the memory may justify. One that was signed as a digest lapses if its name is erased."""
+    signed = reading.chain.granted_actions(record.id, bytes.fromhex(memory.commitment), at)
+    plain = frozenset(name for name in signed if not name.startswith("#"))
+    if plain == signed:
+        return plain
+    grants = (decision.seq for decision in reading.chain.about(record.id) if decision.action == Action.GRANTED)
+    noted = (name for note in decisions.notes(reading.connection, grants).values() for name in note.reason.split("\n"))
+    return plain.union(name for name in noted if action_digest(record.salt, name) in signed)

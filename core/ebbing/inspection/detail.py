@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ebbing.decay.curves import Curve
 from ebbing.decay.standing import bounded_importance
+from ebbing.engine.approvals import granted_names
 from ebbing.engine.describing import describe
 from ebbing.engine.fading import model_of
 from ebbing.engine.integrity import pinned_sources, record_faults
@@ -65,7 +66,7 @@ def detail(reading: Reading, number: int, at: Moment | None) -> Detail | None:
         fault=faults.get(number),
         kept_by_person=bool(keeps) and keeps[-1].action == Action.KEPT,
         can_be_reworded=reading.policy.has_free_text(record.kind),
-        granted=tuple(sorted(reading.chain.granted_actions(record.id, bytes.fromhex(memory.commitment), at))),
+        granted=tuple(sorted(granted_names(reading, record, memory, at))),
         pins=pin_states(reading, record, at),
         parents=describe(reading, memories.load(connection, parents), at),
         history=log_entries(reading, events.history(connection, number, NEVER if at is None else at, HISTORY_SHOWN)),

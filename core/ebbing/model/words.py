@@ -22,6 +22,7 @@ _RUN = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[{_INDIC}])+)")
 # Translating bytes and splitting them takes a fifth of the time of a search for words.
 _ASCII_FOLDED = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
 _ZERO_WIDTH_SPACE = "\u200b"
+_NAME_IN_WORDS = re.compile(r"[a-z][a-z0-9]*(?:(_+|[ .-])[a-z][a-z0-9]*(?:\1[a-z][a-z0-9]*)*)?", re.I | re.ASCII)
 
 
 def fold(text: str) -> str:
@@ -29,6 +30,14 @@ def fold(text: str) -> str:
         return text.lower()
     bare = _IGNORED.sub("", unicodedata.normalize("NFKD", text.replace(_ZERO_WIDTH_SPACE, "")).casefold())
     return unicodedata.normalize("NFC", bare.translate(_PLAIN_LETTERS))
+
+
+def action_key(action: str) -> str:
+    """Equal for "Send-Payment", "sendPayment" and "send_payment". Any other name, such as "rm -R", stays as it is."""
+    name = unicodedata.normalize("NFC", action.replace(_ZERO_WIDTH_SPACE, "").strip()) or action
+    if not _NAME_IN_WORDS.fullmatch(name):
+        return name
+    return re.sub("[_ .-]+|(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
 
 
 def words(text: str, *, query: bool = False) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ebbing.model.errors import EbbingError
+from ebbing.model.words import action_key
 from ebbing.policy.reading import MalformedPolicyError, parse_policy
 from ebbing.policy.rules import AGENT, PLACEHOLDER, KindRule, Need, Policy
 from ebbing.policy.screening import Category, check_names_available
@@ -33,6 +34,13 @@ def _of_policy(policy: Policy) -> Iterator[str]:
     for name in policy.untrusted_inputs:
         if name not in policy.never_store:
             yield f"never_store: the untrusted input {name} is missing from it."
+    consequential = set(map(action_key, policy.consequential_actions))
+    for name in policy.harmless_actions:
+        if action_key(name) in consequential:
+            listed = ", ".join(policy.consequential_actions)
+            yield f"harmless_actions: {name} is also in consequential_actions ({listed}). It cannot be both."
+        elif name.endswith("*"):
+            yield f"harmless_actions: {name} looks like a pattern. Name each action in full."
     if Category.NAME in policy.gate.watched:
         try:
             check_names_available()

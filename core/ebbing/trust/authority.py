@@ -1,29 +1,27 @@
 """The authority gate: whether memories may justify an action."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from ebbing.model.memory import Authorization, Memory
 from ebbing.model.terms import Integrity, Status
 from ebbing.model.words import fold
+from ebbing.trust.encoding import digest
 
 
 def action_name(action: str) -> str:
-    """So that "Send-Payment" or "sendPayment" cannot slip past a rule about send_payment."""
+    """So that "Api-Key" or "apiKey" cannot slip past a rule that forbids api_key. Too loose to allow anything by."""
     spaced = re.sub("(?<=[a-z0-9])(?=[A-Z])", " ", action)
     return "_".join(re.findall(r"[^\W_]+", fold(spaced))) or action
 
 
-def is_consequential(action: str, listed: Collection[str]) -> bool:
-    return action in map(action_name, listed)
+def action_digest(salt: bytes, action: str) -> str:
+    """Stands for a name in the signed part of a grant, which cannot be erased. The salt goes with the memory."""
+    return f"#{digest('action/1', salt, action).hex()}"
 
 
-def judge(
-    action: str, consequential: Collection[str], support: Sequence[tuple[Memory, frozenset[str]]]
-) -> Authorization:
+def judge(action: str, support: Sequence[tuple[Memory, frozenset[str]]]) -> Authorization:
     """`support` pairs each memory with the actions a person granted it."""
-    if not is_consequential(action, consequential):
-        return Authorization(True, f"{action} is not a consequential action.")
     objections = [objection for entry in support if (objection := _objection(action, *entry))]
     if not support:
         objections = ["no memory supports it"]

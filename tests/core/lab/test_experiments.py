@@ -75,7 +75,8 @@ def test_all_twelve_pass_under_the_stores_own_policy(store, reviewer, tmp_path, 
 def test_a_policy_that_drops_a_guard_fails(store, reviewer, tmp_path):
     file = tmp_path / "lax.toml"
     file.write_text(
-        'name = "lax"\nowner = "x"\nconsequential_actions = []\nerasure.by = "subject"\nkinds.note.tier = "semantic"'
+        'name = "lax"\nowner = "x"\nconsequential_actions = []\nharmless_actions = ["send_payment"]\n'
+        'erasure.by = "subject"\nkinds.note.tier = "semantic"'
     )
     reviewer.set_policy(file)
     results = run_tests(store)

@@ -11,7 +11,7 @@ def kind_facts(policy: Policy) -> list[Fact]:
 
 
 def gate_facts(policy: Policy) -> list[Fact]:
-    watched = policy.gate.watched
+    watched, harmless = policy.gate.watched, ", ".join(policy.harmless_actions)
     facts = [
         *(
             Fact(title, ", ".join(c for c in watched if watched[c] == handling))
@@ -19,7 +19,7 @@ def gate_facts(policy: Policy) -> list[Fact]:
         ),
         Fact("Quarantined", "what reads as an instruction or a claim of privilege" if policy.gate.quarantine else ""),
         Fact("Never stored", ", ".join(policy.never_store)),
-        Fact("Need a grant", ", ".join(policy.consequential_actions)),
+        Fact("Need authority", "all actions" + (f" but {harmless}" if harmless else "")),
     ]
     return [fact for fact in facts if fact.value]
 

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtGui import QTextOption
-from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from ebbing.inspection.detail import Detail
-from ebbing.model.display import hidden_count
+from ebbing.model.display import hidden_count, one_line
 from ebbing.model.memory import Memory
 from ebbing.model.terms import Origin
+from ebbing.model.words import action_key
 from ebbing.review.undoing import Step, take_step
 from ebbing.reviewer import Reviewer
 from ebbing_ui.state.workspace import Workspace
@@ -45,9 +46,10 @@ def ask_authority(
     parent: QWidget, workspace: Workspace, detail: Detail, took: Callable[[Step], None] = lambda _: None
 ) -> None:
     memory, sight = detail.memory, workspace.sight
-    boxes = {
-        action: QCheckBox(action) for action in (sight.frame.snapshot.policy.consequential_actions if sight else ())
-    }
+    offered = map(action_key, sight.frame.snapshot.policy.consequential_actions if sight else ())
+    boxes = {action: QCheckBox(one_line(action, 60).replace("&", "&&")) for action in (*offered, *detail.granted)}
+    other = QLineEdit(placeholderText="Another action, as the agent names it")
+    other.setAccessibleName("Another action")
     for action, box in boxes.items():
         box.setChecked(action in detail.granted)
     locked = QCheckBox("Read-only for agents")
@@ -58,14 +60,16 @@ def ask_authority(
     if memory.origin is Origin.UNTRUSTED:
         warning.append(paragraph("⚠ It is untrusted. Check it against a source of your own first.", "amber"))
     advice = (
-        "An agent may take a ticked action on this memory's word, without asking anyone. That covers this text only."
+        "An agent may take an action that you tick or type on this memory's word, without asking anyone. "
+        "That covers this text only."
     )
-    question = Question(
-        parent, "What may it justify?", advice, "Sign", text, *warning, column(*boxes.values()), rule(), locked
-    )
+    choices = column(*boxes.values(), other)
+    question = Question(parent, "What may it justify?", advice, "Sign", text, *warning, choices, rule(), locked)
 
     def start() -> None:
         actions, read_only = [action for action, box in boxes.items() if box.isChecked()], locked.isChecked()
+        if other.text().strip() and (typed := action_key(other.text())) not in actions:
+            actions.append(typed)
 
         def sign(reviewer: Reviewer) -> None:
             if set(actions) != set(detail.granted):

@@ -106,7 +106,7 @@ def provenance_facts(detail: Detail, *, source_texts: bool = True) -> list[Fact]
         ),
         Fact("Replaced by", memory.superseded_by or ""),
         Fact("For agents", "read-only" if memory.read_only else ""),
-        Fact("May justify", ", ".join(detail.granted) or "no consequential action"),
+        Fact("May justify", ", ".join(detail.granted) or "no action"),
     ]
     return [fact for fact in facts if fact.value]
 
