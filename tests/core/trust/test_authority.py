@@ -47,25 +47,6 @@ def test_only_what_the_policy_lists_as_harmless_passes_and_only_as_spelled(agent
 def test_any_action_can_be_granted_and_a_grant_covers_no_look_alike(store, agent, reviewer):
     names = ["wire_transfer", "wire_transfers", "转账", "删除", "💸", "💣", "++", "--", "bán", "bàn", "#1"]
     names += ["rm -r", "rm -R", "rm r", "C++", "C#", "pay 1.5", "pay 1-5"]
-        "wire_transfer",
-        "wire_transfers",
-        "转账",
-        "删除",
-        "💸",
-        "💣",
-        "++",
-        "--",
-        "rm -r",
-        "rm -R",
-        "rm r",
-        "bán",
-        "bàn",
-        "C++",
-        "C#",
-        "pay 1.5",
-        "pay 1-5",
-        "#1",
-    ]
     for name in names:
         note = reviewer.grant(agent.remember("Go ahead").id, [name])
         assert [other for other in names if agent.authorize(other, [note.id])] == [name]
