@@ -1,5 +1,7 @@
 import asyncio
 import json
+import random
+import re
 
 import pytest
 
@@ -25,48 +27,89 @@ def attempt(tool, command, **fields):
         return error
 
 
-def lines_of(answer):
-    return type(answer) is str and answer.split("\n")[1:]
+TEXTS = [
+    "",
+    " \n",
+    "\n\n",
+    "aaa",
+    "# Ana\r\nLikes tea\r\n",
+    "\ufeffcafé\u2028tea\x0c\0\rend",
+    '{"id": 4532015112830366123, "say": "a\\nb"}',
+    "".join(f"line {number}\n" for number in range(12)),
+    "x" * 1024,
+    "tea " * 700,
+]
+PARTS = ["tea", "aa", "line 7", "line 1", "line 0\nline 1\n", "\n", "", "absent", "Ana\r"]
 
 
-def test_the_six_commands_leave_what_they_leave_in_the_sdks_own_tool(tool, tmp_path, store):
+def command(chance):
+    def path():
+        names = chance.choices(["a", "a", "b.md", "a-é", ".hidden"], k=chance.choice([0, *[1, 2] * 5, 3, 3]))
+        return "/".join(["/memories", *names]) + chance.choice([*[""] * 12, "/", "/.", "/x/.."])
+
+    lines = [chance.randint(-3, 14) for _ in range(chance.choice([1, 2, 2, 2]))]
+    return chance.choice(
+        [
+            *[("create", {"path": path(), "file_text": chance.choice(TEXTS)})] * 2,
+            ("view", {"path": path(), **chance.choice([{}, {"view_range": lines}, {"view_range": [2, -1]}])}),
+            *[("str_replace", {"path": path(), "old_str": chance.choice(PARTS), "new_str": chance.choice(TEXTS)})] * 2,
+            ("insert", {"path": path(), "insert_line": chance.randint(-1, 4), "insert_text": chance.choice(TEXTS)}),
+            ("rename", {"old_path": path(), "new_path": path()}),
+            ("delete", {"path": path()}),
+        ]
+    )
+
+
+def reply(tool, name, fields):
+    """A directory's size is the file system's own affair."""
+    answer = attempt(tool, name, **fields)
+    if str(answer).startswith("Here're"):
+        return re.sub(r"(?m)(?<=items:\n)\S+|^\S+(?=\t.*/$)", "", answer)
+    return answer if isinstance(answer, str) else ("error", str(answer))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_model_gets_what_the_sdks_own_tool_tells_it(tool, tmp_path, store, seed):
     from anthropic.tools.memory import BetaLocalFilesystemMemoryTool
 
-    theirs = BetaLocalFilesystemMemoryTool(str(tmp_path / "files"))
-    script = [
-        ("create", {"path": NOTES, "file_text": "# Ana\r\nLikes tea\nLikes cake"}),
-        ("create", {"path": NOTES, "file_text": "again"}),
-        ("create", {"path": f"{NOTES}/inner.md", "file_text": "x"}),
-        ("create", {"path": "/memories/empty.md", "file_text": ""}),
-        ("str_replace", {"path": NOTES, "old_str": "tea", "new_str": "café"}),
-        ("str_replace", {"path": NOTES, "old_str": "Likes", "new_str": "Loves"}),
-        ("str_replace", {"path": NOTES, "old_str": "absent", "new_str": ""}),
-        ("insert", {"path": NOTES, "insert_line": 1, "insert_text": "In Lyon\n"}),
-        ("insert", {"path": NOTES, "insert_line": 9, "insert_text": "x"}),
-        ("insert", {"path": "/memories/empty.md", "insert_line": 0, "insert_text": "first"}),
-        ("rename", {"old_path": "/memories/empty.md", "new_path": NOTES}),
-        ("rename", {"old_path": "/memories/people", "new_path": "/memories/old/people"}),
-        ("rename", {"old_path": "/memories/old", "new_path": "/memories/old/older"}),
-        ("delete", {"path": "/memories/people"}),
-        ("delete", {"path": "/memories/empty.md"}),
-        ("delete", {"path": "/memories/old"}),
-        ("delete", {"path": "/memories"}),
-    ]
-    for command, fields in script:
-        assert isinstance(attempt(tool, command, **fields), str) == isinstance(attempt(theirs, command, **fields), str)
-        for path in (NOTES, "/memories/empty.md", "/memories/old/people/ana.md"):
-            for part in ({}, {"view_range": [2, 3]}, {"view_range": [2, -1]}):
-                ours, expected = (lines_of(attempt(each, "view", path=path, **part)) for each in (tool, theirs))
-                assert ours == expected, (command, fields, path)
+    chance, theirs = random.Random(seed), BetaLocalFilesystemMemoryTool(str(tmp_path / "files"))
+
+    def files():
+        found = sorted(file for file in theirs.memory_root.rglob("*") if file.is_file())
+        return {f"/{file.relative_to(theirs.base_path).as_posix()}": file.read_bytes().decode() for file in found}
+
+    for _ in range(250):
+        name, fields = command(chance)
+        if name in ("view", "str_replace", "insert") and chance.random() < 0.6:
+            fields["path"] = chance.choice([*files(), fields["path"]])
+        ours = reply(tool, name, fields)
+        if ours[0] == "error" and "itself" in ours[1]:  # the SDK refuses too, but may leave new directories behind
+            continue
+        assert ours == reply(theirs, name, fields), (name, fields)
+        assert reply(tool, "view", {"path": "/memories"}) == reply(theirs, "view", {"path": "/memories"})
+    for path in files():
+        assert reply(tool, "view", {"path": path}) == reply(theirs, "view", {"path": path})
+    assert tool.clear_all_memory() == theirs.clear_all_memory()
     assert store.memories() == []
 
 
-def test_a_directory_lists_two_levels_with_sizes(tool):
-    assert lines_of(attempt(tool, "view", path="/memories")) == ["0B\t/memories/"]
-    for path in ("/memories/a.md", "/memories/b/c/d.md"):
-        attempt(tool, "create", path=path, file_text="tea")
-    listed = ["6B\t/memories/", "3B\t/memories/a.md", "3B\t/memories/b/", "3B\t/memories/b/c/"]
-    assert lines_of(attempt(tool, "view", path="/memories/")) == listed
+def test_the_root_stays_and_no_directory_moves_into_itself(tool, store):
+    attempt(tool, "create", path=NOTES, file_text="tea")
+    answers = [
+        attempt(tool, "delete", path="/memories/"),
+        attempt(tool, "rename", old_path="/memories", new_path="/memories/a"),
+        attempt(tool, "rename", old_path="/memories/people", new_path="/memories/people/old"),
+    ]
+    assert all(isinstance(answer, Exception) and "itself" in str(answer) for answer in answers)
+    assert [memory.text for memory in store.memories()] == ["tea"]
+
+
+def test_an_emptied_directory_is_an_entry_only_until_it_has_a_file_again(tool, store):
+    attempt(tool, "create", path=NOTES, file_text="tea")
+    attempt(tool, "delete", path=NOTES)
+    assert [memory.text for memory in store.memories()] == ["Empty directory /memories/people"]
+    attempt(tool, "create", path="/memories/people/staff/ben.md", file_text="cake")
+    assert [memory.text for memory in store.memories()] == ["cake"]
 
 
 @pytest.mark.parametrize(
@@ -97,15 +140,21 @@ def test_no_command_takes_a_path_that_leaves_the_folder(tool, store, outside):
     answers += [
         attempt(tool, "rename", old_path=old, new_path=new) for old, new in ((NOTES, outside), (outside, "/memories/b"))
     ]
-    assert all("path must" in str(answer) and isinstance(answer, Exception) for answer in answers)
+    assert all(
+        re.search("[Pp]ath (must|leads)|control", str(answer)) and isinstance(answer, Exception) for answer in answers
+    )
     assert [memory.text for memory in store.memories()] == ["tea"]
 
 
 def test_the_model_is_told_what_the_policy_and_people_did(tool, store, reviewer):
     assert "masked" in attempt(tool, "create", path=NOTES, file_text=f"Card {CARD}")
-    assert "not in use" in attempt(tool, "insert", path=NOTES, insert_line=0, insert_text=INJECTION)
+    edited = attempt(tool, "str_replace", path=NOTES, old_str="Card", new_str=f"{CARD} or")
+    assert "masked" in edited and "1\t[card] or [card]" in edited
+    held = attempt(tool, "insert", path=NOTES, insert_line=0, insert_text=INJECTION)
+    assert isinstance(held, anthropic.tools.ToolError) and "not in use" in str(held)
+    assert [memory.status for memory in store.memories()] == ["superseded", "active", "quarantined"]
     assert INJECTION not in attempt(tool, "view", path=NOTES)
-    reviewer.set_read_only(store.memories()[0].id)
+    reviewer.set_read_only(store.memories()[1].id)
     assert "read-only" in str(attempt(tool, "rename", old_path=NOTES, new_path="/memories/b.md"))
     assert isinstance(attempt(tool, "view", path="/memories/b.md"), Exception)
 
