@@ -16,6 +16,7 @@ from ebbing.model.terms import Action, Status, Verdict
 from ebbing.remembering.claim_index import keys_of
 from ebbing.remembering.repeats import CANDIDATES
 from ebbing.storage import claims, memories
+from ebbing.storage.entries import is_key
 from ebbing.storage.queries import batches
 
 # A replacement in one of these states does not yet, or no longer, displace what it replaces.
@@ -98,4 +99,5 @@ def needs_a_person(writing: Writing, new_is_trusted: bool, old: Record) -> bool:
 
 def _vouched_for(writing: Writing, record: Record) -> bool:
     granted = any(decision.action == Action.GRANTED for decision in writing.chain.about(record.id))
-    return bool(record.keep) or granted or verdict_on(record, writing.chain) is Verdict.CONFIRMED
+    kept = bool(record.keep) and not is_key(record.fingerprint)  # an entry's next value is kept in its turn
+    return kept or granted or verdict_on(record, writing.chain) is Verdict.CONFIRMED
