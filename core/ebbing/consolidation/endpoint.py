@@ -5,10 +5,12 @@ import re
 import socket
 import ssl
 import threading
+import time
 from concurrent.futures import Future, wait
 from contextlib import closing, suppress
+from email.utils import mktime_tz, parsedate_tz
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, quote, urlsplit
 
 from ebbing.consolidation.terms import ModelError
 from ebbing.model.checks import checked_name
@@ -23,14 +25,29 @@ _HINTS = {
     404: " Check the URL and the model's name.",
     429: " It is limiting requests.",
 }
+_BUSY = (429, 503)
+_PAUSES = (0.5, 1.0, 2.0)  # before each further attempt, if the server names none
+_UNFINISHED = {
+    "length": "The model's reply was cut off at its token limit.",
+    "content_filter": "The service's content filter withheld some or all of the reply.",
+}
+_AZURE_HOST = re.compile(r"\.(?:openai|cognitiveservices|services\.ai)\.azure\.(?:com|us|cn)$")
+_COMPLETIONS = "/chat/completions"
+
+
+class _StatusError(ModelError):
+    def __init__(self, host: str, status: int, retry_after: str) -> None:
+        hint = " Redirects are not followed; give the final URL." if status // 100 == 3 else ""
+        super().__init__(f"{host} answered with HTTP {status}.{_HINTS.get(status, hint)}")
+        self.status, self.retry_after = status, _seconds_until(retry_after)
 
 
 class ChatEndpoint:
     """Call it with a prompt to get the reply. `timeout` is in seconds and bounds the whole call."""
 
     def __init__(self, url: str, model: str, *, api_key: str | None = None, timeout: float = 30.0) -> None:
-        self._url = _completions_url(url)
         self._model = checked_name(model, "The model's name")
+        self._url, *self._other_urls = _completions_urls(_checked_url(url), self._model)
         if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout <= MAX_TIMEOUT:
             raise InvalidInputError(f"The timeout must be a number of seconds above 0 and up to {MAX_TIMEOUT:,}.")
         self._timeout = timeout
@@ -39,7 +56,7 @@ class ChatEndpoint:
             # The HTTP library's own complaint about a header would quote the key.
             if not isinstance(api_key, str) or not _PRINTABLE.fullmatch(api_key.strip()):
                 raise InvalidInputError("The API key must be a string of printable ASCII characters without spaces.")
-            self._headers["Authorization"] = f"Bearer {api_key.strip()}"
+            self._headers |= _credentials(self._url, api_key.strip())
 
     def __repr__(self) -> str:
         # Some services take their key in the query.
@@ -47,8 +64,24 @@ class ChatEndpoint:
 
     def __call__(self, prompt: str) -> str:
         request = {"model": self._model, "messages": [{"role": "user", "content": prompt}], "stream": False}
-        exchange = _Exchange(self._url, self._headers, json.dumps(request).encode(), self._timeout)
-        return _content(exchange.response())
+        body, deadline = json.dumps(request).encode(), time.monotonic() + self._timeout
+        url, other_urls, pauses = self._url, list(self._other_urls), list(_PAUSES)
+        while True:
+            try:
+                return _content(_Exchange(url, self._headers, body, self._timeout).response(deadline))
+            except _StatusError as error:
+                if error.status == 404 and other_urls:
+                    url = other_urls.pop()
+                elif error.status in _BUSY and pauses:
+                    usual = pauses.pop(0)
+                    pause = usual if error.retry_after is None else error.retry_after
+                    if time.monotonic() + pause >= deadline:
+                        raise ModelError(
+                            f"{error} Waiting {pause:.3g} s to try again would pass the timeout."
+                        ) from None
+                    time.sleep(pause)
+                else:
+                    raise
 
 
 class _Exchange:
@@ -60,10 +93,10 @@ class _Exchange:
         self._socket: socket.socket | None = None
         self._abandoned = threading.Event()
 
-    def response(self) -> bytes:
+    def response(self, deadline: float) -> bytes:
         threading.Thread(target=self._run, name="ebbing-chat", daemon=True).start()
         try:
-            if wait([self._result], self._timeout).done:
+            if wait([self._result], deadline - time.monotonic()).done:
                 return self._result.result()
             raise self._failure(TimeoutError())
         finally:
@@ -88,9 +121,8 @@ class _Exchange:
             connection.request("POST", self._url._replace(scheme="", netloc="").geturl(), self._body, self._headers)
             with connection.getresponse() as response:
                 # An error's body is never read: servers echo the key and the prompt in it.
-                if (status := response.status) != 200:
-                    hint = " Redirects are not followed; give the final URL." if status // 100 == 3 else ""
-                    raise ModelError(f"{self._url.netloc} answered with HTTP {status}.{_HINTS.get(status, hint)}")
+                if response.status != 200:
+                    raise _StatusError(self._url.netloc, response.status, response.getheader("Retry-After", ""))
                 body = response.read(MAX_RESPONSE_BYTES + 1)
         if len(body) > MAX_RESPONSE_BYTES:
             raise ModelError(f"{self._url.netloc} sent more than the limit of {MAX_RESPONSE_BYTES:,} bytes.")
@@ -112,7 +144,7 @@ class _Exchange:
         return ModelError(f"The connection to {host} failed: {type(error).__name__}.")
 
 
-def _completions_url(url: str) -> SplitResult:
+def _checked_url(url: str) -> SplitResult:
     url = checked_name(url, "The endpoint's URL").strip()
     try:
         parts = urlsplit(url)
@@ -123,10 +155,42 @@ def _completions_url(url: str) -> SplitResult:
         raise InvalidInputError("The endpoint's URL must be http:// or https:// and a host, in ASCII without spaces.")
     if "@" in parts.netloc:
         raise InvalidInputError("The endpoint's URL holds a user name or password. Pass the key as api_key instead.")
-    path = re.sub("/+", "/", parts.path).rstrip("/")
-    if not path.endswith("/chat/completions"):
-        path += "/chat/completions" if re.search(r"/v\d\w*(?:/|$)", path) else "/v1/chat/completions"
-    return parts._replace(path=path, fragment="")
+    return parts._replace(path=re.sub("/+", "/", parts.path).rstrip("/"), fragment="")
+
+
+def _completions_urls(base: SplitResult, model: str) -> list[SplitResult]:
+    """Where to post, and where else if nothing is there."""
+    if base.path.endswith(_COMPLETIONS):
+        return [base]
+    if base.path in ("", "/openai") and "api-version=" in base.query:
+        paths = [f"/openai/deployments/{quote(model, safe='')}"]
+    elif base.path in ("", "/openai") and _is_azure(base):
+        paths = ["/openai/v1"]
+    elif _is_azure(base) or re.search(r"/v\d\w*(?:/|$)", base.path):
+        paths = [base.path]
+    else:  # a path may be the API's base, as OpenAI's clients take it, or a proxy's prefix
+        paths = [base.path, f"{base.path}/v1"] if base.path else ["/v1"]
+    return [base._replace(path=path + _COMPLETIONS) for path in paths]
+
+
+def _is_azure(url: SplitResult) -> bool:
+    return "/openai/deployments/" in url.path or bool(_AZURE_HOST.search(url.hostname or ""))
+
+
+def _credentials(url: SplitResult, key: str) -> dict[str, str]:
+    # Azure takes a key in a header of its own, and an Entra token, which is a JWT, as others do.
+    is_token = key.startswith("eyJ") and "." in key
+    return {"api-key": key} if _is_azure(url) and not is_token else {"Authorization": f"Bearer {key}"}
+
+
+def _seconds_until(retry_after: str) -> float | None:
+    """The header holds a number of seconds or a date."""
+    if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", retry_after.strip()):
+        return float(retry_after)
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(retry_after):
+            return max(mktime_tz(date) - time.time(), 0)
+    return None
 
 
 def _content(body: bytes) -> str:
@@ -135,6 +199,8 @@ def _content(body: bytes) -> str:
     except (ValueError, RecursionError):
         raise ModelError("The endpoint's response is not JSON.") from None
     match reply:
+        case {"choices": [{"finish_reason": str(reason)}, *_]} if reason in _UNFINISHED:
+            raise ModelError(_UNFINISHED[reason])
         case {"choices": [{"message": {"content": str(content)}}, *_]}:
             return content
         case {"choices": [{"message": {"content": list(parts)}}, *_]}:

@@ -1,11 +1,13 @@
 import json
 import socket
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
-from ebbing.consolidation import ChatEndpoint, Message, consolidate
+from ebbing.consolidation import ChatEndpoint, Message, consolidate, endpoint
 from ebbing.model.errors import EbbingError, InvalidInputError
 
 KEY = "not-a-real-key"
@@ -22,22 +24,39 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.path, self.headers["Authorization"], body))
+        self.server.azure_key = self.headers["api-key"]
         try:
             self.server.answer(self)
         except OSError:
             self.server.hung_up.set()
 
 
-def sends(body, status=200):
+def sends(body, status=200, retry_after=None):
     def answer(handler):
-        head = f"HTTP/1.0 {status} {KEY}\r\nLocation: /moved\r\nContent-Length: {len(body)}\r\n\r\n"
-        handler.wfile.write(head.encode() + body)
+        head = f"HTTP/1.0 {status} {KEY}\r\nLocation: /moved\r\nContent-Length: {len(body)}\r\n"
+        head += "" if retry_after is None else f"Retry-After: {retry_after}\r\n"
+        handler.wfile.write(f"{head}\r\n".encode() + body)
 
     return answer
 
 
-def says(content):
-    return sends(json.dumps({"choices": [{"message": {"role": "assistant", "content": content}}]}).encode())
+def says(content, finish_reason="stop"):
+    choice = {"message": {"role": "assistant", "content": content}, "finish_reason": finish_reason}
+    return sends(json.dumps({"choices": [choice]}).encode())
+
+
+def in_turn(*answers):
+    left = iter(answers)
+    return lambda handler: next(left)(handler)
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    taken = []
+    monkeypatch.setattr(
+        endpoint, "time", SimpleNamespace(monotonic=time.monotonic, time=lambda: 60, sleep=taken.append)
+    )
+    return taken
 
 
 @pytest.fixture
@@ -66,7 +85,7 @@ def failure(url, **options):
         ("/", "/v1/chat/completions"),
         ("/v1/", "/v1/chat/completions"),
         ("/v1/chat/completions", "/v1/chat/completions"),
-        ("/proxy", "/proxy/v1/chat/completions"),
+        ("/inference", "/inference/chat/completions"),
         ("/v1beta/openai", "/v1beta/openai/chat/completions"),
         ("/small/chat/completions?api-version=1", "/small/chat/completions?api-version=1"),
     ],
@@ -75,6 +94,44 @@ def test_a_prompt_is_posted_and_the_reply_returned(server, given, path):
     assert ChatEndpoint(server.url + given, "small", api_key=f"{KEY}\n")("Héllo") == "Grüße"
     body = {"model": "small", "messages": [{"role": "user", "content": "Héllo"}], "stream": False}
     assert server.requests == [(path, f"Bearer {KEY}", body)]
+
+
+def test_a_path_that_is_only_a_prefix_is_tried_again_with_a_version(server):
+    server.answer = in_turn(sends(b"", 404), says("Hello"))
+    assert ChatEndpoint(f"{server.url}/proxy", "small")("Hi") == "Hello"
+    assert [request[0] for request in server.requests] == ["/proxy/chat/completions", "/proxy/v1/chat/completions"]
+
+
+@pytest.mark.parametrize(
+    "given", ["", "/openai", "/openai/deployments/small/", "/openai/deployments/small/chat/completions"]
+)
+def test_azure_gets_its_deployment_its_version_and_its_header(server, given):
+    url, path = f"{server.url}{given}?api-version=2024-10-21", "/openai/deployments/small/chat/completions"
+    assert ChatEndpoint(url, "small", api_key=KEY)("Hi") == "Grüße"
+    assert (server.requests[0][:2], server.azure_key) == ((f"{path}?api-version=2024-10-21", None), KEY)
+    ChatEndpoint(url, "small", api_key="eyJa.b.c")("Hi")
+    assert (server.requests[1][1], server.azure_key) == ("Bearer eyJa.b.c", None)
+
+
+@pytest.mark.parametrize(
+    ("answers", "waited"),
+    [
+        ([(429, 7)], [7]),
+        ([(503, "Thu, 01 Jan 1970 00:01:09 GMT")], [9]),
+        ([(503, "Thu, 01 Jan 1970 00:00:01 GMT")], [0]),
+        ([(429, None), (503, "soon"), (429, -1)], [0.5, 1, 2]),
+    ],
+)
+def test_a_busy_server_is_asked_again_when_it_says(server, pauses, answers, waited):
+    server.answer = in_turn(*(sends(b"", *answer) for answer in answers), says("Hello"))
+    assert (ChatEndpoint(server.url, "small")("Hi"), pauses) == ("Hello", waited)
+
+
+@pytest.mark.parametrize(("retry_after", "requests", "cause"), [(0, 4, "HTTP 429"), (31, 1, "pass the timeout")])
+def test_retries_are_few_and_never_outlast_the_timeout(server, pauses, retry_after, requests, cause):
+    server.answer = sends(b"", 429, retry_after)
+    assert cause in failure(server.url)
+    assert (len(server.requests), sum(pauses)) == (requests, 0)
 
 
 def test_a_reply_in_parts_is_joined_and_no_key_is_needed(server):
@@ -94,6 +151,8 @@ def test_a_reply_in_parts_is_joined_and_no_key_is_needed(server):
         (sends(b"<html>\xff"), "not JSON"),
         (sends(b"[" * 100_000), "not JSON"),
         (sends(b'{"choices": []}'), "not a chat completion"),
+        (says('{"approach": "Asked."}', "length"), "cut off"),
+        (says(None, "content_filter"), "content filter"),
         (says(None), "not a chat completion"),
         (says("x" * 1_000_000), "limit of 1,000,000 bytes"),
         (lambda handler: None, "broke off"),
@@ -139,7 +198,7 @@ def test_a_run_is_consolidated_over_http_and_survives_an_outage(server):
     run, model = [Message("user", "Refunds require approval.")], ChatEndpoint(server.url, "small")
     server.answer = says('{"approach": "Asked."}')
     assert consolidate("Refund", "completed", run, model).approach == "Asked."
-    server.answer = sends(b"Refunds", 503)
+    server.answer = sends(b"Refunds", 503, 0)
     digest = consolidate("Refund", "completed", run, model)
     assert digest.facts == (("Refunds require approval.", 0.8),)
     assert digest.problem == f"127.0.0.1:{server.server_port} answered with HTTP 503."
