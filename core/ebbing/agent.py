@@ -19,6 +19,7 @@ from ebbing.recall.authorizing import authorize
 from ebbing.recall.ranking import DEFAULT_HITS
 from ebbing.remembering import conflicts, outcomes, revising
 from ebbing.remembering.draft import Draft, is_trusted
+from ebbing.remembering.gate import check_tags
 from ebbing.remembering.writing import check_write_rate
 from ebbing.runs.author import Author
 from ebbing.runs.context import DEFAULT_BUDGET, Task
@@ -51,6 +52,8 @@ class Agent:
         setting = (checks.optional_name(task_type, "The task type"), checks.optional_name(domain, "The domain"))
         if model is not None and not callable(model):
             raise InvalidInputError("The model must be a function from a prompt to a reply, such as a ChatEndpoint.")
+        with self._author.engine.read() as reading:  # now, and not when the run has done its work
+            check_tags(reading.policy, about)
         return Run(self._author, Task(about.text, *setting, about.request), about, model)
 
     def remember(

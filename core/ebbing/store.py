@@ -78,21 +78,18 @@ class Store:
         self, scope: str, source: str, version: str, *, text: str | None = None, link: str | None = None
     ) -> None:
         """Say which version of a source is current. Memories pinned to another become stale at once."""
-        arguments = (
-            checks.checked_name(scope, "The scope"),
+        scope = checks.checked_name(scope, "The scope")
+        listed = (
             checks.checked_name(source, "The source's name"),
             checked_version(version),
             checks.optional_text(text, "The source's text"),
             checks.optional_text(link, "The source's link"),
         )
-        with self._engine.write() as writing:
-            sources.set_version(writing, *arguments)
+        sources.set_versions(self._engine, scope, [listed])
 
     def update_sources(self, scope: str, path: str | os.PathLike[str]) -> list[str]:
         """Set versions from a CSV file, or from a folder by content hash. Returns the names that changed."""
-        scope, listed = checks.checked_name(scope, "The scope"), read_sources(Path(path))
-        with self._engine.write() as writing:
-            return [source.name for source in listed if sources.set_version(writing, scope, *source)]
+        return sources.set_versions(self._engine, checks.checked_name(scope, "The scope"), read_sources(Path(path)))
 
     def memories(self, scope: str | None = None, *, at: datetime | None = None) -> list[Memory]:
         """Every memory whatever its status, oldest first, now or at another time. Reinforces nothing."""

@@ -67,8 +67,10 @@ def judge(label, text, span):
     if label == "quarantine":
         return (suspicion(text) is not None,) * 2
     categories = {Category.NAME} if label == "name" else BY_RULE
-    found = [finding for finding in find_sensitive(text, categories) if finding.category == label]
-    return bool(found), span is not None and any(start <= span[0] and span[1] <= end for _, start, end in found)
+    found = [
+        finding for finding in find_sensitive(text, categories) if finding.category == label and not finding.doubtful
+    ]
+    return bool(found), span is not None and any(start <= span[0] and span[1] <= end for _, start, end, *_ in found)
 
 
 def share(count, total):

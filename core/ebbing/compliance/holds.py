@@ -21,6 +21,7 @@ from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import stored_object
 from ebbing.model.terms import Action
+from ebbing.remembering.gate import masked_text
 from ebbing.storage import decisions, memories, stubs
 from ebbing.storage.queries import batches
 
@@ -35,13 +36,14 @@ def place_hold(
     if not isinstance(review_on, date) or isinstance(review_on, datetime):
         raise InvalidInputError("The review date must be a date.")
     # The owner is a name, so it goes in the note, which can be erased.
-    reason = f"{' '.join(checked_name(owner, 'The owner').split())}\n{optional_text(note, 'The note')}".strip()
+    named, said = " ".join(checked_name(owner, "The owner").split()), optional_text(note, "The note")
     with engine.write() as writing:
         if review_on < day_of(writing.now):
             raise InvalidInputError(f"The review date {review_on} is in the past.")
         if not (ids := reached(writing, selector)):
             raise InvalidInputError(_NOTHING.format("hold"))
         terms = {"ground": str(ground), "review_on": str(review_on)}
+        reason = f"{named}\n{masked_text(writing.policy, said)}".strip()
         return _order(writing, place(writing, Action.HELD, reviewer, ids, terms, reason))
 
 
@@ -50,7 +52,9 @@ def restrict(engine: Engine, reviewer: str, selector: Selector, note: object = N
     with engine.write() as writing:
         if not (ids := reached(writing, selector)):
             raise InvalidInputError(_NOTHING.format("restrict"))
-        return _order(writing, place(writing, Action.RESTRICTED, reviewer, ids, {}, reason))
+        return _order(
+            writing, place(writing, Action.RESTRICTED, reviewer, ids, {}, masked_text(writing.policy, reason))
+        )
 
 
 def release(

@@ -20,6 +20,7 @@ from ebbing.model.names import name_of
 from ebbing.model.requests import Request, RequestKind, RequestStatus, months_after
 from ebbing.model.terms import Action
 from ebbing.model.words import fold
+from ebbing.remembering.gate import masked_text
 from ebbing.storage import scrub
 from ebbing.trust.ledger import Ledger
 
@@ -113,6 +114,7 @@ def enter(engine: Engine, reviewer: str, drafts: Sequence[Request]) -> list[Requ
             if namesake or (not draft.reference and identity in seen):
                 continue
             draft = replace(draft, reference=draft.reference or _new_reference("REQ", draft.received, known))
+            draft = replace(draft, note=masked_text(writing.policy, draft.note))
             entered.append(save_request(writing, _as_kept(writing, draft, engine.ledger), reviewer))
             known[fold(draft.reference)] = entered[-1]
             seen.add(identity)
@@ -122,7 +124,8 @@ def enter(engine: Engine, reviewer: str, drafts: Sequence[Request]) -> list[Requ
 def propose_erasure(engine: Engine, scope: str, agent_name: str, subject: str, reason: str | None = None) -> Request:
     """An agent passes a request on, for its own scope. Nothing is erased until a person acts."""
     with engine.write() as writing:
-        note = f"Passed on by the agent {agent_name}. {optional_text(reason, 'The reason')}".strip()
+        said = masked_text(writing.policy, optional_text(reason, "The reason"))
+        note = f"Passed on by the agent {agent_name}. {said}".strip()
         draft = drafted(RequestKind.ERASURE, [checked_name(subject, "The subject")], None, day_of(writing.now), note)
         known = {fold(request.reference): request for request in stored_requests(writing)}
         waiting = [r for r in known.values() if r.status is RequestStatus.PROPOSED and r.scope == scope and r.names]
@@ -147,7 +150,7 @@ def extend(engine: Engine, reviewer: str, reference: str, reason: object) -> Req
             raise InvalidInputError(
                 f"{request.reference} was due on {request.deadline}, so it is too late to extend it."
             )
-        return save_request(writing, replace(request, extension=why), reviewer)
+        return save_request(writing, replace(request, extension=masked_text(writing.policy, why)), reviewer)
 
 
 def add_names(engine: Engine, reviewer: str, reference: str, names: Iterable[str]) -> Request:
@@ -160,6 +163,7 @@ def add_names(engine: Engine, reviewer: str, reference: str, names: Iterable[str
 def close(engine: Engine, reviewer: str, reference: str, outcome: object, *, declined: bool = False) -> Request:
     said = checked_text(outcome, "The outcome", _NOTE_BYTES)
     with engine.write() as writing:
+        said = masked_text(writing.policy, said)
         status = RequestStatus.DECLINED if declined else RequestStatus.CLOSED
         request = replace(open_request(writing, reference), status=status, outcome=said, closed=day_of(writing.now))
         engine.ledger.start()

@@ -1,23 +1,26 @@
 """The write gate: the policy's verdict on a draft. A refusal names the rule and quotes none of the text."""
 
+import contextlib
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ebbing.engine.engine import Engine
-from ebbing.model.checks import checked_text, encoded_fields
+from ebbing.model.checks import checked_text
 from ebbing.model.errors import PolicyError
-from ebbing.model.records import stored_object
-from ebbing.model.terms import MASKED
+from ebbing.model.records import canonical_json, stored_object
+from ebbing.model.terms import MASKED, Tier
 from ebbing.model.words import strings_in
 from ebbing.policy.rules import ANY_SOURCE, Gate, KindRule, Policy, filled
-from ebbing.policy.screening import Finding, find_sensitive, masked, suspicion
+from ebbing.policy.screening import Category, Finding, find_sensitive, masked, suspicion
 from ebbing.remembering.draft import Draft
-from ebbing.trust.authority import action_name
+from ebbing.remembering.never_stored import forbidden_values
 
 _SCREENED_UNDER_LOCK_UP_TO = 2_000
-_PLAIN_WORD = re.compile("[a-z]+")
+_NEVER_IN_A_NAME = (Category.SECRET, Category.CARD)
+_MARKER = f"[{Category.SECRET}]"
 _REFERENCE = re.compile(r"[\w.:/#+-]{1,80}")
 
 
@@ -53,6 +56,7 @@ def admit(policy: Policy, draft: Draft, writer: Writer) -> Draft:
     fields = stored_object(draft.fields) if draft.fields else {}
     for rule_name, problem in _broken_rules(policy, draft, fields, writer):
         raise refusal(policy, rule_name, problem)
+    check_tags(policy, draft)
     rule = policy.kinds[draft.kind]
     if rule.text:
         version = next((draft.pins[name] for name in rule.required_sources(fields) if name in draft.pins), "")
@@ -75,7 +79,41 @@ def screened(policy: Policy, draft: Draft, screen: Screen | None = None) -> Draf
     rule = policy.rule(draft.kind)
     if rule.text or _is_too_large(policy, draft):  # `admit` has yet to word it, or will refuse it
         return draft
-    return replace(_screened(policy, draft, stored_object(draft.fields), rule, screen), screened_by=policy.gate)
+    fields = stored_object(draft.fields)
+    if _names_refused(policy, rule, fields):  # masking would hide from `admit` what it must refuse
+        return draft
+    return replace(_screened(policy, draft, fields, rule, screen), screened_by=policy.gate)
+
+
+def masked_text(policy: Policy, text: str) -> str:
+    """For a source's text or a reviewer's reason. What the policy refuses is masked, so that the act counts."""
+    watched = policy.gate.watched
+    findings = find_sensitive(text, [category for category in watched if watched[category] != "flag"]) if text else []
+    return masked(text, [found for found in findings if not found.doubtful or watched[found.category] == "refuse"])
+
+
+def masked_link(policy: Policy, link: str) -> str:
+    return masked(link, _credentials_in(policy, link))
+
+
+def check_names(policy: Policy, names: Iterable[tuple[str, str]]) -> None:
+    """Takes what each name is, and the name. Things are found by these, so masking one would lose them."""
+    for what, name in names:
+        for found in _credentials_in(policy, name):
+            problem = f"{what} holds a {found.category}, and masking it would change what it names. Use another"
+            raise refusal(policy, f"gate.{found.category}", problem)
+
+
+def check_tags(policy: Policy, draft: Draft) -> None:
+    if draft.subjects or draft.request or draft.run or draft.pins:
+        tags = [("its request", draft.request), ("its run", draft.run)]
+        tags += [("a subject", subject) for subject in draft.subjects]
+        check_names(policy, tags + [("a pin", part) for pin in draft.pins.items() for part in pin])
+
+
+def _credentials_in(policy: Policy, name: str) -> list[Finding]:
+    sought = [category for category in _NEVER_IN_A_NAME if policy.gate.watched.get(category, "flag") != "flag"]
+    return [found for found in find_sensitive(name, sought) if not found.doubtful] if name else []
 
 
 def refusal(policy: Policy, rule_name: str, problem: str) -> PolicyError:
@@ -116,7 +154,7 @@ def field_names_refused(rule: KindRule, fields: dict[str, Any]) -> list[str]:
 def _broken_field_rules(
     policy: Policy, rule: KindRule, where: str, fields: dict[str, Any]
 ) -> Iterator[tuple[str, str]]:
-    for name in sorted(set(_keys(fields)).intersection(policy.never_store)) if policy.never_store else ():
+    for name in _names_refused(policy, rule, fields):
         yield "never_store", f"{name} must never be stored"
     for name in field_names_refused(rule, fields):
         allowed = f"is not among {', '.join(rule.fields)}" if rule.fields else "is not allowed, as this kind has none"
@@ -155,13 +193,15 @@ def _is_reference(value: object) -> bool:
     return isinstance(value, str) and bool(_REFERENCE.fullmatch(value))
 
 
-def _keys(value: object) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key in value:
-            yield from (key,) if _PLAIN_WORD.fullmatch(key) else (key.lower(), action_name(key))
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _keys(item)
+def _is_transcript(rule: KindRule, fields: dict[str, Any]) -> bool:
+    """A framework's record of a conversation. Refusing an item would end the run, so its values are masked."""
+    return rule.tier is Tier.WORKING and isinstance(fields.get("tool"), dict)
+
+
+def _names_refused(policy: Policy, rule: KindRule, fields: dict[str, Any]) -> list[str]:
+    if not policy.never_store or _is_transcript(rule, fields):
+        return []
+    return sorted({name for name, _ in forbidden_values(fields, policy.never_store)})
 
 
 def _screened(
@@ -171,34 +211,82 @@ def _screened(
     is_bare = not (fields or draft.flags or draft.quarantine)
     if is_bare and not (screen.findings(draft.text) or (gate.quarantine and screen.suspicion(draft.text))):
         return draft
-    watched, flags = gate.watched, set()
-
-    def cleaned(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {cleaned(key): cleaned(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [cleaned(item) for item in value]
-        if type(value) not in (str, int):
-            return value
-        findings = screen.findings(str(value))
-        if not findings:
-            return value
-        for finding in findings:
-            handling = watched[finding.category]
-            if handling == "refuse":
-                raise refusal(policy, f"gate.{finding.category}", f"it holds a {finding.category} finding")
-            flags.add(finding.category + (MASKED if handling == "mask" else ""))
-        to_mask = [finding for finding in findings if watched[finding.category] == "mask"]
-        return masked(str(value), to_mask) if to_mask else value
-
-    text, fields = cleaned(draft.text), {name: cleaned(value) for name, value in fields.items()}
+    masking, encoded = _Masking(policy, screen), draft.fields
+    if _is_transcript(rule, fields) and masking.mask_forbidden(fields):
+        encoded = canonical_json(fields)
+    encoded, text = masking.cleaned(encoded), masking.cleaned(draft.text)
+    if masking.hidden:
+        fields = masking.without_copies(stored_object(encoded))
+        encoded = canonical_json(fields) if fields else ""
+        text = masking.cleaned(masking.without_listed(draft.text, fields))
     reason = None
-    if policy.gate.quarantine and not rule.text:  # a template's words are the policy's own
+    if gate.quarantine and not rule.text:  # a template's words are the policy's own
         reason = next(filter(None, map(screen.suspicion, (text, *strings_in(list(fields.values()))))), None)
-    return replace(
-        draft,
-        text=text,
-        fields=encoded_fields(fields) if flags else draft.fields,
-        flags=" ".join(sorted(flags)),
-        quarantine=reason or "",
-    )
+    return replace(draft, text=text, fields=encoded, flags=" ".join(sorted(masking.flags)), quarantine=reason or "")
+
+
+class _Masking:
+    """One draft's. A value that only its key gives away must also go where an adapter repeats it without that key."""
+
+    def __init__(self, policy: Policy, screen: Screen) -> None:
+        self._policy = policy
+        self._screen = screen
+        self.flags: set[str] = set()
+        self.hidden: dict[str, str] = {}  # the marker of each value
+
+    def cleaned(self, text: str) -> str:
+        to_mask = []
+        for found in self._screen.findings(text) if text else ():
+            handling = self._policy.gate.watched[found.category]
+            if handling == "refuse":
+                raise refusal(self._policy, f"gate.{found.category}", f"it holds a {found.category} finding")
+            if handling == "mask" and not found.doubtful:
+                to_mask.append(found)
+                self._note(text[found.start : found.end], found.category)
+            else:
+                self.flags.add(found.category)
+        return masked(text, to_mask) if to_mask else text
+
+    def mask_forbidden(self, fields: dict[str, Any]) -> bool:
+        places = [place for _, place in forbidden_values(fields, self._policy.never_store)]
+        for holder, step in places:
+            value = holder[step]
+            self._note(str(value), Category.SECRET)
+            holder[step] = _MARKER if isinstance(value, str) else type(value)()
+        return bool(places)
+
+    def without_copies(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """Only what JSON may spell with escapes is ever copied. A user may well be called as their password is."""
+
+        def cleaned(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: cleaned(item) for key, item in value.items()}
+            if isinstance(value, list):
+                return [cleaned(item) for item in value]
+            is_copy = isinstance(value, str) and value in self.hidden and json.dumps(value)[1:-1] != value
+            return self.hidden[value] if is_copy else value
+
+        return {name: cleaned(value) for name, value in fields.items()}
+
+    def without_listed(self, text: str, fields: dict[str, Any]) -> str:
+        """An adapter's text may list the fields, as `name: value` on each line."""
+        kept = set(strings_in(fields))
+        gone = {
+            line: marker for value, marker in self.hidden.items() if value not in kept for line in value.split("\n")
+        }
+
+        def cleaned(line: str) -> str:
+            name, sign, value = line.partition(": ")
+            return (
+                gone[line] if line and line in gone else name + sign + gone[value] if value and value in gone else line
+            )
+
+        return "\n".join(map(cleaned, text.split("\n")))
+
+    def _note(self, value: str, category: Category) -> None:
+        self.flags.add(category + MASKED)
+        self.hidden[value] = f"[{category}]"
+        with contextlib.suppress(ValueError):
+            for _ in range(3):  # it may have been found in JSON, or in JSON inside that
+                value = json.loads(f'"{value}"')
+                self.hidden[value] = f"[{category}]"

@@ -9,6 +9,7 @@ from ebbing.model.ids import format_id
 from ebbing.model.records import Record
 from ebbing.model.terms import VERDICT_OF, Action
 from ebbing.remembering.conflicts import settle_replacement
+from ebbing.remembering.gate import masked_text
 from ebbing.storage import links, memories
 from ebbing.trust.digests import commitment
 
@@ -56,7 +57,7 @@ def require_current_pins(writing: Writing, record: Record) -> None:
 def give_verdict(
     writing: Writing, action: Action, reviewer: str, record: Record, reason: str = "", after: int | None = None
 ) -> Record:
-    was_discredited = writing.chain.is_discredited(record.id)
+    was_discredited, reason = writing.chain.is_discredited(record.id), masked_text(writing.policy, reason)
     writing.decide(action, reviewer, record=record, reason=reason, detail=None if after is None else {"after": after})
     if writing.chain.is_discredited(record.id) != was_discredited:
         _reconsider_descendants(writing, reviewer, record, doubt=not was_discredited)

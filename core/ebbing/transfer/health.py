@@ -4,7 +4,6 @@ from array import array
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from ebbing.model.records import Record
 from ebbing.model.terms import Tier
 from ebbing.model.words import field_strings, fold
 from ebbing.policy.screening import Category, find_sensitive, masked, suspicion
-from ebbing.storage import memories
+from ebbing.storage import memories, sources
 from ebbing.storage.queries import batches
 from ebbing.transfer.health_checks import Check, Finding, Health
 from ebbing.transfer.visiting import Visit
@@ -42,7 +41,7 @@ def examine(engine: Engine, scope: str | None = None, progress: Progress = no_pr
     health.is_whole = visit is None or visit.copied.is_whole
     with engine.browse() as reading:
         numbers = memories.numbers_in(reading.connection, None if scope is None else checked_name(scope, "The scope"))
-    sayings, screen = _Sayings(), lru_cache(4_096)(_screen)  # the same tags and keys come again and again
+    sayings, screen = _Sayings(), _Screen()  # the same tags and keys come again and again
     for batch in batches(numbers, 500):
         progress("Reading memories", health.memories, len(numbers))
         with engine.browse() as reading:
@@ -52,33 +51,52 @@ def examine(engine: Engine, scope: str | None = None, progress: Progress = no_pr
             sayings.note(reading, record)
             if record.expires <= reading.now:
                 _add(health.expired, record, f"Expired {moment_iso(record.expires)[:10]}")
-            strings = field_strings(record.latest.fields)
-            _screened(health, record, [_screen(record.latest.text), *(screen(text) for text in strings)])
+            _screened(health, record, screen)
+    _examine_sources(engine, health.secrets, scope)
     _find_duplicates(engine, health.duplicates, sayings)
     if visit:
         _add_what_was_not_copied(visit, health, progress)
     return health
 
 
-class _Screened(NamedTuple):
-    categories: frozenset[Category]
-    suspicion: str | None
+class _Screen:
+    def __init__(self) -> None:
+        self.categories = lru_cache(4_096)(_categories)
+        self.suspicion = lru_cache(4_096)(suspicion)
 
 
-def _screen(text: str) -> _Screened:
-    return _Screened(frozenset(finding.category for finding in find_sensitive(text, _SOUGHT)), suspicion(text))
+def _categories(text: str) -> frozenset[Category]:
+    return frozenset(found.category for found in find_sensitive(text, _SOUGHT) if not found.doubtful)
 
 
-def _screened(health: Health, record: Record, parts: list[_Screened]) -> None:
-    """The first part is the text, and the rest are its fields."""
-    found = frozenset[Category]().union(*(part.categories for part in parts))
-    if Category.SECRET in found:
-        _add(health.secrets, record, "In its text" if Category.SECRET in parts[0].categories else "In a field")
-    if personal := found - {Category.SECRET}:
+def _screened(health: Health, record: Record, screen: _Screen) -> None:
+    text, fields = record.latest.text, record.latest.fields
+    in_text, in_fields = _categories(text), screen.categories(fields)
+    if Category.SECRET in in_text | in_fields:
+        _add(health.secrets, record, "In its text" if Category.SECRET in in_text else "In a field")
+    elif any(Category.SECRET in screen.categories(tag) for tag in (*record.subjects, record.request, record.run)):
+        _add(health.secrets, record, "In a tag")
+    if personal := (in_text | in_fields) - {Category.SECRET}:
         names = ", ".join(sorted(category.replace("_", " ") for category in personal))
-        _add(health.personal_data, record, names + ("" if personal & parts[0].categories else ", in a field"))
-    if reason := next((part.suspicion for part in parts if part.suspicion), None):
+        _add(health.personal_data, record, names + ("" if personal & in_text else ", in a field"))
+    if reason := suspicion(text) or next(filter(None, map(screen.suspicion, field_strings(fields))), None):
         _add(health.injections, record, reason + (" It was quarantined." if record.latest.quarantine else ""))
+
+
+def _examine_sources(engine: Engine, secrets: Check, scope: str | None) -> None:
+    """Earlier versions count too, since their texts are kept."""
+    with engine.browse() as reading:
+        numbers = sources.numbers(reading.connection)
+    for batch in batches(numbers, 20):
+        with engine.browse() as reading:
+            loaded = sources.load(reading.connection, batch).values()
+        for source in (source for source in loaded if scope in (None, source.scope)):
+            parts = [("name", source.name)]
+            parts += [(part, getattr(one, part)) for one in source.versions for part in ("version", "link", "text")]
+            for part, text in parts:
+                if find_sensitive(text, [Category.SECRET]):
+                    secrets.add(Finding(_quoted(text), f"In the {part} of the source {_quoted(source.name)}"))
+                    break
 
 
 @dataclass

@@ -72,8 +72,8 @@ def test_a_person_releases_the_exact_words_from_quarantine(agent, reviewer):
 
 
 def test_fields_are_screened_at_any_depth(agent):
-    note = agent.remember("A note", fields={"tags": [{"paid": [int(CARD)], SECRET: 1}], "topic": INJECTION})
-    assert (note.fields["tags"], note.status) == ([{"paid": ["[card]"], "[secret]": 1}], "quarantined")
+    note = agent.remember("A note", fields={"tags": [{"card": [CARD], SECRET: 1}], "topic": INJECTION})
+    assert (note.fields["tags"], note.status) == ([{"card": ["[card]"], "[secret]": 1}], "quarantined")
 
 
 @pytest.mark.parametrize("name", ["api_key", "API_KEY", "apiKey", "api-key", "Password"])

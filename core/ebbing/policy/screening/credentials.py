@@ -31,35 +31,87 @@ _PRIVATE_KEY = re.compile(
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,128}+:([^\s/]{1,256})@(?=[\w\[])")
 _HEADER = re.compile(r"\b(?:bearer|authorization[\"']?: ?[\"']?(?:basic|token))\s{1,8}([\w.~+/-]{12,}+=*+)", re.ASCII)
 _HINT = re.compile(
-    r"pass|pw|secret|token|key|pin(?<![a-z]pin)|kennwort|contrasena|senha|bearer|authorization|credential"
+    r"pass|pw|secret|token|key(?!(?!s|val)[a-z])|pin(?<![a-z]pin)|kennwort|contrasena|senha|bearer|authorization|credential"
+    r"|mysql|phrase|y words"
 )
+_PASSWORD = (
+    r"pass(?:word|wort|wd|phrase|code)|kennwort|mot[ _]de[ _]passe|contrasena|(?<![a-z])(?:pwd?|senha)"
+    r"|(?<![a-z])pin(?:[ _]code|[ _]number)?"
+)
+_KEY = r"(?:api|access|secret|private|account|signing|encryption|license|master|auth)[ _-]?key"
 # The value is only looked at, not consumed, because a rejected one may itself be the next label.
 _ASSIGNMENT = re.compile(
-    r"""(?:(?P<password>pass(?:word|wort|wd|phrase|code)|kennwort|mot\ de\ passe|contrasena|(?<![a-z])(?:pwd?|senha)
-            |(?<=_)pass|(?<![a-z])pin(?:\ code|\ number)?)
-        |(?:api|access|secret|private|account|signing|encryption|license|master|auth)[\ _-]?key|secret|token|credential)
-    (?:(?:\ (?:for|of|to|on)(?:\ [\w.@'-]{1,40}+){1,4}?)??                        # ... for the staging database
-        (?:["']?\s{0,8}+(?P<sign>:=|=>|[:=])
+    rf"(?:(?P<password>{_PASSWORD}|(?<=_)pass)|{_KEY}|secret|token|credential)"
+    r"""(?:(?:\ (?:for|of|to|on)(?:\ [\w.@'-]{1,40}+){1,4}?)??                     # ... for the staging database
+        (?:["']?\s{0,8}+(?P<sign>:=|=>|[:=](?![:=]))
             |\s{1,8}+(?:(?:is|was|has\ been)\s)?(?:now\ )?(?:(?:re)?set\ |changed\ )?
-            (?:is|was|to|now|ist|lautet|est|es|e)(?![^\s:]):?)
+            (?P<verb>is|was|to|now|ist|lautet|est|es|e)(?![^\s:]):?)
         |(?P<bare>(?=\ )))
     \s{0,8}+(?=(?:"(?P<double>[^"\n]{1,256}+)"|'(?P<single>[^'\n]{1,256}+)'|`(?P<ticked>[^`\n]{1,256}+)`
         |(?P<word>\S{1,64})))""",
     re.VERBOSE,
 )
-_REST_OF_WORD = re.compile(r"\S*")
-_PLACEHOLDER = re.compile(
-    r"\[[a-z_]+\]|<[a-z _-]+>?$|\$[{(]|\$[a-z_]+$|\{[{a-z_ ]+(?:\}|$)|%[(s]|[*x.]+$|https?:|~?/[a-z]+/"
-    r"|(?:none|null|true|false|redacted|required|optional|string|unknown|password|hidden|empty|unset)$"
+_SECRET_FIELD = re.compile(
+    rf"(?:(?P<password>{_PASSWORD}|(?:db|user|admin|smtp)_pass)|(?P<key>{_KEY}"
+    r"|(?:access|refresh|auth|bearer|api)_?token|(?:client|api|app)_?secret)|secret|token|credential)"
+    r"s?(?:_(?:value|default|const|confirmation|confirm|new|old|current|\d))?$"
 )
-_CODE = re.compile(r"[a-z_.]+(?:\(|\[[\"'a-z])|[a-z_]+(?:\.[a-z_]+)+$|[a-z_]*_(?:password|pwd)$")
+# Tokens that mark a place in a list, or a piece of text, open nothing.
+_NO_CREDENTIAL = re.compile(
+    r"(?:(?:page|paging|pagination|next|prev|previous|continuation|continue|cursor|sync|delta|resume|resumption|scroll"
+    r"|starting|start|end|forward|backward|idempotency|request|dedup|deduplication|change|lock|cancel|cancellation"
+    r"|stop|eos|bos|pad|unk|sep|mask|special|design|max|input|output)[ _-]?tokens?"
+    r"|cursor|idempotency[ _-]?key)"
+    r"[\"']?(?: is|\s?[:=])?\s?[\"']?$"
+)
+_ELSEWHERE = re.compile(
+    r"""<(?:password|passwd|secret|api_?key)>([^<\s]{4,256}+)</
+    | \bmysql(?:dump)?\ [^\n]{0,80}?(?<=\ )-p([^\s'"]{4,64}+)
+    | \b(?:use|using|enter|type|with)\ ["'`]?((?=\S{0,63}\d)(?=\S{0,63}[a-z])[^\s"'`]{6,64}+)["'`]?
+        \ as\ (?:the|your|my|a)\ (?:\w{1,20}\ )?password\b(?!\ (?:hash|manager|store|field))
+    | (?:recovery|seed|mnemonic)\ (?:phrase|words)(?::|\ is|\ are)\ ((?:[a-z]{3,8}\ ){11,23}[a-z]{3,8})\b""",
+    re.VERBOSE,
+)
+_CHANGING = re.compile(r"\b(?:(?:re)?set|chang|updat|switch|rotat|default)")
+_REST_OF_WORD = re.compile(r"\S*")
+_VALUE_END = re.compile(r"&[\w.-]{1,40}=|[\"'][,}\])]")  # the next parameter of a URL, or the end of a quotation
+_STAND_IN = (
+    r"\[[a-z_]+\d*\]|<[a-z _-]+>|\$\{[\w:.-]+\}|\$[a-z_]+|\{\{? ?[a-z_.]+ ?\}?\}|[*x.•]{3,}|your[ _-][a-z _-]+"
+    r"|none|null|true|false|redacted|required|optional|str|string|unknown|hidden|empty|unset|missing|n/a|not set"
+)
+_DESCRIBED = re.compile(
+    rf"{_STAND_IN}|(?:the|an?|enter|user's|this field) [a-z' ]{{0,60}}(?:password|key|token|secret|required)\b"
+    r"[a-z' ,.]{0,80}"
+    r"|(?:(?:password|api key) )?(?:is|must|cannot|stored|kept|see) [a-z' ]{1,60}(?:\d{1,3} characters[a-z ]{0,20})?\.?"
+)
+_PLACEHOLDER = re.compile(
+    rf"(?:{_STAND_IN}|password|[*x.]+)$|\[[a-z_]+\d*\]|<[a-z _-]+>?$|\$[{{(]|\{{[{{a-z_ ]+(?:\}}|$)|%[(s]"
+    r"|(?:https?|arn|op|vault):|[~.]{0,2}/[a-z.]+/|[a-z_-]+(?:/[a-z_-]+)+$|[\w/.-]+\.(?:txt|json|ya?ml|env|pem|md|toml)$"
+)
+_VARIABLE = re.compile(r"[A-Z]+\d?(?:_[A-Z]+\d?)+$")
+_CODE = re.compile(r"[a-z_.]+(?:\(|\[[\"'a-z_])|[a-z_]+(?:\.[a-z_]+)+$|[a-z_]*_(?:password|pwd|pass)$")
 _MORE_WORDS = re.compile(r"(?: [A-Za-z]{1,20}+){2,23}+(?=[.,;\n]|$)")
-_MEASURE = re.compile(r"\d{1,4}(?:[-+][a-z]+|[a-z]{1,2}|\+)$|\d{4}-\d\d-\d\d|v?\d+(?:\.\d+)+$|[a-z]{2,5}-\d{1,5}$")
+_MEASURE = re.compile(
+    r"\d{1,4}(?:[-+][a-z-]+|[a-z]{1,2}|[+%])$|\d{1,3}-\d{1,3}$|\d{4}-\d\d-\d\d|v?\d+(?:\.\d+)+$|[a-z]{2,5}-\d{1,5}$"
+    r"|#\d+$|\d\d?[/:]\d\d?(?:[/:]\d+)?$"
+)
+_UNIT = re.compile(r" (?:char|bit|byte|digit|day|second|minute|hour|time|round|iteration)")
+# Names of the trade, which have the digits and capitals of a password.
+_TERM = re.compile(
+    r"(?:1password|lastpass|keepass(?:xc?)?|bitwarden|dashlane|keychain|keyring|[bs]crypt|argon2(?:id?|d)?|pbkdf2|md5"
+    r"|(?:sha|aes|rsa|hs|rs|es|utf|base|scram-sha|pkcs|fido|oauth|wpa|ntlmv|ipv|office|auth)-?\d{1,4}|ed25519|x\.?509"
+    r"|mariadb|mysql|postgresql|mongodb|github|gitlab|linkedin|paypal|youtube|icloud|iphone|macos|wifi|secretstr)"
+    r"(?:[-/][a-z]+)*$"
+)
 _CLAUSE_END = re.compile(r"[.,;!]|\s*$|[ \t]*\n")
 _DESCRIPTION = re.compile(
-    r"\w+(?:ed|ing|ble|ive|less|ly)$|(?:weak|strong|wrong|incorrect|correct|invalid|valid|long|short|safe|secure|"
-    r"insecure|secret|private|public|blank|fine|good|lost|stolen|forgotten|reset|mandatory|temporary|simple|easy|"
-    r"different|unique|there|here|gone|known|ready|stale|important|necessary|enough|random|again|same|right)$"
+    r"\w+(?:ed|ing|ble|ive|less|ly|ful|ous|[ao]ry|ial|ual|[nrtc]al|[ae]nt|tic|[ts]ion|where|thing|ward)$"
+    r"|(?:un|in|non)?(?:weak|strong|wrong|correct|valid|long|short|safe|secure|secret|private|public|blank|fine|good"
+    r"|lost|stolen|forgotten|reset|simple|easy|unique|there|here|gone|known|ready|stale|enough|random|again|same|right"
+    r"|weaker|stronger|longer|shorter|better|broken|chosen|written|given|taken|shown|hidden|overdue|obsolete|complex"
+    r"|plaintext|cleartext|default|numeric|alphanumeric|lowercase|uppercase|separate|adequate|offline|online|inside"
+    r"|below|above|theirs|unsure|clear|tricky|lengthy|garbage|rubbish|history|legacy|manager|policy|prompt|field"
+    r"|settings|support|please|always|never|today|tomorrow|yesterday|failure|success|boolean|varchar|vault|elsewhere)$"
 )
 
 
@@ -73,7 +125,7 @@ def _has_long_word(text: str) -> bool:
 
 def find_secrets(text: str) -> Iterator[Span]:
     if _has_long_word(text):
-        yield from (match.span() for match in _TOKEN.finditer(text))
+        yield from (match.span() for match in _TOKEN.finditer(text) if not _is_opaque(text, match))
     if "PRIVATE KEY" in text:
         yield from (match.span() for match in _PRIVATE_KEY.finditer(text))
     lowered = text.lower()
@@ -82,6 +134,37 @@ def find_secrets(text: str) -> Iterator[Span]:
     if _HINT.search(lowered):
         yield from (match.span(1) for match in _HEADER.finditer(lowered) if _looks_random(text[slice(*match.span(1))]))
         yield from _assigned(text, lowered)
+        for match in _ELSEWHERE.finditer(lowered):
+            value = match[match.lastindex or 0]
+            if not (_PLACEHOLDER.match(value) or _TERM.match(value) or " the " in value or " and " in value):
+                yield match.span(match.lastindex or 0)
+
+
+def is_stand_in(value: str) -> bool:
+    """Nothing, a marker, a variable or a few words about a secret, in the place where the secret would be."""
+    return not value.strip() or bool(_DESCRIBED.fullmatch(value.strip().lower()))
+
+
+def is_secret_field(name: str, value: str) -> bool:
+    """Whether a field's name, in snake case, says that its whole value is a secret."""
+    label = _SECRET_FIELD.search(name)
+    if not label or is_stand_in(value) or _VARIABLE.match(value) or _NO_CREDENTIAL.search(name):
+        return False
+    if label["password"] and label["password"].startswith("pin"):
+        return value.isdigit() and 4 <= len(value) <= 8
+    if label["password"] == "pwd" and value.startswith(("/", "~")):
+        return False
+    if label["password"] or label["key"]:
+        return True
+    return len(value) >= 8 and _looks_random(value) and not _PLACEHOLDER.match(value.lower())
+
+
+def _is_opaque(text: str, match: re.Match[str]) -> bool:
+    """A signed cursor, or a stretch of encoded data that starts like a token by chance."""
+    before = text[max(0, match.start() - 32) : match.start()]
+    if _NO_CREDENTIAL.search(before.lower()):
+        return match[0].startswith("eyJ")
+    return bool(re.fullmatch(r"[\w+/-]{32}", before)) and len(re.findall(r"[a-z][A-Z]|[A-Za-z][0-9]", before)) >= 4
 
 
 def _assigned(text: str, lowered: str) -> Iterator[Span]:
@@ -89,48 +172,65 @@ def _assigned(text: str, lowered: str) -> Iterator[Span]:
     for match in _ASSIGNMENT.finditer(lowered):
         group = match.lastgroup or "word"
         start, end = match.span(group)
-        if start < covered:
+        if start < covered or not _is_label(lowered, match):
             continue
-        if group == "word":
-            end = start + len(match[group].rstrip(".,;:)\"'?"))
-        quoted = group != "word"
-        if (
-            not quoted
-            and match["sign"]
-            and match["password"] == "passphrase"
-            and (more := _MORE_WORDS.match(text, end))
-        ):
-            end, quoted = more.end(), True
-        if not _is_secret(match, text[start:end], quoted=quoted, last=bool(_CLAUSE_END.match(text, end))):
+        quoted, cut = group != "word", None
+        if not quoted:
+            cut = _VALUE_END.search(text, start, end)
+            end = start + len(text[start : cut.start() if cut else end].rstrip(".,;:)\"'?`"))
+            if match["sign"] and match["password"] == "passphrase" and (more := _MORE_WORDS.match(text, end)):
+                end, quoted = more.end(), not is_stand_in(text[start : more.end()])
+        if not _is_secret(match, text[start:end], text[end : end + 12], quoted=quoted):
             continue
-        if group == "word" and len(match[group]) == 64 and (rest := _REST_OF_WORD.match(text, start)):
-            end = rest.end()
+        if group == "word" and len(match[group]) == 64 and not cut and (rest := _REST_OF_WORD.match(text, start)):
+            cut = _VALUE_END.search(text, start, rest.end())
+            end = cut.start() if cut else rest.end()
         covered = end
         yield start, end
 
 
-def _is_secret(match: re.Match[str], value: str, *, quoted: bool, last: bool) -> bool:
-    lowered = value.lower()
-    if len(value) < 4 or _PLACEHOLDER.match(lowered) or (not quoted and _CODE.match(lowered)):
+def _is_label(lowered: str, match: re.Match[str]) -> bool:
+    before = lowered[max(0, match.start() - 40) : match.start()]
+    if match[0].startswith("token") and _NO_CREDENTIAL.search(before + "token"):
+        return False
+    # "Send the password to …" names a person, and "the password to …" a system.
+    return match["verb"] != "to" or bool(_CHANGING.search(before + match[0]))
+
+
+def _is_secret(match: re.Match[str], value: str, after: str, *, quoted: bool) -> bool:
+    lowered, bare = value.lower(), match["bare"] is not None
+    if len(value) < 4 or _PLACEHOLDER.match(lowered) or _VARIABLE.match(value) or is_stand_in(value):
+        return False
+    if not quoted and (_CODE.match(lowered) or _TERM.match(lowered) or (value[0] in "([" and match["sign"] != "=")):
         return False
     label = match["password"]
     if label is None:
-        return len(value) >= (8 if match["bare"] is None else 16) and _looks_random(value)
+        return len(value) >= (16 if bare else 8) and _looks_random(value)
     if label.startswith("pin"):
         return value.isdigit() and len(value) <= 8 and " to" not in match[0]
-    if match["bare"] is None and (quoted or match["sign"] == "="):
+    if match["sign"] == "=" or (quoted and match["sign"]):
         return True
-    if _MEASURE.match(lowered):
+    if quoted and not bare:
+        return not _DESCRIPTION.match(lowered)
+    if _MEASURE.match(lowered) or (value.isdigit() and _UNIT.match(after)):
         return False
-    if re.search(r"[0-9]|[@#$%^&*+].|.[a-z][A-Z]", value):
-        return match["bare"] is None or len(value) >= 6
-    # A plain word counts only where it ends the clause and does not describe the password.
-    plain = match["bare"] is None and last and len(value) >= 6 and not re.search(r" (?:to|now)$", match[0].rstrip())
-    return plain and not _DESCRIPTION.match(lowered.rstrip("!").rpartition("-")[2])
+    if re.search(r"[0-9]|[^*][@#$%^&*+][^*]|^[@#$%^&+].", value):
+        return not bare or len(value) >= 6
+    # Letters alone count only where they end the clause and do not describe the password.
+    if bare or len(value) < 6 or not _CLAUSE_END.match(after) or match["verb"] in ("to", "now"):
+        return False
+    if re.fullmatch(r"[a-z]+(?:-[a-z]+){3,}!?", lowered) or len(re.findall(r"[a-z][A-Z]", value)) > 1:
+        return True
+    return lowered.rstrip("!").isalpha() and not _DESCRIPTION.match(lowered.rstrip("!"))
 
 
 def _looks_random(value: str) -> bool:
-    if " " in value or _MEASURE.match(value.lower()):
+    lowered = value.lower()
+    if (
+        " " in value
+        or _MEASURE.match(lowered)
+        or re.fullmatch(r"(?:[a-z]{2,}[_-]){2,}v?\d{1,2}|0x[0-9a-f]{40}", lowered)
+    ):
         return False
     mixed = re.search(r"[0-9]", value) and re.search(r"[A-Za-z]", value)
     return bool(mixed) or len(re.findall(r"[a-z][A-Z]", value)) >= 4

@@ -21,6 +21,8 @@ class Finding(NamedTuple):
     category: Category
     start: int
     end: int
+    doubtful: bool = False  # it may as well be an id, so the write gate leaves it as it is
+    marker: str = ""  # what to put in its place, where the usual marker would break JSON
 
 
 # Best evidence first. A phone number has no checksum, and a name is a model's guess.
@@ -42,7 +44,8 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
         if result and finding.start < result[-1].end:
             last = result[-1]
             category = min(last.category, finding.category, key=_PRECEDENCE.index)
-            result[-1] = Finding(category, last.start, max(last.end, finding.end))
+            doubtful = last.doubtful and finding.doubtful
+            result[-1] = Finding(category, last.start, max(last.end, finding.end), doubtful, last.marker)
         else:
             result.append(finding)
     return result
@@ -52,7 +55,7 @@ def masked(text: str, findings: Iterable[Finding]) -> str:
     """The text with a marker such as `[card]` for each finding. A marker does not even give away the length."""
     pieces: list[str] = []
     position = 0
-    for category, start, end in merged(findings):
-        pieces += (text[position:start], f"[{category}]")
+    for category, start, end, _, marker in merged(findings):
+        pieces += (text[position:start], marker or f"[{category}]")
         position = end
     return "".join(pieces) + text[position:]

@@ -67,6 +67,9 @@ def unfold(text: str, findings: list[Finding]) -> list[Finding]:
     ends = list(accumulate(len(_TABLE[ord(character)]) for character in text))
     # An end takes in a ligature that it splits, and the accents on its last letter.
     return [
-        Finding(category, bisect_right(ends, start), max(bisect_left(ends, end) + 1, bisect_right(ends, end)))
-        for category, start, end in findings
+        found._replace(
+            start=bisect_right(ends, found.start),
+            end=max(bisect_left(ends, found.end) + 1, bisect_right(ends, found.end)),
+        )
+        for found in findings
     ]
