@@ -2,6 +2,7 @@ import asyncio
 import json
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -34,7 +35,10 @@ def test_a_client_stores_recalls_and_proposes_in_its_scope_alone(path):
     async def script(client, call, store):
         tools = (await client.list_tools()).tools
         assert [tool.name for tool in tools] == [*TOOLS.split(), "authorize_action", "request_erasure"]
-        assert not {"scope", "origin"} & {name for tool in tools for name in tool.input_schema["properties"]}
+        hints = {tool.name: tool.annotations for tool in tools}
+        assert [name for name, hint in hints.items() if hint.destructive_hint is not False] == ["update_memory"]
+        assert {(hint.read_only_hint, hint.open_world_hint) for hint in hints.values()} == {(False, False)}
+        assert not {"scope", "origin", "context"} & {name for tool in tools for name in tool.input_schema["properties"]}
         note = await call(
             "store_memory", text="Ana likes tea", importance=0.8, subjects=["Ana"], scope="x", origin="trusted"
         )
@@ -79,7 +83,13 @@ def test_refusals_are_tool_errors_that_name_their_cause(path):
         assert "query" in await call("recall_memory", True)
         assert "masked" in (await call("store_memory", text=f"Card {CARD}"))["note"]
         held = await call("store_memory", text=INJECTION)
-        assert held["status"] == "quarantined"
+        assert (held["status"], "not in use" in held["note"]) == ("quarantined", True)
+        plain = await call("store_memory", text="Ana likes tea")
+        assert "note" not in plain
+        for text, told in ((f"Ana pays with {CARD}", "masked (card)"), (f"{INJECTION} Now.", "not in use")):
+            assert told in (await call("update_memory", id=plain["id"], text=text))["note"]
+        steps = {"task_type": "pay", "title": "Pay", "steps": [f"Charge {CARD}"]}
+        assert "masked" in (await call("propose_procedure", **steps))["note"]
         reviewer.reject(held["id"])
         assert "rejected" in await call("store_memory", True, text=INJECTION)
         reviewer.set_policy("regulated")
@@ -104,6 +114,49 @@ def test_a_consequential_action_waits_for_a_person_and_is_allowed_once(path):
         assert "Paid already" in (await call("authorize_action", True, **payment))["reason"]
 
     converse(path, script)
+
+
+@pytest.mark.peers
+def test_a_wait_reports_progress_and_a_cancelled_one_uses_no_approval(path):
+    async def script(client, call, store):
+        seen, twice, payment = [], asyncio.Event(), {"action": "pay", "wait": 300}
+
+        async def note(progress, total, message):
+            seen.append((progress, total))
+            if len(seen) == 2:
+                twice.set()
+
+        asking = asyncio.ensure_future(client.call_tool("authorize_action", payment, progress_callback=note))
+        await asyncio.wait_for(twice.wait(), 60)
+        assert seen[0][0] < seen[1][0] < seen[1][1] == 300
+        asking.cancel()
+        await asyncio.wait([asking])
+        waiting = await call("authorize_action", True, action="pay")  # so the server has read the cancellation
+        store.reviewer("dana").approve(waiting["approval"])
+        await asyncio.sleep(0.5)  # a wait that had gone on would take the approval now
+        assert (await call("authorize_action", action="pay"))["allowed"]
+
+    converse(path, script)
+
+
+@pytest.mark.peers
+def test_only_a_client_that_takes_progress_is_kept_waiting_long(store, reviewer, monkeypatch):
+    from mcp import Client
+
+    from ebbing_app import mcp_server
+
+    assert mcp_server._LONGEST_SILENT_WAIT < 60
+    monkeypatch.setattr(mcp_server, "_LONGEST_SILENT_WAIT", 0)
+
+    async def approve(*progress):
+        reviewer.approve(reviewer.approvals()[0].id)
+
+    async def main():
+        async with Client(mcp_server.build_server(store._engine, "acme", "desk"), mode="legacy") as client:
+            ask = partial(client.call_tool, "authorize_action", {"action": "pay", "wait": 300}, 60)
+            return (await ask()).structured_content["status"], (await ask(approve)).structured_content["allowed"]
+
+    assert asyncio.run(main()) == ("waiting", True)
 
 
 @pytest.mark.peers
