@@ -93,7 +93,8 @@ def bring_up_to_date(
         plan = plan_replay(engine.ledger, reading, engine.path, (engine, reading), with_copies)
     plan.require_agreed(previewed, with_copies)
     if accepting or _is_refused(engine):
-        custody.accept_history(engine, reviewer)
+        withdrawals = (e for e in plan.entries if e["kind"] == "order" and e["action"] == Action.WITHDRAWN)
+        custody.accept_history(engine, reviewer, {entry["detail"]["key_id"] for entry in withdrawals})
     done = replay(engine, reviewer, plan, originals_for(engine, plan), previewed, progress)
     with engine.read() as reading:
         adopt(engine.ledger, locate(engine.ledger), reading.chain.genuine.values())

@@ -1,6 +1,6 @@
 """Decisions about the store as a whole."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -54,12 +54,12 @@ def public_key(engine: Engine, key_id: str | None = None) -> Ed25519PublicKey:
     raise InvalidInputError(f"No reviewer of this store has ever had the key {key_id[:40]!r}.")
 
 
-def new_write_key(engine: Engine, writing: Writing) -> dict[str, object]:
+def new_write_key(engine: Engine, writing: Writing, withdrawn: Collection[str] = ()) -> dict[str, object]:
     """The detail that lists a new write key in a decision, with a sealed copy for each reviewer."""
     writing.require_role(Action.KEY_ROTATED)
     # The key is saved before it is listed, so a crash in between leaves only a spare key.
     key_id = add_write_key(engine.vault)
-    enrolled = (enrolment.key for enrolment in writing.chain.enrolments.values() if enrolment.roles)
+    enrolled = (one.key for id_, one in writing.chain.enrolments.items() if one.roles and id_ not in withdrawn)
     return {"write_key": key_id, "sealed": writing.keys.sealed(key_id, [*writing.keys.reviewers.values(), *enrolled])}
 
 
@@ -88,14 +88,17 @@ def relist_write_key(writing: Writing, reviewer: str, at: Moment, detail: Mappin
     return True
 
 
-def accept_history(engine: Engine, reviewer: str) -> None:
-    """Take the file as it is, after a restore for instance. Rows that fail their signatures stay bad."""
+def accept_history(engine: Engine, reviewer: str, withdrawn: Collection[str] = ()) -> None:
+    """Take the file as it is, after a restore for instance. Rows that fail their signatures stay bad.
+
+    `withdrawn` are the ids of review keys that the file still lists, and that must not get the new write key.
+    """
     engine.reload_keys()
     if _follow_accepted_history(engine):
         return
     with engine.write(accepting_history=True) as writing:
         # A new write key, since the decision that listed the current one may be among the lost.
-        detail = {"gaps": writing.chain.gaps, **new_write_key(engine, writing)}
+        detail = {"gaps": writing.chain.gaps, **new_write_key(engine, writing, withdrawn)}
         writing.decide(Action.HISTORY_ACCEPTED, reviewer, detail=detail)
 
 
