@@ -1,8 +1,10 @@
 """A run's messages, kept as working memory and summarised when they grow many."""
 
 from ebbing.consolidation import Message, Model, summarise
+from ebbing.engine.describing import describe
 from ebbing.engine.transaction import Reading
 from ebbing.model.errors import InvalidInputError
+from ebbing.model.memory import Memory
 from ebbing.model.records import Record, stored_object
 from ebbing.remembering import working
 from ebbing.remembering.draft import Draft
@@ -18,18 +20,19 @@ _SUMMARY_HEADING = "Summary of earlier messages: "
 
 def add_message(
     author: Author, run: RunState, role: str, text: str, tool: str, origin: str, model: Model | None
-) -> None:
+) -> Memory:
     if role not in _ROLES:
         raise InvalidInputError(f"The role must be one of {', '.join(_ROLES)}.")
     fields = {"role": role, **({"tool": tool} if tool else {})}
     draft = Draft.checked(text, kind="working", origin=origin, importance=0.5, fields=fields)
     draft = screened_ahead(author.engine, draft)
     with author.engine.write() as writing:
-        author.write(writing, draft, run)
+        (message,) = describe(writing, [author.write(writing, draft, run)])
         held = stored_messages(writing, author.scope, run)
     earlier = [record for record in held[:-RECENT_MESSAGES] if _role(record) != "system"]
     if len(held) > MOST_MESSAGES and any(_role(record) != _SUMMARY for record in earlier):
         _summarise(author, run, earlier, model)
+    return message
 
 
 def stored_messages(reading: Reading, scope: str, run: RunState) -> list[Record]:

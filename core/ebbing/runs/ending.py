@@ -7,6 +7,7 @@ from typing import Any
 from ebbing.consolidation import Digest, Model, consolidate
 from ebbing.engine.describing import describe
 from ebbing.engine.transaction import Writing
+from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError, PolicyError, TamperedError, UnknownMemoryError
 from ebbing.model.memory import Memory
 from ebbing.model.terms import Outcome
@@ -52,6 +53,8 @@ def end_run(author: Author, run: RunState, task: Task, report: Report, model: Mo
             if len(writing.records(record.id for record in messages)) == len(messages):
                 report = replace(report, trusted=report.trusted and all(record.trusted for record in messages))
                 legacy = _store(writing, author, run, task, report, digest)
+                if held := sum(bool(record.latest.quarantine) for record in messages):
+                    legacy.problems.append(f"Nothing was learnt from {counted(held, 'quarantined message')}.")
                 working.drop(writing, working.working_items(writing, author.scope, run.id))
                 return legacy
 
@@ -64,7 +67,13 @@ def _store(writing: Writing, author: Author, run: RunState, task: Task, report: 
             record_outcome(writing, author.scope, author.writer.name, report.followed, success)
         except (InvalidInputError, TamperedError, UnknownMemoryError) as error:  # it was withdrawn during the run
             legacy.problems.append(str(error))
-    for kind, text, fields in _writes(task, report, digest):
+    writes = list(_writes(task, report, digest))
+    for kind, given in (("procedure", report.steps), ("lesson", report.lesson)):
+        if given and all(kind != written for written, _, _ in writes):
+            legacy.problems.append(f"The {kind} was not stored: a run whose outcome is {report.outcome} leaves none.")
+        elif given and not writing.policy.lets_write(kind, *author.writer):
+            legacy.problems.append(f"The {kind} was not stored: the policy does not let this agent write one.")
+    for kind, text, fields in writes:
         rule = writing.policy.rule(kind)
         unsure = fields.get("confidence", 1) < (rule.min_confidence or 0)
         if unsure or not writing.policy.lets_write(kind, *author.writer):

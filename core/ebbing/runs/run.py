@@ -71,12 +71,14 @@ class Run:
         """As `Agent.recall`, from any thread."""
         return self._author.recall(query, k, self._open(), reinforce=reinforce, include_faded=include_faded)
 
-    def add_message(self, role: str, text: str, *, tool: str | None = None, origin: str = Origin.UNTRUSTED) -> None:
+    def add_message(self, role: str, text: str, *, tool: str | None = None, origin: str = Origin.UNTRUSTED) -> Memory:
+        """Returns the message as it was stored. Its `flags` and `status` say if it was masked or quarantined."""
         tool = checks.optional_name(tool, "The tool's name")
         with self._state.lock:
-            conversation.add_message(self._author, self._open(), role, text, tool, origin, self._model)
+            message = conversation.add_message(self._author, self._open(), role, text, tool, origin, self._model)
             if tool:
                 self._tools[tool] = None
+        return message
 
     @property
     def messages(self) -> list[dict[str, str]]:

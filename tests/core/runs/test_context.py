@@ -70,3 +70,16 @@ def test_stored_text_cannot_close_the_block_or_start_a_line(agent, reviewer):
     block = context(agent)
     first, *_, last = block.splitlines()
     assert (last, last != closing, block.count("<"), len(block.splitlines())) == (f"</{first[1:]}", True, 2, 6)
+
+
+def test_hundreds_of_better_matches_that_are_off_the_topic_hide_nothing(agent):
+    filler = "and then the desk went through the usual long list of small checks " * 20
+    wanted = [
+        agent.remember(f"Refund of a parcel {filler}", kind="episode"),
+        agent.remember(f"Money back {filler}", kind="episode", fields={"task_type": "refund"}),
+    ]
+    crowd = (f"{word} {word} {number}" for word in ("Refund", "Parcel") for number in range(150))
+    agent.remember_many({"text": text, "kind": "episode"} for text in crowd)
+    with agent.run("Refund the parcel", task_type="refund") as run:
+        block = run.context()
+    assert [memory.id in block for memory in wanted] == [True, True]

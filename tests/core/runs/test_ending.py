@@ -5,6 +5,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from ebbing import ChatEndpoint
+from ebbing.model.terms import MASKED
+from support.frameworks import CARD, INJECTION
 from support.stores import recalled, statuses, waiting
 
 RULE = "Claims must include a photo."
@@ -136,3 +138,15 @@ def test_a_models_reply_passes_the_write_gate(agent):
     reply = json.dumps({"findings": ["Paid with 4111111111111111."], "facts": facts})
     run = worked(agent, model=lambda prompt: reply)
     assert (run.episode.fields["findings"], run.proposed[0].status) == (["Paid with [card]."], "quarantined")
+
+
+def test_a_run_says_what_it_masked_held_or_could_not_store(agent):
+    with agent.run("Refund", task_type="refund") as run:
+        plain, masked, held = (run.add_message("user", text) for text in ("Hello there", f"Use {CARD}", INJECTION))
+        run.end("failed", steps=["Pay"])
+    assert [(m.status, m.flags) for m in (plain, masked)] == [("active", ()), ("active", (f"card{MASKED}",))]
+    assert held.status == "quarantined"
+    assert run.problems == [
+        "The procedure was not stored: a run whose outcome is failed leaves none.",
+        "Nothing was learnt from 1 quarantined message.",
+    ]
