@@ -143,14 +143,14 @@ def _print_ranking(scope: str, ranking: Ranking) -> None:
 
 def _print_recall(entry: history.Recall, hits: list[history.GivenHit]) -> None:
     who = f"{entry.agent} in {entry.scope}" + (f", run {entry.run}" if entry.run else "")
-    asked = "context for" if entry.as_context else "asked"
+    asked = {history.Kind.QUERY: "asked", history.Kind.CONTEXT: "context for"}.get(entry.kind, "read the key")
     query = one_line(entry.query) or "(not kept)"
     say(f"\n{to_datetime(entry.at):%Y-%m-%d %H:%M} UTC  {one_line(who)}  {asked}: {query}")
     for place, hit in enumerate(hits, 1):
         score = f"score {hit.parts.score:.2f} = {sum_in_words(hit.parts)}; " if hit.parts else ""
         say(f"  {place}. {one_line(hit.text)}\n     {score}{hit.id}{'; revised since' if hit.revised else ''}")
     if not hits:
-        say("  Nothing was found.")
+        say(f"  Nothing was found. {history.why_missed(entry)}".rstrip())
 
 
 COMMANDS = (recall, recalls, embed)

@@ -1,7 +1,8 @@
 """Writing and deleting entries, through the same gate, signing and scope as any memory."""
 
+import json
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from ebbing.agent import Agent
 from ebbing.engine.describing import describe
 from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import Writing
-from ebbing.integrations._reading import EntryReader, after
+from ebbing.integrations._reading import EntryReader, after, is_signed_for
 from ebbing.model import checks
 from ebbing.model.errors import AlteredWriteError, PolicyError
 from ebbing.model.ids import format_id
@@ -22,12 +23,14 @@ from ebbing.model.terms import MASKED, Action, Origin, Status
 from ebbing.remembering import conflicts, working
 from ebbing.remembering.draft import Draft, is_trusted
 from ebbing.remembering.entry import ENVELOPE_FIELD, Entry, Path, entry_draft, envelope_of
+from ebbing.remembering.entry_values import unpacked
 from ebbing.remembering.gate import screened_ahead
 from ebbing.remembering.repeats import likeness
 from ebbing.runs.run import current_run
 from ebbing.storage import entries, links, memories
 
 _WAITING = (Status.QUARANTINED, Status.PENDING)
+_REWEIGHED = "personsImportance"
 _unreported: ContextVar[list[Memory] | None] = ContextVar("unreported", default=None)
 
 
@@ -98,16 +101,19 @@ class Entries(EntryReader):
         with self.together() as writing:
             draft = replace(put.draft, trusted=self._trusted and not self._author.saw_untrusted)
             old = self.get(put.path, expired=True)
-            if old and writing.chain.was_decided_on(old.record.id):
+            is_fixed = old and (is_signed_for(writing, old.record) or writing.chain.is_read_only(old.record.id))
+            if old and is_fixed:
                 if old.memory.status is Status.EXPIRED:
                     old = None
                 elif _content(Draft.of(old.record), self.kind) == _content(draft, self.kind):
                     return old.memory
             if old:
-                draft = _following(old, draft, self.kind)
+                draft = _following(writing, old, draft)
             outdated = self._waiting(writing, draft.key)
             # A session outlasts the run that it happens to be used in.
-            record = self._author.write(writing, draft, None if draft.run else current_run(self._author))
+            record = self._author.write(writing, draft, None if self.kind == "working" else current_run(self._author))
+            if old and old.record.keep and not writing.chain.is_rejected(record.id):
+                record = self._kept(writing, record, old.record)
             memory = describe(writing, [record])[0]
             if memory.status is not Status.REJECTED:
                 if tuple(envelope_of(memory).get("keyPath", ())) != put.path:
@@ -141,27 +147,32 @@ class Entries(EntryReader):
             return f"It cannot be read until a person has reviewed it. {memory.quarantine or ''}".strip()
         return ""
 
-    def delete(self, paths: Iterable[Path]) -> None:
-        """With the values they had before. This is no erasure: it gives no proof, and reaches nothing derived."""
+    def delete(self, paths: Iterable[Path], *, keep_history: bool = False) -> None:
+        """With the values they had before. This is no erasure: it gives no proof, and reaches nothing derived.
+
+        With `keep_history`, the values that were in use stay as superseded, until a sweep.
+        """
         with self.together() as writing:
-            self._delete(writing, [n for path in paths for n in self._versions(writing, self.key(path))])
+            self._delete(writing, [n for path in paths for n in self._versions(writing, self.key(path))], keep_history)
 
     def clear(self, folder: Path = ()) -> None:
         with self.together() as writing:
-            self._delete(writing, self._versions(writing, self.prefix(folder)))
+            self._delete(writing, self._versions(writing, self.prefix(folder)), False)
 
-    def _delete(self, writing: Writing, numbers: list[int]) -> None:
+    def _delete(self, writing: Writing, numbers: list[int], keep_history: bool) -> None:
         # A tampered row stays as evidence, and is never served.
         records = [r for r in intact(writing, memories.load(writing.connection, numbers)) if r.scope == self.scope]
         for record in records:
             in_use = not (record.tally.superseded_by or writing.chain.is_rejected(record.id))
             if in_use and record.expires > writing.now:
                 conflicts.require_writable(writing, record)
-                if conflicts.needs_a_person(writing, True, record):
+                # To confirm a message is to clear it of suspicion, which must not stop its session from ending.
+                if self.kind != "working" and (record.keep or conflicts.needs_a_person(writing, True, record)):
                     raise PolicyError(f"A person vouched for memory {format_id(record.id)}, so only one can remove it.")
-        self._remove(writing, records)
+        described = zip(records, describe(writing, records), strict=True) if keep_history else ()
+        self._remove(writing, records, {record.id for record, memory in described if memory.status not in _WAITING})
 
-    def _remove(self, writing: Writing, records: list[Record]) -> None:
+    def _remove(self, writing: Writing, records: list[Record], history: Collection[int] = ()) -> None:
         """What must stay is taken out of use. A parent stays so that an erasure can find what derives from it."""
         going = {record.number for record in records}
 
@@ -169,12 +180,21 @@ class Entries(EntryReader):
             has_children = self.kind != "working" and set(links.children(writing.connection, [record.number])) - going
             return bool(has_children) or writing.chain.was_decided_on(record.id)
 
-        staying = {record.id: record for record in records if stays(record)}
+        staying = {record.id: record for record in records if record.id in history or stays(record)}
         working.drop(writing, [record for record in records if record.id not in staying])
         for record in staying.values():
             if not record.tally.superseded_by:
                 withdrawn = record.with_tally(superseded_by=record.id)
                 writing.update(Action.SUPERSEDED, withdrawn, actor=self._author.writer.name)
+
+    def _kept(self, writing: Writing, record: Record, old: Record) -> Record:
+        """A keep follows the key. It leaves the values before last, or a busy key's history could never be swept."""
+        name, kept = self._author.writer.name, replace(record, keep=1)
+        for earlier in intact(writing, writing.records(old.replaces)):
+            if earlier.keep and earlier.tally.superseded_by and not writing.chain.last(earlier.id, Action.KEPT):
+                writing.update(Action.RELEASED, replace(earlier, keep=0), actor=name)
+        writing.update(Action.KEPT, kept, actor=name)
+        return kept
 
     def _waiting(self, writing: Writing, key: bytes) -> list[Record]:
         """Values for this key that no person has looked at, and that a newer one makes pointless."""
@@ -185,12 +205,17 @@ class Entries(EntryReader):
 
 def _content(draft: Draft, kind: str) -> tuple[str, str]:
     envelope = stored_object(draft.fields).get(ENVELOPE_FIELD[kind], {})
-    return draft.text, canonical_json({**envelope, "firstWritten": None})
+    value = json.dumps(unpacked(envelope, draft.text), sort_keys=True, default=repr)
+    return value, canonical_json([envelope.get("ttlMinutes"), envelope.get("vectorDigest")])
 
 
-def _following(old: Entry, draft: Draft, kind: str) -> Draft:
+def _following(writing: Writing, old: Entry, draft: Draft) -> Draft:
+    """The key's new value takes over its first date, its subjects and the importance that a person gave it."""
     fields = stored_object(draft.fields)
+    envelope = fields[ENVELOPE_FIELD[draft.kind]]
     if old.memory.status is not Status.EXPIRED:
-        fields[ENVELOPE_FIELD[kind]]["firstWritten"] = to_iso(old.created)
+        envelope["firstWritten"] = to_iso(old.created)
+    if envelope_of(old.memory).get(_REWEIGHED) or writing.chain.last(old.record.id, Action.REWEIGHED):
+        draft, envelope[_REWEIGHED] = replace(draft, importance=old.memory.importance, guessed=False), True
     subjects = tuple(sorted({*draft.subjects, *old.memory.subjects}))
     return replace(draft, fields=canonical_json(fields), subjects=subjects, supersedes=old.memory.id)

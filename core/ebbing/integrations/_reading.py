@@ -6,22 +6,36 @@ from dataclasses import replace
 from itertools import islice
 
 from ebbing.agent import Agent, author_of
+from ebbing.embedding import minilm
+from ebbing.embedding.embedder import EmbeddingError
 from ebbing.engine.describing import describe
 from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.integrations._sifting import Where, pages, sifted
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.ids import parse_id
 from ebbing.model.memory import Hit, Memory
 from ebbing.model.moments import NEVER, SECOND, Moment
 from ebbing.model.records import Record
 from ebbing.model.terms import Action, Integrity, Status
-from ebbing.recall.ranking import MAX_HITS
+from ebbing.recall.matching import Meaning, by_similarity
+from ebbing.recall.ranking import MAX_HITS, rank
+from ebbing.recall.recording import Asked
 from ebbing.remembering.entry import Entry, Path, entry_key, entry_of, folder_key, siblings_of
 from ebbing.runs.run import current_run
-from ebbing.storage import entries, memories
+from ebbing.storage import entries, memories, vectors
+from ebbing.storage.recalls import Kind
 
 Wanted = Callable[[Entry], bool]
+
+_SEARCH_WAITS_SECONDS = 5.0
+_MISSES = {
+    Status.QUARANTINED: Kind.AWAITS_REVIEW,
+    Status.PENDING: Kind.AWAITS_REVIEW,
+    Status.EXPIRED: Kind.EXPIRED,
+    Status.REJECTED: Kind.REJECTED,
+    Status.RESTRICTED: Kind.RESTRICTED,
+    Status.SUPERSEDED: Kind.DELETED,
+}
 
 
 class EntryReader:
@@ -58,39 +72,72 @@ class EntryReader:
             return list(islice(filter(wanted, inside), offset, end))
 
     def recall(
-        self, folder: Path, query: str, where: Where | None, limit: int, least: float = 0, *, selective: bool = True
+        self,
+        folder: Path,
+        query: str,
+        where: Where | None,
+        limit: int,
+        least: float = 0,
+        *,
+        selective: bool = True,
+        wanted: Wanted | None = None,
+        expired: bool = False,
+        nearest: bool = False,
+        shown: str = "",
+        run: str = "",
     ) -> list[Entry]:
         """The agent's own recall, among the entries under the folder. It reinforces and hands over what it finds.
 
         A filter that is not `selective`, since nearly all of the folder passes it, is tested only on the best matches.
+        With `nearest`, the next nearest in meaning make up the `limit`: with a score of 0, and not reinforced.
         """
-        with self.engine.read() as reading:
-            numbers = self._current(reading, self.prefix(folder), False)
-            numbers = list(sifted(reading, numbers, self.kind, where)) if selective else numbers
-        if not (checked_count(limit, "limit") and numbers):
+        if not checked_count(limit, "limit"):
             return []
+        with self.engine.read() as reading:
+            numbers = self._current(reading, self.prefix(folder), expired)
+            numbers = list(sifted(reading, numbers, self.kind, where)) if selective else numbers
+        if not numbers:
+            self.log_miss(folder, is_folder=True, shown=shown, run=run)
+            return []
+        self._await_vectors()
         seen: dict[str, Entry] = {}
 
+        def passes(entry: Entry) -> bool:
+            inside = entry.path[: len(folder)] == folder
+            return inside and (where is None or where(entry.value)) and (wanted is None or wanted(entry))
+
         def is_wanted(memory: Memory) -> bool:
-            with self.engine.database.read() as connection:
-                records = memories.load(connection, memories.numbers_of(connection, [parse_id(memory.id)]).values())
-            entry = self._entry(records[0], memory) if records else None
-            if entry and entry.path[: len(folder)] == folder and (where is None or where(entry.value)):
+            entry = self._entry(reading.record(memory.id), memory)
+            if entry and passes(entry):
                 seen[memory.id] = entry
             return memory.id in seen
 
-        run, most = current_run(self._author), min(limit, MAX_HITS)
-        hits = self._author.recall(
-            query,
-            most,
-            run,
-            reinforce=True,
-            include_faded=False,
-            among=numbers,
-            wanted=is_wanted,
-            least_relevance=least,
-        )
-        return [replace(seen[hit.id], score=hit.relevance) for hit in hits]
+        meanings: dict[str, Meaning | None] = {}
+        with self.engine.read() as reading:
+            most = min(limit, MAX_HITS)
+            ranking = rank(
+                reading,
+                self.scope,
+                query,
+                most,
+                include_expired=expired,
+                wanted=is_wanted,
+                among=numbers,
+                meanings=meanings,
+            )
+            hits, rest = [hit for hit in ranking.hits if hit.relevance >= least], []
+            if nearest and len(hits) < limit and (meaning := meanings.get(query)):
+                with self.engine.finder.catalogue(reading.connection, self.scope) as catalogue:
+                    near = by_similarity(reading.connection, catalogue, meaning, numbers)
+                taken = {hit.id for hit in hits}
+                others = (e for e in self.verified(reading, near) if e.memory.id not in taken and passes(e))
+                rest = [replace(entry, score=0.0) for entry in islice(others, limit - len(hits))]
+        if ranking.notice:
+            self.engine.finder.embeddings.warn(ranking.notice)
+        asked = self._asked(query, Kind.QUERY, run)
+        hits = self._author.hand_over(hits, current_run(self._author), reinforcing=not expired, asked=asked)
+        found = [replace(seen[hit.id], score=hit.relevance, parts=hit.parts) for hit in hits]
+        return found + self.hand_over(rest, reinforce=False)
 
     def written(self, path: Path, wanted: Wanted, *, is_folder: bool = True) -> list[Path]:
         """For deleting: the keys of what is withheld too, which a person could otherwise bring back into use."""
@@ -101,15 +148,14 @@ class EntryReader:
             return list(dict.fromkeys(entry.path for entry in found if entry and wanted(entry)))
 
     def history(self, path: Path) -> list[Entry]:
-        """The values that a key had in use, oldest first. Empty once it has been deleted."""
+        """The values that a key had in use, oldest first. A delete takes them too, unless it keeps the history."""
         with self.engine.read() as reading:
-            if not (now := self.get(path, expired=True)):
-                return []
+            now = self.get(path, expired=True)
             records = intact(reading, memories.load(reading.connection, self._versions(reading, self.key(path))))
             described = zip(records, describe(reading, records), strict=True)
             found = (self._entry(record, memory) for record, memory in described if memory.status is Status.SUPERSEDED)
             earlier = [entry for entry in found if entry and entry.path == path]
-        return [*sorted(earlier, key=lambda entry: entry.record.number), now]
+        return [*sorted(earlier, key=lambda entry: entry.record.number), *([now] if now else [])]
 
     def folders(self) -> list[Path]:
         """Each that directly holds an entry."""
@@ -122,34 +168,40 @@ class EntryReader:
                 start = max(siblings_of(key) + b"\xff" * len(key), key + b"\0")
             return found
 
-    def hand_over(self, found: Iterable[Entry], *, reinforce: bool, renew: bool = False) -> list[Entry]:
-        """Note that the agent now knows these, so that what it writes next is no more trusted than they are."""
-        found, run = list(found), current_run(self._author)
+    def hand_over(
+        self, found: Iterable[Entry], *, reinforce: bool, renew: bool = False, shown: str = "", run: str = ""
+    ) -> list[Entry]:
+        """Note that the agent now knows these, so that what it writes next is no more trusted than they are.
+
+        What is reinforced is logged, under the key that is `shown` or else under its own.
+        """
+        found, own_run = list(found), current_run(self._author)
         renewed = [entry for entry in found if renew and entry.ttl_minutes]
         if not (renewed or (found and reinforce)):
-            self._author.note_given([entry.memory for entry in found], run)
+            self._author.note_given([entry.memory for entry in found], own_run)
             return found
         with self.together() as writing:
             self._renew(writing, renewed)
             if reinforce:
-                hits = self._author.hand_over((Hit(entry.memory, 1.0, 1.0) for entry in found), run, reinforcing=True)
-                still_there = {hit.id for hit in hits}
+                asked = self._asked(shown or ", ".join("/".join(entry.path) for entry in found), Kind.KEY, run)
+                hits = (Hit(entry.memory, 1.0, 1.0) for entry in found)
+                still_there = {hit.id for hit in self._author.hand_over(hits, own_run, reinforcing=True, asked=asked)}
                 return [entry for entry in found if entry.memory.id in still_there]
         return self.hand_over(found, reinforce=False)
 
-    def read(self, path: Path, *, renew: bool = False, shown: str = "") -> Entry | None:
+    def read(self, path: Path, *, renew: bool = False, shown: str = "", run: str = "") -> Entry | None:
         """A read by key for the agent: it reinforces the entry, and is logged as a hit or as a miss."""
         found = self.get(path)
-        given = self.hand_over([found] if found else [], reinforce=True, renew=renew)
+        given = self.hand_over([found] if found else [], reinforce=True, renew=renew, shown=shown, run=run)
         if not given:
-            self.log_miss(path, shown=shown)
+            self.log_miss(path, shown=shown, run=run)
         return given[0] if given else None
 
-    def log_miss(self, path: Path, *, is_folder: bool = False, shown: str = "", reason: str = "") -> None:
-        """`shown` is the key as the program knows it. Without a `reason`, it is looked up."""
+    def log_miss(self, path: Path, *, is_folder: bool = False, shown: str = "", run: str = "") -> None:
+        """`shown` is the key as the program spells it, and `run` the framework's thread."""
         with self.engine.read() as reading:
-            asked = self._author._asked(reading, shown or "/".join(path), current_run(self._author))
-        asked.log_if_free(self.engine, [])
+            kind = self._why_missing(reading, path, is_folder)
+        self._asked(shown or "/".join(path) + "/" * is_folder, kind, run).log_if_free(self.engine, [])
 
     def together(self) -> AbstractContextManager[Writing]:
         """All that is done inside happens at once or, after an error, not at all."""
@@ -160,6 +212,38 @@ class EntryReader:
 
     def prefix(self, folder: Path) -> bytes:
         return folder_key(self.scope, self.format, folder)
+
+    def _why_missing(self, reading: Reading, path: Path, is_folder: bool) -> Kind:
+        if not is_folder and (numbers := self._versions(reading, self.key(path))):
+            [memory] = describe(reading, memories.load(reading.connection, [max(numbers)]))
+            return _MISSES.get(memory.status, Kind.NO_KEY) if memory.integrity is Integrity.VERIFIED else Kind.TAMPERED
+        if not entries.current(reading.connection, self.prefix(path if is_folder else path[:-1]), -NEVER, 1):
+            return Kind.NO_FOLDER
+        return Kind.NO_MATCH if is_folder else Kind.NO_KEY
+
+    def _asked(self, text: str, kind: Kind, thread: str) -> Asked:
+        run = current_run(self._author)
+        tags = (run.id, run.request) if run else (thread, "")
+        with self.engine.read() as reading:
+            return replace(Asked.screened(reading.policy, self.scope, self._author.writer.name, text, *tags), kind=kind)
+
+    def _await_vectors(self) -> None:
+        """The store that this one replaces searched by meaning, and found an item as soon as it was put."""
+        embeddings = self.engine.finder.embeddings
+        with self.engine.read() as reading:
+            has_model = embeddings.given or vectors.model(reading.connection)
+        if not has_model:
+            if self.engine.database.read_only or not minilm.is_installed():
+                embeddings.warn(f"To search by meaning too, run: ebbing embed {self.engine.database.path}")
+                return
+            try:
+                embeddings.embed(lambda *_: None, wait=False)
+            except EmbeddingError as error:
+                embeddings.warn(str(error))
+                return
+            embeddings.background.note_work()
+        embeddings.keep_up()
+        embeddings.background.hurry(_SEARCH_WAITS_SECONDS)
 
     def _versions(self, reading: Reading, prefix: bytes) -> list[int]:
         return entries.versions(reading.connection, prefix)
@@ -192,9 +276,14 @@ class EntryReader:
         for record in intact(writing, writing.records(terms)):
             expires = writing.policy.rule(record.kind).expiry(record.created, after(writing.now, terms[record.id]))
             # A person's signature covers the expiry that they saw.
-            if writing.now < record.expires < expires and not writing.chain.ever_about(record.id):
+            if writing.now < record.expires < expires and not is_signed_for(writing, record):
                 entries.set_expiry(writing.connection, record.number, expires)
                 writing.seal(Action.RENEWED, replace(record, expires=expires), actor=self._author.writer.name)
+
+
+def is_signed_for(reading: Reading, record: Record) -> bool:
+    """Whether a person has confirmed it or granted it authority, which holds for its exact value and expiry."""
+    return any(decision.action in (Action.CONFIRMED, Action.GRANTED) for decision in reading.chain.about(record.id))
 
 
 def after(now: Moment, minutes: float) -> Moment:

@@ -8,15 +8,17 @@ from typing import Any
 from ebbing.agent import Agent
 from ebbing.formats.fields.namespaces import owners_of
 from ebbing.integrations._entries import Entries, Put
-from ebbing.integrations._filters import COMPARISONS
+from ebbing.integrations._filters import filter_test
 from ebbing.integrations._reading import checked_count
-from ebbing.model.checks import check_nesting, checked_list
+from ebbing.model.checks import checked_list
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.extras import needing
 from ebbing.model.terms import Origin
-from ebbing.remembering.entry import Entry
+from ebbing.remembering.entry import Entry, envelope_of
 
 with needing("langgraph"):
+    from langchain_core.runnables.config import var_child_runnable_config
+    from langgraph.store import base
     from langgraph.store.base import (
         BaseStore,
         GetOp,
@@ -32,6 +34,10 @@ with needing("langgraph"):
     )
 
 __all__ = ["EbbingStore"]
+
+_UNINDEXED = "notIndexed"
+# Early releases of version 4 check a namespace only in `put`, which this store inherits.
+_validate_namespace = getattr(base, "validate_op_namespace", lambda op: None)
 
 
 class EbbingStore(BaseStore):
@@ -54,10 +60,12 @@ class EbbingStore(BaseStore):
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """As in LangGraph's own stores, the reads of a batch do not see its writes. The writes are all or nothing."""
-        ops = list(ops)
+        ops, thread = list(ops), _thread_id()
+        for op in ops:
+            _validate_namespace(op)
         last = {(*op.namespace, op.key): op for op in ops if isinstance(op, PutOp)}
-        puts = [self._prepared(op, op.value) for op in last.values() if op.value is not None]
-        results = [self._answer(op) for op in ops]
+        puts = [self._prepared(op, op.value, thread) for op in last.values() if op.value is not None]
+        results = [self._answer(op, thread) for op in ops]
         if last:
             with self._entries.together():
                 self._entries.delete(path for path, op in last.items() if op.value is None)
@@ -68,19 +76,20 @@ class EbbingStore(BaseStore):
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await asyncio.to_thread(self.batch, list(ops))
 
-    def _prepared(self, op: PutOp, value: Any) -> Put:
+    def _prepared(self, op: PutOp, value: Any, thread: str) -> Put:
         if op.ttl is not None and not (type(op.ttl) in (int, float) and 0 <= op.ttl < math.inf):
             raise InvalidInputError("ttl must be a number of minutes, 0 or more.")
-        subjects = checked_list(self._subjects(tuple(op.namespace)), "What subjects returns")
-        return self._entries.prepare((*op.namespace, op.key), value, subjects=map(str, subjects), ttl_minutes=op.ttl)
+        subjects = map(str, checked_list(self._subjects(tuple(op.namespace)), "What subjects returns"))
+        notes = {_UNINDEXED: op.index is not None and not op.index}
+        path = (*op.namespace, op.key)
+        return self._entries.prepare(path, value, subjects=subjects, ttl_minutes=op.ttl, run=thread, notes=notes)
 
-    def _answer(self, op: Op) -> Result:
+    def _answer(self, op: Op, thread: str) -> Result:
         if isinstance(op, GetOp):
-            found = self._entries.get((*op.namespace, op.key))
-            given = self._entries.hand_over([found] if found else [], reinforce=True, renew=op.refresh_ttl)
-            return Item(**_parts(given[0])) if given else None
+            found = self._entries.read((*op.namespace, op.key), renew=op.refresh_ttl, run=thread)
+            return Item(**_parts(found)) if found else None
         if isinstance(op, SearchOp):
-            return self._search(op)
+            return self._search(op, thread)
         if isinstance(op, ListNamespacesOp):
             conditions = op.match_conditions or ()
             fitting = (space for space in self._entries.folders() if all(_fits(space, c) for c in conditions))
@@ -90,21 +99,28 @@ class EbbingStore(BaseStore):
             return None
         raise InvalidInputError(f"{type(op).__name__} is not an operation of a LangGraph store.")
 
-    def _search(self, op: SearchOp) -> list[SearchItem]:
+    def _search(self, op: SearchOp, thread: str) -> list[SearchItem]:
         """Matches for the query first. As in LangGraph's own store, what has no score follows them."""
         folder, end = tuple(op.namespace_prefix), checked_count(op.offset, "offset") + checked_count(op.limit, "limit")
-        conditions = op.filter or {}
-        check_nesting(conditions)
-
-        def passes(value: dict[str, Any]) -> bool:
-            return all(_matches(value.get(name), condition) for name, condition in conditions.items())
-
-        where = passes if conditions else None
-        found = self._entries.recall(folder, op.query, where, end) if op.query and op.query.strip() else []
+        where, query, found = filter_test(op.filter) if op.filter else None, (op.query or "").strip(), []
+        if query:
+            found = self._entries.recall(folder, query, where, end, wanted=_is_indexed, nearest=True, run=thread)
         ranked = {entry.path for entry in found}
         found += self._entries.listed(folder, lambda e: e.path not in ranked, where=where, limit=end - len(found))
+        if end and not (found or query):
+            self._entries.log_miss(folder, is_folder=True, run=thread)
         given = self._entries.hand_over(found[op.offset :], reinforce=False, renew=op.refresh_ttl)
         return [SearchItem(**_parts(entry), score=entry.score) for entry in given]
+
+
+def _thread_id() -> str:
+    """Of the graph that is running, if any."""
+    thread = ((var_child_runnable_config.get() or {}).get("configurable") or {}).get("thread_id")
+    return "" if thread is None else str(thread).strip()
+
+
+def _is_indexed(entry: Entry) -> bool:
+    return not envelope_of(entry.memory).get(_UNINDEXED)
 
 
 def _parts(entry: Entry) -> dict[str, Any]:
@@ -119,15 +135,3 @@ def _fits(namespace: Sequence[str], condition: MatchCondition) -> bool:
     step = 1 if condition.match_type == "prefix" else -1
     pairs = zip(condition.path[::step], namespace[::step], strict=False)
     return len(namespace) >= len(condition.path) and all(pattern in ("*", label) for pattern, label in pairs)
-
-
-def _matches(value: object, condition: object) -> bool:
-    if isinstance(condition, dict) and any(name.startswith("$") for name in condition):
-        if not all(name.startswith("$") and name[1:] in COMPARISONS for name in condition):
-            raise InvalidInputError(f"A filter's operators are ${', $'.join(COMPARISONS)}.")
-        return all(COMPARISONS[name[1:]](value, bound) for name, bound in condition.items())
-    if isinstance(condition, dict):
-        return isinstance(value, dict) and all(_matches(value.get(name), inner) for name, inner in condition.items())
-    if isinstance(condition, list | tuple):
-        return isinstance(value, list) and len(value) == len(condition) and all(map(_matches, value, condition))
-    return value == condition

@@ -3,8 +3,10 @@
 import asyncio
 import copy
 import json
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, cast
 
 from ebbing.agent import Agent, author_of, call_by
@@ -14,14 +16,18 @@ from ebbing.integrations._entries import Entries
 from ebbing.model.checks import checked_name
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.extras import needing
-from ebbing.model.terms import Origin
-from ebbing.remembering.entry import random_label
+from ebbing.model.terms import MASKED, Origin
+from ebbing.model.words import mapped_strings
+from ebbing.remembering.entry import Entry, envelope_of, random_label
 
 with needing("openai-agents"):
     from agents import FunctionTool, RunResult, RunResultStreaming, RunState, ToolApprovalItem, TResponseInputItem
     from agents.memory import SessionABC, SessionSettings
 
 __all__ = ["EbbingApprovals", "EbbingSession"]
+
+_WITHOUT_CALL = "withoutCall"
+_MASK_NOTE = " (masked when this conversation was stored)"
 
 
 class EbbingSession(SessionABC):
@@ -34,19 +40,19 @@ class EbbingSession(SessionABC):
         *,
         subjects: Iterable[str] | None = None,
         origin: str = Origin.UNTRUSTED,
-        session_settings: SessionSettings | None = None,
+        session_settings: SessionSettings | dict[str, Any] | None = None,
     ) -> None:
         self.session_id = checked_name(session_id, "The session's id")
-        self.session_settings = session_settings
+        self.session_settings = SessionSettings().resolve(session_settings)
         self._entries = Entries(agent, "openai_agents", kind="working", origin=origin, subjects=subjects, raises=False)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
-        if limit is None and self.session_settings:
-            limit = self.session_settings.limit
-        return await asyncio.to_thread(self._items, limit)
+        if limit is None:
+            limit = SessionSettings().resolve(self.session_settings).limit
+        return await asyncio.to_thread(self._items, None if limit is None or limit < 0 else limit)
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        await asyncio.to_thread(self._add, cast(list[Mapping[str, Any]], items))
+        await asyncio.to_thread(self._add, items)
 
     async def pop_item(self) -> TResponseInputItem | None:
         return await asyncio.to_thread(self._pop)
@@ -54,28 +60,50 @@ class EbbingSession(SessionABC):
     async def clear_session(self) -> None:
         await asyncio.to_thread(self._entries.clear, (self.session_id,))
 
+    def close(self) -> None:
+        """The store is its opener's to close."""
+
     def _items(self, limit: int | None) -> list[TResponseInputItem]:
         newest = self._entries.listed((self.session_id,), limit=limit)
-        items = [entry.value for entry in self._entries.hand_over(reversed(newest), reinforce=False)]
-        # The API refuses a tool's output without its call, which may have been erased or have expired.
-        calls = {str(item.get("call_id")) for item in items if not _is_output(item)}
-        whole = [item for item in items if not _is_output(item) or str(item.get("call_id")) in calls]
-        return cast(list[TResponseInputItem], whole)
+        if not newest and limit != 0:
+            self._entries.log_miss((self.session_id,), is_folder=True, run=self.session_id)
+        # The API refuses a tool's output without its call, which a person may have erased or rejected.
+        lost = self._lost_calls([entry.value for entry in newest])
+        whole = (e for e in newest if _answered_call(e.value) not in lost or envelope_of(e.memory).get(_WITHOUT_CALL))
+        return [_replayed(entry) for entry in self._entries.hand_over(whole, reinforce=False)[::-1]]
 
-    def _add(self, items: list[Mapping[str, Any]]) -> None:
+    def _add(self, given: list[TResponseInputItem]) -> None:
+        items = json.loads(json.dumps(list(given)))  # as the SDK's own sessions keep them
+        if not all(isinstance(item, dict) for item in items):
+            raise InvalidInputError("A session's item must be a dict.")
+        lost = self._lost_calls(items)
         puts = [
-            self._entries.prepare((self.session_id, random_label()), item, role=_role(item), run=self.session_id)
+            self._entries.prepare(
+                (self.session_id, random_label()),
+                item,
+                role=str(item.get("role") or ("tool" if _answered_call(item) else "assistant")),
+                run=self.session_id,
+                notes={_WITHOUT_CALL: _answered_call(item) in lost},
+            )
             for item in items
         ]
         with self._entries.together():
             for put in puts:
                 self._entries.save(put)
 
+    def _lost_calls(self, items: list[dict[str, Any]]) -> set[str]:
+        """The calls that some of these answer, and that are neither among them nor in the session."""
+        absent = {call for item in items if (call := _answered_call(item))} - set(map(_made_call, items))
+        return {call for call in absent if not self._has_call(call)}
+
+    def _has_call(self, call: str) -> bool:
+        return bool(self._entries.listed((self.session_id,), where=lambda item: _made_call(item) == call, limit=1))
+
     def _pop(self) -> TResponseInputItem | None:
         with self._entries.together():
             last = self._entries.hand_over(self._entries.listed((self.session_id,), limit=1), reinforce=False)
             self._entries.delete(entry.path for entry in last)
-        return cast(TResponseInputItem, last[0].value) if last else None
+        return _replayed(last[0]) if last else None
 
 
 class EbbingApprovals:
@@ -96,7 +124,7 @@ class EbbingApprovals:
             self._supporting[tool.name] = supporting
 
         async def needs_approval(context: object, arguments: dict[str, Any], call_id: str) -> bool:
-            call = call_by(self._agent, tool.name, arguments, supporting and supporting(arguments), always=True)
+            call = call_by(self._agent, tool.name, arguments, supporting and supporting(arguments))
             return not await asyncio.to_thread(call.judged)
 
         guarded = copy.copy(tool)
@@ -124,7 +152,7 @@ class EbbingApprovals:
     def _call(self, item: ToolApprovalItem) -> Call:
         name, arguments = item.name or "tool", _arguments(item)
         supporting = self._supporting.get(name)
-        return call_by(self._agent, name, arguments, supporting and supporting(arguments), always=True)
+        return call_by(self._agent, name, arguments, supporting and supporting(arguments))
 
 
 def _arguments(item: ToolApprovalItem) -> dict[str, Any]:
@@ -138,11 +166,17 @@ def _arguments(item: ToolApprovalItem) -> dict[str, Any]:
     return parsed if isinstance(parsed, dict) else {"input": item.arguments}
 
 
-def _is_output(item: Mapping[str, Any]) -> bool:
-    return "call_id" in item and str(item.get("type")).endswith("_output")
+def _answered_call(item: Mapping[str, Any]) -> str:
+    return str(item.get("call_id") or "") if str(item.get("type")).endswith("_output") else ""
 
 
-def _role(item: object) -> str:
-    if not isinstance(item, Mapping):
-        raise InvalidInputError(f"A session's item must be a dict, not {type(item).__name__}.")
-    return str(item.get("role") or ("tool" if _is_output(item) else "assistant"))
+def _made_call(item: Mapping[str, Any]) -> str:
+    return "" if _answered_call(item) else str(item.get("call_id") or "")
+
+
+def _replayed(entry: Entry) -> TResponseInputItem:
+    """The model is told at each mask, since a further item would upset the SDK's counting."""
+    found = [flag.removesuffix(MASKED) for flag in entry.memory.flags if flag.endswith(MASKED)]
+    marks = re.compile(rf"\[(?:{'|'.join(found)})\](?!{re.escape(_MASK_NOTE)})")
+    item = mapped_strings(entry.value, partial(marks.sub, rf"\g<0>{_MASK_NOTE}")) if found else entry.value
+    return cast(TResponseInputItem, item)

@@ -9,6 +9,7 @@ from ebbing.model.errors import InvalidInputError, PolicyError, UnknownMemoryErr
 from ebbing.model.records import canonical_json
 
 MAX_TEXT_BYTES = 1_000_000
+MAX_FIELDS_BYTES = 50_000_000  # for an adapter's entry, which may hold a photo; the policy's limit is lower for others
 MAX_NAME_BYTES = 1_000
 MAX_LIST_ITEMS = 1_000
 MAX_NESTING = 16
@@ -102,7 +103,7 @@ def encoded_fields(fields: Mapping[Any, object]) -> str:
         raise InvalidInputError(
             "Fields may hold only strings, finite numbers, booleans, None, lists and dicts."
         ) from None
-    return checked_text(encoded, "The fields' JSON")
+    return checked_text(encoded, "The fields' JSON", MAX_FIELDS_BYTES)
 
 
 def check_nesting(value: object, levels_left: int = MAX_NESTING) -> None:

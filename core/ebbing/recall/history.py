@@ -15,6 +15,19 @@ from ebbing.model.words import fold
 from ebbing.storage import recalls
 
 Recall = recalls.Recall
+Kind = recalls.Kind
+
+_MISSES = {
+    Kind.NO_KEY: "There is no such key, though there are others beside it.",
+    Kind.NO_FOLDER: "Nothing is stored under that namespace, user, folder or session.",
+    Kind.NO_MATCH: "There are items there, but none passes the filter or is in use.",
+    Kind.AWAITS_REVIEW: "Its value waits for a person's review.",
+    Kind.EXPIRED: "Its value has expired.",
+    Kind.REJECTED: "A person rejected its value.",
+    Kind.RESTRICTED: "A person restricted its use.",
+    Kind.TAMPERED: "Its value does not match its signature.",
+    Kind.DELETED: "It was deleted.",
+}
 
 
 @dataclass(frozen=True)
@@ -33,7 +46,7 @@ class GivenHit(NamedTuple):
     number: int
     text: str
     revised: bool  # since then
-    parts: ScoreParts | None  # kept for the first hits only
+    parts: ScoreParts | None  # kept for the first hits of a query only
 
 
 def history(
@@ -74,13 +87,22 @@ def given(reading: Reading, recall: Recall) -> list[GivenHit]:
     hits = []
     for place, id_ in enumerate(recall.ids):
         number, *scores = recall.scores[place] if place < len(recall.scores) else (0,)
-        parts = ScoreParts(*scores) if scores else None
+        parts = ScoreParts(*scores) if any(scores) else None
         if record := records.get(id_):
             then = next((r for r in record.revisions if r.number == number), record.revision_at(recall.at))
             hits.append(GivenHit(format_id(id_), record.number, then.text, then is not record.latest, parts))
         else:
             hits.append(GivenHit(format_id(id_), 0, "(no longer stored)", False, parts))
     return hits
+
+
+def is_by_key(recall: Recall) -> bool:
+    """Whether `query` is the key or folder that an adapter was asked for."""
+    return recall.kind >= Kind.KEY
+
+
+def why_missed(recall: Recall) -> str:
+    return _MISSES.get(recall.kind, "")
 
 
 def recall_json(recall: Recall, hits: Sequence[GivenHit]) -> dict[str, Any]:
@@ -91,7 +113,9 @@ def recall_json(recall: Recall, hits: Sequence[GivenHit]) -> dict[str, Any]:
         "run": recall.run or None,
         "request": recall.request or None,
         "query": recall.query or None,
-        "context": recall.as_context,
+        "context": recall.kind is Kind.CONTEXT,
+        "by_key": is_by_key(recall),
+        "miss": why_missed(recall) or None,
         "hits": [
             {
                 "id": hit.id,

@@ -120,6 +120,13 @@ def match(
     return Matches(catalogue["number"].take(rows), catalogue["trusted"].take(rows), totals, parts, near_misses)
 
 
+def by_similarity(connection: Connection, catalogue: Catalogue, meaning: Meaning, among: Collection[int]) -> list[int]:
+    """The numbers of those that have a vector, the nearest first, however far that is."""
+    similar = catalogue.similarities(connection, meaning.model, meaning.vector)
+    rows = np.flatnonzero(catalogue["embedded"] & np.isin(catalogue["number"], list(among)))
+    return list(catalogue["number"][rows[best(similar[rows], len(rows))]].tolist())
+
+
 def best(scores: Scores, count: int) -> NDArray[np.intp]:
     """The places of the highest, in order. Ties go to the last."""
     if count < len(scores):

@@ -56,6 +56,7 @@ def rank(
     *,
     at: Moment | None = None,
     include_faded: bool = False,
+    include_expired: bool = False,
     explain: bool = False,
     run: str | None = None,
     kind: str | None = None,
@@ -85,7 +86,7 @@ def rank(
     meaning = meanings[query]
     with reading.finder.catalogue(reading.connection, scope) as catalogue:
         matches = match(reading, catalogue, asked, meaning, at=at, kind=kind, among=among, explain=explain)
-    served = (Status.ACTIVE, Status.FADED) if include_faded else (Status.ACTIVE,)
+    served = (Status.ACTIVE, *[Status.FADED] * include_faded, *[Status.EXPIRED] * include_expired)
     sieve = _Sieve(reading, scope, matches, at, served, run, wanted)
     hits = sieve.best_hits(k, patience)
     withheld, passed_over = sieve.left_out(hits, meaning.floor if meaning else 0) if explain else ([], [])

@@ -17,6 +17,7 @@ from ebbing.model.words import words
 from ebbing.policy.rules import Policy
 from ebbing.policy.screening import find_sensitive, masked
 from ebbing.storage import labels, memories, recalls, search
+from ebbing.storage.recalls import Kind
 
 MAX_QUERY_CHARACTERS = 500
 _SCREENED_CHARACTERS = 5_000  # more than is kept, so that no secret is cut before it is recognised
@@ -34,7 +35,7 @@ class Asked:
     run: str
     request: str
     most: int  # recalls that the log may hold
-    as_context: bool = False
+    kind: Kind = Kind.QUERY
 
     @classmethod
     def screened(cls, policy: Policy, scope: str, agent: str, query: str, run: str, request: str) -> Self:
@@ -59,14 +60,13 @@ class Asked:
             # An agent that was still at work, or a check that the erasure took, would write its words back.
             if labels.find(connection, self.scope) is None:
                 return
-            query = re.sub(r"\S+", lambda typed: typed[0] if _is_still_held(connection, typed[0]) else "…", query)
+            part = r"[^\s/=]+" if self.kind >= Kind.KEY else r"\S+"
+            query = re.sub(part, lambda typed: typed[0] if _is_still_held(connection, typed[0]) else "…", query)
             present = memories.numbers_of(connection, (parse_id(hit.id) for hit in hits))
             hits = [hit for hit in hits if parse_id(hit.id) in present]
         ids = [parse_id(hit.id) for hit in hits]
         scores = [(hit.memory.revision, *_PARTS(hit.parts)) for hit in hits[:_SCORED_HITS]]
-        entry = recalls.Recall(
-            0, self.scope, self.run, self.request, ids, now, self.agent, query, self.as_context, scores
-        )
+        entry = recalls.Recall(0, self.scope, self.run, self.request, ids, now, self.agent, query, self.kind, scores)
         recalls.insert(connection, entry, self.most)
 
     def log_if_free(self, engine: Engine, hits: Sequence[Hit]) -> None:

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from ebbing.model.checks import MAX_NAME_BYTES, checked_text
+from ebbing.model.checks import MAX_FIELDS_BYTES, MAX_NAME_BYTES, checked_text
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.memory import Memory
+from ebbing.model.memory import Memory, ScoreParts
 from ebbing.model.moments import parse_time, to_iso
-from ebbing.model.records import Record, canonical_json
+from ebbing.model.records import Record, canonical_json, stored_object
 from ebbing.remembering.draft import Draft
-from ebbing.remembering.entry_text import text_of
-from ebbing.remembering.entry_values import check_value, packed, unpacked
+from ebbing.remembering.entry_text import corrected, text_of
+from ebbing.remembering.entry_values import PARTS, check_value, holder, packed, unpacked
 from ebbing.trust.encoding import digest
 
 Path = tuple[str, ...]
@@ -36,6 +36,7 @@ class Entry:
     record: Record
     memory: Memory
     score: float | None = None
+    parts: ScoreParts | None = None
 
     @property
     def updated(self) -> datetime:
@@ -58,8 +59,12 @@ def entry_draft(
     role: str = "",
     run: str = "",
     first_written: datetime | None = None,
+    notes: Mapping[str, object] | None = None,
 ) -> Draft:
-    """The memory that an adapter serves as this key's value. `ttl_minutes` is what a read renews `expires` by."""
+    """The memory that an adapter serves as this key's value. `ttl_minutes` is what a read renews `expires` by.
+
+    `notes` are further keys of the envelope, for the adapter's own use.
+    """
     key = entry_key(scope, format_, path)
     if not isinstance(value, Mapping):
         raise InvalidInputError(f"The value must be a dict, not {type(value).__name__}.")
@@ -69,19 +74,17 @@ def entry_draft(
         "ttlMinutes": ttl_minutes,
         "vectorDigest": vector_digest(vector),
         "firstWritten": first_written and to_iso(first_written),
+        **(notes or {}),
     }
     envelope = {name: given for name, given in optional.items() if given} | packed(value, place)
     envelope.update(format=format_, locator="/".join(path), keyPath=path)
     draft = Draft.checked(text, kind=kind, importance=importance, subjects=subjects, expires=expires, run=run)
-    fields = encoded_envelope({ENVELOPE_FIELD[kind]: envelope, **({"role": role} if role else {})})
+    fields = _encoded({ENVELOPE_FIELD[kind]: envelope, **({"role": role} if role else {})})
     return replace(draft, fields=fields, key=key, guessed=draft.guessed or guessed)
 
 
-def encoded_envelope(fields: Mapping[str, Any]) -> str:
-    try:
-        return checked_text(canonical_json(fields), "The value's JSON")
-    except ValueError:
-        raise InvalidInputError("The value holds a number with too many digits for JSON.") from None
+def _encoded(fields: Mapping[str, Any]) -> str:
+    return checked_text(canonical_json(fields), "The value's JSON", MAX_FIELDS_BYTES)
 
 
 def vector_digest(vector: bytes) -> str:
@@ -97,15 +100,43 @@ def envelope_of(memory: Memory) -> dict[str, Any]:
 def entry_of(record: Record, memory: Memory) -> Entry | None:
     envelope = envelope_of(memory)
     try:
-        if envelope["textPath"] or record.latest.text == record.revisions[0].text:
-            value = unpacked(envelope, memory.text)
-        else:  # it was reworded as a whole, and the old value must not outlive the correction
-            value = {"text": memory.text}
+        value = _present_value(record, envelope)
         created = parse_time(envelope["firstWritten"]) if "firstWritten" in envelope else memory.created
         extras = (envelope.get("ttlMinutes"), envelope.get("vectorDigest", ""))
         return Entry(tuple(envelope["keyPath"]), value, created, *extras, record, memory)
     except (LookupError, TypeError, AttributeError, InvalidInputError):  # a plain memory, or a redacted one
         return None
+
+
+def reworded_entry(record: Record, text: str) -> Draft | None:
+    """The next revision of an entry, whose value keeps its shape. None for any other memory."""
+    fields = stored_object(record.latest.fields)
+    envelope = fields.get(ENVELOPE_FIELD.get(record.kind, ""))
+    if not (isinstance(envelope, dict) and {"jsonValue", "textPath"} <= envelope.keys()):
+        return None
+    draft = replace(Draft.of(record), key=record.fingerprint)
+    if text == draft.text:
+        return draft
+    value = _present_value(record, envelope)
+    if place := envelope["textPath"] or (["text"] if value == {"text": draft.text} else []):
+        holder(value, place)[place[-1]] = text
+    else:
+        value = corrected(value, text)
+    text, place = text_of(value)
+    rest = {name: part for name, part in envelope.items() if name not in PARTS}
+    fields[ENVELOPE_FIELD[record.kind]] = rest | packed(value, place)
+    return replace(draft, text=text, fields=_encoded(fields))
+
+
+def _present_value(record: Record, envelope: Mapping[str, Any]) -> dict[str, Any]:
+    first, latest = record.revisions[0], record.latest
+    value = unpacked(envelope, latest.text)
+    if envelope["textPath"] or latest.text == first.text or latest.fields != first.fields:
+        return value
+    try:  # 0.1.0 revised the text alone
+        return corrected(value, latest.text)
+    except InvalidInputError:  # the old value must not outlive the correction
+        return {"text": latest.text}
 
 
 def random_label() -> str:

@@ -23,12 +23,46 @@ Place = list[str | int]
 MAX_LEVELS = 200
 PARTS = ("jsonValue", "textPath", "keyOrder", "deepValues", "typedValues", "unescaped")
 _LEVELS_OF_A_PIECE = 10
+_TOO_LARGE = 10**4_000  # Python refuses to spell numbers not much longer
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_BASE64 = re.compile(r"(?<![\w+/=-])[\w+/=-]{1000,}", re.ASCII)
+_SIGNS = {"Z": "Zz", "+": "Zp", "/": "Zs", "=": "Ze", "-": "Zm", "_": "Zu"}
+_MOST_SIGNS = 0.08  # of random base 64, one character in 32 is a sign; of a path or a list of names, far more
 
 
 def _zoned(text: str) -> datetime:
     moment, _, zone = text.partition(" ")
     return datetime.fromisoformat(moment).astimezone(ZoneInfo(zone)) if zone else datetime.fromisoformat(moment)
+
+
+def with_opaque_data(text: str) -> str | None:
+    """Each long run of base 64 as one word, or None if there is no such run.
+
+    Cut at its signs, a photo is a hundred thousand random words, in which an erasure would find someone's name.
+    """
+    runs = 0
+
+    def as_word(run: re.Match[str]) -> str:
+        nonlocal runs
+        word = run[0]
+        if sum(map(word.count, "+/=-_")) <= _MOST_SIGNS * len(word):
+            runs += 1
+            for sign, letters in _SIGNS.items():
+                word = word.replace(sign, letters)
+        return word
+
+    opaque = _BASE64.sub(as_word, text)
+    return opaque if runs else None
+
+
+def _with_plain_data(text: str) -> str:
+    def as_run(run: re.Match[str]) -> str:
+        word = run[0]
+        for sign, letters in reversed(_SIGNS.items()) if word.isalnum() else ():
+            word = word.replace(letters, sign)
+        return word
+
+    return _BASE64.sub(as_run, text)
 
 
 PARSERS: dict[str, Callable[[Any], object]] = {
@@ -38,6 +72,7 @@ PARSERS: dict[str, Callable[[Any], object]] = {
     "pyUuid": UUID,
     "pyFloat": float,
     "pySurrogates": lambda text: re.sub(r"\\u([0-9a-f]{4}) ", lambda code: chr(int(code[1], 16)), text),
+    "pyData": _with_plain_data,
     "pyTuple": tuple,
 }
 
@@ -65,6 +100,8 @@ def spelled(item: object) -> tuple[str, Any]:
 
 
 def check_value(value: object, levels_left: int = MAX_LEVELS) -> None:
+    if isinstance(value, int) and abs(value) >= _TOO_LARGE:
+        raise InvalidInputError("The value holds a number of more than 4,000 digits.")
     if not isinstance(value, Mapping | list | tuple):
         return
     if not levels_left:
@@ -87,6 +124,9 @@ def packed(value: Mapping[str, Any], text_place: Place) -> dict[str, Any]:
         nonlocal is_sorted
         if not isinstance(item, Mapping | list | tuple):
             parser, item = spelled(item)
+            if isinstance(item, str) and (opaque := with_opaque_data(item)):
+                item = opaque
+                typed.append(["pyData", *place])
             typed.extend([[parser, *place]] if parser else [])
             escaped.extend(_unescaped(item) if isinstance(item, str) else ())
             return None if place == text_place else item
@@ -117,7 +157,7 @@ def unpacked(envelope: Mapping[str, Any], text: str) -> dict[str, Any]:
     if "keyOrder" in envelope:
         value = _in_order(value, iter(envelope["keyOrder"]))
     for parser, *place in envelope.get("typedValues", ()):
-        with contextlib.suppress(ValueError, LookupError):  # masked or redacted, so it stays a string
+        with contextlib.suppress(ValueError, LookupError, TypeError):  # masked or redacted, so it stays a string
             holder(value, place)[place[-1]] = PARSERS[parser](holder(value, place)[place[-1]])
     return dict(value)
 

@@ -13,6 +13,7 @@ from ebbing.model.terms import Action
 from ebbing.model.wording import procedure_parts, procedure_text, relation_text
 from ebbing.remembering import conflicts
 from ebbing.remembering.draft import Draft
+from ebbing.remembering.entry import reworded_entry
 from ebbing.remembering.gate import Writer, admit
 from ebbing.remembering.repeats import alike, likeness, original_of
 from ebbing.remembering.swept import refuse_if_swept
@@ -24,6 +25,8 @@ def reworded(writing: Writing, record: Record, text: object) -> Draft:
     text, fields = checked_text(text), stored_object(record.latest.fields)
     if not writing.policy.has_free_text(record.kind):
         raise InvalidInputError(f"A {record.kind} cannot be reworded: the policy allows that kind no free text.")
+    if entry := reworded_entry(record, text):
+        return entry
     if record.kind == "procedure" and "steps" in fields:
         fields["title"], fields["steps"] = procedure_parts(text)
         if not fields["steps"]:

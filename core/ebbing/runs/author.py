@@ -25,6 +25,7 @@ from ebbing.remembering.outcomes import require_completed
 from ebbing.remembering.repeats import statements
 from ebbing.remembering.writing import Circumstances, check_write_rate, remember, remember_admitted
 from ebbing.runs.context import DEFAULT_BUDGET, Task, choose, render
+from ebbing.storage.recalls import Kind
 
 _RECENTLY_TOLD = 200
 
@@ -114,7 +115,7 @@ class Author:
         self._embeddings.await_own_writes()
         with self.engine.read() as reading:
             sections = choose(reading, self.scope, task, budget, notes=notes)
-            asked = replace(self._asked(reading, task.text, run), as_context=True)
+            asked = replace(self._asked(reading, task.text, run), kind=Kind.CONTEXT)
         given = self.hand_over([hit for hits in sections.values() for hit in hits], run, reinforcing=True, asked=asked)
         return render({title: [hit for hit in hits if hit in given] for title, hits in sections.items()})
 

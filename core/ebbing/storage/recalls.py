@@ -4,6 +4,7 @@ import json
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from enum import IntEnum
 from functools import cache
 from sqlite3 import Connection
 from typing import Any, NamedTuple
@@ -23,6 +24,23 @@ _IDS = "json_each(iif(json_valid(memories), memories, '[]'))"
 _INVOLVES = f"EXISTS (SELECT 1 FROM {_IDS} WHERE value {AMONG})"
 
 
+class Kind(IntEnum):
+    """How an agent asked and, for a read by key that missed, why. Stored in the column `as_context`."""
+
+    QUERY = 0
+    CONTEXT = 1
+    KEY = 2
+    NO_KEY = 3
+    NO_FOLDER = 4
+    NO_MATCH = 5
+    AWAITS_REVIEW = 6
+    EXPIRED = 7
+    REJECTED = 8
+    RESTRICTED = 9
+    TAMPERED = 10
+    DELETED = 11
+
+
 class Recall(NamedTuple):
     number: int
     scope: str
@@ -31,8 +49,8 @@ class Recall(NamedTuple):
     ids: Sequence[int]  # of the hits, best first
     at: Moment
     agent: str
-    query: str  # empty if it may not be kept
-    as_context: bool
+    query: str  # or the key; empty if it may not be kept
+    kind: Kind
     scores: Sequence[Sequence[float]]  # nine for each of the first hits
 
 
@@ -174,4 +192,4 @@ def _recall(row: Any) -> Recall:
     except (ValueError, TypeError, RecursionError):
         ids = []
     scores = list(_SCORES.iter_unpack(row[9])) if len(row[9]) % _SCORES.size == 0 else []
-    return Recall._make((*row[:4], ids, *row[5:8], bool(row[8]), scores))
+    return Recall._make((*row[:4], ids, *row[5:8], Kind(row[8]) if row[8] in tuple(Kind) else Kind.QUERY, scores))

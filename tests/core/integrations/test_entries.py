@@ -2,15 +2,14 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
-from uuid import UUID
 
 import pytest
-from pydantic import BaseModel
 
-from ebbing import EbbingError, Origin, Store
+from ebbing import AlteredWriteError, EbbingError, Store
 from ebbing.inspection.inspector import Inspector
 from ebbing.integrations import _reading
 from ebbing.integrations._entries import Entries
+from ebbing.recall import history
 from ebbing.remembering.entry import random_label
 from support.files import files_holding, sql
 from support.frameworks import CARD, INJECTION, statuses
@@ -21,6 +20,12 @@ KEY = ("users", "ana", "taste")
 @pytest.fixture
 def entries(agent):
     return Entries(agent, "test")
+
+
+def altered(entries, path, value):
+    with pytest.raises(AlteredWriteError) as raised:
+        entries.put(path, value)
+    return raised.value
 
 
 def text_at(entries, path=KEY):
@@ -51,21 +56,15 @@ def test_a_value_comes_back_as_it_went_in_and_reads_as_text(entries, store, valu
 
 
 @pytest.mark.parametrize(
-    "value", [[1], {"a": object()}, {1: "a"}, {"a": float("nan")}, {"text": "\ud800"}, {"a": {"password": "x"}}]
+    "value",
+    [[1], {"a": object()}, {1: "a"}, {"a": {1}}, {"a": b"x"}, {"a": 10**5_000}, {"a": {"password": "x"}}],
+    ids=range(7),
 )
 def test_a_value_that_cannot_be_kept_is_refused_and_the_old_one_stays(entries, value):
     entries.put(KEY, {"text": "tea"})
     with pytest.raises(EbbingError):
         entries.put(KEY, value)
     assert text_at(entries) == "tea"
-
-
-def test_dates_ids_and_models_come_back_as_json(entries):
-    class Pet(BaseModel):
-        born: date
-
-    entries.put(KEY, {"id": UUID(int=1), "origin": Origin.TRUSTED, "pets": (Pet(born=date(2020, 5, 1)),)})
-    assert entries.get(KEY).value == {"id": str(UUID(int=1)), "origin": "trusted", "pets": [{"born": "2020-05-01"}]}
 
 
 def test_a_random_key_is_never_taken_for_a_card_number(entries, monkeypatch):
@@ -105,19 +104,21 @@ def test_overwriting_keeps_the_history_and_rejecting_the_new_value_brings_back_t
     assert (second.subjects, second.flags) == (("ana",), ())
     reviewer.reject(second.id)
     assert text_at(entries) == "tea"
-    assert "rejected" in entries.withheld(entries.put(KEY, {"text": "coffee"}))
+    with pytest.raises(AlteredWriteError, match="a person has rejected"):
+        entries.put(KEY, {"text": "coffee"})
     assert text_at(entries) == "tea"
 
 
 def test_deleting_takes_every_value_the_key_had(entries, store):
-    for text in ("tea", "coffee", INJECTION):
+    for text in ("tea", "coffee"):
         entries.put(KEY, {"text": text})
+    altered(entries, KEY, {"text": INJECTION})
     entries.delete([KEY, ("never", "written")])
     assert store.memories() == []
     assert store.verify().ok
 
 
-@pytest.mark.parametrize("decide", ["confirm", "keep", "set_read_only"])
+@pytest.mark.parametrize("decide", ["confirm", "set_read_only"])
 def test_what_a_person_vouched_for_cannot_be_deleted_or_displaced(entries, store, reviewer, decide):
     memory = entries.put(KEY, {"text": "tea"})
     entries.put(("other",), {"text": "cake"})
@@ -129,11 +130,83 @@ def test_what_a_person_vouched_for_cannot_be_deleted_or_displaced(entries, store
         with pytest.raises(EbbingError, match="read-only"):
             entries.put(KEY, {"text": "coffee"})
     else:
-        waiting = entries.put(KEY, {"text": "coffee"})
+        waiting = altered(entries, KEY, {"text": "coffee"}).memory
         assert (waiting.status, text_at(entries)) == ("quarantined", "tea")
         reviewer.confirm(waiting.id)
         assert text_at(entries) == "coffee"
     assert text_at(entries, ("other",)) == "cake"
+
+
+def test_a_keep_and_a_persons_importance_follow_the_key(entries, store, reviewer, clock):
+    first = entries.put(KEY, {"text": "tea"})
+    reviewer.keep(first.id)
+    reviewer.set_importance(first.id, 0.77)
+    for text in ("coffee", "cocoa", "milk", "water"):
+        memory = entries.put(KEY, {"text": text}, importance=0.1)
+        assert (text_at(entries), memory.status, memory.keep, memory.importance) == (text, "active", True, 0.77)
+    with pytest.raises(EbbingError, match="vouched"):
+        entries.delete([KEY])
+    clock.advance(days=60)
+    store.sweep()
+    assert [memory.text for memory in store.memories()] == ["tea", "milk", "water"]
+    reviewer.keep(memory.id, False)
+    assert not entries.put(KEY, {"text": "juice"}).keep
+    assert store.verify().ok
+
+
+def test_a_persons_setting_does_not_stop_a_term_from_being_renewed(entries, store, reviewer, clock):
+    reviewer.set_importance(entries.put(KEY, {"text": "tea"}, ttl_minutes=10).id, 0.7)
+    clock.advance(minutes=8)
+    assert entries.read(KEY, renew=True)
+    clock.advance(minutes=8)
+    assert store.verify().ok
+    assert text_at(entries) == "tea"
+    entries.put(KEY, {"text": "tea"}, ttl_minutes=10)
+    clock.advance(minutes=8)
+    assert text_at(entries) == "tea"
+
+
+def test_one_error_after_the_commit_covers_all_that_was_altered(entries):
+    def put_three():
+        with entries.together():
+            for text in (INJECTION, "tea", f"Card {CARD}"):
+                entries.put((str(len(text)),), {"text": text})
+
+    with pytest.raises(AlteredWriteError, match="1 more") as raised:
+        put_three()
+    assert [memory.status for memory in raised.value.memories] == ["quarantined", "active"]
+    assert [entry.value["text"] for entry in entries.listed()] == ["Card [card]", "tea"]
+
+
+def test_reads_by_key_are_logged_with_the_reason_for_a_miss(entries, engine, reviewer, clock, tmp_path):
+    entries.put(KEY, {"text": "tea"})
+    entries.put(("brief",), {"text": "cake"}, ttl_minutes=1)
+    altered(entries, ("odd",), {"text": INJECTION})
+    reviewer.reject(entries.put(("wrong",), {"text": "soup"}).id)
+    clock.advance(minutes=2)
+    for path in (KEY, ("users", "ana", "tast"), ("users", "Quillfeather", "taste"), ("brief",), ("odd",), ("wrong",)):
+        entries.read(path, run="thread-1")
+    entries.recall(("user",), "tea", None, 5)
+
+    def logged():
+        with engine.read() as reading:
+            recalls = history.entries(reading, history.history(reading, None).numbers.tolist()[::-1])
+            return [(recall.query, recall.kind.name, len(recall.ids), recall.run) for recall in recalls]
+
+    expected = [
+        ("users/ana/taste", "KEY", 1, "thread-1"),
+        ("users/ana/tast", "NO_KEY", 0, "thread-1"),
+        ("users/Quillfeather/taste", "NO_FOLDER", 0, "thread-1"),
+        ("brief", "EXPIRED", 0, "thread-1"),
+        ("odd", "AWAITS_REVIEW", 0, "thread-1"),
+        ("wrong", "REJECTED", 0, "thread-1"),
+        ("user/", "NO_FOLDER", 0, ""),
+    ]
+    assert logged() == expected
+    reviewer.erase(subject="Quillfeather")
+    entries.read(("users", "Quillfeather", "taste"))
+    assert logged() == [*expected[:2], *expected[3:], ("users/…/taste", "NO_FOLDER", 0, "")]
+    assert files_holding(tmp_path, "uillfeather") == []
 
 
 def test_a_held_entry_goes_out_of_use_and_is_not_destroyed(entries, store, reviewer):
@@ -184,20 +257,22 @@ def test_a_faded_entry_is_not_recalled_but_its_key_finds_and_revives_it(entries,
 
 
 def test_the_gate_masks_values_and_refuses_keys_it_would_mask(entries, store):
-    entries.put(KEY, {"text": "tea", "card": CARD})
+    error = altered(entries, KEY, {"text": "tea", "card": CARD})
+    assert "masked (card)" in str(error)
+    assert error.memory == entries.get(KEY).memory
     assert CARD not in entries.get(KEY).value["card"]
     with pytest.raises(EbbingError, match="key holds"):
         entries.put((CARD,), {"text": "tea"})
     assert len(store.memories()) == 1
 
 
-def test_a_quarantined_value_waits_under_each_of_its_keys(entries, reviewer, caplog):
+def test_a_quarantined_value_waits_under_each_of_its_keys(entries, reviewer):
     entries.put(KEY, {"text": "tea"})
     for path in (KEY, KEY, ("other",)):
-        entries.put(path, {"text": INJECTION})
+        told = str(altered(entries, path, {"text": INJECTION}))
     assert (text_at(entries), text_at(entries, ("other",))) == ("tea", None)
-    assert "until a person has reviewed it" in caplog.text
-    assert INJECTION not in caplog.text
+    assert "until a person has reviewed it" in told
+    assert INJECTION not in told
     assert len(reviewer.queue()) == 2
     for item in reviewer.queue():
         reviewer.confirm(item.memory.id)
@@ -208,7 +283,7 @@ def test_a_persons_correction_is_what_the_framework_reads(entries, reviewer):
     reviewer.revise(entries.put(KEY, {"text": "tea", "n": 1}).id, "coffee")
     reviewer.revise(entries.put(("profile",), {"name": "Ana", "illness": "asthma"}).id, "name: Ana")
     assert entries.get(KEY).value == {"text": "coffee", "n": 1}
-    assert entries.get(("profile",)).value == {"text": "name: Ana"}
+    assert entries.get(("profile",)).value == {"name": "Ana"}
 
 
 def test_a_renewed_term_is_the_memorys_own_expiry_everywhere(entries, store, engine, clock):

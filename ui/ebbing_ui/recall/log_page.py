@@ -20,8 +20,6 @@ from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, button, column, 
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
-_NOT_KEPT = "(query not kept)"
-
 
 @dataclass(frozen=True)
 class _Row:
@@ -107,10 +105,10 @@ class LogPage:
             self.given.rows.show_rows(hits)  # a refresh keeps the user's place
             return
         self._recall = recall
-        self.query.say(one_line(recall.query or _NOT_KEPT, 160) if recall else "What it was given")
+        self.query.say(one_line(_asked(recall), 160) if recall else "What it was given")
         self.who.say(_circumstances(recall) if recall else "Choose a recall to see its hits as they were then.")
-        self.again.setVisible(bool(recall and recall.query))
-        self.given.empty_state.explain("It found nothing" if recall else "")
+        self.again.setVisible(bool(recall and recall.query and not history.is_by_key(recall)))
+        self.given.empty_state.explain(*(("It found nothing", history.why_missed(recall)) if recall else ("",)))
         self.given.rows.show_rows(hits)
         self.given.select_keys([0] if hits else [])
         self._show_parts(hits[0] if hits else None)
@@ -129,8 +127,14 @@ def _rows(reading: Reading, numbers: list[int]) -> dict[int, _Row]:
     return {recall.number: _Row(recall) for recall in history.entries(reading, numbers)}
 
 
+def _asked(recall: Recall) -> str:
+    if history.is_by_key(recall):
+        return f"Key: {recall.query}" if recall.query else "(key not kept)"
+    return recall.query or "(query not kept)"
+
+
 def _circumstances(recall: Recall) -> str:
-    asked = "Context for" if recall.as_context else "Asked by"
+    asked = {history.Kind.QUERY: "Asked by", history.Kind.CONTEXT: "Context for"}.get(recall.kind, "Read by")
     tags = "".join(
         f", {name} {one_line(tag, 40)}" for name, tag in (("run", recall.run), ("request", recall.request)) if tag
     )
@@ -148,7 +152,7 @@ _COLUMNS = (
         "When", 13, lambda _, row: Cell(f"{phrases.day(row.recall.at)}, {phrases.local(row.recall.at):%H:%M}", "muted")
     ),
     Column("Agent", 16, lambda _, row: Cell(row.recall.agent)),
-    Column("Query", 0, lambda _, row: Cell(row.recall.query) if row.recall.query else Cell(_NOT_KEPT, "muted")),
+    Column("Query", 0, lambda _, row: Cell(_asked(row.recall), "text" if row.recall.query else "muted")),
     Column(
         "Hits", 9, lambda _, row: Cell(f"{len(row.recall.ids):,}") if row.recall.ids else Cell("none", "amber", True)
     ),
