@@ -67,8 +67,14 @@ def path(tmp_path):
 
 
 @pytest.fixture
-def store(home, path, clock):
-    with Store.open(path, clock=clock) as opened:
+def chosen_preset(request):
+    """The default, unless the test is marked `forgetful`."""
+    return "forgetful" if request.node.get_closest_marker("forgetful") else None
+
+
+@pytest.fixture
+def store(home, path, clock, chosen_preset):
+    with Store.open(path, clock=clock, policy=chosen_preset) as opened:
         yield opened
 
 

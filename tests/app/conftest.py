@@ -20,9 +20,9 @@ def run(monkeypatch):
 
 
 @pytest.fixture
-def ids(path):
+def ids(path, chosen_preset):
     """Fills the store at `path` and closes it."""
-    with Store.open(path) as store:
+    with Store.open(path, policy=chosen_preset) as store:
         agent = store.agent("acme")
         note = agent.remember("Ana wants invoices by post", importance=0.8, subjects=["Ana"], request="CR-1")
         fact = agent.remember("Some invoices go by post", kind="fact", derived_from=[note.id])

@@ -11,10 +11,10 @@ from support.files import sql
 
 
 @pytest.fixture
-def notes(path, clock):
+def notes(path, clock, chosen_preset):
     """One long faded, and one written today."""
     clock.now = datetime.now(UTC) - timedelta(60)
-    with Store.open(path, clock=clock) as store:
+    with Store.open(path, clock=clock, policy=chosen_preset) as store:
         old = store.agent("acme").remember("Old \x1b[2J news", importance=0.1)
         clock.advance(days=60)
         return old.id, store.agent("acme").remember("Invoices by post", importance=0.5).id
@@ -37,12 +37,13 @@ def test_sweep_exits_with_1_for_tampering_and_2_for_bad_input(run, path, tmp_pat
 
 
 @pytest.fixture
-def left_alone(path, clock):
+def left_alone(path, clock, chosen_preset):
     clock.now = datetime.now(UTC) - timedelta(3653)
-    with Store.open(path, clock=clock) as store:
+    with Store.open(path, clock=clock, policy=chosen_preset) as store:
         store.agent("acme").remember("Invoices by post", kind="episode")
 
 
+@pytest.mark.forgetful
 def test_without_a_terminal_a_doubtful_date_is_refused_until_it_is_confirmed(run, path, left_alone):
     assert "The clock may be wrong" in run("sweep", path, "--dry-run").stdout
     assert "--confirm-date" in run("sweep", path, status=2).stderr
@@ -77,6 +78,7 @@ def test_a_swept_import_does_not_return(run, path, tmp_path, clock):
         assert store.memories() == before
 
 
+@pytest.mark.forgetful
 def test_what_if_says_what_will_be_forgotten_and_signs_only_when_told(run, path, notes):
     assert f"{notes[1]}  faded, deleted" in run("what-if", path).stdout
     report = json.loads(run("what-if", path, "--model", "actr", "--json").stdout)
@@ -88,6 +90,7 @@ def test_what_if_says_what_will_be_forgotten_and_signs_only_when_told(run, path,
     assert "Lost by the change: 2 memories" in run("what-if", path, "--policy", "assistant").stdout
 
 
+@pytest.mark.forgetful
 def test_what_if_says_what_a_change_does_at_once(run, path, notes):
     assert "A sweep today would delete 1 fewer, and leave 1 more active." in run("what-if", path, "--no-fades").stdout
     report = json.loads(run("what-if", path, "--threshold", "0.6", "--json").stdout)

@@ -29,6 +29,7 @@ def test_list_as_json_has_the_promised_fields(run, path, ids):
     ("at", "statuses"),
     [("0001-01-01T00:00+14:00", []), ("2001-01-01", []), ("9999-12-31T23:59-12:00", ["faded", "pending", "faded"])],
 )
+@pytest.mark.forgetful
 def test_list_as_of_another_time(run, path, ids, at, statuses):
     assert [memory["status"] for memory in json.loads(run("list", path, "--at", at, "--json").stdout)] == statuses
 
@@ -45,6 +46,7 @@ def test_list_says_when_it_cannot_verify(system_keyring, run, path, ids):
     assert "unverified" in result.stderr
 
 
+@pytest.mark.forgetful
 def test_recall_explains_hits_and_omissions_and_reinforces_nothing(run, tmp_path, path, ids):
     before, command = contents(tmp_path), ("recall", path, "invoices", "--scope", "acme")
     answer = json.loads(run(*command, "--json").stdout)

@@ -9,8 +9,8 @@ from support.stores import opened
 
 
 @pytest.fixture
-def engine(home, path, clock):
-    with opened(path, clock) as (engine, _):
+def engine(home, path, clock, chosen_preset):
+    with opened(path, clock, chosen_preset) as (engine, _):
         yield engine
 
 

@@ -13,8 +13,8 @@ def named(verification):
 
 
 @contextmanager
-def opened(path, clock=None):
-    with closing(Engine.open(path, clock=clock, create=True)) as engine:
+def opened(path, clock=None, policy=None):
+    with closing(Engine.open(path, clock=clock, create=True, policy=policy)) as engine:
         yield engine, Store(engine)
 
 
@@ -24,3 +24,9 @@ def statuses(store, *memories):
 
 def waiting(reviewer):
     return [(item.memory.id, item.reason) for item in reviewer.queue()]
+
+
+def under_todays_default(listed):
+    """A memory as 0.1.0 listed it, without the terms and the fading that nobody chose."""
+    lasting = {"expires": None} if listed["kind"] in ("relation", "episode") else {}
+    return {**listed, **lasting, **({"fades": None} if listed["importance"] >= 0.4 and "fades" in listed else {})}

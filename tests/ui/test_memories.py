@@ -29,6 +29,7 @@ def sort_by(user, title):
     return [text.split()[0] for text in user.column(user.view.table)]
 
 
+@pytest.mark.forgetful
 def test_headers_sort_and_the_selection_follows_its_memory(notes, look):
     user = look()
     user.click_row(user.view.table, "Bravo")
@@ -108,6 +109,7 @@ def test_a_drag_through_a_large_store_sorts_at_its_first_step_only(notes, look, 
     assert sorts.call_count == 1
 
 
+@pytest.mark.forgetful
 def test_curves_show_recalls_the_fade_date_and_values_on_hover(notes, agent, clock, look):
     agent.recall("euros")
     now = to_moment(clock())

@@ -26,6 +26,7 @@ def test_waiting_for_review_leads_to_a_queue_of_that_length(demo):
     assert demo.view.queue.model().rowCount() == waiting.count.count == demo.desk.sidebar.buttons["Review"].badge > 0
 
 
+@pytest.mark.forgetful
 def test_what_fades_this_week_is_listed_soonest_first(agent, look, clock):
     agent.remember("Fades on day 24", importance=0.5)
     agent.remember("Fades on day 4.7", importance=0.1)

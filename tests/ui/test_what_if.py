@@ -19,6 +19,7 @@ def notes(agent):
     return [agent.remember(text, importance=weight) for text, weight in (("Post", 0.3), ("Fax", 0.6), ("Vital", 0.95))]
 
 
+@pytest.mark.forgetful
 def test_it_opens_on_what_will_be_forgotten_and_follows_the_date(notes, look):
     user = look("What-if")
     view = user.view
@@ -31,6 +32,7 @@ def test_it_opens_on_what_will_be_forgotten_and_follows_the_date(notes, look):
     )
 
 
+@pytest.mark.forgetful
 def test_a_slider_shows_what_is_lost_and_discard_takes_it_back(notes, look):
     user = look("What-if")
     view = user.view
@@ -44,6 +46,7 @@ def test_a_slider_shows_what_is_lost_and_discard_takes_it_back(notes, look):
     assert (view.controls.threshold.value.text(), view.apply.isEnabled()) == ("5%", False)
 
 
+@pytest.mark.forgetful
 def test_a_change_says_what_it_does_at_once_and_its_expiry_is_on_the_curve(notes, look, clock):
     clock.advance(days=5)
     user = look("What-if")
@@ -109,6 +112,7 @@ def test_an_export_is_saved_where_asked_and_runs_no_formula(agent, look, tmp_pat
     assert first == "1: =SUM(A1),ebbinghaus,2026-03-02T09:00:00Z,0.5"
 
 
+@pytest.mark.forgetful
 def test_the_date_plays_to_the_end_and_stops(notes, look):
     user = look("Overview")
     bar = user.top_bar
@@ -134,6 +138,7 @@ def test_overview_sweeps_what_it_previewed_and_the_window_drops_the_text(store, 
     assert "quillfeather" not in user.all_text()
 
 
+@pytest.mark.forgetful
 def test_after_a_jump_of_the_clock_the_sweep_waits_for_a_tick(store, agent, look, clock):
     agent.remember("Invoices by post")
     clock.advance(days=3653)

@@ -8,9 +8,10 @@ from ebbing.decay.history import Bools, Floats, History, Ints
 from ebbing.decay.importance import IMPLIES_KEEP_FROM
 from ebbing.decay.law import Model
 from ebbing.decay.models import LAWS
+from ebbing.decay.standing import can_fade
 from ebbing.model.columns import Table
 from ebbing.model.moments import NEVER, Moment
-from ebbing.model.terms import Mark
+from ebbing.model.terms import Fading, Mark
 
 _SAMPLES = 400
 _MOST_JUMPS = 300
@@ -19,15 +20,17 @@ _MOST_JUMPS = 300
 class Curve:
     """A memory's whole life under one model. `importance` is the value at the write."""
 
-    def __init__(self, model: Model, created: Moment, importance: float, changes: Table, *, can_fade: bool) -> None:
+    def __init__(self, model: Model, created: Moment, importance: float, changes: Table, fading: Fading) -> None:
         history = History.of(np.array([created]), np.array([importance]), changes, np.zeros(len(changes), np.int64))
         self.model = model
         self.created = created
         self.recalls: Ints = history.at[history.recalls]
         self._law = LAWS[model.name](model, history)
         self._marked_at = np.maximum.accumulate(np.concatenate([[created], changes["at"]]))
-        self._kept: Bools = np.concatenate([[False], changes["marks"] & Mark.KEPT != 0])
-        fades = can_fade and not self._kept[-1] and history.importance[-1] < IMPLIES_KEEP_FROM
+        marks = np.concatenate([[0], changes["marks"]])
+        self._kept: Bools = marks & Mark.KEPT != 0
+        kept = self._kept[-1] or history.importance[-1] >= IMPLIES_KEEP_FROM
+        fades = not kept and can_fade(np.array([fading], np.uint8), history.importance[-1:], marks[-1:])[0]
         # When it fades unless something recalls it.
         self.fades: Moment = int(self._law.weak_from(history.steps(NEVER))[0]) if fades else NEVER
         # Equal for curves that look the same.

@@ -2,6 +2,7 @@
 
 from ebbing.model.words import words
 
+UNIMPORTANT_UNDER = 0.4
 LONG_TERM_FROM = 0.7
 IMPLIES_KEEP_FROM = 0.9
 HIGHEST_GUESS = 0.85  # only a writer or a person may have something kept for good

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from ebbing.decay import ebbinghaus
 from ebbing.decay.history import Bools, Floats, Ints, bounded_importance
-from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM
+from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM, UNIMPORTANT_UNDER
 from ebbing.decay.law import FADE_THRESHOLD
 from ebbing.decay.models import Followed
 from ebbing.model.lazy import lazy
 from ebbing.model.moments import DAY, NEVER, Moment
-from ebbing.model.terms import RUNS_SHIFT, Mark, Status
+from ebbing.model.terms import RUNS_SHIFT, Fading, Mark, Status
 
-__all__ = ["STATUSES", "STATUS_CODE", "Bools", "Ints", "Standing", "bounded_importance", "held_strength"]
+__all__ = ["STATUSES", "STATUS_CODE", "Bools", "Ints", "Standing", "bounded_importance", "can_fade", "held_strength"]
 
 STATUSES = tuple(Status)
 STATUS_CODE = {status: code for code, status in enumerate(STATUSES)}
@@ -30,7 +30,7 @@ class Standing:
     importance: Floats
     touched: Ints
     expires: Ints
-    can_fade: Bools
+    fading: NDArray[np.uint8]  # the `Fading` of its kind
     marks: Ints
     runs_needed: Ints | int = 0  # to be active without a person's confirmation
     stale: Bools | bool = False
@@ -43,6 +43,10 @@ class Standing:
     @lazy
     def keep(self) -> Bools:
         return self.marked(Mark.KEPT) | (self.importance >= IMPLIES_KEEP_FROM)
+
+    @lazy
+    def can_fade(self) -> Bools:
+        return can_fade(self.fading, self.importance, self.marks)
 
     @lazy
     def long_term(self) -> Bools:
@@ -112,6 +116,12 @@ class Standing:
 
 def _parts(count: int) -> Iterator[slice]:
     return (slice(start, start + _ROWS_AT_ONCE) for start in range(0, count, _ROWS_AT_ONCE))
+
+
+def can_fade(fading: NDArray[np.uint8], importance: Floats, marks: Ints) -> Bools:
+    """Whether weakness would withhold each, were it not kept."""
+    unimportant = (importance < UNIMPORTANT_UNDER) & np.equal(marks & int(Mark.GUESSED), 0)
+    return np.equal(fading, int(Fading.ALL)) | (np.equal(fading, int(Fading.UNIMPORTANT)) & unimportant)
 
 
 def held_strength(importance: Floats, keep: Bools, elapsed: Ints) -> Floats:

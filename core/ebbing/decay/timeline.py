@@ -32,14 +32,14 @@ class Timeline:
     """All but `columns` comes from the policy. `threshold` is that of ebbinghaus, which needs no entry in `models`."""
 
     def __init__(
-        self, columns: Columns, can_fade: Bools, runs_needed: Table, threshold: float, models: Mapping[Model, Bools]
+        self, columns: Columns, fading: Table, runs_needed: Table, threshold: float, models: Mapping[Model, Bools]
     ) -> None:
         memories = columns.memories
         self.numbers: Ints = np.ascontiguousarray(memories["number"])
         self.created: Ints = np.ascontiguousarray(memories["created"])
         self._expires: Ints = np.ascontiguousarray(memories["expires"])
         self._first_importance = memories["importance"]
-        self._can_fade = can_fade
+        self._fading = fading
         self._runs_needed = runs_needed
 
         changes, rows = self._about_known_memories(columns.changes)
@@ -84,7 +84,7 @@ class Timeline:
             importance=self._weights.apply(bounded_importance(self._first_importance), until),
             touched=self._touches.apply(self.created.copy(), until),
             expires=self._expires,
-            can_fade=self._can_fade,
+            fading=self._fading,
             marks=self._marks.apply(np.zeros(len(self), np.int32), until),
             runs_needed=self._runs_needed,
             stale=self._stale(until),

@@ -13,7 +13,7 @@ from ebbing.engine.engine import Engine, store_path
 from ebbing.model.errors import InvalidInputError, StoreFileError
 from ebbing.model.moments import DAY, NEVER, SECOND, Moment, MovingClock, system_clock, to_moment
 from ebbing.model.progress import Progress, no_progress
-from ebbing.policy.reading import DEFAULT_PRESET, policy_text
+from ebbing.policy.reading import policy_text
 from ebbing.review.custody import set_policy
 from ebbing.storage.queries import batches
 from ebbing_resources import read_text
@@ -21,6 +21,7 @@ from ebbing_resources import read_text
 DEFAULT_MEMORIES = 2_000
 MAX_MEMORIES = 10_000_000
 _DAYS = 180
+_PRESET = "forgetful"  # so that there is forgetting to watch
 
 
 def build_demo(path: Path, memories: int = DEFAULT_MEMORIES, seed: int = 0, progress: Progress = no_progress) -> None:
@@ -30,10 +31,10 @@ def build_demo(path: Path, memories: int = DEFAULT_MEMORIES, seed: int = 0, prog
         raise StoreFileError(f"{path} already exists, and the demo never overwrites a file. Choose a new name.")
     end = to_moment(system_clock())
     clock = MovingClock(end - _DAYS * DAY)
-    engine = Engine.open(path, clock=clock, create=True)
+    engine = Engine.open(path, clock=clock, create=True, policy=_PRESET)
     try:
         with closing(engine):
-            set_policy(engine, DEMO_REVIEWER, policy_text(DEFAULT_PRESET) + read_text("demo/kinds.toml"))
+            set_policy(engine, DEMO_REVIEWER, policy_text(_PRESET) + read_text("demo/kinds.toml"))
             _live_through(engine, clock, end, memories, seed, progress)
     except BaseException:
         engine.path.unlink(missing_ok=True)  # half a demo would pass for a whole one

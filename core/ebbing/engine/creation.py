@@ -13,6 +13,7 @@ from ebbing.model.terms import Action
 from ebbing.policy.reading import parse_policy
 from ebbing.storage import header
 from ebbing.storage.database import Database, create_file
+from ebbing.storage.schema import FORMAT_VERSION
 from ebbing.trust import keys
 from ebbing.trust.anchor import Anchor, Heads
 from ebbing.trust.key_file import PINNED, REVIEW_KEY
@@ -74,7 +75,7 @@ def _sign_first_decision(draft: Path, vault: Vault, write_key: int, now: Moment,
         writing = Writing(
             connection, now, parse_policy(policy), ReviewChain(database.store_id, own_keys.reviewers), own_keys
         )
-        writing.sign_policy(Action.CREATED, "", policy, write_key=write_key)
+        writing.sign_policy(Action.CREATED, "", policy, write_key=write_key, format=FORMAT_VERSION)
         return writing.heads
 
 

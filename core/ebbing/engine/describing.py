@@ -16,10 +16,12 @@ from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment, to_datetime
 from ebbing.model.records import Record, Source, stored_object
-from ebbing.model.terms import Authority, Layer, Mark, Origin, Tier
+from ebbing.model.terms import Authority, Fading, Layer, Mark, Origin, Tier
 from ebbing.storage import arrays
 from ebbing.storage.recalls import repeats
 from ebbing.trust.digests import commitment
+
+FROM_QUARANTINED = "It derives from a memory that is in quarantine, and is released with it."
 
 
 def changed_pins(record: Record, pinned: Mapping[int, Source], at: Moment | None) -> list[tuple[str, str, str]]:
@@ -94,7 +96,7 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
                 pins={pin.name: pin.version for pin in revision.pins},
                 fields=stored_object(revision.fields),
                 flags=tuple(revision.flags.split()),
-                quarantine=revision.quarantine or None,
+                quarantine=revision.quarantine or (FROM_QUARANTINED if marks & Mark.QUARANTINED else None),
                 read_only=reading.chain.is_read_only(record.id),
                 proposals=tally.proposals,
                 runs=len(tally.supporters),
@@ -122,18 +124,18 @@ def _is_brand_new(reading: Reading, record: Record) -> bool:
 def _standing_when_written(reading: Reading, record: Record) -> Standing:
     rule, threshold = reading.policy.rule(record.kind), reading.policy.decay.ebbinghaus.threshold
     return _standing_at_zero(
-        record.importance, marks_of(record, reading.chain), rule.fades, rule.runs_needed, threshold
+        record.importance, marks_of(record, reading.chain), rule.fading, rule.runs_needed, threshold
     )
 
 
 @lru_cache(maxsize=512)  # on arrays of one, working it out takes longer than the rest of a write
-def _standing_at_zero(importance: float, marks: int, can_fade: bool, runs_needed: int, threshold: float) -> Standing:
+def _standing_at_zero(importance: float, marks: int, fading: Fading, runs_needed: int, threshold: float) -> Standing:
     return Standing(
         at=0,
         importance=bounded_importance([importance]),
         touched=np.array([0]),
         expires=np.array([NEVER]),
-        can_fade=np.array([can_fade]),
+        fading=np.array([fading], np.uint8),
         marks=np.array([marks]),
         runs_needed=runs_needed,
         threshold=threshold,
@@ -149,7 +151,7 @@ def _present_standing(
         importance=bounded_importance([record.importance for record in records]),
         touched=np.array([record.touched for record in records]),
         expires=np.array([record.expires for record in records]),
-        can_fade=np.array([rule.fades for rule in rules]),
+        fading=np.array([rule.fading for rule in rules], np.uint8),
         marks=np.array([marks_of(record, reading.chain) for record in records]),
         runs_needed=np.array([rule.runs_needed for rule in rules]),
         stale=np.array([bool(changed_pins(record, pinned, None)) for record in records]),

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -14,12 +14,13 @@ from ebbing.engine.following import follow, note_opening, warn_if_behind
 from ebbing.engine.policies import require_policy, signed_policy, stand_in_policy
 from ebbing.engine.rollback import rollback_fault, warn_if_shorter
 from ebbing.engine.transaction import Reading, Writing
-from ebbing.model.errors import InvalidInputError, KeysUnavailableError, TamperedError
+from ebbing.engine.upgrading import is_upgraded, upgrade_store
+from ebbing.model.errors import EbbingError, InvalidInputError, KeysUnavailableError, TamperedError
 from ebbing.model.moments import Clock, Moment, system_clock, to_moment
 from ebbing.policy.checking import sound_policy
 from ebbing.policy.reading import DEFAULT_PRESET, policy_text
 from ebbing.policy.rules import Policy
-from ebbing.storage import decisions, events
+from ebbing.storage import decisions, events, papers
 from ebbing.storage.database import Database
 from ebbing.storage.network import warn_if_on_network
 from ebbing.trust.anchor import Anchor, Heads
@@ -49,6 +50,7 @@ class Engine:
         self._keys: Keys | None = None
         self._chain = ReviewChain(self.store_id, None)
         self._open_writing = threading.local()
+        self._upgraded = False
         self.reload_keys()
 
     @classmethod
@@ -79,6 +81,7 @@ class Engine:
                 note_opening(engine.ledger, database)
             warn_if_behind(engine.ledger, database)
             warn_if_shorter(engine.ledger, engine.anchor, database)
+            engine._upgrade_if_possible()
         except BaseException:
             engine.close()
             raise
@@ -162,6 +165,10 @@ class Engine:
                 writing = Writing(connection, self.now(), policy, chain, keys, finder=self.finder)
                 self._open_writing.current, self._open_writing.process = writing, os.getpid()
                 try:
+                    if not (repairing or self._is_upgraded(writing)):
+                        upgrade_store(writing)
+                    # An upgrade alone is not anchored: that would take an old copy for whole because it was opened.
+                    unanchored = writing.heads
                     yield writing
                 finally:
                     self._open_writing.current = None
@@ -170,8 +177,22 @@ class Engine:
                 follow(self.ledger, writing, after=chain.head.seq)
             if writing.heads and accepting_history:
                 self.anchor.reset(writing.heads)
-            elif writing.heads:
+            elif writing.heads and writing.heads != unanchored:
                 self.anchor.advance(writing.heads, generation, at_once=writing.decided)
+
+    def _is_upgraded(self, reading: Reading) -> bool:
+        self._upgraded = self._upgraded or is_upgraded(reading)
+        return self._upgraded
+
+    def _upgrade_if_possible(self) -> None:
+        """So that people who only look see today's defaults too. Otherwise the first write does it."""
+        with suppress(EbbingError):
+            with self.browse() as reading:
+                due = reading.keys and not self._is_upgraded(reading)
+                due = due and papers.carried_ledger(reading.connection) is None  # a backup stays as it was made
+            if due:
+                with self.write():
+                    pass
 
     def _joined_writing(self) -> Writing | None:
         writing: Writing | None = getattr(self._open_writing, "current", None)

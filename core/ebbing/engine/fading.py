@@ -12,11 +12,11 @@ from ebbing.decay.standing import Standing
 from ebbing.decay.timeline import Timeline
 from ebbing.engine.integrity import is_genuine
 from ebbing.engine.transaction import Reading
-from ebbing.model.columns import CHANGE, Columns
+from ebbing.model.columns import CHANGE, Columns, Table
 from ebbing.model.moments import Moment
 from ebbing.model.records import Record
-from ebbing.model.terms import BEGINNING, PERSON_ONLY, Action, Mark
-from ebbing.policy.rules import Policy
+from ebbing.model.terms import BEGINNING, PERSON_ONLY, Action
+from ebbing.policy.rules import KindRule, Policy
 from ebbing.storage import arrays, labels
 
 
@@ -39,9 +39,8 @@ def timeline_of(columns: Columns, policy: Policy) -> Timeline:
     for number in np.unique(kinds).tolist():
         if number in rules:
             runs_needed[kinds == number] = rules[number].runs_needed
-    can_fade = np.isin(kinds, [number for number, rule in rules.items() if rule.fades])
     models = models_among(policy, kinds, columns.labels) if policy.needs_history else {}
-    return Timeline(columns, can_fade, runs_needed, policy.decay.ebbinghaus.threshold, models)
+    return Timeline(columns, _fading(kinds, rules), runs_needed, policy.decay.ebbinghaus.threshold, models)
 
 
 def signed_histories(reading: Reading, records: Sequence[Record]) -> tuple[tuple[Followed, ...], set[int]]:
@@ -95,11 +94,19 @@ def glance(
         importance=bounded_importance(rows["importance"]),
         touched=rows["touched"],
         expires=rows["expires"],
-        can_fade=np.isin(rows["kind"], [number for number, rule in rules.items() if rule.fades]),
-        marks=rows["keep"] * int(Mark.KEPT),
+        fading=_fading(rows["kind"], rules),
+        marks=rows["marks"],
         threshold=policy.decay.ebbinghaus.threshold,
         followed=followed,
     )
+
+
+def _fading(kinds: Ints, rules: Mapping[int, KindRule]) -> Table:
+    fading = np.zeros(len(kinds), np.uint8)
+    for number, rule in rules.items():
+        if rule.fading:
+            fading[kinds == number] = rule.fading
+    return fading
 
 
 def _lacks_events(record: Record, counts: Counter[tuple[int, int]]) -> bool:

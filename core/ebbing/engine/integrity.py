@@ -7,6 +7,7 @@ from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.errors import KeysUnavailableError, TamperedError
 from ebbing.model.records import Event, Record, Source
 from ebbing.model.terms import ENDING, Action
+from ebbing.policy.upgrading import OLD_TERMS
 from ebbing.storage import events, sources
 from ebbing.trust.audit_chain import event_mac
 from ebbing.trust.digests import record_digest, source_digest
@@ -74,6 +75,8 @@ def record_faults(
             faults[record.number] = fault
         elif record.number in lost_decision:
             faults[record.number] = "has a decision that was altered or removed"
+        elif record.tally.lifted_expiry and not _may_lose_its_term(reading, record):
+            faults[record.number] = "has lost the expiry that it was signed with"
         elif any(pin.source in bad_sources for pin in record.latest.pins):
             faults[record.number] = "is pinned to a source that was tampered with"
     return faults
@@ -90,6 +93,11 @@ def verified_record(writing: Writing, memory_id: object, scope: str | None = Non
     if fault := record_faults(writing, [record]).get(record.number):
         raise TamperedError(f"Memory {memory_id} {fault}. It can only be erased.")
     return record
+
+
+def _may_lose_its_term(reading: Reading, record: Record) -> bool:
+    """The write key lifts it, so this is only believed of what the upgrade of an old store can have lifted."""
+    return reading.chain.began_before_format_3 and (record.kind in OLD_TERMS or record.kind == "working")
 
 
 def _fault(reading: Reading, newest: Event | None, digest: bytes) -> str | None:

@@ -15,11 +15,10 @@ from ebbing.engine.transaction import Reading
 from ebbing.inspection.snapshot import Snapshot
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.progress import Progress, no_progress
-from ebbing.model.terms import Mark, Status, Tier
+from ebbing.model.terms import SWEEPER, Mark, Status, Tier
 from ebbing.policy.rules import AGENT, Budget, Policy
 from ebbing.storage import arrays, memories
 
-SWEEPER = "sweep"
 _TEXTS_AT_ONCE = 2_000
 _OVER = (Status.EXPIRED, Status.SUPERSEDED, Status.REJECTED)
 

@@ -80,8 +80,8 @@ def curves(reading: Reading, numbers: Sequence[int]) -> dict[int, Curve]:
     rows = zip(*(columns.memories[name].tolist() for name in ("number", "kind", "created", "importance")), strict=True)
     for number, label, created, importance in rows:
         kind, changes = columns.labels.get(label, ""), columns.changes[columns.changes["memory"] == number]
-        model, fades = model_of(reading.policy, kind), reading.policy.rule(kind).fades
-        found[number] = Curve(model, created, float(bounded_importance(importance)), changes, can_fade=fades)
+        model, fading = model_of(reading.policy, kind), reading.policy.rule(kind).fading
+        found[number] = Curve(model, created, float(bounded_importance(importance)), changes, fading)
     return {number: found[number] for number in numbers if number in found}
 
 

@@ -22,7 +22,7 @@ MEMORY = np.dtype(
 )
 # What a row says of the present.
 STATE = np.dtype(
-    [("number", "i8"), ("kind", "i8"), ("importance", "f8"), ("keep", "?"), ("touched", "i8"), ("expires", "i8")]
+    [("number", "i8"), ("kind", "i8"), ("importance", "f8"), ("marks", "i8"), ("touched", "i8"), ("expires", "i8")]
 )
 # Every event but a write that leaves no marks. `value` is the importance.
 CHANGE = np.dtype([("memory", "i8"), ("at", "i8"), ("action", "i8"), ("marks", "i8"), ("value", "f8")])

@@ -61,6 +61,9 @@ class Tally(NamedTuple):
     uses: int = 0
     successes: int = 0
     used_at: Moment = 0
+    guessed: int = 0  # 1 if its importance is low, and nobody said so
+    quarantined_parents: tuple[int, ...] = ()  # their ids
+    lifted_expiry: Moment = 0  # one that its commitments cover, and that no longer applies
 
     @property
     def open_rivals(self) -> list[int]:

@@ -3,6 +3,7 @@
 from enum import IntEnum, StrEnum
 
 MASKED = ":masked"  # ends the flag of a finding whose value was masked
+SWEEPER = "sweep"  # the writer of summaries and fusions
 UNVERIFIED = "unverified"  # the flag of a memory adopted from a store whose keys were lost
 
 
@@ -50,6 +51,14 @@ class Integrity(StrEnum):
     UNSIGNED = "unsigned"  # in another product's store
 
 
+class Fading(IntEnum):
+    """Which memories of a kind are withheld once they are weak."""
+
+    NONE = 0
+    UNIMPORTANT = 1  # those that a writer or a person gave a low importance
+    ALL = 2
+
+
 class Verdict(IntEnum):
     UNDECIDED = 0
     CONFIRMED = 1
@@ -75,6 +84,7 @@ class Mark(IntEnum):
     CONTESTED = 64
     RESTRICTED = 128
     HELD = 256
+    GUESSED = 512  # its importance is low, and nobody said so
 
 
 RUNS_SHIFT = 16
@@ -100,6 +110,7 @@ class Action(IntEnum):
     WITHDRAWN = 6
     COPY_RESTORED = 7
     DISOWNED = 8
+    UPGRADED = 9
 
     WRITTEN = 10
     IMPORTED = 11
@@ -156,6 +167,8 @@ class Action(IntEnum):
     DECLINED = 82
     APPROVAL_USED = 83
     RENEWED = 84
+    WITHHELD_WITH_PARENT = 85
+    RELEASED_WITH_PARENT = 86
 
 
 # A memory's first event is one of these.

@@ -67,6 +67,9 @@ _ACTIONS: dict[int, str] = {
     Action.DECLINED: "Action declined",
     Action.APPROVAL_USED: "Approval used",
     Action.RENEWED: "Expiry renewed",
+    Action.UPGRADED: "Upgraded",
+    Action.WITHHELD_WITH_PARENT: "Quarantined with its parent",
+    Action.RELEASED_WITH_PARENT: "Its parent left quarantine",
 }
 
 

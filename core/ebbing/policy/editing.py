@@ -6,7 +6,8 @@ from typing import Any
 from ebbing.model.errors import InvalidInputError
 from ebbing.policy.checking import sound_policy
 from ebbing.policy.reading import parse_policy
-from ebbing.policy.rules import Policy
+from ebbing.policy.rules import Fades, Policy
+from ebbing.policy.upgrading import upgraded_text
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Settings:
 
     kind: str | None = None
     model: str | None = None
-    fades: bool | None = None
+    fades: Fades | None = None
     threshold: float | None = None
     term: int | None = None  # of ttl, in days
     expiry: int | None = None
@@ -45,7 +46,7 @@ def with_settings(text: str, wanted: Settings) -> str:
     import tomlkit
 
     policy = parse_policy(text)
-    now, document = Settings.of(policy, wanted.kind), tomlkit.parse(text)
+    now, document = Settings.of(policy, wanted.kind), tomlkit.parse(upgraded_text(text))
     model, kind = wanted.model or str(now.model), str(now.kind)
     if wanted.threshold is not None and model == "ttl":
         raise InvalidInputError("The ttl model has a term, not a threshold.")

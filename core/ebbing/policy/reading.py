@@ -10,9 +10,10 @@ from pydantic import ValidationError
 
 from ebbing.model.errors import InvalidInputError
 from ebbing.policy.rules import Policy
+from ebbing.policy.upgrading import upgrade
 from ebbing_resources import read_text
 
-PRESETS = ("assistant", "regulated")
+PRESETS = ("assistant", "regulated", "forgetful")
 DEFAULT_PRESET = PRESETS[0]
 MAX_POLICY_BYTES = 100_000
 
@@ -54,9 +55,13 @@ def parse_policy(text: str) -> Policy:
         raise MalformedPolicyError([f"It is larger than the limit of {MAX_POLICY_BYTES:,} bytes."])
     try:
         text.encode()
-        return Policy.model_validate(tomllib.loads(text))
+        document = tomllib.loads(text)
+        if (policy := Policy.model_validate(document)).format == 1:
+            upgrade(document)
+            policy = Policy.model_validate(document)
+        return policy
     except ValidationError as error:
-        raise MalformedPolicyError([_worded(dict(problem)) for problem in error.errors()[:50]]) from None
+        raise MalformedPolicyError(list(dict.fromkeys(_worded(dict(p)) for p in error.errors()[:50]))) from None
     except RecursionError:
         raise MalformedPolicyError(["It is nested too deeply."]) from None
     except ValueError as error:
@@ -75,6 +80,8 @@ def _expected_form(where: str) -> str:
 def _worded(problem: dict[str, object]) -> str:
     location = problem["loc"] if isinstance(problem["loc"], tuple) else ()
     where = ".".join(str(part) for part in location if isinstance(part, str) and part != "[key]")
+    if location[:1] == ("kinds",) and location[2:3] == ("fades",):
+        return f"kinds.{location[1]}.fades: it should be true, false or 'if_unimportant'."
     if problem["type"] == "extra_forbidden":
         return f"{where}: there is no such key."
     if problem["type"] == "missing":

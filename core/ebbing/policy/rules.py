@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ebbing.model.checks import MAX_TEXT_BYTES
 from ebbing.model.moments import DAY, NEVER, Moment
-from ebbing.model.terms import PERSON_ONLY, Tier
+from ebbing.model.terms import PERSON_ONLY, Fading, Tier
 from ebbing.policy.screening import Category
 
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
@@ -17,6 +17,7 @@ Days = Annotated[int, Field(ge=1, le=36_500)]
 Handling = Literal["allow", "flag", "mask", "refuse"]
 Need = Literal["pins", "expiry", "writers", "fields", "confirmation", "text"]
 ModelName = Literal["ebbinghaus", "fademem", "actr", "ttl"]
+Fades = bool | Literal["if_unimportant"]
 Strategy = Literal["fifo", "lru", "priority", "summarise", "hybrid"]
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -36,8 +37,9 @@ class KindRule(_Section):
     pins: list[Annotated[str, Field(min_length=1)]] = []
     expires_after_days: Days | None = None
     failed_expires_after_days: Days | None = None
+    session_expires_after_days: Days | None = None
     decay: ModelName = "ebbinghaus"
-    fades: bool = False
+    fades: Fades = False
     needs_confirmation: bool = False
     independent_runs: Annotated[int, Field(ge=2, le=20)] | None = None
     min_confidence: Annotated[float, Field(ge=0, le=1)] | None = None
@@ -52,13 +54,18 @@ class KindRule(_Section):
         return (self.independent_runs or PERSON_ONLY) if self.needs_confirmation else 0
 
     @property
+    def fading(self) -> Fading:
+        return Fading.ALL if self.fades is True else Fading.UNIMPORTANT if self.fades else Fading.NONE
+
+    @property
     def needs_history(self) -> bool:
         """Ebbinghaus needs only what is signed with the memory."""
         return self.decay != "ebbinghaus"
 
-    def expiry(self, written: Moment, requested: Moment, *, failed: bool = False) -> Moment:
-        """A writer may shorten a kind's term, never extend it."""
-        for days in (self.expires_after_days, self.failed_expires_after_days if failed else None):
+    def expiry(self, written: Moment, requested: Moment, *, failed: bool = False, keyed: bool = False) -> Moment:
+        """A writer may shorten a kind's term, never extend it. Keyed working memory is a session, which has no end."""
+        term = self.session_expires_after_days if keyed and self.tier is Tier.WORKING else self.expires_after_days
+        for days in (term, self.failed_expires_after_days if failed else None):
             if days:
                 requested = min(requested, written + days * DAY)
         return min(NEVER, requested)
@@ -124,6 +131,7 @@ _UNKNOWN_KIND = KindRule(tier=Tier.SEMANTIC, needs_confirmation=True)
 
 
 class Policy(_Section):
+    format: Literal[1, 2] = 1
     name: Annotated[str, Field(pattern=r"^\w[\w .-]{0,39}$")]
     owner: Annotated[str, Field(max_length=200)] = ""
     every_kind_needs: list[Need] = []

@@ -39,7 +39,8 @@ class Draft:
         latest = record.latest
         pins = {pin.name: pin.version for pin in latest.pins}
         tags = (record.subjects, record.request, record.run, ())
-        return cls(latest.text, record.kind, record.importance, bool(record.trusted), *tags, pins, latest.fields, NEVER)
+        said = (latest.text, record.kind, record.importance, bool(record.trusted), *tags, pins, latest.fields)
+        return cls(*said, NEVER, guessed=bool(record.tally.guessed))
 
     @classmethod
     def of_item(cls, item: object) -> "Draft":

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from ebbing.decay.importance import UNIMPORTANT_UNDER
 from ebbing.engine.integrity import intact, verified_record
 from ebbing.engine.marks import verdict_on
+from ebbing.engine.quarantine import is_quarantined, update_descendants
 from ebbing.engine.transaction import Writing
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import SECOND, Moment
@@ -53,13 +55,17 @@ def remember_admitted(writing: Writing, scope: str, writer: Writer, draft: Draft
     if held and not draft.quarantine:
         draft = replace(draft, quarantine=held)
 
+    quarantined = tuple(sorted(parent.id for parent in parents if is_quarantined(writing, parent))) if parents else ()
+
     key = repeats.likeness(scope, draft, rule)
     if writer.role != REVIEWER:
         refuse_if_swept(writing, key, draft, known.fingerprint)
     alike = repeats.alike(writing, scope, key, draft, rule)
+    if alike and not rule.key:  # what is found elsewhere too must not be withheld with another's parent
+        alike = [r for r in alike if r.tally.quarantined_parents == quarantined or writing.chain.is_rejected(r.id)]
     # No number of runs may displace what a person vouched for, so these gather no support.
     contested = bool(replaced) and conflicts.needs_a_person(writing, draft.trusted, replaced[0])
-    copied = contested or repeats.is_copy(draft, rule, parents, known.was_recalled)
+    copied = contested or bool(quarantined) or repeats.is_copy(draft, rule, parents, known.was_recalled)
     replaces: tuple[int, ...] = (replaced[0].id,) if replaced else ()
     if rule.key:
         replaces = tuple(sorted({*replaces, *(old.id for old in alike if not old.tally.superseded_by)}))
@@ -73,16 +79,26 @@ def remember_admitted(writing: Writing, scope: str, writer: Writer, draft: Draft
     record = _new_record(writing, scope, writer.name, draft, known, key, parents, replaces)
     if rule.independent_runs and (tally := repeats.first_tally(record.salt, draft, rule, copied)).supporters:
         record = record.with_tally(**tally._asdict())
+    if draft.guessed and draft.importance < UNIMPORTANT_UNDER:
+        record = record.with_tally(guessed=1)
+    if quarantined:
+        record = record.with_tally(quarantined_parents=quarantined)
     if known.superseded:
         record = record.with_tally(superseded_by=record.id)
     writing.add(Action.IMPORTED if known.fingerprint else Action.WRITTEN, record, actor=writer.name)
     if rule.tier is Tier.WORKING and not working.is_message(record):
         working.make_room(writing, record)
-    if rule.min_confidence is not None and not draft.quarantine:
+    if rule.min_confidence is not None and not (draft.quarantine or quarantined):
         record = conflicts.note_conflicts(writing, record, alike, writer.name)
     if replaces:
         conflicts.settle_replacement(writing, record, writer.name)
     return record
+
+
+def settle(writing: Writing, record: Record, actor: str = "") -> None:
+    """After a verdict or a revision: what it replaces, and what derives from it, follow its new state."""
+    for changed in (record, *update_descendants(writing, record)):
+        conflicts.settle_replacement(writing, changed, actor)
 
 
 def check_write_rate(writing: Writing, scope: str, agent: str, coming: int = 1) -> None:
@@ -109,7 +125,7 @@ def _new_record(
     now, pins = writing.now, pins_for(writing, scope, draft.pins) if draft.pins else ()
     created = now if known.created is None else min(known.created, now)
     failed = '"outcome"' in draft.fields and stored_object(draft.fields).get("outcome") == "failed"
-    expires = writing.policy.rule(draft.kind).expiry(now, draft.expires, failed=failed)
+    expires = writing.policy.rule(draft.kind).expiry(now, draft.expires, failed=failed, keyed=bool(draft.key))
     parent_ids = tuple(sorted(parent.id for parent in parents)) if parents else ()
     recalled = tuple(sorted(set(known.recalled))) if known.recalled else ()
     revision = Revision(1, created, writer, draft.text, draft.fields, draft.flags, draft.quarantine, pins)

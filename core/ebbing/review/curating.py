@@ -12,11 +12,10 @@ from ebbing.model.records import Record, stored_object
 from ebbing.model.terms import Action, Status
 from ebbing.policy.rules import ANY_SOURCE, REVIEWER
 from ebbing.remembering import revising
-from ebbing.remembering.conflicts import settle_replacement
 from ebbing.remembering.draft import Draft
 from ebbing.remembering.gate import Writer
 from ebbing.remembering.sources import current_version
-from ebbing.remembering.writing import remember
+from ebbing.remembering.writing import remember, settle
 from ebbing.review.deciding import give_verdict, record_as_seen, require_current_pins
 
 
@@ -28,6 +27,7 @@ def set_keep(writing: Writing, reviewer: str, memory_id: str, keep: bool) -> Rec
 
 def set_importance(writing: Writing, reviewer: str, memory_id: str, importance: float) -> Record:
     record = replace(verified_record(writing, memory_id), importance=checked_importance(importance))
+    record = record.with_tally(guessed=0)
     writing.decide(Action.REWEIGHED, reviewer, record=record)
     return record
 
@@ -85,7 +85,7 @@ def _revised(writing: Writing, reviewer: str, record: Record, draft: Draft) -> R
     revised = revising.add_revision(writing, record, Writer(REVIEWER, reviewer), draft)
     if revised:
         writing.decide(Action.REVISED, reviewer, record=revised)
-        settle_replacement(writing, revised)
+        settle(writing, revised)
     return revised or record
 
 

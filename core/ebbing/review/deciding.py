@@ -10,6 +10,7 @@ from ebbing.model.records import Record
 from ebbing.model.terms import VERDICT_OF, Action
 from ebbing.remembering.conflicts import settle_replacement
 from ebbing.remembering.gate import masked_text
+from ebbing.remembering.writing import settle
 from ebbing.storage import links, memories
 from ebbing.trust.digests import commitment
 
@@ -63,7 +64,7 @@ def give_verdict(
         _reconsider_descendants(writing, reviewer, record, doubt=not was_discredited)
     if action in (Action.REOPENED, Action.UNDONE) and _rests_on_a_rejection_unseen(writing, record):
         writing.decide(Action.DOUBTED, reviewer, record=record)
-    settle_replacement(writing, record)
+    settle(writing, record)
     return record
 
 

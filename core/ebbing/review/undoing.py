@@ -10,8 +10,8 @@ from ebbing.engine.transaction import Writing
 from ebbing.model.errors import OutdatedError
 from ebbing.model.records import Record, Tally
 from ebbing.model.terms import Action, Verdict
-from ebbing.remembering.conflicts import settle_replacement
 from ebbing.remembering.revising import with_revision
+from ebbing.remembering.writing import settle
 from ebbing.review.deciding import give_verdict
 from ebbing.trust.digests import commitment
 
@@ -90,7 +90,7 @@ def _restore(writing: Writing, reviewer: str, before: _Before, after: int) -> No
     # Only a person's superseding is taken back here. One that follows from a replacement follows that.
     if (superseding := writing.chain.last(record.id, Action.SUPERSEDED, Action.REOPENED)) and superseding.seq > after:
         record = record.with_tally(superseded_by=before.tally.superseded_by)
-    record = replace(record, keep=before.keep).with_tally(settled=before.tally.settled)
+    record = replace(record, keep=before.keep).with_tally(settled=before.tally.settled, guessed=before.tally.guessed)
     record = give_verdict(writing, Action.UNDONE, reviewer, record, after=after)
     if record.latest.number != before.revision:
         earlier = next(revision for revision in record.revisions if revision.number == before.revision)
@@ -106,4 +106,4 @@ def _restore(writing: Writing, reviewer: str, before: _Before, after: int) -> No
             )
         if before.doubted and not writing.chain.is_doubted(record.id):
             writing.decide(Action.DOUBTED, reviewer, record=record, reason=_RESTORING)
-        settle_replacement(writing, record)
+        settle(writing, record)

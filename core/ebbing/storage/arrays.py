@@ -11,7 +11,7 @@ from ebbing.model.columns import CHANGE, MEMORY, PIN, STATE, VERSION, Columns, T
 from ebbing.model.moments import NEVER
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Event
-from ebbing.model.terms import Action
+from ebbing.model.terms import Action, Mark
 from ebbing.storage import events, labels
 from ebbing.storage.queries import AMONG, listed
 
@@ -62,7 +62,9 @@ def some(connection: Connection, numbers: Iterable[int]) -> Columns:
 
 
 def present(connection: Connection, numbers: Iterable[int]) -> Table:
-    query = f"SELECT number, kind, importance, keep, touched, expires FROM memories WHERE number {AMONG} ORDER BY 1"
+    """Of the marks, only those that bear on fading."""
+    marks = f"""(keep != 0) * {Mark.KEPT:d} + (instr(tally, '"guessed"') > 0) * {Mark.GUESSED:d}"""
+    query = f"SELECT number, kind, importance, {marks}, touched, expires FROM memories WHERE number {AMONG} ORDER BY 1"
     return _table(connection, STATE, query, listed(numbers))
 
 

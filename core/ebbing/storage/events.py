@@ -51,6 +51,15 @@ def newest(connection: Connection, subject: Subject, numbers: Iterable[int]) -> 
     return {getattr(event, subject): event for event in _select(connection, clause, listed(numbers))}
 
 
+def has_store_event(connection: Connection, action: Action) -> bool:
+    return bool(integers(connection, "SELECT 1 FROM events WHERE memory = 0 AND action = ? LIMIT 1", action))
+
+
+def first_time(connection: Connection, memory: int) -> int:
+    """When it was written to this store, which for an import is later than its date."""
+    return integers(connection, "SELECT at FROM events WHERE memory = ? ORDER BY seq LIMIT 1", memory)[0]
+
+
 def history(connection: Connection, memory: int, until: int, limit: int) -> list[Event]:
     """Newest first."""
     return list(_select(connection, "WHERE memory = ? AND at <= ? ORDER BY seq DESC LIMIT ?", memory, until, limit))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import Any
 
+from ebbing.model.moments import NEVER, Moment
 from ebbing.model.records import Pin, Record, Revision
 from ebbing.model.terms import Link
 from ebbing.model.words import IndexEntry
@@ -89,6 +90,10 @@ def update_state(connection: Connection, record: Record) -> None:
     )
 
 
+def set_expiry(connection: Connection, number: int, expires: Moment) -> None:
+    connection.execute("UPDATE memories SET expires = ? WHERE number = ?", (expires, number))
+
+
 def load(connection: Connection, numbers: Iterable[int]) -> list[Record]:
     """In the order asked for, leaving out those that do not exist."""
     wanted = list(numbers)
@@ -164,6 +169,17 @@ def of_run(connection: Connection, scope: str, kind: str, run: str) -> list[int]
     query = """SELECT number FROM memories WHERE run = ? AND scope = (SELECT number FROM labels WHERE text = ?)
                AND kind = (SELECT number FROM labels WHERE text = ?)"""
     return integers(connection, query, run, scope, kind)
+
+
+def expiring_or_under(connection: Connection, importance: float) -> list[int]:
+    return integers(connection, "SELECT number FROM memories WHERE expires != ? OR importance < ?", NEVER, importance)
+
+
+def quarantined_parents(connection: Connection) -> list[int]:
+    """Those with a child and a revision that the write gate held, whatever a person has decided since."""
+    query = """SELECT number FROM memories m WHERE id IN (SELECT other_id FROM links WHERE link = ?)
+               AND EXISTS (SELECT 1 FROM revisions WHERE memory = m.number AND quarantine != '') ORDER BY number"""
+    return integers(connection, query, Link.DERIVED_FROM)
 
 
 def has_fingerprint(connection: Connection, fingerprint: bytes) -> bool:

@@ -32,7 +32,8 @@ def _commitments(record: Record, revisions: Sequence[Revision]) -> list[bytes]:
     lists = record.subjects, record.parents, record.recalled, record.replaces
     names = encode_text(record.scope) + encode_text(record.kind)
     tags = encode_text(record.run) + encode_text(record.request) + (encode_lists(*lists) if any(lists) else NO_LISTS)
-    shared = record.salt, record.id, names, record.trusted, record.created, record.expires, tags
+    expires = record.tally.lifted_expiry or record.expires
+    shared = record.salt, record.id, names, record.trusted, record.created, expires, tags
     found = []
     for number, at, author, text, fields, flags, quarantine, pins in revisions:
         rest = encode(fields, flags, quarantine) if fields or flags or quarantine else _THREE_EMPTY_TEXTS

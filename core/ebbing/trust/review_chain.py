@@ -153,6 +153,10 @@ class ReviewChain:
         """A lost decision may have been a rejection or a revocation, so a person must accept the loss."""
         return bool(self.write_keys) and self.accepted_gaps.issuperset(self.gaps)
 
+    @property
+    def began_before_format_3(self) -> bool:
+        return bool(self.policies) and "format" not in stored_object(self.policies[0].detail)
+
     def contains(self, head: Head) -> bool:
         decision = self.decision(head.seq)
         return decision is not None and link_of(decision) == head.link

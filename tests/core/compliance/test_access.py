@@ -1,9 +1,12 @@
 import json
 
+import pytest
+
 from ebbing.compliance.copies import note_export
 from ebbing.compliance.pages import access_page
 
 
+@pytest.mark.forgetful
 def test_the_report_has_sources_retention_and_recipients_and_masks_others(engine, store, agent, reviewer, tmp_path):
     store.set_source_version("acme", "DOC-1", "4", text="Ben Okafor earns a lot\nAna Ruiz signed it")
     agent.remember("Ben Okafor leads the pilot", subjects=["Ben Okafor"])

@@ -11,6 +11,7 @@ def test_strength_falls_by_fractions_of_a_day(store, agent, clock):
     assert store.get(note.id).strength == pytest.approx(0.47657, abs=5e-6)
 
 
+@pytest.mark.forgetful
 def test_a_note_fades_at_the_moment_it_said_it_would(store, agent, clock):
     note = agent.remember("Invoices by post", importance=0.5)
     clock.now = note.fades - timedelta(seconds=1)
@@ -43,6 +44,7 @@ def test_a_kept_note_can_still_expire(store, agent, reviewer, clock):
 
 
 @pytest.mark.parametrize(("importance", "status"), [(0.9, "active"), (0.89, "faded"), (None, "faded")])
+@pytest.mark.forgetful
 def test_only_a_stated_importance_from_0_9_implies_keep(store, agent, clock, importance, status):
     note = agent.remember("Important: always mention the emergency allergy medication", importance=importance)
     clock.advance(days=365)

@@ -32,6 +32,7 @@ def test_the_past_shows_the_text_strength_and_status_of_its_day(store, agent, re
     assert store.memories(at=start - timedelta(seconds=1)) == []
 
 
+@pytest.mark.forgetful
 def test_the_future_is_a_forecast_that_changes_nothing(store, agent, clock):
     note = agent.remember("Invoices by post", importance=0.5)
     assert [store.memories(at=clock() + timedelta(days))[0].status for days in (23.9, 24)] == ["active", "faded"]
@@ -39,6 +40,7 @@ def test_the_future_is_a_forecast_that_changes_nothing(store, agent, clock):
 
 
 @pytest.mark.parametrize(("seed", "model"), [(0, "ebbinghaus"), (1, "fademem"), (2, "actr"), (1, "ttl")])
+@pytest.mark.forgetful
 def test_replaying_any_past_moment_gives_what_the_signed_rows_said_then(engine, store, clock, tmp_path, seed, model):
     set_policy(store.reviewer("dana"), tmp_path, model, "[decay.actr]\nthreshold = 0.3")
     seen = {clock(): store.memories() for _ in random_history(store, clock, seed, 110)}

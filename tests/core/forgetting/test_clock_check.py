@@ -9,6 +9,8 @@ from ebbing import ApprovalPendingError, ClockError, EbbingError
 from support.files import sql
 from support.forgetting import set_policy
 
+pytestmark = pytest.mark.forgetful
+
 TEN_YEARS = 3653
 
 

@@ -110,6 +110,7 @@ def test_an_open_reader_leaves_it_unfinished_and_the_next_sweep_finishes(path, s
     assert files_holding(path.parent, "quillfeather") == []
 
 
+@pytest.mark.forgetful
 def test_a_fact_outlives_its_episode_and_the_stub_keeps_the_link(engine, store, agent, reviewer, clock):
     episode = agent.remember("Rang Ana", kind="episode", subjects=["ana"], request="CR-1")
     fact = reviewer.confirm(agent.remember("Post is preferred", kind="fact", derived_from=[episode.id]).id)
@@ -144,6 +145,7 @@ def test_what_is_held_or_restricted_stays_until_it_is_released(store, agent, rev
     assert store.verify().ok
 
 
+@pytest.mark.forgetful
 def test_an_erasure_reaches_through_stubs_to_what_derives_from_them(path, store, agent, reviewer, clock):
     episode = agent.remember("Rang her", kind="episode", subjects=["Ottoline Brackwater"])
     note = agent.remember("She was out", derived_from=[episode.id])
@@ -154,6 +156,7 @@ def test_an_erasure_reaches_through_stubs_to_what_derives_from_them(path, store,
     assert (store.memories(), files_holding(path.parent, "Brackwater"), store.verify().ok) == ([], [], True)
 
 
+@pytest.mark.forgetful
 def test_a_rejection_casts_doubt_through_a_stub(store, agent, reviewer, clock):
     source = agent.remember("The source", importance=1)
     note = agent.remember("A step", derived_from=[source.id])
@@ -265,6 +268,7 @@ def test_an_agent_that_writes_during_sweeps_loses_nothing(path, store, agent, cl
     assert store.verify().ok
 
 
+@pytest.mark.forgetful
 def test_a_snapshot_follows_sweeps_through_any_history(engine, store, clock):
     inspector = Inspector(engine)
     for _ in random_history(store, clock, 1, 60):

@@ -13,7 +13,9 @@ from ebbing.storage import arrays
 from support.history import random_history
 from support.policies import edited
 
-PRESET = policy_text("assistant")
+pytestmark = pytest.mark.forgetful
+
+PRESET = policy_text("forgetful")
 
 
 def compare(engine, days, since=0, **settings):
@@ -100,7 +102,7 @@ def test_changing_settings_keeps_every_other_line_and_comment():
     ["budget = { memories = 5 }\ndecay = { actr = { threshold = 0.2 } }", "budget.memories = 5\ndecay.ttl.days = 3"],
 )
 def test_inline_tables_and_dotted_keys_can_be_changed_too(written):
-    text = edited("assistant", ("[erasure]", f"{written}\n[erasure]"))
+    text = edited("forgetful", ("[erasure]", f"{written}\n[erasure]"))
     changed = parse_policy(with_settings(text, Settings(threshold=0.1, budget=7, strategy="fifo")))
     assert Settings.of(changed) == Settings("note", "ebbinghaus", True, 0.1, changed.decay.ttl.days or 0, 0, 7, "fifo")
 

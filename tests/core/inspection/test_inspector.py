@@ -86,6 +86,7 @@ def test_every_count_equals_the_list_it_leads_to(engine, store, clock, scope, qu
         assert all(count.count == listed.count(count.label) for count in summary.statuses)
 
 
+@pytest.mark.forgetful
 def test_layer_history_follows_a_note_from_short_term_to_long_term_to_faded(engine, agent, reviewer, clock):
     start, note = engine.now(), agent.remember("A note", importance=0.5)
     clock.advance(days=10)

@@ -50,6 +50,7 @@ def test_every_test_has_a_guard_to_disable():
     assert {name for name, _, _ in BROKEN_GUARDS} == set(BY_NAME)
 
 
+@pytest.mark.forgetful
 @pytest.mark.parametrize(("name", "guard", "stand_in"), BROKEN_GUARDS, ids=[guard for _, guard, _ in BROKEN_GUARDS])
 def test_each_fails_when_its_guard_is_disabled(engine, monkeypatch, name, guard, stand_in):
     monkeypatch.setattr(guard, stand_in)

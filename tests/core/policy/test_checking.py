@@ -33,7 +33,7 @@ def test_a_preset_is_sound(preset):
         ('"send_email"', '"Send email"', "consequential_actions: it should be 1 to 40 lower-case letters"),
         ("harmless_actions = []", 'harmless_actions = ["sendEmail"]', "harmless_actions: sendEmail is also in"),
         ("harmless_actions = []", 'harmless_actions = ["read_*"]', "harmless_actions: read_* looks like a pattern"),
-        ("name = ", "name =\xa0", "It is not valid TOML: Invalid value (at line 3, column 7). It holds a no-break"),
+        ("name = ", "name =\xa0", "It is not valid TOML: Invalid value (at line 4, column 7). It holds a no-break"),
         ("[gate]", "[gate", "It is not valid TOML"),
     ],
 )

@@ -25,7 +25,11 @@ def test_an_unreadable_file_is_refused_with_the_cause(tmp_path, raw, message):
 
 def test_no_store_is_made_under_a_misspelt_or_unsound_policy(tmp_path, path):
     unsound = policy_file(tmp_path, "regulated", ("expires_after_days = 90\n", ""))
-    for policy, message in (("regulatd", "presets are assistant, regulated"), (unsound, "no expires"), (7, "TOML")):
+    for policy, message in (
+        ("regulatd", "presets are assistant, regulated, forgetful"),
+        (unsound, "no expires"),
+        (7, "TOML"),
+    ):
         with pytest.raises(EbbingError, match=message):
             Store.open(path, policy=policy)
     assert not path.exists()

@@ -18,6 +18,7 @@ def test_the_limits_of_importance_are_allowed(store, agent, importance):
     assert store.verify().ok
 
 
+@pytest.mark.forgetful
 def test_each_kind_has_its_tier_first_status_and_term(agent):
     expected = {
         "working": ("working", "active", 1),
@@ -33,6 +34,7 @@ def test_each_kind_has_its_tier_first_status_and_term(agent):
 
 
 @pytest.mark.parametrize(("asked", "given"), [(10, 10), (400, 90)])
+@pytest.mark.forgetful
 def test_a_writer_may_shorten_a_term_but_not_extend_it(agent, clock, asked, given):
     episode = agent.remember("Done", kind="episode", expires=clock() + timedelta(asked))
     assert episode.expires == clock() + timedelta(given)

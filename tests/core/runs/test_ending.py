@@ -81,6 +81,7 @@ def test_a_run_becomes_an_episode_without_a_model(agent):
         ("unknown", [], 90),
     ],
 )
+@pytest.mark.forgetful
 def test_the_outcome_decides_what_is_proposed_and_how_long_the_episode_lasts(agent, reviewer, outcome, kinds, days):
     run = worked(agent, outcome)
     assert ([memory.kind for memory in run.proposed], run.problems) == (kinds, [])
@@ -88,6 +89,7 @@ def test_the_outcome_decides_what_is_proposed_and_how_long_the_episode_lasts(age
     assert (run.episode.status, (run.episode.expires - run.episode.created).days) == ("active", days)
 
 
+@pytest.mark.forgetful
 def test_a_lesson_outlives_the_failed_episode_it_came_from(store, agent, reviewer, clock):
     run = worked(agent, "failed", lesson="Free the disk first")
     clock.advance(days=7)

@@ -13,6 +13,7 @@ from ebbing.erasure.receipt import is_genuine, read_public_key, read_receipt
 from ebbing.integrations.mem0 import Memory
 from ebbing.model.memory import memory_json
 from support.files import SAMPLES
+from support.stores import under_todays_default
 
 
 def opened_whole(sample, home, path, now, **options):
@@ -22,7 +23,8 @@ def opened_whole(sample, home, path, now, **options):
     assert store.verify().ok
     found = json.loads(json.dumps([memory_json(memory) for memory in store.memories()]))
     for read, then in zip(found, json.loads((sample / "expected.json").read_bytes()), strict=True):
-        assert {name: read[name] for name in then} == {**then, "strength": pytest.approx(then["strength"])}
+        expected = {**under_todays_default(then), "strength": pytest.approx(then["strength"])}
+        assert {name: read[name] for name in then} == expected
     return store
 
 

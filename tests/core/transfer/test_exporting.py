@@ -19,7 +19,7 @@ from ebbing.transfer.importing import import_memories
 from ebbing.transfer.locating import locate
 from support.exports import fill, listed, trust
 from support.files import SAMPLES, files_holding, sql
-from support.stores import opened
+from support.stores import opened, under_todays_default
 
 
 @pytest.fixture
@@ -107,9 +107,8 @@ def test_an_export_of_version_1_stays_readable(other, tmp_path, clock):
     trust(other[0], Ed25519PublicKey.from_public_bytes(bytes.fromhex(truth["key"])), tmp_path)
     assert import_memories(other[0], locate(sample / "export.jsonl")).lossless
     found = json.loads(json.dumps(listed(other[1])))
-    assert [{name: m[name] for name in known} for m, known in zip(found, truth["memories"], strict=True)] == truth[
-        "memories"
-    ]
+    for read, then in zip(found, truth["memories"], strict=True):
+        assert {name: read[name] for name in then} == under_todays_default(then)
 
 
 @pytest.mark.parametrize(

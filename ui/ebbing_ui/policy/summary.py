@@ -1,9 +1,16 @@
 """A policy's rules in plain words."""
 
+from ebbing.decay.importance import UNIMPORTANT_UNDER
+from ebbing.model.terms import Fading
 from ebbing.policy.rules import ANY_SOURCE, KindRule, Policy
 from ebbing_ui.widgets.facts import Fact
 
 _HANDLINGS = {"refuse": "Refused", "mask": "Masked", "flag": "Flagged"}
+_FADING = {
+    Fading.NONE: "",
+    Fading.UNIMPORTANT: f"fades only if given an importance under {UNIMPORTANT_UNDER}",
+    Fading.ALL: "fades",
+}
 
 
 def kind_facts(policy: Policy) -> list[Fact]:
@@ -38,7 +45,9 @@ def _in_words(rule: KindRule) -> str:
         f"written by {' or '.join(rule.writers) or 'nobody'}" if "agent" not in rule.writers else "",
         f"waits for a person{runs}" if rule.needs_confirmation else "active at once",
         f"pinned to {', '.join(rule.pins).replace(ANY_SOURCE, 'a source')}" if rule.pins else "",
-        f"{'fades' if rule.fades else 'weakens'} by {rule.decay}" if rule.needs_history else "fades" * rule.fades,
+        f"weakens by {rule.decay}" if rule.needs_history else "",
+        _FADING[rule.fading],
+        f"a session expires after {rule.session_expires_after_days} d" if rule.session_expires_after_days else "",
         f"expires after {rule.expires_after_days} d" if rule.expires_after_days else "",
     )
     return "; ".join(filter(None, parts))
