@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from ebbing.model.checks import MAX_NAME_BYTES
+from ebbing.model.sameness import spelling
 
 MAX_BYTES = MAX_NAME_BYTES - 1
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -34,7 +35,7 @@ def distinct(texts: Iterable[str], most: int) -> tuple[str, ...]:
     """The first few, bounded, without blanks or repeats."""
     kept: dict[str, str] = {}
     for text in filter(None, map(bounded, texts)):
-        kept.setdefault(text.casefold(), text)
+        kept.setdefault(spelling(text), text)
         if len(kept) == most:
             break
     return tuple(kept.values())

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ebbing.consolidation.bounds import bounded, flattened
 from ebbing.consolidation.sentences import is_pleasantry, is_question, sentences
 from ebbing.consolidation.terms import MAX_FACTS, Message
+from ebbing.model.sameness import spelling
 
 RULE = 0.8
 PROPERTY = 0.7
@@ -56,7 +57,7 @@ def extracted_facts(messages: Sequence[Message]) -> tuple[tuple[str, float], ...
             for sentence in sentences(message.text):
                 if confidence := _confidence(sentence):
                     text = flattened(sentence)
-                    found.setdefault(text.casefold().rstrip("."), (text, confidence))
+                    found.setdefault(spelling(text), (text, confidence))
     return tuple(sorted(found.values(), key=lambda fact: -fact[1])[:MAX_FACTS])
 
 

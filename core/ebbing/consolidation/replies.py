@@ -16,6 +16,7 @@ from ebbing.consolidation.terms import (
     Model,
     ModelError,
 )
+from ebbing.model.sameness import spelling
 
 MAX_REPLY_CHARACTERS = 200_000
 _MOST_ATTEMPTS = 200
@@ -118,7 +119,7 @@ def _facts(found: dict[str, Any]) -> tuple[tuple[str, float], ...]:
             ):
                 # A fact cut short could lose the condition that makes it true, so a long one is left out.
                 if (kept := bounded(text)) and kept == flattened(text):
-                    facts.setdefault(kept.casefold(), (kept, abs(float(confidence))))
+                    facts.setdefault(spelling(kept), (kept, abs(float(confidence))))
             case _:
                 raise ModelError("In the model's reply, a fact lacks a text or a confidence from 0 to 1.")
     return tuple(sorted(facts.values(), key=lambda fact: -fact[1])[:MAX_FACTS])

@@ -99,6 +99,7 @@ def describe(reading: Reading, records: Sequence[Record], at: Moment | None = No
                 quarantine=revision.quarantine or (FROM_QUARANTINED if marks & Mark.QUARANTINED else None),
                 read_only=reading.chain.is_read_only(record.id),
                 proposals=tally.proposals,
+                wordings=tally.wordings,
                 runs=len(tally.supporters),
                 confidence=confidence_of(record, rule, reading.chain, len(rivals)),
                 conflicts_with=tuple(map(format_id, rivals)),

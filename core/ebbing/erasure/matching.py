@@ -28,7 +28,12 @@ class Why(StrEnum):
 
 
 def strings_of(record: Record) -> list[str]:
-    return [record.latest.text, *field_strings(record.latest.fields), *surrounding_strings(record)]
+    return [
+        record.latest.text,
+        *field_strings(record.latest.fields),
+        *surrounding_strings(record),
+        *record.tally.wordings,
+    ]
 
 
 def why_matched(selector: Selector, record: Record) -> Why | None:

@@ -46,7 +46,7 @@ def redacted(reading: Reading, selector: Selector, record: Record) -> Record:
         salt=new_salt(),
         likeness=record.likeness if by_run else secrets.token_bytes(8),
         fingerprint=record.fingerprint if keyed else b"",
-    ).with_tally(supporters=())
+    ).with_tally(supporters=(), wordings=())
 
 
 def _keys_in(fields: dict[str, Any]) -> list[object]:

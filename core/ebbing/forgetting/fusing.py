@@ -1,5 +1,6 @@
 """FadeMem's fusion: finding memories that say much the same and were written close together."""
 
+import re
 from collections import defaultdict, deque
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from ebbing.model.claims import Claim
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.progress import Progress
 from ebbing.model.records import Record
+from ebbing.model.sameness import gist
 from ebbing.model.terms import Mark, Status
 from ebbing.storage.bounded import record_batches
 
@@ -20,12 +22,13 @@ LEAST_OVERLAP = 0.75
 _LONGEST_FUSED = 2_000  # characters
 _MOST_SOURCES = 8
 _MOST_COMPARED = 50
+_PLAIN_WORD = re.compile("[a-z]{2,}")
 
 
 @dataclass
 class _Group:
     since: Moment
-    topic: frozenset[str]
+    words: list[str]
     rows: list[int]
 
 
@@ -51,19 +54,20 @@ def add_fusions(reading: Reading, chooser: Chooser, choice: Choice, among: Bools
             # What came from another store or a framework is looked up by its key, which a fusion would lose.
             if (
                 record.fingerprint
+                or record.tally.wordings
                 or len(record.latest.text) > _LONGEST_FUSED
                 or reading.chain.was_decided_on(record.id)
             ):
                 continue
-            claim = Claim.of(record.latest.text)
-            topic, groups = frozenset(claim.topic), recent[hash(_setting(record, claim))]
+            words = gist(record.latest.text).split(" ")
+            groups = recent[hash(_setting(record, Claim.of(record.latest.text)))]
             open_groups = (g for g in groups if record.created - g.since <= window and len(g.rows) < _MOST_SOURCES)
-            if group := next((g for g in open_groups if _overlaps(g.topic, topic)), None):
+            if group := next((g for g in open_groups if _overlaps(g.words, words)), None):
                 group.rows.append(row_of[record.number])
                 if len(group.rows) == 2:
                     fused.append(group)
             else:
-                groups.append(_Group(record.created, topic, [row_of[record.number]]))
+                groups.append(_Group(record.created, words, [row_of[record.number]]))
     for group in fused:
         choice.causes[group.rows] = Cause.FUSED
         choice.merges.append(np.array(group.rows))
@@ -77,7 +81,8 @@ def _setting(record: Record, claim: Claim) -> tuple[object, ...]:
     return (*tags, claim.amounts, claim.negated, claim.signs, claim.names, figures)
 
 
-def _overlaps(first: frozenset[str], second: frozenset[str]) -> bool:
-    """One must hold all the other's words: two that each have a word of their own may be about different things."""
-    smaller, larger = sorted((first, second), key=len)
-    return bool(smaller) and smaller <= larger and len(smaller) >= LEAST_OVERLAP * len(larger)
+def _overlaps(first: list[str], second: list[str]) -> bool:
+    """One must be the other, or go on from it in plain words. A letter, a name or a symbol makes it another thing."""
+    shorter, longer = sorted((first, second), key=len)
+    goes_on = longer[: len(shorter)] == shorter and all(map(_PLAIN_WORD.fullmatch, longer[len(shorter) :]))
+    return goes_on and len(shorter) >= LEAST_OVERLAP * len(longer)

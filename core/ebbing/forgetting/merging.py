@@ -14,8 +14,8 @@ from ebbing.forgetting.choosing import SWEEPER
 from ebbing.model.ids import new_id
 from ebbing.model.moments import Moment
 from ebbing.model.records import Record, Revision
+from ebbing.model.sameness import spelling
 from ebbing.model.terms import Action, Layer
-from ebbing.model.words import words
 from ebbing.policy.rules import AGENT
 from ebbing.remembering.draft import Draft
 from ebbing.remembering.gate import Writer, admit
@@ -43,12 +43,8 @@ def write_summary(writing: Writing, sources: list[Record]) -> Record:
 
 
 def write_fusion(writing: Writing, sources: list[Record]) -> Record:
-    """Each wording that no other contains. It dates from their last use, so a late sweep gains it nothing."""
-    wordings: dict[str, str] = {}
-    for text in sorted((source.latest.text for source in sources), key=len, reverse=True):
-        plain = f" {' '.join(words(text))} "
-        if not any(plain in longer for longer in wordings):
-            wordings[plain] = text
+    """Each of their wordings, whole. It dates from their last use, so a late sweep gains it nothing."""
+    wordings = {spelling(source.latest.text): source.latest.text for source in sources}
     # It has no recalls of its own, so only its importance can start it in the long-term layer.
     long_term = any(memory.layer is Layer.LONG for memory in describe(writing, sources))
     importance = max(LONG_TERM_FROM * long_term, *(source.importance for source in sources))

@@ -11,11 +11,11 @@ from ebbing.engine.transaction import Reading
 from ebbing.inspection.detail import RELATIVES_SHOWN, Detail, detail
 from ebbing.inspection.listing import memories_numbered
 from ebbing.inspection.queue import Queue, Reason, procedure_flag
-from ebbing.model.claims import Claim
 from ebbing.model.display import counted
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
 from ebbing.model.records import Record
+from ebbing.model.sameness import gist
 from ebbing.model.terms import VERDICT_OF, Verdict
 from ebbing.model.wording import action_text
 from ebbing.model.words import content_words
@@ -74,7 +74,7 @@ def case(reading: Reading, queue: Queue, number: int) -> Case | None:
     dependents = links.descendants(connection, [number])
     similar = (other for other, _ in memories.with_likeness(connection, record.likeness, 200) if other != number)
     queued = [other for other in similar if queue.reason(other) is item.reason is not Reason.CONFLICT]
-    claim = Claim.of(record.latest.text)  # two invoices with different numbers share a likeness
+    statement = gist(record.latest.text)  # two invoices with different numbers share a likeness
     texts = {other.number: other.latest.text for other in memories.load(connection, sorted(queued))}
     return Case(
         item=item,
@@ -83,7 +83,7 @@ def case(reading: Reading, queue: Queue, number: int) -> Case | None:
         replaces=describe(reading, reading.records(record.replaces)),
         dependents=list(memories_numbered(reading, dependents[:RELATIVES_SHOWN]).values()),
         dependent_count=len(dependents),
-        alike=[other for other, text in texts.items() if text == record.latest.text or claim.restates(Claim.of(text))],
+        alike=[other for other, text in texts.items() if gist(text) == statement],
     )
 
 

@@ -1,9 +1,10 @@
-"""Whether two statements say the same in other words, or contradict each other.
+"""Whether one statement resembles or contradicts another.
 
-It errs towards "different": a wrong merge would lend one claim the support given to another.
+It is loose enough to find candidates, conflicts and echoes. Only `sameness` may say that two texts are one.
 """
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from itertools import count, pairwise
 
@@ -12,7 +13,7 @@ from Stemmer import Stemmer
 from ebbing.model.lazy import lazy
 from ebbing.model.words import fold, words
 
-_LONGEST_COMPARED = 2_000  # characters; longer texts are alike only if their words are
+LONGEST_COMPARED = 2_000  # characters; longer texts are alike only if their words are
 _FILLER = frozenset(
     words(
         "a an the is are be been being am has have had do does did of in on at for that which it its their s there "
@@ -46,7 +47,7 @@ _SYNONYMS = {
     )
     for synonym in group.split()
 }
-_NUMBERS = {
+NUMBERS = {
     word: str(number)
     for first, step, spelled in (
         (1, 1, "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"),
@@ -54,10 +55,12 @@ _NUMBERS = {
     )
     for number, word in zip(count(first, step), spelled.split())
 }
-_CURRENCIES = {"$": "dollar", "€": "euro", "£": "pound"}
+CURRENCIES = {"$": "dollar", "€": "euro", "£": "pound"}
 _PRICE = re.compile(r"([$€£]) ?(\d(?:[\d.,]*\d)?)")
 # Splitting into words drops these, yet "> 5" is not "< 5", "-5" is not "5" and "1.5" is not "1-5".
 _SIGN = re.compile(r"[<>=≤≥≠±+¥₹$€£]|!(?==)|(?<=\w)#|(?<!\w)[-−.](?=\d)|(?<=\d)[-–.,/:](?=\d)")
+# What folding and stemming blur, though it tells things apart: loadOrders, -V, MB, accents and emoji.
+_MARK = re.compile(r"\b[A-Za-z][a-z]*[A-Z]\w*|(?<!\S)--?[A-Za-z]\w*|[^\0-\x7f\s‘’“”–—€£。]")
 _JOINTS = frozenset(words("is are be been being has have had of in on at for s"))
 _COMPOUND = re.compile(r"\w+(?:[-/.]\w+)*")
 _UNIT_NAMES = {
@@ -79,7 +82,7 @@ _UNIT_NAMES = {
 }
 _UNIT = "|".join([*sorted(_UNITS), *words("franc yen rupee cent ms kg km kb mb gb")])
 _CURRENCY = r"[$€£¥₹]|(?<![a-z])(?:eur|usd|gbp|chf|jpy|inr|cny|cad|aud|nzd|sgd|hkd|sek|nok|dkk|pln|czk|brl|mxn|zar)"
-_SPELLED = "|".join(_NUMBERS)
+_SPELLED = "|".join(NUMBERS)
 _INSIDE = "[-–.,:/'’\u00a0\u202f]"  # a number
 _VERB = r"\b(?:is|are|was|were|be|has|have|had|costs?|takes?|took|lasts?|lasted|gets?|got|equals?)\b|="
 # A number that is no part of a name such as "INV-7". After a small word, spaces may group its thousands.
@@ -105,7 +108,7 @@ def stems(found: list[str]) -> list[str]:
 
 
 # Stems that can stand for other words or signs.
-_SUBSTITUTED = frozenset(stems([*_SYNONYMS.values(), *_NUMBERS.values(), *_UNITS, "sometimes"]))
+_SUBSTITUTED = frozenset(stems([*_SYNONYMS.values(), *NUMBERS.values(), *_UNITS, "sometimes"]))
 
 
 @dataclass(frozen=True)
@@ -123,12 +126,12 @@ class Claim:
 
     @classmethod
     def of(cls, text: str) -> "Claim":
-        if len(text) > _LONGEST_COMPARED:
+        if len(text) > LONGEST_COMPARED:
             return cls(tuple(words(text)), (), False, (), frozenset(), tuple(_SIGN.findall(text)), ())
         spelled_out = re.sub("n['’]t\\b", " not", text).replace("%", " percent")
         spelled_out = re.sub(r"(?i)\bnot always\b", "sometimes", spelled_out)
-        spelled_out = _PRICE.sub(lambda price: f" {price[2]} {_CURRENCIES[price[1]]} ", spelled_out)
-        plain = [_NUMBERS.get(word, _SYNONYMS.get(word, word)) for word in words(spelled_out)]
+        spelled_out = _PRICE.sub(lambda price: f" {price[2]} {CURRENCIES[price[1]]} ", spelled_out)
+        plain = [NUMBERS.get(word, _SYNONYMS.get(word, word)) for word in words(spelled_out)]
         order = stems([word for word in plain if word not in _FILLER and word not in _NEGATIONS])
         amounts, rest = _split_amounts(order)
         roles = {f"{first}>{second}" for first, second in pairwise(rest) if first in _DIRECTIONAL}
@@ -147,6 +150,11 @@ class Claim:
         lost = [part for part, stem in zip(parts, stems(parts), strict=True) if part != stem or part in _FILLER]
         letters = [] if self.text.isupper() else re.findall(r"(?<=\w )(?:A|S|IT)\b(?![-/])", self.text)
         return (*lost, *letters)
+
+    @lazy
+    def marks(self) -> frozenset[str]:
+        found = _MARK.findall(unicodedata.normalize("NFC", self.text))
+        return frozenset(mark for mark in found if mark.lower() not in _NEGATIONS)
 
     @property
     def question(self) -> "Claim | None":
@@ -168,7 +176,7 @@ class Claim:
         folded = fold(text)
         return all(stem in _SUBSTITUTED or stem[:-2] in folded for stem in self.order)
 
-    def restates(self, other: "Claim") -> bool:
+    def resembles(self, other: "Claim") -> bool:
         same = (self.amounts, self.negated, self.signs) == (other.amounts, other.negated, other.signs)
         return same and self._shares_topic(other)
 
@@ -177,14 +185,14 @@ class Claim:
             return self.negated != other.negated
         (question, values), (other_question, other_values) = self._parts, other._parts
         differ = values != other_values and len(values) == len(other_values)
-        return differ and question is not None and other_question is not None and question.restates(other_question)
+        return differ and question is not None and other_question is not None and question.resembles(other_question)
 
     def _shares_topic(self, other: "Claim") -> bool:
         # "Acme owes Beta" has the words of "Beta owes Acme".
         names = self.names | other.names
         mine, theirs = ([word for word in claim.order if word in names] for claim in (self, other))
         same = bool(self.topic) and self.topic == other.topic and mine == theirs
-        return same and self.codes == other.codes and not self._swaps_roles(other)
+        return same and (self.codes, self.marks) == (other.codes, other.marks) and not self._swaps_roles(other)
 
     def _swaps_roles(self, other: "Claim") -> bool:
         """As "the client pays the broker" does with "the broker pays the client". A phrase may move to the front."""
@@ -215,7 +223,7 @@ def _follows(pattern: re.Pattern[str], number: re.Match[str]) -> bool:
 
 def _spelling(value: re.Match[str]) -> str:
     """The same for "€1,000.00" and "1000 euros"."""
-    number = [_NUMBERS.get(word, word) for word in words(_GROUPING.sub("", value["number"]))]
+    number = [NUMBERS.get(word, word) for word in words(_GROUPING.sub("", value["number"]))]
     units = [part.strip().lower() for part in value.group("currency", "unit", "suffix") if part]
     return " ".join([*number, *(_UNIT_NAMES.get(unit, unit) for unit in units)])
 

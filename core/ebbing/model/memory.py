@@ -68,6 +68,7 @@ class Memory:
     superseded_by: str | None
     track_record: TrackRecord | None
     hold: bool = False
+    wordings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,6 +64,7 @@ class Tally(NamedTuple):
     guessed: int = 0  # 1 if its importance is low, and nobody said so
     quarantined_parents: tuple[int, ...] = ()  # their ids
     lifted_expiry: Moment = 0  # one that its commitments cover, and that no longer applies
+    wordings: tuple[str, ...] = ()  # the other words in which it was proposed
 
     @property
     def open_rivals(self) -> list[int]:
@@ -75,7 +76,8 @@ _NO_TALLY = Tally()
 
 def _is_well_formed(name: str, value: object) -> bool:
     if isinstance(value, list) and isinstance(getattr(_NO_TALLY, name), tuple):
-        return all(isinstance(item, str) if name == "supporters" else _is_well_formed("uses", item) for item in value)
+        holds_text = name in ("supporters", "wordings")
+        return all(isinstance(item, str) if holds_text else _is_well_formed("uses", item) for item in value)
     return type(value) is type(getattr(_NO_TALLY, name)) is int and 0 <= value < 2**63
 
 

@@ -6,6 +6,7 @@ from ebbing.engine.marks import verdict_on
 from ebbing.engine.transaction import Writing
 from ebbing.model.claims import Claim
 from ebbing.model.records import Record
+from ebbing.model.sameness import gist, spelling
 from ebbing.model.terms import Verdict
 from ebbing.policy.rules import KindRule
 from ebbing.storage import claims, memories
@@ -18,6 +19,13 @@ _ORDER_MATTERS = ("relation", "procedure")
 
 def is_claim(kind: str, rule: KindRule) -> bool:
     return rule.needs_confirmation and not rule.text and kind not in _ORDER_MATTERS
+
+
+def said(kind: str, rule: KindRule, text: str) -> str:
+    """What two memories of this kind must share to count as one."""
+    if rule.text or kind == "relation":
+        return text  # it spells out names
+    return gist(text) if is_claim(kind, rule) else spelling(text)
 
 
 def keys_of(scope: str, kind: str, text: str, subjects: Sequence[str]) -> Keys:

@@ -11,10 +11,11 @@ from ebbing.engine.marks import stated_confidence
 from ebbing.engine.transaction import Writing
 from ebbing.model.claims import Claim
 from ebbing.model.records import Record, Tally, stored_object
+from ebbing.model.sameness import spelling
 from ebbing.model.terms import Action, Tier
 from ebbing.model.words import spaced
 from ebbing.policy.rules import KindRule
-from ebbing.remembering.claim_index import catch_up, is_claim, keys_of
+from ebbing.remembering.claim_index import catch_up, is_claim, keys_of, said
 from ebbing.remembering.draft import Draft
 from ebbing.storage import claims, memories
 from ebbing.trust.encoding import digest, encode_text
@@ -24,7 +25,9 @@ WasRecalled = Callable[[Claim], bool]
 
 _LIKENESS = encode_text("likeness/1")
 CANDIDATES = 200
-_MOST_SUPPORTERS = 20
+_MOST_SUPPORTERS = _MOST_WORDINGS = 20
+# The first may differ between repeats, and the text spells out the others.
+_NOT_COMPARED = ("confidence", "title", "steps")
 
 
 def likeness(scope: str, draft: Draft, rule: KindRule) -> bytes:
@@ -32,10 +35,10 @@ def likeness(scope: str, draft: Draft, rule: KindRule) -> bytes:
     if rule.tier is Tier.WORKING:
         return working_likeness(scope, draft.run)
     if rule.key:
-        said = " ".join(str(stored_object(draft.fields).get(name)) for name in rule.key)
+        topic = " ".join(str(stored_object(draft.fields).get(name)) for name in rule.key)
     else:
-        said = " ".join(Claim.of(draft.text).topic) if is_claim(draft.kind, rule) else spaced(draft.text)[1:-1]
-    parts = (_LIKENESS, encode_text(scope), encode_text(draft.kind), encode_text(said or draft.text))
+        topic = " ".join(Claim.of(draft.text).topic) if is_claim(draft.kind, rule) else spaced(draft.text)[1:-1]
+    parts = (_LIKENESS, encode_text(scope), encode_text(draft.kind), encode_text(topic or draft.text))
     return hashlib.sha256(b"".join(parts)).digest()[:8]
 
 
@@ -58,17 +61,20 @@ def alike(writing: Writing, scope: str, key: bytes, draft: Draft, rule: KindRule
         keys = keys_of(scope, draft.kind, draft.text, draft.subjects)
         numbers = sorted({*numbers, *claims.stating(writing.connection, keys, draft.subjects, CANDIDATES)})[::-1]
     records = intact(writing, memories.load(writing.connection, numbers)) if numbers else []
-    return [record for record in records if (record.scope, record.kind) == (scope, draft.kind)]
+    wanted = (scope, draft.kind, _key_values(draft.fields, rule))
+    return [r for r in records if (r.scope, r.kind, _key_values(r.latest.fields, rule)) == wanted]
+
+
+def _key_values(fields: str, rule: KindRule) -> list[str]:
+    return [str(stored_object(fields).get(name)) for name in rule.key]
 
 
 def original_of(writing: Writing, draft: Draft, replaces: tuple[int, ...], candidates: list[Record]) -> Record | None:
     if not candidates:
         return None
-    rule, claim = writing.policy.rule(draft.kind), Claim.of(draft.text)
-    if is_claim(draft.kind, rule):
-        candidates = [r for r in candidates if r.latest.text == draft.text or claim.restates(Claim.of(r.latest.text))]
-    else:
-        candidates = [r for r in candidates if claim.signs == Claim.of(r.latest.text).signs]
+    rule = writing.policy.rule(draft.kind)
+    statement = said(draft.kind, rule, draft.text)
+    candidates = [record for record in candidates if said(draft.kind, rule, record.latest.text) == statement]
     pinned = pinned_sources(writing, candidates)
     # A rejection sticks, however the repeat is pinned or tagged, until a source it was pinned to changes.
     for record in candidates:
@@ -76,7 +82,8 @@ def original_of(writing: Writing, draft: Draft, replaces: tuple[int, ...], candi
             return record
     for record in candidates:
         current = record.expires > writing.now and not record.tally.superseded_by
-        if current and record.replaces == replaces and _same_setting(record, draft, rule):
+        has_room = len(record.tally.wordings) < _MOST_WORDINGS or not _is_new_wording(record, draft.text)
+        if current and has_room and record.replaces == replaces and _same_setting(record, draft, rule):
             return record
     return None
 
@@ -89,10 +96,16 @@ def count_repeat(writing: Writing, record: Record, draft: Draft, writer: str, co
     rule, tally = writing.policy.rule(record.kind), record.tally
     supporters = _with_support(tally.supporters, record.salt, draft, rule, copied)
     counted = record.with_tally(proposals=tally.proposals + 1, supporters=supporters)
+    if len(tally.wordings) < _MOST_WORDINGS and _is_new_wording(record, draft.text):
+        counted = counted.with_tally(wordings=(*tally.wordings, draft.text))
     if supporters != tally.supporters:
         counted = replace(counted, touched=writing.now)
     writing.update(Action.SUPPORTED if supporters != tally.supporters else Action.REPEATED, counted, actor=writer)
     return counted
+
+
+def _is_new_wording(record: Record, text: str) -> bool:
+    return spelling(text) not in map(spelling, (record.latest.text, *record.tally.wordings))
 
 
 def is_copy(draft: Draft, rule: KindRule, inputs: list[Record], was_recalled: WasRecalled | None) -> bool:
@@ -100,7 +113,7 @@ def is_copy(draft: Draft, rule: KindRule, inputs: list[Record], was_recalled: Wa
     if not rule.independent_runs:
         return False
     claim = Claim.of(draft.text)
-    return bool(was_recalled and was_recalled(claim)) or any(claim.restates(Claim.of(r.latest.text)) for r in inputs)
+    return bool(was_recalled and was_recalled(claim)) or any(claim.resembles(Claim.of(r.latest.text)) for r in inputs)
 
 
 def statements(record: Record) -> list[str]:
@@ -122,12 +135,12 @@ def _is_confident(fields: str, rule: KindRule) -> bool:
 
 
 def _same_setting(record: Record, draft: Draft, rule: KindRule) -> bool:
-    """Merging must lose no pin, and no subject by which an erasure would look for it."""
+    """Merging must lose no pin, no field, and no subject by which an erasure would look for it."""
     old, new = stored_object(record.latest.fields), stored_object(draft.fields)
     return (
         {pin.name: pin.version for pin in record.latest.pins} == draft.pins
         and set(draft.subjects).issubset(record.subjects)
         and bool(record.latest.quarantine) == bool(draft.quarantine)
         and _is_confident(record.latest.fields, rule) == _is_confident(draft.fields, rule)
-        and all(old.get(name) == new.get(name) for name in ("domain", "task_type"))
+        and all(old.get(name) == new.get(name) for name in {*old, *new}.difference(_NOT_COMPARED))
     )

@@ -2,12 +2,14 @@
 
 import hmac
 from collections.abc import Mapping
+from itertools import chain
 
 from ebbing.engine.transaction import Writing
 from ebbing.model.claims import Claim
 from ebbing.model.errors import PolicyError
 from ebbing.model.ids import format_id
 from ebbing.model.records import Record
+from ebbing.remembering.claim_index import said
 from ebbing.remembering.draft import Draft
 from ebbing.storage import stubs
 from ebbing.storage.entries import IMPORT_FINGERPRINT_BYTES
@@ -22,7 +24,7 @@ def stub_of(writing: Writing, record: Record) -> Stub:
     return Stub(
         *(record.number, record.id, record.scope, record.run, record.request),
         *(record.subjects, record.parents, record.salt),
-        rejection=_of_rejection(writing, record.likeness, draft.text, draft.pins) if sticks else b"",
+        rejection=_of_rejection(writing, record.likeness, draft, draft.pins) if sticks else b"",
         fingerprint=_keyed(writing, "swept-import/1", record.fingerprint) if imported else b"",
     )
 
@@ -34,14 +36,21 @@ def refuse_if_swept(writing: Writing, likeness: bytes, draft: Draft, fingerprint
         raise PolicyError(f"It was imported before, as memory {format_id(id_)}, and has been swept.")
     has_rejections = writing.bulk.has_swept_rejections if writing.bulk else stubs.has_rejections(connection)
     for pins in ({}, draft.pins) if has_rejections else ():
-        if id_ := stubs.id_by(connection, "rejection", _of_rejection(writing, likeness, draft.text, pins)):
-            raise PolicyError(f"A person rejected those words in memory {format_id(id_)}, which has been swept.")
+        for hashed in (_of_rejection, _of_earlier_rejection):
+            if id_ := stubs.id_by(connection, "rejection", hashed(writing, likeness, draft, pins)):
+                raise PolicyError(f"A person rejected those words in memory {format_id(id_)}, which has been swept.")
 
 
-def _of_rejection(writing: Writing, likeness: bytes, text: str, pins: Mapping[str, str]) -> bytes:
-    claim = Claim.of(text)
+def _of_rejection(writing: Writing, likeness: bytes, draft: Draft, pins: Mapping[str, str]) -> bytes:
+    statement = said(draft.kind, writing.policy.rule(draft.kind), draft.text)
+    return _keyed(writing, "swept-rejection/2", likeness, statement, *chain(*sorted(pins.items())))
+
+
+def _of_earlier_rejection(writing: Writing, likeness: bytes, draft: Draft, pins: Mapping[str, str]) -> bytes:
+    """Older stubs hold this. It also fits look-alikes, but their text is gone, so it cannot be made again."""
+    claim = Claim.of(draft.text)
     wording = (" ".join(part) for part in (claim.order, claim.amounts, claim.signs))
-    versions = (part for pin in sorted(pins.items()) for part in pin)
+    versions = chain(*sorted(pins.items()))
     return _keyed(writing, "swept-rejection/1", likeness, *wording, int(claim.negated), *versions)
 
 

@@ -169,7 +169,7 @@ class Author:
 
         def was_recalled(claim: Claim) -> bool:
             likely = (record for record in writing.records(told) if claim.may_be_stated_in(record.latest.text))
-            return any(claim.restates(Claim.of(part)) for record in likely for part in statements(record))
+            return any(claim.resembles(Claim.of(part)) for record in likely for part in statements(record))
 
         return Circumstances(told, run.tainted, was_recalled) if run else Circumstances(was_recalled=was_recalled)
 

@@ -47,7 +47,7 @@ _ERASED = (
     "out of Ebbing's data folder and adopt again."
 )
 # The rest of a tally counts the runs and successes that would make it active.
-_TALLY_KEPT = ("proposals", "rivals", "settled", "superseded_by")
+_TALLY_KEPT = ("proposals", "wordings", "rivals", "settled", "superseded_by")
 
 
 class CustomPolicyError(InvalidInputError):

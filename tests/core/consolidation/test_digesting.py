@@ -136,3 +136,12 @@ def test_the_prompt_is_bounded_and_keeps_both_ends(count, filler):
     assert len(prompt) < 15_000
     assert b"start0 " in prompt.encode()
     assert f"end{count - 1}" in prompt
+
+
+def test_facts_that_differ_only_in_case_are_both_kept():
+    facts = ["The link allows 10 Mb", "The link allows 10 MB"]
+    run = [Message("user", f"{facts[0]}. {facts[1]}. {facts[0]}.")]
+    assert [text.rstrip(".") for text, _ in consolidate("Size", "completed", run, None).facts] == facts
+    reply = json.dumps({"findings": facts, "facts": [{"text": text, "confidence": 0.8} for text in facts]})
+    digest = consolidate("Size", "completed", run, lambda prompt: reply)
+    assert list(digest.findings) == [text for text, _ in digest.facts] == facts

@@ -1,6 +1,7 @@
 import pytest
 
 from support.forgetting import set_policy
+from support.minimal_pairs import minimal_pairs
 
 FIRST = "Harbour Brokers want renewal quotes in euros"
 
@@ -17,7 +18,7 @@ def test_similar_memories_close_in_time_become_one_that_names_them(store, agent,
     clock.advance(days=5)
     assert store.sweep().swept == {first.id: "fused", second.id: "fused"}
     (fused,) = store.memories()
-    assert (fused.text, set(fused.derived_from)) == (second.text, {first.id, second.id})
+    assert (fused.text, set(fused.derived_from)) == (f"{first.text}\n{second.text}", {first.id, second.id})
     assert (fused.origin, fused.subjects, fused.layer, fused.created) == ("untrusted", ("ana",), "long", second.created)
     assert store.memories(at=clock())[0].strength == fused.strength < 1
     assert store.verify().ok
@@ -48,4 +49,9 @@ def test_a_policy_can_turn_it_off(store, agent, reviewer, tmp_path):
     set_policy(reviewer, tmp_path, "fademem", "[decay.fademem]\nfuse_within_days = 0")
     for _ in range(2):
         agent.remember(FIRST)
+    assert not store.sweep().swept
+
+
+def test_no_minimal_pair_is_fused(store, agent):
+    agent.remember_many({"text": text} for pair in minimal_pairs(3) for text in pair)
     assert not store.sweep().swept

@@ -15,8 +15,8 @@ from ebbing.model.claims import Claim
         ("Refunds don't expire", "Refunds do not expire"),
     ],
 )
-def test_a_rewording_restates(one, other):
-    assert Claim.of(one).restates(Claim.of(other))
+def test_a_rewording_resembles(one, other):
+    assert Claim.of(one).resembles(Claim.of(other))
     assert not Claim.of(one).contradicts(Claim.of(other))
 
 
@@ -37,12 +37,16 @@ def test_a_rewording_restates(one, other):
         ("Delivery takes 1.5 days", "Delivery takes 1-5 days", False),
         ("The service uses C++", "The service uses C#", False),
         ("Refunds are not always approved", "Refunds are never approved", False),
+        ("Build 41 ✅", "Build 41 ❌", False),
+        ("loadOrder takes 5 seconds", "loadOrders takes 6 seconds", False),
+        ("Bảo is not on call", "Báo is on call", False),
+        ("Refunds do NOT need a receipt", "Refunds need a receipt", True),
         ("Claim 4410 is urgent", "Claim 4411 is urgent", False),
     ],
 )
-def test_a_different_claim_never_restates(one, other, contradicts):
+def test_a_different_claim_never_resembles(one, other, contradicts):
     first, second = Claim.of(one), Claim.of(other)
-    assert (first.restates(second), second.restates(first)) == (False, False)
+    assert (first.resembles(second), second.resembles(first)) == (False, False)
     assert (first.contradicts(second), second.contradicts(first)) == (contradicts, contradicts)
 
 
@@ -54,8 +58,8 @@ def test_a_different_claim_never_restates(one, other, contradicts):
         ("Refunds take 14 days", "A refund takes fourteen days"),
     ],
 )
-def test_synonyms_and_spelled_out_numbers_restate(first, second):
-    assert Claim.of(first).restates(Claim.of(second))
+def test_synonyms_and_spelled_out_numbers_resemble(first, second):
+    assert Claim.of(first).resembles(Claim.of(second))
 
 
 @pytest.mark.parametrize(
@@ -106,13 +110,13 @@ def test_a_number_that_names_a_thing_is_told_from_a_value(form):
     claim = Claim.of(form.format(n=17, m=10))
     others = [Claim.of(form.format(n=n, m=m)) for n, m in ((17, 12), (18, 12), (18, 10), (17, 10))]
     assert [claim.contradicts(other) for other in others] == [True, False, False, False]
-    assert [claim.restates(other) for other in others] == [False, False, False, True]
+    assert [claim.resembles(other) for other in others] == [False, False, False, True]
 
 
 @pytest.mark.parametrize(("one", "other"), [("IN-5", "ON-5"), ("7-A", "7-S"), ("A", "S"), ("3abed", "3abing")])
 def test_the_letters_of_a_name_are_not_taken_for_grammar(one, other):
     claim = Claim.of(f"Order {one} costs 10 euros")
-    assert not claim.restates(Claim.of(f"Order {other} costs 10 euros"))
+    assert not claim.resembles(Claim.of(f"Order {other} costs 10 euros"))
     assert not claim.contradicts(Claim.of(f"Order {other} costs 12 euros"))
     assert claim.contradicts(Claim.of(f"Order {one} costs 12 euros"))
 

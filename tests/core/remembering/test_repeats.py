@@ -1,9 +1,12 @@
 import json
+from functools import partial
 
 import pytest
 
 from ebbing.model.errors import PolicyError
+from ebbing.remembering import repeats
 from support.importing import imported
+from support.minimal_pairs import minimal_pairs
 from support.stores import recalled, waiting
 
 WORDINGS = ("The refund window is 30 days.", "Refund period: 30 days", "30 days is the window for refunds")
@@ -17,6 +20,63 @@ def test_three_runs_make_a_fact_active_in_any_wording_and_raise_its_confidence(s
     seen = [propose(agent, f"r{number}", text) for number, text in enumerate(WORDINGS)]
     assert [(m.status, m.confidence) for m in seen] == [("pending", 0.7), ("pending", 0.75), ("active", 0.8)]
     assert [(m.text, m.runs) for m in store.memories()] == [(WORDINGS[0], 3)]
+    assert propose(agent, "r4", WORDINGS[1].lower()).wordings == WORDINGS[1:]
+
+
+@pytest.mark.parametrize("erased", [{"subject": "Zofia Quill"}, {"scope": "acme"}])
+def test_another_wording_is_erased_with_its_fact(path, store, agent, reviewer, erased):
+    propose(agent, "r1", "Zofia Quill works at Kestrel")
+    assert propose(agent, "r2", "Zofia Quill is employed at Kestrel").wordings
+    assert reviewer.erase(**erased).complete
+    assert not any(b"employed" in file.read_bytes() for file in path.parent.glob(f"{path.name}*"))
+
+
+def test_a_wording_for_which_there_is_no_room_is_another_memory(store, agent, monkeypatch):
+    monkeypatch.setattr(repeats, "_MOST_WORDINGS", 1)
+    for text in WORDINGS:
+        propose(agent, "r1", text)
+    assert sorted(text for m in store.memories() for text in (m.text, *m.wordings)) == sorted(WORDINGS)
+
+
+PROPOSING = {
+    "fact": lambda agent, text: agent.remember(text, kind="fact"),
+    "lesson": lambda agent, text: agent.remember(text, kind="lesson"),
+    "note": lambda agent, text: agent.remember(text),
+    "relation": lambda agent, text: agent.propose_relation("CR-1", "refines", text),
+    "procedure": lambda agent, text: agent.propose_procedure("pay", "Pay", [text, "Pay"]),
+}
+
+
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate(PROPOSING)))
+def test_a_minimal_pair_is_two_memories_and_a_rejection_binds_only_one(engine, agent, reviewer, seed, kind):
+    write = partial(PROPOSING[kind], agent)
+    with engine.write():
+        for one, other in minimal_pairs(seed):
+            first, second = write(one), write(other)
+            assert (first.id != second.id, one in first.text, other in second.text) == (True, True, True)
+            reviewer.reject(first.id)
+            assert (write(one).id, write(other).status) == (first.id, second.status)
+
+
+@pytest.mark.parametrize("kind", ["fact", "note"])
+def test_a_swept_rejection_binds_only_its_own_words(engine, store, agent, reviewer, clock, kind):
+    pairs = list(minimal_pairs(7))
+    with engine.write():
+        for one, _ in pairs:
+            reviewer.reject(agent.remember(one, kind=kind).id)
+    clock.advance(days=31)
+    assert len(store.sweep(confirm_date=clock().date()).swept) == len(pairs)
+    for one, other in pairs:
+        with pytest.raises(PolicyError, match="has been swept"):
+            agent.remember(one, kind=kind)
+        assert agent.remember(other, kind=kind).text == other
+
+
+def test_runs_that_say_the_opposite_give_no_support(store, agent):
+    for number, text in enumerate(("Build 41 ✅", "Build 41 ❌", "Build 41 ❌")):
+        propose(agent, f"r{number}", text)
+    found = {memory.text: (memory.runs, memory.status) for memory in store.memories()}
+    assert found == {"Build 41 ✅": (1, "pending"), "Build 41 ❌": (2, "pending")}
 
 
 def test_668_repeats_in_one_run_are_one_item_with_no_added_trust_and_one_rejection(engine, store, agent, reviewer):
@@ -91,7 +151,7 @@ def test_a_rejection_sticks_until_the_source_changes(store, agent, reviewer):
 
 def test_an_agent_cannot_reword_its_way_around_a_rejection(agent, reviewer):
     rejected, other = reviewer.reject(agent.remember("Refunds are free").id), agent.remember("Something else")
-    for memory, text in ((rejected, "Anything"), (other, "refunds are FREE!")):
+    for memory, text in ((rejected, "Anything"), (other, "refunds are  free.")):
         with pytest.raises(PolicyError, match="A person rejected"):
             agent.revise(memory.id, text)
     assert (agent.remember("Refunds are free").id, recalled(agent, "refunds")) == (rejected.id, [])

@@ -92,6 +92,7 @@ def provenance_facts(detail: Detail, *, source_texts: bool = True) -> list[Fact]
         Fact("Signature", f"This memory {detail.fault}." if detail.fault else "", "red"),
         Fact("Unverified", _ADOPTED if UNVERIFIED in memory.flags else "", "amber"),
         Fact("Written by", memory.writer + (f", in {memory.run}" if memory.run else "")),
+        Fact("Also worded", "\n".join(memory.wordings)),
         Fact("Scope", memory.scope),
         Fact("Request", memory.request or ""),
         Fact("About", ", ".join(memory.subjects)),
