@@ -6,6 +6,7 @@ from ebbing.model.checks import optional_text
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.records import Decision
 from ebbing.model.terms import Action
+from ebbing.remembering.gate import masked_text
 from ebbing.storage.approvals import Request
 
 
@@ -14,7 +15,9 @@ def answer(writing: Writing, reviewer: str, id_: object, approve: bool, reason: 
     (request, _), reason = find(writing, id_), optional_text(reason, "The reason")
     action = Action.APPROVED if approve else Action.DECLINED
     detail = {"approval": request_digest(request).hex(), "request": request.number}
-    return described(writing, request, writing.decide(action, reviewer, reason=reason, detail=detail))
+    return described(
+        writing, request, writing.decide(action, reviewer, reason=masked_text(writing.policy, reason), detail=detail)
+    )
 
 
 def find(reading: Reading, id_: object) -> tuple[Request, Decision | None]:

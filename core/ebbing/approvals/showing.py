@@ -1,6 +1,7 @@
 """A call's arguments: exactly, for binding an answer to them, and as the policy lets them be stored."""
 
 import dataclasses
+import json
 import math
 import re
 from collections.abc import Mapping
@@ -18,7 +19,7 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.records import canonical_json
 from ebbing.model.words import action_key
 from ebbing.policy.rules import Policy
-from ebbing.policy.screening import Category, find_sensitive, masked
+from ebbing.remembering.gate import masked_text
 from ebbing.trust.authority import action_name
 
 MAX_ARGUMENT_BYTES = 100_000
@@ -34,13 +35,12 @@ def plain_arguments(arguments: Mapping[str, object]) -> dict[str, Any]:
 
 def shown_action(policy: Policy, action: str) -> str:
     """A model may put a whole command, secrets and all, in an action's name."""
-    findings = find_sensitive(action, _hidden(policy))
-    return masked(action, findings) if findings else action_key(action)
+    shown = masked_text(policy, action)
+    return action_key(action) if shown == action else shown
 
 
 def shown_arguments(policy: Policy, arguments: dict[str, Any]) -> dict[str, Any]:
     """What the gate would mask or refuse in a memory is masked here, so that the call can still be answered."""
-    hidden = _hidden(policy)
     free_text = any(map(policy.has_free_text, policy.kinds))
 
     def shown(value: Any) -> Any:
@@ -58,14 +58,9 @@ def shown_arguments(policy: Policy, arguments: dict[str, Any]) -> dict[str, Any]
             return value
         if value != "" and not (free_text or _REFERENCE.fullmatch(str(value))):
             return NOT_STORED
-        findings = find_sensitive(str(value), hidden)
-        return masked(str(value), findings) if findings else value
+        return value
 
-    return dict(shown(arguments))
-
-
-def _hidden(policy: Policy) -> set[Category]:
-    return {category for category, handling in policy.gate.watched.items() if handling != "flag"}
+    return dict(shown(json.loads(masked_text(policy, json.dumps(arguments, ensure_ascii=False)))))
 
 
 def _plain(value: object, levels_left: int) -> Any:

@@ -241,3 +241,11 @@ def test_an_agent_cannot_flood_the_queue(guarded, monkeypatch):
     asked(pay, "a"), asked(pay, "b"), asked(pay, "a")
     with pytest.raises(EbbingError, match="already wait"):
         pay("c")
+
+
+def test_an_argument_is_judged_with_its_name_and_a_reason_is_masked(agent, reviewer):
+    ship = agent.guard("ship")(lambda order_id, access_token: None)
+    request = asked(ship, 4111111111111111, "q8Zr2LmX0vTb7KdA")
+    (shown,) = reviewer.approvals()
+    assert shown.arguments == {"order_id": 4111111111111111, "access_token": "[secret]"}
+    assert CARD not in reviewer.decline(request, f"Not with the card {CARD}").reason
