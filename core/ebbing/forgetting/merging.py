@@ -6,16 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from ebbing.consolidation.bounds import shortened
-from ebbing.decay.importance import HIGHEST_GUESS, LONG_TERM_FROM
+from ebbing.decay.importance import HIGHEST_GUESS, LONG_TERM_FROM, UNIMPORTANT_UNDER
 from ebbing.decay.information import information
 from ebbing.engine.describing import describe
 from ebbing.engine.transaction import Writing
-from ebbing.forgetting.choosing import SWEEPER
 from ebbing.model.ids import new_id
 from ebbing.model.moments import Moment
 from ebbing.model.records import Record, Revision
 from ebbing.model.sameness import spelling
-from ebbing.model.terms import Action, Layer
+from ebbing.model.terms import SWEEPER, Action, Layer
 from ebbing.policy.rules import AGENT
 from ebbing.remembering.draft import Draft
 from ebbing.remembering.gate import Writer, admit
@@ -84,6 +83,8 @@ def _write(writing: Writing, sources: list[Record], text: str, fields: str, impo
         replaces=(),
         revisions=(Revision(1, at, SWEEPER, draft.text, draft.fields, draft.flags, draft.quarantine, ()),),
     )
+    if record.importance < UNIMPORTANT_UNDER and any(source.tally.guessed for source in sources):
+        record = record.with_tally(guessed=1)
     memories.insert(writing.connection, record, writing.label(record.scope), writing.label(record.kind))
     writing.seal(Action.WRITTEN, record, actor=SWEEPER)
     return record

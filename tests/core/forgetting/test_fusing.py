@@ -2,6 +2,7 @@ import pytest
 
 from support.forgetting import set_policy
 from support.minimal_pairs import minimal_pairs
+from support.policies import edited
 
 FIRST = "Harbour Brokers want renewal quotes in euros"
 
@@ -55,3 +56,13 @@ def test_a_policy_can_turn_it_off(store, agent, reviewer, tmp_path):
 def test_no_minimal_pair_is_fused(store, agent):
     agent.remember_many({"text": text} for pair in minimal_pairs(3) for text in pair)
     assert not store.sweep().swept
+
+
+@pytest.mark.parametrize(("importance", "fades"), [(None, False), (0.1, True)])
+def test_a_fusion_fades_only_if_every_importance_was_stated(store, agent, reviewer, tmp_path, importance, fades):
+    (file := tmp_path / "safe.toml").write_text(edited("assistant", ('decay = "ebbinghaus"', 'decay = "fademem"')))
+    reviewer.set_policy(file)
+    assert agent.remember("ok thanks", importance=importance).importance < 0.4
+    agent.remember("ok thanks", importance=0.1)
+    assert len(store.sweep().swept) == 2
+    assert [memory.fades is not None for memory in store.memories()] == [fades]

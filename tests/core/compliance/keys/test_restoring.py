@@ -77,12 +77,15 @@ def test_another_account_may_follow_a_restore_but_not_a_bare_rollback(path, cloc
     assert Store(service).verify().ok
 
 
-def test_accepting_an_old_copy_gives_the_new_write_key_to_no_withdrawn_reviewer(engine, store, accounts, tmp_path):
+def test_accepting_an_old_copy_gives_the_new_write_key_to_no_withdrawn_reviewer(
+    engine, store, clock, accounts, tmp_path
+):
     ben, cleo = (accounts.enrol(engine, name, "review") for name in ("ben", "cleo"))
     back_up(engine, tmp_path / "backup.ebbing")
     enrolling.withdraw(engine, "dana", ben.keys().own_key_id(), rotate=True)
     with closing(Database(tmp_path / "backup.ebbing", read_only=True)) as old:
         engine.database.replace_with(old)
+    clock.advance(days=1)
     store.reviewer("dana").accept_history()
     with engine.read() as reading:
         holders = reading.chain.sealed_write_keys[reading.chain.write_keys[-1]]
