@@ -52,6 +52,8 @@ def report_receipts(
     statuses = {receipt.document["status"] for receipt in receipts}
     if "incomplete" in statuses:
         say(f"To finish, run: {finish}", error=True)
+    elif any(receipt.waits_on_names for receipt in receipts):
+        say(f"Erase what bears the name, with --scope or --id. Then run: {finish}", error=True)
     elif "partial" in statuses:
         say("The rest is erased when the hold is released, with `ebbing hold release`.", error=True)
     if statuses - {"complete"}:

@@ -93,7 +93,7 @@ def erase(
                 receipts = [erasing.erase(engine, reviewer, selector, reference=reference, progress=progress)]
             else:
                 receipts = erasing.finish_erasures(engine, reviewer, progress)
-    if keys_lost and any(receipt.document["status"] == "partial" for receipt in receipts):
+    if keys_lost and any(r.document["status"] == "partial" and not r.waits_on_names for r in receipts):
         say("No hold can be released without the keys. To go on, use `ebbing adopt` and delete this file.", error=True)
     if not (receipts or as_json):
         say("No erasure is unfinished.")

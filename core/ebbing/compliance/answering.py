@@ -28,7 +28,7 @@ from ebbing.storage import decisions, memories, mentions
 from ebbing.storage.queries import batches
 from ebbing.trust.ledger import Erased, Ledger
 
-_SEVERITY = ("complete", "partial", "incomplete")
+_SEVERITY = ("complete", "unsearched", "partial", "incomplete")
 
 
 def selector_of(request: Request, *, with_offered: bool = False, choices: Choices | None = None) -> Selector:
@@ -203,8 +203,12 @@ def _combined(reference: str, stores: list[list[Mapping[str, Any]]]) -> dict[str
 
 def _still_withheld(steps: list[Mapping[str, Any]]) -> list[Any]:
     """A later step says what is held now; only the first knows what the officer spared."""
-    earlier = [entry for entry in steps[0]["withheld"] if not entry.get("hold")] if len(steps) > 1 else []
-    return [*earlier, *(entry for entry in steps[-1]["withheld"] if len(steps) == 1 or entry.get("hold"))]
+    earlier = [entry for entry in steps[0]["withheld"] if not _can_end(entry)] if len(steps) > 1 else []
+    return [*earlier, *(entry for entry in steps[-1]["withheld"] if len(steps) == 1 or _can_end(entry))]
+
+
+def _can_end(withheld: Mapping[str, Any]) -> bool:
+    return bool(withheld.get("hold") or withheld.get("named"))
 
 
 def _with_receipts_of(engine: Engine, reviewer: str, request: Request, other: Engine) -> Request:

@@ -10,6 +10,7 @@ from ebbing.erasure.receipt import Receipt
 from ebbing.model.display import counted, memories_counted, visible
 
 _COLOURS = {"complete": ("#17603a", "#e6f4ec"), "partial": ("#7a4b00", "#fdf3df"), "incomplete": ("#a12019", "#fce9e7")}
+_COLOURS["unsearched"] = _COLOURS["partial"]
 _STYLE = """
 body { font-family: 'Segoe UI', 'Helvetica Neue', 'Noto Sans', 'DejaVu Sans', sans-serif; font-size: 9pt;
        color: #1c2430; }

@@ -19,6 +19,7 @@ from ebbing.engine.locations import locate
 from ebbing.engine.papers import EXPORT, bodies, save_paper, save_request, stored_requests
 from ebbing.erasure.backup_list import known_backups, note_backup
 from ebbing.erasure.issuing import orders
+from ebbing.erasure.pending import discard_searches
 from ebbing.erasure.scratch import scratch_folder
 from ebbing.model.display import one_line
 from ebbing.model.errors import DamagedError, InvalidInputError, StoreFileError, TamperedError
@@ -101,6 +102,8 @@ def restore(
                 set_aside = _set_aside(source, live, store)
                 locate(ledger, restored=True)  # before it gets an anchor, which would make it pass for the store
                 _install(source, copy, live, store)
+                with suppress(StoreFileError):  # the erasures that the store had left unfinished were replayed
+                    discard_searches(ledger, ())
             if live:
                 scrub.truncate_log(live.database)
             with suppress(StoreFileError), copy.read() as reading:  # it is in place, so it has not failed

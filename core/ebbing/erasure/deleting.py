@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +19,14 @@ from ebbing.erasure.residue import Fragments
 from ebbing.erasure.selector import By
 from ebbing.model.errors import TamperedError
 from ebbing.model.ids import format_id
-from ebbing.model.names import Name, key_size, masked
+from ebbing.model.names import REDACTED, Name, key_size, masked
 from ebbing.model.records import Decision, Source, SourceVersion, stored_object
 from ebbing.model.requests import Request
 from ebbing.model.terms import Action
 from ebbing.storage import decisions, labels, memories, recalls, side_tables, sources, stubs
 from ebbing.storage.bounded import each_source, record_batches
 from ebbing.storage.queries import batches
+from ebbing.trust.audit_chain import label_mac
 from ebbing.trust.digests import ids_digest, new_salt, source_digest
 from ebbing.trust.ledger import Entry, Ledger
 
@@ -42,17 +44,18 @@ class Deletion:
     fragments: Fragments = field(default_factory=Fragments)
     _text_hashes: list[NDArray[np.bytes_]] = field(default_factory=list)  # a fifth of the memory of a set
 
-    def carry_out(self, reference: str, extra: Mapping[str, object]) -> Decision:
+    def carry_out(self, reference: str, extra: Mapping[str, Any]) -> Decision:
         writing, plan, connection = self.writing, self.plan, self.writing.connection
         told = recipients(writing, plan.touched)
         used_labels = labels.used_by(connection, [], plan.sources_erased)
         used_labels += {n for some in batches(list(plan.reasons)) for n in labels.used_by(connection, some, [])}
         # A scope that only held working memory, or an agent whose memories are gone.
-        used_labels += [labels.find(connection, plan.selector.value) or 0, *plan.named_labels]
+        used_labels += [labels.find(connection, plan.selector.value) or 0]
         revisions = self._delete_memories()
         self._gather_the_rest()
         gone = [*map(plan.ids.__getitem__, plan.reasons), *plan.stubs.values()]
         notes = self._delete_notes(gone)
+        named = sorted({*plan.named_labels, *self._named_authors(), *extra.get("named", ())})
         detail = {
             "by": plan.selector.by,
             "searched": "one scope" if plan.selector.within else "every scope",
@@ -77,6 +80,7 @@ class Deletion:
             "agents": sum(recipient.kind == "agent" for recipient in told),
             "exports": [recipient.last for recipient in told if recipient.kind == "export"],
             **extra,
+            "named": named,
         }
         order = writing.decide(Action.ERASURE, self.reviewer, reason=reference, detail=detail)
 
@@ -93,7 +97,7 @@ class Deletion:
             self._redact_source(source, order)
         side_tables.delete(connection, plan.side_rows)
         self._clear_papers(order, tuple(plan.selector.masked(str(recipient)) for recipient in told))
-        self.fragments.add(writing.drop_unused_labels(used_labels))
+        self._clear_labels(used_labels, named)
         return order
 
     def ledger_entry(self, token: str) -> Entry:
@@ -138,11 +142,11 @@ class Deletion:
         connection = self.writing.connection
         if self.plan.side_rows:
             doomed = set(self.plan.side_rows)
-            logged = (text for row in side_tables.every(connection) if row[:2] in doomed for text in row.strings)
-            self.fragments.add(logged)
+            logged = (row for row in side_tables.every(connection) if row[:2] in doomed)
+            self.fragments.add(text for row in logged for text in (row.scope, *row.strings))
         if self.plan.stubs:
             swept = (stub for stub in stubs.every(connection) if stub.number in self.plan.stubs)
-            self.fragments.add(text for stub in swept for text in (*stub.subjects, stub.run, stub.request))
+            self.fragments.add(text for stub in swept for text in (*stub.subjects, stub.scope, stub.run, stub.request))
         self.fragments.add(name.given for name in self.plan.selector.names)
 
     def _delete_notes(self, gone: list[int]) -> int:
@@ -182,6 +186,22 @@ class Deletion:
         digest = b"" if tampered else source_digest(kept)
         writing.log(Action.SOURCE_REDACTED, source=source.number, decision=order.seq, digest=digest)
 
+    def _named_authors(self) -> list[int]:
+        """Their labels, which the authors of adopted memories have lacked so far."""
+        selector = self.plan.selector
+        authors = labels.authors(self.writing.connection) if selector.names else ()
+        return [self.writing.label(author) for author in authors if selector.is_mentioned_in(author)]
+
+    def _clear_labels(self, used: list[int], named: list[int]) -> None:
+        writing, needed = self.writing, set(labels.needed(self.writing.connection, named))
+        self.fragments.add(writing.drop_unused_labels([n for n in (*used, *named) if n not in needed]))
+        # An agent that only recalled what stays.
+        for number, text in labels.texts(writing.connection, set(named) - needed).items():
+            key_id, blank = writing.chain.write_keys[-1], f"{REDACTED} {number}"
+            mac = label_mac(writing.keys.write_key(key_id), number, blank)
+            labels.rename(writing.connection, number, blank, key_id, mac)
+            self.fragments.add([text] if text != blank else [])
+
     def _clear_papers(self, order: Decision, told: tuple[str, ...]) -> None:
         writing, plan, selector = self.writing, self.plan, self.plan.selector
         for request in stored_requests(writing) if plan.requests else ():
@@ -209,6 +229,8 @@ def nameless(request: Request, ledger: Ledger) -> Request:
 def _without(request: Request, names: list[Name]) -> Request:
     return replace(
         request,
+        # One that is still to be answered is answered in its scope.
+        scope=request.scope if request.is_open and not request.erasure else masked(request.scope, names),
         note=masked(request.note, names),
         extension=masked(request.extension, names),
         outcome=masked(request.outcome, names),

@@ -12,7 +12,8 @@ from ebbing.engine.transaction import Reading
 from ebbing.erasure import proving
 from ebbing.erasure.backup_list import known_backups
 from ebbing.erasure.deleting import Deletion
-from ebbing.erasure.issuing import issue, unproved, waiting_on_holds
+from ebbing.erasure.issuing import issue, unproved, waiting_on_holds, waiting_on_names
+from ebbing.erasure.pending import discard_searches, kept_fragments, kept_searches, pending_search
 from ebbing.erasure.planning import Plan, check_choices, plan_erasure
 from ebbing.erasure.proving import STEPS
 from ebbing.erasure.receipt import Receipt
@@ -25,7 +26,7 @@ from ebbing.model.moments import NEVER
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Decision, stored_object
 from ebbing.model.terms import Action
-from ebbing.storage import decisions, memories
+from ebbing.storage import decisions, labels, memories
 from ebbing.trust.ledger import Ledger
 
 Deletions = dict[int, Deletion]  # by the decision that ordered each
@@ -52,15 +53,18 @@ def erase(
 def finish_erasures(
     engine: Engine, reviewer: str, progress: Progress = no_progress, *, at_most: Collection[int] | None = None
 ) -> list[Receipt]:
-    """Take what a released hold had kept, and scrub again after a crash or an open reader."""
+    """Take what a released hold or a name in use had kept, and scrub again after a crash or an open reader."""
     deletions: Deletions = {}
     with engine.read() as reading:
         reading.require_role(Action.ERASURE)
-        if not unfinished_erasures(reading):
-            return []
+        unfinished = unfinished_erasures(reading)
         due = [(order, *rest_of(engine.ledger, reading, order, ids)) for order, ids in _released(reading)]
+    if not unfinished:
+        clear_searches(engine)
+        return []
     for order, selector, reference in due:
-        deletions |= delete(engine, reviewer, selector, reference, at_most=at_most, extra={"continues": order.seq})
+        extra = {"continues": order.seq, "named": stored_object(order.detail).get("named", [])}
+        deletions |= delete(engine, reviewer, selector, reference, at_most=at_most, extra=extra)
     return list(prove(engine, reviewer, deletions, progress).values())
 
 
@@ -98,13 +102,16 @@ def delete(
             if at_most is not None:
                 require_among(plan.touched.values(), at_most)
             progress(_DELETING, 1, STEPS)
-            deletion = Deletion(writing, ledger, plan, reviewer, Fragments(folder=engine.path.parent))
-            order = deletion.carry_out(reference, extra or {})
-            progress(_DELETING, 1, STEPS)  # the last chance to cancel
+            with pending_search(ledger) as search:
+                fragments = Fragments(folder=engine.path.parent, tell=search.add)
+                deletion = Deletion(writing, ledger, plan, reviewer, fragments)
+                order = deletion.carry_out(reference, extra or {})
+                progress(_DELETING, 1, STEPS)  # the last chance to cancel
+                search.save(order)
             if "replays" not in (extra or {}):
                 place, token = made_in(locate(ledger, in_use=True)), token_of(order)
-                labels = {"number": order.seq, **noted_reference(ledger, reference)}
-                ledger.add({**deletion.ledger_entry(token), **place, **labels})
+                noted = {"number": order.seq, **noted_reference(ledger, reference)}
+                ledger.add({**deletion.ledger_entry(token), **place, **noted})
     except EbbingError:
         with suppress(EbbingError):
             ledger.add(*([{"kind": "void", "token": token, "at": engine.now()}] if token else []))
@@ -119,17 +126,24 @@ def prove(engine: Engine, reviewer: str, deletions: Deletions, progress: Progres
         with engine.read() as reading:
             orders = {order.seq: order for order in unproved(reading)}
             orders.update({seq: reading.chain.genuine[seq] for seq in deletions})
+        sought = {seq: done.fragments for seq, done in deletions.items()}
+        for seq in orders.keys() - deletions.keys():
+            if kept := kept_fragments(engine.ledger, orders[seq]):
+                sought[seq] = kept
         # One search for them all, or replaying many erasures would read the file once for each.
-        fragments = Fragments(*(done.fragments for done in deletions.values())) if deletions else None
-        text_is_lost = orders.keys() != deletions.keys()
+        fragments = Fragments(*sought.values()) if sought else None
+        text_is_lost = orders.keys() != sought.keys()
         scrubbed, searched = proving.scrub_and_search(engine, progress, fragments, rewrite=text_is_lost)
         receipts = {}
         with engine.write() as writing:
-            for seq, order in orders.items():
-                checks = [proving.rows_gone(writing, order), *scrubbed]
-                checks += searched if seq in deletions else proving.foreign_tables(writing)
+            due = {*deletions, *(order.seq for order in unproved(writing))}  # another process may have proved some
+            for seq in filter(due.__contains__, orders):
+                checks = [proving.rows_gone(writing, orders[seq]), *scrubbed]
+                checks += searched if seq in sought else proving.foreign_tables(writing)
                 plan = deletions[seq].plan if seq in deletions else None
-                receipts[seq] = issue(engine, writing, reviewer, order, checks, plan)
+                receipts[seq] = issue(engine, writing, reviewer, orders[seq], checks, plan, searched=seq in sought)
+        # After the commit, or a crash between the two would leave an erasure that cannot be searched for.
+        clear_searches(engine)
         return receipts
     except KeyboardInterrupt:
         _log.warning("The memories are deleted, but not yet scrubbed. To finish, run `ebbing erase` with --finish.")
@@ -138,6 +152,12 @@ def prove(engine: Engine, reviewer: str, deletions: Deletions, progress: Progres
         raise StoreFileError(
             f"The memories are deleted, but the erasure is unfinished and has no receipt yet: {error}"
         ) from error
+
+
+def clear_searches(engine: Engine) -> None:
+    if kept_searches(engine.ledger):
+        with engine.write() as writing:
+            discard_searches(engine.ledger, unproved(writing))
 
 
 def require_seen(plan: Plan, previewed: Plan) -> None:
@@ -155,7 +175,9 @@ def require_among(taken: Iterable[int], shown: Collection[int]) -> None:
 
 
 def _released(reading: Reading) -> list[tuple[Decision, list[int]]]:
-    return [(order, ids) for order, ids in waiting_on_holds(reading) if not all(map(reading.chain.is_held, ids))]
+    released = [(order, ids) for order, ids in waiting_on_holds(reading) if not all(map(reading.chain.is_held, ids))]
+    unnamed = (order for order, named in waiting_on_names(reading) if not labels.needed(reading.connection, named))
+    return [*released, *((order, []) for order in unnamed)]
 
 
 def rest_of(ledger: Ledger, reading: Reading, order: Decision, ids: list[int]) -> tuple[Selector, str]:

@@ -25,8 +25,12 @@ OUTSIDE_THE_PROOF = "Freed disk blocks, backups, snapshots and copies made by ot
 _LIMITS = ("Covers this store's file and its write-ahead log.", OUTSIDE_THE_PROOF)
 SHORT_PIECES = f"The byte search cannot tell pieces shorter than {FRAGMENT_BYTES} bytes from chance."
 _NOT_SEARCHED = (
-    "This erasure was finished later, when the erased text was no longer known, so the bytes were not "
+    "This erasure was finished by an account that did not know the erased text, so the bytes were not "
     "searched. The file was rewritten from its surviving rows instead."
+)
+_NAMED = (
+    "Names of scopes or agents that mention the subject, and that other memories still bear. Erase those memories, "
+    "then finish this erasure."
 )
 ONLY_NAMES_GIVEN = "It finds the names that were given. A text that describes the person without one is not found."
 ONLY_A_COPY = "This file is a copy of the store. The erasure does not reach the original or the original's backups."
@@ -41,14 +45,26 @@ _KEYS_LOST = (
 
 
 def issue(
-    engine: Engine, writing: Writing, reviewer: str, order: Decision, checks: list[Check], plan: Plan | None
+    engine: Engine,
+    writing: Writing,
+    reviewer: str,
+    order: Decision,
+    checks: list[Check],
+    plan: Plan | None,
+    *,
+    searched: bool,
 ) -> Receipt:
     """`plan` is None for an erasure that is finished later."""
     detail = stored_object(order.detail)
     note = decisions.notes(writing.connection, [order.seq]).get(order.seq)
     proved = all(check.passed for check in checks)
+    named = labels.needed(writing.connection, detail.get("named", ()))
+    withheld = [*_withheld(writing, detail, plan), {"count": len(named), "why": _NAMED, "named": True}]
+    shortfalls = {"incomplete": not proved, "partial": detail.get("held") or named}
+    # A later step must not pass for the search that an earlier one lacks.
+    shortfalls["unsearched"] = not searched or _follows_unsearched(writing, detail)
     body: dict[str, Any] = {
-        "status": "incomplete" if not proved else "partial" if detail.get("held") else "complete",
+        "status": next((status for status, applies in shortfalls.items() if applies), "complete"),
         "store": writing.chain.store_id,
         "erasure": order.seq,
         **({"continues": detail["continues"]} if "continues" in detail else {}),
@@ -60,12 +76,12 @@ def issue(
         "searched": detail["searched"],
         "counts": detail["counts"],
         "checks": [check._asdict() for check in checks],
-        "withheld": [entry for entry in _withheld(writing, detail, plan) if entry["count"]],
+        "withheld": [entry for entry in withheld if entry["count"]],
         "copies": list(_copies(engine, order, plan)),
         "recalled_by_agents": detail.get("agents", 0),
         "limits": [
             *_LIMITS,
-            SHORT_PIECES if plan else _NOT_SEARCHED,
+            _NOT_SEARCHED if shortfalls["unsearched"] else SHORT_PIECES,
             *([ONLY_NAMES_GIVEN] if detail.get("names") else []),
             *([_LEDGER] if "held" in detail else []),
             *_origin(engine, order),
@@ -76,6 +92,7 @@ def issue(
     receipt = sign_receipt(body, writing.keys.review_key())
     document = canonical_json(receipt.document)
     signed = {"erasure": order.seq, "complete": proved, "receipt": text_digest(document)}
+    signed |= {name: value for name, value in (("named", named), ("unsearched", shortfalls["unsearched"])) if value}
     decisions.insert_receipt(
         writing.connection, writing.decide(Action.RECEIPTED, reviewer, detail=signed).seq, document
     )
@@ -103,9 +120,8 @@ def orders(reading: Reading) -> list[Decision]:
 
 def unproved(reading: Reading) -> list[Decision]:
     """Erasures that a crash or an open reader left without a receipt whose checks all passed."""
-    issued = (stored_object(d.detail) for d in reading.chain.genuine.values() if d.action == Action.RECEIPTED)
-    proved = {receipt.get("erasure") for receipt in issued if receipt.get("complete")}
-    return [order for order in orders(reading) if order.seq not in proved]
+    proofs = _proofs(reading)
+    return [order for order in orders(reading) if order.seq not in proofs]
 
 
 def waiting_on_holds(reading: Reading) -> list[tuple[Decision, list[int]]]:
@@ -114,6 +130,26 @@ def waiting_on_holds(reading: Reading) -> list[tuple[Decision, list[int]]]:
     continued = {detail.get("continues") for detail in details.values()}
     waiting = (seq for seq, detail in details.items() if detail.get("held") and seq not in continued)
     return [(reading.chain.genuine[seq], details[seq]["held"]) for seq in waiting]
+
+
+def waiting_on_names(reading: Reading) -> list[tuple[Decision, list[int]]]:
+    """Each erasure's last step, if all that it left is labels that name the subject, with their numbers."""
+    details = {order.seq: stored_object(order.detail) for order in orders(reading)}
+    continued = {detail.get("continues") for detail in details.values()}
+    last = (seq for seq, detail in details.items() if detail.get("named") and not detail.get("held"))
+    proofs = _proofs(reading)
+    left = ((seq, proofs.get(seq, {}).get("named")) for seq in last if seq not in continued)
+    return [(reading.chain.genuine[seq], named) for seq, named in left if named]
+
+
+def _proofs(reading: Reading) -> dict[int, dict[str, Any]]:
+    """What was signed with each erasure's receipt, if its checks all passed."""
+    issued = (stored_object(d.detail) for d in reading.chain.genuine.values() if d.action == Action.RECEIPTED)
+    return {signed["erasure"]: signed for signed in issued if signed.get("complete")}
+
+
+def _follows_unsearched(reading: Reading, detail: dict[str, Any]) -> bool:
+    return "continues" in detail and bool(_proofs(reading).get(detail["continues"], {}).get("unsearched"))
 
 
 def _withheld(reading: Reading, detail: dict[str, Any], plan: Plan | None) -> Iterator[dict[str, Any]]:
@@ -132,8 +168,6 @@ def _withheld(reading: Reading, detail: dict[str, Any], plan: Plan | None) -> It
     if plan:
         newer = each_record(reading.connection, mentions.numbers_written_since(reading.connection, plan.newest))
         counts["Written while the erasure ran. Erase again."] = sum(bool(why_matched(plan.selector, r)) for r in newer)
-        still_named = labels.texts(reading.connection, plan.named_labels)
-        counts["Names of scopes or agents that mention the subject, and that other memories use."] = len(still_named)
     yield from ({"count": count, "why": why} for why, count in counts.items())
 
 

@@ -67,7 +67,7 @@ def company_of(reading: Reading, plan: Plan) -> Company:
 def cautions_for(reading: Reading, plan: Plan, answering: str) -> list[str]:
     """Where the name would stay, and what to do about it."""
     cautions = [
-        f"A scope or an agent is called {name}. That name stays for as long as other memories use it."
+        f"A scope or an agent is called {name}. While other memories bear that name, the erasure is partial."
         for name in labels.texts(reading.connection, plan.named_labels).values()
     ]
     cautions += _parts_of_the_name(reading, plan)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cache
 
 from ebbing.engine.papers import EXPORT, bodies, stored_requests
 from ebbing.engine.transaction import Reading
@@ -114,8 +115,7 @@ def plan_erasure(reading: Reading, selector: Selector) -> Plan:
     _consider_logs(reading, plan)
     if selector.names:
         _consider_notes(reading, plan)
-        rows = labels.rows(reading.connection)
-        plan.named_labels.extend(number for number, text, _, _ in rows if selector.is_mentioned_in(text))
+        _consider_labels(reading, plan)
     _consider_papers(reading, plan)
     return plan
 
@@ -162,12 +162,28 @@ def _consider_source(reading: Reading, plan: Plan, source: Source) -> None:
         plan.sources_redacted.append(source.number)
 
 
+def _consider_labels(reading: Reading, plan: Plan) -> None:
+    selector, connection = plan.selector, reading.connection
+    is_named = cache(selector.is_mentioned_in)
+    not_theirs = {*reading.policy.kinds, *(scope for scope in labels.scopes(connection) if not selector.covers(scope))}
+    rows = labels.rows(connection)
+    plan.named_labels.extend(number for number, text, _, _ in rows if is_named(text) and text not in not_theirs)
+
+    @cache
+    def is_emptied(scope: str) -> bool:
+        return all(number in plan.reasons for number in memories.numbers_in(connection, scope))
+
+    # While a scope has memories, its stubs lead other erasures to them.
+    swept = (stub for stub in stubs.every(connection) if is_named(stub.scope) and selector.covers(stub.scope))
+    plan.stubs.update((stub.number, stub.id) for stub in swept if is_emptied(stub.scope))
+
+
 def _consider_logs(reading: Reading, plan: Plan) -> None:
     selector = plan.selector
     gone = {*plan.touched.values(), *plan.stubs.values()}
     for row in side_tables.every(reading.connection):
         tag = {By.SCOPE: row.scope, By.RUN: row.run, By.REQUEST: row.request}.get(selector.by, "")
-        named = selector.is_value(tag) or any(map(selector.is_mentioned_in, row.strings))
+        named = selector.is_value(tag) or any(map(selector.is_mentioned_in, (row.scope, *row.strings)))
         if not gone.isdisjoint(row.memories) or (named and selector.covers(row.scope)):
             plan.side_rows.append((row.table, row.number))
 
@@ -196,7 +212,12 @@ def _consider_papers(reading: Reading, plan: Plan) -> None:
     for request in stored_requests(reading):
         if selector.by is By.SCOPE and selector.is_value(request.scope):
             plan.requests.append(request.number)
-        elif any(map(selector.is_mentioned_in, (*request.names, request.note, request.extension, request.outcome))):
+        elif any(
+            map(
+                selector.is_mentioned_in,
+                (*request.names, request.scope, request.note, request.extension, request.outcome),
+            )
+        ):
             needed = request.is_open and is_about(request, selector) and not answers(selector, request)
             (plan.requests_kept if needed else plan.requests).append(request.number)
     exports = bodies(reading, EXPORT).items() if selector.names else ()

@@ -20,8 +20,10 @@ MAX_FILE_BYTES = 1_000_000
 _OUTCOMES = {
     "complete": "The erasure is complete.",
     "partial": "The erasure is PARTIAL: a legal hold keeps the rest.",
+    "unsearched": "The erasure is UNSEARCHED: the file was rewritten, but its bytes could not be checked.",
     "incomplete": "The erasure is INCOMPLETE.",
 }
+_STILL_NAMED = "The erasure is PARTIAL: a scope or an agent still bears the name."
 _RECEIPT = DocumentKind("receipt", FORMAT, VERSION, "receipt/1", MAX_FILE_BYTES)
 
 
@@ -32,6 +34,12 @@ class Receipt:
     @property
     def complete(self) -> bool:
         return bool(self.document.get("status") == "complete")
+
+    @property
+    def waits_on_names(self) -> bool:
+        """Whether it is partial only because a scope or an agent is called after the person."""
+        withheld = self.document.get("withheld", ())
+        return any(entry.get("named") for entry in withheld) and not any("hold" in entry for entry in withheld)
 
     @property
     def count(self) -> int:
@@ -46,7 +54,8 @@ class Receipt:
         done += f", {counts['derived']:,} of them derived" if counts["derived"] else ""
         done += f", and redacted {counts['redacted']:,}" if counts.get("redacted") else ""
         done += f", and {counted(counts['other_rows'], 'other row')}" if counts.get("other_rows") else ""
-        return f"{done}. {_OUTCOMES.get(status, _OUTCOMES['incomplete'])}"
+        outcome = _STILL_NAMED if status == "partial" and self.waits_on_names else _OUTCOMES.get(status)
+        return f"{done}. {outcome or _OUTCOMES['incomplete']}"
 
     def to_json(self) -> str:
         return json.dumps(self.document, indent=2) + "\n"

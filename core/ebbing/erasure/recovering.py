@@ -6,7 +6,7 @@ from ebbing.engine.papers import stored_requests
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.matching import strings_of
 from ebbing.erasure.selector import By, Choices, Selector
-from ebbing.storage import decisions, mentions, side_tables, sources, stubs
+from ebbing.storage import decisions, labels, mentions, side_tables, sources, stubs
 from ebbing.storage.bounded import each_record, each_source
 from ebbing.trust.ledger import Entry, Ledger
 
@@ -36,6 +36,7 @@ def selector_for(reading: Reading, ledger: Ledger, entry: Entry, names: dict[str
 def _texts(reading: Reading, numbers: list[int]) -> Iterator[str]:
     connection = reading.connection
     yield from (note.reason for note in decisions.notes(connection).values())
+    yield from (text for _, text, _, _ in labels.rows(connection))
     yield from (text for request in stored_requests(reading) for text in (*request.names, request.note))
     for source in each_source(connection, sources.numbers(connection)):
         yield from (source.name, *(part for version in source.versions for part in version[1:]))

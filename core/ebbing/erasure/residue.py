@@ -1,4 +1,4 @@
-"""Searching bytes for pieces of erased text. No piece is ever written to disk."""
+"""Searching bytes for pieces of erased text."""
 
 import json
 import secrets
@@ -95,19 +95,32 @@ class Fragments:
     """Every 12-byte piece of the erased strings, in each form that text takes in the file.
 
     Add them all before searching. If they are too many for memory, their hashes go to a temporary file in `folder`.
+    `tell` gets the added text, in chunks for `add_chunk`.
     """
 
-    def __init__(self, *others: "Fragments", folder: Path | None = None) -> None:
+    def __init__(
+        self, *others: "Fragments", folder: Path | None = None, tell: Callable[[bytes], None] | None = None
+    ) -> None:
+        self._tell = tell
         self._folder: Path | None = others[0]._folder if others else folder
         self._text = bytearray()
         self._hashed: list[_Hashed] = [hashed for other in others for hashed in other._hashed]
         for other in others:
-            self._keep(bytes(other._text))
+            self.add_chunk(bytes(other._text))
 
     def add(self, strings: Iterable[str]) -> None:
         forms = (form.encode() for some in by_size(strings, len) for text in set(some) for form in _stored_forms(text))
         for chunk in joined(form for form in forms if len(form) >= FRAGMENT_BYTES):
-            self._keep(chunk)
+            self.add_chunk(chunk)
+            if self._tell:
+                self._tell(chunk)
+
+    def add_chunk(self, chunk: bytes) -> None:
+        self._text += chunk
+        if self._hashed or len(self._text) > _MOST_IN_MEMORY:
+            self._hashed = self._hashed or [_Hashed(self._folder)]
+            self._hashed[-1].add(bytes(self._text))
+            self._text.clear()
 
     def excuse(self, survivors: Chunks) -> None:
         """Set aside the pieces that these hold. It changes no finding, and leaves `search` far less to look for."""
@@ -121,13 +134,6 @@ class Fragments:
     @cached_property
     def _parts(self) -> "list[_Hashed] | list[_Held]":
         return self._hashed or [_Held(_Pieces.distinct([_Pieces.within(bytes(self._text), _ANY_TEXT)]))]
-
-    def _keep(self, chunk: bytes) -> None:
-        self._text += chunk
-        if self._hashed or len(self._text) > _MOST_IN_MEMORY:
-            self._hashed = self._hashed or [_Hashed(self._folder)]
-            self._hashed[-1].add(bytes(self._text))
-            self._text.clear()
 
 
 class _Held:

@@ -19,7 +19,7 @@ class RequestKind(StrEnum):
 class RequestStatus(StrEnum):
     PROPOSED = "proposed"  # passed on by an agent
     OPEN = "open"
-    PARTIAL = "partial"  # answered, but a legal hold keeps something
+    PARTIAL = "partial"  # answered, but a legal hold, a scope or an agent keeps something
     CLOSED = "closed"
     DECLINED = "declined"
 

@@ -12,6 +12,10 @@ _USES = (
     f"SELECT DISTINCT kind FROM memories WHERE kind {AMONG}",
     f"SELECT DISTINCT actor FROM events CROSS JOIN memories ON number = memory WHERE actor {AMONG}",
 )
+# Signatures cover these uses, so such a label cannot be renamed. An event has only its actor's number.
+_SIGNED_USES = """EXISTS (SELECT 1 FROM memories WHERE scope = labels.number)
+                  OR EXISTS (SELECT 1 FROM sources WHERE scope = labels.number)
+                  OR EXISTS (SELECT 1 FROM revisions WHERE author = labels.text)"""
 
 
 def find(connection: Connection, text: str) -> int | None:
@@ -20,6 +24,19 @@ def find(connection: Connection, text: str) -> int | None:
 
 def insert(connection: Connection, number: int, text: str, key: int, mac: bytes) -> None:
     connection.execute("INSERT INTO labels VALUES (?, ?, ?, ?)", (number, text, key, mac))
+
+
+def rename(connection: Connection, number: int, text: str, key: int, mac: bytes) -> None:
+    connection.execute("UPDATE labels SET text = ?, key = ?, mac = ? WHERE number = ?", (text, key, mac, number))
+
+
+def needed(connection: Connection, numbers: Iterable[int]) -> list[int]:
+    """Those that are the scope or the author of something."""
+    return integers(connection, f"SELECT number FROM labels WHERE number {AMONG} AND ({_SIGNED_USES})", listed(numbers))
+
+
+def authors(connection: Connection) -> list[str]:
+    return [author for (author,) in connection.execute("SELECT DISTINCT author FROM revisions")]
 
 
 def texts(connection: Connection, numbers: Iterable[int]) -> dict[int, str]:

@@ -59,10 +59,22 @@ def unscrubbed_sweep(connection: Connection) -> int:
 
     Such an event has the cause as its value and the count as its marks. A scrub's has 0 and the event it covers.
     """
+    deleted, scrubbed = _swept_and_scrubbed(connection)
+    return deleted if deleted > scrubbed else 0
+
+
+def unscrubbed_deletion(connection: Connection) -> int:
+    """The same, but what agents have dropped counts too. It reads every event since the last that was covered."""
+    query = "SELECT seq FROM events WHERE seq > ? AND action = ? ORDER BY seq DESC LIMIT 1"
+    dropped = integers(connection, query, max(_swept_and_scrubbed(connection)), Action.DROPPED)
+    return dropped[0] if dropped else unscrubbed_sweep(connection)
+
+
+def _swept_and_scrubbed(connection: Connection) -> tuple[int, int]:
     query = f"""SELECT max(iif(value != 0, seq, 0)), max(iif(value = 0, marks, 0)) FROM events
                 WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d}) AND action != {Action.ERASURE:d}"""
     deleted, scrubbed = connection.execute(query).fetchone()
-    return int(deleted) if deleted and deleted > scrubbed else 0
+    return int(deleted or 0), int(scrubbed or 0)
 
 
 def labels_of(connection: Connection, kinds: Iterable[str]) -> list[int]:

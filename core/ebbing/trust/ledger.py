@@ -72,7 +72,10 @@ class Ledger:
             return False
 
     def keyed(self, purpose: str, text: str) -> str:
-        return hmac.digest(self._key, encode(f"ledger-{purpose}/1", text), "sha256")[:_HASH_BYTES].hex()
+        return self.derived_key(purpose, text)[:_HASH_BYTES].hex()
+
+    def derived_key(self, purpose: str, text: str) -> bytes:
+        return hmac.digest(self._key, encode(f"ledger-{purpose}/1", text), "sha256")
 
     def text_hash(self, text: str) -> str:
         return self.keyed("text", " ".join(words(text)) or text)

@@ -7,7 +7,8 @@ from ebbing.compliance.previewing import preview_of
 from ebbing.erasure.people import company_of
 from ebbing.erasure.planning import plan_erasure
 from ebbing.erasure.selector import Selector
-from ebbing.integrations._entries import Entries, vector_digest
+from ebbing.integrations._entries import Entries
+from ebbing.remembering.entry import vector_digest
 from support.files import contents, files_holding
 
 
@@ -101,13 +102,6 @@ def test_what_is_written_while_it_scrubs_is_on_the_receipt(engine, agent, review
 
     receipt = erase(engine, "dana", Selector.of(subject="Ana"), progress=write_midway)
     assert receipt.document["withheld"] == [{"count": 1, "why": "Written while the erasure ran. Erase again."}]
-
-
-def test_a_scope_named_after_the_person_is_not_taken_but_is_reported(store, reviewer):
-    store.agent("acme").remember("Invoices go out on Fridays")
-    receipt = reviewer.erase(subject="Acme")
-    assert len(texts(store)) == 1
-    assert "Names of scopes or agents" in receipt.document["withheld"][0]["why"]
 
 
 def test_queries_about_the_person_go_too(store, agent, reviewer, tmp_path):

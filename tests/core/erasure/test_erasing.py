@@ -6,6 +6,7 @@ import pytest
 
 from ebbing.erasure.erasing import CANCELLABLE, erase
 from ebbing.erasure.issuing import issued_receipts
+from ebbing.erasure.pending import kept_searches
 from ebbing.erasure.selector import Selector
 from ebbing.storage import scrub
 from support.files import files_holding, sql
@@ -157,19 +158,55 @@ def test_an_open_reader_makes_the_receipt_incomplete_until_it_is_finished(
     assert store.verify().ok
 
 
-def test_an_interrupted_erasure_is_finished_later_and_says_how(tmp_path, path, engine, agent, reviewer):
+def cut_off(engine, memory):
     def interrupt(step, done, total):
         if step not in CANCELLABLE:
             raise KeyboardInterrupt
 
-    note = agent.remember(f"The code is {SECRET}")
     with pytest.raises(KeyboardInterrupt):
-        erase(engine, "dana", Selector.of(id=note.id), progress=interrupt)
+        erase(engine, "dana", Selector.of(id=memory.id), progress=interrupt)
+
+
+def test_an_interrupted_erasure_is_searched_for_when_it_is_finished(tmp_path, path, engine, agent, reviewer):
+    cut_off(engine, agent.remember(f"The code is {SECRET}"))
     assert sql(path, "SELECT * FROM receipts") == []
-    (receipt,) = reviewer.finish_erasures()
+    (kept,) = kept_searches(engine.ledger)
+    assert SECRET.encode() not in kept.read_bytes()
+    with opened(path) as (_, later):
+        (receipt,) = later.reviewer("dana").finish_erasures()
     assert receipt.complete
+    assert receipt.document["checks"][-1]["detail"].startswith("Looked for 21 fragments")
+    assert not files_holding(tmp_path, SECRET)
+    assert kept_searches(engine.ledger) == []
+
+
+def test_finishing_finds_a_copy_of_the_text_in_a_row_that_nothing_explains(path, engine, agent, reviewer):
+    cut_off(engine, agent.remember(f"The code is {SECRET}"))
+    sql(path, f"INSERT INTO subjects VALUES (999, '{SECRET}')")
+    assert [receipt.document["status"] for receipt in reviewer.finish_erasures()] == ["incomplete"]
+    sql(path, "DELETE FROM subjects")
+    assert [receipt.document["status"] for receipt in reviewer.finish_erasures()] == ["complete"]
+
+
+@pytest.mark.parametrize("left", [None, 0, 30, -20])
+def test_an_erasure_whose_text_is_lost_ends_as_unsearched(tmp_path, engine, agent, reviewer, left):
+    cut_off(engine, agent.remember(f"The code is {SECRET}"))
+    (kept,) = kept_searches(engine.ledger)
+    kept.unlink() if left is None else kept.write_bytes(kept.read_bytes()[:left])
+    (receipt,) = reviewer.finish_erasures()
+    assert (receipt.complete, receipt.document["status"]) == (False, "unsearched")
     assert "bytes were not searched" in receipt.to_json()
     assert not files_holding(tmp_path, SECRET)
+    assert (reviewer.finish_erasures(), kept_searches(engine.ledger)) == ([], [])
+
+
+def test_finishing_in_a_copy_leaves_the_original_its_search(tmp_path, engine, agent, reviewer):
+    cut_off(engine, agent.remember(f"The code is {SECRET}"))
+    engine.database.copy_to(copy := tmp_path / "copy.ebbing")
+    with opened(copy) as (_, other):
+        assert [receipt.complete for receipt in other.reviewer("dana").finish_erasures()] == [True]
+    assert [receipt.complete for receipt in reviewer.finish_erasures()] == [True]
+    assert kept_searches(engine.ledger) == []
 
 
 @pytest.mark.parametrize("reports", range(3))

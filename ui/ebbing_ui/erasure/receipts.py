@@ -39,7 +39,7 @@ from ebbing_ui.widgets.dialogs import Question, choose_file
 from ebbing_ui.widgets.facts import Fact, Facts
 from ebbing_ui.widgets.forms import FilesField, form
 
-_TONES = {"complete": "green", "partial": "amber"}
+_TONES = {"complete": "green", "partial": "amber", "unsearched": "amber"}
 _CHECKING = "It needs only the receipt's JSON file and the signer's public key, not their store."
 
 
