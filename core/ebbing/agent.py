@@ -171,9 +171,7 @@ def author_of(agent: object) -> Author:
     return agent._author
 
 
-def call_by(
-    agent: Agent, action: str, arguments: Mapping[str, object], supporting: Iterable[str] | None, *, always: bool = True
-) -> Call:
+def call_by(agent: Agent, action: str, arguments: Mapping[str, object], supporting: Iterable[str] | None) -> Call:
     author = author_of(agent)
     asker = Asker(agent.scope, agent.name)
     if run := current_run(author):
