@@ -104,7 +104,7 @@ def _steps(messages: Sequence[Message], order: list[str]) -> tuple[str, ...]:
             if (rank := 2 * announced + numbered) >= best_rank:
                 best, best_rank = items, rank
     steps = tuple(filter(None, map(bounded, best[:MAX_STEPS])))
-    return steps if len(steps) >= MIN_STEPS else ()
+    return steps if len(steps) >= MIN_STEPS and len(best) <= MAX_STEPS else ()  # cut short, it would pass for whole
 
 
 def _lesson(task: str, outcome: str, messages: Sequence[Message]) -> str:

@@ -55,7 +55,7 @@ def read_digest(answer: str) -> Digest:
         approach=_string(found, "approach"),
         patterns=distinct(_strings(found, "patterns"), MAX_PATTERNS),
         facts=_facts(found),
-        steps=steps[:MAX_STEPS] if len(steps) >= MIN_STEPS else (),
+        steps=steps if MIN_STEPS <= len(steps) <= MAX_STEPS else (),
         lesson=_string(found, "lesson"),
     )
 

@@ -114,7 +114,7 @@ def test_lengths_and_counts_are_bounded():
     facts += [{"text": f"Fact {number}", "confidence": number / 10} for number in range(8)]
     answer = {"findings": many, "patterns": many, "steps": many, "approach": many[1], "facts": facts}
     digest = digest_of(json.dumps(answer, ensure_ascii=False))
-    assert (len(digest.findings), len(digest.patterns), len(digest.steps)) == (5, 5, 20)
+    assert (len(digest.findings), len(digest.patterns), len(digest.steps)) == (5, 5, 0)
     assert digest.facts == tuple((f"Fact {number}", number / 10) for number in (7, 6, 5, 4, 3))
     assert all(900 < len(text.encode()) < 1000 for text in [*digest.findings, *digest.steps, digest.approach])
 
@@ -145,3 +145,11 @@ def test_facts_that_differ_only_in_case_are_both_kept():
     reply = json.dumps({"findings": facts, "facts": [{"text": text, "confidence": 0.8} for text in facts]})
     digest = consolidate("Size", "completed", run, lambda prompt: reply)
     assert list(digest.findings) == [text for text, _ in digest.facts] == facts
+
+
+@pytest.mark.parametrize(("count", "kept"), [(20, 20), (21, 0)])
+def test_a_procedure_is_whole_or_absent(count, kept):
+    steps = [f"Check part {number}" for number in range(1, count + 1)]
+    run = [Message("assistant", "Steps:\n" + "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1)))]
+    for model in (None, lambda prompt: json.dumps({"approach": "Checked.", "steps": steps})):
+        assert len(consolidate("Check", "completed", run, model).steps) == kept

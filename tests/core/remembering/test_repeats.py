@@ -31,6 +31,13 @@ def test_another_wording_is_erased_with_its_fact(path, store, agent, reviewer, e
     assert not any(b"employed" in file.read_bytes() for file in path.parent.glob(f"{path.name}*"))
 
 
+def test_a_redaction_leaves_no_other_wording(path, store, agent, reviewer):
+    fact, _ = (propose(agent, "r1", f"Zofia Quill {verb} Kestrel") for verb in ("works at", "is employed at"))
+    assert reviewer.erase(subject="Zofia Quill", redact={fact.id: ""}).complete
+    assert store.get(fact.id).wordings == ()
+    assert not any(b"Quill" in file.read_bytes() for file in path.parent.glob(f"{path.name}*"))
+
+
 def test_a_wording_for_which_there_is_no_room_is_another_memory(store, agent, monkeypatch):
     monkeypatch.setattr(repeats, "_MOST_WORDINGS", 1)
     for text in WORDINGS:
