@@ -9,6 +9,7 @@ from ebbing.engine.engine import Engine
 from ebbing.erasure.planning import Fate, Why
 from ebbing.inspection.listing import each_numbered
 from ebbing.model.display import memories_counted, one_line
+from ebbing.model.ids import format_id
 from ebbing.model.memory import memory_json
 from ebbing.model.moments import moment_iso
 
@@ -57,6 +58,7 @@ def change_json(change: Change) -> dict[str, Any]:
         "made_in": change.made_in,
         "file": change.file and str(change.file),
         "memories": list(map(memory_json, change.memories)),
+        "redacts": list(map(format_id, change.redacts)),
     }
 
 

@@ -138,7 +138,7 @@ def _plan(engine: Engine, backup: Reading, path: Path, with_copies: bool | None)
         catch_up(engine.ledger, reading)
         # What a copy has done is no reason to scrub its original's backups.
         is_copy = known_locations(engine.ledger)[engine.path.resolve()].is_copy
-        return plan_replay(engine.ledger, backup, path, None if is_copy else (engine, reading), with_copies)
+        return plan_replay(engine, engine.ledger, backup, path, None if is_copy else (engine, reading), with_copies)
 
 
 def _own_backup(engine: Engine, path: Path) -> Database:

@@ -1,12 +1,30 @@
-"""Noting exports, so that an erasure can say whom to notify."""
+"""Copies of what a store holds: its other files, and the exports that an erasure must name."""
 
+from collections.abc import Generator
+from contextlib import closing, suppress
 from pathlib import Path
 
 from ebbing.engine.engine import Engine
+from ebbing.engine.locations import known_locations
 from ebbing.engine.papers import EXPORT, save_paper
+from ebbing.engine.transaction import Reading
+from ebbing.erasure.backup_list import known_backups
+from ebbing.model.errors import EbbingError
+from ebbing.model.moments import system_clock
 from ebbing.model.terms import Action
+from ebbing.review.custody import verified_view
 from ebbing.storage import labels
+from ebbing.storage.database import Database
 from ebbing.storage.queries import next_number
+
+
+def other_files(engine: Engine) -> Generator[Reading]:
+    """A view of each readable file of the store that this account knows, with the newest backup first of those."""
+    for path in dict.fromkeys([*known_locations(engine.ledger), *reversed(known_backups(engine))]):
+        with suppress(EbbingError), closing(Database(path, read_only=True)) as database:
+            if database.store_id == engine.store_id:
+                with verified_view(Engine(database, engine.vault, engine.data, system_clock)) as reading:
+                    yield reading
 
 
 def note_export(engine: Engine, path: Path, scope: str | None, reviewer: str | None = None) -> None:

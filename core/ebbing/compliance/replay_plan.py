@@ -1,10 +1,14 @@
 """What replaying the ledger would do to a file, worked out before anything is changed."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from itertools import chain as chained
 from pathlib import Path
 
+from ebbing.compliance.copies import other_files
+from ebbing.compliance.redactions import with_redactions
 from ebbing.engine.engine import Engine, extends
 from ebbing.engine.following import entries_of, files_of, number_of, token_of
 from ebbing.engine.integrity import intact
@@ -52,6 +56,7 @@ class Change:
     is_erasure: bool
     erases: tuple[int, ...]  # ids of memories
     memories: tuple[Memory, ...] = ()  # the same with their text, in a preview
+    redacts: tuple[int, ...] = ()
 
     @property
     def id(self) -> str:
@@ -68,6 +73,7 @@ class Change:
     @property
     def summary(self) -> str:
         takes = f" It takes {memories_counted(len(self.erases))}." if self.is_erasure else ""
+        takes += f" It redacts {memories_counted(len(self.redacts))}." if self.redacts else ""
         return f"{self.what} on {moment_iso(self.at)[:16].replace('T', ' ')} UTC, in {self.where}.{takes}"
 
 
@@ -84,13 +90,17 @@ class ReplayPlan:
         return {id_ for change in self.changes for id_ in change.erases}
 
     @property
+    def redacts(self) -> set[int]:
+        return {id_ for change in self.changes for id_ in change.redacts}
+
+    @property
     def needs_yes(self) -> bool:
         return bool(self._weighty())
 
     @property
     def summary(self) -> str:
         erasures = sum(change.is_erasure for change in self.changes)
-        parts = [f"{counted(erasures, 'erasure')} ({memories_counted(len(self.erases))})"] if erasures else []
+        parts = [erasures_counted(erasures, len(self.erases), len(self.redacts - self.erases))] if erasures else []
         if others := len(self.changes) - erasures:
             parts.append(counted(others, "other change" if erasures else "change"))
         said = f"This would replay {listed(parts)}." if parts else "The ledger has nothing to replay."
@@ -122,11 +132,22 @@ class ReplayPlan:
         return {change.token for change in self.changes if change.is_erasure} | self.unsure
 
 
+def erasures_counted(erasures: int, erased: int, redacted: int) -> str:
+    besides = f", and {redacted:,} redacted" if redacted else ""
+    return f"{counted(erasures, 'erasure')} ({memories_counted(erased)}{besides})"
+
+
 def plan_replay(
-    ledger: Ledger, reading: Reading, path: Path, live: tuple[Engine, Reading] | None, with_copies: bool | None
+    engine: Engine,
+    ledger: Ledger,
+    reading: Reading,
+    path: Path,
+    live: tuple[Engine, Reading] | None,
+    with_copies: bool | None,
 ) -> ReplayPlan:
     """`reading` is of the file to bring up to date, which is or will be at `path`. `live` is what is there now.
 
+    `engine` knows the store's other files.
     `with_copies` applies all that was done in copies, or leaves out all that may have been. None does neither.
     """
     if not (with_copies is None or isinstance(with_copies, bool)):
@@ -147,7 +168,9 @@ def plan_replay(
         binding = [entry for entry in binding if entry["token"] not in unsure]
     last_word = {entry["id"]: entry for entry in binding if entry["kind"] == "verdict"}
     due = lacking(reading, [entry for entry in binding if last_word.get(entry.get("id"), entry) is entry])
-    selectors, held = _selectors(ledger, reading, due), _held_after(reading.chain, due)
+    with closing(other_files(engine)) as others:
+        selectors = _selectors(ledger, reading, due, chained([live[1]] if live else [], others))
+    held = _held_after(reading.chain, due)
     return ReplayPlan(
         changes=[*_changes(ledger, reading, due, selectors, held), *_no_longer_held(ledger, reading, held)],
         left_out=changes_for(ledger, reading, lacking(reading, of_copies)),
@@ -216,11 +239,14 @@ def _is_foreign(entry: Entry, here: str | None, source: str | None, rivals: set[
     return "file" not in entry or entry["file"] in rivals or (entry["copy"] and entry["file"] == source != here)
 
 
-def _selectors(ledger: Ledger, reading: Reading, entries: list[Entry]) -> dict[str, Selector]:
+def _selectors(
+    ledger: Ledger, reading: Reading, entries: list[Entry], files: Iterable[Reading] = ()
+) -> dict[str, Selector]:
     if not (erasures := [entry for entry in entries if entry["kind"] == "erasure"]):
         return {}
     names = names_still_stored(reading, ledger, erasures, memories.numbers_in(reading.connection, None))
-    return {e["token"]: selector_for(reading, ledger, e, names, [*e["ids"], *e["held"]]) for e in erasures}
+    selectors = {e["token"]: selector_for(reading, ledger, e, names, [*e["ids"], *e["held"]]) for e in erasures}
+    return with_redactions(ledger, reading, erasures, selectors, files)
 
 
 def _held_after(chain: ReviewChain, entries: list[Entry]) -> set[int]:
@@ -249,7 +275,8 @@ def _changes(
         gone.update(erases)
         path, is_copy = files.get(entry.get("file", ""), (None, False))
         made_in = MadeIn.UNKNOWN if "file" not in entry else MadeIn.COPY if entry["copy"] or is_copy else MadeIn.STORE
-        yield Change(entry["token"], _what(entry), entry["at"], made_in, path, selector is not None, erases)
+        redacts = tuple(id_ for id_ in selector.choices.redone if id_ not in gone) if selector else ()
+        yield Change(entry["token"], _what(entry), entry["at"], made_in, path, bool(selector), erases, redacts=redacts)
 
 
 def _no_longer_held(ledger: Ledger, reading: Reading, held: Collection[int]) -> Iterator[Change]:

@@ -6,25 +6,23 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ebbing.compliance import holds
-from ebbing.compliance.replay_plan import ReplayPlan, plan_replay, verdict_steps
+from ebbing.compliance.copies import other_files
+from ebbing.compliance.replay_plan import ReplayPlan, erasures_counted, plan_replay, verdict_steps
 from ebbing.engine.engine import Engine
 from ebbing.engine.following import adopt, number_of, token_of
 from ebbing.engine.integrity import intact
-from ebbing.engine.locations import known_locations, locate
+from ebbing.engine.locations import locate
 from ebbing.engine.papers import stored_requests
-from ebbing.engine.transaction import Writing
+from ebbing.engine.transaction import Reading, Writing
 from ebbing.erasure import erasing
-from ebbing.erasure.backup_list import known_backups
 from ebbing.erasure.receipt import Receipt
-from ebbing.model.display import counted, memories_counted
+from ebbing.model.display import counted
 from ebbing.model.errors import EbbingError, TamperedError
-from ebbing.model.moments import system_clock
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Action
 from ebbing.review import custody
 from ebbing.review.deciding import give_verdict
 from ebbing.storage import decisions
-from ebbing.storage.database import Database
 from ebbing.trust.digests import note_digest
 from ebbing.trust.ledger import Entry
 
@@ -57,9 +55,10 @@ class Replay:
 
     @property
     def summary(self) -> str:
-        erased = memories_counted(sum(receipt.count for receipt in self.receipts))
+        erased = sum(receipt.count for receipt in self.receipts)
+        redacted = sum(receipt.document["counts"].get("redacted", 0) for receipt in self.receipts)
         counts = (
-            (len(self.receipts), f"{counted(len(self.receipts), 'erasure')} ({erased})"),
+            (len(self.receipts), erasures_counted(len(self.receipts), erased, redacted)),
             (self.verdicts, counted(self.verdicts, "verdict")),
             (self.revocations, counted(self.revocations, "revocation")),
             (self.orders, counted(self.orders, "change") + " to holds and restrictions"),
@@ -74,7 +73,9 @@ class Replay:
 
 def preview_replay(engine: Engine, with_copies: bool | None = None) -> ReplayPlan:
     with custody.verified_view(engine) as reading:
-        return plan_replay(engine.ledger, reading, engine.path, (engine, reading), with_copies).described(reading)
+        return plan_replay(engine, engine.ledger, reading, engine.path, (engine, reading), with_copies).described(
+            reading
+        )
 
 
 def bring_up_to_date(
@@ -90,7 +91,7 @@ def bring_up_to_date(
     custody.require_role(engine, Action.COPY_RESTORED)
     progress("Looking for erased people", 0, 0)
     with custody.verified_view(engine) as reading:
-        plan = plan_replay(engine.ledger, reading, engine.path, (engine, reading), with_copies)
+        plan = plan_replay(engine, engine.ledger, reading, engine.path, (engine, reading), with_copies)
     plan.require_agreed(previewed, with_copies)
     if accepting or _is_refused(engine):
         withdrawals = (e for e in plan.entries if e["kind"] == "order" and e["action"] == Action.WITHDRAWN)
@@ -123,7 +124,7 @@ def replay(
     progress: Progress,
 ) -> Replay:
     """Each step is recognised when it has been done, so an interrupted replay can be planned and run again."""
-    done, at_most = Replay(left_out=len(plan.left_out)), previewed.erases if previewed else None
+    done, at_most = Replay(left_out=len(plan.left_out)), previewed.erases | previewed.redacts if previewed else None
     orders, verdicts, erasures = ([e for e in plan.entries if e["kind"] == k] for k in ("order", "verdict", "erasure"))
     progress("Replaying decisions", 0, 0)
     with engine.write() as writing:
@@ -152,26 +153,25 @@ def originals_for(engine: Engine, plan: ReplayPlan, live: Engine | None = None) 
     wanted = {e["token"] for e in plan.entries if e["kind"] == "erasure" or e.get("action") in _NOTED}
     found: dict[str, Original] = {}
     if live and wanted:
-        with suppress(EbbingError):
-            found.update(_originals_in(live, wanted))
+        with suppress(EbbingError), custody.verified_view(live) as reading:
+            found.update(_originals_in(reading, wanted))
     if not (wanted - found.keys()):
         return found
     erased = engine.ledger.erased(entry for entry in plan.entries if entry["kind"] == "erasure")
-    for path in dict.fromkeys([*known_locations(engine.ledger), *reversed(known_backups(engine))]):
-        if missing := wanted - found.keys():
-            with suppress(EbbingError), closing(Database(path, read_only=True)) as database:
-                other = Engine(database, engine.vault, engine.data, system_clock)
+    with closing(other_files(engine)) as others:
+        for other in others:
+            with suppress(EbbingError):
                 # An old file may still name someone who has been erased since.
-                notes = _originals_in(other, missing) if other.store_id == engine.store_id else ()
+                notes = _originals_in(other, wanted - found.keys())
                 found.update((token, note) for token, note in notes if not erased.names_in(note.reason))
+            if wanted <= found.keys():
+                break
     return found
 
 
-def _originals_in(engine: Engine, tokens: set[str]) -> Iterator[tuple[str, Original]]:
-    with custody.verified_view(engine) as reading:
-        made = {d.seq: d for d in reading.chain.genuine.values() if d.action in _NOTED and token_of(d) in tokens}
-        notes = decisions.notes(reading.connection, made)
-    for seq, note in notes.items():
+def _originals_in(reading: Reading, tokens: set[str]) -> Iterator[tuple[str, Original]]:
+    made = {d.seq: d for d in reading.chain.genuine.values() if d.action in _NOTED and token_of(d) in tokens}
+    for seq, note in decisions.notes(reading.connection, made).items():
         if note_digest(note) == made[seq].note_digest and not note.reason.endswith(_REPLAYED):
             yield token_of(made[seq]), Original(number_of(made[seq]), note.reviewer, note.reason)
 

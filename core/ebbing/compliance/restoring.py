@@ -55,7 +55,7 @@ def preview_restore(
     """What the ledger would change in the backup before it takes the store's place."""
     store = store_path(store)
     with _opened(store, backup, clock, None) as (source, live):
-        plan = _plan(_ledger_for(source, store), source, live, with_copies)
+        plan = _plan(source, store, source, live, with_copies)
         with source.browse() as reading:
             return plan.described(reading)
 
@@ -83,7 +83,7 @@ def restore(
             if not (checked := verify(copy, progress)).ok:
                 raise TamperedError(f"{backup} does not verify, so nothing was restored. {checked.summary}")
             progress("Looking for erased people", 0, 0)
-            plan = _plan(ledger := _ledger_for(source, store), copy, live, with_copies)
+            plan, ledger = _plan(source, store, copy, live, with_copies), _ledger_for(source, store)
             plan.require_agreed(previewed, with_copies)
             # Without the store, nothing confirms that the copy was only a trial.
             for change in (c for c in plan.left_out if c.is_erasure and not (live or previewed)):
@@ -133,13 +133,15 @@ def _ledger_for(source: Engine, store: Path) -> Ledger:
     return Ledger(source.ledger.path.parent, source.store_id, source.vault, store)
 
 
-def _plan(ledger: Ledger, backup: Engine, live: Engine | None, with_copies: bool | None) -> ReplayPlan:
+def _plan(source: Engine, store: Path, backup: Engine, live: Engine | None, with_copies: bool | None) -> ReplayPlan:
     with ExitStack() as stack:
         present = None
         with suppress(StoreFileError):
             if live and (seen := stack.enter_context(live.browse())).keys:
                 present = (live, seen)
-        return plan_replay(ledger, stack.enter_context(verified_view(backup)), ledger.store_path, present, with_copies)
+        return plan_replay(
+            source, _ledger_for(source, store), stack.enter_context(verified_view(backup)), store, present, with_copies
+        )
 
 
 def _present_store(source: Engine, store: Path) -> Engine | None:

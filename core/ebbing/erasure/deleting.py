@@ -14,7 +14,7 @@ from ebbing.engine.transaction import Writing
 from ebbing.erasure.matching import strings_of
 from ebbing.erasure.planning import Plan, answers, is_about
 from ebbing.erasure.recipients import recipients
-from ebbing.erasure.redacting import redacted
+from ebbing.erasure.redacting import redacted, redaction_hash
 from ebbing.erasure.residue import Fragments
 from ebbing.erasure.selector import By
 from ebbing.model.errors import TamperedError
@@ -43,6 +43,7 @@ class Deletion:
     reviewer: str
     fragments: Fragments = field(default_factory=Fragments)
     _text_hashes: list[NDArray[np.bytes_]] = field(default_factory=list)  # a fifth of the memory of a set
+    _redactions: dict[int, str] = field(default_factory=dict)  # by id
 
     def carry_out(self, reference: str, extra: Mapping[str, Any]) -> Decision:
         writing, plan, connection = self.writing, self.plan, self.writing.connection
@@ -110,8 +111,8 @@ class Deletion:
             "by": selector.by,
             "tag": ledger.keyed("tag", selector.value.strip()) if by_tag else "",
             "within": ledger.keyed("tag", selector.within.strip()) if selector.within else "",
-            # An old copy cannot be redacted again without the wording, so there the whole memory goes.
             "ids": sorted([*map(plan.ids.__getitem__, (*plan.reasons, *plan.redacted)), *plan.stubs.values()]),
+            "redacted": sorted(self._redactions.items()),  # of those ids
             "held": sorted(plan.ids[number] for number in plan.held),
             "spared": sorted(plan.ids[number] for number in plan.spared),
             "texts": self._take_text_hashes(),
@@ -167,6 +168,7 @@ class Deletion:
                 if fault := faults.get(record.number):
                     raise TamperedError(f"Memory {format_id(record.id)} {fault}. It can only be erased.")
                 kept = redacted(writing, self.plan.selector, record)
+                self._redactions[record.id] = redaction_hash(self.ledger, kept)
                 memories.delete(writing.connection, [record.number])
                 memories.insert(writing.connection, kept, writing.label(kept.scope), writing.label(kept.kind))
                 writing.seal(Action.REDACTED, kept, decision=order.seq)

@@ -139,6 +139,8 @@ def _sort_memories(reading: Reading, plan: Plan) -> None:
                 fate = plan.offered
             elif id_ in choices.spared:
                 fate = plan.spared
+            elif id_ in choices.redone:  # any hold came later, and is on the redacted wording
+                fate = plan.redacted
             elif reading.chain.is_held(id_):
                 fate = plan.held
             else:

@@ -1,11 +1,13 @@
 """Taking a person out of a memory that also concerns someone else."""
 
+import json
 import re
 import secrets
 from dataclasses import replace
 from typing import Any
 
 from ebbing.engine.transaction import Reading
+from ebbing.erasure.matching import strings_of
 from ebbing.erasure.selector import Selector
 from ebbing.model.checks import encoded_fields
 from ebbing.model.errors import InvalidInputError
@@ -16,6 +18,7 @@ from ebbing.model.terms import Tier
 from ebbing.model.words import mapped_strings, words
 from ebbing.storage.entries import is_key
 from ebbing.trust.digests import new_salt
+from ebbing.trust.ledger import Ledger
 
 # Adapters and other products note a hash of the text or of its vector, with which guesses at it could be tested.
 _DIGEST = re.compile(r"(?<![^\W_])[0-9a-fA-F]{32,}(?![^\W_])|^[a-z2-7]{32}$")
@@ -32,14 +35,19 @@ def redacted(reading: Reading, selector: Selector, record: Record) -> Record:
     fields = {name: mapped_strings(v, lambda part: _DIGEST.sub("", selector.masked(part))) for name, v in old.items()}
     pins = tuple(pin for pin in latest.pins if not any(map(selector.is_mentioned_in, (pin.name, pin.version))))
     revision = latest._replace(number=1, at=record.created, text=text, fields=encoded_fields(fields), pins=pins)
-    by_run = reading.policy.rule(record.kind).tier is Tier.WORKING and not selector.is_mentioned_in(record.run)
+    run, request = selector.masked(record.run), selector.masked(record.request)
     subjects = tuple(s for s in record.subjects if not (selector.is_tag(s) or selector.is_mentioned_in(s)))
+    if first := selector.choices.redone.get(record.id):
+        named = {(pin.name, pin.version) for pin in first.latest.pins}
+        revision = first.latest._replace(pins=tuple(pin for pin in pins if (pin.name, pin.version) in named))
+        run, request, subjects, fields = first.run, first.request, first.subjects, stored_object(revision.fields)
+    by_run = reading.policy.rule(record.kind).tier is Tier.WORKING and run == record.run
     # An adapter finds its entry by a hash of the key, which may stay if the key is not the person's.
     keyed = is_key(record.fingerprint) and subjects == record.subjects and [] != _keys_in(old) == _keys_in(fields)
     return replace(
         record,
-        run=selector.masked(record.run),
-        request=selector.masked(record.request),
+        run=run,
+        request=request,
         subjects=subjects,
         revisions=(revision,),
         # Each of these three would let someone test guesses at the old text.
@@ -47,6 +55,11 @@ def redacted(reading: Reading, selector: Selector, record: Record) -> Record:
         likeness=record.likeness if by_run else secrets.token_bytes(8),
         fingerprint=record.fingerprint if keyed else b"",
     ).with_tally(supporters=(), wordings=())
+
+
+def redaction_hash(ledger: Ledger, kept: Record) -> str:
+    """By this a replay knows that masking an older copy has left just what the officer let stay."""
+    return ledger.keyed("redaction", json.dumps(strings_of(kept)))
 
 
 def _keys_in(fields: dict[str, Any]) -> list[object]:

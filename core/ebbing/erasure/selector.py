@@ -11,6 +11,7 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import NEVER, Moment
 from ebbing.model.names import Name, masked, name_of
+from ebbing.model.records import Record
 
 MOST_ALIASES = 50
 
@@ -39,6 +40,7 @@ class Choices:
     spared: frozenset[int] = frozenset()
     added: frozenset[int] = frozenset()
     redacted: Mapping[int, str] = field(default_factory=dict)  # the wording to keep; empty masks the person's names
+    redone: Mapping[int, Record] = field(default_factory=dict)  # in a replay: what the first redaction left
 
     @classmethod
     def of(cls, spare: object = None, redact: object = None) -> "Choices":

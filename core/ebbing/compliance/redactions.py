@@ -1,0 +1,66 @@
+"""Redacting an older copy of a memory as the store did, so that a replay does not take the bystander's part."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from ebbing.engine.following import token_of
+from ebbing.engine.integrity import intact
+from ebbing.engine.transaction import Reading
+from ebbing.erasure.redacting import redacted, redaction_hash
+from ebbing.erasure.selector import Selector
+from ebbing.model.errors import EbbingError
+from ebbing.model.records import Record
+from ebbing.model.terms import Action
+from ebbing.storage import events, memories
+from ebbing.trust.ledger import Entry, Ledger
+
+
+def with_redactions(
+    ledger: Ledger, reading: Reading, erasures: list[Entry], selectors: Mapping[str, Selector], files: Iterable[Reading]
+) -> dict[str, Selector]:
+    """The wording comes from another of the store's `files`, or else from masking the names, if the ledger agrees."""
+    found, current, result = _redacted_in(files, reading, erasures), dict[int, Record](), {}
+    for entry in erasures:
+        selector, hashes = selectors[entry["token"]], dict(entry.get("redacted", ()))
+        elsewhere, redone = found.get(entry["token"], {}), {}
+        for record in intact(reading, reading.records({*hashes, *elsewhere})):
+            masked = redacted(reading, selector, current.get(record.id, record))
+            if record.id in elsewhere:
+                redone[record.id] = elsewhere[record.id]
+            elif redaction_hash(ledger, masked) == hashes[record.id]:
+                redone[record.id] = masked
+        current |= redone
+        result[entry["token"]] = replace(selector, choices=replace(selector.choices, redone=redone))
+    return result
+
+
+def _redacted_in(files: Iterable[Reading], reading: Reading, erasures: list[Entry]) -> dict[str, dict[int, Record]]:
+    """By token and id, from the first file that has each erasure. The first release did not note what it redacted."""
+    wanted = {entry["token"] for entry in erasures if entry.get("redacted", True)}
+    replayed = {entry["token"] for entry in erasures}
+    found: dict[str, dict[int, Record]] = defaultdict(dict)
+    for other in files if wanted else ():
+        with suppress(EbbingError):
+            there = _redactions(other)
+            here = _redactions(reading) if there else {}
+            for record in intact(other, other.records(memories.numbers_of(reading.connection, there))):
+                # It must neither bring back someone whom only this file took out, nor repeat a trial in a copy.
+                own = here.get(record.id, set())
+                if own <= there[record.id] <= own | replayed:
+                    for token in there[record.id] & wanted:
+                        found[token][record.id] = replace(record, revisions=record.revisions[:1])
+            wanted -= set(map(token_of, other.chain.about_store()))
+        if not wanted:
+            break
+    return found
+
+
+def _redactions(reading: Reading) -> dict[int, set[str]]:
+    """The tokens of the erasures that redacted each memory, by its id."""
+    tokens = defaultdict(set)
+    for event in events.with_decision_on(reading.connection, Action.REDACTED):
+        if order := reading.chain.decision(event.decision):
+            tokens[event.memory_id].add(token_of(order))
+    return tokens
