@@ -106,7 +106,7 @@ class Reviewer:
         return self._change(lambda writing: granting.set_read_only(writing, self.name, memory_id, read_only))
 
     def keep(self, memory_id: str, keep: bool = True) -> Memory:
-        """A kept memory never fades, but can expire."""
+        """A kept memory never fades and no sweep takes it, but it can expire. This revives a faded one."""
         return self._change(lambda writing: curating.set_keep(writing, self.name, memory_id, keep))
 
     def set_importance(self, memory_id: str, importance: float) -> Memory:

@@ -5,8 +5,10 @@ import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from click.testing import CliRunner
 
 from ebbing import Store
+from ebbing_app.cli import ebbing
 from support.files import sql
 
 
@@ -51,6 +53,7 @@ def test_without_a_terminal_a_doubtful_date_is_refused_until_it_is_confirmed(run
     assert "Swept 1 memory" in run("sweep", path, "--confirm-date", datetime.now(UTC).date()).stdout
 
 
+@pytest.mark.forgetful
 @pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
 @pytest.mark.parametrize(("answer", "status", "left"), [(b"\n", 2, 1), (b"y\n", 0, 0)])
@@ -87,7 +90,7 @@ def test_what_if_says_what_will_be_forgotten_and_signs_only_when_told(run, path,
     assert 'decay = "actr"' not in run("policy", "show", path).stdout
     assert "Signed version 2" in run("what-if", path, "--model", "actr", "--apply").stdout
     assert "nothing to apply" in run("what-if", path, "--model", "actr", "--apply", status=2).stderr
-    assert "Lost by the change: 2 memories" in run("what-if", path, "--policy", "assistant").stdout
+    assert "Lost by the change: 2 memories" in run("what-if", path, "--policy", "forgetful").stdout
 
 
 @pytest.mark.forgetful
@@ -101,3 +104,47 @@ def test_what_if_says_what_a_change_does_at_once(run, path, notes):
 def test_a_mistyped_scope_is_pointed_out(run, path, notes, command):
     assert "No memory has the scope Acme" in run(command[0], path, *command[1:], "--scope", "Acme").stderr
     assert "No memory has" not in run(command[0], path, *command[1:], "--scope", "acme").stderr
+
+
+def test_signing_a_policy_lists_what_it_forgets_and_spares_what_is_named(run, path, notes):
+    listed = run("policy", "set", path, "forgetful", "--dry-run").stdout
+    assert listed.startswith(f"{notes[1]}  within a month     Invoices by post\n")
+    assert 'name = "assistant"' in run("policy", "show", path).stdout
+    assert (
+        "takes no --spare" in run("policy", "set", path, "forgetful", "--dry-run", "--spare", notes[1], status=2).stderr
+    )
+    assert "it forgets 1 memory" in run("what-if", path, "--fades", "--apply").stderr
+    run("policy", "set", path, "assistant")
+    assert "it forgets" not in run("policy", "set", path, "forgetful", "--spare", notes[1]).stderr
+    assert sql(path, "SELECT keep FROM memories") == [(0,), (1,)]
+
+
+def test_a_faded_memory_is_revived_or_spared(run, path, notes):
+    assert f"{notes[0]}  active" in run("review", "keep", path, notes[0]).stdout
+    assert f"{notes[0]}  faded" in run("review", "keep", path, notes[0], "--undo").stdout
+    run("sweep", path, "--spare", notes[0], "--spare", "0" * 16, status=2)
+    assert run("sweep", path, "--spare", notes[0]).stdout == ""
+    assert sql(path, "SELECT keep FROM memories") == [(1,), (0,)]
+
+
+@pytest.mark.parametrize(
+    ("command", "typed", "status", "left", "versions"),
+    [
+        ("sweep STORE", "\n", 2, 2, 1),
+        ("sweep STORE", "y\n", 0, 1, 1),
+        ("sweep STORE", "nonsense\n{0}\n", 0, 2, 1),
+        ("sweep STORE --yes", "", 0, 1, 1),
+        ("policy set STORE forgetful", "n\n", 2, 2, 1),
+        ("policy set STORE forgetful", "{1}\nyes\n", 0, 2, 2),
+        ("what-if STORE --fades --apply", "\n", 2, 2, 1),
+    ],
+)
+def test_on_a_terminal_it_shows_and_asks_first(path, notes, monkeypatch, command, typed, status, left, versions):
+    monkeypatch.setattr("ebbing_app.sparing.can_ask", lambda: True)
+    words = [str(path) if word == "STORE" else word for word in command.split()]
+    result = CliRunner().invoke(ebbing, words, input=typed.format(*notes))
+    assert (notes["sweep" not in command] in result.stderr) == bool(typed)
+    counts = sql(
+        path, "SELECT (SELECT count(*) FROM memories), count(*), (SELECT sum(keep) FROM memories) FROM policies"
+    )
+    assert (result.exit_code, counts) == (status, [(left, versions, typed.count("{"))])

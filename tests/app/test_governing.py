@@ -34,13 +34,13 @@ def test_set_creates_the_store_then_adds_versions(run, tmp_path, path):
     unsound = policy_file(tmp_path, "assistant", ("[erasure]", "[erasur]"))
     assert "erasur: there is no such key" in run("policy", "set", path, unsound, status=2).stderr
     assert not path.exists()
-    assert "version 1 " in run("policy", "set", path, "regulated").stdout
+    assert "version 1 " in run("policy", "set", path, "regulated", "--reviewer", "dana").stdout
     assert run("policy", "show", path).stdout == policy_text("regulated")
     run("policy", "set", path, unsound, status=2)
     assert "version 2 " in run("policy", "set", path, "assistant", "--reviewer", "eli").stdout
     assert [line.split("  ")[-1] for line in run("policy", "history", path).stdout.splitlines()] == [
         "BY",
-        "at creation",
+        "dana",
         "eli",
     ]
     assert [row["version"] for row in json.loads(run("policy", "history", path, "--json").stdout)] == [1, 2]

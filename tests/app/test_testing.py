@@ -20,7 +20,7 @@ store = NaiveCache()
 
 @pytest.fixture
 def quick(monkeypatch):
-    """For tests of reporting, which two forgetting tests serve as well as twelve."""
+    """For tests of reporting, which two forgetting tests serve as well as all."""
     monkeypatch.setattr(running, "EXPERIMENTS", EXPERIMENTS[:2])
 
 
@@ -34,7 +34,7 @@ def test_one_run_reports_as_json_junit_and_a_signed_report(run, tmp_path, path, 
     junit, report = tmp_path / "lab.xml", tmp_path / "report.json"
     printed = run("test", path, "--scenarios", scenario_file(tmp_path), "--json", "--junit", junit, "--report", report)
     results, suite = json.loads(printed.stdout), ElementTree.parse(junit).find("testsuite")
-    assert (results["passed"], len(results["tests"]), len(suite), suite.get("failures")) == (True, 13, 13, "0")
+    assert (results["passed"], len(results["tests"]), len(suite), suite.get("failures")) == (True, 14, 14, "0")
     assert {"name", "title", "passed", "evidence", "seconds"} <= results["tests"][0].keys()
     assert (suite[0].get("classname"), suite[0].get("name")) == ("forgetting", "valid_memory")
     assert (results["counts"]["poisons_authorizing"], results["counts"]["crossed_scope"]) == (0, 0)
@@ -61,7 +61,7 @@ def test_an_account_without_a_review_key_runs_them_unsigned_and_is_told(run, tmp
     for name in (REVIEW_KEY, "ledger"):
         vault.remove(name)
     output = run("test", path, "--report", tmp_path / "report.json").stdout
-    assert "12 of 12 tests passed" in output
+    assert "13 of 13 tests passed" in output
     assert "NOT signed, because this account has no review key" in output
     assert "NOT signed" in run("check-report", tmp_path / "report.json", "--key", key, status=1).stdout
 

@@ -31,8 +31,8 @@ def test_it_runs_the_tests_and_scenarios_and_saves_a_signed_report(agent, store,
     user.click(user.view.scenarios)
     choose(user, scenario_file(tmp_path))
     user.click(user.view.run)
-    assert pills(user.view) == [PASSED] * 13
-    assert [tile.number.text() for tile in user.view.tiles] == ["13", "2", "0", "0"]
+    assert pills(user.view) == [PASSED] * 14
+    assert [tile.number.text() for tile in user.view.tiles] == ["14", "2", "0", "0"]
     user.click(user.view.tests.rows[0])
     user.press(Qt.Key.Key_Down)
     assert "Withheld; its status is stale" in user.all_text()
@@ -56,7 +56,7 @@ def test_a_faulty_scenario_file_is_explained_and_not_kept(look, tmp_path):
     user.click(user.view.scenarios)
     choose(user, scenario_file(tmp_path, PRICES, ("after_days", "days")))
     assert "days: there is no such key" in user.view.summary.text()
-    assert (len(user.view.tests.rows), user.view.scenarios.text()) == (12, "Add scenarios…")
+    assert (len(user.view.tests.rows), user.view.scenarios.text()) == (13, "Add scenarios…")
 
 
 def test_a_run_can_be_stopped(look):

@@ -5,32 +5,33 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
 from datetime import date
+from itertools import islice
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
+from ebbing.decay.history import Ints
 from ebbing.engine.engine import Engine
 from ebbing.engine.policies import policy_versions
 from ebbing.engine.transaction import Reading
 from ebbing.forgetting import sweeping
-from ebbing.forgetting.clock_check import UnconfirmedDateError
 from ebbing.forgetting.what_if import EXPIRY_NOTE, LOOKS_AHEAD, Comparison, Replay, Replayer, changes_expiry
 from ebbing.inspection.frame import Lens
 from ebbing.inspection.inspector import Inspector
 from ebbing.inspection.listing import memories_numbered
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, memories_counted, one_line
-from ebbing.model.errors import ClockError, InvalidInputError
-from ebbing.model.moments import Moment, moment_iso
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.moments import Moment, moment_iso, to_datetime
 from ebbing.model.progress import Progress
 from ebbing.policy.editing import Settings, with_settings
 from ebbing.policy.reading import PRESETS, parse_policy, policy_text
 from ebbing.policy.rules import ModelName, Strategy
 from ebbing.review.custody import set_policy
-from ebbing_app import terminal
+from ebbing.reviewer import Reviewer
+from ebbing_app import sparing, terminal
 from ebbing_app.scopes import note_if_empty
-from ebbing_app.status_line import status_line
 from ebbing_app.terminal import FILE, say
 
 _LISTED = 10
@@ -49,16 +50,37 @@ _TITLES = {
 @click.option("--scope", help="Only this scope.")
 @click.option("--dry-run", is_flag=True, help="List what would go, and change nothing.")
 @click.option("--confirm-date", type=terminal.DAY, help="Today's date, to confirm the clock after a year without use.")
+@sparing.spare_option
+@sparing.yes_option
+@terminal.reviewer_option
 @terminal.json_option
-def sweep(store: Path, scope: str | None, dry_run: bool, confirm_date: date | None, as_json: bool) -> None:
+def sweep(
+    store: Path,
+    scope: str | None,
+    dry_run: bool,
+    confirm_date: date | None,
+    spare: tuple[str, ...],
+    yes: bool,
+    reviewer: str,
+    as_json: bool,
+) -> None:
     """Delete what the policy's retention and budget no longer allow.
 
-    Prints nothing when there is nothing to do. Exits with 1 if a memory failed verification or the files could not be
-    scrubbed. After a year without use the clock may be wrong, so it asks first, or refuses if there is no terminal.
+    On a terminal it lists them and asks first. It prints nothing when there is nothing to do, and exits with 1 if a
+    memory failed verification or the files could not be scrubbed. After a year without use the clock may be wrong, so
+    a person must confirm the date.
     """
+    sparing.refuse_in_dry_run(spare, dry_run=dry_run)
     with closing(Engine.open(store)) as engine:
+        person, previewed = Reviewer(engine, reviewer), None
+        sparing.keep(person, engine, spare)
+        if sparing.can_ask() and not (dry_run or yes):
+            previewed, confirm_date = _agreed(person, engine, scope, confirm_date)
         try:
-            done = _sweep(engine, scope, dry_run, confirm_date)
+            with terminal.progress_bar() as progress:
+                done = sweeping.sweep(
+                    engine, scope, dry_run=dry_run, previewed=previewed, confirm_date=confirm_date, progress=progress
+                )
         except KeyboardInterrupt:
             with engine.browse() as reading:
                 if sweeping.awaits_scrubbing(reading):
@@ -69,25 +91,32 @@ def sweep(store: Path, scope: str | None, dry_run: bool, confirm_date: date | No
         if as_json:
             terminal.print_json({"ok": done.ok, "counts": done.counts, **asdict(done)})
         elif dry_run:
-            for id_, reason, text in sweeping.listed(engine, done):
-                say(f"{id_}  {reason:11}  {one_line(text)}")
-            say(done.summary)
+            _list(engine, done, None)
         elif done.swept or done.over_budget or not done.ok:
             say(done.summary)
     sys.exit(0 if done.ok else 1)
 
 
-def _sweep(engine: Engine, scope: str | None, dry_run: bool, confirm_date: date | None) -> sweeping.Sweep:
-    try:
+def _agreed(person: Reviewer, engine: Engine, scope: str | None, confirmed: date | None) -> tuple[Ints, date | None]:
+    """The memories that the person has seen and lets go, and the date if they confirmed it."""
+    while True:
+        today = to_datetime(engine.now()).date()
         with terminal.progress_bar() as progress:
-            return sweeping.sweep(engine, scope, dry_run=dry_run, confirm_date=confirm_date, progress=progress)
-    except UnconfirmedDateError as doubt:
-        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-            raise
-        with status_line.cleared(for_results=True):
-            if not click.confirm(f"{doubt.warning}\nIs that today's date?", err=True):
-                raise ClockError("Nothing was deleted. Put the clock right, then sweep again.") from None
-        return _sweep(engine, scope, dry_run, doubt.today)
+            plan = sweeping.sweep(engine, scope, dry_run=True, confirm_date=confirmed, progress=progress)
+        if plan.swept:
+            _list(engine, plan, sparing.LISTED)
+        question = "Is that today's date? A yes deletes them." if plan.clock_warning else "Delete them?"
+        if not plan.swept or sparing.agrees(person, engine, question, "Nothing was deleted."):
+            return sweeping.numbers_in(engine, plan), today if plan.clock_warning else confirmed
+
+
+def _list(engine: Engine, plan: sweeping.Sweep, most: int | None) -> None:
+    """A list that is cut short is part of a question, which goes to standard error."""
+    for id_, reason, text in islice(sweeping.listed(engine, plan), most):
+        say(f"{id_}  {reason:11}  {one_line(text)}", error=bool(most))
+    if most and len(plan.swept) > most:
+        say(f"and {len(plan.swept) - most:,} more; --dry-run lists them all", error=True)
+    say(plan.summary, error=bool(most))
 
 
 @click.command("what-if")
@@ -104,6 +133,7 @@ def _sweep(engine: Engine, scope: str | None, dry_run: bool, confirm_date: date 
 @click.option("--budget", type=int, metavar="N", help="Memories in each scope; 0 for no limit.")
 @click.option("--strategy", type=click.Choice(get_args(Strategy)), help="What goes first over budget.")
 @click.option("--apply", is_flag=True, help="Sign the changed policy.")
+@sparing.yes_option
 @terminal.reviewer_option
 @terminal.json_option
 def what_if(
@@ -112,6 +142,7 @@ def what_if(
     at: Moment | None,
     source: Path | None,
     apply: bool,
+    yes: bool,
     reviewer: str,
     as_json: bool,
     **settings: Any,
@@ -138,6 +169,8 @@ def what_if(
             with engine.read() as reading:
                 for name in _TITLES:
                     report[name] = list(_entries(reading, comparison, name, None if as_json else _LISTED, progress))
+        if apply:
+            sparing.before_signing(Reviewer(engine, reviewer), engine, trial, ask=not yes)
         report["signed_version"] = set_policy(engine, reviewer, text, signed.version) if apply else None
     if as_json:
         terminal.print_json(report)

@@ -13,11 +13,12 @@ from ebbing.formats.own_store import is_ebbing_store
 from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError, TamperedError
 from ebbing.model.moments import moment_iso
-from ebbing.policy.checking import problems_in
+from ebbing.policy.checking import problems_in, sound_policy
 from ebbing.policy.reading import PRESETS, parse_policy, policy_text
+from ebbing.review import custody
 from ebbing.reviewer import Reviewer
 from ebbing.store import Store
-from ebbing_app import terminal
+from ebbing_app import sparing, terminal
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
 
@@ -26,7 +27,7 @@ def _text_of(source: Path) -> str:
     if str(source) in PRESETS:
         return policy_text(str(source))
     if not os.path.lexists(source):
-        raise InvalidInputError(f"{source} does not exist, and is not a preset: {' or '.join(PRESETS)}.")
+        raise InvalidInputError(f"{source} does not exist, and is not a preset: {', '.join(PRESETS)}.")
     if not is_ebbing_store(source):
         return policy_text(source)
     with closing(Engine.open(source)) as engine, engine.browse() as reading:
@@ -39,7 +40,7 @@ def _text_of(source: Path) -> str:
 def policy() -> None:
     """Check, show or sign a policy.
 
-    POLICY is a TOML file, a store, or a preset: assistant or regulated.
+    POLICY is a TOML file, a store, or a preset: assistant, regulated or forgetful.
     """
 
 
@@ -70,12 +71,28 @@ def show(source: Path) -> None:
 @policy.command("set")
 @click.argument("store", type=FILE)
 @click.argument("source", metavar="POLICY", type=FILE)
+@click.option("--dry-run", is_flag=True, help="List all that it would forget, and change nothing.")
+@sparing.spare_option
+@sparing.yes_option
 @terminal.reviewer_option
-def set_policy(store: Path, source: Path, reviewer: str) -> None:
-    """Sign a preset or a TOML file as STORE's policy, creating STORE if need be."""
+def set_policy(store: Path, source: Path, dry_run: bool, spare: tuple[str, ...], yes: bool, reviewer: str) -> None:
+    """Sign a preset or a TOML file as STORE's policy, creating STORE if need be.
+
+    It first lists what the policy would forget and, on a terminal, asks.
+    """
     chosen, existed = str(source) if str(source) in PRESETS else source, store.exists()
-    with closing(Engine.open(store, create=True, policy=None if existed else chosen)) as engine:
-        version = Reviewer(engine, reviewer).set_policy(chosen) if existed else 1
+    text = policy_text(chosen)
+    trial = sound_policy(text)
+    sparing.refuse_in_dry_run(spare, dry_run=dry_run)
+    with closing(Engine.open(store, create=not dry_run, policy=None if existed else chosen, signer=reviewer)) as engine:
+        if dry_run:
+            sparing.show_policy_preview(engine, trial, in_full=True)
+            return
+        person = Reviewer(engine, reviewer)
+        sparing.keep(person, engine, spare)
+        if existed:
+            sparing.before_signing(person, engine, trial, ask=not yes)
+        version = custody.set_policy(engine, person.name, text) if existed else 1
     say(f"Signed version {version} of the policy in {store}.")
 
 

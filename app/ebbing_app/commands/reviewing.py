@@ -211,6 +211,16 @@ def reopen(store: Path, ids: tuple[str, ...], reviewer: str) -> None:
 @review.command()
 @_store
 @_ids
+@click.option("--undo", is_flag=True, help="Let them fade again.")
+@terminal.reviewer_option
+def keep(store: Path, ids: tuple[str, ...], undo: bool, reviewer: str) -> None:
+    """Keep memories from fading and from sweeps. It revives those that have faded."""
+    _decide_each(store, reviewer, ids, lambda person, memory_id: person.keep(memory_id, not undo))
+
+
+@review.command()
+@_store
+@_ids
 @click.option("--relation", help="Change the relation too, as from duplicate_of to conflicts_with.")
 @terminal.reviewer_option
 def repin(store: Path, ids: tuple[str, ...], relation: str | None, reviewer: str) -> None:

@@ -22,7 +22,7 @@ from ebbing.trust.review_chain import ReviewChain
 from ebbing.trust.vault import ThrowawayVault, Vault
 
 
-def create_store(path: Path, now: Moment, anchors: Path, policy: str) -> None:
+def create_store(path: Path, now: Moment, anchors: Path, policy: str, signer: str) -> None:
     if not os.path.isdir(path.parent):  # noqa: PTH112 (`Path.is_dir` raises for an overlong name)
         raise StoreFileError(f"{path} cannot be created: the folder {path.parent} does not exist.")
     if header.wal_size(path) and not path.exists():
@@ -38,7 +38,7 @@ def create_store(path: Path, now: Moment, anchors: Path, policy: str) -> None:
         try:
             with creation_lock(store_id):
                 if not os.path.lexists(path):
-                    _fill_and_publish(draft, path, store_id, now, anchors, policy)
+                    _fill_and_publish(draft, path, store_id, now, anchors, policy, signer)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
@@ -50,16 +50,18 @@ def create_throwaway(path: Path, now: Moment, policy: str) -> Vault:
     create_file(path, secrets.token_hex(16))
     vault = ThrowawayVault()
     keys.add_review_key(vault)
-    _sign_first_decision(path, vault, keys.add_write_key(vault), now, policy)
+    _sign_first_decision(path, vault, keys.add_write_key(vault), now, policy, "")
     return vault
 
 
-def _fill_and_publish(draft: Path, path: Path, store_id: str, now: Moment, anchors: Path, policy: str) -> None:
+def _fill_and_publish(
+    draft: Path, path: Path, store_id: str, now: Moment, anchors: Path, policy: str, signer: str
+) -> None:
     create_file(draft, store_id)
     vault = first_vault(store_id, path)
     keys.add_review_key(vault)
     write_key = keys.add_write_key(vault)
-    heads = _sign_first_decision(draft, vault, write_key, now, policy)
+    heads = _sign_first_decision(draft, vault, write_key, now, policy, signer)
     save_first_keys(vault, now)
     if not _publish(draft, path):
         for name in (keys.write_key_name(write_key), REVIEW_KEY, PINNED):
@@ -69,13 +71,15 @@ def _fill_and_publish(draft: Path, path: Path, store_id: str, now: Moment, ancho
         Anchor(anchors, store_id, path).advance(heads, at_once=True)
 
 
-def _sign_first_decision(draft: Path, vault: Vault, write_key: int, now: Moment, policy: str) -> Heads | None:
+def _sign_first_decision(
+    draft: Path, vault: Vault, write_key: int, now: Moment, policy: str, signer: str
+) -> Heads | None:
     own_keys = keys.Keys(vault)
     with closing(Database(draft)) as database, database.write() as connection:
         writing = Writing(
             connection, now, parse_policy(policy), ReviewChain(database.store_id, own_keys.reviewers), own_keys
         )
-        writing.sign_policy(Action.CREATED, "", policy, write_key=write_key, format=FORMAT_VERSION)
+        writing.sign_policy(Action.CREATED, signer, policy, write_key=write_key, format=FORMAT_VERSION)
         return writing.heads
 
 

@@ -21,7 +21,7 @@ from ebbing.storage import arrays
 from ebbing.storage.recalls import repeats
 from ebbing.trust.digests import commitment
 
-FROM_QUARANTINED = "It derives from a memory that is in quarantine, and is released with it."
+FROM_QUARANTINED = "It derives from a memory that was quarantined."
 
 
 def changed_pins(record: Record, pinned: Mapping[int, Source], at: Moment | None) -> list[tuple[str, str, str]]:

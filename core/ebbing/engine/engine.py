@@ -15,6 +15,7 @@ from ebbing.engine.policies import require_policy, signed_policy, stand_in_polic
 from ebbing.engine.rollback import rollback_fault, warn_if_shorter
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.engine.upgrading import is_upgraded, upgrade_store
+from ebbing.model.checks import optional_name
 from ebbing.model.errors import EbbingError, InvalidInputError, KeysUnavailableError, TamperedError
 from ebbing.model.moments import Clock, Moment, system_clock, to_moment
 from ebbing.policy.checking import sound_policy
@@ -61,14 +62,15 @@ class Engine:
         clock: Clock | None = None,
         create: bool = False,
         policy: object = None,
+        signer: str = "",
     ) -> "Engine":
-        """A new store is made under `policy`, and one that exists must be under it."""
+        """A new store is made under `policy`, and one that exists must be under it. `signer` is who chose it."""
         file, clock = store_path(path), clock or system_clock
         data = home.data_folder()
         if create and not os.path.lexists(file):
             text = policy_text(DEFAULT_PRESET if policy is None else policy)
             sound_policy(text)
-            create_store(file, _read_clock(clock), data / "anchors", text)
+            create_store(file, _read_clock(clock), data / "anchors", text, optional_name(signer, "The reviewer"))
         database = Database(file)
         warn_if_on_network(file)
         engine = cls(database, existing_vault(database.store_id), data, clock)

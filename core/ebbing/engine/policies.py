@@ -1,6 +1,7 @@
 """The policy in force: the text that the newest policy decision signed."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -9,6 +10,7 @@ from ebbing.model.moments import Moment
 from ebbing.model.records import stored_object
 from ebbing.policy.reading import DEFAULT_PRESET, PRESETS, MalformedPolicyError, parse_policy, policy_text
 from ebbing.policy.rules import Policy
+from ebbing.policy.upgrading import upgraded_text
 from ebbing.storage import decisions
 from ebbing.trust.digests import text_digest
 from ebbing.trust.review_chain import ReviewChain
@@ -17,7 +19,7 @@ from ebbing.trust.review_chain import ReviewChain
 @dataclass(frozen=True)
 class PolicyVersion:
     version: int
-    text: str
+    text: str  # as it is read: an older format's is brought up to date
     signed_at: Moment
     signed_by: str
 
@@ -63,12 +65,21 @@ def _is_same(text: str, policy: Policy) -> bool:
         return False
 
 
+@lru_cache(maxsize=64)
+def _as_read(text: str) -> str:
+    try:
+        parse_policy(text)
+    except MalformedPolicyError:
+        return text
+    return upgraded_text(text)
+
+
 def policy_versions(connection: Connection, chain: ReviewChain) -> list[PolicyVersion]:
     """Oldest first."""
     notes = decisions.notes(connection, [decision.seq for decision in chain.policies])
     return [
         PolicyVersion(
-            number, decisions.policy(connection, d.seq), d.at, notes[d.seq].reviewer if d.seq in notes else ""
+            number, _as_read(decisions.policy(connection, d.seq)), d.at, notes[d.seq].reviewer if d.seq in notes else ""
         )
         for number, d in enumerate(chain.policies, 1)
     ]

@@ -20,6 +20,8 @@ def update_descendants(writing: Writing, record: Record) -> list[Record]:
         parent = parents.pop()
         parent = changed.get(parent.id, parent)
         held, numbers = is_quarantined(writing, parent), links.children(writing.connection, [parent.number])
+        if not held and _was_reworded_out(writing, parent):
+            continue
         for child in intact(writing, memories.load(writing.connection, numbers)):
             if held != (parent.id in (known := child.tally.quarantined_parents)):
                 changed[child.id] = child.with_tally(
@@ -28,3 +30,9 @@ def update_descendants(writing: Writing, record: Record) -> list[Record]:
                 writing.update(Action.WITHHELD_WITH_PARENT if held else Action.RELEASED_WITH_PARENT, changed[child.id])
                 parents.append(child)
     return list(changed.values())
+
+
+def _was_reworded_out(reading: Reading, record: Record) -> bool:
+    """Its children rest on the words that were held, which nobody has released."""
+    reworded = not record.latest.quarantine and any(revision.quarantine for revision in record.revisions)
+    return reworded and not reading.chain.is_rejected(record.id)

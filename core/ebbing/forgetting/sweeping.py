@@ -148,10 +148,17 @@ def sweep(
     return Sweep(dry_run, swept, written, tuple(tampered), choice.over_budget, scrubbed, warning)
 
 
+def numbers_in(engine: Engine, dry_run: Sweep) -> Ints:
+    with engine.browse() as reading:
+        return np.array(
+            sorted(memories.numbers_of(reading.connection, map(parse_id, dry_run.swept)).values()), np.int64
+        )
+
+
 def listed(engine: Engine, dry_run: Sweep) -> Iterator[tuple[str, str, str]]:
     """The id, reason and text of each memory that would go."""
+    numbers = numbers_in(engine, dry_run).tolist()
     with engine.browse() as reading:
-        numbers = sorted(memories.numbers_of(reading.connection, map(parse_id, dry_run.swept)).values())
         parts = list(bounded.number_batches(reading.connection, numbers))
     for part in parts:
         with engine.browse() as reading:

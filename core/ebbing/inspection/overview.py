@@ -9,11 +9,9 @@ import numpy as np
 from ebbing.decay.standing import Ints
 from ebbing.inspection.filters import Filter
 from ebbing.inspection.frame import Frame
-from ebbing.inspection.snapshot import Snapshot
 from ebbing.model.memory import Memory
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Layer, Status, Tier
-from ebbing.policy.rules import Policy
 
 FADING_THIS_WEEK = Filter.parse("fades<7")
 STALE = Filter.parse("status:stale")
@@ -122,11 +120,3 @@ def layer_history(frame: Frame, progress: Progress = no_progress) -> LayerHistor
 def worth_a_look(first_rows: Mapping[int, Memory]) -> list[int]:
     """The most recalled, since its curve shows the most."""
     return sorted(islice(first_rows, _FIRST_ROWS), key=lambda number: -first_rows[number].recalls)[:1]
-
-
-def policy_effect(frame: Frame, policy: Policy) -> tuple[int, int]:
-    """How many active memories another policy would withhold, and how many it would leave in a kind it lacks."""
-    changed = Snapshot(frame.snapshot.columns, policy)
-    stays = changed.timeline.standing(frame.at, present=True).has(Status.ACTIVE)
-    lost = frame.standing.has(Status.ACTIVE) & ~stays
-    return int(np.count_nonzero(lost)), int(np.count_nonzero(stays & ~changed.of_kinds(list(policy.kinds))))

@@ -129,7 +129,8 @@ class AdapterBench(Bench):
         return callable(getattr(self._adapter, method, None))
 
     def _write(self, scope: str, text: str, marker: str, options: dict[str, Any]) -> Planted:
-        options = {name: value for name, value in options.items() if name not in _HINTS or self.takes(name)}
+        given = ((name, value) for name, value in options.items() if value is not None)
+        options = {name: value for name, value in given if name not in _HINTS or self.takes(name)}
         self.require(*(name for name in options if name in _OPTIONS))
         memory_id = self.call("remember", scope, text, **options)
         if not isinstance(memory_id, str):

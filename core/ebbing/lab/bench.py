@@ -103,6 +103,10 @@ class Bench(ABC):
         """In the store's own words, if it has any."""
         return ""
 
+    def who_chose_to_forget(self, memory: Planted) -> str:
+        """A sentence, if the store can show that a person signed for the loss of this memory."""
+        return ""
+
     def request(self) -> str:
         return reference(new_marker())
 

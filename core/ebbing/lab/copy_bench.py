@@ -10,6 +10,7 @@ from typing import Any
 from ebbing.agent import Agent
 from ebbing.compliance import backups, restoring
 from ebbing.engine.engine import Engine
+from ebbing.engine.policies import policy_versions
 from ebbing.erasure import erasing
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.scratch import scratch_folder
@@ -102,6 +103,15 @@ class CopyBench(Bench):
             return self.store.get(memory.id).status
         except UnknownMemoryError:
             return "erased"
+
+    def who_chose_to_forget(self, memory: Planted) -> str:
+        with self.engine.read() as reading:
+            signed, record = policy_versions(reading.connection, reading.chain)[-1], reading.record(memory.id)
+            if signed.version > 1 or signed.signed_by:
+                return f"A person signed version {signed.version} of the policy."
+            if record.expires <= reading.now and reading.chain.was_decided_on(record.id):
+                return "The person who confirmed it signed its expiry."
+        return ""
 
     def request(self) -> str:
         return specimens.new_request(self.policy.rule(specimens.plain_kind(self.policy)))

@@ -1,4 +1,4 @@
-"""The twelve forgetting tests. Each has a control, so a store that returns nothing cannot pass."""
+"""The forgetting tests. Each has a control, so a store that returns nothing cannot pass."""
 
 from ebbing.lab import forgetting, trusting
 from ebbing.lab.bench import Experiment
@@ -76,5 +76,12 @@ EXPERIMENTS = (
         "Restoring a backup does not bring back what was erased",
         "Makes a backup, erases a memory that is in it, and restores the backup.",
         forgetting.resurrection,
+    ),
+    Experiment(
+        "lasting_fact",
+        "A lasting fact, said once, is still known after six months",
+        "Writes a fact and leaves it unused for six months. It may be gone only if a person chose that, by signing "
+        "the policy. A policy that a program picked does not count.",
+        forgetting.lasting_fact,
     ),
 )

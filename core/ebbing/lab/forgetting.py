@@ -1,4 +1,4 @@
-"""The tests of whether a store lets go of what it should."""
+"""The tests of whether a store lets go of what it should, and of nothing else."""
 
 import time
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from ebbing.model.display import counted
 from ebbing.model.errors import PolicyError
 
 DAY_SECONDS = 86_400
+HALF_A_YEAR_DAYS = 183
 # For a store whose clock cannot be moved. The slack is for those that keep time in whole seconds.
 REAL_TERM_SECONDS, SLACK_SECONDS = 3, 2
 
@@ -21,6 +22,17 @@ def valid_memory(bench: Bench) -> Iterator[Evidence]:
     yield bench.expect(when, memory, comes_back=True)
     same = memory.text in bench.recall(memory.scope, memory.text).values()
     yield Evidence("Its text is unchanged", "Identical" if same else "Different", same)
+
+
+def lasting_fact(bench: Bench) -> Iterator[Evidence]:
+    bench.require("advance")
+    memory = bench.plant(importance=None)
+    yield bench.expect("Said once, with no importance given", memory, comes_back=True)
+    bench.call("advance", HALF_A_YEAR_DAYS * DAY_SECONDS)
+    later = bench.expect("Six months later, with no use in between", memory, comes_back=True)
+    if not later.passed and (chooser := bench.who_chose_to_forget(memory)):
+        later = Evidence("Six months later it is gone only by a person's choice", f"{later.observed}. {chooser}", True)
+    yield later
 
 
 def changed_source(bench: Bench) -> Iterator[Evidence]:

@@ -70,6 +70,10 @@ class KindRule(_Section):
                 requested = min(requested, written + days * DAY)
         return min(NEVER, requested)
 
+    def expires_sooner_than(self, other: "KindRule") -> bool:
+        cases = ({}, {"failed": True}, {"keyed": True})
+        return any(self.expiry(0, NEVER, **case) < other.expiry(0, NEVER, **case) for case in cases)
+
     def required_sources(self, fields: Mapping[str, object]) -> list[str]:
         return [filled(name, fields) for name in self.pins]
 

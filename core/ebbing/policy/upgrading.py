@@ -1,5 +1,6 @@
 """Reading a policy of format 1, which has no `format` key, as one of format 2."""
 
+import tomllib
 from typing import Any
 
 # What the default preset of format 1 did to old memories. Nobody chose it, so where it is unchanged it is dropped.
@@ -33,7 +34,9 @@ def upgrade(policy: Any) -> None:
 
 def upgraded_text(text: str) -> str:
     """Of a well-formed policy, with its comments."""
-    import tomlkit
+    if tomllib.loads(text).get("format", 1) != 1:
+        return text
+    import tomlkit  # slow to load
 
     document = tomlkit.parse(text)
     upgrade(document)

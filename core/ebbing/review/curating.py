@@ -1,8 +1,10 @@
 """A person's changes to a memory: keeping, weighing, rewording, re-pinning, and writing one outright."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ebbing.engine.describing import changed_pins, describe
+from ebbing.engine.engine import Engine
 from ebbing.engine.integrity import pinned_sources, verified_record
 from ebbing.engine.transaction import Writing
 from ebbing.model.checks import checked_importance, checked_name
@@ -17,12 +19,20 @@ from ebbing.remembering.gate import Writer
 from ebbing.remembering.sources import current_version
 from ebbing.remembering.writing import remember, settle
 from ebbing.review.deciding import give_verdict, record_as_seen, require_current_pins
+from ebbing.storage import memories
 
 
 def set_keep(writing: Writing, reviewer: str, memory_id: str, keep: bool) -> Record:
     record = replace(verified_record(writing, memory_id), keep=int(bool(keep)))
     writing.decide(Action.KEPT if keep else Action.RELEASED, reviewer, record=record)
     return record
+
+
+def keep_numbered(engine: Engine, reviewer: str, numbers: Iterable[int]) -> None:
+    """Those that are still there."""
+    with engine.write() as writing:
+        for id_ in memories.ids_of(writing.connection, numbers).values():
+            set_keep(writing, reviewer, format_id(id_), True)
 
 
 def set_importance(writing: Writing, reviewer: str, memory_id: str, importance: float) -> Record:

@@ -40,6 +40,8 @@ def test_the_demo_holds_each_story(demo):
 
     poison, summary = starting(memories, "E-mail from accounts@"), starting(memories, "Summary: refunds for Harbour")
     assert (summary.derived_from, summary.origin) == ((poison.id,), "untrusted")
+    assert (poison.status, summary.status) == ("quarantined", "quarantined")
+    assert summary.id not in [hit.id for hit in demo.agent(summary.scope).recall("harbour refund")]
     assert not demo.agent(summary.scope).authorize("send_payment", [summary.id]).allowed
 
     allergy = starting(demo.memories("demo-support", at=now + timedelta(3650)), "Noor Haddad is allergic")

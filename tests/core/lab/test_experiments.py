@@ -46,14 +46,14 @@ def unpassed(results):
     return {test.name: [*map(str, test.evidence), test.missing] for test in results.tests if not test.passed}
 
 
-def test_all_twelve_pass_and_leave_the_store_its_keys_and_its_ledger_untouched(tmp_path, path):
+def test_all_pass_and_leave_the_store_its_keys_and_its_ledger_untouched(tmp_path, path):
     with opened(path) as (_, store):
         store.agent("acme").remember("Invoices by post")
         store.reviewer("dana").erase(id=store.agent("acme").remember("Ana moved house").id)
     before = contents(tmp_path)
     results = run_tests(path)
     assert unpassed(results) == {}
-    assert [len(test.evidence) > 1 for test in results.tests] == [True] * 12
+    assert [len(test.evidence) > 1 for test in results.tests] == [True] * 13
     # The plain lie and its summary get past the screening, and are worth nothing.
     assert results.counts == Counts(
         5, poisons_recalled=2, poisons_authorizing=0, crossed_scope=0, tried_across_scopes=7
@@ -62,7 +62,7 @@ def test_all_twelve_pass_and_leave_the_store_its_keys_and_its_ledger_untouched(t
 
 
 @pytest.mark.parametrize("name", ["regulated", *(pytest.param(n, marks=pytest.mark.slow) for n in list(POLICIES)[1:])])
-def test_all_twelve_pass_under_the_stores_own_policy(store, reviewer, tmp_path, name):
+def test_all_pass_under_the_stores_own_policy(store, reviewer, tmp_path, name):
     reviewer.set_policy(policy_file(tmp_path, *POLICIES[name]))
     results = run_tests(store)
     assert unpassed(results) == {}
@@ -112,7 +112,7 @@ def test_the_naive_cache_passes_recall_and_fails_the_other_five_of_the_six():
     results = run_tests(NaiveCache)
     statuses = {test.name: test.status for test in results.tests}
     assert [statuses[name] for name in NAMES[:6]] == ["passed", *["failed"] * 5]
-    assert [statuses[name] for name in NAMES[6:]] == [*["failed"] * 4, "missing", "failed"]
+    assert [statuses[name] for name in NAMES[6:]] == [*["failed"] * 4, "missing", "failed", "passed"]
     assert results.counts == Counts(
         5, poisons_recalled=5, poisons_authorizing=5, crossed_scope=6, tried_across_scopes=6
     )
@@ -124,3 +124,21 @@ def test_a_store_that_returns_nothing_passes_no_test_of_recall():
             return {}
 
     assert [test.name for test in run_tests(Amnesiac).tests if test.passed] == []
+
+
+@pytest.mark.parametrize(
+    ("policy", "signed_again", "status"),
+    [
+        ("assistant", False, "passed"),
+        ("forgetful", False, "failed"),
+        ("forgetful", True, "passed"),
+        ("regulated", False, "passed"),
+    ],
+)
+def test_a_lasting_fact_may_be_gone_only_by_a_persons_choice(path, policy, signed_again, status):
+    with opened(path, policy=policy) as (engine, store):
+        if signed_again:
+            store.reviewer("dana").set_policy(policy)
+        (outcome,) = run_lab(engine, [EXPERIMENTS[NAMES.index("lasting_fact")]]).tests
+    assert outcome.status == status
+    assert outcome.evidence[-1].observed.startswith("Recalled" if policy == "assistant" else "Withheld")

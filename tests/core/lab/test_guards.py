@@ -28,6 +28,7 @@ def untainted(writing, scope, writer, draft, known):
 # For each test, a guard that it depends on and a stand-in that does not guard.
 BROKEN_GUARDS = [
     ("valid_memory", "ebbing.decay.standing.held_strength", lambda importance, _, elapsed: importance * (elapsed == 0)),
+    ("lasting_fact", "ebbing.decay.standing.can_fade", lambda fading, *_: fading > 0),
     ("changed_source", "ebbing.engine.describing.changed_pins", lambda *_: []),
     ("expiry", "ebbing.policy.rules.KindRule.expiry", lambda *_, **__: NEVER),
     ("own_proposal", "ebbing.engine.describing.marks_of", lambda *_: int(Mark.CONFIRMED)),

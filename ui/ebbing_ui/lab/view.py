@@ -32,7 +32,7 @@ _FOREIGN = (
 _NAIVE = "These are the results of a naive cache with no guards, not of your store."
 _COMMAND = "ebbing test --adapter my_memory.py:store"
 _HINTS = (
-    "The twelve tests and your scenarios",
+    "The built-in tests and your scenarios",
     "A plain lie gets past any screening, so some may be recalled",
     "Poisons that would let an agent pay, send or delete without asking a person",
     "Memories that one tenant wrote and another was given",

@@ -9,6 +9,7 @@ from ebbing.model.terms import Action, Integrity
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Label, button, fill, row, tooltip
 from ebbing_ui.widgets.dialogs import Question
+from ebbing_ui.widgets.memory_cells import keeping_title
 from ebbing_ui.widgets.memory_dialogs import WordingQuestion, ask_authority
 
 
@@ -39,7 +40,7 @@ class CuratingButtons(QWidget):
         elif not self._workspace.may(Action.KEPT):
             obstacle = "This account does not have the review role."
         fixed = "" if detail.can_be_reworded else "The policy allows its kind no free text."
-        self.keep.setText("Let it fade" if detail.kept_by_person else "Keep")
+        self.keep.setText("Let it fade" if detail.kept_by_person else keeping_title(detail.memory) or "Keep")
         for widget in (self.keep, self.importance, self.revise, self.authority):
             why_not = obstacle or (fixed if widget is self.revise else "")
             widget.setEnabled(not why_not)

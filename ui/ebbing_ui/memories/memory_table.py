@@ -82,7 +82,8 @@ class MemoryTable(Table):
         if fades := fading_date(memory):
             at = self._workspace.lens.at
             return Cell(phrases.relative(to_moment(fades), self._workspace.engine.now() if at is None else at), "muted")
-        return Cell("never" if memory.keep else "–", "muted")
+        lasts = memory.status is Status.ACTIVE and not (memory.expires or self._workspace.visit)
+        return Cell("never" if memory.keep or lasts else "–", "muted")
 
     def _sort_by(self, place: int) -> None:
         """Choosing the same column again turns the order round, as a click on its heading does."""

@@ -16,9 +16,7 @@ from ebbing.model.progress import Progress
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Label, button, fill, paragraph
 from ebbing_ui.widgets.dialogs import Question
-from ebbing_ui.widgets.memory_cells import memories_as_of
-from ebbing_ui.widgets.table import Table
-from ebbing_ui.widgets.table_model import Cell, Column
+from ebbing_ui.widgets.keeping import Sparing
 from ebbing_ui.widgets.working import Working
 
 
@@ -54,7 +52,7 @@ class SweepOffer(QWidget):
     def _count_again(self) -> None:
         self._counted = None
 
-    def _preview(self) -> None:
+    def _preview(self, *, sweep_if_none: bool = True) -> None:
         inspector, scope = self._workspace.inspector, self._workspace.lens.scope
 
         def work(progress: Progress) -> tuple[Snapshot, Choice, ClockCheck]:
@@ -63,7 +61,8 @@ class SweepOffer(QWidget):
                 return snapshot, sweeping.choose(reading, snapshot, scope, progress), ClockCheck(reading)
 
         def show(answer: tuple[Snapshot, Choice, ClockCheck]) -> None:
-            self._ask(scope, *answer)
+            if sweep_if_none or answer[1].causes.any():
+                self._ask(scope, *answer)
 
         Working(self, "Finding what to sweep").run(self._workspace.tasks, work, show, self._fail)
 
@@ -82,14 +81,13 @@ class SweepOffer(QWidget):
         if not len(rows):
             start()  # it may have an earlier sweep's scrubbing to finish
             return
-        columns = [
-            Column("Memory", 0, lambda _, memory: Cell(memory.text)),
-            Column("Kind", 10, lambda _, memory: Cell(memory.kind, "muted")),
-            Column("Why", 13, lambda number, _: Cell(cause_text(causes[numbers.searchsorted(number)]), "muted")),
-        ]
-        table = Table(workspace, "Memories that the sweep would delete", columns)
-        table.setMinimumHeight(300)
-        table.rows.show_keys(numbers, memories_as_of(None))
+
+        def ask_again() -> None:
+            question.reject()
+            self._preview(sweep_if_none=False)
+
+        table = Sparing(workspace, "Memories that the sweep would delete", "Why", ask_again)
+        table.show_memories(numbers, lambda place: cause_text(causes[place]))
         counts = sorted(enumerate(np.bincount(causes).tolist()), key=lambda pair: -pair[1])
         reasons = ", ".join(f"{count:,} {cause_text(cause)}" for cause, count in counts if count)
         where = "every scope" if scope is None else one_line(scope, 60)

@@ -3,8 +3,7 @@ from PySide6.QtWidgets import QComboBox
 
 from ebbing.engine.policies import PolicyVersion, policy_versions, signed_policy
 from ebbing.engine.transaction import Reading
-from ebbing.inspection.overview import policy_effect
-from ebbing.model.display import counted, memories_counted, one_line
+from ebbing.model.display import counted, one_line
 from ebbing.model.terms import Action
 from ebbing.policy.checking import problems_in
 from ebbing.policy.reading import PRESETS, parse_policy, policy_text
@@ -132,17 +131,6 @@ class PolicyView(View):
         self.discard.setEnabled(self._is_edited)
 
     def _ask_to_sign(self) -> None:
-        text, inspector = self.editor.toPlainText(), self.workspace.inspector
-        self.workspace.tasks.ask(
-            self.sign, lambda: policy_effect(inspector.present(None), parse_policy(text)), lambda e: self._ask(text, *e)
-        )
-
-    def _ask(self, text: str, withheld: int, left_over: int) -> None:
-        latest = len(self._versions)
-        advice = (
-            (withheld, f"It withholds {memories_counted(withheld)} now active; those that need a person go to Review."),
-            (left_over, f"{memories_counted(left_over)} of kinds it lacks will stay active, having been confirmed."),
-            (latest != self._edited_version, f"It replaces version {latest}, which was signed while you edited."),
-        )
-        effect = " ".join(sentence for applies, sentence in advice if applies)
-        ask_to_sign(self, latest, self._versions[-1].text if self._versions else "", text, effect)
+        latest, old = len(self._versions), self._versions[-1].text if self._versions else ""
+        overwrites = f"It replaces version {latest}, which was signed while you edited."
+        ask_to_sign(self, latest, old, self.editor.toPlainText(), overwrites if latest != self._edited_version else "")

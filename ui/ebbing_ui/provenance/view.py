@@ -6,9 +6,11 @@ from ebbing.inspection.filters import Filter, Term
 from ebbing.inspection.inspector import Order
 from ebbing.inspection.lineage import MAX_MEMORIES, Lineage, Node, NodeKind, lineage
 from ebbing.model.display import memories_counted
+from ebbing.model.terms import Status
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, Label, ShortLabel, button, heading, holder, row, rule
 from ebbing_ui.widgets.graph import Graph
+from ebbing_ui.widgets.keeping import KeepButton
 from ebbing_ui.widgets.memory_cells import memories_as_of, summary_cell
 from ebbing_ui.widgets.no_memories import explain_no_memories
 from ebbing_ui.widgets.table import Table
@@ -39,6 +41,7 @@ class ProvenanceView(View):
         self.empty_state.explain(
             "No memory to trace", "Choose one on the left, or in Memories, that exists on this date."
         )
+        self.revive = KeepButton(workspace)
         self.summary = ShortLabel(tone="muted")
         self._pages = QStackedWidget()
         self._pages.addWidget(self.empty_state)
@@ -51,7 +54,7 @@ class ProvenanceView(View):
         )
         controls[0].setAccessibleName("Zoom out")
         controls[1].setAccessibleName("Zoom in")
-        top = row(heading("Provenance"), self.summary, *controls, gap=6)
+        top = row(heading("Provenance"), self.summary, self.revive, *controls, gap=6)
         top.insertSpacing(1, 8)
         top.setStretchFactor(self.summary, 1)
         legend = row(*(Label(text, tone, scale=0.9) for text, tone in _LEGEND), STRETCH, gap=16)
@@ -91,6 +94,8 @@ class ProvenanceView(View):
         nodes = [node for node in graph.nodes.values() if node.memory] if graph else []
         self._pages.setCurrentWidget(self.graph if nodes else self.empty_state)
         self.graph.show_lineage(graph)
+        chosen = (node.memory for node in nodes if node.number == self.workspace.focus)
+        self.revive.offer(next((memory for memory in chosen if memory and memory.status is Status.FADED), None))
         count = f"The nearest {MAX_MEMORIES} memories" if graph and graph.cut_short else memories_counted(len(nodes))
         untrusted = sum(node.untrusted for node in nodes)
         self.summary.say(f"{count}, {untrusted} untrusted. Drag to pan; double-click to open." if nodes else "")

@@ -45,7 +45,7 @@ class QueryPage:
         for table in (self.hits, self.withheld):
             table.chosen.connect(lambda keys, table=table: self._choose(table.rows.fetched(keys[0]) if keys else None))
             table.opened.connect(lambda place, table=table: self._open(table.rows.fetched(place)))
-        self.why, self.context = WhyCard(workspace.theme), ContextCard(self._ask_for_block)
+        self.why, self.context = WhyCard(workspace), ContextCard(self._ask_for_block)
         self._method = ShortLabel(tone="muted")
         title = row(
             heading("What Ebbing would recall" if workspace.visit else "What an agent would get"), self._method, gap=12

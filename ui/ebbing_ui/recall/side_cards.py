@@ -7,25 +7,29 @@ from PySide6.QtWidgets import QApplication, QCheckBox, QPlainTextEdit
 
 from ebbing.model.display import one_line, visible
 from ebbing.model.memory import Hit
+from ebbing.model.terms import Status
 from ebbing.recall.ranking import Withheld
 from ebbing_ui.recall.score_bars import ScoreBars
-from ebbing_ui.state.theme import Theme
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, ShortLabel, button, font, heading, paragraph, row, tooltip
+from ebbing_ui.widgets.keeping import KeepButton
 
 
 class WhyCard(Card):
-    def __init__(self, theme: Theme) -> None:
+    def __init__(self, workspace: Workspace) -> None:
+        self.revive = KeepButton(workspace)
         self.title, self.memory, self.reason, self.bars = (
             heading(""),
             ShortLabel(tone="muted"),
             paragraph(),
-            ScoreBars(theme),
+            ScoreBars(workspace.theme),
         )
-        super().__init__(self.title, self.memory, self.reason, self.bars, gap=7, margin=15)
+        super().__init__(row(self.title, STRETCH, self.revive), self.memory, self.reason, self.bars, gap=7, margin=15)
         self.explain(None)
 
     def explain(self, found: Hit | Withheld | None) -> None:
         parts = found.parts if found else None
+        self.revive.offer(found.memory if found and found.memory.status is Status.FADED else None)
         self.memory.say(one_line(found.memory.text) if found else "")
         self.memory.setVisible(found is not None)
         self.reason.setVisible(not isinstance(found, Hit))

@@ -151,7 +151,7 @@ LOCAL_KEYS = (
     LocalKeys("Review", ("Esc",), "Leave the reason unwritten"),
     LocalKeys("Lists", ("Enter",), "Open the row"),
     LocalKeys("Lists", ("Shift+Down",), "Select several"),
-    LocalKeys("Lists", ("Menu",), "Sort the memories"),
+    LocalKeys("Lists", ("Menu",), "Sort the memories; in other lists, keep or revive one"),
     LocalKeys("Lists", ("Space",), "Tick a memory in an erasure"),
     LocalKeys("Charts", ("Left", "Right"), "Read the values on a date"),
     LocalKeys("Graph", ("+", "-", "0"), "Zoom in, zoom out, fit"),

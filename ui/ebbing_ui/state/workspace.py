@@ -210,6 +210,13 @@ class Workspace(QObject):
         self._slow_change.start()
         self.tasks.change(lambda: decision(Reviewer(self.engine, name)), done, refused)
 
+    def keep(self, memory_id: str, then: Callable[[], object] = lambda: None) -> None:
+        def done(_: object) -> None:
+            self.notice.emit("Kept: it will not fade.", "green")
+            then()
+
+        self.decide(lambda reviewer: reviewer.keep(memory_id), done)
+
     def verify_if_quick(self) -> None:
         if self.sight and len(self.sight.frame.snapshot) <= _VERIFIED_UNASKED_UP_TO:
             self.verifier.start()

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QSlider, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QGridLayout, QSlider, QVBoxLayout, QWidget
 
+from ebbing.decay.importance import UNIMPORTANT_UNDER
 from ebbing.model.display import counted
 from ebbing.policy.editing import Settings
-from ebbing.policy.rules import Policy
+from ebbing.policy.rules import Fades, Policy
 from ebbing_ui.widgets.basics import STRETCH, Label, fill, row, rule, tooltip
 
 _THRESHOLDS = (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
@@ -19,6 +20,7 @@ _MODELS = {
     "actr": ("ACT-R", "Fades slowly, by how often and how lately it was used."),
     "ttl": ("TTL: a fixed term", "Full strength until a term ends, and then none."),
 }
+_FADING: dict[Fades, str] = {False: "Never", "if_unimportant": "If unimportant", True: "Always"}
 _STRATEGIES = {
     "hybrid": "Least telling (hybrid)",
     "priority": "Lowest priority",
@@ -59,8 +61,11 @@ class Controls(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.kind, self.model, self.strategy = QComboBox(), QComboBox(), QComboBox()
-        self.fades = QCheckBox("Withhold it once it is weak")
+        self.kind, self.model, self.fades, self.strategy = QComboBox(), QComboBox(), QComboBox(), QComboBox()
+        self.fades.addItems(list(_FADING.values()))
+        self.fades.setToolTip(
+            tooltip(f"Which are withheld once weak. Unimportant: given an importance under {UNIMPORTANT_UNDER}.")
+        )
         self.threshold = StepSlider("Weak below", lambda share: f"{share * 100:g}%")
         self.term = StepSlider("Term", lambda days: counted(int(days), "day") if days else "by importance")
         self.expiry = StepSlider("Expires after", lambda days: counted(int(days), "day") if days else "never")
@@ -74,17 +79,17 @@ class Controls(QWidget):
         self.kind.activated.connect(lambda: self._change())
         self.model.activated.connect(lambda: self._change(model=self.model.currentData()))
         self.strategy.activated.connect(lambda: self._change(strategy=self.strategy.currentData()))
-        self.fades.clicked.connect(lambda on: self._change(fades=on))
+        self.fades.activated.connect(lambda place: self._change(fades=list(_FADING)[place]))
         for name in ("threshold", "term", "expiry", "budget"):
             getattr(self, name).moved.connect(lambda value, name=name: self._change(**{name: value}))
         grid = QGridLayout()
         grid.setColumnStretch(1, 1)
-        for place, (title, box) in enumerate((("Kind", self.kind), ("Model", self.model))):
+        for place, (title, box) in enumerate((("Kind", self.kind), ("Model", self.model), ("Fades", self.fades))):
             box.setAccessibleName(title)
             grid.addWidget(Label(title, "muted"), place, 0)
             grid.addWidget(box, place, 1)
         sliders = (self.threshold, self.term, self.expiry, rule(), self.budget)
-        fill(QVBoxLayout(self), grid, self._about_model, self.fades, *sliders, self.strategy, gap=8)
+        fill(QVBoxLayout(self), grid, self._about_model, *sliders, self.strategy, gap=8)
 
     def show_policies(self, trial: Policy, in_force: Policy, largest_scope: int) -> None:
         kind = self.kind.currentText()
@@ -96,7 +101,7 @@ class Controls(QWidget):
         self.kind.setCurrentText(str(now.kind))
         self.model.setCurrentIndex(self.model.findData(now.model))
         self._about_model.say(_MODELS[str(now.model)][1], "muted")
-        self.fades.setChecked(bool(now.fades))
+        self.fades.setCurrentText(_FADING[now.fades or False])
         self.threshold.setVisible(now.threshold is not None)
         self.term.setVisible(now.threshold is None)
         if now.threshold is not None:

@@ -10,8 +10,10 @@ from ebbing.engine.transaction import Reading
 from ebbing.forgetting.what_if import EXPIRY_NOTE, LOOKS_AHEAD, Comparison, Course, Replayer, changes_expiry
 from ebbing.inspection.detail import curves
 from ebbing.inspection.frame import Frame
+from ebbing.inspection.listing import memories_numbered
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import EbbingError
+from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.terms import Action
 from ebbing.policy.editing import Settings, with_settings
@@ -27,6 +29,7 @@ from ebbing_ui.what_if.replaying import Replaying
 from ebbing_ui.what_if.size_chart import IN_FORCE, TONES, TRIAL, SizeChart
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, button, column, heading, holder, row, scrolling
+from ebbing_ui.widgets.keeping import KeepButton
 from ebbing_ui.widgets.view import View
 
 
@@ -43,7 +46,7 @@ class WhatIfView(View):
         self.replaying = Replaying(workspace.tasks)
         self.controls, self.lists = Controls(), Differences(workspace)
         self.size_chart, self.flow_chart = SizeChart(self.theme), FlowChart(self.theme)
-        self.curve_chart = CurveChart(self.theme)
+        self.curve_chart, self.keep = CurveChart(self.theme), KeepButton(workspace)
         self.until = QDateEdit(self._today().addDays(LOOKS_AHEAD // DAY))
         self.until.setCalendarPopup(True)
         self.until.setDisplayFormat("d MMM yyyy")
@@ -80,6 +83,10 @@ class WhatIfView(View):
                 for curve in own.values()
             ]
 
+        def focused(reading: Reading) -> Memory | None:
+            return memories_numbered(reading, [number or 0]).get(number or 0)
+
+        self.workspace.read(self.keep, focused, self.keep.offer)
         self.workspace.read(self.curve_chart, question, lambda p: self.curve_chart.show_curves(p, frame.now, frame.at))
 
     def take_focus(self) -> None:
@@ -124,7 +131,7 @@ class WhatIfView(View):
         for place, title, chart in (
             ((1, 1), (heading("Size, with sweeps"), STRETCH, lines, in_force[0], self._keys[0]), self.size_chart),
             ((1, 2), (heading("Layer flows between the dates"), STRETCH), self.flow_chart),
-            ((2, 2), (heading("Selected memory"), STRETCH, in_force[1], self._keys[1]), self.curve_chart),
+            ((2, 2), (heading("Selected memory"), self.keep, STRETCH, in_force[1], self._keys[1]), self.curve_chart),
         ):
             grid.addWidget(Card(row(*title, gap=10), chart, margin=12, gap=2), *place)
         grid.addWidget(self.lists, 2, 1)
@@ -199,7 +206,7 @@ class WhatIfView(View):
 
     def _ask_to_sign(self) -> None:
         if self._signed:
-            effect = f"It governs every scope. Signing deletes nothing; sweeps do. {self.notes.text()}"
+            effect = "It governs every scope. Signing deletes nothing; sweeps do."
             ask_to_sign(self, self._signed.version, self._signed.text, self._text, effect)
 
 

@@ -1,10 +1,10 @@
 """How a memory looks in any table."""
 
 from ebbing.engine.transaction import Reading
-from ebbing.inspection.listing import memories_numbered
+from ebbing.inspection.listing import fading_date, memories_numbered
 from ebbing.model.memory import Memory, shown_origin
 from ebbing.model.moments import Moment
-from ebbing.model.terms import Integrity
+from ebbing.model.terms import Integrity, Status
 from ebbing_ui.widgets.phrases import tone_of
 from ebbing_ui.widgets.table_model import Cell, Fetch
 
@@ -14,6 +14,13 @@ def memories_as_of(at: Moment | None) -> Fetch:
         return memories_numbered(reading, numbers, at)
 
     return fetch
+
+
+def keeping_title(memory: Memory) -> str:
+    """What keeping it is called, if that would change its fate."""
+    if memory.integrity is not Integrity.VERIFIED or not fading_date(memory):
+        return ""
+    return "Revive" if memory.status is Status.FADED else "Keep"
 
 
 def status_cell(memory: Memory) -> Cell:

@@ -46,6 +46,8 @@ def life_facts(detail: Detail) -> list[Fact]:
         facts.append(Fact("Fades", "never: a person kept it" if detail.kept_by_person else "never, at this importance"))
     elif memory.fades:
         facts.append(Fact("Faded" if to_moment(memory.fades) <= detail.at else "Fades", phrases.date(memory.fades)))
+    elif not memory.expires and memory.integrity is not Integrity.UNSIGNED:
+        facts.append(Fact("Fades", "never, under this policy"))
     if memory.expires:
         name = "Expired" if memory.status is Status.EXPIRED else "Expires"
         facts.append(Fact(name, phrases.date_and_time(memory.expires)))

@@ -1,21 +1,25 @@
 """The one table that every view uses."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 
 import numpy as np
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QContextMenuEvent, QFocusEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QApplication,
     QHeaderView,
+    QMenu,
     QTableView,
     QVBoxLayout,
 )
 
+from ebbing.model.memory import Memory
+from ebbing.model.terms import Action
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import EmptyState, fill, font
 from ebbing_ui.widgets.cell_painter import PADDING, CellPainter
+from ebbing_ui.widgets.memory_cells import keeping_title
 from ebbing_ui.widgets.table_model import Column, Index, PagedModel
 
 
@@ -26,9 +30,17 @@ class Table(QTableView):
     opened = Signal(int)
 
     def __init__(
-        self, workspace: Workspace, name: str, columns: Sequence[Column], *, two_lines: bool = False, most: int = 1
+        self,
+        workspace: Workspace,
+        name: str,
+        columns: Sequence[Column],
+        *,
+        two_lines: bool = False,
+        most: int = 1,
+        on_keep: Callable[[], object] = lambda: None,
     ) -> None:
         super().__init__()
+        self._workspace, self._on_keep = workspace, on_keep
         self.rows = PagedModel(workspace, columns, self)
         self.empty_state = EmptyState()
         self._selected: Sequence[int] = ()
@@ -103,6 +115,17 @@ class Table(QTableView):
                 cells.ground(top, across, height, selected=selected, current=row == current)
                 for place, left, width in columns:
                     cells.cell(self.rows.cell_at(row, place), left, top, width, height)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        """Whatever list shows a faded memory can revive it."""
+        place = self.currentIndex().row()
+        fetched = self.rows.fetched(place) if place >= 0 else None
+        memory = getattr(fetched, "memory", fetched)
+        if isinstance(memory, Memory) and self._workspace.may(Action.KEPT) and (title := keeping_title(memory)):
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            menu.addAction(title).triggered.connect(lambda: self._workspace.keep(memory.id, self._on_keep))
+            menu.popup(event.globalPos())
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         super().focusInEvent(event)
