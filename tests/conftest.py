@@ -43,6 +43,7 @@ def home(tmp_path, monkeypatch):
     """No test, and no process a test starts, reaches the user's own settings or keyring."""
     folder = tmp_path / "home"
     monkeypatch.setenv("EBBING_HOME", str(folder))
+    monkeypatch.setenv("MEM0_DIR", str(tmp_path / "mem0 home"))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     keyring.core.init_backend()
     return folder

@@ -3,7 +3,7 @@
 import os
 from datetime import date, datetime
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ebbing.agent import Agent
 from ebbing.audit.report import Verification
@@ -19,6 +19,7 @@ from ebbing.forgetting.sweeping import Sweep, sweep
 from ebbing.formats.sources.lists import read_sources
 from ebbing.inspection.listing import each_memory
 from ebbing.model import checks
+from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Clock, to_moment
 from ebbing.model.progress import Progress, no_progress
@@ -26,6 +27,9 @@ from ebbing.model.terms import Origin
 from ebbing.remembering import sources
 from ebbing.remembering.draft import checked_version
 from ebbing.reviewer import Reviewer
+
+if TYPE_CHECKING:
+    from ebbing.transfer.report import ImportReport
 
 
 class Store:
@@ -90,6 +94,21 @@ class Store:
     def update_sources(self, scope: str, path: str | os.PathLike[str]) -> list[str]:
         """Set versions from a CSV file, or from a folder by content hash. Returns the names that changed."""
         return sources.set_versions(self._engine, checks.checked_name(scope, "The scope"), read_sources(Path(path)))
+
+    def import_from(
+        self, path: str | os.PathLike[str], scope: str | None = None, *, owners_as_scopes: bool = False
+    ) -> "ImportReport":
+        """Import another product's store, a table or an export, as `ebbing import` does. `path` may be a URL."""
+        # The readers of all formats take long to load, and most programs never import.
+        from ebbing.transfer.importing import import_memories
+        from ebbing.transfer.locating import check_outside, is_url, locate
+
+        source = locate(str(path) if is_url(path) else Path(path).expanduser())
+        if source.table and source.table.ambiguities:
+            doubts = " ".join(source.table.ambiguities)
+            raise InvalidInputError(f"{source.location}: {doubts} Use `ebbing import` or the window to choose.")
+        check_outside(source, self._engine.path)
+        return import_memories(self._engine, source, scope, owners_as_scopes=owners_as_scopes)
 
     def memories(self, scope: str | None = None, *, at: datetime | None = None) -> list[Memory]:
         """Every memory whatever its status, oldest first, now or at another time. Reinforces nothing."""

@@ -30,6 +30,15 @@ def test_import_creates_the_store_and_a_repeat_adds_nothing(run, tmp_path, path,
     assert [memory["scope"] for memory in json.loads(run("list", path, "--json").stdout)] == ["acme"] * count
 
 
+def test_import_names_what_the_gate_touched_and_ends_with_the_code_to_use(run, tmp_path, path):
+    (folder := tmp_path / "memories").mkdir()
+    (folder / "card.md").write_text("Card 4111 1111 1111 1111")
+    said = run("import", path, folder).stdout.splitlines()
+    assert (said[0].split(" in ")[0], said[-1]) == ("card.md: Masked (card)", "tool = EbbingMemoryTool(agent)")
+    report = json.loads(run("import", path, folder, "--scope", "other", "--json").stdout)
+    assert ([row["where"] for row in report["notices"]], "agent('other')" in report["code"]) == (["card.md"], True)
+
+
 @pytest.mark.parametrize("fault", ["missing", "empty", "truncated", "damaged", "garbled", "text", "other database"])
 def test_importing_a_bad_file_creates_no_store(run, tmp_path, path, fault):
     source = sample("langgraph_sqlite", tmp_path)

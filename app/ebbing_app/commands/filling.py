@@ -6,7 +6,6 @@ import tempfile
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -60,21 +59,38 @@ def import_store(
     """
     source, scope = located(path, choices), None if scope is None else checked_name(scope, "The scope")
     check_outside(source, store)
-    with closing(Engine.open(store, create=True)) as engine, progress_bar() as progress, _Spool() as spool:
-        skipped = spool.add if as_json else say_skipped
+    with (
+        closing(Engine.open(store, create=True)) as engine,
+        progress_bar() as progress,
+        _Spool() as skipped,
+        _Spool() as notices,
+    ):
         report = import_memories(
-            engine, source, scope, progress, owners_as_scopes=owners_as_scopes, skipped=skipped, reviewer=reviewer
+            *(engine, source, scope, progress),
+            owners_as_scopes=owners_as_scopes,
+            skipped=skipped.add if as_json else say_skipped,
+            noticed=notices.add if as_json else _say_notice,
+            reviewer=reviewer,
         )
         if as_json:
-            spool.print_with(report.counts())
+            terminal.write(json.dumps(report.counts())[:-1])
+            notices.print_as("notices")
+            skipped.print_as("skipped")
+            terminal.write("}\n")
             return
     for note in report.notes:
         say(note, error=True)
     say(report.summary)
+    for line in ("", "To use them in your program:", "", *report.code.split("\n")) if report.code else ():
+        say(line)
+
+
+def _say_notice(row: Skipped) -> None:
+    say(f"{one_line(row.where)}: {one_line(row.reason, 1_000)}")
 
 
 class _Spool(tempfile.SpooledTemporaryFile[str]):
-    """Skipped rows wait here, however many, so that a failed import prints no half of a document."""
+    """Rows wait here, however many, so that a failed import prints no half of a document."""
 
     def __init__(self) -> None:
         super().__init__(max_size=8_000_000, mode="w+")
@@ -82,11 +98,10 @@ class _Spool(tempfile.SpooledTemporaryFile[str]):
     def add(self, row: Skipped) -> None:
         self.write(f"{json.dumps(asdict(row))}\n")
 
-    def print_with(self, document: dict[str, Any]) -> None:
+    def print_as(self, key: str) -> None:
         self.seek(0)
-        terminal.write(f'{json.dumps(document)[:-1]}, "skipped": ')
+        terminal.write(f', "{key}": ')
         terminal.print_json_array(map(json.loads, self))
-        terminal.write("}\n")
 
 
 @click.command("export")
@@ -96,7 +111,7 @@ class _Spool(tempfile.SpooledTemporaryFile[str]):
 @terminal.reviewer_option
 @table_options
 def export_store(store: Location, file: Path, scope: str | None, reviewer: str, choices: TableChoices | None) -> None:
-    """Write every memory to FILE: .jsonl is signed and loses nothing, .csv is for spreadsheets."""
+    """Write every memory to FILE: .jsonl is signed and has their history, .csv is for spreadsheets."""
     with closing(opened_to_look(store, choices)) as engine, progress_bar() as progress:
         report = export(engine, file, scope, reviewer, progress)
     for row in report.tampered:

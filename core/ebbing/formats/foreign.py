@@ -13,6 +13,23 @@ from ebbing.model.errors import InvalidInputError
 
 
 @dataclass(frozen=True)
+class Item:
+    """A row as its framework's adapter serves it."""
+
+    format: str  # the adapter's
+    path: tuple[str, ...]
+    value: dict[str, Any]
+    updated: datetime | None = None
+    ttl_minutes: float | None = None
+    vector: bytes = b""  # little-endian float32
+    run: str = ""
+    role: str = ""  # only a conversation's items have one
+    earlier: tuple["Item", ...] = ()  # the values that it had before, oldest first
+    notes: Mapping[str, object] = field(default_factory=dict)  # for its adapter's own use
+    former_path: tuple[str, ...] = ()  # where an import of only part of its store would have put it
+
+
+@dataclass(frozen=True)
 class ForeignMemory:
     """None means that the store does not say. Times have a zone."""
 
@@ -30,6 +47,9 @@ class ForeignMemory:
     superseded: bool = False
     kind: str = "note"  # a hint: note, fact, episode, procedure or relation
     ref: dict[str, Any] = field(default_factory=dict)  # the row's key in its store; each format's module says how
+    stated: bool = False  # the importance is a writer's own, and not what a product made of the text
+    has_id: bool = False  # its locator is an id of its own, so other text there is a rewording
+    item: Item | None = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +82,8 @@ def attempt(where: str, make: Callable[..., ForeignMemory], *arguments: Any) -> 
         memory = make(where, *arguments)
         if memory.text is None:
             raise InvalidInputError("It has no text.")
-        checked_text(memory.text)
+        if not memory.item:
+            checked_text(memory.text)
     except InvalidInputError as error:
         return Skipped(where, str(error))
     return memory
@@ -86,3 +107,5 @@ class Source:
     serves_expired: bool = False  # its own program still returns a row after its expiry
     has_mem0: bool = False  # so a history file, which may be elsewhere, keeps every wording
     table: TableGuess | None = None  # for a plain table, how its columns were read
+    # For an import: the rows with their items, oldest first, and with those that have no text to show.
+    items: Callable[[], Rows] | None = None

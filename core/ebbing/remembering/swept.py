@@ -1,44 +1,73 @@
-"""What a stub remembers of a swept memory, so that a rejection or an import does not come straight back."""
+"""What stays known of a memory that is gone, so that a rejection or an import does not come straight back."""
 
 import hmac
 from collections.abc import Mapping
 from itertools import chain
 
+from ebbing.decay.causes import Cause
 from ebbing.engine.transaction import Writing
 from ebbing.model.claims import Claim
 from ebbing.model.errors import PolicyError
 from ebbing.model.ids import format_id
-from ebbing.model.records import Record
+from ebbing.model.moments import Moment
+from ebbing.model.records import Record, stored_object
 from ebbing.remembering.claim_index import said
 from ebbing.remembering.draft import Draft
-from ebbing.storage import stubs
-from ebbing.storage.entries import IMPORT_FINGERPRINT_BYTES
+from ebbing.remembering.entry import ENVELOPE_FIELD
+from ebbing.storage import stubs, transfers
+from ebbing.storage.entries import is_key
 from ebbing.storage.stubs import Stub
 from ebbing.trust.encoding import encode
+
+IMPORTED_FROM = "from"  # in an entry's envelope: the name of the store that it was imported from
+
+
+def is_imported(record: Record) -> bool:
+    if not is_key(record.fingerprint):
+        return bool(record.fingerprint)
+    envelope = stored_object(record.revisions[0].fields).get(ENVELOPE_FIELD.get(record.kind, ""))
+    return isinstance(envelope, dict) and IMPORTED_FROM in envelope
+
+
+def import_mark(writing: Writing, fingerprint: bytes) -> bytes:
+    """By which an import knows a row, or a key, that this store once had."""
+    return _keyed(writing, "swept-import/1", fingerprint)
 
 
 def stub_of(writing: Writing, record: Record) -> Stub:
     sticks = writing.chain.is_rejected(record.id) and not writing.policy.rule(record.kind).key
-    imported = len(record.fingerprint) == IMPORT_FINGERPRINT_BYTES  # an adapter's entry may be put again
     draft = Draft.of(record)
     return Stub(
         *(record.number, record.id, record.scope, record.run, record.request),
         *(record.subjects, record.parents, record.salt),
         rejection=_of_rejection(writing, record.likeness, draft, draft.pins) if sticks else b"",
-        fingerprint=_keyed(writing, "swept-import/1", record.fingerprint) if imported else b"",
+        fingerprint=import_mark(writing, record.fingerprint) if is_imported(record) else b"",
     )
 
 
 def refuse_if_swept(writing: Writing, likeness: bytes, draft: Draft, fingerprint: bytes = b"") -> None:
     """A rejection that was pinned holds only for those versions of its sources."""
     connection = writing.unsaved_connection
-    if fingerprint and (id_ := stubs.id_by(connection, "fingerprint", _keyed(writing, "swept-import/1", fingerprint))):
-        raise PolicyError(f"It was imported before, as memory {format_id(id_)}, and has been swept.")
+    if fingerprint and not is_key(fingerprint):
+        refuse_swept_import(writing, fingerprint)
     has_rejections = writing.bulk.has_swept_rejections if writing.bulk else stubs.has_rejections(connection)
     for pins in ({}, draft.pins) if has_rejections else ():
         for hashed in (_of_rejection, _of_earlier_rejection):
-            if id_ := stubs.id_by(connection, "rejection", hashed(writing, likeness, draft, pins)):
+            if id_ := stubs.id_by_rejection(connection, hashed(writing, likeness, draft, pins)):
                 raise PolicyError(f"A person rejected those words in memory {format_id(id_)}, which has been swept.")
+
+
+def refuse_swept_import(writing: Writing, fingerprint: bytes) -> None:
+    """What merely faded may come back: nobody found fault with it."""
+    for id_, cause, _ in transfers.sweeps_of(writing.unsaved_connection, import_mark(writing, fingerprint)):
+        if cause != Cause.FADED:
+            raise PolicyError(f"It was imported before, as memory {format_id(id_)}, and has been swept.")
+
+
+def replaced_at(writing: Writing, key: bytes) -> Moment | None:
+    """When a sweep last took an imported value of the key that had been replaced or deleted."""
+    sweeps = transfers.sweeps_of(writing.unsaved_connection, import_mark(writing, key))
+    return max((at for _, cause, at in sweeps if cause == Cause.SUPERSEDED), default=None)
 
 
 def _of_rejection(writing: Writing, likeness: bytes, draft: Draft, pins: Mapping[str, str]) -> bytes:

@@ -7,6 +7,7 @@ from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.records import Record, stored_object
 from ebbing.model.terms import Action
 from ebbing.remembering.repeats import working_likeness
+from ebbing.remembering.swept import import_mark, is_imported
 from ebbing.storage import memories
 
 
@@ -32,4 +33,5 @@ def drop(writing: Writing, items: Iterable[Record]) -> None:
     doomed = [item for item in items if not writing.chain.was_decided_on(item.id)]
     memories.delete(writing.connection, [item.number for item in doomed])
     for item in doomed:
-        writing.log(Action.DROPPED, memory=item.number, memory_id=item.id)
+        mark = import_mark(writing, item.fingerprint) if is_imported(item) else b""  # so that no import undoes this
+        writing.log(Action.DROPPED, memory=item.number, memory_id=item.id, digest=mark)

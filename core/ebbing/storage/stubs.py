@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from ebbing.model.records import stored_object
 from ebbing.model.terms import Action
@@ -36,8 +36,8 @@ def with_ids(connection: Connection, ids: Iterable[int]) -> list[Stub]:
     return list(_select(connection, f"WHERE id {AMONG}", listed(ids)))
 
 
-def id_by(connection: Connection, column: Literal["rejection", "fingerprint"], value: bytes) -> int | None:
-    query = f"SELECT id FROM stubs WHERE {column} = ? AND {column} != x'' LIMIT 1"
+def id_by_rejection(connection: Connection, value: bytes) -> int | None:
+    query = "SELECT id FROM stubs WHERE rejection = ? AND rejection != x'' LIMIT 1"
     return next(iter(integers(connection, query, value)), None)
 
 

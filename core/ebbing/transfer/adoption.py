@@ -47,7 +47,7 @@ _ERASED = (
     "out of Ebbing's data folder and adopt again."
 )
 # The rest of a tally counts the runs and successes that would make it active.
-_TALLY_KEPT = ("proposals", "wordings", "rivals", "settled", "superseded_by")
+_TALLY_KEPT = ("proposals", "wordings", "rivals", "settled", "superseded_by", "guessed", "quarantined_parents")
 
 
 class CustomPolicyError(InvalidInputError):
@@ -131,12 +131,13 @@ class _Stripper:
             if "revision" in item
         ]
         latest = revisions[-1]
-        if marks & Mark.QUARANTINED or (marks & Mark.RESTRICTED and not self.chain.is_restricted(id_)):
-            latest["quarantine"] = latest["quarantine"] or _DISAGREES
         tally = {name: value for name, value in stored_object(stored["tally"]).items() if name in _TALLY_KEPT}
+        is_quarantined = marks & Mark.QUARANTINED and not tally.get("quarantined_parents")
+        if is_quarantined or (marks & Mark.RESTRICTED and not self.chain.is_restricted(id_)):
+            latest["quarantine"] = latest["quarantine"] or _DISAGREES
         # Its recalls are left behind, so it starts at full strength, unless it had faded.
         touched = stored["touched"] if line["status"] == Status.FADED else self.now
-        standing = {"marks": marks & (Mark.QUARANTINED | Mark.SUPERSEDED), "value": stored["importance"]}
+        standing = {"marks": marks & (Mark.QUARANTINED | Mark.SUPERSEDED | Mark.GUESSED), "value": stored["importance"]}
         decision = {"number": 0, "covers": latest["revision"], "detail": {}, "reason": _REASON}
         events = [{"event": "imported", "at": touched, "by": self.reviewer, **standing}]
         events += [
@@ -147,6 +148,7 @@ class _Stripper:
             **line,
             "origin": Origin.UNTRUSTED,
             "recalls": 0,
+            "written": next((item["at"] for item in past if "event" in item), None),  # a term counted from then
             "stored": {**stored, "touched": touched, "tally": canonical_json(tally) if tally else ""},
             "past": [*revisions, *events],
         }

@@ -1,5 +1,6 @@
 """The lines of an export, version 1. Files of this version must stay readable: add keys, and never change one."""
 
+import base64
 import hashlib
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +16,7 @@ Line = dict[str, Any]
 
 HEADER, VERSION = "ebbing-export", 1
 SOURCE, ORDER, SWEPT, PAST, MEMORY, END = "source", "order", "swept", "past", "memory", "end"
+UPGRADED = "upgraded"  # in the header: its store tells guessed importances apart, and has none of the old terms
 _PAST_CHARACTERS_A_LINE = 2_000_000
 
 
@@ -66,7 +68,7 @@ def stub_of(line: Line, number: int) -> Stub:
     return Stub(number, parse_id(line["id"]), *tags, tuple(map(parse_id, line["derived_from"])), new_salt())
 
 
-def memory_lines(shown: Line, record: Record, events: list[Line]) -> Iterator[Line]:
+def memory_lines(shown: Line, record: Record, events: list[Line], vector: bytes) -> Iterator[Line]:
     """`shown` is as `ebbing list` gives it. A long past spills into lines of its own, which come first."""
     past: list[Line] = []
     size = 0
@@ -80,12 +82,18 @@ def memory_lines(shown: Line, record: Record, events: list[Line]) -> Iterator[Li
         "importance": record.importance,
         "keep": record.keep,
         "touched": iso(record.touched),
-        "tally": record.stored_tally,
+        "tally": record.with_tally(lifted_expiry=0).stored_tally,  # an import signs each decision again
         "recalled": list(map(format_id, record.recalled)),
         "replaces": list(map(format_id, record.replaces)),
         **{name: getattr(record, name).hex() for name in ("likeness", "salt", "fingerprint")},
+        **({"vector": base64.b64encode(vector).decode()} if vector else {}),
     }
     yield {"type": MEMORY, **shown, "stored": stored, "past": past}
+
+
+def vector_of(line: Line) -> bytes:
+    """The one that its framework stored with an entry. Ebbing could not make it again."""
+    return base64.b64decode(line["stored"].get("vector", ""))
 
 
 def record_of(line: Line, past: list[Line]) -> Record:

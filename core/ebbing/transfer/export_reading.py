@@ -3,28 +3,34 @@
 import json
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from ebbing.formats.foreign import ForeignMemory, Rows, Skipped, Source
+from ebbing.formats.foreign import ForeignMemory, Item, Rows, Skipped, Source
 from ebbing.formats.text.json_lines import json_lines
-from ebbing.model.checks import checked_name
+from ebbing.model.checks import MAX_FIELDS_BYTES, checked_name, checked_text
 from ebbing.model.errors import InvalidInputError, StoreFileError
 from ebbing.model.moments import parse_time
 from ebbing.model.progress import Progress
+from ebbing.model.records import stored_object
 from ebbing.model.terms import Status
+from ebbing.remembering.entry import ENVELOPE_FIELD
+from ebbing.remembering.entry_values import unpacked
 from ebbing.storage import header
+from ebbing.storage.entries import is_key
 from ebbing.transfer import export_lines as lines
 from ebbing.transfer.export_lines import Line
 from ebbing.trust.keys import is_signed_by
 
 NAME = lines.HEADER
-MALFORMED = (KeyError, TypeError, ValueError, AttributeError, OverflowError)
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 _LINES_A_BATCH, _BYTES_A_BATCH = 500, 4_000_000
+_LONGEST_LINE = 4 * MAX_FIELDS_BYTES  # it has a memory's fields twice, and once with each quote escaped
 _RELATION = ("source", "relation", "target")
 
 
@@ -42,20 +48,21 @@ def recognise(path: Path) -> Source | None:
 
 
 def _rows(path: Path) -> Rows:
-    ended = False
-    for line in json_lines(path):
+    ended = is_upgraded = False
+    for line in json_lines(path, limit=_LONGEST_LINE):
         if isinstance(line, Skipped):
             yield line
             continue
         where, value = line
         kind = value.get("type") if isinstance(value, dict) else None
         ended = kind == lines.END
+        is_upgraded |= kind == NAME and value.get(lines.UPGRADED) is True
         try:
             if kind == lines.MEMORY:
-                yield _as_foreign(where, value)
-            elif kind == lines.ORDER:
-                yield Skipped(where, "Holds and restrictions come only from an export that this store trusts.")
-            elif kind not in (NAME, lines.SOURCE, lines.SWEPT, lines.PAST, lines.END):
+                yield _as_foreign(where, value, is_upgraded)
+            elif kind == lines.ORDER and value["order"] != "hold":
+                yield Skipped(where, "A restriction comes only from an export that this store trusts.")
+            elif kind not in (NAME, lines.SOURCE, lines.ORDER, lines.SWEPT, lines.PAST, lines.END):
                 yield Skipped(where, "It is not a line of an Ebbing export.")
         except InvalidInputError as error:
             yield Skipped(where, str(error))
@@ -65,12 +72,20 @@ def _rows(path: Path) -> Rows:
         yield Skipped("the end of the file", "Its last line is missing, so the export may have been cut short.")
 
 
-def _as_foreign(where: str, line: Line) -> ForeignMemory:
+def holds_in(path: Path) -> list[Line]:
+    """They come before the memories."""
+    with closing(json_lines(path, limit=_LONGEST_LINE)) as found:
+        objects = (line[1] for line in found if not isinstance(line, Skipped) and isinstance(line[1], dict))
+        start = takewhile(lambda line: line.get("type") != lines.MEMORY, objects)
+        return [line for line in start if line.get("type") == lines.ORDER and line.get("order") == "hold"]
+
+
+def _as_foreign(where: str, line: Line, is_upgraded: bool) -> ForeignMemory:
     fields = dict(line["fields"])
     is_relation = line["kind"] == "relation" and all(isinstance(fields.get(name), str) for name in _RELATION)
     if not isinstance(line["subjects"], list):
         raise TypeError
-    return ForeignMemory(
+    row = ForeignMemory(
         where=where,
         locator=checked_name(line["id"], "The id"),
         text=line["text"],
@@ -78,6 +93,7 @@ def _as_foreign(where: str, line: Line) -> ForeignMemory:
         created=parse_time(line["created"]) if line["created"] else None,
         expires=parse_time(line["expires"]) if line["expires"] else None,
         importance=line["importance"],
+        stated=is_upgraded and "stored" in line and not stored_object(line["stored"]["tally"]).get("guessed"),
         relation={name: fields[name] for name in _RELATION} if is_relation else None,
         extra={"scope": checked_name(line["scope"], "The scope"), "status": str(Status(line["status"]))},
         last_access=parse_time(line["stored"]["touched"]) if "stored" in line else None,
@@ -86,6 +102,21 @@ def _as_foreign(where: str, line: Line) -> ForeignMemory:
         kind=checked_name(line["kind"], "The kind"),
         ref={"fields": fields, **{name: line[name] for name in ("pins", "run", "request")}},
     )
+    envelope = fields.get(ENVELOPE_FIELD.get(row.kind, ""))
+    if not (is_key(bytes.fromhex(line.get("stored", {}).get("fingerprint", ""))) and isinstance(envelope, dict)):
+        return row
+    item = Item(
+        format=checked_name(envelope["format"], "The format"),
+        path=tuple(envelope["keyPath"]),
+        value=unpacked(envelope, checked_text(row.text)),
+        updated=row.created,
+        ttl_minutes=float(envelope.get("ttlMinutes", 0)) or None,
+        vector=lines.vector_of(line),
+        run=line["run"] or "",
+        role=str(fields.get("role") or "assistant") if row.kind == "working" else "",
+        notes={"withoutCall": envelope.get("withoutCall") is True},
+    )
+    return replace(row, item=item, created=parse_time(envelope.get("firstWritten") or line["created"]))
 
 
 @dataclass(frozen=True)
@@ -136,7 +167,7 @@ def check_signature(path: Path, progress: Progress) -> Signed | str:
 def line_batches(path: Path, seal: lines.Seal) -> Generator[list[tuple[str, Line]]]:
     batch: list[tuple[str, Line]] = []
     size = 0
-    with closing(json_lines(path)) as found:
+    with closing(json_lines(path, limit=_LONGEST_LINE)) as found:
         for line in found:
             if isinstance(line, Skipped):
                 raise ValueError

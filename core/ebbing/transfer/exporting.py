@@ -1,4 +1,4 @@
-"""Writing a store's memories to a file: JSON Lines that lose nothing, or CSV for a spreadsheet."""
+"""Writing a store's memories to a file: JSON Lines with their history, or CSV for a spreadsheet."""
 
 import json
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.following import token_of
 from ebbing.engine.integrity import is_genuine, source_faults
 from ebbing.engine.transaction import Reading
+from ebbing.engine.upgrading import is_upgraded
 from ebbing.formats.outputs import replacing
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, memories_counted
@@ -24,7 +25,8 @@ from ebbing.model.moments import HOUR
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Event, Note, Record, stored_object
 from ebbing.model.terms import Action, Integrity
-from ebbing.storage import decisions, events, labels, memories, recalls, sources, stubs, transfers
+from ebbing.remembering.entry import envelope_of, vector_digest
+from ebbing.storage import decisions, entries, events, labels, memories, recalls, sources, stubs, transfers
 from ebbing.storage.queries import batches
 from ebbing.transfer import export_lines as lines
 from ebbing.transfer.copying import listed_json
@@ -60,7 +62,7 @@ def export(
     """From one view of the store. The file appears whole or not at all."""
     suffix, report = path.suffix.lower(), Export(path)
     if suffix not in (*LOSSLESS_SUFFIXES, CSV_SUFFIX):
-        raise InvalidInputError(f"{path} must end in .jsonl, for an export that loses nothing, or in .csv.")
+        raise InvalidInputError(f"{path} must end in .jsonl, for an export with each memory's history, or in .csv.")
     if isinstance(engine, Visit):
         _check_visit(engine, path)
     unsigned = "" if suffix == CSV_SUFFIX else _why_unsigned(engine)
@@ -125,7 +127,7 @@ class _Exporter:
             file.write(f"{json.dumps(line, ensure_ascii=False)}\n")
 
         about = {"exported": lines.iso(reading.now), "scope": self._scope, "policy": reading.policy.name}
-        write({"type": lines.HEADER, "version": lines.VERSION, **about})
+        write({"type": lines.HEADER, "version": lines.VERSION, **about, lines.UPGRADED: is_upgraded(reading)})
         if governed:
             for part in (self._sources, self._orders, self._stubs, self._memories):
                 for line in part():
@@ -204,7 +206,10 @@ class _Exporter:
                 for item, event in zip(items, history, strict=True):
                     if event.action == Action.RECALLED and (total := repeats.get((record.number, event.at // HOUR))):
                         item["repeats"] = total
-                yield from lines.memory_lines(listed_json(memory), record, items)
+                vector = entries.vector(reading.connection, record.number) if record.fingerprint else b""
+                if vector_digest(vector) != envelope_of(memory).get("vectorDigest"):  # only the digest is signed
+                    vector = b""
+                yield from lines.memory_lines(listed_json(memory), record, items, vector)
 
     def _notes(self, seqs: set[int] | list[int]) -> dict[int, Note]:
         """Only those that say what was signed."""

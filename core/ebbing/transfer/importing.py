@@ -3,30 +3,37 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Reading, Writing
-from ebbing.formats.foreign import ForeignMemory, Skipped, Source
+from ebbing.formats.foreign import ForeignMemory, Item, Skipped, Source
 from ebbing.formats.naming import DEFAULT_SCOPE, fingerprint
 from ebbing.home import account_name
 from ebbing.model.checks import checked_name, checked_text
+from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import InvalidInputError, PolicyError, UnknownMemoryError
-from ebbing.model.ids import parse_id
+from ebbing.model.ids import format_id, parse_id
 from ebbing.model.moments import to_iso, to_moment
 from ebbing.model.progress import Progress, no_progress
-from ebbing.model.terms import MASKED, Status
+from ebbing.model.records import Record
+from ebbing.model.terms import MASKED, Action, Status
 from ebbing.model.words import strings_in
 from ebbing.policy.rules import AGENT, Policy
 from ebbing.remembering.draft import Draft
+from ebbing.remembering.entry_values import packed
 from ebbing.remembering.gate import Screen, Writer, screened
 from ebbing.remembering.writing import Circumstances, remember
-from ebbing.storage import memories
+from ebbing.storage import entries, memories
 from ebbing.transfer import export_reading
+from ebbing.transfer.export_lines import Line
 from ebbing.transfer.export_reading import Signed
+from ebbing.transfer.items import REJECTED, ItemWriter, Version, version_of
 from ebbing.transfer.locating import short_name
 from ebbing.transfer.report import ImportReport
-from ebbing.transfer.restoring import restore
+from ebbing.transfer.restoring import CarriedHolds, restore
+from ebbing.transfer.rewordings import supersede_reworded
 from ebbing.transfer.rows import Batch, ErasureWatch, Omissions, in_batches
 from ebbing.trust.keys import review_key_id
 from ebbing.trust.roles import Role
@@ -43,30 +50,40 @@ def import_memories(
     *,
     owners_as_scopes: bool = False,
     skipped: Callable[[Skipped], object] | None = None,
+    noticed: Callable[[Skipped], object] | None = None,
     reviewer: str = "",
 ) -> ImportReport:
     """Commits in batches, so agents are not locked out. Repeating it adds only what is new."""
-    report = ImportReport(source.title, Omissions(skipped), notes=list(source.caveats))
+    report = ImportReport(source.title, Omissions(skipped), notes=list(source.caveats), notices=Omissions(noticed))
+    report.store = engine.path
     scope = None if scope is None else checked_name(scope, "The scope")
     is_export = source.name == export_reading.NAME
+    reviewer, orders = reviewer or account_name(), []
     if is_export:
+        signed = export_reading.check_signature(source.paths["file"], progress)
         moved = scope is not None or owners_as_scopes
-        found = "Its memories were given another scope." if moved else _trusted(engine, source, progress)
+        found = "Its memories were given another scope." if moved else _trusted(engine, signed)
         if isinstance(found, Signed):
             with _watching(engine, report) as erasures:
-                restore(engine, found, reviewer or account_name(), report, erasures, progress)
+                restore(engine, found, reviewer, report, erasures, progress)
             return report
         report.notes.append(f"{found} So it came in as another product's would: untrusted, and with no decisions.")
+        orders = _holds_to_carry(engine, source, isinstance(signed, Signed), report)
 
     def scope_of(row: ForeignMemory) -> str:
         if owners_as_scopes and row.owners:
             return row.owners[0]
         return scope or (row.extra["scope"] if is_export else DEFAULT_SCOPE)
 
-    with _watching(engine, report) as erasures, closing(in_batches(source, progress, "Importing")) as batches:
-        importer = _Importer(engine, source, report, erasures)
+    whole = replace(source, rows=source.items or source.rows)
+    with _watching(engine, report) as erasures, closing(in_batches(whole, progress, "Importing")) as batches:
+        importer = _Importer(engine, source, report, erasures, CarriedHolds(orders, reviewer))
         for batch in batches:
             importer.take(batch, scope_of)
+    for notice in supersede_reworded(engine, source, importer.writer, scope_of) if importer.saw_ids else ():
+        report.notices.add(notice)
+    if report.expired:
+        report.notes.append(f"{memories_counted(report.expired)} had passed the expiry that the old store set.")
     return report
 
 
@@ -86,9 +103,23 @@ def _watching(engine: Engine, report: ImportReport) -> Iterator[ErasureWatch]:
         report.notes.insert(0, erasures.warning)
 
 
-def _trusted(engine: Engine, source: Source, progress: Progress) -> Signed | str:
+def _holds_to_carry(engine: Engine, source: Source, is_intact: bool, report: ImportReport) -> list[Line]:
+    """Held memories must not come in unheld, where a sweep or an erasure would take them."""
+    if not (orders := export_reading.holds_in(source.paths["file"])):
+        return []
+    if not is_intact:
+        report.omissions.add(
+            Skipped(counted(len(orders), "legal hold"), "Holds come only from a signed, unchanged export.")
+        )
+        return []
+    with engine.read() as reading:
+        reading.require_role(Action.HELD)
+    report.notes.append("Its legal holds were placed again here.")
+    return orders
+
+
+def _trusted(engine: Engine, found: Signed | str) -> Signed | str:
     """The export if a reviewer of this store signed it, or else why not."""
-    found = export_reading.check_signature(source.paths["file"], progress)
     if isinstance(found, Signed):
         with engine.read() as reading:
             if Role.REVIEW not in reading.chain.roles_of(key_id := review_key_id(found.key)):
@@ -101,16 +132,24 @@ class _Candidate(NamedTuple):
     scope: str
     fingerprint: bytes
     draft: Draft
+    versions: tuple[Version, ...] = ()  # of an item, ending with its present one
 
 
 class _Importer:
-    def __init__(self, engine: Engine, source: Source, report: ImportReport, erasures: ErasureWatch) -> None:
+    def __init__(
+        self, engine: Engine, source: Source, report: ImportReport, erasures: ErasureWatch, holds: CarriedHolds
+    ) -> None:
+        self.saw_ids = False
+        self._holds = holds
+        self._added: dict[str, int] = {}  # in this batch, by locator
         self._engine = engine
         self._source = source
         self._report = report
         self._erasures = erasures
-        self._writer = Writer(AGENT, f"{source.name} import")
+        self.writer = Writer(AGENT, f"{source.name} import")
         self._origin = {"format": source.name, "from": short_name(source)}
+        self._items: ItemWriter | None = None
+        self._notices: list[Skipped] = []
 
     def take(self, batch: Batch, scope_of: Callable[[ForeignMemory], str]) -> None:
         """Rows are screened before the write lock is taken, and reported after it is released."""
@@ -125,20 +164,39 @@ class _Importer:
                 outcomes = [
                     self._write(writing, new, written) if isinstance(new, _Candidate) else new for new in outcomes
                 ]
+                self._holds.place(writing, self._added, self._erasures)
+                self._added.clear()
         for outcome in outcomes:
             if isinstance(outcome, Skipped):
                 self._report.omissions.add(outcome)
+        notices, self._notices = self._notices, []
+        for notice in notices:
+            self._report.notices.add(notice)
 
     def _prepare(self, reading: Reading, screen: Screen, row: ForeignMemory, scope: str) -> _Candidate | Skipped | None:
         try:
+            if row.item:
+                return self._prepare_item(reading.policy, screen, row, row.item, scope)
             checked_text(row.text)
+            self.saw_ids |= row.has_id
             mark = fingerprint(self._source, row, scope)
             if memories.has_fingerprint(reading.connection, mark):
                 self._count_repeat(scope)
                 return None
-            return _Candidate(row, scope, mark, screened(reading.policy, self._draft(reading.policy, row), screen))
+            draft = self._draft(reading.policy, row)
+            draft = draft if row.stated or draft.guessed else replace(draft, guessed=True)
+            return _Candidate(row, scope, mark, screened(reading.policy, draft, screen))
         except (InvalidInputError, PolicyError) as error:
             return Skipped(row.where, str(error))
+
+    def _prepare_item(self, policy: Policy, screen: Screen, row: ForeignMemory, item: Item, scope: str) -> _Candidate:
+        present, earlier = version_of(policy, screen, scope, row, item, self._origin["from"]), []
+        for before in item.earlier:
+            try:
+                earlier.append(version_of(policy, screen, scope, row, before, self._origin["from"]))
+            except (InvalidInputError, PolicyError) as error:
+                self._notices.append(Skipped(row.where, f"One of its earlier wordings was left out. {error}"))
+        return _Candidate(row, scope, present.draft.key, present.draft, (*earlier, present))
 
     def _draft(self, policy: Policy, row: ForeignMemory) -> Draft:
         noted = {"imported": self._origin | _particulars(row)}
@@ -156,34 +214,75 @@ class _Importer:
         return Draft.checked(None if rule.text else row.text, kind=kind, **given, **{**row.ref, "fields": fields})
 
     def _write(self, writing: Writing, candidate: _Candidate, written: set[bytes]) -> Skipped | None:
-        (row, scope, mark, draft), report = candidate, self._report
-        if mark in written or memories.has_fingerprint(writing.unsaved_connection, mark):
-            self._count_repeat(scope)
-            return None
-        if erased := self._erasures.erased(writing):
-            names = [*row.owners, *strings_in(list(_particulars(row).values()))]
-            # The ledger knows a text as it was stored, which may have been masked.
-            if reason := erased.match(row.text, names) or (draft.text != row.text and erased.match(draft.text)):
-                return Skipped(row.where, reason)
-            if _has_erased_id(writing, row, erased.ids):
-                return Skipped(row.where, "It was erased from this store.")
-        created = None if row.created is None else to_moment(row.created)
-        known = Circumstances(fingerprint=mark, created=created, superseded=row.superseded, held=self._held(candidate))
+        row, scope, mark = candidate[:3]
         try:
-            record = remember(writing, scope, self._writer, draft, known)
+            record = (self._write_item if row.item else self._write_row)(writing, candidate, mark in written)
         except (InvalidInputError, PolicyError) as error:
             return Skipped(row.where, str(error))
-        if record.fingerprint != mark and writing.chain.is_rejected(record.id):
-            return Skipped(row.where, "A person rejected the same words in this scope.")
-        report.scopes.add(scope)
-        if record.fingerprint != mark:
-            report.already_there += 1
+        if row.item:
+            self._report.examples.setdefault(row.item.format, (scope, row.item.path[0]))
+        if record is None:
+            self._count_repeat(scope)
         else:
             written.add(mark)
-            report.added += 1
-            report.masked += MASKED in record.latest.flags
-            report.quarantined += bool(record.latest.quarantine)
+            self._added[row.locator] = record.id
+            self._count(writing, row, record)
         return None
+
+    def _write_row(self, writing: Writing, candidate: _Candidate, is_written: bool) -> Record | None:
+        row, scope, mark, draft, _ = candidate
+        if is_written or memories.has_fingerprint(writing.unsaved_connection, mark):
+            return None
+        self._refuse_erased(writing, row, draft)
+        created = None if row.created is None else to_moment(row.created)
+        known = Circumstances(fingerprint=mark, created=created, superseded=row.superseded, held=self._held(candidate))
+        record = remember(writing, scope, self.writer, draft, known)
+        if record.fingerprint != mark and writing.chain.is_rejected(record.id):
+            raise PolicyError(REJECTED)
+        self._report.added += record.fingerprint == mark
+        return record if record.fingerprint == mark else None
+
+    def _write_item(self, writing: Writing, candidate: _Candidate, is_written: bool) -> Record | None:
+        row, scope, _, draft, (*earlier, present) = candidate
+        self._items = self._items or ItemWriter(writing, self._source, self.writer)
+        if (outdated := self._items.outdated(writing, scope, row, present, unsaved=is_written)) is None:
+            return None
+        self._refuse_erased(writing, row, draft)
+        if erased := self._erasures.erased(writing):
+            earlier = [version for version in earlier if not erased.match(version.draft.text)]
+        record = self._items.write(writing, scope, row, [*earlier, present], outdated, self._held(candidate))
+        # The export of a store has a row for each value that a key has had.
+        is_update = bool(outdated) and self._source.name != export_reading.NAME
+        self._report.updated += is_update
+        self._report.added += not is_update
+        if is_update and entries.is_key(outdated[-1].fingerprint):
+            self._notices.append(Skipped(row.where, "It has changed, and follows the value that was imported before."))
+        return record
+
+    def _refuse_erased(self, writing: Writing, row: ForeignMemory, draft: Draft) -> None:
+        if erased := self._erasures.erased(writing):
+            item = [list(row.item.path), packed(row.item.value, [])] if row.item else []
+            names = [*row.owners, *strings_in([*_particulars(row).values(), *item])]
+            # The ledger knows a text as it was stored, which may have been masked.
+            other = row.text not in ("", draft.text)
+            if reason := erased.match(draft.text, names) or (other and erased.match(row.text)):
+                raise PolicyError(reason)
+            if _has_erased_id(writing, row, erased.ids):
+                raise PolicyError("It was erased from this store.")
+
+    def _count(self, writing: Writing, row: ForeignMemory, record: Record) -> None:
+        report, latest = self._report, record.latest
+        report.scopes.add(record.scope)
+        report.expired += bool(row.item) and record.expires <= writing.now
+        if MASKED in latest.flags:
+            report.masked += 1
+            found = ", ".join(flag.removesuffix(MASKED) for flag in latest.flags.split() if flag.endswith(MASKED))
+            self._notices.append(Skipped(row.where, f"Masked ({found}) in memory {format_id(record.id)}."))
+        if latest.quarantine:
+            report.quarantined += 1
+            self._notices.append(
+                Skipped(row.where, f"Quarantined as memory {format_id(record.id)}: {latest.quarantine}")
+            )
 
     def _held(self, candidate: _Candidate) -> str:
         status = candidate.row.extra["status"] if self._source.name == export_reading.NAME else None

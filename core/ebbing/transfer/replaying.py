@@ -47,6 +47,8 @@ def _as_it_was(record: Record, event: Line) -> Record:
         record, revisions=revisions, salt=salt, importance=float(event["value"]), keep=kept, stored_tally=""
     ).with_tally(
         superseded_by=record.id if marks & Mark.SUPERSEDED else 0,
+        guessed=int(bool(marks & Mark.GUESSED)),
+        quarantined_parents=(record.id,) if marks & Mark.QUARANTINED else (),
         rivals=(record.id,) if marks & Mark.CONTESTED else (),
         supporters=("",) * (marks >> RUNS_SHIFT),
     )

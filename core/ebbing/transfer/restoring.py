@@ -2,27 +2,33 @@
 
 from contextlib import closing
 from dataclasses import replace
+from datetime import date
 
 from ebbing.audit.stubs import stub_digest
 from ebbing.compliance import holds
+from ebbing.decay.causes import Cause
 from ebbing.engine.engine import Engine
-from ebbing.engine.integrity import source_faults
+from ebbing.engine.integrity import intact, source_faults
 from ebbing.engine.marks import marks_of, verdict_on
+from ebbing.engine.quarantine import is_quarantined, update_descendants
 from ebbing.engine.transaction import Writing
+from ebbing.engine.upgrading import upgraded
 from ebbing.formats.foreign import Skipped
+from ebbing.model.checks import optional_text
 from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError, PolicyError, StoreFileError, TamperedError
-from ebbing.model.ids import parse_id
+from ebbing.model.holds import Ground
+from ebbing.model.ids import id_from, parse_id
 from ebbing.model.progress import Progress
 from ebbing.model.records import Record, Revision, stored_object
-from ebbing.model.terms import Action, Verdict
+from ebbing.model.terms import Action, Mark, Verdict
 from ebbing.model.words import field_strings, surrounding_strings
 from ebbing.policy.rules import AGENT, REVIEWER
 from ebbing.remembering.draft import Draft
 from ebbing.remembering.gate import Writer, admit
-from ebbing.remembering.sources import source_number
+from ebbing.remembering.sources import screened_source, source_number
 from ebbing.remembering.writing import pins_for
-from ebbing.storage import memories, sources, stubs, transfers
+from ebbing.storage import entries, memories, sources, stubs, transfers
 from ebbing.storage.queries import next_number
 from ebbing.storage.recalls import set_repeats
 from ebbing.transfer import export_lines as lines
@@ -32,6 +38,7 @@ from ebbing.transfer.replaying import replay
 from ebbing.transfer.report import ImportReport
 from ebbing.transfer.rows import ErasureWatch
 from ebbing.trust.digests import ids_digest, source_digest
+from ebbing.trust.encoding import digest
 from ebbing.trust.keys import review_key_id
 
 
@@ -56,6 +63,35 @@ def restore(
         report.notes.append(f"Kept this store's version of {counted(restorer.differing, 'differing row')}.")
 
 
+class CarriedHolds:
+    """The legal holds of an export whose memories get new ids here. Like an adoption, this vouches for nothing."""
+
+    def __init__(self, orders: list[Line], reviewer: str) -> None:
+        self._reviewer = reviewer
+        try:
+            self._orders = [
+                (
+                    {str(id_) for id_ in order["ids"]},
+                    {"ground": str(Ground(order["terms"]["ground"])), "review_on": order["terms"]["review_on"]},
+                    optional_text(order["reason"], "A hold's reason"),
+                )
+                for order in orders
+                if date.fromisoformat(order["terms"]["review_on"])
+            ]
+        except MALFORMED:
+            raise StoreFileError(
+                "The export has a signature, but one of its holds is not as Ebbing writes it."
+            ) from None
+
+    def place(self, writing: Writing, added: dict[str, int], erasures: ErasureWatch) -> None:
+        """`added` gives the new ids by the exported ones."""
+        for ids, terms, reason in self._orders:
+            if covered := [new for old, new in added.items() if old in ids]:
+                erased = erasures.erased(writing)
+                said = "" if erased and erased.match("", [reason]) else reason
+                holds.place(writing, Action.HELD, self._reviewer, covered, terms, said)
+
+
 class _Restorer:
     def __init__(self, export: Signed, reviewer: str, report: ImportReport, erasures: ErasureWatch) -> None:
         self.differing = 0
@@ -65,17 +101,25 @@ class _Restorer:
         self._erasures = erasures
         self._past: list[Line] = []
         self._kept_out: set[int] = set()  # because of an erasure, which reaches what derives from them
-        self._announced = False
+        self._announced = self._is_upgraded = False
 
     def take(self, writing: Writing, where: str, line: Line) -> str | None:
         """Why the line is left out, if it is."""
         takers = {lines.SOURCE: self._source, lines.ORDER: self._order, lines.SWEPT: self._stub}
         try:
-            if line["type"] == lines.PAST:
+            if line["type"] == lines.HEADER:
+                self._is_upgraded = line.get(lines.UPGRADED) is True
+            elif line["type"] == lines.PAST:
                 self._past += line["past"]
             elif line["type"] == lines.MEMORY:
                 past, self._past = [*self._past, *line["past"]], []
-                return self._memory(writing, lines.record_of(line, past), [item for item in past if "event" in item])
+                events = [item for item in past if "event" in item]
+                record = lines.record_of(line, past)
+                if not self._is_upgraded:
+                    written = lines.moment(line.get("written") or events[0]["at"])
+                    reweighed = any(event["event"] == "reweighed" for event in events)
+                    record = upgraded(writing.policy, record, written, reweighed=reweighed)
+                return self._memory(writing, record, events, lines.vector_of(line))
             return takers[line["type"]](writing, line) if line["type"] in takers else None
         except MALFORMED:
             raise StoreFileError(
@@ -93,6 +137,11 @@ class _Restorer:
         versions = lines.versions_of(line)
         if reason := self._names_erased(writing, line["name"], *(version.version for version in versions)):
             return reason
+        try:
+            screened = [screened_source(writing.policy, line["name"], *version[1:]) for version in versions]
+        except PolicyError as error:
+            return str(error)
+        versions = [v._replace(text=text, link=link) for v, (*_, text, link) in zip(versions, screened, strict=True)]
         number = source_number(writing, line["scope"], line["name"])
         source = sources.load(writing.connection, [number])[number]
         if fault := source_faults(writing, {number: source}).get(number):
@@ -103,7 +152,7 @@ class _Restorer:
             self.differing += 1
         elif later := versions[len(source.versions) :]:
             for version in later:
-                text = self._unless_erased(writing, version.text) if writing.policy.store_source_text else ""
+                text = self._unless_erased(writing, version.text)
                 version = version._replace(text=text, link=self._unless_erased(writing, version.link))
                 sources.add_version(writing.connection, number, version)
                 source = replace(source, versions=(*source.versions, version))
@@ -137,16 +186,24 @@ class _Restorer:
         writing.log(Action.SWEPT, memory=stub.number, memory_id=stub.id, digest=stub_digest(stub))
         return None
 
-    def _memory(self, writing: Writing, record: Record, events: list[Line]) -> str | None:
+    def _memory(self, writing: Writing, record: Record, events: list[Line], vector: bytes) -> str | None:
         connection, report = writing.connection, self._report
+        # What merely faded comes back. Its stub keeps the old id, so it gets the same new one at each import.
+        while transfers.sweep_cause(connection, record.id) == Cause.FADED:
+            record = replace(record, id=id_from(int.from_bytes(digest("returned/1", record.id)[:8])))
         for here in writing.records([record.id]):
             report.scopes.add(here.scope)
             report.already_there += 1
-            same = here.latest[:-1] == record.latest[:-1] and marks_of(here, writing.chain) == events[-1]["marks"]
+            other_marks = (marks_of(here, writing.chain) ^ events[-1]["marks"]) & ~int(Mark.GUESSED)
+            same = here.latest[:-1] == record.latest[:-1] and not other_marks
             self.differing += not same
             return None
         if stubs.with_ids(connection, [record.id]):
             return "This store had it, and has swept it."
+        if entries.is_key(record.fingerprint) and not record.tally.superseded_by:
+            values = memories.load(connection, entries.current(connection, record.fingerprint, writing.now))
+            if any(here.created > record.created for here in values):
+                return "This store has a later value for its key."
         around = [*field_strings(record.latest.fields), *surrounding_strings(record)]
         reason = self._was_erased(writing, record.id, record.parents, record.latest.text, around)
         if reason := reason or next(filter(None, (_refusal(writing, record, r) for r in record.revisions)), None):
@@ -160,6 +217,8 @@ class _Restorer:
         if repeats:
             record = replace(record, recalls=record.recalls - repeats[max(repeats)])
         memories.insert(connection, record, writing.label(record.scope), writing.label(record.kind))
+        if vector:
+            entries.save_vector(connection, record.number, vector)
         for revision in revisions[1:]:
             record = replace(record, revisions=(*record.revisions, revision))
             memories.add_latest_revision(connection, record)
@@ -170,6 +229,9 @@ class _Restorer:
         replay(writing, record, events)
         if _rests_on_a_rejection_here(writing, record):
             writing.decide(Action.DOUBTED, self._reviewer, record=record)
+        for parent in intact(writing, writing.records(record.parents)) if record.parents else ():
+            if is_quarantined(writing, parent) != (parent.id in record.tally.quarantined_parents):
+                update_descendants(writing, parent)
         report.scopes.add(record.scope)
         report.added += 1
         return None
@@ -205,7 +267,8 @@ def _refusal(writing: Writing, record: Record, revision: Revision) -> str | None
     """This store's policy stays in charge, and what it would alter cannot come in unchanged."""
     policy, draft = writing.policy, Draft.of(replace(record, revisions=(revision,)))
     role = AGENT if policy.lets_write(record.kind, AGENT, revision.author) else REVIEWER
-    offered = replace(draft, text="") if policy.rule(record.kind).text else draft
+    key = record.fingerprint if entries.is_key(record.fingerprint) else b""
+    offered = replace(draft, text="" if policy.rule(record.kind).text else draft.text, key=key)
     try:
         admitted = admit(policy, offered, Writer(role, revision.author))
     except (PolicyError, InvalidInputError) as error:

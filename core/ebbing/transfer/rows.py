@@ -12,6 +12,7 @@ from ebbing.model.display import counted
 from ebbing.model.progress import Progress
 from ebbing.model.records import Decision, Head, stored_object
 from ebbing.model.terms import Action
+from ebbing.model.words import strings_in
 from ebbing.storage import events
 from ebbing.trust.ledger import Erased
 
@@ -85,6 +86,11 @@ def _took_words(erasure: Decision) -> bool:
     return bool(said.get("names") or said.get("counts", {}).get("revisions"))
 
 
+def _size(row: ForeignMemory) -> int:
+    items = (row.item, *row.item.earlier) if row.item else ()
+    return len(row.text) + sum(len(item.vector) + sum(map(len, strings_in(item.value))) for item in items)
+
+
 def in_batches(source: Source, progress: Progress, step: str) -> Generator[Batch]:
     batch: Batch = []
     characters = 0
@@ -94,7 +100,7 @@ def in_batches(source: Source, progress: Progress, step: str) -> Generator[Batch
             if isinstance(row, ForeignMemory) and not isinstance(row.text, str):
                 row = Skipped(row.where, f"The text must be a string, not {type(row.text).__name__}.")
             batch.append(row)
-            characters += len(row.text) if isinstance(row, ForeignMemory) else 0
+            characters += _size(row) if isinstance(row, ForeignMemory) else 0
             if len(batch) == BATCH_ROWS or characters > BATCH_CHARACTERS:
                 yield batch
                 batch, characters = [], 0

@@ -99,13 +99,12 @@ def test_an_older_store_without_expiry_columns_imports(tmp_path, engine, store):
         ({"text": "Out of range", "importance": 7}, "Out of range"),
     ],
 )
-def test_a_value_of_any_shape_gives_a_text(engine, store, source, value, text):
+def test_a_value_of_any_shape_gives_a_text(source, value, text):
     sql(source, INSERT, "memories.ben", "new", json.dumps(value))
-    imported(engine, source)
-    assert store.memories()[-1].text == text
+    assert texts_in(source)[-1] == text
 
 
-@pytest.mark.parametrize("value", ["{", "{}", b"\xff\xfe\xfd", "[" * 5000, '{"text": "\\ud800"}'], ids=len)
+@pytest.mark.parametrize("value", ["{", "[]", b"\xff\xfe\xfd", "[" * 5000, '{"\\ud800": 1}'], ids=len)
 def test_a_bad_row_is_reported_and_the_rest_load(engine, source, value):
     sql(source, INSERT, "memories.ben", "bad", value)
     report = imported(engine, source)

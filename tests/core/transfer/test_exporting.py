@@ -108,6 +108,8 @@ def test_an_export_of_version_1_stays_readable(other, tmp_path, clock):
     assert import_memories(other[0], locate(sample / "export.jsonl")).lossless
     found = json.loads(json.dumps(listed(other[1])))
     for read, then in zip(found, truth["memories"], strict=True):
+        if under_todays_default(then)["expires"] != then["expires"]:
+            del then["commitment"]  # it covers the expiry
         assert {name: read[name] for name in then} == under_todays_default(then)
 
 
@@ -132,7 +134,11 @@ def test_any_other_export_comes_in_as_foreign(engine, store, clock, file, other,
     assert (report.lossless, report.added, report.scopes) == (False, 9, {"acme", "globex"})
     assert cause in report.notes[0]
     found = other[1].memories()
-    assert {(m.origin, m.authority, m.hold) for m in found} == {("untrusted", "none", False)}
+    assert {(m.origin, m.authority) for m in found} == {("untrusted", "none")}
+    held = [m.text for m in store.memories() if m.hold]
+    assert held
+    assert [m.text for m in found if m.hold] == ([] if change else held)
+    assert any("legal hold" in row.where for row in report.skipped) == bool(change)
     statuses = {m.text[:11]: m.status for m in found}
     assert [statuses[text] for text in ("Check cover", "Most invoic", "Cleo moved ")] == [
         "pending",

@@ -162,3 +162,23 @@ def test_a_row_that_came_in_superseded_is_explained_without_a_successor(engine):
     with engine.read() as reading:
         (withheld,) = rank(reading, "acme", "wording", 5, explain=True).withheld
     assert withheld.reason == "It was replaced in the store it comes from."
+
+
+def test_a_row_that_keeps_its_id_supersedes_its_earlier_wording(engine, store, tmp_path):
+    def active_after(*lines, name="notes.csv"):
+        (tmp_path / name).write_text("\n".join(["id,text", *lines]))
+        imported(engine, tmp_path / name)
+        return sorted(memory.text for memory in store.memories() if memory.status == "active")
+
+    assert active_after("1,Leeds", "2,Tea") == ["Leeds", "Tea"]
+    assert active_after("1,York", "2,Tea", "2,Cake") == ["Cake", "Tea", "York"]
+    assert active_after("1,Leeds") == ["Cake", "Leeds", "Tea"]
+    assert active_after("1,Another table", name="other.csv") == ["Another table", "Cake", "Leeds", "Tea"]
+    assert store.verify().ok
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("ttl_days", "2"), ("TTL (hours)", "48"), ("ttl", "2 days")])
+def test_a_ttl_with_a_unit_runs_from_the_rows_creation(engine, store, tmp_path, heading, cell):
+    (tmp_path / "notes.csv").write_text(f"text,created,{heading}\nLikes tea,2026-03-01,{cell}\n")
+    imported(engine, tmp_path / "notes.csv")
+    assert str(store.memories()[0].expires) == "2026-03-03 00:00:00+00:00"

@@ -48,16 +48,23 @@ class ImportQuestion(Question):
 
 def show_report(parent: QWidget, report: ImportReport) -> None:
     """Only if there is more to say than the status line holds."""
-    if not (report.skipped or report.notes):
+    if not (report.skipped or report.notices.count or report.notes or report.code):
         return
     parts: list[QWidget] = [paragraph(note) for note in report.notes]
-    if report.skipped:
-        lines = [one_line(f"{row.where}: {row.reason}", 600) for row in report.skipped]
-        if report.omissions.count > len(lines):
-            lines.append("Repeat the import with the `ebbing import` command to list the rest.")
-        listing = named("Skipped rows", QPlainTextEdit(readOnly=True))
-        listing.setPlainText("\n".join(lines))
-        parts.append(listing)
+    for title, rows, rest in (
+        ("Skipped rows", report.omissions, "Repeat the import with the `ebbing import` command to list the rest."),
+        ("Masked, quarantined or updated rows", report.notices, "The Memories view has the rest."),
+    ):
+        if lines := [one_line(f"{row.where}: {row.reason}", 600) for row in rows.first]:
+            parts += _listing(title, "\n".join([*lines, rest] if rows.count > len(lines) else lines))
+    if report.code:
+        parts += _listing("To use them in your program", report.code)
     notice = Message(parent, "Some rows were skipped" if report.skipped else "Imported", report.summary, *parts)
     notice.setMinimumWidth(640)
     notice.open()
+
+
+def _listing(title: str, text: str) -> list[QWidget]:
+    listing = named(title, QPlainTextEdit(readOnly=True))
+    listing.setPlainText(text)
+    return [paragraph(f"{title}:"), listing]

@@ -22,7 +22,7 @@ _NAMES = {
     "datecreated timecreated timestamp insertedat addedat added dateadded recordedat datetime date time ts when "
     "erstellt datum fecha",
     Role.EXPIRES: "expiresat expires expireson expiry expirydate expiration expirationdate expirationtime expireat "
-    "expirytime validuntil validto ttl ablauf",
+    "expirytime validuntil validto ttl ttlseconds ttlminutes ttlhours ttldays ablauf",
     Role.IMPORTANCE: "importance importancescore salience weight priority wichtigkeit importancia",
     Role.LAST_ACCESS: "lastaccess lastaccessed lastaccessedat lastrecalled lastrecalledat lastrecall accessedat "
     "lastused lastusedat",

@@ -28,6 +28,7 @@ _SERIAL_START = datetime(1899, 12, 30, tzinfo=UTC)
 _SERIALS = (25_569, 73_051)  # 1970 to 2100, as a spreadsheet counts days
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _LEVELS = {"low": 0.25, "medium": 0.5, "normal": 0.5, "high": 0.75, "critical": 1.0}
+_SPANS = {"seconds": ("s", "sec"), "minutes": ("min",), "hours": ("h",), "days": ("d",), "weeks": ("w",)}
 
 
 class OrderUnknownError(InvalidInputError):
@@ -161,6 +162,14 @@ def count(value: object, decimal_comma: bool | None) -> int:
     if not 0 <= found < 2**31 or found != int(found):
         raise InvalidInputError(f"{str(value)[:40]!r} is not a count.")
     return int(found)
+
+
+def duration(cell: object, unit: str) -> timedelta | None:
+    """A span such as `30 days` or `12h`. A bare number has the unit of its heading, if that names one."""
+    found = re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?([a-z]*)", str(cell).strip().lower())
+    word = found and (found[2] or unit)
+    name = next((name for name, spellings in _SPANS.items() if word in (name, name[:-1], *spellings)), None)
+    return timedelta(**{name: float(found[1])}) if found and name else None
 
 
 def time_or_none(value: object) -> datetime | None:

@@ -49,11 +49,11 @@ def object_of(value: object) -> dict[str, Any]:
     return value
 
 
-def parsed_json(stored: str | bytes | None) -> Any:
+def parsed_json(stored: str | bytes | None, limit: int = MAX_VALUE_BYTES) -> Any:
     if not isinstance(stored, str | bytes):
         return stored
-    if len(stored) > MAX_VALUE_BYTES:
-        raise InvalidInputError(f"Its value is larger than the limit of {MAX_VALUE_BYTES:,} bytes.")
+    if len(stored) > limit:
+        raise InvalidInputError(f"Its value is larger than the limit of {limit:,} bytes.")
     try:
         return json.loads(stored)
     except (ValueError, RecursionError):
@@ -75,6 +75,11 @@ def rest_of(row: Mapping[Any, Any], *used: object) -> dict[str, Any]:
         for key, value in row.items()
         if key not in used and value is not None and value != "" and not is_vector(key, value)
     }
+
+
+def plain(value: object) -> Any:
+    """All of it, fit for JSON."""
+    return _plain(value, _LEVELS_KEPT + 1, [_MAX_PARTS])
 
 
 def is_vector(key: object, value: object) -> bool:

@@ -1,7 +1,7 @@
 """LangGraph's PostgresStore, and mem0 on pgvector or Supabase. A row's `ref` has its `table` and that table's key."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -11,12 +11,14 @@ from ebbing.formats.fields.values import MAX_VALUE_BYTES
 from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Skipped, Source, Trace
 from ebbing.formats.postgres.address import Address
 from ebbing.formats.postgres.tables import Layout, Table, memory_tables, paged
-from ebbing.formats.products import langgraph, mem0_payload
-from ebbing.model.checks import check_nesting
+from ebbing.formats.products import langgraph, mem0, mem0_history, mem0_payload
+from ebbing.model.checks import MAX_FIELDS_BYTES, check_nesting
 from ebbing.model.errors import InvalidInputError, StoreFileError
 
 if TYPE_CHECKING:
     from psycopg import Connection
+
+_TIMES = ("created_at", "expires_at", "updated_at")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,52 +48,65 @@ def open_postgres(url: str) -> PostgresSource:
         leftovers=partial(_leftovers, address),
         caveats=tuple(caveats),
         serves_expired=Layout.LANGGRAPH.value in layouts,
+        items=partial(_rows, address, whole=True),
         address=address,
         has_mem0=Layout.MEM0.value in layouts,
     )
 
 
-def _rows(address: Address) -> Rows:
+def _rows(address: Address, *, whole: bool = False) -> Rows:
     with address.connected() as connection:
         for table in memory_tables(connection):
             if table.readable and table.layout is Layout.LANGGRAPH:
-                yield from _items(connection, table)
+                yield from _items(connection, table, whole)
             elif table.readable and table.layout is Layout.MEM0:
-                yield from _points(connection, table)
+                points = _points(connection, table)
+                yield from mem0_history.with_earlier(points, mem0.usual_history()) if whole else points
 
 
-def _items(connection: "Connection[Any]", table: Table) -> Iterator[ForeignMemory | Skipped]:
-    times = (_seconds(column) if column in table.columns else "NULL" for column in ("created_at", "expires_at"))
-    query = f"SELECT prefix, key, {_bounded('value')}, {', '.join(times)} FROM {table.sql} ORDER BY prefix, key"
-    for prefix, key, value, created, expires in paged(connection, query):
-        read = partial(_item, prefix, key, created, expires)
-        yield _row(table, f"{prefix}/{key}", value, read)
+def _items(connection: "Connection[Any]", table: Table, whole: bool) -> Rows:
+    times = ", ".join(_seconds(column) if column in table.columns else "NULL" for column in _TIMES)
+    ttl = "ttl_minutes" if "ttl_minutes" in table.columns else "NULL"
+    order = "updated_at, prefix, key" if whole and "updated_at" in table.columns else "prefix, key"
+    limit = MAX_FIELDS_BYTES if whole else MAX_VALUE_BYTES
+    query = f"SELECT prefix, key, {_bounded('value', limit)}, {ttl}, {times} FROM {table.sql} ORDER BY {order}"
+    for prefix, key, value, minutes, *seconds in paged(connection, query):
+        yield _row(table, f"{prefix}/{key}", value, partial(_item, prefix, key, minutes, seconds, whole), limit)
 
 
-def _item(prefix: str, key: str, created: float | None, expires: float | None, value: Any) -> ForeignMemory:
-    return langgraph.memory_of(prefix, key, value, _time(created), _time(expires))
+def _item(prefix: str, key: str, ttl: object, seconds: list[float | None], whole: bool, value: Any) -> ForeignMemory:
+    created, expires, updated = map(_time, seconds)
+    if whole:
+        return langgraph.item_of(prefix, key, value, created, expires, updated, ttl)
+    return langgraph.memory_of(prefix, key, value, created, expires)
 
 
-def _points(connection: "Connection[Any]", table: Table) -> Iterator[ForeignMemory | Skipped]:
+def _points(connection: "Connection[Any]", table: Table) -> Rows:
     entity = f"{table.payload} ?& ARRAY['entity_type', 'linked_memory_ids']"
-    query = f"SELECT id::text, {_bounded(table.payload)}, {entity} FROM {table.sql} t ORDER BY t.id"
+    query = f"SELECT id::text, {_bounded(table.payload, MAX_VALUE_BYTES)}, {entity} FROM {table.sql} t ORDER BY t.id"
     for id_, payload, is_entity in paged(connection, query):
         if is_entity:
             yield Skipped(f"{table.label}, {id_}", mem0_payload.ENTITY)
         else:
-            yield _row(table, id_, payload, partial(mem0_payload.memory_of, id_, ref={"id": id_}))
+            yield _row(table, id_, payload, partial(_point, table, id_), MAX_VALUE_BYTES)
 
 
-def _row(table: Table, key: str, raw: str | None, read: Callable[[Any], ForeignMemory]) -> ForeignMemory | Skipped:
+def _point(table: Table, id_: str, payload: Any) -> ForeignMemory:
+    check_nesting(payload)
+    return mem0_payload.memory_of(id_, payload, {"id": id_, "collection": table.name})
+
+
+def _row(
+    table: Table, key: str, raw: str | None, read: Callable[[Any], ForeignMemory], limit: int
+) -> ForeignMemory | Skipped:
     where = f"{table.label}, {key}"
     try:
         if raw is None:
-            raise InvalidInputError(f"Its value is empty, or larger than the limit of {MAX_VALUE_BYTES:,} bytes.")
+            raise InvalidInputError(f"Its value is empty, or larger than the limit of {limit:,} bytes.")
         try:
             value = json.loads(raw)
         except (ValueError, RecursionError):
             raise InvalidInputError("Its value is nested too deeply, or holds a number too long to read.") from None
-        check_nesting(value)
         memory = read(value)
     except InvalidInputError as error:
         return Skipped(where, str(error))
@@ -110,8 +125,8 @@ def _leftovers(address: Address) -> Leftovers:
                     yield Leftover(Trace.ORPHANED_VECTOR, f"{vectors.label}, {prefix}/{key}")
 
 
-def _bounded(column: str) -> str:
-    return f"CASE WHEN octet_length({column}::text) <= {MAX_VALUE_BYTES} THEN {column}::text END"
+def _bounded(column: str, limit: int) -> str:
+    return f"CASE WHEN octet_length({column}::text) <= {limit} THEN {column}::text END"
 
 
 def _seconds(column: str) -> str:

@@ -98,6 +98,7 @@ def _procedure(where: str, name: str, value: object) -> ForeignMemory:
     return ForeignMemory(
         where=where,
         locator=f"procedure/{name}",
+        has_id=True,
         text="\n".join(str(line) for line in (name, item.get("description"), *numbered) if line),
         created=created,
         extra=rest_of(item, "steps", "description", created and "timestamp"),

@@ -37,6 +37,7 @@ def _memory(where: str, record: dict[str, Any]) -> ForeignMemory:
     return ForeignMemory(
         where=where,
         locator=identifier,
+        has_id=bool(identifier),
         text=content.get("text", "") if isinstance(content, dict) else content or "",
         owners=names_in([owner for namespace in names_in(record.get("namespaces")) for owner in _owner(namespace)]),
         created=time_of(record.get("createdAt")),

@@ -75,6 +75,7 @@ def recognise(candidate: Candidate) -> Source | None:
         caveats=(about_mem0 if of_mem0 else _CAVEAT,),
         serves_expired=not of_mem0,
         has_mem0=bool(of_mem0),
+        items=lambda: mem0_history.with_earlier(_rows(file), history),
     )
 
 
@@ -118,7 +119,8 @@ def _memory(where: str, metadata: dict[str, Any], inserted: object, ref: dict[st
     if key is None:
         raise InvalidInputError("It has a vector but no document.")
     text = metadata.pop(key)
-    return ForeignMemory(where, locator, text, ref=ref, **{"created": time_or_none(inserted), **described(metadata)})
+    known = {"created": time_or_none(inserted), **described(metadata)}
+    return ForeignMemory(where, locator, text, ref=ref, has_id=True, **known)
 
 
 def _leftovers(file: Path, history: Path | None) -> Leftovers:

@@ -1,14 +1,16 @@
 """The folder of Claude's memory tool: one memory a file. A row's `ref` is its path within the folder."""
 
 import os
+import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from ebbing.formats.candidate import Candidate
-from ebbing.formats.foreign import ForeignMemory, Rows, Skipped, Source, attempt
-from ebbing.model.checks import MAX_TEXT_BYTES
+from ebbing.formats.foreign import ForeignMemory, Item, Rows, Skipped, Source, attempt
+from ebbing.model.checks import MAX_FIELDS_BYTES, MAX_TEXT_BYTES
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.storage.header import SQLITE_MAGIC
 
@@ -45,8 +47,15 @@ def last_resort(folder: Path) -> Source | None:
 
 
 def _source(folder: Path, *caveats: str) -> Source:
-    rows, paths = partial(_rows, folder), {"folder": folder}
-    return Source("claude-memory", "Claude memory folder", str(folder), rows, paths=paths, caveats=(_CAVEAT, *caveats))
+    return Source(
+        "claude-memory",
+        "Claude memory folder",
+        str(folder),
+        partial(_rows, folder),
+        paths={"folder": folder},
+        caveats=(_CAVEAT, *caveats),
+        items=partial(_items, folder),
+    )
 
 
 def _first_files(folder: Path) -> list[Path]:
@@ -65,13 +74,15 @@ def _are_text(files: list[Path]) -> bool:
     return not has_database and 2 * sum(b"\0" in start for start in starts) <= len(starts)
 
 
-def _walk(root: Path, folder: Path, depth: int = 0) -> Iterator[Path | Skipped]:
+def _walk(root: Path, folder: Path, depth: int = 0, *, empty_folders: bool = False) -> Iterator[Path | Skipped]:
     try:
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
     except OSError as error:
         yield Skipped(_place(root, folder), f"It cannot be read: {error.strerror}.")
         return
+    if empty_folders and depth and not entries:
+        yield folder
     for entry in entries:
         path = Path(entry.path)
         if is_link(entry):
@@ -85,7 +96,7 @@ def _walk(root: Path, folder: Path, depth: int = 0) -> Iterator[Path | Skipped]:
         elif depth >= MAX_DEPTH:
             yield Skipped(_place(root, path), f"It is deeper than the limit of {MAX_DEPTH} folders.")
         else:
-            yield from _walk(root, path, depth + 1)
+            yield from _walk(root, path, depth + 1, empty_folders=empty_folders)
 
 
 def is_link(entry: os.DirEntry[str]) -> bool:
@@ -104,12 +115,26 @@ def _rows(folder: Path) -> Rows:
         yield entry if isinstance(entry, Skipped) else attempt(_place(folder, entry), _memory, folder, entry)
 
 
-def _memory(where: str, folder: Path, file: Path) -> ForeignMemory:
+def _items(folder: Path) -> Rows:
+    for entry in _walk(folder, folder, empty_folders=True):
+        yield entry if isinstance(entry, Skipped) else attempt(_place(folder, entry), _item, folder, entry)
+
+
+def _item(where: str, folder: Path, file: Path) -> ForeignMemory:
+    path = tuple(unicodedata.normalize("NFC", where).split("/"))
+    if file.is_dir():  # the adapter keeps it as a file without a name
+        memory, path = ForeignMemory(where, where, f"Empty directory /memories/{where}", path[:1]), (*path, "")
+    else:
+        memory = _memory(where, folder, file, MAX_FIELDS_BYTES)
+    return replace(memory, item=Item("memory_tool", path, {"text": memory.text}))
+
+
+def _memory(where: str, folder: Path, file: Path, limit: int = MAX_TEXT_BYTES) -> ForeignMemory:
     try:
         with file.open("rb") as opened:
-            data = opened.read(MAX_TEXT_BYTES + 1)
-        if len(data) > MAX_TEXT_BYTES:
-            raise InvalidInputError(f"It is larger than the limit of {MAX_TEXT_BYTES:,} bytes.")
+            data = opened.read(limit + 1)
+        if len(data) > limit:
+            raise InvalidInputError(f"It is larger than the limit of {limit:,} bytes.")
         text = data.decode()
     except OSError as error:
         raise InvalidInputError(f"It cannot be read: {error.strerror}.") from error

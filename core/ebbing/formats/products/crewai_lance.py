@@ -6,24 +6,27 @@ A row's `ref` is its id and scope.
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ebbing.formats.candidate import Candidate
 from ebbing.formats.fields.headings import described
 from ebbing.formats.fields.namespaces import marked_owner
 from ebbing.formats.fields.spellings import fraction_or_none, time_or_none
-from ebbing.formats.fields.values import json_or_text, names_in, rest_of
-from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Source, Trace, attempt
+from ebbing.formats.fields.values import json_or_text, names_in, parsed_json, plain, rest_of
+from ebbing.formats.foreign import ForeignMemory, Item, Leftover, Leftovers, Rows, Source, Trace, attempt
 from ebbing.formats.scratch import private_folder
 from ebbing.model.display import counted
 from ebbing.model.errors import EbbingError, StoreFileError
 
 _CAVEAT = "The owner is each record's source, or else the user that its scope names."
 _PLACEHOLDER = "__schema_placeholder__"  # CrewAI adds this row to make the table, then deletes it
-_BATCH_ROWS = 2_000
+_BATCH_ROWS = 200  # each may have a vector of thousands of numbers
 
 
 def recognise(candidate: Candidate) -> Source | None:
@@ -35,7 +38,8 @@ def recognise(candidate: Candidate) -> Source | None:
         if not {"id", "content", "scope"} <= set(table.schema.names):
             raise StoreFileError(f"{folder} is a Lance table, but not CrewAI's: it lacks id, content or scope.")
     rows, leftovers = partial(_rows, folder), partial(_leftovers, folder)
-    return Source("crewai", "CrewAI memory folder", str(picked), rows, leftovers, {"folder": folder}, (_CAVEAT,))
+    paths, items = {"folder": folder}, partial(_items, folder)
+    return Source("crewai", "CrewAI memory folder", str(picked), rows, leftovers, paths, (_CAVEAT,), items=items)
 
 
 @contextmanager
@@ -65,6 +69,30 @@ def _rows(folder: Path) -> Rows:
     with _opened(folder) as table:
         for row in _records(table, [name for name in table.schema.names if name != "vector"]):
             yield attempt(f"record {row['id']}", _memory, row)
+
+
+def _items(folder: Path) -> Rows:
+    with _opened(folder) as table:
+        for row in _records(table, table.schema.names):
+            yield attempt(f"record {row['id']}", _item, row)
+
+
+def _item(where: str, row: dict[str, Any]) -> ForeignMemory:
+    vector, memory = row.pop("vector", None) or (), _memory(where, row)
+    value = {
+        "content": row["content"],
+        "scope": str(row["scope"]),
+        "categories": parsed_json(row.get("categories_str") or "[]"),
+        "metadata": parsed_json(row.get("metadata_str") or "{}"),
+        "importance": row.get("importance", 0.5),
+        "source": row.get("source") or None,
+        "private": bool(row.get("private")),
+        "createdAt": plain(row.get("created_at")),
+        "lastAccessed": plain(row.get("last_accessed")),
+    }
+    user = value["metadata"].get("user_id") if isinstance(value["metadata"], dict) else None
+    item = Item("crewai", (str(row["id"]),), value, vector=np.asarray(vector, "<f4").tobytes())
+    return replace(memory, owners=names_in([*memory.owners, user]), item=item)
 
 
 def _memory(where: str, row: dict[str, Any]) -> ForeignMemory:

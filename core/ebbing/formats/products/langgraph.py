@@ -1,6 +1,8 @@
 """LangGraph's SqliteStore, including what LangMem writes to it. A row's `ref` is its prefix and key."""
 
 import json
+import math
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -9,12 +11,12 @@ from typing import Any
 from ebbing.formats.candidate import Candidate
 from ebbing.formats.fields.headings import described
 from ebbing.formats.fields.namespaces import owners_of
-from ebbing.formats.fields.spellings import fraction_or_none
+from ebbing.formats.fields.spellings import fraction_or_none, time_or_none
 from ebbing.formats.fields.values import parsed_json, time_of
-from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Source, Trace, attempt
-from ebbing.formats.sqlite.reading import check_intact, opened_copy, query, table_rows, tables_in
+from ebbing.formats.foreign import ForeignMemory, Item, Leftover, Leftovers, Rows, Source, Trace, attempt
+from ebbing.formats.sqlite.reading import check_intact, columns_of, opened_copy, query, table_rows, tables_in
 from ebbing.formats.sqlite.unused_space import unused_text
-from ebbing.model.checks import check_nesting
+from ebbing.model.checks import MAX_FIELDS_BYTES, check_nesting
 from ebbing.model.errors import InvalidInputError, StoreFileError
 from ebbing.model.words import is_unspaced, strings_in
 
@@ -44,6 +46,7 @@ def recognise(candidate: Candidate) -> Source | None:
         paths={"database": path},
         caveats=(_CAVEAT, "An update resets a row's creation time."),
         serves_expired=True,
+        items=partial(_items, path),
     )
 
 
@@ -52,6 +55,38 @@ def _rows(path: Path) -> Rows:
         for row in table_rows(connection, "store"):
             prefix, key = _label(row["prefix"]), _label(row["key"])
             yield attempt(f"{prefix}/{key}", _stored_memory, prefix, key, row)
+
+
+def _items(path: Path) -> Rows:
+    with opened_copy(path) as connection:
+        order = "updated_at" if "updated_at" in columns_of(connection, "store") else "created_at"
+        for row in table_rows(connection, "store", f"ORDER BY {order}", MAX_FIELDS_BYTES):
+            prefix, key = _label(row["prefix"]), _label(row["key"])
+            yield attempt(f"{prefix}/{key}", _stored_item, prefix, key, row)
+
+
+def _stored_item(where: str, prefix: str, key: str, row: dict[str, Any]) -> ForeignMemory:
+    times = time_of(row["created_at"]), time_of(row.get("expires_at")), time_or_none(row.get("updated_at"))
+    return item_of(prefix, key, parsed_json(row["value"], MAX_FIELDS_BYTES), *times, row.get("ttl_minutes"))
+
+
+def item_of(
+    prefix: str,
+    key: str,
+    value: Any,
+    created: datetime | None,
+    expires: datetime | None,
+    updated: datetime | None,
+    ttl: object,
+) -> ForeignMemory:
+    if not isinstance(value, dict):  # LangGraph's values are dicts, so this one can only be a plain note
+        return memory_of(prefix, key, value, created, expires)
+    try:
+        memory = memory_of(prefix, key, value, created, expires)
+    except InvalidInputError:  # too empty, deep or large to be shown, which an entry may be
+        memory = memory_of(prefix, key, "", created, expires)
+    minutes = float(ttl) if isinstance(ttl, int | float) and 0 < ttl < math.inf else None
+    return replace(memory, item=Item("langgraph", (*prefix.split("."), key), value, updated, minutes))
 
 
 def _stored_memory(where: str, prefix: str, key: str, row: dict[str, Any]) -> ForeignMemory:

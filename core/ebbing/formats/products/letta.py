@@ -96,6 +96,7 @@ def _memory(where: str, value: object, users: dict[str, list[Any]], agent: str =
     return ForeignMemory(
         where=where,
         locator="/".join((*owners, str(block.get("label")))),  # ids are numbered afresh by each export
+        has_id=True,
         text=block.get("value", ""),
         owners=owners,
         extra=rest_of({key: block[key] for key in _KEPT if block.get(key)}),

@@ -67,6 +67,7 @@ def _source(picked: Path, qdrant: Path | None, history: Path | None) -> Source:
         paths={role: path for role, path in (("qdrant", qdrant), ("history", history)) if path},
         caveats=(both if qdrant and history else NO_HISTORY if qdrant else _HISTORY_ONLY,),
         has_mem0=True,
+        items=lambda: mem0_history.with_earlier(_rows(qdrant, history), history),
     )
 
 
@@ -74,6 +75,11 @@ def history_of(store: Path, identifiers: list[str]) -> Path | None:
     """For memories in another kind of vector store."""
     near = (file for file in _near(store, "history.db", default_history()) if _is_history(file))
     return next((file for file in near if mem0_history.knows_any(file, identifiers)), None)
+
+
+def usual_history() -> Path | None:
+    """For memories on a server, which has no folder to look in."""
+    return default_history() if _is_history(default_history()) else None
 
 
 def default_history() -> Path:

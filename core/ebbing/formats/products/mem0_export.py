@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from ebbing.formats.candidate import Candidate
-from ebbing.formats.foreign import ForeignMemory, Source
+from ebbing.formats.foreign import ForeignMemory, Rows, Source
+from ebbing.formats.products import mem0, mem0_history
 from ebbing.formats.products.mem0_payload import memory_of
 
 _CAVEAT = (
@@ -22,7 +23,12 @@ def recognise(candidate: Candidate) -> Source | None:
     if not (fits or (at and candidate.document["results"] == [])):
         return None
     path, rows = candidate.path, partial(candidate.memories, _memory, *at)
-    return Source("mem0", "mem0 export", str(path), rows, paths={"file": path}, caveats=(_CAVEAT,))
+
+    def items() -> Rows:
+        first = str(candidate.first_record(*at).get("id")).encode(errors="replace").decode()
+        return mem0_history.with_earlier(rows(), mem0.history_of(path, [first]))
+
+    return Source("mem0", "mem0 export", str(path), rows, paths={"file": path}, caveats=(_CAVEAT,), items=items)
 
 
 def _memory(where: str, item: dict[str, Any]) -> ForeignMemory:

@@ -1,6 +1,8 @@
 """mem0's history file: every wording that each memory has had."""
 
 from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -9,8 +11,18 @@ from typing import Any
 from ebbing.formats.candidate import Candidate
 from ebbing.formats.fields.spellings import time_or_none
 from ebbing.formats.fields.values import rest_of
-from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Skipped, Trace, attempt
-from ebbing.formats.sqlite.reading import glanced_at, opened_copy, table_rows, tables_in
+from ebbing.formats.foreign import ForeignMemory, Item, Leftover, Leftovers, Rows, Skipped, Trace, attempt
+from ebbing.formats.products.mem0_payload import item_of
+from ebbing.formats.sqlite.reading import (
+    bounded,
+    columns_of,
+    glanced_at,
+    opened_copy,
+    query,
+    quoted,
+    table_rows,
+    tables_in,
+)
 from ebbing.formats.sqlite.unused_space import unused_text
 from ebbing.model.display import counted
 
@@ -32,6 +44,36 @@ def replayed(path: Path) -> Rows:
     for identifier, events in _by_memory(path):
         if not _is_deleted(events):
             yield attempt(f"memory {identifier}", _memory, identifier, events)
+
+
+def with_earlier(rows: Rows, path: Path | None) -> Rows:
+    """The rows, whose items now have the wordings that updates replaced."""
+    if path is None:
+        yield from rows
+        return
+    with closing(rows), opened_copy(path) as connection:
+        connection.execute("CREATE INDEX ebbing_by_memory ON history (memory_id)")
+        columns = columns_of(connection, "history")
+        statement = f"SELECT {', '.join(map(bounded, map(quoted, columns)))} FROM history WHERE memory_id = ?"
+        for row in rows:
+            if isinstance(row, ForeignMemory) and row.item:
+                found = query(
+                    connection, f"{statement} ORDER BY rowid", row.item.path[-1].encode(errors="replace").decode()
+                )
+                row = replace(row, item=_with_events(row.item, [dict(zip(columns, e, strict=True)) for e in found]))
+            yield row
+
+
+def _with_events(item: Item, events: list[Event]) -> Item:
+    def after(event: Event) -> Item:
+        changed = {"memory": event["new_memory"], "updated_at": event.get("updated_at"), "history_id": event.get("id")}
+        updated = time_or_none(event.get("updated_at")) or time_or_none(event.get("created_at"))
+        return replace(item, value=item.value | changed, updated=updated)
+
+    versions = [after(event) for event in events if isinstance(event["new_memory"], str)]
+    if versions and versions[-1].value["memory"] == item.value["memory"]:
+        item = replace(item, value=item.value | {"history_id": versions.pop().value["history_id"]})
+    return replace(item, earlier=tuple(versions))
 
 
 def raw_messages(path: Path) -> Rows:
@@ -67,11 +109,13 @@ def _is_deleted(events: list[Event]) -> bool:
 
 def _memory(where: str, identifier: str, events: list[Event]) -> ForeignMemory:
     last = events[-1]
+    payload = rest_of({key: last.get(key) for key in ("updated_at", "actor_id", "role")})
     return ForeignMemory(
         where=where,
         locator=identifier,
         text=last["new_memory"],
         created=time_or_none(events[0].get("created_at")),
-        extra=rest_of({key: last.get(key) for key in ("updated_at", "actor_id", "role")}),
+        extra=payload,
         ref={"id": identifier},
+        item=item_of(identifier, {**payload, "data": last["new_memory"], "created_at": events[0].get("created_at")}),
     )

@@ -6,12 +6,20 @@ from typing import Any
 
 from ebbing.formats.fields.headings import described, kind_of
 from ebbing.formats.fields.spellings import time_or_none
-from ebbing.formats.fields.values import names_in, rest_of, time_of
-from ebbing.formats.foreign import ForeignMemory
+from ebbing.formats.fields.values import names_in, plain, rest_of, time_of
+from ebbing.formats.foreign import ForeignMemory, Item
+from ebbing.trust.encoding import digest
 
 ENTITY = "It is a name that mem0 extracted from memories, not a memory."
 _OWNER_KEYS = ("user_id", "agent_id", "run_id")
 _REPEATS_THE_TEXT = ("data", "text_lemmatized", "hash")
+# What mem0 returns beside the metadata, though it stores them among it.
+_OWN_KEYS = (*_OWNER_KEYS, "actor_id", "role", "attributed_to", "expiration_date", "created_at", "updated_at")
+
+
+def bucket_of(user_id: str | None) -> str:
+    """The folder of a user's memories among the adapter's entries."""
+    return digest("mem0/1", user_id or "").hex()[:8]
 
 
 def memory_of(identifier: str, payload: dict[str, Any], ref: dict[str, Any]) -> ForeignMemory:
@@ -28,8 +36,23 @@ def memory_of(identifier: str, payload: dict[str, Any], ref: dict[str, Any]) -> 
         extra=rest_of(payload, *_REPEATS_THE_TEXT, owner, "expiration_date", created and "created_at"),
         kind=kind_of(payload.get("memory_type")),
         ref=ref,
+        item=item_of(str(ref["id"]), payload, ref.get("collection")),
     )
     return replace(memory, **{name: own[name] for name in ("importance", "last_access", "recalls") if name in own})
+
+
+def item_of(identifier: str, payload: dict[str, Any], collection: str | None = None) -> Item | None:
+    if not (isinstance(text := payload.get("data"), str) and text.strip()):
+        return None
+    kept = plain({key: value for key, value in payload.items() if key not in (*_REPEATS_THE_TEXT, "id")})
+    own = {key: kept.pop(key) for key in _OWN_KEYS if key in kept}
+    user, run = (next(iter(names_in(own.get(key))), "") for key in ("user_id", "run_id"))
+    path = bucket_of(user.encode(errors="replace").decode()), identifier
+    value = {"memory": text, "metadata": kept, "updated_at": None, **own} | (
+        {"collection": collection} if collection else {}
+    )
+    former = (bucket_of(None), identifier) if user else ()  # the history alone names no user
+    return Item("mem0", path, value, time_or_none(own.get("updated_at")), run=run, former_path=former)
 
 
 def _end_of(expiry: object) -> datetime | None:

@@ -1,5 +1,6 @@
 """The OpenAI Agents SDK's SQLiteSession. A row's `ref` is its table, id and session."""
 
+import sqlite3
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,15 @@ from typing import Any
 from ebbing.formats.candidate import Candidate
 from ebbing.formats.fields.spellings import time_or_none
 from ebbing.formats.fields.values import names_in, object_of, parsed_json, rest_of
-from ebbing.formats.foreign import ForeignMemory, Rows, Source, attempt
-from ebbing.formats.sqlite.reading import check_intact, opened_copy, table_rows
+from ebbing.formats.foreign import ForeignMemory, Item, Rows, Source, attempt
+from ebbing.formats.sqlite.reading import check_intact, opened_copy, query, table_rows, tables_in
 from ebbing.formats.sqlite.unused_space import unused_text
+from ebbing.model.checks import MAX_FIELDS_BYTES
 from ebbing.model.errors import InvalidInputError
+from ebbing.trust.encoding import digest
 
 _CAVEAT = "Each message is a memory, and its session is the owner. Tool calls and their results are not listed."
+_BRANCHES = "SELECT branch_id FROM message_structure WHERE message_id = ?"
 
 
 def recognise(candidate: Candidate) -> Source | None:
@@ -30,6 +34,7 @@ def recognise(candidate: Candidate) -> Source | None:
         partial(unused_text, path),
         paths={"database": path},
         caveats=(_CAVEAT,),
+        items=partial(_items, path, tables),
     )
 
 
@@ -55,6 +60,50 @@ def _rows(path: Path, tables: list[str]) -> Rows:
                 yield attempt(f"{table}, row {row['id']}", _memory, table, row)
 
 
+def _items(path: Path, tables: list[str]) -> Rows:
+    with opened_copy(path) as connection:
+        if has_branches := {"message_id", "session_id", "branch_id"} <= {
+            *tables_in(connection).get("message_structure", ())
+        }:
+            connection.execute("CREATE INDEX ebbing_by_message ON message_structure (message_id)")
+        for table in tables:
+            calls: set[tuple[str, str]] = set()  # by session and id, while they have no output
+            for row in table_rows(connection, table, "ORDER BY id", MAX_FIELDS_BYTES):
+                for session in _branches(connection, row) if has_branches else [str(row["session_id"])]:
+                    yield attempt(f"{table}, row {row['id']}", _item, table, session, row, calls)
+
+
+def _branches(connection: sqlite3.Connection, row: dict[str, Any]) -> list[str]:
+    """AdvancedSQLiteSession serves one branch at a time, so each but the main one becomes a session of its own."""
+    session = str(row["session_id"])
+    branches = [branch for (branch,) in query(connection, _BRANCHES, row["id"])] or ["main"]
+    return [session if branch == "main" else f"{session}/{branch}" for branch in branches]
+
+
+def _item(where: str, table: str, session: str, row: dict[str, Any], calls: set[tuple[str, str]]) -> ForeignMemory:
+    value = object_of(parsed_json(row["message_data"], MAX_FIELDS_BYTES))
+    call, is_output = (session, str(value.get("call_id"))), str(value.get("type")).endswith("_output")
+    # The adapter takes a missing call for an erased one, and leaves out its output, unless it never had one.
+    notes = {"withoutCall": is_output and call not in calls}
+    (calls.discard if is_output else calls.add)(call)
+    # The label must tell apart the rows of two files, and hold too little of a hash to confirm a guess at the text.
+    place, data = ascii((table, row["id"], row.get("created_at"))), ascii(row["message_data"])
+    label = f"k{digest('session/1', place)[:6].hex()}{digest('session/1', data)[:2].hex()}"
+    role = value.get("role") or ("tool" if is_output else "assistant")
+    return ForeignMemory(
+        where=where,
+        locator=_locator(table, row),
+        text=text_of(value),
+        owners=names_in(row["session_id"]),
+        created=time_or_none(row.get("created_at")),
+        item=Item("openai_agents", (session, label), value, run=session, role=str(role), notes=notes),
+    )
+
+
+def _locator(table: str, row: dict[str, Any]) -> str:
+    return f"{table}/{row['session_id']}/{row['id']}"
+
+
 def _memory(where: str, table: str, row: dict[str, Any]) -> ForeignMemory:
     item = object_of(parsed_json(row["message_data"]))
     if "__enc__" in item:
@@ -67,7 +116,7 @@ def _memory(where: str, table: str, row: dict[str, Any]) -> ForeignMemory:
     others = [part.get("type") for part in _parts(item["content"]) if isinstance(part, dict) and not _text_in(part)]
     return ForeignMemory(
         where=where,
-        locator=f"{table}/{row['session_id']}/{row['id']}",
+        locator=_locator(table, row),
         text=text,
         owners=names_in(row["session_id"]),
         created=time_or_none(row.get("created_at")),

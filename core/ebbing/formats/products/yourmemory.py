@@ -104,6 +104,7 @@ def _memory(where: str, row: dict[str, Any]) -> ForeignMemory:
     return ForeignMemory(
         where=where,
         locator=f"{row['user_id']}/{row['id']}",
+        has_id=True,
         text=row["content"],
         owners=names_in(row["user_id"]),
         created=time_or_none(row.get("created_at")),

@@ -75,16 +75,18 @@ def query(connection: sqlite3.Connection, statement: str, *parameters: object) -
     return connection.execute(statement, parameters)
 
 
-def table_rows(connection: sqlite3.Connection, table: str, rest: str = "") -> Iterator[dict[str, Any]]:
+def table_rows(
+    connection: sqlite3.Connection, table: str, rest: str = "", limit: int = MAX_VALUE_BYTES
+) -> Iterator[dict[str, Any]]:
     """Whichever columns this version of the table has. A value past the limit is cut just beyond it."""
     columns = columns_of(connection, table)
-    selected = ", ".join(map(bounded, map(quoted, columns)))
+    selected = ", ".join(bounded(quoted(column), limit) for column in columns)
     for row in query(connection, f"SELECT {selected} FROM {quoted(table)} {rest}"):
         yield dict(zip(columns, row, strict=True))
 
 
-def bounded(column: str) -> str:
-    return f"iif(length({column}) > {MAX_VALUE_BYTES}, substr({column}, 1, {MAX_VALUE_BYTES + 1}), {column})"
+def bounded(column: str, limit: int = MAX_VALUE_BYTES) -> str:
+    return f"iif(length({column}) > {limit}, substr({column}, 1, {limit + 1}), {column})"
 
 
 def quoted(name: str) -> str:

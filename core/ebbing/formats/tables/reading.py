@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import lru_cache, partial
 from typing import Any
 
@@ -14,7 +15,7 @@ from ebbing.formats.foreign import ForeignMemory, Rows, Skipped, attempt
 from ebbing.formats.table_guess import Role
 from ebbing.formats.tables.part import Part
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.moments import to_moment
+from ebbing.model.moments import system_clock, to_moment
 
 TIMES = (Role.CREATED, Role.EXPIRES, Role.LAST_ACCESS)
 _MEASURES = (*TIMES, Role.IMPORTANCE, Role.RECALLS)
@@ -33,8 +34,12 @@ class Reading:
         if role in TIMES:
             if cell in (0, "0"):
                 return None  # a common way to say never
+            _, ttl, unit = bare(heading).rpartition("ttl")
+            is_ttl = ttl and role is Role.EXPIRES
+            if is_ttl and (span := spellings.duration(cell, unit)):
+                return span
             # A duration in seconds could pass for a spreadsheet's count of days.
-            return time_of(cell) if bare(heading).endswith("ttl") else spellings.spelled_time(cell, self.day_first)
+            return time_of(cell) if is_ttl else spellings.spelled_time(cell, self.day_first)
         if role is Role.IMPORTANCE:
             return spellings.importance(cell, self.scale)
         if role is Role.RECALLS:
@@ -81,6 +86,8 @@ def _memory(
             with suppress(InvalidInputError):
                 found[role] = value(role, heading, row[heading])
     owners, created, identifier = found.get(Role.OWNER, ()), found.get(Role.CREATED), found.get(Role.ID)
+    if isinstance(span := found.get(Role.EXPIRES), timedelta):
+        found[Role.EXPIRES] = _after(created, span)
     return ForeignMemory(
         where=where,
         # Never the row's number, which sorting would change.
@@ -94,8 +101,17 @@ def _memory(
         last_access=found.get(Role.LAST_ACCESS),
         recalls=found.get(Role.RECALLS),
         kind=kind_of(found.get(Role.KIND)),
+        stated=Role.IMPORTANCE in found,
+        has_id=bool(identifier),
         ref={} if identifier is None else {"id": str(identifier)},
     )
+
+
+def _after(created: datetime | None, span: timedelta) -> datetime | None:
+    """Without a date of creation, a TTL runs from now."""
+    with suppress(OverflowError):
+        return (created or system_clock()) + span
+    return None
 
 
 def _text(cell: object, heading: str) -> str:

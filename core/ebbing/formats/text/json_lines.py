@@ -13,12 +13,15 @@ from ebbing.model.errors import StoreFileError
 
 MAX_LINE_CHARACTERS = 16_000_000
 MAX_CONTAINERS = 500_000  # in memory, an empty list or object is over twenty times its size in a file
-TOO_LONG = f"It is longer than the limit of {MAX_LINE_CHARACTERS:,} characters."
+_TOO_LONG = "It is longer than the limit of {:,} characters."
+TOO_LONG = _TOO_LONG.format(MAX_LINE_CHARACTERS)
 TOO_MANY = f"It holds more than the limit of {MAX_CONTAINERS:,} lists and objects."
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
-def json_lines(path: Path, encoding: str = "") -> Generator[tuple[str, Any] | Skipped]:
+def json_lines(
+    path: Path, encoding: str = "", limit: int = MAX_LINE_CHARACTERS
+) -> Generator[tuple[str, Any] | Skipped]:
     """Each line's place and value. A bad line is reported and does not stop the rest."""
     try:
         with path.open("rb") as raw:
@@ -26,11 +29,11 @@ def json_lines(path: Path, encoding: str = "") -> Generator[tuple[str, Any] | Sk
         # Text mode ends lines at CR and LF only; Unicode's other separators can stand inside JSON strings.
         with opened_text(path, encoding) as file:
             number = 0
-            while line := file.readline(MAX_LINE_CHARACTERS + 1):
+            while line := file.readline(limit + 1):
                 number += 1
                 where = f"line {number}"
-                if len(line) > MAX_LINE_CHARACTERS:
-                    yield Skipped(where, TOO_LONG)
+                if len(line) > limit:
+                    yield Skipped(where, _TOO_LONG.format(limit))
                     while line and not line.endswith("\n"):
                         line = file.readline(MAX_LINE_CHARACTERS)
                 # Files joined with `cat` or `copy` can have a byte-order mark or an end-of-file mark mid-way.
