@@ -1,8 +1,10 @@
 import pytest
+from PySide6.QtCore import Qt
 
 from ebbing import Store
 from ebbing.embedding import minilm
 from ebbing.forgetting.sweeping import sweep
+from ebbing.integrations._entries import Entries
 from support.embedders import WordEmbedder
 from support.files import sql
 
@@ -43,6 +45,22 @@ def test_the_log_follows_agents_and_an_erasure_clears_both_pages(agent, reviewer
     user.search("code")
     reviewer.erase(id=note.id)
     user.until(lambda: "marzipan" not in user.all_text())
+
+
+def test_the_log_shows_reads_by_key_and_why_one_missed(agent, look):
+    entries = Entries(agent, "test")
+    entries.put(("users", "ana", "drink"), {"text": "tea"})
+    for user in ("ana", "anna"):
+        entries.read(("users", user, "drink"))
+    user = look("Recall")
+    log = user.view.log
+    user.click(user.view.tabs[1])
+    assert user.column(log.table, "Query") == ["Key: users/anna/drink", "Key: users/ana/drink"]
+    assert "Nothing is stored under that namespace" in user.all_text()
+    user.qtbot.keyClick(log.table, Qt.Key.Key_Down)
+    user.wait()
+    assert user.column(log.given) == ["tea"]
+    assert (log.bars.isVisible(), log.again.isVisible()) == (False, False)
 
 
 def test_another_models_vectors_are_named_and_embedding_again_is_offered(agent, path, clock, look):

@@ -13,7 +13,7 @@ from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.integrations._sifting import Where, pages, sifted
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.memory import Hit, Memory
+from ebbing.model.memory import Hit, Memory, ScoreParts
 from ebbing.model.moments import NEVER, SECOND, Moment
 from ebbing.model.records import Record
 from ebbing.model.terms import Action, Integrity, Status
@@ -189,6 +189,15 @@ class EntryReader:
                 return [entry for entry in found if entry.memory.id in still_there]
         return self.hand_over(found, reinforce=False)
 
+    def hand_over_matches(self, found: list[Entry], query: str, run: str = "") -> list[Entry]:
+        """What a search by the framework's own vectors found: it is reinforced and logged as a recall's hits are."""
+        hits = [Hit(e.memory, e.score or 0, e.score or 0, ScoreParts(meaning=e.score or 0)) for e in found]
+        asked = self._asked(query, Kind.QUERY, run)
+        given = {
+            hit.id for hit in self._author.hand_over(hits, current_run(self._author), reinforcing=True, asked=asked)
+        }
+        return [entry for entry in found if entry.memory.id in given]
+
     def read(self, path: Path, *, renew: bool = False, shown: str = "", run: str = "") -> Entry | None:
         """A read by key for the agent: it reinforces the entry, and is logged as a hit or as a miss."""
         found = self.get(path)
@@ -212,6 +221,10 @@ class EntryReader:
 
     def prefix(self, folder: Path) -> bytes:
         return folder_key(self.scope, self.format, folder)
+
+    def numbers_at(self, paths: Iterable[Path]) -> list[int]:
+        with self.engine.read() as reading:
+            return [number for path in paths for number in self._current(reading, self.key(path), False)]
 
     def _why_missing(self, reading: Reading, path: Path, is_folder: bool) -> Kind:
         if not is_folder and (numbers := self._versions(reading, self.key(path))):
@@ -274,10 +287,11 @@ class EntryReader:
     def _renew(self, writing: Writing, due: list[Entry]) -> None:
         terms = {entry.record.id: entry.ttl_minutes or 0 for entry in due}
         for record in intact(writing, writing.records(terms)):
-            expires = writing.policy.rule(record.kind).expiry(record.created, after(writing.now, terms[record.id]))
+            wished = after(writing.now, terms[record.id])
+            expires = writing.policy.rule(record.kind).expiry(record.created, wished, keyed=True)
             # A person's signature covers the expiry that they saw.
             if writing.now < record.expires < expires and not is_signed_for(writing, record):
-                entries.set_expiry(writing.connection, record.number, expires)
+                memories.set_expiry(writing.connection, record.number, expires)
                 writing.seal(Action.RENEWED, replace(record, expires=expires), actor=self._author.writer.name)
 
 

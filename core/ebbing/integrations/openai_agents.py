@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from ebbing.agent import Agent, author_of, call_by
 from ebbing.approvals.asking import Call, checked_wait
@@ -26,6 +26,7 @@ with needing("openai-agents"):
 
 __all__ = ["EbbingApprovals", "EbbingSession"]
 
+_Result = TypeVar("_Result")
 _WITHOUT_CALL = "withoutCall"
 _MASK_NOTE = " (masked when this conversation was stored)"
 
@@ -52,13 +53,13 @@ class EbbingSession(SessionABC):
         return await asyncio.to_thread(self._items, None if limit is None or limit < 0 else limit)
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        await asyncio.to_thread(self._add, items)
+        await _change(self._add, items)
 
     async def pop_item(self) -> TResponseInputItem | None:
-        return await asyncio.to_thread(self._pop)
+        return await _change(self._pop)
 
     async def clear_session(self) -> None:
-        await asyncio.to_thread(self._entries.clear, (self.session_id,))
+        await _change(self._entries.clear, (self.session_id,))
 
     def close(self) -> None:
         """The store is its opener's to close."""
@@ -164,6 +165,16 @@ def _arguments(item: ToolApprovalItem) -> dict[str, Any]:
     except (ValueError, RecursionError):
         parsed = None
     return parsed if isinstance(parsed, dict) else {"input": item.arguments}
+
+
+async def _change(work: Callable[..., _Result], *arguments: object) -> _Result:
+    """A cancellation waits for the thread, or the change could land in the middle of the next run."""
+    changing = asyncio.ensure_future(asyncio.to_thread(work, *arguments))
+    try:
+        return await asyncio.shield(changing)
+    except asyncio.CancelledError:
+        await asyncio.gather(changing, return_exceptions=True)
+        raise
 
 
 def _answered_call(item: Mapping[str, Any]) -> str:

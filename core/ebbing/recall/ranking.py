@@ -1,6 +1,5 @@
 """Choosing what an agent gets for a query, and saying why the rest was left out."""
 
-import math
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -61,14 +60,12 @@ def rank(
     run: str | None = None,
     kind: str | None = None,
     wanted: Callable[[Memory], bool] | None = None,
-    patience: float = math.inf,
     also: str = "",
     among: Collection[int] | None = None,
     meanings: dict[str, Meaning | None] | None = None,
 ) -> Ranking:
     """`run` may see its own working memory. Words in `also` are searched for even if they are common.
 
-    It stops looking once it has verified and turned down `patience` memories.
     `among` confines the search to the memories with these numbers. Calls that share `meanings` embed a query once.
     """
     if isinstance(k, bool) or not isinstance(k, int) or not 1 <= k <= MAX_HITS:
@@ -88,7 +85,7 @@ def rank(
         matches = match(reading, catalogue, asked, meaning, at=at, kind=kind, among=among, explain=explain)
     served = (Status.ACTIVE, *[Status.FADED] * include_faded, *[Status.EXPIRED] * include_expired)
     sieve = _Sieve(reading, scope, matches, at, served, run, wanted)
-    hits = sieve.best_hits(k, patience)
+    hits = sieve.best_hits(k)
     withheld, passed_over = sieve.left_out(hits, meaning.floor if meaning else 0) if explain else ([], [])
     return Ranking(hits, withheld, passed_over, notice)
 
@@ -130,7 +127,7 @@ class _Sieve:
     run: str | None
     wanted: Callable[[Memory], bool] | None
 
-    def best_hits(self, k: int, patience: float) -> list[Hit]:
+    def best_hits(self, k: int) -> list[Hit]:
         hits: list[Hit] = []
         totals, done, size = self.matches.totals, 0, max(_NUDGED, 2 * k)
         while len(hits) < k and done < len(totals):
@@ -140,8 +137,6 @@ class _Sieve:
             while numbers := hopefuls.take(batch, above=hits[-1].score + 1e-9 if len(hits) == k else -1):
                 passed = [self._hit(*found) for found in self._described(numbers) if self._passes(found[1])]
                 hits, batch = sorted(hits + passed, key=lambda hit: -hit.score)[:k], min(2 * batch, max(k, _PAGE))
-                if (patience := patience - len(numbers) + len(passed)) <= 0:
-                    return hits
             done, size = done + size, max(done, _PAGE)
         return hits
 

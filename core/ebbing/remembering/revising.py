@@ -17,7 +17,7 @@ from ebbing.remembering.entry import reworded_entry
 from ebbing.remembering.gate import Writer, admit
 from ebbing.remembering.repeats import alike, likeness, original_of
 from ebbing.remembering.swept import refuse_if_swept
-from ebbing.remembering.writing import FROM_REJECTED, pins_for
+from ebbing.remembering.writing import FROM_REJECTED, pins_for, settle
 from ebbing.storage import links, memories
 
 
@@ -84,7 +84,7 @@ def revise_as_agent(writing: Writing, scope: str, writer: Writer, memory_id: str
     revised = add_revision(writing, record, writer, draft)
     if revised:
         writing.update(Action.REVISED, revised, actor=writer.name)
-        conflicts.settle_replacement(writing, revised, writer.name)
+        settle(writing, revised, writer.name)
     return revised or record
 
 

@@ -88,12 +88,8 @@ def imported_from(connection: Connection, numbers: Iterable[int], scope: str, pr
     return integers(connection, query, listed(numbers), scope, product)
 
 
-def set_expiry(connection: Connection, number: int, expires: Moment) -> None:
-    connection.execute("UPDATE memories SET expires = ? WHERE number = ?", (expires, number))
-
-
 def save_vector(connection: Connection, number: int, vector: bytes) -> None:
-    connection.execute("INSERT INTO entry_vectors VALUES (?, ?)", (number, vector))
+    connection.execute("REPLACE INTO entry_vectors VALUES (?, ?)", (number, vector))
 
 
 def vector(connection: Connection, number: int) -> bytes:
@@ -103,6 +99,13 @@ def vector(connection: Connection, number: int) -> bytes:
 
 def vectors(connection: Connection, prefix: bytes, alive_at: Moment) -> Iterator[tuple[int, bytes]]:
     query = f"SELECT number, vector FROM memories CROSS JOIN entry_vectors ON memory = number WHERE {_CURRENT}"
+    return connection.execute(query, (*_bounds(prefix), alive_at))
+
+
+def cached(connection: Connection, prefix: bytes, alive_at: Moment) -> Iterator[tuple[int, int, bytes]]:
+    """Each current entry's number, revision and vector, which is empty if it has none."""
+    query = f"""SELECT number, (SELECT count(*) FROM revisions r WHERE r.memory = m.number), coalesce(vector, x'')
+                FROM memories m LEFT JOIN entry_vectors ON memory = number WHERE {_CURRENT}"""
     return connection.execute(query, (*_bounds(prefix), alive_at))
 
 

@@ -248,7 +248,7 @@ def test_erasing_an_entry_by_id_takes_its_earlier_values(entries, store, reviewe
 
 
 def test_a_faded_entry_is_not_recalled_but_its_key_finds_and_revives_it(entries, clock):
-    entries.put(KEY, {"text": "green tea"})
+    entries.put(KEY, {"text": "green tea"}, importance=0.2)
     clock.advance(days=40)
     assert entries.recall((), "tea", None, 5) == []
     assert entries.get(KEY).memory.status == "faded"

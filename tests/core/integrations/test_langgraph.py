@@ -1,9 +1,14 @@
 import asyncio
 import random
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
-from ebbing import EbbingError
+from ebbing import AlteredWriteError, EbbingError, Store
+from support.files import sql
+from support.frameworks import CARD, INJECTION
+from support.values import JSON_SCALARS, PYTHON_SCALARS, nested
 
 pytestmark = pytest.mark.peers
 base = pytest.importorskip("langgraph.store.base")
@@ -79,6 +84,180 @@ def test_seeded_operations_get_the_answers_of_langgraphs_own_store(ours, store, 
     assert store.verify().ok
 
 
+@pytest.fixture
+def sqlite():
+    from langgraph.store.sqlite import SqliteStore
+
+    with SqliteStore.from_conn_string(":memory:") as theirs:
+        theirs.setup()
+        yield theirs
+
+
+def test_seeded_values_come_back_as_from_langgraphs_stores(ours, sqlite):
+    from langgraph.store.memory import InMemoryStore
+
+    dice = random.Random(3)
+    for theirs, scalars in ((sqlite, JSON_SCALARS), (InMemoryStore(), JSON_SCALARS + PYTHON_SCALARS)):
+        puts = [base.PutOp(("docs",), str(number), nested(dice, scalars)) for number in range(40)]
+        answers = []
+        for store in (ours, theirs):
+            store.batch(puts)
+            answers.append([repr(item.value) for item in store.batch([base.GetOp(*put[:2]) for put in puts])])
+        assert answers[0] == answers[1]
+
+
+def test_seeded_filters_match_as_in_the_sqlite_store(ours, sqlite):
+    dice, matched = random.Random(4), 0
+    times = ["2026-03-01T09:00:00+02:00", "2026-03-01T08:00:00+00:00", "2025-12-31T23:00:00-05:00"]
+    choices = {
+        "n": [-1, 0, 2, 2.5, 10, 2**52, 1e300],
+        "home.city": ["Leeds", "York", "Łódź"],
+        "home.geo.floor": [1, 2, 11],
+        "at": times,
+    }
+    for number in range(30):
+        n, city, floor, at = map(dice.choice, choices.values())
+        value = {"n": n, "home": {"city": city, "geo": {"floor": floor}}, "ok": dice.choice([True, False, None])}
+        value |= {"at": datetime.fromisoformat(at) if number % 2 else at, "tags": dice.choice([[], ["x"], ["x", 1]])}
+        for store in (ours, sqlite):
+            store.put(("docs",), str(number), value)
+    for _ in range(150):
+        conditions = dice.choice([{}, {}, {"tags": ["x", 1]}, {"ok": True}, {"ok": None}, {"home.absent": None}])
+        for name in dice.sample(list(choices), dice.randint(1, 2)):
+            operator, bound = dice.choice(["", "$eq", "$ne", "$gt", "$gte", "$lt", "$lte"]), dice.choice(choices[name])
+            conditions[name] = {operator: bound} if operator else bound
+        found = [{item.key for item in s.search(("docs",), filter=conditions, limit=50)} for s in (ours, sqlite)]
+        assert found[0] == found[1], conditions
+        matched += bool(found[0])
+    assert matched > 75
+
+
+def test_times_are_compared_as_times(ours):
+    ours.put(("docs",), "early", {"at": datetime.fromisoformat("2026-03-01T09:00+02:00")})
+    ours.put(("docs",), "late", {"at": datetime.fromisoformat("2026-03-01T08:00+00:00")})
+    since = {"at": {"$gt": datetime(2026, 3, 1, 7, 30, tzinfo=UTC)}}
+    assert [item.key for item in ours.search(("docs",), filter=since)] == ["late"]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda store: store.put((), "k", {}),
+        lambda store: store.put(("langgraph",), "k", {}),
+        lambda store: store.get(("a.b",), "k"),
+        lambda store: store.delete(("a", ""), "k"),
+        lambda store: store.search(("a", 1)),
+        lambda store: store.list_namespaces(prefix=("a.b",)),
+        lambda store: store.batch([base.PutOp(("a.b",), "k", {})]),
+        lambda store: store.search(("empty",), filter={"n": {"$in": [1]}}),
+    ],
+)
+def test_it_raises_what_the_sqlite_store_raises(ours, sqlite, call):
+    with pytest.raises(ValueError, match=r"(?i)namespace|operator") as theirs:
+        call(sqlite)
+    with pytest.raises(theirs.type, match=str(theirs.value)[:20]):
+        call(ours)
+
+
+def test_what_is_put_without_an_index_is_never_ranked(ours):
+    ours.put(("docs",), "ranked", {"text": "tea and cake"})
+    ours.put(("docs",), "unranked", {"text": "tea"}, index=False)
+    found = ours.search(("docs",), query="tea")
+    assert [(item.key, item.score is None) for item in found] == [("ranked", False), ("unranked", True)]
+
+
+def letters(texts):
+    return [[text.count(letter) + 0.01 * len(text) for letter in "aeinorst"] for text in texts]
+
+
+@pytest.mark.parametrize("fields", [None, ["title", "parts[*].body"]])
+def test_with_an_index_seeded_searches_score_as_in_langgraphs_own_store(agent, fields):
+    from langgraph.store.memory import InMemoryStore
+
+    from ebbing.integrations.langgraph import EbbingStore
+
+    index, dice = {"dims": 8, "embed": letters, "fields": fields}, random.Random(6)
+    stores = EbbingStore(agent, index=index), InMemoryStore(index=index)
+
+    def phrase():
+        return "".join(dice.choices("aeinorst", k=dice.randint(5, 30)))
+
+    for number in range(25):
+        value = {"title": phrase(), "parts": [{"body": phrase()} for _ in range(number % 3)], "odd": number % 2}
+        chosen = dice.choice([None, None, False, ["parts[0].body"], ["absent"]])
+        for store in stores:
+            store.put(("docs",), str(number), value, index=chosen)
+    for _ in range(10):
+        options = {"query": phrase(), "filter": dice.choice([None, {"odd": 1}]), "limit": 30}
+        ours, theirs = ({item.key: item.score for item in store.search(("docs",), **options)} for store in stores)
+        assert ours == pytest.approx(theirs, abs=1e-6)
+        assert list(ours.values()) == pytest.approx(list(theirs.values()), abs=1e-6)
+
+
+def test_an_index_sees_only_what_is_stored_and_follows_revisions(ours, agent, reviewer, store, path):
+    from ebbing.integrations.langgraph import EbbingStore
+
+    seen = []
+
+    async def embed(texts):
+        seen.extend(texts)
+        return letters(texts)
+
+    with pytest.raises(AlteredWriteError) as masked:
+        ours.put(("users", "ana"), "card", {"text": f"Pays with {CARD}"})
+    indexed = EbbingStore(agent, index={"dims": 8, "embed": embed, "fields": ["text"]})
+    for _ in range(2):
+        asyncio.run(indexed.asearch(("users",), query="tea"))
+    reviewer.revise(masked.value.memory.id, "tea")
+    assert asyncio.run(indexed.asearch(("users",), query="tea"))[0].score == pytest.approx(1)
+    assert seen == ["tea", "Pays with [card]", "tea", "tea", "tea"]
+    reviewer.erase(subject="ana")
+    assert (sql(path, "SELECT * FROM entry_vectors"), store.verify().ok) == ([], True)
+
+
+def test_many_tasks_can_embed_at_once(agent):
+    from ebbing.integrations.langgraph import EbbingStore
+
+    ours = EbbingStore(agent, index={"dims": 8, "embed": letters})
+
+    async def put_all():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        await asyncio.wait_for(asyncio.gather(*(ours.aput(("docs",), key, {"text": key}) for key in "abc")), 60)
+
+    asyncio.run(put_all())
+    assert all(item.score for item in ours.search(("docs",), query="tea"))
+
+
+def test_without_a_model_the_program_is_told_once_that_search_is_by_keywords(ours, caplog):
+    ours.put(("docs",), "k", {"text": "tea"})
+    for query in ("tea", "drink"):
+        ours.search(("docs",), query=query)
+    assert caplog.text.count("keywords") == 1
+
+
+def test_with_a_model_a_search_is_made_up_with_the_nearest_and_not_the_newest(tmp_path):
+    from ebbing.integrations.langgraph import EbbingStore
+
+    def embed(texts):
+        return [[1.0, 0.0] if text == "drink" else [0.1, 1.0] if text == "tea" else [-0.1, 1.0] for text in texts]
+
+    with Store.open(tmp_path / "embedded.ebbing", embedder=embed) as store:
+        ours = EbbingStore(store.agent("acme"))
+        for text in ("tea", "rocks", "sand"):
+            ours.put(("docs",), text, {"text": text})
+        assert [(item.key, item.score) for item in ours.search(("docs",), query="drink", limit=1)] == [("tea", 0)]
+
+
+def test_items_outlast_months_of_sweeps(ours, store, clock):
+    ours.put(("users", "ana"), "allergy", {"content": "Is allergic to peanuts"})
+    ours.put(("users", "ana"), "aside", {"content": "ok"})
+    for _ in range(40):
+        clock.advance(days=10)
+        store.sweep()
+    found = ours.search(("users", "ana"), query="peanuts")
+    assert [(item.key, item.score) for item in found] == [("allergy", 1), ("aside", None)]
+
+
 def test_pages_cover_everything_once_with_the_last_written_first(ours):
     for number in [*range(25), 3]:
         ours.put(("docs",), str(number), {"text": f"page {'odd' if number % 2 else 'even'}", "n": number})
@@ -150,14 +329,17 @@ def test_langmem_manages_and_searches_memories_inside_a_graph(ours, store):
 
     def call(tool, user="ana", **arguments):
         message = AIMessage("", tool_calls=[{"name": tool, "args": arguments, "id": "1"}])
-        state = asyncio.run(graph.ainvoke({"messages": [message]}, {"configurable": {"user": user}}))
+        state = asyncio.run(graph.ainvoke({"messages": [message]}, {"configurable": {"user": user, "thread_id": 7}}))
         return state["messages"][-1].content
 
     key = call("manage_memory", content="Prefers green tea").split()[-1]
-    assert [(memory.text, memory.subjects) for memory in store.memories()] == [("Prefers green tea", ("ana",))]
+    assert [(m.text, m.subjects, m.run) for m in store.memories()] == [("Prefers green tea", ("ana",), "7")]
     call("manage_memory", content="Prefers black tea", action="update", id=key)
     found = call("search_memory", query="tea")
     assert ("black tea" in found, "green tea" in found) == (True, False)
     assert "tea" not in call("search_memory", user="ben", query="tea")
     call("manage_memory", action="delete", id=key)
     assert store.memories() == []
+    for content, told in ((INJECTION, "until a person has reviewed it"), (f"Pays with {CARD}", "masked")):
+        with pytest.raises(AlteredWriteError, match=told):
+            call("manage_memory", content=content)

@@ -1,9 +1,14 @@
 import asyncio
+import base64
+import json
+import random
 from types import SimpleNamespace
 
 import pytest
 
-from support.frameworks import INJECTION
+from support.files import files_holding
+from support.frameworks import CARD, INJECTION
+from support.values import JSON_SCALARS, deep, nested
 
 pytestmark = pytest.mark.peers
 agents = pytest.importorskip("agents")
@@ -33,8 +38,11 @@ def test_a_conversation_carries_on_from_the_working_tier(sdk, agent, store, cloc
     assert [memory.text for memory in stored] == ["I live in Lyon", "Noted.", "Where do I live?", "Lyon."]
     assert {(memory.tier, memory.origin, memory.subjects) for memory in stored} == {("working", "untrusted", ("ana",))}
     assert agent.recall("Lyon") == asyncio.run(sdk.EbbingSession(agent, "chat").get_items()) == []
-    clock.advance(days=1)
-    assert asyncio.run(session.get_items()) == []
+    assert {memory.run for memory in stored} == {"chat-1"}
+    for _ in range(20):
+        clock.advance(days=10)
+        store.sweep()
+    assert len(asyncio.run(session.get_items())) == 4
 
 
 def test_it_answers_as_the_sdks_own_session_does(sdk, agent, store):
@@ -60,6 +68,87 @@ def test_it_answers_as_the_sdks_own_session_does(sdk, agent, store):
     theirs.close()
     assert store.memories() == []
     assert store.verify().ok
+
+
+def seeded_item(dice):
+    call, value = f"c{dice.randrange(4)}", nested(dice, [*JSON_SCALARS, 2**70, float("inf"), "\ud800", (1, 2)])
+    return dice.choice(
+        [
+            {"role": "user", "content": dice.choice(JSON_SCALARS)},
+            {"role": "assistant", "content": [{"type": "output_text", "text": "Hello", "annotations": [value]}]},
+            {"type": "function_call", "name": "find", "call_id": call, "arguments": json.dumps(value)},
+            {"type": "function_call_output", "output": json.dumps(value), "call_id": call},
+            {"type": "mcp_call", "result": value, "codes": {404: "absent"}, "tree": deep(dice.choice([2, 40]))},
+        ]
+    )
+
+
+@pytest.mark.parametrize("settings", [None, {"limit": 2}, {"limit": 0}])
+def test_seeded_calls_get_the_answers_of_the_sdks_own_session(sdk, agent, store, settings):
+    dice = random.Random(str(settings))
+    sessions = [sdk.EbbingSession(agent, "chat", session_settings=settings)]
+    sessions.append(agents.SQLiteSession("chat", session_settings=settings))
+    assert sessions[0].session_settings == sessions[1].session_settings
+    for step in range(70):
+        name, *arguments = dice.choice(
+            [
+                *[("add_items", [seeded_item(dice) for _ in range(dice.randrange(4))])] * 3,
+                *[("get_items", dice.choice([None, None, -1, 0, 1, 3, 100]))] * 3,
+                ("pop_item",) if step % 30 else ("clear_session",),
+            ]
+        )
+        ours, theirs = (repr(asyncio.run(getattr(session, name)(*arguments))) for session in sessions)
+        assert ours == theirs, (step, name)
+    for session in sessions:
+        session.close()
+    assert store.verify().ok
+
+
+def test_a_tools_schema_and_a_photo_are_replayed_and_erased(sdk, agent, store, reviewer, tmp_path):
+    photo = base64.b64encode(random.Random(5).randbytes(900_000)).decode()
+    schema = {"type": "object", "properties": {"password": {"type": "string"}}, "required": ["password"]}
+    items = [
+        {"type": "mcp_list_tools", "id": "t1", "server_label": "db", "tools": [{"name": "in", "input_schema": schema}]},
+        {"role": "user", "content": [{"type": "input_image", "image_url": f"data:image/jpeg;base64,{photo}"}]},
+    ]
+    model = sdk.ScriptedModel([[sdk.assistant_message("A cat.")], [sdk.assistant_message("Grey.")]])
+    assistant, session = agents.Agent(name="desk", model=model), sdk.EbbingSession(agent, "chat", subjects=["ana"])
+    run(assistant, items, session=session)
+    run(assistant, "What colour?", session=session)
+    assert model.calls[1].input[:2] == items
+    assert store.verify().ok
+    assert reviewer.erase(subject="ana").complete
+    assert files_holding(tmp_path, max(photo[:2_000].replace("Z", "+").replace("/", "+").split("+"), key=len)) == []
+
+
+def test_a_secret_is_masked_and_both_the_model_and_the_program_are_told(sdk, agent, caplog):
+    model = sdk.ScriptedModel([[sdk.assistant_message("Noted.")], [sdk.assistant_message("I cannot say.")]])
+    assistant, session = agents.Agent(name="desk", model=model), sdk.EbbingSession(agent, "chat")
+    run(assistant, f"Pay with {CARD}", session=session)
+    run(assistant, "Which card?", session=session)
+    assert model.calls[1].input[0]["content"] == "Pay with [card] (masked when this conversation was stored)"
+    assert caplog.text.count("masked (card)") == 1
+
+
+def test_a_session_can_be_cleared_after_a_person_has_released_a_message(sdk, agent, reviewer, store):
+    session = sdk.EbbingSession(agent, "chat")
+    asyncio.run(session.add_items([{"role": "user", "content": INJECTION}]))
+    reviewer.confirm(store.memories()[0].id)
+    asyncio.run(session.clear_session())
+    assert (asyncio.run(session.get_items()), store.verify().ok) == ([], True)
+
+
+def test_a_cancelled_write_is_over_before_the_cancellation_is(sdk, agent, engine, store):
+    async def cancelled():
+        with engine.write():  # holds the write back
+            adding = asyncio.ensure_future(sdk.EbbingSession(agent, "chat").add_items([{"role": "user"}]))
+            await asyncio.sleep(0)
+            adding.cancel()
+            assert (await asyncio.wait([adding], timeout=0.05))[0] == set()
+        await asyncio.wait([adding])
+        return adding.cancelled(), len(store.memories())
+
+    assert asyncio.run(cancelled()) == (True, 1)
 
 
 def test_an_erased_call_leaves_no_output_that_the_api_would_refuse(sdk, agent, reviewer):

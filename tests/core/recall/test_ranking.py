@@ -205,11 +205,3 @@ def test_a_word_counts_less_in_a_field_than_in_the_text(agent):
     in_field = agent.remember("Flood roof", kind="episode", fields={"domain": "storm"})
     hits = agent.recall("storm", reinforce=False)
     assert [(hit.id, hit.parts.words) for hit in hits] == [(in_text.id, 1), (in_field.id, pytest.approx(0.3))]
-
-
-def test_a_search_with_limited_patience_stops_verifying(engine, agent):
-    agent.remember_many(f"refund {number}" for number in range(100))
-    seen = []
-    with engine.read() as reading:
-        assert rank(reading, "acme", "refund", 3, wanted=seen.append, patience=20).hits == []
-    assert len(seen) == 21

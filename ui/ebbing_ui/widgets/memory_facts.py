@@ -74,6 +74,8 @@ def field_facts(memory: Memory) -> list[Fact]:
             "imported": f"{imported.get('locator')} ({imported.get('format')})",
             "with": imported.get("extra", ""),
         }
+    if isinstance(item := fields.get("tool"), dict) and "keyPath" in item:  # of a transcript, and may hold a photo
+        fields["tool"] = f"{item.get('locator')} ({item.get('format')})"
     return [
         Fact(
             name[:20].replace("_", " ").capitalize(),
