@@ -1,10 +1,13 @@
 """A storage backend for CrewAI: `Memory(storage=EbbingStorage(agent))`."""
 
 import asyncio
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Self
+
+from pydantic_core import to_jsonable_python
 
 from ebbing.agent import Agent
 from ebbing.decay.importance import HIGHEST_GUESS
@@ -16,8 +19,10 @@ from ebbing.model.extras import needing
 from ebbing.model.moments import to_datetime
 from ebbing.model.terms import Origin
 from ebbing.remembering.entry import Entry
+from ebbing.storage import entries
 
 with needing("crewai"):
+    from crewai.execution import get_execution_uuid
     from crewai.memory.storage.backend import EmbeddingDimensionMismatchError
     from crewai.memory.types import MemoryRecord, ScopeInfo
 
@@ -40,8 +45,16 @@ class EbbingStorage:
     ) -> None:
         self._entries = Entries(agent, "crewai", origin=origin, importance=importance, subjects=subjects)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """CrewAI copies a crew's memory for each input. The copies share the store."""
+        return self
+
     def save(self, records: list[MemoryRecord]) -> None:
-        puts = [self._prepared(record) for record in records]
+        size = self._dimensions()
+        for given in (len(record.embedding) for record in records if record.embedding):
+            if (size := size or given) != given:
+                raise EmbeddingDimensionMismatchError(size, given)
+        puts = [self._prepared(record, size) for record in records]
         with self._entries.together():
             for put in puts:
                 self._entries.save(put)
@@ -64,11 +77,14 @@ class EbbingStorage:
             found = nearest(self._entries, query_embedding, where, checked_count(limit, "limit"), min_score)
         except DimensionError as error:
             raise EmbeddingDimensionMismatchError(*error.args) from None
+        if not (found or self._entries.listed((), where=_where(scope_prefix, None, None), limit=1)):
+            self._entries.log_miss((), is_folder=True, shown=scope_prefix or "/", run=_run())
         return [(self._record(entry), entry.score or 0.0) for entry in self._entries.hand_over(found, reinforce=False)]
 
     def touch_records(self, record_ids: list[str]) -> None:
         """CrewAI calls this for what a recall returned. It also searches before each save, which is no recall."""
-        self._entries.hand_over(filter(None, (self._entries.get((id_,)) for id_ in record_ids)), reinforce=True)
+        found = filter(None, (self._entries.get((id_,)) for id_ in record_ids))
+        self._entries.hand_over(found, reinforce=True, run=_run())
 
     def delete(
         self,
@@ -92,23 +108,25 @@ class EbbingStorage:
         return len(going)
 
     def get_record(self, record_id: str) -> MemoryRecord | None:
-        found = self._entries.get((record_id,))
+        if not (found := self._entries.get((record_id,))):
+            self._entries.log_miss((record_id,), run=_run())
         return next(map(self._record, self._entries.hand_over([found] if found else [], reinforce=False)), None)
 
     def list_records(self, scope_prefix: str | None = None, limit: int = 200, offset: int = 0) -> list[MemoryRecord]:
-        newest = sorted(self._within(scope_prefix), key=_created, reverse=True)
-        page = newest[checked_count(offset, "offset") :][: checked_count(limit, "limit")]
+        if not (newest := sorted(self._within(scope_prefix), key=_created, reverse=True)):
+            self._entries.log_miss((), is_folder=True, shown=scope_prefix or "/", run=_run())
+        page = newest[offset:][:limit] if min(offset, limit) >= 0 else []
         return [self._record(entry) for entry in self._entries.hand_over(page, reinforce=False)]
 
     def get_scope_info(self, scope: str) -> ScopeInfo:
         found = self._within(scope)
-        times = [_created(entry) for entry in found]
+        times = [_time(entry, "createdAt") for entry in found]
         return ScopeInfo(
             path="/" + "/".join(_parts(scope)),
             record_count=len(found),
             categories=sorted(_categories(found)),
-            oldest_record=min(times, default=None),
-            newest_record=max(times, default=None),
+            oldest_record=min(times, key=_naive, default=None),
+            newest_record=max(times, key=_naive, default=None),
             child_scopes=_children(scope, found),
         )
 
@@ -139,22 +157,43 @@ class EbbingStorage:
     def _within(self, scope: str | None) -> list[Entry]:
         return self._entries.listed((), where=_where(scope, None, None) if _parts(scope) else None)
 
-    def _prepared(self, record: MemoryRecord) -> Put:
-        value = record.model_dump(mode="json", include=set(_FIELDS))
-        value["createdAt"] = _naive(record.created_at).isoformat()
+    def _dimensions(self) -> int:
+        """Of the vectors that are there, or 0."""
+        with self._entries.engine.read() as reading:
+            first = next(entries.vectors(reading.connection, self._entries.prefix(()), reading.now), None)
+        return len(first[1]) // len(packed([0])) if first else 0
+
+    def _prepared(self, record: MemoryRecord, dimensions: int) -> Put:
+        """As in CrewAI's own backend, metadata becomes JSON, and a record without a vector gets one of zeros."""
+        value = {name: getattr(record, name) for name in _FIELDS}
+        value["metadata"] = json.loads(json.dumps(record.metadata, default=to_jsonable_python))
+        value |= {"createdAt": record.created_at.isoformat(), "lastAccessed": record.last_accessed.isoformat()}
         owners = [str(owner) for owner in (record.source, record.metadata.get("user_id")) if owner]
-        options = {"subjects": owners, "importance": min(record.importance, HIGHEST_GUESS)}
-        return self._entries.prepare((record.id,), value, vector=packed(record.embedding or ()), **options)
+        return self._entries.prepare(
+            (record.id,),
+            value,
+            vector=packed(record.embedding or [0.0] * dimensions),
+            subjects=filter(str.strip, owners),
+            importance=min(record.importance, HIGHEST_GUESS),  # more would keep it for good, as a person does
+            guessed=True,
+            run=_run(),
+        )
 
     def _record(self, entry: Entry) -> MemoryRecord:
         stored = {name: entry.value[name] for name in _FIELDS if name in entry.value}
+        touched = _naive(to_datetime(entry.record.touched))
         return MemoryRecord(
             **{"content": entry.memory.text, **stored},
             id=entry.path[0],
-            created_at=_created(entry),
-            last_accessed=_naive(to_datetime(entry.record.touched)),
+            created_at=_time(entry, "createdAt"),
+            last_accessed=touched if entry.record.recalls else _time(entry, "lastAccessed"),
             embedding=vector_of(self._entries, entry) or None,
         )
+
+
+def _run() -> str:
+    """CrewAI's id for the outermost kickoff."""
+    return str(get_execution_uuid() or "")
 
 
 def _where(scope: str | None, categories: list[str] | None, metadata: dict[str, Any] | None) -> Where:
@@ -184,9 +223,13 @@ def _categories(found: Sequence[Entry]) -> Counter[str]:
     return Counter(category for entry in found for category in entry.value.get("categories", ()))
 
 
-def _created(entry: Entry) -> datetime:
-    given = entry.value.get("createdAt")
+def _time(entry: Entry, name: str) -> datetime:
+    given = entry.value.get(name)
     return datetime.fromisoformat(given) if given else _naive(entry.created)
+
+
+def _created(entry: Entry) -> datetime:
+    return _naive(_time(entry, "createdAt"))
 
 
 def _naive(time: datetime) -> datetime:

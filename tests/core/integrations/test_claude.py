@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support.frameworks import CARD, INJECTION
+from support.frameworks import CARD, INJECTION, logged
 
 pytestmark = pytest.mark.peers
 anthropic = pytest.importorskip("anthropic")
@@ -149,14 +149,37 @@ def test_no_command_takes_a_path_that_leaves_the_folder(tool, store, outside):
 def test_the_model_is_told_what_the_policy_and_people_did(tool, store, reviewer):
     assert "masked" in attempt(tool, "create", path=NOTES, file_text=f"Card {CARD}")
     edited = attempt(tool, "str_replace", path=NOTES, old_str="Card", new_str=f"{CARD} or")
-    assert "masked" in edited and "1\t[card] or [card]" in edited
+    assert "masked" in edited
+    assert "1\t[card] or [card]" in edited
     held = attempt(tool, "insert", path=NOTES, insert_line=0, insert_text=INJECTION)
-    assert isinstance(held, anthropic.tools.ToolError) and "not in use" in str(held)
+    assert isinstance(held, anthropic.tools.ToolError)
+    assert "not in use" in str(held)
     assert [memory.status for memory in store.memories()] == ["superseded", "active", "quarantined"]
     assert INJECTION not in attempt(tool, "view", path=NOTES)
     reviewer.set_read_only(store.memories()[1].id)
     assert "read-only" in str(attempt(tool, "rename", old_path=NOTES, new_path="/memories/b.md"))
     assert isinstance(attempt(tool, "view", path="/memories/b.md"), Exception)
+
+
+def test_a_wrong_path_is_logged_as_a_miss(tool, engine):
+    attempt(tool, "create", path=NOTES, file_text="tea")
+    attempt(tool, "view", path="/memories/peple/ana.md")
+    attempt(tool, "str_replace", path="/memories/people/ben.md", old_str="tea", new_str="cake")
+    attempt(tool, "view", path=NOTES)
+    assert logged(engine) == [
+        ("/memories/peple/ana.md", "NO_FOLDER"),
+        ("/memories/people/ben.md", "NO_KEY"),
+        (NOTES, "KEY"),
+    ]
+
+
+def test_a_file_that_nobody_reads_stays_and_takes_a_persons_rewording(tool, store, clock, reviewer):
+    attempt(tool, "create", path=NOTES, file_text="# Ana\r\nIn Leeds\n")
+    for _ in range(3):
+        clock.advance(days=200)
+        store.sweep(confirm_date=clock.now.date())
+    reviewer.revise(store.memories()[0].id, "# Ana\r\nIn York\n")
+    assert attempt(tool, "view", path=NOTES).endswith(":\n     1\t# Ana\r\n     2\tIn York\n     3\t")
 
 
 def test_the_sdks_tool_runner_drives_the_async_tool(agent, store):
