@@ -17,7 +17,8 @@ from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import SWEEPER, Mark, Status, Tier
 from ebbing.policy.rules import AGENT, Budget, Policy
-from ebbing.storage import arrays, memories
+from ebbing.remembering.entry import folder_key
+from ebbing.storage import arrays, entries, memories
 
 _TEXTS_AT_ONCE = 2_000
 _OVER = (Status.EXPIRED, Status.SUPERSEDED, Status.REJECTED)
@@ -117,6 +118,8 @@ class Chooser:
         for name, days in self.snapshot.policy.retention.items():
             if (having := takeable & standing.has(Status(name))).any():
                 due = having & (timeline.since(Status(name), standing, until) <= at - days * DAY)
+                if Status(name) is Status.SUPERSEDED and due.any():
+                    due &= ~self._history(at)
                 choice.causes[due] = Cause[name.upper()]
         return choice
 
@@ -144,6 +147,12 @@ class Chooser:
                 rows = rows[np.lexsort((own, of_use[rows]))]
                 self._make_room(choice, rows[takeable[rows]], excess, summarise=limit.strategy == "summarise")
         return choice
+
+    def _history(self, at: Moment) -> Bools:
+        """mem0's client serves a memory's earlier values, so they last as long as it does."""
+        prefixes = (folder_key(scope, "mem0", ()) for scope in self.snapshot.scope_names)
+        numbers = [n for prefix in prefixes for n in entries.of_living_keys(self._reading.connection, prefix, at)]
+        return self.snapshot.among(np.array(numbers, np.int64))
 
     def _until(self, at: Moment) -> Moment:
         return NEVER if at >= self._reading.now else at

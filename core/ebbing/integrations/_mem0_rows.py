@@ -1,34 +1,33 @@
-"""mem0's memories as entries, among them those that `ebbing import` brought from mem0."""
+"""mem0's memories as entries, among them the notes that Ebbing 0.1 imported from mem0, which have no key."""
 
 import copy
 import heapq
 import secrets
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
 from typing import Any, Self
 
+from ebbing.agent import Agent
 from ebbing.engine.transaction import Reading
-from ebbing.integrations._entries import Entries
-from ebbing.integrations._filters import COMPARISONS
-from ebbing.model.errors import InvalidInputError, UnknownMemoryError
+from ebbing.integrations._entries import Entries, Put
+from ebbing.integrations._mem0_items import OWNERS, PROMOTED, Json, end_of
+from ebbing.model.errors import UnknownMemoryError
 from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
-from ebbing.model.moments import to_datetime, to_moment
-from ebbing.model.records import Record
-from ebbing.remembering.entry import Entry, Path, entry_of, envelope_of
-from ebbing.storage import entries, search
+from ebbing.model.moments import NEVER, to_datetime, to_moment
+from ebbing.model.records import Record, stored_object
+from ebbing.model.terms import Action
+from ebbing.model.words import words
+from ebbing.recall.reinforcing import reinforce
+from ebbing.remembering.entry import ENVELOPE_FIELD, Entry, Path, entry_of, envelope_of
+from ebbing.remembering.repeats import likeness
+from ebbing.storage import entries, events, memories, search
 from ebbing.trust.encoding import digest
 
-OWNERS = ("user_id", "agent_id", "run_id")
-PROMOTED = (*OWNERS, "actor_id", "role", "expiration_date")
 _BUCKET = 8
-_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
-    **COMPARISONS,
-    "in": lambda value, listed: isinstance(listed, list | tuple | set) and value in list(listed),
-    "nin": lambda value, listed: isinstance(listed, list | tuple | set) and value not in list(listed),
-    "contains": lambda value, part: value is not None and str(part) in str(value),
-    "icontains": lambda value, part: value is not None and str(part).casefold() in str(value).casefold(),
-}
+_MAKES_A_REPEAT = ("memory", *OWNERS, "actor_id", "metadata", "expiration_date")
 
 
 def bucket_of(user_id: str | None) -> str:
@@ -45,9 +44,41 @@ def path_of(memory_id: object) -> Path:
 
 
 class Rows(Entries):
-    """An imported memory has no key, so each call says which of them it may be about."""
+    """One collection's memories, and those of none. Each call says which notes without a key it may be about."""
 
     _imported: tuple[int, ...] = ()
+
+    def __init__(self, agent: Agent, collection: str | None, **options: Any) -> None:
+        super().__init__(agent, "mem0", **options)
+        self._collection = collection
+
+    def prepared(self, path: Path, value: Json) -> Put:
+        tagged = {"collection": self._collection} | value if self._collection else value
+        subjects = [str(value["user_id"])] if value.get("user_id") else []
+        return self.prepare(path, tagged, subjects=subjects, expires=end_of(value), run=str(value.get("run_id") or ""))
+
+    def refresh_same(self, put: Put, value: Json) -> bool:
+        """Whether the value that `put` was prepared from is there already. Saying it again counts as a use."""
+        with self.together() as writing:
+            alike = likeness(self.scope, put.draft, writing.policy.rule(self.kind))
+            keys = entries.keys_alike(writing.connection, self.prefix(put.path[:-1]), alike)
+            for entry in self.verified(writing, [n for key in keys for n in self._current(writing, key, False)]):
+                if all(entry.value.get(name) == value.get(name) for name in _MAKES_A_REPEAT):
+                    return bool(reinforce(writing, [entry.record.id], self._author.writer.name))
+        return False
+
+    def deleted_at(self, last: Entry) -> datetime | None:
+        if not last.record.tally.superseded_by:
+            return None
+        with self.engine.read() as reading:
+            past = events.history(reading.connection, last.record.number, NEVER, -1)
+        return next((to_datetime(event.at) for event in past if event.action == Action.SUPERSEDED), last.updated)
+
+    def reset(self) -> None:
+        with self.together() as writing:
+            records = memories.load(writing.connection, self._versions(writing, self.prefix(())))
+            own = (record for record in records if self._is_own(_envelope(record).get("jsonValue", {})))
+            self._delete(writing, [record.number for record in own], keep_history=False)
 
     def of_user(self, user_id: str | None) -> Self:
         with self.engine.read() as reading:
@@ -55,13 +86,35 @@ class Rows(Entries):
                 return self
             return self._with(reading, search.with_property(reading.connection, "subject", user_id))
 
-    def of_id(self, memory_id: object) -> Self:
+    def of_id(self, memory_id: object) -> tuple[Self, Path]:
+        path = path_of(memory_id)
         with self.engine.read() as reading:
-            try:
-                record = reading.record(str(memory_id)[_BUCKET + 1 :], self.scope)
-            except UnknownMemoryError:
-                return self
-            return self._with(reading, [record.number]) if _imported_path(record) == path_of(memory_id) else self
+            with suppress(UnknownMemoryError):
+                if _imported_path(record := reading.record(path[1][_BUCKET + 1 :], self.scope)) == path:
+                    return self._with(reading, [record.number]), path
+            if self._versions(reading, self.key(path)):
+                return self, path
+            return self, self._path_of_foreign(reading, path[1]) or path
+
+    def _path_of_foreign(self, reading: Reading, memory_id: str) -> Path | None:
+        """An id that mem0 made does not say whose it is, but the index of words has it."""
+        if not (word := max(words(memory_id), key=len, default="")):
+            return None
+        numbers = search.holding(reading.connection, word, search.Place.ANYWHERE, 0, 2**63 - 1).tolist()
+        for record in memories.load(reading.connection, numbers):
+            path = tuple(_envelope(record).get("keyPath", ())) if record.fingerprint.startswith(self.prefix(())) else ()
+            if path[1:] == (memory_id,):
+                return path
+        return None
+
+    def log_missing_id(self, path: Path) -> None:
+        """An unknown id is a wrong key, not a wrong user."""
+        with self.engine.read() as reading:
+            is_known = self._versions(reading, self.key(path))
+        self.log_miss(path if is_known else path[1:], shown=path[1])
+
+    def _is_own(self, value: Json) -> bool:
+        return not self._collection or value.get("collection", self._collection) == self._collection
 
     def _with(self, reading: Reading, numbers: list[int]) -> Self:
         widened = copy.copy(self)
@@ -79,33 +132,20 @@ class Rows(Entries):
 
     def _entry(self, record: Record, memory: Memory) -> Entry | None:
         if record.number not in self._imported:
-            return entry_of(record, memory)
+            entry = entry_of(record, memory)
+            return entry if entry and self._is_own(entry.value) else None
         extra = envelope_of(memory).get("extra", {})
         value = {name: extra[name] for name in PROMOTED if name in extra}
-        value |= {"memory": memory.text, "user_id": _imported_user(record)}
+        value |= {"memory": memory.text} | ({"user_id": _imported_user(record)} if record.subjects else {})
         value["metadata"] = {name: item for name, item in extra.items() if name not in PROMOTED}
         if memory.expires:
             value["expiration_date"] = to_datetime(to_moment(memory.expires) - 1).date().isoformat()
         return Entry(_imported_path(record), value, memory.created, None, "", record, memory)
 
 
-def matches(value: Mapping[str, Any], filters: Mapping[str, Any]) -> bool:
-    return all(_holds(value, name, condition) for name, condition in filters.items())
-
-
-def _holds(value: Mapping[str, Any], name: str, condition: Any) -> bool:
-    if name in ("AND", "OR", "NOT"):
-        if not (isinstance(condition, list) and all(isinstance(inner, dict) for inner in condition)):
-            raise InvalidInputError(f"{name} takes a list of filters.")
-        met = [matches(value, inner) for inner in condition]
-        return all(met) if name == "AND" else any(met) == (name == "OR")
-    stored = value.get(name) if name in PROMOTED else (value.get("metadata") or {}).get(name)
-    if not isinstance(condition, dict):
-        listed = isinstance(condition, list) and stored in condition
-        return stored is not None if condition == "*" else bool(stored == condition or listed)
-    if not condition.keys() <= _OPERATORS.keys():
-        raise InvalidInputError(f"A filter's operators are {', '.join(_OPERATORS)}.")
-    return all(_OPERATORS[operator](stored, bound) for operator, bound in condition.items())
+def _envelope(record: Record) -> Json:
+    envelope: Json = stored_object(record.latest.fields).get(ENVELOPE_FIELD["note"], {})
+    return envelope
 
 
 def _imported_user(record: Record) -> str | None:

@@ -2,52 +2,76 @@
 
 import asyncio
 import functools
-import hashlib
 import logging
 import os
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from datetime import UTC, date, datetime, time, timedelta
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date
+from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar, cast
+
+from pydantic import BaseModel
 
 from ebbing import home
 from ebbing.agent import Agent
-from ebbing.integrations._mem0_rows import OWNERS, PROMOTED, Rows, bucket_of, matches, new_path, path_of
+from ebbing.integrations import _mem0_items as items
+from ebbing.integrations._mem0_filters import BadValueError, compiled, fields_in
+from ebbing.integrations._mem0_items import OWNERS, TIMES, Json
+from ebbing.integrations._mem0_rows import Rows, bucket_of, new_path
+from ebbing.integrations._reading import Wanted
 from ebbing.integrations._sifting import Where
 from ebbing.model import checks
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.terms import Origin
+from ebbing.model.terms import Origin, Status
 from ebbing.remembering.entry import Entry, Path
 from ebbing.store import Store
 
 __all__ = ["AsyncMemory", "Memory"]
 
-Json = dict[str, Any]
 _P = ParamSpec("_P")
 _Result = TypeVar("_Result")
 _UNSET: Any = object()
+_PROCEDURAL = "procedural_memory"
+_THRESHOLD = 0.1
 
 
-class _BadValueError(InvalidInputError, ValueError):
-    """Programs written for mem0 catch ValueError."""
+class _Choice(NamedTuple):
+    """The memories that a call's filters name."""
+
+    rows: Rows
+    folder: Path
+    where: Where | None
+    wanted: Wanted | None
+    selective: bool
+    shown: str
+    run: str
 
 
 class Memory:
     """Without an agent it uses the scope `default` of the store at `EBBING_STORE`, or of one in the data folder."""
 
     def __init__(
-        self, agent: Agent | None = None, *, origin: str = Origin.UNTRUSTED, importance: float | None = None
+        self,
+        agent: object = None,
+        *,
+        config: object = None,
+        origin: str = Origin.UNTRUSTED,
+        importance: float | None = None,
     ) -> None:
+        """mem0's `MemoryConfig` may stand in the agent's place."""
+        if isinstance(agent, BaseModel | Mapping):
+            agent, config = None, agent
+        collection = None if agent is not None and config is None else _collection(config)
         self._store = None
         if agent is None:
             home.data_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
             self._store = Store.open(os.environ.get("EBBING_STORE") or home.data_folder() / "mem0.ebbing")
             agent = self._store.agent("default", "mem0")
-        self._rows = Rows(agent, "mem0", origin=origin, importance=importance)
+        self._rows = Rows(cast(Agent, agent), collection, origin=origin, importance=importance)
 
     @classmethod
     def from_config(cls, config_dict: Mapping[str, Any]) -> Self:
-        _ignore_settings(config_dict)
-        return cls()
+        return cls(config=config_dict)
 
     def close(self) -> None:
         """Closes the store only if it opened it."""
@@ -68,32 +92,45 @@ class Memory:
         agent_id: str | None = None,
         run_id: str | None = None,
         metadata: Json | None = None,
+        timestamp: object = None,
         expiration_date: str | date | None = None,
         infer: bool = True,
+        memory_type: str | None = None,
+        prompt: str | None = None,
+        llm: object = None,
     ) -> Json:
-        """Each message but the system's is stored as it is. With `infer`, one that is already there is skipped."""
-        owners = _owners({"user_id": user_id, "agent_id": agent_id, "run_id": run_id})
-        user, common = owners.get("user_id"), {**owners, "metadata": _metadata(metadata)}
-        if day := _day(expiration_date):
-            common["expiration_date"] = day
-        values = [{**common, **message} for message in _messages(messages)]
-        puts = [self._rows.prepare(new_path(user), value, **_options(value)) for value in values]
+        """Each message but the system's is stored as it is. With `infer`, a repeat refreshes the one that is there."""
+        _refuse_hosted(timestamp=timestamp)
+        day = items.day_of(expiration_date)
+        if not (owners := items.owners_of({"user_id": user_id, "agent_id": agent_id, "run_id": run_id})):
+            raise items.invalid("Give a user_id, an agent_id or a run_id.", "VALIDATION_001")
+        if memory_type not in (None, _PROCEDURAL):
+            raise items.invalid(f"memory_type can only be {_PROCEDURAL}.", "VALIDATION_002")
+        common: Json = items.with_metadata(owners, metadata) | ({"expiration_date": day} if day else {})
+        common.pop("updated_at", None)
+        if "created_at" in common:
+            common["updated_at"] = common["created_at"]
+        said = [message for message in items.messages_of(messages) if message["memory"].strip() or not infer]
+        if is_procedure := bool(said and memory_type and agent_id):
+            said = [{"memory": "\n".join(f"{message['role']}: {message['memory']}" for message in said)}]
+            common["metadata"]["memory_type"] = _PROCEDURAL
+        values = [common | message for message in said]
+        puts = [self._rows.prepared(new_path(owners.get("user_id")), value) for value in values]
         results = []
         with self._rows.together():
-            known = [v for v, put in zip(values, puts, strict=True) if infer and self._rows.has_value(put, v)]
             for value, put in zip(values, puts, strict=True):
-                if value not in known:
-                    known += [value] if infer else []
-                    memory = self._rows.save(put)
-                    said = {"actor_id": value.get("actor_id"), "role": value["role"]}
-                    event = "NONE" if self._rows.withheld(memory) else "ADD"
-                    results.append({"id": put.path[1], "memory": memory.text, "event": event, **said})
+                if not (infer and self._rows.refresh_same(put, value)):
+                    self._rows.save(put)
+                    who = {} if infer or is_procedure else {"actor_id": value.get("actor_id"), "role": value["role"]}
+                    results.append({"id": put.path[1], "memory": value["memory"], "event": "ADD", **who})
         return {"results": results}
 
     def get(self, memory_id: str) -> Json | None:
-        found = self._rows.of_id(memory_id).get(path_of(memory_id), expired=True)
-        given = self._rows.hand_over([found] if found else [], reinforce=False)
-        return {**_item(given[0]), "score": None} if given else None
+        rows, path = self._rows.of_id(memory_id)
+        if found := rows.get(path, expired=True):
+            return {**items.item_of(rows.hand_over([found], reinforce=False)[0]), "score": None}
+        rows.log_missing_id(path)
+        return None
 
     def get_all(
         self,
@@ -103,12 +140,14 @@ class Memory:
         top_k: int = 20,
         show_expired: bool = False,
         limit: int | None = None,
-        **owners: str | None,
+        **others: Any,
     ) -> Json:
         """The newest first. `user_id=` and `limit=` work too, as they did before mem0 2."""
-        rows, folder, where = self._choose(filters, owners)
-        found = rows.listed(folder, where=where, limit=top_k if limit is None else limit, expired=show_expired)
-        return {"results": [_item(entry) for entry in rows.hand_over(found, reinforce=False)]}
+        most, chosen = _count(top_k if limit is None else limit), self._choose(filters, others)
+        found = chosen.rows.listed(chosen.folder, chosen.wanted, where=chosen.where, limit=most, expired=show_expired)
+        if most and not found:
+            chosen.rows.log_miss(chosen.folder, is_folder=True, shown=chosen.shown, run=chosen.run)
+        return {"results": [items.item_of(entry) for entry in chosen.rows.hand_over(found, reinforce=False)]}
 
     def search(
         self,
@@ -117,16 +156,40 @@ class Memory:
         *,
         filters: Json | None = None,
         top_k: int = 20,
-        threshold: float | None = 0.1,
+        threshold: float | None = _THRESHOLD,
         rerank: bool = False,
+        explain: bool = False,
+        reference_date: object = None,
+        show_expired: bool = False,
         limit: int | None = None,
-        **owners: str | None,
+        **others: Any,
     ) -> Json:
-        rows, folder, where = self._choose(filters, owners)
-        named = {*(filters or ()), *(name for name, id_ in owners.items() if id_ is not None)}
-        most, selective = top_k if limit is None else limit, not folder or named != {"user_id"}
-        found = rows.recall(folder, query, where, most, threshold or 0, selective=selective)
-        return {"results": [{**_item(entry), "score": entry.score} for entry in found]}
+        """The best match scores 1. With a threshold of 0, what does not match follows with a score of 0."""
+        _refuse_hosted(reference_date=reference_date)
+        least = _THRESHOLD if threshold is None else threshold
+        if not (isinstance(least, int | float) and 0 <= least <= 1):
+            raise BadValueError("threshold must be a number from 0 to 1.")
+        if not (isinstance(query, str) and query.strip()):
+            raise BadValueError("The query must be a string that is not empty.")
+        most = _count(top_k if limit is None else limit)
+        rows, folder, where, wanted, selective, shown, run = self._choose(filters, others)
+        if [] in ((filters or {}).get("OR"), (filters or {}).get("NOT")):
+            raise BadValueError("OR and NOT take at least one filter.")
+        options: Json = {"selective": selective, "wanted": wanted, "expired": show_expired, "shown": shown, "run": run}
+        found = rows.recall(folder, query, where, most, least, nearest=not least, **options)
+        if not least:
+            taken = {entry.path for entry in found}
+
+            def is_other(entry: Entry) -> bool:
+                is_served = entry.memory.status is not Status.FADED
+                return is_served and entry.path not in taken and (wanted is None or wanted(entry))
+
+            rest = rows.listed(folder, is_other, where=where, limit=most - len(found), expired=show_expired)
+            found += (replace(entry, score=0.0) for entry in rows.hand_over(rest, reinforce=False))
+        results = [{**items.item_of(entry), "score": entry.score} for entry in found]
+        for result, entry in zip(results, found, strict=True):
+            result |= {"score_details": items.score_details(entry, least)} if explain else {}
+        return {"results": results}
 
     def update(
         self,
@@ -138,55 +201,82 @@ class Memory:
     ) -> Json:
         text = data if text is None else text
         if text is None and metadata is None and expiration_date is _UNSET:
-            raise _BadValueError("Give at least one of text, metadata and expiration_date.")
-        rows = self._rows.of_id(memory_id)
-        with rows.together():
-            (old,) = rows.hand_over([_existing(rows, memory_id)], reinforce=False)
-            value = {**old.value, "metadata": {**old.value.get("metadata", {}), **_metadata(metadata)}}
+            raise BadValueError("Give at least one of text, metadata and expiration_date.")
+        if not isinstance(text, str | None):
+            raise BadValueError(f"The text must be a string, not {type(text).__name__}.")
+        with self._changing(memory_id) as (rows, old):
+            rows.hand_over([old], reinforce=False)
+            value = items.with_metadata(old.value, metadata) | {"created_at": items.times_of(old)["created_at"]}
             if text is not None:
-                value["memory"] = checks.checked_text(text)
+                value["memory"] = text
             if expiration_date is not _UNSET:
-                value["expiration_date"] = _day(expiration_date)
-            notice = rows.withheld(rows.put(old.path, value, **_options(value)))
-        return {"message": f"The update is not in use. {notice}" if notice else "Memory updated successfully!"}
+                value["expiration_date"] = items.day_of(expiration_date)
+            kept = {name: part for name, part in value.items() if name not in ("updated_at", "history_id")}
+            rows.save(rows.prepared(old.path, kept))
+        return {"message": "Memory updated successfully!"}
 
     def delete(self, memory_id: str) -> Json:
-        """This is no erasure: it gives no proof, and leaves what derives from the memory."""
-        rows = self._rows.of_id(memory_id)
-        with rows.together():
-            rows.delete([_existing(rows, memory_id).path])
+        """As in mem0, `history` keeps its text. An erasure reaches that, and so does `reset`."""
+        with self._changing(memory_id) as (rows, old):
+            rows.delete([old.path], keep_history=True)
         return {"message": "Memory deleted successfully!"}
 
     def delete_all(self, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None) -> Json:
-        owners = _owners({"user_id": user_id, "agent_id": agent_id, "run_id": run_id})
-        rows, folder, where = self._choose(owners, {})
+        owners = items.owners_of({"user_id": user_id, "agent_id": agent_id, "run_id": run_id})
+        rows, folder, where, *_ = self._choose(owners, {})
+        assert where
         with rows.together():
             for path in rows.written(folder, lambda entry: where(entry.value)):
-                self._rows.of_id(path[1]).delete([path])
+                self._rows.of_id(path[1])[0].delete([path], keep_history=True)
         return {"message": "Memories deleted successfully!"}
 
     def reset(self) -> None:
-        """Deletes all that this client has written in its scope. Imported memories go only by their user."""
-        self._rows.clear()
+        """Deletes the collection's memories and their history."""
+        self._rows.reset()
 
     def history(self, memory_id: str) -> list[Json]:
-        """Empty after a delete, which takes the earlier texts too."""
-        rows = self._rows.of_id(memory_id)
-        versions = rows.hand_over(rows.history(path_of(memory_id)), reinforce=False)
-        return [_change(before, after) for before, after in zip([None, *versions], versions, strict=False)]
+        rows, path = self._rows.of_id(memory_id)
+        if versions := rows.hand_over(rows.history(path), reinforce=False):
+            return items.changes_of(versions, rows.deleted_at(versions[-1]))
+        rows.log_missing_id(path)
+        return []
 
-    def _choose(self, filters: Json | None, owners: Json) -> tuple[Rows, Path, Where]:
-        if unknown := owners.keys() - set(OWNERS):
-            raise _BadValueError(f"Ebbing's mem0 client does not take {', '.join(sorted(unknown))}.")
+    @contextmanager
+    def _changing(self, memory_id: str) -> Iterator[tuple[Rows, Entry]]:
+        rows, path = self._rows.of_id(memory_id)
+        with rows.together():
+            if found := rows.get(path, expired=True):
+                yield rows, found
+                return
+        rows.log_missing_id(path)
+        raise BadValueError(f"Memory with id {path[1][:40]} not found")
+
+    def _choose(self, filters: Json | None, others: Json) -> _Choice:
         conditions: Json = {str(name): given for name, given in checks.checked_mapping(filters, "filters").items()}
-        conditions |= {name: id_ for name, id_ in owners.items() if id_ is not None}
-        checks.check_nesting(conditions)
-        if not any(name in conditions for name in OWNERS):
-            raise _BadValueError("filters must name a user_id, an agent_id or a run_id.")
-        plain = {name: id_ for name in OWNERS if isinstance(id_ := conditions.get(name), str | int) and id_ != "*"}
-        conditions |= _owners(plain) if plain else {}
-        user = conditions["user_id"] if "user_id" in plain else None
-        return self._rows.of_user(user), (bucket_of(user),) if user else (), lambda value: matches(value, conditions)
+        conditions |= {name: others[name] for name in OWNERS if others.get(name) is not None}
+        try:
+            checks.check_nesting(conditions)
+        except InvalidInputError as error:
+            raise BadValueError(f"The filters cannot be read. {error}") from None
+        if not (named := [name for name in OWNERS if name in conditions]):
+            raise BadValueError("filters must name a user_id, an agent_id or a run_id.")
+        plain = {name: conditions[name] for name in named if not isinstance(conditions[name], dict | list)}
+        conditions |= (owners := items.owners_of(plain))
+        user, test = owners.get("user_id") if owners.get("user_id") != "*" else None, compiled(conditions)
+        fields = set(fields_in(conditions))
+
+        def where(value: Json) -> bool:
+            return test is None or test(items.payload_of(value))
+
+        def wanted(entry: Entry) -> bool:
+            return test is None or test(items.payload_of(entry.value) | items.times_of(entry))
+
+        # The times are not in the value, so testing them takes the whole entry, which costs more.
+        by_value, by_entry = (where, None) if fields.isdisjoint(TIMES) else (None, wanted)
+        shown = ", ".join(f"{name}={conditions[name]}" for name in named)
+        folder = (bucket_of(user),) if user else ()
+        selective = not user or fields != {"user_id"}
+        return _Choice(self._rows.of_user(user), folder, by_value, by_entry, selective, shown, owners.get("run_id", ""))
 
 
 def _in_thread(
@@ -201,13 +291,12 @@ def _in_thread(
 class AsyncMemory:
     """The same calls, awaited."""
 
-    def __init__(self, agent: Agent | None = None, **options: Any) -> None:
-        self._memory = Memory(agent, **options)
+    def __init__(self, agent: object = None, *, config: object = None, **options: Any) -> None:
+        self._memory = Memory(agent, config=config, **options)
 
     @classmethod
     def from_config(cls, config_dict: Mapping[str, Any]) -> Self:
-        _ignore_settings(config_dict)
-        return cls()
+        return cls(config=config_dict)
 
     add, get, get_all = _in_thread(Memory.add), _in_thread(Memory.get), _in_thread(Memory.get_all)
     search, update = _in_thread(Memory.search), _in_thread(Memory.update)
@@ -224,83 +313,23 @@ class AsyncMemory:
         self.close()
 
 
-def _ignore_settings(settings: Mapping[str, Any]) -> None:
+def _collection(config: object) -> str:
+    """Collections are kept apart, as in mem0. The other settings name services that Ebbing does not use."""
+    settings = config.model_dump(exclude_unset=True, warnings=False) if isinstance(config, BaseModel) else config
+    settings = checks.checked_mapping(settings, "The config")
     if settings:
-        logging.getLogger("ebbing").warning("Ebbing does not use mem0's settings: %s.", ", ".join(settings))
+        names = ", ".join(map(str, settings))
+        logging.getLogger("ebbing").warning("Of mem0's settings (%s), Ebbing uses only the collection's name.", names)
+    store = checks.checked_mapping(settings.get("vector_store"), "vector_store")
+    return str(checks.checked_mapping(store.get("config"), "vector_store's config").get("collection_name") or "mem0")
 
 
-def _existing(rows: Rows, memory_id: str) -> Entry:
-    if found := rows.get(path_of(memory_id), expired=True):
-        return found
-    raise _BadValueError(f"Memory with id {str(memory_id)[:40]} not found")
+def _refuse_hosted(**arguments: object) -> None:
+    if given := [name for name, argument in arguments.items() if argument is not None]:
+        raise BadValueError(f"{given[0]} works only on mem0's hosted platform.")
 
 
-def _owners(given: Mapping[str, object]) -> dict[str, str]:
-    named = {name: checks.checked_name(str(id_), name).strip() for name, id_ in given.items() if id_ is not None}
-    if not named:
-        raise _BadValueError("Give a user_id, an agent_id or a run_id.")
-    return named
-
-
-def _metadata(metadata: object) -> Json:
-    return {
-        str(name): item for name, item in checks.checked_mapping(metadata, "metadata").items() if name not in OWNERS
-    }
-
-
-def _messages(messages: object) -> Iterator[Json]:
-    listed = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
-    for message in checks.checked_list([listed] if isinstance(listed, dict) else listed, "messages"):
-        if not (isinstance(message, dict) and isinstance(message.get("role"), str)):
-            raise _BadValueError("A message must be a dict with a role and content.")
-        content = message.get("content") or ""
-        if isinstance(content, list):
-            content = "\n".join(str(part["text"]) for part in content if isinstance(part, dict) and "text" in part)
-        if message["role"] != "system" and str(content).strip():
-            named = {"actor_id": message["name"]} if message.get("name") else {}
-            yield {"memory": checks.checked_text(content), "role": message["role"], **named}
-
-
-def _day(given: object) -> str | None:
-    try:
-        day = date.fromisoformat(given) if isinstance(given, str) else given
-    except ValueError:
-        day = given
-    if day is None or isinstance(day, date):
-        return date(day.year, day.month, day.day).isoformat() if day else None
-    raise _BadValueError("expiration_date must be a date in the form YYYY-MM-DD.")
-
-
-def _options(value: Json) -> Json:
-    """As in mem0, a memory lasts to the end of its expiration date, in UTC."""
-    day = date.fromisoformat(value["expiration_date"]) if value.get("expiration_date") else date.max
-    expires = None if day == date.max else datetime.combine(day + timedelta(days=1), time(), UTC)
-    return {"subjects": [value["user_id"]] if value.get("user_id") else [], "expires": expires}
-
-
-def _change(before: Entry | None, after: Entry) -> Json:
-    return {
-        "id": after.memory.id,
-        "memory_id": after.path[1],
-        "old_memory": before.memory.text if before else None,
-        "new_memory": after.memory.text,
-        "event": "UPDATE" if before else "ADD",
-        "created_at": after.created.isoformat(),
-        "updated_at": after.updated.isoformat(),
-        "is_deleted": False,
-        "actor_id": after.value.get("actor_id"),
-        "role": after.value.get("role"),
-    }
-
-
-def _item(entry: Entry) -> Json:
-    text = entry.memory.text
-    return {
-        "id": entry.path[1],
-        "memory": text,
-        "hash": hashlib.md5(text.encode(), usedforsecurity=False).hexdigest(),
-        "metadata": entry.value.get("metadata") or None,
-        "created_at": entry.created.isoformat(),
-        "updated_at": entry.updated.isoformat(),
-        **{name: entry.value[name] for name in PROMOTED if entry.value.get(name)},
-    }
+def _count(top_k: object) -> int:
+    if type(top_k) is not int or top_k < 0:
+        raise BadValueError("top_k must be a whole number, 0 or more.")
+    return top_k

@@ -34,6 +34,13 @@ def current(connection: Connection, prefix: bytes, alive_at: Moment, limit: int 
     return sorted(integers(connection, query, *_bounds(prefix), alive_at, limit), reverse=True)
 
 
+def of_living_keys(connection: Connection, prefix: bytes, alive_at: Moment) -> list[int]:
+    """As `versions`, but only of the keys that still have a value."""
+    query = f"""SELECT number FROM memories
+                WHERE {_UNDER} AND fingerprint IN (SELECT fingerprint FROM memories WHERE {_CURRENT})"""
+    return integers(connection, query, *_bounds(prefix), *_bounds(prefix), alive_at)
+
+
 def newest(connection: Connection, scope: str, prefix: bytes, alive_at: Moment) -> Iterator[int]:
     """As `current`, for a caller that may want only a few.
 

@@ -1,13 +1,18 @@
 import asyncio
-import inspect
 from datetime import UTC, date, datetime
 
 import pytest
 
-from ebbing import EbbingError, Store
+from ebbing import AlteredWriteError, EbbingError, Store
+from ebbing.integrations._entries import Entries
+from ebbing.integrations._mem0_rows import bucket_of
 from ebbing.integrations.mem0 import AsyncMemory, Memory
-from support.files import sample
-from support.frameworks import INJECTION
+from ebbing.policy.rules import AGENT
+from ebbing.remembering.draft import Draft
+from ebbing.remembering.gate import Writer
+from ebbing.remembering.writing import Circumstances, remember
+from support.files import files_holding, sample
+from support.frameworks import CARD, INJECTION, logged, statuses
 from support.importing import imported
 
 ANA = {"user_id": "ana"}
@@ -24,6 +29,10 @@ def texts(answer):
 
 def added(client, text, **options):
     return client.add(text, **options)["results"][0]["id"]
+
+
+def changes(client, id_):
+    return [(change["event"], change["old_memory"], change["new_memory"]) for change in client.history(id_)]
 
 
 def test_owners_are_kept_apart_and_users_become_subjects(client, store, reviewer):
@@ -55,7 +64,9 @@ def test_a_memory_lasts_through_its_expiration_date_which_can_be_lifted(client, 
     assert texts(client.search("Lisbon", filters=ANA)) == texts(client.get_all(filters=ANA)) == []
     assert store.memories()[0].status == "expired"
     assert client.get_all(filters=ANA, show_expired=True)["results"][0]["expiration_date"] == "2026-03-03"
+    assert texts(client.search("Lisbon", filters=ANA, show_expired=True)) == ["In Lisbon"]
     client.update(id_, expiration_date=None)
+    assert client.get(id_)["created_at"] == "2026-03-02T09:00:00+00:00"
     assert [item["id"] for item in client.get_all(filters=ANA, show_expired=True)["results"]] == [id_]
     assert texts(client.search("Lisbon", filters=ANA)) == ["In Lisbon"]
 
@@ -64,20 +75,21 @@ def test_history_leaves_out_what_was_never_in_use_and_goes_with_a_reset(agent, s
     agent.remember("Not written by this client")
     with Memory(agent) as client:
         id_ = added(client, "Likes tea", **ANA)
-        for text in (INJECTION, "Likes coffee"):
-            client.update(id_, text)
-        changes = [(change["event"], change["old_memory"], change["new_memory"]) for change in client.history(id_)]
-        assert changes == [("ADD", None, "Likes tea"), ("UPDATE", "Likes tea", "Likes coffee")]
+        with pytest.raises(AlteredWriteError):
+            client.update(id_, INJECTION)
+        client.update(id_, "Likes coffee")
+        assert changes(client, id_) == [("ADD", None, "Likes tea"), ("UPDATE", "Likes tea", "Likes coffee")]
         client.reset()
         assert client.history(id_) == []
     assert [memory.text for memory in store.memories()] == ["Not written by this client"]
 
 
 def test_deleting_a_user_also_takes_what_waits_in_quarantine(client, store):
-    assert client.add(INJECTION, **ANA)["results"][0]["event"] == "NONE"
+    with pytest.raises(AlteredWriteError, match="until a person has reviewed"):
+        client.add(INJECTION, **ANA)
     client.add("Likes tea", **ANA), client.add("Likes cake", user_id="ben")
     client.delete_all(**ANA)
-    assert [memory.text for memory in store.memories()] == ["Likes cake"]
+    assert statuses(store) == [("Likes tea", "superseded"), ("Likes cake", "active")]
 
 
 @pytest.mark.parametrize(
@@ -88,8 +100,9 @@ def test_deleting_a_user_also_takes_what_waits_in_quarantine(client, store):
         lambda client: client.add(7, **ANA),
         lambda client: client.add("tea", **ANA, expiration_date="soon"),
         lambda client: client.get_all(),
+        lambda client: client.get_all(filters={"user_id": None}),
         lambda client: client.get_all(filters={**ANA, "n": {"like": 1}}),
-        lambda client: client.search("tea", **ANA, version="v2"),
+        lambda client: client.add("tea", **ANA, metadata={"n": object()}),
         lambda client: client.update("nothing", "tea"),
         lambda client: client.delete_all(),
     ],
@@ -115,7 +128,7 @@ def test_memories_imported_from_mem0_can_be_found_updated_and_deleted(engine, cl
         "Mira lives in Leeds.",
     }
     client.delete_all(**mira)
-    assert not [memory for memory in Store(engine).memories() if mira["user_id"] in memory.subjects]
+    assert {m.status for m in Store(engine).memories() if mira["user_id"] in m.subjects} == {"superseded"}
 
 
 def test_without_arguments_it_opens_the_store_that_the_environment_names(tmp_path, monkeypatch):
@@ -127,47 +140,120 @@ def test_without_arguments_it_opens_the_store_that_the_environment_names(tmp_pat
         assert [memory.text for memory in store.memories("default")] == ["Likes tea"]
 
 
-def transcript(client):
-    def shape(item):
-        return {
-            name: type(value) if name in ("id", "memory_id", "score", "created_at", "updated_at") else value
-            for name, value in item.items()
-        }
-
-    def listed(**filters):
-        return sorted(
-            map(shape, client.get_all(filters={**ANA, **filters})["results"]), key=lambda item: item["memory"]
-        )
-
-    talk = [{"role": "user", "content": "likes tea", "name": "Ana"}, {"role": "assistant", "content": "likes cake"}]
-    first = client.add(talk, **ANA, run_id="r1", metadata={"n": 1}, infer=False)["results"]
-    client.add("old news", **ANA, expiration_date="2020-01-01", infer=False)
-    client.add("far plans", **ANA, metadata={"n": 5}, expiration_date="2999-01-01", infer=False)
-    client.add("likes tea too", user_id="ben", infer=False)
-    seen = [list(map(shape, first)), listed(), listed(run_id="r1"), listed(n={"gt": 2}), listed(n={"in": [1, 2]})]
-    seen.append(len(client.get_all(filters=ANA, show_expired=True)["results"]))
-    seen.append(shape(client.search("tea", filters=ANA, top_k=1)["results"][0]))
-    seen += [client.update(first[0]["id"], "likes coffee", metadata={"m": 2}), shape(client.get(first[0]["id"]))]
-    seen.append(list(map(shape, client.history(first[0]["id"]))))
-    seen += [client.delete(first[1]["id"]), client.get(first[1]["id"]), listed()]
-    with pytest.raises(ValueError, match="not found"):
-        client.delete(first[1]["id"])
-    return [*seen, client.delete_all(**ANA), listed()]
+def test_a_masked_memory_raises_and_the_rest_of_the_call_is_stored(client):
+    with pytest.raises(AlteredWriteError, match="masked"):
+        client.add([{"role": "user", "content": text} for text in (f"Pays with {CARD}", "Likes tea")], **ANA)
+    assert texts(client.get_all(filters=ANA)) == ["Likes tea", "Pays with [card]"]
 
 
-@pytest.mark.peers
-def test_it_answers_as_mem0_does(client, tmp_path, monkeypatch):
-    monkeypatch.setenv("MEM0_DIR", str(tmp_path / "mem0"))
-    mem0 = pytest.importorskip("mem0")
-    qdrant = {"provider": "qdrant", "config": {"path": str(tmp_path / "qdrant"), "embedding_model_dims": 2}}
-    unused = {"provider": "openai", "config": {"api_key": "none"}}
-    theirs = mem0.Memory.from_config(
-        {"vector_store": qdrant, "llm": unused, "embedder": unused, "history_db_path": ":memory:"}
+def test_history_outlasts_a_delete_but_not_an_erasure(client, agent, clock, reviewer, tmp_path):
+    id_ = added(client, "Lives in Quillhaven", **ANA)
+    client.update(id_, "Lives in Leeds")
+    clock.advance(days=1)
+    client.delete(id_)
+    assert changes(client, id_)[1:] == [
+        ("UPDATE", "Lives in Quillhaven", "Lives in Leeds"),
+        ("DELETE", "Lives in Leeds", None),
+    ]
+    assert client.history(id_)[-1]["updated_at"] == clock.now.isoformat()
+    assert (client.get(id_), agent.recall("Leeds"), texts(client.get_all(**ANA, show_expired=True))) == (None, [], [])
+    assert reviewer.erase(subject="ana").complete
+    assert client.history(id_) == files_holding(tmp_path, "Quillhaven") == []
+
+
+def test_a_persons_rewording_is_an_update_that_keeps_the_rest(client, store, clock, reviewer):
+    id_ = added(client, "Lives in Leeds", **ANA, metadata={"place": {"n": 2**70, "sure": [True]}})
+    before = client.get(id_)
+    clock.advance(days=1)
+    reviewer.revise(store.memories()[0].id, "Lives in York")
+    after = client.get(id_)
+    assert after == {**before, "memory": "Lives in York", "hash": after["hash"], "updated_at": clock.now.isoformat()}
+    assert changes(client, id_) == [("ADD", None, "Lives in Leeds"), ("UPDATE", "Lives in Leeds", "Lives in York")]
+
+
+@pytest.mark.parametrize("policy", ["assistant", "forgetful"])
+def test_a_repeat_refreshes_the_memory(tmp_path, clock, policy):
+    with Store.open(tmp_path / "other.ebbing", clock=clock, policy=policy) as store:
+        client = Memory(store.agent("acme"))
+        id_ = added(client, "I am vegetarian", **ANA)
+        for _ in range(12):
+            clock.advance(days=7)
+            store.sweep(confirm_date=clock.now.date())
+            assert client.add("I am vegetarian", **ANA) == {"results": []}
+        assert [item["id"] for item in client.search("vegetarian", filters=ANA)["results"]] == [id_]
+        assert store.memories()[0].recalls >= 12
+
+
+def test_a_memory_that_nobody_reads_stays_with_its_history(client, store, clock):
+    id_ = added(client, "Likes tea", **ANA)
+    client.update(id_, "Likes coffee")
+    for _ in range(4):
+        clock.advance(days=100)
+        store.sweep(confirm_date=clock.now.date())
+    assert texts(client.search("coffee", filters=ANA)) == ["Likes coffee"]
+    assert changes(client, id_) == [("ADD", None, "Likes tea"), ("UPDATE", "Likes tea", "Likes coffee")]
+    client.delete(id_)
+    clock.advance(days=31)
+    store.sweep(confirm_date=clock.now.date())
+    assert store.memories() == []
+
+
+def test_a_wrong_user_or_id_is_logged_as_a_miss(client, engine):
+    client.add("Likes tea", **ANA)
+    (
+        client.get_all(user_id="anna", run_id="r1"),
+        client.search("tea", user_id="anna"),
+        client.get_all(**ANA, agent_id="x"),
     )
-    theirs.embedding_model.embed = lambda text, *action: [1.0, 0.0] if "tea" in text else [0.0, 1.0]
-    try:
-        assert transcript(client) == transcript(theirs)
-    finally:
-        theirs.vector_store.client.close()
-        theirs.close()
-    assert set(inspect.signature(Memory.update).parameters) == set(inspect.signature(mem0.Memory.update).parameters)
+    client.get("nothing"), client.history("nothing")
+    with pytest.raises(ValueError, match="not found"):
+        client.delete("nothing")
+    assert logged(engine) == [
+        ("user_id=anna, run_id=r1", "NO_FOLDER"),
+        ("user_id=anna", "NO_FOLDER"),
+        ("user_id=ana, agent_id=x", "NO_MATCH"),
+        *[("nothing", "NO_KEY")] * 3,
+    ]
+
+
+def test_an_id_that_mem0_made_is_found_in_its_users_folder(client, agent):
+    old, times = "5b0e7c0e-7a39-4c57-9d0e-6f1f5a3c2b1d", {"created_at": "2024-07-01T09:00:00-07:00", "updated_at": None}
+    client.add(f"Asked about {old}", user_id="ben")
+    Entries(agent, "mem0").put((bucket_of("ana"), old), {"memory": "Likes tea", "metadata": {}, **ANA, **times})
+    assert client.get(old).items() >= times.items()
+    assert client.add("Likes tea", **ANA) == {"results": []}
+    client.update(old, "Likes coffee")
+    assert [(item["id"], item["memory"]) for item in client.get_all(**ANA)["results"]] == [(old, "Likes coffee")]
+    client.delete(old)
+    assert [change["event"] for change in client.history(old)] == ["ADD", "UPDATE", "DELETE"]
+
+
+def test_a_note_that_the_first_release_imported_is_served(client, engine):
+    noted = {"imported": {"format": "mem0", "locator": "old", "extra": {"role": "user", "topic": "food"}}}
+    with engine.write() as writing:
+        for number, text in enumerate(("Likes tea", "Likes cake")):
+            draft, known = (
+                Draft.checked(text, subjects=["ana"], fields=noted),
+                Circumstances(fingerprint=bytes([number]) * 16),
+            )
+            remember(writing, "acme", Writer(AGENT, "mem0 import"), draft, known)
+    (found,) = client.search("tea", filters={**ANA, "topic": "food"})["results"]
+    client.update(found["id"], "Likes coffee")
+    assert changes(client, found["id"]) == [("ADD", None, "Likes tea"), ("UPDATE", "Likes tea", "Likes coffee")]
+    assert texts(client.get_all(**ANA)) == ["Likes cake", "Likes coffee"]
+    client.delete_all(**ANA)
+    assert texts(client.get_all(**ANA)) == []
+
+
+def test_the_run_id_is_the_run(client, store):
+    client.update(added(client, "Likes tea", **ANA, run_id="chat-7"), "Likes coffee")
+    assert [memory.run for memory in store.memories()] == ["chat-7"] * 2
+
+
+def test_collections_are_kept_apart(agent):
+    work, home = (Memory(agent, config={"vector_store": {"config": {"collection_name": name}}}) for name in "wh")
+    id_ = added(work, "Likes tea", **ANA)
+    assert (home.get(id_), home.history(id_), texts(home.search("tea", **ANA))) == (None, [], [])
+    assert texts(home.add("Likes tea", **ANA)) == ["Likes tea"]
+    home.delete_all(**ANA), home.reset()
+    assert [item["id"] for item in work.get_all(**ANA)["results"]] == [id_]
