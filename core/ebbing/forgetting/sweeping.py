@@ -232,7 +232,7 @@ def _made_way(writing: Writing, cause: Cause, records: list[Record]) -> bool:
 def _scrub(engine: Engine, progress: Progress, *, dry_run: bool) -> bool:
     """Also finishes for an earlier sweep, which a crash or an open reader cut short."""
     with engine.read() as reading:
-        deleted = stubs.unscrubbed_sweep(reading.connection)
+        deleted = stubs.unscrubbed_deletion(reading.connection)
     if dry_run or not deleted:
         return not deleted
     try:
