@@ -146,14 +146,14 @@ def _standing_at_zero(importance: float, marks: int, fading: Fading, runs_needed
 def _present_standing(
     reading: Reading, records: Sequence[Record], pinned: Mapping[int, Source], followed: tuple[Followed, ...]
 ) -> Standing:
-    rules = [reading.policy.rule(record.kind) for record in records]
+    rules, erased = [reading.policy.rule(record.kind) for record in records], reading.unreplayed(reading, records)
     return Standing(
         at=reading.now,
         importance=bounded_importance([record.importance for record in records]),
         touched=np.array([record.touched for record in records]),
         expires=np.array([record.expires for record in records]),
         fading=np.array([rule.fading for rule in rules], np.uint8),
-        marks=np.array([marks_of(record, reading.chain) for record in records]),
+        marks=np.array([marks_of(r, reading.chain) | Mark.RESTRICTED * (r.id in erased) for r in records]),
         runs_needed=np.array([rule.runs_needed for rule in rules]),
         stale=np.array([bool(changed_pins(record, pinned, None)) for record in records]),
         threshold=reading.policy.decay.ebbinghaus.threshold,

@@ -14,6 +14,7 @@ from ebbing.engine.following import follow, note_opening, warn_if_behind
 from ebbing.engine.policies import require_policy, signed_policy, stand_in_policy
 from ebbing.engine.rollback import rollback_fault, warn_if_shorter
 from ebbing.engine.transaction import Reading, Writing
+from ebbing.engine.unreplayed import Unreplayed
 from ebbing.engine.upgrading import is_upgraded, upgrade_store
 from ebbing.model.checks import optional_name
 from ebbing.model.errors import EbbingError, InvalidInputError, KeysUnavailableError, TamperedError
@@ -52,6 +53,7 @@ class Engine:
         self._chain = ReviewChain(self.store_id, None)
         self._open_writing = threading.local()
         self._upgraded = False
+        self._unreplayed = Unreplayed(self.ledger)
         self.reload_keys()
 
     @classmethod
@@ -147,7 +149,9 @@ class Engine:
             chain = self._current_chain(connection, keys)
             self._require_whole_history(connection, chain, anchored)
             policy = self._required_policy(connection, chain)
-            yield self._reading(connection, self.now(), policy, chain, keys, finder=self.finder)
+            yield self._reading(
+                connection, self.now(), policy, chain, keys, finder=self.finder, unreplayed=self._unreplayed
+            )
 
     @contextmanager
     def write(self, *, accepting_history: bool = False, replacing_policy: bool = False) -> Iterator[Writing]:
@@ -164,7 +168,9 @@ class Engine:
                     self._require_whole_history(connection, chain, self.anchor.known())
                 repairing = accepting_history or replacing_policy
                 policy = stand_in_policy() if repairing else self._required_policy(connection, chain)
-                writing = Writing(connection, self.now(), policy, chain, keys, finder=self.finder)
+                writing = Writing(
+                    connection, self.now(), policy, chain, keys, finder=self.finder, unreplayed=self._unreplayed
+                )
                 self._open_writing.current, self._open_writing.process = writing, os.getpid()
                 try:
                     if not (repairing or self._is_upgraded(writing)):

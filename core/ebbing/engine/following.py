@@ -180,7 +180,7 @@ def binding_erasures(ledger: Ledger, reading: Reading) -> list[Entry]:
     return [entry for entry in entries if entry["kind"] == "erasure"]
 
 
-def _missed_erasures(entries: Iterable[Entry], known: Iterable[Decision]) -> list[Entry]:
+def missed_erasures(entries: Iterable[Entry], known: Iterable[Decision]) -> list[Entry]:
     tokens = {token_of(decision) for decision in known if decision.action == Action.ERASURE}
     return [entry for entry in entries if entry["kind"] == "erasure" and entry["token"] not in tokens]
 
@@ -192,7 +192,7 @@ def erasures_lacking(ledger: Ledger, database: Database) -> Entries:
             with database.read() as connection:
                 known = list(_about_erasures(connection))
                 entries = entries_of(ledger, known, files_of(ledger, connection, database.path))
-            return Entries(*(_missed_erasures(part, known) for part in entries))
+            return Entries(*(missed_erasures(part, known) for part in entries))
     return Entries([], [])
 
 
@@ -203,7 +203,7 @@ def count_missed(ledger: Ledger, database: Database) -> int:
 def behind_warning(path: Path, missed: list[Entry]) -> str:
     lacks = f"{path.name} lacks {counted(len(missed), 'erasure')} that the ledger records"
     if any("file" in entry for entry in missed):
-        return f"{lacks}, so it may hold people who were erased. It is an older copy, or an erasure was cut off."
+        return f"{lacks}: it is an older copy, or an erasure was cut off. Agents are not given what was erased."
     return (
         f"{lacks}, in a file that it does not name. Either this file holds people who were erased, or someone only "
         "tried erasing in a copy, which the owner can disown."

@@ -1,6 +1,6 @@
 """One consistent view of the store, and the signed ways of changing it."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from sqlite3 import Connection
@@ -36,6 +36,8 @@ class Reading:
     chain: ReviewChain
     keys: Keys | None  # None while the store is unverifiable
     finder: Finder | None = field(default=None, kw_only=True)
+    # In agents' views: which of these were erased in another file of the store.
+    unreplayed: Callable[["Reading", Sequence[Record]], set[int]] = field(default=lambda *_: set(), kw_only=True)
 
     def record(self, memory_id: object, scope: str | None = None) -> Record:
         numbers = memories.numbers_of(self.connection, [parse_id(memory_id)])

@@ -26,7 +26,7 @@ MOST_RIVALS_MARKED = 5
 
 
 def require_unrestricted(writing: Writing, record: Record) -> Record:
-    if writing.chain.is_restricted(record.id):
+    if writing.chain.is_restricted(record.id) or writing.unreplayed(writing, [record]):
         raise PolicyError(
             f"Memory {format_id(record.id)} is restricted: it is stored, and nothing may be done with it."
         )
