@@ -192,7 +192,7 @@ def test_tasks_that_write_through_adapters_during_erasures_lose_nothing(store, a
 def test_the_manuals_framework_examples_run(agent, reviewer):
     from agents import Agent, testing
 
-    names, page = {"agent": agent}, (Path(__file__).parents[3] / "docs" / "agents.md").read_text(encoding="utf-8")
+    names, page = {"agent": agent}, (Path(__file__).parents[3] / "docs" / "adapters.md").read_text(encoding="utf-8")
     for example in re.findall(r"```py\n(.*?)```", page, re.DOTALL):
         exec(example, names)
     turns = [

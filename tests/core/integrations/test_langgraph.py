@@ -343,3 +343,6 @@ def test_langmem_manages_and_searches_memories_inside_a_graph(ours, store):
     for content, told in ((INJECTION, "until a person has reviewed it"), (f"Pays with {CARD}", "masked")):
         with pytest.raises(AlteredWriteError, match=told):
             call("manage_memory", content=content)
+    telling = ToolNode([create_manage_memory_tool(space)], handle_tool_errors=AlteredWriteError)
+    graph = StateGraph(MessagesState).add_node("tools", telling).add_edge(START, "tools").compile(store=ours)
+    assert "until a person has reviewed it" in call("manage_memory", content=INJECTION)
