@@ -96,9 +96,18 @@ class Store:
         return sources.set_versions(self._engine, checks.checked_name(scope, "The scope"), read_sources(Path(path)))
 
     def import_from(
-        self, path: str | os.PathLike[str], scope: str | None = None, *, owners_as_scopes: bool = False
+        self,
+        path: str | os.PathLike[str],
+        scope: str | None = None,
+        *,
+        owners_as_scopes: bool = False,
+        unchecked: bool = False,
+        with_erased_in_place: bool = False,
     ) -> "ImportReport":
-        """Import another product's store, a table or an export, as `ebbing import` does. `path` may be a URL."""
+        """Import another product's store, a table or an export, as `ebbing import` does. `path` may be a URL.
+
+        It raises if the rows cannot be checked against every erasure, unless `unchecked` is true.
+        """
         # The readers of all formats take long to load, and most programs never import.
         from ebbing.transfer.importing import import_memories
         from ebbing.transfer.locating import check_outside, is_url, locate
@@ -108,7 +117,14 @@ class Store:
             doubts = " ".join(source.table.ambiguities)
             raise InvalidInputError(f"{source.location}: {doubts} Use `ebbing import` or the window to choose.")
         check_outside(source, self._engine.path)
-        return import_memories(self._engine, source, scope, owners_as_scopes=owners_as_scopes)
+        return import_memories(
+            self._engine,
+            source,
+            scope,
+            owners_as_scopes=owners_as_scopes,
+            unchecked=unchecked,
+            with_erased_in_place=with_erased_in_place,
+        )
 
     def memories(self, scope: str | None = None, *, at: datetime | None = None) -> list[Memory]:
         """Every memory whatever its status, oldest first, now or at another time. Reinforces nothing."""

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 from ebbing import Store
 from ebbing.policy.editing import Settings
 from ebbing.transfer import rows
+from ebbing.transfer.locating import locate
 from ebbing_ui.shell.desk import VIEWS
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.transfer.columns_dialog import ColumnsQuestion
@@ -146,6 +147,23 @@ def test_an_import_can_be_cancelled_and_keeps_what_it_added(window, qtbot, arriv
     user = arrive()
     assert "was stopped" in user.desk.status_line.message.text()
     assert len(user.column(user.go("Memories").table)) == 4
+
+
+def test_an_import_that_cannot_be_checked_waits_for_a_tick(window, qtbot, arrive, asked, home, path, store, tmp_path):
+    store.reviewer("dana").erase(subject="Ana")
+    next(home.rglob("*.jsonl")).unlink()
+    (notes := tmp_path / "notes.csv").write_text("text\nAna likes tea\n")
+    window.doorway.offer_import(locate(notes))
+    question = asked(ImportQuestion)
+    question.store.setText(str(path))
+    assert question.unchecked.isHidden()
+    qtbot.mouseClick(question.yes, LEFT)
+    qtbot.waitUntil(question.unchecked.isVisible, timeout=60_000)
+    assert ("cannot be checked against 1 erasure" in question.state.text(), store.memories()) == (True, [])
+    question.unchecked.setChecked(True)
+    qtbot.mouseClick(question.yes, LEFT)
+    arrive()
+    assert [memory.text for memory in store.memories()] == ["Ana likes tea"]
 
 
 def test_exporting_asks_before_replacing_a_file(look, store, tmp_path):

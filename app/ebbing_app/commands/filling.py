@@ -41,6 +41,8 @@ def demo(store: Path, memories: int, seed: int) -> None:
 @click.argument("path", type=LOCATION)
 @click.option("--scope", help=f"The scope to put them in. By default {DEFAULT_SCOPE}, or for an export their own.")
 @click.option("--owners-as-scopes", is_flag=True, help="Put each owner's memories in a scope named after them.")
+@click.option("--unchecked", is_flag=True, help="Go ahead although the rows cannot be checked against every erasure.")
+@click.option("--with-erased-in-place", is_flag=True, help="Also take what was erased from another product's store.")
 @terminal.reviewer_option
 @terminal.json_option
 @table_options
@@ -49,6 +51,8 @@ def import_store(
     path: Location,
     scope: str | None,
     owners_as_scopes: bool,
+    unchecked: bool,
+    with_erased_in_place: bool,
     reviewer: str,
     as_json: bool,
     choices: TableChoices | None,
@@ -71,6 +75,8 @@ def import_store(
             skipped=skipped.add if as_json else say_skipped,
             noticed=notices.add if as_json else _say_notice,
             reviewer=reviewer,
+            unchecked=unchecked,
+            with_erased_in_place=with_erased_in_place,
         )
         if as_json:
             terminal.write(json.dumps(report.counts())[:-1])

@@ -27,13 +27,19 @@ def other_files(engine: Engine) -> Generator[Reading]:
                     yield reading
 
 
-def note_export(engine: Engine, path: Path, scope: str | None, reviewer: str | None = None) -> None:
-    """Call it before the file appears. Without a reviewer, or a review key, the write key signs the note."""
+def note_export(
+    engine: Engine, path: Path, scope: str | None, reviewer: str | None = None, *, erasures: int = 0
+) -> None:
+    """Call it before the file appears. Without a reviewer, or a review key, the write key signs the note.
+
+    `erasures` is for the file that this store was adopted from: how many it had, whose names and texts are lost.
+    """
     with engine.write() as writing:
         body = {
             "path": str(path.absolute()).encode(errors="replace").decode(),
             "at": writing.now,
             "scope": None if scope is None else labels.find(writing.connection, scope) or 0,
             "newest": next_number(writing.connection, "memories") - 1,
+            **({"erasures": erasures} if erasures else {}),
         }
         save_paper(writing, Action.EXPORTED, EXPORT, body, reviewer if writing.may(Action.EXPORTED) else None)

@@ -1,15 +1,18 @@
 """An erasure from another product's store, from preview to receipt: delete, compact, look again, sign."""
 
 import os
+import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ebbing import home
 from ebbing.erasure.issuing import ONLY_NAMES_GIVEN, OUTSIDE_THE_PROOF, SHORT_PIECES
 from ebbing.erasure.proving import Check
 from ebbing.erasure.receipt import Receipt, sign_receipt
 from ebbing.erasure.selector import Selector
 from ebbing.formats.foreign import Source
+from ebbing.formats.naming import DEFAULT_SCOPE
 from ebbing.formats.postgres.reading import PostgresSource
 from ebbing.formats.products.claude_memory import FOLDER_NAME
 from ebbing.formats.scratch import remove_abandoned
@@ -27,8 +30,10 @@ from ebbing.in_place.products.postgres import Postgres
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError, OutdatedError, StoreFileError
-from ebbing.model.moments import system_clock, to_iso
+from ebbing.model.moments import system_clock, to_iso, to_moment
+from ebbing.model.names import key_size
 from ebbing.model.progress import Progress, no_progress
+from ebbing.trust.account import IN_PLACE, account_ledger
 
 _WITHOUT_HISTORY: dict[str, Callable[[Source], Product]] = {
     "langgraph": LangGraph,
@@ -39,6 +44,7 @@ _WITHOUT_HISTORY: dict[str, Callable[[Source], Product]] = {
 _FILE_LIMITS = (OUTSIDE_THE_PROOF, SHORT_PIECES)
 _LEFT = "Rows of history whose owner is not recorded, and that were not taken to be the subject's."
 _ON_SHOW = "Where Ebbing has this store open, its private copy lasts until it reads the store again or closes it."
+_LEDGER = "A ledger in Ebbing's folder keeps keyed hashes of the erased rows and names, so that imports leave them out."
 _STEPS = 3
 
 
@@ -91,6 +97,7 @@ def erase(
                     "Nothing was erased; preview again."
                 )
             progress("Deleting rows", 0, _STEPS)
+            _note_in_ledger(plan)
             product.delete(plan.rows)
             erased_at = system_clock()
             checks = _compact_and_check(source, product, plan, progress)
@@ -114,6 +121,21 @@ def erase(
         receipt = sign_receipt(body, key)
         signing.keep(receipt)
     return receipt
+
+
+def _note_in_ledger(plan: Plan) -> None:
+    """So that importing a backup of the store does not bring the rows back."""
+    ledger = account_ledger(home.data_folder(), IN_PLACE)
+    names = plan.selector.names if plan.selector.covers(DEFAULT_SCOPE) else []
+    hashes = {
+        "texts": sorted({ledger.row_hash(taken.memory.locator, taken.memory.text) for taken in plan.memories}),
+        "names": sorted({ledger.keyed("name", name.key) for name in names}),
+        "name_sizes": sorted({key_size(name.key) for name in names}),
+    }
+    if any(hashes.values()):
+        ledger.add(
+            {"kind": "erasure", "token": secrets.token_hex(16), "at": to_moment(system_clock()), "ids": [], **hashes}
+        )
 
 
 def _product(source: Source, history: Path | None) -> Product:
@@ -158,7 +180,7 @@ def _compact_and_check(source: Source, product: Product, plan: Plan, progress: P
 
 
 def _limits(product: Product, plan: Plan) -> list[str]:
-    limits = [product.unchecked or "Covers this store's own files.", *product.limits]
+    limits = [product.unchecked or "Covers this store's own files.", *product.limits, _LEDGER]
     if plan.selector.names:
         limits.append(ONLY_NAMES_GIVEN)
     if remove_abandoned():  # a crash may have left a copy of the store

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from ebbing.compliance.keys.loss import keyless_ledger, require_lost
+from ebbing.compliance.keys.loss import require_lost
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.erasure.selector import Selector
@@ -13,6 +13,7 @@ from ebbing.in_place.signing import account_key
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError
 from ebbing.model.moments import to_datetime
 from ebbing.storage.database import Database
+from ebbing.trust.account import account_ledger
 from ebbing.trust.key_file import PINNED, REVIEW_KEY
 from ebbing.trust.keys import Keys, add_write_key
 from ebbing.trust.ledger import Ledger
@@ -61,7 +62,7 @@ class _KeylessEngine(Engine):
 
     def __init__(self, engine: Engine, signer: ThrowawayVault) -> None:
         self._write_key, self._signer = add_write_key(signer), Keys(signer)
-        self._keyless_ledger = keyless_ledger(engine)
+        self._keyless_ledger = account_ledger(engine.data, engine.store_id, engine.path)
         super().__init__(Database(engine.path), ThrowawayVault(), engine.data, lambda: to_datetime(engine.now()))
 
     @property

@@ -13,7 +13,7 @@ from ebbing.compliance.register import with_outcomes
 from ebbing.engine.engine import Engine
 from ebbing.engine.papers import EXPORT, bodies, save_request, stored_requests
 from ebbing.engine.policies import policy_versions, signed_policy
-from ebbing.erasure.issuing import waiting_on_holds
+from ebbing.erasure.issuing import orders, waiting_on_holds
 from ebbing.erasure.scratch import scratch_folder
 from ebbing.formats.foreign import Skipped
 from ebbing.model.checks import checked_name
@@ -33,7 +33,7 @@ from ebbing.transfer.export_reading import Signed, line_batches
 from ebbing.transfer.exporting import export
 from ebbing.transfer.report import ImportReport
 from ebbing.transfer.restoring import restore
-from ebbing.transfer.rows import ErasureWatch
+from ebbing.transfer.rows import ErasureWatch, adopted_erasures, took_words
 from ebbing.trust.review_chain import ReviewChain
 
 WHAT_IS_KEPT = (
@@ -200,6 +200,7 @@ def _carry_papers(old: Engine, new: Engine, reviewer: str, added: int) -> int:
     """Open requests keep their deadlines, and the old file is noted as a copy, which receipts then list."""
     with old.browse() as reading:
         requests = [request for request in with_outcomes(reading, stored_requests(reading)) if request.is_open]
+        erasures = sum(map(took_words, orders(reading))) + adopted_erasures(reading) or int(bool(erased_ids(old)))
     with new.write() as writing:
         known = {request.reference for request in stored_requests(writing)}
         requests = [request for request in requests if request.reference not in known]
@@ -207,5 +208,5 @@ def _carry_papers(old: Engine, new: Engine, reviewer: str, added: int) -> int:
             signer = None if request.status is RequestStatus.PROPOSED else reviewer
             save_request(writing, replace(request, number=0, erasure=0, receipts={}, name_hashes=()), signer)
         if added or not any(noted["path"] == str(old.path) for noted in bodies(writing, EXPORT).values()):
-            note_export(new, old.path, None, reviewer)
+            note_export(new, old.path, None, reviewer, erasures=erasures)
     return len(requests)

@@ -52,6 +52,8 @@ def import_memories(
     skipped: Callable[[Skipped], object] | None = None,
     noticed: Callable[[Skipped], object] | None = None,
     reviewer: str = "",
+    unchecked: bool = False,
+    with_erased_in_place: bool = False,
 ) -> ImportReport:
     """Commits in batches, so agents are not locked out. Repeating it adds only what is new."""
     report = ImportReport(source.title, Omissions(skipped), notes=list(source.caveats), notices=Omissions(noticed))
@@ -64,7 +66,7 @@ def import_memories(
         moved = scope is not None or owners_as_scopes
         found = "Its memories were given another scope." if moved else _trusted(engine, signed)
         if isinstance(found, Signed):
-            with _watching(engine, report) as erasures:
+            with _watching(engine, report, unchecked, with_erased_in_place=True) as erasures:
                 restore(engine, found, reviewer, report, erasures, progress)
             return report
         report.notes.append(f"{found} So it came in as another product's would: untrusted, and with no decisions.")
@@ -76,7 +78,8 @@ def import_memories(
         return scope or (row.extra["scope"] if is_export else DEFAULT_SCOPE)
 
     whole = replace(source, rows=source.items or source.rows)
-    with _watching(engine, report) as erasures, closing(in_batches(whole, progress, "Importing")) as batches:
+    watching = _watching(engine, report, unchecked, with_erased_in_place)
+    with watching as erasures, closing(in_batches(whole, progress, "Importing")) as batches:
         importer = _Importer(engine, source, report, erasures, CarriedHolds(orders, reviewer))
         for batch in batches:
             importer.take(batch, scope_of)
@@ -88,11 +91,13 @@ def import_memories(
 
 
 @contextmanager
-def _watching(engine: Engine, report: ImportReport) -> Iterator[ErasureWatch]:
+def _watching(
+    engine: Engine, report: ImportReport, unchecked: bool, with_erased_in_place: bool
+) -> Iterator[ErasureWatch]:
     """Tells of erasures that rows could not be checked against, even if an earlier run added those rows."""
     erasures = ErasureWatch(engine)
     with engine.read() as reading:
-        erasures.erased(reading)
+        erasures.start(reading, unchecked=unchecked, with_erased_in_place=with_erased_in_place)
     try:
         yield erasures
     except BaseException:
@@ -250,6 +255,7 @@ class _Importer:
         self._refuse_erased(writing, row, draft)
         if erased := self._erasures.erased(writing):
             earlier = [version for version in earlier if not erased.match(version.draft.text)]
+        earlier = [version for version in earlier if not self._erasures.in_place(version.draft.text, row.locator)]
         record = self._items.write(writing, scope, row, [*earlier, present], outdated, self._held(candidate))
         # The export of a store has a row for each value that a key has had.
         is_update = bool(outdated) and self._source.name != export_reading.NAME
@@ -260,12 +266,12 @@ class _Importer:
         return record
 
     def _refuse_erased(self, writing: Writing, row: ForeignMemory, draft: Draft) -> None:
+        if elsewhere := self._erasures.in_place(row.text, row.locator, _names_around(row)):
+            raise PolicyError(elsewhere)
         if erased := self._erasures.erased(writing):
-            item = [list(row.item.path), packed(row.item.value, [])] if row.item else []
-            names = [*row.owners, *strings_in([*_particulars(row).values(), *item])]
             # The ledger knows a text as it was stored, which may have been masked.
             other = row.text not in ("", draft.text)
-            if reason := erased.match(draft.text, names) or (other and erased.match(row.text)):
+            if reason := erased.match(draft.text, _names_around(row)) or (other and erased.match(row.text)):
                 raise PolicyError(reason)
             if _has_erased_id(writing, row, erased.ids):
                 raise PolicyError("It was erased from this store.")
@@ -293,6 +299,12 @@ class _Importer:
     def _count_repeat(self, scope: str) -> None:
         self._report.scopes.add(scope)
         self._report.already_there += 1
+
+
+def _names_around(row: ForeignMemory) -> Iterator[str]:
+    yield from row.owners
+    item = [list(row.item.path), packed(row.item.value, [])] if row.item else []
+    yield from strings_in([*_particulars(row).values(), *item])
 
 
 def _has_erased_id(writing: Writing, row: ForeignMemory, ids: set[int]) -> bool:

@@ -1,19 +1,22 @@
 """Taking another product's rows a batch at a time, and keeping count of those that are left out."""
 
-from collections.abc import Callable, Generator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from ebbing.engine.engine import Engine
 from ebbing.engine.following import binding_erasures, token_of
+from ebbing.engine.papers import EXPORT, bodies
 from ebbing.engine.transaction import Reading
 from ebbing.formats.foreign import ForeignMemory, Skipped, Source
 from ebbing.model.display import counted
+from ebbing.model.errors import EbbingError, KeysUnavailableError
 from ebbing.model.progress import Progress
 from ebbing.model.records import Decision, Head, stored_object
 from ebbing.model.terms import Action
 from ebbing.model.words import strings_in
 from ebbing.storage import events
+from ebbing.trust.account import IN_PLACE, account_ledger
 from ebbing.trust.ledger import Erased
 
 Batch = list[ForeignMemory | Skipped]
@@ -21,6 +24,22 @@ Batch = list[ForeignMemory | Skipped]
 BATCH_ROWS = 2_000
 BATCH_CHARACTERS = 4_000_000
 SKIPPED_KEPT = 10_000
+_ERASED_IN_PLACE = (
+    "It, or someone it names, was erased in place from another product's store. If that does not apply here, import "
+    "again with --with-erased-in-place."
+)
+
+
+class UncheckedImportError(EbbingError):
+    """An import could bring erased people back, so a person must choose. Nothing has been imported."""
+
+    def __init__(self, erasures: int) -> None:
+        self.cause = (
+            f"Nothing was imported: the rows cannot be checked against {counted(erasures, 'erasure')}, so erased "
+            "people could come back. This account's ledger is older than the store, another account did the erasing, "
+            "or keys were lost. Restore Ebbing's home folder, import a newer recovery file, or use that account."
+        )
+        super().__init__(f"{self.cause} To import all the same, pass --unchecked, or unchecked=True in Python.")
 
 
 @dataclass
@@ -48,18 +67,33 @@ class ErasureWatch:
         self._erased: Erased | None = None
         self._unhashed: list[Decision] = []  # the store's erasures whose names and texts the ledger lacks
         self._unhashed_ids: set[int] = set()
+        self._in_place: Erased | None = None
+        self._inherited = 0  # other stores' erasures that cannot be checked against either
 
     @property
     def warning(self) -> str:
-        """Empty if the ledger knows every erasure that the store records."""
-        if not (count := sum(map(_took_words, self._unhashed))):
+        """Empty if rows can be checked against every erasure."""
+        if not self._unchecked:
             return ""
         return (
-            f"The rows could not be checked against {counted(count, 'erasure')}, so erased people or texts may have "
-            "come back. This account's ledger does not know what was erased: it is older than the store, or another "
-            "account did the erasing. Erase them again now. Before the next import, restore Ebbing's home folder or "
-            "import a newer recovery file, or use the account that erased them."
+            f"The rows could not be checked against {counted(self._unchecked, 'erasure')}, so erased people or texts "
+            "may have come back. Erase them again now."
         )
+
+    def start(self, reading: Reading, *, unchecked: bool, with_erased_in_place: bool) -> None:
+        """Raises if there are erasures that rows cannot be checked against, unless a person has chosen to go ahead."""
+        self.erased(reading)
+        self._inherited = adopted_erasures(reading) + (0 if with_erased_in_place else self._read_in_place())
+        if self._unchecked and not unchecked:
+            raise UncheckedImportError(self._unchecked)
+
+    def in_place(self, text: str, locator: str, names: Iterable[str] = ()) -> str | None:
+        """Why a row that this account has erased from another product's store must not come in, or None."""
+        if not (erased := self._in_place):
+            return None
+        if erased.ledger.row_hash(locator, text) in erased.texts or any(map(erased.names_in, (text, *names))):
+            return _ERASED_IN_PLACE
+        return None
 
     def erased(self, reading: Reading) -> Erased | None:
         """None if nothing ever was."""
@@ -73,6 +107,19 @@ class ErasureWatch:
             self._erased = erased if erased.ids or erased.texts or erased.names else None
         return self._erased
 
+    @property
+    def _unchecked(self) -> int:
+        return sum(map(took_words, self._unhashed)) + self._inherited
+
+    def _read_in_place(self) -> int:
+        """Returns how many erasures are noted under a key that this account lacks."""
+        files = set((self._engine.data / "ledgers").glob(f"{IN_PLACE}-*.jsonl"))
+        with suppress(KeysUnavailableError):
+            if files and (ledger := account_ledger(self._engine.data, IN_PLACE)).path in files:
+                self._in_place = ledger.erased()
+                files.remove(ledger.path)
+        return sum(file.read_bytes().count(b"\n") for file in files)
+
     def _find_unhashed(self, reading: Reading, hashed: set[str]) -> None:
         orders = [d for d in reading.chain.about_store() if d.action == Action.ERASURE and token_of(d) not in hashed]
         if orders != self._unhashed:
@@ -81,7 +128,12 @@ class ErasureWatch:
             self._unhashed, self._unhashed_ids = orders, {event.memory_id for event in taken if event.decision in seqs}
 
 
-def _took_words(erasure: Decision) -> bool:
+def adopted_erasures(reading: Reading) -> int:
+    """Those of the stores that this one was adopted from. Whom they erased was lost with the keys."""
+    return sum({noted["path"]: noted.get("erasures", 0) for noted in bodies(reading, EXPORT).values()}.values())
+
+
+def took_words(erasure: Decision) -> bool:
     said = stored_object(erasure.detail)
     return bool(said.get("names") or said.get("counts", {}).get("revisions"))
 

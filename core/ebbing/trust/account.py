@@ -1,10 +1,17 @@
 """The account's own key, which signs receipts about stores that have none. Recovery files carry it."""
 
+import hmac
+from pathlib import Path
+
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from ebbing.trust.encoding import encode
 from ebbing.trust.key_file import ACCOUNT, ACCOUNT_PUBLIC, PINNED, REVIEW_KEY
 from ebbing.trust.keys import Keys, own_review_key
-from ebbing.trust.vault import FileVault, own_vault, writable_vault
+from ebbing.trust.ledger import LEDGER_KEY, Ledger
+from ebbing.trust.vault import FileVault, ThrowawayVault, own_vault, writable_vault
+
+IN_PLACE = "in-place"  # in place of a store's id, for the one ledger of all other products' stores
 
 
 def account_secrets() -> dict[str, str]:
@@ -14,6 +21,17 @@ def account_secrets() -> dict[str, str]:
         return {}
     public = dict.fromkeys([*(vault.get(PINNED) or "").split(), key.public_key().public_bytes_raw().hex()])
     return {ACCOUNT: key.private_bytes_raw().hex(), ACCOUNT_PUBLIC: " ".join(public)}
+
+
+def account_ledger(data: Path, store_id: str, store_path: Path = Path()) -> Ledger:
+    """Of erasures made without a store's keys. Its key derives from the account's, if there is one yet."""
+    vault = ThrowawayVault()
+    if secret := account_secrets().get(ACCOUNT):
+        key = hmac.digest(bytes.fromhex(secret), encode("keyless-ledger/1", store_id), "sha256")
+        vault.put(LEDGER_KEY, key.hex())
+    # Named after the key, so that a new account key starts a new ledger.
+    name = hmac.digest((vault.get(LEDGER_KEY) or "").encode(), b"name", "sha256")[:4].hex()
+    return Ledger(data / "ledgers", f"{store_id}-keyless-{name}", vault, store_path)
 
 
 def adopt_account_key(secret: str, public: str) -> bool:

@@ -80,6 +80,10 @@ class Ledger:
     def text_hash(self, text: str) -> str:
         return self.keyed("text", " ".join(words(text)) or text)
 
+    def row_hash(self, locator: str, text: str) -> str:
+        """Of a row in another product's store. The same words in another place may be anyone's."""
+        return self.keyed("row", json.dumps([locator, text]))
+
     def name_hash(self, name: str) -> str:
         return self.keyed("name", name_of(name).key)
 

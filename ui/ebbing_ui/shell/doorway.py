@@ -93,11 +93,14 @@ class Doorway(QObject):
         def start() -> None:
             store, scope = store_path(question.store.text()), question.scope.text().strip() or None
             owners, reviewer = question.owners_as_scopes.isChecked(), self._preferences.reviewer
+            unchecked = question.unchecked.isChecked()
 
             def work(progress: Progress) -> ImportReport:
                 check_outside(source, store)
                 with closing(Engine.open(store, create=True)) as engine:
-                    return import_memories(engine, source, scope, progress, owners_as_scopes=owners, reviewer=reviewer)
+                    return import_memories(
+                        engine, source, scope, progress, owners_as_scopes=owners, reviewer=reviewer, unchecked=unchecked
+                    )
 
             def show(report: ImportReport | None) -> None:
                 question.accept()

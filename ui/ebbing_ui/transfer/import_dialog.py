@@ -7,9 +7,11 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QPlainTextEdit,
 from ebbing.formats.foreign import Source
 from ebbing.formats.naming import DEFAULT_SCOPE
 from ebbing.model.display import one_line
+from ebbing.model.errors import EbbingError
 from ebbing.transfer import export_reading
 from ebbing.transfer.locating import short_name
 from ebbing.transfer.report import ImportReport
+from ebbing.transfer.rows import UncheckedImportError
 from ebbing_ui.transfer.naming import named
 from ebbing_ui.widgets.basics import button, paragraph, row
 from ebbing_ui.widgets.dialogs import Message, Question, choose_file
@@ -39,8 +41,23 @@ class ImportQuestion(Question):
                 "If its signer is enrolled in the store, and no scope is given, its memories come with their trust, "
                 "history, decisions and holds. Otherwise they come as untrusted. Importing again adds only what is new."
             )
-        super().__init__(parent, f"Import this {source.title}?", advice, "Import", form)
+        self.unchecked = QCheckBox("Import unchecked, although erased people may come back")
+        super().__init__(parent, f"Import this {source.title}?", advice, "Import", form, self.unchecked)
         self.setMinimumWidth(640)
+        self._withdraw_choice()
+        self.store.textChanged.connect(self._withdraw_choice)
+
+    def fail(self, error: EbbingError) -> None:
+        if isinstance(error, UncheckedImportError):
+            self.unchecked.show()
+            self.tell(error.cause, "red")
+        else:
+            super().fail(error)
+
+    def _withdraw_choice(self) -> None:
+        """It is offered only once a store has refused, and holds for that store alone."""
+        self.unchecked.setChecked(False)
+        self.unchecked.hide()
 
     def _use(self, store: Path) -> None:
         self.store.setText(str(store))

@@ -1,16 +1,13 @@
 """Telling lost keys from keys that are only out of reach, and what this account still knows of such a store."""
 
-import hmac
 import json
 
 from ebbing.engine.engine import Engine
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, StoreFileError
 from ebbing.model.terms import Action
-from ebbing.trust.account import account_secrets
-from ebbing.trust.encoding import encode
-from ebbing.trust.key_file import ACCOUNT, PINNED
+from ebbing.trust.key_file import PINNED
 from ebbing.trust.keys import holds_owner_key
-from ebbing.trust.ledger import LEDGER_KEY, Entry, Ledger
+from ebbing.trust.ledger import Entry, Ledger
 from ebbing.trust.supplied import SuppliedVault
 from ebbing.trust.vault import ThrowawayVault, unreachable_keyring
 
@@ -33,17 +30,6 @@ def require_lost(engine: Engine) -> None:
         )
     if unreachable := unreachable_keyring(engine.store_id):
         raise KeysUnavailableError(unreachable)
-
-
-def keyless_ledger(engine: Engine) -> Ledger:
-    """Of erasures made without the store's keys. Its key derives from the account's, if there is one yet."""
-    vault = ThrowawayVault()
-    if secret := account_secrets().get(ACCOUNT):
-        key = hmac.digest(bytes.fromhex(secret), encode("keyless-ledger/1", engine.store_id), "sha256")
-        vault.put(LEDGER_KEY, key.hex())
-    # Named after the key, so that a new account key starts a new ledger.
-    name = hmac.digest((vault.get(LEDGER_KEY) or "").encode(), b"name", "sha256")[:4].hex()
-    return Ledger(engine.data / "ledgers", f"{engine.store_id}-keyless-{name}", vault, engine.path)
 
 
 def erased_ids(engine: Engine) -> set[int]:
