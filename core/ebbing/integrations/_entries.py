@@ -25,7 +25,6 @@ from ebbing.remembering.draft import Draft, is_trusted
 from ebbing.remembering.entry import ENVELOPE_FIELD, Entry, Path, entry_draft, envelope_of
 from ebbing.remembering.entry_values import unpacked
 from ebbing.remembering.gate import screened_ahead
-from ebbing.remembering.repeats import likeness
 from ebbing.runs.run import current_run
 from ebbing.storage import entries, links, memories
 
@@ -100,16 +99,16 @@ class Entries(EntryReader):
         """The earlier value is superseded. If the new one has to wait for a person, the earlier one stays in use."""
         with self.together() as writing:
             draft = replace(put.draft, trusted=self._trusted and not self._author.saw_untrusted)
-            old = self.get(put.path, expired=True)
+            old, outdated = self.get(put.path, expired=True), self._waiting(writing, draft.key)
             is_fixed = old and (is_signed_for(writing, old.record) or writing.chain.is_read_only(old.record.id))
             if old and is_fixed:
                 if old.memory.status is Status.EXPIRED:
                     old = None
                 elif _content(Draft.of(old.record), self.kind) == _content(draft, self.kind):
+                    self._remove(writing, outdated)
                     return old.memory
             if old:
                 draft = _following(writing, old, draft)
-            outdated = self._waiting(writing, draft.key)
             # A session outlasts the run that it happens to be used in.
             record = self._author.write(writing, draft, None if self.kind == "working" else current_run(self._author))
             if old and old.record.keep and not writing.chain.is_rejected(record.id):
@@ -124,14 +123,6 @@ class Entries(EntryReader):
             if self.notice(memory) and (altered := _unreported.get()) is not None:
                 altered.append(memory)
         return memory
-
-    def has_value(self, put: Put, value: Mapping[str, Any]) -> bool:
-        """Whether any key in its folder has the value that it was prepared from."""
-        with self.engine.read() as reading:
-            alike = likeness(self.scope, put.draft, reading.policy.rule(self.kind))
-            keys = entries.keys_alike(reading.connection, self.prefix(put.path[:-1]), alike)
-            numbers = [number for key in keys for number in self._current(reading, key, False)]
-            return any(self.verified(reading, numbers, where=lambda stored: stored == value))
 
     def notice(self, memory: Memory) -> str:
         """How what was just saved differs from what was given, in words for a person or a model. Empty if in no way."""

@@ -30,9 +30,9 @@ def _at(value: Any, name: str) -> Any:
 
 def _test(condition: object) -> Callable[[Any], bool]:
     if isinstance(condition, dict) and any(name.startswith("$") for name in condition):
-        if unknown := [name for name in condition if not name.startswith("$") or name[1:] not in COMPARISONS]:
-            raise FilterError(f"Unsupported operator: {unknown[0][:40]}. There are ${', $'.join(COMPARISONS)}.")
-        return lambda value: all(COMPARISONS[n[1:]](*_alike(value, bound)) for n, bound in condition.items())
+        if unknown := [name for name in condition if not name.startswith("$") or name[1:] not in _COMPARISONS]:
+            raise FilterError(f"Unsupported operator: {unknown[0][:40]}. There are ${', $'.join(_COMPARISONS)}.")
+        return lambda value: all(_COMPARISONS[n[1:]](*_alike(value, bound)) for n, bound in condition.items())
     if isinstance(condition, dict):
         tests = {name: _test(inner) for name, inner in condition.items()}
         return lambda value: isinstance(value, dict) and all(test(value.get(name)) for name, test in tests.items())
@@ -74,7 +74,7 @@ def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
     return holds
 
 
-COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "eq": operator.eq,
     "ne": operator.ne,
     "gt": _ordered(operator.gt),

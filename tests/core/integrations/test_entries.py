@@ -130,6 +130,9 @@ def test_what_a_person_vouched_for_cannot_be_deleted_or_displaced(entries, store
         with pytest.raises(EbbingError, match="read-only"):
             entries.put(KEY, {"text": "coffee"})
     else:
+        altered(entries, KEY, {"text": "cocoa"})
+        entries.put(KEY, {"text": "tea"})
+        assert reviewer.queue() == []
         waiting = altered(entries, KEY, {"text": "coffee"}).memory
         assert (waiting.status, text_at(entries)) == ("quarantined", "tea")
         reviewer.confirm(waiting.id)
