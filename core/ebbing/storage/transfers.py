@@ -28,6 +28,18 @@ def histories(connection: Connection, memories: Iterable[int]) -> list[Event]:
     return list(map(Event._make, connection.execute(query, [listed(memories)])))
 
 
+def is_last_value(connection: Connection, key: bytes, text: str, fields: str, expires: Moment) -> bool:
+    """Whether the key's newest value was written so, and lasts at least as long. Unverified."""
+    query = """SELECT text = ? AND fields = ? AND expires >= ? FROM memories m
+               CROSS JOIN revisions r ON r.memory = m.number AND r.number = 1
+               WHERE fingerprint = ? AND fingerprint != x'' ORDER BY m.number DESC LIMIT 1"""
+    return any(integers(connection, query, text, fields, expires, key))
+
+
+def has_swept_imports(connection: Connection) -> bool:
+    return bool(integers(connection, "SELECT 1 FROM stubs WHERE fingerprint != x'' LIMIT 1"))
+
+
 def sweeps_of(connection: Connection, mark: bytes) -> list[tuple[int, float, Moment]]:
     """The id, the cause and the time of each swept memory with this import mark."""
     query = f"""SELECT id, value, at FROM stubs CROSS JOIN events ON memory = stubs.number

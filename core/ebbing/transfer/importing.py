@@ -25,11 +25,11 @@ from ebbing.remembering.draft import Draft
 from ebbing.remembering.entry_values import packed
 from ebbing.remembering.gate import Screen, Writer, screened
 from ebbing.remembering.writing import Circumstances, remember
-from ebbing.storage import entries, memories
+from ebbing.storage import entries, memories, transfers
 from ebbing.transfer import export_reading
 from ebbing.transfer.export_lines import Line
 from ebbing.transfer.export_reading import Signed
-from ebbing.transfer.items import REJECTED, ItemWriter, Version, version_of
+from ebbing.transfer.items import REJECTED, ItemWriter, Version, screened_version, version_of
 from ebbing.transfer.locating import short_name
 from ebbing.transfer.report import ImportReport
 from ebbing.transfer.restoring import CarriedHolds, restore
@@ -181,7 +181,7 @@ class _Importer:
     def _prepare(self, reading: Reading, screen: Screen, row: ForeignMemory, scope: str) -> _Candidate | Skipped | None:
         try:
             if row.item:
-                return self._prepare_item(reading.policy, screen, row, row.item, scope)
+                return self._prepare_item(reading, screen, row, row.item, scope)
             checked_text(row.text)
             self.saw_ids |= row.has_id
             mark = fingerprint(self._source, row, scope)
@@ -194,11 +194,20 @@ class _Importer:
         except (InvalidInputError, PolicyError) as error:
             return Skipped(row.where, str(error))
 
-    def _prepare_item(self, policy: Policy, screen: Screen, row: ForeignMemory, item: Item, scope: str) -> _Candidate:
-        present, earlier = version_of(policy, screen, scope, row, item, self._origin["from"]), []
+    def _prepare_item(
+        self, reading: Reading, screen: Screen, row: ForeignMemory, item: Item, scope: str
+    ) -> _Candidate | None:
+        policy, name = reading.policy, self._origin["from"]
+        self._report.examples.setdefault(item.format, (scope, item.path[0]))
+        draft = (present := version_of(scope, row, item, name)).draft
+        # Most rows of a repeated import are exactly as they were, and need not be screened again.
+        if transfers.is_last_value(reading.connection, draft.key, draft.text, draft.fields, draft.expires):
+            self._count_repeat(scope)
+            return None
+        present, earlier = screened_version(policy, screen, present, item), []
         for before in item.earlier:
             try:
-                earlier.append(version_of(policy, screen, scope, row, before, self._origin["from"]))
+                earlier.append(screened_version(policy, screen, version_of(scope, row, before, name), before))
             except (InvalidInputError, PolicyError) as error:
                 self._notices.append(Skipped(row.where, f"One of its earlier wordings was left out. {error}"))
         return _Candidate(row, scope, present.draft.key, present.draft, (*earlier, present))
@@ -224,8 +233,6 @@ class _Importer:
             record = (self._write_item if row.item else self._write_row)(writing, candidate, mark in written)
         except (InvalidInputError, PolicyError) as error:
             return Skipped(row.where, str(error))
-        if row.item:
-            self._report.examples.setdefault(row.item.format, (scope, row.item.path[0]))
         if record is None:
             self._count_repeat(scope)
         else:

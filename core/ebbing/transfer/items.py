@@ -31,14 +31,14 @@ _NOT_CONTENT = ("history_id", "lastAccessed", "collection")
 
 
 class Version(NamedTuple):
-    """One value of an item, screened."""
+    """One value of an item."""
 
     draft: Draft
     written: Moment | None
     vector: bytes
 
 
-def version_of(policy: Policy, screen: Screen, scope: str, row: ForeignMemory, item: Item, source_name: str) -> Version:
+def version_of(scope: str, row: ForeignMemory, item: Item, source_name: str) -> Version:
     kind, written = "working" if item.role else "note", item.updated or row.created
     draft = entry_draft(
         *(scope, item.format, item.path, item.value),
@@ -54,10 +54,14 @@ def version_of(policy: Policy, screen: Screen, scope: str, row: ForeignMemory, i
         first_written=None if row.created == written else row.created,
         notes={**item.notes, swept.IMPORTED_FROM: source_name or item.format},
     )
-    draft = screened(policy, draft, screen)
-    if draft.flags and tuple(_envelope(kind, draft.fields).get("keyPath", ())) != item.path:
-        raise PolicyError("Its key holds something that the policy masks, such as a secret.")
     return Version(draft, None if written is None else to_moment(written), item.vector)
+
+
+def screened_version(policy: Policy, screen: Screen, version: Version, item: Item) -> Version:
+    draft = screened(policy, version.draft, screen)
+    if draft.flags and tuple(_envelope(draft.kind, draft.fields).get("keyPath", ())) != item.path:
+        raise PolicyError("Its key holds something that the policy masks, such as a secret.")
+    return version._replace(draft=draft)
 
 
 class ItemWriter:
@@ -67,6 +71,7 @@ class ItemWriter:
         self._source = source
         self._writer = writer
         self._deleted = transfers.deletions(writing.connection)
+        self._has_swept = transfers.has_swept_imports(writing.connection)
         # Rows that came in as plain notes, as all did in 0.1.0, by their scope and locator.
         self._notes: dict[tuple[str, str], list[int]] = defaultdict(list)
         for scope, locator, number in transfers.imported_notes(writing.connection, source.name):
@@ -83,7 +88,8 @@ class ItemWriter:
         if numbers:
             return self._after_entries(writing, row, new, _loaded(writing, numbers))
         deleted = self._deleted.get(swept.import_mark(writing, new.draft.key)) if self._deleted else None
-        gone = max(filter(None, (deleted, swept.replaced_at(writing, new.draft.key))), default=None)
+        replaced = swept.replaced_at(writing, new.draft.key) if self._has_swept else None
+        gone = max(filter(None, (deleted, replaced)), default=None)
         if gone and not (new.written and gone < new.written <= writing.now):
             raise PolicyError("It was imported before, and has since been deleted from this store.")
         if row.item and row.item.former_path:
@@ -92,7 +98,8 @@ class ItemWriter:
                 return self._after_entries(writing, row, new, _loaded(writing, numbers))
         if numbers := self._notes.get((scope, row.locator), []):
             return self._after_notes(writing, row, new, _loaded(writing, numbers))
-        swept.refuse_swept_import(writing, fingerprint(self._source, row, scope))
+        if self._has_swept:
+            swept.refuse_swept_import(writing, fingerprint(self._source, row, scope))
         return []
 
     def write(
@@ -119,7 +126,8 @@ class ItemWriter:
             record = self._reword(writing, record, notes[-1].latest.text)
         if any(old.keep and not old.tally.superseded_by for old in outdated):
             writing.update(Action.KEPT, record := replace(record, keep=1), actor=self._writer.name)
-        working.drop(writing, (old for old in outdated if old not in notes and old.fingerprint != record.fingerprint))
+        if misplaced := [old for old in outdated if old not in notes and old.fingerprint != record.fingerprint]:
+            working.drop(writing, misplaced)
         # A value that has to wait for a person leaves this store's last one in use.
         self._retire(writing, past if record.latest.quarantine else [*past, *outdated], record.id)
         return record

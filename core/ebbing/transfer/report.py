@@ -45,7 +45,7 @@ class ImportReport:
     @property
     def code(self) -> str:
         """The lines of Python that serve what was imported. Empty if it is for no adapter."""
-        if not (known := [name for name in self.examples if name in _ADAPTERS]):
+        if not (self.scopes and (known := [name for name in self.examples if name in _ADAPTERS])):
             return ""
         lines = ["from ebbing import Store", *(f"from ebbing.integrations.{_ADAPTERS[name][0]}" for name in known), ""]
         several = f"  # one of {len(self.scopes):,} scopes" if len(self.scopes) > 1 else ""
