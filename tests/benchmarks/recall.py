@@ -46,7 +46,7 @@ class RememberingMiniLM(MiniLM):
 
 
 def policy_with(model, folder):
-    text, changed = re.subn(r'(\[kinds\.note\][^[]*?decay = )"\w+"', rf'\1"{model}"', policy_text("assistant"))
+    text, changed = re.subn(r'(\[kinds\.note\][^[]*?decay = )"\w+"', rf'\1"{model}"', policy_text("forgetful"))
     assert changed == 1
     (folder / f"{model}.toml").write_text(text, "utf-8")
     return folder / f"{model}.toml"
@@ -60,18 +60,17 @@ def shares(agent, conversation, ids, **options):
 
 
 def measure(path, conversation, embedder, policy, rows):
-    """Asks at the time of the conversation's last turn. `rows` names each way of asking."""
-    clock, found = locomo.Clock(conversation.turns[0].at), {}
-    with Store.open(path, clock=clock, policy=policy) as store:
-        ids = locomo.write(store, clock, conversation)
-        found["active"] = [memory.status == "active" for memory in store.memories()]
+    """Asks at the time of the conversation's last turn. `rows` names each way of asking; one that reinforces is last."""
+    found = {}
     for ranking, function in (("keywords", None), ("hybrid", embedder)):
-        with Store.open(path, clock=clock, embedder=function) as store:
+        clock = locomo.Clock(conversation.turns[0].at)
+        with Store.open(path.with_suffix(f".{ranking}"), clock=clock, policy=policy, embedder=function) as store:
+            ids = locomo.write(store, clock, conversation)
+            found["active"] = [memory.status == "active" for memory in store.memories()]
             if function:
                 store.embed()
             for row, options in rows.items():
-                if function or not options["reinforce"]:  # what one pass reinforces would change the next
-                    found[row, ranking] = list(shares(store.agent(conversation.id), conversation, ids, **options))
+                found[row, ranking] = list(shares(store.agent(conversation.id), conversation, ids, **options))
     return found
 
 
@@ -98,25 +97,19 @@ def main():
                 for place, conversation in enumerate(conversations)
             ]
             mean = {key: fmean(value for result in results for value in result[key]) for key in results[0]}
-            for row, options in rows.items():
-                figures = [f"{mean[row, way]:.3f}" if (row, way) in mean else "" for way in ("hybrid", "keywords")]
-                reach = 1 if options.get("include_faded") else mean["active"]
-                print(f"| {row} | {reach:.0%} | {' | '.join(figures)} |", flush=True)
+            for row in rows:
+                figures = [f"{mean[row, way]:.3f}" for way in ("hybrid", "keywords")]
+                print(f"| {row} | {mean['active']:.0%} | {' | '.join(figures)} |", flush=True)
                 for way in ("hybrid", "keywords") if arguments.each else ():
-                    if (row, way) in mean:
-                        print(f"    {way}:", *(f"{fmean(result[row, way]):.3f}" for result in results))
+                    print(f"    {way}:", *(f"{fmean(result[row, way]):.3f}" for result in results))
 
         questions = sum(len(conversation.questions) for conversation in conversations)
         print(f"{len(conversations)} conversations, {questions} questions\n")
-        print(f"| Recall@{K} | Memories in reach | Hybrid | No embedder |\n| --- | --- | --- | --- |")
-        unfaded = {
-            "Faded memories included": {"include_faded": True, "reinforce": False},
-            "The same, each recall reinforcing and associating": {"include_faded": True, "reinforce": True},
-        }
-        report("unfaded", "assistant", unfaded)
+        print(f"| Recall@{K} | Still active | Hybrid | No embedder |\n| --- | --- | --- | --- |")
+        report("default", None, {"`reinforce=False`": {"reinforce": False}, "No options": {}})
         embedder.save()
         for model in arguments.decay:
-            report(model, policy_with(model, folder), {f"Fading on, `{model}`": {"reinforce": False}})
+            report(model, policy_with(model, folder), {f"`forgetful`, with `{model}`": {}})
 
 
 if __name__ == "__main__":

@@ -121,7 +121,7 @@ def _parts(count: int) -> Iterator[slice]:
 def can_fade(fading: NDArray[np.uint8], importance: Floats, marks: Ints) -> Bools:
     """Whether weakness would withhold each, were it not kept."""
     unimportant = (importance < UNIMPORTANT_UNDER) & np.equal(marks & int(Mark.GUESSED), 0)
-    return np.equal(fading, int(Fading.ALL)) | (np.equal(fading, int(Fading.UNIMPORTANT)) & unimportant)
+    return np.where(np.equal(fading, int(Fading.UNIMPORTANT)), unimportant, np.equal(fading, int(Fading.ALL)))
 
 
 def held_strength(importance: Floats, keep: Bools, elapsed: Ints) -> Floats:

@@ -31,7 +31,7 @@ class PolicyPreview:
     new_terms: tuple[str, ...]  # kinds whose later writes expire sooner
 
     def when(self, place: int) -> str:
-        return _NAMES[self.horizons[place]]
+        return _NAMES[int(self.horizons[place])]
 
     @property
     def summary(self) -> str:

@@ -71,7 +71,7 @@ class KindRule(_Section):
         return min(NEVER, requested)
 
     def expires_sooner_than(self, other: "KindRule") -> bool:
-        cases = ({}, {"failed": True}, {"keyed": True})
+        cases: tuple[dict[str, bool], ...] = ({}, {"failed": True}, {"keyed": True})
         return any(self.expiry(0, NEVER, **case) < other.expiry(0, NEVER, **case) for case in cases)
 
     def required_sources(self, fields: Mapping[str, object]) -> list[str]:

@@ -20,7 +20,7 @@ PART_MEANINGS = {
     "name": "It starts with a name from the query",
     "date": "It was written in a month or year that the query names",
     "association": "It has been recalled together with a better match",
-    "strength": "A nudge of up to 20% for its strength",
+    "strength": "A nudge of up to 20% for its strength, in which recalls count for less than writes",
     "trust": "A nudge of 10% for a trusted origin",
 }
 

@@ -7,22 +7,25 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from ebbing.decay import ebbinghaus
 from ebbing.embedding.embedder import EmbeddingError
 from ebbing.engine.describing import describe
 from ebbing.engine.fading import glance
 from ebbing.engine.transaction import Reading
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Hit, Memory, ScoreParts
-from ebbing.model.moments import Moment
+from ebbing.model.moments import DAY, Moment
 from ebbing.model.records import Record
 from ebbing.model.terms import Integrity, Origin, Status, Tier
 from ebbing.recall.explaining import why_withheld
 from ebbing.recall.matching import Matches, Meaning, best, match, meaning_of
 from ebbing.recall.query import Query
-from ebbing.storage import memories
+from ebbing.storage import events, memories
 
 # They only break near-ties. Multiplying by strength would bury nearly every older memory.
 STRENGTH_NUDGE, TRUST_NUDGE = 0.2, 0.1
+# In full, what one query brought back would crowd out the answers to the next.
+RECALL_SHARE = 0.1
 DEFAULT_HITS = 5
 MAX_HITS = 10_000
 _NUDGED, _PAGE = 256, 2_000
@@ -189,8 +192,18 @@ class _Sieve:
         place = np.searchsorted(self.matches.numbers, record.number)
         parts = ScoreParts(
             **self.matches.shares(int(place)),
-            strength=STRENGTH_NUDGE * memory.strength,
+            strength=STRENGTH_NUDGE * self._ranking_strength(record, memory),
             trust=TRUST_NUDGE * (memory.origin is Origin.TRUSTED),
         )
         relevance = float(self.matches.relevance(np.array(place)))
         return Hit(memory, relevance * (1 + parts.strength + parts.trust), relevance, parts)
+
+    def _ranking_strength(self, record: Record, memory: Memory) -> float:
+        """Only under ebbinghaus does one recall restore it all, so only there is that part discounted."""
+        reading, by_writes_too = self.reading, len(record.tally.supporters) > 1
+        if not memory.recalls or memory.keep or by_writes_too or reading.policy.rule(record.kind).needs_history:
+            return memory.strength
+        imported = events.first_time(reading.connection, record.number) if record.fingerprint else 0
+        days = ((reading.now if self.at is None else self.at) - max(record.revision_at(self.at).at, imported)) / DAY
+        unrecalled = ebbinghaus.strength(np.array([memory.importance]), np.array([max(days, 0)]))[0]
+        return memory.strength - (1 - RECALL_SHARE) * max(memory.strength - float(unrecalled), 0)

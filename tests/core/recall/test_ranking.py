@@ -205,3 +205,12 @@ def test_a_word_counts_less_in_a_field_than_in_the_text(agent):
     in_field = agent.remember("Flood roof", kind="episode", fields={"domain": "storm"})
     hits = agent.recall("storm", reinforce=False)
     assert [(hit.id, hit.parts.words) for hit in hits] == [(in_text.id, 1), (in_field.id, pytest.approx(0.3))]
+
+
+def test_a_recall_nudges_a_tenth_as_much_as_a_write(agent, clock):
+    recalled = agent.remember("Invoices by post", importance=0.5)
+    clock.advance(days=200)
+    agent.recall("post")
+    written = agent.remember("Invoices by mail", importance=0.5)
+    nudges = {hit.id: hit.parts.strength for hit in agent.recall("invoices")}
+    assert nudges == pytest.approx({written.id: 0.1, recalled.id: 0.01})
