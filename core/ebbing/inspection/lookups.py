@@ -14,7 +14,7 @@ from ebbing.decay.standing import Bools, Ints
 from ebbing.inspection.filters import Term
 from ebbing.inspection.snapshot import Snapshot
 from ebbing.inspection.sorting import rows_by_bytes
-from ebbing.inspection.text_order import TextOrder
+from ebbing.inspection.text_order import TextOrder, tied_places
 from ebbing.model.errors import UnknownMemoryError
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import Moment
@@ -65,7 +65,7 @@ class Lookups:
         return counts
 
     def rows_by_text(self, snapshot: Snapshot) -> Ints:
-        order = self._carried_over(snapshot) or TextOrder.of(snapshot, rows_by_bytes(self._text_starts(snapshot)))
+        order = self._carried_over(snapshot) or TextOrder.of(snapshot, self._sorted_by_text(snapshot))
         self._by_text = order
         return order.rows
 
@@ -99,6 +99,16 @@ class Lookups:
             if changed is None:
                 return None
             return kept.carried_to(snapshot, connection, changed) if changed else kept._replace(seq=seq)
+
+    def _sorted_by_text(self, snapshot: Snapshot) -> Ints:
+        """Only those whose starts are the same are read whole."""
+        starts, numbers = self._text_starts(snapshot), snapshot.timeline.numbers
+        rows = rows_by_bytes(starts)
+        for places in tied_places(starts, rows, _ROWS_A_STEP):
+            self._progress("Comparing long texts", int(places[0]), len(rows))
+            with self._database.read() as connection:
+                rows[places] = rows[places][scans.places_by_whole_text(connection, numbers[rows[places]])]
+        return rows
 
     def _text_starts(self, snapshot: Snapshot) -> NDArray[np.bytes_]:
         starts, done = np.empty(len(snapshot), scans.TEXT_START), 0

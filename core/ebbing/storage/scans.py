@@ -31,7 +31,7 @@ def with_words_among(connection: Connection, words: Sequence[str], numbers: Sequ
 
 
 def text_starts(connection: Connection, numbers: Numbers) -> NDArray[np.bytes_]:
-    """Enough of each memory's folded text to sort by. Empty for one that is gone."""
+    """Enough of each memory's folded text to sort most of them by. Empty for one that is gone."""
     distinct, places = np.unique(numbers, return_inverse=True)
     query = f"SELECT group_concat(id, ' '), {_TEXTS} AND id {AMONG}"
     ids, joined = connection.execute(query, (listed(distinct.tolist()),)).fetchone()
@@ -43,6 +43,20 @@ def text_starts(connection: Connection, numbers: Numbers) -> NDArray[np.bytes_]:
 def text_starts_in_a_row(connection: Connection, numbers: Numbers) -> NDArray[np.bytes_]:
     count, joined = connection.execute(f"SELECT count(*), {_TEXTS} AND id BETWEEN ? AND ?", _bounds(numbers)).fetchone()
     return _starts_of(joined, count) if count == len(numbers) else text_starts(connection, numbers)
+
+
+def places_by_whole_text(connection: Connection, numbers: Numbers) -> Numbers:
+    """The places in `numbers`, in the order of the texts and then of the numbers."""
+    query = "SELECT key FROM json_each(?) LEFT JOIN search_content s ON s.id = value ORDER BY c0, value"
+    return np.fromiter((place for (place,) in connection.execute(query, [listed(numbers.tolist())])), np.int64)
+
+
+def precede(connection: Connection, firsts: Numbers, seconds: Numbers) -> NDArray[np.bool_]:
+    """For each pair, in that same order."""
+    text = "coalesce((SELECT c0 FROM search_content WHERE id = ?{}), '')"
+    query = f"SELECT ({text.format(1)}, ?1) < ({text.format(2)}, ?2)"
+    pairs = zip(firsts.tolist(), seconds.tolist(), strict=True)
+    return np.array([connection.execute(query, pair).fetchone()[0] for pair in pairs], np.bool_)
 
 
 def link_ends_in_a_row(connection: Connection, numbers: Numbers) -> Numbers:

@@ -28,7 +28,7 @@ def by_text(inspector, frame=None):
 
 
 def expected(path):
-    return [number for (number,) in sql(path, "SELECT id FROM search_content ORDER BY substr(c0, 2, 48), id")]
+    return [number for (number,) in sql(path, "SELECT id FROM search_content ORDER BY c0, id")]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -54,6 +54,15 @@ def test_new_revised_and_dropped_memories_find_their_place(inspector, steps, age
                     notes.append(agent.remember(text()))
         assert by_text(inspector) == expected(path)
     assert steps.count(SORTING) == 1
+
+
+@pytest.mark.parametrize("step", [1, 4, 1_000])
+def test_texts_that_start_alike_are_sorted_by_the_rest(inspector, agent, step, monkeypatch):
+    monkeypatch.setattr(lookups, "_ROWS_A_STEP", step)
+    chance = random.Random(step)
+    texts = [chance.choice(["a", "m " * 24, "m " * 300, "z " * 30]) + chance.choice("abcdefgh") for _ in range(40)]
+    agent.remember_many(texts)
+    assert by_text(inspector) == sorted(range(1, 41), key=lambda number: texts[number - 1])
 
 
 def test_memories_dropped_since_the_frame_do_not_shift_the_others(inspector, agent, path):
