@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from ebbing.agent import Agent
 from ebbing.engine.transaction import Reading
+from ebbing.formats.products.mem0_payload import bucket_of
 from ebbing.integrations._entries import Entries, Put
 from ebbing.integrations._mem0_items import OWNERS, PROMOTED, Json, end_of
 from ebbing.model.errors import UnknownMemoryError
@@ -24,18 +25,13 @@ from ebbing.recall.reinforcing import reinforce
 from ebbing.remembering.entry import ENVELOPE_FIELD, Entry, Path, entry_of, envelope_of
 from ebbing.remembering.repeats import likeness
 from ebbing.storage import entries, events, memories, search
-from ebbing.trust.encoding import digest
 
 _BUCKET = 8
 _MAKES_A_REPEAT = ("memory", *OWNERS, "actor_id", "metadata", "expiration_date")
 
 
-def bucket_of(user_id: str | None) -> str:
-    """An id starts with this, so a user's memories can be found together and each by its id alone."""
-    return digest("mem0/1", user_id or "").hex()[:_BUCKET]
-
-
 def new_path(user_id: str | None) -> Path:
+    """An id starts with its user's bucket, so a user's memories can be found together and each by its id alone."""
     return path_of(str(uuid.UUID(bucket_of(user_id) + secrets.token_hex(12), version=4)))
 
 

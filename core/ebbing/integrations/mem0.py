@@ -14,10 +14,11 @@ from pydantic import BaseModel
 
 from ebbing import home
 from ebbing.agent import Agent
+from ebbing.formats.products.mem0_payload import bucket_of
 from ebbing.integrations import _mem0_items as items
 from ebbing.integrations._mem0_filters import BadValueError, compiled, fields_in
 from ebbing.integrations._mem0_items import OWNERS, TIMES, Json
-from ebbing.integrations._mem0_rows import Rows, bucket_of, new_path
+from ebbing.integrations._mem0_rows import Rows, new_path
 from ebbing.integrations._reading import Wanted
 from ebbing.integrations._sifting import Where
 from ebbing.model import checks

@@ -4,8 +4,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from ebbing import AlteredWriteError, EbbingError, Store
+from ebbing.formats.products.mem0_payload import bucket_of
 from ebbing.integrations._entries import Entries
-from ebbing.integrations._mem0_rows import bucket_of
 from ebbing.integrations.mem0 import AsyncMemory, Memory
 from ebbing.policy.rules import AGENT
 from ebbing.remembering.draft import Draft

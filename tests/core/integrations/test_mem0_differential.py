@@ -145,8 +145,9 @@ def test_writes_leave_the_same_memories_and_history(agent, store, clock, theirs,
     def message(number):
         text = f"Says {chance.choice(WORDS)} {number}\r\n "
         parts = [{"type": "text", "text": text}, {"type": "image_url"}, {"type": "text", "text": "and more"}]
-        named = {"name": "Ana"} if chance.random() < 0.3 else {}
         content = chance.choice([text, text, parts, None])
+        # mem0 loses the name on a message in parts, and Ebbing keeps it.
+        named = {"name": "Ana"} if content is text and chance.random() < 0.5 else {}
         return {"role": chance.choice(["user", "user", "assistant", "system"]), "content": content, **named}
 
     for number in range(40):
