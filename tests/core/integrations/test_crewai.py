@@ -1,5 +1,5 @@
 import asyncio
-import copy
+import queue
 import random
 import zlib
 from datetime import datetime, timedelta, timezone
@@ -8,7 +8,7 @@ import pytest
 
 from ebbing import AlteredWriteError
 from support.files import sql
-from support.frameworks import logged
+from support.frameworks import CARD, INJECTION, logged
 
 pytestmark = [
     pytest.mark.crewai,
@@ -218,14 +218,33 @@ def test_a_crew_is_given_what_its_last_run_saved(storage, store):
     )
     for number in range(2):
         token = set_execution_uuid(f"kickoff-{number}")
-        crew.kickoff()
+        (running := crew.copy() if number else crew).kickoff()
         clear_execution_uuid(token)
-        memory.drain_writes()
-    assert copy.deepcopy(storage).count() == storage.count()
+        running.memory.drain_writes()
     assert store.memories()[0].run == "kickoff-0"
-    memory.close()
+    memory.close(), running.memory.close()
     assert ["sencha" in prompt for prompt in prompts] == [False, True]
     assert {(each.text, each.origin) for each in store.memories()} == {("Ana drinks sencha", "untrusted")}
+
+
+def test_crewai_reports_a_masked_record_in_its_own_ways(storage):
+    from crewai import BaseLLM
+    from crewai.events import MemorySaveFailedEvent, crewai_event_bus
+    from crewai.memory import Memory
+
+    class Unused(BaseLLM):
+        def call(self, *arguments, **options):
+            raise AssertionError
+
+    memory, failures = Memory(storage=storage, embedder=embed, llm=Unused(model="scripted")), queue.Queue()
+    known = {"scope": "/", "categories": [], "importance": 0.5}
+    with crewai_event_bus.scoped_handlers():
+        crewai_event_bus.on(MemorySaveFailedEvent)(lambda source, event: failures.put(event.error))
+        memory.remember_many([f"Pays with {CARD}"], **known)
+        assert "masked" in failures.get(timeout=60)
+    with pytest.raises(AlteredWriteError, match="until a person has reviewed"):
+        memory.remember(INJECTION, **known)
+    memory.close()
 
 
 def test_another_embedder_is_named_and_an_altered_vector_is_not_used(storage, path):
