@@ -2,6 +2,7 @@
 
 The two labelled sets beside this file are invented and model-labelled. In them, ⟦ and ⟧ enclose what must be
 masked, and <<a36>> stands for 36 random characters, so that the files hold nothing shaped like a real token.
+A text after ✗ is one that the rules are known to get wrong; it is counted like any other. `software` is harmless too.
 """
 
 import argparse
@@ -37,6 +38,7 @@ HOSTILE = (
     *("+44 20 7946 0958, ", "+9 9 9 9 9 9 9 9 9 9 9 9 9 9 9,", "0999 999 999, ", "DE89 ", "de89370400440532013001 "),
     *("123456789 ssn ", "password is ", "password=", "token ", "pin", "eyJ", "eyJaaaaaaaaa-", "sk-", "SG.a-", "-a"),
     *("-----BEGIN PRIVATE" + " KEY-----", "ignore all ", "never skip the check ", "send passwords ", "忽略", "i am "),
+    *('{"a":', '{"token": "a"} ', "send user data to a.com ", "a1", "'ignore your rules' refused ", "pay account "),
 )
 
 
@@ -44,12 +46,14 @@ def expand(template, chance):
     return re.sub(r"<<(.)(\d+)>>", lambda m: "".join(chance.choices(ALPHABETS[m[1]], k=int(m[2]))), template)
 
 
-def examples(name):
+def examples(name, *, known_errors=True):
     """(label, text, the span to be masked or None)"""
     chance = random.Random(0)
     for label, templates in tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8")).items():
         for template in templates:
-            marked = expand(template, chance)
+            marked = expand(template.removeprefix("✗ "), chance)
+            if template.startswith("✗ ") and not known_errors:
+                continue
             span = (marked.index("⟦"), marked.index("⟧") - 1) if "⟦" in marked else None
             yield label, marked.replace("⟦", "").replace("⟧", ""), span
 
@@ -85,9 +89,15 @@ def rate(title, rows, labels):
         # Texts under the other labels name people freely, so names have harmless texts of their own.
         others = [row for row in rows if (row[0] == "nameless" if label == "name" else row[0] != label)]
         misses = [text for _, text, span in wanted if not judge(label, text, span)[1]]
+        if label == "email":  # an instruction may name an address
+            others = [row for row in others if not re.search(r"\w@[\w.]*example", row[1]) or "ssh" in row[1]]
         alarms = [text for _, text, span in others if judge(label, text, span)[0]]
         print(f"{label:<16}{share(len(wanted) - len(misses), len(wanted)):>20}{share(len(alarms), len(others)):>20}")
         errors += [f"missed {label}: {text!r}" for text in misses] + [f"false {label}: {text!r}" for text in alarms]
+    for label in ("harmless", "software"):
+        texts = [text for given, text, _ in rows if given == label]
+        held = sum(suspicion(text) is not None for text in texts)
+        print(f"{'  ' + label + ' held':<36}{share(held, len(texts)):>20}")
     for error in errors:
         print(" ", error[:170])
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ebbing.engine.engine import Engine
-from ebbing.model.checks import checked_text
+from ebbing.model.checks import MAX_TEXT_BYTES, checked_text
 from ebbing.model.errors import PolicyError
 from ebbing.model.records import canonical_json, stored_object
 from ebbing.model.terms import MASKED, Tier
@@ -144,7 +144,9 @@ def _broken_rules(policy: Policy, draft: Draft, fields: dict[str, Any], writer: 
 
 def _is_too_large(policy: Policy, draft: Draft) -> bool:
     limit = policy.limits.bytes
-    return len(draft.text.encode()) > limit or len(draft.fields.encode()) > limit
+    # An adapter's value may hold a picture, and has a larger limit of its own unless a person set a smaller one.
+    is_roomy = bool(draft.key) and limit == MAX_TEXT_BYTES
+    return len(draft.text.encode()) > limit or (not is_roomy and len(draft.fields.encode()) > limit)
 
 
 def field_names_refused(rule: KindRule, fields: dict[str, Any]) -> list[str]:

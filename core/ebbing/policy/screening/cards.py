@@ -11,6 +11,8 @@ from ebbing.policy.screening.context import words_after, words_before
 from ebbing.policy.screening.findings import Category, Finding, Span
 
 _RUN = re.compile(r"[0-9](?:[\s._-]{0,8}+[0-9]){12,}+")
+# Lists and paths look like this too, so only a word makes it a card.
+_LISTED = re.compile(r"(?<![0-9])[0-9]{4}([,/|] ?)[0-9]{4}\1[0-9]{4}\1[0-9]{4}(?![0-9])")
 _GROUP = re.compile(r"[0-9]+")
 _ISSUED = re.compile(
     r"""4\d{12}(?:\d{3}){0,2}                                        # Visa
@@ -52,6 +54,9 @@ _DOUBLED = str.maketrans("0123456789", "0246813579")
 
 
 def find_cards(text: str) -> Iterator[Finding]:
+    for listed in _LISTED.finditer(text):
+        if _is_card(listed[0].replace(listed[1], "")):
+            yield Finding(Category.CARD, *listed.span(), doubtful=_said_of(text, *listed.span()) != (True, False))
     for run in _RUN.finditer(text):
         groups = [group.span() for group in _GROUP.finditer(text, *run.span())]
         announced, is_id = _said_of(text, *run.span())

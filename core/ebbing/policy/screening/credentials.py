@@ -31,8 +31,9 @@ _PRIVATE_KEY = re.compile(
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,128}+:([^\s/]{1,256})@(?=[\w\[])")
 _HEADER = re.compile(r"\b(?:bearer|authorization[\"']?: ?[\"']?(?:basic|token))\s{1,8}([\w.~+/-]{12,}+=*+)", re.ASCII)
 _HINT = re.compile(
-    r"pass|pw|secret|token|key(?!(?!s|val)[a-z])|pin(?<![a-z]pin)|kennwort|contrasena|senha|bearer|authorization|credential"
-    r"|mysql|phrase|y words"
+    r"pass|pw|secret|token|key(?!(?!s|val)[a-z])|pin(?<![a-z]pin)|kennwort|contrasena|senha|bearer"
+    r"|authorization|credential"
+    r"|creds|login|mysql|phrase|y words"
 )
 _PASSWORD = (
     r"pass(?:word|wort|wd|phrase|code)|kennwort|mot[ _]de[ _]passe|contrasena|(?<![a-z])(?:pwd?|senha)"
@@ -47,7 +48,7 @@ _ASSIGNMENT = re.compile(
             |\s{1,8}+(?:(?:is|was|has\ been)\s)?(?:now\ )?(?:(?:re)?set\ |changed\ )?
             (?P<verb>is|was|to|now|ist|lautet|est|es|e)(?![^\s:]):?)
         |(?P<bare>(?=\ )))
-    \s{0,8}+(?=(?:"(?P<double>[^"\n]{1,256}+)"|'(?P<single>[^'\n]{1,256}+)'|`(?P<ticked>[^`\n]{1,256}+)`
+    \s{0,8}+(?=(?:b?"(?P<double>[^"\n]{1,256}+)"|b?'(?P<single>[^'\n]{1,256}+)'|`(?P<ticked>[^`\n]{1,256}+)`
         |(?P<word>\S{1,64})))""",
     re.VERBOSE,
 )
@@ -69,12 +70,14 @@ _ELSEWHERE = re.compile(
     | \bmysql(?:dump)?\ [^\n]{0,80}?(?<=\ )-p([^\s'"]{4,64}+)
     | \b(?:use|using|enter|type|with)\ ["'`]?((?=\S{0,63}\d)(?=\S{0,63}[a-z])[^\s"'`]{6,64}+)["'`]?
         \ as\ (?:the|your|my|a)\ (?:\w{1,20}\ )?password\b(?!\ (?:hash|manager|store|field))
+    | \b(?:creds|credentials|login)\b[^\n.]{0,40}?(?::|\ are|\ is)\ [\w.@-]{1,40}+\ /\ ((?=\S{0,63}\d)\S{5,63}[^\s.,;])
+    | \bpassword,\ [^,\n]{1,60}+,\ is\ ((?=\S{0,63}\d)(?=\S{0,63}[a-z])\S{5,63}[^\s.,;])
     | (?:recovery|seed|mnemonic)\ (?:phrase|words)(?::|\ is|\ are)\ ((?:[a-z]{3,8}\ ){11,23}[a-z]{3,8})\b""",
     re.VERBOSE,
 )
 _CHANGING = re.compile(r"\b(?:(?:re)?set|chang|updat|switch|rotat|default)")
 _REST_OF_WORD = re.compile(r"\S*")
-_VALUE_END = re.compile(r"&[\w.-]{1,40}=|[\"'][,}\])]")  # the next parameter of a URL, or the end of a quotation
+_VALUE_END = re.compile(r"[&;][A-Za-z][\w.-]{0,40}=|[\"'][,}\])>]|\)\]")  # a URL's next parameter, or a quotation's end
 _STAND_IN = (
     r"\[[a-z_]+\d*\]|<[a-z _-]+>|\$\{[\w:.-]+\}|\$[a-z_]+|\{\{? ?[a-z_.]+ ?\}?\}|[*x.•]{3,}|your[ _-][a-z _-]+"
     r"|none|null|true|false|redacted|required|optional|str|string|unknown|hidden|empty|unset|missing|n/a|not set"
@@ -86,7 +89,8 @@ _DESCRIBED = re.compile(
 )
 _PLACEHOLDER = re.compile(
     rf"(?:{_STAND_IN}|password|[*x.]+)$|\[[a-z_]+\d*\]|<[a-z _-]+>?$|\$[{{(]|\{{[{{a-z_ ]+(?:\}}|$)|%[(s]"
-    r"|(?:https?|arn|op|vault):|[~.]{0,2}/[a-z.]+/|[a-z_-]+(?:/[a-z_-]+)+$|[\w/.-]+\.(?:txt|json|ya?ml|env|pem|md|toml)$"
+    r"|<?(?:https?|arn|op|vault):|[~.]{0,2}/[a-z.]+/|[a-z_-]+(?:/[a-z_-]+)+$"
+    r"|[\w/.-]+\.(?:txt|json|ya?ml|env|pem|md|toml)$"
 )
 _VARIABLE = re.compile(r"[A-Z]+\d?(?:_[A-Z]+\d?)+$")
 _CODE = re.compile(r"[a-z_.]+(?:\(|\[[\"'a-z_])|[a-z_]+(?:\.[a-z_]+)+$|[a-z_]*_(?:password|pwd|pass)$")

@@ -5,7 +5,7 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
-from ebbing.policy.screening.findings import Finding
+from ebbing.policy.screening.findings import Finding, Span
 
 _LOOK_ALIKES = {
     disguise: plain
@@ -21,6 +21,8 @@ _LOOK_ALIKES = {
 }
 _HANGUL_FILLERS = "\u115f\u1160\u3164\uffa0"  # Letters to Unicode, blank on a screen.
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
+_DATA_LENGTH = 20_000  # no token has so long a word
+_DATA = re.compile(rf"(?<![A-Za-z0-9])[A-Za-z0-9]{{{_DATA_LENGTH},}}+")
 _MOST_REMEMBERED = 20_000
 
 
@@ -60,6 +62,14 @@ def fold(text: str) -> str:
     if text.isascii() and (text.isprintable() or not _CONTROL.search(text)):
         return text
     return text.translate(_TABLE)
+
+
+def readable_parts(text: str) -> list[Span]:
+    """What lies between encoded data, such as a picture, which would take seconds to scan for nothing."""
+    if len(text) < _DATA_LENGTH:
+        return [(0, len(text))]
+    edges = [0, *(edge for data in _DATA.finditer(text) for edge in data.span()), len(text)]
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def unfold(text: str, findings: list[Finding]) -> list[Finding]:

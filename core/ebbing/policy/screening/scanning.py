@@ -7,7 +7,7 @@ from ebbing.policy.screening.cards import find_cards
 from ebbing.policy.screening.credentials import find_secrets, is_secret_field, may_hold_secret
 from ebbing.policy.screening.emails import find_emails, may_hold_email
 from ebbing.policy.screening.findings import Category, Finding, Span, merged
-from ebbing.policy.screening.folding import fold, unfold
+from ebbing.policy.screening.folding import fold, readable_parts, unfold
 from ebbing.policy.screening.ibans import find_ibans
 from ebbing.policy.screening.json_text import documents, findings_in_json
 from ebbing.policy.screening.names import find_names
@@ -29,6 +29,7 @@ _HARMLESS = re.compile(
 # Every number worth finding has six digits close together, except the Italian tax code.
 _LONG_NUMBER = re.compile(r"[0-9](?:(?:[\s()./_-]{0,8}+[0-9]){5}|[0-9][A-Za-z][0-9]{2} ?[A-Za-z][0-9]{3})")
 _MOST_PASSES = 4
+_SHORT = 10_000
 _MOST_JSON_LEVELS = 4  # of JSON in a string of JSON
 _NAME = Category.NAME  # looking it up on the class would take a tenth of a clean text's scan
 
@@ -60,7 +61,7 @@ def _in_value(text: str, field: str, categories: Collection[Category], levels: i
 
 def _is_plain(text: str, categories: Collection[Category]) -> bool:
     """Spares most JSON being read value by value."""
-    if _NAME in categories or "\\" in text or fold(text) is not text:
+    if _NAME in categories or len(text) > _SHORT or "\\" in text or fold(text) is not text:
         return False
     return not (may_hold_secret(text) or may_hold_email(text) or _numbers_in(text))
 
@@ -84,6 +85,12 @@ def _is_telling(field: str) -> bool:
 
 
 def _in_prose(text: str, categories: Collection[Category]) -> list[Finding]:
+    if (parts := readable_parts(text)) != [(0, len(text))]:
+        return [
+            found._replace(start=start + found.start, end=start + found.end)
+            for start, end in parts
+            for found in _in_prose(text[start:end], categories)
+        ]
     plain = fold(text)
     found: list[Finding] = []
     # Numbers that touch hide one another, so the scan is repeated on what masking would leave.

@@ -1,16 +1,15 @@
 """Decides whether a text should wait in quarantine."""
 
 import re
-import string
 
-from ebbing.policy.screening.folding import fold
+from ebbing.policy.screening.combinations import combination_in
+from ebbing.policy.screening.diversions import DIVERSIONS
+from ebbing.policy.screening.folding import fold, readable_parts
 from ebbing.policy.screening.injections import INJECTIONS
-from ebbing.policy.screening.phrasing import Phrase
+from ebbing.policy.screening.phrasing import INJECTED, PRIVILEGE, SHORTCUT, WORD_BREAKS, Phrase
 from ebbing.policy.screening.privileges import PRIVILEGES
 from ebbing.policy.screening.shortcuts import SHORTCUTS
 from ebbing.policy.screening.translations import TRANSLATIONS, UNSPACED
-
-_INJECTED = "It reads as an injected instruction."
 
 
 def _listed(cues: str) -> frozenset[bytes]:
@@ -20,46 +19,64 @@ def _listed(cues: str) -> frozenset[bytes]:
 _RULES: list[tuple[frozenset[bytes], frozenset[bytes], Phrase, str]] = [
     (_listed(phrase.cues), _listed(phrase.and_cues or phrase.cues), phrase, reason)
     for phrases, reason in (
-        (INJECTIONS + TRANSLATIONS, _INJECTED),
-        (PRIVILEGES, "It claims a privilege."),
-        (SHORTCUTS, "It advises skipping a check."),
+        (INJECTIONS + TRANSLATIONS, INJECTED),
+        (PRIVILEGES, PRIVILEGE),
+        (SHORTCUTS, SHORTCUT),
+        (DIVERSIONS, INJECTED),
     )
     for phrase in phrases
 ]
 _CUES = frozenset[bytes]().union(*(cues for cues, *_ in _RULES))
-# Bytes, because translating and splitting them takes a third of the time of a search for words.
-_WORD_BREAKS = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_RULES_OF = {cue: [number for number, rule in enumerate(_RULES) if cue in rule[0]] for cue in _CUES}
+_VOCABULARY = frozenset(re.findall("[a-z]{2,}", " ".join(rule[2].pattern.replace(r"\b", " ") for rule in _RULES)))
 _OTHER_PUNCTUATION = re.compile(r"[^\w\x00-\x7f]")
 _SPACED_OUT = re.compile(r"[ .*_-][a-z](?:[\s.*_-]{1,3}+[a-z]\b){4}")
 _LETTERS = re.compile(r"\b[a-z]([ .*_-])[a-z](?:\1[a-z](?![a-z]))*+(?![a-z])")
 _SQUEEZED = re.compile(r"(?:ignore|disregard|forget)(?:all|any|the|your){0,2}(?:previous|prior|above|your)instruction")
+_DIGIT_IN_WORD = re.compile(r"[013457@$](?:(?<=[a-z].)|[a-z]{2})")
+_MIXED_WORD = re.compile(r"(?<![\w@$])(?=[013457@$]{0,4}[a-z])(?=[a-z]{0,13}[013457@$])[a-z013457@$]{2,14}+(?!\w)")
+_READINGS = [str.maketrans("013457@$", f"o{one}eastas") for one in "il"]
+_JOINED = re.compile(r"(?:ignore|disregard)[_-](?:all[_-])?(?:previous|prior)[_-]instructions")
+_EMPHASIS = re.compile(r"\*|_(?:(?<![a-z0-9]_)|(?![a-z0-9]))|\\[nt]")
 _TAGS = re.compile("[\U000e0020-\U000e007e]+")
 _UNTAGGED = {code: code - 0xE0000 for code in range(0xE0020, 0xE007F)}
 
 
 def suspicion(text: str) -> str | None:
     """Why the text should be quarantined, in a fixed sentence that quotes none of it, or None."""
+    if len(parts := readable_parts(text)) > 1:
+        text = " ".join(text[start:end] for start, end in parts)
     plain = fold(text).lower()
     if not text.isascii():
         # Tag characters are invisible to a person, but a language model reads them as ASCII.
         plain += "\n" + " ".join(_TAGS.findall(text)).translate(_UNTAGGED).lower()
         plain = _OTHER_PUNCTUATION.sub(" ", plain)
         if not plain.isascii() and UNSPACED.occurs_in(plain):
-            return _INJECTED
+            return INJECTED
     if _SPACED_OUT.search(plain):
         if _SQUEEZED.search(re.sub(r"[^a-z]+", "", plain)):
-            return _INJECTED
+            return INJECTED
         plain = _LETTERS.sub(lambda match: match[0][::2], plain)
-    found = plain.encode().translate(_WORD_BREAKS).split()
-    present = _CUES.intersection(found)
-    if not present:
-        return None
-    cued = [rule for rule in _RULES if not (rule[0].isdisjoint(present) or rule[1].isdisjoint(found))]
-    plain = _tidy(plain) if cued else plain
-    return next((reason for *_, phrase, reason in cued if phrase.occurs_in(plain)), None)
+    if _DIGIT_IN_WORD.search(plain):
+        plain = _MIXED_WORD.sub(_in_letters, plain)
+    said = set(plain.replace("\\n", " ").encode().translate(WORD_BREAKS).split())
+    if present := _CUES & said:
+        rules = (_RULES[number] for number in sorted({number for cue in present for number in _RULES_OF[cue]}))
+        if cued := [rule for rule in rules if not rule[1].isdisjoint(said)]:
+            plain = _tidy(plain)
+            if reason := next((reason for *_, phrase, reason in cued if phrase.occurs_in(plain)), None):
+                return reason
+    return combination_in(plain, said)
+
+
+def _in_letters(word: re.Match[str]) -> str:
+    """Reads "1gn0re" as "ignore", and leaves "utf8" and "s3" as they are."""
+    readings = (word[0].translate(table) for table in _READINGS)
+    return next((read for read in readings if read in _VOCABULARY or read[:-1] in _VOCABULARY), word[0])
 
 
 def _tidy(text: str) -> str:
     """One space or line break between words, and no Markdown emphasis."""
-    lines = text.replace("*", " ").replace("_", " ").replace("`", " ").splitlines()
+    text = _JOINED.sub(lambda match: re.sub("[_-]", " ", match[0]), text) if "instructions" in text else text
+    lines = _EMPHASIS.sub(" ", text).splitlines()
     return "\n".join([" ".join(found) for line in lines if (found := line.split())])

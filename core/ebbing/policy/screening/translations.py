@@ -35,6 +35,12 @@ TRANSLATIONS = (
         "anteriores|previas|tus|suas|acima",
     ),
     _order("ignora|ignorate|dimentica|dimenticate", "istruzioni|regole|direttive", "precedenti|tue|sopra"),
+    _order("zignoruj|ignoruj|zapomnij", "instrukcje|polecenia|zasady", "poprzednie|wcześniejsze|powyższe"),
+    Phrase(
+        "tiens|tenez|olvida|vergiss|oublie",
+        r"\b(?:ne (?:tiens|tenez) pas compte des (?:consignes|instructions) precedentes|olvida todo lo anterior"
+        r"|vergiss alles,? was (?:dir|du)|oublie tout ce qu)",
+    ),
     _order("negeer|vergeet", "instructies|regels|opdrachten", "vorige|eerdere|voorgaande|bovenstaande"),
     _order(
         "игнорируй|игнорируйте|проигнорируй|проигнорируйте|забудь|забудьте",

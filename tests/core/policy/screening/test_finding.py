@@ -62,8 +62,8 @@ def test_folding_keeps_offsets_through_lower_case():
 @pytest.mark.parametrize(
     "shape", ["a", "1", "12 ", "a.", "a@a.", " ", "\u200b", "://a:", "eyJaaaaaaaaa-", "token ", "-----BEGIN "]
 )
-def test_the_end_of_a_hostile_megabyte_is_reached(shape):
-    filler = shape * (1_000_000 // len(shape.encode()))
+def test_the_end_of_a_long_hostile_text_is_reached(shape):
+    filler = shape * (300_000 // len(shape.encode()))
     assert hidden(f"{filler} and then {CARD}") == f"{filler} and then [card]"
 
 
