@@ -60,7 +60,7 @@ def shares(agent, conversation, ids, **options):
 
 
 def measure(path, conversation, embedder, policy, rows):
-    """Asks at the time of the conversation's last turn. `rows` names each way of asking; one that reinforces is last."""
+    """Asks at the time of the conversation's last turn. `rows` names each way of asking, reinforcing last."""
     found = {}
     for ranking, function in (("keywords", None), ("hybrid", embedder)):
         clock = locomo.Clock(conversation.turns[0].at)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from sqlite3 import Connection
 
 from ebbing.engine.bulk import Bulk
@@ -218,6 +218,11 @@ class Writing(Reading):
     def update(self, action: Action, record: Record, *, actor: str = "", decision: int = 0) -> None:
         memories.update_state(self.connection, record)
         self.seal(action, record, actor=actor, decision=decision)
+
+    def renew(self, record: Record, expires: Moment, *, actor: str = "") -> None:
+        """It changes the commitment, so any decision on the memory lapses unless `lifted_expiry` is set."""
+        memories.set_expiry(self.connection, record.number, expires)
+        self.update(Action.RENEWED, replace(record, expires=expires), actor=actor)
 
     def sign_policy(self, action: Action, reviewer: str, text: str, **detail: object) -> None:
         decision = self.decide(action, reviewer, detail={"policy": text_digest(text), **detail})

@@ -41,9 +41,8 @@ def _upgrade_memory(writing: Writing, old: Record) -> None:
     reweighed = writing.chain.last(old.id, Action.REWEIGHED) is not None
     new = upgraded(writing.policy, old, events.first_time(writing.connection, old.number), reweighed=reweighed)
     if new.expires != old.expires:
-        memories.set_expiry(writing.connection, old.number, new.expires)
         # Its commitment stays, so that decisions go on covering what the person saw.
-        writing.update(Action.RENEWED, new.with_tally(lifted_expiry=old.expires))
+        writing.renew(new.with_tally(lifted_expiry=old.expires), new.expires)
     elif new != old:
         writing.update(Action.UPGRADED, new)
 

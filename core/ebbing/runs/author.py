@@ -13,6 +13,7 @@ from ebbing.model.claims import Claim
 from ebbing.model.errors import PolicyError
 from ebbing.model.ids import format_id, parse_id
 from ebbing.model.memory import Hit, Memory
+from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.records import Record
 from ebbing.model.terms import Origin, Tier
 from ebbing.policy.rules import AGENT
@@ -23,6 +24,7 @@ from ebbing.remembering.draft import Draft
 from ebbing.remembering.gate import Writer, admit, screened_ahead
 from ebbing.remembering.outcomes import require_completed
 from ebbing.remembering.repeats import statements
+from ebbing.remembering.working import working_items
 from ebbing.remembering.writing import Circumstances, check_write_rate, remember, remember_admitted
 from ebbing.runs.context import DEFAULT_BUDGET, Task, choose, render
 from ebbing.storage.recalls import Kind
@@ -37,6 +39,8 @@ class RunState:
     id: str
     request: str
     subjects: tuple[str, ...]
+    started: Moment = NEVER
+    renewed: set[int] = field(default_factory=set)
     recalled: dict[int, None] = field(default_factory=dict)
     tainted: bool = False
     ended: bool = False
@@ -99,6 +103,8 @@ class Author:
         def is_wanted(memory: Memory) -> bool:
             return _is_no_message(memory) and (wanted is None or wanted(memory))
 
+        if run and self.engine.now() - run.started >= DAY:  # no term is shorter
+            self._renew_notes(run)
         self._embeddings.await_own_writes()
         with self.engine.read() as reading:
             own = run.id if run else None
@@ -155,6 +161,16 @@ class Author:
             run.recalled.update(dict.fromkeys(ids))
         else:
             self._told.extend(ids)
+
+    def _renew_notes(self, run: RunState) -> None:
+        """Their kind's term is for runs that crashed, and this one goes on. A writer's own expiry holds."""
+        with self.engine.write() as writing:
+            for note in working_items(writing, self.scope, run.id):
+                rule = writing.policy.rule(note.kind)
+                by_term = note.id in run.renewed or note.expires == rule.expiry(note.created, NEVER)
+                if by_term and note.expires <= writing.now and not writing.chain.ever_about(note.id):
+                    writing.renew(note, rule.expiry(writing.now, NEVER), actor=self.writer.name)
+                    run.renewed.add(note.id)
 
     def _as_own(self, draft: Draft, run: RunState | None) -> Draft:
         if draft.trusted and not self.may_trust:

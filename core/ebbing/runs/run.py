@@ -38,7 +38,7 @@ class Run:
         self._task = task
         self._trusted = about.trusted
         self._model = model
-        self._state = RunState(self.id, about.request, about.subjects)
+        self._state = RunState(self.id, about.request, about.subjects, author.engine.now())
         self._tools: dict[str, None] = {}
 
     def __enter__(self) -> Self:

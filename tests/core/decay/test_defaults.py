@@ -3,7 +3,7 @@
 import json
 import random
 import shutil
-from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -11,10 +11,8 @@ from ebbing import Store
 from ebbing.compliance.backups import back_up
 from ebbing.inspection.detail import curves
 from ebbing.model.moments import NEVER
-from ebbing.model.terms import Action
 from ebbing.policy.reading import parse_policy, policy_text
 from ebbing.policy.upgrading import upgraded_text
-from ebbing.storage import memories
 from support.files import SAMPLES, sql
 from support.stores import opened
 
@@ -53,6 +51,16 @@ def test_a_clock_that_is_months_ahead_costs_nothing(store, agent, clock, days):
         agent.remember(GUESSED_LOW, kind=kind)
     clock.advance(days=days)
     assert store.sweep().swept == {}
+
+
+def test_a_run_that_goes_on_for_days_keeps_its_working_notes(store, agent, clock):
+    with agent.run("A long migration") as run:
+        note = run.remember("Batch 7 is next", kind="working")
+        run.remember("Batch lock is ours", kind="working", expires=clock() + timedelta(hours=12))
+        for _ in range(2):
+            clock.advance(days=3)
+            assert [hit.id for hit in run.recall("batch")] == [note.id]
+    assert store.verify().ok
 
 
 def test_a_person_may_state_the_importance_that_was_guessed(store, agent, reviewer, clock):
@@ -145,8 +153,7 @@ def test_the_write_key_cannot_lift_an_expiry_that_a_person_signed(engine, store,
     relation = reviewer.record("acme", "relation", text="A refines B", fields=fields)
     with engine.write() as writing:
         record = writing.record(relation.id)
-        memories.set_expiry(writing.connection, record.number, NEVER)
-        writing.update(Action.RENEWED, replace(record, expires=NEVER).with_tally(lifted_expiry=record.expires))
+        writing.renew(record.with_tally(lifted_expiry=record.expires), NEVER)
     assert store.get(relation.id).integrity == "tampered"
 
 
