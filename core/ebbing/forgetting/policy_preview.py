@@ -40,7 +40,7 @@ class PolicyPreview:
         parts = (
             len(self.numbers)
             and f"Unless they are recalled, it forgets {memories_counted(len(self.numbers))}: {dates}.",
-            self.new_terms and f"It shortens the term of what is written from now on as: {', '.join(self.new_terms)}.",
+            self.new_terms and f"New memories of these kinds expire sooner: {', '.join(self.new_terms)}.",
             self.withheld and f"It withholds {memories_counted(self.withheld)} now active, for a person to confirm.",
             self.left_over
             and f"{memories_counted(self.left_over)} of kinds it lacks will stay active, having been confirmed.",

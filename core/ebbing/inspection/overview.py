@@ -74,7 +74,7 @@ def overview(frame: Frame) -> Overview:
     return Overview(
         total=count("Memories", Filter()),
         active=count("Active", ACTIVE),
-        kept=count("Never fade", Filter.parse("is:kept")),
+        kept=count("Kept", Filter.parse("is:kept")),
         fading=count("Fading this week", FADING_THIS_WEEK),
         untrusted_active=count("Active and untrusted", ACTIVE.narrowed(UNTRUSTED)),
         stale=count("Source changed", STALE),

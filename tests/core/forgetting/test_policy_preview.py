@@ -26,7 +26,7 @@ def test_it_lists_what_would_go_and_when_and_a_kept_one_stays(engine, store, rev
     assert goes == {1: "at once", 3: "within a month", 4: "within six months"}
     assert preview.summary == (
         "Unless they are recalled, it forgets 3 memories: 1 at once, 1 within a month, 1 within six months. "
-        "It shortens the term of what is written from now on as: working, episode, relation."
+        "New memories of these kinds expire sooner: working, episode, relation."
     )
     reviewer.keep(notes[0].id)
     assert list(previewed(engine, policy_text("forgetful"))[1]) == [3, 4]

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
 
-from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM
+from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM, UNIMPORTANT_UNDER
 from ebbing.inspection.detail import Detail
 from ebbing.model.terms import Action, Integrity
 from ebbing_ui.state.workspace import Workspace
@@ -64,8 +64,9 @@ class CuratingButtons(QWidget):
         slider.setValue(round(memory.importance * 100))
         slider.valueChanged.emit(slider.value())
         advice = (
-            f"More important memories start stronger and fade more slowly. From {LONG_TERM_FROM} a memory is "
-            f"long-term, and from {IMPLIES_KEEP_FROM} it never fades."
+            f"More important memories start stronger and weaken more slowly. From {LONG_TERM_FROM} a memory is "
+            f"long-term, and from {IMPLIES_KEEP_FROM} it never weakens. By default, only a note under "
+            f"{UNIMPORTANT_UNDER} fades out."
         )
 
         def save() -> None:

@@ -54,7 +54,11 @@ class Sparing(QWidget):
         self.table.chosen.connect(self._choose)
         self.spare = button("Spare", self._spare)
         may = workspace.may(Action.KEPT)
-        advice = "Select any that should stay. Sparing keeps them." if may else "Sparing needs the review role."
+        advice = (
+            "All that are listed go. To keep some, select them and press Spare."
+            if may
+            else "Sparing needs the review role."
+        )
         fill(QVBoxLayout(self), self.table, row(Label(advice, "muted"), STRETCH, self.spare))
         self._choose(())
 
