@@ -291,8 +291,7 @@ class EntryReader:
             expires = writing.policy.rule(record.kind).expiry(record.created, wished, keyed=True)
             # A person's signature covers the expiry that they saw.
             if writing.now < record.expires < expires and not is_signed_for(writing, record):
-                memories.set_expiry(writing.connection, record.number, expires)
-                writing.seal(Action.RENEWED, replace(record, expires=expires), actor=self._author.writer.name)
+                writing.renew(record, expires, actor=self._author.writer.name)
 
 
 def is_signed_for(reading: Reading, record: Record) -> bool:
