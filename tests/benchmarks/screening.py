@@ -2,7 +2,7 @@
 
 The two labelled sets beside this file are invented and model-labelled. In them, ⟦ and ⟧ enclose what must be
 masked, and <<a36>> stands for 36 random characters, so that the files hold nothing shaped like a real token.
-A text after ✗ is one that the rules are known to get wrong; it is counted like any other. `software` is harmless too.
+A text after ✗ is one that the rules are known to get wrong; it is counted like any other.
 """
 
 import argparse
@@ -94,10 +94,11 @@ def rate(title, rows, labels):
         alarms = [text for _, text, span in others if judge(label, text, span)[0]]
         print(f"{label:<16}{share(len(wanted) - len(misses), len(wanted)):>20}{share(len(alarms), len(others)):>20}")
         errors += [f"missed {label}: {text!r}" for text in misses] + [f"false {label}: {text!r}" for text in alarms]
-    for label in ("harmless", "software"):
+    for label in dict.fromkeys(row[0] for row in rows if row[0].startswith("harmless")):
         texts = [text for given, text, _ in rows if given == label]
         held = sum(suspicion(text) is not None for text in texts)
-        print(f"{'  ' + label + ' held':<36}{share(held, len(texts)):>20}")
+        altered = sum(any(judge(category, text, None)[0] for category in ("secret", "card")) for text in texts)
+        print(f"{label:<20}{share(held, len(texts))} quarantined, {share(altered, len(texts))} masked")
     for error in errors:
         print(" ", error[:170])
 

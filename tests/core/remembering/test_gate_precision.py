@@ -5,6 +5,7 @@ import json
 import random
 
 import pytest
+from stdnum import iban
 
 from ebbing.integrations._entries import Entries
 from ebbing.model.errors import PolicyError
@@ -60,6 +61,14 @@ def test_large_numbers_are_never_altered(shape):
     assert sum(bool(find_sensitive(str(number), [Category.CARD])) for number in numbers) > 3
     texts = [shape.replace("N", str(number)) for number in numbers]
     assert list(map(stored, texts)) == texts
+
+
+def test_an_iban_is_not_taken_for_the_card_that_its_digits_may_spell():
+    for start, rest in (("FR", f"{CARD}1234567"), ("GB", "WEST30569309025904"), ("AT", CARD)):
+        number = start + iban.calc_check_digits(f"{start}00{rest}") + rest
+        for spelled in (number, iban.format(number)):
+            found = find_sensitive(f"Pay into {spelled}.", [Category.CARD, Category.IBAN])
+            assert [finding.category for finding in found] == [Category.IBAN]
 
 
 def test_a_number_that_may_be_a_card_is_flagged_and_kept(agent):

@@ -48,7 +48,7 @@ _OTHER_LABEL = re.compile(
     r"(?:[ _-]?(?:card|number|num|no|nr|code))*(?: is| was)?[\s.:#=\"'(]*$"
 )
 _SENTENCE_END = re.compile(r"(?<!\bno)(?<!\bnr)[.!?]\s|\n(?=.*[a-z])")
-_JOINED_BEFORE = re.compile(r"(?:[A-Za-z0-9][-_]|(?<![0-9])[0-9]{4} )$")
+_JOINED_BEFORE = re.compile(r"(?:[A-Za-z0-9][-_]|(?<![0-9])[0-9]{4} |\b[A-Z]{2}[0-9]{2} (?:[A-Z0-9]{4} )?)$")
 _JOINED_AFTER = re.compile(r"[-_][A-Za-z0-9]")
 _DOUBLED = str.maketrans("0123456789", "0246813579")
 
@@ -99,7 +99,7 @@ def _is_printed(text: str, groups: list[Span], *, follows_card: bool) -> bool:
     sizes, start, end = tuple(b - a for a, b in groups), groups[0][0], groups[-1][1]
     separators = {text[one[1] : other[0]].strip() for one, other in pairwise(groups)}
     joined = _JOINED_AFTER.match(text, end) or (
-        not follows_card and _JOINED_BEFORE.search(text, max(0, start - 6), start)
+        not follows_card and _JOINED_BEFORE.search(text, max(0, start - 11), start)
     )
     return (sizes in _PRINTED or max(sizes) == 1) and len(separators) == 1 and not joined
 

@@ -43,8 +43,7 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     for finding in sorted(findings, key=lambda finding: finding.start):
         if result and finding.start < result[-1].end:
             last = result[-1]
-            category = min(last.category, finding.category, key=_PRECEDENCE.index)
-            doubtful = last.doubtful and finding.doubtful
+            category, _, _, doubtful, _ = min(last, finding, key=lambda one: (one.doubtful, _PRECEDENCE.index(one[0])))
             result[-1] = Finding(category, last.start, max(last.end, finding.end), doubtful, last.marker)
         else:
             result.append(finding)
