@@ -20,7 +20,7 @@ from ebbing.model.progress import Progress
 from ebbing.model.records import stored_object
 from ebbing.model.terms import Status
 from ebbing.remembering.entry import ENVELOPE_FIELD
-from ebbing.remembering.entry_values import unpacked
+from ebbing.remembering.entry_values import PARTS, unpacked
 from ebbing.storage import header
 from ebbing.storage.entries import is_key
 from ebbing.transfer import export_lines as lines
@@ -31,6 +31,7 @@ NAME = lines.HEADER
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 _LINES_A_BATCH, _BYTES_A_BATCH = 500, 4_000_000
 _LONGEST_LINE = 4 * MAX_FIELDS_BYTES  # it has a memory's fields twice, and once with each quote escaped
+_MADE_AGAIN = (*PARTS, "format", "locator", "keyPath", "ttlMinutes", "vectorDigest", "firstWritten")  # of an envelope
 _RELATION = ("source", "relation", "target")
 
 
@@ -114,7 +115,7 @@ def _as_foreign(where: str, line: Line, is_upgraded: bool) -> ForeignMemory:
         vector=lines.vector_of(line),
         run=line["run"] or "",
         role=str(fields.get("role") or "assistant") if row.kind == "working" else "",
-        notes={"withoutCall": envelope.get("withoutCall") is True},
+        notes={name: note for name, note in envelope.items() if name not in _MADE_AGAIN},
     )
     return replace(row, item=item, created=parse_time(envelope.get("firstWritten") or line["created"]))
 

@@ -67,6 +67,13 @@ def test_every_key_of_a_langgraph_store_is_served(store, served, tmp_path, name)
     ]
 
 
+def test_an_item_that_langgraph_kept_out_of_its_index_stays_out_of_it(store, served, tmp_path):
+    file = copy_of("langgraph_sqlite_vector", tmp_path) / "store.db"
+    sql(file, "INSERT INTO store (prefix, key, value) VALUES ('odd', 'private', '{}')")
+    store.import_from(file, "acme")
+    assert [e.path for e in served.listed() if e.memory.fields["imported"].get("notIndexed")] == [("odd", "private")]
+
+
 @pytest.mark.parametrize("name", ["openai_agents_session", "openai_agents_session_wal"])
 def test_every_item_of_a_session_is_served_in_order(store, agent, clock, tmp_path, name):
     file = copy_of(name, tmp_path) / "conversations.db"

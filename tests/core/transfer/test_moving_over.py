@@ -143,6 +143,20 @@ def test_langgraph_lists_the_last_updated_first(moved, old, request):
 
 
 @pytest.mark.peers
+def test_langgraph_ranks_what_its_index_had(moved, server):
+    from langgraph.store.postgres import PostgresStore
+
+    with PostgresStore.from_conn_string(url := server.url(server.new_database()), index=langgraph_index()) as real:
+        real.setup()
+        for number, text in enumerate(TEXTS):
+            real.put(("n",), str(number), {"text": text}, index=False if number == 2 else None)
+        names = moved(url)
+        ours = names["EbbingStore"](names["agent"], index=langgraph_index())
+        ranked = [[item.key for item in store.search(("n",), query="tea") if item.score] for store in (real, ours)]
+        assert (ranked[1], len(ranked[0])) == (ranked[0], len(TEXTS) - 1)
+
+
+@pytest.mark.peers
 def test_openai_agents(moved, old):
     from agents import SQLiteSession
 

@@ -56,28 +56,35 @@ def open_postgres(url: str) -> PostgresSource:
 
 def _rows(address: Address, *, whole: bool = False) -> Rows:
     with address.connected() as connection:
-        for table in memory_tables(connection):
+        tables = memory_tables(connection)
+        indexes = {t.label: t for t in tables if t.layout is Layout.LANGGRAPH_VECTORS and t.readable and not t.filtered}
+        for table in tables:
             if table.readable and table.layout is Layout.LANGGRAPH:
-                yield from _items(connection, table, whole)
+                yield from _items(connection, table, indexes.get(f"{table.label}_vectors") if whole else None, whole)
             elif table.readable and table.layout is Layout.MEM0:
                 points = _points(connection, table)
                 yield from mem0_history.with_earlier(points, mem0.usual_history()) if whole else points
 
 
-def _items(connection: "Connection[Any]", table: Table, whole: bool) -> Rows:
+def _items(connection: "Connection[Any]", table: Table, index: Table | None, whole: bool) -> Rows:
     times = ", ".join(_seconds(column) if column in table.columns else "NULL" for column in _TIMES)
     ttl = "ttl_minutes" if "ttl_minutes" in table.columns else "NULL"
     order = "updated_at, prefix, key" if whole and "updated_at" in table.columns else "prefix, key"
+    unindexed = "false"
+    if index:
+        own = f"SELECT FROM {index.sql} v WHERE (v.prefix, v.key) = (t.prefix, t.key)"
+        unindexed = f"EXISTS (SELECT FROM {index.sql}) AND NOT EXISTS ({own})"
     limit = MAX_FIELDS_BYTES if whole else MAX_VALUE_BYTES
-    query = f"SELECT prefix, key, {_bounded('value', limit)}, {ttl}, {times} FROM {table.sql} ORDER BY {order}"
-    for prefix, key, value, minutes, *seconds in paged(connection, query):
-        yield _row(table, f"{prefix}/{key}", value, partial(_item, prefix, key, minutes, seconds, whole), limit)
+    columns = f"prefix, key, {_bounded('value', limit)}, {ttl}, {unindexed}, {times}"
+    for prefix, key, value, *rest in paged(connection, f"SELECT {columns} FROM {table.sql} t ORDER BY {order}"):
+        yield _row(table, f"{prefix}/{key}", value, partial(_item, prefix, key, rest, whole), limit)
 
 
-def _item(prefix: str, key: str, ttl: object, seconds: list[float | None], whole: bool, value: Any) -> ForeignMemory:
+def _item(prefix: str, key: str, rest: list[Any], whole: bool, value: Any) -> ForeignMemory:
+    ttl, unindexed, *seconds = rest
     created, expires, updated = map(_time, seconds)
     if whole:
-        return langgraph.item_of(prefix, key, value, created, expires, updated, ttl)
+        return langgraph.item_of(prefix, key, value, created, expires, updated, ttl, unindexed)
     return langgraph.memory_of(prefix, key, value, created, expires)
 
 

@@ -23,6 +23,8 @@ from ebbing.model.words import is_unspaced, strings_in
 _TEXT_KEYS = ("text", "content", "memory", "data", "fact")
 _TRIPLE = {"subject", "predicate", "object"}
 _CAVEAT = "LangGraph records no owner, so it is taken from each row's namespace."
+_ANY_VECTOR = "SELECT 1 FROM store_vectors LIMIT 1"
+_ITS_VECTOR = "SELECT 1 FROM store_vectors WHERE prefix = ? AND key = ? LIMIT 1"
 _ORPHANS = """SELECT DISTINCT prefix, key FROM store_vectors AS vector
     WHERE NOT EXISTS (SELECT 1 FROM store WHERE prefix = vector.prefix AND key = vector.key)"""
 
@@ -60,14 +62,16 @@ def _rows(path: Path) -> Rows:
 def _items(path: Path) -> Rows:
     with opened_copy(path) as connection:
         order = "updated_at" if "updated_at" in columns_of(connection, "store") else "created_at"
+        has_index = "store_vectors" in tables_in(connection) and any(query(connection, _ANY_VECTOR))
         for row in table_rows(connection, "store", f"ORDER BY {order}", MAX_FIELDS_BYTES):
             prefix, key = _label(row["prefix"]), _label(row["key"])
-            yield attempt(f"{prefix}/{key}", _stored_item, prefix, key, row)
+            unindexed = has_index and not any(query(connection, _ITS_VECTOR, prefix, key))
+            yield attempt(f"{prefix}/{key}", _stored_item, prefix, key, row, unindexed)
 
 
-def _stored_item(where: str, prefix: str, key: str, row: dict[str, Any]) -> ForeignMemory:
+def _stored_item(where: str, prefix: str, key: str, row: dict[str, Any], unindexed: bool) -> ForeignMemory:
     times = time_of(row["created_at"]), time_of(row.get("expires_at")), time_or_none(row.get("updated_at"))
-    return item_of(prefix, key, parsed_json(row["value"], MAX_FIELDS_BYTES), *times, row.get("ttl_minutes"))
+    return item_of(prefix, key, parsed_json(row["value"], MAX_FIELDS_BYTES), *times, row.get("ttl_minutes"), unindexed)
 
 
 def item_of(
@@ -78,7 +82,9 @@ def item_of(
     expires: datetime | None,
     updated: datetime | None,
     ttl: object,
+    unindexed: bool,
 ) -> ForeignMemory:
+    """An item that the store kept out of its index is not sent to an embedding model from here either."""
     if not isinstance(value, dict):  # LangGraph's values are dicts, so this one can only be a plain note
         return memory_of(prefix, key, value, created, expires)
     try:
@@ -86,7 +92,10 @@ def item_of(
     except InvalidInputError:  # too empty, deep or large to be shown, which an entry may be
         memory = memory_of(prefix, key, "", created, expires)
     minutes = float(ttl) if isinstance(ttl, int | float) and 0 < ttl < math.inf else None
-    return replace(memory, item=Item("langgraph", (*prefix.split("."), key), value, updated, minutes))
+    return replace(
+        memory,
+        item=Item("langgraph", (*prefix.split("."), key), value, updated, minutes, notes={"notIndexed": unindexed}),
+    )
 
 
 def _stored_memory(where: str, prefix: str, key: str, row: dict[str, Any]) -> ForeignMemory:

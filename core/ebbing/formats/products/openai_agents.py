@@ -15,7 +15,7 @@ from ebbing.model.checks import MAX_FIELDS_BYTES
 from ebbing.model.errors import InvalidInputError
 from ebbing.trust.encoding import digest
 
-_CAVEAT = "Each message is a memory, and its session is the owner. Tool calls and their results are not listed."
+_CAVEAT = "Each message is a memory, and its session is the owner. Tool calls are imported, but not shown."
 _BRANCHES = "SELECT branch_id FROM message_structure WHERE message_id = ?"
 
 
