@@ -177,7 +177,7 @@ def test_a_row_that_keeps_its_id_supersedes_its_earlier_wording(engine, store, t
     assert store.verify().ok
 
 
-@pytest.mark.parametrize(("heading", "cell"), [("ttl_days", "2"), ("TTL (hours)", "48"), ("ttl", "2 days")])
+@pytest.mark.parametrize(("heading", "cell"), [("ttl_days", "2"), ("TTL (hours)", "4.8E+01"), ("ttl", "2 days")])
 def test_a_ttl_with_a_unit_runs_from_the_rows_creation(engine, store, tmp_path, heading, cell):
     (tmp_path / "notes.csv").write_text(f"text,created,{heading}\nLikes tea,2026-03-01,{cell}\n")
     imported(engine, tmp_path / "notes.csv")

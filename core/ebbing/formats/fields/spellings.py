@@ -166,10 +166,11 @@ def count(value: object, decimal_comma: bool | None) -> int:
 
 def duration(cell: object, unit: str) -> timedelta | None:
     """A span such as `30 days` or `12h`. A bare number has the unit of its heading, if that names one."""
-    found = re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?([a-z]*)", str(cell).strip().lower())
+    found = re.fullmatch(r"(\d+(?:\.\d+)?(?:e[+-]?\d+)?) ?([a-z]*)", str(cell).strip().lower())
     word = found and (found[2] or unit)
     name = next((name for name, spellings in _SPANS.items() if word in (name, name[:-1], *spellings)), None)
-    return timedelta(**{name: float(found[1])}) if found and name else None
+    # A larger number is a time since 1970.
+    return timedelta(**{name: float(found[1])}) if found and name and float(found[1]) < 1e8 else None
 
 
 def time_or_none(value: object) -> datetime | None:
