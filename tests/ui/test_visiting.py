@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
 from ebbing import Store
 from ebbing.policy.editing import Settings
@@ -18,6 +18,7 @@ from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.transfer.columns_dialog import ColumnsQuestion
 from ebbing_ui.transfer.import_dialog import ImportQuestion
 from ebbing_ui.transfer.questions import AddressQuestion
+from ebbing_ui.widgets.dialogs import Message
 from ebbing_ui.widgets.pills import Pills
 from ebbing_ui.widgets.working import Working
 from support.files import SAMPLES, contents
@@ -109,6 +110,21 @@ def test_an_ambiguous_table_is_previewed_corrected_and_imported(window, qtbot, a
     assert arrive().desk.visit_bar is None
     with Store.open(tmp_path / "mine.ebbing") as store:
         assert [(m.text, m.scope, m.created.month) for m in store.memories()] == [("Likes tea a lot", "Ana", 4)]
+
+
+def test_an_import_names_what_was_masked_and_gives_the_code_to_use(window, qtbot, arrive, asked, path, tmp_path):
+    (folder := tmp_path / "memories").mkdir()
+    (folder / "card.md").write_text("Card 4111 1111 1111 1111")
+    window.doorway.offer_import(locate(folder))
+    question = asked(ImportQuestion)
+    question.store.setText(str(path))
+    qtbot.mouseClick(question.yes, LEFT)
+    arrive()
+    masked, code = (listing.toPlainText() for listing in asked(Message).findChildren(QPlainTextEdit))
+    assert (masked.split(" in ")[0], code.split("\n")[-1]) == (
+        "card.md: Masked (card)",
+        "tool = EbbingMemoryTool(agent)",
+    )
 
 
 def test_reading_again_shows_what_changed_and_drops_what_is_gone(window, arrive, tmp_path):

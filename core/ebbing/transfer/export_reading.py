@@ -20,6 +20,7 @@ from ebbing.model.progress import Progress
 from ebbing.model.records import stored_object
 from ebbing.model.terms import Status
 from ebbing.remembering.entry import ENVELOPE_FIELD
+from ebbing.remembering.entry_text import corrected, text_of
 from ebbing.remembering.entry_values import PARTS, unpacked
 from ebbing.storage import header
 from ebbing.storage.entries import is_key
@@ -106,18 +107,29 @@ def _as_foreign(where: str, line: Line, is_upgraded: bool) -> ForeignMemory:
     envelope = fields.get(ENVELOPE_FIELD.get(row.kind, ""))
     if not (is_key(bytes.fromhex(line.get("stored", {}).get("fingerprint", ""))) and isinstance(envelope, dict)):
         return row
+    *folder, name = envelope["keyPath"]
     item = Item(
         format=checked_name(envelope["format"], "The format"),
-        path=tuple(envelope["keyPath"]),
-        value=unpacked(envelope, checked_text(row.text)),
+        path=(*folder, name),
+        value=_value(envelope, checked_text(row.text), is_revised=line["revision"] > 1),
         updated=row.created,
         ttl_minutes=float(envelope.get("ttlMinutes", 0)) or None,
         vector=lines.vector_of(line),
         run=line["run"] or "",
         role=str(fields.get("role") or "assistant") if row.kind == "working" else "",
-        notes={name: note for name, note in envelope.items() if name not in _MADE_AGAIN},
+        notes={key: note for key, note in envelope.items() if key not in _MADE_AGAIN},
     )
     return replace(row, item=item, created=parse_time(envelope.get("firstWritten") or line["created"]))
+
+
+def _value(envelope: Line, text: str, *, is_revised: bool) -> dict[str, Any]:
+    value = unpacked(envelope, text)
+    if not is_revised or text_of(value)[0] == text:
+        return value
+    try:  # 0.1.0 revised the text alone
+        return corrected(value, text)
+    except InvalidInputError:
+        return {"text": text}
 
 
 @dataclass(frozen=True)

@@ -263,7 +263,10 @@ class _Importer:
         if erased := self._erasures.erased(writing):
             earlier = [version for version in earlier if not erased.match(version.draft.text)]
         earlier = [version for version in earlier if not self._erasures.in_place(version.draft.text, row.locator)]
-        record = self._items.write(writing, scope, row, [*earlier, present], outdated, self._held(candidate))
+        held = self._held(candidate)
+        if held and draft.kind == "working" and row.extra["status"] != Status.QUARANTINED:
+            raise PolicyError(held)  # a session replays what is merely quarantined
+        record = self._items.write(writing, scope, row, [*earlier, present], outdated, held)
         # The export of a store has a row for each value that a key has had.
         is_update = bool(outdated) and self._source.name != export_reading.NAME
         self._report.updated += is_update

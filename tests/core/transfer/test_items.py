@@ -264,6 +264,16 @@ def test_an_export_gives_the_same_entries_in_another_store(engine, served, clock
         assert ([entry.value for entry in moved.history(KEY)], new.verify().ok) == ([TEA, COCOA], True)
 
 
+def test_an_export_gives_a_corrected_value_and_no_rejected_message(engine, store, served, agent, reviewer, tmp_path):
+    reviewer.revise(served.put(KEY, {"city": "Leeds", "age": 34}).id, "city: York\nage: 34")
+    session = Entries(agent, "openai_agents", kind="working")
+    reviewer.reject(session.put(("chat", "a"), TEA, role="user", run="chat").id)
+    export(engine, file := tmp_path / "all.jsonl")
+    (skipped,), other = store.import_from(file, "other").skipped, store.agent("other")
+    assert Entries(other, "langgraph").get(KEY).value == {"city": "York", "age": 34}
+    assert ("rejected" in skipped.reason, Entries(other, "openai_agents", kind="working").listed()) == (True, [])
+
+
 def test_a_trusted_export_brings_vectors_and_overwrites_no_later_value(engine, served, clock, tmp_path):
     bring(engine, item(TEA), item(COFFEE, "odd", vector=packed([0.5, 1.0])))
     export(engine, file := tmp_path / "all.jsonl")
