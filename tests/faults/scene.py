@@ -15,6 +15,7 @@ from ebbing.compliance.replaying import bring_up_to_date
 from ebbing.engine.engine import Engine
 from ebbing.engine.following import count_missed
 from ebbing.erasure.erasing import unfinished_erasures
+from ebbing.erasure.issuing import issued_receipts
 from ebbing.storage.schema import FORMAT_VERSION
 from support.files import SAMPLES, contents, sql
 from support.importing import imported
@@ -189,6 +190,7 @@ def _finish(scene, engine, promises):
         assert bring_up_to_date(engine, "dana").proved
         with engine.read() as reading:
             assert (unfinished_erasures(reading), count_missed(engine.ledger, engine.database)) == ([], 0)
+            assert "unsearched" not in [receipt.document["status"] for receipt in issued_receipts(reading)]
         left = {memory.id for memory in store.memories()}
         gone += [person for person in erasing if left.isdisjoint(scene.about(person))]
     if ["sweeping"] in promises:

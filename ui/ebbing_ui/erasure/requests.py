@@ -36,7 +36,7 @@ from ebbing_ui.widgets.table_model import Cell, Column
 _STATUSES = {
     RequestStatus.PROPOSED: ("from an agent", "violet"),
     RequestStatus.OPEN: ("open", "accent"),
-    RequestStatus.PARTIAL: ("partly erased", "amber"),
+    RequestStatus.PARTIAL: ("partial", "amber"),
     RequestStatus.CLOSED: ("closed", "green"),
     RequestStatus.DECLINED: ("declined", "muted"),
 }
