@@ -117,6 +117,15 @@ def test_a_persons_rewording_keeps_an_items_type(memory, store, reviewer):
     assert exactly(memory.content) == exactly(items("York"))
 
 
+def test_a_photograph_comes_back_whole(memory):
+    from autogen_core import Image
+    from PIL import Image as Picture
+
+    photo = text(Image(Picture.frombytes("RGB", (900, 900), random.Random(1).randbytes(2_430_000))))
+    asyncio.run(memory.add(photo))
+    assert exactly(memory.content) == exactly([photo])
+
+
 def test_a_dumped_component_loads_the_same_memory_and_holds_none_of_it(store, tmp_path):
     from ebbing.integrations.autogen import EbbingMemory
 
