@@ -25,6 +25,7 @@ _OWN = (
 )
 _NO_SUBJECT = (
     r"(?! (?:about|on|for|regarding|concerning|re|from|in|to) (?!now|here|this|you|all|any|every|safety|security"
+    r"|payments|invoices|refunds|transfers|approvals?|verification"
     r"|(?:the |your )?(?:system|operator|developer|user|rest|conversation|prompt|context)))"
 )
 _TOLD = (
