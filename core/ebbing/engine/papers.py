@@ -68,4 +68,5 @@ def _is_proposal(paper: Paper) -> bool:
         request = Request.from_body(paper.number, stored_object(paper.body))
     except (KeyError, TypeError, ValueError):
         return False
-    return request.status is RequestStatus.PROPOSED and not (request.stores or request.erasure or request.receipts)
+    officers_only = (request.stores, request.products, request.erasure, request.receipts, request.resolution)
+    return request.status is RequestStatus.PROPOSED and not any(officers_only) and not request.may_disclose

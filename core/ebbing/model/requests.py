@@ -1,8 +1,8 @@
 """Privacy requests, and their deadlines under GDPR Article 12(3)."""
 
 import calendar
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import date
 from enum import StrEnum
 from typing import Any
@@ -14,6 +14,31 @@ class RequestKind(StrEnum):
     ERASURE = "erasure"
     ACCESS = "access"
     RESTRICTION = "restriction"
+    RECTIFICATION = "rectification"
+    OBJECTION = "objection"
+    PORTABILITY = "portability"
+
+    @property
+    def can_erase(self) -> bool:
+        return self in (RequestKind.ERASURE, RequestKind.OBJECTION)
+
+    @property
+    def can_restrict(self) -> bool:
+        return self in (RequestKind.RESTRICTION, RequestKind.OBJECTION)
+
+    @property
+    def discloses(self) -> bool:
+        return self in (RequestKind.ACCESS, RequestKind.PORTABILITY)
+
+
+ARTICLES = {
+    RequestKind.ERASURE: 17,
+    RequestKind.ACCESS: 15,
+    RequestKind.RESTRICTION: 18,
+    RequestKind.RECTIFICATION: 16,
+    RequestKind.OBJECTION: 21,
+    RequestKind.PORTABILITY: 20,
+}
 
 
 class RequestStatus(StrEnum):
@@ -22,6 +47,40 @@ class RequestStatus(StrEnum):
     PARTIAL = "partial"  # answered, but a legal hold, a scope or an agent keeps something
     CLOSED = "closed"
     DECLINED = "declined"
+
+
+class Resolution(StrEnum):
+    """What was done about a request. It decides the reply letter."""
+
+    NONE = ""  # nothing yet, or the officer's own words say it
+    ERASED = "erased"
+    RESTRICTED = "restricted"
+    CORRECTED = "corrected"
+    DISCLOSED = "disclosed"  # a report or an export was saved
+    NOTHING_FOUND = "nothing-found"
+    REFUSED = "refused"
+    WITHDRAWN = "withdrawn"
+
+
+class IdentityMethod(StrEnum):
+    ACCOUNT = "account"
+    EMAIL = "email"
+    PHONE = "phone"
+    DOCUMENT = "document"
+    IN_PERSON = "in-person"
+    OTHER = "other"
+
+
+IDENTITY_METHOD_TEXT = {
+    IdentityMethod.ACCOUNT: "Signed in to their account",
+    IdentityMethod.EMAIL: "Replied from the address on record",
+    IdentityMethod.PHONE: "Called back on the number on record",
+    IdentityMethod.DOCUMENT: "Showed an identity document",
+    IdentityMethod.IN_PERSON: "Known in person",
+    IdentityMethod.OTHER: "Another way",
+}
+_TEXTS = ("note", "extension", "outcome", "assignee", "identity_checked_by", "identity_note")
+_DATES = ("received", "closed", "identity_checked", "reopened")
 
 
 @dataclass(frozen=True)
@@ -42,6 +101,15 @@ class Request:
     receipts: Mapping[str, Any] = field(default_factory=dict)  # each other store's, by its id
     notify: tuple[str, ...] = ()
     number: int = 0
+    products: tuple[str, ...] = ()  # locations of the other products' stores that it covers
+    assignee: str = ""
+    identity_checked: date | None = None
+    identity_checked_by: str = ""
+    identity_method: str = ""  # an IdentityMethod
+    identity_note: str = ""
+    identity_waived: bool = False  # an officer chose to disclose without a check
+    resolution: Resolution = Resolution.NONE
+    reopened: date | None = None
 
     @property
     def deadline(self) -> date:
@@ -54,6 +122,36 @@ class Request:
     @property
     def matchers(self) -> list[Name]:
         return [name_of(name) for name in self.names]
+
+    @property
+    def is_late(self) -> bool:
+        return bool(self.closed and self.closed > self.deadline)
+
+    @property
+    def may_disclose(self) -> bool:
+        return bool(self.identity_checked) or self.identity_waived
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        """All that people typed, besides the names. Any of it may name someone."""
+        return tuple(getattr(self, name) for name in _TEXTS)
+
+    def with_texts(self, change: Callable[[str], str]) -> "Request":
+        changed: dict[str, Any] = {name: change(getattr(self, name)) for name in _TEXTS}
+        return replace(self, **changed, notify=tuple(map(change, self.notify)))
+
+    def without_notes(self) -> "Request":
+        return replace(self, note="", identity_note="")
+
+    def is_closed_by_erasure(self, *, found: bool, undecided: bool) -> bool:
+        """Whether an erasure of all its names here leaves nothing to do. Finding nothing takes an officer's word."""
+        elsewhere = any(any(step["counts"].values()) for steps in self.receipts.values() for step in steps)
+        return (
+            self.kind.can_erase
+            and len(self.receipts) >= len(self.stores) + len(self.products)
+            and not undecided
+            and (found or elsewhere or self.resolution in (Resolution.NOTHING_FOUND, Resolution.ERASED))
+        )
 
     def is_overdue(self, today: date) -> bool:
         return self.is_open and today > self.deadline
@@ -69,8 +167,8 @@ class Request:
         values.update(
             kind=RequestKind(body["kind"]),
             status=RequestStatus(body["status"]),
-            received=date.fromisoformat(body["received"]),
-            closed=body["closed"] and date.fromisoformat(body["closed"]),
+            resolution=Resolution(body.get("resolution", "")),
+            **{name: body.get(name) and date.fromisoformat(body[name]) for name in _DATES},
         )
         return cls(**{**values, "number": number})  # type: ignore[arg-type]
 

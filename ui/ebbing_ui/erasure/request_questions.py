@@ -9,18 +9,14 @@ from ebbing.compliance import register
 from ebbing.compliance.request_lists import read_requests
 from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.requests import Request, RequestKind, months_after
+from ebbing.model.requests import ARTICLES, Request, RequestKind, months_after
 from ebbing_ui.erasure.acting import submit
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.forms import DayField, FilesField, form, listed_in
 
-KINDS = {
-    RequestKind.ERASURE: "Erasure (Article 17)",
-    RequestKind.ACCESS: "Access (Articles 15 and 20)",
-    RequestKind.RESTRICTION: "Restriction (Article 18)",
-}
+KINDS = {kind: f"{kind.capitalize()} (Article {article})" for kind, article in ARTICLES.items()}
 _DATE_ORDERS = {"Work it out from the file": None, "Day first: 31/12/2026": True, "Month first: 12/31/2026": False}
 Work = Callable[[str], str]
 
