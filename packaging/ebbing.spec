@@ -17,6 +17,7 @@ from notices import write_notices
 
 # Commands, views, public names and national numbers' validators are imported by name.
 BY_NAME = ("ebbing", "ebbing_app", "ebbing_ui", "stdnum")
+WITH_DATA = ("ebbing_resources", "stdnum", "anyascii", "nicknames")
 # Adapters run in an agent's own Python. Readline is under the GPL, and nothing here needs it.
 LEFT_OUT = ["ebbing.integrations", "readline", "tkinter", "pytest", "PIL", "mypy"]
 UNUSED_QT = ("Network", "Qml", "Quick", "PrintSupport")
@@ -31,7 +32,7 @@ program = Analysis(
     hiddenimports=[
         name for package in BY_NAME for name in collect_submodules(package, lambda name: name not in LEFT_OUT)
     ],
-    datas=[*collect_data_files("ebbing_resources"), *collect_data_files("stdnum"), *copy_metadata("ebbing")],
+    datas=[*(file for package in WITH_DATA for file in collect_data_files(package)), *copy_metadata("ebbing")],
     excludes=[*LEFT_OUT, *(f"PySide6.Qt{name}" for name in UNUSED_QT)],
     # LGPL code stays in plain files, where it can be replaced.
     module_collection_mode=dict.fromkeys(("stdnum", "psycopg", "PySide6", "shiboken6"), "py"),

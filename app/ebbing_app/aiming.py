@@ -27,6 +27,11 @@ alias_option = click.option(
     "--alias", "aliases", metavar="X", multiple=True, help="Another name, address, phone number or id of theirs."
 )
 spare_option = click.option("--spare", metavar="ID", multiple=True, help="Leave this memory out.")
+possible_options = _together(
+    click.option("--take", metavar="ID", multiple=True, help="This possible mention is theirs."),
+    click.option("--take-possible", is_flag=True, help="All possible mentions that are left are theirs."),
+    click.option("--spare-possible", is_flag=True, help="All possible mentions that are left are someone else's."),
+)
 # Their names are those of `Selector.of`.
 aim_options = _together(
     click.option("--subject", metavar="X", help="Memories tagged with X or mentioning it as whole words."),
@@ -37,6 +42,7 @@ aim_options = _together(
     click.option("--scope", metavar="X", help="A whole scope. With another of these, only look in that scope."),
     click.option("--id", metavar="X", help="One memory."),
     spare_option,
+    possible_options,
 )
 erasure_options = _together(
     click.option(

@@ -22,7 +22,9 @@ def preview_json(engine: Engine, preview: Preview) -> dict[str, Any]:
 
     def entries(part: dict[int, Why]) -> Iterator[dict[str, Any]]:
         for number, memory in each_numbered(engine, list(part)):
-            yield {**memory_json(memory), "why": part[number], "also_concerns": company.others.get(number, [])}
+            group = {"group": plan.possible[number].group} if number in plan.possible else {}
+            others = company.others.get(number, [])
+            yield {**memory_json(memory), "why": plan.reason(number), **group, "also_concerns": others}
 
     listed = {"memories" if fate is Fate.ERASED else fate: entries(part) for fate, part in plan.by_fate.items()}
     extras = {"possible_aliases": company.possible_aliases, "cautions": preview.cautions, "notify": preview.notify}
@@ -32,7 +34,7 @@ def preview_json(engine: Engine, preview: Preview) -> dict[str, Any]:
 def preview_lines(engine: Engine, preview: Preview, *, erasing: bool = True) -> Iterator[str]:
     plan, company = preview.plan, preview.company
     for number, memory in each_numbered(engine, list(plan.ids)[:PREVIEW_LINES]):
-        why = plan.why(number) if number in plan.reasons else f"{plan.fate(number)}: {plan.why(number)}"
+        why = plan.reason(number) if number in plan.reasons else f"{plan.fate(number)}: {plan.reason(number)}"
         yield f"{memory.id}  {one_line(memory.scope, 40):14}  {why:25}  {one_line(memory.text)}"
         if number in company.others:
             yield f"{'':18}also concerns {one_line(', '.join(company.others[number]))}"
@@ -40,6 +42,8 @@ def preview_lines(engine: Engine, preview: Preview, *, erasing: bool = True) -> 
         yield f"... and {len(plan.ids) - PREVIEW_LINES:,} more; --json lists them all."
     if company.possible_aliases:
         yield f"If any of these is theirs, add it with --alias: {one_line(', '.join(company.possible_aliases), 600)}"
+    if plan.undecided:
+        yield "Decide each with --take ID or --spare ID, or all with --take-possible or --spare-possible."
     if not erasing:
         yield f"Found {memories_counted(plan.found)}."
         return

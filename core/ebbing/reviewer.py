@@ -131,6 +131,12 @@ class Reviewer:
         with self._engine.browse() as reading:
             return list(memories_numbered(reading, list(plan_erasure(reading, selector).reasons)).values())
 
+    def possible_mentions(self, subject: str, *, scope: str | None = None, **more: Unpack[Aim]) -> list[Memory]:
+        """The memories that may be about the person and are undecided, the likeliest first."""
+        selector = Selector.of(subject=subject, scope=scope, **more)
+        with self._engine.browse() as reading:
+            return list(memories_numbered(reading, list(plan_erasure(reading, selector).undecided)).values())
+
     def erase(
         self,
         *,

@@ -105,7 +105,7 @@ def delete(
             with pending_search(ledger) as search:
                 fragments = Fragments(folder=engine.path.parent, tell=search.add)
                 deletion = Deletion(writing, ledger, plan, reviewer, fragments)
-                order = deletion.carry_out(reference, extra or {})
+                order = deletion.carry_out(reference, {**_decided(plan), **(extra or {})})
                 progress(_DELETING, 1, STEPS)  # the last chance to cancel
                 search.save(order)
             if "replays" not in (extra or {}):
@@ -117,6 +117,10 @@ def delete(
             ledger.add(*([{"kind": "void", "token": token, "at": engine.now()}] if token else []))
         raise
     return {order.seq: deletion}
+
+
+def _decided(plan: Plan) -> dict[str, object]:
+    return {"possible": plan.decided} if plan.selector.names else {}
 
 
 def prove(engine: Engine, reviewer: str, deletions: Deletions, progress: Progress) -> dict[int, Receipt]:

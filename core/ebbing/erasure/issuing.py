@@ -60,7 +60,8 @@ def issue(
     proved = all(check.passed for check in checks)
     named = labels.needed(writing.connection, detail.get("named", ()))
     withheld = [*_withheld(writing, detail, plan), {"count": len(named), "why": _NAMED, "named": True}]
-    shortfalls = {"incomplete": not proved, "partial": detail.get("held") or named}
+    undecided = detail.get("possible", {}).get("undecided")
+    shortfalls = {"incomplete": not proved or undecided, "partial": detail.get("held") or named}
     # A later step must not pass for the search that an earlier one lacks.
     shortfalls["unsearched"] = not searched or _follows_unsearched(writing, detail)
     body: dict[str, Any] = {
@@ -75,6 +76,7 @@ def issue(
         "selected_by": detail["by"],
         "searched": detail["searched"],
         "counts": detail["counts"],
+        **({"possible": detail["possible"]} if "possible" in detail else {}),
         "checks": [check._asdict() for check in checks],
         "withheld": [entry for entry in withheld if entry["count"]],
         "copies": list(_copies(engine, order, plan)),

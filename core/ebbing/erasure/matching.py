@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterable
 from enum import StrEnum
 
 from ebbing.engine.transaction import Reading
+from ebbing.erasure.possible import Mention, Passage, classify, name_parts
 from ebbing.erasure.selector import By, Selector
 from ebbing.model.ids import parse_id
+from ebbing.model.moments import NEVER
 from ebbing.model.records import Record
 from ebbing.model.terms import Link
 from ebbing.model.words import field_strings, surrounding_strings
@@ -23,6 +25,7 @@ class Why(StrEnum):
     SOURCE = "pinned to the source"
     SCOPE = "in the scope"
     CHOSEN = "chosen by id"
+    POSSIBLE = "may be about the subject"
     DERIVED = "derived from one of these"
     RECALLED = "its run recalled one of these"
 
@@ -67,6 +70,7 @@ class Reach:
         self._reading = reading
         self._selector = selector
         self._stub_children = links.swept_children(reading.connection)
+        self.possible: dict[int, Mention] = {}  # the likeliest first, decided or not; `ticked` fills it
 
     def direct(self) -> dict[int, Why]:
         selector, connection = self._selector, self._reading.connection
@@ -103,11 +107,24 @@ class Reach:
     def ticked(self) -> tuple[dict[int, Why], dict[int, Why]]:
         """What the selector and the officer's choices take, and what is offered besides."""
         selector, found = self._selector, self.with_descendants(self.direct())
+        self.possible = {id_: mention for id_, mention in self._possible().items() if id_ not in found}
+        taken = {id_: Why.POSSIBLE for id_ in self.possible if selector.choices.takes(id_)}
+        found |= self.with_descendants(taken, found)
         offered = self.informed_by(found)
         added = {id_: offered.get(id_, Why.CHOSEN) for id_ in sorted(selector.choices.added)}
         more = {id_: why for id_, why in (offered if selector.with_offered else added).items() if id_ not in found}
         found |= self.with_descendants(more, found)
-        return found, {id_: why for id_, why in offered.items() if id_ not in found}
+        return found, {id_: why for id_, why in offered.items() if id_ not in found and id_ not in self.possible}
+
+    def _possible(self) -> dict[int, Mention]:
+        selector, connection = self._selector, self._reading.connection
+        if selector.written_by != NEVER:  # a replay repeats decisions, and asks for none
+            return {}
+        numbers = {number for part in name_parts(selector) for number in mentions.candidates(connection, part)}
+        records = (record for record in each_record(connection, sorted(numbers)) if selector.covers(record.scope))
+        return classify(
+            selector, {r.id: Passage("\n".join(strings_of(r)), r.subjects, r.run) for r in records}
+        ).possible
 
     def _chosen(self) -> Iterable[int]:
         """An adapter's entry goes with the other values that its key has had."""

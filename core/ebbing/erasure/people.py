@@ -1,7 +1,7 @@
 """Who else a memory concerns, and what else its subject may go by."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ebbing.engine.papers import stored_requests
@@ -9,10 +9,9 @@ from ebbing.engine.transaction import Reading
 from ebbing.erasure.matching import Why
 from ebbing.erasure.planning import Plan
 from ebbing.erasure.selector import Selector
-from ebbing.model.display import counted
 from ebbing.model.names import Name, key_size, keys_in, name_of
 from ebbing.model.records import Record
-from ebbing.model.words import field_strings, is_unspaced, words
+from ebbing.model.words import field_strings, words
 from ebbing.policy.screening import Category, find_sensitive
 from ebbing.storage import labels, mentions
 from ebbing.storage.bounded import each_record
@@ -70,21 +69,7 @@ def cautions_for(reading: Reading, plan: Plan, answering: str) -> list[str]:
         f"A scope or an agent is called {name}. While other memories bear that name, the erasure is partial."
         for name in labels.texts(reading.connection, plan.named_labels).values()
     ]
-    cautions += _parts_of_the_name(reading, plan)
     kept = (r for r in stored_requests(reading) if r.number in plan.requests_kept and r.reference != answering)
     return cautions + [
         f"The {r.kind} request {r.reference} is open, and keeps the name until it is answered." for r in kept
     ]
-
-
-def _parts_of_the_name(reading: Reading, plan: Plan) -> Iterator[str]:
-    """A first name or a surname alone may be theirs or anyone's, so it is counted and not taken."""
-    selector = plan.selector
-    parts = selector.value.split() if selector.names and type(selector.names[0]) is Name else []
-    for part in dict.fromkeys(parts[:1] + parts[-1:]) if len(parts) > 1 else ():
-        spelled = words(part)
-        if len(part) > 2 and spelled and not is_unspaced(spelled[0]) and not selector.is_mentioned_in(part):
-            using = mentions.with_words(reading.connection, spelled, selector.within)
-            if left := len(using - plan.ids.keys()):
-                others = counted(left, "other memory", "other memories")
-                yield f"“{part}” without the whole name is in {others}. To see which, add it as an alias."

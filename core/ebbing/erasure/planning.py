@@ -8,6 +8,7 @@ from functools import cache
 from ebbing.engine.papers import EXPORT, bodies, stored_requests
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.matching import Reach, Why
+from ebbing.erasure.possible import Mention
 from ebbing.erasure.selector import By, Selector
 from ebbing.model.display import counted, listed, memories_counted
 from ebbing.model.errors import InvalidInputError
@@ -28,11 +29,12 @@ class Fate(StrEnum):
     HELD = "held"
     SPARED = "spared"
     OFFERED = "offered"
+    POSSIBLE = "possible"  # and undecided
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Memories are given by number. It holds no text."""
+    """Memories are given by number. It holds no text but the terms of `possible`."""
 
     selector: Selector
     ids: dict[int, int] = field(default_factory=dict)  # of all below, in the order of the preview
@@ -41,6 +43,8 @@ class Plan:
     spared: dict[int, Why] = field(default_factory=dict)
     held: dict[int, Why] = field(default_factory=dict)  # would go, but for a legal hold
     offered: dict[int, Why] = field(default_factory=dict)
+    undecided: dict[int, Why] = field(default_factory=dict)
+    possible: dict[int, Mention] = field(default_factory=dict)  # the likeliest first, whatever their fate
     stubs: dict[int, int] = field(default_factory=dict)  # numbers and ids
     sources_erased: list[int] = field(default_factory=list)
     sources_redacted: list[int] = field(default_factory=list)
@@ -71,7 +75,26 @@ class Plan:
 
     @property
     def by_fate(self) -> dict[Fate, dict[int, Why]]:
-        return dict(zip(Fate, (self.reasons, self.redacted, self.held, self.spared, self.offered), strict=True))
+        parts = (self.reasons, self.redacted, self.held, self.spared, self.offered, self.undecided)
+        return dict(zip(Fate, parts, strict=True))
+
+    @property
+    def groups(self) -> dict[Mention, list[int]]:
+        """The ids of the possible mentions, for `Choices.deciding`. The likeliest group comes first."""
+        groups: dict[Mention, list[int]] = {}
+        for number, mention in self.possible.items():
+            groups.setdefault(mention, []).append(self.ids[number])
+        return groups
+
+    @property
+    def decided(self) -> dict[str, int]:
+        """How many possible mentions are taken, judged to be someone else's, and undecided."""
+        spared, undecided = len(self.possible.keys() & self.spared.keys()), len(self.undecided)
+        return {"taken": len(self.possible) - spared - undecided, "spared": spared, "undecided": undecided}
+
+    def reason(self, number: int) -> str:
+        """Why it is listed, in plain words."""
+        return self.possible[number].why if number in self.possible else self.why(number)
 
     def fate(self, number: int) -> Fate:
         return next(fate for fate, part in self.by_fate.items() if number in part)
@@ -82,6 +105,9 @@ class Plan:
     @property
     def summary(self) -> str:
         where = f"the scope {self.selector.within}" if self.selector.within else "any scope"
+        undecided = f"{counted(len(self.undecided), 'possible mention')} must be decided before it is complete."
+        if self.is_empty and self.undecided:
+            return f"Nothing in {where} is certainly theirs. {undecided}"
         if self.is_empty:
             return "All that matches is unticked." if self.spared else f"Nothing in {where} matches."
         taken = memories_counted(len(self.reasons)) + (f" ({self.derived:,} of them derived)" if self.derived else "")
@@ -93,7 +119,7 @@ class Plan:
             (self.offered, "It leaves {} from runs that had recalled them."),
         ):
             sentences += [sentence.format(memories_counted(len(part)))] if part else []
-        return " ".join(sentences)
+        return " ".join([*sentences, undecided] if self.undecided else sentences)
 
     def _others(self) -> list[str]:
         counts = (
@@ -123,19 +149,27 @@ def plan_erasure(reading: Reading, selector: Selector) -> Plan:
 def check_choices(selector: Selector, plans: Iterable[Plan]) -> None:
     """A mistyped id must not let through the erasure of what was meant to stay."""
     listed = {id_ for plan in plans for id_ in plan.ids.values()}
-    for id_ in sorted({*selector.choices.spared, *selector.choices.redacted} - listed):
+    for id_ in sorted({*selector.choices.spared, *selector.choices.redacted, *selector.choices.added} - listed):
         raise InvalidInputError(f"Memory {format_id(id_)} is not in this erasure's preview. Nothing was erased.")
 
 
 def _sort_memories(reading: Reading, plan: Plan) -> None:
     connection, choices = reading.connection, plan.selector.choices
-    found, offered = Reach(reading, plan.selector).ticked()
-    for batch in batches([*found, *offered]):
+    reach = Reach(reading, plan.selector)
+    found, offered = reach.ticked()
+    possible = dict.fromkeys(reach.possible, Why.POSSIBLE)
+    # A possible mention keeps its place in the list when it is decided.
+    whys = {id_: why for id_, why in found.items() if id_ not in possible} | possible | offered | found
+    for batch in batches(list(whys)):
         numbers = memories.numbers_of(connection, batch)
         swept = stubs.with_ids(connection, (id_ for id_ in batch if id_ in found and id_ not in numbers))
         plan.stubs.update((stub.number, stub.id) for stub in swept)
         for id_ in filter(numbers.__contains__, batch):
-            if id_ not in found:
+            if id_ in possible:
+                plan.possible[numbers[id_]] = reach.possible[id_]
+            if id_ in possible and id_ not in found:
+                fate = plan.undecided if choices.takes(id_) is None else plan.spared
+            elif id_ not in found:
                 fate = plan.offered
             elif id_ in choices.spared:
                 fate = plan.spared
@@ -145,7 +179,7 @@ def _sort_memories(reading: Reading, plan: Plan) -> None:
                 fate = plan.held
             else:
                 fate = plan.redacted if id_ in choices.redacted else plan.reasons
-            fate[numbers[id_]], plan.ids[numbers[id_]] = found.get(id_) or offered[id_], id_
+            fate[numbers[id_]], plan.ids[numbers[id_]] = whys[id_], id_
 
 
 def _consider_source(reading: Reading, plan: Plan, source: Source) -> None:
@@ -221,6 +255,7 @@ def _consider_papers(reading: Reading, plan: Plan) -> None:
             )
         ):
             needed = request.is_open and is_about(request, selector) and not answers(selector, request)
+            needed |= request.is_open and is_about(request, selector) and bool(plan.undecided)
             (plan.requests_kept if needed else plan.requests).append(request.number)
     exports = bodies(reading, EXPORT).items() if selector.names else ()
     plan.exports.extend(number for number, export in exports if selector.is_mentioned_in(export["path"]))

@@ -42,18 +42,28 @@ class Receipt:
         return any(entry.get("named") for entry in withheld) and not any("hold" in entry for entry in withheld)
 
     @property
+    def undecided(self) -> int:
+        """How many possible mentions were neither taken nor judged to be someone else's."""
+        return int(self.document.get("possible", {}).get("undecided", 0))
+
+    @property
     def count(self) -> int:
         return int(self.document["counts"]["memories"])
 
     @property
     def summary(self) -> str:
         counts, status = self.document["counts"], self.document["status"]
-        if not any(counts.values()) and self.complete:
+        possible = self.document.get("possible", {})
+        if not any(counts.values()) and not any(possible.values()) and self.complete:
             return "Nothing matched, so nothing was erased. If you expected a match, check the spelling."
         done = f"Erased {memories_counted(self.count)}"
         done += f", {counts['derived']:,} of them derived" if counts["derived"] else ""
         done += f", and redacted {counts['redacted']:,}" if counts.get("redacted") else ""
         done += f", and {counted(counts['other_rows'], 'other row')}" if counts.get("other_rows") else ""
+        if any(possible.values()):
+            done += f". Possible mentions: {possible['taken']:,} taken"
+            done += f", {possible['spared']:,} judged to be someone else's"
+            done += f", {self.undecided:,} undecided" if self.undecided else ""
         outcome = _STILL_NAMED if status == "partial" and self.waits_on_names else _OUTCOMES.get(status)
         return f"{done}. {outcome or _OUTCOMES['incomplete']}"
 

@@ -31,6 +31,9 @@ class Aim(TypedDict, total=False):
     aliases: Iterable[str] | None
     spare: Iterable[str] | None
     redact: Iterable[str] | Mapping[str, str] | None
+    take: Iterable[str] | None
+    take_possible: bool
+    spare_possible: bool
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,18 @@ class Choices:
     added: frozenset[int] = frozenset()
     redacted: Mapping[int, str] = field(default_factory=dict)  # the wording to keep; empty masks the person's names
     redone: Mapping[int, Record] = field(default_factory=dict)  # in a replay: what the first redaction left
+    take_rest: bool | None = None  # the possible mentions not named above: taken, spared, or None for undecided
 
     @classmethod
-    def of(cls, spare: object = None, redact: object = None) -> "Choices":
+    def of(
+        cls,
+        spare: object = None,
+        redact: object = None,
+        take: object = None,
+        take_possible: bool = False,
+        spare_possible: bool = False,
+    ) -> "Choices":
+        taken = frozenset(map(parse_id, checked_list(take, "take")))
         spared = frozenset(map(parse_id, checked_list(spare, "spare")))
         if not isinstance(redact, Mapping):
             redact = dict.fromkeys(checked_list(redact, "redact"))
@@ -51,21 +63,38 @@ class Choices:
         redacted = {parse_id(id_): optional_text(wording, "The wording") for id_, wording in wordings}
         if spared & redacted.keys():
             raise InvalidInputError("A memory can be spared or redacted, not both.")
-        return cls(spared, redacted=redacted)
+        if spared & taken:
+            raise InvalidInputError("A memory can be taken or spared, not both.")
+        if take_possible and spare_possible:
+            raise InvalidInputError("The possible mentions that are left can be taken or spared, not both.")
+        return cls(spared, taken, redacted, take_rest=bool(take_possible) if take_possible or spare_possible else None)
+
+    def takes(self, id_: int) -> bool | None:
+        """Of a possible mention: whether it is taken or spared, or None if it is undecided."""
+        if id_ in self.spared:
+            return False
+        return True if id_ in self.added or id_ in self.redacted else self.take_rest
+
+    def deciding(self, ids: Iterable[int], take: bool | None) -> "Choices":
+        """Take or spare these possible mentions, or with None undo that."""
+        chosen = frozenset(ids)
+        spared, added = self.spared - chosen, self.added - chosen
+        return replace(
+            self,
+            spared=spared | chosen if take is False else spared,
+            added=added | chosen if take else added,
+            redacted={id_: wording for id_, wording in self.redacted.items() if id_ not in chosen},
+        )
 
     def keeping(self, id_: int) -> "Choices":
-        rest = self._without(id_)
+        rest = self.deciding([id_], None)
         return rest if id_ in self.added else replace(rest, spared=rest.spared | {id_})
 
     def taking(self, id_: int, *, offered: bool, wording: str | None = None) -> "Choices":
         """With a wording, even an empty one, it is redacted and not erased."""
-        rest = self._without(id_)
+        rest = self.deciding([id_], None)
         added = rest.added | {id_} if offered or id_ in self.added else rest.added
-        return Choices(rest.spared, added, {**rest.redacted, **({} if wording is None else {id_: wording})})
-
-    def _without(self, id_: int) -> "Choices":
-        others = {other: wording for other, wording in self.redacted.items() if other != id_}
-        return Choices(self.spared - {id_}, self.added - {id_}, others)
+        return replace(rest, added=added, redacted={**rest.redacted, **({} if wording is None else {id_: wording})})
 
 
 @dataclass(frozen=True)
@@ -92,11 +121,14 @@ class Selector:
         with_offered: bool = False,
         spare: Iterable[str] | None = None,
         redact: Iterable[str] | Mapping[str, str] | None = None,
+        take: Iterable[str] | None = None,
+        take_possible: bool = False,
+        spare_possible: bool = False,
     ) -> "Selector":
         aims = {By.SUBJECT: subject, By.REQUEST: request, By.RUN: run, By.SOURCE: source, By.ID: id}
         given = [(by, checked_name(value, f"The {by}")) for by, value in aims.items() if value is not None]
         within = None if scope is None else checked_name(scope, "The scope")
-        others, choices = checked_names(aliases), Choices.of(spare, redact)
+        others, choices = checked_names(aliases), Choices.of(spare, redact, take, take_possible, spare_possible)
         if (others or choices.redacted) and subject is None:
             raise InvalidInputError("Aliases and redactions are about a person, so name the subject too.")
         if len(given) == 1:
@@ -122,6 +154,10 @@ class Selector:
 
     def is_mentioned_in(self, text: str) -> bool:
         return any(name.is_in(text) for name in self.names)
+
+    def is_certain(self, text: str, tags: Iterable[str] = ()) -> bool:
+        """Whether one text, seen alone, is certainly about the person. It reads nothing, so a write can ask."""
+        return any(map(self.is_tag, tags)) or self.is_mentioned_in(text)
 
     def checked_reference(self, reference: str | None) -> str:
         checked = optional_name(reference, "The reference")

@@ -3,7 +3,6 @@ import hashlib
 import pytest
 
 from ebbing import EbbingError
-from ebbing.compliance.previewing import preview_of
 from ebbing.erasure.people import company_of
 from ebbing.erasure.planning import plan_erasure
 from ebbing.erasure.selector import Selector
@@ -120,14 +119,3 @@ def test_redacting_drops_hashes_of_the_old_text_and_keeps_a_key_that_is_not_thei
     assert files_holding(tmp_path, hashed) == files_holding(tmp_path, vector_digest(vector)) == []
     assert entries.get(("policy",)).value == {"text": "[redacted] and Ben share the policy", "hash": ""}
     assert entries.key(("Anastasia Ruiz",)) not in b"".join(contents(tmp_path).values())
-
-
-def test_the_preview_counts_memories_with_only_part_of_the_name(engine, store, agent):
-    for text in ("Ana Ruiz has asthma", "Ms Ruíz called", "A banana for Anas"):
-        agent.remember(text)
-    store.agent("globex").remember("Ruiz wrote")
-    for scope, count in ((None, "2 other memories"), ("acme", "1 other memory")):
-        assert preview_of(engine, Selector.of(subject="Ana Ruiz", scope=scope)).cautions == [
-            f"“Ruiz” without the whole name is in {count}. To see which, add it as an alias."
-        ]
-    assert preview_of(engine, Selector.of(subject="Ana Ruiz", aliases=["Ruiz"])).cautions == []

@@ -30,6 +30,7 @@ _FATES = {
     Fate.REDACTED: ("☑ redact", "violet"),
     Fate.HELD: ("on hold", "amber"),
     Fate.SPARED: ("☐ keep", "muted"),
+    Fate.POSSIBLE: ("☐ undecided", "amber"),
     Fate.OFFERED: ("☐ keep", "muted"),
 }
 _INCLUDED, _LEFT_OUT = ("☑ include", "accent"), ("☐ leave out", "muted")
