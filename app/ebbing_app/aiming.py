@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import click
 
 from ebbing_app.terminal import FILE
+from ebbing_app.timestamps import timestamp_option
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -58,4 +59,5 @@ erasure_options = _together(
 receipt_options = _together(
     click.option("--receipt", "receipt_file", metavar="FILE", type=FILE, help="Save the signed receipt here, as JSON."),
     click.option("--pdf", metavar="FILE", type=FILE, help="Save it as a PDF here."),
+    timestamp_option,
 )

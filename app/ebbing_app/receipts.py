@@ -12,6 +12,7 @@ from ebbing.model.display import one_line
 from ebbing_app import terminal
 from ebbing_app.outputs import write_pdf
 from ebbing_app.terminal import say
+from ebbing_app.timestamps import note_receipt
 
 
 def print_receipt(receipt: Receipt) -> None:
@@ -26,6 +27,7 @@ def print_receipt(receipt: Receipt) -> None:
 
 
 def save_receipt(receipt: Receipt, file: Path | None, pdf: Path | None, *, quietly: bool = False) -> None:
+    note_receipt(receipt, file)
     if file:
         write_output(file, receipt.to_json())
         say(f"The receipt is in {file}.", error=quietly)
@@ -43,6 +45,8 @@ def report_receipts(
     else:
         for receipt in receipts:
             print_receipt(receipt)
+    for earlier in receipts[:-1]:
+        note_receipt(earlier, None)
     if receipts:
         save_receipt(receipts[-1], file, pdf, quietly=as_json)
     if (file or pdf) and (others := ", ".join(str(receipt.document["erasure"]) for receipt in receipts[:-1])):

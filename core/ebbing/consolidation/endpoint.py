@@ -2,23 +2,17 @@
 
 import json
 import re
-import socket
-import ssl
-import threading
 import time
-from concurrent.futures import Future, wait
-from contextlib import closing, suppress
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
-from urllib.parse import SplitResult, quote, urlsplit
+from urllib.parse import SplitResult, quote
 
 from ebbing.consolidation.terms import ModelError
+from ebbing.http_post import PRINTABLE, Post, PostError, StatusError, checked_url
 from ebbing.model.checks import checked_name
 from ebbing.model.errors import InvalidInputError
 
-MAX_RESPONSE_BYTES = 1_000_000
 MAX_TIMEOUT = 86_400
-_PRINTABLE = re.compile("[!-~]+")
 _HINTS = {
     401: " Check the API key.",
     403: " Check the API key.",
@@ -35,13 +29,6 @@ _AZURE_HOST = re.compile(r"\.(?:openai|cognitiveservices|services\.ai)\.azure\.(
 _COMPLETIONS = "/chat/completions"
 
 
-class _StatusError(ModelError):
-    def __init__(self, host: str, status: int, retry_after: str) -> None:
-        hint = " Redirects are not followed; give the final URL." if status // 100 == 3 else ""
-        super().__init__(f"{host} answered with HTTP {status}.{_HINTS.get(status, hint)}")
-        self.status, self.retry_after = status, _seconds_until(retry_after)
-
-
 class ChatEndpoint:
     """Call it with a prompt to get the reply. `timeout` is in seconds and bounds the whole call."""
 
@@ -54,7 +41,7 @@ class ChatEndpoint:
         self._headers = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "ebbing"}
         if api_key is not None and api_key != "":
             # The HTTP library's own complaint about a header would quote the key.
-            if not isinstance(api_key, str) or not _PRINTABLE.fullmatch(api_key.strip()):
+            if not isinstance(api_key, str) or not PRINTABLE.fullmatch(api_key.strip()):
                 raise InvalidInputError("The API key must be a string of printable ASCII characters without spaces.")
             self._headers |= _credentials(self._url, api_key.strip())
 
@@ -68,94 +55,26 @@ class ChatEndpoint:
         url, other_urls, pauses = self._url, list(self._other_urls), list(_PAUSES)
         while True:
             try:
-                return _content(_Exchange(url, self._headers, body, self._timeout).response(deadline))
-            except _StatusError as error:
+                return _content(Post(url, self._headers, body, self._timeout).response(deadline - time.monotonic()))
+            except StatusError as error:
+                said = f"{error}{_HINTS.get(error.status, '')}"
                 if error.status == 404 and other_urls:
                     url = other_urls.pop()
                 elif error.status in _BUSY and pauses:
-                    usual = pauses.pop(0)
-                    pause = usual if error.retry_after is None else error.retry_after
+                    usual, asked = pauses.pop(0), _seconds_until(error.retry_after)
+                    pause = usual if asked is None else asked
                     if time.monotonic() + pause >= deadline:
-                        raise ModelError(
-                            f"{error} Waiting {pause:.3g} s to try again would pass the timeout."
-                        ) from None
+                        raise ModelError(f"{said} Waiting {pause:.3g} s to try again would pass the timeout.") from None
                     time.sleep(pause)
                 else:
-                    raise
-
-
-class _Exchange:
-    """One request, on its own thread: a socket's timeout covers neither name look-up nor a dripping server."""
-
-    def __init__(self, url: SplitResult, headers: dict[str, str], body: bytes, timeout: float) -> None:
-        self._url, self._headers, self._body, self._timeout = url, headers, body, timeout
-        self._result: Future[bytes] = Future()
-        self._socket: socket.socket | None = None
-        self._abandoned = threading.Event()
-
-    def response(self, deadline: float) -> bytes:
-        threading.Thread(target=self._run, name="ebbing-chat", daemon=True).start()
-        try:
-            if wait([self._result], deadline - time.monotonic()).done:
-                return self._result.result()
-            raise self._failure(TimeoutError())
-        finally:
-            self._abandoned.set()
-            if self._socket is not None:
-                with suppress(OSError):
-                    self._socket.shutdown(socket.SHUT_RDWR)  # wakes the thread if it is still reading
-
-    def _run(self) -> None:
-        try:
-            self._result.set_result(self._post())
-        except Exception as error:
-            self._result.set_exception(self._failure(error))
-
-    def _post(self) -> bytes:
-        kind = HTTPSConnection if self._url.scheme == "https" else HTTPConnection
-        with closing(kind(self._url.netloc, timeout=self._timeout)) as connection:
-            connection.connect()
-            self._socket = connection.sock
-            if self._abandoned.is_set():
-                raise TimeoutError
-            connection.request("POST", self._url._replace(scheme="", netloc="").geturl(), self._body, self._headers)
-            with connection.getresponse() as response:
-                # An error's body is never read: servers echo the key and the prompt in it.
-                if response.status != 200:
-                    raise _StatusError(self._url.netloc, response.status, response.getheader("Retry-After", ""))
-                body = response.read(MAX_RESPONSE_BYTES + 1)
-        if len(body) > MAX_RESPONSE_BYTES:
-            raise ModelError(f"{self._url.netloc} sent more than the limit of {MAX_RESPONSE_BYTES:,} bytes.")
-        return body
-
-    def _failure(self, error: Exception) -> ModelError:
-        host = self._url.netloc
-        match error:
-            case ModelError():
-                return error
-            case TimeoutError():
-                return ModelError(f"{host} did not finish answering within {self._timeout:g} s.")
-            case ssl.SSLError():
-                return ModelError(f"No secure connection to {host} could be made: {error.reason}.")
-            case HTTPException():
-                return ModelError(f"{host} broke off or did not answer in HTTP.")
-            case OSError(strerror=str(reason)):
-                return ModelError(f"The connection to {host} failed: {reason}.")
-        return ModelError(f"The connection to {host} failed: {type(error).__name__}.")
+                    raise ModelError(said) from None
+            except PostError as error:
+                raise ModelError(str(error)) from None
 
 
 def _checked_url(url: str) -> SplitResult:
-    url = checked_name(url, "The endpoint's URL").strip()
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and _PRINTABLE.fullmatch(url)
-    except ValueError:
-        valid = False
-    if not valid:
-        raise InvalidInputError("The endpoint's URL must be http:// or https:// and a host, in ASCII without spaces.")
-    if "@" in parts.netloc:
-        raise InvalidInputError("The endpoint's URL holds a user name or password. Pass the key as api_key instead.")
-    return parts._replace(path=re.sub("/+", "/", parts.path).rstrip("/"), fragment="")
+    parts = checked_url(url, "The endpoint's URL", "Pass the key as api_key instead.")
+    return parts._replace(path=re.sub("/+", "/", parts.path).rstrip("/"))
 
 
 def _completions_urls(base: SplitResult, model: str) -> list[SplitResult]:

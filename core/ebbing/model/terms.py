@@ -169,6 +169,7 @@ class Action(IntEnum):
     RENEWED = 84
     WITHHELD_WITH_PARENT = 85
     RELEASED_WITH_PARENT = 86
+    TIMESTAMPED = 115
 
 
 # A memory's first event is one of these.

@@ -45,6 +45,7 @@ _ACTIONS: dict[int, str] = {
     Action.ERASURE: "Erasure ordered",
     Action.ERASED: "Erased",
     Action.RECEIPTED: "Receipt issued",
+    Action.TIMESTAMPED: "Receipt timestamped",
     Action.ENROLLED: "Reviewer enrolled",
     Action.WITHDRAWN: "Reviewer withdrawn",
     Action.COPY_RESTORED: "Older copy brought up to date",

@@ -59,6 +59,11 @@ class DocumentKind:
 
 
 def small_text(path: Path, limit: int) -> str:
+    raw = small_bytes(path, limit)
+    return raw.decode(json.detect_encoding(raw))  # PowerShell redirects output as UTF-16
+
+
+def small_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
             raw = file.read(limit + 1)
@@ -68,7 +73,7 @@ def small_text(path: Path, limit: int) -> str:
         raise InvalidInputError(f"{path} is larger than the limit of {limit:,} bytes.")
     if not raw:
         raise InvalidInputError(f"{path} is empty (0 bytes).")
-    return raw.decode(json.detect_encoding(raw))  # PowerShell redirects output as UTF-16
+    return raw
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

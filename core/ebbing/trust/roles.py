@@ -32,6 +32,7 @@ _ACTIONS_OF = {
     Role.COMPLIANCE: (
         Action.ERASURE,
         Action.RECEIPTED,
+        Action.TIMESTAMPED,
         Action.REDACTED,
         Action.HELD,
         Action.HOLD_RELEASED,
