@@ -14,7 +14,7 @@ from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.transfer.locating import Location, is_url, locate
 from ebbing.transfer.visiting import Visit
-from ebbing_app.terminal import FILE, progress_bar, say
+from ebbing_app.terminal import FILE, encoding_option, progress_bar, say
 
 
 class _Location(click.ParamType[Location]):
@@ -58,6 +58,7 @@ _TABLE_OPTIONS = (
     click.option("--day-first/--month-first", default=None, help="For a table: how to read 03/04/2027."),
     click.option("--decimal-comma/--decimal-point", default=None, help="For a table: how numbers are written."),
     click.option("--header/--no-header", "has_header", default=None, help="For a table: whether it has headings."),
+    encoding_option,
 )
 
 
@@ -66,7 +67,7 @@ def table_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def gathered(**arguments: Any) -> None:
-        names = ("part", "columns", "day_first", "decimal_comma", "has_header")
+        names = ("part", "columns", "day_first", "decimal_comma", "has_header", "encoding")
         choices = TableChoices(**{name: arguments.pop(name) for name in names})
         command(choices=None if choices == TableChoices() else choices, **arguments)
 

@@ -48,6 +48,9 @@ def _moment(context: click.Context, parameter: click.Parameter, value: str | Non
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document instead.")
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="For a text file that is not UTF-8: its encoding, such as windows-1252."
+)
 at_option = click.option(
     "--at", metavar="TIME", callback=_moment, help="As of this ISO 8601 time, past or future. UTC unless it has a zone."
 )

@@ -17,6 +17,7 @@ from ebbing.engine.embeddings import EmbeddingStatus
 from ebbing.engine.engine import Engine, store_path
 from ebbing.forgetting.sweeping import Sweep, sweep
 from ebbing.formats.sources.lists import read_sources
+from ebbing.formats.table_guess import TableChoices
 from ebbing.inspection.listing import each_memory
 from ebbing.model import checks
 from ebbing.model.errors import InvalidInputError
@@ -91,9 +92,11 @@ class Store:
         )
         sources.set_versions(self._engine, scope, [listed])
 
-    def update_sources(self, scope: str, path: str | os.PathLike[str]) -> list[str]:
+    def update_sources(self, scope: str, path: str | os.PathLike[str], *, encoding: str | None = None) -> list[str]:
         """Set versions from a CSV file, or from a folder by content hash. Returns the names that changed."""
-        return sources.set_versions(self._engine, checks.checked_name(scope, "The scope"), read_sources(Path(path)))
+        return sources.set_versions(
+            self._engine, checks.checked_name(scope, "The scope"), read_sources(Path(path), encoding)
+        )
 
     def import_from(
         self,
@@ -103,6 +106,7 @@ class Store:
         owners_as_scopes: bool = False,
         unchecked: bool = False,
         with_erased_in_place: bool = False,
+        encoding: str | None = None,
     ) -> "ImportReport":
         """Import another product's store, a table or an export, as `ebbing import` does. `path` may be a URL.
 
@@ -112,7 +116,8 @@ class Store:
         from ebbing.transfer.importing import import_memories
         from ebbing.transfer.locating import check_outside, is_url, locate
 
-        source = locate(str(path) if is_url(path) else Path(path).expanduser())
+        choices = TableChoices(encoding=encoding) if encoding else None
+        source = locate(str(path) if is_url(path) else Path(path).expanduser(), choices)
         if source.table and source.table.ambiguities:
             doubts = " ".join(source.table.ambiguities)
             raise InvalidInputError(f"{source.location}: {doubts} Use `ebbing import` or the window to choose.")

@@ -117,7 +117,8 @@ def history(store: Path, as_json: bool) -> None:
 @click.argument("path", type=FILE, required=False)
 @click.option("--scope", required=True, help="The scope whose memories are pinned to them.")
 @click.option("--set", "one", nargs=2, metavar="NAME VERSION", help="One source, instead of a PATH.")
-def sources(store: Path, path: Path | None, scope: str, one: tuple[str, str] | None) -> None:
+@terminal.encoding_option
+def sources(store: Path, path: Path | None, scope: str, one: tuple[str, str] | None, encoding: str | None) -> None:
     """Update sources' versions from a CSV file, or from a folder by content hash."""
     if (path is None) == (one is None):
         raise InvalidInputError("Give either a PATH or --set NAME VERSION.")
@@ -126,7 +127,7 @@ def sources(store: Path, path: Path | None, scope: str, one: tuple[str, str] | N
             opened.set_source_version(scope, *one)
             say(f"{one_line(one[0])} is at version {one_line(one[1])}.")
         elif path:
-            changed = opened.update_sources(scope, path)
+            changed = opened.update_sources(scope, path, encoding=encoding)
             say("\n".join([*map(one_line, changed), f"{counted(len(changed), 'source')} new or changed."]))
 
 

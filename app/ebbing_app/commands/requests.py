@@ -74,15 +74,18 @@ def add(
 @_store
 @click.argument("file", type=FILE)
 @click.option("--day-first/--month-first", default=None, help="How to read dates such as 03/04/2026.")
+@terminal.encoding_option
 @terminal.reviewer_option
-def import_requests(store: Path, file: Path, day_first: bool | None, reviewer: str) -> None:
+def import_requests(store: Path, file: Path, day_first: bool | None, encoding: str | None, reviewer: str) -> None:
     """Enter the requests of a CSV file, all or none. Repeating it adds only what is new."""
     with closing(Engine.open(store)) as engine:
         today = register.day_of(engine.now())
-        drafts = read_requests(file, today, day_first)
-        entered = register.enter(engine, reviewer, drafts)
+        listed = read_requests(file, today, day_first, encoding)
+        entered = register.enter(engine, reviewer, listed.requests)
     _show(entered, today)
-    say(f"Entered {counted(len(entered), 'request')}; {len(drafts) - len(entered):,} already there.")
+    say(f"Entered {counted(len(entered), 'request')}; {len(listed.requests) - len(entered):,} already there.")
+    if listed.unused:
+        say(listed.unused_notice)
 
 
 @request.command("list")

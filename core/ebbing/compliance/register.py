@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,7 +77,14 @@ def matching(requests: Iterable[Request], typed: str, ledger: Ledger) -> list[Re
 
 
 def drafted(
-    kind: object, names: object, reference: object, received: date, note: object = None, stores: object = None
+    kind: object,
+    names: object,
+    reference: object,
+    received: date,
+    note: object = None,
+    stores: object = None,
+    *,
+    assignee: object = None,
 ) -> Request:
     if kind not in tuple(RequestKind):
         raise InvalidInputError(f"The kind must be one of: {', '.join(RequestKind)}.")
@@ -90,6 +98,7 @@ def drafted(
         received=received,
         names=given,
         note=checked_text(note, "The note", _NOTE_BYTES) if optional_text(note, "The note") else "",
+        assignee=optional_name(assignee, "The assignee").strip(),
         stores=tuple(dict.fromkeys(str(store_path(path)) for path in checked_list(stores, "stores"))),  # type: ignore[arg-type]
     )
     if any(name.is_in(request.reference) for name in request.matchers):
@@ -114,7 +123,7 @@ def enter(engine: Engine, reviewer: str, drafts: Sequence[Request]) -> list[Requ
             if namesake or (not draft.reference and identity in seen):
                 continue
             draft = replace(draft, reference=draft.reference or _new_reference("REQ", draft.received, known))
-            draft = replace(draft, note=masked_text(writing.policy, draft.note))
+            draft = draft.with_texts(partial(masked_text, writing.policy))
             entered.append(save_request(writing, _as_kept(writing, draft, engine.ledger), reviewer))
             known[fold(draft.reference)] = entered[-1]
             seen.add(identity)

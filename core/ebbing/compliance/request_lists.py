@@ -5,14 +5,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 from ebbing.compliance.register import check_received, drafted
 from ebbing.formats.fields.headings import bare
 from ebbing.formats.fields.spellings import OrderUnknownError, cleaned, day_comes_first, spelled_time
+from ebbing.formats.text.decoding import EncodingError
 from ebbing.formats.text.delimited import Row, read_table
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.requests import Request, RequestKind, RequestStatus
+from ebbing.model.requests import ARTICLES, Request, RequestKind, RequestStatus
 from ebbing.model.words import fold
 
 MAX_ROWS = 5_000
@@ -28,14 +30,29 @@ _HEADINGS = {
     "note": "note notes comment comments details description",
     "status": "status state",
     "extension": "extension extensionreason reasonforextension",
+    "assignee": "assignee assignedto assigned handler casehandler handledby responsible caseowner owner officer",
+    "closed": "closed dateclosed closedon closeddate closedat completedon datecompleted completiondate answeredon",
+    "outcome": "outcome resolution result",
 }
+# Only known words may come before these: an "Assignee email" taken for the requester's would erase a colleague.
 _ALIAS = re.compile(
-    "(alias(es)?|othernames?|e?mail(address)?|(tele)?phone(number|no)?|mobile|tel|(customer|client|account)(id|number|no))\\d*"
+    "(work|home|personal|private|business|office|contact|primary|secondary|second|alt|alternate|alternative|other|old|"
+    "previous|former|daytime|registered|account|login|customer|client|requeste?[eo]rs?|(data)?subjects?|user)*"
+    "(alias(es)?|aka|alsoknownas|(other|user|screen|nick|maiden|birth|former|previous|login)names?|login|handle|"
+    "e?mails?(address(es)?)?|(mobile|cell|(mobile|cell|tele)?phone|tel|landline|whatsapp)s?(numbers?|no|nr)?|"
+    "contact(number|no)|(customer|client|account|user|member(ship)?|patient|subscriber|employee)(ids?|number|no|nr))"
+    "(work|home|personal|private|business|office|mobile|other)?\\d*"
 )
+_REMARK = re.compile(r"\(.*\)|\[.*\]")
+_STAFF = re.compile("assign|handler|owner|officer|dpo|agent|staff|manager|represent|lawyer|solicitor|parent|guardian")
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 _KINDS = {
-    RequestKind.ERASURE: "eras|delet|forg[oe]t|remov|rtbf|losch|effac|supres|art(icle)?\\.? ?17",
-    RequestKind.ACCESS: "acces|d?sar\\b|portab|copy|export|auskunft|art(icle)?\\.? ?(15|20)",
-    RequestKind.RESTRICTION: "restrict|einschrank|limit|art(icle)?\\.? ?18",
+    RequestKind.ERASURE: "eras|delet|forg[oe]t|remov|rtbf|losch|effac|supres",
+    RequestKind.ACCESS: "acces|d?sar\\b|auskunft",
+    RequestKind.RESTRICTION: "restrict|einschrank|limit",
+    RequestKind.RECTIFICATION: "rectif|correct|amend|berichtig",
+    RequestKind.OBJECTION: "\\bobject|opt.?out|widerspruch|opp?osi",
+    RequestKind.PORTABILITY: "portab|ubertragbar",
 }
 _STATUSES = {
     RequestStatus.OPEN: ("", "open", "new", "received", "pending", "inprogress", "ongoing", "extended", "overdue"),
@@ -45,21 +62,34 @@ _STATUSES = {
 _TITLE = re.compile(r"^(?:(?:mrs?|ms|mx|miss|dr|prof|herr|frau|mme|sra?)\.?\s+)+", re.IGNORECASE)
 _SUFFIX = re.compile(r"(?:[js]r|ii+|iv|ph\.?d|m\.?d|esq|inc|ltd|llc)\.?", re.IGNORECASE)
 _BLANK = ("", "-", "–", "—", "n/a", "na", "none", "null", "unknown", "no", "false")
+_FINISHED = "Entered as finished."
 _SHORT_NAMES = ("Na", "No")  # as a first name or a surname, these are no blanks
 
 
-def read_requests(path: Path, today: date, day_first: bool | None = None) -> list[Request]:
+class RequestList(NamedTuple):
+    requests: list[Request]
+    unused: list[str]  # the headings of the columns that hold something and were not read
+
+    @property
+    def unused_notice(self) -> str:
+        named = ", ".join(f"“{one_line(heading, 40)}”" for heading in self.unused)
+        return f"Columns not used: {named}. To search by one, head it “Alias”." if named else ""
+
+
+def read_requests(path: Path, today: date, day_first: bool | None = None, encoding: str | None = None) -> RequestList:
     """All of them or an error, so that no deadline is dropped with a flawed row."""
     try:
-        return _requests(path, today, day_first)
+        return _requests(path, today, day_first, encoding)
     except OSError as error:
         raise InvalidInputError(f"{one_line(str(path))} cannot be read: {error.strerror}.") from error
+    except EncodingError:
+        raise
     except InvalidInputError as error:
-        raise type(error)(f"{one_line(str(path))}: {error}") from None
+        raise InvalidInputError(f"{one_line(str(path))}: {error}") from None
 
 
-def _requests(path: Path, today: date, day_first: bool | None) -> list[Request]:
-    rows = read_table(path, _fit)
+def _requests(path: Path, today: date, day_first: bool | None, encoding: str | None) -> RequestList:
+    rows = read_table(path, _fit, encoding)
     if (header := next(rows, None)) is None:
         raise InvalidInputError(
             "It has no header. A first line must name the columns, as in reference,type,name,received."
@@ -84,22 +114,27 @@ def _requests(path: Path, today: date, day_first: bool | None) -> list[Request]:
             )
         if row.cells != header.cells:  # repeated where files were joined
             listed.append(Row(row.line, [*row.cells, *[""] * (len(headings) - len(row.cells))]))
-    day_first = _day_order(row.cells[columns["received"]] for row in listed) if day_first is None else day_first
+    dates = (row.cells[columns[name]] for row in listed for name in ("received", "closed") if name in columns)
+    day_first = _day_order(dates) if day_first is None else day_first
     requests = []
     for row in listed:
         try:
-            check_received(day := _day(row.cells[columns["received"]], day_first), today)
-            requests.append(_request(row.cells, headings, columns, day))
+            requests.append(_request(row.cells, headings, columns, today, day_first))
         except InvalidInputError as error:
             raise InvalidInputError(f"Line {row.line}: {error}") from None
-    return requests
+    ignored = (
+        at for at, heading in enumerate(headings) if at not in columns.values() and not _ALIAS.fullmatch(heading)
+    )
+    unused = [header.cells[at] or f"column {at + 1}" for at in ignored if any(row.cells[at] for row in listed)]
+    return RequestList(requests, unused)
 
 
-def _request(cells: list[str], headings: list[str], columns: dict[str, int], received: date) -> Request:
+def _request(
+    cells: list[str], headings: list[str], columns: dict[str, int], today: date, day_first: bool | None
+) -> Request:
     said = dict.fromkeys(_HEADINGS, "") | {n: cells[at] for n, at in columns.items() if _is_filled(n, cells[at])}
-    kinds = [kind for kind, pattern in _KINDS.items() if re.search(pattern, fold(said["kind"]))]
-    if len(kinds) != 1:
-        raise InvalidInputError(f"The type {one_line(said['kind'], 60)!r} is not one of {', '.join(RequestKind)}.")
+    check_received(received := _day(cells[columns["received"]], day_first), today)
+    kind = _kind(said["kind"])
     status = next((status for status, spellings in _STATUSES.items() if bare(said["status"]) in spellings), None)
     if status is None:
         raise InvalidInputError(f"The status {one_line(said['status'], 60)!r} is not one of {', '.join(_STATUSES)}.")
@@ -110,9 +145,29 @@ def _request(cells: list[str], headings: list[str], columns: dict[str, int], rec
         *(part for cell in others for part in re.split(r"[;|\n]|,\s*(?=\S+@)", cell)),
     ]
     given = [" ".join(cleaned(name).split()) for name in names if fold(name).strip() not in _BLANK]
-    request = drafted(kinds[0], given, said["reference"], received, said["note"])
-    outcome = "" if status is RequestStatus.OPEN else "Entered as finished."
-    return replace(request, status=status, extension=said["extension"], outcome=outcome)
+    if rounded := next(filter(_ROUNDED.fullmatch, given), None):
+        raise InvalidInputError(f"A spreadsheet has rounded a number to {rounded}. Format its column as text.")
+    request = drafted(kind, given, said["reference"], received, said["note"], assignee=said["assignee"])
+    request = replace(request, status=status, extension=said["extension"], outcome=said["outcome"])
+    # A column such as "Closed" may hold a yes instead of a day.
+    closed = _day(said["closed"], day_first) if re.search(r"\d\d", said["closed"]) else None
+    if closed and not received <= closed <= today:
+        raise InvalidInputError(f"The date closed, {closed}, is before the date received or in the future.")
+    if closed and "status" not in columns:
+        request = replace(request, status=RequestStatus.CLOSED)
+    return request if request.is_open else replace(request, closed=closed, outcome=said["outcome"] or _FINISHED)
+
+
+def _kind(cell: str) -> RequestKind:
+    text = fold(cell)
+    kinds = [kind for kind, said in _KINDS.items() if re.search(rf"{said}|art(icle|ikel)?\.? ?{ARTICLES[kind]}", text)]
+    if not kinds and re.search("copy|export", text):
+        return RequestKind.ACCESS
+    if len(kinds) > 1:
+        raise InvalidInputError(f"The type {one_line(cell, 60)!r} names {' and '.join(kinds)}. Give each its own row.")
+    if not kinds:
+        raise InvalidInputError(f"The type {one_line(cell, 60)!r} is not one of {', '.join(RequestKind)}.")
+    return kinds[0]
 
 
 def _is_filled(column: str, cell: str) -> bool:
@@ -130,7 +185,9 @@ def _as_texts_have_it(name: str) -> list[str]:
 
 
 def _heading(cell: str) -> str:
-    return bare(re.sub(r"\(.*\)|\[.*\]", "", cell))
+    """Without a remark in brackets, unless that says the column is about someone else."""
+    is_theirs = not _STAFF.search(fold("".join(_REMARK.findall(cell))))
+    return bare(_REMARK.sub("", cell) if is_theirs else cell)
 
 
 def _columns(headings: list[str]) -> dict[str, int]:

@@ -10,7 +10,7 @@ from typing import Any
 from ebbing.formats.foreign import ForeignMemory, Rows, Skipped, attempt
 from ebbing.formats.sqlite.reading import glanced_at, tables_in
 from ebbing.formats.text import json_stream
-from ebbing.formats.text.decoding import encoding_of, encodings_of
+from ebbing.formats.text.decoding import binary_kind, encoding_for
 from ebbing.formats.text.json_lines import TOO_LONG, TOO_MANY, json_lines
 from ebbing.storage import header
 
@@ -22,11 +22,12 @@ Records = Generator[tuple[str, Any] | Skipped]
 
 
 class Candidate:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
         self.is_folder = path.is_dir()
         self.start = b"" if self.is_folder else header.first_bytes(path, _START_BYTES)
         self.is_sqlite = self.start.startswith(header.SQLITE_MAGIC)
+        self.encoding = encoding_for(self.start, encoding)
 
     @cached_property
     def tables(self) -> dict[str, list[str]]:
@@ -41,14 +42,9 @@ class Candidate:
     @cached_property
     def opening(self) -> str:
         """The first characters, after any blanks, comment lines or code fence. Nothing, if the file is not text."""
-        encodings = encodings_of(self.start)
-        text = self.start.decode(encodings[0], errors="replace") if encodings else ""
+        text = "" if binary_kind(self.start) else self.start.decode(self.encoding, errors="replace")
         is_binary = 20 * text.rstrip("\0").count("\0") > len(text)
         return "" if is_binary else json_stream.without_preamble(text)
-
-    @cached_property
-    def encoding(self) -> str:
-        return encoding_of(self.path)
 
     @cached_property
     def first_lines(self) -> list[Any]:
@@ -91,10 +87,10 @@ class Candidate:
     def records(self, *at: str) -> Records:
         """The place and value of each item that the keys `at` lead to, whether in one document or in many."""
         if not self.is_json_lines:
-            for where, _, value in json_stream.members(self.path, encoding_of(self.path), at):
+            for where, _, value in json_stream.members(self.path, self.encoding, at):
                 yield where, value
             return
-        for line in json_lines(self.path, encoding_of(self.path)):
+        for line in json_lines(self.path, self.encoding):
             if isinstance(line, Skipped):
                 yield line
             elif isinstance(found := _descend(line[1], at), list) and at:

@@ -12,7 +12,7 @@ from ebbing.formats.foreign import Source
 from ebbing.formats.products import FORMATS, agent_json, claude_memory, dynamodb
 from ebbing.formats.table_guess import TableChoices
 from ebbing.formats.tables.opening import as_table
-from ebbing.formats.text.decoding import binary_kind
+from ebbing.formats.text.decoding import binary_kind, check_encoding, first_control
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError, StoreFileError
 from ebbing.storage import header
@@ -27,15 +27,18 @@ _STORES_NAMED = 8
 def detect(path: Path, choices: TableChoices | None = None) -> Source:
     """A folder is searched for the one store in it. With `choices`, a file is read as a plain table."""
     try:
-        candidate = Candidate(_main_file(path))
+        candidate = Candidate(_main_file(path), choices.encoding if choices else None)
         if header.is_ebbing(candidate.start):
             raise StoreFileError(f"{path} is an Ebbing store already. Open it instead of importing it.")
         if candidate.is_folder:
-            found = _recognised(candidate) or _search(path)
+            found = _recognised(candidate) or _search(path, choices)
             return detect(found.paths["file"], choices) if choices and found.table else found
-        if choices:
+        # JSON Lines is read a line at a time, and a line that does not decode is reported alone.
+        if candidate.opening and not first_control(candidate.opening[:100]) and not candidate.is_json_lines:
+            check_encoding(candidate.path, candidate.encoding)
+        if choices and not choices.is_only_encoding:
             return dynamodb.recognise(candidate, choices) or as_table(candidate, choices) or _refuse(candidate)
-        return _recognised(candidate) or as_table(candidate, TableChoices()) or _refuse(candidate)
+        return _recognised(candidate) or as_table(candidate, choices or TableChoices()) or _refuse(candidate)
     except OSError as error:
         raise StoreFileError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
 
@@ -56,6 +59,8 @@ def _refuse(candidate: Candidate) -> NoReturn:
         cause = "It is an SQLite database with no table of text."
     elif kind := binary_kind(candidate.start):
         cause = f"It is {kind}. If it holds a table, save that as xlsx or CSV."
+    elif not candidate.opening and b"\0" in candidate.start:
+        cause = "It is binary, or text in an encoding that must be named, as in --encoding utf-16-le."
     elif candidate.document in ([], {}):
         cause = "Its JSON is empty."
     elif claude_memory.FOLDER_NAME in candidate.path.absolute().parent.parts:
@@ -65,7 +70,7 @@ def _refuse(candidate: Candidate) -> NoReturn:
     raise StoreFileError(f"{candidate.path} is not a store that Ebbing can read. {cause}")
 
 
-def _search(folder: Path) -> Source:
+def _search(folder: Path, choices: TableChoices | None) -> Source:
     stores, faults, tables, is_complete = _stores_under(folder)
     stores = [store for store in stores if not any({*store.paths.values()} < {*s.paths.values()} for s in stores)]
     if not is_complete and len(stores) < 2:
@@ -88,7 +93,7 @@ def _search(folder: Path) -> Source:
     if len(tables) > 1:
         raise _several(folder, [(file, "perhaps a table") for file in tables])
     if tables:
-        return detect(tables[0])
+        return detect(tables[0], choices)
     raise StoreFileError(f"{folder} is a folder that holds no store Ebbing can read, down to {MAX_DEPTH} levels.")
 
 

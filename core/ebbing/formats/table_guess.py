@@ -28,6 +28,12 @@ class TableChoices:
     day_first: bool | None = None  # whether 03/04/2027 is in April
     decimal_comma: bool | None = None
     has_header: bool | None = None  # without one, the columns are "Column 1" and so on
+    encoding: str | None = None  # never guessed: None is UTF-8
+
+    @property
+    def is_only_encoding(self) -> bool:
+        """Then the file need not be a plain table."""
+        return bool(self.encoding) and self == TableChoices(encoding=self.encoding)
 
 
 @dataclass(frozen=True)

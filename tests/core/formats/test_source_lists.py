@@ -12,7 +12,7 @@ from ebbing.model.errors import InvalidInputError
 
 CSV = 'name,version,text,link\nRÉQ-1,1.10,"Café, ""hot""\nor cold",https://example.org/1\nREQ-2,007,,\n'
 SOURCES = [ListedSource("RÉQ-1", "1.10", 'Café, "hot"\nor cold', "https://example.org/1"), ("REQ-2", "007", "", "")]
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs symbolic links and pipes")
 
 
@@ -26,20 +26,20 @@ def separated(separator):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content):
+    def read(content, encoding=None):
         (tmp_path / "list.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_sources(tmp_path / "list.csv")
+        return read_sources(tmp_path / "list.csv", encoding)
 
     return read
 
 
 @pytest.fixture
 def folder(tmp_path):
-    def folder(files):
+    def folder(files, encoding=None):
         for name, content in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_bytes(content)
-        return read_sources(tmp_path)
+        return read_sources(tmp_path, encoding)
 
     return folder
 
@@ -63,7 +63,7 @@ def folder(tmp_path):
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(read, content):
-    assert read(content) == SOURCES
+    assert read(content, "cp1252" if content == CSV.encode("cp1252") else None) == SOURCES
 
 
 def test_without_a_version_the_text_is_hashed(read):
@@ -102,12 +102,12 @@ def test_a_header_alone_lists_nothing(read):
         ('name,text\nA,"open\nB,two\n', "Line 2 has a quoted value that is not closed"),
         ('name,text\nA,"open\nB,"two"\n', "Line 2 has a quoted value that is not closed"),
         ("name,text\nA,a\0b", r"Line 2 holds the control character U\+0000"),
-        ("name,text\nA,é\nB,".encode() + b"\xe9", "Line 3 is binary, damaged or in an unknown encoding"),
-        ("name,text\nA,Привет".encode("cp1251"), "Line 2 is binary, damaged or in an unknown encoding"),
-        ("name,text\nA,日本語です".encode("shift_jis"), "Line 2 is binary, damaged or in an unknown encoding"),
-        (CSV.encode("utf-16")[:-1], "Line 4 is binary, damaged"),
+        ("name,text\nA,é\nB,".encode() + b"\xe9", "Line 3 is not UTF-8 text"),
+        ("name,text\nA,Привет".encode("cp1251"), "Line 2 is not UTF-8 text"),
+        ("name,text\nA,日本語です".encode("shift_jis"), "Line 2 is not UTF-8 text"),
+        (CSV.encode("utf-16")[:-1], "It is not utf-16 text"),
         (b"PK\x03\x04\x14\0", "spreadsheet workbook .* Save the list as CSV"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "Line 1 is not UTF-8 text"),
         pytest.param("name,version\n" + "n" * 1001 + ",1", "The name on line 2 is 1,001 bytes", id="long name"),
         pytest.param("name,text\nA," + "t" * 1_000_001, "The text on line 2 is 1,000,001 bytes", id="long text"),
         pytest.param("name,text\nA,b" + "," * 20_000, "Line 2 has more than the limit of 16,384", id="wide"),
@@ -162,9 +162,9 @@ def test_a_texts_hash_ignores_how_it_was_saved(folder, monkeypatch, chunk):
     monkeypatch.setattr(source_files, "_CHUNK_BYTES", chunk)
     text = "Café – 5 €\n\nopen\n"
     saved = [text.replace("\n", end).encode(encoding) for end in ("\n", "\r\n", "\r") for encoding in ENCODINGS]
-    sources = folder({f"{number}.txt": content for number, content in enumerate(saved)})
+    sources = folder({f"{number}.txt": content for number, content in enumerate(saved)}, "cp1252")
     assert {source[1:3] for source in sources} == {(hashed(text.encode()), text)}
-    assert folder({"z.txt": unicodedata.normalize("NFD", text).encode()})[-1].version == hashed(text.encode())
+    assert folder({"z.txt": unicodedata.normalize("NFD", text).encode()}, "cp1252")[-1].version == hashed(text.encode())
 
 
 def test_a_text_too_long_to_keep_is_still_hashed_as_text(folder):
@@ -174,9 +174,11 @@ def test_a_text_too_long_to_keep_is_still_hashed_as_text(folder):
     assert over == ("over", hashed(f"{most}x".encode()), "", "")
 
 
-def test_text_in_an_unknown_encoding_is_hashed_but_not_garbled(folder):
-    content = "Привет".encode("cp1251")
-    assert folder({"a.txt": content}) == [("a", hashed(content), "", "")]
+def test_a_document_in_another_encoding_waits_for_it_to_be_named(folder):
+    files = {"a.txt": "Привет".encode("cp1251"), "b.txt": "Привет".encode()}
+    with pytest.raises(InvalidInputError, match=r"a\.txt: Line 1 is not UTF-8 text"):
+        folder(files)
+    assert [source[1:3] for source in folder(files, "cp1251")] == [(hashed("Привет".encode()), "Привет")] * 2
 
 
 @pytest.mark.parametrize(

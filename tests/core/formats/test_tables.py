@@ -69,7 +69,7 @@ SAVED_AS = {
     "margin": as_csv([["", *row, "", ""] for row in (HEADER, *ROWS)], quoting=csv.QUOTE_ALL),
     "joined": as_csv([HEADER, ROWS[0]]) + "\ufeff" + as_csv([HEADER, ROWS[1]]),
     "percent": as_csv().replace("0.8", "80%").replace("0.25", "25 %"),
-    **{name: as_csv().encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")},
+    **{name: as_csv().encode(name) for name in ("utf-8-sig", "utf-16", "utf-32")},
     "list": json.dumps(RECORDS, indent=2),
     "wrapped": json.dumps({"count": 2, "data": {"items": RECORDS}}),
     "lines": "".join(json.dumps(record) + "\n" for record in RECORDS),
@@ -96,6 +96,16 @@ def test_a_table_reads_like_a_clean_one_however_it_was_saved(saved, way):
     file = saved(SAVED_AS[way])
     assert (read(file), skipped_in(file)) == (CLEAN, {})
     assert read(file, detect(file).table.choices) == CLEAN
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "mac-roman", "utf-16-be"])
+@pytest.mark.parametrize("content", [as_csv(), json.dumps(RECORDS, ensure_ascii=False)], ids=["csv", "json"])
+def test_a_table_in_another_encoding_is_read_only_once_that_is_named(saved, content, encoding):
+    file = saved(content, encoding)
+    with pytest.raises(EbbingError, match="--encoding"):
+        detect(file)
+    assert read(file, TableChoices(encoding=encoding)) == CLEAN
+    assert read(file, detect(file, TableChoices(encoding=encoding)).table.choices) == CLEAN
 
 
 def test_the_table_of_memories_is_picked_from_a_database(tmp_path):
@@ -231,11 +241,11 @@ def test_a_column_that_does_not_fit_its_heading_is_kept_and_said(saved):
 
 def test_each_bad_row_is_reported_by_line_and_the_rest_load(saved):
     good = "Café,2026-01-01,0.5\n".encode() * 4
-    bad = b'"open,2026-01-01,1\nA,b,c,d\n,2026-01-01,1\nA,someday,1\nA,2026-01-01,7\nA\xff,2026-01-01,1\n'
+    bad = b'"open,2026-01-01,1\nA,b,c,d\n,2026-01-01,1\nA,someday,1\nA,2026-01-01,7\n'
     file = saved(b"text,created,importance\n" + bad + good)
-    causes = ["not closed", "4 values", "no text", "'someday' is not a date", "'7' is not from 0 to 1", "encoding"]
+    causes = ["not closed", "4 values", "no text", "'someday' is not a date", "'7' is not from 0 to 1"]
     skipped = skipped_in(file)
-    assert [cause in skipped[f"line {line}"] for line, cause in enumerate(causes, 2)] == [True] * 6
+    assert [cause in skipped[f"line {line}"] for line, cause in enumerate(causes, 2)] == [True] * 5
     assert texts_in(file) == ["Café"] * 4
 
 

@@ -60,7 +60,7 @@ def ask_to_import(parent: QWidget, workspace: Workspace, file: Path) -> None:
         day_first = _DATE_ORDERS[order.currentText()]
 
         def work(signer: str) -> str:
-            drafts = read_requests(file, register.day_of(engine.now()), day_first)
+            drafts = read_requests(file, register.day_of(engine.now()), day_first).requests
             count = len(register.enter(engine, signer, drafts))
             return f"Entered {counted(count, 'request')}; {len(drafts) - count:,} already there."
 

@@ -12,6 +12,7 @@ from ebbing.store import Store
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import button, holder, row
 from ebbing_ui.widgets.dialogs import Question, choose_file, choose_folder
+from ebbing_ui.widgets.encoding import asking_for_encoding
 from ebbing_ui.widgets.forms import add_field, form
 
 _USUAL_RELATIONS = ("duplicate_of", "conflicts_with", "refines", "depends_on")
@@ -50,17 +51,18 @@ def ask_sources(parent: QWidget, workspace: Workspace) -> None:
     )
     question = Question(parent, "Update sources", advice, "Update", fields)
 
-    def start() -> None:
+    def start(encoding: str | None = None) -> None:
         where, file, one = _typed(scope), path.text(), (_typed(name), _typed(version))
 
         def update(_: object) -> str:
             store = Store(workspace.engine)
             if file.strip():
-                return f"{counted(len(store.update_sources(where, file)), 'source')} new or changed."
+                return f"{counted(len(store.update_sources(where, file, encoding=encoding)), 'source')} new or changed."
             store.set_source_version(where, *one)
             return f"{one[0]} is at version {one[1]}."
 
-        workspace.decide(update, lambda notice: question.succeed(workspace, notice), question.fail)
+        failed = asking_for_encoding(question, workspace.tasks, start, question.fail)
+        workspace.decide(update, lambda notice: question.succeed(workspace, notice), failed)
 
     question.ask_and_wait(start)
 

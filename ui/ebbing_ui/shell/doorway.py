@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -17,11 +18,12 @@ from ebbing.transfer.locating import Location, check_outside, locate, short_name
 from ebbing.transfer.report import ImportReport
 from ebbing_ui.shell import opening
 from ebbing_ui.state.preferences import Preferences
-from ebbing_ui.state.tasks import Tasks
+from ebbing_ui.state.tasks import Failed, Tasks
 from ebbing_ui.transfer.columns_dialog import ColumnsQuestion
 from ebbing_ui.transfer.import_dialog import ImportQuestion, show_report
 from ebbing_ui.transfer.questions import AddressQuestion
 from ebbing_ui.widgets.dialogs import choose_file, choose_folder
+from ebbing_ui.widgets.encoding import asking_for_encoding
 from ebbing_ui.widgets.working import Working
 
 _IMPORT_STOPPED = "The import was stopped. What it had added stays; import again to add the rest."
@@ -41,7 +43,8 @@ class Doorway(QObject):
 
     def open(self, location: Location, choices: TableChoices | None = None) -> None:
         name = one_line(location.name, 60) if isinstance(location, Path) else "the database"
-        self._open(f"Opening {name}", lambda progress: opening.open_or_ask(location, choices, progress))
+        failed = self._or_with_encoding(partial(self.open, location))
+        self._open(f"Opening {name}", lambda progress: opening.open_or_ask(location, choices, progress), failed)
 
     def choose_to_open(self, *, folder: bool = False) -> None:
         if folder:
@@ -75,15 +78,19 @@ class Doorway(QObject):
     def correct_columns(self, source: Source) -> None:
         ColumnsQuestion(self._window, self._tasks, source, "Open").ask_for_source(self._visit)
 
-    def import_from(self, location: Location) -> None:
+    def import_from(self, location: Location, choices: TableChoices | None = None) -> None:
         def recognised(source: Source) -> None:
             if source.table:
                 ColumnsQuestion(self._window, self._tasks, source, "Next").ask_for_source(self.offer_import)
             else:
                 self.offer_import(source)
 
-        Working(self._window, "Looking at it").run(
-            self._tasks, lambda _: locate(location), recognised, self.failed.emit
+        failed = self._or_with_encoding(partial(self.import_from, location))
+        Working(self._window, "Looking at it").run(self._tasks, lambda _: locate(location, choices), recognised, failed)
+
+    def _or_with_encoding(self, again: Callable[[TableChoices], object]) -> Failed:
+        return asking_for_encoding(
+            self._window, self._tasks, lambda encoding: again(TableChoices(encoding=encoding)), self.failed.emit
         )
 
     def offer_import(self, source: Source) -> None:
@@ -121,11 +128,11 @@ class Doorway(QObject):
     def _visit(self, source: Source) -> None:
         self._open(f"Opening {one_line(short_name(source), 60)}", lambda progress: opening.visit(source, progress))
 
-    def _open(self, title: str, work: Callable[[Progress], Engine | Source]) -> None:
+    def _open(self, title: str, work: Callable[[Progress], Engine | Source], failed: Failed | None = None) -> None:
         def arrived(found: Engine | Source) -> None:
             if isinstance(found, Engine):
                 self.opened.emit(found)
             else:
                 self.correct_columns(found)
 
-        Working(self._window, title).run(self._tasks, work, arrived, self.failed.emit)
+        Working(self._window, title).run(self._tasks, work, arrived, failed or self.failed.emit)

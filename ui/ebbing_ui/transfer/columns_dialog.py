@@ -93,7 +93,7 @@ class ColumnsQuestion(Question):
 
     def _read(self, choices: TableChoices) -> None:
         self.yes.setEnabled(False)
-        source = self.source
+        source, choices = self.source, replace(choices, encoding=self._guess.choices.encoding)
         self._tasks.ask("columns", lambda: preview(source, choices), self._show, self._show_problem)
 
     def _show(self, seen: Preview) -> None:

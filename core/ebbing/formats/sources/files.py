@@ -12,13 +12,14 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from ebbing.formats.own_store import is_ebbing_store
-from ebbing.formats.text.decoding import encodings_of, first_control, would_garble
+from ebbing.formats.text.decoding import binary_kind, check_encoding, encoding_for, first_control
 from ebbing.model.checks import MAX_TEXT_BYTES
 from ebbing.model.errors import EbbingError, InvalidInputError
 
 MAX_FILES = 20_000
 MAX_ENTRIES = 100_000
 MAX_FOLDER_BYTES = 2_000_000_000
+_START_BYTES = 1 << 16
 _CHUNK_BYTES = 1 << 18
 _LONGEST_LINE = 4_000_000
 
@@ -41,12 +42,17 @@ def named_files(folder: Path) -> dict[str, Path]:
     return dict(sorted(named.items()))
 
 
-def version_and_text(path: Path) -> tuple[str, str]:
+def version_and_text(path: Path, encoding: str | None = None) -> tuple[str, str]:
+    """A folder can hold files of both kinds, so `encoding` is for those that are not UTF-8."""
     with path.open("rb") as file:
-        for encoding in encodings_of(file.read(4096)):
+        start = file.read(_START_BYTES)
+        tried = [] if binary_kind(start) else list(dict.fromkeys([encoding_for(start), encoding_for(start, encoding)]))
+        for each in tried:
             file.seek(0)
-            if found := _as_text(file, encoding):
+            if found := _as_text(file, each):
                 return found
+        if tried and not first_control(start.decode("latin-1")):
+            check_encoding(path, tried[-1])
         file.seek(0)
         return _version(hashlib.file_digest(file, "sha256").hexdigest()), ""
 
@@ -61,7 +67,7 @@ def _as_text(file: BinaryIO, encoding: str) -> tuple[str, str] | None:
             piece = decoder.decode(chunk, final=not chunk)
         except UnicodeDecodeError:
             return None
-        if first_control(piece) or would_garble(chunk, encoding):
+        if first_control(piece):
             return None
         if not size:
             piece = piece.removeprefix("\ufeff")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ebbing.formats.sources.files import named_files, text_version, version_and_text
+from ebbing.formats.text.decoding import EncodingError
 from ebbing.formats.text.delimited import Row, read_table
 from ebbing.model.checks import checked_name, optional_name, optional_text
 from ebbing.model.display import one_line
@@ -30,31 +31,35 @@ class ListedSource(NamedTuple):
     link: str = ""
 
 
-def read_sources(path: Path) -> list[ListedSource]:
+def read_sources(path: Path, encoding: str | None = None) -> list[ListedSource]:
     """All of them or an error, so that a flawed list is never half applied."""
     try:
         mode = path.stat().st_mode
         if not (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
             raise InvalidInputError("It is neither a regular file nor a folder.")
-        return _from_folder(path) if stat.S_ISDIR(mode) else _from_table(path)
+        return _from_folder(path, encoding) if stat.S_ISDIR(mode) else _from_table(path, encoding)
     except OSError as error:
         raise InvalidInputError(f"{one_line(str(error.filename or path))} cannot be read: {error.strerror}.") from error
+    except EncodingError:
+        raise
     except InvalidInputError as error:
         raise InvalidInputError(f"{one_line(str(path))}: {error}") from None
 
 
-def _from_folder(folder: Path) -> list[ListedSource]:
+def _from_folder(folder: Path, encoding: str | None) -> list[ListedSource]:
     sources, size = [], 0
     for name, file in named_files(folder).items():
-        source = ListedSource(checked_name(name, f"The name of {one_line(name, 80)}"), *version_and_text(file))
+        source = ListedSource(
+            checked_name(name, f"The name of {one_line(name, 80)}"), *version_and_text(file, encoding)
+        )
         if (size := size + len(source.text)) > MAX_KEPT_CHARACTERS:
             raise InvalidInputError(f"Its texts hold more than the limit of {MAX_KEPT_CHARACTERS:,} characters.")
         sources.append(source)
     return sources
 
 
-def _from_table(path: Path) -> list[ListedSource]:
-    rows = read_table(path, _fit)
+def _from_table(path: Path, encoding: str | None) -> list[ListedSource]:
+    rows = read_table(path, _fit, encoding)
     header = next(rows, None)
     if header is None:
         raise InvalidInputError(

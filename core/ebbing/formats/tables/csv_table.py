@@ -12,12 +12,10 @@ from ebbing.formats.tables.part import Part
 from ebbing.formats.text.decoding import first_control, is_decoded
 from ebbing.formats.text.delimited import MAX_TITLE_ROWS, Flaw, Line, Row, head_of, lines_of, split_rows
 from ebbing.formats.text.formulas import unguarded
-from ebbing.model.errors import InvalidInputError
 
 _ONE_COLUMN = "\0"  # as a separator, it never splits
 _REGULAR = 0.8
 _OWN_EXPORT = {"text", "subjects", "scope", "status", "tier", "authority"}
-_NOT_DECODED = "is damaged or in an unknown encoding. Save the file as CSV UTF-8."
 
 
 def parts(candidate: Candidate, has_header: bool | None) -> list[Part]:
@@ -36,12 +34,8 @@ def parts(candidate: Candidate, has_header: bool | None) -> list[Part]:
         if alone and (alone.names_text or (has_header is not None and not tables)):
             tables = {_ONE_COLUMN: alone}
     if not tables:
-        if flawed := next((number for number, text in head if not is_decoded(text)), None):
-            raise InvalidInputError(f"Line {flawed} {_NOT_DECODED}")
         return []
     separator, start = max(tables.items(), key=lambda reading: reading[1][:3])
-    if not is_decoded("".join(start.cells)):
-        raise InvalidInputError(f"Line {start.number} {_NOT_DECODED}")
     is_own = set(map(bare, start.cells)) >= _OWN_EXPORT
     return [grid_part("", start, partial(_rows, path, encoding, separator, start.number, is_own), "line", bounded=True)]
 
@@ -55,7 +49,7 @@ def _rows(path: Path, encoding: str, separator: str, first: int, is_own_export: 
         for row in split_rows(lines, separator):
             if isinstance(row, Flaw):
                 yield Skipped(f"line {row.line}", f"It {row.fault}")
-            elif not is_decoded("".join(row.cells)):
-                yield Skipped(f"line {row.line}", f"It {_NOT_DECODED}")
+            elif not is_decoded("".join(row.cells)):  # the file has changed since it was checked
+                yield Skipped(f"line {row.line}", "It is not text in the file's encoding.")
             else:
                 yield (row.line, [unguarded(cell) for cell in row.cells]) if is_own_export else row

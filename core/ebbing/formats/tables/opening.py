@@ -32,8 +32,6 @@ def as_table(candidate: Candidate, choices: TableChoices) -> Source | None:
     if candidate.is_sqlite and source.table:
         check_intact(path, source.table.choices.part or parts[0].name)
         return replace(source, leftovers=partial(unused_text, path))
-    if title == "CSV table" and candidate.encoding == "cp1252":
-        return replace(source, caveats=(*source.caveats, "It is not UTF-8, and is read as Windows-1252."))
     return source
 
 
@@ -65,6 +63,7 @@ def table_source(name: str, title: str, path: Path, parts: list[Part], choices: 
         day_first=found.reading.day_first,
         decimal_comma=found.reading.decimal_comma,
         has_header=part.has_header,
+        encoding=choices.encoding,
     )
     sample = tuple(tuple(_shown(row.get(key)) for key in part.headings) for _, row in part.sample[:_ROWS_SHOWN])
     names = tuple(other.name for other in parts) if len(parts) > 1 else ()

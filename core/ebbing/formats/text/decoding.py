@@ -1,18 +1,36 @@
-"""Telling text from other bytes, and reading it in whichever encoding it was saved."""
+"""Reading users' text files: as UTF-8, unless a byte-order mark or the user names another encoding."""
 
-import codecs
+import io
+import json
 import re
 from pathlib import Path
 from typing import TextIO
 
-# UTF-32 comes first because its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
+from ebbing.model.display import one_line
+from ebbing.model.errors import InvalidInputError
+
+# What the window offers. The command line takes any name that Python knows.
+ENCODINGS = {
+    "cp1252": "Western European (Windows-1252)",
+    "cp1250": "Central European (Windows-1250)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "cp1253": "Greek (Windows-1253)",
+    "cp1254": "Turkish (Windows-1254)",
+    "cp1255": "Hebrew (Windows-1255)",
+    "cp1256": "Arabic (Windows-1256)",
+    "cp1257": "Baltic (Windows-1257)",
+    "cp1258": "Vietnamese (Windows-1258)",
+    "cp874": "Thai (Windows-874)",
+    "cp932": "Japanese (Shift JIS)",
+    "gb18030": "Chinese, simplified (GB 18030)",
+    "cp950": "Chinese, traditional (Big5)",
+    "cp949": "Korean (Windows-949)",
+    "mac-roman": "Western European (Mac)",
+    "cp850": "Western European (DOS)",
+    "iso8859-2": "Central European (ISO 8859-2)",
+    "utf-16-le": "Unicode (UTF-16 LE)",
+    "utf-16-be": "Unicode (UTF-16 BE)",
+}
 _CONTROL = re.compile("[\0-\x08\x0e-\x19\x1c-\x1f]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SIGNATURES = {
@@ -22,73 +40,84 @@ _SIGNATURES = {
     b"\x1f\x8b": "a gzip archive",
     b"SQLite format 3\0": "an SQLite database",
 }
-# Windows-1252 decodes nearly anything. These show UTF-8 with a flaw in it, or another script's encoding.
-_NOT_WESTERN = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2\x80[\x80-\xbf]|([\xa1-\xff])(?!\1)[\xa1-\xff]{3}")
-_WESTERN = "cp1252"
-_WIDE = ("utf-16", "utf-32")
-_CHUNK_BYTES = 1 << 20
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")
+_CHUNK_CHARACTERS = 1 << 20
+_SAMPLE_BYTES, _SAMPLE_LINES = 4_000_000, 8
+
+
+class EncodingError(InvalidInputError):
+    """The window answers it by asking for the encoding."""
+
+    def __init__(self, path: Path, encoding: str, line: int | None = None) -> None:
+        name = "UTF-8" if encoding.startswith("utf-8") else encoding
+        super().__init__(
+            f"{one_line(str(path))}: {f'Line {line}' if line else 'It'} is not {name} text, so the file is in another "
+            "encoding or damaged. Save it as UTF-8, or name its encoding, as in --encoding windows-1252."
+        )
+        self.path = path
 
 
 def binary_kind(data: bytes) -> str:
     return next((kind for signature, kind in _SIGNATURES.items() if data.startswith(signature)), "")
 
 
-def encodings_of(data: bytes) -> tuple[str, ...]:
-    """What to try, in order, judging by the first bytes. Nothing, for a known binary format."""
-    if binary_kind(data):
-        return ()
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return (encoding,)
-    # Without a mark, UTF-16 shows in the zero halves of its Latin letters.
-    even, odd = data[:4096:2], data[1:4096:2]
-    for zeros, others, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if zeros.count(0) * 2 > len(zeros) and others.count(0) * 10 < len(others):
-            return (encoding,)
-    return ("utf-8", _WESTERN)
+def encoding_for(start: bytes, chosen: str | None = None) -> str:
+    """The encoding that a byte-order mark states, or else the one chosen, or else UTF-8."""
+    if chosen:
+        try:
+            io.TextIOWrapper(io.BytesIO(b"    "), chosen, "surrogateescape").read()
+        except (LookupError, ValueError):
+            raise InvalidInputError(
+                f"{one_line(chosen, 40)!r} is not an encoding that can be read. Try windows-1252, or utf-16-le."
+            ) from None
+    marked = json.detect_encoding(start)
+    return marked if marked in _MARKED else chosen or "utf-8"
 
 
-def encoding_of(path: Path) -> str:
-    """The first encoding that fits the whole file. If none does, the likeliest, in which the flaws can be found."""
+def encoding_of(path: Path, chosen: str | None = None) -> str:
     with path.open("rb") as file:
-        encodings = encodings_of(file.read(4096)) or ("utf-8",)
-        for encoding in encodings if len(encodings) > 1 else ():
-            file.seek(0)
-            decoder = codecs.getincrementaldecoder(encoding)()
-            try:
-                while chunk := file.read(_CHUNK_BYTES):
-                    decoder.decode(chunk)
-                    if would_garble(chunk, encoding) or (encoding == _WESTERN and _is_mostly_utf8(chunk)):
-                        break
-                else:
-                    decoder.decode(b"", final=True)
-                    return encoding
-            except UnicodeDecodeError:
-                continue
-    return encodings[0]
+        return encoding_for(file.read(4), chosen)
 
 
-def _is_mostly_utf8(data: bytes) -> bool:
-    valid = len(data.decode(errors="ignore").encode())
-    return valid - len(data.decode("ascii", errors="ignore")) > 2 * (len(data) - valid)
+def check_encoding(path: Path, encoding: str) -> None:
+    """Raises unless the whole file is text in that encoding."""
+    line = 1
+    try:
+        with opened_text(path, encoding) as file:
+            while text := file.read(_CHUNK_CHARACTERS):
+                if flaw := None if text.isascii() else _SURROGATE.search(text):
+                    raise EncodingError(path, encoding, line + text.count("\n", 0, flaw.start()))
+                line += text.count("\n")
+    except UnicodeError:
+        raise EncodingError(path, encoding) from None
+
+
+def sample_lines(path: Path, encoding: str) -> list[str]:
+    """For a person to judge an encoding by: the first line, and the first few that are not plain ASCII."""
+    try:
+        with path.open("rb") as file:
+            lines = with_plain_line_ends(file.read(_SAMPLE_BYTES).decode(encoding, errors="replace")).split("\n")
+    except OSError as error:
+        raise InvalidInputError(f"{one_line(str(path))} cannot be read: {error.strerror}.") from error
+    telling = [line for line in lines[1:] if not line.isascii()] or lines[1:]
+    # A long line is shown from just before its first telling character.
+    starts = ((line, re.search("[^\0-\x7f]|$", line)) for line in (lines[0], *telling[:_SAMPLE_LINES]))
+    return [one_line(line[max(found.start() - 60, 0) :], 120) for line, found in starts if found]
 
 
 def opened_text(path: Path, encoding: str) -> TextIO:
     """Every line end reads as a line feed. Bytes that do not fit the encoding read as lone surrogates."""
-    return path.open(encoding=encoding, errors="surrogatepass" if encoding[:6] in _WIDE else "surrogateescape")
-
-
-def is_decoded(text: str) -> bool:
-    return text.isascii() or not _SURROGATE.search(text)
-
-
-def would_garble(data: bytes, encoding: str) -> bool:
-    return encoding == _WESTERN and bool(_NOT_WESTERN.search(data))
+    is_wide = encoding.startswith(("utf-16", "utf-32"))
+    return path.open(encoding=encoding, errors="surrogatepass" if is_wide else "surrogateescape")
 
 
 def first_control(text: str) -> re.Match[str] | None:
     """A character that text files do not hold."""
     return _CONTROL.search(text)
+
+
+def is_decoded(text: str) -> bool:
+    return text.isascii() or not _SURROGATE.search(text)
 
 
 def with_plain_line_ends(text: str) -> str:

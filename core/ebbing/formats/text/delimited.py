@@ -7,7 +7,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from ebbing.formats.text.decoding import binary_kind, encoding_of, first_control, is_decoded, opened_text
+from ebbing.formats.text.decoding import (
+    EncodingError,
+    binary_kind,
+    check_encoding,
+    encoding_of,
+    first_control,
+    opened_text,
+)
 from ebbing.model.errors import InvalidInputError
 
 MAX_FILE_BYTES = 50_000_000  # of a list that is held whole
@@ -44,12 +51,12 @@ class Flaw(NamedTuple):
 Line = tuple[int, str]
 
 
-def read_table(path: Path, fit: Callable[[list[str]], int]) -> Iterator[Row]:
+def read_table(path: Path, fit: Callable[[list[str]], int], encoding: str | None = None) -> Iterator[Row]:
     """The header and then every row that is not blank; nothing if there is no header. A flaw is an error.
 
     `fit` rates a row as a header, with 0 for none. The best one settles the separator and skips the titles.
     """
-    encoding = _checked_encoding(path)
+    encoding = _checked_encoding(path, encoding)
     head, separators = head_of(path, encoding, MAX_TITLE_ROWS + 1)
     best, header = 0, None
     for separator in separators:
@@ -65,26 +72,23 @@ def read_table(path: Path, fit: Callable[[list[str]], int]) -> Iterator[Row]:
         yield Row(row.line, [cell.strip() for cell in row.cells])
 
 
-def _checked_encoding(path: Path) -> str:
+def _checked_encoding(path: Path, chosen: str | None) -> str:
     with path.open("rb") as file:
         if kind := binary_kind(file.read(100)):
             raise InvalidInputError(f"It is {kind}, not CSV. Save the list as CSV UTF-8.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InvalidInputError(f"It is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
-    encoding = encoding_of(path)
+    encoding = encoding_of(path, chosen)
+    check_encoding(path, encoding)
     for line, text in lines_of(path, encoding):
-        if not is_decoded(text):
-            raise _undecodable(line)
+        if line == 1 and "\0" in text:  # as in UTF-16 without a byte-order mark
+            raise EncodingError(path, encoding, line)
         if control := first_control(text):
             raise InvalidInputError(
                 f"Line {line} holds the control character U+{ord(control[0]):04X}, so the file is binary or damaged. "
                 "Save the list as CSV UTF-8."
             )
     return encoding
-
-
-def _undecodable(line: int) -> InvalidInputError:
-    return InvalidInputError(f"Line {line} is binary, damaged or in an unknown encoding. Save the list as CSV UTF-8.")
 
 
 def lines_of(path: Path, encoding: str, first: int = 1) -> Generator[Line]:
@@ -107,7 +111,7 @@ def lines_of(path: Path, encoding: str, first: int = 1) -> Generator[Line]:
                 if number >= first and not (is_fenced and text.strip() == _FENCE and not _has_more(file)):
                     yield number, text
         except UnicodeError:
-            raise _undecodable(number + 1) from None
+            raise EncodingError(path, encoding, number + 1) from None
 
 
 def _has_more(file: TextIO) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ebbing.formats.foreign import Skipped
-from ebbing.formats.text.decoding import opened_text
+from ebbing.formats.text.decoding import encoding_of, opened_text
 from ebbing.model.checks import MAX_NESTING
 from ebbing.model.errors import StoreFileError
 
@@ -24,10 +24,8 @@ def json_lines(
 ) -> Generator[tuple[str, Any] | Skipped]:
     """Each line's place and value. A bad line is reported and does not stop the rest."""
     try:
-        with path.open("rb") as raw:
-            encoding = encoding or json.detect_encoding(raw.read(4))
         # Text mode ends lines at CR and LF only; Unicode's other separators can stand inside JSON strings.
-        with opened_text(path, encoding) as file:
+        with opened_text(path, encoding or encoding_of(path)) as file:
             number = 0
             while line := file.readline(limit + 1):
                 number += 1
@@ -61,7 +59,7 @@ def _parsed(where: str, line: str) -> tuple[str, Any] | Skipped:
         line.encode()
         return where, json.loads(line)
     except UnicodeEncodeError:
-        return Skipped(where, "It is not UTF-8. Save the file as UTF-8 and import it again.")
+        return Skipped(where, "It is not UTF-8. Save the file as UTF-8, or name its encoding with --encoding.")
     except json.JSONDecodeError as error:
         return Skipped(where, f"It is not valid JSON: {error.msg}, column {error.colno}.")
     except (ValueError, RecursionError):
