@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 
 from ebbing import Store
 from ebbing.engine.engine import Engine
-from ebbing_ui.erasure.view import ErasureView
+from ebbing_ui.erasure.view import PrivacyView
 from ebbing_ui.overview.sweep_offer import SweepOffer
 from ebbing_ui.overview.view import OverviewView
 from ebbing_ui.shell.window import Window
@@ -65,7 +65,7 @@ def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path, no_a
             for count in range(10):
                 past.agent("globex").remember(f"Zorvath Quillane called {count} times", importance=0.95)
                 past.agent("globex").remember(f"{count} ephemeral-marker", importance=0.1)
-            view = go_to("Erasure", ErasureView)
+            view = go_to("Privacy", PrivacyView)
             view.turn_to(view.finder)
             view.finder.form.value.setText("Zorvath Quillane")
             view.finder.reference.setText(f"R-{number}")

@@ -45,7 +45,7 @@ def pdf_text(path):
 
 
 def test_an_officer_goes_from_a_request_to_a_checked_receipt(people, store, look, tmp_path):
-    user = look("Erasure")
+    user = look("Privacy")
     view, finder = user.view, user.view.finder
     user.click(view.tabs[view.requests])
     user.click(view.requests.enter)
@@ -54,7 +54,7 @@ def test_an_officer_goes_from_a_request_to_a_checked_receipt(people, store, look
     user.type(field(user, "Name"), "Ana Ruiz")
     user.type(field(user, "Reference"), "<b>DSR-7</b>")
     user.click(user.dialog.yes)
-    assert (user.column(view.requests.table, "Due"), user.desk.sidebar.buttons["Erasure"].badge) == (["2 Apr 2026"], 1)
+    assert (user.column(view.requests.table, "Due"), user.desk.sidebar.buttons["Privacy"].badge) == (["2 Apr 2026"], 1)
 
     user.click(view.requests.answer)
     assert len(user.column(finder.table)) == 3
@@ -104,7 +104,7 @@ def test_overdue_requests_are_imported_listed_and_closed(store, look, tmp_path):
     (file := tmp_path / "requests.csv").write_text(
         "Type;Name;Received\nAccess;Ben;2026-01-05\nErasure;Kit;2026-03-01\n"
     )
-    user = look("Erasure")
+    user = look("Privacy")
     desk = user.view.requests
     user.click(user.view.tabs[desk])
     user.click(desk.bring)
@@ -123,7 +123,7 @@ def test_overdue_requests_are_imported_listed_and_closed(store, look, tmp_path):
 
 
 def test_a_hold_is_placed_and_its_release_finishes_the_erasure(people, store, look):
-    user = look("Erasure")
+    user = look("Privacy")
     view, finder = user.view, user.view.finder
     user.type(finder.form.value, "asthma")
     user.press(Qt.Key.Key_Return)
@@ -145,7 +145,7 @@ def test_a_hold_is_placed_and_its_release_finishes_the_erasure(people, store, lo
 
 def test_an_access_request_is_answered_with_a_report(people, store, look, tmp_path):
     enter(store, "access")
-    user = look("Erasure")
+    user = look("Privacy")
     user.click(user.view.requests.answer)
     user.click(user.view.finder.report)
     user.click(user.dialog.yes)
@@ -159,7 +159,7 @@ def test_a_request_over_two_stores_is_previewed_in_both(people, store, look, tmp
     with Store.open(tmp_path / "support.ebbing", clock=clock) as other:
         other.agent("support").remember("Ana Ruiz phoned")
         enter(store, "restriction", stores=[tmp_path / "support.ebbing"])
-        user = look("Erasure")
+        user = look("Privacy")
         user.click(user.view.requests.answer)
         user.qtbot.keyClick(user.view.finder.stores, Qt.Key.Key_Down)
         assert user.column(user.view.finder.table) == ["Ana Ruiz phoned"]
@@ -178,7 +178,7 @@ def back_up(user, file):
 
 
 def test_a_backup_is_made_scrubbed_and_restored(people, store, agent, reviewer, look, tmp_path):
-    user = look("Erasure")
+    user = look("Privacy")
     desk = back_up(user, tmp_path / "monday.ebbing")
     reviewer.erase(subject="Ana Ruiz")
     agent.remember("Written later")
@@ -210,7 +210,7 @@ def test_a_trial_in_a_copy_is_offered_apart_and_can_be_disowned(people, store, r
     store._engine.database.copy_to(tmp_path / "trial.ebbing")
     with Store.open(tmp_path / "trial.ebbing", clock=clock) as trial:
         trial.reviewer("tess").erase(subject="Ana Ruiz")
-    user = look("Erasure")
+    user = look("Privacy")
     assert not user.desk.behind_bar.isVisible()
     user.click(user.view.tabs[user.view.backups])
     user.click(user.view.backups.restore)
@@ -230,7 +230,7 @@ def test_qt_applies_the_style_of_a_page(people, reviewer, qapp):
 
 
 def test_an_erasure_can_be_cancelled_until_the_rows_go(people, store, look, qtbot):
-    user = look("Erasure")
+    user = look("Privacy")
     view, finder = user.view, user.view.finder
     user.type(finder.form.value, "Ana Ruiz")
     user.press(Qt.Key.Key_Return)
@@ -245,7 +245,7 @@ def test_an_erasure_can_be_cancelled_until_the_rows_go(people, store, look, qtbo
 
 
 def test_a_scrub_that_fails_a_check_is_not_reported_as_done(people, reviewer, look, tmp_path, monkeypatch):
-    user = look("Erasure")
+    user = look("Privacy")
     desk = back_up(user, tmp_path / "monday.ebbing")
     reviewer.erase(subject="Ana Ruiz")
     user.until(desk.scrub.isEnabled)

@@ -45,7 +45,7 @@ def test_a_person_is_previewed_erased_and_gone_from_the_file_and_the_window(peop
         user.go(title)
     user.search("Ana Ruiz asthma")
     qtbot.keyClicks(user.top_bar.scope, "acme")
-    user.go("Erasure")
+    user.go("Privacy")
     assert len(preview(user, "Ana Ruiz")) == 3
     assert user.column(user.view.finder.table, "Why") == [
         "tagged with the subject",
@@ -68,7 +68,7 @@ def test_a_person_is_previewed_erased_and_gone_from_the_file_and_the_window(peop
 
 
 def test_enter_in_the_question_cancels(people, store, look):
-    user = look("Erasure")
+    user = look("Privacy")
     preview(user, "Ana Ruiz")
     user.click(user.view.finder.erase)
     user.qtbot.keyClick(user.dialog, Qt.Key.Key_Return)
@@ -77,14 +77,14 @@ def test_enter_in_the_question_cancels(people, store, look):
 
 
 def test_editing_the_form_voids_the_preview(people, look):
-    user = look("Erasure")
+    user = look("Privacy")
     preview(user, "Ana Ruiz")
     user.qtbot.keyClicks(user.view.finder.form.value, "x")
     assert not user.view.finder.erase.isEnabled()
 
 
 def test_erasing_by_request_and_by_scope(people, store, look, qtbot):
-    user = look("Erasure")
+    user = look("Privacy")
     user.click(user.view.finder.form.ways[By.REQUEST])
     assert preview(user, "CL-1") == ["Ana Ruiz has asthma", "The claimant uses an inhaler"]
     erase(user)
@@ -105,14 +105,14 @@ def test_the_detail_pane_leads_to_a_preview_by_id(people, look):
 
 
 def test_an_unknown_id_is_explained(people, look):
-    user = look("Erasure")
+    user = look("Privacy")
     user.click(user.view.finder.form.ways[By.ID])
     assert preview(user, "nonsense") == []
     assert user.view.finder.summary.text() == "There is no memory with the id 'nonsense'."
 
 
 def test_what_was_written_after_the_preview_is_not_erased_unseen(people, store, agent, look):
-    user = look("Erasure")
+    user = look("Privacy")
     preview(user, "Ana Ruiz")
     agent.remember("Ana Ruiz called again")
     erase(user)
@@ -121,7 +121,7 @@ def test_what_was_written_after_the_preview_is_not_erased_unseen(people, store, 
 
 
 def test_the_saved_receipt_checks_against_the_saved_key(people, look, tmp_path):
-    user = look("Erasure")
+    user = look("Privacy")
     preview(user, "Ana Ruiz")
     erase(user)
     for pressed, name in ((user.view.receipts.save, "receipt.pdf"), (user.view.receipts.save_key, "key.pem")):
@@ -134,14 +134,14 @@ def test_the_saved_receipt_checks_against_the_saved_key(people, look, tmp_path):
 
 def test_an_open_reader_leaves_it_incomplete_until_it_is_finished(people, path, look, monkeypatch):
     monkeypatch.setattr(scrub, "READER_WAIT_SECONDS", 0.1)
-    user = look("Erasure")
+    user = look("Privacy")
     preview(user, "Ana Ruiz")
     with closing(sqlite3.connect(path, isolation_level=None)) as reader:
         reader.execute("BEGIN")
         reader.execute("SELECT count(*) FROM memories").fetchone()
         erase(user)
     assert "INCOMPLETE" in user.view.receipts.verdict.text()
-    assert user.desk.sidebar.buttons["Erasure"].badge == 1
+    assert user.desk.sidebar.buttons["Privacy"].badge == 1
     user.click(user.view.finish)
     assert "is complete" in user.view.receipts.verdict.text()
     assert not user.view.unfinished.isVisible()
@@ -161,7 +161,7 @@ def test_what_a_run_wrote_after_recalling_is_offered_and_taken_only_when_ticked(
     with agent.run("Answer the broker") as run:
         run.recall("asthma")
         run.remember("The broker was told about a lung condition")
-    user = look("Erasure")
+    user = look("Privacy")
     assert "The broker was told about a lung condition" in preview(user, "Ana Ruiz")
     assert user.column(user.view.finder.table, "Action")[-1] == "☐ keep"
     qtbot.keyClick(user.view.finder.offered, Qt.Key.Key_Space)
@@ -174,7 +174,7 @@ def test_a_sweep_by_another_program_renews_the_preview_and_keeps_what_was_typed(
     agent.remember("Ana Ruiz said hello", importance=0.1)
     clock.advance(days=36)
     user = look()
-    user.go("Erasure")
+    user.go("Privacy")
     assert "Ana Ruiz said hello" in preview(user, "Ana Ruiz")
     assert len(store.sweep().swept) == 1
     user.until(lambda: user.view.workspace.sight.frame.snapshot.swept)

@@ -74,7 +74,7 @@ def test_the_developers_guide(demo):
 
 
 def test_the_compliance_guide(demo):
-    view = demo.go("Erasure")
+    view = demo.go("Privacy")
     press(demo, "Answer…")
     assert [why.startswith("derived") for why in demo.column(view.finder.table, "Why")] == [False] * 5 + [True] * 2
     demo.click_row(view.finder.table, "Ben Adeyemi")

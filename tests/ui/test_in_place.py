@@ -15,7 +15,7 @@ from support.window import User
 def visit(qtbot, window):
     def open_store(path):
         user = User(qtbot, window, window.show_store(Visit(detect(path))))
-        user.go("Erasure")
+        user.go("Privacy")
         return user
 
     return open_store
@@ -35,7 +35,7 @@ def test_a_person_is_previewed_erased_and_gone_from_every_view(visit, tmp_path):
     store = copy_of("mem0", tmp_path)
     user = visit(store.path)
     user.go("Memories")
-    view = user.go("Erasure")
+    view = user.go("Privacy")
     assert not view.erase.isEnabled()
     preview(user, MIRA)
     assert sorted(user.column(view.table)[:5]) == store.hers

@@ -1,1 +1,1 @@
-"""The Erasure view."""
+"""The Privacy view."""

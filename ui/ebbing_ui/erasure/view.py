@@ -26,10 +26,10 @@ from ebbing_ui.widgets.signer import SignerField
 from ebbing_ui.widgets.view import View
 
 
-class ErasureView(View):
+class PrivacyView(View):
     """The compliance desk."""
 
-    title = "Erasure"
+    title = "Privacy"
     follows_scope = False
     follows_search_and_date = False
 

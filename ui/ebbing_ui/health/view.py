@@ -45,7 +45,7 @@ class HealthView(View):
         self._check_title, self._meaning = heading(""), paragraph()
         top = row(column(heading("Health report"), self.summary, gap=4), self.run, gap=GAP)
         top.setStretch(0, 1)
-        self.erase = button("Erase in place…", lambda: workspace.view_requested.emit("Erasure"))
+        self.erase = button("Erase in place…", lambda: workspace.view_requested.emit("Privacy"))
         about = row(column(self._check_title, self._meaning, gap=4), self.erase, gap=GAP)
         about.setStretch(0, 1)
         listing = Card(holder(about, margin=15), self.findings, margin=1, gap=0)

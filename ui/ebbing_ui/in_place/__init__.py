@@ -1,1 +1,1 @@
-"""The Erasure view of another product's store."""
+"""The Privacy view of another product's store."""

@@ -28,7 +28,7 @@ class _Line(NamedTuple):
 
 
 class InPlaceView(View):
-    title = "Erasure"
+    title = "Privacy"
     follows_scope = False
     follows_search_and_date = False
 

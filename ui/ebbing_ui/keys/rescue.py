@@ -170,6 +170,6 @@ class KeylessErasure(Question):
         receipts = Receipts(workspace, wide=True)
         receipts.show_receipts([receipt])
         # Its parent is the window, since an erasure closes the questions of the views.
-        shown = Message(self._parent.window(), "The receipt", "It is also in the Erasure view.", receipts)
+        shown = Message(self._parent.window(), "The receipt", "It is also in the Privacy view.", receipts)
         shown.setMinimumSize(900, 560)
         shown.open()

@@ -52,8 +52,8 @@ class OverviewView(View):
         self.errands = [
             Errand(theme, "amber", lambda _: workspace.view_requested.emit("Review")),
             Errand(theme, "red", listing),
-            Errand(theme, "amber", lambda _: workspace.view_requested.emit("Erasure")),
-            Errand(theme, "red", lambda _: workspace.view_requested.emit("Erasure")),
+            Errand(theme, "amber", lambda _: workspace.view_requested.emit("Privacy")),
+            Errand(theme, "red", lambda _: workspace.view_requested.emit("Privacy")),
             Errand(theme, "red", lambda _: workspace.view_requested.emit("Audit")),
         ]
         self.sweep = SweepOffer(workspace)

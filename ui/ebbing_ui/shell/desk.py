@@ -29,7 +29,7 @@ from ebbing_ui.widgets.table_model import PagedModel
 from ebbing_ui.widgets.view import View
 
 if TYPE_CHECKING:
-    from ebbing_ui.erasure.view import ErasureView
+    from ebbing_ui.erasure.view import PrivacyView
 
 _NOT_SAVED = "Words, names and references are never saved, since erasure could not reach them. Take out: {}"
 
@@ -161,7 +161,7 @@ class Desk(QWidget):
         QTimer.singleShot(1, self, lambda: self._stack.setUpdatesEnabled(True))
 
     def _preview_erasure(self, memory_id: str) -> None:
-        cast("ErasureView", self.show_view("Erasure")).preview_memory(memory_id)
+        cast("PrivacyView", self.show_view("Privacy")).preview_memory(memory_id)
 
     def _close_questions(self) -> None:
         """They may quote what was erased."""
@@ -173,4 +173,4 @@ class Desk(QWidget):
             self.sidebar.buttons["Review"].show_badge(sight.queue.waiting)
             urgent = sight.unfinished_erasures + sight.requests.overdue
             waiting = sight.unfinished_erasures + sight.requests.open
-            self.sidebar.buttons["Erasure"].show_badge(waiting, urgent=bool(urgent))
+            self.sidebar.buttons["Privacy"].show_badge(waiting, urgent=bool(urgent))

@@ -14,7 +14,7 @@ from ebbing.inspection.listing import memories_numbered
 from ebbing.inspection.queue import Reason
 from ebbing.model.errors import InvalidInputError
 from ebbing.policy.editing import Settings
-from ebbing_ui.erasure.view import ErasureView
+from ebbing_ui.erasure.view import PrivacyView
 from ebbing_ui.lab.view import LabView
 from ebbing_ui.memories.view import MemoriesView
 from ebbing_ui.provenance.view import ProvenanceView
@@ -79,13 +79,13 @@ def _pose(desk: Desk) -> None:
         view.sitting.choose(workspace.sight.queue.having(Reason.STALE)[:1].tolist() or view.sitting.chosen)
     elif isinstance(view, ProvenanceView):
         workspace.select(view.table.rows.keys[:1].tolist() or workspace.selection)
-    elif isinstance(view, ErasureView) and view.requests.answer.isVisible():
+    elif isinstance(view, PrivacyView) and view.requests.answer.isVisible():
         view.requests.answer.click()
-    elif isinstance(view, RecallView | ErasureView) and workspace.focus:
+    elif isinstance(view, RecallView | PrivacyView) and workspace.focus:
         with workspace.engine.browse() as reading:
             memories = list(memories_numbered(reading, [workspace.focus]).values())
         for memory in memories:
-            if isinstance(view, ErasureView):
+            if isinstance(view, PrivacyView):
                 view.preview_memory(memory.id)
             else:
                 workspace.look_through(filter=Filter(" ".join(memory.text[:100].split()[:5])))

@@ -39,10 +39,10 @@ VIEWS = (
     Entry("Provenance", "Ctrl+4", "Where a memory came from", "provenance.view:ProvenanceView"),
     Entry("Recall", "Ctrl+5", "What an agent would get, and why", "recall.view:RecallView"),
     Entry(
-        "Erasure",
+        "Privacy",
         "Ctrl+6",
         "Requests, holds, receipts and backups",
-        "erasure.view:ErasureView",
+        "erasure.view:PrivacyView",
         "in_place.view:InPlaceView",
     ),
     Entry("Lab", "Ctrl+7", "Test that forgetting works", "lab.view:LabView"),

@@ -155,7 +155,7 @@ class Window(QMainWindow):
 
     def _arrive(self, engine: Engine) -> None:
         """The store that was open last time comes back at the view it was left on."""
-        left_on = self.preferences.text("view")
+        left_on = self.preferences.text("view").replace("Erasure", "Privacy")  # its name in version 0.1.0
         resumed = self.desk is None and left_on in TITLED and str(engine.path) == self.preferences.text("last_store")
         desk = self.show_store(engine, left_on if resumed else VIEWS[0].title)
         if not self.preferences.text("toured"):
