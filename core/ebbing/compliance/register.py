@@ -5,12 +5,12 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ebbing.engine.engine import Engine, store_path
 from ebbing.engine.following import binding_erasures, first_made
 from ebbing.engine.papers import save_request, stored_requests
-from ebbing.engine.transaction import Reading
+from ebbing.engine.transaction import Reading, Writing
 from ebbing.erasure.deleting import nameless
 from ebbing.erasure.issuing import receipts_of
 from ebbing.erasure.selector import checked_names
@@ -18,7 +18,7 @@ from ebbing.model.checks import checked_list, checked_name, checked_text, option
 from ebbing.model.errors import InvalidInputError, PolicyError
 from ebbing.model.moments import Moment, to_datetime
 from ebbing.model.names import name_of
-from ebbing.model.requests import Request, RequestKind, RequestStatus, months_after
+from ebbing.model.requests import IdentityMethod, Request, RequestKind, RequestStatus, Resolution, months_after
 from ebbing.model.terms import Action
 from ebbing.model.words import fold
 from ebbing.remembering.gate import masked_text
@@ -28,6 +28,8 @@ from ebbing.trust.ledger import Ledger
 MOST_PROPOSALS = 1_000
 _NOTE_BYTES = 10_000
 _EARLIEST = date(2000, 1, 1)
+_EDITABLE = ("kind", "names", "received", "note", "stores", "products", "assignee")
+_DECLINED = (Resolution.REFUSED, Resolution.WITHDRAWN)
 
 
 def day_of(moment: Moment) -> date:
@@ -84,6 +86,7 @@ def drafted(
     note: object = None,
     stores: object = None,
     *,
+    products: Iterable[str] = (),
     assignee: object = None,
 ) -> Request:
     if kind not in tuple(RequestKind):
@@ -98,6 +101,7 @@ def drafted(
         received=received,
         names=given,
         note=checked_text(note, "The note", _NOTE_BYTES) if optional_text(note, "The note") else "",
+        products=tuple(dict.fromkeys(products)),
         assignee=optional_name(assignee, "The assignee").strip(),
         stores=tuple(dict.fromkeys(str(store_path(path)) for path in checked_list(stores, "stores"))),  # type: ignore[arg-type]
     )
@@ -166,15 +170,131 @@ def add_names(engine: Engine, reviewer: str, reference: str, names: Iterable[str
     with engine.write() as writing:
         request = open_request(writing, reference)
         wider = drafted(request.kind, [*request.names, *names], request.reference, request.received).names
-        return request if wider == request.names else save_request(writing, replace(request, names=wider), reviewer)
+        return request if wider == request.names else save_request(writing, _renamed(request, wider), reviewer)
 
 
-def close(engine: Engine, reviewer: str, reference: str, outcome: object, *, declined: bool = False) -> Request:
-    said = checked_text(outcome, "The outcome", _NOTE_BYTES)
+def edit(engine: Engine, reviewer: str, reference: str, **changes: Any) -> Request:
+    """Changes what `drafted` takes, but for the reference. The deadline follows the date received."""
     with engine.write() as writing:
-        said = masked_text(writing.policy, said)
-        status = RequestStatus.DECLINED if declined else RequestStatus.CLOSED
-        request = replace(open_request(writing, reference), status=status, outcome=said, closed=day_of(writing.now))
+        old = open_request(writing, reference)
+        given = {name: changes.pop(name, getattr(old, name)) for name in _EDITABLE}
+        new = drafted(reference=old.reference, **given, **changes)
+        check_received(new.received, day_of(writing.now))
+        for path in set(new.stores) - set(old.stores):
+            _check_other_store(engine, Path(path))
+        drops = new.kind is not old.kind or {*old.stores, *old.products} - {*new.stores, *new.products}
+        if old.receipts and drops:
+            raise InvalidInputError(f"{old.reference} has been erased in part, so it keeps its type and its stores.")
+        request = replace(_renamed(old, new.names), **{name: getattr(new, name) for name in _EDITABLE})
+        if (new.kind, new.stores, new.products) != (old.kind, old.stores, old.products):
+            request = _unanswered(request)
+        return old if request == old else _taken_up(writing, reviewer, request)
+
+
+def check_identity(
+    engine: Engine,
+    reviewer: str,
+    reference: str,
+    method: object,
+    *,
+    by: object = None,
+    on: date | None = None,
+    note: object = None,
+) -> Request:
+    """Records that the requester is who they say. By default the signer checked it, today."""
+    if method not in tuple(IdentityMethod):
+        raise InvalidInputError(f"The method must be one of: {', '.join(IdentityMethod)}.")
+    said = checked_text(note, "The note", _NOTE_BYTES) if optional_text(note, "The note") else ""
+    if method == IdentityMethod.OTHER and not said:
+        raise InvalidInputError("Say in the note how the identity was checked.")
+    with engine.write() as writing:
+        if on and not _EARLIEST <= on <= day_of(writing.now):
+            raise InvalidInputError(f"The identity cannot have been checked on {on}.")
+        checked = replace(
+            open_request(writing, reference),
+            identity_checked=on or day_of(writing.now),
+            identity_checked_by=optional_name(by, "The checker's name").strip() or reviewer,
+            identity_method=str(method),
+            identity_note=said,
+            identity_waived=False,
+        )
+        return _taken_up(writing, reviewer, checked)
+
+
+def clear_identity(engine: Engine, reviewer: str, reference: str, *, waived: bool = False) -> Request:
+    """The identity counts as not checked. With `waived`, the officer chooses to disclose all the same."""
+    with engine.write() as writing:
+        return _taken_up(writing, reviewer, _unidentified(open_request(writing, reference), waived=waived))
+
+
+def require_identity(request: Request) -> None:
+    if not request.may_disclose:
+        raise InvalidInputError(
+            f"The identity of whoever sent {request.reference} has not been checked, so nothing may go to them. "
+            "Record the check, or the choice to do without one, under Identity or with `ebbing request identity`."
+        )
+
+
+def record(engine: Engine, reviewer: str, reference: str, resolution: Resolution, outcome: str) -> Request:
+    """Notes what has been done so far. The request stays open."""
+    with engine.write() as writing:
+        request = replace(open_request(writing, reference), resolution=resolution, outcome=outcome)
+        return _taken_up(writing, reviewer, request)
+
+
+def reopen(engine: Engine, reviewer: str, reference: str, reason: object, names: Iterable[str] = ()) -> Request:
+    """It keeps its deadline, and nothing that was done is undone. Erased names must be given again."""
+    why = checked_text(reason, "The reason", _NOTE_BYTES)
+    with engine.write() as writing:
+        old, today = request_with(writing, reference), day_of(writing.now)
+        if old.is_open:
+            raise InvalidInputError(f"{old.reference} is open already.")
+        if not (given := [*old.names, *checked_names(names)]):
+            raise InvalidInputError(f"{old.reference} no longer holds the person's name. Give their names again.")
+        given = list(drafted(old.kind, given, old.reference, old.received).names)
+        if not old.names and set(old.name_hashes).isdisjoint(map(engine.ledger.name_hash, given)):
+            raise InvalidInputError(f"None of those names is one that {old.reference} was entered with.")
+        before = f"It had been {old.status}{f' on {old.closed}' if old.closed else ''}. {old.outcome}".strip()
+        request = replace(
+            _unanswered(old),
+            names=tuple(given),
+            note=f"{old.note}\nReopened on {today}: {why}\n{before}".strip(),
+            status=RequestStatus.OPEN,
+            closed=None,
+            reopened=today,
+            erasure=0,
+            receipts={},
+            products_erased=(),
+        )
+        return _taken_up(writing, reviewer, request)
+
+
+def close(
+    engine: Engine,
+    reviewer: str,
+    reference: str,
+    outcome: object = None,
+    *,
+    declined: bool = False,
+    resolution: Resolution | None = None,
+) -> Request:
+    """Without an outcome, it closes on what has been recorded: a report that has now been sent, say."""
+    resolution = resolution or (Resolution.REFUSED if declined else None)
+    said = checked_text(outcome, "The outcome", _NOTE_BYTES) if outcome is not None or resolution else ""
+    with engine.write() as writing:
+        request = open_request(writing, reference)
+        if not said and not request.is_ready_to_close:
+            raise InvalidInputError(f"{request.reference} has not been answered in full. Give the outcome to close it.")
+        if not said and request.resolution is Resolution.DISCLOSED:
+            require_identity(request)
+        stands = request.is_ready_to_close and (request.may_disclose or not request.kind.discloses)
+        request = replace(
+            request,
+            status=RequestStatus.DECLINED if resolution in _DECLINED else RequestStatus.CLOSED,
+            outcome=masked_text(writing.policy, said) or request.outcome,
+            resolution=resolution or (request.resolution if stands else Resolution.NONE),
+            closed=day_of(writing.now),
+        )
         engine.ledger.start()
         kept = save_request(writing, _as_kept(writing, request, engine.ledger), reviewer)
     if request.names and not kept.names:
@@ -198,6 +318,38 @@ def check_received(received: date, today: date) -> None:
         )
 
 
+def _taken_up(writing: Writing, reviewer: str, request: Request) -> Request:
+    """Once a person has worked on what an agent passed on, it is an open request like any other."""
+    request = replace(request.with_texts(partial(masked_text, writing.policy)), status=RequestStatus.OPEN)
+    return save_request(writing, request, reviewer)
+
+
+def _renamed(request: Request, names: tuple[str, ...]) -> Request:
+    """What was done for the old names does not answer for new ones, and a check of one person is none of another."""
+    if set(names) == set(request.names):
+        return replace(request, names=names)
+    is_same_person = request.matchers[0].key in {name_of(name).key for name in names}
+    request = request if is_same_person else _unidentified(request)
+    return replace(_unanswered(request), names=names, products_erased=())
+
+
+def _unanswered(request: Request) -> Request:
+    if request.is_open and request.resolution is Resolution.ERASED:  # in part, which cannot be taken back
+        return request
+    return replace(request, resolution=Resolution.NONE, outcome="")
+
+
+def _unidentified(request: Request, *, waived: bool = False) -> Request:
+    return replace(
+        request,
+        identity_checked=None,
+        identity_checked_by="",
+        identity_method="",
+        identity_note="",
+        identity_waived=waived,
+    )
+
+
 def _as_kept(reading: Reading, request: Request, ledger: Ledger) -> Request:
     """A closed request keeps no name if it was for an erasure, or if the person has been erased."""
     if request.is_open:
@@ -216,8 +368,9 @@ def _with_outcome(reading: Reading, request: Request) -> Request:
     if "incomplete" in statuses:
         return request
     status = RequestStatus.PARTIAL if "partial" in statuses else RequestStatus.CLOSED
+    resolution = Resolution.NOTHING_FOUND if request.resolution is Resolution.NOTHING_FOUND else Resolution.ERASED
     closed = request.closed or day_of(first_made(reading.chain.genuine[request.erasure]))
-    return replace(request, status=status, closed=closed)
+    return replace(request, status=status, closed=closed, resolution=resolution)
 
 
 def _identity(request: Request, ledger: Ledger) -> tuple[str, date, frozenset[str]]:

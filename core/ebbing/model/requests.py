@@ -102,6 +102,7 @@ class Request:
     notify: tuple[str, ...] = ()
     number: int = 0
     products: tuple[str, ...] = ()  # locations of the other products' stores that it covers
+    products_erased: tuple[str, ...] = ()  # those of them in which all of its present names have been erased
     assignee: str = ""
     identity_checked: date | None = None
     identity_checked_by: str = ""
@@ -132,6 +133,22 @@ class Request:
         return bool(self.identity_checked) or self.identity_waived
 
     @property
+    def is_ready_to_close(self) -> bool:
+        """Ebbing has done its part, and only the officer's word is missing."""
+        return self.resolution in (Resolution.DISCLOSED, Resolution.CORRECTED, Resolution.RESTRICTED)
+
+    @property
+    def products_waiting(self) -> list[str]:
+        return [location for location in self.products if location not in self.products_erased]
+
+    @property
+    def identity_text(self) -> str:
+        if not self.identity_checked:
+            return "Not checked; disclosure was allowed without" if self.identity_waived else "Not checked"
+        how = IDENTITY_METHOD_TEXT[IdentityMethod(self.identity_method)]
+        return f"{how}. Checked by {self.identity_checked_by} on {self.identity_checked}."
+
+    @property
     def texts(self) -> tuple[str, ...]:
         """All that people typed, besides the names. Any of it may name someone."""
         return tuple(getattr(self, name) for name in _TEXTS)
@@ -145,12 +162,13 @@ class Request:
 
     def is_closed_by_erasure(self, *, found: bool, undecided: bool) -> bool:
         """Whether an erasure of all its names here leaves nothing to do. Finding nothing takes an officer's word."""
-        elsewhere = any(any(step["counts"].values()) for steps in self.receipts.values() for step in steps)
         return (
             self.kind.can_erase
             and len(self.receipts) >= len(self.stores) + len(self.products)
+            and not self.products_waiting
             and not undecided
-            and (found or elsewhere or self.resolution in (Resolution.NOTHING_FOUND, Resolution.ERASED))
+            and not any(steps[-1].get("possible", {}).get("undecided") for steps in self.receipts.values())
+            and (found or self.resolution in (Resolution.NOTHING_FOUND, Resolution.ERASED))
         )
 
     def is_overdue(self, today: date) -> bool:
