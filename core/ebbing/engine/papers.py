@@ -15,7 +15,9 @@ from ebbing.storage.queries import next_number
 from ebbing.trust.digests import new_salt, paper_digest
 
 REQUEST, EXPORT = "request", "export"
-_ACTIONS = (Action.REQUEST_ENTERED, Action.REQUEST_UPDATED, Action.EXPORTED)
+IDENTITY = "identity"
+_IDENTITY_ACTIONS = (Action.PEOPLE_MERGED, Action.PEOPLE_SPLIT, Action.IDENTITY_WITHDRAWN)
+_ACTIONS = (Action.REQUEST_ENTERED, Action.REQUEST_UPDATED, Action.EXPORTED, *_IDENTITY_ACTIONS)
 
 
 def save_paper(
@@ -58,7 +60,9 @@ def paper_faults(reading: Reading) -> dict[int, str]:
     for paper in papers.every(reading.connection):
         if expected.pop(paper.number, None) != paper_digest(*paper).hex():
             faults[paper.number] = "was altered or forged"
-        elif paper.kind == REQUEST and paper.number not in decided and not _is_proposal(paper):
+        elif paper.number not in decided and (
+            paper.kind == IDENTITY or (paper.kind == REQUEST and not _is_proposal(paper))
+        ):
             faults[paper.number] = "was not signed by a reviewer"
     return faults | dict.fromkeys(expected, "is missing")
 

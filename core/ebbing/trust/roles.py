@@ -30,6 +30,9 @@ _ACTIONS_OF = {
     ),
     Role.POLICY: (Action.POLICY_SET,),
     Role.COMPLIANCE: (
+        Action.PEOPLE_MERGED,
+        Action.PEOPLE_SPLIT,
+        Action.IDENTITY_WITHDRAWN,
         Action.ERASURE,
         Action.RECEIPTED,
         Action.TIMESTAMPED,

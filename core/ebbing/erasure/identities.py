@@ -1,0 +1,143 @@
+"""Which names are one person's, as officers have decided. Each merge or split is a signed paper."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from ebbing.engine.papers import IDENTITY, bodies, save_paper
+from ebbing.engine.transaction import Reading, Writing
+from ebbing.erasure.selector import By, Selector
+from ebbing.model.display import listed, memories_counted
+from ebbing.model.moments import NEVER
+from ebbing.model.names import Name, name_of
+from ebbing.model.records import Record
+from ebbing.model.terms import Action
+from ebbing.model.words import field_strings, surrounding_strings
+from ebbing.storage import memories, mentions
+from ebbing.storage.bounded import each_record
+
+
+class ChangeKind(StrEnum):
+    MERGE = "merge"
+    SPLIT = "split"  # `names` are not those of `other`
+    NAMESAKE = "namesake"  # `names` are those of someone else who is also called `other`
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: ChangeKind
+    names: tuple[str, ...]
+    other: str = ""
+    memory_ids: tuple[int, ...] = ()  # the namesake's, besides those that have one of `names`
+    number: int = 0
+
+    @property
+    def summary(self) -> str:
+        names = listed(list(self.names))
+        if self.kind is ChangeKind.MERGE:
+            return f"{names} are one person"
+        if self.kind is ChangeKind.SPLIT:
+            return f"{names}: not {self.other}"
+        chosen = f", with {memories_counted(len(self.memory_ids))} chosen" if self.memory_ids else ""
+        return f"{names}: another {self.other or 'person'}{chosen}"
+
+
+def key_of(name: str) -> str:
+    return name_of(name).key
+
+
+class Identities:
+    def __init__(self, reading: Reading) -> None:
+        self.changes = [
+            Change(ChangeKind(body["kind"]), tuple(body["names"]), body["other"], tuple(body["memory_ids"]), number)
+            for number, body in bodies(reading, IDENTITY).items()
+            if body
+        ]
+        self.groups: dict[str, dict[str, str]] = {}  # for each name's key, all of that person's names by key
+        for change in self.changes:
+            names = {key_of(name): name for name in change.names}
+            for key in list(names):
+                if change.kind is ChangeKind.MERGE:
+                    names |= self.groups.get(key, {})
+                else:
+                    self.groups.get(key, {}).pop(key, None)
+            self.groups.update(dict.fromkeys(names, names))
+
+    def names_of(self, name: str) -> dict[str, str]:
+        return self.groups.get(key_of(name)) or {key_of(name): name}
+
+    @property
+    def namesakes(self) -> list[Change]:
+        """Those that no later merge has joined again."""
+        splits = (change for change in self.changes if change.kind is ChangeKind.NAMESAKE)
+        return [change for change in splits if key_of(change.other) not in self.names_of(change.names[0])]
+
+
+def save_change(writing: Writing, reviewer: str, change: Change, action: Action) -> Change:
+    """One without names is kept as an empty paper, since its number is signed for."""
+    body = {"kind": change.kind, "names": change.names, "other": change.other, "memory_ids": change.memory_ids}
+    number = save_paper(writing, action, IDENTITY, body if change.names else {}, reviewer, change.number)
+    return replace(change, number=number)
+
+
+def known_as(reading: Reading, selector: Selector) -> Selector:
+    """With the person's merged names as aliases, and a namesake's memories spared. The officer's choices come first."""
+    if selector.by is not By.SUBJECT or selector.written_by != NEVER or not (known := Identities(reading)).changes:
+        return selector
+    given = {name.key: name.given for name in selector.names}
+    own = [change for change in known.namesakes if given.keys() & known.names_of(change.names[0]).keys()]
+    # Whoever asks with a namesake's address does not get the other person's names through the name that they share.
+    shared = {key_of(change.other) for change in own}
+    names = {key: name for each in given.keys() - shared for key, name in sorted(known.groups.get(each, {}).items())}
+    aliases = (*selector.aliases, *sorted(name for key, name in names.items() if key not in given))
+    selector, choices = replace(selector, aliases=aliases), selector.choices
+
+    taken = {record.id for change in own for record in _records(reading, selector, change.memory_ids)}
+    # An address or a number of their own shows that a memory is about both.
+    telling = [name for name in selector.names if type(name) is not Name]
+    spared = set[int]()
+    for change in known.namesakes:
+        if change not in own and change.other and key_of(change.other) in (given | names):
+            theirs = list(map(name_of, known.names_of(change.names[0]).values()))
+            numbers = {number for name in theirs for number in mentions.candidates(reading.connection, name)}
+            spared.update(
+                record.id
+                for record in _records(reading, selector, change.memory_ids, numbers)
+                if _has(record, [name_of(change.other)])
+                and (record.id in change.memory_ids or (_has(record, theirs) and not _has(record, telling)))
+            )
+    decided = {*choices.spared, *choices.added, *choices.redacted}
+    choices = replace(choices, spared=choices.spared | (spared - decided), added=choices.added | (taken - decided))
+    return replace(selector, choices=choices)
+
+
+def changes_naming(reading: Reading, selector: Selector) -> list[Change]:
+    changes = Identities(reading).changes if selector.names else ()
+    return [change for change in changes if any(_is_theirs(selector, name) for name in (*change.names, change.other))]
+
+
+def erase_names(writing: Writing, reviewer: str, selector: Selector) -> list[str]:
+    """Takes the person out of every merge and split, and returns the names that went."""
+    gone: list[str] = []
+    for change in changes_naming(writing, selector):
+        names = tuple(name for name in change.names if not _is_theirs(selector, name))
+        other = "" if _is_theirs(selector, change.other) else change.other
+        needed = {ChangeKind.MERGE: len(names) > 1, ChangeKind.SPLIT: other, ChangeKind.NAMESAKE: True}[change.kind]
+        gone += [name for name in (*change.names, change.other) if _is_theirs(selector, name)]
+        left = replace(change, names=names if needed else (), other=other)
+        save_change(writing, reviewer, left, Action.IDENTITY_WITHDRAWN)
+    return gone
+
+
+def _is_theirs(selector: Selector, name: str) -> bool:
+    return bool(name) and (selector.is_tag(name) or selector.is_mentioned_in(name))
+
+
+def _records(reading: Reading, selector: Selector, ids: Iterable[int], numbers: Iterable[int] = ()) -> list[Record]:
+    wanted = sorted({*numbers, *memories.numbers_of(reading.connection, ids).values()})
+    return [record for record in each_record(reading.connection, wanted) if selector.covers(record.scope)]
+
+
+def _has(record: Record, names: list[Name]) -> bool:
+    strings = [record.latest.text, *field_strings(record.latest.fields), *surrounding_strings(record)]
+    return any(any(map(name.is_tag, record.subjects)) or any(map(name.is_in, strings)) for name in names)
