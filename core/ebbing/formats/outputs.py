@@ -1,13 +1,15 @@
 """Saving reports and receipts where the user asks, but never over a database."""
 
+import csv
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
 from ebbing import home
+from ebbing.formats.text.formulas import harmless
 from ebbing.model.errors import InvalidInputError
 from ebbing.storage import header
 
@@ -56,6 +58,14 @@ def replacing(path: Path) -> Iterator[TextIO]:
             Path(draft).unlink(missing_ok=True)
     except OSError as error:
         raise InvalidInputError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def write_table(file: TextIO, headings: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
+    """CSV in which no cell can run as a formula."""
+    file.write("\ufeff")  # or Excel takes UTF-8 for the local code page
+    writer = csv.writer(file, quoting=csv.QUOTE_ALL)  # or the space around a text would be taken for padding
+    writer.writerow(headings)
+    writer.writerows(map(harmless, row) for row in rows)
 
 
 def _sync_name(path: Path) -> None:

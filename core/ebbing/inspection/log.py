@@ -50,17 +50,21 @@ def log_numbered(reading: Reading, seqs: list[int]) -> dict[int, LogEntry]:
     return {entry.seq: entry for entry in log_entries(reading, found)}
 
 
-def log_entries(reading: Reading, shown: Sequence[Event]) -> list[LogEntry]:
+def log_entries(reading: Reading, shown: Sequence[Event], *, quoting: bool = True) -> list[LogEntry]:
+    """Without `quoting`, they hold no text of a memory, a source, a call or a reason."""
     connection = reading.connection
     actors = labels.texts(connection, {event.actor for event in shown})
     notes = decisions.notes(connection, {event.decision for event in shown})
-    records = {record.number: record for record in memories.load(connection, {event.memory for event in shown})}
+    quoted = shown if quoting else ()
+    records = {record.number: record for record in memories.load(connection, {event.memory for event in quoted})}
     tampered = records.keys() - {r.number for r in intact(reading, list(records.values()))} if reading.keys else set()
-    named_sources = sources.load(connection, {event.source for event in shown})
+    named_sources = sources.load(connection, {event.source for event in quoted})
     entries = []
     for event in shown:
         note = notes.get(event.decision)
-        if event.memory in tampered:
+        if not quoting and (event.memory or event.source or event.action in APPROVAL_ACTIONS):
+            about = cause_text(event.value) if event.action == Action.SWEPT else ""
+        elif event.memory in tampered:
             about = f"Memory {format_id(event.memory_id)}, which no longer matches its signature"
         elif event.memory in records:
             about = records[event.memory].revision_at(event.at).text
@@ -83,7 +87,7 @@ def log_entries(reading: Reading, shown: Sequence[Event]) -> list[LogEntry]:
                 if event.action == Action.REWEIGHED
                 else action_text(event.action),
                 who=note.reviewer if note else actors.get(event.actor, ""),
-                reason=note.reason if note else "",
+                reason=note.reason if note and quoting else "",
                 memory=event.memory if event.memory in records else 0,
                 about=about,
                 integrity=integrity_of(reading, genuine=is_genuine(reading, event)),

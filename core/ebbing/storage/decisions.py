@@ -42,6 +42,10 @@ def notes(connection: Connection, decisions: Iterable[int] | None = None) -> dic
     return {row[0]: Note(*row) for row in rows}
 
 
+def reviewers(connection: Connection) -> list[str]:
+    return [name for (name,) in connection.execute("SELECT DISTINCT reviewer FROM notes")]
+
+
 def delete_notes(connection: Connection, decisions: Iterable[int]) -> None:
     connection.execute(f"DELETE FROM notes WHERE decision {AMONG}", [listed(decisions)])
 

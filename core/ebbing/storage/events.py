@@ -8,9 +8,22 @@ from typing import Literal
 from ebbing.model.moments import DAY
 from ebbing.model.records import Event, EventRow, Head
 from ebbing.model.terms import AGENT_WRITES, Action
-from ebbing.storage.queries import AMONG, insert_rows, integers, listed
+from ebbing.storage.queries import AMONG, Numbers, insert_rows, integers, listed, parsed
 
 Subject = Literal["memory", "source"]
+
+_BY = """(actor IN (SELECT value FROM json_each(:actors)) OR decision != 0 AND decision IN (
+    SELECT decision FROM notes WHERE reviewer IN (SELECT value FROM json_each(:reviewers))))"""
+_SCOPE = "(SELECT number FROM labels WHERE text = :scope)"
+_APPROVALS = "(SELECT number FROM approvals WHERE scope = :scope)"
+_IN_SCOPE = f"""(
+    memory IN (SELECT number FROM memories WHERE scope = {_SCOPE}
+               UNION ALL SELECT number FROM stubs WHERE scope = :scope)
+    OR source != 0 AND source IN (SELECT number FROM sources WHERE scope = {_SCOPE})
+    OR action IN ({Action.APPROVAL_ASKED:d}, {Action.APPROVAL_USED:d}) AND value IN {_APPROVALS}
+    OR action IN ({Action.APPROVED:d}, {Action.DECLINED:d}) AND decision IN (
+        SELECT seq FROM decisions
+        WHERE iif(json_valid(detail), json_extract(detail, '$.request'), 0) IN {_APPROVALS}))"""
 
 
 def _select(connection: Connection, clause: str, *parameters: object) -> Iterator[Event]:
@@ -52,7 +65,13 @@ def newest(connection: Connection, subject: Subject, numbers: Iterable[int]) -> 
 
 
 def has_store_event(connection: Connection, action: Action) -> bool:
-    return bool(integers(connection, "SELECT 1 FROM events WHERE memory = 0 AND action = ? LIMIT 1", action))
+    return first_store_event(connection, action) is not None
+
+
+def first_store_event(connection: Connection, action: Action) -> int | None:
+    """Its time."""
+    query = "SELECT at FROM events WHERE memory = 0 AND action = ? ORDER BY seq LIMIT 1"
+    return next(iter(integers(connection, query, action)), None)
 
 
 def first_time(connection: Connection, memory: int) -> int:
@@ -134,3 +153,34 @@ def recallers(connection: Connection, memories: Iterable[int]) -> list[tuple[int
     query = f"""SELECT memory, text, max(at) FROM events JOIN labels ON labels.number = actor
                 WHERE memory {AMONG} AND action = ? GROUP BY memory, actor"""
     return connection.execute(query, (listed(memories), Action.RECALLED)).fetchall()
+
+
+def matching(
+    connection: Connection,
+    times: tuple[int, int],
+    *,
+    actions: Sequence[int] = (),
+    by: tuple[Sequence[int], Sequence[str]] | None = None,
+    scope: str | None = None,
+    only_decisions: bool = False,
+) -> Numbers:
+    """In no order. `by` is actors' labels and reviewers' names. Times are not indexed, since clocks go back."""
+    clauses = ["at BETWEEN :start AND :end"]
+    if actions:
+        clauses.append(f"action IN ({', '.join(f'{action:d}' for action in actions)})")
+    if only_decisions:
+        clauses.append("+decision != 0")
+    if by:
+        clauses.append(_BY)
+    if scope is not None:
+        clauses.append(_IN_SCOPE)
+    actors, reviewers = by or ((), ())
+    values = {"start": times[0], "end": times[1], "actors": listed(actors), "reviewers": listed(reviewers)}
+    query = f"SELECT group_concat(seq, ' ') FROM events NOT INDEXED WHERE {' AND '.join(clauses)}"
+    return parsed(connection.execute(query, {**values, "scope": scope}).fetchone()[0])
+
+
+def sweeps(connection: Connection, start: int, end: int) -> Iterator[Event]:
+    """A sweep logs one for each cause in each of its batches, and one without a cause for its scrub."""
+    clause = "WHERE memory = 0 AND action IN (?, ?) AND at BETWEEN ? AND ? ORDER BY seq"
+    return _select(connection, clause, Action.SWEEP, Action.IDLE_SWEEP, start, end)

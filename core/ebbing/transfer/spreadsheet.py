@@ -1,11 +1,10 @@
-"""CSV in which no cell can run as a formula."""
+"""Memories as CSV."""
 
-import csv
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any, TextIO
 
-from ebbing.formats.text.formulas import harmless
+from ebbing.formats.outputs import write_table
 
 HEADINGS = (
     *("id", "text", "scope", "kind", "tier", "layer", "status", "strength", "importance", "origin", "authority"),
@@ -15,10 +14,7 @@ HEADINGS = (
 
 
 def write_csv(file: TextIO, memories: Iterable[Mapping[str, Any]]) -> None:
-    file.write("\ufeff")  # or Excel takes UTF-8 for the local code page
-    writer = csv.writer(file, quoting=csv.QUOTE_ALL)  # or the space around a text would be taken for padding
-    writer.writerow(HEADINGS)
-    writer.writerows([harmless(_cell(memory[name])) for name in HEADINGS] for memory in memories)
+    write_table(file, HEADINGS, ([_cell(memory[name]) for name in HEADINGS] for memory in memories))
 
 
 def _cell(value: object) -> str:

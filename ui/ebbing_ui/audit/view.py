@@ -1,11 +1,21 @@
+from pathlib import Path
+
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget
 
 from ebbing.audit.report import Problem
+from ebbing.compliance.log_export import export_log
+from ebbing.compliance.register import day_of
 from ebbing.compliance.replay_plan import ReplayPlan
 from ebbing.compliance.replaying import Replay, accept_and_replay, preview_replay
+from ebbing.decay.standing import Ints
+from ebbing.inspection.event_filter import EventFilter, filtered_seqs
 from ebbing.inspection.filters import Filter, Term
-from ebbing.inspection.log import LogEntry, log_numbered, log_seqs
+from ebbing.inspection.log import LogEntry, log_numbered
+from ebbing.model.display import counted
+from ebbing.model.errors import InvalidInputError
 from ebbing.model.terms import Integrity
+from ebbing_ui.audit.filters import FilterBar
+from ebbing_ui.audit.report import ReportQuestion
 from ebbing_ui.erasure.ledger_questions import ask_to_replay
 from ebbing_ui.keys.pane import KeysPane
 from ebbing_ui.state.workspace import Sight, Workspace
@@ -23,10 +33,12 @@ from ebbing_ui.widgets.basics import (
     paragraph,
     row,
 )
+from ebbing_ui.widgets.dialogs import choose_file
 from ebbing_ui.widgets.signer import SignerField
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.view import View
+from ebbing_ui.widgets.working import Working
 
 _ACCEPTING = (
     "Do this only if you know why the history changed, as after putting an old copy back. Later erasures, rejections, "
@@ -67,11 +79,17 @@ class AuditView(View):
             ],
         )
         self.log.opened.connect(lambda place: workspace.show_entry(self.log.rows.fetched(place)))
+        self.filters, self.count = FilterBar(day_of(workspace.engine.now())), Label(tone="muted")
+        self.filters.changed.connect(self._list_events)
+        self.log.empty_state.explain("No event matches", "", ("Clear filters", self.filters.reset))
+        self.export = button("Export…", self._export, hint="Save the listed events as CSV, without memories' text")
+        self.report = button("Report for an auditor…", lambda: ReportQuestion(self, workspace))
 
-        top = row(column(self.verdict, self._notes, gap=4), self.accept, self.verify, gap=GAP)
+        top = row(column(self.verdict, self._notes, gap=4), self.accept, self.report, self.verify, gap=GAP)
         top.setStretch(0, 1)
         self._problems_card = Card(self.problems, margin=1)
-        log = Card(holder(heading("Every change, newest first"), margin=15), self.log, margin=1, gap=0)
+        title = row(heading("Every change, newest first"), self.count, STRETCH, self.filters.clear, self.export, gap=12)
+        log = Card(holder(title, self.filters, margin=15), self.log, margin=1, gap=0)
         history = column(self._problems_card, log, gap=GAP)
         history.setStretch(0, 1)
         history.setStretch(1, 2)
@@ -96,12 +114,53 @@ class AuditView(View):
 
     def refresh(self, sight: Sight) -> None:
         self._show_verification()
-        self.workspace.read(self, log_seqs, lambda seqs: self.log.rows.show_keys(seqs, log_numbered))
+        self.filters.period.today = day_of(self.workspace.engine.now())
+        self.filters.scope.offer(sight.frame.snapshot.scope_names, self.filters.scope.scope)
+        self._list_events()
         if self.keys.isVisible():
             self.keys.refresh()
 
     def forget(self) -> None:
         self.keys.forget()
+        if not self.workspace.only_swept:
+            self.filters.who.clear()
+            self.filters.scope.offer([], None)
+
+    def _list_events(self) -> None:
+        try:
+            wanted = self.filters.wanted()
+        except InvalidInputError as error:
+            said = str(error)
+            # On the same channel, so that no earlier answer arrives after it.
+            self.workspace.tasks.ask(self, lambda: said, self._refuse_filter)
+            return
+
+        def show(seqs: Ints) -> None:
+            self.log.rows.show_keys(seqs, log_numbered)
+            self.count.say(counted(len(seqs), "event"), "muted")
+            self.export.setEnabled(len(seqs) > 0)
+            self.filters.clear.setVisible(wanted != EventFilter())
+
+        self.workspace.read(self, lambda reading: filtered_seqs(reading, wanted), show)
+
+    def _refuse_filter(self, why: str) -> None:
+        self.log.rows.clear()
+        self.count.say(why, "red")
+        self.export.setEnabled(False)
+
+    def _export(self) -> None:
+        workspace = self.workspace
+
+        def save(path: Path) -> None:
+            wanted = self.filters.wanted()
+            Working(self, "Exporting the log").run(
+                workspace.tasks,
+                lambda progress: export_log(workspace.engine, wanted, path, progress),
+                lambda count: workspace.notice.emit(f"Saved {counted(count, 'event')} to {path}.", "green"),
+                lambda error: workspace.warn(str(error)),
+            )
+
+        choose_file(self, "Export the events", "CSV (*.csv)", save, save_as="audit-log.csv")
 
     def _reveal_problems(self) -> None:
         if (result := self.workspace.verifier.result) is not None and result.problems:
@@ -166,6 +225,7 @@ class AuditView(View):
             self.workspace.look_through(scope=None, at=None)
             self.workspace.show_list(Filter(terms=(Term("id", ":", problem.id),)))
         elif problem.what == "event" and problem.id.isdigit():
+            self.filters.reset()
             self.log.select_keys([int(problem.id)])
 
 

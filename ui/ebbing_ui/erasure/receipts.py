@@ -6,13 +6,16 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QBoxLayout, QComboBox, QStackedWidget
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QLineEdit, QStackedWidget
 
+from ebbing.compliance import timestamps
 from ebbing.compliance.pages import copy_lines, counts_of, withheld_lines
+from ebbing.compliance.timestamps import Timestamp
 from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
 from ebbing.formats.outputs import write_output
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
+from ebbing.model.terms import Action
 from ebbing.review.custody import public_key
 from ebbing.trust.account import account_public_key
 from ebbing.trust.keys import public_pem
@@ -41,6 +44,10 @@ from ebbing_ui.widgets.forms import FilesField, form
 
 _TONES = {"complete": "green", "partial": "amber", "unsearched": "amber"}
 _CHECKING = "It needs only the receipt's JSON file and the signer's public key, not their store."
+_STAMPING = (
+    "An RFC 3161 authority of your choice vouches that the receipt exists now. It is sent the receipt's hash and "
+    "nothing else. The timestamp is saved with the receipt, as a .tsr file."
+)
 
 
 class Receipts(Card):
@@ -56,6 +63,9 @@ class Receipts(Card):
         self.save = button("Save as PDF and JSON…", self._save_receipt, role="primary")
         self.save_key = button("Save public key…", self._save_key, hint="With it, anyone can check the receipt")
         self.check = button("Check a receipt…", self._ask_to_check)
+        self.timestamp = button("Timestamp…", self._ask_to_timestamp, hint="By an outside authority that you name")
+        self.stamped = paragraph()
+        self._stamps: dict[str, Timestamp] = {}  # by signature, of receipts that no store can keep them for
         self._facts, self._checks = Facts(), column(gap=10)
         self._withheld, self._copies, self._limits = paragraph(tone=""), paragraph(tone=""), column(gap=4)
 
@@ -74,11 +84,13 @@ class Receipts(Card):
         nothing, self._pages = EmptyState(), QStackedWidget()
         nothing.explain("No receipts yet", "Each erasure ends with a signed receipt of what was done and checked.")
         self._pages.addWidget(nothing)
-        self._pages.addWidget(scrolling(holder(self.picker, self.verdict, both, STRETCH, gap=14, margin=16)))
+        self._pages.addWidget(
+            scrolling(holder(self.picker, self.verdict, self.stamped, both, STRETCH, gap=14, margin=16))
+        )
         actions = (
-            row(self.save, self.save_key, STRETCH, self.check)
+            row(self.save, self.save_key, self.timestamp, STRETCH, self.check)
             if wide
-            else column(self.save, row(self.save_key, self.check))
+            else column(row(self.save, self.timestamp), row(self.save_key, self.check))
         )
         for part in (self._pages, rule(), holder(actions, margin=12)):
             self.body.addWidget(part)
@@ -102,8 +114,9 @@ class Receipts(Card):
     def _show_current(self, place: int) -> None:
         empty(self._checks)
         empty(self._limits)
+        self.stamped.hide()
         self._pages.setCurrentIndex(int(place >= 0))
-        for widget in (self.save, self.save_key):
+        for widget in (self.save, self.save_key, self.timestamp):
             widget.setEnabled(place >= 0)
         if place < 0:
             self._facts.show_facts([])
@@ -127,11 +140,55 @@ class Receipts(Card):
         self._copies.say("\n".join(copy_lines(receipt)) or "None that Ebbing made or knows of.")
         for limit in document["limits"]:
             self._limits.addLayout(_bulleted(limit))
+        self._show_stamp()
+
+    def _stamp_of(self, receipt: Receipt) -> Timestamp | None:
+        loose = self._stamps.get(receipt.document["signature"])
+        return loose or (
+            None if self._workspace.visit else timestamps.stored_timestamp(self._workspace.engine, receipt)
+        )
+
+    def _show_stamp(self) -> None:
+        receipt = self.receipts[self.picker.currentIndex()]
+
+        def show(stamp: Timestamp | None) -> None:
+            self.stamped.say(f"Timestamped {stamp.when}." if stamp else "")
+            self.stamped.setVisible(stamp is not None)
+
+        self._workspace.tasks.ask(self.stamped, lambda: self._stamp_of(receipt), show)
+
+    def _ask_to_timestamp(self) -> None:
+        workspace, receipt = self._workspace, self.receipts[self.picker.currentIndex()]
+        url = QLineEdit(workspace.preferences.text("timestamp_authority"), placeholderText="https://")
+        question = Question(self, "Timestamp this receipt", _STAMPING, "Timestamp", form({"Authority's URL": url}))
+        signer, kept = workspace.preferences.reviewer, workspace.may(Action.TIMESTAMPED)
+
+        def stamp(typed: str) -> Timestamp:
+            authority = timestamps.authority_url(typed)
+            if kept:
+                return timestamps.timestamp_in_store(workspace.engine, signer, receipt, authority)
+            return timestamps.request_timestamp(receipt, authority)
+
+        def done(made: Timestamp) -> None:
+            workspace.preferences.set("timestamp_authority", url.text().strip())
+            if not kept:
+                self._stamps[receipt.document["signature"]] = made
+            self._show_stamp()
+            advice = "" if kept else " This store cannot keep it, so save the receipt now."
+            question.succeed(workspace, f"Timestamped {made.when}.{advice}")
+
+        def start() -> None:
+            typed = url.text()
+            workspace.tasks.change(lambda: stamp(typed), done, question.fail)
+
+        question.ask_and_wait(start)
 
     def _save_receipt(self) -> None:
         receipt = self.receipts[self.picker.currentIndex()]
         name = f"erasure-{receipt.document['erasure']}-receipt.pdf"
-        self._save("Save the receipt", "PDF (*.pdf)", name, lambda path: save_receipt(receipt, path))
+        self._save(
+            "Save the receipt", "PDF (*.pdf)", name, lambda path: save_receipt(receipt, path, self._stamp_of(receipt))
+        )
 
     def _save_key(self) -> None:
         receipt = self.receipts[self.picker.currentIndex()]
@@ -155,24 +212,28 @@ class Receipts(Card):
         key_file = FilesField(
             "The public key", "Public keys (*.pem);;All files (*)", "Leave it empty for a receipt of this store"
         )
-        question = Question(
-            self, "Check a receipt", _CHECKING, "Check", form({"Receipt": receipt_file, "Public key": key_file})
+        certificate = FilesField(
+            "The authority's certificate",
+            "Certificates (*.pem *.crt *.cer);;All files (*)",
+            "Only to check a timestamp",
         )
+        fields = form({"Receipt": receipt_file, "Public key": key_file, "Root certificate": certificate})
+        question = Question(self, "Check a receipt", _CHECKING, "Check", fields)
         question.no.setText("Close")
         question.setMinimumWidth(620)
 
-        def check(receipts: list[Path], keys: list[Path]) -> tuple[str, str]:
+        def check(receipts: list[Path], keys: list[Path], roots: list[Path]) -> tuple[str, str]:
             if not receipts:
                 raise InvalidInputError("Choose the receipt's JSON file.")
             receipt = read_receipt(receipts[0])
             if not is_genuine(receipt, read_public_key(keys[0]) if keys else self._key_of(receipt)):
                 return "✕ The signature is NOT valid: the receipt was altered, or another key signed it.", "red"
-            return f"✓ The signature is valid.\n{_title(receipt)}\n{receipt.summary}", _TONES.get(
-                receipt.document["status"], "red"
-            )
+            stamp = timestamps.check_timestamp(receipt, receipts[0], next(iter(roots), None))
+            tone = "red" if stamp.passed is False else _TONES.get(receipt.document["status"], "red")
+            return f"✓ The signature is valid.\n{_title(receipt)}\n{receipt.summary}\n{stamp.text}", tone
 
         def start() -> None:
-            files = (receipt_file.paths(), key_file.paths())
+            files = (receipt_file.paths(), key_file.paths(), certificate.paths())
             self._workspace.tasks.change(lambda: check(*files), lambda said: question.tell(*said), question.fail)
 
         question.ask_and_wait(start)

@@ -1,14 +1,17 @@
 """Saving receipts and reports. Qt sets the PDF, since it shapes every script and finds a font for it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QPageLayout, QPageSize, QPainter, QPdfWriter, QTextDocument
 
+from ebbing.compliance import audit_page
+from ebbing.compliance.audit_report import AuditReport
 from ebbing.compliance.pages import access_page, receipt_page
+from ebbing.compliance.timestamps import Timestamp, save_timestamp
 from ebbing.erasure.receipt import Receipt
 from ebbing.formats.outputs import check_output, write_output
 from ebbing.model.errors import InvalidInputError
@@ -17,12 +20,21 @@ _DOTS_AN_INCH = 96  # so that the page's pixel sizes mean what they do in a brow
 _FOOTER = 30
 
 
-def save_receipt(receipt: Receipt, path: Path) -> list[Path]:
-    """The signed JSON and its PDF, side by side."""
+def save_receipt(receipt: Receipt, path: Path, stamp: Timestamp | None = None) -> list[Path]:
+    """The signed JSON, its PDF and its timestamp, side by side."""
     files = _pair(path)
     write_output(files[0], receipt.to_json())
     save_pdf(receipt_page(receipt), files[1], receipt.document["reference"] or "Erasure receipt")
-    return files
+    return [*files, save_timestamp(stamp, files[0])] if stamp else files
+
+
+def save_audit_report(make: Callable[[], AuditReport], path: Path) -> tuple[AuditReport, list[Path]]:
+    """The names are checked first, since verifying can take long."""
+    table, pdf = _pair(path, ".csv")
+    report = make()
+    audit_page.save_csv(report, table)
+    save_pdf(audit_page.audit_page(report), pdf, audit_page.footer(report), private=True)
+    return report, [pdf, table]
 
 
 def save_report(report: Mapping[str, Any], path: Path) -> list[Path]:
@@ -71,9 +83,9 @@ def save_pdf(page: str, path: Path, footer: str, *, private: bool = False) -> No
     write_output(path, bytes(buffer.data().data()), private=private)
 
 
-def _pair(path: Path) -> list[Path]:
-    stem = path.with_suffix("") if path.suffix.lower() in (".json", ".pdf") else path
-    files = [stem.with_name(f"{stem.name}{suffix}") for suffix in (".json", ".pdf")]
+def _pair(path: Path, beside: str = ".json") -> list[Path]:
+    stem = path.with_suffix("") if path.suffix.lower() in (beside, ".pdf") else path
+    files = [stem.with_name(f"{stem.name}{suffix}") for suffix in (beside, ".pdf")]
     for file in files:
         check_output(file)
         # The file dialog asks only about the name that was typed.

@@ -3,6 +3,7 @@ from PySide6.QtWidgets import QComboBox
 
 from ebbing.engine.policies import PolicyVersion, policy_versions, signed_policy
 from ebbing.engine.transaction import Reading
+from ebbing.inspection.policy_summary import forgetting_facts, gate_facts, kind_facts
 from ebbing.model.display import counted, one_line
 from ebbing.model.terms import Action
 from ebbing.policy.checking import problems_in
@@ -10,11 +11,10 @@ from ebbing.policy.reading import PRESETS, parse_policy, policy_text
 from ebbing.policy.rules import Policy
 from ebbing_ui.policy.editor import PolicyEditor
 from ebbing_ui.policy.signing import ask_to_sign
-from ebbing_ui.policy.summary import forgetting_facts, gate_facts, kind_facts
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, Label, button, heading, holder, paragraph, row, rule, scrolling
-from ebbing_ui.widgets.facts import Facts
+from ebbing_ui.widgets.facts import Fact, Facts
 from ebbing_ui.widgets.signer import SignerField
 from ebbing_ui.widgets.view import View
 
@@ -120,10 +120,10 @@ class PolicyView(View):
         self._meaning.setVisible(policy is not None)
         if policy:
             self.verdict.say("✓ No problems", "green")
-            self.kinds.show_facts(kind_facts(policy))
+            self.kinds.show_facts([Fact(*fact) for fact in kind_facts(policy)])
             self.problems.say(f"Owner: {policy.owner}", "muted")
-            self._gate.show_facts(gate_facts(policy))
-            self._forgetting.show_facts(forgetting_facts(policy))
+            self._gate.show_facts([Fact(*fact) for fact in gate_facts(policy)])
+            self._forgetting.show_facts([Fact(*fact) for fact in forgetting_facts(policy)])
         else:
             self.verdict.say(f"✕ {counted(len(problems), 'problem')}", "red")
         worth_signing = (self._is_edited or not self._intact) and text == self.editor.toPlainText()

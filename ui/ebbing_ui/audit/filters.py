@@ -1,0 +1,100 @@
+"""The filters over the audit log, and the choice of a period."""
+
+from datetime import date, timedelta
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QWidget
+
+from ebbing.inspection.event_filter import EVENT_KINDS, EventFilter
+from ebbing.model.periods import Period
+from ebbing_ui.widgets.basics import STRETCH, Label, button, fill, holder, row
+from ebbing_ui.widgets.forms import DayField
+from ebbing_ui.widgets.scope_picker import ScopePicker
+
+_TYPING_MS = 200
+_CHOSEN = "From … to …"
+
+
+class PeriodField(QWidget):
+    changed = Signal()
+
+    def __init__(self, today: date) -> None:
+        super().__init__()
+        self.today = today
+        self.choice = QComboBox()
+        self.choice.addItems([*_usual_periods(today), _CHOSEN])
+        self.choice.setAccessibleName("Period")
+        self.setFocusProxy(self.choice)
+        self.first, self.last = DayField(today - timedelta(days=29)), DayField(today)
+        self._days = holder(row(self.first, Label("to", "muted"), self.last))
+        self._days.hide()
+        for name, field in (("First day", self.first), ("Last day", self.last)):
+            field.setAccessibleName(name)
+            field.dateChanged.connect(self.changed)
+        self.choice.currentTextChanged.connect(self._choose)
+        fill(QHBoxLayout(self), self.choice, self._days, STRETCH)
+
+    def period(self) -> Period:
+        """Raises if it ends before it begins."""
+        return _usual_periods(self.today).get(self.choice.currentText()) or Period(self.first.day(), self.last.day())
+
+    def _choose(self, title: str) -> None:
+        self._days.setVisible(title == _CHOSEN)
+        self.changed.emit()
+
+
+class FilterBar(QWidget):
+    changed = Signal()
+
+    def __init__(self, today: date) -> None:
+        super().__init__()
+        self.period, self.kind, self.scope = PeriodField(today), QComboBox(), ScopePicker("All scopes")
+        self.kind.setAccessibleName("Kind of event")
+        self.kind.addItem("All events", "")
+        for key, kind in EVENT_KINDS.items():
+            self.kind.addItem(kind.title, key)
+        self.who = QLineEdit(placeholderText="Reviewer or agent", clearButtonEnabled=True)
+        self.who.setAccessibleName("Who")
+        self.only_decisions = QCheckBox("Only people's decisions")
+        self.clear = button("Clear filters", self.reset, role="flat")
+        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)
+        self.who.textChanged.connect(lambda: self._typing.start())
+        for signal in (
+            self.period.changed,
+            self.kind.currentIndexChanged,
+            self.scope.chosen,
+            self.only_decisions.toggled,
+            self._typing.timeout,
+            self.who.returnPressed,
+        ):
+            signal.connect(self.changed)
+        fill(QHBoxLayout(self), self.period, self.kind, self.scope, self.who, self.only_decisions).setStretch(3, 1)
+
+    def wanted(self) -> EventFilter:
+        """Raises if the period ends before it begins."""
+        kinds = (self.kind.currentData(),) if self.kind.currentData() else ()
+        who, only_decisions = self.who.text().strip(), self.only_decisions.isChecked()
+        return EventFilter(self.period.period(), kinds, who, self.scope.scope, only_decisions)
+
+    def reset(self) -> None:
+        for choice in (self.period.choice, self.kind, self.scope):
+            choice.setCurrentIndex(0)
+        self.who.clear()
+        self.only_decisions.setChecked(False)
+        self.changed.emit()
+
+
+def _usual_periods(today: date) -> dict[str, Period]:
+    def quarter_of(day: date) -> date:
+        return date(day.year, (day.month - 1) // 3 * 3 + 1, 1)
+
+    month_end, quarter_end = (start - timedelta(days=1) for start in (today.replace(day=1), quarter_of(today)))
+    return {
+        "All time": Period(),
+        "Today": Period(today, today),
+        "Last 30 days": Period(today - timedelta(days=29), today),
+        "Last month": Period(month_end.replace(day=1), month_end),
+        "Last quarter": Period(quarter_of(quarter_end), quarter_end),
+        "This year": Period(date(today.year, 1, 1), today),
+        "Last year": Period(date(today.year - 1, 1, 1), date(today.year - 1, 12, 31)),
+    }
