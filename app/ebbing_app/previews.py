@@ -1,6 +1,7 @@
 """Printing what an erasure, a request or a replay of the ledger would reach."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 from ebbing.compliance.previewing import Preview
@@ -28,7 +29,14 @@ def preview_json(engine: Engine, preview: Preview) -> dict[str, Any]:
 
     listed = {"memories" if fate is Fate.ERASED else fate: entries(part) for fate, part in plan.by_fate.items()}
     extras = {"possible_aliases": company.possible_aliases, "cautions": preview.cautions, "notify": preview.notify}
-    return {"status": "preview", "count": len(plan.reasons), "derived": plan.derived, **listed, **extras}
+    return {
+        "status": "preview",
+        "count": len(plan.reasons),
+        "derived": plan.derived,
+        **listed,
+        "entries": map(asdict, preview.entries),
+        **extras,
+    }
 
 
 def preview_lines(engine: Engine, preview: Preview, *, erasing: bool = True) -> Iterator[str]:
@@ -47,6 +55,14 @@ def preview_lines(engine: Engine, preview: Preview, *, erasing: bool = True) -> 
     if not erasing:
         yield f"Found {memories_counted(plan.found)}."
         return
+    for entry in preview.entries[:PREVIEW_LINES]:
+        yield f"{entry.id:16}  {entry.fate:8}  {one_line(entry.title)} {entry.why}: {one_line(entry.text)}"
+        if entry.fate is Fate.REDACTED:
+            yield f"{'':18}leaves {one_line(entry.after)}"
+    if len(preview.entries) > PREVIEW_LINES:
+        yield f"... and {len(preview.entries) - PREVIEW_LINES:,} more entries; --json lists them all."
+    if preview.entries:
+        yield "--spare, --redact and --take also accept the id of one of these entries."
     if preview.shared_warning:
         yield f"{preview.shared_warning} To keep one, use --spare ID or --redact ID."
     yield from map(one_line, preview.cautions)

@@ -1,4 +1,4 @@
-"""The reminder to save a recovery file, which follows a command on standard error."""
+"""What follows a command on standard error: a missing recovery file, and new memories about erased people."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -7,6 +7,7 @@ from typing import Any
 
 # The window and `key show` say it their own way, and `mcp` says it as it starts.
 _SILENT = ("open", "key", "mcp", "demo")
+_FOR_OFFICERS = ("request", "hold", "receipts", "access", "people", "verify", "review", "list", "stats", "backups")
 
 
 def reminding(name: str, command: Callable[..., Any]) -> Callable[..., Any]:
@@ -15,8 +16,18 @@ def reminding(name: str, command: Callable[..., Any]) -> Callable[..., Any]:
         command(*positional, **arguments)
         if isinstance(store := arguments.get("store") or arguments.get("path"), Path):
             remind(store)
+            if name.split()[1] in _FOR_OFFICERS:
+                tell_of_erased_people(store)
 
     return command if name.split()[1] in _SILENT else run
+
+
+def tell_of_erased_people(store: Path) -> None:
+    from ebbing.compliance.returns import returns_at, returns_notice
+    from ebbing_app.terminal import quoted, say
+
+    if notice := returns_notice(returns_at(store)):
+        say(f"{notice} To see which, run: ebbing erased {quoted(store)}", error=True)
 
 
 def remind(store: Path) -> None:

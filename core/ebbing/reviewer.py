@@ -1,12 +1,13 @@
 """What a person holding the review key can do."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from typing import Any, Unpack
 
 from ebbing.approvals import answering
-from ebbing.compliance import disowning, holds
+from ebbing.compliance import disowning, holds, returns
 from ebbing.compliance.access import access_report
 from ebbing.compliance.replay_plan import Change
 from ebbing.compliance.replaying import accept_and_replay
@@ -22,6 +23,8 @@ from ebbing.inspection.cases import ReviewItem, review_items
 from ebbing.inspection.inspector import Inspector
 from ebbing.inspection.listing import memories_numbered
 from ebbing.model import checks
+from ebbing.model.display import counted
+from ebbing.model.ids import parse_id
 from ebbing.model.memory import Memory
 from ebbing.model.records import Record
 from ebbing.model.terms import Origin
@@ -152,13 +155,51 @@ class Reviewer:
         selector = Selector.of(subject=subject, request=request, scope=scope, id=id, with_offered=with_offered, **more)
         return erase(self._engine, self.name, selector, reference=reference)
 
-    def hold(self, *, ground: str, owner: str, review_on: date, note: str | None = None, **aim: Any) -> int:
-        """Keep what `erase` would take from erasures and sweeps. Returns the hold's number."""
-        return holds.place_hold(self._engine, self.name, Selector.of(**aim), ground, owner, review_on, note).number
+    def hold(
+        self,
+        *,
+        ground: str,
+        owner: str,
+        review_on: date,
+        note: str | None = None,
+        reference: str | None = None,
+        **aim: Any,
+    ) -> int:
+        """Keep what `erase` would take, now or later, from erasures and sweeps. Returns the hold's number."""
+        terms = (ground, owner, review_on, note, reference)
+        return self._placed(holds.place_hold(self._engine, self.name, Selector.of(**aim), *terms).number)
 
-    def restrict(self, *, note: str | None = None, **aim: Any) -> int:
-        """Keep what `erase` would take stored but unused. Returns the restriction's number."""
-        return holds.restrict(self._engine, self.name, Selector.of(**aim), note).number
+    def restrict(self, *, note: str | None = None, reference: str | None = None, **aim: Any) -> int:
+        """Keep what `erase` would take, now or later, stored but unused. Returns the restriction's number."""
+        return self._placed(holds.restrict(self._engine, self.name, Selector.of(**aim), note, reference).number)
+
+    def undecided(self, number: int) -> list[Memory]:
+        """The possible mentions that nobody has decided for a hold or a restriction, the likeliest first."""
+        with self._engine.browse() as reading:
+            return list(memories_numbered(reading, list(holds.undecided(reading, number))).values())
+
+    def amend(
+        self,
+        number: int,
+        *,
+        take: Iterable[str] | None = None,
+        spare: Iterable[str] | None = None,
+        take_possible: bool = False,
+        spare_possible: bool = False,
+    ) -> None:
+        """Decide the possible mentions of a hold or a restriction, or leave out a memory that it covers."""
+        rest = {"take_possible": take_possible, "spare_possible": spare_possible}
+        holds.amend(self._engine, self.name, number, take=take, spare=spare, **rest)
+
+    def new_mentions(self) -> list[Memory]:
+        """What has been written about erased people since their erasure."""
+        ids = {parse_id(id_) for found in returns.returns(self._engine) for id_ in found.memory_ids}
+        with self._engine.browse() as reading:
+            return describe(reading, reading.records(ids))
+
+    def dismiss_mentions(self, ids: Iterable[str]) -> None:
+        """Sign that these `new_mentions` are someone else's, or may be kept."""
+        returns.dismiss_returns(self._engine, self.name, ids)
 
     def release(self, number: int) -> list[Receipt]:
         """End a hold or a restriction. Erasures that were waiting for the hold are finished, for good."""
@@ -190,6 +231,15 @@ class Reviewer:
     def disown(self, ids: Iterable[str] | None = None) -> int:
         """Sign that these changes, or all of `done_in_copies`, are not the store's. Returns how many."""
         return disowning.disown(self._engine, self.name, ids)
+
+    def _placed(self, number: int) -> int:
+        with self._engine.browse() as reading:
+            if left := len(holds.undecided(reading, number)):
+                said = f"{counted(left, 'possible mention')} not covered until decided"
+                logging.getLogger("ebbing").warning(
+                    "Order %d leaves %s: see Reviewer.undecided and amend.", number, said
+                )
+        return number
 
     def _change(self, change: Callable[[Writing], Record]) -> Memory:
         with self._engine.write() as writing:

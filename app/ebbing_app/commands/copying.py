@@ -55,7 +55,14 @@ def restore(store: Path, file: Path, yes: bool, with_copies: bool | None, review
     if _agreed(plan, yes, as_json, "Nothing was restored. Add --yes to restore."):
         with terminal.progress_bar() as progress:
             done = restoring.restore(store, file, reviewer, progress=progress, with_copies=with_copies, previewed=plan)
-        _report(plan, done.summary, as_json, status="restored", set_aside=done.set_aside and str(done.set_aside))
+        _report(
+            plan,
+            done.summary,
+            as_json,
+            status="restored",
+            erasures=done.replay.status,
+            set_aside=done.set_aside and str(done.set_aside),
+        )
 
 
 @click.command()
@@ -118,9 +125,10 @@ def replay(store: Path, yes: bool, with_copies: bool | None, reviewer: str, as_j
         if not _agreed(plan, yes, as_json, "Nothing was changed. Add --yes to erase permanently."):
             return
         done = replaying.bring_up_to_date(engine, reviewer, progress, with_copies=with_copies, previewed=plan)
-    _report(plan, done.summary, as_json, status="complete" if done.proved else "incomplete")
+    _report(plan, done.summary, as_json, status=done.status)
     if not done.proved:
         say(f"An erasure is incomplete. To finish, run: ebbing erase {terminal.quoted(store)} --finish", error=True)
+    if not done.proved or done.status == "unsearched":
         sys.exit(1)
 
 

@@ -12,7 +12,7 @@ from ebbing.model.records import Event, stored_object
 from ebbing.model.terms import Action
 from ebbing.storage import decisions, events, memories
 from ebbing.trust.audit_chain import LINK_BYTES, event_mac
-from ebbing.trust.digests import ids_digest, note_digest, text_digest
+from ebbing.trust.digests import ids_digest, text_digest
 
 
 def audit_chain_problems(reading: Reading, progress: Progress) -> Iterator[Problem]:
@@ -91,7 +91,7 @@ def _note_problems(reading: Reading) -> Iterator[Problem]:
     erased_ids = {event.memory_id for event in events.erasures(reading.connection)}
     living = memories.numbers_of(reading.connection, {decision.memory_id for decision in chain.genuine.values()})
     for seq, decision in chain.genuine.items():
-        if seq in notes and note_digest(notes[seq]) != decision.note_digest:
+        if seq in notes and not chain.has_signed(notes[seq]):
             yield Problem("decision", str(seq), "had its reviewer's name or reason altered")
         elif seq in notes and (seq in erased or decision.memory_id in erased_ids):
             yield Problem("note", str(seq), "was erased and has been put back")

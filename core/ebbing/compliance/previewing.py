@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ebbing.compliance.answering import other_stores
+from ebbing.compliance.shown_entries import ShownEntry, shown_entries
 from ebbing.engine.engine import Engine
 from ebbing.erasure.people import Company, cautions_for, company_of
 from ebbing.erasure.planning import Plan, plan_erasure
@@ -21,6 +22,7 @@ class Preview:
     company: Company
     cautions: list[str]
     notify: list[str]
+    entries: list[ShownEntry]
 
     @property
     def shared_warning(self) -> str:
@@ -32,8 +34,10 @@ def preview_of(engine: Engine, selector: Selector, answering: Request | None = N
     with engine.browse() as reading:
         plan = plan_erasure(reading, selector)
         cautions = cautions_for(reading, plan, answering.reference if answering else "")
-        told = list(map(str, recipients(reading, plan.touched)))
-        return Preview(engine.path, engine.store_id, plan, company_of(reading, plan), cautions, told)
+        told = list(map(str, recipients(reading, plan.touched | {number: plan.ids[number] for number in plan.held})))
+        return Preview(
+            engine.path, engine.store_id, plan, company_of(reading, plan), cautions, told, shown_entries(reading, plan)
+        )
 
 
 def previews_for(engine: Engine, selector: Selector, request: Request | None) -> list[Preview]:

@@ -14,6 +14,7 @@ from ebbing.engine.following import entries_of, files_of, number_of, token_of
 from ebbing.engine.integrity import intact
 from ebbing.engine.locations import known_locations
 from ebbing.engine.marks import verdict_on
+from ebbing.engine.orders import covered_ids
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.erasing import require_among, rest_of
 from ebbing.erasure.issuing import waiting_on_holds
@@ -170,7 +171,7 @@ def plan_replay(
     due = lacking(reading, [entry for entry in binding if last_word.get(entry.get("id"), entry) is entry])
     with closing(other_files(engine)) as others:
         selectors = _selectors(ledger, reading, due, chained([live[1]] if live else [], others))
-    held = _held_after(reading.chain, due)
+    held = _held_after(reading, due)
     return ReplayPlan(
         changes=[*_changes(ledger, reading, due, selectors, held), *_no_longer_held(ledger, reading, held)],
         left_out=changes_for(ledger, reading, lacking(reading, of_copies)),
@@ -197,7 +198,8 @@ def lacking(reading: Reading, entries: list[Entry]) -> list[Entry]:
             return bool(entry["kind"] == "erasure")
         if entry["action"] == Action.KEY_ROTATED:
             return not has_newer_write_key(chain, entry["at"])
-        return "ends" not in entry["detail"] or entry["detail"]["ends"] in to_end
+        order = entry["detail"].get("ends") or entry["detail"].get("amends")
+        return not order or order in to_end
 
     return list(filter(has_effect, missed))
 
@@ -216,7 +218,7 @@ def verdict_steps(chain: ReviewChain, record: Record, state: Entry) -> list[Acti
 
 
 def changes_for(ledger: Ledger, reading: Reading, entries: list[Entry]) -> list[Change]:
-    selectors, held = _selectors(ledger, reading, entries), _held_after(reading.chain, entries)
+    selectors, held = _selectors(ledger, reading, entries), _held_after(reading, entries)
     return list(_changes(ledger, reading, entries, selectors, held))
 
 
@@ -249,11 +251,14 @@ def _selectors(
     return with_redactions(ledger, reading, erasures, selectors, files)
 
 
-def _held_after(chain: ReviewChain, entries: list[Entry]) -> set[int]:
-    holds = {token_of(chain.genuine[seq]): ids for seq, ids in chain.holds.items()}
+def _held_after(reading: Reading, entries: list[Entry]) -> set[int]:
+    chain = reading.chain
+    holds = {token_of(chain.genuine[seq]): ids for seq, ids in covered_ids(reading).items() if seq in chain.holds}
     for entry in entries:
         if entry.get("action") == Action.HELD:
-            holds[entry["token"]] = entry["detail"]["ids"]
+            holds[entry["token"]] = set(entry["detail"]["ids"])
+        elif entry.get("action") == Action.ORDER_AMENDED and (said := entry["detail"])["amends"] in holds:
+            holds[said["amends"]] = holds[said["amends"]].union(said["ids"]).difference(said["spared"])
         elif entry.get("action") == Action.HOLD_RELEASED:
             holds.pop(entry["detail"]["ends"], None)
     return set[int]().union(*holds.values())

@@ -12,19 +12,22 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.following import adopt, number_of, token_of
 from ebbing.engine.integrity import intact
 from ebbing.engine.locations import locate
+from ebbing.engine.orders import aims
 from ebbing.engine.papers import stored_requests
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.erasure import erasing
 from ebbing.erasure.receipt import Receipt
+from ebbing.erasure.recovering import names_still_stored, selector_for
 from ebbing.model.display import counted
 from ebbing.model.errors import EbbingError, TamperedError
+from ebbing.model.holds import Aim
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.terms import Action
 from ebbing.review import custody
 from ebbing.review.deciding import give_verdict
-from ebbing.storage import decisions
-from ebbing.trust.digests import note_digest
-from ebbing.trust.ledger import Entry
+from ebbing.storage import decisions, memories
+from ebbing.storage.bounded import each_record
+from ebbing.trust.ledger import Entry, Ledger
 
 _REPLAYED = "Replayed from the ledger"
 _NOTED = (Action.ERASURE, Action.HELD, Action.RESTRICTED)
@@ -36,6 +39,11 @@ class Original(NamedTuple):
     number: int | None
     reviewer: str
     reason: str
+    aim: Aim | None = None
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return (self.reason, *(self.aim.names if self.aim else ()))
 
 
 @dataclass
@@ -48,10 +56,18 @@ class Replay:
     rotations: int = 0
     disownings: int = 0
     left_out: int = 0  # done only in copies
+    nameless: int = 0  # orders that lost a name with the store
 
     @property
     def proved(self) -> bool:
-        return all(receipt.document["status"] != "incomplete" for receipt in self.receipts)
+        """Whether every check that could be made has passed."""
+        return all(check["passed"] for receipt in self.receipts for check in receipt.document["checks"])
+
+    @property
+    def status(self) -> str:
+        """That of the receipt that falls shortest."""
+        statuses = {receipt.document["status"] for receipt in self.receipts}
+        return next((status for status in ("incomplete", "unsearched", "partial") if status in statuses), "complete")
 
     @property
     def summary(self) -> str:
@@ -68,6 +84,11 @@ class Replay:
         )
         parts = [text for count, text in counts if count]
         said = f"Replayed {', '.join(parts)}." if parts else "The ledger had nothing to replay."
+        if self.status == "unsearched":
+            said += " An erasure that was unfinished in this copy ended unsearched, since its text is no longer kept."
+        if self.nameless:
+            lost = counted(self.nameless, "hold or restriction", "holds or restrictions")
+            said += f" No file has all the names of {lost}: to cover what is written later, place again what lacks one."
         return f"{said} Left out {counted(self.left_out, 'change')} made in copies." if self.left_out else said
 
 
@@ -130,7 +151,7 @@ def replay(
     with engine.write() as writing:
         writing.require_role(Action.COPY_RESTORED)
         # Holds first: what is held now must outlast an erasure that had to leave it.
-        _replay_orders(writing, reviewer, orders, originals, done)
+        _replay_orders(writing, engine.ledger, reviewer, orders, originals, done)
         _replay_verdicts(writing, reviewer, verdicts, done)
         registered = [request.reference for request in stored_requests(writing)] if erasures else []
     ledger = engine.ledger
@@ -163,7 +184,7 @@ def originals_for(engine: Engine, plan: ReplayPlan, live: Engine | None = None) 
             with suppress(EbbingError):
                 # An old file may still name someone who has been erased since.
                 notes = _originals_in(other, wanted - found.keys())
-                found.update((token, note) for token, note in notes if not erased.names_in(note.reason))
+                found.update((token, note) for token, note in notes if not any(map(erased.names_in, note.words)))
             if wanted <= found.keys():
                 break
     return found
@@ -172,8 +193,11 @@ def originals_for(engine: Engine, plan: ReplayPlan, live: Engine | None = None) 
 def _originals_in(reading: Reading, tokens: set[str]) -> Iterator[tuple[str, Original]]:
     made = {d.seq: d for d in reading.chain.genuine.values() if d.action in _NOTED and token_of(d) in tokens}
     for seq, note in decisions.notes(reading.connection, made).items():
-        if note_digest(note) == made[seq].note_digest and not note.reason.endswith(_REPLAYED):
-            yield token_of(made[seq]), Original(number_of(made[seq]), note.reviewer, note.reason)
+        if reading.chain.has_signed(note) and not note.reason.endswith(_REPLAYED):
+            yield (
+                token_of(made[seq]),
+                Original(number_of(made[seq]), note.reviewer, note.reason, aims(reading).get(seq)),
+            )
 
 
 def _is_refused(engine: Engine) -> bool:
@@ -189,7 +213,7 @@ def _again(entry: Entry, first: Original) -> dict[str, object]:
 
 
 def _replay_orders(
-    writing: Writing, reviewer: str, entries: list[Entry], originals: dict[str, Original], done: Replay
+    writing: Writing, ledger: Ledger, reviewer: str, entries: list[Entry], originals: dict[str, Original], done: Replay
 ) -> None:
     seqs = {token_of(d): d.seq for d in writing.chain.genuine.values() if not d.memory_id}
     for entry in entries:
@@ -207,13 +231,37 @@ def _replay_orders(
                 done.disownings += 1
         elif action is Action.KEY_ROTATED:
             done.rotations += custody.relist_write_key(writing, reviewer, entry["at"], {**said, **again})
+        elif action is Action.ORDER_AMENDED:
+            if (placed := seqs.get(said["amends"], 0)) in {*writing.chain.holds, *writing.chain.restrictions}:
+                holds.change(writing, reviewer, placed, said["ids"], said["spared"], again)
+                done.orders += 1
         elif "ids" in said:
-            terms = {**said, **_again(entry, first)}
-            seqs[entry["token"]] = holds.place(writing, action, first.reviewer, said["ids"], terms, first.reason)
+            aim = first.aim or _recovered_aim(writing, ledger, entry)
+            done.nameless += bool(aim and not first.aim and len(aim.names) < max(len(said["aim"]["names"]), 1))
+            ids, terms = [*said["ids"], *_written_later(writing, aim, entry)], {**said, **_again(entry, first)}
+            seqs[entry["token"]] = holds.place(writing, action, first.reviewer, ids, terms, first.reason, aim)
             done.orders += 1
         elif (placed := seqs.get(said["ends"], 0)) in {*writing.chain.holds, *writing.chain.restrictions}:
             holds.end(writing, reviewer, placed, again)
             done.orders += 1
+
+
+def _recovered_aim(reading: Reading, ledger: Ledger, entry: Entry) -> Aim | None:
+    """When no file has the names any more, this one's text gives the spelling of those that it mentions."""
+    if not (hashed := entry["detail"].get("aim")):
+        return None
+    sought = {**hashed, "at": entry["at"], "ids": [], "texts": [], "spared": [], "held": []}
+    names = names_still_stored(reading, ledger, [sought], memories.numbers_in(reading.connection, None))
+    selector = selector_for(reading, ledger, sought, names, ())
+    return Aim(selector.by, (selector.value, *selector.aliases) if selector.value else (), selector.within)
+
+
+def _written_later(reading: Reading, aim: Aim | None, entry: Entry) -> list[int]:
+    """What agents wrote to this copy while it lacked the order."""
+    if not (aim and aim.names) or aim.by == "id":
+        return []
+    numbers = memories.numbers_of(reading.connection, holds.reached(reading, holds.selector_of(aim)))
+    return [r.id for r in each_record(reading.connection, sorted(numbers.values())) if r.latest.at > entry["at"]]
 
 
 def _replay_verdicts(writing: Writing, reviewer: str, entries: list[Entry], done: Replay) -> None:

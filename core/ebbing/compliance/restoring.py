@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 
 from ebbing import home
@@ -16,7 +17,7 @@ from ebbing.compliance.replaying import Replay, originals_for, replay
 from ebbing.engine.engine import Engine, store_path
 from ebbing.engine.following import adopt, catch_up, note_opening, token_of
 from ebbing.engine.locations import locate
-from ebbing.engine.papers import EXPORT, bodies, save_paper, save_request, stored_requests
+from ebbing.engine.papers import EXPORT, IDENTITY, bodies, save_paper, save_request, stored_requests
 from ebbing.erasure.backup_list import known_backups, note_backup
 from ebbing.erasure.issuing import orders
 from ebbing.erasure.pending import discard_searches
@@ -180,6 +181,7 @@ def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:
     try:
         with live.browse() as reading:
             requests, exports = stored_requests(reading), bodies(reading, EXPORT)
+            identities = list(bodies(reading, IDENTITY).values())
             answered = {r.number: r for r in with_outcomes(reading, requests)}
             tokens = {order.seq: token_of(order) for order in orders(reading)}
     except StoreFileError:
@@ -200,6 +202,12 @@ def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:
         newest = next_number(writing.connection, "memories") - 1
         for export in (export for export in exports.values() if (export["path"], export["at"]) not in known):
             save_paper(writing, Action.EXPORTED, EXPORT, {**export, "newest": min(export["newest"], newest)}, reviewer)
+        # The store's merges and splits take the place of the backup's, in their order.
+        stale = bodies(writing, IDENTITY)
+        for number, body in zip_longest(stale, identities):
+            if stale.get(number) != (body or {}):
+                action = Action.PEOPLE_MERGED if body else Action.IDENTITY_WITHDRAWN
+                save_paper(writing, action, IDENTITY, body or {}, reviewer, number or 0)
     scrub.vacuum(copy.database)
 
 

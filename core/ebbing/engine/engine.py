@@ -10,7 +10,7 @@ from sqlite3 import Connection
 from ebbing import home
 from ebbing.engine.creation import create_store
 from ebbing.engine.finder import Finder
-from ebbing.engine.following import follow, note_opening, warn_if_behind
+from ebbing.engine.following import discard_proved_searches, follow, note_opening, warn_if_behind
 from ebbing.engine.policies import require_policy, signed_policy, stand_in_policy
 from ebbing.engine.rollback import rollback_fault, warn_if_shorter
 from ebbing.engine.transaction import Reading, Writing
@@ -86,6 +86,7 @@ class Engine:
             warn_if_behind(engine.ledger, database)
             warn_if_shorter(engine.ledger, engine.anchor, database)
             engine._upgrade_if_possible()
+            engine._discard_proved_searches()
         except BaseException:
             engine.close()
             raise
@@ -201,6 +202,12 @@ class Engine:
             if due:
                 with self.write():
                     pass
+
+    def _discard_proved_searches(self) -> None:
+        with suppress(EbbingError, OSError):
+            if any(self.ledger.pending_folder.iterdir()):
+                with self.read() as reading:
+                    discard_proved_searches(self.ledger, reading.chain)
 
     def _joined_writing(self) -> Writing | None:
         writing: Writing | None = getattr(self._open_writing, "current", None)

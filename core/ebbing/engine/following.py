@@ -15,7 +15,7 @@ from ebbing.model.display import counted
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import Moment
 from ebbing.model.records import Decision, stored_object
-from ebbing.model.terms import VERDICT_OF, Action
+from ebbing.model.terms import ORDERS, VERDICT_OF, Action
 from ebbing.storage import decisions, events, papers
 from ebbing.storage.database import Database
 from ebbing.trust.ledger import Entry, Ledger
@@ -23,10 +23,7 @@ from ebbing.trust.review_chain import ReviewChain, link_of
 from ebbing.trust.roles import Role
 
 _ABOUT_THE_STORE = (
-    Action.HELD,
-    Action.HOLD_RELEASED,
-    Action.RESTRICTED,
-    Action.UNRESTRICTED,
+    *ORDERS,
     Action.ENROLLED,
     Action.WITHDRAWN,
     Action.KEY_ROTATED,
@@ -131,6 +128,11 @@ def entries_for(chain: ReviewChain, decided: Iterable[Decision]) -> list[Entry]:
                 said = {name: said[name] for name in ("key", "roles")}
             elif said.get("ends") in chain.genuine:
                 said = {"ends": token_of(chain.genuine[said["ends"]])}
+            elif said.get("amends") in chain.genuine:
+                if "ids" not in said:  # an erasure took a name out, and will again
+                    continue
+                said["amends"] = token_of(chain.genuine[said["amends"]])
+            said = {name: value for name, value in said.items() if name not in ("paper", "digest")}  # this file's own
             # A replay goes by these times, so they must not go back when the clock does.
             at = max(d.at for d in chain.about_store() if d.seq <= decision.seq)
             order = {"at": at, "action": decision.action, "detail": said, "number": number_of(decision)}
@@ -216,6 +218,19 @@ def note_opening(ledger: Ledger, database: Database) -> None:
         location = locate(ledger, is_backup=papers.carried_ledger(connection) is not None)
         if len(known_locations(ledger)) > 1:
             adopt(ledger, location, _about_erasures(connection))
+
+
+def search_suffix(order: Decision) -> str:
+    """Of the file in which an erasure's text waits."""
+    return f".{link_of(order)[:16].hex()}"
+
+
+def discard_proved_searches(ledger: Ledger, chain: ReviewChain) -> None:
+    """For those that a crash left just after the receipt. No erasure needs them again, so it takes no lock."""
+    if here := known_locations(ledger).get(ledger.store_path.resolve()):
+        receipts = (stored_object(d.detail) for d in chain.about_store() if d.action == Action.RECEIPTED)
+        for order in filter(None, (chain.decision(said["erasure"]) for said in receipts if said.get("complete"))):
+            (ledger.pending_folder / f"{here.id}{search_suffix(order)}").unlink(missing_ok=True)
 
 
 def warn_if_behind(ledger: Ledger, database: Database) -> None:

@@ -6,14 +6,11 @@ from collections.abc import Mapping, Sequence
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.errors import KeysUnavailableError, TamperedError
 from ebbing.model.records import Event, Record, Source
-from ebbing.model.terms import ENDING, Action
+from ebbing.model.terms import ENDING, ORDERS, Action
 from ebbing.policy.upgrading import OLD_TERMS
 from ebbing.storage import events, sources
 from ebbing.trust.audit_chain import event_mac
 from ebbing.trust.digests import record_digest, source_digest
-
-# One decision covers many memories.
-_IN_BULK = (Action.HELD, Action.HOLD_RELEASED, Action.RESTRICTED, Action.UNRESTRICTED)
 
 
 def signing_key(reading: Reading, key_id: int) -> bytes | None:
@@ -38,7 +35,7 @@ def mirrors_decision(reading: Reading, event: Event) -> bool:
         return False
     if event.action in (Action.ERASED, Action.REDACTED, Action.SOURCE_ERASED, Action.SOURCE_REDACTED):
         return decision.action == Action.ERASURE
-    if event.action in _IN_BULK:
+    if event.action in ORDERS:
         return (decision.action, decision.at) == (event.action, event.at)
     return (decision.action, decision.memory_id, decision.at) == (event.action, event.memory_id, event.at)
 

@@ -18,7 +18,7 @@ def verdict_on(record: Record, chain: ReviewChain) -> Verdict:
 
 def marks_of(record: Record, chain: ReviewChain) -> int:
     """Every event records these, which is how any date is replayed without reading text or decisions."""
-    if not (record.stored_tally or record.keep or chain.holds or chain.restrictions or chain.ever_about(record.id)):
+    if not (record.stored_tally or record.keep or chain.covers(record) or chain.ever_about(record.id)):
         return int(Mark.QUARANTINED) if record.revisions[-1].quarantine else 0  # as for most, and ten times as fast
     tally = record.tally
     return (
@@ -29,8 +29,8 @@ def marks_of(record: Record, chain: ReviewChain) -> int:
         | Mark.GUESSED * bool(tally.guessed)
         | Mark.SUPERSEDED * bool(tally.superseded_by)
         | Mark.CONTESTED * bool(tally.open_rivals)
-        | Mark.RESTRICTED * chain.is_restricted(record.id)
-        | Mark.HELD * chain.is_held(record.id)
+        | Mark.RESTRICTED * chain.is_restricted(record)
+        | Mark.HELD * chain.is_held(record)
         # The write key signs the runs, so no number of them may stand in for a person.
         | min(len(tally.supporters), PERSON_ONLY - 1) << RUNS_SHIFT
     )

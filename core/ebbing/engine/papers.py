@@ -8,7 +8,7 @@ from ebbing.engine.integrity import is_genuine
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.model.records import canonical_json, stored_object
 from ebbing.model.requests import Request, RequestStatus
-from ebbing.model.terms import Action
+from ebbing.model.terms import ORDERS, Action
 from ebbing.storage import events, papers
 from ebbing.storage.papers import Paper
 from ebbing.storage.queries import next_number
@@ -54,7 +54,7 @@ def paper_faults(reading: Reading) -> dict[int, str]:
     unsigned = events.of_papers(reading.connection)
     unchecked = reading.chain.reviewers is None
     logged = {int(e.value): e.digest.hex() for e in unsigned if unchecked or is_genuine(reading, e)}
-    details = (stored_object(d.detail) for d in reading.chain.about_store() if d.action in _ACTIONS)
+    details = (stored_object(d.detail) for d in reading.chain.about_store() if d.action in (*_ACTIONS, *ORDERS))
     decided = {detail["paper"]: detail["digest"] for detail in details if "paper" in detail}
     expected, faults = {**logged, **decided}, {}
     for paper in papers.every(reading.connection):

@@ -1,7 +1,8 @@
 """Carrying a plan out, in one transaction with the decision that orders it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -9,28 +10,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebbing.engine.integrity import record_faults, source_faults
+from ebbing.engine.orders import aims, save_aim
 from ebbing.engine.papers import EXPORT, bodies, save_paper, save_request, stored_requests
 from ebbing.engine.transaction import Writing
+from ebbing.erasure.entries import Bystanders, Fate, Kind
+from ebbing.erasure.identities import erase_names
 from ebbing.erasure.matching import strings_of
-from ebbing.erasure.planning import Plan, answers, is_about
+from ebbing.erasure.planning import Plan, answers
 from ebbing.erasure.recipients import recipients
 from ebbing.erasure.redacting import redacted, redaction_hash
 from ebbing.erasure.residue import Fragments
 from ebbing.erasure.selector import By
 from ebbing.model.errors import TamperedError
+from ebbing.model.holds import Aim
 from ebbing.model.ids import format_id
-from ebbing.model.names import REDACTED, Name, key_size, masked
-from ebbing.model.records import Decision, Source, SourceVersion, stored_object
+from ebbing.model.names import REDACTED, key_size, masked
+from ebbing.model.records import Decision, Source, stored_object
 from ebbing.model.requests import Request
 from ebbing.model.terms import Action
 from ebbing.storage import decisions, labels, memories, recalls, side_tables, sources, stubs
 from ebbing.storage.bounded import each_source, record_batches
 from ebbing.storage.queries import batches
 from ebbing.trust.audit_chain import label_mac
-from ebbing.trust.digests import ids_digest, new_salt, source_digest
+from ebbing.trust.digests import ids_digest, new_salt, note_digest, source_digest
 from ebbing.trust.ledger import Entry, Ledger
-
-ERASED_PART = "(erased)"
 
 
 @dataclass
@@ -45,6 +48,10 @@ class Deletion:
     _text_hashes: list[NDArray[np.bytes_]] = field(default_factory=list)  # a fifth of the memory of a set
     _redactions: dict[int, str] = field(default_factory=dict)  # by id
 
+    @cached_property
+    def _people(self) -> Bystanders:
+        return Bystanders(self.writing, self.plan.selector)
+
     def carry_out(self, reference: str, extra: Mapping[str, Any]) -> Decision:
         writing, plan, connection = self.writing, self.plan, self.writing.connection
         told = recipients(writing, plan.touched)
@@ -52,6 +59,9 @@ class Deletion:
         used_labels += {n for some in batches(list(plan.reasons)) for n in labels.used_by(connection, some, [])}
         # A scope that only held working memory, or an agent whose memories are gone.
         used_labels += [labels.find(connection, plan.selector.value) or 0]
+        if any(entry.fate is Fate.REDACTED for entry in plan.entries.values()):
+            self._people.learn()
+        notes_redacted = self._redact_notes()
         revisions = self._delete_memories()
         self._gather_the_rest()
         gone = [*map(plan.ids.__getitem__, plan.reasons), *plan.stubs.values()]
@@ -65,14 +75,16 @@ class Deletion:
                 "derived": plan.derived,
                 "redacted": len(plan.redacted),
                 "revisions": revisions,
-                "review_notes": notes,
+                "review_notes": notes + len(notes_redacted),
                 "sources": len(plan.sources_erased) + len(plan.sources_redacted),
-                "log_entries": len(plan.side_rows),
+                "log_entries": len(plan.side_rows) + len(plan.entries_of(Kind.LOG, Fate.REDACTED)),
                 "swept_stubs": len(plan.stubs),
-                "register_entries": len(plan.requests) + len(plan.exports),
+                "register_entries": len(plan.requests) + len(plan.exports) + len(plan.aims) + len(plan.identities),
             },
             "ids": ids_digest(gone),
             "notes": plan.notes_erased,
+            **({"notes_redacted": notes_redacted} if notes_redacted else {}),
+            **({"entries_kept": plan.entries_kept} if plan.entries_kept else {}),
             "names": len(plan.selector.names),
             "held": sorted(plan.ids[number] for number in plan.held),
             "spared": len(plan.spared),
@@ -98,6 +110,7 @@ class Deletion:
             self._redact_source(source, order)
         side_tables.delete(connection, plan.side_rows)
         self._clear_papers(order, tuple(plan.selector.masked(str(recipient)) for recipient in told))
+        self._clear_aims()
         self._clear_labels(used_labels, named)
         return order
 
@@ -115,6 +128,11 @@ class Deletion:
             "redacted": sorted(self._redactions.items()),  # of those ids
             "held": sorted(plan.ids[number] for number in plan.held),
             "spared": sorted(plan.ids[number] for number in plan.spared),
+            "entries": {
+                id_: entry.fate
+                for id_, entry in plan.entries.items()
+                if entry.fate is not Fate.ERASED or id_ in selector.choices.entries
+            },
             "texts": self._take_text_hashes(),
             "names": sorted({ledger.keyed("name", name.key) for name in selector.names}),
             "name_sizes": sorted({key_size(name.key) for name in selector.names}),
@@ -129,10 +147,11 @@ class Deletion:
     def _delete_memories(self) -> int:
         """Gathers the text of those to be redacted too. Returns how many revisions they all have."""
         connection, plan, revisions = self.writing.connection, self.plan, 0
+        kept = plan.entries_of(Kind.LOG, Fate.SPARED)
         for records in record_batches(connection, sorted([*plan.reasons, *plan.redacted])):
             texts = [revision.text for record in records for revision in record.revisions]
             revisions += len(texts)
-            self.fragments.add(recalls.forget(connection, records, plan.redacted))
+            self.fragments.add(recalls.forget(connection, records, plan.redacted, kept))
             self._text_hashes.append(np.array(list(map(self.ledger.text_hash, texts)), np.bytes_))
             self.fragments.add(text for record in records for text in strings_of(record))
             # SQLite keeps a copy in memory of each page that one statement changes.
@@ -145,6 +164,9 @@ class Deletion:
             doomed = set(self.plan.side_rows)
             logged = (row for row in side_tables.every(connection) if row[:2] in doomed)
             self.fragments.add(text for row in logged for text in (row.scope, *row.strings))
+        for recall in recalls.numbered(connection, self.plan.entries_of(Kind.LOG, Fate.REDACTED)):
+            self.fragments.add([recall.query])
+            recalls.set_query(connection, recall.number, self._people.masked(recall.query))
         if self.plan.stubs:
             swept = (stub for stub in stubs.every(connection) if stub.number in self.plan.stubs)
             self.fragments.add(text for stub in swept for text in (*stub.subjects, stub.scope, stub.run, stub.request))
@@ -159,6 +181,24 @@ class Deletion:
         issued = (decision for decision in chain.genuine.values() if decision.action == Action.RECEIPTED)
         decisions.delete_receipts(connection, (d.seq for d in issued if stored_object(d.detail)["erasure"] in named))
         return len(notes)
+
+    def _redact_notes(self) -> dict[str, str]:
+        """Returns their new digests by decision, which the order signs."""
+        connection, digests = self.writing.connection, {}
+        for seq, note in decisions.notes(connection, self.plan.entries_of(Kind.NOTE, Fate.REDACTED)).items():
+            self.fragments.add([note.reason])
+            kept = note._replace(salt=new_salt(), reason=self._people.redacted(note.reason))
+            # Signing a tampered note would make it look genuine.
+            digests[str(seq)] = note_digest(kept).hex() if self.writing.chain.has_signed(note) else ""
+            decisions.save_note(connection, kept)
+        return digests
+
+    def _clear_aims(self) -> None:
+        writing, before = self.writing, aims(self.writing)
+        for seq in self.plan.aims:
+            self.fragments.add(before[seq].names)
+            signed = save_aim(writing, Aim(before[seq].by, request=before[seq].request), seq)
+            writing.decide(Action.ORDER_AMENDED, self.reviewer, detail={"amends": seq, **signed})
 
     def _redact_memories(self, order: Decision) -> None:
         writing = self.writing
@@ -175,14 +215,11 @@ class Deletion:
 
     def _redact_source(self, source: Source, order: Decision) -> None:
         writing = self.writing
-        mentioning = {p for version in source.versions for p in version[1:] if self.plan.selector.is_mentioned_in(p)}
-        self.fragments.add(mentioning)
-        versions = (
-            SourceVersion(version.at, *(ERASED_PART if part in mentioning else part for part in version[1:]))
-            for version in source.versions
-        )
+        kept = self._people.source_without(source, self.plan.entries[f"{Kind.SOURCE}:{source.number}"].fate)
+        before, after = ({part for version in each.versions for part in version[1:]} for each in (source, kept))
+        self.fragments.add(before - after)
         # A new salt, or the old digests in the audit chain could be used to test guesses at the old text.
-        kept = replace(source, salt=new_salt(), versions=tuple(versions))
+        kept = replace(kept, salt=new_salt())
         tampered = source_faults(writing, {source.number: source})
         sources.save(writing.connection, kept, writing.label(source.scope))
         digest = b"" if tampered else source_digest(kept)
@@ -209,13 +246,19 @@ class Deletion:
         for request in stored_requests(writing) if plan.requests else ():
             if request.number not in plan.requests:
                 continue
-            self.fragments.add([*request.names, request.note, request.extension, request.outcome])
+            self.fragments.add([*request.names, *request.texts])
             whole_scope = selector.by is By.SCOPE
-            if request.is_open and (whole_scope or answers(selector, request)):
+            if request.is_open and (
+                whole_scope or (self._people.are_theirs(request.names) and answers(selector, request))
+            ):
                 request = replace(request, erasure=order.seq, notify=(*request.notify, *told))
-            if whole_scope or is_about(request, selector):
+            fate = plan.entries[f"{Kind.REQUEST}:{request.number}"].fate
+            if fate is Fate.ERASED:
                 request = nameless(request, self.ledger)
-            save_request(writing, _without(request, selector.names), self.reviewer)
+            if fate is not Fate.SPARED:
+                request = request_without(request, self._people.masked)
+            save_request(writing, request, self.reviewer)
+        self.fragments.add(erase_names(writing, self.reviewer, selector) if plan.identities else ())
         for number, export in bodies(writing, EXPORT).items() if plan.exports else ():
             if number in plan.exports:
                 body = {**export, "path": selector.masked(export["path"])}
@@ -225,16 +268,12 @@ class Deletion:
 def nameless(request: Request, ledger: Ledger) -> Request:
     """Typing one of its names still finds it, for whoever has the ledger's key."""
     hashes = tuple(sorted({*request.name_hashes, *map(ledger.name_hash, request.names)}))
-    return replace(_without(request, request.matchers), names=(), name_hashes=hashes, note="")
+    masking = request.matchers
+    blank = request_without(request.without_notes(), lambda text: masked(text, masking))
+    return replace(blank, names=(), name_hashes=hashes)
 
 
-def _without(request: Request, names: list[Name]) -> Request:
-    return replace(
-        request,
-        # One that is still to be answered is answered in its scope.
-        scope=request.scope if request.is_open and not request.erasure else masked(request.scope, names),
-        note=masked(request.note, names),
-        extension=masked(request.extension, names),
-        outcome=masked(request.outcome, names),
-        notify=tuple(masked(line, names) for line in request.notify),
-    )
+def request_without(request: Request, mask: Callable[[str], str]) -> Request:
+    # One that is still to be answered is answered in its scope.
+    scope = request.scope if request.is_open and not request.erasure else mask(request.scope)
+    return replace(request.with_texts(mask), scope=scope)

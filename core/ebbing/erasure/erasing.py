@@ -8,6 +8,7 @@ from dataclasses import replace
 from ebbing.engine.engine import Engine
 from ebbing.engine.following import made_in, noted_reference, token_of
 from ebbing.engine.locations import locate
+from ebbing.engine.orders import held_ids
 from ebbing.engine.transaction import Reading
 from ebbing.erasure import proving
 from ebbing.erasure.backup_list import known_backups
@@ -179,7 +180,9 @@ def require_among(taken: Iterable[int], shown: Collection[int]) -> None:
 
 
 def _released(reading: Reading) -> list[tuple[Decision, list[int]]]:
-    released = [(order, ids) for order, ids in waiting_on_holds(reading) if not all(map(reading.chain.is_held, ids))]
+    waiting = waiting_on_holds(reading)
+    held = held_ids(reading) if waiting else set()
+    released = [(order, ids) for order, ids in waiting if not held.issuperset(ids)]
     unnamed = (order for order, named in waiting_on_names(reading) if not labels.needed(reading.connection, named))
     return [*released, *((order, []) for order in unnamed)]
 

@@ -6,6 +6,7 @@ from typing import Any
 from ebbing.engine.engine import Engine
 from ebbing.engine.following import first_made, number_of
 from ebbing.engine.locations import known_locations
+from ebbing.engine.orders import covered_ids, held_ids
 from ebbing.engine.transaction import Reading, Writing
 from ebbing.erasure.backup_list import known_backups
 from ebbing.erasure.matching import why_matched
@@ -156,16 +157,18 @@ def _follows_unsearched(reading: Reading, detail: dict[str, Any]) -> bool:
 
 def _withheld(reading: Reading, detail: dict[str, Any], plan: Plan | None) -> Iterator[dict[str, Any]]:
     held = set(detail.get("held", ()))
-    for seq, ids in reading.chain.holds.items():
+    covered = covered_ids(reading) if held else {}
+    for seq in reading.chain.holds if held else ():
         terms = stored_object(reading.chain.genuine[seq].detail)
         number = number_of(reading.chain.genuine[seq])
         why = f"Under legal hold {number}, to be reviewed on {terms['review_on']}. {GROUND_TEXT[terms['ground']]}."
-        yield {"count": len(held & ids), "why": why, "hold": number}
+        yield {"count": len(held & covered[seq]), "why": why, "hold": number}
     counts = {
-        "Under a legal hold that has since been released.": sum(not reading.chain.is_held(id_) for id_ in held),
+        "Under a legal hold that has since been released.": len(held - held_ids(reading)) if held else 0,
         "Matched, but the officer chose to keep them.": detail.get("spared", 0),
         "Written by runs that had recalled an erased memory, and not ticked by the officer.": detail.get("offered", 0),
         "Entries of the register that keep the name until they are answered.": detail.get("requests_kept", 0),
+        "Sources, notes or entries of the log or the register that match, and stay.": detail.get("entries_kept", 0),
     }
     if plan:
         newer = each_record(reading.connection, mentions.numbers_written_since(reading.connection, plan.newest))

@@ -16,12 +16,12 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from ebbing import home
+from ebbing.engine.following import search_suffix
 from ebbing.engine.locations import known_locations, locate
 from ebbing.erasure.residue import Fragments
 from ebbing.model.errors import KeysUnavailableError, StoreFileError
 from ebbing.model.records import Decision
 from ebbing.trust.ledger import Ledger
-from ebbing.trust.review_chain import link_of
 
 _SALT_BYTES = 16
 _LENGTH = struct.Struct(">I")
@@ -46,7 +46,7 @@ class PendingSearch:
         with _explained(self._path.parent):
             os.fsync(self._file.fileno())
             self._file.close()
-            self._path.replace(self._path.with_suffix(_suffix(order)))
+            self._path.replace(self._path.with_suffix(search_suffix(order)))
             home.sync_folder(self._path.parent)
 
     def _write(self, data: bytes) -> None:
@@ -58,7 +58,7 @@ class PendingSearch:
 @contextmanager
 def pending_search(ledger: Ledger) -> Iterator[PendingSearch]:
     """Under the store's write lock. Unless it is saved, nothing stays."""
-    path = _folder(ledger) / f"{locate(ledger).id}.new"
+    path = ledger.pending_folder / f"{locate(ledger).id}.new"
     with _explained(path.parent):
         home.make_folder_for(path)
         path.touch(0o600)
@@ -74,7 +74,7 @@ def pending_search(ledger: Ledger) -> Iterator[PendingSearch]:
 
 def kept_fragments(ledger: Ledger, order: Decision) -> Fragments | None:
     """None if this account has no sound file for that erasure."""
-    for path in _folder(ledger).glob(f"*{_suffix(order)}"):
+    for path in ledger.pending_folder.glob(f"*{search_suffix(order)}"):
         fragments = Fragments(folder=ledger.store_path.parent)
         lost = (FileNotFoundError, KeysUnavailableError, InvalidTag, struct.error)
         with _explained(path.parent), suppress(*lost), path.open("rb") as file:
@@ -88,28 +88,20 @@ def kept_fragments(ledger: Ledger, order: Decision) -> Fragments | None:
 
 
 def kept_searches(ledger: Ledger) -> list[Path]:
-    return list(_folder(ledger).glob("*"))
+    return list(ledger.pending_folder.glob("*"))
 
 
 def discard_searches(ledger: Ledger, unproved: Iterable[Decision]) -> None:
     """Under the store's write lock. Only those stay that this file, or another that is still there, has yet to do."""
     if not (files := kept_searches(ledger)):
         return
-    needed, here = set(map(_suffix, unproved)), ledger.store_path.resolve()
+    needed, here = set(map(search_suffix, unproved)), ledger.store_path.resolve()
     others = {at.id for path, at in known_locations(ledger).items() if path != here and os.path.lexists(path)}
-    with _explained(_folder(ledger)):
+    with _explained(ledger.pending_folder):
         for file in files:
             if file.suffix not in needed and file.stem not in others:
                 file.unlink(missing_ok=True)
-        home.sync_folder(_folder(ledger))
-
-
-def _folder(ledger: Ledger) -> Path:
-    return ledger.path.with_suffix(".pending")
-
-
-def _suffix(order: Decision) -> str:
-    return f".{link_of(order)[:16].hex()}"
+        home.sync_folder(ledger.pending_folder)
 
 
 def _cipher(ledger: Ledger, salt: bytes) -> ChaCha20Poly1305:

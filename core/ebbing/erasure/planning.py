@@ -1,20 +1,25 @@
 """All that an erasure would do, worked out before anything is changed."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from enum import StrEnum
+from dataclasses import dataclass, field, replace
 from functools import cache
 
+from ebbing.engine.following import first_made, number_of
+from ebbing.engine.orders import aims, held_ids
 from ebbing.engine.papers import EXPORT, bodies, stored_requests
 from ebbing.engine.transaction import Reading
+from ebbing.erasure.entries import Bystanders, Entry, Fate, Kind
+from ebbing.erasure.identities import changes_naming
 from ebbing.erasure.matching import Reach, Why
 from ebbing.erasure.possible import Mention
 from ebbing.erasure.selector import By, Selector
 from ebbing.model.display import counted, listed, memories_counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import format_id
+from ebbing.model.moments import NEVER
 from ebbing.model.records import Source, stored_object
 from ebbing.model.requests import Request, RequestKind
+from ebbing.model.terms import Action
 from ebbing.model.words import strings_in
 from ebbing.storage import decisions, labels, memories, side_tables, sources, stubs
 from ebbing.storage.bounded import each_source
@@ -23,13 +28,8 @@ from ebbing.storage.queries import batches, next_number
 __all__ = ["Fate", "Plan", "Why", "check_choices", "plan_erasure"]
 
 
-class Fate(StrEnum):
-    ERASED = "erased"
-    REDACTED = "redacted"
-    HELD = "held"
-    SPARED = "spared"
-    OFFERED = "offered"
-    POSSIBLE = "possible"  # and undecided
+LOG_KINDS = {"recalls": Kind.LOG, "approvals": Kind.APPROVAL}
+_NAMES_THEM, _OTHERS_TOO = "names the subject", "names the subject and someone else"
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,19 @@ class Plan:
     requests_kept: list[int] = field(default_factory=list)  # still to be answered, so they keep it
     exports: list[int] = field(default_factory=list)  # noted under a file name that has it
     named_labels: list[int] = field(default_factory=list)  # scopes and agents called after the subject
+    aims: list[int] = field(default_factory=list)  # restrictions that lose their names, by decision
+    identities: list[int] = field(default_factory=list)  # merges and splits that lose the name
+    entries: dict[str, Entry] = field(default_factory=dict)  # all that is listed besides memories, by id
     newest: int = 0
+
+    def entries_of(self, kind: Kind, fate: Fate) -> list[int]:
+        return [entry.number for entry in self.entries.values() if (entry.kind, entry.fate) == (kind, fate)]
+
+    @property
+    def entries_kept(self) -> int:
+        """Those that go on naming the subject. A hold that keeps memories is told of anyway."""
+        kept = (Fate.SPARED,) if self.held else (Fate.SPARED, Fate.HELD)
+        return sum(entry.fate in kept for entry in self.entries.values())
 
     @property
     def derived(self) -> int:
@@ -128,6 +140,10 @@ class Plan:
             ("", len(self.side_rows), "log entry", "log entries"),
             ("the tags of ", len(self.stubs), "swept memory", "swept memories"),
             ("the name in ", len(self.requests) + len(self.exports), "register entry", "register entries"),
+            ("the name in ", len(self.entries_of(Kind.NOTE, Fate.REDACTED)), "review note", ""),
+            ("the name in ", len(self.entries_of(Kind.LOG, Fate.REDACTED)), "log entry", "log entries"),
+            ("the name in ", len(self.aims), "restriction", ""),
+            ("the name in ", len(self.identities), "merge or split", "merges or splits"),
         )
         return [lead + counted(count, one, many) for lead, count, one, many in counts if count]
 
@@ -135,19 +151,25 @@ class Plan:
 def plan_erasure(reading: Reading, selector: Selector) -> Plan:
     plan = Plan(selector, newest=next_number(reading.connection, "memories") - 1)
     _sort_memories(reading, plan)
+    people = Bystanders(reading, selector)
     for source in each_source(reading.connection, sources.numbers(reading.connection)):
         if selector.covers(source.scope):
-            _consider_source(reading, plan, source)
+            _consider_source(reading, plan, people, source)
     _consider_logs(reading, plan)
     if selector.names:
-        _consider_notes(reading, plan)
+        _consider_notes(reading, plan, people)
         _consider_labels(reading, plan)
-    _consider_papers(reading, plan)
+    _consider_papers(reading, plan, people)
+    _consider_orders(reading, plan, people)
+    plan.identities.extend(change.number for change in changes_naming(reading, selector))
     return plan
 
 
 def check_choices(selector: Selector, plans: Iterable[Plan]) -> None:
     """A mistyped id must not let through the erasure of what was meant to stay."""
+    plans = list(plans)
+    for entry in sorted(selector.choices.entries.keys() - {id_ for plan in plans for id_ in plan.entries}):
+        raise InvalidInputError(f"The entry {entry} is not in this erasure's preview. Nothing was erased.")
     listed = {id_ for plan in plans for id_ in plan.ids.values()}
     for id_ in sorted({*selector.choices.spared, *selector.choices.redacted, *selector.choices.added} - listed):
         raise InvalidInputError(f"Memory {format_id(id_)} is not in this erasure's preview. Nothing was erased.")
@@ -157,6 +179,7 @@ def _sort_memories(reading: Reading, plan: Plan) -> None:
     connection, choices = reading.connection, plan.selector.choices
     reach = Reach(reading, plan.selector)
     found, offered = reach.ticked()
+    held = held_ids(reading)
     possible = dict.fromkeys(reach.possible, Why.POSSIBLE)
     # A possible mention keeps its place in the list when it is decided.
     whys = {id_: why for id_, why in found.items() if id_ not in possible} | possible | offered | found
@@ -175,14 +198,14 @@ def _sort_memories(reading: Reading, plan: Plan) -> None:
                 fate = plan.spared
             elif id_ in choices.redone:  # any hold came later, and is on the redacted wording
                 fate = plan.redacted
-            elif reading.chain.is_held(id_):
+            elif id_ in held:
                 fate = plan.held
             else:
                 fate = plan.redacted if id_ in choices.redacted else plan.reasons
             fate[numbers[id_]], plan.ids[numbers[id_]] = whys[id_], id_
 
 
-def _consider_source(reading: Reading, plan: Plan, source: Source) -> None:
+def _consider_source(reading: Reading, plan: Plan, people: Bystanders, source: Source) -> None:
     selector = plan.selector
     mentioned = any(selector.is_mentioned_in(part) for version in source.versions for part in version[1:])
     named_in_text = selector.is_mentioned_in(source.name)
@@ -193,9 +216,16 @@ def _consider_source(reading: Reading, plan: Plan, source: Source) -> None:
     whole_scope = selector.by is By.SCOPE and bool(selector.value)
     # A source that never got a version exists only because memories pinned it.
     if not staying and (named or whole_scope or (pinning and not source.versions)):
-        plan.sources_erased.append(source.number)
+        why = "is named after the subject" if named_in_text else "goes with its memories"
+        entry = Entry(Kind.SOURCE, source.number, Fate.ERASED, why, can_redact=bool(mentioned and not named))
+        if (fate := _listed(plan, entry)) is not Fate.SPARED:
+            (plan.sources_erased if fate is Fate.ERASED else plan.sources_redacted).append(source.number)
     elif mentioned and not any(number in plan.held for number in staying):
-        plan.sources_redacted.append(source.number)
+        texts = (version.text for version in source.versions if selector.is_mentioned_in(version.text))
+        shared = not named_in_text and any(map(people.named_in, texts))
+        fate, why = (Fate.REDACTED, _OTHERS_TOO) if shared else (Fate.ERASED, _NAMES_THEM)
+        if _listed(plan, Entry(Kind.SOURCE, source.number, fate, why)) is not Fate.SPARED:
+            plan.sources_redacted.append(source.number)
 
 
 def _consider_labels(reading: Reading, plan: Plan) -> None:
@@ -220,11 +250,17 @@ def _consider_logs(reading: Reading, plan: Plan) -> None:
     for row in side_tables.every(reading.connection):
         tag = {By.SCOPE: row.scope, By.RUN: row.run, By.REQUEST: row.request}.get(selector.by, "")
         named = selector.is_value(tag) or any(map(selector.is_mentioned_in, (row.scope, *row.strings)))
-        if not gone.isdisjoint(row.memories) or (named and selector.covers(row.scope)):
-            plan.side_rows.append((row.table, row.number))
+        gave = not gone.isdisjoint(row.memories)
+        if gave or (named and selector.covers(row.scope)):
+            kind, why = LOG_KINDS[row.table], "involves one of these memories" if gave else _NAMES_THEM
+            # An approval is signed for one exact call. Only a recall's query is free text.
+            tags = (row.scope, *row.strings[:-1])
+            free = kind is Kind.LOG and not (gave or selector.is_value(tag) or any(map(selector.is_mentioned_in, tags)))
+            if _listed(plan, Entry(kind, row.number, Fate.ERASED, why, free)) is Fate.ERASED:
+                plan.side_rows.append((row.table, row.number))
 
 
-def _consider_notes(reading: Reading, plan: Plan) -> None:
+def _consider_notes(reading: Reading, plan: Plan, people: Bystanders) -> None:
     selector, chain = plan.selector, reading.chain
     # A receipt repeats its erasure's note, and lists the paths of backups. The two are erased together.
     receipts = map(stored_object, decisions.receipts(reading.connection).values())
@@ -235,7 +271,11 @@ def _consider_notes(reading: Reading, plan: Plan) -> None:
         decision = chain.genuine.get(seq)
         about = reading.records([decision.memory_id] if decision else [])
         if all(selector.covers(r.scope) and r.number not in plan.reasons and r.number not in plan.held for r in about):
-            plan.notes_erased.append(seq)
+            free = decision is not None and decision.action != Action.ERASURE
+            shared = free and people.named_in(note.reason)
+            fate, why = (Fate.REDACTED, _OTHERS_TOO) if shared else (Fate.ERASED, _NAMES_THEM)
+            if _listed(plan, Entry(Kind.NOTE, seq, fate, why, free)) is Fate.ERASED:
+                plan.notes_erased.append(seq)
 
 
 def _paths_in(receipt: dict[str, object]) -> list[object]:
@@ -243,26 +283,68 @@ def _paths_in(receipt: dict[str, object]) -> list[object]:
     return [copy.get("path") for copy in copies if isinstance(copy, dict)] if isinstance(copies, list) else []
 
 
-def _consider_papers(reading: Reading, plan: Plan) -> None:
+def _consider_papers(reading: Reading, plan: Plan, people: Bystanders) -> None:
     selector = plan.selector
     for request in stored_requests(reading):
+        said = any(map(selector.is_mentioned_in, (request.scope, *request.texts)))
         if selector.by is By.SCOPE and selector.is_value(request.scope):
+            entry = Entry(Kind.REQUEST, request.number, Fate.ERASED, "was made in the scope", can_redact=False)
+        elif people.are_theirs(request.names):
+            if request.is_open and (plan.undecided or not answers(selector, request)):
+                plan.requests_kept.append(request.number)
+                continue
+            entry = Entry(Kind.REQUEST, request.number, Fate.ERASED, "is the subject's, and loses their names")
+        elif said:
+            entry = Entry(Kind.REQUEST, request.number, Fate.REDACTED, "is someone else's, and names the subject")
+        elif any(map(selector.is_mentioned_in, request.names)):
+            entry = Entry(Kind.REQUEST, request.number, Fate.SPARED, "seems to be someone else's, who shares a name")
+        else:
+            continue
+        # Even if it is spared, an open request is answered by this erasure.
+        if _listed(plan, entry) is not Fate.SPARED or (request.is_open and entry.fate is Fate.ERASED):
             plan.requests.append(request.number)
-        elif any(
-            map(
-                selector.is_mentioned_in,
-                (*request.names, request.scope, request.note, request.extension, request.outcome),
+    for number, export in bodies(reading, EXPORT).items() if selector.names else ():
+        entry = Entry(Kind.EXPORT, number, Fate.REDACTED, _NAMES_THEM)
+        if selector.is_mentioned_in(export["path"]) and _listed(plan, entry) is not Fate.SPARED:
+            plan.exports.append(number)
+
+
+def _consider_orders(reading: Reading, plan: Plan, people: Bystanders) -> None:
+    """A hold keeps its names until it is released. So does a restriction that reaches further than the erasure."""
+    selector = plan.selector
+    for seq, aim in aims(reading).items():
+        order = reading.chain.genuine[seq]
+        if first_made(order) > selector.written_by or not aim.names:
+            continue
+        if aim.by == By.SUBJECT:
+            named = people.are_theirs(aim.names)
+        else:
+            named = (aim.by == selector.by != By.ID and selector.is_value(aim.names[0])) or any(
+                map(selector.is_mentioned_in, aim.names)
             )
-        ):
-            needed = request.is_open and is_about(request, selector) and not answers(selector, request)
-            needed |= request.is_open and is_about(request, selector) and bool(plan.undecided)
-            (plan.requests_kept if needed else plan.requests).append(request.number)
-    exports = bodies(reading, EXPORT).items() if selector.names else ()
-    plan.exports.extend(number for number, export in exports if selector.is_mentioned_in(export["path"]))
+        if not (named or (selector.by is By.SCOPE and selector.is_value(aim.scope or ""))):
+            continue
+        if seq in reading.chain.holds:
+            _listed(plan, Entry(Kind.HOLD, number_of(order), Fate.HELD, "keeps the name until it is released", False))
+            continue
+        wider = selector.within not in (None, aim.scope) and (aim.by, aim.names[0]) != (By.SCOPE, selector.within)
+        fate, why = (Fate.SPARED, "also covers other scopes") if wider else (Fate.ERASED, _NAMES_THEM)
+        if _listed(plan, Entry(Kind.RESTRICTION, number_of(order), fate, why, can_redact=False)) is Fate.ERASED:
+            plan.aims.append(seq)
 
 
-def is_about(request: Request, selector: Selector) -> bool:
-    return any(map(selector.is_mentioned_in, request.names))
+def _listed(plan: Plan, entry: Entry) -> Fate:
+    """Notes it with the fate that the officer chose, if any, and returns that."""
+    fate = Fate(plan.selector.choices.entries.get(entry.id, entry.fate))
+    if plan.selector.written_by == NEVER and fate is not entry.fate:
+        if entry.fate is Fate.HELD:
+            raise InvalidInputError(f"A legal hold keeps {entry.id} until it is released.")
+        if fate is Fate.REDACTED and not entry.can_redact:
+            raise InvalidInputError(f"The entry {entry.id} cannot be redacted, only spared or erased.")
+    elif entry.fate is Fate.HELD or (fate is Fate.REDACTED and not entry.can_redact):
+        fate = entry.fate  # in a replay, the number may be another entry's
+    plan.entries[entry.id] = replace(entry, fate=fate)
+    return fate
 
 
 def answers(selector: Selector, request: Request) -> bool:

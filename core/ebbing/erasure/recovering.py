@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from ebbing.engine.orders import aims
 from ebbing.engine.papers import stored_requests
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.matching import strings_of
@@ -22,7 +23,7 @@ def names_still_stored(reading: Reading, ledger: Ledger, entries: list[Entry], n
 
 
 def selector_for(reading: Reading, ledger: Ledger, entry: Entry, names: dict[str, str], ids: Iterable[int]) -> Selector:
-    choices = Choices(spared=frozenset(entry["spared"]), added=frozenset(ids))
+    choices = Choices(spared=frozenset(entry["spared"]), added=frozenset(ids), entries=entry.get("entries", {}))
     wanted = {entry["tag"], entry["within"]} - {""}
     stored = mentions.tags(reading.connection) if wanted else ()
     tags = {hashed: tag for tag in stored if (hashed := ledger.keyed("tag", tag.strip())) in wanted}
@@ -36,8 +37,9 @@ def selector_for(reading: Reading, ledger: Ledger, entry: Entry, names: dict[str
 def _texts(reading: Reading, numbers: list[int]) -> Iterator[str]:
     connection = reading.connection
     yield from (note.reason for note in decisions.notes(connection).values())
+    yield from (name for aim in aims(reading).values() for name in aim.names)
     yield from (text for _, text, _, _ in labels.rows(connection))
-    yield from (text for request in stored_requests(reading) for text in (*request.names, request.note))
+    yield from (text for request in stored_requests(reading) for text in (*request.names, *request.texts))
     for source in each_source(connection, sources.numbers(connection)):
         yield from (source.name, *(part for version in source.versions for part in version[1:]))
     yield from (text for row in side_tables.every(connection) for text in row.strings)

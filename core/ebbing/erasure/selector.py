@@ -1,6 +1,7 @@
 """What an erasure, a hold or an access report is aimed at."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -14,6 +15,7 @@ from ebbing.model.names import Name, masked, name_of
 from ebbing.model.records import Record
 
 MOST_ALIASES = 50
+_ENTRY_ID = re.compile(r"[a-z]+:[0-9]+")
 
 
 class By(StrEnum):
@@ -45,6 +47,7 @@ class Choices:
     redacted: Mapping[int, str] = field(default_factory=dict)  # the wording to keep; empty masks the person's names
     redone: Mapping[int, Record] = field(default_factory=dict)  # in a replay: what the first redaction left
     take_rest: bool | None = None  # the possible mentions not named above: taken, spared, or None for undecided
+    entries: Mapping[str, str] = field(default_factory=dict)  # "spared", "redacted" or "erased", by ids like "source:7"
 
     @classmethod
     def of(
@@ -55,19 +58,34 @@ class Choices:
         take_possible: bool = False,
         spare_possible: bool = False,
     ) -> "Choices":
-        taken = frozenset(map(parse_id, checked_list(take, "take")))
-        spared = frozenset(map(parse_id, checked_list(spare, "spare")))
+        entries: dict[str, str] = {}
+
+        def memories(ids: Iterable[object], fate: str) -> Iterator[object]:
+            for id_ in ids:
+                if not (isinstance(id_, str) and _ENTRY_ID.fullmatch(id_)):
+                    yield id_
+                elif entries.setdefault(id_, fate) != fate:
+                    raise InvalidInputError(f"The entry {id_} can be spared, redacted or taken, but only one of these.")
+
+        taken = frozenset(map(parse_id, memories(checked_list(take, "take"), "erased")))
+        spared = frozenset(map(parse_id, memories(checked_list(spare, "spare"), "spared")))
         if not isinstance(redact, Mapping):
             redact = dict.fromkeys(checked_list(redact, "redact"))
-        wordings = checked_mapping(redact, "redact").items()
-        redacted = {parse_id(id_): optional_text(wording, "The wording") for id_, wording in wordings}
+        wordings = {id_: optional_text(text, "The wording") for id_, text in checked_mapping(redact, "redact").items()}
+        redacted = {parse_id(id_): wordings[str(id_)] for id_ in memories(wordings, "redacted")}
+        if any(wordings.get(id_) for id_ in entries):
+            raise InvalidInputError("Only a memory can be redacted to a wording of your own.")
         if spared & redacted.keys():
             raise InvalidInputError("A memory can be spared or redacted, not both.")
         if spared & taken:
             raise InvalidInputError("A memory can be taken or spared, not both.")
         if take_possible and spare_possible:
             raise InvalidInputError("The possible mentions that are left can be taken or spared, not both.")
-        return cls(spared, taken, redacted, take_rest=bool(take_possible) if take_possible or spare_possible else None)
+        rest = bool(take_possible) if take_possible or spare_possible else None
+        return cls(spared, taken, redacted, take_rest=rest, entries=entries)
+
+    def with_entry(self, id_: str, fate: str) -> "Choices":
+        return replace(self, entries={**self.entries, id_: str(fate)})
 
     def takes(self, id_: int) -> bool | None:
         """Of a possible mention: whether it is taken or spared, or None if it is undecided."""

@@ -11,6 +11,7 @@ from ebbing.decay.causes import Cause
 from ebbing.decay.history import Bools, Floats, Ints
 from ebbing.decay.information import Vocabulary
 from ebbing.decay.standing import Standing
+from ebbing.engine.orders import covered_ids
 from ebbing.engine.transaction import Reading
 from ebbing.inspection.snapshot import Snapshot
 from ebbing.model.moments import DAY, NEVER, Moment
@@ -92,7 +93,7 @@ class Chooser:
         self._progress = progress
         self._in_scope = np.isin(snapshot.scopes, np.unique(snapshot.scopes[wanted]))
         self._working = snapshot.of_tiers([Tier.WORKING])
-        ordered = {id_ for ids in (*reading.chain.holds.values(), *reading.chain.restrictions.values()) for id_ in ids}
+        ordered = {id_ for ids in covered_ids(reading).values() for id_ in ids}
         numbers = np.array(list(memories.numbers_of(reading.connection, ordered).values()), np.int64)
         self._spared = snapshot.of_tiers([Tier.PROCEDURAL]) | snapshot.among(numbers)
         self.mergeable = snapshot.of_kinds([k for k in snapshot.kind_names if may_be_merged(snapshot.policy, k)])

@@ -192,7 +192,7 @@ def _confirmed(
     records = memories.load(reading.connection, (number for unit in units for number in unit.statuses))
     newest, sound = events.newest(reading.connection, "memory", (record.number for record in records)), {}
     for record, memory in zip(records, describe(reading, records), strict=True):
-        spared = record.keep or memory.tier is Tier.PROCEDURAL or reading.chain.is_held(record.id)
+        spared = record.keep or memory.tier is Tier.PROCEDURAL or reading.chain.is_held(record)
         if memory.integrity is not Integrity.VERIFIED:
             tampered.append(memory.id)
         elif not spared and newest[record.number].seq <= chosen_at:

@@ -134,6 +134,8 @@ class Entries(EntryReader):
         """Why what was just saved will not be read back, if it will not."""
         if memory.status is Status.REJECTED:
             return "It was not stored, because a person has rejected those words."
+        if memory.status is Status.RESTRICTED:
+            return "It is stored, but cannot be read while a restriction of processing covers it."
         if memory.status in _WAITING and memory.status not in self._served:
             return f"It cannot be read until a person has reviewed it. {memory.quarantine or ''}".strip()
         return ""
@@ -169,7 +171,7 @@ class Entries(EntryReader):
 
         def stays(record: Record) -> bool:
             has_children = self.kind != "working" and set(links.children(writing.connection, [record.number])) - going
-            return bool(has_children) or writing.chain.was_decided_on(record.id)
+            return bool(has_children) or writing.chain.was_decided_on(record.id) or writing.chain.covers(record)
 
         staying = {record.id: record for record in records if record.id in history or stays(record)}
         working.drop(writing, [record for record in records if record.id not in staying])

@@ -65,6 +65,7 @@ class Tally(NamedTuple):
     quarantined_parents: tuple[int, ...] = ()  # their ids
     lifted_expiry: Moment = 0  # one that its commitments cover, and that no longer applies
     wordings: tuple[str, ...] = ()  # the other words in which it was proposed
+    orders: tuple[int, ...] = ()  # the holds and restrictions that its wording came under, by their decisions
 
     @property
     def open_rivals(self) -> list[int]:

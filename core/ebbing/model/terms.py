@@ -169,6 +169,8 @@ class Action(IntEnum):
     RENEWED = 84
     WITHHELD_WITH_PARENT = 85
     RELEASED_WITH_PARENT = 86
+    ORDER_AMENDED = 95
+    RETURNS_DISMISSED = 96
     PEOPLE_MERGED = 110
     PEOPLE_SPLIT = 111
     IDENTITY_WITHDRAWN = 112
@@ -179,6 +181,8 @@ class Action(IntEnum):
 BEGINNING = (Action.WRITTEN, Action.IMPORTED)
 # What counts as an agent's write, for its rate limit and in the window.
 AGENT_WRITES = (Action.WRITTEN, Action.REVISED, Action.REPEATED, Action.SUPPORTED)
+# One decision on a hold or a restriction, which covers many memories.
+ORDERS = (Action.HELD, Action.HOLD_RELEASED, Action.RESTRICTED, Action.UNRESTRICTED, Action.ORDER_AMENDED)
 # After one of these, there must be no row.
 ENDING = (Action.ERASED, Action.DROPPED, Action.SWEPT, Action.SOURCE_ERASED)
 

@@ -60,6 +60,8 @@ _ACTIONS: dict[int, str] = {
     Action.HOLD_RELEASED: "Legal hold released",
     Action.RESTRICTED: "Restricted",
     Action.UNRESTRICTED: "Restriction lifted",
+    Action.ORDER_AMENDED: "Hold or restriction amended",
+    Action.RETURNS_DISMISSED: "New mentions of an erased person dismissed",
     Action.REQUEST_ENTERED: "Privacy request entered",
     Action.PEOPLE_MERGED: "Names merged into one person",
     Action.PEOPLE_SPLIT: "A person split in two",

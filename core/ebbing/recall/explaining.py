@@ -61,7 +61,7 @@ def why_withheld(reading: Reading, record: Record, memory: Memory, at: Moment | 
     if memory.status is Status.REJECTED:
         return "A person rejected it."
     if memory.status is Status.RESTRICTED:
-        by_person = at is not None or reading.chain.is_restricted(record.id)
+        by_person = at is not None or reading.chain.is_restricted(record)
         return "A person restricted its use." if by_person else "It was erased, and this file has yet to replay that."
     return f"It is {memory.status}."
 

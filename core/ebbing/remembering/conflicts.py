@@ -26,7 +26,7 @@ MOST_RIVALS_MARKED = 5
 
 
 def require_unrestricted(writing: Writing, record: Record) -> Record:
-    if writing.chain.is_restricted(record.id) or writing.unreplayed(writing, [record]):
+    if writing.chain.is_restricted(record) or writing.unreplayed(writing, [record]):
         raise PolicyError(
             f"Memory {format_id(record.id)} is restricted: it is stored, and nothing may be done with it."
         )
@@ -85,11 +85,17 @@ def settle_replacement(writing: Writing, record: Record, actor: str = "") -> Non
         by_person = verdict_on(record, writing.chain) is Verdict.CONFIRMED
         # Only a person's confirmation displaces what a person has decided on.
         entitled = by_person or not (_vouched_for(writing, old) or writing.chain.is_read_only(old.id))
-        in_force = entitled and describe(writing, [record])[0].status not in _NOT_IN_FORCE
+        in_force = entitled and not _waits(writing, record)
         if in_force and not old.tally.superseded_by:
             writing.update(Action.SUPERSEDED, old.with_tally(superseded_by=record.id), actor=actor)
         elif not in_force and old.tally.superseded_by == record.id:
             writing.update(Action.RESTORED, old.with_tally(superseded_by=0), actor=actor)
+
+
+def _waits(writing: Writing, record: Record) -> bool:
+    # A restriction would hide that it is also quarantined or pending.
+    judged = record.with_tally(orders=()) if record.tally.orders else record
+    return describe(writing, [judged])[0].status in _NOT_IN_FORCE
 
 
 def needs_a_person(writing: Writing, new_is_trusted: bool, old: Record) -> bool:

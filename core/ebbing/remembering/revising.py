@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ebbing.engine.integrity import verified_record
+from ebbing.engine.orders import with_orders
 from ebbing.engine.transaction import Writing
 from ebbing.model.checks import checked_text, encoded_fields
 from ebbing.model.errors import InvalidInputError, PolicyError
@@ -69,7 +70,7 @@ def with_revision(writing: Writing, record: Record, revision: Revision) -> Recor
     numbered = revision._replace(number=record.latest.number + 1, at=writing.now)
     revised = replace(record, touched=writing.now, revisions=(*record.revisions, numbered))
     memories.add_latest_revision(writing.connection, revised)
-    return revised
+    return with_orders(writing, revised, was=record)
 
 
 def revise_as_agent(writing: Writing, scope: str, writer: Writer, memory_id: str, text: str, trusted: bool) -> Record:

@@ -8,7 +8,7 @@ from ebbing.model.records import Record, stored_object
 from ebbing.model.terms import Action
 from ebbing.remembering.repeats import working_likeness
 from ebbing.remembering.swept import import_mark, is_imported
-from ebbing.storage import memories
+from ebbing.storage import memories, recalls
 
 
 def working_items(reading: Reading, scope: str, run: str) -> list[Record]:
@@ -30,7 +30,9 @@ def make_room(writing: Writing, newest: Record) -> None:
 
 def drop(writing: Writing, items: Iterable[Record]) -> None:
     """Only a signed erasure may remove what a person has decided on."""
-    doomed = [item for item in items if not writing.chain.was_decided_on(item.id)]
+    doomed = [item for item in items if not (writing.chain.was_decided_on(item.id) or writing.chain.covers(item))]
+    # Once the memory is gone, no erasure could tell that a query had repeated it.
+    recalls.forget(writing.connection, doomed)
     memories.delete(writing.connection, [item.number for item in doomed])
     for item in doomed:
         mark = import_mark(writing, item.fingerprint) if is_imported(item) else b""  # so that no import undoes this

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from ebbing.decay.importance import UNIMPORTANT_UNDER
 from ebbing.engine.integrity import intact, verified_record
 from ebbing.engine.marks import verdict_on
+from ebbing.engine.orders import with_orders
 from ebbing.engine.quarantine import is_quarantined, update_descendants
 from ebbing.engine.transaction import Writing
 from ebbing.model.errors import InvalidInputError
@@ -85,6 +86,7 @@ def remember_admitted(writing: Writing, scope: str, writer: Writer, draft: Draft
         record = record.with_tally(quarantined_parents=quarantined)
     if known.superseded:
         record = record.with_tally(superseded_by=record.id)
+    record = with_orders(writing, record, parents)
     writing.add(Action.IMPORTED if known.fingerprint else Action.WRITTEN, record, actor=writer.name)
     if rule.tier is Tier.WORKING and not working.is_message(record):
         working.make_room(writing, record)

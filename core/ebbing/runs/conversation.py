@@ -2,10 +2,12 @@
 
 from ebbing.consolidation import Message, Model, summarise
 from ebbing.engine.describing import describe
+from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import Reading
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Memory
 from ebbing.model.records import Record, stored_object
+from ebbing.model.terms import Action
 from ebbing.remembering import working
 from ebbing.remembering.draft import Draft
 from ebbing.remembering.gate import screened_ahead
@@ -37,7 +39,11 @@ def add_message(
 
 def stored_messages(reading: Reading, scope: str, run: RunState) -> list[Record]:
     """In order, with the summary where the messages it stands for were."""
-    records = [item for item in working.working_items(reading, scope, run.id) if working.is_message(item)]
+    records = [
+        item
+        for item in working.working_items(reading, scope, run.id)
+        if working.is_message(item) and not item.tally.superseded_by
+    ]
     summaries = [record for record in records if _role(record) == _SUMMARY]
     others = [record for record in records if _role(record) != _SUMMARY]
     place = next((place for place, record in enumerate(others) if _role(record) != "system"), len(others))
@@ -49,14 +55,15 @@ def as_message(record: Record) -> Message:
     return Message(role, record.latest.text, str(stored_object(record.latest.fields).get("tool", "")))
 
 
-def usable(records: list[Record]) -> list[Message]:
-    """What the write gate quarantined stays in the conversation, but nothing is made from it."""
-    return [as_message(record) for record in records if not record.latest.quarantine]
+def usable(reading: Reading, records: list[Record]) -> list[Message]:
+    """What is quarantined or restricted stays in the conversation, but nothing is made from it."""
+    return [as_message(r) for r in records if not (r.latest.quarantine or reading.chain.is_restricted(r))]
 
 
 def _summarise(author: Author, run: RunState, earlier: list[Record], model: Model | None) -> None:
     while earlier:
-        messages = [m._replace(text=m.text.removeprefix(_SUMMARY_HEADING)) for m in usable(earlier)]
+        with author.engine.read() as reading:
+            messages = [m._replace(text=m.text.removeprefix(_SUMMARY_HEADING)) for m in usable(reading, earlier)]
         # Outside any transaction, since a model may take a long time.
         summary = summarise(messages, model) if messages else "They were all quarantined."
         origin = "trusted" if all(record.trusted for record in earlier) else "untrusted"
@@ -65,8 +72,12 @@ def _summarise(author: Author, run: RunState, earlier: list[Record], model: Mode
         with author.engine.write() as writing:
             left = writing.records(record.id for record in earlier)
             if len(left) == len(earlier):
-                author.write(writing, draft, run, metered=False)
+                written = author.write(writing, draft, run, metered=False)
                 working.drop(writing, left)
+                for held in intact(writing, list(filter(writing.chain.covers, left))):  # stored, but summarised
+                    writing.update(
+                        Action.SUPERSEDED, held.with_tally(superseded_by=written.id), actor=author.writer.name
+                    )
                 return
         # Some were erased meanwhile, and the summary may repeat them.
         earlier = [record for record in earlier if record.id in {kept.id for kept in left}]

@@ -46,8 +46,9 @@ def end_run(author: Author, run: RunState, task: Task, report: Report, model: Mo
     while True:
         with author.engine.read() as reading:
             messages = stored_messages(reading, author.scope, run)
+            said = usable(reading, messages)
         # Outside any transaction, since a model may take a long time.
-        digest = consolidate(task.text, report.outcome, usable(messages), model)
+        digest = consolidate(task.text, report.outcome, said, model)
         with author.engine.write() as writing:
             # If some were erased meanwhile, the digest may repeat them.
             if len(writing.records(record.id for record in messages)) == len(messages):

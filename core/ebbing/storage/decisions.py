@@ -9,6 +9,10 @@ from ebbing.storage.queries import AMONG, listed
 
 def insert(connection: Connection, decision: Decision, note: Note) -> None:
     connection.execute("INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", decision)
+    save_note(connection, note)
+
+
+def save_note(connection: Connection, note: Note) -> None:
     connection.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)", note)
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from ebbing.model.moments import DAY
 from ebbing.model.records import Event, EventRow, Head
-from ebbing.model.terms import AGENT_WRITES, Action
+from ebbing.model.terms import AGENT_WRITES, BEGINNING, Action
 from ebbing.storage.queries import AMONG, Numbers, insert_rows, integers, listed, parsed
 
 Subject = Literal["memory", "source"]
@@ -134,6 +134,21 @@ def writes_since(connection: Connection, scope: str, agent: str, since: int, eno
                 break
             count += bool(is_write)
     return count
+
+
+def wordings_since(connection: Connection, seq: int) -> dict[int, int]:
+    """The last event that wrote or reworded each memory, by memory number, among the events after `seq`."""
+    query = (
+        "SELECT memory, seq FROM events NOT INDEXED WHERE seq > ? AND action IN (?, ?, ?) AND memory != 0 ORDER BY seq"
+    )
+    return dict(connection.execute(query, (seq, *BEGINNING, Action.REVISED)))
+
+
+def of_erasures(connection: Connection) -> dict[int, int]:
+    """The event of each erasure, by its decision."""
+    query = f"""SELECT decision, seq FROM events
+                WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d}) AND +action = {Action.ERASURE:d}"""
+    return dict(connection.execute(query))
 
 
 def of_papers(connection: Connection) -> list[Event]:

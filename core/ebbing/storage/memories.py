@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from ebbing.model.moments import NEVER, Moment
-from ebbing.model.records import Pin, Record, Revision
+from ebbing.model.records import Pin, Record, Revision, stored_object
 from ebbing.model.terms import Link
 from ebbing.model.words import IndexEntry
 from ebbing.storage import labels
@@ -180,6 +180,13 @@ def quarantined_parents(connection: Connection) -> list[int]:
     query = """SELECT number FROM memories m WHERE id IN (SELECT other_id FROM links WHERE link = ?)
                AND EXISTS (SELECT 1 FROM revisions WHERE memory = m.number AND quarantine != '') ORDER BY number"""
     return integers(connection, query, Link.DERIVED_FROM)
+
+
+def under_orders(connection: Connection) -> list[tuple[int, list[int]]]:
+    """The id of each memory whose tally names holds or restrictions, with those."""
+    rows = connection.execute("""SELECT id, tally FROM memories WHERE instr(tally, '"orders"')""")
+    found = ((id_, stored_object(tally).get("orders")) for id_, tally in rows)
+    return [(id_, [seq for seq in orders if type(seq) is int]) for id_, orders in found if isinstance(orders, list)]
 
 
 def has_fingerprint(connection: Connection, fingerprint: bytes) -> bool:

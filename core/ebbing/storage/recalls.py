@@ -110,16 +110,20 @@ def given_to(connection: Connection, ids: Iterable[int]) -> list[Given]:
     return list(map(Given._make, connection.execute(query, [listed(ids)])))
 
 
-def forget(connection: Connection, records: Sequence[Record], doomed: Iterable[int] = ()) -> list[str]:
+def forget(
+    connection: Connection, records: Sequence[Record], doomed: Iterable[int] = (), kept: Sequence[int] = ()
+) -> list[str]:
     """For memories about to be deleted: drop the recalls that gave them, and the queries that repeat them.
 
     A query can hold a memory's words without having found it, as when it asks for an earlier revision's.
-    `doomed` has the numbers of any others that go with them. Returns the queries that went.
+    `doomed` has the numbers of any others that go with them, and `kept` those of recalls that stay as they are.
+    Returns the queries that went.
     """
     if not (records and newest(connection)):
         return []
     dropped = connection.execute(
-        f"DELETE FROM recalls WHERE {_INVOLVES} RETURNING query", [listed(record.id for record in records)]
+        f"DELETE FROM recalls WHERE {_INVOLVES} AND NOT number {AMONG} RETURNING query",
+        [listed(record.id for record in records), listed(kept)],
     ).fetchall()
     holders: dict[str, set[int]] = defaultdict(set)
     for record in records:
@@ -135,10 +139,16 @@ def forget(connection: Connection, records: Sequence[Record], doomed: Iterable[i
         could_quote = len(asked) >= _WORDS_OF_A_QUOTE and all(word in holders for word in asked)
         return bool(could_quote and set.intersection(*map(holders.__getitem__, asked))) or any(map(goes_too, asked))
 
-    logged = connection.execute("SELECT number, query FROM recalls WHERE query != ''").fetchall()
+    logged = connection.execute(
+        f"SELECT number, query FROM recalls WHERE query != '' AND NOT number {AMONG}", [listed(kept)]
+    ).fetchall()
     repeating = {number: query for number, query in logged if is_repetition(query)}
     connection.execute(f"UPDATE recalls SET query = '' WHERE number {AMONG}", [listed(repeating)])
     return [*(query for (query,) in dropped if query), *repeating.values()]
+
+
+def set_query(connection: Connection, number: int, query: str) -> None:
+    connection.execute("UPDATE recalls SET query = ? WHERE number = ?", (query, number))
 
 
 def count_repeat(connection: Connection, memory: int, at: Moment) -> None:

@@ -10,10 +10,10 @@ from ebbing.model.terms import Action, Mark
 from ebbing.storage.queries import Numbers, integers, listed, parsed
 
 _REVISION = "(SELECT max(number) FROM revisions WHERE memory = m.number)"
-# A restricted memory may be stored and nothing else, so its text goes to no model. Only a decision restricts or frees.
+# A restricted memory may be stored and nothing else, so its text goes to no model.
 _WAITING = f"""NOT EXISTS (SELECT 1 FROM vectors WHERE memory = m.number AND revision = {_REVISION} AND model = ?1)
-               AND (SELECT marks & {Mark.RESTRICTED:d} FROM events INDEXED BY events_with_decision
-                    WHERE memory = m.number AND decision != 0 ORDER BY seq DESC) IS NOT {Mark.RESTRICTED:d}"""
+               AND (SELECT marks & {Mark.RESTRICTED:d} FROM events
+                    WHERE memory = m.number ORDER BY seq DESC) IS NOT {Mark.RESTRICTED:d}"""
 
 
 class Model(NamedTuple):

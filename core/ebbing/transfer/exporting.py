@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from pathlib import Path
 from typing import TextIO
@@ -13,6 +13,7 @@ from ebbing.engine.describing import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.following import token_of
 from ebbing.engine.integrity import is_genuine, source_faults
+from ebbing.engine.orders import aims, covered_ids
 from ebbing.engine.transaction import Reading
 from ebbing.engine.upgrading import is_upgraded
 from ebbing.formats.outputs import replacing
@@ -34,7 +35,7 @@ from ebbing.transfer.export_lines import Line
 from ebbing.transfer.locating import check_outside
 from ebbing.transfer.spreadsheet import write_csv
 from ebbing.transfer.visiting import Visit
-from ebbing.trust.digests import commitment, note_digest
+from ebbing.trust.digests import commitment
 
 LOSSLESS_SUFFIXES, CSV_SUFFIX = (".jsonl", ".ndjson"), ".csv"
 _BATCH = 200
@@ -161,11 +162,17 @@ class _Exporter:
         """The holds and restrictions in force, each cut down to the memories that are exported."""
         connection, chain = self._reading.connection, self._reading.chain
         exported = set(memories.numbers_in(connection, self._scope)) if chain.holds or chain.restrictions else set()
-        for seq, covered in sorted({**chain.holds, **chain.restrictions}.items()):
+        for seq, covered in sorted(covered_ids(self._reading).items()):
             decision, note = chain.genuine[seq], self._notes([seq]).get(seq)
             ids = sorted(id_ for id_, number in memories.numbers_of(connection, covered).items() if number in exported)
             terms = {name: v for name, v in stored_object(decision.detail).items() if name in ("ground", "review_on")}
-            for part in batches(ids, _IDS_AN_ORDER):
+            aim = aims(self._reading).get(seq)
+            # One scope's export must not name the people of the others.
+            is_named = aim and aim.names and (ids or self._scope in (None, aim.scope))
+            spared = memories.numbers_of(connection, chain.spared.get(seq, ()))
+            left_out = [format_id(id_) for id_, number in sorted(spared.items()) if number in exported]
+            standing = {"aim": asdict(aim), "spared": left_out[:_IDS_AN_ORDER]} if aim and is_named else {}
+            for part in list(batches(ids, _IDS_AN_ORDER)) or ([[]] if standing else []):
                 yield {
                     "type": lines.ORDER,
                     "order": "hold" if seq in chain.holds else "restriction",
@@ -175,6 +182,7 @@ class _Exporter:
                     "reason": note.reason if note else "",
                     "terms": terms,
                     "ids": list(map(format_id, part)),
+                    **standing,
                 }
 
     def _stubs(self) -> Iterator[Line]:
@@ -213,8 +221,8 @@ class _Exporter:
 
     def _notes(self, seqs: set[int] | list[int]) -> dict[int, Note]:
         """Only those that say what was signed."""
-        signed, found = self._reading.chain.genuine, decisions.notes(self._reading.connection, seqs)
-        sound = {seq: n for seq, n in found.items() if seq in signed and note_digest(n) == signed[seq].note_digest}
+        found = decisions.notes(self._reading.connection, seqs)
+        sound = {seq: n for seq, n in found.items() if self._reading.chain.has_signed(n)}
         self._report.tampered += (f"note {seq}" for seq in found.keys() - sound.keys())
         return sound
 

@@ -80,7 +80,7 @@ def import_memories(
     whole = replace(source, rows=source.items or source.rows)
     watching = _watching(engine, report, unchecked, with_erased_in_place)
     with watching as erasures, closing(in_batches(whole, progress, "Importing")) as batches:
-        importer = _Importer(engine, source, report, erasures, CarriedHolds(orders, reviewer))
+        importer = _Importer(engine, source, report, erasures, CarriedHolds(engine.ledger, orders, reviewer))
         for batch in batches:
             importer.take(batch, scope_of)
     for notice in supersede_reworded(engine, source, importer.writer, scope_of) if importer.saw_ids else ():

@@ -199,7 +199,7 @@ class ItemWriter:
 def retire(writing: Writing, record: Record, successor: int, writer: Writer) -> bool:
     """False for what only a person may take out of use. A keep is no obstacle: the successor is kept instead."""
     chain = writing.chain
-    is_fixed = chain.is_read_only(record.id) or chain.is_restricted(record.id) or chain.is_rejected(record.id)
+    is_fixed = chain.is_read_only(record.id) or chain.is_restricted(record) or chain.is_rejected(record.id)
     if is_fixed or conflicts.needs_a_person(writing, False, replace(record, keep=0)):
         return False
     writing.update(Action.SUPERSEDED, record.with_tally(superseded_by=successor), actor=writer.name)

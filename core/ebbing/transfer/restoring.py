@@ -8,8 +8,10 @@ from ebbing.audit.stubs import stub_digest
 from ebbing.compliance import holds
 from ebbing.decay.causes import Cause
 from ebbing.engine.engine import Engine
+from ebbing.engine.following import token_of
 from ebbing.engine.integrity import intact, source_faults
 from ebbing.engine.marks import marks_of, verdict_on
+from ebbing.engine.orders import aims, with_orders
 from ebbing.engine.quarantine import is_quarantined, update_descendants
 from ebbing.engine.transaction import Writing
 from ebbing.engine.upgrading import upgraded
@@ -17,7 +19,7 @@ from ebbing.formats.foreign import Skipped
 from ebbing.model.checks import optional_text
 from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError, PolicyError, StoreFileError, TamperedError
-from ebbing.model.holds import Ground
+from ebbing.model.holds import Aim, Ground
 from ebbing.model.ids import id_from, parse_id
 from ebbing.model.progress import Progress
 from ebbing.model.records import Record, Revision, stored_object
@@ -40,6 +42,7 @@ from ebbing.transfer.rows import ErasureWatch
 from ebbing.trust.digests import ids_digest, source_digest
 from ebbing.trust.encoding import digest
 from ebbing.trust.keys import review_key_id
+from ebbing.trust.ledger import Erased, Ledger
 
 
 def restore(
@@ -49,7 +52,7 @@ def restore(
     with engine.read() as reading:
         for action in (Action.IMPORTED, Action.HELD) if export.has_orders else (Action.IMPORTED,):
             reading.require_role(action)
-    restorer = _Restorer(export, reviewer, report, erasures)
+    restorer = _Restorer(engine.ledger, export, reviewer, report, erasures)
     with closing(export.batches()) as batches:
         for batch in batches:
             with engine.write() as writing:
@@ -66,7 +69,9 @@ def restore(
 class CarriedHolds:
     """The legal holds of an export whose memories get new ids here. Like an adoption, this vouches for nothing."""
 
-    def __init__(self, orders: list[Line], reviewer: str) -> None:
+    def __init__(self, ledger: Ledger, orders: list[Line], reviewer: str) -> None:
+        self._ledger = ledger
+        self._placed: dict[str, int] = {}  # by token
         self._reviewer = reviewer
         try:
             self._orders = [
@@ -74,6 +79,8 @@ class CarriedHolds:
                     {str(id_) for id_ in order["ids"]},
                     {"ground": str(Ground(order["terms"]["ground"])), "review_on": order["terms"]["review_on"]},
                     optional_text(order["reason"], "A hold's reason"),
+                    str(order["token"]),
+                    order if _aim_in(order, None) else {},
                 )
                 for order in orders
                 if date.fromisoformat(order["terms"]["review_on"])
@@ -85,15 +92,27 @@ class CarriedHolds:
 
     def place(self, writing: Writing, added: dict[str, int], erasures: ErasureWatch) -> None:
         """`added` gives the new ids by the exported ones."""
-        for ids, terms, reason in self._orders:
+        for ids, terms, reason, token, line in self._orders:
             if covered := [new for old, new in added.items() if old in ids]:
                 erased = erasures.erased(writing)
                 said = "" if erased and erased.match("", [reason]) else reason
-                holds.place(writing, Action.HELD, self._reviewer, covered, terms, said)
+                if (seq := self._placed.get(token, 0)) in writing.chain.aims:
+                    holds.change(writing, self._reviewer, seq, covered, (), {})
+                    continue
+                # Scopes and ids are others here, so only a person is followed.
+                aim = _aim_in(line, erased)
+                aim = replace(aim, scope=None) if aim and aim.by == "subject" else None
+                hashed = holds.hashed_aim(self._ledger, aim) if aim else {}
+                self._placed[token] = holds.place(
+                    writing, Action.HELD, self._reviewer, covered, terms | hashed, said, aim
+                )
 
 
 class _Restorer:
-    def __init__(self, export: Signed, reviewer: str, report: ImportReport, erasures: ErasureWatch) -> None:
+    def __init__(
+        self, ledger: Ledger, export: Signed, reviewer: str, report: ImportReport, erasures: ErasureWatch
+    ) -> None:
+        self._ledger = ledger
         self.differing = 0
         self._export = export
         self._reviewer = reviewer
@@ -166,12 +185,27 @@ class _Restorer:
         erased = self._erasures.erased(writing)
         ids -= {*memories.numbers_of(writing.connection, ids), *(erased.ids if erased else ())}
         ids -= {stub.id for stub in stubs.with_ids(writing.connection, ids)}
-        if ids and not any(stored_object(order.detail).get("imported") == token for order in orders):
+        earlier = {order.seq: str(stored_object(order.detail).get("imported")) for order in orders}
+        same = [seq for seq, imported in earlier.items() if imported.startswith(f"{line['token']}/")]
+        aim = _aim_in(line, erased) if not same else None
+        # An order of this very store is not placed again for the sake of its aim.
+        is_new = aim and all(token_of(writing.chain.genuine[seq]) != line["token"] for seq in earlier)
+        if (standing := next((seq for seq in same if seq in aims(writing)), 0)) and ids - writing.chain.ids_under(
+            standing
+        ):
+            holds.change(writing, self._reviewer, standing, ids, (), {})
+        elif (ids or is_new) and not standing and token not in earlier.values():
             self._announce(writing)
             terms = {name: line["terms"][name] for name in ("ground", "review_on") if action is Action.HELD}
+            if aim:
+                spared = sorted(map(parse_id, line["spared"]))
+                terms |= {**holds.hashed_aim(self._ledger, aim), "spared": spared}
+                ids |= (
+                    set(holds.reached(writing, holds.selector_of(aim))).difference(spared) if aim.by != "id" else set()
+                )
             now, writing.now = writing.now, lines.moment(line["at"])
             words = (self._unless_erased(writing, line[name]) for name in ("by", "reason"))
-            holds.place(writing, action, next(words), ids, {**terms, "imported": token}, next(words))
+            holds.place(writing, action, next(words), ids, {**terms, "imported": token}, next(words), aim)
             writing.now = now
         return None
 
@@ -226,6 +260,9 @@ class _Restorer:
             event["by"] = self._unless_erased(writing, event["by"])
             if said := event.get("decision"):
                 said["reason"] = self._unless_erased(writing, said["reason"])
+        # Its tally named the other store's orders. Those came first, with its id.
+        record = record.with_tally(orders=()) if record.tally.orders else record
+        record = with_orders(writing, record, writing.records(record.parents) if writing.chain.aims else ())
         replay(writing, record, events)
         if _rests_on_a_rejection_here(writing, record):
             writing.decide(Action.DOUBTED, self._reviewer, record=record)
@@ -257,6 +294,12 @@ class _Restorer:
 
     def _unless_erased(self, writing: Writing, text: str) -> str:
         return "" if self._names_erased(writing, text) else text
+
+
+def _aim_in(line: Line, erased: Erased | None) -> Aim | None:
+    """Unless it names someone who was erased here."""
+    aim = Aim.from_body(line["aim"]) if "aim" in line else None
+    return None if aim and erased and erased.match("", [*aim.names, aim.scope or ""]) else aim
 
 
 def _versions(revision: Revision) -> dict[str, str]:

@@ -65,6 +65,11 @@ class Ledger:
         self._vault = vault
 
     @property
+    def pending_folder(self) -> Path:
+        """Where the text of an unfinished erasure waits to be searched for."""
+        return self.path.with_suffix(".pending")
+
+    @property
     def has_key(self) -> bool:
         try:
             return bool(self._key)

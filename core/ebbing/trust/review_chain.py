@@ -10,8 +10,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 
 from ebbing.model.lazy import lazy
 from ebbing.model.moments import Moment
-from ebbing.model.records import Checkpoint, Decision, Head, stored_object
-from ebbing.model.terms import VERDICT_OF, Action, Verdict
+from ebbing.model.records import Checkpoint, Decision, Head, Note, Record, stored_object
+from ebbing.model.terms import ORDERS, VERDICT_OF, Action, Verdict
+from ebbing.trust.digests import note_digest
 from ebbing.trust.encoding import encode
 from ebbing.trust.keys import is_signed_by, review_key_id
 from ebbing.trust.roles import GRANTABLE, Enrolment, Role, allows
@@ -35,12 +36,18 @@ def link_of(decision: Decision) -> bytes:
     return hashlib.sha256(decision.signature).digest()
 
 
-def _in_force(
-    orders: Mapping[int, frozenset[int]], seq: int, detail: Mapping[str, Any]
-) -> Mapping[int, frozenset[int]]:
-    if isinstance(ids := detail.get("ids"), list):
-        return {**orders, seq: frozenset(id_ for id_ in ids if isinstance(id_, int))}
-    return {placed: ids for placed, ids in orders.items() if placed != detail.get("ends")}
+def _ids(listed: object) -> frozenset[int]:
+    return frozenset(id_ for id_ in listed if isinstance(id_, int)) if isinstance(listed, list) else frozenset()
+
+
+def _without(orders: Mapping[int, _Value], seq: object) -> dict[int, _Value]:
+    return {placed: value for placed, value in orders.items() if placed != seq}
+
+
+class SignedAims(dict[int, tuple[int, str]]):
+    """The number and digest of each order's paper. A change makes a new one, so `index` may keep what they say."""
+
+    index: object = None
 
 
 def _row_bytes(row: Decision) -> bytes:
@@ -96,6 +103,10 @@ class ReviewChain:
         # The ids under each hold and restriction in force, by the decision that placed it.
         self.holds: Mapping[int, frozenset[int]] = {}
         self.restrictions: Mapping[int, frozenset[int]] = {}
+        self.spared: Mapping[int, frozenset[int]] = {}  # the ids that the officer left out of each
+        self.aims = SignedAims()
+        self._ordered: dict[bool, frozenset[int]] = {}  # all held ids, and all restricted ones, once asked for
+        self._redacted_notes: Mapping[str, str] = {}  # the digests that erasures signed, by decision
         self._by_seq: _Layers[int, Decision] = _Layers()
         self._by_memory: _Layers[int, tuple[Decision, ...]] = _Layers()
         self._about_store: _Layers[int, Decision] = _Layers()
@@ -140,6 +151,12 @@ class ReviewChain:
     def decision(self, seq: int) -> Decision | None:
         return self._by_seq.get(seq)
 
+    def has_signed(self, note: Note) -> bool:
+        """As it was written, or as the last erasure to redact it left it."""
+        decision = self.decision(note.decision)
+        signed = self._redacted_notes.get(str(note.decision), decision and decision.note_digest.hex())
+        return note_digest(note).hex() == signed
+
     def about_store(self) -> Iterable[Decision]:
         """Those that name no one memory, oldest first."""
         return self._about_store.merged().values()
@@ -183,11 +200,25 @@ class ReviewChain:
         looked_at = any(d.action not in (Action.DOUBTED, Action.CLEARED) for d in self.ever_about(memory_id))
         return looked_at or self.is_held(memory_id) or self.is_restricted(memory_id)
 
-    def is_held(self, memory_id: int) -> bool:
-        return any(memory_id in ids for ids in self.holds.values())
+    def is_held(self, memory: Record | int) -> bool:
+        """An id tells only of what a person named. A record also knows the holds that it was written under."""
+        return bool(self.holds) and self._is_under(self.holds, memory)
 
-    def is_restricted(self, memory_id: int) -> bool:
-        return any(memory_id in ids for ids in self.restrictions.values())
+    def is_restricted(self, memory: Record | int) -> bool:
+        return bool(self.restrictions) and self._is_under(self.restrictions, memory)
+
+    def covers(self, record: Record) -> bool:
+        return self.is_held(record) or self.is_restricted(record)
+
+    def ids_under(self, order: int) -> frozenset[int]:
+        return self.holds.get(order) or self.restrictions.get(order, frozenset())
+
+    def _is_under(self, orders: Mapping[int, frozenset[int]], memory: Record | int) -> bool:
+        if (named := self._ordered.get(orders is self.holds)) is None:
+            named = self._ordered[orders is self.holds] = frozenset[int]().union(*orders.values())
+        if isinstance(memory, Record):
+            return memory.id in named or any(seq in orders for seq in memory.tally.orders)
+        return memory in named
 
     def about(self, memory_id: int) -> list[Decision]:
         """The decisions that stand, oldest first."""
@@ -261,14 +292,37 @@ class ReviewChain:
         self._about_store.own[row.seq] = row
         if row.action in (Action.APPROVED, Action.DECLINED):
             self._answers.own[str(detail.get("approval"))] = row
-        elif row.action in (Action.HELD, Action.HOLD_RELEASED):
-            self.holds = _in_force(self.holds, row.seq, detail)
-        elif row.action in (Action.RESTRICTED, Action.UNRESTRICTED):
-            self.restrictions = _in_force(self.restrictions, row.seq, detail)
+        elif row.action in ORDERS:
+            self._read_order(row, detail)
+        elif row.action == Action.ERASURE and isinstance(redacted := detail.get("notes_redacted"), dict):
+            self._redacted_notes = {**self._redacted_notes, **redacted}
         if "policy" in detail:
             self.policies += (row,)
         if self.reviewers is not None:
             self._read_custody(row, detail)
+
+    def _read_order(self, row: Decision, detail: Mapping[str, Any]) -> None:
+        self._ordered = {}
+        if row.action in (Action.HOLD_RELEASED, Action.UNRESTRICTED):
+            ends = detail.get("ends")
+            self.holds, self.restrictions = _without(self.holds, ends), _without(self.restrictions, ends)
+            self.spared, self.aims = _without(self.spared, ends), SignedAims(_without(self.aims, ends))
+            return
+        seq = detail.get("amends") if row.action == Action.ORDER_AMENDED else row.seq
+        if not isinstance(seq, int):
+            return
+        taken, spared = _ids(detail.get("ids")), _ids(detail.get("spared"))
+        ids = (self.ids_under(seq) | taken) - spared
+        if row.action == Action.HELD or seq in self.holds:
+            self.holds = {**self.holds, seq: ids}
+        elif row.action == Action.RESTRICTED or seq in self.restrictions:
+            self.restrictions = {**self.restrictions, seq: ids}
+        else:
+            return
+        if spared or seq in self.spared:
+            self.spared = {**self.spared, seq: (self.spared.get(seq, frozenset()) - taken) | spared}
+        if isinstance(paper := detail.get("paper"), int):
+            self.aims = SignedAims({**self.aims, seq: (paper, str(detail.get("digest")))})
 
     def _is_authorised(self, row: Decision, vouched: bool) -> bool:
         key = self.public_key(row.key)

@@ -41,6 +41,8 @@ _ACTIONS_OF = {
         Action.HOLD_RELEASED,
         Action.RESTRICTED,
         Action.UNRESTRICTED,
+        Action.ORDER_AMENDED,
+        Action.RETURNS_DISMISSED,
         Action.REQUEST_ENTERED,
         Action.REQUEST_UPDATED,
         Action.COPY_RESTORED,

@@ -223,3 +223,16 @@ def test_cancelling_before_the_rows_go_changes_nothing(engine, store, agent, rep
         erase(engine, "dana", Selector.of(subject="Ana"), progress=cancel)
     assert steps[-1] in CANCELLABLE
     assert (store.memories(), engine.ledger.entries(), store.verify().ok) == ([note], [], True)
+
+
+def test_a_search_that_a_crash_left_after_the_receipt_goes_at_the_next_opening(
+    path, engine, agent, reviewer, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr("ebbing.erasure.erasing.clear_searches", lambda engine: None)
+        assert reviewer.erase(id=agent.remember(f"The code is {SECRET}").id).complete
+    (proved,) = kept_searches(engine.ledger)
+    cut_off(engine, agent.remember("Another secret"))
+    (needed,) = set(kept_searches(engine.ledger)) - {proved}
+    with opened(path):
+        assert kept_searches(engine.ledger) == [needed]

@@ -2,6 +2,10 @@
 
 from collections.abc import Callable
 from datetime import date
+from itertools import islice
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QPlainTextEdit
 
 from ebbing.compliance import holds
 from ebbing.compliance.register import day_of
@@ -9,7 +13,8 @@ from ebbing.engine.transaction import Reading
 from ebbing.erasure.issuing import waiting_on_holds
 from ebbing.erasure.receipt import Receipt
 from ebbing.inspection.filters import Filter, Term
-from ebbing.model.display import memories_counted
+from ebbing.inspection.listing import memories_numbered
+from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.holds import GROUND_TEXT, Order
 from ebbing.model.ids import format_id
 from ebbing.model.progress import Progress
@@ -17,11 +22,13 @@ from ebbing.model.terms import Action
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, row, rule
-from ebbing_ui.widgets.dialogs import Question
+from ebbing_ui.widgets.dialogs import Message, Question
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
 _MOST_LISTED = 1_000
+_MOST_CHARACTERS = 20_000  # of one wording
+_WHOLE_ORDER = "`ebbing hold show` prints all of it."
 
 
 class Holds(Card):
@@ -33,6 +40,7 @@ class Holds(Card):
     ) -> None:
         super().__init__(margin=1, gap=0)
         self.orders: list[Order] = []
+        self._undecided: dict[int, int] = {}  # by order
         self._workspace, self._run = workspace, run
         self._today, self._awaited = day_of(workspace.engine.now()), set[str]()
         columns = [
@@ -40,11 +48,11 @@ class Holds(Card):
                 "What",
                 0,
                 lambda _, o: Cell(
-                    f"{'Legal hold' if o.is_hold else 'Restriction'} {o.number}",
+                    f"{'Legal hold' if o.is_hold else 'Restriction'} {o.number}" + (f": {o.about}" if o.about else ""),
                     caption=" · ".join(filter(None, (GROUND_TEXT.get(o.ground, "Article 18"), o.note))),
                 ),
             ),
-            Column("Covers", 22, self._covers),
+            Column("Covers", 26, self._covers),
             Column("Owner", 18, lambda _, o: Cell(o.owner or o.placed_by)),
             Column("Placed", 13, lambda _, o: Cell(phrases.date(o.placed), "muted")),
             Column("Review on", 15, lambda _, o: self._review(o.review_on)),
@@ -54,8 +62,14 @@ class Holds(Card):
         self.table.empty_state.explain("Nothing is held or restricted", advice, ("Find memories to hold", find))
         self.table.chosen.connect(self._enable)
         self.look = button("Show its memories", self._look)
+        self.read = button("Read the wordings…", self._read)
+        self.decide = button("Decide possible mentions…", self._decide)
         self.release = button("Release…", self._ask_to_release)
-        for part in (self.table, rule(), holder(row(STRETCH, self.look, self.release), margin=12)):
+        for part in (
+            self.table,
+            rule(),
+            holder(row(STRETCH, self.decide, self.read, self.look, self.release), margin=12),
+        ):
             self.body.addWidget(part)
 
     @property
@@ -71,8 +85,21 @@ class Holds(Card):
 
         self._workspace.read(self, look, self._show)
 
+        def search(reading: Reading) -> dict[int, int]:
+            return {o.number: len(holds.undecided(reading, o.number)) for o in holds.orders_in_force(reading)}
+
+        # Apart, since a search for each person takes far longer than the list.
+        self._workspace.read(self.decide, search, self._show_undecided)
+
     def forget(self) -> None:
         self.orders = []
+        for dialog in self.findChildren(Question):
+            dialog.reject()
+
+    def _show_undecided(self, counts: dict[int, int]) -> None:
+        if counts != self._undecided:
+            self._undecided = counts
+            self._show((self.orders, self._awaited))
 
     def _show(self, answer: tuple[list[Order], set[str]]) -> None:
         chosen, self._today = self.current, day_of(self._workspace.engine.now())
@@ -84,16 +111,18 @@ class Holds(Card):
 
     def _enable(self) -> None:
         self.look.setEnabled(bool(self.current and self.current.memory_ids))
+        self.read.setEnabled(self.look.isEnabled())
+        undecided = self.current and self._undecided.get(self.current.number)
+        self.decide.setEnabled(bool(undecided) and self._workspace.may(Action.ORDER_AMENDED))
         self.release.setEnabled(self.current is not None and self._workspace.may(Action.HOLD_RELEASED))
 
     def _awaiting(self, order: Order) -> int:
         return len(self._awaited.intersection(order.memory_ids)) if order.is_hold else 0
 
     def _covers(self, place: int, order: Order) -> Cell:
-        awaiting = self._awaiting(order)
-        return Cell(
-            memories_counted(len(order.memory_ids)), caption=f"{awaiting:,} to be erased on release" if awaiting else ""
-        )
+        counts = ((self._awaiting(order), "to be erased on release"), (self._undecided.get(order.number), "to decide"))
+        caption = " · ".join(f"{count:,} {what}" for count, what in counts if count)
+        return Cell(memories_counted(len(order.memory_ids)), caption=caption)
 
     def _review(self, day: date | None) -> Cell:
         if day and day < self._today:
@@ -107,6 +136,61 @@ class Holds(Card):
             if len(order.memory_ids) > _MOST_LISTED:
                 said = f"These are the first {_MOST_LISTED:,} of its {memories_counted(len(order.memory_ids))}."
                 self._workspace.notice.emit(said, "amber")
+
+    def _read(self) -> None:
+        if (order := self.current) is None:
+            return
+
+        def wordings(reading: Reading) -> str:
+            covered = islice(holds.covered_by(reading, order), _MOST_LISTED)
+            more = [f"And more. {_WHOLE_ORDER}"] if len(order.memory_ids) > _MOST_LISTED else []
+            return "\n\n".join([*map(_wordings, covered), *more])
+
+        def show(text: str) -> None:
+            page = QPlainTextEdit(text, readOnly=True)
+            page.setAccessibleName("Wordings")
+            page.setMinimumSize(620, 360)
+            advice = (
+                "Every wording that these memories have had, oldest first, also after an agent changed or deleted one."
+            )
+            Message(
+                self, f"What {'legal hold' if order.is_hold else 'restriction'} {order.number} keeps", advice, page
+            ).open()
+
+        self._workspace.read(self.read, wordings, show)
+
+    def _decide(self) -> None:
+        if (order := self.current) is None:
+            return
+
+        def mentions(reading: Reading) -> dict[str, str]:
+            possible = holds.undecided(reading, order.number)
+            listed = memories_numbered(reading, list(possible)[:_MOST_LISTED])
+            return {memory.id: f"{one_line(memory.text, 300)}\n{possible[number]}" for number, memory in listed.items()}
+
+        self._workspace.read(self.read, mentions, lambda found: self._ask_to_decide(order, found))
+
+    def _ask_to_decide(self, order: Order, mentions: dict[str, str]) -> None:
+        rows, items = QListWidget(), dict[str, QListWidgetItem]()
+        rows.setAccessibleName("Possible mentions")
+        rows.setMinimumSize(620, 320)
+        rows.setWordWrap(True)
+        for id_, text in mentions.items():
+            items[id_] = QListWidgetItem(text, rows)
+            items[id_].setCheckState(Qt.CheckState.Unchecked)
+
+        def decide() -> None:
+            take = {id_ for id_, item in items.items() if item.checkState() is Qt.CheckState.Checked}
+
+            def work(name: str, progress: Progress) -> None:
+                holds.amend(
+                    self._workspace.engine, name, order.number, take=list(take), spare=list(items.keys() - take)
+                )
+
+            self._run(work)
+
+        advice = "Tick those that are about this person. The others are recorded as someone else's."
+        Question(self, f"Decide {counted(len(items), 'possible mention')}", advice, "Decide", rows).ask(decide)
 
     def _ask_to_release(self) -> None:
         if (order := self.current) is None:
@@ -129,3 +213,11 @@ class Holds(Card):
         yes = "Release and erase" if awaiting else "Release"
         title = f"Release {'legal hold' if order.is_hold else 'restriction'} {order.number}?"
         Question(self, title, advice, yes, danger=bool(awaiting)).ask(lambda: self._run(work))
+
+
+def _wordings(memory: holds.Covered) -> str:
+    lines = [" · ".join(filter(None, (memory.id, memory.scope, memory.change)))]
+    for wording in memory.wordings:
+        cut = f"… {_WHOLE_ORDER}" if len(wording.text) > _MOST_CHARACTERS else ""
+        lines.append(f"{phrases.date(wording.at)}, {wording.author}: {wording.text[:_MOST_CHARACTERS]}{cut}")
+    return "\n".join(lines)

@@ -14,7 +14,6 @@ from ebbing.model.moments import Moment
 from ebbing.model.records import Decision, stored_object
 from ebbing.storage import decisions
 from ebbing.trust.account import account_secrets
-from ebbing.trust.digests import note_digest
 from ebbing.trust.key_file import ACCOUNT, LAST_RECOVERY, Contents, Header, recovery_note
 from ebbing.trust.keys import own_review_key, review_key_id
 from ebbing.trust.roles import Role, in_order
@@ -148,4 +147,4 @@ def _reviewers(reading: Reading) -> Iterator[ReviewKey]:
 
 def _name_in(reading: Reading, decision: Decision) -> str:
     note = decisions.notes(reading.connection, [decision.seq]).get(decision.seq)
-    return note.reason if note and note_digest(note) == decision.note_digest else ""
+    return note.reason if note and reading.chain.has_signed(note) else ""

@@ -38,3 +38,11 @@ def test_a_rotation_stops_a_running_agent_until_it_has_a_new_credential(engine, 
     accounts.install("service", credential)
     running.remember("After")
     assert ([memory.text for memory in store.memories()], store.verify().ok) == (["Before", "After"], True)
+
+
+def test_a_restriction_covers_what_an_agent_with_only_the_write_key_adds(store, agent, reviewer, accounts, credential):
+    running = Store(accounts.install("service", credential)).agent("acme")
+    running.remember("Maria Kowalska disputes the invoice")
+    reviewer.restrict(subject="Maria Kowalska")
+    running.remember("The invoice of Maria Kowalska is late")
+    assert (recalled(running, "invoice"), recalled(agent, "invoice"), store.verify().ok) == ([], [], True)

@@ -1,0 +1,78 @@
+"""The text of what an erasure changes besides memories, as it is and as it would stay."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ebbing.engine.following import number_of
+from ebbing.engine.orders import aims
+from ebbing.engine.papers import EXPORT, bodies, stored_requests
+from ebbing.engine.transaction import Reading
+from ebbing.erasure.deleting import request_without
+from ebbing.erasure.entries import Bystanders, Entry, Fate, Kind
+from ebbing.erasure.planning import LOG_KINDS, Plan
+from ebbing.model.requests import Request
+from ebbing.model.wording import action_text
+from ebbing.storage import decisions, side_tables
+from ebbing.storage.bounded import each_source
+
+MOST_CHARACTERS = 2_000
+
+
+@dataclass(frozen=True)
+class ShownEntry:
+    id: str  # for `spare`, `redact` and `take`
+    kind: Kind
+    fate: Fate
+    why: str
+    can_redact: bool
+    title: str
+    text: str
+    after: str  # what would stay
+
+
+def shown_entries(reading: Reading, plan: Plan) -> list[ShownEntry]:
+    """In the plan's order. Long texts are cut."""
+    shown = {}
+    for entry, title, text, redacted in _texts(reading, plan):
+        after = {Fate.ERASED: "", Fate.REDACTED: redacted}.get(entry.fate, text)
+        cut = (part[:MOST_CHARACTERS] for part in (title, text, after))
+        shown[entry.id] = ShownEntry(entry.id, entry.kind, entry.fate, entry.why, entry.can_redact, *cut)
+    return [shown[id_] for id_ in plan.entries if id_ in shown]
+
+
+def _texts(reading: Reading, plan: Plan) -> Iterator[tuple[Entry, str, str, str]]:
+    connection, people = reading.connection, Bystanders(reading, plan.selector)
+    of = {kind: {e.number: e for e in plan.entries.values() if e.kind is kind} for kind in Kind}
+    for source in each_source(connection, list(of[Kind.SOURCE])):
+        entry = of[Kind.SOURCE][source.number]
+        texts = [version.text for version in source.versions]
+        text = next(filter(plan.selector.is_mentioned_in, reversed(texts)), texts[-1] if texts else "")
+        yield entry, f"The source {source.name}", text, people.redacted(text) if entry.fate is Fate.REDACTED else ""
+    for request in stored_requests(reading) if of[Kind.REQUEST] else ():
+        if found := of[Kind.REQUEST].get(request.number):
+            title = f"The {request.kind} request {request.reference}"
+            yield found, title, _said(request), _said(request_without(request, people.masked))
+    for seq, note in decisions.notes(connection, of[Kind.NOTE]).items():
+        decision = reading.chain.decision(seq)
+        title = f"{note.reviewer}'s note" + (f": {action_text(decision.action)}" if decision else "")
+        yield of[Kind.NOTE][seq], title, note.reason, people.redacted(note.reason)
+    for row in side_tables.every(connection) if of[Kind.LOG] or of[Kind.APPROVAL] else ():
+        if found := of[LOG_KINDS[row.table]].get(row.number):
+            agent, *said = row.texts
+            title = f"A recall by {agent}" if found.kind is Kind.LOG else f"A call by {agent} that needed approval"
+            text = " ".join(filter(None, said))
+            yield found, title, text, people.masked(text) if found.fate is Fate.REDACTED else ""
+    for number, export in bodies(reading, EXPORT).items() if of[Kind.EXPORT] else ():
+        if found := of[Kind.EXPORT].get(number):
+            yield found, "The file name of an export", export["path"], plan.selector.masked(export["path"])
+    for seq, aim in aims(reading).items():
+        kind, number = (
+            Kind.HOLD if seq in reading.chain.holds else Kind.RESTRICTION,
+            number_of(reading.chain.genuine[seq]),
+        )
+        if found := of[kind].get(number):
+            yield found, f"Whom {kind} {number} is about", ", ".join(aim.names), ""
+
+
+def _said(request: Request) -> str:
+    return "; ".join(filter(None, (", ".join(request.names), *request.texts)))

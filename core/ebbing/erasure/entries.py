@@ -1,0 +1,164 @@
+"""What an erasure changes besides memories, and how each such entry is redacted so that other people stay in it."""
+
+import re
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cache, cached_property
+
+from ebbing.engine.papers import stored_requests
+from ebbing.engine.transaction import Reading
+from ebbing.erasure.selector import Selector
+from ebbing.model.names import REDACTED, Name, key_size, keys_in, masked, name_of
+from ebbing.model.records import Source, SourceVersion
+from ebbing.model.words import fold, words
+from ebbing.storage import mentions
+
+ERASED_PART = "(erased)"
+
+_SENTENCE_END = re.compile(r"((?<=[.!?])[ \t]+|(?<=。)|\s*\n\s*)")
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_GONE, _NAME = re.escape(REDACTED), r"([^\W\d_]{2,})"
+_JOINED = r"(?:\s*[&/+;|]\s*|,?\s+(?:and|or|with|und|et|y|e|i|en|och)\s+)"
+_LISTED_WITH = re.compile(rf"{_GONE}{_JOINED}{_NAME}|{_NAME}{_JOINED}{_GONE}")
+# What a cell or a "Monday: ..." holds, if it is a word or two.
+_SLOT = re.compile(rf"(?:^|[:,;|\t]|\s[-–])[ *•-]*({_GONE}|{_NAME}(?: {_NAME})?)[ .]*(?=$|[,;|\t.])", re.MULTILINE)
+_LONGEST_NAME_WORDS = 8
+
+
+class Kind(StrEnum):
+    SOURCE = "source"
+    REQUEST = "request"
+    NOTE = "note"  # a reviewer's reason
+    LOG = "log"  # of recalls
+    APPROVAL = "approval"
+    EXPORT = "export"
+    HOLD = "hold"
+    RESTRICTION = "restriction"
+
+
+class Fate(StrEnum):
+    ERASED = "erased"
+    REDACTED = "redacted"
+    HELD = "held"
+    SPARED = "spared"
+    OFFERED = "offered"
+    POSSIBLE = "possible"  # and undecided
+
+
+@dataclass(frozen=True)
+class Entry:
+    """It holds no text."""
+
+    kind: Kind
+    number: int
+    fate: Fate
+    why: str
+    can_redact: bool = True
+
+    @property
+    def id(self) -> str:
+        return f"{self.kind}:{self.number}"
+
+
+class Bystanders:
+    """Tells the subject from the other people in a text or a list of names."""
+
+    def __init__(self, reading: Reading, selector: Selector) -> None:
+        self._reading, self._selector = reading, selector
+
+    def learn(self) -> None:
+        """Call it before deleting what says who else is known."""
+        _ = self._known
+
+    def are_theirs(self, names: tuple[str, ...]) -> bool:
+        """Whether these names of one person are the subject's. A first name or a phone number may be shared."""
+        ours, theirs = self._selector.names, list(map(name_of, names))
+        same = [name for name in theirs if self._is_same(name)]
+        if any("@" in name.key for name in same):
+            return True
+        addressed = all(any("@" in name.key for name in side) for side in (ours, theirs))
+        whole = [[name for name in side if _is_whole_name(name)] for side in (ours, theirs, same)]
+        return bool(same) and not addressed and (bool(whole[2]) or not (whole[0] and whole[1]))
+
+    def named_in(self, text: str) -> bool:
+        """Whether it names someone else too: a known person, a given name, or a name in a list with the subject's."""
+        rest = self.masked(text)
+        if not self._known.keys().isdisjoint(keys_in(rest, self._sizes)):
+            return True
+        own = {word for name in self._selector.names for word in words(name.given)}
+
+        def is_name(word: str) -> bool:
+            return word[:1].isupper() and fold(word) not in own
+
+        slots = [match[1] for match in _SLOT.finditer(rest)]
+        is_roster = REDACTED in slots and any(all(map(is_name, slot.split())) for slot in slots if slot != REDACTED)
+        return (
+            is_roster
+            or any(is_name(first or second) for first, second in _LISTED_WITH.findall(rest))
+            or any(is_name(word) and fold(word) in _given_names() for word in _WORD.findall(rest))
+        )
+
+    def masked(self, text: str) -> str:
+        others = (self._known[key] for key in set(keys_in(text, self._sizes)) & self._known.keys())
+        return masked(text, self._selector.names, sparing=[name for name in others if _is_whole_name(name)])
+
+    def redacted(self, text: str) -> str:
+        """A sentence about the subject alone goes. One that they share with someone loses only their names."""
+
+        def kept(sentence: str) -> str:
+            if not self._selector.is_mentioned_in(sentence):
+                return sentence
+            rest = self.masked(sentence)
+            is_label = len(words(rest.replace(REDACTED, " "))) <= 1  # as in "Monday: Ana Ruiz"
+            return rest if is_label or self.named_in(sentence) else REDACTED
+
+        # Masked first as well, for a name that a line break or an initial's full stop divides.
+        whole = self.masked(text)
+        parts = _SENTENCE_END.split(text)
+        if "".join(map(self.masked, parts)) != whole:
+            return whole
+        return "".join(map(kept, parts))
+
+    def source_without(self, source: Source, fate: Fate) -> Source:
+        def kept(part: str) -> str:
+            return ERASED_PART if self._selector.is_mentioned_in(part) else part
+
+        text = self.redacted if fate is Fate.REDACTED else kept
+        return replace(
+            source,
+            versions=tuple(SourceVersion(v.at, kept(v.version), text(v.text), kept(v.link)) for v in source.versions),
+        )
+
+    def _is_same(self, name: Name) -> bool:
+        selector = self._selector
+        if selector.is_tag(name.given):
+            return True
+        # "Maria" is in "Maria Santos", which is enough only if nothing more is known of the subject's name.
+        fuller = [each for each in selector.names if type(each) is not Name or _is_whole_name(each)]
+        return any(each.is_in(name.given) for each in fuller or selector.names)
+
+    @cached_property
+    def _known(self) -> dict[str, Name]:
+        registered = (r.names for r in stored_requests(self._reading) if not self.are_theirs(r.names))
+        given = (*mentions.subjects(self._reading.connection), *(name for names in registered for name in names))
+        names = (name for name in map(name_of, given) if type(name) is Name and not self._is_same(name))
+        own = {word for name in self._selector.names for word in words(name.given)}
+        return {name.key: name for name in names if not own.issuperset(name.key.split())}
+
+    @cached_property
+    def _sizes(self) -> set[int]:
+        return {size for size in map(key_size, self._known) if 0 < size <= _LONGEST_NAME_WORDS}
+
+
+def _is_whole_name(name: Name) -> bool:
+    return type(name) is Name and len(name.given.split()) > 1
+
+
+@cache
+def _given_names() -> frozenset[str]:
+    from nicknames import NickNamer
+
+    lookup = NickNamer().nickname_lookup
+    # Those that also start sentences, or name months, prove nothing.
+    common = {"april", "august", "bill", "can", "dot", "june", "mark", "may", "mon", "will", "jan", "an", "no", "in"}
+    return frozenset({*lookup, *(short for shorts in lookup.values() for short in shorts if len(short) > 2)} - common)

@@ -1,0 +1,134 @@
+from datetime import date
+
+import pytest
+
+from ebbing import EbbingError
+from ebbing.compliance import register, restoring
+from ebbing.compliance.backups import back_up
+from ebbing.compliance.previewing import preview_of
+from ebbing.engine.papers import stored_requests
+from ebbing.erasure.selector import Selector
+from ebbing.integrations._entries import Entries
+from support.files import files_holding, sql
+
+MARIA = {"subject": "Maria Kowalska", "aliases": ["Maria", "+44 7700 900123"], "spare_possible": True}
+
+
+def entries(engine, **choices):
+    return {entry.id: entry for entry in preview_of(engine, Selector.of(**MARIA, **choices)).entries}
+
+
+def source_texts(path):
+    return [text for (text,) in sql(path, "SELECT text FROM source_versions")]
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("Monday: Maria Kowalska and Tom", "Monday: [redacted] and Tom"),
+        ("Monday: Maria Kowalska\nTuesday: Oluwaseun", "Monday: [redacted]\nTuesday: Oluwaseun"),
+        ("Zuzanna & Maria Kowalska open up", "Zuzanna & [redacted] open up"),
+        ("Maria Kowalska has asthma. Tom covers for her.", "[redacted] Tom covers for her."),
+        ("Maria Kowalska swaps with Maria Santos", "[redacted] swaps with Maria Santos"),
+        ("Maria Kowalska has asthma. She lives in Leeds.", "(erased)"),
+    ],
+)
+def test_a_source_that_names_others_is_redacted_and_not_wiped(
+    tmp_path, path, engine, store, agent, reviewer, text, left
+):
+    agent.remember("Likes tea", subjects=["Maria Santos"])
+    store.set_source_version("acme", "ROTA", "1", text=text)
+    (entry,) = entries(engine).values()
+    assert (entry.id, entry.text, entry.after or "(erased)") == ("source:1", text, left)
+    assert reviewer.erase(**MARIA).complete
+    assert (source_texts(path), files_holding(tmp_path, "Kowalska"), store.verify().ok) == ([left], [], True)
+
+
+@pytest.mark.parametrize(("choice", "left"), [("spare", "Maria Kowalska and Tom"), ("take", "(erased)")])
+def test_the_officer_s_choice_on_an_entry_outlasts_a_restore(
+    tmp_path, path, engine, store, reviewer, clock, choice, left
+):
+    store.set_source_version("acme", "ROTA", "1", text="Maria Kowalska and Tom")
+    back_up(engine, backup := tmp_path / "backup.ebbing")
+    receipt = reviewer.erase(**MARIA, **{choice: ["source:1"]})
+    assert [entry["count"] for entry in receipt.document["withheld"]] == [1] * (choice == "spare")
+    assert source_texts(path) == [left]
+    restoring.restore(path, backup, "dana", clock)
+    assert source_texts(path) == [left]
+
+
+def test_another_person_s_request_keeps_their_name(engine, store, reviewer):
+    for reference, names, note in (
+        ("R-1", ["Maria Santos", "07700 900123"], ""),
+        ("R-2", ["Maria Santos"], "Maria Santos is a neighbour of Maria Kowalska"),
+        ("R-3", ["Maria Kowalska"], ""),
+    ):
+        register.enter(engine, "dana", [register.drafted("access", names, reference, date(2026, 3, 1), note=note)])
+        register.close(engine, "dana", reference, "Answered")
+    assert [entry.fate for entry in entries(engine).values()] == ["spared", "redacted", "erased"]
+    reviewer.erase(**MARIA)
+    with engine.browse() as reading:
+        assert [(request.names, request.note) for request in stored_requests(reading)] == [
+            (("Maria Santos", "07700 900123"), ""),
+            (("Maria Santos",), "Maria Santos is a neighbour of [redacted]"),
+            ((), ""),
+        ]
+    assert store.verify().ok
+
+
+def test_reasons_and_log_entries_can_be_spared_or_redacted(path, engine, store, agent, reviewer):
+    for count, reason in enumerate(("Tom and Maria Kowalska deny it", "Maria Kowalska is ill", "Maria Kowalska left")):
+        reviewer.reject(agent.remember(f"Claim number {count}").id, reason)
+        agent.recall(f"Maria Kowalska parcel{count}")
+    listed = entries(engine)
+    *_, spared = (id_ for id_ in listed if id_.startswith("note"))
+    assert sorted(entry.kind for entry in listed.values()) == ["log"] * 3 + ["note"] * 3
+    assert reviewer.erase(**MARIA, spare=[spared, "log:1"], redact=["log:2"]).complete
+    reasons = sql(path, "SELECT reason FROM notes WHERE reason != ''")
+    assert reasons == [("Tom and [redacted] deny it",), ("Maria Kowalska left",)]
+    assert sql(path, "SELECT query FROM recalls") == [("Maria Kowalska parcel0",), ("[redacted] parcel1",)]
+    assert store.verify().ok
+    sql(path, "UPDATE notes SET reason = 'Tom admits it' WHERE reason LIKE 'Tom%'")
+    assert not store.verify().ok
+
+
+def test_an_approval_can_be_spared(path, engine, store, agent, reviewer):
+    with pytest.raises(EbbingError):
+        agent.guard("send_payment")(lambda to: None)(to="Maria Kowalska")
+    (id_,) = entries(engine)
+    with pytest.raises(EbbingError, match="only spared or erased"):
+        reviewer.erase(**MARIA, redact=[id_])
+    reviewer.erase(**MARIA, spare=[id_])
+    assert len(reviewer.approvals()) == 1
+    reviewer.erase(**MARIA)
+    assert (reviewer.approvals(), store.verify().ok) == ([], True)
+
+
+def test_a_mistyped_entry_erases_nothing(store, agent, reviewer):
+    agent.remember("Maria Kowalska has asthma")
+    with pytest.raises(EbbingError, match="source:9 is not in"):
+        reviewer.erase(**MARIA, spare=["source:9"])
+    assert len(store.memories()) == 1
+
+
+@pytest.mark.parametrize("by", ["adapter", "run"])
+def test_what_was_deleted_before_the_erasure_leaves_nothing_in_the_recall_log(tmp_path, agent, reviewer, by):
+    text, items = "Maria Kowalska has sarcoidosis", Entries(agent, "langgraph")
+    if by == "adapter":
+        items.put(("a",), {"text": text})
+        assert agent.recall("Kowalska sarcoidosis")
+        items.delete([("a",)])
+    else:
+        with agent.run("Call back") as run:
+            run.remember(text, kind="working")
+            run.recall("Kowalska sarcoidosis")
+    assert reviewer.erase(**MARIA).complete
+    assert files_holding(tmp_path, "sarcoidosis") == files_holding(tmp_path, "Kowalska") == []
+
+
+def test_the_preview_says_who_recalled_a_held_memory(engine, agent, reviewer):
+    agent.remember("Maria Kowalska has asthma")
+    agent.recall("asthma")
+    reviewer.hold(subject="Maria Kowalska", ground="legal-claims", owner="Legal", review_on=date(2026, 9, 1))
+    (told,) = preview_of(engine, Selector.of(**MARIA)).notify
+    assert "“triage” recalled 1 memory" in told
