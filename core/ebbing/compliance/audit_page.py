@@ -22,11 +22,7 @@ from ebbing.compliance.audit_report import (
     findings,
     is_unfinished,
 )
-from ebbing.compliance.pages import _bullets as bullets
-from ebbing.compliance.pages import _facts as facts
-from ebbing.compliance.pages import _lines as lines
-from ebbing.compliance.pages import _page as page
-from ebbing.compliance.pages import _text as escaped
+from ebbing.compliance.pages import bullets, escaped, facts, lines, page
 from ebbing.formats.outputs import replacing, write_table
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.moments import to_datetime

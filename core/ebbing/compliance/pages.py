@@ -50,40 +50,40 @@ def receipt_page(receipt: Receipt) -> str:
     document = receipt.document
     ink, paper = _COLOURS.get(document["status"], _COLOURS["incomplete"])
     stores = list(dict.fromkeys(part.get("store") or "" for part in document.get("parts", [document])))
-    facts = (
+    about = (
         ("Reference", document["reference"] or "None given"),
-        ("Erased", f"{_when(document['erased_at'])}, by {document['erased_by'] or 'an officer'}"),
+        ("Erased", f"{when(document['erased_at'])}, by {document['erased_by'] or 'an officer'}"),
         ("Selected", f"By {document['selected_by']}, in {document['searched']}"),
         ("Stores" if len(stores) > 1 else "Store", document.get("product") or "\n".join(stores)),
-        ("Receipt issued", _when(document["issued_at"])),
+        ("Receipt issued", when(document["issued_at"])),
     )
     counts = counts_of(receipt)
     checks = (
         f'<tr><td width="9%" style="color: {_COLOURS["complete" if check["passed"] else "incomplete"][0]}">'
         f"<b>{'Passed' if check['passed'] else 'FAILED'}</b></td>"
-        f'<td width="29%">{_text(check["name"])}</td><td class="muted">{_text(check["detail"])}</td></tr>'
+        f'<td width="29%">{escaped(check["name"])}</td><td class="muted">{escaped(check["detail"])}</td></tr>'
         for check in document["checks"]
     )
     signature = document["signature"]
-    return _page(
+    return page(
         "Erasure receipt",
         "It names no one who was erased, and holds none of their text.",
         f'<table width="100%" bgcolor="{paper}" style="margin: 12px 0 8px 0"><tr>'
-        f'<td style="padding: 10px; color: {ink}; font-size: 11.5pt"><b>{_text(receipt.summary)}</b></td></tr></table>',
-        _facts(facts),
+        f'<td style="padding: 10px; color: {ink}; font-size: 11.5pt"><b>{escaped(receipt.summary)}</b></td></tr></table>',
+        facts(about),
         "<h2>What was erased</h2>",
-        _facts(counts) if counts else _lines(["Nothing."]),
+        facts(counts) if counts else lines(["Nothing."]),
         "<h2>Checks</h2>",
-        _table(checks),
+        table(checks),
         "<h2>What was withheld, and why</h2>",
-        _lines(withheld_lines(receipt) or ["Nothing."]),
+        lines(withheld_lines(receipt) or ["Nothing."]),
         "<h2>Remaining copies</h2>",
-        _lines(copy_lines(receipt) or ["None that Ebbing made or knows of."]),
+        lines(copy_lines(receipt) or ["None that Ebbing made or knows of."]),
         "<h2>Limits of the proof</h2>",
-        _bullets([*document["limits"], "This receipt supports compliance work. It is not legal advice."]),
+        bullets([*document["limits"], "This receipt supports compliance work. It is not legal advice."]),
         "<h2>Signature</h2>",
-        _lines([f"Ed25519, by the review key {document['key']}. The proof is the JSON file that this page shows."]),
-        f'<p class="code">{_text(signature)}</p>',
+        lines([f"Ed25519, by the review key {document['key']}. The proof is the JSON file that this page shows."]),
+        f'<p class="code">{escaped(signature)}</p>',
         '<p class="muted">Check it in the window, or with: ebbing check-receipt FILE.json --key PUBLIC.pem</p>',
     )
 
@@ -98,19 +98,19 @@ def withheld_lines(receipt: Receipt) -> list[str]:
 
 
 def copy_lines(receipt: Receipt) -> list[str]:
-    lines = [
-        f"{'A backup' if copy['kind'] == 'backup' else 'An export'} of {_when(copy['made'])}"
+    copies = [
+        f"{'A backup' if copy['kind'] == 'backup' else 'An export'} of {when(copy['made'])}"
         + (f": {copy['path']}" if copy.get("path") else ".")
         for copy in receipt.document.get("copies", ())
     ]
     agents = receipt.document.get("recalled_by_agents")
-    return lines + (
+    return copies + (
         [f"{counted(agents, 'agent')} had recalled some of it, and may have passed it on."] if agents else []
     )
 
 
 def access_page(report: Mapping[str, Any]) -> str:
-    facts = [("About", ", ".join(report["names"])), ("Prepared", _when(report["made_at"]))]
+    about = [("About", ", ".join(report["names"])), ("Prepared", when(report["made_at"]))]
     told = [
         (f"The AI agent “{entry['name']}”" if entry["kind"] == "agent" else f"An {entry['name']}")
         + f": {memories_counted(entry['memories'])}"
@@ -118,18 +118,18 @@ def access_page(report: Mapping[str, Any]) -> str:
         for entry in report["recipients"]
     ]
     others = [(entry["kind"][:1].upper() + entry["kind"][1:], entry["text"]) for entry in report["other_records"]]
-    return _page(
+    return page(
         "What our AI agents remember about you",
         "A copy of your personal data, under Articles 15 and 20 of the GDPR.",
-        _facts([*facts, *([("Reference", report["reference"])] if report["reference"] else [])]),
-        _lines([report["masking"]]),
+        facts([*about, *([("Reference", report["reference"])] if report["reference"] else [])]),
+        lines([report["masking"]]),
         "<h2>Who received it</h2>",
-        _lines(told or ["No agent has recalled it, and no export holds it."]),
+        lines(told or ["No agent has recalled it, and no export holds it."]),
         f"<h2>What is held: {memories_counted(len(report['memories']))}</h2>",
-        _table(map(_memory_row, report["memories"])) if report["memories"] else _lines(["Nothing is held."]),
-        *(["<h2>Other records about you</h2>", _facts(others)] if others else []),
+        table(map(_memory_row, report["memories"])) if report["memories"] else lines(["Nothing is held."]),
+        *(["<h2>Other records about you</h2>", facts(others)] if others else []),
         "<h2>Your rights</h2>",
-        _lines([_RIGHTS]),
+        lines([_RIGHTS]),
     )
 
 
@@ -155,15 +155,15 @@ def _memory_row(entry: Mapping[str, Any]) -> str:
         *([f"Given to: {', '.join(entry['recipients'])}."] if entry["recipients"] else []),
     ]
     return (
-        f'<tr><td width="17%" class="muted ruled">{_text(entry["created"][:10])}<br>'
-        f"{_text(entry['kind'])}, {_text(entry['status'])}</td>"
-        f'<td class="ruled"><p class="text">{_text(entry["text"])}</p>'
-        + "".join(f'<p class="muted text">{_text(line)}</p>' for line in details)
+        f'<tr><td width="17%" class="muted ruled">{escaped(entry["created"][:10])}<br>'
+        f"{escaped(entry['kind'])}, {escaped(entry['status'])}</td>"
+        f'<td class="ruled"><p class="text">{escaped(entry["text"])}</p>'
+        + "".join(f'<p class="muted text">{escaped(line)}</p>' for line in details)
         + "</td></tr>"
     )
 
 
-def _page(title: str, subtitle: str, *parts: str) -> str:
+def page(title: str, subtitle: str, *parts: str) -> str:
     head = f'<meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style><style>{_BROWSER_STYLE}</style>'
     body = "\n".join([f"<h1>{title}</h1>", f'<p class="muted" style="margin-bottom: 10px">{subtitle}</p>', *parts])
     # Qt sizes headings by its own rule, whatever the style says, but not the spans in them.
@@ -171,28 +171,28 @@ def _page(title: str, subtitle: str, *parts: str) -> str:
     return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
 
 
-def _facts(facts: Iterable[tuple[str, str]]) -> str:
-    return _table(
-        f'<tr><td width="27%" class="muted">{_text(n)}</td><td class="text">{_text(v)}</td></tr>' for n, v in facts
+def facts(rows: Iterable[tuple[str, str]]) -> str:
+    return table(
+        f'<tr><td width="27%" class="muted">{escaped(n)}</td><td class="text">{escaped(v)}</td></tr>' for n, v in rows
     )
 
 
-def _table(rows: Iterable[str]) -> str:
+def table(rows: Iterable[str]) -> str:
     return '<table width="100%" cellspacing="0" style="border-collapse: collapse">' + "\n".join(rows) + "</table>"
 
 
-def _lines(lines: Iterable[str]) -> str:
-    return "".join(f'<p class="text">{_text(line)}</p>' for line in lines)
+def lines(texts: Iterable[str]) -> str:
+    return "".join(f'<p class="text">{escaped(line)}</p>' for line in texts)
 
 
-def _bullets(lines: Iterable[str]) -> str:
-    return f"<ul>{''.join(f'<li>{_text(line)}</li>' for line in lines)}</ul>"
+def bullets(texts: Iterable[str]) -> str:
+    return f"<ul>{''.join(f'<li>{escaped(line)}</li>' for line in texts)}</ul>"
 
 
-def _when(iso: str) -> str:
+def when(iso: str) -> str:
     time = datetime.fromisoformat(iso)
     return f"{time.day} {time:%B %Y, %H:%M} UTC"
 
 
-def _text(text: object) -> str:
+def escaped(text: object) -> str:
     return html.escape(visible(str(text)))

@@ -15,7 +15,19 @@ from ebbing.model.requests import Request
 COLUMNS = (
     *("reference", "kind", "name", "aliases", "received", "deadline", "extension", "status", "overdue", "assignee"),
     *("identity_checked", "identity_checked_by", "identity_method", "identity_note", "identity_waived"),
-    *("resolution", "outcome", "closed", "late", "reopened", "erasure", "scope", "stores", "products", "notify", "note"),
+    *(
+        "resolution",
+        "outcome",
+        "closed",
+        "late",
+        "reopened",
+        "erasure",
+        "scope",
+        "stores",
+        "products",
+        "notify",
+        "note",
+    ),
 )
 
 

@@ -17,7 +17,7 @@ from ebbing.compliance.replaying import Replay, originals_for, replay
 from ebbing.engine.engine import Engine, store_path
 from ebbing.engine.following import adopt, catch_up, note_opening, token_of
 from ebbing.engine.locations import locate
-from ebbing.engine.papers import EXPORT, IDENTITY, bodies, save_paper, save_request, stored_requests
+from ebbing.engine.papers import EXPORT, IDENTITY, ORGANISATION, bodies, save_paper, save_request, stored_requests
 from ebbing.erasure.backup_list import known_backups, note_backup
 from ebbing.erasure.issuing import orders
 from ebbing.erasure.pending import discard_searches
@@ -182,6 +182,7 @@ def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:
         with live.browse() as reading:
             requests, exports = stored_requests(reading), bodies(reading, EXPORT)
             identities = list(bodies(reading, IDENTITY).values())
+            organisation = list(bodies(reading, ORGANISATION).values())
             answered = {r.number: r for r in with_outcomes(reading, requests)}
             tokens = {order.seq: token_of(order) for order in orders(reading)}
     except StoreFileError:
@@ -208,6 +209,11 @@ def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:
             if stale.get(number) != (body or {}):
                 action = Action.PEOPLE_MERGED if body else Action.IDENTITY_WITHDRAWN
                 save_paper(writing, action, IDENTITY, body or {}, reviewer, number or 0)
+        stale = bodies(writing, ORGANISATION)
+        if organisation and organisation != list(stale.values()):
+            save_paper(
+                writing, Action.ORGANISATION_SET, ORGANISATION, organisation[-1], reviewer, max(stale, default=0)
+            )
     scrub.vacuum(copy.database)
 
 

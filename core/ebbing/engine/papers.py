@@ -15,9 +15,15 @@ from ebbing.storage.queries import next_number
 from ebbing.trust.digests import new_salt, paper_digest
 
 REQUEST, EXPORT = "request", "export"
-IDENTITY = "identity"
+IDENTITY, ORGANISATION = "identity", "organisation"
 _IDENTITY_ACTIONS = (Action.PEOPLE_MERGED, Action.PEOPLE_SPLIT, Action.IDENTITY_WITHDRAWN)
-_ACTIONS = (Action.REQUEST_ENTERED, Action.REQUEST_UPDATED, Action.EXPORTED, *_IDENTITY_ACTIONS)
+_ACTIONS = (
+    Action.REQUEST_ENTERED,
+    Action.REQUEST_UPDATED,
+    Action.EXPORTED,
+    Action.ORGANISATION_SET,
+    *_IDENTITY_ACTIONS,
+)
 
 
 def save_paper(
@@ -61,7 +67,7 @@ def paper_faults(reading: Reading) -> dict[int, str]:
         if expected.pop(paper.number, None) != paper_digest(*paper).hex():
             faults[paper.number] = "was altered or forged"
         elif paper.number not in decided and (
-            paper.kind == IDENTITY or (paper.kind == REQUEST and not _is_proposal(paper))
+            paper.kind in (IDENTITY, ORGANISATION) or (paper.kind == REQUEST and not _is_proposal(paper))
         ):
             faults[paper.number] = "was not signed by a reviewer"
     return faults | dict.fromkeys(expected, "is missing")

@@ -63,6 +63,7 @@ _ACTIONS: dict[int, str] = {
     Action.ORDER_AMENDED: "Hold or restriction amended",
     Action.RETURNS_DISMISSED: "New mentions of an erased person dismissed",
     Action.REQUEST_ENTERED: "Privacy request entered",
+    Action.ORGANISATION_SET: "Organisation's details set",
     Action.PEOPLE_MERGED: "Names merged into one person",
     Action.PEOPLE_SPLIT: "A person split in two",
     Action.IDENTITY_WITHDRAWN: "Merge or split taken back or erased",

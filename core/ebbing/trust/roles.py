@@ -30,6 +30,7 @@ _ACTIONS_OF = {
     ),
     Role.POLICY: (Action.POLICY_SET,),
     Role.COMPLIANCE: (
+        Action.ORGANISATION_SET,
         Action.PEOPLE_MERGED,
         Action.PEOPLE_SPLIT,
         Action.IDENTITY_WITHDRAWN,
