@@ -44,6 +44,8 @@ class PeriodField(QWidget):
 
 
 class FilterBar(QWidget):
+    """Its owner places `only_decisions` and `clear`, for which the row has no room."""
+
     changed = Signal()
 
     def __init__(self, today: date) -> None:
@@ -68,7 +70,7 @@ class FilterBar(QWidget):
             self.who.returnPressed,
         ):
             signal.connect(self.changed)
-        fill(QHBoxLayout(self), self.period, self.kind, self.scope, self.who, self.only_decisions).setStretch(3, 1)
+        fill(QHBoxLayout(self), self.period, self.kind, self.scope, self.who).setStretch(3, 1)
 
     def wanted(self) -> EventFilter:
         """Raises if the period ends before it begins."""
