@@ -41,6 +41,10 @@ def test_requests_are_imported_extended_and_closed(run, path, ids, tmp_path):
     assert "--report" in run("request", "answer", path, "R-1", "--yes", status=2).stderr
     run("request", "answer", path, "R-1", "--yes", "--report", tmp_path / "ben.html", "--report", tmp_path / "ben.json")
     assert "Ben wants invoices by mail" in (tmp_path / "ben.html").read_text()
+    assert "has not been checked" in run("request", "close", path, "R-1", status=2).stderr
+    run("request", "identity", path, "R-1", "--method", "account")
+    assert "The enclosed report" in run("request", "letter", path, "R-1").stdout
+    run("request", "close", path, "R-1")
     assert "is closed" in run("request", "close", path, "R-1", "--outcome", "Again", status=2).stderr
 
 

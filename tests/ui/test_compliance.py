@@ -38,6 +38,7 @@ def choose_file(user, path):
 
 def enter(store, kind, received=date(2026, 2, 27), **more):
     register.enter(store._engine, "dana", [register.drafted(kind, ["Ana Ruiz"], "R-1", received, **more)])
+    register.check_identity(store._engine, "dana", "R-1", "account")
 
 
 def pdf_text(path):
@@ -152,7 +153,7 @@ def test_an_access_request_is_answered_with_a_report(people, store, look, tmp_pa
     choose_file(user, tmp_path / "report.pdf")
     assert "Ana Ruiz and [someone else] share the policy" in pdf_text(tmp_path / "report.pdf")
     assert len(json.loads((tmp_path / "report.json").read_text())["memories"]) == 3
-    assert user.column(user.view.requests.table, "Status") == ["closed"]
+    assert user.column(user.view.requests.table, "Status") == ["open"]
 
 
 def test_a_request_over_two_stores_is_previewed_in_both(people, store, look, tmp_path, clock):

@@ -1,9 +1,10 @@
 """The register of privacy requests, and access reports, on the command line."""
 
 import json
+import sys
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,25 @@ import click
 
 from ebbing.compliance import answering, register
 from ebbing.compliance.access import access_report
+from ebbing.compliance.letters import letter_for
 from ebbing.compliance.pages import access_page
 from ebbing.compliance.previewing import preview_of
+from ebbing.compliance.register_export import export_register, request_json
 from ebbing.compliance.request_lists import read_requests
 from ebbing.engine.engine import Engine
 from ebbing.erasure.planning import check_choices
+from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.selector import Choices, Selector, checked_names
 from ebbing.formats.outputs import write_output
 from ebbing.model.checks import checked_name
-from ebbing.model.display import counted, memories_counted, one_line
+from ebbing.model.display import counted, listed, memories_counted, one_line
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.requests import Request, RequestKind
+from ebbing.model.progress import Progress
+from ebbing.model.requests import IdentityMethod, Request, RequestKind, Resolution
+from ebbing.service import requests as service
+from ebbing.transfer.locating import Location
 from ebbing_app import aiming, terminal
+from ebbing_app.locations import LOCATION
 from ebbing_app.outputs import check_outputs, prepare_outputs, write_pdf
 from ebbing_app.previews import preview_json, preview_lines
 from ebbing_app.receipts import report_receipts
@@ -32,9 +40,21 @@ from ebbing_app.terminal import DAY, FILE, say
 
 _store = click.argument("store", type=FILE)
 _reference = click.argument("reference")
+_KIND = click.Choice([str(kind) for kind in RequestKind])
+_assignee = click.option("--assignee", metavar="NAME", help="Who is to handle it.")
+_others = click.option(
+    "--store", "others", metavar="OTHER", type=LOCATION, multiple=True, help="Another store, of any product, to cover."
+)
 _mask = click.option("--mask", metavar="NAME", multiple=True, help="Someone else to mask in an access report.")
 _report = click.option("--report", metavar="FILE", type=FILE, multiple=True, help="Save it as .pdf, .html or .json.")
 _REPORTS = (".pdf", ".html", ".json")
+
+
+def _corrections(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    wordings = {id_: wording for id_, _, wording in (entry.partition("=") for entry in given)}
+    if len(wordings) < len(given) or not all(map(str.strip, wordings.values())):
+        raise click.BadParameter("write ID=WORDING, once for each memory.")
+    return wordings
 
 
 @click.group()
@@ -44,12 +64,13 @@ def request() -> None:
 
 @request.command()
 @_store
-@click.argument("kind", type=click.Choice([str(kind) for kind in RequestKind]))
+@click.argument("kind", type=_KIND)
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @click.option("--reference", help="Made up if you give none. It must not hold the name.")
 @click.option("--received", type=DAY, help="Today, if you give none.")
 @click.option("--note", help="Kept until the name goes.")
-@click.option("--store", "others", metavar="OTHER", type=FILE, multiple=True, help="Another store that it covers.")
+@_assignee
+@_others
 @terminal.reviewer_option
 def add(
     store: Path,
@@ -58,15 +79,16 @@ def add(
     reference: str | None,
     received: date | None,
     note: str | None,
-    others: tuple[Path, ...],
+    assignee: str | None,
+    others: tuple[Location, ...],
     reviewer: str,
 ) -> None:
     """Enter a request, with each NAME, address, phone number and id that the person goes by."""
     with closing(Engine.open(store)) as engine:
         today = register.day_of(engine.now())
-        entered = register.enter(
-            engine, reviewer, [register.drafted(kind, names, reference, received or today, note, others)]
-        )
+        places = service.sort_locations(others)
+        draft = register.drafted(kind, names, reference, received or today, note, assignee=assignee, **places)
+        entered = register.enter(engine, reviewer, [draft])
     _show(entered, today) if entered else say("The register has that request already.")
 
 
@@ -80,38 +102,38 @@ def import_requests(store: Path, file: Path, day_first: bool | None, encoding: s
     """Enter the requests of a CSV file, all or none. Repeating it adds only what is new."""
     with closing(Engine.open(store)) as engine:
         today = register.day_of(engine.now())
-        listed = read_requests(file, today, day_first, encoding)
-        entered = register.enter(engine, reviewer, listed.requests)
+        found = read_requests(file, today, day_first, encoding)
+        entered = register.enter(engine, reviewer, found.requests)
     _show(entered, today)
-    say(f"Entered {counted(len(entered), 'request')}; {len(listed.requests) - len(entered):,} already there.")
-    if listed.unused:
-        say(listed.unused_notice)
+    say(f"Entered {counted(len(entered), 'request')}; {len(found.requests) - len(entered):,} already there.")
+    if found.unused:
+        say(found.unused_notice)
 
 
 @request.command("list")
 @_store
 @click.option("--overdue", is_flag=True, help="Only those past their deadline.")
-@click.option("--find", metavar="TEXT", help="By reference or name. An erased name must be given whole.")
+@click.option("--find", metavar="TEXT", help="By reference, name or assignee. An erased name must be given whole.")
 @terminal.json_option
 def list_requests(store: Path, overdue: bool, find: str | None, as_json: bool) -> None:
     """List requests, the most pressing first."""
     with closing(Engine.open(store)) as engine, engine.browse() as reading:
-        today, listed = register.day_of(reading.now), register.register(reading)
-        listed = register.matching(listed, checked_name(find, "--find"), engine.ledger) if find else listed
-        listed = [entry for entry in listed if entry.is_overdue(today) or not overdue]
-        since = {entry.number: answering.written_since(reading, engine.ledger, entry) for entry in listed if find}
+        today, found = register.day_of(reading.now), register.register(reading)
+        found = register.matching(found, checked_name(find, "--find"), engine.ledger) if find else found
+        found = [entry for entry in found if entry.is_overdue(today) or not overdue]
+        since = {entry.number: answering.written_since(engine, entry) for entry in found if find}
     if as_json:
-        terminal.print_json_array(_json(entry, today) for entry in listed)
+        terminal.print_json_array(request_json(entry, today) for entry in found)
         return
-    _show(listed, today)
-    for entry in listed:
+    _show(found, today)
+    for entry in found:
+        if find and entry.next_step:
+            say(f"{one_line(entry.reference, 40)}: {entry.next_step}")
         for line in entry.notify if find else ():
             say(f"To notify for {one_line(entry.reference, 40)}: {one_line(line, 2_000)}")
         if newer := since.get(entry.number):
-            say(
-                f"{memories_counted(len(newer))} written about them since {one_line(entry.reference, 40)} was answered."
-            )
-    say(f"{counted(len(listed), 'request')}, {sum(entry.is_overdue(today) for entry in listed):,} overdue.")
+            say(f"{memories_counted(newer)} written about them since {one_line(entry.reference, 40)} was answered.")
+    say(f"{counted(len(found), 'request')}, {sum(entry.is_overdue(today) for entry in found):,} overdue.")
 
 
 @request.command()
@@ -128,13 +150,120 @@ def extend(store: Path, reference: str, reason: str, reviewer: str) -> None:
 @request.command()
 @_store
 @_reference
-@click.option("--outcome", required=True, help="What was done, or why not.")
-@click.option("--declined", is_flag=True, help="It was refused or withdrawn.")
+@click.option("--kind", type=_KIND, help="What it asks for.")
+@click.option("--name", "names", metavar="NAME", multiple=True, help="All the names, in place of those it has.")
+@aiming.alias_option
+@click.option("--received", type=DAY, help="The deadline follows it.")
+@click.option("--note", help="In place of the note it has.")
+@_assignee
+@_others
+@click.option("--no-stores", is_flag=True, help="Drop the other stores that it covered.")
 @terminal.reviewer_option
-def close(store: Path, reference: str, outcome: str, declined: bool, reviewer: str) -> None:
-    """Close a request without Ebbing acting on it."""
+def edit(
+    store: Path,
+    reference: str,
+    names: tuple[str, ...],
+    aliases: tuple[str, ...],
+    others: tuple[Location, ...],
+    no_stores: bool,
+    reviewer: str,
+    **given: Any,
+) -> None:
+    """Change an open request. --alias and --store add to what it has."""
+    changes = {name: value for name, value in given.items() if value is not None}
+    if not (changes or names or aliases or others or no_stores):
+        raise InvalidInputError("Say what to change, for example with --assignee NAME.")
     with closing(Engine.open(store)) as engine:
-        _show([register.close(engine, reviewer, reference, outcome, declined=declined)], register.day_of(engine.now()))
+        with engine.browse() as reading:
+            old = register.open_request(reading, reference)
+        for field, added in service.sort_locations(others).items():
+            changes[field] = [*(() if no_stores else getattr(old, field)), *added]
+        edited = register.edit(engine, reviewer, reference, names=[*(names or old.names), *aliases], **changes)
+        _show([edited], register.day_of(engine.now()))
+
+
+@request.command()
+@_store
+@_reference
+@click.option("--method", type=click.Choice([str(method) for method in IdentityMethod]), help="How it was checked.")
+@click.option("--by", metavar="NAME", help="Who checked. By default, the signer.")
+@click.option("--on", type=DAY, help="When. By default, today.")
+@click.option("--note", help="Kept until the name goes.")
+@click.option("--waive", is_flag=True, help="It was not checked, and data may be disclosed all the same.")
+@click.option("--clear", is_flag=True, help="Take back a check or a waiver.")
+@terminal.reviewer_option
+def identity(
+    store: Path, reference: str, method: str | None, waive: bool, clear: bool, reviewer: str, **check: Any
+) -> None:
+    """Record that the requester is who they say. Nothing is disclosed to them before."""
+    if bool(method) + waive + clear != 1 or (any(check.values()) and not method):
+        raise InvalidInputError("Give one of --method, --waive and --clear. --by, --on and --note go with --method.")
+    with closing(Engine.open(store)) as engine:
+        if method:
+            checked = register.check_identity(engine, reviewer, reference, method, **check)
+        else:
+            checked = register.clear_identity(engine, reviewer, reference, waived=waive)
+    say(f"{one_line(checked.reference, 40)}: {one_line(checked.identity_text, 300)}")
+
+
+@request.command()
+@_store
+@_reference
+@click.option("--outcome", help="What was done, or why not. Optional once Ebbing has done its part.")
+@click.option("--declined", is_flag=True, help="It was refused. The outcome gives the requester your reasons.")
+@click.option("--withdrawn", is_flag=True, help="The requester took it back.")
+@terminal.reviewer_option
+def close(store: Path, reference: str, outcome: str | None, declined: bool, withdrawn: bool, reviewer: str) -> None:
+    """Close a request: once its report has been sent, or without Ebbing acting on it."""
+    resolution = Resolution.WITHDRAWN if withdrawn else None
+    with closing(Engine.open(store)) as engine:
+        closed = register.close(engine, reviewer, reference, outcome, declined=declined, resolution=resolution)
+        _show([closed], register.day_of(engine.now()))
+
+
+@request.command()
+@_store
+@_reference
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--reason", required=True, help="Why it is reopened.")
+@terminal.reviewer_option
+def reopen(store: Path, reference: str, names: tuple[str, ...], reason: str, reviewer: str) -> None:
+    """Reopen a request, with its old deadline. If its names were erased, give each NAME again."""
+    with closing(Engine.open(store)) as engine:
+        _show([register.reopen(engine, reviewer, reference, reason, names)], register.day_of(engine.now()))
+
+
+@request.command()
+@_store
+@_reference
+@click.option("--to", metavar="NAME", help="The name to greet them by. It is not kept.")
+@click.option("--output", metavar="FILE", type=FILE, help="Save it as .txt or .pdf instead of printing it.")
+def letter(store: Path, reference: str, to: str | None, output: Path | None) -> None:
+    """Write the reply that fits how far a request has got."""
+    if output and output.suffix.lower() not in (".txt", ".pdf"):
+        raise InvalidInputError(f"{output} must end in .txt or .pdf.")
+    is_pdf = bool(output and output.suffix.lower() == ".pdf")
+    prepare_outputs(*((None, output) if is_pdf else (output, None)))
+    with closing(Engine.open(store)) as engine:
+        written = letter_for(engine, reference, to)
+    if output and is_pdf:
+        write_pdf(written.page, output, reference, private=True)
+    elif output:
+        write_output(output, written.text, private=True)
+    say(f"The letter is in {output}." if output else written.text.rstrip())
+    if written.gaps:
+        say(f"Fill in {listed(written.gaps)}.", error=True)
+
+
+@request.command()
+@_store
+@click.argument("file", type=FILE)
+def export(store: Path, file: Path) -> None:
+    """Save the whole register as FILE, which ends in .csv or .json."""
+    with closing(Engine.open(store)) as engine, engine.browse() as reading:
+        today, entries = register.day_of(reading.now), register.register(reading)
+    export_register(entries, today, file)
+    say(f"Exported {counted(len(entries), 'request')} to {file}.")
 
 
 @request.command()
@@ -142,70 +271,141 @@ def close(store: Path, reference: str, outcome: str, declined: bool, reviewer: s
 @_reference
 @aiming.alias_option
 @aiming.spare_option
+@aiming.possible_options
 @aiming.erasure_options
 @aiming.receipt_options
+@click.option(
+    "--correct",
+    "corrections",
+    metavar="ID=WORDING",
+    multiple=True,
+    callback=_corrections,
+    help="For a rectification: the right wording of a memory.",
+)
+@click.option("--withdraw", metavar="ID", multiple=True, help="For a rectification: this memory is simply untrue.")
+@click.option("--by", type=click.Choice(["restricting", "erasing"]), help="For an objection: how to uphold it.")
+@click.option("--nothing-found", is_flag=True, help="If nothing matches, close it: nothing is held about the person.")
 @_mask
 @_report
 @terminal.reviewer_option
 @terminal.json_option
-def answer(
-    store: Path,
-    reference: str,
-    aliases: tuple[str, ...],
-    spare: tuple[str, ...],
-    redact: dict[str, str],
-    with_offered: bool,
-    yes: bool,
-    receipt_file: Path | None,
-    pdf: Path | None,
-    mask: tuple[str, ...],
-    report: tuple[Path, ...],
-    reviewer: str,
-    as_json: bool,
-) -> None:
-    """Preview what a request reaches in all its stores or, with --yes, answer and close it.
+def answer(store: Path, reference: str, aliases: tuple[str, ...], yes: bool, **options: Any) -> None:
+    """Preview what a request reaches in all its stores or, with --yes, answer it.
 
-    For an erasure that has been carried out, it finishes what is left and gives the receipt.
+    An access or portability request stays open until you close it. For an erasure that has been carried out, this
+    finishes what is left and gives the receipt.
     """
-    prepare_outputs(receipt_file, pdf)
-    _prepare_reports(report)
-    choices, again = (
-        Choices.of(spare, redact),
-        f"ebbing request answer {terminal.quoted(store)} {terminal.quoted(reference)}",
+    choices = Choices.of(
+        *(options.pop(name) for name in ("spare", "redact", "take", "take_possible", "spare_possible"))
     )
+    how = _Answer(f"ebbing request answer {terminal.quoted(store)} {terminal.quoted(reference)}", choices, **options)
+    prepare_outputs(how.receipt_file, how.pdf)
+    _prepare_reports(how.report)
     with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
         with engine.browse() as reading:
             asked = register.request_with(reading, reference)
             asked = asked if asked.erasure else register.open_request(reading, reference)
         if asked.erasure:
-            receipt = answering.finish_for(engine, reviewer, reference, progress)
-            report_receipts([receipt], receipt_file, pdf, again, as_json=as_json)
+            how.report_receipt(answering.finish_for(engine, how.reviewer, reference, progress))
             return
-        wider = replace(asked, names=checked_names([*asked.names, *aliases]))
-        selector = answering.selector_of(wider, with_offered=with_offered, choices=choices)
+        how.check_fits(asked.kind, yes)
         if not yes:
-            _preview(engine, asked, selector, as_json)
+            wider = replace(asked, names=checked_names([*asked.names, *aliases]))
+            selector = answering.selector_of(wider, with_offered=how.with_offered, choices=choices)
+            _preview(engine, asked, selector, how)
             return
-        if asked.kind is RequestKind.ACCESS and not report:
-            raise InvalidInputError("Say where to save the report, with --report FILE.")
-        register.add_names(engine, reviewer, reference, aliases)
-        if asked.kind is RequestKind.ERASURE:
-            receipt = answering.erase_for(
-                engine, reviewer, reference, with_offered=with_offered, choices=choices, progress=progress
-            )
-            with engine.browse() as reading:
-                for line in register.request_with(reading, reference).notify:
-                    say(f"To notify: {one_line(line, 2_000)}", error=as_json)
-            report_receipts([receipt], receipt_file, pdf, again, as_json=as_json)
+        asked = register.add_names(engine, how.reviewer, reference, aliases)
+        if how.erases(asked.kind):
+            _erase(engine, asked, how, progress)
             return
-        if asked.kind is RequestKind.RESTRICTION:
-            done = answering.restrict_for(engine, reviewer, reference, choices)
-        else:
-            done = answering.report_for(
-                engine, reviewer, reference, lambda made: _save(made, report, as_json), choices, mask
-            )
+        done = _answer_otherwise(engine, asked, how)
         today = register.day_of(engine.now())
-    terminal.print_json(_json(done, today)) if as_json else _show([done], today)
+    terminal.print_json(request_json(done, today)) if how.as_json else _show([done], today)
+    for line in (done.summary, *(f"To notify: {told}" for told in done.notify)):
+        say(one_line(line, 2_000), error=how.as_json)
+    if done.is_open and not done.kind.discloses:
+        sys.exit(1)
+
+
+@dataclass(frozen=True)
+class _Answer:
+    """The options of `answer`."""
+
+    command: str
+    choices: Choices
+    with_offered: bool
+    receipt_file: Path | None
+    pdf: Path | None
+    corrections: dict[str, str]
+    withdraw: tuple[str, ...]
+    by: str | None
+    nothing_found: bool
+    mask: tuple[str, ...]
+    report: tuple[Path, ...]
+    reviewer: str
+    as_json: bool
+
+    def erases(self, kind: RequestKind) -> bool:
+        return kind is RequestKind.ERASURE or self.by == "erasing"
+
+    def check_fits(self, kind: RequestKind, yes: bool) -> None:
+        if (self.corrections or self.withdraw) and kind is not RequestKind.RECTIFICATION:
+            raise InvalidInputError(f"--correct and --withdraw are for a rectification, and this asks for {kind}.")
+        if self.by and kind is not RequestKind.OBJECTION:
+            raise InvalidInputError(f"--by is for an objection, and this asks for {kind}.")
+        if self.corrections.keys() & set(self.withdraw):
+            raise InvalidInputError("A memory can be corrected or withdrawn, not both.")
+        if yes and kind is RequestKind.OBJECTION and not self.by:
+            raise InvalidInputError(
+                "Uphold the objection with --by restricting or --by erasing. "
+                "To decline it, give your grounds to `ebbing request close --declined`."
+            )
+        if yes and kind.discloses and not (self.report or self.nothing_found):
+            raise InvalidInputError("Say where to save it, with --report FILE.")
+
+    def report_receipt(self, receipt: Receipt) -> None:
+        report_receipts([receipt], self.receipt_file, self.pdf, self.command, as_json=self.as_json)
+
+
+def _erase(engine: Engine, asked: Request, how: _Answer, progress: Progress) -> None:
+    receipt = service.erase_everywhere(
+        engine,
+        how.reviewer,
+        asked.reference,
+        with_offered=how.with_offered,
+        choices=how.choices,
+        nothing_found=how.nothing_found,
+        progress=progress,
+    )
+    with engine.browse() as reading:
+        for line in register.request_with(reading, asked.reference).notify:
+            say(f"To notify: {one_line(line, 2_000)}", error=how.as_json)
+    how.report_receipt(receipt)
+
+
+def _answer_otherwise(engine: Engine, asked: Request, how: _Answer) -> Request:
+    said = (engine, how.reviewer, asked.reference)
+    if asked.kind.can_restrict:
+        return answering.restrict_for(*said, how.choices, nothing_found=how.nothing_found)
+    if asked.kind is RequestKind.RECTIFICATION:
+        corrections = {**how.corrections, **dict.fromkeys(how.withdraw, "")}
+        return answering.correct_for(*said, corrections, how.choices, nothing_found=how.nothing_found)
+    return _disclose(engine, asked, how)
+
+
+def _disclose(engine: Engine, asked: Request, how: _Answer) -> Request:
+    selector = answering.selector_of(asked, choices=how.choices)
+    if asked.kind is RequestKind.PORTABILITY:
+        register.require_identity(asked)
+    with service.covered(engine, asked) as engines:
+        plans = answering.plans_for(engines, selector).values()
+        check_choices(selector, plans)
+        if how.nothing_found and not (how.report and any(plan.is_theirs for plan in plans)):
+            return answering.close_unmatched(engine, how.reviewer, asked.reference, plans)
+        made = access_report(engines, selector, mask=checked_names(how.mask), reference=asked.reference)
+    _save(made, how.report, how.as_json)
+    count, left = len(made["memories"]), answering.undecided(plans)
+    return answering.note_disclosure(engine, how.reviewer, asked.reference, count, left)
 
 
 @click.command()
@@ -234,7 +434,8 @@ def access(store: Path, mask: tuple[str, ...], report: tuple[Path, ...], as_json
     _save(made, report, as_json)
 
 
-def _preview(engine: Engine, asked: Request, selector: Selector, as_json: bool) -> None:
+def _preview(engine: Engine, asked: Request, selector: Selector, how: _Answer) -> None:
+    as_json = how.as_json
     with answering.other_stores(engine, asked) as others:
         previews = {each: preview_of(each, selector, asked) for each in (engine, *others)}
         check_choices(selector, (preview.plan for preview in previews.values()))
@@ -243,7 +444,7 @@ def _preview(engine: Engine, asked: Request, selector: Selector, as_json: bool) 
             terminal.print_json({"status": "preview", "stores": stores})
             return
         for each, preview in previews.items():
-            lines = preview_lines(each, preview, erasing=asked.kind is RequestKind.ERASURE)
+            lines = preview_lines(each, preview, erasing=how.erases(asked.kind))
             say("\n".join([*([f"In {each.path}:"] if others else []), *lines]))
     say(f"Nothing was changed. Add --yes to answer this {asked.kind} request.")
 
@@ -278,16 +479,12 @@ def _show(entries: Iterable[Request], today: date) -> None:
             entry.received,
             entry.deadline,
             "OVERDUE" if entry.is_overdue(today) else f"{entry.status} {entry.closed or ''}".strip(),
+            one_line(entry.assignee, 20) or "-",
             ", ".join(entry.names) or "(name erased)",
         )
         for entry in entries
     )
-    print_table(("REFERENCE", "KIND", "RECEIVED", "DUE", "STATUS", "WHO"), rows)
-
-
-def _json(entry: Request, today: date) -> dict[str, Any]:
-    shown = {name: value for name, value in entry.to_body().items() if name not in ("name_hashes", "receipts")}
-    return {**shown, "deadline": str(entry.deadline), "overdue": entry.is_overdue(today)}
+    print_table(("REFERENCE", "KIND", "RECEIVED", "DUE", "STATUS", "ASSIGNEE", "WHO"), rows)
 
 
 COMMANDS = (request, access)

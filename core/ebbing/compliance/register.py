@@ -66,7 +66,7 @@ def request_with(reading: Reading, reference: str) -> Request:
 
 
 def matching(requests: Iterable[Request], typed: str, ledger: Ledger) -> list[Request]:
-    """By part of a reference or of a name. An erased name must be typed whole, since only its hash is kept."""
+    """By part of a reference, a name or an assignee. An erased name must be typed whole: only its hash is kept."""
     listed, wanted = list(requests), fold(typed).strip()
     hashed = ledger.name_hash(typed) if ledger.has_key and any(request.name_hashes for request in listed) else None
     name = name_of(typed)
@@ -74,7 +74,9 @@ def matching(requests: Iterable[Request], typed: str, ledger: Ledger) -> list[Re
         request
         for request in listed
         if hashed in request.name_hashes
-        or any(wanted in fold(text) or name.is_in(text) for text in (request.reference, *request.names))
+        or any(
+            wanted in fold(text) or name.is_in(text) for text in (request.reference, request.assignee, *request.names)
+        )
     ]
 
 
@@ -182,7 +184,7 @@ def edit(engine: Engine, reviewer: str, reference: str, **changes: Any) -> Reque
         check_received(new.received, day_of(writing.now))
         for path in set(new.stores) - set(old.stores):
             _check_other_store(engine, Path(path))
-        drops = new.kind is not old.kind or {*old.stores, *old.products} - {*new.stores, *new.products}
+        drops = new.kind is not old.kind or {*old.stores, *old.products_erased} - {*new.stores, *new.products}
         if old.receipts and drops:
             raise InvalidInputError(f"{old.reference} has been erased in part, so it keeps its type and its stores.")
         request = replace(_renamed(old, new.names), **{name: getattr(new, name) for name in _EDITABLE})
@@ -235,10 +237,12 @@ def require_identity(request: Request) -> None:
         )
 
 
-def record(engine: Engine, reviewer: str, reference: str, resolution: Resolution, outcome: str) -> Request:
+def record(
+    engine: Engine, reviewer: str, reference: str, resolution: Resolution, outcome: str, undecided: int = 0
+) -> Request:
     """Notes what has been done so far. The request stays open."""
     with engine.write() as writing:
-        request = replace(open_request(writing, reference), resolution=resolution, outcome=outcome)
+        request = replace(open_request(writing, reference), resolution=resolution, outcome=outcome, undecided=undecided)
         return _taken_up(writing, reviewer, request)
 
 
@@ -280,6 +284,9 @@ def close(
 ) -> Request:
     """Without an outcome, it closes on what has been recorded: a report that has now been sent, say."""
     resolution = resolution or (Resolution.REFUSED if declined else None)
+    outcome = "Withdrawn by the requester." if outcome is None and resolution is Resolution.WITHDRAWN else outcome
+    if outcome is None and resolution is Resolution.REFUSED:
+        raise InvalidInputError("Give your reasons for refusing as the outcome. The requester must be told them.")
     said = checked_text(outcome, "The outcome", _NOTE_BYTES) if outcome is not None or resolution else ""
     with engine.write() as writing:
         request = open_request(writing, reference)
@@ -336,7 +343,7 @@ def _renamed(request: Request, names: tuple[str, ...]) -> Request:
 def _unanswered(request: Request) -> Request:
     if request.is_open and request.resolution is Resolution.ERASED:  # in part, which cannot be taken back
         return request
-    return replace(request, resolution=Resolution.NONE, outcome="")
+    return replace(request, resolution=Resolution.NONE, outcome="", undecided=0)
 
 
 def _unidentified(request: Request, *, waived: bool = False) -> Request:
@@ -370,7 +377,7 @@ def _with_outcome(reading: Reading, request: Request) -> Request:
     status = RequestStatus.PARTIAL if "partial" in statuses else RequestStatus.CLOSED
     resolution = Resolution.NOTHING_FOUND if request.resolution is Resolution.NOTHING_FOUND else Resolution.ERASED
     closed = request.closed or day_of(first_made(reading.chain.genuine[request.erasure]))
-    return replace(request, status=status, closed=closed, resolution=resolution)
+    return replace(request, status=status, closed=closed, resolution=resolution, undecided=0)
 
 
 def _identity(request: Request, ledger: Ledger) -> tuple[str, date, frozenset[str]]:

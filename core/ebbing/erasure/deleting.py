@@ -24,7 +24,7 @@ from ebbing.erasure.selector import By
 from ebbing.model.errors import TamperedError
 from ebbing.model.holds import Aim
 from ebbing.model.ids import format_id
-from ebbing.model.names import REDACTED, key_size, masked
+from ebbing.model.names import REDACTED, key_size, masked, name_of
 from ebbing.model.records import Decision, Source, stored_object
 from ebbing.model.requests import Request
 from ebbing.model.terms import Action
@@ -248,9 +248,7 @@ class Deletion:
                 continue
             self.fragments.add([*request.names, *request.texts])
             whole_scope = selector.by is By.SCOPE
-            if request.is_open and (
-                whole_scope or (self._people.are_theirs(request.names) and answers(selector, request))
-            ):
+            if request.is_open and (whole_scope or (self._people.are_theirs(request.names) and answers(plan, request))):
                 request = replace(request, erasure=order.seq, notify=(*request.notify, *told))
             fate = plan.entries[f"{Kind.REQUEST}:{request.number}"].fate
             if fate is Fate.ERASED:
@@ -270,6 +268,9 @@ def nameless(request: Request, ledger: Ledger) -> Request:
     hashes = tuple(sorted({*request.name_hashes, *map(ledger.name_hash, request.names)}))
     masking = request.matchers
     blank = request_without(request.without_notes(), lambda text: masked(text, masking))
+    # In its own entry, a first name or a surname alone is theirs too.
+    parts = [name_of(part) for name in request.names for part in name.split() if part.isalpha() and len(part) > 2]
+    blank = replace(blank, outcome=masked(blank.outcome, parts), extension=masked(blank.extension, parts))
     return replace(blank, names=(), name_hashes=hashes)
 
 

@@ -18,7 +18,7 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import format_id
 from ebbing.model.moments import NEVER
 from ebbing.model.records import Source, stored_object
-from ebbing.model.requests import Request, RequestKind
+from ebbing.model.requests import Request
 from ebbing.model.terms import Action
 from ebbing.model.words import strings_in
 from ebbing.storage import decisions, labels, memories, side_tables, sources, stubs
@@ -67,6 +67,11 @@ class Plan:
         """Those that go on naming the subject. A hold that keeps memories is told of anyway."""
         kept = (Fate.SPARED,) if self.held else (Fate.SPARED, Fate.HELD)
         return sum(entry.fate in kept for entry in self.entries.values())
+
+    @property
+    def is_theirs(self) -> bool:
+        """Whether it takes or holds anything that agents wrote or were given about the subject."""
+        return bool(self.found or self.stubs or self.sources_erased or self.sources_redacted or self.side_rows)
 
     @property
     def derived(self) -> int:
@@ -290,7 +295,7 @@ def _consider_papers(reading: Reading, plan: Plan, people: Bystanders) -> None:
         if selector.by is By.SCOPE and selector.is_value(request.scope):
             entry = Entry(Kind.REQUEST, request.number, Fate.ERASED, "was made in the scope", can_redact=False)
         elif people.are_theirs(request.names):
-            if request.is_open and (plan.undecided or not answers(selector, request)):
+            if request.is_open and not answers(plan, request):
                 plan.requests_kept.append(request.number)
                 continue
             entry = Entry(Kind.REQUEST, request.number, Fate.ERASED, "is the subject's, and loses their names")
@@ -347,9 +352,10 @@ def _listed(plan: Plan, entry: Entry) -> Fate:
     return fate
 
 
-def answers(selector: Selector, request: Request) -> bool:
+def answers(plan: Plan, request: Request) -> bool:
     """Whether this erasure leaves nothing of the request to do."""
-    others_done = len(request.receipts) >= len(request.stores)
+    selector = plan.selector
     wide_enough = selector.within in (None, request.scope)
     every_name = all(map(selector.is_mentioned_in, request.names))
-    return request.kind is RequestKind.ERASURE and others_done and wide_enough and every_name
+    found, undecided = bool(plan.is_theirs or plan.possible or plan.spared), bool(plan.decided["undecided"])
+    return wide_enough and every_name and request.is_closed_by_erasure(found=found, undecided=undecided)

@@ -7,6 +7,7 @@ from datetime import date
 from enum import StrEnum
 from typing import Any
 
+from ebbing.model.display import counted
 from ebbing.model.names import Name, name_of
 
 
@@ -110,6 +111,7 @@ class Request:
     identity_note: str = ""
     identity_waived: bool = False  # an officer chose to disclose without a check
     resolution: Resolution = Resolution.NONE
+    undecided: int = 0  # the possible mentions that its last answer left
     reopened: date | None = None
 
     @property
@@ -135,7 +137,26 @@ class Request:
     @property
     def is_ready_to_close(self) -> bool:
         """Ebbing has done its part, and only the officer's word is missing."""
-        return self.resolution in (Resolution.DISCLOSED, Resolution.CORRECTED, Resolution.RESTRICTED)
+        done = (Resolution.DISCLOSED, Resolution.CORRECTED, Resolution.RESTRICTED)
+        return self.resolution in done and not self.undecided
+
+    @property
+    def next_step(self) -> str:
+        """Why it is still open, after an answer that did not close it."""
+        if not self.is_open:
+            return ""
+        if self.undecided:
+            return f"{counted(self.undecided, 'possible mention')} must be decided. Answer it again."
+        if self.kind.discloses and self.outcome:
+            check = "" if self.may_disclose else "Check the requester's identity first. "
+            return f"{check}Read the file and send it, then close the request."
+        if self.products and self.outcome:
+            return "Do the same in the other products' stores, with their own tools. Then close the request."
+        return ""
+
+    @property
+    def summary(self) -> str:
+        return f"{self.outcome} {self.next_step}".strip()
 
     @property
     def products_waiting(self) -> list[str]:
@@ -167,7 +188,7 @@ class Request:
             and len(self.receipts) >= len(self.stores) + len(self.products)
             and not self.products_waiting
             and not undecided
-            and not any(steps[-1].get("possible", {}).get("undecided") for steps in self.receipts.values())
+            and not any(map(_needs_the_names, (steps[-1] for steps in self.receipts.values())))
             and (found or self.resolution in (Resolution.NOTHING_FOUND, Resolution.ERASED))
         )
 
@@ -189,6 +210,12 @@ class Request:
             **{name: body.get(name) and date.fromisoformat(body[name]) for name in _DATES},
         )
         return cls(**{**values, "number": number})  # type: ignore[arg-type]
+
+
+def _needs_the_names(receipt: Mapping[str, Any]) -> bool:
+    """Whether another store's erasure must be made again. Only Ebbing's own can be finished without the names."""
+    undecided = receipt.get("possible", {}).get("undecided")
+    return bool(undecided or ("product" in receipt and receipt["status"] == "incomplete"))
 
 
 def months_after(day: date, months: int) -> date:

@@ -70,8 +70,7 @@ def test_an_answered_erasure_keeps_no_name_yet_the_name_finds_it(engine, store, 
     clock.advance(days=1)
     agent.remember("Ben called")
     agent.remember("Anastasia Ruiz called")
-    with engine.browse() as reading:
-        assert answering.written_since(reading, engine.ledger, request) == [3]
+    assert answering.written_since(engine, request) == 1
 
 
 def test_a_declined_erasure_keeps_no_name_either(engine, tmp_path):
@@ -84,11 +83,12 @@ def test_a_declined_erasure_keeps_no_name_either(engine, tmp_path):
 def test_an_open_access_request_keeps_the_name_until_it_is_answered(engine, reviewer, tmp_path):
     enter(engine, "access", "Anastasia Ruiz")
     assert "register that keep the name" in reviewer.erase(subject="Anastasia Ruiz").document["withheld"][0]["why"]
-    answering.report_for(engine, "dana", "R-1", lambda report: None)
+    register.close(engine, "dana", "R-1", "Sent by post")
     assert files_holding(tmp_path, "Anastasia") == []
 
 
-def test_erasing_by_one_of_two_names_does_not_answer_the_request(engine, reviewer):
+def test_erasing_by_one_of_two_names_does_not_answer_the_request(engine, agent, reviewer):
+    agent.remember("Write to ana@example.com")
     enter(engine, "erasure", "Ana Ruiz", "ana@example.com")
     reviewer.erase(subject="Ana Ruiz")
     assert listed(engine)[0].status == "open"
@@ -125,15 +125,16 @@ def test_a_missing_store_stops_the_erasure_before_it_starts(engine, store, agent
     assert len(store.memories()) == 1
 
 
-def test_a_restriction_request_restricts_and_points_out_later_writes(engine, store, agent, clock):
+def test_a_restriction_request_restricts_later_writes(engine, store, agent, clock):
     memory = agent.remember("Ana has asthma")
     enter(engine, "restriction", "Ana")
     request = answering.restrict_for(engine, "dana", "R-1")
     assert (request.outcome, statuses(store, memory)) == ("Restricted 1 memory.", ["restricted"])
     clock.advance(days=1)
-    agent.remember("Ana called")
-    with engine.browse() as reading:
-        assert answering.written_since(reading, engine.ledger, request) == [2]
+    assert (statuses(store, agent.remember("Ana called")), answering.written_since(engine, request)) == (
+        ["restricted"],
+        0,
+    )
 
 
 def test_an_agent_s_request_waits_for_a_person_and_reaches_only_its_scope(engine, store, agent):

@@ -65,7 +65,8 @@ def test_a_flaw_names_its_line(tmp_path, content, message):
         read(tmp_path, content)
 
 
-def test_a_second_import_adds_nothing_even_after_the_names_are_erased(engine, reviewer, tmp_path):
+def test_a_second_import_adds_nothing_even_after_the_names_are_erased(engine, agent, reviewer, tmp_path):
+    agent.remember("Ana Ruiz has asthma")
     drafts = read(
         tmp_path,
         "type,first name,last name,received,status\nerase,Ana,Ruiz,2026-02-01,\nerase,Kit,Moss,2026-01-01,Done\n",

@@ -85,7 +85,6 @@ def ask_for_report(
 ) -> None:
     engine, mask = workspace.engine, QLineEdit(placeholderText="Other people's names; separated by semicolons")
     advice = f"{MASKING} Ebbing cannot recognise other names, so read the report before it goes out."
-    advice += " Saving it closes the request." if request else ""
     question = Question(parent, "Report what is held", advice, "Save as PDF and JSON…", form({"Also mask": mask}))
 
     def save(path: Path, masks: list[str]) -> None:
@@ -97,7 +96,9 @@ def ask_for_report(
         def answer(reviewer: Reviewer) -> None:
             assert request
             register.add_names(engine, reviewer.name, request.reference, selector.aliases)
-            answering.report_for(engine, reviewer.name, request.reference, keep, selector.choices, masks)
+            with answering.other_stores(engine, request) as others:
+                keep(report := access_report([engine, *others], selector, mask=masks, reference=request.reference))
+            answering.note_disclosure(engine, reviewer.name, request.reference, len(report["memories"]))
 
         def saved(_: object) -> None:
             workspace.notice.emit(f"Saved {files[1]} and {files[0].name}.", "green")

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from datetime import date
+from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QStackedWidget, QWidget
 
 from ebbing.compliance import answering, register
+from ebbing.compliance.register_export import export_register
 from ebbing.engine.transaction import Reading
 from ebbing.model.display import counted, memories_counted
-from ebbing.model.requests import Request, RequestStatus
+from ebbing.model.requests import Request, RequestKind, RequestStatus
 from ebbing.model.terms import Action
+from ebbing_ui.erasure import request_answers as answers
 from ebbing_ui.erasure import request_questions as questions
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
@@ -51,13 +54,15 @@ class Requests(QWidget):
         super().__init__()
         self.listed: list[Request] = []
         self._workspace, self._chosen = workspace, 0
+        self._wanted = ""  # the reference to choose once the list arrives
         self._today = register.day_of(workspace.engine.now())
-        self.search = QLineEdit(placeholderText="Find by reference or name", clearButtonEnabled=True)
+        self.search = QLineEdit(placeholderText="Find by reference, name or assignee", clearButtonEnabled=True)
         self.search.setAccessibleName("Find a request")
         self.search.textEdited.connect(self.refresh)
         self.overdue = QCheckBox("Overdue only")
         self.overdue.clicked.connect(self.refresh)
         self.bring = button("Import CSV…", self._choose_list)
+        self.export = button("Export…", self._choose_export)
         self.enter = button("New request…", self._ask_to_enter, role="primary")
         columns = [
             Column(
@@ -67,7 +72,7 @@ class Requests(QWidget):
                     r.names[0] if r.names else "Name erased", "text" if r.names else "muted", caption=r.reference
                 ),
             ),
-            Column("Asks for", 11, lambda _, r: Cell(r.kind.capitalize())),
+            Column("Asks for", 14, lambda _, r: Cell(r.kind.capitalize(), caption=r.assignee)),
             Column("Received", 12, lambda _, r: Cell(phrases.calendar_day(r.received), "muted")),
             Column("Due", 15, lambda _, r: _due(r, self._today)),
             Column(
@@ -83,17 +88,25 @@ class Requests(QWidget):
         self.table.opened.connect(self._open)
 
         self.title, self.facts, self.since = Label(scale=1.15, bold=True, wrap=True), Facts(), paragraph(tone="amber")
-        self.answer = button("Answer…", lambda: self.answer_wanted.emit(self.current), role="primary")
+        self.answer = button("Answer…", self._answer, role="primary")
         self.receipt = button("Receipt", lambda: self.receipt_wanted.emit(self.current), role="primary")
         self.extend = button("Extend…", lambda: self._ask_about(questions.ask_to_extend))
         self.shut = button("Close…", lambda: self._ask_about(questions.ask_to_close))
+        self.edit = button("Edit…", lambda: self._ask_about(questions.ask_to_edit))
+        self.identity = button("Identity…", lambda: self._ask_about(questions.ask_about_identity))
+        self.reopen = button("Reopen…", lambda: self._ask_about(questions.ask_to_reopen))
+        self.letter = button("Letter…", lambda: self._ask_about(lambda *about: answers.LetterQuestion(*about).open()))
         nothing, self._pages = EmptyState(), QStackedWidget()
         nothing.explain("No request is chosen")
         details = scrolling(holder(self.title, self.since, self.facts, STRETCH, gap=12, margin=16))
-        actions = holder(row(self.answer, self.receipt, self.extend, self.shut, STRETCH), margin=12)
+        actions = holder(
+            row(self.answer, self.receipt, self.letter, self.shut, self.reopen, STRETCH),
+            row(self.edit, self.identity, self.extend, STRETCH),
+            margin=12,
+        )
         for page in (nothing, holder(details, rule(), actions, gap=0)):
             self._pages.addWidget(page)
-        tools = row(self.search, self.overdue, self.bring, self.enter, gap=10)
+        tools = row(self.search, self.overdue, self.bring, self.export, self.enter, gap=10)
         listing = Card(holder(tools, margin=12), self.table, margin=1, gap=0)
         layout = fill(QHBoxLayout(self), listing, Card(self._pages, margin=1), gap=GAP)
         layout.setStretch(0, 2)
@@ -117,6 +130,12 @@ class Requests(QWidget):
 
         self._workspace.read(self, look, self._show)
 
+    def show_request(self, reference: str) -> None:
+        self.search.setText("")
+        self.overdue.setChecked(False)
+        self._wanted = reference
+        self.refresh()
+
     def forget(self) -> None:
         self.search.setText("")
         self.listed = []
@@ -132,6 +151,9 @@ class Requests(QWidget):
         self.table.rows.show_rows(self.listed)
         for widget in (self.bring, self.enter):
             widget.setEnabled(self._workspace.may(Action.REQUEST_UPDATED))
+        self.export.setEnabled(bool(self.listed))
+        self._chosen = next((r.number for r in self.listed if r.reference == self._wanted), self._chosen)
+        self._wanted = ""
         numbers = [request.number for request in self.listed]
         self._choose(self._chosen if self._chosen in numbers else next(iter(numbers), 0))
         self.table.select_keys([numbers.index(self._chosen)] if numbers else [])
@@ -142,13 +164,13 @@ class Requests(QWidget):
         self._chosen = number
         self._describe()
         if (request := self.current) and not request.is_open:
-            ledger = self._workspace.engine.ledger
+            engine = self._workspace.engine
 
-            def show(newer: list[int]) -> None:
-                self.since.say(f"Agents have written {memories_counted(len(newer))} about this person since.")
+            def show(newer: int) -> None:
+                self.since.say(f"Agents have written {memories_counted(newer)} about this person since.")
                 self.since.setVisible(bool(newer) and self._chosen == number)
 
-            self._workspace.read(self.since, lambda reading: answering.written_since(reading, ledger, request), show)
+            self._workspace.tasks.ask(self.since, lambda: answering.written_since(engine, request), show)
 
     def _describe(self) -> None:
         request = self.current
@@ -156,8 +178,8 @@ class Requests(QWidget):
         self.title.say(request.reference if request else "")
         self.facts.show_facts([fact for fact in _facts(request, self._today) if fact.value] if request else [])
         waiting = bool(request and request.is_open and not request.erasure)
-        for widget in (self.answer, self.extend, self.shut):
-            widget.setVisible(waiting)
+        for widget in (self.answer, self.extend, self.shut, self.edit, self.identity, self.reopen):
+            widget.setVisible(bool(request and not request.is_open) if widget is self.reopen else waiting)
             widget.setEnabled(self._workspace.may(Action.REQUEST_UPDATED))
         self.extend.setEnabled(
             bool(
@@ -169,6 +191,22 @@ class Requests(QWidget):
         )
         self.receipt.setVisible(bool(request and request.erasure))
         self.receipt.setText("Finish" if request and request.is_open else "Receipt")
+
+    def _answer(self) -> None:
+        if (request := self.current) is None:
+            return
+        if request.kind.discloses and not request.may_disclose:
+            questions.ask_about_identity(self, self._workspace, request, lambda r: r.may_disclose and self._start(r))
+        else:
+            self._start(request)
+
+    def _start(self, request: Request) -> None:
+        if request.kind is RequestKind.RECTIFICATION:
+            answers.ask_to_correct(self, self._workspace, request)
+        elif request.kind.can_erase and request.products:
+            answers.ask_to_erase_in_products(self, self._workspace, request, lambda: self.answer_wanted.emit(request))
+        else:
+            self.answer_wanted.emit(request)
 
     def _open(self) -> None:
         for action in (self.answer, self.receipt):
@@ -187,6 +225,18 @@ class Requests(QWidget):
         kinds = "CSV files (*.csv *.tsv *.txt);;All files (*)"
         choose_file(self, "Import requests", kinds, lambda file: questions.ask_to_import(self, self._workspace, file))
 
+    def _choose_export(self) -> None:
+        """What the list shows, so a search narrows it."""
+        workspace, listed, today = self._workspace, self.listed, self._today
+
+        def save(path: Path) -> None:
+            said = f"Exported {counted(len(listed), 'request')} to {path}."
+            workspace.tasks.change(
+                lambda: export_register(listed, today, path), lambda _: workspace.notice.emit(said, "green")
+            )
+
+        choose_file(self, "Export the register", "CSV (*.csv);;JSON (*.json)", save, save_as="requests.csv")
+
 
 def _due(request: Request, today: date) -> Cell:
     day, left = phrases.calendar_day(request.deadline), (request.deadline - today).days
@@ -198,17 +248,24 @@ def _due(request: Request, today: date) -> Cell:
 
 def _facts(request: Request, today: date) -> list[Fact]:
     due = phrases.calendar_day(request.deadline)
-    late = request.closed and request.closed > request.deadline
+    unchecked = request.is_open and request.kind.discloses and not request.may_disclose
     return [
         Fact("Person", "\n".join(request.names) or "The name is erased. Typing it above still finds this request."),
         Fact("Asks for", questions.KINDS[request.kind]),
         Fact("Received", phrases.calendar_day(request.received)),
         Fact("Due", f"{due}, overdue", "red") if request.is_overdue(today) else Fact("Due", due),
         Fact("Extended", request.extension),
-        Fact("Answered", phrases.calendar_day(request.closed) + (", late" if late else "") if request.closed else ""),
-        Fact("Outcome", request.outcome),
+        Fact(
+            "Answered",
+            phrases.calendar_day(request.closed) + (", late" if request.is_late else "") if request.closed else "",
+        ),
+        Fact("Reopened", phrases.calendar_day(request.reopened) if request.reopened else ""),
+        Fact("Assigned to", request.assignee),
+        Fact("Identity", f"{request.identity_text} {request.identity_note}".strip(), "amber" if unchecked else ""),
+        Fact("Done so far" if request.is_open else "Outcome", request.outcome),
+        Fact("Next", request.next_step, "amber"),
         Fact("Only the scope", request.scope),
-        Fact("Other stores", "\n".join(request.stores)),
+        Fact("Other stores", "\n".join([*request.stores, *request.products])),
         Fact("Note", request.note),
         Fact("To notify", "\n".join(request.notify) or ("No one" if request.erasure else "")),
     ]

@@ -1,0 +1,1 @@
+"""Named operations that span Ebbing's own stores and other products'."""
