@@ -61,7 +61,8 @@ _STATUSES = {
 }
 _ABOUT_HOLDS = (
     "A legal hold keeps memories from being deleted (Article 17(3)). A restriction keeps agents from using them "
-    "(Article 18). These were in force at some time in the period."
+    "(Article 18). These were in force at some time in the period. The count is of the memories that an order "
+    "covered when it was placed."
 )
 _ABOUT_DECISIONS = (
     "Each decision is signed with a key. The name is the one that the signer gave, and is removed when the memory that "
@@ -217,6 +218,7 @@ def _cell(value: object) -> str:
 def _heading(report: AuditReport) -> list[tuple[str, str]]:
     made = to_datetime(report.made).astimezone()
     return [
+        ("Organisation", report.organisation or "Not recorded in this store"),
         ("Period", period_text(report)),
         ("Store", report.store_id),
         ("Prepared", f"{_day(made.date())}, {made:%H:%M} {made.tzname()}. Days are counted in that time zone."),

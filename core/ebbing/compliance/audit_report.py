@@ -14,11 +14,13 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from ebbing.audit.report import Verification
 from ebbing.audit.verifying import verify
+from ebbing.compliance.organisation import organisation_of
 from ebbing.compliance.register import day_of, register
 from ebbing.compliance.timestamps import StoredTimestamps
 from ebbing.decay.causes import cause_text
 from ebbing.engine.engine import Engine
 from ebbing.engine.following import first_made, number_of
+from ebbing.engine.orders import aims
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.issuing import orders
 from ebbing.erasure.receipt import Receipt, is_genuine
@@ -97,7 +99,7 @@ class ErasureRow(NamedTuple):
 class HoldRow(NamedTuple):
     number: int
     type: str
-    reference: str
+    reference: str  # of its request, which the store forgets when the order ends
     day: date
     by: str
     ground: str
@@ -134,6 +136,7 @@ class SweepRow(NamedTuple):
 
 @dataclass(frozen=True)
 class AuditReport:
+    organisation: str
     store_id: str
     period: Period
     made: Moment
@@ -154,6 +157,7 @@ def audit_report(engine: Engine, period: Period, progress: Progress = no_progres
         erased = engine.ledger.erased() if reading.keys and engine.ledger.has_key else None
         gathering = _Gathering(reading, period, erased)
         return AuditReport(
+            organisation=organisation_of(reading).name,
             store_id=engine.store_id,
             period=period,
             made=reading.now,
@@ -203,12 +207,13 @@ class _Gathering:
 
     def holds(self) -> Iterator[HoldRow]:
         about_store = list(self._reading.chain.about_store())
+        requests = {seq: aim.request for seq, aim in aims(self._reading).items()}
         releases = (d for d in about_store if d.action in (Action.HOLD_RELEASED, Action.UNRESTRICTED))
         endings = {stored_object(d.detail).get("ends"): d for d in releases if first_made(d) <= self._end}
         for placed in (d for d in about_store if d.action in (Action.HELD, Action.RESTRICTED)):
             ending = endings.get(placed.seq)
             if self._overlaps(first_made(placed), first_made(ending) if ending else NEVER):
-                yield self._hold(placed, ending)
+                yield self._hold(placed, ending, requests.get(placed.seq, ""))
 
     def decisions(self) -> Iterator[DecisionRow]:
         for d in self._reading.chain.genuine.values():
@@ -319,14 +324,14 @@ class _Gathering:
         key = chain.public_key(key_id) or self._account_key(key_id)
         return NOT_CHECKED if key is None else VALID if is_genuine(receipt, key) else NOT_VALID
 
-    def _hold(self, placed: Decision, ending: Decision | None) -> HoldRow:
+    def _hold(self, placed: Decision, ending: Decision | None, request: str) -> HoldRow:
         terms, is_hold = stored_object(placed.detail), placed.action == Action.HELD
         review_on = date.fromisoformat(terms["review_on"]) if is_hold else None
         overdue = review_on is not None and review_on < self.as_of
         return HoldRow(
             number=number_of(placed),
             type="legal hold" if is_hold else "restriction",
-            reference="",
+            reference=self._reference(request),
             day=day_of(first_made(placed)),
             by=self._who(placed),
             ground=GROUND_TEXT[terms["ground"]] if is_hold else "",

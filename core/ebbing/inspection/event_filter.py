@@ -38,9 +38,12 @@ EVENT_KINDS = {
     ),
     "approvals": EventKind("Approvals", frozenset(APPROVAL_ACTIONS)),
     "sweeps": _kind("Sweeps", "SWEEP SWEPT FUSED IDLE_SWEEP DATE_CONFIRMED"),
-    "erasures": _kind("Erasures", "ERASURE ERASED REDACTED SOURCE_ERASED SOURCE_REDACTED RECEIPTED TIMESTAMPED"),
-    "holds": _kind("Holds and restrictions", "HELD HOLD_RELEASED RESTRICTED UNRESTRICTED"),
+    "erasures": _kind(
+        "Erasures", "ERASURE ERASED REDACTED SOURCE_ERASED SOURCE_REDACTED", "RECEIPTED TIMESTAMPED RETURNS_DISMISSED"
+    ),
+    "holds": _kind("Holds and restrictions", "HELD HOLD_RELEASED RESTRICTED UNRESTRICTED ORDER_AMENDED"),
     "requests": _kind("Privacy requests", "REQUEST_ENTERED REQUEST_UPDATED"),
+    "people": _kind("People", "PEOPLE_MERGED PEOPLE_SPLIT IDENTITY_WITHDRAWN"),
     "exports": _kind("Exports", "EXPORTED"),
     "policy": _kind("Policy", "POLICY_SET"),
     "keys": _kind("Keys and reviewers", "CREATED KEY_ROTATED ENROLLED WITHDRAWN"),

@@ -7,6 +7,7 @@ import pytest
 
 from ebbing.compliance import audit_page, holds, register
 from ebbing.compliance.audit_report import audit_report, findings
+from ebbing.compliance.organisation import set_organisation
 from ebbing.engine.engine import Engine
 from ebbing.erasure.selector import Selector
 from ebbing.model.errors import InvalidInputError
@@ -134,6 +135,16 @@ def test_it_names_no_data_subject_and_quotes_no_memory(engine, store, reviewer, 
     assert [word for word in ("maria", "kowalska", "ruiz", "chemo", "asthma") if word in said] == []
     assert "ticket 4411 …" in said
     assert "…-12" in said
+
+
+def test_it_names_the_organisation_and_the_request_that_an_order_is_for(engine, agent):
+    agent.remember("Noor Haddad wants invoices by post")
+    set_organisation(engine, "dana", {"name": "Harbour & Co"})
+    enter(engine, "R-1", date(2026, 3, 1))
+    holds.restrict(engine, "dana", Selector.of(subject="Noor Haddad"))
+    report = audit_report(engine, MARCH)
+    assert [(row.type, row.reference) for row in report.holds] == [("restriction", "R-1")]
+    assert "Harbour &amp; Co" in audit_page.audit_page(report)
 
 
 def test_a_reviewers_name_stays_text(engine, store, agent, tmp_path):
