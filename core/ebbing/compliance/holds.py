@@ -117,7 +117,10 @@ def place_for(
 
 def undecided(reading: Reading, number: object) -> dict[int, str]:
     """The possible mentions that nobody has decided for an order, likeliest first: why, by memory number."""
-    _, _, possible = _search_again(reading, _placed_as(reading, number), Choices())
+    seq = _placed_as(reading, number)
+    if not (aim := aims(reading).get(seq)) or aim.by != By.SUBJECT or not aim.names:
+        return {}
+    _, _, possible = _search_again(reading, seq, Choices())
     numbers = memories.numbers_of(reading.connection, possible)
     return {numbers[id_]: why for id_, why in possible.items() if id_ in numbers}
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache, cached_property
+from itertools import pairwise
 
 from ebbing.engine.papers import stored_requests
 from ebbing.engine.transaction import Reading
@@ -97,6 +98,13 @@ class Bystanders:
             or any(is_name(first or second) for first, second in _LISTED_WITH.findall(rest))
             or any(is_name(word) and fold(word) in _given_names() for word in _WORD.findall(rest))
         )
+
+    def is_alone_in(self, text: str, parts: set[str]) -> bool:
+        """Whether it has one of these words of the name, and not as part of someone else's."""
+        if parts.isdisjoint(words(text)):
+            return False
+        pairs = (pair for pair in pairwise(_WORD.findall(text)) if all(word[0].isupper() for word in pair))
+        return not any(fold(first) in parts and fold(second) not in parts for first, second in pairs)
 
     def masked(self, text: str) -> str:
         others = (self._known[key] for key in set(keys_in(text, self._sizes)) & self._known.keys())

@@ -17,11 +17,12 @@ from ebbing.model.display import counted, listed, memories_counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import format_id
 from ebbing.model.moments import NEVER
+from ebbing.model.names import Name
 from ebbing.model.records import Source, stored_object
 from ebbing.model.requests import Request
 from ebbing.model.terms import Action
-from ebbing.model.words import strings_in
-from ebbing.storage import decisions, labels, memories, side_tables, sources, stubs
+from ebbing.model.words import strings_in, words
+from ebbing.storage import decisions, labels, memories, search, side_tables, sources, stubs
 from ebbing.storage.bounded import each_source
 from ebbing.storage.queries import batches, next_number
 
@@ -160,7 +161,7 @@ def plan_erasure(reading: Reading, selector: Selector) -> Plan:
     for source in each_source(reading.connection, sources.numbers(reading.connection)):
         if selector.covers(source.scope):
             _consider_source(reading, plan, people, source)
-    _consider_logs(reading, plan)
+    _consider_logs(reading, plan, people)
     if selector.names:
         _consider_notes(reading, plan, people)
         _consider_labels(reading, plan)
@@ -249,18 +250,25 @@ def _consider_labels(reading: Reading, plan: Plan) -> None:
     plan.stubs.update((stub.number, stub.id) for stub in swept if is_emptied(stub.scope))
 
 
-def _consider_logs(reading: Reading, plan: Plan) -> None:
+def _consider_logs(reading: Reading, plan: Plan, people: Bystanders) -> None:
     selector = plan.selector
     gone = {*plan.touched.values(), *plan.stubs.values()}
+    # A surname that no memory will have can only be theirs, as when an agent has deleted the memory that had it.
+    parts = {word for name in selector.names if type(name) is Name for word in words(name.given) if len(word) > 2}
+    lone = {part for part in parts if not search.is_held(reading.connection, part, plan.touched)}
     for row in side_tables.every(reading.connection):
         tag = {By.SCOPE: row.scope, By.RUN: row.run, By.REQUEST: row.request}.get(selector.by, "")
         named = selector.is_value(tag) or any(map(selector.is_mentioned_in, (row.scope, *row.strings)))
+        in_part = bool(lone) and not named and row.table == "recalls" and people.is_alone_in(row.texts[-1], lone)
         gave = not gone.isdisjoint(row.memories)
-        if gave or (named and selector.covers(row.scope)):
-            kind, why = LOG_KINDS[row.table], "involves one of these memories" if gave else _NAMES_THEM
+        if gave or ((named or in_part) and selector.covers(row.scope)):
+            kind, why = LOG_KINDS[row.table], "has a part of the name" if in_part else _NAMES_THEM
+            why = "involves one of these memories" if gave else why
             # An approval is signed for one exact call. Only a recall's query is free text.
             tags = (row.scope, *row.strings[:-1])
-            free = kind is Kind.LOG and not (gave or selector.is_value(tag) or any(map(selector.is_mentioned_in, tags)))
+            free = kind is Kind.LOG and not (
+                gave or in_part or selector.is_value(tag) or any(map(selector.is_mentioned_in, tags))
+            )
             if _listed(plan, Entry(kind, row.number, Fate.ERASED, why, free)) is Fate.ERASED:
                 plan.side_rows.append((row.table, row.number))
 

@@ -31,8 +31,7 @@ def make_room(writing: Writing, newest: Record) -> None:
 def drop(writing: Writing, items: Iterable[Record]) -> None:
     """Only a signed erasure may remove what a person has decided on."""
     doomed = [item for item in items if not (writing.chain.was_decided_on(item.id) or writing.chain.covers(item))]
-    # Once the memory is gone, no erasure could tell that a query had repeated it.
-    recalls.forget(writing.connection, doomed)
+    recalls.forget_queries(writing.connection, doomed)
     memories.delete(writing.connection, [item.number for item in doomed])
     for item in doomed:
         mark = import_mark(writing, item.fingerprint) if is_imported(item) else b""  # so that no import undoes this

@@ -1,9 +1,10 @@
 """The log of agents' recalls, which is bounded, and the counts of repeated ones. Both are erasable and unsigned."""
 
 import json
+import re
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from functools import cache
 from sqlite3 import Connection
@@ -18,6 +19,8 @@ from ebbing.storage.queries import AMONG, integers, listed
 
 KEPT_DAYS = 90
 _WORDS_OF_A_QUOTE = 3
+_ASKED_BEFORE = DAY  # an agent often looks for a thing just before it writes it down
+_ID = re.compile(r"\d+")
 _SCORES = struct.Struct("<9f")
 _COLUMNS = "number, scope, run, request, memories, at, agent, query, as_context, scores"
 _IDS = "json_each(iif(json_valid(memories), memories, '[]'))"
@@ -125,6 +128,38 @@ def forget(
         f"DELETE FROM recalls WHERE {_INVOLVES} AND NOT number {AMONG} RETURNING query",
         [listed(record.id for record in records), listed(kept)],
     ).fetchall()
+    is_repetition = _repetitions(connection, records, doomed)
+    logged = connection.execute(
+        f"SELECT number, query FROM recalls WHERE query != '' AND NOT number {AMONG}", [listed(kept)]
+    ).fetchall()
+    repeating = {number: query for number, query in logged if is_repetition(query)}
+    connection.execute(f"UPDATE recalls SET query = '' WHERE number {AMONG}", [listed(repeating)])
+    return [*(query for (query,) in dropped if query), *repeating.values()]
+
+
+def forget_queries(connection: Connection, records: Sequence[Record]) -> None:
+    """For items that an agent is about to delete: no erasure could tell afterwards that a query was about them.
+
+    The recalls stay. So does a query that another memory repeats, since it goes with that one.
+    """
+    if not records:
+        return
+    scopes, since = {record.scope for record in records}, min(record.created for record in records) - _ASKED_BEFORE
+    query = "SELECT number, query, memories FROM recalls WHERE at >= ? AND scope = ? AND query != ''"
+    if not (logged := [row for scope in scopes for row in connection.execute(query, (since, scope))]):
+        return
+    ids, going = {str(record.id) for record in records}, {record.number for record in records}
+    is_repetition = _repetitions(connection, records, ())
+    is_kept = cache(lambda asked: search.has_together(connection, content_words(asked), going))
+    about = (
+        number
+        for number, asked, given in logged
+        if ((given != "[]" and not ids.isdisjoint(_ID.findall(given))) or is_repetition(asked)) and not is_kept(asked)
+    )
+    connection.execute(f"UPDATE recalls SET query = '' WHERE number {AMONG}", [listed(about)])
+
+
+def _repetitions(connection: Connection, records: Sequence[Record], doomed: Iterable[int]) -> Callable[[str], bool]:
     holders: dict[str, set[int]] = defaultdict(set)
     for record in records:
         for word in words("\n".join(_strings(record))):
@@ -134,17 +169,14 @@ def forget(
 
     @cache
     def is_repetition(query: str) -> bool:
+        if holders.keys().isdisjoint(words(query, query=True)):  # as for most, and far faster
+            return False
         asked = content_words(query)
         # A quote has its words from one memory. A large sweep takes nearly every common word from some.
         could_quote = len(asked) >= _WORDS_OF_A_QUOTE and all(word in holders for word in asked)
         return bool(could_quote and set.intersection(*map(holders.__getitem__, asked))) or any(map(goes_too, asked))
 
-    logged = connection.execute(
-        f"SELECT number, query FROM recalls WHERE query != '' AND NOT number {AMONG}", [listed(kept)]
-    ).fetchall()
-    repeating = {number: query for number, query in logged if is_repetition(query)}
-    connection.execute(f"UPDATE recalls SET query = '' WHERE number {AMONG}", [listed(repeating)])
-    return [*(query for (query,) in dropped if query), *repeating.values()]
+    return is_repetition
 
 
 def set_query(connection: Connection, number: int, query: str) -> None:

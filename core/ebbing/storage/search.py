@@ -54,6 +54,14 @@ def is_held(connection: Connection, word: str, but_by: Container[int] = ()) -> b
         return any(number not in but_by for (number,) in holders)
 
 
+def has_together(connection: Connection, words: Iterable[str], but_by: Container[int]) -> bool:
+    """Whether any one memory has all these words."""
+    if not (terms := " AND ".join(map(_term, words))):
+        return False
+    with closing(connection.execute("SELECT rowid FROM search WHERE search MATCH ?", [terms])) as holders:
+        return any(number not in but_by for (number,) in holders)
+
+
 def has_any(connection: Connection, scope: str) -> bool:
     query = "SELECT 1 FROM memories WHERE scope = (SELECT number FROM labels WHERE text = ?) LIMIT 1"
     return bool(integers(connection, query, scope))

@@ -132,3 +132,20 @@ def test_the_preview_says_who_recalled_a_held_memory(engine, agent, reviewer):
     reviewer.hold(subject="Maria Kowalska", ground="legal-claims", owner="Legal", review_on=date(2026, 9, 1))
     (told,) = preview_of(engine, Selector.of(**MARIA)).notify
     assert "“triage” recalled 1 memory" in told
+
+
+def test_a_deletion_blanks_only_the_queries_about_it(path, agent):
+    items = Entries(agent, "langgraph")
+    agent.remember("Refunds take thirty days")
+    items.put(("a",), {"text": "Maria Kowalska has sarcoidosis, and asks whether refunds take thirty days"})
+    for query in ("sarcoidosis", "refunds thirty days", "weather"):
+        agent.recall(query)
+    items.delete([("a",)])
+    assert sql(path, "SELECT query FROM recalls") == [("",), ("refunds thirty days",), ("weather",)]
+
+
+def test_a_surname_that_no_memory_has_leaves_the_log(path, agent, reviewer):
+    for query in ("Kowalska sarcoidosis", "Maria Santos parcel"):
+        agent.recall(query)
+    reviewer.erase(subject="Maria Kowalska")
+    assert sql(path, "SELECT query FROM recalls") == [("Maria Santos parcel",)]
