@@ -12,7 +12,9 @@ from ebbing.erasure.selector import Selector
 from ebbing.formats.foreign import Rows, Source
 from ebbing.formats.naming import DEFAULT_SCOPE
 from ebbing.in_place import erasing
-from ebbing.in_place.planning import Plan, Trace
+from ebbing.in_place.matching import Subject
+from ebbing.in_place.planning import Found, Plan, Trace
+from ebbing.in_place.product import THREAD
 from ebbing.in_place.signing import account_key
 from ebbing.inspection.listing import each_memory
 from ebbing.model.display import one_line
@@ -36,16 +38,20 @@ def refuse_to_finish(source: Source) -> InvalidInputError:
 def preview(source: Source, selector: Selector, history: Path | None, as_json: bool) -> None:
     with progress_bar() as progress:
         plan = erasing.preview(source, selector, history=history, progress=progress)
+    erasing.check_choices(plan)
     if as_json:
         print_json(_document(source, plan))
         return
     lines = [(format_id(taken.id), taken.why, taken.memory.text) for taken in plan.memories]
-    lines += [(row.what, why, row.text or row.where) for row, why in plan.traces]
+    lines += [_line(found) for found in plan.found if found.what == THREAD or not found.taken]
+    lines += [(row.what, why, row.text or row.where) for row, why in plan.traces if row.what != THREAD]
     lines += [(row.what, f"offered: {why}", row.text or row.where) for row, why in plan.offered]
     print_table(("ROW", "WHY", "TEXT"), ((name, why, one_line(text)) for name, why, text in lines[:PREVIEW_LINES]))
     if len(lines) > PREVIEW_LINES:
         say(f"... and {len(lines) - PREVIEW_LINES:,} more; --json lists them all.")
     say(plan.summary + (" Add --with-offered to take those too." if plan.offered else ""))
+    if plan.undecided:
+        say("Decide each with --take ID or --spare ID, or all with --take-possible or --spare-possible.")
     for sentence in (*plan.notes, *plan.warnings):
         say(sentence)
     if not plan.is_empty:
@@ -54,7 +60,9 @@ def preview(source: Source, selector: Selector, history: Path | None, as_json: b
 
 def erase(source: Source, selector: Selector, history: Path | None, reviewer: str, reference: str | None) -> Receipt:
     with progress_bar() as progress:
-        return erasing.erase(source, reviewer, selector, history=history, reference=reference, progress=progress)
+        return erasing.erase(
+            source, reviewer, selector, history=history, reference=reference, only_store=True, progress=progress
+        )
 
 
 def public_key(location: Location | None, key_id: str | None) -> Ed25519PublicKey:
@@ -72,23 +80,37 @@ def _document(source: Source, plan: Plan) -> dict[str, Any]:
 
     with closing(Visit(replace(source, rows=taken_rows))) as visit:
         listed = {memory.id: memory_json(memory) for memory in each_memory(visit, None, None)}
-    memories = []
+    memories, subject = [], Subject(plan.selector)
     for number, memory, why in plan.memories:
         # `list` skips a row that is past Ebbing's limits, but it is erased like any other.
         bare = {"id": format_id(number), "text": memory.text, "scope": DEFAULT_SCOPE, "subjects": memory.owners}
-        others = [owner for owner in memory.owners if plan.selector.names and not plan.selector.is_mentioned_in(owner)]
+        others = [owner for owner in memory.owners if plan.selector.names and not subject.is_named_in(owner)]
         memories.append({**listed.get(format_id(number), bare), "why": why, "also_concerns": others})
     return {
         "status": "preview",
         "count": len(memories),
         "derived": 0,
         "memories": memories,
-        "other_rows": list(map(_trace_json, plan.traces)),
+        "other_rows": [_trace_json(trace) for trace in plan.traces if trace.row.what != THREAD],
         "offered": list(map(_trace_json, plan.offered)),
-        **{key: [] for key in ("held", "spared", "redacted", "possible_aliases", "notify")},
+        "threads": [_found_json(found) for found in plan.found if found.what == THREAD and found.taken],
+        "possible": list(map(_found_json, plan.undecided)),
+        "spared": [_found_json(found) for found in plan.found if found.taken is False],
+        **{key: [] for key in ("held", "entries", "redacted", "possible_aliases", "notify")},
         "cautions": plan.warnings,
         "notes": plan.notes,
     }
+
+
+def _line(found: Found) -> tuple[str, str, str]:
+    fate = {True: "", False: "spared: ", None: "possible: "}[found.taken]
+    place = "" if found.what == "memory" else f"[{found.where}] "
+    return format_id(found.id), fate + found.why, place + found.text
+
+
+def _found_json(found: Found) -> dict[str, Any]:
+    named = {"id": format_id(found.id), "kind": found.what, "place": found.where, "subjects": found.owners}
+    return {**named, "text": found.text, "why": found.why, "group": found.why}
 
 
 def _trace_json(trace: Trace) -> dict[str, str]:

@@ -1,7 +1,7 @@
 import json
 
 from support.files import contents
-from support.in_place import MIRA, copy_of, words_left
+from support.in_place import MIRA, copy_of, put, words_left
 
 
 def test_the_preview_lists_what_list_does_and_changes_nothing(run, tmp_path):
@@ -22,7 +22,24 @@ def test_the_preview_lists_what_list_does_and_changes_nothing(run, tmp_path):
 def test_the_preview_has_the_keys_of_an_ebbing_stores(run, tmp_path, path, ids):
     places = (path, copy_of("mcp_server_memory", tmp_path).path)
     ours, theirs = (json.loads(run("erase", place, "--subject", "Ana", "--json").stdout) for place in places)
-    assert theirs.keys() - {"other_rows", "notes"} == ours.keys()
+    assert theirs.keys() - {"other_rows", "threads", "notes"} == ours.keys()
+
+
+def test_possible_mentions_keep_the_erasure_incomplete_until_each_is_decided(run, tmp_path):
+    store = copy_of("langgraph_sqlite", tmp_path)
+    for key, text in enumerate(["Ana Ruiz keeps bees", "Ruiz has asthma", "Ana plays the oboe"]):
+        put(store.path, f"team{key}", "note", {"text": text})
+    erase = ("erase", store.path, "--subject", "Ana Ruiz")
+    possible = {found["text"]: found["id"] for found in json.loads(run(*erase, "--json").stdout)["possible"]}
+    assert possible.keys() == {"Ruiz has asthma", "Ana plays the oboe"}
+    assert f"{possible['Ruiz has asthma']}  possible: " in run(*erase).stdout
+
+    assert "2 undecided" in run(*erase, "--yes", status=1).stdout
+    assert words_left(store.folder, "bees", "asthma") == ["asthma"]
+    done = run(*erase, "--yes", "--json", "--take", possible["Ruiz has asthma"], "--spare-possible")
+
+    assert json.loads(done.stdout)["possible"] == {"taken": 1, "spared": 1, "undecided": 0}
+    assert words_left(store.folder, "asthma", "oboe") == ["oboe"]
 
 
 def test_the_receipt_is_never_saved_over_the_store(run, tmp_path):

@@ -8,7 +8,7 @@ from ebbing.erasure.selector import Selector
 from ebbing.formats.detection import detect
 from ebbing.formats.foreign import ForeignMemory
 from ebbing.in_place import erasing
-from support.files import SAMPLES, contents
+from support.files import SAMPLES, contents, sql
 
 MIRA = "mira.okafor@example.com"
 # What each sample calls her.
@@ -45,7 +45,8 @@ def copy_of(name, tmp_path):
 
 
 def erase(path, *, history=None, previewed=None, **aim):
-    return erasing.erase(detect(path), "dana", Selector.of(**aim), history=history, previewed=previewed)
+    selector = Selector.of(**aim)
+    return erasing.erase(detect(path), "dana", selector, history=history, previewed=previewed, only_store=True)
 
 
 def preview(path, *, history=None, **aim):
@@ -61,6 +62,15 @@ def words_left(folder, *words):
     everything = b"\n".join([*contents(folder).values(), *(path.name.encode() for path in folder.rglob("*"))]).lower()
     forms = {word: (word.encode(), json.dumps(word)[1:-1].encode()) for word in words}
     return [word for word in words if any(form.lower() in everything for form in forms[word])]
+
+
+def put(path, prefix, key, value):
+    raw = value if isinstance(value, bytes) else json.dumps(value).encode()
+    sql(path, "INSERT INTO store (prefix, key, value) VALUES (?, ?, ?)", prefix, key, raw)
+
+
+def faults(receipt):
+    return " ".join(check["detail"] for check in receipt.document["checks"] if not check["passed"])
 
 
 def failed(receipt):

@@ -2,12 +2,13 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from PySide6.QtCore import Qt
 
 from ebbing.erasure.receipt import is_genuine, read_public_key
 from ebbing.formats.detection import detect
 from ebbing.transfer.visiting import Visit
 from support.files import SAMPLES, sql
-from support.in_place import MIRA, copy_of, texts, words_left
+from support.in_place import MIRA, copy_of, put, texts, words_left
 from support.window import User
 
 
@@ -76,7 +77,7 @@ def test_history_from_elsewhere_and_history_with_no_owner_can_be_added(visit, tm
     store = copy_of("mem0", tmp_path)
     (elsewhere := tmp_path / "far" / "away").mkdir(parents=True)
     history = (store.folder / "history.db").rename(elsewhere / "history.db")
-    sql(history, "INSERT INTO history (id, memory_id, event, new_memory) VALUES ('1', '1', 'ADD', 'Likes kayaks')")
+    sql(history, "INSERT INTO history (id, memory_id, event, new_memory) VALUES ('1', '1', 'ADD', 'Kenji kayaks')")
     user = visit(store.path)
     preview(user, MIRA)
     assert "history file was not found" in user.view.warnings.text()
@@ -89,6 +90,29 @@ def test_history_from_elsewhere_and_history_with_no_owner_can_be_added(visit, tm
     confirm(user)
 
     assert words_left(elsewhere, "mira", "kayaks") == []
+
+
+def test_possible_mentions_are_decided_by_row_or_by_group_with_one_key(visit, qtbot, tmp_path):
+    store = copy_of("langgraph_sqlite", tmp_path)
+    notes = ["Ana Ruiz keeps bees", "Ruiz has asthma", "Ana plays the oboe", "Ana rows on Sundays"]
+    for key, text in enumerate(notes):
+        put(store.path, f"team{key}", "note", {"text": text})
+    user = visit(store.path)
+    table = user.view.table
+    preview(user, "Ana Ruiz")
+    assert user.column(table, "Action") == ["☑ erase", *["☐ undecided"] * 3]
+
+    user.click_row(table, "asthma")
+    qtbot.keyClick(table, Qt.Key.Key_T)
+    user.wait()
+    user.click_row(table, "oboe")
+    qtbot.keyClick(table, Qt.Key.Key_S, Qt.KeyboardModifier.ShiftModifier)
+    user.wait()
+    confirm(user)
+
+    assert user.view.receipts.receipts[0].document["possible"] == {"taken": 1, "spared": 2, "undecided": 0}
+    assert user.view.receipts.receipts[0].complete
+    assert words_left(store.folder, "bees", "asthma", "oboe", "Sundays") == ["oboe", "Sundays"]
 
 
 def test_the_memories_view_hands_over_one_memory(visit, tmp_path):

@@ -35,6 +35,7 @@ _RIGHTS = (
 _COUNT_NAMES = {
     "memories": "Memories",
     "derived": "Of them derived",
+    "threads": "Threads",
     "other_rows": "Other rows",
     "redacted": "Memories redacted",
     "revisions": "Revisions",

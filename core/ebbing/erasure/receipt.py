@@ -59,6 +59,7 @@ class Receipt:
         done = f"Erased {memories_counted(self.count)}"
         done += f", {counts['derived']:,} of them derived" if counts["derived"] else ""
         done += f", and redacted {counts['redacted']:,}" if counts.get("redacted") else ""
+        done += f", and {counted(counts['threads'], 'thread')}" if counts.get("threads") else ""
         done += f", and {counted(counts['other_rows'], 'other row')}" if counts.get("other_rows") else ""
         if any(possible.values()):
             done += f". Possible mentions: {possible['taken']:,} taken"

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from ebbing.formats.candidate import Candidate
 from ebbing.formats.foreign import Source
-from ebbing.formats.products import FORMATS, agent_json, claude_memory, dynamodb
+from ebbing.formats.products import FORMATS, agent_json, claude_memory, dynamodb, langgraph
 from ebbing.formats.table_guess import TableChoices
 from ebbing.formats.tables.opening import as_table
 from ebbing.formats.text.decoding import binary_kind, check_encoding, first_control
@@ -19,7 +19,7 @@ from ebbing.storage import header
 
 MAX_DEPTH = 5
 MAX_ENTRIES = 5_000
-_NEVER_STORES = {".git", ".venv", "venv", "node_modules", "site-packages", "__pycache__", "__MACOSX"}
+NEVER_STORES = {".git", ".venv", "venv", "node_modules", "site-packages", "__pycache__", "__MACOSX"}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".db", ".sqlite", ".sqlite3"}
 _STORES_NAMED = 8
 
@@ -63,8 +63,8 @@ def _refuse(candidate: Candidate) -> NoReturn:
         cause = "It is binary, or text in an encoding that must be named, as in --encoding utf-16-le."
     elif candidate.document in ([], {}):
         cause = "Its JSON is empty."
-    elif claude_memory.FOLDER_NAME in candidate.path.absolute().parent.parts:
-        cause = f"If it is one of Claude's memory files, open the folder {claude_memory.FOLDER_NAME} instead."
+    elif above := [name for name in claude_memory.FOLDER_NAMES if name in candidate.path.absolute().parent.parts]:
+        cause = f"If it is one of Claude's memory files, open the folder {above[0]} instead."
     else:
         cause = "It is neither a known memory store nor a table with a header and a column of text."
     raise StoreFileError(f"{candidate.path} is not a store that Ebbing can read. {cause}")
@@ -73,6 +73,7 @@ def _refuse(candidate: Candidate) -> NoReturn:
 def _search(folder: Path, choices: TableChoices | None) -> Source:
     stores, faults, tables, is_complete = _stores_under(folder)
     stores = [store for store in stores if not any({*store.paths.values()} < {*s.paths.values()} for s in stores)]
+    stores = [store for store in stores if store.title != langgraph.CHECKPOINT_FILE] or stores
     if not is_complete and len(stores) < 2:
         if not stores and (notes := claude_memory.last_resort(folder)):
             return notes
@@ -85,7 +86,8 @@ def _search(folder: Path, choices: TableChoices | None) -> Source:
         raise _several(folder, [(Path(store.location), store.title) for store in stores])
     if stores:
         # mem0 is in two places, neither of which names the whole.
-        return replace(stores[0], location=str(folder)) if "history" in stores[0].paths else stores[0]
+        location = str(folder) if "history" in stores[0].paths else stores[0].location
+        return replace(stores[0], location=location, folder=folder)
     if notes := None if any(is_store for is_store, _ in faults) else claude_memory.last_resort(folder):
         return notes
     if faults:
@@ -132,7 +134,7 @@ def _entries(folder: Path, *, strict: bool) -> list[Path]:
     try:
         with os.scandir(folder) as entries:
             listed = islice(entries, MAX_ENTRIES + 1)
-            return sorted(Path(e.path) for e in listed if e.name not in _NEVER_STORES and not claude_memory.is_link(e))
+            return sorted(Path(e.path) for e in listed if e.name not in NEVER_STORES and not claude_memory.is_link(e))
     except OSError:
         if strict:
             raise

@@ -107,5 +107,6 @@ class Source:
     serves_expired: bool = False  # its own program still returns a row after its expiry
     has_mem0: bool = False  # so a history file, which may be elsewhere, keeps every wording
     table: TableGuess | None = None  # for a plain table, how its columns were read
+    folder: Path | None = None  # the one that was searched for it, if it was not picked itself
     # For an import: the rows with their items, oldest first, and with those that have no text to show.
     items: Callable[[], Rows] | None = None

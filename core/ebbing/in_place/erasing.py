@@ -4,22 +4,24 @@ import os
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from ebbing import home
 from ebbing.erasure.issuing import ONLY_NAMES_GIVEN, OUTSIDE_THE_PROOF, SHORT_PIECES
 from ebbing.erasure.proving import Check
 from ebbing.erasure.receipt import Receipt, sign_receipt
-from ebbing.erasure.selector import Selector
+from ebbing.erasure.selector import By, Selector
 from ebbing.formats.foreign import Source
 from ebbing.formats.naming import DEFAULT_SCOPE
 from ebbing.formats.postgres.reading import PostgresSource
-from ebbing.formats.products.claude_memory import FOLDER_NAME
+from ebbing.formats.products.claude_memory import FOLDER_NAMES, INDEX, is_marked
 from ebbing.formats.scratch import remove_abandoned
 from ebbing.in_place import proof, signing
 from ebbing.in_place.holders import in_use, refuse_if_open
 from ebbing.in_place.planning import Plan, make_plan
 from ebbing.in_place.product import Product
+from ebbing.in_place.products import mem0_history
 from ebbing.in_place.products.chroma import Chroma
 from ebbing.in_place.products.claude_memory import ClaudeMemory
 from ebbing.in_place.products.langgraph import LangGraph
@@ -30,6 +32,7 @@ from ebbing.in_place.products.postgres import Postgres
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError, OutdatedError, StoreFileError
+from ebbing.model.ids import format_id
 from ebbing.model.moments import system_clock, to_iso, to_moment
 from ebbing.model.names import key_size
 from ebbing.model.progress import Progress, no_progress
@@ -43,6 +46,7 @@ _WITHOUT_HISTORY: dict[str, Callable[[Source], Product]] = {
 }
 _FILE_LIMITS = (OUTSIDE_THE_PROOF, SHORT_PIECES)
 _LEFT = "Rows of history whose owner is not recorded, and that were not taken to be the subject's."
+_SPARED = "Spared by the person who erased."
 _ON_SHOW = "Where Ebbing has this store open, its private copy lasts until it reads the store again or closes it."
 _LEDGER = "A ledger in Ebbing's folder keeps keyed hashes of the erased rows and names, so that imports leave them out."
 _STEPS = 3
@@ -50,10 +54,10 @@ _STEPS = 3
 
 def why_not(source: Source) -> str | None:
     """None if the store can be erased in place."""
-    if source.name == "claude-memory" and source.paths["folder"].resolve().name != FOLDER_NAME:
+    if source.name == "claude-memory" and not is_marked(source.paths["folder"]):
         return (
-            f"Erasing deletes whole files, and {source.location} may be any folder of notes. "
-            f"If it is Claude's, rename it to {FOLDER_NAME}, as the tool does."
+            f"{source.location} may be any folder of notes, so Ebbing does not change it. An agent's folder is called "
+            f"{' or '.join(FOLDER_NAMES)}, or holds {INDEX}. Open that folder, or edit these files yourself."
         )
     # mem0's export has the same name as its store, and no history.
     if source.name in (*_WITHOUT_HISTORY, "chroma", "postgres") or source.has_mem0:
@@ -67,8 +71,22 @@ def why_not(source: Source) -> str | None:
 def preview(
     source: Source, selector: Selector, *, history: Path | None = None, progress: Progress = no_progress
 ) -> Plan:
+    """Its warnings name what would keep the receipt from being complete."""
     with _worded(source):
-        return make_plan(source, _product(source, history), selector, progress)
+        product = _product(source, history)
+        plan = make_plan(source, product, selector, progress)
+        unread = [proof.unread_rows(plan.unread)] if plan.unread else []
+        return replace(plan, warnings=(*plan.warnings, *unread, *proof.copies_left(product, plan)[1]))
+
+
+def check_choices(plan: Plan) -> None:
+    """A mistyped id must not erase what it was meant to spare."""
+    choices = plan.selector.choices
+    if choices.redacted:
+        raise InvalidInputError("Memories cannot be redacted in another product's store. Erase or spare them.")
+    known = {item.id for items in (plan.found, plan.memories) for item in items} | plan.spared_ids
+    if stray := (choices.spared | choices.added) - known:
+        raise InvalidInputError(f"{format_id(min(stray))} is not in the preview, so it cannot be taken or spared.")
 
 
 def erase(
@@ -79,9 +97,13 @@ def erase(
     history: Path | None = None,
     previewed: Plan | None = None,
     reference: str | None = None,
+    only_store: bool = False,
     progress: Progress = no_progress,
 ) -> Receipt:
-    """With `previewed`, it refuses to take any row that the person did not see. Repeating it is safe."""
+    """With `previewed`, it refuses to take any row that the person did not see. Repeating it is safe.
+
+    With `only_store`, the selector's choices cannot be about another store, and are checked.
+    """
     reviewer, reference = checked_name(reviewer, "The reviewer's name"), selector.checked_reference(reference)
     with _worded(source):
         product = _product(source, history)
@@ -91,18 +113,22 @@ def erase(
         refuse_if_open(product.files())
         with product.claimed():
             plan = _settled_plan(source, product, selector, progress)
+            if only_store:
+                check_choices(plan)
             if previewed and (unseen := {row.identity for row in plan.rows} - {row.identity for row in previewed.rows}):
                 raise OutdatedError(
                     f"{counted(len(unseen), 'row')} that the preview did not show would now be erased too. "
                     "Nothing was erased; preview again."
                 )
             progress("Deleting rows", 0, _STEPS)
+            product.prepare(plan.rows)
             _note_in_ledger(plan)
-            product.delete(plan.rows)
+            with _remembering(source, product, plan):
+                product.delete(plan.rows)
             erased_at = system_clock()
             checks = _compact_and_check(source, product, plan, progress)
         body = {
-            "status": "complete" if all(check.passed for check in checks) else "incomplete",
+            "status": "complete" if all(check.passed for check in checks) and not plan.undecided else "incomplete",
             "store": signing.store_id(source, key),
             "product": source.title,
             "erasure": 1 + max((kept.document["erasure"] for kept in signing.kept_receipts(source)), default=0),
@@ -112,15 +138,39 @@ def erase(
             "issued_at": to_iso(system_clock()),
             "selected_by": str(selector.by),
             "searched": "one scope" if selector.within else "every scope",
-            "counts": {"memories": len(plan.memories), "derived": 0, "other_rows": len(plan.traces)},
+            "counts": plan.counts,
+            **({"possible": plan.decided} if selector.by is By.SUBJECT else {}),
             "checks": [check._asdict() for check in checks],
-            "withheld": [{"count": len(plan.offered), "why": _LEFT}] if plan.offered else [],
+            "withheld": _withheld(plan),
             "copies": [],
             "limits": _limits(product, plan),
         }
         receipt = sign_receipt(body, key)
         signing.keep(receipt)
     return receipt
+
+
+def _withheld(plan: Plan) -> list[dict[str, object]]:
+    spared = sum(found.certain and not found.taken for found in plan.found)
+    return [{"count": count, "why": why} for count, why in ((len(plan.offered), _LEFT), (spared, _SPARED)) if count]
+
+
+@contextmanager
+def _remembering(source: Source, product: Product, plan: Plan) -> Iterator[None]:
+    """So that erasing again finds what is left to do, even after a crash."""
+    if not plan.selector.covers(DEFAULT_SCOPE):
+        yield
+        return
+    signing.make_folder()
+    undecided = signing.Unfinished(source, plan.selector, "undecided")
+    awaited = signing.Unfinished(source, plan.selector, "awaited")
+    undecided.keep((found.id for found in plan.possible if found.taken is not False), only=False)
+    if product.lacks_history:
+        awaited.keep((mem0_history.memory_group(taken.memory.ref.get("id")) for taken in plan.memories), only=False)
+    yield
+    undecided.keep((found.id for found in plan.undecided), only=True)
+    if not product.lacks_history:
+        awaited.keep((), only=True)
 
 
 def _note_in_ledger(plan: Plan) -> None:
@@ -167,9 +217,10 @@ def _compact_and_check(source: Source, product: Product, plan: Plan, progress: P
     try:
         with _worded(source):
             progress("Rewriting the files", 1, _STEPS)
-            compacted = product.compact()
+            compacted = [*([mem0_history.MISSING] if product.lacks_history else []), *product.compact()]
             progress("Searching the bytes", 2, _STEPS)
-            checks = [proof.rows_gone(product, plan), *compacted, *proof.other_tables(product, plan.selector)]
+            checks = [*proof.rows_gone(product, plan), *compacted, *proof.memories_elsewhere(plan)]
+            checks += proof.copies_searched(product, plan)
             return (
                 checks if product.unchecked and not product.files() else [*checks, proof.bytes_searched(product, plan)]
             )

@@ -2,21 +2,26 @@
 
 import json
 import os
+import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from ebbing import home
 from ebbing.erasure.proving import Check
 from ebbing.formats.foreign import ForeignMemory
 from ebbing.formats.products.claude_memory import is_link
+from ebbing.in_place.unpacking import UNREAD, is_noise
 from ebbing.model.checks import check_nesting
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.words import strings_in
 
 RECORD = "record"
+ENTRY = "entry"  # one of several in a file, which is first in its `within`
+THREAD = "thread"
+DRAFT = ".erasing"
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,14 @@ class Row:
     follows: Sequence[Hashable] = ()  # it also goes once all of these groups go
     ownerless: bool = False  # it may be anyone's, since the product has forgotten whose
     deleted: bool = False  # its product is known to have deleted the memory it is left from
+    thread: str = ""  # its run, session or namespace
+    within: Sequence[Hashable] = ()  # it is about whomever these groups are about, as under a heading
+    near: Sequence[Hashable] = ()  # it may go on about whomever these are about
+    shared: bool = False  # it can only go whole, and may concern several people
+
+    @property
+    def is_unread(self) -> bool:
+        return UNREAD in self.strings or is_noise(self.text)
 
     @property
     def identity(self) -> tuple[str, str, str]:
@@ -40,11 +53,20 @@ class Row:
         return self.what, self.where, self.text
 
 
+class Copy(NamedTuple):
+    """A table or a file that may hold what is erased, and that erasing does not change."""
+
+    name: str
+    advice: str
+    values: Iterable[object] = (UNREAD,)  # read once, before the next copy is asked for
+
+
 class Product(ABC):
     """Only `delete` and `compact` change the store, and a crash in either must leave it usable."""
 
     notes: Sequence[str] = ()  # for the preview
     warnings: Sequence[str] = ()  # likewise, about what will be missed
+    lacks_history = False  # it is mem0's, whose history file was not found
     unchecked = ""  # says so if the store's bytes are out of reach
     limits: Sequence[str] = ()  # for the receipt; they name no path, which could name a person
 
@@ -67,6 +89,9 @@ class Product(ABC):
         """Refuses if the owning program is at work, and keeps it out where the product has a lock."""
         return nullcontext()
 
+    def prepare(self, rows: Sequence[Row]) -> None:  # noqa: B027
+        """Refuses, with nothing changed, if these cannot be deleted."""
+
     @abstractmethod
     def delete(self, rows: Sequence[Row]) -> None:
         """What can only be found through a memory goes before the memory, so that a repeat finds the rest."""
@@ -79,8 +104,7 @@ class Product(ABC):
         """What has a right to be in the files, as it is spelled there."""
         return iter(())
 
-    def other_tables(self) -> Iterator[Iterator[bytes]]:
-        """Each table that another program keeps in the same files. It is searched, but never changed."""
+    def copies(self) -> Iterator[Copy]:
         return iter(())
 
 
@@ -91,20 +115,38 @@ def decoded(raw: object) -> str:
 
 
 def parsed(raw: object) -> Any:
-    """What cannot be parsed is still searched, as the text it is."""
+    """What is not JSON is given back, for `said_in` to make of it what it can."""
     try:
-        value = json.loads(decoded(raw))
+        value = json.loads(raw if isinstance(raw, bytes) else decoded(raw))
         check_nesting(value)
     except (ValueError, RecursionError, InvalidInputError):
-        return decoded(raw)
+        return raw if isinstance(raw, bytes) else decoded(raw)
     return value
 
 
-def said_in(value: object) -> list[str]:
-    """Its strings, and those of any JSON inside a string, where escapes would hide a name."""
-    strings = list(strings_in(value))
-    inner = (parsed(text) for text in strings if text.startswith(("{", "[")) and "\\" in text)
-    return [*strings, *(text for nested in inner for text in strings_in(nested))]
+def replace_file(file: Path, parts: Iterable[bytes]) -> None:
+    """In one step, keeping its mode and its owner."""
+    draft = draft_of(file)
+    draft.unlink(missing_ok=True)
+    try:
+        draft.touch(mode=0o600, exist_ok=False)
+        with draft.open("wb") as opened:
+            opened.writelines(parts)
+            opened.flush()
+            os.fsync(opened.fileno())
+        shutil.copymode(file, draft)
+        if hasattr(os, "chown"):
+            status = file.stat()
+            with suppress(PermissionError):  # only root can give a file away
+                os.chown(draft, status.st_uid, status.st_gid)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+    home.sync_folder(file.parent)
+
+
+def draft_of(file: Path) -> Path:
+    return file.with_name(f".{file.name}{DRAFT}")
 
 
 def entries_under(folder: Path) -> list[Path]:

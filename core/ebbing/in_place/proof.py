@@ -1,42 +1,83 @@
-"""Looking again after an erasure: at the rows, at other programs' tables, and at every byte."""
+"""Looking again after an erasure: at the rows, at other tables and files, and at every byte."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
 from ebbing import home
+from ebbing.erasure.matching import Why
 from ebbing.erasure.proving import Check
 from ebbing.erasure.residue import FRAGMENT_BYTES, Fragments
-from ebbing.erasure.selector import By, Selector
+from ebbing.erasure.selector import By
 from ebbing.formats.naming import DEFAULT_SCOPE
-from ebbing.in_place.matching import is_machine_made, why_taken
+from ebbing.in_place.matching import Subject, is_machine_made
 from ebbing.in_place.planning import Plan
-from ebbing.in_place.product import Product, Row, decoded, parsed, said_in
-from ebbing.model.display import counted
+from ebbing.in_place.product import Copy, Product, decoded
+from ebbing.in_place.unpacking import UNREAD, is_noise, said_in
+from ebbing.model.display import counted, memories_counted, one_line
+from ebbing.model.names import REDACTED, Name, masked
 from ebbing.storage import header
 from ebbing.storage.bounded import joined
 
 _CHUNK_BYTES = 1 << 20
 _PAGE_HEADER_BYTES = 4
+_MOST_NAMED = 10
+_ADDRESS = re.compile(r"[\w.+-]+@[\w.-]*\w")
 _BOUNDARY = b"\xff"
 
 
-def rows_gone(product: Product, plan: Plan) -> Check:
-    erased = {row.identity for row in plan.rows}
-    left = sum(row.identity in erased or _is_subjects(plan.selector, row) for row in product.rows())
+def rows_gone(product: Product, plan: Plan) -> list[Check]:
+    selector, subject = plan.selector, Subject(plan.selector)
+    erased, kept = ({row.identity for row in rows} for rows in (plan.rows, plan.kept))
+    by_subject = selector.by is By.SUBJECT and selector.covers(DEFAULT_SCOPE)
+    left, unread = 0, []
+    for row in product.rows():
+        if row.identity in erased:
+            left += 1
+        elif by_subject and row.identity not in kept:
+            left += selector.is_certain(*subject.passage(row)[:2])
+        if by_subject and row.is_unread:
+            unread.append(row.where)
     detail = f"{counted(len(plan.rows), 'row')} deleted; a new search finds {left:,}. {product.unchecked}"
-    return Check("Rows deleted", not left, detail.strip())
+    checks = [Check("Rows deleted", not left, detail.strip())]
+    return [*checks, Check("Rows read", False, _unnamed(subject, unread_rows(unread)))] if unread else checks
 
 
-def other_tables(product: Product, selector: Selector) -> list[Check]:
-    naming = seen = 0
-    for values in product.other_tables() if selector.by is By.SUBJECT else ():
+def memories_elsewhere(plan: Plan) -> list[Check]:
+    """Several of mem0's vector stores can share one history."""
+    rows = [row for row, why in plan.traces if row.ownerless and why in (Why.MENTIONS, Why.TAGGED)]
+    live = {row.group for row in rows} - {row.group for row in rows if row.deleted}
+    detail = (
+        f"By its history, mem0 never deleted {memories_counted(len(live))} of the subject's that this store lacks. "
+        "If it has another vector store, erase the person there too."
+    )
+    return [Check("Memories erased", False, detail)] if live else []
+
+
+def unread_rows(places: list[str]) -> str:
+    return (
+        f"{counted(len(places), 'row')} could not be read, being encrypted, too large or in an unknown form: "
+        f"{_first_of(places, '; ')}. Erase the person's with the program that wrote them."
+    )
+
+
+def copies_left(product: Product, plan: Plan) -> tuple[int, list[str]]:
+    """How many other tables and files were searched, and a sentence on each that is not clear."""
+    subject, seen, faults = Subject(plan.selector), 0, []
+    erased = {row.text for row in plan.rows if " " in row.text and len(row.text) > FRAGMENT_BYTES}
+    for copy in product.copies() if plan.selector.covers(DEFAULT_SCOPE) else ():
         seen += 1
-        texts = (text for value in values for text in (decoded(value), *said_in(parsed(value))))
-        naming += any(selector.is_mentioned_in(text) for text in texts if not is_machine_made(text))
-    detail = f"The subject is named in {naming:,} of {counted(seen, 'table')} that other programs keep in the file."
-    advice = " Ebbing does not change those." if naming else ""
-    return [Check("Other tables searched", not naming, detail + advice)] if seen else []
+        if fault := _fault(copy, subject, erased):
+            faults.append(f"{copy.name[0].upper()}{copy.name[1:]} {fault}. {copy.advice}")
+    return seen, faults
+
+
+def copies_searched(product: Product, plan: Plan) -> list[Check]:
+    seen, faults = copies_left(product, plan)
+    clear = f"Nothing of it is in {counted(seen, 'other table or file', 'other tables and files')}."
+    detail = _unnamed(Subject(plan.selector), _first_of(faults, " ")) or clear
+    return [Check("Other copies searched", not faults, detail)] if seen else []
 
 
 def bytes_searched(product: Product, plan: Plan) -> Check:
@@ -56,8 +97,28 @@ def bytes_searched(product: Product, plan: Plan) -> Check:
     return Check("Bytes searched", not findings.unexplained, detail)
 
 
-def _is_subjects(selector: Selector, row: Row) -> bool:
-    return selector.by is By.SUBJECT and selector.covers(DEFAULT_SCOPE) and bool(why_taken(selector, row))
+def _fault(copy: Copy, subject: Subject, erased: set[str]) -> str:
+    fault = ""
+    for value in copy.values:
+        strings = said_in(value)
+        if any(map(subject.is_named_in, strings)):
+            return "names the subject"
+        if not erased.isdisjoint(strings):
+            return "holds erased text"
+        if UNREAD in strings or (len(strings) == 1 and is_noise(strings[0])):
+            fault = "could not be read"
+    return fault
+
+
+def _first_of(parts: list[str], between: str) -> str:
+    more = [f"({len(parts) - _MOST_NAMED:,} more)"] if len(parts) > _MOST_NAMED else []
+    return between.join([*(one_line(part, 500) for part in parts[:_MOST_NAMED]), *more])
+
+
+def _unnamed(subject: Subject, detail: str) -> str:
+    """For a receipt. A file, a table or a namespace can be called after the person, or after anyone's address."""
+    detail = _ADDRESS.sub(REDACTED, detail)
+    return masked(subject.selector.masked(detail), map(Name, subject.words))
 
 
 def _chunks(path: Path) -> Iterator[bytes]:

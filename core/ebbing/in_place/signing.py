@@ -2,15 +2,17 @@
 
 import hmac
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from filelock import FileLock
 
 from ebbing import home
 from ebbing.erasure.receipt import Receipt, read_receipt
+from ebbing.erasure.selector import Selector
 from ebbing.formats.foreign import Source
 from ebbing.model.errors import KeysUnavailableError
 from ebbing.trust.key_file import ACCOUNT, REVIEW_KEY
@@ -44,6 +46,42 @@ def kept_receipts(source: Source) -> list[Receipt]:
         return []
     files = (file for file in _folder(store_id(source, account_key())).glob("*.json") if file.stem.isdecimal())
     return [read_receipt(file) for file in sorted(files, key=lambda file: -int(file.stem))]
+
+
+class Unfinished:
+    """What erasures of a person left to do in a store, as keyed hashes. Its clue may have gone with the erasure."""
+
+    def __init__(self, source: Source, selector: Selector, kind: Literal["undecided", "awaited"]) -> None:
+        self._files: list[Path] = []
+        if _folder("").exists():
+            self._key = account_key()
+            folder = _folder(store_id(source, self._key))
+            self._files = [folder / f"{self._keyed(name.key)}.{kind}" for name in selector.names]
+        texts = (file.read_text("ascii", "replace") for file in self._files if file.exists())
+        self._hashes = {hash_ for text in texts for hash_ in text.split()}
+
+    def __bool__(self) -> bool:
+        return bool(self._hashes)
+
+    def __contains__(self, item: object) -> bool:
+        return bool(self._hashes) and self._keyed(item) in self._hashes
+
+    def keep(self, items: Iterable[object], *, only: bool) -> None:
+        self._hashes = {*map(self._keyed, items), *(() if only else self._hashes)}
+        for file in self._files:
+            if self._hashes:
+                home.write_privately(file, "\n".join(sorted(self._hashes)))
+            else:
+                file.unlink(missing_ok=True)
+
+    def _keyed(self, item: object) -> str:
+        message = b"unfinished/1" + str(item).encode(errors="surrogatepass")
+        return hmac.digest(self._key.private_bytes_raw(), message, "sha256")[:16].hex()
+
+
+def make_folder() -> None:
+    """Until it exists, no erasure has been made, and a preview needs no key."""
+    home.make_folder_for(_folder("any"))
 
 
 @contextmanager

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from ebbing.erasure.proving import Check
 from ebbing.formats.sqlite.reading import opened_copy, quoted, tables_in
 from ebbing.in_place.holders import in_use
-from ebbing.in_place.product import Product, Row
+from ebbing.in_place.product import Copy, Product, Row
 from ebbing.model.errors import StoreFileError
 from ebbing.model.paths import sqlite_uri
 from ebbing.storage.connection import explained
 
+IN_A_TABLE = "Delete the person's rows there with the program that keeps it."
 _LOCK_WAIT_SECONDS = 1.0
 
 
@@ -26,6 +27,7 @@ class Rowid(NamedTuple):
 class SqliteProduct(Product):
     # The product's own tables in each file, in the order in which the files are to be changed.
     tables: dict[Path, Collection[str]]
+    columns: Collection[str] | None = None  # of those tables, where `rows` would not read one that was added
 
     @property
     def rewrites(self) -> bool:
@@ -62,13 +64,18 @@ class SqliteProduct(Product):
         for database, own in self.tables.items():
             with opened_copy(database) as connection:
                 for table in ("sqlite_master", *(name for name in tables_in(connection) if name in own)):
-                    yield from _values(connection, table)
+                    yield from values_in(connection, table)
 
-    def other_tables(self) -> Iterator[Iterator[bytes]]:
+    def copies(self) -> Iterator[Copy]:
         for database, own in self.tables.items():
             with opened_copy(database) as connection:
-                for table in tables_in(connection).keys() - {*own}:
-                    yield _values(connection, table)
+                for table, columns in tables_in(connection).items():
+                    if table not in own:
+                        yield Copy(f"the table {table} in {database.name}", IN_A_TABLE, values_in(connection, table))
+                    elif self.columns is not None:
+                        for column in (column for column in columns if column not in self.columns):
+                            name = f"the column {table}.{column} in {database.name}"
+                            yield Copy(name, IN_A_TABLE, values_in(connection, table, quoted(column)))
 
 
 @contextmanager
@@ -96,7 +103,7 @@ def delete_rows(connection: sqlite3.Connection, database: Path, rows: Sequence[R
             connection.execute(f"DELETE FROM {quoted(key.table)} WHERE rowid = ?", [key.rowid])
 
 
-def _values(connection: sqlite3.Connection, table: str) -> Iterator[bytes]:
+def values_in(connection: sqlite3.Connection, table: str, columns: str = "*") -> Iterator[bytes]:
     connection.text_factory = bytes
-    rows = connection.execute(f"SELECT * FROM {quoted(table)}")
+    rows = connection.execute(f"SELECT {columns} FROM {quoted(table)}")
     return (value for row in rows for value in row if isinstance(value, bytes))

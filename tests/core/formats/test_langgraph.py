@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from ebbing import EbbingError
+from ebbing.formats.detection import detect
 from ebbing.model.memory import memory_json
 from support.files import contents, files_holding, sample, sql, sql_script
 from support.foreign import memories_in, texts_in
@@ -135,7 +136,10 @@ def test_a_triple_is_not_shown_as_its_context_alone(source):
     assert json.dumps(triple) in texts_in(source)
 
 
-def test_a_file_of_checkpoints_is_named_as_such(tmp_path):
-    sql_script(file := tmp_path / "threads.db", "CREATE TABLE checkpoints (metadata); CREATE TABLE writes (value)")
-    with pytest.raises(EbbingError, match="checkpoints"):
-        texts_in(file)
+def test_a_file_of_checkpoints_is_named_as_such_and_gives_way_to_a_store_beside_it(source):
+    tables = "CREATE TABLE checkpoints (thread_id, type, checkpoint, metadata);"
+    sql_script(
+        file := source.with_name("threads.db"), f"{tables} CREATE TABLE writes (thread_id, channel, type, value)"
+    )
+    assert (detect(file).title, texts_in(file)) == ("LangGraph checkpoint file", [])
+    assert detect(file.parent).paths["database"] == source

@@ -1,4 +1,3 @@
-import json
 import os
 
 import pytest
@@ -12,7 +11,7 @@ from ebbing.inspection.listing import each_memory
 from ebbing.model.errors import InvalidInputError, OutdatedError, StoreFileError, UnknownMemoryError
 from ebbing.transfer.visiting import Visit
 from support.files import SAMPLES, contents, sql, sql_script
-from support.in_place import MIRA, WITHOUT_EXTRAS, copy_of, erase, failed, preview, texts, words_left
+from support.in_place import MIRA, WITHOUT_EXTRAS, copy_of, erase, failed, preview, put, texts, words_left
 
 HER_WORDS = ("mira", "okafor", "peanuts", "glasgow", "quokka", "towpath")
 
@@ -23,10 +22,6 @@ def listed(path):
         return list(each_memory(visit, None, None))
     finally:
         visit.close()
-
-
-def put(path, prefix, key, value):
-    sql(path, "INSERT INTO store (prefix, key, value) VALUES (?, ?, ?)", prefix, key, json.dumps(value).encode())
 
 
 @pytest.mark.parametrize("name", WITHOUT_EXTRAS)
@@ -103,7 +98,7 @@ def test_a_copy_in_another_programs_table_makes_the_receipt_incomplete_every_tim
     store = copy_of("langgraph_sqlite", tmp_path)
     sql_script(store.path, "CREATE TABLE checkpoints (state); INSERT INTO checkpoints VALUES ('Mira is allergic')")
 
-    assert failed(erase(store.path, subject="mira")) == ["Other tables searched", "Bytes searched"]
+    assert failed(erase(store.path, subject="mira")) == ["Other copies searched", "Bytes searched"]
     assert not erase(store.path, subject="mira").complete
     assert sql(store.path, "SELECT * FROM checkpoints") == [("Mira is allergic",)]
 
@@ -132,7 +127,8 @@ def test_a_row_that_the_preview_did_not_show_stops_the_erasure(tmp_path):
     ("arguments", "cause"),
     [
         ({"request": "CR-1"}, "records no requests"),
-        ({"subject": "mira", "spare": ["0000000000000001"]}, "cannot be spared"),
+        ({"subject": "mira", "spare": ["0000000000000001"]}, "not in the preview"),
+        ({"subject": "mira", "redact": ["0000000000000001"]}, "cannot be redacted"),
         ({"subject": "mira", "history": SAMPLES / "mem0" / "history.db"}, "Only mem0 has a history"),
     ],
 )

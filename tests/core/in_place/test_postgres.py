@@ -1,6 +1,7 @@
 """Reading and erasing on a real server, filled by the real libraries."""
 
 import json
+import zlib
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -15,7 +16,8 @@ from ebbing.model.errors import StoreFileError
 from ebbing.model.ids import format_id
 from ebbing.transfer.health import examine
 from ebbing.transfer.visiting import Visit
-from support.in_place import MIRA, texts, words_left
+from support.graphs import CONVERSATIONS, converse, remembered
+from support.in_place import MIRA, failed, faults, texts, words_left
 from support.peers import langgraph_index, mem0_texts, real_mem0
 from support.postgres import PASSWORD, run_sql, running_server
 from support.processes import python
@@ -101,7 +103,7 @@ def test_langgraph_rows_and_vectors_are_deleted_and_the_receipt_claims_no_more(f
     receipt = erase(filled, subject="mira")
 
     assert (receipt.complete, receipt.count) == (True, 2)
-    assert [check["name"] for check in receipt.document["checks"]] == ["Rows deleted"]
+    assert [check["name"] for check in receipt.document["checks"]] == ["Rows deleted", "Other copies searched"]
     assert receipt.document["limits"][0].startswith("Bytes on the server are unchecked.")
     assert run_sql(filled, "SELECT key FROM store_vectors ORDER BY key") == [("0",), ("1",)]
     with langgraph(filled) as store:
@@ -148,7 +150,7 @@ def test_mem0_is_read_and_erased_with_its_history(provider, url, tmp_path, monke
         **dict.fromkeys(BENS, ("ben",)),
     }
     assert rows[BENS[0]].expires == datetime(2040, 2, 1, tzinfo=UTC)
-    assert any("history file" in limit for limit in erase(url, subject="nobody").document["limits"])
+    assert failed(erase(url, subject="nobody")) == ["History erased"]
 
     receipt = erase(url, subject=MIRA, history=folder / "history.db")
 
@@ -177,6 +179,38 @@ def test_an_account_that_cannot_see_or_delete_every_row_is_refused(filled, serve
     assert "Row-level security may hide rows of public.store." in open_postgres(limited).caveats
     with pytest.raises(StoreFileError, match=r"may not see every row of public\.store"):
         erase(limited, subject="mira")
+
+
+@pytest.mark.parametrize("schema", ["public", "agents"])
+def test_her_threads_go_from_a_database_that_has_only_checkpoints(schema, url):
+    run_sql(url, f"CREATE SCHEMA IF NOT EXISTS {schema}")
+    library = pytest.importorskip("langgraph.checkpoint.postgres")
+    with library.PostgresSaver.from_conn_string(f"{url}?options=-csearch_path%3D{schema}") as saver:
+        saver.setup()
+        graph = converse(saver)
+
+        first = erase(url, subject="Ana Ruiz", aliases=["ana@example.com"])
+        assert (failed(first), first.undecided, first.document["counts"]["threads"]) == ([], 2, 3)
+        assert remembered(graph) == ["bens", "maybe", "other"]
+        assert erase(url, subject="Ana Ruiz", take_possible=True).complete
+        assert remembered(graph) == ["other"]
+        assert (
+            graph.get_state({"configurable": {"thread_id": "other"}}).values["messages"][0].content
+            == (CONVERSATIONS["other"][1])
+        )
+    for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes"):
+        assert run_sql(url, f"SELECT DISTINCT thread_id FROM {schema}.{table}") == [("other",)]
+
+
+def test_another_table_that_names_her_or_cannot_be_read_fails_a_check(filled):
+    packed = zlib.compress(b"Mira rang about her results").hex()
+    run_sql(filled, f"CREATE TABLE calls AS SELECT 1 AS id, '\\x{packed}'::bytea AS body")
+    run_sql(filled, "CREATE TABLE sealed AS SELECT sha512('a') || sha256('b') AS body")
+    run_sql(filled, "CREATE MATERIALIZED VIEW cached AS SELECT value FROM store")
+    said = faults(erase(filled, subject="mira"))
+    assert "public.calls names the subject" in said
+    assert "public.cached holds erased text" in said
+    assert "public.sealed could not be read" in said
 
 
 def test_a_database_without_memories_says_so(url):

@@ -41,9 +41,18 @@ def test_deleted_history_with_no_owner_goes_unless_it_names_someone_else(mem0):
     receipt = erase(mem0.path, subject=MIRA)
 
     assert words_left(mem0.folder, "quokka", "heights", "oboe", "kayaks") == ["oboe", "kayaks"]
-    assert [entry["count"] for entry in receipt.document["withheld"]] == [3]
+    assert [entry["count"] for entry in receipt.document["withheld"]] == [2]
+    assert (receipt.complete, receipt.undecided) == (False, 1)
     assert erase(mem0.path, subject=MIRA, with_offered=True).complete
     assert words_left(mem0.folder, "oboe", "kayaks") == []
+
+
+def test_history_of_a_memory_in_another_vector_store_is_neither_missed_nor_taken_by_a_first_name(mem0):
+    add_history(mem0, "a", ("ADD", None, f"{MIRA} is afraid of heights"))
+    add_history(mem0, "b", ("ADD", None, "Mira Santos plays the oboe"))
+    receipt = erase(mem0.path, subject=MIRA)
+    assert (failed(receipt), receipt.undecided) == (["Memories erased"], 1)
+    assert words_left(mem0.folder, "heights", "oboe") == ["oboe"]
 
 
 def test_a_misspelt_subject_takes_nobodys_history(mem0):
@@ -105,7 +114,7 @@ def test_a_history_on_its_own_says_that_the_memories_are_elsewhere(mem0, tmp_pat
     history = move_history(mem0, tmp_path / "some" / "where" / "else")
     receipt = erase(history, subject="Mira")
     assert (receipt.count, words_left(history.parent, "mira")) == (5, [])
-    assert any("The memories themselves" in limit for limit in receipt.document["limits"])
+    assert failed(receipt) == ["Memories erased"]
 
 
 def test_a_tool_call_goes_with_its_output_and_its_reasoning(tmp_path):

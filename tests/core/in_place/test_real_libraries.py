@@ -15,7 +15,7 @@ from ebbing.formats.foreign import Trace
 from ebbing.model.errors import StoreFileError
 from ebbing.model.ids import format_id
 from ebbing.model.words import strings_in
-from support.files import contents, sql
+from support.files import contents, sql, sql_script
 from support.foreign import leftovers_in, memories_in
 from support.in_place import MIRA, copy_of, erase, failed, preview, texts, words_left
 from support.peers import DIMENSIONS, embed, langgraph_index, mem0_texts, real_chroma, real_mem0
@@ -136,6 +136,19 @@ def test_chroma(tmp_path):
         collection.add(["new"], [embed("tea")], documents=["Ben likes tea"])
         nearest = collection.query([embed("tea")], n_results=50)["documents"][0]
         assert (nearest[0], sorted(nearest[1:])) == ("Ben likes tea", store.others)
+
+
+def test_a_store_that_this_chroma_would_migrate_is_refused_untouched(tmp_path):
+    store = copy_of("chroma", tmp_path)
+    sql_script(
+        store.path / "chroma.sqlite3",
+        """DROP TABLE embedding_metadata_array; DROP TABLE acquire_write; ALTER TABLE collections DROP schema_str;
+        DELETE FROM migrations WHERE (dir, version) IN (VALUES ('metadb', 6), ('sysdb', 10))""",
+    )
+    before = contents(store.folder)
+    with pytest.raises(StoreFileError, match=r"Nothing was erased.*chromadb==1\.1\.1"):
+        erase(store.path, subject=MIRA)
+    assert contents(store.folder) == before
 
 
 def test_chroma_keeps_a_record_whose_earlier_wording_named_her_and_a_twin_id_elsewhere(tmp_path):

@@ -57,11 +57,11 @@ class InPlaceForm(Card):
         self._history.say(f"mem0's history: {file}")
         self.edited.emit()
 
-    def selector(self, *, with_offered: bool) -> Selector:
+    def selector(self) -> Selector:
         if self.by is By.ID:
             return Selector.of(id=self.value.text())
         aliases = listed_in(self.aliases)
-        return Selector.of(subject=self.value.text(), aliases=aliases, with_offered=with_offered)
+        return Selector.of(subject=self.value.text(), aliases=aliases)
 
     def _field(self, name: str) -> QLineEdit:
         field = QLineEdit()

@@ -1,30 +1,24 @@
 import threading
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.selector import By
+from ebbing.erasure.selector import By, Choices, Selector
 from ebbing.in_place import erasing, signing
-from ebbing.in_place.planning import NAMED, UNOWNED, Plan
+from ebbing.in_place.planning import Plan
 from ebbing.inspection.filters import Filter
 from ebbing.model.errors import EbbingError
 from ebbing_ui.erasure.receipts import Receipts
 from ebbing_ui.in_place.form import InPlaceForm
+from ebbing_ui.in_place.table import PlanTable
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets.basics import GAP, Card, EmptyState, ProgressLine, button, holder, paragraph, row, rule
 from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.signer import SignerField
-from ebbing_ui.widgets.table import Table
-from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.view import View
-
-
-class _Line(NamedTuple):
-    what: Cell
-    why: Cell
 
 
 class InPlaceView(View):
@@ -37,24 +31,27 @@ class InPlaceView(View):
         assert workspace.visit
         self._source = source = workspace.visit.source
         self.plan: Plan | None = None
+        self._selector: Selector | None = None  # with the choices of a search that is under way
         self._outdated = threading.Event()
         self.form = InPlaceForm(source.paths.get("history"), may_have_history=source.has_mem0)
         self.form.submitted.connect(self._preview)
         self.form.edited.connect(self._drop_preview)
-        columns = [Column("Text", 0, lambda _, line: line.what), Column("Why", 30, lambda _, line: line.why)]
-        self.table = Table(workspace, "What would be erased", columns, two_lines=True)
+        self.table = PlanTable(workspace)
+        self.table.chose.connect(self._choose)
         self.receipts = Receipts(workspace)
         self.summary, self.warnings = paragraph(tone=""), paragraph(tone="amber")
         self.reference = QLineEdit(placeholderText="Reference for the receipt (optional)")
         self.reference.setAccessibleName("Reference for the receipt")
         self.erase = button("Erase…", self._ask, role="danger")
         self.offered = QCheckBox("Also erase the history whose owner is not recorded")
-        self.offered.clicked.connect(lambda: self._preview(with_offered=self.offered.isChecked()))
+        self.offered.clicked.connect(self._offer)
         self._progress = ProgressLine()
         self.refusal = EmptyState()
 
         controls = row(self.reference, SignerField(workspace.preferences), self.erase, gap=GAP)
-        below = holder(self.summary, self.warnings, self.offered, self._progress, controls, margin=14)
+        below = holder(
+            self.table.buttons, self.summary, self.warnings, self.offered, self._progress, controls, margin=14
+        )
         self._work = holder(self.form, Card(self.table, rule(), below, margin=1, gap=0), gap=GAP)
         panes = self.split("erasure", Qt.Orientation.Horizontal, (self._work, 840), (self.receipts, 380))
         refused = Card(self.refusal)
@@ -81,35 +78,44 @@ class InPlaceView(View):
         self.form.value.setText(memory_id)
         self._preview()
 
-    def _preview(self, *, with_offered: bool = False) -> None:
+    def _preview(self) -> None:
         self._drop_preview()
-        outdated, history, tasks = self._outdated, self.form.history, self.workspace.tasks
         try:
-            selector = self.form.selector(with_offered=with_offered)
+            selector = self.form.selector()
         except EbbingError as error:
             self.summary.say(str(error), "red")
             return
         self.table.empty_state.explain("Searching…")
+        self._search(selector)
+
+    def _choose(self, choices: Choices) -> None:
+        if self._selector:
+            self._search(replace(self._selector, choices=choices))
+
+    def _offer(self) -> None:
+        if self._selector:
+            self._search(replace(self._selector, with_offered=self.offered.isChecked()))
+
+    def _search(self, selector: Selector) -> None:
+        self._outdated.set()
+        self._outdated, self._selector = threading.Event(), selector
+        self.erase.setEnabled(False)
+        outdated, history, tasks = self._outdated, self.form.history, self.workspace.tasks
         progress = tasks.progress(lambda step, done, _: None if outdated.is_set() else self._searched(done), outdated)
-
-        def search() -> tuple[Plan, list[_Line]]:
-            plan = erasing.preview(self._source, selector, history=history, progress=progress)
-            return plan, _lines(plan)
-
         tasks.ask(
             self,
-            search,
-            lambda answer: None if outdated.is_set() else self._show(*answer),
+            lambda: erasing.preview(self._source, selector, history=history, progress=progress),
+            lambda plan: None if outdated.is_set() else self._show(plan),
             lambda error: None if outdated.is_set() else self._refused(error),
         )
 
     def _searched(self, rows: int) -> None:
         self.table.empty_state.explain("Searching…", f"{rows:,} rows so far" if rows else "")
 
-    def _show(self, plan: Plan, lines: list[_Line]) -> None:
+    def _show(self, plan: Plan) -> None:
         self.plan = plan
         self.table.empty_state.explain("No row matches", "Check the spelling, or try another name they go by.")
-        self.table.rows.show_rows(lines)
+        self.table.show_plan(plan)
         self.summary.say(" ".join([plan.summary, *plan.notes]), "")
         self.warnings.say(" ".join(plan.warnings))
         self.warnings.setVisible(bool(plan.warnings))
@@ -120,8 +126,8 @@ class InPlaceView(View):
     def _drop_preview(self) -> None:
         self._outdated.set()
         self._outdated = threading.Event()
-        self.plan = None
-        self.table.rows.clear()
+        self.plan = self._selector = None
+        self.table.show_plan(None)
         advice = "Nothing is erased until you have seen the list and agreed. Stop the store's own program before that."
         self.table.empty_state.explain("Preview first", advice)
         self.summary.say("")
@@ -182,16 +188,3 @@ class InPlaceView(View):
         self._progress.hide()
         self._work.setEnabled(True)
         self.take_focus()
-
-
-def _lines(plan: Plan) -> list[_Line]:
-    lines = [
-        _Line(Cell(memory.text, caption=" · ".join(["memory", *memory.owners])), Cell(why, "muted"))
-        for _, memory, why in plan.memories
-    ]
-    for traces, stay in ((plan.traces, False), (plan.offered, True)):
-        for trace, why in traces:
-            taken = Cell(why, "amber" if why in (NAMED, UNOWNED) else "muted")
-            reason = Cell("stays, unless ticked below", "violet", caption=why) if stay else taken
-            lines.append(_Line(Cell(trace.text or trace.where, caption=trace.what), reason))
-    return lines

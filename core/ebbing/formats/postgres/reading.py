@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ebbing.formats.fields.values import MAX_VALUE_BYTES
 from ebbing.formats.foreign import ForeignMemory, Leftover, Leftovers, Rows, Skipped, Source, Trace
 from ebbing.formats.postgres.address import Address
-from ebbing.formats.postgres.tables import Layout, Table, memory_tables, paged
+from ebbing.formats.postgres.tables import Layout, Table, every_table, memory_tables, paged
 from ebbing.formats.products import langgraph, mem0, mem0_history, mem0_payload
 from ebbing.model.checks import MAX_FIELDS_BYTES, check_nesting
 from ebbing.model.errors import InvalidInputError, StoreFileError
@@ -30,13 +30,16 @@ def open_postgres(url: str) -> PostgresSource:
     """A password in the URL goes to the keyring, where a later URL without one finds it."""
     address = Address.of(url)
     with address.connected() as connection:
-        tables = [table for table in memory_tables(connection) if table.layout is not Layout.LANGGRAPH_VECTORS]
-    if not (layouts := sorted({table.layout.value for table in tables if table.readable})):
+        every = every_table(connection)
+    tables = [table for table in every if table.layout in (Layout.LANGGRAPH, Layout.MEM0)]
+    threads = [table for table in every if table.layout is Layout.CHECKPOINTS]
+    if not (layouts := sorted({table.layout.value for table in tables or threads if table.readable})):
         raise StoreFileError(
             f"{address.shown} has no table of LangGraph's store or of mem0 that this account may read."
         )
     caveats = [
         "Deleted text in the server's own files cannot be seen from here.",
+        *([langgraph.ABOUT_THREADS] if threads else []),
         *(f"This account may not read {table.label}." for table in tables if not table.readable),
         *(f"Row-level security may hide rows of {table.label}." for table in tables if table.filtered),
     ]

@@ -13,18 +13,22 @@ PAGE_ROWS = 500
 _COLUMNS = """
     SELECT n.nspname::text, c.relname::text, n.nspname = ANY (current_schemas(false)),
         has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'), row_security_active(c.oid),
-        array_agg(a.attname::text), array_agg(a.attname::text) FILTER (WHERE a.atttypid = 'jsonb'::regtype)
+        array_agg(a.attname::text), array_agg(a.attname::text) FILTER (WHERE a.atttypid = 'jsonb'::regtype),
+        c.relkind != 'm'
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid
-    WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence != 't' AND a.attnum > 0
-        AND NOT a.attisdropped AND n.nspname NOT IN ('pg_catalog', 'information_schema')
-    GROUP BY n.oid, n.nspname, c.oid, c.relname ORDER BY 1, 2"""
+    WHERE c.relkind IN ('r', 'p', 'm') AND c.relispopulated AND NOT c.relispartition AND c.relpersistence != 't'
+        AND a.attnum > 0 AND NOT a.attisdropped AND n.nspname NOT IN ('pg_catalog', 'information_schema')
+    GROUP BY n.oid, n.nspname, c.oid, c.relname, c.relkind ORDER BY 1, 2"""
+_THREAD_TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
 _PATH_WAS_GIVEN = "SELECT source = 'client' FROM pg_settings WHERE name = 'search_path'"
 
 
 class Layout(Enum):
     LANGGRAPH = "LangGraph"
     LANGGRAPH_VECTORS = "LangGraph's vectors"
+    CHECKPOINTS = "LangGraph's checkpoints"
     MEM0 = "mem0"
+    OTHER = "another program's"
 
 
 class Table(NamedTuple):
@@ -52,15 +56,28 @@ class Table(NamedTuple):
 
 
 def memory_tables(connection: "Connection[Any]") -> list[Table]:
+    return [table for table in every_table(connection) if table.layout not in (Layout.CHECKPOINTS, Layout.OTHER)]
+
+
+def every_table(connection: "Connection[Any]") -> list[Table]:
     """In every schema, unless the URL sets a search path."""
     (narrowed,) = connection.execute(_PATH_WAS_GIVEN).fetchall()[0]
     tables = []
-    for schema, name, on_path, readable, filtered, columns, documents in connection.execute(_COLUMNS).fetchall():
-        if (on_path or not narrowed) and (layout := _layout({*columns}, {*(documents or ())})):
+    for schema, name, on_path, readable, filtered, columns, documents, is_table in connection.execute(
+        _COLUMNS
+    ).fetchall():
+        if on_path or not narrowed:
+            layout = _layout({*columns}, {*(documents or ())}) if is_table else Layout.OTHER
             table = Table(schema, name, layout, frozenset(columns), readable, filtered)
-            if layout is not Layout.MEM0 or not readable or _may_be_mem0(connection, table):
-                tables.append(table)
-    return tables
+            is_other = table.layout is Layout.MEM0 and readable and not _may_be_mem0(connection, table)
+            tables.append(table._replace(layout=Layout.OTHER) if is_other else table)
+    threaded = {(table.schema, table.name) for table in tables if table.columns >= {"thread_id", "checkpoint_ns"}}
+    return [
+        table._replace(layout=Layout.CHECKPOINTS)
+        if table.name in _THREAD_TABLES and all((table.schema, name) in threaded for name in _THREAD_TABLES)
+        else table
+        for table in tables
+    ]
 
 
 def paged(connection: "Connection[Any]", query: str) -> Iterator[tuple[Any, ...]]:
@@ -69,7 +86,7 @@ def paged(connection: "Connection[Any]", query: str) -> Iterator[tuple[Any, ...]
         yield from cursor.execute(query)
 
 
-def _layout(columns: set[str], documents: set[str]) -> Layout | None:
+def _layout(columns: set[str], documents: set[str]) -> Layout:
     if columns >= {"prefix", "key", "created_at"} and "value" in documents:
         return Layout.LANGGRAPH
     if columns >= {"prefix", "key", "field_name", "embedding"}:
@@ -78,7 +95,7 @@ def _layout(columns: set[str], documents: set[str]) -> Layout | None:
         columns >= {"id", "vec"} and "metadata" in documents
     ):
         return Layout.MEM0
-    return None
+    return Layout.OTHER
 
 
 def _may_be_mem0(connection: "Connection[Any]", table: Table) -> bool:

@@ -1,4 +1,4 @@
-"""The folder of Claude's memory tool: one memory a file. A row's `ref` is its path within the folder."""
+"""The memory folder of Claude's tool or of Claude Code: one memory a file. A row's `ref` is its path in the folder."""
 
 import os
 import unicodedata
@@ -14,7 +14,8 @@ from ebbing.model.checks import MAX_FIELDS_BYTES, MAX_TEXT_BYTES
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.storage.header import SQLITE_MAGIC
 
-FOLDER_NAME = "memories"
+FOLDER_NAMES = ("memories", "memory")  # the tool's and Claude Code's
+INDEX = "MEMORY.md"
 MAX_DEPTH = 64
 VERSION_CONTROL = {".git", ".hg", ".svn", ".jj"}
 _FILES_SNIFFED = 200
@@ -22,13 +23,15 @@ _NAMES_ANOTHER = 0x20000000  # the bit of a Windows reparse tag that marks links
 _NOTES = {".md", ".markdown", ".txt", ".xml", ""}
 _DATA = {".json", ".jsonl", ".ndjson", ".af", ".csv", ".tsv"}
 _CAVEAT = "The files have no times and no owner; the first folder in each path is taken as the owner."
-_UNMARKED = f"It is not named {FOLDER_NAME}, and was taken for such a folder because it holds notes in text files."
+_UNMARKED = "It is not named memories, and was taken for such a folder because it holds notes in text files."
 
 
 def recognise(candidate: Candidate) -> Source | None:
     """The format has no marker but its name, so a folder of data files is first searched for other stores."""
-    if not candidate.is_folder or candidate.path.resolve().name != FOLDER_NAME:
+    if not candidate.is_folder or candidate.path.resolve().name not in FOLDER_NAMES:
         return None
+    if candidate.path.resolve().name != FOLDER_NAMES[0] and not (candidate.path / INDEX).is_file():
+        return None  # many programs have a folder of this name
     files = _first_files(candidate.path)
     if files and all(file.suffix.lower() in _DATA for file in files):
         return None
@@ -37,13 +40,21 @@ def recognise(candidate: Candidate) -> Source | None:
 
 def last_resort(folder: Path) -> Source | None:
     """For a folder in which no other store was found."""
-    if (inner := folder / FOLDER_NAME).is_dir() and not inner.is_symlink() and (found := last_resort(inner)):
-        return found
+    for inner in (folder / name for name in FOLDER_NAMES):
+        if inner.is_dir() and not inner.is_symlink() and (found := last_resort(inner)):
+            return found
     files = _first_files(folder)
-    if folder.resolve().name == FOLDER_NAME:
+    if folder.resolve().name == FOLDER_NAMES[0]:
         return _source(folder) if _are_text(files) else None
     mostly_notes = 2 * sum(file.suffix.lower() in _NOTES for file in files) > len(files)
-    return _source(folder, _UNMARKED) if mostly_notes and _are_text(files) else None
+    if not (mostly_notes and _are_text(files)):
+        return None
+    return _source(folder) if is_marked(folder) else _source(folder, _UNMARKED)
+
+
+def is_marked(folder: Path) -> bool:
+    """Whether it is an agent's, and not just any folder of notes."""
+    return folder.resolve().name in FOLDER_NAMES or (folder / INDEX).is_file()
 
 
 def _source(folder: Path, *caveats: str) -> Source:

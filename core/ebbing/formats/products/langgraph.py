@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -13,16 +14,22 @@ from ebbing.formats.fields.headings import described
 from ebbing.formats.fields.namespaces import owners_of
 from ebbing.formats.fields.spellings import fraction_or_none, time_or_none
 from ebbing.formats.fields.values import parsed_json, time_of
-from ebbing.formats.foreign import ForeignMemory, Item, Leftover, Leftovers, Rows, Source, Trace, attempt
+from ebbing.formats.foreign import ForeignMemory, Item, Leftover, Leftovers, Rows, Skipped, Source, Trace, attempt
 from ebbing.formats.sqlite.reading import check_intact, columns_of, opened_copy, query, table_rows, tables_in
 from ebbing.formats.sqlite.unused_space import unused_text
 from ebbing.model.checks import MAX_FIELDS_BYTES, check_nesting
-from ebbing.model.errors import InvalidInputError, StoreFileError
+from ebbing.model.errors import InvalidInputError
 from ebbing.model.words import is_unspaced, strings_in
 
 _TEXT_KEYS = ("text", "content", "memory", "data", "fact")
 _TRIPLE = {"subject", "predicate", "object"}
 _CAVEAT = "LangGraph records no owner, so it is taken from each row's namespace."
+CHECKPOINT_FILE = "LangGraph checkpoint file"
+ABOUT_THREADS = "LangGraph's checkpoints are the state of its threads. They are not listed, but an erasure covers them."
+_CHECKPOINTS = {
+    "checkpoints": {"thread_id", "type", "checkpoint", "metadata"},
+    "writes": {"thread_id", "channel", "type", "value"},
+}
 _ANY_VECTOR = "SELECT 1 FROM store_vectors LIMIT 1"
 _ITS_VECTOR = "SELECT 1 FROM store_vectors WHERE prefix = ? AND key = ? LIMIT 1"
 _ORPHANS = """SELECT DISTINCT prefix, key FROM store_vectors AS vector
@@ -31,12 +38,7 @@ _ORPHANS = """SELECT DISTINCT prefix, key FROM store_vectors AS vector
 
 def recognise(candidate: Candidate) -> Source | None:
     if not candidate.has_table("store", "prefix", "key", "value", "created_at"):
-        if candidate.tables.keys() == {"checkpoints", "writes"}:
-            raise StoreFileError(
-                f"{candidate.path} holds LangGraph's checkpoints, which are the state of its threads. "
-                "Open the file that its SqliteStore was given."
-            )
-        return None
+        return _only_checkpoints(candidate.path) if has_checkpoints(candidate.tables) else None
     path = candidate.path
     check_intact(path, "store")
     return Source(
@@ -50,6 +52,20 @@ def recognise(candidate: Candidate) -> Source | None:
         serves_expired=True,
         items=partial(_items, path),
     )
+
+
+def has_checkpoints(tables: Mapping[str, list[str]]) -> bool:
+    return all(columns <= {*tables.get(table, ())} for table, columns in _CHECKPOINTS.items())
+
+
+def _only_checkpoints(path: Path) -> Source:
+    check_intact(path, *_CHECKPOINTS)
+
+    def rows() -> Rows:
+        yield Skipped(f"{path.name}, checkpoints", f"Not memories. {ABOUT_THREADS}")
+
+    advice = f"{ABOUT_THREADS} For the memories, open the file that its SqliteStore was given."
+    return Source("langgraph", CHECKPOINT_FILE, str(path), rows, paths={"database": path}, caveats=(advice,))
 
 
 def _rows(path: Path) -> Rows:

@@ -13,10 +13,12 @@ from ebbing.formats.fields.headings import described
 from ebbing.formats.foreign import ForeignMemory, Source
 from ebbing.formats.products.chroma import DOCUMENT
 from ebbing.formats.sqlite.reading import opened_copy, tables_in
-from ebbing.in_place.product import RECORD, Row, decoded, files_under, parsed, said_in
+from ebbing.in_place import neighbours
+from ebbing.in_place.product import RECORD, Copy, Row, decoded, files_under, parsed
 from ebbing.in_place.products import chroma_index, mem0_history
 from ebbing.in_place.products.chroma_library import ChromaLibrary
-from ebbing.in_place.sqlite_files import Rowid, SqliteProduct, exclusively
+from ebbing.in_place.sqlite_files import Rowid, SqliteProduct, exclusively, values_in
+from ebbing.in_place.unpacking import said_in
 
 _ARRAYS = "embedding_metadata_array"
 _TABLES = (
@@ -25,6 +27,8 @@ _TABLES = (
     *("acquire_write", "maintenance_log"),
     *(f"embedding_fulltext_search_{part}" for part in ("data", "idx", "content", "docsize", "config")),
 )
+_LABELS = {"collections": "name", "collection_metadata": "key, str_value", "databases": "name, tenant_id"}
+_THREAD_KEYS = ("run_id", "thread_id", "session_id", "conversation_id")
 _VALUE = "coalesce(string_value, int_value)"
 
 
@@ -47,12 +51,13 @@ class Chroma(SqliteProduct):
         self._library = ChromaLibrary(self._database)
         history = history or source.paths.get("history")
         self._history = mem0_history.checked_history(history) if history else None
-        self._lacks_history = source.has_mem0 and not history
+        self._has_mem0, self._picked = source.has_mem0, neighbours.picked_folder(source)
+        self.lacks_history = source.has_mem0 and not history
         self.tables = {self._database: _TABLES}
         if self._history:
             self.tables[self._history] = mem0_history.TABLES
             self.notes = [f"mem0's history: {self._history}"]
-        elif self._lacks_history:
+        elif self.lacks_history:
             self.warnings = [mem0_history.NOT_FOUND]
 
     def files(self) -> list[Path]:
@@ -82,10 +87,21 @@ class Chroma(SqliteProduct):
                 key = Rowid(self._database, _ARRAYS, rowid)
                 yield Row(key, (_ARRAYS, number), "list item", f"list of deleted record {number}", decoded(value))
 
-    def delete(self, rows: Sequence[Row]) -> None:
+    def copies(self) -> Iterator[Copy]:
+        yield from super().copies()
+        with opened_copy(self._database) as connection:
+            for table, columns in _LABELS.items():
+                name = f"a name or description in Chroma's table {table}"
+                yield Copy(name, "Delete or rename it with Chroma.", values_in(connection, table, columns))
+        companion = neighbours.of_mem0 if self._has_mem0 else None
+        yield from neighbours.copies_near(self.files(), inside=[self._folder, *self._picked], companion=companion)
+
+    def prepare(self, rows: Sequence[Row]) -> None:
+        self._library.check()
         with exclusively(self._database):
             pass
-        self._library.check()
+
+    def delete(self, rows: Sequence[Row]) -> None:
         super().delete(rows)
         # The log's copies go first: once the record is gone, its id no longer leads to them.
         self._blank_log(rows)
@@ -106,9 +122,8 @@ class Chroma(SqliteProduct):
                 INSERT INTO embedding_fulltext_search (embedding_fulltext_search) VALUES ('rebuild');
                 COMMIT"""
             )
-        missing = [mem0_history.MISSING] if self._lacks_history else []
         rebuilt = Check("Search index rebuilt", True, "No deleted word is indexed.")
-        return [*missing, indexes, rebuilt, *super().compact()]
+        return [indexes, rebuilt, *super().compact()]
 
     def _blank_log(self, rows: Sequence[Row]) -> None:
         """An entry keeps its vector, from which Chroma rebuilds its index. One not yet applied keeps its text."""
@@ -125,13 +140,13 @@ class Chroma(SqliteProduct):
 def _records(connection: sqlite3.Connection, has_arrays: bool) -> Iterator[Row]:
     query = f"""SELECT e.id, s.collection, e.embedding_id, m.key, {_VALUE} FROM embeddings e
         JOIN segments s ON s.id = e.segment_id LEFT JOIN embedding_metadata m ON m.id = e.id ORDER BY e.id"""
+    collections = {decoded(id_): decoded(name) for id_, name in connection.execute("SELECT id, name FROM collections")}
     for (number, *names), entries in groupby(connection.execute(query), lambda row: row[:3]):
         record = _Record(*map(decoded, names))
         metadata = {decoded(key): decoded(value) for *_, key, value in entries}
         lists = connection.execute(f"SELECT {_VALUE} FROM {_ARRAYS} WHERE id = ?", [number]) if has_arrays else ()
-        yield _row(
-            record, record, RECORD, "/".join(record), metadata, [record.id, *(decoded(item) for (item,) in lists)]
-        )
+        row = _row(record, record, RECORD, "/".join(record), metadata, [record.id, *(decoded(i) for (i,) in lists)])
+        yield replace(row, thread=row.thread or collections.get(record.collection, ""))
 
 
 def _log(connection: sqlite3.Connection) -> Iterator[Row]:
@@ -147,7 +162,7 @@ def _log(connection: sqlite3.Connection) -> Iterator[Row]:
 
 
 def _row(key: object, group: Hashable, what: str, where: str, metadata: dict[str, Any], more: list[str]) -> Row:
-    strings = said_in([value for name, value in metadata.items() if name != DOCUMENT])
+    strings = said_in(list(metadata.values()))
     return Row(
         key,
         group,
@@ -156,4 +171,5 @@ def _row(key: object, group: Hashable, what: str, where: str, metadata: dict[str
         decoded(metadata.get(DOCUMENT, metadata.get("data"))),
         [*strings, *more],
         described(metadata).get("owners", ()),
+        thread=next((decoded(metadata[name]) for name in _THREAD_KEYS if name in metadata), ""),
     )

@@ -41,7 +41,10 @@ def folders(store: Path) -> list[Path]:
 def applied_up_to(connection: sqlite3.Connection, scope: str) -> dict[str, int]:
     """By collection. An index that was never saved has no entry."""
     query = "SELECT s.collection, m.seq_id FROM segments s JOIN max_seq_id m ON m.segment_id = s.id WHERE s.scope = ?"
-    return dict(connection.execute(query, [scope]))
+    # Before version 1, the number was stored as bytes.
+    return {
+        id_: int.from_bytes(seq) if isinstance(seq, bytes) else seq for id_, seq in connection.execute(query, [scope])
+    }
 
 
 def clean(database: Path, library: ChromaLibrary) -> Check:

@@ -1,34 +1,75 @@
-"""LangGraph's SqliteStore. Its own delete leaves the vectors behind, with their namespace and key."""
+"""LangGraph's SQLite file: its store, whose own delete leaves the vectors behind, and its checkpoints."""
 
-from collections.abc import Hashable, Iterator
+import sqlite3
+from collections.abc import Hashable, Iterator, Sequence
 
 from ebbing.formats.foreign import ForeignMemory, Source
+from ebbing.formats.products.langgraph import has_checkpoints
 from ebbing.formats.sqlite.reading import opened_copy, tables_in
-from ebbing.in_place.product import RECORD, Row, decoded, parsed, said_in
-from ebbing.in_place.sqlite_files import Rowid, SqliteProduct
+from ebbing.in_place import neighbours
+from ebbing.in_place.product import RECORD, Copy, Row, decoded, parsed
+from ebbing.in_place.products import checkpoints
+from ebbing.in_place.sqlite_files import Rowid, SqliteProduct, exclusively
+from ebbing.in_place.unpacking import main_text, said_in
+
+_TABLES = ("store", "store_vectors", "store_migrations", "vector_migrations")
+_THREADS = """SELECT thread_id, '', type, checkpoint FROM checkpoints
+    UNION ALL SELECT thread_id, '', 'json', metadata FROM checkpoints
+    UNION ALL SELECT thread_id, channel, type, value FROM writes ORDER BY 1"""
 
 
 class LangGraph(SqliteProduct):
+    columns = (
+        *("prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes", "field_name", "embedding"),
+        *("v", "thread_id", "checkpoint_ns", "checkpoint_id", "parent_checkpoint_id", "type", "checkpoint", "metadata"),
+        *("task_id", "task_path", "idx", "channel"),
+    )
+
     def __init__(self, source: Source) -> None:
-        self._database = source.paths["database"].resolve()
-        self.tables = {self._database: ("store", "store_vectors", "store_migrations", "vector_migrations")}
+        self._database, self._picked = source.paths["database"].resolve(), neighbours.picked_folder(source)
+        with opened_copy(self._database) as connection:
+            self._has_threads = has_checkpoints(tables_in(connection))
+        self.tables = {self._database: (*_TABLES, *(("checkpoints", "writes") if self._has_threads else ()))}
 
     def group_of(self, memory: ForeignMemory) -> Hashable:
         return memory.ref["prefix"], memory.ref["key"]
 
     def rows(self) -> Iterator[Row]:
         with opened_copy(self._database) as connection:
-            for rowid, prefix, key, value in connection.execute("SELECT rowid, prefix, key, value FROM store"):
-                group = decoded(prefix), decoded(key)
-                yield item_row(Rowid(self._database, "store", rowid), group, *group, parsed(value))
-            if "store_vectors" in tables_in(connection):
-                for rowid, prefix, key in connection.execute("SELECT rowid, prefix, key FROM store_vectors"):
-                    group = decoded(prefix), decoded(key)
-                    yield item_row(Rowid(self._database, "store_vectors", rowid), group, *group, None, "vector")
+            tables = tables_in(connection)
+            connection.text_factory = bytes
+            yield from self._items(connection, "store", "value", RECORD) if "store" in tables else ()
+            yield from self._items(connection, "store_vectors", "NULL", "vector") if "store_vectors" in tables else ()
+            yield from checkpoints.thread_rows("", connection.execute(_THREADS)) if self._has_threads else ()
+
+    def prepare(self, rows: Sequence[Row]) -> None:
+        if checkpoints.threads_in(rows):
+            checkpoints.saver_class("Sqlite")
+
+    def delete(self, rows: Sequence[Row]) -> None:
+        if threads := checkpoints.threads_in(rows):
+            with exclusively(self._database) as connection:
+                saver = checkpoints.saver_class("Sqlite")(connection)
+                saver.is_setup = True  # or it would migrate the file
+                for thread in threads:
+                    connection.execute("BEGIN")  # which the saver commits
+                    saver.delete_thread(thread.id)
+        super().delete(rows)
+
+    def copies(self) -> Iterator[Copy]:
+        yield from super().copies()
+        yield from neighbours.copies_near(self.files(), inside=self._picked, companion=neighbours.of_langgraph)
+
+    def _items(self, connection: sqlite3.Connection, table: str, value: str, what: str) -> Iterator[Row]:
+        for rowid, prefix, key, raw in connection.execute(f"SELECT rowid, prefix, key, {value} FROM {table}"):
+            group = decoded(prefix), decoded(key)
+            yield item_row(Rowid(self._database, table, rowid), group, *group, parsed(raw), what)
 
 
 def item_row(handle: object, group: Hashable, prefix: str, key: str, value: object, what: str = RECORD) -> Row:
     """Any label of the namespace may be the person."""
     strings = said_in(value)
-    text = max(strings, key=len, default="")
-    return Row(handle, group, what, f"{prefix}/{key}", text, [prefix, key, *strings], prefix.split("."))
+    where = f"{prefix}/{key}"
+    return Row(
+        handle, group, what, where, main_text(strings), [prefix, key, *strings], prefix.split("."), thread=prefix
+    )

@@ -2,20 +2,19 @@
 
 import codecs
 import json
-import os
-import shutil
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import psutil
 
-from ebbing import home
 from ebbing.formats.foreign import ForeignMemory, Source
 from ebbing.formats.text.json_lines import MAX_LINE_CHARACTERS
+from ebbing.in_place import neighbours
 from ebbing.in_place.holders import refuse_if_any
-from ebbing.in_place.product import RECORD, Product, Row, parsed, said_in
+from ebbing.in_place.product import RECORD, Copy, Product, Row, draft_of, parsed, replace_file
+from ebbing.in_place.unpacking import UNREAD, main_text, said_in
 from ebbing.model.errors import StoreFileError
 
 _RELATION = ("from", "relationType", "to")
@@ -28,7 +27,8 @@ class McpMemory(Product):
 
     def __init__(self, source: Source) -> None:
         self._file = source.paths["file"].resolve()
-        self._draft = self._file.with_name(f".{self._file.name}.erasing")
+        self._draft = draft_of(self._file)
+        self._picked = neighbours.picked_folder(source)
 
     def files(self) -> list[Path]:
         return [file for file in (self._file, self._draft) if file.exists()]
@@ -46,13 +46,22 @@ class McpMemory(Product):
                 yield Row(whole, whole, "entity", name, name, said, [name])
                 for place, item in enumerate(fields["observations"]):
                     text = item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
-                    yield Row((number, place), (name, text), RECORD, name, text, said, [name])
+                    yield Row(
+                        (number, place),
+                        (name, text),
+                        RECORD,
+                        name,
+                        text,
+                        [*said, *said_in(item)],
+                        [name],
+                        within=[whole],
+                    )
             elif fields.get("type") == "relation":
                 parts = tuple(str(fields.get(name)) for name in _RELATION)
                 yield Row(whole, parts, RECORD, "relations", " ".join(parts), said, [parts[0], parts[2]])
             elif line.strip():
                 strings = said_in(value)
-                yield Row(whole, whole, "unreadable line", self._file.name, max(strings, key=len, default=""), strings)
+                yield Row(whole, whole, "unreadable line", self._file.name, main_text(strings), strings)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -61,37 +70,25 @@ class McpMemory(Product):
 
     def delete(self, rows: Sequence[Row]) -> None:
         self._draft.unlink(missing_ok=True)
-        if not rows:
-            return
-        try:
-            self._draft.touch(mode=0o600, exist_ok=False)
-            with self._draft.open("wb") as draft:
-                self._write_without({row.key for row in rows}, draft)
-                draft.flush()
-                os.fsync(draft.fileno())
-            shutil.copymode(self._file, self._draft)
-            if hasattr(os, "chown"):
-                status = self._file.stat()
-                with suppress(PermissionError):  # only root can give a file away
-                    os.chown(self._draft, status.st_uid, status.st_gid)
-            self._draft.replace(self._file)
-        finally:
-            self._draft.unlink(missing_ok=True)
-        home.sync_folder(self._file.parent)
+        if rows:
+            replace_file(self._file, self._without({row.key for row in rows}))
+
+    def copies(self) -> Iterator[Copy]:
+        return neighbours.copies_near(self.files(), inside=self._picked)
 
     def stored_values(self) -> Iterator[bytes]:
         return (line for _, line in self._lines())
 
-    def _write_without(self, gone: set[tuple[int, int | None]], draft: BinaryIO) -> None:
+    def _without(self, gone: set[tuple[int, int | None]]) -> Iterator[bytes]:
         changed = {number for number, _ in gone}
         for number, line in self._lines():
             if number not in changed:
-                draft.write(line)
+                yield line
             elif (number, None) not in gone:
                 entity = _value(line)
                 kept = [item for place, item in enumerate(entity["observations"]) if (number, place) not in gone]
                 text = json.dumps({**entity, "observations": kept}, ensure_ascii=False, separators=(",", ":"))
-                draft.write(text.encode(errors="backslashreplace") + line[len(line.rstrip(b"\r\n")) :])
+                yield text.encode(errors="backslashreplace") + line[len(line.rstrip(b"\r\n")) :]
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:
         with self._file.open("rb") as file:
@@ -119,5 +116,5 @@ def _value(line: bytes) -> Any:
     try:
         text = line.removeprefix(codecs.BOM_UTF8).decode()
     except UnicodeDecodeError:
-        return line.decode("cp1252", errors="replace")
+        return [line.decode(errors="replace"), UNREAD]
     return parsed(text.strip().strip("\x1a\0"))

@@ -9,11 +9,16 @@ from ebbing.formats.candidate import Candidate
 from ebbing.formats.products.mem0 import default_history as usual_place
 from ebbing.formats.products.mem0_history import is_history
 from ebbing.formats.sqlite.reading import opened_copy, tables_in
-from ebbing.in_place.product import RECORD, Row, decoded, said_in
+from ebbing.in_place.product import RECORD, Row, decoded
 from ebbing.in_place.sqlite_files import Rowid
+from ebbing.in_place.unpacking import said_in
 from ebbing.model.errors import StoreFileError
 
 TABLES = ("history", "messages")
+COLUMNS = (
+    *("id", "memory_id", "old_memory", "new_memory", "new_value", "event", "created_at", "updated_at", "is_deleted"),
+    *("actor_id", "role", "session_scope", "content", "name"),
+)
 NOT_FOUND = "mem0's history file was not found, and it keeps every wording. Name it with --history, or in the window."
 MISSING = Check("History erased", False, NOT_FOUND)
 _OWNER_KEYS = ("user_id", "agent_id", "run_id", "actor_id")
@@ -33,7 +38,8 @@ def payload_row(key: object, point_id: str, payload: object, live: Collection[Ha
     if isinstance(linked := fields.get("linked_memory_ids"), list) and "entity_type" in fields:
         follows = [group for group in map(memory_group, linked) if group in live]
         return Row(key, key, "entity", f"entity {point_id}", text, strings, owners, follows)
-    return Row(key, memory_group(point_id), RECORD, point_id, text, [point_id, *strings], owners)
+    run = decoded(fields.get("run_id"))
+    return Row(key, memory_group(point_id), RECORD, point_id, text, [point_id, *strings], owners, thread=run)
 
 
 def history_rows(file: Path, live: Collection[Hashable], *, stands_alone: bool = False) -> Iterator[Row]:
@@ -57,7 +63,7 @@ def history_rows(file: Path, live: Collection[Hashable], *, stands_alone: bool =
                 number, scope, content, name = map(decoded, values)
                 key = Rowid(file, "messages", rowid)
                 owners = [unquote(part.partition("=")[2]) for part in scope.split("&")]
-                yield Row(key, key, "message", f"message {number}", content, [name], owners)
+                yield Row(key, key, "message", f"message {number}", content, [name], owners, thread=scope)
 
 
 def checked_history(file: Path) -> Path:

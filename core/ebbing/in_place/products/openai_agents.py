@@ -5,18 +5,21 @@ from collections.abc import Hashable, Iterator
 
 from ebbing.formats.foreign import ForeignMemory, Source
 from ebbing.formats.sqlite.reading import opened_copy, quoted, tables_in
-from ebbing.in_place.product import RECORD, Row, decoded, parsed, said_in
+from ebbing.in_place import neighbours
+from ebbing.in_place.product import RECORD, Copy, Row, decoded, parsed
 from ebbing.in_place.sqlite_files import Rowid, SqliteProduct
+from ebbing.in_place.unpacking import main_text, said_in
 
 _MESSAGE_COLUMNS = {"id", "session_id", "message_data"}
 _SESSION_COLUMNS = {"session_id", "created_at", "updated_at"}
 # AdvancedSQLiteSession's bookkeeping.
 _SIDE_TABLES = {"message_structure", "turn_usage", "branch_reservations", "session_clear_generations"}
-_STRUCTURAL = {"role", "type", "status", "id", "call_id"}
+# Or erasing someone called "user" would take every question. Encrypted reasoning goes with the item that it led to.
+_STRUCTURAL = {"role", "type", "status", "id", "call_id", "encrypted_content"}
 
 
 class OpenAIAgents(SqliteProduct):
-    limits = ("Images, files and encrypted items are found by their session alone.",)
+    limits = ("Images and files are found by their session alone, and encrypted reasoning by the item it led to.",)
 
     def __init__(self, source: Source) -> None:
         self._database = source.paths["database"].resolve()
@@ -26,6 +29,12 @@ class OpenAIAgents(SqliteProduct):
         self._sessions = [table for table, names in columns.items() if names == _SESSION_COLUMNS]
         self._sessions += sorted(_SIDE_TABLES & columns.keys())
         self.tables = {self._database: (*self._messages, *self._sessions)}
+        self.columns = _MESSAGE_COLUMNS.union(_SESSION_COLUMNS, *(columns[table] for table in self._sessions))
+        self._picked = neighbours.picked_folder(source)
+
+    def copies(self) -> Iterator[Copy]:
+        yield from super().copies()
+        yield from neighbours.copies_near(self.files(), inside=self._picked)
 
     def group_of(self, memory: ForeignMemory) -> Hashable:
         return memory.ref["table"], memory.ref["id"]
@@ -61,14 +70,7 @@ class OpenAIAgents(SqliteProduct):
             elif "call_id" in fields and "role" not in fields:
                 group, what = (table, session, str(fields["call_id"])), "tool call"
             following[session] = group
-            strings = said_in(_without_structure(fields))
-            text = max(strings, key=len, default="")
+            strings = [text for text in said_in(fields, ignoring=_STRUCTURAL) if text not in fields]
+            text = main_text(strings)
             key = Rowid(self._database, table, rowid)
-            yield Row(key, group, what, f"{table}, {session}, item {number}", text, strings, [session])
-
-
-def _without_structure(value: object) -> object:
-    """Or erasing someone called "user" would take every question."""
-    if isinstance(value, dict):
-        return [_without_structure(item) for name, item in value.items() if name not in _STRUCTURAL]
-    return list(map(_without_structure, value)) if isinstance(value, list) else value
+            yield Row(key, group, what, f"{table}, {session}, item {number}", text, strings, [session], thread=session)
