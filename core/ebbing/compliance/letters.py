@@ -7,9 +7,11 @@ from datetime import date
 from typing import Any
 
 from ebbing.compliance import answering, register
+from ebbing.compliance.organisation import organisation_of
 from ebbing.engine.engine import Engine
 from ebbing.model.checks import optional_name
 from ebbing.model.holds import GROUND_TEXT, Ground
+from ebbing.model.organisation import Organisation
 from ebbing.model.requests import Request, RequestKind, RequestStatus, Resolution
 
 _ASKED = {
@@ -52,13 +54,6 @@ _WHO_ARE_YOU = (
 
 
 @dataclass(frozen=True)
-class Organisation:
-    name: str = ""
-    contact: str = ""
-    authority: str = ""
-
-
-@dataclass(frozen=True)
 class Letter:
     subject: str
     greeting: str
@@ -75,12 +70,13 @@ class Letter:
 def letter_for(engine: Engine, reference: str, to: object = None) -> Letter:
     """The letter that fits how far the request has got. `to` is the name to greet, for one that no longer holds it."""
     with engine.browse() as reading:
-        request, sender = register.request_with(reading, reference), Organisation()
+        request, sender = register.request_with(reading, reference), organisation_of(reading)
         today = register.day_of(reading.now)
         steps = answering.erasure_steps(reading, request)
     name = optional_name(to, "The name").strip() or next(filter(_is_a_name, request.names[:1]), "")
     subject = f"Your request {_ASKED[request.kind]} (our reference {request.reference})"
-    signature = f"{sender.name or '[your organisation]'}\n{sender.contact or '[your contact details]'}"
+    officer = f"\nData protection officer: {sender.officer}" if sender.officer else ""
+    signature = f"{sender.name or '[your organisation]'}\n{sender.contact or '[your contact details]'}{officer}"
     greeting = f"Dear {name}," if name else "Hello,"
     parts = [
         _day(today),

@@ -259,6 +259,7 @@ def reopen(engine: Engine, reviewer: str, reference: str, reason: object, names:
         if not old.names and set(old.name_hashes).isdisjoint(map(engine.ledger.name_hash, given)):
             raise InvalidInputError(f"None of those names is one that {old.reference} was entered with.")
         before = f"It had been {old.status}{f' on {old.closed}' if old.closed else ''}. {old.outcome}".strip()
+        earlier = {"closed": old.closed or "", "reopened": today, "status": old.status, "resolution": old.resolution}
         request = replace(
             _unanswered(old),
             names=tuple(given),
@@ -266,6 +267,7 @@ def reopen(engine: Engine, reviewer: str, reference: str, reason: object, names:
             status=RequestStatus.OPEN,
             closed=None,
             reopened=today,
+            earlier_answers=(*old.earlier_answers, {name: str(value) for name, value in earlier.items()}),
             erasure=0,
             receipts={},
             products_erased=(),

@@ -1,14 +1,12 @@
 """The register as a table, for a spreadsheet or a program."""
 
-import csv
 import json
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-from ebbing.formats.outputs import replacing
-from ebbing.formats.text.formulas import harmless
+from ebbing.formats.outputs import replacing, write_table
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.requests import Request
 
@@ -54,8 +52,7 @@ def export_register(requests: Iterable[Request], today: date, path: Path) -> Non
             json.dump([request_json(request, today) for request in requests], file, indent=2, ensure_ascii=False)
             file.write("\n")
             return
-        file.write("\ufeff")  # without the mark, Excel guesses the encoding
-        csv.writer(file).writerows([COLUMNS, *(map(harmless, row.values()) for row in rows(requests, today))])
+        write_table(file, COLUMNS, (row.values() for row in rows(requests, today)))
 
 
 def _cell(value: object) -> str:

@@ -113,6 +113,7 @@ class Request:
     resolution: Resolution = Resolution.NONE
     undecided: int = 0  # the possible mentions that its last answer left
     reopened: date | None = None
+    earlier_answers: tuple[Mapping[str, str], ...] = ()  # each one's `closed`, `reopened`, `status` and `resolution`
 
     @property
     def deadline(self) -> date:

@@ -7,6 +7,7 @@ import pytest
 from ebbing import EbbingError, Store
 from ebbing.compliance import answering, holds, register
 from ebbing.compliance.letters import letter_for
+from ebbing.compliance.organisation import set_organisation
 from ebbing.compliance.register_export import export_register
 from ebbing.erasure.selector import Choices
 from ebbing.model.requests import RequestKind, Resolution
@@ -183,6 +184,14 @@ def test_every_letter_gives_the_outcome_and_the_right_to_complain(engine, kind, 
     register.close(engine, "dana", "R-1", "<Fraud> checks", resolution=resolution)
     written = letter_for(engine, "R-1")
     assert (said in written.text, "right to complain" in written.text, "<Fraud>" in written.page) == (True, True, False)
+
+
+def test_a_letter_is_signed_by_the_organisation_or_says_what_to_fill_in(engine):
+    enter(engine, "access")
+    assert letter_for(engine, "R-1").gaps == ("your organisation", "your contact details")
+    set_organisation(engine, "dana", {"name": "Acme", "contact": "privacy@example.com", "authority": "the ICO"})
+    assert letter(engine).endswith("Acme\nprivacy@example.com\n")
+    assert ("Ours is the ICO." in letter(engine), letter_for(engine, "R-1").gaps) == (True, ())
 
 
 def test_the_letter_for_a_partial_erasure_says_what_is_kept_and_why(engine, agent, reviewer):

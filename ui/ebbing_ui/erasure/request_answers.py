@@ -22,7 +22,7 @@ from ebbing_ui.erasure.acting import submit
 from ebbing_ui.erasure.request_questions import Work, refreshes_itself
 from ebbing_ui.erasure.saving import save_pdf
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Part, button, paragraph, row, tooltip
+from ebbing_ui.widgets.basics import STRETCH, Part, button, heading, holder, paragraph, row, tooltip
 from ebbing_ui.widgets.dialogs import Question, choose_file
 from ebbing_ui.widgets.forms import form
 from ebbing_ui.widgets.working import Working
@@ -96,15 +96,15 @@ class CorrectionQuestion(FindingsQuestion):
         self.wording.setAccessibleName("The right wording")
         self.wording.setTabChangesFocus(True)
         self.wording.setFixedHeight(self.wording.fontMetrics().height() * 5)
-        super().__init__(parent, "Correct what is held", _CORRECTING, "Correct", found, self.wording, self.untrue)
+        editor = holder(heading("The right wording"), self.wording, self.untrue)
+        super().__init__(parent, "Correct what is held", _CORRECTING, "Correct", found, editor)
         self.table.currentItemChanged.connect(self._show_current)
         self.wording.textChanged.connect(self._note)
         self.untrue.clicked.connect(self._note)
         if found:
             self.table.setCurrentItem(self.items[0])
         else:
-            self.wording.hide()
-            self.untrue.hide()
+            editor.hide()
             self.yes.setText("Close the request")
 
     @property

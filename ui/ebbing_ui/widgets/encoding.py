@@ -24,7 +24,9 @@ class EncodingQuestion(Question):
         self.sample.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.sample.setTabChangesFocus(True)
         fields = form({"Encoding": self.encoding, "Preview": self.sample})
-        super().__init__(parent, f"Which encoding is {one_line(path.name, 60)} in?", _ADVICE, "Read it so", fields)
+        super().__init__(
+            parent, f"Which encoding is {one_line(path.name, 60)} in?", _ADVICE, "Use this encoding", fields
+        )
         self.setMinimumWidth(720)
         self.finished.connect(lambda: setattr(self, "_gone", True))
         self.encoding.currentIndexChanged.connect(self._read)
