@@ -96,6 +96,8 @@ class StoreAndModel(RuleBasedStateMachine):
         text, parents = f"Entry {self.written} on {person}", [parent] if parent else []
         memory = self.store.agent(scope).remember(text, kind=kind, importance=0.95, derived_from=parents)
         self.memories[memory.id] = Modelled(scope, person, text, parent, kind == "lesson")
+        for covered in self.holds.values():
+            covered.update([memory.id] * (parent in covered))
 
     @with_memories
     @rule(place=places, confirming=st.booleans())
