@@ -15,6 +15,7 @@ from ebbing.model.memory import memory_json
 from ebbing.model.moments import moment_iso
 
 PREVIEW_LINES = 50
+HOW_TO_DECIDE = "Decide each with --take ID or --spare ID, or all with --take-possible or --spare-possible."
 
 
 def preview_json(engine: Engine, preview: Preview) -> dict[str, Any]:
@@ -51,7 +52,7 @@ def preview_lines(engine: Engine, preview: Preview, *, erasing: bool = True) -> 
     if company.possible_aliases:
         yield f"If any of these is theirs, add it with --alias: {one_line(', '.join(company.possible_aliases), 600)}"
     if plan.undecided:
-        yield "Decide each with --take ID or --spare ID, or all with --take-possible or --spare-possible."
+        yield HOW_TO_DECIDE
     if not erasing:
         yield f"Found {memories_counted(plan.found)}."
         return

@@ -54,7 +54,9 @@ def report_receipts(
     if any(copy["kind"] == "backup" for receipt in receipts for copy in receipt.document.get("copies", ())):
         say("To erase it from the backups too, run `ebbing backups` with --scrub.", error=True)
     statuses = {receipt.document["status"] for receipt in receipts}
-    if "incomplete" in statuses:
+    if any(receipt.undecided for receipt in receipts):
+        say("To complete it, run it again with --take ID, --spare ID, --take-possible or --spare-possible.", error=True)
+    elif "incomplete" in statuses:
         say(f"To finish, run: {finish}", error=True)
     elif any(receipt.waits_on_names for receipt in receipts):
         say(f"Erase what bears the name, with --scope or --id. Then run: {finish}", error=True)

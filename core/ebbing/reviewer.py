@@ -15,10 +15,10 @@ from ebbing.engine.approvals import Approval, open_approvals
 from ebbing.engine.describing import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Writing
-from ebbing.erasure.erasing import erase, finish_erasures
+from ebbing.erasure.erasing import decide_mentions, erase, finish_erasures
 from ebbing.erasure.planning import plan_erasure
 from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.selector import Aim, Selector, checked_names
+from ebbing.erasure.selector import Aim, Choices, Selector, checked_names
 from ebbing.inspection.cases import ReviewItem, review_items
 from ebbing.inspection.inspector import Inspector
 from ebbing.inspection.listing import memories_numbered
@@ -209,9 +209,17 @@ class Reviewer:
         """What is held about a person, as JSON values. `mask` names other people whom no memory is tagged with."""
         return access_report([self._engine], Selector.of(subject=subject, **aim), mask=checked_names(mask))
 
-    def finish_erasures(self) -> list[Receipt]:
-        """Scrub again after a crash or an incomplete receipt."""
-        return finish_erasures(self._engine, self.name)
+    def finish_erasures(
+        self,
+        *,
+        take: Iterable[str] | None = None,
+        spare: Iterable[str] | None = None,
+        take_possible: bool = False,
+        spare_possible: bool = False,
+    ) -> list[Receipt]:
+        """Decide possible mentions that erasures left, and scrub again after a crash or an open reader."""
+        choices = Choices.of(spare, None, take, take_possible, spare_possible)
+        return [*decide_mentions(self._engine, self.name, choices), *finish_erasures(self._engine, self.name)]
 
     def set_policy(self, policy: str | os.PathLike[str]) -> int:
         """Check and sign a preset or a TOML file as the store's policy. Returns its version."""

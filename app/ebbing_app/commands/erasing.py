@@ -9,24 +9,28 @@ import click
 
 from ebbing.compliance.previewing import preview_of
 from ebbing.engine.engine import Engine
+from ebbing.engine.following import number_of
 from ebbing.erasure import erasing
 from ebbing.erasure.issuing import issued_receipts
 from ebbing.erasure.planning import check_choices
 from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
-from ebbing.erasure.selector import Selector
+from ebbing.erasure.selector import Choices, Selector
+from ebbing.erasure.undecided import stored_ids
 from ebbing.formats.own_store import is_ebbing_store
 from ebbing.in_place import keyless
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError
+from ebbing.model.ids import format_id
 from ebbing.transfer.locating import Location, check_outside, locate
 from ebbing_app import aiming, terminal
 from ebbing_app.locations import LOCATION
 from ebbing_app.outputs import prepare_outputs
-from ebbing_app.previews import preview_json, preview_lines
+from ebbing_app.previews import HOW_TO_DECIDE, PREVIEW_LINES, preview_json, preview_lines
 from ebbing_app.receipts import print_receipt, report_receipts, save_receipt
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
+from ebbing_app.timestamps import certificate_option, print_timestamp_check
 
 
 @click.command()
@@ -35,7 +39,7 @@ from ebbing_app.terminal import FILE, say
 @aiming.erasure_options
 @aiming.receipt_options
 @click.option("--reference", help="Your own reference for the request, printed on the receipt.")
-@click.option("--finish", is_flag=True, help="Finish erasures that a crash, an open reader or a hold had stopped.")
+@click.option("--finish", is_flag=True, help="Finish erasures that a crash, a hold or undecided mentions stopped.")
 @click.option("--keys-lost", is_flag=True, help="Erase though the store's keys are lost. Your account signs instead.")
 @click.option("--history", metavar="FILE", type=FILE, help="For mem0: its history.db, if that is kept elsewhere.")
 @terminal.reviewer_option
@@ -57,7 +61,8 @@ def erase(
 
     Whatever derives from an erased memory is erased with it.
     """
-    if finish and any(value not in (None, (), {}, False, True) for value in aim.values()):
+    deciding = {name: aim[name] for name in ("take", "spare", "take_possible", "spare_possible")}
+    if finish and any(aim[name] not in (None, (), {}, False, True) for name in aim.keys() - deciding.keys()):
         raise InvalidInputError("--finish takes no subject, request, scope or id.")
     selector = None if finish else Selector.of(**aim)
     reviewer = checked_name(reviewer, "The reviewer's name")
@@ -92,13 +97,32 @@ def erase(
             if selector:
                 receipts = [erasing.erase(engine, reviewer, selector, reference=reference, progress=progress)]
             else:
-                receipts = erasing.finish_erasures(engine, reviewer, progress)
+                receipts = erasing.decide_mentions(engine, reviewer, Choices.of(**deciding), progress)
+                receipts += erasing.finish_erasures(engine, reviewer, progress)
+        waiting = finish and _list_undecided(opened, as_json)
     if keys_lost and any(r.document["status"] == "partial" and not r.waits_on_names for r in receipts):
         say("No hold can be released without the keys. To go on, use `ebbing adopt` and delete this file.", error=True)
-    if not (receipts or as_json):
+    if not (receipts or as_json or waiting):
         say("No erasure is unfinished.")
     again = f"ebbing erase {terminal.quoted(path)} --finish{' --keys-lost' if keys_lost else ''}"
     report_receipts(receipts, receipt_file, pdf, again, as_json=as_json, many=finish)
+    if waiting:
+        sys.exit(1)
+
+
+def _list_undecided(engine: Engine, as_json: bool) -> bool:
+    """Whether any erasure still waits for decisions."""
+    with engine.browse() as reading:
+        waiting = stored_ids(reading)
+        for order, ids in waiting.items():
+            say(f"Erasure {number_of(order)} waits for decisions on possible mentions.", error=as_json)
+            for record in reading.records(ids[:PREVIEW_LINES]):
+                say(f"{format_id(record.id)}  {one_line(record.latest.text)}", error=as_json)
+            if len(ids) > PREVIEW_LINES:
+                say(f"... and {len(ids) - PREVIEW_LINES:,} more; a preview with --subject lists them.", error=as_json)
+    if waiting:
+        say(HOW_TO_DECIDE, error=True)
+    return bool(waiting)
 
 
 def _preview(engine: Engine, selector: Selector, as_json: bool) -> None:
@@ -108,7 +132,7 @@ def _preview(engine: Engine, selector: Selector, as_json: bool) -> None:
         terminal.print_json(preview_json(engine, preview))
         return
     say("\n".join(preview_lines(engine, preview)))
-    if not preview.plan.is_empty:
+    if preview.plan.possible or not preview.plan.is_empty:
         say("Nothing was erased. Add --yes to erase for good.")
 
 
@@ -145,15 +169,17 @@ def _receipt_row(receipt: Receipt) -> tuple[object, ...]:
 @click.command("check-receipt")
 @click.argument("file", type=FILE)
 @click.option("--key", "key_file", metavar="PUBLIC.pem", type=FILE, required=True, help="From `ebbing key public`.")
-def check_receipt(file: Path, key_file: Path) -> None:
-    """Check a receipt's signature, without the store."""
+@certificate_option
+def check_receipt(file: Path, key_file: Path, certificate: Path | None) -> None:
+    """Check a receipt's signature and its timestamp, without the store."""
     receipt = read_receipt(file)
     if not is_genuine(receipt, read_public_key(key_file)):
         say("The signature is NOT valid: the receipt was altered, or another key signed it.")
         sys.exit(1)
     say("The signature is valid.")
     print_receipt(receipt)
-    sys.exit(0 if receipt.complete else 1)
+    stamped = print_timestamp_check(receipt, file, certificate)
+    sys.exit(0 if receipt.complete and stamped else 1)
 
 
 COMMANDS = (erase, receipts, check_receipt)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from ebbing.compliance import holds
@@ -184,7 +185,8 @@ def originals_for(engine: Engine, plan: ReplayPlan, live: Engine | None = None) 
             with suppress(EbbingError):
                 # An old file may still name someone who has been erased since.
                 notes = _originals_in(other, wanted - found.keys())
-                found.update((token, note) for token, note in notes if not any(map(erased.names_in, note.words)))
+                named = partial(erased.names_in, bare=True)
+                found.update((token, note) for token, note in notes if not any(map(named, note.words)))
             if wanted <= found.keys():
                 break
     return found
@@ -209,7 +211,8 @@ def _is_refused(engine: Engine) -> bool:
 
 
 def _again(entry: Entry, first: Original) -> dict[str, object]:
-    return {"replays": entry["token"], "first_made": entry["at"], **({"number": first.number} if first.number else {})}
+    number = {"number": first.number} if first.number else {}
+    return {"replays": entry["token"], "first_made": entry["at"], **number, **entry.get("mentions", {})}
 
 
 def _replay_orders(

@@ -14,6 +14,7 @@ from ebbing.erasure.planning import Plan
 from ebbing.erasure.proving import Check
 from ebbing.erasure.receipt import Receipt, sign_receipt
 from ebbing.erasure.residue import FRAGMENT_BYTES
+from ebbing.erasure.undecided import latest_counts
 from ebbing.model.holds import GROUND_TEXT
 from ebbing.model.moments import moment_iso
 from ebbing.model.records import Decision, canonical_json, stored_object
@@ -33,7 +34,10 @@ _NAMED = (
     "Names of scopes or agents that mention the subject, and that other memories still bear. Erase those memories, "
     "then finish this erasure."
 )
-ONLY_NAMES_GIVEN = "It finds the names that were given. A text that describes the person without one is not found."
+ONLY_NAMES_GIVEN = (
+    "It finds the names that were given, and lists their variants and what stands near them for a person to decide. "
+    "A text that only describes the person is not found."
+)
 ONLY_A_COPY = "This file is a copy of the store. The erasure does not reach the original or the original's backups."
 _LEDGER = (
     "A ledger outside the store keeps the erased ids and keyed hashes of the erased texts and names, so that no "
@@ -61,8 +65,11 @@ def issue(
     proved = all(check.passed for check in checks)
     named = labels.needed(writing.connection, detail.get("named", ()))
     withheld = [*_withheld(writing, detail, plan), {"count": len(named), "why": _NAMED, "named": True}]
-    undecided = detail.get("possible", {}).get("undecided")
-    shortfalls = {"incomplete": not proved or undecided, "partial": detail.get("held") or named}
+    possible = latest_counts(writing, order)
+    shortfalls = {
+        "incomplete": not proved or (possible and possible["undecided"]),
+        "partial": detail.get("held") or named,
+    }
     # A later step must not pass for the search that an earlier one lacks.
     shortfalls["unsearched"] = not searched or _follows_unsearched(writing, detail)
     body: dict[str, Any] = {
@@ -77,7 +84,7 @@ def issue(
         "selected_by": detail["by"],
         "searched": detail["searched"],
         "counts": detail["counts"],
-        **({"possible": detail["possible"]} if "possible" in detail else {}),
+        **({"possible": possible} if possible else {}),
         "checks": [check._asdict() for check in checks],
         "withheld": [entry for entry in withheld if entry["count"]],
         "copies": list(_copies(engine, order, plan)),
@@ -165,7 +172,7 @@ def _withheld(reading: Reading, detail: dict[str, Any], plan: Plan | None) -> It
         yield {"count": len(held & covered[seq]), "why": why, "hold": number}
     counts = {
         "Under a legal hold that has since been released.": len(held - held_ids(reading)) if held else 0,
-        "Matched, but the officer chose to keep them.": detail.get("spared", 0),
+        "Matched, but the officer chose to keep them.": max(detail.get("spared", 0) - len(detail.get("judged", ())), 0),
         "Written by runs that had recalled an erased memory, and not ticked by the officer.": detail.get("offered", 0),
         "Entries of the register that keep the name until they are answered.": detail.get("requests_kept", 0),
         "Sources, notes or entries of the log or the register that match, and stay.": detail.get("entries_kept", 0),

@@ -2,16 +2,19 @@
 
 from collections.abc import Collection, Iterable
 from enum import StrEnum
+from functools import cached_property
 
 from ebbing.engine.transaction import Reading
-from ebbing.erasure.possible import Mention, Passage, classify, name_parts
+from ebbing.erasure.possible import Clue, Mention, ranked
+from ebbing.erasure.searching import StoreSearch, passage_of
 from ebbing.erasure.selector import By, Selector
+from ebbing.erasure.undecided import Earlier, earlier_erasures
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import NEVER
 from ebbing.model.records import Record
 from ebbing.model.terms import Link
 from ebbing.model.words import field_strings, surrounding_strings
-from ebbing.storage import links, memories, mentions, search, stubs
+from ebbing.storage import links, memories, search, stubs
 from ebbing.storage.bounded import each_record
 from ebbing.storage.entries import sharing_a_key
 from ebbing.storage.stubs import Stub
@@ -45,9 +48,11 @@ def why_matched(selector: Selector, record: Record) -> Why | None:
     if selector.by is By.SOURCE:
         pinned = (pin.name for revision in record.revisions for pin in revision.pins)
         return Why.SOURCE if any(map(selector.is_value, pinned)) else None
-    if why := _why_by_tags(selector, record):
-        return why
-    return Why.MENTIONS if selector.names and any(map(selector.is_mentioned_in, strings_of(record))) else None
+    if selector.by is not By.SUBJECT:
+        return _why_by_tags(selector, record)
+    if not selector.is_certain(passage_of(record).whole, record.subjects):
+        return None
+    return _why_by_tags(selector, record) or Why.MENTIONS
 
 
 def _why_by_tags(selector: Selector, tags: Record | Stub) -> Why | None:
@@ -82,6 +87,8 @@ class Reach:
         if selector.by is By.SCOPE and selector.written_by >= self._reading.now:
             ids = memories.ids_of(connection, memories.numbers_in(connection, selector.value))
             return {ids[number]: Why.SCOPE for number in sorted(ids)} | found
+        if selector.by is By.SUBJECT:
+            return found | dict.fromkeys(sorted(self.earlier.held), Why.CHOSEN) | self._certain()
         records = each_record(connection, sorted(self._candidates()))
         found.update((record.id, why) for record in records if (why := why_matched(selector, record)))
         return found
@@ -108,7 +115,7 @@ class Reach:
         """What the selector and the officer's choices take, and what is offered besides."""
         selector, found = self._selector, self.with_descendants(self.direct())
         self.possible = {id_: mention for id_, mention in self._possible().items() if id_ not in found}
-        taken = {id_: Why.POSSIBLE for id_ in self.possible if selector.choices.takes(id_)}
+        taken = {id_: Why.POSSIBLE for id_ in self.possible if self.takes(id_)}
         found |= self.with_descendants(taken, found)
         offered = self.informed_by(found)
         added = {id_: offered.get(id_, Why.CHOSEN) for id_ in sorted(selector.choices.added)}
@@ -116,15 +123,43 @@ class Reach:
         found |= self.with_descendants(more, found)
         return found, {id_: why for id_, why in offered.items() if id_ not in found and id_ not in self.possible}
 
+    def takes(self, id_: int) -> bool | None:
+        """Of a possible mention. What an earlier step of this erasure spared stays spared, unless it is named."""
+        choices = self._selector.choices
+        if id_ in self.earlier.judged and id_ not in choices.added and id_ not in choices.redacted:
+            return False
+        return choices.takes(id_)
+
+    @cached_property
+    def earlier(self) -> Earlier:
+        selector, reading = self._selector, self._reading
+        if not selector.names or selector.written_by != NEVER:
+            return Earlier()
+        earlier = earlier_erasures(reading, selector.names, selector.person.whole)
+        for ids in (earlier.undecided, earlier.judged, earlier.held) if selector.within else ():
+            outside = {record.id for record in reading.records(ids) if not selector.covers(record.scope)}
+            if outside and ids is not earlier.judged:  # they are still to be done, so this is no last step
+                earlier.orders.clear()
+            ids -= outside
+        return earlier
+
+    @cached_property
+    def _search(self) -> StoreSearch:
+        return StoreSearch(self._reading.connection, self._selector)
+
+    def _certain(self) -> dict[int, Why]:
+        search, doubted = self._search, self.earlier.doubted
+        return {
+            id_: Why.TAGGED if id_ in search.tagged else Why.MENTIONS for id_ in search.certain if id_ not in doubted
+        }
+
     def _possible(self) -> dict[int, Mention]:
-        selector, connection = self._selector, self._reading.connection
-        if selector.written_by != NEVER:  # a replay repeats decisions, and asks for none
+        if not self._selector.names:
             return {}
-        numbers = {number for part in name_parts(selector) for number in mentions.candidates(connection, part)}
-        records = (record for record in each_record(connection, sorted(numbers)) if selector.covers(record.scope))
-        return classify(
-            selector, {r.id: Passage("\n".join(strings_of(r)), r.subjects, r.run) for r in records}
-        ).possible
+        earlier = self.earlier
+        left = {*earlier.undecided, *earlier.judged, *earlier.doubted.intersection(self._search.certain)}
+        stored = sorted(memories.numbers_of(self._reading.connection, left).items(), key=lambda item: item[1])
+        return ranked({id_: Mention(Clue.EARLIER) for id_, _ in stored} | self._search.possible())
 
     def _chosen(self) -> Iterable[int]:
         """An adapter's entry goes with the other values that its key has had."""
@@ -139,6 +174,8 @@ class Reach:
         selector = self._selector
         if not selector.covers(stub.scope):
             return None
+        if selector.person.contradiction("", stub.subjects):
+            return None
         mentioned = any(map(selector.is_mentioned_in, (*stub.subjects, stub.request, stub.run)))
         return _why_by_tags(selector, stub) or (Why.MENTIONS if mentioned else None)
 
@@ -146,7 +183,5 @@ class Reach:
         selector, connection = self._selector, self._reading.connection
         if selector.by is By.SCOPE:
             return memories.numbers_in(connection, selector.value)
-        if selector.by is By.SUBJECT:
-            return {number for name in selector.names for number in mentions.candidates(connection, name)}
         spellings = {selector.value, selector.value.strip()}
         return {number for value in spellings for number in search.with_property(connection, selector.by, value)}

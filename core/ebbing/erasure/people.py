@@ -10,8 +10,9 @@ from ebbing.erasure.matching import Why
 from ebbing.erasure.planning import Plan
 from ebbing.erasure.selector import Selector
 from ebbing.model.names import Name, key_size, keys_in, name_of
+from ebbing.model.person import Person, identifier_of, identifiers_in, is_identifier
 from ebbing.model.records import Record
-from ebbing.model.words import field_strings, words
+from ebbing.model.words import field_strings
 from ebbing.policy.screening import Category, find_sensitive
 from ebbing.storage import labels, mentions
 from ebbing.storage.bounded import each_record
@@ -31,9 +32,11 @@ class Others:
         self._sizes = {size for size in map(key_size, self._known) if size <= _LONGEST_NAME_WORDS}
 
     def named_in(self, text: str) -> list[str]:
-        text = self._selector.masked(text)  # or "Ana" would be someone else in "Ana Ruiz"
-        known = (self._known[key].given for key in keys_in(text, self._sizes) if key in self._known)
-        contacts = (text[found.start : found.end] for found in find_sensitive(text, _CONTACTS))
+        rest = self._selector.masked(text)  # or "Ana" would be someone else in "Ana Ruiz"
+        known = (self._known[key].given for key in keys_in(rest, self._sizes) if key in self._known)
+        # From the text as it is: masking ana.ruiz.work@example.com would leave an address that nobody has.
+        written = (text[found.start : found.end] for found in find_sensitive(text, _CONTACTS))
+        contacts = (contact for contact in written if not self._selector.person.is_identified(contact))
         return list(dict.fromkeys([*known, *contacts]))
 
     def of(self, record: Record) -> list[str]:
@@ -49,18 +52,26 @@ class Company:
 
 
 def company_of(reading: Reading, plan: Plan) -> Company:
-    """For an erasure by subject. An alias is only suggested, since it may well be someone else's."""
+    """For an erasure by subject. An alias is only suggested, for the officer to add."""
     selector, company, seen = plan.selector, Company(), Counter[str]()
     if not selector.names:
         return company
-    others, own_words = Others(reading, selector), {word for name in selector.names for word in words(name.given)}
+    others = Others(reading, selector)
     for record in each_record(reading.connection, list(plan.ids)):
         if found := others.of(record):
             company.others[record.number] = found
-        if plan.why(record.number) in (Why.TAGGED, Why.MENTIONS):
-            seen.update(n for n in found if type(name_of(n)) is not Name or own_words.intersection(words(n)))
+        if plan.why(record.number) in (Why.TAGGED, Why.MENTIONS) and record.number not in plan.spared:
+            seen.update(_own_identifiers(selector.person, record))
     company.possible_aliases.extend(name for name, _ in seen.most_common(_MOST_SUGGESTED))
     return company
+
+
+def _own_identifiers(person: Person, record: Record) -> set[str]:
+    """Those that adjoin the name or spell it. Any other in the same text is as likely someone else's."""
+    text = "\n".join([record.latest.text, *field_strings(record.latest.fields)])
+    found = [*identifiers_in(text), *(identifier_of(tag) for tag in record.subjects if is_identifier(tag))]
+    own = (*person.adjoining(text), *filter(person.is_spelled_by, found))
+    return {each.written for each in own if not person.is_identified(each.written)}
 
 
 def cautions_for(reading: Reading, plan: Plan, answering: str) -> list[str]:

@@ -9,10 +9,11 @@ from ebbing.engine.orders import aims, held_ids
 from ebbing.engine.papers import EXPORT, bodies, stored_requests
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.entries import Bystanders, Entry, Fate, Kind
-from ebbing.erasure.identities import changes_naming
+from ebbing.erasure.identities import changes_naming, known_as
 from ebbing.erasure.matching import Reach, Why
 from ebbing.erasure.possible import Mention
 from ebbing.erasure.selector import By, Selector
+from ebbing.erasure.undecided import Earlier
 from ebbing.model.display import counted, listed, memories_counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import format_id
@@ -59,6 +60,7 @@ class Plan:
     identities: list[int] = field(default_factory=list)  # merges and splits that lose the name
     entries: dict[str, Entry] = field(default_factory=dict)  # all that is listed besides memories, by id
     newest: int = 0
+    earlier: Earlier = field(default_factory=Earlier)  # the steps of this erasure so far
 
     def entries_of(self, kind: Kind, fate: Fate) -> list[int]:
         return [entry.number for entry in self.entries.values() if (entry.kind, entry.fate) == (kind, fate)]
@@ -155,8 +157,10 @@ class Plan:
 
 
 def plan_erasure(reading: Reading, selector: Selector) -> Plan:
-    plan = Plan(selector, newest=next_number(reading.connection, "memories") - 1)
-    _sort_memories(reading, plan)
+    selector = known_as(reading, selector)
+    reach = Reach(reading, selector)
+    plan = Plan(selector, newest=next_number(reading.connection, "memories") - 1, earlier=reach.earlier)
+    _sort_memories(reading, plan, reach)
     people = Bystanders(reading, selector)
     for source in each_source(reading.connection, sources.numbers(reading.connection)):
         if selector.covers(source.scope):
@@ -181,9 +185,8 @@ def check_choices(selector: Selector, plans: Iterable[Plan]) -> None:
         raise InvalidInputError(f"Memory {format_id(id_)} is not in this erasure's preview. Nothing was erased.")
 
 
-def _sort_memories(reading: Reading, plan: Plan) -> None:
+def _sort_memories(reading: Reading, plan: Plan, reach: Reach) -> None:
     connection, choices = reading.connection, plan.selector.choices
-    reach = Reach(reading, plan.selector)
     found, offered = reach.ticked()
     held = held_ids(reading)
     possible = dict.fromkeys(reach.possible, Why.POSSIBLE)
@@ -197,7 +200,7 @@ def _sort_memories(reading: Reading, plan: Plan) -> None:
             if id_ in possible:
                 plan.possible[numbers[id_]] = reach.possible[id_]
             if id_ in possible and id_ not in found:
-                fate = plan.undecided if choices.takes(id_) is None else plan.spared
+                fate = plan.undecided if reach.takes(id_) is None else plan.spared
             elif id_ not in found:
                 fate = plan.offered
             elif id_ in choices.spared:
@@ -364,6 +367,6 @@ def answers(plan: Plan, request: Request) -> bool:
     """Whether this erasure leaves nothing of the request to do."""
     selector = plan.selector
     wide_enough = selector.within in (None, request.scope)
-    every_name = all(map(selector.is_mentioned_in, request.names))
+    every_name = all(selector.is_mentioned_in(name) or selector.is_tag(name) for name in request.names)
     found, undecided = bool(plan.is_theirs or plan.possible or plan.spared), bool(plan.decided["undecided"])
     return wide_enough and every_name and request.is_closed_by_erasure(found=found, undecided=undecided)

@@ -1,23 +1,64 @@
 """Sorting texts into those that are certainly about a person and those that possibly are. It needs no store."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cache
+from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
 from ebbing.erasure.selector import Selector
-from ebbing.model.names import Name
+from ebbing.erasure.variants import Hit, Likeness, Variants
+from ebbing.model.escapes import placed_readings, readings
+from ebbing.model.name_words import LETTERS, is_capitalised, is_given_name, names_beside, word_before, word_list
+from ebbing.model.names import struck
+from ebbing.model.person import INITIAL, LONGER, PHONE, Identifier, Person, identifier_of, identifiers_in, is_identifier
+from ebbing.model.words import fold, is_unspaced, words
 
 Key = TypeVar("Key", bound=Hashable)
+
+CONVERSATION = 20  # passages; in a longer thread, a pronoun is seldom about the same person
 
 
 class Clue(StrEnum):
     """Why a text may be about the person. The likeliest comes first."""
 
+    FULL = "full"
+    IDENTIFIER = "identifier"
     PART = "part"
+    ALIAS = "alias"
+    SPELLING = "spelling"
+    INFLECTED = "inflected"
+    NICKNAME = "nickname"
+    USER = "user"
+    EARLIER = "earlier"
+    UNNAMED = "unnamed"
+    NEAR = "near"
+    NAMESAKE = "namesake"
+    OTHER_NAME = "other name"
 
 
-_WHY = {Clue.PART: "has “{}”, a part of the name"}
+_WHY = {
+    Clue.FULL: "has “{}”, which may be the name written another way",
+    Clue.IDENTIFIER: "has {}, which was seen beside the name",
+    Clue.PART: "has “{}”, a part of the name",
+    Clue.ALIAS: "has “{}”, another name that was seen beside theirs",
+    Clue.SPELLING: "has “{}”, another spelling of a part of the name",
+    Clue.INFLECTED: "has “{}”, which may be a part of the name with another ending",
+    Clue.NICKNAME: "has “{}”, which may be a nickname",
+    Clue.USER: "speaks of “{}” in a run, thread or namespace that names them",
+    Clue.EARLIER: "was a possible mention in an earlier erasure of this name",
+    Clue.UNNAMED: "speaks of someone unnamed in a run or thread that names them",
+    Clue.NEAR: "has “{}”, which is spelled nearly like a part of the name",
+    Clue.NAMESAKE: "has the name with {}, so it may be a namesake's",
+    Clue.OTHER_NAME: "has “{}”, which shares a part of the name",
+}
+_RANKS = {clue: rank for rank, clue in enumerate(Clue)}
+_WITHIN_A_NAME = re.compile(r"[ _.+-]{0,2}(?:[^\W\d_]\.? )?")
+_INITIAL_BEFORE = re.compile(r"(?<![^\W_])([^\W\d_])(?:\. ?| )$")
+_INITIAL_AFTER = re.compile(r",? ([^\W\d_])\.")
 
 
 class Mention(NamedTuple):
@@ -36,13 +77,20 @@ class Mention(NamedTuple):
 
     @property
     def rank(self) -> tuple[int, str]:
-        return list(Clue).index(self.clue), self.term
+        return _RANKS[self.clue], self.term
 
 
 class Passage(NamedTuple):
     text: str
     tags: Sequence[str] = ()  # whom it is filed under
     thread: str = ""  # its run, thread or namespace
+    scope: str = ""  # what its thread lies in
+    beside: Sequence[str] = ()  # what else it holds, such as fields and earlier revisions
+
+    @property
+    def whole(self) -> str:
+        # No name is read across the divider.
+        return "\n\0 0 \0\n".join([self.text, *filter(None, self.beside)])
 
 
 @dataclass
@@ -51,19 +99,197 @@ class Findings(Generic[Key]):
     possible: dict[Key, Mention] = field(default_factory=dict)  # the likeliest first
 
 
+class Place(NamedTuple):
+    """Where "the user" is one person: a thread, a tag or, with neither, a whole scope."""
+
+    scope: str
+    thread: str = ""
+    tag: str = ""
+
+
+class _Named(NamedTuple):
+    """What is kept of a passage that has the name, until it is known whether the name has one bearer."""
+
+    marks: list[Identifier]
+    identified: bool
+    aliases: list[str]
+    beside: list[Identifier]
+    places: list[Place]
+
+
+class Search(Generic[Key]):
+    """First `read` whatever may have the name, and `settle`. Then `weigh` whatever else may be theirs."""
+
+    def __init__(self, person: Person) -> None:
+        self.person, self.variants = person, Variants(person)
+        self.certain: dict[Key, None] = {}
+        self.identifiers: dict[str, Identifier] = {}  # seen beside the name, by key
+        self.places: set[Place] = set()
+        self._named: dict[Key, _Named] = {}
+        self._namesakes: dict[Key, Mention] = {}
+        self._possible: dict[Key, Mention] = {}
+        self._unnamed: list[tuple[Key, Place, bool]] = []  # and whether it directly follows a mention
+        self._lengths = Counter[Place]()
+        self._follows: dict[Place, bool] = {}
+
+    def read(self, key: Key, passage: Passage) -> bool:
+        """Whether it has one of the person's names."""
+        person, text, tags = self.person, passage.whole, passage.tags
+        if not person.matches(text, tags):
+            return False
+        if mark := person.contradiction(text, tags):
+            self._namesakes[key] = _namesake(mark)
+            return True
+        seen = [*identifiers_in(passage.text), *(identifier_of(tag) for tag in tags if is_identifier(tag))]
+        seen += person.adjoining(text) if passage.beside else ()
+        beside = [
+            each
+            for each in seen
+            if not person.is_identified(each.written) and (person.resembles(each) or not person.is_anothers(each, text))
+        ]
+        places = [place for place in _places(passage) if place.thread or place.tag or user_word(passage.text)]
+        aliases = list(person.other_names(passage.text))
+        self._named[key] = _Named(person.marks(text, tags), person.is_identified(text, tags), aliases, beside, places)
+        return True
+
+    def settle(self) -> None:
+        """Where the name comes with identifiers that differ, nothing says which is theirs, so none is certain."""
+        own = {mark.key for named in self._named.values() if named.identified for mark in named.marks}
+        bearers = defaultdict[str, set[frozenset[str]]](set)
+        for named in self._named.values():
+            for kind in {mark.kind for mark in named.marks} - {PHONE}:
+                bearers[kind].add(frozenset(mark.key for mark in named.marks if mark.kind == kind))
+        disputed = {kind for kind, sets in bearers.items() if not frozenset.intersection(*sets)}
+        self.certain, self.identifiers, self.places = {}, {}, set()
+        for key, named in self._named.items():
+            doubts = (mark for mark in named.marks if mark.kind in disputed and mark.key not in own)
+            if not named.identified and (mark := next(doubts, None)):
+                self._namesakes[key] = _namesake(mark)
+            else:
+                self.certain[key] = None
+            if key in self.certain or not own:  # any of the bearers may be the one who is meant
+                self.identifiers.update((each.key, each) for each in named.beside if each.key not in self.identifiers)
+                self.places.update(named.places)
+                self.variants.learn(named.aliases)
+
+    def weigh(self, key: Key, passage: Passage) -> None:
+        """In the order of writing, and with all of each thread in `places`."""
+        thread, mention = Place(passage.scope, passage.thread), None
+        self._lengths[thread] += 1
+        if key not in self.certain and key not in self._namesakes:
+            found = [*self._by_name(passage), *self._by_identifier(passage), *self._by_place(passage)]
+            if mention := min(found, key=lambda each: each.rank, default=None):
+                self._possible[key] = mention
+            elif passage.thread and thread in self.places and self._may_be_theirs(passage):
+                opening = next(iter(words(passage.text[:40])), "")
+                follows = self._follows.get(thread, False) and opening in word_list("pronouns")
+                if follows or opening in word_list("openers") or _pattern("pronouns").search(fold(passage.text)):
+                    self._unnamed.append((key, thread, follows and not _names_someone(passage.text)))
+        if thread in self.places:
+            self._follows[thread] = key in self.certain
+
+    def ranked(self) -> dict[Key, Mention]:
+        unnamed = (key for key, thread, follows in self._unnamed if follows or self._lengths[thread] <= CONVERSATION)
+        return ranked(self._possible | dict.fromkeys(unnamed, Mention(Clue.UNNAMED)) | self._namesakes)
+
+    def _by_name(self, passage: Passage) -> Iterator[Mention]:
+        for text in readings("\n".join([passage.whole, *passage.tags])) if self.variants else ():
+            hits = sorted(self.variants.hits(text))
+            for first, second in pairwise(hits):
+                adjoin = first.end <= second.start and _WITHIN_A_NAME.fullmatch(text, first.end, second.start)
+                if adjoin and first.part != second.part:
+                    yield Mention(Clue.FULL, text[first.start : second.end])
+            theirs = (hit for hit in hits if not self.person.is_anothers_title(word_before(text, hit.start)))
+            yield from (self._mention(text, hit) for hit in theirs)
+
+    def _mention(self, text: str, hit: Hit) -> Mention:
+        start, end = hit.start, hit.end
+        if beside := list(names_beside(text, start, end)):
+            return Mention(Clue.OTHER_NAME, text[min(start, beside[0][0]) : max(end, beside[-1][1])])
+        initials = {word[0] for word in self.person.name_words - {hit.part}}
+        for initial in (_INITIAL_BEFORE.search(text, max(start - 3, 0), start), _INITIAL_AFTER.match(text, end)):
+            if initial and initial[1].isupper() and fold(initial[1]) in initials:
+                return Mention(Clue.FULL, text[min(start, initial.start()) : max(end, initial.end())])
+        return Mention(
+            Clue(hit.likeness), text[start:end].title() if hit.likeness is Likeness.PART else text[start:end]
+        )
+
+    def _by_identifier(self, passage: Passage) -> Iterator[Mention]:
+        if self.identifiers:
+            found = [*identifiers_in(passage.whole), *map(identifier_of, passage.tags)]
+            # An id is also written with a space, and a number without its label.
+            spelled = words(passage.whole)
+            keys = [*(each.key for each in found), *map("".join, pairwise(spelled))]
+            keys += (word[-8:] for word in spelled if word.isdigit() and len(word) > 4)
+            yield from (Mention(Clue.IDENTIFIER, self.identifiers[k].written) for k in keys if k in self.identifiers)
+
+    def _by_place(self, passage: Passage) -> Iterator[Mention]:
+        if word := user_word(passage.text):
+            is_theirs = any(place in self.places for place in _places(passage))
+            if (is_theirs or any(map(self.person.is_named_in, (passage.scope, passage.thread)))) and (
+                self._may_be_theirs(passage)
+            ):
+                yield Mention(Clue.USER, word)
+
+    def _may_be_theirs(self, passage: Passage) -> bool:
+        """Not if it is filed only under other people."""
+        return not passage.tags or any(Place(passage.scope, tag=tag) in self.places for tag in passage.tags)
+
+
 def classify(selector: Selector, passages: Mapping[Key, Passage], known: Iterable[Passage] = ()) -> Findings[Key]:
     """`passages` are in the order of writing. `known` are certainly theirs, and lend their threads and identifiers."""
-    found = Findings[Key]()
-    parts = name_parts(selector)
+    search = Search[Hashable](selector.person)
+    for key, passage in (*((object(), passage) for passage in known), *passages.items()):
+        search.read(key, passage)
+    search.settle()
     for key, passage in passages.items():
-        if selector.is_certain(passage.text, passage.tags):
-            found.certain.append(key)
-        elif part := next((part for part in parts if part.is_in(passage.text)), None):
-            found.possible[key] = Mention(Clue.PART, part.given)
-    found.possible = dict(sorted(found.possible.items(), key=lambda item: item[1].rank))
-    return found
+        search.weigh(key, passage)
+    found = search.ranked()
+    possible = ranked({key: found[key] for key in passages if key in found})
+    return Findings([key for key in passages if key in search.certain], possible)
 
 
-def name_parts(selector: Selector) -> list[Name]:
-    whole = (name.given.split() for name in selector.names if type(name) is Name)
-    return [Name(part) for parts in whole if len(parts) > 1 for part in parts if len(part) > 2]
+def ranked(mentions: Mapping[Key, Mention]) -> dict[Key, Mention]:
+    return dict(sorted(mentions.items(), key=lambda item: item[1].rank))
+
+
+def without_mention(person: Person, text: str, mention: Mention) -> str:
+    """The text with the name's variants struck out, and the identifier for which it was listed."""
+    variants, sought = Variants(person), identifier_of(mention.term).key
+    spans = []
+    for reading, places in placed_readings(text):
+        found = [(hit.start, hit.end) for hit in variants.hits(reading)]
+        for each in identifiers_in(reading):
+            if each.key == sought:
+                found += (match.span() for match in re.finditer(re.escape(each.written), reading))
+        spans += [(places[start], places[end]) for start, end in found]
+    return struck(text, spans)
+
+
+def _namesake(mark: Identifier) -> Mention:
+    if mark.kind == LONGER:
+        return Mention(Clue.OTHER_NAME, mark.written)
+    return Mention(Clue.NAMESAKE, f"the initial {mark.written}" if mark.kind == INITIAL else mark.written)
+
+
+def _places(passage: Passage) -> list[Place]:
+    places = [Place(passage.scope, tag=tag) for tag in passage.tags]
+    if passage.thread or (passage.scope and not places):
+        places.append(Place(passage.scope, passage.thread))
+    return places
+
+
+def user_word(text: str) -> str:
+    match = _pattern("users").search(fold(text))
+    return match[0] if match else ""
+
+
+def _names_someone(text: str) -> bool:
+    return any(is_capitalised(word) and is_given_name(word) for word in re.findall(LETTERS, text))
+
+
+@cache
+def _pattern(name: str) -> re.Pattern[str]:
+    listed = sorted(word_list(name))
+    spaced = "|".join(word.replace("*", r"\w*") for word in listed if not is_unspaced(word))
+    return re.compile("|".join([rf"(?<!\w)(?:{spaced})(?![\w@-])", *filter(is_unspaced, listed)]))

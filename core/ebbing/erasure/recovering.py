@@ -7,6 +7,7 @@ from ebbing.engine.papers import stored_requests
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.matching import strings_of
 from ebbing.erasure.selector import By, Choices, Selector
+from ebbing.model.person import is_bare_name
 from ebbing.storage import decisions, labels, mentions, side_tables, sources, stubs
 from ebbing.storage.bounded import each_record, each_source
 from ebbing.trust.ledger import Entry, Ledger
@@ -16,22 +17,36 @@ def names_still_stored(reading: Reading, ledger: Ledger, entries: list[Entry], n
     """The ledger has only hashes, but a store that still mentions someone gives the spelling. By hash."""
     erased, found = ledger.erased(entries), dict[str, str]()
     for text in _texts(reading, numbers) if erased.names else ():
-        found.update(erased.names_in(text))
+        found.update(erased.names_in(text, bare=True))
         if len(found) == len(erased.names):
             break
     return found
 
 
 def selector_for(reading: Reading, ledger: Ledger, entry: Entry, names: dict[str, str], ids: Iterable[int]) -> Selector:
-    choices = Choices(spared=frozenset(entry["spared"]), added=frozenset(ids), entries=entry.get("entries", {}))
+    mentioned = entry.get("mentions", {})
+    left = {*mentioned.get("undecided", ()), *mentioned.get("judged", ())}.difference(entry["ids"])
+    choices = Choices(
+        spared=frozenset({*entry["spared"], *left}), added=frozenset(ids), entries=entry.get("entries", {})
+    )
     wanted = {entry["tag"], entry["within"]} - {""}
     stored = mentions.tags(reading.connection) if wanted else ()
     tags = {hashed: tag for tag in stored if (hashed := ledger.keyed("tag", tag.strip())) in wanted}
-    value, *aliases = [names[hashed] for hashed in entry["names"] if hashed in names] or [tags.get(entry["tag"], "")]
+    value, *aliases = _spellings(entry, names) or [tags.get(entry["tag"], "")]
     if entry["within"] and entry["within"] not in tags:
         value, aliases = "", []
     within = tags.get(entry["within"])
     return Selector(By(entry["by"]), value, within, aliases=tuple(aliases), choices=choices, written_by=entry["at"])
+
+
+def _spellings(entry: Entry, names: dict[str, str]) -> list[str]:
+    """A first name that was only an alias stays one, even where the store has none of the other names."""
+    found = {hashed: names[hashed] for hashed in entry["names"] if hashed in names}
+    bare = entry.get("bare")
+    if bare is None:  # an older ledger does not say
+        bare = [hashed for hashed, name in found.items() if is_bare_name(name)] if len(entry["names"]) > 1 else []
+    whole = [name for hashed, name in found.items() if hashed not in bare]
+    return [*whole, *(name.title() for hashed, name in found.items() if hashed in bare)] if whole else []
 
 
 def _texts(reading: Reading, numbers: list[int]) -> Iterator[str]:

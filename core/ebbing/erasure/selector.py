@@ -11,7 +11,8 @@ from ebbing.model.checks import checked_list, checked_mapping, checked_name, opt
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import NEVER, Moment
-from ebbing.model.names import Name, masked, name_of
+from ebbing.model.names import Name, masked
+from ebbing.model.person import Person
 from ebbing.model.records import Record
 
 MOST_ALIASES = 50
@@ -156,9 +157,12 @@ class Selector:
         raise InvalidInputError("Name one subject, request, run, source, scope or id. A scope may narrow the others.")
 
     @cached_property
+    def person(self) -> Person:
+        return Person((self.value, *self.aliases) if self.by is By.SUBJECT else ())
+
+    @property
     def names(self) -> list[Name]:
-        given = (self.value, *self.aliases) if self.by is By.SUBJECT else ()
-        return [name_of(name) for name in dict.fromkeys(given) if name]
+        return self.person.names
 
     def is_value(self, text: str) -> bool:
         # Stray spaces around a pasted reference must not make it match nothing.
@@ -168,18 +172,19 @@ class Selector:
         return self.within in (None, scope)
 
     def is_tag(self, subject: str) -> bool:
-        return any(name.is_tag(subject) for name in self.names)
+        return self.person.is_tag(subject)
 
     def is_mentioned_in(self, text: str) -> bool:
-        return any(name.is_in(text) for name in self.names)
+        """By a whole name, address, number or id. A first name given as an alias may be anyone's."""
+        return self.person.is_named_in(text)
 
     def is_certain(self, text: str, tags: Iterable[str] = ()) -> bool:
         """Whether one text, seen alone, is certainly about the person. It reads nothing, so a write can ask."""
-        return any(map(self.is_tag, tags)) or self.is_mentioned_in(text)
+        return self.person.is_certain(text, tags)
 
     def checked_reference(self, reference: str | None) -> str:
         checked = optional_name(reference, "The reference")
-        if self.is_mentioned_in(checked):
+        if self.person.matches(checked):
             raise InvalidInputError("The reference goes on the receipt, so it must not name the subject.")
         return checked
 

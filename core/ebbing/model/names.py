@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
+from ebbing.model.escapes import placed_readings, readings
+from ebbing.model.name_words import LETTERS, is_given_name, names_beside, word_list
 from ebbing.model.words import fold, is_unspaced, words
 
 REDACTED = "[redacted]"
@@ -20,10 +22,19 @@ _COUNTRY_BEFORE = re.compile(r"\+(\d{1,3})[\s().-]*$")
 _OTHER_DIGIT = re.compile(r"(?![0-9])\d")
 _ZEROS = "0\u0660\u06f0\u0966\u09e6\u0e50"  # Latin, Arabic, Persian, Devanagari, Bengali and Thai
 _WORD_EDGE = r"[^\W_\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+_BETWEEN = r"((?:, ?|\s{1,3}|[_.+/'’-])?(?:(?<![^\W_])[^\W\d_](?:\. ?|[ _+-])){0,3})"  # with any initials
+_RUN_TOGETHER = 10  # letters; a shorter name without its spaces may be an ordinary word
+_MOST_PARTS = 6
+_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z]|\d{4})|(?<=\d{4})(?=[A-Za-z])")
+_LABEL = re.compile(r"[\w%+'-]+@[\w-]+_[\w-]+")
+_FILE_TYPES = "pdf|txt|csv|json|jsonl|eml|vcf|html|docx?|xlsx?|png|jpe?g"
 
 
 class Name:
-    """Matches as whole words, whatever the case and accents; as a substring in scripts without spaces."""
+    """Matches as whole words, whatever the case and accents; as a substring in scripts without spaces.
+
+    A whole name also matches in another order, run together, and with or without middle initials.
+    """
 
     def __init__(self, given: str) -> None:
         self.given = given
@@ -35,8 +46,13 @@ class Name:
 
     @cached_property
     def word_starts(self) -> list[str]:
-        """Each of these starts a word in any text that mentions it."""
+        """Each of these starts a word in any text that has it as it was given."""
         return self._characters or words(self.given, query=True)
+
+    @property
+    def pieces(self) -> list[str]:
+        """Each of these is within a word of any text that mentions it, unless its letters are escaped."""
+        return [self._parts[0], self._parts[-1]] if self._parts else self.word_starts
 
     @property
     def unspaced_forms(self) -> list[str]:
@@ -47,12 +63,83 @@ class Name:
         return fold(subject).split() == fold(self.given).split()
 
     def is_in(self, text: str) -> bool:
+        return any(map(self._is_in, readings(text)))
+
+    def spans(self, text: str) -> Iterator[Span]:
+        """Where `text` has it. They may overlap."""
+        for reading, places in placed_readings(text):
+            folded, origins = _placed(reading)
+            found = [(origins[start], origins[end]) for start, end in self._spans_in(folded)]
+            found += (span for span, _ in self._rearranged(reading))
+            yield from ((places[start], places[end]) for start, end in found)
+
+    def initials_in(self, text: str) -> set[str]:
+        """The middle initials with which the text writes it."""
+        return {initials for reading in readings(text) for _, initials in self._rearranged(reading) if initials}
+
+    def _is_in(self, text: str) -> bool:
         if self._characters and "".join(self._characters) in fold(text).replace(" ", ""):
             return True
-        return bool(self._among_words and self._among_words.search(f" {' '.join(words(text))} "))
+        if self._among_words and self._among_words.search(f" {' '.join(words(text))} "):
+            return True
+        return next(self._rearranged(text), None) is not None
 
-    def spans_in(self, folded: str) -> Iterator[Span]:
+    def _spans_in(self, folded: str) -> Iterator[Span]:
         return (match.span() for match in self._pattern.finditer(folded))
+
+    def _rearranged(self, text: str) -> Iterator[tuple[Span, str]]:
+        """Each place where the whole name stands in any of its forms, with the initials that it has there."""
+        if not self._parts or not all(map(fold(text).__contains__, self.pieces)):
+            return
+        folded, origins = _placed(text)
+        for in_order, pattern in self._forms:
+            for match in pattern.finditer(folded):
+                start, end = origins[match.start()], origins[match.end()]
+                gaps = [text[origins[match.start(n)] : origins[match.end(n)]] for n in range(1, pattern.groups + 1)]
+                initials = "".join(re.findall(LETTERS, "".join(gaps)))
+                if not (_is_edge(text, start) and _is_edge(text, end)):
+                    continue
+                # "a" and "y" are words, and "annex" is not Ann Ex.
+                if initials.islower() and not re.search(r"[._]", "".join(gaps)):
+                    continue
+                if not any(gaps) and len(match[0]) < _RUN_TOGETHER and not re.search(".[A-Z]", text[start:end]):
+                    continue
+                if initials and self._initials and fold(initials)[0] not in self._initials:
+                    continue
+                if in_order or " " not in "".join(gaps) or _stands_alone(text, start, end):
+                    yield (start, end), fold(initials)
+
+    @cached_property
+    def _spelled(self) -> list[str]:
+        """First name first, without titles."""
+        last, comma, first = self.given.partition(",")
+        found = words(f"{first} {last}" if comma else last)
+        untitled = [word for word in found if word not in word_list("titles")]
+        return untitled if len(untitled) > 1 else found
+
+    @cached_property
+    def _parts(self) -> list[str]:
+        """Of what reads as a whole name, without its initials. Empty for anything else."""
+        if type(self) is not Name or not 1 < len(self._spelled) <= _MOST_PARTS:
+            return []
+        if any(is_unspaced(word) or not re.fullmatch(LETTERS, word) for word in self._spelled):
+            return []
+        parts = [word for word in self._spelled if len(word) > 1]
+        return parts if len(parts) > 1 and len(self._spelled[-1]) > 1 else []
+
+    @cached_property
+    def _initials(self) -> set[str]:
+        return {word[0] for word in self._spelled[1:-1]}
+
+    @cached_property
+    def _forms(self) -> list[tuple[bool, re.Pattern[str]]]:
+        parts = self._parts
+        turns = [parts[turn:] + parts[:turn] for turn in range(len(parts))]
+        forms = [(order == parts, _BETWEEN.join(map(re.escape, order))) for order in turns]
+        if len(parts) > 2:  # a middle name may be cut to its initial
+            forms.append((True, rf"{re.escape(parts[0])}([ _.+-]{parts[1][0]}\.?[ _+-]?){re.escape(parts[-1])}"))
+        # After "Kowalska, Maria" an initial belongs to the name too.
+        return [(in_order, re.compile(form if in_order else rf"{form}( [^\W\d_]\.|)")) for in_order, form in forms]
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -81,19 +168,37 @@ class Name:
 
 
 class _ByPattern(Name):
+    def _is_in(self, text: str) -> bool:
+        return next(self._spans_in(_plain(text)), None) is not None
+
+
+class BareName(Name):
+    """A first name or a surname alone, which does not match within someone's longer name."""
+
     def is_in(self, text: str) -> bool:
-        return next(self.spans_in(_plain(text)), None) is not None
+        return super().is_in(text) and next(self.spans(text), None) is not None
+
+    def spans(self, text: str) -> Iterator[Span]:
+        return (span for span in super().spans(text) if not any(names_beside(text, *span)))
 
 
 class _Address(_ByPattern):
     @cached_property
     def key(self) -> str:
-        return fold(self.given.strip())
+        return _address_key(fold(self.given.strip()))
+
+    def is_tag(self, subject: str) -> bool:
+        return any(self._pattern.fullmatch(fold(reading).strip()) for reading in readings(subject))
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         # ana@example.com is not part of mary.ana@example.com, nor of ana@example.com.au.
-        return re.compile(rf"(?<![a-z0-9_])(?<![a-z0-9][.+-]){re.escape(self.key)}(?![a-z0-9_]|[.-][a-z0-9])")
+        plain = rf"(?<![a-z0-9_])(?<![a-z0-9][.+-]){re.escape(self.key)}(?![a-z0-9_]|[.-][a-z0-9])"
+        # LangGraph's labels cannot have dots. Before a dot, such a label is part of a namespace.
+        local, _, domain = self.key.rpartition("@")
+        label = re.escape(f"{local}@{domain.replace('.', '_')}").replace(r"\.", "[._]")
+        in_file = rf"{re.escape(self.key)}(?=_|\.(?:{_FILE_TYPES})\b)"
+        return re.compile(rf"{plain}|(?<![a-z0-9_])(?<![a-z0-9][+-])(?:{label}(?![a-z0-9_-])|(?<![a-z0-9]\.){in_file})")
 
 
 class _Id(_ByPattern):
@@ -141,8 +246,8 @@ class _Phone(_ByPattern):
     def is_tag(self, subject: str) -> bool:
         return bool(_PHONE.fullmatch(_plain(subject).strip())) and self.is_in(subject)
 
-    def spans_in(self, folded: str) -> Iterator[Span]:
-        for start, end in super().spans_in(folded):
+    def _spans_in(self, folded: str) -> Iterator[Span]:
+        for start, end in super()._spans_in(folded):
             country = _COUNTRY_BEFORE.search(folded[max(start - 8, 0) : start])
             if not (country and self._country and country[1] != self._country):
                 yield start, end
@@ -170,17 +275,21 @@ def masked(text: str, names: Iterable[Name], marker: str = REDACTED, sparing: It
     present = [name for name in names if name.is_in(text)]
     if not present:
         return text
-    pieces = [_plain(character) for character in text]
-    folded, origins = "".join(pieces), [place for place, piece in enumerate(pieces) for _ in piece] + [len(text)]
-    spared = [span for name in sparing for span in name.spans_in(folded)]
-    result, position = "", 0
-    for start, end in sorted(span for name in present for span in name.spans_in(folded)):
-        if not any(first <= start and end <= last for first, last in spared):
-            result += text[position : origins[start]] + (marker if origins[start] >= position else "")
-            position = max(position, origins[end])
-    result += text[position:]
+    spared = [span for name in sparing for span in name.spans(text)]
+    spans = (span for name in present for span in name.spans(text))
+    result = struck(
+        text, (s for s in spans if not any(first <= s[0] and s[1] <= last for first, last in spared)), marker
+    )
     left = result.replace(marker, " \0 ")
     return marker if not spared and any(name.is_in(left) for name in present) else result
+
+
+def struck(text: str, spans: Iterable[Span], marker: str = REDACTED) -> str:
+    result, position = "", 0
+    for start, end in sorted(spans):
+        result += text[position:start] + (marker if start >= position else "")
+        position = max(position, end)
+    return result + text[position:]
 
 
 def key_size(key: str) -> int:
@@ -188,12 +297,22 @@ def key_size(key: str) -> int:
     return 0 if "@" in key else 1 - len(key) if key.startswith("#") else len(key.split())
 
 
-def keys_in(text: str, sizes: Iterable[int]) -> Iterator[str]:
+def keys_in(text: str, sizes: Collection[int]) -> Iterator[str]:
     """The key of every name of these sizes that the text could be mentioning."""
+    for reading in readings(text):
+        yield from _keys_in(reading, sizes)
+
+
+def _keys_in(text: str, sizes: Collection[int]) -> Iterator[str]:
     found = words(text, query=True)
+    split = words(_JOINT.sub(" ", text), query=True) if max(sizes, default=0) > 1 else []
+    full = [word for word in split if len(word) > 1]
     for size in sizes:
         if size > 0:
             yield from (" ".join(found[start : start + size]) for start in range(len(found) - size + 1))
+            for start in range(len(full) - size + 1) if size > 1 else ():
+                parts = full[start : start + size]
+                yield from (" ".join(parts[turn:] + parts[:turn]) for turn in range(size))
         elif size < 0:
             for run in _NUMBER_RUN.findall(_plain(text)):
                 digits = ""
@@ -201,7 +320,14 @@ def keys_in(text: str, sizes: Iterable[int]) -> Iterator[str]:
                     digits = (digits + group)[size:]
                     yield f"#{digits}"
         elif "@" in text:
-            yield from (match for part in fold(text).split() if "@" in part for match in _ADDRESS.findall(part[:1000]))
+            for address in addresses_in(fold(text)):
+                yield from (address, re.sub(rf"\.(?:{_FILE_TYPES})$", "", address))
+                for label in map(_address_key, _LABEL.findall(address)):
+                    yield from (label, label.replace("_", "."))
+
+
+def addresses_in(text: str) -> list[str]:
+    return [match for part in text.split() if "@" in part for match in _ADDRESS.findall(part[:1000])]
 
 
 def from_key(key: str) -> str:
@@ -218,6 +344,35 @@ def from_key(key: str) -> str:
 def _plain(text: str) -> str:
     folded = fold(text)
     return folded if folded.isascii() else _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0])), folded)
+
+
+def _placed(text: str) -> tuple[str, Sequence[int]]:
+    """The text folded, with the place in `text` of each of its characters and of its end."""
+    if text.isascii():
+        return text.lower(), range(len(text) + 1)
+    pieces = list(map(_plain, text))
+    return "".join(pieces), [place for place, piece in enumerate(pieces) for _ in piece] + [len(text)]
+
+
+def _address_key(address: str) -> str:
+    local, at, domain = address.rpartition("@")
+    return local + at + (domain if "." in domain else domain.replace("_", "."))
+
+
+def _is_edge(text: str, place: int) -> bool:
+    """Whether a word can end here, as it does in cvAnaRuiz2024."""
+    pair = text[max(place - 1, 0) : place + 1]
+    if not re.fullmatch(_WORD_EDGE * 2, pair):
+        return True
+    return (pair[0].islower() and pair[1].isupper()) or bool(re.search(r"\d{4}", text[max(place - 4, 0) : place + 4]))
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    """Of a name in another order. "Anna Kowalska, Maria Santos" and "Thomas, James and Ann" are lists of others."""
+    found = re.findall(LETTERS, text[start:end])
+    if any(names_beside(text, start, end)) or (found[0].islower() and not text.islower()):
+        return False
+    return not ("," in text[start:end] and is_given_name(found[0]) and re.match(r",| and | & ", text[end : end + 5]))
 
 
 def _whole(pattern: str) -> re.Pattern[str]:

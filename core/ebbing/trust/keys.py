@@ -104,7 +104,11 @@ class Keys:
         return review_key_id(key.public_key()) if key else None
 
     def has_ledger_key(self) -> bool:
-        return bool(self._vault.get(LEDGER_KEY))
+        return bool(self.ledger_key())
+
+    def ledger_key(self) -> bytes:
+        """Empty on an account that lacks it."""
+        return (self._vault.get(LEDGER_KEY) or "").strip().encode()
 
     def sealed(self, key_id: int, reviewers: Iterable[Ed25519PublicKey]) -> dict[str, str]:
         """A write key as each of these reviewers, and nobody else, can read it."""

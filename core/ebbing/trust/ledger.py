@@ -6,6 +6,7 @@ It holds no names and no texts, only their keyed hashes. Its key does not rotate
 import hmac
 import json
 import os
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -18,8 +19,10 @@ from filelock import FileLock
 
 from ebbing import home
 from ebbing.model.errors import KeysUnavailableError, StoreFileError
+from ebbing.model.name_words import LETTERS, is_given_name
 from ebbing.model.names import from_key, keys_in, name_of
-from ebbing.model.words import words
+from ebbing.model.person import identifier_of, identifiers_in, is_bare_name, is_identifier
+from ebbing.model.words import fold, words
 from ebbing.trust.encoding import encode
 from ebbing.trust.vault import Vault
 
@@ -40,19 +43,43 @@ class Erased:
     texts: set[str] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
     name_sizes: set[int] = field(default_factory=set)
+    only_names: set[str] = field(default_factory=set)  # each was all that its erasure was given
+    bare: set[str] = field(default_factory=set)  # first names that were aliases
+    spared_texts: set[str] = field(default_factory=set)
+    namesakes: set[str] = field(default_factory=set)  # the addresses and ids that went with those
 
     def match(self, text: str, subjects: Iterable[str] = ()) -> str | None:
         """Why a row must not come in, or None."""
         if self.texts and self.ledger.text_hash(text) in self.texts:
             return "The same text was erased from this store."
-        if any(self.names_in(value) for value in (*subjects, text)):
+        values = [*subjects, text]
+        names = [name for value in values for name in self.names_in(value).values()]
+        if names and (any(map(is_identifier, names)) or not self._is_namesakes(text, values)):
             return "It names someone who was erased from this store."
         return None
 
-    def names_in(self, text: str) -> dict[str, str]:
-        """The erased names that it mentions, by their hashes."""
+    def names_in(self, text: str, *, bare: bool = False) -> dict[str, str]:
+        """The erased names that it mentions, by their hashes. Without `bare`, never a first name or a surname alone."""
         keys = set(keys_in(text, self.name_sizes)) if self.names else ()
-        return {hashed: from_key(key) for key in keys if (hashed := self.ledger.keyed("name", key)) in self.names}
+        found = {hashed: from_key(key) for key in keys if (hashed := self.ledger.keyed("name", key)) in self.names}
+        return {hashed: name for hashed, name in found.items() if bare or self._is_named(hashed, name, text)}
+
+    def _is_named(self, hashed: str, name: str, text: str) -> bool:
+        if is_bare_name(name):
+            # A user name is one word too. It has no capital letter, and may be a tag of its own.
+            if hashed not in self.only_names:
+                return text == name and hashed not in self.bare and not is_given_name(name)
+            is_plain = any(word.islower() and fold(word) == name for word in re.findall(LETTERS, text))
+            return text == name or (is_plain and not is_given_name(name))
+        return is_identifier(name) or name_of(name).is_in(text)
+
+    def _is_namesakes(self, text: str, values: list[str]) -> bool:
+        """Whether the officer spared this text, or others with one of its addresses or ids."""
+        if not self.spared_texts:
+            return False
+        marks = (mark for value in values for mark in (identifier_of(value), *identifiers_in(value)))
+        is_marked = any(self.ledger.keyed("namesake", mark.key) in self.namesakes for mark in marks)
+        return is_marked or self.ledger.text_hash(text) in self.spared_texts
 
 
 class Ledger:
@@ -119,6 +146,10 @@ class Ledger:
             erased.texts.update(entry["texts"])
             erased.names.update(entry["names"])
             erased.name_sizes.update(entry["name_sizes"])
+            erased.only_names.update(entry["names"] if len(entry["names"]) == 1 else ())
+            erased.bare.update(entry.get("bare", ()))
+            erased.spared_texts.update(entry.get("spared_texts", ()))
+            erased.namesakes.update(entry.get("namesakes", ()))
         return erased
 
     def to_text(self) -> str:

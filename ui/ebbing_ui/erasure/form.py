@@ -1,5 +1,7 @@
 """Saying whom or what to look for."""
 
+from typing import Any
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QLineEdit
 
@@ -84,6 +86,6 @@ class ErasureForm(Card):
         self.aliases.setText("")
 
     def selector(self, *, with_offered: bool = False) -> Selector:
-        aim = {} if self.by is By.SCOPE else {str(self.by): self.value.text()}
+        aim: dict[str, Any] = {} if self.by is By.SCOPE else {str(self.by): self.value.text()}
         aliases = listed_in(self.aliases) if self.by is By.SUBJECT else []
         return Selector.of(scope=self.scope.scope, aliases=aliases, with_offered=with_offered, **aim)

@@ -1,0 +1,109 @@
+"""Searching a store for a person: the index picks candidates, and each is then read."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from sqlite3 import Connection
+
+from ebbing.erasure.possible import CONVERSATION, Mention, Passage, Place, Search, user_word
+from ebbing.erasure.selector import Selector
+from ebbing.model.moments import NEVER
+from ebbing.model.person import ADDRESS, PHONE
+from ebbing.model.records import Record
+from ebbing.model.words import field_strings, surrounding_strings, words
+from ebbing.storage import labels, memories, mentions
+from ebbing.storage.bounded import each_record
+
+# What the index makes of a letter such as ü in a URL or in JSON.
+_ESCAPED = r"[cde]\d [89ab][0-9a-f]|[cde][a-f] [89ab][0-9a-f] [0-9a-f]{2}|u[0-9a-f]\d[0-9a-f]{2}|u[3-9a-d][0-9a-f]{3}\b"
+_TAIL = 4  # digits at the end of a phone number, which no way of grouping it splits often
+
+
+def passage_of(record: Record) -> Passage:
+    beside = [*field_strings(record.latest.fields), *surrounding_strings(record), *record.tally.wordings]
+    return Passage(record.latest.text, record.subjects, record.run, record.scope, beside)
+
+
+class StoreSearch:
+    """Memories are given by id."""
+
+    def __init__(self, connection: Connection, selector: Selector) -> None:
+        self._connection, self._selector = connection, selector
+        self._search = Search[int](selector.person)
+        self._seen: set[int] = set()
+        self._numbers: dict[int, int] = {}  # of those with one of the names
+        self.tagged: set[int] = set()
+        self._read({number for name in selector.names for number in mentions.candidates(connection, name)})
+        # A name in escapes shows only to this scan, and may come with an identifier to look for in the next.
+        sought = None
+        while sought != (learned := {*self._search.identifiers, *self._search.variants.aliases}):
+            sought = learned
+            self._worded = self._by_words()
+            self._read(self._worded)
+
+    @property
+    def certain(self) -> list[int]:
+        return sorted(self._search.certain, key=self._numbers.__getitem__)
+
+    def possible(self) -> dict[int, Mention]:
+        if self._selector.written_by != NEVER:  # a replay repeats decisions, and asks for none
+            return {}
+        certain = {self._numbers[id_] for id_ in self._search.certain}
+        placed = set(self._by_place(certain))
+        # The certain ones matter here only for what follows them in a thread.
+        for record in self._records(placed | (self._worded - certain)):
+            self._search.weigh(record.id, passage_of(record))
+        return self._search.ranked()
+
+    def _read(self, numbers: set[int]) -> None:
+        for record in self._records(numbers - self._seen):
+            if self._search.read(record.id, passage_of(record)):
+                self._numbers[record.id] = record.number
+                self.tagged.update([record.id] if any(map(self._selector.is_tag, record.subjects)) else ())
+        self._seen |= numbers
+        self._search.settle()
+
+    def _records(self, numbers: Iterable[int]) -> Iterator[Record]:
+        selector, records = self._selector, each_record(self._connection, sorted(numbers))
+        return (r for r in records if selector.covers(r.scope) and r.created <= selector.written_by)
+
+    def _by_words(self) -> set[int]:
+        variants, anchors, tails = self._search.variants, set[str](), set[str]()
+        for identifier in self._search.identifiers.values():
+            spelled = words(identifier.written.partition("@")[0] if identifier.kind == ADDRESS else identifier.written)
+            if identifier.kind == PHONE:
+                anchors.add(spelled[-1])
+                tails.add(identifier.key[-_TAIL:])
+            elif identifier.kind == ADDRESS:
+                anchors.add(max(spelled, key=len, default=""))
+            else:
+                anchors |= {identifier.key, max(re.findall(r"\d+", identifier.written) or spelled, key=len)}
+                anchors.update(word for word in spelled if not word.isalpha())
+        beginnings = {re.escape(anchor[:2]) for anchor in anchors if anchor} | ({r"\d"} if tails else set())
+        for own in self._selector.person.identifiers:  # as in CUS%2D00417, or with %20 between its groups
+            if own.kind != ADDRESS:
+                beginnings.add("2")
+                tails.add(own.key[-_TAIL:])
+                anchors.update(escape + own.key[-length:] for escape in ("20", "2d") for length in (2, 3))
+        is_escaped = re.compile(_ESCAPED).match
+
+        def accept(word: str) -> bool:
+            return bool(word in anchors or word[-_TAIL:] in tails or is_escaped(word) or variants.is_candidate(word))
+
+        patterns = [_ESCAPED, *(variants.beginnings if variants else ()), *sorted(beginnings)]
+        return mentions.with_words(self._connection, patterns, accept)
+
+    def _by_place(self, certain: set[int]) -> Iterator[int]:
+        """All of a conversation. Of anything longer, what speaks of "the user" or follows a mention."""
+        connection, places, wide = self._connection, self._search.places, set[int]()
+        for (scope, run), members in mentions.in_runs(connection, {place.thread for place in places} - {""}).items():
+            if Place(scope, run) in places:
+                yield from members[: CONVERSATION + 1]
+                yield from (number for pair in pairwise(members) if pair[0] in certain for number in pair)
+                wide.update(members[CONVERSATION:])
+        wide.update(mentions.tagged(connection, {place.tag for place in places} - {""}))
+        scopes = {place.scope for place in places if not (place.thread or place.tag)}
+        for scope in scopes.union(filter(self._selector.is_mentioned_in, labels.scopes(connection))):
+            wide.update(memories.numbers_in(connection, scope))
+        if wide:
+            yield from mentions.with_words(connection, [r"\S"], lambda word: bool(user_word(word)), among=wide)

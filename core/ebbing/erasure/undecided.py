@@ -1,0 +1,88 @@
+"""Possible mentions that earlier erasures left undecided or spared.
+
+An erasure removes the clues that led to them, so its order lists them for the next erasure of that person.
+"""
+
+import hmac
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ebbing.engine.following import token_of
+from ebbing.engine.transaction import Reading
+from ebbing.model.names import Name
+from ebbing.model.records import Decision, stored_object
+from ebbing.model.terms import Action
+from ebbing.storage import memories
+from ebbing.trust.encoding import encode
+
+KEYS = ("possible", "undecided", "judged", "person", "decides")  # of an order's detail
+
+
+@dataclass
+class Earlier:
+    """What the erasures of one person have left, by id."""
+
+    orders: list[Decision] = field(default_factory=list)  # those that wait for decisions
+    undecided: set[int] = field(default_factory=set)
+    judged: set[int] = field(default_factory=set)  # to be someone else's, in an erasure that this one goes on with
+    held: set[int] = field(default_factory=set)  # taken by such an erasure, but for a hold
+    doubted: set[int] = field(default_factory=set)  # possible under the same names before, so not certain now
+    taken: int = 0
+
+
+def waiting_on_decisions(reading: Reading) -> list[Decision]:
+    """Each erasure's last step, if that left possible mentions undecided."""
+    details = _details(reading)
+    decided = {token for detail in details.values() for token in detail["decides"]}
+    waiting = (order for order, detail in details.items() if detail["possible"]["undecided"])
+    return [order for order in waiting if token_of(order) not in decided]
+
+
+def earlier_erasures(reading: Reading, names: list[Name], whole: list[Name]) -> Earlier:
+    earlier, details = Earlier(), _details(reading)
+    if not any(detail["person"] for detail in details.values()):
+        return earlier
+    waiting = waiting_on_decisions(reading)
+    given, telling = set(name_hashes(reading, names)), set(name_hashes(reading, whole))
+    for order, detail in details.items():
+        if not telling.intersection(known := detail["person"]):
+            continue
+        if given.issubset(known):
+            earlier.doubted.update(detail["undecided"], detail["judged"])
+        if order in waiting:
+            earlier.undecided.update(detail["undecided"])
+            # With an address or an id that the other lacks on both sides, it may be a namesake's erasure.
+            if given.issuperset(known) or given.issubset(known):
+                earlier.orders.append(order)
+                earlier.judged.update(detail["judged"])
+                earlier.held.update(detail.get("held", ()))
+                earlier.taken += detail["possible"]["taken"]
+    return earlier
+
+
+def latest_counts(reading: Reading, order: Decision) -> dict[str, int] | None:
+    """Those of the erasure's last step. A replay proves all its steps at once."""
+    counts, token = stored_object(order.detail).get("possible"), token_of(order)
+    for later, detail in _details(reading).items():
+        if token in detail["decides"]:
+            counts, token = detail["possible"], token_of(later)
+    return counts
+
+
+def stored_ids(reading: Reading) -> dict[Decision, list[int]]:
+    """For each erasure that waits, its undecided memories that are still there."""
+    listed = {order: stored_object(order.detail)["undecided"] for order in waiting_on_decisions(reading)}
+    return {order: sorted(memories.numbers_of(reading.connection, ids)) for order, ids in listed.items()}
+
+
+def name_hashes(reading: Reading, names: Iterable[Name]) -> list[str]:
+    """Under the ledger's key, which agents lack."""
+    key = reading.keys.ledger_key() if reading.keys else b""
+    hashes = {hmac.digest(key, encode("undecided-name/1", name.key), "sha256")[:12].hex() for name in names}
+    return sorted(hashes) if key else []
+
+
+def _details(reading: Reading) -> dict[Decision, dict[str, Any]]:
+    orders = (decision for decision in reading.chain.about_store() if decision.action == Action.ERASURE)
+    return {order: detail for order in orders if "person" in (detail := stored_object(order.detail))}
