@@ -230,7 +230,7 @@ class _Planner:
         waiting = [row for row in self._rows if row.follows and not self._is_spared(row.group)]
         while more := {row.group for row in waiting if row.group not in gone and gone.issuperset(row.follows)}:
             gone |= more
-        return gone
+        return gone | {row.group for row in self._rows if row.what == ENTRY and row.within[0] in gone}
 
     def _take(self, row: Row, why: str, gone: Collection[Hashable]) -> None:
         plan = self._plan

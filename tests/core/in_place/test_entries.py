@@ -76,6 +76,13 @@ def test_claude_codes_file_about_her_goes_with_its_line_in_the_index(folder):
     assert (folder / "MEMORY.md").read_text() == "- [Build](build.md) — use uv\n"
 
 
+def test_nothing_is_left_to_decide_in_a_file_that_goes_whole(folder):
+    (folder / "MEMORY.md").write_text("- Use uv\n")
+    (folder / "ruiz.md").write_text("# Health\n- Ana Ruiz has asthma\n")
+    assert erase(folder, subject="Ana Ruiz").complete
+    assert [file.name for file in folder.iterdir()] == ["MEMORY.md"]
+
+
 def test_an_entry_that_is_spared_keeps_its_file(folder):
     (file := folder / "ana-ruiz.md").write_text("- Has asthma\n- Tom rows\n")
     (toms,) = (format_id(found.id) for found in preview(folder, subject="Ana Ruiz").found if "Tom" in found.text)

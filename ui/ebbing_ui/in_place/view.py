@@ -121,7 +121,7 @@ class InPlaceView(View):
         self.warnings.setVisible(bool(plan.warnings))
         self.offered.setChecked(plan.selector.with_offered)
         self.offered.setVisible(plan.selector.with_offered or bool(plan.offered))
-        self.erase.setEnabled(not plan.is_empty or plan.rewrites)
+        self.erase.setEnabled(bool(plan.found) or not plan.is_empty or plan.rewrites)
 
     def _drop_preview(self) -> None:
         self._outdated.set()

@@ -50,7 +50,7 @@ def history_rows(file: Path, live: Collection[Hashable], *, stands_alone: bool =
         for rowid, *values in connection.execute(query):
             number, memory_id, old, new, event, actor_id = map(decoded, values)
             key, group = Rowid(file, "history", rowid), memory_group(memory_id)
-            facts = ("history", f"history {number}", new or old, [old], [actor_id] if actor_id else [])
+            facts = ("history", f"history {number}", new or old, said_in(values[2:4]), [actor_id] if actor_id else [])
             if group in live and stands_alone:
                 yield Row(key, group, *facts)
             elif group in live:
@@ -60,10 +60,10 @@ def history_rows(file: Path, live: Collection[Hashable], *, stands_alone: bool =
                 yield Row(key, group, *facts, ownerless=True, deleted=event == "DELETE")
         if "messages" in columns:
             for rowid, *values in connection.execute("SELECT rowid, id, session_scope, content, name FROM messages"):
-                number, scope, content, name = map(decoded, values)
+                number, scope, content = map(decoded, values[:3])
                 key = Rowid(file, "messages", rowid)
                 owners = [unquote(part.partition("=")[2]) for part in scope.split("&")]
-                yield Row(key, key, "message", f"message {number}", content, [name], owners, thread=scope)
+                yield Row(key, key, "message", f"message {number}", content, said_in(values[2:]), owners, thread=scope)
 
 
 def checked_history(file: Path) -> Path:
