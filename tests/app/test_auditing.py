@@ -32,6 +32,21 @@ def test_the_report_comes_as_pdf_and_csv(qapp, run, path, ids, tmp_path):
     assert (erasure["status"], erasure["memories"], erasure["signature"]) == ("complete", "1", "valid")
 
 
+def test_an_erasure_in_another_product_is_listed_under_its_request(run, path, ids, tmp_path):
+    graph = tmp_path / "graph" / "memory.jsonl"
+    graph.parent.mkdir()
+    graph.write_text('{"type":"entity","name":"Noor Haddad","entityType":"person","observations":["Likes tea"]}\n')
+    run("request", "add", path, "erasure", "Noor Haddad", "--reference", "DSR-7", "--store", graph)
+    run("request", "answer", path, "DSR-7", "--yes")
+    said = run("audit", "report", path, "--json").stdout
+    erasures = [row for row in json.loads(said) if row["section"] == "erasure"]
+    assert {(row["reference"], row["store"], row["status"], row["signature"]) for row in erasures} == {
+        ("DSR-7", "", "complete", "valid"),
+        ("DSR-7", "other store 1", "complete", "valid"),
+    }
+    assert "Noor" not in said
+
+
 def test_a_report_on_a_tampered_store_is_saved_and_exits_with_1(run, path, ids, tmp_path):
     tamper(path, "UPDATE memories SET trusted = 1 WHERE number = 3")
     run("audit", "report", path, "--csv", tmp_path / "r.csv", status=1)

@@ -76,6 +76,19 @@ def test_a_check_says_what_it_did_not_check(run, erase, authority, file, tmp_pat
     assert checked(file, None) == (False, "The timestamp is NOT valid: receipt.json.tsr is for another receipt.")
 
 
+def test_checking_a_receipt_checks_its_timestamp(run, erase, authority, file, path, tmp_path):
+    erase("--timestamp", authority.url)
+    (key := tmp_path / "public.pem").write_text(run("key", "public", path).stdout)
+    make_root(other := tmp_path / "other.pem")
+    check = ("check-receipt", file, "--key", key)
+    assert "NOT checked" in run(*check).stdout
+    assert "The timestamp is valid" in run(*check, "--certificate", authority.root).stdout
+    assert "The timestamp is NOT valid" in run(*check, "--certificate", other, status=1).stdout
+    assert "not an X.509 certificate" in run(*check, "--certificate", key, status=2).stderr
+    rows = json.loads(run("audit", "report", path, "--json").stdout)
+    assert [row["timestamp"].endswith(" UTC") for row in rows if row["section"] == "erasure"] == [True]
+
+
 def test_no_damage_to_a_timestamp_crashes_the_check_or_passes_with_another_time(erase, authority, file):
     erase("--timestamp", authority.url)
     stamp, good, chance = timestamps.timestamp_file(file), checked(file, authority.root), random.Random(3)

@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
 from itertools import pairwise
@@ -32,7 +32,7 @@ from ebbing.model.moments import NEVER, Moment, parse_time, to_moment
 from ebbing.model.periods import Period
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Decision, Note, stored_object
-from ebbing.model.requests import Request, RequestStatus
+from ebbing.model.requests import Request, RequestStatus, Resolution
 from ebbing.model.terms import Action
 from ebbing.model.wording import action_text
 from ebbing.policy.reading import MalformedPolicyError, parse_policy
@@ -184,7 +184,7 @@ class _Gathering:
 
     def requests(self) -> Iterator[RequestRow]:
         first, last = self._period.first or date.min, self.as_of
-        for request in self._register:
+        for request in (_before_later_reopening(request, last) for request in self._register):
             # A list that was imported may say that a request is closed, and not when.
             ended = date.max if request.is_open else request.closed or request.received
             if request.received <= last and first <= min(ended, last):
@@ -262,7 +262,7 @@ class _Gathering:
             outcome="" if is_open else request.resolution.replace("-", " "),
             assignee=request.assignee,
             identity_checked=self._by_then(request.identity_checked),
-            reopened=self._by_then(request.reopened),
+            reopened=request.reopened,
         )
 
     def _erasure(self, order: Decision, signed: Decision | None, text: str | None) -> ErasureRow:
@@ -378,6 +378,18 @@ class _Gathering:
 
     def _overlaps(self, start: Moment, end: Moment) -> bool:
         return start <= self._end and self._start <= min(end, self._reading.now)
+
+
+def _before_later_reopening(request: Request, day: date) -> Request:
+    """With the answer that it had, if it was reopened after that day."""
+    reopened = None
+    for answer in request.earlier_answers:
+        if date.fromisoformat(answer["reopened"]) > day:
+            closed = date.fromisoformat(answer["closed"]) if answer["closed"] else None
+            status, resolution = RequestStatus(answer["status"]), Resolution(answer["resolution"])
+            return replace(request, closed=closed, status=status, resolution=resolution, reopened=reopened)
+        reopened = date.fromisoformat(answer["reopened"])
+    return request
 
 
 def _account_key(key_id: str) -> Ed25519PublicKey | None:

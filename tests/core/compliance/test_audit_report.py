@@ -63,6 +63,16 @@ def test_requests_are_shown_as_they_stood_at_the_periods_end(engine, clock):
     ]
 
 
+def test_reopening_a_request_does_not_change_an_earlier_periods_report(engine, clock):
+    enter(engine, "R-1", date(2026, 2, 20))
+    register.close(engine, "dana", "R-1", "Sent.")
+    clock.advance(days=35)
+    before = audit_report(engine, MARCH).requests
+    register.reopen(engine, "dana", "R-1", "A page was missing")
+    assert audit_report(engine, MARCH).requests == before
+    assert [(r.timeliness, r.reopened) for r in audit_report(engine, APRIL).requests] == [("overdue", date(2026, 4, 6))]
+
+
 def test_an_erasure_comes_with_its_receipts_counts_and_signature(engine, agent, reviewer, path):
     agent.remember("Ana Ruiz wants invoices by post")
     hers, other = agent.remember("Ana has asthma"), agent.remember("Ana in accounts signs the leases")
@@ -78,6 +88,16 @@ def test_an_erasure_comes_with_its_receipts_counts_and_signature(engine, agent, 
     assert [(row.status, row.signature, row.memories) for row in report.erasures] == [("unknown", "NOT VALID", 2)]
     assert "1 receipt fails its signature." in findings(report)
     assert "FAILED, with 1 problem." in audit_page.audit_page(report)
+
+
+def test_an_erasure_is_a_finding_until_its_possible_mentions_are_decided(engine, agent, reviewer):
+    agent.remember_many(["Ana Ruiz wants invoices by post", "Ana has asthma"])
+    reviewer.erase(subject="Ana Ruiz")
+    report = audit_report(engine, MARCH)
+    assert [(row.status, row.possible_undecided) for row in report.erasures] == [("incomplete", 1)]
+    assert findings(report) == ["1 erasure is not complete."]
+    reviewer.erase(subject="Ana Ruiz", spare_possible=True)
+    assert findings(audit_report(engine, MARCH)) == []
 
 
 def test_a_hold_and_the_erasure_that_waited_for_it(engine, agent, reviewer, clock):
