@@ -132,7 +132,10 @@ def _new_mentions(
     written = events.wordings_since(reading.connection, start)
     for record in each_record(reading.connection, sorted(written)):
         strings = (record.latest.text, *field_strings(record.latest.fields), *record.subjects)
-        named = (seq for text in strings for hashed in erased.names_in(text) for seq in by_name[hashed])
+        # One word is too little to keep an import out, but worth a look if it is all that the erasure was given.
+        hashes = {hashed for text in strings for hashed in erased.names_in(text, bare=True)}
+        whole = {hashed for text in strings for hashed in erased.names_in(text)} if hashes else set()
+        named = (seq for hashed in whole | (hashes & erased.only_names) for seq in by_name[hashed])
         earlier = (seq for seq in named if places.get(seq, 0) < written[record.number] and (seq, record.id) not in left)
         if newest := max(earlier, default=0):
             yield record.id, newest

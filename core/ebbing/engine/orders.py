@@ -7,22 +7,24 @@ the orders that cover a memory in its tally, which the write key signs.
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
-from urllib.parse import unquote
 
 from ebbing.engine.transaction import Reading, Writing
+from ebbing.model.escapes import readings
 from ebbing.model.holds import Aim
-from ebbing.model.names import Name, key_size, name_of
+from ebbing.model.names import Name
+from ebbing.model.person import Person
 from ebbing.model.records import Record, canonical_json, stored_object
-from ebbing.model.words import field_strings, is_unspaced, surrounding_strings, words
+from ebbing.model.words import field_strings, fold, is_unspaced, surrounding_strings, words
 from ebbing.storage import memories, papers
 from ebbing.storage.papers import Paper
 from ebbing.storage.queries import next_number
 from ebbing.trust.digests import new_salt, paper_digest
 
 _AIM = "aim"
-_LAST_DIGITS = 3  # the fewest that an id has
+_ANCHOR_SIZE = 5
+_FEW_ANCHORS = 100  # up to here, looking for each is faster than cutting the text into pieces
 _DIGIT = re.compile(r"\d")
 
 
@@ -31,48 +33,48 @@ class _Index:
 
     def __init__(self, aims: dict[int, Aim]) -> None:
         self.aims = aims
-        self._names: dict[str, list[tuple[int, Name]]] = defaultdict(list)
+        self._people = {seq: Person(aim.names) for seq, aim in aims.items() if aim.by == "subject"}
+        self._anchors: dict[str, set[int]] = defaultdict(set)
         self._tags: dict[tuple[str, str], list[int]] = defaultdict(list)
-        for seq, aim in aims.items():
-            for given in aim.names:
-                if aim.by == "subject":
-                    name = name_of(given)
-                    for anchor in _anchors(name):
-                        self._names[anchor].append((seq, name))
-                else:
-                    self._tags[aim.by, given.strip()].append(seq)
+        for seq, person in self._people.items():
+            for name in person.names:
+                self._anchors[_anchor(name)].add(seq)
+        for seq in aims.keys() - self._people.keys():
+            for value in aims[seq].names:
+                self._tags[aims[seq].by, value.strip()].append(seq)
+        self._sizes = set(map(len, self._anchors))
 
     def matching(self, record: Record) -> set[int]:
         found = set[int]()
         if self._tags:
             pinned = (("source", pin.name) for pin in record.latest.pins)
-            for tag in (("scope", record.scope), ("run", record.run), ("request", record.request), *pinned):
-                found.update(self._tags.get((tag[0], tag[1].strip()), ()))
-        if self._names:
-            strings = [record.latest.text, *field_strings(record.latest.fields), *surrounding_strings(record)]
-            anchors = self._names.keys() & _anchors_in("\n".join(strings))
-            for seq, name in {candidate for anchor in anchors for candidate in self._names[anchor]}:
-                if seq not in found and (any(map(name.is_tag, record.subjects)) or any(map(name.is_in, strings))):
-                    found.add(seq)
+            for by, value in (("scope", record.scope), ("run", record.run), ("request", record.request), *pinned):
+                found.update(self._tags.get((by, value.strip()), ()))
+        if self._anchors:
+            text = "\n|\n".join(
+                [record.latest.text, *field_strings(record.latest.fields), *surrounding_strings(record)]
+            )
+            candidates = {seq for anchor in self._anchors_in(text) for seq in self._anchors[anchor]}
+            found.update(seq for seq in candidates if self._people[seq].is_certain(text, record.subjects))
         return {seq for seq in found if self.aims[seq].scope in (None, record.scope)}
 
+    def _anchors_in(self, text: str) -> Iterable[str]:
+        plain = " ".join(form for reading in readings(text) for form in (fold(reading), _digits(reading)))
+        if len(self._anchors) <= _FEW_ANCHORS:
+            return filter(plain.__contains__, self._anchors)
+        pieces = (plain[start : start + size] for size in self._sizes for start in range(len(plain) - size + 1))
+        return set(filter(self._anchors.__contains__, pieces))
 
-def _anchors(name: Name) -> list[str]:
-    """Any text that mentions it has one of these."""
+
+def _anchor(name: Name) -> str:
+    """Any text that mentions it has this among its folded letters, or among its digits."""
     if "@" in name.key:
-        return sorted(words(name.key.partition("@")[0]), key=len)[-1:] or [""]
-    if key_size(name.key) < 0 or name.unspaced_forms:
-        return [f"#{_digits(name.key)[-_LAST_DIGITS:]}"]
-    return [word[0] if is_unspaced(word) else word for word in words(name.given)] or [""]
-
-
-def _anchors_in(text: str) -> Iterator[str]:
-    for form in (text, unquote(text)) if "%" in text else (text,):
-        found, digits = words(form), _digits(form)
-        yield from found
-        yield from () if form.isascii() else (word[0] for word in found)
-        yield from (f"#{digits[start : start + _LAST_DIGITS]}" for start in range(len(digits) - _LAST_DIGITS + 1))
-    yield ""
+        piece = max(words(name.key.partition("@")[0]), key=len, default="")
+    elif name.unspaced_forms:
+        return _digits(name.key)[-_ANCHOR_SIZE:]
+    else:
+        piece = max(reversed(name.pieces), key=len, default="")  # a surname is rarer than a first name
+    return piece[: 1 if is_unspaced(piece) else _ANCHOR_SIZE]
 
 
 def _digits(text: str) -> str:

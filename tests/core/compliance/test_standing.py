@@ -59,6 +59,13 @@ def test_a_restriction_covers_what_is_written_later(first, store, agent, reviewe
     assert store.verify().ok
 
 
+def test_a_later_namesake_or_bare_first_name_waits_for_the_officer(first, agent, reviewer):
+    number = reviewer.restrict(subject="Maria Kowalska", aliases=["Maria", "mk@example.com"])
+    namesake = agent.remember("Maria Kowalska in Bristol called", subjects=["bristol@example.org"])
+    assert (namesake.status, agent.remember("Maria Santos called").status) == ("active", "active")
+    assert namesake.id in [memory.id for memory in reviewer.undecided(number)]
+
+
 def test_revisions_and_bulk_writes_are_covered_and_go_to_no_model(first, engine, store, agent, reviewer):
     plain = agent.remember("A parcel is late")
     reviewer.restrict(**MARIA)
@@ -236,7 +243,9 @@ def test_a_hold_survives_export_and_import(first, tmp_path, engine, agent, revie
         assert (order.names[0], len(order.memory_ids), new.verify().ok) == ("Maria Kowalska", 3, True)
 
 
-def test_the_index_finds_what_testing_every_order_would(first, engine):
+@pytest.mark.parametrize("few", [0, 100])
+def test_the_index_finds_what_testing_every_order_would(first, engine, monkeypatch, few):
+    monkeypatch.setattr("ebbing.engine.orders._FEW_ANCHORS", few)
     names = [
         "Maria Kowalska",
         "Jürgen Müller",
@@ -268,6 +277,7 @@ def test_the_index_finds_what_testing_every_order_would(first, engine):
         "于",
         "Kowalska",
     ]
+    parts += ["MariaKowalska.pdf", "Maria A. Kowalska", "J%C3%BCrgen%20M%C3%BCller", r"J\u00fcrgen M\u00fcller"]
     index, chance = _Index({n: Aim("subject", (name,)) for n, name in enumerate(names)}), random.Random(1)
     selectors = [Selector.of(subject=name) for name in names]
     with engine.read() as reading:
