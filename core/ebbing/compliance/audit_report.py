@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
-from itertools import pairwise
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -194,7 +194,9 @@ class _Gathering:
         reading, texts = self._reading, decisions.receipts(self._reading.connection)
         issued = (d for d in reading.chain.about_store() if d.action == Action.RECEIPTED)
         newest = {stored_object(decision.detail).get("erasure"): decision for decision in issued}
-        continued = {stored_object(order.detail).get("continues"): order.seq for order in orders(reading)}
+        # A step taken after the period is not listed, so it must not excuse the one before it.
+        by_then = (order for order in orders(reading) if first_made(order) <= self._end)
+        continued = {stored_object(order.detail).get("continues"): order.seq for order in by_then}
         for order in orders(reading):
             signed = newest.get(order.seq)
             if self._has(first_made(order)) or (signed and self._has(signed.at)):
@@ -202,8 +204,11 @@ class _Gathering:
                 yield row._replace(continued_by=continued.get(order.seq))
         for request in self._register:
             for place, steps in enumerate(request.receipts.values(), 1):
-                rows = (self._elsewhere(request, Receipt(step), place) for step in steps)
-                yield from (row for row in rows if (self._period.first or date.min) <= row.day <= self.as_of)
+                rows = [self._elsewhere(request, Receipt(step), place) for step in steps]
+                rows = [row for row in rows if row.day <= self.as_of]
+                for row, following in zip_longest(rows, rows[1:]):
+                    if row.day >= (self._period.first or date.min):
+                        yield row._replace(continued_by=following.number if following else None)
 
     def holds(self) -> Iterator[HoldRow]:
         about_store = list(self._reading.chain.about_store())
@@ -222,8 +227,7 @@ class _Gathering:
 
     def policies(self) -> Iterator[PolicyRow]:
         chain = self._reading.chain
-        for version, (signed, following) in enumerate(pairwise([*chain.policies, None]), 1):
-            assert signed is not None
+        for version, (signed, following) in enumerate(zip_longest(chain.policies, chain.policies[1:]), 1):
             for start, end, policy in self._readings_of(signed, following.at if following else NEVER):
                 if start <= end and self._overlaps(start, end):
                     rules = [*kind_facts(policy), *forgetting_facts(policy)] if policy else []

@@ -115,8 +115,13 @@ def test_a_hold_and_the_erasure_that_waited_for_it(engine, agent, reviewer, cloc
     march, april = audit_report(engine, MARCH), audit_report(engine, APRIL)
     assert [(h.by, h.owner, h.memories, h.ended) for h in march.holds] == [("lee", "Legal", 1, None)]
     assert [(h.status, h.ended, h.ended_by) for h in april.holds] == [("ended", date(2026, 4, 6), "sam")]
-    assert [(e.status, e.continued_by) for e in march.erasures] == [("partial", april.erasures[0].number)]
-    assert findings(april) == []
+    assert "1 erasure is not complete." in findings(march)
+    whole = audit_report(engine, Period())
+    assert [(e.status, e.continued_by) for e in whole.erasures] == [
+        ("partial", april.erasures[0].number),
+        ("complete", None),
+    ]
+    assert findings(april) == findings(whole) == []
     assert ("lee", "Legal hold placed") in [(d.by, d.type) for d in march.decisions]
     clock.advance(days=60)
     assert audit_report(engine, Period(date(2026, 5, 1))).holds == []
