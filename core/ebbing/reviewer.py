@@ -16,7 +16,7 @@ from ebbing.engine.describing import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Writing
 from ebbing.erasure.erasing import decide_mentions, erase, finish_erasures
-from ebbing.erasure.planning import plan_erasure
+from ebbing.erasure.planning import numbers_taken, plan_erasure
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.selector import Aim, Choices, Selector, checked_names
 from ebbing.inspection.cases import ReviewItem, review_items
@@ -132,7 +132,7 @@ class Reviewer:
         """The memories that `erase` would take, derived ones included."""
         selector = Selector.of(subject=subject, request=request, scope=scope, id=id, with_offered=with_offered, **more)
         with self._engine.browse() as reading:
-            return list(memories_numbered(reading, list(plan_erasure(reading, selector).reasons)).values())
+            return list(memories_numbered(reading, numbers_taken(reading, selector)).values())
 
     def possible_mentions(self, subject: str, *, scope: str | None = None, **more: Unpack[Aim]) -> list[Memory]:
         """The memories that may be about the person and are undecided, the likeliest first."""

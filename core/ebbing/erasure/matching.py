@@ -71,7 +71,8 @@ def _why_by_tags(selector: Selector, tags: Record | Stub) -> Why | None:
 class Reach:
     """Works in ids, so that derivation can be followed through memories that a sweep has reduced to stubs."""
 
-    def __init__(self, reading: Reading, selector: Selector) -> None:
+    def __init__(self, reading: Reading, selector: Selector, *, with_possible: bool = True) -> None:
+        self._with_possible = with_possible
         self._reading = reading
         self._selector = selector
         self._stub_children = links.swept_children(reading.connection)
@@ -154,7 +155,7 @@ class Reach:
         }
 
     def _possible(self) -> dict[int, Mention]:
-        if not self._selector.names:
+        if not (self._selector.names and self._with_possible):
             return {}
         earlier = self.earlier
         left = {*earlier.undecided, *earlier.judged, *earlier.doubted.intersection(self._search.certain)}

@@ -27,8 +27,9 @@ class Others:
 
     def __init__(self, reading: Reading, selector: Selector, also: Iterable[str] = ()) -> None:
         self._selector = selector
-        tags = (tag for tag in (*mentions.subjects(reading.connection), *also) if not selector.is_tag(tag))
-        self._known: dict[str, Name] = {name.key: name for name in map(name_of, tags)}
+        self._known: dict[str, Name] = {n.key: n for n in map(name_of, (*mentions.subjects(reading.connection), *also))}
+        for name in selector.names:
+            self._known.pop(name.key, None)
         self._sizes = {size for size in map(key_size, self._known) if size <= _LONGEST_NAME_WORDS}
 
     def named_in(self, text: str) -> list[str]:
@@ -54,10 +55,10 @@ class Company:
 def company_of(reading: Reading, plan: Plan) -> Company:
     """For an erasure by subject. An alias is only suggested, for the officer to add."""
     selector, company, seen = plan.selector, Company(), Counter[str]()
-    if not selector.names:
+    if not selector.names or len(plan.ids) == len(plan.undecided):
         return company
     others = Others(reading, selector)
-    for record in each_record(reading.connection, list(plan.ids)):
+    for record in each_record(reading.connection, [number for number in plan.ids if number not in plan.undecided]):
         if found := others.of(record):
             company.others[record.number] = found
         if plan.why(record.number) in (Why.TAGGED, Why.MENTIONS) and record.number not in plan.spared:

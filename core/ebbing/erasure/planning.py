@@ -27,7 +27,7 @@ from ebbing.storage import decisions, labels, memories, search, side_tables, sou
 from ebbing.storage.bounded import each_source
 from ebbing.storage.queries import batches, next_number
 
-__all__ = ["Fate", "Plan", "Why", "check_choices", "plan_erasure"]
+__all__ = ["Fate", "Plan", "Why", "check_choices", "numbers_taken", "plan_erasure"]
 
 
 LOG_KINDS = {"recalls": Kind.LOG, "approvals": Kind.APPROVAL}
@@ -173,6 +173,14 @@ def plan_erasure(reading: Reading, selector: Selector) -> Plan:
     _consider_orders(reading, plan, people)
     plan.identities.extend(change.number for change in changes_naming(reading, selector))
     return plan
+
+
+def numbers_taken(reading: Reading, selector: Selector) -> list[int]:
+    """The memories that the plan would erase. While no possible mention is taken, none need be looked for."""
+    plan = Plan(selector := known_as(reading, selector))
+    takes_some = bool(selector.choices.added or selector.choices.redacted or selector.choices.take_rest)
+    _sort_memories(reading, plan, Reach(reading, selector, with_possible=takes_some))
+    return list(plan.reasons)
 
 
 def check_choices(selector: Selector, plans: Iterable[Plan]) -> None:

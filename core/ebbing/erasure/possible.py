@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
+from operator import attrgetter
 from typing import Generic, NamedTuple, TypeVar
 
 from ebbing.erasure.selector import Selector
@@ -55,6 +56,7 @@ _WHY = {
     Clue.NAMESAKE: "has the name with {}, so it may be a namesake's",
     Clue.OTHER_NAME: "has “{}”, which shares a part of the name",
 }
+_rank = attrgetter("rank")
 _RANKS = {clue: rank for rank, clue in enumerate(Clue)}
 _WITHIN_A_NAME = re.compile(r"[ _.+-]{0,2}(?:[^\W\d_]\.? )?")
 _INITIAL_BEFORE = re.compile(r"(?<![^\W_])([^\W\d_])(?:\. ?| )$")
@@ -118,7 +120,7 @@ class _Named(NamedTuple):
 
 
 class Search(Generic[Key]):
-    """First `read` whatever may have the name, and `settle`. Then `weigh` whatever else may be theirs."""
+    """First `read` whatever may have the name, and `settle`. Then `weigh` what else may be theirs, and `follow`."""
 
     def __init__(self, person: Person) -> None:
         self.person, self.variants = person, Variants(person)
@@ -131,6 +133,7 @@ class Search(Generic[Key]):
         self._unnamed: list[tuple[Key, Place, bool]] = []  # and whether it directly follows a mention
         self._lengths = Counter[Place]()
         self._follows: dict[Place, bool] = {}
+        self._is_named = lru_cache(1 << 10)(person.is_named_in)
 
     def read(self, key: Key, passage: Passage) -> bool:
         """Whether it has one of the person's names."""
@@ -173,27 +176,41 @@ class Search(Generic[Key]):
                 self.variants.learn(named.aliases)
 
     def weigh(self, key: Key, passage: Passage) -> None:
-        """In the order of writing, and with all of each thread in `places`."""
-        thread, mention = Place(passage.scope, passage.thread), None
-        self._lengths[thread] += 1
-        if key not in self.certain and key not in self._namesakes:
-            found = [*self._by_name(passage), *self._by_identifier(passage), *self._by_place(passage)]
-            if mention := min(found, key=lambda each: each.rank, default=None):
-                self._possible[key] = mention
-            elif passage.thread and thread in self.places and self._may_be_theirs(passage):
-                opening = next(iter(words(passage.text[:40])), "")
-                follows = self._follows.get(thread, False) and opening in word_list("pronouns")
-                if follows or opening in word_list("openers") or _pattern("pronouns").search(fold(passage.text)):
-                    self._unnamed.append((key, thread, follows and not _names_someone(passage.text)))
-        if thread in self.places:
-            self._follows[thread] = key in self.certain
+        """By its own words. A strong clue makes its thread worth following too."""
+        if key in self.certain or key in self._namesakes:
+            return
+        if mention := min([*self._by_name(passage), *self._by_identifier(passage)], key=_rank, default=None):
+            self._possible[key] = mention
+            if passage.thread and mention.clue in (Clue.FULL, Clue.IDENTIFIER):
+                self.places.add(Place(passage.scope, passage.thread))
 
-    def ranked(self) -> dict[Key, Mention]:
+    def follow(self, key: Key, passage: Passage) -> None:
+        """By where it stands. Give each thread's passages in the order of writing."""
+        thread = Place(passage.scope, passage.thread)
+        self._lengths[thread] += 1
+        follows, self._follows[thread] = self._follows.get(thread, False), key in self.certain
+        if key in self.certain or key in self._namesakes or not self._may_be_theirs(passage):
+            return
+        is_named = self._is_named(passage.scope) or self._is_named(passage.thread)
+        if (is_named or not self.places.isdisjoint(_places(passage))) and (word := user_word(passage.text)):
+            mention = Mention(Clue.USER, word)
+            self._possible[key] = min(self._possible.get(key, mention), mention, key=_rank)
+        elif passage.thread and thread in self.places and key not in self._possible:
+            opening = next(iter(words(passage.text[:40])), "")
+            follows = follows and opening in word_list("pronouns")
+            if follows or opening in word_list("openers") or _pattern("pronouns").search(fold(passage.text)):
+                self._unnamed.append((key, thread, follows and not _names_someone(passage.text)))
+
+    def mentions(self) -> dict[Key, Mention]:
         unnamed = (key for key, thread, follows in self._unnamed if follows or self._lengths[thread] <= CONVERSATION)
-        return ranked(self._possible | dict.fromkeys(unnamed, Mention(Clue.UNNAMED)) | self._namesakes)
+        return self._possible | dict.fromkeys(unnamed, Mention(Clue.UNNAMED)) | self._namesakes
 
     def _by_name(self, passage: Passage) -> Iterator[Mention]:
-        for text in readings("\n".join([passage.whole, *passage.tags])) if self.variants else ():
+        for text in (
+            readings("\n".join([passage.whole, *(tag for tag in passage.tags if tag not in passage.beside)]))
+            if self.variants
+            else ()
+        ):
             hits = sorted(self.variants.hits(text))
             for first, second in pairwise(hits):
                 adjoin = first.end <= second.start and _WITHIN_A_NAME.fullmatch(text, first.end, second.start)
@@ -216,20 +233,13 @@ class Search(Generic[Key]):
 
     def _by_identifier(self, passage: Passage) -> Iterator[Mention]:
         if self.identifiers:
-            found = [*identifiers_in(passage.whole), *map(identifier_of, passage.tags)]
+            text = passage.whole
+            found = [*identifiers_in(text), *(identifier_of(tag) for tag in passage.tags if is_identifier(tag))]
             # An id is also written with a space, and a number without its label.
-            spelled = words(passage.whole)
+            spelled = words(text)
             keys = [*(each.key for each in found), *map("".join, pairwise(spelled))]
             keys += (word[-8:] for word in spelled if word.isdigit() and len(word) > 4)
             yield from (Mention(Clue.IDENTIFIER, self.identifiers[k].written) for k in keys if k in self.identifiers)
-
-    def _by_place(self, passage: Passage) -> Iterator[Mention]:
-        if word := user_word(passage.text):
-            is_theirs = any(place in self.places for place in _places(passage))
-            if (is_theirs or any(map(self.person.is_named_in, (passage.scope, passage.thread)))) and (
-                self._may_be_theirs(passage)
-            ):
-                yield Mention(Clue.USER, word)
 
     def _may_be_theirs(self, passage: Passage) -> bool:
         """Not if it is filed only under other people."""
@@ -244,7 +254,9 @@ def classify(selector: Selector, passages: Mapping[Key, Passage], known: Iterabl
     search.settle()
     for key, passage in passages.items():
         search.weigh(key, passage)
-    found = search.ranked()
+    for key, passage in passages.items():
+        search.follow(key, passage)
+    found = search.mentions()
     possible = ranked({key: found[key] for key in passages if key in found})
     return Findings([key for key in passages if key in search.certain], possible)
 

@@ -4,18 +4,21 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from sqlite3 import Connection
+from string import digits, hexdigits
 
 from ebbing.erasure.possible import CONVERSATION, Mention, Passage, Place, Search, user_word
 from ebbing.erasure.selector import Selector
 from ebbing.model.moments import NEVER
+from ebbing.model.name_words import word_list
 from ebbing.model.person import ADDRESS, PHONE
 from ebbing.model.records import Record
 from ebbing.model.words import field_strings, surrounding_strings, words
-from ebbing.storage import labels, memories, mentions
+from ebbing.storage import labels, memories, mentions, word_scan
 from ebbing.storage.bounded import each_record
 
 # What the index makes of a letter such as ü in a URL or in JSON.
-_ESCAPED = r"[cde]\d [89ab][0-9a-f]|[cde][a-f] [89ab][0-9a-f] [0-9a-f]{2}|u[0-9a-f]\d[0-9a-f]{2}|u[3-9a-d][0-9a-f]{3}\b"
+_ESCAPED = re.compile(r"(?:[a-e]\d|[89][a-f])$|u[0-9a-f]{4}(?<![a-f]{4})")
+_ESCAPE_STARTS = {"u" + digit for digit in hexdigits} | {f"{byte:x} " for byte in range(0x80, 0xF0)}
 _TAIL = 4  # digits at the end of a phone number, which no way of grouping it splits often
 
 
@@ -31,29 +34,33 @@ class StoreSearch:
         self._connection, self._selector = connection, selector
         self._search = Search[int](selector.person)
         self._seen: set[int] = set()
-        self._numbers: dict[int, int] = {}  # of those with one of the names
+        self._numbers: dict[int, int] = {}
         self.tagged: set[int] = set()
         self._read({number for name in selector.names for number in mentions.candidates(connection, name)})
         # A name in escapes shows only to this scan, and may come with an identifier to look for in the next.
-        sought = None
+        sought, self._worded = None, set[int]()
         while sought != (learned := {*self._search.identifiers, *self._search.variants.aliases}):
             sought = learned
-            self._worded = self._by_words()
-            self._read(self._worded)
+            self._worded, escaped = self._by_words()
+            self._read(escaped)
 
     @property
     def certain(self) -> list[int]:
         return sorted(self._search.certain, key=self._numbers.__getitem__)
 
     def possible(self) -> dict[int, Mention]:
+        """Oldest first."""
         if self._selector.written_by != NEVER:  # a replay repeats decisions, and asks for none
             return {}
         certain = {self._numbers[id_] for id_ in self._search.certain}
-        placed = set(self._by_place(certain))
-        # The certain ones matter here only for what follows them in a thread.
-        for record in self._records(placed | (self._worded - certain)):
+        for record in self._records(self._worded - certain):
+            self._numbers[record.id] = record.number
             self._search.weigh(record.id, passage_of(record))
-        return self._search.ranked()
+        for record in self._records(set(self._by_place(certain))):
+            self._numbers[record.id] = record.number
+            self._search.follow(record.id, passage_of(record))
+        found = self._search.mentions()
+        return {id_: found[id_] for id_ in sorted(found, key=self._numbers.__getitem__)}
 
     def _read(self, numbers: set[int]) -> None:
         for record in self._records(numbers - self._seen):
@@ -67,7 +74,8 @@ class StoreSearch:
         selector, records = self._selector, each_record(self._connection, sorted(numbers))
         return (r for r in records if selector.covers(r.scope) and r.created <= selector.written_by)
 
-    def _by_words(self) -> set[int]:
+    def _by_words(self) -> tuple[set[int], set[int]]:
+        """The memories that may be theirs, and those of them that may have a name in escapes."""
         variants, anchors, tails = self._search.variants, set[str](), set[str]()
         for identifier in self._search.identifiers.values():
             spelled = words(identifier.written.partition("@")[0] if identifier.kind == ADDRESS else identifier.written)
@@ -79,19 +87,25 @@ class StoreSearch:
             else:
                 anchors |= {identifier.key, max(re.findall(r"\d+", identifier.written) or spelled, key=len)}
                 anchors.update(word for word in spelled if not word.isalpha())
-        beginnings = {re.escape(anchor[:2]) for anchor in anchors if anchor} | ({r"\d"} if tails else set())
+        beginnings = {anchor[:2] for anchor in anchors if anchor} | set(digits if tails else ())
         for own in self._selector.person.identifiers:  # as in CUS%2D00417, or with %20 between its groups
             if own.kind != ADDRESS:
-                beginnings.add("2")
+                beginnings |= {"20", "2b", "2d", "2e"}
                 tails.add(own.key[-_TAIL:])
                 anchors.update(escape + own.key[-length:] for escape in ("20", "2d") for length in (2, 3))
-        is_escaped = re.compile(_ESCAPED).match
+        is_escaped = _ESCAPED.match
 
         def accept(word: str) -> bool:
             return bool(word in anchors or word[-_TAIL:] in tails or is_escaped(word) or variants.is_candidate(word))
 
-        patterns = [_ESCAPED, *(variants.beginnings if variants else ()), *sorted(beginnings)]
-        return mentions.with_words(self._connection, patterns, accept)
+        beginnings |= _ESCAPE_STARTS | variants.beginnings
+        found, escaped = set[int](), set[int]()
+        for word, numbers in word_scan.with_words(self._connection, accept, beginnings).items():
+            # Or a search for William would read every memory that says "will".
+            is_everyday = word in word_list("everyday") and word not in anchors
+            found.update(mentions.with_capital(self._connection, word, numbers) if is_everyday else numbers)
+            escaped.update(numbers if is_escaped(word) or word.startswith("2") else ())
+        return found, escaped
 
     def _by_place(self, certain: set[int]) -> Iterator[int]:
         """All of a conversation. Of anything longer, what speaks of "the user" or follows a mention."""
@@ -106,4 +120,5 @@ class StoreSearch:
         for scope in scopes.union(filter(self._selector.is_mentioned_in, labels.scopes(connection))):
             wide.update(memories.numbers_in(connection, scope))
         if wide:
-            yield from mentions.with_words(connection, [r"\S"], lambda word: bool(user_word(word)), among=wide)
+            found = word_scan.with_words(connection, lambda word: bool(user_word(word)), among=wide)
+            yield from (number for numbers in found.values() for number in numbers)

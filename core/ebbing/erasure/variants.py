@@ -8,9 +8,6 @@ from itertools import product
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from anyascii import anyascii
-from rapidfuzz.distance import OSA
-
 from ebbing.model.name_words import LETTERS, is_given_name, nicknames, starts_sentence, word_list
 from ebbing.model.person import Person, is_identifier
 from ebbing.model.words import fold, is_unspaced, words
@@ -21,14 +18,13 @@ _SOUNDS = {"sch": "s", "sh": "s", "sz": "s", "tch": "c", "ch": "c", "cz": "c", "
 _SOUNDS |= {"th": "t", "ck": "k", "x": "ks", "q": "k", "c": "k", "w": "v", "y": "i", "j": "i"}
 _SOUNDS |= {"ae": "a", "oe": "o", "ue": "u", "ou": "u", "oo": "u", "ee": "i"}
 _SOUND = re.compile("|".join(sorted(_SOUNDS, key=len, reverse=True)))
+_DROPPED = [*map(re.compile, ("[aeiou]s?$", "(?<=.{5})[aeiou]+$", "[eo](?=[klv]$)"))]  # before an ending
 _VOWELLESS = re.compile("[\u0590-\u06ff\u0900-\u0dff\u30a0-\u30ff]")  # scripts that omit vowels or add them
 _KATAKANA = "[\u30a1-\u30fa\u30fc]"
 _WORD = re.compile(rf"{_KATAKANA}+|(?:(?![\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]){LETTERS[:-1]})+")
+_ASCII_WORD = re.compile("[A-Za-z]+")
 _SYLLABLES = re.compile("[\u3400-\u9fff\uac00-\ud7af]{2,}")
 _HONORIFICS = ("先生", "女士", "小姐", "太太", "老师", "医生", "经理", "总", "さん", "様", "氏", "씨", "님")
-_GRAMMAR = frozenset(
-    words("the and how her his him she who why was has had are not but for all any one our out may can")
-)
 _NOT_IN_ADDRESSES = {"info", "mail", "contact", "office", "support", "sales", "admin", "team", "hello", "work", "home"}
 
 
@@ -80,7 +76,7 @@ class Variants:
         for part in self._unspaced:
             yield from (Hit(*match.span(), Likeness.PART, part) for match in re.finditer(re.escape(part), text))
         for start, word in _words_of(text):
-            if (found := self.likeness(fold(word))) and _reads_as_name(text, start, word, found[0]):
+            if (found := self.likeness(word)) and _reads_as_name(text, start, word, found[0]):
                 yield Hit(start, start + len(word), *found)
 
     def is_candidate(self, word: str) -> bool:
@@ -92,8 +88,8 @@ class Variants:
         return any(fold(part).startswith(word) for part in self._unspaced) or bool(self.likeness(word))
 
     @property
-    def beginnings(self) -> list[str]:
-        """Patterns, one of which starts each word of the index that `is_candidate` accepts."""
+    def beginnings(self) -> set[str]:
+        """The first two letters of the ASCII words that may be variants."""
         known = [*self._sounds.values(), *self._romanised, *self._nicknames]
         pairs = {heard[:2] for heard in known} | {heard[0] + heard[2:3] for heard in self._sounds.values()}
         pairs |= {heard[0] + vowel for heard in self._sounds.values() if heard[1:2] in _VOWELS for vowel in _VOWELS}
@@ -101,9 +97,7 @@ class Variants:
         # Two letters may be one sound, as "sh" is, or the start of one, as "sc" is.
         pairs |= {pair[0] for pair in pairs} | {"sk" for pair in pairs if pair[0] == "s"}
         starts = {pair for pair, heard in _letter_pairs() if heard in pairs or heard[0] in foreign}
-        starts |= {part[:2] for part in (*self._parts, *self.aliases)}
-        seconds = {start[0]: "".join(sorted(s[1:] for s in starts if s[0] == start[0])) for start in starts}
-        return [*(f"{first}[{rest}]" for first, rest in sorted(seconds.items()) if rest), r"[^\x00-\x7f]"]
+        return starts | {part[:2] for part in (*self._parts, *self.aliases)}
 
     @cached_property
     def _nicknames(self) -> dict[str, str]:
@@ -118,25 +112,25 @@ class Variants:
         return found
 
     def _likeness(self, word: str) -> tuple[Likeness, str] | None:
-        if word in self._parts:
+        if (word := fold(word)) in self._parts:
             return Likeness.PART, word
         if word in self.aliases:
             return Likeness.ALIAS, word
-        if len(heard := sound(word)) < 2 or word in word_list("titles") or word in _GRAMMAR:
+        if len(heard := sound(word)) < 2 or word in word_list("titles") or word in word_list("grammar"):
             return None
         if heard in self._romanised:
             return Likeness.SPELLING, self._romanised[heard]
         found = [(how, part) for part, own in self._sounds.items() if (how := _compared(word, heard, part, own))]
-        for short, part in self._nicknames.items():
-            # English does not decline names, and its short forms are too many to guess at.
-            if heard == short or (len(short) > 3 and short.endswith("a") and _is_inflected(heard, short)):
-                found.append((Likeness.NICKNAME, part))
+        # Short forms in -a are declined too: Dima, Dimy, Dimoi.
+        declined = (heard[:end] + "a" for end in range(3, len(heard)) if heard[end:] in _heard("endings"))
+        found += ((Likeness.NICKNAME, self._nicknames[s]) for s in (heard, *declined) if s in self._nicknames)
         return min(found, key=lambda each: list(Likeness).index(each[0]), default=None)
 
 
-@lru_cache(1 << 16)
 def sound(word: str) -> str:
     """The same for Müller and Mueller, and for Dmitry and Дмитрий."""
+    from anyascii import anyascii  # here, so that agents never load it
+
     latin = re.sub("[^a-z]", "", anyascii(word).lower())
     return re.sub(r"(.)\1+", r"\1", _SOUND.sub(lambda match: _SOUNDS[match[0]], latin))
 
@@ -152,6 +146,8 @@ def _compared(word: str, heard: str, part: str, own: str) -> Likeness | None:
     clipped = re.sub(r"(.)\1?(?:ie|y|ey|i)$", r"\1", word)  # Kat, and Kattie
     if len(clipped) > 2 and part.startswith(clipped) and len(part) - len(clipped) != 1 and is_given_name(part):
         return Likeness.NICKNAME
+    from rapidfuzz.distance import OSA
+
     slips = (min(len(part), len(word)) > 4) + (len(part) > 7)
     if slips and heard[0] == own[:1] and min(OSA.distance(word, part), OSA.distance(heard, own) * 2 - 1) <= slips:
         return Likeness.NEAR
@@ -162,10 +158,15 @@ def _is_inflected(heard: str, own: str) -> bool:
     if len(own) < 3 or heard[:2] != own[:2]:
         return False
     # Kowalska and Kowalskiej, Marek and Marka, Nikos and Niko, Virtanen and Virtasen.
-    stems = {own, own.rstrip(_VOWELS), re.sub("[eo](?=[klv]$)", "", own), re.sub("[aeiou]s$", "", own)}
-    stems |= {re.sub("nen$", "se", own), own[:-1] if own[-1] in _VOWELS else own}
+    if any(
+        heard.startswith(stem) and heard[len(stem) :] in _heard("suffixes") for stem in (own, re.sub("nen$", "se", own))
+    ):
+        return True
+    stems = {own, *(dropped.sub("", own) for dropped in _DROPPED)}
     shortest = 2 if len(own) == 3 <= len(heard) else 3
-    return any(len(stem) >= shortest and heard.startswith(stem) and heard[len(stem) :] in _endings() for stem in stems)
+    return any(
+        len(stem) >= shortest and heard.startswith(stem) and heard[len(stem) :] in _heard("endings") for stem in stems
+    )
 
 
 def _consonants(heard: str) -> str:
@@ -187,9 +188,14 @@ def _reads_as_name(text: str, start: int, word: str, likeness: Likeness) -> bool
 
 def _words_of(text: str) -> Iterator[tuple[int, str]]:
     """With where each starts. Those run together, as in notesAna, come both whole and apart."""
-    for match in _WORD.finditer(text):
+    for match in (_ASCII_WORD if text.isascii() else _WORD).finditer(text):
         yield match.start(), match[0]
-        if not match[0][1:].islower() and re.search("[a-z][A-Z]", match[0]) and not match[0].startswith(("Mc", "Mac")):
+        if (
+            not match[0].islower()
+            and not match[0].istitle()
+            and re.search("[a-z][A-Z]", match[0])
+            and not match[0].startswith(("Mc", "Mac"))
+        ):
             yield from ((match.start() + each.start(), each[0]) for each in re.finditer("[A-Z]?[^A-Z]+", match[0]))
     for match in () if text.isascii() else _SYLLABLES.finditer(text):
         yield from ((start, text[start : start + 2]) for start in range(match.start(), match.end() - 1))
@@ -207,8 +213,8 @@ def _unspaced_parts(name: str) -> Iterator[str]:
 
 
 @cache
-def _endings() -> set[str]:
-    return {"", *map(sound, word_list("endings"))}
+def _heard(endings: str) -> set[str]:
+    return {"", *map(sound, word_list(endings))}
 
 
 @cache
@@ -218,7 +224,7 @@ def _letter_pairs() -> list[tuple[str, str]]:
 
 @cache
 def _nicknames_by_sound() -> dict[str, set[str]]:
-    found: dict[str, set[str]] = {}
+    found, sounds = dict[str, set[str]](), {name: sound(name) for name in nicknames()}
     for name, others in nicknames().items():
-        found.setdefault(sound(name), set()).update(heard for heard in map(sound, others) if len(heard) > 1)
+        found.setdefault(sounds[name], set()).update(sounds[other] for other in others if len(sounds[other]) > 1)
     return found

@@ -60,7 +60,7 @@ class Name:
         return []
 
     def is_tag(self, subject: str) -> bool:
-        return fold(subject).split() == fold(self.given).split()
+        return fold(subject).split() == self._tag
 
     def is_in(self, text: str) -> bool:
         return any(map(self._is_in, readings(text)))
@@ -78,6 +78,8 @@ class Name:
         return {initials for reading in readings(text) for _, initials in self._rearranged(reading) if initials}
 
     def _is_in(self, text: str) -> bool:
+        if self._parts and text.isascii() and self._parts[-1] not in text.lower():
+            return False
         if self._characters and "".join(self._characters) in fold(text).replace(" ", ""):
             return True
         if self._among_words and self._among_words.search(f" {' '.join(words(text))} "):
@@ -108,6 +110,10 @@ class Name:
                     continue
                 if in_order or " " not in "".join(gaps) or _stands_alone(text, start, end):
                     yield (start, end), fold(initials)
+
+    @cached_property
+    def _tag(self) -> list[str]:
+        return fold(self.given).split()
 
     @cached_property
     def _spelled(self) -> list[str]:
@@ -260,6 +266,8 @@ class _Phone(_ByPattern):
 
 
 def name_of(given: str) -> Name:
+    if given.replace(" ", "").isalpha():
+        return Name(given)
     plain = _plain(given).strip()
     if re.fullmatch(r"\S+@\S+", plain):
         return _Address(given)

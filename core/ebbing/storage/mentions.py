@@ -1,22 +1,15 @@
 """Narrowing down where a person may be named."""
 
 import json
-import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Iterator
 from sqlite3 import Connection
 
 from ebbing.model.names import Name
 from ebbing.storage import search
-from ebbing.storage.queries import AMONG, batches, integers, listed
+from ebbing.storage.queries import AMONG, integers, listed
 
 _WORDS_ENOUGH = 20
-_FEW_WORDS = 8
-_AT_ONCE = 1_000
-_TEXTS = """SELECT group_concat(id, ' '),
-                   group_concat(iif(length(c0 || c1 || c2) < 2000, c0 || c1 || c2, '*'), char(10))
-            FROM search_content WHERE id"""
 
 
 def candidates(connection: Connection, name: Name) -> set[int]:
@@ -34,42 +27,11 @@ def candidates(connection: Connection, name: Name) -> set[int]:
     return found
 
 
-def with_words(
-    connection: Connection, beginnings: Iterable[str], accept: Callable[[str], bool], among: Iterable[int] | None = None
-) -> set[int]:
-    """The memories with a word, in any revision, field or tag, that starts with one of these patterns and is accepted.
-
-    Texts are searched a thousand at a time, since a Python object for each row would cost more than the search.
-    """
-    starting, is_accepted = re.compile(f" ((?:{'|'.join(beginnings)})\\S*)"), lru_cache(1 << 16)(accept)
-    found = set[int]()
-    for numbers, joined in _indexed_texts(connection, among):
-        if accepted := set(filter(is_accepted, set(starting.findall(joined)))):
-            rows: Iterable[tuple[str, str]] = zip(numbers.split(), joined.split("\n"), strict=True)
-            if len(accepted) <= _FEW_WORDS:
-                rows = ((number, text) for number, text in rows if any(map(text.__contains__, accepted)))
-            found.update(int(number) for number, text in rows if not accepted.isdisjoint(starting.findall(text)))
-    return found
-
-
-def _indexed_texts(connection: Connection, among: Iterable[int] | None) -> Iterator[tuple[str, str]]:
-    """Numbers with spaces between them, and their words with a line each. A long text comes alone."""
-    if among is None:
-        (last,) = connection.execute("SELECT coalesce(max(id), 0) FROM search_content").fetchone()
-        chosen: Iterable[tuple[str, Sequence[object]]] = (
-            ("BETWEEN ? AND ?", (first, first + _AT_ONCE - 1)) for first in range(1, last + 1, _AT_ONCE)
-        )
-    else:
-        chosen = ((AMONG, [listed(some)]) for some in batches(sorted(among)))
-    for condition, parameters in chosen:
-        numbers, joined = connection.execute(f"{_TEXTS} {condition}", parameters).fetchone()
-        if not numbers:
-            continue
-        yield numbers, joined
-        for number, text in zip(numbers.split(), joined.split("\n"), strict=True) if "*" in joined else ():
-            if "*" in text:
-                query = "SELECT c0 || c1 || c2 FROM search_content WHERE id = ?"
-                yield number, connection.execute(query, [int(number)]).fetchone()[0]
+def with_capital(connection: Connection, word: str, among: Iterable[int]) -> list[int]:
+    """Those that write this ASCII word with a capital letter. The index does not know."""
+    query = f"""SELECT memory FROM revisions
+                WHERE memory {AMONG} AND (instr(text || fields, ?) OR instr(text || fields, ?))"""
+    return integers(connection, query, listed(among), word.title(), word.upper())
 
 
 def in_runs(connection: Connection, runs: Collection[str]) -> dict[tuple[str, str], list[int]]:

@@ -4,6 +4,7 @@ from ebbing.compliance.previewing import preview_of
 from ebbing.erasure.planning import plan_erasure
 from ebbing.erasure.possible import Clue, Passage, classify
 from ebbing.erasure.selector import Selector
+from ebbing.storage import word_scan
 from support.files import files_holding
 
 MARIA = {"subject": "Maria Kowalska", "aliases": ["maria@example.com", "CUS-00417"]}
@@ -148,6 +149,15 @@ def test_in_a_long_run_only_the_user_and_the_next_pronoun_count(agent, reviewer)
     assert [memory.text for memory in reviewer.possible_mentions("Maria Kowalska")] == ["User left", "She is ill"]
 
 
+def test_a_run_that_has_only_their_id_is_followed_too(verdict):
+    rows = (
+        "Maria Kowalska (CUS-00417) rang",
+        Passage("Opened CUS-00417", thread="b"),
+        Passage("User is ill", thread="b"),
+    )
+    assert verdict({"subject": "Maria Kowalska"}, *rows) == Clue.USER
+
+
 def test_the_user_of_a_scope_is_whoever_it_calls_so(agent, store, reviewer):
     agent.remember("User's name is Maria Kowalska")
     ill = agent.remember("User is in chemotherapy")
@@ -204,7 +214,8 @@ def test_only_their_own_identifiers_are_suggested_as_aliases(engine, agent):
     assert set(company.possible_aliases) == {"ar7@example.com", "ana.ruiz.work@example.org"}
 
 
-def test_a_long_memory_and_an_old_revision_are_searched(agent, reviewer):
+def test_texts_too_long_for_one_batch_and_old_revisions_are_searched(agent, reviewer, monkeypatch):
+    monkeypatch.setattr(word_scan, "_MOST_BYTES", 2_000)
     long = agent.remember("Nothing much. " * 400 + "Ms Kowalskiej rang")
     revised = reviewer.revise(agent.remember("Masha rang").id, "Someone rang")
     assert [memory.id for memory in reviewer.possible_mentions("Maria Kowalska")] == [long.id, revised.id]
