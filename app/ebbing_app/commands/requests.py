@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ from ebbing.formats.outputs import write_output
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, listed, memories_counted, one_line
 from ebbing.model.errors import InvalidInputError
+from ebbing.model.ids import format_id
 from ebbing.model.progress import Progress
 from ebbing.model.requests import IdentityMethod, Request, RequestKind, Resolution
 from ebbing.service import requests as service
@@ -33,13 +35,14 @@ from ebbing.transfer.locating import Location
 from ebbing_app import aiming, terminal
 from ebbing_app.locations import LOCATION
 from ebbing_app.outputs import check_outputs, prepare_outputs, write_pdf
-from ebbing_app.previews import preview_json, preview_lines
+from ebbing_app.previews import PREVIEW_LINES, preview_json, preview_lines
 from ebbing_app.receipts import report_receipts
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import DAY, FILE, say
 
 _store = click.argument("store", type=FILE)
 _reference = click.argument("reference")
+_FATES = {"memories": "theirs", "possible": "undecided", "spared": "left out"}
 _KIND = click.Choice([str(kind) for kind in RequestKind])
 _assignee = click.option("--assignee", metavar="NAME", help="Who is to handle it.")
 _others = click.option(
@@ -435,18 +438,38 @@ def access(store: Path, mask: tuple[str, ...], report: tuple[Path, ...], as_json
 
 
 def _preview(engine: Engine, asked: Request, selector: Selector, how: _Answer) -> None:
-    as_json = how.as_json
+    erasing = how.erases(asked.kind)
+    products = {place: service.findings_in_product(place, selector, to_erase=erasing) for place in asked.products}
     with answering.other_stores(engine, asked) as others:
         previews = {each: preview_of(each, selector, asked) for each in (engine, *others)}
-        check_choices(selector, (preview.plan for preview in previews.values()))
-        if as_json:
+        plans = [preview.plan for preview in previews.values()]
+        own = service.own_choices(selector.choices, chain.from_iterable(products.values()), plans)
+        check_choices(replace(selector, choices=own), plans)
+        if how.as_json:
             stores = [{"store": str(each.path), **preview_json(each, seen)} for each, seen in previews.items()]
+            stores += [{"store": place, **_product_json(found, selector.choices)} for place, found in products.items()]
             terminal.print_json({"status": "preview", "stores": stores})
             return
         for each, preview in previews.items():
-            lines = preview_lines(each, preview, erasing=how.erases(asked.kind))
-            say("\n".join([*([f"In {each.path}:"] if others else []), *lines]))
+            lines = preview_lines(each, preview, erasing=erasing)
+            say("\n".join([*([f"In {each.path}:"] if others or products else []), *lines]))
+    for place, found in products.items():
+        say(f"In {one_line(place, 300)}:")
+        parts = _product_json(found, selector.choices).items()
+        rows = [(row["id"] or "-", _FATES[part], row["why"], row["text"]) for part, some in parts for row in some]
+        print_table(("ID", "FATE", "WHY", "TEXT"), (tuple(map(one_line, row)) for row in rows[:PREVIEW_LINES]))
+        if len(rows) > PREVIEW_LINES:
+            say(f"... and {len(rows) - PREVIEW_LINES:,} more; --json lists them all.")
     say(f"Nothing was changed. Add --yes to answer this {asked.kind} request.")
+
+
+def _product_json(found: list[service.Finding], choices: Choices) -> dict[str, list[dict[str, Any]]]:
+    parts: dict[str, list[dict[str, Any]]] = {part: [] for part in _FATES}
+    for id_, _, text, why, is_certain in found:
+        taken = True if id_ is None or (is_certain and id_ not in choices.spared) else choices.takes(id_)
+        part = "possible" if taken is None else "memories" if taken else "spared"
+        parts[part].append({"id": id_ and format_id(id_), "text": text, "why": why})
+    return parts
 
 
 def _prepare_reports(files: tuple[Path, ...]) -> None:

@@ -88,9 +88,11 @@ def erase_for(
             require_match(request, plans.values(), nothing_found=nothing_found)
         found = has_begun or any(plan.is_theirs for plan in plans.values())
         # The last erasure closes the request, in its own transaction, by what is noted here.
-        resolution = Resolution.ERASED if found else Resolution.NONE if undecided(plans.values()) else _NOTHING
-        if (resolution, undecided(plans.values())) != (request.resolution, request.undecided):
-            request = register.record(engine, reviewer, reference, resolution, "", undecided(plans.values()))
+        in_products = (Receipt(steps[-1]) for steps in request.receipts.values() if "product" in steps[-1])
+        left = undecided(plans.values()) + sum(receipt.undecided for receipt in in_products)
+        resolution = Resolution.ERASED if found else Resolution.NONE if left else _NOTHING
+        if (resolution, left) != (request.resolution, request.undecided):
+            request = register.record(engine, reviewer, reference, resolution, "", left)
         for other in others:
             with other.browse() as reading:
                 told = [

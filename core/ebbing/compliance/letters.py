@@ -58,7 +58,7 @@ class Letter:
     subject: str
     greeting: str
     text: str
-    gaps: tuple[str, ...]  # what stands in square brackets, for the officer to fill in
+    gaps: list[str]  # what stands in square brackets, for the officer to fill in
 
     @property
     def page(self) -> str:
@@ -88,7 +88,7 @@ def letter_for(engine: Engine, reference: str, to: object = None) -> Letter:
         f"Yours sincerely,\n{signature}",
     ]
     gaps = (("your organisation", sender.name), ("your contact details", sender.contact))
-    return Letter(subject, greeting, "\n\n".join(parts) + "\n", tuple(gap for gap, known in gaps if not known))
+    return Letter(subject, greeting, "\n\n".join(parts) + "\n", [gap for gap, known in gaps if not known])
 
 
 def _news(request: Request, steps: list[list[Mapping[str, Any]]], today: date) -> Iterator[str]:

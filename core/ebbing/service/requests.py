@@ -71,8 +71,8 @@ def findings_in(engines: Iterable[Engine], selector: Selector) -> list[Finding]:
 
 
 def product_plans(request: Request, selector: Selector, progress: Progress = no_progress) -> dict[str, ProductPlan]:
-    """By location. An agent's scope means nothing in another product."""
-    aim = replace(selector, within=None, choices=replace(selector.choices, redacted={}))
+    """By location."""
+    aim = _in_product(selector)
     return {place: erasing.preview(_source(place), aim, progress=progress) for place in request.products}
 
 
@@ -80,15 +80,26 @@ def product_findings(plans: Mapping[str, ProductPlan]) -> list[Finding]:
     found = []
     for place, plan in plans.items():
         name = Path(place).name
-        found += [Finding(taken.id, name, taken.memory.text, taken.why, True) for taken in plan.memories]
-        found += [Finding(None, name, row.text or row.where, f"{row.what}: {why}", True) for row, why in plan.traces]
+        found += [Finding(f.id, name, f.text or f.where, f"{f.what}: {f.why}", f.certain) for f in plan.found]
+        listed = {f.where for f in plan.found}
+        rest = (trace for trace in plan.traces if trace.row.where not in listed)
+        found += [Finding(None, name, row.text or row.where, f"{row.what}: {why}", True) for row, why in rest]
     return found
 
 
+def findings_in_product(place: str, selector: Selector, *, to_erase: bool) -> list[Finding]:
+    """A store that cannot be erased in place, such as an export, can still be searched."""
+    source, aim = _source(place), _in_product(selector)
+    if to_erase or erasing.why_not(source) is None:
+        return product_findings({place: erasing.preview(source, aim)})
+    with closing(Visit(source)) as visit:
+        return findings_in([visit], aim)
+
+
 def require_shown(plans: Mapping[str, ProductPlan], shown: Collection[Finding]) -> None:
-    """Choices may take away from what the officer saw, and take what was listed as possible, but add nothing else."""
+    """The officer cannot have decided about a row that was written after they looked."""
     seen = {found.id for found in shown}
-    if any(taken.id not in seen for plan in plans.values() for taken in plan.memories):
+    if any(found.id not in seen for plan in plans.values() for found in plan.found):
         raise OutdatedError("The store has changed since it was searched. Nothing was erased; answer it again.")
 
 
@@ -158,6 +169,11 @@ def own_choices(choices: Choices, in_products: Iterable[Finding], own: Collectio
     if theirs & choices.redacted.keys():
         raise InvalidInputError("A memory in another product's store can be erased or spared, but not redacted.")
     return choices.deciding(theirs, None)
+
+
+def _in_product(selector: Selector) -> Selector:
+    """An agent's scope means nothing there, and nothing can be redacted."""
+    return replace(selector, within=None, choices=replace(selector.choices, redacted={}, entries={}))
 
 
 def _source(place: str) -> Source:

@@ -188,10 +188,10 @@ def test_every_letter_gives_the_outcome_and_the_right_to_complain(engine, kind, 
 
 def test_a_letter_is_signed_by_the_organisation_or_says_what_to_fill_in(engine):
     enter(engine, "access")
-    assert letter_for(engine, "R-1").gaps == ("your organisation", "your contact details")
+    assert letter_for(engine, "R-1").gaps == ["your organisation", "your contact details"]
     set_organisation(engine, "dana", {"name": "Acme", "contact": "privacy@example.com", "authority": "the ICO"})
     assert letter(engine).endswith("Acme\nprivacy@example.com\n")
-    assert ("Ours is the ICO." in letter(engine), letter_for(engine, "R-1").gaps) == (True, ())
+    assert ("Ours is the ICO." in letter(engine), letter_for(engine, "R-1").gaps) == (True, [])
 
 
 def test_the_letter_for_a_partial_erasure_says_what_is_kept_and_why(engine, agent, reviewer):
@@ -244,3 +244,15 @@ def test_a_name_added_later_must_be_erased_in_the_other_product_too(engine, grap
     with pytest.raises(EbbingError, match="also covers"):
         answering.erase_for(engine, "dana", "R-1")
     assert (service.erase_everywhere(engine, "dana", "R-1").complete, current(engine).resolution) == (True, "erased")
+
+
+def test_a_possible_mention_in_another_product_keeps_the_request_open(engine, graph):
+    school = {"type": "entity", "name": "School", "entityType": "place", "observations": ["Anastasia's son goes here"]}
+    graph.write_text(graph.read_text() + json.dumps(school) + "\n")
+    request = enter(engine, "erasure", **service.sort_locations([graph]))
+    found = service.product_findings(service.product_plans(request, answering.selector_of(request)))
+    (possible,) = (finding for finding in found if not finding.is_certain)
+    assert not service.erase_everywhere(engine, "dana", "R-1").complete
+    assert (current(engine).status, current(engine).undecided) == ("open", 1)
+    assert service.erase_everywhere(engine, "dana", "R-1", choices=Choices().deciding([possible.id], True)).complete
+    assert (current(engine).status, "Anastasia" in graph.read_text()) == ("closed", False)

@@ -48,7 +48,9 @@ class FindingsQuestion(Question):
         *parts: Part,
         danger: bool = False,
     ) -> None:
-        self.found, self.table = found, QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.found, self.table = found, QTreeWidget()
+        self.table.setRootIsDecorated(False)
+        self.table.setUniformRowHeights(True)
         self.table.setAccessibleName("What was found")
         self.table.setHeaderLabels(["Memory", "Why", "Store"])
         self.table.setColumnHidden(2, len({finding.store for finding in found}) < 2)
@@ -169,7 +171,12 @@ def ask_to_erase_in_products(
                 *cautions,
             ]
         )
-        skip = button("Skip to Ebbing's stores", lambda: (question.reject(), then()))
+
+        def go_on() -> None:
+            question.reject()
+            then()
+
+        skip = button("Skip to Ebbing's stores", go_on)
         question = FindingsQuestion(
             parent, "Erase in other products first", advice, "Erase permanently", found, row(skip, STRETCH), danger=True
         )
@@ -198,7 +205,7 @@ def ask_to_erase_in_products(
 class LetterQuestion(Question):
     def __init__(self, parent: QWidget, workspace: Workspace, request: Request) -> None:
         self._workspace, self._reference, self._gone = workspace, request.reference, False
-        self._letter = Letter("", "", "", ())
+        self._letter = Letter("", "", "", [])
         self.to, self.text = QLineEdit(placeholderText="The name to greet them by"), QPlainTextEdit()
         self.text.setAccessibleName("The letter")
         self.text.setTabChangesFocus(True)
@@ -206,9 +213,11 @@ class LetterQuestion(Question):
         self.gaps, self.copy = paragraph(tone="amber"), button("Copy", self._copy)
         greeting = () if request.names else (form({"To": self.to}),)
         advice = "Change what you like, then send it yourself. Ebbing keeps no copy."
-        parts = (*greeting, self.text, row(self.copy, self.gaps))
-        parts[-1].setStretch(1, 1)
-        super().__init__(parent, f"Reply to {one_line(request.reference, 40)}", advice, "Save…", *parts)
+        below = row(self.copy, self.gaps)
+        below.setStretch(1, 1)
+        super().__init__(
+            parent, f"Reply to {one_line(request.reference, 40)}", advice, "Save…", *greeting, self.text, below
+        )
         self.no.setText("Close")
         self.setMinimumWidth(720)
         self._start = lambda: choose_file(self, "Save the letter", _LETTERS, self._save, save_as="letter.pdf")

@@ -196,11 +196,13 @@ class Requests(QWidget):
         if (request := self.current) is None:
             return
         if request.kind.discloses and not request.may_disclose:
-            questions.ask_about_identity(self, self._workspace, request, lambda r: r.may_disclose and self._start(r))
+            questions.ask_about_identity(self, self._workspace, request, self._start)
         else:
             self._start(request)
 
     def _start(self, request: Request) -> None:
+        if request.kind.discloses and not request.may_disclose:
+            return
         if request.kind is RequestKind.RECTIFICATION:
             answers.ask_to_correct(self, self._workspace, request)
         elif request.kind.can_erase and request.products:

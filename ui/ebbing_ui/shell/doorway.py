@@ -88,7 +88,7 @@ class Doorway(QObject):
         failed = self._or_with_encoding(partial(self.import_from, location))
         Working(self._window, "Looking at it").run(self._tasks, lambda _: locate(location, choices), recognised, failed)
 
-    def _or_with_encoding(self, again: Callable[[TableChoices], object]) -> Failed:
+    def _or_with_encoding(self, again: Callable[[TableChoices], None]) -> Failed:
         return asking_for_encoding(
             self._window, self._tasks, lambda encoding: again(TableChoices(encoding=encoding)), self.failed.emit
         )

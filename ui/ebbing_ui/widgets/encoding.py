@@ -48,7 +48,7 @@ class EncodingQuestion(Question):
             self.fail(error)
 
 
-def asking_for_encoding(parent: QWidget, tasks: Tasks, again: Callable[[str], object], failed: Failed) -> Failed:
+def asking_for_encoding(parent: QWidget, tasks: Tasks, again: Callable[[str], None], failed: Failed) -> Failed:
     """A handler of failures that, for a file in another encoding, asks which and calls `again` with it."""
 
     def handle(error: EbbingError) -> None:
