@@ -32,18 +32,27 @@ class Change:
     number: int = 0
 
     @property
+    def title(self) -> str:
+        return f"{'Merge' if self.kind is ChangeKind.MERGE else 'Split'} {self.number}"
+
+    @property
     def summary(self) -> str:
         names = listed(list(self.names))
         if self.kind is ChangeKind.MERGE:
             return f"{names} are one person"
         if self.kind is ChangeKind.SPLIT:
-            return f"{names}: not {self.other}"
+            return f"{self.other} is not {names}"
         chosen = f", with {memories_counted(len(self.memory_ids))} chosen" if self.memory_ids else ""
-        return f"{names}: another {self.other or 'person'}{chosen}"
+        return f"another {self.other or 'person'} goes by {names}{chosen}"
 
 
 def key_of(name: str) -> str:
     return name_of(name).key
+
+
+def is_identifier(name: str) -> bool:
+    """An address, a phone number or an id, which two people do not share as they may a name."""
+    return type(name_of(name)) is not Name
 
 
 class Identities:
@@ -94,7 +103,7 @@ def known_as(reading: Reading, selector: Selector) -> Selector:
 
     taken = {record.id for change in own for record in _records(reading, selector, change.memory_ids)}
     # An address or a number of their own shows that a memory is about both.
-    telling = [name for name in selector.names if type(name) is not Name]
+    telling = [name for name in selector.names if is_identifier(name.given)]
     spared = set[int]()
     for change in known.namesakes:
         if change not in own and change.other and key_of(change.other) in (given | names):

@@ -3,7 +3,7 @@
 Numbers "in a row" ascend, and have no other memory between them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 
 import numpy as np
@@ -71,6 +71,23 @@ def link_ends_among(connection: Connection, numbers: Sequence[int]) -> Numbers:
 def newest(connection: Connection, most: int) -> Numbers:
     query = "SELECT group_concat(number, ' ') FROM (SELECT number FROM memories ORDER BY number DESC LIMIT ?)"
     return np.sort(_numbers(connection, query, most))[::-1]
+
+
+def wordings(connection: Connection, numbers: Sequence[int]) -> Iterator[tuple[int, str, str, str]]:
+    """The memory, text, fields and flags of each revision."""
+    return connection.execute(
+        f"SELECT memory, text, fields, flags FROM revisions WHERE memory {AMONG}", [listed(numbers)]
+    )
+
+
+def tags(connection: Connection, numbers: Sequence[int]) -> Iterator[tuple[int, str]]:
+    return connection.execute(f"SELECT memory, subject FROM subjects WHERE memory {AMONG}", [listed(numbers)])
+
+
+def with_all_words(connection: Connection, words: Sequence[str]) -> Numbers:
+    """From the index, so only in the present text and fields. The words are folded ones."""
+    query = "SELECT group_concat(rowid, ' ') FROM search WHERE search MATCH ?"
+    return _numbers(connection, query, " ".join(f'"{word}"' for word in words) or '""')
 
 
 def _with_words(connection: Connection, words: Sequence[str], chosen: str, *parameters: object) -> Numbers:

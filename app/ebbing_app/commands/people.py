@@ -1,0 +1,125 @@
+"""Commands that list the people in a store, and merge or split them."""
+
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from ebbing.compliance.people import merging
+from ebbing.compliance.people.directory import SENSITIVITY, Directory, Person, matching
+from ebbing.engine.engine import Engine
+from ebbing.erasure.identities import Change
+from ebbing.formats.table_guess import TableChoices
+from ebbing.model.checks import checked_name
+from ebbing.model.display import counted, one_line
+from ebbing.transfer.locating import Location
+from ebbing_app import terminal
+from ebbing_app.locations import LOCATION, opened_to_look, table_options
+from ebbing_app.tables import print_table
+from ebbing_app.terminal import FILE, say
+
+_HEADINGS = ("PERSON", "MEMORIES", "KNOWN FROM", "SENSITIVE", "NOTES")
+_store = click.argument("store", type=FILE)
+
+
+class _ListsByDefault(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        named = not args or args[0] in (*self.commands, *ctx.help_option_names)
+        return super().parse_args(ctx, args if named else ["list", *args])
+
+
+@click.group(cls=_ListsByDefault)
+def people() -> None:
+    """List the people that a store knows about, and say which names are one person's."""
+
+
+@people.command("list")
+@click.argument("path", type=LOCATION)
+@click.option("--name", default="", help="Only those who have this in one of their names.")
+@terminal.json_option
+@table_options
+def list_people(path: Location, name: str, as_json: bool, choices: TableChoices | None) -> None:
+    """List them, those with most memories first. PATH may be another product's store, which is only read."""
+    with closing(opened_to_look(path, choices)) as engine, terminal.progress_bar() as progress:
+        found = matching(Directory().people(engine, progress), name)
+    if as_json:
+        terminal.print_json_array(map(_as_json, found))
+        return
+    say(f"{counted(print_table(_HEADINGS, map(_row, found)), 'person', 'people')}.")
+    if any(person.has_special_category for person in found):
+        say(SENSITIVITY, error=True)
+
+
+@people.command()
+@_store
+@click.argument("names", nargs=-1, required=True)
+@terminal.reviewer_option
+def merge(store: Path, names: tuple[str, ...], reviewer: str) -> None:
+    """Say that these names, addresses, numbers or ids are one person's. An action on one then covers them all."""
+    with closing(Engine.open(store)) as engine:
+        say(_line(merging.merge(engine, checked_name(reviewer, "The reviewer's name"), names)))
+
+
+@people.command()
+@_store
+@click.argument("person")
+@click.argument("names", nargs=-1, required=True)
+@click.option("--namesake", is_flag=True, help="They belong to someone else who has the same name.")
+@click.option("--memory", "ids", metavar="ID", multiple=True, help="This memory is the namesake's too.")
+@terminal.reviewer_option
+def split(
+    store: Path, person: str, names: tuple[str, ...], namesake: bool, ids: tuple[str, ...], reviewer: str
+) -> None:
+    """Say that NAMES are not those of PERSON."""
+    reviewer = checked_name(reviewer, "The reviewer's name")
+    with closing(Engine.open(store)) as engine:
+        say(_line(merging.split(engine, reviewer, person, names, namesake=namesake, memory_ids=ids)))
+
+
+@people.command()
+@_store
+@click.argument("number", type=int)
+@terminal.reviewer_option
+def undo(store: Path, number: int, reviewer: str) -> None:
+    """Take back a merge or a split."""
+    reviewer = checked_name(reviewer, "The reviewer's name")
+    with closing(Engine.open(store)) as engine:
+        say(f"{merging.take_back(engine, reviewer, number).title} is taken back.")
+
+
+def _line(change: Change) -> str:
+    return one_line(f"{change.title}: {change.summary}.", 2_000)
+
+
+def _row(person: Person) -> tuple[object, ...]:
+    notes = [
+        *([f"also {', '.join(person.aliases)}"] if person.aliases else []),
+        *person.standing,
+        *(change.title.lower() for change in person.changes),
+        *(f"perhaps {suggestion.name}" for suggestion in person.suggestions),
+    ]
+    known = ", ".join(person.sources)
+    return (
+        one_line(person.name, 40),
+        f"{len(person.numbers):8,}",
+        known,
+        ", ".join(person.sensitivity),
+        "; ".join(notes),
+    )
+
+
+def _as_json(person: Person) -> dict[str, object]:
+    return {
+        "name": person.name,
+        "names": [{"name": name, "sources": sources} for name, sources in person.names.items()],
+        "memories": len(person.numbers),
+        "sensitivity": person.sensitivity,
+        "requests": [request.reference for request in person.requests],
+        "holds": [order.number for order in person.orders if order.is_hold],
+        "restrictions": [order.number for order in person.orders if not order.is_hold],
+        "changes": [{"number": each.number, "kind": each.kind, "summary": each.summary} for each in person.changes],
+        "suggestions": [suggestion._asdict() for suggestion in person.suggestions],
+    }
+
+
+COMMANDS = (people,)

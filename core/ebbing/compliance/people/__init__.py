@@ -1,0 +1,1 @@
+"""Whom a store knows about."""
