@@ -18,7 +18,7 @@ from support.window import User, facts
 
 @pytest.fixture
 def people(store, agent):
-    agent.remember("Ana Ruiz has asthma; write to ana@example.com", subjects=["Ana Ruiz"], request="CL-1")
+    agent.remember("Ana Ruiz (ana@example.com) has asthma", subjects=["Ana Ruiz"], request="CL-1")
     agent.remember("Ana Ruiz and Ben share the policy", subjects=["Ben"])
     agent.remember("A reply went to ANA@example.com")
     agent.remember("Ana Ruiz from accounts is a namesake")
@@ -58,7 +58,7 @@ def test_an_officer_goes_from_a_request_to_a_checked_receipt(people, store, look
     assert (user.column(view.requests.table, "Due"), user.desk.sidebar.buttons["Privacy"].badge) == (["2 Apr 2026"], 1)
 
     user.click(view.requests.answer)
-    assert len(user.column(finder.table)) == 3
+    assert user.column(finder.table, "Action")[:4] == [*["☑ erase"] * 3, "? undecided"]
     user.click(
         next(b for b in finder.particulars.findChildren(type(finder.erase)) if "ana@" in b.text() and b.isVisible())
     )
@@ -69,7 +69,7 @@ def test_an_officer_goes_from_a_request_to_a_checked_receipt(people, store, look
     user.click(finder.particulars.redact)
     assert user.dialog.findChild(QPlainTextEdit).toPlainText() == "[redacted] and Ben share the policy"
     user.click(user.dialog.yes)
-    assert user.column(finder.table, "Action") == ["☑ erase", "☑ redact", "☑ erase", "☐ keep"]
+    assert user.column(finder.table, "Action")[:4] == ["☑ erase", "☑ redact", "☑ erase", "☐ keep"]
     user.click(finder.erase)
     user.click(user.dialog.yes)
 
@@ -133,6 +133,7 @@ def test_a_hold_is_placed_and_its_release_finishes_the_erasure(people, store, lo
     user.type(finder.form.value, "Ana Ruiz")
     user.press(Qt.Key.Key_Return)
     assert user.column(finder.table, "Action")[0] == "on hold"
+    user.press(Qt.Key.Key_N)
     user.click(finder.erase)
     assert "Someone else is also named in 1 memory" in user.all_text()
     user.click(user.dialog.yes)
@@ -141,7 +142,7 @@ def test_a_hold_is_placed_and_its_release_finishes_the_erasure(people, store, lo
     user.click(view.holds.release)
     assert user.dialog.yes.text() == "Release and erase"
     user.click(user.dialog.yes)
-    assert view.receipts.verdict.text() == "Erased 1 memory. The erasure is complete."
+    assert view.receipts.verdict.text().endswith("1 judged to be someone else's. The erasure is complete.")
 
 
 def test_an_access_request_is_answered_with_a_report(people, store, look, tmp_path):
@@ -162,6 +163,7 @@ def test_a_request_over_two_stores_is_previewed_in_both(people, store, look, tmp
         enter(store, "restriction", stores=[tmp_path / "support.ebbing"])
         user = look("Privacy")
         user.click(user.view.requests.answer)
+        user.press(Qt.Key.Key_N)
         user.qtbot.keyClick(user.view.finder.stores, Qt.Key.Key_Down)
         assert user.column(user.view.finder.table) == ["Ana Ruiz phoned"]
         user.click(user.view.finder.restrict)

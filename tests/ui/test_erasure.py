@@ -163,7 +163,7 @@ def test_what_a_run_wrote_after_recalling_is_offered_and_taken_only_when_ticked(
         run.remember("The broker was told about a lung condition")
     user = look("Privacy")
     assert "The broker was told about a lung condition" in preview(user, "Ana Ruiz")
-    assert user.column(user.view.finder.table, "Action")[-1] == "☐ keep"
+    assert user.column(user.view.finder.table, "Action")[3] == "☐ keep"
     qtbot.keyClick(user.view.finder.offered, Qt.Key.Key_Space)
     user.wait()
     erase(user)

@@ -100,13 +100,13 @@ def test_possible_mentions_are_decided_by_row_or_by_group_with_one_key(visit, qt
     user = visit(store.path)
     table = user.view.table
     preview(user, "Ana Ruiz")
-    assert user.column(table, "Action") == ["☑ erase", *["☐ undecided"] * 3]
+    assert user.column(table, "Action") == ["☑ erase", *["? undecided"] * 3]
 
     user.click_row(table, "asthma")
-    qtbot.keyClick(table, Qt.Key.Key_T)
+    qtbot.keyClick(table, Qt.Key.Key_Y)
     user.wait()
     user.click_row(table, "oboe")
-    qtbot.keyClick(table, Qt.Key.Key_S, Qt.KeyboardModifier.ShiftModifier)
+    qtbot.keyClick(table, Qt.Key.Key_X)
     user.wait()
     confirm(user)
 

@@ -1,6 +1,7 @@
 """The questions before a hold, a restriction or an access report."""
 
 from collections.abc import Callable
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,29 @@ Done = Callable[[], object]
 Ask = Callable[[QWidget, Workspace, Selector, Request | None, Done], None]
 
 _HOLDING = (
-    "No erasure or sweep takes the ticked memories until the hold is released. Agents go on using them, and what "
-    "they write later is not covered."
+    "No erasure or sweep takes the ticked memories, or what agents write about the same later, until the hold is "
+    "released. Agents go on using them."
 )
-_RESTRICTING = "The ticked memories stay stored, and no agent gets them until the restriction is lifted (Article 18)."
+_RESTRICTING = (
+    "The ticked memories, and what agents write about the same later, stay stored. No agent gets them until the "
+    "restriction is lifted (Article 18)."
+)
+NOTHING_FOUND = (
+    "Close the request as “nothing held”?",
+    "Nothing was found under these names. A misspelt name finds nothing too, so check them first.",
+    "Nothing is held",
+)
 _REVIEW_AFTER_MONTHS = 6
+
+
+class Purpose(StrEnum):
+    """What a person is being looked for."""
+
+    ANY = ""
+    ERASE = "Erase"
+    ACCESS = "Report on"
+    RESTRICT = "Restrict"
+    HOLD = "Hold"
 
 
 def submit(question: Question, workspace: Workspace, prepare: Callable[[], Callable[[str], str]], done: Done) -> None:
@@ -53,20 +72,27 @@ def ask_to_hold(parent: QWidget, workspace: Workspace, selector: Selector, reque
     fields = form({"Ground": ground, "Owner": owner, "Review on": review, "Note": note})
 
     def prepare() -> Callable[[str], str]:
+        reference = request.reference if request else None
         terms = (ground.currentData(), owner.text(), review.day(), note.text())
-        return lambda name: _placed("Hold", holds.place_hold(engine, name, selector, *terms))
+        return lambda name: _placed("Hold", holds.place_hold(engine, name, selector, *terms, request=reference))
 
     submit(Question(parent, "Place a legal hold", _HOLDING, "Place the hold", fields), workspace, prepare, done)
 
 
 def ask_to_restrict(
-    parent: QWidget, workspace: Workspace, selector: Selector, request: Request | None, done: Done
+    parent: QWidget,
+    workspace: Workspace,
+    selector: Selector,
+    request: Request | None,
+    done: Done,
+    *,
+    nothing_found: bool = False,
 ) -> None:
     engine, note = workspace.engine, QLineEdit(placeholderText="Optional")
 
     def answer(name: str, reference: str) -> str:
         register.add_names(engine, name, reference, selector.aliases)
-        return answering.restrict_for(engine, name, reference, selector.choices).outcome
+        return answering.restrict_for(engine, name, reference, selector.choices, nothing_found=nothing_found).outcome
 
     def prepare() -> Callable[[str], str]:
         said = note.text()
@@ -77,7 +103,8 @@ def ask_to_restrict(
         )
 
     fields = () if request else (form({"Note": note}),)
-    submit(Question(parent, "Restrict these memories?", _RESTRICTING, "Restrict", *fields), workspace, prepare, done)
+    words = NOTHING_FOUND if nothing_found else ("Restrict these memories?", _RESTRICTING, "Restrict")
+    submit(Question(parent, *words, *fields), workspace, prepare, done)
 
 
 def ask_for_report(

@@ -18,6 +18,8 @@ from ebbing.model.progress import Progress
 from ebbing.model.requests import Request, RequestKind
 from ebbing.model.terms import Action
 from ebbing_ui.erasure import acting
+from ebbing_ui.erasure.acting import Purpose
+from ebbing_ui.erasure.deciding import DecidingBar, erasure_question, undecided_warning
 from ebbing_ui.erasure.form import ErasureForm
 from ebbing_ui.erasure.found import Found, Particulars
 from ebbing_ui.state.workspace import Workspace
@@ -35,13 +37,16 @@ class Finder(QWidget):
     def __init__(self, workspace: Workspace, run_erasure: Run) -> None:
         super().__init__()
         self.request: Request | None = None
+        self.purpose: Purpose | None = None  # set when the People view led here
         self.previews: list[Preview] = []
+        self._decided: Choices | None = None  # before a refusal
         self._same_search: Callable[[], None] | None = None
         self._workspace, self._run_erasure, self._edits = workspace, run_erasure, 0
         self.form = ErasureForm()
         self.form.submitted.connect(self.preview)
         self.form.edited.connect(self._drop_preview)
         self.table = Found(workspace)
+        self.deciding = DecidingBar(self.table)
         self.particulars = Particulars(self.table, self._add_alias)
         self.stores = QComboBox()
         self.stores.setAccessibleName("Store")
@@ -54,15 +59,19 @@ class Finder(QWidget):
         self.reference.setAccessibleName("Reference for the receipt")
         self.leave = button("Back to the register", self._leave)
         self.report = button("Access report…", partial(self._act, acting.ask_for_report))
-        self.restrict = button("Restrict…", partial(self._act, acting.ask_to_restrict), hint="Stored, but not used")
-        self.hold = button("Legal hold…", partial(self._act, acting.ask_to_hold), hint="Kept from erasures and sweeps")
+        self.restrict = button(
+            "Restrict…", partial(self._act_on_decided, acting.ask_to_restrict), hint="Stored, but not used"
+        )
+        self.hold = button(
+            "Legal hold…", partial(self._act_on_decided, acting.ask_to_hold), hint="Kept from erasures and sweeps"
+        )
         self.erase = button("Erase…", self._ask_to_erase, role="danger")
 
         actions = row(self.leave, self.reference, STRETCH, self.report, self.restrict, self.hold, self.erase)
         actions.setStretch(1, 3)
         told = row(self.summary, self.offered, self.stores)
         told.setStretch(0, 1)
-        middle = row(Card(self.table, margin=1), self.particulars, gap=GAP)
+        middle = row(Card(self.table, self.deciding, margin=1, gap=0), self.particulars, gap=GAP)
         middle.setStretch(0, 3)
         middle.setStretch(1, 1)
         fill(QVBoxLayout(self), self.form, middle, Card(told, actions, margin=12, gap=8), gap=GAP).setStretch(1, 1)
@@ -70,24 +79,50 @@ class Finder(QWidget):
 
     def answer(self, request: Request | None) -> None:
         """With None, it goes back to looking for anyone."""
-        self.request, kind = request, request and request.kind
-        self.form.clear()
-        self.reference.setText("")
-        self.form.fix_on(request.names[0] if request else None)
-        self.form.title.say(f"Answering {one_line(request.reference, 40)}" if request else "Find")
-        self.table.erasing = kind in (None, RequestKind.ERASURE)
-        self.leave.setVisible(request is not None)
-        self.reference.setVisible(request is None)
-        self.report.setVisible(kind in (None, RequestKind.ACCESS))
-        self.restrict.setVisible(kind in (None, RequestKind.RESTRICTION))
-        self.hold.setVisible(self.table.erasing and not (request and request.stores))
-        self.erase.setVisible(self.table.erasing)
-        self._drop_preview()
+        self._set_up(request, None)
         if request:
             self.form.aliases.setText("; ".join(request.names[1:]))
             self.preview()
 
+    def find_person(self, names: list[str], purpose: Purpose) -> None:
+        self._set_up(None, purpose)
+        self.form.choose(By.SUBJECT)
+        self.form.scope.setCurrentIndex(0)
+        self.form.value.setText(names[0])
+        self.form.aliases.setText("; ".join(names[1:]))
+        self.preview()
+
+    def _set_up(self, request: Request | None, purpose: Purpose | None) -> None:
+        self.request, self.purpose = request, purpose
+        if request:
+            kind = request.kind
+            wanted = {
+                Purpose.ERASE: kind.can_erase,
+                Purpose.ACCESS: kind is RequestKind.ACCESS,
+                Purpose.RESTRICT: kind.can_restrict,
+                Purpose.HOLD: kind.can_erase and not request.stores,
+            }
+        else:
+            wanted = {each: purpose in (None, Purpose.ANY, each) for each in Purpose}
+        self.form.clear()
+        self.reference.setText("")
+        self.form.fix_on(request.names[0] if request else None)
+        task = "" if purpose is None else purpose or "Find"
+        self.form.name_task(f"Answering {one_line(request.reference, 40)}" if request else task)
+        self.table.erasing = wanted[Purpose.ERASE]
+        self.leave.setText("Back to the register" if request else "Back to People")
+        self.leave.setVisible(request is not None or purpose is not None)
+        self.reference.setVisible(request is None and self.table.erasing)
+        self.report.setVisible(wanted[Purpose.ACCESS])
+        self.restrict.setVisible(wanted[Purpose.RESTRICT])
+        self.hold.setVisible(wanted[Purpose.HOLD])
+        self.erase.setVisible(self.table.erasing)
+        self._drop_preview()
+
     def preview(self, choices: Choices | None = None, *, with_offered: bool = False) -> None:
+        if choices is None and self.previews:  # asking again keeps what was decided
+            choices, with_offered = self.table.choices, self.offered.isChecked()
+        choices = choices or self._decided
         self._edits += 1
         edits, request, engine = self._edits, self.request, self._workspace.engine
         self._enable(False)
@@ -114,12 +149,13 @@ class Finder(QWidget):
 
     @property
     def _choices(self) -> Choices | None:
-        return self._selector.choices if self.previews else None
+        return self.table.choices if self.previews else None
 
     def _show(self, previews: list[Preview]) -> None:
+        is_new = not self.previews
         self.previews, shown = previews, max(self.stores.currentIndex(), 0)
         self.stores.clear()
-        self.stores.addItems([f"{one_line(p.path.name, 40)}: {memories_counted(p.plan.found)}" for p in previews])
+        self.stores.addItems(list(map(_store_line, previews)))
         self.stores.setCurrentIndex(min(shown, len(previews) - 1))
         self.stores.setVisible(len(previews) > 1)
         self.offered.setChecked(self._selector.with_offered)
@@ -129,25 +165,29 @@ class Finder(QWidget):
         self.table.empty_state.explain("No memory matches", "Check the spelling, or add another name they go by.")
         self._show_store()
         self._enable(True)
+        if is_new and self.table.go_to_undecided():
+            self.table.setFocus()
 
     def _show_store(self) -> None:
         preview = self.previews[self.stores.currentIndex()]
         self.table.show_preview(preview)
         self.particulars.follow()
-        self.summary.say(
-            preview.plan.summary if self.table.erasing else f"Found {memories_counted(preview.plan.found)}.", ""
-        )
+        found = f"Found {memories_counted(preview.plan.found)}. "
+        left_out = undecided_warning(preview.plan.decided["undecided"], "Only what is ticked is covered.")
+        self.summary.say(preview.plan.summary if self.table.erasing else (found + left_out).strip(), "")
 
     def _enable(self, ready: bool) -> None:
         can_change, found = ready and self._workspace.may(Action.ERASURE), any(p.plan.found for p in self.previews)
-        self.erase.setEnabled(can_change and (bool(self.request) or not self.previews[0].plan.is_empty))
+        # Judging every possible mention to be someone else's may be what completes an earlier erasure.
+        has_work = any(not p.plan.is_empty or (p.plan.possible and not p.plan.undecided) for p in self.previews)
+        self.erase.setEnabled(can_change and (bool(self.request) or has_work))
         self.hold.setEnabled(can_change and found)
         self.restrict.setEnabled(can_change and (found or bool(self.request)))
         self.report.setEnabled(ready and bool(self._selector.names))
 
     def _drop_preview(self) -> None:
         self._edits += 1
-        self.previews, self._same_search = [], None
+        self.previews, self._same_search, self._decided = [], None, None
         self.table.show_preview(None)
         self.particulars.follow()
         self.table.empty_state.explain("Preview first", "Nothing is erased until you have seen the list and agreed.")
@@ -172,13 +212,41 @@ class Finder(QWidget):
         self.form.add_alias(alias)
         self.preview(choices, with_offered=with_offered)
 
+    @property
+    def _undecided(self) -> int:
+        return answering.undecided(preview.plan for preview in self.previews)
+
     def _act(self, ask: acting.Ask) -> None:
-        answers = self.request and ask is not acting.ask_to_hold
+        answers = (self.request and ask is not acting.ask_to_hold) or self.purpose
         ask(self, self._workspace, self._selector, self.request, self._leave if answers else self.preview)
 
+    def _act_on_decided(self, ask: acting.Ask) -> None:
+        if self._matches_nothing and ask is acting.ask_to_restrict:
+            self._act(partial(acting.ask_to_restrict, nothing_found=True))
+        elif warning := undecided_warning(self._undecided, "What is undecided is not covered."):
+            question = Question(self, "Go on without deciding?", warning, "Go on")
+            question.rejected.connect(self._resume_deciding)
+            question.ask(lambda: self._act(ask))
+        else:
+            self._act(ask)
+
+    @property
+    def _matches_nothing(self) -> bool:
+        return bool(self.request) and answering.matches_nothing(preview.plan for preview in self.previews)
+
+    def _resume_deciding(self) -> None:
+        for place, preview in enumerate(self.previews):
+            if preview.plan.undecided:
+                self.stores.setCurrentIndex(place)
+                self._show_store()
+                self.table.go_to_undecided()
+                self.table.setFocus()
+                return
+
     def _leave(self) -> None:
+        from_people = self.purpose is not None
         self.answer(None)
-        self.answered.emit()
+        self._workspace.view_requested.emit("People") if from_people else self.answered.emit()
 
     def _ask_to_erase(self) -> None:
         engine, request, selector = self._workspace.engine, self.request, self._selector
@@ -187,6 +255,8 @@ class Finder(QWidget):
             self._workspace.warn("The reference goes on the receipt, so it must not name the person.")
             self.reference.setFocus()
             return
+
+        nothing_found, undecided = self._matches_nothing, self._undecided
 
         def work(name: str, progress: Progress) -> Receipt:
             if request is None:
@@ -201,6 +271,7 @@ class Finder(QWidget):
                 with_offered=selector.with_offered,
                 choices=selector.choices,
                 previewed=plans,
+                nothing_found=nothing_found,
                 progress=progress,
             )
 
@@ -208,9 +279,24 @@ class Finder(QWidget):
         cautions = (preview.shared_warning for preview in self.previews if preview.shared_warning)
         advice = "\n\n".join([*summaries, *cautions, _PERMANENT])
         count = memories_counted(sum(len(plan.reasons) for plan in plans.values()))
-        question = Question(self, f"Erase {count} for good?", advice, "Erase for good", danger=True)
+        if nothing_found:
+            question = Question(self, *acting.NOTHING_FOUND, danger=True)
+        else:
+            question = erasure_question(self, f"Erase {count} for good?", advice, undecided)
+            question.rejected.connect(self._resume_deciding)
         question.ask(lambda: self._run_erasure(work, self._fail, CANCELLABLE.__contains__))
 
     def _fail(self, error: EbbingError) -> None:
+        """Previewing again brings back what was decided."""
+        decided = self._choices or self._decided
         self._drop_preview()
+        self._decided = decided
         self.summary.say(str(error), "red")
+
+
+def _store_line(preview: Preview) -> str:
+    left = len(preview.plan.undecided)
+    return (
+        f"{one_line(preview.path.name, 40)}: {memories_counted(preview.plan.found)}"
+        + f", {left:,} to decide" * bool(left)
+    )

@@ -6,12 +6,12 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QLineEdit
 
 from ebbing.erasure.selector import By, Selector
-from ebbing_ui.widgets.basics import Card, Label, button, heading, paragraph, row
+from ebbing_ui.widgets.basics import Card, Label, button, heading, holder, paragraph, row
 from ebbing_ui.widgets.forms import listed_in
 from ebbing_ui.widgets.scope_picker import ScopePicker
 
 _WAYS = {
-    By.SUBJECT: ("Person", "Their name", "Finds tags and whole-word mentions in all history."),
+    By.SUBJECT: ("Person", "Their name", "Finds what is certainly theirs, and what may be."),
     By.REQUEST: ("Request", "What agents worked on, such as CR-4410", "Finds what agents wrote for that request."),
     By.RUN: ("Run", "A run's id", "Finds what was written in that run."),
     By.SOURCE: ("Source", "A source's name, such as REQ-88", "Finds the source and what is pinned to it."),
@@ -27,7 +27,7 @@ class ErasureForm(Card):
     submitted = Signal()
 
     def __init__(self) -> None:
-        super().__init__(margin=14, gap=8)
+        super().__init__(margin=12, gap=8)
         self.by = By.SUBJECT
         self.ways = {by: button(name, lambda by=by: self.choose(by)) for by, (name, _, _) in _WAYS.items()}  # type: ignore[misc]
         group = QButtonGroup(self)
@@ -45,14 +45,14 @@ class ErasureForm(Card):
         self.scope.chosen.connect(self.edited)
         self.preview = button("Preview", self.submitted.emit, role="primary")
         self.title, self._advice = heading("Find"), paragraph()
-        entry = row(self.value, self.aliases, self.scope, self.preview)
-        entry.setStretch(0, 2)
-        entry.setStretch(1, 4)
-        self._by = Label("Find by", tone="muted")
-        top = row(self.title, self._advice, self._by, *self.ways.values(), gap=6)
-        top.insertSpacing(1, 8)
-        top.setStretch(2, 1)
-        self.body.addLayout(top)
+        entry = row(self.title, self.value, self.aliases, self.scope, self.preview)
+        entry.setStretch(1, 2)
+        entry.setStretch(2, 4)
+        top = row(Label("Find by", tone="muted"), *self.ways.values(), self._advice, gap=6)
+        top.insertSpacing(top.count() - 1, 8)
+        top.setStretch(top.count() - 1, 1)
+        self._choice = holder(top)
+        self.body.addWidget(self._choice)
         self.body.addLayout(entry)
         self.choose(By.SUBJECT)
 
@@ -67,12 +67,16 @@ class ErasureForm(Card):
         self._advice.say(advice)
         self.edited.emit()
 
+    def name_task(self, title: str) -> None:
+        """A task is about a person, so its title takes the place of the ways to find, and leaves the list more room."""
+        self.title.say(title)
+        self.title.setVisible(bool(title))
+        self._choice.setHidden(bool(title))
+
     def fix_on(self, subject: str | None) -> None:
         """While a request is answered, its person and scope are not the officer's to change."""
         self.value.setReadOnly(subject is not None)
         self.scope.setVisible(subject is None)
-        for way in (self._by, *self.ways.values()):
-            way.setVisible(subject is None)
         if subject is not None:
             self.choose(By.SUBJECT)
             self.value.setText(subject)

@@ -1,27 +1,29 @@
-"""The list of what was found, in which the officer unticks or redacts single memories."""
+"""The list of what was found in an Ebbing store, in which the officer decides, unticks or redacts."""
 
 from collections.abc import Callable
 from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QModelIndex, Qt, Signal
-from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from ebbing.compliance.previewing import Preview
+from ebbing.compliance.shown_entries import ShownEntry
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Reading
+from ebbing.erasure.entries import Kind
 from ebbing.erasure.planning import Fate, Why
 from ebbing.erasure.redacting import check_wording
+from ebbing.erasure.selector import Choices
 from ebbing.inspection.listing import memories_numbered
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
+from ebbing.model.terms import Integrity
+from ebbing_ui.erasure.deciding import NOT_THEIRS, UNDECIDED, DecidingTable
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, Label, button, column, empty, holder, paragraph, row, scrolling
 from ebbing_ui.widgets.dialogs import Question
-from ebbing_ui.widgets.memory_cells import status_cell
-from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.text_block import TextBlock
 
@@ -30,7 +32,6 @@ _FATES = {
     Fate.REDACTED: ("☑ redact", "violet"),
     Fate.HELD: ("on hold", "amber"),
     Fate.SPARED: ("☐ keep", "muted"),
-    Fate.POSSIBLE: ("☐ undecided", "amber"),
     Fate.OFFERED: ("☐ keep", "muted"),
 }
 _INCLUDED, _LEFT_OUT = ("☑ include", "accent"), ("☐ leave out", "muted")
@@ -41,58 +42,103 @@ _REDACTING = (
 _LONGEST_SHOWN = 2_000
 
 
-class Found(Table):
-    chose = Signal(object)  # the new `Choices`
+class _EntryRow(NamedTuple):
+    entry: ShownEntry
+    integrity: Integrity = Integrity.VERIFIED  # a table doubts the store at any other, and entries are not checked here
+
+
+def _key_of(entry: ShownEntry) -> int:
+    return -1 - list(Kind).index(entry.kind) - len(Kind) * int(entry.id.partition(":")[2])
+
+
+def _what(row: Memory | _EntryRow) -> Cell:
+    if isinstance(row, _EntryRow):
+        return Cell(row.entry.text or row.entry.title, caption=row.entry.title)
+    return Cell(row.text, caption=f"{row.status} {row.kind} · {row.scope}")
+
+
+class Found(DecidingTable):
+    """A memory's key is its number. Sources, register entries and log entries come last, with negative keys."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.preview: Preview | None = None
         self.erasing = True
+        self.entries: dict[int, ShownEntry] = {}
+        self._proposed: dict[int, Fate] = {}  # for each entry, before the officer chose
         columns = [
-            Column("Memory", 0, lambda _, memory: Cell(memory.text, caption=f"{memory.kind} · {memory.scope}")),
-            Column("Status", 12, lambda _, memory: status_cell(memory)),
-            Column("Why", 25, self._why),
-            Column("Action", 13, self._action),
+            Column("Found", 0, lambda _, row: _what(row)),
+            Column("Why", 34, self._why),
+            Column("Action", 14, self._action),
         ]
-        super().__init__(workspace, "What was found", columns, two_lines=True)
-        self.clicked.connect(self._click)
+        super().__init__(workspace, "What was found", columns)
 
     @property
     def current(self) -> tuple[int, Memory] | None:
-        place = self.currentIndex().row()
-        memory = self.rows.fetched(place) if self.preview and 0 <= place < len(self.rows.keys) else None
-        return (int(self.rows.keys[place]), memory) if memory else None
+        key = self.key
+        memory = self.rows.fetched(self.currentIndex().row()) if self.preview and key is not None else None
+        return (key, memory) if isinstance(memory, Memory) and key is not None else None
 
     def show_preview(self, preview: Preview | None) -> None:
         before, self.preview = self.preview, preview
         if preview is None or (before and before.store_id != preview.store_id):
             self.rows.clear()
+            self._proposed = {}
+        self.entries = entries = (
+            {_key_of(entry): entry for entry in preview.entries} if preview and self.erasing else {}
+        )
         if preview is None:
+            self.show_decisions(None, {})
             return
+        plan = preview.plan
+        self._proposed |= {
+            key: each.fate for key, each in entries.items() if each.id not in plan.selector.choices.entries
+        }
+        choices = plan.selector.choices
+        if judged := [plan.ids[n] for n in plan.possible.keys() & plan.spared if choices.takes(plan.ids[n]) is None]:
+            choices = choices.deciding(judged, False)  # in an earlier step of this erasure
+        self.show_decisions(choices, {n: (plan.ids[n], plan.reason(n)) for n in plan.possible})
 
-        def fetch(reading: Reading, numbers: list[int]) -> dict[int, Memory]:
+        def fetch(reading: Reading, keys: list[int]) -> dict[int, Memory | _EntryRow]:
+            rows = {key: _EntryRow(entries[key]) for key in keys if key in entries}
+            numbers = [key for key in keys if key > 0]
             if reading.chain.store_id == preview.store_id:
-                return memories_numbered(reading, numbers)
+                return {**rows, **memories_numbered(reading, numbers)}
             with closing(Engine.open(preview.path)) as other, other.browse() as there:
-                return memories_numbered(there, numbers)
+                return {**rows, **memories_numbered(there, numbers)}
 
-        self.rows.show_keys(np.array(list(preview.plan.ids), np.int64), fetch)
+        self.rows.show_keys(np.array([*plan.ids, *entries], np.int64), fetch)
 
-    def toggle(self) -> None:
-        if self.preview and (current := self.current):
-            plan, fate = self.preview.plan, self.preview.plan.fate(current[0])
-            choices, id_ = plan.selector.choices, plan.ids[current[0]]
-            if fate in (Fate.SPARED, Fate.OFFERED):
-                self.chose.emit(choices.taking(id_, offered=fate is Fate.OFFERED))
-            elif fate is not Fate.HELD or not self.erasing:
-                self.chose.emit(choices.keeping(id_))
+    def fate(self, number: int) -> Fate:
+        """With the decisions that the preview has yet to catch up with."""
+        assert self.preview
+        plan, choices = self.preview.plan, self.choices
+        if entry := self.entries.get(number):
+            return Fate(choices.entries.get(entry.id, self._proposed.get(number, entry.fate)))
+        fate, id_ = plan.fate(number), plan.ids[number]
+        if choices is plan.selector.choices or (fate is Fate.OFFERED and id_ not in choices.added):
+            return fate
+        if id_ in choices.spared or (number in plan.possible and choices.takes(id_) is None):
+            return Fate.SPARED if id_ in choices.spared else Fate.POSSIBLE
+        return fate if fate is Fate.HELD else Fate.REDACTED if id_ in choices.redacted else Fate.ERASED
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Space:
-            self.toggle()
-        else:
-            super().keyPressEvent(event)
+    def is_ticked(self, key: int) -> bool:
+        return self.fate(key) not in (Fate.SPARED, Fate.OFFERED, Fate.POSSIBLE)
+
+    def with_tick(self, key: int, ticked: bool) -> Choices | None:
+        if not self.preview or ticked == self.is_ticked(key) or (self.erasing and self.fate(key) is Fate.HELD):
+            return None
+        if entry := self.entries.get(key):
+            fate = Fate.REDACTED if self._proposed.get(key) is Fate.REDACTED else Fate.ERASED
+            return self.choices.with_entry(entry.id, fate if ticked else Fate.SPARED)
+        id_, is_offered = self.preview.plan.ids[key], self.preview.plan.why(key) is Why.RECALLED
+        # What was only offered goes back to being offered.
+        return self.choices.deciding([id_], None if is_offered and not ticked and id_ in self.choices.added else ticked)
 
     def ask_to_redact(self) -> None:
+        """An entry has one redacted wording, so it only changes between that and being erased."""
+        if (key := self.key) in self.entries:
+            fate = Fate.ERASED if self.fate(key) is Fate.REDACTED else Fate.REDACTED
+            self.choose(self.choices.with_entry(self.entries[key].id, fate))
         if not (self.preview and (current := self.current)):
             return
         (number, memory), plan = current, self.preview.plan
@@ -100,14 +146,12 @@ class Found(Table):
         words, plain = QPlainTextEdit(), selector.masked(memory.text)
         words.setAccessibleName("The words that stay")
         words.setTabChangesFocus(True)
-        words.setPlainText(selector.choices.redacted.get(id_) or plain)
+        words.setPlainText(self.choices.redacted.get(id_) or plain)
         question = Question(self, "Redact instead of erasing?", _REDACTING, "Use these words", words)
 
         def use() -> None:
             wording = (
-                words.toPlainText().strip()
-                if words.document().isModified() or id_ in selector.choices.redacted
-                else plain
+                words.toPlainText().strip() if words.document().isModified() or id_ in self.choices.redacted else plain
             )
             try:
                 check_wording(selector, id_, memory.text, wording)
@@ -116,28 +160,28 @@ class Found(Table):
                 return
             question.accept()
             offered = number in plan.offered
-            self.chose.emit(selector.choices.taking(id_, offered=offered, wording="" if wording == plain else wording))
+            self.choose(self.choices.taking(id_, offered=offered, wording="" if wording == plain else wording))
 
         question.ask_and_wait(use)
 
-    def _click(self, index: QModelIndex) -> None:
-        if index.column() == len(self.rows.columns) - 1:
-            self.toggle()
-
-    def _why(self, number: int, memory: Memory) -> Cell:
+    def _why(self, number: int, row: object) -> Cell:
+        if number in self.entries:
+            return Cell(self.entries[number].why, "muted")
         if not self.preview or number not in self.preview.plan.ids:
             return Cell("")
         why, others = self.preview.plan.why(number), self.preview.company.others.get(number)
-        if others:
-            return Cell(why, "amber", caption=f"also concerns {', '.join(others)}")
-        return Cell(why, "violet" if why in (Why.DERIVED, Why.RECALLED) else "muted")
+        note = f"also concerns {', '.join(others)}" if others else ""
+        if number in self.possible:
+            return self.reason_cell(number, note)
+        return Cell(why, "violet" if why in (Why.DERIVED, Why.RECALLED) else "text" if note else "muted", caption=note)
 
-    def _action(self, number: int, memory: Memory) -> Cell:
-        if not self.preview or number not in self.preview.plan.ids:
+    def _action(self, number: int, row: object) -> Cell:
+        if not self.preview or not (number in self.preview.plan.ids or number in self.entries):
             return Cell("")
-        fate = self.preview.plan.fate(number)
-        plain = _LEFT_OUT if fate in (Fate.SPARED, Fate.OFFERED) else _INCLUDED
-        return Cell(*(_FATES[fate] if self.erasing else plain), pill=True)
+        fate = self.fate(number)
+        if number in self.possible and fate in (Fate.POSSIBLE, Fate.SPARED):
+            return UNDECIDED if fate is Fate.POSSIBLE else NOT_THEIRS
+        return Cell(*(_FATES[fate] if self.erasing else _INCLUDED if self.is_ticked(number) else _LEFT_OUT), pill=True)
 
 
 class Particulars(Card):
@@ -147,16 +191,15 @@ class Particulars(Card):
         super().__init__(margin=1)
         self._found, self._add_alias = found, add_alias
         self._shown: Preview | None = None
-        self.text, self.others = TextBlock(), paragraph(tone="amber")
+        self.text, self.why, self.others = TextBlock(), paragraph(tone="amber"), paragraph(tone="amber")
         self.toggle = button("", found.toggle, hint="Space, or a click on its action, does the same")
         self.redact = button("Redact…", found.ask_to_redact, hint="Keep it, without the person")
-        self._memory = holder(
-            Label("This memory", bold=True), self.text, self.others, row(self.toggle, self.redact, STRETCH)
-        )
+        self.title = Label(bold=True, wrap=True)
+        self._memory = holder(self.title, self.text, self.why, self.others, row(self.toggle, self.redact, STRETCH))
         self._advice = column(gap=6)
         self.body.addWidget(scrolling(holder(self._memory, self._advice, STRETCH, gap=16, margin=14)))
         self.setMinimumWidth(260)
-        for signal in (found.chosen, found.rows.dataChanged, found.rows.modelReset):
+        for signal in (found.chosen, found.chose, found.rows.dataChanged, found.rows.modelReset):
             signal.connect(self.follow)
         self.follow()
 
@@ -164,29 +207,48 @@ class Particulars(Card):
         preview, current = self._found.preview, self._found.current
         if preview and current and current[0] in preview.plan.ids:
             (number, memory), plan = current, preview.plan
-            fate, others = plan.fate(number), preview.company.others.get(number)
-            wording = plan.selector.choices.redacted.get(plan.ids[number])
+            fate, others = self._found.fate(number), preview.company.others.get(number)
+            self.title.say("This memory")
+            self.redact.setText("Redact…")
+            self.why.say(f"Possibly theirs: {plan.reason(number)}." if number in plan.possible else "", "amber")
+            self.why.setVisible(number in plan.possible)
+            wording = self._found.choices.redacted.get(plan.ids[number])
             text = memory.text if wording is None else wording or plan.selector.masked(memory.text)
             self.text.say(text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…")
             self.others.say(f"It also concerns {', '.join(others)}." if others else "")
             self.others.setVisible(bool(others))
-            self.toggle.setText("Tick" if fate in (Fate.SPARED, Fate.OFFERED) else "Untick")
+            self.toggle.setText("Untick" if self._found.is_ticked(number) else "Tick")
             self.toggle.setEnabled(fate is not Fate.HELD or not self._found.erasing)
             self.redact.setVisible(self._found.erasing and bool(plan.selector.names) and fate is not Fate.HELD)
+        elif (key := self._found.key) in self._found.entries:
+            self._show_entry(self._found.entries[key], self._found.fate(key))
         else:
-            self.text.say("")
-            self.others.say("")
-        self._memory.setVisible(bool(self.text.toPlainText()))
+            for part in (self.title, self.text, self.why, self.others):
+                part.say("")
+        self._memory.setVisible(bool(self.title.text()))
         if preview is not self._shown or preview is None:
             self._advise(preview)
+
+    def _show_entry(self, entry: ShownEntry, fate: Fate) -> None:
+        self.title.say(entry.title)
+        self.text.say(entry.text)
+        self.why.say(f"What stays: {entry.after}" if entry.fate is Fate.REDACTED else "", "violet")
+        self.why.setVisible(bool(self.why.text()))
+        self.others.say("")
+        self.others.hide()
+        self.toggle.setText("Tick" if fate is Fate.SPARED else "Untick")
+        self.toggle.setEnabled(fate is not Fate.HELD)
+        self.redact.setText("Erase whole" if fate is Fate.REDACTED else "Redact")
+        self.redact.setVisible(entry.can_redact and fate is not Fate.HELD)
 
     def _advise(self, preview: Preview | None) -> None:
         self._shown = preview
         empty(self._advice)
         if preview is None:
             self._section(
-                "Before anything is erased",
-                "The preview says why each memory is in it. Untick or redact one that also concerns someone else.",
+                "Before anything is changed",
+                "What is certainly theirs is ticked, and you decide what possibly is. Untick or redact a memory that "
+                "also concerns someone else.",
             )
             return
         if aliases := preview.company.possible_aliases:

@@ -14,11 +14,13 @@ from ebbing.model.display import counted
 from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
 from ebbing.model.requests import Request
+from ebbing_ui.erasure.acting import Purpose
 from ebbing_ui.erasure.backups import Backups
 from ebbing_ui.erasure.finder import Finder
 from ebbing_ui.erasure.holds import Holds
 from ebbing_ui.erasure.receipts import Receipts
 from ebbing_ui.erasure.requests import Requests
+from ebbing_ui.erasure.returns import ReturnsNotice
 from ebbing_ui.state.tasks import Failed
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, ProgressLine, button, paragraph, row
@@ -27,7 +29,7 @@ from ebbing_ui.widgets.view import View
 
 
 class PrivacyView(View):
-    """The compliance desk."""
+    """The privacy officer's desk."""
 
     title = "Privacy"
     follows_scope = False
@@ -71,7 +73,9 @@ class PrivacyView(View):
         working = row(self._progress, self.cancel)
         working.setStretch(0, 1)
         tabs = row(*self.tabs.values(), STRETCH, signer)
-        self.arrange(tabs, self.unfinished, working, self._pages).setStretch(3, 1)
+        self.returns, self.undecided = ReturnsNotice(workspace), paragraph(tone="red")
+        self.undecided.hide()
+        self.arrange(tabs, self.unfinished, self.undecided, self.returns, working, self._pages).setStretch(5, 1)
         self.turn_to(self.finder)
         self._turned = False
 
@@ -94,6 +98,11 @@ class PrivacyView(View):
         self._unfinished_text.say(
             f"{counted(sight.unfinished_erasures, 'erasure')} unfinished: what was to go may still be in the file. "
             "Close other programs that are reading the store, then finish."
+        )
+        self.undecided.setVisible(sight.undecided_erasures > 0)
+        self.undecided.say(
+            f"{counted(sight.undecided_erasures, 'erasure')} incomplete: possible mentions are undecided. Answer the "
+            "request again, or find the person again, and they are listed."
         )
         if isinstance(page, Requests | Holds | Backups):
             page.refresh()
@@ -123,6 +132,10 @@ class PrivacyView(View):
         self.finder.form.scope.setCurrentIndex(0)
         self.finder.form.value.setText(memory_id)
         self.finder.preview()
+
+    def find_person(self, names: list[str], purpose: str) -> None:
+        self.turn_to(self.finder)
+        self.finder.find_person(names, Purpose(purpose))
 
     def _answer(self, request: Request) -> None:
         self.turn_to(self.finder)

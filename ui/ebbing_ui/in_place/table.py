@@ -1,21 +1,15 @@
-"""What an erasure found in another product's store. The officer takes or spares a row, or its group, with one key."""
+"""What an erasure found in another product's store."""
 
-from functools import partial
 from typing import NamedTuple
-
-from PySide6.QtCore import QModelIndex, Qt, Signal
-from PySide6.QtGui import QKeyEvent
 
 from ebbing.erasure.selector import Choices
 from ebbing.in_place.finding import NAMED, UNOWNED
 from ebbing.in_place.planning import BELONGS, Found, Plan
+from ebbing_ui.erasure.deciding import NOT_THEIRS, UNDECIDED, DecidingTable
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, button, holder, row
-from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
-_ACTIONS = {True: ("☑ erase", "red"), False: ("☐ keep", "muted"), None: ("☐ undecided", "amber")}
-_KEYS = {Qt.Key.Key_T: True, Qt.Key.Key_S: False, Qt.Key.Key_U: None}
+_ERASE, _KEEP = Cell("☑ erase", "red", pill=True), Cell("☐ keep", "muted", pill=True)
 _LONGEST_SHOWN = 2_000
 
 
@@ -26,55 +20,39 @@ class _Line(NamedTuple):
     found: Found | None = None  # None for a row that cannot be decided by itself
 
 
-class PlanTable(Table):
-    chose = Signal(object)  # the new `Choices`
-
+class PlanTable(DecidingTable):
     def __init__(self, workspace: Workspace) -> None:
+        self._lines: list[_Line] = []
+        self._planned = Choices()
         columns = [
             Column("Text", 0, lambda _, line: line.what),
-            Column("Why", 30, lambda _, line: line.why),
-            Column("Action", 14, lambda _, line: Cell(*_ACTIONS[line.taken], pill=True)),
+            Column("Why", 30, lambda key, line: self.reason_cell(key) if key in self.possible else line.why),
+            Column("Action", 14, self._action),
         ]
-        super().__init__(workspace, "What would be erased", columns, two_lines=True)
-        self._lines: list[_Line] = []
-        self._choices = Choices()
-        self.take = button("Theirs", partial(self.decide, True), hint="T takes this row")
-        self.spare = button("Someone else's", partial(self.decide, False), hint="S spares this row")
-        self.take_group = button("Take group", partial(self.decide, True, group=True), hint="Shift+T")
-        self.spare_group = button("Spare group", partial(self.decide, False, group=True), hint="Shift+S")
-        self.buttons = holder(row(self.take, self.spare, self.take_group, self.spare_group, STRETCH))
-        self.clicked.connect(self._click)
+        super().__init__(workspace, "What would be erased", columns)
 
     def show_plan(self, plan: Plan | None) -> None:
-        self._lines, self._choices = (_lines(plan), plan.selector.choices) if plan else ([], Choices())
+        self._lines, self._planned = (_lines(plan), plan.selector.choices) if plan else ([], Choices())
+        found = enumerate(plan.found if plan else ())
+        possible = {key: (each.id, each.why) for key, each in found if not each.certain}
+        self.show_decisions(self._planned if plan else None, possible)
         self.rows.show_rows(self._lines)
-        self.buttons.setVisible(bool(plan and plan.possible))
 
-    def decide(self, take: bool | None, *, group: bool = False) -> None:
-        place = self.currentIndex().row()
-        if not (0 <= place < len(self._lines) and (found := self._lines[place].found)):
-            return
-        alike = [line.found for line in self._lines if line.found and not line.found.certain] if group else []
-        ids = {found.id, *(other.id for other in alike if other.why == found.why)}
-        self._choices = self._choices.deciding(ids, None if take and found.certain else take)
-        self.chose.emit(self._choices)
+    def is_ticked(self, key: int) -> bool:
+        line = self._lines[key]
+        if line.found and (id_ := line.found.id) in self.choices.spared ^ self._planned.spared:
+            return id_ not in self.choices.spared  # the preview has yet to catch up
+        return bool(line.taken)
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, modifiers = Qt.Key(event.key()), event.modifiers()
-        if key == Qt.Key.Key_Space:
-            self._toggle()
-        elif key in _KEYS and not modifiers & ~Qt.KeyboardModifier.ShiftModifier:
-            self.decide(_KEYS[key], group=bool(modifiers))
-        else:
-            super().keyPressEvent(event)
+    def with_tick(self, key: int, ticked: bool) -> Choices | None:
+        found = self._lines[key].found
+        return found and self.choices.deciding([found.id], None if ticked else False)
 
-    def _toggle(self) -> None:
-        if 0 <= (place := self.currentIndex().row()) < len(self._lines):
-            self.decide(not self._lines[place].taken)
-
-    def _click(self, index: QModelIndex) -> None:
-        if index.column() == len(self.rows.columns) - 1:
-            self._toggle()
+    def _action(self, key: int, line: _Line) -> Cell:
+        if key in self.possible:
+            taken = line.taken if self.choices is self._planned else self.choices.takes(self.possible[key][0])
+            return {True: _ERASE, False: NOT_THEIRS, None: UNDECIDED}[taken]
+        return _ERASE if self.is_ticked(key) else _KEEP
 
 
 def _lines(plan: Plan) -> list[_Line]:
@@ -83,8 +61,7 @@ def _lines(plan: Plan) -> list[_Line]:
         kind = found.what if found.what == "memory" else f"{found.what} · {found.where}".removeprefix("thread · ")
         text = Cell(found.text[:_LONGEST_SHOWN] or found.where, caption=" · ".join([kind, *found.owners]))
         is_sure = found.certain and found.why not in (NAMED, UNOWNED)
-        reason = Cell(found.why, "muted" if is_sure else "amber", caption="" if found.certain else "possible")
-        lines.append(_Line(text, reason, found.taken, found))
+        lines.append(_Line(text, Cell(found.why, "muted" if is_sure else "amber"), found.taken, found))
     ids, places = {found.id for found in plan.found}, {(found.what, found.where) for found in plan.found}
     rest = [(memory.text or memory.where, "memory", BELONGS) for id_, memory, _ in plan.memories if id_ not in ids]
     rest += [(r.text or r.where, r.what, why) for r, why in plan.traces if (r.what, r.where) not in places]

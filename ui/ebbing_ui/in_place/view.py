@@ -11,12 +11,13 @@ from ebbing.in_place import erasing, signing
 from ebbing.in_place.planning import Plan
 from ebbing.inspection.filters import Filter
 from ebbing.model.errors import EbbingError
+from ebbing_ui.erasure.acting import Purpose
+from ebbing_ui.erasure.deciding import DecidingBar, erasure_question
 from ebbing_ui.erasure.receipts import Receipts
 from ebbing_ui.in_place.form import InPlaceForm
 from ebbing_ui.in_place.table import PlanTable
 from ebbing_ui.state.workspace import Sight, Workspace
 from ebbing_ui.widgets.basics import GAP, Card, EmptyState, ProgressLine, button, holder, paragraph, row, rule
-from ebbing_ui.widgets.dialogs import Question
 from ebbing_ui.widgets.signer import SignerField
 from ebbing_ui.widgets.view import View
 
@@ -37,6 +38,7 @@ class InPlaceView(View):
         self.form.submitted.connect(self._preview)
         self.form.edited.connect(self._drop_preview)
         self.table = PlanTable(workspace)
+        self.deciding = DecidingBar(self.table)
         self.table.chose.connect(self._choose)
         self.receipts = Receipts(workspace)
         self.summary, self.warnings = paragraph(tone=""), paragraph(tone="amber")
@@ -49,14 +51,12 @@ class InPlaceView(View):
         self.refusal = EmptyState()
 
         controls = row(self.reference, SignerField(workspace.preferences), self.erase, gap=GAP)
-        below = holder(
-            self.table.buttons, self.summary, self.warnings, self.offered, self._progress, controls, margin=14
-        )
-        self._work = holder(self.form, Card(self.table, rule(), below, margin=1, gap=0), gap=GAP)
+        below = holder(self.summary, self.warnings, self.offered, self._progress, controls, margin=14)
+        self._work = holder(self.form, Card(self.table, self.deciding, rule(), below, margin=1, gap=0), gap=GAP)
         panes = self.split("erasure", Qt.Orientation.Horizontal, (self._work, 840), (self.receipts, 380))
         refused = Card(self.refusal)
         self.arrange(panes, refused)
-        why_not = erasing.why_not(source)
+        self._why_not = why_not = erasing.why_not(source)
         self.refusal.explain(
             "This store cannot be erased in place", why_not or "", ("Import…", workspace.import_requested.emit)
         )
@@ -76,6 +76,15 @@ class InPlaceView(View):
     def preview_memory(self, memory_id: str) -> None:
         self.form.choose(By.ID)
         self.form.value.setText(memory_id)
+        self._preview()
+
+    def find_person(self, names: list[str], purpose: str) -> None:
+        if purpose == Purpose.ANY and self._why_not:
+            self.workspace.show_list(Filter(names[0]))
+            return
+        self.form.choose(By.SUBJECT)
+        self.form.value.setText(names[0])
+        self.form.aliases.setText("; ".join(names[1:]))
         self._preview()
 
     def _preview(self) -> None:
@@ -113,7 +122,7 @@ class InPlaceView(View):
         self.table.empty_state.explain("Searching…", f"{rows:,} rows so far" if rows else "")
 
     def _show(self, plan: Plan) -> None:
-        self.plan = plan
+        is_new, self.plan = self.plan is None, plan
         self.table.empty_state.explain("No row matches", "Check the spelling, or try another name they go by.")
         self.table.show_plan(plan)
         self.summary.say(" ".join([plan.summary, *plan.notes]), "")
@@ -122,6 +131,8 @@ class InPlaceView(View):
         self.offered.setChecked(plan.selector.with_offered)
         self.offered.setVisible(plan.selector.with_offered or bool(plan.offered))
         self.erase.setEnabled(bool(plan.found) or not plan.is_empty or plan.rewrites)
+        if is_new and self.table.go_to_undecided():
+            self.table.setFocus()
 
     def _drop_preview(self) -> None:
         self._outdated.set()
@@ -143,7 +154,8 @@ class InPlaceView(View):
             self.reference.setFocus()
             return
         advice = f"{plan.summary} It changes the {self._source.title} itself, and cannot be undone."
-        question = Question(self, "Erase from the original for good?", advice, "Erase for good", danger=True)
+        question = erasure_question(self, "Erase from the original for good?", advice, len(plan.undecided))
+        question.rejected.connect(self.table.go_to_undecided)
         question.ask(lambda: self._run(plan))
 
     def _run(self, plan: Plan) -> None:

@@ -56,6 +56,8 @@ class OverviewView(View):
             Errand(theme, "red", lambda _: workspace.view_requested.emit("Privacy")),
             Errand(theme, "red", lambda _: workspace.view_requested.emit("Audit")),
         ]
+        self.returned = Errand(theme, "red", lambda _: workspace.show_returned())
+        workspace.returns_changed.connect(self._count_returned)
         self.sweep = SweepOffer(workspace)
         self.activity = ActivityCard(workspace)
         self._strength_rows: list[tuple[object, ...]] = []
@@ -132,7 +134,7 @@ class OverviewView(View):
         needs, statuses, tiers = (
             Card(*parts, gap=3, margin=14)
             for parts in (
-                (heading("Needs a person"), column(*self.errands, gap=0), STRETCH, self.sweep),
+                (heading("Needs a person"), column(*self.errands, self.returned, gap=0), STRETCH, self.sweep),
                 (heading("By status"), self._statuses, STRETCH),
                 (heading("By tier"), self._tiers, STRETCH, heading("By layer"), self._layers),
             )
@@ -164,6 +166,7 @@ class OverviewView(View):
         for widget, count in zip((*self.tiles, *self.errands[:-1]), (*tiles, *errands), strict=True):
             widget.show_count(count)
         self._count_problems()
+        self._count_returned()
         self._fill(self._statuses, BarRow, summary.statuses, summary.total.count)
         self._fill(self._tiers, BarRow, summary.tiers, summary.total.count, "accent")
         self._fill(self._layers, BarRow, summary.layers, summary.total.count)
@@ -193,6 +196,11 @@ class OverviewView(View):
     def _drop_history(self, error: EbbingError) -> None:
         self._show_history(None)
         self.workspace.warn(str(error))
+
+    def _count_returned(self) -> None:
+        count = len(self.workspace.returned_ids)
+        self.returned.setVisible(bool(count))
+        self.returned.show_count(Count("About an erased person", count, Filter()))
 
     def _count_problems(self) -> None:
         result = self.workspace.verifier.result

@@ -57,8 +57,10 @@ class Desk(QWidget):
         fill(QVBoxLayout(self), main, self.status_line, gap=0)
         self.workspace.view_requested.connect(self.show_view)
         self.workspace.erasure_requested.connect(self._preview_erasure)
+        self.workspace.person_requested.connect(self._find_person)
         self.workspace.connection_requested.connect(self.offer_connection)
         self.workspace.sight_changed.connect(self._show_badges)
+        self.workspace.returns_changed.connect(self._show_badges)
         self.workspace.erased.connect(self._close_questions)
         self._wanted = title
         self._awaited = {"history", "code"}
@@ -163,6 +165,9 @@ class Desk(QWidget):
     def _preview_erasure(self, memory_id: str) -> None:
         cast("PrivacyView", self.show_view("Privacy")).preview_memory(memory_id)
 
+    def _find_person(self, names: list[str], purpose: str) -> None:
+        cast("PrivacyView", self.show_view("Privacy")).find_person(names, purpose)
+
     def _close_questions(self) -> None:
         """They may quote what was erased."""
         for question in self.findChildren(Question):
@@ -171,6 +176,6 @@ class Desk(QWidget):
     def _show_badges(self) -> None:
         if (sight := self.workspace.sight) and not self.workspace.visit:
             self.sidebar.buttons["Review"].show_badge(sight.queue.waiting)
-            urgent = sight.unfinished_erasures + sight.requests.overdue
-            waiting = sight.unfinished_erasures + sight.requests.open
+            troubles = sight.unfinished_erasures + sight.undecided_erasures + len(self.workspace.returned_ids)
+            urgent, waiting = troubles + sight.requests.overdue, troubles + sight.requests.open
             self.sidebar.buttons["Privacy"].show_badge(waiting, urgent=bool(urgent))

@@ -38,10 +38,11 @@ VIEWS = (
     ),
     Entry("Provenance", "Ctrl+4", "Where a memory came from", "provenance.view:ProvenanceView"),
     Entry("Recall", "Ctrl+5", "What an agent would get, and why", "recall.view:RecallView"),
+    Entry("People", "Ctrl+P", "Whom the store knows about", "people.view:PeopleView"),
     Entry(
         "Privacy",
         "Ctrl+6",
-        "Requests, holds, receipts and backups",
+        "Requests, erasures, holds and receipts",
         "erasure.view:PrivacyView",
         "in_place.view:InPlaceView",
     ),

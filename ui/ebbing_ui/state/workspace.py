@@ -9,10 +9,12 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ebbing.compliance.register import Workload, workload
+from ebbing.compliance.returns import Return, returns
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.erasing import unfinished_erasures
-from ebbing.inspection.filters import Filter
+from ebbing.erasure.undecided import waiting_on_decisions
+from ebbing.inspection.filters import Filter, Term
 from ebbing.inspection.frame import Frame, Lens
 from ebbing.inspection.inspector import Inspector
 from ebbing.inspection.log import LogEntry
@@ -33,6 +35,7 @@ Answer = TypeVar("Answer")
 
 _POLL_MS = 300
 _SLOW_CHANGE_MS = 1_500
+_MOST_RETURNS_LISTED = 1_000  # their ids go in the search field
 _CLOCK_TICK_MS = 60_000
 # Larger stores take long enough that verifying waits to be asked for.
 _VERIFIED_UNASKED_UP_TO = 100_000
@@ -47,6 +50,7 @@ class Sight:
     queue: Queue
     erasures: int
     unfinished_erasures: int
+    undecided_erasures: int  # incomplete until their possible mentions are decided
     requests: Workload
     roles: frozenset[Role]  # this account's
 
@@ -56,8 +60,10 @@ class Workspace(QObject):
     lens_changed = Signal()
     selection_changed = Signal()
     erased = Signal()  # every view must drop the text it holds, at once
+    returns_changed = Signal()
     view_requested = Signal(str)
     erasure_requested = Signal(str)
+    person_requested = Signal(list, str)  # their names, and a `Purpose`
     import_requested = Signal()
     columns_requested = Signal()
     connection_requested = Signal()
@@ -79,6 +85,7 @@ class Workspace(QObject):
         self.sight: Sight | None = None
         self.selection: tuple[int, ...] = ()  # memory numbers; the first is the one in focus
         self.only_swept = False  # the last `erased` was for a sweep, so what the person typed may stay
+        self.returns: list[Return] = []  # new memories about erased people
         self._head: Head | None = None
         self.tasks.failed.connect(self.warn)
         self._slow_change = QTimer(self, singleShot=True, interval=_SLOW_CHANGE_MS)
@@ -95,6 +102,10 @@ class Workspace(QObject):
     def visit(self) -> Visit | None:
         """Set if the store is another product's."""
         return self.engine if isinstance(self.engine, Visit) else None
+
+    @property
+    def returned_ids(self) -> list[str]:
+        return [id_ for each in self.returns for id_ in each.memory_ids]
 
     @property
     def can_change(self) -> bool:
@@ -155,6 +166,10 @@ class Workspace(QObject):
     def show_list(self, wanted: Filter) -> None:
         self.look_through(filter=wanted)
         self.view_requested.emit("Memories")
+
+    def show_returned(self) -> None:
+        self.look_through(scope=None, at=None)
+        self.show_list(Filter(terms=(Term("id", ":", ",".join(self.returned_ids[:_MOST_RETURNS_LISTED])),)))
 
     def show_memory(self, number: int) -> None:
         self.select([number])
@@ -230,9 +245,12 @@ class Workspace(QObject):
         with self.engine.browse() as reading:
             erasures = sum(decision.action == Action.ERASURE for decision in reading.chain.genuine.values())
             unfinished, requests, roles = len(unfinished_erasures(reading)), workload(reading), reading.roles
+            undecided = len(waiting_on_decisions(reading))
         frame = self.inspector.frame(lens)
         _ = frame.shown  # so that any searching is done here
-        return head, Sight(frame, head.seq, self.inspector.queue(lens.scope), erasures, unfinished, requests, roles)
+        return head, Sight(
+            frame, head.seq, self.inspector.queue(lens.scope), erasures, unfinished, undecided, requests, roles
+        )
 
     def _see(self, answer: tuple[Head, Sight]) -> None:
         before, (self._head, sight) = self.sight, answer
@@ -246,7 +264,14 @@ class Workspace(QObject):
             self.verify_if_quick()
         if self.lens.scope not in (None, *snapshot.scope_names):
             self.look_through(scope=None)
+        if sight.erasures and not (before and before.seq == sight.seq):
+            self.tasks.ask("returns", lambda: returns(self.engine), self._see_returns)
         self.sight_changed.emit()
+
+    def _see_returns(self, found: list[Return]) -> None:
+        if found != self.returns:
+            self.returns = found
+            self.returns_changed.emit()
 
     def _cannot_see(self, error: EbbingError) -> None:
         if not isinstance(error, StoppedError):

@@ -1,0 +1,159 @@
+"""One person: their names, what is held about them, and what can be done."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtWidgets import QBoxLayout, QPushButton, QStackedWidget
+
+from ebbing.compliance.people.directory import SENSITIVITY, Person
+from ebbing.inspection.listing import memories_numbered
+from ebbing.model.display import memories_counted, one_line
+from ebbing.model.terms import Action
+from ebbing_ui.erasure.acting import Purpose, ask_for_report
+from ebbing_ui.erasure.request_questions import ask_to_enter
+from ebbing_ui.people import questions
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import (
+    STRETCH,
+    Card,
+    EmptyState,
+    Label,
+    ShortLabel,
+    button,
+    column,
+    empty,
+    font,
+    holder,
+    paragraph,
+    row,
+    rule,
+    scrolling,
+    tooltip,
+)
+from ebbing_ui.widgets.facts import Fact, Facts
+from ebbing_ui.widgets.memory_cells import status_cell
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Cell, Column
+
+_MOST_CHOSEN = 200
+
+
+class PersonPane(Card):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(margin=1)
+        self.person: Person | None = None
+        self._workspace, self._numbers = workspace, list[int]()
+        self._lines_for: object = None
+        self.title, self.facts, self._lines = ShortLabel(), Facts(), column(gap=4)
+        self.title.setFont(font(1.15, bold=True))
+        self.facts.setToolTip(tooltip(SENSITIVITY))
+        columns = [
+            Column("Memory", 0, lambda _, memory: Cell(memory.text)),
+            Column("Status", 12, lambda _, memory: status_cell(memory)),
+        ]
+        self.memories = Table(workspace, "Their memories", columns, most=_MOST_CHOSEN)
+        self.memories.chosen.connect(self._choose)
+        self.memories.opened.connect(lambda place: workspace.show_memory(int(self.memories.rows.keys[place])))
+        self.memories.empty_state.explain("No memory has these names")
+
+        self.add_name = button("Add a name…", self._ask_to_add)
+        self.split = button("Split…", self._ask_to_split, hint="A name that is someone else's, or a namesake")
+        self.request = button("Request…", self._ask_to_enter, hint="Enter a request from this person")
+        self.find_button = self._starting("Find", Purpose.ANY, "With what may be theirs", "primary")
+        self.report = self._starting("Access report", Purpose.ACCESS, "Preview what a report would hold")
+        self.restrict = self._starting("Restrict", Purpose.RESTRICT, "Preview what would be kept from agents")
+        self.hold = self._starting("Hold", Purpose.HOLD, "Preview what would be kept from erasures and sweeps")
+        self.erase = self._starting("Erase", Purpose.ERASE, "Preview what would be erased")
+        for widget in (self.add_name, self.split, self.request, self.restrict, self.hold):
+            widget.setHidden(bool(workspace.visit))
+        top = row(self.title, self.add_name, self.split, gap=6)
+        top.setStretch(0, 1)
+        actions = row(self.find_button, self.request, STRETCH, self.report, self.restrict, self.hold, self.erase, gap=6)
+        details = scrolling(holder(top, self.facts, self._lines, STRETCH, gap=10, margin=14))
+        page = column(details, rule(), self.memories, rule(), holder(actions, margin=12), gap=0)
+        page.setStretch(0, 1)
+        page.setStretch(2, 1)
+        nobody, self._pages = EmptyState(), QStackedWidget()
+        nobody.explain("Nobody is chosen")
+        for each in (nobody, holder(page)):
+            self._pages.addWidget(each)
+        self.body.addWidget(self._pages)
+
+    def show_person(self, person: Person | None) -> None:
+        before, self.person, may = self.person, person, self._workspace.may
+        self._pages.setCurrentIndex(int(person is not None))
+        self.title.say(person.name if person else "")
+        self.facts.show_facts([fact for fact in _facts(person) if fact.value] if person else [])
+        if not (person and before and person.name == before.name):
+            self._numbers = []
+            self.memories.select_keys([])
+            self.memories.rows.clear()
+            self.memories.scrollToTop()
+        if person:
+            self.memories.rows.show_keys(np.array(person.numbers, np.int64), memories_numbered)
+        for widget in (self.add_name, self.split, self.request, self.restrict, self.hold):
+            widget.setEnabled(may(Action.PEOPLE_MERGED))
+        # Made afresh only when they differ, or an agent's write would take a button from under the pointer.
+        if (lines_for := person and (person.name, person.suggestions, person.changes)) != self._lines_for:
+            self._lines_for = lines_for
+            empty(self._lines)
+            if person:
+                self._add_lines(person)
+
+    def _add_lines(self, person: Person) -> None:
+        workspace, lines = self._workspace, self._lines
+        if person.suggestions:
+            lines.addWidget(Label("The same person?", bold=True))
+        for name, why in person.suggestions:
+            merge = partial(questions.merge, workspace, [person.name, name])
+            part = partial(questions.keep_apart, workspace, person.name, name)
+            lines.addLayout(self._line(f"{one_line(name, 80)}: {why}", button("Merge", merge), button("No", part)))
+        if person.changes:
+            lines.addWidget(Label("Decided", bold=True))
+        for change in person.changes:
+            take_back = button("Take back", partial(questions.take_back, workspace, change))
+            lines.addLayout(self._line(f"{change.title}: {one_line(change.summary)}", take_back))
+
+    def _line(self, text: str, *buttons: QPushButton) -> QBoxLayout:
+        line = row(paragraph(text, ""), *buttons, gap=6)
+        line.setStretch(0, 1)
+        for each in buttons:
+            each.setAccessibleDescription(text)
+            each.setEnabled(self._workspace.may(Action.PEOPLE_MERGED))
+            each.setHidden(bool(self._workspace.visit))
+        return line
+
+    def _starting(self, title: str, purpose: Purpose, hint: str, role: str = "") -> QPushButton:
+        def start() -> None:
+            if self.person and self._workspace.visit and purpose is Purpose.ACCESS:
+                ask_for_report(self, self._workspace, self.person.selector, None, lambda: None)
+            elif self.person:
+                self._workspace.person_requested.emit(list(self.person.names), purpose)
+
+        return button(title, start, role=role, hint=hint)
+
+    def _choose(self, numbers: list[int]) -> None:
+        self._numbers = list(numbers)
+
+    def _ask_to_add(self) -> None:
+        if self.person:
+            questions.ask_to_add(self, self._workspace, self.person)
+
+    def _ask_to_split(self) -> None:
+        if self.person:
+            questions.ask_to_split(self, self._workspace, self.person, self._numbers)
+
+    def _ask_to_enter(self) -> None:
+        if self.person:
+            ask_to_enter(self, self._workspace, lambda _: None, names=tuple(self.person.names))
+
+
+def _facts(person: Person) -> list[Fact]:
+    sensitive = ", ".join(f"{subject} in {count:,}" for subject, count in person.sensitivity.items())
+    caveat = " (spotted by words; they may be about someone else)" * person.has_special_category
+    return [
+        Fact("Known as", "\n".join(f"{name} ({', '.join(sources)})" for name, sources in person.names.items())),
+        Fact("Named in", memories_counted(len(person.numbers))),
+        Fact("Sensitive", sensitive + caveat, "red" if person.has_special_category else ""),
+        Fact("Privacy", "\n".join(line[0].upper() + line[1:] for line in person.standing)),
+    ]

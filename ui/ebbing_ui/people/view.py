@@ -1,0 +1,142 @@
+"""Whom the store knows about, and where every action on a person starts."""
+
+from typing import NamedTuple
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QLineEdit
+
+from ebbing.compliance.people.directory import Directory, Person, matching
+from ebbing.model.display import counted
+from ebbing.model.errors import EbbingError
+from ebbing.model.terms import Action
+from ebbing_ui.people import questions
+from ebbing_ui.people.pane import PersonPane
+from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.widgets.basics import STRETCH, Card, Label, button, holder, row, rule
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Cell, Column
+from ebbing_ui.widgets.view import View
+
+_MOST_MERGED = 20
+_REFRESH_MS = 1_000
+_ADVICE = "People come from tags, requests and holds, and from the full names, addresses and numbers in memories."
+
+
+class _Listing(NamedTuple):
+    seq: int
+    people: list[Person]
+
+
+class PeopleView(View):
+    title = "People"
+    follows_scope = False
+    follows_search_and_date = False
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.listed: list[Person] = []
+        self._directory, self._listing = Directory(), _Listing(-1, [])
+        self._chosen: list[str] = []  # by name, since places change as agents write
+        self.search = QLineEdit(placeholderText="Find a name, address or number", clearButtonEnabled=True)
+        self.search.setAccessibleName("Find a person")
+        self.search.textEdited.connect(self._list)
+        self.special = QCheckBox("Special categories")
+        self.special.clicked.connect(self._list)
+        columns = [
+            Column("Person", 0, lambda _, person: _name_cell(person)),
+            Column("Memories", 9, lambda _, person: Cell(f"{len(person.numbers):,}")),
+            Column("Sensitive", 13, lambda _, person: _sensitivity_cell(person)),
+            Column("Privacy", 12, lambda _, person: _standing_cell(person)),
+        ]
+        self.table = Table(workspace, "People", columns, two_lines=True, most=_MOST_MERGED)
+        self.table.chosen.connect(lambda places: self._choose([self.listed[place].name for place in places]))
+        self.search.returnPressed.connect(self.table.setFocus)
+        self.pane = PersonPane(workspace)
+        self.table.opened.connect(self.pane.find_button.click)
+        self.table.empty_state.explain("Looking for people…")
+        self.count = Label(tone="muted")
+        self.merge = button("Merge", self._merge, hint="Select several with Ctrl or Shift, if they are one person")
+        self.merge.setVisible(not workspace.visit)
+        above, below = row(self.search, self.special, gap=10), row(self.count, STRETCH, self.merge)
+        listing = Card(holder(above, margin=12), self.table, rule(), holder(below, margin=12), margin=1, gap=0)
+        self.arrange(self.split("people", Qt.Orientation.Horizontal, (listing, 600), (self.pane, 600)))
+        self._choose([])
+
+    def refresh(self, sight: Sight) -> None:
+        if sight.seq != self._listing.seq:
+            self.workspace.tasks.at_most_every(_REFRESH_MS if self.listed else 0, self, self._read)
+
+    def forget(self) -> None:
+        self._directory, self._listing, self.listed = Directory(), _Listing(-1, []), []
+        if not self.workspace.only_swept:
+            self.search.setText("")
+            self._chosen = []
+        self.table.empty_state.explain("Looking for people…")
+        self.count.say("")
+        self.pane.show_person(None)
+
+    def take_focus(self) -> None:
+        self.search.setFocus()
+
+    def _read(self) -> None:
+        directory, sight, progress = self._directory, self.workspace.sight, self.workspace.tasks.checkpoint
+        engine, seq = self.workspace.engine, sight.seq if sight else -1
+
+        def show(listing: _Listing) -> None:
+            if directory is self._directory:  # or it may hold a name that has been erased since
+                self._listing = listing
+                self._list()
+
+        self.workspace.tasks.ask(self, lambda: _Listing(seq, directory.people(engine, progress)), show, self._fail)
+
+    def _fail(self, error: EbbingError) -> None:
+        self.table.empty_state.explain("The list was not made", str(error), ("Try again", self._read))
+        if self.listed:
+            self.workspace.warn(str(error))
+
+    def _list(self) -> None:
+        everyone, typed = self._listing.people, self.search.text().strip()
+        found = matching(everyone, typed)
+        self.listed = [person for person in found if person.has_special_category] if self.special.isChecked() else found
+        if typed and self._listing.seq >= 0:
+            search = ("Search the memories", lambda: self.workspace.person_requested.emit([typed], ""))
+            self.table.empty_state.explain("Nobody in this list matches", "They may be mentioned even so.", search)
+        elif self._listing.seq >= 0:
+            self.table.empty_state.explain("Nobody matches" if everyone else "Nobody was found", _ADVICE)
+        self.table.rows.show_rows(self.listed)
+        total = counted(len(everyone), "person", "people")
+        self.count.say(total if len(self.listed) == len(everyone) else f"{len(self.listed):,} of {total}")
+        places = {name: place for place, person in enumerate(self.listed) for name in person.names}
+        chosen = list(dict.fromkeys(places[name] for name in self._chosen if name in places)) or [0][: len(places)]
+        self.table.select_keys(chosen, reveal=False)
+        self._choose([self.listed[place].name for place in chosen])
+
+    def _choose(self, names: list[str]) -> None:
+        self._chosen = names
+        self.merge.setText(f"Merge these {len(names)}" if len(names) > 1 else "Merge")
+        self.merge.setEnabled(len(names) > 1 and self.workspace.may(Action.PEOPLE_MERGED))
+        self.pane.show_person(next((person for person in self.listed if [person.name] == names[:1]), None))
+
+    def _merge(self) -> None:
+        questions.merge(self.workspace, self._chosen)
+
+
+def _name_cell(person: Person) -> Cell:
+    caption = f"also {', '.join(person.aliases)}" if person.aliases else ", ".join(person.sources)
+    return Cell(person.name, caption=caption + (" · merge?" if person.suggestions else ""))
+
+
+def _sensitivity_cell(person: Person) -> Cell:
+    subjects = list(person.sensitivity)
+    tone = "red" if person.has_special_category else "amber"
+    return Cell(subjects[0], tone, caption=", ".join(subjects[1:])) if subjects else Cell("")
+
+
+def _standing_cell(person: Person) -> Cell:
+    marks = [
+        *(("open request", "accent") for request in person.requests if request.is_open),
+        *(("on hold", "amber") if order.is_hold else ("restricted", "violet") for order in person.orders),
+        *(("past request", "muted") for request in person.requests if not request.is_open),
+    ]
+    marks = list(dict.fromkeys(marks))
+    return Cell(*marks[0], caption=", ".join(text for text, _ in marks[1:])) if marks else Cell("")
