@@ -1,6 +1,6 @@
 """The register of privacy requests."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -377,9 +377,17 @@ def _with_outcome(reading: Reading, request: Request) -> Request:
     if "incomplete" in statuses:
         return request
     status = RequestStatus.PARTIAL if "partial" in statuses else RequestStatus.CLOSED
-    resolution = Resolution.NOTHING_FOUND if request.resolution is Resolution.NOTHING_FOUND else Resolution.ERASED
+    steps = [*(receipt.document for receipt in own), *(step for each in request.receipts.values() for step in each)]
+    is_unmatched = request.resolution is Resolution.NOTHING_FOUND or all(map(_closed_unmatched, steps))
+    resolution = Resolution.NOTHING_FOUND if is_unmatched else Resolution.ERASED
     closed = request.closed or day_of(first_made(reading.chain.genuine[request.erasure]))
     return replace(request, status=status, closed=closed, resolution=resolution, undecided=0)
+
+
+def _closed_unmatched(receipt: Mapping[str, Any]) -> bool:
+    """Version 0.1.0, whose receipts have no `possible`, closed a request that matched nothing without asking."""
+    took = any(count for name, count in receipt["counts"].items() if name != "register_entries")
+    return not (took or receipt["withheld"] or "possible" in receipt)
 
 
 def _identity(request: Request, ledger: Ledger) -> tuple[str, date, frozenset[str]]:
