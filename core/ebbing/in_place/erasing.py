@@ -35,6 +35,7 @@ from ebbing.model.errors import InvalidInputError, OutdatedError, StoreFileError
 from ebbing.model.ids import format_id
 from ebbing.model.moments import system_clock, to_iso, to_moment
 from ebbing.model.names import key_size
+from ebbing.model.person import INITIAL, identifier_of
 from ebbing.model.progress import Progress, no_progress
 from ebbing.trust.account import IN_PLACE, account_ledger
 
@@ -175,7 +176,7 @@ def _remembering(source: Source, product: Product, plan: Plan) -> Iterator[None]
 
 def _note_in_ledger(plan: Plan) -> None:
     """So that importing a backup of the store does not bring the rows back."""
-    ledger = account_ledger(home.data_folder(), IN_PLACE)
+    ledger, person = account_ledger(home.data_folder(), IN_PLACE), plan.selector.person
     names = plan.selector.names if plan.selector.covers(DEFAULT_SCOPE) else []
     hashes = {
         "texts": sorted({ledger.row_hash(taken.memory.locator, taken.memory.text) for taken in plan.memories}),
@@ -183,9 +184,20 @@ def _note_in_ledger(plan: Plan) -> None:
         "name_sizes": sorted({key_size(name.key) for name in names}),
     }
     if any(hashes.values()):
-        ledger.add(
-            {"kind": "erasure", "token": secrets.token_hex(16), "at": to_moment(system_clock()), "ids": [], **hashes}
+        stamp = {"kind": "erasure", "token": secrets.token_hex(16), "at": to_moment(system_clock()), "ids": []}
+        # An import must still bring in a bystander who shares the name, or only a first name.
+        spared = [found for found in plan.found if found.taken is False]
+        marks = (
+            mark.written for found in spared for mark in person.marks(found.text, found.owners) if mark.kind != INITIAL
         )
+        bystanders = {
+            "spared_texts": sorted({ledger.text_hash(found.text) for found in spared}),
+            "namesakes": sorted(
+                {ledger.keyed("namesake", identifier_of(mark).key) for mark in marks if not person.is_identified(mark)}
+            ),
+            "bare": sorted(ledger.keyed("name", name.key) for name in names if name not in person.whole),
+        }
+        ledger.add(stamp | hashes | bystanders)
 
 
 def _product(source: Source, history: Path | None) -> Product:

@@ -27,7 +27,7 @@ class Search:
         self.certain: dict[Hashable, str] = {}
         self.possible: dict[Hashable, str] = {}
         self.offered: list[Row] = []
-        owners = {owner for row in rows for owner in row.owners}
+        owners = {owner for row in rows for owner in (*row.owners, *row.labels)}
         selector = subject.selector
         self._own = {owner for owner in owners if subject.is_label(owner) or selector.is_mentioned_in(owner)}
         self._others = names_in(owners - self._own)

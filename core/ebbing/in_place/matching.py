@@ -19,7 +19,6 @@ _FOR_DOTS = (".", "_", "-", ",", "_dot_", "-dot-", "%2e", "")
 _FOR_AT = ("@", "_", "-", "_at_", "-at-", "%40")
 _BEFORE_LABEL = r"(?:(?:user|usr|customer|actor|thread|session|chat|memories|memory)[_.-]|[^@]*[:/|#])?"
 _AFTER_LABEL = r"(?:[:/|#].*|[_-](?:\d.*|[0-9a-f-]{8,}|(?:thread|session|chat|memories|memory).*))?"
-BETWEEN = "\n|\n"
 
 
 class Subject:
@@ -39,7 +38,7 @@ class Subject:
         return self.selector.is_tag(label) or bool(self._label.fullmatch(label))
 
     def owns(self, row: Row) -> bool:
-        return any(map(self.is_label, (*row.owners, row.thread)))
+        return any(map(self.is_label, (*row.owners, *row.labels, row.thread)))
 
     def may_be(self, owner: str) -> bool:
         """Whether this id is theirs, or is made of nothing but parts of their name."""
@@ -50,12 +49,10 @@ class Subject:
     def passage(self, row: Row) -> Passage:
         # Counters and keys are full of short numbers.
         beside = (masked(text, self._short, "") for text in row.strings if text != row.text)
-        texts = dict.fromkeys((row.text, *beside, *row.owners))
-        said = (text for text in texts if text != UNREAD and (not is_machine_made(text) or self.selector.is_tag(text)))
-        tags = [self.selector.value if self.is_label(owner) else owner for owner in row.owners]
-        return Passage(
-            BETWEEN.join(said), [*tags, self.selector.value] if self.is_label(row.thread) else tags, row.thread
-        )
+        texts = dict.fromkeys((*beside, *row.owners, *row.labels))
+        said = [text for text in texts if text != UNREAD and (not is_machine_made(text) or self.selector.is_tag(text))]
+        tags = [owner for owner in row.owners if not self.is_label(owner)]
+        return Passage(row.text, [self.selector.value, *tags] if self.owns(row) else tags, row.thread, beside=said)
 
     def is_named_in(self, text: str) -> bool:
         if is_machine_made(text) or _SHORT_NUMBER.fullmatch(text):

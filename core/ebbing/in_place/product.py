@@ -38,6 +38,7 @@ class Row:
     follows: Sequence[Hashable] = ()  # it also goes once all of these groups go
     ownerless: bool = False  # it may be anyone's, since the product has forgotten whose
     deleted: bool = False  # its product is known to have deleted the memory it is left from
+    labels: Sequence[str] = ()  # what else it is filed under, which may be a person, an agent or a topic
     thread: str = ""  # its run, session or namespace
     within: Sequence[Hashable] = ()  # it is about whomever these groups are about, as under a heading
     near: Sequence[Hashable] = ()  # it may go on about whomever these are about

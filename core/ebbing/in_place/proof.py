@@ -36,7 +36,8 @@ def rows_gone(product: Product, plan: Plan) -> list[Check]:
         if row.identity in erased:
             left += 1
         elif by_subject and row.identity not in kept:
-            left += selector.is_certain(*subject.passage(row)[:2])
+            passage = subject.passage(row)
+            left += selector.is_certain(passage.whole, passage.tags)
         if by_subject and row.is_unread:
             unread.append(row.where)
     detail = f"{counted(len(plan.rows), 'row')} deleted; a new search finds {left:,}. {product.unchecked}"
@@ -83,7 +84,7 @@ def copies_searched(product: Product, plan: Plan) -> list[Check]:
 def bytes_searched(product: Product, plan: Plan) -> Check:
     fragments = Fragments(folder=home.data_folder())
     fragments.add(name.given for name in plan.selector.names if plan.selector.covers(DEFAULT_SCOPE))
-    said = (text for row in plan.rows for text in (row.text, *row.owners, *row.strings))
+    said = (text for row in plan.rows for text in (row.text, *row.owners, *row.labels, *row.strings))
     fragments.add(decoded(text) for text in said if not is_machine_made(text))
     files = product.files()
     findings = fragments.search(

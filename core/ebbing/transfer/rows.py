@@ -91,7 +91,7 @@ class ErasureWatch:
         """Why a row that this account has erased from another product's store must not come in, or None."""
         if not (erased := self._in_place):
             return None
-        if erased.ledger.row_hash(locator, text) in erased.texts or any(map(erased.names_in, (text, *names))):
+        if erased.ledger.row_hash(locator, text) in erased.texts or erased.match(text, names):
             return _ERASED_IN_PLACE
         return None
 

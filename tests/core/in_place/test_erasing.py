@@ -9,6 +9,7 @@ from ebbing.in_place import erasing, signing
 from ebbing.in_place.products.langgraph import LangGraph
 from ebbing.inspection.listing import each_memory
 from ebbing.model.errors import InvalidInputError, OutdatedError, StoreFileError, UnknownMemoryError
+from ebbing.transfer.importing import import_memories
 from ebbing.transfer.visiting import Visit
 from support.files import SAMPLES, contents, sql, sql_script
 from support.in_place import MIRA, WITHOUT_EXTRAS, copy_of, erase, failed, preview, put, texts, words_left
@@ -59,9 +60,30 @@ def test_one_memory_is_erased_by_the_id_that_list_shows(name, tmp_path):
 
 def test_a_person_who_is_only_mentioned_is_erased_through_escapes_and_accents(tmp_path):
     store = copy_of("openai_agents_session", tmp_path)
-    receipt = erase(store.path, subject="begona", aliases=["健二さん"])
+    receipt = erase(store.path, subject="begona", aliases=["健二さん"], spare_possible=True)
     assert (receipt.complete, receipt.count) == (True, 2)
     assert words_left(store.folder, "Begoña", "日本語") == []
+
+
+def test_the_user_is_possible_in_her_namespace_and_not_in_another_users(tmp_path):
+    path = copy_of("langgraph_sqlite", tmp_path).path
+    put(path, "memories.u17", "a", {"text": "The user is called Ana Ruiz"})
+    put(path, "memories.u17", "b", {"text": "User is in chemotherapy"})
+    put(path, "memories.u18", "a", {"text": "User plays the oboe"})
+    assert [found.text for found in preview(path, subject="Ana Ruiz").possible] == ["User is in chemotherapy"]
+    assert [erase(path, subject="Ana Ruiz").undecided for _ in range(2)] == [1, 1]
+
+
+def test_a_spared_namesake_stays_and_can_still_be_imported(tmp_path, engine, store):
+    copy = copy_of("langgraph_sqlite", tmp_path)
+    put(copy.path, "memories.ana@example_com", "a", {"text": "Ana Ruiz keeps bees"})
+    put(copy.path, "memories.ruiz@example_org", "a", {"text": "Ana Ruiz (ruiz@example.org) plays the oboe"})
+    put(copy.path, "memories.u9", "a", {"text": "Ana Santos rows on Sundays"})
+    receipt = erase(copy.path, subject="Ana Ruiz", aliases=["ana@example.com", "Ana"], spare_possible=True)
+    assert (receipt.complete, receipt.document["possible"]["spared"]) == (True, 2)
+    assert words_left(copy.folder, "bees", "oboe", "Sundays") == ["oboe", "Sundays"]
+    import_memories(engine, detect(copy.path))
+    assert sum("Ana " in memory.text for memory in store.memories()) == 2
 
 
 def test_the_whole_store_is_one_scope(tmp_path):

@@ -98,7 +98,7 @@ def test_openai_agents_advanced_sessions_lose_their_bookkeeping_too(tmp_path):
         with session(user) as opened:
             asyncio.run(opened.add_items([{"role": "user", "content": text}]))
 
-    assert erase(folder / "a.db", subject=MIRA).complete
+    assert erase(folder / "a.db", subject=MIRA, spare_possible=True).complete
 
     assert words_left(folder, "mira", "bees") == []
     assert sql(folder / "a.db", "PRAGMA foreign_key_check") == []

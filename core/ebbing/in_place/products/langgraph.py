@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Hashable, Iterator, Sequence
 
+from ebbing.formats.fields.namespaces import owners_of
 from ebbing.formats.foreign import ForeignMemory, Source
 from ebbing.formats.products.langgraph import has_checkpoints
 from ebbing.formats.sqlite.reading import opened_copy, tables_in
@@ -69,7 +70,6 @@ class LangGraph(SqliteProduct):
 def item_row(handle: object, group: Hashable, prefix: str, key: str, value: object, what: str = RECORD) -> Row:
     """Any label of the namespace may be the person."""
     strings = said_in(value)
-    where = f"{prefix}/{key}"
-    return Row(
-        handle, group, what, where, main_text(strings), [prefix, key, *strings], prefix.split("."), thread=prefix
-    )
+    where, labels = f"{prefix}/{key}", prefix.split(".")
+    said = main_text(strings), [prefix, key, *strings]
+    return Row(handle, group, what, where, *said, owners_of(labels), labels=labels, thread=prefix)

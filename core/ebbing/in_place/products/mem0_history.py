@@ -22,6 +22,7 @@ COLUMNS = (
 NOT_FOUND = "mem0's history file was not found, and it keeps every wording. Name it with --history, or in the window."
 MISSING = Check("History erased", False, NOT_FOUND)
 _OWNER_KEYS = ("user_id", "agent_id", "run_id", "actor_id")
+_PERSON_KEYS = ("user_id", "actor_id")
 _STRUCTURAL = ("role", "hash", "attributed_to", "entity_type", "linked_memory_ids")
 
 
@@ -34,12 +35,15 @@ def payload_row(key: object, point_id: str, payload: object, live: Collection[Ha
     fields = payload if isinstance(payload, dict) else {"data": payload}
     text = decoded(fields.get("data"))
     strings = said_in([value for name, value in fields.items() if name not in _STRUCTURAL])
-    owners = [str(fields[name]) for name in _OWNER_KEYS if fields.get(name) is not None]
+    labels = [str(fields[name]) for name in _OWNER_KEYS if fields.get(name) is not None]
+    owners = [str(fields[name]) for name in _PERSON_KEYS if fields.get(name) is not None]
     if isinstance(linked := fields.get("linked_memory_ids"), list) and "entity_type" in fields:
         follows = [group for group in map(memory_group, linked) if group in live]
-        return Row(key, key, "entity", f"entity {point_id}", text, strings, owners, follows)
+        return Row(key, key, "entity", f"entity {point_id}", text, strings, owners, follows, labels=labels)
     run = decoded(fields.get("run_id"))
-    return Row(key, memory_group(point_id), RECORD, point_id, text, [point_id, *strings], owners, thread=run)
+    return Row(
+        key, memory_group(point_id), RECORD, point_id, text, [point_id, *strings], owners, labels=labels, thread=run
+    )
 
 
 def history_rows(file: Path, live: Collection[Hashable], *, stands_alone: bool = False) -> Iterator[Row]:
@@ -62,8 +66,19 @@ def history_rows(file: Path, live: Collection[Hashable], *, stands_alone: bool =
             for rowid, *values in connection.execute("SELECT rowid, id, session_scope, content, name FROM messages"):
                 number, scope, content = map(decoded, values[:3])
                 key = Rowid(file, "messages", rowid)
-                owners = [unquote(part.partition("=")[2]) for part in scope.split("&")]
-                yield Row(key, key, "message", f"message {number}", content, said_in(values[2:]), owners, thread=scope)
+                filed = {name: unquote(value) for name, _, value in (part.partition("=") for part in scope.split("&"))}
+                owners, labels = [filed[name] for name in _PERSON_KEYS if name in filed], list(filed.values())
+                yield Row(
+                    key,
+                    key,
+                    "message",
+                    f"message {number}",
+                    content,
+                    said_in(values[2:]),
+                    owners,
+                    labels=labels,
+                    thread=scope,
+                )
 
 
 def checked_history(file: Path) -> Path:
