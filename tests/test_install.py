@@ -64,7 +64,19 @@ def use(run, ebbing, folder, home):
     assert "national" in run(ebbing, "health", "notes.csv")
     run(ebbing, "import", store, "notes.csv")
     assert json.loads(run(ebbing, "test", store, "--json"))["passed"]
-    run(ebbing, "erase", store, "--subject", "Ana Ruiz", "--yes", "--receipt", "receipt.json", "--pdf", "receipt.pdf")
+    run(
+        ebbing,
+        "erase",
+        store,
+        "--subject",
+        "Ana Ruiz",
+        "--take-possible",
+        "--yes",
+        "--receipt",
+        "receipt.json",
+        "--pdf",
+        "receipt.pdf",
+    )
     (folder / "public.pem").write_text(run(ebbing, "key", "public", store), encoding="utf-8")
     run(ebbing, "check-receipt", "receipt.json", "--key", "public.pem")
     assert (folder / "receipt.pdf").read_bytes().startswith(b"%PDF")

@@ -60,8 +60,8 @@ def test_the_support_desk_shows_promotions_and_demotions(demo):
 
 
 def test_the_demo_has_a_person_to_erase(tmp_path, demo):
-    receipt = demo.reviewer("dana").erase(subject="Ana Ruiz")
-    assert (receipt.count, receipt.document["counts"]["derived"], receipt.complete) == (7, 2, True)
+    receipt = demo.reviewer("dana").erase(subject="Ana Ruiz", take_possible=True)
+    assert (receipt.count, receipt.document["counts"]["derived"], receipt.complete) == (12, 2, True)
     assert [text for text in ("Ana Ruiz", "asthma", "Calle del Faro") if files_holding(tmp_path, text)] == []
 
 
