@@ -56,6 +56,14 @@ erasure_options = _together(
     click.option("--with-offered", is_flag=True, help="Also take what was written by runs that had recalled them."),
     click.option("--yes", is_flag=True, help="Do it, for good. Without it, only preview."),
 )
+striking_option = click.option(
+    "--redact", metavar="ID=WORDING", multiple=True, callback=_wordings, help="Include this item with only these words."
+)
+report_options = _together(
+    click.option("--mask", metavar="NAME", multiple=True, help="Someone else to look for in an access report."),
+    click.option("--report", metavar="FILE", type=FILE, multiple=True, help="Save it as .pdf, .html or .json."),
+    click.option("--previewed", metavar="CODE", help="Refuse unless the report is the draft that gave this code."),
+)
 receipt_options = _together(
     click.option("--receipt", "receipt_file", metavar="FILE", type=FILE, help="Save the signed receipt here, as JSON."),
     click.option("--pdf", metavar="FILE", type=FILE, help="Save it as a PDF here."),

@@ -8,7 +8,8 @@ from typing import Any, Unpack
 
 from ebbing.approvals import answering
 from ebbing.compliance import disowning, holds, returns
-from ebbing.compliance.access import access_report
+from ebbing.compliance.access.draft import AccessDraft
+from ebbing.compliance.organisation import organisation_of, set_organisation
 from ebbing.compliance.replay_plan import Change
 from ebbing.compliance.replaying import accept_and_replay
 from ebbing.engine.approvals import Approval, open_approvals
@@ -18,7 +19,7 @@ from ebbing.engine.transaction import Writing
 from ebbing.erasure.erasing import decide_mentions, erase, finish_erasures
 from ebbing.erasure.planning import numbers_taken, plan_erasure
 from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.selector import Aim, Choices, Selector, checked_names
+from ebbing.erasure.selector import Aim, Choices, Selector
 from ebbing.inspection.cases import ReviewItem, review_items
 from ebbing.inspection.inspector import Inspector
 from ebbing.inspection.listing import memories_numbered
@@ -26,6 +27,7 @@ from ebbing.model import checks
 from ebbing.model.display import counted
 from ebbing.model.ids import parse_id
 from ebbing.model.memory import Memory
+from ebbing.model.organisation import Organisation
 from ebbing.model.records import Record
 from ebbing.model.terms import Origin
 from ebbing.policy.reading import policy_text
@@ -205,9 +207,28 @@ class Reviewer:
         """End a hold or a restriction. Erasures that were waiting for the hold are finished, for good."""
         return holds.release(self._engine, self.name, number)[1]
 
-    def access_report(self, subject: str, *, mask: Iterable[str] | None = None, **aim: Any) -> dict[str, Any]:
-        """What is held about a person, as JSON values. `mask` names other people whom no memory is tagged with."""
-        return access_report([self._engine], Selector.of(subject=subject, **aim), mask=checked_names(mask))
+    def access_draft(self, subject: str, *, mask: Iterable[str] | None = None, **aim: Any) -> AccessDraft:
+        """All that may be about a person, with what an access report would include and withhold."""
+        from ebbing.service.access import draft_report  # it loads every other product's reader
+
+        selector = Selector.of(subject=subject, **aim)
+        return draft_report(self._engine, selector, mask=mask).choosing(selector.choices)
+
+    def access_report(self, subject: str, *, previewed: AccessDraft | None = None, **options: Any) -> dict[str, Any]:
+        """What is certainly theirs alone or was taken, as JSON values. It refuses to differ from `previewed`."""
+        draft = self.access_draft(subject, **options)
+        draft.require_previewed(previewed.code if previewed else None)
+        for warning in draft.warnings:
+            logging.getLogger("ebbing").warning(warning)
+        return draft.report()
+
+    def organisation(self) -> Organisation:
+        with self._engine.browse() as reading:
+            return organisation_of(reading)
+
+    def set_organisation(self, **details: str | None) -> Organisation:
+        """Sign the details that access reports and reply letters give. Those not named stay as they are."""
+        return set_organisation(self._engine, self.name, details)
 
     def finish_erasures(
         self,

@@ -25,7 +25,9 @@ class User:
 
     @property
     def dialog(self):
-        (shown,) = (dialog for dialog in self.window.findChildren(QDialog) if dialog.isVisible())
+        """The one in front, where a dialog has opened another."""
+        visible = [dialog for dialog in self.window.findChildren(QDialog) if dialog.isVisible()]
+        (shown,) = (dialog for dialog in visible if not any(other.parent() is dialog for other in visible))
         return shown
 
     def wait(self):

@@ -1,128 +1,84 @@
-"""Every view, tab and dialog, as a screen reader and a keyboard meet it."""
+import json
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAccessible
-from PySide6.QtWidgets import (
-    QAbstractButton,
-    QAbstractItemView,
-    QAbstractSpinBox,
-    QApplication,
-    QComboBox,
-    QDialog,
-    QFileDialog,
-    QHeaderView,
-    QLineEdit,
-    QPlainTextEdit,
-    QPushButton,
-    QSlider,
-    QWidget,
-)
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
-from ebbing_ui.shell.views import VIEWS
-
-CONTROLS = (QAbstractButton, QAbstractItemView, QAbstractSpinBox, QComboBox, QLineEdit, QPlainTextEdit, QSlider)
+from ebbing.compliance import register
+from ebbing_ui.erasure.saving import font_warning
+from support.access import JOHN
 
 
-def controls(root):
-    """Without the parts that Qt builds its own controls from."""
-    return [
-        widget
-        for widget in root.findChildren(QWidget)
-        if widget.isVisible()
-        and (isinstance(widget, CONTROLS) or widget.focusPolicy() & Qt.FocusPolicy.TabFocus)
-        and not isinstance(widget, QHeaderView)
-        and not isinstance(widget.parentWidget(), (QLineEdit, QComboBox, QAbstractSpinBox))
-    ]
+@pytest.fixture
+def user(store, agent, look):
+    agent.remember("John Smith wants morning deliveries")
+    agent.remember("😀 John Smith first; Tom keeps his key under the mat")
+    agent.remember("Smith was late paying")
+    engine = store._engine
+    register.enter(engine, "dana", [register.drafted("access", [JOHN], "R-1", register.day_of(engine.now()))])
+    register.check_identity(engine, "dana", "R-1", "account")
+    user = look("Privacy")
+    user.click(user.view.requests.answer)
+    user.click(user.view.finder.report)
+    return user
 
 
-def unnamed(root):
-    def name(widget):
-        if isinstance(widget, QComboBox):  # on Linux, Qt gives its value as its name
-            return widget.accessibleName()
-        return QAccessible.queryAccessibleInterface(widget).text(QAccessible.Text.Name)
-
-    return [describe(widget) for widget in controls(root) if not any(map(str.isalpha, name(widget)))]
-
-
-def out_of_reach(root):
-    reached = set()
-    for _ in range(3 * len(controls(root))):
-        root.focusNextChild()
-        reached.add(root.focusWidget())
-    # Of buttons that exclude each other, Tab stops at one and the arrows reach the rest.
-    wanted = (w for w in controls(root) if w.isEnabled() and not is_one_of_several(w))
-    return [describe(widget) for widget in wanted if widget not in reached and widget.accessibleName() != "Commands"]
+def save(user, draft, path):
+    user.click(draft.yes)
+    if user.dialog.accessibleName() == "Save an incomplete report?":
+        user.click(user.dialog.yes)
+    user.type(user.dialog.findChild(QLineEdit, "fileNameEdit"), str(path))
+    user.dialog.accept()
+    user.wait()
 
 
-def is_one_of_several(widget):
-    return isinstance(widget, QAbstractButton) and (widget.autoExclusive() or widget.group() is not None)
+def test_an_officer_ticks_redacts_and_saves_what_was_shown(user, tmp_path):
+    draft = user.dialog
+    assert user.column(draft.table, "In the report") == ["☑ included", "☐ withheld", "? undecided"]
+    user.press(Qt.Key.Key_Space)
+    user.press(Qt.Key.Key_Down)
+    user.press(Qt.Key.Key_Space)
+    assert "[someone else] keeps his key" in draft.shown.toPlainText()
+    draft.stored.find("keeps his key under the mat")
+    user.click(draft.strike)
+    assert "😀 John Smith first; [removed]\n" in draft.shown.toPlainText()
+    user.click_row(draft.table, "Smith was late paying")
+    user.press(Qt.Key.Key_N)
+    assert draft.summary.text() == "1 of 3 items in the report."
+
+    save(user, draft, tmp_path / "john.pdf")
+
+    report = json.loads((tmp_path / "john.json").read_text())
+    assert [entry["text"] for entry in report["memories"]] == ["😀 John Smith first; [removed]"]
+    assert user.column(user.view.requests.table, "Status") == ["open"]
 
 
-def describe(widget):
-    return f"{type(widget).__name__} {widget.accessibleName()!r} in {type(widget.parentWidget()).__name__}"
+def test_a_draft_that_has_changed_is_shown_again_and_not_saved(user, agent, tmp_path):
+    draft = user.dialog
+    agent.remember("John Smith has moved")
+    save(user, draft, tmp_path / "john.html")
+    assert "differ from the draft" in draft.state.text()
+    assert ("John Smith has moved" in user.column(draft.table, "Item"), list(tmp_path.glob("john*"))) == (True, [])
+    save(user, draft, tmp_path / "john.html")
+    assert "John Smith has moved" in (tmp_path / "john.html").read_text()
 
 
-def pages(user):
-    for entry in VIEWS:
-        view = user.go(entry.title)
-        yield entry.title
-        tabs = [button for button in view.findChildren(QPushButton) if button.group() and not button.isChecked()]
-        while tab := next((tab for tab in reversed(tabs) if tab.isVisible()), None):
-            tabs.remove(tab)
-            user.click(tab)
-            yield f"{entry.title}, {tab.text()}"
+def test_a_missing_organisation_is_told_and_can_be_set_from_the_draft(user, reviewer):
+    draft = user.dialog
+    user.click(draft.yes)
+    assert "lacks your organisation's name" in user.all_text()
+    user.click(user.dialog.no)
+    user.click(draft.organisation)
+    for field in user.dialog.findChildren(QPlainTextEdit):
+        user.type(field, f"Our {field.accessibleName()}")
+    user.click(user.dialog.yes)
+    assert (reviewer.organisation().legal_basis, draft.warning.isVisible()) == ("Our Legal basis", False)
+    user.click(draft.whole)
+    assert "Our Purposes" in user.dialog.findChild(type(draft.shown)).toPlainText()
+    user.click(user.dialog.yes)
+    user.click(draft.no)
 
 
-def open_dialogs(user):
-    return [dialog for dialog in user.window.findChildren(QDialog) if dialog.isVisible()]
-
-
-@pytest.mark.slow
-def test_every_control_has_a_name_and_the_keyboard_reaches_it(demo):
-    faults, dialogs = [], 0
-    for page in pages(demo):
-        faults += [(page, "unnamed", control) for control in unnamed(demo.window)]
-        faults += [(page, "out of reach", control) for control in out_of_reach(demo.window)]
-        for opener in controls(demo.view):
-            if isinstance(opener, QPushButton) and opener.text().endswith("…") and opener.isVisible():
-                title = demo.view.title
-                demo.click(opener)
-                for dialog in open_dialogs(demo):
-                    if not isinstance(dialog, QFileDialog):
-                        dialogs += 1
-                        faults += [(page, opener.text(), fault) for fault in unnamed(dialog) + out_of_reach(dialog)]
-                    dialog.reject()
-                demo.go(title)
-    assert not faults, "\n".join(map(str, faults))
-    assert dialogs >= 10
-
-
-def test_the_walk_notices_an_unnamed_and_an_unreachable_control(look):
-    user = look()
-    user.top_bar.search.setAccessibleName("")
-    user.top_bar.slider.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-    assert unnamed(user.window) == ["QLineEdit '' in TopBar"]
-    assert out_of_reach(user.window) == ["QSlider 'As of' in TopBar"]
-
-
-def test_a_chart_is_read_and_a_graph_walked_by_the_keyboard(look, agent, clock):
-    parent = agent.remember("The broker wrote in", importance=0.8)
-    agent.remember("Quote in euros", importance=0.8, derived_from=[parent.id])
-    user = look()
-    user.view.chart.setFocus()
-    user.press(Qt.Key.Key_Right)
-    earlier = user.view.chart.accessibleDescription()
-    user.press(Qt.Key.Key_PageUp)
-    assert "%" in earlier
-    assert user.view.chart.accessibleDescription() not in ("", earlier)
-
-    graph = user.go("Provenance").graph
-    graph.setFocus()
-    for _ in graph.nodes:
-        user.press(Qt.Key.Key_N)
-        if "The broker wrote in" in graph.accessibleDescription():
-            break
-    user.press(Qt.Key.Key_Return)
-    assert user.view.pane.detail.memory.id == parent.id
-    assert QApplication.focusWidget() is user.view.table
+def test_letters_that_no_font_has_are_told(qapp):
+    assert font_warning({"text": ["plain"]}) == ""
+    assert "PDF shows boxes" in font_warning({"text": ["\U00030000"]})

@@ -1,4 +1,3 @@
-import json
 from datetime import date
 
 import pytest
@@ -9,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from ebbing import Store
 from ebbing.compliance import register
-from ebbing.compliance.pages import access_page
+from ebbing.compliance.access.page import access_page
 from ebbing.compliance.replaying import Replay
 from ebbing.engine.engine import Engine
 from ebbing_ui.widgets.table import Table
@@ -143,18 +142,6 @@ def test_a_hold_is_placed_and_its_release_finishes_the_erasure(people, store, lo
     assert user.dialog.yes.text() == "Release and erase"
     user.click(user.dialog.yes)
     assert view.receipts.verdict.text().endswith("1 judged to be someone else's. The erasure is complete.")
-
-
-def test_an_access_request_is_answered_with_a_report(people, store, look, tmp_path):
-    enter(store, "access")
-    user = look("Privacy")
-    user.click(user.view.requests.answer)
-    user.click(user.view.finder.report)
-    user.click(user.dialog.yes)
-    choose_file(user, tmp_path / "report.pdf")
-    assert "Ana Ruiz and [someone else] share the policy" in pdf_text(tmp_path / "report.pdf")
-    assert len(json.loads((tmp_path / "report.json").read_text())["memories"]) == 3
-    assert user.column(user.view.requests.table, "Status") == ["open"]
 
 
 def test_a_request_over_two_stores_is_previewed_in_both(people, store, look, tmp_path, clock):

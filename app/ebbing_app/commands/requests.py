@@ -1,6 +1,5 @@
-"""The register of privacy requests, and access reports, on the command line."""
+"""The register of privacy requests on the command line."""
 
-import json
 import sys
 from collections.abc import Iterable
 from contextlib import closing
@@ -13,9 +12,7 @@ from typing import Any
 import click
 
 from ebbing.compliance import answering, register
-from ebbing.compliance.access import access_report
 from ebbing.compliance.letters import letter_for
-from ebbing.compliance.pages import access_page
 from ebbing.compliance.previewing import preview_of
 from ebbing.compliance.register_export import export_register, request_json
 from ebbing.compliance.request_lists import read_requests
@@ -31,10 +28,12 @@ from ebbing.model.ids import format_id
 from ebbing.model.progress import Progress
 from ebbing.model.requests import IdentityMethod, Request, RequestKind, Resolution
 from ebbing.service import requests as service
+from ebbing.service.access import close_unmatched, draft_report, release
 from ebbing.transfer.locating import Location
 from ebbing_app import aiming, terminal
+from ebbing_app.commands import access
 from ebbing_app.locations import LOCATION
-from ebbing_app.outputs import check_outputs, prepare_outputs, write_pdf
+from ebbing_app.outputs import prepare_outputs, write_pdf
 from ebbing_app.previews import PREVIEW_LINES, preview_json, preview_lines
 from ebbing_app.receipts import report_receipts
 from ebbing_app.tables import print_table
@@ -48,9 +47,6 @@ _assignee = click.option("--assignee", metavar="NAME", help="Who is to handle it
 _others = click.option(
     "--store", "others", metavar="OTHER", type=LOCATION, multiple=True, help="Another store, of any product, to cover."
 )
-_mask = click.option("--mask", metavar="NAME", multiple=True, help="Someone else to mask in an access report.")
-_report = click.option("--report", metavar="FILE", type=FILE, multiple=True, help="Save it as .pdf, .html or .json.")
-_REPORTS = (".pdf", ".html", ".json")
 
 
 def _corrections(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -288,8 +284,7 @@ def export(store: Path, file: Path) -> None:
 @click.option("--withdraw", metavar="ID", multiple=True, help="For a rectification: this memory is simply untrue.")
 @click.option("--by", type=click.Choice(["restricting", "erasing"]), help="For an objection: how to uphold it.")
 @click.option("--nothing-found", is_flag=True, help="If nothing matches, close it: nothing is held about the person.")
-@_mask
-@_report
+@aiming.report_options
 @terminal.reviewer_option
 @terminal.json_option
 def answer(store: Path, reference: str, aliases: tuple[str, ...], yes: bool, **options: Any) -> None:
@@ -303,7 +298,7 @@ def answer(store: Path, reference: str, aliases: tuple[str, ...], yes: bool, **o
     )
     how = _Answer(f"ebbing request answer {terminal.quoted(store)} {terminal.quoted(reference)}", choices, **options)
     prepare_outputs(how.receipt_file, how.pdf)
-    _prepare_reports(how.report)
+    access.prepare_reports(how.report)
     with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
         with engine.browse() as reading:
             asked = register.request_with(reading, reference)
@@ -315,7 +310,7 @@ def answer(store: Path, reference: str, aliases: tuple[str, ...], yes: bool, **o
         if not yes:
             wider = replace(asked, names=checked_names([*asked.names, *aliases]))
             selector = answering.selector_of(wider, with_offered=how.with_offered, choices=choices)
-            _preview(engine, asked, selector, how)
+            (_preview_draft if asked.kind.discloses else _preview)(engine, asked, selector, how)
             return
         asked = register.add_names(engine, how.reviewer, reference, aliases)
         if how.erases(asked.kind):
@@ -345,6 +340,7 @@ class _Answer:
     nothing_found: bool
     mask: tuple[str, ...]
     report: tuple[Path, ...]
+    previewed: str | None
     reviewer: str
     as_json: bool
 
@@ -397,44 +393,27 @@ def _answer_otherwise(engine: Engine, asked: Request, how: _Answer) -> Request:
 
 
 def _disclose(engine: Engine, asked: Request, how: _Answer) -> Request:
-    selector = answering.selector_of(asked, choices=how.choices)
-    if asked.kind is RequestKind.PORTABILITY:
-        register.require_identity(asked)
-    with service.covered(engine, asked) as engines:
-        plans = answering.plans_for(engines, selector).values()
-        check_choices(selector, plans)
-        if how.nothing_found and not (how.report and any(plan.is_theirs for plan in plans)):
-            return answering.close_unmatched(engine, how.reviewer, asked.reference, plans)
-        made = access_report(engines, selector, mask=checked_names(how.mask), reference=asked.reference)
-    _save(made, how.report, how.as_json)
-    count, left = len(made["memories"]), answering.undecided(plans)
-    return answering.note_disclosure(engine, how.reviewer, asked.reference, count, left)
+    selector = answering.selector_of(asked, with_offered=how.with_offered, choices=how.choices)
+    draft = draft_report(engine, selector, asked.reference, how.mask).choosing(how.choices)
+    if how.nothing_found and not (how.report and draft.holds_anything):
+        return close_unmatched(engine, how.reviewer, draft)
+    draft.require_previewed(how.previewed)
+    say("\n".join(access.draft_lines(draft, in_full=False)), error=how.as_json)
+    access.warn_of(draft)
+    return release(engine, how.reviewer, draft, (), lambda made: access.save_report(made, how.report, how.as_json))
 
 
-@click.command()
-@_store
-@click.option("--subject", metavar="X", required=True, help="The person.")
-@aiming.alias_option
-@aiming.spare_option
-@click.option("--scope", metavar="X", help="Only look in this scope.")
-@_mask
-@_report
-@terminal.json_option
-def access(store: Path, mask: tuple[str, ...], report: tuple[Path, ...], as_json: bool, **aim: Any) -> None:
-    """Report what is held about a person, with sources, retention and recipients."""
-    _prepare_reports(report)
-    with closing(Engine.open(store)) as engine:
-        made = access_report([engine], Selector.of(**aim), mask=checked_names(mask))
-    if as_json:
-        terminal.print_json(made)
-    else:
-        for entry in [] if report else made["memories"]:
-            say(
-                f"{entry['created'][:10]}  {entry['status']:11}  {one_line(entry['text'])}\n{'':25}{entry['retention']}"
-            )
-        say(f"{memories_counted(len(made['memories']))}, {counted(len(made['recipients']), 'recipient')}.")
-        say("Read it before it goes out: a name that no memory is tagged with is masked only by --mask.")
-    _save(made, report, as_json)
+def _preview_draft(engine: Engine, asked: Request, selector: Selector, how: _Answer) -> None:
+    draft = draft_report(engine, selector, asked.reference, how.mask).choosing(how.choices)
+    if how.as_json:
+        aim = replace(selector, choices=Choices())
+        with answering.other_stores(engine, asked) as others:
+            stores = [{"store": str(e.path), **preview_json(e, preview_of(e, aim, asked))} for e in (engine, *others)]
+        terminal.print_json({"status": "preview", "stores": stores, **access.draft_json(draft)})
+        return
+    say("\n".join(access.draft_lines(draft)))
+    access.warn_of(draft)
+    say(f"Nothing was changed. To save exactly this, add --yes --report FILE --previewed {draft.code}")
 
 
 def _preview(engine: Engine, asked: Request, selector: Selector, how: _Answer) -> None:
@@ -472,28 +451,6 @@ def _product_json(found: list[service.Finding], choices: Choices) -> dict[str, l
     return parts
 
 
-def _prepare_reports(files: tuple[Path, ...]) -> None:
-    for file in files:
-        if file.suffix.lower() not in _REPORTS:
-            raise InvalidInputError(f"{file} must end in {', '.join(_REPORTS[:-1])} or {_REPORTS[-1]}.")
-        if file.suffix.lower() == ".pdf":
-            prepare_outputs(None, file)
-        else:
-            check_outputs(file)
-
-
-def _save(made: dict[str, Any], files: tuple[Path, ...], quietly: bool) -> None:
-    for file in files:
-        match file.suffix.lower():
-            case ".pdf":
-                write_pdf(access_page(made), file, made["reference"] or "Access report", private=True)
-            case ".html":
-                write_output(file, access_page(made), private=True)
-            case _:
-                write_output(file, json.dumps(made, indent=2, ensure_ascii=False) + "\n", private=True)
-        say(f"The report is in {file}.", error=quietly)
-
-
 def _show(entries: Iterable[Request], today: date) -> None:
     rows = (
         (
@@ -510,4 +467,4 @@ def _show(entries: Iterable[Request], today: date) -> None:
     print_table(("REFERENCE", "KIND", "RECEIVED", "DUE", "STATUS", "ASSIGNEE", "WHO"), rows)
 
 
-COMMANDS = (request, access)
+COMMANDS = (request,)

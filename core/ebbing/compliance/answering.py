@@ -1,7 +1,7 @@
 """Answering a request in every store that it covers."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Any
@@ -201,13 +201,6 @@ def note_disclosure(engine: Engine, reviewer: str, reference: str, count: int, l
     return register.record(
         engine, reviewer, reference, Resolution.DISCLOSED if count else Resolution.NONE, outcome, left
     )
-
-
-def close_unmatched(engine: Engine, reviewer: str, reference: str, plans: Collection[Plan]) -> Request:
-    """For a request that would disclose, when there is nothing to send."""
-    if any(plan.is_theirs for plan in plans) or undecided(plans):
-        raise InvalidInputError(f"Something matches {reference}, so it cannot be closed as finding nothing.")
-    return register.close(engine, reviewer, reference, NOTHING_HELD, resolution=_NOTHING)
 
 
 def _correct(writing: Writing, reviewer: str, memory_id: str, wording: str, reference: str) -> None:

@@ -1,13 +1,12 @@
-"""Receipts and access reports as pages for people, in the part of HTML that Qt can also print."""
+"""Receipts as pages for people, and the parts of any such page, in the part of HTML that Qt can also print."""
 
 import html
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
 
 from ebbing.erasure.receipt import Receipt
-from ebbing.model.display import counted, memories_counted, visible
+from ebbing.model.display import counted, visible
 
 _COLOURS = {"complete": ("#17603a", "#e6f4ec"), "partial": ("#7a4b00", "#fdf3df"), "incomplete": ("#a12019", "#fce9e7")}
 _COLOURS["unsearched"] = _COLOURS["partial"]
@@ -24,14 +23,11 @@ td { vertical-align: top; padding: 2px 8px 2px 0; }
 .muted { color: #566070; }
 .text { white-space: pre-wrap; }
 .ruled { border-top: 1px solid #d5dae1; padding-top: 8px; }
+.quoted { white-space: pre-wrap; overflow-wrap: anywhere; margin: 0; background-color: #eef1f5; }
 .code { font-family: Consolas, Menlo, 'DejaVu Sans Mono', monospace; font-size: 7.5pt; }
 """
 # Qt drops a whole style sheet for one media query that it cannot parse, so this one stands alone.
 _BROWSER_STYLE = "@media (min-width: 50em) { body { max-width: 50em; margin: 2em auto; font-size: 10.5pt; } }"
-_RIGHTS = (
-    "You may ask us to correct or erase this data or to restrict its use, and you may object to its use. You may also "
-    "complain to a data protection supervisory authority."
-)
 _COUNT_NAMES = {
     "memories": "Memories",
     "derived": "Of them derived",
@@ -70,7 +66,8 @@ def receipt_page(receipt: Receipt) -> str:
         "Erasure receipt",
         "It names no one who was erased, and holds none of their text.",
         f'<table width="100%" bgcolor="{paper}" style="margin: 12px 0 8px 0"><tr>'
-        f'<td style="padding: 10px; color: {ink}; font-size: 11.5pt"><b>{escaped(receipt.summary)}</b></td></tr></table>',
+        f'<td style="padding: 10px; color: {ink}; font-size: 11.5pt"><b>{escaped(receipt.summary)}</b></td>'
+        "</tr></table>",
         facts(about),
         "<h2>What was erased</h2>",
         facts(counts) if counts else lines(["Nothing."]),
@@ -110,66 +107,17 @@ def copy_lines(receipt: Receipt) -> list[str]:
     )
 
 
-def access_page(report: Mapping[str, Any]) -> str:
-    about = [("About", ", ".join(report["names"])), ("Prepared", when(report["made_at"]))]
-    told = [
-        (f"The AI agent “{entry['name']}”" if entry["kind"] == "agent" else f"An {entry['name']}")
-        + f": {memories_counted(entry['memories'])}"
-        + (f", last on {entry['last'][:10]}." if entry["kind"] == "agent" else ".")
-        for entry in report["recipients"]
-    ]
-    others = [(entry["kind"][:1].upper() + entry["kind"][1:], entry["text"]) for entry in report["other_records"]]
-    return page(
-        "What our AI agents remember about you",
-        "A copy of your personal data, under Articles 15 and 20 of the GDPR.",
-        facts([*about, *([("Reference", report["reference"])] if report["reference"] else [])]),
-        lines([report["masking"]]),
-        "<h2>Who received it</h2>",
-        lines(told or ["No agent has recalled it, and no export holds it."]),
-        f"<h2>What is held: {memories_counted(len(report['memories']))}</h2>",
-        table(map(_memory_row, report["memories"])) if report["memories"] else lines(["Nothing is held."]),
-        *(["<h2>Other records about you</h2>", facts(others)] if others else []),
-        "<h2>Your rights</h2>",
-        lines([_RIGHTS]),
-    )
-
-
-def _memory_row(entry: Mapping[str, Any]) -> str:
-    source = entry["source"]
-    origins = [
-        f"Imported from another store ({source['imported_from']})"
-        if source["imported_from"]
-        else f"Written by {source['written_by']}",
-        *([f"for {source['request']}"] if source["request"] else []),
-        *(f"from {document}" for document in source["documents"]),
-        *(
-            [f"derived from {counted(len(source['derived_from']), 'other memory', 'other memories')}"]
-            if source["derived_from"]
-            else []
-        ),
-    ]
-    details = [
-        f"{', '.join(origins)}.",
-        *(f"{name}: {value}" for name, value in entry["fields"].items() if str(value) not in entry["text"]),
-        *(f"Wording of {earlier['at'][:10]}: {earlier['text']}" for earlier in entry["earlier_wordings"]),
-        entry["retention"],
-        *([f"Given to: {', '.join(entry['recipients'])}."] if entry["recipients"] else []),
-    ]
-    return (
-        f'<tr><td width="17%" class="muted ruled">{escaped(entry["created"][:10])}<br>'
-        f"{escaped(entry['kind'])}, {escaped(entry['status'])}</td>"
-        f'<td class="ruled"><p class="text">{escaped(entry["text"])}</p>'
-        + "".join(f'<p class="muted text">{escaped(line)}</p>' for line in details)
-        + "</td></tr>"
-    )
-
-
 def page(title: str, subtitle: str, *parts: str) -> str:
     head = f'<meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style><style>{_BROWSER_STYLE}</style>'
     body = "\n".join([f"<h1>{title}</h1>", f'<p class="muted" style="margin-bottom: 10px">{subtitle}</p>', *parts])
     # Qt sizes headings by its own rule, whatever the style says, but not the spans in them.
     body = re.sub("<(h[12])>(.*?)</h[12]>", r"<\1><span>\2</span></\1>", body)
     return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
+
+
+def styled(part: str) -> str:
+    """A part of a page, to show by itself."""
+    return f"<html><head><style>{_STYLE}</style></head><body>{part}</body></html>"
 
 
 def facts(rows: Iterable[tuple[str, str]]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ebbing.engine.following import number_of
 from ebbing.engine.orders import aims
-from ebbing.engine.papers import EXPORT, bodies, stored_requests
+from ebbing.engine.papers import EXPORT, ORGANISATION, bodies, stored_requests
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.deleting import request_without
 from ebbing.erasure.entries import Bystanders, Entry, Fate, Kind
@@ -65,6 +65,9 @@ def _texts(reading: Reading, plan: Plan) -> Iterator[tuple[Entry, str, str, str]
     for number, export in bodies(reading, EXPORT).items() if of[Kind.EXPORT] else ():
         if found := of[Kind.EXPORT].get(number):
             yield found, "The file name of an export", export["path"], plan.selector.masked(export["path"])
+    for number, entry in of[Kind.ORGANISATION].items():
+        text = "; ".join(filter(plan.selector.is_mentioned_in, bodies(reading, ORGANISATION)[number].values()))
+        yield entry, "The organisation's details", text, plan.selector.masked(text)
     for seq, aim in aims(reading).items():
         kind, number = (
             Kind.HOLD if seq in reading.chain.holds else Kind.RESTRICTION,

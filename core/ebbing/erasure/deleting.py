@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ebbing.engine.integrity import record_faults, source_faults
 from ebbing.engine.orders import aims, save_aim
-from ebbing.engine.papers import EXPORT, bodies, save_paper, save_request, stored_requests
+from ebbing.engine.papers import EXPORT, ORGANISATION, bodies, save_paper, save_request, stored_requests
 from ebbing.engine.transaction import Writing
 from ebbing.erasure.entries import Bystanders, Fate, Kind
 from ebbing.erasure.identities import erase_names
@@ -79,7 +79,9 @@ class Deletion:
                 "sources": len(plan.sources_erased) + len(plan.sources_redacted),
                 "log_entries": len(plan.side_rows) + len(plan.entries_of(Kind.LOG, Fate.REDACTED)),
                 "swept_stubs": len(plan.stubs),
-                "register_entries": len(plan.requests) + len(plan.exports) + len(plan.aims) + len(plan.identities),
+                "register_entries": sum(
+                    map(len, (plan.requests, plan.exports, plan.aims, plan.identities, plan.organisation))
+                ),
             },
             "ids": ids_digest(gone),
             "notes": plan.notes_erased,
@@ -257,6 +259,13 @@ class Deletion:
                 request = request_without(request, self._people.masked)
             save_request(writing, request, self.reviewer)
         self.fragments.add(erase_names(writing, self.reviewer, selector) if plan.identities else ())
+        for number in plan.organisation:
+            redacts = number in plan.entries_of(Kind.ORGANISATION, Fate.REDACTED)
+            details = {
+                name: selector.masked(text) if redacts or not selector.is_mentioned_in(text) else ""
+                for name, text in bodies(writing, ORGANISATION)[number].items()
+            }
+            save_paper(writing, Action.ORGANISATION_SET, ORGANISATION, details, self.reviewer, number)
         for number, export in bodies(writing, EXPORT).items() if plan.exports else ():
             if number in plan.exports:
                 body = {**export, "path": selector.masked(export["path"])}

@@ -35,6 +35,7 @@ class Kind(StrEnum):
     EXPORT = "export"
     HOLD = "hold"
     RESTRICTION = "restriction"
+    ORGANISATION = "organisation"
 
 
 class Fate(StrEnum):

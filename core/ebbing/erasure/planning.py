@@ -6,7 +6,7 @@ from functools import cache
 
 from ebbing.engine.following import first_made, number_of
 from ebbing.engine.orders import aims, held_ids
-from ebbing.engine.papers import EXPORT, bodies, stored_requests
+from ebbing.engine.papers import EXPORT, ORGANISATION, bodies, stored_requests
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.entries import Bystanders, Entry, Fate, Kind
 from ebbing.erasure.identities import changes_naming, known_as
@@ -64,6 +64,11 @@ class Plan:
 
     def entries_of(self, kind: Kind, fate: Fate) -> list[int]:
         return [entry.number for entry in self.entries.values() if (entry.kind, entry.fate) == (kind, fate)]
+
+    @property
+    def organisation(self) -> list[int]:
+        """Its details lose the name, as of a data protection officer who has left."""
+        return [*self.entries_of(Kind.ORGANISATION, Fate.REDACTED), *self.entries_of(Kind.ORGANISATION, Fate.ERASED)]
 
     @property
     def entries_kept(self) -> int:
@@ -150,6 +155,7 @@ class Plan:
             ("the name in ", len(self.requests) + len(self.exports), "register entry", "register entries"),
             ("the name in ", len(self.entries_of(Kind.NOTE, Fate.REDACTED)), "review note", ""),
             ("the name in ", len(self.entries_of(Kind.LOG, Fate.REDACTED)), "log entry", "log entries"),
+            ("the name in ", len(self.organisation), "record of the organisation's details", ""),
             ("the name in ", len(self.aims), "restriction", ""),
             ("the name in ", len(self.identities), "merge or split", "merges or splits"),
         )
@@ -331,6 +337,9 @@ def _consider_papers(reading: Reading, plan: Plan, people: Bystanders) -> None:
         entry = Entry(Kind.EXPORT, number, Fate.REDACTED, _NAMES_THEM)
         if selector.is_mentioned_in(export["path"]) and _listed(plan, entry) is not Fate.SPARED:
             plan.exports.append(number)
+    for number, details in bodies(reading, ORGANISATION).items():
+        if any(map(selector.is_mentioned_in, details.values())):
+            _listed(plan, Entry(Kind.ORGANISATION, number, Fate.REDACTED, _NAMES_THEM))
 
 
 def _consider_orders(reading: Reading, plan: Plan, people: Bystanders) -> None:

@@ -31,7 +31,7 @@ _LABELLED = re.compile(r"(?:\b(?:id|no|nr|number|account|customer|member|patient
 _PHONE = re.compile(r"(?<![\w.,/-])(?:[+(]|(?=0)|(?=\d{3}[ .-]\d{3}[ .-]\d{3}))\d(?:[ ().-]{0,2}\d){7,15}(?![\d:])")
 _DATE = re.compile(r"\d\d?[.-]\d\d?[.-]\d{4}\b.*|0\.\d+")
 # Ids that stand for people. Two order numbers beside one name do not make two people.
-_PERSONAL = re.compile(r"c|cus|cust|customer|client|u|uid|usr|user|emp|employee|pat|patient|mrn|mem|member|id")
+PERSONAL_ID = re.compile(r"c|cus|cust|customer|client|u|uid|usr|user|emp|employee|pat|patient|mrn|mem|member|id")
 _LINK = re.compile(
     r"(?:['’]s)?(?:[\s,:;(<\[=–—-]|\b(?:is|at|new|other|work|home|personal|private|e-?mail|mail|address|id|no|number"
     r"|customer|account|user|phone|mobile|tel|from|wrote|writes|uses|mailto)\b\.?)*",
@@ -176,7 +176,7 @@ class Person:
         # Beside a tag with their name, another tag is a second person's.
         marks = [m for m in tagged if self.resembles(m) or not (by_name or self.is_anothers(m, text))]
         kinds = {ADDRESS, *(identifier.kind for identifier in self.identifiers)}
-        marks += (mark for mark in self.adjoining(text) if mark.kind in kinds or _PERSONAL.fullmatch(mark.kind))
+        marks += (mark for mark in self.adjoining(text) if mark.kind in kinds or PERSONAL_ID.fullmatch(mark.kind))
         initials = sorted({letters[0] for name in self._proper for letters in name.initials_in(text)})
         return [*marks, *(Identifier(INITIAL, letter, f"{letter.upper()}.") for letter in initials)]
 

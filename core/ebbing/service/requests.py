@@ -1,7 +1,7 @@
 """Privacy requests that cover other products' stores as well as Ebbing's."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,6 @@ from ebbing.in_place import erasing
 from ebbing.in_place.planning import Plan as ProductPlan
 from ebbing.inspection.listing import memories_numbered
 from ebbing.model.errors import InvalidInputError, OutdatedError
-from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.requests import Request, RequestKind, Resolution
 from ebbing.model.terms import Action
@@ -43,17 +42,9 @@ def sort_locations(locations: Iterable[Location]) -> dict[str, list[str]]:
         if is_ebbing_store(location):
             found["stores"].append(str(location))
         else:
-            source = _source(str(location))
+            source = product_source(str(location))
             found["products"].append(source.location if is_url(location) else str(location))
     return found
-
-
-@contextmanager
-def covered(engine: Engine, request: Request) -> Iterator[list[Engine]]:
-    """This store, then every other that the request covers. Another product's is a read-only copy."""
-    with answering.other_stores(engine, request) as others, ExitStack() as stack:
-        visits = (Visit(_source(place), clock=lambda: to_datetime(engine.now())) for place in request.products)
-        yield [engine, *others, *(stack.enter_context(closing(visit)) for visit in visits)]
 
 
 def findings_in(engines: Iterable[Engine], selector: Selector) -> list[Finding]:
@@ -73,7 +64,7 @@ def findings_in(engines: Iterable[Engine], selector: Selector) -> list[Finding]:
 def product_plans(request: Request, selector: Selector, progress: Progress = no_progress) -> dict[str, ProductPlan]:
     """By location."""
     aim = _in_product(selector)
-    return {place: erasing.preview(_source(place), aim, progress=progress) for place in request.products}
+    return {place: erasing.preview(product_source(place), aim, progress=progress) for place in request.products}
 
 
 def product_findings(plans: Mapping[str, ProductPlan]) -> list[Finding]:
@@ -89,7 +80,7 @@ def product_findings(plans: Mapping[str, ProductPlan]) -> list[Finding]:
 
 def findings_in_product(place: str, selector: Selector, *, to_erase: bool) -> list[Finding]:
     """A store that cannot be erased in place, such as an export, can still be searched."""
-    source, aim = _source(place), _in_product(selector)
+    source, aim = product_source(place), _in_product(selector)
     if to_erase or erasing.why_not(source) is None:
         return product_findings({place: erasing.preview(source, aim)})
     with closing(Visit(source)) as visit:
@@ -112,7 +103,12 @@ def erase_in_products(
         writing.require_role(Action.ERASURE)
     for place, plan in plans.items():
         receipt = erasing.erase(
-            _source(place), reviewer, plan.selector, previewed=plan, reference=request.reference, progress=progress
+            product_source(place),
+            reviewer,
+            plan.selector,
+            previewed=plan,
+            reference=request.reference,
+            progress=progress,
         )
         receipts.append(receipt)
         with engine.write() as writing:
@@ -176,7 +172,7 @@ def _in_product(selector: Selector) -> Selector:
     return replace(selector, within=None, choices=replace(selector.choices, redacted={}, entries={}))
 
 
-def _source(place: str) -> Source:
+def product_source(place: str) -> Source:
     source = locate(place if is_url(place) else Path(place))
     if source.table and source.table.ambiguities:
         doubts = " ".join(source.table.ambiguities)

@@ -1,7 +1,9 @@
 import pytest
 
-from ebbing import EbbingError
+from ebbing import EbbingError, Store
+from ebbing.compliance.backups import back_up
 from ebbing.compliance.organisation import organisation_of, set_organisation
+from ebbing.compliance.restoring import restore
 from ebbing.engine.papers import ORGANISATION, save_paper
 from ebbing.model.organisation import Organisation
 from ebbing.model.terms import Action
@@ -37,3 +39,20 @@ def test_details_that_no_reviewer_signed_are_not_used(engine, store):
 def test_bad_details_are_refused(engine, details, message):
     with pytest.raises(EbbingError, match=message):
         set_organisation(engine, "dana", details)
+
+
+def test_an_erased_officer_goes_from_the_details(engine, store, reviewer):
+    reviewer.set_organisation(name="Acme", officer="Ingrid Solberg, second floor")
+    assert reviewer.erase(subject="Ingrid Solberg").document["status"] == "complete"
+    assert reviewer.organisation() == Organisation("Acme", officer="[redacted], second floor")
+    assert b"solberg" not in engine.database.raw.read(0, 10_000_000).lower()
+    assert store.verify().ok
+
+
+def test_a_restore_keeps_the_newest_details(engine, reviewer, path, tmp_path, clock):
+    reviewer.set_organisation(name="Acme")
+    back_up(engine, tmp_path / "monday.ebbing")
+    reviewer.set_organisation(contact="1 Quay")
+    restore(path, tmp_path / "monday.ebbing", "dana", clock=clock)
+    with Store.open(path, clock=clock) as restored:
+        assert restored.reviewer("dana").organisation() == Organisation("Acme", "1 Quay")

@@ -1,23 +1,18 @@
-"""The questions before a hold, a restriction or an access report."""
+"""The questions before a hold or a restriction."""
 
 from collections.abc import Callable
 from enum import StrEnum
-from pathlib import Path
-from typing import Any
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from ebbing.compliance import answering, holds, register
-from ebbing.compliance.access import MASKING, access_report
 from ebbing.erasure.selector import Selector
 from ebbing.model.display import memories_counted
 from ebbing.model.holds import GROUND_TEXT, Ground, Order
 from ebbing.model.requests import Request, months_after
-from ebbing.reviewer import Reviewer
-from ebbing_ui.erasure.saving import save_report
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.dialogs import Question, choose_file
-from ebbing_ui.widgets.forms import DayField, form, listed_in
+from ebbing_ui.widgets.dialogs import Question
+from ebbing_ui.widgets.forms import DayField, form
 
 Done = Callable[[], object]
 Ask = Callable[[QWidget, Workspace, Selector, Request | None, Done], None]
@@ -105,45 +100,6 @@ def ask_to_restrict(
     fields = () if request else (form({"Note": note}),)
     words = NOTHING_FOUND if nothing_found else ("Restrict these memories?", _RESTRICTING, "Restrict")
     submit(Question(parent, *words, *fields), workspace, prepare, done)
-
-
-def ask_for_report(
-    parent: QWidget, workspace: Workspace, selector: Selector, request: Request | None, done: Done
-) -> None:
-    engine, mask = workspace.engine, QLineEdit(placeholderText="Other people's names; separated by semicolons")
-    advice = f"{MASKING} Ebbing cannot recognise other names, so read the report before it goes out."
-    question = Question(parent, "Report what is held", advice, "Save as PDF and JSON…", form({"Also mask": mask}))
-
-    def save(path: Path, masks: list[str]) -> None:
-        files: list[Path] = []
-
-        def keep(report: dict[str, Any]) -> None:
-            files.extend(save_report(report, path))
-
-        def answer(reviewer: Reviewer) -> None:
-            assert request
-            register.add_names(engine, reviewer.name, request.reference, selector.aliases)
-            with answering.other_stores(engine, request) as others:
-                keep(report := access_report([engine, *others], selector, mask=masks, reference=request.reference))
-            answering.note_disclosure(engine, reviewer.name, request.reference, len(report["memories"]))
-
-        def saved(_: object) -> None:
-            workspace.notice.emit(f"Saved {files[1]} and {files[0].name}.", "green")
-            if request:
-                done()
-
-        if request:
-            workspace.decide(answer, saved)
-        else:  # looking needs no review key
-            workspace.tasks.change(lambda: keep(access_report([engine], selector, mask=masks)), saved)
-
-    def choose() -> None:
-        masks = listed_in(mask)
-        choose_file(
-            parent, "Save the report", "PDF (*.pdf)", lambda path: save(path, masks), save_as="access-report.pdf"
-        )
-
-    question.ask(choose)
 
 
 def _placed(what: str, order: Order) -> str:

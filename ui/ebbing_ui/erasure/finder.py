@@ -18,6 +18,7 @@ from ebbing.model.progress import Progress
 from ebbing.model.requests import Request, RequestKind
 from ebbing.model.terms import Action
 from ebbing_ui.erasure import acting
+from ebbing_ui.erasure.access import ask_for_report
 from ebbing_ui.erasure.acting import Purpose
 from ebbing_ui.erasure.deciding import DecidingBar, erasure_question, undecided_warning
 from ebbing_ui.erasure.form import ErasureForm
@@ -58,7 +59,7 @@ class Finder(QWidget):
         self.reference = QLineEdit(placeholderText="Reference for the receipt (optional)")
         self.reference.setAccessibleName("Reference for the receipt")
         self.leave = button("Back to the register", self._leave)
-        self.report = button("Access report…", partial(self._act, acting.ask_for_report))
+        self.report = button("Access report…", partial(self._act, ask_for_report))
         self.restrict = button(
             "Restrict…", partial(self._act_on_decided, acting.ask_to_restrict), hint="Stored, but not used"
         )

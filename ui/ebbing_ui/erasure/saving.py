@@ -6,15 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QFont, QPageLayout, QPageSize, QPainter, QPdfWriter, QTextDocument
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QPageLayout, QPageSize, QPainter, QPdfWriter, QTextDocument
 
 from ebbing.compliance import audit_page
+from ebbing.compliance.access.page import access_page
 from ebbing.compliance.audit_report import AuditReport
-from ebbing.compliance.pages import access_page, receipt_page
+from ebbing.compliance.pages import receipt_page
 from ebbing.compliance.timestamps import Timestamp, save_timestamp
 from ebbing.erasure.receipt import Receipt
 from ebbing.formats.outputs import check_output, write_output
+from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError
+from ebbing.model.words import strings_in
 
 _DOTS_AN_INCH = 96  # so that the page's pixel sizes mean what they do in a browser
 _FOOTER = 30
@@ -38,10 +41,26 @@ def save_audit_report(make: Callable[[], AuditReport], path: Path) -> tuple[Audi
 
 
 def save_report(report: Mapping[str, Any], path: Path) -> list[Path]:
+    """As JSON and PDF side by side, or as one web page."""
+    if path.suffix.lower() == ".html":
+        write_output(path, access_page(report), private=True)
+        return [path]
     files = _pair(path)
     write_output(files[0], json.dumps(report, indent=2, ensure_ascii=False) + "\n", private=True)
     save_pdf(access_page(report), files[1], report["reference"] or "Access report", private=True)
     return files
+
+
+def font_warning(content: object) -> str:
+    """Qt draws a box for a letter that no installed font has."""
+    metrics = QFontMetrics(QFont())
+    letters = {letter for text in strings_in(content) for letter in text if letter.isalpha()}
+    if not (missing := sorted(letter for letter in letters if not metrics.inFontUcs4(ord(letter)))):
+        return ""
+    return (
+        f"No font on this computer has {counted(len(missing), 'letter')} of the report, such as “{missing[0]}”, so the "
+        "PDF shows boxes. Install one, or save the report as .html."
+    )
 
 
 def save_pdf(page: str, path: Path, footer: str, *, private: bool = False) -> None:
@@ -57,9 +76,9 @@ def save_pdf(page: str, path: Path, footer: str, *, private: bool = False) -> No
     document = QTextDocument()
     document.documentLayout().setPaintDevice(writer)
     document.setUseDesignMetrics(True)
-    # Ligatures would stop a search of the PDF from finding words. Scripts that need shaping still get it.
+    # Ligatures would stop a search of the PDF from finding words.
     plain = document.defaultFont()
-    plain.setStyleStrategy(QFont.StyleStrategy.PreferNoShaping)
+    plain.setFeature(QFont.Tag("liga"), 0)
     document.setDefaultFont(plain)
     document.setHtml(page)
     document.setDocumentMargin(0)

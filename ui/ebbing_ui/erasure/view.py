@@ -18,6 +18,7 @@ from ebbing_ui.erasure.acting import Purpose
 from ebbing_ui.erasure.backups import Backups
 from ebbing_ui.erasure.finder import Finder
 from ebbing_ui.erasure.holds import Holds
+from ebbing_ui.erasure.organisation import ask_for_organisation
 from ebbing_ui.erasure.receipts import Receipts
 from ebbing_ui.erasure.requests import Requests
 from ebbing_ui.erasure.returns import ReturnsNotice
@@ -72,7 +73,10 @@ class PrivacyView(View):
         self.cancel.hide()
         working = row(self._progress, self.cancel)
         working.setStretch(0, 1)
-        tabs = row(*self.tabs.values(), STRETCH, signer)
+        self.organisation = button(
+            "Organisation…", partial(ask_for_organisation, self, workspace), hint="The details in reports and letters"
+        )
+        tabs = row(*self.tabs.values(), STRETCH, self.organisation, signer)
         self.returns, self.undecided = ReturnsNotice(workspace), paragraph(tone="red")
         self.undecided.hide()
         self.arrange(tabs, self.unfinished, self.undecided, self.returns, working, self._pages).setStretch(5, 1)

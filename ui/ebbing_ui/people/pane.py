@@ -9,7 +9,8 @@ from ebbing.compliance.people.directory import SENSITIVITY, Person
 from ebbing.inspection.listing import memories_numbered
 from ebbing.model.display import memories_counted, one_line
 from ebbing.model.terms import Action
-from ebbing_ui.erasure.acting import Purpose, ask_for_report
+from ebbing_ui.erasure.access import ask_for_report
+from ebbing_ui.erasure.acting import Purpose
 from ebbing_ui.erasure.request_questions import ask_to_enter
 from ebbing_ui.people import questions
 from ebbing_ui.state.workspace import Workspace

@@ -1,0 +1,160 @@
+"""Access reports and the organisation's details, on the command line."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ebbing.compliance.access.draft import AccessDraft, DraftItem
+from ebbing.compliance.access.page import access_page, item_lines
+from ebbing.compliance.organisation import organisation_of, set_organisation
+from ebbing.engine.engine import Engine
+from ebbing.erasure.selector import Selector
+from ebbing.formats.outputs import write_output
+from ebbing.model.display import counted, listed, one_line, visible
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.ids import parse_id
+from ebbing.model.organisation import DETAILS
+from ebbing.service.access import draft_report
+from ebbing_app import aiming, terminal
+from ebbing_app.outputs import check_outputs, prepare_outputs, write_pdf
+from ebbing_app.terminal import FILE, say
+
+_REPORTS = (".pdf", ".html", ".json")
+
+
+@click.command()
+@click.argument("store", type=FILE)
+@click.option("--subject", metavar="X", required=True, help="The person.")
+@aiming.alias_option
+@click.option("--scope", metavar="X", help="Only look in this scope.")
+@click.option("--draft", "in_full", is_flag=True, help="List what is withheld too, and why. For your eyes only.")
+@aiming.spare_option
+@aiming.possible_options
+@aiming.striking_option
+@aiming.report_options
+@terminal.json_option
+def access(
+    store: Path,
+    in_full: bool,
+    mask: tuple[str, ...],
+    report: tuple[Path, ...],
+    previewed: str | None,
+    as_json: bool,
+    **aim: Any,
+) -> None:
+    """Report what is held about a person, with sources, retention and recipients.
+
+    Possible mentions, and whatever also concerns someone else, are withheld until you --take them.
+    """
+    prepare_reports(report)
+    selector = Selector.of(**aim)
+    with closing(Engine.open(store)) as engine:
+        draft = draft_report(engine, selector, mask=mask).choosing(selector.choices)
+    draft.require_previewed(previewed)
+    if as_json:
+        terminal.print_json(draft_json(draft) if in_full else draft.report())
+    else:
+        say("\n".join(draft_lines(draft, in_full=in_full)))
+        if draft.withheld and not in_full:
+            say(f"Add --draft to read the {counted(len(draft.withheld), 'item')} withheld, and decide on each.")
+    warn_of(draft)
+    save_report(draft.report(), report, as_json)
+    if not (report or as_json):
+        say(f"To save exactly this, repeat the command with --report FILE --previewed {draft.code}")
+
+
+def _detail_options(command: aiming.Command) -> aiming.Command:
+    for detail, (title, hint) in reversed(DETAILS.items()):
+        command = click.option(f"--{detail.replace('_', '-')}", metavar="TEXT", help=f"{title}. {hint}.")(command)
+    return command
+
+
+@click.command()
+@click.argument("store", type=FILE)
+@_detail_options
+@terminal.reviewer_option
+@terminal.json_option
+def organisation(store: Path, reviewer: str, as_json: bool, **details: str | None) -> None:
+    """Show or sign the details that go into every access report and reply letter. An empty TEXT clears one."""
+    with closing(Engine.open(store)) as engine:
+        if any(text is not None for text in details.values()):
+            set_organisation(engine, reviewer, details)
+        with engine.browse() as reading:
+            ours = organisation_of(reading)
+    if as_json:
+        terminal.print_json(asdict(ours))
+        return
+    for detail, (title, _) in DETAILS.items():
+        say(f"{title + ':':25}{one_line(getattr(ours, detail), 10_000) or '(not set)'}")
+    if ours.missing:
+        say(f"An access report needs the {listed(ours.missing)}.")
+
+
+def draft_lines(draft: AccessDraft, *, in_full: bool = True) -> Iterator[str]:
+    """Whole texts, since an officer must read all that goes out."""
+    items = draft.items
+    several = len({item.store for item in items} - {""}) > 1
+
+    def lines(item: DraftItem) -> Iterator[str]:
+        about = (item.id, item.kind, f"in {item.store}" if several and item.store else "", item.why * in_full)
+        yield "  " + one_line("  ".join(filter(None, about)), 1_000)
+        said = item_lines(draft, parse_id(item.id)) if item.included else item.text.splitlines()
+        yield from (f"      {visible(line)}" for line in said)
+
+    for title, included in (("In the report:", True), ("Withheld:", False))[: 1 + in_full]:
+        if listed_items := [item for item in items if item.included is included]:
+            yield title
+            for item in listed_items:
+                yield from lines(item)
+    yield draft.summary
+    if draft.withheld and in_full:
+        yield "--take ID ticks an item, with other people masked. --redact ID=WORDING ticks it with only those words."
+
+
+def draft_json(draft: AccessDraft) -> dict[str, Any]:
+    return {"code": draft.code, "items": list(map(asdict, draft.items)), "warnings": draft.warnings}
+
+
+def warn_of(draft: AccessDraft) -> None:
+    for warning in draft.warnings:
+        say(one_line(warning, 2_000), error=True)
+    if draft.organisation.missing:
+        say("Set them once, with `ebbing organisation`.", error=True)
+
+
+def prepare_reports(files: tuple[Path, ...]) -> None:
+    for file in files:
+        if file.suffix.lower() not in _REPORTS:
+            raise InvalidInputError(f"{file} must end in {', '.join(_REPORTS[:-1])} or {_REPORTS[-1]}.")
+        if file.suffix.lower() == ".pdf":
+            prepare_outputs(None, file)
+        else:
+            check_outputs(file)
+
+
+def save_report(made: dict[str, Any], files: tuple[Path, ...], quietly: bool) -> None:
+    for file in files:
+        match file.suffix.lower():
+            case ".pdf":
+                write_pdf(access_page(made), file, made["reference"] or "Access report", private=True)
+                _warn_of_fonts(made)
+            case ".html":
+                write_output(file, access_page(made), private=True)
+            case _:
+                write_output(file, json.dumps(made, indent=2, ensure_ascii=False) + "\n", private=True)
+        say(f"The report is in {file}.", error=quietly)
+
+
+def _warn_of_fonts(made: dict[str, Any]) -> None:
+    from ebbing_ui.erasure.saving import font_warning  # it needs Qt
+
+    if warning := font_warning(made):
+        say(warning, error=True)
+
+
+COMMANDS = (access, organisation)

@@ -1,0 +1,288 @@
+"""The items of an access report that one store holds."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from datetime import datetime
+from functools import cache, cached_property
+from typing import Any
+
+from ebbing.compliance.access.draft import SOMEONE_ELSE, Delivery, Item, Part
+from ebbing.compliance.access.third_parties import ThirdParties
+from ebbing.engine.describing import describe
+from ebbing.engine.papers import stored_requests
+from ebbing.engine.transaction import Reading
+from ebbing.erasure.identities import known_as
+from ebbing.erasure.matching import Why
+from ebbing.erasure.planning import plan_erasure
+from ebbing.erasure.possible import Clue
+from ebbing.erasure.recipients import recipients
+from ebbing.erasure.selector import Choices, Selector
+from ebbing.model.display import counted, listed, one_line
+from ebbing.model.ids import id_from
+from ebbing.model.memory import Memory
+from ebbing.model.moments import moment_iso, to_iso
+from ebbing.model.records import Record, stored_object
+from ebbing.model.terms import Status
+from ebbing.model.words import field_strings, mapped_strings, strings_in
+from ebbing.storage import decisions, memories, mentions, side_tables, sources
+from ebbing.storage.bounded import each_source
+from ebbing.storage.queries import batches
+from ebbing.trust.encoding import digest
+
+STAFF = "our staff"
+_MOST_NAMED = 3
+_ENCODED_FILE = re.compile(r"(?<![A-Za-z0-9+/=_-])[A-Za-z0-9+/=_-]{2000,}")
+_BOOKKEEPING = re.compile(
+    r"(?:id|hash|(?:agent|run|call)_id|(?:created|updated)_at|entityType)=.*"
+    r"|role=(?:user|assistant|system|tool)|type=message|status=completed|kind=Memory|importance=[\d.]+"
+)
+_WHY_LISTED = {
+    Why.TAGGED: "It is filed under your name.",
+    Why.MENTIONS: "It mentions you.",
+    Why.DERIVED: "It was drawn from another note about you.",
+}
+CONFIRMED = "Our staff found that it is about you."
+
+
+class ItemMaker:
+    """Works out whom else each text concerns."""
+
+    def __init__(self, store: str, others: ThirdParties) -> None:
+        self._store, self._others = store, others
+        self._names_another = cache(others.is_in_label)
+
+    def item(self, part: Part, text: str, title: str = "", *, tags: Iterable[str] = (), **more: Any) -> Item:
+        """Without an `id`, it gets one from its content, so that no tick outlasts a change."""
+        text = without_files(text)
+        masks = self._others.spans_in(text)
+        named = [*(text[start:end] for start, end in masks), *self._others.relations_in(text)]
+        filed = [tag for tag in tags if not self._others.is_own(tag)]
+        reasons = (
+            f"is filed under {_some(filed)}" if filed else "",
+            f"also speaks of {_some(named)}" if named else "",
+            more.pop("shared", ""),
+        )
+        said = (part, title, text, str(more.get("parent")), str(more.get("facts", {}).get("document")))
+        id_ = more.pop("id", 0) or content_id(*said)
+        return Item(id_, part, title, text, self._store, tuple(masks), "; ".join(filter(None, reasons)), **more)
+
+    def label(self, label: str) -> str:
+        """A label is shown whole or not at all."""
+        return SOMEONE_ELSE if self._names_another(label) else label
+
+    def details(self, parent: Item, fields: Mapping[str, Any]) -> Iterator[Item]:
+        for name, value in fields.items():
+            kept = mapped_strings(value, without_files)
+            if text := plain_value(kept):
+                title = self.label(name)
+                shared = f"is called {_some([name])}" if title != name else ""
+                yield self.item(Part.DETAIL, text, title, parent=parent.id, shared=shared, facts={"value": kept})
+
+
+def content_id(*parts: str) -> int:
+    return id_from(int.from_bytes(digest("access/1", *(part.encode(errors="replace") for part in parts))[:8]))
+
+
+def without_files(text: str) -> str:
+    return _ENCODED_FILE.sub("[a picture or other file, which we can send on request]", text)
+
+
+def without_bookkeeping(metadata: object) -> dict[str, Any]:
+    """What another product keeps beside a memory, less what says nothing of a person."""
+    pairs = metadata.items() if isinstance(metadata, dict) else ()
+    return {name: value for name, value in pairs if not _BOOKKEEPING.fullmatch(f"{name}={value}")}
+
+
+def plain_value(value: Any) -> str:
+    """A JSON value in words."""
+    if isinstance(value, dict):
+        return "; ".join(f"{name}: {plain_value(part)}" for name, part in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(plain_value, value))
+    return "" if value is None else ("no", "yes")[value] if isinstance(value, bool) else str(value)
+
+
+def known_people(reading: Reading) -> list[str]:
+    return [*mentions.subjects(reading.connection), *(n for request in stored_requests(reading) for n in request.names)]
+
+
+class Gatherer:
+    """It lists all that may be theirs, whatever the officer has chosen so far."""
+
+    def __init__(
+        self, reading: Reading, selector: Selector, store: str, known: Iterable[str], masked: Iterable[str]
+    ) -> None:
+        self._reading = reading
+        self._selector = known_as(reading, replace(selector, choices=Choices(take_rest=True)))
+        self._plan = plan_erasure(reading, self._selector)
+        self._maker = ItemMaker(store, ThirdParties(self._selector.person, known, masked))
+        self._ids = {number: self._plan.ids[number] for number in sorted({*self._plan.reasons, *self._plan.held})}
+        self._listed = {*self._ids.values()}
+        self._notes = decisions.notes(reading.connection)
+        self._staff = {note.reviewer for note in self._notes.values()}
+        self._has_namesake = bool(self._plan.spared) or any(
+            mention.clue is Clue.NAMESAKE for mention in self._plan.possible.values()
+        )
+
+    def items(self) -> Iterator[Item]:
+        told = {number: list[Delivery]() for number in self._ids}
+        for each in recipients(self._reading, self._ids):
+            # An export's path is the organisation's own business.
+            name = self._maker.label(each.name) if each.kind == "agent" else f"export of {moment_iso(each.last)[:10]}"
+            for number in each.numbers:
+                if not any(delivery[:2] == (each.kind, name) for delivery in told[number]):
+                    told[number].append(Delivery(each.kind, name, each.last))
+        for batch in batches(list(self._ids)):
+            records = memories.load(self._reading.connection, batch)
+            for record, memory in zip(records, describe(self._reading, records), strict=True):
+                yield from self._of_memory(record, memory, told[record.number])
+        if swept := len(self._plan.stubs):
+            text = f"We have deleted {counted(swept, 'older note')}. Only labels remain, such as whom it was about."
+            yield Item(content_id(text), Part.RECORD, "deleted notes", text, "")
+        yield from self._review_notes()
+        yield from self._documents()
+        yield from self._logs()
+
+    def _of_memory(self, record: Record, memory: Memory, told: list[Delivery]) -> Iterator[Item]:
+        maker, selector, why = self._maker, self._selector, self._plan.why(record.number)
+        fields = dict(memory.fields)
+        imported = found if isinstance(found := fields.pop("imported", None), dict) else {}
+        # Where a row stood in its old store is no data of theirs, and a file's name may be someone else's.
+        kept = {name: part for name in ("extra", "fields") if (part := without_bookkeeping(imported.get(name)))}
+        repeated = {name: v for name, v in fields.items() if all(said in memory.text for said in strings_in(v))}
+        present = "\n|\n".join([memory.text, *field_strings(record.latest.fields), record.request, record.run])
+        is_named = selector.is_certain(present, record.subjects)
+        if record.id in selector.choices.added:  # an officer has said whose it is
+            doubt = ""
+        elif record.number in self._plan.possible or why is Why.RECALLED:
+            doubt = self._plan.reason(record.number)
+        else:
+            doubt = (
+                "" if is_named or why is Why.DERIVED else "has the name only in an earlier wording or a source's name"
+            )
+        facts = {
+            "fields": repeated,
+            "why_listed": CONFIRMED if doubt else _WHY_LISTED.get(why, CONFIRMED),
+            "kind": memory.kind,
+            "status": str(memory.status),
+            "scope": maker.label(memory.scope),
+            "created": to_iso(memory.created),
+            "source": {
+                "written_by": STAFF if memory.writer in self._staff or imported else maker.label(memory.writer),
+                "imported_from": maker.label(str(imported.get("format"))) if imported else None,
+                "request": memory.request and maker.label(memory.request),
+                "documents": [maker.label(f"{name} version {version}") for name, version in memory.pins.items()],
+                "derived_from": record.parents,
+            },
+            "expires": memory.expires and to_iso(memory.expires),
+            "retention": self._retention(memory),
+        }
+        basis = record.parents if why is Why.DERIVED and not is_named else ()
+        more: dict[str, Any] = {"doubt": doubt, "basis": basis, "facts": facts, "deliveries": tuple(told)}
+        yield (item := maker.item(Part.MEMORY, memory.text, id=record.id, tags=record.subjects, **more))
+        details = {name: value for name, value in fields.items() if name not in repeated}
+        yield from maker.details(item, details | ({"imported": kept} if kept else {}))
+        yield from self._wordings(record, item)
+
+    def _wordings(self, record: Record, parent: Item) -> Iterator[Item]:
+        selector, present = self._selector, stored_object(record.latest.fields)
+        earlier = [(record.created, text) for text in record.tally.wordings]
+        for revision in record.revisions[:-1]:
+            fields = stored_object(revision.fields).items()
+            changed = {name: value for name, value in fields if name != "imported" and present.get(name) != value}
+            unsaid = {name: v for name, v in changed.items() if not all(s in revision.text for s in strings_in(v))}
+            earlier.append((revision.at, "\n".join(filter(None, (revision.text, plain_value(unsaid))))))
+        is_named = selector.is_mentioned_in(record.latest.text) and not any(map(selector.is_tag, record.subjects))
+        for at, text in earlier:
+            if text != record.latest.text:
+                doubt = "does not name them" if is_named and not selector.is_certain(text) else ""
+                yield self._maker.item(Part.WORDING, text, parent=parent.id, doubt=doubt, facts={"at": moment_iso(at)})
+
+    def _review_notes(self) -> Iterator[Item]:
+        chain, references = self._reading.chain, {request.reference for request in stored_requests(self._reading)}
+        wide = {decision.seq for id_ in self._listed for decision in chain.ever_about(id_)}
+        for seq, note in sorted(self._notes.items()):
+            decision = chain.decision(seq)
+            if not (decision and note.reason) or note.reason in references:
+                continue
+            if decision.memory_id in self._listed:
+                yield self._maker.item(Part.RECORD, note.reason, "review note", parent=decision.memory_id)
+            elif seq in wide:
+                shared = "is the note of a hold, a restriction or another decision on several memories"
+                yield self._maker.item(Part.RECORD, note.reason, "review note", shared=shared)
+            elif decision.memory_id and self._selector.is_mentioned_in(note.reason):
+                about = self._reading.records([decision.memory_id])
+                if any(self._selector.covers(record.scope) for record in about):
+                    yield from self._lines(note.reason, "review note", shared="is on a memory that is not theirs")
+
+    def _documents(self) -> Iterator[Item]:
+        """Only the lines that mention the person, unless the document is named after them."""
+        connection, selector = self._reading.connection, self._selector
+        for source in each_source(connection, sources.numbers(connection)):
+            texts = [version.text for version in source.versions if version.text.strip()]
+            is_named = selector.is_mentioned_in(source.name)
+            if not selector.covers(source.scope) or not (is_named or any(map(selector.is_mentioned_in, texts))):
+                continue
+            name = self._maker.label(source.name)
+            more: dict[str, Any] = {
+                "facts": {"document": name},
+                "shared": f"is in {_some([source.name])}" if name != source.name else "",
+                "basis": tuple(self._ids[n] for n in sources.pinned_by(connection, source.number) if n in self._ids),
+            }
+            for text in texts:
+                if is_named:
+                    yield self._maker.item(Part.RECORD, text, "document", doubt="is named after them", **more)
+                else:
+                    yield from self._lines(text, "document", **more)
+
+    def _logs(self) -> Iterator[Item]:
+        for row in side_tables.every(self._reading.connection):
+            # After the agent's name come a recall's query, or a call's action and arguments.
+            title, text = (
+                ("search by an AI assistant", row.texts[1])
+                if row.table == "recalls"
+                else ("action that an AI assistant asked to take", " ".join(row.texts[1:3]))
+            )
+            if self._selector.covers(row.scope):
+                yield from self._lines(text, title, basis=tuple(self._listed.intersection(row.memories)))
+
+    def _lines(self, text: str, title: str, **more: Any) -> Iterator[Item]:
+        selector = self._selector
+        for line in filter(selector.is_mentioned_in, text.splitlines()) if selector.is_mentioned_in(text) else ():
+            is_theirs = selector.person.is_identified(line) or (selector.is_certain(line) and not self._has_namesake)
+            doubt = "" if is_theirs else "has the name, which someone else here may share"
+            yield self._maker.item(Part.RECORD, line.strip(), title, doubt=doubt, **more)
+
+    @cached_property
+    def _terms(self) -> dict[str, float]:
+        return {str(status): days for status, days in self._reading.policy.retention.items()}
+
+    def _retention(self, memory: Memory) -> str:
+        def then(status: Status) -> str:
+            days = self._terms.get(status)
+            return "stays stored until we erase it" if days is None else f"is due for deletion {days:g} days later"
+
+        if memory.hold:
+            return "We are keeping it for legal reasons, until those end."
+        if memory.status is Status.RESTRICTED:
+            return "We store it but do not use it, until we lift that restriction or erase it."
+        if memory.status in self._terms:
+            days = self._terms[memory.status]
+            return f"Our assistants do not use it. It is due for deletion after {days:g} days in that state."
+        if memory.status is not Status.ACTIVE:
+            return "Our assistants do not use it at present. It stays stored until we erase it."
+        if memory.fades and (memory.expires is None or memory.fades < memory.expires):
+            return f"Unless it is needed before {day(memory.fades)}, it goes out of use then, and {then(Status.FADED)}."
+        if memory.expires:
+            return f"It goes out of use on {day(memory.expires)}, and {then(Status.EXPIRED)}."
+        return "It has no end date. We keep it until we replace, withdraw or erase it."
+
+
+def day(time: datetime) -> str:
+    return f"{time.day} {time:%B %Y}"
+
+
+def _some(names: list[str]) -> str:
+    quoted = [f"“{one_line(name, 60)}”" for name in dict.fromkeys(names)]
+    return listed(quoted if len(quoted) <= _MOST_NAMED else [*quoted[:_MOST_NAMED], "others"])
