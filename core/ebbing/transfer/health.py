@@ -15,8 +15,9 @@ from ebbing.model.ids import format_id
 from ebbing.model.moments import moment_iso
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Record
+from ebbing.model.sameness import spelling
 from ebbing.model.terms import Tier
-from ebbing.model.words import field_strings, fold
+from ebbing.model.words import field_strings
 from ebbing.policy.screening import Category, find_sensitive, masked, suspicion
 from ebbing.storage import memories, sources
 from ebbing.storage.queries import batches
@@ -109,8 +110,7 @@ class _Sayings:
     def note(self, reading: Reading, record: Record) -> None:
         passing = reading.policy.rule(record.kind).tier is Tier.WORKING
         if not (passing or record.tally.superseded_by or reading.chain.is_rejected(record.id)):
-            said = " ".join(fold(record.latest.text).split()).rstrip(".!。")
-            self.hashes.append(hash((record.scope, record.subjects, said)))
+            self.hashes.append(hash((record.scope, record.subjects, spelling(record.latest.text))))
             self.numbers.append(record.number)
 
 
