@@ -110,7 +110,12 @@ class _Sayings:
     def note(self, reading: Reading, record: Record) -> None:
         passing = reading.policy.rule(record.kind).tier is Tier.WORKING
         if not (passing or record.tally.superseded_by or reading.chain.is_rejected(record.id)):
-            self.hashes.append(hash((record.scope, record.subjects, spelling(record.latest.text))))
+            # Nothing is merged on this, so a word's capitals may differ, unless it is as short as a unit or a flag.
+            words = spelling(record.latest.text).split()
+            said = tuple(
+                word.lower() if len(word) > 2 and (word.isupper() or word.istitle()) else word for word in words
+            )
+            self.hashes.append(hash((record.scope, record.subjects, said)))
             self.numbers.append(record.number)
 
 

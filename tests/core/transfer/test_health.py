@@ -88,3 +88,8 @@ def test_a_deleted_row_without_text_is_not_called_a_vector(clock):
     health = examined(made_up("Ana likes tea", leftovers=leftovers), clock)
     assert health.deleted_text.findings[0].text == "Text that Ebbing cannot show"
     assert health.orphaned_vectors.findings[0].text == "A vector"
+
+
+def test_look_alikes_are_no_duplicates(engine, agent):
+    agent.remember_many(["The limit is 10 Mb", "The limit is 10 MB", "Call Bảo", "Call Báo", "Pass -v", "Pass -V"])
+    assert examine(engine, "acme").duplicates.count == 0
