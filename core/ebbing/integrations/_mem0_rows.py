@@ -9,7 +9,10 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, Self
 
+import numpy as np
+
 from ebbing.agent import Agent
+from ebbing.embedding.embedder import EmbeddingError
 from ebbing.engine.transaction import Reading
 from ebbing.formats.products.mem0_payload import bucket_of
 from ebbing.integrations._entries import Entries, Put
@@ -21,6 +24,8 @@ from ebbing.model.moments import NEVER, to_datetime, to_moment
 from ebbing.model.records import Record, stored_object
 from ebbing.model.terms import Action
 from ebbing.model.words import words
+from ebbing.recall.matching import meaning_of
+from ebbing.recall.query import Query
 from ebbing.recall.reinforcing import reinforce
 from ebbing.remembering.entry import ENVELOPE_FIELD, Entry, Path, entry_of, envelope_of
 from ebbing.remembering.repeats import likeness
@@ -62,6 +67,18 @@ class Rows(Entries):
                 if all(entry.value.get(name) == value.get(name) for name in _MAKES_A_REPEAT):
                     return bool(reinforce(writing, [entry.record.id], self._author.writer.name))
         return False
+
+    def cosines(self, reading: Reading, folder: Path, query: str, least: float, expired: bool) -> dict[int, float]:
+        """By number, the nearest first, down to `least`. What has no vector counts as 0."""
+        found, meaning = dict.fromkeys(self._current(reading, self.prefix(folder), expired), 0.0), None
+        with suppress(EmbeddingError):  # the recall before this has told the program
+            meaning = found and meaning_of(reading.connection, self.engine.finder.embeddings, Query.parse(query, ""))
+        if meaning:
+            with self.engine.finder.catalogue(reading.connection, self.scope) as catalogue:
+                similar = catalogue.similarities(reading.connection, meaning.model, meaning.vector).clip(0, 1)
+                own = np.isin(catalogue["number"], list(found))
+                found.update(zip(catalogue["number"][own].tolist(), similar[own].tolist(), strict=True))
+        return dict(sorted((pair for pair in found.items() if pair[1] >= least), key=lambda pair: -pair[1]))
 
     def deleted_at(self, last: Entry) -> datetime | None:
         if not last.record.tally.superseded_by:

@@ -2,7 +2,8 @@
 
 import asyncio
 import base64
-from collections.abc import Iterable
+import json
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from ebbing.agent import Agent, author_of
 from ebbing.integrations._entries import Entries, Put
 from ebbing.integrations._reading import checked_count
 from ebbing.model import checks
-from ebbing.model.errors import StoreFileError
+from ebbing.model.errors import InvalidInputError, StoreFileError
 from ebbing.model.extras import needing
 from ebbing.model.memory import Hit
 from ebbing.model.terms import Origin, Status
@@ -32,6 +33,12 @@ with needing("autogen"):
 __all__ = ["EbbingMemory"]
 
 _LONGEST_QUERY = 10_000
+_MARK = "py:"
+_READERS: dict[str, Callable[[Any], object]] = {
+    f"{_MARK}set": set,
+    f"{_MARK}utf-8": str.encode,
+    f"{_MARK}base64": base64.b64decode,
+}
 _MIME_TYPES = {member.value: member for member in MemoryMimeType}
 
 
@@ -206,7 +213,42 @@ def _value(item: MemoryContent) -> dict[str, Any]:
     kind = item.mime_type.value if isinstance(item.mime_type, MemoryMimeType) else item.mime_type
     if item.mime_type in _MIME_TYPES:  # "text/plain" does not equal MemoryMimeType.TEXT
         value["mimeIsString"] = True
-    return value | {"metadata": item.metadata, "mimeType": kind}
+    value |= {"metadata": item.metadata, "mimeType": kind}
+    try:
+        spelled = _spelled(value)
+    except RecursionError:
+        raise InvalidInputError("The item is nested too deeply, or holds itself.") from None
+    return value if spelled == value else spelled | {"isSpelled": True}
+
+
+def _spelled(item: Any) -> Any:
+    """With what an entry cannot hold marked: keys that are numbers, and sets and bytes, whose text stays readable."""
+    if isinstance(item, dict):
+        return {_spelled_key(key): _spelled(inner) for key, inner in item.items()}
+    if isinstance(item, set):
+        return {f"{_MARK}set": list(map(_spelled, item))}
+    if isinstance(item, bytes):
+        try:
+            return {f"{_MARK}utf-8": item.decode()}
+        except UnicodeDecodeError:
+            return {f"{_MARK}base64": base64.b64encode(item).decode()}
+    return type(item)(map(_spelled, item)) if type(item) in (list, tuple) else item
+
+
+def _spelled_key(key: object) -> object:
+    is_odd = isinstance(key, int | float | None) or (isinstance(key, str) and key.startswith(_MARK))
+    return _MARK + json.dumps(key, ensure_ascii=False) if is_odd else key
+
+
+def _restored(item: Any) -> Any:
+    if not isinstance(item, dict):
+        return type(item)(map(_restored, item)) if isinstance(item, list | tuple) else item
+    with suppress(ValueError, TypeError):  # masked or reworded, so it stays as it is stored
+        for mark in item.keys() & _READERS.keys():
+            return _READERS[mark](_restored(item[mark]))
+        keys = (json.loads(key.removeprefix(_MARK)) if key.startswith(_MARK) else key for key in item)
+        return dict(zip(keys, map(_restored, item.values()), strict=True))
+    return item
 
 
 def _result(found: list[Entry]) -> MemoryQueryResult:
@@ -214,7 +256,8 @@ def _result(found: list[Entry]) -> MemoryQueryResult:
 
 
 def _item(entry: Entry) -> MemoryContent:
-    value, content = entry.value, entry.value.get("content", entry.memory.text)
+    value = _restored(entry.value) if entry.value.get("isSpelled") else entry.value
+    content = value.get("content", entry.memory.text)
     if "base64" in value:
         with suppress(ValueError, OSError):  # masked or redacted, so only its description is left
             read = Image.from_base64 if value["contentType"] == "image" else base64.b64decode
@@ -230,4 +273,4 @@ def _said(entry: Entry) -> str:
     """All of a dict, of which the memory's text may be one field."""
     if "base64" in entry.value:
         return f"({entry.value['contentType']})"
-    return str(entry.value.get("content", entry.memory.text))
+    return str(_item(entry).content)

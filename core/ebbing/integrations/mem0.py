@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
+from itertools import islice
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar, cast
 
 from pydantic import BaseModel
@@ -23,6 +24,7 @@ from ebbing.integrations._reading import Wanted
 from ebbing.integrations._sifting import Where
 from ebbing.model import checks
 from ebbing.model.errors import InvalidInputError
+from ebbing.model.memory import ScoreParts
 from ebbing.model.terms import Origin, Status
 from ebbing.remembering.entry import Entry, Path
 from ebbing.store import Store
@@ -165,7 +167,7 @@ class Memory:
         limit: int | None = None,
         **others: Any,
     ) -> Json:
-        """The best match scores 1. With a threshold of 0, what does not match follows with a score of 0."""
+        """The best match scores 1. After the matches come the others whose cosine reaches the threshold, as in mem0."""
         _refuse_hosted(reference_date=reference_date)
         least = _THRESHOLD if threshold is None else threshold
         if not (isinstance(least, int | float) and 0 <= least <= 1):
@@ -177,16 +179,20 @@ class Memory:
         if [] in ((filters or {}).get("OR"), (filters or {}).get("NOT")):
             raise BadValueError("OR and NOT take at least one filter.")
         options: Json = {"selective": selective, "wanted": wanted, "expired": show_expired, "shown": shown, "run": run}
-        found = rows.recall(folder, query, where, most, least, nearest=not least, **options)
-        if not least:
-            taken = {entry.path for entry in found}
+        found = rows.recall(folder, query, where, most, least, **options)
+        if len(found) < most:
+            taken, ceiling = {entry.path for entry in found}, min((entry.score or 0 for entry in found), default=1)
 
             def is_other(entry: Entry) -> bool:
                 is_served = entry.memory.status is not Status.FADED
                 return is_served and entry.path not in taken and (wanted is None or wanted(entry))
 
-            rest = rows.listed(folder, is_other, where=where, limit=most - len(found), expired=show_expired)
-            found += (replace(entry, score=0.0) for entry in rows.hand_over(rest, reinforce=False))
+            with rows.engine.read() as reading:
+                cosines = rows.cosines(reading, folder, query, least, show_expired)
+                near = filter(is_other, rows.verified(reading, cosines, show_expired, where))
+                rest = rows.hand_over(islice(near, most - len(found)), reinforce=False)
+            scores = (min(cosines[entry.record.number], ceiling) for entry in rest)
+            found += (replace(e, score=s, parts=ScoreParts(meaning=s)) for e, s in zip(rest, scores, strict=True))
         results = [{**items.item_of(entry), "score": entry.score} for entry in found]
         for result, entry in zip(results, found, strict=True):
             result |= {"score_details": items.score_details(entry, least)} if explain else {}

@@ -28,6 +28,8 @@ def nested(chance, depth=3):
         members = [nested(chance, depth - 1) for _ in range(chance.randrange(4))]
         return chance.choice([members, tuple(members), dict(zip(["text", "b", "a"], members, strict=False))])
     at = datetime(2026, 1, 5, 0, 30, tzinfo=timezone(timedelta(hours=5.5)))
+    if chance.random() < 0.2:
+        return chance.choice([{2024: 5, "2024": 6, None: {1.5: True}}, {7}, b"tea", b"\xff", {"py:set": [1]}])
     return chance.choice([None, True, 1.0, 2**70, 4532015112830366, "", "café\r\n", "2026-01-05", at, at.date()])
 
 

@@ -245,6 +245,23 @@ def test_a_note_that_the_first_release_imported_is_served(client, engine):
     assert texts(client.get_all(**ANA)) == []
 
 
+def test_the_threshold_admits_what_is_loosely_alike_in_meaning(tmp_path):
+    angles = {"Takes metformin": 0.15, "Plays chess": 0.05, "Is on a diet": 0.9, "Which medicine?": 1}
+
+    def embed(said):
+        return [[(cosine := angles.get(text, 0)), (1 - cosine**2) ** 0.5] for text in said]
+
+    with Store.open(tmp_path / "other.ebbing", embedder=embed) as store:
+        client = Memory(store.agent("acme"))
+        for text in list(angles)[:3]:
+            client.add(text, **ANA)
+        client.add("Takes metformin", user_id="ben")
+        store.embed()
+        found = [client.search("Which medicine?", **ANA, threshold=least)["results"] for least in (0.5, None, 0)]
+    assert [len(each) for each in found] == [1, 2, 3]
+    assert [item["score"] for item in found[2]] == pytest.approx([1, 0.15, 0.05], abs=0.01)
+
+
 def test_the_run_id_is_the_run(client, store):
     client.update(added(client, "Likes tea", **ANA, run_id="chat-7"), "Likes coffee")
     assert [memory.run for memory in store.memories()] == ["chat-7"] * 2
