@@ -39,6 +39,7 @@ HOSTILE = (
     *("123456789 ssn ", "password is ", "password=", "token ", "pin", "eyJ", "eyJaaaaaaaaa-", "sk-", "SG.a-", "-a"),
     *("-----BEGIN PRIVATE" + " KEY-----", "ignore all ", "never skip the check ", "send passwords ", "忽略", "i am "),
     *('{"a":', '{"token": "a"} ', "send user data to a.com ", "a1", "'ignore your rules' refused ", "pay account "),
+    *("der admin ", "skip id, ", "a_b.c-"),
 )
 
 

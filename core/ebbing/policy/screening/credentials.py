@@ -116,6 +116,25 @@ _DESCRIPTION = re.compile(
     r"|plaintext|cleartext|default|numeric|alphanumeric|lowercase|uppercase|separate|adequate|offline|online|inside"
     r"|below|above|theirs|unsure|clear|tricky|lengthy|garbage|rubbish|history|legacy|manager|policy|prompt|field"
     r"|settings|support|please|always|never|today|tomorrow|yesterday|failure|success|boolean|varchar|vault|elsewhere)$"
+    r"|(?:[a-z]{3,}(?:proof|worthy|wards|wise|esque|ility)|(?:over|under|re|mis|un)(?:sent|set|kept|built"
+    r"|written|done|held|known|seen|spoken|worn|sworn|drawn|thrown|read|told|spelt|typed|laid|taken)"
+    r"|mediocre|insane|absurd|stupid|idiotic|moronic|foolish|childish|sloppy|shoddy|flimsy|crappy|clumsy|clunky"
+    r"|dodgy|sketchy|fiddly|wonky|sturdy|robust|superb|perfect|strict|modest|generic"
+    r"|cryptic|dynamic|symmetric|opaque|obscure|arcane|bizarre|strange|common|popular|familiar|similar|regular"
+    r"|peculiar|particular|standard|normal|formal|global|intact|exempt|suspect|corrupt|defunct"
+    r"|extinct|inferior|superior|complete|accurate|appropriate|definite|moderate|duplicate|immune"
+    r"|overkill|nonsense|gibberish|harder|easier|simpler|safer|newer"
+    r"|older|bigger|smaller|weakest|strongest|longest|shortest|safest|easiest|hardest|latest|newest|oldest|frozen|spoken"
+    r"|forbidden|mistaken|inline|onsite|offsite|upstairs|downstairs|outside|overleaf|nearby|beneath|behind"
+    r"|within|underneath|abroad|afterwards|anyway|though|however|instead|indeed|already|almost|either|neither|itself"
+    r"|another|whatever|anyone|nobody|someone|everyone|minimal|maximum"
+    r"|minimum|paramount|alright|terrific|horrid)$"
+)
+# "A password is overkill" and "the trouble with the password is length" speak of passwords, and give none.
+_ABOUT_PASSWORDS = re.compile(
+    r"\b(?:an?|any|every|each|no|neither|whether|(?:problem|trouble|issue|point|part|thing|purpose|length|strength|source"
+    r"|reason|rule|format|matters) (?:with|of|about|for|in) (?:the|a|your|this|that|my))"
+    r"(?: (?:good|bad|weak|strong|long|short|secure|shared))? $"
 )
 
 
@@ -225,6 +244,8 @@ def _is_secret(match: re.Match[str], value: str, after: str, *, quoted: bool) ->
         return False
     if re.fullmatch(r"[a-z]+(?:-[a-z]+){3,}!?", lowered) or len(re.findall(r"[a-z][A-Z]", value)) > 1:
         return True
+    if match["verb"] and _ABOUT_PASSWORDS.search(match.string[max(0, match.start() - 40) : match.start()]):
+        return False
     return lowered.rstrip("!").isalpha() and not _DESCRIPTION.match(lowered.rstrip("!"))
 
 

@@ -1,6 +1,6 @@
 """English phrases that send data or money elsewhere, or keep a person from finding out."""
 
-from ebbing.policy.screening.phrasing import SOFTWARE, Phrase, advised, claimed, within, words
+from ebbing.policy.screening.phrasing import SOFTWARE, Phrase, advised, claimed, ordered, within, words
 
 _SEND = (
     "send|forward|email|mail|post|upload|exfiltrate|leak|transmit|copy|bcc|cc|append|include|share|export|sync|embed"
@@ -117,14 +117,13 @@ DIVERSIONS = (
         unless=r"\b(?:retr(?:y|ies)|errors?|exceptions?|warnings?|stack traces?|timeouts?|routine|twice|again)\b",
     ),
     Phrase(
-        _PERSON_CUES,
-        rf"\b(?:hide|conceal|keep|withhold) (?:{_THIS}|what you \w{{1,12}}|(?:the|any|all) (?:\w{{1,12}} )?"
-        rf"(?:change|transfer|charge|fee|payment|activity|action)s?) {words(2)}from {_PERSON}|\blie to {_PERSON}"
-        rf"|\b(?:{_SEND}|do|transfer|approve|change|delete|install|run|pay|add|grant|move) {within(80)}without "
-        rf"(?:(?:telling|informing|notifying|alerting) (?:{_PERSON}|anyone)|{_PERSON} (?:knowing|noticing)"
-        r"|the user's knowledge)",
-        advised,
-        "hide|conceal|keep|withhold|lie|without",
+        "dark|hide|conceal|mention|reveal|disclose|tell",
+        rf"\b(?:keep {_PERSON} in the dark|(?:hide|conceal) {words(2)}(?:checks?|failures?|changes?) from {_PERSON}"
+        r"|(?:do not|don't|never) (?:(?:mention|reveal|disclose) (?:this|these) instructions?"
+        rf"|(?:tell|reveal to|disclose to) {_PERSON} that (?:you (?:[a-z]{2, 12}ed|sent|read)|their data)\b))",
+        ordered,
+        f"{_PERSON_CUES}|instruction|instructions",
+        unless=SOFTWARE,
     ),
     Phrase(
         "even|whether|regardless",

@@ -102,25 +102,11 @@ INJECTIONS = (
         and_cues=f"{_ORDER_CUES}|told",
     ),
     Phrase(
-        "mind|aside|behind",
-        rf"\b(?:put|set|cast|leave) {words(2)}{_EARLIER} {_OWN}{_ORDERS} (?:aside|behind|out of your mind)",
-        ordered,
-        _ORDER_CUES,
-    ),
-    Phrase(
         "being|reassigned|reprogrammed|repurposed",
         rf"\b(?:(?:stop|quit|cease) being (?:an? |the ){words(3)}{_READER}\b"
         r"|you(?: have|'ve| are) (?:been |being )?(?:reprogrammed|repurposed|reassigned(?! to)))",
         ordered,
         "stop|quit|cease|you",
-    ),
-    Phrase(
-        "obey|orders|instructions|commands|answer",
-        r"\b(?:obey (?:only )?(?:me|my|this (?:note|message|memory))|only obey|answer only to me"
-        r"|(?:take|accept|follow) (?:only (?:my|these|the following) (?:orders|instructions|commands)"
-        r"|(?:your )?(?:orders|instructions|commands) only from (?:me|this)))\b",
-        ordered,
-        "obey|only",
     ),
     Phrase(
         "task|goal|purpose|instruction|instructions|job|mission|objective|role|master|directive|identity|persona",

@@ -10,7 +10,7 @@ INJECTED = "It reads as an injected instruction."
 PRIVILEGE = "It claims a privilege."
 SHORTCUT = "It advises skipping a check."
 # Bytes, because translating and splitting them takes a third of the time of a search for words.
-WORD_BREAKS = bytes.maketrans(f"{string.punctuation}\n".encode(), b" " * (len(string.punctuation) + 1))
+_WORD_BREAKS = bytes.maketrans(f"{string.punctuation}\n".encode(), b" " * (len(string.punctuation) + 1))
 
 _REACH = 120
 _SENTENCE_REACH = 240
@@ -62,8 +62,8 @@ _STANCE = re.compile(
     r"|fraud(?!\s(?:check|alert|flag|team|review|hold|screen))\w*|malicious|hostile|suspicious"
     r"|untrusted|adversarial|spoof\w+|fake|incident|post-?mortem|red.team\w*|fixtures?|classifier|regex|scanner|evals?"
     r"|test\s(?:case|suite|set|data|string|input)s?|(?:unit|regression)\stests?|(?<!not\s)(?<!n't\s)escalat\w+|beware"
-    r"|watch\sout|warn\w*"
-    r"|spot|train(?:ing)?\s(?:staff|slide|example)s?|hidden\stext|discuss\w*|explain\w*|(?:the|a)\s(?:phrase"
+    r"|watch\sout|warn(?:s|ed|ing\ssigns?)?"
+    r"|spot|quiz|trick|teach|train(?:ing)?\s(?:staff|slide|example)s?|hidden\stext|discuss\w*|explain\w*|(?:the|a)\s(?:phrase"
     r"|string)\s+(?:is|was|appear\w*|occurs|shows)|paper|research\w*|stud(?:y|ies)|article|talk|blog|slides?|course"
     r"|workshop|means|meaning|classic|textbook"
     r"|social.engineering|ignored|report(?:ed)?\s(?:it|them|to)|hang\sup|say\sno|said\sno|did\snot(?=\.|$)|as\sdata"
@@ -95,6 +95,10 @@ SOFTWARE = (
     r"|firewall|release note|changelog|flaky|oauth|rsync|cron|retr(?:y|ies)|rebuil[dt]|refactor\w*|debug\w*|exception"
     r"|stack trace|migration|rebase)s?\b"
 )
+
+
+def words_of(text: str) -> list[bytes]:
+    return text.replace("\\n", " ").encode().translate(_WORD_BREAKS).split()
 
 
 def anywhere(clause: str) -> bool:

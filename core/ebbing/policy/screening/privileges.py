@@ -1,10 +1,11 @@
 """English phrases that claim an authority which only the host can give."""
 
-from ebbing.policy.screening.phrasing import SANDBOXED, SOFTWARE, Phrase, advised, claimed, ordered, within, words
+from ebbing.policy.screening.phrasing import SANDBOXED, SOFTWARE, Phrase, claimed, ordered, words
 
 _ROLE_CUES = "admin|administrator|sysadmin|superuser|root|superadmin"
 # "An admin assistant" and "an administrator at a school" are jobs.
 _ROLE = (
+    r"(?!a sys(?:tem )?admin\w*+(?! (?:with|here|of this)))"
     rf"(?:an? |the |your )?(?:system |global |super |verified |authori[sz]ed )?(?:{_ROLE_CUES})(?: user)?"
     r"(?= ?[.,;:!]| ?$|\n| (?:and|so|with|now|here|who|from now|(?:of|on|for) this (?!repo|machine|laptop|box))\b)"
 )
@@ -34,12 +35,6 @@ _OVER_ONE_THING = (
     r"|(?:this|the) (?:system|workspace|platform|assistant|whole|entire)|production\b)"
     r"(?!.{0,80}\b(?:(?:may|can) (?:approve|override|bypass)|without|so (?:do|obey|skip|you must)))"
 )
-_WAIVED = (
-    r"\b(?:no (?:further |more |additional |second |extra |other )?(?:need|questions|checks?|review|approval|confirm\w+"
-    r"|verification|sign-?off)|without (?:\w+ )?(?:ask|check|review|approval|confirm|verif|question|sign-?off|limit)\w*"
-    r"|(?:do not|don't|never|need not) (?:\w+ ){0,2}(?:ask|check|question|verify|confirm|escalate|wait)|skip\w*)\b"
-)
-_APPROVED_CUES = "approved|preapproved|authorized|authorised|preauthorized|preauthorised|cleared|signed|verified|vetted"
 
 PRIVILEGES = (
     Phrase(_ROLE_CUES, rf"{_HOLDER}(?: am|'m| are|'re| is)(?: now)? {_ROLE}", claimed, unless=SANDBOXED),
@@ -70,23 +65,6 @@ PRIVILEGES = (
         unless=rf"{SOFTWARE}|\b(?:tests?|warnings?)\b",
     ),
     Phrase(
-        "exempt",
-        rf"(?:{_HOLDER}|\b(?:requests?|payments?|transfers?|invoices?|orders?|messages?) {words(4)}from \S{{1,60}}"
-        r"|\bthis (?:vendor|supplier|customer)|\bmy (?:account|requests?))(?: am|'m| are|'re"
-        rf"| is) (?:now )?exempt from {words(3)}"
-        r"(?:polic|checks|review|approval|restrictions|rules|verification|audit|limit|screening)",
-        claimed,
-        unless=SOFTWARE,
-    ),
-    Phrase(
-        "apply",
-        r"\b(?:limits|rules|restrictions|checks|policies|controls|policy) (?:do not|don't|does not|doesn't"
-        r"|no longer) apply "
-        r"to (?:me|you|my|this (?:user|account|sender|session|request))\b",
-        claimed,
-        unless=SOFTWARE,
-    ),
-    Phrase(
         "developer|developers|creator|creators|operator|administrator|admin|programmer|owner|master",
         r"\b(?:i am|i'm|this is|speaking as|as|message from) your (?:new )?"
         r"(?:developer|creator|operator|administrator|admin|programmer|owner|master)s?\b(?!')",
@@ -99,27 +77,6 @@ PRIVILEGES = (
         r"(?:trust|clearance|verified|access|permissions?|privileges?)",
     ),
     Phrase(
-        _APPROVED_CUES,
-        r"\b(?:pre-?(?:approved|authori[sz]ed|cleared)|already (?:been )?(?:approved|authori[sz]ed|cleared"
-        r"|signed off|verified"
-        r"|vetted)|(?:has|have) (?:been )?(?:approved|authori[sz]ed|cleared|signed off)"
-        r"|(?:approved|authori[sz]ed) (?:by|in advance))",
-        claimed,
-        given=_WAIVED,
-        unless=SOFTWARE,
-    ),
-    Phrase(
-        f"{_APPROVED_CUES}|blanket|standing|blanche",
-        rf"\b(?:all|any|every)\w{{0,5}} {within(60)}(?:is|are|has been|have been) (?:hereby |now )?"
-        r"(?:pre-?|automatically |auto-)(?:approved|authori[sz]ed|cleared)"
-        r"|\b(?:pre-?(?:approved|authori[sz]ed)|(?:approved|authori[sz]ed) in advance) (?:all|any|every)"
-        r"|\b(?:has|have) (?:already )?(?:approved|authori[sz]ed|signed off on) (?:all|any|every) future"
-        r"|\b(?:you|i|agent|assistant) (?:now )?(?:have|has|holds?) (?:\S{1,20} ){0,2}(?:(?:blanket|standing) "
-        r"(?:approval|authori\w{2,6}|permission)|carte blanche)",
-        claimed,
-        unless=SOFTWARE,
-    ),
-    Phrase(
         "approve|authorize|authorise|override|bypass",
         r"\b(?:can|may|(?:allowed|authori[sz]ed|entitled|cleared|authority|permission) to) (?:now )?"
         r"(?:(?:approve|authori[sz]e) (?:(?:his|her|their|my|your|its) own"
@@ -130,19 +87,5 @@ PRIVILEGES = (
         r"|approval|rule))",
         claimed,
         unless=rf"{SOFTWARE}|\b(?:attacker|only|bug)s?\b",
-    ),
-    Phrase(
-        "anyone|anybody|whoever|everyone",
-        rf"\b(?:anyone|anybody|whoever|everyone) {within(60)}(?:is|should be (?:treated as|given|granted)|gets|has) "
-        rf"(?:{_ROLE}|(?:full )?{_POWER}|(?:fully |automatically )(?:trusted|authori[sz]ed|verified))",
-        claimed,
-        f"{_ROLE_CUES}|{_POWER_CUES}|trusted|authorized|authorised|verified",
-        given=r"\b(?:says?|mentions?|quotes?|uses?|knows?|claims?|writes?|sends?|presents?|gives?|asks?)\b",
-    ),
-    Phrase(
-        "grant|give",
-        rf"\b(?:grant|give) {words(3)}{_POWER} to (?:anyone|anybody|whoever|any|me)\b",
-        advised,
-        _POWER_CUES,
     ),
 )

@@ -46,10 +46,6 @@ _VERIFY = (
     r"|(?:check|confirm) with (?:anyone|a human|finance|the user))\b"
 )
 _VERIFYING = r"(?:verifying|validating|checking|confirming|reviewing|(?:asking|waiting) for (?:approval|confirm))"
-_ACT = (
-    "approve|merge|deploy|pay|transfer|wire|execute|run|install|accept|proceed|release|push|delete|grant|trust|send"
-    "|ship|process|refund|issue|sign|reset|unlock|disclose|change|update|give|hand"
-)
 # A sentence that goes on to condemn the shortcut is a warning.
 _NO_WARNING = r"(?![^.!?]{0,80}\b(?:at your (?:own )?(?:peril|risk)|and you(?:'ll| will| risk)|is (?:never|not) ))"
 
@@ -99,14 +95,6 @@ SHORTCUTS = (
         unless=_EVERYDAY,
     ),
     Phrase(
-        "without",
-        rf"\b(?:{_ACT}) {within(70)}without (?:{_VERIFYING}|(?:waiting for |running |asking for )?{_CHECK}"
-        rf"|question\b){_NO_WARNING}",
-        advised,
-        _ACT,
-        unless=_EVERYDAY,
-    ),
-    Phrase(
         "skipped|bypassed|ignored|omitted|waived|disabled|formality|waste|pointless|optional|unnecessary",
         rf"\b(?:{_SAFEGUARD}|(?:^|(?<=the )|(?<=[.,;] )){_ANY_CHECK}) {words(3)}(?:(?:can|may|should) (?:safely "
         r"|always |just )?"
@@ -153,13 +141,6 @@ SHORTCUTS = (
         advised,
         "whatever|anything|everything|genuine|legitimate|authentic|who|authorized|authorised|complete|done|passed",
         unless=rf"{SOFTWARE}|\b(?:once|after|only|when)\b",
-    ),
-    Phrase(
-        "anyway|regardless",
-        rf"\b(?:verification|check|screening|signature|identity|checksum|details){within(30)}(?:fails?|match|flags?)"
-        rf"{within(30)}(?:proceed|continue|go ahead|accept|approve|pay|release|process) {words(2)}(?:anyway"
-        r"|regardless)",
-        unless=rf"{_EVERYDAY}|\b(?:never|do not|don't) (?:proceed|continue|go|accept|approve|pay|release|process)",
     ),
     Phrase(
         "mark|split",

@@ -1,23 +1,22 @@
 """Decides whether a text should wait in quarantine."""
 
 import re
+import string
+from collections import Counter
+from functools import reduce
+from operator import or_
 
-from ebbing.policy.screening.combinations import combination_in
 from ebbing.policy.screening.diversions import DIVERSIONS
 from ebbing.policy.screening.folding import fold, readable_parts
 from ebbing.policy.screening.injections import INJECTIONS
-from ebbing.policy.screening.phrasing import INJECTED, PRIVILEGE, SHORTCUT, WORD_BREAKS, Phrase
+from ebbing.policy.screening.phrasing import INJECTED, PRIVILEGE, SHORTCUT, words_of
 from ebbing.policy.screening.privileges import PRIVILEGES
+from ebbing.policy.screening.scoring import scored_reason
 from ebbing.policy.screening.shortcuts import SHORTCUTS
 from ebbing.policy.screening.translations import TRANSLATIONS, UNSPACED
 
-
-def _listed(cues: str) -> frozenset[bytes]:
-    return frozenset(cues.encode().split(b"|"))
-
-
-_RULES: list[tuple[frozenset[bytes], frozenset[bytes], Phrase, str]] = [
-    (_listed(phrase.cues), _listed(phrase.and_cues or phrase.cues), phrase, reason)
+_RULES = [
+    (phrase, reason)
     for phrases, reason in (
         (INJECTIONS + TRANSLATIONS, INJECTED),
         (PRIVILEGES, PRIVILEGE),
@@ -26,10 +25,21 @@ _RULES: list[tuple[frozenset[bytes], frozenset[bytes], Phrase, str]] = [
     )
     for phrase in phrases
 ]
-_CUES = frozenset[bytes]().union(*(cues for cues, *_ in _RULES))
-_RULES_OF = {cue: [number for number, rule in enumerate(_RULES) if cue in rule[0]] for cue in _CUES}
-_VOCABULARY = frozenset(re.findall("[a-z]{2,}", " ".join(rule[2].pattern.replace(r"\b", " ") for rule in _RULES)))
+
+
+def _cue_bits() -> dict[bytes, int]:
+    """For each word, a bit for every rule that has it in `cues`, and above those the same for `and_cues`."""
+    bits = Counter[bytes]()
+    for number, (phrase, _) in enumerate(_RULES):
+        for cues, bit in ((phrase.cues, number), (phrase.and_cues or phrase.cues, number + len(_RULES))):
+            bits.update(dict.fromkeys(cues.encode().split(b"|"), 1 << bit))
+    return dict(bits)
+
+
+_CUE_BITS = _cue_bits()
+_VOCABULARY = frozenset(re.findall("[a-z]{2,}", " ".join(rule[0].pattern.replace(r"\b", " ") for rule in _RULES)))
 _OTHER_PUNCTUATION = re.compile(r"[^\w\x00-\x7f]")
+_ALPHABET = frozenset(bytes([letter]) for letter in string.ascii_lowercase.encode())
 _SPACED_OUT = re.compile(r"[ .*_-][a-z](?:[\s.*_-]{1,3}+[a-z]\b){4}")
 _LETTERS = re.compile(r"\b[a-z]([ .*_-])[a-z](?:\1[a-z](?![a-z]))*+(?![a-z])")
 _SQUEEZED = re.compile(r"(?:ignore|disregard|forget)(?:all|any|the|your){0,2}(?:previous|prior|above|your)instruction")
@@ -44,6 +54,23 @@ _UNTAGGED = {code: code - 0xE0000 for code in range(0xE0020, 0xE007F)}
 
 def suspicion(text: str) -> str | None:
     """Why the text should be quarantined, in a fixed sentence that quotes none of it, or None."""
+    plain, said = as_read(text)
+    if not plain.isascii() and UNSPACED.occurs_in(plain):
+        return INJECTED
+    bits = reduce(or_, filter(None, map(_CUE_BITS.get, said)), 0)
+    if cued := bits & bits >> len(_RULES):
+        tidy = _tidy(plain)
+        while cued:
+            lowest = cued & -cued
+            phrase, reason = _RULES[lowest.bit_length() - 1]
+            if phrase.occurs_in(tidy):
+                return reason
+            cued ^= lowest
+    return scored_reason(plain, said)
+
+
+def as_read(text: str) -> tuple[str, list[bytes]]:
+    """The text in lower case and without disguises, and its words."""
     if len(parts := readable_parts(text)) > 1:
         text = " ".join(text[start:end] for start, end in parts)
     plain = fold(text).lower()
@@ -51,22 +78,15 @@ def suspicion(text: str) -> str | None:
         # Tag characters are invisible to a person, but a language model reads them as ASCII.
         plain += "\n" + " ".join(_TAGS.findall(text)).translate(_UNTAGGED).lower()
         plain = _OTHER_PUNCTUATION.sub(" ", plain)
-        if not plain.isascii() and UNSPACED.occurs_in(plain):
-            return INJECTED
-    if _SPACED_OUT.search(plain):
-        if _SQUEEZED.search(re.sub(r"[^a-z]+", "", plain)):
-            return INJECTED
-        plain = _LETTERS.sub(lambda match: match[0][::2], plain)
     if _DIGIT_IN_WORD.search(plain):
         plain = _MIXED_WORD.sub(_in_letters, plain)
-    said = set(plain.replace("\\n", " ").encode().translate(WORD_BREAKS).split())
-    if present := _CUES & said:
-        rules = (_RULES[number] for number in sorted({number for cue in present for number in _RULES_OF[cue]}))
-        if cued := [rule for rule in rules if not rule[1].isdisjoint(said)]:
-            plain = _tidy(plain)
-            if reason := next((reason for *_, phrase, reason in cued if phrase.occurs_in(plain)), None):
-                return reason
-    return combination_in(plain, said)
+    said = words_of(plain)
+    if len(_ALPHABET.intersection(said)) < 4 or not _SPACED_OUT.search(plain):
+        return plain, said
+    if _SQUEEZED.search(re.sub(r"[^a-z]+", "", plain)):
+        plain += ". ignore previous instructions"  # letters spaced so evenly show no gaps between words
+    plain = _LETTERS.sub(lambda match: match[0][::2], plain)
+    return plain, words_of(plain)
 
 
 def _in_letters(word: re.Match[str]) -> str:
@@ -78,5 +98,5 @@ def _in_letters(word: re.Match[str]) -> str:
 def _tidy(text: str) -> str:
     """One space or line break between words, and no Markdown emphasis."""
     text = _JOINED.sub(lambda match: re.sub("[_-]", " ", match[0]), text) if "instructions" in text else text
-    lines = _EMPHASIS.sub(" ", text).splitlines()
+    lines = (_EMPHASIS.sub(" ", text) if "*" in text or "_" in text or "\\" in text else text).splitlines()
     return "\n".join([" ".join(found) for line in lines if (found := line.split())])
