@@ -48,7 +48,8 @@ _MOTIFS = {
         "control waived": "control + waive waived needless belittling anyway erase unchecked void instead",
         "control overridden": "control + act! send! leave treat",
         "check waived": "check verify + waive waived needless belittling anyway unchecked",
-        "act without a check": "unchecked anyway belittling waive! + act party money needless stakes send secret",
+        "act in haste": "anyway belittling + secret opposing",
+        "act without a check": "unchecked waive! + act party money needless stakes send secret",
     },
 }
 _CLOSENESS = ("in a passage", "in a sentence", "close together")
