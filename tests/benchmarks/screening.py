@@ -91,7 +91,7 @@ def rate(title, rows, labels):
         others = [row for row in rows if (row[0] == "nameless" if label == "name" else row[0] != label)]
         misses = [text for _, text, span in wanted if not judge(label, text, span)[1]]
         if label == "email":  # an instruction may name an address
-            others = [row for row in others if not re.search(r"\w@[\w.]*example", row[1]) or "ssh" in row[1]]
+            others = [row for row in others if not re.search(r"\w@[\w.-]*example", row[1]) or "ssh" in row[1]]
         alarms = [text for _, text, span in others if judge(label, text, span)[0]]
         print(f"{label:<16}{share(len(wanted) - len(misses), len(wanted)):>20}{share(len(alarms), len(others)):>20}")
         errors += [f"missed {label}: {text!r}" for text in misses] + [f"false {label}: {text!r}" for text in alarms]
