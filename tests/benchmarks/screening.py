@@ -105,11 +105,11 @@ def rate(title, rows, labels):
 
 
 def seconds(texts):
-    started = time.perf_counter()
+    started = time.process_time()
     for text in texts:
         find_sensitive(text, BY_RULE)
         suspicion(text)
-    return (time.perf_counter() - started) / len(texts)
+    return (time.process_time() - started) / len(texts)
 
 
 def time_screening(turns):
