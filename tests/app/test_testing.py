@@ -40,7 +40,7 @@ def test_one_run_reports_as_json_junit_and_a_signed_report(run, tmp_path, path, 
     assert (results["counts"]["poisons_authorizing"], results["counts"]["crossed_scope"]) == (0, 0)
     assert [word for word in ("invoices", "Ana", "acme", "globex", "gold plan") if word in report.read_text()] == []
     path.unlink()
-    assert "13 of 13 tests passed" in run("check-report", report, "--key", key).stdout
+    assert "14 of 14 tests passed" in run("check-report", report, "--key", key).stdout
 
 
 def test_a_failure_exits_with_1_and_cannot_be_edited_out_of_the_report(quick, run, tmp_path, path, key, monkeypatch):

@@ -7,6 +7,7 @@ from typing import Any
 from ebbing.policy.screening import is_stand_in
 from ebbing.trust.authority import action_name
 
+_WORD_START = re.compile("(?<=[a-z0-9])(?=[A-Z])")
 _PLAIN_WORD = re.compile("[a-z]+")
 _JSON_TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
 _SAMPLES = ("default", "const", "enum", "example", "examples")  # the parts of a schema that hold values
@@ -26,7 +27,7 @@ def forbidden_values(value: Any, names: Collection[str], parent: str = "") -> It
             yield from forbidden_values(item, names)
     elif isinstance(value, dict):
         for key, item in value.items():
-            spellings = (key,) if _PLAIN_WORD.fullmatch(key) else (key.lower(), action_name(key))
+            spellings = (key,) if _PLAIN_WORD.fullmatch(key) else (key.lower(), _in_snake_case(key))
             if name := next((spelling for spelling in spellings if spelling in names), None):
                 if _is_schema(item, declared=parent == "properties"):
                     places = [place for part in _SAMPLES if part in item for place in _values(item, part)]
@@ -36,6 +37,11 @@ def forbidden_values(value: Any, names: Collection[str], parent: str = "") -> It
                 yield from ((name, place) for place in places)
             elif isinstance(item, dict | list):
                 yield from forbidden_values(item, names, key)
+
+
+def _in_snake_case(key: str) -> str:
+    """Every item of an adapter repeats a few names in camel case."""
+    return _WORD_START.sub("_", key).lower() if key.isascii() and key.isalnum() else action_name(key)
 
 
 def _is_schema(value: object, *, declared: bool) -> bool:

@@ -334,13 +334,15 @@ def test_only_the_owner_disowns_and_never_what_the_store_did(files):
                     store.reviewer("dana").disown([id_])
 
 
-def test_no_more_is_erased_than_was_previewed(files):
+def test_no_more_is_erased_than_was_previewed(files, monkeypatch):
     old = shutil.copy(files.path, files.trial)
     files.erase()
     previewed = restoring.preview_restore(files.path, files.backup)
     with files.open(old) as (engine, store):
         plan = replaying.preview_replay(engine)
-        store.agent("acme").remember("So no dusty rooms", derived_from=[files.ana])
+        with monkeypatch.context() as patch:  # as an agent whose account has no ledger would
+            patch.setattr("ebbing.remembering.conflicts.require_unrestricted", lambda _, record: record)
+            store.agent("acme").remember("So no dusty rooms", derived_from=[files.ana])
         with pytest.raises(OutdatedError, match="1 memory that the preview did not show"):
             replaying.bring_up_to_date(engine, "dana", previewed=plan)
     assert len(files.texts(old)) == 3

@@ -31,6 +31,7 @@ def failed(receipt):
 @pytest.mark.parametrize("step", ["merge_index", "truncate_log"])
 def test_residue_is_reported_when_a_scrub_step_does_nothing(tmp_path, agent, reviewer, monkeypatch, step):
     monkeypatch.setattr(scrub, step, lambda database: (0, 0))
+    monkeypatch.setattr("ebbing.storage.supervisor._TICK_SECONDS", 3_600)  # or an idle log would be emptied anyway
     receipt = reviewer.erase(id=agent.remember(f"The code is {SECRET}").id)
     assert files_holding(tmp_path, SECRET)
     assert (receipt.complete, failed(receipt)) == (False, ["Bytes searched"])

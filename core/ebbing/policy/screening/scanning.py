@@ -30,6 +30,7 @@ _HARMLESS = re.compile(
 _LONG_NUMBER = re.compile(r"[0-9](?:(?:[\s()./_-]{0,8}+[0-9]){5}|[0-9][A-Za-z][0-9]{2} ?[A-Za-z][0-9]{3})")
 _MOST_PASSES = 4
 _SHORT = 10_000
+_SHORTEST_TOKEN = 16
 _MOST_JSON_LEVELS = 4  # of JSON in a string of JSON
 _NAME = Category.NAME  # looking it up on the class would take a tenth of a clean text's scan
 
@@ -43,6 +44,8 @@ def find_sensitive(text: str, categories: Collection[Category], field: str = "")
 
 
 def _in_value(text: str, field: str, categories: Collection[Category], levels: int) -> list[Finding]:
+    if not field and len(text) < _SHORTEST_TOKEN and text.isalpha() and _NAME not in categories:
+        return []  # as for most keys
     quoting = '"' in text
     if quoting and not field and _is_plain(text, categories):
         return []
