@@ -15,8 +15,9 @@ from ebbing.model.ids import format_id
 from ebbing.model.moments import moment_iso
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Record
+from ebbing.model.sameness import spelling
 from ebbing.model.terms import Tier
-from ebbing.model.words import field_strings, fold
+from ebbing.model.words import field_strings
 from ebbing.policy.screening import Category, find_sensitive, masked, suspicion
 from ebbing.storage import memories, sources
 from ebbing.storage.queries import batches
@@ -109,7 +110,11 @@ class _Sayings:
     def note(self, reading: Reading, record: Record) -> None:
         passing = reading.policy.rule(record.kind).tier is Tier.WORKING
         if not (passing or record.tally.superseded_by or reading.chain.is_rejected(record.id)):
-            said = " ".join(fold(record.latest.text).split()).rstrip(".!。")
+            # Nothing is merged on this, so a word's capitals may differ, unless it is as short as a unit or a flag.
+            words = spelling(record.latest.text).split()
+            said = tuple(
+                word.lower() if len(word) > 2 and (word.isupper() or word.istitle()) else word for word in words
+            )
             self.hashes.append(hash((record.scope, record.subjects, said)))
             self.numbers.append(record.number)
 
