@@ -56,7 +56,9 @@ def draft_report(engine: Engine, selector: Selector, reference: str | None = Non
             aim = replace(known_as(reading, selector), choices=Choices())
         for each in engines:
             with each.browse() as reading:
-                items += Gatherer(reading, aim, each.path.name, known, masked).items()
+                gatherer = Gatherer(reading, aim, each.path.name, known, masked)
+                items += gatherer.items()
+                cautions += gatherer.cautions
     for source in map(product_source, request.products if request else ()):
         items += _of_product(source, replace(aim, within=None), known, masked, cautions)
     return AccessDraft(
@@ -66,7 +68,7 @@ def draft_report(engine: Engine, selector: Selector, reference: str | None = Non
         _by_id(items),
         request.reference if request else "",
         request.may_disclose if request else None,
-        tuple(cautions),
+        tuple(dict.fromkeys(cautions)),
     )
 
 

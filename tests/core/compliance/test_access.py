@@ -148,6 +148,22 @@ def test_a_memory_that_no_longer_names_them_and_a_namesakes_log_entry_are_only_p
     assert leaked(reviewer.access_report(JOHN, **LEEDS), "gout", "clinic") == []
 
 
+def test_a_bare_name_beside_a_namesakes_town_is_only_possible(agent, reviewer, notes):
+    agent.remember("John Smith missed the clinic in Bristol")
+    agent.remember("John Smith has a blue door")
+    draft = reviewer.access_draft(JOHN, **LEEDS)
+    assert item(draft, "clinic").why == "has “Bristol”, as a namesake's memory does"
+    assert (item(draft, "clinic").included, item(draft, "door").included) == (False, True)
+    assert "share the name" in draft.warnings[0]
+
+
+def test_a_group_is_decided_at_once_but_releases_nobody_else(agent, reviewer):
+    first, *_ = (agent.remember(f"Smith {said}").id for said in ("was late", "has paid", "owes Olga money"))
+    draft = reviewer.access_draft(JOHN)
+    assert texts(draft.deciding_alike(parse_id(first), True).report()) == ["Smith was late", "Smith has paid"]
+    assert (draft.undecided, draft.deciding_alike(parse_id(first), False).undecided) == (3, 0)
+
+
 def test_an_earlier_wording_needs_its_memory(agent, reviewer):
     first = agent.remember("John Smith has asthma")
     reviewer.revise(first.id, "John Smith told Tom")
@@ -208,7 +224,7 @@ def test_the_organisation_is_in_every_report_and_its_lack_is_told(reviewer, note
     details |= {"legal_basis": "Our contract", "recipients": "Our host", "authority": "the ICO"}
     reviewer.set_organisation(**details)
     draft = reviewer.access_draft(JOHN)
-    assert (draft.warnings, draft.report()["organisation"]) == ([], details)
+    assert ("lacks" in str(draft.warnings), draft.report()["organisation"]) == (False, details)
     assert [text for text in details.values() if text not in text_of(access_page(draft.report()))] == []
 
 

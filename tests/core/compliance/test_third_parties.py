@@ -28,6 +28,9 @@ def found(others, text):
         ("John Smith sees Dr Okonkwo", "Okonkwo"),
         ("Okafor was rude to John Smith", "Okafor"),
         ("John Smith gave the key to Thandiwe", "Thandiwe"),
+        ("Bill keeps a spare", "Bill"),
+        ("Sam from number 9 has the spare", "Sam"),
+        ("Thandiwe stores her key there", "Thandiwe"),
         ("Will needs a ramp", "Will"),
         ("John Smith paid Mark back", "Mark"),
         ("John Smith asked May", "May"),
@@ -61,6 +64,8 @@ def test_someone_else_is_found(others, text, other):
         "Delivery takes three days. Order ORD-88213 has shipped",
         "Will call John Smith about the bill in April",
         "Called John Smith. Prefers Python to Java",
+        "Uses Kubernetes. Payment failed twice. Boiler needs a service",
+        "John Smith was seen at St Mary's Hospital",
         "User is in chemotherapy",
         "John Smith hat die Rechnung bezahlt",
         "John Smith's boiler is a Vaillant",
@@ -82,3 +87,8 @@ def test_their_own_details_places_and_things_are_nobody_else(others, text):
 )
 def test_labels_are_read_in_any_case(others, label, is_anothers):
     assert others.is_in_label(label) is is_anothers
+
+
+def test_a_long_list_of_other_people_is_masked_whole(others):
+    text = " ".join(f"u{number}@example.com" for number in range(60))
+    assert text in found(others, text)

@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QColor, QKeySequence, QShortcut, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QTextEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSizePolicy, QTextEdit, QWidget
 
 from ebbing.compliance.access.draft import AccessDraft
 from ebbing.compliance.access.page import access_page, item_page
@@ -29,7 +29,8 @@ from ebbing_ui.widgets.table_model import Cell, Column
 _FILES = "PDF, with JSON beside it (*.pdf);;Web page (*.html)"
 _ADVICE = (
     "Only ticked items go out. Possible mentions, and whatever also concerns someone else, wait until you tick them. "
-    "Space ticks or unticks a row; N leaves it out."
+    "Space ticks or unticks a row, and N leaves it out. A ticks all undecided rows with the same reason; X leaves them "
+    "out."
 )
 
 
@@ -88,6 +89,9 @@ class DraftDialog(Question):
         advice = _ADVICE + " Saving does not close the request." * bool(request)
         super().__init__(parent, "Draft of the access report", advice, "Save…", *parts)
         self.table.setMinimumHeight(300)
+        for box in (self.stored, self.shown):  # their own hints would make it too tall for a laptop
+            box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+            box.setMinimumHeight(110)
         self.setMinimumWidth(940)
         for each in (self.yes, self.no):  # Enter in a field must not save a draft that is half read
             each.setAutoDefault(False)
@@ -101,6 +105,8 @@ class DraftDialog(Question):
         for widget, key, action in (
             (self.table, "Space", self._toggle),
             (self.table, "N", partial(self._tick, False)),
+            (self.table, "A", partial(self._decide_alike, True)),
+            (self.table, "X", partial(self._decide_alike, False)),
             (self.stored, "Del", self.strike.click),
             (self.stored, "Backspace", self.strike.click),
             (self.stored, "Ins", self.restore.click),
@@ -175,7 +181,7 @@ class DraftDialog(Question):
             self.stored.setPlainText(item.text.replace("\r", " "))
             self.stored.setExtraSelections([self._struck(item.text, span) for span in draft.spans(id_)])
             self.shown.setHtml(item_page(draft, id_))
-            self._why.say(item.why and f"Note: {item.why}.", "amber")
+            self._why.say(item.why and f"{item.why[0].upper()}{item.why[1:]}.", "amber")
             self._shown_title.setText("As the requester reads it" + ("" if item.included else ", if you tick it"))
         self._why.setVisible(bool(self._why.text()))
         self._follow_selection()
@@ -215,6 +221,10 @@ class DraftDialog(Question):
     def _tick(self, ticked: bool) -> None:
         if self.draft and (id_ := self._current) and self.draft.found[id_].parent not in self.draft.withheld:
             self._use(self.draft.ticking([id_], ticked))
+
+    def _decide_alike(self, theirs: bool) -> None:
+        if self.draft and (id_ := self._current):
+            self._use(self.draft.deciding_alike(id_, theirs))
 
     def _read_whole(self) -> None:
         if self.draft:

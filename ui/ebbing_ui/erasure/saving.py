@@ -1,6 +1,7 @@
 """Saving receipts and reports. Qt sets the PDF, since it shapes every script and finds a font for it."""
 
 import json
+import unicodedata
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from ebbing.compliance.pages import receipt_page
 from ebbing.compliance.timestamps import Timestamp, save_timestamp
 from ebbing.erasure.receipt import Receipt
 from ebbing.formats.outputs import check_output, write_output
-from ebbing.model.display import counted
+from ebbing.model.display import listed
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.words import strings_in
 
@@ -57,10 +58,8 @@ def font_warning(content: object) -> str:
     letters = {letter for text in strings_in(content) for letter in text if letter.isalpha()}
     if not (missing := sorted(letter for letter in letters if not metrics.inFontUcs4(ord(letter)))):
         return ""
-    return (
-        f"No font on this computer has {counted(len(missing), 'letter')} of the report, such as “{missing[0]}”, so the "
-        "PDF shows boxes. Install one, or save the report as .html."
-    )
+    scripts = listed(sorted({unicodedata.name(letter, "unknown").split()[0] for letter in missing}))
+    return f"No installed font has some letters ({scripts}), so a PDF shows boxes. Install one, or save it as .html."
 
 
 def save_pdf(page: str, path: Path, footer: str, *, private: bool = False) -> None:

@@ -92,7 +92,7 @@ class AccessDraft:
     found: Mapping[int, Item]
     reference: str = ""
     identity_checked: bool | None = None  # None without a request
-    cautions: tuple[str, ...] = ()  # what could not be searched
+    cautions: tuple[str, ...] = ()  # for the officer, such as what could not be searched
     choices: Choices = field(default_factory=Choices)
     struck: Mapping[int, tuple[Span, ...]] = field(default_factory=dict)  # in place of an item's masks
 
@@ -129,6 +129,11 @@ class AccessDraft:
 
     def ticking(self, ids: Iterable[int], ticked: bool) -> "AccessDraft":
         return replace(self, choices=self.choices.deciding(ids, ticked))
+
+    def deciding_alike(self, id_: int, theirs: bool) -> "AccessDraft":
+        """The undecided possible mentions that have this one's reason. A shared one is never ticked with others."""
+        alike = (item for item in self.found.values() if item.doubt == self.found[id_].doubt)
+        return self.ticking((i.id for i in alike if self.is_undecided(i.id) and not (theirs and i.shared)), theirs)
 
     def striking(self, id_: int, span: Span, *, struck: bool = True) -> "AccessDraft":
         """Strikes out the words that the span touches, or brings them back."""

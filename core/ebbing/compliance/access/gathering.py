@@ -22,11 +22,12 @@ from ebbing.model.display import counted, listed, one_line
 from ebbing.model.ids import id_from
 from ebbing.model.memory import Memory
 from ebbing.model.moments import moment_iso, to_iso
+from ebbing.model.name_words import LETTERS, starts_sentence
 from ebbing.model.records import Record, stored_object
 from ebbing.model.terms import Status
-from ebbing.model.words import field_strings, mapped_strings, strings_in
+from ebbing.model.words import field_strings, fold, mapped_strings, strings_in
 from ebbing.storage import decisions, memories, mentions, side_tables, sources
-from ebbing.storage.bounded import each_source
+from ebbing.storage.bounded import each_record, each_source
 from ebbing.storage.queries import batches
 from ebbing.trust.encoding import digest
 
@@ -42,6 +43,7 @@ _WHY_LISTED = {
     Why.MENTIONS: "It mentions you.",
     Why.DERIVED: "It was drawn from another note about you.",
 }
+_NAMESAKE = "Someone else seems to share the name, so check each item that has only the name."
 CONFIRMED = "Our staff found that it is about you."
 
 
@@ -121,9 +123,12 @@ class Gatherer:
         self._listed = {*self._ids.values()}
         self._notes = decisions.notes(reading.connection)
         self._staff = {note.reviewer for note in self._notes.values()}
-        self._has_namesake = bool(self._plan.spared) or any(
-            mention.clue is Clue.NAMESAKE for mention in self._plan.possible.values()
-        )
+        namesakes = (number for number, mention in self._plan.possible.items() if mention.clue is Clue.NAMESAKE)
+        self._namesakes = {*self._plan.spared, *namesakes}
+
+    @property
+    def cautions(self) -> list[str]:
+        return [_NAMESAKE] if self._namesakes else []
 
     def items(self) -> Iterator[Item]:
         told = {number: list[Delivery]() for number in self._ids}
@@ -157,6 +162,10 @@ class Gatherer:
             doubt = ""
         elif record.number in self._plan.possible or why is Why.RECALLED:
             doubt = self._plan.reason(record.number)
+        elif (common := self._of_namesakes and self._of_namesakes & self._landmarks(record)) and not (
+            selector.person.is_identified(present, record.subjects)
+        ):
+            doubt = f"has {_some(sorted(common))}, as a namesake's memory does"
         else:
             doubt = (
                 "" if is_named or why is Why.DERIVED else "has the name only in an earlier wording or a source's name"
@@ -184,6 +193,18 @@ class Gatherer:
         details = {name: value for name, value in fields.items() if name not in repeated}
         yield from maker.details(item, details | ({"imported": kept} if kept else {}))
         yield from self._wordings(record, item)
+
+    @cached_property
+    def _of_namesakes(self) -> set[str]:
+        records = each_record(self._reading.connection, sorted(self._namesakes))
+        return {landmark for record in records for landmark in self._landmarks(record)}
+
+    def _landmarks(self, record: Record) -> set[str]:
+        """What may tell one bearer of a name from another: a run, a request, and proper nouns such as a town."""
+        text, own = record.latest.text, self._selector.person.name_words
+        found = (word for word in re.finditer(LETTERS, text) if word[0][0].isupper() and len(word[0]) > 2)
+        nouns = (word[0] for word in found if fold(word[0]) not in own and not starts_sentence(text, word.start()))
+        return {record.run, record.request, *nouns} - {""}
 
     def _wordings(self, record: Record, parent: Item) -> Iterator[Item]:
         selector, present = self._selector, stored_object(record.latest.fields)
@@ -250,7 +271,7 @@ class Gatherer:
     def _lines(self, text: str, title: str, **more: Any) -> Iterator[Item]:
         selector = self._selector
         for line in filter(selector.is_mentioned_in, text.splitlines()) if selector.is_mentioned_in(text) else ():
-            is_theirs = selector.person.is_identified(line) or (selector.is_certain(line) and not self._has_namesake)
+            is_theirs = selector.person.is_identified(line) or (selector.is_certain(line) and not self._namesakes)
             doubt = "" if is_theirs else "has the name, which someone else here may share"
             yield self._maker.item(Part.RECORD, line.strip(), title, doubt=doubt, **more)
 

@@ -23,6 +23,7 @@ _AFTER = re.compile(rf"(?:(?P<owns>['’]s\b)|,? (?:who |also |still |always |ne
 _REST_OF_SENTENCE = re.compile(r"[^.!?\n]{0,120}")
 _LONGEST_NAME_WORDS = 8
 _SAINTS = ("st", "saint")
+_MOST_SOUGHT = 50
 _NEARBY = 30  # characters
 
 
@@ -67,13 +68,18 @@ class ThirdParties:
     def spans_in(self, text: str) -> list[Span]:
         """Other people's names, addresses, numbers and ids."""
         own = [span for name in self._person.whole for span in name.spans(text)]
-        known = (self._known[key] for key in set(keys_in(text, self._sizes)) & self._known.keys())
+        known = [self._known[key] for key in set(keys_in(text, self._sizes)) & self._known.keys()]
+        known += self._identifiers(text)
+        if len(known) > _MOST_SOUGHT:  # a list of other people; each one would take a pass over the text
+            return [(0, len(text))]
         named = (span for name in (*known, *self._masked) for span in _spans_of(name, text))
+        contacts = ((each.start, each.end) for each in find_sensitive(text, (Category.EMAIL, Category.PHONE)))
         characters = list(text)
         for start, end in own:
             characters[start:end] = _OWN * (end - start)
         rest = "".join(characters)
-        found = [*named, *self._identifiers(text), *self._names(rest)]
+        found = [*named, *self._names(rest)]
+        found += (span for span in contacts if not self._person.is_identified(text[span[0] : span[1]]))
         found += (match.span() for match in _honoured().finditer(rest))
         return sorted({(start, end) for start, end in found if rest[start:end].strip(_OWN)})
 
@@ -94,17 +100,11 @@ class ThirdParties:
         is_named = any(word in self._parts or (len(word) > 2 and _is_given(word)) for word in said)
         return is_named or bool(self.spans_in(label) or self.relations_in(spaced))
 
-    def _identifiers(self, text: str) -> Iterator[Span]:
-        person = self._person
-        for found in find_sensitive(text, (Category.EMAIL, Category.PHONE)):
-            if not person.is_identified(text[found.start : found.end]):
-                yield found.start, found.end
+    def _identifiers(self, text: str) -> Iterator[Name]:
         for each in identifiers_in(text):
-            is_personal = (
-                each.kind in self._id_kinds or PERSONAL_ID.fullmatch(each.kind) or each.written.startswith("@")
-            )
-            if is_personal and not person.is_identified(each.written):
-                yield from _spans_of(name_of(each.written), text)
+            is_personal = each.kind in self._id_kinds or PERSONAL_ID.fullmatch(each.kind) or each.written[0] == "@"
+            if is_personal and not self._person.is_identified(each.written):
+                yield name_of(each.written)
 
     def _names(self, text: str) -> Iterator[Span]:
         """In a text without the requester's names."""
@@ -131,8 +131,8 @@ class ThirdParties:
             if person.is_anothers_title(place.before) or place.before in _list("relations"):
                 yield place.start, place.end
             return
-        is_thing = any(fold(word[0]) in _list("things") for word in run) or place.before in _SAINTS
-        if is_thing and not (place.is_titled or place.acts or place.owns):
+        is_thing = any(fold(word[0]) in _list("things") for word in run)
+        if not place.acts and (place.before in _SAINTS or (is_thing and not (place.is_titled or place.owns))):
             return
         named = next((word for word in strangers if self._is_listed(word, place, len(run))), None)
         if named:
@@ -140,7 +140,7 @@ class ThirdParties:
             yield named.start() if place.opens and named is not run[0] else place.start, place.end
         elif unknown := [word for word in strangers if not word[0].isupper()]:
             shares_a_name = strangers[0] is not run[0] or (len(strangers) < len(run) and not place.opens)
-            if shares_a_name or place.is_a_persons(len(unknown)):
+            if shares_a_name or place.is_a_persons(len(unknown), starts_with_verb=_is_verb(fold(run[0][0]))):
                 yield place.start, place.end
 
     def _is_listed(self, word: re.Match[str], place: "_Place", length: int) -> bool:
@@ -152,8 +152,9 @@ class ThirdParties:
             return False
         if place.acts or place.owns or length > 1:
             return True
-        if is_first and (plain in _list("months") or plain in word_list("everyday")):
-            return place.after in _list("weak_verbs") or place.after.endswith(("s", "ed"))
+        is_everyday = plain in word_list("everyday") and not gender_of(plain)
+        if is_first and (is_everyday or plain in _list("months") or plain in _list("ambiguous")):
+            return _is_verb(place.after) or place.after in ("from", "next", "upstairs", "downstairs")
         if plain in _list("months"):
             return place.before in _list("before") - {"by", "and", "for"}
         return place.before != "in"
@@ -178,7 +179,7 @@ class _Place(NamedTuple):
         before = fold(earlier["word"] or "and") if earlier else ""
         after, owns = (fold(later["word"] or ""), bool(later["owns"])) if later else ("", False)
         opens = starts_sentence(text, start) and before not in word_list("titles")
-        acts = after in _list("verbs") or (after in _list("weak_verbs") and _goes_on_about_someone(text, end))
+        acts = after in _list("verbs") or (_is_verb(after) and _goes_on_about_someone(text, end))
         is_addressed = not _list("dealings").isdisjoint(words(text[nearby:start]))
         return cls(start, end, "" if opens else before, after, opens, acts, owns, is_addressed)
 
@@ -186,7 +187,7 @@ class _Place(NamedTuple):
     def is_titled(self) -> bool:
         return self.before in word_list("titles") and self.before not in _SAINTS
 
-    def is_a_persons(self, length: int) -> bool:
+    def is_a_persons(self, length: int, *, starts_with_verb: bool) -> bool:
         """For words that no list has."""
         if self.owns or self.is_titled:
             return True
@@ -196,9 +197,9 @@ class _Place(NamedTuple):
             return self.is_addressed
         if self.acts or self.before in _list("articles"):
             return self.acts
-        is_subject = self.after in _list("weak_verbs")
+        is_subject = self.after in _list("weak_verbs") or self.after.endswith("ed")
         if self.opens:
-            return is_subject and length > 1
+            return length > 1 and (is_subject or not starts_with_verb)
         cues = (word_list("roles"), _list("relations"), _list("acquaintances"), _list("before"))
         return length > 1 or (is_subject and self.after not in ("and", "a")) or any(self.before in cue for cue in cues)
 
@@ -207,6 +208,11 @@ class _Place(NamedTuple):
 def _never_names() -> tuple[frozenset[str], ...]:
     lists = ("ordinary", "articles", "relations", "possessives", "before", "places")
     return word_list("titles"), word_list("roles"), *map(_list, lists)
+
+
+def _is_verb(word: str) -> bool:
+    """By its ending, in English."""
+    return word in _list("weak_verbs") or (len(word) > 3 and word.endswith(("s", "ed", "ing")) and word != "this")
 
 
 def _is_given(word: str) -> bool:
