@@ -8,6 +8,7 @@ from ebbing.compliance import answering, register
 from ebbing.compliance.access.page import DO_NOT_SEND, access_page
 from ebbing.compliance.copies import note_export
 from ebbing.erasure.selector import Choices
+from ebbing.integrations._entries import Entries
 from ebbing.model.ids import parse_id
 from ebbing.service.access import draft_report, release
 from support import in_place
@@ -162,6 +163,21 @@ def test_a_group_is_decided_at_once_but_releases_nobody_else(agent, reviewer):
     draft = reviewer.access_draft(JOHN)
     assert texts(draft.deciding_alike(parse_id(first), True).report()) == ["Smith was late", "Smith has paid"]
     assert (draft.undecided, draft.deciding_alike(parse_id(first), False).undecided) == (3, 0)
+
+
+def test_the_rest_of_an_adapters_value_is_reported_field_by_field(agent, reviewer):
+    value = {"text": "John Smith has a spare", "mood": "calm", "smoker": True, "holder": "Tom", "photo": "Ab" * 2000}
+    Entries(agent, "langgraph").put(("notes", "k"), value, subjects=[JOHN])
+    report = reviewer.access_report(JOHN)
+    (entry,) = report["memories"]
+    assert (entry["source"]["imported_from"], entry["source"]["written_by"]) == (None, "triage")
+    assert (sorted(entry["fields"]), withheld(report)) == (["mood", "photo", "smoker"], {"other people": 1})
+    assert re.search("calm.*a picture or other file.*smoker”: yes", text_of(access_page(report)))
+
+
+def test_a_text_whose_fields_name_both_them_and_someone_else_is_withheld(agent, reviewer):
+    agent.remember("The key is under the mat", fields={"topic": "Tom, beside John Smith"})
+    assert leaked(reviewer.access_report(JOHN), "the mat") == []
 
 
 def test_an_earlier_wording_needs_its_memory(agent, reviewer):

@@ -26,6 +26,8 @@ from ebbing.model.name_words import LETTERS, starts_sentence
 from ebbing.model.records import Record, stored_object
 from ebbing.model.terms import Status
 from ebbing.model.words import field_strings, fold, mapped_strings, strings_in
+from ebbing.remembering.entry import ENVELOPE_FIELD, envelope_of
+from ebbing.remembering.swept import IMPORTED_FROM
 from ebbing.storage import decisions, memories, mentions, side_tables, sources
 from ebbing.storage.bounded import each_record, each_source
 from ebbing.storage.queries import batches
@@ -93,13 +95,13 @@ def without_files(text: str) -> str:
 def without_bookkeeping(metadata: object) -> dict[str, Any]:
     """What another product keeps beside a memory, less what says nothing of a person."""
     pairs = metadata.items() if isinstance(metadata, dict) else ()
-    return {name: value for name, value in pairs if not _BOOKKEEPING.fullmatch(f"{name}={value}")}
+    return {name: value for name, value in pairs if value is not None and not _BOOKKEEPING.fullmatch(f"{name}={value}")}
 
 
 def plain_value(value: Any) -> str:
     """A JSON value in words."""
     if isinstance(value, dict):
-        return "; ".join(f"{name}: {plain_value(part)}" for name, part in value.items())
+        return "; ".join(f"{name}: {said}" for name, part in value.items() if (said := plain_value(part)))
     if isinstance(value, list):
         return ", ".join(map(plain_value, value))
     return "" if value is None else ("no", "yes")[value] if isinstance(value, bool) else str(value)
@@ -151,11 +153,9 @@ class Gatherer:
 
     def _of_memory(self, record: Record, memory: Memory, told: list[Delivery]) -> Iterator[Item]:
         maker, selector, why = self._maker, self._selector, self._plan.why(record.number)
-        fields = dict(memory.fields)
-        imported = found if isinstance(found := fields.pop("imported", None), dict) else {}
-        # Where a row stood in its old store is no data of theirs, and a file's name may be someone else's.
-        kept = {name: part for name in ("extra", "fields") if (part := without_bookkeeping(imported.get(name)))}
-        repeated = {name: v for name, v in fields.items() if all(said in memory.text for said in strings_in(v))}
+        envelope, fields = envelope_of(memory), _own_fields(memory.kind, memory.fields)
+        imported = envelope if IMPORTED_FROM in envelope or "keyPath" not in envelope else {}  # or an adapter wrote it
+        repeated = {name: value for name, value in fields.items() if is_said(value, memory.text)}
         present = "\n|\n".join([memory.text, *field_strings(record.latest.fields), record.request, record.run])
         is_named = selector.is_certain(present, record.subjects)
         if record.id in selector.choices.added:  # an officer has said whose it is
@@ -189,9 +189,12 @@ class Gatherer:
         }
         basis = record.parents if why is Why.DERIVED and not is_named else ()
         more: dict[str, Any] = {"doubt": doubt, "basis": basis, "facts": facts, "deliveries": tuple(told)}
-        yield (item := maker.item(Part.MEMORY, memory.text, id=record.id, tags=record.subjects, **more))
-        details = {name: value for name, value in fields.items() if name not in repeated}
-        yield from maker.details(item, details | ({"imported": kept} if kept else {}))
+        item = maker.item(Part.MEMORY, memory.text, id=record.id, tags=record.subjects, **more)
+        details = list(maker.details(item, {name: value for name, value in fields.items() if name not in repeated}))
+        if not (item.shared or selector.is_certain(memory.text, record.subjects)):
+            # Only its fields say whom the text is about.
+            item = replace(item, shared=next((f"has a field that {d.shared}" for d in details if d.shared), ""))
+        yield from (item, *details)
         yield from self._wordings(record, item)
 
     @cached_property
@@ -207,12 +210,11 @@ class Gatherer:
         return {record.run, record.request, *nouns} - {""}
 
     def _wordings(self, record: Record, parent: Item) -> Iterator[Item]:
-        selector, present = self._selector, stored_object(record.latest.fields)
+        selector, present = self._selector, _own_fields(record.kind, stored_object(record.latest.fields))
         earlier = [(record.created, text) for text in record.tally.wordings]
         for revision in record.revisions[:-1]:
-            fields = stored_object(revision.fields).items()
-            changed = {name: value for name, value in fields if name != "imported" and present.get(name) != value}
-            unsaid = {name: v for name, v in changed.items() if not all(s in revision.text for s in strings_in(v))}
+            fields = _own_fields(record.kind, stored_object(revision.fields)).items()
+            unsaid = {name: v for name, v in fields if present.get(name) != v and not is_said(v, revision.text)}
             earlier.append((revision.at, "\n".join(filter(None, (revision.text, plain_value(unsaid))))))
         is_named = selector.is_mentioned_in(record.latest.text) and not any(map(selector.is_tag, record.subjects))
         for at, text in earlier:
@@ -298,6 +300,21 @@ class Gatherer:
         if memory.expires:
             return f"It goes out of use on {day(memory.expires)}, and {then(Status.EXPIRED)}."
         return "It has no end date. We keep it until we replace, withdraw or erase it."
+
+
+def _own_fields(kind: str, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """With the rest of an adapter's value. A row's place and file are not their data, and may name someone else."""
+    fields = dict(stored)
+    name = ENVELOPE_FIELD.get(kind, "imported")
+    envelope = fields.pop(name) if isinstance(fields.get(name), dict) else {}
+    kept = {**without_bookkeeping(envelope.get("extra")), **without_bookkeeping(envelope.get("fields"))}
+    value = without_bookkeeping(envelope.get("jsonValue"))
+    value |= {"more": [piece for _, piece in envelope["deepValues"]]} if envelope.get("deepValues") else {}
+    return value | without_bookkeeping(fields) | ({"imported": kept} if kept else {})
+
+
+def is_said(value: Any, text: str) -> bool:
+    return not isinstance(value, bool) and all(said in text for said in strings_in(value))
 
 
 def day(time: datetime) -> str:

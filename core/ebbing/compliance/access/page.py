@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from ebbing.compliance.access.draft import REMOVED, SOMEONE_ELSE, AccessDraft, Part
-from ebbing.compliance.access.gathering import STAFF, day, plain_value
+from ebbing.compliance.access.gathering import STAFF, day, is_said, plain_value
 from ebbing.compliance.pages import bullets, facts, lines, page, styled
 from ebbing.model.display import counted, listed, visible
 from ebbing.model.words import strings_in
@@ -84,7 +84,7 @@ def item_lines(draft: AccessDraft, id_: int) -> list[str]:
 
 def _note(entry: Mapping[str, Any], title: str = "Note") -> str:
     made = f", made on {_day(entry['created'])}" if entry["created"] else ""
-    unsaid = {n: v for n, v in entry["fields"].items() if not all(said in entry["text"] for said in strings_in(v))}
+    unsaid = {name: value for name, value in entry["fields"].items() if not is_said(value, entry["text"])}
     given = [_recipient(name) for name in entry["recipients"]]
     about = (_origin(entry), entry["retention"], f"It was given to {listed(given)}." if given else "")
     return "".join(
