@@ -80,3 +80,17 @@ def test_the_pdf_may_not_overwrite_the_signed_receipt(run, tmp_path, path, ids):
     result = run("erase", path, "--subject", "Ana", "--yes", "--receipt", file, "--pdf", file, status=2)
     assert "names the same file" in result.stderr
     assert contents(tmp_path) == before
+
+
+def test_possible_mentions_are_previewed_and_must_be_decided(run, path, store, agent):
+    agent.remember("Maria Kowalska rang")
+    daughter, other = (agent.remember(text).id for text in ("Maria's daughter has asthma", "Maria Santos rang"))
+    command = ("erase", path, "--subject", "Maria Kowalska")
+    first, second = json.loads(run(*command, "--json").stdout)["possible"]
+    assert (first["id"], first["text"], second["id"]) == (daughter, "Maria's daughter has asthma", other)
+    assert first["why"] == "has “Maria”, a part of the name"
+    assert "2 undecided. The erasure is INCOMPLETE." in run(*command, "--yes", status=1).stdout
+    assert f"{other}  Maria Santos rang" in run("erase", path, "--finish", status=1).stdout
+    done = run("erase", path, "--finish", "--take", daughter, "--spare-possible").stdout
+    assert "1 taken, 1 judged to be someone else's. The erasure is complete." in done
+    assert [memory.id for memory in store.memories()] == [other]

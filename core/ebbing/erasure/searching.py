@@ -10,11 +10,13 @@ from ebbing.erasure.possible import CONVERSATION, Mention, Passage, Place, Searc
 from ebbing.erasure.selector import Selector
 from ebbing.model.moments import NEVER
 from ebbing.model.name_words import word_list
+from ebbing.model.names import Name
 from ebbing.model.person import ADDRESS, PHONE
 from ebbing.model.records import Record
 from ebbing.model.words import field_strings, surrounding_strings, words
-from ebbing.storage import labels, memories, mentions, word_scan
+from ebbing.storage import labels, memories, mentions
 from ebbing.storage.bounded import each_record
+from ebbing.storage.word_scan import WordScan
 
 # What the index makes of a letter such as ü in a URL or in JSON.
 _ESCAPED = re.compile(r"(?:[a-e]\d|[89][a-f])$|u[0-9a-f]{4}(?<![a-f]{4})")
@@ -36,7 +38,8 @@ class StoreSearch:
         self._seen: set[int] = set()
         self._numbers: dict[int, int] = {}
         self.tagged: set[int] = set()
-        self._read({number for name in selector.names for number in mentions.candidates(connection, name)})
+        self._scan = WordScan(connection)
+        self._read({number for name in selector.names for number in self._candidates(name)})
         # A name in escapes shows only to this scan, and may come with an identifier to look for in the next.
         sought, self._worded = None, set[int]()
         while sought != (learned := {*self._search.identifiers, *self._search.variants.aliases}):
@@ -61,6 +64,11 @@ class StoreSearch:
             self._search.follow(record.id, passage_of(record))
         found = self._search.mentions()
         return {id_: found[id_] for id_ in sorted(found, key=self._numbers.__getitem__)}
+
+    def _candidates(self, name: Name) -> set[int]:
+        if name.pieces and not name.unspaced_forms:
+            return self._scan.containing(name.pieces)
+        return mentions.candidates(self._connection, name)
 
     def _read(self, numbers: set[int]) -> None:
         for record in self._records(numbers - self._seen):
@@ -100,7 +108,7 @@ class StoreSearch:
 
         beginnings |= _ESCAPE_STARTS | variants.beginnings
         found, escaped = set[int](), set[int]()
-        for word, numbers in word_scan.with_words(self._connection, accept, beginnings).items():
+        for word, numbers in self._scan.with_words(accept, beginnings).items():
             # Or a search for William would read every memory that says "will".
             is_everyday = word in word_list("everyday") and word not in anchors
             found.update(mentions.with_capital(self._connection, word, numbers) if is_everyday else numbers)
@@ -120,5 +128,5 @@ class StoreSearch:
         for scope in scopes.union(filter(self._selector.is_mentioned_in, labels.scopes(connection))):
             wide.update(memories.numbers_in(connection, scope))
         if wide:
-            found = word_scan.with_words(connection, lambda word: bool(user_word(word)), among=wide)
+            found = WordScan(connection, wide).with_words(lambda word: bool(user_word(word)))
             yield from (number for numbers in found.values() for number in numbers)

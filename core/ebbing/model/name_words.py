@@ -51,7 +51,7 @@ def gender_of(word: str) -> str:
 
 def word_before(text: str, start: int) -> str:
     """The one that directly precedes this place. Only a title may end with a dot."""
-    match = _TITLE_BEFORE.search(text, max(start - _NEARBY, 0), start)
+    match = _TITLE_BEFORE.search(text, _back_a_word(text, start), start)
     return match[1] if match and (not match[2] or fold(match[1]) in word_list("titles")) else ""
 
 
@@ -72,7 +72,7 @@ def starts_sentence(text: str, start: int) -> bool:
 
 def names_beside(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """Where the words just before and after this span look like more of a person's name."""
-    before = _WORD_BEFORE.search(text, max(start - _NEARBY, 0), start)
+    before = _WORD_BEFORE.search(text, _back_a_word(text, start), start)
     if before and is_name(before[1]) and (gender_of(before[1]) or not starts_sentence(text, before.start())):
         yield before.span(1)
     if (after := _WORD_AFTER.match(text, end)) and is_name(after[1]):
@@ -81,6 +81,11 @@ def names_beside(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 def is_name(word: str) -> bool:
     return is_capitalised(word) and not any(fold(word) in word_list(name) for name in ("titles", "roles"))
+
+
+def _back_a_word(text: str, start: int) -> int:
+    earliest = max(start - _NEARBY, 0)
+    return max(text.rfind(" ", earliest, max(start - 1, 0)), earliest)
 
 
 @cache

@@ -22,8 +22,10 @@ def candidates(connection: Connection, name: Name) -> set[int]:
                                     LIMIT -1 OFFSET 0) WHERE {anywhere}"""
         found.update(integers(connection, query, *forms))
     elif pieces := sorted(name.pieces, key=len, reverse=True)[:_WORDS_ENOUGH]:
-        each = (f"(instr(c0, ?{n}) OR instr(c1, ?{n}) OR instr(c2, ?{n}))" for n in range(1, len(pieces) + 1))
-        found.update(integers(connection, f"SELECT id FROM search_content WHERE {' AND '.join(each)}", *pieces))
+        # GLOB skips ahead faster than instr. Words have none of its special characters.
+        each = (f"(c0 GLOB ?{n} OR c1 GLOB ?{n} OR c2 GLOB ?{n})" for n in range(1, len(pieces) + 1))
+        query = f"SELECT id FROM search_content WHERE {' AND '.join(each)}"
+        found.update(integers(connection, query, *(f"*{piece[:100]}*" for piece in pieces)))
     return found
 
 
