@@ -10,30 +10,26 @@ from ebbing.engine.following import made_in, noted_reference, token_of
 from ebbing.engine.locations import locate
 from ebbing.engine.orders import held_ids
 from ebbing.engine.transaction import Reading
-from ebbing.erasure import proving, undecided
+from ebbing.erasure import judging, proving, undecided
 from ebbing.erasure.backup_list import known_backups
 from ebbing.erasure.deleting import Deletion
 from ebbing.erasure.issuing import issue, unproved, waiting_on_holds, waiting_on_names
 from ebbing.erasure.pending import discard_searches, kept_fragments, kept_searches, pending_search
 from ebbing.erasure.planning import Plan, check_choices, plan_erasure
-from ebbing.erasure.possible import without_mention
 from ebbing.erasure.proving import STEPS
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.recovering import names_still_stored, selector_for
 from ebbing.erasure.residue import Fragments
-from ebbing.erasure.searching import passage_of
 from ebbing.erasure.selector import By, Choices, Selector
 from ebbing.model.display import memories_counted
 from ebbing.model.errors import EbbingError, InvalidInputError, OutdatedError, StoreFileError
 from ebbing.model.ids import format_id
 from ebbing.model.moments import NEVER
-from ebbing.model.person import INITIAL, identifier_of
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Decision, stored_object
 from ebbing.model.terms import Action
 from ebbing.storage import decisions, labels, memories
-from ebbing.storage.bounded import each_record
-from ebbing.trust.ledger import Entry, Ledger
+from ebbing.trust.ledger import Ledger
 
 Deletions = dict[int, Deletion]  # by the decision that ordered each
 _FINDING, _DELETING = "Finding what to erase", "Deleting rows"
@@ -100,6 +96,8 @@ def _deciding_step(
     taken, spared, left = ([id_ for id_ in verdicts if verdicts[id_] is each] for each in (True, False, None))
     before = stored_object(order.detail)
     selector, reference = rest_of(ledger, reading, order, [*taken, *before.get("held", ())])
+    if len(selector.names) < len(before["person"]):  # the name alone, which may now be only a namesake's
+        selector = replace(selector, value="", aliases=())
     choices = selector.choices.deciding([*before["judged"], *spared], False).deciding(taken, True)
     counts = before["possible"]
     possible = {
@@ -154,9 +152,10 @@ def delete(
             if at_most is not None:
                 require_among(plan.touched.values(), at_most)
             plan.selector.checked_reference("" if extra else reference)  # it may have gained merged names
-            plan = _with_wordings(writing, plan)
-            detail = {**(extra or {})} if selector.written_by != NEVER else {**_decided(writing, plan), **(extra or {})}
-            namesakes = _namesakes(writing, ledger, plan)
+            plan = judging.with_wordings(writing, plan)
+            # A replay or a later step brings its own account of the possible mentions.
+            detail = {**(judging.order_detail(writing, plan) if selector.written_by == NEVER else {}), **(extra or {})}
+            namesakes = judging.ledger_detail(writing, ledger, plan)
             progress(_DELETING, 1, STEPS)
             with pending_search(ledger) as search:
                 fragments = Fragments(folder=engine.path.parent, tell=search.add)
@@ -174,52 +173,6 @@ def delete(
             ledger.add(*([{"kind": "void", "token": token, "at": engine.now()}] if token else []))
         raise
     return {order.seq: deletion}
-
-
-def _decided(reading: Reading, plan: Plan) -> dict[str, object]:
-    """For the order's detail: what became of the possible mentions, in this step and those before it."""
-    if not plan.selector.names:
-        return {}
-    counts, earlier = plan.decided, plan.earlier
-    judged = sorted(plan.ids[number] for number in plan.possible if number in plan.spared)
-    return {
-        "possible": counts | {"taken": counts["taken"] + earlier.taken},
-        "undecided": sorted(plan.ids[number] for number in plan.undecided),
-        "judged": judged,
-        "person": undecided.name_hashes(reading, plan.selector.names) if judged or counts["undecided"] else [],
-        "decides": list(map(token_of, earlier.orders)),
-        **({"continues": earlier.orders[-1].seq} if earlier.orders else {}),
-    }
-
-
-def _with_wordings(reading: Reading, plan: Plan) -> Plan:
-    """Masking the given names would leave a possible mention as it is, so what it was listed for is struck too."""
-    selector, wordings = plan.selector, {}
-    for record in reading.records(plan.ids[number] for number in plan.redacted if number in plan.possible):
-        if not selector.choices.redacted.get(record.id):
-            text = record.latest.text
-            wordings[record.id] = without_mention(selector.person, selector.masked(text), plan.possible[record.number])
-            if wordings[record.id] == text:
-                raise InvalidInputError(
-                    f"The text of memory {format_id(record.id)} has no name to mask. Say which words stay, or erase it."
-                )
-    choices = replace(selector.choices, redacted={**selector.choices.redacted, **wordings})
-    return replace(plan, selector=replace(selector, choices=choices)) if wordings else plan
-
-
-def _namesakes(reading: Reading, ledger: Ledger, plan: Plan) -> Entry:
-    """For the ledger: how an import knows what was spared, and which of the names are only a first name."""
-    person, texts, marks = plan.selector.person, set[str](), set[str]()
-    for record in each_record(reading.connection, list(plan.spared) if person.names else []):
-        passage = passage_of(record)
-        if person.matches(passage.whole, passage.tags) and not person.is_identified(passage.whole, passage.tags):
-            texts.update(ledger.text_hash(revision.text) for revision in record.revisions)
-            marks.update(mark.written for mark in person.marks(passage.whole, passage.tags) if mark.kind != INITIAL)
-    return {
-        "spared_texts": sorted(texts),
-        "namesakes": sorted({ledger.keyed("namesake", identifier_of(mark).key) for mark in marks}),
-        "bare": sorted(ledger.keyed("name", name.key) for name in person.names if name not in person.whole),
-    }
 
 
 def prove(engine: Engine, reviewer: str, deletions: Deletions, progress: Progress) -> dict[int, Receipt]:

@@ -170,9 +170,10 @@ def _withheld(reading: Reading, detail: dict[str, Any], plan: Plan | None) -> It
         number = number_of(reading.chain.genuine[seq])
         why = f"Under legal hold {number}, to be reviewed on {terms['review_on']}. {GROUND_TEXT[terms['ground']]}."
         yield {"count": len(held & covered[seq]), "why": why, "hold": number}
+    judged = detail.get("possible", {}).get("spared", 0)  # counted on their own
     counts = {
         "Under a legal hold that has since been released.": len(held - held_ids(reading)) if held else 0,
-        "Matched, but the officer chose to keep them.": max(detail.get("spared", 0) - len(detail.get("judged", ())), 0),
+        "Matched, but the officer chose to keep them.": max(detail.get("spared", 0) - judged, 0),
         "Written by runs that had recalled an erased memory, and not ticked by the officer.": detail.get("offered", 0),
         "Entries of the register that keep the name until they are answered.": detail.get("requests_kept", 0),
         "Sources, notes or entries of the log or the register that match, and stay.": detail.get("entries_kept", 0),

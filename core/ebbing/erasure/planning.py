@@ -165,6 +165,8 @@ class Plan:
 def plan_erasure(reading: Reading, selector: Selector) -> Plan:
     selector = known_as(reading, selector)
     reach = Reach(reading, selector)
+    if chosen := reach.earlier.entries:
+        selector = replace(selector, choices=replace(selector.choices, entries={**chosen, **selector.choices.entries}))
     plan = Plan(selector, newest=next_number(reading.connection, "memories") - 1, earlier=reach.earlier)
     _sort_memories(reading, plan, reach)
     people = Bystanders(reading, selector)

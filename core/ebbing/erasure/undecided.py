@@ -16,7 +16,7 @@ from ebbing.model.terms import Action
 from ebbing.storage import memories
 from ebbing.trust.encoding import encode
 
-KEYS = ("possible", "undecided", "judged", "person", "decides")  # of an order's detail
+KEYS = ("possible", "undecided", "judged", "entries", "person", "decides")  # of an order's detail
 
 
 @dataclass
@@ -28,6 +28,7 @@ class Earlier:
     judged: set[int] = field(default_factory=set)  # to be someone else's, in an erasure that this one goes on with
     held: set[int] = field(default_factory=set)  # taken by such an erasure, but for a hold
     doubted: set[int] = field(default_factory=set)  # possible under the same names before, so not certain now
+    entries: dict[str, str] = field(default_factory=dict)  # the fates that the officer chose
     taken: int = 0
 
 
@@ -57,6 +58,7 @@ def earlier_erasures(reading: Reading, names: list[Name], whole: list[Name]) -> 
                 earlier.orders.append(order)
                 earlier.judged.update(detail["judged"])
                 earlier.held.update(detail.get("held", ()))
+                earlier.entries.update(detail.get("entries", {}))
                 earlier.taken += detail["possible"]["taken"]
     return earlier
 

@@ -1,3 +1,4 @@
+from datetime import date
 from types import SimpleNamespace
 
 import pytest
@@ -71,6 +72,41 @@ def test_finishing_decides_them_without_the_name(store, reviewer, notes):
     assert (last.complete, last.document["reference"]) == (True, "R-1")
     assert last.document["possible"] == {"taken": 2, "spared": 1, "undecided": 0}
     assert ids(store.memories()) == {notes.namesake}
+
+
+def test_a_namesake_spared_while_finishing_may_be_imported(engine, reviewer, notes):
+    reviewer.erase(**MARIA)
+    row = ("Maria Kowalska sells honey", ["mk@bristol.example"])
+    assert engine.ledger.erased().match(*row)
+    reviewer.finish_erasures(spare_possible=True)
+    assert not engine.ledger.erased().match(*row)
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_what_the_first_step_spared_stays_in_the_next(store, agent, reviewer, notes, by_name):
+    store.set_source_version("acme", "minutes", "1", text="Maria Kowalska chaired")
+    kept = agent.remember("Maria Kowalska, the poet, died in 1901").id
+    reviewer.erase(**MARIA, spare=[kept, notes.namesake, "source:1"])
+    (last,) = [reviewer.erase(**MARIA, take_possible=True)] if by_name else reviewer.finish_erasures(take_possible=True)
+    assert (last.complete, last.document["counts"]["sources"]) == (True, 0)
+    assert ids(store.memories()) == {kept, notes.namesake}
+
+
+def test_a_hold_on_a_taken_mention_leaves_the_last_step_partial(store, reviewer, notes):
+    hold = reviewer.hold(id=notes.debt, ground="legal-claims", owner="legal", review_on=date(2099, 1, 1))
+    assert reviewer.erase(**MARIA, take=[notes.debt]).document["status"] == "incomplete"
+    assert reviewer.erase(**MARIA, spare_possible=True).document["status"] == "partial"
+    assert [receipt.complete for receipt in reviewer.release(hold)] == [True]
+    assert notes.debt not in ids(store.memories())
+
+
+def test_an_older_ledger_keeps_no_first_name_out(engine, reviewer):
+    ledger = engine.ledger
+    ledger.start()
+    names = [ledger.name_hash(name) for name in ("Zeynep Kaya", "Zeynep")]
+    erased = ledger.erased([{"ids": [], "texts": [], "names": names, "name_sizes": [1, 2]}])
+    assert erased.match("Kaya, Zeynep has moved")
+    assert not erased.match("Zeynep Demir rang, and so did zeynep", ["Zeynep"])
 
 
 def test_all_that_are_left_must_belong_to_one_erasure(agent, reviewer, notes):

@@ -228,13 +228,13 @@ def test_a_rejected_item_stays_out_also_after_a_sweep(engine, served, reviewer, 
 
 
 def test_erasure_finds_imported_items_and_keeps_them_out(engine, store, reviewer, tmp_path):
-    call = {"arguments": json.dumps({"to": "Dear\nana"})}
+    call = {"arguments": json.dumps({"to": "Dear\nana@example.com"})}
     others = [
         replace(item(call, "call"), owners=()),
         replace(item(COCOA, "x"), owners=(), item=Item("langgraph", ("ben", "x"), COCOA, earlier=(item(TEA).item,))),
     ]
     bring(engine, first := item(COFFEE, earlier=(item(TEA).item,)))
-    reviewer.erase(subject="ana")
+    reviewer.erase(subject="ana", aliases=["ana@example.com"])
     assert counts(bring(engine, first, replace(others[0], item=Item("langgraph", ("b",), call)), others[1]))[::3] == (
         1,
         2,

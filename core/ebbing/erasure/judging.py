@@ -1,0 +1,71 @@
+"""What an erasure records of the officer's decisions on possible mentions, and how it redacts one."""
+
+from dataclasses import replace
+
+from ebbing.engine.following import token_of
+from ebbing.engine.transaction import Reading
+from ebbing.erasure import undecided
+from ebbing.erasure.planning import Plan
+from ebbing.erasure.possible import without_mention
+from ebbing.erasure.searching import passage_of
+from ebbing.erasure.selector import By
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.ids import format_id
+from ebbing.model.names import BareName
+from ebbing.model.person import INITIAL, Person
+from ebbing.storage import memories
+from ebbing.storage.bounded import each_record
+from ebbing.trust.ledger import Entry, Ledger
+
+
+def order_detail(reading: Reading, plan: Plan) -> dict[str, object]:
+    """What became of the possible mentions, in this step and those before it."""
+    if not plan.selector.names:
+        return {}
+    counts, earlier = plan.decided, plan.earlier
+    # While it is unfinished, all that was spared is noted, so that the next step need not be told again.
+    judged = sorted(plan.ids[number] for number in plan.spared if number in plan.possible or counts["undecided"])
+    return {
+        "possible": counts | {"taken": counts["taken"] + earlier.taken},
+        "undecided": sorted(plan.ids[number] for number in plan.undecided),
+        "judged": judged,
+        "entries": dict(plan.selector.choices.entries) if counts["undecided"] else {},
+        "person": undecided.name_hashes(reading, plan.selector.names) if judged or counts["undecided"] else [],
+        "decides": list(map(token_of, earlier.orders)),
+        **({"continues": earlier.orders[-1].seq} if earlier.orders else {}),
+    }
+
+
+def with_wordings(reading: Reading, plan: Plan) -> Plan:
+    """Masking the given names would leave a possible mention as it is, so what it was listed for is struck too."""
+    selector, wordings = plan.selector, {}
+    for record in reading.records(plan.ids[number] for number in plan.redacted if number in plan.possible):
+        if not selector.choices.redacted.get(record.id):
+            text = record.latest.text
+            wordings[record.id] = without_mention(selector.person, selector.masked(text), plan.possible[record.number])
+            if wordings[record.id] == text:
+                raise InvalidInputError(
+                    f"The text of memory {format_id(record.id)} has no name to mask. Say which words stay, or erase it."
+                )
+    choices = replace(selector.choices, redacted={**selector.choices.redacted, **wordings})
+    return replace(plan, selector=replace(selector, choices=choices)) if wordings else plan
+
+
+def ledger_detail(reading: Reading, ledger: Ledger, plan: Plan) -> Entry:
+    """How an import knows a spared namesake, and which of the names are only a first name."""
+    selector, texts, marks = plan.selector, set[str](), set[str]()
+    spared = {*selector.choices.spared, *(plan.ids[number] for number in plan.spared)}
+    numbers = sorted(memories.numbers_of(reading.connection, spared).values()) if selector.by is By.SUBJECT else []
+    # A later step may lack the names, but the ledger finds them in a namesake's text.
+    erased = ledger.erased() if numbers and not selector.names else None
+    for record in each_record(reading.connection, numbers):
+        text, tags = passage_of(record).whole, record.subjects
+        person = Person(erased.names_in(text).values()) if erased else selector.person
+        if person.matches(text, tags) and not person.is_identified(text, tags):
+            texts.update(ledger.text_hash(revision.text) for revision in record.revisions)
+            marks.update(mark.key for mark in person.marks(text, tags) if mark.kind != INITIAL)
+    return {
+        "spared_texts": sorted(texts),
+        "namesakes": sorted(ledger.keyed("namesake", mark) for mark in marks),
+        "bare": sorted(ledger.keyed("name", name.key) for name in selector.names if isinstance(name, BareName)),
+    }
