@@ -219,3 +219,11 @@ def test_texts_too_long_for_one_batch_and_old_revisions_are_searched(agent, revi
     long = agent.remember("Nothing much. " * 400 + "Ms Kowalskiej rang")
     revised = reviewer.revise(agent.remember("Masha rang").id, "Someone rang")
     assert [memory.id for memory in reviewer.possible_mentions("Maria Kowalska")] == [long.id, revised.id]
+
+
+@pytest.mark.parametrize(
+    ("subject", "tag"), [("ana@example.com", "ana@example_com"), ("ana@example_com", "ana@example.com")]
+)
+def test_an_address_and_its_langgraph_label_are_one_tag(verdict, subject, tag):
+    assert Selector.of(subject=subject).is_tag(tag)
+    assert verdict({"subject": subject}, Passage("Likes tea", [tag])) == "certain"
