@@ -61,7 +61,7 @@ striking_option = click.option(
 )
 report_options = _together(
     click.option("--mask", metavar="NAME", multiple=True, help="Someone else to look for in an access report."),
-    click.option("--report", metavar="FILE", type=FILE, multiple=True, help="Save it as .pdf, .html or .json."),
+    click.option("--report", metavar="FILE", type=FILE, multiple=True, help="Save it as .pdf, .html, .json or .csv."),
     click.option("--previewed", metavar="CODE", help="Refuse unless the report is the draft that gave this code."),
 )
 receipt_options = _together(

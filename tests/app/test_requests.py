@@ -1,5 +1,6 @@
+import csv
 import json
-from datetime import date
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -15,7 +16,7 @@ def asked(run, path, ids):
 
 
 def test_a_turkish_list_needs_its_encoding_and_an_unmatched_request_needs_a_choice(run, path, ids, tmp_path):
-    content = f"type,name,received,Channel\nerasure,Ayşe Doğan,{date.today().replace(day=1)},Post\n"  # noqa: DTZ011
+    content = f"type,name,received,Channel\nerasure,Ayşe Doğan,{datetime.now(UTC).date() - timedelta(2)},Post\n"
     (file := tmp_path / "list.csv").write_bytes(content.encode("cp1254"))
     assert "Line 2 is not UTF-8" in run("request", "import", path, file, status=2).stderr
     assert "Columns not used: “Channel”" in run("request", "import", path, file, "--encoding", "windows-1254").stdout
@@ -57,3 +58,17 @@ def test_a_request_is_previewed_and_answered_in_another_product(run, path, asked
     assert "Has asthma" in [row["text"] for row in there["memories"]]
     run("request", "answer", path, "R-1", "--yes", "--pdf", tmp_path / "receipt.pdf")
     assert ("asthma" in graph.read_text(), only(run, path)["status"]) == (False, "closed")
+
+
+def test_a_portable_copy_needs_an_identity_check_and_holds_only_what_is_theirs(run, path, ids, asked, tmp_path):
+    asked("portability")
+    answer = ("request", "answer", path, "R-1", "--yes", "--report")
+    table = tmp_path / "ana.csv"
+    assert "has not been checked" in run(*answer, table, status=2).stderr
+    assert not table.exists()
+    run("request", "identity", path, "R-1", "--waive")
+    assert ".json or .csv" in run(*answer, tmp_path / "ana.html", status=2).stderr
+    run(*answer, table)
+    assert [row["id"] for row in csv.DictReader(table.read_text("utf-8-sig").splitlines())] == ids[:2]
+    assert only(run, path)["status"] == "open"
+    assert "other programs can read" in run("request", "letter", path, "R-1").stdout

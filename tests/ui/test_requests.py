@@ -132,3 +132,22 @@ def test_an_erasure_starts_in_the_other_product(store, agent, look, tmp_path):
     user.click(user.dialog.yes)
     user.click(user.view.tabs[desk])
     assert (user.column(desk.table, "Status"), store.memories()) == (["closed"], [])
+
+
+def test_a_portability_request_is_exported_and_then_closed(store, agent, look, tmp_path):
+    agent.remember("Ana Ruiz has asthma")
+    user, desk = desk_with(look, store, "portability")
+    user.click(desk.answer)
+    field(user, "How").setCurrentText("Known in person")
+    user.click(user.dialog.yes)
+    user.click(user.view.finder.report)
+    user.click(user.dialog.yes)
+    choose_file(user, tmp_path / "ana.csv")
+    assert "Ana Ruiz has asthma" in (tmp_path / "ana.csv").read_text("utf-8")
+    user.click(desk.shut)
+    field(user, "It was").setCurrentIndex(3)
+    user.click(user.dialog.yes)
+    assert "cannot be closed as finding nothing" in user.dialog.state.text()
+    field(user, "It was").setCurrentText("Answered")
+    user.click(user.dialog.yes)
+    assert facts(desk.facts)["Outcome"] == "Exported 1 memory."

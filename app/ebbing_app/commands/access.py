@@ -11,6 +11,7 @@ import click
 
 from ebbing.compliance.access.draft import AccessDraft, DraftItem
 from ebbing.compliance.access.page import access_page, item_lines
+from ebbing.compliance.access.table import save_table
 from ebbing.compliance.organisation import organisation_of, set_organisation
 from ebbing.engine.engine import Engine
 from ebbing.erasure.selector import Selector
@@ -24,7 +25,7 @@ from ebbing_app import aiming, terminal
 from ebbing_app.outputs import check_outputs, prepare_outputs, write_pdf
 from ebbing_app.terminal import FILE, say
 
-_REPORTS = (".pdf", ".html", ".json")
+_REPORTS = (".pdf", ".html", ".json", ".csv")
 
 
 @click.command()
@@ -145,6 +146,8 @@ def save_report(made: dict[str, Any], files: tuple[Path, ...], quietly: bool) ->
                 _warn_of_fonts(made)
             case ".html":
                 write_output(file, access_page(made), private=True)
+            case ".csv":
+                save_table(made, file)
             case _:
                 write_output(file, json.dumps(made, indent=2, ensure_ascii=False) + "\n", private=True)
         say(f"The report is in {file}.", error=quietly)

@@ -251,7 +251,7 @@ def letter(store: Path, reference: str, to: str | None, output: Path | None) -> 
         write_output(output, written.text, private=True)
     say(f"The letter is in {output}." if output else written.text.rstrip())
     if written.gaps:
-        say(f"Fill in {listed(written.gaps)}.", error=True)
+        say(f"Fill in {listed(written.gaps)}, or set them once with `ebbing organisation`.", error=True)
 
 
 @request.command()
@@ -361,6 +361,9 @@ class _Answer:
             )
         if yes and kind.discloses and not (self.report or self.nothing_found):
             raise InvalidInputError("Say where to save it, with --report FILE.")
+        is_portable = any(file.suffix.lower() in (".json", ".csv") for file in self.report)
+        if kind is RequestKind.PORTABILITY and self.report and not is_portable:
+            raise InvalidInputError("Programs must be able to read it, so give a --report that ends in .json or .csv.")
 
     def report_receipt(self, receipt: Receipt) -> None:
         report_receipts([receipt], self.receipt_file, self.pdf, self.command, as_json=self.as_json)

@@ -13,7 +13,7 @@ from ebbing.compliance.access.page import access_page, item_page
 from ebbing.erasure.selector import Selector
 from ebbing.model.display import listed
 from ebbing.model.errors import EbbingError, OutdatedError
-from ebbing.model.requests import Request
+from ebbing.model.requests import Request, RequestKind
 from ebbing.model.terms import Action
 from ebbing.service.access import draft_report, release
 from ebbing_ui.erasure.acting import Done
@@ -27,6 +27,7 @@ from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
 _FILES = "PDF, with JSON beside it (*.pdf);;Web page (*.html)"
+_PORTABLE_FILES = "CSV table (*.csv);;JSON, with a PDF beside it (*.json)"
 _ADVICE = (
     "Only ticked items go out. Possible mentions, and whatever also concerns someone else, wait until you tick them. "
     "Space ticks or unticks a row, and N leaves it out. A ticks all undecided rows with the same reason; X leaves them "
@@ -55,6 +56,7 @@ class DraftDialog(Question):
     ) -> None:
         self._workspace, self._selector, self._done = workspace, selector, done
         self._reference = request.reference if request else None
+        self._is_export = request is not None and request.kind is RequestKind.PORTABILITY
         self._masks: list[str] = []
         self._ids: list[int] = []
         self.draft: AccessDraft | None = None
@@ -87,7 +89,8 @@ class DraftDialog(Question):
         body.setStretch(1, 5)
         parts = (body, row(self.summary, STRETCH, self.organisation, self.whole), self.warning)
         advice = _ADVICE + " Saving does not close the request." * bool(request)
-        super().__init__(parent, "Draft of the access report", advice, "Save…", *parts)
+        title = "Draft of the export" if self._is_export else "Draft of the access report"
+        super().__init__(parent, title, advice, "Save…", *parts)
         self.table.setMinimumHeight(300)
         for box in (self.stored, self.shown):  # their own hints would make it too tall for a laptop
             box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
@@ -238,10 +241,9 @@ class DraftDialog(Question):
     def _choose_file(self) -> None:
         if not (draft := self.draft):
             return
-        choose = partial(
-            choose_file, self, "Save the report", _FILES, partial(self._save, draft), save_as="access-report.pdf"
-        )
-        if draft.organisation.missing:
+        kinds, name = (_PORTABLE_FILES, "your-data.csv") if self._is_export else (_FILES, "access-report.pdf")
+        choose = partial(choose_file, self, "Save the report", kinds, partial(self._save, draft), save_as=name)
+        if draft.organisation.missing and not self._is_export:
             Question(self, "Save an incomplete report?", " ".join(draft.warnings), "Save anyway", danger=True).ask(
                 choose
             )

@@ -99,7 +99,7 @@ class Finder(QWidget):
             kind = request.kind
             wanted = {
                 Purpose.ERASE: kind.can_erase,
-                Purpose.ACCESS: kind is RequestKind.ACCESS,
+                Purpose.ACCESS: kind.discloses,
                 Purpose.RESTRICT: kind.can_restrict,
                 Purpose.HOLD: kind.can_erase and not request.stores,
             }
@@ -107,6 +107,7 @@ class Finder(QWidget):
             wanted = {each: purpose in (None, Purpose.ANY, each) for each in Purpose}
         self.form.clear()
         self.reference.setText("")
+        self.report.setText("Export…" if request and request.kind is RequestKind.PORTABILITY else "Access report…")
         self.form.fix_on(request.names[0] if request else None)
         task = "" if purpose is None else purpose or "Find"
         self.form.name_task(f"Answering {one_line(request.reference, 40)}" if request else task)

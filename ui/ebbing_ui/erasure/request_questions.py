@@ -6,12 +6,14 @@ from typing import Any
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit, QWidget
 
-from ebbing.compliance import register
+from ebbing.compliance import answering, register
 from ebbing.compliance.request_lists import read_requests
+from ebbing.erasure.selector import Choices
 from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.requests import ARTICLES, IDENTITY_METHOD_TEXT, Request, RequestKind, Resolution, months_after
 from ebbing.reviewer import Reviewer
+from ebbing.service.access import close_unmatched, draft_report
 from ebbing.service.requests import sort_locations
 from ebbing_ui.erasure.acting import submit
 from ebbing_ui.state.workspace import Workspace
@@ -24,6 +26,7 @@ from ebbing_ui.widgets.forms import DayField, FilesField, form, listed_in
 KINDS = {kind: f"{kind.capitalize()} (Article {article})" for kind, article in ARTICLES.items()}
 _DATE_ORDERS = {"Work it out from the file": None, "Day first: 31/12/2026": True, "Month first: 12/31/2026": False}
 _ENDINGS = {"Answered": None, "Refused": Resolution.REFUSED, "Withdrawn by the requester": Resolution.WITHDRAWN}
+_NOTHING_HELD = "Searched for, and nothing found is theirs"
 _UNCHECKED, _WAIVED = "Not checked", "Not checked, but disclose all the same"
 Work = Callable[[str], str]
 
@@ -175,17 +178,26 @@ def ask_to_extend(parent: QWidget, workspace: Workspace, request: Request) -> No
 
 def ask_to_close(parent: QWidget, workspace: Workspace, request: Request) -> None:
     ending, ready = QComboBox(), request.is_ready_to_close
-    ending.addItems(list(_ENDINGS))
+    # The other types are asked this when they are answered.
+    ending.addItems([*_ENDINGS, _NOTHING_HELD] if request.kind.discloses else list(_ENDINGS))
     outcome = QLineEdit(placeholderText=request.outcome if ready else "What was done, or your reasons for refusing")
     advice = "Close it once the answer has gone out. " if ready else "It has not been answered in full here. "
     advice += "No memory is changed. Reasons for refusing go into the reply letter."
     advice += " The name is taken out of the register." if request.kind is RequestKind.ERASURE else ""
 
     def prepare() -> Work:
-        said, resolution = outcome.text().strip() or None, _ENDINGS[ending.currentText()]
+        said, chosen, engine = outcome.text().strip() or None, ending.currentText(), workspace.engine
 
         def work(signer: str) -> str:
-            closed = register.close(workspace.engine, signer, request.reference, said, resolution=resolution)
+            if chosen == _NOTHING_HELD:
+                draft = draft_report(engine, answering.selector_of(request), request.reference)
+                # Possible mentions count as decided only if the officer has been through the draft.
+                is_decided = bool(request.outcome) and not request.undecided and not request.resolution
+                closed = close_unmatched(
+                    engine, signer, draft.choosing(Choices(take_rest=False if is_decided else None))
+                )
+            else:
+                closed = register.close(engine, signer, request.reference, said, resolution=_ENDINGS[chosen])
             return f"{closed.reference} is {closed.status}."
 
         return work

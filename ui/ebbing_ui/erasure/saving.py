@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QPageLayout, QPageSize, Q
 
 from ebbing.compliance import audit_page
 from ebbing.compliance.access.page import access_page
+from ebbing.compliance.access.table import save_table
 from ebbing.compliance.audit_report import AuditReport
 from ebbing.compliance.pages import receipt_page
 from ebbing.compliance.timestamps import Timestamp, save_timestamp
@@ -42,7 +43,10 @@ def save_audit_report(make: Callable[[], AuditReport], path: Path) -> tuple[Audi
 
 
 def save_report(report: Mapping[str, Any], path: Path) -> list[Path]:
-    """As JSON and PDF side by side, or as one web page."""
+    """As JSON and PDF side by side, or as one web page or table."""
+    if path.suffix.lower() == ".csv":
+        save_table(report, path)
+        return [path]
     if path.suffix.lower() == ".html":
         write_output(path, access_page(report), private=True)
         return [path]
