@@ -133,8 +133,9 @@ class Deletion:
             "entries": {
                 id_: entry.fate
                 for id_, entry in plan.entries.items()
-                if entry.fate is not Fate.ERASED or id_ in selector.choices.entries
-            },
+                if entry.fate is not Fate.ERASED or id_ in selector.choices.entries or entry.kind is Kind.REQUEST
+            }
+            | {f"{Kind.REQUEST}:{number}": Fate.HELD for number in plan.requests_kept},
             "texts": self._take_text_hashes(),
             "names": sorted({ledger.keyed("name", name.key) for name in selector.names}),
             "name_sizes": sorted({key_size(name.key) for name in selector.names}),
@@ -280,7 +281,8 @@ def nameless(request: Request, ledger: Ledger) -> Request:
     # In its own entry, a first name or a surname alone is theirs too.
     parts = [name_of(part) for name in request.names for part in name.split() if part.isalpha() and len(part) > 2]
     blank = replace(blank, outcome=masked(blank.outcome, parts), extension=masked(blank.extension, parts))
-    return replace(blank, names=(), name_hashes=hashes)
+    products = tuple(masked(location, masking) for location in request.products)
+    return replace(blank, names=(), name_hashes=hashes, products=products, products_erased=())
 
 
 def request_without(request: Request, mask: Callable[[str], str]) -> Request:

@@ -388,4 +388,9 @@ def answers(plan: Plan, request: Request) -> bool:
     wide_enough = selector.within in (None, request.scope)
     every_name = all(selector.is_mentioned_in(name) or selector.is_tag(name) for name in request.names)
     found, undecided = bool(plan.is_theirs or plan.possible or plan.spared), bool(plan.decided["undecided"])
+    if selector.written_by != NEVER:
+        # A replay does as the erasure did, since an older file lacks the officer's choices and other stores' receipts.
+        if fate := selector.choices.entries.get(f"{Kind.REQUEST}:{request.number}"):
+            return fate != Fate.HELD and request.kind.can_erase
+        found = True
     return wide_enough and every_name and request.is_closed_by_erasure(found=found, undecided=undecided)

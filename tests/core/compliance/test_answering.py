@@ -1,14 +1,17 @@
 import csv
 import json
+from contextlib import closing
 from datetime import date
 
 import pytest
 
 from ebbing import EbbingError, Store
 from ebbing.compliance import answering, holds, register
+from ebbing.compliance.backups import scrub_backup
 from ebbing.compliance.letters import letter_for
 from ebbing.compliance.organisation import set_organisation
 from ebbing.compliance.register_export import export_register
+from ebbing.engine.engine import Engine
 from ebbing.erasure.selector import Choices
 from ebbing.model.requests import RequestKind, Resolution
 from ebbing.service import requests as service
@@ -218,7 +221,7 @@ def test_the_export_is_safe_in_a_spreadsheet_and_exact_as_json(engine, tmp_path)
 def graph(tmp_path):
     people = ((NAME, "Has asthma"), ("Ben Okafor", "Prefers tea"))
     entities = ({"type": "entity", "name": n, "entityType": "person", "observations": [said]} for n, said in people)
-    (file := tmp_path / "memory.jsonl").write_text("".join(json.dumps(entity) + "\n" for entity in entities))
+    (file := tmp_path / f"{NAME}.jsonl").write_text("".join(json.dumps(entity) + "\n" for entity in entities))
     return file
 
 
@@ -256,3 +259,14 @@ def test_a_possible_mention_in_another_product_keeps_the_request_open(engine, gr
     assert (current(engine).status, current(engine).undecided) == ("open", 1)
     assert service.erase_everywhere(engine, "dana", "R-1", choices=Choices().deciding([possible.id], True)).complete
     assert (current(engine).status, "Anastasia" in graph.read_text()) == ("closed", False)
+
+
+@pytest.mark.parametrize(("text", "status"), [("Ben phoned", "closed"), ("Anastasia's son phoned", "open")])
+def test_a_replay_closes_a_request_only_if_its_erasure_did(engine, store, agent, tmp_path, clock, text, status):
+    agent.remember(text)
+    enter(engine, "erasure")
+    store.backup(backup := tmp_path / "monday.ebbing")
+    answering.erase_for(engine, "dana", "R-1", nothing_found=True)
+    scrub_backup(engine, "dana", backup)
+    with closing(Engine.open(backup, clock=clock)) as old:
+        assert (current(old).status, current(old).names) == (status, current(engine).names)

@@ -102,6 +102,7 @@ def test_a_newer_backup_carries_the_ledger_to_an_older_one(engine, store, agent,
 
 def test_a_restore_keeps_the_register_as_it_is_now(engine, store, agent, reviewer, path, backup, clock):
     today = clock().date()
+    agent.remember("Anastasia Ruiz has asthma")
     register.enter(engine, "dana", [register.drafted("erasure", ["Anastasia Ruiz"], "R-1", today)])
     store.backup(backup)
     reviewer.erase(subject="Anastasia Ruiz")
