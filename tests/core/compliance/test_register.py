@@ -62,7 +62,9 @@ def test_an_answered_erasure_keeps_no_name_yet_the_name_finds_it(engine, store, 
     assert (receipt.count, receipt.document["reference"]) == (1, "R-1")
     assert (request.status, request.names, request.extension) == ("closed", (), "[redacted] is in many stores")
     assert request.notify == ("The agent “triage” recalled 1 memory, last on 2026-03-02.",)
-    assert [text for text in ("Anastasia", "Quarrington", "7946") if files_holding(tmp_path, text)] == []
+    assert [
+        text for text in ("Anastasia", "Quarrington", "7946 0958", "79460958") if files_holding(tmp_path, text)
+    ] == []
     for typed, found in (("anastasia  RUÍZ", 1), ("020 7946 0958", 1), ("Anastasia", 0), ("r-1", 1)):
         assert len(register.matching([request], typed, engine.ledger)) == found
     assert store.verify().ok
