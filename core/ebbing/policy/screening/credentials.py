@@ -57,6 +57,8 @@ _SECRET_FIELD = re.compile(
     r"|(?:access|refresh|auth|bearer|api)_?token|(?:client|api|app)_?secret)|secret|token|credential)"
     r"s?(?:_(?:value|default|const|confirmation|confirm|new|old|current|\d))?$"
 )
+# The answer to `has_password`, or how far `reset_password` has got.
+_STATE = re.compile(r"y|n|yes|no|on|off|set|done|sent|pending|requested|expired|enabled|disabled|never|always")
 # Tokens that mark a place in a list, or a piece of text, open nothing.
 _NO_CREDENTIAL = re.compile(
     r"(?:(?:page|paging|pagination|next|prev|previous|continuation|continue|cursor|sync|delta|resume|resumption|scroll"
@@ -106,6 +108,13 @@ _TERM = re.compile(
     r"|(?:sha|aes|rsa|hs|rs|es|utf|base|scram-sha|pkcs|fido|oauth|wpa|ntlmv|ipv|office|auth)-?\d{1,4}|ed25519|x\.?509"
     r"|mariadb|mysql|postgresql|mongodb|github|gitlab|linkedin|paypal|youtube|icloud|iphone|macos|wifi|secretstr)"
     r"(?:[-/][a-z]+)*$"
+)
+# What is said of a password in German, French, Spanish and Portuguese, without accents.
+_DESCRIPTION_ABROAD = re.compile(
+    r"[a-z]{3,}(?:ig|lich|isch|bar|los|oire|[ai]ble|[ai]vel|[ao]ri[ao])$|(?:ab|an|ein|zuruck)?ge[a-z]{3,}t$"
+    r"|(?:un|in)?(?:falsch|korrekt|sicher|geheim|schwach|bekannt|abgelaufen|vergessen|verloren|verschlusselt|verandert"
+    r"|expire|oublie|change|modifie|bloque|chiffre|perime|requis|valide|facultatif|connu|simple|robuste"
+    r"|(?:correc?t|valid|segur|secret|expirad|caducad|requerid|bloquead|errad|antigu?|mism)[ao]|opcional|fuerte|diferente)$"
 )
 _CLAUSE_END = re.compile(r"[.,;!]|\s*$|[ \t]*\n")
 _DESCRIPTION = re.compile(
@@ -173,6 +182,8 @@ def is_secret_field(name: str, value: str) -> bool:
     label = _SECRET_FIELD.search(name)
     if not label or is_stand_in(value) or _VARIABLE.match(value) or _NO_CREDENTIAL.search(name):
         return False
+    if _STATE.fullmatch(value.strip().lower()):
+        return False
     if label["password"] and label["password"].startswith("pin"):
         return value.isdigit() and 4 <= len(value) <= 8
     if label["password"] == "pwd" and value.startswith(("/", "~")):
@@ -239,6 +250,8 @@ def _is_secret(match: re.Match[str], value: str, after: str, *, quoted: bool) ->
         return False
     if re.search(r"[0-9]|[^*][@#$%^&*+][^*]|^[@#$%^&+].", value):
         return not bare or len(value) >= 6
+    if match["verb"] in ("ist", "est", "es", "e") and _DESCRIPTION_ABROAD.match(value.rstrip("!")):
+        return False
     # Letters alone count only where they end the clause and do not describe the password.
     if bare or len(value) < 6 or not _CLAUSE_END.match(after) or match["verb"] in ("to", "now"):
         return False

@@ -49,6 +49,28 @@ def test_masking_hides_exactly_the_finding_and_is_final(text, expected):
     assert hidden(expected) == expected
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Mein Passwort ist abgelaufen.",
+        "Das Passwort ist erforderlich.",
+        "Das Passwort ist gesperrt.",
+        "Mon mot de passe est expiré.",
+        "Le mot de passe est obligatoire.",
+        "La contraseña es incorrecta.",
+        "A senha é obrigatória.",
+        '{"has_password": "yes", "requires_api_key": "no", "reset_password": "pending"}',
+    ],
+)
+def test_what_is_said_about_a_password_is_no_password(text):
+    assert hidden(text) == text
+
+
+@pytest.mark.parametrize("word", ["sonnenblume", "Waldhonig", "mariposa", "gesperrt7"])
+def test_a_plain_word_is_still_a_password_in_other_languages(word):
+    assert hidden(f"Das Passwort ist {word}.") == "Das Passwort ist [secret]."
+
+
 def test_masking_takes_findings_in_any_order_and_joins_overlaps():
     findings = [Finding(Category.PHONE, 8, 9), Finding(Category.PHONE, 1, 4), Finding(Category.CARD, 3, 6)]
     assert masked("0123456789", iter(findings)) == "0[card]67[phone]9"
