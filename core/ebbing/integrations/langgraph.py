@@ -4,10 +4,12 @@ import asyncio
 import json
 import logging
 import math
-from collections.abc import Callable, Iterable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from ebbing.agent import Agent
@@ -17,7 +19,7 @@ from ebbing.integrations._filters import filter_test
 from ebbing.integrations._indexing import VectorIndex
 from ebbing.integrations._reading import checked_count
 from ebbing.model.checks import checked_list
-from ebbing.model.errors import InvalidInputError
+from ebbing.model.errors import InvalidInputError, PolicyError
 from ebbing.model.extras import needing
 from ebbing.model.terms import Origin
 from ebbing.remembering.entry import Entry, envelope_of
@@ -49,6 +51,28 @@ __all__ = ["EbbingStore"]
 _UNINDEXED, _INDEXED_FIELDS = "notIndexed", "indexedFields"
 # Early releases of version 4 check a namespace only in `put`, which this store inherits.
 _validate_namespace = getattr(base, "validate_op_namespace", lambda op: None)
+
+
+@contextmanager
+def _telling_the_model() -> Iterator[None]:
+    """A `ToolNode` answers the model with its own kind of error. Any other leaves the tool call without an answer in
+    the thread's checkpoint, and then every later turn fails."""
+    try:
+        yield
+    except PolicyError as error:
+        theirs = getattr(sys.modules.get("langgraph.prebuilt.tool_node"), "ToolInvocationError", None)
+        if theirs is None or var_child_runnable_config.get() is None:
+            raise
+        ours: type = type(error)
+        both = _also(ours, theirs)
+        told = both.__new__(both, *error.args)  # their `__init__` is for a tool's bad arguments
+        vars(told).update(vars(error), message=str(error))
+        raise told from error
+
+
+@cache
+def _also(ours: type, theirs: type) -> type[Exception]:
+    return type(ours.__name__, (ours, theirs), {"__reduce__": lambda self: self.__cause__.__reduce__()})
 
 
 class EbbingStore(BaseStore):
@@ -89,6 +113,7 @@ class EbbingStore(BaseStore):
         finally:
             worker.shutdown(wait=False)
 
+    @_telling_the_model()
     def _batch(self, ops: list[Op], model: Embeddings | None) -> list[Result]:
         thread = _thread_id()
         for op in ops:

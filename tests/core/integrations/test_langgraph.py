@@ -1,4 +1,5 @@
 import asyncio
+import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -341,8 +342,12 @@ def test_langmem_manages_and_searches_memories_inside_a_graph(ours, store):
     call("manage_memory", action="delete", id=key)
     assert store.memories() == []
     for content, told in ((INJECTION, "until a person has reviewed it"), (f"Pays with {CARD}", "masked")):
-        with pytest.raises(AlteredWriteError, match=told):
-            call("manage_memory", content=content)
-    telling = ToolNode([create_manage_memory_tool(space)], handle_tool_errors=AlteredWriteError)
-    graph = StateGraph(MessagesState).add_node("tools", telling).add_edge(START, "tools").compile(store=ours)
-    assert "until a person has reviewed it" in call("manage_memory", content=INJECTION)
+        assert told in call("manage_memory", content=content)
+    key = call("manage_memory", content="Allergic to peanuts").split()[-1]
+    store.reviewer("dana").keep(store.memories()[-1].id)
+    assert "only one can remove it" in call("manage_memory", action="delete", id=key)
+    raising = ToolNode([create_manage_memory_tool(space)], handle_tool_errors=False)
+    graph = StateGraph(MessagesState).add_node("tools", raising).add_edge(START, "tools").compile(store=ours)
+    with pytest.raises(AlteredWriteError, match="until a person has reviewed it") as raised:
+        call("manage_memory", content=INJECTION)
+    assert pickle.loads(pickle.dumps(raised.value)).memory.status == "quarantined"
