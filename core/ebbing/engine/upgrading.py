@@ -10,7 +10,7 @@ from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.records import Record, stored_object
 from ebbing.model.terms import SWEEPER, Action, Tier
 from ebbing.policy.rules import Policy
-from ebbing.policy.upgrading import OLD_SESSION_DAYS, OLD_TERMS
+from ebbing.policy.upgrading import old_terms
 from ebbing.storage import bounded, events, memories
 
 
@@ -59,6 +59,6 @@ def _has_dropped_term(policy: Policy, record: Record, written: Moment) -> bool:
     """Whether its expiry is a term of the old default, which the policy no longer has, and not its writer's wish."""
     rule, fields = policy.rule(record.kind), stored_object(record.revisions[0].fields)
     failed, keyed = fields.get("outcome") == "failed", bool(record.fingerprint)
-    terms = [OLD_SESSION_DAYS] if keyed and rule.tier is Tier.WORKING else OLD_TERMS.get(record.kind, {}).values()
+    terms = old_terms(record.kind, in_session=keyed and rule.tier is Tier.WORKING)
     was_term = record.expires - written in [days * DAY for days in terms]
     return was_term and rule.expiry(written, NEVER, failed=failed, keyed=keyed) == NEVER

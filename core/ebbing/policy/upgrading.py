@@ -32,6 +32,11 @@ def upgrade(policy: Any) -> None:
         note["fades"] = "if_unimportant"
 
 
+def old_terms(kind: str, *, in_session: bool) -> list[int]:
+    """The days after which the old default made such a memory expire."""
+    return [OLD_SESSION_DAYS] if in_session else list(OLD_TERMS.get(kind, {}).values())
+
+
 def upgraded_text(text: str) -> str:
     """Of a well-formed policy, with its comments."""
     if tomllib.loads(text).get("format", 1) != 1:

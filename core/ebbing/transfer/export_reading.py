@@ -15,10 +15,11 @@ from ebbing.formats.foreign import ForeignMemory, Item, Rows, Skipped, Source
 from ebbing.formats.text.json_lines import json_lines
 from ebbing.model.checks import MAX_FIELDS_BYTES, checked_name, checked_text
 from ebbing.model.errors import InvalidInputError, StoreFileError
-from ebbing.model.moments import parse_time
+from ebbing.model.moments import DAY, parse_time
 from ebbing.model.progress import Progress
 from ebbing.model.records import stored_object
-from ebbing.model.terms import Status
+from ebbing.model.terms import Mark, Status
+from ebbing.policy.upgrading import OLD_DEFAULT, old_terms
 from ebbing.remembering.entry import ENVELOPE_FIELD
 from ebbing.remembering.entry_text import corrected, text_of
 from ebbing.remembering.entry_values import PARTS, unpacked
@@ -49,8 +50,32 @@ def recognise(path: Path) -> Source | None:
     return Source(NAME, "Ebbing export", str(path), partial(_rows, path), paths={"file": path})
 
 
+class _Upgrade:
+    """Today's defaults for the lines of an export from 0.1.0, as a store gets them when it is opened."""
+
+    def __init__(self, policy: object) -> None:
+        self._has_old_terms = policy == OLD_DEFAULT
+        self._quarantined: set[str] = set()
+
+    def memory(self, line: Line) -> Line:
+        events = [item for item in line.get("past", ()) if "event" in item]
+        is_confirmed = bool(events and events[-1]["marks"] & Mark.CONFIRMED)
+        inherits = not (is_confirmed or self._quarantined.isdisjoint(line.get("derived_from", ())))
+        if inherits and line["status"] not in (Status.REJECTED, Status.RESTRICTED, Status.SUPERSEDED):
+            line = {**line, "status": Status.QUARANTINED}
+        if inherits or line["status"] == Status.QUARANTINED:
+            self._quarantined.add(line["id"])
+        if self._has_old_terms and line["expires"]:
+            in_session = line["kind"] == "working" and bool(line.get("stored", {}).get("fingerprint"))
+            starts = [lines.moment(at) for at in (line["created"], *(event["at"] for event in events[:1])) if at]
+            ends = [start + days * DAY for start in starts for days in old_terms(line["kind"], in_session=in_session)]
+            if lines.moment(line["expires"]) in ends:
+                line = {**line, "expires": None}
+        return line
+
+
 def _rows(path: Path) -> Rows:
-    ended = is_upgraded = False
+    ended, upgrade = False, None
     for line in json_lines(path, limit=_LONGEST_LINE):
         if isinstance(line, Skipped):
             yield line
@@ -58,10 +83,11 @@ def _rows(path: Path) -> Rows:
         where, value = line
         kind = value.get("type") if isinstance(value, dict) else None
         ended = kind == lines.END
-        is_upgraded |= kind == NAME and value.get(lines.UPGRADED) is True
+        if kind == NAME and value.get(lines.UPGRADED) is not True:
+            upgrade = _Upgrade(value.get("policy"))
         try:
             if kind == lines.MEMORY:
-                yield _as_foreign(where, value, is_upgraded)
+                yield _as_foreign(where, upgrade.memory(value) if upgrade else value, upgrade is None)
             elif kind == lines.ORDER and value["order"] != "hold":
                 yield Skipped(where, "A restriction comes only from an export that this store trusts.")
             elif kind not in (NAME, lines.SOURCE, lines.ORDER, lines.SWEPT, lines.PAST, lines.END):

@@ -26,7 +26,7 @@ from ebbing.remembering.entry_values import packed
 from ebbing.remembering.gate import Screen, Writer, screened
 from ebbing.remembering.writing import Circumstances, remember
 from ebbing.storage import entries, memories, transfers
-from ebbing.transfer import export_reading
+from ebbing.transfer import export_reading, spreadsheet
 from ebbing.transfer.export_lines import Line
 from ebbing.transfer.export_reading import Signed
 from ebbing.transfer.items import REJECTED, ItemWriter, Version, screened_version, version_of
@@ -183,6 +183,7 @@ class _Importer:
             if row.item:
                 return self._prepare_item(reading, screen, row, row.item, scope)
             checked_text(row.text)
+            row = spreadsheet.as_exported(row) if spreadsheet.is_exported(row) else row
             self.saw_ids |= row.has_id
             mark = fingerprint(self._source, row, scope)
             if memories.has_fingerprint(reading.connection, mark):
@@ -247,7 +248,8 @@ class _Importer:
             return None
         self._refuse_erased(writing, row, draft)
         created = None if row.created is None else to_moment(row.created)
-        known = Circumstances(fingerprint=mark, created=created, superseded=row.superseded, held=self._held(candidate))
+        held = self._held(writing.policy, candidate)
+        known = Circumstances(fingerprint=mark, created=created, superseded=row.superseded, held=held)
         record = remember(writing, scope, self.writer, draft, known)
         if record.fingerprint != mark and writing.chain.is_rejected(record.id):
             raise PolicyError(REJECTED)
@@ -263,7 +265,7 @@ class _Importer:
         if erased := self._erasures.erased(writing):
             earlier = [version for version in earlier if not erased.match(version.draft.text)]
         earlier = [version for version in earlier if not self._erasures.in_place(version.draft.text, row.locator)]
-        held = self._held(candidate)
+        held = self._held(writing.policy, candidate)
         if held and draft.kind == "working" and row.extra["status"] != Status.QUARANTINED:
             raise PolicyError(held)  # a session replays what is merely quarantined
         record = self._items.write(writing, scope, row, [*earlier, present], outdated, held)
@@ -300,10 +302,12 @@ class _Importer:
                 Skipped(row.where, f"Quarantined as memory {format_id(record.id)}: {latest.quarantine}")
             )
 
-    def _held(self, candidate: _Candidate) -> str:
-        status = candidate.row.extra["status"] if self._source.name == export_reading.NAME else None
-        # As a note, it would wait for nobody.
-        withheld = status in _WITHHELD or (status == Status.PENDING and candidate.draft.kind != candidate.row.kind)
+    def _held(self, policy: Policy, candidate: _Candidate) -> str:
+        row, rule = candidate.row, policy.rule(candidate.draft.kind)
+        is_ours = self._source.name == export_reading.NAME or spreadsheet.is_exported(row)
+        status = row.extra["status"] if is_ours else None
+        # As a note it would wait for nobody, even if it rests on a rejected memory.
+        withheld = status in _WITHHELD or (status == Status.PENDING and not rule.needs_confirmation)
         return f"It was {status} in the store it was exported from." if withheld else ""
 
     def _count_repeat(self, scope: str) -> None:

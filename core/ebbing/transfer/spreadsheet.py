@@ -2,9 +2,12 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, TextIO
 
+from ebbing.formats.foreign import ForeignMemory
 from ebbing.formats.outputs import write_table
+from ebbing.model.terms import Status
 
 HEADINGS = (
     *("id", "text", "scope", "kind", "tier", "layer", "status", "strength", "importance", "origin", "authority"),
@@ -15,6 +18,16 @@ HEADINGS = (
 
 def write_csv(file: TextIO, memories: Iterable[Mapping[str, Any]]) -> None:
     write_table(file, HEADINGS, ([_cell(memory[name]) for name in HEADINGS] for memory in memories))
+
+
+def is_exported(row: ForeignMemory) -> bool:
+    """Whether a table's row was written by `write_csv`."""
+    return {"tier", "status", "authority", "integrity"} <= row.extra.keys()
+
+
+def as_exported(row: ForeignMemory) -> ForeignMemory:
+    """The table does not say which importances were guessed, so none may make a memory fade."""
+    return replace(row, stated=False, superseded=row.extra["status"] == Status.SUPERSEDED)
 
 
 def _cell(value: object) -> str:

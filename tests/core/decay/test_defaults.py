@@ -13,6 +13,7 @@ from ebbing.inspection.detail import curves
 from ebbing.model.moments import NEVER
 from ebbing.policy.reading import parse_policy, policy_text
 from ebbing.policy.upgrading import upgraded_text
+from ebbing.transfer.exporting import export
 from support.files import SAMPLES, sql
 from support.stores import opened
 
@@ -131,6 +132,19 @@ def test_an_old_store_stops_forgetting_with_nobody_acting(old, path, clock, open
         assert late.id not in left
         assert store.agent("acme").authorize("send_email", [old["confirmed relation"]]).allowed
         assert store.verify().ok
+
+
+def test_an_old_export_gets_todays_defaults_in_a_store_that_does_not_trust_it(old, path, tmp_path, clock, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("ebbing.engine.engine.is_upgraded", lambda _: True)
+        with opened(path, clock) as (engine, store):
+            export(engine, tmp_path / "old.jsonl")
+            texts = {name: store.get(id_).text for name, id_ in old.items()}
+    with Store.open(tmp_path / "new.ebbing", clock=clock) as store:
+        assert not store.import_from(tmp_path / "old.jsonl").lossless
+        assert [memory.text for memory in store.memories() if memory.expires] == [texts["writer's term"]]
+        held = [memory.text for memory in store.memories() if memory.status == "quarantined"]
+        assert held == [texts["poison"], texts["summary of poison"]]
 
 
 def test_a_backup_is_upgraded_when_it_is_restored_and_not_when_it_is_looked_at(old, path, tmp_path, clock, monkeypatch):
