@@ -30,7 +30,7 @@ from ebbing.model.terms import Action
 from ebbing.review.custody import require_role, verified_view
 from ebbing.storage import events, header, papers, scrub
 from ebbing.storage.database import Database
-from ebbing.storage.queries import next_number
+from ebbing.storage.queries import next_number, reserve_numbers
 from ebbing.trust.anchor import Anchor, Heads
 from ebbing.trust.ledger import Ledger
 from ebbing.trust.vault import existing_vault
@@ -89,6 +89,8 @@ def restore(
             # Without the store, nothing confirms that the copy was only a trial.
             for change in (c for c in plan.left_out if c.is_erasure and not (live or previewed)):
                 _log.warning("Left out, unless you restore with_copies: %s", one_line(change.summary, 2_000))
+            if live:
+                _reserve_paper_numbers(live, copy)
             done = replay(copy, reviewer, plan, originals_for(source, plan, live), previewed, progress)
             if not done.proved:
                 raise StoreFileError("The replayed erasures could not be proved, so nothing was restored.")
@@ -174,6 +176,12 @@ def _gather_ledger(source: Engine, live: Engine | None) -> None:
             if reading.keys:
                 reading.require_role(Action.COPY_RESTORED)  # the backup may not know of a withdrawal
                 catch_up(live.ledger, reading)
+
+
+def _reserve_paper_numbers(live: Engine, copy: Engine) -> None:
+    """Or a replayed hold would take the number of a request that is carried over."""
+    with suppress(StoreFileError), live.browse() as reading, copy.write() as writing:
+        reserve_numbers(writing.connection, "papers", next_number(reading.connection, "papers") - 1)
 
 
 def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:

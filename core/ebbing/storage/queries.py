@@ -64,6 +64,13 @@ def next_number(connection: Connection, table: str) -> int:
     return integers(connection, query, table)[0]
 
 
+def reserve_numbers(connection: Connection, table: str, last: int) -> None:
+    """`next_number` will give none up to this one."""
+    if last >= next_number(connection, table):
+        connection.execute("DELETE FROM sqlite_sequence WHERE name = ?", [table])
+        connection.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, last))
+
+
 def batches(items: Sequence[Item], size: int = 2_000) -> Iterator[Sequence[Item]]:
     for start in range(0, len(items), size):
         yield items[start : start + size]

@@ -8,7 +8,7 @@ from ebbing.model.moments import Moment
 from ebbing.model.records import Event
 from ebbing.model.terms import Action
 from ebbing.storage.entries import IMPORT_FINGERPRINT_BYTES
-from ebbing.storage.queries import AMONG, integers, listed, next_number
+from ebbing.storage.queries import AMONG, integers, listed, next_number, reserve_numbers
 
 _PLACE = "labels.text, json_extract(fields, '$.imported.locator')"
 _IMPORTED = f"""FROM memories m INDEXED BY memories_imported CROSS JOIN labels ON labels.number = scope
@@ -76,6 +76,5 @@ def sharing_a_locator(connection: Connection, format_: str, name: str) -> dict[t
 def reserve_number(connection: Connection) -> int:
     """For a stub, whose number no memory may be given."""
     number = next_number(connection, "memories")
-    connection.execute("DELETE FROM sqlite_sequence WHERE name = 'memories'")
-    connection.execute("INSERT INTO sqlite_sequence VALUES ('memories', ?)", [number])
+    reserve_numbers(connection, "memories", number)
     return number
