@@ -52,6 +52,23 @@ def test_keys_that_outrun_the_preview_all_count_and_can_be_undone(user):
     assert list(actions(user).values())[1:] == ["☑ erase", "☐ not theirs", "? undecided", "? undecided"]
 
 
+def test_a_key_too_many_reverses_nothing(user):
+    user.qtbot.keyClicks(user.view.finder.table, "nnnnya")
+    user.wait()
+    assert list(actions(user).values())[1:] == ["☐ not theirs"] * 4
+
+
+def test_decisions_outlast_another_alias_but_not_another_person(user):
+    form = user.view.finder.form
+    user.press(Y)
+    user.type(form.aliases, "maria@example.com")
+    user.press(Qt.Key.Key_Return)
+    assert left(user) == "3 of 4 left to decide"
+    user.type(form.value, "Maria Santos")
+    user.press(Qt.Key.Key_Return)
+    assert "☑ erase" not in actions(user).values()
+
+
 def test_a_decided_group_can_be_decided_again(user):
     for key, action in ((A, "☑ erase"), (X, "☐ not theirs")):
         user.click_row(user.view.finder.table, "daughter")

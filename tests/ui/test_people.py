@@ -88,7 +88,7 @@ def test_a_request_starts_from_a_person(notes, look):
     user.click_row(user.view.table, "Tom Becker")
     user.click(user.view.pane.request)
     user.click(user.dialog.yes)
-    assert user.column(user.view.table, "Privacy") == ["", "", "open request"]
+    assert user.column(user.view.table, "Privacy") == ["open request", "", ""]
 
 
 def test_an_erasure_by_another_program_takes_the_person_off_the_screen(notes, reviewer, look):

@@ -27,6 +27,13 @@ def test_a_first_start_builds_the_demo_and_says_that_it_is_invented(window, qtbo
     assert Preferences().last_store == home / "demo.ebbing"
 
 
+def test_a_store_left_on_the_view_once_called_erasure_opens_on_privacy(window, qtbot, store, path):
+    window.preferences.set("view", "Erasure")
+    window.preferences.set("last_store", str(path))
+    window.open_path(path)
+    qtbot.waitUntil(lambda: bool(window.desk and window.desk.view.title == "Privacy"), timeout=20_000)
+
+
 def test_a_file_that_does_not_open_is_explained(window, qtbot, tmp_path):
     (tmp_path / "empty.ebbing").touch()
     window.open_path(tmp_path / "empty.ebbing")

@@ -39,7 +39,7 @@ def people() -> None:
 @terminal.json_option
 @table_options
 def list_people(path: Location, name: str, as_json: bool, choices: TableChoices | None) -> None:
-    """List them, those with most memories first. PATH may be another product's store, which is only read."""
+    """List them, with their names and what is held. PATH may be another product's store, which is only read."""
     with closing(opened_to_look(path, choices)) as engine, terminal.progress_bar() as progress:
         found = matching(Directory().people(engine, progress), name)
     if as_json:

@@ -141,6 +141,25 @@ def test_a_namesake_keeps_their_memories_when_the_other_is_erased(engine, store,
     assert texts(store.memories()) == {"John Smith (js@bristol.example) has a boat", chosen.text, later.text}
 
 
+def test_actions_on_a_labelled_namesake_and_on_the_other_person_keep_apart(engine, agent, reviewer):
+    first, second = agent.remember("John Smith keeps bees"), agent.remember("John Smith has a boat")
+    merging.split(engine, "dpo", "John Smith", ["John Smith (Bristol)"], memory_ids=[second.id])
+    for subject, memory in (("John Smith", first), ("John Smith (Bristol)", second)):
+        assert texts(reviewer.preview_erasure(subject=subject)) == {memory.text}
+        assert [each["text"] for each in reviewer.access_report(subject)["memories"]] == [memory.text]
+        assert holds.restrict(engine, "dpo", Selector.of(subject=subject)).memory_ids == (memory.id,)
+
+
+def test_a_namesake_is_still_spared_when_an_incomplete_erasure_goes_on(engine, store, agent, reviewer):
+    agent.remember("John Smith keeps bees")
+    agent.remember("John rang about the hives")
+    theirs = agent.remember("John Smith has a boat")
+    merging.split(engine, "dpo", "John Smith", ["John Smith (Bristol)"], memory_ids=[theirs.id])
+    assert not reviewer.erase(subject="John Smith").complete
+    assert reviewer.erase(subject="John Smith", take_possible=True).complete
+    assert texts(store.memories()) == {theirs.text}
+
+
 def test_a_namesakes_request_does_not_reach_the_other_persons_address(engine, agent, reviewer):
     agent.remember("Invoices go to john@leeds.example")
     merging.merge(engine, "dpo", ["John Smith", "john@leeds.example"])

@@ -110,7 +110,9 @@ class DecidingTable(Table):
             ids = [self.possible[each][0] for each in (self.group if group else [key])]
             open_ids = [id_ for id_ in ids if self.choices.takes(id_) is None]
             self.choose(self.choices.deciding(open_ids or ids, theirs))
-            self.go_to_undecided()
+            if open_ids and not self.go_to_undecided():  # or one key too many would reverse the last decision
+                self.select_keys([])
+                self.chosen.emit([])
         elif not group and (choices := self.with_tick(key, theirs)):
             self.choose(choices)
 

@@ -40,12 +40,13 @@ class Finder(QWidget):
         self.request: Request | None = None
         self.purpose: Purpose | None = None  # set when the People view led here
         self.previews: list[Preview] = []
-        self._decided: Choices | None = None  # before a refusal
+        self._decided: Choices | None = None  # for a preview that was dropped
+        self._aim: tuple[By, str, str | None] | None = None  # what those choices were about
         self._same_search: Callable[[], None] | None = None
         self._workspace, self._run_erasure, self._edits = workspace, run_erasure, 0
         self.form = ErasureForm()
         self.form.submitted.connect(self.preview)
-        self.form.edited.connect(self._drop_preview)
+        self.form.edited.connect(self._follow_form)
         self.table = Found(workspace)
         self.deciding = DecidingBar(self.table)
         self.particulars = Particulars(self.table, self._add_alias)
@@ -94,7 +95,7 @@ class Finder(QWidget):
         self.preview()
 
     def _set_up(self, request: Request | None, purpose: Purpose | None) -> None:
-        self.request, self.purpose = request, purpose
+        self.request, self.purpose, self._aim = request, purpose, None
         if request:
             kind = request.kind
             wanted = {
@@ -137,6 +138,7 @@ class Finder(QWidget):
             aliases = tuple(dict.fromkeys([*request.names[1:], *selector.aliases]))
             selector = replace(selector, within=request.scope or None, aliases=aliases)
         self.table.empty_state.explain("Searching…")
+        self._aim = (self.form.by, self.form.value.text(), self.form.scope.scope)
         self._same_search = partial(self.preview, choices, with_offered=with_offered)
 
         def show(previews: list[Preview]) -> None:
@@ -187,6 +189,13 @@ class Finder(QWidget):
         self.restrict.setEnabled(can_change and (found or bool(self.request)))
         self.report.setEnabled(ready and bool(self._selector.names))
 
+    def _follow_form(self) -> None:
+        """Another alias for the same person does not cost the officer what they have decided."""
+        decided = self._choices or self._decided
+        self._drop_preview()
+        if self._aim == (self.form.by, self.form.value.text(), self.form.scope.scope):
+            self._decided = decided
+
     def _drop_preview(self) -> None:
         self._edits += 1
         self.previews, self._same_search, self._decided = [], None, None
@@ -210,9 +219,9 @@ class Finder(QWidget):
             search()
 
     def _add_alias(self, alias: str) -> None:
-        choices, with_offered = self._choices, self.offered.isChecked()
+        with_offered = self.offered.isChecked()
         self.form.add_alias(alias)
-        self.preview(choices, with_offered=with_offered)
+        self.preview(with_offered=with_offered)
 
     @property
     def _undecided(self) -> int:

@@ -17,7 +17,7 @@ _DISMISSING = (
 class ReturnsNotice(Card):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(margin=12)
-        self._workspace = workspace
+        self._workspace, self._is_aside = workspace, False
         self.text = paragraph(tone="red")
         self.show_them = button("Show them", workspace.show_returned, role="primary")
         self.dismiss = button("Dismiss…", self._ask_to_dismiss)
@@ -28,10 +28,14 @@ class ReturnsNotice(Card):
             signal.connect(self._follow)
         self._follow()
 
+    def step_aside(self, aside: bool) -> None:
+        self._is_aside = aside
+        self._follow()
+
     def _follow(self) -> None:
         self.text.say(returns_notice(self._workspace.returns))
         self.dismiss.setEnabled(self._workspace.may(Action.RETURNS_DISMISSED))
-        self.setHidden(not self._workspace.returns)
+        self.setHidden(self._is_aside or not self._workspace.returns)
 
     def _ask_to_dismiss(self) -> None:
         workspace, ids = self._workspace, self._workspace.returned_ids

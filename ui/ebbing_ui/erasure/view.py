@@ -79,6 +79,7 @@ class PrivacyView(View):
         tabs = row(*self.tabs.values(), STRETCH, self.organisation, signer)
         self.returns, self.undecided = ReturnsNotice(workspace), paragraph(tone="red")
         self.undecided.hide()
+        self.finder.table.decisions_changed.connect(self._show_notices)
         self.arrange(tabs, self.unfinished, self.undecided, self.returns, working, self._pages).setStretch(5, 1)
         self.turn_to(self.finder)
         self._turned = False
@@ -103,7 +104,7 @@ class PrivacyView(View):
             f"{counted(sight.unfinished_erasures, 'erasure')} unfinished: what was to go may still be in the file. "
             "Close other programs that are reading the store, then finish."
         )
-        self.undecided.setVisible(sight.undecided_erasures > 0)
+        self._show_notices()
         self.undecided.say(
             f"{counted(sight.undecided_erasures, 'erasure')} incomplete: possible mentions are undecided. Answer the "
             "request again, or find the person again, and they are listed."
@@ -140,6 +141,15 @@ class PrivacyView(View):
     def find_person(self, names: list[str], purpose: str) -> None:
         self.turn_to(self.finder)
         self.finder.find_person(names, Purpose(purpose))
+
+    def _show_notices(self) -> None:
+        """A preview needs their room in a small window."""
+        previewing, sight = (
+            self._pages.currentWidget() is self.finder and bool(self.finder.previews),
+            self.workspace.sight,
+        )
+        self.returns.step_aside(previewing)
+        self.undecided.setVisible(bool(sight and sight.undecided_erasures and not previewing))
 
     def _answer(self, request: Request) -> None:
         self.turn_to(self.finder)

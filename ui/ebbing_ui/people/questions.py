@@ -17,8 +17,8 @@ from ebbing_ui.widgets.forms import form, listed_in
 
 _ADDING = "Every action on this person will look for these too. Separate them with semicolons."
 _SPLITTING = (
-    "Tick the names that are someone else's. For a namesake, give what tells them apart: memories that have it become "
-    "theirs, and so do those that you selected in the list. Actions on this person then leave those unticked."
+    "Say what the other person is known by. For a namesake, the memories that have it become theirs, as do any that "
+    "you selected in the list. Actions on this person then leave those unticked."
 )
 
 

@@ -92,7 +92,7 @@ class Directory:
         self._index, self._lock = NameIndex(), threading.Lock()
 
     def people(self, engine: Engine, progress: Progress = no_progress) -> list[Person]:
-        """Those with most memories come first."""
+        """Those with an open request come first, and then those with most memories."""
         with engine.browse() as reading:
             known, requests, orders = Identities(reading), register.register(reading), holds.orders_in_force(reading)
         declared = [
@@ -106,9 +106,12 @@ class Directory:
                 census = _Census(reading, self._index, known, declared)
                 census.add_papers(requests, orders)
             census.suggest([*(request.names for request in requests), *map(_names_of, orders)])
-        return sorted(
-            census.people, key=lambda person: (-len(person.numbers), not person.name.istitle(), person.folded_names)
-        )
+        return sorted(census.people, key=_place)
+
+
+def _place(person: Person) -> tuple[bool, int, bool, str]:
+    waits = any(request.is_open for request in person.requests)
+    return not waits, -len(person.numbers), not person.name.istitle(), person.folded_names
 
 
 class _Census:
