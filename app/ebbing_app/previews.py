@@ -51,13 +51,14 @@ def preview_lines(engine: Engine, preview: Preview, *, erasing: bool = True) -> 
         yield f"... and {len(plan.ids) - PREVIEW_LINES:,} more; --json lists them all."
     if company.possible_aliases:
         yield f"If any of these is theirs, add it with --alias: {one_line(', '.join(company.possible_aliases), 600)}"
-    if plan.undecided:
+    if plan.undecided or (erasing and plan.undecided_entries):
         yield HOW_TO_DECIDE
     if not erasing:
         yield f"Found {memories_counted(plan.found)}."
         return
     for entry in preview.entries[:PREVIEW_LINES]:
-        yield f"{entry.id:16}  {entry.fate:8}  {one_line(entry.title)} {entry.why}: {one_line(entry.text)}"
+        fate = Fate.POSSIBLE if entry.is_undecided else entry.fate
+        yield f"{entry.id:16}  {fate:8}  {one_line(entry.title)} {entry.why}: {one_line(entry.text)}"
         if entry.fate is Fate.REDACTED:
             yield f"{'':18}leaves {one_line(entry.after)}"
     if len(preview.entries) > PREVIEW_LINES:

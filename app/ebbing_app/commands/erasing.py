@@ -15,7 +15,7 @@ from ebbing.erasure.issuing import issued_receipts
 from ebbing.erasure.planning import check_choices
 from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
 from ebbing.erasure.selector import Choices, Selector
-from ebbing.erasure.undecided import stored_ids
+from ebbing.erasure.undecided import open_entries, stored_ids
 from ebbing.formats.own_store import is_ebbing_store
 from ebbing.in_place import keyless
 from ebbing.model.checks import checked_name
@@ -120,6 +120,10 @@ def _list_undecided(engine: Engine, as_json: bool) -> bool:
                 say(f"{format_id(record.id)}  {one_line(record.latest.text)}", error=as_json)
             if len(ids) > PREVIEW_LINES:
                 say(f"... and {len(ids) - PREVIEW_LINES:,} more; a preview with --subject lists them.", error=as_json)
+            if entries := open_entries(order):
+                say(
+                    f"Entries, which a preview with --subject shows: {one_line(', '.join(entries), 600)}", error=as_json
+                )
     if waiting:
         say(HOW_TO_DECIDE, error=True)
     return bool(waiting)
@@ -132,7 +136,7 @@ def _preview(engine: Engine, selector: Selector, as_json: bool) -> None:
         terminal.print_json(preview_json(engine, preview))
         return
     say("\n".join(preview_lines(engine, preview)))
-    if preview.plan.possible or not preview.plan.is_empty:
+    if preview.plan.matches or not preview.plan.is_empty:
         say("Nothing was erased. Add --yes to erase for good.")
 
 

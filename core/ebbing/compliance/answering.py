@@ -167,8 +167,9 @@ def correct_for(
     with other_stores(engine, request) as others, ExitStack() as transactions:
         plans = plans_for([*others, engine], selector)
         check_choices(selector, plans.values())
+        left = sum(len(plan.undecided) for plan in plans.values())
         if not wordings and request.resolution is Resolution.CORRECTED:  # only decisions were missing
-            return _conclude(engine, reviewer, request, request.resolution, request.outcome, undecided(plans.values()))
+            return _conclude(engine, reviewer, request, request.resolution, request.outcome, left)
         if not wordings and any(plan.found for plan in plans.values()):
             raise InvalidInputError("Correct at least one memory. If all are right, decline the request and say why.")
         require_match(request, plans.values(), nothing_found=nothing_found or bool(request.products))
@@ -189,9 +190,7 @@ def correct_for(
         request = save_request(
             writing, replace(request, notify=tuple(dict.fromkeys([*request.notify, *told]))), reviewer
         )
-    return _conclude(
-        engine, reviewer, request, Resolution.CORRECTED if wordings else _NOTHING, outcome, undecided(plans.values())
-    )
+    return _conclude(engine, reviewer, request, Resolution.CORRECTED if wordings else _NOTHING, outcome, left)
 
 
 def note_disclosure(engine: Engine, reviewer: str, reference: str, count: int, left: int = 0) -> Request:
@@ -226,7 +225,7 @@ def undecided(plans: Iterable[Plan]) -> int:
 
 
 def matches_nothing(plans: Iterable[Plan]) -> bool:
-    return not any(plan.is_theirs or plan.possible or plan.spared for plan in plans)
+    return not any(plan.matches for plan in plans)
 
 
 def require_match(request: Request, plans: Iterable[Plan], *, nothing_found: bool) -> None:

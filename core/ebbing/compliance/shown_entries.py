@@ -28,6 +28,7 @@ class ShownEntry:
     title: str
     text: str
     after: str  # what would stay
+    is_undecided: bool = False  # a possible mention, which is offered until it is taken or spared
 
 
 def shown_entries(reading: Reading, plan: Plan) -> list[ShownEntry]:
@@ -36,7 +37,12 @@ def shown_entries(reading: Reading, plan: Plan) -> list[ShownEntry]:
     for entry, title, text, redacted in _texts(reading, plan):
         after = {Fate.ERASED: "", Fate.REDACTED: redacted}.get(entry.fate, text)
         cut = (part[:MOST_CHARACTERS] for part in (title, text, after))
-        shown[entry.id] = ShownEntry(entry.id, entry.kind, entry.fate, entry.why, entry.can_redact, *cut)
+        is_undecided = entry.fate is Fate.POSSIBLE
+        fate = Fate.OFFERED if is_undecided else entry.fate
+        title, text, after = cut
+        shown[entry.id] = ShownEntry(
+            entry.id, entry.kind, fate, entry.why, entry.can_redact, title, text, after, is_undecided
+        )
     return [shown[id_] for id_ in plan.entries if id_ in shown]
 
 
@@ -46,8 +52,9 @@ def _texts(reading: Reading, plan: Plan) -> Iterator[tuple[Entry, str, str, str]
     for source in each_source(connection, list(of[Kind.SOURCE])):
         entry = of[Kind.SOURCE][source.number]
         texts = [version.text for version in source.versions]
-        text = next(filter(plan.selector.is_mentioned_in, reversed(texts)), texts[-1] if texts else "")
-        yield entry, f"The source {source.name}", text, people.redacted(text) if entry.fate is Fate.REDACTED else ""
+        here = people.within(entry)
+        text = next(filter(here.mentions, reversed(texts)), texts[-1] if texts else "")
+        yield entry, f"The source {source.name}", text, here.redacted(text) if entry.fate is Fate.REDACTED else ""
     for request in stored_requests(reading) if of[Kind.REQUEST] else ():
         if found := of[Kind.REQUEST].get(request.number):
             title = f"The {request.kind} request {request.reference}"
@@ -55,13 +62,13 @@ def _texts(reading: Reading, plan: Plan) -> Iterator[tuple[Entry, str, str, str]
     for seq, note in decisions.notes(connection, of[Kind.NOTE]).items():
         decision = reading.chain.decision(seq)
         title = f"{note.reviewer}'s note" + (f": {action_text(decision.action)}" if decision else "")
-        yield of[Kind.NOTE][seq], title, note.reason, people.redacted(note.reason)
+        yield of[Kind.NOTE][seq], title, note.reason, people.within(of[Kind.NOTE][seq]).redacted(note.reason)
     for row in side_tables.every(connection) if of[Kind.LOG] or of[Kind.APPROVAL] else ():
         if found := of[LOG_KINDS[row.table]].get(row.number):
             agent, *said = row.texts
             title = f"A recall by {agent}" if found.kind is Kind.LOG else f"A call by {agent} that needed approval"
             text = " ".join(filter(None, said))
-            yield found, title, text, people.masked(text) if found.fate is Fate.REDACTED else ""
+            yield found, title, text, people.within(found).masked(text) if found.fate is Fate.REDACTED else ""
     for number, export in bodies(reading, EXPORT).items() if of[Kind.EXPORT] else ():
         if found := of[Kind.EXPORT].get(number):
             yield found, "The file name of an export", export["path"], plan.selector.masked(export["path"])

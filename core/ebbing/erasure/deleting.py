@@ -133,7 +133,10 @@ class Deletion:
             "entries": {
                 id_: entry.fate
                 for id_, entry in plan.entries.items()
-                if entry.fate is not Fate.ERASED or id_ in selector.choices.entries or entry.kind is Kind.REQUEST
+                if entry.fate is not Fate.ERASED
+                or entry.is_possible
+                or id_ in selector.choices.entries
+                or entry.kind is Kind.REQUEST
             }
             | {f"{Kind.REQUEST}:{number}": Fate.HELD for number in plan.requests_kept},
             "texts": self._take_text_hashes(),
@@ -169,7 +172,8 @@ class Deletion:
             self.fragments.add(text for row in logged for text in (row.scope, *row.strings))
         for recall in recalls.numbered(connection, self.plan.entries_of(Kind.LOG, Fate.REDACTED)):
             self.fragments.add([recall.query])
-            recalls.set_query(connection, recall.number, self._people.masked(recall.query))
+            people = self._people.within(self.plan.entries[f"{Kind.LOG}:{recall.number}"])
+            recalls.set_query(connection, recall.number, people.masked(recall.query))
         if self.plan.stubs:
             swept = (stub for stub in stubs.every(connection) if stub.number in self.plan.stubs)
             self.fragments.add(text for stub in swept for text in (*stub.subjects, stub.scope, stub.run, stub.request))
@@ -190,7 +194,8 @@ class Deletion:
         connection, digests = self.writing.connection, {}
         for seq, note in decisions.notes(connection, self.plan.entries_of(Kind.NOTE, Fate.REDACTED)).items():
             self.fragments.add([note.reason])
-            kept = note._replace(salt=new_salt(), reason=self._people.redacted(note.reason))
+            people = self._people.within(self.plan.entries[f"{Kind.NOTE}:{seq}"])
+            kept = note._replace(salt=new_salt(), reason=people.redacted(note.reason))
             # Signing a tampered note would make it look genuine.
             digests[str(seq)] = note_digest(kept).hex() if self.writing.chain.has_signed(note) else ""
             decisions.save_note(connection, kept)
@@ -218,7 +223,8 @@ class Deletion:
 
     def _redact_source(self, source: Source, order: Decision) -> None:
         writing = self.writing
-        kept = self._people.source_without(source, self.plan.entries[f"{Kind.SOURCE}:{source.number}"].fate)
+        entry = self.plan.entries[f"{Kind.SOURCE}:{source.number}"]
+        kept = self._people.within(entry).source_without(source, entry.fate)
         before, after = ({part for version in each.versions for part in version[1:]} for each in (source, kept))
         self.fragments.add(before - after)
         # A new salt, or the old digests in the audit chain could be used to test guesses at the old text.

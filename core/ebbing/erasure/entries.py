@@ -1,6 +1,7 @@
 """What an erasure changes besides memories, and how each such entry is redacted so that other people stay in it."""
 
 import re
+from copy import copy
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache, cached_property
@@ -9,7 +10,9 @@ from itertools import pairwise
 from ebbing.engine.papers import stored_requests
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.selector import Selector
-from ebbing.model.names import REDACTED, Name, key_size, keys_in, masked, name_of
+from ebbing.model.name_words import names_beside, word_list
+from ebbing.model.names import REDACTED, Name, Span, key_size, keys_in, masked, name_of, struck
+from ebbing.model.person import PERSONAL_ID, identifiers_in
 from ebbing.model.records import Source, SourceVersion
 from ebbing.model.words import fold, words
 from ebbing.storage import mentions
@@ -24,6 +27,7 @@ _LISTED_WITH = re.compile(rf"{_GONE}{_JOINED}{_NAME}|{_NAME}{_JOINED}{_GONE}")
 # What a cell or a "Monday: ..." holds, if it is a word or two.
 _SLOT = re.compile(rf"(?:^|[:,;|\t]|\s[-–])[ *•-]*({_GONE}|{_NAME}(?: {_NAME})?)[ .]*(?=$|[,;|\t.])", re.MULTILINE)
 _LONGEST_NAME_WORDS = 8
+_PRONOUNS = {"female": frozenset({"she", "her", "hers"}), "male": frozenset({"he", "him", "his"})}
 
 
 class Kind(StrEnum):
@@ -49,13 +53,15 @@ class Fate(StrEnum):
 
 @dataclass(frozen=True)
 class Entry:
-    """It holds no text."""
+    """It holds no text but its `terms`."""
 
     kind: Kind
     number: int
     fate: Fate
     why: str
     can_redact: bool = True
+    terms: tuple[str, ...] = ()  # what may stand for the subject in it, such as a surname or a learned id
+    is_possible: bool = False  # it has nothing but those
 
     @property
     def id(self) -> str:
@@ -67,6 +73,21 @@ class Bystanders:
 
     def __init__(self, reading: Reading, selector: Selector) -> None:
         self._reading, self._selector = reading, selector
+        self._terms: list[Name] = []
+
+    def within(self, entry: Entry) -> "Bystanders":
+        """For one entry, in which its terms stand for the subject too."""
+        self.learn()
+        narrowed = copy(self)
+        narrowed._terms = list(map(name_of, entry.terms))
+        return narrowed
+
+    def unshared(self, terms: tuple[str, ...]) -> tuple[str, ...]:
+        """Without a first name that another known person has."""
+        return tuple(term for term in terms if fold(term) not in self._first_names)
+
+    def mentions(self, text: str) -> bool:
+        return self._selector.is_mentioned_in(text) or bool(self._term_spans(text))
 
     def learn(self) -> None:
         """Call it before deleting what says who else is known."""
@@ -86,6 +107,9 @@ class Bystanders:
         """Whether it names someone else too: a known person, a given name, or a name in a list with the subject's."""
         rest = self.masked(text)
         if not self._known.keys().isdisjoint(keys_in(rest, self._sizes)):
+            return True
+        kinds = {each.kind for each in self._selector.person.identifiers if PERSONAL_ID.fullmatch(each.kind)}
+        if kinds and any(each.kind in kinds for each in identifiers_in(rest)):  # a list of customers
             return True
         own = {word for name in self._selector.names for word in words(name.given)}
 
@@ -109,17 +133,28 @@ class Bystanders:
 
     def masked(self, text: str) -> str:
         others = (self._known[key] for key in set(keys_in(text, self._sizes)) & self._known.keys())
-        return masked(text, self._selector.names, sparing=[name for name in others if _is_whole_name(name)])
+        rest = masked(text, self._selector.names, sparing=[name for name in others if _is_whole_name(name)])
+        return struck(rest, self._term_spans(rest))
 
     def redacted(self, text: str) -> str:
-        """A sentence about the subject alone goes. One that they share with someone loses only their names."""
+        """A sentence about the subject alone goes, as do those that go on about them. A shared one loses the names."""
+        pronouns: frozenset[str] = frozenset()  # those that would mean the subject here
 
         def kept(sentence: str) -> str:
-            if not self._selector.is_mentioned_in(sentence):
-                return sentence
+            nonlocal pronouns
+            if not self.mentions(sentence):
+                if not sentence.strip():
+                    return sentence
+                if pronouns.isdisjoint(words(sentence)) or self.named_in(sentence):
+                    pronouns = frozenset()
+                return REDACTED if pronouns else sentence
+            is_shared, gender = self.named_in(sentence), self._selector.person.gender
+            own = _PRONOUNS.get(gender, frozenset())
+            others = frozenset().union(*_PRONOUNS.values()) - own if gender else frozenset()
+            pronouns = own if is_shared else word_list("pronouns") - others
             rest = self.masked(sentence)
             is_label = len(words(rest.replace(REDACTED, " "))) <= 1  # as in "Monday: Ana Ruiz"
-            return rest if is_label or self.named_in(sentence) else REDACTED
+            return rest if is_label or is_shared else REDACTED
 
         # Masked first as well, for a name that a line break or an initial's full stop divides.
         whole = self.masked(text)
@@ -130,13 +165,23 @@ class Bystanders:
 
     def source_without(self, source: Source, fate: Fate) -> Source:
         def kept(part: str) -> str:
-            return ERASED_PART if self._selector.is_mentioned_in(part) else part
+            return ERASED_PART if self.mentions(part) else part
 
         text = self.redacted if fate is Fate.REDACTED else kept
         return replace(
             source,
             versions=tuple(SourceVersion(v.at, kept(v.version), text(v.text), kept(v.link)) for v in source.versions),
         )
+
+    def _term_spans(self, text: str) -> list[Span]:
+        """Not within someone else's name, and not "will" for Will."""
+        return [
+            (start, end)
+            for term in self._terms
+            for start, end in term.spans(text)
+            if not (term.given.isalpha() and any(names_beside(text, start, end)))
+            and not (text[start].islower() and fold(term.given) in word_list("everyday"))
+        ]
 
     def _is_same(self, name: Name) -> bool:
         selector = self._selector
@@ -153,6 +198,10 @@ class Bystanders:
         names = (name for name in map(name_of, given) if type(name) is Name and not self._is_same(name))
         own = {word for name in self._selector.names for word in words(name.given)}
         return {name.key: name for name in names if not own.issuperset(name.key.split())}
+
+    @cached_property
+    def _first_names(self) -> set[str]:
+        return {word for name in self._known.values() for word in words(name.given)[:1]}
 
     @cached_property
     def _sizes(self) -> set[int]:

@@ -15,7 +15,7 @@ from ebbing.erasure.backup_list import known_backups
 from ebbing.erasure.deleting import Deletion
 from ebbing.erasure.issuing import issue, unproved, waiting_on_holds, waiting_on_names
 from ebbing.erasure.pending import discard_searches, kept_fragments, kept_searches, pending_search
-from ebbing.erasure.planning import Plan, check_choices, plan_erasure
+from ebbing.erasure.planning import Fate, Plan, check_choices, plan_erasure
 from ebbing.erasure.proving import STEPS
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.recovering import names_still_stored, selector_for
@@ -77,13 +77,18 @@ def decide_mentions(engine: Engine, reviewer: str, choices: Choices, progress: P
         waiting = undecided.stored_ids(reading)
         for id_ in sorted((choices.added | choices.spared).difference(*waiting.values())):
             raise InvalidInputError(f"Memory {format_id(id_)} is not an undecided mention. Nothing was erased.")
+        for entry in sorted(set(choices.entries).difference(*map(undecided.open_entries, waiting))):
+            raise InvalidInputError(f"The entry {entry} is not an undecided mention. Nothing was erased.")
         if choices.take_rest is not None and len(waiting) > 1:
             raise InvalidInputError(
                 f"{len(waiting)} erasures wait for decisions. Decide by id, or name the subject of the one you mean."
             )
         for order, ids in waiting.items():
-            if choices.take_rest is not None or any(choices.takes(id_) is not None for id_ in ids):
-                steps.append(_deciding_step(engine.ledger, reading, order, {id_: choices.takes(id_) for id_ in ids}))
+            verdicts = {id_: choices.takes(id_) for id_ in ids}
+            rest = {None: Fate.POSSIBLE, True: Fate.ERASED, False: Fate.SPARED}[choices.take_rest]
+            fates = {id_: choices.entries.get(id_, rest) for id_ in undecided.open_entries(order)}
+            if choices.take_rest is not None or {*verdicts.values(), *fates.values()} - {None, Fate.POSSIBLE}:
+                steps.append(_deciding_step(engine.ledger, reading, order, verdicts, fates))
     deletions: Deletions = {}
     for selector, reference, extra in steps:
         deletions |= delete(engine, reviewer, selector, reference, extra=extra)
@@ -91,7 +96,7 @@ def decide_mentions(engine: Engine, reviewer: str, choices: Choices, progress: P
 
 
 def _deciding_step(
-    ledger: Ledger, reading: Reading, order: Decision, verdicts: dict[int, bool | None]
+    ledger: Ledger, reading: Reading, order: Decision, verdicts: dict[int, bool | None], fates: dict[str, str]
 ) -> tuple[Selector, str, dict[str, object]]:
     taken, spared, left = ([id_ for id_ in verdicts if verdicts[id_] is each] for each in (True, False, None))
     before = stored_object(order.detail)
@@ -100,15 +105,20 @@ def _deciding_step(
         selector = replace(selector, value="", aliases=())
     choices = selector.choices.deciding([*before["judged"], *spared], False).deciding(taken, True)
     counts = before["possible"]
+    still_open, kept = ([id_ for id_ in fates if fates[id_] == each] for each in (Fate.POSSIBLE, Fate.SPARED))
     possible = {
-        "taken": counts["taken"] + len(taken),
-        "spared": counts["spared"] + len(spared),
-        "undecided": counts["undecided"] - len(before["undecided"]) + len(left),
+        "taken": counts["taken"] + len(taken) + len(fates) - len(still_open) - len(kept),
+        "spared": counts["spared"] + len(spared) + len(kept),
+        "undecided": counts["undecided"] - len(before["undecided"]) + len(left) - len(fates) + len(still_open),
     }
     # What derives from a taken one goes with it, unless it is spared.
     choices = choices.deciding(left, None)
-    extra = {"possible": possible, "undecided": left, "judged": sorted([*before["judged"], *spared])}
-    return replace(selector, choices=choices), reference, _continuing(order) | extra
+    extra: dict[str, object] = {"possible": possible, "undecided": left, "judged": sorted([*before["judged"], *spared])}
+    if fates:
+        decided = {id_: fate for id_, fate in fates.items() if id_ not in still_open}
+        extra |= {"open": still_open, "entries": {**before["entries"], **decided}}
+        choices = replace(choices, entries={**choices.entries, **fates})
+    return replace(selector, choices=choices, terms=before.get("terms", {})), reference, _continuing(order) | extra
 
 
 def _continuing(order: Decision) -> dict[str, object]:

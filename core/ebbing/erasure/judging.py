@@ -25,7 +25,9 @@ def order_detail(reading: Reading, plan: Plan) -> dict[str, object]:
     counts, earlier = plan.decided, plan.earlier
     # While it is unfinished, all that was spared is noted, so that the next step need not be told again.
     judged = sorted(plan.ids[number] for number in plan.spared if number in plan.possible or counts["undecided"])
+    terms = {id_: undecided.term_hashes(reading, entry.terms) for id_, entry in plan.entries.items() if entry.terms}
     return {
+        **({"terms": terms, "open": plan.undecided_entries} if terms else {}),
         "possible": counts | {"taken": counts["taken"] + earlier.taken},
         "undecided": sorted(plan.ids[number] for number in plan.undecided),
         "judged": judged,

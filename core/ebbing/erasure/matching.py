@@ -8,7 +8,7 @@ from ebbing.engine.transaction import Reading
 from ebbing.erasure.possible import Clue, Mention, ranked
 from ebbing.erasure.searching import StoreSearch, passage_of
 from ebbing.erasure.selector import By, Selector
-from ebbing.erasure.undecided import Earlier, earlier_erasures
+from ebbing.erasure.undecided import Earlier, earlier_erasures, term_key, terms_hashed
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import NEVER
 from ebbing.model.records import Record
@@ -130,6 +130,15 @@ class Reach:
         if id_ in self.earlier.judged and id_ not in choices.added and id_ not in choices.redacted:
             return False
         return choices.takes(id_)
+
+    def terms_in(self, entry: str, texts: Iterable[str]) -> tuple[str, ...]:
+        """What may stand for the person in an entry. A replay or a later step finds it again by its hash."""
+        selector, found = self._selector, list[str]()
+        hashes = selector.terms.get(entry) or self.earlier.terms.get(entry)
+        for text in dict.fromkeys(texts):
+            found += self._search.terms_in(text) if selector.names and selector.written_by == NEVER else ()
+            found += terms_hashed(self._reading, text, hashes) if hashes else ()
+        return tuple({term_key(term): term for term in reversed(found)}.values())[::-1]
 
     @cached_property
     def earlier(self) -> Earlier:

@@ -74,7 +74,16 @@ class Plan:
     def entries_kept(self) -> int:
         """Those that go on naming the subject. A hold that keeps memories is told of anyway."""
         kept = (Fate.SPARED,) if self.held else (Fate.SPARED, Fate.HELD)
-        return sum(entry.fate in kept for entry in self.entries.values())
+        return sum(entry.fate in kept and not entry.is_possible for entry in self.entries.values())
+
+    @property
+    def undecided_entries(self) -> list[str]:
+        return [id_ for id_, entry in self.entries.items() if entry.fate is Fate.POSSIBLE]
+
+    @property
+    def matches(self) -> bool:
+        """Whether anything is or may be theirs."""
+        return bool(self.is_theirs or self.spared or any(self.decided.values()))
 
     @property
     def is_theirs(self) -> bool:
@@ -114,8 +123,10 @@ class Plan:
     @property
     def decided(self) -> dict[str, int]:
         """How many possible mentions are taken, judged to be someone else's, and undecided."""
-        spared, undecided = len(self.possible.keys() & self.spared.keys()), len(self.undecided)
-        return {"taken": len(self.possible) - spared - undecided, "spared": spared, "undecided": undecided}
+        fates = [entry.fate for entry in self.entries.values() if entry.is_possible]
+        spared = len(self.possible.keys() & self.spared.keys()) + fates.count(Fate.SPARED)
+        undecided = len(self.undecided) + fates.count(Fate.POSSIBLE)
+        return {"taken": len(self.possible) + len(fates) - spared - undecided, "spared": spared, "undecided": undecided}
 
     def reason(self, number: int) -> str:
         """Why it is listed, in plain words."""
@@ -130,8 +141,9 @@ class Plan:
     @property
     def summary(self) -> str:
         where = f"the scope {self.selector.within}" if self.selector.within else "any scope"
-        undecided = f"{counted(len(self.undecided), 'possible mention')} must be decided before it is complete."
-        if self.is_empty and self.undecided:
+        left = self.decided["undecided"]
+        undecided = f"{counted(left, 'possible mention')} must be decided before it is complete."
+        if self.is_empty and left:
             return f"Nothing in {where} is certainly theirs. {undecided}"
         if self.is_empty:
             return "All that matches is unticked." if self.spared else f"Nothing in {where} matches."
@@ -144,7 +156,7 @@ class Plan:
             (self.offered, "It leaves {} from runs that had recalled them."),
         ):
             sentences += [sentence.format(memories_counted(len(part)))] if part else []
-        return " ".join([*sentences, undecided] if self.undecided else sentences)
+        return " ".join([*sentences, undecided] if left else sentences)
 
     def _others(self) -> list[str]:
         counts = (
@@ -172,10 +184,11 @@ def plan_erasure(reading: Reading, selector: Selector) -> Plan:
     people = Bystanders(reading, selector)
     for source in each_source(reading.connection, sources.numbers(reading.connection)):
         if selector.covers(source.scope):
-            _consider_source(reading, plan, people, source)
-    _consider_logs(reading, plan, people)
+            _consider_source(reading, plan, people, reach, source)
+    _consider_logs(reading, plan, people, reach)
+    if selector.names or selector.terms:
+        _consider_notes(reading, plan, people, reach)
     if selector.names:
-        _consider_notes(reading, plan, people)
         _consider_labels(reading, plan)
     _consider_papers(reading, plan, people)
     _consider_orders(reading, plan, people)
@@ -230,7 +243,7 @@ def _sort_memories(reading: Reading, plan: Plan, reach: Reach) -> None:
             fate[numbers[id_]], plan.ids[numbers[id_]] = whys[id_], id_
 
 
-def _consider_source(reading: Reading, plan: Plan, people: Bystanders, source: Source) -> None:
+def _consider_source(reading: Reading, plan: Plan, people: Bystanders, reach: Reach, source: Source) -> None:
     selector = plan.selector
     mentioned = any(selector.is_mentioned_in(part) for version in source.versions for part in version[1:])
     named_in_text = selector.is_mentioned_in(source.name)
@@ -239,18 +252,22 @@ def _consider_source(reading: Reading, plan: Plan, people: Bystanders, source: S
     # A redaction drops the pins that name the person.
     staying = [n for n in pinning if n not in plan.reasons and not (named_in_text and n in plan.redacted)]
     whole_scope = selector.by is By.SCOPE and bool(selector.value)
+    terms = people.unshared(reach.terms_in(f"{Kind.SOURCE}:{source.number}", (v.text for v in source.versions)))
     # A source that never got a version exists only because memories pinned it.
     if not staying and (named or whole_scope or (pinning and not source.versions)):
         why = "is named after the subject" if named_in_text else "goes with its memories"
-        entry = Entry(Kind.SOURCE, source.number, Fate.ERASED, why, can_redact=bool(mentioned and not named))
+        entry = Entry(Kind.SOURCE, source.number, Fate.ERASED, why, bool(mentioned and not named), terms)
         if (fate := _listed(plan, entry)) is not Fate.SPARED:
             (plan.sources_erased if fate is Fate.ERASED else plan.sources_redacted).append(source.number)
     elif mentioned and not any(number in plan.held for number in staying):
         texts = (version.text for version in source.versions if selector.is_mentioned_in(version.text))
         shared = not named_in_text and any(map(people.named_in, texts))
         fate, why = (Fate.REDACTED, _OTHERS_TOO) if shared else (Fate.ERASED, _NAMES_THEM)
-        if _listed(plan, Entry(Kind.SOURCE, source.number, fate, why)) is not Fate.SPARED:
+        if _listed(plan, Entry(Kind.SOURCE, source.number, fate, why, terms=terms)) is not Fate.SPARED:
             plan.sources_redacted.append(source.number)
+    elif terms and not any(number in plan.held for number in staying):
+        fate = _possibly(plan, Kind.SOURCE, source.number, terms, Fate.REDACTED)
+        plan.sources_redacted.extend([source.number] if fate is Fate.REDACTED else [])
 
 
 def _consider_labels(reading: Reading, plan: Plan) -> None:
@@ -269,7 +286,7 @@ def _consider_labels(reading: Reading, plan: Plan) -> None:
     plan.stubs.update((stub.number, stub.id) for stub in swept if is_emptied(stub.scope))
 
 
-def _consider_logs(reading: Reading, plan: Plan, people: Bystanders) -> None:
+def _consider_logs(reading: Reading, plan: Plan, people: Bystanders, reach: Reach) -> None:
     selector = plan.selector
     gone = {*plan.touched.values(), *plan.stubs.values()}
     # A surname that no memory will have can only be theirs, as when an agent has deleted the memory that had it.
@@ -280,33 +297,43 @@ def _consider_logs(reading: Reading, plan: Plan, people: Bystanders) -> None:
         named = selector.is_value(tag) or any(map(selector.is_mentioned_in, (row.scope, *row.strings)))
         in_part = bool(lone) and not named and row.table == "recalls" and people.is_alone_in(row.texts[-1], lone)
         gave = not gone.isdisjoint(row.memories)
-        if gave or ((named or in_part) and selector.covers(row.scope)):
-            kind, why = LOG_KINDS[row.table], "has a part of the name" if in_part else _NAMES_THEM
+        kind, is_sought = LOG_KINDS[row.table], selector.covers(row.scope) and not (gave or in_part)
+        terms = people.unshared(reach.terms_in(f"{kind}:{row.number}", row.texts[1:])) if is_sought else ()
+        if terms and not named:
+            if _possibly(plan, kind, row.number, terms, Fate.ERASED) is Fate.ERASED:
+                plan.side_rows.append((row.table, row.number))
+        elif gave or ((named or in_part) and selector.covers(row.scope)):
+            why = "has a part of the name" if in_part else _NAMES_THEM
             why = "involves one of these memories" if gave else why
             # An approval is signed for one exact call. Only a recall's query is free text.
             tags = (row.scope, *row.strings[:-1])
             free = kind is Kind.LOG and not (
                 gave or in_part or selector.is_value(tag) or any(map(selector.is_mentioned_in, tags))
             )
-            if _listed(plan, Entry(kind, row.number, Fate.ERASED, why, free)) is Fate.ERASED:
+            if _listed(plan, Entry(kind, row.number, Fate.ERASED, why, free, terms)) is Fate.ERASED:
                 plan.side_rows.append((row.table, row.number))
 
 
-def _consider_notes(reading: Reading, plan: Plan, people: Bystanders) -> None:
+def _consider_notes(reading: Reading, plan: Plan, people: Bystanders, reach: Reach) -> None:
     selector, chain = plan.selector, reading.chain
     # A receipt repeats its erasure's note, and lists the paths of backups. The two are erased together.
     receipts = map(stored_object, decisions.receipts(reading.connection).values())
     paths = {receipt.get("erasure"): "\n".join(strings_in(_paths_in(receipt))) for receipt in receipts}
     for seq, note in decisions.notes(reading.connection).items():
-        if seq in chain.holds or not any(map(selector.is_mentioned_in, (note.reason, paths.get(seq, "")))):
-            continue
         decision = chain.genuine.get(seq)
+        free = decision is not None and decision.action != Action.ERASURE
+        terms = people.unshared(reach.terms_in(f"{Kind.NOTE}:{seq}", [note.reason])) if free and note.reason else ()
+        named = any(map(selector.is_mentioned_in, (note.reason, paths.get(seq, ""))))
+        if seq in chain.holds or not (named or terms):
+            continue
         about = reading.records([decision.memory_id] if decision else [])
         if all(selector.covers(r.scope) and r.number not in plan.reasons and r.number not in plan.held for r in about):
-            free = decision is not None and decision.action != Action.ERASURE
+            if not named:
+                _possibly(plan, Kind.NOTE, seq, terms, Fate.REDACTED)
+                continue
             shared = free and people.named_in(note.reason)
             fate, why = (Fate.REDACTED, _OTHERS_TOO) if shared else (Fate.ERASED, _NAMES_THEM)
-            if _listed(plan, Entry(Kind.NOTE, seq, fate, why, free)) is Fate.ERASED:
+            if _listed(plan, Entry(Kind.NOTE, seq, fate, why, free, terms)) is Fate.ERASED:
                 plan.notes_erased.append(seq)
 
 
@@ -371,6 +398,7 @@ def _consider_orders(reading: Reading, plan: Plan, people: Bystanders) -> None:
 def _listed(plan: Plan, entry: Entry) -> Fate:
     """Notes it with the fate that the officer chose, if any, and returns that."""
     fate = Fate(plan.selector.choices.entries.get(entry.id, entry.fate))
+    fate = entry.fate if fate is Fate.POSSIBLE else fate  # it has gained the name since an earlier step
     if plan.selector.written_by == NEVER and fate is not entry.fate:
         if entry.fate is Fate.HELD:
             raise InvalidInputError(f"A legal hold keeps {entry.id} until it is released.")
@@ -378,7 +406,22 @@ def _listed(plan: Plan, entry: Entry) -> Fate:
             raise InvalidInputError(f"The entry {entry.id} cannot be redacted, only spared or erased.")
     elif entry.fate is Fate.HELD or (fate is Fate.REDACTED and not entry.can_redact):
         fate = entry.fate  # in a replay, the number may be another entry's
-    plan.entries[entry.id] = replace(entry, fate=fate)
+    # Nobody is asked about its terms, and a nickname may be someone else's.
+    selector = plan.selector
+    takes_all = selector.choices.take_rest or selector.written_by != NEVER
+    terms = (term for term in entry.terms if takes_all or not selector.person.name_words.isdisjoint(words(term)))
+    plan.entries[entry.id] = replace(entry, fate=fate, terms=tuple(terms))
+    return fate
+
+
+def _possibly(plan: Plan, kind: Kind, number: int, terms: tuple[str, ...], taken: Fate) -> Fate:
+    """Notes an entry that may be about the subject. `taken` is what becomes of it if it is."""
+    choices = plan.selector.choices
+    rest = {None: Fate.POSSIBLE, True: taken, False: Fate.SPARED}[choices.take_rest]
+    fate = Fate(choices.entries.get(f"{kind}:{number}", rest))
+    fate = fate if fate in (Fate.POSSIBLE, Fate.SPARED) else taken
+    entry = Entry(kind, number, fate, f"has “{terms[0]}”, so it may be theirs", False, terms, is_possible=True)
+    plan.entries[entry.id] = entry
     return fate
 
 
@@ -387,7 +430,7 @@ def answers(plan: Plan, request: Request) -> bool:
     selector = plan.selector
     wide_enough = selector.within in (None, request.scope)
     every_name = all(selector.is_mentioned_in(name) or selector.is_tag(name) for name in request.names)
-    found, undecided = bool(plan.is_theirs or plan.possible or plan.spared), bool(plan.decided["undecided"])
+    found, undecided = plan.matches, bool(plan.decided["undecided"])
     if selector.written_by != NEVER:
         # A replay does as the erasure did, since an older file lacks the officer's choices and other stores' receipts.
         if fate := selector.choices.entries.get(f"{Kind.REQUEST}:{request.number}"):

@@ -14,7 +14,7 @@ from ebbing.erasure.selector import Selector
 from ebbing.erasure.variants import Hit, Likeness, Variants
 from ebbing.model.escapes import placed_readings, readings
 from ebbing.model.name_words import LETTERS, is_capitalised, is_given_name, names_beside, word_before, word_list
-from ebbing.model.names import struck
+from ebbing.model.names import masked, struck
 from ebbing.model.person import INITIAL, LONGER, PHONE, Identifier, Person, identifier_of, identifiers_in, is_identifier
 from ebbing.model.words import fold, is_unspaced, words
 
@@ -204,6 +204,12 @@ class Search(Generic[Key]):
     def mentions(self) -> dict[Key, Mention]:
         unnamed = (key for key, thread, follows in self._unnamed if follows or self._lengths[thread] <= CONVERSATION)
         return self._possible | dict.fromkeys(unnamed, Mention(Clue.UNNAMED)) | self._namesakes
+
+    def terms_in(self, text: str) -> list[str]:
+        """What may stand for the person, besides their whole names, in a text that is no memory."""
+        passage = Passage(masked(text, self.person.whole, "\0"))
+        found = sorted({*self._by_name(passage), *self._by_identifier(passage)}, key=_rank)
+        return list(dict.fromkeys(each.term for each in found if each.clue not in (Clue.NEAR, Clue.OTHER_NAME)))
 
     def _by_name(self, passage: Passage) -> Iterator[Mention]:
         for text in (

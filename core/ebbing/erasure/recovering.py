@@ -1,6 +1,7 @@
 """Turning an entry of the ledger back into a selector, for a store that still holds what it erased."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from ebbing.engine.orders import aims
 from ebbing.engine.papers import stored_requests
@@ -36,7 +37,8 @@ def selector_for(reading: Reading, ledger: Ledger, entry: Entry, names: dict[str
     if entry["within"] and entry["within"] not in tags:
         value, aliases = "", []
     within = tags.get(entry["within"])
-    return Selector(By(entry["by"]), value, within, aliases=tuple(aliases), choices=choices, written_by=entry["at"])
+    selector = Selector(By(entry["by"]), value, within, aliases=tuple(aliases), choices=choices, written_by=entry["at"])
+    return replace(selector, terms=mentioned.get("terms", {}))
 
 
 def _spellings(entry: Entry, names: dict[str, str]) -> list[str]:

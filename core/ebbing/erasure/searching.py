@@ -65,6 +65,9 @@ class StoreSearch:
         found = self._search.mentions()
         return {id_: found[id_] for id_ in sorted(found, key=self._numbers.__getitem__)}
 
+    def terms_in(self, text: str) -> list[str]:
+        return self._search.terms_in(text)
+
     def _candidates(self, name: Name) -> set[int]:
         if name.pieces and not name.unspaced_forms:
             return self._scan.containing(name.pieces)

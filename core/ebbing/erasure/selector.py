@@ -125,6 +125,7 @@ class Selector:
     aliases: tuple[str, ...] = ()
     choices: Choices = field(default_factory=Choices)
     written_by: Moment = NEVER  # a replay leaves what was written after the erasure it repeats
+    terms: Mapping[str, list[str]] = field(default_factory=dict)  # in a replay: hashes of each entry's `terms`
 
     @classmethod
     def of(

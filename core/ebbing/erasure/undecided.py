@@ -4,19 +4,23 @@ An erasure removes the clues that led to them, so its order lists them for the n
 """
 
 import hmac
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from ebbing.engine.following import token_of
 from ebbing.engine.transaction import Reading
 from ebbing.model.names import Name
+from ebbing.model.person import identifier_of, identifiers_in
 from ebbing.model.records import Decision, stored_object
 from ebbing.model.terms import Action
+from ebbing.model.words import words
 from ebbing.storage import memories
 from ebbing.trust.encoding import encode
 
-KEYS = ("possible", "undecided", "judged", "entries", "person", "decides")  # of an order's detail
+KEYS = ("possible", "undecided", "judged", "entries", "person", "decides", "terms", "open")  # of an order's detail
 
 
 @dataclass
@@ -29,6 +33,7 @@ class Earlier:
     held: set[int] = field(default_factory=set)  # taken by such an erasure, but for a hold
     doubted: set[int] = field(default_factory=set)  # possible under the same names before, so not certain now
     entries: dict[str, str] = field(default_factory=dict)  # the fates that the officer chose
+    terms: dict[str, list[str]] = field(default_factory=dict)  # hashes of each entry's `terms`
     taken: int = 0
 
 
@@ -53,6 +58,7 @@ def earlier_erasures(reading: Reading, names: list[Name], whole: list[Name]) -> 
             earlier.doubted.update(detail["undecided"], detail["judged"])
         if order in waiting:
             earlier.undecided.update(detail["undecided"])
+            earlier.terms.update(detail.get("terms", {}))
             # With an address or an id that the other lacks on both sides, it may be a namesake's erasure.
             if given.issuperset(known) or given.issubset(known):
                 earlier.orders.append(order)
@@ -76,6 +82,28 @@ def stored_ids(reading: Reading) -> dict[Decision, list[int]]:
     """For each erasure that waits, its undecided memories that are still there."""
     listed = {order: stored_object(order.detail)["undecided"] for order in waiting_on_decisions(reading)}
     return {order: sorted(memories.numbers_of(reading.connection, ids)) for order, ids in listed.items()}
+
+
+def open_entries(order: Decision) -> list[str]:
+    """The ids of the sources, notes and log entries that it left undecided."""
+    return list(stored_object(order.detail).get("open", ()))
+
+
+def term_key(term: str) -> str:
+    return identifier_of(term).key
+
+
+def term_hashes(reading: Reading, terms: Iterable[str]) -> list[str]:
+    key = reading.keys.ledger_key() if reading.keys else b""
+    return [hmac.digest(key, encode("undecided-term/1", term_key(t)), "sha256")[:12].hex() for t in terms if key]
+
+
+def terms_hashed(reading: Reading, text: str, hashes: Collection[str]) -> list[str]:
+    """The text's words, pairs of words and identifiers that have one of these hashes."""
+    spelled = re.findall(r"[^\W_]+", text)
+    pairs = map(" ".join, pairwise(spelled))
+    terms = list(dict.fromkeys([*(each.written for each in identifiers_in(text)), *spelled, *words(text), *pairs]))
+    return [term for term, hashed in zip(terms, term_hashes(reading, terms), strict=False) if hashed in hashes]
 
 
 def name_hashes(reading: Reading, names: Iterable[Name]) -> list[str]:

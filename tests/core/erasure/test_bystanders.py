@@ -19,7 +19,7 @@ def entries(engine, **choices):
 
 
 def source_texts(path):
-    return [text for (text,) in sql(path, "SELECT text FROM source_versions")]
+    return [text for (text,) in sql(path, "SELECT text FROM source_versions ORDER BY source")]
 
 
 @pytest.mark.parametrize(
@@ -149,3 +149,75 @@ def test_a_surname_that_no_memory_has_leaves_the_log(path, agent, reviewer):
         agent.recall(query)
     reviewer.erase(subject="Maria Kowalska")
     assert sql(path, "SELECT query FROM recalls") == [("Maria Santos parcel",)]
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("Tom drives. Maria Kowalska rang in. She has asthma. Her flat is damp.", "Tom drives. # # #"),
+        (
+            "Maria Kowalska rang in. Tom is away. He is ill. The van is red.",
+            "# Tom is away. He is ill. The van is red.",
+        ),
+        ("Maria Kowalska rang in. Anna is away. She is ill.", "# Anna is away. She is ill."),
+        ("Monday: Maria Kowalska\nTuesday: Mary", "Monday: #\nTuesday: Mary"),
+        ("Tom met Maria Kowalska. She has asthma. He drove.", "Tom met #. # He drove."),
+        ("Tom met Maria Kowalska.\nMrs Kowalska has asthma.\nAnna Kowalska won.", "Tom met #.\n#\nAnna Kowalska won."),
+    ],
+)
+def test_a_shared_source_loses_the_sentences_that_go_on_about_the_subject(path, store, reviewer, text, left):
+    store.set_source_version("acme", "MINUTES", "1", text=text)
+    assert reviewer.erase(**MARIA).complete
+    assert source_texts(path) == [left.replace("#", "[redacted]")]
+
+
+def test_a_list_of_customers_loses_only_the_subject_s_line(path, store, reviewer):
+    store.set_source_version("acme", "DEBTS", "1", text="CUS-00417 owes 900 pounds.\nCUS-00100 owes 5 pounds.")
+    assert reviewer.erase(subject="Maria Kowalska", aliases=["CUS-00417"]).complete
+    assert source_texts(path) == ["[redacted]\nCUS-00100 owes 5 pounds."]
+
+
+@pytest.fixture
+def hinting(store, agent, reviewer):
+    """Four entries that have no whole name of hers, and two that are other people's."""
+    agent.remember("Maria Kowalska (CUS-00417) wants mornings")
+    agent.remember("Likes tea", subjects=["Anna Santos"])
+    for name, text in (
+        ("DEBTS", "CUS 00417 faces the bailiffs.\nCUS-00100 owes 5 pounds."),
+        ("CALLS", "Tom is in. List od Marii Kowalskiej o sarkoidozie."),
+        ("ROTA", "Maria Santos drives on Monday."),
+    ):
+        store.set_source_version("acme", name, "1", text=text)
+    reviewer.reject(agent.remember("The gate sticks").id, "Mrs Kowalska says so, and has dementia")
+    agent.recall("Kowalskiej eviction")
+    agent.recall("weather")
+
+
+@pytest.mark.parametrize("way", ["at once", "again", "finish", "finish by id"])
+def test_an_entry_with_a_part_of_the_name_or_a_learned_id_is_a_possible_mention(
+    tmp_path, path, engine, store, reviewer, clock, hinting, way
+):
+    listed = [e.id for e in preview_of(engine, Selector.of(subject="Maria Kowalska")).entries if e.is_undecided]
+    assert [id_.partition(":")[0] for id_ in listed] == ["source", "source", "log", "note"]
+    back_up(engine, backup := tmp_path / "backup.ebbing")
+    if way != "at once":
+        first = reviewer.erase(subject="Maria Kowalska")
+        assert (first.complete, first.undecided) == (False, 4)
+    if way.startswith("finish"):
+        (receipt,) = reviewer.finish_erasures(**{"take": listed} if "id" in way else {"take_possible": True})
+    else:
+        receipt = reviewer.erase(subject="Maria Kowalska", take_possible=True)
+    assert (receipt.complete, receipt.document["possible"]) == (True, {"taken": 4, "spared": 0, "undecided": 0})
+    left = ["[redacted]\nCUS-00100 owes 5 pounds.", "Tom is in. [redacted]", "Maria Santos drives on Monday."]
+    assert source_texts(path) == left
+    restoring.restore(path, backup, "dana", clock)
+    assert (source_texts(path), store.verify().ok) == (left, True)
+    for word in ("Kowalsk", "00417", "dementia", "eviction"):
+        assert not [file for file in files_holding(tmp_path, word) if "backup" not in str(file)]
+
+
+def test_a_spared_possible_entry_stays(path, reviewer, hinting):
+    before = source_texts(path)
+    assert reviewer.erase(subject="Maria Kowalska", spare=["source:1"]).undecided == 3
+    (receipt,) = reviewer.finish_erasures(spare_possible=True)
+    assert (receipt.complete, receipt.document["possible"]["spared"], source_texts(path)) == (True, 4, before)
