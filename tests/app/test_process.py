@@ -30,6 +30,7 @@ def test_the_help_loads_neither_qt_nor_the_engine():
     assert loaded_by("erase", "--help") & {"PySide6", "ebbing_ui", "ebbing"} == {"ebbing"}
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_is_quiet_and_costs_no_receipt(tmp_path, path, ids):
     receipt = tmp_path / "receipt.json"
     for arguments in (["list", path], ["erase", path, "--scope", "globex", "--yes", "--receipt", receipt]):

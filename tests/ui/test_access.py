@@ -32,6 +32,7 @@ def save(user, draft, path):
     user.wait()
 
 
+@pytest.mark.slow
 def test_an_officer_ticks_redacts_and_saves_what_was_shown(user, tmp_path):
     draft = user.dialog
     assert user.column(draft.table, "In the report") == ["☑ included", "☐ withheld", "? undecided"]
@@ -53,6 +54,7 @@ def test_an_officer_ticks_redacts_and_saves_what_was_shown(user, tmp_path):
     assert user.column(user.view.requests.table, "Status") == ["open"]
 
 
+@pytest.mark.slow
 def test_a_draft_that_has_changed_is_shown_again_and_not_saved(user, agent, tmp_path):
     draft = user.dialog
     agent.remember("John Smith has moved")

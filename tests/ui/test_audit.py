@@ -1,5 +1,6 @@
 import csv
 
+import pytest
 from pypdf import PdfReader
 from PySide6.QtCore import QDate, Qt
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
@@ -63,6 +64,7 @@ def test_a_report_is_saved_as_pdf_and_csv_and_replaces_nothing_unasked(agent, re
     assert "DSR-7" in (tmp_path / "report.csv").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_receipt_is_timestamped_saved_and_checked(agent, reviewer, look, tmp_path):
     reviewer.erase(id=agent.remember("Invoices by post").id)
     user = look("Privacy")

@@ -2,6 +2,7 @@ import re
 import threading
 from pathlib import Path
 
+import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QFileOpenEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QApplication
@@ -59,6 +60,7 @@ def test_menus_follow_what_is_open(look):
     assert [actions[name].isEnabled() for name in ("Open…", "Export…", "Review")] == [True, False, False]
 
 
+@pytest.mark.slow
 def test_every_shortcut_is_on_the_sheet_and_in_the_manual(look):
     user = look()
     for view in VIEWS:
@@ -153,6 +155,7 @@ def test_the_sorting_the_columns_and_the_view_are_remembered_until_reset(look, a
     assert (table.order, table.descending, table.columnWidth(3)) == ("created", True, usual)
 
 
+@pytest.mark.slow
 def test_the_tour_shows_what_it_says_and_comes_only_once(demo, qtbot):
     window, path = demo.window, demo.desk.workspace.engine.path
     window.open_path(path)

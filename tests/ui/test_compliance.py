@@ -122,6 +122,7 @@ def test_overdue_requests_are_imported_listed_and_closed(store, look, tmp_path):
     assert user.column(desk.table, "Due") == ["1 Jun 2026", "5 Feb 2026"]
 
 
+@pytest.mark.slow
 def test_a_hold_is_placed_and_its_release_finishes_the_erasure(people, store, look):
     user = look("Privacy")
     view, finder = user.view, user.view.finder
@@ -167,6 +168,7 @@ def back_up(user, file):
     return desk
 
 
+@pytest.mark.slow
 def test_a_backup_is_made_scrubbed_and_restored(people, store, agent, reviewer, look, tmp_path):
     user = look("Privacy")
     desk = back_up(user, tmp_path / "monday.ebbing")
@@ -195,6 +197,7 @@ def test_an_old_copy_warns_and_offers_the_replay(people, store, reviewer, window
     assert "asthma" not in user.all_text()
 
 
+@pytest.mark.slow
 def test_a_trial_in_a_copy_is_offered_apart_and_can_be_disowned(people, store, reviewer, look, tmp_path, clock):
     store.backup(tmp_path / "monday.ebbing")
     store._engine.database.copy_to(tmp_path / "trial.ebbing")
@@ -234,6 +237,7 @@ def test_an_erasure_can_be_cancelled_until_the_rows_go(people, store, look, qtbo
     assert not view.cancel.isVisible()
 
 
+@pytest.mark.slow
 def test_a_scrub_that_fails_a_check_is_not_reported_as_done(people, reviewer, look, tmp_path, monkeypatch):
     user = look("Privacy")
     desk = back_up(user, tmp_path / "monday.ebbing")

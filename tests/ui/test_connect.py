@@ -15,6 +15,7 @@ from support.processes import python, running
 AWKWARD = 'o\'neil "and" \\ sons'
 
 
+@pytest.mark.slow
 def test_the_dialog_gives_code_that_writes_to_the_open_store_and_overview_shows_it(look, store):
     user = look("Overview")
     card = user.view.activity
@@ -31,6 +32,7 @@ def test_the_dialog_gives_code_that_writes_to_the_open_store_and_overview_shows_
     user.until(lambda: len(card.table.rows.keys) == 2)
 
 
+@pytest.mark.slow
 def test_live_activity_follows_agents_the_scope_and_erasures(look, agent, store, reviewer, clock):
     store.agent("globex", "sales").remember("Ben likes cake")
     user = look("Overview")
@@ -49,6 +51,7 @@ def test_live_activity_follows_agents_the_scope_and_erasures(look, agent, store,
     assert "Quillfeather" not in user.all_text()
 
 
+@pytest.mark.slow
 def test_the_guarded_snippet_waits_until_its_action_is_approved_in_review(look, store, path, clock):
     clock.now = datetime.now(UTC)
     store.agent("acme").remember("Ana likes tea")
@@ -84,6 +87,7 @@ def test_the_dialog_says_when_the_mcp_extra_is_missing(look, monkeypatch):
         pytest.param("CrewAI", marks=pytest.mark.crewai),
     ],
 )
+@pytest.mark.slow
 def test_each_snippet_runs(title, path, tmp_path):
     switch_off_telemetry()
     result = python("-c", snippet(title, path, "acme"), XDG_DATA_HOME=str(tmp_path))

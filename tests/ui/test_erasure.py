@@ -38,6 +38,7 @@ def texts(store):
     return [memory.text for memory in store.memories()]
 
 
+@pytest.mark.slow
 def test_a_person_is_previewed_erased_and_gone_from_the_file_and_the_window(people, store, look, qtbot):
     user = look()
     user.click_row(user.view.table, "asthma")
@@ -132,6 +133,7 @@ def test_the_saved_receipt_checks_against_the_saved_key(people, look, tmp_path):
     assert is_genuine(read_receipt(tmp_path / "receipt.json"), read_public_key(tmp_path / "key.pem"))
 
 
+@pytest.mark.slow
 def test_an_open_reader_leaves_it_incomplete_until_it_is_finished(people, path, look, monkeypatch):
     monkeypatch.setattr(scrub, "READER_WAIT_SECONDS", 0.1)
     user = look("Privacy")
@@ -170,6 +172,7 @@ def test_what_a_run_wrote_after_recalling_is_offered_and_taken_only_when_ticked(
     assert texts(store) == ["Ben leads the pilot"]
 
 
+@pytest.mark.slow
 def test_a_sweep_by_another_program_renews_the_preview_and_keeps_what_was_typed(people, store, agent, clock, look):
     agent.remember("Ana Ruiz said hello", importance=0.1)
     clock.advance(days=36)

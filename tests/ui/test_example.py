@@ -2,12 +2,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from ebbing.engine.engine import Engine
 from support.window import User
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "claims_desk.py"
 
 
+@pytest.mark.slow
 def test_the_example_waits_for_the_window_uses_the_procedure_and_then_withholds_it(qtbot, window, path):
     command = [sys.executable, "-u", str(EXAMPLE), str(path), "--no-window"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as example:

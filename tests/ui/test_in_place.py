@@ -32,6 +32,7 @@ def confirm(user):
     user.click(user.dialog.yes)
 
 
+@pytest.mark.slow
 def test_a_person_is_previewed_erased_and_gone_from_every_view(visit, tmp_path):
     store = copy_of("mem0", tmp_path)
     user = visit(store.path)
@@ -72,6 +73,7 @@ def test_a_store_in_use_is_refused_in_place(visit, tmp_path):
     assert (len(texts(detect(store.path))), user.view.form.isEnabled()) == (17, True)
 
 
+@pytest.mark.slow
 def test_history_from_elsewhere_and_history_with_no_owner_can_be_added(visit, tmp_path, monkeypatch):
     monkeypatch.setenv("MEM0_DIR", str(tmp_path / "none"))
     store = copy_of("mem0", tmp_path)
@@ -92,6 +94,7 @@ def test_history_from_elsewhere_and_history_with_no_owner_can_be_added(visit, tm
     assert words_left(elsewhere, "mira", "kayaks") == []
 
 
+@pytest.mark.slow
 def test_possible_mentions_are_decided_by_row_or_by_group_with_one_key(visit, qtbot, tmp_path):
     store = copy_of("langgraph_sqlite", tmp_path)
     notes = ["Ana Ruiz keeps bees", "Ruiz has asthma", "Ana plays the oboe", "Ana rows on Sundays"]

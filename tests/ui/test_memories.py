@@ -242,6 +242,7 @@ def test_an_action_that_the_policy_does_not_name_is_typed_in_and_then_listed(not
     assert not agent.authorize("wire_transfer", [notes["Bravo"].id])
 
 
+@pytest.mark.slow
 def test_no_more_rows_are_selected_than_curves_are_drawn(demo):
     view = demo.go("Memories")
     demo.press("a", Qt.KeyboardModifier.ControlModifier)

@@ -20,6 +20,7 @@ def test_every_number_leads_to_a_list_of_that_length(demo):
         assert demo.top_bar.search.text() == ""
 
 
+@pytest.mark.slow
 def test_waiting_for_review_leads_to_a_queue_of_that_length(demo):
     waiting = demo.view.errands[0]
     demo.click(waiting)
@@ -50,6 +51,7 @@ def test_the_scope_picker_and_the_search_narrow_the_counts(store, agent, look, q
     assert user.view.tiles[0].count.count == 1
 
 
+@pytest.mark.slow
 def test_the_layer_chart_gives_values_on_hover_and_a_click_moves_the_date(demo, qtbot):
     canvas = demo.view.chart.canvas.viewport()
     point = QPoint(canvas.width() // 3, canvas.height() // 2)

@@ -44,6 +44,7 @@ def test_people_are_listed_filtered_and_followed_as_agents_write(notes, agent, l
     assert facts(user.view.pane.facts)["Sensitive"].startswith("health in 1")
 
 
+@pytest.mark.slow
 def test_a_suggestion_is_merged_and_taken_back(notes, look):
     user = look("People")
     user.click_row(user.view.table, "Maria Kowalska")

@@ -28,6 +28,7 @@ def test_a_hit_has_its_parts_an_omission_its_reason_and_the_block_is_the_agents(
     assert "a week" not in page.context.block.toPlainText()
 
 
+@pytest.mark.slow
 def test_the_log_follows_agents_and_an_erasure_clears_both_pages(agent, reviewer, look):
     note = agent.remember("The code is marzipan")
     agent.remember("Something else")

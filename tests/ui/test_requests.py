@@ -2,6 +2,7 @@ import csv
 import json
 from datetime import date
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
 
@@ -60,6 +61,7 @@ def test_a_turkish_list_is_imported_from_a_preview_and_exported(store, look, tmp
     assert (row["name"], row["deadline"]) == ("Ayşe Doğan", "2026-04-01")
 
 
+@pytest.mark.slow
 def test_a_table_of_memories_in_another_encoding_opens_from_a_preview(store, look, tmp_path):
     (file := tmp_path / "notes.csv").write_bytes("user,text\nayse,Ayşe Doğan prefers tea\n".encode("cp1254"))
     user = look()
@@ -75,6 +77,7 @@ def test_a_table_of_memories_in_another_encoding_opens_from_a_preview(store, loo
     assert user.column(user.go("Memories").table) == ["Ayşe Doğan prefers tea"]
 
 
+@pytest.mark.slow
 def test_a_rectification_is_answered_written_to_and_reopened(store, agent, look, tmp_path):
     for text in ("Ana Ruiz lives in Leeds", "Ana Ruiz owes us money", "Ana from accounts is on leave"):
         agent.remember(text)

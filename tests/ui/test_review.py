@@ -59,6 +59,7 @@ def test_the_queue_is_cleared_by_keyboard_and_signed_with_the_reviewers_name(pro
     assert store.verify().ok
 
 
+@pytest.mark.slow
 def test_fifty_items_are_cleared_with_one_key_each_without_waiting_for_saves(store, agent, look, qtbot):
     items = [agent.propose_relation(f"CR-{number}", "refines", "REQ-1") for number in range(50)]
     user = look("Review")

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QKeySequence
 
@@ -16,6 +17,7 @@ def opened(qtbot, window):
     return user
 
 
+@pytest.mark.slow
 def test_a_first_start_builds_the_demo_and_says_that_it_is_invented(window, qtbot, home):
     qtbot.mouseClick(window.welcome.button, Qt.MouseButton.LeftButton)
     user = opened(qtbot, window)
@@ -62,6 +64,7 @@ def test_another_products_store_is_imported_and_its_relations_can_be_reviewed(wi
     assert {item.node.caption for item in user.view.graph.nodes.values()} > {"mcp-memory import"}
 
 
+@pytest.mark.slow
 def test_every_view_draws_with_an_empty_store_and_fits_a_small_screen(look):
     user = look()
     assert user.view.table.empty_state.title.text() == "No memories yet"
@@ -74,6 +77,7 @@ def test_every_view_draws_with_an_empty_store_and_fits_a_small_screen(look):
     assert smallest.height() <= 680
 
 
+@pytest.mark.slow
 def test_the_theme_follows_the_system_until_the_user_chooses(demo):
     def lightness():
         demo.wait()

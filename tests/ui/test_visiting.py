@@ -61,6 +61,7 @@ def asked(qtbot, window):
     return question
 
 
+@pytest.mark.slow
 def test_a_dropped_folder_shows_in_every_view_and_nothing_is_called_signed(window, arrive, tmp_path, home):
     folder = shutil.copytree(SAMPLES / "mem0", tmp_path / "mem0")
     before = contents(folder)

@@ -41,6 +41,7 @@ def test_the_future_is_a_forecast_that_changes_nothing(store, agent, clock):
 
 @pytest.mark.parametrize(("seed", "model"), [(0, "ebbinghaus"), (1, "fademem"), (2, "actr"), (1, "ttl")])
 @pytest.mark.forgetful
+@pytest.mark.slow
 def test_replaying_any_past_moment_gives_what_the_signed_rows_said_then(engine, store, clock, tmp_path, seed, model):
     set_policy(store.reviewer("dana"), tmp_path, model, "[decay.actr]\nthreshold = 0.3")
     seen = {clock(): store.memories() for _ in random_history(store, clock, seed, 110)}

@@ -54,6 +54,7 @@ def test_a_killed_writer_leaves_a_clean_store_with_all_it_was_promised(path, wri
         assert store.agent("acme").remember("Carrying on").status == "active"
 
 
+@pytest.mark.slow
 def test_an_agent_in_another_process_writes_on_through_erasures(path):
     with Store.open(path) as store, running(WRITER, path, 150) as writer:
         release(writer)

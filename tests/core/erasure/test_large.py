@@ -72,6 +72,7 @@ def test_a_short_copy_is_found_among_much_erased_text(path, agent, reviewer):
     assert ": 1 left over" in search["detail"]
 
 
+@pytest.mark.slow
 def test_the_temporary_files_hold_no_text_and_nothing_that_another_key_would_give(tmp_path, clock, monkeypatch):
     class Kept(io.BytesIO):
         closed = True
@@ -93,6 +94,7 @@ def test_the_temporary_files_hold_no_text_and_nothing_that_another_key_would_giv
     assert set(memoryview(first).cast("Q")).isdisjoint(memoryview(second).cast("Q"))
 
 
+@pytest.mark.slow
 def test_without_room_for_the_proof_nothing_is_erased(store, agent, reviewer, tmp_path, monkeypatch):
     def full(**_):
         raise OSError(errno.ENOSPC, "No space left on device")

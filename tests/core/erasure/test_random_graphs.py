@@ -71,6 +71,7 @@ def with_descendants(graph, ids):
 
 
 @pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 25))])
+@pytest.mark.slow
 def test_the_targets_bytes_are_gone_and_the_rest_is_intact(seed, path, clock, tmp_path):
     chance, graph = random.Random(seed), {}
     with Store.open(path, clock=clock) as store:

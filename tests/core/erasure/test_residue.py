@@ -63,6 +63,7 @@ def test_twelve_bytes_are_found_wherever_they_lie(offset, length, found):
 
 
 @pytest.mark.parametrize("seed", range(1, 5))
+@pytest.mark.slow
 def test_erasing_the_demo_person_by_person_raises_no_false_alarm(path, seed):
     build_demo(path, 200, seed)
     with Store.open(path) as store:

@@ -232,6 +232,7 @@ def test_a_swept_rejection_still_stops_the_same_proposal(store, agent, reviewer,
 @pytest.mark.parametrize(
     "model", ["ebbinghaus", *(pytest.param(m, marks=pytest.mark.slow) for m in ("fademem", "actr", "ttl"))]
 )
+@pytest.mark.slow
 def test_sweeping_once_or_720_times_gives_the_same_strengths(tmp_path, clock, model):
     with Store.open(tmp_path / "a", clock=clock) as once, Store.open(tmp_path / "b", clock=clock) as hourly:
         for store in (once, hourly):

@@ -201,6 +201,7 @@ def test_a_false_dimension_a_stray_cell_and_unread_parts_cost_nothing(file, unpa
     assert sum(unpacked) < 2_000
 
 
+@pytest.mark.slow
 def test_an_honest_workbook_pays_its_own_way_and_is_never_held_whole(file, monkeypatch):
     monkeypatch.setattr(xlsx_archive, "FREE_BYTES", 0)
     monkeypatch.setattr(xlsx_archive, "FREE_NODES", 0)

@@ -73,6 +73,7 @@ def test_forking_while_other_threads_write_and_recall(path, store, agent):
     assert count(path) == len(written) + 5
 
 
+@pytest.mark.slow
 def test_forking_while_a_transaction_in_another_thread_needs_a_second_store(tmp_path, path, store, agent):
     """As an erasure looks into other files."""
     begun = threading.Event()
@@ -122,6 +123,7 @@ def test_a_child_that_python_was_not_told_of_raises(path, agent):
     assert count(path) == 1
 
 
+@pytest.mark.slow
 def test_embedding_goes_on_in_both_processes(path):
     with Store.open(path, embedder=WordEmbedder()) as store:
 

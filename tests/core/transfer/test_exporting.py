@@ -329,6 +329,7 @@ def test_a_csv_reads_back_as_a_table(engine, agent, tmp_path, other):
     ]
 
 
+@pytest.mark.slow
 def test_an_untrusted_export_loses_no_memory_or_field_that_this_policy_does_not_know(demo, file, other):
     report = moved(demo._engine, file, other[0])
     assert (report.added, report.skipped) == (len(demo.memories()), [])

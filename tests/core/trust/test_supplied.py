@@ -147,7 +147,7 @@ def test_a_store_made_in_a_container_outlives_it(restart, path, tmp_path, caplog
     with opened(path) as (engine, store):
         store.agent("acme").remember("Cy likes tea")
         assert store.verify().ok
-        assert engine.ledger.erased().match("Ana likes coffee")
+        assert engine.ledger.erased().match("Ana likes tea")
 
 
 @pytest.mark.parametrize("name", ["keys.json", "."])
