@@ -53,7 +53,7 @@ def notes(agent):
 def test_a_namesake_and_a_shared_note_are_withheld_and_only_counted(reviewer, notes):
     report = reviewer.access_report(JOHN, **LEEDS)
     assert texts(report) == ["John Smith of Leeds wants morning deliveries"]
-    assert withheld(report) == {"other people": 1, "possible": 2}
+    assert withheld(report) == {"possible": 3}
     assert "1 item that would also reveal information about someone else" in text_of(access_page(report))
     assert leaked(report, "HIV", "bristol", "Tom ", "the mat", "paying", *notes[1:]) == []
 
@@ -151,10 +151,12 @@ def test_a_memory_that_no_longer_names_them_and_a_namesakes_log_entry_are_only_p
 
 def test_a_bare_name_beside_a_namesakes_town_is_only_possible(agent, reviewer, notes):
     agent.remember("John Smith missed the clinic in Bristol")
-    agent.remember("John Smith has a blue door")
+    agent.remember("John Smith has a blue door in Leeds")
+    agent.remember("John Smith was arrested")
     draft = reviewer.access_draft(JOHN, **LEEDS)
     assert item(draft, "clinic").why == "has “Bristol”, as a namesake's memory does"
     assert (item(draft, "clinic").included, item(draft, "door").included) == (False, True)
+    assert not item(draft, "arrested").included
     assert "share the name" in draft.warnings[0]
 
 
@@ -264,7 +266,7 @@ def test_right_to_left_lines_run_that_way_and_hidden_characters_are_spelled_out(
 def test_saving_leaves_the_request_open_and_an_unchecked_identity_marks_the_report(engine, notes):
     saved, draft = [], draft_for(engine, names=[JOHN, *LEEDS["aliases"]])
     request = release(engine, "dana", draft, (), saved.append)
-    assert (request.is_open, request.resolution, request.undecided) == (True, "disclosed", 2)
+    assert (request.is_open, request.resolution, request.undecided) == (True, "disclosed", 3)
     assert DO_NOT_SEND in access_page(saved[0])
 
 

@@ -17,6 +17,7 @@ from ebbing.erasure.matching import Why
 from ebbing.erasure.planning import plan_erasure
 from ebbing.erasure.possible import Clue
 from ebbing.erasure.recipients import recipients
+from ebbing.erasure.searching import passage_of
 from ebbing.erasure.selector import Choices, Selector
 from ebbing.model.display import counted, listed, one_line
 from ebbing.model.ids import id_from
@@ -46,6 +47,7 @@ _WHY_LISTED = {
     Why.DERIVED: "It was drawn from another note about you.",
 }
 _NAMESAKE = "Someone else seems to share the name, so check each item that has only the name."
+_SHARED_NAME = "has the name, which someone else here may share"
 CONFIRMED = "Our staff found that it is about you."
 
 
@@ -166,6 +168,8 @@ class Gatherer:
             selector.person.is_identified(present, record.subjects)
         ):
             doubt = f"has {_some(sorted(common))}, as a namesake's memory does"
+        elif self._namesakes and why is Why.MENTIONS and is_named and not self._is_placed(record):
+            doubt = _SHARED_NAME
         else:
             doubt = (
                 "" if is_named or why is Why.DERIVED else "has the name only in an earlier wording or a source's name"
@@ -201,6 +205,18 @@ class Gatherer:
     def _of_namesakes(self) -> set[str]:
         records = each_record(self._reading.connection, sorted(self._namesakes))
         return {landmark for record in records for landmark in self._landmarks(record)}
+
+    @cached_property
+    def _of_requester(self) -> set[str]:
+        records = each_record(self._reading.connection, sorted(self._ids.keys() - self._plan.possible.keys()))
+        return {landmark for record in filter(self._is_identified, records) for landmark in self._landmarks(record)}
+
+    def _is_identified(self, record: Record) -> bool:
+        return self._selector.person.is_identified(passage_of(record).whole, record.subjects)
+
+    def _is_placed(self, record: Record) -> bool:
+        """Whether more than the name ties it to the requester."""
+        return self._is_identified(record) or not self._of_requester.isdisjoint(self._landmarks(record))
 
     def _landmarks(self, record: Record) -> set[str]:
         """What may tell one bearer of a name from another: a run, a request, and proper nouns such as a town."""
@@ -274,7 +290,7 @@ class Gatherer:
         selector = self._selector
         for line in filter(selector.is_mentioned_in, text.splitlines()) if selector.is_mentioned_in(text) else ():
             is_theirs = selector.person.is_identified(line) or (selector.is_certain(line) and not self._namesakes)
-            doubt = "" if is_theirs else "has the name, which someone else here may share"
+            doubt = "" if is_theirs else _SHARED_NAME
             yield self._maker.item(Part.RECORD, line.strip(), title, doubt=doubt, **more)
 
     @cached_property
