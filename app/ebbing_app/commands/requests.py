@@ -423,7 +423,9 @@ def _preview(engine: Engine, asked: Request, selector: Selector, how: _Answer) -
     erasing = how.erases(asked.kind)
     products = {place: service.findings_in_product(place, selector, to_erase=erasing) for place in asked.products}
     with answering.other_stores(engine, asked) as others:
-        previews = {each: preview_of(each, selector, asked) for each in (engine, *others)}
+        previews = {
+            each: preview_of(each, replace(selector, home=engine.store_id), asked) for each in (engine, *others)
+        }
         plans = [preview.plan for preview in previews.values()]
         own = service.own_choices(selector.choices, chain.from_iterable(products.values()), plans)
         check_choices(replace(selector, choices=own), plans)

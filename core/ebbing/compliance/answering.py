@@ -73,7 +73,7 @@ def erase_for(
             f"{request.reference} also covers {request.products_waiting[0]}, where not all of its names have been "
             "erased yet. Answer it again from the register, which starts there."
         )
-    selector = selector_of(request, with_offered=with_offered, choices=choices)
+    selector = replace(selector_of(request, with_offered=with_offered, choices=choices), home=engine.store_id)
     with other_stores(engine, request) as others:
         for each in (*others, engine):
             with each.write() as writing:  # so that a read-only or locked store stops it before anything is erased

@@ -1,6 +1,6 @@
 """What an officer sees before acting: the plan for each store, and what to watch out for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ebbing.compliance.answering import other_stores
@@ -45,4 +45,4 @@ def previews_for(engine: Engine, selector: Selector, request: Request | None) ->
     if request is None:
         return [preview_of(engine, selector)]
     with other_stores(engine, request) as others:
-        return [preview_of(each, selector, request) for each in (engine, *others)]
+        return [preview_of(each, replace(selector, home=engine.store_id), request) for each in (engine, *others)]

@@ -41,7 +41,7 @@ def shown_entries(reading: Reading, plan: Plan) -> list[ShownEntry]:
         fate = Fate.OFFERED if is_undecided else entry.fate
         title, text, after = cut
         shown[entry.id] = ShownEntry(
-            entry.id, entry.kind, fate, entry.why, entry.can_redact, title, text, after, is_undecided
+            plan.prefix + entry.id, entry.kind, fate, entry.why, entry.can_redact, title, text, after, is_undecided
         )
     return [shown[id_] for id_ in plan.entries if id_ in shown]
 

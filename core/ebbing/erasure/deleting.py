@@ -135,7 +135,7 @@ class Deletion:
                 for id_, entry in plan.entries.items()
                 if entry.fate is not Fate.ERASED
                 or entry.is_possible
-                or id_ in selector.choices.entries
+                or plan.prefix + id_ in selector.choices.entries
                 or entry.kind is Kind.REQUEST
             }
             | {f"{Kind.REQUEST}:{number}": Fate.HELD for number in plan.requests_kept},

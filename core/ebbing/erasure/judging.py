@@ -31,7 +31,7 @@ def order_detail(reading: Reading, plan: Plan) -> dict[str, object]:
         "possible": counts | {"taken": counts["taken"] + earlier.taken},
         "undecided": sorted(plan.ids[number] for number in plan.undecided),
         "judged": judged,
-        "entries": dict(plan.selector.choices.entries) if counts["undecided"] else {},
+        "entries": plan.chosen if counts["undecided"] else {},
         "person": undecided.name_hashes(reading, plan.selector.names) if judged or counts["undecided"] else [],
         "decides": list(map(token_of, earlier.orders)),
         **({"continues": earlier.orders[-1].seq} if earlier.orders else {}),

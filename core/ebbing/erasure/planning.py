@@ -61,6 +61,13 @@ class Plan:
     entries: dict[str, Entry] = field(default_factory=dict)  # all that is listed besides memories, by id
     newest: int = 0
     earlier: Earlier = field(default_factory=Earlier)  # the steps of this erasure so far
+    prefix: str = ""  # of the entries' ids, as the officer sees them
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        """The fates that the officer chose for this store's entries."""
+        split = ((id_.rpartition("/"), fate) for id_, fate in self.selector.choices.entries.items())
+        return {id_: fate for (store, slash, id_), fate in split if store + slash == self.prefix}
 
     def entries_of(self, kind: Kind, fate: Fate) -> list[int]:
         return [entry.number for entry in self.entries.values() if (entry.kind, entry.fate) == (kind, fate)]
@@ -177,9 +184,10 @@ class Plan:
 def plan_erasure(reading: Reading, selector: Selector) -> Plan:
     selector = known_as(reading, selector)
     reach = Reach(reading, selector)
-    if chosen := reach.earlier.entries:
+    prefix = selector.entry_prefix(reading.chain.store_id)
+    if chosen := {prefix + id_: fate for id_, fate in reach.earlier.entries.items()}:
         selector = replace(selector, choices=replace(selector.choices, entries={**chosen, **selector.choices.entries}))
-    plan = Plan(selector, newest=next_number(reading.connection, "memories") - 1, earlier=reach.earlier)
+    plan = Plan(selector, newest=next_number(reading.connection, "memories") - 1, earlier=reach.earlier, prefix=prefix)
     _sort_memories(reading, plan, reach)
     people = Bystanders(reading, selector)
     for source in each_source(reading.connection, sources.numbers(reading.connection)):
@@ -207,7 +215,9 @@ def numbers_taken(reading: Reading, selector: Selector) -> list[int]:
 def check_choices(selector: Selector, plans: Iterable[Plan]) -> None:
     """A mistyped id must not let through the erasure of what was meant to stay."""
     plans = list(plans)
-    for entry in sorted(selector.choices.entries.keys() - {id_ for plan in plans for id_ in plan.entries}):
+    for entry in sorted(
+        selector.choices.entries.keys() - {plan.prefix + id_ for plan in plans for id_ in plan.entries}
+    ):
         raise InvalidInputError(f"The entry {entry} is not in this erasure's preview. Nothing was erased.")
     listed = {id_ for plan in plans for id_ in plan.ids.values()}
     for id_ in sorted({*selector.choices.spared, *selector.choices.redacted, *selector.choices.added} - listed):
@@ -397,7 +407,7 @@ def _consider_orders(reading: Reading, plan: Plan, people: Bystanders) -> None:
 
 def _listed(plan: Plan, entry: Entry) -> Fate:
     """Notes it with the fate that the officer chose, if any, and returns that."""
-    fate = Fate(plan.selector.choices.entries.get(entry.id, entry.fate))
+    fate = Fate(plan.selector.choices.entries.get(plan.prefix + entry.id, entry.fate))
     fate = entry.fate if fate is Fate.POSSIBLE else fate  # it has gained the name since an earlier step
     if plan.selector.written_by == NEVER and fate is not entry.fate:
         if entry.fate is Fate.HELD:
@@ -418,7 +428,7 @@ def _possibly(plan: Plan, kind: Kind, number: int, terms: tuple[str, ...], taken
     """Notes an entry that may be about the subject. `taken` is what becomes of it if it is."""
     choices = plan.selector.choices
     rest = {None: Fate.POSSIBLE, True: taken, False: Fate.SPARED}[choices.take_rest]
-    fate = Fate(choices.entries.get(f"{kind}:{number}", rest))
+    fate = Fate(choices.entries.get(f"{plan.prefix}{kind}:{number}", rest))
     fate = fate if fate in (Fate.POSSIBLE, Fate.SPARED) else taken
     entry = Entry(kind, number, fate, f"has “{terms[0]}”, so it may be theirs", False, terms, is_possible=True)
     plan.entries[entry.id] = entry

@@ -16,7 +16,7 @@ from ebbing.model.person import Person
 from ebbing.model.records import Record
 
 MOST_ALIASES = 50
-_ENTRY_ID = re.compile(r"[a-z]+:[0-9]+")
+_ENTRY_ID = re.compile(r"(?:[0-9a-f]{8}/)?[a-z]+:[0-9]+")
 
 
 class By(StrEnum):
@@ -126,6 +126,7 @@ class Selector:
     choices: Choices = field(default_factory=Choices)
     written_by: Moment = NEVER  # a replay leaves what was written after the erasure it repeats
     terms: Mapping[str, list[str]] = field(default_factory=dict)  # in a replay: hashes of each entry's `terms`
+    home: str = ""  # the store with the register, where a request covers several
 
     @classmethod
     def of(
@@ -164,6 +165,10 @@ class Selector:
     @property
     def names(self) -> list[Name]:
         return self.person.names
+
+    def entry_prefix(self, store_id: str) -> str:
+        """Each store numbers its own entries, so the ids of those in a request's other stores say which."""
+        return "" if self.home in ("", store_id) else f"{store_id[:8]}/"
 
     def is_value(self, text: str) -> bool:
         # Stray spaces around a pasted reference must not make it match nothing.

@@ -139,7 +139,7 @@ def erase_everywhere(
     selector = answering.selector_of(request, with_offered=with_offered, choices=choices)
     if request.products:
         with answering.other_stores(engine, request) as others:
-            own = answering.plans_for([engine, *others], selector).values()
+            own = answering.plans_for([engine, *others], replace(selector, home=engine.store_id)).values()
         products = product_plans(request, selector, progress)
         findings = product_findings(products)
         choices = own_choices(selector.choices, findings, own)

@@ -10,6 +10,7 @@ from ebbing.compliance import answering, holds, register
 from ebbing.compliance.backups import scrub_backup
 from ebbing.compliance.letters import letter_for
 from ebbing.compliance.organisation import set_organisation
+from ebbing.compliance.previewing import previews_for
 from ebbing.compliance.register_export import export_register
 from ebbing.engine.engine import Engine
 from ebbing.erasure.selector import Choices
@@ -270,3 +271,14 @@ def test_a_replay_closes_a_request_only_if_its_erasure_did(engine, store, agent,
     scrub_backup(engine, "dana", backup)
     with closing(Engine.open(backup, clock=clock)) as old:
         assert (current(old).status, current(old).names) == (status, current(engine).names)
+
+
+@pytest.mark.parametrize("spared", [0, 1])
+def test_a_choice_on_an_entry_applies_in_its_own_store_only(tmp_path, engine, store, clock, spared):
+    with Store.open(tmp_path / "support.ebbing", clock=clock) as support:
+        for each, word in ((store, "sarcoidosis"), (support, "dementia")):
+            each.set_source_version("acme", "CALLS", "1", text=f"{NAME} has {word}")
+    request = enter(engine, "erasure", stores=[tmp_path / "support.ebbing"])
+    ids = [preview.entries[0].id for preview in previews_for(engine, answering.selector_of(request), request)]
+    answering.erase_for(engine, "dana", "R-1", choices=Choices.of(spare=[ids[spared]]))
+    assert [bool(files_holding(tmp_path, word)) for word in ("sarcoidosis", "dementia")] == [not spared, bool(spared)]
