@@ -314,11 +314,20 @@ def _possible(stores: list[list[Mapping[str, Any]]]) -> dict[str, Any]:
     """What one step left undecided, the next lists again."""
     tallies = [found for steps in stores if (found := [step["possible"] for step in steps if "possible" in step])]
     total = {
-        "taken": sum(tally["taken"] for steps in tallies for tally in steps),
+        "taken": sum(map(_taken, stores)),
         "spared": sum(max(tally["spared"] for tally in steps) for steps in tallies),
         "undecided": sum(steps[-1]["undecided"] for steps in tallies),
     }
     return {"possible": total} if tallies else {}
+
+
+def _taken(steps: list[Mapping[str, Any]]) -> int:
+    """A step's count includes that of the step which it continues."""
+    first, counts = dict[object, object](), Counter[object]()
+    for step in steps:
+        origin = first[step["erasure"]] = first.get(step.get("continues"), step["erasure"])
+        counts[origin] = max(counts[origin], step.get("possible", {}).get("taken", 0))
+    return counts.total()
 
 
 def _still_withheld(steps: list[Mapping[str, Any]]) -> list[Any]:

@@ -282,3 +282,12 @@ def test_a_choice_on_an_entry_applies_in_its_own_store_only(tmp_path, engine, st
     ids = [preview.entries[0].id for preview in previews_for(engine, answering.selector_of(request), request)]
     answering.erase_for(engine, "dana", "R-1", choices=Choices.of(spare=[ids[spared]]))
     assert [bool(files_holding(tmp_path, word)) for word in ("sarcoidosis", "dementia")] == [not spared, bool(spared)]
+
+
+def test_a_request_s_receipt_counts_each_taken_mention_once(engine, agent):
+    agent.remember(f"{NAME} wants mornings")
+    ids = [agent.remember(f"Ruiz {said}").id for said in ("was late", "has paid", "moved house")]
+    enter(engine, "erasure")
+    for id_ in ids:
+        receipt = answering.erase_for(engine, "dana", "R-1", choices=Choices.of(take=[id_]))
+    assert receipt.document["possible"] == {"taken": 3, "spared": 0, "undecided": 0}
