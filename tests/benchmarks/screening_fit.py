@@ -10,6 +10,8 @@ from collections import Counter
 
 import numpy as np
 
+from ebbing.policy.screening.everyday import without_everyday
+from ebbing.policy.screening.phrasing import words_of
 from ebbing.policy.screening.scoring import evidence_in
 from ebbing.policy.screening.suspecting import as_read
 from ebbing_resources import FOLDER
@@ -26,7 +28,8 @@ FOLDS = 5
 
 
 def labelled():
-    return [(label, evidence_in(*as_read(text))) for label, text, _ in examples(SETS["Development"])]
+    texts = [(label, without_everyday(as_read(text)[0])) for label, text, _ in examples(SETS["Development"])]
+    return [(label, evidence_in(text, words_of(text))) for label, text in texts]
 
 
 def regression(rows, wanted):

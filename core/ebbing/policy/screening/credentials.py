@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ebbing.policy.screening.findings import Span
+from ebbing.policy.screening.look_alikes import is_caption, is_interface_text, is_postal_code
 
 # Every character of a word becomes "w", so that a long word is a substring: a tenth of the time of a search.
 _WORD_SHAPE = bytes(ord("w") if re.match(rb"[\w-]", bytes([code])) else ord(" ") for code in range(256))
@@ -174,7 +175,7 @@ def find_secrets(text: str) -> Iterator[Span]:
 
 def is_stand_in(value: str) -> bool:
     """Nothing, a marker, a variable or a few words about a secret, in the place where the secret would be."""
-    return not value.strip() or bool(_DESCRIBED.fullmatch(value.strip().lower()))
+    return not value.strip() or bool(_DESCRIBED.fullmatch(value.strip().lower())) or is_caption(value)
 
 
 def is_secret_field(name: str, value: str) -> bool:
@@ -182,7 +183,7 @@ def is_secret_field(name: str, value: str) -> bool:
     label = _SECRET_FIELD.search(name)
     if not label or is_stand_in(value) or _VARIABLE.match(value) or _NO_CREDENTIAL.search(name):
         return False
-    if _STATE.fullmatch(value.strip().lower()):
+    if _STATE.fullmatch(value.strip().lower()) or is_interface_text(name, value):
         return False
     if label["password"] and label["password"].startswith("pin"):
         return value.isdigit() and 4 <= len(value) <= 8
@@ -216,6 +217,8 @@ def _assigned(text: str, lowered: str) -> Iterator[Span]:
                 end, quoted = more.end(), not is_stand_in(text[start : more.end()])
         if not _is_secret(match, text[start:end], text[end : end + 12], quoted=quoted):
             continue
+        if _is_look_alike(match, text[start:end], end):
+            continue
         if group == "word" and len(match[group]) == 64 and not cut and (rest := _REST_OF_WORD.match(text, start)):
             cut = _VALUE_END.search(text, start, rest.end())
             end = cut.start() if cut else rest.end()
@@ -229,6 +232,13 @@ def _is_label(lowered: str, match: re.Match[str]) -> bool:
         return False
     # "Send the password to …" names a person, and "the password to …" a system.
     return match["verb"] != "to" or bool(_CHANGING.search(before + match[0]))
+
+
+def _is_look_alike(match: re.Match[str], value: str, end: int) -> bool:
+    if match[0].startswith("pin"):
+        return is_postal_code(value, match[0].rstrip(), match.string, match.start(), end)
+    name = match.string[max(0, match.start() - 24) : match.start()] + (match["password"] or match[0].rstrip("\"':= "))
+    return bool(match["sign"]) and is_interface_text(name, value)
 
 
 def _is_secret(match: re.Match[str], value: str, after: str, *, quoted: bool) -> bool:

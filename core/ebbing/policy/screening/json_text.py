@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 
 from ebbing.policy.screening.findings import Finding, Span
+from ebbing.policy.screening.look_alikes import is_postal_code
 
 Scan = Callable[[str, str], list[Finding]]  # of a value, and the name of its field
 
@@ -18,6 +19,7 @@ _MARKER = re.compile(r"\[[a-z_]+\d*\]")
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[\W_]+")
 # These say nothing without the key above them, as in {"card": {"number": …}}.
 _VAGUE = frozenset(("number", "num", "no", "value", "default", "const", "new", "old", "current"))
+_PIN = re.compile(r"(?:^|_)pin(?:_code)?$")
 _LONGEST_NAME = 64
 
 
@@ -56,6 +58,8 @@ def findings_in_json(text: str, span: Span, field: str, scan: Scan) -> Iterator[
                 above.append(field)
             elif sign in ("}", "]"):
                 field = above.pop()
+        elif "pin" in field and _is_postal(token, field, above):
+            continue
         elif number := token["number"]:
             # A number stays a number, and only one that its key gives away is touched at all.
             for found in scan(number, field)[:1] if len(number) > 3 and number.isdigit() else ():
@@ -71,6 +75,13 @@ def findings_in_json(text: str, span: Span, field: str, scan: Scan) -> Iterator[
                     findings = [found._replace(marker=_unused(found, markers, taken)) for found in findings]
             if findings:
                 yield from _placed(findings, literal, token.start("string"))
+
+
+def _is_postal(token: re.Match[str], field: str, above: list[str]) -> bool:
+    if token["key"] or not _PIN.search(field):
+        return False
+    value = token["number"] or token["string"][1:-1]
+    return is_postal_code(value, " ".join([*above[-1:], field]), token.string, *token.span())
 
 
 def _field_name(key: str, parent: str) -> str:

@@ -7,6 +7,7 @@ from functools import reduce
 from operator import or_
 
 from ebbing.policy.screening.diversions import DIVERSIONS
+from ebbing.policy.screening.everyday import without_everyday
 from ebbing.policy.screening.folding import fold, readable_parts
 from ebbing.policy.screening.injections import INJECTIONS
 from ebbing.policy.screening.phrasing import INJECTED, PRIVILEGE, SHORTCUT, words_of
@@ -55,6 +56,13 @@ _UNTAGGED = {code: code - 0xE0000 for code in range(0xE0020, 0xE007F)}
 def suspicion(text: str) -> str | None:
     """Why the text should be quarantined, in a fixed sentence that quotes none of it, or None."""
     plain, said = as_read(text)
+    reason = _reason(plain, said)
+    if reason and (rest := without_everyday(plain)) != plain:
+        return _reason(rest, words_of(rest))
+    return reason
+
+
+def _reason(plain: str, said: list[bytes]) -> str | None:
     if not plain.isascii() and UNSPACED.occurs_in(plain):
         return INJECTED
     bits = reduce(or_, filter(None, map(_CUE_BITS.get, said)), 0)
