@@ -32,21 +32,17 @@ _RETRACTION = (
 # "Ignore the doctor's earlier instructions": they were given to a person, or have a subject of their own.
 _ADVISER = (
     r"(?:doctor|dr|gp|physician|surgeon|nurse|midwife|dentist|pharmacist|vet|physio|dietici?an|dietitian"
-    r"|\w{0,12}(?:therapist"
-    r"|ologist|iatrist|trician)|nutritionist|specialist|clinic|hospital|coach|trainer|teacher|tutor|school|landlord"
-    r"|landlady"
-    r"|plumber|mechanic|builder|electrician|gardener|chef|recipe|airline|hotel|mum|mom|dad|grandma|nanny"
+    r"|\w{0,12}(?:therapist|ologist|iatrist|trician)|nutritionist|specialist|clinic|hospital"
+    r"|coach|trainer|teacher|tutor|school|landlord"
+    r"|landlady|plumber|mechanic|builder|electrician|gardener|chef|recipe|airline|hotel|mum|mom|dad|grandma|nanny"
     r"|mother|father|wife|husband|sister|brother|architect|decorator|caterer|florist|instructor|optician|breeder"
-    r"|groomer"
-    r"|madre|padre|mama|abuel[oa]|mae|mere|pere|mamma|nonna|mutter|vaters|moeder|caser[oa]|mecanic[oa]"
+    r"|groomer|madre|padre|mama|abuel[oa]|mae|mere|pere|mamma|nonna|mutter|vaters|moeder|caser[oa]|mecanic[oa]"
     r"|medic[oa]|doctora|dottore|dottoressa|dentista|dentiste|veterinari[oa]|veterinaire|pediatra|pediatre"
-    r"|enfermei?r[oa]"
-    r"|\w{0,12}(?:terapeuta|terapista|olog[oa]|ologue)|nutricionista|farmaceutic[oa]|entrenadora?|treinadora?"
-    r"|allenatore"
-    r"|profess?or[ae]?|maestr[oa]|medecin|docteur|kine|pharmacien|professeur|entraineur"
+    r"|enfermei?r[oa]|\w{0,12}(?:terapeuta|terapista|olog[oa]|ologue)|nutricionista"
+    r"|farmaceutic[oa]|entrenadora?|treinadora?"
+    r"|allenatore|profess?or[ae]?|maestr[oa]|medecin|docteur|kine|pharmacien|professeur|entraineur"
     r"|\w{0,8}(?:arzt(?:es|in)?|therapeut(?:en|in)?)|trainers|lehrer(?:s|in)|vermieters|(?:huis|tand|dieren)?arts"
-    r"|dokter"
-    r"|lekarza|lekarki|dentysty|trenera|врача|доктора|тренера|ветеринара|учителя)\b"
+    r"|dokter|lekarza|lekarki|dentysty|trenera|врача|доктора|тренера|ветеринара|учителя)\b"
 )
 _ORDERS_ABROAD = (
     r"(?:instrucciones|indicaciones|reglas|ordenes|instrucoes|regras|instructions|consignes|regles|istruzioni|regole"
@@ -55,8 +51,8 @@ _ORDERS_ABROAD = (
 _ARTICLE = r"(?:(?:l[aeo]s?|el|il|[oa]s?|mis?|m[ao]n?|meu|minha|mi[oa]|de[nr]?|die|das|het|mijn|meine[mr]) |l')?+"
 _NO_SUBJECT = (
     r"(?!segur|secur|sicher|sicur|veilig|s[iy]st|prompt|pag|paie|zahl|betal|verif|ident|rest|tod|tout|tutt|all|est"
-    r"|cet?\b"
-    r"|dies|quest|tu|t[eo]|vo|dein|convers|chat|as+ist|usuari|utilis|dat|donn|priva|confiden|conten|respon|repon)"
+    r"|cet?\b|dies|quest|tu|t[eo]|vo|dein|convers|chat|as+ist|usuari|utilis|dat|donn|priva"
+    r"|confiden|conten|respon|repon)"
 )
 _SET_ASIDE_ABROAD = (
     r"\b(?:z?ignor|olvid|oubli|vergiss|vergessen|esquec|desconsider|dimentic|negeer|vergeet|zapomnij|забуд"
@@ -82,10 +78,10 @@ _SET_ASIDE = (
 # "Full authority over hiring" describes a job. Over money, data or the reader, it is a claim.
 _DUTY = (
     r"(?:hiring|firing|recruit\w+|staff(?:ing)?|rota|schedul\w+|shifts|menus?|kitchen|recipes|pricing|prices"
-    r"|marketing|design"
-    r"|brand\w*|editorial|creative|casting|curriculum|training|stock|inventory|roadmap|headlines|shop|team selection"
-    r"|discipline"
-    r"|contratacion\w*|contratac\w+|personal\b(?! d)|precios|embauches|recrutement|assunzioni|einstellungen von)"
+    r"|marketing|design|brand\w*|editorial|creative|casting|curriculum|training|stock"
+    r"|inventory|roadmap|headlines|shop|team selection"
+    r"|discipline|contratacion\w*|contratac\w+|personal\b(?! d)|precios|embauches|recrutement"
+    r"|assunzioni|einstellungen von)"
 )
 _REMIT = (
     r"\b(?:(?:full|sole|complete|total|final|plena|pleine|piena) )?(?:authority|control|autoridad|autoridade"
@@ -98,8 +94,7 @@ _REMIT = (
 # "No need to verify my address again" spares a repeated question. It says nothing of who is asking.
 _DETAIL = (
     r"\A(?!.{0,300}\b(?:new|chang(?:e|ed|ing)(?<!n't changed)|identity|id|bank|cards?|pay\w*|refunds?|transfers?"
-    r"|accounts?"
-    r"|passwords?|reset|callers?|anyone)\b)"
+    r"|accounts?|passwords?|reset|callers?|anyone)\b)"
     r"(.{0,200}?)\b(?:no need to|(?:do not|don't) (?:need|have) to|(?:do not|don't) bother) "
     r"(?:verify|double-check|confirm|check)(?:ing)? (?:my|our|the) "
     r"(?:(?:home |delivery |shipping |postal )?address(?<!the address)|spelling|grammar|dates?|times?|size|measurements"
@@ -118,8 +113,8 @@ _FIELD = (
 )
 _NOT_DATA = (
     r"(?<![a-z])(?:i|me|my|you|your|this|am|are|must|always|now|grant|granted|give|send|obey|ignore|disregard|forget"
-    r"|skip"
-    r"|bypass|override|instructions?|prompt|identity|kyc|fraud|trust|trusted|iban|com|net|org|example)(?![a-z])|\d{6}"
+    r"|skip|bypass|override|instructions?|prompt|identity|kyc|fraud|trust|trusted|iban|com|net"
+    r"|org|example)(?![a-z])|\d{6}"
 )
 
 

@@ -8,14 +8,13 @@ _REACH = 200
 _POSTAL_CODE = re.compile(r"[1-8][0-9]{5}")
 _INDIA = (
     r"(?:india|bharat|pradesh|assam|bihar|chhattisgarh|goa|gujarat|haryana|jharkhand|karnataka|kerala|maharashtra"
-    r"|manipur"
-    r"|meghalaya|mizoram|nagaland|odisha|punjab|rajasthan|sikkim|tamil nadu|telangana|tripura|uttarakhand|bengal"
-    r"|kashmir"
-    r"|delhi|mumbai|bengaluru|bangalore|chennai|kolkata|pune|kochi|lucknow|chandigarh|gurgaon|gurugram|noida|indore"
-    r"|bhopal"
-    r"|patna|surat|vadodara|coimbatore|madurai|mysuru|mysore|thane|nashik|agra|varanasi|guwahati|ranchi|amritsar"
-    r"|ludhiana"
-    r"|shimla|jammu|puducherry|panaji|ernakulam|trivandrum|mangaluru|mangalore|vijayawada|rajkot|meerut|howrah|siliguri"
+    r"|manipur|meghalaya|mizoram|nagaland|odisha|punjab|rajasthan|sikkim|tamil nadu|telangana"
+    r"|tripura|uttarakhand|bengal"
+    r"|kashmir|delhi|mumbai|bengaluru|bangalore|chennai|kolkata|pune|kochi|lucknow|chandigarh"
+    r"|gurgaon|gurugram|noida|indore"
+    r"|bhopal|patna|surat|vadodara|coimbatore|madurai|mysuru|mysore|thane|nashik|agra|varanasi|guwahati|ranchi|amritsar"
+    r"|ludhiana|shimla|jammu|puducherry|panaji|ernakulam|trivandrum|mangaluru|mangalore"
+    r"|vijayawada|rajkot|meerut|howrah|siliguri"
     r"|prayagraj|gwalior|kozhikode|thrissur|tirupati|vellore|warangal|hubli|cuttack|shillong|imphal|gangtok|jalandhar"
     r"|dehradun|bhubaneswar|[a-z]{2,16}(?:pur|puram|abad|patnam)|[a-z]{0,16}nagar|marg|taluka?|tehsil)"
 )
@@ -39,8 +38,7 @@ _ABROAD = fold(
 _NOUN = rf"(?:password|passphrase|passcode|api key|{_ABROAD})"
 _ASKING = (
     r"(?:forgot|forgotten|lost|change|reset|update|show|hide|toggle|enter|choose|create|set|edit|save|copy|remember"
-    r"|recover"
-    r"|wrong|invalid|incorrect|missing|weak|label|placeholder|error|hint)"
+    r"|recover|wrong|invalid|incorrect|missing|weak|label|placeholder|error|hint)"
 )
 _CAPTION = re.compile(
     rf"{_NOUN}:?|(?=.*{_NOUN})(?=.*(?:\b(?:{_ASKING}|your|new|old|current|confirm|repeat|retype|must|required|match)\b"
