@@ -129,6 +129,7 @@ class Gatherer:
         self._staff = {note.reviewer for note in self._notes.values()}
         namesakes = (number for number, mention in self._plan.possible.items() if mention.clue is Clue.NAMESAKE)
         self._namesakes = {*self._plan.spared, *namesakes}
+        self._is_unsorted = bool(self._namesakes - self._plan.spared.keys())  # no officer has split them yet
 
     @property
     def cautions(self) -> list[str]:
@@ -168,7 +169,7 @@ class Gatherer:
             selector.person.is_identified(present, record.subjects)
         ):
             doubt = f"has {_some(sorted(common))}, as a namesake's memory does"
-        elif self._namesakes and why is Why.MENTIONS and is_named and not self._is_placed(record):
+        elif self._is_unsorted and why is Why.MENTIONS and is_named and not self._is_placed(record):
             doubt = _SHARED_NAME
         else:
             doubt = (
