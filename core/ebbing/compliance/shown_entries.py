@@ -58,7 +58,7 @@ def _texts(reading: Reading, plan: Plan) -> Iterator[tuple[Entry, str, str, str]
     for request in stored_requests(reading) if of[Kind.REQUEST] else ():
         if found := of[Kind.REQUEST].get(request.number):
             title = f"The {request.kind} request {request.reference}"
-            yield found, title, _said(request), _said(request_without(request, people.masked))
+            yield found, title, _said(request), _said(request_without(request, people.within(found).masked))
     for seq, note in decisions.notes(connection, of[Kind.NOTE]).items():
         decision = reading.chain.decision(seq)
         title = f"{note.reviewer}'s note" + (f": {action_text(decision.action)}" if decision else "")
@@ -71,7 +71,8 @@ def _texts(reading: Reading, plan: Plan) -> Iterator[tuple[Entry, str, str, str]
             yield found, title, text, people.within(found).masked(text) if found.fate is Fate.REDACTED else ""
     for number, export in bodies(reading, EXPORT).items() if of[Kind.EXPORT] else ():
         if found := of[Kind.EXPORT].get(number):
-            yield found, "The file name of an export", export["path"], plan.selector.masked(export["path"])
+            mask = people.within(found).masked if found.terms else plan.selector.masked
+            yield found, "The file name of an export", export["path"], mask(export["path"])
     for number, entry in of[Kind.ORGANISATION].items():
         text = "; ".join(filter(plan.selector.is_mentioned_in, bodies(reading, ORGANISATION)[number].values()))
         yield entry, "The organisation's details", text, plan.selector.masked(text)

@@ -259,11 +259,12 @@ class Deletion:
             whole_scope = selector.by is By.SCOPE
             if request.is_open and (whole_scope or (self._people.are_theirs(request.names) and answers(plan, request))):
                 request = replace(request, erasure=order.seq, notify=(*request.notify, *told))
-            fate = plan.entries[f"{Kind.REQUEST}:{request.number}"].fate
-            if fate is Fate.ERASED:
+            entry = plan.entries[f"{Kind.REQUEST}:{request.number}"]
+            if entry.fate is Fate.ERASED:
                 request = nameless(request, self.ledger)
-            if fate is not Fate.SPARED:
-                request = request_without(request, self._people.masked)
+            if entry.fate is not Fate.SPARED:
+                people = self._people.within(entry) if entry.terms else self._people
+                request = request_without(request, people.masked)
             save_request(writing, request, self.reviewer)
         self.fragments.add(erase_names(writing, self.reviewer, selector) if plan.identities else ())
         for number in plan.organisation:
@@ -275,7 +276,9 @@ class Deletion:
             save_paper(writing, Action.ORGANISATION_SET, ORGANISATION, details, self.reviewer, number)
         for number, export in bodies(writing, EXPORT).items() if plan.exports else ():
             if number in plan.exports:
-                body = {**export, "path": selector.masked(export["path"])}
+                entry = plan.entries[f"{Kind.EXPORT}:{number}"]
+                mask = self._people.within(entry).masked if entry.terms else selector.masked
+                body = {**export, "path": mask(export["path"])}
                 save_paper(writing, Action.EXPORTED, EXPORT, body, self.reviewer, number)
 
 

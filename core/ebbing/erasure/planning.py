@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import PurePath
 
 from ebbing.engine.following import first_made, number_of
 from ebbing.engine.orders import aims, held_ids
@@ -198,7 +199,7 @@ def plan_erasure(reading: Reading, selector: Selector) -> Plan:
         _consider_notes(reading, plan, people, reach)
     if selector.names:
         _consider_labels(reading, plan)
-    _consider_papers(reading, plan, people)
+    _consider_papers(reading, plan, people, reach)
     _consider_orders(reading, plan, people)
     plan.identities.extend(change.number for change in changes_naming(reading, selector))
     return plan
@@ -275,8 +276,9 @@ def _consider_source(reading: Reading, plan: Plan, people: Bystanders, reach: Re
         fate, why = (Fate.REDACTED, _OTHERS_TOO) if shared else (Fate.ERASED, _NAMES_THEM)
         if _listed(plan, Entry(Kind.SOURCE, source.number, fate, why, terms=terms)) is not Fate.SPARED:
             plan.sources_redacted.append(source.number)
-    elif terms and not any(number in plan.held for number in staying):
-        fate = _possibly(plan, Kind.SOURCE, source.number, terms, Fate.REDACTED)
+    elif terms and not mentioned:
+        is_held = any(number in plan.held for number in staying)
+        fate = _possibly(plan, Kind.SOURCE, source.number, terms, Fate.HELD if is_held else Fate.REDACTED)
         plan.sources_redacted.extend([source.number] if fate is Fate.REDACTED else [])
 
 
@@ -334,6 +336,8 @@ def _consider_notes(reading: Reading, plan: Plan, people: Bystanders, reach: Rea
         free = decision is not None and decision.action != Action.ERASURE
         terms = people.unshared(reach.terms_in(f"{Kind.NOTE}:{seq}", [note.reason])) if free and note.reason else ()
         named = any(map(selector.is_mentioned_in, (note.reason, paths.get(seq, ""))))
+        if seq in chain.holds and terms and plan.held and not named:
+            _possibly(plan, Kind.NOTE, seq, terms, Fate.HELD)
         if seq in chain.holds or not (named or terms):
             continue
         about = reading.records([decision.memory_id] if decision else [])
@@ -352,7 +356,7 @@ def _paths_in(receipt: dict[str, object]) -> list[object]:
     return [copy.get("path") for copy in copies if isinstance(copy, dict)] if isinstance(copies, list) else []
 
 
-def _consider_papers(reading: Reading, plan: Plan, people: Bystanders) -> None:
+def _consider_papers(reading: Reading, plan: Plan, people: Bystanders, reach: Reach) -> None:
     selector = plan.selector
     for request in stored_requests(reading):
         said = any(map(selector.is_mentioned_in, (request.scope, *request.texts)))
@@ -368,14 +372,22 @@ def _consider_papers(reading: Reading, plan: Plan, people: Bystanders) -> None:
         elif any(map(selector.is_mentioned_in, request.names)):
             entry = Entry(Kind.REQUEST, request.number, Fate.SPARED, "seems to be someone else's, who shares a name")
         else:
+            own = {word for name in request.names for word in words(name)}
+            found = people.unshared(reach.terms_in(f"{Kind.REQUEST}:{request.number}", request.texts))
+            terms = tuple(term for term in found if own.isdisjoint(words(term)))
+            if terms and _possibly(plan, Kind.REQUEST, request.number, terms, Fate.REDACTED) is Fate.REDACTED:
+                plan.requests.append(request.number)
             continue
         # Even if it is spared, an open request is answered by this erasure.
         if _listed(plan, entry) is not Fate.SPARED or (request.is_open and entry.fate is Fate.ERASED):
             plan.requests.append(request.number)
-    for number, export in bodies(reading, EXPORT).items() if selector.names else ():
+    for number, export in bodies(reading, EXPORT).items() if selector.names or selector.terms else ():
         entry = Entry(Kind.EXPORT, number, Fate.REDACTED, _NAMES_THEM)
-        if selector.is_mentioned_in(export["path"]) and _listed(plan, entry) is not Fate.SPARED:
-            plan.exports.append(number)
+        if selector.is_mentioned_in(export["path"]):
+            plan.exports.extend([number] if _listed(plan, entry) is not Fate.SPARED else [])
+        elif terms := people.unshared(reach.terms_in(entry.id, [PurePath(export["path"]).stem])):
+            fate = _possibly(plan, Kind.EXPORT, number, terms, Fate.REDACTED)
+            plan.exports.extend([number] if fate is Fate.REDACTED else [])
     for number, details in bodies(reading, ORGANISATION).items():
         if any(map(selector.is_mentioned_in, details.values())):
             _listed(plan, Entry(Kind.ORGANISATION, number, Fate.REDACTED, _NAMES_THEM))
@@ -425,7 +437,7 @@ def _listed(plan: Plan, entry: Entry) -> Fate:
 
 
 def _possibly(plan: Plan, kind: Kind, number: int, terms: tuple[str, ...], taken: Fate) -> Fate:
-    """Notes an entry that may be about the subject. `taken` is what becomes of it if it is."""
+    """Notes an entry that may be about the subject. `taken` is its fate if it is; a held one waits for the release."""
     choices = plan.selector.choices
     rest = {None: Fate.POSSIBLE, True: taken, False: Fate.SPARED}[choices.take_rest]
     fate = Fate(choices.entries.get(f"{plan.prefix}{kind}:{number}", rest))

@@ -59,6 +59,7 @@ _WHY = {
 _rank = attrgetter("rank")
 _RANKS = {clue: rank for rank, clue in enumerate(Clue)}
 _WITHIN_A_NAME = re.compile(r"[ _.+-]{0,2}(?:[^\W\d_]\.? )?")
+_SIGNS = re.compile(r"[\W_]+")
 _INITIAL_BEFORE = re.compile(r"(?<![^\W_])([^\W\d_])(?:\. ?| )$")
 _INITIAL_AFTER = re.compile(r",? ([^\W\d_])\.")
 
@@ -207,9 +208,16 @@ class Search(Generic[Key]):
 
     def terms_in(self, text: str) -> list[str]:
         """What may stand for the person, besides their whole names, in a text that is no memory."""
+        if not any(map(self._may_have_term, readings(text))):
+            return []
         passage = Passage(masked(text, self.person.whole, "\0"))
         found = sorted({*self._by_name(passage), *self._by_identifier(passage)}, key=_rank)
         return list(dict.fromkeys(each.term for each in found if each.clue not in (Clue.NEAR, Clue.OTHER_NAME)))
+
+    def _may_have_term(self, text: str) -> bool:
+        """A quick test, since a log has thousands of entries."""
+        squeezed = _SIGNS.sub("", fold(text)) if self.identifiers else ""
+        return any(_SIGNS.sub("", key) in squeezed for key in self.identifiers) or any(self.variants.hits(text))
 
     def _by_name(self, passage: Passage) -> Iterator[Mention]:
         for text in (

@@ -13,6 +13,7 @@ from ebbing_resources import read_text
 LETTERS = r"(?:[^\W\d_]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0970-\u0dff])+"
 _WORD_BEFORE = re.compile(rf"({LETTERS}) $")
 _TITLE_BEFORE = re.compile(rf"({LETTERS})(\.?) $")
+_VERSUS = " v. "  # between the parties to a case, and no initial
 _WORD_AFTER = re.compile(rf" (?:[^\W\d_]\.? )?({LETTERS})")
 _SENTENCE_START = re.compile(r"(?:^|[.!?:;\n\"“‘(\[*•|-])\s*$")
 _NEARBY = 40  # characters
@@ -75,7 +76,7 @@ def names_beside(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     before = _WORD_BEFORE.search(text, _back_a_word(text, start), start)
     if before and is_name(before[1]) and (gender_of(before[1]) or not starts_sentence(text, before.start())):
         yield before.span(1)
-    if (after := _WORD_AFTER.match(text, end)) and is_name(after[1]):
+    if (after := _WORD_AFTER.match(text, end)) and is_name(after[1]) and not text.startswith(_VERSUS, end):
         yield after.span(1)
 
 

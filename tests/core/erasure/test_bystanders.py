@@ -221,3 +221,22 @@ def test_a_spared_possible_entry_stays(path, reviewer, hinting):
     assert reviewer.erase(subject="Maria Kowalska", spare=["source:1"]).undecided == 3
     (receipt,) = reviewer.finish_erasures(spare_possible=True)
     assert (receipt.complete, receipt.document["possible"]["spared"], source_texts(path)) == (True, 4, before)
+
+
+def test_no_surname_outlasts_a_hold_in_its_note_a_source_or_another_s_request(tmp_path, engine, store, agent, reviewer):
+    store.set_source_version("acme", "CLAIM", "1", text="Mrs Kowalska has diabetes.")
+    agent.remember("Maria Kowalska filed a claim", pins={"CLAIM": "1"})
+    terms = {"ground": "legal-claims", "owner": "Legal", "review_on": date(2026, 9, 1)}
+    hold = reviewer.hold(subject="Maria Kowalska", note="Kowalska v. Acme", **terms)
+    note = "Tom is the carer of Mrs Kowalska"
+    register.enter(engine, "dana", [register.drafted("access", ["Tom Becker"], "R-1", date(2026, 3, 1), note=note)])
+    assert reviewer.erase(subject="Maria Kowalska").undecided == 3
+    reviewer.finish_erasures(take_possible=True)
+    assert files_holding(tmp_path, "diabetes")
+    assert files_holding(tmp_path, "Kowalska v. Acme")
+    assert reviewer.release(hold)[-1].complete
+    assert (files_holding(tmp_path, "Kowalska"), store.verify().ok) == ([], True)
+    with engine.browse() as reading:
+        assert [(r.names, r.note) for r in stored_requests(reading)] == [
+            (("Tom Becker",), "Tom is the carer of Mrs [redacted]")
+        ]
