@@ -54,7 +54,7 @@ def test_a_namesake_and_a_shared_note_are_withheld_and_only_counted(reviewer, no
     report = reviewer.access_report(JOHN, **LEEDS)
     assert texts(report) == ["John Smith of Leeds wants morning deliveries"]
     assert withheld(report) == {"possible": 3}
-    assert "1 item that would also reveal information about someone else" in text_of(access_page(report))
+    assert "3 items that may be about someone else" in text_of(access_page(report))
     assert leaked(report, "HIV", "bristol", "Tom ", "the mat", "paying", *notes[1:]) == []
 
 
