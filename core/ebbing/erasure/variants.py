@@ -9,6 +9,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from ebbing.model.name_words import LETTERS, is_given_name, nicknames, starts_sentence, word_list
+from ebbing.model.names import ELIDED
 from ebbing.model.person import Person, is_identifier
 from ebbing.model.words import fold, is_unspaced, words
 
@@ -54,6 +55,7 @@ class Variants:
         skipped = word_list("titles") | word_list("particles") | (set() if names else _NOT_IN_ADDRESSES)
         self._unspaced = list(dict.fromkeys(part for name in spelled for part in _unspaced_parts(name)))
         found = [fold(word) for name in spelled for word in _WORD.findall(name)]
+        found += ("".join(pair) for name in spelled for pair in ELIDED.findall(fold(name)))  # OBrien
         found = [word for word in found if len(word) > (1 if names else 2) and word not in skipped]
         self._parts = {word: sound(word) for word in found if word not in word_list("users") and sound(word)}
         # A role that was given as part of the name counts only as it is written.

@@ -73,6 +73,8 @@ def starts_sentence(text: str, start: int) -> bool:
 
 def names_beside(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """Where the words just before and after this span look like more of a person's name."""
+    if text.endswith(("O'", "O’", "D'", "D’"), 0, start):  # part of the same surname
+        start -= 2
     before = _WORD_BEFORE.search(text, _back_a_word(text, start), start)
     if before and is_name(before[1]) and (gender_of(before[1]) or not starts_sentence(text, before.start())):
         yield before.span(1)

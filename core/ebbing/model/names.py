@@ -23,6 +23,7 @@ _OTHER_DIGIT = re.compile(r"(?![0-9])\d")
 _ZEROS = "0\u0660\u06f0\u0966\u09e6\u0e50"  # Latin, Arabic, Persian, Devanagari, Bengali and Thai
 _WORD_EDGE = r"[^\W_\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
 _BETWEEN = r"((?:, ?|\s{1,3}|[_.+/'’-])?(?:(?<![^\W_])[^\W\d_](?:\. ?|[ _+-])){0,3})"  # with any initials
+ELIDED = re.compile(rf"(?<![^\W_])([^\W\d_])['’]({LETTERS})")
 _RUN_TOGETHER = 10  # letters; a shorter name without its spaces may be an ordinary word
 _MOST_PARTS = 6
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z]|\d{4})|(?<=\d{4})(?=[A-Za-z])")
@@ -135,13 +136,21 @@ class Name:
 
     @cached_property
     def _initials(self) -> set[str]:
-        return {word[0] for word in self._spelled[1:-1]}
+        return {word[0] for word in self._spelled[1:-1] if word not in self._elided.values()}
+
+    @cached_property
+    def _elided(self) -> dict[str, str]:
+        """The O of O'Brien and the D of D'Angelo, by the word that follows. They are no initials."""
+        return {word: letter for letter, word in ELIDED.findall(fold(self.given))}
+
+    def _written(self, part: str) -> str:
+        return (f"(?:{self._elided[part]}['’]?)?" if part in self._elided else "") + re.escape(part)
 
     @cached_property
     def _forms(self) -> list[tuple[bool, re.Pattern[str]]]:
         parts = self._parts
         turns = [parts[turn:] + parts[:turn] for turn in range(len(parts))]
-        forms = [(order == parts, _BETWEEN.join(map(re.escape, order))) for order in turns]
+        forms = [(order == parts, _BETWEEN.join(map(self._written, order))) for order in turns]
         if len(parts) > 2:  # a middle name may be cut to its initial
             forms.append((True, rf"{re.escape(parts[0])}([ _.+-]{parts[1][0]}\.?[ _+-]?){re.escape(parts[-1])}"))
         # After "Kowalska, Maria" an initial belongs to the name too.

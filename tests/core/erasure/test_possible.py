@@ -227,3 +227,18 @@ def test_texts_too_long_for_one_batch_and_old_revisions_are_searched(agent, revi
 def test_an_address_and_its_langgraph_label_are_one_tag(verdict, subject, tag):
     assert Selector.of(subject=subject).is_tag(tag)
     assert verdict({"subject": subject}, Passage("Likes tea", [tag])) == "certain"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Siobhan M. O’Brien paid", "certain"),
+        ("Attached cv_Siobhan_OBrien.pdf", "certain"),
+        ("OBrien, Siobhan rang", "certain"),
+        ("Siobhan O Brien rang", "certain"),
+        ("OBrien has gout", Clue.PART),
+        ("Ask Conor O'Brien", Clue.OTHER_NAME),
+    ],
+)
+def test_the_letter_before_an_apostrophe_belongs_to_the_surname(verdict, text, expected):
+    assert verdict({"subject": "Siobhán O'Brien"}, text) == expected
