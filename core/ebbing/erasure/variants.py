@@ -13,6 +13,7 @@ from ebbing.model.names import ELIDED
 from ebbing.model.person import Person, is_identifier
 from ebbing.model.words import fold, is_unspaced, words
 
+_MOST_WORDS_JUDGED = 1 << 16  # whose verdicts are remembered
 _VOWELS = "aeiou"
 # Spellings that languages and romanisations use for one sound.
 _SOUNDS = {"sch": "s", "sh": "s", "sz": "s", "tch": "c", "ch": "c", "cz": "c", "zh": "z", "kh": "h", "ph": "f"}
@@ -65,7 +66,7 @@ class Variants:
             (first, one), (last, other) = self._sounds.items()
             self._romanised |= {one + other: first, other + one: last}
         self.aliases: set[str] = set()  # folded words of other names that texts give them
-        self.likeness = lru_cache(1 << 16)(self._likeness)
+        self.likeness = lru_cache(_MOST_WORDS_JUDGED)(self._likeness)
 
     def __bool__(self) -> bool:
         return bool(self._parts or self._unspaced or self.aliases)

@@ -1,8 +1,8 @@
 """A person as the names given for them, and what tells them from a namesake."""
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache
 from itertools import islice, permutations
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ _LINK = re.compile(
     r"|customer|account|user|phone|mobile|tel|from|wrote|writes|uses|mailto)\b\.?)*",
     re.I,
 )
+_LONGEST_ID = 64  # anything longer is data
 _LONGEST_LINK = 40  # characters between a name and what identifies it
 _SPANS_ENOUGH = 20
 _NAME_BEFORE = re.compile(rf"({LETTERS} {LETTERS}) ?[(<\[]$")
@@ -61,7 +62,7 @@ def identifiers_in(text: str) -> list[Identifier]:
     """The e-mail addresses, phone numbers and ids in a text."""
     text = readings(text)[-1]
     found = [address.strip("'") for address in addresses_in(text)] if "@" in text else []
-    found += _ID.findall(text) + _LABELLED.findall(text)
+    found += [id_ for id_ in _ID.findall(text) if len(id_) <= _LONGEST_ID] + _LABELLED.findall(text)
     found += (number for number in _PHONE.findall(text) if not _DATE.fullmatch(number))
     return [identifier_of(written) for written in dict.fromkeys(found)]
 
@@ -211,10 +212,17 @@ class Person:
         """Whether the text names someone else whom it spells: Tom, for tom@example.com."""
         own = set(re.findall(LETTERS, fold(identifier.written).partition("@")[0])) - self.name_words
         own -= word_list("roles")
-        rest = text.replace(identifier.written, " ")
-        return any(
-            is_capitalised(match[0])
-            and fold(match[0]) in own
-            and not _PLACE_BEFORE.search(rest, max(match.start() - 6, 0), match.start())
-            for match in (re.finditer(LETTERS, rest) if own else ())
-        )
+        if not own or own.isdisjoint(self._names_in(text)):
+            return False
+        return not own.isdisjoint(_capitalised_words(text.replace(identifier.written, " ")))
+
+    @cached_property
+    def _names_in(self) -> Callable[[str], set[str]]:
+        """A text may hold thousands of identifiers, and is read once for all of them."""
+        return lru_cache(1)(_capitalised_words)
+
+
+def _capitalised_words(text: str) -> set[str]:
+    """Folded, and without those that seem to be places."""
+    found = (match for match in re.finditer(LETTERS, text) if is_capitalised(match[0]))
+    return {fold(m[0]) for m in found if not _PLACE_BEFORE.search(text, max(m.start() - 6, 0), m.start())}

@@ -16,6 +16,7 @@ from ebbing.storage.queries import AMONG, Numbers, batches, listed, parsed
 
 _MOST_BYTES = 4 << 20  # of a batch's texts; past that, they are read one by one
 _MOST_KEPT = 16 << 20  # bytes
+_MOST_WORDS_JUDGED = 1 << 16  # whose verdicts are remembered
 _COLUMNS = "CAST(group_concat(c0, '\n') AS BLOB), CAST(group_concat(c1 || c2, '\n') AS BLOB)"
 _LONGEST = 255  # bytes
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
@@ -60,7 +61,7 @@ class WordScan:
             longest[second or slice(None), first] = 2 if beginning.endswith(" ") else _LONGEST
         longest[128:] = longest[:, 128:] = _LONGEST
         longest[:, : ord(" ") + 1] = 0
-        is_accepted = lru_cache(1 << 16)(lambda word: accept(word.decode(errors="replace")))
+        is_accepted = lru_cache(_MOST_WORDS_JUDGED)(lambda word: accept(word.decode(errors="replace")))
         found = defaultdict[str, set[int]](set)
         for batch in self._batches():
             for column in batch.columns:

@@ -10,9 +10,9 @@ import pytest
 
 from ebbing import EbbingError, Store
 from ebbing.compliance.previewing import preview_of
-from ebbing.erasure import hash_set, residue
+from ebbing.erasure import hash_set, residue, variants
 from ebbing.erasure.selector import Selector
-from ebbing.storage import bounded, scrub
+from ebbing.storage import bounded, scrub, word_scan
 from support.files import sql
 
 
@@ -21,6 +21,9 @@ def small_batches(monkeypatch):
     """Every limit is far under its real size."""
     for module in (bounded, scrub):
         monkeypatch.setattr(module, "BATCH_BYTES", 20_000)
+    for limit, size in (("_MOST_BYTES", 40_000), ("_MOST_KEPT", 160_000), ("_MOST_WORDS_JUDGED", 500)):
+        monkeypatch.setattr(word_scan, limit, size)
+    monkeypatch.setattr(variants, "_MOST_WORDS_JUDGED", 500)
     monkeypatch.setattr(scrub, "_CHUNK_BYTES", 16_384)
     monkeypatch.setattr(residue, "_MOST_IN_MEMORY", 10_000)
     monkeypatch.setattr(residue, "_HASHED_BLOCK_BYTES", 4_096)

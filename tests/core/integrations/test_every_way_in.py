@@ -140,7 +140,8 @@ def test_scopes_origins_and_erasure_hold_across_all_ways_in(path, ways, tmp_path
             summaries = [memory for memory in store.memories() if memory.text.startswith("Summary")]
             assert [memory.origin for memory in summaries] == ["untrusted"] * len(ways)
 
-            erasure = await asyncio.to_thread(python, "-m", "ebbing_app", "erase", path, "--subject", NAME, "--yes")
+            command = ("erase", path, "--subject", NAME, "--spare-possible", "--yes")  # the summaries in her sessions
+            erasure = await asyncio.to_thread(python, "-m", "ebbing_app", *command)
             assert erasure.returncode == 0, erasure.stdout + erasure.stderr
             assert [(NAME in view, "Summary" in view) for view in await views(ours)] == [(False, True)] * len(ways)
             assert all("Osprey" in view for view in await views(theirs))

@@ -31,7 +31,7 @@ def test_each_test_and_scenario_is_a_case_of_its_own(tmp_path, path, monkeypatch
         case.get("name"): [part.tag for part in case]
         for case in ElementTree.parse(tmp_path / "out.xml").iter("testcase")
     }
-    assert [parts for name, parts in cases.items() if "ours" in name] == [[]] * 13
+    assert [parts for name, parts in cases.items() if "ours" in name] == [[]] * 14
     assert "test_ours[scenario_an_old_price_is_withheld]" in cases
     assert [cases[f"test_cache[{name}]"] for name in ("valid_memory", "expiry", "residue")] == [
         [],
