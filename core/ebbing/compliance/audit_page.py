@@ -107,14 +107,15 @@ def footer(report: AuditReport) -> str:
 
 def summary(report: AuditReport) -> list[tuple[str, str]]:
     timeliness = Counter(row.timeliness for row in report.requests)
-    complete, types = sum(row.status == "complete" for row in report.erasures), Counter(r.type for r in report.holds)
+    last_steps = [row for row in report.erasures if not row.continued_by]
+    complete, types = sum(row.status == "complete" for row in last_steps), Counter(r.type for r in report.holds)
     requests = (
         f"{len(report.requests):,}: {timeliness[ON_TIME]:,} answered on time, {timeliness[LATE]:,} late, "
         f"{timeliness[OVERDUE] + timeliness[NOT_YET_DUE]:,} still open ({timeliness[OVERDUE]:,} overdue); "
         f"{sum(row.extended for row in report.requests):,} extended"
     )
     erased, swept = (sum(row.memories or 0 for row in rows) for rows in (report.erasures, report.sweeps))
-    erasures = f"{len(report.erasures):,}, of {memories_counted(erased)}; {complete:,} complete"
+    erasures = f"{len(last_steps):,}, of {memories_counted(erased)}; {complete:,} complete"
     sweeps = f"{memories_counted(swept)} deleted, on {counted(len({row.day for row in report.sweeps}), 'day')}"
     return [
         ("Requests", requests if report.requests else "None"),

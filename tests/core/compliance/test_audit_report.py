@@ -212,3 +212,11 @@ def test_without_keys_it_says_that_nothing_was_checked(system_keyring, engine, a
     report = audit_report(engine, MARCH)
     assert [row.signature for row in report.erasures] == ["not checked"]
     assert "NOT VERIFIED" in audit_page.audit_page(report)
+
+
+def test_the_summary_counts_an_erasure_s_steps_as_one(engine, agent, reviewer):
+    for text in ("Maria Kowalska rang", "Maria has asthma"):
+        agent.remember(text)
+    reviewer.erase(subject="Maria Kowalska")
+    reviewer.finish_erasures(take_possible=True)
+    assert dict(audit_page.summary(audit_report(engine, MARCH)))["Erasures"] == "1, of 2 memories; 1 complete"
