@@ -310,3 +310,9 @@ def test_a_note_on_their_memory_and_the_tags_of_swept_ones_are_reported(store, a
         "We have deleted 1 older note. Only labels remain, such as whom it was about.",
         "The claimant seems unreliable",
     ]
+
+
+def test_a_note_tagged_only_with_a_shared_name_is_withheld_until_ticked(agent, reviewer, notes):
+    tagged = agent.remember("The rent is overdue", subjects=[JOHN])
+    assert "The rent is overdue" not in texts(reviewer.access_report(JOHN, **LEEDS))
+    assert "The rent is overdue" in texts(reviewer.access_report(JOHN, take=[tagged.id], **LEEDS))

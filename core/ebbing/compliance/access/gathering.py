@@ -169,7 +169,7 @@ class Gatherer:
             selector.person.is_identified(present, record.subjects)
         ):
             doubt = f"has {_some(sorted(common))}, as a namesake's memory does"
-        elif self._is_unsorted and why is Why.MENTIONS and is_named and not self._is_placed(record):
+        elif self._is_unsorted and why in (Why.TAGGED, Why.MENTIONS) and is_named and not self._is_placed(record):
             doubt = _SHARED_NAME
         else:
             doubt = (
