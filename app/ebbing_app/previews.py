@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
 from ebbing.compliance.previewing import Preview
@@ -18,7 +19,7 @@ PREVIEW_LINES = 50
 HOW_TO_DECIDE = "Decide each with --take ID or --spare ID, or all with --take-possible or --spare-possible."
 
 
-def preview_json(engine: Engine, preview: Preview) -> dict[str, Any]:
+def preview_json(engine: Engine, preview: Preview, *, erasing: bool = True) -> dict[str, Any]:
     """Its lists are iterators, since their texts may not fit in memory. Print it while the store is open."""
     plan, company = preview.plan, preview.company
 
@@ -29,6 +30,9 @@ def preview_json(engine: Engine, preview: Preview) -> dict[str, Any]:
             yield {**memory_json(memory), "why": plan.reason(number), **group, "also_concerns": others}
 
     listed = {"memories" if fate is Fate.ERASED else fate: entries(part) for fate, part in plan.by_fate.items()}
+    undecided = (entry for entry in preview.entries if entry.is_undecided and erasing)
+    shown = ({**asdict(entry), "group": entry.why, "also_concerns": []} for entry in undecided)
+    listed[Fate.POSSIBLE] = chain(listed[Fate.POSSIBLE], shown)
     extras = {"possible_aliases": company.possible_aliases, "cautions": preview.cautions, "notify": preview.notify}
     return {
         "status": "preview",

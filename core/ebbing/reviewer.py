@@ -12,6 +12,7 @@ from ebbing.compliance.access.draft import AccessDraft
 from ebbing.compliance.organisation import organisation_of, set_organisation
 from ebbing.compliance.replay_plan import Change
 from ebbing.compliance.replaying import accept_and_replay
+from ebbing.compliance.shown_entries import ShownEntry, shown_entries
 from ebbing.engine.approvals import Approval, open_approvals
 from ebbing.engine.describing import describe
 from ebbing.engine.engine import Engine
@@ -141,6 +142,12 @@ class Reviewer:
         selector = Selector.of(subject=subject, scope=scope, **more)
         with self._engine.browse() as reading:
             return list(memories_numbered(reading, list(plan_erasure(reading, selector).undecided)).values())
+
+    def possible_entries(self, subject: str, *, scope: str | None = None, **more: Unpack[Aim]) -> list[ShownEntry]:
+        """The undecided possible mentions that are not memories, such as sources and log entries."""
+        selector = Selector.of(subject=subject, scope=scope, **more)
+        with self._engine.browse() as reading:
+            return [entry for entry in shown_entries(reading, plan_erasure(reading, selector)) if entry.is_undecided]
 
     def erase(
         self,

@@ -94,3 +94,17 @@ def test_possible_mentions_are_previewed_and_must_be_decided(run, path, store, a
     done = run("erase", path, "--finish", "--take", daughter, "--spare-possible").stdout
     assert "1 taken, 1 judged to be someone else's. The erasure is complete." in done
     assert [memory.id for memory in store.memories()] == [other]
+
+
+@pytest.mark.parametrize("choice", ["--take", "--spare"])
+def test_deciding_all_that_the_json_lists_as_possible_completes_the_erasure(run, path, store, agent, reviewer, choice):
+    agent.remember("Maria Kowalska (CUS-00417) rang")
+    reviewer.reject(agent.remember("Maria has asthma").id, "Mrs Kowalska denies it")
+    store.set_source_version("acme", "kowalska.txt", "1", text="Tom met Maria Kowalska.\nCUS-00417 is evicted.")
+    agent.recall("Kowalskiej eviction")
+    command = ("erase", path, "--subject", "Maria Kowalska")
+    possible = json.loads(run(*command, "--json").stdout)["possible"]
+    assert [each.get("kind") for each in possible[1:]] == ["source-rest", "source-name", "log", "note"]
+    assert all(each["text"] and each["why"] for each in possible)
+    decisions = [part for each in possible for part in (choice, each["id"])]
+    assert json.loads(run(*command, *decisions, "--yes", "--json").stdout)["status"] == "complete"

@@ -411,7 +411,8 @@ def _preview_draft(engine: Engine, asked: Request, selector: Selector, how: _Ans
     if how.as_json:
         aim = replace(selector, choices=Choices())
         with answering.other_stores(engine, asked) as others:
-            stores = [{"store": str(e.path), **preview_json(e, preview_of(e, aim, asked))} for e in (engine, *others)]
+            previews = {each: preview_of(each, aim, asked) for each in (engine, *others)}
+            stores = [{"store": str(e.path), **preview_json(e, seen, erasing=False)} for e, seen in previews.items()]
         terminal.print_json({"status": "preview", "stores": stores, **access.draft_json(draft)})
         return
     say("\n".join(access.draft_lines(draft)))
@@ -430,7 +431,10 @@ def _preview(engine: Engine, asked: Request, selector: Selector, how: _Answer) -
         own = service.own_choices(selector.choices, chain.from_iterable(products.values()), plans)
         check_choices(replace(selector, choices=own), plans)
         if how.as_json:
-            stores = [{"store": str(each.path), **preview_json(each, seen)} for each, seen in previews.items()]
+            stores = [
+                {"store": str(each.path), **preview_json(each, seen, erasing=erasing)}
+                for each, seen in previews.items()
+            ]
             stores += [{"store": place, **_product_json(found, selector.choices)} for place, found in products.items()]
             terminal.print_json({"status": "preview", "stores": stores})
             return

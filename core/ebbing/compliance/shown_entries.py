@@ -12,7 +12,7 @@ from ebbing.erasure.entries import Bystanders, Entry, Fate, Kind
 from ebbing.erasure.planning import LOG_KINDS, Plan
 from ebbing.model.requests import Request
 from ebbing.model.wording import action_text
-from ebbing.storage import decisions, side_tables
+from ebbing.storage import decisions, labels, side_tables
 from ebbing.storage.bounded import each_source
 
 MOST_CHARACTERS = 2_000
@@ -29,6 +29,7 @@ class ShownEntry:
     text: str
     after: str  # what would stay
     is_undecided: bool = False  # a possible mention, which is offered until it is taken or spared
+    if_taken: Fate | None = None  # of a possible mention, decided or not
 
 
 def shown_entries(reading: Reading, plan: Plan) -> list[ShownEntry]:
@@ -41,7 +42,16 @@ def shown_entries(reading: Reading, plan: Plan) -> list[ShownEntry]:
         fate = Fate.OFFERED if is_undecided else entry.fate
         title, text, after = cut
         shown[entry.id] = ShownEntry(
-            plan.prefix + entry.id, entry.kind, fate, entry.why, entry.can_redact, title, text, after, is_undecided
+            plan.prefix + entry.id,
+            entry.kind,
+            fate,
+            entry.why,
+            entry.can_redact,
+            title,
+            text,
+            after,
+            is_undecided,
+            entry.if_taken,
         )
     return [shown[id_] for id_ in plan.entries if id_ in shown]
 
@@ -49,12 +59,19 @@ def shown_entries(reading: Reading, plan: Plan) -> list[ShownEntry]:
 def _texts(reading: Reading, plan: Plan) -> Iterator[tuple[Entry, str, str, str]]:
     connection, people = reading.connection, Bystanders(reading, plan.selector)
     of = {kind: {e.number: e for e in plan.entries.values() if e.kind is kind} for kind in Kind}
-    for source in each_source(connection, list(of[Kind.SOURCE])):
-        entry = of[Kind.SOURCE][source.number]
-        texts = [version.text for version in source.versions]
-        here = people.within(entry)
-        text = next(filter(here.mentions, reversed(texts)), texts[-1] if texts else "")
-        yield entry, f"The source {source.name}", text, here.redacted(text) if entry.fate is Fate.REDACTED else ""
+    titles = {Kind.SOURCE: "The source", Kind.SOURCE_REST: "The rest of the source"}
+    for kind, title in titles.items():
+        for source in each_source(connection, list(of[kind])):
+            entry = of[kind][source.number]
+            texts = [version.text for version in source.versions]
+            parts = [*reversed(texts), *(part for version in source.versions for part in version[1:])]
+            text = next(filter(people.within(entry).mentions, parts), texts[-1] if texts else "")
+            here = people.within(of[Kind.SOURCE].get(source.number, entry))
+            yield entry, f"{title} {source.name}", text, here.redacted(text) if entry.fate is Fate.REDACTED else ""
+    for source in each_source(connection, list(of[Kind.SOURCE_NAME])):
+        yield of[Kind.SOURCE_NAME][source.number], "The name of a source", source.name, ""
+    for number, scope in labels.texts(connection, of[Kind.SCOPE]).items():
+        yield of[Kind.SCOPE][number], "The name of a scope", scope, ""
     for request in stored_requests(reading) if of[Kind.REQUEST] else ():
         if found := of[Kind.REQUEST].get(request.number):
             title = f"The {request.kind} request {request.reference}"
@@ -63,6 +80,9 @@ def _texts(reading: Reading, plan: Plan) -> Iterator[tuple[Entry, str, str, str]
         decision = reading.chain.decision(seq)
         title = f"{note.reviewer}'s note" + (f": {action_text(decision.action)}" if decision else "")
         yield of[Kind.NOTE][seq], title, note.reason, people.within(of[Kind.NOTE][seq]).redacted(note.reason)
+    for seq, note in decisions.notes(connection, of[Kind.NOTE_REST]).items():
+        here = people.within(of[Kind.NOTE].get(seq, of[Kind.NOTE_REST][seq]))
+        yield of[Kind.NOTE_REST][seq], f"The rest of {note.reviewer}'s note", note.reason, here.redacted(note.reason)
     for row in side_tables.every(connection) if of[Kind.LOG] or of[Kind.APPROVAL] else ():
         if found := of[LOG_KINDS[row.table]].get(row.number):
             agent, *said = row.texts

@@ -59,6 +59,8 @@ class Deletion:
         used_labels += {n for some in batches(list(plan.reasons)) for n in labels.used_by(connection, some, [])}
         # A scope that only held working memory, or an agent whose memories are gone.
         used_labels += [labels.find(connection, plan.selector.value) or 0]
+        # The next step finds an undecided scope by its label.
+        used_labels = list(set(used_labels).difference(plan.entries_of(Kind.SCOPE, Fate.POSSIBLE)))
         if any(entry.fate is Fate.REDACTED for entry in plan.entries.values()):
             self._people.learn()
         notes_redacted = self._redact_notes()

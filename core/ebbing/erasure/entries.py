@@ -10,6 +10,7 @@ from itertools import pairwise
 from ebbing.engine.papers import stored_requests
 from ebbing.engine.transaction import Reading
 from ebbing.erasure.selector import Selector
+from ebbing.model.moments import NEVER
 from ebbing.model.name_words import names_beside, word_list
 from ebbing.model.names import REDACTED, Name, Span, key_size, keys_in, masked, name_of, struck
 from ebbing.model.person import PERSONAL_ID, identifiers_in
@@ -40,6 +41,10 @@ class Kind(StrEnum):
     HOLD = "hold"
     RESTRICTION = "restriction"
     ORGANISATION = "organisation"
+    SCOPE = "scope"  # its name
+    SOURCE_NAME = "source-name"
+    SOURCE_REST = "source-rest"  # what is left once the name is redacted
+    NOTE_REST = "note-rest"
 
 
 class Fate(StrEnum):
@@ -61,7 +66,11 @@ class Entry:
     why: str
     can_redact: bool = True
     terms: tuple[str, ...] = ()  # what may stand for the subject in it, such as a surname or a learned id
-    is_possible: bool = False  # it has nothing but those
+    if_taken: Fate | None = None  # given if it has nothing but those
+
+    @property
+    def is_possible(self) -> bool:
+        return self.if_taken is not None
 
     @property
     def id(self) -> str:
@@ -82,9 +91,12 @@ class Bystanders:
         narrowed._terms = list(map(name_of, entry.terms))
         return narrowed
 
-    def unshared(self, terms: tuple[str, ...]) -> tuple[str, ...]:
-        """Without a first name that another known person has."""
-        return tuple(term for term in terms if fold(term) not in self._first_names)
+    def sure(self, terms: tuple[str, ...]) -> tuple[str, ...]:
+        """Those that need no decision beside the whole name: its parts, but no first name of another known person."""
+        if self._selector.written_by != NEVER:  # they were sorted when it was first made
+            return terms
+        own = self._selector.person.name_words
+        return tuple(term for term in terms if not own.isdisjoint(words(term)) and fold(term) not in self._first_names)
 
     def mentions(self, text: str) -> bool:
         return self._selector.is_mentioned_in(text) or bool(self._term_spans(text))

@@ -159,6 +159,8 @@ def delete(
                 require_seen(plan, previewed)
             elif not extra:
                 check_choices(selector, [plan])
+            elif "replays" not in extra:
+                _require_taken(plan)
             if at_most is not None:
                 require_among(plan.touched.values(), at_most)
             plan.selector.checked_reference("" if extra else reference)  # it may have gained merged names
@@ -224,6 +226,13 @@ def clear_searches(engine: Engine) -> None:
     if kept_searches(engine.ledger):
         with engine.write() as writing:
             discard_searches(engine.ledger, unproved(writing))
+
+
+def _require_taken(plan: Plan) -> None:
+    """A later step has already counted what the officer took."""
+    for id_ in plan.undecided_entries:
+        if plan.chosen.get(id_) == Fate.ERASED:
+            raise InvalidInputError(f"The entry {id_} {plan.entries[id_].why}. Nothing was erased.")
 
 
 def require_seen(plan: Plan, previewed: Plan) -> None:

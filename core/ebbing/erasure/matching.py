@@ -131,10 +131,14 @@ class Reach:
             return False
         return choices.takes(id_)
 
+    def hashes_of(self, entry: str) -> Collection[str]:
+        """Of the terms for which an earlier step listed it."""
+        return self._selector.terms.get(entry) or self.earlier.terms.get(entry, ())
+
     def terms_in(self, entry: str, texts: Iterable[str]) -> tuple[str, ...]:
         """What may stand for the person in an entry. A replay or a later step finds it again by its hash."""
         selector, found = self._selector, list[str]()
-        hashes = selector.terms.get(entry) or self.earlier.terms.get(entry)
+        hashes = self.hashes_of(entry)
         for text in dict.fromkeys(texts):
             found += self._search.terms_in(text) if selector.names and selector.written_by == NEVER else ()
             found += terms_hashed(self._reading, text, hashes) if hashes else ()

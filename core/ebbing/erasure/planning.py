@@ -1,6 +1,6 @@
 """All that an erasure would do, worked out before anything is changed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import PurePath
@@ -32,6 +32,8 @@ __all__ = ["Fate", "Plan", "Why", "check_choices", "numbers_taken", "plan_erasur
 
 
 LOG_KINDS = {"recalls": Kind.LOG, "approvals": Kind.APPROVAL}
+_RESTS = {Kind.SOURCE: Kind.SOURCE_REST, Kind.NOTE: Kind.NOTE_REST}
+_NAMED_THEM = "loses what else stands for the subject"
 _NAMES_THEM, _OTHERS_TOO = "names the subject", "names the subject and someone else"
 
 
@@ -60,6 +62,7 @@ class Plan:
     aims: list[int] = field(default_factory=list)  # restrictions that lose their names, by decision
     identities: list[int] = field(default_factory=list)  # merges and splits that lose the name
     entries: dict[str, Entry] = field(default_factory=dict)  # all that is listed besides memories, by id
+    moot: set[str] = field(default_factory=set)  # entries that another choice has taken off the list
     newest: int = 0
     earlier: Earlier = field(default_factory=Earlier)  # the steps of this erasure so far
     prefix: str = ""  # of the entries' ids, as the officer sees them
@@ -177,6 +180,7 @@ class Plan:
             ("the name in ", len(self.entries_of(Kind.LOG, Fate.REDACTED)), "log entry", "log entries"),
             ("the name in ", len(self.organisation), "record of the organisation's details", ""),
             ("the name in ", len(self.aims), "restriction", ""),
+            ("the name of ", len(self.entries_of(Kind.SCOPE, Fate.ERASED)), "scope", ""),
             ("the name in ", len(self.identities), "merge or split", "merges or splits"),
         )
         return [lead + counted(count, one, many) for lead, count, one, many in counts if count]
@@ -191,14 +195,17 @@ def plan_erasure(reading: Reading, selector: Selector) -> Plan:
     plan = Plan(selector, newest=next_number(reading.connection, "memories") - 1, earlier=reach.earlier, prefix=prefix)
     _sort_memories(reading, plan, reach)
     people = Bystanders(reading, selector)
+    with_sources: dict[str, bool] = {}  # by scope, whether any stays
     for source in each_source(reading.connection, sources.numbers(reading.connection)):
         if selector.covers(source.scope):
             _consider_source(reading, plan, people, reach, source)
-    _consider_logs(reading, plan, people, reach)
+            _consider_source_name(reading, plan, reach, source)
+            with_sources[source.scope] = with_sources.get(source.scope) or plan.sources_erased[-1:] != [source.number]
+    scopes = _consider_scopes(reading, plan, reach, with_sources) if selector.names or selector.terms else {}
+    _consider_logs(reading, plan, people, reach, scopes)
     if selector.names or selector.terms:
         _consider_notes(reading, plan, people, reach)
-    if selector.names:
-        _consider_labels(reading, plan)
+        _consider_labels(reading, plan, scopes)
     _consider_papers(reading, plan, people, reach)
     _consider_orders(reading, plan, people)
     plan.identities.extend(change.number for change in changes_naming(reading, selector))
@@ -217,7 +224,7 @@ def check_choices(selector: Selector, plans: Iterable[Plan]) -> None:
     """A mistyped id must not let through the erasure of what was meant to stay."""
     plans = list(plans)
     for entry in sorted(
-        selector.choices.entries.keys() - {plan.prefix + id_ for plan in plans for id_ in plan.entries}
+        selector.choices.entries.keys() - {plan.prefix + id_ for plan in plans for id_ in (*plan.entries, *plan.moot)}
     ):
         raise InvalidInputError(f"The entry {entry} is not in this erasure's preview. Nothing was erased.")
     listed = {id_ for plan in plans for id_ in plan.ids.values()}
@@ -263,28 +270,115 @@ def _consider_source(reading: Reading, plan: Plan, people: Bystanders, reach: Re
     # A redaction drops the pins that name the person.
     staying = [n for n in pinning if n not in plan.reasons and not (named_in_text and n in plan.redacted)]
     whole_scope = selector.by is By.SCOPE and bool(selector.value)
-    terms = people.unshared(reach.terms_in(f"{Kind.SOURCE}:{source.number}", (v.text for v in source.versions)))
+    terms = reach.terms_in(f"{Kind.SOURCE}:{source.number}", _parts(source))
+    is_held = any(number in plan.held for number in staying)
+
+    def left(entry: Entry) -> list[str]:
+        return _parts(people.within(entry).source_without(source, entry.fate))
+
     # A source that never got a version exists only because memories pinned it.
     if not staying and (named or whole_scope or (pinning and not source.versions)):
         why = "is named after the subject" if named_in_text else "goes with its memories"
-        entry = Entry(Kind.SOURCE, source.number, Fate.ERASED, why, bool(mentioned and not named), terms)
+        entry = Entry(Kind.SOURCE, source.number, Fate.ERASED, why, bool(mentioned and not named), people.sure(terms))
         if (fate := _listed(plan, entry)) is not Fate.SPARED:
             (plan.sources_erased if fate is Fate.ERASED else plan.sources_redacted).append(source.number)
-    elif mentioned and not any(number in plan.held for number in staying):
+        if fate is Fate.REDACTED:
+            _consider_rest(plan, people, reach, plan.entries[entry.id], left)
+    elif mentioned and not is_held:
         texts = (version.text for version in source.versions if selector.is_mentioned_in(version.text))
         shared = not named_in_text and any(map(people.named_in, texts))
         fate, why = (Fate.REDACTED, _OTHERS_TOO) if shared else (Fate.ERASED, _NAMES_THEM)
-        if _listed(plan, Entry(Kind.SOURCE, source.number, fate, why, terms=terms)) is not Fate.SPARED:
+        entry = Entry(Kind.SOURCE, source.number, fate, why, terms=people.sure(terms))
+        if _listed(plan, entry) is not Fate.SPARED:
             plan.sources_redacted.append(source.number)
-    elif terms and not mentioned:
-        is_held = any(number in plan.held for number in staying)
+            _consider_rest(plan, people, reach, plan.entries[entry.id], left)
+    elif mentioned or reach.hashes_of(f"{Kind.SOURCE_REST}:{source.number}"):
+        # The name waits for a release, or went in an earlier step.
+        entry = Entry(Kind.SOURCE, source.number, Fate.REDACTED, _NAMED_THEM)
+        if _consider_rest(plan, people, reach, entry, left, Fate.HELD if is_held else Fate.REDACTED):
+            plan.sources_redacted.append(source.number)
+    elif terms:
         fate = _possibly(plan, Kind.SOURCE, source.number, terms, Fate.HELD if is_held else Fate.REDACTED)
         plan.sources_redacted.extend([source.number] if fate is Fate.REDACTED else [])
+    if terms:
+        plan.moot.add(f"{Kind.SOURCE_REST}:{source.number}")
 
 
-def _consider_labels(reading: Reading, plan: Plan) -> None:
+def _parts(source: Source) -> list[str]:
+    return [part for version in source.versions for part in version[1:] if part]
+
+
+def _consider_rest(
+    plan: Plan,
+    people: Bystanders,
+    reach: Reach,
+    entry: Entry,
+    left: Callable[[Entry], list[str]],
+    taken: Fate = Fate.REDACTED,
+) -> bool:
+    """Lists a nickname, a shared first name or a learned id that outlasts the name. Returns whether it is struck."""
+    kind, texts = _RESTS[entry.kind], left(entry)
+    found = reach.terms_in(f"{kind}:{entry.number}", texts)
+    terms = tuple(term for term in found if any(map(people.within(replace(entry, terms=(term,))).mentions, texts)))
+    plan.moot.add(entry.id)
+    if not terms or _possibly(plan, kind, entry.number, terms, taken) is not Fate.REDACTED:
+        return False
+    plan.entries[entry.id] = replace(entry, terms=(*entry.terms, *terms))
+    return True
+
+
+def _consider_source_name(reading: Reading, plan: Plan, reach: Reach, source: Source) -> None:
+    """A source cannot be renamed, so taking it erases it."""
+    id_, number = f"{Kind.SOURCE_NAME}:{source.number}", source.number
+    if plan.selector.is_mentioned_in(source.name) or not (terms := reach.terms_in(id_, [source.name])):
+        return
+    if plan.sources_erased[-1:] == [number]:
+        plan.moot.add(id_)
+        return
+    staying = [n for n in sources.pinned_by(reading.connection, number) if n not in plan.reasons]
+    is_held = any(n in plan.held for n in staying)
+    if _possibly(plan, Kind.SOURCE_NAME, number, terms, Fate.HELD if is_held else Fate.ERASED) is not Fate.ERASED:
+        return
+    if staying:
+        why = f"has “{terms[0]}” in its name, which stays until the memories pinned to it are erased"
+        plan.entries[id_] = replace(plan.entries[id_], fate=Fate.POSSIBLE, why=why)
+        return
+    plan.sources_erased.append(number)
+    if plan.sources_redacted[-1:] == [number]:
+        plan.sources_redacted.pop()
+
+
+def _consider_scopes(reading: Reading, plan: Plan, reach: Reach, with_sources: dict[str, bool]) -> dict[str, bool]:
+    """Lists those whose names may be the subject's. Returns, for every label, whether it is taken."""
     selector, connection = plan.selector, reading.connection
-    is_named = cache(selector.is_mentioned_in)
+    scopes, taken = {*labels.scopes(connection), *with_sources}, {}
+
+    @cache
+    def noted() -> set[str]:
+        gone = set(plan.touched.values())
+        logged = {row.scope for row in side_tables.every(connection) if gone.isdisjoint(row.memories)}
+        return logged | {stub.scope for stub in stubs.every(connection) if stub.number not in plan.stubs}
+
+    for number, text, _, _ in labels.rows(connection):
+        id_, taken[text] = f"{Kind.SCOPE}:{number}", False
+        is_sought = (text in scopes or reach.hashes_of(id_)) and selector.covers(text)
+        if not is_sought or selector.is_mentioned_in(text) or not (terms := reach.terms_in(id_, [text])):
+            continue
+        stays = with_sources.get(text) or any(n not in plan.reasons for n in memories.numbers_in(connection, text))
+        if stays or reach.hashes_of(id_) or text in noted():
+            taken[text] = _possibly(plan, Kind.SCOPE, number, terms, Fate.ERASED) is Fate.ERASED
+        else:  # the name goes with the last thing in it
+            plan.moot.add(id_)
+    return taken
+
+
+def _consider_labels(reading: Reading, plan: Plan, scopes: dict[str, bool]) -> None:
+    selector, connection = plan.selector, reading.connection
+
+    @cache
+    def is_named(text: str) -> bool:
+        return scopes.get(text) or selector.is_mentioned_in(text)
+
     not_theirs = {*reading.policy.kinds, *(scope for scope in labels.scopes(connection) if not selector.covers(scope))}
     rows = labels.rows(connection)
     plan.named_labels.extend(number for number, text, _, _ in rows if is_named(text) and text not in not_theirs)
@@ -298,7 +392,7 @@ def _consider_labels(reading: Reading, plan: Plan) -> None:
     plan.stubs.update((stub.number, stub.id) for stub in swept if is_emptied(stub.scope))
 
 
-def _consider_logs(reading: Reading, plan: Plan, people: Bystanders, reach: Reach) -> None:
+def _consider_logs(reading: Reading, plan: Plan, people: Bystanders, reach: Reach, scopes: dict[str, bool]) -> None:
     selector = plan.selector
     gone = {*plan.touched.values(), *plan.stubs.values()}
     # A surname that no memory will have can only be theirs, as when an agent has deleted the memory that had it.
@@ -306,11 +400,13 @@ def _consider_logs(reading: Reading, plan: Plan, people: Bystanders, reach: Reac
     lone = {part for part in parts if not search.is_held(reading.connection, part, plan.touched)}
     for row in side_tables.every(reading.connection):
         tag = {By.SCOPE: row.scope, By.RUN: row.run, By.REQUEST: row.request}.get(selector.by, "")
-        named = selector.is_value(tag) or any(map(selector.is_mentioned_in, (row.scope, *row.strings)))
+        is_tagged = selector.is_value(tag) or scopes.get(row.scope)
+        named = is_tagged or any(map(selector.is_mentioned_in, (row.scope, *row.strings)))
         in_part = bool(lone) and not named and row.table == "recalls" and people.is_alone_in(row.texts[-1], lone)
         gave = not gone.isdisjoint(row.memories)
         kind, is_sought = LOG_KINDS[row.table], selector.covers(row.scope) and not (gave or in_part)
-        terms = people.unshared(reach.terms_in(f"{kind}:{row.number}", row.texts[1:])) if is_sought else ()
+        said = row.texts[1:] if row.scope in scopes else (row.scope, *row.texts[1:])  # or it has an entry of its own
+        terms = reach.terms_in(f"{kind}:{row.number}", said) if is_sought else ()
         if terms and not named:
             if _possibly(plan, kind, row.number, terms, Fate.ERASED) is Fate.ERASED:
                 plan.side_rows.append((row.table, row.number))
@@ -319,10 +415,8 @@ def _consider_logs(reading: Reading, plan: Plan, people: Bystanders, reach: Reac
             why = "involves one of these memories" if gave else why
             # An approval is signed for one exact call. Only a recall's query is free text.
             tags = (row.scope, *row.strings[:-1])
-            free = kind is Kind.LOG and not (
-                gave or in_part or selector.is_value(tag) or any(map(selector.is_mentioned_in, tags))
-            )
-            if _listed(plan, Entry(kind, row.number, Fate.ERASED, why, free, terms)) is Fate.ERASED:
+            free = kind is Kind.LOG and not (gave or in_part or is_tagged or any(map(selector.is_mentioned_in, tags)))
+            if _listed(plan, Entry(kind, row.number, Fate.ERASED, why, free, people.sure(terms))) is Fate.ERASED:
                 plan.side_rows.append((row.table, row.number))
 
 
@@ -334,21 +428,33 @@ def _consider_notes(reading: Reading, plan: Plan, people: Bystanders, reach: Rea
     for seq, note in decisions.notes(reading.connection).items():
         decision = chain.genuine.get(seq)
         free = decision is not None and decision.action != Action.ERASURE
-        terms = people.unshared(reach.terms_in(f"{Kind.NOTE}:{seq}", [note.reason])) if free and note.reason else ()
+        terms = reach.terms_in(f"{Kind.NOTE}:{seq}", [note.reason]) if free and note.reason else ()
         named = any(map(selector.is_mentioned_in, (note.reason, paths.get(seq, ""))))
         if seq in chain.holds and terms and plan.held and not named:
             _possibly(plan, Kind.NOTE, seq, terms, Fate.HELD)
-        if seq in chain.holds or not (named or terms):
+        was_named = not named and reach.hashes_of(f"{Kind.NOTE_REST}:{seq}")
+        if seq in chain.holds or not (named or terms or was_named):
             continue
+        plan.moot.update((f"{Kind.NOTE}:{seq}", f"{Kind.NOTE_REST}:{seq}") if terms else ())
+
+        def left(entry: Entry, reason: str = note.reason) -> list[str]:
+            return [people.within(entry).redacted(reason)]
+
         about = reading.records([decision.memory_id] if decision else [])
         if all(selector.covers(r.scope) and r.number not in plan.reasons and r.number not in plan.held for r in about):
+            if was_named:
+                _consider_rest(plan, people, reach, Entry(Kind.NOTE, seq, Fate.REDACTED, _NAMED_THEM), left)
+                continue
             if not named:
                 _possibly(plan, Kind.NOTE, seq, terms, Fate.REDACTED)
                 continue
             shared = free and people.named_in(note.reason)
             fate, why = (Fate.REDACTED, _OTHERS_TOO) if shared else (Fate.ERASED, _NAMES_THEM)
-            if _listed(plan, Entry(Kind.NOTE, seq, fate, why, free, terms)) is Fate.ERASED:
+            entry = Entry(Kind.NOTE, seq, fate, why, free, people.sure(terms))
+            if (fate := _listed(plan, entry)) is Fate.ERASED:
                 plan.notes_erased.append(seq)
+            elif fate is Fate.REDACTED:
+                _consider_rest(plan, people, reach, plan.entries[entry.id], left)
 
 
 def _paths_in(receipt: dict[str, object]) -> list[object]:
@@ -373,7 +479,7 @@ def _consider_papers(reading: Reading, plan: Plan, people: Bystanders, reach: Re
             entry = Entry(Kind.REQUEST, request.number, Fate.SPARED, "seems to be someone else's, who shares a name")
         else:
             own = {word for name in request.names for word in words(name)}
-            found = people.unshared(reach.terms_in(f"{Kind.REQUEST}:{request.number}", request.texts))
+            found = reach.terms_in(f"{Kind.REQUEST}:{request.number}", request.texts)
             terms = tuple(term for term in found if own.isdisjoint(words(term)))
             if terms and _possibly(plan, Kind.REQUEST, request.number, terms, Fate.REDACTED) is Fate.REDACTED:
                 plan.requests.append(request.number)
@@ -385,7 +491,7 @@ def _consider_papers(reading: Reading, plan: Plan, people: Bystanders, reach: Re
         entry = Entry(Kind.EXPORT, number, Fate.REDACTED, _NAMES_THEM)
         if selector.is_mentioned_in(export["path"]):
             plan.exports.extend([number] if _listed(plan, entry) is not Fate.SPARED else [])
-        elif terms := people.unshared(reach.terms_in(entry.id, [PurePath(export["path"]).stem])):
+        elif terms := reach.terms_in(entry.id, [PurePath(export["path"]).stem]):
             fate = _possibly(plan, Kind.EXPORT, number, terms, Fate.REDACTED)
             plan.exports.extend([number] if fate is Fate.REDACTED else [])
     for number, details in bodies(reading, ORGANISATION).items():
@@ -428,11 +534,7 @@ def _listed(plan: Plan, entry: Entry) -> Fate:
             raise InvalidInputError(f"The entry {entry.id} cannot be redacted, only spared or erased.")
     elif entry.fate is Fate.HELD or (fate is Fate.REDACTED and not entry.can_redact):
         fate = entry.fate  # in a replay, the number may be another entry's
-    # Nobody is asked about its terms, and a nickname may be someone else's.
-    selector = plan.selector
-    takes_all = selector.choices.take_rest or selector.written_by != NEVER
-    terms = (term for term in entry.terms if takes_all or not selector.person.name_words.isdisjoint(words(term)))
-    plan.entries[entry.id] = replace(entry, fate=fate, terms=tuple(terms))
+    plan.entries[entry.id] = replace(entry, fate=fate)
     return fate
 
 
@@ -442,7 +544,7 @@ def _possibly(plan: Plan, kind: Kind, number: int, terms: tuple[str, ...], taken
     rest = {None: Fate.POSSIBLE, True: taken, False: Fate.SPARED}[choices.take_rest]
     fate = Fate(choices.entries.get(f"{plan.prefix}{kind}:{number}", rest))
     fate = fate if fate in (Fate.POSSIBLE, Fate.SPARED) else taken
-    entry = Entry(kind, number, fate, f"has “{terms[0]}”, so it may be theirs", False, terms, is_possible=True)
+    entry = Entry(kind, number, fate, f"has “{terms[0]}”, so it may be theirs", False, terms, taken)
     plan.entries[entry.id] = entry
     return fate
 

@@ -16,7 +16,7 @@ from ebbing.model.person import Person
 from ebbing.model.records import Record
 
 MOST_ALIASES = 50
-_ENTRY_ID = re.compile(r"(?:[0-9a-f]{8}/)?[a-z]+:[0-9]+")
+_ENTRY_ID = re.compile(r"(?:[0-9a-f]{8}/)?[a-z]+(?:-[a-z]+)?:[0-9]+")
 
 
 class By(StrEnum):

@@ -240,3 +240,62 @@ def test_no_surname_outlasts_a_hold_in_its_note_a_source_or_another_s_request(tm
         assert [(r.names, r.note) for r in stored_requests(reading)] == [
             (("Tom Becker",), "Tom is the carer of Mrs [redacted]")
         ]
+
+
+@pytest.fixture
+def overlooked(store, agent, reviewer):
+    """Mentions that are easily missed: a first name that is shared, what stands beside the name, and things' names."""
+    agent.recall("Maria biopsy")
+    agent.remember("Maria Kowalska (CUS-00417), known as Pixie, wants mornings")
+    agent.remember("Maria Santos likes tea", subjects=["Maria Santos"])
+    for name, text in (
+        ("ROTA", "Tom is in. Maria has lupus."),
+        ("MINUTES", "Tom met Maria Kowalska.\nThe van is red.\nPixie has gout.\nCUS-00417 is evicted."),
+        ("kowalska_claim.pdf", "The roof leaks."),
+    ):
+        store.set_source_version("acme", name, "1", text=text)
+    agent.remember("The roof needs work", pins={"kowalska_claim.pdf": "1"})
+    reviewer.reject(agent.remember("The gate sticks").id, "Tom asked Maria Kowalska. The lock is new. Pixie has mumps.")
+    family = store.agent("kowalska-family")
+    family.remember("Maria Kowalska rang")
+    family.recall("weather")
+
+
+@pytest.mark.parametrize("way", ["at once", "again", "finish"])
+def test_no_mention_outlasts_a_complete_erasure_unseen(tmp_path, path, engine, store, reviewer, clock, overlooked, way):
+    listed = reviewer.possible_entries("Maria Kowalska")
+    assert [entry.kind for entry in listed] == ["source", "source-rest", "source-name", "scope", "log", "note-rest"]
+    ids = [each.id for each in (*listed, *reviewer.possible_mentions("Maria Kowalska")) if "tea" not in each.text]
+    others = [each.id for each in reviewer.possible_mentions("Maria Kowalska") if each.id not in ids]
+    back_up(engine, backup := tmp_path / "backup.ebbing")
+    if way != "at once":
+        assert reviewer.erase(subject="Maria Kowalska").undecided == len(ids + others)
+        assert source_texts(path)[1].startswith("Tom met [redacted].")
+    if way == "finish":
+        (receipt,) = reviewer.finish_erasures(take=ids, spare=others)
+    else:
+        receipt = reviewer.erase(subject="Maria Kowalska", take=ids, spare=others)
+    assert receipt.complete
+    left = ["Tom is in. [redacted]", "Tom met [redacted].\nThe van is red.\n[redacted]\n[redacted]"]
+    for restored in (False, True):
+        if restored:
+            restoring.restore(path, backup, "dana", clock)
+        assert (source_texts(path), store.verify().ok) == (left, True)
+        for word in ("owalska", "Pixie", "00417", "lupus", "biopsy", "mumps"):
+            assert not [file for file in files_holding(tmp_path, word) if "backup" not in str(file)], word
+
+
+def test_sparing_what_stands_beside_the_name_does_not_spare_the_name(path, reviewer, overlooked):
+    listed = [*reviewer.possible_entries("Maria Kowalska"), *reviewer.possible_mentions("Maria Kowalska")]
+    assert reviewer.erase(subject="Maria Kowalska", spare=[each.id for each in listed]).complete
+    assert source_texts(path)[1] == "Tom met [redacted].\nThe van is red.\nPixie has gout.\nCUS-00417 is evicted."
+
+
+def test_a_taken_name_that_is_still_in_use_fails_the_receipt(store, agent, reviewer):
+    store.set_source_version("acme", "kowalska.pdf", "1", text="The roof leaks.")
+    pinned = agent.remember("The roof needs work", pins={"kowalska.pdf": "1"})
+    assert reviewer.erase(subject="Maria Kowalska", take=["source-name:1"], spare=[pinned.id]).undecided == 1
+    with pytest.raises(EbbingError, match="pinned to it"):
+        reviewer.finish_erasures(take=["source-name:1"])
+    store.agent("nowak-family").remember("The dog barks")
+    assert reviewer.erase(subject="Ewa Nowak", take_possible=True).document["status"] == "partial"
