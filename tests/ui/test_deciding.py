@@ -159,3 +159,26 @@ def test_a_new_memory_about_an_erased_person_raises_a_badge_that_leads_to_it(age
     user.click(user.go("Privacy").returns.dismiss)
     user.click(user.dialog.yes)
     assert (badge.badge, user.view.returns.isVisible()) == (0, False)
+
+
+def test_a_possible_source_is_decided_like_a_memory(store, agent, look):
+    agent.remember("Maria Kowalska has asthma")
+    texts = ["Tom is in. Mrs Kowalska has gout.", "Maria drives on Monday."]
+    for name, text in zip(("CALLS", "ROTA"), texts, strict=True):
+        store.set_source_version("acme", name, "1", text=text)
+    user = look("Privacy")
+    finder = user.view.finder
+    user.type(finder.form.value, "Maria Kowalska")
+    user.press(Qt.Key.Key_Return)
+    assert ([actions(user)[text] for text in texts], left(user)) == (["? undecided"] * 2, "2 of 2 left to decide")
+    user.click(finder.hold)
+    assert not any("undecided" in label.text() for label in user.dialog.findChildren(QLabel))
+    user.click(user.dialog.no)
+    user.qtbot.keyClicks(finder.table, "yn")
+    assert [actions(user)[text] for text in texts] == ["☑ redact", "☐ not theirs"]
+    user.wait()
+    user.click_row(finder.table, "gout")
+    assert (actions(user)[texts[0]], finder.particulars.why.text()) == ("☑ redact", "What stays: Tom is in. [redacted]")
+    user.click(finder.erase)
+    user.click(user.dialog.yes)
+    assert user.view.receipts.receipts[0].document["possible"] == {"taken": 1, "spared": 1, "undecided": 0}

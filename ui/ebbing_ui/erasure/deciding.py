@@ -57,7 +57,7 @@ class DecidingTable(Table):
 
     @property
     def undecided(self) -> list[int]:
-        return [key for key, (id_, _) in self.possible.items() if self.choices.takes(id_) is None]
+        return [key for key in self.possible if self.verdict(key) is None]
 
     @property
     def group(self) -> list[int]:
@@ -68,6 +68,13 @@ class DecidingTable(Table):
     @property
     def can_undo(self) -> bool:
         return bool(self._earlier)
+
+    def verdict(self, key: int) -> bool | None:
+        """Of a possible mention: whether it is theirs, or None while it is undecided."""
+        return self.choices.takes(self.possible[key][0])
+
+    def with_verdict(self, keys: list[int], theirs: bool) -> Choices:
+        return self.choices.deciding([self.possible[key][0] for key in keys], theirs)
 
     def is_ticked(self, key: int) -> bool:
         """Of a row that is no possible mention."""
@@ -107,10 +114,10 @@ class DecidingTable(Table):
         if (key := self.key) is None:
             return
         if key in self.possible:
-            ids = [self.possible[each][0] for each in (self.group if group else [key])]
-            open_ids = [id_ for id_ in ids if self.choices.takes(id_) is None]
-            self.choose(self.choices.deciding(open_ids or ids, theirs))
-            if open_ids and not self.go_to_undecided():  # or one key too many would reverse the last decision
+            keys = self.group if group else [key]
+            open_keys = [each for each in keys if self.verdict(each) is None]
+            self.choose(self.with_verdict(open_keys or keys, theirs))
+            if open_keys and not self.go_to_undecided():  # or one key too many would reverse the last decision
                 self.select_keys([])
                 self.chosen.emit([])
         elif not group and (choices := self.with_tick(key, theirs)):
@@ -120,8 +127,7 @@ class DecidingTable(Table):
         if (key := self.key) is None:
             return
         if key in self.possible:
-            id_ = self.possible[key][0]
-            self.choose(self.choices.deciding([id_], not self.choices.takes(id_)))
+            self.choose(self.with_verdict([key], not self.verdict(key)))
         else:
             self.decide(not self.is_ticked(key))
 
@@ -207,7 +213,7 @@ class DecidingBar(QWidget):
         left, total, group = len(table.undecided), len(table.possible), table.group
         self.setVisible(bool(total))
         self.left.say(*((f"{left:,} of {total:,} left to decide", "amber") if left else ("All decided", "green")))
-        size = sum(table.choices.takes(table.possible[key][0]) is None for key in group) or len(group)
+        size = sum(table.verdict(key) is None for key in group) or len(group)
         self.all.setText(f"All {size:,} (A)" if size > 1 else "All alike (A)")
         self.none.setText(f"None of {size:,} (X)" if size > 1 else "None alike (X)")
         for each in (self.theirs, self.others):

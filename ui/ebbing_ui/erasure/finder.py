@@ -159,7 +159,7 @@ class Finder(QWidget):
         is_new = not self.previews
         self.previews, shown = previews, max(self.stores.currentIndex(), 0)
         self.stores.clear()
-        self.stores.addItems(list(map(_store_line, previews)))
+        self.stores.addItems([_store_line(preview, self.table.erasing) for preview in previews])
         self.stores.setCurrentIndex(min(shown, len(previews) - 1))
         self.stores.setVisible(len(previews) > 1)
         self.offered.setChecked(self._selector.with_offered)
@@ -177,13 +177,15 @@ class Finder(QWidget):
         self.table.show_preview(preview)
         self.particulars.follow()
         found = f"Found {memories_counted(preview.plan.found)}. "
-        left_out = undecided_warning(preview.plan.decided["undecided"], "Only what is ticked is covered.")
+        left_out = undecided_warning(len(preview.plan.undecided), "Only what is ticked is covered.")
         self.summary.say(preview.plan.summary if self.table.erasing else (found + left_out).strip(), "")
 
     def _enable(self, ready: bool) -> None:
         can_change, found = ready and self._workspace.may(Action.ERASURE), any(p.plan.found for p in self.previews)
         # Judging every possible mention to be someone else's may be what completes an earlier erasure.
-        has_work = any(not p.plan.is_empty or (p.plan.possible and not p.plan.undecided) for p in self.previews)
+        has_work = any(
+            not p.plan.is_empty or (p.plan.decided["spared"] and not _left_in(p, True)) for p in self.previews
+        )
         self.erase.setEnabled(can_change and (bool(self.request) or has_work))
         self.hold.setEnabled(can_change and found)
         self.restrict.setEnabled(can_change and (found or bool(self.request)))
@@ -232,9 +234,10 @@ class Finder(QWidget):
         ask(self, self._workspace, self._selector, self.request, self._leave if answers else self.preview)
 
     def _act_on_decided(self, ask: acting.Ask) -> None:
+        left = sum(len(preview.plan.undecided) for preview in self.previews)  # entries matter to erasures only
         if self._matches_nothing and ask is acting.ask_to_restrict:
             self._act(partial(acting.ask_to_restrict, nothing_found=True))
-        elif warning := undecided_warning(self._undecided, "What is undecided is not covered."):
+        elif warning := undecided_warning(left, "What is undecided is not covered."):
             question = Question(self, "Go on without deciding?", warning, "Go on")
             question.rejected.connect(self._resume_deciding)
             question.ask(lambda: self._act(ask))
@@ -247,7 +250,7 @@ class Finder(QWidget):
 
     def _resume_deciding(self) -> None:
         for place, preview in enumerate(self.previews):
-            if preview.plan.undecided:
+            if _left_in(preview, self.table.erasing):
                 self.stores.setCurrentIndex(place)
                 self._show_store()
                 self.table.go_to_undecided()
@@ -305,8 +308,12 @@ class Finder(QWidget):
         self.summary.say(str(error), "red")
 
 
-def _store_line(preview: Preview) -> str:
-    left = len(preview.plan.undecided)
+def _left_in(preview: Preview, erasing: bool) -> int:
+    return preview.plan.decided["undecided"] if erasing else len(preview.plan.undecided)
+
+
+def _store_line(preview: Preview, erasing: bool) -> str:
+    left = _left_in(preview, erasing)
     return (
         f"{one_line(preview.path.name, 40)}: {memories_counted(preview.plan.found)}"
         + f", {left:,} to decide" * bool(left)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -91,12 +92,15 @@ class Found(DecidingTable):
             return
         plan = preview.plan
         self._proposed |= {
-            key: each.fate for key, each in entries.items() if each.id not in plan.selector.choices.entries
+            key: Fate.POSSIBLE if each.if_taken else each.fate
+            for key, each in entries.items()
+            if each.if_taken or each.id not in plan.selector.choices.entries
         }
         choices = plan.selector.choices
         if judged := [plan.ids[n] for n in plan.possible.keys() & plan.spared if choices.takes(plan.ids[n]) is None]:
             choices = choices.deciding(judged, False)  # in an earlier step of this erasure
-        self.show_decisions(choices, {n: (plan.ids[n], plan.reason(n)) for n in plan.possible})
+        possible = {n: (plan.ids[n], plan.reason(n)) for n in plan.possible}
+        self.show_decisions(choices, possible | {key: (0, each.why) for key, each in entries.items() if each.if_taken})
 
         def fetch(reading: Reading, keys: list[int]) -> dict[int, Memory | _EntryRow]:
             rows = {key: _EntryRow(entries[key]) for key in keys if key in entries}
@@ -113,13 +117,28 @@ class Found(DecidingTable):
         assert self.preview
         plan, choices = self.preview.plan, self.choices
         if entry := self.entries.get(number):
-            return Fate(choices.entries.get(entry.id, self._proposed.get(number, entry.fate)))
+            fate = Fate(choices.entries.get(entry.id, self._proposed.get(number, entry.fate)))
+            if entry.if_taken and fate not in (Fate.POSSIBLE, Fate.SPARED):
+                is_refused = entry.is_undecided and plan.selector.choices.entries.get(entry.id) == fate
+                return Fate.POSSIBLE if is_refused else entry.if_taken
+            return fate
         fate, id_ = plan.fate(number), plan.ids[number]
         if choices is plan.selector.choices or (fate is Fate.OFFERED and id_ not in choices.added):
             return fate
         if id_ in choices.spared or (number in plan.possible and choices.takes(id_) is None):
             return Fate.SPARED if id_ in choices.spared else Fate.POSSIBLE
         return fate if fate is Fate.HELD else Fate.REDACTED if id_ in choices.redacted else Fate.ERASED
+
+    def verdict(self, key: int) -> bool | None:
+        if not self.preview or key not in self.entries:
+            return super().verdict(key)
+        return {Fate.POSSIBLE: None, Fate.SPARED: False}.get(self.fate(key), True)
+
+    def with_verdict(self, keys: list[int], theirs: bool) -> Choices:
+        choices = super().with_verdict([key for key in keys if key not in self.entries], theirs)
+        fate = Fate.ERASED if theirs else Fate.SPARED
+        fates = {self.entries[key].id: str(fate) for key in keys if key in self.entries}
+        return replace(choices, entries={**choices.entries, **fates})
 
     def is_ticked(self, key: int) -> bool:
         return self.fate(key) not in (Fate.SPARED, Fate.OFFERED, Fate.POSSIBLE)
@@ -166,7 +185,7 @@ class Found(DecidingTable):
 
     def _why(self, number: int, row: object) -> Cell:
         if number in self.entries:
-            return Cell(self.entries[number].why, "muted")
+            return self.reason_cell(number) if number in self.possible else Cell(self.entries[number].why, "muted")
         if not self.preview or number not in self.preview.plan.ids:
             return Cell("")
         why, others = self.preview.plan.why(number), self.preview.company.others.get(number)
@@ -236,8 +255,8 @@ class Particulars(Card):
         self.why.setVisible(bool(self.why.text()))
         self.others.say("")
         self.others.hide()
-        self.toggle.setText("Tick" if fate is Fate.SPARED else "Untick")
-        self.toggle.setEnabled(fate is not Fate.HELD)
+        self.toggle.setText("Tick" if fate in (Fate.SPARED, Fate.POSSIBLE) else "Untick")
+        self.toggle.setEnabled(fate is not Fate.HELD or bool(entry.if_taken))
         self.redact.setText("Erase whole" if fate is Fate.REDACTED else "Redact")
         self.redact.setVisible(entry.can_redact and fate is not Fate.HELD)
 
