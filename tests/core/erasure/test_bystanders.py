@@ -299,3 +299,17 @@ def test_a_taken_name_that_is_still_in_use_fails_the_receipt(store, agent, revie
         reviewer.finish_erasures(take=["source-name:1"])
     store.agent("nowak-family").remember("The dog barks")
     assert reviewer.erase(subject="Ewa Nowak", take_possible=True).document["status"] == "partial"
+
+
+def test_what_stands_beside_the_name_in_a_held_source_goes_at_the_release(tmp_path, path, store, agent, reviewer):
+    store.set_source_version("acme", "CLAIM", "1", text="Tom met Maria Kowalska.\nThe van is red.\nPixie has gout.")
+    store.set_source_version("acme", "kowalska.pdf", "1", text="The roof leaks.")
+    agent.remember("Maria Kowalska, known as Pixie, filed a claim", pins={"CLAIM": "1", "kowalska.pdf": "1"})
+    hold = reviewer.hold(subject="Maria Kowalska", ground="legal-claims", owner="Legal", review_on=date(2026, 9, 1))
+    before = source_texts(path)
+    assert reviewer.erase(subject="Maria Kowalska").undecided == 2
+    reviewer.finish_erasures(take_possible=True)
+    assert source_texts(path) == before
+    assert reviewer.release(hold)[-1].complete
+    assert source_texts(path) == ["Tom met [redacted].\nThe van is red.\n[redacted]"]
+    assert (files_holding(tmp_path, "owalska"), store.verify().ok) == ([], True)
