@@ -138,10 +138,15 @@ class ThirdParties:
         if named:
             # Any word has a capital at the start of a sentence.
             yield named.start() if place.opens and named is not run[0] else place.start, place.end
-        elif unknown := [word for word in strangers if not word[0].isupper()]:
+            return
+        # Its capital is the sentence's.
+        has_starter = place.opens and not place.owns and _is_starter(fold(run[0][0]))
+        if has_starter and len(run) == 1:
+            return
+        if unknown := [word for word in strangers if not word[0].isupper()]:
             shares_a_name = strangers[0] is not run[0] or (len(strangers) < len(run) and not place.opens)
             if shares_a_name or place.is_a_persons(len(unknown), starts_with_verb=_is_verb(fold(run[0][0]))):
-                yield place.start, place.end
+                yield run[1].start() if has_starter else place.start, place.end
 
     def _is_listed(self, word: re.Match[str], place: "_Place", length: int) -> bool:
         """Whether it is a given name, or part of a known person's name, and used as one."""
@@ -208,6 +213,12 @@ class _Place(NamedTuple):
 def _never_names() -> tuple[frozenset[str], ...]:
     lists = ("ordinary", "articles", "relations", "possessives", "before", "places")
     return word_list("titles"), word_list("roles"), *map(_list, lists)
+
+
+def _is_starter(word: str) -> bool:
+    """The exceptions are names too."""
+    is_common = any(word in _list(name) for name in ("starters", "verbs", "weak_verbs"))
+    return is_common and word not in ("will", "can", "ma", "mora")
 
 
 def _is_verb(word: str) -> bool:
