@@ -155,6 +155,7 @@ class _Importer:
         self._origin = {"format": source.name, "from": short_name(source)}
         self._items: ItemWriter | None = None
         self._notices: list[Skipped] = []
+        self._quarantined: set[str] = set()  # ids in a CSV export
 
     def take(self, batch: Batch, scope_of: Callable[[ForeignMemory], str]) -> None:
         """Rows are screened before the write lock is taken, and reported after it is released."""
@@ -183,7 +184,7 @@ class _Importer:
             if row.item:
                 return self._prepare_item(reading, screen, row, row.item, scope)
             checked_text(row.text)
-            row = spreadsheet.as_exported(row) if spreadsheet.is_exported(row) else row
+            row = spreadsheet.as_exported(row, self._quarantined) if spreadsheet.is_exported(row) else row
             self.saw_ids |= row.has_id
             mark = fingerprint(self._source, row, scope)
             if memories.has_fingerprint(reading.connection, mark):

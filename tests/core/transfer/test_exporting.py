@@ -358,6 +358,23 @@ def test_what_was_withheld_for_its_parent_does_not_arrive_active(engine, agent, 
     assert [hit.text for hit in other[1].agent("acme").recall("Bob", k=10)] == ["Bob lives in York"]
 
 
+def test_a_csv_of_the_last_release_comes_under_today_s_defaults(other):
+    import_memories(other[0], locate(SAMPLES / "export_1" / "export.csv"))
+    memories = other[1].memories()
+    assert [memory.expires for memory in memories] == [None] * 6
+    assert [m.text for m in memories if m.status != "quarantined"] == [
+        "Book a van (unknown).",
+        "Book a lorry (failed).",
+    ]
+
+
+def test_today_s_csv_keeps_an_expiry_that_looks_like_the_old_default(engine, agent, clock, tmp_path, other):
+    expires = clock() + timedelta(days=180)
+    agent.propose_relation("Bob", "works at", "Acme", expires=expires)
+    moved(engine, tmp_path / "all.csv", other[0])
+    assert [memory.expires for memory in other[1].memories()] == [expires]
+
+
 def test_a_guessed_importance_fades_nothing_after_a_csv(engine, agent, tmp_path, other):
     assert agent.remember("Since today she takes warfarin").importance < 0.4
     moved(engine, tmp_path / "all.csv", other[0])
