@@ -70,12 +70,20 @@ def _texts(reading: Reading, plan: Plan) -> Iterator[tuple[Entry, str, str, str]
             yield entry, f"{title} {source.name}", text, here.redacted(text) if entry.fate is Fate.REDACTED else ""
     for source in each_source(connection, list(of[Kind.SOURCE_NAME])):
         yield of[Kind.SOURCE_NAME][source.number], "The name of a source", source.name, ""
-    for number, scope in labels.texts(connection, of[Kind.SCOPE]).items():
-        yield of[Kind.SCOPE][number], "The name of a scope", scope, ""
-    for request in stored_requests(reading) if of[Kind.REQUEST] else ():
-        if found := of[Kind.REQUEST].get(request.number):
-            title = f"The {request.kind} request {request.reference}"
-            yield found, title, _said(request), _said(request_without(request, people.within(found).masked))
+    for kind, title in {Kind.SCOPE: "The name of a scope", Kind.AGENT: "The name of an agent"}.items():
+        for number, name in labels.texts(connection, of[kind]).items():
+            yield of[kind][number], title, name, ""
+
+    def with_rest(kind: Kind, rest: Kind, number: int, title: str) -> Iterator[tuple[Entry, str, Bystanders]]:
+        if entry := of[kind].get(number):
+            yield entry, title, people.within(entry)
+        if left := of[rest].get(number):
+            yield left, f"The rest of {title[0].lower()}{title[1:]}", people.within(entry or left)
+
+    for request in stored_requests(reading) if of[Kind.REQUEST] or of[Kind.REQUEST_REST] else ():
+        called = f"The {request.kind} request {request.reference}"
+        for entry, title, here in with_rest(Kind.REQUEST, Kind.REQUEST_REST, request.number, called):
+            yield entry, title, _said(request), _said(request_without(request, here.masked))
     for seq, note in decisions.notes(connection, of[Kind.NOTE]).items():
         decision = reading.chain.decision(seq)
         title = f"{note.reviewer}'s note" + (f": {action_text(decision.action)}" if decision else "")
@@ -83,16 +91,17 @@ def _texts(reading: Reading, plan: Plan) -> Iterator[tuple[Entry, str, str, str]
     for seq, note in decisions.notes(connection, of[Kind.NOTE_REST]).items():
         here = people.within(of[Kind.NOTE].get(seq, of[Kind.NOTE_REST][seq]))
         yield of[Kind.NOTE_REST][seq], f"The rest of {note.reviewer}'s note", note.reason, here.redacted(note.reason)
-    for row in side_tables.every(connection) if of[Kind.LOG] or of[Kind.APPROVAL] else ():
-        if found := of[LOG_KINDS[row.table]].get(row.number):
-            agent, *said = row.texts
-            title = f"A recall by {agent}" if found.kind is Kind.LOG else f"A call by {agent} that needed approval"
-            text = " ".join(filter(None, said))
-            yield found, title, text, people.within(found).masked(text) if found.fate is Fate.REDACTED else ""
-    for number, export in bodies(reading, EXPORT).items() if of[Kind.EXPORT] else ():
-        if found := of[Kind.EXPORT].get(number):
-            mask = people.within(found).masked if found.terms else plan.selector.masked
-            yield found, "The file name of an export", export["path"], mask(export["path"])
+    for row in side_tables.every(connection) if of[Kind.LOG] or of[Kind.LOG_REST] or of[Kind.APPROVAL] else ():
+        agent, text = row.texts[0], " ".join(filter(None, row.texts[1:]))
+        if LOG_KINDS[row.table] is Kind.LOG:
+            for entry, title, here in with_rest(Kind.LOG, Kind.LOG_REST, row.number, f"A recall by {agent}"):
+                yield entry, title, text, here.masked(text) if entry.fate is Fate.REDACTED else ""
+        elif found := of[Kind.APPROVAL].get(row.number):
+            yield found, f"A call by {agent} that needed approval", text, ""
+    for number, export in bodies(reading, EXPORT).items() if of[Kind.EXPORT] or of[Kind.EXPORT_REST] else ():
+        for entry, title, here in with_rest(Kind.EXPORT, Kind.EXPORT_REST, number, "The file name of an export"):
+            mask = here.masked if entry.terms else plan.selector.masked
+            yield entry, title, export["path"], mask(export["path"])
     for number, entry in of[Kind.ORGANISATION].items():
         text = "; ".join(filter(plan.selector.is_mentioned_in, bodies(reading, ORGANISATION)[number].values()))
         yield entry, "The organisation's details", text, plan.selector.masked(text)

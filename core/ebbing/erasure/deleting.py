@@ -59,11 +59,13 @@ class Deletion:
         used_labels += {n for some in batches(list(plan.reasons)) for n in labels.used_by(connection, some, [])}
         # A scope that only held working memory, or an agent whose memories are gone.
         used_labels += [labels.find(connection, plan.selector.value) or 0]
-        # The next step finds an undecided scope by its label.
-        used_labels = list(set(used_labels).difference(plan.entries_of(Kind.SCOPE, Fate.POSSIBLE)))
+        # The next step finds an undecided scope or agent by its label.
+        undecided = (plan.entries_of(kind, Fate.POSSIBLE) for kind in (Kind.SCOPE, Kind.AGENT))
+        used_labels = list(set(used_labels).difference(*undecided))
         if any(entry.fate is Fate.REDACTED for entry in plan.entries.values()):
             self._people.learn()
         notes_redacted = self._redact_notes()
+        self._redact_queries()
         revisions = self._delete_memories()
         self._gather_the_rest()
         gone = [*map(plan.ids.__getitem__, plan.reasons), *plan.stubs.values()]
@@ -166,16 +168,20 @@ class Deletion:
             memories.delete(connection, (record.number for record in records if record.number in plan.reasons))
         return revisions
 
+    def _redact_queries(self) -> None:
+        """Before the memories go, or the name alone would make each a repetition of them, and empty it."""
+        connection = self.writing.connection
+        for recall in recalls.numbered(connection, self.plan.entries_of(Kind.LOG, Fate.REDACTED)):
+            self.fragments.add([recall.query])
+            people = self._people.within(self.plan.entries[f"{Kind.LOG}:{recall.number}"])
+            recalls.set_query(connection, recall.number, people.masked(recall.query))
+
     def _gather_the_rest(self) -> None:
         connection = self.writing.connection
         if self.plan.side_rows:
             doomed = set(self.plan.side_rows)
             logged = (row for row in side_tables.every(connection) if row[:2] in doomed)
             self.fragments.add(text for row in logged for text in (row.scope, *row.strings))
-        for recall in recalls.numbered(connection, self.plan.entries_of(Kind.LOG, Fate.REDACTED)):
-            self.fragments.add([recall.query])
-            people = self._people.within(self.plan.entries[f"{Kind.LOG}:{recall.number}"])
-            recalls.set_query(connection, recall.number, people.masked(recall.query))
         if self.plan.stubs:
             swept = (stub for stub in stubs.every(connection) if stub.number in self.plan.stubs)
             self.fragments.add(text for stub in swept for text in (*stub.subjects, stub.scope, stub.run, stub.request))

@@ -42,9 +42,13 @@ class Kind(StrEnum):
     RESTRICTION = "restriction"
     ORGANISATION = "organisation"
     SCOPE = "scope"  # its name
+    AGENT = "agent"  # likewise
     SOURCE_NAME = "source-name"
     SOURCE_REST = "source-rest"  # what is left once the name is redacted
     NOTE_REST = "note-rest"
+    LOG_REST = "log-rest"
+    REQUEST_REST = "request-rest"
+    EXPORT_REST = "export-rest"
 
 
 class Fate(StrEnum):

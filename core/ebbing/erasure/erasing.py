@@ -161,6 +161,7 @@ def delete(
                 check_choices(selector, [plan])
             elif "replays" not in extra:
                 _require_taken(plan)
+                extra = judging.reopening(writing, plan, extra)
             if at_most is not None:
                 require_among(plan.touched.values(), at_most)
             plan.selector.checked_reference("" if extra else reference)  # it may have gained merged names

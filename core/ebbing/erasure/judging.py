@@ -1,11 +1,13 @@
 """What an erasure records of the officer's decisions on possible mentions, and how it redacts one."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from ebbing.engine.following import token_of
 from ebbing.engine.transaction import Reading
 from ebbing.erasure import undecided
-from ebbing.erasure.planning import Plan
+from ebbing.erasure.planning import Fate, Plan
 from ebbing.erasure.possible import without_mention
 from ebbing.erasure.searching import passage_of
 from ebbing.erasure.selector import By
@@ -35,6 +37,19 @@ def order_detail(reading: Reading, plan: Plan) -> dict[str, object]:
         "person": undecided.name_hashes(reading, plan.selector.names) if judged or counts["undecided"] else [],
         "decides": list(map(token_of, earlier.orders)),
         **({"continues": earlier.orders[-1].seq} if earlier.orders else {}),
+    }
+
+
+def reopening(reading: Reading, plan: Plan, step: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A later step's detail. What was taken under a hold, and cannot go at its release, is undecided again."""
+    if not (stuck := [id_ for id_ in plan.undecided_entries if plan.chosen.get(id_) == Fate.HELD]):
+        return step
+    counts = step["possible"]
+    return {
+        **step,
+        "possible": counts | {"taken": counts["taken"] - len(stuck), "undecided": counts["undecided"] + len(stuck)},
+        "open": [*step["open"], *stuck],
+        "person": step["person"] or undecided.name_hashes(reading, plan.selector.names),
     }
 
 

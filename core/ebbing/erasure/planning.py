@@ -1,6 +1,6 @@
 """All that an erasure would do, worked out before anything is changed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import PurePath
@@ -32,7 +32,13 @@ __all__ = ["Fate", "Plan", "Why", "check_choices", "numbers_taken", "plan_erasur
 
 
 LOG_KINDS = {"recalls": Kind.LOG, "approvals": Kind.APPROVAL}
-_RESTS = {Kind.SOURCE: Kind.SOURCE_REST, Kind.NOTE: Kind.NOTE_REST}
+_RESTS = {
+    Kind.SOURCE: Kind.SOURCE_REST,
+    Kind.NOTE: Kind.NOTE_REST,
+    Kind.LOG: Kind.LOG_REST,
+    Kind.REQUEST: Kind.REQUEST_REST,
+    Kind.EXPORT: Kind.EXPORT_REST,
+}
 _NAMED_THEM = "loses what else stands for the subject"
 _NAMES_THEM, _OTHERS_TOO = "names the subject", "names the subject and someone else"
 
@@ -181,6 +187,7 @@ class Plan:
             ("the name in ", len(self.organisation), "record of the organisation's details", ""),
             ("the name in ", len(self.aims), "restriction", ""),
             ("the name of ", len(self.entries_of(Kind.SCOPE, Fate.ERASED)), "scope", ""),
+            ("the name of ", len(self.entries_of(Kind.AGENT, Fate.ERASED)), "agent", ""),
             ("the name in ", len(self.identities), "merge or split", "merges or splits"),
         )
         return [lead + counted(count, one, many) for lead, count, one, many in counts if count]
@@ -202,6 +209,7 @@ def plan_erasure(reading: Reading, selector: Selector) -> Plan:
             _consider_source_name(reading, plan, reach, source)
             with_sources[source.scope] = with_sources.get(source.scope) or plan.sources_erased[-1:] != [source.number]
     scopes = _consider_scopes(reading, plan, reach, with_sources) if selector.names or selector.terms else {}
+    _consider_agents(reading, plan, reach, scopes)
     _consider_logs(reading, plan, people, reach, scopes)
     if selector.names or selector.terms:
         _consider_notes(reading, plan, people, reach)
@@ -315,16 +323,27 @@ def _consider_rest(
     entry: Entry,
     left: Callable[[Entry], list[str]],
     taken: Fate = Fate.REDACTED,
+    others: Collection[str] = (),
 ) -> bool:
     """Lists a nickname, a shared first name or a learned id that outlasts the name. Returns whether it is struck."""
     kind, texts = _RESTS[entry.kind], left(entry)
-    found = reach.terms_in(f"{kind}:{entry.number}", texts)
+    found = _without(reach.terms_in(f"{kind}:{entry.number}", texts), others)
     terms = tuple(term for term in found if any(map(people.within(replace(entry, terms=(term,))).mentions, texts)))
     plan.moot.add(entry.id)
     if not terms or _possibly(plan, kind, entry.number, terms, taken) is not Fate.REDACTED:
         return False
     plan.entries[entry.id] = replace(entry, terms=(*entry.terms, *terms))
     return True
+
+
+def _without(terms: tuple[str, ...], others: Collection[str]) -> tuple[str, ...]:
+    """Those that share no word with these names of someone else."""
+    theirs = {word for name in others for word in words(name)}
+    return tuple(term for term in terms if theirs.isdisjoint(words(term)))
+
+
+def _masking(people: Bystanders, *texts: str) -> Callable[[Entry], list[str]]:
+    return lambda entry: list(map(people.within(entry).masked, texts))
 
 
 def _consider_source_name(reading: Reading, plan: Plan, reach: Reach, source: Source) -> None:
@@ -372,6 +391,32 @@ def _consider_scopes(reading: Reading, plan: Plan, reach: Reach, with_sources: d
     return taken
 
 
+def _consider_agents(reading: Reading, plan: Plan, reach: Reach, taken: dict[str, bool]) -> None:
+    """As for scopes. `taken` has every label, and is brought up to date."""
+    selector, connection = plan.selector, reading.connection
+
+    @cache
+    def logged() -> set[str]:
+        gone = set(plan.touched.values())
+        rows = (row for row in side_tables.every(connection) if selector.covers(row.scope))
+        return {row.texts[0] for row in rows if gone.isdisjoint(row.memories)}
+
+    for number, text, _, _ in labels.rows(connection) if taken else ():
+        id_ = f"{Kind.AGENT}:{number}"
+        is_settled = f"{Kind.SCOPE}:{number}" in plan.entries or text in reading.policy.kinds
+        if is_settled or selector.is_mentioned_in(text) or not (terms := reach.terms_in(id_, [text])):
+            continue
+        used = set(labels.acted_on(connection, number))
+        if selector.within:
+            used.intersection_update(memories.numbers_in(connection, selector.within))
+        # The name goes with the last memory that has it, if this erasure takes that.
+        goes = not used.isdisjoint(plan.reasons) and not memories.ids_of(connection, used - plan.reasons.keys())
+        if (used and not goes) or reach.hashes_of(id_) or text in logged():
+            taken[text] = _possibly(plan, Kind.AGENT, number, terms, Fate.ERASED) is Fate.ERASED
+        else:
+            plan.moot.add(id_)
+
+
 def _consider_labels(reading: Reading, plan: Plan, scopes: dict[str, bool]) -> None:
     selector, connection = plan.selector, reading.connection
 
@@ -400,14 +445,19 @@ def _consider_logs(reading: Reading, plan: Plan, people: Bystanders, reach: Reac
     lone = {part for part in parts if not search.is_held(reading.connection, part, plan.touched)}
     for row in side_tables.every(reading.connection):
         tag = {By.SCOPE: row.scope, By.RUN: row.run, By.REQUEST: row.request}.get(selector.by, "")
-        is_tagged = selector.is_value(tag) or scopes.get(row.scope)
+        is_tagged = selector.is_value(tag) or scopes.get(row.scope) or scopes.get(row.texts[0])
         named = is_tagged or any(map(selector.is_mentioned_in, (row.scope, *row.strings)))
         in_part = bool(lone) and not named and row.table == "recalls" and people.is_alone_in(row.texts[-1], lone)
         gave = not gone.isdisjoint(row.memories)
         kind, is_sought = LOG_KINDS[row.table], selector.covers(row.scope) and not (gave or in_part)
-        said = row.texts[1:] if row.scope in scopes else (row.scope, *row.texts[1:])  # or it has an entry of its own
+        # A label has an entry of its own.
+        said = (*(name for name in (row.scope, row.texts[0]) if name not in scopes), *row.texts[1:])
         terms = reach.terms_in(f"{kind}:{row.number}", said) if is_sought else ()
-        if terms and not named:
+        rest, left = f"{Kind.LOG_REST}:{row.number}", _masking(people, row.texts[-1])
+        plan.moot.update([rest] if kind is Kind.LOG and (terms or reach.hashes_of(rest)) else [])
+        if kind is Kind.LOG and is_sought and not named and reach.hashes_of(rest):
+            _consider_rest(plan, people, reach, Entry(kind, row.number, Fate.REDACTED, _NAMED_THEM), left)
+        elif terms and not named:
             if _possibly(plan, kind, row.number, terms, Fate.ERASED) is Fate.ERASED:
                 plan.side_rows.append((row.table, row.number))
         elif gave or ((named or in_part) and selector.covers(row.scope)):
@@ -416,8 +466,11 @@ def _consider_logs(reading: Reading, plan: Plan, people: Bystanders, reach: Reac
             # An approval is signed for one exact call. Only a recall's query is free text.
             tags = (row.scope, *row.strings[:-1])
             free = kind is Kind.LOG and not (gave or in_part or is_tagged or any(map(selector.is_mentioned_in, tags)))
-            if _listed(plan, Entry(kind, row.number, Fate.ERASED, why, free, people.sure(terms))) is Fate.ERASED:
+            entry = Entry(kind, row.number, Fate.ERASED, why, free, people.sure(terms))
+            if (fate := _listed(plan, entry)) is Fate.ERASED:
                 plan.side_rows.append((row.table, row.number))
+            elif fate is Fate.REDACTED:
+                _consider_rest(plan, people, reach, plan.entries[entry.id], left)
 
 
 def _consider_notes(reading: Reading, plan: Plan, people: Bystanders, reach: Reach) -> None:
@@ -473,15 +526,11 @@ def _consider_papers(reading: Reading, plan: Plan, people: Bystanders, reach: Re
                 plan.requests_kept.append(request.number)
                 continue
             entry = Entry(Kind.REQUEST, request.number, Fate.ERASED, "is the subject's, and loses their names")
-        elif said:
-            entry = Entry(Kind.REQUEST, request.number, Fate.REDACTED, "is someone else's, and names the subject")
-        elif any(map(selector.is_mentioned_in, request.names)):
+        elif not said and any(map(selector.is_mentioned_in, request.names)):
             entry = Entry(Kind.REQUEST, request.number, Fate.SPARED, "seems to be someone else's, who shares a name")
         else:
-            own = {word for name in request.names for word in words(name)}
-            found = reach.terms_in(f"{Kind.REQUEST}:{request.number}", request.texts)
-            terms = tuple(term for term in found if own.isdisjoint(words(term)))
-            if terms and _possibly(plan, Kind.REQUEST, request.number, terms, Fate.REDACTED) is Fate.REDACTED:
+            entry = Entry(Kind.REQUEST, request.number, Fate.REDACTED, "is someone else's, and names the subject")
+            if _consider_paper(plan, people, reach, entry, request.texts, named=said, others=request.names):
                 plan.requests.append(request.number)
             continue
         # Even if it is spared, an open request is answered by this erasure.
@@ -489,14 +538,36 @@ def _consider_papers(reading: Reading, plan: Plan, people: Bystanders, reach: Re
             plan.requests.append(request.number)
     for number, export in bodies(reading, EXPORT).items() if selector.names or selector.terms else ():
         entry = Entry(Kind.EXPORT, number, Fate.REDACTED, _NAMES_THEM)
-        if selector.is_mentioned_in(export["path"]):
-            plan.exports.extend([number] if _listed(plan, entry) is not Fate.SPARED else [])
-        elif terms := reach.terms_in(entry.id, [PurePath(export["path"]).stem]):
-            fate = _possibly(plan, Kind.EXPORT, number, terms, Fate.REDACTED)
-            plan.exports.extend([number] if fate is Fate.REDACTED else [])
+        named = selector.is_mentioned_in(export["path"])
+        if _consider_paper(plan, people, reach, entry, (PurePath(export["path"]).stem,), named=named):
+            plan.exports.append(number)
     for number, details in bodies(reading, ORGANISATION).items():
         if any(map(selector.is_mentioned_in, details.values())):
             _listed(plan, Entry(Kind.ORGANISATION, number, Fate.REDACTED, _NAMES_THEM))
+
+
+def _consider_paper(
+    plan: Plan,
+    people: Bystanders,
+    reach: Reach,
+    entry: Entry,
+    texts: tuple[str, ...],
+    *,
+    named: bool,
+    others: Collection[str] = (),
+) -> bool:
+    """Someone else's request, or an export's file name. Returns whether it changes."""
+    terms, rest = _without(reach.terms_in(entry.id, texts), others), f"{_RESTS[entry.kind]}:{entry.number}"
+    left = _masking(people, *texts)
+    plan.moot.update([rest] if terms else [])
+    if named:
+        if _listed(plan, replace(entry, terms=people.sure(terms))) is Fate.SPARED:
+            return False
+        _consider_rest(plan, people, reach, plan.entries[entry.id], left, others=others)
+        return True
+    if reach.hashes_of(rest):  # the name went in an earlier step
+        return _consider_rest(plan, people, reach, replace(entry, why=_NAMED_THEM), left, others=others)
+    return bool(terms) and _possibly(plan, entry.kind, entry.number, terms, Fate.REDACTED) is Fate.REDACTED
 
 
 def _consider_orders(reading: Reading, plan: Plan, people: Bystanders) -> None:

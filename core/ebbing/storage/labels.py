@@ -39,6 +39,11 @@ def authors(connection: Connection) -> list[str]:
     return [author for (author,) in connection.execute("SELECT DISTINCT author FROM revisions")]
 
 
+def acted_on(connection: Connection, number: int) -> list[int]:
+    """The memories that this agent has written or used, stored or not."""
+    return integers(connection, "SELECT DISTINCT memory FROM events WHERE actor = ?", number)
+
+
 def texts(connection: Connection, numbers: Iterable[int]) -> dict[int, str]:
     return dict(connection.execute(f"SELECT number, text FROM labels WHERE number {AMONG}", [listed(numbers)]))
 

@@ -9,6 +9,7 @@ from ebbing.compliance.previewing import preview_of
 from ebbing.engine.papers import stored_requests
 from ebbing.erasure.selector import Selector
 from ebbing.integrations._entries import Entries
+from ebbing.transfer.exporting import export
 from support.files import files_holding, sql
 
 MARIA = {"subject": "Maria Kowalska", "aliases": ["Maria", "+44 7700 900123"], "spare_possible": True}
@@ -313,3 +314,78 @@ def test_what_stands_beside_the_name_in_a_held_source_goes_at_the_release(tmp_pa
     assert reviewer.release(hold)[-1].complete
     assert source_texts(path) == ["Tom met [redacted].\nThe van is red.\n[redacted]"]
     assert (files_holding(tmp_path, "owalska"), store.verify().ok) == ([], True)
+
+
+@pytest.mark.parametrize("way", ["at once", "again", "finish", "spared"])
+def test_what_stands_beside_the_name_in_a_request_an_export_or_a_redacted_query_needs_a_decision(
+    tmp_path, path, engine, store, agent, reviewer, clock, way
+):
+    agent.recall("was Maria Kowalska or Masha in")
+    agent.remember("Maria Kowalska (CUS-00417), known as Pixie, wants mornings")
+    note = "Tom cares for Maria Kowalska, or Pixie, account CUS-00417"
+    register.enter(engine, "dana", [register.drafted("access", ["Tom Becker"], "R-1", date(2026, 3, 1), note=note)])
+    export(engine, file := tmp_path / "Maria Kowalska, CUS-00417.csv")
+    file.unlink()
+    back_up(engine, backup := tmp_path / "backup.ebbing")
+    her = {"subject": "Maria Kowalska", "redact": ["log:1"]}
+    listed = [e.id for e in preview_of(engine, Selector.of(**her)).entries if e.is_undecided]
+    assert [id_.partition(":")[0] for id_ in listed] == ["log-rest", "request-rest", "export-rest"]
+    if way != "at once":
+        first = reviewer.erase(**her)
+        assert (first.complete, first.undecided) == (False, 3)
+    if way in ("finish", "spared"):
+        (receipt,) = reviewer.finish_erasures(**{"take" if way == "finish" else "spare": listed})
+    else:
+        receipt = reviewer.erase(**her if way == "at once" else {"subject": "Maria Kowalska"}, take=listed)
+    assert receipt.complete
+    for restored in (False, True):
+        if restored:
+            restoring.restore(path, backup, "dana", clock)
+        query = f"was [redacted] or {'Masha' if way == 'spared' else '[redacted]'} in"
+        assert (sql(path, "SELECT query FROM recalls"), store.verify().ok) == ([(query,)], True)
+        for word in ("Kowalska", "Pixie", "00417"):
+            stays = any("backup" not in str(file) for file in files_holding(tmp_path, word))
+            assert stays == (way == "spared" and word != "Kowalska"), word
+
+
+@pytest.mark.parametrize("pinned", ["before", "meanwhile"])
+def test_a_taken_name_that_is_still_in_use_at_a_release_is_undecided_again(tmp_path, store, agent, reviewer, pinned):
+    store.set_source_version("acme", "kowalska.pdf", "1", text="The roof leaks.")
+    pins = {"kowalska.pdf": "1"}
+    agent.remember("Maria Kowalska filed a claim", pins=pins)
+    spared = [agent.remember("The roof needs work", pins=pins).id] if pinned == "before" else []
+    hold = reviewer.hold(subject="Maria Kowalska", ground="legal-claims", owner="Legal", review_on=date(2026, 9, 1))
+    reviewer.erase(subject="Maria Kowalska", take=["source-name:1"], spare=spared)
+    other = spared[0] if spared else agent.remember("The roof needs work", pins=pins).id
+    receipt = reviewer.release(hold)[-1]
+    assert (receipt.complete, receipt.undecided) == (False, 1)
+    with pytest.raises(EbbingError, match="pinned to it"):
+        reviewer.finish_erasures(take=["source-name:1"])
+    reviewer.erase(id=other)
+    assert reviewer.finish_erasures(take=["source-name:1"])[-1].complete
+    assert files_holding(tmp_path, "owalska") == []
+
+
+@pytest.mark.parametrize("way", ["at once", "again", "finish"])
+def test_a_part_of_the_name_in_an_agent_s_name_is_a_possible_mention(tmp_path, store, agent, reviewer, way):
+    agent.remember("The van is red")
+    helper = store.agent("acme", name="kowalska-helper")
+    helper.remember("Maria Kowalska rang")
+    helper.recall("van")
+    (listed,) = reviewer.possible_entries("Maria Kowalska")
+    assert (listed.kind, listed.text) == ("agent", "kowalska-helper")
+    if way != "at once":
+        assert reviewer.erase(subject="Maria Kowalska").undecided == 1
+    if way == "finish":
+        (receipt,) = reviewer.finish_erasures(take=[listed.id])
+    else:
+        receipt = reviewer.erase(subject="Maria Kowalska", take=[listed.id])
+    assert (receipt.complete, files_holding(tmp_path, "owalska"), store.verify().ok) == (True, [], True)
+
+
+def test_an_agent_s_name_is_listed_only_if_it_would_stay(tmp_path, store, reviewer):
+    store.agent("acme", name="kowalska-helper").remember("Maria Kowalska rang")
+    assert (reviewer.erase(subject="Maria Kowalska").complete, files_holding(tmp_path, "owalska")) == (True, [])
+    store.agent("acme", name="nowak-helper").remember("The dog barks")
+    (listed,) = reviewer.possible_entries("Ewa Nowak")
+    assert reviewer.erase(subject="Ewa Nowak", take=[listed.id]).document["status"] == "partial"
