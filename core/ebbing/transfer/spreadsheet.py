@@ -9,7 +9,7 @@ from typing import Any, TextIO
 from ebbing.formats.foreign import ForeignMemory
 from ebbing.formats.outputs import write_table
 from ebbing.model.moments import DAY, to_moment
-from ebbing.model.terms import Status
+from ebbing.model.terms import Status, Tier
 from ebbing.policy.upgrading import old_terms
 
 HEADINGS = (
@@ -47,7 +47,8 @@ def _upgraded(row: ForeignMemory, quarantined: set[str]) -> ForeignMemory:
         quarantined.add(row.ref.get("id", ""))
     if inherits and status not in (Status.REJECTED, Status.RESTRICTED, Status.SUPERSEDED):
         row = replace(row, extra={**row.extra, "status": str(Status.QUARANTINED)})
-    terms = [days * DAY for days in old_terms(str(row.extra.get("kind")), in_session=False)]
+    in_session = row.extra["tier"] == Tier.WORKING and '"keyPath"' in str(row.extra.get("fields"))
+    terms = [days * DAY for days in old_terms(str(row.extra.get("kind")), in_session=in_session)]
     if row.created and row.expires and to_moment(row.expires) - to_moment(row.created) in terms:
         row = replace(row, expires=None)
     return row

@@ -368,6 +368,16 @@ def test_a_csv_of_the_last_release_comes_under_today_s_defaults(other):
     ]
 
 
+@pytest.mark.parametrize(("fields", "lasts"), [('{""tool"": {""keyPath"": [""chat-1"", ""1""]}}', True), ("", False)])
+def test_a_session_in_a_csv_of_the_last_release_loses_its_one_day_term(other, tmp_path, fields, lasts):
+    headings = (SAMPLES / "export_1" / "export.csv").read_text("utf-8").partition("\n")[0]
+    row = "019051006f351240,Hello from Leeds,acme,working,working,short,active,0.3,0.3,untrusted,none,,"
+    row += f'2026-03-01T09:00:00Z,2026-03-02T09:00:00Z,0,agent,chat-1,,,,"{fields}",false,verified'
+    (file := tmp_path / "old.csv").write_text(f"{headings}\n{row}\n", "utf-8")
+    import_memories(other[0], locate(file))
+    assert [memory.expires is None for memory in other[1].memories()] == [lasts]
+
+
 def test_today_s_csv_keeps_an_expiry_that_looks_like_the_old_default(engine, agent, clock, tmp_path, other):
     expires = clock() + timedelta(days=180)
     agent.propose_relation("Bob", "works at", "Acme", expires=expires)
