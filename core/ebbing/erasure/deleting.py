@@ -157,7 +157,7 @@ class Deletion:
     def _delete_memories(self) -> int:
         """Gathers the text of those to be redacted too. Returns how many revisions they all have."""
         connection, plan, revisions = self.writing.connection, self.plan, 0
-        kept = plan.entries_of(Kind.LOG, Fate.SPARED)
+        kept = [*plan.entries_of(Kind.LOG, Fate.SPARED), *plan.entries_of(Kind.LOG, Fate.POSSIBLE)]
         for records in record_batches(connection, sorted([*plan.reasons, *plan.redacted])):
             texts = [revision.text for record in records for revision in record.revisions]
             revisions += len(texts)

@@ -102,6 +102,10 @@ class Bystanders:
         own = self._selector.person.name_words
         return tuple(term for term in terms if not own.isdisjoint(words(term)) and fold(term) not in self._first_names)
 
+    def unshared(self, parts: set[str]) -> set[str]:
+        """Those words that are in the name of nobody else whom a tag or the register names."""
+        return parts.difference(*(words(name.given) for name in self._known.values())) if parts else parts
+
     def mentions(self, text: str) -> bool:
         return self._selector.is_mentioned_in(text) or bool(self._term_spans(text))
 

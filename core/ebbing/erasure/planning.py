@@ -442,7 +442,7 @@ def _consider_logs(reading: Reading, plan: Plan, people: Bystanders, reach: Reac
     gone = {*plan.touched.values(), *plan.stubs.values()}
     # A surname that no memory will have can only be theirs, as when an agent has deleted the memory that had it.
     parts = {word for name in selector.names if type(name) is Name for word in words(name.given) if len(word) > 2}
-    lone = {part for part in parts if not search.is_held(reading.connection, part, plan.touched)}
+    lone = {part for part in people.unshared(parts) if not search.is_held(reading.connection, part, plan.touched)}
     for row in side_tables.every(reading.connection):
         tag = {By.SCOPE: row.scope, By.RUN: row.run, By.REQUEST: row.request}.get(selector.by, "")
         is_tagged = selector.is_value(tag) or scopes.get(row.scope) or scopes.get(row.texts[0])

@@ -41,7 +41,9 @@ def authors(connection: Connection) -> list[str]:
 
 def acted_on(connection: Connection, number: int) -> list[int]:
     """The memories that this agent has written or used, stored or not."""
-    return integers(connection, "SELECT DISTINCT memory FROM events WHERE actor = ?", number)
+    query = """SELECT memory FROM events WHERE actor = ?1
+               UNION SELECT memory FROM revisions WHERE author = (SELECT text FROM labels WHERE number = ?1)"""
+    return integers(connection, query, number)
 
 
 def texts(connection: Connection, numbers: Iterable[int]) -> dict[int, str]:

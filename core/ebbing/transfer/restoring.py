@@ -251,6 +251,8 @@ class _Restorer:
         if repeats:
             record = replace(record, recalls=record.recalls - repeats[max(repeats)])
         memories.insert(connection, record, writing.label(record.scope), writing.label(record.kind))
+        for revision in revisions:  # an adopted memory has no event of its author's, and erasure searches the labels
+            writing.label(revision.author)
         if vector:
             entries.save_vector(connection, record.number, vector)
         for revision in revisions[1:]:

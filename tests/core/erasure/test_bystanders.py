@@ -1,3 +1,4 @@
+import shutil
 from datetime import date
 
 import pytest
@@ -9,8 +10,10 @@ from ebbing.compliance.previewing import preview_of
 from ebbing.engine.papers import stored_requests
 from ebbing.erasure.selector import Selector
 from ebbing.integrations._entries import Entries
+from ebbing.transfer.adoption import adopt
 from ebbing.transfer.exporting import export
 from support.files import files_holding, sql
+from support.stores import opened
 
 MARIA = {"subject": "Maria Kowalska", "aliases": ["Maria", "+44 7700 900123"], "spare_possible": True}
 
@@ -389,3 +392,25 @@ def test_an_agent_s_name_is_listed_only_if_it_would_stay(tmp_path, store, review
     store.agent("acme", name="nowak-helper").remember("The dog barks")
     (listed,) = reviewer.possible_entries("Ewa Nowak")
     assert reviewer.erase(subject="Ewa Nowak", take=[listed.id]).document["status"] == "partial"
+
+
+def test_a_query_of_a_first_name_that_a_tagged_person_shares_is_only_possible(store, agent, reviewer, path):
+    agent.remember("Maria Kowalska pays by card")
+    agent.remember("Prefers the morning round", subjects=["Maria Santos"])
+    assert store.agent("globex").recall("Maria") == []
+    assert not reviewer.erase(subject="Maria Kowalska").complete
+    assert reviewer.erase(subject="Maria Kowalska", spare_possible=True).complete
+    assert sql(path, "SELECT query FROM recalls") == [("Maria",)]
+
+
+def test_a_surname_in_the_author_of_an_adopted_memory_needs_a_decision(home, path, tmp_path):
+    with opened(path) as (_, store):
+        store.agent("acme").remember("Maria Kowalska pays by card")
+        store.agent("acme", name="Kowalska helper").remember("The depot opens at six")
+    shutil.rmtree(home)
+    with opened(path) as (old, _):
+        adopt(old, new := tmp_path / "new.ebbing", "dana")
+    with opened(new) as (engine, store):
+        assert [id_.partition(":")[0] for id_ in entries(engine)] == ["agent"]
+        assert not store.reviewer("dana").erase(subject="Maria Kowalska").complete
+        assert store.verify().ok
