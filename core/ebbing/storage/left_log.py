@@ -1,6 +1,6 @@
 """The log of a writer that was killed, when the store's file has since been moved without it, or replaced.
 
-The file carries a note of its log in an extended attribute. Where there are none, the anchor reports the loss.
+The file and its log carry the same note in an extended attribute. Without those, the anchor reports the loss.
 """
 
 import json
@@ -36,7 +36,8 @@ def note_log(store: Path) -> None:
     if sys.platform == "linux":
         with suppress(OSError):
             note = _Note(store.stat().st_ino, str(log), log.stat().st_ino)
-            os.setxattr(store, _ATTRIBUTE, json.dumps(note).encode())
+            for file in (log, store):
+                os.setxattr(file, _ATTRIBUTE, json.dumps(note).encode())
 
 
 def sort_out_logs(store: Path) -> None:
@@ -90,7 +91,8 @@ def _reunite(log: Path, store: Path) -> bool:
 
 
 def _is_log_of(log: Path, store: Path) -> bool:
-    if (note := _note_on(store)) is None:
+    # The inodes alone would not do: a new log often gets the number of one that was just deleted.
+    if (note := _note_on(store)) is None or _note_on(log) != note:
         return False
     file, left = store.stat(), log.stat()
     # Not if another program has written to the file without it. A checkpoint from before the move does no harm.

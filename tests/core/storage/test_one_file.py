@@ -1,6 +1,7 @@
 """People take the `.ebbing` file for the store: they rename it, copy it, and delete what lies beside it."""
 
 import gc
+import json
 import os
 import shutil
 import sys
@@ -229,3 +230,15 @@ def test_a_store_whose_log_is_lost_says_so_at_its_new_path_until_a_person_accept
             store.agent("acme").remember("On a history with a hole")
         store.reviewer("dana").accept_history()
     assert texts((tmp_path / "renamed.ebbing").rename(tmp_path / "again.ebbing")) == []
+
+
+def test_a_log_is_not_given_to_a_file_whose_own_log_once_had_the_same_inode(tmp_path, path):
+    if not has_attributes(tmp_path):
+        pytest.skip("needs extended attributes")
+    with Store.open(path) as store:
+        store.backup(backup := tmp_path / "backup.ebbing")
+    killed_in_mid_stream(path)
+    note = [backup.stat().st_ino, f"{backup}-wal", header.wal_path(path).stat().st_ino]
+    os.setxattr(backup, "user.ebbing.log", json.dumps(note).encode())
+    os.removexattr(path, "user.ebbing.log")
+    assert (len(texts(path)), texts(backup)) == (20, [])
