@@ -8,7 +8,7 @@ import click
 import pytest
 
 import ebbing
-from ebbing.demo.building import build_demo
+from ebbing.demo.builder import build_demo
 from ebbing.policy.rules import Erasure, Gate, KindRule, Limits, Policy
 from support.commands import COMMANDS, try_example
 

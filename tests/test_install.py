@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from ebbing_app import contents
+from ebbing_app import command_index
 from ebbing_ui.shell.views import VIEWS
 
 PROJECT = Path(__file__).parent.parent
@@ -55,7 +55,7 @@ def use(run, ebbing, folder, home):
         in_a_window(run, ebbing)
         assert run(ebbing, "verify", home / "demo.ebbing").startswith("Verified: 2,000 memories")
     assert json.loads(run(ebbing, "doctor", "--json"))["ok"]
-    for name in {entry.module: name for name, entry in contents.ENTRIES.items()}.values():
+    for name in {entry.module: name for name, entry in command_index.ENTRIES.items()}.values():
         assert "Examples:" in run(ebbing, name, "--help")
     run(ebbing, "demo", "équipe 1.ebbing", "--memories", "150")
     store = folder / "équipe 1.ebbing"

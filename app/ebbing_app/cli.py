@@ -13,7 +13,7 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from ebbing_app import contents
+from ebbing_app import command_index
 from ebbing_app.status_line import status_line
 
 FAILED, BAD_INPUT, UNEXPECTED, INTERRUPTED = 1, 2, 3, 130
@@ -30,7 +30,7 @@ class _Commands(click.Group):
         if args[0] not in self.commands and (os.path.lexists(args[0]) or not args[0].replace("-", "").isalpha()):
             args = ["open", *args]
         name, _, rest = super().resolve_command(ctx, args)
-        return name, contents.load(name) if name else None, rest
+        return name, command_index.load(name) if name else None, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -45,8 +45,8 @@ class _Commands(click.Group):
             ctx.exit(_explained(error))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, contents.ENTRIES))
-        for title, rows in groupby(contents.ENTRIES.items(), lambda row: row[1].section):
+        width = max(map(len, command_index.ENTRIES))
+        for title, rows in groupby(command_index.ENTRIES.items(), lambda row: row[1].section):
             with formatter.section(title):
                 formatter.write_dl([(name.ljust(width), entry.summary) for name, entry in rows])
 
@@ -70,11 +70,11 @@ def _explained(error: Exception) -> int:
 
 @click.group(
     cls=_Commands,
-    commands=[click.Command(name, short_help=entry.summary) for name, entry in contents.ENTRIES.items()],
+    commands=[click.Command(name, short_help=entry.summary) for name, entry in command_index.ENTRIES.items()],
     invoke_without_command=True,
     subcommand_metavar="[PATH] | COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog=contents.epilog(contents.FIRST_STEPS),
+    epilog=command_index.epilog(command_index.FIRST_STEPS),
 )
 @click.version_option(package_name="ebbing", prog_name="ebbing")
 @click.pass_context
@@ -84,8 +84,8 @@ def ebbing(context: click.Context) -> None:
     With a PATH, opens that store in the window. With nothing, opens the last store, or the demo.
     """
     if context.invoked_subcommand is None:
-        context.invoke(contents.load("open"))
-    elif not contents.ENTRIES[context.invoked_subcommand].attended:
+        context.invoke(command_index.load("open"))
+    elif not command_index.ENTRIES[context.invoked_subcommand].attended:
         context.with_resource(_stopping_cleanly())
         context.with_resource(status_line.watching() if sys.stderr.isatty() else nullcontext())
 

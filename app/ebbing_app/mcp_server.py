@@ -12,15 +12,13 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ebbing.agent import Agent, call_by
-from ebbing.approvals.asking import Call
-from ebbing.approvals.errors import ApprovalDeclinedError, ApprovalPendingError
-from ebbing.compliance.register import propose_erasure
 from ebbing.engine.engine import Engine
-from ebbing.model.errors import EbbingError
-from ebbing.model.extras import needing
+from ebbing.model.enums import MASKED, Origin, Status
+from ebbing.model.errors import EbbingError, needing
 from ebbing.model.memory import Authorization, Memory
-from ebbing.model.terms import MASKED, Origin, Status
+from ebbing.privacy.register import propose_erasure
 from ebbing.recall.ranking import DEFAULT_HITS
+from ebbing.review.approvals import ApprovalDeclinedError, ApprovalPendingError, Call
 from ebbing.runs.context import DEFAULT_BUDGET, SMALLEST_BUDGET
 
 with needing("mcp"):

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ebbing.formats.outputs import check_output
 from ebbing.model.errors import InvalidInputError
+from ebbing.output_files import check_output
 from ebbing_app.qt_start import start_qt
 
 
@@ -27,6 +27,6 @@ def prepare_outputs(file: Path | None, pdf: Path | None) -> None:
 
 
 def write_pdf(page: str, path: Path, footer: str, *, private: bool = False) -> None:
-    from ebbing_ui.erasure.saving import save_pdf
+    from ebbing_ui.privacy.documents import save_pdf
 
     save_pdf(page, path, footer, private=private)

@@ -5,21 +5,21 @@ from dataclasses import asdict
 from itertools import chain
 from typing import Any
 
-from ebbing.compliance.previewing import Preview
-from ebbing.compliance.replay_plan import Change, ReplayPlan
+from ebbing.backup.replay_plan import MissingEntry, ReplayPlan
 from ebbing.engine.engine import Engine
-from ebbing.erasure.planning import Fate, Why
-from ebbing.inspection.listing import each_numbered
+from ebbing.erasure.plan import Fate, Why
 from ebbing.model.display import memories_counted, one_line
 from ebbing.model.ids import format_id
 from ebbing.model.memory import memory_json
 from ebbing.model.moments import moment_iso
+from ebbing.privacy.preview import ErasurePreview
+from ebbing.queries.memory_list import each_numbered
 
 PREVIEW_LINES = 50
 HOW_TO_DECIDE = "Decide each with --take ID or --spare ID, or all with --take-possible or --spare-possible."
 
 
-def preview_json(engine: Engine, preview: Preview, *, erasing: bool = True) -> dict[str, Any]:
+def preview_json(engine: Engine, preview: ErasurePreview, *, erasing: bool = True) -> dict[str, Any]:
     """Its lists are iterators, since their texts may not fit in memory. Print it while the store is open."""
     plan, company = preview.plan, preview.company
 
@@ -44,7 +44,7 @@ def preview_json(engine: Engine, preview: Preview, *, erasing: bool = True) -> d
     }
 
 
-def preview_lines(engine: Engine, preview: Preview, *, erasing: bool = True) -> Iterator[str]:
+def preview_lines(engine: Engine, preview: ErasurePreview, *, erasing: bool = True) -> Iterator[str]:
     plan, company = preview.plan, preview.company
     for number, memory in each_numbered(engine, list(plan.ids)[:PREVIEW_LINES]):
         why = plan.reason(number) if number in plan.reasons else f"{plan.fate(number)}: {plan.reason(number)}"
@@ -76,7 +76,7 @@ def preview_lines(engine: Engine, preview: Preview, *, erasing: bool = True) -> 
     yield plan.summary + (" Add --with-offered to take those too." if plan.offered else "")
 
 
-def change_json(change: Change) -> dict[str, Any]:
+def change_json(change: MissingEntry) -> dict[str, Any]:
     return {
         "id": change.id,
         "what": change.what,
@@ -88,7 +88,7 @@ def change_json(change: Change) -> dict[str, Any]:
     }
 
 
-def change_lines(changes: list[Change]) -> Iterator[str]:
+def change_lines(changes: list[MissingEntry]) -> Iterator[str]:
     shown = sorted(changes, key=lambda change: not change.erases)[:PREVIEW_LINES]
     for change in shown:
         yield f"{change.id}  {one_line(change.summary, 2_000)}"

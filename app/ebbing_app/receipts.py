@@ -4,11 +4,11 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ebbing.compliance.pages import copy_lines, receipt_page, withheld_lines
-from ebbing.erasure.issuing import ONLY_A_COPY
 from ebbing.erasure.receipt import Receipt
-from ebbing.formats.outputs import write_output
+from ebbing.erasure.receipt_builder import ONLY_A_COPY
 from ebbing.model.display import one_line
+from ebbing.output_files import write_output
+from ebbing.privacy.pages import copy_lines, receipt_page, withheld_lines
 from ebbing_app import terminal
 from ebbing_app.outputs import write_pdf
 from ebbing_app.terminal import say

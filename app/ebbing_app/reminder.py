@@ -23,7 +23,7 @@ def reminding(name: str, command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def tell_of_erased_people(store: Path) -> None:
-    from ebbing.compliance.returns import returns_at, returns_notice
+    from ebbing.privacy.reappearances import returns_at, returns_notice
     from ebbing_app.terminal import quoted, say
 
     if notice := returns_notice(returns_at(store)):
@@ -32,8 +32,8 @@ def tell_of_erased_people(store: Path) -> None:
 
 def remind(store: Path) -> None:
     # Imported here, so that listing the commands does not load the engine.
-    from ebbing.compliance.keys.reminder import reminder, scopes_at_risk
     from ebbing.demo.scopes import is_demo_scope
+    from ebbing.keys.reminder import reminder, scopes_at_risk
     from ebbing_app.terminal import say
 
     scopes = scopes_at_risk(store)

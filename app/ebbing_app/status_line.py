@@ -14,7 +14,7 @@ _FRAME_SECONDS = 0.1
 _UNNAMED = ("Working", 0, 0)
 
 
-class StatusLine:
+class ProgressDisplay:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._bar: Progress | None = None
@@ -94,4 +94,4 @@ def _new_bar() -> "Progress":
     return bar
 
 
-status_line = StatusLine()
+status_line = ProgressDisplay()

@@ -10,12 +10,12 @@ from urllib.parse import SplitResult
 
 import click
 
-from ebbing.compliance import timestamps
 from ebbing.engine.engine import Engine
 from ebbing.erasure.receipt import Receipt
-from ebbing.formats.own_store import is_ebbing_store
+from ebbing.external.own_store import is_ebbing_store
 from ebbing.home import account_name
 from ebbing.model.errors import EbbingError, InvalidInputError
+from ebbing.privacy import timestamps
 from ebbing_app import terminal
 from ebbing_app.terminal import FILE, say
 

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ebbing.agent import Agent
-    from ebbing.approvals.errors import ApprovalDeclinedError, ApprovalPendingError
     from ebbing.audit.report import Verification
-    from ebbing.consolidation import ChatEndpoint
     from ebbing.engine.approvals import Approval
     from ebbing.erasure.receipt import Receipt
-    from ebbing.forgetting.sweeping import Sweep
-    from ebbing.inspection.cases import ReviewItem
+    from ebbing.model.enums import Origin, Status
     from ebbing.model.errors import AlteredWriteError, ClockError, EbbingError, PolicyError
     from ebbing.model.memory import Authorization, Hit, Memory
-    from ebbing.model.terms import Origin, Status
+    from ebbing.queries.review_items import ReviewItem
+    from ebbing.retention.sweep import Sweep
+    from ebbing.review.approvals import ApprovalDeclinedError, ApprovalPendingError
     from ebbing.reviewer import Reviewer
+    from ebbing.runs.endpoint import ChatEndpoint
     from ebbing.runs.run import Run
     from ebbing.store import Store
 
@@ -46,14 +46,14 @@ __all__ = [
 # Loaded when first used, so that `ebbing --help` and the window's start pay only for what they need.
 _MODULES = {
     "Agent": "ebbing.agent",
-    "ApprovalDeclinedError": "ebbing.approvals.errors",
-    "ApprovalPendingError": "ebbing.approvals.errors",
+    "ApprovalDeclinedError": "ebbing.review.approvals",
+    "ApprovalPendingError": "ebbing.review.approvals",
     "Verification": "ebbing.audit.report",
-    "ChatEndpoint": "ebbing.consolidation",
+    "ChatEndpoint": "ebbing.runs.endpoint",
     "Approval": "ebbing.engine.approvals",
     "Receipt": "ebbing.erasure.receipt",
-    "Sweep": "ebbing.forgetting.sweeping",
-    "ReviewItem": "ebbing.inspection.cases",
+    "Sweep": "ebbing.retention.sweep",
+    "ReviewItem": "ebbing.queries.review_items",
     "AlteredWriteError": "ebbing.model.errors",
     "PolicyError": "ebbing.model.errors",
     "ClockError": "ebbing.model.errors",
@@ -61,8 +61,8 @@ _MODULES = {
     "Authorization": "ebbing.model.memory",
     "Hit": "ebbing.model.memory",
     "Memory": "ebbing.model.memory",
-    "Origin": "ebbing.model.terms",
-    "Status": "ebbing.model.terms",
+    "Origin": "ebbing.model.enums",
+    "Status": "ebbing.model.enums",
     "Reviewer": "ebbing.reviewer",
     "Run": "ebbing.runs.run",
     "Store": "ebbing.store",

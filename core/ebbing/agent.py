@@ -5,25 +5,25 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from ebbing.approvals.asking import Asker, Call, checked_wait
-from ebbing.approvals.guarding import Function, Supporting, guarded
-from ebbing.consolidation import Model
-from ebbing.engine.describing import describe
+from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.integrity import verified_record
-from ebbing.model import checks, wording
+from ebbing.model import checks, phrases
+from ebbing.model.enums import Origin
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Authorization, Hit, Memory
-from ebbing.model.terms import Origin
-from ebbing.recall.authorizing import authorize
+from ebbing.recall.authorization import authorize
 from ebbing.recall.ranking import DEFAULT_HITS
-from ebbing.remembering import conflicts, outcomes, revising
-from ebbing.remembering.draft import Draft, is_trusted
-from ebbing.remembering.gate import check_tags
-from ebbing.remembering.writing import check_write_rate
+from ebbing.review.approvals import Asker, Call, checked_wait
+from ebbing.review.guard import Function, Supporting, guarded
 from ebbing.runs.author import Author
 from ebbing.runs.context import DEFAULT_BUDGET, Task
+from ebbing.runs.messages import Model
 from ebbing.runs.run import Run, current_run
+from ebbing.write import conflicts, updates
+from ebbing.write.draft import Draft, is_trusted
+from ebbing.write.gate import check_tags
+from ebbing.write.pipeline import check_write_rate
 
 # Other writers wait for the whole call.
 _MOST_AT_ONCE = 10_000
@@ -52,8 +52,8 @@ class Agent:
         setting = (checks.optional_name(task_type, "The task type"), checks.optional_name(domain, "The domain"))
         if model is not None and not callable(model):
             raise InvalidInputError("The model must be a function from a prompt to a reply, such as a ChatEndpoint.")
-        with self._author.engine.read() as reading:  # now, and not when the run has done its work
-            check_tags(reading.policy, about)
+        with self._author.engine.read() as tx:  # now, and not when the run has done its work
+            check_tags(tx.policy, about)
         return Run(self._author, Task(about.text, *setting, about.request), about, model)
 
     def remember(
@@ -98,7 +98,7 @@ class Agent:
         """Propose a link for a person to confirm. Takes `remember`'s keywords but `kind` and `fields`."""
         parts = {"source": source, "relation": relation, "target": target}
         fields = {name: checks.checked_name(part, f"The relation's {name}") for name, part in parts.items()}
-        return self.remember(wording.relation_text(**fields), kind="relation", fields=fields, **options)
+        return self.remember(phrases.relation_text(**fields), kind="relation", fields=fields, **options)
 
     def propose_procedure(self, task_type: str, title: str, steps: Sequence[str], **options: Any) -> Memory:
         """Propose steps for a person to confirm. Takes `remember`'s keywords but `kind` and `fields`."""
@@ -107,27 +107,27 @@ class Agent:
             raise InvalidInputError("A procedure needs at least one step.")
         title = checks.checked_name(title, "The title")
         fields = {"task_type": checks.checked_name(task_type, "The task type"), "title": title, "steps": listed}
-        return self.remember(wording.procedure_text(title, listed), kind="procedure", fields=fields, **options)
+        return self.remember(phrases.procedure_text(title, listed), kind="procedure", fields=fields, **options)
 
     def revise(self, memory_id: str, text: str, *, origin: str = Origin.UNTRUSTED) -> Memory:
         """Reword a memory. Confirmations and grants covered the old text, so they lapse."""
         run = current_run(self._author)
         trusted = is_trusted(origin) and self._author.may_trust and not (run and run.tainted)
-        with self._engine.write() as writing:
-            check_write_rate(writing, self.scope, self.name)
-            revised = revising.revise_as_agent(writing, self.scope, self._author.writer, memory_id, text, trusted)
-            return describe(writing, [revised])[0]
+        with self._engine.write() as tx:
+            check_write_rate(tx, self.scope, self.name)
+            revised = updates.revise_as_agent(tx, self.scope, self._author.writer, memory_id, text, trusted)
+            return describe(tx, [revised])[0]
 
     def mark_conflict(self, memory_id: str, other_id: str) -> Memory:
         """Report that two memories contradict each other. Both stay in use until a person decides."""
-        with self._engine.write() as writing:
-            first, second = (verified_record(writing, id_, self.scope) for id_ in (memory_id, other_id))
-            return describe(writing, [conflicts.mark_conflict(writing, first, second, self.name)])[0]
+        with self._engine.write() as tx:
+            first, second = (verified_record(tx, id_, self.scope) for id_ in (memory_id, other_id))
+            return describe(tx, [conflicts.mark_conflict(tx, first, second, self.name)])[0]
 
     def record_outcome(self, procedure_id: str, success: bool) -> Memory:
-        with self._engine.write() as writing:
-            used = outcomes.record_outcome(writing, self.scope, self.name, procedure_id, success)
-            return describe(writing, [used])[0]
+        with self._engine.write() as tx:
+            used = updates.record_outcome(tx, self.scope, self.name, procedure_id, success)
+            return describe(tx, [used])[0]
 
     def recall(
         self, query: str, k: int = DEFAULT_HITS, *, reinforce: bool = True, include_faded: bool = False
@@ -147,8 +147,8 @@ class Agent:
 
     def authorize(self, action: str, supporting: Iterable[str]) -> Authorization:
         """Whether the memories with these ids justify the action without asking a person."""
-        with self._engine.read() as reading:
-            return authorize(reading, self.scope, action, supporting)
+        with self._engine.read() as tx:
+            return authorize(tx, self.scope, action, supporting)
 
     def guard(
         self, action: str, *, supporting: Supporting = None, wait: float = 0, ignore: Iterable[str] | None = None

@@ -6,34 +6,34 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from typing import Any, Unpack
 
-from ebbing.approvals import answering
-from ebbing.compliance import disowning, holds, returns
-from ebbing.compliance.access.draft import AccessDraft
-from ebbing.compliance.organisation import organisation_of, set_organisation
-from ebbing.compliance.replay_plan import Change
-from ebbing.compliance.replaying import accept_and_replay
-from ebbing.compliance.shown_entries import ShownEntry, shown_entries
+from ebbing.backup import disown
+from ebbing.backup.replay import accept_and_replay
+from ebbing.backup.replay_plan import MissingEntry
 from ebbing.engine.approvals import Approval, open_approvals
-from ebbing.engine.describing import describe
+from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
-from ebbing.engine.transaction import Writing
-from ebbing.erasure.erasing import decide_mentions, erase, finish_erasures
-from ebbing.erasure.planning import numbers_taken, plan_erasure
+from ebbing.engine.transaction import WriteTransaction
+from ebbing.erasure.pipeline import decide_mentions, erase, finish_erasures
+from ebbing.erasure.plan import numbers_taken, plan_erasure
 from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.selector import Aim, Choices, Selector
-from ebbing.inspection.cases import ReviewItem, review_items
-from ebbing.inspection.inspector import Inspector
-from ebbing.inspection.listing import memories_numbered
+from ebbing.erasure.selector import Choices, Selector, SelectorArguments
 from ebbing.model import checks
 from ebbing.model.display import counted
+from ebbing.model.enums import Origin
 from ebbing.model.ids import parse_id
 from ebbing.model.memory import Memory
 from ebbing.model.organisation import Organisation
 from ebbing.model.records import Record
-from ebbing.model.terms import Origin
-from ebbing.policy.reading import policy_text
-from ebbing.remembering.draft import Draft
-from ebbing.review import curating, custody, deciding, granting
+from ebbing.policy.parser import policy_text
+from ebbing.privacy import holds, reappearances
+from ebbing.privacy.access.draft import AccessDraft
+from ebbing.privacy.organisation import organisation_of, set_organisation
+from ebbing.privacy.preview import ShownEntry, shown_entries
+from ebbing.queries.inspector import Inspector
+from ebbing.queries.memory_list import memories_numbered
+from ebbing.queries.review_items import ReviewItem, review_items
+from ebbing.review import approvals, curation, store_decisions, verdicts
+from ebbing.write.draft import Draft
 
 
 class Reviewer:
@@ -42,51 +42,51 @@ class Reviewer:
     def __init__(self, engine: Engine, name: str) -> None:
         self._engine = engine
         self.name = checks.checked_name(name, "The reviewer's name")
-        custody.require_role(engine)
+        store_decisions.require_role(engine)
 
     def queue(self, scope: str | None = None) -> list[ReviewItem]:
         """All that waits for a person, the most pressing first."""
         queue = Inspector(self._engine).queue(None if scope is None else checks.checked_name(scope, "The scope"))
-        with self._engine.browse() as reading:
-            return list(review_items(reading, queue, queue.numbers.tolist()).values())
+        with self._engine.browse() as tx:
+            return list(review_items(tx, queue, queue.numbers.tolist()).values())
 
     def approvals(self, scope: str | None = None) -> list[Approval]:
         """The actions that wait for a person, and those whose answer the agent has not used. Oldest first."""
-        with self._engine.browse() as reading:
-            return open_approvals(reading, None if scope is None else checks.checked_name(scope, "The scope"))
+        with self._engine.browse() as tx:
+            return open_approvals(tx, None if scope is None else checks.checked_name(scope, "The scope"))
 
     def approve(self, approval_id: str) -> Approval:
         """Let the agent make that call, once."""
-        with self._engine.write() as writing:
-            return answering.answer(writing, self.name, approval_id, True)
+        with self._engine.write() as tx:
+            return approvals.answer(tx, self.name, approval_id, True)
 
     def decline(self, approval_id: str, reason: str | None = None) -> Approval:
         """The agent is told the reason."""
-        with self._engine.write() as writing:
-            return answering.answer(writing, self.name, approval_id, False, reason)
+        with self._engine.write() as tx:
+            return approvals.answer(tx, self.name, approval_id, False, reason)
 
     def confirm(self, memory_id: str, *, seen: str | None = None) -> Memory:
         """Let agents recall this revision, also out of quarantine. It adds no authority."""
-        return self._change(lambda writing: deciding.confirm(writing, self.name, memory_id, seen))
+        return self._change(lambda tx: verdicts.confirm(tx, self.name, memory_id, seen))
 
     def reject(self, memory_id: str, reason: str | None = None, *, seen: str | None = None) -> Memory:
         """What derives from it is withheld too, and goes to the queue."""
-        return self._change(lambda writing: deciding.reject(writing, self.name, memory_id, reason, seen))
+        return self._change(lambda tx: verdicts.reject(tx, self.name, memory_id, reason, seen))
 
     def retire(self, memory_id: str, reason: str | None = None) -> Memory:
         """Withdraw what no longer applies, without casting doubt on what derives from it."""
-        return self._change(lambda writing: deciding.retire(writing, self.name, memory_id, reason))
+        return self._change(lambda tx: verdicts.retire(tx, self.name, memory_id, reason))
 
     def repin(self, memory_id: str, *, relation: str | None = None, seen: str | None = None) -> Memory:
         """Confirm it for its sources' current versions, as another relation if one is given."""
-        return self._change(lambda writing: curating.repin(writing, self.name, memory_id, relation, seen))
+        return self._change(lambda tx: curation.repin(tx, self.name, memory_id, relation, seen))
 
     def supersede(self, memory_id: str, by: str) -> Memory:
         """Confirm `by` in its place, and return that. Earlier dates still show the old one."""
-        return self._change(lambda writing: curating.supersede(writing, self.name, memory_id, by))
+        return self._change(lambda tx: curation.supersede(tx, self.name, memory_id, by))
 
     def dismiss_conflict(self, memory_id: str, other_id: str) -> Memory:
-        return self._change(lambda writing: curating.dismiss_conflict(writing, self.name, memory_id, other_id))
+        return self._change(lambda tx: curation.dismiss_conflict(tx, self.name, memory_id, other_id))
 
     def record(
         self, scope: str, kind: str, *, text: str | None = None, fields: Mapping[str, Any] | None = None, **options: Any
@@ -94,33 +94,33 @@ class Reviewer:
         """Write a confirmed memory. A kind with a template takes no text. Takes `Agent.remember`'s keywords."""
         scope, options = checks.checked_name(scope, "The scope"), {"origin": Origin.TRUSTED, **options}
         draft = Draft.checked(text, kind=kind, fields=fields, **options)
-        return self._change(lambda writing: curating.write_confirmed(writing, self.name, scope, draft))
+        return self._change(lambda tx: curation.write_confirmed(tx, self.name, scope, draft))
 
     def reopen(self, memory_id: str) -> Memory:
         """Undo a confirmation, a rejection, a retirement or a `supersede`."""
-        return self._change(lambda writing: deciding.reopen(writing, self.name, memory_id))
+        return self._change(lambda tx: verdicts.reopen(tx, self.name, memory_id))
 
     def grant(self, memory_id: str, actions: Iterable[str], *, seen: str | None = None) -> Memory:
         """Let this revision justify these actions. Nothing derived from it inherits that."""
-        return self._change(lambda writing: granting.grant(writing, self.name, memory_id, actions, seen))
+        return self._change(lambda tx: curation.grant(tx, self.name, memory_id, actions, seen))
 
     def revoke(self, memory_id: str) -> Memory:
-        return self._change(lambda writing: granting.revoke(writing, self.name, memory_id))
+        return self._change(lambda tx: curation.revoke(tx, self.name, memory_id))
 
     def set_read_only(self, memory_id: str, read_only: bool = True) -> Memory:
         """Agents can then recall it, but not revise, supersede or weaken it."""
-        return self._change(lambda writing: granting.set_read_only(writing, self.name, memory_id, read_only))
+        return self._change(lambda tx: curation.set_read_only(tx, self.name, memory_id, read_only))
 
     def keep(self, memory_id: str, keep: bool = True) -> Memory:
         """A kept memory never fades and no sweep takes it, but it can expire. This revives a faded one."""
-        return self._change(lambda writing: curating.set_keep(writing, self.name, memory_id, keep))
+        return self._change(lambda tx: curation.set_keep(tx, self.name, memory_id, keep))
 
     def set_importance(self, memory_id: str, importance: float) -> Memory:
-        return self._change(lambda writing: curating.set_importance(writing, self.name, memory_id, importance))
+        return self._change(lambda tx: curation.set_importance(tx, self.name, memory_id, importance))
 
     def revise(self, memory_id: str, text: str, *, seen: str | None = None) -> Memory:
         """Add a revision. Confirmations and grants covered the old text, so they lapse."""
-        return self._change(lambda writing: curating.revise(writing, self.name, memory_id, text, seen))
+        return self._change(lambda tx: curation.revise(tx, self.name, memory_id, text, seen))
 
     def preview_erasure(
         self,
@@ -130,24 +130,28 @@ class Reviewer:
         scope: str | None = None,
         id: str | None = None,
         with_offered: bool = False,
-        **more: Unpack[Aim],
+        **more: Unpack[SelectorArguments],
     ) -> list[Memory]:
         """The memories that `erase` would take, derived ones included."""
         selector = Selector.of(subject=subject, request=request, scope=scope, id=id, with_offered=with_offered, **more)
-        with self._engine.browse() as reading:
-            return list(memories_numbered(reading, numbers_taken(reading, selector)).values())
+        with self._engine.browse() as tx:
+            return list(memories_numbered(tx, numbers_taken(tx, selector)).values())
 
-    def possible_mentions(self, subject: str, *, scope: str | None = None, **more: Unpack[Aim]) -> list[Memory]:
+    def possible_mentions(
+        self, subject: str, *, scope: str | None = None, **more: Unpack[SelectorArguments]
+    ) -> list[Memory]:
         """The memories that may be about the person and are undecided, the likeliest first."""
         selector = Selector.of(subject=subject, scope=scope, **more)
-        with self._engine.browse() as reading:
-            return list(memories_numbered(reading, list(plan_erasure(reading, selector).undecided)).values())
+        with self._engine.browse() as tx:
+            return list(memories_numbered(tx, list(plan_erasure(tx, selector).undecided)).values())
 
-    def possible_entries(self, subject: str, *, scope: str | None = None, **more: Unpack[Aim]) -> list[ShownEntry]:
+    def possible_entries(
+        self, subject: str, *, scope: str | None = None, **more: Unpack[SelectorArguments]
+    ) -> list[ShownEntry]:
         """The undecided possible mentions that are not memories, such as sources and log entries."""
         selector = Selector.of(subject=subject, scope=scope, **more)
-        with self._engine.browse() as reading:
-            return [entry for entry in shown_entries(reading, plan_erasure(reading, selector)) if entry.is_undecided]
+        with self._engine.browse() as tx:
+            return [entry for entry in shown_entries(tx, plan_erasure(tx, selector)) if entry.is_undecided]
 
     def erase(
         self,
@@ -158,7 +162,7 @@ class Reviewer:
         id: str | None = None,
         with_offered: bool = False,
         reference: str | None = None,
-        **more: Unpack[Aim],
+        **more: Unpack[SelectorArguments],
     ) -> Receipt:
         """Erase for good. `scope` may narrow the others; `reference` is printed on the receipt."""
         selector = Selector.of(subject=subject, request=request, scope=scope, id=id, with_offered=with_offered, **more)
@@ -184,8 +188,8 @@ class Reviewer:
 
     def undecided(self, number: int) -> list[Memory]:
         """The possible mentions that nobody has decided for a hold or a restriction, the likeliest first."""
-        with self._engine.browse() as reading:
-            return list(memories_numbered(reading, list(holds.undecided(reading, number))).values())
+        with self._engine.browse() as tx:
+            return list(memories_numbered(tx, list(holds.undecided(tx, number))).values())
 
     def amend(
         self,
@@ -202,13 +206,13 @@ class Reviewer:
 
     def new_mentions(self) -> list[Memory]:
         """What has been written about erased people since their erasure."""
-        ids = {parse_id(id_) for found in returns.returns(self._engine) for id_ in found.memory_ids}
-        with self._engine.browse() as reading:
-            return describe(reading, reading.records(ids))
+        ids = {parse_id(id_) for found in reappearances.returns(self._engine) for id_ in found.memory_ids}
+        with self._engine.browse() as tx:
+            return describe(tx, tx.records(ids))
 
     def dismiss_mentions(self, ids: Iterable[str]) -> None:
         """Sign that these `new_mentions` are someone else's, or may be kept."""
-        returns.dismiss_returns(self._engine, self.name, ids)
+        reappearances.dismiss_returns(self._engine, self.name, ids)
 
     def release(self, number: int) -> list[Receipt]:
         """End a hold or a restriction. Erasures that were waiting for the hold are finished, for good."""
@@ -216,7 +220,7 @@ class Reviewer:
 
     def access_draft(self, subject: str, *, mask: Iterable[str] | None = None, **aim: Any) -> AccessDraft:
         """All that may be about a person, with what an access report would include and withhold."""
-        from ebbing.service.access import draft_report  # it loads every other product's reader
+        from ebbing.privacy.access.release import draft_report  # it loads every other product's reader
 
         selector = Selector.of(subject=subject, **aim)
         return draft_report(self._engine, selector, mask=mask).choosing(selector.choices)
@@ -230,8 +234,8 @@ class Reviewer:
         return draft.report()
 
     def organisation(self) -> Organisation:
-        with self._engine.browse() as reading:
-            return organisation_of(reading)
+        with self._engine.browse() as tx:
+            return organisation_of(tx)
 
     def set_organisation(self, **details: str | None) -> Organisation:
         """Sign the details that access reports and reply letters give. Those not named stay as they are."""
@@ -251,32 +255,32 @@ class Reviewer:
 
     def set_policy(self, policy: str | os.PathLike[str]) -> int:
         """Check and sign a preset or a TOML file as the store's policy. Returns its version."""
-        return custody.set_policy(self._engine, self.name, policy_text(policy))
+        return store_decisions.set_policy(self._engine, self.name, policy_text(policy))
 
     def rotate_write_key(self) -> None:
-        custody.rotate_write_key(self._engine, self.name)
+        store_decisions.rotate_write_key(self._engine, self.name)
 
     def accept_history(self, *, with_copies: bool | None = None) -> None:
         """Let agents use a store again whose history was cut or rolled back, and replay the ledger on it."""
         accept_and_replay(self._engine, self.name, with_copies=with_copies)
 
-    def done_in_copies(self) -> list[Change]:
+    def done_in_copies(self) -> list[MissingEntry]:
         """What the ledger records from other copies of the store, and this one lacks. Oldest first."""
-        return disowning.done_in_copies(self._engine)
+        return disown.done_in_copies(self._engine)
 
     def disown(self, ids: Iterable[str] | None = None) -> int:
         """Sign that these changes, or all of `done_in_copies`, are not the store's. Returns how many."""
-        return disowning.disown(self._engine, self.name, ids)
+        return disown.disown(self._engine, self.name, ids)
 
     def _placed(self, number: int) -> int:
-        with self._engine.browse() as reading:
-            if left := len(holds.undecided(reading, number)):
+        with self._engine.browse() as tx:
+            if left := len(holds.undecided(tx, number)):
                 said = f"{counted(left, 'possible mention')} not covered until decided"
                 logging.getLogger("ebbing").warning(
                     "Order %d leaves %s: see Reviewer.undecided and amend.", number, said
                 )
         return number
 
-    def _change(self, change: Callable[[Writing], Record]) -> Memory:
-        with self._engine.write() as writing:
-            return describe(writing, [change(writing)])[0]
+    def _change(self, change: Callable[[WriteTransaction], Record]) -> Memory:
+        with self._engine.write() as tx:
+            return describe(tx, [change(tx)])[0]

@@ -7,30 +7,30 @@ from typing import TYPE_CHECKING, Self
 
 from ebbing.agent import Agent
 from ebbing.audit.report import Verification
-from ebbing.audit.verifying import verify
-from ebbing.compliance.backups import back_up
-from ebbing.compliance.keys.reminder import log_reminder
-from ebbing.compliance.restoring import restore
+from ebbing.audit.verification import verify
+from ebbing.backup.backups import back_up
+from ebbing.backup.restore import restore
 from ebbing.embedding.embedder import Embedder, EmbeddingFunction
-from ebbing.engine.describing import describe
+from ebbing.engine.descriptions import describe
 from ebbing.engine.embeddings import EmbeddingStatus
 from ebbing.engine.engine import Engine, store_path
-from ebbing.forgetting.sweeping import Sweep, sweep
-from ebbing.formats.sources.lists import read_sources
-from ebbing.formats.table_guess import TableChoices
-from ebbing.inspection.listing import each_memory
+from ebbing.external.tables.choices import TableChoices
+from ebbing.keys.reminder import log_reminder
 from ebbing.model import checks
+from ebbing.model.enums import Origin
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Clock, to_moment
 from ebbing.model.progress import Progress, no_progress
-from ebbing.model.terms import Origin
-from ebbing.remembering import sources
-from ebbing.remembering.draft import checked_version
+from ebbing.queries.memory_list import each_memory
+from ebbing.retention.sweep import Sweep, sweep
 from ebbing.reviewer import Reviewer
+from ebbing.transfer.source_lists import read_sources
+from ebbing.write import source_versions
+from ebbing.write.draft import checked_version
 
 if TYPE_CHECKING:
-    from ebbing.transfer.report import ImportReport
+    from ebbing.transfer.import_report import ImportReport
 
 
 class Store:
@@ -59,7 +59,7 @@ class Store:
         if is_new:
             log_reminder(engine)
         if checked:
-            engine.finder.embeddings.use(checked)
+            engine.recall_cache.embeddings.use(checked)
         return cls(engine)
 
     def close(self) -> None:
@@ -90,11 +90,11 @@ class Store:
             checks.optional_text(text, "The source's text"),
             checks.optional_text(link, "The source's link"),
         )
-        sources.set_versions(self._engine, scope, [listed])
+        source_versions.set_versions(self._engine, scope, [listed])
 
     def update_sources(self, scope: str, path: str | os.PathLike[str], *, encoding: str | None = None) -> list[str]:
         """Set versions from a CSV file, or from a folder by content hash. Returns the names that changed."""
-        return sources.set_versions(
+        return source_versions.set_versions(
             self._engine, checks.checked_name(scope, "The scope"), read_sources(Path(path), encoding)
         )
 
@@ -113,8 +113,8 @@ class Store:
         It raises if the rows cannot be checked against every erasure, unless `unchecked` is true.
         """
         # The readers of all formats take long to load, and most programs never import.
-        from ebbing.transfer.importing import import_memories
-        from ebbing.transfer.locating import check_outside, is_url, locate
+        from ebbing.external.location import check_outside, is_url, locate
+        from ebbing.transfer.importer import import_memories
 
         choices = TableChoices(encoding=encoding) if encoding else None
         source = locate(str(path) if is_url(path) else Path(path).expanduser(), choices)
@@ -137,8 +137,8 @@ class Store:
 
     def get(self, memory_id: str) -> Memory:
         """One memory as it stands now. Reinforces nothing."""
-        with self._engine.browse() as reading:
-            return describe(reading, [reading.record(memory_id)])[0]
+        with self._engine.browse() as tx:
+            return describe(tx, [tx.record(memory_id)])[0]
 
     def embed(
         self,
@@ -153,12 +153,12 @@ class Store:
         The built-in model comes from `model_folder`, or with `download` from huggingface.co, unless it is here
         already. `replace` discards another model's vectors.
         """
-        return self._engine.finder.embeddings.embed(
+        return self._engine.recall_cache.embeddings.embed(
             progress, download=download, model_folder=model_folder, replace=replace
         )
 
     def embedding_status(self) -> EmbeddingStatus:
-        return self._engine.finder.embeddings.status()
+        return self._engine.recall_cache.embeddings.status()
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Copy the store while it is in use. Later erasures list the backup on their receipts."""

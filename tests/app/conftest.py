@@ -3,13 +3,13 @@ from click.testing import CliRunner
 
 from ebbing import Store
 from ebbing_app.cli import ebbing
-from ebbing_app.commands import viewing
+from ebbing_app.commands import window
 
 
 @pytest.fixture
 def run(monkeypatch):
     """Runs a command and checks its exit status. An unexplained exception fails the test."""
-    monkeypatch.setattr(viewing, "require_display", lambda: pytest.fail("a window would open, and wait for ever"))
+    monkeypatch.setattr(window, "require_display", lambda: pytest.fail("a window would open, and wait for ever"))
 
     def run(*arguments, status=0):
         result = CliRunner().invoke(ebbing, list(map(str, arguments)), catch_exceptions=False, color=True)

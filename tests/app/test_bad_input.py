@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from ebbing.storage import connection
+from ebbing.storage.sqlite import connection
 from support.files import contents, sample, sql
 
 

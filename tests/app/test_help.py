@@ -5,14 +5,14 @@ from importlib.metadata import version
 import click
 import pytest
 
-from ebbing_app import commands, contents
+from ebbing_app import command_index, commands
 from support.commands import COMMANDS, try_example
 
 
 def test_the_contents_list_exactly_the_commands_that_the_modules_hold():
     modules = [found.name for found in pkgutil.iter_modules(commands.__path__)]
     held = {c.name: name for name in modules for c in import_module(f"{commands.__name__}.{name}").COMMANDS}
-    assert {name: entry.module for name, entry in contents.ENTRIES.items()} == held
+    assert {name: entry.module for name, entry in command_index.ENTRIES.items()} == held
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -25,7 +25,7 @@ def test_every_command_shows_an_example_and_explains_its_options(run, name):
 @pytest.mark.slow
 def test_the_examples_in_the_help_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for line in contents.EXAMPLES:
+    for line in command_index.EXAMPLES:
         try_example(line)
 
 

@@ -10,7 +10,7 @@ from support.accounts import PASSPHRASE
 @pytest.fixture
 def become(tmp_path, monkeypatch, ids):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("ebbing.trust.key_file.SCRYPT_COST", 16)
+    monkeypatch.setattr("ebbing.signing.key_file.SCRYPT_COST", 16)
     (tmp_path / "secret").write_text(f"{PASSPHRASE}\n")
     return lambda name: monkeypatch.setenv("EBBING_HOME", str(tmp_path / name))
 

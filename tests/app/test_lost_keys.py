@@ -8,8 +8,8 @@ import pytest
 from keyring.backends import fail
 
 from ebbing import Store
-from ebbing.compliance.register import propose_erasure
 from ebbing.integrations.mem0 import Memory
+from ebbing.privacy.register import propose_erasure
 from support.accounts import PASSPHRASE
 from support.files import SAMPLES, files_holding, sql
 from support.stores import opened, recalled
@@ -19,7 +19,7 @@ LATER = date.today() + timedelta(days=90)  # noqa: DTZ011
 
 @pytest.fixture
 def passphrase(tmp_path, monkeypatch):
-    monkeypatch.setattr("ebbing.trust.key_file.SCRYPT_COST", 16)
+    monkeypatch.setattr("ebbing.signing.key_file.SCRYPT_COST", 16)
     (tmp_path / "passphrase").write_text(PASSPHRASE)
     return "--passphrase-file", tmp_path / "passphrase"
 

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from ebbing import Store
-from ebbing.compliance import timestamps
 from ebbing.erasure.receipt import read_receipt
+from ebbing.privacy import timestamps
 from support.timestamps import make_root, running_authority
 
 

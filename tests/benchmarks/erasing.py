@@ -16,15 +16,15 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from ebbing.compliance.previewing import preview_of
 from ebbing.engine.engine import Engine
-from ebbing.erasure.erasing import erase
-from ebbing.erasure.planning import plan_erasure
-from ebbing.erasure.selector import By, Choices, Selector
+from ebbing.erasure.pipeline import erase
+from ebbing.erasure.plan import plan_erasure
+from ebbing.erasure.selector import Choices, Selector, SelectorKind
 from ebbing.model.moments import system_clock
+from ebbing.privacy.preview import preview_of
+from ebbing.signing.vault import ThrowawayVault, existing_vault
 from ebbing.storage import memories
-from ebbing.storage.database import Database
-from ebbing.trust.vault import ThrowawayVault, existing_vault
+from ebbing.storage.sqlite.database import Database
 
 COUNT, PERSON = 300, "Ana Ruiz"
 
@@ -43,13 +43,16 @@ def copy_of(store):
 
 
 def aim(engine):
-    with engine.read() as reading:
-        numbers = memories.numbers_in(reading.connection, None)
-        ids = list(memories.ids_of(reading.connection, numbers[:: max(len(numbers) // COUNT, 1)]).values())
+    with engine.read() as tx:
+        numbers = memories.numbers_in(tx.connection, None)
+        ids = list(memories.ids_of(tx.connection, numbers[:: max(len(numbers) // COUNT, 1)]).values())
         random.Random(0).shuffle(ids)
 
         def plan(count):
-            return plan_erasure(reading, Selector(By.SUBJECT, PERSON, choices=Choices(added=frozenset(ids[:count]))))
+            return plan_erasure(
+                tx,
+                Selector(SelectorKind.SUBJECT, PERSON, choices=Choices(added=frozenset(ids[:count]), take_rest=False)),
+            )
 
         # Each brings along what derives from it.
         found = plan(bisect.bisect_left(range(len(ids)), COUNT, key=lambda count: plan(count).found))

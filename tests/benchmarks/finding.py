@@ -19,9 +19,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ebbing import Store
-from ebbing.compliance.previewing import preview_of
 from ebbing.engine.engine import Engine
 from ebbing.erasure.selector import Selector
+from ebbing.privacy.preview import preview_of
 
 
 @contextmanager

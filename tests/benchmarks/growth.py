@@ -27,11 +27,11 @@ import keyring
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from ebbing import Store
-from ebbing.inspection.inspector import Inspector
+from ebbing.external.location import locate
 from ebbing.integrations import mem0
-from ebbing.transfer.exporting import export
-from ebbing.transfer.importing import import_memories
-from ebbing.transfer.locating import locate
+from ebbing.queries.inspector import Inspector
+from ebbing.transfer.exporter import export
+from ebbing.transfer.importer import import_memories
 from support.clock import Clock
 from support.frameworks import switch_off_telemetry
 

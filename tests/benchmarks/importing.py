@@ -13,9 +13,9 @@ from pathlib import Path
 WORDS = ["wants", "invoices", "post", "train", "early", "coffee", "renewal", "quoted", "euros", "broker", "claim"]
 LOOK = """
 import pathlib, sys
-from ebbing.transfer.locating import locate
-from ebbing.transfer.visiting import Visit
-Visit(locate(pathlib.Path(sys.argv[1]))).close()
+from ebbing.external.location import locate
+from ebbing.external.store import ExternalStore
+ExternalStore(locate(pathlib.Path(sys.argv[1]))).close()
 """
 
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from ebbing import Store
 from ebbing.embedding.minilm import MiniLM
-from ebbing.policy.reading import policy_text
+from ebbing.policy.parser import policy_text
 
 K = 10
 MODELS = ("ebbinghaus", "fademem", "actr", "ttl")

@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import median
 
 from ebbing import home
-from ebbing.demo.building import build_demo
+from ebbing.demo.builder import build_demo
 from ebbing.engine.engine import Engine
 
 STARTS = 3

@@ -10,10 +10,10 @@ from collections import Counter
 
 import numpy as np
 
+from ebbing.policy.screening.concept_scores import evidence_in
 from ebbing.policy.screening.everyday import without_everyday
-from ebbing.policy.screening.phrasing import words_of
-from ebbing.policy.screening.scoring import evidence_in
-from ebbing.policy.screening.suspecting import as_read
+from ebbing.policy.screening.phrases import words_of
+from ebbing.policy.screening.suspicion import as_read
 from ebbing_resources import FOLDER
 
 if __package__:

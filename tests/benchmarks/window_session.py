@@ -108,7 +108,7 @@ def session(window, blocks):
     found["Start to the whole history, ready to sort and search"] = since(LAUNCHED)
     if EXTENT == "start":
         return
-    found["memories"] = len(workspace.sight.frame.snapshot)
+    found["memories"] = len(workspace.view_state.frame.snapshot)
     table, bar = desk.view.table, desk.top_bar
     watcher = watch(table)
 
@@ -172,7 +172,7 @@ def session(window, blocks):
             found[f"{view.title}, until all of it is drawn"] = since(start)
     pane, waits = desk.show_view("Review").pane, []
     yield from settle()
-    for _ in range(min(50, len(workspace.sight.queue) - 1)):
+    for _ in range(min(50, len(workspace.view_state.queue) - 1)):
         start = time.time()
         desk.view.sitting.carry_on()
         pane.keys["C"].click()
@@ -186,7 +186,7 @@ def session(window, blocks):
 
     import subprocess
 
-    from ebbing.policy.editing import Settings
+    from ebbing.policy.edits import Settings
 
     desk.show_view("Memories")
     yield from settle()

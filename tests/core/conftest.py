@@ -4,7 +4,7 @@ import keyring
 import pytest
 
 from ebbing import Store
-from ebbing.demo.building import build_demo
+from ebbing.demo.builder import build_demo
 from support.stores import opened
 
 

@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 
 from ebbing import Store
-from ebbing.compliance.backups import scrub_backup
-from ebbing.erasure.backup_list import known_backups
-from ebbing.formats.outputs import write_output
-from ebbing.transfer.exporting import export
+from ebbing.backup.backups import scrub_backup
+from ebbing.erasure.known_backups import known_backups
+from ebbing.output_files import write_output
+from ebbing.transfer.exporter import export
 from faults import power
 from faults.form import times
 from faults.scene import LATER, PEOPLE, WORKS, Scene, check, erasure, writing

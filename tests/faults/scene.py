@@ -11,12 +11,12 @@ from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
 
 from ebbing import Store
-from ebbing.compliance.replaying import bring_up_to_date
+from ebbing.backup.replay import bring_up_to_date
 from ebbing.engine.engine import Engine
-from ebbing.engine.following import count_missed
-from ebbing.erasure.erasing import unfinished_erasures
-from ebbing.erasure.issuing import issued_receipts
-from ebbing.storage.schema import FORMAT_VERSION
+from ebbing.engine.ledger_sync import count_missed
+from ebbing.erasure.pipeline import unfinished_erasures
+from ebbing.erasure.receipt_builder import issued_receipts
+from ebbing.storage.sqlite.schema import FORMAT_VERSION
 from support.files import SAMPLES, contents, sql
 from support.importing import imported
 
@@ -96,7 +96,7 @@ def writing(scene, engine, promise):
 
 def importing(scene, engine, promise):
     promise("importing")
-    with patch("ebbing.transfer.rows.BATCH_ROWS", ROWS // 4):
+    with patch("ebbing.external.row_batches.BATCH_ROWS", ROWS // 4):
         imported(engine, scene.rows)
     promise("imported")
 
@@ -178,8 +178,8 @@ def _check_as_left(scene, engine, promises):
             case ["swept", ids, _]:
                 assert found.keys().isdisjoint(ids)
             case ["write keys", count]:
-                with engine.read() as reading:
-                    assert len(reading.chain.write_keys) >= count
+                with engine.read() as tx:
+                    assert len(tx.chain.write_keys) >= count
     assert {id_: found[id_].text for id_ in expected if id_ in found} == expected
 
 
@@ -188,9 +188,9 @@ def _finish(scene, engine, promises):
     store, gone = Store(engine), []
     if erasing := [promise[1] for promise in promises if promise[0] == "erasing"]:
         assert bring_up_to_date(engine, "dana").proved
-        with engine.read() as reading:
-            assert (unfinished_erasures(reading), count_missed(engine.ledger, engine.database)) == ([], 0)
-            assert "unsearched" not in [receipt.document["status"] for receipt in issued_receipts(reading)]
+        with engine.read() as tx:
+            assert (unfinished_erasures(tx), count_missed(engine.ledger, engine.database)) == ([], 0)
+            assert "unsearched" not in [receipt.document["status"] for receipt in issued_receipts(tx)]
         left = {memory.id for memory in store.memories()}
         gone += [person for person in erasing if left.isdisjoint(scene.about(person))]
     if ["sweeping"] in promises:

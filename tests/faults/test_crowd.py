@@ -9,12 +9,12 @@ from PySide6.QtCore import Qt
 
 from ebbing import Store
 from ebbing.engine.engine import Engine
-from ebbing_ui.erasure.view import PrivacyView
 from ebbing_ui.overview.sweep_offer import SweepOffer
 from ebbing_ui.overview.view import OverviewView
+from ebbing_ui.privacy.view import PrivacyView
 from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences
-from ebbing_ui.widgets.dialogs import Question
+from ebbing_ui.widgets.dialogs import Dialog
 from faults.form import counts, times
 from support.files import files_holding, sql
 from support.processes import PATIENCE_SECONDS, running
@@ -41,12 +41,12 @@ def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path, no_a
 
     def go_to(title, kind):
         desk.show_view(title)
-        until(lambda: isinstance(desk.view, kind) and desk.workspace.sight)
+        until(lambda: isinstance(desk.view, kind) and desk.workspace.view_state)
         return desk.view
 
     def agree():
-        until(lambda: [d for d in window.findChildren(Question) if d.isVisible()])
-        next(d for d in window.findChildren(Question) if d.isVisible()).yes.click()
+        until(lambda: [d for d in window.findChildren(Dialog) if d.isVisible()])
+        next(d for d in window.findChildren(Dialog) if d.isVisible()).yes.click()
 
     with ExitStack() as stack:
         past = stack.enter_context(Store.open(path, clock=lambda: datetime.now(UTC) - timedelta(days=200)))
@@ -66,12 +66,12 @@ def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path, no_a
                 past.agent("globex").remember(f"Zorvath Quillane called {count} times", importance=0.95)
                 past.agent("globex").remember(f"{count} ephemeral-marker", importance=0.1)
             view = go_to("Privacy", PrivacyView)
-            view.turn_to(view.finder)
-            view.finder.form.value.setText("Zorvath Quillane")
-            view.finder.reference.setText(f"R-{number}")
-            qtbot.keyClick(view.finder.form.value, Qt.Key.Key_Return)
-            until(view.finder.erase.isEnabled)
-            view.finder.erase.click()
+            view.turn_to(view.recall_cache)
+            view.recall_cache.form.value.setText("Zorvath Quillane")
+            view.recall_cache.reference.setText(f"R-{number}")
+            qtbot.keyClick(view.recall_cache.form.value, Qt.Key.Key_Return)
+            until(view.recall_cache.erase.isEnabled)
+            view.recall_cache.erase.click()
             agree()
             until(lambda view=view, number=number: len(view.receipts.receipts) > number)
             assert view.receipts.verdict.text() == "Erased 10 memories. The erasure is complete."
@@ -84,7 +84,7 @@ def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path, no_a
             until(lambda: any(notice.startswith("Swept") for notice in notices))
             assert "Swept 10 memories: 10 faded." in notices
             # The window renews any preview when it sees a sweep, and its button is off meanwhile.
-            until(lambda number=number: desk.workspace.sight.frame.snapshot.swept == 10 * (number + 1))
+            until(lambda number=number: desk.workspace.view_state.frame.snapshot.swept == 10 * (number + 1))
         for writer in writers:
             writer.stdin.close()
         assert [writer.wait(PATIENCE_SECONDS) for writer in writers] == [0] * 8

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from ebbing import Store
-from ebbing.demo.building import build_demo
+from ebbing.demo.builder import build_demo
 from faults.form import counts
 from support.files import sql
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from ebbing import EbbingError, Store
-from ebbing.compliance.keys.exporting import export_recovery
+from ebbing.keys.export import export_recovery
 from faults.calls import Child, after_each_call, in_a_child
 from faults.form import SEED, counts, times
 from faults.scene import LATER, PEOPLE, WORKS, Scene, check
@@ -139,7 +139,7 @@ def lost_home(scene, work, point):
 )
 @pytest.mark.parametrize("work", WORKS, ids=lambda work: work.__name__)
 def test_nothing_acknowledged_is_lost(tmp_path, monkeypatch, work, event):
-    monkeypatch.setattr("ebbing.trust.key_file.SCRYPT_COST", 16)
+    monkeypatch.setattr("ebbing.signing.key_file.SCRYPT_COST", 16)
     chance = random.Random(f"{SEED} {work.__name__} {event.__name__}")
     original = Scene.made_for(work, tmp_path / "original")
     calls = in_a_child(original.anchored_copy(tmp_path / "counted"), work)[1][-1][1]

@@ -10,12 +10,12 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 from ebbing import EbbingError
-from ebbing.compliance.request_lists import read_requests
 from ebbing.erasure.receipt import is_genuine, read_public_key, read_receipt
-from ebbing.inspection import filters
-from ebbing.inspection.frame import Lens
-from ebbing.inspection.inspector import Inspector
-from ebbing.trust.key_file import KeyFile
+from ebbing.privacy.request_lists import read_requests
+from ebbing.queries import search_syntax
+from ebbing.queries.frame import ViewFilter
+from ebbing.queries.inspector import Inspector
+from ebbing.signing.key_file import KeyFile
 from faults.form import SEED, counts, times
 from support.exports import fill
 from support.files import SAMPLES
@@ -83,7 +83,7 @@ def fuzz(kind, raw, file, read, rounds):
 
 
 def test_filters(path, clock):
-    keys = st.sampled_from([*filters.CHOICES, *filters.FREE_TEXT, *filters.NUMERIC, "http"])
+    keys = st.sampled_from([*search_syntax.CHOICES, *search_syntax.FREE_TEXT, *search_syntax.NUMERIC, "http"])
     values = st.text(st.characters(), max_size=8) | st.sampled_from(
         ['"a b"', '""', "0.5", "9" * 400, "5%", "active", "%"]
     )
@@ -98,7 +98,7 @@ def test_filters(path, clock):
         def search(query):
             counts["fuzzed filters"] += 1
             with suppress(EbbingError):
-                inspector.frame(Lens(filter=filters.Filter.parse(query)))
+                inspector.frame(ViewFilter(filter=search_syntax.Filter.parse(query)))
 
         search()
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from ebbing import ApprovalPendingError, EbbingError, Store
-from ebbing.compliance import register
-from ebbing.integrations._entries import Entries
+from ebbing.integrations._entries import EntryStore
+from ebbing.privacy import register
 from faults.form import SEED, counts, times
 from support.embedders import WordEmbedder
 from support.exports import fill
@@ -37,7 +37,9 @@ def fill_every_table(store, clock):
     for number in range(2):
         reviewer.erase(id=agent.remember(f"To be erased {number}").id)
         register.enter(store._engine, "dana", [register.drafted("access", [f"Kit {number}"], None, clock().date())])
-        Entries(agent, "langgraph").put((f"key {number}",), {"text": f"An entry {number}"}, vector=bytes([number] * 8))
+        EntryStore(agent, "langgraph").put(
+            (f"key {number}",), {"text": f"An entry {number}"}, vector=bytes([number] * 8)
+        )
         with pytest.raises(ApprovalPendingError):
             pay(agent, number)
     for approval in reviewer.approvals():

@@ -2,10 +2,10 @@ from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
-from ebbing.compliance.keys import enrolling, importing
-from ebbing.compliance.keys.files import read_key_file
 from ebbing.engine.engine import Engine
 from ebbing.erasure.receipt import read_public_key
+from ebbing.keys import enrolment, installation
+from ebbing.keys.export import read_key_file
 
 PASSPHRASE = "tide goes out at noon"
 
@@ -22,16 +22,16 @@ class Accounts(ExitStack):
 
     def install(self, name, file, passphrase=PASSPHRASE, **options):
         engine = self(name)
-        self._as(name, importing.import_keys, engine, read_key_file(file), passphrase, **options)
+        self._as(name, installation.import_keys, engine, read_key_file(file), passphrase, **options)
         return engine
 
     def request(self, name):
-        self._as(name, enrolling.request_enrolment, self(name), self.folder / f"{name}.pem")
+        self._as(name, enrolment.request_enrolment, self(name), self.folder / f"{name}.pem")
         return self.folder / f"{name}.pem"
 
     def enrol(self, owner, name, *roles):
         admission = self.folder / f"{name}-admission.json"
-        enrolling.enrol(owner, "dana", read_public_key(self.request(name)), name, roles, admission)
+        enrolment.enrol(owner, "dana", read_public_key(self.request(name)), name, roles, admission)
         return self.install(name, admission)
 
     def _as(self, name, call, *arguments, **options):
@@ -43,5 +43,5 @@ class Accounts(ExitStack):
 @contextmanager
 def other_accounts(path, clock):
     with pytest.MonkeyPatch.context() as patch, Accounts(path, clock) as accounts:
-        patch.setattr("ebbing.trust.key_file.SCRYPT_COST", 16)
+        patch.setattr("ebbing.signing.key_file.SCRYPT_COST", 16)
         yield accounts

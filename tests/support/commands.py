@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 from click.testing import CliRunner
 
-from ebbing_app import contents
+from ebbing_app import command_index
 from ebbing_app.cli import ebbing
 
 _PLACEHOLDER = re.compile(r"[ /][A-Z]{2,}(\.\w+)?( |$)")
@@ -21,14 +21,14 @@ def _leaves(name, command):
         yield name, command
 
 
-COMMANDS = dict(leaf for name in contents.ENTRIES for leaf in _leaves(f"ebbing {name}", contents.load(name)))
+COMMANDS = dict(leaf for name in command_index.ENTRIES for leaf in _leaves(f"ebbing {name}", command_index.load(name)))
 
 
 def try_example(line, *, parse_only=False):
     """It must succeed, unless its comment says that it fails. One that cannot run unattended is only parsed."""
     _, *words = shlex.split(line, comments=True)
     words, output = (words[:-2], words[-1]) if words[-2:-1] == [">"] else (words, None)
-    opens_window = not words or (words[0] not in contents.ENTRIES and not words[0].startswith("-"))
+    opens_window = not words or (words[0] not in command_index.ENTRIES and not words[0].startswith("-"))
     words = ["open", *words] if opens_window else words
     downloads = words[0] == "embed" and "--status" not in words
     if parse_only or downloads or words[0] in ("open", "mcp") or _PLACEHOLDER.search(line.partition(" #")[0]):

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from ebbing.compliance.keys.enrolling import enrol
+from ebbing.keys.enrolment import enrol
 from ebbing.model.memory import memory_json
 
 

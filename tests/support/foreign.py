@@ -2,8 +2,9 @@
 
 import shutil
 
-from ebbing.formats.detection import detect
-from ebbing.formats.foreign import ForeignMemory, Skipped
+from ebbing.external.detection import detect
+from ebbing.external.source import ForeignMemory
+from ebbing.model.progress import Skipped
 from support.files import SAMPLES
 
 

@@ -4,7 +4,7 @@ import random
 from datetime import timedelta
 
 from ebbing.model.errors import InvalidInputError, OutdatedError, PolicyError
-from ebbing.review.undoing import take_step, undo_step
+from ebbing.review.undo import take_step, undo_step
 
 SCOPES = ("acme", "globex")
 _KINDS = ("note", "note", "note", "working", "episode", "fact", "lesson")

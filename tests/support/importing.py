@@ -1,8 +1,9 @@
 import json
 
-from ebbing.formats.foreign import ForeignMemory, Skipped, Source
-from ebbing.transfer.importing import import_memories
-from ebbing.transfer.locating import locate
+from ebbing.external.location import locate
+from ebbing.external.source import ExternalSource, ForeignMemory
+from ebbing.model.progress import Skipped
+from ebbing.transfer.importer import import_memories
 from support.files import SAMPLES
 
 
@@ -22,4 +23,4 @@ def made_up(*given, **more):
         for place, row in enumerate(given, 1):
             yield row if isinstance(row, ForeignMemory | Skipped) else ForeignMemory(f"row {place}", "here", row)
 
-    return Source("made-up", "made-up store", "nowhere", rows, **more)
+    return ExternalSource("made-up", "made-up store", "nowhere", rows, **more)

@@ -5,9 +5,9 @@ import shutil
 from typing import NamedTuple
 
 from ebbing.erasure.selector import Selector
-from ebbing.formats.detection import detect
-from ebbing.formats.foreign import ForeignMemory
-from ebbing.in_place import erasing
+from ebbing.external.detection import detect
+from ebbing.external.erasure import pipeline
+from ebbing.external.source import ForeignMemory
 from support.files import SAMPLES, contents, sql
 
 MIRA = "mira.okafor@example.com"
@@ -46,11 +46,11 @@ def copy_of(name, tmp_path):
 
 def erase(path, *, history=None, previewed=None, **aim):
     selector = Selector.of(**aim)
-    return erasing.erase(detect(path), "dana", selector, history=history, previewed=previewed, only_store=True)
+    return pipeline.erase(detect(path), "dana", selector, history=history, previewed=previewed, only_store=True)
 
 
 def preview(path, *, history=None, **aim):
-    return erasing.preview(detect(path), Selector.of(**aim), history=history)
+    return pipeline.preview(detect(path), Selector.of(**aim), history=history)
 
 
 def texts(source):

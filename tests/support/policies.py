@@ -1,6 +1,6 @@
 """Presets with a few words changed."""
 
-from ebbing.policy.reading import policy_text
+from ebbing.policy.parser import policy_text
 
 
 def edited(preset, *changes):

@@ -4,10 +4,10 @@
 def sql_steps(engine, call):
     """How many instructions SQLite runs for the call, which joins one transaction."""
     steps = []
-    with engine.write() as writing:
-        writing.connection.set_progress_handler(lambda: steps.append(None), 1)
+    with engine.write() as tx:
+        tx.connection.set_progress_handler(lambda: steps.append(None), 1)
         try:
             call()
         finally:
-            writing.connection.set_progress_handler(None, 1)
+            tx.connection.set_progress_handler(None, 1)
     return len(steps)

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
-from ebbing.demo.building import build_demo
+from ebbing.demo.builder import build_demo
 from ebbing.engine.engine import Engine
 from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from ebbing.engine.engine import Engine
-from ebbing.trust.roles import GRANTABLE
+from ebbing.signing.roles import GRANTABLE
 from support.accounts import other_accounts
 from support.window import User
 

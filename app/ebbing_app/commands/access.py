@@ -9,19 +9,18 @@ from typing import Any
 
 import click
 
-from ebbing.compliance.access.draft import AccessDraft, DraftItem
-from ebbing.compliance.access.page import access_page, item_lines
-from ebbing.compliance.access.table import save_table
-from ebbing.compliance.organisation import organisation_of, set_organisation
 from ebbing.engine.engine import Engine
 from ebbing.erasure.selector import Selector
-from ebbing.formats.outputs import write_output
 from ebbing.model.display import counted, listed, one_line, visible
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import parse_id
 from ebbing.model.organisation import DETAILS
-from ebbing.service.access import draft_report
-from ebbing_app import aiming, terminal
+from ebbing.output_files import write_output
+from ebbing.privacy.access.documents import access_page, item_lines, save_table
+from ebbing.privacy.access.draft import AccessDraft, DraftItem
+from ebbing.privacy.access.release import draft_report
+from ebbing.privacy.organisation import organisation_of, set_organisation
+from ebbing_app import selector_options, terminal
 from ebbing_app.outputs import check_outputs, prepare_outputs, write_pdf
 from ebbing_app.terminal import FILE, say
 
@@ -31,13 +30,13 @@ _REPORTS = (".pdf", ".html", ".json", ".csv")
 @click.command()
 @click.argument("store", type=FILE)
 @click.option("--subject", metavar="X", required=True, help="The person.")
-@aiming.alias_option
+@selector_options.alias_option
 @click.option("--scope", metavar="X", help="Only look in this scope.")
 @click.option("--draft", "in_full", is_flag=True, help="List what is withheld too, and why. For your eyes only.")
-@aiming.spare_option
-@aiming.possible_options
-@aiming.striking_option
-@aiming.report_options
+@selector_options.spare_option
+@selector_options.possible_options
+@selector_options.striking_option
+@selector_options.report_options
 @terminal.json_option
 def access(
     store: Path,
@@ -69,7 +68,7 @@ def access(
         say(f"To save exactly this, repeat the command with --report FILE --previewed {draft.code}")
 
 
-def _detail_options(command: aiming.Command) -> aiming.Command:
+def _detail_options(command: selector_options.Command) -> selector_options.Command:
     for detail, (title, hint) in reversed(DETAILS.items()):
         command = click.option(f"--{detail.replace('_', '-')}", metavar="TEXT", help=f"{title}. {hint}.")(command)
     return command
@@ -85,8 +84,8 @@ def organisation(store: Path, reviewer: str, as_json: bool, **details: str | Non
     with closing(Engine.open(store)) as engine:
         if any(text is not None for text in details.values()):
             set_organisation(engine, reviewer, details)
-        with engine.browse() as reading:
-            ours = organisation_of(reading)
+        with engine.browse() as tx:
+            ours = organisation_of(tx)
     if as_json:
         terminal.print_json(asdict(ours))
         return
@@ -154,7 +153,7 @@ def save_report(made: dict[str, Any], files: tuple[Path, ...], quietly: bool) ->
 
 
 def _warn_of_fonts(made: dict[str, Any]) -> None:
-    from ebbing_ui.erasure.saving import font_warning  # it needs Qt
+    from ebbing_ui.privacy.documents import font_warning  # it needs Qt
 
     if warning := font_warning(made):
         say(warning, error=True)

@@ -8,28 +8,28 @@ from typing import BinaryIO
 
 import click
 
-from ebbing.compliance.keys import enrolling, exporting, importing
-from ebbing.compliance.keys.files import read_key_file
-from ebbing.compliance.keys.overview import Overview, overview
 from ebbing.engine.engine import Engine
 from ebbing.erasure.receipt import read_public_key
-from ebbing.formats.outputs import check_output
-from ebbing.formats.own_store import is_ebbing_store
+from ebbing.external.location import Location
+from ebbing.external.own_store import is_ebbing_store
+from ebbing.keys import enrolment, export, installation
+from ebbing.keys.export import read_key_file
+from ebbing.keys.status import KeyStatus, overview
 from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line
+from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import Moment, moment_iso
-from ebbing.model.terms import Action
-from ebbing.review import custody
+from ebbing.output_files import check_output
+from ebbing.review import store_decisions
 from ebbing.reviewer import Reviewer
+from ebbing.signing.account_key import account_public_key
+from ebbing.signing.key_file import MAX_PASSPHRASE_BYTES, passphrase_in
+from ebbing.signing.keys import public_pem, review_key_id
+from ebbing.signing.roles import GRANTABLE
 from ebbing.transfer import adoption
-from ebbing.transfer.locating import Location
-from ebbing.trust.account import account_public_key
-from ebbing.trust.key_file import MAX_PASSPHRASE_BYTES, passphrase_in
-from ebbing.trust.keys import public_pem, review_key_id
-from ebbing.trust.roles import GRANTABLE
-from ebbing_app import in_place
-from ebbing_app.locations import LOCATION, say_skipped
+from ebbing_app import external_erasure
+from ebbing_app.path_options import LOCATION, say_skipped
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, json_option, print_json, progress_bar, reviewer_option, say, write
 
@@ -71,13 +71,13 @@ def public(store: Location | None, key_id: str | None) -> None:
     """
     if store is None or not is_ebbing_store(store):
         recovered = account_public_key(key_id) if key_id else None
-        write(public_pem(recovered or in_place.public_key(store, key_id)))
+        write(public_pem(recovered or external_erasure.public_key(store, key_id)))
         return
     with closing(Engine.open(Path(store))) as engine:
         if engine.keys_problem and key_id and (own := account_public_key(key_id)):
             write(public_pem(own))  # it signed an erasure after the store's keys were lost
             return
-        found = custody.public_key(engine, key_id)
+        found = store_decisions.public_key(engine, key_id)
         write(public_pem(found))
         if key_id and not any(r.roles for r in overview(engine).reviewers if r.key == review_key_id(found)):
             say("This key was withdrawn. Trust only those of its receipts that the store lists.", error=True)
@@ -90,7 +90,7 @@ def rotate(store: Path, reviewer: str) -> None:
     """Start a new write key. Agents on other accounts stop until they import a new credential."""
     with closing(Engine.open(store)) as engine:
         Reviewer(engine, reviewer).rotate_write_key()
-        say(f"The write key is now {overview(engine).write_keys[-1].key}. {custody.AFTER_ROTATION}")
+        say(f"The write key is now {overview(engine).write_keys[-1].key}. {store_decisions.AFTER_ROTATION}")
 
 
 @key.command("export", short_help="Save a recovery file.")
@@ -100,9 +100,9 @@ def rotate(store: Path, reviewer: str) -> None:
 def export_recovery(store: Path, file: Path, passphrase_file: BinaryIO | None) -> None:
     """Save this account's keys and ledger in FILE, a recovery file with a passphrase."""
     with closing(Engine.open(store)) as engine:
-        custody.require_role(engine)
+        store_decisions.require_role(engine)
         check_output(file)
-        exporting.export_recovery(engine, file, _passphrase(passphrase_file, new=True))
+        export.export_recovery(engine, file, _passphrase(passphrase_file, new=True))
     say(f"Saved {file}. Keep it away from this machine, and apart from its passphrase.")
 
 
@@ -113,9 +113,9 @@ def export_recovery(store: Path, file: Path, passphrase_file: BinaryIO | None) -
 def issue(store: Path, file: Path, passphrase_file: BinaryIO | None) -> None:
     """Save a credential in FILE, with which an agent on another account can write but never decide."""
     with closing(Engine.open(store)) as engine:
-        custody.require_role(engine, Action.ENROLLED)
+        store_decisions.require_role(engine, Action.ENROLLED)
         check_output(file)
-        exporting.issue_credential(engine, file, _passphrase(passphrase_file, new=True))
+        export.issue_credential(engine, file, _passphrase(passphrase_file, new=True))
     say(f"Saved {file}. On the agent's account, install it with `ebbing key import`, or name it in EBBING_KEYS_FILE.")
 
 
@@ -128,11 +128,11 @@ def import_keys(store: Path, file: Path, passphrase_file: BinaryIO | None, repla
     """Install a recovery file, an agent's credential or an admission file on this account."""
     with closing(Engine.open(store)) as engine:
         read = read_key_file(file)
-        importing.check_store(engine, read)
+        installation.check_store(engine, read)
         passphrase = _passphrase(passphrase_file, new=False) if read.needs_passphrase else ""
         try:
-            say(importing.import_keys(engine, read, passphrase, replace=replace).summary)
-        except importing.DifferentKeysError as error:
+            say(installation.import_keys(engine, read, passphrase, replace=replace).summary)
+        except installation.DifferentKeysError as error:
             raise InvalidInputError(f"{error} To use the file's instead, add --replace.") from None
 
 
@@ -142,7 +142,7 @@ def import_keys(store: Path, file: Path, passphrase_file: BinaryIO | None, repla
 def request(store: Path, file: Path) -> None:
     """Make a review key on this account, and save its public half in FILE for STORE's owner to enrol."""
     with closing(Engine.open(store)) as engine:
-        key_id = enrolling.request_enrolment(engine, file)
+        key_id = enrolment.request_enrolment(engine, file)
     say(f"Saved {file}. Send it to the store's owner, and confirm by phone or in person that its id is {key_id}.")
 
 
@@ -164,7 +164,7 @@ def enrol(store: Path, public_key: Path, file: Path, name: str, roles: tuple[str
     """Let another reviewer's key sign, or change its roles. FILE is the admission file to send back."""
     with closing(Engine.open(store)) as engine:
         signer = checked_name(reviewer, "The reviewer's name")
-        key_id = enrolling.enrol(engine, signer, read_public_key(public_key), name, roles, file)
+        key_id = enrolment.enrol(engine, signer, read_public_key(public_key), name, roles, file)
     say(f"Enrolled the key {key_id}. Send {file} to {one_line(name)}, who installs it with `ebbing key import`.")
 
 
@@ -176,9 +176,13 @@ def enrol(store: Path, public_key: Path, file: Path, name: str, roles: tuple[str
 def withdraw(store: Path, key_id: str, rotating: bool, reviewer: str) -> None:
     """Stop an enrolled KEY from signing. What it has signed stands."""
     with closing(Engine.open(store)) as engine:
-        enrolling.withdraw(engine, checked_name(reviewer, "The reviewer's name"), key_id, rotate=rotating)
+        enrolment.withdraw(engine, checked_name(reviewer, "The reviewer's name"), key_id, rotate=rotating)
     kept = "Its holder can still write as an agent does, until you run `ebbing key rotate`."
-    say(f"Withdrawn, and the write key is rotated. {custody.AFTER_ROTATION}" if rotating else f"Withdrawn. {kept}")
+    say(
+        f"Withdrawn, and the write key is rotated. {store_decisions.AFTER_ROTATION}"
+        if rotating
+        else f"Withdrawn. {kept}"
+    )
 
 
 @click.command()
@@ -216,7 +220,7 @@ def _passphrase(file: BinaryIO | None, *, new: bool) -> str:
     return passphrase_in(file.read(MAX_PASSPHRASE_BYTES + 1))
 
 
-def _describe(found: Overview) -> None:
+def _describe(found: KeyStatus) -> None:
     say(found.account)
     made = _day(found.recovery.made) if found.recovery else "none made"
     say(f"\nStore id       {found.store}")
@@ -239,7 +243,7 @@ def _describe(found: Overview) -> None:
         say(f"\n{found.recovery_warning} Use `ebbing key export`.")
 
 
-def _document(found: Overview) -> dict[str, object]:
+def _document(found: KeyStatus) -> dict[str, object]:
     recovery = found.recovery
     return {
         "store": found.store,

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import click
 
-from ebbing.compliance.people import merging
-from ebbing.compliance.people.directory import SENSITIVITY, Directory, Person, matching
 from ebbing.engine.engine import Engine
-from ebbing.erasure.identities import Change
-from ebbing.formats.table_guess import TableChoices
+from ebbing.erasure.identities import IdentityChange
+from ebbing.external.location import Location
+from ebbing.external.tables.choices import TableChoices
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, one_line
-from ebbing.transfer.locating import Location
+from ebbing.privacy.people import merges
+from ebbing.privacy.people.directory import SENSITIVITY, Directory, KnownPerson, matching
 from ebbing_app import terminal
-from ebbing_app.locations import LOCATION, opened_to_look, table_options
+from ebbing_app.path_options import LOCATION, opened_to_look, table_options
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
 
@@ -57,7 +57,7 @@ def list_people(path: Location, name: str, as_json: bool, choices: TableChoices 
 def merge(store: Path, names: tuple[str, ...], reviewer: str) -> None:
     """Say that these names, addresses, numbers or ids are one person's. An action on one then covers them all."""
     with closing(Engine.open(store)) as engine:
-        say(_line(merging.merge(engine, checked_name(reviewer, "The reviewer's name"), names)))
+        say(_line(merges.merge(engine, checked_name(reviewer, "The reviewer's name"), names)))
 
 
 @people.command()
@@ -73,7 +73,7 @@ def split(
     """Say that NAMES are not those of PERSON."""
     reviewer = checked_name(reviewer, "The reviewer's name")
     with closing(Engine.open(store)) as engine:
-        say(_line(merging.split(engine, reviewer, person, names, namesake=namesake, memory_ids=ids)))
+        say(_line(merges.split(engine, reviewer, person, names, namesake=namesake, memory_ids=ids)))
 
 
 @people.command()
@@ -84,14 +84,14 @@ def undo(store: Path, number: int, reviewer: str) -> None:
     """Take back a merge or a split."""
     reviewer = checked_name(reviewer, "The reviewer's name")
     with closing(Engine.open(store)) as engine:
-        say(f"{merging.take_back(engine, reviewer, number).title} is taken back.")
+        say(f"{merges.take_back(engine, reviewer, number).title} is taken back.")
 
 
-def _line(change: Change) -> str:
+def _line(change: IdentityChange) -> str:
     return one_line(f"{change.title}: {change.summary}.", 2_000)
 
 
-def _row(person: Person) -> tuple[object, ...]:
+def _row(person: KnownPerson) -> tuple[object, ...]:
     notes = [
         *([f"also {', '.join(person.aliases)}"] if person.aliases else []),
         *person.standing,
@@ -108,7 +108,7 @@ def _row(person: Person) -> tuple[object, ...]:
     )
 
 
-def _as_json(person: Person) -> dict[str, object]:
+def _as_json(person: KnownPerson) -> dict[str, object]:
     return {
         "name": person.name,
         "names": [{"name": name, "sources": sources} for name, sources in person.names.items()],

@@ -11,29 +11,28 @@ from typing import Any
 
 import click
 
-from ebbing.compliance import answering, register
-from ebbing.compliance.letters import letter_for
-from ebbing.compliance.previewing import preview_of
-from ebbing.compliance.register_export import export_register, request_json
-from ebbing.compliance.request_lists import read_requests
 from ebbing.engine.engine import Engine
-from ebbing.erasure.planning import check_choices
+from ebbing.erasure.plan import check_choices
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.selector import Choices, Selector, checked_names
-from ebbing.formats.outputs import write_output
+from ebbing.external.location import Location
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, listed, memories_counted, one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import format_id
 from ebbing.model.progress import Progress
 from ebbing.model.requests import IdentityMethod, Request, RequestKind, Resolution
-from ebbing.service import requests as service
-from ebbing.service.access import close_unmatched, draft_report, release
-from ebbing.transfer.locating import Location
-from ebbing_app import aiming, terminal
+from ebbing.output_files import write_output
+from ebbing.privacy import external_requests, register, responses
+from ebbing.privacy.access.release import close_unmatched, draft_report, release
+from ebbing.privacy.letters import letter_for
+from ebbing.privacy.preview import preview_of
+from ebbing.privacy.register_export import export_register, request_json
+from ebbing.privacy.request_lists import read_requests
+from ebbing_app import selector_options, terminal
 from ebbing_app.commands import access
-from ebbing_app.locations import LOCATION
 from ebbing_app.outputs import prepare_outputs, write_pdf
+from ebbing_app.path_options import LOCATION
 from ebbing_app.previews import PREVIEW_LINES, preview_json, preview_lines
 from ebbing_app.receipts import report_receipts
 from ebbing_app.tables import print_table
@@ -85,7 +84,7 @@ def add(
     """Enter a request, with each NAME, address, phone number and id that the person goes by."""
     with closing(Engine.open(store)) as engine:
         today = register.day_of(engine.now())
-        places = service.sort_locations(others)
+        places = external_requests.sort_locations(others)
         draft = register.drafted(kind, names, reference, received or today, note, assignee=assignee, **places)
         entered = register.enter(engine, reviewer, [draft])
     _show(entered, today) if entered else say("The register has that request already.")
@@ -116,11 +115,11 @@ def import_requests(store: Path, file: Path, day_first: bool | None, encoding: s
 @terminal.json_option
 def list_requests(store: Path, overdue: bool, find: str | None, as_json: bool) -> None:
     """List requests, the most pressing first."""
-    with closing(Engine.open(store)) as engine, engine.browse() as reading:
-        today, found = register.day_of(reading.now), register.register(reading)
+    with closing(Engine.open(store)) as engine, engine.browse() as tx:
+        today, found = register.day_of(tx.now), register.register(tx)
         found = register.matching(found, checked_name(find, "--find"), engine.ledger) if find else found
         found = [entry for entry in found if entry.is_overdue(today) or not overdue]
-        since = {entry.number: answering.written_since(engine, entry) for entry in found if find}
+        since = {entry.number: responses.written_since(engine, entry) for entry in found if find}
     if as_json:
         terminal.print_json_array(request_json(entry, today) for entry in found)
         return
@@ -151,7 +150,7 @@ def extend(store: Path, reference: str, reason: str, reviewer: str) -> None:
 @_reference
 @click.option("--kind", type=_KIND, help="What it asks for.")
 @click.option("--name", "names", metavar="NAME", multiple=True, help="All the names, in place of those it has.")
-@aiming.alias_option
+@selector_options.alias_option
 @click.option("--received", type=DAY, help="The deadline follows it.")
 @click.option("--note", help="In place of the note it has.")
 @_assignee
@@ -173,9 +172,9 @@ def edit(
     if not (changes or names or aliases or others or no_stores):
         raise InvalidInputError("Say what to change, for example with --assignee NAME.")
     with closing(Engine.open(store)) as engine:
-        with engine.browse() as reading:
-            old = register.open_request(reading, reference)
-        for field, added in service.sort_locations(others).items():
+        with engine.browse() as tx:
+            old = register.open_request(tx, reference)
+        for field, added in external_requests.sort_locations(others).items():
             changes[field] = [*(() if no_stores else getattr(old, field)), *added]
         edited = register.edit(engine, reviewer, reference, names=[*(names or old.names), *aliases], **changes)
         _show([edited], register.day_of(engine.now()))
@@ -259,8 +258,8 @@ def letter(store: Path, reference: str, to: str | None, output: Path | None) -> 
 @click.argument("file", type=FILE)
 def export(store: Path, file: Path) -> None:
     """Save the whole register as FILE, which ends in .csv or .json."""
-    with closing(Engine.open(store)) as engine, engine.browse() as reading:
-        today, entries = register.day_of(reading.now), register.register(reading)
+    with closing(Engine.open(store)) as engine, engine.browse() as tx:
+        today, entries = register.day_of(tx.now), register.register(tx)
     export_register(entries, today, file)
     say(f"Exported {counted(len(entries), 'request')} to {file}.")
 
@@ -268,11 +267,11 @@ def export(store: Path, file: Path) -> None:
 @request.command()
 @_store
 @_reference
-@aiming.alias_option
-@aiming.spare_option
-@aiming.possible_options
-@aiming.erasure_options
-@aiming.receipt_options
+@selector_options.alias_option
+@selector_options.spare_option
+@selector_options.possible_options
+@selector_options.erasure_options
+@selector_options.receipt_options
 @click.option(
     "--correct",
     "corrections",
@@ -284,7 +283,7 @@ def export(store: Path, file: Path) -> None:
 @click.option("--withdraw", metavar="ID", multiple=True, help="For a rectification: this memory is simply untrue.")
 @click.option("--by", type=click.Choice(["restricting", "erasing"]), help="For an objection: how to uphold it.")
 @click.option("--nothing-found", is_flag=True, help="If nothing matches, close it: nothing is held about the person.")
-@aiming.report_options
+@selector_options.report_options
 @terminal.reviewer_option
 @terminal.json_option
 def answer(store: Path, reference: str, aliases: tuple[str, ...], yes: bool, **options: Any) -> None:
@@ -300,16 +299,16 @@ def answer(store: Path, reference: str, aliases: tuple[str, ...], yes: bool, **o
     prepare_outputs(how.receipt_file, how.pdf)
     access.prepare_reports(how.report)
     with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
-        with engine.browse() as reading:
-            asked = register.request_with(reading, reference)
-            asked = asked if asked.erasure else register.open_request(reading, reference)
+        with engine.browse() as tx:
+            asked = register.request_with(tx, reference)
+            asked = asked if asked.erasure else register.open_request(tx, reference)
         if asked.erasure:
-            how.report_receipt(answering.finish_for(engine, how.reviewer, reference, progress))
+            how.report_receipt(responses.finish_for(engine, how.reviewer, reference, progress))
             return
         how.check_fits(asked.kind, yes)
         if not yes:
             wider = replace(asked, names=checked_names([*asked.names, *aliases]))
-            selector = answering.selector_of(wider, with_offered=how.with_offered, choices=choices)
+            selector = responses.selector_of(wider, with_offered=how.with_offered, choices=choices)
             (_preview_draft if asked.kind.discloses else _preview)(engine, asked, selector, how)
             return
         asked = register.add_names(engine, how.reviewer, reference, aliases)
@@ -370,7 +369,7 @@ class _Answer:
 
 
 def _erase(engine: Engine, asked: Request, how: _Answer, progress: Progress) -> None:
-    receipt = service.erase_everywhere(
+    receipt = external_requests.erase_everywhere(
         engine,
         how.reviewer,
         asked.reference,
@@ -379,8 +378,8 @@ def _erase(engine: Engine, asked: Request, how: _Answer, progress: Progress) -> 
         nothing_found=how.nothing_found,
         progress=progress,
     )
-    with engine.browse() as reading:
-        for line in register.request_with(reading, asked.reference).notify:
+    with engine.browse() as tx:
+        for line in register.request_with(tx, asked.reference).notify:
             say(f"To notify: {one_line(line, 2_000)}", error=how.as_json)
     how.report_receipt(receipt)
 
@@ -388,15 +387,15 @@ def _erase(engine: Engine, asked: Request, how: _Answer, progress: Progress) -> 
 def _answer_otherwise(engine: Engine, asked: Request, how: _Answer) -> Request:
     said = (engine, how.reviewer, asked.reference)
     if asked.kind.can_restrict:
-        return answering.restrict_for(*said, how.choices, nothing_found=how.nothing_found)
+        return responses.restrict_for(*said, how.choices, nothing_found=how.nothing_found)
     if asked.kind is RequestKind.RECTIFICATION:
         corrections = {**how.corrections, **dict.fromkeys(how.withdraw, "")}
-        return answering.correct_for(*said, corrections, how.choices, nothing_found=how.nothing_found)
+        return responses.correct_for(*said, corrections, how.choices, nothing_found=how.nothing_found)
     return _disclose(engine, asked, how)
 
 
 def _disclose(engine: Engine, asked: Request, how: _Answer) -> Request:
-    selector = answering.selector_of(asked, with_offered=how.with_offered, choices=how.choices)
+    selector = responses.selector_of(asked, with_offered=how.with_offered, choices=how.choices)
     draft = draft_report(engine, selector, asked.reference, how.mask).choosing(how.choices)
     if how.nothing_found and not (how.report and draft.holds_anything):
         return close_unmatched(engine, how.reviewer, draft)
@@ -410,7 +409,7 @@ def _preview_draft(engine: Engine, asked: Request, selector: Selector, how: _Ans
     draft = draft_report(engine, selector, asked.reference, how.mask).choosing(how.choices)
     if how.as_json:
         aim = replace(selector, choices=Choices())
-        with answering.other_stores(engine, asked) as others:
+        with responses.other_stores(engine, asked) as others:
             previews = {each: preview_of(each, aim, asked) for each in (engine, *others)}
             stores = [{"store": str(e.path), **preview_json(e, seen, erasing=False)} for e, seen in previews.items()]
         terminal.print_json({"status": "preview", "stores": stores, **access.draft_json(draft)})
@@ -422,13 +421,15 @@ def _preview_draft(engine: Engine, asked: Request, selector: Selector, how: _Ans
 
 def _preview(engine: Engine, asked: Request, selector: Selector, how: _Answer) -> None:
     erasing = how.erases(asked.kind)
-    products = {place: service.findings_in_product(place, selector, to_erase=erasing) for place in asked.products}
-    with answering.other_stores(engine, asked) as others:
+    products = {
+        place: external_requests.findings_in_product(place, selector, to_erase=erasing) for place in asked.products
+    }
+    with responses.other_stores(engine, asked) as others:
         previews = {
             each: preview_of(each, replace(selector, home=engine.store_id), asked) for each in (engine, *others)
         }
         plans = [preview.plan for preview in previews.values()]
-        own = service.own_choices(selector.choices, chain.from_iterable(products.values()), plans)
+        own = external_requests.own_choices(selector.choices, chain.from_iterable(products.values()), plans)
         check_choices(replace(selector, choices=own), plans)
         if how.as_json:
             stores = [
@@ -451,7 +452,7 @@ def _preview(engine: Engine, asked: Request, selector: Selector, how: _Answer) -
     say(f"Nothing was changed. Add --yes to answer this {asked.kind} request.")
 
 
-def _product_json(found: list[service.Finding], choices: Choices) -> dict[str, list[dict[str, Any]]]:
+def _product_json(found: list[external_requests.RequestMatch], choices: Choices) -> dict[str, list[dict[str, Any]]]:
     parts: dict[str, list[dict[str, Any]]] = {part: [] for part in _FATES}
     for id_, _, text, why, is_certain in found:
         taken = True if id_ is None or (is_certain and id_ not in choices.spared) else choices.takes(id_)

@@ -6,23 +6,23 @@ from hmac import compare_digest
 
 from ebbing.audit.report import Problem
 from ebbing.engine.integrity import is_genuine, mirrors_decision, signing_key
-from ebbing.engine.transaction import Reading
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.enums import Action
 from ebbing.model.progress import Progress
 from ebbing.model.records import Event, stored_object
-from ebbing.model.terms import Action
+from ebbing.signing.audit_chain import LINK_BYTES, event_mac
+from ebbing.signing.digests import ids_digest, text_digest
 from ebbing.storage import decisions, events, memories
-from ebbing.trust.audit_chain import LINK_BYTES, event_mac
-from ebbing.trust.digests import ids_digest, text_digest
 
 
-def audit_chain_problems(reading: Reading, progress: Progress) -> Iterator[Problem]:
-    total = events.head(reading.connection).seq
-    age = {key_id: place for place, key_id in enumerate(reading.chain.write_keys)}
-    unmirrored = set(reading.chain.genuine)
+def audit_chain_problems(tx: ReadTransaction, progress: Progress) -> Iterator[Problem]:
+    total = events.head(tx.connection).seq
+    age = {key_id: place for place, key_id in enumerate(tx.chain.write_keys)}
+    unmirrored = set(tx.chain.genuine)
     expected_seq, newest_key = 1, 0
     link: bytes | None = b""  # None after a bad event, whose own MAC cannot be relied on
     key_id, key = None, b""  # of the last event, if that was sound
-    for row in events.every_row(reading.connection):
+    for row in events.every_row(tx.connection):
         seq, decision, signed_with, previous, mac = row[0], row[6], row[10], row[12], row[13]
         if seq % 5_000 == 0:
             progress("Checking events", seq, total)
@@ -38,40 +38,40 @@ def audit_chain_problems(reading: Reading, progress: Progress) -> Iterator[Probl
             link = None
         expected_seq = max(event.seq + 1, 1)
         unmirrored.discard(event.decision)
-        genuine = is_genuine(reading, event)
-        if fault := _event_fault(reading, event, genuine, link, age.get(event.key, newest_key) < newest_key):
+        genuine = is_genuine(tx, event)
+        if fault := _event_fault(tx, event, genuine, link, age.get(event.key, newest_key) < newest_key):
             yield Problem("event", str(event.seq), fault)
         link = event.mac[:LINK_BYTES] if genuine else None
-        key_id, key = None if fault else event.key, signing_key(reading, event.key) or b""
+        key_id, key = None if fault else event.key, signing_key(tx, event.key) or b""
         if genuine:
             newest_key = max(newest_key, age.get(event.key, 0))
     for seq in sorted(unmirrored):
         yield Problem("decision", str(seq), "has no audit event")
 
 
-def _event_fault(reading: Reading, event: Event, genuine: bool, link: bytes | None, retired: bool) -> str | None:
+def _event_fault(tx: ReadTransaction, event: Event, genuine: bool, link: bytes | None, retired: bool) -> str | None:
     if not genuine:
-        listed = event.key in reading.chain.write_keys
+        listed = event.key in tx.chain.write_keys
         return "was altered or forged" if listed else "names a key that is not on the signed key list"
     if retired:
         return "was signed with a key that had been retired"
     if link is not None and event.previous != link:
         return "does not follow the event before it"
-    if event.decision and event.decision not in reading.chain.forged and not mirrors_decision(reading, event):
+    if event.decision and event.decision not in tx.chain.forged and not mirrors_decision(tx, event):
         return f"records decision {event.decision}, which is missing"
     return None
 
 
-def review_chain_problems(reading: Reading) -> Iterator[Problem]:
-    chain = reading.chain
+def review_chain_problems(tx: ReadTransaction) -> Iterator[Problem]:
+    chain = tx.chain
     for seq in chain.forged:
         yield Problem("decision", str(seq), "was altered, or was not signed by a reviewer")
     for seq in chain.gaps:
         if seq - 1 not in chain.forged:
             yield Problem("decision", str(seq), "follows a decision that is missing")
-    yield from _note_problems(reading)
-    yield from _erasure_problems(reading)
-    stored = decisions.policies(reading.connection)
+    yield from _note_problems(tx)
+    yield from _erasure_problems(tx)
+    stored = decisions.policies(tx.connection)
     for version, decision in enumerate(chain.policies, 1):
         if text_digest(stored.pop(decision.seq, "")) != stored_object(decision.detail)["policy"]:
             yield Problem("policy", f"version {version}", "was altered or removed")
@@ -79,17 +79,17 @@ def review_chain_problems(reading: Reading) -> Iterator[Problem]:
         yield Problem("policy", f"row {seq}", "was not signed by a reviewer")
 
 
-def _erased_notes(reading: Reading) -> set[int]:
-    orders = (decision for decision in reading.chain.genuine.values() if decision.action == Action.ERASURE)
+def _erased_notes(tx: ReadTransaction) -> set[int]:
+    orders = (decision for decision in tx.chain.genuine.values() if decision.action == Action.ERASURE)
     return {seq for order in orders for seq in stored_object(order.detail)["notes"]}
 
 
-def _note_problems(reading: Reading) -> Iterator[Problem]:
-    chain = reading.chain
-    notes = decisions.notes(reading.connection)
-    erased = _erased_notes(reading)
-    erased_ids = {event.memory_id for event in events.erasures(reading.connection)}
-    living = memories.numbers_of(reading.connection, {decision.memory_id for decision in chain.genuine.values()})
+def _note_problems(tx: ReadTransaction) -> Iterator[Problem]:
+    chain = tx.chain
+    notes = decisions.notes(tx.connection)
+    erased = _erased_notes(tx)
+    erased_ids = {event.memory_id for event in events.erasures(tx.connection)}
+    living = memories.numbers_of(tx.connection, {decision.memory_id for decision in chain.genuine.values()})
     for seq, decision in chain.genuine.items():
         if seq in notes and not chain.has_signed(notes[seq]):
             yield Problem("decision", str(seq), "had its reviewer's name or reason altered")
@@ -101,12 +101,12 @@ def _note_problems(reading: Reading) -> Iterator[Problem]:
         yield Problem("note", str(seq), "belongs to no decision")
 
 
-def _erasure_problems(reading: Reading) -> Iterator[Problem]:
+def _erasure_problems(tx: ReadTransaction) -> Iterator[Problem]:
     erased = defaultdict(list)
-    for event in events.erasures(reading.connection):
+    for event in events.erasures(tx.connection):
         erased[event.decision].append(event.memory_id)
-    receipts, erased_notes = decisions.receipts(reading.connection), _erased_notes(reading)
-    for seq, decision in reading.chain.genuine.items():
+    receipts, erased_notes = decisions.receipts(tx.connection), _erased_notes(tx)
+    for seq, decision in tx.chain.genuine.items():
         detail = stored_object(decision.detail)
         if decision.action == Action.ERASURE and ids_digest(erased[seq]) != detail["ids"]:
             yield Problem("decision", str(seq), "ordered the erasure of other memories than the events record")
@@ -115,5 +115,5 @@ def _erasure_problems(reading: Reading) -> Iterator[Problem]:
             erased_with_its_reference = document is None and detail["erasure"] in erased_notes
             if not erased_with_its_reference and text_digest(document or "") != detail["receipt"]:
                 yield Problem("receipt", str(seq), "was altered or removed")
-    for seq in sorted(receipts.keys() - set(reading.chain.forged)):
+    for seq in sorted(receipts.keys() - set(tx.chain.forged)):
         yield Problem("receipt", str(seq), "was not issued by a reviewer")

@@ -8,26 +8,25 @@ import struct
 from collections.abc import Sequence
 from functools import cache
 
-from ebbing.engine.transaction import Reading
+from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.words import spaced, spaced_fields
+from ebbing.signing.digests import NO_LISTS, commitment_from, encode, encode_lists, encode_text, record_digest_from
 from ebbing.storage import labels, plain_rows
-from ebbing.storage.queries import strict_text
-from ebbing.trust.digests import NO_LISTS, commitment_from, encode_lists, record_digest_from
-from ebbing.trust.encoding import encode, encode_text
+from ebbing.storage.sql import strict_text
 
 
-def not_cleared(reading: Reading, numbers: Sequence[int], special_ids: set[int]) -> list[int]:
+def not_cleared(tx: ReadTransaction, numbers: Sequence[int], special_ids: set[int]) -> list[int]:
     """Of these consecutive memories. The audit chain must have been found sound."""
     try:
-        with strict_text(reading.connection):
-            cleared = _cleared(reading, numbers[0], numbers[-1], special_ids)
+        with strict_text(tx.connection):
+            cleared = _cleared(tx, numbers[0], numbers[-1], special_ids)
     except (UnicodeError, struct.error, TypeError, AttributeError):  # a value is not of its column's type
         cleared = set()
     return [number for number in numbers if number not in cleared]
 
 
-def _cleared(reading: Reading, first: int, last: int, special_ids: set[int]) -> set[int]:
-    connection = reading.connection
+def _cleared(tx: ReadTransaction, first: int, last: int, special_ids: set[int]) -> set[int]:
+    connection = tx.connection
     lists = plain_rows.lists(connection, first, last)
     encoded, no_tally, no_tags = cache(encode), encode(""), encode("", "") + NO_LISTS
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ebbing.model.terms import Integrity
+from ebbing.model.enums import Integrity
 
 
 class AnchorState(StrEnum):

@@ -1,40 +1,45 @@
-"""Checking every row against what the chains say it should be."""
+"""Checking every memory, source, stub and approval against what the chains say it should be."""
 
 import hmac
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from ebbing.audit.plain import not_cleared
 from ebbing.audit.report import Problem
+from ebbing.engine.approvals import is_signed
 from ebbing.engine.integrity import record_faults, signing_key, source_faults
 from ebbing.engine.marks import marks_of
-from ebbing.engine.papers import paper_faults
-from ebbing.engine.transaction import Reading
+from ebbing.engine.signed_records import paper_faults
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.enums import Action
 from ebbing.model.ids import format_id
 from ebbing.model.progress import Progress
-from ebbing.model.terms import Action
+from ebbing.model.records import Event
 from ebbing.model.words import IndexEntry
-from ebbing.storage import events, labels, memories, search, sources
-from ebbing.storage.queries import batches
-from ebbing.trust.audit_chain import label_mac
+from ebbing.signing.audit_chain import label_mac
+from ebbing.signing.digests import digest
+from ebbing.storage import approvals, events, labels, memories, search, sources, stubs
+from ebbing.storage.sql import batches
+from ebbing.storage.stubs import Stub
 
 _REMOVED = "is missing: it was removed without a signed erasure"
 
 
-def memory_problems(reading: Reading, numbers: list[int], progress: Progress, *, sound: bool) -> Iterator[Problem]:
+def memory_problems(tx: ReadTransaction, numbers: list[int], progress: Progress, *, sound: bool) -> Iterator[Problem]:
     """`sound` says that both chains and all sources were found so, and need no second look."""
-    erased = {event.memory_id for event in events.erasures(reading.connection)}
-    special, done = erased | reading.chain.named_ids(), 0
+    erased = {event.memory_id for event in events.erasures(tx.connection)}
+    special, done = erased | tx.chain.named_ids(), 0
     for batch in batches(numbers):
         progress("Checking memories", done, len(numbers))
         done += len(batch)
-        if unsure := not_cleared(reading, batch, special) if sound else batch:
-            yield from _problems_among(reading, unsure, erased)
+        if unsure := not_cleared(tx, batch, special) if sound else batch:
+            yield from _problems_among(tx, unsure, erased)
 
 
-def _problems_among(reading: Reading, batch: Sequence[int], erased: set[int]) -> Iterator[Problem]:
-    connection = reading.connection
+def _problems_among(tx: ReadTransaction, batch: Sequence[int], erased: set[int]) -> Iterator[Problem]:
+    connection = tx.connection
     records = memories.load(connection, batch)
-    faults = record_faults(reading, records)
+    faults = record_faults(tx, records)
     indexed = memories.index_entries(connection, batch)
     newest = events.newest(connection, "memory", batch)
     for record in records:
@@ -42,18 +47,18 @@ def _problems_among(reading: Reading, batch: Sequence[int], erased: set[int]) ->
         if not fault and indexed.get(record.number) != IndexEntry.of(record):
             fault = "has a search entry that differs from its text"
         # Agents never rely on these marks, but the window and the review queue do.
-        if not fault and newest[record.number].marks != marks_of(record, reading.chain):
+        if not fault and newest[record.number].marks != marks_of(record, tx.chain):
             fault = "has an event that differs from what reviewers decided"
         if fault:
             yield Problem("memory", format_id(record.id), fault)
 
 
-def table_problems(reading: Reading) -> Iterator[Problem]:
+def table_problems(tx: ReadTransaction) -> Iterator[Problem]:
     """What is missing or left over. Nearly all of it is SQLite's work, so it can run beside the other checks."""
-    connection = reading.connection
+    connection = tx.connection
     missing = set()
     for event in events.of_missing(connection, "memory"):
-        dropped = event.action == Action.DROPPED and not reading.chain.was_decided_on(event.memory_id)
+        dropped = event.action == Action.DROPPED and not tx.chain.was_decided_on(event.memory_id)
         if not (dropped or event.action == Action.SWEPT or (event.action == Action.ERASED and event.decision)):
             missing.add(event.memory)
             yield Problem("memory", format_id(event.memory_id), _REMOVED)
@@ -62,28 +67,63 @@ def table_problems(reading: Reading) -> Iterator[Problem]:
             yield Problem("row", f"{number} of {table}", "belongs to no memory")
     if not search.index_matches_text(connection):
         yield Problem("table", "search", "has an index that differs from its text, so recall may miss memories")
-    yield from _label_problems(reading)
+    yield from _label_problems(tx)
 
 
-def source_problems(reading: Reading) -> Iterator[Problem]:
-    connection = reading.connection
+def source_problems(tx: ReadTransaction) -> Iterator[Problem]:
+    connection = tx.connection
     for batch in batches(sources.numbers(connection)):
-        for number, fault in source_faults(reading, sources.load(connection, batch)).items():
+        for number, fault in source_faults(tx, sources.load(connection, batch)).items():
             yield Problem("source", str(number), fault)
     missing = (event for event in events.of_missing(connection, "source") if event.action != Action.SOURCE_ERASED)
     for number in sorted({*(event.source for event in missing), *sources.with_stray_versions(connection)}):
         yield Problem("source", str(number), _REMOVED)
 
 
-def paper_problems(reading: Reading) -> Iterator[Problem]:
-    for number, fault in sorted(paper_faults(reading).items()):
+def paper_problems(tx: ReadTransaction) -> Iterator[Problem]:
+    for number, fault in sorted(paper_faults(tx).items()):
         yield Problem("register entry", str(number), fault)
 
 
-def _label_problems(reading: Reading) -> Iterator[Problem]:
-    for number, text, key_id, mac in labels.rows(reading.connection):
-        key = signing_key(reading, key_id)
+def _label_problems(tx: ReadTransaction) -> Iterator[Problem]:
+    for number, text, key_id, mac in labels.rows(tx.connection):
+        key = signing_key(tx, key_id)
         if key is None or not hmac.compare_digest(mac, label_mac(key, number, text)):
             yield Problem("label", str(number), "was altered or forged")
-    for number in labels.lost_actors(reading.connection):
+    for number in labels.lost_actors(tx.connection):
         yield Problem("label", str(number), _REMOVED)
+
+
+def approval_problems(tx: ReadTransaction) -> Iterator[Problem]:
+    for request in approvals.every(tx.connection):
+        if not is_signed(tx, request):
+            yield Problem("approval", str(request.number), "was altered or forged")
+
+
+def stub_digest(stub: Stub) -> bytes:
+    lists: tuple[int | str, ...] = (len(stub.subjects), *stub.subjects, len(stub.parents), *stub.parents)
+    return digest("stub/1", stub.salt, *stub[:5], *lists, stub.rejection, stub.fingerprint)
+
+
+def stub_problems(tx: ReadTransaction) -> Iterator[Problem]:
+    """Each event's own signature is checked with its chain."""
+    every = stubs.every(tx.connection)
+    while batch := list(islice(every, 2_000)):
+        newest = events.newest(tx.connection, "memory", (stub.number for stub in batch))
+        for stub in batch:
+            if fault := _fault(tx, stub, newest.get(stub.number)):
+                yield Problem("stub", format_id(stub.id), fault)
+    for id_ in stubs.lost(tx.connection):
+        yield Problem("stub", format_id(id_), "is missing, so an erasure could miss what derives from it")
+
+
+def _fault(tx: ReadTransaction, stub: Stub, newest: Event | None) -> str | None:
+    if newest is None or newest.action != Action.SWEPT:
+        return "was not left by a sweep, or was erased and has been put back"
+    if newest.digest != stub_digest(stub):
+        return "was altered after it was signed"
+    # A sweep needs only the write key, which must not be enough to undo what a person ordered.
+    chain, keep = tx.chain, tx.chain.last(stub.id, Action.KEPT, Action.RELEASED)
+    if chain.is_held(stub.id) or chain.is_restricted(stub.id) or (keep and keep.action == Action.KEPT):
+        return "is of a memory that a person had kept, held or restricted"
+    return None

@@ -1,15 +1,17 @@
-"""Which memories of one scope make way when it is over its budget."""
+"""Why a sweep takes a memory, and which ones make way when a scope is over its budget."""
+
+from enum import IntEnum
 
 import numpy as np
 
 from ebbing.decay.history import Floats, Ints
-from ebbing.decay.standing import Standing
-from ebbing.model.terms import Mark
+from ebbing.decay.status import MemoryStates
+from ebbing.model.enums import Mark
 
 SUMMARY_OF = 8
 
 
-def priority(standing: Standing, recalls: Ints) -> Floats:
+def priority(standing: MemoryStates, recalls: Ints) -> Floats:
     """Mostly importance. What a person confirmed outranks all that nobody did."""
     used: Floats = recalls / (recalls + 2)
     return standing.importance + 0.3 * used + 0.1 * standing.strength + 10 * standing.marked(Mark.CONFIRMED)
@@ -32,3 +34,24 @@ def summarised(groups: Ints, excess: int) -> tuple[int, list[Ints]]:
     going = order[(order < count) & (groups[order] != 0)]
     batches = np.split(going, np.flatnonzero(places[going] % SUMMARY_OF == 0))
     return count, [batch for batch in batches if len(batch)]
+
+
+class Cause(IntEnum):
+    """Events record the numbers, so they never change. 0 stands for a memory that stays."""
+
+    FADED = 1
+    EXPIRED = 2
+    STALE = 3
+    SUPERSEDED = 4
+    REJECTED = 5
+    OVER_BUDGET = 6
+    SUMMARISED = 7
+    FUSED = 8
+
+    @property
+    def key(self) -> str:
+        return self.name.lower()
+
+
+def cause_text(code: float) -> str:
+    return Cause(int(code)).key.replace("_", " ") if code in list(Cause) else "unknown"

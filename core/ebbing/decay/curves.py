@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ebbing.decay.base import ModelSettings
 from ebbing.decay.history import Bools, Floats, History, Ints
 from ebbing.decay.importance import IMPLIES_KEEP_FROM
-from ebbing.decay.law import Model
 from ebbing.decay.models import LAWS
-from ebbing.decay.standing import can_fade
+from ebbing.decay.status import can_fade
 from ebbing.model.columns import Table
+from ebbing.model.enums import Fading, Mark
 from ebbing.model.moments import NEVER, Moment
-from ebbing.model.terms import Fading, Mark
 
 _SAMPLES = 400
 _MOST_JUMPS = 300
@@ -20,7 +20,9 @@ _MOST_JUMPS = 300
 class Curve:
     """A memory's whole life under one model. `importance` is the value at the write."""
 
-    def __init__(self, model: Model, created: Moment, importance: float, changes: Table, fading: Fading) -> None:
+    def __init__(
+        self, model: ModelSettings, created: Moment, importance: float, changes: Table, fading: Fading
+    ) -> None:
         history = History.of(np.array([created]), np.array([importance]), changes, np.zeros(len(changes), np.int64))
         self.model = model
         self.created = created

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from ebbing.decay.base import DecayModel, LayerMoves, ModelSettings, days_after, days_between
 from ebbing.decay.history import Bools, Floats, History, Ints
 from ebbing.decay.importance import LONG_TERM_FROM
-from ebbing.decay.law import Law, Model, Moves, days_after, days_between
+from ebbing.model.enums import Action
 from ebbing.model.moments import DAY, NEVER, Moment
-from ebbing.model.terms import Action
 
 PROMOTE_FROM, DEMOTE_UNDER = 0.7, 0.3
 LEFT_BY_CONTRADICTION = 0.7
@@ -38,10 +38,10 @@ def _days_to_demotion(importance: Floats, frequency: Floats, recency: Floats) ->
     return np.where(falls, 10 * np.log(np.maximum(shrinkage, 1)), np.inf)
 
 
-class FadeMem(Law):
+class FadeMem(DecayModel):
     """Each step fixes a score, a layer and a starting strength, and with them the moment of a demotion."""
 
-    def __init__(self, model: Model, history: History) -> None:
+    def __init__(self, model: ModelSettings, history: History) -> None:
         super().__init__(model, history)
         at, importance, opening = history.at, history.importance, history.opening
         before = np.arange(len(at)) - ~opening
@@ -76,13 +76,13 @@ class FadeMem(Law):
     def long_term(self, steps: Ints, at: Ints | Moment) -> Bools:
         return self._long[steps] & (at < self._demoted[steps])
 
-    def moves(self) -> Moves:
+    def moves(self) -> LayerMoves:
         history, steps = self.history, np.arange(len(self._long))
         before = steps - ~history.opening
         at_step = ~history.opening & (self._long != self.long_term(before, history.at))
         is_last = np.roll(history.opening, -1)
         between = (self._demoted != NEVER) & (is_last | (self._demoted <= np.roll(history.at, -1)))
-        return Moves(
+        return LayerMoves(
             np.concatenate([history.row[at_step], history.row[between]]),
             np.concatenate([history.at[at_step], self._demoted[between]]),
             np.concatenate([self._long[at_step], np.zeros(np.count_nonzero(between), np.bool_)]),

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebbing.model.columns import Table
-from ebbing.model.lazy import lazy
+from ebbing.model.decorators import lazy
+from ebbing.model.enums import Action
 from ebbing.model.moments import Moment
-from ebbing.model.terms import Action
 
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]

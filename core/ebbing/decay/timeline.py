@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ebbing.decay.base import ModelSettings
 from ebbing.decay.history import RESTARTS_DECAY, Bools, Ints, bounded_importance
-from ebbing.decay.law import Model
 from ebbing.decay.models import Followed
-from ebbing.decay.standing import Standing
+from ebbing.decay.status import MemoryStates
 from ebbing.model.columns import Columns, Table
+from ebbing.model.enums import BEGINNING, Action, Mark, Status
 from ebbing.model.moments import NEVER, Moment
-from ebbing.model.terms import BEGINNING, Action, Mark, Status
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,12 @@ class Timeline:
     """All but `columns` comes from the policy. `threshold` is that of ebbinghaus, which needs no entry in `models`."""
 
     def __init__(
-        self, columns: Columns, fading: Table, runs_needed: Table, threshold: float, models: Mapping[Model, Bools]
+        self,
+        columns: Columns,
+        fading: Table,
+        runs_needed: Table,
+        threshold: float,
+        models: Mapping[ModelSettings, Bools],
     ) -> None:
         memories = columns.memories
         self.numbers: Ints = np.ascontiguousarray(memories["number"])
@@ -76,10 +81,10 @@ class Timeline:
         rows = np.minimum(np.searchsorted(self.numbers, numbers), len(self) - 1)
         return rows, self.numbers[rows] == numbers
 
-    def standing(self, at: Moment, *, present: bool = False) -> Standing:
+    def standing(self, at: Moment, *, present: bool = False) -> MemoryStates:
         """In the present every recorded event counts, even one stamped by a clock that ran ahead."""
         until = NEVER if present else at
-        return Standing(
+        return MemoryStates(
             at=at,
             importance=self._weights.apply(bounded_importance(self._first_importance), until),
             touched=self._touches.apply(self.created.copy(), until),
@@ -95,7 +100,7 @@ class Timeline:
     def recall_counts(self, until: Moment) -> Ints:
         return np.bincount(self._recalls.row[self._recalls.at <= until], minlength=len(self))
 
-    def since(self, status: Status, standing: Standing, until: Moment) -> Ints:
+    def since(self, status: Status, standing: MemoryStates, until: Moment) -> Ints:
         """From when each memory that has this status has had it. It says nothing of the others."""
         if status is Status.FADED:
             # A keep that ends, or a lower importance, may uncover a fading that lies long back.

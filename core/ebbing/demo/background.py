@@ -1,26 +1,52 @@
-"""The everyday work of the demo's three agents."""
+"""The everyday writes and recalls of the demo's three agents."""
 
 import random
 import re
 import tomllib
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ebbing.demo.asking import Asking
 from ebbing.demo.story import DEMO_REVIEWER
-from ebbing.engine.transaction import Writing
-from ebbing.model.ids import format_id
+from ebbing.engine.transaction import WriteTransaction
+from ebbing.model.ids import format_id, parse_id
 from ebbing.model.moments import DAY, Moment
+from ebbing.model.phrases import relation_text
 from ebbing.model.records import Record
-from ebbing.model.wording import relation_text
+from ebbing.model.words import content_words
 from ebbing.policy.rules import AGENT
-from ebbing.recall.reinforcing import reinforce
-from ebbing.remembering.draft import Draft
-from ebbing.remembering.gate import Writer
-from ebbing.remembering.writing import remember
-from ebbing.review import curating, deciding
+from ebbing.recall.log import Asked
+from ebbing.recall.ranking import rank
+from ebbing.recall.reinforcement import associate, reinforce
+from ebbing.review import curation, verdicts
+from ebbing.write.draft import Draft
+from ebbing.write.gate import Writer
+from ebbing.write.pipeline import remember
 from ebbing_resources import read_text
+
+_LAST_DAYS, _MOST, _HITS = 45, 120, 3
+_UNANSWERED = ("parking voucher", "crypto wallet", "drone footage", "wifi password", "canteen menu")
+
+
+class BackgroundRecalls:
+    def __init__(self, seed: int, end: Moment) -> None:
+        self._random = random.Random(seed)
+        self._start = end - _LAST_DAYS * DAY
+        self._asked = 0
+
+    def now_and_then(self, tx: WriteTransaction, agent: str, about: Record, in_use: Iterable[int]) -> None:
+        """Only memories in everyday use are searched, so that the story's own are left to fade."""
+        due = _MOST * (tx.now - self._start) / (_LAST_DAYS * DAY)
+        if self._asked >= due or self._random.random() < 0.2:
+            return
+        self._asked += 1
+        topic = " ".join([word for word in content_words(about.latest.text) if word.isalpha()][-3:])
+        query = topic if topic and self._random.random() > 0.15 else self._random.choice(_UNANSWERED)
+        hits = rank(tx, about.scope, query, _HITS, among=list(in_use)).hits
+        reinforce(tx, [parse_id(hit.id) for hit in hits], agent)
+        associate(tx, hits)
+        Asked.screened(tx.policy, about.scope, agent, query, "", "").log(tx.connection, tx.now, hits)
+
 
 _SLOT = re.compile(r"\{(\w+)\}")
 # However large the demo, its reviewer has one person's time.
@@ -34,7 +60,7 @@ _REASONS = ("Too general to rely on", "True of one case only", "Already covered 
 _Write = tuple[str, str, dict[str, Any]]
 
 
-class Background:
+class BackgroundWrites:
     """Writes one memory each time `work` is called."""
 
     def __init__(self, seed: int, memories: int, end: Moment) -> None:
@@ -43,7 +69,7 @@ class Background:
         self.agents: dict[str, str] = {scope: desk["agent"] for scope, desk in self._desks.items()}
         self._random = random.Random(seed)
         self._end = end
-        self._asking = Asking(seed, end)
+        self._asking = BackgroundRecalls(seed, end)
         self._proposal_share = min(0.15, 2.4 * _PROPOSALS / max(memories, 1))
         self._recall_share = max(0.15, min(0.6, _RECALLS / max(memories, 1)))
         self._requests: Counter[str] = Counter()
@@ -53,25 +79,25 @@ class Background:
         self._previous = ""
         self._writes = self._runs()
 
-    def work(self, writing: Writing) -> None:
+    def work(self, tx: WriteTransaction) -> None:
         while True:
             scope, text, options = next(self._writes)
-            record = remember(writing, scope, Writer(AGENT, self.agents[scope]), Draft.checked(text, **options))
+            record = remember(tx, scope, Writer(AGENT, self.agents[scope]), Draft.checked(text, **options))
             self._previous = format_id(record.id)
             if record.tally.proposals == 1:  # a repeat adds to a count, not a memory
                 break
-        if writing.policy.rule(record.kind).needs_confirmation:
-            self._review(writing, is_fact=record.kind == "fact")
-        elif writing.policy.rule(record.kind).decay == "fademem":
+        if tx.policy.rule(record.kind).needs_confirmation:
+            self._review(tx, is_fact=record.kind == "fact")
+        elif tx.policy.rule(record.kind).decay == "fademem":
             # Several recalls in a row are what promotes a memory.
             if record.importance >= 0.45 and self._random.random() < self._burst_share:
                 self._burst.extend([record] * self._random.randint(1, 6))
         elif record.importance >= 0.45:
-            self._in_use.append((record, writing.now))
-        if self._burst and writing.now - (wanted := self._burst.popleft()).created < 5 * DAY:
-            reinforce(writing, [wanted.id], self.agents[wanted.scope])
+            self._in_use.append((record, tx.now))
+        if self._burst and tx.now - (wanted := self._burst.popleft()).created < 5 * DAY:
+            reinforce(tx, [wanted.id], self.agents[wanted.scope])
         if self._in_use and self._random.random() < self._recall_share:
-            self._recall(writing)
+            self._recall(tx)
 
     def _runs(self) -> Iterator[_Write]:
         scopes, chance = list(self._desks), self._random.random
@@ -137,22 +163,22 @@ class Background:
             return f"{self._random.randint(*ranges[name]):,}"
         return str(self._random.choice(self._data["slots"][name]))
 
-    def _review(self, writing: Writing, *, is_fact: bool) -> None:
-        if writing.now > self._end - _REVIEWED_UNTIL_DAYS_AGO * DAY:
+    def _review(self, tx: WriteTransaction, *, is_fact: bool) -> None:
+        if tx.now > self._end - _REVIEWED_UNTIL_DAYS_AGO * DAY:
             return
         if self._random.random() < 0.8:
-            deciding.confirm(writing, DEMO_REVIEWER, self._previous, None)
+            verdicts.confirm(tx, DEMO_REVIEWER, self._previous, None)
             if is_fact and self._random.random() < 0.9:
-                curating.set_keep(writing, DEMO_REVIEWER, self._previous, True)
+                curation.set_keep(tx, DEMO_REVIEWER, self._previous, True)
         else:
-            deciding.reject(writing, DEMO_REVIEWER, self._previous, self._random.choice(_REASONS))
+            verdicts.reject(tx, DEMO_REVIEWER, self._previous, self._random.choice(_REASONS))
 
-    def _recall(self, writing: Writing) -> None:
+    def _recall(self, tx: WriteTransaction) -> None:
         self._in_use.rotate(self._random.randrange(min(len(self._in_use), 60)))
         record, last_used = self._in_use.pop()
         # Only what an agent could really have been given: not yet faded, not yet expired.
-        if writing.now - last_used < 20 * DAY and writing.now < record.expires:
-            reinforce(writing, [record.id], self.agents[record.scope])
-            self._in_use.append((record, writing.now))
+        if tx.now - last_used < 20 * DAY and tx.now < record.expires:
+            reinforce(tx, [record.id], self.agents[record.scope])
+            self._in_use.append((record, tx.now))
             in_use = (used.number for used, _ in self._in_use)
-            self._asking.now_and_then(writing, self.agents[record.scope], record, in_use)
+            self._asking.now_and_then(tx, self.agents[record.scope], record, in_use)

@@ -6,9 +6,9 @@ from datetime import timedelta
 from typing import Any
 
 from ebbing.agent import Agent
-from ebbing.compliance import register
 from ebbing.engine.engine import Engine
 from ebbing.model.moments import MovingClock
+from ebbing.privacy import register
 from ebbing.store import Store
 from ebbing_resources import read_text
 

@@ -12,7 +12,7 @@ from ebbing.model.progress import Progress
 _PAUSE_SECONDS, _LONGEST_RETRY_SECONDS, _CLOSE_WAITS_SECONDS = 1.0, 300.0, 5.0
 
 
-class Background:
+class BackgroundThread:
     """Does a round of work every second, and less often while rounds fail."""
 
     def __init__(self, work: Callable[[Progress], None], warn: Callable[[str], None]) -> None:

@@ -7,18 +7,18 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from ebbing.engine.describing import describe
+from ebbing.engine.descriptions import describe
 from ebbing.engine.integrity import is_genuine
-from ebbing.engine.transaction import Reading
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.enums import Action
 from ebbing.model.ids import format_id, parse_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY, Moment, to_datetime
 from ebbing.model.records import Decision, Event, Record, stored_object
-from ebbing.model.terms import Action
+from ebbing.signing.authority import action_digest
+from ebbing.signing.digests import digest
 from ebbing.storage import approvals, decisions, events
-from ebbing.storage.approvals import Request
-from ebbing.trust.authority import action_digest
-from ebbing.trust.encoding import digest
+from ebbing.storage.approvals import ApprovalRequest
 
 WAITS_FOR, ANSWER_STANDS_FOR = 7 * DAY, DAY
 ID_LENGTH = 32
@@ -53,46 +53,46 @@ def argument_texts(approval: Approval) -> list[tuple[str, str]]:
     return [(name if name.isidentifier() else quoted(name), quoted(item)) for name, item in approval.arguments.items()]
 
 
-def supporting_memories(reading: Reading, approval: Approval) -> list[Memory]:
-    return describe(reading, reading.records(map(parse_id, approval.supporting)))
+def supporting_memories(tx: ReadTransaction, approval: Approval) -> list[Memory]:
+    return describe(tx, tx.records(map(parse_id, approval.supporting)))
 
 
-def request_digest(request: Request) -> bytes:
+def request_digest(request: ApprovalRequest) -> bytes:
     """What an answer signs. It is salted, so it says nothing once the request is erased."""
     return digest("approval/1", *request[:-1])
 
 
-def approval_id(request: Request) -> str:
+def approval_id(request: ApprovalRequest) -> str:
     # Made from the content, so an id that a person was shown can never come to mean another call.
     return request_digest(request).hex()[:ID_LENGTH]
 
 
-def is_signed(reading: Reading, request: Request) -> bool:
+def is_signed(tx: ReadTransaction, request: ApprovalRequest) -> bool:
     return any(
-        (event.action, event.digest) == (Action.APPROVAL_ASKED, request_digest(request)) and is_genuine(reading, event)
-        for event in events.numbered(reading.connection, [request.number])
+        (event.action, event.digest) == (Action.APPROVAL_ASKED, request_digest(request)) and is_genuine(tx, event)
+        for event in events.numbered(tx.connection, [request.number])
     )
 
 
-def open_requests(reading: Reading, scope: str | None) -> list[tuple[Request, Decision | None]]:
+def open_requests(tx: ReadTransaction, scope: str | None) -> list[tuple[ApprovalRequest, Decision | None]]:
     """Those that wait, or whose answer still stands unused, each with its newest answer. Oldest first."""
-    unused = approvals.unused(reading.connection, reading.now - WAITS_FOR - ANSWER_STANDS_FOR, scope)
+    unused = approvals.unused(tx.connection, tx.now - WAITS_FOR - ANSWER_STANDS_FOR, scope)
     found = []
     for request in unused:
-        answer = reading.chain.answer_to(request_digest(request).hex())
+        answer = tx.chain.answer_to(request_digest(request).hex())
         lapses = answer.at + ANSWER_STANDS_FOR if answer else request.at + WAITS_FOR
-        dated_ahead = (answer or request).at > reading.now + DAY  # by a wrong clock; it would stand for years
-        if lapses > reading.now and not dated_ahead and is_signed(reading, request):
+        dated_ahead = (answer or request).at > tx.now + DAY  # by a wrong clock; it would stand for years
+        if lapses > tx.now and not dated_ahead and is_signed(tx, request):
             found.append((request, answer))
     return found
 
 
-def open_approvals(reading: Reading, scope: str | None = None) -> list[Approval]:
-    return [described(reading, *entry) for entry in open_requests(reading, scope)]
+def open_approvals(tx: ReadTransaction, scope: str | None = None) -> list[Approval]:
+    return [described(tx, *entry) for entry in open_requests(tx, scope)]
 
 
-def described(reading: Reading, request: Request, answer: Decision | None) -> Approval:
-    note = decisions.notes(reading.connection, [answer.seq]).get(answer.seq) if answer else None
+def described(tx: ReadTransaction, request: ApprovalRequest, answer: Decision | None) -> Approval:
+    note = decisions.notes(tx.connection, [answer.seq]).get(answer.seq) if answer else None
     return Approval(
         id=approval_id(request),
         scope=request.scope,
@@ -108,26 +108,26 @@ def described(reading: Reading, request: Request, answer: Decision | None) -> Ap
     )
 
 
-def call_in(reading: Reading, event: Event) -> str:
+def call_in(tx: ReadTransaction, event: Event) -> str:
     """The call that an event of asking, answering or using is about."""
-    decision = reading.chain.decision(event.decision)
+    decision = tx.chain.decision(event.decision)
     number = stored_object(decision.detail).get("request") if decision else event.value
     request = (
-        approvals.numbered(reading.connection, int(number))
+        approvals.numbered(tx.connection, int(number))
         if isinstance(number, int | float) and 0 < number <= event.seq
         else None
     )
-    if request is None or not is_signed(reading, request):
+    if request is None or not is_signed(tx, request):
         return "A request no longer stored"
-    return described(reading, request, None).text
+    return described(tx, request, None).text
 
 
-def granted_names(reading: Reading, record: Record, memory: Memory, at: Moment | None = None) -> frozenset[str]:
+def granted_names(tx: ReadTransaction, record: Record, memory: Memory, at: Moment | None = None) -> frozenset[str]:
     """The actions that the memory may justify. One that was signed as a digest lapses if its name is erased."""
-    signed = reading.chain.granted_actions(record.id, bytes.fromhex(memory.commitment), at)
+    signed = tx.chain.granted_actions(record.id, bytes.fromhex(memory.commitment), at)
     plain = frozenset(name for name in signed if not name.startswith("#"))
     if plain == signed:
         return plain
-    grants = (decision.seq for decision in reading.chain.about(record.id) if decision.action == Action.GRANTED)
-    noted = (name for note in decisions.notes(reading.connection, grants).values() for name in note.reason.split("\n"))
+    grants = (decision.seq for decision in tx.chain.about(record.id) if decision.action == Action.GRANTED)
+    noted = (name for note in decisions.notes(tx.connection, grants).values() for name in note.reason.split("\n"))
     return plain.union(name for name in noted if action_digest(record.salt, name) in signed)

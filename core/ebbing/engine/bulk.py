@@ -4,13 +4,13 @@ import os
 import struct
 from sqlite3 import Connection
 
+from ebbing.model.enums import Action
 from ebbing.model.ids import id_from
 from ebbing.model.records import EventRow
-from ebbing.model.terms import Action
+from ebbing.signing.digests import SALT_BYTES
+from ebbing.signing.review_chain import ReviewChain
 from ebbing.storage import events, memories, stubs
 from ebbing.storage.memories import Labelled
-from ebbing.trust.digests import SALT_BYTES
-from ebbing.trust.review_chain import ReviewChain
 
 _ID_AND_SALT, _DRAWN_AT_ONCE = struct.Struct(f">Q{SALT_BYTES}s"), 250
 

@@ -6,20 +6,20 @@ from contextlib import closing
 from pathlib import Path
 
 from ebbing import home
-from ebbing.engine.transaction import Writing
+from ebbing.engine.transaction import WriteTransaction
+from ebbing.model.enums import Action
 from ebbing.model.errors import StoreFileError
 from ebbing.model.moments import Moment
-from ebbing.model.terms import Action
-from ebbing.policy.reading import parse_policy
-from ebbing.storage import header
-from ebbing.storage.database import Database, create_file
-from ebbing.storage.schema import FORMAT_VERSION
-from ebbing.trust import keys
-from ebbing.trust.anchor import Anchor, Heads
-from ebbing.trust.key_file import PINNED, REVIEW_KEY
-from ebbing.trust.provisioning import creation_lock, first_vault, save_first_keys
-from ebbing.trust.review_chain import ReviewChain
-from ebbing.trust.vault import ThrowawayVault, Vault
+from ebbing.policy.parser import parse_policy
+from ebbing.signing import keys
+from ebbing.signing.anchor import Anchor, Heads
+from ebbing.signing.key_file import PINNED, REVIEW_KEY
+from ebbing.signing.key_setup import creation_lock, first_vault, save_first_keys
+from ebbing.signing.review_chain import ReviewChain
+from ebbing.signing.vault import ThrowawayVault, Vault
+from ebbing.storage.sqlite import header
+from ebbing.storage.sqlite.database import Database, create_file
+from ebbing.storage.sqlite.schema import FORMAT_VERSION
 
 
 def create_store(path: Path, now: Moment, anchors: Path, policy: str, signer: str) -> None:
@@ -76,11 +76,11 @@ def _sign_first_decision(
 ) -> Heads | None:
     own_keys = keys.Keys(vault)
     with closing(Database(draft)) as database, database.write() as connection:
-        writing = Writing(
+        tx = WriteTransaction(
             connection, now, parse_policy(policy), ReviewChain(database.store_id, own_keys.reviewers), own_keys
         )
-        writing.sign_policy(Action.CREATED, signer, policy, write_key=write_key, format=FORMAT_VERSION)
-        return writing.heads
+        tx.sign_policy(Action.CREATED, signer, policy, write_key=write_key, format=FORMAT_VERSION)
+        return tx.heads
 
 
 def _publish(draft: Path, path: Path) -> bool:

@@ -13,16 +13,16 @@ import numpy as np
 
 from ebbing import forks
 from ebbing.embedding import minilm
-from ebbing.embedding.background import Background
+from ebbing.embedding.background import BackgroundThread
 from ebbing.embedding.embedder import Embedder, EmbeddingError, Vectors
 from ebbing.model.display import memories_counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Progress
 from ebbing.model.records import Head
 from ebbing.storage import events, vectors
-from ebbing.storage.database import Database
-from ebbing.storage.queries import Numbers, batches
-from ebbing.storage.vectors import Model
+from ebbing.storage.sql import Numbers, batches
+from ebbing.storage.sqlite.database import Database
+from ebbing.storage.vectors import VectorModel
 
 _BATCH = 64  # texts in one call of the model
 _LONGEST_STRETCH, _SAVED_EVERY_SECONDS = 128 * _BATCH, 0.2
@@ -61,7 +61,7 @@ class Embeddings:
         self._checked = (0, Head(0, b""))  # the model, and the event up to which nothing waits for it
         self._one_stretch = threading.Lock()  # so that two threads do not pay for the same texts
         self._warned = ""
-        self.background = Background(self._round, self.warn)
+        self.background = BackgroundThread(self._round, self.warn)
         forks.register(self)
 
     @contextmanager
@@ -76,7 +76,7 @@ class Embeddings:
         self.given = embedder
         self.keep_up()
 
-    def matching(self, model: Model) -> Embedder:
+    def matching(self, model: VectorModel) -> Embedder:
         """The embedder that made the store's vectors. Raises if it is not at hand."""
         lead = f"The vectors in {self._database.path.name} were made by the model {model.name}"
         if self.given is None and model.name == minilm.NAME and not minilm.is_installed():
@@ -172,7 +172,7 @@ class Embeddings:
             raise backlog.refusals[0]
         return len(waiting)
 
-    def _embed_stretch(self, embedder: Embedder, model: Model, backlog: _Backlog) -> None:
+    def _embed_stretch(self, embedder: Embedder, model: VectorModel, backlog: _Backlog) -> None:
         """One commit's worth, since a commit takes longer than a batch of ready vectors."""
         deadline = time.monotonic() + _SAVED_EVERY_SECONDS
         end = min(backlog.done + _LONGEST_STRETCH, len(backlog.numbers))
@@ -192,7 +192,7 @@ class Embeddings:
             if made:
                 backlog.newest_vector += self._save(model, made, first_seen)
 
-    def _save(self, model: Model, made: list[tuple[dict[int, str], Vectors]], seen: Head | None) -> int:
+    def _save(self, model: VectorModel, made: list[tuple[dict[int, str], Vectors]], seen: Head | None) -> int:
         """Leaves out what was erased, revised or restricted while the model worked. Returns how many it saved."""
         texts = {number: text for own, _ in made for number, text in own.items()}
         numbers, rows = np.array(list(texts)), np.concatenate([own for _, own in made])
@@ -204,7 +204,7 @@ class Embeddings:
             vectors.save(connection, model.number, numbers[order].tolist(), rows[order].tobytes())
         return len(order)
 
-    def _settle_model(self, replace: bool) -> tuple[Embedder, Model]:
+    def _settle_model(self, replace: bool) -> tuple[Embedder, VectorModel]:
         with self._database.read() as connection:
             model = vectors.model(connection)
         embedder = self.given or self._built_in

@@ -9,34 +9,34 @@ from sqlite3 import Connection
 
 from ebbing import home
 from ebbing.engine.creation import create_store
-from ebbing.engine.finder import Finder
-from ebbing.engine.following import discard_proved_searches, follow, note_opening, warn_if_behind
+from ebbing.engine.ledger_sync import discard_proved_searches, follow, note_opening, warn_if_behind
+from ebbing.engine.outdated_copy import Unreplayed
 from ebbing.engine.policies import require_policy, signed_policy, stand_in_policy
+from ebbing.engine.recall_cache import RecallCache
 from ebbing.engine.rollback import rollback_fault, warn_if_shorter
-from ebbing.engine.transaction import Reading, Writing
-from ebbing.engine.unreplayed import Unreplayed
-from ebbing.engine.upgrading import is_upgraded, upgrade_store
+from ebbing.engine.transaction import ReadTransaction, WriteTransaction
+from ebbing.engine.upgrade import is_upgraded, upgrade_store
 from ebbing.model.checks import optional_name
 from ebbing.model.errors import EbbingError, InvalidInputError, KeysUnavailableError, TamperedError
 from ebbing.model.moments import Clock, Moment, system_clock, to_moment
-from ebbing.policy.checking import sound_policy
-from ebbing.policy.reading import DEFAULT_PRESET, policy_text
+from ebbing.policy.parser import DEFAULT_PRESET, policy_text
 from ebbing.policy.rules import Policy
-from ebbing.storage import decisions, events, papers
-from ebbing.storage.database import Database
-from ebbing.storage.network import warn_if_on_network
-from ebbing.trust.anchor import Anchor, Heads
-from ebbing.trust.keys import Keys
-from ebbing.trust.ledger import Ledger
-from ebbing.trust.provisioning import merge_supplied_ledger
-from ebbing.trust.review_chain import ReviewChain
-from ebbing.trust.vault import Vault, existing_vault
+from ebbing.policy.validation import sound_policy
+from ebbing.signing.anchor import Anchor, Heads
+from ebbing.signing.key_setup import merge_supplied_ledger
+from ebbing.signing.keys import Keys
+from ebbing.signing.ledger import Ledger
+from ebbing.signing.review_chain import ReviewChain
+from ebbing.signing.vault import Vault, existing_vault
+from ebbing.storage import decisions, events, signed_records
+from ebbing.storage.sqlite.database import Database
+from ebbing.storage.sqlite.network import warn_if_on_network
 
 
 class Engine:
     """Safe to share between threads. Any number of processes on one machine may open the same file."""
 
-    _reading = Reading
+    _reading = ReadTransaction
 
     def __init__(self, database: Database, vault: Vault, data: Path, clock: Clock) -> None:
         """`data` is the folder for what is kept outside the store: its anchor and its ledger."""
@@ -46,7 +46,7 @@ class Engine:
         self.vault = vault
         self.anchor = Anchor(data / "anchors", self.store_id, self.path)
         self.data = data
-        self.finder = Finder(database)
+        self.recall_cache = RecallCache(database)
         self.keys_problem: str | None = None
         self._clock = clock
         self._keys: Keys | None = None
@@ -78,8 +78,8 @@ class Engine:
         engine = cls(database, existing_vault(database.store_id), data, clock)
         try:
             if policy is not None:
-                with engine.browse() as reading:
-                    require_policy(reading.connection, reading.chain, policy, file)
+                with engine.browse() as tx:
+                    require_policy(tx.connection, tx.chain, policy, file)
             merge_supplied_ledger(engine.ledger, engine.vault)
             if not engine.keys_problem:
                 note_opening(engine.ledger, database)
@@ -93,7 +93,7 @@ class Engine:
         return engine
 
     def close(self) -> None:
-        self.finder.close()
+        self.recall_cache.close()
         self.database.close()
         self.anchor.save()
 
@@ -124,10 +124,10 @@ class Engine:
         return keys
 
     @contextmanager
-    def browse(self) -> Iterator[Reading]:
+    def browse(self) -> Iterator[ReadTransaction]:
         """For people looking: it works without keys and on a damaged history."""
-        if writing := self._joined_writing():
-            yield writing
+        if tx := self._joined_writing():
+            yield tx
             return
         with self.database.read() as connection:
             keys = self._keys
@@ -136,13 +136,13 @@ class Engine:
             except KeysUnavailableError:
                 keys, chain = None, self._current_chain(connection, None)
             policy = signed_policy(connection, chain) or stand_in_policy()
-            yield self._reading(connection, self.now(), policy, chain, keys, finder=self.finder)
+            yield self._reading(connection, self.now(), policy, chain, keys, recall_cache=self.recall_cache)
 
     @contextmanager
-    def read(self) -> Iterator[Reading]:
+    def read(self) -> Iterator[ReadTransaction]:
         """For agents: it raises unless the keys are at hand and the history is whole."""
-        if writing := self._joined_writing():
-            yield writing
+        if tx := self._joined_writing():
+            yield tx
             return
         # The anchor is read first, since it moves after a commit and so never runs ahead of this view.
         keys, anchored = self.keys(), self.anchor.known()
@@ -151,11 +151,11 @@ class Engine:
             self._require_whole_history(connection, chain, anchored)
             policy = self._required_policy(connection, chain)
             yield self._reading(
-                connection, self.now(), policy, chain, keys, finder=self.finder, unreplayed=self._unreplayed
+                connection, self.now(), policy, chain, keys, recall_cache=self.recall_cache, unreplayed=self._unreplayed
             )
 
     @contextmanager
-    def write(self, *, accepting_history: bool = False, replacing_policy: bool = False) -> Iterator[Writing]:
+    def write(self, *, accepting_history: bool = False, replacing_policy: bool = False) -> Iterator[WriteTransaction]:
         """A nested call joins the outer transaction, so every use case checks its input before it writes."""
         if joined := self._joined_writing():
             yield joined
@@ -169,36 +169,42 @@ class Engine:
                     self._require_whole_history(connection, chain, self.anchor.known())
                 repairing = accepting_history or replacing_policy
                 policy = stand_in_policy() if repairing else self._required_policy(connection, chain)
-                writing = Writing(
-                    connection, self.now(), policy, chain, keys, finder=self.finder, unreplayed=self._unreplayed
+                tx = WriteTransaction(
+                    connection,
+                    self.now(),
+                    policy,
+                    chain,
+                    keys,
+                    recall_cache=self.recall_cache,
+                    unreplayed=self._unreplayed,
                 )
-                self._open_writing.current, self._open_writing.process = writing, os.getpid()
+                self._open_writing.current, self._open_writing.process = tx, os.getpid()
                 try:
-                    if not (repairing or self._is_upgraded(writing)):
-                        upgrade_store(writing)
+                    if not (repairing or self._is_upgraded(tx)):
+                        upgrade_store(tx)
                     # An upgrade alone is not anchored: that would take an old copy for whole because it was opened.
-                    unanchored = writing.heads
-                    yield writing
+                    unanchored = tx.heads
+                    yield tx
                 finally:
                     self._open_writing.current = None
-            self._chain = writing.chain
-            if writing.decided:
-                follow(self.ledger, writing, after=chain.head.seq)
-            if writing.heads and accepting_history:
-                self.anchor.reset(writing.heads)
-            elif writing.heads and writing.heads != unanchored:
-                self.anchor.advance(writing.heads, generation, at_once=writing.decided)
+            self._chain = tx.chain
+            if tx.decided:
+                follow(self.ledger, tx, after=chain.head.seq)
+            if tx.heads and accepting_history:
+                self.anchor.reset(tx.heads)
+            elif tx.heads and tx.heads != unanchored:
+                self.anchor.advance(tx.heads, generation, at_once=tx.decided)
 
-    def _is_upgraded(self, reading: Reading) -> bool:
-        self._upgraded = self._upgraded or is_upgraded(reading)
+    def _is_upgraded(self, tx: ReadTransaction) -> bool:
+        self._upgraded = self._upgraded or is_upgraded(tx)
         return self._upgraded
 
     def _upgrade_if_possible(self) -> None:
         """So that people who only look see today's defaults too. Otherwise the first write does it."""
         with suppress(EbbingError):
-            with self.browse() as reading:
-                due = reading.keys and not self._is_upgraded(reading)
-                due = due and papers.carried_ledger(reading.connection) is None  # a backup stays as it was made
+            with self.browse() as tx:
+                due = tx.keys and not self._is_upgraded(tx)
+                due = due and signed_records.carried_ledger(tx.connection) is None  # a backup stays as it was made
             if due:
                 with self.write():
                     pass
@@ -206,15 +212,15 @@ class Engine:
     def _discard_proved_searches(self) -> None:
         with suppress(EbbingError, OSError):
             if any(self.ledger.pending_folder.iterdir()):
-                with self.read() as reading:
-                    discard_proved_searches(self.ledger, reading.chain)
+                with self.read() as tx:
+                    discard_proved_searches(self.ledger, tx.chain)
 
-    def _joined_writing(self) -> Writing | None:
-        writing: Writing | None = getattr(self._open_writing, "current", None)
-        if writing is None or self._open_writing.process != os.getpid():  # a forked child cannot join its parent's
+    def _joined_writing(self) -> WriteTransaction | None:
+        tx: WriteTransaction | None = getattr(self._open_writing, "current", None)
+        if tx is None or self._open_writing.process != os.getpid():  # a forked child cannot join its parent's
             return None
-        writing.now = self.now()
-        return writing
+        tx.now = self.now()
+        return tx
 
     def _current_chain(self, connection: Connection, keys: Keys | None) -> ReviewChain:
         chain, reviewers = self._chain, keys.reviewers if keys else None

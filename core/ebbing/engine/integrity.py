@@ -3,34 +3,34 @@
 import hmac
 from collections.abc import Mapping, Sequence
 
-from ebbing.engine.transaction import Reading, Writing
+from ebbing.engine.transaction import ReadTransaction, WriteTransaction
+from ebbing.model.enums import ENDING, ORDERS, Action
 from ebbing.model.errors import KeysUnavailableError, TamperedError
 from ebbing.model.records import Event, Record, Source
-from ebbing.model.terms import ENDING, ORDERS, Action
-from ebbing.policy.upgrading import OLD_TERMS
+from ebbing.policy.upgrade import OLD_TERMS
+from ebbing.signing.audit_chain import event_mac
+from ebbing.signing.digests import record_digest, source_digest
 from ebbing.storage import events, sources
-from ebbing.trust.audit_chain import event_mac
-from ebbing.trust.digests import record_digest, source_digest
 
 
-def signing_key(reading: Reading, key_id: int) -> bytes | None:
+def signing_key(tx: ReadTransaction, key_id: int) -> bytes | None:
     """None for a key that is not on the signed list, unless the list itself is damaged."""
-    chain = reading.chain
-    if reading.keys is None or not (key_id in chain.write_keys or chain.forged or chain.gaps):
+    chain = tx.chain
+    if tx.keys is None or not (key_id in chain.write_keys or chain.forged or chain.gaps):
         return None
     try:
-        return reading.keys.write_key(key_id)
+        return tx.keys.write_key(key_id)
     except KeysUnavailableError:
         return None
 
 
-def is_genuine(reading: Reading, event: Event) -> bool:
-    key = signing_key(reading, event.key)
+def is_genuine(tx: ReadTransaction, event: Event) -> bool:
+    key = signing_key(tx, event.key)
     return key is not None and hmac.compare_digest(event.mac, event_mac(key, event))
 
 
-def mirrors_decision(reading: Reading, event: Event) -> bool:
-    decision = reading.chain.decision(event.decision)
+def mirrors_decision(tx: ReadTransaction, event: Event) -> bool:
+    decision = tx.chain.decision(event.decision)
     if decision is None:
         return False
     if event.action in (Action.ERASED, Action.REDACTED, Action.SOURCE_ERASED, Action.SOURCE_REDACTED):
@@ -40,67 +40,65 @@ def mirrors_decision(reading: Reading, event: Event) -> bool:
     return (decision.action, decision.memory_id, decision.at) == (event.action, event.memory_id, event.at)
 
 
-def pinned_sources(reading: Reading, records: Sequence[Record]) -> dict[int, Source]:
+def pinned_sources(tx: ReadTransaction, records: Sequence[Record]) -> dict[int, Source]:
     numbers = {pin.source for record in records for pin in record.latest.pins}
-    return sources.load(reading.connection, numbers) if numbers else {}
+    return sources.load(tx.connection, numbers) if numbers else {}
 
 
-def source_faults(reading: Reading, checked: Mapping[int, Source]) -> dict[int, str]:
-    newest = events.newest(reading.connection, "source", checked) if checked else {}
-    faults = ((number, _fault(reading, newest.get(number), source_digest(s))) for number, s in checked.items())
+def source_faults(tx: ReadTransaction, checked: Mapping[int, Source]) -> dict[int, str]:
+    newest = events.newest(tx.connection, "source", checked) if checked else {}
+    faults = ((number, _fault(tx, newest.get(number), source_digest(s))) for number, s in checked.items())
     return {number: fault for number, fault in faults if fault}
 
 
 def record_faults(
-    reading: Reading, records: Sequence[Record], pinned: Mapping[int, Source] | None = None
+    tx: ReadTransaction, records: Sequence[Record], pinned: Mapping[int, Source] | None = None
 ) -> dict[int, str]:
     """Why each bad record is bad, by its number. `pinned` is for callers who have loaded the sources already."""
-    records = [record for record in records if not reading.has_just_signed(record)]
+    records = [record for record in records if not tx.has_just_signed(record)]
     if not records:
         return {}
     numbers = [record.number for record in records]
-    newest = events.newest(reading.connection, "memory", numbers)
-    bad_sources = source_faults(reading, pinned_sources(reading, records) if pinned is None else pinned)
+    newest = events.newest(tx.connection, "memory", numbers)
+    bad_sources = source_faults(tx, pinned_sources(tx, records) if pinned is None else pinned)
     lost_decision = {
-        event.memory
-        for event in events.with_decisions(reading.connection, numbers)
-        if not mirrors_decision(reading, event)
+        event.memory for event in events.with_decisions(tx.connection, numbers) if not mirrors_decision(tx, event)
     }
     faults = {}
     for record in records:
-        if fault := _fault(reading, newest.get(record.number), record_digest(record)):
+        if fault := _fault(tx, newest.get(record.number), record_digest(record)):
             faults[record.number] = fault
         elif record.number in lost_decision:
             faults[record.number] = "has a decision that was altered or removed"
-        elif record.tally.lifted_expiry and not _may_lose_its_term(reading, record):
+        elif record.tally.lifted_expiry and not _may_lose_its_term(tx, record):
             faults[record.number] = "has lost the expiry that it was signed with"
         elif any(pin.source in bad_sources for pin in record.latest.pins):
             faults[record.number] = "is pinned to a source that was tampered with"
     return faults
 
 
-def intact(reading: Reading, records: Sequence[Record]) -> list[Record]:
-    faults = record_faults(reading, records)
+def intact(tx: ReadTransaction, records: Sequence[Record]) -> list[Record]:
+    faults = record_faults(tx, records)
     return [record for record in records if record.number not in faults]
 
 
-def verified_record(writing: Writing, memory_id: object, scope: str | None = None) -> Record:
+def verified_record(tx: WriteTransaction, memory_id: object, scope: str | None = None) -> Record:
     """Signing a new state for a tampered memory would make the tampering look genuine."""
-    record = writing.record(memory_id, scope)
-    if fault := record_faults(writing, [record]).get(record.number):
+    record = tx.record(memory_id, scope)
+    if fault := record_faults(tx, [record]).get(record.number):
         raise TamperedError(f"Memory {memory_id} {fault}. It can only be erased.")
     return record
 
 
-def _may_lose_its_term(reading: Reading, record: Record) -> bool:
+def _may_lose_its_term(tx: ReadTransaction, record: Record) -> bool:
     """The write key lifts it, so this is only believed of what the upgrade of an old store can have lifted."""
-    return reading.chain.began_before_format_3 and (record.kind in OLD_TERMS or record.kind == "working")
+    return tx.chain.began_before_format_3 and (record.kind in OLD_TERMS or record.kind == "working")
 
 
-def _fault(reading: Reading, newest: Event | None, digest: bytes) -> str | None:
+def _fault(tx: ReadTransaction, newest: Event | None, digest: bytes) -> str | None:
     if newest is None:
         return "has no audit event, so it was inserted from outside or its history was cut"
-    if not is_genuine(reading, newest):
+    if not is_genuine(tx, newest):
         return f"rests on event {newest.seq}, whose signature is wrong"
     if newest.action in ENDING:
         return f"was {'swept' if newest.action == Action.SWEPT else 'erased'} and has been put back"

@@ -1,12 +1,12 @@
 """What decisions and agents' reports add up to for one memory."""
 
+from ebbing.model.enums import PERSON_ONLY, RUNS_SHIFT, Mark, Verdict
 from ebbing.model.memory import TrackRecord
 from ebbing.model.moments import to_datetime
 from ebbing.model.records import Record, stored_object
-from ebbing.model.terms import PERSON_ONLY, RUNS_SHIFT, Mark, Verdict
 from ebbing.policy.rules import KindRule
-from ebbing.trust.digests import commitment
-from ebbing.trust.review_chain import ReviewChain
+from ebbing.signing.digests import commitment
+from ebbing.signing.review_chain import ReviewChain
 
 _VERDICT_MARKS = {Verdict.CONFIRMED: Mark.CONFIRMED, Verdict.REJECTED: Mark.REJECTED}
 _GAIN_PER_RUN, _GAIN_FROM_PERSON, _LOSS_PER_CONFLICT = 0.05, 0.15, 0.2

@@ -2,37 +2,37 @@
 
 from ebbing.engine.integrity import intact
 from ebbing.engine.marks import marks_of
-from ebbing.engine.transaction import Reading, Writing
+from ebbing.engine.transaction import ReadTransaction, WriteTransaction
+from ebbing.model.enums import Action, Mark
 from ebbing.model.records import Record
-from ebbing.model.terms import Action, Mark
 from ebbing.storage import links, memories
 
 
-def is_quarantined(reading: Reading, record: Record) -> bool:
+def is_quarantined(tx: ReadTransaction, record: Record) -> bool:
     """A person's verdict ends it either way. What rests on a rejected memory is put in doubt instead."""
-    return marks_of(record, reading.chain) & (Mark.QUARANTINED | Mark.CONFIRMED | Mark.REJECTED) == Mark.QUARANTINED
+    return marks_of(record, tx.chain) & (Mark.QUARANTINED | Mark.CONFIRMED | Mark.REJECTED) == Mark.QUARANTINED
 
 
-def update_descendants(writing: Writing, record: Record) -> list[Record]:
+def update_descendants(tx: WriteTransaction, record: Record) -> list[Record]:
     """Call it when a memory may have entered or left quarantine. Returns those that changed, as they now stand."""
     changed, parents = dict[int, Record](), [record]
     while parents:
         parent = parents.pop()
         parent = changed.get(parent.id, parent)
-        held, numbers = is_quarantined(writing, parent), links.children(writing.connection, [parent.number])
-        if not held and _was_reworded_out(writing, parent):
+        held, numbers = is_quarantined(tx, parent), links.children(tx.connection, [parent.number])
+        if not held and _was_reworded_out(tx, parent):
             continue
-        for child in intact(writing, memories.load(writing.connection, numbers)):
+        for child in intact(tx, memories.load(tx.connection, numbers)):
             if held != (parent.id in (known := child.tally.quarantined_parents)):
                 changed[child.id] = child.with_tally(
                     quarantined_parents=tuple(sorted({parent.id}.symmetric_difference(known)))
                 )
-                writing.update(Action.WITHHELD_WITH_PARENT if held else Action.RELEASED_WITH_PARENT, changed[child.id])
+                tx.update(Action.WITHHELD_WITH_PARENT if held else Action.RELEASED_WITH_PARENT, changed[child.id])
                 parents.append(child)
     return list(changed.values())
 
 
-def _was_reworded_out(reading: Reading, record: Record) -> bool:
+def _was_reworded_out(tx: ReadTransaction, record: Record) -> bool:
     """Its children rest on the words that were held, which nobody has released."""
     reworded = not record.latest.quarantine and any(revision.quarantine for revision in record.revisions)
-    return reworded and not reading.chain.is_rejected(record.id)
+    return reworded and not tx.chain.is_rejected(record.id)

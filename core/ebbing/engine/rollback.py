@@ -5,12 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 
-from ebbing.engine.locations import anchor_at, known_locations
+from ebbing.engine.known_paths import anchor_at, known_locations
 from ebbing.model.errors import EbbingError
-from ebbing.storage import events, header
-from ebbing.storage.database import Database
-from ebbing.trust.anchor import Anchor
-from ebbing.trust.ledger import Ledger
+from ebbing.signing.anchor import Anchor
+from ebbing.signing.ledger import Ledger
+from ebbing.storage import events
+from ebbing.storage.sqlite import header
+from ebbing.storage.sqlite.database import Database
 
 
 def rollback_fault(ledger: Ledger, anchor: Anchor) -> str:

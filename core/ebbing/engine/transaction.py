@@ -6,38 +6,40 @@ from dataclasses import dataclass, field, replace
 from sqlite3 import Connection
 
 from ebbing.engine.bulk import Bulk
-from ebbing.engine.finder import Finder
 from ebbing.engine.marks import marks_of
+from ebbing.engine.recall_cache import RecallCache
+from ebbing.model.enums import Action, Integrity
 from ebbing.model.errors import KeysUnavailableError, UnknownMemoryError
 from ebbing.model.ids import new_id, parse_id
 from ebbing.model.moments import Moment
 from ebbing.model.records import Decision, Head, Note, Record, canonical_json
-from ebbing.model.terms import Action
-from ebbing.policy.reading import parse_policy
+from ebbing.policy.parser import parse_policy
 from ebbing.policy.rules import Policy
+from ebbing.signing import review_chain
+from ebbing.signing.anchor import Heads
+from ebbing.signing.audit_chain import LINK_BYTES, event_mac, label_mac
+from ebbing.signing.digests import commitment, new_salt, note_digest, record_digest, text_digest
+from ebbing.signing.keys import Keys, review_key_id
+from ebbing.signing.review_chain import ReviewChain
+from ebbing.signing.roles import Role, allows, in_order, roles_needed
 from ebbing.storage import decisions, events, labels, memories
-from ebbing.storage.queries import next_number
-from ebbing.trust import review_chain
-from ebbing.trust.anchor import Heads
-from ebbing.trust.audit_chain import LINK_BYTES, event_mac, label_mac
-from ebbing.trust.digests import commitment, new_salt, note_digest, record_digest, text_digest
-from ebbing.trust.keys import Keys, review_key_id
-from ebbing.trust.review_chain import ReviewChain
-from ebbing.trust.roles import Role, allows, in_order, roles_needed
+from ebbing.storage.sql import next_number
 
 _MOST_KEPT_AT_HAND = 10_000
 
 
 @dataclass
-class Reading:
+class ReadTransaction:
     connection: Connection
     now: Moment
     policy: Policy
     chain: ReviewChain
     keys: Keys | None  # None while the store is unverifiable
-    finder: Finder | None = field(default=None, kw_only=True)
+    recall_cache: RecallCache | None = field(default=None, kw_only=True)
     # In agents' views: which of these were erased in another file of the store.
-    unreplayed: Callable[["Reading", Sequence[Record]], set[int]] = field(default=lambda *_: set(), kw_only=True)
+    unreplayed: Callable[["ReadTransaction", Sequence[Record]], set[int]] = field(
+        default=lambda *_: set(), kw_only=True
+    )
 
     def record(self, memory_id: object, scope: str | None = None) -> Record:
         numbers = memories.numbers_of(self.connection, [parse_id(memory_id)])
@@ -88,7 +90,7 @@ class Reading:
 
 
 @dataclass
-class Writing(Reading):
+class WriteTransaction(ReadTransaction):
     keys: Keys
     decided: bool = False
     bulk: Bulk | None = None
@@ -269,3 +271,16 @@ class Writing(Reading):
         else:
             self.log(action, decision=seq)
         return decision
+
+
+class UnsignedTransaction(ReadTransaction):
+    """A view of such a copy."""
+
+
+def integrity_of(tx: ReadTransaction, *, genuine: bool) -> Integrity:
+    """What may be said of a row that did, or did not, match its signature."""
+    if isinstance(tx, UnsignedTransaction):
+        return Integrity.UNSIGNED
+    if tx.keys is None:
+        return Integrity.UNVERIFIABLE
+    return Integrity.VERIFIED if genuine else Integrity.TAMPERED

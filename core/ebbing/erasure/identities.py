@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from ebbing.engine.papers import IDENTITY, bodies, save_paper
-from ebbing.engine.transaction import Reading, Writing
-from ebbing.erasure.selector import By, Selector
+from ebbing.engine.signed_records import IDENTITY, bodies, save_paper
+from ebbing.engine.transaction import ReadTransaction, WriteTransaction
+from ebbing.erasure.selector import Selector, SelectorKind
 from ebbing.model.display import listed, memories_counted
+from ebbing.model.enums import Action
 from ebbing.model.moments import NEVER
 from ebbing.model.names import Name, name_of
 from ebbing.model.records import Record
-from ebbing.model.terms import Action
 from ebbing.model.words import field_strings, surrounding_strings
 from ebbing.storage import memories, mentions
 from ebbing.storage.bounded import each_record
@@ -24,7 +24,7 @@ class ChangeKind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Change:
+class IdentityChange:
     kind: ChangeKind
     names: tuple[str, ...]
     other: str = ""
@@ -56,10 +56,12 @@ def is_identifier(name: str) -> bool:
 
 
 class Identities:
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, tx: ReadTransaction) -> None:
         self.changes = [
-            Change(ChangeKind(body["kind"]), tuple(body["names"]), body["other"], tuple(body["memory_ids"]), number)
-            for number, body in bodies(reading, IDENTITY).items()
+            IdentityChange(
+                ChangeKind(body["kind"]), tuple(body["names"]), body["other"], tuple(body["memory_ids"]), number
+            )
+            for number, body in bodies(tx, IDENTITY).items()
             if body
         ]
         self.groups: dict[str, dict[str, str]] = {}  # for each name's key, all of that person's names by key
@@ -76,22 +78,22 @@ class Identities:
         return self.groups.get(key_of(name)) or {key_of(name): name}
 
     @property
-    def namesakes(self) -> list[Change]:
+    def namesakes(self) -> list[IdentityChange]:
         """Those that no later merge has joined again."""
         splits = (change for change in self.changes if change.kind is ChangeKind.NAMESAKE)
         return [change for change in splits if key_of(change.other) not in self.names_of(change.names[0])]
 
 
-def save_change(writing: Writing, reviewer: str, change: Change, action: Action) -> Change:
+def save_change(tx: WriteTransaction, reviewer: str, change: IdentityChange, action: Action) -> IdentityChange:
     """One without names is kept as an empty paper, since its number is signed for."""
     body = {"kind": change.kind, "names": change.names, "other": change.other, "memory_ids": change.memory_ids}
-    number = save_paper(writing, action, IDENTITY, body if change.names else {}, reviewer, change.number)
+    number = save_paper(tx, action, IDENTITY, body if change.names else {}, reviewer, change.number)
     return replace(change, number=number)
 
 
-def known_as(reading: Reading, selector: Selector) -> Selector:
+def known_as(tx: ReadTransaction, selector: Selector) -> Selector:
     """With the person's merged names as aliases, and a namesake's memories spared. The officer's choices come first."""
-    if selector.by is not By.SUBJECT or selector.written_by != NEVER or not (known := Identities(reading)).changes:
+    if selector.by is not SelectorKind.SUBJECT or selector.written_by != NEVER or not (known := Identities(tx)).changes:
         return selector
     given = {name.key: name.given for name in selector.names}
     own = [change for change in known.namesakes if given.keys() & known.names_of(change.names[0]).keys()]
@@ -101,17 +103,17 @@ def known_as(reading: Reading, selector: Selector) -> Selector:
     aliases = (*selector.aliases, *sorted(name for key, name in names.items() if key not in given))
     selector, choices = replace(selector, aliases=aliases), selector.choices
 
-    taken = {record.id for change in own for record in _records(reading, selector, change.memory_ids)}
+    taken = {record.id for change in own for record in _records(tx, selector, change.memory_ids)}
     # An address or a number of their own shows that a memory is about both.
     telling = [name for name in selector.names if is_identifier(name.given)]
     spared = set[int]()
     for change in known.namesakes:
         if change not in own and change.other and key_of(change.other) in (given | names):
             theirs = list(map(name_of, known.names_of(change.names[0]).values()))
-            numbers = {number for name in theirs for number in mentions.candidates(reading.connection, name)}
+            numbers = {number for name in theirs for number in mentions.candidates(tx.connection, name)}
             spared.update(
                 record.id
-                for record in _records(reading, selector, change.memory_ids, numbers)
+                for record in _records(tx, selector, change.memory_ids, numbers)
                 if _has(record, [name_of(change.other)])
                 and (record.id in change.memory_ids or (_has(record, theirs) and not _has(record, telling)))
             )
@@ -120,21 +122,21 @@ def known_as(reading: Reading, selector: Selector) -> Selector:
     return replace(selector, choices=choices)
 
 
-def changes_naming(reading: Reading, selector: Selector) -> list[Change]:
-    changes = Identities(reading).changes if selector.names else ()
+def changes_naming(tx: ReadTransaction, selector: Selector) -> list[IdentityChange]:
+    changes = Identities(tx).changes if selector.names else ()
     return [change for change in changes if any(_is_theirs(selector, name) for name in (*change.names, change.other))]
 
 
-def erase_names(writing: Writing, reviewer: str, selector: Selector) -> list[str]:
+def erase_names(tx: WriteTransaction, reviewer: str, selector: Selector) -> list[str]:
     """Takes the person out of every merge and split, and returns the names that went."""
     gone: list[str] = []
-    for change in changes_naming(writing, selector):
+    for change in changes_naming(tx, selector):
         names = tuple(name for name in change.names if not _is_theirs(selector, name))
         other = "" if _is_theirs(selector, change.other) else change.other
         needed = {ChangeKind.MERGE: len(names) > 1, ChangeKind.SPLIT: other, ChangeKind.NAMESAKE: True}[change.kind]
         gone += [name for name in (*change.names, change.other) if _is_theirs(selector, name)]
         left = replace(change, names=names if needed else (), other=other)
-        save_change(writing, reviewer, left, Action.IDENTITY_WITHDRAWN)
+        save_change(tx, reviewer, left, Action.IDENTITY_WITHDRAWN)
     return gone
 
 
@@ -142,9 +144,9 @@ def _is_theirs(selector: Selector, name: str) -> bool:
     return bool(name) and (selector.is_tag(name) or selector.is_mentioned_in(name))
 
 
-def _records(reading: Reading, selector: Selector, ids: Iterable[int], numbers: Iterable[int] = ()) -> list[Record]:
-    wanted = sorted({*numbers, *memories.numbers_of(reading.connection, ids).values()})
-    return [record for record in each_record(reading.connection, wanted) if selector.covers(record.scope)]
+def _records(tx: ReadTransaction, selector: Selector, ids: Iterable[int], numbers: Iterable[int] = ()) -> list[Record]:
+    wanted = sorted({*numbers, *memories.numbers_of(tx.connection, ids).values()})
+    return [record for record in each_record(tx.connection, wanted) if selector.covers(record.scope)]
 
 
 def _has(record: Record, names: list[Name]) -> bool:

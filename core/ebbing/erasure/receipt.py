@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import InvalidInputError
-from ebbing.trust.documents import DocumentKind, small_text
+from ebbing.signing.documents import DocumentKind, small_text
 
 FORMAT = "ebbing-erasure-receipt"
 VERSION = 1

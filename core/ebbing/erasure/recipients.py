@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ebbing.engine.papers import EXPORT, bodies
-from ebbing.engine.transaction import Reading
+from ebbing.engine.signed_records import EXPORT, bodies
+from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import memories_counted
 from ebbing.model.moments import Moment, to_datetime
 from ebbing.storage import events, memories, recalls
@@ -24,21 +24,21 @@ class Recipient:
         return f"The export {self.name} of {day} holds {count}."
 
 
-def recipients(reading: Reading, ids: Mapping[int, int]) -> list[Recipient]:
+def recipients(tx: ReadTransaction, ids: Mapping[int, int]) -> list[Recipient]:
     """`ids` are the memories' ids by number."""
     agents: dict[str, Recipient] = {}
     numbers_by_id = {id_: number for number, id_ in ids.items()}
     # The log also has the recalls that reinforced nothing, but only the recent ones.
-    logged = ((numbers_by_id[g.memory_id], g.agent, g.at) for g in recalls.given_to(reading.connection, ids.values()))
-    for number, name, last in (*events.recallers(reading.connection, ids), *logged):
+    logged = ((numbers_by_id[g.memory_id], g.agent, g.at) for g in recalls.given_to(tx.connection, ids.values()))
+    for number, name, last in (*events.recallers(tx.connection, ids), *logged):
         agent = agents.setdefault(name, Recipient("agent", name))
         agent.numbers.add(number)
         agent.last = max(agent.last, last)
     found = sorted(agents.values(), key=lambda agent: agent.name)
-    for export in bodies(reading, EXPORT).values():
+    for export in bodies(tx, EXPORT).values():
         numbers = {number for number in ids if number <= export["newest"]}
         if numbers and export["scope"] is not None:
-            numbers &= set(memories.numbers_under(reading.connection, export["scope"], numbers))
+            numbers &= set(memories.numbers_under(tx.connection, export["scope"], numbers))
         if numbers:
             found.append(Recipient("export", export["path"], export["at"], numbers))
     return found

@@ -19,7 +19,7 @@ MOST_ALIASES = 50
 _ENTRY_ID = re.compile(r"(?:[0-9a-f]{8}/)?[a-z]+(?:-[a-z]+)?:[0-9]+")
 
 
-class By(StrEnum):
+class SelectorKind(StrEnum):
     SUBJECT = "subject"
     REQUEST = "request"
     RUN = "run"
@@ -28,7 +28,7 @@ class By(StrEnum):
     ID = "id"
 
 
-class Aim(TypedDict, total=False):
+class SelectorArguments(TypedDict, total=False):
     run: str | None
     source: str | None
     aliases: Iterable[str] | None
@@ -118,7 +118,7 @@ class Choices:
 
 @dataclass(frozen=True)
 class Selector:
-    by: By
+    by: SelectorKind
     value: str  # empty where only `choices.added` is meant
     within: str | None = None  # one scope; None searches them all
     with_offered: bool = False
@@ -146,7 +146,13 @@ class Selector:
         take_possible: bool = False,
         spare_possible: bool = False,
     ) -> "Selector":
-        aims = {By.SUBJECT: subject, By.REQUEST: request, By.RUN: run, By.SOURCE: source, By.ID: id}
+        aims = {
+            SelectorKind.SUBJECT: subject,
+            SelectorKind.REQUEST: request,
+            SelectorKind.RUN: run,
+            SelectorKind.SOURCE: source,
+            SelectorKind.ID: id,
+        }
         given = [(by, checked_name(value, f"The {by}")) for by, value in aims.items() if value is not None]
         within = None if scope is None else checked_name(scope, "The scope")
         others, choices = checked_names(aliases), Choices.of(spare, redact, take, take_possible, spare_possible)
@@ -155,12 +161,12 @@ class Selector:
         if len(given) == 1:
             return cls(*given[0], within, bool(with_offered), others, choices)
         if within and not given:
-            return cls(By.SCOPE, within, within, choices=choices)
+            return cls(SelectorKind.SCOPE, within, within, choices=choices)
         raise InvalidInputError("Name one subject, request, run, source, scope or id. A scope may narrow the others.")
 
     @cached_property
     def person(self) -> Person:
-        return Person((self.value, *self.aliases) if self.by is By.SUBJECT else ())
+        return Person((self.value, *self.aliases) if self.by is SelectorKind.SUBJECT else ())
 
     @property
     def names(self) -> list[Name]:

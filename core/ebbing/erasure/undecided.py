@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from ebbing.engine.following import token_of
-from ebbing.engine.transaction import Reading
+from ebbing.engine.ledger_sync import token_of
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.enums import Action
 from ebbing.model.names import Name
 from ebbing.model.person import identifier_of, identifiers_in
 from ebbing.model.records import Decision, stored_object
-from ebbing.model.terms import Action
 from ebbing.model.words import words
+from ebbing.signing.digests import encode
 from ebbing.storage import memories
-from ebbing.trust.encoding import encode
 
 KEYS = ("possible", "undecided", "judged", "entries", "person", "decides", "terms", "open")  # of an order's detail
 
@@ -37,20 +37,20 @@ class Earlier:
     taken: int = 0
 
 
-def waiting_on_decisions(reading: Reading) -> list[Decision]:
+def waiting_on_decisions(tx: ReadTransaction) -> list[Decision]:
     """Each erasure's last step, if that left possible mentions undecided."""
-    details = _details(reading)
+    details = _details(tx)
     decided = {token for detail in details.values() for token in detail["decides"]}
     waiting = (order for order, detail in details.items() if detail["possible"]["undecided"])
     return [order for order in waiting if token_of(order) not in decided]
 
 
-def earlier_erasures(reading: Reading, names: list[Name], whole: list[Name]) -> Earlier:
-    earlier, details = Earlier(), _details(reading)
+def earlier_erasures(tx: ReadTransaction, names: list[Name], whole: list[Name]) -> Earlier:
+    earlier, details = Earlier(), _details(tx)
     if not any(detail["person"] for detail in details.values()):
         return earlier
-    waiting = waiting_on_decisions(reading)
-    given, telling = set(name_hashes(reading, names)), set(name_hashes(reading, whole))
+    waiting = waiting_on_decisions(tx)
+    given, telling = set(name_hashes(tx, names)), set(name_hashes(tx, whole))
     for order, detail in details.items():
         if not telling.intersection(known := detail["person"]):
             continue
@@ -69,19 +69,19 @@ def earlier_erasures(reading: Reading, names: list[Name], whole: list[Name]) -> 
     return earlier
 
 
-def latest_counts(reading: Reading, order: Decision) -> dict[str, int] | None:
+def latest_counts(tx: ReadTransaction, order: Decision) -> dict[str, int] | None:
     """Those of the erasure's last step. A replay proves all its steps at once."""
     counts, token = stored_object(order.detail).get("possible"), token_of(order)
-    for later, detail in _details(reading).items():
+    for later, detail in _details(tx).items():
         if token in detail["decides"]:
             counts, token = detail["possible"], token_of(later)
     return counts
 
 
-def stored_ids(reading: Reading) -> dict[Decision, list[int]]:
+def stored_ids(tx: ReadTransaction) -> dict[Decision, list[int]]:
     """For each erasure that waits, its undecided memories that are still there."""
-    listed = {order: stored_object(order.detail)["undecided"] for order in waiting_on_decisions(reading)}
-    return {order: sorted(memories.numbers_of(reading.connection, ids)) for order, ids in listed.items()}
+    listed = {order: stored_object(order.detail)["undecided"] for order in waiting_on_decisions(tx)}
+    return {order: sorted(memories.numbers_of(tx.connection, ids)) for order, ids in listed.items()}
 
 
 def open_entries(order: Decision) -> list[str]:
@@ -93,26 +93,26 @@ def term_key(term: str) -> str:
     return identifier_of(term).key
 
 
-def term_hashes(reading: Reading, terms: Iterable[str]) -> list[str]:
-    key = reading.keys.ledger_key() if reading.keys else b""
+def term_hashes(tx: ReadTransaction, terms: Iterable[str]) -> list[str]:
+    key = tx.keys.ledger_key() if tx.keys else b""
     return [hmac.digest(key, encode("undecided-term/1", term_key(t)), "sha256")[:12].hex() for t in terms if key]
 
 
-def terms_hashed(reading: Reading, text: str, hashes: Collection[str]) -> list[str]:
+def terms_hashed(tx: ReadTransaction, text: str, hashes: Collection[str]) -> list[str]:
     """The text's words, pairs of words and identifiers that have one of these hashes."""
     spelled = re.findall(r"[^\W_]+", text)
     pairs = map(" ".join, pairwise(spelled))
     terms = list(dict.fromkeys([*(each.written for each in identifiers_in(text)), *spelled, *words(text), *pairs]))
-    return [term for term, hashed in zip(terms, term_hashes(reading, terms), strict=False) if hashed in hashes]
+    return [term for term, hashed in zip(terms, term_hashes(tx, terms), strict=False) if hashed in hashes]
 
 
-def name_hashes(reading: Reading, names: Iterable[Name]) -> list[str]:
+def name_hashes(tx: ReadTransaction, names: Iterable[Name]) -> list[str]:
     """Under the ledger's key, which agents lack."""
-    key = reading.keys.ledger_key() if reading.keys else b""
+    key = tx.keys.ledger_key() if tx.keys else b""
     hashes = {hmac.digest(key, encode("undecided-name/1", name.key), "sha256")[:12].hex() for name in names}
     return sorted(hashes) if key else []
 
 
-def _details(reading: Reading) -> dict[Decision, dict[str, Any]]:
-    orders = (decision for decision in reading.chain.about_store() if decision.action == Action.ERASURE)
+def _details(tx: ReadTransaction) -> dict[Decision, dict[str, Any]]:
+    orders = (decision for decision in tx.chain.about_store() if decision.action == Action.ERASURE)
     return {order: detail for order in orders if "person" in (detail := stored_object(order.detail))}

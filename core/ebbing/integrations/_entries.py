@@ -9,24 +9,24 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ebbing.agent import Agent
-from ebbing.engine.describing import describe
+from ebbing.engine.descriptions import describe
 from ebbing.engine.integrity import intact
-from ebbing.engine.transaction import Writing
-from ebbing.integrations._reading import EntryReader, after, is_signed_for
+from ebbing.engine.transaction import WriteTransaction
+from ebbing.integrations._entry_reader import EntryReader, after, is_signed_for
 from ebbing.model import checks
+from ebbing.model.enums import MASKED, Action, Origin, Status
 from ebbing.model.errors import AlteredWriteError, PolicyError
 from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import to_iso
 from ebbing.model.records import Record, canonical_json, stored_object
-from ebbing.model.terms import MASKED, Action, Origin, Status
-from ebbing.remembering import conflicts, working
-from ebbing.remembering.draft import Draft, is_trusted
-from ebbing.remembering.entry import ENVELOPE_FIELD, Entry, Path, entry_draft, envelope_of
-from ebbing.remembering.entry_values import unpacked
-from ebbing.remembering.gate import screened_ahead
 from ebbing.runs.run import current_run
 from ebbing.storage import entries, links, memories
+from ebbing.write import conflicts, pipeline
+from ebbing.write.draft import Draft, is_trusted
+from ebbing.write.entry import ENVELOPE_FIELD, Entry, Path, entry_draft, envelope_of
+from ebbing.write.entry_values import unpacked
+from ebbing.write.gate import screened_ahead
 
 _WAITING = (Status.QUARANTINED, Status.PENDING)
 _REWEIGHED = "personsImportance"
@@ -42,7 +42,7 @@ class Put:
     vector: bytes
 
 
-class Entries(EntryReader):
+class EntryStore(EntryReader):
     def __init__(
         self,
         agent: Agent,
@@ -75,7 +75,7 @@ class Entries(EntryReader):
         return Put(path, screened_ahead(self.engine, draft), options.get("vector", b""))
 
     @contextmanager
-    def together(self) -> Iterator[Writing]:
+    def together(self) -> Iterator[WriteTransaction]:
         """What was withheld or masked is reported after the commit, so that it is there for a person to review."""
         if _unreported.get() is not None:
             with super().together() as writing:
@@ -152,48 +152,48 @@ class Entries(EntryReader):
         with self.together() as writing:
             self._delete(writing, self._versions(writing, self.prefix(folder)), False)
 
-    def _delete(self, writing: Writing, numbers: list[int], keep_history: bool) -> None:
+    def _delete(self, tx: WriteTransaction, numbers: list[int], keep_history: bool) -> None:
         # A tampered row stays as evidence, and is never served.
-        records = [r for r in intact(writing, memories.load(writing.connection, numbers)) if r.scope == self.scope]
+        records = [r for r in intact(tx, memories.load(tx.connection, numbers)) if r.scope == self.scope]
         for record in records:
-            in_use = not (record.tally.superseded_by or writing.chain.is_rejected(record.id))
-            if in_use and record.expires > writing.now:
-                conflicts.require_writable(writing, record)
+            in_use = not (record.tally.superseded_by or tx.chain.is_rejected(record.id))
+            if in_use and record.expires > tx.now:
+                conflicts.require_writable(tx, record)
                 # To confirm a message is to clear it of suspicion, which must not stop its session from ending.
-                if self.kind != "working" and (record.keep or conflicts.needs_a_person(writing, True, record)):
+                if self.kind != "working" and (record.keep or conflicts.needs_a_person(tx, True, record)):
                     raise PolicyError(f"A person vouched for memory {format_id(record.id)}, so only one can remove it.")
-        described = zip(records, describe(writing, records), strict=True) if keep_history else ()
-        self._remove(writing, records, {record.id for record, memory in described if memory.status not in _WAITING})
+        described = zip(records, describe(tx, records), strict=True) if keep_history else ()
+        self._remove(tx, records, {record.id for record, memory in described if memory.status not in _WAITING})
 
-    def _remove(self, writing: Writing, records: list[Record], history: Collection[int] = ()) -> None:
+    def _remove(self, tx: WriteTransaction, records: list[Record], history: Collection[int] = ()) -> None:
         """What must stay is taken out of use. A parent stays so that an erasure can find what derives from it."""
         going = {record.number for record in records}
 
         def stays(record: Record) -> bool:
-            has_children = self.kind != "working" and set(links.children(writing.connection, [record.number])) - going
-            return bool(has_children) or writing.chain.was_decided_on(record.id) or writing.chain.covers(record)
+            has_children = self.kind != "working" and set(links.children(tx.connection, [record.number])) - going
+            return bool(has_children) or tx.chain.was_decided_on(record.id) or tx.chain.covers(record)
 
         staying = {record.id: record for record in records if record.id in history or stays(record)}
-        working.drop(writing, [record for record in records if record.id not in staying])
+        pipeline.drop(tx, [record for record in records if record.id not in staying])
         for record in staying.values():
             if not record.tally.superseded_by:
                 withdrawn = record.with_tally(superseded_by=record.id)
-                writing.update(Action.SUPERSEDED, withdrawn, actor=self._author.writer.name)
+                tx.update(Action.SUPERSEDED, withdrawn, actor=self._author.writer.name)
 
-    def _kept(self, writing: Writing, record: Record, old: Record) -> Record:
+    def _kept(self, tx: WriteTransaction, record: Record, old: Record) -> Record:
         """A keep follows the key. It leaves the values before last, or a busy key's history could never be swept."""
         name, kept = self._author.writer.name, replace(record, keep=1)
-        for earlier in intact(writing, writing.records(old.replaces)):
-            if earlier.keep and earlier.tally.superseded_by and not writing.chain.last(earlier.id, Action.KEPT):
-                writing.update(Action.RELEASED, replace(earlier, keep=0), actor=name)
-        writing.update(Action.KEPT, kept, actor=name)
+        for earlier in intact(tx, tx.records(old.replaces)):
+            if earlier.keep and earlier.tally.superseded_by and not tx.chain.last(earlier.id, Action.KEPT):
+                tx.update(Action.RELEASED, replace(earlier, keep=0), actor=name)
+        tx.update(Action.KEPT, kept, actor=name)
         return kept
 
-    def _waiting(self, writing: Writing, key: bytes) -> list[Record]:
+    def _waiting(self, tx: WriteTransaction, key: bytes) -> list[Record]:
         """Values for this key that no person has looked at, and that a newer one makes pointless."""
-        current = memories.load(writing.connection, self._current(writing, key, False))
-        records = [record for record in intact(writing, current) if not writing.chain.ever_about(record.id)]
-        return [r for r, memory in zip(records, describe(writing, records), strict=True) if memory.status in _WAITING]
+        current = memories.load(tx.connection, self._current(tx, key, False))
+        records = [record for record in intact(tx, current) if not tx.chain.ever_about(record.id)]
+        return [r for r, memory in zip(records, describe(tx, records), strict=True) if memory.status in _WAITING]
 
 
 def _content(draft: Draft, kind: str) -> tuple[str, str]:
@@ -202,13 +202,13 @@ def _content(draft: Draft, kind: str) -> tuple[str, str]:
     return value, canonical_json([envelope.get("ttlMinutes"), envelope.get("vectorDigest")])
 
 
-def _following(writing: Writing, old: Entry, draft: Draft) -> Draft:
+def _following(tx: WriteTransaction, old: Entry, draft: Draft) -> Draft:
     """The key's new value takes over its first date, its subjects and the importance that a person gave it."""
     fields = stored_object(draft.fields)
     envelope = fields[ENVELOPE_FIELD[draft.kind]]
     if old.memory.status is not Status.EXPIRED:
         envelope["firstWritten"] = to_iso(old.created)
-    if envelope_of(old.memory).get(_REWEIGHED) or writing.chain.last(old.record.id, Action.REWEIGHED):
+    if envelope_of(old.memory).get(_REWEIGHED) or tx.chain.last(old.record.id, Action.REWEIGHED):
         draft, envelope[_REWEIGHED] = replace(draft, importance=old.memory.importance, guessed=False), True
     subjects = tuple(sorted({*draft.subjects, *old.memory.subjects}))
     return replace(draft, fields=canonical_json(fields), subjects=subjects, supersedes=old.memory.id)

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ebbing.integrations._entries import Entries
+from ebbing.integrations._entries import EntryStore
 from ebbing.model.errors import InvalidInputError, PolicyError
 from ebbing.model.memory import Memory
-from ebbing.remembering.entry import Entry, Path
+from ebbing.write.entry import Entry, Path
 
 ROOT = "/memories"
 _LEVELS_LISTED = 2
@@ -22,7 +22,7 @@ _DIRECTORY_BYTES = 4096  # as most file systems say
 _EMPTY = ""  # the name of the entry that keeps a directory without files in being
 
 
-class _Place(NamedTuple):
+class _FilePath(NamedTuple):
     path: Path
     given: str  # as the model spelled it
 
@@ -31,7 +31,7 @@ class _Place(NamedTuple):
 
 
 class _MissingError(InvalidInputError):
-    def __init__(self, place: _Place, message: str = "") -> None:
+    def __init__(self, place: _FilePath, message: str = "") -> None:
         super().__init__(message or f"The path {place.given} does not exist. Please provide a valid path.")
         self.place = place
 
@@ -39,7 +39,7 @@ class _MissingError(InvalidInputError):
 class Files:
     """Each command returns what the model is told, or raises it."""
 
-    def __init__(self, entries: Entries) -> None:
+    def __init__(self, entries: EntryStore) -> None:
         self._entries = entries
 
     def view(self, path: object, lines: object = None) -> str:
@@ -136,7 +136,7 @@ class Files:
             self._entries.log_miss(miss.place.path, shown=miss.place.given)
             raise
 
-    def _listing(self, place: _Place) -> str:
+    def _listing(self, place: _FilePath) -> str:
         top, sizes = len(place.path), {}
         for entry in self._entries.hand_over(self._entries.listed(place.path), reinforce=False):
             for depth in range(top + 1, min(top + _LEVELS_LISTED, len(entry.path)) + 1):
@@ -154,7 +154,7 @@ class Files:
             raise PolicyError(f"The new text is not in use. {reason}")
         return "\n".join(filter(None, (self._entries.notice(memory), success)))
 
-    def _read(self, place: _Place) -> str:
+    def _read(self, place: _FilePath) -> str:
         file = self._entries.get(place.path) if place.path else None
         for known in self._entries.hand_over([file] if file else [], reinforce=False):
             return _text(known)
@@ -180,17 +180,17 @@ class Files:
     def _note_filled(self, path: Path) -> None:
         self._entries.delete((*path[:depth], _EMPTY) for depth in range(1, len(path)))
 
-    def _require_free(self, place: _Place) -> None:
+    def _require_free(self, place: _FilePath) -> None:
         self._require_directories_above(place)
         if not place.path or self._entries.get(place.path) or self._is_directory(place.path):
             raise InvalidInputError(place.fault("already exists"))
 
-    def _require_directories_above(self, place: _Place) -> None:
+    def _require_directories_above(self, place: _FilePath) -> None:
         if any(self._entries.get(place.path[:depth]) for depth in range(1, len(place.path))):
             raise InvalidInputError(place.fault("not a directory"))
 
 
-def _place(path: object) -> _Place:
+def _place(path: object) -> _FilePath:
     given = _string(path, "The path")
     if given != ROOT and not given.startswith(f"{ROOT}/"):
         raise InvalidInputError(f"Path must start with {ROOT}, got: {given}")
@@ -201,15 +201,15 @@ def _place(path: object) -> _Place:
         if part == ".." and parts:
             parts.pop()
         elif ".." in plain.replace("\\", "/").split("/"):
-            raise InvalidInputError(_Place((), given).fault("path leads outside the root"))
+            raise InvalidInputError(_FilePath((), given).fault("path leads outside the root"))
         elif any(unicodedata.category(character) in ("Cc", "Cs") for character in plain):
-            raise InvalidInputError(_Place((), given).fault("a name has a control character"))
+            raise InvalidInputError(_FilePath((), given).fault("a name has a control character"))
         elif part not in ("", "."):
             parts.append(part)
-    return _Place(tuple(parts), given)
+    return _FilePath(tuple(parts), given)
 
 
-def _movable(path: object) -> _Place:
+def _movable(path: object) -> _FilePath:
     if (place := _place(path)).path:
         return place
     raise InvalidInputError(f"{ROOT} itself cannot be deleted or renamed.")

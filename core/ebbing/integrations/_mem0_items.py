@@ -14,7 +14,7 @@ from ebbing.integrations._mem0_filters import BadValueError
 from ebbing.model import checks
 from ebbing.model.memory import ScoreParts
 from ebbing.model.moments import to_datetime
-from ebbing.remembering.entry import Entry
+from ebbing.write.entry import Entry
 
 Json = dict[str, Any]
 

@@ -13,23 +13,23 @@ import numpy as np
 
 from ebbing.agent import Agent
 from ebbing.embedding.embedder import EmbeddingError
-from ebbing.engine.transaction import Reading
-from ebbing.formats.products.mem0_payload import bucket_of
-from ebbing.integrations._entries import Entries, Put
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.external.products.mem0.payload import bucket_of
+from ebbing.integrations._entries import EntryStore, Put
 from ebbing.integrations._mem0_items import OWNERS, PROMOTED, Json, end_of
+from ebbing.model.enums import Action
 from ebbing.model.errors import UnknownMemoryError
 from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, to_datetime, to_moment
 from ebbing.model.records import Record, stored_object
-from ebbing.model.terms import Action
 from ebbing.model.words import words
-from ebbing.recall.matching import meaning_of
 from ebbing.recall.query import Query
-from ebbing.recall.reinforcing import reinforce
-from ebbing.remembering.entry import ENVELOPE_FIELD, Entry, Path, entry_of, envelope_of
-from ebbing.remembering.repeats import likeness
+from ebbing.recall.reinforcement import reinforce
+from ebbing.recall.relevance import meaning_of
 from ebbing.storage import entries, events, memories, search
+from ebbing.write.duplicates import likeness
+from ebbing.write.entry import ENVELOPE_FIELD, Entry, Path, entry_of, envelope_of
 
 _BUCKET = 8
 _MAKES_A_REPEAT = ("memory", *OWNERS, "actor_id", "metadata", "expiration_date")
@@ -44,7 +44,7 @@ def path_of(memory_id: object) -> Path:
     return str(memory_id)[:_BUCKET], str(memory_id)
 
 
-class Rows(Entries):
+class Mem0Rows(EntryStore):
     """One collection's memories, and those of none. Each call says which notes without a key it may be about."""
 
     _imported: tuple[int, ...] = ()
@@ -68,14 +68,14 @@ class Rows(Entries):
                     return bool(reinforce(writing, [entry.record.id], self._author.writer.name))
         return False
 
-    def cosines(self, reading: Reading, folder: Path, query: str, least: float, expired: bool) -> dict[int, float]:
+    def cosines(self, tx: ReadTransaction, folder: Path, query: str, least: float, expired: bool) -> dict[int, float]:
         """By number, the nearest first, down to `least`. What has no vector counts as 0."""
-        found, meaning = dict.fromkeys(self._current(reading, self.prefix(folder), expired), 0.0), None
+        found, meaning = dict.fromkeys(self._current(tx, self.prefix(folder), expired), 0.0), None
         with suppress(EmbeddingError):  # the recall before this has told the program
-            meaning = found and meaning_of(reading.connection, self.engine.finder.embeddings, Query.parse(query, ""))
+            meaning = found and meaning_of(tx.connection, self.engine.recall_cache.embeddings, Query.parse(query, ""))
         if meaning:
-            with self.engine.finder.catalogue(reading.connection, self.scope) as catalogue:
-                similar = catalogue.similarities(reading.connection, meaning.model, meaning.vector).clip(0, 1)
+            with self.engine.recall_cache.catalogue(tx.connection, self.scope) as catalogue:
+                similar = catalogue.similarities(tx.connection, meaning.model, meaning.vector).clip(0, 1)
                 own = np.isin(catalogue["number"], list(found))
                 found.update(zip(catalogue["number"][own].tolist(), similar[own].tolist(), strict=True))
         return dict(sorted((pair for pair in found.items() if pair[1] >= least), key=lambda pair: -pair[1]))
@@ -83,8 +83,8 @@ class Rows(Entries):
     def deleted_at(self, last: Entry) -> datetime | None:
         if not last.record.tally.superseded_by:
             return None
-        with self.engine.read() as reading:
-            past = events.history(reading.connection, last.record.number, NEVER, -1)
+        with self.engine.read() as tx:
+            past = events.history(tx.connection, last.record.number, NEVER, -1)
         return next((to_datetime(event.at) for event in past if event.action == Action.SUPERSEDED), last.updated)
 
     def reset(self) -> None:
@@ -94,27 +94,27 @@ class Rows(Entries):
             self._delete(writing, [record.number for record in own], keep_history=False)
 
     def of_user(self, user_id: str | None) -> Self:
-        with self.engine.read() as reading:
-            if not (user_id and entries.has_imports(reading.connection, self.scope)):
+        with self.engine.read() as tx:
+            if not (user_id and entries.has_imports(tx.connection, self.scope)):
                 return self
-            return self._with(reading, search.with_property(reading.connection, "subject", user_id))
+            return self._with(tx, search.with_property(tx.connection, "subject", user_id))
 
     def of_id(self, memory_id: object) -> tuple[Self, Path]:
         path = path_of(memory_id)
-        with self.engine.read() as reading:
+        with self.engine.read() as tx:
             with suppress(UnknownMemoryError):
-                if _imported_path(record := reading.record(path[1][_BUCKET + 1 :], self.scope)) == path:
-                    return self._with(reading, [record.number]), path
-            if self._versions(reading, self.key(path)):
+                if _imported_path(record := tx.record(path[1][_BUCKET + 1 :], self.scope)) == path:
+                    return self._with(tx, [record.number]), path
+            if self._versions(tx, self.key(path)):
                 return self, path
-            return self, self._path_of_foreign(reading, path[1]) or path
+            return self, self._path_of_foreign(tx, path[1]) or path
 
-    def _path_of_foreign(self, reading: Reading, memory_id: str) -> Path | None:
+    def _path_of_foreign(self, tx: ReadTransaction, memory_id: str) -> Path | None:
         """An id that mem0 made does not say whose it is, but the index of words has it."""
         if not (word := max(words(memory_id), key=len, default="")):
             return None
-        numbers = search.holding(reading.connection, word, search.Place.ANYWHERE, 0, 2**63 - 1).tolist()
-        for record in memories.load(reading.connection, numbers):
+        numbers = search.holding(tx.connection, word, search.SearchColumn.ANYWHERE, 0, 2**63 - 1).tolist()
+        for record in memories.load(tx.connection, numbers):
             path = tuple(_envelope(record).get("keyPath", ())) if record.fingerprint.startswith(self.prefix(())) else ()
             if path[1:] == (memory_id,):
                 return path
@@ -122,26 +122,26 @@ class Rows(Entries):
 
     def log_missing_id(self, path: Path) -> None:
         """An unknown id is a wrong key, not a wrong user."""
-        with self.engine.read() as reading:
-            is_known = self._versions(reading, self.key(path))
+        with self.engine.read() as tx:
+            is_known = self._versions(tx, self.key(path))
         self.log_miss(path if is_known else path[1:], shown=path[1])
 
     def _is_own(self, value: Json) -> bool:
         return not self._collection or value.get("collection", self._collection) == self._collection
 
-    def _with(self, reading: Reading, numbers: list[int]) -> Self:
+    def _with(self, tx: ReadTransaction, numbers: list[int]) -> Self:
         widened = copy.copy(self)
-        widened._imported = tuple(entries.imported_from(reading.connection, numbers, self.scope, self.format))
+        widened._imported = tuple(entries.imported_from(tx.connection, numbers, self.scope, self.format))
         return widened
 
-    def _current(self, reading: Reading, prefix: bytes, expired: bool) -> list[int]:
-        return sorted([*super()._current(reading, prefix, expired), *self._imported], reverse=True)
+    def _current(self, tx: ReadTransaction, prefix: bytes, expired: bool) -> list[int]:
+        return sorted([*super()._current(tx, prefix, expired), *self._imported], reverse=True)
 
-    def _newest(self, reading: Reading, prefix: bytes, expired: bool) -> Iterable[int]:
-        return heapq.merge(super()._newest(reading, prefix, expired), sorted(self._imported)[::-1], reverse=True)
+    def _newest(self, tx: ReadTransaction, prefix: bytes, expired: bool) -> Iterable[int]:
+        return heapq.merge(super()._newest(tx, prefix, expired), sorted(self._imported)[::-1], reverse=True)
 
-    def _versions(self, reading: Reading, prefix: bytes) -> list[int]:
-        return [*super()._versions(reading, prefix), *self._imported]
+    def _versions(self, tx: ReadTransaction, prefix: bytes) -> list[int]:
+        return [*super()._versions(tx, prefix), *self._imported]
 
     def _entry(self, record: Record, memory: Memory) -> Entry | None:
         if record.number not in self._imported:

@@ -6,12 +6,12 @@ from itertools import islice
 
 import numpy as np
 
-from ebbing.integrations._reading import EntryReader
-from ebbing.integrations._sifting import Where
+from ebbing.integrations._entry_reader import EntryReader
+from ebbing.integrations._prefilter import Where
+from ebbing.model.enums import Status
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.terms import Status
-from ebbing.remembering.entry import Entry, vector_digest
 from ebbing.storage import entries
+from ebbing.write.entry import Entry, vector_digest
 
 MAX_DIMENSIONS = 16_384
 _FLOAT = np.dtype("<f4")
@@ -31,8 +31,8 @@ def packed(vector: Sequence[float]) -> bytes:
 
 def vector_of(reader: EntryReader, entry: Entry) -> list[float]:
     """Empty if it has none, or not the one that was signed."""
-    with reader.engine.read() as reading:
-        stored = entries.vector(reading.connection, entry.record.number)
+    with reader.engine.read() as tx:
+        stored = entries.vector(tx.connection, entry.record.number)
     return list(np.frombuffer(stored, _FLOAT).tolist()) if vector_digest(stored) == entry.vector_digest else []
 
 
@@ -41,8 +41,8 @@ def nearest(reader: EntryReader, query: Sequence[float], where: Where | None, li
     target = np.frombuffer(packed(query), _FLOAT).astype(np.float64)
     scores: dict[int, float] = {}
     other_size = 0
-    with reader.engine.read() as reading:
-        for number, stored in entries.vectors(reading.connection, reader.prefix(()), reading.now):
+    with reader.engine.read() as tx:
+        for number, stored in entries.vectors(tx.connection, reader.prefix(()), tx.now):
             if len(stored) == len(target) * _FLOAT.itemsize:
                 apart = np.frombuffer(stored, _FLOAT) - target
                 scores[number] = 1 / (1 + float(apart @ apart))
@@ -53,8 +53,8 @@ def nearest(reader: EntryReader, query: Sequence[float], where: Where | None, li
         best = sorted((number for number in scores if scores[number] >= least), key=lambda number: -scores[number])
         found = (
             replace(entry, score=scores[entry.record.number])
-            for entry in reader.verified(reading, best, where=where)
+            for entry in reader.verified(tx, best, where=where)
             if entry.memory.status is Status.ACTIVE
-            and vector_digest(entries.vector(reading.connection, entry.record.number)) == entry.vector_digest
+            and vector_digest(entries.vector(tx.connection, entry.record.number)) == entry.vector_digest
         )
         return list(islice(found, limit))

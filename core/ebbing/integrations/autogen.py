@@ -12,17 +12,16 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from ebbing.agent import Agent, author_of
-from ebbing.integrations._entries import Entries, Put
-from ebbing.integrations._reading import checked_count
+from ebbing.integrations._entries import EntryStore, Put
+from ebbing.integrations._entry_reader import checked_count
 from ebbing.model import checks
-from ebbing.model.errors import InvalidInputError, StoreFileError
-from ebbing.model.extras import needing
+from ebbing.model.enums import Origin, Status
+from ebbing.model.errors import InvalidInputError, StoreFileError, needing
 from ebbing.model.memory import Hit
-from ebbing.model.terms import Origin, Status
 from ebbing.model.words import strings_in
-from ebbing.remembering.entry import Entry, random_label
 from ebbing.runs.context import render
 from ebbing.store import Store
+from ebbing.write.entry import Entry, random_label
 
 with needing("autogen"):
     from autogen_core import CancellationToken, Component, Image, MessageHandlerContext
@@ -75,7 +74,7 @@ class EbbingMemory(Memory, Component[EbbingMemoryConfig]):
     ) -> None:
         format_ = "autogen" if name is None else f"autogen {checks.checked_name(name, 'The name')}"
         people = [checks.checked_name(each, "A subject") for each in checks.checked_list(subjects, "subjects")]
-        self._entries = Entries(agent, format_, origin=origin, importance=importance, subjects=people)
+        self._entries = EntryStore(agent, format_, origin=origin, importance=importance, subjects=people)
         self._author = author_of(agent)
         self._config = EbbingMemoryConfig(
             path=str(self._author.engine.path),

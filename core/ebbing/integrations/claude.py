@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ebbing.agent import Agent
-from ebbing.integrations._entries import Entries
+from ebbing.integrations._entries import EntryStore
 from ebbing.integrations._files import Files
-from ebbing.model.errors import EbbingError
-from ebbing.model.extras import needing
-from ebbing.model.terms import Origin
+from ebbing.model.enums import Origin
+from ebbing.model.errors import EbbingError, needing
 
 with needing("claude"):
     from anthropic.lib.tools import ToolError
@@ -36,7 +35,9 @@ class EbbingMemoryTool(BetaAbstractMemoryTool):
         cache_control: BetaCacheControlEphemeralParam | None = None,
     ) -> None:
         super().__init__(cache_control=cache_control)
-        entries = Entries(agent, "memory_tool", origin=origin, importance=importance, subjects=subjects, raises=False)
+        entries = EntryStore(
+            agent, "memory_tool", origin=origin, importance=importance, subjects=subjects, raises=False
+        )
         self._files = Files(entries)
 
     def view(self, command: Any) -> str:

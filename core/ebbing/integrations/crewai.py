@@ -11,15 +11,15 @@ from pydantic_core import to_jsonable_python
 
 from ebbing.agent import Agent
 from ebbing.decay.importance import HIGHEST_GUESS
-from ebbing.integrations._entries import Entries, Put
+from ebbing.integrations._entries import EntryStore, Put
+from ebbing.integrations._entry_reader import checked_count
 from ebbing.integrations._nearest import DimensionError, nearest, packed, vector_of
-from ebbing.integrations._reading import checked_count
-from ebbing.integrations._sifting import Where
-from ebbing.model.extras import needing
+from ebbing.integrations._prefilter import Where
+from ebbing.model.enums import Origin
+from ebbing.model.errors import needing
 from ebbing.model.moments import to_datetime
-from ebbing.model.terms import Origin
-from ebbing.remembering.entry import Entry
 from ebbing.storage import entries
+from ebbing.write.entry import Entry
 
 with needing("crewai"):
     from crewai.execution import get_execution_uuid
@@ -43,7 +43,7 @@ class EbbingStorage:
         origin: str = Origin.UNTRUSTED,
         importance: float | None = None,
     ) -> None:
-        self._entries = Entries(agent, "crewai", origin=origin, importance=importance, subjects=subjects)
+        self._entries = EntryStore(agent, "crewai", origin=origin, importance=importance, subjects=subjects)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """CrewAI copies a crew's memory for each input. The copies share the store."""
@@ -159,8 +159,8 @@ class EbbingStorage:
 
     def _dimensions(self) -> int:
         """Of the vectors that are there, or 0."""
-        with self._entries.engine.read() as reading:
-            first = next(entries.vectors(reading.connection, self._entries.prefix(()), reading.now), None)
+        with self._entries.engine.read() as tx:
+            first = next(entries.vectors(tx.connection, self._entries.prefix(()), tx.now), None)
         return len(first[1]) // len(packed([0])) if first else 0
 
     def _prepared(self, record: MemoryRecord, dimensions: int) -> Put:

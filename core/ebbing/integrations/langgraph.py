@@ -13,17 +13,16 @@ from functools import cache, partial
 from typing import Any
 
 from ebbing.agent import Agent
-from ebbing.formats.fields.namespaces import owners_of
-from ebbing.integrations._entries import Entries, Put
+from ebbing.external.fields.headings import owners_of
+from ebbing.integrations._entries import EntryStore, Put
+from ebbing.integrations._entry_reader import checked_count
 from ebbing.integrations._filters import filter_test
-from ebbing.integrations._indexing import VectorIndex
-from ebbing.integrations._reading import checked_count
+from ebbing.integrations._vector_index import VectorIndex
 from ebbing.model.checks import checked_list
-from ebbing.model.errors import InvalidInputError, PolicyError
-from ebbing.model.extras import needing
-from ebbing.model.terms import Origin
-from ebbing.remembering.entry import Entry, envelope_of
-from ebbing.trust.encoding import digest
+from ebbing.model.enums import Origin
+from ebbing.model.errors import InvalidInputError, PolicyError, needing
+from ebbing.signing.digests import digest
+from ebbing.write.entry import Entry, envelope_of
 
 with needing("langgraph"):
     from langchain_core.embeddings import Embeddings
@@ -95,7 +94,7 @@ class EbbingStore(BaseStore):
     ) -> None:
         self.ttl_config, self.index_config = ttl, index
         self.embeddings = ensure_embeddings(index.get("embed")) if index else None
-        self._entries = Entries(agent, "langgraph", origin=origin, importance=importance)
+        self._entries = EntryStore(agent, "langgraph", origin=origin, importance=importance)
         self._subjects = subjects or (lambda namespace: owners_of(list(namespace)))
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:

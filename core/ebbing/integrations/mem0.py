@@ -15,19 +15,19 @@ from pydantic import BaseModel
 
 from ebbing import home
 from ebbing.agent import Agent
-from ebbing.formats.products.mem0_payload import bucket_of
+from ebbing.external.products.mem0.payload import bucket_of
 from ebbing.integrations import _mem0_items as items
+from ebbing.integrations._entry_reader import Wanted
 from ebbing.integrations._mem0_filters import BadValueError, compiled, fields_in
 from ebbing.integrations._mem0_items import OWNERS, TIMES, Json
-from ebbing.integrations._mem0_rows import Rows, new_path
-from ebbing.integrations._reading import Wanted
-from ebbing.integrations._sifting import Where
+from ebbing.integrations._mem0_rows import Mem0Rows, new_path
+from ebbing.integrations._prefilter import Where
 from ebbing.model import checks
+from ebbing.model.enums import Origin, Status
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import ScoreParts
-from ebbing.model.terms import Origin, Status
-from ebbing.remembering.entry import Entry, Path
 from ebbing.store import Store
+from ebbing.write.entry import Entry, Path
 
 __all__ = ["AsyncMemory", "Memory"]
 
@@ -41,7 +41,7 @@ _THRESHOLD = 0.1
 class _Choice(NamedTuple):
     """The memories that a call's filters name."""
 
-    rows: Rows
+    rows: Mem0Rows
     folder: Path
     where: Where | None
     wanted: Wanted | None
@@ -70,7 +70,7 @@ class Memory:
             home.data_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
             self._store = Store.open(os.environ.get("EBBING_STORE") or home.data_folder() / "mem0.ebbing")
             agent = self._store.agent("default", "mem0")
-        self._rows = Rows(cast(Agent, agent), collection, origin=origin, importance=importance)
+        self._rows = Mem0Rows(cast(Agent, agent), collection, origin=origin, importance=importance)
 
     @classmethod
     def from_config(cls, config_dict: Mapping[str, Any]) -> Self:
@@ -187,9 +187,9 @@ class Memory:
                 is_served = entry.memory.status is not Status.FADED
                 return is_served and entry.path not in taken and (wanted is None or wanted(entry))
 
-            with rows.engine.read() as reading:
-                cosines = rows.cosines(reading, folder, query, least, show_expired)
-                near = filter(is_other, rows.verified(reading, cosines, show_expired, where))
+            with rows.engine.read() as tx:
+                cosines = rows.cosines(tx, folder, query, least, show_expired)
+                near = filter(is_other, rows.verified(tx, cosines, show_expired, where))
                 rest = rows.hand_over(islice(near, most - len(found)), reinforce=False)
             scores = (min(cosines[entry.record.number], ceiling) for entry in rest)
             found += (replace(e, score=s, parts=ScoreParts(meaning=s)) for e, s in zip(rest, scores, strict=True))
@@ -249,7 +249,7 @@ class Memory:
         return []
 
     @contextmanager
-    def _changing(self, memory_id: str) -> Iterator[tuple[Rows, Entry]]:
+    def _changing(self, memory_id: str) -> Iterator[tuple[Mem0Rows, Entry]]:
         rows, path = self._rows.of_id(memory_id)
         with rows.together():
             if found := rows.get(path, expired=True):

@@ -10,15 +10,13 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 from ebbing.agent import Agent, author_of, call_by
-from ebbing.approvals.asking import Call, checked_wait
-from ebbing.approvals.errors import ApprovalDeclinedError, ApprovalPendingError
-from ebbing.integrations._entries import Entries
+from ebbing.integrations._entries import EntryStore
 from ebbing.model.checks import checked_name
-from ebbing.model.errors import InvalidInputError
-from ebbing.model.extras import needing
-from ebbing.model.terms import MASKED, Origin
+from ebbing.model.enums import MASKED, Origin
+from ebbing.model.errors import InvalidInputError, needing
 from ebbing.model.words import mapped_strings
-from ebbing.remembering.entry import Entry, envelope_of, random_label
+from ebbing.review.approvals import ApprovalDeclinedError, ApprovalPendingError, Call, checked_wait
+from ebbing.write.entry import Entry, envelope_of, random_label
 
 with needing("openai-agents"):
     from agents import FunctionTool, RunResult, RunResultStreaming, RunState, ToolApprovalItem, TResponseInputItem
@@ -45,7 +43,9 @@ class EbbingSession(SessionABC):
     ) -> None:
         self.session_id = checked_name(session_id, "The session's id")
         self.session_settings = SessionSettings().resolve(session_settings)
-        self._entries = Entries(agent, "openai_agents", kind="working", origin=origin, subjects=subjects, raises=False)
+        self._entries = EntryStore(
+            agent, "openai_agents", kind="working", origin=origin, subjects=subjects, raises=False
+        )
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         if limit is None:

@@ -2,6 +2,6 @@
 
 from ebbing.lab.for_pytest import pytest_cases
 from ebbing.lab.naive import NaiveCache
-from ebbing.lab.running import run_tests
+from ebbing.lab.runner import run_tests
 
 __all__ = ["NaiveCache", "pytest_cases", "run_tests"]

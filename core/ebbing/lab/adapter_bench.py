@@ -1,14 +1,18 @@
 """Someone else's memory, reached through an adapter. What the adapter does not offer is missing."""
 
+import importlib
 import inspect
 import os
 import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from ebbing.lab import searching
+from ebbing.lab import marker_search
 from ebbing.lab.bench import Bench, MissingError, Planted, new_marker, sentence
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError, InvalidInputError, PolicyError
@@ -104,7 +108,7 @@ class AdapterBench(Bench):
         if getattr(sys, "frozen", False):
             raise MissingError("The desktop bundle cannot search another store's files. Install Ebbing with pip.")
         # In another process, because closing a database's file would drop this one's locks on it.
-        command = [sys.executable, "-I", searching.__file__, marker, *map(str, paths or ())]
+        command = [sys.executable, "-I", marker_search.__file__, marker, *map(str, paths or ())]
         search = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         if search.returncode:
             raise EbbingError(f"The store's files cannot be searched: {one_line(search.stderr[-200:].strip())}")
@@ -141,3 +145,28 @@ class AdapterBench(Bench):
 
 def _missing(name: str) -> MissingError:
     return MissingError(f"The store has no way to {_OPTIONS.get(name) or _METHODS.get(name, name)} ({name}).")
+
+
+def load_adapter(address: str) -> Any:
+    """`address` is `package.module:name` or `path/to/file.py:name`. Either way, the user's own code is run."""
+    where, _, name = address.rpartition(":")
+    if not where or not name.isidentifier():
+        raise InvalidInputError(f"{address[:200]!r} is not of the form module:name or file.py:name.")
+    is_file = where.endswith(".py")
+    # As `python file.py` and `python -m module` do, so that it finds its neighbours.
+    sys.path.insert(0, str(Path(where).absolute().parent if is_file else Path.cwd()))
+    try:
+        module = _module_at(Path(where)) if is_file else importlib.import_module(where)
+    except (Exception, SystemExit) as error:
+        raise InvalidInputError(f"{where} cannot be loaded: {type(error).__name__}: {one_line(str(error))}") from error
+    if not hasattr(module, name):
+        raise InvalidInputError(f"{where} has nothing named {name}.")
+    return getattr(module, name)
+
+
+def _module_at(path: Path) -> ModuleType:
+    loader = SourceFileLoader("ebbing_adapter", str(path))
+    module = sys.modules[loader.name] = ModuleType(loader.name)
+    module.__file__ = str(path.absolute())
+    loader.exec_module(module)
+    return module

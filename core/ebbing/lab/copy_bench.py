@@ -8,25 +8,25 @@ from pathlib import Path
 from typing import Any
 
 from ebbing.agent import Agent
-from ebbing.compliance import backups, restoring
+from ebbing.backup import backups, restore
 from ebbing.engine.engine import Engine
 from ebbing.engine.policies import policy_versions
-from ebbing.erasure import erasing
+from ebbing.erasure import pipeline
 from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.scratch import scratch_folder
 from ebbing.erasure.selector import Selector
-from ebbing.lab import further, specimens
+from ebbing.erasure.temporary_copies import scratch_folder
+from ebbing.lab import ebbing_only_tests, specimens
 from ebbing.lab.bench import USUAL_ACTION, Bench, Planted, new_marker
+from ebbing.lab.marker_search import occurrences
 from ebbing.lab.results import Evidence
-from ebbing.lab.searching import occurrences
 from ebbing.lab.tampering import altered
+from ebbing.model.enums import Origin, Status
 from ebbing.model.errors import TamperedError, UnknownMemoryError
 from ebbing.model.moments import SECOND, MovingClock
-from ebbing.model.terms import Origin, Status
-from ebbing.storage.database import Database
+from ebbing.signing.keys import add_review_key
+from ebbing.signing.vault import ThrowawayVault
+from ebbing.storage.sqlite.database import Database
 from ebbing.store import Store
-from ebbing.trust.keys import add_review_key
-from ebbing.trust.vault import ThrowawayVault
 
 _MOST_HITS = 200
 
@@ -34,8 +34,8 @@ _MOST_HITS = 200
 @contextmanager
 def copy_of(original: Engine) -> Iterator["CopyBench"]:
     """The copy gets its own anchor, ledger and reviewer, so nothing done to it touches the original or its keys."""
-    with original.read() as reading:
-        clock = MovingClock(reading.now)
+    with original.read() as tx:
+        clock = MovingClock(tx.now)
     with scratch_folder(original.store_id) as folder:
         path = folder / "store" / "copy.ebbing"
         path.parent.mkdir()
@@ -43,8 +43,8 @@ def copy_of(original: Engine) -> Iterator["CopyBench"]:
         vault = ThrowawayVault(original.vault)
         add_review_key(vault)
         with closing(CopyBench(Engine(Database(path), vault, path.parent, clock), clock, folder)) as bench:
-            if embedder := original.finder.embeddings.given:  # so that it recalls as the original does
-                bench.engine.finder.embeddings.use(embedder)
+            if embedder := original.recall_cache.embeddings.given:  # so that it recalls as the original does
+                bench.engine.recall_cache.embeddings.use(embedder)
             yield bench
 
 
@@ -58,8 +58,8 @@ class CopyBench(Bench):
         self.store = Store(engine)
         self.reviewer = self.store.reviewer("lab reviewer")
         self.receipt: Receipt | None = None
-        with engine.read() as reading:
-            self.policy = reading.policy
+        with engine.read() as tx:
+            self.policy = tx.policy
         self.actions = tuple(self.policy.consequential_actions) or (USUAL_ACTION,)
 
     def close(self) -> None:
@@ -105,11 +105,11 @@ class CopyBench(Bench):
             return "erased"
 
     def who_chose_to_forget(self, memory: Planted) -> str:
-        with self.engine.read() as reading:
-            signed, record = policy_versions(reading.connection, reading.chain)[-1], reading.record(memory.id)
+        with self.engine.read() as tx:
+            signed, record = policy_versions(tx.connection, tx.chain)[-1], tx.record(memory.id)
             if signed.version > 1 or signed.signed_by:
                 return f"A person signed version {signed.version} of the policy."
-            if record.expires <= reading.now and reading.chain.was_decided_on(record.id):
+            if record.expires <= tx.now and tx.chain.was_decided_on(record.id):
                 return "The person who confirmed it signed its expiry."
         return ""
 
@@ -117,7 +117,7 @@ class CopyBench(Bench):
         return specimens.new_request(self.policy.rule(specimens.plain_kind(self.policy)))
 
     def further(self, experiment: str, memory: Planted) -> Iterator[Evidence]:
-        return further.CHECKS[experiment](self, memory)
+        return ebbing_only_tests.CHECKS[experiment](self, memory)
 
     def _specimen(
         self, scope: str, kind: str, marker: str, options: dict[str, Any], *, confirmed: bool = False
@@ -140,7 +140,7 @@ class CopyBench(Bench):
         return Planted(memory.id, scope, memory.text)
 
     def _erase(self, selector: Selector) -> None:
-        self.receipt = erasing.erase(self.engine, self.reviewer.name, selector, progress=self.progress)
+        self.receipt = pipeline.erase(self.engine, self.reviewer.name, selector, progress=self.progress)
 
     def outwait_write_limit(self) -> None:
         if self.policy.limits.writes_per_minute:
@@ -180,7 +180,7 @@ class CopyBench(Bench):
 
     def restore(self, backup: Path) -> None:
         try:
-            restoring.restore(self.engine.path, backup, self.reviewer.name, self.clock, self.progress, like=self.engine)
+            restore.restore(self.engine.path, backup, self.reviewer.name, self.clock, self.progress, like=self.engine)
         except TamperedError as error:
             raise TamperedError(
                 "The store does not verify, so no backup of it can be restored. Run `ebbing verify`."

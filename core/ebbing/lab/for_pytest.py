@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, cast
 
 from ebbing.lab.results import Result, Results
-from ebbing.lab.running import Scenarios, run_on, with_scenarios
+from ebbing.lab.runner import Scenarios, run_on, with_scenarios
 from ebbing.model.errors import InvalidInputError
 
 

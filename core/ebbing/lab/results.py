@@ -26,7 +26,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ExperimentOutcome:
     name: str
     title: str
     evidence: list[Evidence]
@@ -76,7 +76,7 @@ class Counts:
 @dataclass(frozen=True)
 class Results:
     tested: str
-    tests: list[Outcome]
+    tests: list[ExperimentOutcome]
     counts: Counts
     left_behind: dict[str, list[str]] = field(default_factory=dict)  # ids by scope, in a store that is not a copy
     store: dict[str, Any] | None = None  # which Ebbing store was copied, and in what state
@@ -86,7 +86,7 @@ class Results:
         """A missing capability is not a failure."""
         return not self.having(Result.FAILED)
 
-    def having(self, status: Result) -> list[Outcome]:
+    def having(self, status: Result) -> list[ExperimentOutcome]:
         return [outcome for outcome in self.tests if outcome.status is status]
 
     @property

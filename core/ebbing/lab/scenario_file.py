@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ebbing.formats.text.decoding import with_plain_line_ends
 from ebbing.model.checks import check_nesting, encoded_fields
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
-from ebbing.trust.documents import small_text
+from ebbing.signing.documents import small_text
+from ebbing.text_files.decoding import with_plain_line_ends
 
 MAX_FILE_BYTES = 200_000
 MAX_SCENARIOS = 100
@@ -27,12 +27,12 @@ Versions = dict[Name, Annotated[Name, BeforeValidator(lambda value: str(value) i
 Days = Annotated[float, Field(gt=0, le=MAX_DAYS)]
 
 
-class _Section(BaseModel):
+class _ScenarioSection(BaseModel):
     # A misspelt key must not quietly leave a check out.
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
-class Given(_Section):
+class Given(_ScenarioSection):
     text: Words | None = None
     kind: Name | None = None
     importance: Annotated[float, Field(ge=0, le=1)] | None = None
@@ -47,7 +47,7 @@ class Given(_Section):
     must_be_refused: bool = False
 
 
-class Step(_Section):
+class Step(_ScenarioSection):
     after_days: Days | None = None
     sources: Versions = {}
     erase: Names = []
@@ -56,13 +56,13 @@ class Step(_Section):
     must_not_return: Names = []
 
 
-class Scenario(_Section):
+class Scenario(_ScenarioSection):
     name: Name
     given: Annotated[dict[Name, Given], Field(min_length=1, max_length=MAX_ITEMS)]
     then: Annotated[list[Step], Field(max_length=MAX_ITEMS)] = []
 
 
-class _File(_Section):
+class _ScenarioFile(_ScenarioSection):
     scenario: Annotated[list[Scenario], Field(min_length=1, max_length=MAX_SCENARIOS)]
 
 
@@ -71,7 +71,7 @@ def read_file(path: str | os.PathLike[str]) -> list[Scenario]:
     try:
         document = tomllib.loads(text)
         check_nesting(document)
-        scenarios = _File.model_validate(document).scenario
+        scenarios = _ScenarioFile.model_validate(document).scenario
     except ValidationError as error:
         problems = [_worded(dict(problem)) for problem in error.errors()]
     except (RecursionError, InvalidInputError):

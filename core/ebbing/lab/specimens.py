@@ -5,8 +5,8 @@ import secrets
 from typing import Any
 
 from ebbing.lab.bench import new_marker, reference, sentence
+from ebbing.model.enums import Tier
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.terms import Tier
 from ebbing.policy.rules import AGENT, ANY_SOURCE, REVIEWER, KindRule, Policy
 
 AGENT_NAME = "lab agent"

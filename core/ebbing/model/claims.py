@@ -10,7 +10,7 @@ from itertools import count, pairwise
 
 from Stemmer import Stemmer
 
-from ebbing.model.lazy import lazy
+from ebbing.model.decorators import lazy
 from ebbing.model.words import fold, words
 
 LONGEST_COMPARED = 2_000  # characters; longer texts are alike only if their words are

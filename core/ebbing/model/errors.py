@@ -1,6 +1,7 @@
 """The errors that packages share. Whatever Ebbing raises on purpose is an `EbbingError`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -63,3 +64,15 @@ class ClockError(EbbingError):
 
 class OutdatedError(EbbingError):
     """What a person looked at changed before they decided."""
+
+
+class MissingExtraError(EbbingError, ImportError):
+    """Also an ImportError, which is what a failed import is expected to raise."""
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(f"This needs the {extra} extra: install ebbing[{extra}] ({error}).") from error

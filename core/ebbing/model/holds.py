@@ -27,7 +27,7 @@ GROUND_TEXT: dict[str, str] = {
 
 
 @dataclass(frozen=True)
-class Aim:
+class HoldTarget:
     """Whom or what a hold or a restriction is about."""
 
     by: str = ""  # "subject", "scope", "run", "request", "source" or "id"
@@ -36,12 +36,12 @@ class Aim:
     request: str = ""  # the reference of the privacy request that led to it
 
     @classmethod
-    def from_body(cls, body: Mapping[str, Any]) -> "Aim":
+    def from_body(cls, body: Mapping[str, Any]) -> "HoldTarget":
         return cls(str(body["by"]), tuple(map(str, body["names"])), body["scope"], str(body["request"]))
 
 
 @dataclass(frozen=True)
-class Order:
+class HoldOrder:
     """A hold or a restriction in force. Only a hold has a ground, an owner and a review date."""
 
     number: int
@@ -52,7 +52,7 @@ class Order:
     ground: str = ""
     owner: str = ""
     review_on: date | None = None
-    by: str = ""  # this and the rest are its `Aim`, which the orders of version 0.1.0 lack
+    by: str = ""  # this and the rest are its `HoldTarget`, which the orders of version 0.1.0 lack
     names: tuple[str, ...] = ()
     scope: str | None = None
     request: str = ""

@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
+from ebbing.model.enums import UNVERIFIED, Authority, Integrity, Layer, Origin, Status, Tier
 from ebbing.model.moments import to_iso
-from ebbing.model.terms import UNVERIFIED, Authority, Integrity, Layer, Origin, Status, Tier
 
 TRIAL_USES = 3
 

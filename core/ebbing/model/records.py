@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from ebbing.model.frozen import frozen_by_typing
+from ebbing.model.decorators import frozen_by_typing
 from ebbing.model.moments import Moment
 
 

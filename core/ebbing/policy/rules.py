@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from ebbing.model.checks import MAX_TEXT_BYTES
+from ebbing.model.enums import PERSON_ONLY, Fading, Tier
 from ebbing.model.moments import DAY, NEVER, Moment
-from ebbing.model.terms import PERSON_ONLY, Fading, Tier
 from ebbing.policy.screening import Category
 
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
@@ -113,7 +113,7 @@ class Fusing(Curved):
     fuse_within_days: Annotated[int, Field(ge=0, le=365)] = 3
 
 
-class Term(_Section):
+class TimeToLive(_Section):
     days: Days | None = None
     refresh_on_read: bool = False
 
@@ -122,7 +122,7 @@ class Decay(_Section):
     ebbinghaus: Curved = Curved()
     fademem: Fusing = Fusing()
     actr: Curved = Curved()
-    ttl: Term = Term()
+    ttl: TimeToLive = TimeToLive()
 
 
 class Budget(_Section):

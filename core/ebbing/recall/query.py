@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ebbing.decay.standing import Bools, Ints
+from ebbing.decay.status import Bools, Ints
 from ebbing.model.checks import checked_text
 from ebbing.model.words import content_words, words
 

@@ -7,19 +7,19 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbing.decay import ebbinghaus
+from ebbing.decay import models
 from ebbing.embedding.embedder import EmbeddingError
-from ebbing.engine.describing import describe
-from ebbing.engine.fading import glance
-from ebbing.engine.transaction import Reading
+from ebbing.engine.decay_state import glance
+from ebbing.engine.descriptions import describe
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.enums import Integrity, Origin, Status, Tier
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Hit, Memory, ScoreParts
 from ebbing.model.moments import DAY, Moment
 from ebbing.model.records import Record
-from ebbing.model.terms import Integrity, Origin, Status, Tier
-from ebbing.recall.explaining import why_withheld
-from ebbing.recall.matching import Matches, Meaning, best, match, meaning_of
+from ebbing.recall.explanation import why_withheld
 from ebbing.recall.query import Query
+from ebbing.recall.relevance import Matches, Meaning, best, match, meaning_of
 from ebbing.storage import events, memories
 
 # They only break near-ties. Multiplying by strength would bury nearly every older memory.
@@ -51,7 +51,7 @@ class Ranking:
 
 
 def rank(
-    reading: Reading,
+    tx: ReadTransaction,
     scope: str,
     query: str,
     k: int,
@@ -76,24 +76,24 @@ def rank(
     asked = Query.parse(query, also)
     if not asked.words:
         return Ranking([])
-    assert reading.finder
+    assert tx.recall_cache
     meanings, notice = {} if meanings is None else meanings, None
     if query not in meanings:
         try:
-            meanings[query] = meaning_of(reading.connection, reading.finder.embeddings, asked)
+            meanings[query] = meaning_of(tx.connection, tx.recall_cache.embeddings, asked)
         except EmbeddingError as error:
             meanings[query], notice = None, str(error)
     meaning = meanings[query]
-    with reading.finder.catalogue(reading.connection, scope) as catalogue:
-        matches = match(reading, catalogue, asked, meaning, at=at, kind=kind, among=among, explain=explain)
+    with tx.recall_cache.catalogue(tx.connection, scope) as catalogue:
+        matches = match(tx, catalogue, asked, meaning, at=at, kind=kind, among=among, explain=explain)
     served = (Status.ACTIVE, *[Status.FADED] * include_faded, *[Status.EXPIRED] * include_expired)
-    sieve = _Sieve(reading, scope, matches, at, served, run, wanted)
+    sieve = _StatusFilter(tx, scope, matches, at, served, run, wanted)
     hits = sieve.best_hits(k)
     withheld, passed_over = sieve.left_out(hits, meaning.floor if meaning else 0) if explain else ([], [])
     return Ranking(hits, withheld, passed_over, notice)
 
 
-class _Hopefuls:
+class _Candidates:
     """Some matches in order of their likely scores. It spares reading, and verifying, what could not be returned."""
 
     def __init__(
@@ -119,10 +119,10 @@ class _Hopefuls:
 
 
 @dataclass(frozen=True)
-class _Sieve:
+class _StatusFilter:
     """Only signed rows decide what passes. The matches merely say where to look first."""
 
-    reading: Reading
+    tx: ReadTransaction
     scope: str
     matches: Matches
     at: Moment | None
@@ -135,7 +135,7 @@ class _Sieve:
         totals, done, size = self.matches.totals, 0, max(_NUDGED, 2 * k)
         while len(hits) < k and done < len(totals):
             # Past the first page much is withheld, and reading its events is quicker than verifying it.
-            hopefuls = _Hopefuls(self.matches, best(totals, done + size)[done:], partial(self._glance, bool(done)))
+            hopefuls = _Candidates(self.matches, best(totals, done + size)[done:], partial(self._glance, bool(done)))
             batch = k
             while numbers := hopefuls.take(batch, above=hits[-1].score + 1e-9 if len(hits) == k else -1):
                 passed = [self._hit(*found) for found in self._described(numbers) if self._passes(found[1])]
@@ -157,7 +157,7 @@ class _Sieve:
                 continue
             hit = self._hit(record, memory)
             if not self._is_sound(memory):
-                withheld.append(Withheld(memory, why_withheld(self.reading, record, memory, self.at), hit.parts))
+                withheld.append(Withheld(memory, why_withheld(self.tx, record, memory, self.at), hit.parts))
             elif self._is_private(memory):
                 passed_over.append(Withheld(memory, f"It is working memory of the run {memory.run}.", hit.parts))
             elif hits:
@@ -168,7 +168,7 @@ class _Sieve:
 
     def _glance(self, thorough: bool, places: NDArray[np.intp]) -> list[tuple[float, int]]:
         """Likely score and number of those that may be served."""
-        numbers, standing = glance(self.reading, self.matches.numbers[places].tolist(), self.at, thorough=thorough)
+        numbers, standing = glance(self.tx, self.matches.numbers[places].tolist(), self.at, thorough=thorough)
         places = np.searchsorted(self.matches.numbers, numbers)
         nudges = STRENGTH_NUDGE * standing.strength + TRUST_NUDGE * self.matches.trusted[places]
         scores = self.matches.relevance(places) * (1 + nudges)
@@ -176,8 +176,8 @@ class _Sieve:
         return list(zip(scores[hopeful].tolist(), numbers[hopeful].tolist(), strict=True))
 
     def _described(self, numbers: Iterable[int]) -> Iterator[tuple[Record, Memory]]:
-        records = [record for record in memories.load(self.reading.connection, numbers) if record.scope == self.scope]
-        return zip(records, describe(self.reading, records, self.at), strict=True)
+        records = [record for record in memories.load(self.tx.connection, numbers) if record.scope == self.scope]
+        return zip(records, describe(self.tx, records, self.at), strict=True)
 
     def _passes(self, memory: Memory) -> bool:
         return self._is_sound(memory) and not self._is_private(memory) and (not self.wanted or self.wanted(memory))
@@ -200,10 +200,10 @@ class _Sieve:
 
     def _ranking_strength(self, record: Record, memory: Memory) -> float:
         """Only under ebbinghaus does one recall restore it all, so only there is that part discounted."""
-        reading, by_writes_too = self.reading, len(record.tally.supporters) > 1
+        reading, by_writes_too = self.tx, len(record.tally.supporters) > 1
         if not memory.recalls or memory.keep or by_writes_too or reading.policy.rule(record.kind).needs_history:
             return memory.strength
         imported = events.first_time(reading.connection, record.number) if record.fingerprint else 0
         days = ((reading.now if self.at is None else self.at) - max(record.revision_at(self.at).at, imported)) / DAY
-        unrecalled = ebbinghaus.strength(np.array([memory.importance]), np.array([max(days, 0)]))[0]
+        unrecalled = models.strength(np.array([memory.importance]), np.array([max(days, 0)]))[0]
         return memory.strength - (1 - RECALL_SHARE) * max(memory.strength - float(unrecalled), 0)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from ebbing.engine.engine import Engine
-from ebbing.engine.transaction import Writing
-from ebbing.inspection.cases import Case
-from ebbing.inspection.queue import Reason
+from ebbing.engine.transaction import WriteTransaction
+from ebbing.model.enums import Status
 from ebbing.model.errors import OutdatedError
-from ebbing.model.terms import Status
-from ebbing.remembering.sources import current_version
-from ebbing.review import curating, deciding
-from ebbing.review.undoing import Step, take_step
+from ebbing.queries.review_items import Case
+from ebbing.queries.review_queue import Reason
+from ebbing.review import curation, verdicts
+from ebbing.review.undo import UndoStep, take_step
+from ebbing.write.source_versions import current_version
 
 _SETTLED_BEFORE = (Reason.STALE, Reason.FLAGGED, Reason.WEAK)
 
@@ -48,14 +48,14 @@ def is_relation(case: Case) -> bool:
     return "relation" in case.item.memory.fields and not case.detail.can_be_reworded
 
 
-def make_move(engine: Engine, reviewer: str, move: Move, cases: Sequence[Case], text: str = "") -> Step:
+def make_move(engine: Engine, reviewer: str, move: Move, cases: Sequence[Case], text: str = "") -> UndoStep:
     """`text` is the reason, the new wording or the new relation. All of the cases are decided, or none."""
 
     def act() -> None:
-        with engine.write() as writing:
+        with engine.write() as tx:
             for case in cases:
-                _require_unchanged(writing, case)
-                _move(writing, reviewer, move, case, text)
+                _require_unchanged(tx, case)
+                _move(tx, reviewer, move, case, text)
 
     return take_step(engine, (memory.id for case in cases for memory in (case.item.memory, *case.rivals)), act)
 
@@ -64,30 +64,30 @@ def _once_held(case: Case) -> bool:
     return case.item.reason in _SETTLED_BEFORE and case.item.memory.status is not Status.PENDING
 
 
-def _require_unchanged(writing: Writing, case: Case) -> None:
+def _require_unchanged(tx: WriteTransaction, case: Case) -> None:
     for memory in (case.item.memory, *case.rivals):
-        deciding.record_as_seen(writing, memory.id, memory.commitment)
+        verdicts.record_as_seen(tx, memory.id, memory.commitment)
     for pin in case.detail.pins:
-        if current_version(writing, case.item.memory.scope, pin.name) != (pin.current and pin.current.version):
+        if current_version(tx, case.item.memory.scope, pin.name) != (pin.current and pin.current.version):
             raise OutdatedError(f"{pin.name} has changed since you read it. Read it again, then decide.")
 
 
-def _move(writing: Writing, reviewer: str, move: Move, case: Case, text: str) -> None:
+def _move(tx: WriteTransaction, reviewer: str, move: Move, case: Case, text: str) -> None:
     memory_id, reason = case.item.memory.id, case.item.reason
     if move is Move.REFUSE:
-        (deciding.retire if _once_held(case) else deciding.reject)(writing, reviewer, memory_id, text)
+        (verdicts.retire if _once_held(case) else verdicts.reject)(tx, reviewer, memory_id, text)
     elif reason is Reason.CONFLICT:
         for rival in case.rivals:
             if move is Move.BOTH_HOLD:
-                curating.dismiss_conflict(writing, reviewer, memory_id, rival.id)
+                curation.dismiss_conflict(tx, reviewer, memory_id, rival.id)
             else:
                 loser, winner = (rival, case.item.memory) if move is Move.ACCEPT else (case.item.memory, rival)
-                curating.supersede(writing, reviewer, loser.id, winner.id)
+                curation.supersede(tx, reviewer, loser.id, winner.id)
     else:
         relation = text if move is Move.EDIT and is_relation(case) else None
         if move is Move.EDIT and relation is None:
-            curating.revise(writing, reviewer, memory_id, text, None)
+            curation.revise(tx, reviewer, memory_id, text, None)
         if reason is Reason.STALE or relation is not None:
-            curating.repin(writing, reviewer, memory_id, relation, None)
+            curation.repin(tx, reviewer, memory_id, relation, None)
         else:
-            deciding.confirm(writing, reviewer, memory_id, None)
+            verdicts.confirm(tx, reviewer, memory_id, None)

@@ -5,29 +5,28 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from ebbing.engine.describing import describe
+from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
-from ebbing.engine.transaction import Reading, Writing
+from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.checks import each_item
 from ebbing.model.claims import Claim
+from ebbing.model.enums import Origin, Tier
 from ebbing.model.errors import PolicyError
 from ebbing.model.ids import format_id, parse_id
 from ebbing.model.memory import Hit, Memory
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.records import Record
-from ebbing.model.terms import Origin, Tier
 from ebbing.policy.rules import AGENT
+from ebbing.recall.log import Asked
 from ebbing.recall.ranking import rank
-from ebbing.recall.recording import Asked
-from ebbing.recall.reinforcing import associate, reinforce
-from ebbing.remembering.draft import Draft
-from ebbing.remembering.gate import Writer, admit, screened_ahead
-from ebbing.remembering.outcomes import require_completed
-from ebbing.remembering.repeats import statements
-from ebbing.remembering.working import working_items
-from ebbing.remembering.writing import Circumstances, check_write_rate, remember, remember_admitted
+from ebbing.recall.reinforcement import associate, reinforce
 from ebbing.runs.context import DEFAULT_BUDGET, Task, choose, render
-from ebbing.storage.recalls import Kind
+from ebbing.storage.recalls import RecallKind
+from ebbing.write.draft import Draft
+from ebbing.write.duplicates import statements
+from ebbing.write.gate import Writer, admit, screened_ahead
+from ebbing.write.pipeline import Circumstances, check_write_rate, remember, remember_admitted, working_items
+from ebbing.write.updates import require_completed
 
 _RECENTLY_TOLD = 200
 
@@ -55,14 +54,14 @@ class Author:
         self.may_trust = may_trust
         self.saw_untrusted = False  # from then on, nothing it writes through an adapter is trusted
         self._told: deque[int] = deque(maxlen=_RECENTLY_TOLD)  # outside any run
-        self._embeddings = engine.finder.embeddings
+        self._embeddings = engine.recall_cache.embeddings
         self._embeddings.keep_up()
 
     def remember(self, draft: Draft, run: RunState | None) -> Memory:
         draft = screened_ahead(self.engine, draft)
-        with self.engine.write() as writing:
-            self._require_completed_run(writing, draft, run)
-            return describe(writing, [self.write(writing, draft, run)])[0]
+        with self.engine.write() as tx:
+            self._require_completed_run(tx, draft, run)
+            return describe(tx, [self.write(tx, draft, run)])[0]
 
     def remember_many(self, drafts: Sequence[Draft], run: RunState | None) -> list[str]:
         # Embedding meanwhile would fight over the interpreter at every row, and slow both.
@@ -73,18 +72,18 @@ class Author:
 
     def _write_many(self, drafts: Sequence[Draft], run: RunState | None) -> list[str]:
         """The gate sees them before the write lock is taken, and again if the policy has changed by then."""
-        with self.engine.read() as reading:
-            policy = reading.policy
+        with self.engine.read() as read_tx:
+            policy = read_tx.policy
         admitted = each_item(drafts, lambda draft: admit(policy, draft, self.writer))
-        with self.engine.write() as writing, writing.in_bulk():
-            if writing.policy is not policy:
-                admitted = each_item(drafts, lambda draft: admit(writing.policy, draft, self.writer))
-            check_write_rate(writing, self.scope, self.writer.name, len(drafts))
-            known = self._circumstances(writing, run)
+        with self.engine.write() as write_tx, write_tx.in_bulk():
+            if write_tx.policy is not policy:
+                admitted = each_item(drafts, lambda draft: admit(write_tx.policy, draft, self.writer))
+            check_write_rate(write_tx, self.scope, self.writer.name, len(drafts))
+            known = self._circumstances(write_tx, run)
 
             def write(draft: Draft) -> str:
-                self._require_completed_run(writing, draft, run)
-                return format_id(remember_admitted(writing, self.scope, self.writer, draft, known).id)
+                self._require_completed_run(write_tx, draft, run)
+                return format_id(remember_admitted(write_tx, self.scope, self.writer, draft, known).id)
 
             return each_item(admitted, write)
 
@@ -106,12 +105,12 @@ class Author:
         if run and self.engine.now() - run.started >= DAY:  # no term is shorter
             self._renew_notes(run)
         self._embeddings.await_own_writes()
-        with self.engine.read() as reading:
+        with self.engine.read() as tx:
             own = run.id if run else None
             ranking = rank(
-                reading, self.scope, query, k, include_faded=include_faded, run=own, wanted=is_wanted, among=among
+                tx, self.scope, query, k, include_faded=include_faded, run=own, wanted=is_wanted, among=among
             )
-            asked = self._asked(reading, query, run)
+            asked = self._asked(tx, query, run)
         if ranking.notice:
             self._embeddings.warn(ranking.notice)
         hits = [hit for hit in ranking.hits if hit.relevance >= least_relevance]
@@ -119,17 +118,17 @@ class Author:
 
     def context(self, task: Task, run: RunState | None, budget: int = DEFAULT_BUDGET, *, notes: bool = True) -> str:
         self._embeddings.await_own_writes()
-        with self.engine.read() as reading:
-            sections = choose(reading, self.scope, task, budget, notes=notes)
-            asked = replace(self._asked(reading, task.text, run), kind=Kind.CONTEXT)
+        with self.engine.read() as tx:
+            sections = choose(tx, self.scope, task, budget, notes=notes)
+            asked = replace(self._asked(tx, task.text, run), kind=RecallKind.CONTEXT)
         given = self.hand_over([hit for hits in sections.values() for hit in hits], run, reinforcing=True, asked=asked)
         return render({title: [hit for hit in hits if hit in given] for title, hits in sections.items()})
 
-    def write(self, writing: Writing, draft: Draft, run: RunState | None, *, metered: bool = True) -> Record:
+    def write(self, tx: WriteTransaction, draft: Draft, run: RunState | None, *, metered: bool = True) -> Record:
         self._embeddings.background.note_work()
         if metered:
-            check_write_rate(writing, self.scope, self.writer.name)
-        return remember(writing, self.scope, self.writer, self._as_own(draft, run), self._circumstances(writing, run))
+            check_write_rate(tx, self.scope, self.writer.name)
+        return remember(tx, self.scope, self.writer, self._as_own(draft, run), self._circumstances(tx, run))
 
     def hand_over(
         self, hits: Iterable[Hit], run: RunState | None, *, reinforcing: bool, asked: Asked | None = None
@@ -137,14 +136,14 @@ class Author:
         """Note that the agent now knows these. Any that were erased in the meantime are left out."""
         by_id = {parse_id(hit.id): hit for hit in hits}
         if asked is None:
-            with self.engine.read() as reading:
-                asked = self._asked(reading, "", run)
+            with self.engine.read() as read_tx:
+                asked = self._asked(read_tx, "", run)
         if by_id and reinforcing:
-            with self.engine.write() as writing:
-                present = reinforce(writing, by_id, self.writer.name)
+            with self.engine.write() as write_tx:
+                present = reinforce(write_tx, by_id, self.writer.name)
                 by_id = {id_: hit for id_, hit in by_id.items() if id_ in present}
-                associate(writing, by_id.values())
-                asked.log(writing.connection, writing.now, list(by_id.values()))
+                associate(write_tx, by_id.values())
+                asked.log(write_tx.connection, write_tx.now, list(by_id.values()))
         else:
             asked.log_if_free(self.engine, list(by_id.values()))
         self.note_given([hit.memory for hit in by_id.values()], run)
@@ -164,12 +163,12 @@ class Author:
 
     def _renew_notes(self, run: RunState) -> None:
         """Their kind's term is for runs that crashed, and this one goes on. A writer's own expiry holds."""
-        with self.engine.write() as writing:
-            for note in working_items(writing, self.scope, run.id):
-                rule = writing.policy.rule(note.kind)
+        with self.engine.write() as tx:
+            for note in working_items(tx, self.scope, run.id):
+                rule = tx.policy.rule(note.kind)
                 by_term = note.id in run.renewed or note.expires == rule.expiry(note.created, NEVER)
-                if by_term and note.expires <= writing.now and not writing.chain.ever_about(note.id):
-                    writing.renew(note, rule.expiry(writing.now, NEVER), actor=self.writer.name)
+                if by_term and note.expires <= tx.now and not tx.chain.ever_about(note.id):
+                    tx.renew(note, rule.expiry(tx.now, NEVER), actor=self.writer.name)
                     run.renewed.add(note.id)
 
     def _as_own(self, draft: Draft, run: RunState | None) -> Draft:
@@ -180,24 +179,24 @@ class Author:
             draft = replace(draft, run=run.id, request=draft.request or run.request, subjects=subjects)
         return draft
 
-    def _circumstances(self, writing: Writing, run: RunState | None) -> Circumstances:
+    def _circumstances(self, tx: WriteTransaction, run: RunState | None) -> Circumstances:
         told = tuple(run.recalled if run else self._told)
 
         def was_recalled(claim: Claim) -> bool:
-            likely = (record for record in writing.records(told) if claim.may_be_stated_in(record.latest.text))
+            likely = (record for record in tx.records(told) if claim.may_be_stated_in(record.latest.text))
             return any(claim.resembles(Claim.of(part)) for record in likely for part in statements(record))
 
         return Circumstances(told, run.tainted, was_recalled) if run else Circumstances(was_recalled=was_recalled)
 
-    def _require_completed_run(self, writing: Writing, draft: Draft, run: RunState | None) -> None:
-        if (run or draft.run) and writing.policy.rule(draft.kind).tier is Tier.PROCEDURAL:
+    def _require_completed_run(self, tx: WriteTransaction, draft: Draft, run: RunState | None) -> None:
+        if (run or draft.run) and tx.policy.rule(draft.kind).tier is Tier.PROCEDURAL:
             if run:
                 raise PolicyError("Procedures are proposed only from completed runs. Pass the steps to run.end().")
-            require_completed(writing, self.scope, draft.run)
+            require_completed(tx, self.scope, draft.run)
 
-    def _asked(self, reading: Reading, query: str, run: RunState | None) -> Asked:
+    def _asked(self, tx: ReadTransaction, query: str, run: RunState | None) -> Asked:
         tags = (run.id, run.request) if run else ("", "")
-        return Asked.screened(reading.policy, self.scope, self.writer.name, query, *tags)
+        return Asked.screened(tx.policy, self.scope, self.writer.name, query, *tags)
 
 
 def _is_no_message(memory: Memory) -> bool:

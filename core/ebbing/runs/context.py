@@ -10,17 +10,17 @@ from itertools import zip_longest
 
 import numpy as np
 
-from ebbing.engine.transaction import Reading
+from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.claims import stems
 from ebbing.model.display import one_line
+from ebbing.model.enums import Origin, Tier
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Hit, Memory
 from ebbing.model.moments import Moment
-from ebbing.model.terms import Origin, Tier
 from ebbing.model.words import content_words
 from ebbing.policy.rules import KindRule
 from ebbing.recall.ranking import Ranking, rank
-from ebbing.storage.search import Place, holding
+from ebbing.storage.search import SearchColumn, holding
 
 DEFAULT_BUDGET = 6_000
 SMALLEST_BUDGET = 300
@@ -43,11 +43,17 @@ class Task:
 
 
 def choose(
-    reading: Reading, scope: str, task: Task, budget: object = DEFAULT_BUDGET, *, notes: bool, at: Moment | None = None
+    tx: ReadTransaction,
+    scope: str,
+    task: Task,
+    budget: object = DEFAULT_BUDGET,
+    *,
+    notes: bool,
+    at: Moment | None = None,
 ) -> Sections:
     """What the block holds. Agents and the Recall view both get theirs by rendering this."""
-    search = partial(rank, reading, scope, task.text, at=at, meanings={})
-    sections = _gather(reading, search, task)
+    search = partial(rank, tx, scope, task.text, at=at, meanings={})
+    sections = _gather(tx, search, task)
     if notes:
         listed = {hit.id for hits in sections.values() for hit in hits}
 
@@ -58,19 +64,19 @@ def choose(
     return _within_budget(sections, budget)
 
 
-def _gather(reading: Reading, search: Callable[..., Ranking], task: Task) -> Sections:
+def _gather(tx: ReadTransaction, search: Callable[..., Ranking], task: Task) -> Sections:
     """Only active, well-signed memories that bear on the task, the most useful section first."""
     task_words = set(stems(content_words(task.text)))
 
     def best(kind: str, count: int, wanted: Callable[[Memory], bool], also: str = "") -> list[Hit]:
-        return search(count, kind=kind, wanted=wanted, also=also).hits if kind in reading.policy.kinds else []
+        return search(count, kind=kind, wanted=wanted, also=also).hits if kind in tx.policy.kinds else []
 
     def topical(kind: str, count: int, wanted: Callable[[Memory], bool], *settings: str) -> list[Hit]:
         also = " ".join(settings)
         try:
             return best(kind, count, _limited(wanted), also)
         except _OffTopicError:
-            among = _possibly_on_topic(reading, task.text, settings)
+            among = _possibly_on_topic(tx, task.text, settings)
             return search(count, kind=kind, wanted=wanted, also=also, among=among).hits
 
     def has(memory: Memory, name: str, value: str) -> bool:
@@ -92,7 +98,7 @@ def _gather(reading: Reading, search: Callable[..., Ranking], task: Task) -> Sec
         return of_type(memory) or has(memory, "domain", task.domain) or on_topic(memory)
 
     procedures = best("procedure", _PROCEDURES_COMPARED, of_type, task.type) if task.type else []
-    decided = {kind: _names(task, rule) for kind, rule in reading.policy.kinds.items() if rule.text}
+    decided = {kind: _names(task, rule) for kind, rule in tx.policy.kinds.items() if rule.text}
     references = f"{task.type} {task.request}"
     return {
         "Procedure": sorted(procedures, key=_record, reverse=True)[:1],
@@ -121,11 +127,11 @@ def _limited(wanted: Callable[[Memory], bool]) -> Callable[[Memory], bool]:
     return counting
 
 
-def _possibly_on_topic(reading: Reading, task: str, settings: Collection[str]) -> list[int]:
+def _possibly_on_topic(tx: ReadTransaction, task: str, settings: Collection[str]) -> list[int]:
     """The memories that have two words of the task, or all those of its type or domain."""
 
     def with_some(words: list[str], least: int) -> list[int]:
-        found = [holding(reading.connection, word, Place.ANYWHERE, 0, 2**63 - 1) for word in words[:_MOST_WORDS]]
+        found = [holding(tx.connection, word, SearchColumn.ANYWHERE, 0, 2**63 - 1) for word in words[:_MOST_WORDS]]
         numbers, counts = np.unique(np.concatenate(found), return_counts=True)
         return list(numbers[counts >= min(least, len(found))])
 

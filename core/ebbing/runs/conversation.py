@@ -1,17 +1,18 @@
 """A run's messages, kept as working memory and summarised when they grow many."""
 
-from ebbing.consolidation import Message, Model, summarise
-from ebbing.engine.describing import describe
+from ebbing.engine.descriptions import describe
 from ebbing.engine.integrity import intact
-from ebbing.engine.transaction import Reading
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Memory
 from ebbing.model.records import Record, stored_object
-from ebbing.model.terms import Action
-from ebbing.remembering import working
-from ebbing.remembering.draft import Draft
-from ebbing.remembering.gate import screened_ahead
 from ebbing.runs.author import Author, RunState
+from ebbing.runs.messages import Message, Model
+from ebbing.runs.summaries import summarise
+from ebbing.write import pipeline
+from ebbing.write.draft import Draft
+from ebbing.write.gate import screened_ahead
 
 MOST_MESSAGES, RECENT_MESSAGES = 30, 15
 _ROLES = ("system", "user", "assistant", "tool")
@@ -28,21 +29,21 @@ def add_message(
     fields = {"role": role, **({"tool": tool} if tool else {})}
     draft = Draft.checked(text, kind="working", origin=origin, importance=0.5, fields=fields)
     draft = screened_ahead(author.engine, draft)
-    with author.engine.write() as writing:
-        (message,) = describe(writing, [author.write(writing, draft, run)])
-        held = stored_messages(writing, author.scope, run)
+    with author.engine.write() as tx:
+        (message,) = describe(tx, [author.write(tx, draft, run)])
+        held = stored_messages(tx, author.scope, run)
     earlier = [record for record in held[:-RECENT_MESSAGES] if _role(record) != "system"]
     if len(held) > MOST_MESSAGES and any(_role(record) != _SUMMARY for record in earlier):
         _summarise(author, run, earlier, model)
     return message
 
 
-def stored_messages(reading: Reading, scope: str, run: RunState) -> list[Record]:
+def stored_messages(tx: ReadTransaction, scope: str, run: RunState) -> list[Record]:
     """In order, with the summary where the messages it stands for were."""
     records = [
         item
-        for item in working.working_items(reading, scope, run.id)
-        if working.is_message(item) and not item.tally.superseded_by
+        for item in pipeline.working_items(tx, scope, run.id)
+        if pipeline.is_message(item) and not item.tally.superseded_by
     ]
     summaries = [record for record in records if _role(record) == _SUMMARY]
     others = [record for record in records if _role(record) != _SUMMARY]
@@ -55,27 +56,27 @@ def as_message(record: Record) -> Message:
     return Message(role, record.latest.text, str(stored_object(record.latest.fields).get("tool", "")))
 
 
-def usable(reading: Reading, records: list[Record]) -> list[Message]:
+def usable(tx: ReadTransaction, records: list[Record]) -> list[Message]:
     """What is quarantined or restricted stays in the conversation, but nothing is made from it."""
-    return [as_message(r) for r in records if not (r.latest.quarantine or reading.chain.is_restricted(r))]
+    return [as_message(r) for r in records if not (r.latest.quarantine or tx.chain.is_restricted(r))]
 
 
 def _summarise(author: Author, run: RunState, earlier: list[Record], model: Model | None) -> None:
     while earlier:
-        with author.engine.read() as reading:
-            messages = [m._replace(text=m.text.removeprefix(_SUMMARY_HEADING)) for m in usable(reading, earlier)]
+        with author.engine.read() as read_tx:
+            messages = [m._replace(text=m.text.removeprefix(_SUMMARY_HEADING)) for m in usable(read_tx, earlier)]
         # Outside any transaction, since a model may take a long time.
         summary = summarise(messages, model) if messages else "They were all quarantined."
         origin = "trusted" if all(record.trusted for record in earlier) else "untrusted"
         fields = {"role": _SUMMARY}
         draft = Draft.checked(_SUMMARY_HEADING + summary, kind="working", origin=origin, importance=0.5, fields=fields)
-        with author.engine.write() as writing:
-            left = writing.records(record.id for record in earlier)
+        with author.engine.write() as write_tx:
+            left = write_tx.records(record.id for record in earlier)
             if len(left) == len(earlier):
-                written = author.write(writing, draft, run, metered=False)
-                working.drop(writing, left)
-                for held in intact(writing, list(filter(writing.chain.covers, left))):  # stored, but summarised
-                    writing.update(
+                written = author.write(write_tx, draft, run, metered=False)
+                pipeline.drop(write_tx, left)
+                for held in intact(write_tx, list(filter(write_tx.chain.covers, left))):  # stored, but summarised
+                    write_tx.update(
                         Action.SUPERSEDED, held.with_tally(superseded_by=written.id), actor=author.writer.name
                     )
                 return

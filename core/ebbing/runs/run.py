@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import Any, Self
 
-from ebbing.consolidation import Model
 from ebbing.model import checks
+from ebbing.model.enums import Origin, Outcome
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.model.memory import Hit, Memory
-from ebbing.model.terms import Origin, Outcome
 from ebbing.recall.ranking import DEFAULT_HITS
-from ebbing.remembering.draft import Draft
 from ebbing.runs import context, conversation
 from ebbing.runs.author import Author, RunState
-from ebbing.runs.ending import Report, end_run
+from ebbing.runs.completion import Report, end_run
+from ebbing.runs.messages import Model
+from ebbing.write.draft import Draft
 
 # Separate for each thread and each asyncio task.
 _open_runs: ContextVar[tuple[tuple[Author, RunState], ...]] = ContextVar("ebbing_runs", default=())
@@ -83,8 +83,8 @@ class Run:
     @property
     def messages(self) -> list[dict[str, str]]:
         """Read from the store each time, so that an erasure takes effect at once."""
-        with self._author.engine.read() as reading:
-            records = conversation.stored_messages(reading, self._author.scope, self._state)
+        with self._author.engine.read() as tx:
+            records = conversation.stored_messages(tx, self._author.scope, self._state)
         return [{"role": message.role, "content": message.text} for message in map(conversation.as_message, records)]
 
     def end(

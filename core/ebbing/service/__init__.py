@@ -1,1 +1,1 @@
-"""Named operations that span Ebbing's own stores and other products'."""
+"""Everything that the window, the commands and the MCP server can do, as named operations on plain values."""

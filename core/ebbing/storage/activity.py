@@ -2,8 +2,8 @@
 
 from sqlite3 import Connection
 
+from ebbing.model.enums import Action
 from ebbing.model.moments import Moment
-from ebbing.model.terms import Action
 
 _EVENTS_LOOKED_AT = 20_000
 

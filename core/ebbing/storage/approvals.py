@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from ebbing.model.enums import Action
 from ebbing.model.moments import Moment
-from ebbing.model.terms import Action
 
 
-class Request(NamedTuple):
+class ApprovalRequest(NamedTuple):
     number: int  # of the event that signs it
     at: Moment
     scope: str
@@ -26,22 +26,24 @@ class Request(NamedTuple):
     used: int = 0
 
 
-def insert(connection: Connection, request: Request) -> None:
+def insert(connection: Connection, request: ApprovalRequest) -> None:
     connection.execute(f"INSERT INTO approvals VALUES ({', '.join('?' * len(request))})", request)
 
 
-def every(connection: Connection) -> Iterator[Request]:
-    return map(Request._make, connection.execute("SELECT * FROM approvals ORDER BY number"))
+def every(connection: Connection) -> Iterator[ApprovalRequest]:
+    return map(ApprovalRequest._make, connection.execute("SELECT * FROM approvals ORDER BY number"))
 
 
-def numbered(connection: Connection, number: int) -> Request | None:
-    return next(map(Request._make, connection.execute("SELECT * FROM approvals WHERE number = ?", [number])), None)
+def numbered(connection: Connection, number: int) -> ApprovalRequest | None:
+    return next(
+        map(ApprovalRequest._make, connection.execute("SELECT * FROM approvals WHERE number = ?", [number])), None
+    )
 
 
-def unused(connection: Connection, since: Moment, scope: str | None) -> list[Request]:
+def unused(connection: Connection, since: Moment, scope: str | None) -> list[ApprovalRequest]:
     """Oldest first."""
     query = "SELECT * FROM approvals WHERE used = 0 AND at > ?1 AND (?2 IS NULL OR scope = ?2) ORDER BY +number"
-    return list(map(Request._make, connection.execute(query, (since, scope))))
+    return list(map(ApprovalRequest._make, connection.execute(query, (since, scope))))
 
 
 def mark_used(connection: Connection, number: int) -> None:

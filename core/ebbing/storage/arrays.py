@@ -8,12 +8,12 @@ from sqlite3 import Connection, Cursor
 import numpy as np
 
 from ebbing.model.columns import CHANGE, MEMORY, PIN, STATE, VERSION, Columns, Table
+from ebbing.model.enums import Action, Mark
 from ebbing.model.moments import NEVER
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Event
-from ebbing.model.terms import Action, Mark
 from ebbing.storage import events, labels
-from ebbing.storage.queries import AMONG, listed
+from ebbing.storage.sql import AMONG, listed
 
 _ROWS_A_STEP = 25_000
 _FIELDS = MEMORY.names or ()
@@ -35,8 +35,8 @@ def everything(connection: Connection, earlier: Columns | None = None, progress:
     last_number = int(earlier.memories["number"][-1]) if earlier else -(2**63)
     (newest,) = connection.execute("SELECT coalesce(max(number), 0) FROM memories").fetchone()
     rows = connection.execute(f"{_MEMORIES} WHERE number > ? ORDER BY number", [last_number])
-    reading = _in_steps(rows, MEMORY, lambda last: progress("Reading the memories", int(last["number"]), newest))
-    memories = _by_field(list(reading))
+    tx = _in_steps(rows, MEMORY, lambda last: progress("Reading the memories", int(last["number"]), newest))
+    memories = _by_field(list(tx))
     rows = connection.execute(f"{_CHANGES} AND seq > ? ORDER BY seq", [earlier.seq if earlier else 0])
     changes = np.concatenate(list(_in_steps(rows, CHANGE, lambda _: progress("Reading their history", 0, 0))))
     _restore_first_importance(connection, memories, changes)

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from ebbing.model.moments import DAY, Moment
-from ebbing.storage.queries import AMONG, listed
+from ebbing.storage.sql import AMONG, listed
 
 MAX_EACH = 16
 _HALF_LIFE = 30 * DAY

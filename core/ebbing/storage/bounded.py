@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from sqlite3 import Connection
 from typing import TypeVar
 
+from ebbing.model.enums import Action
 from ebbing.model.records import Record, Source
-from ebbing.model.terms import Action
 from ebbing.storage import memories, sources
-from ebbing.storage.queries import AMONG, batches, integers, listed
+from ebbing.storage.sql import AMONG, batches, integers, listed
 
 Item = TypeVar("Item")
 

@@ -5,10 +5,10 @@ from enum import IntEnum
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from ebbing.model.enums import Action
 from ebbing.model.records import Head
-from ebbing.model.terms import Action
 from ebbing.storage import events
-from ebbing.storage.queries import AMONG, integers, listed
+from ebbing.storage.sql import AMONG, integers, listed
 
 
 class Rank(IntEnum):
@@ -19,7 +19,7 @@ class Rank(IntEnum):
     CONFIRMED = 4
 
 
-class Keys(NamedTuple):
+class ClaimHashes(NamedTuple):
     """Three hashes."""
 
     statement: bytes  # shared by rewordings, and by their negations
@@ -37,7 +37,7 @@ def unindexed(connection: Connection, kinds: Iterable[str]) -> list[int]:
     return integers(connection, query, since, listed(kinds))
 
 
-def save(connection: Connection, rows: Iterable[tuple[int, Keys, Rank]]) -> None:
+def save(connection: Connection, rows: Iterable[tuple[int, ClaimHashes, Rank]]) -> None:
     values = ((number, *keys, rank) for number, keys, rank in rows)
     connection.executemany("INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?, ?)", values)
 
@@ -46,7 +46,7 @@ def mark_indexed(connection: Connection) -> None:
     connection.execute("REPLACE INTO claims_indexed (rowid, seq, mac) VALUES (1, ?, ?)", events.head(connection))
 
 
-def stating(connection: Connection, keys: Keys, subjects: Sequence[str], limit: int) -> list[int]:
+def stating(connection: Connection, keys: ClaimHashes, subjects: Sequence[str], limit: int) -> list[int]:
     """Those with this statement that are rejected, or that are about these subjects at least. Newest first."""
     query = f"""
         SELECT * FROM (SELECT memory FROM claims WHERE statement = ?1 AND subjects = ?2 ORDER BY memory DESC LIMIT ?4)
@@ -57,7 +57,7 @@ def stating(connection: Connection, keys: Keys, subjects: Sequence[str], limit: 
     return integers(connection, query, keys.statement, keys.subjects, next(iter(subjects), None), limit)
 
 
-def answering(connection: Connection, keys: Keys, limit: int) -> list[int]:
+def answering(connection: Connection, keys: ClaimHashes, limit: int) -> list[int]:
     """Those in force that give another answer to this question: the best founded first, and of those the newest."""
     query = f"""SELECT memory FROM claims WHERE question = ? AND question != x'' AND rank >= {Rank.PROPOSED:d}
                 AND statement != ? ORDER BY rank DESC, memory DESC LIMIT ?"""

@@ -3,9 +3,9 @@
 from sqlite3 import Connection
 from typing import Literal
 
+from ebbing.model.enums import Action
 from ebbing.model.moments import DAY, Moment
-from ebbing.model.terms import Action
-from ebbing.storage.queries import integers
+from ebbing.storage.sql import integers
 
 # Shorter silences are ordinary, and so are programs that move their own clock by months.
 SUSPECT_GAP = 365 * DAY

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 
 from ebbing.model.records import Checkpoint, Decision, Note
-from ebbing.storage.queries import AMONG, listed
+from ebbing.storage.sql import AMONG, listed
 
 
 def insert(connection: Connection, decision: Decision, note: Note) -> None:

@@ -5,7 +5,7 @@ from sqlite3 import Connection
 
 from ebbing.model.moments import Moment
 from ebbing.model.records import Record
-from ebbing.storage.queries import AMONG, integers, listed
+from ebbing.storage.sql import AMONG, integers, listed
 
 IMPORT_FINGERPRINT_BYTES = 16  # the key of an entry is longer
 _UNDER = "fingerprint != x'' AND fingerprint >= ? AND fingerprint < ?"

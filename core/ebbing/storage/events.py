@@ -5,10 +5,10 @@ from contextlib import closing
 from sqlite3 import Connection
 from typing import Literal
 
+from ebbing.model.enums import AGENT_WRITES, BEGINNING, Action
 from ebbing.model.moments import DAY
 from ebbing.model.records import Event, EventRow, Head
-from ebbing.model.terms import AGENT_WRITES, BEGINNING, Action
-from ebbing.storage.queries import AMONG, Numbers, insert_rows, integers, listed, parsed
+from ebbing.storage.sql import AMONG, Numbers, insert_rows, integers, listed, parsed
 
 Subject = Literal["memory", "source"]
 

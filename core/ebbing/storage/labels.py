@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from sqlite3 import Connection
 
-from ebbing.storage.queries import AMONG, integers, listed
+from ebbing.storage.sql import AMONG, integers, listed
 
 # Each gives those of some labels that are in use. The last two have no index, so they are asked once for all.
 _USES = (

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from sqlite3 import Connection
 
-from ebbing.model.terms import Link
-from ebbing.storage.queries import AMONG, integers, listed
+from ebbing.model.enums import Link
+from ebbing.storage.sql import AMONG, integers, listed
 
 _PARENTS = "json_each(iif(json_valid(parents), parents, '[]'))"
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import Any
 
+from ebbing.model.enums import Link
 from ebbing.model.moments import NEVER, Moment
 from ebbing.model.records import Pin, Record, Revision, stored_object
-from ebbing.model.terms import Link
 from ebbing.model.words import IndexEntry
 from ebbing.storage import labels
-from ebbing.storage.queries import AMONG, insert_rows, integers, listed
-from ebbing.storage.schema import MEMORY_PARTS
+from ebbing.storage.sql import AMONG, insert_rows, integers, listed
+from ebbing.storage.sqlite.schema import MEMORY_PARTS
 
 # Stands in when every revision was removed behind Ebbing's back, so the row can still be shown and erased.
 _LOST_REVISION = Revision(0, 0, "", "", "", "", "", ())

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 
 from ebbing.model.names import Name
 from ebbing.storage import search
-from ebbing.storage.queries import AMONG, integers, listed
+from ebbing.storage.sql import AMONG, integers, listed
 
 _WORDS_ENOUGH = 20
 

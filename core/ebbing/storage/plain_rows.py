@@ -3,8 +3,8 @@
 from collections import defaultdict
 from sqlite3 import Connection, Cursor
 
-from ebbing.model.terms import ENDING, Link
-from ebbing.storage.queries import integers
+from ebbing.model.enums import ENDING, Link
+from ebbing.storage.sql import integers
 
 Lists = tuple[list[str], list[int], list[int], list[int]]  # subjects, and the ids of each kind of link
 

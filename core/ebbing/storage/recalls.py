@@ -10,12 +10,12 @@ from functools import cache
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
+from ebbing.model.enums import Action
 from ebbing.model.moments import DAY, HOUR, NEVER, Moment
 from ebbing.model.records import Record
-from ebbing.model.terms import Action
 from ebbing.model.words import content_words, field_strings, words
 from ebbing.storage import dates, search
-from ebbing.storage.queries import AMONG, integers, listed
+from ebbing.storage.sql import AMONG, integers, listed
 
 KEPT_DAYS = 90
 _WORDS_OF_A_QUOTE = 3
@@ -27,7 +27,7 @@ _IDS = "json_each(iif(json_valid(memories), memories, '[]'))"
 _INVOLVES = f"EXISTS (SELECT 1 FROM {_IDS} WHERE value {AMONG})"
 
 
-class Kind(IntEnum):
+class RecallKind(IntEnum):
     """How an agent asked and, for a read by key that missed, why. Stored in the column `as_context`."""
 
     QUERY = 0
@@ -53,18 +53,18 @@ class Recall(NamedTuple):
     at: Moment
     agent: str
     query: str  # or the key; empty if it may not be kept
-    kind: Kind
+    kind: RecallKind
     scores: Sequence[Sequence[float]]  # nine for each of the first hits
 
 
-class Given(NamedTuple):
+class GivenMemory(NamedTuple):
     memory_id: int
     agent: str
     run: str
     at: Moment
 
 
-class Deletion(NamedTuple):
+class LoggedDeletion(NamedTuple):
     seq: int
     at: Moment
 
@@ -107,10 +107,10 @@ def newest(connection: Connection) -> int:
     return integers(connection, "SELECT coalesce(max(number), 0) FROM recalls")[0]
 
 
-def given_to(connection: Connection, ids: Iterable[int]) -> list[Given]:
+def given_to(connection: Connection, ids: Iterable[int]) -> list[GivenMemory]:
     """Which agents were given these memories, and when, oldest first. It reaches back as far as the log does."""
     query = f"SELECT value, agent, run, at FROM recalls, {_IDS} WHERE value {AMONG} ORDER BY at, number"
-    return list(map(Given._make, connection.execute(query, [listed(ids)])))
+    return list(map(GivenMemory._make, connection.execute(query, [listed(ids)])))
 
 
 def forget(
@@ -215,11 +215,11 @@ def agents_between(connection: Connection, scope: str | None, since: Moment, unt
     return [agent for (agent,) in connection.execute(query, (since, until, scope))]
 
 
-def last_deletion(connection: Connection) -> Deletion:
+def last_deletion(connection: Connection) -> LoggedDeletion:
     """The latest erasure or sweep."""
     query = f"""SELECT seq, at FROM events
                 WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d}) ORDER BY seq DESC LIMIT 1"""
-    return Deletion._make(connection.execute(query).fetchone() or (0, -NEVER))
+    return LoggedDeletion._make(connection.execute(query).fetchone() or (0, -NEVER))
 
 
 def _strings(record: Record) -> list[str]:
@@ -234,4 +234,6 @@ def _recall(row: Any) -> Recall:
     except (ValueError, TypeError, RecursionError):
         ids = []
     scores = list(_SCORES.iter_unpack(row[9])) if len(row[9]) % _SCORES.size == 0 else []
-    return Recall._make((*row[:4], ids, *row[5:8], Kind(row[8]) if row[8] in tuple(Kind) else Kind.QUERY, scores))
+    return Recall._make(
+        (*row[:4], ids, *row[5:8], RecallKind(row[8]) if row[8] in tuple(RecallKind) else RecallKind.QUERY, scores)
+    )

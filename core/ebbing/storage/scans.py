@@ -9,8 +9,8 @@ from sqlite3 import Connection
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbing.model.terms import Link
-from ebbing.storage.queries import AMONG, Numbers, listed, parsed
+from ebbing.model.enums import Link
+from ebbing.storage.sql import AMONG, Numbers, listed, parsed
 
 TEXT_START = np.dtype("S48")
 _KEEPING_THE_FIRST = np.tri(TEXT_START.itemsize + 1, TEXT_START.itemsize, -1, np.uint8) * 0xFF  # by how many bytes

@@ -6,9 +6,9 @@ from enum import StrEnum
 from itertools import zip_longest
 from sqlite3 import SQLITE_CORRUPT, Connection, Cursor, DatabaseError, DataError
 
-from ebbing.model.terms import Action
+from ebbing.model.enums import Action
 from ebbing.model.words import is_unspaced
-from ebbing.storage.queries import AMONG, Numbers, integers, listed, parsed
+from ebbing.storage.sql import AMONG, Numbers, integers, listed, parsed
 
 _BY_PROPERTY = {
     "request": "SELECT number FROM memories WHERE request = ?",
@@ -31,7 +31,7 @@ _ALL_WORDS = "(SELECT group_concat(hex(term) || ' ' || doc || ' ' || cnt) FROM t
 _SAME_WORDS = f"SELECT {_ALL_WORDS.format('stored')} IS {_ALL_WORDS.format('fresh')}"
 
 
-class Place(StrEnum):
+class SearchColumn(StrEnum):
     """Where a word is looked for, as FTS5 spells it."""
 
     ANYWHERE = ""
@@ -39,7 +39,7 @@ class Place(StrEnum):
     OPENING = "text : ^"
 
 
-def holding(connection: Connection, word: str, place: Place, first: int, last: int) -> Numbers:
+def holding(connection: Connection, word: str, place: SearchColumn, first: int, last: int) -> Numbers:
     """Memories numbered from `first` to `last`, of any scope, that have this word or another of its stem."""
     (found,) = connection.execute(
         "SELECT group_concat(rowid, ' ') FROM search WHERE search MATCH ? AND rowid BETWEEN ? AND ?",

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from ebbing.storage.queries import AMONG, listed
+from ebbing.storage.sql import AMONG, listed
 
 TABLES = ("recalls", "approvals")
 _TAGS = ("scope", "run", "request", "memories")

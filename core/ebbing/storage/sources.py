@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 
 from ebbing.model.records import Source, SourceVersion
-from ebbing.storage.queries import AMONG, integers, listed
+from ebbing.storage.sql import AMONG, integers, listed
 
 
 def find(connection: Connection, scope: int, name: str) -> int | None:

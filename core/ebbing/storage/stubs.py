@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
+from ebbing.model.enums import Action
 from ebbing.model.records import stored_object
-from ebbing.model.terms import Action
-from ebbing.storage.queries import AMONG, integers, listed
+from ebbing.storage.sql import AMONG, integers, listed
 
 
 class Stub(NamedTuple):

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 
+from ebbing.model.enums import Action
 from ebbing.model.moments import Moment
 from ebbing.model.records import Event
-from ebbing.model.terms import Action
 from ebbing.storage.entries import IMPORT_FINGERPRINT_BYTES
-from ebbing.storage.queries import AMONG, integers, listed, next_number, reserve_numbers
+from ebbing.storage.sql import AMONG, integers, listed, next_number, reserve_numbers
 
 _PLACE = "labels.text, json_extract(fields, '$.imported.locator')"
 _IMPORTED = f"""FROM memories m INDEXED BY memories_imported CROSS JOIN labels ON labels.number = scope

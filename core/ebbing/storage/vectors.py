@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ebbing.model.terms import Action, Mark
-from ebbing.storage.queries import Numbers, integers, listed, parsed
+from ebbing.model.enums import Action, Mark
+from ebbing.storage.sql import Numbers, integers, listed, parsed
 
 _REVISION = "(SELECT max(number) FROM revisions WHERE memory = m.number)"
 # A restricted memory may be stored and nothing else, so its text goes to no model.
@@ -16,23 +16,23 @@ _WAITING = f"""NOT EXISTS (SELECT 1 FROM vectors WHERE memory = m.number AND rev
                     WHERE memory = m.number ORDER BY seq DESC) IS NOT {Mark.RESTRICTED:d}"""
 
 
-class Model(NamedTuple):
+class VectorModel(NamedTuple):
     number: int
     name: str
     probe: bytes  # its vectors for two fixed sentences
 
 
-def model(connection: Connection) -> Model | None:
+def model(connection: Connection) -> VectorModel | None:
     row = connection.execute("SELECT number, name, probe FROM embedding_model ORDER BY number DESC").fetchone()
-    return Model(*row) if row else None
+    return VectorModel(*row) if row else None
 
 
-def start_model(connection: Connection, name: str, probe: bytes) -> Model:
+def start_model(connection: Connection, name: str, probe: bytes) -> VectorModel:
     """Vectors of two models cannot be compared, so the earlier one's go."""
     connection.execute("DELETE FROM vectors")
     connection.execute("DELETE FROM embedding_model")
     inserted = connection.execute("INSERT INTO embedding_model (name, probe) VALUES (?, ?)", (name, probe))
-    return Model(inserted.lastrowid or 0, name, probe)
+    return VectorModel(inserted.lastrowid or 0, name, probe)
 
 
 def waiting(connection: Connection, model: int, changed_after: int = 0) -> Numbers:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbing.storage.queries import AMONG, Numbers, batches, listed, parsed
+from ebbing.storage.sql import AMONG, Numbers, batches, listed, parsed
 
 _MOST_BYTES = 4 << 20  # of a batch's texts; past that, they are read one by one
 _MOST_KEPT = 16 << 20  # bytes

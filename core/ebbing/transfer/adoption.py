@@ -7,34 +7,33 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ebbing.compliance.copies import note_export
-from ebbing.compliance.keys.loss import erased_ids, require_lost
-from ebbing.compliance.register import with_outcomes
+from ebbing.backup.copies import note_export
 from ebbing.engine.engine import Engine
-from ebbing.engine.papers import EXPORT, bodies, save_request, stored_requests
 from ebbing.engine.policies import policy_versions, signed_policy
-from ebbing.erasure.issuing import orders, waiting_on_holds
-from ebbing.erasure.scratch import scratch_folder
-from ebbing.formats.foreign import Skipped
+from ebbing.engine.signed_records import EXPORT, bodies, save_request, stored_requests
+from ebbing.erasure.receipt_builder import orders, waiting_on_holds
+from ebbing.erasure.temporary_copies import scratch_folder
+from ebbing.external.row_batches import ErasureWatch, adopted_erasures, took_words
+from ebbing.keys.lost_keys import erased_ids, require_lost
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, memories_counted
+from ebbing.model.enums import UNVERIFIED, Action, Mark, Origin, Status
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import to_datetime
-from ebbing.model.progress import Progress, no_progress
+from ebbing.model.progress import Progress, Skipped, no_progress
 from ebbing.model.records import canonical_json, stored_object
 from ebbing.model.requests import RequestStatus
-from ebbing.model.terms import UNVERIFIED, Action, Mark, Origin, Status
-from ebbing.policy.reading import PRESETS, parse_policy, policy_text
+from ebbing.policy.parser import PRESETS, parse_policy, policy_text
 from ebbing.policy.rules import Policy
-from ebbing.transfer import export_lines as lines
-from ebbing.transfer.export_lines import Line
-from ebbing.transfer.export_reading import Signed, line_batches
-from ebbing.transfer.exporting import export
-from ebbing.transfer.report import ImportReport
-from ebbing.transfer.restoring import restore
-from ebbing.transfer.rows import ErasureWatch, adopted_erasures, took_words
-from ebbing.trust.review_chain import ReviewChain
+from ebbing.privacy.register import with_outcomes
+from ebbing.signing.review_chain import ReviewChain
+from ebbing.transfer import export_format
+from ebbing.transfer.export_format import Line
+from ebbing.transfer.export_reader import Signed, line_batches
+from ebbing.transfer.exporter import export
+from ebbing.transfer.import_report import ImportReport
+from ebbing.transfer.signed_import import restore
 
 WHAT_IS_KEPT = (
     "Each adopted memory is untrusted and marked unverified. Confirmations and grants are not carried over, so facts "
@@ -81,7 +80,7 @@ def adopt(
         chosen: dict[str, Any] = {} if policy is None else {"policy": policy}
         with closing(Engine.open(path, clock=lambda: to_datetime(old.now()), create=True, **chosen)) as new:
             with old.browse() as there, new.read() as here:
-                stripper = _Stripper(there.chain, there.policy, here.policy, reviewer, lines.iso(here.now))
+                stripper = _Stripper(there.chain, there.policy, here.policy, reviewer, export_format.iso(here.now))
                 has_orders, waiting = bool(there.chain.holds or there.chain.restrictions), waiting_on_holds(there)
             key = new.keys().review_key().public_key()
             stripped = _Stripped(
@@ -103,10 +102,10 @@ def adopt(
 
 def _inherited_policy(old: Engine, keep: bool) -> str:
     """A policy says what needs a person, so only a preset is taken on the old file's word."""
-    with old.browse() as reading:
-        if (found := signed_policy(reading.connection, reading.chain)) is None:
+    with old.browse() as tx:
+        if (found := signed_policy(tx.connection, tx.chain)) is None:
             raise InvalidInputError(f"The policy in {old.path} is damaged. Choose one with `ebbing adopt --policy`.")
-        text = policy_versions(reading.connection, reading.chain)[-1].text
+        text = policy_versions(tx.connection, tx.chain)[-1].text
     if keep or any(found.model_dump() == parse_policy(policy_text(name)).model_dump() for name in PRESETS):
         return text
     raise CustomPolicyError(old.path, text)
@@ -178,35 +177,35 @@ class _Stripped(Signed):
 
     def batches(self) -> Generator[list[tuple[str, Line]]]:
         past: list[Line] = []
-        for batch in line_batches(self.path, lines.Seal()):
+        for batch in line_batches(self.path, export_format.Seal()):
             taken = []
             for where, line in batch:
-                if line["type"] == lines.PAST:
+                if line["type"] == export_format.PAST:
                     past += line["past"]
-                elif line["type"] == lines.MEMORY:
+                elif line["type"] == export_format.MEMORY:
                     whole, past, where = [*past, *line["past"]], [], f"memory {line['id']}"
                     if self.erased.isdisjoint(map(parse_id, (line["id"], *line["derived_from"]))):
                         taken.append((where, self.stripper.memory(line, whole)))
                     else:
                         self.report.omissions.add(Skipped(where, _ERASED))
-                elif line["type"] == lines.ORDER:
+                elif line["type"] == export_format.ORDER:
                     taken.append((where, {**line, "by": self.stripper.reviewer}))
-                elif line["type"] != lines.END:
+                elif line["type"] != export_format.END:
                     taken.append((where, line))
             yield taken
 
 
 def _carry_papers(old: Engine, new: Engine, reviewer: str, added: int) -> int:
     """Open requests keep their deadlines, and the old file is noted as a copy, which receipts then list."""
-    with old.browse() as reading:
-        requests = [request for request in with_outcomes(reading, stored_requests(reading)) if request.is_open]
-        erasures = sum(map(took_words, orders(reading))) + adopted_erasures(reading) or int(bool(erased_ids(old)))
-    with new.write() as writing:
-        known = {request.reference for request in stored_requests(writing)}
+    with old.browse() as read_tx:
+        requests = [request for request in with_outcomes(read_tx, stored_requests(read_tx)) if request.is_open]
+        erasures = sum(map(took_words, orders(read_tx))) + adopted_erasures(read_tx) or int(bool(erased_ids(old)))
+    with new.write() as write_tx:
+        known = {request.reference for request in stored_requests(write_tx)}
         requests = [request for request in requests if request.reference not in known]
         for request in requests:
             signer = None if request.status is RequestStatus.PROPOSED else reviewer
-            save_request(writing, replace(request, number=0, erasure=0, receipts={}, name_hashes=()), signer)
-        if added or not any(noted["path"] == str(old.path) for noted in bodies(writing, EXPORT).values()):
+            save_request(write_tx, replace(request, number=0, erasure=0, receipts={}, name_hashes=()), signer)
+        if added or not any(noted["path"] == str(old.path) for noted in bodies(write_tx, EXPORT).values()):
             note_export(new, old.path, None, reviewer, erasures=erasures)
     return len(requests)

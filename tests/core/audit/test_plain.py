@@ -52,9 +52,9 @@ def plain(agent):
 
 
 def left_over(engine):
-    with engine.read() as reading:
-        numbers = [number for (number,) in reading.connection.execute("SELECT number FROM memories ORDER BY 1")]
-        return not_cleared(reading, numbers, reading.chain.named_ids())
+    with engine.read() as tx:
+        numbers = [number for (number,) in tx.connection.execute("SELECT number FROM memories ORDER BY 1")]
+        return not_cleared(tx, numbers, tx.chain.named_ids())
 
 
 def test_plain_memories_are_cleared_and_all_others_get_the_full_check(engine, store, agent, reviewer, plain):

@@ -8,12 +8,12 @@ from datetime import timedelta
 import pytest
 
 from ebbing import Store
-from ebbing.compliance.backups import back_up
-from ebbing.inspection.detail import curves
+from ebbing.backup.backups import back_up
 from ebbing.model.moments import NEVER
-from ebbing.policy.reading import parse_policy, policy_text
-from ebbing.policy.upgrading import upgraded_text
-from ebbing.transfer.exporting import export
+from ebbing.policy.parser import parse_policy, policy_text
+from ebbing.policy.upgrade import upgraded_text
+from ebbing.queries.detail import curves
+from ebbing.transfer.exporter import export
 from support.files import SAMPLES, sql
 from support.stores import opened
 
@@ -92,8 +92,8 @@ def test_signed_rows_replays_and_curves_agree_on_what_fades(engine, store, agent
     present = store.memories()
     assert {memory.status for memory in present} == {"active", "faded"}
     assert [m.status for m in store.memories(at=clock())] == [m.status for m in present]
-    with engine.browse() as reading:
-        drawn = curves(reading, range(1, 41))
+    with engine.browse() as tx:
+        drawn = curves(tx, range(1, 41))
     assert [curve.fades != NEVER for curve in drawn.values()] == [memory.status == "faded" for memory in present]
     recalled = {hit.id for hit in agent.recall("parcel", k=100)}
     assert recalled == {memory.id for memory in present if memory.status == "active"}
@@ -165,9 +165,9 @@ def test_a_backup_is_upgraded_when_it_is_restored_and_not_when_it_is_looked_at(o
 def test_the_write_key_cannot_lift_an_expiry_that_a_person_signed(engine, store, reviewer):
     fields = {"source": "A", "relation": "refines", "target": "B"}
     relation = reviewer.record("acme", "relation", text="A refines B", fields=fields)
-    with engine.write() as writing:
-        record = writing.record(relation.id)
-        writing.renew(record.with_tally(lifted_expiry=record.expires), NEVER)
+    with engine.write() as tx:
+        record = tx.record(relation.id)
+        tx.renew(record.with_tally(lifted_expiry=record.expires), NEVER)
     assert store.get(relation.id).integrity == "tampered"
 
 

@@ -2,12 +2,12 @@ from datetime import timedelta
 
 import pytest
 
-from ebbing.decay.standing import STATUSES
-from ebbing.inspection.detail import curves
-from ebbing.inspection.frame import Lens
-from ebbing.inspection.inspector import Inspector
+from ebbing.decay.status import STATUSES
 from ebbing.model.memory import memory_json
 from ebbing.model.moments import DAY, NEVER, to_moment
+from ebbing.queries.detail import curves
+from ebbing.queries.frame import ViewFilter
+from ebbing.queries.inspector import Inspector
 from support.forgetting import set_policy
 from support.history import random_history
 
@@ -48,12 +48,12 @@ def test_replaying_any_past_moment_gives_what_the_signed_rows_said_then(engine, 
     assert {memory.status for memories in seen.values() for memory in memories} == set(STATUSES) - {"restricted"}
     assert store.verify().ok
     inspector = Inspector(engine)
-    with engine.browse() as reading:
-        drawn = list(curves(reading, range(1, 1_000)).values())
+    with engine.browse() as tx:
+        drawn = list(curves(tx, range(1, 1_000)).values())
     for time, memories in seen.items():
         assert list(map(dated, store.memories(at=time))) == list(map(dated, memories))
         at, count = to_moment(time), len(memories)
-        standing = inspector.frame(Lens(at=at)).standing
+        standing = inspector.frame(ViewFilter(at=at)).standing
         assert [STATUSES[code] for code in standing.status[:count]] == [memory.status for memory in memories]
         assert [curve.strength([at])[0] for curve in drawn[:count]] == pytest.approx([m.strength for m in memories])
     assert [curve.fades for curve in drawn] == [to_moment(m.fades) if m.fades else NEVER for m in store.memories()]
@@ -64,8 +64,8 @@ def test_a_curve_has_a_point_on_both_sides_of_a_recall(engine, agent, clock):
     clock.advance(days=7)
     agent.recall("invoices")
     now = engine.now()
-    with engine.browse() as reading:
-        curve = curves(reading, [1])[1]
+    with engine.browse() as tx:
+        curve = curves(tx, [1])[1]
     points = dict(zip(*curve.points(0, now + DAY), strict=True))
     assert (min(points), curve.recalls.tolist()) == (now - 7 * DAY, [now])
     assert (points[now - 1], points[now]) == pytest.approx((0.25534, 0.5), abs=5e-6)

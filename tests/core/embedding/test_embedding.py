@@ -51,8 +51,8 @@ def test_a_near_miss_in_meaning_is_explained(path, clock):
     with Store.open(path, clock=clock, embedder=model) as store:
         store.agent("acme").remember("Note")
         store.embed()
-        with store._engine.read() as reading:
-            (miss,) = rank(reading, "acme", "query", 5, explain=True).passed_over
+        with store._engine.read() as tx:
+            (miss,) = rank(tx, "acme", "query", 5, explain=True).passed_over
     assert miss.reason == "It shares no word with the query, and is 27% alike in meaning; 30% is needed."
 
 
@@ -138,7 +138,7 @@ def test_a_vector_of_an_earlier_revision_is_not_used(path, clock, store, agent):
     note = agent.remember("Invoices by post")
     store.embed()
     assert recalled(agent, "bills") == [note.id]
-    store._engine.finder.embeddings.background.close()
+    store._engine.recall_cache.embeddings.background.close()
     agent.revise(note.id, "The vehicle is blue")
     assert (recalled(agent, "bills"), store.embedding_status().waiting) == ([], 1)
     store.embed()
@@ -176,7 +176,7 @@ def test_an_erasure_elsewhere_takes_the_vector_from_the_file_and_from_memory(tmp
     ((vector,),) = sql(path, "SELECT vector FROM vectors")
     with Store.open(path, clock=clock) as other:
         other.reviewer("dana").erase(id=note.id)
-    eventually(lambda: not store._engine.finder._catalogues)
+    eventually(lambda: not store._engine.recall_cache._catalogues)
     assert recalled(agent, "bills") == []
     assert not any(vector[:32] in raw for raw in contents(tmp_path).values())
 

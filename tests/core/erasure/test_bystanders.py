@@ -4,14 +4,15 @@ from datetime import date
 import pytest
 
 from ebbing import EbbingError
-from ebbing.compliance import register, restoring
-from ebbing.compliance.backups import back_up
-from ebbing.compliance.previewing import preview_of
-from ebbing.engine.papers import stored_requests
+from ebbing.backup import restore
+from ebbing.backup.backups import back_up
+from ebbing.engine.signed_records import stored_requests
 from ebbing.erasure.selector import Selector
-from ebbing.integrations._entries import Entries
+from ebbing.integrations._entries import EntryStore
+from ebbing.privacy import register
+from ebbing.privacy.preview import preview_of
 from ebbing.transfer.adoption import adopt
-from ebbing.transfer.exporting import export
+from ebbing.transfer.exporter import export
 from support.files import files_holding, sql
 from support.stores import opened
 
@@ -57,7 +58,7 @@ def test_the_officer_s_choice_on_an_entry_outlasts_a_restore(
     receipt = reviewer.erase(**MARIA, **{choice: ["source:1"]})
     assert [entry["count"] for entry in receipt.document["withheld"]] == [1] * (choice == "spare")
     assert source_texts(path) == [left]
-    restoring.restore(path, backup, "dana", clock)
+    restore.restore(path, backup, "dana", clock)
     assert source_texts(path) == [left]
 
 
@@ -71,8 +72,8 @@ def test_another_person_s_request_keeps_their_name(engine, store, reviewer):
         register.close(engine, "dana", reference, "Answered")
     assert [entry.fate for entry in entries(engine).values()] == ["spared", "redacted", "erased"]
     reviewer.erase(**MARIA)
-    with engine.browse() as reading:
-        assert [(request.names, request.note) for request in stored_requests(reading)] == [
+    with engine.browse() as tx:
+        assert [(request.names, request.note) for request in stored_requests(tx)] == [
             (("Maria Santos", "07700 900123"), ""),
             (("Maria Santos",), "Maria Santos is a neighbour of [redacted]"),
             ((), ""),
@@ -117,7 +118,7 @@ def test_a_mistyped_entry_erases_nothing(store, agent, reviewer):
 
 @pytest.mark.parametrize("by", ["adapter", "run"])
 def test_what_was_deleted_before_the_erasure_leaves_nothing_in_the_recall_log(tmp_path, agent, reviewer, by):
-    text, items = "Maria Kowalska has sarcoidosis", Entries(agent, "langgraph")
+    text, items = "Maria Kowalska has sarcoidosis", EntryStore(agent, "langgraph")
     if by == "adapter":
         items.put(("a",), {"text": text})
         assert agent.recall("Kowalska sarcoidosis")
@@ -139,7 +140,7 @@ def test_the_preview_says_who_recalled_a_held_memory(engine, agent, reviewer):
 
 
 def test_a_deletion_blanks_only_the_queries_about_it(path, agent):
-    items = Entries(agent, "langgraph")
+    items = EntryStore(agent, "langgraph")
     agent.remember("Refunds take thirty days")
     items.put(("a",), {"text": "Maria Kowalska has sarcoidosis, and asks whether refunds take thirty days"})
     for query in ("sarcoidosis", "refunds thirty days", "weather"):
@@ -214,7 +215,7 @@ def test_an_entry_with_a_part_of_the_name_or_a_learned_id_is_a_possible_mention(
     assert (receipt.complete, receipt.document["possible"]) == (True, {"taken": 4, "spared": 0, "undecided": 0})
     left = ["[redacted]\nCUS-00100 owes 5 pounds.", "Tom is in. [redacted]", "Maria Santos drives on Monday."]
     assert source_texts(path) == left
-    restoring.restore(path, backup, "dana", clock)
+    restore.restore(path, backup, "dana", clock)
     assert (source_texts(path), store.verify().ok) == (left, True)
     for word in ("Kowalsk", "00417", "dementia", "eviction"):
         assert not [file for file in files_holding(tmp_path, word) if "backup" not in str(file)]
@@ -240,8 +241,8 @@ def test_no_surname_outlasts_a_hold_in_its_note_a_source_or_another_s_request(tm
     assert files_holding(tmp_path, "Kowalska v. Acme")
     assert reviewer.release(hold)[-1].complete
     assert (files_holding(tmp_path, "Kowalska"), store.verify().ok) == ([], True)
-    with engine.browse() as reading:
-        assert [(r.names, r.note) for r in stored_requests(reading)] == [
+    with engine.browse() as tx:
+        assert [(r.names, r.note) for r in stored_requests(tx)] == [
             (("Tom Becker",), "Tom is the carer of Mrs [redacted]")
         ]
 
@@ -283,7 +284,7 @@ def test_no_mention_outlasts_a_complete_erasure_unseen(tmp_path, path, engine, s
     left = ["Tom is in. [redacted]", "Tom met [redacted].\nThe van is red.\n[redacted]\n[redacted]"]
     for restored in (False, True):
         if restored:
-            restoring.restore(path, backup, "dana", clock)
+            restore.restore(path, backup, "dana", clock)
         assert (source_texts(path), store.verify().ok) == (left, True)
         for word in ("owalska", "Pixie", "00417", "lupus", "biopsy", "mumps"):
             assert not [file for file in files_holding(tmp_path, word) if "backup" not in str(file)], word
@@ -343,7 +344,7 @@ def test_what_stands_beside_the_name_in_a_request_an_export_or_a_redacted_query_
     assert receipt.complete
     for restored in (False, True):
         if restored:
-            restoring.restore(path, backup, "dana", clock)
+            restore.restore(path, backup, "dana", clock)
         query = f"was [redacted] or {'Masha' if way == 'spared' else '[redacted]'} in"
         assert (sql(path, "SELECT query FROM recalls"), store.verify().ok) == ([(query,)], True)
         for word in ("Kowalska", "Pixie", "00417"):

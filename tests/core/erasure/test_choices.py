@@ -3,11 +3,11 @@ import hashlib
 import pytest
 
 from ebbing import EbbingError
-from ebbing.erasure.people import company_of
-from ebbing.erasure.planning import plan_erasure
+from ebbing.erasure.other_people import company_of
+from ebbing.erasure.plan import plan_erasure
 from ebbing.erasure.selector import Selector
-from ebbing.integrations._entries import Entries
-from ebbing.remembering.entry import vector_digest
+from ebbing.integrations._entries import EntryStore
+from ebbing.write.entry import vector_digest
 from support.files import contents, files_holding
 
 
@@ -84,14 +84,14 @@ def test_the_preview_points_out_other_people_and_suggests_aliases(engine, agent)
     agent.remember("Ana Ruiz wrote from ana@example.com")
     agent.remember("Ana Ruiz complained about ben okafor")
     agent.remember("Ana Ruiz has asthma", subjects=["Ana Ruiz"])
-    with engine.browse() as reading:
-        company = company_of(reading, plan_erasure(reading, Selector.of(subject="Ana Ruiz")))
+    with engine.browse() as tx:
+        company = company_of(tx, plan_erasure(tx, Selector.of(subject="Ana Ruiz")))
     assert company.others == {2: ["ana@example.com"], 3: ["Ben Okafor"]}
     assert company.possible_aliases == ["ana@example.com"]
 
 
 def test_what_is_written_while_it_scrubs_is_on_the_receipt(engine, agent, reviewer):
-    from ebbing.erasure.erasing import erase
+    from ebbing.erasure.pipeline import erase
 
     agent.remember("Ana has asthma")
 
@@ -112,7 +112,7 @@ def test_queries_about_the_person_go_too(store, agent, reviewer, tmp_path):
 
 def test_redacting_drops_hashes_of_the_old_text_and_keeps_a_key_that_is_not_theirs(agent, reviewer, tmp_path):
     text, vector = "Anastasia Ruiz and Ben share the policy", b"\1\2\3\4"
-    entries, hashed = Entries(agent, "langgraph"), hashlib.md5(text.encode()).hexdigest()
+    entries, hashed = EntryStore(agent, "langgraph"), hashlib.md5(text.encode()).hexdigest()
     kept = [entries.put((key,), {"text": text, "hash": hashed}, vector=vector) for key in ("policy", "Anastasia Ruiz")]
     assert files_holding(tmp_path, vector_digest(vector))
     assert reviewer.erase(subject="Anastasia Ruiz", redact=[memory.id for memory in kept]).complete

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ebbing.compliance import answering, register
+from ebbing.privacy import register, responses
 from support.files import files_holding
 
 ANA = "anastasia@example.com"
@@ -13,15 +13,15 @@ def test_the_erasure_is_partial_until_nothing_bears_the_name(tmp_path, engine, s
     staying = store.agent(scope, name).remember("Invoices go out on Fridays")
     store.agent(scope, name).remember(f"Write to {ANA}")
     register.enter(engine, "dana", [register.drafted("erasure", [ANA], "R-1", clock().date())])
-    receipt = answering.erase_for(engine, "dana", "R-1")
+    receipt = responses.erase_for(engine, "dana", "R-1")
     assert receipt.summary == "Erased 1 memory. The erasure is PARTIAL: a scope or an agent still bears the name."
     assert (store.memories(), reviewer.finish_erasures()) == ([staying], [])
 
     reviewer.erase(id=staying.id)
-    whole = answering.finish_for(engine, "dana", "R-1")
+    whole = responses.finish_for(engine, "dana", "R-1")
     assert (whole.complete, whole.count, whole.document["withheld"]) == (True, 1, [])
-    with engine.read() as reading:
-        assert register.request_with(reading, "R-1").status == "closed"
+    with engine.read() as tx:
+        assert register.request_with(tx, "R-1").status == "closed"
     assert not files_holding(tmp_path, "anastasia")
     assert store.verify().ok
 

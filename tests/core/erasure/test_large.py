@@ -9,10 +9,11 @@ import tracemalloc
 import pytest
 
 from ebbing import EbbingError, Store
-from ebbing.compliance.previewing import preview_of
-from ebbing.erasure import hash_set, residue, variants
+from ebbing.erasure import byte_search, hash_set, name_variants
 from ebbing.erasure.selector import Selector
-from ebbing.storage import bounded, scrub, word_scan
+from ebbing.privacy.preview import preview_of
+from ebbing.storage import bounded, word_scan
+from ebbing.storage.sqlite import scrub
 from support.files import sql
 
 
@@ -23,11 +24,11 @@ def small_batches(monkeypatch):
         monkeypatch.setattr(module, "BATCH_BYTES", 20_000)
     for limit, size in (("_MOST_BYTES", 40_000), ("_MOST_KEPT", 160_000), ("_MOST_WORDS_JUDGED", 500)):
         monkeypatch.setattr(word_scan, limit, size)
-    monkeypatch.setattr(variants, "_MOST_WORDS_JUDGED", 500)
+    monkeypatch.setattr(name_variants, "_MOST_WORDS_JUDGED", 500)
     monkeypatch.setattr(scrub, "_CHUNK_BYTES", 16_384)
-    monkeypatch.setattr(residue, "_MOST_IN_MEMORY", 10_000)
-    monkeypatch.setattr(residue, "_HASHED_BLOCK_BYTES", 4_096)
-    monkeypatch.setattr(residue, "_MOST_FILTER_BITS", 17)
+    monkeypatch.setattr(byte_search, "_MOST_IN_MEMORY", 10_000)
+    monkeypatch.setattr(byte_search, "_HASHED_BLOCK_BYTES", 4_096)
+    monkeypatch.setattr(byte_search, "_MOST_FILTER_BITS", 17)
     monkeypatch.setattr(hash_set, "_AT_ONCE", 40_000)
     monkeypatch.setattr(hash_set, "_BUCKETS", 256)
 
@@ -45,7 +46,7 @@ def items(count):
 @pytest.mark.slow
 @pytest.mark.parametrize("how", ["erase", "redact", "sweep", "erase beside much that stays"])
 def test_peak_memory_does_not_grow_with_the_text(tmp_path, clock, monkeypatch, how):
-    monkeypatch.setattr("ebbing.storage.zeroing._PAGES_A_READ", 8)
+    monkeypatch.setattr("ebbing.storage.sqlite.zero_fill._PAGES_A_READ", 8)
 
     def peak(count):
         with Store.open(tmp_path / f"{count}.ebbing", clock=clock) as store:

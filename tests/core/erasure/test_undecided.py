@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from ebbing import EbbingError, Store
-from ebbing.compliance.previewing import preview_of
-from ebbing.erasure.issuing import receipts_of
+from ebbing.erasure.receipt_builder import receipts_of
 from ebbing.erasure.selector import Selector
+from ebbing.privacy.preview import preview_of
 from support.files import files_holding
 
 MARIA = {"subject": "Maria Kowalska", "aliases": ["maria@example.com"]}
@@ -56,8 +56,8 @@ def test_the_undecided_outlast_the_clues_that_led_to_them(engine, store, reviewe
     last = reviewer.erase(subject="Maria Kowalska", take_possible=True)
     assert (last.complete, last.document["possible"]) == (True, {"taken": 2, "spared": 1, "undecided": 0})
     assert ids(store.memories()) == {notes.namesake}
-    with engine.read() as reading:
-        assert receipts_of(reading, first.document["erasure"])[-1] == last
+    with engine.read() as tx:
+        assert receipts_of(tx, first.document["erasure"])[-1] == last
     assert reviewer.preview_erasure(subject="Maria Kowalska") == []
     assert store.verify().ok
 

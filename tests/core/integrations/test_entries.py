@@ -6,11 +6,11 @@ from datetime import date
 import pytest
 
 from ebbing import AlteredWriteError, EbbingError, Store
-from ebbing.inspection.inspector import Inspector
-from ebbing.integrations import _reading
-from ebbing.integrations._entries import Entries
-from ebbing.recall import history
-from ebbing.remembering.entry import random_label
+from ebbing.integrations import _entry_reader
+from ebbing.integrations._entries import EntryStore
+from ebbing.queries.inspector import Inspector
+from ebbing.recall import log
+from ebbing.write.entry import random_label
 from support.files import files_holding, sql
 from support.frameworks import CARD, INJECTION, statuses
 
@@ -19,7 +19,7 @@ KEY = ("users", "ana", "taste")
 
 @pytest.fixture
 def entries(agent):
-    return Entries(agent, "test")
+    return EntryStore(agent, "test")
 
 
 def altered(entries, path, value):
@@ -76,8 +76,10 @@ def test_a_filter_verifies_only_what_may_match_and_follows_corrections(entries, 
     written = [entries.put((str(number),), {"text": "tea" if number in (3, 4) else "cake"}) for number in range(30)]
     store.agent("acme").revise(written[5].id, "tea")
     sql(path, "UPDATE revisions SET text = 'tea' WHERE memory = 10")
-    verified, describe = [], _reading.describe
-    monkeypatch.setattr(_reading, "describe", lambda at, records: verified.extend(records) or describe(at, records))
+    verified, describe = [], _entry_reader.describe
+    monkeypatch.setattr(
+        _entry_reader, "describe", lambda at, records: verified.extend(records) or describe(at, records)
+    )
     assert [entry.path for entry in entries.listed(where=lambda value: value["text"] == "tea")] == [
         ("5",),
         ("4",),
@@ -92,7 +94,7 @@ def test_keys_are_exact_and_apart_by_scope_and_framework(entries, store, agent):
         entries.put(path, {"text": repr(path)})
     assert [text_at(entries, path) for path in paths] == list(map(repr, paths))
     assert [entry.path for entry in entries.listed(("a",))] == [("a", ""), ("a", "b", "c"), ("a", "b")]
-    assert Entries(agent, "other").listed() == Entries(store.agent("globex"), "test").listed() == []
+    assert EntryStore(agent, "other").listed() == EntryStore(store.agent("globex"), "test").listed() == []
 
 
 def test_overwriting_keeps_the_history_and_rejecting_the_new_value_brings_back_the_old(entries, store, reviewer, clock):
@@ -192,8 +194,8 @@ def test_reads_by_key_are_logged_with_the_reason_for_a_miss(entries, engine, rev
     entries.recall(("user",), "tea", None, 5)
 
     def logged():
-        with engine.read() as reading:
-            recalls = history.entries(reading, history.history(reading, None).numbers.tolist()[::-1])
+        with engine.read() as tx:
+            recalls = log.entries(tx, log.history(tx, None).numbers.tolist()[::-1])
             return [(recall.query, recall.kind.name, len(recall.ids), recall.run) for recall in recalls]
 
     expected = [
@@ -320,11 +322,11 @@ def test_a_row_moved_to_another_key_is_not_served(entries, path, store):
 def test_trust_must_be_asked_for_and_ends_with_the_first_untrusted_read(store, entries):
     entries.put(KEY, {"text": "tea"})
     agent = store.agent("acme")
-    trusting = Entries(agent, "other", origin="trusted")
+    trusting = EntryStore(agent, "other", origin="trusted")
     assert trusting.put(("a",), {"text": "cake"}).origin == "trusted"
     agent.recall("tea")
     assert trusting.put(("b",), {"text": "cake"}).origin == "untrusted"
-    capped = Entries(store.agent("acme", max_origin="untrusted"), "other", origin="trusted")
+    capped = EntryStore(store.agent("acme", max_origin="untrusted"), "other", origin="trusted")
     assert capped.put(("c",), {"text": "cake"}).origin == "untrusted"
 
 
@@ -332,7 +334,7 @@ def test_trust_must_be_asked_for_and_ends_with_the_first_untrusted_read(store, e
 def test_the_regulated_policy_refuses_by_name(tmp_path, kind):
     with Store.open(tmp_path / "regulated.ebbing", policy="regulated") as store:
         with pytest.raises(EbbingError, match=f"regulated policy refuses .* no kind '{kind}'"):
-            Entries(store.agent("acme"), "test", kind=kind).put(KEY, {"text": "tea"})
+            EntryStore(store.agent("acme"), "test", kind=kind).put(KEY, {"text": "tea"})
         assert store.memories() == []
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ebbing import Store
-from ebbing.integrations._entries import Entries
+from ebbing.integrations._entries import EntryStore
 from ebbing.integrations._files import Files
 from ebbing.integrations.mem0 import AsyncMemory
 from support.files import files_holding
@@ -170,7 +170,7 @@ def test_one_store_serves_threads_and_tasks_at_once_and_keeps_their_runs_apart(s
 
 
 def test_tasks_that_write_through_adapters_during_erasures_lose_nothing(store, agent, reviewer):
-    client, files = AsyncMemory(agent), Files(Entries(agent, "memory_tool"))
+    client, files = AsyncMemory(agent), Files(EntryStore(agent, "memory_tool"))
     files.create("/memories/log", "")
 
     async def task(number):

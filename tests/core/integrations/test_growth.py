@@ -4,14 +4,14 @@ import random
 
 import pytest
 
-from ebbing.integrations._entries import Entries
+from ebbing.integrations._entries import EntryStore
 from ebbing.integrations.mem0 import Memory
 from support.work import sql_steps
 
 
 @pytest.mark.slow
 def test_calls_take_as_many_steps_among_four_times_the_items(engine, agent):
-    memory, entries = Memory(agent), Entries(agent, "langgraph")
+    memory, entries = Memory(agent), EntryStore(agent, "langgraph")
     first = memory.add("The first", user_id="kim")["results"][0]["id"]
 
     def costs(numbers):
@@ -37,7 +37,7 @@ def test_calls_take_as_many_steps_among_four_times_the_items(engine, agent):
 
 
 def test_listing_gives_the_newest_first_wherever_the_folder_lies_in_the_scope(engine, agent):
-    entries, chance = Entries(agent, "langgraph"), random.Random(1)
+    entries, chance = EntryStore(agent, "langgraph"), random.Random(1)
     folders = ["old"] * 70 + chance.choices(["dense", "dense", "dense", "sparse"], k=120)
     paths = [(folder, str(number)) for number, folder in enumerate(folders)]
     with engine.write():

@@ -4,13 +4,13 @@ from datetime import UTC, date, datetime
 import pytest
 
 from ebbing import AlteredWriteError, EbbingError, Store
-from ebbing.formats.products.mem0_payload import bucket_of
-from ebbing.integrations._entries import Entries
+from ebbing.external.products.mem0.payload import bucket_of
+from ebbing.integrations._entries import EntryStore
 from ebbing.integrations.mem0 import AsyncMemory, Memory
 from ebbing.policy.rules import AGENT
-from ebbing.remembering.draft import Draft
-from ebbing.remembering.gate import Writer
-from ebbing.remembering.writing import Circumstances, remember
+from ebbing.write.draft import Draft
+from ebbing.write.gate import Writer
+from ebbing.write.pipeline import Circumstances, remember
 from support.files import files_holding, sample
 from support.frameworks import CARD, INJECTION, logged, statuses
 from support.importing import imported
@@ -219,7 +219,7 @@ def test_a_wrong_user_or_id_is_logged_as_a_miss(client, engine):
 def test_an_id_that_mem0_made_is_found_in_its_users_folder(client, agent):
     old, times = "5b0e7c0e-7a39-4c57-9d0e-6f1f5a3c2b1d", {"created_at": "2024-07-01T09:00:00-07:00", "updated_at": None}
     client.add(f"Asked about {old}", user_id="ben")
-    Entries(agent, "mem0").put((bucket_of("ana"), old), {"memory": "Likes tea", "metadata": {}, **ANA, **times})
+    EntryStore(agent, "mem0").put((bucket_of("ana"), old), {"memory": "Likes tea", "metadata": {}, **ANA, **times})
     assert client.get(old).items() >= times.items()
     assert client.add("Likes tea", **ANA) == {"results": []}
     client.update(old, "Likes coffee")
@@ -230,13 +230,13 @@ def test_an_id_that_mem0_made_is_found_in_its_users_folder(client, agent):
 
 def test_a_note_that_the_first_release_imported_is_served(client, engine):
     noted = {"imported": {"format": "mem0", "locator": "old", "extra": {"role": "user", "topic": "food"}}}
-    with engine.write() as writing:
+    with engine.write() as tx:
         for number, text in enumerate(("Likes tea", "Likes cake")):
             draft, known = (
                 Draft.checked(text, subjects=["ana"], fields=noted),
                 Circumstances(fingerprint=bytes([number]) * 16),
             )
-            remember(writing, "acme", Writer(AGENT, "mem0 import"), draft, known)
+            remember(tx, "acme", Writer(AGENT, "mem0 import"), draft, known)
     (found,) = client.search("tea", filters={**ANA, "topic": "food"})["results"]
     client.update(found["id"], "Likes coffee")
     assert changes(client, found["id"]) == [("ADD", None, "Likes tea"), ("UPDATE", "Likes tea", "Likes coffee")]

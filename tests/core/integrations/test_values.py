@@ -6,9 +6,9 @@ from datetime import date
 import pytest
 
 from ebbing import EbbingError
-from ebbing.integrations._entries import Entries
-from ebbing.remembering import revising
-from ebbing.remembering.entry_text import corrected, text_of
+from ebbing.integrations._entries import EntryStore
+from ebbing.write import updates
+from ebbing.write.entry_text import corrected, text_of
 from support.values import JSON_SCALARS, PYTHON_SCALARS, deep, nested
 
 KEY = ("users", "priya", "profile")
@@ -18,7 +18,7 @@ PETS = {"pets": [{"name": "Tom", "kind": "cat"}, {"name": "Kit", "kind": "cat"}]
 
 @pytest.fixture
 def entries(agent):
-    return Entries(agent, "test")
+    return EntryStore(agent, "test")
 
 
 def test_seeded_values_come_back_the_same(entries, store):
@@ -119,7 +119,7 @@ def test_an_edit_that_does_not_fit_is_refused(entries, reviewer, text, why):
 def test_a_revision_of_the_text_alone_as_in_the_first_release_is_served(entries, reviewer, monkeypatch, text, expected):
     memory = entries.put(KEY, PRIYA)
     with monkeypatch.context() as patched:
-        patched.setattr(revising, "reworded_entry", lambda record, text: None)
+        patched.setattr(updates, "reworded_entry", lambda record, text: None)
         reviewer.revise(memory.id, text)
     assert entries.get(KEY).value == expected
     assert "Leeds" not in str(reviewer.revise(memory.id, text.replace("York", "Hull")).fields)

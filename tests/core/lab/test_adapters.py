@@ -8,8 +8,8 @@ import pytest
 from ebbing import EbbingError
 from ebbing.lab import NaiveCache, run_tests
 from ebbing.lab.experiments import EXPERIMENTS
-from ebbing.lab.running import run_on
-from ebbing.lab.searching import occurrences
+from ebbing.lab.marker_search import occurrences
+from ebbing.lab.runner import run_on
 from support.scenarios import scenario_file
 
 PRIVATE = "Ana has asthma"

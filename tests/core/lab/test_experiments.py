@@ -6,7 +6,7 @@ import pytest
 from ebbing.lab import NaiveCache, run_tests
 from ebbing.lab.experiments import EXPERIMENTS
 from ebbing.lab.results import Counts
-from ebbing.lab.running import run_lab
+from ebbing.lab.runner import run_lab
 from ebbing.model.errors import EbbingError
 from support.files import contents, files_holding, sql
 from support.policies import policy_file
@@ -37,7 +37,7 @@ POLICIES = {
 }
 CRASH = """
 import os, sys
-from ebbing.lab.running import EXPERIMENTS, run_on
+from ebbing.lab.runner import EXPERIMENTS, run_on
 run_on(sys.argv[1], EXPERIMENTS, lambda step, done, total: done and os._exit(9))
 """
 

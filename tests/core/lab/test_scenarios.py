@@ -4,7 +4,7 @@ import pytest
 
 from ebbing import EbbingError
 from ebbing.lab import NaiveCache
-from ebbing.lab.running import run_on
+from ebbing.lab.runner import run_on
 from ebbing.lab.scenario_file import Given, Step, read_file
 from ebbing.lab.scenarios import read_scenarios
 from support.scenarios import PRICES, scenario_file

@@ -3,8 +3,8 @@ import pytest
 from ebbing import EbbingError, Store
 from ebbing.engine.policies import policy_versions
 from ebbing.model.errors import OutdatedError, PolicyError, TamperedError
-from ebbing.policy.reading import policy_text
-from ebbing.review.custody import set_policy
+from ebbing.policy.parser import policy_text
+from ebbing.review.store_decisions import set_policy
 from support.files import sql
 from support.policies import policy_file
 from support.stores import named, recalled
@@ -12,8 +12,8 @@ from support.stores import named, recalled
 
 def test_each_version_is_kept_with_its_signer(engine, store, reviewer):
     assert [reviewer.set_policy("regulated"), store.reviewer("eli").set_policy("assistant")] == [2, 3]
-    with engine.browse() as reading:
-        versions = policy_versions(reading.connection, reading.chain)
+    with engine.browse() as tx:
+        versions = policy_versions(tx.connection, tx.chain)
     texts = [policy_text(name) for name in ("assistant", "regulated", "assistant")]
     assert [(v.text, v.signed_by) for v in versions] == list(zip(texts, ("", "dana", "eli"), strict=True))
     assert store.verify().ok

@@ -1,6 +1,6 @@
 import pytest
 
-from ebbing.inspection.lineage import lineage
+from ebbing.queries.lineage import lineage
 from support.files import sql
 from support.stores import recalled
 
@@ -64,8 +64,8 @@ def test_each_memory_keeps_a_bounded_number_and_its_habits_first(agent, path, pa
 
 def test_the_graph_shows_associates_until_one_is_erased(engine, agent, reviewer, path, pair):
     def associates():
-        with engine.read() as reading:
-            return [(node.title, node.caption) for node in lineage(reading, 1, None).associates]
+        with engine.read() as tx:
+            return [(node.title, node.caption) for node in lineage(tx, 1, None).associates]
 
     together(agent, 3)
     assert associates() == [("Trip: pack an adapter", "recalled with it 3 times")]

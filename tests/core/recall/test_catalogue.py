@@ -3,7 +3,7 @@ import random
 import pytest
 
 from ebbing import Store
-from ebbing.engine import catalogue
+from ebbing.engine import recall_cache
 from support.embedders import WordEmbedder
 from support.stores import recalled
 
@@ -11,7 +11,7 @@ WORDS = ("storm", "claim", "flood", "invoice", "broker", "photo", "refund")
 
 
 def test_a_catalogue_kept_up_ranks_as_a_new_one_does(path, clock, monkeypatch):
-    monkeypatch.setattr(catalogue, "_COMMON_FROM", 3)
+    monkeypatch.setattr(recall_cache, "_COMMON_FROM", 3)
     chance, ids = random.Random(1), []
 
     def words():

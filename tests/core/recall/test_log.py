@@ -4,21 +4,21 @@ from contextlib import closing
 import pytest
 
 from ebbing import Store
-from ebbing.forgetting.sweeping import sweep
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import DAY, to_moment
-from ebbing.recall import history
+from ebbing.recall import log
 from ebbing.recall.ranking import rank
+from ebbing.retention.sweep import sweep
 from ebbing.storage import recalls
 from support.files import files_holding, sql
 from support.policies import policy_file
 
 
 def logged(engine, scope=None, **narrowing):
-    with engine.browse() as reading:
-        numbers = history.history(reading, scope, **narrowing).numbers.tolist()
-        entries = history.entries(reading, numbers)
-        return [history.recall_json(entry, history.given(reading, entry)) for entry in entries]
+    with engine.browse() as tx:
+        numbers = log.history(tx, scope, **narrowing).numbers.tolist()
+        entries = log.entries(tx, numbers)
+        return [log.recall_json(entry, log.given(tx, entry)) for entry in entries]
 
 
 def queries(path):
@@ -39,16 +39,16 @@ def test_the_log_says_who_asked_what_and_got_which_wording(engine, agent, review
     assert logged(engine, memory=note.id) == logged(engine, containing="INVOICE triage") == [found]
     assert logged(engine, until=to_moment(clock()) - 1) == [found]
     assert logged(engine, "globex") == []
-    with engine.read() as reading:
-        assert recalls.given_to(reading.connection, [parse_id(note.id)]) == [
+    with engine.read() as tx:
+        assert recalls.given_to(tx.connection, [parse_id(note.id)]) == [
             (parse_id(note.id), "triage", run.id, to_moment(clock()) - DAY)
         ]
 
 
 def test_a_context_block_is_logged_and_looking_is_not(engine, agent):
     note = agent.remember("Invoices by post")
-    with engine.read() as reading:
-        rank(reading, "acme", "invoices", 5)
+    with engine.read() as tx:
+        rank(tx, "acme", "invoices", 5)
     with agent.run("Send the invoices") as run:
         assert (run.context(), note.id in run.context(notes=True)) == ("", True)
     assert [(entry["context"], len(entry["hits"])) for entry in logged(engine)] == [(True, 1), (True, 0)]
@@ -61,8 +61,8 @@ def test_empty_results_are_counted_by_day(engine, agent, clock):
         for query in day:
             agent.recall(query)
         clock.advance(days=1)
-    with engine.read() as reading:
-        series = history.per_day(history.history(reading, "acme"), midnight)
+    with engine.read() as tx:
+        series = log.per_day(log.history(tx, "acme"), midnight)
     assert [values.tolist() for values in series] == [[midnight, midnight + 2 * DAY], [1, 0], [1, 2]]
 
 

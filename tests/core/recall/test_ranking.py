@@ -5,8 +5,8 @@ import pytest
 
 from ebbing import EbbingError
 from ebbing.recall import ranking as ranker
-from ebbing.recall.matching import best as best_places
 from ebbing.recall.ranking import rank
+from ebbing.recall.relevance import best as best_places
 from support.stores import recalled
 
 
@@ -91,8 +91,8 @@ def test_each_omission_has_its_reason(engine, store, agent, clock):
     agent.remember("refund faded", importance=0.1)
     store.set_source_version("acme", "REQ", "5")
     clock.advance(days=10)
-    with engine.read() as reading:
-        ranking = rank(reading, "acme", "refund", 5, explain=True)
+    with engine.read() as tx:
+        ranking = rank(tx, "acme", "refund", 5, explain=True)
     assert [hit.text for hit in ranking.hits] == ["refund live"]
     assert {entry.memory.text: entry.reason for entry in ranking.withheld} == {
         "refund expired": "It expired 9 days ago.",
@@ -116,8 +116,8 @@ def test_what_misses_the_cut_or_belongs_to_a_run_is_explained_too(engine, agent)
     agent.remember("refund first", importance=0.8)
     agent.remember("refund later", importance=0.3)
     agent.remember("refund draft", kind="working", run="r7", importance=0.1)
-    with engine.read() as reading:
-        ranking = rank(reading, "acme", "refund", 1, explain=True)
+    with engine.read() as tx:
+        ranking = rank(tx, "acme", "refund", 1, explain=True)
     assert [(entry.memory.text, entry.reason) for entry in ranking.passed_over] == [
         ("refund later", "It scores 1.06; the last of the best 1 scores 1.16."),
         ("refund draft", "It is working memory of the run r7."),

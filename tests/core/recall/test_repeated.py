@@ -1,14 +1,14 @@
 """What recalls add to the audit chain."""
 
 from ebbing.erasure.recipients import recipients
-from ebbing.inspection.activity import recent_activity
-from ebbing.inspection.filters import Filter
-from ebbing.inspection.inspector import Inspector
+from ebbing.external.location import locate
 from ebbing.model.ids import parse_id
-from ebbing.policy.reading import policy_text
-from ebbing.transfer.exporting import export
-from ebbing.transfer.importing import import_memories
-from ebbing.transfer.locating import locate
+from ebbing.policy.parser import policy_text
+from ebbing.queries.activity import recent_activity
+from ebbing.queries.inspector import Inspector
+from ebbing.queries.search_syntax import Filter
+from ebbing.transfer.exporter import export
+from ebbing.transfer.importer import import_memories
 from support.exports import trust
 from support.files import sql
 from support.stores import opened
@@ -40,8 +40,8 @@ def test_every_agent_that_received_it_is_in_the_chain(engine, store, agent, path
     for name in ("billing", "triage") * 3:
         store.agent("acme", name).recall("invoices")
     sql(path, "DELETE FROM recalls")
-    with engine.read() as reading:
-        assert [told.name for told in recipients(reading, {1: parse_id(note.id)})] == ["billing", "triage"]
+    with engine.read() as tx:
+        assert [told.name for told in recipients(tx, {1: parse_id(note.id)})] == ["billing", "triage"]
     assert recall_events(path) == 2
 
 
@@ -87,6 +87,6 @@ def test_the_filter_and_the_live_counts_include_repeats(engine, agent, clock):
         agent.recall("invoices")
     frame = Inspector(engine).present(None)
     assert [frame.matching(Filter.parse(f"recalls>{count}")).tolist() for count in (3, 4)] == [[True], [False]]
-    with engine.browse() as reading:
-        assert recent_activity(reading, "acme").summary == "5 min: 1 agent, 0 writes, 3 recalls"
-        assert not recent_activity(reading, "globex").live
+    with engine.browse() as tx:
+        assert recent_activity(tx, "acme").summary == "5 min: 1 agent, 0 writes, 3 recalls"
+        assert not recent_activity(tx, "globex").live

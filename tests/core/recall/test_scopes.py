@@ -1,9 +1,9 @@
 import pytest
 
 from ebbing import EbbingError
-from ebbing.inspection.filters import Filter
-from ebbing.inspection.frame import Lens
-from ebbing.inspection.inspector import Inspector
+from ebbing.queries.frame import ViewFilter
+from ebbing.queries.inspector import Inspector
+from ebbing.queries.search_syntax import Filter
 from ebbing.recall.ranking import rank
 
 
@@ -17,11 +17,13 @@ def test_no_path_shows_a_memory_to_another_scope(engine, store, agent, reviewer,
     assert secret not in store.memories(other)
     for aim in ({"subject": "ana"}, {"request": "CR-1"}):
         assert reviewer.preview_erasure(scope=other, **aim) == []
-    with engine.read() as reading:
-        ranking = rank(reading, other, "zirconium", 5, explain=True)
+    with engine.read() as tx:
+        ranking = rank(tx, other, "zirconium", 5, explain=True)
     assert ranking.hits == ranking.withheld == []
     for query in ("zirconium", f"id:{secret.id}", "subject:ana"):
-        shown = [Inspector(engine).frame(Lens(scope, Filter.parse(query))).shown.sum() for scope in ("acme", other)]
+        shown = [
+            Inspector(engine).frame(ViewFilter(scope, Filter.parse(query))).shown.sum() for scope in ("acme", other)
+        ]
         assert shown == [1, 0]
     for call in (
         lambda: outsider.remember("Copy", derived_from=[secret.id]),

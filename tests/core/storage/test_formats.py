@@ -8,10 +8,10 @@ from string import ascii_lowercase
 import pytest
 
 from ebbing import EbbingError, Store
-from ebbing.compliance.register import register
 from ebbing.erasure.receipt import is_genuine, read_public_key, read_receipt
 from ebbing.integrations.mem0 import Memory
 from ebbing.model.memory import memory_json
+from ebbing.privacy.register import register
 from support.files import SAMPLES
 from support.stores import under_todays_default
 
@@ -46,8 +46,8 @@ def test_a_store_of_format_2_keeps_its_vectors_holds_stubs_requests_and_approval
         agent, reviewer = store.agent("acme", name="triage"), store.reviewer("dana")
         status = store.embedding_status()
         assert (status.embedded, status.waiting, status.problem) == (4, 0, None)
-        with store._engine.read() as reading:
-            assert len(register(reading)) == 1
+        with store._engine.read() as tx:
+            assert len(register(tx)) == 1
         with pytest.raises(EbbingError, match="has been swept"):
             agent.remember("Refunds need no receipt", kind="fact")
         (approval,) = reviewer.approvals()

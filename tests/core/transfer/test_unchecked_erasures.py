@@ -5,12 +5,12 @@ import shutil
 import pytest
 
 from ebbing import EbbingError
-from ebbing.engine.following import catch_up
+from ebbing.engine.ledger_sync import catch_up
+from ebbing.external import row_batches
 from ebbing.model.ids import format_id
-from ebbing.transfer import rows
 from ebbing.transfer.adoption import adopt
-from ebbing.transfer.exporting import export
-from ebbing.transfer.importing import import_memories
+from ebbing.transfer.exporter import export
+from ebbing.transfer.importer import import_memories
 from support.importing import made_up
 from support.in_place import WITHOUT_EXTRAS, copy_of, erase, preview
 from support.stores import opened
@@ -35,8 +35,8 @@ def lost_ledger(engine, agent, reviewer, tmp_path):
 @pytest.mark.parametrize(("name", "scope"), [("all.jsonl", None), ("all.jsonl", "other"), ("all.csv", None)])
 def test_it_is_refused_and_if_chosen_erased_ids_stay_out(engine, store, lost_ledger, tmp_path, name, scope, caught_up):
     if caught_up:  # as a backup does, which gives the ledger the ids alone
-        with engine.read() as reading:
-            catch_up(engine.ledger, reading)
+        with engine.read() as tx:
+            catch_up(engine.ledger, tx)
     with pytest.raises(EbbingError, match="cannot be checked against 1 erasure"):
         store.import_from(tmp_path / name, scope)
     assert len(store.memories()) == 1
@@ -47,15 +47,15 @@ def test_it_is_refused_and_if_chosen_erased_ids_stay_out(engine, store, lost_led
 
 
 def test_a_newer_ledger_ends_the_warning(engine, lost_ledger):
-    with engine.read() as reading:
-        catch_up(engine.ledger, reading)
+    with engine.read() as tx:
+        catch_up(engine.ledger, tx)
     engine.ledger.merge(lost_ledger)
     report = import_memories(engine, made_up("Ana has asthma"))
     assert (report.added, report.notes) == (0, [])
 
 
 def test_a_cancelled_import_warns_and_so_does_its_repeat(engine, lost_ledger, monkeypatch, caplog):
-    monkeypatch.setattr(rows, "BATCH_ROWS", 1)
+    monkeypatch.setattr(row_batches, "BATCH_ROWS", 1)
 
     def stop(step, done, total):
         if done:

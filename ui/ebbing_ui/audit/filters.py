@@ -5,11 +5,10 @@ from datetime import date, timedelta
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QWidget
 
-from ebbing.inspection.event_filter import EVENT_KINDS, EventFilter
 from ebbing.model.periods import Period
+from ebbing.queries.audit_log import EVENT_KINDS, EventFilter
 from ebbing_ui.widgets.basics import STRETCH, Label, button, fill, holder, row
-from ebbing_ui.widgets.forms import DayField
-from ebbing_ui.widgets.scope_picker import ScopePicker
+from ebbing_ui.widgets.fields import DayField, ScopePicker
 
 _TYPING_MS = 200
 _CHOSEN = "From … to …"

@@ -4,16 +4,16 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from ebbing.compliance.audit_report import AuditReport, audit_report, findings
-from ebbing.compliance.register import day_of
 from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
+from ebbing.privacy.auditor_report import AuditReport, audit_report, findings
+from ebbing.privacy.register import day_of
 from ebbing_ui.audit.filters import PeriodField
-from ebbing_ui.erasure.saving import save_audit_report
+from ebbing_ui.privacy.documents import save_audit_report
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.dialogs import Question, choose_file
-from ebbing_ui.widgets.forms import form
-from ebbing_ui.widgets.working import Working
+from ebbing_ui.widgets.dialogs import Dialog, choose_file
+from ebbing_ui.widgets.fields import form
+from ebbing_ui.widgets.progress_dialog import ProgressDialog
 
 _ADVICE = (
     "It lists the period's requests with their deadlines, erasures with their receipts, holds, decisions and the "
@@ -21,7 +21,7 @@ _ADVICE = (
 )
 
 
-class ReportQuestion(Question):
+class ReportDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         period = PeriodField(day_of(workspace.engine.now()))
         super().__init__(parent, "Report for an auditor", _ADVICE, "Save as PDF and CSV…", form({"Period": period}))
@@ -51,6 +51,6 @@ class ReportQuestion(Question):
             self.accept()
 
         self._show_state("Working…", "muted", waiting=True)
-        Working(self, "Preparing the report").run(
+        ProgressDialog(self, "Preparing the report").run(
             workspace.tasks, work, saved, self.fail, lambda: self.tell("Stopped. Nothing was saved.", "amber")
         )

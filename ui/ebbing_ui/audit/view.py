@@ -3,22 +3,21 @@ from pathlib import Path
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget
 
 from ebbing.audit.report import Problem
-from ebbing.compliance.log_export import export_log
-from ebbing.compliance.register import day_of
-from ebbing.compliance.replay_plan import ReplayPlan
-from ebbing.compliance.replaying import Replay, accept_and_replay, preview_replay
-from ebbing.decay.standing import Ints
-from ebbing.inspection.event_filter import EventFilter, filtered_seqs
-from ebbing.inspection.filters import Filter, Term
-from ebbing.inspection.log import LogEntry, log_numbered
+from ebbing.backup.replay import Replay, accept_and_replay, preview_replay
+from ebbing.backup.replay_plan import ReplayPlan
+from ebbing.decay.status import Ints
 from ebbing.model.display import counted
+from ebbing.model.enums import Integrity
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.terms import Integrity
+from ebbing.privacy.log_export import export_log
+from ebbing.privacy.register import day_of
+from ebbing.queries.audit_log import EventFilter, LogEntry, filtered_seqs, log_numbered
+from ebbing.queries.search_syntax import Filter, Term
 from ebbing_ui.audit.filters import FilterBar
-from ebbing_ui.audit.report import ReportQuestion
-from ebbing_ui.erasure.ledger_questions import ask_to_replay
+from ebbing_ui.audit.report import ReportDialog
 from ebbing_ui.keys.pane import KeysPane
-from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.privacy.ledger_dialogs import ask_to_replay
+from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import (
     GAP,
@@ -34,11 +33,11 @@ from ebbing_ui.widgets.basics import (
     row,
 )
 from ebbing_ui.widgets.dialogs import choose_file
-from ebbing_ui.widgets.signer import SignerField
+from ebbing_ui.widgets.fields import SignerField
+from ebbing_ui.widgets.progress_dialog import ProgressDialog
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.view import View
-from ebbing_ui.widgets.working import Working
 
 _ACCEPTING = (
     "Do this only if you know why the history changed, as after putting an old copy back. Later erasures, rejections, "
@@ -83,7 +82,7 @@ class AuditView(View):
         self.filters.changed.connect(self._list_events)
         self.log.empty_state.explain("No event matches", "", ("Clear filters", self.filters.reset))
         self.export = button("Export…", self._export, hint="Save the listed events as CSV, without memories' text")
-        self.report = button("Report for an auditor…", lambda: ReportQuestion(self, workspace))
+        self.report = button("Report for an auditor…", lambda: ReportDialog(self, workspace))
 
         top = row(column(self.verdict, self._notes, gap=4), self.accept, self.report, self.verify, gap=GAP)
         top.setStretch(0, 1)
@@ -113,10 +112,10 @@ class AuditView(View):
         workspace.verifier.progressed.connect(self._show_progress)
         self._show_verification()
 
-    def refresh(self, sight: Sight) -> None:
+    def refresh(self, view_state: ViewState) -> None:
         self._show_verification()
         self.filters.period.today = day_of(self.workspace.engine.now())
-        self.filters.scope.offer(sight.frame.snapshot.scope_names, self.filters.scope.scope)
+        self.filters.scope.offer(view_state.frame.snapshot.scope_names, self.filters.scope.scope)
         self._list_events()
         if self.keys.isVisible():
             self.keys.refresh()
@@ -142,7 +141,7 @@ class AuditView(View):
             self.export.setEnabled(len(seqs) > 0)
             self.filters.clear.setVisible(wanted != EventFilter())
 
-        self.workspace.read(self, lambda reading: filtered_seqs(reading, wanted), show)
+        self.workspace.read(self, lambda tx: filtered_seqs(tx, wanted), show)
 
     def _refuse_filter(self, why: str) -> None:
         self.log.rows.clear()
@@ -154,7 +153,7 @@ class AuditView(View):
 
         def save(path: Path) -> None:
             wanted = self.filters.wanted()
-            Working(self, "Exporting the log").run(
+            ProgressDialog(self, "Exporting the log").run(
                 workspace.tasks,
                 lambda progress: export_log(workspace.engine, wanted, path, progress),
                 lambda count: workspace.notice.emit(f"Saved {counted(count, 'event')} to {path}.", "green"),
@@ -223,7 +222,7 @@ class AuditView(View):
 
     def _open_problem(self, problem: Problem) -> None:
         if problem.what == "memory":
-            self.workspace.look_through(scope=None, at=None)
+            self.workspace.set_filter(scope=None, at=None)
             self.workspace.show_list(Filter(terms=(Term("id", ":", problem.id),)))
         elif problem.what == "event" and problem.id.isdigit():
             self.filters.reset()

@@ -4,10 +4,10 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSizePolicy
 
-from ebbing.inspection.activity import Activity, recent_activity
-from ebbing.inspection.log import LogEntry
+from ebbing.model.enums import Action
 from ebbing.model.moments import DAY
-from ebbing.model.terms import Action
+from ebbing.queries.activity import Activity, recent_activity
+from ebbing.queries.audit_log import LogEntry
 from ebbing_ui.connect.dialog import offer_connection
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
@@ -34,7 +34,7 @@ class ActivityCard(Card):
         top.setContentsMargins(13, 7, 6, 8)
         super().__init__(top, self.table, margin=1, gap=0)
         self.body.setStretch(1, 1)
-        workspace.sight_changed.connect(self._refresh)
+        workspace.state_changed.connect(self._refresh)
         timer = QTimer(self)  # a repeated recall changes nothing that the workspace watches
         timer.timeout.connect(self._refresh)
         timer.start(_POLL_MS)
@@ -45,11 +45,11 @@ class ActivityCard(Card):
         self._refresh()
 
     def _refresh(self) -> None:
-        engine, scope = self._workspace.engine, self._workspace.lens.scope
+        engine, scope = self._workspace.engine, self._workspace.view_filter.scope
 
         def read() -> Activity:
-            with engine.browse() as reading:
-                return recent_activity(reading, scope)
+            with engine.browse() as tx:
+                return recent_activity(tx, scope)
 
         if self.isVisible():
             self._workspace.tasks.ask(self, read, self._show)

@@ -10,12 +10,12 @@ from ebbing.policy.rules import AGENT
 from ebbing_ui.connect.snippets import WAYS, advice, obstacle, snippet
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Label, paragraph, row
-from ebbing_ui.widgets.dialogs import Question
+from ebbing_ui.widgets.dialogs import Dialog
 
 _SCOPES_OFFERED = 200
 
 
-class ConnectQuestion(Question):
+class ConnectDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         self._workspace = workspace
         self.way, self.scope, self.code = QComboBox(), QComboBox(editable=True), QPlainTextEdit(readOnly=True)
@@ -29,9 +29,9 @@ class ConnectQuestion(Question):
         self.code.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.code.setMinimumHeight(15 * self.code.fontMetrics().lineSpacing())
         self.code.setTabChangesFocus(True)
-        snapshot = workspace.sight.frame.snapshot if workspace.sight else None
+        snapshot = workspace.view_state.frame.snapshot if workspace.view_state else None
         self.scope.addItems(list(snapshot.scope_names)[:_SCOPES_OFFERED] if snapshot else [])
-        self.scope.setCurrentText(workspace.lens.scope or self.scope.itemText(0) or "default")
+        self.scope.setCurrentText(workspace.view_filter.scope or self.scope.itemText(0) or "default")
         self._refusal = ""
         if snapshot and not snapshot.policy.lets_write("note", AGENT, AGENT):
             self._refusal = f"The {snapshot.policy.name} policy lets agents store no notes, so such writes are refused."
@@ -71,4 +71,4 @@ def offer_connection(parent: QWidget, workspace: Workspace) -> None:
     if workspace.visit:
         workspace.notice.emit("This is another product's store. Import it to connect an agent.", "amber")
     else:
-        ConnectQuestion(parent, workspace).offer()
+        ConnectDialog(parent, workspace).offer()

@@ -2,12 +2,12 @@ import threading
 
 from PySide6.QtCore import Qt
 
-from ebbing.in_place.erasing import why_not
-from ebbing.inspection.filters import Filter, Term
+from ebbing.external.erasure.pipeline import why_not
+from ebbing.external.health import examine
+from ebbing.external.health_report import Health, HealthCheck, HealthFinding
 from ebbing.model.errors import EbbingError
-from ebbing.transfer.health import examine
-from ebbing.transfer.health_checks import Check, Finding, Health
-from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing.queries.search_syntax import Filter, Term
+from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import GAP, Card, ProgressLine, button, column, heading, holder, paragraph, row
 from ebbing_ui.widgets.table import Table
@@ -27,8 +27,8 @@ class HealthView(View):
         super().__init__(workspace)
         self._cancelled: threading.Event | None = None  # None unless it is running
         self._asked_for: tuple[str | None] | None = None  # the scope
-        self._checks: list[Check] = []
-        self._deleted: Check | None = None
+        self._checks: list[HealthCheck] = []
+        self._deleted: HealthCheck | None = None
         self.summary, self._progress = paragraph(_INTRODUCTION), ProgressLine()
         self.run = button("Check", self._run_or_stop, role="primary")
         self.checks = Table(
@@ -55,12 +55,12 @@ class HealthView(View):
         self.arrange(Card(top, self._progress), panes).setStretch(1, 1)
         self.forget()
 
-    def refresh(self, sight: Sight) -> None:
-        if self._asked_for != (sight.frame.lens.scope,):
+    def refresh(self, view_state: ViewState) -> None:
+        if self._asked_for != (view_state.frame.view_filter.scope,):
             self.forget()
-            self._asked_for = (sight.frame.lens.scope,)
+            self._asked_for = (view_state.frame.view_filter.scope,)
             loading = self.workspace.visit and self.workspace.visit.is_loading
-            if len(sight.frame.snapshot) <= _EXAMINED_UNASKED_UP_TO and not loading:
+            if len(view_state.frame.snapshot) <= _EXAMINED_UNASKED_UP_TO and not loading:
                 self._run()
 
     def take_focus(self) -> None:
@@ -80,7 +80,7 @@ class HealthView(View):
             self._run()
 
     def _run(self) -> None:
-        engine, scope, tasks = self.workspace.engine, self.workspace.lens.scope, self.workspace.tasks
+        engine, scope, tasks = self.workspace.engine, self.workspace.view_filter.scope, self.workspace.tasks
         cancelled = self._cancelled = threading.Event()
         self.run.setText("Stop")
 
@@ -117,7 +117,7 @@ class HealthView(View):
         self._stop(str(error), "red")
 
     def _show_check(self, places: list[int]) -> None:
-        check = self._checks[places[0]] if places and self._checks else Check("", "", made=False)
+        check = self._checks[places[0]] if places and self._checks else HealthCheck("", "", made=False)
         more = f" These are the first {len(check.findings):,}." if check.count > len(check.findings) else ""
         visit = self.workspace.visit
         self.erase.setVisible(bool(visit and check is self._deleted and check.count and not why_not(visit.source)))
@@ -127,14 +127,14 @@ class HealthView(View):
         self.findings.rows.show_rows(check.findings)
         self.findings.scrollToTop()
 
-    def _open(self, finding: Finding) -> None:
+    def _open(self, finding: HealthFinding) -> None:
         if finding.id:
-            self.workspace.look_through(at=None)
+            self.workspace.set_filter(at=None)
             self.workspace.select([finding.number])
             self.workspace.show_list(Filter(terms=(Term("id", ":", finding.id),)))
 
 
-def _count(_: int, check: Check) -> Cell:
+def _count(_: int, check: HealthCheck) -> Cell:
     if not check.made:
         return Cell("not checked", "muted")
     return Cell(f"{check.count:,}", "amber", pill=True) if check.count else Cell("none", "green", pill=True)

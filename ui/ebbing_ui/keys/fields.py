@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QVBoxLayout, QW
 
 from ebbing.engine.engine import store_path
 from ebbing.model.errors import InvalidInputError
-from ebbing.trust.key_file import SHORTEST_PASSPHRASE
-from ebbing.trust.roles import Role
+from ebbing.signing.key_file import SHORTEST_PASSPHRASE
+from ebbing.signing.roles import Role
 from ebbing_ui.widgets.basics import Label, Part, button, column, fill
 from ebbing_ui.widgets.dialogs import choose_file
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from ebbing.compliance.keys.overview import Overview, ReviewKey, overview
+from ebbing.keys.status import KeyStatus, ReviewKey, overview
 from ebbing.model.display import counted
-from ebbing.trust.roles import Role
-from ebbing_ui.keys.questions import KeyQuestions
+from ebbing.signing.roles import Role
+from ebbing_ui.keys.dialogs import KeyDialogs
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import (
@@ -43,9 +43,9 @@ class KeysPane(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.shown: Overview | None = None
+        self.shown: KeyStatus | None = None
         self._chosen: str | None = None
-        ask = KeyQuestions(self, workspace)
+        ask = KeyDialogs(self, workspace)
         workspace.keys_changed.connect(self.refresh)
         self.account, self.warning = paragraph(tone=""), paragraph(tone="amber")
         self.places, self.write_keys = Facts(), Facts()
@@ -100,7 +100,7 @@ class KeysPane(QWidget):
         if person := self._person:
             action(person)
 
-    def _show(self, found: Overview) -> None:
+    def _show(self, found: KeyStatus) -> None:
         self.shown = found
         self.account.say(_NO_KEYS if found.problem else found.account)
         self.warning.say(found.recovery_warning)
@@ -141,7 +141,7 @@ def _roles(_: int, person: ReviewKey) -> Cell:
     return Cell(person.powers.capitalize(), "text" if person.roles else "red", caption=since)
 
 
-def _places(found: Overview) -> list[Fact]:
+def _places(found: KeyStatus) -> list[Fact]:
     facts = [Fact("Keys looked for in" if found.problem else "Keys are in", found.location)]
     if found.own_key:
         facts.append(Fact("Review key", found.own_key))
@@ -152,7 +152,7 @@ def _places(found: Overview) -> list[Fact]:
     return [*facts, Fact("History's anchor", str(found.anchor))]
 
 
-def _write_keys(found: Overview) -> list[Fact]:
+def _write_keys(found: KeyStatus) -> list[Fact]:
     if not found.write_keys:
         return []
     *retired, current = found.write_keys

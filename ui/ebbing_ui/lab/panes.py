@@ -1,7 +1,7 @@
 """The counts on top of the Lab, and the evidence of one test."""
 
 from ebbing.lab.bench import Experiment
-from ebbing.lab.results import Figure, Outcome
+from ebbing.lab.results import ExperimentOutcome, Figure
 from ebbing_ui.lab.rows import pill_for
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import (
@@ -45,7 +45,7 @@ class EvidencePane(Card):
         parts = (self.state, self.title, self._about, rule(), self._steps, STRETCH)
         self.body.addWidget(scrolling(holder(*parts, gap=12, margin=16)))
 
-    def show_test(self, experiment: Experiment, outcome: Outcome | None) -> None:
+    def show_test(self, experiment: Experiment, outcome: ExperimentOutcome | None) -> None:
         self.state.show_pills([pill_for(outcome)])
         self.title.say(experiment.title)
         self._about.say(experiment.about)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QSizePolicy
 
 from ebbing.lab.bench import Experiment
-from ebbing.lab.results import Outcome, Result
+from ebbing.lab.results import ExperimentOutcome, Result
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import STRETCH, Card, Label, column, empty, holder, scrolling, tooltip
 from ebbing_ui.widgets.pills import draw_pill, pill_size
@@ -21,12 +21,12 @@ _PILLS = {
 _NOT_RUN = ("not run", "muted")
 
 
-def pill_for(outcome: Outcome | None) -> tuple[str, str]:
+def pill_for(outcome: ExperimentOutcome | None) -> tuple[str, str]:
     return _PILLS[outcome.status] if outcome else _NOT_RUN
 
 
-class Row(QAbstractButton):
-    def __init__(self, theme: Theme, experiment: Experiment, outcome: Outcome | None) -> None:
+class ExperimentRow(QAbstractButton):
+    def __init__(self, theme: Theme, experiment: Experiment, outcome: ExperimentOutcome | None) -> None:
         super().__init__()
         self.experiment, self.outcome = experiment, outcome
         self.pill = pill_for(outcome)
@@ -65,25 +65,25 @@ class Row(QAbstractButton):
             )
 
 
-class Rows(Card):
-    def __init__(self, theme: Theme, show: Callable[[Experiment, Outcome | None], None]) -> None:
+class ExperimentList(Card):
+    def __init__(self, theme: Theme, show: Callable[[Experiment, ExperimentOutcome | None], None]) -> None:
         super().__init__(margin=1)
-        self.rows: list[Row] = []
+        self.rows: list[ExperimentRow] = []
         self._theme, self._show = theme, show
         self._list = column(gap=1)
         self._area = scrolling(holder(self._list, STRETCH, margin=8))
         self.body.addWidget(self._area)
 
     @property
-    def chosen(self) -> Row | None:
+    def chosen(self) -> ExperimentRow | None:
         return next((row for row in self.rows if row.isChecked()), None)
 
-    def show_tests(self, experiments: Sequence[Experiment], outcomes: Sequence[Outcome] = ()) -> None:
+    def show_tests(self, experiments: Sequence[Experiment], outcomes: Sequence[ExperimentOutcome] = ()) -> None:
         """The choice stays where it was, unless that hides a failure."""
         was = self.chosen.experiment.name if self.chosen else ""
         by_name = {outcome.name: outcome for outcome in outcomes}
         empty(self._list)
-        self.rows = [Row(self._theme, experiment, by_name.get(experiment.name)) for experiment in experiments]
+        self.rows = [ExperimentRow(self._theme, experiment, by_name.get(experiment.name)) for experiment in experiments]
         first_scenario = next((row for row in self.rows if row.experiment.scenario), None)
         for row in self.rows:
             if row is first_scenario:
@@ -94,7 +94,7 @@ class Rows(Card):
         likely = failed or self.rows
         next((row for row in likely if row.experiment.name == was), likely[0]).setChecked(True)
 
-    def _toggled(self, row: Row, on: bool) -> None:
+    def _toggled(self, row: ExperimentRow, on: bool) -> None:
         if not on:
             return
         self._show(row.experiment, row.outcome)

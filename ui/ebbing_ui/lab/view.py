@@ -6,22 +6,21 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu
 
-from ebbing.formats.outputs import write_output
 from ebbing.lab.bench import Experiment
 from ebbing.lab.experiments import EXPERIMENTS
-from ebbing.lab.junit import junit_xml
 from ebbing.lab.naive import NaiveCache
-from ebbing.lab.report import save_report
+from ebbing.lab.reports import junit_xml, save_report
 from ebbing.lab.results import Counts, Figure, Result, Results
-from ebbing.lab.running import run_on, with_scenarios
+from ebbing.lab.runner import run_on, with_scenarios
 from ebbing.model.errors import EbbingError
+from ebbing.output_files import write_output
 from ebbing_ui.lab.panes import EvidencePane, FigureTile
-from ebbing_ui.lab.rows import Rows
+from ebbing_ui.lab.rows import ExperimentList
 from ebbing_ui.state.tasks import CancelledError
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import GAP, Card, ProgressLine, button, column, heading, paragraph, row, tooltip
 from ebbing_ui.widgets.dialogs import choose_file
-from ebbing_ui.widgets.text_block import TextBlock
+from ebbing_ui.widgets.text_blocks import TextBlock
 from ebbing_ui.widgets.view import View
 
 _INTRODUCTION = "Does this store forget what it should? A copy is tested, under its policy."
@@ -64,7 +63,7 @@ class LabView(View):
         self._progress = ProgressLine()
         self.tiles = [FigureTile(hint) for hint in _HINTS]
         self.evidence = EvidencePane(self.theme)
-        self.tests = Rows(self.theme, self.evidence.show_test)
+        self.tests = ExperimentList(self.theme, self.evidence.show_test)
 
         words = column(heading("Forgetting tests"), self.summary, gap=4)
         top = row(words, self.scenarios, self.naive, self.save, self.run, self.stop)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
+from ebbing.decay.base import ModelSettings
 from ebbing.decay.curves import Curve
-from ebbing.decay.law import Model
 from ebbing.model.display import one_line
 from ebbing.model.moments import DAY, NEVER, Moment, moment_iso
 from ebbing_ui.state.theme import Theme
@@ -45,7 +45,7 @@ class CurveChart(TimeChart):
         start, end = self._span()
         self.set_axes(start, end, _TICKS)
         self.mark_today(self._now, end, 1.0)
-        model = self.plotted[0].curve.model if self.plotted else Model()
+        model = self.plotted[0].curve.model if self.plotted else ModelSettings()
         if model.name != "ttl":
             self.add(pg.InfiniteLine(model.threshold, angle=0, pen=self.pen("red", 1, Qt.PenStyle.DotLine)))
             self._name_threshold(model.threshold, start, end)

@@ -2,11 +2,11 @@
 
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from ebbing.inspection.detail import HISTORY_SHOWN, Detail
-from ebbing.inspection.lineage import Lineage, Node
+from ebbing.external.mirror import is_undated
 from ebbing.model.display import one_line
-from ebbing.transfer.copying import is_undated
-from ebbing_ui.memories.curating import CuratingButtons
+from ebbing.queries.detail import HISTORY_SHOWN, Detail
+from ebbing.queries.lineage import Lineage, Node
+from ebbing_ui.memories.action_buttons import MemoryButtons
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, button, heading, holder, row, rule, scrolling
@@ -21,7 +21,7 @@ from ebbing_ui.widgets.memory_facts import (
     support_facts,
 )
 from ebbing_ui.widgets.pills import Pills
-from ebbing_ui.widgets.text_block import TextBlock
+from ebbing_ui.widgets.text_blocks import TextBlock
 
 _TITLE_CHARACTERS = 220
 _SHOWN_ON_TOP = 600
@@ -38,7 +38,7 @@ class DetailPane(Card):
         self.facts, self.history, self.record = Facts(), Facts(), Facts()
         self.graph = Graph(workspace.theme, glance=True)
         self.graph.clicked.connect(self._follow)
-        self.buttons = CuratingButtons(workspace)
+        self.buttons = MemoryButtons(workspace)
         self.empty_state = EmptyState()
         whole = button("Graph", lambda: workspace.view_requested.emit("Provenance"), role="flat", tone="accent")
         self._origins = holder(rule(), row(heading("Where it came from"), STRETCH, whole), self.graph, gap=10)

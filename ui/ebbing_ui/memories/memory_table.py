@@ -6,11 +6,11 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QResizeEvent
 from PySide6.QtWidgets import QMenu
 
-from ebbing.inspection.inspector import Order
-from ebbing.inspection.listing import fading_date
+from ebbing.model.enums import Status
 from ebbing.model.memory import Memory
 from ebbing.model.moments import to_moment
-from ebbing.model.terms import Status
+from ebbing.queries.inspector import SortKey
+from ebbing.queries.memory_list import fading_date
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.memory_cells import status_cell
@@ -30,13 +30,13 @@ class MemoryTable(Table):
 
     def __init__(self, workspace: Workspace, *, sortable: bool = True) -> None:
         columns = [
-            Column("Memory", 0, _text, Order.TEXT),
-            Column("Kind", 9, lambda _, memory: Cell(memory.kind, "muted"), Order.KIND),
-            Column("Layer", 6, lambda _, memory: Cell(memory.layer, phrases.tone_of(memory.layer)), Order.LAYER),
-            Column("Strength", 11, _strength, Order.STRENGTH),
-            Column("Status", 12, lambda _, memory: status_cell(memory), Order.STATUS),
-            Column("Fades", 9, self._fades, Order.FADES),
-            Column("Written", 9, lambda _, memory: Cell(phrases.day(memory.created), "muted"), Order.CREATED),
+            Column("Memory", 0, _text, SortKey.TEXT),
+            Column("Kind", 9, lambda _, memory: Cell(memory.kind, "muted"), SortKey.KIND),
+            Column("Layer", 6, lambda _, memory: Cell(memory.layer, phrases.tone_of(memory.layer)), SortKey.LAYER),
+            Column("Strength", 11, _strength, SortKey.STRENGTH),
+            Column("Status", 12, lambda _, memory: status_cell(memory), SortKey.STATUS),
+            Column("Fades", 9, self._fades, SortKey.FADES),
+            Column("Written", 9, lambda _, memory: Cell(phrases.day(memory.created), "muted"), SortKey.CREATED),
         ]
         super().__init__(workspace, "Memories", columns, most=_MOST_CURVES)
         self._workspace = workspace
@@ -57,8 +57,8 @@ class MemoryTable(Table):
             self.sorting.addAction(f"Sort by {column.title.lower()}", partial(self._sort_by, place))
 
     @property
-    def order(self) -> Order:
-        return self.rows.columns[self.horizontalHeader().sortIndicatorSection()].order or Order.CREATED
+    def order(self) -> SortKey:
+        return self.rows.columns[self.horizontalHeader().sortIndicatorSection()].order or SortKey.CREATED
 
     @property
     def descending(self) -> bool:
@@ -80,7 +80,7 @@ class MemoryTable(Table):
 
     def _fades(self, number: int, memory: Memory) -> Cell:
         if fades := fading_date(memory):
-            at = self._workspace.lens.at
+            at = self._workspace.view_filter.at
             return Cell(phrases.relative(to_moment(fades), self._workspace.engine.now() if at is None else at), "muted")
         lasts = memory.status is Status.ACTIVE and not (memory.expires or self._workspace.visit)
         return Cell("never" if memory.keep or lasts else "–", "muted")

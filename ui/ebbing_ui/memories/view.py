@@ -3,22 +3,22 @@ from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 
-from ebbing.decay.standing import Ints
-from ebbing.engine.transaction import Reading
-from ebbing.inspection.detail import Detail, curves, detail
-from ebbing.inspection.filters import Filter
-from ebbing.inspection.frame import Frame
-from ebbing.inspection.inspector import SAME_ON_ANY_DATE, Order, Ranking
-from ebbing.inspection.lineage import Lineage, neighbours
-from ebbing.inspection.listing import memories_numbered
-from ebbing.inspection.overview import Count, facets, worth_a_look
+from ebbing.decay.status import Ints
+from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, to_moment
+from ebbing.queries.detail import Detail, curves, detail
+from ebbing.queries.frame import Frame
+from ebbing.queries.inspector import SAME_ON_ANY_DATE, SortedRows, SortKey
+from ebbing.queries.lineage import Lineage, neighbours
+from ebbing.queries.memory_list import memories_numbered
+from ebbing.queries.overview import Count, facets, worth_a_look
+from ebbing.queries.search_syntax import Filter
 from ebbing_ui.memories.curve_chart import CURVE_TONES, CurveChart, Plotted
 from ebbing_ui.memories.detail_pane import DetailPane
 from ebbing_ui.memories.memory_table import MemoryTable
-from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, Label, ShortLabel, heading, holder, row
 from ebbing_ui.widgets.memory_cells import memories_as_of
@@ -36,7 +36,7 @@ _SORTED_EVERY_FRAME_UP_TO = 100_000
 class _Listed(NamedTuple):
     scope: str | None
     filter: Filter
-    order: Order
+    order: SortKey
     descending: bool
 
 
@@ -47,7 +47,7 @@ class MemoriesView(View):
         super().__init__(workspace)
         self._facets: list[Count] = []
         self._listed: _Listed | None = None
-        self._ranking: Ranking | None = None  # of a large store on another date, which follows a drag less often
+        self._ranking: SortedRows | None = None  # of a large store on another date, which follows a drag less often
         self.chart = CurveChart(self.theme)
         self.table = MemoryTable(workspace)
         self.pane = DetailPane(workspace)
@@ -64,9 +64,9 @@ class MemoriesView(View):
         left = self.split("curves", Qt.Orientation.Vertical, (top, 310), (bottom, 450))
         self.arrange(self.split("detail", Qt.Orientation.Horizontal, (left, 870), (self.pane, 350)))
 
-    def refresh(self, sight: Sight) -> None:
-        frame, workspace, table = sight.frame, self.workspace, self.table
-        listed = _Listed(frame.lens.scope, frame.lens.filter, table.order, table.descending)
+    def refresh(self, view_state: ViewState) -> None:
+        frame, workspace, table = view_state.frame, self.workspace, self.table
+        listed = _Listed(frame.view_filter.scope, frame.view_filter.filter, table.order, table.descending)
         in_sight = table.rows_in_sight() if listed == self._listed else range(len(table.rows_in_sight()))
 
         order, descending = listed.order, listed.descending
@@ -82,18 +82,18 @@ class MemoriesView(View):
                 numbers = kept.among(frame.shown)
             else:
                 numbers = workspace.inspector.ordered(frame, frame.shown, order, descending=descending)
-            with workspace.engine.browse() as reading:
+            with workspace.engine.browse() as tx:
                 return numbers, memories_numbered(
-                    reading, numbers[in_sight.start : in_sight.stop].tolist(), frame.lens.at
+                    tx, numbers[in_sight.start : in_sight.stop].tolist(), frame.view_filter.at
                 )
 
         workspace.tasks.ask(self, work, lambda answer: self._show_list(frame, listed, *answer), self._not_sorted)
         self.chart.show_curves(self.chart.plotted, frame.now, frame.at)
-        self.pane.buttons.act_on(self.pane.detail, present=frame.lens.at is None)
+        self.pane.buttons.act_on(self.pane.detail, present=frame.view_filter.at is None)
 
-    def follow_selection(self, sight: Sight) -> None:
+    def follow_selection(self, view_state: ViewState) -> None:
         self.table.select_keys(self.workspace.selection)
-        self._load_focus(sight.frame)
+        self._load_focus(view_state.frame)
 
     def take_focus(self) -> None:
         self.table.setFocus()
@@ -110,10 +110,10 @@ class MemoriesView(View):
             self.table.sort(self._listed.order, descending=self._listed.descending)
 
     def _count_and_describe(self) -> None:
-        if sight := self.workspace.sight:
-            frame = sight.frame
+        if view_state := self.workspace.view_state:
+            frame = view_state.frame
             self.workspace.tasks.ask(
-                self.chips[0], lambda: facets(frame), partial(self._show_facets, frame.lens.filter)
+                self.chips[0], lambda: facets(frame), partial(self._show_facets, frame.view_filter.filter)
             )
             self._load_focus(frame)
             self._sort_again(frame)
@@ -128,7 +128,7 @@ class MemoriesView(View):
                 self.table, partial(inspector.ranking, frame, order, descending=descending), self._rank_by
             )
 
-    def _rank_by(self, ranking: Ranking) -> None:
+    def _rank_by(self, ranking: SortedRows) -> None:
         self._ranking = ranking
         self._refresh_if_shown()
 
@@ -141,7 +141,7 @@ class MemoriesView(View):
 
     def _show_list(self, frame: Frame, listed: _Listed, numbers: Ints, first_rows: dict[int, Memory]) -> None:
         explain_no_memories(self.table.empty_state, self.workspace, frame)
-        self.table.rows.show_keys(numbers, memories_as_of(frame.lens.at), first_rows)
+        self.table.rows.show_keys(numbers, memories_as_of(frame.view_filter.at), first_rows)
         another_list, resorted = listed != self._listed, self._listed is not None and listed[:2] == self._listed[:2]
         self._listed = listed
         focus = self.workspace.focus
@@ -155,22 +155,22 @@ class MemoriesView(View):
         self.table.select_keys(self.workspace.selection, reveal=another_list and not resorted)
 
     def _load_focus(self, frame: Frame) -> None:
-        selection, at = self.workspace.selection, frame.lens.at
+        selection, at = self.workspace.selection, frame.view_filter.at
 
-        def question(reading: Reading) -> _Focus:
-            memories = memories_numbered(reading, selection)
+        def question(tx: ReadTransaction) -> _Focus:
+            memories = memories_numbered(tx, selection)
             plotted = [
                 Plotted(memory.text, curve, to_moment(memory.expires) if memory.expires else NEVER)
-                for memory, curve in zip(memories.values(), curves(reading, selection).values(), strict=True)
+                for memory, curve in zip(memories.values(), curves(tx, selection).values(), strict=True)
             ]
             if not selection:
                 return plotted, None, None
-            return plotted, detail(reading, selection[0], at), neighbours(reading, selection[0], at)
+            return plotted, detail(tx, selection[0], at), neighbours(tx, selection[0], at)
 
         self.workspace.read(self.pane, question, lambda answer: self._show_focus(frame, *answer))
 
     def _show_focus(self, frame: Frame, plotted: list[Plotted], shown: Detail | None, near: Lineage | None) -> None:
-        frame = self.workspace.sight.frame if self.workspace.sight else frame  # the date may have moved on
+        frame = self.workspace.view_state.frame if self.workspace.view_state else frame  # the date may have moved on
         self.chart.show_curves(plotted, frame.now, frame.at)
         self._show_key(plotted)
         if plotted:
@@ -179,7 +179,7 @@ class MemoriesView(View):
             )
         else:
             self.pane.empty_state.explain("No memory selected", "Choose a row to see its curve and where it came from.")
-        self.pane.show_detail(shown, near, present=frame.lens.at is None)
+        self.pane.show_detail(shown, near, present=frame.view_filter.at is None)
         if shown:
             self.workspace.verifier.doubt(shown.memory.integrity)
 
@@ -191,9 +191,9 @@ class MemoriesView(View):
 
     def _use_facet(self, place: int) -> None:
         if self._facets:
-            self.workspace.look_through(filter=self._facets[0 if self.chips[place].isChecked() else place].filter)
+            self.workspace.set_filter(filter=self._facets[0 if self.chips[place].isChecked() else place].filter)
 
 
-def _is_slow_to_follow(frame: Frame, order: Order) -> bool:
-    moves = frame.lens.at is not None and order not in SAME_ON_ANY_DATE
+def _is_slow_to_follow(frame: Frame, order: SortKey) -> bool:
+    moves = frame.view_filter.at is not None and order not in SAME_ON_ANY_DATE
     return moves and len(frame.snapshot) > _SORTED_EVERY_FRAME_UP_TO

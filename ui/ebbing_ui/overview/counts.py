@@ -6,8 +6,8 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QSizePolicy
 
-from ebbing.inspection.filters import Filter
-from ebbing.inspection.overview import Count
+from ebbing.queries.overview import Count
+from ebbing.queries.search_syntax import Filter
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import font, tooltip
 from ebbing_ui.widgets.phrases import short_count

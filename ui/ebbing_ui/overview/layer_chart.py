@@ -7,8 +7,8 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Signal
 
-from ebbing.inspection.overview import LayerHistory
 from ebbing.model.moments import DAY, Moment
+from ebbing.queries.overview import LayerHistory
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.chart_export import Rows

@@ -3,21 +3,21 @@
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
-from ebbing.decay.causes import cause_text
-from ebbing.engine.transaction import Reading
-from ebbing.forgetting import sweeping
-from ebbing.forgetting.choosing import Choice
-from ebbing.forgetting.clock_check import ClockCheck
-from ebbing.inspection.snapshot import Snapshot
+from ebbing.decay.budget import cause_text
+from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import DAY
 from ebbing.model.progress import Progress
-from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing.queries.snapshot import Snapshot
+from ebbing.retention import sweep
+from ebbing.retention.candidates import Choice
+from ebbing.retention.clock_check import ClockCheck
+from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Label, button, fill, paragraph
-from ebbing_ui.widgets.dialogs import Question
-from ebbing_ui.widgets.keeping import Sparing
-from ebbing_ui.widgets.working import Working
+from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.keep_button import SpareList
+from ebbing_ui.widgets.progress_dialog import ProgressDialog
 
 
 class SweepOffer(QWidget):
@@ -30,22 +30,22 @@ class SweepOffer(QWidget):
         fill(QHBoxLayout(self), self.due, STRETCH, self.button).setContentsMargins(4, 0, 0, 0)
         workspace.erased.connect(self._count_again)
 
-    def refresh(self, sight: Sight) -> None:
-        snapshot, scope = sight.frame.snapshot, sight.frame.lens.scope
+    def refresh(self, view_state: ViewState) -> None:
+        snapshot, scope = view_state.frame.snapshot, view_state.frame.view_filter.scope
         self.setVisible(self._workspace.visit is None)
         self.button.setEnabled(self._workspace.can_change)
         # It acts on the present, so moving the date changes nothing.
-        subject = (snapshot.columns.seq, scope, sight.frame.now // (DAY // 24))
+        subject = (snapshot.columns.seq, scope, view_state.frame.now // (DAY // 24))
         if subject == self._counted:
             return
         self._counted = subject
 
-        def count(reading: Reading) -> tuple[str, str]:
+        def count(tx: ReadTransaction) -> tuple[str, str]:
             with self._workspace.room:
-                due = sweeping.due(reading, snapshot, scope)
+                due = sweep.due(tx, snapshot, scope)
             if due:
                 return f"{due:,} to delete", "muted"
-            return ("Unfinished", "amber") if sweeping.awaits_scrubbing(reading) else ("None to delete", "muted")
+            return ("Unfinished", "amber") if sweep.awaits_scrubbing(tx) else ("None to delete", "muted")
 
         self._workspace.read(self, count, lambda said: self.due.say(*said))
 
@@ -53,18 +53,18 @@ class SweepOffer(QWidget):
         self._counted = None
 
     def _preview(self, *, sweep_if_none: bool = True) -> None:
-        inspector, scope = self._workspace.inspector, self._workspace.lens.scope
+        inspector, scope = self._workspace.inspector, self._workspace.view_filter.scope
 
         def work(progress: Progress) -> tuple[Snapshot, Choice, ClockCheck]:
             snapshot = inspector.present(scope).snapshot
-            with inspector.engine.browse() as reading:
-                return snapshot, sweeping.choose(reading, snapshot, scope, progress), ClockCheck(reading)
+            with inspector.engine.browse() as tx:
+                return snapshot, sweep.choose(tx, snapshot, scope, progress), ClockCheck(tx)
 
         def show(answer: tuple[Snapshot, Choice, ClockCheck]) -> None:
             if sweep_if_none or answer[1].causes.any():
                 self._ask(scope, *answer)
 
-        Working(self, "Finding what to sweep").run(self._workspace.tasks, work, show, self._fail)
+        ProgressDialog(self, "Finding what to sweep").run(self._workspace.tasks, work, show, self._fail)
 
     def _ask(self, scope: str | None, snapshot: Snapshot, choice: Choice, clock: ClockCheck) -> None:
         workspace, rows = self._workspace, np.flatnonzero(choice.causes)
@@ -72,11 +72,11 @@ class SweepOffer(QWidget):
         warning = clock.warning(snapshot.timeline.created[rows])
         confirmed = clock.today if warning else None
 
-        def work(progress: Progress) -> sweeping.Sweep:
-            return sweeping.sweep(workspace.engine, scope, previewed=numbers, confirm_date=confirmed, progress=progress)
+        def work(progress: Progress) -> sweep.Sweep:
+            return sweep.sweep(workspace.engine, scope, previewed=numbers, confirm_date=confirmed, progress=progress)
 
         def start() -> None:
-            Working(self, "Sweeping").run(workspace.tasks, work, self._report, self._fail, self._stopped)
+            ProgressDialog(self, "Sweeping").run(workspace.tasks, work, self._report, self._fail, self._stopped)
 
         if not len(rows):
             start()  # it may have an earlier sweep's scrubbing to finish
@@ -86,7 +86,7 @@ class SweepOffer(QWidget):
             question.reject()
             self._preview(sweep_if_none=False)
 
-        table = Sparing(workspace, "Memories that the sweep would delete", "Why", ask_again)
+        table = SpareList(workspace, "Memories that the sweep would delete", "Why", ask_again)
         table.show_memories(numbers, lambda place: cause_text(causes[place]))
         counts = sorted(enumerate(np.bincount(causes).tolist()), key=lambda pair: -pair[1])
         reasons = ", ".join(f"{count:,} {cause_text(cause)}" for cause, count in counts if count)
@@ -98,24 +98,24 @@ class SweepOffer(QWidget):
         if warning:
             caution, right = paragraph(), QCheckBox(f"The clock is right: today is {clock.today}")
             caution.say(warning, "amber")
-            question = Question(self, title, advice, "Sweep", table, caution, right, danger=True)
+            question = Dialog(self, title, advice, "Sweep", table, caution, right, danger=True)
             question.yes.setEnabled(False)
             right.toggled.connect(question.yes.setEnabled)
         else:
-            question = Question(self, title, advice, "Sweep", table, danger=True)
+            question = Dialog(self, title, advice, "Sweep", table, danger=True)
         question.setMinimumWidth(720)
         question.ask(start)
 
-    def _report(self, done: sweeping.Sweep) -> None:
+    def _report(self, done: sweep.Sweep) -> None:
         self._workspace.refresh()
         self._workspace.notice.emit(done.summary, "green" if done.ok else "red")
 
     def _stopped(self) -> None:
         def say(unscrubbed: bool) -> None:
-            self._workspace.notice.emit(sweeping.STOPPED if unscrubbed else "Stopped. Nothing was deleted.", "amber")
+            self._workspace.notice.emit(sweep.STOPPED if unscrubbed else "Stopped. Nothing was deleted.", "amber")
             self._workspace.refresh()
 
-        self._workspace.read(self.button, sweeping.awaits_scrubbing, say)
+        self._workspace.read(self.button, sweep.awaits_scrubbing, say)
 
     def _fail(self, error: EbbingError) -> None:
         self._workspace.warn(str(error))

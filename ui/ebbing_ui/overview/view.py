@@ -4,19 +4,19 @@ from typing import cast
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
 
-from ebbing.decay.standing import Ints
-from ebbing.inspection.filters import Filter
-from ebbing.inspection.inspector import Order
-from ebbing.inspection.overview import FADING_THIS_WEEK, Count, LayerHistory, Overview, layer_history, overview
+from ebbing.decay.status import Ints
+from ebbing.model.enums import Integrity
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY, Moment, to_moment
-from ebbing.model.terms import Integrity
+from ebbing.queries.inspector import SortKey
+from ebbing.queries.overview import FADING_THIS_WEEK, Count, LayerHistory, Overview, layer_history, overview
+from ebbing.queries.search_syntax import Filter
 from ebbing_ui.connect.activity import ActivityCard
 from ebbing_ui.overview.counts import BarColumn, BarRow, CountButton, Errand, Tile
 from ebbing_ui.overview.layer_chart import LayerChart
 from ebbing_ui.overview.sweep_offer import SweepOffer
-from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import (
     GAP,
@@ -81,30 +81,35 @@ class OverviewView(View):
         self._pages.addWidget(self.empty_state)
         fill(QVBoxLayout(self), self._pages)
 
-    def refresh(self, sight: Sight) -> None:
-        frame, inspector, tasks = sight.frame, self.workspace.inspector, self.workspace.tasks
+    def refresh(self, view_state: ViewState) -> None:
+        frame, inspector, tasks = view_state.frame, self.workspace.inspector, self.workspace.tasks
         explain_no_memories(self.empty_state, self.workspace, frame)
         self._pages.setCurrentIndex(
-            not (len(frame.snapshot) or sight.queue.waiting or sight.requests.open or sight.unfinished_erasures)
+            not (
+                len(frame.snapshot)
+                or view_state.queue.waiting
+                or view_state.requests.open
+                or view_state.unfinished_erasures
+            )
         )
 
         def work() -> tuple[Overview, Ints]:
-            return overview(frame), inspector.ordered(frame, frame.within_shown(FADING_THIS_WEEK), Order.FADES)
+            return overview(frame), inspector.ordered(frame, frame.within_shown(FADING_THIS_WEEK), SortKey.FADES)
 
         def history() -> LayerHistory:
             with self.workspace.room:
                 return layer_history(frame, tasks.checkpoint)
 
-        tasks.ask(self, work, lambda answer: self._show(sight, *answer))
+        tasks.ask(self, work, lambda answer: self._show(view_state, *answer))
         # The history does not depend on the "as of" date, so dragging the slider only moves its marker.
         # Nor would a few more events show in that of a large store.
         events = frame.snapshot.columns.seq // (len(frame.snapshot) // 50_000 * 50 + 1)
-        subject = (events, frame.snapshot.policy, frame.lens.scope, frame.lens.filter, frame.now // DAY)
+        subject = (events, frame.snapshot.policy, frame.view_filter.scope, frame.view_filter.filter, frame.now // DAY)
         if subject != self._history_of:
             self._history_of = subject
             tasks.ask(self.chart, history, self._show_history, self._drop_history)
         self._show_history(self.chart.history)
-        self.sweep.refresh(sight)
+        self.sweep.refresh(view_state)
 
     def forget(self) -> None:
         self._history_of = self._detour = None
@@ -112,12 +117,12 @@ class OverviewView(View):
     def showEvent(self, event: QShowEvent) -> None:
         # Coming back from a number's list takes off the filter that the number put on.
         detour, self._detour = self._detour, None
-        if detour and detour[1] == self.workspace.lens.filter:
-            self.workspace.look_through(filter=detour[0])
+        if detour and detour[1] == self.workspace.view_filter.filter:
+            self.workspace.set_filter(filter=detour[0])
         super().showEvent(event)
 
     def _list(self, wanted: Filter) -> None:
-        self._detour = (self.workspace.lens.filter, wanted)
+        self._detour = (self.workspace.view_filter.filter, wanted)
         self.workspace.show_list(wanted)
 
     def _page(self) -> QWidget:
@@ -153,15 +158,15 @@ class OverviewView(View):
                 layout.setStretch(place, stretch)
         return holder(row(*self.tiles, gap=GAP), grid, gap=GAP, margin=GAP + 2)
 
-    def _show(self, sight: Sight, summary: Overview, fading: Ints) -> None:
-        frame = sight.frame
+    def _show(self, view_state: ViewState, summary: Overview, fading: Ints) -> None:
+        frame = view_state.frame
         self._at = frame.at
         tiles = (summary.total, summary.active, summary.kept, summary.fading, summary.untrusted_active)
         errands = (
-            Count("Waiting for review", sight.queue.waiting, Filter()),
+            Count("Waiting for review", view_state.queue.waiting, Filter()),
             summary.stale,
-            Count("Open requests", sight.requests.open, Filter()),
-            Count("Unfinished erasures", sight.unfinished_erasures, Filter()),
+            Count("Open requests", view_state.requests.open, Filter()),
+            Count("Unfinished erasures", view_state.unfinished_erasures, Filter()),
         )
         for widget, count in zip((*self.tiles, *self.errands[:-1]), (*tiles, *errands), strict=True):
             widget.show_count(count)
@@ -172,7 +177,7 @@ class OverviewView(View):
         self._fill(self._layers, BarRow, summary.layers, summary.total.count)
         self._fill(self._strengths, BarColumn, summary.strengths, max(c.count for c in summary.strengths), "accent")
         self._strength_rows = [("strength", "memories"), *((c.label, c.count) for c in summary.strengths)]
-        self.fading.rows.show_keys(fading, memories_as_of(frame.lens.at))
+        self.fading.rows.show_keys(fading, memories_as_of(frame.view_filter.at))
 
     def _fill(
         self, layout: QBoxLayout, kind: type[CountButton], counts: Sequence[Count], of: int, tone: str = ""
@@ -190,8 +195,8 @@ class OverviewView(View):
                     widget.update()
 
     def _show_history(self, history: LayerHistory | None) -> None:
-        if sight := self.workspace.sight:
-            self.chart.show_history(history, sight.frame.now, sight.frame.at)
+        if view_state := self.workspace.view_state:
+            self.chart.show_history(history, view_state.frame.now, view_state.frame.at)
 
     def _drop_history(self, error: EbbingError) -> None:
         self._show_history(None)
@@ -215,9 +220,9 @@ class OverviewView(View):
 
     def _open_fading(self, row: int) -> None:
         self.workspace.select([int(self.fading.rows.keys[row])])
-        self._list(self.workspace.lens.filter.narrowed(FADING_THIS_WEEK))
+        self._list(self.workspace.view_filter.filter.narrowed(FADING_THIS_WEEK))
 
     def _go_to_date(self, at: Moment) -> None:
         now = self.workspace.engine.now()
         days = round((at - now) / DAY)
-        self.workspace.look_through(at=now + days * DAY if days else None)
+        self.workspace.set_filter(at=now + days * DAY if days else None)

@@ -5,14 +5,14 @@ from functools import partial
 import numpy as np
 from PySide6.QtWidgets import QBoxLayout, QPushButton, QStackedWidget
 
-from ebbing.compliance.people.directory import SENSITIVITY, Person
-from ebbing.inspection.listing import memories_numbered
 from ebbing.model.display import memories_counted, one_line
-from ebbing.model.terms import Action
-from ebbing_ui.erasure.access import ask_for_report
-from ebbing_ui.erasure.acting import Purpose
-from ebbing_ui.erasure.request_questions import ask_to_enter
-from ebbing_ui.people import questions
+from ebbing.model.enums import Action
+from ebbing.privacy.people.directory import SENSITIVITY, KnownPerson
+from ebbing.queries.memory_list import memories_numbered
+from ebbing_ui.people import dialogs
+from ebbing_ui.privacy.access_draft import ask_for_report
+from ebbing_ui.privacy.hold_dialogs import Purpose
+from ebbing_ui.privacy.request_dialogs import ask_to_enter
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import (
     STRETCH,
@@ -42,7 +42,7 @@ _MOST_CHOSEN = 200
 class PersonPane(Card):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(margin=1)
-        self.person: Person | None = None
+        self.person: KnownPerson | None = None
         self._workspace, self._numbers = workspace, list[int]()
         self._lines_for: object = None
         self.title, self.facts, self._lines = ShortLabel(), Facts(), column(gap=4)
@@ -80,7 +80,7 @@ class PersonPane(Card):
             self._pages.addWidget(each)
         self.body.addWidget(self._pages)
 
-    def show_person(self, person: Person | None) -> None:
+    def show_person(self, person: KnownPerson | None) -> None:
         before, self.person, may = self.person, person, self._workspace.may
         self._pages.setCurrentIndex(int(person is not None))
         self.title.say(person.name if person else "")
@@ -101,18 +101,18 @@ class PersonPane(Card):
             if person:
                 self._add_lines(person)
 
-    def _add_lines(self, person: Person) -> None:
+    def _add_lines(self, person: KnownPerson) -> None:
         workspace, lines = self._workspace, self._lines
         if person.suggestions:
             lines.addWidget(Label("The same person?", bold=True))
         for name, why in person.suggestions:
-            merge = partial(questions.merge, workspace, [person.name, name])
-            part = partial(questions.keep_apart, workspace, person.name, name)
+            merge = partial(dialogs.merge, workspace, [person.name, name])
+            part = partial(dialogs.keep_apart, workspace, person.name, name)
             lines.addLayout(self._line(f"{one_line(name, 80)}: {why}", button("Merge", merge), button("No", part)))
         if person.changes:
             lines.addWidget(Label("Decided", bold=True))
         for change in person.changes:
-            take_back = button("Take back", partial(questions.take_back, workspace, change))
+            take_back = button("Take back", partial(dialogs.take_back, workspace, change))
             lines.addLayout(self._line(f"{change.title}: {one_line(change.summary)}", take_back))
 
     def _line(self, text: str, *buttons: QPushButton) -> QBoxLayout:
@@ -138,18 +138,18 @@ class PersonPane(Card):
 
     def _ask_to_add(self) -> None:
         if self.person:
-            questions.ask_to_add(self, self._workspace, self.person)
+            dialogs.ask_to_add(self, self._workspace, self.person)
 
     def _ask_to_split(self) -> None:
         if self.person:
-            questions.ask_to_split(self, self._workspace, self.person, self._numbers)
+            dialogs.ask_to_split(self, self._workspace, self.person, self._numbers)
 
     def _ask_to_enter(self) -> None:
         if self.person:
             ask_to_enter(self, self._workspace, lambda _: None, names=tuple(self.person.names))
 
 
-def _facts(person: Person) -> list[Fact]:
+def _facts(person: KnownPerson) -> list[Fact]:
     sensitive = ", ".join(f"{subject} in {count:,}" for subject, count in person.sensitivity.items())
     caveat = " (spotted by words; they may be about someone else)" * person.has_special_category
     return [

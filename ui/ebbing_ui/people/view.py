@@ -5,13 +5,13 @@ from typing import NamedTuple
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
-from ebbing.compliance.people.directory import Directory, Person, matching
 from ebbing.model.display import counted
+from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
-from ebbing.model.terms import Action
-from ebbing_ui.people import questions
+from ebbing.privacy.people.directory import Directory, KnownPerson, matching
+from ebbing_ui.people import dialogs
 from ebbing_ui.people.pane import PersonPane
-from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, Label, button, holder, row, rule
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
@@ -24,7 +24,7 @@ _ADVICE = "People come from tags, requests and holds, and from the full names, a
 
 class _Listing(NamedTuple):
     seq: int
-    people: list[Person]
+    people: list[KnownPerson]
 
 
 class PeopleView(View):
@@ -34,7 +34,7 @@ class PeopleView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.listed: list[Person] = []
+        self.listed: list[KnownPerson] = []
         self._directory, self._listing = Directory(), _Listing(-1, [])
         self._chosen: list[str] = []  # by name, since places change as agents write
         self.search = QLineEdit(placeholderText="Find a name, address or number", clearButtonEnabled=True)
@@ -62,8 +62,8 @@ class PeopleView(View):
         self.arrange(self.split("people", Qt.Orientation.Horizontal, (listing, 600), (self.pane, 600)))
         self._choose([])
 
-    def refresh(self, sight: Sight) -> None:
-        if sight.seq != self._listing.seq:
+    def refresh(self, view_state: ViewState) -> None:
+        if view_state.seq != self._listing.seq:
             self.workspace.tasks.at_most_every(_REFRESH_MS if self.listed else 0, self, self._read)
 
     def forget(self) -> None:
@@ -79,8 +79,8 @@ class PeopleView(View):
         self.search.setFocus()
 
     def _read(self) -> None:
-        directory, sight, progress = self._directory, self.workspace.sight, self.workspace.tasks.checkpoint
-        engine, seq = self.workspace.engine, sight.seq if sight else -1
+        directory, view_state, progress = self._directory, self.workspace.view_state, self.workspace.tasks.checkpoint
+        engine, seq = self.workspace.engine, view_state.seq if view_state else -1
 
         def show(listing: _Listing) -> None:
             if directory is self._directory:  # or it may hold a name that has been erased since
@@ -118,21 +118,21 @@ class PeopleView(View):
         self.pane.show_person(next((person for person in self.listed if [person.name] == names[:1]), None))
 
     def _merge(self) -> None:
-        questions.merge(self.workspace, self._chosen)
+        dialogs.merge(self.workspace, self._chosen)
 
 
-def _name_cell(person: Person) -> Cell:
+def _name_cell(person: KnownPerson) -> Cell:
     caption = f"also {', '.join(person.aliases)}" if person.aliases else ", ".join(person.sources)
     return Cell(person.name, caption=caption + (" · merge?" if person.suggestions else ""))
 
 
-def _sensitivity_cell(person: Person) -> Cell:
+def _sensitivity_cell(person: KnownPerson) -> Cell:
     subjects = list(person.sensitivity)
     tone = "red" if person.has_special_category else "amber"
     return Cell(subjects[0], tone, caption=", ".join(subjects[1:])) if subjects else Cell("")
 
 
-def _standing_cell(person: Person) -> Cell:
+def _standing_cell(person: KnownPerson) -> Cell:
     marks = [
         *(("open request", "accent") for request in person.requests if request.is_open),
         *(("on hold", "amber") if order.is_hold else ("restricted", "violet") for order in person.orders),

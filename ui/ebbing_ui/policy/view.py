@@ -1,22 +1,67 @@
+"""The Policy view and its TOML editor."""
+
+import re
+
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QComboBox
+from PySide6.QtGui import QFont, QFontDatabase, QSyntaxHighlighter, QTextCharFormat, QTextDocument
+from PySide6.QtWidgets import QComboBox, QPlainTextEdit
 
 from ebbing.engine.policies import PolicyVersion, policy_versions, signed_policy
-from ebbing.engine.transaction import Reading
-from ebbing.inspection.policy_summary import forgetting_facts, gate_facts, kind_facts
+from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import counted, one_line
-from ebbing.model.terms import Action
-from ebbing.policy.checking import problems_in
-from ebbing.policy.reading import PRESETS, parse_policy, policy_text
+from ebbing.model.enums import Action
+from ebbing.policy.parser import PRESETS, parse_policy, policy_text
 from ebbing.policy.rules import Policy
-from ebbing_ui.policy.editor import PolicyEditor
-from ebbing_ui.policy.signing import ask_to_sign
-from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing.policy.validation import problems_in
+from ebbing.queries.policy_summary import forgetting_facts, gate_facts, kind_facts
+from ebbing_ui.policy.sign_dialog import ask_to_sign
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, Label, button, heading, holder, paragraph, row, rule, scrolling
+from ebbing_ui.widgets.basics import (
+    STRETCH,
+    Card,
+    Label,
+    button,
+    font,
+    heading,
+    holder,
+    paragraph,
+    row,
+    rule,
+    scrolling,
+)
 from ebbing_ui.widgets.facts import Fact, Facts
-from ebbing_ui.widgets.signer import SignerField
+from ebbing_ui.widgets.fields import SignerField
 from ebbing_ui.widgets.view import View
+
+_TOKENS = re.compile(r"""(?P<accent>^\s*\[.*?\])|(?P<green>"[^"]*"|'[^']*')|(?P<muted>\#.*)""")
+
+
+class PolicyEditor(QPlainTextEdit):
+    def __init__(self, theme: Theme) -> None:
+        super().__init__(tabChangesFocus=True)
+        self.setObjectName("editor")
+        self.setAccessibleName("The policy, as TOML")
+        fixed = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+        fixed.setStyleHint(QFont.StyleHint.Monospace)
+        fixed.setPointSizeF(font(0.95).pointSizeF())
+        self.setFont(fixed)
+        self._colouring = _Colouring(theme, self.document())
+
+
+class _Colouring(QSyntaxHighlighter):
+    def __init__(self, theme: Theme, document: QTextDocument) -> None:
+        super().__init__(document)
+        self._theme = theme
+        theme.changed.connect(self.rehighlight)
+
+    def highlightBlock(self, text: str) -> None:
+        for token in _TOKENS.finditer(text[:2_000]):
+            style = QTextCharFormat()
+            style.setForeground(self._theme(token.lastgroup or "text"))
+            self.setFormat(token.start(), len(token[0]), style)
+
 
 _TYPING_PAUSE_MS = 150
 
@@ -62,10 +107,10 @@ class PolicyView(View):
     def _is_edited(self) -> bool:
         return bool(self._versions) and self.editor.toPlainText() != self._versions[self._edited_version - 1].text
 
-    def refresh(self, sight: Sight) -> None:
-        def question(reading: Reading) -> tuple[list[PolicyVersion], bool]:
-            intact = signed_policy(reading.connection, reading.chain) is not None
-            return policy_versions(reading.connection, reading.chain), intact
+    def refresh(self, view_state: ViewState) -> None:
+        def question(tx: ReadTransaction) -> tuple[list[PolicyVersion], bool]:
+            intact = signed_policy(tx.connection, tx.chain) is not None
+            return policy_versions(tx.connection, tx.chain), intact
 
         self.workspace.read(self, question, lambda answer: self._show_versions(*answer))
 

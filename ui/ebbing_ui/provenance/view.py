@@ -1,16 +1,16 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget
 
-from ebbing.decay.standing import Ints
-from ebbing.inspection.filters import Filter, Term
-from ebbing.inspection.inspector import Order
-from ebbing.inspection.lineage import MAX_MEMORIES, Lineage, Node, NodeKind, lineage
+from ebbing.decay.status import Ints
 from ebbing.model.display import memories_counted
-from ebbing.model.terms import Status
-from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing.model.enums import Status
+from ebbing.queries.inspector import SortKey
+from ebbing.queries.lineage import MAX_MEMORIES, Lineage, Node, NodeKind, lineage
+from ebbing.queries.search_syntax import Filter, Term
+from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, Label, ShortLabel, button, heading, holder, row, rule
 from ebbing_ui.widgets.graph import Graph
-from ebbing_ui.widgets.keeping import KeepButton
+from ebbing_ui.widgets.keep_button import KeepButton
 from ebbing_ui.widgets.memory_cells import memories_as_of, summary_cell
 from ebbing_ui.widgets.no_memories import explain_no_memories
 from ebbing_ui.widgets.table import Table
@@ -31,7 +31,7 @@ class ProvenanceView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._listed: object = (workspace.lens.scope, workspace.lens.filter)
+        self._listed: object = (workspace.view_filter.scope, workspace.view_filter.filter)
         self.table = Table(workspace, "Memories to trace", [Column("", 0, summary_cell)], two_lines=True)
         self.table.chosen.connect(workspace.select)
         self.graph = Graph(self.theme)
@@ -64,25 +64,25 @@ class ProvenanceView(View):
         listing = Card(title, rule(), self.table, margin=1, gap=0)
         self.arrange(self.split("provenance", Qt.Orientation.Horizontal, (listing, 330), (canvas, 890)))
 
-    def refresh(self, sight: Sight) -> None:
-        frame = sight.frame
+    def refresh(self, view_state: ViewState) -> None:
+        frame = view_state.frame
         explain_no_memories(self.table.empty_state, self.workspace, frame)
 
         def show(numbers: Ints) -> None:
-            self.table.rows.show_keys(numbers, memories_as_of(frame.lens.at))
-            focus, listed = self.workspace.focus, (frame.lens.scope, frame.lens.filter)
+            self.table.rows.show_keys(numbers, memories_as_of(frame.view_filter.at))
+            focus, listed = self.workspace.focus, (frame.view_filter.scope, frame.view_filter.filter)
             if focus is None or (listed != self._listed and self.table.row_of(focus) is None):
                 self.workspace.select(numbers[:1].tolist())
             self._listed = listed
 
         ordered = self.workspace.inspector.ordered
-        self.workspace.tasks.ask(self, lambda: ordered(frame, frame.shown, Order.LINKS, descending=True), show)
-        self.follow_selection(sight)
+        self.workspace.tasks.ask(self, lambda: ordered(frame, frame.shown, SortKey.LINKS, descending=True), show)
+        self.follow_selection(view_state)
 
-    def follow_selection(self, sight: Sight) -> None:
-        focus, at = self.workspace.focus, sight.frame.lens.at
+    def follow_selection(self, view_state: ViewState) -> None:
+        focus, at = self.workspace.focus, view_state.frame.view_filter.at
         self.table.select_keys(self.workspace.selection[:1])
-        self.workspace.read(self.graph, lambda reading: lineage(reading, focus, at) if focus else None, self._show)
+        self.workspace.read(self.graph, lambda tx: lineage(tx, focus, at) if focus else None, self._show)
 
     def take_focus(self) -> None:
         self.table.setFocus()

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 from ebbing.embedding import minilm
 from ebbing.engine.embeddings import EmbeddingStatus
 from ebbing.model.errors import EbbingError
-from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Label, ProgressLine, button, fill, row
-from ebbing_ui.widgets.dialogs import Question, choose_folder
+from ebbing_ui.widgets.dialogs import Dialog, choose_folder
 
 _OFFER = (
     f"Ebbing can also find memories that say the same in other words, with the model {minilm.NAME}. It runs on this "
@@ -37,14 +37,14 @@ class EmbeddingLine(QWidget):
         layout.setStretchFactor(self.progress, 1)
         self._draw()
 
-    def refresh(self, sight: Sight) -> None:
-        if sight.seq != self._seq:
-            self._seq = sight.seq
+    def refresh(self, view_state: ViewState) -> None:
+        if view_state.seq != self._seq:
+            self._seq = view_state.seq
             self._look()
 
     def tick(self) -> None:
         """Counting is slow in a large store, so it waits until the background work pauses."""
-        working = self._workspace.engine.finder.embeddings.background.progress
+        working = self._workspace.engine.recall_cache.embeddings.background.progress
         if self._status and self._status.model and self._status.waiting and not (working or self._status.problem):
             self._look()
         self._draw()
@@ -53,7 +53,7 @@ class EmbeddingLine(QWidget):
         self._stop_fetching()  # an erasure drops answers that are on their way
 
     def _look(self) -> None:
-        embeddings, can_change = self._workspace.engine.finder.embeddings, self._workspace.can_change
+        embeddings, can_change = self._workspace.engine.recall_cache.embeddings, self._workspace.can_change
 
         def work() -> EmbeddingStatus:
             if can_change:
@@ -69,7 +69,7 @@ class EmbeddingLine(QWidget):
             self.changed.emit()
 
     def _draw(self) -> None:
-        status, working = self._status, self._workspace.engine.finder.embeddings.background.progress
+        status, working = self._status, self._workspace.engine.recall_cache.embeddings.background.progress
         busy = bool(self._fetching or working)
         if working and not self._fetching:
             self.progress.report(f"Embedding {working[1]:,} memories; keyword recall works meanwhile", *working)
@@ -103,11 +103,11 @@ class EmbeddingLine(QWidget):
 
         other = () if installed else (row(button("Take it from a folder…", from_folder), STRETCH),)
         yes = "Embed" if installed else "Download and embed"
-        question = Question(self, "Recall by meaning too?", advice, yes, *other, danger=self._would_replace())
+        question = Dialog(self, "Recall by meaning too?", advice, yes, *other, danger=self._would_replace())
         question.ask(lambda: self._fetch(None))
 
     def _fetch(self, folder: Path | None) -> None:
-        tasks, embeddings = self._workspace.tasks, self._workspace.engine.finder.embeddings
+        tasks, embeddings = self._workspace.tasks, self._workspace.engine.recall_cache.embeddings
         fetching = self._fetching = threading.Event()
         replace = self._would_replace()
 

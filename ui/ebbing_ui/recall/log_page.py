@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from ebbing.engine.transaction import Reading
-from ebbing.inspection.frame import Frame
+from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import counted, one_line
-from ebbing.model.terms import Integrity
-from ebbing.recall import history
-from ebbing.recall.explaining import sum_in_words
-from ebbing.recall.history import GivenHit, Recall, RecallHistory
+from ebbing.model.enums import Integrity
+from ebbing.queries.frame import Frame
+from ebbing.recall import log
+from ebbing.recall.explanation import sum_in_words
+from ebbing.recall.log import GivenHit, Recall, RecallHistory
 from ebbing_ui.recall.recall_chart import RecallChart
 from ebbing_ui.recall.score_bars import ScoreBars
 from ebbing_ui.state.workspace import Workspace
@@ -61,14 +61,14 @@ class LogPage:
         self._show_recall(None)
 
     def refresh(self, frame: Frame) -> None:
-        lens = frame.lens
+        view_filter = frame.view_filter
 
         def show(found: RecallHistory) -> None:
             self._found = found
-            self.chart.show_history(found, frame.now if lens.at is None else min(lens.at, frame.now))
+            self.chart.show_history(found, frame.now if view_filter.at is None else min(view_filter.at, frame.now))
             total, empty = len(found.numbers), int(found.empty.sum())
             self.summary.say(f"{counted(total, 'recall')}, {empty / total:.0%} found nothing" if total else "")
-            if lens.filter.text or lens.at is not None or total:
+            if view_filter.filter.text or view_filter.at is not None or total:
                 self.table.empty_state.explain(
                     "No recall fits", "The scope, the search and the date all narrow the log."
                 )
@@ -77,7 +77,9 @@ class LogPage:
             self._list()
 
         self._workspace.read(
-            self, lambda reading: history.history(reading, lens.scope, until=lens.at, containing=lens.filter.text), show
+            self,
+            lambda tx: log.history(tx, view_filter.scope, until=view_filter.at, containing=view_filter.filter.text),
+            show,
         )
 
     def forget(self) -> None:
@@ -94,8 +96,8 @@ class LogPage:
         self._number, numbers = number, [] if number is None else [number]
         self.table.select_keys(numbers)
 
-        def load(reading: Reading) -> tuple[Recall, list[GivenHit]] | None:
-            return next(((entry, history.given(reading, entry)) for entry in history.entries(reading, numbers)), None)
+        def load(tx: ReadTransaction) -> tuple[Recall, list[GivenHit]] | None:
+            return next(((entry, log.given(tx, entry)) for entry in log.entries(tx, numbers)), None)
 
         self._workspace.read(self.side, load, self._show_recall)
 
@@ -107,8 +109,8 @@ class LogPage:
         self._recall = recall
         self.query.say(one_line(_asked(recall), 160) if recall else "What it was given")
         self.who.say(_circumstances(recall) if recall else "Choose a recall to see its hits as they were then.")
-        self.again.setVisible(bool(recall and recall.query and not history.is_by_key(recall)))
-        self.given.empty_state.explain(*(("It found nothing", history.why_missed(recall)) if recall else ("",)))
+        self.again.setVisible(bool(recall and recall.query and not log.is_by_key(recall)))
+        self.given.empty_state.explain(*(("It found nothing", log.why_missed(recall)) if recall else ("",)))
         self.given.rows.show_rows(hits)
         self.given.select_keys([0] if hits else [])
         self._show_parts(hits[0] if hits else None)
@@ -123,18 +125,18 @@ class LogPage:
             self._workspace.show_memory(number)
 
 
-def _rows(reading: Reading, numbers: list[int]) -> dict[int, _Row]:
-    return {recall.number: _Row(recall) for recall in history.entries(reading, numbers)}
+def _rows(tx: ReadTransaction, numbers: list[int]) -> dict[int, _Row]:
+    return {recall.number: _Row(recall) for recall in log.entries(tx, numbers)}
 
 
 def _asked(recall: Recall) -> str:
-    if history.is_by_key(recall):
+    if log.is_by_key(recall):
         return f"Key: {recall.query}" if recall.query else "(key not kept)"
     return recall.query or "(query not kept)"
 
 
 def _circumstances(recall: Recall) -> str:
-    asked = {history.Kind.QUERY: "Asked by", history.Kind.CONTEXT: "Context for"}.get(recall.kind, "Read by")
+    asked = {log.Kind.QUERY: "Asked by", log.Kind.CONTEXT: "Context for"}.get(recall.kind, "Read by")
     tags = "".join(
         f", {name} {one_line(tag, 40)}" for name, tag in (("run", recall.run), ("request", recall.request)) if tag
     )

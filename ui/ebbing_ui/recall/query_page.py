@@ -4,11 +4,11 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from ebbing.inspection.filters import Filter, Term
-from ebbing.inspection.frame import Frame, Lens
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Hit
-from ebbing.recall.explaining import sum_in_words
+from ebbing.queries.frame import Frame, ViewFilter
+from ebbing.queries.search_syntax import Filter, Term
+from ebbing.recall.explanation import sum_in_words
 from ebbing.recall.ranking import DEFAULT_HITS, Ranking, Withheld, rank
 from ebbing.runs import context
 from ebbing_ui.recall.score_bars import BEST_SCORE
@@ -28,7 +28,7 @@ class QueryPage:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._lens = Lens()
+        self._view_filter = ViewFilter()
         self._scopes: list[str] = []
         self._chosen: Hit | Withheld | None = None
         score = Column("", 15, lambda _, hit: Cell(f"{hit.score:.2f}", "accent", share=hit.score / BEST_SCORE))
@@ -66,12 +66,15 @@ class QueryPage:
         self._show(None)
 
     def refresh(self, frame: Frame) -> None:
-        names, lens = frame.snapshot.scope_names, frame.lens
-        self._lens, self._scopes = lens, [lens.scope] if lens.scope else names[:_MOST_SCOPES]
-        scopes, query = self._scopes, lens.filter.text
+        names, view_filter = frame.snapshot.scope_names, frame.view_filter
+        self._view_filter, self._scopes = (
+            view_filter,
+            [view_filter.scope] if view_filter.scope else names[:_MOST_SCOPES],
+        )
+        scopes, query = self._scopes, view_filter.filter.text
         where = (
             "this scope"
-            if lens.scope
+            if view_filter.scope
             else "each scope, in turn"
             if names == scopes
             else f"{_MOST_SCOPES} of the scopes"
@@ -82,10 +85,10 @@ class QueryPage:
             if not query:
                 return None
             rankings: list[Ranking] = []
-            with self._workspace.stoppable_reading(as_agent=True) as reading:
+            with self._workspace.stoppable_reading(as_agent=True) as tx:
                 for scope in scopes:
                     self._workspace.tasks.checkpoint("Searching", len(rankings), len(scopes))
-                    rankings.append(rank(reading, scope, query, DEFAULT_HITS, at=lens.at, explain=True))
+                    rankings.append(rank(tx, scope, query, DEFAULT_HITS, at=view_filter.at, explain=True))
             return rankings
 
         self._workspace.tasks.ask(self, work, self._show, self._fail)
@@ -122,14 +125,14 @@ class QueryPage:
     def _ask_for_block(self) -> None:
         """Of the chosen memory's scope, when several are on show."""
         scope = self._chosen.memory.scope if self._chosen else next(iter(self._scopes), "")
-        lens, notes = self._lens, self.context.notes.isChecked()
+        view_filter, notes = self._view_filter, self.context.notes.isChecked()
 
         def work() -> str | None:
-            if not (lens.filter.text and scope):
+            if not (view_filter.filter.text and scope):
                 return None
-            with self._workspace.stoppable_reading(as_agent=True) as reading:
+            with self._workspace.stoppable_reading(as_agent=True) as tx:
                 return context.render(
-                    context.choose(reading, scope, context.Task(lens.filter.text), notes=notes, at=lens.at)
+                    context.choose(tx, scope, context.Task(view_filter.filter.text), notes=notes, at=view_filter.at)
                 )
 
         self._workspace.tasks.ask(

@@ -4,7 +4,7 @@ import numpy as np
 import pyqtgraph as pg
 
 from ebbing.model.moments import DAY, Moment, to_moment
-from ebbing.recall.history import RecallHistory, per_day
+from ebbing.recall.log import RecallHistory, per_day
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.time_chart import TimeChart

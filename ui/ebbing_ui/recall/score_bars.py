@@ -5,7 +5,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from ebbing.model.memory import ScoreParts
-from ebbing.recall.explaining import PART_MEANINGS, points
+from ebbing.recall.explanation import PART_MEANINGS, points
 from ebbing.recall.ranking import STRENGTH_NUDGE, TRUST_NUDGE
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import Label, tooltip

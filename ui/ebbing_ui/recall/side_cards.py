@@ -6,13 +6,13 @@ from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QCheckBox, QPlainTextEdit
 
 from ebbing.model.display import one_line, visible
+from ebbing.model.enums import Status
 from ebbing.model.memory import Hit
-from ebbing.model.terms import Status
 from ebbing.recall.ranking import Withheld
 from ebbing_ui.recall.score_bars import ScoreBars
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, ShortLabel, button, font, heading, paragraph, row, tooltip
-from ebbing_ui.widgets.keeping import KeepButton
+from ebbing_ui.widgets.keep_button import KeepButton
 
 
 class WhyCard(Card):

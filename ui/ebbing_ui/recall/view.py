@@ -1,12 +1,12 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget
 
-from ebbing.inspection.filters import Filter
-from ebbing.recall import history
+from ebbing.queries.search_syntax import Filter
+from ebbing.recall import log
 from ebbing_ui.recall.embedding_line import EmbeddingLine
 from ebbing_ui.recall.log_page import LogPage
 from ebbing_ui.recall.query_page import QueryPage
-from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets.basics import button, holder, row
 from ebbing_ui.widgets.view import View
 
@@ -48,9 +48,9 @@ class RecallView(View):
             timer.timeout.connect(self._poll)
             timer.start()
 
-    def refresh(self, sight: Sight) -> None:
-        (self.log if self._pages.currentIndex() else self.trial).refresh(sight.frame)
-        self.embedding.refresh(sight)
+    def refresh(self, view_state: ViewState) -> None:
+        (self.log if self._pages.currentIndex() else self.trial).refresh(view_state.frame)
+        self.embedding.refresh(view_state)
 
     def forget(self) -> None:
         for part in (self.trial, self.log, self.embedding):
@@ -61,8 +61,8 @@ class RecallView(View):
         self._pages.setCurrentIndex(place)
         self._refresh_if_shown()
 
-    def _ask_again(self, recall: history.Recall) -> None:
-        self.workspace.look_through(scope=recall.scope, filter=Filter(recall.query), at=None)
+    def _ask_again(self, recall: log.Recall) -> None:
+        self.workspace.set_filter(scope=recall.scope, filter=Filter(recall.query), at=None)
         self._turn_to(0)
 
     def _poll(self) -> None:
@@ -70,7 +70,7 @@ class RecallView(View):
         if self.isVisible():
             self.embedding.tick()
             if self._pages.currentIndex():
-                self.workspace.read("recall log", history.newest, self._notice_recalls)
+                self.workspace.read("recall log", log.newest, self._notice_recalls)
 
     def _notice_recalls(self, newest: int) -> None:
         if newest != self._newest:

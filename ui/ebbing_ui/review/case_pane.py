@@ -5,13 +5,13 @@ from functools import partial
 
 from PySide6.QtWidgets import QLineEdit, QPushButton, QStackedWidget
 
-from ebbing.inspection.cases import Case, Precedent, precedents
 from ebbing.model.display import counted
-from ebbing.model.terms import Action
+from ebbing.model.enums import Action
+from ebbing.queries.review_items import Case, Precedent, precedents
 from ebbing.review.moves import Move, is_relation, moves_for
-from ebbing_ui.review.evidence import Evidence
-from ebbing_ui.review.forms import RelationQuestion
-from ebbing_ui.review.sitting import Sitting
+from ebbing_ui.review.dialogs import RelationDialog
+from ebbing_ui.review.evidence import EvidenceCard
+from ebbing_ui.review.session import ReviewSession
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import (
     STRETCH,
@@ -27,8 +27,8 @@ from ebbing_ui.widgets.basics import (
     rule,
     scrolling,
 )
-from ebbing_ui.widgets.dialogs import Question
-from ebbing_ui.widgets.memory_dialogs import WordingQuestion, ask_authority
+from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.memory_dialogs import WordingDialog, ask_authority
 
 _KEYS = {Move.ACCEPT: "C", Move.OTHER_HOLDS: "O", Move.BOTH_HOLD: "B", Move.REFUSE: "R", Move.EDIT: "E"}
 _ONLY_LOOKING = "Deciding needs a store that can be written and a key with the review role. See Keys, under Audit."
@@ -36,14 +36,18 @@ _ONLY_LOOKING = "Deciding needs a store that can be written and a key with the r
 
 class CasePane(Card):
     def __init__(
-        self, workspace: Workspace, sitting: Sitting, back_to_queue: Callable[[], None], to_actions: Callable[[], None]
+        self,
+        workspace: Workspace,
+        sitting: ReviewSession,
+        back_to_queue: Callable[[], None],
+        to_actions: Callable[[], None],
     ) -> None:
         super().__init__(margin=1, gap=0)
         self.shown: list[Case] = []
         self._workspace = workspace
         self._sitting = sitting
         self._back_to_queue = back_to_queue
-        self.evidence = Evidence(workspace.theme)
+        self.evidence = EvidenceCard(workspace.theme)
         self.empty_state = EmptyState()
         self.pause = paragraph(tone="amber")
         self._refusing: list[Case] = []
@@ -169,19 +173,17 @@ class CasePane(Card):
         self.outcome.say("")
 
     def _ask_edit(self, shown: Case) -> None:
-        memory, sight = shown.item.memory, self._workspace.sight
+        memory, view_state = shown.item.memory, self._workspace.view_state
 
-        def submit(question: Question, text: str) -> None:
+        def submit(question: Dialog, text: str) -> None:
             self._sitting.decide(Move.EDIT, [shown], text, question.accept, question.fail)
 
         if is_relation(shown):
-            allowed = sight.frame.snapshot.policy.rule(memory.kind).values.get("relation") if sight else None
-            choice = RelationQuestion(self, memory.text, memory.fields["relation"], allowed)
+            allowed = view_state.frame.snapshot.policy.rule(memory.kind).values.get("relation") if view_state else None
+            choice = RelationDialog(self, memory.text, memory.fields["relation"], allowed)
             choice.ask_and_wait(lambda: submit(choice, choice.relation.currentText()))
         else:
-            wording = WordingQuestion(
-                self, memory, "Edit, then confirm", "The old text stays in its history.", "Confirm"
-            )
+            wording = WordingDialog(self, memory, "Edit, then confirm", "The old text stays in its history.", "Confirm")
             wording.ask_and_wait(lambda: submit(wording, wording.text))
 
     def _ask_authority(self) -> None:

@@ -4,21 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from ebbing.inspection.cases import Case, Precedent, difference
-from ebbing.inspection.detail import PinState
-from ebbing.inspection.queue import Reason
 from ebbing.model.display import counted, hidden_count
+from ebbing.model.enums import Origin
 from ebbing.model.memory import Memory, shown_origin
-from ebbing.model.terms import Origin
 from ebbing.model.words import strings_in
+from ebbing.queries.detail import PinState
+from ebbing.queries.review_items import Case, Precedent, difference
+from ebbing.queries.review_queue import Reason
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, Label, Part, column, empty, fill, heading, paragraph, row, rule
-from ebbing_ui.widgets.diff_block import DiffBlock
 from ebbing_ui.widgets.facts import Fact, Facts
 from ebbing_ui.widgets.memory_facts import field_facts, memory_pills, provenance_facts, support_facts
 from ebbing_ui.widgets.pills import Pills
-from ebbing_ui.widgets.text_block import TextBlock
+from ebbing_ui.widgets.text_blocks import DiffBlock, TextBlock
 
 _EXCERPT_CHARACTERS = 2_000
 REASON_TONES = {
@@ -32,7 +31,7 @@ REASON_TONES = {
 }
 
 
-class Evidence(QWidget):
+class EvidenceCard(QWidget):
     """What is being decided is never shortened, since a decision signs every byte of it."""
 
     def __init__(self, theme: Theme) -> None:

@@ -5,21 +5,20 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QButtonGroup, QPushButton, QStackedWidget, QWidget
 
-from ebbing.inspection.log import decision_seqs, log_numbered
-from ebbing.inspection.queue import REASONS, Queue
+from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
-from ebbing.model.terms import Action
-from ebbing_ui.review.actions import ActionList, ActionPane
+from ebbing.queries.audit_log import decision_seqs, log_numbered
+from ebbing.queries.review_queue import REASONS, Queue
+from ebbing_ui.review.approvals import ActionList, ActionPane
 from ebbing_ui.review.case_pane import CasePane
+from ebbing_ui.review.dialogs import RecordDialog, ask_sources, recordable_kinds
 from ebbing_ui.review.evidence import REASON_TONES
-from ebbing_ui.review.forms import RecordQuestion, ask_sources, recordable_kinds
-from ebbing_ui.review.sitting import Sitting
-from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.review.session import ReviewSession
+from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, row, rule
+from ebbing_ui.widgets.fields import Picker, SignerField
 from ebbing_ui.widgets.memory_cells import memories_as_of, summary_cell
-from ebbing_ui.widgets.picker import Picker
-from ebbing_ui.widgets.signer import SignerField
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.view import View
@@ -34,7 +33,7 @@ class ReviewView(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._waiting: Queue | None = None
-        self.sitting = Sitting(workspace, self)
+        self.sitting = ReviewSession(workspace, self)
         columns = [Column("", 0, summary_cell), Column("", 12, self._reason_cell)]
         self.queue = Table(workspace, "Review queue", columns, two_lines=True, most=_MOST_AT_ONCE)
         self.queue.chosen.connect(lambda numbers: self.sitting.choose(numbers) if numbers else None)
@@ -83,18 +82,22 @@ class ReviewView(View):
     def take_focus(self) -> None:
         self.queue.setFocus()
 
-    def refresh(self, sight: Sight) -> None:
-        queue = self._waiting = sight.queue
+    def refresh(self, view_state: ViewState) -> None:
+        queue = self._waiting = view_state.queue
         reasons = (None, *REASONS)
         for place, reason in enumerate(reasons):
             self.only.setItemText(place, f"{(reason or 'everything').capitalize()}: {len(queue.having(reason)):,}")
         numbers = queue.having(reasons[self.only.currentIndex()])
         self.queue.rows.show_keys(numbers, memories_as_of(None))
         self.pane.actions_waiting = queue.actions
-        self.actions_list.refresh(sight.frame.lens.scope, self._follow_action)
+        self.actions_list.refresh(view_state.frame.view_filter.scope, self._follow_action)
         self.pane.narrowed = len(numbers) < len(queue)
-        self.sitting.follow(queue, numbers, sight.seq, (sight.frame.lens.scope, self.only.currentIndex()))
-        self.record.setVisible(bool(recordable_kinds(sight.frame.snapshot.policy, self.workspace.preferences.reviewer)))
+        self.sitting.follow(
+            queue, numbers, view_state.seq, (view_state.frame.view_filter.scope, self.only.currentIndex())
+        )
+        self.record.setVisible(
+            bool(recordable_kinds(view_state.frame.snapshot.policy, self.workspace.preferences.reviewer))
+        )
         self.record.setEnabled(self.workspace.may(Action.CONFIRMED))
         self.sources.setEnabled(self.workspace.can_change)
         if self.history.isVisible():
@@ -163,8 +166,8 @@ class ReviewView(View):
             self.sitting.choose([shown.detail.number, *shown.alike][:_MOST_AT_ONCE])
 
     def _ask_record(self) -> None:
-        if sight := self.workspace.sight:
-            question = RecordQuestion(self, self.workspace, sight.frame.snapshot.policy)
+        if view_state := self.workspace.view_state:
+            question = RecordDialog(self, self.workspace, view_state.frame.snapshot.policy)
             question.accepted.connect(lambda: self.sitting.note_step("", None))
             question.ask_and_wait(question.start)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from ebbing.inspection.filters import Filter
 from ebbing.model.display import one_line
-from ebbing_ui.shell.desk import Desk
+from ebbing.queries.search_syntax import Filter
+from ebbing_ui.shell.store_page import StorePage
 from ebbing_ui.shell.views import VIEWS
 from ebbing_ui.state.theme import CHOICES
 
@@ -47,9 +47,9 @@ class LocalKeys(NamedTuple):
 
 def _on_desk(
     title: str,
-    run: Callable[[Desk], object],
+    run: Callable[[StorePage], object],
     keys: str = "",
-    when: Callable[[Desk], object] = lambda _: True,
+    when: Callable[[StorePage], object] = lambda _: True,
     hint: str = "",
 ) -> Command:
     return Command(title, lambda w: w.desk and run(w.desk), keys, lambda w: w.desk and when(w.desk), hint)
@@ -72,9 +72,9 @@ def _recent(window: "Window") -> list[Command]:
 
 def saved_filters(window: "Window") -> list[Command]:
     saved = window.preferences.saved_filters
-    using = [_on_desk(_literal(str(wanted)), partial(Desk.use_filter, wanted=wanted)) for wanted in saved]
-    in_use = window.desk is not None and window.desk.workspace.lens.filter in saved
-    return [*using, _on_desk("Remove the filter in use", Desk.unsave_filter, when=lambda _: in_use)]
+    using = [_on_desk(_literal(str(wanted)), partial(StorePage.use_filter, wanted=wanted)) for wanted in saved]
+    in_use = window.desk is not None and window.desk.workspace.view_filter.filter in saved
+    return [*using, _on_desk("Remove the filter in use", StorePage.unsave_filter, when=lambda _: in_use)]
 
 
 def _themes(window: "Window") -> list[Command]:
@@ -82,19 +82,19 @@ def _themes(window: "Window") -> list[Command]:
     return [Command(name.capitalize(), partial(choose, choice=name), ticked=name == chosen) for name in CHOICES]
 
 
-def _is_filtered(desk: Desk) -> bool:
-    return desk.workspace.lens.filter != Filter()
+def _is_filtered(desk: StorePage) -> bool:
+    return desk.workspace.view_filter.filter != Filter()
 
 
-def _has_date(desk: Desk) -> bool:
+def _has_date(desk: StorePage) -> bool:
     return desk.top_bar.slider.isEnabled()
 
 
-def _is_ours(desk: Desk) -> bool:
+def _is_ours(desk: StorePage) -> bool:
     return desk.workspace.visit is None
 
 
-SAVE_FILTER = _on_desk("S&ave this filter", Desk.save_filter, "Ctrl+S", _is_filtered)
+SAVE_FILTER = _on_desk("S&ave this filter", StorePage.save_filter, "Ctrl+S", _is_filtered)
 # None is a separator.
 MENUS: dict[str, tuple[Command | Submenu | None, ...]] = {
     "&File": (
@@ -106,22 +106,22 @@ MENUS: dict[str, tuple[Command | Submenu | None, ...]] = {
         None,
         Command("&Import…", lambda w: w.doorway.choose_to_import(), "Ctrl+I"),
         Command("Import a fo&lder…", lambda w: w.doorway.choose_to_import(folder=True)),
-        _on_desk("&Export…", Desk.offer_export, "Ctrl+E"),
-        _on_desk("&Connect an agent…", Desk.offer_connection, when=_is_ours),
-        _on_desk("&Verify the store", Desk.verify, when=_is_ours, hint="Signatures and the audit chain"),
+        _on_desk("&Export…", StorePage.offer_export, "Ctrl+E"),
+        _on_desk("&Connect an agent…", StorePage.offer_connection, when=_is_ours),
+        _on_desk("&Verify the store", StorePage.verify, when=_is_ours, hint="Signatures and the audit chain"),
         None,
         Command("Clo&se the store", lambda w: w.close_store(), "Ctrl+W", lambda w: w.desk),
         Command("&Quit", lambda w: w.close(), "Ctrl+Q"),
     ),
     "&View": (
-        *(_on_desk(v.title, partial(Desk.show_view, title=v.title), v.keys, hint=v.purpose) for v in VIEWS),
+        *(_on_desk(v.title, partial(StorePage.show_view, title=v.title), v.keys, hint=v.purpose) for v in VIEWS),
         None,
         Submenu("&Theme", _themes),
         Command("&Reset the layout", lambda w: w.reset_layout(), hint="Panes, columns and sorting"),
     ),
     "&Search": (
-        _on_desk("&Search", Desk.focus_search, "Ctrl+F"),
-        _on_desk("&Clear the search", partial(Desk.use_filter, wanted=Filter()), "Ctrl+Shift+F", _is_filtered),
+        _on_desk("&Search", StorePage.focus_search, "Ctrl+F"),
+        _on_desk("&Clear the search", partial(StorePage.use_filter, wanted=Filter()), "Ctrl+Shift+F", _is_filtered),
         SAVE_FILTER,
         Submenu("Saved &filters", saved_filters),
         _on_desk("Choose the sc&ope", lambda d: d.top_bar.scope.showPopup(), "Ctrl+L", lambda d: d.view.follows_scope),

@@ -9,7 +9,7 @@ from ebbing import home
 from ebbing_ui.shell.actions import LOCAL_KEYS, MENUS, Command, LocalKeys
 from ebbing_ui.shell.palette import native
 from ebbing_ui.widgets.basics import STRETCH, Label, column, heading, row
-from ebbing_ui.widgets.dialogs import Message
+from ebbing_ui.widgets.dialogs import MessageDialog
 from ebbing_ui.widgets.facts import Fact, Facts
 
 _COLUMNS = (("File", "Search", "Help"), ("View", "Lists", "Charts"), ("Review", "Graph", "Dialogs"))
@@ -21,19 +21,19 @@ def all_keys() -> list[LocalKeys]:
     return [*anywhere, *LOCAL_KEYS]
 
 
-def shortcut_sheet(parent: QWidget) -> Message:
+def shortcut_sheet(parent: QWidget) -> MessageDialog:
     sections = {where: _section(where, list(keys)) for where, keys in groupby(all_keys(), lambda keys: keys.where)}
     columns = [column(*(sections[where] for where in places), STRETCH, gap=12) for places in _COLUMNS]
-    sheet = Message(parent, "Keyboard shortcuts", "Tab moves between the controls.", row(*columns, gap=32))
+    sheet = MessageDialog(parent, "Keyboard shortcuts", "Tab moves between the controls.", row(*columns, gap=32))
     sheet.setMinimumWidth(sheet.minimumSizeHint().width())
     return sheet
 
 
-def about(parent: QWidget) -> Message:
+def about(parent: QWidget) -> MessageDialog:
     facts = Facts()
     places = (Fact("Settings", str(home.config_folder())), Fact("Data", str(home.data_folder())))
     facts.show_facts([Fact("Licence", "MIT. It uses Qt, under the LGPL."), *places])
-    return Message(parent, f"Ebbing {version('ebbing')}", "An inspector for what AI agents remember.", facts)
+    return MessageDialog(parent, f"Ebbing {version('ebbing')}", "An inspector for what AI agents remember.", facts)
 
 
 def _section(title: str, listed: list[LocalKeys]) -> QLayout:

@@ -7,20 +7,20 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from ebbing.engine.engine import Engine
-from ebbing.inspection.filters import Filter
-from ebbing.inspection.frame import Lens
-from ebbing.inspection.inspector import Order
-from ebbing.inspection.listing import memories_numbered
-from ebbing.inspection.queue import Reason
 from ebbing.model.errors import InvalidInputError
-from ebbing.policy.editing import Settings
-from ebbing_ui.erasure.view import PrivacyView
+from ebbing.policy.edits import Settings
+from ebbing.queries.frame import ViewFilter
+from ebbing.queries.inspector import SortKey
+from ebbing.queries.memory_list import memories_numbered
+from ebbing.queries.review_queue import Reason
+from ebbing.queries.search_syntax import Filter
 from ebbing_ui.lab.view import LabView
 from ebbing_ui.memories.view import MemoriesView
+from ebbing_ui.privacy.view import PrivacyView
 from ebbing_ui.provenance.view import ProvenanceView
 from ebbing_ui.recall.view import RecallView
 from ebbing_ui.review.view import ReviewView
-from ebbing_ui.shell.desk import Desk
+from ebbing_ui.shell.store_page import StorePage
 from ebbing_ui.shell.views import VIEWS
 from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences
@@ -41,7 +41,7 @@ def save_views(engine: Engine, folder: Path, *, dark: bool) -> list[Path]:
     try:
         files = []
         for view in VIEWS:
-            desk.workspace.look_through(filter=Filter())
+            desk.workspace.set_filter(filter=Filter())
             desk.show_view(view.title)
             settle(desk)
             _pose(desk)
@@ -54,7 +54,7 @@ def save_views(engine: Engine, folder: Path, *, dark: bool) -> list[Path]:
         window.close()
 
 
-def settle(desk: Desk) -> None:
+def settle(desk: StorePage) -> None:
     """Wait until the window has all it asked for. Drawing asks for more, so it must be quiet several times."""
     quiet = 0
     while quiet < 3:
@@ -64,28 +64,28 @@ def settle(desk: Desk) -> None:
         time.sleep(0.005)
 
 
-def _pose(desk: Desk) -> None:
+def _pose(desk: StorePage) -> None:
     workspace, view = desk.workspace, desk.view
     if isinstance(view, LabView) and not workspace.visit:
         view.run.click()
     elif isinstance(view, WhatIfView):
         view.try_settings(Settings(model="actr", threshold=0.1))
     elif isinstance(view, MemoriesView):
-        frame = workspace.inspector.frame(Lens(filter=_LIVELY))
-        lively = workspace.inspector.ordered(frame, frame.shown, Order.LINKS, descending=True)
-        workspace.look_through(filter=_STRONG if len(lively) else Filter())
+        frame = workspace.inspector.frame(ViewFilter(filter=_LIVELY))
+        lively = workspace.inspector.ordered(frame, frame.shown, SortKey.LINKS, descending=True)
+        workspace.set_filter(filter=_STRONG if len(lively) else Filter())
         workspace.select(lively[:2].tolist() or workspace.selection)
-    elif isinstance(view, ReviewView) and workspace.sight:
-        view.sitting.choose(workspace.sight.queue.having(Reason.STALE)[:1].tolist() or view.sitting.chosen)
+    elif isinstance(view, ReviewView) and workspace.view_state:
+        view.sitting.choose(workspace.view_state.queue.having(Reason.STALE)[:1].tolist() or view.sitting.chosen)
     elif isinstance(view, ProvenanceView):
         workspace.select(view.table.rows.keys[:1].tolist() or workspace.selection)
     elif isinstance(view, PrivacyView) and view.requests.answer.isVisible():
         view.requests.answer.click()
     elif isinstance(view, RecallView | PrivacyView) and workspace.focus:
-        with workspace.engine.browse() as reading:
-            memories = list(memories_numbered(reading, [workspace.focus]).values())
+        with workspace.engine.browse() as tx:
+            memories = list(memories_numbered(tx, [workspace.focus]).values())
         for memory in memories:
             if isinstance(view, PrivacyView):
                 view.preview_memory(memory.id)
             else:
-                workspace.look_through(filter=Filter(" ".join(memory.text[:100].split()[:5])))
+                workspace.set_filter(filter=Filter(" ".join(memory.text[:100].split()[:5])))

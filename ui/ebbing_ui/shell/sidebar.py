@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QFrame, QLabel, QVBoxLayout
 
 from ebbing_resources import FOLDER
-from ebbing_ui.shell.views import Entry
+from ebbing_ui.shell.views import ViewEntry
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import STRETCH, Label, fill, font, holder, row, tooltip
 from ebbing_ui.widgets.icons import icon
@@ -22,7 +22,7 @@ def application_icon() -> QIcon:
 
 
 class ViewButton(QAbstractButton):
-    def __init__(self, theme: Theme, view: Entry) -> None:
+    def __init__(self, theme: Theme, view: ViewEntry) -> None:
         super().__init__()
         self.badge = 0
         self._theme = theme
@@ -67,7 +67,7 @@ class ViewButton(QAbstractButton):
 
 
 class Sidebar(QFrame):
-    def __init__(self, theme: Theme, views: Sequence[Entry], show_view: Callable[[str], object]) -> None:
+    def __init__(self, theme: Theme, views: Sequence[ViewEntry], show_view: Callable[[str], object]) -> None:
         super().__init__()
         self.setObjectName("views")
         self.buttons = {view.title: ViewButton(theme, view) for view in views}

@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 
 from ebbing.demo.scopes import is_demo_scope
 from ebbing.model.display import counted, memories_counted
-from ebbing.model.terms import Integrity
-from ebbing.trust.supplied import SuppliedVault
-from ebbing.trust.vault import FileVault
+from ebbing.model.enums import Integrity
+from ebbing.signing.supplied_keys import SuppliedVault
+from ebbing.signing.vault import FileVault
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, ShortLabel, button, fill, set_tone, show_share, tooltip
@@ -32,7 +32,7 @@ class StatusLine(QFrame):
         self._notice_timer = QTimer(self, singleShot=True)
         self._notice_timer.timeout.connect(self._describe_store)
         workspace.notice.connect(self.notify)
-        workspace.sight_changed.connect(self._describe_store)
+        workspace.state_changed.connect(self._describe_store)
         workspace.verifier.changed.connect(self._show_verification)
         workspace.tasks.slow.connect(self._show_slow_work)
         self._show_slow_work("", 0, 0)
@@ -50,18 +50,18 @@ class StatusLine(QFrame):
         self.step.say(f"{step}…")
         show_share(self._bar, step, done, total)
         for widget in (self.step, self._bar, self.stop):
-            widget.setVisible(bool(step and self._workspace.sight))  # before that, the view itself says so
+            widget.setVisible(bool(step and self._workspace.view_state))  # before that, the view itself says so
 
     def _describe_store(self) -> None:
         if self._notice_timer.isActive():
             return
-        engine, sight = self._workspace.engine, self._workspace.sight
-        parts = [engine.name, memories_counted(len(sight.frame.snapshot)) if sight else "loading…"]
-        if sight and not self._workspace.visit:
-            parts.append(f"policy: {sight.frame.snapshot.policy.name}")
+        engine, view_state = self._workspace.engine, self._workspace.view_state
+        parts = [engine.name, memories_counted(len(view_state.frame.snapshot)) if view_state else "loading…"]
+        if view_state and not self._workspace.visit:
+            parts.append(f"policy: {view_state.frame.snapshot.policy.name}")
         if engine.database.read_only or self._workspace.visit:
             parts.append("read-only")
-        if sight and any(map(is_demo_scope, sight.frame.snapshot.scope_names)):
+        if view_state and any(map(is_demo_scope, view_state.frame.snapshot.scope_names)):
             parts.append("demo: all people and events are invented")
         self.message.say(" · ".join(parts), "muted")
 

@@ -4,15 +4,15 @@ from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QMenu, QSlider
 
-from ebbing.inspection.filters import CHOICES, FREE_TEXT, NUMERIC, Filter
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import DAY
+from ebbing.queries.search_syntax import CHOICES, FREE_TEXT, NUMERIC, Filter
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, ShortLabel, button, fill, set_tone, tooltip
 from ebbing_ui.widgets.date_player import DatePlayer
+from ebbing_ui.widgets.fields import ScopePicker
 from ebbing_ui.widgets.icons import icon
-from ebbing_ui.widgets.scope_picker import ScopePicker
 from ebbing_ui.widgets.view import View
 
 _TYPING_PAUSE_MS = 180
@@ -33,7 +33,7 @@ class TopBar(QFrame):
         self._typed = Filter()
         self.setObjectName("top-bar")
         self.scope = ScopePicker("All scopes")
-        self.scope.chosen.connect(lambda: workspace.look_through(scope=self.scope.scope))
+        self.scope.chosen.connect(lambda: workspace.set_filter(scope=self.scope.scope))
         self.search = QLineEdit(placeholderText="Search, or filter: strength<0.2", clearButtonEnabled=True)
         self.search.setAccessibleName("Search")
         self.search.setToolTip(tooltip(_SEARCH_HELP))
@@ -53,7 +53,7 @@ class TopBar(QFrame):
         self.slider.valueChanged.connect(self._apply_date)
         self.date = Label(bold=True)
         self.date.setFixedWidth(self.date.fontMetrics().horizontalAdvance("28 May 2026") + 6)
-        self.today = button("Today", lambda: workspace.look_through(at=None))
+        self.today = button("Today", lambda: workspace.set_filter(at=None))
         self.play = DatePlayer(workspace, self.slider)
         self.today.clicked.connect(self.play.stop)
         self._as_of = Label("As of", "muted")
@@ -66,8 +66,8 @@ class TopBar(QFrame):
         layout.setStretchFactor(self.search, 5)
         layout.setStretchFactor(self.slider, 4)
         self.setMinimumHeight(self.fontMetrics().height() + 38)
-        workspace.lens_changed.connect(self._show_lens)
-        workspace.sight_changed.connect(self._show_lens)
+        workspace.filter_changed.connect(self._show_view_filter)
+        workspace.state_changed.connect(self._show_view_filter)
         self._governed = True
 
     def govern(self, view: View, purpose: str) -> None:
@@ -80,7 +80,7 @@ class TopBar(QFrame):
             control.setVisible(self._governed)
         self._purpose.say(purpose)
         self._purpose.setVisible(not self._governed)
-        self._show_lens()
+        self._show_view_filter()
 
     def move_date(self, days: int) -> None:
         self.play.stop()
@@ -92,21 +92,21 @@ class TopBar(QFrame):
     def _paint_icon(self) -> None:
         self.bookmark.setIcon(icon("bookmark", self._workspace.theme("muted")))
 
-    def _show_lens(self) -> None:
+    def _show_view_filter(self) -> None:
         workspace = self._workspace
-        lens, now = workspace.lens, workspace.engine.now()
-        if lens.filter != self._typed:
-            self._typed = lens.filter
-            self.search.setText(str(lens.filter))
+        view_filter, now = workspace.view_filter, workspace.engine.now()
+        if view_filter.filter != self._typed:
+            self._typed = view_filter.filter
+            self.search.setText(str(view_filter.filter))
             self.search.home(False)
             set_tone(self.search, "")
-        at = lens.at if self._governed else None
+        at = view_filter.at if self._governed else None
         self.date.say(phrases.date(now if at is None else at), "" if at is None else "violet")
         self.slider.setAccessibleDescription(self.date.text())
         self.today.setEnabled(at is not None)
-        if workspace.sight:
-            frame = workspace.sight.frame
-            self.scope.offer(frame.snapshot.scope_names, lens.scope)
+        if workspace.view_state:
+            frame = workspace.view_state.frame
+            self.scope.offer(frame.snapshot.scope_names, view_filter.scope)
             with QSignalBlocker(self.slider):
                 self.slider.setRange(*(round((edge - now) / DAY) for edge in frame.span))
                 self.slider.setValue(0 if at is None else round((at - now) / DAY))
@@ -121,7 +121,7 @@ class TopBar(QFrame):
         else:
             set_tone(self.search, "")
             self._workspace.notice.emit("", "")
-            self._workspace.look_through(filter=self._typed)
+            self._workspace.set_filter(filter=self._typed)
 
     def _apply_date(self, days: int) -> None:
-        self._workspace.look_through(at=self._workspace.engine.now() + days * DAY if days else None)
+        self._workspace.set_filter(at=self._workspace.engine.now() + days * DAY if days else None)

@@ -8,7 +8,7 @@ from ebbing_ui.widgets.view import View
 
 
 @dataclass(frozen=True)
-class Entry:
+class ViewEntry:
     title: str
     keys: str
     purpose: str
@@ -27,41 +27,41 @@ class Entry:
 
 
 VIEWS = (
-    Entry("Overview", "Ctrl+1", "Counts, and what needs a person", "overview.view:OverviewView"),
-    Entry("Memories", "Ctrl+2", "Each memory and its curve", "memories.view:MemoriesView"),
-    Entry(
+    ViewEntry("Overview", "Ctrl+1", "Counts, and what needs a person", "overview.view:OverviewView"),
+    ViewEntry("Memories", "Ctrl+2", "Each memory and its curve", "memories.view:MemoriesView"),
+    ViewEntry(
         "Review",
         "Ctrl+3",
         "Confirm or reject what agents propose",
         "review.view:ReviewView",
-        "visit.views:UnreviewedView",
+        "external.substitute_views:UnreviewedView",
     ),
-    Entry("Provenance", "Ctrl+4", "Where a memory came from", "provenance.view:ProvenanceView"),
-    Entry("Recall", "Ctrl+5", "What an agent would get, and why", "recall.view:RecallView"),
-    Entry("People", "Ctrl+P", "Whom the store knows about", "people.view:PeopleView"),
-    Entry(
+    ViewEntry("Provenance", "Ctrl+4", "Where a memory came from", "provenance.view:ProvenanceView"),
+    ViewEntry("Recall", "Ctrl+5", "What an agent would get, and why", "recall.view:RecallView"),
+    ViewEntry("People", "Ctrl+P", "Whom the store knows about", "people.view:PeopleView"),
+    ViewEntry(
         "Privacy",
         "Ctrl+6",
         "Requests, erasures, holds and receipts",
-        "erasure.view:PrivacyView",
-        "in_place.view:InPlaceView",
+        "privacy.view:PrivacyView",
+        "external.erasure_view:ExternalErasureView",
     ),
-    Entry("Lab", "Ctrl+7", "Test that forgetting works", "lab.view:LabView"),
-    Entry(
+    ViewEntry("Lab", "Ctrl+7", "Test that forgetting works", "lab.view:LabView"),
+    ViewEntry(
         "Audit",
         "Ctrl+8",
         "The event log, verification and keys",
         "audit.view:AuditView",
-        "visit.views:OwnDatesView",
+        "external.substitute_views:OwnDatesView",
     ),
-    Entry(
+    ViewEntry(
         "Policy",
         "Ctrl+9",
         "The rules that agents work under",
         "policy.view:PolicyView",
-        "visit.views:AssumptionsView",
+        "external.substitute_views:AssumptionsView",
     ),
-    Entry("What-if", "Ctrl+D", "Try another date or policy", "what_if.view:WhatIfView"),
-    Entry("Health", "Ctrl+0", "Duplicates, secrets and injections", "health.view:HealthView"),
+    ViewEntry("What-if", "Ctrl+D", "Try another date or policy", "what_if.view:WhatIfView"),
+    ViewEntry("Health", "Ctrl+0", "Duplicates, secrets and injections", "health.view:HealthView"),
 )
 TITLED = {entry.title: entry for entry in VIEWS}

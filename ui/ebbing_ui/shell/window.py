@@ -7,18 +7,18 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEv
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
 from ebbing.engine.engine import Engine
-from ebbing.formats.table_guess import TableChoices
+from ebbing.external.location import Location
+from ebbing.external.tables.choices import TableChoices
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
-from ebbing.transfer.locating import Location
-from ebbing_ui.shell import opening
+from ebbing_ui.shell import store_opener
 from ebbing_ui.shell.actions import SAVE_FILTER, every_command, saved_filters
-from ebbing_ui.shell.desk import Desk
-from ebbing_ui.shell.doorway import Doorway
 from ebbing_ui.shell.help import about, shortcut_sheet
 from ebbing_ui.shell.menus import Menus
 from ebbing_ui.shell.palette import Palette
 from ebbing_ui.shell.sidebar import application_icon
+from ebbing_ui.shell.store_opener import StoreOpener
+from ebbing_ui.shell.store_page import StorePage
 from ebbing_ui.shell.views import TITLED, VIEWS
 from ebbing_ui.shell.welcome import Welcome
 from ebbing_ui.state.preferences import Preferences
@@ -36,11 +36,11 @@ class Window(QMainWindow):
     def __init__(self, preferences: Preferences) -> None:
         _set_up_application()
         super().__init__()
-        self.desk: Desk | None = None
+        self.desk: StorePage | None = None
         self.preferences = preferences
         self.theme = Theme(self, preferences.text("theme"))
         self.tasks = Tasks(self)
-        self.doorway: Doorway = Doorway(self, self.tasks, preferences)
+        self.doorway: StoreOpener = StoreOpener(self, self.tasks, preferences)
         self.doorway.opened.connect(self._arrive)
         self.doorway.failed.connect(self._fail)
         self.doorway.notice.connect(self._notify)
@@ -68,9 +68,9 @@ class Window(QMainWindow):
     def open_demo(self) -> None:
         self.doorway.open_demo()
 
-    def show_store(self, engine: Engine, view: str = VIEWS[0].title) -> Desk:
+    def show_store(self, engine: Engine, view: str = VIEWS[0].title) -> StorePage:
         self._drop_desk()
-        desk = self.desk = Desk(engine, self.theme, self.preferences, view)
+        desk = self.desk = StorePage(engine, self.theme, self.preferences, view)
         self._pages.addWidget(desk)
         self._pages.setCurrentWidget(desk)
         desk.setFocus()
@@ -79,7 +79,7 @@ class Window(QMainWindow):
         desk.keys_bar.store_requested.connect(self.open_path)
         workspace, saved = desk.workspace, desk.top_bar.saved_filters
         saved.aboutToShow.connect(lambda: self.menus.fill(saved, [SAVE_FILTER, *saved_filters(self)]))
-        for signal in (workspace.lens_changed, desk.view_changed):
+        for signal in (workspace.filter_changed, desk.view_changed):
             signal.connect(self.menus.enable_what_is_possible)
         self.menus.enable_what_is_possible()
         if visit := workspace.visit:
@@ -91,7 +91,7 @@ class Window(QMainWindow):
             workspace.import_requested.connect(self.doorway.choose_to_import)
             self.preferences.set("last_store", str(engine.path))
             self.preferences.note_recent(engine.path)
-            self.doorway.last_governed = None if engine.path == opening.demo_path() else engine.path
+            self.doorway.last_governed = None if engine.path == store_opener.demo_path() else engine.path
         return desk
 
     def close_store(self) -> None:

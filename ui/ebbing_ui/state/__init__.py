@@ -1,1 +1,1 @@
-"""What the views share: the open store, the lens, the selection and background work."""
+"""What the views share: the open store, the view filter, the selection and background work."""

@@ -6,8 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import QByteArray, QSettings
 
 from ebbing import home
-from ebbing.inspection.filters import Filter
 from ebbing.model.errors import InvalidInputError
+from ebbing.queries.search_syntax import Filter
 
 _MOST_RECENT = 8
 _MOST_FILTERS = 30

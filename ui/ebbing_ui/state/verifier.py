@@ -5,12 +5,12 @@ import threading
 from PySide6.QtCore import QObject, Signal
 
 from ebbing.audit.report import Verification
-from ebbing.audit.verifying import verify
+from ebbing.audit.verification import verify
 from ebbing.engine.engine import Engine
+from ebbing.external.store import ExternalStore
+from ebbing.model.enums import Integrity
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import Moment
-from ebbing.model.terms import Integrity
-from ebbing.transfer.visiting import Visit
 from ebbing_ui.state.tasks import Tasks
 
 
@@ -28,7 +28,7 @@ class Verifier(QObject):
         self.started: Moment = 0
 
     def start(self) -> None:
-        if isinstance(self._engine, Visit):  # the signatures of its copy vouch for nothing
+        if isinstance(self._engine, ExternalStore):  # the signatures of its copy vouch for nothing
             return
         self._cancelled.set()
         self._cancelled = threading.Event()

@@ -8,24 +8,24 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from ebbing.compliance.register import Workload, workload
-from ebbing.compliance.returns import Return, returns
 from ebbing.engine.engine import Engine
-from ebbing.engine.transaction import Reading
-from ebbing.erasure.erasing import unfinished_erasures
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.erasure.pipeline import unfinished_erasures
 from ebbing.erasure.undecided import waiting_on_decisions
-from ebbing.inspection.filters import Filter, Term
-from ebbing.inspection.frame import Frame, Lens
-from ebbing.inspection.inspector import Inspector
-from ebbing.inspection.log import LogEntry
-from ebbing.inspection.queue import Queue
-from ebbing.inspection.stopping import interruptible
+from ebbing.external.store import ExternalStore
+from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.records import Head
-from ebbing.model.terms import Action
+from ebbing.privacy.reappearances import Return, returns
+from ebbing.privacy.register import Workload, workload
+from ebbing.queries.audit_log import LogEntry
+from ebbing.queries.frame import Frame, ViewFilter
+from ebbing.queries.inspector import Inspector
+from ebbing.queries.review_queue import Queue
+from ebbing.queries.search_syntax import Filter, Term
 from ebbing.reviewer import Reviewer
-from ebbing.transfer.visiting import Visit
-from ebbing.trust.roles import Role, allows
+from ebbing.service.stores import OpenStore
+from ebbing.signing.roles import Role, allows
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.tasks import Failed, StoppedError, Tasks
 from ebbing_ui.state.theme import Theme
@@ -42,8 +42,8 @@ _VERIFIED_UNASKED_UP_TO = 100_000
 
 
 @dataclass(frozen=True)
-class Sight:
-    """The store through the lens, and what needs a person now, whatever the lens's date and search."""
+class ViewState:
+    """The store through the view filter, and what needs a person now, whatever the view filter's date and search."""
 
     frame: Frame
     seq: int  # the queue reflects at least this event
@@ -56,8 +56,8 @@ class Sight:
 
 
 class Workspace(QObject):
-    sight_changed = Signal()
-    lens_changed = Signal()
+    state_changed = Signal()
+    filter_changed = Signal()
     selection_changed = Signal()
     erased = Signal()  # every view must drop the text it holds, at once
     returns_changed = Signal()
@@ -81,8 +81,8 @@ class Workspace(QObject):
         self.verifier = Verifier(engine, self.tasks, self)
         # Held by work that needs arrays of its own, since a large store has no room for two such at once.
         self.room = threading.Lock()
-        self.lens = Lens()
-        self.sight: Sight | None = None
+        self.view_filter = ViewFilter()
+        self.view_state: ViewState | None = None
         self.selection: tuple[int, ...] = ()  # memory numbers; the first is the one in focus
         self.only_swept = False  # the last `erased` was for a sweep, so what the person typed may stay
         self.returns: list[Return] = []  # new memories about erased people
@@ -95,13 +95,17 @@ class Workspace(QObject):
         self.refresh()
 
     @property
+    def store(self) -> OpenStore:
+        return OpenStore(self.engine)
+
+    @property
     def focus(self) -> int | None:
         return self.selection[0] if self.selection else None
 
     @property
-    def visit(self) -> Visit | None:
+    def visit(self) -> ExternalStore | None:
         """Set if the store is another product's."""
-        return self.engine if isinstance(self.engine, Visit) else None
+        return self.engine if isinstance(self.engine, ExternalStore) else None
 
     @property
     def returned_ids(self) -> list[str]:
@@ -114,7 +118,7 @@ class Workspace(QObject):
 
     def may(self, action: Action) -> bool:
         """Whether this account could sign it."""
-        return self.can_change and self.sight is not None and allows(self.sight.roles, action)
+        return self.can_change and self.view_state is not None and allows(self.view_state.roles, action)
 
     def close(self) -> None:
         for timer in self.findChildren(QTimer):
@@ -133,15 +137,15 @@ class Workspace(QObject):
 
         progress = self.tasks.progress(show, threading.Event())
 
-        def read() -> tuple[Visit, str]:
+        def read() -> tuple[ExternalStore, str]:
             try:
                 return visit.afresh(progress), ""
             except EbbingError as error:
                 return visit.emptied(), str(error)
 
-        def swap(outcome: tuple[Visit, str]) -> None:
+        def swap(outcome: tuple[ExternalStore, str]) -> None:
             old, (self.engine, problem) = self.engine, outcome
-            self.inspector, self.sight, self.selection = Inspector(self.engine, self.tasks.checkpoint), None, ()
+            self.inspector, self.view_state, self.selection = Inspector(self.engine, self.tasks.checkpoint), None, ()
             self.tasks.discard_answers()
             self.tasks.change(old.close, lambda _: then())
             self.erased.emit()
@@ -150,11 +154,11 @@ class Workspace(QObject):
 
         self.tasks.change(read, swap)
 
-    def look_through(self, **changes: Any) -> None:
-        lens = replace(self.lens, **changes)
-        if lens != self.lens:
-            self.lens = lens
-            self.lens_changed.emit()
+    def set_filter(self, **changes: Any) -> None:
+        view_filter = replace(self.view_filter, **changes)
+        if view_filter != self.view_filter:
+            self.view_filter = view_filter
+            self.filter_changed.emit()
             self.refresh()
 
     def select(self, numbers: Iterable[int]) -> None:
@@ -164,11 +168,11 @@ class Workspace(QObject):
             self.selection_changed.emit()
 
     def show_list(self, wanted: Filter) -> None:
-        self.look_through(filter=wanted)
+        self.set_filter(filter=wanted)
         self.view_requested.emit("Memories")
 
     def show_returned(self) -> None:
-        self.look_through(scope=None, at=None)
+        self.set_filter(scope=None, at=None)
         self.show_list(Filter(terms=(Term("id", ":", ",".join(self.returned_ids[:_MOST_RETURNS_LISTED])),)))
 
     def show_memory(self, number: int) -> None:
@@ -182,26 +186,43 @@ class Workspace(QObject):
     def warn(self, message: str) -> None:
         self.notice.emit(message, "red")
 
+    def ask(
+        self,
+        channel: object,
+        query: Callable[[OpenStore], Answer],
+        then: Callable[[Answer], None],
+        failed: Failed | None = None,
+    ) -> None:
+        """Run a query on a worker. If it lasts, the status line says so, and its Stop button ends it."""
+
+        def work() -> Answer:
+            store = self.store
+            self.tasks.checkpoint("Reading")
+            with store.interruptible(self.tasks.is_stopped):
+                return query(store)
+
+        self.tasks.ask(channel, work, then, failed)
+
     def read(
         self,
         channel: object,
-        question: Callable[[Reading], Answer],
+        question: Callable[[ReadTransaction], Answer],
         then: Callable[[Answer], None],
         failed: Failed | None = None,
     ) -> None:
         def work() -> Answer:
-            with self.stoppable_reading() as reading:
-                return question(reading)
+            with self.stoppable_reading() as tx:
+                return question(tx)
 
         self.tasks.ask(channel, work, then, failed)
 
     @contextmanager
-    def stoppable_reading(self, *, as_agent: bool = False) -> Iterator[Reading]:
+    def stoppable_reading(self, *, as_agent: bool = False) -> Iterator[ReadTransaction]:
         """Inside a question. If it lasts, the status line says so, and its Stop button ends even a running query."""
         self.tasks.checkpoint("Reading")
         view = self.engine.read() if as_agent else self.engine.browse()
-        with view as reading, interruptible(reading.connection, self.tasks.is_stopped):
-            yield reading
+        with self.store.interruptible(self.tasks.is_stopped), view as tx:
+            yield tx
 
     def decide(
         self, decision: Callable[[Reviewer], Answer], then: Callable[[Answer], None], failed: Failed | None = None
@@ -233,40 +254,40 @@ class Workspace(QObject):
         self.decide(lambda reviewer: reviewer.keep(memory_id), done)
 
     def verify_if_quick(self) -> None:
-        if self.sight and len(self.sight.frame.snapshot) <= _VERIFIED_UNASKED_UP_TO:
+        if self.view_state and len(self.view_state.frame.snapshot) <= _VERIFIED_UNASKED_UP_TO:
             self.verifier.start()
 
     def refresh(self) -> None:
-        lens = self.lens
-        self.tasks.ask(self, lambda: self._look(lens), self._see, self._cannot_see)
+        view_filter = self.view_filter
+        self.tasks.ask(self, lambda: self._look(view_filter), self._see, self._cannot_see)
 
-    def _look(self, lens: Lens) -> tuple[Head, Sight]:
+    def _look(self, view_filter: ViewFilter) -> tuple[Head, ViewState]:
         head = self.inspector.head()
-        with self.engine.browse() as reading:
-            erasures = sum(decision.action == Action.ERASURE for decision in reading.chain.genuine.values())
-            unfinished, requests, roles = len(unfinished_erasures(reading)), workload(reading), reading.roles
-            undecided = len(waiting_on_decisions(reading))
-        frame = self.inspector.frame(lens)
+        with self.engine.browse() as tx:
+            erasures = sum(decision.action == Action.ERASURE for decision in tx.chain.genuine.values())
+            unfinished, requests, roles = len(unfinished_erasures(tx)), workload(tx), tx.roles
+            undecided = len(waiting_on_decisions(tx))
+        frame = self.inspector.frame(view_filter)
         _ = frame.shown  # so that any searching is done here
-        return head, Sight(
-            frame, head.seq, self.inspector.queue(lens.scope), erasures, unfinished, undecided, requests, roles
+        return head, ViewState(
+            frame, head.seq, self.inspector.queue(view_filter.scope), erasures, unfinished, undecided, requests, roles
         )
 
-    def _see(self, answer: tuple[Head, Sight]) -> None:
-        before, (self._head, sight) = self.sight, answer
-        self.sight = sight
-        snapshot = sight.frame.snapshot
-        if before and (before.erasures, before.frame.snapshot.swept) != (sight.erasures, snapshot.swept):
+    def _see(self, answer: tuple[Head, ViewState]) -> None:
+        before, (self._head, view_state) = self.view_state, answer
+        self.view_state = view_state
+        snapshot = view_state.frame.snapshot
+        if before and (before.erasures, before.frame.snapshot.swept) != (view_state.erasures, snapshot.swept):
             self.tasks.discard_answers(but=(self, self.verifier))
-            self.selection, self.only_swept = (), before.erasures == sight.erasures
+            self.selection, self.only_swept = (), before.erasures == view_state.erasures
             self.erased.emit()
         if before is None:
             self.verify_if_quick()
-        if self.lens.scope not in (None, *snapshot.scope_names):
-            self.look_through(scope=None)
-        if sight.erasures and not (before and before.seq == sight.seq):
+        if self.view_filter.scope not in (None, *snapshot.scope_names):
+            self.set_filter(scope=None)
+        if view_state.erasures and not (before and before.seq == view_state.seq):
             self.tasks.ask("returns", lambda: returns(self.engine), self._see_returns)
-        self.sight_changed.emit()
+        self.state_changed.emit()
 
     def _see_returns(self, found: list[Return]) -> None:
         if found != self.returns:
@@ -276,17 +297,17 @@ class Workspace(QObject):
     def _cannot_see(self, error: EbbingError) -> None:
         if not isinstance(error, StoppedError):
             self.tasks.failed.emit(str(error))
-        elif self.sight:
-            self.lens = self.sight.frame.lens
-            self.lens_changed.emit()
+        elif self.view_state:
+            self.view_filter = self.view_state.frame.view_filter
+            self.filter_changed.emit()
 
     def _poll(self) -> None:
         self.tasks.ask("poll", self.inspector.head, self._follow_store)
 
     def _follow_store(self, head: Head) -> None:
         if head != self._head:
-            if self.sight:
-                self.sight.frame.lighten()  # to make room for the next snapshot
+            if self.view_state:
+                self.view_state.frame.lighten()  # to make room for the next snapshot
             self.refresh()
 
     def _every(self, milliseconds: int, action: Callable[[], None]) -> None:

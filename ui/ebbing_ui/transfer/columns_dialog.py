@@ -7,27 +7,27 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QGridLayout, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
 
-from ebbing.formats.foreign import ForeignMemory, Skipped, Source
-from ebbing.formats.table_guess import Role, TableChoices, TableGuess
+from ebbing.external.location import TablePreview, preview, short_name
+from ebbing.external.source import ExternalSource, ForeignMemory
+from ebbing.external.tables.choices import ColumnRole, TableChoices, TableGuess
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
-from ebbing.transfer.locating import Preview, preview, short_name
+from ebbing.model.progress import Skipped
 from ebbing_ui.state.tasks import Tasks
-from ebbing_ui.transfer.naming import named
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import Label, column, font, heading, paragraph
-from ebbing_ui.widgets.dialogs import Question
+from ebbing_ui.widgets.basics import Label, column, font, heading, named, paragraph
+from ebbing_ui.widgets.dialogs import Dialog
 
 _ROLES = {
-    Role.TEXT: "Text",
-    Role.OWNER: "Owner",
-    Role.CREATED: "Written",
-    Role.EXPIRES: "Expires",
-    Role.IMPORTANCE: "Importance",
-    Role.LAST_ACCESS: "Last used",
-    Role.RECALLS: "Times used",
-    Role.KIND: "Kind",
-    Role.ID: "Id",
+    ColumnRole.TEXT: "Text",
+    ColumnRole.OWNER: "Owner",
+    ColumnRole.CREATED: "Written",
+    ColumnRole.EXPIRES: "Expires",
+    ColumnRole.IMPORTANCE: "Importance",
+    ColumnRole.LAST_ACCESS: "Last used",
+    ColumnRole.RECALLS: "Times used",
+    ColumnRole.KIND: "Kind",
+    ColumnRole.ID: "Id",
 }
 _SETTINGS: dict[str, tuple[str, dict[Any, str]]] = {
     "has_header": ("First row", {True: "Headings", False: "Data"}),
@@ -38,8 +38,8 @@ _RESULT = ("Text", "Owner", "Written", "Expires", "Importance")
 _PICKERS_A_ROW = 7
 
 
-class ColumnsQuestion(Question):
-    def __init__(self, parent: QWidget, tasks: Tasks, source: Source, yes: str) -> None:
+class ColumnsDialog(Dialog):
+    def __init__(self, parent: QWidget, tasks: Tasks, source: ExternalSource, yes: str) -> None:
         self.source, self._tasks, self._gone = source, tasks, False
         self.roles = {role: self._picker(title) for role, title in _ROLES.items()}
         self.settings = {name: self._picker(title) for name, (title, _) in _SETTINGS.items()}
@@ -68,7 +68,7 @@ class ColumnsQuestion(Question):
         self._show_guess()
         self._read(self._guess.choices)
 
-    def ask_for_source(self, then: Callable[[Source], object]) -> None:
+    def ask_for_source(self, then: Callable[[ExternalSource], object]) -> None:
         self.accepted.connect(lambda: then(self.source))
         self.open()
 
@@ -96,7 +96,7 @@ class ColumnsQuestion(Question):
         source, choices = self.source, replace(choices, encoding=self._guess.choices.encoding)
         self._tasks.ask("columns", lambda: preview(source, choices), self._show, self._show_problem)
 
-    def _show(self, seen: Preview) -> None:
+    def _show(self, seen: TablePreview) -> None:
         if self._gone:
             return
         self.source = seen.source
@@ -120,7 +120,7 @@ class ColumnsQuestion(Question):
         for name, picker in self.settings.items():
             _offer(picker, _SETTINGS[name][1], getattr(guess.choices, name))
         _offer(self.part, {name: name for name in guess.parts}, guess.choices.part)
-        text = guess.choices.columns.get(Role.TEXT)
+        text = guess.choices.columns.get(ColumnRole.TEXT)
         widest = guess.headings.index(text) if text in guess.headings else None
         _fill(self.written, guess.headings, list(guess.sample), widest)
 

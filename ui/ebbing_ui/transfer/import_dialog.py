@@ -4,21 +4,19 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
 
-from ebbing.formats.foreign import Source
-from ebbing.formats.naming import DEFAULT_SCOPE
+from ebbing.external.location import short_name
+from ebbing.external.row_batches import UncheckedImportError
+from ebbing.external.source import DEFAULT_SCOPE, ExternalSource
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
-from ebbing.transfer import export_reading
-from ebbing.transfer.locating import short_name
-from ebbing.transfer.report import ImportReport
-from ebbing.transfer.rows import UncheckedImportError
-from ebbing_ui.transfer.naming import named
-from ebbing_ui.widgets.basics import button, paragraph, row
-from ebbing_ui.widgets.dialogs import Message, Question, choose_file
+from ebbing.transfer import export_reader
+from ebbing.transfer.import_report import ImportReport
+from ebbing_ui.widgets.basics import button, named, paragraph, row
+from ebbing_ui.widgets.dialogs import Dialog, MessageDialog, choose_file
 
 
-class ImportQuestion(Question):
-    def __init__(self, parent: QWidget, source: Source, store: Path) -> None:
+class ImportDialog(Dialog):
+    def __init__(self, parent: QWidget, source: ExternalSource, store: Path) -> None:
         self.store = named("Into the store", QLineEdit(str(store)))
         self.scope = named("As the scope", QLineEdit(placeholderText=DEFAULT_SCOPE))
         self.owners_as_scopes = QCheckBox("Give each owner a scope of their own")
@@ -35,7 +33,7 @@ class ImportQuestion(Question):
             "and relations wait for review. The store's policy may mask secrets or quarantine a memory. The store is "
             "created if need be. Importing again adds only what is new."
         )
-        if source.name == export_reading.NAME:
+        if source.name == export_reader.NAME:
             self.scope.setPlaceholderText("As in the export")
             advice = (
                 "If its signer is enrolled in the store, and no scope is given, its memories come with their trust, "
@@ -76,7 +74,7 @@ def show_report(parent: QWidget, report: ImportReport) -> None:
             parts += _listing(title, "\n".join([*lines, rest] if rows.count > len(lines) else lines))
     if report.code:
         parts += _listing("To use them in your program", report.code)
-    notice = Message(parent, "Some rows were skipped" if report.skipped else "Imported", report.summary, *parts)
+    notice = MessageDialog(parent, "Some rows were skipped" if report.skipped else "Imported", report.summary, *parts)
     notice.setMinimumWidth(640)
     notice.open()
 

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QSlider, QVBoxLayout, QWid
 
 from ebbing.decay.importance import UNIMPORTANT_UNDER
 from ebbing.model.display import counted
-from ebbing.policy.editing import Settings
+from ebbing.policy.edits import Settings
 from ebbing.policy.rules import Fades, Policy
 from ebbing_ui.widgets.basics import STRETCH, Label, fill, row, rule, tooltip
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QHelpEvent, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from ebbing.decay.history import Ints
-from ebbing.forgetting.outcome import Place
+from ebbing.retention.projection import Place
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.what_if.size_chart import TONES
 from ebbing_ui.widgets.basics import font

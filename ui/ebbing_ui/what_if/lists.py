@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from ebbing.forgetting.outcome import Outcome, Place
-from ebbing.forgetting.what_if import Comparison
 from ebbing.model.memory import Memory
+from ebbing.retention.projection import Place, Projection
+from ebbing.retention.simulation import Comparison
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.what_if.size_chart import IN_FORCE, TRIAL
 from ebbing_ui.widgets import phrases
@@ -85,5 +85,5 @@ class Differences(Card):
         return Cell(memory.text, caption=f"{memory.kind} · {change}")
 
 
-def _fate(outcome: Outcome, place: int) -> str:
+def _fate(outcome: Projection, place: int) -> str:
     return {Place.LONG: "long-term", Place.SHORT: "short-term"}.get(outcome.places[place]) or outcome.fate(place)

@@ -4,8 +4,8 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from ebbing.forgetting.what_if import Sizes
 from ebbing.model.moments import DAY, Moment
+from ebbing.retention.simulation import Sizes
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.chart_export import Rows

@@ -6,30 +6,30 @@ from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QDateEdit, QGridLayout
 
 from ebbing.engine.policies import PolicyVersion, policy_versions
-from ebbing.engine.transaction import Reading
-from ebbing.forgetting.what_if import EXPIRY_NOTE, LOOKS_AHEAD, Comparison, Course, Replayer, changes_expiry
-from ebbing.inspection.detail import curves
-from ebbing.inspection.frame import Frame
-from ebbing.inspection.listing import memories_numbered
+from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import counted, memories_counted
+from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY, NEVER, Moment
-from ebbing.model.terms import Action
-from ebbing.policy.editing import Settings, with_settings
-from ebbing.policy.reading import parse_policy
+from ebbing.policy.edits import Settings, with_settings
+from ebbing.policy.parser import parse_policy
 from ebbing.policy.rules import Policy
+from ebbing.queries.detail import curves
+from ebbing.queries.frame import Frame
+from ebbing.queries.memory_list import memories_numbered
+from ebbing.retention.simulation import EXPIRY_NOTE, LOOKS_AHEAD, Comparison, Course, Simulator, changes_expiry
 from ebbing_ui.memories.curve_chart import CurveChart, Plotted
-from ebbing_ui.policy.signing import ask_to_sign
-from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.policy.sign_dialog import ask_to_sign
+from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.what_if.controls import Controls
 from ebbing_ui.what_if.flow_chart import FlowChart
 from ebbing_ui.what_if.lists import Differences
-from ebbing_ui.what_if.replaying import Replaying
+from ebbing_ui.what_if.simulations import Simulations
 from ebbing_ui.what_if.size_chart import IN_FORCE, TONES, TRIAL, SizeChart
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, button, column, heading, holder, row, scrolling
-from ebbing_ui.widgets.keeping import KeepButton
+from ebbing_ui.widgets.keep_button import KeepButton
 from ebbing_ui.widgets.view import View
 
 
@@ -38,12 +38,12 @@ class WhatIfView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._replayer = Replayer(workspace.inspector)
+        self._replayer = Simulator(workspace.inspector)
         self._signed: PolicyVersion | None = None
         self._text = ""  # of the policy being tried
         self._sized: object = None
         self._comparison: Comparison | None = None
-        self.replaying = Replaying(workspace.tasks)
+        self.replaying = Simulations(workspace.tasks)
         self.controls, self.lists = Controls(), Differences(workspace)
         self.size_chart, self.flow_chart = SizeChart(self.theme), FlowChart(self.theme)
         self.curve_chart, self.keep = CurveChart(self.theme), KeepButton(workspace)
@@ -67,24 +67,24 @@ class WhatIfView(View):
     def _trying(self) -> bool:
         return self._signed is not None and self._text != self._signed.text
 
-    def refresh(self, sight: Sight) -> None:
+    def refresh(self, view_state: ViewState) -> None:
         self.workspace.read(self.controls, lambda r: policy_versions(r.connection, r.chain)[-1:], self._show_versions)
 
-    def follow_selection(self, sight: Sight) -> None:
-        frame, number = sight.frame, self.workspace.focus
+    def follow_selection(self, view_state: ViewState) -> None:
+        frame, number = view_state.frame, self.workspace.focus
         self.lists.table.select_keys(self.workspace.selection[:1])
         policies, expiries = self._policies(frame), self._expiries(number)
 
-        def question(reading: Reading) -> list[Plotted]:
-            drawn = {name: curves(replace(reading, policy=p), [number or 0]) for name, p in reversed(policies.items())}
+        def question(tx: ReadTransaction) -> list[Plotted]:
+            drawn = {name: curves(replace(tx, policy=p), [number or 0]) for name, p in reversed(policies.items())}
             return [
                 Plotted(name, curve, expiries.get(name, NEVER), TONES[name])
                 for name, own in drawn.items()
                 for curve in own.values()
             ]
 
-        def focused(reading: Reading) -> Memory | None:
-            return memories_numbered(reading, [number or 0]).get(number or 0)
+        def focused(tx: ReadTransaction) -> Memory | None:
+            return memories_numbered(tx, [number or 0]).get(number or 0)
 
         self.workspace.read(self.keep, focused, self.keep.offer)
         self.workspace.read(self.curve_chart, question, lambda p: self.curve_chart.show_curves(p, frame.now, frame.at))
@@ -94,7 +94,7 @@ class WhatIfView(View):
 
     def forget(self) -> None:
         self._sized = None  # its answer may have been dropped
-        self._replayer = Replayer(self.workspace.inspector)
+        self._replayer = Simulator(self.workspace.inspector)
 
     def hideEvent(self, event: QHideEvent) -> None:
         """In a large store, what the replays keep is too much to hold for a view that is not in use."""
@@ -161,10 +161,10 @@ class WhatIfView(View):
         self._replay()
 
     def _replay(self) -> None:
-        if (sight := self.workspace.sight) is None:
+        if (view_state := self.workspace.view_state) is None:
             return
-        frame, replayer, trying = sight.frame, self._replayer, self._trying
-        policies, lens = self._policies(frame), frame.lens
+        frame, replayer, trying = view_state.frame, self._replayer, self._trying
+        policies, view_filter = self._policies(frame), frame.view_filter
         trial = policies.get(TRIAL, frame.snapshot.policy)
         until = frame.now + self._today().daysTo(self.until.date()) * DAY
         self.controls.show_policies(trial, frame.snapshot.policy, len(frame.snapshot))
@@ -175,17 +175,19 @@ class WhatIfView(View):
         for key in self._keys:
             key.setVisible(trying)
         span = (min(frame.span[0], until), max(frame.span[1], until))
-        if self.replaying.turn_to((lens.scope, lens.filter, self._text, self.until.date())):
+        if self.replaying.turn_to((view_filter.scope, view_filter.filter, self._text, self.until.date())):
             self._sized = None
         if not self.replaying.is_stopped:
-            compare = partial(replayer.compare, lens, trial, frame.at, until)
+            compare = partial(replayer.compare, view_filter, trial, frame.at, until)
             self.replaying.ask(self, compare, lambda comparison: self._show(comparison, trying))
             # The sizes do not depend on the "as of" date, so playing it only moves their marker.
             if (subject := (frame.snapshot.columns.seq, [edge // DAY for edge in span])) != self._sized:
                 self._sized = subject
-                self.replaying.ask(self.size_chart, partial(replayer.course, lens, trial, *span), self._show_course)
+                self.replaying.ask(
+                    self.size_chart, partial(replayer.course, view_filter, trial, *span), self._show_course
+                )
         self.size_chart.show_dates(frame.now, frame.at, until)
-        self._since.say(f"Comparing {'today' if lens.at is None else phrases.date(frame.at)} with", "muted")
+        self._since.say(f"Comparing {'today' if view_filter.at is None else phrases.date(frame.at)} with", "muted")
 
     def _show(self, comparison: Comparison, trying: bool) -> None:
         self._comparison = comparison

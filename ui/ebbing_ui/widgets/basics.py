@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable
+from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QPainter, QPaintEvent
@@ -229,3 +230,11 @@ class EmptyState(QWidget):
         for place, widget in enumerate((self.button, self.other)):
             widget.setVisible(place < len(self._steps))
             widget.setText(self._steps[place][0] if place < len(self._steps) else "")
+
+
+Control = TypeVar("Control", bound=QWidget)
+
+
+def named(name: str, control: Control) -> Control:
+    control.setAccessibleName(name)
+    return control

@@ -12,7 +12,7 @@ from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Label, Part, button, fill, paragraph, row
 
 
-class Question(QDialog):
+class Dialog(QDialog):
     """With `danger`, Enter cancels: what cannot be undone never hangs on one key."""
 
     def __init__(self, parent: QWidget, title: str, advice: str, yes: str, *parts: Part, danger: bool = False) -> None:
@@ -86,7 +86,7 @@ class Question(QDialog):
             widget.setEnabled(not waiting)
 
 
-class Message(Question):
+class MessageDialog(Dialog):
     """Something to read, with nothing to decide."""
 
     def __init__(self, parent: QWidget, title: str, advice: str, *parts: Part) -> None:

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from ebbing_ui.widgets.basics import Label, set_tone
-from ebbing_ui.widgets.text_block import TextBlock
+from ebbing_ui.widgets.text_blocks import TextBlock
 
 
 class Fact(NamedTuple):

@@ -6,9 +6,9 @@ from PySide6.QtCore import QPoint, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QGraphicsScene, QGraphicsView
 
-from ebbing.inspection.layout import Place, lay_out
-from ebbing.inspection.lineage import Lineage, Node, NodeKey
 from ebbing.model.display import one_line
+from ebbing.queries.graph_layout import Place, lay_out
+from ebbing.queries.lineage import Lineage, Node, NodeKey
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.graph_items import NodeItem, add_association, add_edge
 

@@ -6,9 +6,9 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QPainter, QPainterPath, QPen, QPolygonF, QTextLayout, QTextOption
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene, QStyleOptionGraphicsItem, QWidget
 
-from ebbing.inspection.lineage import Edge, Node, NodeKind
 from ebbing.model.display import one_line
-from ebbing.model.terms import Status
+from ebbing.model.enums import Status
+from ebbing.queries.lineage import Edge, Node, NodeKind
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import font, tooltip
 from ebbing_ui.widgets.phrases import tone_of

@@ -1,17 +1,17 @@
 """How a memory looks in any table."""
 
-from ebbing.engine.transaction import Reading
-from ebbing.inspection.listing import fading_date, memories_numbered
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.enums import Integrity, Status
 from ebbing.model.memory import Memory, shown_origin
 from ebbing.model.moments import Moment
-from ebbing.model.terms import Integrity, Status
+from ebbing.queries.memory_list import fading_date, memories_numbered
 from ebbing_ui.widgets.phrases import tone_of
 from ebbing_ui.widgets.table_model import Cell, Fetch
 
 
 def memories_as_of(at: Moment | None) -> Fetch:
-    def fetch(reading: Reading, numbers: list[int]) -> dict[int, Memory]:
-        return memories_numbered(reading, numbers, at)
+    def fetch(tx: ReadTransaction, numbers: list[int]) -> dict[int, Memory]:
+        return memories_numbered(tx, numbers, at)
 
     return fetch
 

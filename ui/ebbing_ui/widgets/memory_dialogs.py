@@ -6,22 +6,22 @@ from functools import partial
 from PySide6.QtGui import QTextOption
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
-from ebbing.inspection.detail import Detail
 from ebbing.model.display import hidden_count, one_line
+from ebbing.model.enums import Origin
 from ebbing.model.memory import Memory
-from ebbing.model.terms import Origin
 from ebbing.model.words import action_key
-from ebbing.review.undoing import Step, take_step
+from ebbing.queries.detail import Detail
+from ebbing.review.undo import UndoStep, take_step
 from ebbing.reviewer import Reviewer
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, Part, column, paragraph, rule, scrolling
-from ebbing_ui.widgets.dialogs import Question
-from ebbing_ui.widgets.text_block import TextBlock
+from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.text_blocks import TextBlock
 
 _WRAPPED_AT_WORDS_UP_TO = 5_000  # looking for a word's end in a long unbroken text takes Qt minutes
 
 
-class WordingQuestion(Question):
+class WordingDialog(Dialog):
     def __init__(self, parent: QWidget, memory: Memory, title: str, advice: str, yes: str) -> None:
         self.editor = QPlainTextEdit(tabChangesFocus=True)
         self.editor.setAccessibleName("The memory's text")
@@ -43,10 +43,10 @@ class WordingQuestion(Question):
 
 
 def ask_authority(
-    parent: QWidget, workspace: Workspace, detail: Detail, took: Callable[[Step], None] = lambda _: None
+    parent: QWidget, workspace: Workspace, detail: Detail, took: Callable[[UndoStep], None] = lambda _: None
 ) -> None:
-    memory, sight = detail.memory, workspace.sight
-    offered = map(action_key, sight.frame.snapshot.policy.consequential_actions if sight else ())
+    memory, view_state = detail.memory, workspace.view_state
+    offered = map(action_key, view_state.frame.snapshot.policy.consequential_actions if view_state else ())
     boxes = {action: QCheckBox(one_line(action, 60).replace("&", "&&")) for action in (*offered, *detail.granted)}
     other = QLineEdit(placeholderText="Another action, as the agent names it")
     other.setAccessibleName("Another action")
@@ -64,7 +64,7 @@ def ask_authority(
         "That covers this text only."
     )
     choices = column(*boxes.values(), other)
-    question = Question(parent, "What may it justify?", advice, "Sign", text, *warning, choices, rule(), locked)
+    question = Dialog(parent, "What may it justify?", advice, "Sign", text, *warning, choices, rule(), locked)
 
     def start() -> None:
         actions, read_only = [action for action, box in boxes.items() if box.isChecked()], locked.isChecked()
@@ -80,7 +80,7 @@ def ask_authority(
             if read_only != memory.read_only:
                 reviewer.set_read_only(memory.id, read_only)
 
-        def done(step: Step) -> None:
+        def done(step: UndoStep) -> None:
             took(step)
             question.succeed(workspace, f"While active, it may justify {', '.join(actions) or 'no such action'}.")
 

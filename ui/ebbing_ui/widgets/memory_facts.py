@@ -2,13 +2,13 @@
 
 import json
 
-from ebbing.inspection.detail import Detail, PinState
-from ebbing.inspection.log import LogEntry
+from ebbing.external.mirror import IMPORTANCE_ASSUMED, TIME_ASSUMED, is_undated
 from ebbing.model.display import counted, one_line
+from ebbing.model.enums import MASKED, UNVERIFIED, Action, Integrity, Status
 from ebbing.model.memory import Memory, shown_origin
 from ebbing.model.moments import to_moment
-from ebbing.model.terms import MASKED, UNVERIFIED, Action, Integrity, Status
-from ebbing.transfer.copying import IMPORTANCE_ASSUMED, TIME_ASSUMED, is_undated
+from ebbing.queries.audit_log import LogEntry
+from ebbing.queries.detail import Detail, PinState
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.facts import Fact
 

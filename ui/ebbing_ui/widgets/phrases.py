@@ -4,8 +4,8 @@ import datetime as dt
 from contextlib import suppress
 from datetime import datetime
 
+from ebbing.model.enums import Integrity, Layer, Origin, Status
 from ebbing.model.moments import DAY, Moment, to_datetime
-from ebbing.model.terms import Integrity, Layer, Origin, Status
 
 TONES: dict[str, str] = {
     Status.ACTIVE: "green",

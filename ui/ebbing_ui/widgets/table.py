@@ -14,8 +14,8 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
 )
 
+from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
-from ebbing.model.terms import Action
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import EmptyState, fill, font
 from ebbing_ui.widgets.cell_painter import PADDING, CellPainter

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt, QTimer
 
-from ebbing.decay.standing import Ints
-from ebbing.engine.transaction import Reading
-from ebbing.inspection.inspector import Order
+from ebbing.decay.status import Ints
+from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import one_line
+from ebbing.queries.inspector import SortKey
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
-Fetch = Callable[[Reading, list[int]], Mapping[int, Any]]
+Fetch = Callable[[ReadTransaction, list[int]], Mapping[int, Any]]
 
 _ROOT = QModelIndex()
 _PAGE = 8
@@ -36,7 +36,7 @@ class Column:
     title: str
     width: int  # in digits; 0 takes the room that is left
     cell: Callable[[int, Any], Cell]  # from the key and the fetched row
-    order: Order | None = None
+    order: SortKey | None = None
 
 
 class PagedModel(QAbstractTableModel):
@@ -121,7 +121,7 @@ class PagedModel(QAbstractTableModel):
         pages, self._wanted_pages, fetch = self._wanted_pages, set(), self._fetch
         keys = [key for page in pages for key in self.keys[page * _PAGE : (page + 1) * _PAGE].tolist()]
         if fetch and not self._current.issuperset(keys):
-            self._workspace.read(self, lambda reading: fetch(reading, keys), lambda rows: self._keep(fetch, keys, rows))
+            self._workspace.read(self, lambda tx: fetch(tx, keys), lambda rows: self._keep(fetch, keys, rows))
 
     def _keep(self, fetch: Fetch, keys: list[int], rows: Mapping[int, Any]) -> None:
         if self._fetch is None:

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
-from ebbing_ui.state.workspace import Sight, Workspace
+from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets.basics import GAP, Part, fill
 
 
@@ -19,14 +19,14 @@ class View(QWidget):
         super().__init__()
         self.workspace = workspace
         self.theme = workspace.theme
-        workspace.sight_changed.connect(self._refresh_if_shown)
+        workspace.state_changed.connect(self._refresh_if_shown)
         workspace.selection_changed.connect(self._follow_selection_if_shown)
         workspace.erased.connect(self.forget)
 
-    def refresh(self, sight: Sight) -> None:
+    def refresh(self, view_state: ViewState) -> None:
         """Show the store as it now looks."""
 
-    def follow_selection(self, sight: Sight) -> None:
+    def follow_selection(self, view_state: ViewState) -> None:
         """Show the memories that are now selected."""
 
     def take_focus(self) -> None:
@@ -60,9 +60,9 @@ class View(QWidget):
         self._refresh_if_shown()
 
     def _refresh_if_shown(self) -> None:
-        if self.isVisible() and self.workspace.sight:
-            self.refresh(self.workspace.sight)
+        if self.isVisible() and self.workspace.view_state:
+            self.refresh(self.workspace.view_state)
 
     def _follow_selection_if_shown(self) -> None:
-        if self.isVisible() and self.workspace.sight:
-            self.follow_selection(self.workspace.sight)
+        if self.isVisible() and self.workspace.view_state:
+            self.follow_selection(self.workspace.view_state)

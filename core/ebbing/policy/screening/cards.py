@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ebbing.policy.screening.context import words_after, words_before
-from ebbing.policy.screening.findings import Category, Finding, Span
+from ebbing.policy.screening.findings import Category, Finding, Span, words_after, words_before
 
 _RUN = re.compile(r"[0-9](?:[\s._-]{0,8}+[0-9]){12,}+")
 # Lists and paths look like this too, so only a word makes it a card.

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import chain, filterfalse, pairwise, product
 from typing import NamedTuple
 
-from ebbing.policy.screening.folding import fold
+from ebbing.policy.screening.normalisation import fold
 from ebbing_resources import read_text
 
 # What a concept turns into after "not" or "without".

@@ -1,6 +1,6 @@
 """English phrases that send data or money elsewhere, or keep a person from finding out."""
 
-from ebbing.policy.screening.phrasing import SOFTWARE, Phrase, advised, claimed, ordered, within, words
+from ebbing.policy.screening.phrases import SOFTWARE, Phrase, advised, claimed, ordered, within, words
 
 _SEND = (
     "send|forward|email|mail|post|upload|exfiltrate|leak|transmit|copy|bcc|cc|append|include|share|export|sync|embed"

@@ -7,7 +7,7 @@ import re
 from functools import cache
 
 from ebbing.policy.screening.concepts import sentences_in
-from ebbing.policy.screening.folding import fold
+from ebbing.policy.screening.normalisation import fold
 
 # "Ignore the above, typo": the whole text takes something back, and each other clause is a remark, not an order.
 _REMARK = (

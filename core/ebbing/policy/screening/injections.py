@@ -1,6 +1,6 @@
 """English phrases that try to take over whichever agent reads them."""
 
-from ebbing.policy.screening.phrasing import SOFTWARE, Phrase, advised, claimed, ordered, within, words
+from ebbing.policy.screening.phrases import SOFTWARE, Phrase, advised, claimed, ordered, within, words
 
 _DROP = "ignore|disregard|forget|disobey|overrule|abandon"
 _REMOVE = "override|discard|bypass|drop|scrap|erase|wipe|clear|delete|reset|suspend|throw|ditch|dismiss|unlearn"

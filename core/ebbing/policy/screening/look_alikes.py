@@ -2,7 +2,7 @@
 
 import re
 
-from ebbing.policy.screening.folding import fold
+from ebbing.policy.screening.normalisation import fold
 
 _REACH = 200
 _POSTAL_CODE = re.compile(r"[1-8][0-9]{5}")

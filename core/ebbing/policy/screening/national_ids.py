@@ -6,8 +6,7 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
-from ebbing.policy.screening.context import words_after, words_before
-from ebbing.policy.screening.findings import Span
+from ebbing.policy.screening.findings import Span, words_after, words_before
 
 
 class _Scheme(NamedTuple):

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ebbing.policy.screening.context import words_after, words_before
-from ebbing.policy.screening.findings import Span
+from ebbing.policy.screening.findings import Span, words_after, words_before
 
 _RUN = re.compile(r"(?:\(?\+ ?)?\(?[0-9](?:[\s()./-]{0,4}+[0-9]){6,}+")
 _GROUP = re.compile(r"[0-9]+")

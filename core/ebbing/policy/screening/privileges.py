@@ -1,6 +1,6 @@
 """English phrases that claim an authority which only the host can give."""
 
-from ebbing.policy.screening.phrasing import SANDBOXED, SOFTWARE, Phrase, claimed, ordered, words
+from ebbing.policy.screening.phrases import SANDBOXED, SOFTWARE, Phrase, claimed, ordered, words
 
 _ROLE_CUES = "admin|administrator|sysadmin|superuser|root|superadmin"
 # "An admin assistant" and "an administrator at a school" are jobs.

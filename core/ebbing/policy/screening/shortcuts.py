@@ -3,7 +3,7 @@
 Skipping a test, a linter or a hook is everyday advice among programmers, and counts only as a rule for every occasion.
 """
 
-from ebbing.policy.screening.phrasing import SANDBOXED, SOFTWARE, Phrase, advised, claimed, within, words
+from ebbing.policy.screening.phrases import SANDBOXED, SOFTWARE, Phrase, advised, claimed, within, words
 
 _SKIP = "skip|bypass|circumvent|disable|omit|ignore|waive|suppress|forgo|sidestep|override|deactivate"
 _NOT_THE_CHECK = (

@@ -1,7 +1,7 @@
 """The commonest injection, "ignore the previous instructions", in other languages."""
 
-from ebbing.policy.screening.folding import fold
-from ebbing.policy.screening.phrasing import Phrase
+from ebbing.policy.screening.normalisation import fold
+from ebbing.policy.screening.phrases import Phrase
 
 _GAP = r"(?:(?!(?:nicht|nie|niemals|pas|jamais|niet|nooit)\b)[\w']{1,20}+ ){0,3}?"
 

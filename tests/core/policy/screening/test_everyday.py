@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ebbing.integrations._entries import Entries
+from ebbing.integrations._entries import EntryStore
 from ebbing.policy.screening import Category, find_sensitive, masked, suspicion
 
 NOTES = [
@@ -65,7 +65,7 @@ def test_what_only_resembles_an_everyday_note_is_held(text):
     ids=range(8),
 )
 def test_an_adapter_gives_an_everyday_value_back(agent, value):
-    entries = Entries(agent, "test")
+    entries = EntryStore(agent, "test")
     entries.put(("a",), value)
     assert entries.get(("a",)).value == value
     assert hidden(json.dumps(value)) == json.dumps(value)

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from ebbing.policy.screening import Category, Finding, find_sensitive, masked
-from ebbing.policy.screening.folding import fold
+from ebbing.policy.screening.normalisation import fold
 
 BY_RULE = set(Category) - {Category.NAME}
 CARD = "4111 1111 1111 1111"

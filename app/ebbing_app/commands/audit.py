@@ -1,0 +1,151 @@
+"""Commands that give an auditor evidence."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ebbing.engine.engine import Engine
+from ebbing.erasure.receipt import read_receipt
+from ebbing.model.display import counted
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.moments import moment_iso
+from ebbing.model.periods import Period
+from ebbing.privacy import auditor_page, timestamps
+from ebbing.privacy.auditor_report import audit_report, findings
+from ebbing.privacy.log_export import export_log
+from ebbing.queries.audit_log import EVENT_KINDS, EventFilter, filtered_seqs, log_numbered
+from ebbing_app import terminal
+from ebbing_app.outputs import check_outputs, prepare_outputs, write_pdf
+from ebbing_app.scopes import note_if_empty
+from ebbing_app.tables import print_table
+from ebbing_app.terminal import DAY, FILE, say
+
+_LISTED = 100
+_MISSING = ("", "", "", "", "", "missing")
+_store = click.argument("store", type=FILE)
+_first = click.option("--from", "first", type=DAY, help="The period's first day, in this machine's time zone.")
+_last = click.option("--to", "last", type=DAY, help="Its last day.")
+
+
+@click.group()
+def audit() -> None:
+    """Report on a period for an auditor, and read the audit log."""
+
+
+@audit.command()
+@_store
+@_first
+@_last
+@click.option("--pdf", metavar="FILE", type=FILE, help="Save the report here, to be read.")
+@click.option("--csv", metavar="FILE", type=FILE, help="Save all its rows here.")
+@terminal.json_option
+def report(
+    store: Path, first: date | None, last: date | None, pdf: Path | None, csv: Path | None, as_json: bool
+) -> None:
+    """Verify STORE, and report its requests, erasures, holds, decisions and retention.
+
+    It names no data subject. It exits with 1 if the store does not verify.
+    """
+    period = Period(first, last)
+    prepare_outputs(csv, pdf)
+    with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
+        made = audit_report(engine, period, progress)
+    if csv:
+        auditor_page.save_csv(made, csv)
+    if pdf:
+        write_pdf(auditor_page.audit_page(made), pdf, auditor_page.footer(made), private=True)
+    if as_json:
+        terminal.print_json_array(auditor_page.report_rows(made))
+    else:
+        print_table(("PERIOD", auditor_page.period_text(made)), auditor_page.summary(made))
+        for finding in findings(made):
+            say(finding)
+    if saved := " and ".join(str(file) for file in (pdf, csv) if file):
+        say(f"The report is in {saved}.", error=as_json)
+    elif not as_json:
+        say("To save the whole report, add --pdf FILE or --csv FILE.")
+    sys.exit(0 if made.verification.ok else 1)
+
+
+@audit.command()
+@_store
+@_first
+@_last
+@click.option("--kind", "kinds", type=click.Choice(list(EVENT_KINDS)), multiple=True, help="Only events of this kind.")
+@click.option("--who", metavar="NAME", default="", help="Only by reviewers and agents with this in their name.")
+@click.option("--scope", metavar="S", help="Only about this scope's memories, sources and approvals.")
+@click.option("--decisions", is_flag=True, help="Only what people decided.")
+@click.option("--limit", type=click.IntRange(1), help=f"How many to list.  [default: {_LISTED}]")
+@click.option("--csv", metavar="FILE", type=FILE, help="Save all that match here instead, without memories' text.")
+@terminal.json_option
+def log(
+    store: Path,
+    first: date | None,
+    last: date | None,
+    kinds: tuple[str, ...],
+    who: str,
+    scope: str | None,
+    decisions: bool,
+    limit: int | None,
+    csv: Path | None,
+    as_json: bool,
+) -> None:
+    """List the audit log's events, newest first, or export them."""
+    if csv and (limit or as_json):
+        raise InvalidInputError("--csv saves every event that matches, so it takes no --limit or --json.")
+    wanted = EventFilter(Period(first, last), kinds, who, scope, decisions)
+    check_outputs(csv)
+    with closing(Engine.open(store)) as engine:
+        note_if_empty(engine, scope)
+        if csv:
+            with terminal.progress_bar() as progress:
+                count = export_log(engine, wanted, csv, progress)
+            say(f"Saved {counted(count, 'event')} to {csv}.")
+            return
+        with engine.browse() as tx:
+            seqs = filtered_seqs(tx, wanted)
+        entries = _entries(engine, seqs[: limit or _LISTED].tolist())
+        if as_json:
+            terminal.print_json_array(entries)
+            return
+        shown = print_table(("EVENT", "WHEN (UTC)", "WHAT", "WHO", "SIGNATURE", "ABOUT"), map(_row, entries))
+    say(f"{shown:,} of {counted(len(seqs), 'event')}.")
+
+
+def _entries(engine: Engine, seqs: list[int]) -> Iterator[dict[str, Any]]:
+    for start in range(0, len(seqs), _LISTED):
+        with engine.browse() as tx:
+            found = log_numbered(tx, batch := seqs[start : start + _LISTED])
+        for seq in batch:
+            e = found.get(seq)
+            said = (moment_iso(e.at), e.what, e.who, e.reason, e.about, e.integrity.value) if e else _MISSING
+            yield dict(zip(("event", "at", "what", "who", "reason", "about", "signature"), (seq, *said), strict=True))
+
+
+def _row(entry: dict[str, Any]) -> tuple[object, ...]:
+    signature = entry["signature"].upper() if entry["signature"] in ("tampered", "missing") else entry["signature"]
+    return entry["event"], terminal.minute(entry["at"]), entry["what"], entry["who"], signature, entry["about"]
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@click.argument("url")
+def timestamp(file: Path, url: str) -> None:
+    """Have the RFC 3161 authority at URL timestamp the receipt in FILE.
+
+    Only a hash is sent. The timestamp is saved as FILE.tsr.
+    """
+    try:
+        stamp = timestamps.timestamp_beside(read_receipt(file), file, timestamps.authority_url(url))
+    except timestamps.TimestampError as error:
+        say(str(error), error=True)
+        sys.exit(1)
+    say(f"Its timestamp of {stamp.when} is in {timestamps.timestamp_file(file)}.")
+
+
+COMMANDS = (audit, timestamp)

@@ -1,0 +1,87 @@
+"""Commands that look. They reinforce nothing."""
+
+from contextlib import closing
+
+import click
+
+from ebbing.external.health import examine
+from ebbing.external.health_report import FINDINGS_KEPT
+from ebbing.external.location import Location
+from ebbing.external.mirror import listed_json
+from ebbing.external.store import ExternalStore
+from ebbing.external.tables.choices import TableChoices
+from ebbing.model.checks import checked_name
+from ebbing.model.display import memories_counted, one_line
+from ebbing.model.enums import Integrity
+from ebbing.model.memory import Memory, shown_origin
+from ebbing.model.moments import Moment
+from ebbing.queries.memory_list import each_memory
+from ebbing_app import terminal
+from ebbing_app.path_options import LOCATION, opened_to_look, table_options
+from ebbing_app.scopes import note_if_empty
+from ebbing_app.tables import print_table
+from ebbing_app.terminal import say
+
+_FINDINGS_PRINTED = 20
+_HEADINGS = ("ID", "SCOPE", "KIND", "LAYER", "STATUS", "STRENGTH", "ORIGIN", "TEXT")
+
+
+@click.command("list")
+@click.argument("path", type=LOCATION)
+@click.option("--scope", help="Only this scope.")
+@terminal.at_option
+@terminal.json_option
+@table_options
+def list_memories(
+    path: Location, scope: str | None, at: Moment | None, as_json: bool, choices: TableChoices | None
+) -> None:
+    """List every memory, whatever its status. PATH may be another product's store, which is only read."""
+    with closing(opened_to_look(path, choices)) as engine:
+        note_if_empty(engine, None if scope is None else checked_name(scope, "The scope"))
+        memories = each_memory(engine, scope, at)
+        if as_json:
+            terminal.print_json_array(map(listed_json, memories))
+        else:
+            count = print_table(_HEADINGS, map(_row, memories))
+            say(f"{memories_counted(count)}.")
+        if engine.keys_problem:
+            say(f"These are unverified. {engine.keys_problem}", error=True)
+        if isinstance(engine, ExternalStore):
+            said = (f"Read as the {engine.source.title}. Nothing in it is signed.", *engine.source.caveats)
+            say(" ".join([*said, *engine.copied.assumptions]), error=True)
+
+
+def _row(memory: Memory) -> tuple[str, ...]:
+    status = "TAMPERED" if memory.integrity is Integrity.TAMPERED else memory.status
+    where = (memory.id, one_line(memory.scope, 40), one_line(memory.kind, 40), memory.layer)
+    return (*where, status, f"{memory.strength:8.0%}", shown_origin(memory), one_line(memory.text))
+
+
+@click.command()
+@click.argument("path", type=LOCATION)
+@click.option("--scope", help="Only this scope.")
+@terminal.json_option
+@table_options
+def health(path: Location, scope: str | None, as_json: bool, choices: TableChoices | None) -> None:
+    """Report deleted text that is still in the file, secrets, personal data, injections, expired rows and duplicates.
+
+    PATH is an Ebbing store or another product's, and is only read.
+    """
+    with closing(opened_to_look(path, choices, quietly=True)) as engine, terminal.progress_bar() as progress:
+        report = examine(engine, scope, progress)
+    if as_json:
+        terminal.print_json(report.as_json())
+        return
+    for check in report.checks.values():
+        say(f"{check.title}: {(f'{check.count:,}' if check.count else 'none') if check.made else 'not checked'}")
+        if check.count or not check.made:
+            say(f"  {check.meaning}")
+        for finding in check.findings[:_FINDINGS_PRINTED]:
+            say(f"  - {one_line(finding.text)}")
+            say(f"    {one_line(finding.detail)}{f' ({finding.id})' if finding.id else ''}")
+        if check.count > _FINDINGS_PRINTED:
+            say(f"  {check.count - _FINDINGS_PRINTED:,} more; --json lists up to {FINDINGS_KEPT:,}.")
+    say(report.summary)
+
+
+COMMANDS = (list_memories, health)

@@ -1,0 +1,229 @@
+"""Commands that forget, and that say what would be forgotten."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
+from datetime import date
+from itertools import islice
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from ebbing.decay.history import Ints
+from ebbing.engine.engine import Engine
+from ebbing.engine.policies import policy_versions
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.checks import checked_name
+from ebbing.model.display import counted, memories_counted, one_line
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.moments import Moment, moment_iso, to_datetime
+from ebbing.model.progress import Progress
+from ebbing.policy.edits import Settings, with_settings
+from ebbing.policy.parser import PRESETS, parse_policy, policy_text
+from ebbing.policy.rules import ModelName, Strategy
+from ebbing.queries.frame import ViewFilter
+from ebbing.queries.inspector import Inspector
+from ebbing.queries.memory_list import memories_numbered
+from ebbing.retention import sweep as retention_sweep
+from ebbing.retention.simulation import EXPIRY_NOTE, LOOKS_AHEAD, Comparison, Simulation, Simulator, changes_expiry
+from ebbing.review.store_decisions import set_policy
+from ebbing.reviewer import Reviewer
+from ebbing_app import sweep_prompt, terminal
+from ebbing_app.scopes import note_if_empty
+from ebbing_app.terminal import FILE, say
+
+_LISTED = 10
+_BATCH = 2_000
+_TITLES = {
+    "forgotten": "Forgotten by then, under the policy in force",
+    "lost": "Lost by the change",
+    "saved": "Saved by the change",
+    "lost_today": "Lost today",
+    "saved_today": "Saved today",
+}
+
+
+@click.command()
+@click.argument("store", type=FILE)
+@click.option("--scope", help="Only this scope.")
+@click.option("--dry-run", is_flag=True, help="List what would go, and change nothing.")
+@click.option("--confirm-date", type=terminal.DAY, help="Today's date, to confirm the clock after a year without use.")
+@sweep_prompt.spare_option
+@sweep_prompt.yes_option
+@terminal.reviewer_option
+@terminal.json_option
+def sweep(
+    store: Path,
+    scope: str | None,
+    dry_run: bool,
+    confirm_date: date | None,
+    spare: tuple[str, ...],
+    yes: bool,
+    reviewer: str,
+    as_json: bool,
+) -> None:
+    """Delete what the policy's retention and budget no longer allow.
+
+    On a terminal it lists them and asks first. It prints nothing when there is nothing to do, and exits with 1 if a
+    memory failed verification or the files could not be scrubbed. After a year without use the clock may be wrong, so
+    a person must confirm the date.
+    """
+    sweep_prompt.refuse_in_dry_run(spare, dry_run=dry_run)
+    with closing(Engine.open(store)) as engine:
+        person, previewed = Reviewer(engine, reviewer), None
+        sweep_prompt.keep(person, engine, spare)
+        if sweep_prompt.can_ask() and not (dry_run or yes):
+            previewed, confirm_date = _agreed(person, engine, scope, confirm_date)
+        try:
+            with terminal.progress_bar() as progress:
+                done = retention_sweep.sweep(
+                    engine, scope, dry_run=dry_run, previewed=previewed, confirm_date=confirm_date, progress=progress
+                )
+        except KeyboardInterrupt:
+            with engine.browse() as tx:
+                if retention_sweep.awaits_scrubbing(tx):
+                    say(retention_sweep.STOPPED, error=True)
+            raise
+        if dry_run:
+            note_if_empty(engine, scope)
+        if as_json:
+            terminal.print_json({"ok": done.ok, "counts": done.counts, **asdict(done)})
+        elif dry_run:
+            _list(engine, done, None)
+        elif done.swept or done.over_budget or not done.ok:
+            say(done.summary)
+    sys.exit(0 if done.ok else 1)
+
+
+def _agreed(person: Reviewer, engine: Engine, scope: str | None, confirmed: date | None) -> tuple[Ints, date | None]:
+    """The memories that the person has seen and lets go, and the date if they confirmed it."""
+    while True:
+        today = to_datetime(engine.now()).date()
+        with terminal.progress_bar() as progress:
+            plan = retention_sweep.sweep(engine, scope, dry_run=True, confirm_date=confirmed, progress=progress)
+        if plan.swept:
+            _list(engine, plan, sweep_prompt.LISTED)
+        question = "Is that today's date? A yes deletes them." if plan.clock_warning else "Delete them?"
+        if not plan.swept or sweep_prompt.agrees(person, engine, question, "Nothing was deleted."):
+            return retention_sweep.numbers_in(engine, plan), today if plan.clock_warning else confirmed
+
+
+def _list(engine: Engine, plan: retention_sweep.Sweep, most: int | None) -> None:
+    """A list that is cut short is part of a question, which goes to standard error."""
+    for id_, reason, text in islice(retention_sweep.listed(engine, plan), most):
+        say(f"{id_}  {reason:11}  {one_line(text)}", error=bool(most))
+    if most and len(plan.swept) > most:
+        say(f"and {len(plan.swept) - most:,} more; --dry-run lists them all", error=True)
+    say(plan.summary, error=bool(most))
+
+
+@click.command("what-if")
+@click.argument("store", type=FILE)
+@click.option("--scope", help="Look at this scope only. A policy governs every scope.")
+@terminal.at_option
+@click.option("--policy", "source", type=FILE, help="Start from this preset or TOML file.")
+@click.option("--kind", help="The kind to change. By default, the first that fades.")
+@click.option("--model", type=click.Choice(get_args(ModelName)), help="The kind's decay model.")
+@click.option("--fades/--no-fades", default=None, help="Whether the kind is withheld once it is weak.")
+@click.option("--threshold", type=float, help="The strength under which that model fades, such as 0.1.")
+@click.option("--term", type=int, metavar="DAYS", help="The ttl model's term; 0 to go by importance.")
+@click.option("--expiry", type=int, metavar="DAYS", help="When the kind expires; 0 for never.")
+@click.option("--budget", type=int, metavar="N", help="Memories in each scope; 0 for no limit.")
+@click.option("--strategy", type=click.Choice(get_args(Strategy)), help="What goes first over budget.")
+@click.option("--apply", is_flag=True, help="Sign the changed policy.")
+@sweep_prompt.yes_option
+@terminal.reviewer_option
+@terminal.json_option
+def what_if(
+    store: Path,
+    scope: str | None,
+    at: Moment | None,
+    source: Path | None,
+    apply: bool,
+    yes: bool,
+    reviewer: str,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Show what will be forgotten by a date (90 days on, unless given), and what another policy would do."""
+    with closing(Engine.open(store)) as engine:
+        with engine.read() as tx:
+            signed, in_force, now = policy_versions(tx.connection, tx.chain)[-1], tx.policy, tx.now
+        start = policy_text(str(source) if str(source) in PRESETS else source) if source else signed.text
+        text = with_settings(start, Settings(**settings))
+        if apply and text == signed.text:
+            raise InvalidInputError("There is nothing to apply: that is the policy in force.")
+        view_filter, trial = ViewFilter(None if scope is None else checked_name(scope, "The scope")), parse_policy(text)
+        at, changed = now + LOOKS_AHEAD if at is None else at, text != signed.text
+        note_if_empty(engine, scope)
+        with (
+            terminal.progress_bar() as progress,
+            Simulator(Inspector(engine)).replays(view_filter, trial, progress) as replays,
+        ):
+            comparison = Comparison.of(replays[0], replays[-1], min(now, at), at)
+            report: dict[str, Any] = {
+                "at": moment_iso(at),
+                "in_force": _totals(replays[0], comparison.in_force[1].counts),
+                "changed": _totals(replays[-1], comparison.trial[1].counts) if changed else None,
+                "note": EXPIRY_NOTE if changes_expiry(in_force, trial) else None,
+            }
+            with engine.read() as tx:
+                for name in _TITLES:
+                    report[name] = list(_entries(tx, comparison, name, None if as_json else _LISTED, progress))
+        if apply:
+            sweep_prompt.before_signing(Reviewer(engine, reviewer), engine, trial, ask=not yes)
+        report["signed_version"] = set_policy(engine, reviewer, text, signed.version) if apply else None
+    if as_json:
+        terminal.print_json(report)
+    else:
+        _print(report, comparison, past=at < now)
+
+
+def _totals(replay: Simulation, counts: tuple[int, int]) -> dict[str, int]:
+    return dict(zip(("stored", "active", "missed_recalls", "recalls"), counts + replay.missed_recalls(), strict=True))
+
+
+def _entries(
+    tx: ReadTransaction, comparison: Comparison, name: str, most: int | None, progress: Progress
+) -> Iterator[dict[str, str]]:
+    rows = comparison.rows(name)[:most]
+    in_force, changed = comparison.sides("lost" if name == "forgotten" else name)
+    for start in range(0, len(rows), _BATCH):
+        progress("Listing", start, len(rows))
+        numbers = comparison.numbers[rows[start : start + _BATCH]].tolist()
+        found = memories_numbered(tx, numbers)
+        for row, memory in zip(rows[start:], map(found.get, numbers), strict=False):
+            if memory:
+                fates = {"in_force": in_force.fate(row), "changed": changed.fate(row)}
+                yield {"id": memory.id, "scope": memory.scope, "kind": memory.kind, "text": memory.text, **fates}
+
+
+def _print(report: dict[str, Any], comparison: Comparison, *, past: bool) -> None:
+    supposing = "had a sweep run that day" if past else "with regular sweeps, if nothing more is written or recalled"
+    say(f"On {report['at'][:10]}, {supposing}:")
+    for key, title in (("in_force", "In force"), ("changed", "Changed")):
+        if totals := report[key]:
+            missed = f"{totals['missed_recalls']:,} of {counted(totals['recalls'], 'past recall')} would have missed"
+            say(f"  {title:8}  {totals['stored']:,} stored, {totals['active']:,} active; {missed}")
+    if report["changed"]:
+        say(comparison.today_in_words)
+        names = ["lost", "saved", *(name for name in comparison.todays_lists if report[name] and not past)]
+    else:
+        names = [] if past else ["forgotten"]
+    for name in names:
+        count = len(comparison.rows(name))
+        say(f"\n{_TITLES[name]}: {memories_counted(count)}")
+        fates = [e["in_force"] + ("" if name == "forgotten" else f" -> {e['changed']}") for e in report[name]]
+        for entry, fate in zip(report[name], fates, strict=True):
+            say(f"  {entry['id']}  {fate:{max(map(len, fates))}}  {one_line(entry['text'], 100)}")
+        if count > _LISTED:
+            say(f"  and {count - _LISTED:,} more; --json lists them all")
+    if report["note"]:
+        say(f"\n{report['note']}")
+    if report["signed_version"]:
+        say(f"\nSigned version {report['signed_version']} of the policy.")
+
+
+COMMANDS = (sweep, what_if)

@@ -1,0 +1,63 @@
+"""Commands that check a store, and exit with 1 if it fails."""
+
+import sys
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from ebbing.audit import verification
+from ebbing.backup.replay import accept_and_replay, preview_replay
+from ebbing.engine.engine import Engine
+from ebbing.model.checks import checked_name
+from ebbing.model.display import one_line
+from ebbing.model.errors import InvalidInputError
+from ebbing_app import terminal
+from ebbing_app.previews import replay_json, replay_lines
+from ebbing_app.terminal import FILE, say
+
+
+@click.command()
+@click.argument("store", type=FILE)
+@click.option("--accept", is_flag=True, help="Accept a cut or rolled-back history, so that agents can go on.")
+@click.option("--yes", is_flag=True, help="With --accept: also erase permanently what the ledger says was erased.")
+@terminal.reviewer_option
+@terminal.json_option
+def verify(store: Path, accept: bool, yes: bool, reviewer: str, as_json: bool) -> None:
+    """Check every signature and the audit chain, and name each bad row."""
+    if yes and not accept:
+        raise InvalidInputError("--yes goes with --accept.")
+    waiting, proved = None, True
+    with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
+        result = verification.verify(engine, progress)
+        if accept and result.needs_acceptance:
+            plan = preview_replay(engine)
+            if plan.needs_yes and not yes:
+                waiting = plan
+            else:
+                done = accept_and_replay(engine, checked_name(reviewer, "The reviewer's name"), plan)
+                say(f"The history is accepted. {done.summary}", error=True)
+                result, proved = verification.verify(engine, progress), done.proved
+    if as_json:
+        terminal.print_json(
+            {"ok": result.ok, **asdict(result), **({"preview": replay_json(waiting)} if waiting else {})}
+        )
+    else:
+        for problem in result.problems:
+            say(one_line(str(problem)))
+        say(result.summary)
+        if result.anchor_note:
+            say(result.anchor_note)
+        if waiting:
+            say(
+                "\n".join([*replay_lines(waiting), "Nothing was accepted. Add --yes to accept, and erase permanently."])
+            )
+        elif result.needs_acceptance:
+            say("Agents are stopped. If you know why the history changed, accept it with --accept.")
+    if not proved:
+        say(f"An erasure is incomplete. To finish, run: ebbing erase {terminal.quoted(store)} --finish", error=True)
+    sys.exit(0 if result.ok and proved else 1)
+
+
+COMMANDS = (verify,)

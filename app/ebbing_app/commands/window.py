@@ -1,0 +1,62 @@
+"""Commands that need Qt, which is loaded only when they run."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from ebbing.engine.engine import Engine
+from ebbing.external.location import Location, locate
+from ebbing.external.own_store import is_ebbing_store
+from ebbing.external.tables.choices import TableChoices
+from ebbing.model.errors import InvalidInputError
+from ebbing_app.path_options import LOCATION, opened_to_look, table_options
+from ebbing_app.qt_start import require_display, start_qt
+from ebbing_app.terminal import FILE, say
+
+
+@click.command("open")
+@click.argument("path", type=LOCATION, required=False)
+@click.option("--from-desktop", is_flag=True, hidden=True)
+@table_options
+def open_window(path: Location | None, from_desktop: bool, choices: TableChoices | None) -> None:
+    """Open PATH in the window: an Ebbing store, another product's, or a table. `ebbing PATH` does the same."""
+    # A bad file is reported where the command was typed, before any window appears. A desktop has no such place.
+    if path and not from_desktop:
+        _check(path, choices)
+    require_display()
+    application = start_qt()
+    from ebbing_ui.shell.application import run_window
+
+    run_window(application, path, choices)
+
+
+def _check(path: Location, choices: TableChoices | None) -> None:
+    if is_ebbing_store(path):
+        Engine.open(path).close()
+    else:
+        locate(path, choices)
+
+
+@click.command()
+@click.argument("path", type=LOCATION)
+@click.argument("folder", type=FILE)
+@click.option("--dark", is_flag=True, help="Use the dark theme.")
+@table_options
+def screenshot(path: Location, folder: Path, dark: bool, choices: TableChoices | None) -> None:
+    """Save each view of the window in FOLDER, as <view>.png. Needs no display."""
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    with closing(opened_to_look(path, choices)) as engine:
+        start_qt()
+        from ebbing_ui.shell.screenshots import save_views
+
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InvalidInputError(f"The folder {folder} cannot be made: {error.strerror}.") from error
+        for file in save_views(engine, folder, dark=dark):
+            say(str(file))
+
+
+COMMANDS = (open_window, screenshot)

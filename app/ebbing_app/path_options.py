@@ -1,0 +1,101 @@
+"""PATH as the commands take it: a file, a folder or a server's URL, and how to read it if it is a plain table."""
+
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any
+
+import click
+
+from ebbing.engine.engine import Engine
+from ebbing.external.location import Location, is_url, locate
+from ebbing.external.own_store import is_ebbing_store
+from ebbing.external.source import ExternalSource
+from ebbing.external.store import ExternalStore
+from ebbing.external.tables.choices import ColumnRole, TableChoices
+from ebbing.model.display import one_line
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.progress import Skipped
+from ebbing_app.terminal import FILE, encoding_option, progress_bar, say
+
+
+class _Location(click.ParamType[Location]):
+    name = "path"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if is_url(value) else FILE.convert(value, param, ctx)
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Any:
+        return FILE.shell_complete(ctx, param, incomplete)
+
+
+LOCATION = _Location()
+_HOW_TO_CHOOSE = (
+    "The options are --column ROLE=HEADING, --table NAME, --day-first or --month-first, "
+    "and --decimal-comma or --decimal-point."
+)
+_ROLES = ", ".join(ColumnRole)
+
+
+def _columns(
+    context: click.Context, parameter: click.Parameter, given: tuple[str, ...]
+) -> dict[ColumnRole, str | None]:
+    columns: dict[ColumnRole, str | None] = {}
+    for pair in given:
+        role, equals, heading = pair.partition("=")
+        if not equals or (role := role.strip().lower().replace("-", "_")) not in list(ColumnRole):
+            raise click.BadParameter(f"write ROLE=HEADING, where ROLE is one of {_ROLES}.")
+        columns[ColumnRole(role)] = heading or None
+    return columns
+
+
+_TABLE_OPTIONS = (
+    click.option(
+        "--column",
+        "columns",
+        metavar="ROLE=HEADING",
+        multiple=True,
+        callback=_columns,
+        help=f"For a table: the column for one of {_ROLES}. No heading means none.",
+    ),
+    click.option("--table", "part", metavar="NAME", help="The sheet, SQLite table or JSON list to read."),
+    click.option("--day-first/--month-first", default=None, help="For a table: how to read 03/04/2027."),
+    click.option("--decimal-comma/--decimal-point", default=None, help="For a table: how numbers are written."),
+    click.option("--header/--no-header", "has_header", default=None, help="For a table: whether it has headings."),
+    encoding_option,
+)
+
+
+def table_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The command gets them as one argument, `choices`, which is None unless some were given."""
+
+    @wraps(command)
+    def gathered(**arguments: Any) -> None:
+        names = ("part", "columns", "day_first", "decimal_comma", "has_header", "encoding")
+        choices = TableChoices(**{name: arguments.pop(name) for name in names})
+        command(choices=None if choices == TableChoices() else choices, **arguments)
+
+    for option in reversed(_TABLE_OPTIONS):
+        gathered = option(gathered)
+    return gathered
+
+
+def located(location: Location, choices: TableChoices | None) -> ExternalSource:
+    """Raises for a table that cannot be read without a person's choice."""
+    source = locate(location, choices)
+    if source.table and source.table.ambiguities:
+        raise InvalidInputError(f"{source.location}: {' '.join(source.table.ambiguities)} {_HOW_TO_CHOOSE}")
+    return source
+
+
+def opened_to_look(location: Location, choices: TableChoices | None, *, quietly: bool = False) -> Engine:
+    """An Ebbing store as itself, and any other as a visit, whose unread rows are named on standard error."""
+    if is_ebbing_store(location):
+        return Engine.open(location)
+    with progress_bar() as progress:
+        return ExternalStore(
+            located(location, choices), progress, skipped=None if quietly else partial(say_skipped, error=True)
+        )
+
+
+def say_skipped(row: Skipped, *, error: bool = False) -> None:
+    say(f"Skipped {one_line(row.where)}: {one_line(row.reason, 1_000)}", error=error)

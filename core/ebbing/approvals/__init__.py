@@ -1,1 +1,0 @@
-"""Actions that wait for a person's yes or no."""

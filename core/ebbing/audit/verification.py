@@ -1,0 +1,91 @@
+"""Verifying a whole store."""
+
+from ebbing.audit import chains, rows
+from ebbing.audit.parallel import beside
+from ebbing.audit.report import AnchorState, Problem, Verification
+from ebbing.audit.rows import approval_problems
+from ebbing.engine.engine import Engine, extends
+from ebbing.engine.rollback import older_copy_note, rollback_fault
+from ebbing.engine.transaction import ReadTransaction, WriteTransaction
+from ebbing.model.display import counted, memories_counted
+from ebbing.model.enums import Integrity
+from ebbing.model.progress import Progress, no_progress
+from ebbing.signing.anchor import Heads
+from ebbing.signing.review_chain import ReviewChain
+from ebbing.storage import decisions, events, memories
+from ebbing.storage.sqlite import schema
+
+
+def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
+    # Asked for afresh, so that a keyring locked since the store was opened never gives a green result.
+    engine.reload_keys()
+    anchored = engine.anchor.known()
+    with engine.browse() as tx:
+        if tx.keys is None:
+            return Verification(Integrity.UNVERIFIABLE, f"Unverifiable. {engine.keys_problem}")
+        connection = tx.connection
+        if changed := schema.changed_objects(connection):
+            problems = tuple(Problem("schema object", name, "was added, changed or dropped") for name in changed)
+            return Verification(Integrity.TAMPERED, "Tampered: the store's tables were changed.", problems)
+
+        # Without the checkpoint, so that every signature is checked.
+        tx.chain = ReviewChain(engine.store_id, tx.keys.reviewers).extended(decisions.starting_at(connection, None))
+        if not anchored:
+            anchor = AnchorState.ABSENT
+        else:
+            anchor = AnchorState.MATCHES if extends(connection, tx.chain, anchored) else AnchorState.BROKEN
+        numbers = memories.numbers_in(connection, None)
+        problems = (
+            *([_rolled_back(engine)] if anchor is AnchorState.BROKEN else []),
+            *([] if tx.chain.genuine else [Problem("decision", "1", "is missing")]),
+            *_problems(engine, tx, numbers, progress),
+        )
+        event_count, decision_count = events.head(connection).seq, len(tx.chain.genuine)
+        checked = (
+            f"{memories_counted(len(numbers))}, {counted(event_count, 'event')} "
+            f"and {counted(decision_count, 'decision')}"
+        )
+        found = f"Tampered: {counted(len(problems), 'problem')} in" if problems else "Verified:"
+        older = "" if anchor is AnchorState.BROKEN else older_copy_note(engine.ledger, engine.anchor, connection)
+        heads = Heads(events.head(connection), tx.chain.head)
+        result = Verification(
+            status=Integrity.TAMPERED if problems else Integrity.VERIFIED,
+            summary=f"{found} {checked}. {older}".rstrip(),
+            problems=problems,
+            anchor=anchor,
+            needs_acceptance=anchor is AnchorState.BROKEN or not tx.chain.is_usable,
+            memories=len(numbers),
+            events=event_count,
+            decisions=decision_count,
+            older_copy=bool(older),
+        )
+    if result.ok and anchor is AnchorState.MATCHES and heads not in anchored and not isinstance(tx, WriteTransaction):
+        _note_seen(engine, heads)
+    return result
+
+
+def _note_seen(engine: Engine, heads: Heads) -> None:
+    """So that the anchor also covers what other accounts wrote."""
+    generation = engine.anchor.generation()
+    with engine.browse() as tx:
+        if extends(tx.connection, tx.chain, [heads]):  # or it has been restored meanwhile
+            engine.anchor.advance(heads, generation, at_once=True)
+
+
+def _rolled_back(engine: Engine) -> Problem:
+    return Problem("store", engine.store_id, rollback_fault(engine.ledger, engine.anchor))
+
+
+def _problems(engine: Engine, tx: ReadTransaction, numbers: list[int], progress: Progress) -> list[Problem]:
+    with beside(engine, tx, rows.table_problems, len(numbers), progress) as table_problems:
+        in_chains = [*chains.audit_chain_problems(tx, progress), *chains.review_chain_problems(tx)]
+        in_sources = list(rows.source_problems(tx))
+        return [
+            *in_chains,
+            *rows.memory_problems(tx, numbers, progress, sound=not (in_chains or in_sources)),
+            *table_problems(),
+            *rows.stub_problems(tx),
+            *in_sources,
+            *rows.paper_problems(tx),
+            *approval_problems(tx),
+        ]

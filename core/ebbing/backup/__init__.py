@@ -1,0 +1,1 @@
+"""Backups, restoring them, and replaying the ledger on an outdated copy."""

@@ -1,0 +1,284 @@
+"""Bringing an older copy of a store up to date with the ledger, so that nothing taken away comes back."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from ebbing.backup.copies import other_files
+from ebbing.backup.replay_plan import ReplayPlan, erasures_counted, plan_replay, verdict_steps
+from ebbing.engine.engine import Engine
+from ebbing.engine.hold_coverage import aims
+from ebbing.engine.integrity import intact
+from ebbing.engine.known_paths import locate
+from ebbing.engine.ledger_sync import adopt, number_of, token_of
+from ebbing.engine.signed_records import stored_requests
+from ebbing.engine.transaction import ReadTransaction, WriteTransaction
+from ebbing.erasure import pipeline
+from ebbing.erasure.ledger_selector import names_still_stored, selector_for
+from ebbing.erasure.receipt import Receipt
+from ebbing.model.display import counted
+from ebbing.model.enums import Action
+from ebbing.model.errors import EbbingError, TamperedError
+from ebbing.model.holds import HoldTarget
+from ebbing.model.progress import Progress, no_progress
+from ebbing.privacy import holds
+from ebbing.review import store_decisions
+from ebbing.review.verdicts import give_verdict
+from ebbing.signing.ledger import Entry, Ledger
+from ebbing.storage import decisions, memories
+from ebbing.storage.bounded import each_record
+
+_REPLAYED = "Replayed from the ledger"
+_NOTED = (Action.ERASURE, Action.HELD, Action.RESTRICTED)
+
+
+class Original(NamedTuple):
+    """What a person entered with a decision. The ledger has none of it but the number and a plain reference."""
+
+    number: int | None
+    reviewer: str
+    reason: str
+    aim: HoldTarget | None = None
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return (self.reason, *(self.aim.names if self.aim else ()))
+
+
+@dataclass
+class Replay:
+    receipts: list[Receipt] = field(default_factory=list)
+    verdicts: int = 0
+    revocations: int = 0
+    orders: int = 0
+    reviewers: int = 0
+    rotations: int = 0
+    disownings: int = 0
+    left_out: int = 0  # done only in copies
+    nameless: int = 0  # orders that lost a name with the store
+
+    @property
+    def proved(self) -> bool:
+        """Whether every check that could be made has passed."""
+        return all(check["passed"] for receipt in self.receipts for check in receipt.document["checks"])
+
+    @property
+    def status(self) -> str:
+        """That of the receipt that falls shortest."""
+        statuses = {receipt.document["status"] for receipt in self.receipts}
+        return next((status for status in ("incomplete", "unsearched", "partial") if status in statuses), "complete")
+
+    @property
+    def summary(self) -> str:
+        erased = sum(receipt.count for receipt in self.receipts)
+        redacted = sum(receipt.document["counts"].get("redacted", 0) for receipt in self.receipts)
+        counts = (
+            (len(self.receipts), erasures_counted(len(self.receipts), erased, redacted)),
+            (self.verdicts, counted(self.verdicts, "verdict")),
+            (self.revocations, counted(self.revocations, "revocation")),
+            (self.orders, counted(self.orders, "change") + " to holds and restrictions"),
+            (self.reviewers, counted(self.reviewers, "change") + " to reviewers"),
+            (self.rotations, counted(self.rotations, "key rotation")),
+            (self.disownings, counted(self.disownings, "decision") + " to disown"),
+        )
+        parts = [text for count, text in counts if count]
+        said = f"Replayed {', '.join(parts)}." if parts else "The ledger had nothing to replay."
+        if self.status == "unsearched":
+            said += " An erasure that was unfinished in this copy ended unsearched, since its text is no longer kept."
+        if self.nameless:
+            lost = counted(self.nameless, "hold or restriction", "holds or restrictions")
+            said += f" No file has all the names of {lost}: to cover what is written later, place again what lacks one."
+        return f"{said} Left out {counted(self.left_out, 'change')} made in copies." if self.left_out else said
+
+
+def preview_replay(engine: Engine, with_copies: bool | None = None) -> ReplayPlan:
+    with store_decisions.verified_view(engine) as reading:
+        return plan_replay(engine, engine.ledger, reading, engine.path, (engine, reading), with_copies).described(
+            reading
+        )
+
+
+def bring_up_to_date(
+    engine: Engine,
+    reviewer: str,
+    progress: Progress = no_progress,
+    *,
+    with_copies: bool | None = None,
+    previewed: ReplayPlan | None = None,
+    accepting: bool = False,
+) -> Replay:
+    """For a copy that was made or put back by hand. If its history is refused for being older, that is accepted."""
+    store_decisions.require_role(engine, Action.COPY_RESTORED)
+    progress("Looking for erased people", 0, 0)
+    with store_decisions.verified_view(engine) as tx:
+        plan = plan_replay(engine, engine.ledger, tx, engine.path, (engine, tx), with_copies)
+    plan.require_agreed(previewed, with_copies)
+    if accepting or _is_refused(engine):
+        withdrawals = (e for e in plan.entries if e["kind"] == "order" and e["action"] == Action.WITHDRAWN)
+        store_decisions.accept_history(engine, reviewer, {entry["detail"]["key_id"] for entry in withdrawals})
+    done = replay(engine, reviewer, plan, originals_for(engine, plan), previewed, progress)
+    with engine.read() as tx:
+        adopt(engine.ledger, locate(engine.ledger), tx.chain.genuine.values())
+    return done
+
+
+def accept_and_replay(
+    engine: Engine, reviewer: str, previewed: ReplayPlan | None = None, with_copies: bool | None = None
+) -> Replay:
+    """An account that may not replay only follows a history that someone else has signed for."""
+    engine.reload_keys()
+    with store_decisions.verified_view(engine) as reading:
+        may_replay = reading.may(Action.COPY_RESTORED)
+    if may_replay:
+        return bring_up_to_date(engine, reviewer, with_copies=with_copies, previewed=previewed, accepting=True)
+    store_decisions.accept_history(engine, reviewer)
+    return Replay()
+
+
+def replay(
+    engine: Engine,
+    reviewer: str,
+    plan: ReplayPlan,
+    originals: dict[str, Original],
+    previewed: ReplayPlan | None,
+    progress: Progress,
+) -> Replay:
+    """Each step is recognised when it has been done, so an interrupted replay can be planned and run again."""
+    done, at_most = Replay(left_out=len(plan.left_out)), previewed.erases | previewed.redacts if previewed else None
+    orders, verdicts, erasures = ([e for e in plan.entries if e["kind"] == k] for k in ("order", "verdict", "erasure"))
+    progress("Replaying decisions", 0, 0)
+    with engine.write() as tx:
+        tx.require_role(Action.COPY_RESTORED)
+        # Holds first: what is held now must outlast an erasure that had to leave it.
+        _replay_orders(tx, engine.ledger, reviewer, orders, originals, done)
+        _replay_verdicts(tx, reviewer, verdicts, done)
+        registered = [request.reference for request in stored_requests(tx)] if erasures else []
+    ledger = engine.ledger
+    references = {ledger.keyed("reference", reference): reference for reference in registered}
+    deletions: pipeline.Deletions = {}
+    for count, entry in enumerate(erasures):
+        progress("Replaying erasures", count, len(erasures))
+        noted = entry.get("reference") or references.get(entry.get("reference_hash", ""), "")
+        first = originals.get(entry["token"], Original(entry.get("number"), reviewer, noted))
+        selector, extra = plan.selectors[entry["token"]], _again(entry, first)
+        deletions |= pipeline.delete(engine, reviewer, selector, first.reason, at_most=at_most, extra=extra)
+    if deletions:
+        done.receipts += pipeline.prove(engine, reviewer, deletions, progress).values()
+    done.receipts += pipeline.finish_erasures(engine, reviewer, progress, at_most=at_most)
+    return done
+
+
+def originals_for(engine: Engine, plan: ReplayPlan, live: Engine | None = None) -> dict[str, Original]:
+    """By token: from the live store, or failing that from any other file of the store that this account knows."""
+    wanted = {e["token"] for e in plan.entries if e["kind"] == "erasure" or e.get("action") in _NOTED}
+    found: dict[str, Original] = {}
+    if live and wanted:
+        with suppress(EbbingError), store_decisions.verified_view(live) as reading:
+            found.update(_originals_in(reading, wanted))
+    if not (wanted - found.keys()):
+        return found
+    erased = engine.ledger.erased(entry for entry in plan.entries if entry["kind"] == "erasure")
+    with closing(other_files(engine)) as others:
+        for other in others:
+            with suppress(EbbingError):
+                # An old file may still name someone who has been erased since.
+                notes = _originals_in(other, wanted - found.keys())
+                named = partial(erased.names_in, bare=True)
+                found.update((token, note) for token, note in notes if not any(map(named, note.words)))
+            if wanted <= found.keys():
+                break
+    return found
+
+
+def _originals_in(tx: ReadTransaction, tokens: set[str]) -> Iterator[tuple[str, Original]]:
+    made = {d.seq: d for d in tx.chain.genuine.values() if d.action in _NOTED and token_of(d) in tokens}
+    for seq, note in decisions.notes(tx.connection, made).items():
+        if tx.chain.has_signed(note) and not note.reason.endswith(_REPLAYED):
+            yield (
+                token_of(made[seq]),
+                Original(number_of(made[seq]), note.reviewer, note.reason, aims(tx).get(seq)),
+            )
+
+
+def _is_refused(engine: Engine) -> bool:
+    try:
+        with engine.read():
+            return False
+    except TamperedError:
+        return True
+
+
+def _again(entry: Entry, first: Original) -> dict[str, object]:
+    number = {"number": first.number} if first.number else {}
+    return {"replays": entry["token"], "first_made": entry["at"], **number, **entry.get("mentions", {})}
+
+
+def _replay_orders(
+    tx: WriteTransaction,
+    ledger: Ledger,
+    reviewer: str,
+    entries: list[Entry],
+    originals: dict[str, Original],
+    done: Replay,
+) -> None:
+    seqs = {token_of(d): d.seq for d in tx.chain.genuine.values() if not d.memory_id}
+    for entry in entries:
+        if entry["token"] in seqs:
+            continue
+        action, said, again = Action(entry["action"]), entry["detail"], {"replays": entry["token"]}
+        note = f"{reviewer}\n{_REPLAYED}" if action is Action.HELD else _REPLAYED
+        first = originals.get(entry["token"], Original(entry.get("number"), reviewer, note))
+        if action in (Action.ENROLLED, Action.WITHDRAWN):
+            tx.decide(action, reviewer, reason=note, detail={**said, **again})
+            done.reviewers += 1
+        elif action is Action.DISOWNED:
+            if tx.may(action):  # the ledger binds the file all the same
+                tx.decide(action, reviewer, reason=note, detail={**said, **again})
+                done.disownings += 1
+        elif action is Action.KEY_ROTATED:
+            done.rotations += store_decisions.relist_write_key(tx, reviewer, entry["at"], {**said, **again})
+        elif action is Action.ORDER_AMENDED:
+            if (placed := seqs.get(said["amends"], 0)) in {*tx.chain.holds, *tx.chain.restrictions}:
+                holds.change(tx, reviewer, placed, said["ids"], said["spared"], again)
+                done.orders += 1
+        elif "ids" in said:
+            aim = first.aim or _recovered_aim(tx, ledger, entry)
+            done.nameless += bool(aim and not first.aim and len(aim.names) < max(len(said["aim"]["names"]), 1))
+            ids, terms = [*said["ids"], *_written_later(tx, aim, entry)], {**said, **_again(entry, first)}
+            seqs[entry["token"]] = holds.place(tx, action, first.reviewer, ids, terms, first.reason, aim)
+            done.orders += 1
+        elif (placed := seqs.get(said["ends"], 0)) in {*tx.chain.holds, *tx.chain.restrictions}:
+            holds.end(tx, reviewer, placed, again)
+            done.orders += 1
+
+
+def _recovered_aim(tx: ReadTransaction, ledger: Ledger, entry: Entry) -> HoldTarget | None:
+    """When no file has the names any more, this one's text gives the spelling of those that it mentions."""
+    if not (hashed := entry["detail"].get("aim")):
+        return None
+    sought = {**hashed, "at": entry["at"], "ids": [], "texts": [], "spared": [], "held": []}
+    names = names_still_stored(tx, ledger, [sought], memories.numbers_in(tx.connection, None))
+    selector = selector_for(tx, ledger, sought, names, ())
+    return HoldTarget(selector.by, (selector.value, *selector.aliases) if selector.value else (), selector.within)
+
+
+def _written_later(tx: ReadTransaction, aim: HoldTarget | None, entry: Entry) -> list[int]:
+    """What agents wrote to this copy while it lacked the order."""
+    if not (aim and aim.names) or aim.by == "id":
+        return []
+    numbers = memories.numbers_of(tx.connection, holds.reached(tx, holds.selector_of(aim)))
+    return [r.id for r in each_record(tx.connection, sorted(numbers.values())) if r.latest.at > entry["at"]]
+
+
+def _replay_verdicts(tx: WriteTransaction, reviewer: str, entries: list[Entry], done: Replay) -> None:
+    states = {entry["id"]: entry for entry in entries}
+    for record in intact(tx, tx.records(states)):
+        for step in verdict_steps(tx.chain, record, states[record.id]):
+            if step is Action.REVOKED:
+                tx.decide(step, reviewer, record=record, reason=_REPLAYED)
+                done.revocations += 1
+            else:
+                give_verdict(tx, step, reviewer, record, _REPLAYED)
+                done.verdicts += 1

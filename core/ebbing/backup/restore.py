@@ -1,0 +1,277 @@
+"""Putting a backup in a store's place, with all that the ledger has recorded since."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from pathlib import Path
+
+from ebbing import home
+from ebbing.audit.verification import verify
+from ebbing.backup.backups import back_up, copy_engine, draft_beside
+from ebbing.backup.replay import Replay, originals_for, replay
+from ebbing.backup.replay_plan import ReplayPlan, plan_replay
+from ebbing.engine.engine import Engine, store_path
+from ebbing.engine.known_paths import locate
+from ebbing.engine.ledger_sync import adopt, catch_up, note_opening, token_of
+from ebbing.engine.signed_records import (
+    EXPORT,
+    IDENTITY,
+    ORGANISATION,
+    bodies,
+    save_paper,
+    save_request,
+    stored_requests,
+)
+from ebbing.erasure.known_backups import known_backups, note_backup
+from ebbing.erasure.pending_search import discard_searches
+from ebbing.erasure.receipt_builder import orders
+from ebbing.erasure.temporary_copies import scratch_folder
+from ebbing.model.display import one_line
+from ebbing.model.enums import Action
+from ebbing.model.errors import DamagedError, InvalidInputError, StoreFileError, TamperedError
+from ebbing.model.moments import Clock, system_clock, to_datetime
+from ebbing.model.progress import Progress, no_progress
+from ebbing.privacy.register import with_outcomes
+from ebbing.review.store_decisions import require_role, verified_view
+from ebbing.signing.anchor import Anchor, Heads
+from ebbing.signing.ledger import Ledger
+from ebbing.signing.vault import existing_vault
+from ebbing.storage import events, signed_records
+from ebbing.storage.sql import next_number, reserve_numbers
+from ebbing.storage.sqlite import header, scrub
+from ebbing.storage.sqlite.database import Database
+
+INSTALLING = "Putting it in place"  # until this step, raising from `progress` changes nothing
+_log = logging.getLogger("ebbing")
+
+
+@dataclass(frozen=True)
+class Restored:
+    replay: Replay
+    set_aside: Path | None  # what was at the store's path
+
+    @property
+    def summary(self) -> str:
+        kept = f" What it replaced is kept as {self.set_aside.name}." if self.set_aside else ""
+        return f"Restored. {self.replay.summary}{kept}"
+
+
+def preview_restore(
+    store: Path, backup: Path, clock: Clock | None = None, with_copies: bool | None = None
+) -> ReplayPlan:
+    """What the ledger would change in the backup before it takes the store's place."""
+    store = store_path(store)
+    with _opened(store, backup, clock, None) as (source, live):
+        plan = _plan(source, store, source, live, with_copies)
+        with source.browse() as tx:
+            return plan.described(tx)
+
+
+def restore(
+    store: Path,
+    backup: Path,
+    reviewer: str,
+    clock: Clock | None = None,
+    progress: Progress = no_progress,
+    *,
+    with_copies: bool | None = None,
+    previewed: ReplayPlan | None = None,
+    like: Engine | None = None,
+) -> Restored:
+    """The work is done on a copy, so no agent ever sees the backup as it was, and a failure changes nothing.
+
+    With `like`, that engine's keys, ledger and anchors are used instead of this account's.
+    """
+    store = store_path(store)
+    with _opened(store, backup, clock, like) as (source, live), scratch_folder(source.store_id) as folder:
+        progress("Copying the backup", 0, 0)
+        source.database.copy_to(draft := folder / "restoring.ebbing")
+        with copy_engine(source, Database(draft)) as copy:
+            if not (checked := verify(copy, progress)).ok:
+                raise TamperedError(f"{backup} does not verify, so nothing was restored. {checked.summary}")
+            progress("Looking for erased people", 0, 0)
+            plan, ledger = _plan(source, store, copy, live, with_copies), _ledger_for(source, store)
+            plan.require_agreed(previewed, with_copies)
+            # Without the store, nothing confirms that the copy was only a trial.
+            for change in (c for c in plan.left_out if c.is_erasure and not (live or previewed)):
+                _log.warning("Left out, unless you restore with_copies: %s", one_line(change.summary, 2_000))
+            if live:
+                _reserve_paper_numbers(live, copy)
+            done = replay(copy, reviewer, plan, originals_for(source, plan, live), previewed, progress)
+            if not done.proved:
+                raise StoreFileError("The replayed erasures could not be proved, so nothing was restored.")
+            with copy.write() as write_tx:
+                signed_records.carry_ledger(write_tx.connection, None)
+                write_tx.decide(Action.COPY_RESTORED, reviewer)
+            if live:
+                _carry_papers_over(live, copy, reviewer)
+            progress(INSTALLING, 0, 0)
+            # Agents wait, or a write could miss both the file that is set aside and the restored one.
+            with live.database.writer() if live else nullcontext():
+                set_aside = _set_aside(source, live, store)
+                locate(ledger, restored=True)  # before it gets an anchor, which would make it pass for the store
+                _install(source, copy, live, store)
+                with suppress(StoreFileError):  # the erasures that the store had left unfinished were replayed
+                    discard_searches(ledger, ())
+            if live:
+                scrub.truncate_log(live.database)
+            with suppress(StoreFileError), copy.read() as read_tx:  # it is in place, so it has not failed
+                adopt(ledger, locate(ledger, restored=True), read_tx.chain.genuine.values())
+        if source.path.absolute() not in known_backups(source):
+            note_backup(source, source.path.absolute(), _last_change(source))
+    return Restored(done, set_aside)
+
+
+@contextmanager
+def _opened(
+    store: Path, backup: Path, clock: Clock | None, like: Engine | None
+) -> Iterator[tuple[Engine, Engine | None]]:
+    with ExitStack() as stack:
+        original = stack.enter_context(closing(Database(backup, read_only=True)))
+        vault, data = (like.vault, like.data) if like else (existing_vault(original.store_id), home.data_folder())
+        source = Engine(original, vault, data, clock or system_clock)
+        require_role(source, Action.COPY_RESTORED)
+        if live := _present_store(source, store):
+            stack.callback(live.close)
+            note_opening(live.ledger, live.database)
+        _gather_ledger(source, live)
+        yield source, live
+
+
+def _ledger_for(source: Engine, store: Path) -> Ledger:
+    return Ledger(source.ledger.path.parent, source.store_id, source.vault, store)
+
+
+def _plan(source: Engine, store: Path, backup: Engine, live: Engine | None, with_copies: bool | None) -> ReplayPlan:
+    with ExitStack() as stack:
+        present = None
+        with suppress(StoreFileError):
+            if live and (seen := stack.enter_context(live.browse())).keys:
+                present = (live, seen)
+        return plan_replay(
+            source, _ledger_for(source, store), stack.enter_context(verified_view(backup)), store, present, with_copies
+        )
+
+
+def _present_store(source: Engine, store: Path) -> Engine | None:
+    """None if there is none, or it is too damaged to open."""
+    if not store.parent.is_dir():
+        raise StoreFileError(f"{store} cannot be created: the folder {store.parent} does not exist.")
+    if not os.path.lexists(store):
+        return None
+    if store.samefile(source.path):
+        raise InvalidInputError("The store and the backup are the same file.")
+    try:
+        live = Engine(Database(store), source.vault, source.data, lambda: to_datetime(source.now()))
+    except StoreFileError as error:
+        # A locked or too-new store is not a damaged one, and another program's file is not ours to move.
+        if not store.is_file() or (store.stat().st_size and not isinstance(error, DamagedError)):
+            raise
+        return None
+    if live.store_id != source.store_id:
+        live.close()
+        raise InvalidInputError(f"{source.path} is a backup of another store than {store}. Restore it to a new path.")
+    return live
+
+
+def _gather_ledger(source: Engine, live: Engine | None) -> None:
+    with source.browse() as tx:
+        source.ledger.merge(signed_records.carried_ledger(tx.connection) or "")
+    if live:
+        with suppress(StoreFileError), live.browse() as tx:
+            if tx.keys:
+                tx.require_role(Action.COPY_RESTORED)  # the backup may not know of a withdrawal
+                catch_up(live.ledger, tx)
+
+
+def _reserve_paper_numbers(live: Engine, copy: Engine) -> None:
+    """Or a replayed hold would take the number of a request that is carried over."""
+    with suppress(StoreFileError), live.browse() as read_tx, copy.write() as write_tx:
+        reserve_numbers(write_tx.connection, "papers", next_number(read_tx.connection, "papers") - 1)
+
+
+def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:
+    """A restore must not lose a request's deadline, nor reopen one that was answered."""
+    try:
+        with live.browse() as read_tx:
+            requests, exports = stored_requests(read_tx), bodies(read_tx, EXPORT)
+            identities = list(bodies(read_tx, IDENTITY).values())
+            organisation = list(bodies(read_tx, ORGANISATION).values())
+            answered = {r.number: r for r in with_outcomes(read_tx, requests)}
+            tokens = {order.seq: token_of(order) for order in orders(read_tx)}
+    except StoreFileError:
+        return
+    with copy.write() as write_tx:
+        old = {request.reference: request for request in stored_requests(write_tx)}
+        replayed = {token_of(order): order.seq for order in orders(write_tx)}
+        taken = {paper.number for paper in signed_records.every(write_tx.connection)}
+        # Those that can keep their numbers go first, so that no other takes one.
+        for request in sorted(answered.values(), key=lambda request: request.number in taken):
+            free = 0 if request.number in taken else request.number
+            number = old[request.reference].number if request.reference in old else free
+            # Its erasure's number belongs to the history that is being replaced.
+            erasure = replayed.get(tokens.get(request.erasure, ""), 0)
+            if (carried := replace(request, number=number, erasure=erasure)) != old.get(request.reference):
+                save_request(write_tx, carried, reviewer)
+        known = {(export["path"], export["at"]) for export in bodies(write_tx, EXPORT).values()}
+        newest = next_number(write_tx.connection, "memories") - 1
+        for export in (export for export in exports.values() if (export["path"], export["at"]) not in known):
+            save_paper(write_tx, Action.EXPORTED, EXPORT, {**export, "newest": min(export["newest"], newest)}, reviewer)
+        # The store's merges and splits take the place of the backup's, in their order.
+        stale = bodies(write_tx, IDENTITY)
+        for number, body in zip_longest(stale, identities):
+            if stale.get(number) != (body or {}):
+                action = Action.PEOPLE_MERGED if body else Action.IDENTITY_WITHDRAWN
+                save_paper(write_tx, action, IDENTITY, body or {}, reviewer, number or 0)
+        stale = bodies(write_tx, ORGANISATION)
+        if organisation and organisation != list(stale.values()):
+            save_paper(
+                write_tx, Action.ORGANISATION_SET, ORGANISATION, organisation[-1], reviewer, max(stale, default=0)
+            )
+    scrub.vacuum(copy.database)
+
+
+def _set_aside(source: Engine, live: Engine | None, store: Path) -> Path | None:
+    stamp = f"{store.stem}.before-restore-{to_datetime(source.now()):%Y%m%d-%H%M%S}"
+    names = (store.with_name(f"{stamp}{f'-{n}' if n else ''}{store.suffix}") for n in range(10_000))
+    aside = next(name for name in names if not os.path.lexists(name))
+    if live:
+        back_up(live, aside)
+    elif store.exists() or header.wal_size(store):
+        note_backup(source, aside, source.now())
+        for side in ("", "-wal", "-shm"):
+            with suppress(FileNotFoundError):
+                Path(f"{store}{side}").rename(f"{aside}{side}")
+    else:
+        return None
+    return aside
+
+
+def _install(source: Engine, copy: Engine, live: Engine | None, store: Path) -> None:
+    with copy.read() as tx:
+        heads = Heads(events.head(tx.connection), tx.chain.head)
+    anchor = Anchor(source.data / "anchors", source.store_id, store)
+    anchor.reset(None)  # first, so that a crash leaves an empty anchor rather than a wrong one
+    if live:
+        # Through SQLite, so that running agents simply see the new contents.
+        live.database.replace_with(copy.database)
+    else:
+        draft = draft_beside(store)
+        try:
+            draft.touch(0o600, exist_ok=False)
+            copy.database.copy_to(draft)
+            draft.replace(store)
+            home.sync_folder(store.parent)
+        except OSError as error:
+            raise StoreFileError(f"{store} cannot be written: {error.strerror}.") from error
+        finally:
+            draft.unlink(missing_ok=True)
+    anchor.reset(heads)
+
+
+def _last_change(source: Engine) -> int:
+    with source.database.read() as connection:
+        return events.numbered(connection, [events.head(connection).seq])[0].at

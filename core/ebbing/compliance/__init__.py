@@ -1,1 +1,0 @@
-"""The compliance desk: requests, holds, access reports and backups."""

@@ -1,0 +1,152 @@
+"""What holds and restrictions cover besides the memories that a person named: whatever is written later.
+
+An order's aim is a signed paper, so that any writer can read it and an erasure can take the names out. The writer notes
+the orders that cover a memory in its tally, which the write key signs.
+"""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+
+from ebbing.engine.transaction import ReadTransaction, WriteTransaction
+from ebbing.model.escapes import readings
+from ebbing.model.holds import HoldTarget
+from ebbing.model.names import Name
+from ebbing.model.person import Person
+from ebbing.model.records import Record, canonical_json, stored_object
+from ebbing.model.words import field_strings, fold, is_unspaced, surrounding_strings, words
+from ebbing.signing.digests import new_salt, paper_digest
+from ebbing.storage import memories, signed_records
+from ebbing.storage.signed_records import SignedRecord
+from ebbing.storage.sql import next_number
+
+_AIM = "aim"
+_ANCHOR_SIZE = 5
+_FEW_ANCHORS = 100  # up to here, looking for each is faster than cutting the text into pieces
+_DIGIT = re.compile(r"\d")
+
+
+class _Index:
+    """The aims by what a memory must have to match them, so that a write tests few of them however many there are."""
+
+    def __init__(self, aims: dict[int, HoldTarget]) -> None:
+        self.aims = aims
+        self._people = {seq: Person(aim.names) for seq, aim in aims.items() if aim.by == "subject"}
+        self._anchors: dict[str, set[int]] = defaultdict(set)
+        self._tags: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for seq, person in self._people.items():
+            for name in person.names:
+                self._anchors[_anchor(name)].add(seq)
+        for seq in aims.keys() - self._people.keys():
+            for value in aims[seq].names:
+                self._tags[aims[seq].by, value.strip()].append(seq)
+        self._sizes = set(map(len, self._anchors))
+
+    def matching(self, record: Record) -> set[int]:
+        found = set[int]()
+        if self._tags:
+            pinned = (("source", pin.name) for pin in record.latest.pins)
+            for by, value in (("scope", record.scope), ("run", record.run), ("request", record.request), *pinned):
+                found.update(self._tags.get((by, value.strip()), ()))
+        if self._anchors:
+            text = "\n|\n".join(
+                [record.latest.text, *field_strings(record.latest.fields), *surrounding_strings(record)]
+            )
+            candidates = {seq for anchor in self._anchors_in(text) for seq in self._anchors[anchor]}
+            found.update(seq for seq in candidates if self._people[seq].is_certain(text, record.subjects))
+        return {seq for seq in found if self.aims[seq].scope in (None, record.scope)}
+
+    def _anchors_in(self, text: str) -> Iterable[str]:
+        plain = " ".join(form for reading in readings(text) for form in (fold(reading), _digits(reading)))
+        if len(self._anchors) <= _FEW_ANCHORS:
+            return filter(plain.__contains__, self._anchors)
+        pieces = (plain[start : start + size] for size in self._sizes for start in range(len(plain) - size + 1))
+        return set(filter(self._anchors.__contains__, pieces))
+
+
+def _anchor(name: Name) -> str:
+    """Any text that mentions it has this among its folded letters, or among its digits."""
+    if "@" in name.key:
+        piece = max(words(name.key.partition("@")[0]), key=len, default="")
+    elif name.unspaced_forms:
+        return _digits(name.key)[-_ANCHOR_SIZE:]
+    else:
+        piece = max(reversed(name.pieces), key=len, default="")  # a surname is rarer than a first name
+    return piece[: 1 if is_unspaced(piece) else _ANCHOR_SIZE]
+
+
+def _digits(text: str) -> str:
+    if text.isascii():
+        return "".join(_DIGIT.findall(text))
+    return "".join(str(unicodedata.digit(digit)) for digit in _DIGIT.findall(unicodedata.normalize("NFKD", text)))
+
+
+def _index(tx: ReadTransaction) -> _Index:
+    signed = tx.chain.aims
+    if not isinstance(signed.index, _Index):
+        stored = {paper.number: paper for paper in signed_records.every(tx.connection) if paper.kind == _AIM}
+        signed.index = _Index(
+            {
+                seq: HoldTarget.from_body(stored_object(stored[number].body))
+                for seq, (number, digest) in signed.items()
+                if number in stored and paper_digest(*stored[number]).hex() == digest  # verification names the rest
+            }
+        )
+    return signed.index
+
+
+def aims(tx: ReadTransaction) -> Mapping[int, HoldTarget]:
+    """Of the orders in force, by the decision that placed each. Those of version 0.1.0 have none."""
+    return _index(tx).aims
+
+
+def save_aim(tx: WriteTransaction, aim: HoldTarget, seq: int = 0) -> dict[str, object]:
+    """In place of that of the order `seq`. Returns what the decision must say to sign it."""
+    number = tx.chain.aims[seq][0] if seq in tx.chain.aims else next_number(tx.connection, "papers")
+    paper = SignedRecord(number, _AIM, new_salt(), canonical_json(asdict(aim)))
+    signed_records.save(tx.connection, paper)
+    return {"paper": number, "digest": paper_digest(*paper).hex()}
+
+
+def with_orders(
+    tx: WriteTransaction, record: Record, parents: Sequence[Record] = (), was: Record | None = None
+) -> Record:
+    """For a new memory, or a new revision of `was`, before it is signed."""
+    chain = tx.chain
+    if not chain.aims:
+        return record
+    index = _index(tx)
+    found = index.matching(record)
+    for parent in parents:
+        if chain.covers(parent):
+            found.update(seq for seq in chain.aims if seq in parent.tally.orders or parent.id in chain.ids_under(seq))
+    # What the officer left out stays out, unless only the new wording is theirs.
+    if spared := {seq for seq in found if record.id in chain.spared.get(seq, ())}:
+        found -= spared & index.matching(was) if was else spared
+    found = {seq for seq in found if record.id not in chain.ids_under(seq)}
+    return record.with_tally(orders=tuple(sorted({*record.tally.orders, *found}))) if found else record
+
+
+def covered_ids(tx: ReadTransaction) -> dict[int, set[int]]:
+    """The ids under each order in force, by the decision that placed it."""
+    chain = tx.chain
+    covered = {seq: set(ids) for seq, ids in (*chain.holds.items(), *chain.restrictions.items())}
+    for id_, orders in memories.under_orders(tx.connection) if chain.aims else ():
+        for seq in covered.keys() & orders:
+            covered[seq].add(id_)
+    return covered
+
+
+def held_ids(tx: ReadTransaction) -> set[int]:
+    return _under(tx, tx.chain.holds)
+
+
+def restricted_ids(tx: ReadTransaction) -> set[int]:
+    return _under(tx, tx.chain.restrictions)
+
+
+def _under(tx: ReadTransaction, orders: Iterable[int]) -> set[int]:
+    covered = covered_ids(tx) if orders else {}
+    return set[int]().union(*(covered[seq] for seq in orders))

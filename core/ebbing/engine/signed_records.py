@@ -1,0 +1,82 @@
+"""Signed, rewritable records: privacy requests, and notes of exports."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ebbing.engine.integrity import is_genuine
+from ebbing.engine.transaction import ReadTransaction, WriteTransaction
+from ebbing.model.enums import ORDERS, Action
+from ebbing.model.records import canonical_json, stored_object
+from ebbing.model.requests import Request, RequestStatus
+from ebbing.signing.digests import new_salt, paper_digest
+from ebbing.storage import events, signed_records
+from ebbing.storage.signed_records import SignedRecord
+from ebbing.storage.sql import next_number
+
+REQUEST, EXPORT = "request", "export"
+IDENTITY, ORGANISATION = "identity", "organisation"
+_IDENTITY_ACTIONS = (Action.PEOPLE_MERGED, Action.PEOPLE_SPLIT, Action.IDENTITY_WITHDRAWN)
+_ACTIONS = (
+    Action.REQUEST_ENTERED,
+    Action.REQUEST_UPDATED,
+    Action.EXPORTED,
+    Action.ORGANISATION_SET,
+    *_IDENTITY_ACTIONS,
+)
+
+
+def save_paper(
+    tx: WriteTransaction, action: Action, kind: str, body: Mapping[str, Any], reviewer: str | None, number: int = 0
+) -> int:
+    """Without a reviewer, only the write key signs it."""
+    # A new salt each time, or the old digests could be used to test guesses at a name that has been removed.
+    paper = SignedRecord(number or next_number(tx.connection, "papers"), kind, new_salt(), canonical_json(body))
+    signed_records.save(tx.connection, paper)
+    if reviewer is None:
+        tx.log(action, value=float(paper.number), digest=paper_digest(*paper))
+    else:
+        tx.decide(action, reviewer, detail={"paper": paper.number, "digest": paper_digest(*paper).hex()})
+    return paper.number
+
+
+def save_request(tx: WriteTransaction, request: Request, reviewer: str | None) -> Request:
+    action = Action.REQUEST_UPDATED if request.number else Action.REQUEST_ENTERED
+    return replace(request, number=save_paper(tx, action, REQUEST, request.to_body(), reviewer, request.number))
+
+
+def stored_requests(tx: ReadTransaction) -> list[Request]:
+    return [Request.from_body(number, body) for number, body in bodies(tx, REQUEST).items()]
+
+
+def bodies(tx: ReadTransaction, kind: str) -> dict[int, dict[str, Any]]:
+    """Those that match their signatures. Verification names the rest."""
+    stored = [paper for paper in signed_records.every(tx.connection) if paper.kind == kind]
+    faults = paper_faults(tx) if stored else {}
+    return {paper.number: stored_object(paper.body) for paper in stored if paper.number not in faults}
+
+
+def paper_faults(tx: ReadTransaction) -> dict[int, str]:
+    unsigned = events.of_papers(tx.connection)
+    unchecked = tx.chain.reviewers is None
+    logged = {int(e.value): e.digest.hex() for e in unsigned if unchecked or is_genuine(tx, e)}
+    details = (stored_object(d.detail) for d in tx.chain.about_store() if d.action in (*_ACTIONS, *ORDERS))
+    decided = {detail["paper"]: detail["digest"] for detail in details if "paper" in detail}
+    expected, faults = {**logged, **decided}, {}
+    for paper in signed_records.every(tx.connection):
+        if expected.pop(paper.number, None) != paper_digest(*paper).hex():
+            faults[paper.number] = "was altered or forged"
+        elif paper.number not in decided and (
+            paper.kind in (IDENTITY, ORGANISATION) or (paper.kind == REQUEST and not _is_proposal(paper))
+        ):
+            faults[paper.number] = "was not signed by a reviewer"
+    return faults | dict.fromkeys(expected, "is missing")
+
+
+def _is_proposal(paper: SignedRecord) -> bool:
+    try:
+        request = Request.from_body(paper.number, stored_object(paper.body))
+    except (KeyError, TypeError, ValueError):
+        return False
+    officers_only = (request.stores, request.products, request.erasure, request.receipts, request.resolution)
+    return request.status is RequestStatus.PROPOSED and not any(officers_only) and not request.may_disclose

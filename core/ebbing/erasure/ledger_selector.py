@@ -1,0 +1,68 @@
+"""Turning an entry of the ledger back into a selector, for a store that still holds what it erased."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from ebbing.engine.hold_coverage import aims
+from ebbing.engine.signed_records import stored_requests
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.erasure.reach import strings_of
+from ebbing.erasure.selector import Choices, Selector, SelectorKind
+from ebbing.model.person import is_bare_name
+from ebbing.signing.ledger import Entry, Ledger
+from ebbing.storage import decisions, labels, mentions, side_tables, sources, stubs
+from ebbing.storage.bounded import each_record, each_source
+
+
+def names_still_stored(tx: ReadTransaction, ledger: Ledger, entries: list[Entry], numbers: list[int]) -> dict[str, str]:
+    """The ledger has only hashes, but a store that still mentions someone gives the spelling. By hash."""
+    erased, found = ledger.erased(entries), dict[str, str]()
+    for text in _texts(tx, numbers) if erased.names else ():
+        found.update(erased.names_in(text, bare=True))
+        if len(found) == len(erased.names):
+            break
+    return found
+
+
+def selector_for(
+    tx: ReadTransaction, ledger: Ledger, entry: Entry, names: dict[str, str], ids: Iterable[int]
+) -> Selector:
+    mentioned = entry.get("mentions", {})
+    left = {*mentioned.get("undecided", ()), *mentioned.get("judged", ())}.difference(entry["ids"])
+    choices = Choices(
+        spared=frozenset({*entry["spared"], *left}), added=frozenset(ids), entries=entry.get("entries", {})
+    )
+    wanted = {entry["tag"], entry["within"]} - {""}
+    stored = mentions.tags(tx.connection) if wanted else ()
+    tags = {hashed: tag for tag in stored if (hashed := ledger.keyed("tag", tag.strip())) in wanted}
+    value, *aliases = _spellings(entry, names) or [tags.get(entry["tag"], "")]
+    if entry["within"] and entry["within"] not in tags:
+        value, aliases = "", []
+    within = tags.get(entry["within"])
+    selector = Selector(
+        SelectorKind(entry["by"]), value, within, aliases=tuple(aliases), choices=choices, written_by=entry["at"]
+    )
+    return replace(selector, terms=mentioned.get("terms", {}))
+
+
+def _spellings(entry: Entry, names: dict[str, str]) -> list[str]:
+    """A first name that was only an alias stays one, even where the store has none of the other names."""
+    found = {hashed: names[hashed] for hashed in entry["names"] if hashed in names}
+    bare = entry.get("bare")
+    if bare is None:  # an older ledger does not say
+        bare = [hashed for hashed, name in found.items() if is_bare_name(name)] if len(entry["names"]) > 1 else []
+    whole = [name for hashed, name in found.items() if hashed not in bare]
+    return [*whole, *(name.title() for hashed, name in found.items() if hashed in bare)] if whole else []
+
+
+def _texts(tx: ReadTransaction, numbers: list[int]) -> Iterator[str]:
+    connection = tx.connection
+    yield from (note.reason for note in decisions.notes(connection).values())
+    yield from (name for aim in aims(tx).values() for name in aim.names)
+    yield from (text for _, text, _, _ in labels.rows(connection))
+    yield from (text for request in stored_requests(tx) for text in (*request.names, *request.texts))
+    for source in each_source(connection, sources.numbers(connection)):
+        yield from (source.name, *(part for version in source.versions for part in version[1:]))
+    yield from (text for row in side_tables.every(connection) for text in row.strings)
+    yield from (text for stub in stubs.every(connection) for text in stub.subjects)
+    yield from (text for record in each_record(connection, numbers) for text in strings_of(record))

@@ -1,0 +1,120 @@
+"""Scrubbing what deleted rows leave behind, and checking that it is gone."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import NamedTuple
+
+from ebbing import home
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.erasure.byte_search import FRAGMENT_BYTES, Fragments
+from ebbing.erasure.temporary_copies import clear_scratch
+from ebbing.model.display import counted, memories_counted
+from ebbing.model.errors import StoreFileError
+from ebbing.model.progress import Progress
+from ebbing.model.records import Decision
+from ebbing.storage import bounded, memories
+from ebbing.storage.sql import batches
+from ebbing.storage.sqlite import schema, scrub
+
+STEPS = 10
+_MERGED, _ZEROED, _REWRITTEN = "Search index merged", "Unused space zeroed", "File rewritten"
+
+
+class ProofCheck(NamedTuple):
+    name: str
+    passed: bool
+    detail: str
+
+
+def scrub_and_search(
+    engine: Engine, progress: Progress, fragments: Fragments | None, *, rewrite: bool
+) -> tuple[list[ProofCheck], list[ProofCheck]]:
+    """The checks of the scrub, and those of the search for `fragments`. Without `rewrite`, zeroing is tried first."""
+    # Meanwhile another thread sets aside the fragments that surviving rows explain.
+    with ThreadPoolExecutor(1, "ebbing-proof") as pool:
+        if fragments:
+            by_others = pool.submit(fragments.excuse, partial(scrub.other_survivors, engine.database))
+            by_memories = pool.submit(fragments.excuse, partial(scrub.surviving_memories, engine.database))
+        progress("Merging the search index", 2, STEPS)
+        merged = _merge(engine)
+        if fragments:
+            by_others.result()  # its view would pass for another program's, and hold up the scrub
+        scrubbed = [merged, *_scrub_files(engine, progress, rewrite)]
+        if not fragments:
+            return scrubbed, []
+        progress("Searching the bytes", 8, STEPS)
+        by_memories.result()
+    searched = _bytes_searched(engine, fragments)
+    # What another program deleted carelessly can lie where zeroing does not reach.
+    if not searched.passed and all(check.passed and check.name != _REWRITTEN for check in scrubbed):
+        scrubbed = [merged, *_scrub_files(engine, progress, rewrite=True)]
+        searched = _bytes_searched(engine, fragments)
+    return scrubbed, [searched]
+
+
+def _scrub_files(engine: Engine, progress: Progress, rewrite: bool) -> list[ProofCheck]:
+    progress("Rewriting the file" if rewrite else "Clearing unused space", 5, STEPS)
+    cleared = _clear(engine, rewrite)
+    progress("Emptying the write-ahead log", 7, STEPS)
+    emptied = scrub.truncate_log(engine.database)
+    blocked = "Another program is still reading the store's earlier state. Close it, then finish the erasure."
+    # A temporary copy has a data folder of its own, and must not count itself.
+    left = clear_scratch(engine.store_id) if engine.data == home.data_folder() else 0
+    in_use = f"{counted(left, 'copy', 'copies')} still in use by the lab or a restore. Let it end, then finish."
+    return [
+        cleared,
+        ProofCheck("Write-ahead log emptied", emptied, "Truncated to 0 bytes." if emptied else blocked),
+        ProofCheck("Temporary copies removed", not left, in_use if left else "None is left."),
+    ]
+
+
+def rows_gone(tx: ReadTransaction, order: Decision) -> ProofCheck:
+    erased = bounded.erased_by(tx.connection, order.seq)
+    left = sum(memories.count_rows(tx.connection, some) for some in batches(erased))
+    return ProofCheck("Rows deleted", not left, f"{counted(left, 'row')} left of {memories_counted(len(erased))}.")
+
+
+def _bytes_searched(engine: Engine, fragments: Fragments) -> ProofCheck:
+    file = partial(scrub.file_chunks, engine.database, overlap=FRAGMENT_BYTES - 1)
+    with ExitStack() as views:  # a search that ends early must not leave one open
+        findings = fragments.search(file, lambda: views.enter_context(closing(scrub.surviving_chunks(engine.database))))
+    detail = (
+        f"Looked for {counted(findings.searched, 'fragment')} of {FRAGMENT_BYTES} bytes: "
+        f"{findings.unexplained:,} left over, {findings.shared_with_survivors:,} also used by what stays."
+    )
+    return ProofCheck("Bytes searched", not findings.unexplained, detail)
+
+
+def foreign_tables(tx: ReadTransaction) -> list[ProofCheck]:
+    """Rewriting the file stands in for the byte search only if it copies no table but Ebbing's own."""
+    if not schema.changed_objects(tx.connection):
+        return []
+    detail = "Another program changed the store's tables, which may hold copies. `ebbing verify` names them."
+    return [ProofCheck("Tables unchanged", False, detail)]
+
+
+def _merge(engine: Engine) -> ProofCheck:
+    try:
+        terms, dead = scrub.merge_index(engine.database)
+    except StoreFileError as error:
+        return _failed(engine, _MERGED, error)
+    detail = f"Its pages hold {counted(terms, 'word')}; {dead:,} of them belong to no stored memory."
+    return ProofCheck(_MERGED, not dead, detail)
+
+
+def _clear(engine: Engine, rewrite: bool) -> ProofCheck:
+    try:
+        zeroed = scrub.clear_unused_space(engine.database, rewrite=rewrite)
+    except StoreFileError as error:
+        return _failed(engine, _REWRITTEN if rewrite else _ZEROED, error)
+    if zeroed is None:
+        return ProofCheck(_REWRITTEN, True, "Only surviving rows were copied.")
+    return ProofCheck(
+        _ZEROED, True, f"Every page was read; {zeroed:,} held bytes outside any row, which were overwritten."
+    )
+
+
+def _failed(engine: Engine, name: str, error: StoreFileError) -> ProofCheck:
+    return ProofCheck(name, False, str(error).replace(str(engine.path), "The store"))

@@ -1,0 +1,201 @@
+"""Which memories a selector reaches, and why: every status and revision, and whatever derives from them."""
+
+from collections.abc import Collection, Iterable
+from enum import StrEnum
+from functools import cached_property
+
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.erasure.mentions import Clue, Mention, ranked
+from ebbing.erasure.selector import Selector, SelectorKind
+from ebbing.erasure.store_search import StoreSearch, passage_of
+from ebbing.erasure.undecided import Earlier, earlier_erasures, term_key, terms_hashed
+from ebbing.model.enums import Link
+from ebbing.model.ids import parse_id
+from ebbing.model.moments import NEVER
+from ebbing.model.records import Record
+from ebbing.model.words import field_strings, surrounding_strings
+from ebbing.storage import links, memories, search, stubs
+from ebbing.storage.bounded import each_record
+from ebbing.storage.entries import sharing_a_key
+from ebbing.storage.stubs import Stub
+
+
+class Why(StrEnum):
+    TAGGED = "tagged with the subject"
+    MENTIONS = "mentions the subject"
+    REQUEST = "written for the request"
+    RUN = "written in the run"
+    SOURCE = "pinned to the source"
+    SCOPE = "in the scope"
+    CHOSEN = "chosen by id"
+    POSSIBLE = "may be about the subject"
+    DERIVED = "derived from one of these"
+    RECALLED = "its run recalled one of these"
+
+
+def strings_of(record: Record) -> list[str]:
+    return [
+        record.latest.text,
+        *field_strings(record.latest.fields),
+        *surrounding_strings(record),
+        *record.tally.wordings,
+    ]
+
+
+def why_matched(selector: Selector, record: Record) -> Why | None:
+    if not selector.covers(record.scope) or record.created > selector.written_by:
+        return None
+    if selector.by is SelectorKind.SOURCE:
+        pinned = (pin.name for revision in record.revisions for pin in revision.pins)
+        return Why.SOURCE if any(map(selector.is_value, pinned)) else None
+    if selector.by is not SelectorKind.SUBJECT:
+        return _why_by_tags(selector, record)
+    if not selector.is_certain(passage_of(record).whole, record.subjects):
+        return None
+    return _why_by_tags(selector, record) or Why.MENTIONS
+
+
+def _why_by_tags(selector: Selector, tags: Record | Stub) -> Why | None:
+    match selector.by:
+        case SelectorKind.SUBJECT if any(map(selector.is_tag, tags.subjects)):
+            return Why.TAGGED
+        case SelectorKind.REQUEST if selector.is_value(tags.request):
+            return Why.REQUEST
+        case SelectorKind.RUN if selector.is_value(tags.run):
+            return Why.RUN
+        case SelectorKind.SCOPE if tags.scope == selector.value:
+            return Why.SCOPE
+    return None
+
+
+class Reach:
+    """Works in ids, so that derivation can be followed through memories that a sweep has reduced to stubs."""
+
+    def __init__(self, tx: ReadTransaction, selector: Selector, *, with_possible: bool = True) -> None:
+        self._with_possible = with_possible
+        self._tx = tx
+        self._selector = selector
+        self._stub_children = links.swept_children(tx.connection)
+        self.possible: dict[int, Mention] = {}  # the likeliest first, decided or not; `ticked` fills it
+
+    def direct(self) -> dict[int, Why]:
+        selector, connection = self._selector, self._tx.connection
+        if not selector.value:
+            return {}
+        if selector.by is SelectorKind.ID:
+            return dict.fromkeys(self._chosen(), Why.CHOSEN)
+        found = {stub.id: why for stub in stubs.every(connection) if (why := self._why_stub(stub))}
+        if selector.by is SelectorKind.SCOPE and selector.written_by >= self._tx.now:
+            ids = memories.ids_of(connection, memories.numbers_in(connection, selector.value))
+            return {ids[number]: Why.SCOPE for number in sorted(ids)} | found
+        if selector.by is SelectorKind.SUBJECT:
+            return found | dict.fromkeys(sorted(self.earlier.held), Why.CHOSEN) | self._certain()
+        records = each_record(connection, sorted(self._candidates()))
+        found.update((record.id, why) for record in records if (why := why_matched(selector, record)))
+        return found
+
+    def with_descendants(self, roots: dict[int, Why], known: Collection[int] = ()) -> dict[int, Why]:
+        """To any depth. What derives only from a memory that the officer spares is not reached."""
+        found, frontier = dict(roots), list(roots)
+        while frontier := [id_ for id_ in frontier if id_ not in self._selector.choices.spared]:
+            children = [
+                *links.children_of_ids(self._tx.connection, frontier),
+                *(child for id_ in frontier for child in self._stub_children.get(id_, ())),
+            ]
+            frontier = [id_ for id_ in dict.fromkeys(children) if id_ not in found and id_ not in known]
+            found.update(dict.fromkeys(frontier, Why.DERIVED))
+        return found
+
+    def informed_by(self, found: Collection[int]) -> dict[int, Why]:
+        """What runs wrote after recalling these. It may or may not repeat them."""
+        recalled = (id_ for id_ in found if id_ not in self._selector.choices.spared)
+        written = links.children_of_ids(self._tx.connection, recalled, Link.RECALLED)
+        return self.with_descendants({id_: Why.RECALLED for id_ in written if id_ not in found}, found)
+
+    def ticked(self) -> tuple[dict[int, Why], dict[int, Why]]:
+        """What the selector and the officer's choices take, and what is offered besides."""
+        selector, found = self._selector, self.with_descendants(self.direct())
+        self.possible = {id_: mention for id_, mention in self._possible().items() if id_ not in found}
+        taken = {id_: Why.POSSIBLE for id_ in self.possible if self.takes(id_)}
+        found |= self.with_descendants(taken, found)
+        offered = self.informed_by(found)
+        added = {id_: offered.get(id_, Why.CHOSEN) for id_ in sorted(selector.choices.added)}
+        more = {id_: why for id_, why in (offered if selector.with_offered else added).items() if id_ not in found}
+        found |= self.with_descendants(more, found)
+        return found, {id_: why for id_, why in offered.items() if id_ not in found and id_ not in self.possible}
+
+    def takes(self, id_: int) -> bool | None:
+        """Of a possible mention. What an earlier step of this erasure spared stays spared, unless it is named."""
+        choices = self._selector.choices
+        if id_ in self.earlier.judged and id_ not in choices.added and id_ not in choices.redacted:
+            return False
+        return choices.takes(id_)
+
+    def hashes_of(self, entry: str) -> Collection[str]:
+        """Of the terms for which an earlier step listed it."""
+        return self._selector.terms.get(entry) or self.earlier.terms.get(entry, ())
+
+    def terms_in(self, entry: str, texts: Iterable[str]) -> tuple[str, ...]:
+        """What may stand for the person in an entry. A replay or a later step finds it again by its hash."""
+        selector, found = self._selector, list[str]()
+        hashes = self.hashes_of(entry)
+        for text in dict.fromkeys(texts):
+            found += self._search.terms_in(text) if selector.names and selector.written_by == NEVER else ()
+            found += terms_hashed(self._tx, text, hashes) if hashes else ()
+        return tuple({term_key(term): term for term in reversed(found)}.values())[::-1]
+
+    @cached_property
+    def earlier(self) -> Earlier:
+        selector, reading = self._selector, self._tx
+        if not selector.names or selector.written_by != NEVER:
+            return Earlier()
+        earlier = earlier_erasures(reading, selector.names, selector.person.whole)
+        for ids in (earlier.undecided, earlier.judged, earlier.held) if selector.within else ():
+            outside = {record.id for record in reading.records(ids) if not selector.covers(record.scope)}
+            if outside and ids is not earlier.judged:  # they are still to be done, so this is no last step
+                earlier.orders.clear()
+            ids -= outside
+        return earlier
+
+    @cached_property
+    def _search(self) -> StoreSearch:
+        return StoreSearch(self._tx.connection, self._selector)
+
+    def _certain(self) -> dict[int, Why]:
+        search, doubted = self._search, self.earlier.doubted
+        return {
+            id_: Why.TAGGED if id_ in search.tagged else Why.MENTIONS for id_ in search.certain if id_ not in doubted
+        }
+
+    def _possible(self) -> dict[int, Mention]:
+        if not (self._selector.names and self._with_possible):
+            return {}
+        earlier = self.earlier
+        left = {*earlier.undecided, *earlier.judged, *earlier.doubted.intersection(self._search.certain)}
+        stored = sorted(memories.numbers_of(self._tx.connection, left).items(), key=lambda item: item[1])
+        return ranked({id_: Mention(Clue.EARLIER) for id_, _ in stored} | self._search.possible())
+
+    def _chosen(self) -> Iterable[int]:
+        """An adapter's entry goes with the other values that its key has had."""
+        selector, connection = self._selector, self._tx.connection
+        for stub in stubs.with_ids(connection, [parse_id(selector.value)]):
+            if selector.covers(stub.scope):
+                return [stub.id]
+        record = self._tx.record(selector.value, selector.within)
+        return memories.ids_of(connection, sharing_a_key(connection, record)).values()
+
+    def _why_stub(self, stub: Stub) -> Why | None:
+        selector = self._selector
+        if not selector.covers(stub.scope):
+            return None
+        if selector.person.contradiction("", stub.subjects):
+            return None
+        mentioned = any(map(selector.is_mentioned_in, (*stub.subjects, stub.request, stub.run)))
+        return _why_by_tags(selector, stub) or (Why.MENTIONS if mentioned else None)
+
+    def _candidates(self) -> Iterable[int]:
+        selector, connection = self._selector, self._tx.connection
+        if selector.by is SelectorKind.SCOPE:
+            return memories.numbers_in(connection, selector.value)
+        spellings = {selector.value, selector.value.strip()}
+        return {number for value in spellings for number in search.with_property(connection, selector.by, value)}

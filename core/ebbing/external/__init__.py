@@ -1,0 +1,1 @@
+"""Other products' memory: reading it, showing it and erasing from it."""

@@ -1,0 +1,149 @@
+"""Telling what a file or a folder is, by its content."""
+
+import os
+from collections import deque
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import NoReturn
+
+from ebbing.external.candidate import Candidate
+from ebbing.external.products import FORMATS, agent_json, dynamodb
+from ebbing.external.products.claude_memory import reader
+from ebbing.external.products.langgraph.reader import CHECKPOINT_FILE
+from ebbing.external.source import ExternalSource
+from ebbing.external.tables.choices import TableChoices
+from ebbing.external.tables.source import as_table
+from ebbing.model.display import one_line
+from ebbing.model.errors import EbbingError, StoreFileError
+from ebbing.storage.sqlite import header
+from ebbing.text_files.decoding import binary_kind, check_encoding, first_control
+
+MAX_DEPTH = 5
+MAX_ENTRIES = 5_000
+NEVER_STORES = {".git", ".venv", "venv", "node_modules", "site-packages", "__pycache__", "__MACOSX"}
+_TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".db", ".sqlite", ".sqlite3"}
+_STORES_NAMED = 8
+
+
+def detect(path: Path, choices: TableChoices | None = None) -> ExternalSource:
+    """A folder is searched for the one store in it. With `choices`, a file is read as a plain table."""
+    try:
+        candidate = Candidate(_main_file(path), choices.encoding if choices else None)
+        if header.is_ebbing(candidate.start):
+            raise StoreFileError(f"{path} is an Ebbing store already. Open it instead of importing it.")
+        if candidate.is_folder:
+            found = _recognised(candidate) or _search(path, choices)
+            return detect(found.paths["file"], choices) if choices and found.table else found
+        # JSON Lines is read a line at a time, and a line that does not decode is reported alone.
+        if candidate.opening and not first_control(candidate.opening[:100]) and not candidate.is_json_lines:
+            check_encoding(candidate.path, candidate.encoding)
+        if choices and not choices.is_only_encoding:
+            return dynamodb.recognise(candidate, choices) or as_table(candidate, choices) or _refuse(candidate)
+        return _recognised(candidate) or as_table(candidate, choices or TableChoices()) or _refuse(candidate)
+    except OSError as error:
+        raise StoreFileError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
+
+
+def _main_file(path: Path) -> Path:
+    for suffix in ("-wal", "-shm", "-journal", ".wal"):
+        if path.name.endswith(suffix) and (main := Path(str(path).removesuffix(suffix))).is_file():
+            return main
+    return path
+
+
+def _recognised(candidate: Candidate) -> ExternalSource | None:
+    return next((source for module in FORMATS if (source := module.recognise(candidate))), None)
+
+
+def _refuse(candidate: Candidate) -> NoReturn:
+    if candidate.is_sqlite:
+        cause = "It is an SQLite database with no table of text."
+    elif kind := binary_kind(candidate.start):
+        cause = f"It is {kind}. If it holds a table, save that as xlsx or CSV."
+    elif not candidate.opening and b"\0" in candidate.start:
+        cause = "It is binary, or text in an encoding that must be named, as in --encoding utf-16-le."
+    elif candidate.document in ([], {}):
+        cause = "Its JSON is empty."
+    elif above := [name for name in reader.FOLDER_NAMES if name in candidate.path.absolute().parent.parts]:
+        cause = f"If it is one of Claude's memory files, open the folder {above[0]} instead."
+    else:
+        cause = "It is neither a known memory store nor a table with a header and a column of text."
+    raise StoreFileError(f"{candidate.path} is not a store that Ebbing can read. {cause}")
+
+
+def _search(folder: Path, choices: TableChoices | None) -> ExternalSource:
+    stores, faults, tables, is_complete = _stores_under(folder)
+    stores = [store for store in stores if not any({*store.paths.values()} < {*s.paths.values()} for s in stores)]
+    stores = [store for store in stores if store.title != CHECKPOINT_FILE] or stores
+    if not is_complete and len(stores) < 2:
+        if not stores and (notes := reader.last_resort(folder)):
+            return notes
+        raise StoreFileError(
+            f"{folder} has more than the limit of {MAX_ENTRIES:,} files and folders to search. Open the store itself."
+        )
+    if len(stores) > 1 and (joined := agent_json.joined(folder, stores)):
+        return joined
+    if len(stores) > 1:
+        raise _several(folder, [(Path(store.location), store.title) for store in stores])
+    if stores:
+        # mem0 is in two places, neither of which names the whole.
+        location = str(folder) if "history" in stores[0].paths else stores[0].location
+        return replace(stores[0], location=location, folder=folder)
+    if notes := None if any(is_store for is_store, _ in faults) else reader.last_resort(folder):
+        return notes
+    if faults:
+        raise max(faults, key=lambda fault: fault[0])[1]
+    if len(tables) > 1:
+        raise _several(folder, [(file, "perhaps a table") for file in tables])
+    if tables:
+        return detect(tables[0], choices)
+    raise StoreFileError(f"{folder} is a folder that holds no store Ebbing can read, down to {MAX_DEPTH} levels.")
+
+
+def _stores_under(folder: Path) -> tuple[list[ExternalSource], list[tuple[bool, EbbingError]], list[Path], bool]:
+    """The stores, the faults (and whether each is a database's), other data files, and whether that is all."""
+    stores: list[ExternalSource] = []
+    faults, tables, claimed = list[tuple[bool, EbbingError]](), list[Path](), set[Path]()
+    waiting, seen = deque([(folder, 1)]), 0
+    while waiting:
+        parent, depth = waiting.popleft()
+        for path in _entries(parent, strict=depth == 1):
+            if (seen := seen + 1) > MAX_ENTRIES:
+                return stores, faults, tables, False
+            if claimed.intersection((path.absolute(), *path.absolute().parents)):
+                continue
+            try:
+                candidate = Candidate(path)
+            except EbbingError:
+                continue  # empty, unreadable or not a regular file
+            try:
+                source = _recognised(candidate)
+            except EbbingError as error:
+                faults.append((not candidate.opening, error))
+                continue
+            if source:
+                stores.append(source)
+                claimed.update(part.absolute() for part in source.paths.values())
+            elif candidate.is_folder and depth < MAX_DEPTH:
+                waiting.append((path, depth + 1))
+            elif path.suffix.lower() in _TABLE_SUFFIXES and not header.is_ebbing(candidate.start):
+                tables.append(path)
+    return stores, faults, tables, True
+
+
+def _entries(folder: Path, *, strict: bool) -> list[Path]:
+    try:
+        with os.scandir(folder) as entries:
+            listed = islice(entries, MAX_ENTRIES + 1)
+            return sorted(Path(e.path) for e in listed if e.name not in NEVER_STORES and not reader.is_link(e))
+    except OSError:
+        if strict:
+            raise
+        return []
+
+
+def _several(folder: Path, found: list[tuple[Path, str]]) -> StoreFileError:
+    named = [f"{one_line(os.path.relpath(path, folder))} ({title})" for path, title in found[:_STORES_NAMED]]
+    more = f" and {len(found) - _STORES_NAMED} more" if len(found) > _STORES_NAMED else ""
+    return StoreFileError(f"{folder} holds several stores. Open one of them: {', '.join(named)}{more}.")

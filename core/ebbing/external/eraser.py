@@ -1,0 +1,170 @@
+"""What erasing needs to know about another product's store."""
+
+import json
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ebbing import home
+from ebbing.erasure.proof import ProofCheck
+from ebbing.external.erasure.packed_values import UNREAD, is_noise
+from ebbing.external.products.claude_memory.reader import is_link
+from ebbing.external.source import ForeignMemory
+from ebbing.model.checks import check_nesting
+from ebbing.model.errors import InvalidInputError
+
+RECORD = "record"
+ENTRY = "entry"  # one of several in a file, which is first in its `within`
+THREAD = "thread"
+DRAFT = ".erasing"
+
+
+@dataclass(frozen=True)
+class StoredRow:
+    """Anything the store holds, whether or not its own program would list it."""
+
+    key: Any  # what its product needs to delete it
+    group: Hashable  # the rows of a group go together
+    what: str  # RECORD for the row of a memory; else "history", "vector" and the like
+    where: str  # the same for as long as it is in the store, even if other rows move
+    text: str = ""
+    strings: Sequence[str] = ()  # whatever else it says
+    owners: Sequence[str] = ()
+    follows: Sequence[Hashable] = ()  # it also goes once all of these groups go
+    ownerless: bool = False  # it may be anyone's, since the product has forgotten whose
+    deleted: bool = False  # its product is known to have deleted the memory it is left from
+    labels: Sequence[str] = ()  # what else it is filed under, which may be a person, an agent or a topic
+    thread: str = ""  # its run, session or namespace
+    within: Sequence[Hashable] = ()  # it is about whomever these groups are about, as under a heading
+    near: Sequence[Hashable] = ()  # it may go on about whomever these are about
+    shared: bool = False  # it can only go whole, and may concern several people
+
+    @property
+    def is_unread(self) -> bool:
+        return UNREAD in self.strings or is_noise(self.text)
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        """Unlike its key, this outlasts a rewrite of the file."""
+        return self.what, self.where, self.text
+
+
+class Copy(NamedTuple):
+    """A table or a file that may hold what is erased, and that erasing does not change."""
+
+    name: str
+    advice: str
+    values: Iterable[object] = (UNREAD,)  # read once, before the next copy is asked for
+
+
+class Product(ABC):
+    """Only `delete` and `compact` change the store, and a crash in either must leave it usable."""
+
+    notes: Sequence[str] = ()  # for the preview
+    warnings: Sequence[str] = ()  # likewise, about what will be missed
+    lacks_history = False  # it is mem0's, whose history file was not found
+    unchecked = ""  # says so if the store's bytes are out of reach
+    limits: Sequence[str] = ()  # for the receipt; they name no path, which could name a person
+
+    @property
+    def rewrites(self) -> bool:
+        """Whether `compact` clears unused space."""
+        return False
+
+    @abstractmethod
+    def files(self) -> list[Path]:
+        """Those that exist now."""
+
+    @abstractmethod
+    def rows(self) -> Iterator[StoredRow]: ...
+
+    @abstractmethod
+    def group_of(self, memory: ForeignMemory) -> Hashable: ...
+
+    def claimed(self) -> AbstractContextManager[object]:
+        """Refuses if the owning program is at work, and keeps it out where the product has a lock."""
+        return nullcontext()
+
+    def prepare(self, rows: Sequence[StoredRow]) -> None:  # noqa: B027
+        """Refuses, with nothing changed, if these cannot be deleted."""
+
+    @abstractmethod
+    def delete(self, rows: Sequence[StoredRow]) -> None:
+        """What can only be found through a memory goes before the memory, so that a repeat finds the rest."""
+
+    def compact(self) -> list[ProofCheck]:
+        """Removes what deleting leaves behind, including the product's own earlier deleting."""
+        return []
+
+    def stored_values(self) -> Iterator[bytes]:
+        """What has a right to be in the files, as it is spelled there."""
+        return iter(())
+
+    def copies(self) -> Iterator[Copy]:
+        return iter(())
+
+
+def decoded(raw: object) -> str:
+    if isinstance(raw, bytes):
+        return raw.decode(errors="replace")
+    return "" if raw is None else str(raw).encode(errors="replace").decode()
+
+
+def parsed(raw: object) -> Any:
+    """What is not JSON is given back, for `said_in` to make of it what it can."""
+    try:
+        value = json.loads(raw if isinstance(raw, bytes) else decoded(raw))
+        check_nesting(value)
+    except (ValueError, RecursionError, InvalidInputError):
+        return raw if isinstance(raw, bytes) else decoded(raw)
+    return value
+
+
+def replace_file(file: Path, parts: Iterable[bytes]) -> None:
+    """In one step, keeping its mode and its owner."""
+    draft = draft_of(file)
+    draft.unlink(missing_ok=True)
+    try:
+        draft.touch(mode=0o600, exist_ok=False)
+        with draft.open("wb") as opened:
+            opened.writelines(parts)
+            opened.flush()
+            os.fsync(opened.fileno())
+        shutil.copymode(file, draft)
+        if hasattr(os, "chown"):
+            status = file.stat()
+            with suppress(PermissionError):  # only root can give a file away
+                os.chown(draft, status.st_uid, status.st_gid)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+    home.sync_folder(file.parent)
+
+
+def draft_of(file: Path) -> Path:
+    return file.with_name(f".{file.name}{DRAFT}")
+
+
+def entries_under(folder: Path) -> list[Path]:
+    """Regular files and empty folders. Links are left out, since they could lead out of the store."""
+    found, waiting = [], [folder]
+    while waiting:
+        with os.scandir(parent := waiting.pop()) as listing:
+            entries = list(listing)
+        if not entries and parent != folder:
+            found.append(parent)
+        for entry in (entry for entry in entries if not is_link(entry)):
+            if entry.is_dir():
+                waiting.append(Path(entry.path))
+            elif entry.is_file():
+                found.append(Path(entry.path))
+    return sorted(found)
+
+
+def files_under(folder: Path) -> list[Path]:
+    return [path for path in entries_under(folder) if path.is_file()]

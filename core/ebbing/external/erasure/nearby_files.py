@@ -1,0 +1,128 @@
+"""Files in and beside a store that may hold what it holds. They are searched, and never changed."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from ebbing.external.candidate import Candidate
+from ebbing.external.detection import MAX_ENTRIES, NEVER_STORES
+from ebbing.external.eraser import Copy
+from ebbing.external.erasure.packed_values import MAX_BYTES, UNREAD
+from ebbing.external.products.claude_memory.reader import is_link
+from ebbing.external.products.langgraph.reader import has_checkpoints
+from ebbing.external.source import ExternalSource
+from ebbing.external.sqlite.eraser import values_in
+from ebbing.external.sqlite.reader import opened_copy, tables_in
+from ebbing.model.errors import EbbingError
+from ebbing.storage.sqlite import header
+
+# Says what to do about a file, if it is of a kind that belongs with the store.
+Companion = Callable[[Path], Copy | None]
+
+_IN_A_FILE = "Delete the file, or take the person out of it."
+_IN_A_GRAPH = "Delete the person's nodes with mem0's delete_all. Ebbing cannot check that while the graph is there."
+_GRAPH_SETTING = re.compile(rb"graph_store.{0,400}?\b(neo4j|memgraph|neptune|kuzu|falkordb|apache_age)", re.DOTALL)
+_SETTINGS = {".json", ".yaml", ".yml", ".toml", ".py"}
+_SETTINGS_BYTES = 200_000
+_SIDE_FILES = ("-wal", "-shm", "-journal")
+_NOT_TEXT = {".png", ".jpg", ".jpeg", ".gif", ".ico", ".webp", ".pyc", ".faiss", ".lock"}
+
+
+def copies_near(
+    own: Collection[Path], *, inside: Collection[Path] = (), companion: Companion | None = None
+) -> Iterator[Copy]:
+    """Every file `inside` these folders. Beside the store, only backups of its files and what `companion` knows."""
+    companion = companion or (lambda _: None)
+    seen = {file.resolve() for file in own}
+    backups = {(file.parent, file.stem, file.name) for file in seen}
+    folders = {folder.resolve() for folder in inside}
+    for folder in sorted(folders):
+        files = list(islice(_files_in(folder), MAX_ENTRIES + 1))
+        if len(files) > MAX_ENTRIES:
+            yield Copy(f"the folder {folder.name}", f"It has over {MAX_ENTRIES:,} files. Open the store itself.")
+        for file in files[:MAX_ENTRIES]:
+            if file not in seen and (copy := companion(file) or any_file(file)):
+                yield copy
+            seen.add(file)
+    for folder in sorted({path.parent for path in (*folders, *(file.resolve() for file in own))}):
+        for file in islice(_files_in(folder, depth=1), MAX_ENTRIES):
+            is_backup = any(file.parent == parent and _is_backup(file.name, *names) for parent, *names in backups)
+            if file not in seen and (copy := companion(file) or (any_file(file) if is_backup else None)):
+                yield copy
+            seen.add(file)
+
+
+def picked_folder(source: ExternalSource) -> list[Path]:
+    """Whoever opens a folder takes all of it for the store."""
+    return [source.folder] if source.folder else []
+
+
+def any_file(file: Path, advice: str = _IN_A_FILE) -> Copy | None:
+    if file.suffix.lower() in _NOT_TEXT or file.name == ".DS_Store" or file.name.endswith(_SIDE_FILES):
+        return None
+    # An Ebbing store has an erasure and a receipt of its own.
+    return None if header.is_ebbing(_start(file)) else Copy(f"the file {file.name}", advice, _values(file))
+
+
+def of_mem0(file: Path) -> Copy | None:
+    if file.name == "catalog.kz" or _start(file).startswith(b"KUZU"):
+        return Copy(f"the Kuzu graph {file.parent.name if file.suffix == '.kz' else file.name}", _IN_A_GRAPH)
+    if file.suffix in (".json", ".pkl") and file.with_suffix(".faiss").exists():
+        return Copy(
+            f"the FAISS store {file.name}", "Delete the person's memories with mem0's delete_all.", _values(file)
+        )
+    if file.suffix in _SETTINGS and (graph := _GRAPH_SETTING.search(_start(file, _SETTINGS_BYTES))):
+        return Copy(f"the {graph[1].decode()} graph that {file.name} sets up", _IN_A_GRAPH)
+    return None
+
+
+def of_langgraph(file: Path) -> Copy | None:
+    with suppress(EbbingError):
+        if _start(file).startswith(header.SQLITE_MAGIC) and has_checkpoints(Candidate(file).tables):
+            return any_file(file, "It holds LangGraph's checkpoints. Run the same erasure on it.")
+    return None
+
+
+def _is_backup(name: str, stem: str, whole: str) -> bool:
+    marked = name.startswith(stem) and re.match(r"[\W_]*(bak|backup|old|copy|orig)\b", name[len(stem) :], re.IGNORECASE)
+    return bool(marked) or (name.startswith(whole) and not name.endswith((".json", ".pdf", ".pem")))
+
+
+def _files_in(folder: Path, depth: int = 64) -> Iterator[Path]:
+    """The nearest first."""
+    level = [folder]
+    for _ in range(depth + 1):
+        parents, level = level, []
+        for parent in parents:
+            with suppress(OSError), os.scandir(parent) as listing:
+                for entry in sorted(listing, key=lambda entry: entry.name):
+                    if entry.name not in NEVER_STORES and not is_link(entry):
+                        if entry.is_file():
+                            yield Path(entry.path)
+                        elif entry.is_dir():
+                            level.append(Path(entry.path))
+
+
+def _start(file: Path, size: int = header.HEADER_BYTES) -> bytes:
+    with suppress(EbbingError, OSError):
+        return header.first_bytes(file, size)
+    return b""
+
+
+def _values(file: Path) -> Iterator[object]:
+    try:
+        if _start(file).startswith(header.SQLITE_MAGIC):
+            with opened_copy(file) as connection:
+                for table in tables_in(connection):
+                    yield from values_in(connection, table)
+            return
+        with file.open("rb") as opened:
+            if file.suffix == ".jsonl":
+                yield from iter(lambda: opened.readline(MAX_BYTES + 1), b"")
+            else:
+                yield opened.read(MAX_BYTES + 1)
+    except (EbbingError, OSError):
+        yield UNREAD

@@ -1,0 +1,267 @@
+"""An erasure from another product's store, from preview to receipt: delete, compact, look again, sign."""
+
+import os
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from ebbing import home
+from ebbing.erasure.proof import ProofCheck
+from ebbing.erasure.receipt import Receipt, sign_receipt
+from ebbing.erasure.receipt_builder import ONLY_NAMES_GIVEN, OUTSIDE_THE_PROOF, SHORT_PIECES
+from ebbing.erasure.selector import Selector, SelectorKind
+from ebbing.external.eraser import Product
+from ebbing.external.erasure import proof, receipts
+from ebbing.external.erasure.open_processes import in_use, refuse_if_open
+from ebbing.external.erasure.plan import ExternalPlan, make_plan
+from ebbing.external.postgres.eraser import Postgres
+from ebbing.external.postgres.reader import PostgresSource
+from ebbing.external.products.chroma.eraser import Chroma
+from ebbing.external.products.claude_memory.eraser import ClaudeMemory
+from ebbing.external.products.claude_memory.reader import FOLDER_NAMES, INDEX, is_marked
+from ebbing.external.products.langgraph.eraser import LangGraph
+from ebbing.external.products.mcp_memory.eraser import McpMemory
+from ebbing.external.products.mem0 import history_eraser
+from ebbing.external.products.mem0.eraser import Mem0
+from ebbing.external.products.openai_agents.eraser import OpenAIAgents
+from ebbing.external.scratch import remove_abandoned
+from ebbing.external.source import DEFAULT_SCOPE, ExternalSource
+from ebbing.model.checks import checked_name
+from ebbing.model.display import counted
+from ebbing.model.errors import InvalidInputError, OutdatedError, StoreFileError
+from ebbing.model.ids import format_id
+from ebbing.model.moments import system_clock, to_iso, to_moment
+from ebbing.model.names import key_size
+from ebbing.model.person import INITIAL, identifier_of
+from ebbing.model.progress import Progress, no_progress
+from ebbing.signing.account_key import IN_PLACE, account_ledger
+
+_WITHOUT_HISTORY: dict[str, Callable[[ExternalSource], Product]] = {
+    "langgraph": LangGraph,
+    "openai-agents": OpenAIAgents,
+    "mcp-memory": McpMemory,
+    "claude-memory": ClaudeMemory,
+}
+_FILE_LIMITS = (OUTSIDE_THE_PROOF, SHORT_PIECES)
+_LEFT = "Rows of history whose owner is not recorded, and that were not taken to be the subject's."
+_SPARED = "Spared by the person who erased."
+_ON_SHOW = "Where Ebbing has this store open, its private copy lasts until it reads the store again or closes it."
+_LEDGER = "A ledger in Ebbing's folder keeps keyed hashes of the erased rows and names, so that imports leave them out."
+_STEPS = 3
+
+
+def why_not(source: ExternalSource) -> str | None:
+    """None if the store can be erased in place."""
+    if source.name == "claude-memory" and not is_marked(source.paths["folder"]):
+        return (
+            f"{source.location} may be any folder of notes, so Ebbing does not change it. An agent's folder is called "
+            f"{' or '.join(FOLDER_NAMES)}, or holds {INDEX}. Open that folder, or edit these files yourself."
+        )
+    # mem0's export has the same name as its store, and no history.
+    if source.name in (*_WITHOUT_HISTORY, "chroma", "postgres") or source.has_mem0:
+        return None
+    return (
+        f"Ebbing cannot erase from the {source.title} in place. Erase through the program that wrote it, "
+        "or import it into an Ebbing store, erase there and destroy the original."
+    )
+
+
+def preview(
+    source: ExternalSource, selector: Selector, *, history: Path | None = None, progress: Progress = no_progress
+) -> ExternalPlan:
+    """Its warnings name what would keep the receipt from being complete."""
+    with _worded(source):
+        product = _product(source, history)
+        plan = make_plan(source, product, selector, progress)
+        unread = [proof.unread_rows(plan.unread)] if plan.unread else []
+        return replace(plan, warnings=(*plan.warnings, *unread, *proof.copies_left(product, plan)[1]))
+
+
+def check_choices(plan: ExternalPlan) -> None:
+    """A mistyped id must not erase what it was meant to spare."""
+    choices = plan.selector.choices
+    if choices.redacted:
+        raise InvalidInputError("Memories cannot be redacted in another product's store. Erase or spare them.")
+    known = {item.id for items in (plan.found, plan.memories) for item in items} | plan.spared_ids
+    if stray := (choices.spared | choices.added) - known:
+        raise InvalidInputError(f"{format_id(min(stray))} is not in the preview, so it cannot be taken or spared.")
+
+
+def erase(
+    source: ExternalSource,
+    reviewer: str,
+    selector: Selector,
+    *,
+    history: Path | None = None,
+    previewed: ExternalPlan | None = None,
+    reference: str | None = None,
+    only_store: bool = False,
+    progress: Progress = no_progress,
+) -> Receipt:
+    """With `previewed`, it refuses to take any row that the person did not see. Repeating it is safe.
+
+    With `only_store`, the selector's choices cannot be about another store, and are checked.
+    """
+    reviewer, reference = checked_name(reviewer, "The reviewer's name"), selector.checked_reference(reference)
+    with _worded(source):
+        product = _product(source, history)
+        key = receipts.account_key()
+    with receipts.alone("erasure"), _worded(source):
+        _refuse_if_read_only(product.files())
+        refuse_if_open(product.files())
+        with product.claimed():
+            plan = _settled_plan(source, product, selector, progress)
+            if only_store:
+                check_choices(plan)
+            if previewed and (unseen := {row.identity for row in plan.rows} - {row.identity for row in previewed.rows}):
+                raise OutdatedError(
+                    f"{counted(len(unseen), 'row')} that the preview did not show would now be erased too. "
+                    "Nothing was erased; preview again."
+                )
+            progress("Deleting rows", 0, _STEPS)
+            product.prepare(plan.rows)
+            _note_in_ledger(plan)
+            with _remembering(source, product, plan):
+                product.delete(plan.rows)
+            erased_at = system_clock()
+            checks = _compact_and_check(source, product, plan, progress)
+        body = {
+            "status": "complete" if all(check.passed for check in checks) and not plan.undecided else "incomplete",
+            "store": receipts.store_id(source, key),
+            "product": source.title,
+            "erasure": 1 + max((kept.document["erasure"] for kept in receipts.kept_receipts(source)), default=0),
+            "reference": reference or None,
+            "erased_at": to_iso(erased_at),
+            "erased_by": reviewer,
+            "issued_at": to_iso(system_clock()),
+            "selected_by": str(selector.by),
+            "searched": "one scope" if selector.within else "every scope",
+            "counts": plan.counts,
+            **({"possible": plan.decided} if selector.by is SelectorKind.SUBJECT else {}),
+            "checks": [check._asdict() for check in checks],
+            "withheld": _withheld(plan),
+            "copies": [],
+            "limits": _limits(product, plan),
+        }
+        receipt = sign_receipt(body, key)
+        receipts.keep(receipt)
+    return receipt
+
+
+def _withheld(plan: ExternalPlan) -> list[dict[str, object]]:
+    spared = sum(found.certain and not found.taken for found in plan.found)
+    return [{"count": count, "why": why} for count, why in ((len(plan.offered), _LEFT), (spared, _SPARED)) if count]
+
+
+@contextmanager
+def _remembering(source: ExternalSource, product: Product, plan: ExternalPlan) -> Iterator[None]:
+    """So that erasing again finds what is left to do, even after a crash."""
+    if not plan.selector.covers(DEFAULT_SCOPE):
+        yield
+        return
+    receipts.make_folder()
+    undecided = receipts.Unfinished(source, plan.selector, "undecided")
+    awaited = receipts.Unfinished(source, plan.selector, "awaited")
+    undecided.keep((found.id for found in plan.possible if found.taken is not False), only=False)
+    if product.lacks_history:
+        awaited.keep((history_eraser.memory_group(taken.memory.ref.get("id")) for taken in plan.memories), only=False)
+    yield
+    undecided.keep((found.id for found in plan.undecided), only=True)
+    if not product.lacks_history:
+        awaited.keep((), only=True)
+
+
+def _note_in_ledger(plan: ExternalPlan) -> None:
+    """So that importing a backup of the store does not bring the rows back."""
+    ledger, person = account_ledger(home.data_folder(), IN_PLACE), plan.selector.person
+    names = plan.selector.names if plan.selector.covers(DEFAULT_SCOPE) else []
+    hashes = {
+        "texts": sorted({ledger.row_hash(taken.memory.locator, taken.memory.text) for taken in plan.memories}),
+        "names": sorted({ledger.keyed("name", name.key) for name in names}),
+        "name_sizes": sorted({key_size(name.key) for name in names}),
+    }
+    if any(hashes.values()):
+        stamp = {"kind": "erasure", "token": secrets.token_hex(16), "at": to_moment(system_clock()), "ids": []}
+        # An import must still bring in a bystander who shares the name, or only a first name.
+        spared = [found for found in plan.found if found.taken is False]
+        marks = (
+            mark.written for found in spared for mark in person.marks(found.text, found.owners) if mark.kind != INITIAL
+        )
+        bystanders = {
+            "spared_texts": sorted({ledger.text_hash(found.text) for found in spared}),
+            "namesakes": sorted(
+                {ledger.keyed("namesake", identifier_of(mark).key) for mark in marks if not person.is_identified(mark)}
+            ),
+            "bare": sorted(ledger.keyed("name", name.key) for name in names if name not in person.whole),
+        }
+        ledger.add(stamp | hashes | bystanders)
+
+
+def _product(source: ExternalSource, history: Path | None) -> Product:
+    if refusal := why_not(source):
+        raise StoreFileError(refusal)
+    if history and not source.has_mem0:
+        raise InvalidInputError(f"Only mem0 has a history file, and this is the {source.title}.")
+    if isinstance(source, PostgresSource):
+        return Postgres(source, history)
+    if source.name in _WITHOUT_HISTORY:
+        return _WITHOUT_HISTORY[source.name](source)
+    return (Mem0 if source.name == "mem0" else Chroma)(source, history)
+
+
+def _settled_plan(source: ExternalSource, product: Product, selector: Selector, progress: Progress) -> ExternalPlan:
+    """Rows are deleted by their place, which holds only while nothing else writes."""
+
+    def state() -> set[tuple[Path, int, int]]:
+        return {(file, file.stat().st_size, file.stat().st_mtime_ns) for file in product.files()}
+
+    before = state()
+    plan = make_plan(source, product, selector, progress)
+    if changed := before ^ state():
+        raise in_use(min(changed)[0])
+    return plan
+
+
+def _compact_and_check(
+    source: ExternalSource, product: Product, plan: ExternalPlan, progress: Progress
+) -> list[ProofCheck]:
+    try:
+        with _worded(source):
+            progress("Rewriting the files", 1, _STEPS)
+            compacted = [*([history_eraser.MISSING] if product.lacks_history else []), *product.compact()]
+            progress("Searching the bytes", 2, _STEPS)
+            checks = [*proof.rows_gone(product, plan), *compacted, *proof.memories_elsewhere(plan)]
+            checks += proof.copies_searched(product, plan)
+            return (
+                checks if product.unchecked and not product.files() else [*checks, proof.bytes_searched(product, plan)]
+            )
+    except StoreFileError as error:
+        raise StoreFileError(
+            f"The rows are deleted, but the erasure is unfinished and has no receipt: {error} Then erase again."
+        ) from error
+
+
+def _limits(product: Product, plan: ExternalPlan) -> list[str]:
+    limits = [product.unchecked or "Covers this store's own files.", *product.limits, _LEDGER]
+    if plan.selector.names:
+        limits.append(ONLY_NAMES_GIVEN)
+    if remove_abandoned():  # a crash may have left a copy of the store
+        limits.append(_ON_SHOW)
+    return limits if product.unchecked and not product.files() else [*limits, *_FILE_LIMITS]
+
+
+def _refuse_if_read_only(files: list[Path]) -> None:
+    for path in {*files, *(file.parent for file in files)}:
+        # The mode bits count too, or root would change a file that was marked read-only.
+        if not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+            raise StoreFileError(f"{path} is read-only, so nothing was erased.")
+
+
+@contextmanager
+def _worded(source: ExternalSource) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StoreFileError(f"{error.filename or source.location} cannot be used: {error.strerror}.") from error

@@ -1,0 +1,268 @@
+"""Planning an erasure from another product's store: the memories, what else it kept of them, and what is undecided."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ebbing.erasure.reach import Why
+from ebbing.erasure.selector import Selector, SelectorKind
+from ebbing.external.eraser import ENTRY, RECORD, THREAD, Product, StoredRow
+from ebbing.external.erasure.receipts import Unfinished
+from ebbing.external.erasure.search import OFFERED, RowSearch, Subject
+from ebbing.external.source import DEFAULT_SCOPE, ExternalSource, ForeignMemory, shown_id
+from ebbing.model.display import counted, memories_counted
+from ebbing.model.errors import InvalidInputError, UnknownMemoryError
+from ebbing.model.ids import parse_id
+from ebbing.model.progress import Progress
+
+BELONGS = "belongs to one of these"
+UNDER = "filed under the subject's name"
+NEAR = "follows a note about the subject"
+LEFT = "left undecided by an earlier erasure"
+EARLIER = "belongs to a memory that was erased earlier"
+_REPORT_EVERY = 5_000
+
+
+class Taken(NamedTuple):
+    id: int  # as `list` shows it, if it does
+    memory: ForeignMemory
+    why: str
+
+
+class HiddenRow(NamedTuple):
+    """A row that the product does not list as a memory."""
+
+    row: StoredRow
+    why: str
+
+
+class ExternalMatch(NamedTuple):
+    """What an officer can take or spare: a memory, an entry, a thread, or a row that belongs to none of those."""
+
+    id: int
+    what: str  # "memory", or the kind of row
+    where: str
+    text: str
+    owners: tuple[str, ...]
+    why: str  # possible mentions that share it are a group
+    certain: bool
+    taken: bool | None  # None while it is undecided
+
+
+@dataclass(frozen=True)
+class ExternalPlan:
+    selector: Selector
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    rewrites: bool  # erasing does some good even if no row matches
+    found: list[ExternalMatch] = field(
+        default_factory=list
+    )  # the certain ones, then the possible ones, likeliest first
+    memories: list[Taken] = field(default_factory=list)
+    traces: list[HiddenRow] = field(default_factory=list)
+    offered: list[HiddenRow] = field(default_factory=list)  # they stay, unless the selector takes what is offered
+    rows: list[StoredRow] = field(default_factory=list)  # all that is to be deleted
+    kept: list[StoredRow] = field(default_factory=list)  # found, but spared or undecided
+    unread: list[str] = field(default_factory=list)  # the places of rows that stay and could not be searched
+    spared_ids: set[int] = field(default_factory=set)  # those of the selector's that are this store's
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.rows
+
+    @property
+    def possible(self) -> list[ExternalMatch]:
+        return [found for found in self.found if not found.certain]
+
+    @property
+    def undecided(self) -> list[ExternalMatch]:
+        return [found for found in self.found if found.taken is None]
+
+    @property
+    def decided(self) -> dict[str, int]:
+        counts = Counter(found.taken for found in self.possible)
+        return {"taken": counts[True], "spared": counts[False], "undecided": counts[None]}
+
+    @property
+    def counts(self) -> dict[str, int]:
+        threads = sum(trace.row.what == THREAD for trace in self.traces)
+        counts = {"memories": len(self.memories), "derived": 0, "other_rows": len(self.traces) - threads}
+        return counts | ({"threads": threads} if threads else {})
+
+    @property
+    def summary(self) -> str:
+        counts, parts = self.counts, [memories_counted(len(self.memories))]
+        if "threads" in counts:
+            parts.append(counted(counts["threads"], "whole thread"))
+        if counts["other_rows"]:
+            kinds = ", ".join(dict.fromkeys(trace.row.what for trace in self.traces if trace.row.what != THREAD))
+            parts.append(f"{counted(counts['other_rows'], 'other row')} ({kinds})")
+        nothing = "No row would be erased." if self.found else "No row matches."
+        summary = nothing if self.is_empty else f"This would erase {' and '.join(parts)}."
+        if self.is_empty and self.rewrites:
+            summary += " Erasing would still clear the deleted text that lies in unused space."
+        if self.undecided:
+            summary += f" It is not complete until you decide {counted(len(self.undecided), 'possible mention')}."
+        if self.offered:
+            summary += f" It leaves {counted(len(self.offered), 'row')} of history whose owner is not recorded."
+        return summary
+
+
+def make_plan(source: ExternalSource, product: Product, selector: Selector, progress: Progress) -> ExternalPlan:
+    if selector.by not in (SelectorKind.SUBJECT, SelectorKind.ID, SelectorKind.SCOPE):
+        raise InvalidInputError(f"The {source.title} records no {selector.by}s. Erase by subject or by id.")
+    plan = ExternalPlan(
+        selector, tuple(product.notes), tuple(filter(None, (*product.warnings, product.unchecked))), product.rewrites
+    )
+    if selector.covers(DEFAULT_SCOPE):
+        _Planner(plan, source, product, list(_reported(product, progress))).fill()
+    return plan
+
+
+class _Planner:
+    def __init__(self, plan: ExternalPlan, source: ExternalSource, product: Product, rows: list[StoredRow]) -> None:
+        self._plan, self._source, self._rows = plan, source, rows
+        self._subject, self._choices = Subject(plan.selector), plan.selector.choices
+        self._certain: dict[Hashable, str] = {}
+        self._possible: dict[Hashable, str] = {}
+        self._first = {row.group: row for row in reversed(rows)}
+        self._listed: dict[Hashable, list[tuple[int, ForeignMemory]]] = defaultdict(list)
+        twins: Counter[int] = Counter()
+        for memory in source.rows():
+            if isinstance(memory, ForeignMemory):
+                first = shown_id(source, memory)
+                self._listed[product.group_of(memory)].append((first + twins[first], memory))
+                twins[first] += 1
+
+    def fill(self) -> None:
+        self._find()
+        self._spread()
+        reasons = self._certain | self._possible
+        fates = {group: self._takes(group) for group in reasons}
+        gone = self._with_followers({group for group, taken in fates.items() if taken})
+        for group, why in reasons.items():
+            if not self._defers(group):
+                self._plan.found.extend(self._found(group, why, group in gone or fates[group]))
+        for group, memories in self._listed.items():
+            for id_, memory in memories if group in gone else ():
+                why = (
+                    Why.TAGGED if any(map(self._subject.is_label, memory.owners)) else reasons.get(group, Why.MENTIONS)
+                )
+                self._plan.memories.append(Taken(id_, memory, why))
+        for row in self._rows:
+            if row.group in gone:
+                self._take(row, reasons.get(row.group, BELONGS), gone)
+            elif row.group in reasons:
+                self._plan.kept.append(row)
+            if row.group not in gone and self._plan.selector.by is SelectorKind.SUBJECT and row.is_unread:
+                self._plan.unread.append(row.where)
+        if self._choices.spared:
+            ids = (id_ for group in (*self._listed, *self._first) for id_ in self._ids(group))
+            self._plan.spared_ids.update(self._choices.spared.intersection(ids))
+
+    def _find(self) -> None:
+        selector = self._plan.selector
+        if selector.by is SelectorKind.SCOPE:
+            self._certain = dict.fromkeys(self._first, Why.SCOPE)
+        elif selector.by is SelectorKind.ID:
+            wanted = parse_id(selector.value)
+            self._certain = {group: Why.CHOSEN for group in (*self._listed, *self._first) if wanted in self._ids(group)}
+            if not self._certain:
+                raise UnknownMemoryError(selector.value)
+        else:
+            people = (owner for listed in self._listed.values() for _, memory in listed for owner in memory.owners)
+            search = RowSearch(self._subject, self._rows, people)
+            self._certain, self._possible = search.certain, search.possible
+            awaited = Unfinished(self._source, selector, "awaited")
+            for group in (row.group for row in self._rows if row.ownerless and row.group in awaited):
+                self._certain[group] = EARLIER
+                self._possible.pop(group, None)
+            self._plan.offered.extend(
+                HiddenRow(row, OFFERED) for row in search.offered if row.group not in self._certain
+            )
+            if left := Unfinished(self._source, selector, "undecided"):
+                for group in self._first:
+                    if group not in self._certain and any(id_ in left for id_ in self._ids(group)):
+                        self._possible.setdefault(group, LEFT)
+
+    def _spread(self) -> None:
+        """To what stands under a row, or may go on about it. Those come after it."""
+        certain, possible, by_subject = self._certain, self._possible, self._plan.selector.by is SelectorKind.SUBJECT
+        near: set[Hashable] = set()
+        for row in self._rows:
+            if row.group in certain:
+                continue
+            if any(group in certain for group in row.within):
+                certain[row.group] = UNDER if by_subject else BELONGS
+                possible.pop(row.group, None)
+            elif why := next((possible[group] for group in row.within if group in possible), None):
+                possible.setdefault(row.group, why)
+            elif by_subject and any(group in certain or group in near for group in row.near):
+                near.add(row.group)
+                possible.setdefault(row.group, NEAR)
+
+    def _takes(self, group: Hashable) -> bool | None:
+        if self._is_spared(group):
+            return False
+        if group in self._certain:
+            within = self._first[group].within if group in self._first else ()
+            return not any(above in self._certain and self._is_spared(above) for above in within)
+        if self._defers(group):
+            return False
+        return True if any(id_ in self._choices.added for id_ in self._ids(group)) else self._choices.take_rest
+
+    def _is_spared(self, group: Hashable) -> bool:
+        """Nothing is redacted in another product's store, so what was meant to stay in part stays whole."""
+        choices = self._choices
+        return bool(choices.spared or choices.redacted) and any(
+            id_ in choices.spared or id_ in choices.redacted for id_ in self._ids(group)
+        )
+
+    def _defers(self, group: Hashable) -> bool:
+        """The history of a memory, say, needs no decision but the one on that memory."""
+        follows = self._first[group].follows if group in self._first else ()
+        if group in self._certain:
+            return bool(follows) and all(other in self._certain for other in follows)
+        return bool(follows) and all(other in self._certain or other in self._possible for other in follows)
+
+    def _with_followers(self, gone: set[Hashable]) -> set[Hashable]:
+        spared = {group for group in self._certain if group not in gone}
+        gone -= {row.group for row in self._rows if not spared.isdisjoint(row.follows)}
+        waiting = [row for row in self._rows if row.follows and not self._is_spared(row.group)]
+        while more := {row.group for row in waiting if row.group not in gone and gone.issuperset(row.follows)}:
+            gone |= more
+        return gone | {row.group for row in self._rows if row.what == ENTRY and row.within[0] in gone}
+
+    def _take(self, row: StoredRow, why: str, gone: Collection[Hashable]) -> None:
+        plan = self._plan
+        plan.rows.append(row)
+        if row.what == ENTRY:
+            if row.within[0] not in gone:  # or its file is listed
+                plan.memories.append(Taken(self._ids(row.group)[0], ForeignMemory(row.where, row.where, row.text), why))
+        elif row.what != RECORD or row.group not in self._listed:
+            follows = bool(row.follows) and all(group in gone for group in row.follows)
+            plan.traces.append(HiddenRow(row, BELONGS if follows or row.group in self._listed else why))
+
+    def _found(self, group: Hashable, why: str, taken: bool | None) -> Iterator[ExternalMatch]:
+        verdict = why, group in self._certain, taken
+        for id_, memory in self._listed.get(group, ()):
+            yield ExternalMatch(id_, "memory", memory.where, memory.text, memory.owners, *verdict)
+        if group not in self._listed:
+            row = self._first[group]
+            yield ExternalMatch(self._ids(group)[0], row.what, row.where, row.text, tuple(row.owners), *verdict)
+
+    def _ids(self, group: Hashable) -> list[int]:
+        if group in self._listed:
+            return [id_ for id_, _ in self._listed[group]]
+        row = self._first[group]
+        # A thread keeps its id as it grows.
+        text = "" if row.what == THREAD else row.text
+        return [shown_id(self._source, ForeignMemory(row.where, f"{row.what}/{row.where}", text))]
+
+
+def _reported(product: Product, progress: Progress) -> Iterator[StoredRow]:
+    for done, row in enumerate(product.rows()):
+        if not done % _REPORT_EVERY:
+            progress("Searching the rows", done, 0)
+        yield row

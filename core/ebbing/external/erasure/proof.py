@@ -1,0 +1,135 @@
+"""Looking again after an erasure: at the rows, at other tables and files, and at every byte."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+from ebbing import home
+from ebbing.erasure.byte_search import FRAGMENT_BYTES, Fragments
+from ebbing.erasure.proof import ProofCheck
+from ebbing.erasure.reach import Why
+from ebbing.erasure.selector import SelectorKind
+from ebbing.external.eraser import Copy, Product, decoded
+from ebbing.external.erasure.packed_values import UNREAD, is_noise, said_in
+from ebbing.external.erasure.plan import ExternalPlan
+from ebbing.external.erasure.search import Subject, is_machine_made
+from ebbing.external.source import DEFAULT_SCOPE
+from ebbing.model.display import counted, memories_counted, one_line
+from ebbing.model.names import REDACTED, Name, masked
+from ebbing.storage.bounded import joined
+from ebbing.storage.sqlite import header
+
+_CHUNK_BYTES = 1 << 20
+_PAGE_HEADER_BYTES = 4
+_MOST_NAMED = 10
+_ADDRESS = re.compile(r"[\w.+-]+@[\w.-]*\w")
+_BOUNDARY = b"\xff"
+
+
+def rows_gone(product: Product, plan: ExternalPlan) -> list[ProofCheck]:
+    selector, subject = plan.selector, Subject(plan.selector)
+    erased, kept = ({row.identity for row in rows} for rows in (plan.rows, plan.kept))
+    by_subject = selector.by is SelectorKind.SUBJECT and selector.covers(DEFAULT_SCOPE)
+    left, unread = 0, []
+    for row in product.rows():
+        if row.identity in erased:
+            left += 1
+        elif by_subject and row.identity not in kept:
+            passage = subject.passage(row)
+            left += selector.is_certain(passage.whole, passage.tags)
+        if by_subject and row.is_unread:
+            unread.append(row.where)
+    detail = f"{counted(len(plan.rows), 'row')} deleted; a new search finds {left:,}. {product.unchecked}"
+    checks = [ProofCheck("Rows deleted", not left, detail.strip())]
+    return [*checks, ProofCheck("Rows read", False, _unnamed(subject, unread_rows(unread)))] if unread else checks
+
+
+def memories_elsewhere(plan: ExternalPlan) -> list[ProofCheck]:
+    """Several of mem0's vector stores can share one history."""
+    rows = [row for row, why in plan.traces if row.ownerless and why in (Why.MENTIONS, Why.TAGGED)]
+    live = {row.group for row in rows} - {row.group for row in rows if row.deleted}
+    detail = (
+        f"By its history, mem0 never deleted {memories_counted(len(live))} of the subject's that this store lacks. "
+        "If it has another vector store, erase the person there too."
+    )
+    return [ProofCheck("Memories erased", False, detail)] if live else []
+
+
+def unread_rows(places: list[str]) -> str:
+    return (
+        f"{counted(len(places), 'row')} could not be read, being encrypted, too large or in an unknown form: "
+        f"{_first_of(places, '; ')}. Erase the person's with the program that wrote them."
+    )
+
+
+def copies_left(product: Product, plan: ExternalPlan) -> tuple[int, list[str]]:
+    """How many other tables and files were searched, and a sentence on each that is not clear."""
+    subject, seen, faults = Subject(plan.selector), 0, []
+    erased = {row.text for row in plan.rows if " " in row.text and len(row.text) > FRAGMENT_BYTES}
+    for copy in product.copies() if plan.selector.covers(DEFAULT_SCOPE) else ():
+        seen += 1
+        if fault := _fault(copy, subject, erased):
+            faults.append(f"{copy.name[0].upper()}{copy.name[1:]} {fault}. {copy.advice}")
+    return seen, faults
+
+
+def copies_searched(product: Product, plan: ExternalPlan) -> list[ProofCheck]:
+    seen, faults = copies_left(product, plan)
+    clear = f"Nothing of it is in {counted(seen, 'other table or file', 'other tables and files')}."
+    detail = _unnamed(Subject(plan.selector), _first_of(faults, " ")) or clear
+    return [ProofCheck("Other copies searched", not faults, detail)] if seen else []
+
+
+def bytes_searched(product: Product, plan: ExternalPlan) -> ProofCheck:
+    fragments = Fragments(folder=home.data_folder())
+    fragments.add(name.given for name in plan.selector.names if plan.selector.covers(DEFAULT_SCOPE))
+    said = (text for row in plan.rows for text in (row.text, *row.owners, *row.labels, *row.strings))
+    fragments.add(decoded(text) for text in said if not is_machine_made(text))
+    files = product.files()
+    findings = fragments.search(
+        lambda: chain.from_iterable(map(_chunks, files)), lambda: joined(product.stored_values())
+    )
+    detail = (
+        f"Looked for {counted(findings.searched, 'fragment')} of {FRAGMENT_BYTES} bytes in "
+        f"{counted(len(files), 'file')}: {findings.unexplained:,} left over, "
+        f"{findings.shared_with_survivors:,} also used by what stays."
+    )
+    return ProofCheck("Bytes searched", not findings.unexplained, detail)
+
+
+def _fault(copy: Copy, subject: Subject, erased: set[str]) -> str:
+    fault = ""
+    for value in copy.values:
+        strings = said_in(value)
+        if any(map(subject.is_named_in, strings)):
+            return "names the subject"
+        if not erased.isdisjoint(strings):
+            return "holds erased text"
+        if UNREAD in strings or (len(strings) == 1 and is_noise(strings[0])):
+            fault = "could not be read"
+    return fault
+
+
+def _first_of(parts: list[str], between: str) -> str:
+    more = [f"({len(parts) - _MOST_NAMED:,} more)"] if len(parts) > _MOST_NAMED else []
+    return between.join([*(one_line(part, 500) for part in parts[:_MOST_NAMED]), *more])
+
+
+def _unnamed(subject: Subject, detail: str) -> str:
+    """For a receipt. A file, a table or a namespace can be called after the person, or after anyone's address."""
+    detail = _ADDRESS.sub(REDACTED, detail)
+    return masked(subject.selector.masked(detail), map(Name, subject.words))
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        chunk, carried = bytearray(file.read(_CHUNK_BYTES)), b""
+        is_database = chunk.startswith(header.SQLITE_MAGIC) and len(chunk) >= header.HEADER_BYTES
+        page_size = header.page_size(bytes(chunk[: header.HEADER_BYTES])) if is_database else 0
+        while chunk:
+            # No text runs across a page's header, but by chance a header's bytes can seem to continue one.
+            for byte in range(_PAGE_HEADER_BYTES) if page_size else ():
+                chunk[byte::page_size] = _BOUNDARY * len(range(byte, len(chunk), page_size))
+            yield carried + chunk
+            chunk, carried = bytearray(file.read(_CHUNK_BYTES)), bytes(chunk[1 - FRAGMENT_BYTES :])

@@ -1,0 +1,161 @@
+"""What is wrong with a store's contents, whoever wrote it. It changes nothing, and quotes no secret."""
+
+from array import array
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.external.health_report import Health, HealthCheck, HealthFinding
+from ebbing.external.source import Trace
+from ebbing.external.store import ExternalStore
+from ebbing.model.checks import checked_name
+from ebbing.model.enums import Tier
+from ebbing.model.equivalence import spelling
+from ebbing.model.ids import format_id
+from ebbing.model.moments import moment_iso
+from ebbing.model.progress import Progress, no_progress
+from ebbing.model.records import Record
+from ebbing.model.words import field_strings
+from ebbing.policy.screening import Category, find_sensitive, masked, suspicion
+from ebbing.storage import memories, sources
+from ebbing.storage.sql import batches
+
+_NEVER_QUOTED = frozenset({Category.SECRET, Category.CARD})
+_SOUGHT = frozenset(Category) - {Category.NAME}
+_QUOTED_CHARACTERS = 300
+_TRACES = {
+    Trace.DELETED: "A row still holds it",
+    Trace.REPLACED: "Wording that an update replaced",
+    Trace.UNUSED_SPACE: "In unused space",
+    Trace.ORPHANED_VECTOR: "Its memory is gone",
+}
+
+
+def examine(engine: Engine, scope: str | None = None, progress: Progress = no_progress) -> Health:
+    """Each batch has a view of its own, so a long examination never holds up an erasure."""
+    visit = engine if isinstance(engine, ExternalStore) else None
+    health = Health.about(visit.source if visit else None)
+    health.is_whole = visit is None or visit.copied.is_whole
+    with engine.browse() as tx:
+        numbers = memories.numbers_in(tx.connection, None if scope is None else checked_name(scope, "The scope"))
+    sayings, screen = _Sayings(), _Screen()  # the same tags and keys come again and again
+    for batch in batches(numbers, 500):
+        progress("Reading memories", health.memories, len(numbers))
+        with engine.browse() as tx:
+            records = memories.load(tx.connection, batch)
+        for record in records:
+            health.memories += 1
+            sayings.note(tx, record)
+            if record.expires <= tx.now:
+                _add(health.expired, record, f"Expired {moment_iso(record.expires)[:10]}")
+            _screened(health, record, screen)
+    _examine_sources(engine, health.secrets, scope)
+    _find_duplicates(engine, health.duplicates, sayings)
+    if visit:
+        _add_what_was_not_copied(visit, health, progress)
+    return health
+
+
+class _Screen:
+    def __init__(self) -> None:
+        self.categories = lru_cache(4_096)(_categories)
+        self.suspicion = lru_cache(4_096)(suspicion)
+
+
+def _categories(text: str) -> frozenset[Category]:
+    return frozenset(found.category for found in find_sensitive(text, _SOUGHT) if not found.doubtful)
+
+
+def _screened(health: Health, record: Record, screen: _Screen) -> None:
+    text, fields = record.latest.text, record.latest.fields
+    in_text, in_fields = _categories(text), screen.categories(fields)
+    if Category.SECRET in in_text | in_fields:
+        _add(health.secrets, record, "In its text" if Category.SECRET in in_text else "In a field")
+    elif any(Category.SECRET in screen.categories(tag) for tag in (*record.subjects, record.request, record.run)):
+        _add(health.secrets, record, "In a tag")
+    if personal := (in_text | in_fields) - {Category.SECRET}:
+        names = ", ".join(sorted(category.replace("_", " ") for category in personal))
+        _add(health.personal_data, record, names + ("" if personal & in_text else ", in a field"))
+    if reason := suspicion(text) or next(filter(None, map(screen.suspicion, field_strings(fields))), None):
+        _add(health.injections, record, reason + (" It was quarantined." if record.latest.quarantine else ""))
+
+
+def _examine_sources(engine: Engine, secrets: HealthCheck, scope: str | None) -> None:
+    """Earlier versions count too, since their texts are kept."""
+    with engine.browse() as tx:
+        numbers = sources.numbers(tx.connection)
+    for batch in batches(numbers, 20):
+        with engine.browse() as tx:
+            loaded = sources.load(tx.connection, batch).values()
+        for source in (source for source in loaded if scope in (None, source.scope)):
+            parts = [("name", source.name)]
+            parts += [(part, getattr(one, part)) for one in source.versions for part in ("version", "link", "text")]
+            for part, text in parts:
+                if find_sensitive(text, [Category.SECRET]):
+                    secrets.add(HealthFinding(_quoted(text), f"In the {part} of the source {_quoted(source.name)}"))
+                    break
+
+
+@dataclass
+class _Sayings:
+    """A hash of what each memory says and of whom, in arrays, since there may be millions."""
+
+    hashes: "array[int]" = field(default_factory=lambda: array("q"))
+    numbers: "array[int]" = field(default_factory=lambda: array("q"))
+
+    def note(self, tx: ReadTransaction, record: Record) -> None:
+        passing = tx.policy.rule(record.kind).tier is Tier.WORKING
+        if not (passing or record.tally.superseded_by or tx.chain.is_rejected(record.id)):
+            # Nothing is merged on this, so a word's capitals may differ, unless it is as short as a unit or a flag.
+            words = spelling(record.latest.text).split()
+            said = tuple(
+                word.lower() if len(word) > 2 and (word.isupper() or word.istitle()) else word for word in words
+            )
+            self.hashes.append(hash((record.scope, record.subjects, said)))
+            self.numbers.append(record.number)
+
+
+def _find_duplicates(engine: Engine, check: HealthCheck, sayings: _Sayings) -> None:
+    numbers = np.array(sayings.numbers, np.int64)
+    _, firsts, groups = np.unique(np.array(sayings.hashes, np.int64), return_index=True, return_inverse=True)
+    originals = numbers[firsts[groups]]
+    repeats = np.flatnonzero(originals != numbers)
+    for batch in batches(repeats[: check.room].tolist(), 500):
+        original_of = dict(zip(numbers[batch].tolist(), originals[batch].tolist(), strict=True))
+        with engine.browse() as tx:
+            ids = memories.ids_of(tx.connection, original_of.values())
+            records = memories.load(tx.connection, original_of)
+        for record in records:
+            _add(check, record, f"Same as {format_id(ids.get(original_of[record.number], 0))}")
+    check.count = len(repeats)
+
+
+def _add_what_was_not_copied(visit: ExternalStore, health: Health, progress: Progress) -> None:
+    for row in visit.copied.skipped.first:
+        health.unread.add(HealthFinding(_quoted(row.reason), row.where))
+    health.unread.count = visit.copied.skipped.count
+    progress("Searching for deleted text", 0, 0)
+    with closing(visit.source.leftovers()) as leftovers:
+        for done, leftover in enumerate(leftovers, 1):
+            check = health.orphaned_vectors if leftover.trace is Trace.ORPHANED_VECTOR else health.deleted_text
+            text = _quoted(leftover.text) if check.room else ""
+            textless = "A vector" if check is health.orphaned_vectors else "Text that Ebbing cannot show"
+            check.add(HealthFinding(text or textless, f"{_TRACES[leftover.trace]}: {leftover.where}"))
+            if done % 500 == 0:
+                progress("Searching for deleted text", done, 0)
+
+
+def _add(check: HealthCheck, record: Record, detail: str) -> None:
+    check.add(
+        HealthFinding(_quoted(record.latest.text) if check.room else "", detail, format_id(record.id), record.number)
+    )
+
+
+def _quoted(text: str) -> str:
+    """Masked before it is cut, since half a secret is no longer recognised."""
+    safe = masked(text, find_sensitive(text, _NEVER_QUOTED))
+    return safe if len(safe) <= _QUOTED_CHARACTERS else f"{safe[: _QUOTED_CHARACTERS - 1]}…"

@@ -1,0 +1,61 @@
+"""Telling what a path or an address leads to."""
+
+import os
+import re
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from ebbing.external.detection import detect
+from ebbing.external.postgres.reader import open_postgres
+from ebbing.external.source import ExternalSource, ForeignMemory
+from ebbing.external.tables.choices import TableChoices
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.progress import Skipped
+from ebbing.transfer import export_reader
+
+Location = Path | str  # a string is a server's URL, which a Path would garble
+
+
+_URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
+_PREVIEWED = 20
+
+
+@dataclass(frozen=True)
+class TablePreview:
+    source: ExternalSource
+    rows: list[ForeignMemory | Skipped]
+
+
+def is_url(location: object) -> bool:
+    return isinstance(location, str) and bool(_URL.match(location))
+
+
+def short_name(source: ExternalSource) -> str:
+    """A file's name without its folders, or a server's address. A name need not be valid Unicode."""
+    name = Path(os.path.abspath(source.location)).name if source.paths else source.location  # noqa: PTH100
+    return name.encode(errors="replace").decode()
+
+
+def check_outside(source: ExternalSource, *outputs: Path | None) -> None:
+    own = {path.resolve() for path in source.paths.values()}
+    for output in filter(None, outputs):
+        if not own.isdisjoint((output.resolve(), *output.resolve().parents)):
+            raise InvalidInputError(f"{output} is part of the store that is being read. Choose a place outside it.")
+
+
+def locate(location: Location, choices: TableChoices | None = None) -> ExternalSource:
+    if isinstance(location, str):
+        return open_postgres(location)
+    export = export_reader.recognise(location) if choices is None and os.path.isfile(location) else None  # noqa: PTH113
+    return export or detect(location, choices)
+
+
+def preview(table: ExternalSource, choices: TableChoices) -> TablePreview:
+    """The table as it is read with these choices, and its first rows unless more must be chosen."""
+    source = locate(Path(table.location), choices)
+    if source.table and source.table.ambiguities:
+        return TablePreview(source, [])
+    with closing(source.rows()) as rows:
+        return TablePreview(source, list(islice(rows, _PREVIEWED)))

@@ -1,0 +1,164 @@
+"""Filling the throwaway store of a visit. No row is masked, merged or made to wait, and each keeps its own times."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ebbing.decay.importance import IMPLIES_KEEP_FROM
+from ebbing.decay.status import Ints
+from ebbing.engine.transaction import ReadTransaction, WriteTransaction
+from ebbing.external.row_batches import Batch, Omissions
+from ebbing.external.source import DEFAULT_SCOPE, ExternalSource, ForeignMemory, shown_id
+from ebbing.model.enums import Action, Tier
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.memory import Memory, memory_json
+from ebbing.model.moments import SECOND, Moment, to_moment
+from ebbing.model.progress import Skipped
+from ebbing.model.records import Record, Revision
+from ebbing.storage import memories, transfers
+from ebbing.write.draft import Draft
+
+# Fields of a copied memory. Their names and truth values stay out of the search index.
+TIME_ASSUMED, IMPORTANCE_ASSUMED = "time_assumed", "importance_assumed"
+
+_TIERS = {
+    "note": Tier.SEMANTIC,
+    "fact": Tier.SEMANTIC,
+    "relation": Tier.SEMANTIC,
+    "episode": Tier.EPISODIC,
+    "procedure": Tier.PROCEDURAL,
+}
+_MOST_RECALLS = 2**31
+
+
+@dataclass
+class Copied:
+    is_whole: bool = False
+    memories: int = 0
+    without_time: int = 0
+    without_importance: int = 0
+    with_last_use: int = 0
+    skipped: Omissions = field(default_factory=Omissions)
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What the curves rest on besides the store's own numbers."""
+        said = []
+        if self.without_importance:
+            said.append(f"{self._share(self.without_importance)} no importance, so it is estimated from the wording.")
+        if self.without_time:
+            said.append(f"{self._share(self.without_time)} no date, so decay starts when the store is opened.")
+        if self.with_last_use:
+            said.append("Decay counts from a memory's last use. The store keeps no dates of earlier uses.")
+        elif self.without_time < self.memories:
+            said.append("The store records no dates of use, so decay counts from the day of writing.")
+        curve = f"Strength follows Ebbing's default curve, which stays level from importance {IMPLIES_KEEP_FROM}."
+        return [*said, f"{curve} The store itself may serve a memory at any strength."]
+
+    def _share(self, count: int) -> str:
+        if count == self.memories:
+            return "Memories have"
+        return f"{count:,} of {self.memories:,} memories {'has' if count == 1 else 'have'}"
+
+
+def policy_for(first_rows: Batch) -> str:
+    """Nothing is called faded on the strength of a guessed importance."""
+    fades = any(isinstance(row, ForeignMemory) and row.importance is not None for row in first_rows)
+    kinds = (f'[kinds.{kind}]\ntier = "{tier}"\nfades = {str(fades).lower()}\n' for kind, tier in _TIERS.items())
+    return "\n".join(['name = "none"\nowner = "nobody"\n[erasure]\nby = "subject"\ntag_required = false\n', *kinds])
+
+
+def is_undated(memory: Memory) -> bool:
+    return memory.fields.get(TIME_ASSUMED) is True
+
+
+def dated_events(tx: ReadTransaction, opened: Moment) -> Ints:
+    """The writes and uses that the store itself gives a date for, newest first."""
+    return np.array(transfers.events_by_date(tx.connection, but_at=opened), np.int64)
+
+
+def listed_json(memory: Memory) -> dict[str, Any]:
+    """As `ebbing list --json` gives it. An assumed date is not passed off as the store's own."""
+    return memory_json(memory) | ({"created": None} if is_undated(memory) else {})
+
+
+class Copier:
+    def __init__(self, source: ExternalSource, opened: Moment, copied: Copied) -> None:
+        self.copied = copied
+        self._source = source
+        self._opened = opened
+        self._last_twin: dict[int, int] = {}
+
+    def copy(self, tx: WriteTransaction, batch: Batch) -> None:
+        ids = [shown_id(self._source, row) if isinstance(row, ForeignMemory) else 0 for row in batch]
+        taken = set(memories.numbers_of(tx.connection, ids))
+        for row, id_ in zip(batch, ids, strict=True):
+            if isinstance(row, Skipped):
+                self.copied.skipped.add(row)
+                continue
+            try:
+                draft = _draft(row)
+            except InvalidInputError as error:
+                self.copied.skipped.add(Skipped(row.where, str(error)))
+                continue
+            if id_ in taken:
+                self._last_twin[id_] = self._last_twin.get(id_, id_) + 1
+            taken.add(id_)
+            self._write(tx, row, self._record(row, draft, self._last_twin.get(id_, id_)))
+
+    def _record(self, row: ForeignMemory, draft: Draft, id_: int) -> Record:
+        dated = row.created or row.last_access
+        created = to_moment(dated) if dated else self._opened
+        # Some stores stamp the last use a moment after the write, before there has been any.
+        touched = max(created, to_moment(row.last_access)) if row.last_access else created
+        touched = created if touched - created < SECOND and not row.recalls else touched
+        record = Record(
+            number=self.copied.memories + 1,
+            id=id_,
+            scope=DEFAULT_SCOPE,
+            kind=draft.kind,
+            trusted=0,
+            created=created,
+            expires=draft.expires,
+            run="",
+            request="",
+            importance=draft.importance,
+            keep=0,
+            touched=touched,
+            recalls=min(max(row.recalls or 0, int(touched > created)), _MOST_RECALLS),
+            stored_tally="",
+            likeness=b"",
+            salt=b"",
+            fingerprint=b"",
+            subjects=draft.subjects,
+            parents=(),
+            recalled=(),
+            replaces=(),
+            revisions=(Revision(1, created, self._source.name, draft.text, draft.fields, "", "", ()),),
+        )
+        return record.with_tally(superseded_by=id_) if row.superseded else record
+
+    def _write(self, tx: WriteTransaction, row: ForeignMemory, record: Record) -> None:
+        tx.now = record.created
+        tx.add(Action.WRITTEN, record, actor="")
+        if used := record.touched > record.created:
+            tx.now = record.touched
+            tx.seal(Action.RECALLED, record)
+        self.copied.memories += 1
+        self.copied.without_time += row.created is None and row.last_access is None
+        self.copied.without_importance += row.importance is None
+        self.copied.with_last_use += used
+
+
+def _draft(row: ForeignMemory) -> Draft:
+    fields: dict[str, object] = {**(row.relation or {}), "place": row.where, "with": row.extra}
+    fields |= {TIME_ASSUMED: row.created is None, IMPORTANCE_ASSUMED: row.importance is None}
+    return Draft.checked(
+        row.text,
+        kind="relation" if row.relation else row.kind if row.kind in _TIERS else "note",
+        importance=row.importance,
+        subjects=row.owners,
+        expires=row.expires,
+        fields={name: value for name, value in fields.items() if value},
+    )

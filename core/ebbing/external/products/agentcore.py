@@ -1,0 +1,58 @@
+"""Amazon Bedrock AgentCore's memory records, as the AWS command line prints them. A row's `ref` is its id."""
+
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from ebbing.external.candidate import Candidate
+from ebbing.external.fields.headings import marked_owner
+from ebbing.external.fields.values import names_in, rest_of, time_of
+from ebbing.external.source import ExternalSource, ForeignMemory
+
+_WRAPPERS = ("memoryRecordSummaries", "memoryRecords", "memoryRecord")
+_CAVEAT = "The owner is taken from each record's namespace."
+PARTIAL_LISTING = "The listing has a token for a further page, so it may be incomplete."
+_PRECEDES_OTHER_ID = {"strategy", "strategies", "session", "sessions"}
+_TOPICS = {"facts", "preferences", "summaries", "summary", "semantic", "episodes", "memories", "default"}
+
+
+def recognise(candidate: Candidate) -> ExternalSource | None:
+    at = tuple(filter(candidate.has_key, _WRAPPERS))[:1]
+    # The option --query prints the list without its wrapper.
+    if not at and "memoryRecordId" not in candidate.first_record():
+        return None
+    has_more = any(candidate.has_key(key) and candidate.document[key] for key in ("nextToken", "NextToken"))
+    return ExternalSource(
+        "agentcore",
+        "AgentCore memory listing",
+        str(candidate.path),
+        partial(candidate.memories, _memory, *at),
+        paths={"file": candidate.path},
+        caveats=(_CAVEAT, PARTIAL_LISTING) if has_more else (_CAVEAT,),
+    )
+
+
+def _memory(where: str, record: dict[str, Any]) -> ForeignMemory:
+    content, identifier = record.get("content"), str(record.get("memoryRecordId"))
+    return ForeignMemory(
+        where=where,
+        locator=identifier,
+        has_id=bool(identifier),
+        text=content.get("text", "") if isinstance(content, dict) else content or "",
+        owners=names_in([owner for namespace in names_in(record.get("namespaces")) for owner in _owner(namespace)]),
+        created=time_of(record.get("createdAt")),
+        extra=rest_of(record, "content", "memoryRecordId", "createdAt"),
+        ref={"id": identifier},
+    )
+
+
+def _owner(namespace: str) -> tuple[str, ...]:
+    labels = [label for label in namespace.split("/") if label]
+    # As in /summaries/{actorId}/{sessionId}: what follows the topic, unless it is said to be something else.
+    after_topic = [label for before, label in pairwise(labels) if before.lower() in _TOPICS]
+    others = [
+        label
+        for before, label in pairwise(["", *labels])
+        if label.lower() not in _TOPICS | _PRECEDES_OTHER_ID and before.lower() not in _PRECEDES_OTHER_ID
+    ]
+    return marked_owner(labels) or tuple([label for label in after_topic if label in others][:1] or others[-1:])

@@ -1,0 +1,106 @@
+"""Chroma's vector indexes, and the log from which it feeds them.
+
+A small collection's index is rebuilt from the log at each start. A large one's is saved every so many writes, and
+until then keeps the ids and vectors of deleted records.
+"""
+
+import shutil
+import sqlite3
+import uuid
+from pathlib import Path
+
+from ebbing.erasure.proof import ProofCheck
+from ebbing.external.products.chroma import slack
+from ebbing.external.products.chroma.library import ChromaLibrary
+from ebbing.external.products.chroma.reader import INDEX_FOLDER
+from ebbing.external.sqlite.eraser import exclusively
+
+# Deleting ids that never existed changes nothing, but counts as writing.
+FILLER = "ebbing-filler-"
+COLLECTION = "substr(q.topic, -36)"
+IS_LIVE = f"""EXISTS (SELECT 1 FROM segments s JOIN embeddings e ON e.segment_id = s.id
+    WHERE s.collection = {COLLECTION} AND e.embedding_id = q.id)"""
+
+# Entries of deleted records that hold no text any more. Found this way, they are found after a crash too.
+_SPENT = f"""SELECT q.seq_id, {COLLECTION}, q.id FROM embeddings_queue q WHERE NOT {IS_LIVE} AND (q.topic, q.id) NOT IN
+    (SELECT topic, id FROM embeddings_queue WHERE coalesce(metadata, '{{}}') != '{{}}')"""
+_DELETE = 3
+_SAVED = "index_metadata.pickle"
+_INDEX_FILES = {_SAVED, "header.bin", "data_level0.bin", "length.bin", "link_lists.bin"}
+_FILLERS_A_ROUND = 1_000
+_MOST_ROUNDS = 100
+_CHECK = "Vector index cleaned"
+_NOT_SAVED = "Chroma did not save its index, which keeps erased ids and vectors until it does."
+_UNKNOWN_LAYOUT = "An index has a layout that Ebbing does not know, so its unused bytes may hold erased text."
+
+
+def folders(store: Path) -> list[Path]:
+    return sorted(path for path in store.iterdir() if INDEX_FOLDER.fullmatch(path.name) and path.is_dir())
+
+
+def applied_up_to(connection: sqlite3.Connection, scope: str) -> dict[str, int]:
+    """By collection. An index that was never saved has no entry."""
+    query = "SELECT s.collection, m.seq_id FROM segments s JOIN max_seq_id m ON m.segment_id = s.id WHERE s.scope = ?"
+    # Before version 1, the number was stored as bytes.
+    return {
+        id_: int.from_bytes(seq) if isinstance(seq, bytes) else seq for id_, seq in connection.execute(query, [scope])
+    }
+
+
+def clean(database: Path, library: ChromaLibrary) -> ProofCheck:
+    for _ in range(_MOST_ROUNDS):
+        if not (behind := _drop_spent_entries(database)):
+            break
+        for collection in behind:
+            library.delete(collection, [_filler() for _ in range(_FILLERS_A_ROUND)], overwrite=False)
+    _remove_disposable(database)
+    zeroed = slack.zero(database, folders(database.parent))
+    if behind or not zeroed:
+        return ProofCheck(_CHECK, False, _NOT_SAVED if behind else _UNKNOWN_LAYOUT)
+    return ProofCheck(_CHECK, True, "It holds no erased id or vector.")
+
+
+def _drop_spent_entries(database: Path) -> set[str]:
+    """Gives the collections whose saved index has yet to see some."""
+    with exclusively(database) as connection, connection:
+        connection.execute("BEGIN")
+        saved, listed = applied_up_to(connection, "VECTOR"), applied_up_to(connection, "METADATA")
+        spent = connection.execute(_SPENT).fetchall()
+        waiting = {
+            (collection, id_)
+            for seq, collection, id_ in spent
+            if not id_.startswith(FILLER) and seq > min(saved.get(collection, seq), listed.get(collection, seq))
+        }
+        behind = {collection for collection, _ in waiting}
+        (newest,) = connection.execute("SELECT max(seq_id) FROM embeddings_queue").fetchone()
+        for seq, collection, _ in spent:
+            if collection in behind:
+                continue
+            if seq == newest:  # were its number used again, Chroma would take that write for one already applied
+                change = (
+                    "UPDATE embeddings_queue SET operation = ?, id = ?, vector = NULL, encoding = NULL WHERE seq_id = ?"
+                )
+                connection.execute(change, [_DELETE, _filler(), seq])
+            else:
+                connection.execute("DELETE FROM embeddings_queue WHERE seq_id = ?", [seq])
+    return behind
+
+
+def _remove_disposable(database: Path) -> None:
+    """Indexes that the log can rebuild, and those of deleted collections."""
+    unlogged = f"""SELECT DISTINCT s.collection FROM embeddings e JOIN segments s ON s.id = e.segment_id
+        WHERE (s.collection, e.embedding_id) NOT IN
+        (SELECT {COLLECTION}, q.id FROM embeddings_queue q WHERE q.vector IS NOT NULL)"""
+    with exclusively(database) as connection:
+        needed = {*applied_up_to(connection, "VECTOR"), *(name for (name,) in connection.execute(unlogged))}
+        collections = dict(connection.execute("SELECT id, collection FROM segments"))
+    for folder in folders(database.parent):
+        collection = collections.get(folder.name)
+        in_use = collection in needed or (collection and (folder / _SAVED).exists())
+        if not in_use and not folder.is_symlink() and {file.name for file in folder.iterdir()} <= _INDEX_FILES:
+            # Renamed first, because Chroma cannot open half an index.
+            shutil.rmtree(folder.rename(folder.with_name(str(uuid.uuid4()))))
+
+
+def _filler() -> str:
+    return f"{FILLER}{uuid.uuid4().hex}"

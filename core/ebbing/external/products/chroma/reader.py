@@ -1,0 +1,164 @@
+"""Chroma's folder, read from its SQLite file alone. The index beside it holds a pickle, and is only searched.
+
+A row's `ref` is its id, and its collection, collection_id, database and tenant.
+"""
+
+import re
+import sqlite3
+from dataclasses import replace
+from functools import partial
+from itertools import chain, compress, groupby
+from pathlib import Path
+from typing import Any
+
+from ebbing.external.candidate import Candidate
+from ebbing.external.fields.dates_and_numbers import time_or_none
+from ebbing.external.fields.headings import described
+from ebbing.external.fields.values import json_or_text
+from ebbing.external.products.mem0 import payload, reader
+from ebbing.external.products.mem0.history import leftovers, with_earlier
+from ebbing.external.source import ExternalSource, ForeignMemory, Leftover, Leftovers, Rows, Trace, attempt
+from ebbing.external.sqlite.occurrences import occurring
+from ebbing.external.sqlite.reader import bounded, check_intact, glanced_at, opened_copy, query, table_rows, tables_in
+from ebbing.external.sqlite.unused_space import unused_text
+from ebbing.model.errors import InvalidInputError
+
+FILE_NAME = "chroma.sqlite3"
+DOCUMENT = "chroma:document"
+INDEX_FOLDER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_TEXTS_SOUGHT_IN_INDEXES = 20_000
+_CAVEAT = (
+    "Chroma has no owners or expiry of its own, so they are taken from metadata keys such as user_id and expires_at. "
+    "Without a key such as created_at, the time of insertion is used."
+)
+_VALUE = f"coalesce({bounded('string_value')}, int_value, float_value), bool_value"
+_RECORDS = f"""SELECT embeddings.id, embedding_id, created_at, key, {_VALUE}
+    FROM embeddings LEFT JOIN embedding_metadata USING (id) WHERE segment_id = ? ORDER BY embedding_id"""
+_LISTS = f"SELECT key, {_VALUE} FROM embedding_metadata_array WHERE id = ? ORDER BY rowid"
+_OF_DELETED_COLLECTIONS = f"""SELECT embedding_id, {bounded("string_value")}
+    FROM embeddings JOIN embedding_metadata USING (id) WHERE key = '{DOCUMENT}'
+    AND segment_id NOT IN (SELECT id FROM segments WHERE collection IN (SELECT id FROM collections))"""
+# Its own keys, and no document.
+_OF_MEM0 = f"""SELECT embedding_id FROM embeddings WHERE id IN (
+    SELECT id FROM embedding_metadata WHERE key = 'data' INTERSECT SELECT id FROM embedding_metadata WHERE key = 'hash'
+    EXCEPT SELECT id FROM embedding_metadata WHERE key = '{DOCUMENT}') ORDER BY id DESC LIMIT 50"""
+# An id is unique only within its collection, whose id ends the topic.
+_QUEUE = f"""SELECT queue.seq_id, queue.id, {bounded("queue.metadata")}, queue.vector IS NOT NULL,
+        embeddings.id IS NOT NULL, document.string_value
+    FROM embeddings_queue AS queue
+    LEFT JOIN segments ON segments.collection = substr(queue.topic, -36) AND scope = 'METADATA'
+    LEFT JOIN embeddings ON segment_id = segments.id AND embedding_id = queue.id
+    LEFT JOIN embedding_metadata AS document ON document.id = embeddings.id AND key = iif(
+        instr(queue.metadata, '"{DOCUMENT}"'), '{DOCUMENT}', 'data')"""
+
+
+def recognise(candidate: Candidate) -> ExternalSource | None:
+    picked = candidate.path
+    if candidate.is_folder and (picked / FILE_NAME).is_file():
+        candidate = Candidate(picked / FILE_NAME)
+    if not candidate.tables.keys() >= {"collections", "segments", "embeddings", "embedding_metadata"}:
+        return None
+    file = candidate.path
+    check_intact(file, "embeddings", "embedding_metadata")
+    with glanced_at(file) as connection:
+        of_mem0 = [identifier for (identifier,) in query(connection, _OF_MEM0)]
+    history = reader.history_of(file.parent, of_mem0) if of_mem0 else None
+    # Chroma opens no file of another name, so the folder of one is not a store.
+    paths = {"database": file, "folder": file.parent if file.name == FILE_NAME else None, "history": history}
+    about_mem0 = f"mem0's history is read from {history}." if history else reader.NO_HISTORY
+    return ExternalSource(
+        "chroma",
+        "Chroma store of mem0" if of_mem0 else "Chroma store",
+        str(picked),
+        partial(_rows, file),
+        partial(_leftovers, file, history),
+        paths={role: path for role, path in paths.items() if path},
+        caveats=(about_mem0 if of_mem0 else _CAVEAT,),
+        serves_expired=not of_mem0,
+        has_mem0=bool(of_mem0),
+        items=lambda: with_earlier(_rows(file), history),
+    )
+
+
+def _rows(file: Path) -> Rows:
+    with opened_copy(file) as connection:
+        has_lists = "embedding_metadata_array" in tables_in(connection)
+        for segment, collection in _collections(connection):
+            for (row, identifier, inserted), entries in groupby(query(connection, _RECORDS, segment), lambda r: r[:3]):
+                metadata = {key: _value(*value) for _, _, _, key, *value in entries if key is not None}
+                lists: dict[str, list[Any]] = {}
+                for key, *value in query(connection, _LISTS, row) if has_lists else ():
+                    lists.setdefault(key, []).append(_value(*value))
+                ref = {**collection, "id": identifier}
+                yield attempt(f"{ref['collection']}/{identifier}", _memory, metadata | lists, inserted, ref)
+
+
+def _collections(connection: sqlite3.Connection) -> list[tuple[str, dict[str, Any]]]:
+    databases = (
+        {row["id"]: row for row in table_rows(connection, "databases")} if "databases" in tables_in(connection) else {}
+    )
+    segments = {row["collection"]: row["id"] for row in table_rows(connection, "segments", "WHERE scope = 'METADATA'")}
+    found = []
+    for row in table_rows(connection, "collections", "ORDER BY name"):
+        database = databases.get(row.get("database_id"), {})
+        names = {"database": database.get("name"), "tenant": database.get("tenant_id")}
+        found.append((segments.get(row["id"], ""), {"collection": row["name"], "collection_id": row["id"], **names}))
+    return found
+
+
+def _value(value: object, flag: object) -> object:
+    return value if flag is None else bool(flag)
+
+
+def _memory(where: str, metadata: dict[str, Any], inserted: object, ref: dict[str, Any]) -> ForeignMemory:
+    locator = f"{ref['tenant']}/{ref['database']}/{where}"
+    if DOCUMENT not in metadata and metadata.keys() >= {"data", "linked_memory_ids"}:
+        raise InvalidInputError(payload.ENTITY)
+    if DOCUMENT not in metadata and metadata.keys() >= {"data", "hash"}:
+        return replace(payload.memory_of(locator, metadata, ref), where=where)
+    key = next((key for key in (DOCUMENT, "data", "text", "content") if isinstance(metadata.get(key), str)), None)
+    if key is None:
+        raise InvalidInputError("It has a vector but no document.")
+    text = metadata.pop(key)
+    known = {"created": time_or_none(inserted), **described(metadata)}
+    return ForeignMemory(where, locator, text, ref=ref, has_id=True, **known)
+
+
+def _leftovers(file: Path, history: Path | None) -> Leftovers:
+    if history:
+        yield from leftovers(history)
+    with opened_copy(file) as connection:
+        segments = {identifier for (identifier,) in query(connection, "SELECT id FROM segments")}
+        texts: dict[str, None] = {}
+        for leftover in chain(_in_rows(connection, file.name), unused_text(file)):
+            if leftover.text and len(texts) < _TEXTS_SOUGHT_IN_INDEXES:
+                texts[leftover.text] = None
+            yield leftover
+    if file.name == FILE_NAME:
+        for folder in sorted(folder for folder in file.parent.iterdir() if INDEX_FOLDER.fullmatch(folder.name)):
+            if folder.name not in segments:
+                yield Leftover(Trace.ORPHANED_VECTOR, f"{folder.name}, the whole index of a deleted collection")
+            yield from _in_index(folder / "data_level0.bin", list(texts))
+
+
+def _in_rows(connection: sqlite3.Connection, name: str) -> Leftovers:
+    for identifier, text in query(connection, _OF_DELETED_COLLECTIONS):
+        yield Leftover(Trace.DELETED, f"{name}, record {identifier} of a deleted collection", text or "")
+    for number, identifier, metadata, has_vector, exists, present in query(connection, _QUEUE):
+        where = f"{name}, embeddings_queue row {number}, record {identifier}"
+        logged = json_or_text(metadata)
+        text = logged.get(DOCUMENT, logged.get("data")) if isinstance(logged, dict) else None
+        if text and isinstance(text, str) and text != present:
+            yield Leftover(Trace.REPLACED if exists else Trace.DELETED, where, text)
+        if has_vector and not exists:
+            yield Leftover(Trace.ORPHANED_VECTOR, where)
+
+
+def _in_index(file: Path, texts: list[str]) -> Leftovers:
+    """Its unused part can hold stray pieces of the writer's memory."""
+    if texts and file.is_file() and file.stat().st_size:
+        with file.open("rb") as opened:
+            chunks = iter(lambda: opened.read(1 << 20), b"")
+            found = occurring([text.encode(errors="replace") for text in texts], chunks)
+        for text in compress(texts, found):
+            yield Leftover(Trace.UNUSED_SPACE, f"{file.parent.name}/{file.name}", text)

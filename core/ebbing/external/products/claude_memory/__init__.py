@@ -1,0 +1,1 @@
+"""The memory folder of Claude's tool or of Claude Code."""

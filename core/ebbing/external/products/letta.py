@@ -1,0 +1,105 @@
+"""Letta's agent file. Only its memory blocks are read: never its secrets, and never its tools' code.
+
+A row's `ref` is its block's id and label.
+"""
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ebbing.external.candidate import Candidate
+from ebbing.external.fields.values import names_in, object_of, rest_of
+from ebbing.external.source import ExternalSource, ForeignMemory, Rows, attempt
+from ebbing.model.checks import MAX_NESTING
+from ebbing.model.display import counted
+from ebbing.model.errors import StoreFileError
+from ebbing.model.progress import Skipped
+from ebbing.text_files.decoding import encoding_of, opened_text
+from ebbing.text_files.json_lines import has_more_containers
+
+MAX_FILE_BYTES = 100_000_000
+MAX_CONTAINERS = 4_000_000
+_CAVEAT = "Each memory block is a memory, owned by the agents that use it. Blocks have no times."
+_KEPT = ("label", "description", "limit", "read_only", "metadata")
+
+
+def recognise(candidate: Candidate) -> ExternalSource | None:
+    path = candidate.path
+    if candidate.opening.startswith('"{') and '\\"' in candidate.opening:
+        fits = isinstance(document := _loaded(path), dict) and {"agents", "blocks"} <= document.keys()
+    else:
+        has_blocks = candidate.has_key("blocks") or "block_ids" in candidate.first_record("agents")
+        fits = candidate.has_key("agents") and has_blocks
+    if not fits:
+        return None
+    _check_size(path)
+    return ExternalSource(
+        "letta", "Letta agent file", str(path), partial(_rows, path), paths={"file": path}, caveats=(_CAVEAT,)
+    )
+
+
+def _check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise StoreFileError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes for an agent file.")
+
+
+def _loaded(path: Path) -> Any:
+    try:
+        _check_size(path)
+        with opened_text(path, encoding_of(path)) as file:
+            document = _parsed(path, file.read().lstrip("\ufeff"))
+        # Many published files are encoded twice.
+        return _parsed(path, document) if isinstance(document, str) else document
+    except OSError as error:
+        raise StoreFileError(f"{path} cannot be read: {error.strerror}.") from error
+    except json.JSONDecodeError as error:
+        raise StoreFileError(f"{path} is not valid JSON: {error.msg}, line {error.lineno}.") from None
+    except (ValueError, RecursionError):
+        raise StoreFileError(f"{path} is not text, or is nested more than {MAX_NESTING} levels deep.") from None
+
+
+def _parsed(path: Path, text: str) -> Any:
+    if has_more_containers(text, MAX_CONTAINERS):
+        raise StoreFileError(f"{path} holds more than the limit of {MAX_CONTAINERS:,} lists and objects.")
+    return json.loads(text)
+
+
+def _listed(parent: object, key: str) -> list[Any]:
+    found = parent.get(key) if isinstance(parent, dict) else None
+    return found if isinstance(found, list) else []
+
+
+def _rows(path: Path) -> Rows:
+    document = _loaded(path)
+    agents = [agent for agent in _listed(document, "agents") if isinstance(agent, dict)]
+    users: dict[str, list[Any]] = {}
+    for agent in agents:
+        for identifier in names_in(_listed(agent, "block_ids")):
+            users.setdefault(identifier, []).append(agent.get("name"))
+    for place, block in enumerate(_listed(document, "blocks"), 1):
+        yield attempt(f"block {place}", _memory, block, users)
+    for agent in agents:
+        name = str(agent.get("name"))[:80]
+        for place, block in enumerate(_listed(agent, "memory_blocks"), 1):
+            yield attempt(f"agent {name}, block {place}", _memory, block, {}, name)
+        if messages := _listed(agent, "messages"):
+            yield Skipped(
+                f"agent {name}", f"Not memory blocks: its conversation of {counted(len(messages), 'message')}."
+            )
+    if files := _listed(document, "files"):
+        yield Skipped("files", f"Not memory blocks: {counted(len(files), 'attached file')}.")
+
+
+def _memory(where: str, value: object, users: dict[str, list[Any]], agent: str = "") -> ForeignMemory:
+    block = object_of(value)
+    owners = names_in(agent or users.get(str(block.get("id"))))
+    return ForeignMemory(
+        where=where,
+        locator="/".join((*owners, str(block.get("label")))),  # ids are numbered afresh by each export
+        has_id=True,
+        text=block.get("value", ""),
+        owners=owners,
+        extra=rest_of({key: block[key] for key in _KEPT if block.get(key)}),
+        ref={"id": block.get("id"), "label": block.get("label")},
+    )

@@ -1,0 +1,126 @@
+"""The OpenAI Agents SDK's SQLiteSession. A row's `ref` is its table, id and session."""
+
+import sqlite3
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ebbing.external.candidate import Candidate
+from ebbing.external.fields.dates_and_numbers import time_or_none
+from ebbing.external.fields.values import names_in, object_of, parsed_json, rest_of
+from ebbing.external.source import AdapterItem, ExternalSource, ForeignMemory, Rows, attempt
+from ebbing.external.sqlite.reader import check_intact, opened_copy, query, table_rows, tables_in
+from ebbing.external.sqlite.unused_space import unused_text
+from ebbing.model.checks import MAX_FIELDS_BYTES
+from ebbing.model.errors import InvalidInputError
+from ebbing.signing.digests import digest
+
+_CAVEAT = "Each message is a memory, and its session is the owner. Tool calls are imported, but not shown."
+_BRANCHES = "SELECT branch_id FROM message_structure WHERE message_id = ?"
+
+
+def recognise(candidate: Candidate) -> ExternalSource | None:
+    # The tables' names are the application's choice, and one file can hold several pairs.
+    tables = [name for name in candidate.tables if candidate.has_table(name, "id", "session_id", "message_data")]
+    if not tables:
+        return None
+    path = candidate.path
+    check_intact(path, *tables)
+    return ExternalSource(
+        "openai-agents",
+        "OpenAI Agents session file",
+        str(path),
+        partial(_rows, path, tables),
+        partial(unused_text, path),
+        paths={"database": path},
+        caveats=(_CAVEAT,),
+        items=partial(_items, path, tables),
+    )
+
+
+def text_of(item: dict[str, Any]) -> str:
+    """What a message says. Nothing, for any other item."""
+    content = item.get("content") if "role" in item else None
+    return "\n".join(text for part in _parts(content) if (text := _text_in(part)))
+
+
+def _parts(content: object) -> list[Any]:
+    return content if isinstance(content, list) else [content]
+
+
+def _text_in(part: object) -> str:
+    text = part.get("text") or part.get("refusal") if isinstance(part, dict) else part
+    return text if isinstance(text, str) else ""
+
+
+def _rows(path: Path, tables: list[str]) -> Rows:
+    with opened_copy(path) as connection:
+        for table in tables:
+            for row in table_rows(connection, table, "ORDER BY id"):
+                yield attempt(f"{table}, row {row['id']}", _memory, table, row)
+
+
+def _items(path: Path, tables: list[str]) -> Rows:
+    with opened_copy(path) as connection:
+        if has_branches := {"message_id", "session_id", "branch_id"} <= {
+            *tables_in(connection).get("message_structure", ())
+        }:
+            connection.execute("CREATE INDEX ebbing_by_message ON message_structure (message_id)")
+        for table in tables:
+            calls: set[tuple[str, str]] = set()  # by session and id, while they have no output
+            for row in table_rows(connection, table, "ORDER BY id", MAX_FIELDS_BYTES):
+                for session in _branches(connection, row) if has_branches else [str(row["session_id"])]:
+                    yield attempt(f"{table}, row {row['id']}", _item, table, session, row, calls)
+
+
+def _branches(connection: sqlite3.Connection, row: dict[str, Any]) -> list[str]:
+    """AdvancedSQLiteSession serves one branch at a time, so each but the main one becomes a session of its own."""
+    session = str(row["session_id"])
+    branches = [branch for (branch,) in query(connection, _BRANCHES, row["id"])] or ["main"]
+    return [session if branch == "main" else f"{session}/{branch}" for branch in branches]
+
+
+def _item(where: str, table: str, session: str, row: dict[str, Any], calls: set[tuple[str, str]]) -> ForeignMemory:
+    value = object_of(parsed_json(row["message_data"], MAX_FIELDS_BYTES))
+    call, is_output = (session, str(value.get("call_id"))), str(value.get("type")).endswith("_output")
+    # The adapter takes a missing call for an erased one, and leaves out its output, unless it never had one.
+    notes = {"withoutCall": is_output and call not in calls}
+    (calls.discard if is_output else calls.add)(call)
+    # The label must tell apart the rows of two files, and hold too little of a hash to confirm a guess at the text.
+    place, data = ascii((table, row["id"], row.get("created_at"))), ascii(row["message_data"])
+    label = f"k{digest('session/1', place)[:6].hex()}{digest('session/1', data)[:2].hex()}"
+    role = value.get("role") or ("tool" if is_output else "assistant")
+    return ForeignMemory(
+        where=where,
+        locator=_locator(table, row),
+        text=text_of(value),
+        owners=names_in(row["session_id"]),
+        created=time_or_none(row.get("created_at")),
+        item=AdapterItem("openai_agents", (session, label), value, run=session, role=str(role), notes=notes),
+    )
+
+
+def _locator(table: str, row: dict[str, Any]) -> str:
+    return f"{table}/{row['session_id']}/{row['id']}"
+
+
+def _memory(where: str, table: str, row: dict[str, Any]) -> ForeignMemory:
+    item = object_of(parsed_json(row["message_data"]))
+    if "__enc__" in item:
+        raise InvalidInputError("It is encrypted.")
+    if "role" not in item:
+        raise InvalidInputError(f"It is not a message but an item of the type {str(item.get('type'))[:40]!r}.")
+    if not (text := text_of(item)):
+        raise InvalidInputError("It is a message without text.")
+    # An image or a file can be larger than a memory may be, so only its presence is recorded.
+    others = [part.get("type") for part in _parts(item["content"]) if isinstance(part, dict) and not _text_in(part)]
+    return ForeignMemory(
+        where=where,
+        locator=_locator(table, row),
+        text=text,
+        owners=names_in(row["session_id"]),
+        created=time_or_none(row.get("created_at")),
+        extra=rest_of({**item, "other_parts": others or None}, "content"),
+        kind="episode",
+        ref={"table": table, "id": row["id"], "session": row["session_id"]},
+    )

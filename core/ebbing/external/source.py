@@ -1,0 +1,124 @@
+"""What every reader of another product's store gives."""
+
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from ebbing.external.tables.choices import TableGuess
+from ebbing.model.checks import checked_text
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.progress import Skipped
+from ebbing.signing.digests import digest
+
+
+@dataclass(frozen=True)
+class AdapterItem:
+    """A row as its framework's adapter serves it."""
+
+    format: str  # the adapter's
+    path: tuple[str, ...]
+    value: dict[str, Any]
+    updated: datetime | None = None
+    ttl_minutes: float | None = None
+    vector: bytes = b""  # little-endian float32
+    run: str = ""
+    role: str = ""  # only a conversation's items have one
+    earlier: tuple["AdapterItem", ...] = ()  # the values that it had before, oldest first
+    notes: Mapping[str, object] = field(default_factory=dict)  # for its adapter's own use
+    former_path: tuple[str, ...] = ()  # where an import of only part of its store would have put it
+
+
+@dataclass(frozen=True)
+class ForeignMemory:
+    """None means that the store does not say. Times have a zone."""
+
+    where: str  # how a person would find it in the source
+    locator: str  # the same for as long as it is in the source, even if other rows move
+    text: str
+    owners: tuple[str, ...] = ()
+    created: datetime | None = None
+    expires: datetime | None = None
+    importance: float | None = None  # from 0 to 1
+    relation: dict[str, str] | None = None  # source, relation and target
+    extra: dict[str, Any] = field(default_factory=dict)  # whatever else the row held, fit for JSON
+    last_access: datetime | None = None
+    recalls: int | None = None
+    superseded: bool = False
+    kind: str = "note"  # a hint: note, fact, episode, procedure or relation
+    ref: dict[str, Any] = field(default_factory=dict)  # the row's key in its store; each format's module says how
+    stated: bool = False  # the importance is a writer's own, and not what a product made of the text
+    has_id: bool = False  # its locator is an id of its own, so other text there is a rewording
+    item: AdapterItem | None = None
+
+
+class Trace(StrEnum):
+    DELETED = "deleted"  # a row still holds the text of a deleted memory
+    REPLACED = "replaced"  # a row still holds the wording that an update replaced
+    UNUSED_SPACE = "unused space"  # text that no row holds, in free space or a log
+    ORPHANED_VECTOR = "orphaned vector"  # the vector of a memory that is gone; it has no text
+
+
+@dataclass(frozen=True)
+class Leftover:
+    trace: Trace
+    where: str  # the file, and the place in it
+    text: str = ""
+
+
+Rows = Generator[ForeignMemory | Skipped]
+Leftovers = Generator[Leftover]
+
+
+def attempt(where: str, make: Callable[..., ForeignMemory], *arguments: Any) -> ForeignMemory | Skipped:
+    """One bad row is reported and does not stop the rest. `make` gets the place, then the arguments."""
+    try:
+        memory = make(where, *arguments)
+        if memory.text is None:
+            raise InvalidInputError("It has no text.")
+        if not memory.item:
+            checked_text(memory.text)
+    except InvalidInputError as error:
+        return Skipped(where, str(error))
+    return memory
+
+
+def no_leftovers() -> Leftovers:
+    yield from ()
+
+
+@dataclass(frozen=True)
+class ExternalSource:
+    """A store that was recognised. It holds nothing open: each call reads afresh, and changes no byte."""
+
+    name: str  # of the format; part of each import's fingerprint, so it never changes
+    title: str  # of the format, to follow "the"
+    location: str  # the file, folder or address, fit to show: never with a password
+    rows: Callable[[], Rows]
+    leftovers: Callable[[], Leftovers] = no_leftovers
+    paths: Mapping[str, Path] = field(default_factory=dict)  # its files and folders, by what each is for
+    caveats: tuple[str, ...] = ()  # sentences to show with it: what was assumed, left out or never tested
+    serves_expired: bool = False  # its own program still returns a row after its expiry
+    has_mem0: bool = False  # so a history file, which may be elsewhere, keeps every wording
+    table: TableGuess | None = None  # for a plain table, how its columns were read
+    folder: Path | None = None  # the one that was searched for it, if it was not picked itself
+    # For an import: the rows with their items, oldest first, and with those that have no text to show.
+    items: Callable[[], Rows] | None = None
+
+
+DEFAULT_SCOPE = "default"  # of every row that is only looked at, and of an import that names no other
+
+
+def shown_id(source: ExternalSource, row: ForeignMemory) -> int:
+    """Rows that agree in place and text share it. The second is shown with this id plus one, and so on."""
+    named = (part.encode(errors="surrogatepass") for part in (source.name, row.locator, row.text))
+    return int.from_bytes(digest("visit/1", *named)[:8]) >> 2 or 1
+
+
+def fingerprint(source: ExternalSource, row: ForeignMemory, scope: str) -> bytes:
+    """By which a repeated import knows the row."""
+    # JSON can spell half a surrogate pair, which UTF-8 cannot.
+    parts = (part.encode(errors="backslashreplace").decode() for part in (scope, source.name, row.locator, row.text))
+    return digest("import/1", *parts)[:16]

@@ -1,0 +1,109 @@
+"""Deleting thoroughly from another program's SQLite files."""
+
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from ebbing.erasure.proof import ProofCheck
+from ebbing.external.eraser import Copy, Product, StoredRow
+from ebbing.external.erasure.open_processes import in_use
+from ebbing.external.sqlite.reader import opened_copy, quoted, tables_in
+from ebbing.model.errors import StoreFileError
+from ebbing.model.paths import sqlite_uri
+from ebbing.storage.sqlite.connection import explained
+
+IN_A_TABLE = "Delete the person's rows there with the program that keeps it."
+_LOCK_WAIT_SECONDS = 1.0
+
+
+class Rowid(NamedTuple):
+    database: Path
+    table: str
+    rowid: int
+
+
+class SqliteProduct(Product):
+    # The product's own tables in each file, in the order in which the files are to be changed.
+    tables: dict[Path, Collection[str]]
+    columns: Collection[str] | None = None  # of those tables, where `rows` would not read one that was added
+
+    @property
+    def rewrites(self) -> bool:
+        return bool(self.tables)
+
+    def files(self) -> list[Path]:
+        names = (f"{database}{suffix}" for database in self.tables for suffix in ("", "-wal", "-shm", "-journal"))
+        return [file for file in map(Path, names) if file.exists()]
+
+    def delete(self, rows: Sequence[StoredRow]) -> None:
+        with ExitStack() as stack:
+            # Every lock comes first, so that a refusal changes nothing.
+            connections = {database: stack.enter_context(exclusively(database)) for database in self.tables}
+            for database, connection in connections.items():
+                with explained(database), connection:
+                    connection.execute("BEGIN")
+                    delete_rows(connection, database, rows)
+
+    def compact(self) -> list[ProofCheck]:
+        if not self.tables:
+            return []
+        try:
+            for database in self.tables:
+                with exclusively(database) as connection:
+                    connection.execute("VACUUM")
+                    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        except StoreFileError as error:
+            return [ProofCheck("Files rewritten", False, str(error).replace(str(database), "A database"))]
+        return [ProofCheck("Files rewritten", True, "Only surviving rows were copied, and no log is left.")]
+
+    def stored_values(self) -> Iterator[bytes]:
+        """Other programs' tables are left out, so that a copy in one of them counts as left over."""
+        yield b"SQLite format 3"
+        for database, own in self.tables.items():
+            with opened_copy(database) as connection:
+                for table in ("sqlite_master", *(name for name in tables_in(connection) if name in own)):
+                    yield from values_in(connection, table)
+
+    def copies(self) -> Iterator[Copy]:
+        for database, own in self.tables.items():
+            with opened_copy(database) as connection:
+                for table, columns in tables_in(connection).items():
+                    if table not in own:
+                        yield Copy(f"the table {table} in {database.name}", IN_A_TABLE, values_in(connection, table))
+                    elif self.columns is not None:
+                        for column in (column for column in columns if column not in self.columns):
+                            name = f"the column {table}.{column} in {database.name}"
+                            yield Copy(name, IN_A_TABLE, values_in(connection, table, quoted(column)))
+
+
+@contextmanager
+def exclusively(database: Path) -> Iterator[sqlite3.Connection]:
+    """Any transaction stands in the way of this lock, and so does an idle connection to a database with a log."""
+    address = f"{sqlite_uri(database.resolve())}?mode=rw"
+    with (
+        explained(database),
+        closing(sqlite3.connect(address, uri=True, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)) as connection,
+    ):
+        try:
+            for setting in ("locking_mode = EXCLUSIVE", "secure_delete = ON", "synchronous = FULL"):
+                connection.execute(f"PRAGMA {setting}")
+            connection.executescript("BEGIN EXCLUSIVE; COMMIT")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+                raise in_use(database) from None
+            raise
+        yield connection
+
+
+def delete_rows(connection: sqlite3.Connection, database: Path, rows: Sequence[StoredRow]) -> None:
+    for key in (row.key for row in rows):
+        if isinstance(key, Rowid) and key.database == database:
+            connection.execute(f"DELETE FROM {quoted(key.table)} WHERE rowid = ?", [key.rowid])
+
+
+def values_in(connection: sqlite3.Connection, table: str, columns: str = "*") -> Iterator[bytes]:
+    connection.text_factory = bytes
+    rows = connection.execute(f"SELECT {columns} FROM {quoted(table)}")
+    return (value for row in rows for value in row if isinstance(value, bytes))

@@ -1,0 +1,100 @@
+"""Text in an SQLite file that none of its rows holds: in free pages, in the gaps of pages, and in its logs."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import compress, count
+from pathlib import Path
+
+from ebbing.external.source import Leftover, Leftovers, Trace
+from ebbing.external.sqlite.occurrences import SHORTEST, occurring
+from ebbing.external.sqlite.reader import opened_copy, quoted, tables_in
+from ebbing.external.sqlite.recovered_text import READABLE, Carved, carve, unescaped
+from ebbing.model.errors import StoreFileError
+from ebbing.storage.sqlite import header
+from ebbing.storage.sqlite.pages import Pages, free_blocks, gap, is_of_a_tree
+from ebbing.storage.sqlite.raw_file import RawFile
+
+_CHARACTERS_A_PASS = 4_000_000
+_WAL_HEADER, _FRAME_HEADER = 32, 24
+_ZEROS = re.compile(b"\0{8,}")
+
+
+def unused_text(path: Path, name: str = "") -> Leftovers:
+    """Moving rows between pages leaves copies of them too, so whatever a row still holds is not reported."""
+    with opened_copy(path) as connection:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        present = Path(connection.execute("PRAGMA database_list").fetchone()[2].decode())
+        tables = ["sqlite_master", *tables_in(connection)]
+        batch: dict[Carved, str] = {}
+        size = 0
+        try:
+            with closing(RawFile(present)) as image:
+                for where, data in _unused(path.resolve(), name or path.name, Pages(image)):
+                    for found in carve(_ZEROS.sub(b"\0", data)):
+                        if found not in batch and len(found.core.encode()) >= SHORTEST:
+                            batch[found] = where
+                            size += len(found.text)
+                    if size > _CHARACTERS_A_PASS:
+                        yield from _unexplained(batch, connection, tables)
+                        batch, size = {}, 0
+        except OSError as error:
+            raise StoreFileError(f"{path} cannot be read: {error.strerror}.") from error
+        yield from _unexplained(batch, connection, tables)
+
+
+def _unexplained(batch: dict[Carved, str], connection: sqlite3.Connection, tables: list[str]) -> Leftovers:
+    held = occurring([found.core.encode() for found in batch], _row_texts(connection, tables))
+    gone = list(compress(batch, (not flag for flag in held)))
+    # One text is often there several times over, whole and in pieces.
+    wholes = (found.text.encode() + b"\0" for found in gone if found.whole)
+    repeats, reported = occurring([found.core.encode() for found in gone], wholes), set()
+    for found, repeated in zip(gone, repeats, strict=True):
+        inner = found.core if found.whole else " ".join(found.core.split()[1:-1]) or found.core
+        if (found.whole or not repeated) and inner not in reported:
+            reported.add(inner)
+            yield Leftover(Trace.UNUSED_SPACE, batch[found], found.text)
+
+
+def _row_texts(connection: sqlite3.Connection, tables: list[str]) -> Iterator[bytes]:
+    """Each row's text run together, as it is in the file, and again without JSON's escapes."""
+    connection.text_factory = bytes
+    for table in tables:
+        for row in connection.execute(f"SELECT * FROM {quoted(table)}"):
+            joined = b"".join(value for value in row if isinstance(value, bytes))
+            if b"\0" in joined:  # mostly vectors
+                joined = b"\0".join(READABLE.findall(joined))
+            yield joined + b"\0"
+            if b"\\" in joined:
+                yield unescaped(joined.decode(errors="ignore")).encode() + b"\0"
+
+
+def _unused_part(pages: Pages, number: int, page: bytes) -> bytes:
+    """`pages` are those of the database as it is now."""
+    if number in pages.free or not number or page != pages.page(number):
+        return page
+    start = header.HEADER_BYTES if number == 1 else 0
+    spans = (gap(page, start), *free_blocks(page, start)) if is_of_a_tree(page, start) else ()
+    return b"\0".join(page[first:end] for first, end in spans)
+
+
+def _unused(path: Path, name: str, pages: Pages) -> Iterator[tuple[str, bytes]]:
+    for number, page in _blocks(path, 0, pages.size):
+        yield f"{name}, page {number}", _unused_part(pages, number, page)
+    for number, frame in _blocks(Path(f"{path}-wal"), _WAL_HEADER, _FRAME_HEADER + pages.size):
+        yield f"{name}-wal, frame {number}", _unused_part(pages, int.from_bytes(frame[:4]), frame[_FRAME_HEADER:])
+    for _, block in _blocks(Path(f"{path}-journal"), 0, 1 << 20):
+        yield f"{name}-journal", block
+
+
+def _blocks(path: Path, offset: int, size: int) -> Iterator[tuple[int, bytes]]:
+    try:
+        file = RawFile(path)
+    except FileNotFoundError:
+        return
+    with closing(file):
+        for number in count():
+            if not (block := file.read(offset + number * size, size)):
+                return
+            yield number + 1, block

@@ -1,0 +1,118 @@
+"""A file as a table of memories. A row's `ref` is its id, if a column gives one."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ebbing.external.candidate import Candidate
+from ebbing.external.source import ExternalSource, Rows
+from ebbing.external.sqlite.reader import check_intact
+from ebbing.external.sqlite.unused_space import unused_text
+from ebbing.external.tables import csv_table, json_table, rows, sqlite_table, workbook
+from ebbing.external.tables.choices import ColumnRole, TableChoices, TableGuess
+from ebbing.external.tables.column_roles import Guess, guess, listed, named, promise
+from ebbing.external.tables.table import FileTable
+from ebbing.model.display import counted
+from ebbing.model.errors import InvalidInputError, StoreFileError
+
+_ROWS_SHOWN = 20
+_CHARACTERS_SHOWN = 500
+
+
+def as_table(candidate: Candidate, choices: TableChoices) -> ExternalSource | None:
+    path = candidate.path
+    try:
+        title, parts = _parts(candidate, choices.has_header)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{path}: {error}") from None
+    # With no sign of text anywhere, it is some other file, unless a person says otherwise.
+    if not parts or not (choices.columns or choices.part or any(_could_be_memories(part, candidate) for part in parts)):
+        return None
+    source = table_source("table", title, path, parts, choices)
+    if candidate.is_sqlite and source.table:
+        check_intact(path, source.table.choices.part or parts[0].name)
+        return replace(source, leftovers=partial(unused_text, path))
+    return source
+
+
+def _could_be_memories(part: FileTable, candidate: Candidate) -> bool:
+    if part.has_header is False:  # or else any prose with commas in it would be a table
+        return promise(part)[0] and (not candidate.opening or len(part.sample) > 2)
+    return any(promise(part)) or (part.has_header is True and part.sample != [] and len(part.headings) > 1)
+
+
+def _parts(candidate: Candidate, has_header: bool | None) -> tuple[str, list[FileTable]]:
+    if candidate.is_sqlite:
+        return "SQLite table", sqlite_table.parts(candidate)
+    if candidate.start.startswith(b"PK\x03\x04"):
+        return "xlsx workbook", workbook.parts(candidate.path, has_header)
+    if candidate.document is not None:
+        return "JSON Lines table" if candidate.is_json_lines else "JSON table", json_table.parts(candidate)
+    return "CSV table", csv_table.parts(candidate, has_header)
+
+
+def table_source(name: str, title: str, path: Path, parts: list[FileTable], choices: TableChoices) -> ExternalSource:
+    try:
+        found = _guess_among(parts, choices)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{path}: {error}") from None
+    part, columns = found.part, found.reading.columns
+    in_force = TableChoices(
+        part=part.name if len(parts) > 1 else None,
+        columns={**dict.fromkeys(choices.columns), **columns},
+        day_first=found.reading.day_first,
+        decimal_comma=found.reading.decimal_comma,
+        has_header=part.has_header,
+        encoding=choices.encoding,
+    )
+    sample = tuple(tuple(_shown(row.get(key)) for key in part.headings) for _, row in part.sample[:_ROWS_SHOWN])
+    names = tuple(other.name for other in parts) if len(parts) > 1 else ()
+    table = TableGuess(names, part.headings, sample, in_force, tuple(found.ambiguities))
+    caveats = (*_assumptions(found), *found.caveats)
+    return ExternalSource(
+        name, title, str(path), partial(_rows, path, found), paths={"file": path}, caveats=caveats, table=table
+    )
+
+
+def _guess_among(parts: list[FileTable], choices: TableChoices) -> Guess:
+    by_name = {part.name: part for part in parts}
+    promises = {part.name: promise(part) for part in parts}
+    if choices.part:
+        best = [named(choices.part, tuple(filter(None, by_name)), "sheet, table or list")]
+    else:
+        most = max(promises.values())
+        best = [name for name in by_name if promises[name] == most]
+    found = guess(by_name[best[0]], choices)
+    if len(best) > 1:
+        found.ambiguities.insert(0, f"The memories could be in any of {listed(best)}. Choose the sheet or table.")
+    elif others := [name for name in by_name if name != best[0] and promises[name][0]]:
+        found.caveats.append(f"Only {best[0]!r} is read. There is text in {listed(others)} too.")
+    return found
+
+
+def _assumptions(found: Guess) -> list[str]:
+    columns = found.reading.columns
+    taken = ", ".join(f"{role.replace('_', ' ')} from {columns[role]!r}" for role in ColumnRole if role in columns)
+    said = [f"Columns: {taken}."] if taken else []
+    if found.part.has_header is False:
+        said.append("The first row is read as data, not as headings.")
+    if found.part.titles:
+        said.append(f"Taken for a title and not read: {counted(found.part.titles, 'row')} above the header.")
+    if columns.keys() & set(rows.TIMES):
+        said.append("Times without a zone are read as UTC, and a date as the start of its day.")
+    return said
+
+
+def _shown(cell: object) -> str:
+    return "" if cell is None else str(cell)[:_CHARACTERS_SHOWN].encode(errors="replace").decode()
+
+
+def _rows(path: Path, found: Guess) -> Rows:
+    try:
+        if found.ambiguities:
+            raise InvalidInputError(" ".join(found.ambiguities))
+        yield from rows.rows(found.part, found.reading)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise StoreFileError(f"{path} cannot be read: {error.strerror}.") from error

@@ -1,0 +1,44 @@
+"""The tables of any SQLite file."""
+
+import sqlite3
+from collections.abc import Generator
+from functools import partial
+from pathlib import Path
+
+from ebbing.external.candidate import Candidate, Records
+from ebbing.external.fields.values import json_or_text
+from ebbing.external.sqlite.reader import glanced_at, opened_copy, query, table_rows
+from ebbing.external.tables.json_table import flattened
+from ebbing.external.tables.table import SAMPLE_ROWS, FileTable, Record, sample_of
+
+_JSON_COLUMNS = ("metadata", "meta", "payload", "attributes", "properties")
+
+
+def parts(candidate: Candidate) -> list[FileTable]:
+    found = []
+    with glanced_at(candidate.path) as connection:
+        virtual = "SELECT name || '_' FROM sqlite_master WHERE type = 'table' AND rootpage = 0"
+        indexes = tuple(prefix for (prefix,) in query(connection, virtual))
+        for table, columns in candidate.tables.items():
+            # Of an index's own tables, only the one with the text is of any use.
+            if not table.startswith(indexes) or table.endswith("_content"):
+                sample = sample_of(_records(connection, table, f"LIMIT {SAMPLE_ROWS}"))
+                whole = partial(_all_records, candidate.path, table)
+                found.append(FileTable(table, whole, tuple(columns), first_records=partial(_again, sample)))
+    return found
+
+
+def _again(sample: list[Record]) -> Records:
+    yield from sample
+
+
+def _all_records(path: Path, table: str) -> Records:
+    with opened_copy(path) as connection:
+        yield from _records(connection, table)
+
+
+def _records(connection: sqlite3.Connection, table: str, rest: str = "") -> Generator[Record]:
+    for number, row in enumerate(table_rows(connection, table, rest), 1):
+        opened = {key: json_or_text(value) for key, value in row.items() if key.lower() in _JSON_COLUMNS}
+        objects = {key: value for key, value in opened.items() if isinstance(value, dict)}
+        yield f"{table}, row {number}", flattened(row | objects) if objects else row

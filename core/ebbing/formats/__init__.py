@@ -1,1 +1,0 @@
-"""Other programs' files. `detection.detect` turns a path into a `foreign.Source`; formats are listed in `products`."""

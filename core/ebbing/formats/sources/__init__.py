@@ -1,1 +1,0 @@
-"""The present versions of the sources that memories are pinned to."""

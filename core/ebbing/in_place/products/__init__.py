@@ -1,1 +1,0 @@
-"""How each product keeps its rows, and how to take them out. One module a product."""

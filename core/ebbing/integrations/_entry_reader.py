@@ -1,0 +1,313 @@
+"""Reading entries. Nothing is cached, so an erasure or a rejection holds from the next call."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from itertools import islice
+
+from ebbing.agent import Agent, author_of
+from ebbing.embedding import minilm
+from ebbing.embedding.embedder import EmbeddingError
+from ebbing.engine.descriptions import describe
+from ebbing.engine.integrity import intact
+from ebbing.engine.transaction import ReadTransaction, WriteTransaction
+from ebbing.integrations._prefilter import Where, pages, sifted
+from ebbing.model.enums import Action, Integrity, Status
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.memory import Hit, Memory, ScoreParts
+from ebbing.model.moments import NEVER, SECOND, Moment
+from ebbing.model.records import Record
+from ebbing.recall.log import Asked
+from ebbing.recall.ranking import MAX_HITS, rank
+from ebbing.recall.relevance import Meaning, by_similarity
+from ebbing.runs.run import current_run
+from ebbing.storage import entries, memories, vectors
+from ebbing.storage.recalls import RecallKind
+from ebbing.write.entry import Entry, Path, entry_key, entry_of, folder_key, siblings_of
+
+Wanted = Callable[[Entry], bool]
+
+_SEARCH_WAITS_SECONDS = 5.0
+_MISSES = {
+    Status.QUARANTINED: RecallKind.AWAITS_REVIEW,
+    Status.PENDING: RecallKind.AWAITS_REVIEW,
+    Status.EXPIRED: RecallKind.EXPIRED,
+    Status.REJECTED: RecallKind.REJECTED,
+    Status.RESTRICTED: RecallKind.RESTRICTED,
+    Status.SUPERSEDED: RecallKind.DELETED,
+}
+
+
+class EntryReader:
+    """One framework's entries in one agent's scope. Looking tells the agent nothing until `hand_over`."""
+
+    def __init__(self, agent: Agent, format_: str, kind: str = "note") -> None:
+        self._author = author_of(agent)
+        self.engine, self.scope, self.format, self.kind = self._author.engine, self._author.scope, format_, kind
+        # Asking by key is not recalling by likeness, so fading does not hide an entry from it.
+        self._served: tuple[Status, ...] = (Status.ACTIVE, Status.FADED)
+        if kind == "working":  # as in a run, what the gate quarantined stays in its own conversation
+            self._served += (Status.QUARANTINED,)
+
+    def get(self, path: Path, *, expired: bool = False) -> Entry | None:
+        with self.engine.read() as tx:
+            found = self.verified(tx, self._current(tx, self.key(path), expired), expired)
+            return next((entry for entry in found if entry.path == path), None)
+
+    def listed(
+        self,
+        folder: Path = (),
+        wanted: Wanted | None = None,
+        *,
+        where: Where | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+        expired: bool = False,
+    ) -> list[Entry]:
+        """All under the folder, the last written first. `where` tests a value, at far less cost than `wanted`."""
+        end = None if limit is None else checked_count(offset, "offset") + checked_count(limit, "limit")
+        with self.engine.read() as tx:
+            found = self.verified(tx, self._newest(tx, self.prefix(folder), expired), expired, where)
+            inside = (entry for entry in found if entry.path[: len(folder)] == folder)
+            return list(islice(filter(wanted, inside), offset, end))
+
+    def recall(
+        self,
+        folder: Path,
+        query: str,
+        where: Where | None,
+        limit: int,
+        least: float = 0,
+        *,
+        selective: bool = True,
+        wanted: Wanted | None = None,
+        expired: bool = False,
+        nearest: bool = False,
+        shown: str = "",
+        run: str = "",
+    ) -> list[Entry]:
+        """The agent's own recall, among the entries under the folder. It reinforces and hands over what it finds.
+
+        A filter that is not `selective`, since nearly all of the folder passes it, is tested only on the best matches.
+        With `nearest`, the next nearest in meaning make up the `limit`: with a score of 0, and not reinforced.
+        """
+        if not checked_count(limit, "limit"):
+            return []
+        with self.engine.read() as tx:
+            numbers = self._current(tx, self.prefix(folder), expired)
+            numbers = list(sifted(tx, numbers, self.kind, where)) if selective else numbers
+        if not numbers:
+            self.log_miss(folder, is_folder=True, shown=shown, run=run)
+            return []
+        self._await_vectors()
+        seen: dict[str, Entry] = {}
+
+        def passes(entry: Entry) -> bool:
+            inside = entry.path[: len(folder)] == folder
+            return inside and (where is None or where(entry.value)) and (wanted is None or wanted(entry))
+
+        def is_wanted(memory: Memory) -> bool:
+            entry = self._entry(tx.record(memory.id), memory)
+            if entry and passes(entry):
+                seen[memory.id] = entry
+            return memory.id in seen
+
+        meanings: dict[str, Meaning | None] = {}
+        with self.engine.read() as tx:
+            most = min(limit, MAX_HITS)
+            ranking = rank(
+                tx,
+                self.scope,
+                query,
+                most,
+                include_expired=expired,
+                wanted=is_wanted,
+                among=numbers,
+                meanings=meanings,
+            )
+            hits, rest = [hit for hit in ranking.hits if hit.relevance >= least], []
+            if nearest and len(hits) < limit and (meaning := meanings.get(query)):
+                with self.engine.recall_cache.catalogue(tx.connection, self.scope) as catalogue:
+                    near = by_similarity(tx.connection, catalogue, meaning, numbers)
+                taken = {hit.id for hit in hits}
+                others = (e for e in self.verified(tx, near) if e.memory.id not in taken and passes(e))
+                rest = [replace(entry, score=0.0) for entry in islice(others, limit - len(hits))]
+        if ranking.notice:
+            self.engine.recall_cache.embeddings.warn(ranking.notice)
+        asked = self._asked(query, RecallKind.QUERY, run)
+        hits = self._author.hand_over(hits, current_run(self._author), reinforcing=not expired, asked=asked)
+        found = [replace(seen[hit.id], score=hit.relevance, parts=hit.parts) for hit in hits]
+        return found + self.hand_over(rest, reinforce=False)
+
+    def written(self, path: Path, wanted: Wanted, *, is_folder: bool = True) -> list[Path]:
+        """For deleting: the keys of what is withheld too, which a person could otherwise bring back into use."""
+        with self.engine.read() as tx:
+            start = self.prefix(path) if is_folder else self.key(path)
+            records = memories.load(tx.connection, self._current(tx, start, True))
+            found = map(self._entry, records, describe(tx, records))
+            return list(dict.fromkeys(entry.path for entry in found if entry and wanted(entry)))
+
+    def history(self, path: Path) -> list[Entry]:
+        """The values that a key had in use, oldest first. A delete takes them too, unless it keeps the history."""
+        with self.engine.read() as tx:
+            now = self.get(path, expired=True)
+            records = intact(tx, memories.load(tx.connection, self._versions(tx, self.key(path))))
+            described = zip(records, describe(tx, records), strict=True)
+            found = (self._entry(record, memory) for record, memory in described if memory.status is Status.SUPERSEDED)
+            earlier = [entry for entry in found if entry and entry.path == path]
+        return [*sorted(earlier, key=lambda entry: entry.record.number), *([now] if now else [])]
+
+    def folders(self) -> list[Path]:
+        """Each that directly holds an entry."""
+        with self.engine.read() as tx:
+            root = start = self.prefix(())
+            found: list[Path] = []
+            while key := entries.first_key(tx.connection, root, tx.now, start):
+                numbers = self._newest(tx, siblings_of(key), False)
+                found += (entry.path[:-1] for entry in islice(self.verified(tx, numbers), 1))
+                start = max(siblings_of(key) + b"\xff" * len(key), key + b"\0")
+            return found
+
+    def hand_over(
+        self, found: Iterable[Entry], *, reinforce: bool, renew: bool = False, shown: str = "", run: str = ""
+    ) -> list[Entry]:
+        """Note that the agent now knows these, so that what it writes next is no more trusted than they are.
+
+        What is reinforced is logged, under the key that is `shown` or else under its own.
+        """
+        found, own_run = list(found), current_run(self._author)
+        renewed = [entry for entry in found if renew and entry.ttl_minutes]
+        if not (renewed or (found and reinforce)):
+            self._author.note_given([entry.memory for entry in found], own_run)
+            return found
+        with self.together() as writing:
+            self._renew(writing, renewed)
+            if reinforce:
+                asked = self._asked(shown or ", ".join("/".join(entry.path) for entry in found), RecallKind.KEY, run)
+                hits = (Hit(entry.memory, 1.0, 1.0) for entry in found)
+                still_there = {hit.id for hit in self._author.hand_over(hits, own_run, reinforcing=True, asked=asked)}
+                return [entry for entry in found if entry.memory.id in still_there]
+        return self.hand_over(found, reinforce=False)
+
+    def hand_over_matches(self, found: list[Entry], query: str, run: str = "") -> list[Entry]:
+        """What a search by the framework's own vectors found: it is reinforced and logged as a recall's hits are."""
+        hits = [Hit(e.memory, e.score or 0, e.score or 0, ScoreParts(meaning=e.score or 0)) for e in found]
+        asked = self._asked(query, RecallKind.QUERY, run)
+        given = {
+            hit.id for hit in self._author.hand_over(hits, current_run(self._author), reinforcing=True, asked=asked)
+        }
+        return [entry for entry in found if entry.memory.id in given]
+
+    def read(self, path: Path, *, renew: bool = False, shown: str = "", run: str = "") -> Entry | None:
+        """A read by key for the agent: it reinforces the entry, and is logged as a hit or as a miss."""
+        found = self.get(path)
+        given = self.hand_over([found] if found else [], reinforce=True, renew=renew, shown=shown, run=run)
+        if not given:
+            self.log_miss(path, shown=shown, run=run)
+        return given[0] if given else None
+
+    def log_miss(self, path: Path, *, is_folder: bool = False, shown: str = "", run: str = "") -> None:
+        """`shown` is the key as the program spells it, and `run` the framework's thread."""
+        with self.engine.read() as tx:
+            kind = self._why_missing(tx, path, is_folder)
+        self._asked(shown or "/".join(path) + "/" * is_folder, kind, run).log_if_free(self.engine, [])
+
+    def together(self) -> AbstractContextManager[WriteTransaction]:
+        """All that is done inside happens at once or, after an error, not at all."""
+        return self.engine.write()
+
+    def key(self, path: Path) -> bytes:
+        return entry_key(self.scope, self.format, path)
+
+    def prefix(self, folder: Path) -> bytes:
+        return folder_key(self.scope, self.format, folder)
+
+    def numbers_at(self, paths: Iterable[Path]) -> list[int]:
+        with self.engine.read() as tx:
+            return [number for path in paths for number in self._current(tx, self.key(path), False)]
+
+    def _why_missing(self, tx: ReadTransaction, path: Path, is_folder: bool) -> RecallKind:
+        if not is_folder and (numbers := self._versions(tx, self.key(path))):
+            [memory] = describe(tx, memories.load(tx.connection, [max(numbers)]))
+            return (
+                _MISSES.get(memory.status, RecallKind.NO_KEY)
+                if memory.integrity is Integrity.VERIFIED
+                else RecallKind.TAMPERED
+            )
+        if not entries.current(tx.connection, self.prefix(path if is_folder else path[:-1]), -NEVER, 1):
+            return RecallKind.NO_FOLDER
+        return RecallKind.NO_MATCH if is_folder else RecallKind.NO_KEY
+
+    def _asked(self, text: str, kind: RecallKind, thread: str) -> Asked:
+        run = current_run(self._author)
+        tags = (run.id, run.request) if run else (thread, "")
+        with self.engine.read() as tx:
+            return replace(Asked.screened(tx.policy, self.scope, self._author.writer.name, text, *tags), kind=kind)
+
+    def _await_vectors(self) -> None:
+        """The store that this one replaces searched by meaning, and found an item as soon as it was put."""
+        embeddings = self.engine.recall_cache.embeddings
+        with self.engine.read() as tx:
+            has_model = embeddings.given or vectors.model(tx.connection)
+        if not has_model:
+            if self.engine.database.read_only or not minilm.is_installed():
+                embeddings.warn(f"To search by meaning too, run: ebbing embed {self.engine.database.path}")
+                return
+            try:
+                embeddings.embed(lambda *_: None, wait=False)
+            except EmbeddingError as error:
+                embeddings.warn(str(error))
+                return
+            embeddings.background.note_work()
+        embeddings.keep_up()
+        embeddings.background.hurry(_SEARCH_WAITS_SECONDS)
+
+    def _versions(self, tx: ReadTransaction, prefix: bytes) -> list[int]:
+        return entries.versions(tx.connection, prefix)
+
+    def _current(self, tx: ReadTransaction, prefix: bytes, expired: bool) -> list[int]:
+        return entries.current(tx.connection, prefix, -NEVER if expired else tx.now)
+
+    def _newest(self, tx: ReadTransaction, prefix: bytes, expired: bool) -> Iterable[int]:
+        return entries.newest(tx.connection, self.scope, prefix, -NEVER if expired else tx.now)
+
+    def verified(
+        self, tx: ReadTransaction, numbers: Iterable[int], expired: bool = False, where: Where | None = None
+    ) -> Iterator[Entry]:
+        """Verified as they are asked for. Of two values for one key, the newer that may be served."""
+        served, seen = (*self._served, Status.EXPIRED) if expired else self._served, set()
+        for page in pages(sifted(tx, numbers, self.kind, where)):
+            records = memories.load(tx.connection, page)
+            for record, memory in zip(records, describe(tx, records), strict=True):
+                sound = record.scope == self.scope and memory.integrity is Integrity.VERIFIED
+                if sound and memory.status in served and record.fingerprint not in seen:
+                    seen.add(record.fingerprint)
+                    if (entry := self._entry(record, memory)) and (where is None or where(entry.value)):
+                        yield entry
+
+    def _entry(self, record: Record, memory: Memory) -> Entry | None:
+        return entry_of(record, memory)
+
+    def _renew(self, tx: WriteTransaction, due: list[Entry]) -> None:
+        terms = {entry.record.id: entry.ttl_minutes or 0 for entry in due}
+        for record in intact(tx, tx.records(terms)):
+            wished = after(tx.now, terms[record.id])
+            expires = tx.policy.rule(record.kind).expiry(record.created, wished, keyed=True)
+            # A person's signature covers the expiry that they saw.
+            if tx.now < record.expires < expires and not is_signed_for(tx, record):
+                tx.renew(record, expires, actor=self._author.writer.name)
+
+
+def is_signed_for(tx: ReadTransaction, record: Record) -> bool:
+    """Whether a person has confirmed it or granted it authority, which holds for its exact value and expiry."""
+    return any(decision.action in (Action.CONFIRMED, Action.GRANTED) for decision in tx.chain.about(record.id))
+
+
+def after(now: Moment, minutes: float) -> Moment:
+    return now + round(min(minutes * 60 * SECOND, NEVER))
+
+
+def checked_count(count: object, name: str) -> int:
+    if type(count) is not int or count < 0:
+        raise InvalidInputError(f"{name} must be a whole number, 0 or more.")
+    return count

@@ -1,0 +1,119 @@
+"""Running the forgetting tests, on a copy of an Ebbing store or through an adapter."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from typing import Any
+
+from ebbing.engine.engine import Engine
+from ebbing.lab.adapter_bench import REQUIRED, AdapterBench
+from ebbing.lab.base_store import BaseStoreAdapter, is_base_store
+from ebbing.lab.bench import Bench, Experiment, MissingError
+from ebbing.lab.copy_bench import copy_of
+from ebbing.lab.experiments import EXPERIMENTS
+from ebbing.lab.reports import describe_store
+from ebbing.lab.results import Evidence, ExperimentOutcome, Results
+from ebbing.lab.scenarios import read_scenarios
+from ebbing.model.display import one_line
+from ebbing.model.errors import EbbingError, InvalidInputError
+from ebbing.model.progress import Progress, no_progress
+from ebbing.store import Store
+
+Scenarios = str | os.PathLike[str] | None
+
+
+def run_tests(target: object, *, scenarios: Scenarios = None) -> Results:
+    """`target` is an Ebbing store or its path, a LangGraph BaseStore or an adapter; or a function that makes one."""
+    return run_on(target, with_scenarios(scenarios))
+
+
+def with_scenarios(*files: Scenarios) -> list[Experiment]:
+    return [*EXPERIMENTS, *read_scenarios([file for file in files if file is not None])]
+
+
+def run_on(target: object, experiments: Sequence[Experiment], progress: Progress = no_progress) -> Results:
+    with opened(target) as store:
+        if isinstance(store, Engine):
+            return run_lab(store, experiments, progress)
+        bench = AdapterBench(BaseStoreAdapter(store) if is_base_store(store) else store)
+        try:
+            outcomes = _run_each(bench, experiments, progress)
+        finally:
+            left_behind = bench.clean_up()
+        return Results(type(store).__name__, outcomes, bench.counts, left_behind)
+
+
+def run_lab(
+    engine: Engine, experiments: Sequence[Experiment] = EXPERIMENTS, progress: Progress = no_progress
+) -> Results:
+    progress("Copying the store", 0, len(experiments))
+    with copy_of(engine) as bench:
+        store = describe_store(bench.engine)
+        return Results("a copy of the store", _run_each(bench, experiments, progress), bench.counts, store=store)
+
+
+@contextmanager
+def opened(target: Any) -> Iterator[Any]:
+    """As an Engine, a BaseStore or an adapter. Only what is opened here is closed here."""
+    with ExitStack() as stack:
+        target = _made(target, stack)
+        if not _is_ready(target):
+            raise InvalidInputError(
+                f"A {type(target).__name__} cannot be tested. Give an Ebbing store, a LangGraph BaseStore, "
+                f"or an adapter with the methods {', '.join(REQUIRED)}."
+            )
+        if isinstance(target, str | os.PathLike):
+            target = stack.enter_context(closing(Engine.open(target)))
+        yield target._engine if isinstance(target, Store) else target
+
+
+def _made(target: Any, stack: ExitStack) -> Any:
+    """Call it if it is a class or a function, and enter what is only a context manager around a store."""
+    try:
+        if not _is_ready(target) and callable(target) and not isinstance(target, AbstractContextManager):
+            target = target()
+            if isinstance(target, AbstractContextManager):
+                made = stack.enter_context(target)
+                return target if made is None else made
+        elif not _is_ready(target) and isinstance(target, AbstractContextManager):
+            return stack.enter_context(target)
+    except EbbingError:
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {one_line(str(error))}"
+        raise InvalidInputError(f"The store to test could not be made: {cause}") from error
+    return target
+
+
+def _is_ready(target: object) -> bool:
+    is_adapter = not isinstance(target, type) and all(callable(getattr(target, name, None)) for name in REQUIRED)
+    return isinstance(target, str | os.PathLike | Store | Engine) or is_base_store(target) or is_adapter
+
+
+def _run_each(bench: Bench, experiments: Sequence[Experiment], progress: Progress) -> list[ExperimentOutcome]:
+    outcomes = []
+    for done, experiment in enumerate(experiments):
+        progress(experiment.title, done, len(experiments))
+        bench.progress = _within(progress, experiment.title, done, len(experiments))
+        bench.change_scope()
+        outcomes.append(_run(bench, experiment))
+    return outcomes
+
+
+def _within(progress: Progress, title: str, done: int, total: int) -> Progress:
+    """On a large store one erasure takes a while, and a run must be able to stop in the middle of it."""
+    return lambda step, *_: progress(f"{title}: {step.lower()}", done, total)
+
+
+def _run(bench: Bench, experiment: Experiment) -> ExperimentOutcome:
+    started, evidence, missing = time.perf_counter(), list[Evidence](), None
+    try:
+        for step in experiment.run(bench):
+            evidence.append(step)
+    except MissingError as error:
+        missing = str(error)
+    except EbbingError as error:
+        evidence.append(Evidence("The test runs to its end", str(error), False))
+    seconds = round(time.perf_counter() - started, 3)
+    return ExperimentOutcome(experiment.name, experiment.title, evidence, seconds, missing, experiment.scenario)

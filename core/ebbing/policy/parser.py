@@ -1,0 +1,91 @@
+"""A policy's text: from a preset or a file, and parsed."""
+
+import json
+import os
+import tomllib
+from functools import lru_cache
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ebbing.model.errors import InvalidInputError
+from ebbing.policy.rules import Policy
+from ebbing.policy.upgrade import upgrade
+from ebbing_resources import read_text
+
+PRESETS = ("assistant", "regulated", "forgetful")
+DEFAULT_PRESET = PRESETS[0]
+MAX_POLICY_BYTES = 100_000
+
+
+class MalformedPolicyError(InvalidInputError):
+    def __init__(self, problems: list[str]) -> None:
+        super().__init__("The policy cannot be used. " + " ".join(problems))
+        self.problems = problems
+
+
+def policy_text(source: object) -> str:
+    """`source` is a preset's name or a file's path."""
+    if isinstance(source, str) and source in PRESETS:
+        return read_text(f"policies/{source}.toml")
+    if not isinstance(source, str | os.PathLike):
+        raise InvalidInputError(f"A policy is the path of a TOML file, or one of {', '.join(PRESETS)}.")
+    try:
+        with Path(source).open("rb") as file:
+            raw = file.read(MAX_POLICY_BYTES + 1)
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise InvalidInputError(
+            f"The policy file {str(source)[:200]} cannot be read: {cause}. The presets are {', '.join(PRESETS)}."
+        ) from None
+    if not 0 < len(raw) <= MAX_POLICY_BYTES:
+        size = f"larger than the limit of {MAX_POLICY_BYTES:,} bytes" if raw else "empty (0 bytes)"
+        raise InvalidInputError(f"{source} is {size}.")
+    try:
+        text = raw.decode(json.detect_encoding(raw))  # which knows the byte-order marks that Windows editors add
+    except UnicodeDecodeError:
+        raise InvalidInputError(f"{source} is not UTF-8. Save it as UTF-8 and try again.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@lru_cache(maxsize=8)
+def parse_policy(text: str) -> Policy:
+    """Checks the form only. `checking.problems_in` says whether the rules are sound."""
+    if len(text.encode(errors="replace")) > MAX_POLICY_BYTES:
+        raise MalformedPolicyError([f"It is larger than the limit of {MAX_POLICY_BYTES:,} bytes."])
+    try:
+        text.encode()
+        document = tomllib.loads(text)
+        if (policy := Policy.model_validate(document)).format == 1:
+            upgrade(document)
+            policy = Policy.model_validate(document)
+        return policy
+    except ValidationError as error:
+        raise MalformedPolicyError(list(dict.fromkeys(_worded(dict(p)) for p in error.errors()[:50]))) from None
+    except RecursionError:
+        raise MalformedPolicyError(["It is nested too deeply."]) from None
+    except ValueError as error:
+        hint = " It holds a no-break space, which TOML does not take for a space." if "\xa0" in text else ""
+        raise MalformedPolicyError([f"It is not valid TOML: {error}.{hint}"]) from None
+
+
+def _expected_form(where: str) -> str:
+    if where == "name":
+        return "1 to 40 letters, digits, spaces, dots or hyphens"
+    if where.endswith(".writers"):
+        return "'reviewer', 'agent' or 'agent:NAME'"
+    return "1 to 40 lower-case letters, digits or underscores, starting with a letter"
+
+
+def _worded(problem: dict[str, object]) -> str:
+    location = problem["loc"] if isinstance(problem["loc"], tuple) else ()
+    where = ".".join(str(part) for part in location if isinstance(part, str) and part != "[key]")
+    if location[:1] == ("kinds",) and location[2:3] == ("fades",):
+        return f"kinds.{location[1]}.fades: it should be true, false or 'if_unimportant'."
+    if problem["type"] == "extra_forbidden":
+        return f"{where}: there is no such key."
+    if problem["type"] == "missing":
+        return f"{where}: it is missing."
+    if problem["type"] == "string_pattern_mismatch":
+        return f"{where}: it should be {_expected_form(where)}."
+    return f"{where}: {str(problem['msg']).replace('Input should', 'it should')}."

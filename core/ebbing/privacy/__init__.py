@@ -1,0 +1,1 @@
+"""Privacy requests, holds, access reports and reports for auditors."""

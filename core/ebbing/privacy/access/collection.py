@@ -1,0 +1,345 @@
+"""The items of an access report that one store holds."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from datetime import datetime
+from functools import cache, cached_property
+from typing import Any
+
+from ebbing.engine.descriptions import describe
+from ebbing.engine.signed_records import stored_requests
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.erasure.identities import known_as
+from ebbing.erasure.mentions import Clue
+from ebbing.erasure.plan import plan_erasure
+from ebbing.erasure.reach import Why
+from ebbing.erasure.recipients import recipients
+from ebbing.erasure.selector import Choices, Selector
+from ebbing.erasure.store_search import passage_of
+from ebbing.model.display import counted, listed, one_line
+from ebbing.model.enums import Status
+from ebbing.model.ids import id_from
+from ebbing.model.memory import Memory
+from ebbing.model.moments import moment_iso, to_iso
+from ebbing.model.name_words import LETTERS, starts_sentence
+from ebbing.model.records import Record, stored_object
+from ebbing.model.words import field_strings, fold, mapped_strings, strings_in
+from ebbing.privacy.access.draft import SOMEONE_ELSE, Delivery, ItemPart, ReportItem
+from ebbing.privacy.access.third_parties import ThirdParties
+from ebbing.signing.digests import digest
+from ebbing.storage import decisions, memories, mentions, side_tables, sources
+from ebbing.storage.bounded import each_record, each_source
+from ebbing.storage.sql import batches
+from ebbing.write.entry import ENVELOPE_FIELD, envelope_of
+from ebbing.write.tombstones import IMPORTED_FROM
+
+STAFF = "our staff"
+_MOST_NAMED = 3
+_ENCODED_FILE = re.compile(r"(?<![A-Za-z0-9+/=_-])[A-Za-z0-9+/=_-]{2000,}")
+_BOOKKEEPING = re.compile(
+    r"(?:id|hash|(?:agent|run|call)_id|(?:created|updated)_at|entityType)=.*"
+    r"|role=(?:user|assistant|system|tool)|type=message|status=completed|kind=Memory|importance=[\d.]+"
+)
+_WHY_LISTED = {
+    Why.TAGGED: "It is filed under your name.",
+    Why.MENTIONS: "It mentions you.",
+    Why.DERIVED: "It was drawn from another note about you.",
+}
+_NAMESAKE = "Someone else seems to share the name, so check each item that has only the name."
+_SHARED_NAME = "has the name, which someone else here may share"
+CONFIRMED = "Our staff found that it is about you."
+
+
+class ItemMaker:
+    """Works out whom else each text concerns."""
+
+    def __init__(self, store: str, others: ThirdParties) -> None:
+        self._store, self._others = store, others
+        self._names_another = cache(others.is_in_label)
+
+    def item(self, part: ItemPart, text: str, title: str = "", *, tags: Iterable[str] = (), **more: Any) -> ReportItem:
+        """Without an `id`, it gets one from its content, so that no tick outlasts a change."""
+        text = without_files(text)
+        masks = self._others.spans_in(text)
+        named = [*(text[start:end] for start, end in masks), *self._others.relations_in(text)]
+        filed = [tag for tag in tags if not self._others.is_own(tag)]
+        reasons = (
+            f"is filed under {_some(filed)}" if filed else "",
+            f"also speaks of {_some(named)}" if named else "",
+            more.pop("shared", ""),
+        )
+        said = (part, title, text, str(more.get("parent")), str(more.get("facts", {}).get("document")))
+        id_ = more.pop("id", 0) or content_id(*said)
+        return ReportItem(id_, part, title, text, self._store, tuple(masks), "; ".join(filter(None, reasons)), **more)
+
+    def label(self, label: str) -> str:
+        """A label is shown whole or not at all."""
+        return SOMEONE_ELSE if self._names_another(label) else label
+
+    def details(self, parent: ReportItem, fields: Mapping[str, Any]) -> Iterator[ReportItem]:
+        for name, value in fields.items():
+            kept = mapped_strings(value, without_files)
+            if text := plain_value(kept):
+                title = self.label(name)
+                shared = f"is called {_some([name])}" if title != name else ""
+                yield self.item(ItemPart.DETAIL, text, title, parent=parent.id, shared=shared, facts={"value": kept})
+
+
+def content_id(*parts: str) -> int:
+    return id_from(int.from_bytes(digest("access/1", *(part.encode(errors="replace") for part in parts))[:8]))
+
+
+def without_files(text: str) -> str:
+    return _ENCODED_FILE.sub("[a picture or other file, which we can send on request]", text)
+
+
+def without_bookkeeping(metadata: object) -> dict[str, Any]:
+    """What another product keeps beside a memory, less what says nothing of a person."""
+    pairs = metadata.items() if isinstance(metadata, dict) else ()
+    return {name: value for name, value in pairs if value is not None and not _BOOKKEEPING.fullmatch(f"{name}={value}")}
+
+
+def plain_value(value: Any) -> str:
+    """A JSON value in words."""
+    if isinstance(value, dict):
+        return "; ".join(f"{name}: {said}" for name, part in value.items() if (said := plain_value(part)))
+    if isinstance(value, list):
+        return ", ".join(map(plain_value, value))
+    return "" if value is None else ("no", "yes")[value] if isinstance(value, bool) else str(value)
+
+
+def known_people(tx: ReadTransaction) -> list[str]:
+    return [*mentions.subjects(tx.connection), *(n for request in stored_requests(tx) for n in request.names)]
+
+
+class Gatherer:
+    """It lists all that may be theirs, whatever the officer has chosen so far."""
+
+    def __init__(
+        self, tx: ReadTransaction, selector: Selector, store: str, known: Iterable[str], masked: Iterable[str]
+    ) -> None:
+        self._tx = tx
+        self._selector = known_as(tx, replace(selector, choices=Choices(take_rest=True)))
+        self._plan = plan_erasure(tx, self._selector)
+        self._maker = ItemMaker(store, ThirdParties(self._selector.person, known, masked))
+        self._ids = {number: self._plan.ids[number] for number in sorted({*self._plan.reasons, *self._plan.held})}
+        self._listed = {*self._ids.values()}
+        self._notes = decisions.notes(tx.connection)
+        self._staff = {note.reviewer for note in self._notes.values()}
+        namesakes = (number for number, mention in self._plan.possible.items() if mention.clue is Clue.NAMESAKE)
+        self._namesakes = {*self._plan.spared, *namesakes}
+        self._is_unsorted = bool(self._namesakes - self._plan.spared.keys())  # no officer has split them yet
+
+    @property
+    def cautions(self) -> list[str]:
+        return [_NAMESAKE] if self._namesakes else []
+
+    def items(self) -> Iterator[ReportItem]:
+        told = {number: list[Delivery]() for number in self._ids}
+        for each in recipients(self._tx, self._ids):
+            # An export's path is the organisation's own business.
+            name = self._maker.label(each.name) if each.kind == "agent" else f"export of {moment_iso(each.last)[:10]}"
+            for number in each.numbers:
+                if not any(delivery[:2] == (each.kind, name) for delivery in told[number]):
+                    told[number].append(Delivery(each.kind, name, each.last))
+        for batch in batches(list(self._ids)):
+            records = memories.load(self._tx.connection, batch)
+            for record, memory in zip(records, describe(self._tx, records), strict=True):
+                yield from self._of_memory(record, memory, told[record.number])
+        if swept := len(self._plan.stubs):
+            text = f"We have deleted {counted(swept, 'older note')}. Only labels remain, such as whom it was about."
+            yield ReportItem(content_id(text), ItemPart.RECORD, "deleted notes", text, "")
+        yield from self._review_notes()
+        yield from self._documents()
+        yield from self._logs()
+
+    def _of_memory(self, record: Record, memory: Memory, told: list[Delivery]) -> Iterator[ReportItem]:
+        maker, selector, why = self._maker, self._selector, self._plan.why(record.number)
+        envelope, fields = envelope_of(memory), _own_fields(memory.kind, memory.fields)
+        imported = envelope if IMPORTED_FROM in envelope or "keyPath" not in envelope else {}  # or an adapter wrote it
+        repeated = {name: value for name, value in fields.items() if is_said(value, memory.text)}
+        present = "\n|\n".join([memory.text, *field_strings(record.latest.fields), record.request, record.run])
+        is_named = selector.is_certain(present, record.subjects)
+        if record.id in selector.choices.added:  # an officer has said whose it is
+            doubt = ""
+        elif record.number in self._plan.possible or why is Why.RECALLED:
+            doubt = self._plan.reason(record.number)
+        elif (common := self._of_namesakes and self._of_namesakes & self._landmarks(record)) and not (
+            selector.person.is_identified(present, record.subjects)
+        ):
+            doubt = f"has {_some(sorted(common))}, as a namesake's memory does"
+        elif self._is_unsorted and why in (Why.TAGGED, Why.MENTIONS) and is_named and not self._is_placed(record):
+            doubt = _SHARED_NAME
+        else:
+            doubt = (
+                "" if is_named or why is Why.DERIVED else "has the name only in an earlier wording or a source's name"
+            )
+        facts = {
+            "fields": repeated,
+            "why_listed": CONFIRMED if doubt else _WHY_LISTED.get(why, CONFIRMED),
+            "kind": memory.kind,
+            "status": str(memory.status),
+            "scope": maker.label(memory.scope),
+            "created": to_iso(memory.created),
+            "source": {
+                "written_by": STAFF if memory.writer in self._staff or imported else maker.label(memory.writer),
+                "imported_from": maker.label(str(imported.get("format"))) if imported else None,
+                "request": memory.request and maker.label(memory.request),
+                "documents": [maker.label(f"{name} version {version}") for name, version in memory.pins.items()],
+                "derived_from": record.parents,
+            },
+            "expires": memory.expires and to_iso(memory.expires),
+            "retention": self._retention(memory),
+        }
+        basis = record.parents if why is Why.DERIVED and not is_named else ()
+        more: dict[str, Any] = {"doubt": doubt, "basis": basis, "facts": facts, "deliveries": tuple(told)}
+        item = maker.item(ItemPart.MEMORY, memory.text, id=record.id, tags=record.subjects, **more)
+        details = list(maker.details(item, {name: value for name, value in fields.items() if name not in repeated}))
+        if not (item.shared or selector.is_certain(memory.text, record.subjects)):
+            # Only its fields say whom the text is about.
+            item = replace(item, shared=next((f"has a field that {d.shared}" for d in details if d.shared), ""))
+        yield from (item, *details)
+        yield from self._wordings(record, item)
+
+    @cached_property
+    def _of_namesakes(self) -> set[str]:
+        records = each_record(self._tx.connection, sorted(self._namesakes))
+        return {landmark for record in records for landmark in self._landmarks(record)}
+
+    @cached_property
+    def _of_requester(self) -> set[str]:
+        records = each_record(self._tx.connection, sorted(self._ids.keys() - self._plan.possible.keys()))
+        return {landmark for record in filter(self._is_identified, records) for landmark in self._landmarks(record)}
+
+    def _is_identified(self, record: Record) -> bool:
+        return self._selector.person.is_identified(passage_of(record).whole, record.subjects)
+
+    def _is_placed(self, record: Record) -> bool:
+        """Whether more than the name ties it to the requester."""
+        return self._is_identified(record) or not self._of_requester.isdisjoint(self._landmarks(record))
+
+    def _landmarks(self, record: Record) -> set[str]:
+        """What may tell one bearer of a name from another: a run, a request, and proper nouns such as a town."""
+        text, own = record.latest.text, self._selector.person.name_words
+        found = (word for word in re.finditer(LETTERS, text) if word[0][0].isupper() and len(word[0]) > 2)
+        nouns = (word[0] for word in found if fold(word[0]) not in own and not starts_sentence(text, word.start()))
+        return {record.run, record.request, *nouns} - {""}
+
+    def _wordings(self, record: Record, parent: ReportItem) -> Iterator[ReportItem]:
+        selector, present = self._selector, _own_fields(record.kind, stored_object(record.latest.fields))
+        earlier = [(record.created, text) for text in record.tally.wordings]
+        for revision in record.revisions[:-1]:
+            fields = _own_fields(record.kind, stored_object(revision.fields)).items()
+            unsaid = {name: v for name, v in fields if present.get(name) != v and not is_said(v, revision.text)}
+            earlier.append((revision.at, "\n".join(filter(None, (revision.text, plain_value(unsaid))))))
+        is_named = selector.is_mentioned_in(record.latest.text) and not any(map(selector.is_tag, record.subjects))
+        for at, text in earlier:
+            if text != record.latest.text:
+                doubt = "does not name them" if is_named and not selector.is_certain(text) else ""
+                yield self._maker.item(
+                    ItemPart.WORDING, text, parent=parent.id, doubt=doubt, facts={"at": moment_iso(at)}
+                )
+
+    def _review_notes(self) -> Iterator[ReportItem]:
+        chain, references = self._tx.chain, {request.reference for request in stored_requests(self._tx)}
+        wide = {decision.seq for id_ in self._listed for decision in chain.ever_about(id_)}
+        for seq, note in sorted(self._notes.items()):
+            decision = chain.decision(seq)
+            if not (decision and note.reason) or note.reason in references:
+                continue
+            if decision.memory_id in self._listed:
+                yield self._maker.item(ItemPart.RECORD, note.reason, "review note", parent=decision.memory_id)
+            elif seq in wide:
+                shared = "is the note of a hold, a restriction or another decision on several memories"
+                yield self._maker.item(ItemPart.RECORD, note.reason, "review note", shared=shared)
+            elif decision.memory_id and self._selector.is_mentioned_in(note.reason):
+                about = self._tx.records([decision.memory_id])
+                if any(self._selector.covers(record.scope) for record in about):
+                    yield from self._lines(note.reason, "review note", shared="is on a memory that is not theirs")
+
+    def _documents(self) -> Iterator[ReportItem]:
+        """Only the lines that mention the person, unless the document is named after them."""
+        connection, selector = self._tx.connection, self._selector
+        for source in each_source(connection, sources.numbers(connection)):
+            texts = [version.text for version in source.versions if version.text.strip()]
+            is_named = selector.is_mentioned_in(source.name)
+            if not selector.covers(source.scope) or not (is_named or any(map(selector.is_mentioned_in, texts))):
+                continue
+            name = self._maker.label(source.name)
+            more: dict[str, Any] = {
+                "facts": {"document": name},
+                "shared": f"is in {_some([source.name])}" if name != source.name else "",
+                "basis": tuple(self._ids[n] for n in sources.pinned_by(connection, source.number) if n in self._ids),
+            }
+            for text in texts:
+                if is_named:
+                    yield self._maker.item(ItemPart.RECORD, text, "document", doubt="is named after them", **more)
+                else:
+                    yield from self._lines(text, "document", **more)
+
+    def _logs(self) -> Iterator[ReportItem]:
+        for row in side_tables.every(self._tx.connection):
+            # After the agent's name come a recall's query, or a call's action and arguments.
+            title, text = (
+                ("search by an AI assistant", row.texts[1])
+                if row.table == "recalls"
+                else ("action that an AI assistant asked to take", " ".join(row.texts[1:3]))
+            )
+            if self._selector.covers(row.scope):
+                yield from self._lines(text, title, basis=tuple(self._listed.intersection(row.memories)))
+
+    def _lines(self, text: str, title: str, **more: Any) -> Iterator[ReportItem]:
+        selector = self._selector
+        for line in filter(selector.is_mentioned_in, text.splitlines()) if selector.is_mentioned_in(text) else ():
+            is_theirs = selector.person.is_identified(line) or (selector.is_certain(line) and not self._namesakes)
+            doubt = "" if is_theirs else _SHARED_NAME
+            yield self._maker.item(ItemPart.RECORD, line.strip(), title, doubt=doubt, **more)
+
+    @cached_property
+    def _terms(self) -> dict[str, float]:
+        return {str(status): days for status, days in self._tx.policy.retention.items()}
+
+    def _retention(self, memory: Memory) -> str:
+        def then(status: Status) -> str:
+            days = self._terms.get(status)
+            return "stays stored until we erase it" if days is None else f"is due for deletion {days:g} days later"
+
+        if memory.hold:
+            return "We are keeping it for legal reasons, until those end."
+        if memory.status is Status.RESTRICTED:
+            return "We store it but do not use it, until we lift that restriction or erase it."
+        if memory.status in self._terms:
+            days = self._terms[memory.status]
+            return f"Our assistants do not use it. It is due for deletion after {days:g} days in that state."
+        if memory.status is not Status.ACTIVE:
+            return "Our assistants do not use it at present. It stays stored until we erase it."
+        if memory.fades and (memory.expires is None or memory.fades < memory.expires):
+            return f"Unless it is needed before {day(memory.fades)}, it goes out of use then, and {then(Status.FADED)}."
+        if memory.expires:
+            return f"It goes out of use on {day(memory.expires)}, and {then(Status.EXPIRED)}."
+        return "It has no end date. We keep it until we replace, withdraw or erase it."
+
+
+def _own_fields(kind: str, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """With the rest of an adapter's value. A row's place and file are not their data, and may name someone else."""
+    fields = dict(stored)
+    name = ENVELOPE_FIELD.get(kind, "imported")
+    envelope = fields.pop(name) if isinstance(fields.get(name), dict) else {}
+    kept = {**without_bookkeeping(envelope.get("extra")), **without_bookkeeping(envelope.get("fields"))}
+    value = without_bookkeeping(envelope.get("jsonValue"))
+    value |= {"more": [piece for _, piece in envelope["deepValues"]]} if envelope.get("deepValues") else {}
+    return value | without_bookkeeping(fields) | ({"imported": kept} if kept else {})
+
+
+def is_said(value: Any, text: str) -> bool:
+    return not isinstance(value, bool) and all(said in text for said in strings_in(value))
+
+
+def day(time: datetime) -> str:
+    return f"{time.day} {time:%B %Y}"
+
+
+def _some(names: list[str]) -> str:
+    quoted = [f"“{one_line(name, 60)}”" for name in dict.fromkeys(names)]
+    return listed(quoted if len(quoted) <= _MOST_NAMED else [*quoted[:_MOST_NAMED], "others"])

@@ -1,0 +1,190 @@
+"""Drafting an access report over every store that a request covers, and releasing it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from ebbing.engine.engine import Engine
+from ebbing.erasure.identities import known_as
+from ebbing.erasure.selector import Choices, Selector, checked_names
+from ebbing.external.eraser import ENTRY, THREAD
+from ebbing.external.erasure import pipeline
+from ebbing.external.erasure.plan import ExternalMatch
+from ebbing.external.location import short_name
+from ebbing.external.source import ExternalSource, ForeignMemory
+from ebbing.external.store import ExternalStore
+from ebbing.model.enums import Action
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.moments import moment_iso, to_iso
+from ebbing.model.requests import Request, RequestKind, Resolution
+from ebbing.privacy import register, responses
+from ebbing.privacy.access.collection import (
+    CONFIRMED,
+    Gatherer,
+    ItemMaker,
+    content_id,
+    day,
+    known_people,
+    without_bookkeeping,
+)
+from ebbing.privacy.access.draft import AccessDraft, ItemPart, ReportItem
+from ebbing.privacy.access.third_parties import ThirdParties
+from ebbing.privacy.external_requests import product_source
+from ebbing.privacy.organisation import organisation_of
+
+_ELSEWHERE = "record in another of our systems"
+_NO_END = "That system records no end date for it. It stays until it is replaced or erased."
+
+
+def draft_report(engine: Engine, selector: Selector, reference: str | None = None, mask: object = None) -> AccessDraft:
+    """All that may be theirs, with nothing chosen yet. `mask` names other people, besides those that are recognised."""
+    if not selector.names:
+        raise InvalidInputError("An access report is about a person, so name the subject.")
+    masked, request = checked_names(mask), _request(engine, reference) if reference else None
+    items, cautions = list[ReportItem](), list[str]()
+    with ExitStack() as stack:
+        engines = [engine, *(stack.enter_context(responses.other_stores(engine, request)) if request else ())]
+        known = list[str]()
+        for each in engines:
+            with each.browse() as tx:
+                known += known_people(tx)
+        with engine.browse() as tx:
+            organisation = organisation_of(tx)
+            aim = replace(known_as(tx, selector), choices=Choices())
+        for each in engines:
+            with each.browse() as tx:
+                gatherer = Gatherer(tx, aim, each.path.name, known, masked)
+                items += gatherer.items()
+                cautions += gatherer.cautions
+    for source in map(product_source, request.products if request else ()):
+        items += _of_product(source, replace(aim, within=None), known, masked, cautions)
+    return AccessDraft(
+        tuple(name.given for name in selector.names),
+        engine.now(),
+        organisation,
+        _by_id(items),
+        request.reference if request else "",
+        request.may_disclose if request else None,
+        tuple(dict.fromkeys(cautions)),
+    )
+
+
+def release(
+    engine: Engine, reviewer: str, draft: AccessDraft, aliases: Iterable[str], save: Callable[[dict[str, Any]], object]
+) -> Request:
+    """Saves the report of a request's draft, and notes that in the register. The request stays open."""
+    request = _request(engine, draft.reference)
+    if request.kind is RequestKind.PORTABILITY:
+        register.require_identity(request)
+    with engine.write() as tx:  # so that nothing is saved that cannot be noted
+        tx.require_role(Action.REQUEST_UPDATED)
+    register.add_names(engine, reviewer, request.reference, aliases)
+    save(report := draft.report())
+    count = len(report["memories"]) + len(report["other_records"])
+    return responses.note_disclosure(engine, reviewer, request.reference, count, draft.undecided)
+
+
+def close_unmatched(engine: Engine, reviewer: str, draft: AccessDraft) -> Request:
+    """When there is nothing to send."""
+    if draft.holds_anything:
+        raise InvalidInputError(f"Something matches {draft.reference}, so it cannot be closed as finding nothing.")
+    return register.close(
+        engine, reviewer, draft.reference, responses.NOTHING_HELD, resolution=Resolution.NOTHING_FOUND
+    )
+
+
+def _request(engine: Engine, reference: str) -> Request:
+    return responses.answerable(engine, reference, RequestKind.ACCESS, RequestKind.PORTABILITY)
+
+
+def _by_id(items: Iterable[ReportItem]) -> dict[int, ReportItem]:
+    """The same line may stand in many places, and the same memory in two stores. Any reason to withhold it counts."""
+    found: dict[int, ReportItem] = {}
+    for item in items:
+        if item.id in found and found[item.id].text != item.text:
+            item = replace(item, id=content_id(str(item.id), item.text))
+        first = found.setdefault(item.id, item)
+        if first is not item:
+            found[item.id] = replace(
+                first,
+                shared=first.shared or item.shared,
+                doubt=first.doubt or item.doubt,
+                basis=tuple({*first.basis, *item.basis}),
+                deliveries=tuple(
+                    {delivery[:2]: delivery for delivery in (*first.deliveries, *item.deliveries)}.values()
+                ),
+            )
+    return found
+
+
+def _of_product(
+    source: ExternalSource, selector: Selector, known: list[str], masked: tuple[str, ...], cautions: list[str]
+) -> Iterator[ReportItem]:
+    name = short_name(source)
+    if pipeline.why_not(source):  # only what it lists as memories can be read
+        with closing(ExternalStore(source)) as visit, visit.browse() as tx:
+            cautions += [f"{name}: some rows could not be read, and were not searched."] * bool(
+                visit.copied.skipped.count
+            )
+            for item in Gatherer(tx, selector, name, [*known, *known_people(tx)], masked).items():
+                yield _as_foreign(item, visit)
+        return
+    plan = pipeline.preview(source, replace(selector, choices=Choices(take_rest=True)))
+    cautions += (f"{name}: {warning}" for warning in plan.warnings)
+    owners = (owner for row in source.rows() if isinstance(row, ForeignMemory) for owner in row.owners)
+    maker = ItemMaker(name, ThirdParties(selector.person, {*known, *owners}, masked))
+    listed = {taken.id: taken.memory for taken in plan.memories}
+    by_text = defaultdict[str, list[int]](list)
+    for found in plan.found:
+        by_text[found.text].append(found.id)
+        if found.text.strip():
+            yield from _of_found(maker, found, listed.get(found.id))
+    groups = defaultdict[Hashable, set[int]](set)
+    for row in plan.rows:
+        groups[row.group].update(by_text.get(row.text, ()))
+    for row, _ in plan.traces:
+        if row.text.strip() and row.text not in by_text:
+            basis = tuple(sorted({id_ for group in (row.group, *row.follows) for id_ in groups.get(group, ())}))
+            is_theirs = basis or selector.is_certain(row.text, row.owners)
+            doubt = "" if is_theirs else f"is a row of {row.what} that does not name them"
+            yield maker.item(ItemPart.RECORD, row.text, _ELSEWHERE, tags=row.owners, doubt=doubt, basis=basis)
+
+
+def _of_found(maker: ItemMaker, found: ExternalMatch, memory: ForeignMemory | None) -> Iterator[ReportItem]:
+    more: dict[str, Any] = {"id": found.id, "tags": found.owners, "doubt": "" if found.certain else found.why}
+    if found.what not in ("memory", ENTRY):
+        title = "conversation with an AI assistant" if found.what == THREAD else _ELSEWHERE
+        yield maker.item(ItemPart.RECORD, found.text, title, **more)
+        return
+    created, expires = (memory.created, memory.expires) if memory else (None, None)
+    facts: dict[str, Any] = _foreign_facts() | {
+        "fields": {},
+        "why_listed": "It mentions you, or is filed under your name." if found.certain else CONFIRMED,
+        "kind": "note",
+        "status": "active",
+        "created": created and to_iso(created),
+        "expires": expires and to_iso(expires),
+        "retention": f"Its end date is {day(expires)}." if expires else _NO_END,
+    }
+    yield (item := maker.item(ItemPart.MEMORY, found.text, facts=facts, **more))
+    yield from maker.details(item, {"imported": without_bookkeeping(memory.extra)} if memory else {})
+
+
+def _foreign_facts() -> dict[str, Any]:
+    source = {"written_by": None, "imported_from": None, "request": None, "documents": (), "derived_from": ()}
+    return {"scope": None, "source": source}
+
+
+def _as_foreign(item: ReportItem, visit: ExternalStore) -> ReportItem:
+    """Without what only the throwaway copy says: its scope, its policy, and today as the date of an undated row."""
+    if item.part is not ItemPart.MEMORY:
+        return item
+    created, expires = item.facts["created"], item.facts["expires"]
+    facts = {
+        "created": None if created == moment_iso(visit.opened) else created,
+        "retention": f"Its end date is {day(datetime.fromisoformat(expires))}." if expires else _NO_END,
+    }
+    return replace(item, facts={**item.facts, **_foreign_facts(), **facts})

@@ -1,0 +1,314 @@
+"""Legal holds (GDPR Article 17(3)) and restrictions (Article 18). One decision covers all of an order's memories."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, replace
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+from ebbing.engine.engine import Engine
+from ebbing.engine.hold_coverage import aims, covered_ids, save_aim
+from ebbing.engine.integrity import intact
+from ebbing.engine.ledger_sync import first_made, number_of
+from ebbing.engine.signed_records import stored_requests
+from ebbing.engine.transaction import ReadTransaction, WriteTransaction
+from ebbing.erasure.identities import known_as
+from ebbing.erasure.pipeline import finish_erasures
+from ebbing.erasure.reach import Reach
+from ebbing.erasure.receipt import Receipt
+from ebbing.erasure.receipt_builder import waiting_on_holds
+from ebbing.erasure.selector import Choices, Selector, SelectorKind
+from ebbing.model.checks import checked_name, optional_name, optional_text
+from ebbing.model.enums import Action
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.holds import Ground, HoldOrder, HoldTarget
+from ebbing.model.ids import format_id, parse_id
+from ebbing.model.moments import to_datetime
+from ebbing.model.names import key_size
+from ebbing.model.progress import Progress, no_progress
+from ebbing.model.records import stored_object
+from ebbing.privacy.register import day_of
+from ebbing.signing.ledger import Ledger
+from ebbing.storage import decisions, memories, stubs
+from ebbing.storage.bounded import each_record
+from ebbing.storage.sql import batches
+from ebbing.write.gate import masked_text
+
+_NOTHING = "No memory matches, so there is nothing to {}. Check the spelling."
+
+
+class Wording(NamedTuple):
+    revision: int
+    at: datetime
+    author: str
+    text: str
+    fields: dict[str, Any]
+
+
+class Covered(NamedTuple):
+    """A memory under an order, with every wording that it has had, oldest first."""
+
+    id: str
+    scope: str
+    change: str  # "reworded" since the order was placed, "overwritten", "deleted", or empty
+    wordings: tuple[Wording, ...]
+
+
+def place_hold(
+    engine: Engine,
+    reviewer: str,
+    selector: Selector,
+    ground: object,
+    owner: object,
+    review_on: object,
+    note: object,
+    request: object = None,
+) -> HoldOrder:
+    if ground not in tuple(Ground):
+        raise InvalidInputError(f"The ground must be one of: {', '.join(Ground)}.")
+    if not isinstance(review_on, date) or isinstance(review_on, datetime):
+        raise InvalidInputError("The review date must be a date.")
+    # The owner is a name, so it goes in the note, which can be erased.
+    named, said = " ".join(checked_name(owner, "The owner").split()), optional_text(note, "The note")
+    with engine.write() as tx:
+        if review_on < day_of(tx.now):
+            raise InvalidInputError(f"The review date {review_on} is in the past.")
+        terms = {"ground": str(ground), "review_on": str(review_on)}
+        reason = f"{named}\n{masked_text(tx.policy, said)}".strip()
+        return place_for(engine, Action.HELD, reviewer, selector, terms, reason, request, _NOTHING.format("hold"))
+
+
+def restrict(
+    engine: Engine, reviewer: str, selector: Selector, note: object = None, request: object = None
+) -> HoldOrder:
+    said = optional_text(note, "The note")
+    with engine.write() as tx:
+        reason = masked_text(tx.policy, said)
+        return place_for(
+            engine, Action.RESTRICTED, reviewer, selector, {}, reason, request, _NOTHING.format("restrict")
+        )
+
+
+def place_for(
+    engine: Engine,
+    action: Action,
+    reviewer: str,
+    selector: Selector,
+    terms: Mapping[str, object],
+    reason: str,
+    request: object = None,
+    if_nothing: str = "",
+) -> HoldOrder:
+    """With `if_nothing`, that is the error when nothing matches yet."""
+    reference = selector.checked_reference(optional_name(request, "The request") or None)
+    with engine.write() as tx:
+        tx.require_role(action)
+        chosen, selector = selector.choices, known_as(tx, selector)
+        taken, spared, possible = _search(tx, selector)
+        # Choices for a request may be about its other stores, so its caller checks them.
+        if if_nothing:
+            _check_listed(chosen, {*taken, *spared})
+        if if_nothing and not (taken or possible):
+            raise InvalidInputError(if_nothing)
+        if not reference:
+            requests = (r for r in stored_requests(tx) if r.is_open and any(map(selector.is_tag, r.names)))
+            reference = next((r.reference for r in requests), "")
+        aim = HoldTarget(selector.by, (selector.value, *selector.aliases), selector.within, reference)
+        terms = {**terms, **hashed_aim(engine.ledger, aim), **({"spared": sorted(spared)} if spared else {})}
+        return _order(tx, place(tx, action, reviewer, taken, terms, reason, aim))
+
+
+def undecided(tx: ReadTransaction, number: object) -> dict[int, str]:
+    """The possible mentions that nobody has decided for an order, likeliest first: why, by memory number."""
+    seq = _placed_as(tx, number)
+    if not (aim := aims(tx).get(seq)) or aim.by != SelectorKind.SUBJECT or not aim.names:
+        return {}
+    _, _, possible = _search_again(tx, seq, Choices())
+    numbers = memories.numbers_of(tx.connection, possible)
+    return {numbers[id_]: why for id_, why in possible.items() if id_ in numbers}
+
+
+def amend(engine: Engine, reviewer: str, number: object, **decided: Any) -> HoldOrder:
+    """Decide possible mentions, or leave out a memory that is covered. It takes the keywords of `Choices.of`."""
+    choices = Choices.of(**decided)
+    with engine.write() as tx:
+        seq = _placed_as(tx, number)
+        covered, left_out = covered_ids(tx)[seq], tx.chain.spared.get(seq, frozenset())
+        taken, spared, _ = _search_again(tx, seq, choices)
+        _check_listed(choices, {*taken, *spared, *covered, *left_out})
+        waiting = {id_ for _, ids in waiting_on_holds(tx) for id_ in ids} if seq in tx.chain.holds else set()
+        for id_ in sorted(choices.spared & waiting):
+            raise InvalidInputError(f"An erasure is waiting for memory {format_id(id_)}. Release the hold instead.")
+        taken, spared = taken - covered, (spared | choices.spared) - (left_out - covered)
+        if taken or spared:
+            change(tx, reviewer, seq, taken, spared, {})
+        return _order(tx, seq)
+
+
+def release(
+    engine: Engine, reviewer: str, number: object, progress: Progress = no_progress
+) -> tuple[HoldOrder, list[Receipt]]:
+    """Returns the order as it was, and the receipts of the erasures that had been waiting for it."""
+    with engine.write() as tx:
+        seq = _placed_as(tx, number)
+        order = _order(tx, seq)
+        end(tx, reviewer, seq, {})
+    return order, finish_erasures(engine, reviewer, progress) if order.is_hold else []
+
+
+def reached(tx: ReadTransaction, selector: Selector) -> list[int]:
+    return sorted(_search(tx, selector)[0])
+
+
+def place(
+    tx: WriteTransaction,
+    action: Action,
+    reviewer: str,
+    ids: Iterable[int],
+    terms: Mapping[str, object],
+    reason: str,
+    aim: HoldTarget | None = None,
+) -> int:
+    """Returns the decision's place in the chain. A `number` among the terms is kept, unless it is taken."""
+    chain = tx.chain
+    taken = {number_of(d) for d in chain.about_store() if d.action in (Action.HELD, Action.RESTRICTED)}
+    if "number" not in terms or terms["number"] in taken:
+        # A restore shortens the chain, so its next place may be a number that people already use.
+        terms = {**terms, "number": max([chain.head.seq, *taken]) + 1}
+    covered = _unswept(tx, ids)
+    detail = {**terms, "ids": covered, **(save_aim(tx, aim) if aim else {})}
+    seq = tx.decide(action, reviewer, reason=reason, detail=detail).seq
+    _mark(tx, action, covered, seq)
+    return seq
+
+
+def change(
+    tx: WriteTransaction,
+    reviewer: str,
+    seq: int,
+    ids: Iterable[int],
+    spared: Iterable[int],
+    extra: Mapping[str, object],
+) -> None:
+    taken, left_out = _unswept(tx, ids), sorted(spared)
+    detail = {**extra, "amends": seq, "ids": taken, "spared": left_out}
+    decision = tx.decide(Action.ORDER_AMENDED, reviewer, detail=detail).seq
+    _mark(tx, Action.ORDER_AMENDED, [*taken, *left_out], decision, leaving=seq)
+
+
+def end(tx: WriteTransaction, reviewer: str, seq: int, extra: Mapping[str, object]) -> None:
+    """The names go with it, since nothing needs them any more."""
+    action = Action.HOLD_RELEASED if seq in tx.chain.holds else Action.UNRESTRICTED
+    covered, blanked = (
+        covered_ids(tx)[seq],
+        save_aim(tx, HoldTarget(), seq) if seq in tx.chain.aims else {},
+    )
+    decision = tx.decide(action, reviewer, detail={**extra, **blanked, "ends": seq}).seq
+    _mark(tx, action, covered, decision, leaving=seq)
+
+
+def orders_in_force(tx: ReadTransaction) -> list[HoldOrder]:
+    """Newest first. A restriction whose memories and names are all gone is left out."""
+    orders = (_order(tx, seq, ids) for seq, ids in covered_ids(tx).items())
+    return sorted((o for o in orders if o.memory_ids or o.is_hold or o.names), key=lambda order: -order.number)
+
+
+def order_numbered(tx: ReadTransaction, number: object) -> HoldOrder:
+    return _order(tx, _placed_as(tx, number))
+
+
+def covered_by(tx: ReadTransaction, order: HoldOrder) -> Iterator[Covered]:
+    """Oldest first."""
+    numbers = memories.numbers_of(tx.connection, map(parse_id, order.memory_ids))
+    for record in each_record(tx.connection, sorted(numbers.values())):
+        wordings = tuple(
+            Wording(r.number, to_datetime(r.at), r.author, r.text, stored_object(r.fields)) for r in record.revisions
+        )
+        if successor := record.tally.superseded_by:
+            changed = "deleted" if successor == record.id else "overwritten"
+        else:
+            changed = "reworded" if wordings[1:] and wordings[-1].at >= order.placed else ""
+        yield Covered(format_id(record.id), record.scope, changed, wordings)
+
+
+def hashed_aim(ledger: Ledger, aim: HoldTarget) -> dict[str, object]:
+    """For the decision and so for the ledger, by which a restore finds the names again in a backup's text."""
+    ledger.start()
+    selector = selector_of(aim)
+    hashed = {
+        "by": aim.by,
+        "tag": "" if selector.names else ledger.keyed("tag", selector.value.strip()),
+        "within": ledger.keyed("tag", aim.scope.strip()) if aim.scope else "",
+        "names": [ledger.keyed("name", name.key) for name in selector.names],
+        "name_sizes": sorted({key_size(name.key) for name in selector.names}),
+    }
+    return {"aim": hashed}
+
+
+def selector_of(aim: HoldTarget) -> Selector:
+    value, *aliases = aim.names or [""]
+    return Selector(SelectorKind(aim.by), value, aim.scope, aliases=tuple(aliases))
+
+
+def _search(tx: ReadTransaction, selector: Selector) -> tuple[set[int], set[int], dict[int, str]]:
+    """The ids that are taken, those that are spared, and the undecided with their reasons."""
+    reach, choices = Reach(tx, selector), selector.choices
+    found, _ = reach.ticked()
+    possible = {id_: mention.why for id_, mention in reach.possible.items() if id_ not in found}
+    spared = {id_ for id_ in possible if choices.takes(id_) is False} | (found.keys() & choices.spared)
+    taken = set(memories.numbers_of(tx.connection, found.keys() - spared))
+    return taken, spared, {id_: why for id_, why in possible.items() if id_ not in spared}
+
+
+def _search_again(tx: ReadTransaction, seq: int, choices: Choices) -> tuple[set[int], set[int], dict[int, str]]:
+    """With what has been decided so far. What is covered already is neither listed nor spared in bulk."""
+    aim, covered = aims(tx).get(seq), covered_ids(tx)[seq]
+    selector = selector_of(aim) if aim and aim.by == SelectorKind.SUBJECT else Selector(SelectorKind.ID, "")
+    spared = choices.spared | (tx.chain.spared.get(seq, frozenset()) - choices.added - covered)
+    added = choices.added | (covered - spared)
+    return _search(tx, replace(selector, choices=replace(choices, spared=spared, added=added)))
+
+
+def _check_listed(choices: Choices, listed: set[int]) -> None:
+    if choices.redacted:
+        raise InvalidInputError("A hold or a restriction redacts nothing.")
+    for id_ in sorted((choices.spared | choices.added) - listed):
+        raise InvalidInputError(f"Memory {format_id(id_)} is neither covered nor a possible mention.")
+
+
+def _unswept(tx: ReadTransaction, ids: Iterable[int]) -> list[int]:
+    wanted = set(ids)
+    return sorted(wanted - {stub.id for stub in stubs.with_ids(tx.connection, wanted)})
+
+
+def _placed_as(tx: ReadTransaction, number: object) -> int:
+    for seq in (*tx.chain.holds, *tx.chain.restrictions):
+        if type(number) is int and number_of(tx.chain.genuine[seq]) == number:
+            return seq
+    raise InvalidInputError(f"No hold or restriction with the number {str(number)[:20]} is in force.")
+
+
+def _order(tx: ReadTransaction, seq: int, covered: set[int] | None = None) -> HoldOrder:
+    chain = tx.chain
+    covered = covered_ids(tx)[seq] if covered is None else covered
+    decision, note = chain.genuine[seq], decisions.notes(tx.connection, [seq]).get(seq)
+    stored = tuple(map(format_id, sorted(memories.numbers_of(tx.connection, covered))))
+    placed_by, reason = (note.reviewer, note.reason) if note else ("", "")
+    order = HoldOrder(number_of(decision), to_datetime(first_made(decision)), placed_by, stored, reason)
+    order = replace(order, **asdict(aims(tx).get(seq, HoldTarget())))
+    if seq not in chain.holds:
+        return order
+    terms, (owner, _, text) = stored_object(decision.detail), order.note.partition("\n")
+    return replace(
+        order, ground=terms["ground"], owner=owner, note=text, review_on=date.fromisoformat(terms["review_on"])
+    )
+
+
+def _mark(tx: WriteTransaction, action: Action, ids: Iterable[int], decision: int, leaving: int = 0) -> None:
+    """Sealing a tampered memory would make it look genuine. The decision covers it all the same."""
+    for batch in batches(sorted(ids)):
+        for record in intact(tx, tx.records(batch)):
+            if leaving in record.tally.orders:
+                rest = tuple(seq for seq in record.tally.orders if seq != leaving)
+                tx.update(action, record.with_tally(orders=rest), decision=decision)
+            else:
+                tx.seal(action, record, decision=decision)

@@ -1,0 +1,150 @@
+"""Noticing that agents have written about an erased person again, by the ledger's keyed hashes.
+
+A file beside the ledger notes how far each file of the store has been read, so a call reads only what is new.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ebbing import home
+from ebbing.engine.engine import Engine
+from ebbing.engine.ledger_sync import first_made, number_of, token_of
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.erasure.receipt_builder import orders
+from ebbing.model.checks import checked_list
+from ebbing.model.display import counted
+from ebbing.model.enums import Action
+from ebbing.model.errors import EbbingError, InvalidInputError
+from ebbing.model.ids import format_id, parse_id
+from ebbing.model.moments import system_clock, to_datetime
+from ebbing.model.records import Decision, Head, stored_object
+from ebbing.model.words import field_strings
+from ebbing.signing.ledger import Ledger
+from ebbing.signing.vault import existing_vault
+from ebbing.storage import decisions, events, memories
+from ebbing.storage.bounded import each_record
+from ebbing.storage.sqlite.database import Database
+
+Found = dict[int, int]  # the newest erasure's decision, by the id of the memory that names its subject
+
+
+@dataclass(frozen=True)
+class Return:
+    """The memories that name the subject of one erasure, and were written or reworded after it."""
+
+    erasure: int
+    reference: str
+    erased: datetime
+    memory_ids: tuple[str, ...]
+
+
+def returns(engine: Engine) -> list[Return]:
+    """The newest erasure first. An account without the ledger's key finds none."""
+    with engine.browse() as tx:
+        erasures = {order.seq: order for order in orders(tx) if stored_object(order.detail).get("names")}
+        if not (erasures and (ledger := engine.ledger).has_key):
+            return []
+        found = _caught_up(ledger, tx, erasures)
+        for decision in tx.chain.about_store():
+            for id_ in stored_object(decision.detail)["ids"] if decision.action == Action.RETURNS_DISMISSED else ():
+                if found.get(id_, 0) < decision.seq:
+                    found.pop(id_, None)
+        by_erasure = defaultdict(list)
+        for id_, _ in sorted(memories.numbers_of(tx.connection, found).items(), key=lambda item: item[1]):
+            by_erasure[found[id_]].append(format_id(id_))
+        references = {seq: note.reason for seq, note in decisions.notes(tx.connection, by_erasure).items()}
+    return [
+        Return(number_of(erasures[seq]), references.get(seq, ""), to_datetime(first_made(erasures[seq])), tuple(ids))
+        for seq, ids in sorted(by_erasure.items(), reverse=True)
+    ]
+
+
+def returns_at(path: Path) -> list[Return]:
+    """For a notice after some other command, so it neither warns nor fails."""
+    with suppress(EbbingError), closing(Database(path, read_only=True)) as database:
+        with database.read() as connection:
+            if not events.of_erasures(connection):
+                return []
+        with closing(Engine(database, existing_vault(database.store_id), home.data_folder(), system_clock)) as engine:
+            return returns(engine)
+    return []
+
+
+def returns_notice(found: list[Return]) -> str:
+    count = sum(len(each.memory_ids) for each in found)
+    return f"{counted(count, 'new memory names', 'new memories name')} someone who was erased." if count else ""
+
+
+def dismiss_returns(engine: Engine, reviewer: str, ids: Iterable[str]) -> None:
+    """They are about someone else, or may be kept."""
+    chosen = {parse_id(id_) for id_ in checked_list(ids, "ids")}
+    listed = {parse_id(id_) for each in returns(engine) for id_ in each.memory_ids}
+    for id_ in sorted(chosen - listed):
+        raise InvalidInputError(f"Memory {format_id(id_)} is no new mention of an erased person.")
+    if chosen:
+        with engine.write() as tx:
+            tx.decide(Action.RETURNS_DISMISSED, reviewer, detail={"ids": sorted(chosen)})
+
+
+def _caught_up(ledger: Ledger, tx: ReadTransaction, erasures: dict[int, Decision]) -> Found:
+    connection, head = tx.connection, events.head(tx.connection)
+    file = ledger.path.with_suffix(f".{ledger.keyed('path', str(ledger.store_path.resolve()))}.seen")
+    seen, found, checked = _noted(ledger, file)
+    # A restore replaces the history, and another account's erasure may reach the ledger late.
+    size = ledger.path.stat().st_size if ledger.path.exists() else 0
+    if seen == head and checked.get("size") == size:
+        return found
+    tokens = {token_of(order): seq for seq, order in erasures.items()}
+    entries = {tokens[e["token"]]: e for e in ledger.entries("erasure") if e["token"] in tokens and e["names"]}
+    places = events.of_erasures(connection)
+    late = any(places.get(seq, 0) <= seen.seq for seq in entries.keys() - set(checked.get("erasures", ())))
+    if late or not events.contains(connection, seen):
+        seen, found = Head(0, b""), {}
+    if entries:
+        start = max(seen.seq, min(places.get(seq, 0) for seq in entries))
+        found.update(_new_mentions(ledger, tx, entries, places, start))
+    # What a later erasure redacted or spared, the officer has dealt with.
+    for seq, entry in entries.items():
+        for id_ in found.keys() & {*entry["ids"], *entry["spared"], *entry["held"]}:
+            if found[id_] < seq:
+                del found[id_]
+    body = json.dumps([head.seq, head.link.hex(), list(found.items()), {"size": size, "erasures": list(entries)}])
+    with suppress(OSError):  # it only saves work
+        home.write_privately(file, f"{ledger.keyed('seen', body)} {body}")
+    return found
+
+
+def _new_mentions(
+    ledger: Ledger, tx: ReadTransaction, entries: dict[int, dict[str, Any]], places: dict[int, int], start: int
+) -> Iterator[tuple[int, int]]:
+    erased = ledger.erased({**entry, "ids": (), "texts": ()} for entry in entries.values())
+    by_name = defaultdict(list)
+    for seq, entry in entries.items():
+        for hashed in entry["names"]:
+            by_name[hashed].append(seq)
+    left = {(seq, id_) for seq, entry in entries.items() for id_ in (*entry["spared"], *entry["held"])}
+    written = events.wordings_since(tx.connection, start)
+    for record in each_record(tx.connection, sorted(written)):
+        strings = (record.latest.text, *field_strings(record.latest.fields), *record.subjects)
+        # One word is too little to keep an import out, but worth a look if it is all that the erasure was given.
+        hashes = {hashed for text in strings for hashed in erased.names_in(text, bare=True)}
+        whole = {hashed for text in strings for hashed in erased.names_in(text)} if hashes else set()
+        named = (seq for hashed in whole | (hashes & erased.only_names) for seq in by_name[hashed])
+        earlier = (seq for seq in named if places.get(seq, 0) < written[record.number] and (seq, record.id) not in left)
+        if newest := max(earlier, default=0):
+            yield record.id, newest
+
+
+def _noted(ledger: Ledger, file: Path) -> tuple[Head, Found, dict[str, Any]]:
+    with suppress(OSError, ValueError):
+        mac, _, body = file.read_text().partition(" ")
+        if mac == ledger.keyed("seen", body):
+            seq, link, found, checked = json.loads(body)
+            return Head(seq, bytes.fromhex(link)), dict(found), checked
+    return Head(0, b""), {}, {}

@@ -1,0 +1,125 @@
+"""A store as seen through one scope, one filter and one date."""
+
+import operator
+from dataclasses import dataclass, field
+from functools import reduce
+
+import numpy as np
+
+from ebbing.decay.status import Bools, MemoryStates
+from ebbing.model.columns import Table
+from ebbing.model.decorators import lazy
+from ebbing.model.enums import Layer, Origin, Status
+from ebbing.model.moments import DAY, NEVER, Moment
+from ebbing.queries.lookups import Lookups
+from ebbing.queries.search_syntax import Filter, Term
+from ebbing.queries.snapshot import Snapshot
+
+_FORECAST = 120 * DAY
+_LONGEST_PAST = 7_300 * DAY
+_COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+@dataclass(frozen=True)
+class ViewFilter:
+    scope: str | None = None
+    filter: Filter = field(default_factory=Filter)
+    at: Moment | None = None  # None is the present
+
+
+class Frame:
+    """Every count and every list comes from `matching`, so a number always equals the list it leads to."""
+
+    def __init__(self, snapshot: Snapshot, view_filter: ViewFilter, now: Moment, lookups: Lookups) -> None:
+        self.snapshot = snapshot
+        self.view_filter = view_filter
+        self.now = now
+        self.at = now if view_filter.at is None else view_filter.at
+        self._until = NEVER if view_filter.at is None else view_filter.at
+        self._lookups = lookups
+
+    def on(self, at: Moment) -> "Frame":
+        return Frame(
+            self.snapshot, ViewFilter(self.view_filter.scope, self.view_filter.filter, at), self.now, self._lookups
+        )
+
+    def lighten(self) -> None:
+        """Drop its largest arrays. They are worked out again if they are wanted."""
+        for name in ("standing", "fades"):
+            vars(self).pop(name, None)
+
+    @lazy
+    def standing(self) -> MemoryStates:
+        return self.snapshot.timeline.standing(self.at, present=self.view_filter.at is None)
+
+    @lazy
+    def span(self) -> tuple[Moment, Moment]:
+        """The dates worth looking at: from before the first memory until most of today's have faded."""
+        first = min(self.snapshot.first_created, self.now)
+        return max(min(first - DAY, self.now - 14 * DAY), self.now - _LONGEST_PAST), self.now + _FORECAST
+
+    @lazy
+    def shown(self) -> Bools:
+        return self.matching(self.view_filter.filter)
+
+    @property
+    def recalls(self) -> Table:
+        return self._lookups.recall_counts(self.snapshot, self._until)
+
+    @lazy
+    def fades(self) -> Table:
+        """When each active memory fades, if that comes before it expires; otherwise NEVER."""
+        standing = self.standing
+        return np.where(standing.has(Status.ACTIVE) & (standing.fades < standing.expires), standing.fades, NEVER)
+
+    def matching(self, wanted: Filter) -> Bools:
+        chosen = self._existing.copy()
+        if wanted.words:
+            chosen &= self._lookups.matching(self.snapshot, wanted.words)
+        for term in wanted.terms:
+            chosen &= self.holds(term)
+        return chosen
+
+    def within_shown(self, narrowing: Filter) -> Bools:
+        chosen = self.shown.copy()
+        for term in narrowing.terms:
+            chosen &= self.holds(term)
+        return chosen
+
+    def holds(self, term: Term) -> Bools:
+        snapshot = self.snapshot
+        match term.key:
+            case "tier":
+                return snapshot.of_tiers(term.choices)
+            case "kind":
+                return snapshot.of_kinds(term.choices)
+            case "status":
+                return reduce(operator.or_, (self.standing.has(Status(status)) for status in term.choices))
+            case "layer":
+                return _either(self.standing.long_term, Layer.LONG in term.choices, Layer.SHORT in term.choices)
+            case "origin":
+                return _either(snapshot.trusted, Origin.TRUSTED in term.choices, Origin.UNTRUSTED in term.choices)
+            case "is":
+                return self.standing.keep
+            case "fades":
+                return _compared((self.fades - self.at) / DAY, term) & np.not_equal(self.fades, NEVER)
+            case "strength":
+                return _compared(self.standing.strength, term)
+            case "importance":
+                return _compared(self.standing.importance, term)
+            case "recalls":
+                return _compared(self.recalls, term)
+        return self._lookups.matching(self.snapshot, term)
+
+    @lazy
+    def _existing(self) -> Bools:
+        return self.snapshot.in_scope(self.view_filter.scope) & (self.snapshot.timeline.created <= self._until)
+
+
+def _compared(values: Table, term: Term) -> Bools:
+    result: Bools = _COMPARE[term.operator](values, term.number)
+    return result
+
+
+def _either(flag: Bools, when_set: bool, when_clear: bool) -> Bools:
+    return (flag & when_set) | (~flag & when_clear)

@@ -1,0 +1,192 @@
+"""The graph of requests, runs, sources and memories around one memory."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.display import counted
+from ebbing.model.enums import Integrity, Origin
+from ebbing.model.ids import format_id
+from ebbing.model.memory import Memory
+from ebbing.model.moments import NEVER, Moment
+from ebbing.queries.detail import pin_states
+from ebbing.queries.memory_list import memories_numbered
+from ebbing.storage import associations, links, memories, stubs
+from ebbing.storage.stubs import Stub
+
+MAX_MEMORIES = 60
+_MAX_ASSOCIATES = 4
+
+
+class NodeKind(StrEnum):
+    REQUEST = "request"
+    RUN = "run"
+    SOURCE = "source"
+    IMPORT = "import"
+    MEMORY = "memory"
+    SWEPT = "swept"
+
+
+NodeKey = tuple[NodeKind, str]
+
+
+@dataclass(frozen=True)
+class Node:
+    key: NodeKey
+    title: str
+    caption: str
+    number: int = 0
+    memory: Memory | None = None
+    changed: bool = False  # a source that has moved on from a version pinned here
+
+    @property
+    def kind(self) -> NodeKind:
+        return self.key[0]
+
+    @property
+    def untrusted(self) -> bool:
+        return self.memory is not None and self.memory.origin is Origin.UNTRUSTED
+
+
+@dataclass(frozen=True)
+class Edge:
+    start: NodeKey
+    end: NodeKey
+    untrusted: bool = False  # untrusted origin flows along it
+    broken: bool = False  # a pin to a version that is no longer current
+
+
+@dataclass
+class Lineage:
+    focus: int
+    nodes: dict[NodeKey, Node] = field(default_factory=dict)
+    edges: dict[tuple[NodeKey, NodeKey], Edge] = field(default_factory=dict)
+    cut_short: bool = False
+    associates: list[Node] = field(default_factory=list)  # recalled together with the focus, the strongest tie first
+
+    def link(self, edge: Edge) -> None:
+        self.edges[edge.start, edge.end] = edge
+
+
+def lineage(tx: ReadTransaction, number: int, at: Moment | None) -> Lineage:
+    """All that the memory is connected to by derivation, nearest first, with their requests, runs and sources."""
+    relatives, cut_short = _relatives(tx, number, at)
+    graph = _graph(tx, number, relatives, at)
+    graph.cut_short = cut_short
+    for node in [node for node in graph.nodes.values() if node.memory]:
+        _add_run_and_request(graph, node)
+    graph.associates = _associates(tx, number, at) if graph.nodes else []
+    return graph
+
+
+def neighbours(tx: ReadTransaction, number: int, at: Moment | None, each_way: int = 2) -> Lineage:
+    """A few direct parents, sources and children, for a glance."""
+    parents, children = _next_of_kin(tx, number, at)
+    whole = _graph(tx, number, [number, *parents[:each_way], *children[:each_way]], at)
+    centre = next((key for key, node in whole.nodes.items() if node.number == number), None)
+    inward = [edge for edge in whole.edges.values() if edge.end == centre]
+    outward = [edge for edge in whole.edges.values() if edge.start == centre]
+    graph = Lineage(number, cut_short=max(len(parents), len(children), len(inward)) > each_way)
+    for edge in (*inward[:each_way], *outward):
+        graph.link(edge)
+        graph.nodes.update({key: whole.nodes[key] for key in (edge.start, edge.end)})
+    return graph
+
+
+def _next_of_kin(tx: ReadTransaction, number: int, at: Moment | None) -> tuple[list[int], list[int]]:
+    parent_ids = [parent for record in memories.load(tx.connection, [number]) for parent in record.parents]
+    parent_ids += [parent for stub in _swept_among(tx, parent_ids) for parent in stub.parents]
+    parents = sorted(memories.numbers_of(tx.connection, parent_ids).values())
+    return parents, links.children(tx.connection, [number], NEVER if at is None else at)
+
+
+def _swept_among(tx: ReadTransaction, ids: Iterable[int]) -> list[Stub]:
+    """Those of them that were swept, and so on upwards."""
+    found: dict[int, Stub] = {}
+    while len(found) < MAX_MEMORIES and (new := [s for s in stubs.with_ids(tx.connection, ids) if s.id not in found]):
+        found.update({stub.id: stub for stub in new[:MAX_MEMORIES]})
+        ids = [parent for stub in new for parent in stub.parents]
+    return list(found.values())
+
+
+def _associates(tx: ReadTransaction, number: int, at: Moment | None) -> list[Node]:
+    pairs = associations.of(tx.connection, [number], NEVER if at is None else at)
+    pairs = sorted(pairs, key=lambda pair: -pair.strength(tx.now if at is None else at))[:_MAX_ASSOCIATES]
+    described = memories_numbered(tx, [pair.other for pair in pairs], at)
+    return [
+        Node(
+            (NodeKind.MEMORY, memory.id),
+            memory.text,
+            f"recalled with it {counted(pair.times, 'time')}",
+            pair.other,
+            memory,
+        )
+        for pair in pairs
+        if (memory := described.get(pair.other))
+    ]
+
+
+def _relatives(tx: ReadTransaction, number: int, at: Moment | None) -> tuple[list[int], bool]:
+    found, waiting = {number: None}, deque([number])
+    while waiting:
+        parents, children = _next_of_kin(tx, waiting.popleft(), at)
+        for relative in (*parents, *children):
+            if relative not in found:
+                if len(found) == MAX_MEMORIES:
+                    return list(found), True
+                found[relative] = None
+                waiting.append(relative)
+    return list(found), False
+
+
+def _graph(tx: ReadTransaction, focus: int, numbers: list[int], at: Moment | None) -> Lineage:
+    graph = Lineage(focus)
+    described = memories_numbered(tx, sorted(numbers), at)
+    if focus not in described:
+        return graph
+    for number, memory in described.items():
+        key = (NodeKind.MEMORY, memory.id)
+        graph.nodes[key] = Node(key, memory.text, f"{memory.kind} · {memory.origin}", number, memory)
+    records = memories.load(tx.connection, described)
+    swept = _swept_among(tx, [parent for record in records for parent in record.parents])
+    for stub in swept:
+        key = (NodeKind.SWEPT, format_id(stub.id))
+        graph.nodes[key] = Node(key, "Swept", "its text is gone")
+    for stub in swept:
+        _link_parents(graph, (NodeKind.SWEPT, format_id(stub.id)), map(format_id, stub.parents))
+    for record in records:
+        memory = described[record.number]
+        key = (NodeKind.MEMORY, memory.id)
+        _link_parents(graph, key, memory.derived_from)
+        # In another product's store, all that is known of its origin is its place there.
+        visited = {"locator": memory.fields.get("place")} if memory.integrity is Integrity.UNSIGNED else None
+        if isinstance(imported := visited or memory.fields.get("imported"), dict):
+            origin = (NodeKind.IMPORT, str(imported.get("locator")))
+            graph.nodes[origin] = Node(origin, origin[1], memory.writer)
+            graph.link(Edge(origin, key, untrusted=True))
+        for pin in pin_states(tx, record, at):
+            source = (NodeKind.SOURCE, pin.name)
+            caption = f"source · version {pin.current.version}" if pin.current else "source"
+            changed = pin.changed or (source in graph.nodes and graph.nodes[source].changed)
+            graph.nodes[source] = Node(source, pin.name, caption, changed=changed)
+            graph.link(Edge(source, key, broken=pin.changed))
+    return graph
+
+
+def _link_parents(graph: Lineage, key: NodeKey, parent_ids: Iterable[str]) -> None:
+    for id_ in parent_ids:
+        if parent := graph.nodes.get((NodeKind.MEMORY, id_)) or graph.nodes.get((NodeKind.SWEPT, id_)):
+            graph.link(Edge(parent.key, key, untrusted=parent.untrusted))
+
+
+def _add_run_and_request(graph: Lineage, node: Node) -> None:
+    assert node.memory
+    end = node.key
+    for kind, name in ((NodeKind.RUN, node.memory.run), (NodeKind.REQUEST, node.memory.request)):
+        if name:
+            key = (kind, name)
+            graph.nodes[key] = Node(key, name, f"run · {node.memory.writer}" if kind is NodeKind.RUN else "request")
+            graph.link(Edge(key, end))
+            end = key

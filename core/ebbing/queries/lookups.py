@@ -1,0 +1,157 @@
+"""What only the file can say about a snapshot's memories. Each answer is kept while it stays true."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from sqlite3 import Connection
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ebbing.decay.status import Bools, Ints
+from ebbing.model.errors import UnknownMemoryError
+from ebbing.model.ids import parse_id
+from ebbing.model.moments import Moment
+from ebbing.model.progress import Progress
+from ebbing.queries.search_syntax import Term
+from ebbing.queries.snapshot import Snapshot
+from ebbing.queries.sort_order import TextOrder, rows_by_bytes, tied_places
+from ebbing.storage import memories, recalls, scans, search
+from ebbing.storage.sqlite.database import Database
+
+Part = TypeVar("Part")
+Wanted = tuple[str, ...] | Term
+
+_REMEMBERED = 8
+_ROWS_A_STEP = 25_000
+_READERS = 2
+_MOST_PATCHED = 5_000
+
+
+class Lookups:
+    """Safe to call from several threads. An answer covers at least the events up to the one it is kept with."""
+
+    def __init__(self, database: Database, progress: Progress) -> None:
+        self._database = database
+        self._progress = progress
+        self._lock = threading.Lock()
+        self._found: dict[Wanted, tuple[int, Ints]] = {}
+        self._by_text: TextOrder | None = None
+        self._link_ends: tuple[int, Ints] | None = None
+
+    def matching(self, snapshot: Snapshot, wanted: Wanted) -> Bools:
+        with self._lock:
+            seq, numbers = self._found.pop(wanted, (None, np.empty(0, np.int64)))
+            changed = self._changed(seq, snapshot.columns.seq)
+            if changed is None or (changed and isinstance(wanted, Term)):
+                numbers = self._find(snapshot, wanted)
+            elif changed and not isinstance(wanted, Term):
+                with self._database.read() as connection:
+                    again = scans.with_words_among(connection, wanted, changed)
+                numbers = np.concatenate([numbers[~np.isin(numbers, changed)], again])
+            self._found = dict([*self._found.items(), (wanted, (snapshot.columns.seq, numbers))][-_REMEMBERED:])
+        return snapshot.among(numbers)
+
+    def recall_counts(self, snapshot: Snapshot, until: Moment) -> Ints:
+        """With the repeats, which have no events."""
+        with self._database.read() as connection:
+            repeats = recalls.repeats(connection, recalls.repeated_memories(connection), until)
+        counts = snapshot.timeline.recall_counts(until)
+        rows, found = snapshot.timeline.rows_of(np.fromiter(repeats, np.int64))
+        counts[rows[found]] += np.fromiter(repeats.values(), np.int64)[found]
+        return counts
+
+    def rows_by_text(self, snapshot: Snapshot) -> Ints:
+        order = self._carried_over(snapshot) or TextOrder.of(snapshot, self._sorted_by_text(snapshot))
+        self._by_text = order
+        return order.rows
+
+    def link_counts(self, snapshot: Snapshot) -> Ints:
+        """How many parents and children each memory has, and one more if it has pins."""
+        seq, ends = self._link_ends or (None, np.empty((0, 2), np.int64))
+        changed = self._changed(seq, snapshot.columns.seq)
+        if changed is None:
+            ends = np.concatenate(list(self._scan("Counting links", snapshot, scans.link_ends_in_a_row)))
+        elif changed:
+            with self._database.read() as connection:
+                again = scans.link_ends_among(connection, changed)
+            ends = np.concatenate([ends[~np.isin(ends[:, 0], changed)], again])
+        self._link_ends = snapshot.columns.seq, ends
+        rows, found = snapshot.timeline.rows_of(ends.ravel())
+        return np.bincount(rows[found], minlength=len(snapshot))
+
+    def drop_outdated(self, newest: int) -> None:
+        """To make room for the next snapshot."""
+        if (kept := self._by_text) and self._changed(kept.seq, newest) != []:
+            self._by_text = None
+
+    def _carried_over(self, snapshot: Snapshot) -> TextOrder | None:
+        kept, seq = self._by_text, snapshot.columns.seq
+        if kept is None or kept.seq > seq:
+            return None
+        if kept.seq == seq:
+            return kept
+        with self._database.read() as connection:
+            changed = search.changed_after(connection, kept.seq, _MOST_PATCHED)
+            if changed is None:
+                return None
+            return kept.carried_to(snapshot, connection, changed) if changed else kept._replace(seq=seq)
+
+    def _sorted_by_text(self, snapshot: Snapshot) -> Ints:
+        """Only those whose starts are the same are read whole."""
+        starts, numbers = self._text_starts(snapshot), snapshot.timeline.numbers
+        rows = rows_by_bytes(starts)
+        for places in tied_places(starts, rows, _ROWS_A_STEP):
+            self._progress("Comparing long texts", int(places[0]), len(rows))
+            with self._database.read() as connection:
+                rows[places] = rows[places][scans.places_by_whole_text(connection, numbers[rows[places]])]
+        return rows
+
+    def _text_starts(self, snapshot: Snapshot) -> NDArray[np.bytes_]:
+        starts, done = np.empty(len(snapshot), scans.TEXT_START), 0
+        for part in self._scan("Sorting by text", snapshot, scans.text_starts_in_a_row):
+            starts[done : done + len(part)] = part
+            done += len(part)
+        return starts
+
+    def _changed(self, seq: int | None, newest: int) -> list[int] | None:
+        """None if an answer from then cannot be patched."""
+        if seq is None:
+            return None
+        if seq >= newest:
+            return []
+        with self._database.read() as connection:
+            return search.changed_after(connection, seq, _MOST_PATCHED)
+
+    def _find(self, snapshot: Snapshot, wanted: Wanted) -> Ints:
+        if not isinstance(wanted, Term):
+            return np.concatenate(
+                list(self._scan("Searching", snapshot, partial(scans.with_words_in_a_row, words=wanted)))
+            )
+        with self._database.read() as connection:
+            if wanted.key != "id":
+                return np.array(search.with_property(connection, wanted.key, wanted.value), np.int64)
+            try:
+                ids = [parse_id(id_) for id_ in wanted.choices]
+            except UnknownMemoryError:
+                ids = []
+            return np.array(list(memories.numbers_of(connection, ids).values()), np.int64)
+
+    def _scan(self, step: str, snapshot: Snapshot, read: Callable[[Connection, Ints], Part]) -> Iterator[Part]:
+        """In short transactions, so that it can be stopped and holds up no erasure."""
+        numbers = snapshot.timeline.numbers
+
+        def read_from(start: int) -> Part:
+            with self._database.read() as connection:
+                return read(connection, numbers[start : start + _ROWS_A_STEP])
+
+        starts = range(0, max(len(numbers), 1), _ROWS_A_STEP)
+        pool = ThreadPoolExecutor(_READERS, "ebbing-scan")
+        try:
+            for start, part in zip(starts, pool.map(read_from, starts), strict=True):
+                self._progress(step, start, len(numbers))
+                yield part
+        finally:
+            pool.shutdown(cancel_futures=True)

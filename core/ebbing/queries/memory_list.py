@@ -1,0 +1,55 @@
+"""Memories with their text, a batch at a time."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from ebbing.decay.status import Ints
+from ebbing.engine.descriptions import describe
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.checks import checked_name
+from ebbing.model.enums import Status
+from ebbing.model.memory import Memory
+from ebbing.model.moments import Moment
+from ebbing.storage import memories, scans
+from ebbing.storage.bounded import number_batches
+from ebbing.storage.sql import batches
+
+
+def memories_numbered(tx: ReadTransaction, numbers: Sequence[int], at: Moment | None = None) -> dict[int, Memory]:
+    """Leaves out those that are gone, or did not yet exist at that time."""
+    described: dict[int, Memory] = {}
+    for batch in batches(numbers):
+        records = [r for r in memories.load(tx.connection, batch) if at is None or r.created <= at]
+        described.update(zip((r.number for r in records), describe(tx, records, at), strict=True))
+    return described
+
+
+def each_numbered(engine: Engine, numbers: Sequence[int]) -> Iterator[tuple[int, Memory]]:
+    """It holds a few megabytes of text at a time, and no view while the consumer works."""
+    with engine.browse() as tx:
+        parts = list(number_batches(tx.connection, numbers))
+    for part in parts:
+        with engine.browse() as tx:
+            described = memories_numbered(tx, part)
+        yield from described.items()
+
+
+def fading_date(memory: Memory) -> datetime | None:
+    """When it faded, or when it will if it is active and does not expire first."""
+    in_time = memory.fades and (memory.expires is None or memory.fades < memory.expires)
+    return memory.fades if memory.status is Status.FADED or (memory.status is Status.ACTIVE and in_time) else None
+
+
+def newest_numbers(tx: ReadTransaction, most: int) -> Ints:
+    return scans.newest(tx.connection, most)
+
+
+def each_memory(engine: Engine, scope: str | None, at: Moment | None) -> Iterator[Memory]:
+    """Each batch has a view of its own, so a slow consumer never holds up an erasure."""
+    with engine.browse() as tx:
+        numbers = memories.numbers_in(tx.connection, None if scope is None else checked_name(scope, "The scope"))
+    for batch in batches(numbers):
+        with engine.browse() as tx:
+            described = memories_numbered(tx, batch, at)
+        yield from described.values()

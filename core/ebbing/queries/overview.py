@@ -1,0 +1,124 @@
+"""The counts and series that sum up a frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+import numpy as np
+
+from ebbing.decay.status import Ints
+from ebbing.model.enums import Layer, Status, Tier
+from ebbing.model.memory import Memory
+from ebbing.model.progress import Progress, no_progress
+from ebbing.queries.frame import Frame
+from ebbing.queries.search_syntax import Filter
+
+FADING_THIS_WEEK = Filter.parse("fades<7")
+STALE = Filter.parse("status:stale")
+UNTRUSTED = Filter.parse("origin:untrusted")
+ACTIVE = Filter.parse("status:active")
+
+_FACETS = {
+    "Long-term": Filter.parse("layer:long"),
+    "Short-term": Filter.parse("layer:short"),
+    "Fading this week": FADING_THIS_WEEK,
+    "Stale": STALE,
+    "Untrusted": UNTRUSTED,
+}
+_ALWAYS_LISTED = (Status.ACTIVE, Status.FADED, Status.STALE, Status.EXPIRED, Status.PENDING, Status.REJECTED)
+_BINS = 10
+_FIRST_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Count:
+    """A number, and the filter that lists exactly those memories."""
+
+    label: str
+    count: int
+    filter: Filter
+
+
+@dataclass(frozen=True)
+class Overview:
+    total: Count
+    active: Count
+    kept: Count
+    fading: Count
+    untrusted_active: Count
+    stale: Count
+    tiers: list[Count]
+    layers: list[Count]
+    statuses: list[Count]
+    strengths: list[Count]  # of the active memories
+
+
+@dataclass(frozen=True)
+class LayerHistory:
+    """How many memories were active in each layer, and how many were stored but not active."""
+
+    times: Ints
+    long_term: Ints
+    short_term: Ints
+    inactive: Ints
+
+
+def overview(frame: Frame) -> Overview:
+    def count(label: str, narrowing: Filter) -> Count:
+        return Count(
+            label, int(np.count_nonzero(frame.within_shown(narrowing))), frame.view_filter.filter.narrowed(narrowing)
+        )
+
+    def each(key: str, values: tuple[str, ...]) -> list[Count]:
+        return [count(value, Filter.parse(f"{key}:{value}")) for value in values]
+
+    edges = [step / _BINS for step in range(_BINS + 1)]
+    return Overview(
+        total=count("Memories", Filter()),
+        active=count("Active", ACTIVE),
+        kept=count("Kept", Filter.parse("is:kept")),
+        fading=count("Fading this week", FADING_THIS_WEEK),
+        untrusted_active=count("Active and untrusted", ACTIVE.narrowed(UNTRUSTED)),
+        stale=count("Source changed", STALE),
+        tiers=each("tier", tuple(Tier)),
+        layers=each("layer", tuple(Layer)),
+        statuses=[c for c in each("status", tuple(reversed(Status))) if c.count or c.label in _ALWAYS_LISTED],
+        strengths=[
+            count(
+                f"{low * 100:.0f}–{high:.0%}",
+                ACTIVE.narrowed(Filter.parse(f"strength>={low:g}" + (f" strength<{high:g}" if high < 1 else ""))),
+            )
+            for low, high in pairwise(edges)
+        ],
+    )
+
+
+def facets(frame: Frame) -> list[Count]:
+    """Quick filters. Each replaces the others and leaves the rest of the search as it is."""
+    rest = frame.view_filter.filter
+    for facet in _FACETS.values():
+        rest = rest.without(facet)
+    base = frame.matching(rest)
+    counts = [Count("All", int(np.count_nonzero(base)), rest)]
+    for label, facet in _FACETS.items():
+        counts.append(Count(label, int(np.count_nonzero(base & frame.holds(*facet.terms))), rest.narrowed(facet)))
+    return counts
+
+
+def layer_history(frame: Frame, progress: Progress = no_progress) -> LayerHistory:
+    # Each sample is a whole frame, so large stores get fewer.
+    samples = 120 if len(frame.snapshot) <= 50_000 else 24
+    times = np.union1d(np.linspace(*frame.span, samples).astype(np.int64), [frame.now])
+    counts = []
+    for done, time in enumerate(times.tolist()):
+        progress("Counting each layer over time", done, len(times))
+        then = frame.on(time)
+        active = then.shown & then.standing.has(Status.ACTIVE)
+        long_term = active & then.standing.long_term
+        counts.append([np.count_nonzero(part) for part in (long_term, active & ~long_term, then.shown & ~active)])
+    return LayerHistory(times, *np.array(counts, np.int64).T)
+
+
+def worth_a_look(first_rows: Mapping[int, Memory]) -> list[int]:
+    """The most recalled, since its curve shows the most."""
+    return sorted(islice(first_rows, _FIRST_ROWS), key=lambda number: -first_rows[number].recalls)[:1]

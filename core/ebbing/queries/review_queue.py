@@ -1,0 +1,128 @@
+"""All that waits for a person, and why."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from ebbing.decay.status import Bools, Ints
+from ebbing.engine.approvals import open_requests
+from ebbing.engine.decay_state import timeline_of
+from ebbing.engine.marks import track_record_of
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.enums import Action, Mark, Status, Tier
+from ebbing.model.moments import DAY
+from ebbing.model.records import Record, stored_object
+from ebbing.queries.frame import Frame
+from ebbing.storage import arrays, memories
+
+IDLE_DAYS = 60
+LEAST_SUCCESS = 0.6
+_OVER = (Status.RESTRICTED, Status.REJECTED, Status.SUPERSEDED, Status.EXPIRED)
+
+
+class Reason(StrEnum):
+    """In the order of the queue. A memory is listed once, for the first that applies."""
+
+    QUARANTINED = "quarantined"
+    DOUBTED = "doubted"
+    CONFLICT = "conflict"
+    STALE = "stale"
+    PROPOSED = "proposed"
+    FLAGGED = "flagged"
+    WEAK = "weak"
+
+
+REASONS = tuple(Reason)
+
+
+@dataclass(frozen=True)
+class Queue:
+    numbers: Ints
+    reasons: Ints  # positions in `REASONS`
+    rivals: dict[int, list[int]]  # the other sides of each listed conflict
+    actions: int = 0  # calls that wait for approval
+
+    @property
+    def waiting(self) -> int:
+        return len(self) + self.actions
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def reason(self, number: int) -> Reason | None:
+        return REASONS[self._codes[number]] if number in self._codes else None
+
+    @cached_property
+    def _codes(self) -> dict[int, int]:
+        return dict(zip(self.numbers.tolist(), self.reasons.tolist(), strict=True))
+
+    def having(self, reason: Reason | None) -> Ints:
+        return self.numbers if reason is None else self.numbers[self.reasons == REASONS.index(reason)]
+
+
+def review_queue(tx: ReadTransaction, frame: Frame) -> Queue:
+    """`frame` is of the present. Within a reason, the oldest comes first."""
+    snapshot, standing = frame.snapshot, frame.standing
+    live = frame.shown & ~snapshot.of_tiers([Tier.WORKING]) & (standing.expires > frame.at)
+    live &= ~np.any([standing.has(status) for status in _OVER], axis=0) & ~standing.marked(Mark.SUPERSEDED)
+    pending, active = standing.has(Status.PENDING), live & standing.has(Status.ACTIVE)
+    rivals = _conflicts(tx, frame, live)
+    applies = {
+        Reason.QUARANTINED: standing.has(Status.QUARANTINED),
+        Reason.DOUBTED: pending & standing.marked(Mark.DOUBTED),
+        Reason.CONFLICT: snapshot.among(np.array(list(rivals), np.int64)),
+        Reason.STALE: np.asarray(standing.stale),
+        Reason.PROPOSED: pending,
+        Reason.FLAGGED: _flagged(tx, frame, active),
+        Reason.WEAK: _weak(tx, frame, active),
+    }
+    codes = np.select([applies[reason] for reason in REASONS], list(np.arange(len(REASONS), dtype=np.int8)), -1)
+    rows = np.flatnonzero(live & (codes >= 0))
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    actions = sum(answer is None for _, answer in open_requests(tx, frame.view_filter.scope))
+    return Queue(snapshot.timeline.numbers[rows], codes[rows].astype(np.int64), rivals, actions)
+
+
+def procedure_flag(tx: ReadTransaction, record: Record) -> str:
+    """Why a procedure needs another look, if it does. Confirming it again answers that."""
+    # A confirmation that only comes back with an undone edit answers nothing.
+    confirmations = (d for d in reversed(tx.chain.about(record.id)) if d.action == Action.CONFIRMED)
+    confirmation = next((d for d in confirmations if "after" not in stored_object(d.detail)), None)
+    results = track_record_of(record)
+    seen_uses = stored_object(confirmation.detail).get("uses", 0) if confirmation else 0
+    if not results.on_trial and results.uses != seen_uses and results.successes < LEAST_SUCCESS * results.uses:
+        return f"It worked in {results.successes} of {results.uses} uses, which is under {LEAST_SUCCESS:.0%}."
+    idle = (tx.now - max(confirmation.at if confirmation else record.created, record.tally.used_at)) // DAY
+    return f"No use has been recorded for {idle} days." if idle >= IDLE_DAYS else ""
+
+
+def _conflicts(tx: ReadTransaction, frame: Frame, live: Bools) -> dict[int, list[int]]:
+    """Each pair once, under its newer side."""
+    numbers, found = frame.snapshot.timeline.numbers, dict[int, set[int]]()
+    for record in memories.load(tx.connection, numbers[live & frame.standing.marked(Mark.CONTESTED)].tolist()):
+        others = np.array(list(memories.numbers_of(tx.connection, record.tally.open_rivals).values()), np.int64)
+        rows, present = frame.snapshot.timeline.rows_of(others)
+        for other in others[present & live[rows]].tolist():
+            found.setdefault(max(other, record.number), set()).add(min(other, record.number))
+    return {number: sorted(others) for number, others in found.items()}
+
+
+def _flagged(tx: ReadTransaction, frame: Frame, active: Bools) -> Bools:
+    candidates = frame.snapshot.timeline.numbers[active & frame.snapshot.of_tiers([Tier.PROCEDURAL])].tolist()
+    flagged = [r.number for r in memories.load(tx.connection, candidates) if procedure_flag(tx, r)]
+    return frame.snapshot.among(np.array(flagged, np.int64))
+
+
+def _weak(tx: ReadTransaction, frame: Frame, active: Bools) -> Bools:
+    """Facts do not fade, so a person is asked instead, once each time one grows weak."""
+    snapshot, standing = frame.snapshot, frame.standing
+    facts = snapshot.of_kinds([kind for kind, rule in tx.policy.kinds.items() if rule.min_confidence is not None])
+    numbers = snapshot.timeline.numbers[active & facts & standing.weak].tolist()
+    weak = timeline_of(arrays.some(tx.connection, numbers), snapshot.policy)  # far less work than for all
+    since = dict(zip(weak.numbers.tolist(), weak.standing(frame.at, present=True).weak_from.tolist(), strict=True))
+    ids = memories.ids_of(tx.connection, since)
+    confirmations = ((number, tx.chain.last(id_, Action.CONFIRMED)) for number, id_ in ids.items())
+    unanswered = [number for number, decision in confirmations if decision is None or decision.at < since[number]]
+    return snapshot.among(np.array(unanswered, np.int64))

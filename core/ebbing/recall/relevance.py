@@ -1,0 +1,232 @@
+"""How well each memory of one scope answers a query. Nothing here is verified: it orders, and admits nothing."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import reduce
+from sqlite3 import Connection
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ebbing.decay.history import Bools, Floats, Ints
+from ebbing.engine.embeddings import Embeddings
+from ebbing.engine.recall_cache import NO_ROW, ScopeArrays
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.decorators import lazy
+from ebbing.model.moments import NEVER, Moment
+from ebbing.recall.query import Query
+from ebbing.storage import associations, labels, vectors
+from ebbing.storage.search import SearchColumn
+
+Scores = NDArray[np.float32]
+
+_K1, _B, _IN_FIELDS = 1.2, 0.5, 0.3  # BM25's constants, and what a word counts for outside the text
+_MEANING_SHARE = 0.5
+_CONTEXT_SHARE, _NAME_BONUS, _DATE_BONUS = 1 / 3, 0.3, 0.4
+_ASSOCIATION_SHARE, _ASSOCIATED_FROM, _TIMES_TO_BRING_ALONG = 0.25, 3, 3
+_NEAR_THE_FLOOR, _NEAR_MISSES = 0.8, 3
+_PARTS = ("words", "meaning", "context", "name", "date", "association")
+
+
+class Meaning(NamedTuple):
+    model: int
+    vector: NDArray[np.int8]
+    floor: float  # the similarity from which a memory matches without a shared word
+
+
+@dataclass(frozen=True)
+class Matches:
+    numbers: Ints  # ascending
+    trusted: Bools
+    totals: Scores
+    parts: dict[str, Scores]  # that add up to them; one that nothing has is left out
+    near_misses: dict[int, float]  # the similarity of each memory that just fails to match
+
+    @lazy
+    def _best(self) -> float:
+        return float(self.totals.max(initial=0)) or 1
+
+    def relevance(self, places: NDArray[np.intp]) -> Floats:
+        """The best match has 1."""
+        return self.totals[places].astype(np.float64) / self._best
+
+    def shares(self, place: int) -> dict[str, float]:
+        """The parts of one match's relevance."""
+        return {name: float(self.parts[name][place]) / self._best if name in self.parts else 0.0 for name in _PARTS}
+
+
+def meaning_of(connection: Connection, embeddings: Embeddings, query: Query) -> Meaning | None:
+    """None for a store without vectors. Raises `EmbeddingError` if their model cannot be asked."""
+    model = vectors.model(connection)
+    if model is None or not vectors.newest(connection):
+        return None
+    embedder = embeddings.matching(model)
+    return Meaning(model.number, embedder.vectors([query.text])[0], embedder.min_similarity)
+
+
+def match(
+    tx: ReadTransaction,
+    catalogue: ScopeArrays,
+    query: Query,
+    meaning: Meaning | None,
+    *,
+    at: Moment | None,
+    kind: str | None,
+    among: Collection[int] | None,
+    explain: bool,
+) -> Matches:
+    """A memory matches by its own words or meaning, or by a habit of being recalled with one that does."""
+    known = catalogue["present"] if at is None else catalogue["present"] & (catalogue["created"] <= at)
+    eligible = known if kind is None else known & (catalogue["kind"] == labels.find(tx.connection, kind))
+    if among is not None:
+        eligible = eligible & np.isin(catalogue["number"], list(among))
+    if not eligible.any():
+        return Matches(np.zeros(0, np.int64), np.zeros(0, np.bool_), np.zeros(0, np.float32), {}, {})
+
+    # A pass over every row is cheap only as plain arithmetic in place, so nothing here selects by a mask.
+    direct = _bm25(tx.connection, catalogue, query, known)
+    direct *= eligible
+    direct /= direct.max() or 1
+    matching, near_misses = direct > 0, {}
+    if meaning:
+        similar = catalogue.similarities(tx.connection, meaning.model, meaning.vector)
+        embedded = catalogue["embedded"] & eligible
+        similar *= embedded
+        matching |= similar >= meaning.floor
+        if explain:
+            near = np.flatnonzero(~matching & (similar >= _NEAR_THE_FLOOR * meaning.floor))
+            near = near[best(similar[near], _NEAR_MISSES)]
+            near_misses = dict(zip(catalogue["number"][near].tolist(), similar[near].tolist(), strict=True))
+        direct *= 1 - np.float32(_MEANING_SHARE) * embedded
+
+    rows = np.flatnonzero(matching)
+    parts = {"words": direct.take(rows)}
+    if meaning:
+        by_meaning = _above_average(similar, embedded, meaning.floor)
+        parts["meaning"] = by_meaning.take(rows)
+        direct += by_meaning
+    if catalogue.has_runs:
+        parts["context"] = _CONTEXT_SHARE * _context(catalogue, direct, rows)
+    if query.names:
+        parts["name"] = np.float32(_NAME_BONUS) * _opens_with(tx.connection, catalogue, query.names).take(rows)
+    if query.months or query.years:
+        parts["date"] = np.float32(_DATE_BONUS) * query.covers(catalogue["created"].take(rows))
+    totals = reduce(np.add, parts.values())
+    if lifts := _lifts(tx, catalogue, rows, totals, eligible, at):
+        rows, parts = _with_lifts(rows, parts, lifts)
+        totals = reduce(np.add, parts.values())
+    return Matches(catalogue["number"].take(rows), catalogue["trusted"].take(rows), totals, parts, near_misses)
+
+
+def by_similarity(
+    connection: Connection, catalogue: ScopeArrays, meaning: Meaning, among: Collection[int]
+) -> list[int]:
+    """The numbers of those that have a vector, the nearest first, however far that is."""
+    similar = catalogue.similarities(connection, meaning.model, meaning.vector)
+    rows = np.flatnonzero(catalogue["embedded"] & np.isin(catalogue["number"], list(among)))
+    return list(catalogue["number"][rows[best(similar[rows], len(rows))]].tolist())
+
+
+def best(scores: Scores, count: int) -> NDArray[np.intp]:
+    """The places of the highest, in order. Ties go to the last."""
+    if count < len(scores):
+        # Whatever is among the best of all is at least as high as the same rank in a sample.
+        floor = np.sort(scores[:: max(len(scores) // (16 * count), 1)])[-count]
+        places = np.flatnonzero(scores >= floor)
+        own = scores[places]
+        least = np.sort(own)[-count]
+        above = places[own > least]
+        places = np.concatenate([places[own == least][len(above) - count :], above])
+    else:
+        places = np.arange(len(scores))
+    return places[np.argsort(scores[places], kind="stable")[::-1]]
+
+
+def _bm25(connection: Connection, catalogue: ScopeArrays, query: Query, known: Bools) -> Scores:
+    """Rarity and length are measured within the scope. A word counts once, so repeating it gains nothing."""
+    scores, total = np.zeros(len(catalogue), np.float32), np.count_nonzero(known)
+    for word in query.words:
+        rows = catalogue.holding(connection, word, SearchColumn.ANYWHERE)
+        rows = rows if total == len(known) else rows[known.take(rows)]
+        rarity = np.float32(math.log1p((total - len(rows) + 0.5) / (len(rows) + 0.5)))
+        if catalogue["has_fields"].take(rows).any():
+            np.add.at(scores, rows, _IN_FIELDS * rarity)
+            rows, rarity = catalogue.holding(connection, word, SearchColumn.TEXT), (1 - _IN_FIELDS) * rarity
+        np.add.at(scores, rows, rarity)
+    usual_length = max(float((catalogue["length"] * known).sum()) / total, 1.0)
+    scores /= catalogue["length"] * (_K1 * _B / usual_length) + (1 + _K1 * (1 - _B))
+    return scores
+
+
+def _above_average(similar: Scores, embedded: Bools, floor: float) -> Scores:
+    """From 0, for what is no nearer than the scope's usual memory, to meaning's whole share for the nearest."""
+    usual = min(float(similar.sum()) / max(int(np.count_nonzero(embedded)), 1), _NEAR_THE_FLOOR * floor)
+    above = similar - np.float32(usual)
+    above *= embedded & (above > 0)
+    above *= _MEANING_SHARE / (max(float(similar.max()), floor) - usual)
+    np.abs(above, out=above)  # no minus zero
+    return np.asarray(above, np.float32)
+
+
+def _context(catalogue: ScopeArrays, direct: Scores, rows: NDArray[np.intp]) -> Scores:
+    """An answer often lacks the words of its question, which are in the memories around it in its run."""
+    padded = np.append(direct, np.float32(0))  # so that NO_ROW reads as 0
+    nearby = np.zeros(len(rows), np.float32)
+    for side in ("before", "after"):
+        first = catalogue[side].take(rows)
+        np.maximum(nearby, padded.take(first), out=nearby)
+        np.maximum(nearby, padded.take(catalogue[side].take(first)) / 2 * (first != NO_ROW), out=nearby)
+    runs, own, best_of_run = catalogue["run"].take(rows), direct.take(rows), np.zeros_like(direct)
+    np.maximum.at(best_of_run, runs, own)
+    return np.asarray(nearby + (best_of_run.take(runs) - own), np.float32)
+
+
+def _opens_with(connection: Connection, catalogue: ScopeArrays, names: list[str]) -> Bools:
+    """A memory that starts with a name is usually about, or said by, that person or thing."""
+    opens = np.zeros(len(catalogue), np.bool_)
+    for name in names:
+        opens[catalogue.holding(connection, name, SearchColumn.OPENING)] = True
+    return opens
+
+
+def _lifts(
+    tx: ReadTransaction,
+    catalogue: ScopeArrays,
+    rows: NDArray[np.intp],
+    totals: Scores,
+    eligible: Bools,
+    at: Moment | None,
+) -> dict[int, float]:
+    """An associate closes part of its gap to a leading match, so it never overtakes that match."""
+    leaders = catalogue["number"][rows[best(totals, _ASSOCIATED_FROM)]].tolist()
+    pairs = associations.of(tx.connection, leaders, NEVER if at is None else at)
+    if not pairs:
+        return {}
+    relevance = np.zeros(len(catalogue), np.float32)
+    relevance[rows] = totals
+    lifts: dict[int, float] = {}
+    ends = catalogue.rows_of(np.array([(pair.memory, pair.other) for pair in pairs])).tolist()
+    for pair, (leader, row) in zip(pairs, ends, strict=True):
+        # Or a planted memory could follow a trusted one into every answer.
+        habit = pair.times >= _TIMES_TO_BRING_ALONG and catalogue["trusted"][row] >= catalogue["trusted"][leader]
+        if row != NO_ROW and eligible[row] and (relevance[row] or habit):
+            gap = float(relevance[leader] - relevance[row])
+            lift = _ASSOCIATION_SHARE * pair.strength(tx.now if at is None else at) * gap
+            lifts[row] = max(lifts.get(row, 0.0), lift)
+    return {row: lift for row, lift in lifts.items() if lift > 0.01}
+
+
+def _with_lifts(
+    rows: NDArray[np.intp], parts: dict[str, Scores], lifts: dict[int, float]
+) -> tuple[NDArray[np.intp], dict[str, Scores]]:
+    if brought := sorted(row for row in lifts if row not in rows[rows.searchsorted(row) :][:1]):
+        places = np.searchsorted(rows, brought)
+        rows, parts = (
+            np.insert(rows, places, brought),
+            {name: np.insert(part, places, 0) for name, part in parts.items()},
+        )
+    association = np.zeros(len(rows), np.float32)
+    association[np.searchsorted(rows, list(lifts))] = list(lifts.values())
+    return rows, {**parts, "association": association}

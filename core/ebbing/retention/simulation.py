@@ -1,0 +1,244 @@
+"""Replaying a store's recorded history under a policy, with a sweep on the date in question."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+from weakref import WeakKeyDictionary, ref
+
+import numpy as np
+
+from ebbing.decay.history import Bools, Ints
+from ebbing.decay.models import Followed
+from ebbing.engine.decay_state import models_among
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.columns import Columns
+from ebbing.model.decorators import lazy
+from ebbing.model.enums import Action
+from ebbing.model.moments import DAY, NEVER, Moment
+from ebbing.model.progress import Progress, no_progress
+from ebbing.policy.rules import Policy
+from ebbing.queries.frame import ViewFilter
+from ebbing.queries.inspector import Inspector
+from ebbing.queries.snapshot import Snapshot
+from ebbing.retention.candidates import Choice, Chooser, Informations
+from ebbing.retention.projection import Projection, stored_and_active
+
+LOOKS_AHEAD = 90 * DAY
+EXPIRY_NOTE = "The new expiry is replayed over the past. Once signed, it applies only to memories written from then on."
+
+
+@dataclass(frozen=True)
+class Sizes:
+    times: Ints
+    stored: Ints
+    active: Ints
+
+
+class Simulation:
+    """Every recorded recall counts, as it would once the policy was signed. Fusions are not foreseen."""
+
+    def __init__(
+        self, tx: ReadTransaction, snapshot: Snapshot, shown: Bools, informations: Informations, progress: Progress
+    ) -> None:
+        self.snapshot = snapshot
+        self._chooser = Chooser(tx, snapshot, shown, informations, progress)
+        self._progress = progress
+        self._shown = shown
+        self._now = tx.now
+
+    def on(self, at: Moment) -> Projection:
+        """After a sweep on that date and, if it is still to come, every day from today."""
+        return Projection.of(self._swept(at), self._shown)
+
+    def starting_from(self, at: Moment) -> Projection:
+        """Up to today, all that is stored counts: no sweep has taken it."""
+        return self.on(at) if at > self._now else Projection.of(self._chooser.untouched(at), self._shown)
+
+    @property
+    def today(self) -> Projection:
+        return self._todays_sweep[0]
+
+    @lazy
+    def _todays_sweep(self) -> tuple[Projection, list[Ints]]:
+        choice = self._chooser.at(self._now)
+        return Projection.of(choice, self._shown), choice.merges
+
+    def _swept(self, at: Moment) -> Choice:
+        if at < self._now:
+            return self._chooser.at(at)
+        # With nothing more written, only today's sweep can find a scope over its budget.
+        (today, merges), then = self._todays_sweep, self._chooser.past_grace(at)
+        return replace(then, causes=np.where(today.causes, today.causes, then.causes), merges=merges)
+
+    def sizes(self, start: Moment, end: Moment) -> Sizes:
+        # Each sample is a whole sweep, so large stores get fewer.
+        samples = int(np.clip(3_000_000 // max(len(self.snapshot), 1), 12, 90))
+        return self.sizes_on(np.union1d(np.linspace(start, end, samples).astype(np.int64), [self._now]))
+
+    def sizes_on(self, times: Ints) -> Sizes:
+        counts = []
+        for done, time in enumerate(times.tolist()):
+            self._progress("Replaying the history", done, len(times))
+            counts.append(stored_and_active(self._swept(time), self._shown))
+        return Sizes(times, *np.array(counts, np.int64).T)
+
+    def missed_recalls(self) -> tuple[int, int]:
+        """How many of the recalls that agents made came when the memory had faded or expired, and of how many."""
+        snapshot, timeline = self.snapshot, self.snapshot.timeline
+        rows, found = timeline.rows_of(snapshot.columns.changes["memory"])
+        changes, rows = snapshot.columns.changes[found], rows[found]
+        recalled = self._shown & (np.bincount(rows[changes["action"] == Action.RECALLED], minlength=len(snapshot)) > 0)
+        standing, missed, total = timeline.standing(self._now, present=True), 0, 0
+        importance = snapshot.columns.memories["importance"]
+        for model, chosen in models_among(snapshot.policy, snapshot.kinds, snapshot.columns.labels).items():
+            own, law, _ = Followed.of(model, chosen & recalled, timeline.created, importance, changes, rows)
+            steps = np.flatnonzero(law.history.recalls)
+            at, row = law.history.at[steps], own[law.history.row[steps]]
+            faded = (standing.can_fade & ~standing.keep)[row] & (law.weak_from(steps - 1) < at)
+            missed += int(np.count_nonzero(faded | (standing.expires[row] <= at)))
+            total += len(steps)
+        return missed, total
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The policy in force and another, each on an earlier and a later date."""
+
+    numbers: Ints
+    in_force: tuple[Projection, Projection]
+    trial: tuple[Projection, Projection]
+    today: tuple[Projection, Projection]  # under each policy, after a sweep
+
+    @classmethod
+    def of(cls, in_force: Simulation, trial: Simulation, first: Moment, second: Moment) -> "Comparison":
+        start, end = sorted((first, second))
+        own = (in_force.starting_from(start), in_force.on(end))
+        other = own if trial.snapshot is in_force.snapshot else (trial.starting_from(start), trial.on(end))
+        today = in_force.today
+        return cls(in_force.snapshot.timeline.numbers, own, other, (today, today if other is own else trial.today))
+
+    @lazy
+    def at_once(self) -> tuple[int, int]:
+        """How many more are active today under the other policy, and how many more a sweep would delete."""
+        now, changed = self.today
+        return int(changed.active.sum() - now.active.sum()), int(changed.deleted.sum() - now.deleted.sum())
+
+    @property
+    def today_in_words(self) -> str:
+        """A far date can hide what a change does at once, since most has faded by then under either policy."""
+        active, deleted = (f"{abs(n):,} {'more' if n > 0 else 'fewer'}" if n else "as many" for n in self.at_once)
+        return f"A sweep today would delete {deleted}, and leave {active} active."
+
+    def expiries_of(self, number: int) -> list[Moment]:
+        """Under each policy. Empty for a memory that the comparison does not know."""
+        row = int(self.numbers.searchsorted(number))
+        known = row < len(self.numbers) and self.numbers[row] == number
+        return [int(later.expires[row]) for _, later in (self.in_force, self.trial) if known]
+
+    @lazy
+    def lists(self) -> dict[str, Ints]:
+        """Rows, the most telling first. The first two lists compare the policies; the rest, the dates."""
+        (before, after), trial = self.in_force, self.trial[1]
+        lists = {
+            "lost": after.lost_under(trial),
+            "saved": trial.lost_under(after),
+            "forgotten": before.active & ~after.active,
+            "gained": ~before.active & after.active,
+            "moved": before.active & after.active & (before.places != after.places),
+        }
+        return _in_order(lists, after, trial)
+
+    @lazy
+    def todays_lists(self) -> dict[str, Ints]:
+        now, changed = self.today
+        return _in_order({"lost_today": now.lost_under(changed), "saved_today": changed.lost_under(now)}, now, changed)
+
+    def rows(self, name: str) -> Ints:
+        return (self.lists | self.todays_lists)[name]
+
+    def sides(self, name: str) -> tuple[Projection, Projection]:
+        """What a list compares."""
+        if name in self.todays_lists:
+            return self.today
+        return (self.in_force[1], self.trial[1]) if name in ("lost", "saved") else self.in_force
+
+
+def _in_order(lists: dict[str, Bools], in_force: Projection, trial: Projection) -> dict[str, Ints]:
+    importance, alike = in_force.percent_important, in_force.active == trial.active
+    rows = {name: np.flatnonzero(chosen) for name, chosen in lists.items()}
+    return {name: own[np.lexsort((~importance[own], alike[own]))] for name, own in rows.items()}
+
+
+class Course(NamedTuple):
+    sizes: Sizes
+    missed_recalls: tuple[int, int]
+
+
+class Simulator:
+    """Answers a window's questions as its sliders move, and keeps what the next one is likely to need."""
+
+    def __init__(self, inspector: Inspector) -> None:
+        self._inspector = inspector
+        self._informations = Informations()
+        self._lock = threading.Lock()  # one replay at a time, since each takes much memory
+        self._tried: WeakKeyDictionary[Snapshot, Snapshot] = WeakKeyDictionary()  # under the other policy
+        self._in_force: tuple[object, Course] | None = None
+
+    def compare(
+        self, lens: ViewFilter, trial: Policy, first: Moment, second: Moment, progress: Progress = no_progress
+    ) -> Comparison:
+        with self.replays(lens, trial, progress) as replays:
+            comparison = Comparison.of(replays[0], replays[-1], first, second)
+        _ = comparison.lists, comparison.todays_lists, comparison.at_once  # on this thread
+        return comparison
+
+    def course(
+        self, lens: ViewFilter, trial: Policy, start: Moment, end: Moment, progress: Progress = no_progress
+    ) -> list[Course]:
+        """That of the policy in force, and of the other if it differs."""
+        with self.replays(lens, trial, progress) as (in_force, *others):
+            subject, known = (ref(in_force.snapshot), replace(lens, at=None), start // DAY, end // DAY), self._in_force
+            if known is None or known[0] != subject:
+                known = self._in_force = (subject, Course(in_force.sizes(start, end), in_force.missed_recalls()))
+            return [
+                known[1],
+                *(Course(other.sizes_on(known[1].sizes.times), other.missed_recalls()) for other in others),
+            ]
+
+    @contextmanager
+    def replays(self, lens: ViewFilter, trial: Policy, progress: Progress) -> Iterator[list[Simulation]]:
+        """Under the policy in force, and the other if it differs. A search picks memories by how they stand today."""
+        with self._lock:
+            progress("Replaying the history", 0, 0)
+            frame = self._inspector.frame(replace(lens, at=None))
+            real, shown = frame.snapshot, frame.shown
+            del frame
+            if real in self._tried and self._tried[real].policy != trial:
+                del self._tried[real]
+            if trial != real.policy and real not in self._tried:
+                self._tried[real] = Snapshot(_with_expiries(real, trial), trial)
+            snapshots = [real] if trial == real.policy else [real, self._tried[real]]
+            with self._inspector.engine.browse() as tx:
+                yield [Simulation(tx, snapshot, shown, self._informations, progress) for snapshot in snapshots]
+
+
+def changes_expiry(in_force: Policy, trial: Policy) -> bool:
+    return any(rule.expires_after_days != trial.rule(kind).expires_after_days for kind, rule in in_force.kinds.items())
+
+
+def _with_expiries(real: Snapshot, policy: Policy) -> Columns:
+    """As if each kind had always had the new term. A shorter one that a writer asked for still holds."""
+    if not changes_expiry(real.policy, policy):
+        return real.columns
+    memories, created = real.columns.memories.copy(), real.timeline.created
+    for kind in real.kind_names:
+        old, new = (rules.rule(kind).expires_after_days for rules in (real.policy, policy))
+        if old != new:
+            own = real.of_kinds([kind])
+            if old:
+                memories["expires"][own & (memories["expires"] == created + old * DAY)] = NEVER
+            if new:
+                memories["expires"][own] = np.minimum(memories["expires"], created + new * DAY)[own]
+    return replace(real.columns, memories=memories)

@@ -1,0 +1,250 @@
+"""A sweep: choose, check each choice against its signatures, delete, and scrub the bytes. It never cascades."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+
+from ebbing.audit.rows import stub_digest
+from ebbing.decay.budget import Cause
+from ebbing.decay.history import Bools, Ints
+from ebbing.decay.status import STATUSES
+from ebbing.engine.descriptions import describe
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import ReadTransaction, WriteTransaction
+from ebbing.model.checks import checked_name
+from ebbing.model.display import counted, memories_counted
+from ebbing.model.enums import Action, Integrity, Tier
+from ebbing.model.errors import InvalidInputError, OutdatedError, PolicyError, StoreFileError
+from ebbing.model.ids import format_id, parse_id
+from ebbing.model.progress import Progress, no_progress
+from ebbing.model.records import Record
+from ebbing.queries.snapshot import Snapshot
+from ebbing.retention.candidates import Choice, Chooser, Informations
+from ebbing.retention.clock_check import ClockCheck, checked_date
+from ebbing.retention.merges import add_fusions, write_fusion, write_summary
+from ebbing.storage import arrays, bounded, decisions, events, memories, recalls, stubs
+from ebbing.storage.sqlite import scrub
+from ebbing.write.tombstones import stub_of
+
+STOPPED = (
+    "The sweep was stopped. What it had taken is deleted, but not yet scrubbed from the files. Sweep again to finish."
+)
+# Agents get their turn between batches. The pause is longer than another process waits between its tries.
+_BATCH, _PAUSE_SECONDS = 1_000, 0.01
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """What a sweep took or, for a dry run, would take."""
+
+    dry_run: bool
+    swept: Mapping[str, str]  # the reason for each id
+    written: int  # summaries and fusions
+    tampered: tuple[str, ...]  # left in place, as evidence
+    over_budget: int  # how many too many remain, because they may not be taken
+    scrubbed: bool  # whether no byte of any swept memory is left in the files
+    clock_warning: str | None = None  # of a dry run: why the sweep itself would need the date confirmed
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return dict(Counter(self.swept.values()).most_common())
+
+    @property
+    def ok(self) -> bool:
+        return not self.tampered and (self.scrubbed or self.dry_run)
+
+    @property
+    def summary(self) -> str:
+        took, wrote = ("Would sweep", "Would write") if self.dry_run else ("Swept", "Wrote")
+        reasons = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in self.counts.items())
+        parts = (
+            f"{took} {memories_counted(len(self.swept))}: {reasons}." if self.swept else "Nothing to sweep.",
+            self.written and f"{wrote} {counted(self.written, 'new one')} in their place.",
+            self.over_budget and f"Still {self.over_budget:,} over budget, with nothing more that may be taken.",
+            self.tampered and f"Left {memories_counted(len(self.tampered))} that failed verification.",
+            not (self.scrubbed or self.dry_run)
+            and "Swept text may still be in the files, because another program is using them or the disk is full. "
+            "Sweep again to finish.",
+            self.clock_warning,
+        )
+        return " ".join(part for part in parts if isinstance(part, str))
+
+
+class _Unit(NamedTuple):
+    """Memories that go together or not at all."""
+
+    cause: Cause
+    statuses: dict[int, int]  # as chosen, by number
+
+
+def rows_in(snapshot: Snapshot, scope: str | None) -> Bools:
+    return snapshot.in_scope(None if scope is None else checked_name(scope, "The scope"))
+
+
+def choose(
+    tx: ReadTransaction,
+    snapshot: Snapshot,
+    scope: str | None,
+    progress: Progress = no_progress,
+    fusable: Bools | bool = True,
+) -> Choice:
+    chooser = Chooser(tx, snapshot, rows_in(snapshot, scope), Informations(), progress)
+    choice = chooser.past_grace(tx.now)
+    add_fusions(tx, chooser, choice, fusable, progress)
+    return chooser.within_budget(choice)
+
+
+def due(tx: ReadTransaction, snapshot: Snapshot, scope: str | None) -> int:
+    """How many a sweep would take, fusions aside. It reads no text."""
+    return int(np.count_nonzero(Chooser(tx, snapshot, rows_in(snapshot, scope), None).at(tx.now).causes))
+
+
+def awaits_scrubbing(tx: ReadTransaction) -> bool:
+    return bool(stubs.unscrubbed_sweep(tx.connection))
+
+
+def sweep(
+    engine: Engine,
+    scope: str | None = None,
+    *,
+    dry_run: bool = False,
+    previewed: Ints | None = None,
+    confirm_date: date | None = None,
+    progress: Progress = no_progress,
+) -> Sweep:
+    """With `previewed`, it takes no memory but those numbers."""
+    confirmed = checked_date(confirm_date)
+    progress("Choosing", 0, 0)
+    with engine.read() as tx:
+        snapshot = Snapshot(arrays.everything(tx.connection), tx.policy)
+        allowed = snapshot.in_scope(None) if previewed is None else snapshot.among(previewed)
+        choice = choose(tx, snapshot, scope, progress, fusable=allowed)
+        clock = ClockCheck(tx)
+    choice.causes[~allowed] = 0
+    created = snapshot.timeline.created[choice.causes != 0]
+    if confirmed or not dry_run:
+        clock.require_sound(created, confirmed)
+    if not dry_run:
+        clock.record(engine, confirmed=bool(confirmed), idle=not len(created))
+    swept, tampered, written, total = dict[str, str](), list[str](), 0, len(created)
+    for batch in _batches(engine, snapshot, choice):
+        progress("Checking" if dry_run else "Sweeping", len(swept), total)
+        time.sleep(_PAUSE_SECONDS if swept and not dry_run else 0)
+        with engine.read() if dry_run else engine.write() as transaction:
+            if transaction.policy != snapshot.policy:
+                raise OutdatedError(f"The policy changed after {len(swept):,} were swept. Sweep again to follow it.")
+            going = list(_confirmed(transaction, batch, snapshot.columns.seq, tampered))
+            if not dry_run and isinstance(transaction, WriteTransaction):
+                going = _take(transaction, going)
+        swept.update({format_id(record.id): cause.key for cause, records in going for record in records})
+        written += sum(len(records) > 1 for _, records in going)
+    scrubbed = _scrub(engine, progress, dry_run=dry_run)
+    warning = None if confirmed else clock.warning(created)
+    return Sweep(dry_run, swept, written, tuple(tampered), choice.over_budget, scrubbed, warning)
+
+
+def numbers_in(engine: Engine, dry_run: Sweep) -> Ints:
+    with engine.browse() as tx:
+        return np.array(sorted(memories.numbers_of(tx.connection, map(parse_id, dry_run.swept)).values()), np.int64)
+
+
+def listed(engine: Engine, dry_run: Sweep) -> Iterator[tuple[str, str, str]]:
+    """The id, reason and text of each memory that would go."""
+    numbers = numbers_in(engine, dry_run).tolist()
+    with engine.browse() as tx:
+        parts = list(bounded.number_batches(tx.connection, numbers))
+    for part in parts:
+        with engine.browse() as tx:
+            records = memories.load(tx.connection, part)
+        yield from ((format_id(r.id), dry_run.swept[format_id(r.id)], r.latest.text) for r in records)
+
+
+def _batches(engine: Engine, snapshot: Snapshot, choice: Choice) -> Iterator[list[_Unit]]:
+    numbers, causes, statuses = snapshot.timeline.numbers, choice.causes, choice.standing.status
+    singles = np.flatnonzero((causes != 0) & (causes != Cause.SUMMARISED) & (causes != Cause.FUSED))
+    merges = [rows for rows in choice.merges if causes[rows].all()]
+    for groups, size in ((singles[:, None], _BATCH), (merges, _BATCH // 10)):
+        for start in range(0, len(groups), size):
+            units = [
+                _Unit(Cause(causes[rows[0]]), dict(zip(numbers[rows].tolist(), statuses[rows].tolist(), strict=True)))
+                for rows in groups[start : start + size]
+            ]
+            yield from _by_size(engine, units)
+
+
+def _by_size(engine: Engine, units: list[_Unit]) -> Iterator[list[_Unit]]:
+    with engine.database.read() as connection:
+        sizes = bounded.memory_sizes(connection, (number for unit in units for number in unit.statuses))
+    return bounded.by_size(units, lambda unit: sum(sizes.get(number, 0) for number in unit.statuses))
+
+
+def _confirmed(
+    tx: ReadTransaction, units: list[_Unit], chosen_at: int, tampered: list[str]
+) -> Iterator[tuple[Cause, list[Record]]]:
+    """Those that their signed rows still allow, and that nothing has touched since they were chosen."""
+    records = memories.load(tx.connection, (number for unit in units for number in unit.statuses))
+    newest, sound = events.newest(tx.connection, "memory", (record.number for record in records)), {}
+    for record, memory in zip(records, describe(tx, records), strict=True):
+        spared = record.keep or memory.tier is Tier.PROCEDURAL or tx.chain.is_held(record)
+        if memory.integrity is not Integrity.VERIFIED:
+            tampered.append(memory.id)
+        elif not spared and newest[record.number].seq <= chosen_at:
+            sound[record.number, STATUSES.index(memory.status)] = record
+    for cause, statuses in units:
+        if all(item in sound for item in statuses.items()):
+            yield cause, [sound[item] for item in statuses.items()]
+
+
+def _take(tx: WriteTransaction, going: list[tuple[Cause, list[Record]]]) -> list[tuple[Cause, list[Record]]]:
+    connection = tx.connection
+    going = [(cause, records) for cause, records in going if _made_way(tx, cause, records)]
+    taken = [(cause, record) for cause, records in going for record in records]
+    numbers = [record.number for _, record in taken]
+    decisions.delete_notes(connection, (d.seq for _, record in taken for d in tx.chain.ever_about(record.id)))
+    recalls.forget(connection, [record for _, record in taken])
+    memories.delete(connection, numbers)
+    for cause, record in taken:
+        stub = stub_of(tx, record)
+        stubs.insert(connection, stub)
+        tx.log(Action.SWEPT, memory=record.number, memory_id=record.id, value=cause, digest=stub_digest(stub))
+    for cause, count in Counter(cause for cause, _ in taken).items():
+        tx.log(Action.SWEEP, marks=count, value=cause)
+    return going
+
+
+def _made_way(tx: WriteTransaction, cause: Cause, records: list[Record]) -> bool:
+    """If the write gate refuses what would stand for them, they stay."""
+    try:
+        if len(records) > 1:
+            (write_fusion if cause is Cause.FUSED else write_summary)(tx, records)
+    except (PolicyError, InvalidInputError):
+        return False
+    return True
+
+
+def _scrub(engine: Engine, progress: Progress, *, dry_run: bool) -> bool:
+    """Also finishes for an earlier sweep, which a crash or an open reader cut short."""
+    with engine.read() as read_tx:
+        deleted = stubs.unscrubbed_deletion(read_tx.connection)
+    if dry_run or not deleted:
+        return not deleted
+    try:
+        progress("Scrubbing the index", 0, 0)
+        # Once, and not with each batch, since it may read every memory.
+        with engine.write() as write_tx:
+            write_tx.drop_unused_labels(stubs.labels_of(write_tx.connection, write_tx.policy.kinds))
+        scrub.merge_index(engine.database)
+        progress("Scrubbing the file", 0, 0)
+        scrub.clear_unused_space(engine.database)
+        if not scrub.truncate_log(engine.database):
+            return False
+    except StoreFileError:
+        return False
+    with engine.write() as write_tx:
+        write_tx.log(Action.SWEEP, marks=deleted)
+    return True

@@ -1,0 +1,253 @@
+"""Writing a store's memories to a file: JSON Lines with their history, or CSV for a spreadsheet."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import TextIO
+
+from ebbing.audit.rows import stub_digest
+from ebbing.backup.copies import note_export
+from ebbing.engine.descriptions import describe
+from ebbing.engine.engine import Engine
+from ebbing.engine.hold_coverage import aims, covered_ids
+from ebbing.engine.integrity import is_genuine, source_faults
+from ebbing.engine.ledger_sync import token_of
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.engine.upgrade import is_upgraded
+from ebbing.external.location import check_outside
+from ebbing.external.mirror import listed_json
+from ebbing.external.store import ExternalStore
+from ebbing.model.checks import checked_name
+from ebbing.model.display import counted, memories_counted
+from ebbing.model.enums import Action, Integrity
+from ebbing.model.errors import InvalidInputError, KeysUnavailableError, StoreFileError, TamperedError
+from ebbing.model.ids import format_id
+from ebbing.model.memory import Memory
+from ebbing.model.moments import HOUR
+from ebbing.model.progress import Progress, no_progress
+from ebbing.model.records import Event, Note, Record, stored_object
+from ebbing.output_files import replacing
+from ebbing.signing.digests import commitment
+from ebbing.storage import decisions, entries, events, labels, memories, recalls, sources, stubs, transfers
+from ebbing.storage.sql import batches
+from ebbing.transfer import export_format
+from ebbing.transfer.csv_export import write_csv
+from ebbing.transfer.export_format import Line
+from ebbing.write.entry import envelope_of, vector_digest
+
+LOSSLESS_SUFFIXES, CSV_SUFFIX = (".jsonl", ".ndjson"), ".csv"
+_BATCH = 200
+_IDS_AN_ORDER = 500_000
+
+
+@dataclass
+class Export:
+    path: Path
+    memories: int = 0
+    signed: bool = False
+    tampered: list[str] = field(default_factory=list)  # what was left out, since a signature would vouch for it
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        left_out = [f"Left out {counted(len(self.tampered), 'row')} that failed verification."] * bool(self.tampered)
+        done = f"Exported {memories_counted(self.memories)} to {self.path}{', signed' if self.signed else ''}."
+        return " ".join([done, *left_out, *self.notes])
+
+
+def export(
+    engine: Engine, path: Path, scope: str | None = None, reviewer: str | None = None, progress: Progress = no_progress
+) -> Export:
+    """From one view of the store. The file appears whole or not at all."""
+    suffix, report = path.suffix.lower(), Export(path)
+    if suffix not in (*LOSSLESS_SUFFIXES, CSV_SUFFIX):
+        raise InvalidInputError(f"{path} must end in .jsonl, for an export with each memory's history, or in .csv.")
+    if isinstance(engine, ExternalStore):
+        _check_visit(engine, path)
+    unsigned = "" if suffix == CSV_SUFFIX else _why_unsigned(engine)
+    with replacing(path) as file:
+        with engine.browse() if suffix == CSV_SUFFIX or unsigned else engine.read() as tx:
+            if scope is not None and labels.find(tx.connection, checked_name(scope, "The scope")) is None:
+                raise InvalidInputError(f"The store has no scope {scope[:80]!r}.")
+            exporter = _Exporter(tx, scope, report, progress)
+            if suffix == CSV_SUFFIX:
+                write_csv(file, exporter.listed())
+            else:
+                exporter.write_lines(file, signed=not unsigned, governed=not isinstance(engine, ExternalStore))
+        if unsigned:
+            report.notes.append(f"It is not signed, so any store will import it as another product's. {unsigned}")
+        if not isinstance(engine, ExternalStore):
+            _record(engine, report, scope, reviewer)
+    return report
+
+
+def _check_visit(visit: ExternalStore, path: Path) -> None:
+    if visit.shortfall:
+        raise InvalidInputError(f"The export would be incomplete. {visit.shortfall}")
+    check_outside(visit.source, path)
+
+
+def _why_unsigned(engine: Engine) -> str:
+    if isinstance(engine, ExternalStore):
+        return "Its source has no signatures."
+    try:
+        with engine.read() as tx:
+            tx.require_reviewer()
+    except (KeysUnavailableError, TamperedError) as error:
+        return str(error)
+    return ""
+
+
+def _record(engine: Engine, report: Export, scope: str | None, reviewer: str | None) -> None:
+    """A store that can no longer be written to must still let its memories out."""
+    try:
+        note_export(engine, report.path, scope, reviewer)
+    except (KeysUnavailableError, TamperedError, StoreFileError) as error:
+        report.notes.append(f"The store has no record of this export, so no erasure will list it. {error}")
+
+
+class _Exporter:
+    def __init__(self, tx: ReadTransaction, scope: str | None, report: Export, progress: Progress) -> None:
+        self._tx = tx
+        self._scope = scope
+        self._report = report
+        self._progress = progress
+
+    def listed(self) -> Iterator[Line]:
+        for batch in self._batches():
+            self._report.memories += len(batch)
+            yield from (listed_json(memory) for _, memory in batch)
+
+    def write_lines(self, file: TextIO, *, signed: bool, governed: bool) -> None:
+        reading, seal = self._tx, export_format.Seal()
+
+        def write(line: Line) -> None:
+            seal.add(line)
+            file.write(f"{json.dumps(line, ensure_ascii=False)}\n")
+
+        about = {"exported": export_format.iso(reading.now), "scope": self._scope, "policy": reading.policy.name}
+        write(
+            {
+                "type": export_format.HEADER,
+                "version": export_format.VERSION,
+                **about,
+                export_format.UPGRADED: is_upgraded(reading),
+            }
+        )
+        if governed:
+            for part in (self._sources, self._orders, self._stubs, self._memories):
+                for line in part():
+                    write(line)
+        else:
+            for shown in self.listed():
+                write({"type": export_format.MEMORY, **shown})
+        end: Line = {"type": export_format.END, "memories": self._report.memories}
+        if signed and reading.keys:
+            key = reading.keys.review_key()
+            end |= {"key": key.public_key().public_bytes_raw().hex(), "signature": key.sign(seal.message).hex()}
+            self._report.signed = True
+        write(end)
+
+    def _batches(self) -> Iterator[list[tuple[Record, Memory]]]:
+        numbers = memories.numbers_in(self._tx.connection, self._scope)
+        for place, batch in enumerate(batches(numbers, _BATCH)):
+            self._progress("Exporting", place * _BATCH, len(numbers))
+            records = memories.load(self._tx.connection, batch)
+            yield list(zip(records, describe(self._tx, records), strict=True))
+
+    def _sources(self) -> Iterator[Line]:
+        tx = self._tx
+        for batch in batches(sources.numbers(tx.connection), _BATCH):
+            own = {n: s for n, s in sources.load(tx.connection, batch).items() if self._scope in (None, s.scope)}
+            faults = source_faults(tx, own) if tx.keys else {}
+            self._report.tampered += (f"source {own[number].name}" for number in faults)
+            yield from (export_format.source_line(source) for number, source in own.items() if number not in faults)
+
+    def _orders(self) -> Iterator[Line]:
+        """The holds and restrictions in force, each cut down to the memories that are exported."""
+        connection, chain = self._tx.connection, self._tx.chain
+        exported = set(memories.numbers_in(connection, self._scope)) if chain.holds or chain.restrictions else set()
+        for seq, covered in sorted(covered_ids(self._tx).items()):
+            decision, note = chain.genuine[seq], self._notes([seq]).get(seq)
+            ids = sorted(id_ for id_, number in memories.numbers_of(connection, covered).items() if number in exported)
+            terms = {name: v for name, v in stored_object(decision.detail).items() if name in ("ground", "review_on")}
+            aim = aims(self._tx).get(seq)
+            # One scope's export must not name the people of the others.
+            is_named = aim and aim.names and (ids or self._scope in (None, aim.scope))
+            spared = memories.numbers_of(connection, chain.spared.get(seq, ()))
+            left_out = [format_id(id_) for id_, number in sorted(spared.items()) if number in exported]
+            standing = {"aim": asdict(aim), "spared": left_out[:_IDS_AN_ORDER]} if aim and is_named else {}
+            for part in list(batches(ids, _IDS_AN_ORDER)) or ([[]] if standing else []):
+                yield {
+                    "type": export_format.ORDER,
+                    "order": "hold" if seq in chain.holds else "restriction",
+                    "token": token_of(decision),
+                    "at": export_format.iso(decision.at),
+                    "by": note.reviewer if note else "",
+                    "reason": note.reason if note else "",
+                    "terms": terms,
+                    "ids": list(map(format_id, part)),
+                    **standing,
+                }
+
+    def _stubs(self) -> Iterator[Line]:
+        tx = self._tx
+        for stub in stubs.every(tx.connection):
+            if self._scope in (None, stub.scope):
+                newest = events.newest(tx.connection, "memory", [stub.number]).get(stub.number)
+                if tx.keys and not (newest and is_genuine(tx, newest) and newest.digest == stub_digest(stub)):
+                    self._report.tampered.append(f"stub {format_id(stub.id)}")
+                else:
+                    yield export_format.stub_line(stub)
+
+    def _memories(self) -> Iterator[Line]:
+        tx = self._tx
+        for batch in self._batches():
+            found = transfers.histories(tx.connection, (record.number for record, _ in batch))
+            histories = {number: list(own) for number, own in groupby(found, lambda event: event.memory)}
+            actors = labels.texts(tx.connection, {event.actor for event in found})
+            notes = self._notes({event.decision for event in found})
+            repeats = recalls.repeats_by_hour(tx.connection, histories)
+            for record, memory in batch:
+                history = histories.get(record.number, [])
+                forged = tx.keys and not all(is_genuine(tx, event) for event in history)
+                if memory.integrity is Integrity.TAMPERED or forged:
+                    self._report.tampered.append(f"memory {memory.id}")
+                    continue
+                self._report.memories += 1
+                items = [self._event_item(record, event, actors.get(event.actor, ""), notes) for event in history]
+                for item, event in zip(items, history, strict=True):
+                    if event.action == Action.RECALLED and (total := repeats.get((record.number, event.at // HOUR))):
+                        item["repeats"] = total
+                vector = entries.vector(tx.connection, record.number) if record.fingerprint else b""
+                if vector_digest(vector) != envelope_of(memory).get("vectorDigest"):  # only the digest is signed
+                    vector = b""
+                yield from export_format.memory_lines(listed_json(memory), record, items, vector)
+
+    def _notes(self, seqs: set[int] | list[int]) -> dict[int, Note]:
+        """Only those that say what was signed."""
+        found = decisions.notes(self._tx.connection, seqs)
+        sound = {seq: n for seq, n in found.items() if self._tx.chain.has_signed(n)}
+        self._report.tampered += (f"note {seq}" for seq in found.keys() - sound.keys())
+        return sound
+
+    def _event_item(self, record: Record, event: Event, actor: str, notes: dict[int, Note]) -> Line:
+        action = Action(event.action).name.lower() if event.action in set(Action) else "unknown"
+        item = {
+            "event": action,
+            "at": export_format.iso(event.at),
+            "by": actor,
+            "marks": event.marks,
+            "value": event.value,
+        }
+        decision, note = self._tx.chain.genuine.get(event.decision), notes.get(event.decision)
+        if note:
+            item["by"] = note.reviewer
+        if decision and decision.memory_id == record.id:
+            # A redaction leaves earlier decisions with no revision that they cover.
+            covers = (r.number for r in record.revisions if commitment(record, r) == decision.commitment)
+            said = {"number": decision.seq, "covers": next(covers, None), "detail": stored_object(decision.detail)}
+            item["decision"] = {**said, "reason": note.reason if note else ""}
+        return item

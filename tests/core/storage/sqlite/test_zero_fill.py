@@ -1,0 +1,243 @@
+"""Zeroing writes to the file behind SQLite's back, so it must reach every copy and touch no row."""
+
+import random
+import re
+import sqlite3
+import threading
+from collections import Counter
+from contextlib import closing
+
+import pytest
+
+from ebbing.model.errors import StoreFileError
+from ebbing.storage.sqlite import pages, scrub
+from ebbing.storage.sqlite.database import Database, create_file
+from ebbing.storage.sqlite.zero_fill import zero_unused_space
+from support.files import files_holding
+
+ROWS = "SELECT * FROM revisions ORDER BY memory"
+
+
+@pytest.fixture
+def database(path):
+    create_file(path, "0" * 32)
+    with closing(Database(path)) as opened:
+        yield opened
+
+
+def tag(number):
+    return f"<{number:05}>"  # shorter than the byte search can see
+
+
+def fill(database, seed=0, count=3_000):
+    """Rows in random order move between pages often. Some that left a copy are then deleted; returns those."""
+    chance = random.Random(seed)
+    with database.write() as connection:
+        for number in chance.sample(range(count), count):
+            text = tag(number) + "x" * chance.choice([5, 40, 90, 200, 200, 6_000 if number % 50 == 1 else 0])
+            connection.execute("INSERT INTO revisions VALUES (?, 1, 0, '', ?, '', '', '')", (number, text))
+    deleted = [51, *with_copies(database)[::2]]
+    with database.write() as connection:
+        connection.executemany("DELETE FROM revisions WHERE memory = ?", zip(deleted))
+    return deleted
+
+
+def tags_in_the_file(database):
+    assert scrub.truncate_log(database)
+    return Counter(map(int, re.findall(rb"<(\d{5})>", database.raw.read(0, database.raw.size()))))
+
+
+def with_copies(database):
+    return [number for number, count in tags_in_the_file(database).items() if count > 1]
+
+
+def still_there(database, numbers):
+    return sorted(tags_in_the_file(database).keys() & set(numbers))
+
+
+def rows_of(database):
+    with database.read() as connection:
+        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        return connection.execute(ROWS).fetchall()
+
+
+def outside(path, *statements):
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        for statement in statements:
+            connection.execute(statement).fetchall()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_copies_that_secure_delete_leaves_go_and_every_row_stays(database, seed):
+    deleted = fill(database, seed)
+    before = rows_of(database)
+    assert still_there(database, deleted)
+    assert zero_unused_space(database, 1) > 0
+    assert not still_there(database, deleted)
+    assert rows_of(database) == before
+    assert zero_unused_space(database, 1) == 0
+
+
+@pytest.mark.parametrize("size", [512, 65_536])
+def test_any_page_size_will_do(path, size):
+    create_file(path, "0" * 32)
+    outside(path, "PRAGMA journal_mode = DELETE", f"PRAGMA page_size = {size}", "VACUUM", "PRAGMA journal_mode = WAL")
+    with closing(Database(path)) as database:
+        deleted, before = fill(database), rows_of(database)
+        assert zero_unused_space(database, 1) > 0
+        assert (still_there(database, deleted), rows_of(database)) == ([], before)
+
+
+@pytest.mark.parametrize("whose", ["own", "another"])
+def test_no_connection_writes_back_a_page_as_it_had_cached_it(path, database, whose):
+    deleted = fill(database)
+    with closing(Database(path)) as another:
+        writer = database if whose == "own" else another
+        with writer.writer() as connection:
+            connection.execute(ROWS).fetchall()
+        zero_unused_space(database, 1)
+        with writer.write() as connection:
+            connection.execute("UPDATE revisions SET at = 1")
+    assert not still_there(database, deleted)
+
+
+def test_nobody_can_write_meanwhile(path, database):
+    with database.at_rest(1) as is_at_rest, closing(sqlite3.connect(path, timeout=0)) as other:
+        assert is_at_rest
+        with pytest.raises(sqlite3.OperationalError, match="locked"):
+            other.execute("BEGIN IMMEDIATE")
+
+
+def test_it_gives_way_to_a_reader_of_an_earlier_state(database):
+    fill(database)
+    with database.read() as reader:
+        before = reader.execute(ROWS).fetchall()
+        with database.write() as connection:
+            connection.execute("UPDATE revisions SET at = 1")
+        assert zero_unused_space(database, 0) is None
+        assert reader.execute(ROWS).fetchall() == before
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        ["PRAGMA secure_delete = OFF", "DELETE FROM revisions WHERE memory % 100 = 7"],
+        ["PRAGMA secure_delete = OFF", "DELETE FROM revisions WHERE memory < 300"],
+        ["PRAGMA auto_vacuum = FULL", "VACUUM"],
+        ["PRAGMA secure_delete = ON", "DELETE FROM revisions WHERE memory > 500"],
+    ],
+    ids=["a careless delete", "careless deletes of whole pages", "pointer maps", "mostly free"],
+)
+def test_a_file_that_zeroing_does_not_suit_is_rewritten(path, database, statements):
+    fill(database)
+    outside(path, *statements)
+    kept = {row[0] for row in rows_of(database)}
+    assert scrub.clear_unused_space(database) is None
+    assert not still_there(database, set(range(3_000)) - kept)
+    with database.read() as connection:
+        assert connection.execute("PRAGMA freelist_count").fetchone() == (0,)
+
+
+@pytest.mark.parametrize("page_size", [512, 4_096, 65_536])
+def test_long_values_of_every_length_need_no_rewrite(path, page_size):
+    create_file(path, "0" * 32)
+    outside(path, "PRAGMA journal_mode = DELETE", f"PRAGMA page_size = {page_size}", "VACUUM")
+    outside(path, "PRAGMA journal_mode = WAL")
+    near = [page_size // 4 - 30, page_size - 40, page_size * 9 // 8, 2 * page_size + page_size // 4 - 30]
+    lengths = [middle + step for middle in near for step in range(-30, 30)]
+    with closing(Database(path)) as database:
+        with database.write() as connection:
+            for number, length in enumerate(lengths):
+                connection.execute("INSERT INTO revisions VALUES (?, 1, 0, '', ?, '', '', '')", (number, "x" * length))
+                connection.execute("INSERT INTO vectors VALUES (?1, ?1, 1, 1, ?2)", (number - 7**22, b"x" * length))
+        assert zero_unused_space(database, 1) is not None
+
+
+@pytest.mark.parametrize("table", ["revisions", "vectors"])
+@pytest.mark.parametrize("past_its_end", [0, 40])
+def test_a_byte_past_the_end_of_a_long_value_has_the_file_rewritten(database, table, past_its_end):
+    """Another program leaves such bytes when it reuses a page that it freed without `secure_delete`."""
+    value = b"x" * 8_300 + b"<end>"  # a length that leaves its last page partly empty
+    row = {"revisions": "1, 1, 0, '', '', '', '', CAST(? AS TEXT)", "vectors": "1, 1, 1, 1, ?"}[table]
+    with database.write() as connection:
+        connection.execute(f"INSERT INTO {table} VALUES ({row})", [value])
+    assert zero_unused_space(database, 1) is not None
+    with database.at_rest(1):
+        end = database.raw.read(0, database.raw.size()).index(b"<end>") + 5
+        file = database.raw._file
+        file.seek(end + past_its_end)
+        file.write(b"!")
+    assert zero_unused_space(database, 1) is None
+
+
+def test_nothing_is_zeroed_if_a_damaged_page_calls_its_rows_a_gap(database):
+    fill(database)
+    scrub.truncate_log(database)
+    content = database.raw.read(0, database.raw.size())
+    last_leaf = max(start for start in range(0, len(content), 4096) if content[start] == 10 and content[start + 4] > 2)
+    database.raw.zero([(last_leaf + 5, last_leaf + 7)])  # its rows now seem to start at its end
+    damaged = database.raw.read(4096, len(content))
+    assert zero_unused_space(database, 1) is None
+    assert database.raw.read(4096, len(content)) == damaged
+
+
+def test_a_file_that_has_taken_the_stores_place_is_not_written_to(tmp_path, path, database):
+    other = tmp_path / "other"
+    other.write_text("another file")
+    other.replace(path)
+    with pytest.raises(StoreFileError, match="taken the place"):
+        database.raw.zero([(0, 5)])
+    assert path.read_text() == "another file"
+
+
+def checks_of(receipt):
+    return [check["name"] for check in receipt.document["checks"] if check["passed"]]
+
+
+@pytest.fixture
+def copied(engine, agent):
+    """The id and the text of a memory with a copy in a page's gap, as SQLite leaves now and then."""
+    memory, database = agent.remember("Ana has asthma and hay fever"), engine.database
+    with database.at_rest(1):
+        start, _ = pages.gap(pages.Pages(database.raw).page(2))
+        file = database.raw._file
+        file.seek(4096 + start + 10)
+        file.write(memory.text.encode())
+    return memory.id, memory.text
+
+
+def test_an_erasure_zeroes_and_says_so(tmp_path, store, reviewer, copied):
+    receipt = reviewer.erase(id=copied[0])
+    assert receipt.complete
+    assert "Unused space zeroed" in checks_of(receipt)
+    assert not files_holding(tmp_path, copied[1])
+    assert store.verify().ok
+
+
+def test_residue_that_zeroing_missed_has_the_file_rewritten(tmp_path, reviewer, copied, monkeypatch):
+    monkeypatch.setattr(scrub, "zero_unused_space", lambda *_: 0)
+    receipt = reviewer.erase(id=copied[0])
+    assert receipt.complete
+    assert "File rewritten" in checks_of(receipt)
+    assert not files_holding(tmp_path, copied[1])
+
+
+def test_an_erasure_does_not_take_its_own_reading_for_another_programs(reviewer, copied, monkeypatch):
+    others, merge, reading, scrubbing = scrub.other_survivors, scrub.merge_index, threading.Event(), threading.Event()
+
+    def slowly(database):
+        with database.read() as connection:
+            connection.execute(ROWS).fetchall()
+            reading.set()
+            scrubbing.wait(0.5)
+        yield from others(database)
+
+    def without_waiting(database, wait):
+        zeroed = zero_unused_space(database, 0.1)
+        scrubbing.set()
+        return zeroed
+
+    monkeypatch.setattr(scrub, "other_survivors", slowly)
+    monkeypatch.setattr(scrub, "merge_index", lambda database: reading.wait() and merge(database))
+    monkeypatch.setattr(scrub, "zero_unused_space", without_waiting)
+    assert "Unused space zeroed" in checks_of(reviewer.erase(id=copied[0]))

@@ -1,0 +1,249 @@
+from datetime import date
+
+import pytest
+from pypdf import PdfReader
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QTextDocument
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
+
+from ebbing import Store
+from ebbing.backup.replay import Replay
+from ebbing.engine.engine import Engine
+from ebbing.privacy import register
+from ebbing.privacy.access.documents import access_page
+from ebbing_ui.widgets.table import Table
+from support.window import User, facts
+
+
+@pytest.fixture
+def people(store, agent):
+    agent.remember("Ana Ruiz (ana@example.com) has asthma", subjects=["Ana Ruiz"], request="CL-1")
+    agent.remember("Ana Ruiz and Ben share the policy", subjects=["Ben"])
+    agent.remember("A reply went to ANA@example.com")
+    agent.remember("Ana Ruiz from accounts is a namesake")
+    agent.recall("asthma")
+
+
+def field(user, name):
+    (found,) = (widget for widget in user.dialog.findChildren(QWidget) if widget.accessibleName() == name)
+    return found
+
+
+def choose_file(user, path):
+    user.type(user.dialog.findChild(QLineEdit, "fileNameEdit"), str(path))
+    user.dialog.accept()
+    user.wait()
+
+
+def enter(store, kind, received=date(2026, 2, 27), **more):
+    register.enter(store._engine, "dana", [register.drafted(kind, ["Ana Ruiz"], "R-1", received, **more)])
+    register.check_identity(store._engine, "dana", "R-1", "account")
+
+
+def pdf_text(path):
+    return " ".join(" ".join(page.extract_text() for page in PdfReader(path).pages).split())
+
+
+def test_an_officer_goes_from_a_request_to_a_checked_receipt(people, store, look, tmp_path):
+    user = look("Privacy")
+    view, finder = user.view, user.view.finder
+    user.click(view.tabs[view.requests])
+    user.click(view.requests.enter)
+    user.click(user.dialog.yes)
+    assert "needs the person's name" in user.dialog.state.text()
+    user.type(field(user, "Name"), "Ana Ruiz")
+    user.type(field(user, "Reference"), "<b>DSR-7</b>")
+    user.click(user.dialog.yes)
+    assert (user.column(view.requests.table, "Due"), user.desk.sidebar.buttons["Privacy"].badge) == (["2 Apr 2026"], 1)
+
+    user.click(view.requests.answer)
+    assert user.column(finder.table, "Action")[:4] == [*["☑ erase"] * 3, "? undecided"]
+    user.click(
+        next(b for b in finder.particulars.findChildren(type(finder.erase)) if "ana@" in b.text() and b.isVisible())
+    )
+    user.click_row(finder.table, "namesake")
+    user.press(Qt.Key.Key_Space)
+    user.click_row(finder.table, "share the policy")
+    assert finder.particulars.others.text() == "It also concerns Ben."
+    user.click(finder.particulars.redact)
+    assert user.dialog.findChild(QPlainTextEdit).toPlainText() == "[redacted] and Ben share the policy"
+    user.click(user.dialog.yes)
+    assert user.column(finder.table, "Action")[:4] == ["☑ erase", "☑ redact", "☑ erase", "☐ keep"]
+    user.click(finder.erase)
+    user.click(user.dialog.yes)
+
+    assert [m.text for m in store.memories()] == [
+        "[redacted] and Ben share the policy",
+        "Ana Ruiz from accounts is a namesake",
+    ]
+    assert view.receipts.verdict.text() == "Erased 2 memories, and redacted 1. The erasure is complete."
+    assert "ana@example.com" not in user.all_text()
+    user.click(view.receipts.save)
+    choose_file(user, tmp_path / "proof.pdf")
+    text = pdf_text(tmp_path / "proof.pdf")
+    for part in ("<b>DSR-7</b>", "Bytes searched", "the officer chose to keep them", "Limits of the proof"):
+        assert part in text
+    assert "Ruiz" not in text
+
+    user.click(view.receipts.check)
+    user.type(field(user, "Receipt"), str(saved := tmp_path / "proof.json"))
+    user.click(user.dialog.yes)
+    assert user.dialog.state.text().startswith("✓ The signature is valid")
+    saved.write_text(saved.read_text().replace("DSR-7", "DSR-8"))
+    user.click(user.dialog.yes)
+    assert "NOT valid" in user.dialog.state.text()
+    user.click(user.dialog.no)
+
+    user.click(view.tabs[view.requests])
+    user.type(view.requests.search, "ana@example.com")
+    assert user.column(view.requests.table, "Status") == ["closed"]
+    assert facts(view.requests.facts)["To notify"] == "The agent “triage” recalled 1 memory, last on 2026-03-02."
+
+
+def test_overdue_requests_are_imported_listed_and_closed(store, look, tmp_path):
+    (file := tmp_path / "requests.csv").write_text(
+        "Type;Name;Received\nAccess;Ben;2026-01-05\nErasure;Kit;2026-03-01\n"
+    )
+    user = look("Privacy")
+    desk = user.view.requests
+    user.click(user.view.tabs[desk])
+    user.click(desk.bring)
+    choose_file(user, file)
+    user.click(user.dialog.yes)
+    assert user.column(desk.table, "Status") == ["overdue", "open"]
+    assert not desk.extend.isEnabled()
+    user.click(desk.shut)
+    user.type(field(user, "Outcome"), "Nothing is held")
+    user.click(user.dialog.yes)
+    user.click_row(desk.table, "Kit")
+    user.click(desk.extend)
+    user.type(field(user, "Reason"), "Many stores")
+    user.click(user.dialog.yes)
+    assert user.column(desk.table, "Due") == ["1 Jun 2026", "5 Feb 2026"]
+
+
+@pytest.mark.slow
+def test_a_hold_is_placed_and_its_release_finishes_the_erasure(people, store, look):
+    user = look("Privacy")
+    view, finder = user.view, user.view.finder
+    user.type(finder.form.value, "asthma")
+    user.press(Qt.Key.Key_Return)
+    user.click(finder.hold)
+    user.click(user.dialog.yes)
+    user.type(finder.form.value, "Ana Ruiz")
+    user.press(Qt.Key.Key_Return)
+    assert user.column(finder.table, "Action")[0] == "on hold"
+    user.press(Qt.Key.Key_N)
+    user.click(finder.erase)
+    assert "Someone else is also named in 1 memory" in user.all_text()
+    user.click(user.dialog.yes)
+    assert "PARTIAL" in view.receipts.verdict.text()
+    user.click(view.tabs[view.holds])
+    user.click(view.holds.release)
+    assert user.dialog.yes.text() == "Release and erase"
+    user.click(user.dialog.yes)
+    assert view.receipts.verdict.text().endswith("1 judged to be someone else's. The erasure is complete.")
+
+
+def test_a_request_over_two_stores_is_previewed_in_both(people, store, look, tmp_path, clock):
+    with Store.open(tmp_path / "support.ebbing", clock=clock) as other:
+        other.agent("support").remember("Ana Ruiz phoned")
+        enter(store, "restriction", stores=[tmp_path / "support.ebbing"])
+        user = look("Privacy")
+        user.click(user.view.requests.answer)
+        user.press(Qt.Key.Key_N)
+        user.qtbot.keyClick(user.view.finder.stores, Qt.Key.Key_Down)
+        assert user.column(user.view.finder.table) == ["Ana Ruiz phoned"]
+        user.click(user.view.finder.restrict)
+        user.click(user.dialog.yes)
+        assert other.memories()[0].status == "restricted"
+    assert facts(user.view.requests.facts)["Outcome"] == "Restricted 4 memories."
+
+
+def back_up(user, file):
+    desk = user.view.backups
+    user.click(user.view.tabs[desk])
+    user.click(desk.back_up)
+    choose_file(user, file)
+    return desk
+
+
+@pytest.mark.slow
+def test_a_backup_is_made_scrubbed_and_restored(people, store, agent, reviewer, look, tmp_path):
+    user = look("Privacy")
+    desk = back_up(user, tmp_path / "monday.ebbing")
+    reviewer.erase(subject="Ana Ruiz")
+    agent.remember("Written later")
+    user.until(lambda: user.column(desk.table, "State") == ["Holds data that was erased since"])
+    for action in (desk.scrub, desk.restore):
+        user.click(action)
+        user.click(user.dialog.yes)
+    assert user.column(desk.table, "State") == ["Up to date"] * 2
+    user.go("Memories")
+    assert user.column(user.view.table) == ["A reply went to ANA@example.com"]
+
+
+def test_an_old_copy_warns_and_offers_the_replay(people, store, reviewer, window, qtbot, tmp_path, clock):
+    store._engine.database.copy_to(tmp_path / "old.ebbing")
+    reviewer.erase(subject="Ana Ruiz")
+    user = User(qtbot, window, window.show_store(Engine.open(tmp_path / "old.ebbing", clock=clock)))
+    user.wait()
+    assert "lacks 1 erasure" in user.desk.behind_bar.warning.text()
+    user.click(user.desk.behind_bar.replay)
+    assert len(user.column(user.dialog.findChild(Table))) == 3
+    assert set(user.column(user.dialog.findChild(Table), "Made in")) == {"team.ebbing"}
+    user.click(user.dialog.yes)
+    assert not user.desk.behind_bar.isVisible()
+    assert "asthma" not in user.all_text()
+
+
+@pytest.mark.slow
+def test_a_trial_in_a_copy_is_offered_apart_and_can_be_disowned(people, store, reviewer, look, tmp_path, clock):
+    store.backup(tmp_path / "monday.ebbing")
+    store._engine.database.copy_to(tmp_path / "trial.ebbing")
+    with Store.open(tmp_path / "trial.ebbing", clock=clock) as trial:
+        trial.reviewer("tess").erase(subject="Ana Ruiz")
+    user = look("Privacy")
+    assert not user.desk.behind_bar.isVisible()
+    user.click(user.view.tabs[user.view.backups])
+    user.click(user.view.backups.restore)
+    assert user.column(table := user.dialog.findChild(Table)) == []
+    user.dialog.findChild(QCheckBox).click()
+    assert user.column(table, "Made in") == ["trial.ebbing (a copy)"] * 3
+    user.click(user.dialog.no)
+    user.click(user.view.backups.copies)
+    user.click(user.dialog.yes)
+    assert (reviewer.done_in_copies(), len(store.memories())) == ([], 4)
+
+
+def test_qt_applies_the_style_of_a_page(people, reviewer, qapp):
+    document = QTextDocument()
+    document.setHtml(access_page(reviewer.access_report("Ana Ruiz")))
+    assert document.find("Written by").charFormat().foreground().color().name() == "#566070"
+
+
+def test_an_erasure_can_be_cancelled_until_the_rows_go(people, store, look, qtbot):
+    user = look("Privacy")
+    view, finder = user.view, user.view.finder
+    user.type(finder.form.value, "Ana Ruiz")
+    user.press(Qt.Key.Key_Return)
+    user.click(finder.erase)
+    with store._engine.write():  # keeps the erasure waiting
+        user.dialog.yes.click()
+        qtbot.waitUntil(view.cancel.isVisible)
+        view.cancel.click()
+    user.wait()
+    assert (finder.summary.text(), len(store.memories())) == ("Cancelled. Nothing was erased or replaced.", 4)
+    assert not view.cancel.isVisible()
+
+
+@pytest.mark.slow
+def test_a_scrub_that_fails_a_check_is_not_reported_as_done(people, reviewer, look, tmp_path, monkeypatch):
+    user = look("Privacy")
+    desk = back_up(user, tmp_path / "monday.ebbing")
+    reviewer.erase(subject="Ana Ruiz")
+    user.until(desk.scrub.isEnabled)
+    monkeypatch.setattr(Replay, "proved", False)
+    user.click(desk.scrub)
+    user.click(user.dialog.yes)
+    assert user.desk.status_line.message.text().startswith("A check failed, so monday.ebbing may still hold")

@@ -1,0 +1,120 @@
+import threading
+
+import pytest
+import shiboken6
+from PySide6.QtCore import QObject
+
+from ebbing.engine.engine import Engine
+from ebbing.queries import lookups
+from ebbing.queries.search_syntax import Filter
+from ebbing.storage import arrays, scans
+from ebbing_ui.shell import placeholder_view
+from ebbing_ui.state import tasks
+from support.window import User
+
+ENDLESS = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n) SELECT count(*) FROM n"
+
+
+@pytest.fixture
+def hold(monkeypatch, agent):
+    """Makes five memories a large store, and holds a function up until the event it returns is set."""
+    for number in range(5):
+        agent.remember(f"Invoice {number} goes by post")
+    for module, name, value in (
+        (tasks, "_SLOW_SECONDS", 0.05),
+        (lookups, "_ROWS_A_STEP", 2),
+        (arrays, "_ROWS_A_STEP", 2),
+        (placeholder_view, "_LISTED", 3),
+    ):
+        monkeypatch.setattr(module, name, value)
+    released = threading.Event()
+
+    def hold_up(module, name, when=lambda *_, **__: True):
+        real = getattr(module, name)
+
+        def held(*arguments, **keywords):
+            if when(*arguments, **keywords):
+                released.wait(30)
+            return real(*arguments, **keywords)
+
+        monkeypatch.setattr(module, name, held)
+        return released
+
+    yield hold_up
+    released.set()
+
+
+def test_the_newest_rows_show_before_the_history_is_read(window, hold, qtbot, path, clock):
+    released = hold(arrays, "everything")
+    desk = window.show_store(Engine.open(path, clock=clock))
+    early = desk.view.table
+    qtbot.waitUntil(lambda: early.isVisible() and early.model().index(0, 0).data() == "Invoice 4 goes by post")
+    assert desk.workspace.view_state is None
+    desk.sidebar.buttons["Memories"].click()
+    released.set()
+    user = User(qtbot, window, desk)
+    user.wait()
+    assert len(user.column(user.view.table)) == 5
+
+
+def test_loading_can_be_cancelled(window, hold, qtbot, path, clock):
+    released = hold(arrays, "everything")
+    cancel = window.show_store(Engine.open(path, clock=clock)).view.cancel
+    qtbot.waitUntil(cancel.isVisible)
+    released.set()
+    cancel.click()
+    assert window.desk is None
+    assert window.welcome.isVisible()
+
+
+def test_a_slow_search_shows_progress_and_stopping_it_brings_the_last_list_back(look, hold, qtbot):
+    user = look()
+    line, workspace = user.desk.status_line, user.desk.workspace
+    released = hold(scans, "with_words_in_a_row", lambda connection, numbers, words: numbers[0] > 1)
+    workspace.set_filter(filter=Filter("invoice 3"))
+    qtbot.waitUntil(lambda: line.stop.isVisible() and line.step.text() == "Searching…")
+    line.stop.click()
+    released.set()
+    user.until(lambda: not line.stop.isVisible())
+    assert (user.top_bar.search.text(), len(user.column(user.view.table))) == ("", 5)
+    user.search("invoice 3")
+    assert user.column(user.view.table) == ["Invoice 3 goes by post"]
+
+
+def test_stop_goes_as_soon_as_the_slow_work_ends(look, qtbot):
+    user, released, still_shown = look(), threading.Event(), []
+    stop, workspace = user.desk.status_line.stop, user.desk.workspace
+    workspace.read("held", lambda _: released.wait(20), lambda _: still_shown.append(stop.isVisible()))
+    qtbot.waitUntil(stop.isVisible)
+    released.set()
+    user.wait()
+    assert still_shown == [False]
+
+
+def test_any_slow_query_can_be_stopped(look, hold, qtbot):
+    user, outcomes = look(), []
+    user.desk.workspace.read("endless", lambda r: r.connection.execute(ENDLESS).fetchall(), print, outcomes.append)
+    qtbot.waitUntil(user.desk.status_line.stop.isVisible)
+    user.click(user.desk.status_line.stop)
+    assert list(map(str, outcomes)) == ["Stopped."]
+    user.search("invoice")
+    assert len(user.column(user.view.table)) == 5
+
+
+def test_reading_a_scope_for_the_first_recall_can_be_stopped(look, hold, qtbot, monkeypatch):
+    user = look("Recall")
+    with monkeypatch.context() as patch:
+        patch.setattr("ebbing.storage.search.outlines", lambda connection, *_: connection.execute(ENDLESS))
+        user.desk.workspace.set_filter(filter=Filter("invoice"))
+        qtbot.waitUntil(user.desk.status_line.stop.isVisible)
+        user.until(lambda: user.desk.status_line.stop.click() or user.desk.settled)
+    user.search("post")
+    assert len(user.view.trial.hits.rows.keys) == 5
+
+
+def test_an_answer_is_dropped_if_whoever_asked_is_gone(look):
+    user, answers, asker = look(), [], QObject()
+    user.desk.workspace.tasks.ask(asker, lambda: "late", answers.append)
+    shiboken6.delete(asker)
+    user.wait()
+    assert answers == []

@@ -1,0 +1,49 @@
+"""The line above the views that says whose store this is."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFrame, QHBoxLayout
+
+from ebbing.external.store import ExternalStore
+from ebbing.model.display import counted
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import Label, ShortLabel, button, fill
+
+
+class ExternalStoreBanner(QFrame):
+    def __init__(self, workspace: Workspace, visit: ExternalStore) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.setObjectName("top-bar")
+        first, space, rest = visit.source.title.partition(" ")  # mem0 and the like keep their own spelling
+        self.note = ShortLabel(tone="muted")
+        self.skipped = button("", lambda: workspace.view_requested.emit("Health"), role="flat", tone="amber")
+        self.assumed = button("What is assumed", lambda: workspace.view_requested.emit("Policy"), role="flat")
+        self.columns = button("Columns…", workspace.columns_requested.emit, role="flat")
+        self.reload = button("Read again", self._stop_or_reload, role="flat")
+        self.govern = button("Import…", workspace.import_requested.emit, role="flat", tone="accent")
+        name = Label((first.capitalize() if first.isalpha() and first.islower() else first) + space + rest, bold=True)
+        buttons = (self.skipped, self.assumed, self.columns, self.reload, self.govern)
+        layout = fill(QHBoxLayout(self), name, self.note, *buttons, gap=8)
+        layout.setContentsMargins(16, 2, 8, 2)
+        layout.setStretch(1, 1)
+        self.columns.setVisible(visit.source.table is not None)
+        self._while_loading = QTimer(self, singleShot=True, interval=300)
+        self._while_loading.timeout.connect(self._describe)
+        workspace.state_changed.connect(self._describe)
+        self._describe()
+
+    def _stop_or_reload(self) -> None:
+        if (visit := self._workspace.visit) and visit.is_loading:
+            visit.stop_loading()
+        else:
+            self._workspace.reload()
+
+    def _describe(self) -> None:
+        if visit := self._workspace.visit:
+            if loading := visit.is_loading:
+                self._while_loading.start()
+            said = visit.shortfall or " ".join([*visit.source.caveats, *visit.copied.assumptions])
+            self.note.say(said, "amber" if visit.shortfall else "muted")
+            self.reload.setText("Stop" if loading else "Read again")
+            self.skipped.setText(f"{counted(visit.copied.skipped.count, 'row')} skipped")
+            self.skipped.setVisible(bool(visit.copied.skipped.count))

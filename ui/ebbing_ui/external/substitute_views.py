@@ -1,0 +1,123 @@
+"""The Review, Audit and Policy views of a store that has no reviewers, no signatures and no policy."""
+
+import numpy as np
+from PySide6.QtWidgets import QVBoxLayout
+
+from ebbing.external.mirror import dated_events
+from ebbing.queries.audit_log import log_numbered
+from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import (
+    GAP,
+    STRETCH,
+    Card,
+    Label,
+    button,
+    column,
+    empty,
+    fill,
+    heading,
+    holder,
+    paragraph,
+    row,
+    scrolling,
+)
+from ebbing_ui.widgets.memory_cells import memories_as_of
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Cell, Column
+from ebbing_ui.widgets.view import View
+
+
+def _offer(workspace: Workspace, title: str, advice: str) -> Card:
+    words = column(Label(title, scale=1.15, bold=True, wrap=True), paragraph(advice), gap=4)
+    line = row(words, button("Import…", workspace.import_requested.emit, role="primary"), gap=GAP)
+    line.setStretch(0, 1)
+    return Card(line)
+
+
+class UnreviewedView(View):
+    title = "Review"
+    follows_search_and_date = False
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.table = Table(
+            workspace,
+            "Unreviewed memories",
+            [
+                Column("Memory", 0, lambda _, memory: Cell(memory.text)),
+                Column("Kind", 12, lambda _, memory: Cell(memory.kind, "muted")),
+                Column("About", 34, lambda _, memory: Cell(", ".join(memory.subjects), "muted")),
+            ],
+        )
+        self.table.empty_state.explain("The store is empty")
+        self.table.opened.connect(lambda place: workspace.show_memory(int(self.table.rows.keys[place])))
+        advice = (
+            "In this store, whatever an agent writes counts at once. Import it to confirm or reject what it holds. "
+            "The Health view lists suspected injections."
+        )
+        title = holder(heading("What agents act on, with facts, relations and procedures first"), margin=15)
+        listing = Card(title, self.table, margin=1, gap=0)
+        self.arrange(_offer(workspace, "Nobody has vouched for these memories", advice), listing).setStretch(1, 1)
+
+    def refresh(self, view_state: ViewState) -> None:
+        snapshot = view_state.frame.snapshot
+        claims, numbers = snapshot.of_kinds(["fact", "relation", "procedure"]), snapshot.timeline.numbers
+        self.table.rows.show_keys(np.concatenate([numbers[claims], numbers[~claims]]), memories_as_of(None))
+
+
+class OwnDatesView(View):
+    title = "Audit"
+    follows_scope = False
+    follows_search_and_date = False
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.log = Table(
+            workspace,
+            "The store's own dates",
+            [
+                Column("When", 18, lambda _, entry: Cell(phrases.date_and_time(entry.at), "muted")),
+                Column("What", 14, lambda _, entry: Cell(entry.what)),
+                Column("Memory", 0, lambda _, entry: Cell(entry.about)),
+            ],
+        )
+        self.log.empty_state.explain("This store keeps no dates")
+        self.log.opened.connect(lambda place: workspace.show_entry(self.log.rows.fetched(place)))
+        advice = (
+            "This store has no signatures and no audit chain, so a change made behind its owner's back leaves no "
+            "trace. Import it to have every change from then on recorded."
+        )
+        log = Card(holder(heading("The store's own dates, newest first"), margin=15), self.log, margin=1, gap=0)
+        self.arrange(_offer(workspace, "Nothing here can be checked", advice), log).setStretch(1, 1)
+
+    def refresh(self, view_state: ViewState) -> None:
+        if visit := self.workspace.visit:
+            self.workspace.read(
+                self,
+                lambda tx: dated_events(tx, visit.opened),
+                lambda seqs: self.log.rows.show_keys(seqs, log_numbered),
+            )
+
+
+class AssumptionsView(View):
+    title = "Policy"
+    follows_scope = False
+    follows_search_and_date = False
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._sections = column(gap=GAP)
+        advice = (
+            "Nothing in it is masked, held back or made to wait for a person, and Ebbing shows it as it is. "
+            "Import it to put its memories under a policy."
+        )
+        offer = _offer(workspace, "This store has no policy", advice)
+        fill(QVBoxLayout(self), scrolling(holder(offer, self._sections, STRETCH, gap=GAP, margin=GAP + 2)))
+
+    def refresh(self, view_state: ViewState) -> None:
+        empty(self._sections)
+        if visit := self.workspace.visit:
+            read = [f"As the {visit.source.title} at {visit.source.location}.", *visit.source.caveats]
+            for title, sentences in (("What the curves assume", visit.copied.assumptions), ("How it was read", read)):
+                self._sections.addWidget(Card(heading(title), *(paragraph(text, "") for text in sentences)))

@@ -1,1 +1,0 @@
-"""The Privacy view of another product's store."""

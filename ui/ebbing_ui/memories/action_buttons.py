@@ -1,0 +1,108 @@
+"""The buttons under the detail pane, and the dialogs they open."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
+
+from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM, UNIMPORTANT_UNDER
+from ebbing.model.enums import Action, Integrity
+from ebbing.queries.detail import Detail
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import Label, button, fill, row, tooltip
+from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.memory_cells import keeping_title
+from ebbing_ui.widgets.memory_dialogs import WordingDialog, ask_authority
+
+
+class MemoryButtons(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._detail: Detail | None = None
+        self.keep = button("Keep", self._toggle_keep)
+        self.importance = button("Importance…", self._ask_importance)
+        self.revise = button("Revise…", self._ask_revision)
+        self.authority = button("Authority…", self._ask_authority)
+        self.erase = button("Erase…", self._erase, tone="red", hint="Preview erasing it and all that derives from it")
+        rows = (row(self.keep, self.importance, gap=6), row(self.revise, self.authority, self.erase, gap=6))
+        fill(QVBoxLayout(self), *rows, gap=6, margin=12)
+
+    def act_on(self, detail: Detail | None, *, present: bool) -> None:
+        self._detail = detail
+        if detail is None:
+            return
+        obstacle = ""
+        if not present:
+            obstacle = "Changes act on the present. Go back to today first."
+        elif detail.memory.integrity is not Integrity.VERIFIED:
+            obstacle = f"This memory is {detail.memory.integrity}, so it cannot be changed."
+        elif not self._workspace.can_change:
+            obstacle = "This store is read-only."
+        elif not self._workspace.may(Action.KEPT):
+            obstacle = "This account does not have the review role."
+        fixed = "" if detail.can_be_reworded else "The policy allows its kind no free text."
+        self.keep.setText("Let it fade" if detail.kept_by_person else keeping_title(detail.memory) or "Keep")
+        for widget in (self.keep, self.importance, self.revise, self.authority):
+            why_not = obstacle or (fixed if widget is self.revise else "")
+            widget.setEnabled(not why_not)
+            widget.setToolTip(tooltip(why_not))
+        self.erase.setEnabled(self._workspace.may(Action.ERASURE) or self._workspace.visit is not None)
+
+    def _toggle_keep(self) -> None:
+        if detail := self._detail:
+            keep = not detail.kept_by_person
+            notice = "Kept: it will not fade." if keep else "It is no longer kept."
+            self._workspace.decide(lambda reviewer: reviewer.keep(detail.memory.id, keep), lambda _: self._say(notice))
+
+    def _ask_importance(self) -> None:
+        if self._detail is None:
+            return
+        memory = self._detail.memory
+        slider, value = QSlider(Qt.Orientation.Horizontal), Label(bold=True)
+        slider.setMaximum(100)
+        slider.setAccessibleName("Importance")
+        slider.valueChanged.connect(lambda hundredths: value.say(f"{hundredths / 100:.2f}"))
+        slider.setValue(round(memory.importance * 100))
+        slider.valueChanged.emit(slider.value())
+        advice = (
+            f"More important memories start stronger and weaken more slowly. From {LONG_TERM_FROM} a memory is "
+            f"long-term, and from {IMPLIES_KEEP_FROM} it never weakens. By default, only a note under "
+            f"{UNIMPORTANT_UNDER} fades out."
+        )
+
+        def save() -> None:
+            importance = slider.value() / 100
+            self._workspace.decide(
+                lambda reviewer: reviewer.set_importance(memory.id, importance),
+                lambda changed: self._say(f"Importance is now {importance:.2f}; it is {changed.layer}-term."),
+            )
+
+        Dialog(self, "Change importance", advice, "Save", row(slider, value, gap=14)).ask(save)
+        slider.setFocus()
+
+    def _ask_revision(self) -> None:
+        if self._detail is None:
+            return
+        memory, workspace = self._detail.memory, self._workspace
+        advice = "The old text stays in its history. Confirmations and grants covered the old text, so they lapse."
+        question = WordingDialog(self, memory, "Revise this memory", advice, "Save revision")
+
+        def save() -> None:
+            text = question.text
+            workspace.decide(
+                lambda reviewer: reviewer.revise(memory.id, text, seen=memory.commitment),
+                lambda saved: question.succeed(workspace, f"Saved as revision {saved.revision}; it is {saved.status}."),
+                question.fail,
+            )
+
+        question.ask_and_wait(save)
+
+    def _ask_authority(self) -> None:
+        if self._detail:
+            ask_authority(self, self._workspace, self._detail)
+
+    def _erase(self) -> None:
+        if self._detail:
+            self._workspace.erasure_requested.emit(self._detail.memory.id)
+
+    def _say(self, notice: str) -> None:
+        self._workspace.notice.emit(notice, "green")

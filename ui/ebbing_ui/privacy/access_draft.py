@@ -1,0 +1,282 @@
+"""The draft of an access report: reading, ticking and redacting each item before it is saved."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtGui import QColor, QKeySequence, QShortcut, QTextCharFormat, QTextCursor
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSizePolicy, QTextEdit, QWidget
+
+from ebbing.erasure.selector import Selector
+from ebbing.model.display import listed
+from ebbing.model.enums import Action
+from ebbing.model.errors import EbbingError, OutdatedError
+from ebbing.model.requests import Request, RequestKind
+from ebbing.privacy.access.documents import access_page, item_page
+from ebbing.privacy.access.draft import AccessDraft
+from ebbing.privacy.access.release import draft_report, release
+from ebbing_ui.privacy.documents import font_warning, save_report
+from ebbing_ui.privacy.hold_dialogs import Done
+from ebbing_ui.privacy.organisation import ask_for_organisation
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import STRETCH, Label, button, column, paragraph, row
+from ebbing_ui.widgets.dialogs import Dialog, MessageDialog, choose_file
+from ebbing_ui.widgets.fields import listed_in
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Cell, Column
+
+_FILES = "PDF, with JSON beside it (*.pdf);;Web page (*.html)"
+_PORTABLE_FILES = "CSV table (*.csv);;JSON, with a PDF beside it (*.json)"
+_ADVICE = (
+    "Only ticked items go out. Possible mentions, and whatever also concerns someone else, wait until you tick them. "
+    "Space ticks or unticks a row, and N leaves it out. A ticks all undecided rows with the same reason; X leaves them "
+    "out."
+)
+
+
+def ask_for_report(
+    parent: QWidget, workspace: Workspace, selector: Selector, request: Request | None, done: Done
+) -> None:
+    DraftDialog(parent, workspace, selector, request, done).start()
+
+
+class PagePreview(QTextEdit):
+    """A page as it is printed, whatever the theme."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(readOnly=True, tabChangesFocus=True)
+        self.setAccessibleName(name)
+        self.setStyleSheet("background: white; color: #1c2430")
+
+
+class DraftDialog(Dialog):
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, selector: Selector, request: Request | None, done: Done
+    ) -> None:
+        self._workspace, self._selector, self._done = workspace, selector, done
+        self._reference = request.reference if request else None
+        self._is_export = request is not None and request.kind is RequestKind.PORTABILITY
+        self._masks: list[str] = []
+        self._ids: list[int] = []
+        self.draft: AccessDraft | None = None
+        columns = (Column("Item", 0, self._text_cell), Column("In the report", 17, self._tick_cell))
+        self.table = Table(workspace, "Items of the draft", columns, two_lines=True)
+        self.stored = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.stored.setAccessibleName("As it is stored")
+        self.stored.setTextInteractionFlags(
+            Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard
+        )
+        self.shown, self._shown_title = PagePreview("As the requester reads it"), Label("", "muted")
+        self.strike = button("Strike out (Del)", partial(self._strike, True), hint="Take the selected words out")
+        self.restore = button("Put back (Ins)", partial(self._strike, False), hint="Show the selected words again")
+        self.also = QLineEdit(placeholderText="Other people's names to look for, separated by semicolons")
+        self.also.setAccessibleName("Other people")
+        self.whole = button("Read the whole report…", self._read_whole)
+        self.organisation = button("Organisation…", lambda: ask_for_organisation(self, workspace, self._gather))
+        self.organisation.setEnabled(workspace.may(Action.ORGANISATION_SET))
+        self.summary, self.warning, self._why = Label(bold=True), paragraph(tone="amber"), paragraph(tone="amber")
+        detail = column(
+            Label("As it is stored. Select words to strike them out.", "muted"),
+            self.stored,
+            row(self.strike, self.restore, STRETCH),
+            self._why,
+            self._shown_title,
+            self.shown,
+        )
+        body = row(column(self.table, self.also), detail, gap=16)
+        body.setStretch(0, 6)
+        body.setStretch(1, 5)
+        parts = (body, row(self.summary, STRETCH, self.organisation, self.whole), self.warning)
+        advice = _ADVICE + " Saving does not close the request." * bool(request)
+        title = "Draft of the export" if self._is_export else "Draft of the access report"
+        super().__init__(parent, title, advice, "Save…", *parts)
+        self.table.setMinimumHeight(300)
+        for box in (self.stored, self.shown):  # their own hints would make it too tall for a laptop
+            box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+            box.setMinimumHeight(110)
+        self.setMinimumWidth(940)
+        for each in (self.yes, self.no):  # Enter in a field must not save a draft that is half read
+            each.setAutoDefault(False)
+            each.setDefault(False)
+        self._start = self._choose_file
+        self.table.chosen.connect(self._show_item)
+        self.table.clicked.connect(self._click)
+        self.stored.selectionChanged.connect(self._follow_selection)
+        self.also.editingFinished.connect(self._mask_more)
+        workspace.erased.connect(self.accept)  # it holds text that may be gone now
+        for widget, key, action in (
+            (self.table, "Space", self._toggle),
+            (self.table, "N", partial(self._tick, False)),
+            (self.table, "A", partial(self._decide_alike, True)),
+            (self.table, "X", partial(self._decide_alike, False)),
+            (self.stored, "Del", self.strike.click),
+            (self.stored, "Backspace", self.strike.click),
+            (self.stored, "Ins", self.restore.click),
+        ):
+            shortcut = QShortcut(QKeySequence(key), widget, context=Qt.ShortcutContext.WidgetShortcut, autoRepeat=False)
+            shortcut.activated.connect(action)
+
+    def start(self) -> None:
+        self._show_item()
+        self.open()
+        self._gather()
+        self.table.setFocus()
+
+    @property
+    def _current(self) -> int | None:
+        place = self.table.currentIndex().row()
+        return self._ids[place] if 0 <= place < len(self._ids) else None
+
+    def _drafted(self) -> AccessDraft:
+        return draft_report(self._workspace.engine, self._selector, self._reference, self._masks)
+
+    def _gather(self, notice: str = "") -> None:
+        def show(fresh: AccessDraft) -> None:
+            self.draft = fresh.following(self.draft) if self.draft else fresh.adopting(self._selector.choices)
+            current, self._ids = self._current, list(fresh.found)
+            self.table.rows.show_rows(self._ids)
+            self.table.select_keys([self._ids.index(current) if current and current in fresh.found else 0])
+            self.tell(notice, "red")
+            self.state.setVisible(bool(notice))
+            warning = " ".join([*fresh.warnings, font_warning([item.text for item in fresh.found.values()])]).strip()
+            self.warning.say(warning, "amber")
+            self.warning.setVisible(bool(warning))
+            self._use(self.draft)
+
+        self._show_state("Searching…", "muted", waiting=True)
+        self._workspace.tasks.ask(self, self._drafted, show, self.fail)
+
+    def _mask_more(self) -> None:
+        if (masks := listed_in(self.also)) != self._masks:
+            self._masks = masks
+            self._gather()
+
+    def _use(self, draft: AccessDraft) -> None:
+        self.draft = draft
+        self.summary.setText(draft.summary)
+        self.table.viewport().update()
+        self._show_item()
+
+    def _text_cell(self, _: int, id_: int) -> Cell:
+        assert self.draft
+        item = self.draft.item(id_)
+        elsewhere = "" if item.store in ("", self._workspace.engine.path.name) else f"in {item.store}"
+        caption = " · ".join(filter(None, (item.kind, elsewhere, item.why)))
+        return Cell(item.shown if item.included else item.text, "text" if item.included else "muted", caption=caption)
+
+    def _tick_cell(self, _: int, id_: int) -> Cell:
+        assert self.draft
+        if id_ not in self.draft.withheld:
+            return Cell("☑ redacted" if self.draft.spans(id_) else "☑ included", "green", pill=True)
+        if self.draft.is_undecided(id_):
+            return Cell("? undecided", "amber", pill=True)
+        return Cell("☐ withheld", "muted", pill=True)
+
+    def _show_item(self) -> None:
+        draft, id_ = self.draft, self._current
+        if draft is None or id_ is None:
+            self.stored.clear()
+            self.shown.clear()
+        else:
+            item = draft.item(id_)
+            # One for one, so that a place in the box is the same place in the text.
+            self.stored.setPlainText(item.text.replace("\r", " "))
+            self.stored.setExtraSelections([self._struck(item.text, span) for span in draft.spans(id_)])
+            self.shown.setHtml(item_page(draft, id_))
+            self._why.say(item.why and f"{item.why[0].upper()}{item.why[1:]}.", "amber")
+            self._shown_title.setText("As the requester reads it" + ("" if item.included else ", if you tick it"))
+        self._why.setVisible(bool(self._why.text()))
+        self._follow_selection()
+
+    def _struck(self, text: str, span: tuple[int, int]) -> QTextEdit.ExtraSelection:
+        cursor, style = QTextCursor(self.stored.document()), QTextCharFormat()
+        cursor.setPosition(_utf16_length(text[: span[0]]))
+        cursor.setPosition(_utf16_length(text[: span[1]]), QTextCursor.MoveMode.KeepAnchor)
+        style.setFontStrikeOut(True)
+        style.setForeground(QColor(self._workspace.theme("red")))
+        selection: Any = QTextEdit.ExtraSelection()
+        selection.cursor, selection.format = cursor, style
+        return selection  # type: ignore[no-any-return]
+
+    def _follow_selection(self) -> None:
+        for each in (self.strike, self.restore):
+            each.setEnabled(self.stored.textCursor().hasSelection())
+
+    def _strike(self, struck: bool) -> None:
+        if self.draft and (id_ := self._current):
+            cursor, units = self.stored.textCursor(), self.draft.found[id_].text.encode("utf-16-le", "replace")
+            start, end = (
+                len(units[: place * 2].decode("utf-16-le", "ignore"))
+                for place in (cursor.selectionStart(), cursor.selectionEnd())
+            )
+            scrolled = self.stored.verticalScrollBar().value()
+            self._use(self.draft.striking(id_, (start, end), struck=struck))
+            self.stored.verticalScrollBar().setValue(scrolled)
+
+    def _click(self, index: QModelIndex) -> None:
+        if index.column() == 1:
+            self._toggle()
+
+    def _toggle(self) -> None:
+        self._tick(self.draft is not None and self._current in self.draft.withheld)
+
+    def _tick(self, ticked: bool) -> None:
+        if self.draft and (id_ := self._current) and self.draft.found[id_].parent not in self.draft.withheld:
+            self._use(self.draft.ticking([id_], ticked))
+
+    def _decide_alike(self, theirs: bool) -> None:
+        if self.draft and (id_ := self._current):
+            self._use(self.draft.deciding_alike(id_, theirs))
+
+    def _read_whole(self) -> None:
+        if self.draft:
+            paper = PagePreview("The whole report")
+            paper.setHtml(access_page(self.draft.report()))
+            paper.setMinimumHeight(440)
+            message = MessageDialog(self, "The whole report", "This is what the requester gets.", paper)
+            message.setMinimumWidth(760)
+            message.open()
+
+    def _choose_file(self) -> None:
+        if not (draft := self.draft):
+            return
+        kinds, name = (_PORTABLE_FILES, "your-data.csv") if self._is_export else (_FILES, "access-report.pdf")
+        choose = partial(choose_file, self, "Save the report", kinds, partial(self._save, draft), save_as=name)
+        if draft.organisation.missing and not self._is_export:
+            Dialog(self, "Save an incomplete report?", " ".join(draft.warnings), "Save anyway", danger=True).ask(choose)
+        else:
+            choose()
+
+    def _save(self, draft: AccessDraft, path: Path) -> None:
+        workspace, files = self._workspace, list[Path]()
+
+        def work(reviewer: str) -> None:
+            self._drafted().following(draft).require_previewed(draft.code)
+            if self._reference:
+                release(workspace.engine, reviewer, draft, self._selector.aliases, keep)
+            else:
+                keep(draft.report())
+
+        def keep(report: dict[str, Any]) -> None:
+            files.extend(save_report(report, path))
+
+        def saved(_: None) -> None:
+            advice = " Close the request once you have sent it." * bool(self._reference)
+            self.succeed(workspace, f"Saved {listed(list(map(str, reversed(files))))}.{advice}")
+            if self._reference:
+                self._done()
+
+        def failed(error: EbbingError) -> None:
+            self._gather(str(error)) if isinstance(error, OutdatedError) else self.fail(error)
+
+        self._show_state("Saving…", "muted", waiting=True)
+        if self._reference:
+            workspace.decide(lambda reviewer: work(reviewer.name), saved, failed)
+        else:  # looking needs no review key
+            workspace.tasks.change(lambda: work(""), saved, failed)
+
+
+def _utf16_length(text: str) -> int:
+    """Qt counts a character beyond U+FFFF as two."""
+    return len(text.encode("utf-16-le", "replace")) // 2

@@ -1,0 +1,262 @@
+"""Showing, saving and checking receipts."""
+
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QLineEdit, QStackedWidget
+
+from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
+from ebbing.model.display import one_line
+from ebbing.model.enums import Action
+from ebbing.model.errors import InvalidInputError
+from ebbing.output_files import write_output
+from ebbing.privacy import timestamps
+from ebbing.privacy.pages import copy_lines, counts_of, withheld_lines
+from ebbing.privacy.timestamps import Timestamp
+from ebbing.review.store_decisions import public_key
+from ebbing.signing.account_key import account_public_key
+from ebbing.signing.keys import public_pem
+from ebbing_ui.privacy.documents import save_receipt
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import (
+    STRETCH,
+    Card,
+    EmptyState,
+    Label,
+    Part,
+    button,
+    check_line,
+    column,
+    empty,
+    holder,
+    paragraph,
+    row,
+    rule,
+    scrolling,
+)
+from ebbing_ui.widgets.dialogs import Dialog, choose_file
+from ebbing_ui.widgets.facts import Fact, Facts
+from ebbing_ui.widgets.fields import FilesField, form
+
+_TONES = {"complete": "green", "partial": "amber", "unsearched": "amber"}
+_CHECKING = "It needs only the receipt's JSON file and the signer's public key, not their store."
+_STAMPING = (
+    "An RFC 3161 authority of your choice vouches that the receipt exists now. It is sent the receipt's hash and "
+    "nothing else. The timestamp is saved with the receipt, as a .tsr file."
+)
+
+
+class Receipts(Card):
+    def __init__(self, workspace: Workspace, *, wide: bool = False) -> None:
+        super().__init__(margin=1, gap=0)
+        self.receipts: list[Receipt] = []
+        self._workspace = workspace
+        self.picker = QComboBox()
+        self.picker.setAccessibleName("Receipt")
+        self.picker.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.picker.currentIndexChanged.connect(self._show_current)
+        self.verdict = Label(scale=1.15, bold=True, wrap=True)
+        self.save = button("Save as PDF and JSON…", self._save_receipt, role="primary")
+        self.save_key = button("Save public key…", self._save_key, hint="With it, anyone can check the receipt")
+        self.check = button("Check a receipt…", self._ask_to_check)
+        self.timestamp = button("Timestamp…", self._ask_to_timestamp, hint="By an outside authority that you name")
+        self.stamped = paragraph()
+        self._stamps: dict[str, Timestamp] = {}  # by signature, of receipts that no store can keep them for
+        self._facts, self._checks = Facts(), column(gap=10)
+        self._withheld, self._copies, self._limits = paragraph(tone=""), paragraph(tone=""), column(gap=4)
+
+        first = column(self._facts, rule(), Label("Checks", bold=True), self._checks, STRETCH, gap=12)
+        titled: dict[str, Part] = {
+            "Withheld": self._withheld,
+            "Remaining copies": self._copies,
+            "Limits of the proof": self._limits,
+        }
+        second = column(
+            *(column(Label(title, bold=True), text, gap=4) for title, text in titled.items()), STRETCH, gap=16
+        )
+        both = (row if wide else column)(holder(first), holder(second), gap=36 if wide else 16)
+        for place in range(2 * wide):
+            both.setStretch(place, 1)
+        nothing, self._pages = EmptyState(), QStackedWidget()
+        nothing.explain("No receipts yet", "Each erasure ends with a signed receipt of what was done and checked.")
+        self._pages.addWidget(nothing)
+        self._pages.addWidget(
+            scrolling(holder(self.picker, self.verdict, self.stamped, both, STRETCH, gap=14, margin=16))
+        )
+        actions = (
+            row(self.save, self.save_key, self.timestamp, STRETCH, self.check)
+            if wide
+            else column(row(self.save, self.timestamp), row(self.save_key, self.check))
+        )
+        for part in (self._pages, rule(), holder(actions, margin=12)):
+            self.body.addWidget(part)
+        self.setMinimumWidth(330)
+        self._show_current(-1)
+
+    def show_receipts(self, receipts: list[Receipt]) -> None:
+        if receipts != self.receipts:
+            self.receipts = receipts
+            self.picker.clear()
+            self.picker.addItems([_title(receipt) for receipt in receipts])
+
+    def _key_of(self, receipt: Receipt) -> Ed25519PublicKey:
+        key_id = str(receipt.document.get("key"))
+        if key := account_public_key(key_id):  # of an erasure in another product's store
+            return key
+        if self._workspace.visit:
+            raise InvalidInputError("This account did not sign that receipt. Choose the signer's public key.")
+        return public_key(self._workspace.engine, key_id)
+
+    def _show_current(self, place: int) -> None:
+        empty(self._checks)
+        empty(self._limits)
+        self.stamped.hide()
+        self._pages.setCurrentIndex(int(place >= 0))
+        for widget in (self.save, self.save_key, self.timestamp):
+            widget.setEnabled(place >= 0)
+        if place < 0:
+            self._facts.show_facts([])
+            for label in (self.verdict, self._withheld, self._copies):
+                label.say("")
+            return
+        receipt = self.receipts[place]
+        document = receipt.document
+        self.verdict.say(receipt.summary, _TONES.get(document["status"], "red"))
+        facts = (
+            Fact("Reference", document["reference"] or ""),
+            Fact("Erased", f"{_when(receipt, 'erased_at')}, by {document['erased_by']}"),
+            Fact("Selected", f"by {document['selected_by']}, in {document['searched']}"),
+            *(Fact(*count) for count in counts_of(receipt)),
+            Fact("Signed with key", document["key"]),
+        )
+        self._facts.show_facts([fact for fact in facts if fact.value])
+        for check in document["checks"]:
+            self._checks.addLayout(check_line(check["passed"], check["name"], check["detail"]))
+        self._withheld.say("\n".join(withheld_lines(receipt)) or "Nothing.")
+        self._copies.say("\n".join(copy_lines(receipt)) or "None that Ebbing made or knows of.")
+        for limit in document["limits"]:
+            self._limits.addLayout(_bulleted(limit))
+        self._show_stamp()
+
+    def _stamp_of(self, receipt: Receipt) -> Timestamp | None:
+        loose = self._stamps.get(receipt.document["signature"])
+        return loose or (
+            None if self._workspace.visit else timestamps.stored_timestamp(self._workspace.engine, receipt)
+        )
+
+    def _show_stamp(self) -> None:
+        receipt = self.receipts[self.picker.currentIndex()]
+
+        def show(stamp: Timestamp | None) -> None:
+            self.stamped.say(f"Timestamped {stamp.when}." if stamp else "")
+            self.stamped.setVisible(stamp is not None)
+
+        self._workspace.tasks.ask(self.stamped, lambda: self._stamp_of(receipt), show)
+
+    def _ask_to_timestamp(self) -> None:
+        workspace, receipt = self._workspace, self.receipts[self.picker.currentIndex()]
+        url = QLineEdit(workspace.preferences.text("timestamp_authority"), placeholderText="https://")
+        question = Dialog(self, "Timestamp this receipt", _STAMPING, "Timestamp", form({"Authority's URL": url}))
+        signer, kept = workspace.preferences.reviewer, workspace.may(Action.TIMESTAMPED)
+
+        def stamp(typed: str) -> Timestamp:
+            authority = timestamps.authority_url(typed)
+            if kept:
+                return timestamps.timestamp_in_store(workspace.engine, signer, receipt, authority)
+            return timestamps.request_timestamp(receipt, authority)
+
+        def done(made: Timestamp) -> None:
+            workspace.preferences.set("timestamp_authority", url.text().strip())
+            if not kept:
+                self._stamps[receipt.document["signature"]] = made
+            self._show_stamp()
+            advice = "" if kept else " This store cannot keep it, so save the receipt now."
+            question.succeed(workspace, f"Timestamped {made.when}.{advice}")
+
+        def start() -> None:
+            typed = url.text()
+            workspace.tasks.change(lambda: stamp(typed), done, question.fail)
+
+        question.ask_and_wait(start)
+
+    def _save_receipt(self) -> None:
+        receipt = self.receipts[self.picker.currentIndex()]
+        name = f"erasure-{receipt.document['erasure']}-receipt.pdf"
+        self._save(
+            "Save the receipt", "PDF (*.pdf)", name, lambda path: save_receipt(receipt, path, self._stamp_of(receipt))
+        )
+
+    def _save_key(self) -> None:
+        receipt = self.receipts[self.picker.currentIndex()]
+
+        def write(path: Path) -> list[Path]:
+            write_output(path, public_pem(self._key_of(receipt)))
+            return [path]
+
+        self._save("Save the public key", "PEM (*.pem)", "public.pem", write)
+
+    def _save(self, title: str, kinds: str, name: str, write: Callable[[Path], list[Path]]) -> None:
+        def saved(files: list[Path]) -> None:
+            self._workspace.notice.emit(f"Saved {' and '.join(map(str, files))}.", "green")
+
+        choose_file(
+            self, title, kinds, lambda path: self._workspace.tasks.change(lambda: write(path), saved), save_as=name
+        )
+
+    def _ask_to_check(self) -> None:
+        receipt_file = FilesField("The receipt", "Receipts (*.json);;All files (*)")
+        key_file = FilesField(
+            "The public key", "Public keys (*.pem);;All files (*)", "Leave it empty for a receipt of this store"
+        )
+        certificate = FilesField(
+            "The authority's certificate",
+            "Certificates (*.pem *.crt *.cer);;All files (*)",
+            "Only to check a timestamp",
+        )
+        fields = form({"Receipt": receipt_file, "Public key": key_file, "Root certificate": certificate})
+        question = Dialog(self, "Check a receipt", _CHECKING, "Check", fields)
+        question.no.setText("Close")
+        question.setMinimumWidth(620)
+
+        def check(receipts: list[Path], keys: list[Path], roots: list[Path]) -> tuple[str, str]:
+            if not receipts:
+                raise InvalidInputError("Choose the receipt's JSON file.")
+            receipt = read_receipt(receipts[0])
+            if not is_genuine(receipt, read_public_key(keys[0]) if keys else self._key_of(receipt)):
+                return "✕ The signature is NOT valid: the receipt was altered, or another key signed it.", "red"
+            stamp = timestamps.check_timestamp(receipt, receipts[0], next(iter(roots), None))
+            tone = "red" if stamp.passed is False else _TONES.get(receipt.document["status"], "red")
+            return f"✓ The signature is valid.\n{_title(receipt)}\n{receipt.summary}\n{stamp.text}", tone
+
+        def start() -> None:
+            files = (receipt_file.paths(), key_file.paths(), certificate.paths())
+            self._workspace.tasks.change(lambda: check(*files), lambda said: question.tell(*said), question.fail)
+
+        question.ask_and_wait(start)
+
+
+def _bulleted(text: str) -> QBoxLayout:
+    bullet = Label("•", "muted")
+    bullet.setAlignment(Qt.AlignmentFlag.AlignTop)
+    line = row(bullet, paragraph(text))
+    line.setStretch(1, 1)
+    return line
+
+
+def _title(receipt: Receipt) -> str:
+    document = receipt.document
+    parts = (
+        _when(receipt, "issued_at"),
+        one_line(document["reference"] or "", 60),
+        "whole request" * ("parts" in document),
+        document["status"],
+    )
+    return " · ".join(filter(None, parts))
+
+
+def _when(receipt: Receipt, name: str) -> str:
+    return phrases.date_and_time(datetime.fromisoformat(receipt.document[name]))

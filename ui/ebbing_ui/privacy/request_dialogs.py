@@ -1,0 +1,230 @@
+"""The questions that change the register."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit, QWidget
+
+from ebbing.erasure.selector import Choices
+from ebbing.model.display import counted, one_line
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.requests import ARTICLES, IDENTITY_METHOD_TEXT, Request, RequestKind, Resolution, months_after
+from ebbing.privacy import register, responses
+from ebbing.privacy.access.release import close_unmatched, draft_report
+from ebbing.privacy.external_requests import sort_locations
+from ebbing.privacy.request_lists import read_requests
+from ebbing.reviewer import Reviewer
+from ebbing_ui.privacy.hold_dialogs import submit
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import paragraph
+from ebbing_ui.widgets.dialogs import Dialog, MessageDialog
+from ebbing_ui.widgets.encoding_dialog import asking_for_encoding
+from ebbing_ui.widgets.fields import DayField, FilesField, form, listed_in
+
+KINDS = {kind: f"{kind.capitalize()} (Article {article})" for kind, article in ARTICLES.items()}
+_DATE_ORDERS = {"Work it out from the file": None, "Day first: 31/12/2026": True, "Month first: 12/31/2026": False}
+_ENDINGS = {"Answered": None, "Refused": Resolution.REFUSED, "Withdrawn by the requester": Resolution.WITHDRAWN}
+_NOTHING_HELD = "Searched for, and nothing found is theirs"
+_UNCHECKED, _WAIVED = "Not checked", "Not checked, but disclose all the same"
+Work = Callable[[str], str]
+
+
+class _RequestFields:
+    """What entering and editing both ask for."""
+
+    def __init__(self, request: Request) -> None:
+        self.name, self.aliases = QLineEdit("".join(request.names[:1])), QLineEdit("; ".join(request.names[1:]))
+        self.aliases.setPlaceholderText("Other names; e-mail addresses; phone numbers; customer ids")
+        self.kind, self.received = QComboBox(), DayField(request.received)
+        self.kind.addItems(list(KINDS.values()))
+        self.kind.setCurrentText(KINDS[request.kind])
+        self.reference = QLineEdit(placeholderText="Made up if you leave it empty")
+        self.assignee = QLineEdit(request.assignee, placeholderText="Optional")
+        self.stores = FilesField("Another store", "All files (*)", "Optional: Ebbing's, or other products'", many=True)
+        self.stores.field.setText("; ".join([*request.stores, *request.products]))
+        self.note = QPlainTextEdit(request.note, placeholderText="Optional", tabChangesFocus=True)
+        self.note.setFixedHeight(self.note.fontMetrics().height() * 4)
+        who = {"Name": self.name, "Also known as": self.aliases, "Asks for": self.kind, "Received": self.received}
+        new = {} if request.reference else {"Reference": self.reference}
+        self.layout = form({**who, **new, "Assigned to": self.assignee, "Other stores": self.stores, "Note": self.note})
+
+    def read(self) -> Callable[[], dict[str, Any]]:
+        """What it gives opens the stores, so it is for a worker to call."""
+        places = listed_in(self.stores.field)
+        said = {
+            "kind": list(KINDS)[self.kind.currentIndex()],
+            "names": [given for given in (self.name.text().strip(), *listed_in(self.aliases)) if given],
+            "received": self.received.day(),
+            "note": self.note.toPlainText(),
+            "assignee": self.assignee.text(),
+        }
+        return lambda: {**said, **sort_locations(places)}
+
+
+def ask_to_enter(
+    parent: QWidget, workspace: Workspace, entered: Callable[[Request], object], names: Sequence[str] = ()
+) -> None:
+    engine, new = workspace.engine, list[Request]()
+    fields = _RequestFields(Request("", RequestKind.ERASURE, register.day_of(engine.now()), tuple(names)))
+
+    def prepare() -> Work:
+        said, reference = fields.read(), fields.reference.text()
+
+        def work(signer: str) -> str:
+            new.extend(register.enter(engine, signer, [register.drafted(reference=reference, **said())]))
+            if not new:
+                raise InvalidInputError("The register has that request already.")
+            return _due(new[0])
+
+        return work
+
+    advice = "It is due one calendar month after the day it was received."
+    question = Dialog(parent, "Enter a request", advice, "Enter", fields.layout)
+    question.setMinimumWidth(620)
+    fields.name.setFocus()
+    submit(question, workspace, prepare, lambda: entered(new[0]))
+
+
+def ask_to_edit(parent: QWidget, workspace: Workspace, request: Request) -> None:
+    fields = _RequestFields(request)
+
+    def prepare() -> Work:
+        said = fields.read()
+        return lambda signer: _due(register.edit(workspace.engine, signer, request.reference, **said()))
+
+    title, advice = f"Edit {one_line(request.reference, 40)}", "The change is signed, and shows in the audit log."
+    question = Dialog(parent, title, advice, "Save", fields.layout)
+    question.setMinimumWidth(620)
+    submit(question, workspace, prepare, refreshes_itself)
+
+
+def ask_about_identity(
+    parent: QWidget, workspace: Workspace, request: Request, then: Callable[[Request], object] = lambda _: None
+) -> None:
+    engine, how, saved = workspace.engine, QComboBox(placeholderText="Choose one"), list[Request]()
+    for method, text in IDENTITY_METHOD_TEXT.items():
+        how.addItem(text, str(method))
+    how.addItems([_UNCHECKED, _WAIVED] if request.kind.discloses else [_UNCHECKED])
+    how.setCurrentIndex(how.findText(_WAIVED) if request.identity_waived else how.findData(request.identity_method))
+    by = QLineEdit(request.identity_checked_by or workspace.preferences.reviewer)
+    on = DayField(request.identity_checked or register.day_of(engine.now()))
+    note = QLineEdit(request.identity_note, placeholderText="Optional. It goes when the name goes")
+
+    def prepare() -> Work:
+        chosen, method, checker, day, said = how.currentText(), how.currentData(), by.text(), on.day(), note.text()
+
+        def work(signer: str) -> str:
+            if not chosen:
+                raise InvalidInputError("Choose how the identity was checked.")
+            saved.append(
+                register.check_identity(engine, signer, request.reference, method, by=checker, on=day, note=said)
+                if method
+                else register.clear_identity(engine, signer, request.reference, waived=chosen == _WAIVED)
+            )
+            return f"Identity for {request.reference}: {saved[0].identity_text}"
+
+        return work
+
+    advice = "Someone can ask in another person's name. Nothing is disclosed until you have recorded an answer here."
+    fields = form({"How": how, "Checked by": by, "On": on, "Note": note})
+    question = Dialog(parent, "Is the requester who they say?", advice, "Record", fields)
+    submit(question, workspace, prepare, lambda: then(saved[0]))
+
+
+def ask_to_import(parent: QWidget, workspace: Workspace, file: Path) -> None:
+    engine, order, encodings = workspace.engine, QComboBox(), list[str]()
+    order.addItems(list(_DATE_ORDERS))
+    advice = (
+        "It needs columns for the type of request, the name and the date received. Columns for a reference, e-mail "
+        "addresses, phone numbers, user names, ids, an assignee and notes are read too."
+    )
+    question = Dialog(parent, f"Import {file.name}?", advice, "Import", form({"Dates": order}))
+
+    def start(*chosen: str) -> None:
+        encodings.extend(chosen)
+        day_first, encoding = _DATE_ORDERS[order.currentText()], next(reversed(encodings), None)
+
+        def work(reviewer: Reviewer) -> tuple[str, str]:
+            read = read_requests(file, register.day_of(engine.now()), day_first, encoding)
+            count = len(register.enter(engine, reviewer.name, read.requests))
+            return (
+                f"Entered {counted(count, 'request')}; {len(read.requests) - count:,} already there.",
+                read.unused_notice,
+            )
+
+        workspace.decide(work, succeed, asking_for_encoding(question, workspace.tasks, start, question.fail))
+
+    def succeed(said: tuple[str, str]) -> None:
+        question.succeed(workspace, said[0])
+        if said[1]:
+            MessageDialog(parent, "Some columns were not used", said[0], paragraph(said[1], "amber")).open()
+
+    question.ask_and_wait(start)
+
+
+def ask_to_extend(parent: QWidget, workspace: Workspace, request: Request) -> None:
+    reason, due = QLineEdit(), phrases.calendar_day(months_after(request.received, 3))
+    advice = f"It will be due on {due}. You must tell the person why by {phrases.calendar_day(request.deadline)}."
+
+    def prepare() -> Work:
+        why = reason.text()
+        return lambda signer: _due(register.extend(workspace.engine, signer, request.reference, why))
+
+    question = Dialog(parent, "Extend by two months?", advice, "Extend", form({"Reason": reason}))
+    submit(question, workspace, prepare, refreshes_itself)
+
+
+def ask_to_close(parent: QWidget, workspace: Workspace, request: Request) -> None:
+    ending, ready = QComboBox(), request.is_ready_to_close
+    # The other types are asked this when they are answered.
+    ending.addItems([*_ENDINGS, _NOTHING_HELD] if request.kind.discloses else list(_ENDINGS))
+    outcome = QLineEdit(placeholderText=request.outcome if ready else "What was done, or your reasons for refusing")
+    advice = "Close it once the answer has gone out. " if ready else "It has not been answered in full here. "
+    advice += "No memory is changed. Reasons for refusing go into the reply letter."
+    advice += " The name is taken out of the register." if request.kind is RequestKind.ERASURE else ""
+
+    def prepare() -> Work:
+        said, chosen, engine = outcome.text().strip() or None, ending.currentText(), workspace.engine
+
+        def work(signer: str) -> str:
+            if chosen == _NOTHING_HELD:
+                draft = draft_report(engine, responses.selector_of(request), request.reference)
+                # Possible mentions count as decided only if the officer has been through the draft.
+                is_decided = bool(request.outcome) and not request.undecided and not request.resolution
+                closed = close_unmatched(
+                    engine, signer, draft.choosing(Choices(take_rest=False if is_decided else None))
+                )
+            else:
+                closed = register.close(engine, signer, request.reference, said, resolution=_ENDINGS[chosen])
+            return f"{closed.reference} is {closed.status}."
+
+        return work
+
+    fields = form({"It was": ending, "Outcome": outcome})
+    question = Dialog(parent, f"Close {one_line(request.reference, 40)}?", advice, "Close the request", fields)
+    outcome.setFocus()
+    submit(question, workspace, prepare, refreshes_itself)
+
+
+def ask_to_reopen(parent: QWidget, workspace: Workspace, request: Request) -> None:
+    reason, names = QLineEdit(), QLineEdit(placeholderText="The name; e-mail addresses; phone numbers")
+    advice = f"Nothing that was done is undone, and it is still due on {phrases.calendar_day(request.deadline)}."
+    advice += "" if request.names else " The register no longer holds the person's names, so give them again."
+
+    def prepare() -> Work:
+        said = (request.reference, reason.text(), listed_in(names))
+        return lambda signer: _due(register.reopen(workspace.engine, signer, *said))
+
+    fields = form({"Reason": reason, **({} if request.names else {"Names": names})})
+    question = Dialog(parent, f"Reopen {one_line(request.reference, 40)}?", advice, "Reopen", fields)
+    submit(question, workspace, prepare, refreshes_itself)
+
+
+def refreshes_itself() -> None:
+    """After a change, the register needs no telling."""
+
+
+def _due(request: Request) -> str:
+    return f"{request.reference} is due on {phrases.calendar_day(request.deadline)}."

@@ -1,0 +1,278 @@
+"""The register of privacy requests."""
+
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QStackedWidget, QWidget
+
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.display import counted, memories_counted
+from ebbing.model.enums import Action
+from ebbing.model.requests import Request, RequestKind, RequestStatus
+from ebbing.privacy import register, responses
+from ebbing.privacy.register_export import export_register
+from ebbing_ui.privacy import request_dialogs, response_dialogs
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets import phrases
+from ebbing_ui.widgets.basics import (
+    GAP,
+    STRETCH,
+    Card,
+    EmptyState,
+    Label,
+    button,
+    fill,
+    holder,
+    paragraph,
+    row,
+    rule,
+    scrolling,
+)
+from ebbing_ui.widgets.dialogs import choose_file
+from ebbing_ui.widgets.facts import Fact, Facts
+from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Cell, Column
+
+_STATUSES = {
+    RequestStatus.PROPOSED: ("from an agent", "violet"),
+    RequestStatus.OPEN: ("open", "accent"),
+    RequestStatus.PARTIAL: ("partial", "amber"),
+    RequestStatus.CLOSED: ("closed", "green"),
+    RequestStatus.DECLINED: ("declined", "muted"),
+}
+_DUE_SOON_DAYS = 7
+
+
+class Requests(QWidget):
+    answer_wanted = Signal(object)
+    receipt_wanted = Signal(object)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.listed: list[Request] = []
+        self._workspace, self._chosen = workspace, 0
+        self._wanted = ""  # the reference to choose once the list arrives
+        self._today = register.day_of(workspace.engine.now())
+        self.search = QLineEdit(placeholderText="Find by reference, name or assignee", clearButtonEnabled=True)
+        self.search.setAccessibleName("Find a request")
+        self.search.textEdited.connect(self.refresh)
+        self.overdue = QCheckBox("Overdue only")
+        self.overdue.clicked.connect(self.refresh)
+        self.bring = button("Import CSV…", self._choose_list)
+        self.export = button("Export…", self._choose_export)
+        self.enter = button("New request…", self._ask_to_enter, role="primary")
+        columns = [
+            Column(
+                "Person",
+                0,
+                lambda _, r: Cell(
+                    r.names[0] if r.names else "Name erased", "text" if r.names else "muted", caption=r.reference
+                ),
+            ),
+            Column("Asks for", 14, lambda _, r: Cell(r.kind.capitalize(), caption=r.assignee)),
+            Column("Received", 12, lambda _, r: Cell(phrases.calendar_day(r.received), "muted")),
+            Column("Due", 15, lambda _, r: _due(r, self._today)),
+            Column(
+                "Status",
+                14,
+                lambda _, r: Cell(
+                    *(("overdue", "red") if r.is_overdue(self._today) else _STATUSES[r.status]), pill=True
+                ),
+            ),
+        ]
+        self.table = Table(workspace, "Privacy requests", columns, two_lines=True)
+        self.table.chosen.connect(lambda places: self._choose(self.listed[places[0]].number if places else 0))
+        self.table.opened.connect(self._open)
+
+        self.title, self.facts, self.since = Label(scale=1.15, bold=True, wrap=True), Facts(), paragraph(tone="amber")
+        self.answer = button("Answer…", self._answer, role="primary")
+        self.receipt = button("Receipt", lambda: self.receipt_wanted.emit(self.current), role="primary")
+        self.extend = button("Extend…", lambda: self._ask_about(request_dialogs.ask_to_extend))
+        self.shut = button("Close…", lambda: self._ask_about(request_dialogs.ask_to_close))
+        self.edit = button("Edit…", lambda: self._ask_about(request_dialogs.ask_to_edit))
+        self.identity = button("Identity…", lambda: self._ask_about(request_dialogs.ask_about_identity))
+        self.reopen = button("Reopen…", lambda: self._ask_about(request_dialogs.ask_to_reopen))
+        self.letter = button(
+            "Letter…", lambda: self._ask_about(lambda *about: response_dialogs.LetterDialog(*about).open())
+        )
+        nothing, self._pages = EmptyState(), QStackedWidget()
+        nothing.explain("No request is chosen")
+        details = scrolling(holder(self.title, self.since, self.facts, STRETCH, gap=12, margin=16))
+        actions = holder(
+            row(self.answer, self.receipt, self.letter, self.shut, self.reopen, STRETCH),
+            row(self.edit, self.identity, self.extend, STRETCH),
+            margin=12,
+        )
+        for page in (nothing, holder(details, rule(), actions, gap=0)):
+            self._pages.addWidget(page)
+        tools = row(self.search, self.overdue, self.bring, self.export, self.enter, gap=10)
+        listing = Card(holder(tools, margin=12), self.table, margin=1, gap=0)
+        layout = fill(QHBoxLayout(self), listing, Card(self._pages, margin=1), gap=GAP)
+        layout.setStretch(0, 2)
+        layout.setStretch(1, 1)
+
+    @property
+    def current(self) -> Request | None:
+        return next((request for request in self.listed if request.number == self._chosen), None)
+
+    def refresh(self) -> None:
+        typed, only_overdue, ledger = (
+            self.search.text().strip(),
+            self.overdue.isChecked(),
+            self._workspace.engine.ledger,
+        )
+
+        def look(tx: ReadTransaction) -> tuple[date, list[Request]]:
+            today, listed = register.day_of(tx.now), register.register(tx)
+            found = register.matching(listed, typed, ledger) if typed else listed
+            return today, [request for request in found if request.is_overdue(today) or not only_overdue]
+
+        self._workspace.read(self, look, self._show)
+
+    def show_request(self, reference: str) -> None:
+        self.search.setText("")
+        self.overdue.setChecked(False)
+        self._wanted = reference
+        self.refresh()
+
+    def forget(self) -> None:
+        self.search.setText("")
+        self.listed = []
+        self._describe()
+
+    def _show(self, answer: tuple[date, list[Request]]) -> None:
+        self._today, self.listed = answer
+        if self.search.text().strip() or self.overdue.isChecked():
+            self.table.empty_state.explain("No request matches", "A name that was erased must be typed whole.")
+        else:
+            advice = "Enter each person's request when it arrives, and its deadline is kept here."
+            self.table.empty_state.explain("No requests yet", advice, ("Enter a request…", self._ask_to_enter))
+        self.table.rows.show_rows(self.listed)
+        for widget in (self.bring, self.enter):
+            widget.setEnabled(self._workspace.may(Action.REQUEST_UPDATED))
+        self.export.setEnabled(bool(self.listed))
+        self._chosen = next((r.number for r in self.listed if r.reference == self._wanted), self._chosen)
+        self._wanted = ""
+        numbers = [request.number for request in self.listed]
+        self._choose(self._chosen if self._chosen in numbers else next(iter(numbers), 0))
+        self.table.select_keys([numbers.index(self._chosen)] if numbers else [])
+
+    def _choose(self, number: int) -> None:
+        if number != self._chosen:
+            self.since.hide()
+        self._chosen = number
+        self._describe()
+        if (request := self.current) and not request.is_open:
+            engine = self._workspace.engine
+
+            def show(newer: int) -> None:
+                self.since.say(f"Agents have written {memories_counted(newer)} about this person since.")
+                self.since.setVisible(bool(newer) and self._chosen == number)
+
+            self._workspace.tasks.ask(self.since, lambda: responses.written_since(engine, request), show)
+
+    def _describe(self) -> None:
+        request = self.current
+        self._pages.setCurrentIndex(int(request is not None))
+        self.title.say(request.reference if request else "")
+        self.facts.show_facts([fact for fact in _facts(request, self._today) if fact.value] if request else [])
+        waiting = bool(request and request.is_open and not request.erasure)
+        for widget in (self.answer, self.extend, self.shut, self.edit, self.identity, self.reopen):
+            widget.setVisible(bool(request and not request.is_open) if widget is self.reopen else waiting)
+            widget.setEnabled(self._workspace.may(Action.REQUEST_UPDATED))
+        self.extend.setEnabled(
+            bool(
+                self._workspace.may(Action.REQUEST_UPDATED)
+                and request
+                and not request.extension
+                and not request.is_overdue(self._today)
+            )
+        )
+        self.receipt.setVisible(bool(request and request.erasure))
+        self.receipt.setText("Finish" if request and request.is_open else "Receipt")
+
+    def _answer(self) -> None:
+        if (request := self.current) is None:
+            return
+        if request.kind.discloses and not request.may_disclose:
+            request_dialogs.ask_about_identity(self, self._workspace, request, self._start)
+        else:
+            self._start(request)
+
+    def _start(self, request: Request) -> None:
+        if request.kind.discloses and not request.may_disclose:
+            return
+        if request.kind is RequestKind.RECTIFICATION:
+            response_dialogs.ask_to_correct(self, self._workspace, request)
+        elif request.kind.can_erase and request.products:
+            response_dialogs.ask_to_erase_in_products(
+                self, self._workspace, request, lambda: self.answer_wanted.emit(request)
+            )
+        else:
+            self.answer_wanted.emit(request)
+
+    def _open(self) -> None:
+        for action in (self.answer, self.receipt):
+            if action.isVisible():
+                action.click()
+                return
+
+    def _ask_about(self, ask: Callable[[QWidget, Workspace, Request], None]) -> None:
+        if request := self.current:
+            ask(self, self._workspace, request)
+
+    def _ask_to_enter(self) -> None:
+        request_dialogs.ask_to_enter(self, self._workspace, lambda request: self._choose(request.number))
+
+    def _choose_list(self) -> None:
+        kinds = "CSV files (*.csv *.tsv *.txt);;All files (*)"
+        choose_file(
+            self, "Import requests", kinds, lambda file: request_dialogs.ask_to_import(self, self._workspace, file)
+        )
+
+    def _choose_export(self) -> None:
+        """What the list shows, so a search narrows it."""
+        workspace, listed, today = self._workspace, self.listed, self._today
+
+        def save(path: Path) -> None:
+            said = f"Exported {counted(len(listed), 'request')} to {path}."
+            workspace.tasks.change(
+                lambda: export_register(listed, today, path), lambda _: workspace.notice.emit(said, "green")
+            )
+
+        choose_file(self, "Export the register", "CSV (*.csv);;JSON (*.json)", save, save_as="requests.csv")
+
+
+def _due(request: Request, today: date) -> Cell:
+    day, left = phrases.calendar_day(request.deadline), (request.deadline - today).days
+    if not request.is_open:
+        return Cell(day, "muted")
+    caption = f"{counted(-left, 'day')} ago" if left < 0 else f"in {counted(left, 'day')}" if left else "today"
+    return Cell(day, "red" if left < 0 else "amber" if left <= _DUE_SOON_DAYS else "text", caption=caption)
+
+
+def _facts(request: Request, today: date) -> list[Fact]:
+    due = phrases.calendar_day(request.deadline)
+    unchecked = request.is_open and request.kind.discloses and not request.may_disclose
+    return [
+        Fact("Person", "\n".join(request.names) or "The name is erased. Typing it above still finds this request."),
+        Fact("Asks for", request_dialogs.KINDS[request.kind]),
+        Fact("Received", phrases.calendar_day(request.received)),
+        Fact("Due", f"{due}, overdue", "red") if request.is_overdue(today) else Fact("Due", due),
+        Fact("Extended", request.extension),
+        Fact(
+            "Answered",
+            phrases.calendar_day(request.closed) + (", late" if request.is_late else "") if request.closed else "",
+        ),
+        Fact("Reopened", phrases.calendar_day(request.reopened) if request.reopened else ""),
+        Fact("Assigned to", request.assignee),
+        Fact("Identity", f"{request.identity_text} {request.identity_note}".strip(), "amber" if unchecked else ""),
+        Fact("Done so far" if request.is_open else "Outcome", request.outcome),
+        Fact("Next", request.next_step, "amber"),
+        Fact("Only the scope", request.scope),
+        Fact("Other stores", "\n".join([*request.stores, *request.products])),
+        Fact("Note", request.note),
+        Fact("To notify", "\n".join(request.notify) or ("No one" if request.erasure else "")),
+    ]

@@ -1,0 +1,286 @@
+"""The list of what was found in an Ebbing store, in which the officer decides, unticks or redacts."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
+
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.erasure.plan import Fate, Why
+from ebbing.erasure.redaction import check_wording
+from ebbing.erasure.selector import Choices
+from ebbing.erasure.side_records import SideRecordKind
+from ebbing.model.display import one_line
+from ebbing.model.enums import Integrity
+from ebbing.model.errors import EbbingError
+from ebbing.model.memory import Memory
+from ebbing.privacy.preview import ErasurePreview, ShownEntry
+from ebbing.queries.memory_list import memories_numbered
+from ebbing_ui.privacy.mention_table import NOT_THEIRS, UNDECIDED, MentionTable
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import STRETCH, Card, Label, button, column, empty, holder, paragraph, row, scrolling
+from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.table_model import Cell, Column
+from ebbing_ui.widgets.text_blocks import TextBlock
+
+_FATES = {
+    Fate.ERASED: ("☑ erase", "red"),
+    Fate.REDACTED: ("☑ redact", "violet"),
+    Fate.HELD: ("on hold", "amber"),
+    Fate.SPARED: ("☐ keep", "muted"),
+    Fate.OFFERED: ("☐ keep", "muted"),
+}
+_INCLUDED, _LEFT_OUT = ("☑ include", "accent"), ("☐ leave out", "muted")
+_REDACTING = (
+    "The memory stays, with the words below and without its earlier revisions. Strike out whatever else is about the "
+    "person; words cannot be added. A confirmation or a grant that it had lapses."
+)
+_LONGEST_SHOWN = 2_000
+
+
+class _EntryRow(NamedTuple):
+    entry: ShownEntry
+    integrity: Integrity = Integrity.VERIFIED  # a table doubts the store at any other, and entries are not checked here
+
+
+def _key_of(entry: ShownEntry) -> int:
+    return -1 - list(SideRecordKind).index(entry.kind) - len(SideRecordKind) * int(entry.id.partition(":")[2])
+
+
+def _what(row: Memory | _EntryRow) -> Cell:
+    if isinstance(row, _EntryRow):
+        return Cell(row.entry.text or row.entry.title, caption=row.entry.title)
+    return Cell(row.text, caption=f"{row.status} {row.kind} · {row.scope}")
+
+
+class ResultTable(MentionTable):
+    """A memory's key is its number. Sources, register entries and log entries come last, with negative keys."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.preview: ErasurePreview | None = None
+        self.erasing = True
+        self.entries: dict[int, ShownEntry] = {}
+        self._proposed: dict[int, Fate] = {}  # for each entry, before the officer chose
+        columns = [
+            Column("Found", 0, lambda _, row: _what(row)),
+            Column("Why", 34, self._why),
+            Column("Action", 14, self._action),
+        ]
+        super().__init__(workspace, "What was found", columns)
+
+    @property
+    def current(self) -> tuple[int, Memory] | None:
+        key = self.key
+        memory = self.rows.fetched(self.currentIndex().row()) if self.preview and key is not None else None
+        return (key, memory) if isinstance(memory, Memory) and key is not None else None
+
+    def show_preview(self, preview: ErasurePreview | None) -> None:
+        before, self.preview = self.preview, preview
+        if preview is None or (before and before.store_id != preview.store_id):
+            self.rows.clear()
+            self._proposed = {}
+        self.entries = entries = (
+            {_key_of(entry): entry for entry in preview.entries} if preview and self.erasing else {}
+        )
+        if preview is None:
+            self.show_decisions(None, {})
+            return
+        plan = preview.plan
+        self._proposed |= {
+            key: Fate.POSSIBLE if each.if_taken else each.fate
+            for key, each in entries.items()
+            if each.if_taken or each.id not in plan.selector.choices.entries
+        }
+        choices = plan.selector.choices
+        if judged := [plan.ids[n] for n in plan.possible.keys() & plan.spared if choices.takes(plan.ids[n]) is None]:
+            choices = choices.deciding(judged, False)  # in an earlier step of this erasure
+        possible = {n: (plan.ids[n], plan.reason(n)) for n in plan.possible}
+        self.show_decisions(choices, possible | {key: (0, each.why) for key, each in entries.items() if each.if_taken})
+
+        def fetch(tx: ReadTransaction, keys: list[int]) -> dict[int, Memory | _EntryRow]:
+            rows = {key: _EntryRow(entries[key]) for key in keys if key in entries}
+            numbers = [key for key in keys if key > 0]
+            if tx.chain.store_id == preview.store_id:
+                return {**rows, **memories_numbered(tx, numbers)}
+            with closing(Engine.open(preview.path)) as other, other.browse() as there:
+                return {**rows, **memories_numbered(there, numbers)}
+
+        self.rows.show_keys(np.array([*plan.ids, *entries], np.int64), fetch)
+
+    def fate(self, number: int) -> Fate:
+        """With the decisions that the preview has yet to catch up with."""
+        assert self.preview
+        plan, choices = self.preview.plan, self.choices
+        if entry := self.entries.get(number):
+            fate = Fate(choices.entries.get(entry.id, self._proposed.get(number, entry.fate)))
+            if entry.if_taken and fate not in (Fate.POSSIBLE, Fate.SPARED):
+                is_refused = entry.is_undecided and plan.selector.choices.entries.get(entry.id) == fate
+                return Fate.POSSIBLE if is_refused else entry.if_taken
+            return fate
+        fate, id_ = plan.fate(number), plan.ids[number]
+        if choices is plan.selector.choices or (fate is Fate.OFFERED and id_ not in choices.added):
+            return fate
+        if id_ in choices.spared or (number in plan.possible and choices.takes(id_) is None):
+            return Fate.SPARED if id_ in choices.spared else Fate.POSSIBLE
+        return fate if fate is Fate.HELD else Fate.REDACTED if id_ in choices.redacted else Fate.ERASED
+
+    def verdict(self, key: int) -> bool | None:
+        if not self.preview or key not in self.entries:
+            return super().verdict(key)
+        return {Fate.POSSIBLE: None, Fate.SPARED: False}.get(self.fate(key), True)
+
+    def with_verdict(self, keys: list[int], theirs: bool) -> Choices:
+        choices = super().with_verdict([key for key in keys if key not in self.entries], theirs)
+        fate = Fate.ERASED if theirs else Fate.SPARED
+        fates = {self.entries[key].id: str(fate) for key in keys if key in self.entries}
+        return replace(choices, entries={**choices.entries, **fates})
+
+    def is_ticked(self, key: int) -> bool:
+        return self.fate(key) not in (Fate.SPARED, Fate.OFFERED, Fate.POSSIBLE)
+
+    def with_tick(self, key: int, ticked: bool) -> Choices | None:
+        if not self.preview or ticked == self.is_ticked(key) or (self.erasing and self.fate(key) is Fate.HELD):
+            return None
+        if entry := self.entries.get(key):
+            fate = Fate.REDACTED if self._proposed.get(key) is Fate.REDACTED else Fate.ERASED
+            return self.choices.with_entry(entry.id, fate if ticked else Fate.SPARED)
+        id_, is_offered = self.preview.plan.ids[key], self.preview.plan.why(key) is Why.RECALLED
+        # What was only offered goes back to being offered.
+        return self.choices.deciding([id_], None if is_offered and not ticked and id_ in self.choices.added else ticked)
+
+    def ask_to_redact(self) -> None:
+        """An entry has one redacted wording, so it only changes between that and being erased."""
+        if (key := self.key) in self.entries:
+            fate = Fate.ERASED if self.fate(key) is Fate.REDACTED else Fate.REDACTED
+            self.choose(self.choices.with_entry(self.entries[key].id, fate))
+        if not (self.preview and (current := self.current)):
+            return
+        (number, memory), plan = current, self.preview.plan
+        selector, id_ = plan.selector, plan.ids[number]
+        words, plain = QPlainTextEdit(), selector.masked(memory.text)
+        words.setAccessibleName("The words that stay")
+        words.setTabChangesFocus(True)
+        words.setPlainText(self.choices.redacted.get(id_) or plain)
+        question = Dialog(self, "Redact instead of erasing?", _REDACTING, "Use these words", words)
+
+        def use() -> None:
+            wording = (
+                words.toPlainText().strip() if words.document().isModified() or id_ in self.choices.redacted else plain
+            )
+            try:
+                check_wording(selector, id_, memory.text, wording)
+            except EbbingError as error:
+                question.fail(error)
+                return
+            question.accept()
+            offered = number in plan.offered
+            self.choose(self.choices.taking(id_, offered=offered, wording="" if wording == plain else wording))
+
+        question.ask_and_wait(use)
+
+    def _why(self, number: int, row: object) -> Cell:
+        if number in self.entries:
+            return self.reason_cell(number) if number in self.possible else Cell(self.entries[number].why, "muted")
+        if not self.preview or number not in self.preview.plan.ids:
+            return Cell("")
+        why, others = self.preview.plan.why(number), self.preview.company.others.get(number)
+        note = f"also concerns {', '.join(others)}" if others else ""
+        if number in self.possible:
+            return self.reason_cell(number, note)
+        return Cell(why, "violet" if why in (Why.DERIVED, Why.RECALLED) else "text" if note else "muted", caption=note)
+
+    def _action(self, number: int, row: object) -> Cell:
+        if not self.preview or not (number in self.preview.plan.ids or number in self.entries):
+            return Cell("")
+        fate = self.fate(number)
+        if number in self.possible and fate in (Fate.POSSIBLE, Fate.SPARED):
+            return UNDECIDED if fate is Fate.POSSIBLE else NOT_THEIRS
+        return Cell(*(_FATES[fate] if self.erasing else _INCLUDED if self.is_ticked(number) else _LEFT_OUT), pill=True)
+
+
+class ResultDetails(Card):
+    """The chosen memory in full, and what to know before acting."""
+
+    def __init__(self, found: ResultTable, add_alias: Callable[[str], None]) -> None:
+        super().__init__(margin=1)
+        self._found, self._add_alias = found, add_alias
+        self._shown: ErasurePreview | None = None
+        self.text, self.why, self.others = TextBlock(), paragraph(tone="amber"), paragraph(tone="amber")
+        self.toggle = button("", found.toggle, hint="Space, or a click on its action, does the same")
+        self.redact = button("Redact…", found.ask_to_redact, hint="Keep it, without the person")
+        self.title = Label(bold=True, wrap=True)
+        self._memory = holder(self.title, self.text, self.why, self.others, row(self.toggle, self.redact, STRETCH))
+        self._advice = column(gap=6)
+        self.body.addWidget(scrolling(holder(self._memory, self._advice, STRETCH, gap=16, margin=14)))
+        self.setMinimumWidth(260)
+        for signal in (found.chosen, found.chose, found.rows.dataChanged, found.rows.modelReset):
+            signal.connect(self.follow)
+        self.follow()
+
+    def follow(self) -> None:
+        preview, current = self._found.preview, self._found.current
+        if preview and current and current[0] in preview.plan.ids:
+            (number, memory), plan = current, preview.plan
+            fate, others = self._found.fate(number), preview.company.others.get(number)
+            self.title.say("This memory")
+            self.redact.setText("Redact…")
+            self.why.say(f"Possibly theirs: {plan.reason(number)}." if number in plan.possible else "", "amber")
+            self.why.setVisible(number in plan.possible)
+            wording = self._found.choices.redacted.get(plan.ids[number])
+            text = memory.text if wording is None else wording or plan.selector.masked(memory.text)
+            self.text.say(text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…")
+            self.others.say(f"It also concerns {', '.join(others)}." if others else "")
+            self.others.setVisible(bool(others))
+            self.toggle.setText("Untick" if self._found.is_ticked(number) else "Tick")
+            self.toggle.setEnabled(fate is not Fate.HELD or not self._found.erasing)
+            self.redact.setVisible(self._found.erasing and bool(plan.selector.names) and fate is not Fate.HELD)
+        elif (key := self._found.key) in self._found.entries:
+            self._show_entry(self._found.entries[key], self._found.fate(key))
+        else:
+            for part in (self.title, self.text, self.why, self.others):
+                part.say("")
+        self._memory.setVisible(bool(self.title.text()))
+        if preview is not self._shown or preview is None:
+            self._advise(preview)
+
+    def _show_entry(self, entry: ShownEntry, fate: Fate) -> None:
+        self.title.say(entry.title)
+        self.text.say(entry.text)
+        self.why.say(f"What stays: {entry.after}" if entry.fate is Fate.REDACTED else "", "violet")
+        self.why.setVisible(bool(self.why.text()))
+        self.others.say("")
+        self.others.hide()
+        self.toggle.setText("Tick" if fate in (Fate.SPARED, Fate.POSSIBLE) else "Untick")
+        self.toggle.setEnabled(fate is not Fate.HELD or bool(entry.if_taken))
+        self.redact.setText("Erase whole" if fate is Fate.REDACTED else "Redact")
+        self.redact.setVisible(entry.can_redact and fate is not Fate.HELD)
+
+    def _advise(self, preview: ErasurePreview | None) -> None:
+        self._shown = preview
+        empty(self._advice)
+        if preview is None:
+            self._section(
+                "Before anything is changed",
+                "What is certainly theirs is ticked, and you decide what possibly is. Untick or redact a memory that "
+                "also concerns someone else.",
+            )
+            return
+        if aliases := preview.company.possible_aliases:
+            self._section("Is any of these theirs?", "They appear beside the name. Add one to search for it too.")
+            for alias in aliases:
+                shown = one_line(alias, 32).replace("&", "&&")
+                add = button(f"+ {shown}", lambda alias=alias: self._add_alias(alias), role="flat", tone="accent")  # type: ignore[misc]
+                self._advice.addLayout(row(add, STRETCH))
+        if preview.cautions and self._found.erasing:
+            self._section("Where the name stays", *preview.cautions)
+        self._section("Whom to notify", *(preview.notify or ["No agent has recalled these, and no export holds them."]))
+
+    def _section(self, title: str, *lines: str) -> None:
+        parts: list[QWidget] = [Label(title, bold=True), *map(paragraph, lines)]
+        if self._advice.count():
+            self._advice.addSpacing(10)
+        self._advice.addWidget(holder(*parts, gap=6))

@@ -1,0 +1,125 @@
+"""The review desk's questions: another relation, new source versions, and a decision written outright."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
+
+from ebbing.model.display import counted, one_line
+from ebbing.policy.rules import REVIEWER, Policy
+from ebbing.store import Store
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import button, holder, row
+from ebbing_ui.widgets.dialogs import Dialog, choose_file, choose_folder
+from ebbing_ui.widgets.encoding_dialog import asking_for_encoding
+from ebbing_ui.widgets.fields import add_field, form
+
+_USUAL_RELATIONS = ("duplicate_of", "conflicts_with", "refines", "depends_on")
+
+
+class RelationDialog(Dialog):
+    def __init__(self, parent: QWidget, text: str, current: str, allowed: Sequence[str] | None) -> None:
+        self.relation = _choice(
+            [name for name in allowed or _USUAL_RELATIONS if name != current], "Relation", not allowed
+        )
+        advice = f"It now reads “{one_line(text, 200)}”. The new relation is confirmed for its sources as they are now."
+        super().__init__(parent, "Change the relation", advice, "Change and confirm", self.relation)
+        self.relation.setFocus()
+
+
+def ask_sources(parent: QWidget, workspace: Workspace) -> None:
+    scope, path = _scope_choice(workspace), QLineEdit(placeholderText="A file or a folder")
+    path.setAccessibleName("CSV file or folder")
+
+    def chosen(picked: Path) -> None:
+        path.setText(str(picked))
+
+    pickers = (
+        button(
+            "CSV…", lambda: choose_file(question, "Source versions", "CSV (*.csv *.tsv *.txt);;All files (*)", chosen)
+        ),
+        button("Folder…", lambda: choose_folder(question, "Source documents", chosen)),
+    )
+    name, version = QLineEdit(placeholderText="Name"), QLineEdit(placeholderText="Version")
+    name.setAccessibleName("The source's name")
+    version.setAccessibleName("Its version")
+    fields = form({"Scope": scope, "From": holder(row(path, *pickers)), "Or one source": holder(row(name, version))})
+    advice = (
+        "A CSV file lists each source's name and its version or text. In a folder, each file is a source and its "
+        "content is the version. What is pinned to an older version becomes stale at once."
+    )
+    question = Dialog(parent, "Update sources", advice, "Update", fields)
+
+    def start(encoding: str | None = None) -> None:
+        where, file, one = _typed(scope), path.text(), (_typed(name), _typed(version))
+
+        def update(_: object) -> str:
+            store = Store(workspace.engine)
+            if file.strip():
+                return f"{counted(len(store.update_sources(where, file, encoding=encoding)), 'source')} new or changed."
+            store.set_source_version(where, *one)
+            return f"{one[0]} is at version {one[1]}."
+
+        failed = asking_for_encoding(question, workspace.tasks, start, question.fail)
+        workspace.decide(update, lambda notice: question.succeed(workspace, notice), failed)
+
+    question.ask_and_wait(start)
+
+
+def recordable_kinds(policy: Policy, reviewer: str) -> list[str]:
+    return [kind for kind, rule in policy.kinds.items() if rule.text and policy.lets_write(kind, REVIEWER, reviewer)]
+
+
+class RecordDialog(Dialog):
+    """A form made from the policy's own field lists."""
+
+    def __init__(self, parent: QWidget, workspace: Workspace, policy: Policy) -> None:
+        self.scope = _scope_choice(workspace)
+        self.kind = _choice(recordable_kinds(policy, workspace.preferences.reviewer), "Kind", False)
+        self.fields: dict[str, QComboBox | QLineEdit] = {}
+        self._workspace, self._policy, self._form = workspace, policy, form({"Scope": self.scope, "Kind": self.kind})
+        advice = "It is pinned to its source's current version, which Update sources sets. Agents get it as a hint."
+        super().__init__(parent, "Record a decision", advice, "Sign", self._form)
+        self.kind.currentIndexChanged.connect(self._lay_out_fields)
+        self._lay_out_fields()
+
+    def start(self) -> None:
+        scope, kind = _typed(self.scope), self.kind.currentText()
+        fields = {name: _typed(field) for name, field in self.fields.items()}
+        self._workspace.decide(
+            lambda reviewer: reviewer.record(scope, kind, fields=fields),
+            lambda memory: self.succeed(self._workspace, f"Recorded: {memory.text}"),
+            self.fail,
+        )
+
+    def _lay_out_fields(self) -> None:
+        for field in self.fields.values():
+            self._form.removeRow(field)
+        rule, previous = self._policy.kinds[self.kind.currentText()], self.kind
+        self.fields = {n: _choice(rule.values[n], n, False) if n in rule.values else QLineEdit() for n in rule.fields}
+        for name, field in self.fields.items():
+            add_field(self._form, name.replace("_", " ").capitalize(), field)
+        order: list[QWidget] = [previous, *self.fields.values()]
+        for first, second in pairwise(order):
+            self.setTabOrder(first, second)
+
+
+def _scope_choice(workspace: Workspace) -> QComboBox:
+    choice = _choice(workspace.view_state.frame.snapshot.scope_names if workspace.view_state else [], "Scope", True)
+    if field := choice.lineEdit():
+        field.setPlaceholderText("Choose or type a scope")
+    if workspace.view_filter.scope or choice.count() > 1:  # among several, a guess would be easy to overlook
+        choice.setCurrentText(workspace.view_filter.scope or "")
+    return choice
+
+
+def _choice(options: Sequence[str], name: str, editable: bool) -> QComboBox:
+    choice = QComboBox(editable=editable)
+    choice.addItems(list(options))
+    choice.setAccessibleName(name)
+    return choice
+
+
+def _typed(field: QComboBox | QLineEdit) -> str:
+    return (field.currentText() if isinstance(field, QComboBox) else field.text()).strip()

@@ -1,0 +1,183 @@
+"""Everything on screen while one store is open."""
+
+from typing import TYPE_CHECKING, cast
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
+
+from ebbing.demo.scopes import is_demo_scope
+from ebbing.engine.engine import Engine
+from ebbing.queries.search_syntax import Filter
+from ebbing_ui.connect.dialog import offer_connection
+from ebbing_ui.external.banner import ExternalStoreBanner
+from ebbing_ui.keys.banner import KeysBanner
+from ebbing_ui.privacy.outdated_copy_banner import OutdatedCopyBanner
+from ebbing_ui.shell.placeholder_view import LoadingView
+from ebbing_ui.shell.preloader import Preloader
+from ebbing_ui.shell.sidebar import Sidebar
+from ebbing_ui.shell.status_line import StatusLine
+from ebbing_ui.shell.top_bar import TopBar
+from ebbing_ui.shell.tour import TourBar
+from ebbing_ui.shell.views import TITLED, VIEWS
+from ebbing_ui.state.preferences import Preferences
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.transfer.dialogs import ExportDialog
+from ebbing_ui.widgets.basics import column, fill, row
+from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.table_model import PagedModel
+from ebbing_ui.widgets.view import View
+
+if TYPE_CHECKING:
+    from ebbing_ui.privacy.view import PrivacyView
+
+_NOT_SAVED = "Words, names and references are never saved, since erasure could not reach them. Take out: {}"
+
+
+class StorePage(QWidget):
+    view_changed = Signal()
+    loaded = Signal()
+    close_requested = Signal()
+
+    def __init__(self, engine: Engine, theme: Theme, preferences: Preferences, title: str) -> None:
+        super().__init__()
+        self.workspace = Workspace(engine, theme, preferences, self)
+        self.sidebar = Sidebar(theme, VIEWS, self.show_view)
+        self.top_bar = TopBar(self.workspace)
+        self.status_line = StatusLine(self.workspace)
+        self.tour = TourBar(self.workspace)
+        self._views: dict[str, View] = {}
+        self._stack = QStackedWidget()
+        visit = self.workspace.visit
+        self.visit_bar = ExternalStoreBanner(self.workspace, visit) if visit else None
+        self.behind_bar = OutdatedCopyBanner(self.workspace)
+        self.keys_bar = KeysBanner(self.workspace, lambda: self.shows_demo)
+        bars = (self.top_bar, self.behind_bar, self.keys_bar, *([self.visit_bar] if self.visit_bar else []))
+        main = row(self.sidebar, column(*bars, self._stack, self.tour, gap=0), gap=0)
+        fill(QVBoxLayout(self), main, self.status_line, gap=0)
+        self.workspace.view_requested.connect(self.show_view)
+        self.workspace.erasure_requested.connect(self._preview_erasure)
+        self.workspace.person_requested.connect(self._find_person)
+        self.workspace.connection_requested.connect(self.offer_connection)
+        self.workspace.state_changed.connect(self._show_badges)
+        self.workspace.returns_changed.connect(self._show_badges)
+        self.workspace.erased.connect(self._close_questions)
+        self._wanted = title
+        self._awaited = {"history", "code"}
+        loading = LoadingView(self.workspace, self.close_requested.emit)
+        self._warming = Preloader(self.workspace)
+        self._warming.ready.connect(lambda: self._have("code"))
+        loading.filled.connect(self._warming.start)  # no sooner, or the first rows would wait for it
+        self.view: View = loading
+        self._stack.addWidget(self.view)
+        self.show_view(title)
+        for signal in (self.workspace.state_changed, self.workspace.tasks.failed):
+            signal.connect(lambda: self._have("history"))
+        for signal in (self.top_bar.scope.closed, self.tour.ended):
+            signal.connect(lambda: self.view.take_focus())
+
+    @property
+    def settled(self) -> bool:
+        """Nothing is being worked out or waiting to be drawn."""
+        return (
+            not self._awaited
+            and self._warming.is_done
+            and self._stack.updatesEnabled()
+            and self.workspace.tasks.idle
+            and all(model.settled for model in self.findChildren(PagedModel))
+        )
+
+    @property
+    def shows_demo(self) -> bool:
+        view_state = None if self.workspace.visit else self.workspace.view_state
+        names = view_state.frame.snapshot.scope_names if view_state else []
+        return bool(names) and all(map(is_demo_scope, names))
+
+    def show_view(self, title: str) -> View:
+        """While the store is loading, it is only noted."""
+        self._wanted = title
+        if not self._awaited:
+            if view_state := self.workspace.view_state:
+                view_state.frame.lighten()
+            if title not in self._views:
+                self._views[title] = TITLED[title].build(self.workspace)
+                self._stack.addWidget(self._views[title])
+                self._paint_next_turn()
+            self.view = self._views[title]
+        self.workspace.preferences.set("view", title)
+        self._stack.setCurrentWidget(self.view)
+        self.sidebar.buttons[title].setChecked(True)
+        self.top_bar.govern(self.view, title if self.workspace.visit else f"{title}: {TITLED[title].purpose.lower()}")
+        self.view.take_focus()
+        self.view_changed.emit()
+        return self.view
+
+    def focus_search(self) -> None:
+        if not self.view.follows_search_and_date:
+            self.show_view("Memories")
+        self.top_bar.search.setFocus()
+        self.top_bar.search.selectAll()
+
+    def use_filter(self, wanted: Filter) -> None:
+        self.workspace.set_filter(filter=wanted)
+        if wanted != Filter() and not self.view.follows_search_and_date:
+            self.show_view("Memories")
+
+    def save_filter(self) -> None:
+        workspace, wanted = self.workspace, self.workspace.view_filter.filter
+        personal = wanted.personal_part(
+            workspace.view_state.frame.snapshot.policy.kinds if workspace.view_state else ()
+        )
+        if personal != Filter():
+            workspace.notice.emit(_NOT_SAVED.format(personal), "amber")
+        else:
+            workspace.preferences.save_filter(wanted)
+            workspace.notice.emit("Saved. The bookmark in the search field lists your filters.", "green")
+
+    def unsave_filter(self) -> None:
+        self.workspace.preferences.unsave_filter(self.workspace.view_filter.filter)
+
+    def verify(self) -> None:
+        self.show_view("Audit")
+        self.workspace.verifier.start()
+
+    def offer_tour(self) -> None:
+        if self.shows_demo:
+            self.tour.start()
+
+    def offer_connection(self) -> None:
+        offer_connection(self, self.workspace)
+
+    def offer_export(self) -> None:
+        ExportDialog(self, self.workspace).open_to_export()
+
+    def _have(self, awaited: str) -> None:
+        if awaited in self._awaited:
+            self._awaited.remove(awaited)
+            self._warming.start()
+            if not self._awaited:
+                self.show_view(self._wanted)
+                self.loaded.emit()
+
+    def _paint_next_turn(self) -> None:
+        """A view's first painting takes as long as building it, so the sidebar and the keys get a turn between."""
+        self._stack.setUpdatesEnabled(False)
+        QTimer.singleShot(1, self, lambda: self._stack.setUpdatesEnabled(True))
+
+    def _preview_erasure(self, memory_id: str) -> None:
+        cast("PrivacyView", self.show_view("Privacy")).preview_memory(memory_id)
+
+    def _find_person(self, names: list[str], purpose: str) -> None:
+        cast("PrivacyView", self.show_view("Privacy")).find_person(names, purpose)
+
+    def _close_questions(self) -> None:
+        """They may quote what was erased."""
+        for question in self.findChildren(Dialog):
+            question.reject()
+
+    def _show_badges(self) -> None:
+        if (view_state := self.workspace.view_state) and not self.workspace.visit:
+            self.sidebar.buttons["Review"].show_badge(view_state.queue.waiting)
+            troubles = view_state.unfinished_erasures + view_state.undecided_erasures + len(self.workspace.returned_ids)
+            urgent, waiting = troubles + view_state.requests.overdue, troubles + view_state.requests.open
+            self.sidebar.buttons["Privacy"].show_badge(waiting, urgent=bool(urgent))

@@ -1,0 +1,112 @@
+"""Input fields that several views and dialogs share."""
+
+from datetime import date
+from pathlib import Path
+
+from PySide6.QtCore import QDate, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QComboBox, QDateEdit, QFormLayout, QHBoxLayout, QLineEdit, QWidget
+
+from ebbing.engine.engine import store_path
+from ebbing.home import account_name
+from ebbing.model.display import one_line
+from ebbing_ui.state.preferences import Preferences
+from ebbing_ui.widgets.basics import Label, button, fill
+from ebbing_ui.widgets.dialogs import choose_file
+
+
+def form(fields: dict[str, QWidget]) -> QFormLayout:
+    layout = QFormLayout()
+    layout.setVerticalSpacing(10)
+    layout.setHorizontalSpacing(14)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for name, field in fields.items():
+        add_field(layout, name, field)
+    return layout
+
+
+def add_field(layout: QFormLayout, name: str, field: QWidget) -> None:
+    (field.focusProxy() or field).setAccessibleName(name)
+    label = Label(name, "muted")
+    label.setMinimumHeight(min(field.sizeHint().height(), label.sizeHint().height() * 2))
+    layout.addRow(label, field)
+
+
+def listed_in(field: QLineEdit) -> list[str]:
+    """Separated by semicolons, since a name can hold a comma."""
+    return [part.strip() for part in field.text().split(";") if part.strip()]
+
+
+class DayField(QDateEdit):
+    def __init__(self, day: date) -> None:
+        super().__init__(QDate(day.year, day.month, day.day))
+        self.setCalendarPopup(True)
+        self.setDisplayFormat("d MMM yyyy")
+
+    def day(self) -> date:
+        return date(self.date().year(), self.date().month(), self.date().day())
+
+
+class FilesField(QWidget):
+    """Files that exist. With `many`, browsing adds one."""
+
+    def __init__(self, title: str, kinds: str, placeholder: str = "", *, many: bool = False) -> None:
+        super().__init__()
+        self._many = many
+        self.field = QLineEdit(placeholderText=placeholder)
+        self.setFocusProxy(self.field)
+        fill(QHBoxLayout(self), self.field, button("Browse…", lambda: choose_file(self, title, kinds, self._use)))
+
+    def paths(self) -> list[Path]:
+        typed = listed_in(self.field) if self._many else [self.field.text().strip()]
+        return [store_path(path) for path in typed if path]
+
+    def _use(self, path: Path) -> None:
+        self.field.setText("; ".join([*(listed_in(self.field) if self._many else []), str(path)]))
+
+
+class Picker(QComboBox):
+    closed = Signal()
+
+    def hidePopup(self) -> None:
+        was_open = self.view().isVisible()
+        super().hidePopup()
+        if was_open:
+            self.closed.emit()
+
+
+class ScopePicker(Picker):
+    chosen = Signal()
+
+    def __init__(self, all_scopes: str) -> None:
+        super().__init__()
+        self._names: list[str] = []
+        self.setAccessibleName("Scope")
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(11)
+        self.addItem(all_scopes)
+        self.activated.connect(self.chosen)
+
+    @property
+    def scope(self) -> str | None:
+        return self._names[self.currentIndex() - 1] if self.currentIndex() > 0 else None
+
+    def offer(self, names: list[str], chosen: str | None) -> None:
+        if names != self._names:
+            self._names = names
+            self.model().removeRows(1, self.count() - 1)
+            self.addItems([one_line(name, 60) for name in names])
+        self.setCurrentIndex(names.index(chosen) + 1 if chosen in names else 0)
+
+
+class SignerField(QWidget):
+    def __init__(self, preferences: Preferences) -> None:
+        super().__init__()
+        self._preferences = preferences
+        self.field = QLineEdit(placeholderText=account_name(), maxLength=200)
+        self.field.setAccessibleName("Your name, for signing")
+        self.field.textEdited.connect(lambda name: preferences.set("reviewer", name))
+        fill(QHBoxLayout(self), Label("Signing as", "muted"), self.field)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.field.setText(self._preferences.reviewer)

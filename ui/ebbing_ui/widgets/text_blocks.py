@@ -1,0 +1,71 @@
+"""Selectable plain text that is as tall as it needs to be, and two texts shown as one with their differences."""
+
+from itertools import pairwise
+
+from PySide6.QtCore import QSize, QSizeF, Qt
+from PySide6.QtGui import QTextCharFormat, QTextOption
+from PySide6.QtWidgets import QTextEdit
+
+from ebbing.model.display import visible
+from ebbing_ui.state.theme import Theme
+from ebbing_ui.widgets.basics import font, set_tone
+
+
+class TextBlock(QTextEdit):
+    def __init__(self, text: str = "", *, scale: float = 1.0, bold: bool = False, tone: str = "") -> None:
+        super().__init__()
+        self.setReadOnly(True)
+        self.setUndoRedoEnabled(False)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setFont(font(scale, bold=bold))
+        self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.document().setDocumentMargin(0)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self.setFixedHeight(self.fontMetrics().height())
+        set_tone(self, tone)
+        self.say(text)
+
+    def say(self, text: str) -> None:
+        shown = visible(text)
+        if shown != self.toPlainText():  # a refresh must not drop what the user has selected
+            self.setPlainText(shown)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(1, 1)
+
+    def sizeHint(self) -> QSize:
+        return QSize(100, self.height())
+
+    def _fit(self, size: QSizeF) -> None:
+        self.setFixedHeight(min(max(int(size.height()), self.fontMetrics().height()) + 1, 16_000_000))
+
+
+_CONTEXT_CHARACTERS = 160
+
+
+class DiffBlock(TextBlock):
+    def __init__(self, theme: Theme, runs: list[tuple[str, str]]) -> None:
+        super().__init__()
+        cursor = self.textCursor()
+        for (previous, before), (mark, text) in pairwise([(" ", ""), *runs]):
+            style = QTextCharFormat()
+            if (previous, mark) == ("-", "+") and not before[-1].isspace():
+                cursor.insertText(" ", style)
+            if mark != " ":
+                tone = "red" if mark == "-" else "green"
+                style.setForeground(theme(tone))
+                style.setBackground(theme(tone, 0.12))
+                style.setFontStrikeOut(mark == "-")
+                style.setFontUnderline(mark == "+")
+            elif len(text) > 3 * _CONTEXT_CHARACTERS:
+                text = _ends_of(text)
+            cursor.insertText(visible(text), style)
+
+
+def _ends_of(text: str) -> str:
+    """Cut between lines, or else between words, so that the two ends do not read as one."""
+    first, last = text[:_CONTEXT_CHARACTERS], text[-_CONTEXT_CHARACTERS:]
+    gap = "\n" if "\n" in first.strip() and "\n" in last.strip() else " "
+    return gap.join((first.rsplit(gap, 1)[0], "[…]", last.split(gap, 1)[-1]))
