@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from ebbing import EbbingError
 from ebbing.erasure.receipt import is_genuine, read_public_key, read_receipt
+from ebbing.model import search_filter
 from ebbing.privacy.request_lists import read_requests
-from ebbing.queries import search_syntax
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector
 from ebbing.signing.key_file import KeyFile
@@ -83,7 +83,7 @@ def fuzz(kind, raw, file, read, rounds):
 
 
 def test_filters(path, clock):
-    keys = st.sampled_from([*search_syntax.CHOICES, *search_syntax.FREE_TEXT, *search_syntax.NUMERIC, "http"])
+    keys = st.sampled_from([*search_filter.CHOICES, *search_filter.FREE_TEXT, *search_filter.NUMERIC, "http"])
     values = st.text(st.characters(), max_size=8) | st.sampled_from(
         ['"a b"', '""', "0.5", "9" * 400, "5%", "active", "%"]
     )
@@ -98,7 +98,7 @@ def test_filters(path, clock):
         def search(query):
             counts["fuzzed filters"] += 1
             with suppress(EbbingError):
-                inspector.frame(ViewFilter(filter=search_syntax.Filter.parse(query)))
+                inspector.frame(ViewFilter(filter=search_filter.SearchFilter.parse(query)))
 
         search()
 

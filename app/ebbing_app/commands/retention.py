@@ -11,11 +11,11 @@ from typing import Any, get_args
 
 import click
 
-from ebbing.decay.history import Ints
 from ebbing.engine.engine import Engine
 from ebbing.engine.policies import policy_versions
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.checks import checked_name
+from ebbing.model.columns import Ints
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import Moment, moment_iso, to_datetime

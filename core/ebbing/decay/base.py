@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ebbing.decay.history import Bools, Floats, History, Ints
+from ebbing.decay.history import History
 from ebbing.decay.importance import LONG_TERM_FROM
+from ebbing.model.columns import Bools, Floats, Ints
 from ebbing.model.moments import DAY, NEVER, Moment
 
 FADE_THRESHOLD = 0.05

@@ -4,8 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from ebbing.decay.history import Floats, Ints
 from ebbing.decay.status import MemoryStates
+from ebbing.model.columns import Floats, Ints
 from ebbing.model.enums import Mark
 
 SUMMARY_OF = 8

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ebbing.decay.base import ModelSettings
-from ebbing.decay.history import Bools, Floats, History, Ints
+from ebbing.decay.history import History
 from ebbing.decay.importance import IMPLIES_KEEP_FROM
 from ebbing.decay.models import LAWS
 from ebbing.decay.status import can_fade
-from ebbing.model.columns import Table
+from ebbing.model.columns import Bools, Floats, Ints, Table
 from ebbing.model.enums import Fading, Mark
 from ebbing.model.moments import NEVER, Moment
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from ebbing.decay.base import DecayModel, LayerMoves, ModelSettings, days_after, days_between
-from ebbing.decay.history import Bools, Floats, History, Ints
+from ebbing.decay.history import History
 from ebbing.decay.importance import LONG_TERM_FROM
+from ebbing.model.columns import Bools, Floats, Ints
 from ebbing.model.enums import Action
 from ebbing.model.moments import DAY, NEVER, Moment
 

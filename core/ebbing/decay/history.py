@@ -5,14 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbing.model.columns import Table
+from ebbing.model.columns import Bools, Floats, Ints, Table
 from ebbing.model.decorators import lazy
 from ebbing.model.enums import Action
 from ebbing.model.moments import Moment
-
-Bools = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 
 RESTARTS_DECAY = (Action.RECALLED, Action.REVISED, Action.IMPORTED, Action.SUPPORTED)
 MOVES_STRENGTH = (*RESTARTS_DECAY, Action.CONTRADICTED, Action.REWEIGHED)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ebbing.decay.history import Floats
+from ebbing.model.columns import Floats
 from ebbing.model.words import content_words, words
 
 UNIMPORTANT_UNDER = 0.4

@@ -6,8 +6,8 @@ import numpy as np
 
 from ebbing.decay.base import FADE_THRESHOLD, DecayModel, ModelSettings, days_after, days_between
 from ebbing.decay.fademem import FadeMem
-from ebbing.decay.history import Bools, Floats, History, Ints
-from ebbing.model.columns import Table
+from ebbing.decay.history import History
+from ebbing.model.columns import Bools, Floats, Ints, Table
 from ebbing.model.moments import DAY, SECOND, Moment
 
 _LEAST_AGE = SECOND / DAY

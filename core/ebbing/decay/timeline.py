@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ebbing.decay.base import ModelSettings
-from ebbing.decay.history import RESTARTS_DECAY, Bools, Ints, bounded_importance
+from ebbing.decay.history import RESTARTS_DECAY, bounded_importance
 from ebbing.decay.models import Followed
 from ebbing.decay.status import MemoryStates
-from ebbing.model.columns import Columns, Table
+from ebbing.model.columns import Bools, Columns, Ints, Table
 from ebbing.model.enums import BEGINNING, Action, Mark, Status
 from ebbing.model.moments import NEVER, Moment
 

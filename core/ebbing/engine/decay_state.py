@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from ebbing.decay.base import ModelSettings
-from ebbing.decay.history import MOVES_STRENGTH, Bools, Ints, bounded_importance
+from ebbing.decay.history import MOVES_STRENGTH, bounded_importance
 from ebbing.decay.models import Followed
 from ebbing.decay.status import MemoryStates
 from ebbing.decay.timeline import Timeline
 from ebbing.engine.integrity import is_genuine
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.model.columns import CHANGE, Columns, Table
+from ebbing.model.columns import CHANGE, Bools, Columns, Ints, Table
 from ebbing.model.enums import BEGINNING, PERSON_ONLY, Action
 from ebbing.model.moments import Moment
 from ebbing.model.records import Record

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ebbing.decay.importance import IMPLIES_KEEP_FROM
-from ebbing.decay.status import Ints
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.external.row_batches import Batch, Omissions
 from ebbing.external.source import DEFAULT_SCOPE, ExternalSource, ForeignMemory, shown_id
+from ebbing.model.columns import Ints
 from ebbing.model.enums import Action, Tier
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Memory, memory_json

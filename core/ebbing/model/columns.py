@@ -7,6 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Table = NDArray[Any]
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
 
 # `importance` is the value at the write; `CHANGE` rows carry the later ones.
 MEMORY = np.dtype(

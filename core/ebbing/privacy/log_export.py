@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ebbing.decay.status import Ints
 from ebbing.engine.engine import Engine
+from ebbing.model.columns import Ints
 from ebbing.model.ids import format_id
 from ebbing.model.moments import moment_iso
 from ebbing.model.progress import Progress, no_progress

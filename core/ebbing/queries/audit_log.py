@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ebbing.decay.budget import cause_text
-from ebbing.decay.status import Ints
 from ebbing.engine.approvals import APPROVAL_ACTIONS, call_in
 from ebbing.engine.integrity import intact, is_genuine
 from ebbing.engine.transaction import ReadTransaction, integrity_of
+from ebbing.model.columns import Ints
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Action, Integrity
 from ebbing.model.ids import format_id

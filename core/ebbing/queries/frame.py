@@ -6,13 +6,13 @@ from functools import reduce
 
 import numpy as np
 
-from ebbing.decay.status import Bools, MemoryStates
-from ebbing.model.columns import Table
+from ebbing.decay.status import MemoryStates
+from ebbing.model.columns import Bools, Table
 from ebbing.model.decorators import lazy
 from ebbing.model.enums import Layer, Origin, Status
 from ebbing.model.moments import DAY, NEVER, Moment
+from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.queries.lookups import Lookups
-from ebbing.queries.search_syntax import Filter, Term
 from ebbing.queries.snapshot import Snapshot
 
 _FORECAST = 120 * DAY
@@ -23,7 +23,7 @@ _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operato
 @dataclass(frozen=True)
 class ViewFilter:
     scope: str | None = None
-    filter: Filter = field(default_factory=Filter)
+    filter: SearchFilter = field(default_factory=SearchFilter)
     at: Moment | None = None  # None is the present
 
 
@@ -72,7 +72,7 @@ class Frame:
         standing = self.standing
         return np.where(standing.has(Status.ACTIVE) & (standing.fades < standing.expires), standing.fades, NEVER)
 
-    def matching(self, wanted: Filter) -> Bools:
+    def matching(self, wanted: SearchFilter) -> Bools:
         chosen = self._existing.copy()
         if wanted.words:
             chosen &= self._lookups.matching(self.snapshot, wanted.words)
@@ -80,13 +80,13 @@ class Frame:
             chosen &= self.holds(term)
         return chosen
 
-    def within_shown(self, narrowing: Filter) -> Bools:
+    def within_shown(self, narrowing: SearchFilter) -> Bools:
         chosen = self.shown.copy()
         for term in narrowing.terms:
             chosen &= self.holds(term)
         return chosen
 
-    def holds(self, term: Term) -> Bools:
+    def holds(self, term: SearchTerm) -> Bools:
         snapshot = self.snapshot
         match term.key:
             case "tier":
@@ -116,7 +116,7 @@ class Frame:
         return self.snapshot.in_scope(self.view_filter.scope) & (self.snapshot.timeline.created <= self._until)
 
 
-def _compared(values: Table, term: Term) -> Bools:
+def _compared(values: Table, term: SearchTerm) -> Bools:
     result: Bools = _COMPARE[term.operator](values, term.number)
     return result
 

@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ebbing.decay.status import Bools, Ints
 from ebbing.engine.engine import Engine
-from ebbing.model.columns import Table
+from ebbing.model.columns import Bools, Ints, Table
 from ebbing.model.enums import Status
 from ebbing.model.moments import NEVER, SECOND, Moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Head
 from ebbing.queries.frame import Frame, ViewFilter
 from ebbing.queries.lookups import Lookups
-from ebbing.queries.review_queue import Queue, review_queue
+from ebbing.queries.review_queue import ReviewQueue, review_queue
 from ebbing.queries.snapshot import Snapshot
 from ebbing.queries.sort_order import rows_by_key
 from ebbing.storage import arrays, events
@@ -66,7 +65,7 @@ class Inspector:
         self._snapshot: Snapshot | None = None
         self._head = Head(0, b"")
         self._lookups = Lookups(engine.database, progress)
-        self._queue: tuple[tuple[weakref.ref[Snapshot], str | None], Moment, Queue] | None = None
+        self._queue: tuple[tuple[weakref.ref[Snapshot], str | None], Moment, ReviewQueue] | None = None
         self._sorted: SortedRows | None = None
         self._order: SortKey | None = None  # last asked for
 
@@ -82,7 +81,7 @@ class Inspector:
     def present(self, scope: str | None) -> Frame:
         return self.frame(ViewFilter(scope))
 
-    def queue(self, scope: str | None) -> Queue:
+    def queue(self, scope: str | None) -> ReviewQueue:
         """Reused for a while, since it is asked for on every move of the date."""
         kept = self._queue
         if not (kept and kept[0] == (weakref.ref(self._current_snapshot()), scope) and self._is_recent(kept[1])):

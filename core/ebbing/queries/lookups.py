@@ -10,19 +10,19 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbing.decay.status import Bools, Ints
+from ebbing.model.columns import Bools, Ints
 from ebbing.model.errors import UnknownMemoryError
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import Moment
 from ebbing.model.progress import Progress
-from ebbing.queries.search_syntax import Term
+from ebbing.model.search_filter import SearchTerm
 from ebbing.queries.snapshot import Snapshot
 from ebbing.queries.sort_order import TextOrder, rows_by_bytes, tied_places
 from ebbing.storage import memories, recalls, scans, search
 from ebbing.storage.sqlite.database import Database
 
 Part = TypeVar("Part")
-Wanted = tuple[str, ...] | Term
+Wanted = tuple[str, ...] | SearchTerm
 
 _REMEMBERED = 8
 _ROWS_A_STEP = 25_000
@@ -45,9 +45,9 @@ class Lookups:
         with self._lock:
             seq, numbers = self._found.pop(wanted, (None, np.empty(0, np.int64)))
             changed = self._changed(seq, snapshot.columns.seq)
-            if changed is None or (changed and isinstance(wanted, Term)):
+            if changed is None or (changed and isinstance(wanted, SearchTerm)):
                 numbers = self._find(snapshot, wanted)
-            elif changed and not isinstance(wanted, Term):
+            elif changed and not isinstance(wanted, SearchTerm):
                 with self._database.read() as connection:
                     again = scans.with_words_among(connection, wanted, changed)
                 numbers = np.concatenate([numbers[~np.isin(numbers, changed)], again])
@@ -126,7 +126,7 @@ class Lookups:
             return search.changed_after(connection, seq, _MOST_PATCHED)
 
     def _find(self, snapshot: Snapshot, wanted: Wanted) -> Ints:
-        if not isinstance(wanted, Term):
+        if not isinstance(wanted, SearchTerm):
             return np.concatenate(
                 list(self._scan("Searching", snapshot, partial(scans.with_words_in_a_row, words=wanted)))
             )

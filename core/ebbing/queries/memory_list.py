@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from ebbing.decay.status import Ints
 from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.checks import checked_name
+from ebbing.model.columns import Ints
 from ebbing.model.enums import Status
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment

@@ -6,21 +6,21 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from ebbing.decay.status import Ints
+from ebbing.model.columns import Ints
 from ebbing.model.enums import Layer, Status, Tier
 from ebbing.model.memory import Memory
 from ebbing.model.progress import Progress, no_progress
+from ebbing.model.search_filter import SearchFilter
 from ebbing.queries.frame import Frame
-from ebbing.queries.search_syntax import Filter
 
-FADING_THIS_WEEK = Filter.parse("fades<7")
-STALE = Filter.parse("status:stale")
-UNTRUSTED = Filter.parse("origin:untrusted")
-ACTIVE = Filter.parse("status:active")
+FADING_THIS_WEEK = SearchFilter.parse("fades<7")
+STALE = SearchFilter.parse("status:stale")
+UNTRUSTED = SearchFilter.parse("origin:untrusted")
+ACTIVE = SearchFilter.parse("status:active")
 
 _FACETS = {
-    "Long-term": Filter.parse("layer:long"),
-    "Short-term": Filter.parse("layer:short"),
+    "Long-term": SearchFilter.parse("layer:long"),
+    "Short-term": SearchFilter.parse("layer:short"),
     "Fading this week": FADING_THIS_WEEK,
     "Stale": STALE,
     "Untrusted": UNTRUSTED,
@@ -36,7 +36,7 @@ class Count:
 
     label: str
     count: int
-    filter: Filter
+    filter: SearchFilter
 
 
 @dataclass(frozen=True)
@@ -64,19 +64,19 @@ class LayerHistory:
 
 
 def overview(frame: Frame) -> Overview:
-    def count(label: str, narrowing: Filter) -> Count:
+    def count(label: str, narrowing: SearchFilter) -> Count:
         return Count(
             label, int(np.count_nonzero(frame.within_shown(narrowing))), frame.view_filter.filter.narrowed(narrowing)
         )
 
     def each(key: str, values: tuple[str, ...]) -> list[Count]:
-        return [count(value, Filter.parse(f"{key}:{value}")) for value in values]
+        return [count(value, SearchFilter.parse(f"{key}:{value}")) for value in values]
 
     edges = [step / _BINS for step in range(_BINS + 1)]
     return Overview(
-        total=count("Memories", Filter()),
+        total=count("Memories", SearchFilter()),
         active=count("Active", ACTIVE),
-        kept=count("Kept", Filter.parse("is:kept")),
+        kept=count("Kept", SearchFilter.parse("is:kept")),
         fading=count("Fading this week", FADING_THIS_WEEK),
         untrusted_active=count("Active and untrusted", ACTIVE.narrowed(UNTRUSTED)),
         stale=count("Source changed", STALE),
@@ -86,7 +86,7 @@ def overview(frame: Frame) -> Overview:
         strengths=[
             count(
                 f"{low * 100:.0f}–{high:.0%}",
-                ACTIVE.narrowed(Filter.parse(f"strength>={low:g}" + (f" strength<{high:g}" if high < 1 else ""))),
+                ACTIVE.narrowed(SearchFilter.parse(f"strength>={low:g}" + (f" strength<{high:g}" if high < 1 else ""))),
             )
             for low, high in pairwise(edges)
         ],

@@ -18,7 +18,7 @@ from ebbing.model.records import Record
 from ebbing.model.words import content_words
 from ebbing.queries.detail import RELATIVES_SHOWN, Detail, detail
 from ebbing.queries.memory_list import memories_numbered
-from ebbing.queries.review_queue import Queue, Reason, procedure_flag
+from ebbing.queries.review_queue import ReviewQueue, ReviewReason, procedure_flag
 from ebbing.storage import arrays, decisions, links, memories
 
 _PRECEDENTS = 4
@@ -32,7 +32,7 @@ class ReviewItem:
     """Something that waits for a person. `reason` is one word, and `why` a sentence."""
 
     memory: Memory
-    reason: Reason
+    reason: ReviewReason
     why: str
 
 
@@ -56,7 +56,7 @@ class Precedent:
     reason: str
 
 
-def review_items(tx: ReadTransaction, queue: Queue, numbers: list[int]) -> dict[int, ReviewItem]:
+def review_items(tx: ReadTransaction, queue: ReviewQueue, numbers: list[int]) -> dict[int, ReviewItem]:
     records = memories.load(tx.connection, numbers)
     return {
         record.number: ReviewItem(memory, reason, _why(tx, record, memory, reason))
@@ -65,7 +65,7 @@ def review_items(tx: ReadTransaction, queue: Queue, numbers: list[int]) -> dict[
     }
 
 
-def case(tx: ReadTransaction, queue: Queue, number: int) -> Case | None:
+def case(tx: ReadTransaction, queue: ReviewQueue, number: int) -> Case | None:
     item, details = review_items(tx, queue, [number]).get(number), detail(tx, number, None)
     if item is None or details is None:
         return None
@@ -73,7 +73,7 @@ def case(tx: ReadTransaction, queue: Queue, number: int) -> Case | None:
     (record,) = memories.load(connection, [number])
     dependents = links.descendants(connection, [number])
     similar = (other for other, _ in memories.with_likeness(connection, record.likeness, 200) if other != number)
-    queued = [other for other in similar if queue.reason(other) is item.reason is not Reason.CONFLICT]
+    queued = [other for other in similar if queue.reason(other) is item.reason is not ReviewReason.CONFLICT]
     statement = gist(record.latest.text)  # two invoices with different numbers share a likeness
     texts = {other.number: other.latest.text for other in memories.load(connection, sorted(queued))}
     return Case(
@@ -128,20 +128,20 @@ def _judged_and_similar(tx: ReadTransaction, record: Record) -> list[int]:
     return sorted(overlaps, key=lambda number: -overlaps[number])[:200]
 
 
-def _why(tx: ReadTransaction, record: Record, memory: Memory, reason: Reason) -> str:
+def _why(tx: ReadTransaction, record: Record, memory: Memory, reason: ReviewReason) -> str:
     match reason:
-        case Reason.QUARANTINED:
+        case ReviewReason.QUARANTINED:
             return memory.quarantine or ""
-        case Reason.DOUBTED:
+        case ReviewReason.DOUBTED:
             return "It rests on a memory that has been rejected, so it is withheld until you decide."
-        case Reason.CONFLICT:
+        case ReviewReason.CONFLICT:
             return "It contradicts another memory."
-        case Reason.STALE:
+        case ReviewReason.STALE:
             changed = [name for name, _, _ in changed_pins(record, pinned_sources(tx, [record]), None)]
             return f"A source it is pinned to has changed: {', '.join(changed or memory.pins)}."
-        case Reason.FLAGGED:
+        case ReviewReason.FLAGGED:
             return procedure_flag(tx, record)
-        case Reason.WEAK:
+        case ReviewReason.WEAK:
             return "No agent has used this fact for so long that it has grown weak. Is it still true?"
     rule = tx.policy.rule(record.kind)
     proposed = f"An agent proposed this {memory.kind}" + (

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ebbing.decay.status import Bools, Ints
 from ebbing.engine.approvals import open_requests
 from ebbing.engine.decay_state import timeline_of
 from ebbing.engine.marks import track_record_of
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.columns import Bools, Ints
 from ebbing.model.enums import Action, Mark, Status, Tier
 from ebbing.model.moments import DAY
 from ebbing.model.records import Record, stored_object
@@ -22,7 +22,7 @@ LEAST_SUCCESS = 0.6
 _OVER = (Status.RESTRICTED, Status.REJECTED, Status.SUPERSEDED, Status.EXPIRED)
 
 
-class Reason(StrEnum):
+class ReviewReason(StrEnum):
     """In the order of the queue. A memory is listed once, for the first that applies."""
 
     QUARANTINED = "quarantined"
@@ -34,11 +34,11 @@ class Reason(StrEnum):
     WEAK = "weak"
 
 
-REASONS = tuple(Reason)
+REASONS = tuple(ReviewReason)
 
 
 @dataclass(frozen=True)
-class Queue:
+class ReviewQueue:
     numbers: Ints
     reasons: Ints  # positions in `REASONS`
     rivals: dict[int, list[int]]  # the other sides of each listed conflict
@@ -51,18 +51,18 @@ class Queue:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def reason(self, number: int) -> Reason | None:
+    def reason(self, number: int) -> ReviewReason | None:
         return REASONS[self._codes[number]] if number in self._codes else None
 
     @cached_property
     def _codes(self) -> dict[int, int]:
         return dict(zip(self.numbers.tolist(), self.reasons.tolist(), strict=True))
 
-    def having(self, reason: Reason | None) -> Ints:
+    def having(self, reason: ReviewReason | None) -> Ints:
         return self.numbers if reason is None else self.numbers[self.reasons == REASONS.index(reason)]
 
 
-def review_queue(tx: ReadTransaction, frame: Frame) -> Queue:
+def review_queue(tx: ReadTransaction, frame: Frame) -> ReviewQueue:
     """`frame` is of the present. Within a reason, the oldest comes first."""
     snapshot, standing = frame.snapshot, frame.standing
     live = frame.shown & ~snapshot.of_tiers([Tier.WORKING]) & (standing.expires > frame.at)
@@ -70,19 +70,19 @@ def review_queue(tx: ReadTransaction, frame: Frame) -> Queue:
     pending, active = standing.has(Status.PENDING), live & standing.has(Status.ACTIVE)
     rivals = _conflicts(tx, frame, live)
     applies = {
-        Reason.QUARANTINED: standing.has(Status.QUARANTINED),
-        Reason.DOUBTED: pending & standing.marked(Mark.DOUBTED),
-        Reason.CONFLICT: snapshot.among(np.array(list(rivals), np.int64)),
-        Reason.STALE: np.asarray(standing.stale),
-        Reason.PROPOSED: pending,
-        Reason.FLAGGED: _flagged(tx, frame, active),
-        Reason.WEAK: _weak(tx, frame, active),
+        ReviewReason.QUARANTINED: standing.has(Status.QUARANTINED),
+        ReviewReason.DOUBTED: pending & standing.marked(Mark.DOUBTED),
+        ReviewReason.CONFLICT: snapshot.among(np.array(list(rivals), np.int64)),
+        ReviewReason.STALE: np.asarray(standing.stale),
+        ReviewReason.PROPOSED: pending,
+        ReviewReason.FLAGGED: _flagged(tx, frame, active),
+        ReviewReason.WEAK: _weak(tx, frame, active),
     }
     codes = np.select([applies[reason] for reason in REASONS], list(np.arange(len(REASONS), dtype=np.int8)), -1)
     rows = np.flatnonzero(live & (codes >= 0))
     rows = rows[np.argsort(codes[rows], kind="stable")]
     actions = sum(answer is None for _, answer in open_requests(tx, frame.view_filter.scope))
-    return Queue(snapshot.timeline.numbers[rows], codes[rows].astype(np.int64), rivals, actions)
+    return ReviewQueue(snapshot.timeline.numbers[rows], codes[rows].astype(np.int64), rivals, actions)
 
 
 def procedure_flag(tx: ReadTransaction, record: Record) -> str:

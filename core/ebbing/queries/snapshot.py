@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ebbing.decay.status import Bools, Ints
 from ebbing.engine.decay_state import timeline_of
-from ebbing.model.columns import Columns, Table
+from ebbing.model.columns import Bools, Columns, Ints, Table
 from ebbing.model.decorators import lazy
 from ebbing.model.enums import Action
 from ebbing.model.moments import NEVER

@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbing.decay.status import Bools, Ints
-from ebbing.model.columns import Table
+from ebbing.model.columns import Bools, Ints, Table
 from ebbing.queries.snapshot import Snapshot
 from ebbing.storage import scans
 

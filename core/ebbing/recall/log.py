@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ebbing.decay.status import Bools, Ints
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.columns import Bools, Ints
 from ebbing.model.errors import EbbingError
 from ebbing.model.ids import format_id, parse_id
 from ebbing.model.memory import Hit, ScoreParts

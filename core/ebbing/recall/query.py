@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from ebbing.decay.status import Bools, Ints
 from ebbing.model.checks import checked_text
+from ebbing.model.columns import Bools, Ints
 from ebbing.model.words import content_words, words
 
 MAX_WORDS = 256

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbing.decay.history import Bools, Floats, Ints
 from ebbing.engine.embeddings import Embeddings
 from ebbing.engine.recall_cache import NO_ROW, ScopeArrays
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.columns import Bools, Floats, Ints
 from ebbing.model.decorators import lazy
 from ebbing.model.moments import NEVER, Moment
 from ebbing.recall.query import Query

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from ebbing.decay import budget
 from ebbing.decay.budget import Cause
-from ebbing.decay.history import Bools, Floats, Ints
 from ebbing.decay.importance import Vocabulary
 from ebbing.decay.status import MemoryStates
 from ebbing.engine.hold_coverage import covered_ids
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.columns import Bools, Floats, Ints
 from ebbing.model.enums import SWEEPER, Mark, Status, Tier
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.progress import Progress, no_progress

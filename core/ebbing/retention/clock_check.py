@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ebbing.decay.history import Ints
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.columns import Ints
 from ebbing.model.display import memories_counted
 from ebbing.model.enums import Action
 from ebbing.model.errors import ClockError, InvalidInputError

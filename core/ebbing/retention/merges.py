@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ebbing.decay.budget import Cause
-from ebbing.decay.history import Bools
 from ebbing.decay.importance import HIGHEST_GUESS, LONG_TERM_FROM, UNIMPORTANT_UNDER, information
 from ebbing.engine.descriptions import describe
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.claims import Claim
+from ebbing.model.columns import Bools
 from ebbing.model.enums import SWEEPER, Action, Layer, Mark, Status
 from ebbing.model.equivalence import gist, spelling
 from ebbing.model.ids import new_id

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ebbing.decay.history import Ints
 from ebbing.decay.status import STATUS_CODE
+from ebbing.model.columns import Ints
 from ebbing.model.display import memories_counted
 from ebbing.model.enums import Status
 from ebbing.model.moments import DAY

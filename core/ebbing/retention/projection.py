@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebbing.decay.budget import Cause, cause_text
-from ebbing.decay.history import Bools, Ints
 from ebbing.decay.status import STATUSES
+from ebbing.model.columns import Bools, Ints
 from ebbing.model.enums import Status
 from ebbing.model.moments import Moment
 from ebbing.retention.candidates import Choice

@@ -9,11 +9,10 @@ from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
-from ebbing.decay.history import Bools, Ints
 from ebbing.decay.models import Followed
 from ebbing.engine.decay_state import models_among
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.model.columns import Columns
+from ebbing.model.columns import Bools, Columns, Ints
 from ebbing.model.decorators import lazy
 from ebbing.model.enums import Action
 from ebbing.model.moments import DAY, NEVER, Moment

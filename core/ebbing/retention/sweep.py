@@ -11,12 +11,12 @@ import numpy as np
 
 from ebbing.audit.rows import stub_digest
 from ebbing.decay.budget import Cause
-from ebbing.decay.history import Bools, Ints
 from ebbing.decay.status import STATUSES
 from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.checks import checked_name
+from ebbing.model.columns import Bools, Ints
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Action, Integrity, Tier
 from ebbing.model.errors import InvalidInputError, OutdatedError, PolicyError, StoreFileError

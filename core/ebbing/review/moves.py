@@ -8,12 +8,12 @@ from ebbing.engine.transaction import WriteTransaction
 from ebbing.model.enums import Status
 from ebbing.model.errors import OutdatedError
 from ebbing.queries.review_items import Case
-from ebbing.queries.review_queue import Reason
+from ebbing.queries.review_queue import ReviewReason
 from ebbing.review import curation, verdicts
 from ebbing.review.undo import UndoStep, take_step
 from ebbing.write.source_versions import current_version
 
-_SETTLED_BEFORE = (Reason.STALE, Reason.FLAGGED, Reason.WEAK)
+_SETTLED_BEFORE = (ReviewReason.STALE, ReviewReason.FLAGGED, ReviewReason.WEAK)
 
 
 class Move(Enum):
@@ -29,15 +29,20 @@ def moves_for(cases: Sequence[Case]) -> dict[Move, str]:
     if not cases:
         return {}
     reasons = {case.item.reason for case in cases}
-    names = {Reason.QUARANTINED: "Release", Reason.STALE: "Re-pin", Reason.FLAGGED: "Keep", Reason.WEAK: "Still true"}
+    names = {
+        ReviewReason.QUARANTINED: "Release",
+        ReviewReason.STALE: "Re-pin",
+        ReviewReason.FLAGGED: "Keep",
+        ReviewReason.WEAK: "Still true",
+    }
     accept = " or ".join(dict.fromkeys(names.get(case.item.reason, "Confirm") for case in cases)).capitalize()
     refuse = " or ".join(dict.fromkeys("Retire" if _once_held(case) else "Reject" for case in cases)).capitalize()
     accept = accept if accept.count(" or ") < 2 else "Accept all"
     if len(cases) > 1:
         many = {Move.ACCEPT: f"{accept} {len(cases)}", Move.REFUSE: f"{refuse} {len(cases)}"}
-        return {Move.REFUSE: many[Move.REFUSE]} if Reason.CONFLICT in reasons else many
+        return {Move.REFUSE: many[Move.REFUSE]} if ReviewReason.CONFLICT in reasons else many
     (case,) = cases
-    if case.item.reason is Reason.CONFLICT:
+    if case.item.reason is ReviewReason.CONFLICT:
         other = {Move.OTHER_HOLDS: "Other holds"} if len(case.rivals) == 1 else {}
         return {Move.ACCEPT: "This holds", **other, Move.BOTH_HOLD: "Both hold", Move.REFUSE: refuse}
     edit = "Change…" if is_relation(case) else "Edit…" if case.detail.can_be_reworded else ""
@@ -76,7 +81,7 @@ def _move(tx: WriteTransaction, reviewer: str, move: Move, case: Case, text: str
     memory_id, reason = case.item.memory.id, case.item.reason
     if move is Move.REFUSE:
         (verdicts.retire if _once_held(case) else verdicts.reject)(tx, reviewer, memory_id, text)
-    elif reason is Reason.CONFLICT:
+    elif reason is ReviewReason.CONFLICT:
         for rival in case.rivals:
             if move is Move.BOTH_HOLD:
                 curation.dismiss_conflict(tx, reviewer, memory_id, rival.id)
@@ -87,7 +92,7 @@ def _move(tx: WriteTransaction, reviewer: str, move: Move, case: Case, text: str
         relation = text if move is Move.EDIT and is_relation(case) else None
         if move is Move.EDIT and relation is None:
             curation.revise(tx, reviewer, memory_id, text, None)
-        if reason is Reason.STALE or relation is not None:
+        if reason is ReviewReason.STALE or relation is not None:
             curation.repin(tx, reviewer, memory_id, relation, None)
         else:
             verdicts.confirm(tx, reviewer, memory_id, None)

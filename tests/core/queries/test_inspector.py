@@ -3,11 +3,11 @@ import pytest
 
 from ebbing.model.columns import MEMORY
 from ebbing.model.moments import DAY, to_datetime
+from ebbing.model.search_filter import SearchFilter
 from ebbing.queries.audit_log import log_numbered, log_seqs
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector, SortKey
 from ebbing.queries.overview import facets, layer_history, overview
-from ebbing.queries.search_syntax import Filter
 from support.history import random_history
 
 
@@ -21,7 +21,7 @@ def seen(inspector, view_filter):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_refreshing_step_by_step_equals_loading_afresh(engine, store, reviewer, clock, seed):
-    following, view_filter = Inspector(engine), ViewFilter(filter=Filter.parse("invoice"))
+    following, view_filter = Inspector(engine), ViewFilter(filter=SearchFilter.parse("invoice"))
     assert seen(following, view_filter) == seen(Inspector(engine), view_filter)
     for step, _ in enumerate(random_history(store, clock, seed, 70)):
         if step % 20 == 5:
@@ -71,12 +71,12 @@ def test_lists_are_sorted_both_ways_with_ties_to_the_newest(engine, agent):
 def test_every_count_equals_the_list_it_leads_to(engine, store, clock, scope, query, days):
     list(random_history(store, clock, 4, 80))
     inspector, at = Inspector(engine), days and engine.now() + days * DAY
-    frame = inspector.frame(ViewFilter(scope, Filter.parse(query), at))
+    frame = inspector.frame(ViewFilter(scope, SearchFilter.parse(query), at))
     summary = overview(frame)
     groups = (summary.tiers, summary.layers, summary.statuses, summary.strengths)
     singles = (summary.total, summary.active, summary.fading, summary.untrusted_active, summary.kept, summary.stale)
     for count in (*singles, *facets(frame), *(count for group in groups for count in group)):
-        assert inspector.frame(ViewFilter(scope, Filter.parse(str(count.filter)), at)).shown.sum() == count.count
+        assert inspector.frame(ViewFilter(scope, SearchFilter.parse(str(count.filter)), at)).shown.sum() == count.count
     assert [sum(count.count for count in group) for group in groups] == [summary.total.count] * 3 + [
         summary.active.count
     ]

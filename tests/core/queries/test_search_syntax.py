@@ -1,9 +1,9 @@
 import pytest
 
 from ebbing import EbbingError
+from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector
-from ebbing.queries.search_syntax import Filter, Term
 
 
 def test_each_term_selects_what_it_says(engine, store, agent, clock):
@@ -36,17 +36,19 @@ def test_each_term_selects_what_it_says(engine, store, agent, clock):
         "writer:intake": [3],
         "source:REQ": [3],
     }
-    frames = {query: Inspector(engine).frame(ViewFilter(filter=Filter.parse(query))) for query in expected}
+    frames = {query: Inspector(engine).frame(ViewFilter(filter=SearchFilter.parse(query))) for query in expected}
     assert {query: frame.snapshot.timeline.numbers[frame.shown].tolist() for query, frame in frames.items()} == expected
 
 
 @pytest.mark.parametrize("query", ["tier:gold", "strength:0.2", "strength<nan", "fades<soon", "kind<3", "a " * 33])
 def test_a_bad_filter_is_explained(query):
     with pytest.raises(EbbingError, match=r"takes|as in|up to"):
-        Filter.parse(query)
+        SearchFilter.parse(query)
 
 
 @pytest.mark.parametrize("value", ["plain", "two words", 'a "quote"', '"'])
 def test_a_filter_survives_being_written_out(value):
-    written = Filter("see https://example.com", (Term("subject", ":", value), Term("strength", "<=", "0.2")))
-    assert Filter.parse(str(written)) == written
+    written = SearchFilter(
+        "see https://example.com", (SearchTerm("subject", ":", value), SearchTerm("strength", "<=", "0.2"))
+    )
+    assert SearchFilter.parse(str(written)) == written

@@ -3,10 +3,10 @@
 from ebbing.erasure.recipients import recipients
 from ebbing.external.location import locate
 from ebbing.model.ids import parse_id
+from ebbing.model.search_filter import SearchFilter
 from ebbing.policy.parser import policy_text
 from ebbing.queries.activity import recent_activity
 from ebbing.queries.inspector import Inspector
-from ebbing.queries.search_syntax import Filter
 from ebbing.transfer.exporter import export
 from ebbing.transfer.importer import import_memories
 from support.exports import trust
@@ -86,7 +86,7 @@ def test_the_filter_and_the_live_counts_include_repeats(engine, agent, clock):
     for _ in range(3):
         agent.recall("invoices")
     frame = Inspector(engine).present(None)
-    assert [frame.matching(Filter.parse(f"recalls>{count}")).tolist() for count in (3, 4)] == [[True], [False]]
+    assert [frame.matching(SearchFilter.parse(f"recalls>{count}")).tolist() for count in (3, 4)] == [[True], [False]]
     with engine.browse() as tx:
         assert recent_activity(tx, "acme").summary == "5 min: 1 agent, 0 writes, 3 recalls"
         assert not recent_activity(tx, "globex").live

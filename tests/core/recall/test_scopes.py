@@ -1,9 +1,9 @@
 import pytest
 
 from ebbing import EbbingError
+from ebbing.model.search_filter import SearchFilter
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector
-from ebbing.queries.search_syntax import Filter
 from ebbing.recall.ranking import rank
 
 
@@ -22,7 +22,8 @@ def test_no_path_shows_a_memory_to_another_scope(engine, store, agent, reviewer,
     assert ranking.hits == ranking.withheld == []
     for query in ("zirconium", f"id:{secret.id}", "subject:ana"):
         shown = [
-            Inspector(engine).frame(ViewFilter(scope, Filter.parse(query))).shown.sum() for scope in ("acme", other)
+            Inspector(engine).frame(ViewFilter(scope, SearchFilter.parse(query))).shown.sum()
+            for scope in ("acme", other)
         ]
         assert shown == [1, 0]
     for call in (

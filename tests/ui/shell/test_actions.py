@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 from ebbing import Store
 from ebbing.engine.engine import Engine
 from ebbing.error_log import log_file
-from ebbing.queries.search_syntax import Filter
+from ebbing.model.search_filter import SearchFilter
 from ebbing_ui.shell.actions import every_command
 from ebbing_ui.shell.application import FileOpener
 from ebbing_ui.shell.error_reporter import ErrorReporter
@@ -96,7 +96,7 @@ def test_a_filter_is_saved_for_the_next_start_but_never_a_name(look, agent, home
     run(user, "saved kind:note")
     assert user.top_bar.search.text() == "kind:note strength>0.1"
     user.window.preferences.save()
-    assert Preferences().saved_filters == [Filter.parse("kind:note strength>0.1")]
+    assert Preferences().saved_filters == [SearchFilter.parse("kind:note strength>0.1")]
     assert "quillfeather" not in (home / "window.ini").read_text().lower()
     run(user, "remove the filter")
     assert user.window.preferences.saved_filters == []

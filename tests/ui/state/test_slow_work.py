@@ -5,8 +5,8 @@ import shiboken6
 from PySide6.QtCore import QObject
 
 from ebbing.engine.engine import Engine
+from ebbing.model.search_filter import SearchFilter
 from ebbing.queries import lookups
-from ebbing.queries.search_syntax import Filter
 from ebbing.storage import arrays, scans
 from ebbing_ui.shell import placeholder_view
 from ebbing_ui.state import tasks
@@ -71,7 +71,7 @@ def test_a_slow_search_shows_progress_and_stopping_it_brings_the_last_list_back(
     user = look()
     line, workspace = user.desk.status_line, user.desk.workspace
     released = hold(scans, "with_words_in_a_row", lambda connection, numbers, words: numbers[0] > 1)
-    workspace.set_filter(filter=Filter("invoice 3"))
+    workspace.set_filter(filter=SearchFilter("invoice 3"))
     qtbot.waitUntil(lambda: line.stop.isVisible() and line.step.text() == "Searching…")
     line.stop.click()
     released.set()
@@ -105,7 +105,7 @@ def test_reading_a_scope_for_the_first_recall_can_be_stopped(look, hold, qtbot, 
     user = look("Recall")
     with monkeypatch.context() as patch:
         patch.setattr("ebbing.storage.search.outlines", lambda connection, *_: connection.execute(ENDLESS))
-        user.desk.workspace.set_filter(filter=Filter("invoice"))
+        user.desk.workspace.set_filter(filter=SearchFilter("invoice"))
         qtbot.waitUntil(user.desk.status_line.stop.isVisible)
         user.until(lambda: user.desk.status_line.stop.click() or user.desk.settled)
     user.search("post")

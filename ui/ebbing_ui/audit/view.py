@@ -5,14 +5,14 @@ from PySide6.QtWidgets import QButtonGroup, QStackedWidget
 from ebbing.audit.report import Problem
 from ebbing.backup.replay import Replay, accept_and_replay, preview_replay
 from ebbing.backup.replay_plan import ReplayPlan
-from ebbing.decay.status import Ints
+from ebbing.model.columns import Ints
 from ebbing.model.display import counted
 from ebbing.model.enums import Integrity
 from ebbing.model.errors import InvalidInputError
+from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.privacy.log_export import export_log
 from ebbing.privacy.register import day_of
 from ebbing.queries.audit_log import EventFilter, LogEntry, filtered_seqs, log_numbered
-from ebbing.queries.search_syntax import Filter, Term
 from ebbing_ui.audit.filters import FilterBar
 from ebbing_ui.audit.report import ReportDialog
 from ebbing_ui.keys.pane import KeysPane
@@ -223,7 +223,7 @@ class AuditView(View):
     def _open_problem(self, problem: Problem) -> None:
         if problem.what == "memory":
             self.workspace.set_filter(scope=None, at=None)
-            self.workspace.show_list(Filter(terms=(Term("id", ":", problem.id),)))
+            self.workspace.show_list(SearchFilter(terms=(SearchTerm("id", ":", problem.id),)))
         elif problem.what == "event" and problem.id.isdigit():
             self.filters.reset()
             self.log.select_keys([int(problem.id)])

@@ -10,7 +10,7 @@ from ebbing.erasure.selector import Choices, Selector, SelectorKind
 from ebbing.external.erasure import pipeline, receipts
 from ebbing.external.erasure.plan import ExternalPlan
 from ebbing.model.errors import EbbingError
-from ebbing.queries.search_syntax import Filter
+from ebbing.model.search_filter import SearchFilter
 from ebbing_ui.external.erasure_form import ExternalErasureForm
 from ebbing_ui.external.erasure_table import PlanTable
 from ebbing_ui.privacy.hold_dialogs import Purpose
@@ -80,7 +80,7 @@ class ExternalErasureView(View):
 
     def find_person(self, names: list[str], purpose: str) -> None:
         if purpose == Purpose.ANY and self._why_not:
-            self.workspace.show_list(Filter(names[0]))
+            self.workspace.show_list(SearchFilter(names[0]))
             return
         self.form.choose(SelectorKind.SUBJECT)
         self.form.value.setText(names[0])
@@ -181,7 +181,7 @@ class ExternalErasureView(View):
         for field in (self.form.value, self.form.aliases, self.reference):
             field.setText("")
         self.receipts.show_receipts([receipt, *self.receipts.receipts])
-        self.workspace.set_filter(filter=Filter())
+        self.workspace.set_filter(filter=SearchFilter())
         self.workspace.reload(self._end_work)
 
     def _failed(self, error: EbbingError) -> None:

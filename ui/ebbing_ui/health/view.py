@@ -6,7 +6,7 @@ from ebbing.external.erasure.pipeline import why_not
 from ebbing.external.health import examine
 from ebbing.external.health_report import Health, HealthCheck, HealthFinding
 from ebbing.model.errors import EbbingError
-from ebbing.queries.search_syntax import Filter, Term
+from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import GAP, Card, ProgressLine, button, column, heading, holder, paragraph, row
@@ -131,7 +131,7 @@ class HealthView(View):
         if finding.id:
             self.workspace.set_filter(at=None)
             self.workspace.select([finding.number])
-            self.workspace.show_list(Filter(terms=(Term("id", ":", finding.id),)))
+            self.workspace.show_list(SearchFilter(terms=(SearchTerm("id", ":", finding.id),)))
 
 
 def _count(_: int, check: HealthCheck) -> Cell:

@@ -14,8 +14,8 @@ from ebbing.keys.keyless_erasure import CAUTION, keyless
 from ebbing.keys.lost_keys import require_lost
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.model.progress import Progress
+from ebbing.model.search_filter import SearchFilter
 from ebbing.privacy.preview import ErasurePreview, preview_of
-from ebbing.queries.search_syntax import Filter
 from ebbing.transfer import adoption
 from ebbing.transfer.import_report import ImportReport
 from ebbing_ui.keys.fields import labelled
@@ -165,7 +165,7 @@ class KeylessErasure(Dialog):
     def _done(self, receipt: Receipt) -> None:
         workspace = self._workspace
         self.accept()
-        workspace.set_filter(filter=Filter())  # it may hold the erased name
+        workspace.set_filter(filter=SearchFilter())  # it may hold the erased name
         workspace.refresh()
         receipts = Receipts(workspace, wide=True)
         receipts.show_receipts([receipt])

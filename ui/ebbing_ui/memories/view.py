@@ -3,18 +3,18 @@ from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 
-from ebbing.decay.status import Ints
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.columns import Ints
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, to_moment
+from ebbing.model.search_filter import SearchFilter
 from ebbing.queries.detail import Detail, curves, detail
 from ebbing.queries.frame import Frame
 from ebbing.queries.inspector import SAME_ON_ANY_DATE, SortedRows, SortKey
 from ebbing.queries.lineage import Lineage, neighbours
 from ebbing.queries.memory_list import memories_numbered
 from ebbing.queries.overview import Count, facets, worth_a_look
-from ebbing.queries.search_syntax import Filter
 from ebbing_ui.memories.curve_chart import CURVE_TONES, CurveChart, Plotted
 from ebbing_ui.memories.detail_pane import DetailPane
 from ebbing_ui.memories.memory_table import MemoryTable
@@ -35,7 +35,7 @@ _SORTED_EVERY_FRAME_UP_TO = 100_000
 
 class _Listed(NamedTuple):
     scope: str | None
-    filter: Filter
+    filter: SearchFilter
     order: SortKey
     descending: bool
 
@@ -132,7 +132,7 @@ class MemoriesView(View):
         self._ranking = ranking
         self._refresh_if_shown()
 
-    def _show_facets(self, in_use: Filter, counts: list[Count]) -> None:
+    def _show_facets(self, in_use: SearchFilter, counts: list[Count]) -> None:
         self._facets = counts
         for chip, count in zip(self.chips, counts, strict=True):
             chip.setText(f"{count.label} {phrases.short_count(count.count, 10_000)}")

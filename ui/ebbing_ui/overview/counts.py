@@ -6,8 +6,8 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QSizePolicy
 
+from ebbing.model.search_filter import SearchFilter
 from ebbing.queries.overview import Count
-from ebbing.queries.search_syntax import Filter
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import font, tooltip
 from ebbing_ui.widgets.phrases import short_count
@@ -21,11 +21,11 @@ class CountButton(QAbstractButton):
     _height_in_lines = 1.6
     _most_lines: float | None = None  # if it grows with the window
 
-    def __init__(self, theme: Theme, tone: str, follow: Callable[[Filter], None]) -> None:
+    def __init__(self, theme: Theme, tone: str, follow: Callable[[SearchFilter], None]) -> None:
         super().__init__()
         self.theme = theme
         self.tone = tone
-        self.count = Count("", 0, Filter())
+        self.count = Count("", 0, SearchFilter())
         self.share = 0.0
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -98,7 +98,7 @@ class BarRow(CountButton):
 
 
 class BarColumn(CountButton):
-    def __init__(self, theme: Theme, tone: str, follow: Callable[[Filter], None]) -> None:
+    def __init__(self, theme: Theme, tone: str, follow: Callable[[SearchFilter], None]) -> None:
         super().__init__(theme, tone, follow)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 

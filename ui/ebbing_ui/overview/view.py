@@ -4,14 +4,14 @@ from typing import cast
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
 
-from ebbing.decay.status import Ints
+from ebbing.model.columns import Ints
 from ebbing.model.enums import Integrity
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY, Moment, to_moment
+from ebbing.model.search_filter import SearchFilter
 from ebbing.queries.inspector import SortKey
 from ebbing.queries.overview import FADING_THIS_WEEK, Count, LayerHistory, Overview, layer_history, overview
-from ebbing.queries.search_syntax import Filter
 from ebbing_ui.connect.activity import ActivityCard
 from ebbing_ui.overview.counts import BarColumn, BarRow, CountButton, Errand, Tile
 from ebbing_ui.overview.layer_chart import LayerChart
@@ -45,7 +45,7 @@ class OverviewView(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         theme, listing = self.theme, self._list
-        self._detour: tuple[Filter, Filter] | None = None
+        self._detour: tuple[SearchFilter, SearchFilter] | None = None
         self._at: Moment = 0
         self._history_of: object = None
         self.tiles = [Tile(theme, tone, listing) for tone in ("text", "green", "accent", "teal", "amber")]
@@ -121,7 +121,7 @@ class OverviewView(View):
             self.workspace.set_filter(filter=detour[0])
         super().showEvent(event)
 
-    def _list(self, wanted: Filter) -> None:
+    def _list(self, wanted: SearchFilter) -> None:
         self._detour = (self.workspace.view_filter.filter, wanted)
         self.workspace.show_list(wanted)
 
@@ -163,10 +163,10 @@ class OverviewView(View):
         self._at = frame.at
         tiles = (summary.total, summary.active, summary.kept, summary.fading, summary.untrusted_active)
         errands = (
-            Count("Waiting for review", view_state.queue.waiting, Filter()),
+            Count("Waiting for review", view_state.queue.waiting, SearchFilter()),
             summary.stale,
-            Count("Open requests", view_state.requests.open, Filter()),
-            Count("Unfinished erasures", view_state.unfinished_erasures, Filter()),
+            Count("Open requests", view_state.requests.open, SearchFilter()),
+            Count("Unfinished erasures", view_state.unfinished_erasures, SearchFilter()),
         )
         for widget, count in zip((*self.tiles, *self.errands[:-1]), (*tiles, *errands), strict=True):
             widget.show_count(count)
@@ -205,13 +205,13 @@ class OverviewView(View):
     def _count_returned(self) -> None:
         count = len(self.workspace.returned_ids)
         self.returned.setVisible(bool(count))
-        self.returned.show_count(Count("About an erased person", count, Filter()))
+        self.returned.show_count(Count("About an erased person", count, SearchFilter()))
 
     def _count_problems(self) -> None:
         result = self.workspace.verifier.result
         self.errands[-1].setVisible(result is not None and result.status is not Integrity.UNVERIFIABLE)
         self.errands[-1].show_count(
-            Count("Failed signatures", len(result.problems) if result is not None else 0, Filter())
+            Count("Failed signatures", len(result.problems) if result is not None else 0, SearchFilter())
         )
 
     def _fading_cell(self, number: int, memory: Memory) -> Cell:

@@ -15,10 +15,10 @@ from ebbing.model.enums import Action
 from ebbing.model.holds import GROUND_TEXT, HoldOrder
 from ebbing.model.ids import format_id
 from ebbing.model.progress import Progress
+from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.privacy import holds
 from ebbing.privacy.register import day_of
 from ebbing.queries.memory_list import memories_numbered
-from ebbing.queries.search_syntax import Filter, Term
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, row, rule
@@ -130,7 +130,9 @@ class Holds(Card):
     def _look(self) -> None:
         if order := self.current:
             self._workspace.set_filter(scope=None, at=None)
-            self._workspace.show_list(Filter(terms=(Term("id", ":", ",".join(order.memory_ids[:_MOST_LISTED])),)))
+            self._workspace.show_list(
+                SearchFilter(terms=(SearchTerm("id", ":", ",".join(order.memory_ids[:_MOST_LISTED])),))
+            )
             if len(order.memory_ids) > _MOST_LISTED:
                 said = f"These are the first {_MOST_LISTED:,} of its {memories_counted(len(order.memory_ids))}."
                 self._workspace.notice.emit(said, "amber")

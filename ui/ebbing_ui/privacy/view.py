@@ -12,8 +12,8 @@ from ebbing.model.display import counted
 from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
 from ebbing.model.requests import Request
+from ebbing.model.search_filter import SearchFilter
 from ebbing.privacy import responses
-from ebbing.queries.search_syntax import Filter
 from ebbing_ui.privacy.backups import Backups
 from ebbing_ui.privacy.hold_dialogs import Purpose
 from ebbing_ui.privacy.holds import Holds
@@ -208,7 +208,7 @@ class PrivacyView(View):
         if isinstance(outcome, Receipt):
             self._whole = outcome
             self.finder.forget()
-            self.workspace.set_filter(filter=Filter())  # it may hold the erased name
+            self.workspace.set_filter(filter=SearchFilter())  # it may hold the erased name
             self.turn_to(self.receipts)
         elif outcome:
             self.workspace.notice.emit(outcome, "green")

@@ -1,12 +1,12 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget
 
-from ebbing.decay.status import Ints
+from ebbing.model.columns import Ints
 from ebbing.model.display import memories_counted
 from ebbing.model.enums import Status
+from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.queries.inspector import SortKey
 from ebbing.queries.lineage import MAX_MEMORIES, Lineage, Node, NodeKind, lineage
-from ebbing.queries.search_syntax import Filter, Term
 from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, Label, ShortLabel, button, heading, holder, row, rule
 from ebbing_ui.widgets.graph import Graph
@@ -108,6 +108,6 @@ class ProvenanceView(View):
         if node.number:
             self.workspace.show_memory(node.number)
         elif node.kind is NodeKind.IMPORT:
-            self.workspace.show_list(Filter(terms=(Term("writer", ":", node.caption),)))
+            self.workspace.show_list(SearchFilter(terms=(SearchTerm("writer", ":", node.caption),)))
         elif node.kind is not NodeKind.SWEPT:
-            self.workspace.show_list(Filter(terms=(Term(node.kind, ":", node.title),)))
+            self.workspace.show_list(SearchFilter(terms=(SearchTerm(node.kind, ":", node.title),)))

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QWidget
 
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Hit
+from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.queries.frame import Frame, ViewFilter
-from ebbing.queries.search_syntax import Filter, Term
 from ebbing.recall.explanation import sum_in_words
 from ebbing.recall.ranking import DEFAULT_HITS, Ranking, Withheld, rank
 from ebbing.runs import context
@@ -147,7 +147,7 @@ class QueryPage:
             self.hits.empty_state.explain("An agent would get an error", str(error))
 
     def _open(self, found: Hit | Withheld) -> None:
-        self._workspace.show_list(Filter(terms=(Term("id", ":", found.memory.id),)))
+        self._workspace.show_list(SearchFilter(terms=(SearchTerm("id", ":", found.memory.id),)))
 
 
 def _summary(place: int, hit: Hit) -> Cell:

@@ -1,7 +1,7 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget
 
-from ebbing.queries.search_syntax import Filter
+from ebbing.model.search_filter import SearchFilter
 from ebbing.recall import log
 from ebbing_ui.recall.embedding_line import EmbeddingLine
 from ebbing_ui.recall.log_page import LogPage
@@ -62,7 +62,7 @@ class RecallView(View):
         self._refresh_if_shown()
 
     def _ask_again(self, recall: log.Recall) -> None:
-        self.workspace.set_filter(scope=recall.scope, filter=Filter(recall.query), at=None)
+        self.workspace.set_filter(scope=recall.scope, filter=SearchFilter(recall.query), at=None)
         self._turn_to(0)
 
     def _poll(self) -> None:

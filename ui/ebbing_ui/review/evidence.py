@@ -10,7 +10,7 @@ from ebbing.model.memory import Memory, shown_origin
 from ebbing.model.words import strings_in
 from ebbing.queries.detail import PinState
 from ebbing.queries.review_items import Case, Precedent, difference
-from ebbing.queries.review_queue import Reason
+from ebbing.queries.review_queue import ReviewReason
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, Label, Part, column, empty, fill, heading, paragraph, row, rule
@@ -21,13 +21,13 @@ from ebbing_ui.widgets.text_blocks import DiffBlock, TextBlock
 
 _EXCERPT_CHARACTERS = 2_000
 REASON_TONES = {
-    Reason.QUARANTINED: "red",
-    Reason.DOUBTED: "red",
-    Reason.CONFLICT: "violet",
-    Reason.STALE: "red",
-    Reason.PROPOSED: "amber",
-    Reason.FLAGGED: "teal",
-    Reason.WEAK: "muted",
+    ReviewReason.QUARANTINED: "red",
+    ReviewReason.DOUBTED: "red",
+    ReviewReason.CONFLICT: "violet",
+    ReviewReason.STALE: "red",
+    ReviewReason.PROPOSED: "amber",
+    ReviewReason.FLAGGED: "teal",
+    ReviewReason.WEAK: "muted",
 }
 
 

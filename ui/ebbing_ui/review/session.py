@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from ebbing.decay.status import Ints
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.columns import Ints
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
 from ebbing.queries.review_items import Case, case
-from ebbing.queries.review_queue import Queue
+from ebbing.queries.review_queue import ReviewQueue
 from ebbing.review.moves import Move, make_move, moves_for
 from ebbing.review.undo import UndoStep, undo_step
 from ebbing_ui.state.tasks import Failed
@@ -32,7 +32,7 @@ class ReviewSession(QObject):
         self.interruption = ""  # why the item on screen is not the one the person was reading; keys wait meanwhile
         self._workspace = workspace
         self._listed: object = None
-        self._queue: Queue | None = None
+        self._queue: ReviewQueue | None = None
         self._numbers: Ints = np.empty(0, np.int64)
         self._cases: dict[int, Case] = {}
         self._saving: set[int] = set()
@@ -44,7 +44,7 @@ class ReviewSession(QObject):
         """What is on screen, which is all that a key can decide. Empty until every chosen item is loaded."""
         return [self._cases[number] for number in self.chosen] if self._cases.keys() >= set(self.chosen) else []
 
-    def follow(self, queue: Queue, numbers: Ints, seq: int, listed: object) -> None:
+    def follow(self, queue: ReviewQueue, numbers: Ints, seq: int, listed: object) -> None:
         """`listed` differs when the person has asked for another list."""
         self._queue, self._numbers = queue, numbers
         self._saved_at = {number: saved for number, saved in self._saved_at.items() if saved > seq}

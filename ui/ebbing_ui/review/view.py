@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QButtonGroup, QPushButton, QStackedWidget, QWidget
 from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
 from ebbing.queries.audit_log import decision_seqs, log_numbered
-from ebbing.queries.review_queue import REASONS, Queue
+from ebbing.queries.review_queue import REASONS, ReviewQueue
 from ebbing_ui.review.approvals import ActionList, ActionPane
 from ebbing_ui.review.case_pane import CasePane
 from ebbing_ui.review.dialogs import RecordDialog, ask_sources, recordable_kinds
@@ -32,7 +32,7 @@ class ReviewView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._waiting: Queue | None = None
+        self._waiting: ReviewQueue | None = None
         self.sitting = ReviewSession(workspace, self)
         columns = [Column("", 0, summary_cell), Column("", 12, self._reason_cell)]
         self.queue = Table(workspace, "Review queue", columns, two_lines=True, most=_MOST_AT_ONCE)

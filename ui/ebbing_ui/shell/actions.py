@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ebbing.model.display import one_line
-from ebbing.queries.search_syntax import Filter
+from ebbing.model.search_filter import SearchFilter
 from ebbing_ui.shell.store_page import StorePage
 from ebbing_ui.shell.views import VIEWS
 from ebbing_ui.state.theme import CHOICES
@@ -83,7 +83,7 @@ def _themes(window: "Window") -> list[Command]:
 
 
 def _is_filtered(desk: StorePage) -> bool:
-    return desk.workspace.view_filter.filter != Filter()
+    return desk.workspace.view_filter.filter != SearchFilter()
 
 
 def _has_date(desk: StorePage) -> bool:
@@ -121,7 +121,9 @@ MENUS: dict[str, tuple[Command | Submenu | None, ...]] = {
     ),
     "&Search": (
         _on_desk("&Search", StorePage.focus_search, "Ctrl+F"),
-        _on_desk("&Clear the search", partial(StorePage.use_filter, wanted=Filter()), "Ctrl+Shift+F", _is_filtered),
+        _on_desk(
+            "&Clear the search", partial(StorePage.use_filter, wanted=SearchFilter()), "Ctrl+Shift+F", _is_filtered
+        ),
         SAVE_FILTER,
         Submenu("Saved &filters", saved_filters),
         _on_desk("Choose the sc&ope", lambda d: d.top_bar.scope.showPopup(), "Ctrl+L", lambda d: d.view.follows_scope),

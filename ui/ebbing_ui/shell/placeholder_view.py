@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QTimer, Signal
 
-from ebbing.decay.status import Ints
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.columns import Ints
 from ebbing.model.memory import Memory
 from ebbing.queries.memory_list import memories_numbered, newest_numbers
 from ebbing_ui.memories.memory_table import MemoryTable

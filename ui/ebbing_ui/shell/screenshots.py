@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QApplication
 
 from ebbing.engine.engine import Engine
 from ebbing.model.errors import InvalidInputError
+from ebbing.model.search_filter import SearchFilter
 from ebbing.policy.edits import Settings
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import SortKey
 from ebbing.queries.memory_list import memories_numbered
-from ebbing.queries.review_queue import Reason
-from ebbing.queries.search_syntax import Filter
+from ebbing.queries.review_queue import ReviewReason
 from ebbing_ui.lab.view import LabView
 from ebbing_ui.memories.view import MemoriesView
 from ebbing_ui.privacy.view import PrivacyView
@@ -26,8 +26,8 @@ from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.what_if.view import WhatIfView
 
-_STRONG = Filter.parse("strength>0.1")
-_LIVELY = _STRONG.narrowed(Filter.parse("fades>0 recalls>2"))
+_STRONG = SearchFilter.parse("strength>0.1")
+_LIVELY = _STRONG.narrowed(SearchFilter.parse("fades>0 recalls>2"))
 _SIZE = (1440, 900)
 
 
@@ -41,7 +41,7 @@ def save_views(engine: Engine, folder: Path, *, dark: bool) -> list[Path]:
     try:
         files = []
         for view in VIEWS:
-            desk.workspace.set_filter(filter=Filter())
+            desk.workspace.set_filter(filter=SearchFilter())
             desk.show_view(view.title)
             settle(desk)
             _pose(desk)
@@ -73,10 +73,10 @@ def _pose(desk: StorePage) -> None:
     elif isinstance(view, MemoriesView):
         frame = workspace.inspector.frame(ViewFilter(filter=_LIVELY))
         lively = workspace.inspector.ordered(frame, frame.shown, SortKey.LINKS, descending=True)
-        workspace.set_filter(filter=_STRONG if len(lively) else Filter())
+        workspace.set_filter(filter=_STRONG if len(lively) else SearchFilter())
         workspace.select(lively[:2].tolist() or workspace.selection)
     elif isinstance(view, ReviewView) and workspace.view_state:
-        view.sitting.choose(workspace.view_state.queue.having(Reason.STALE)[:1].tolist() or view.sitting.chosen)
+        view.sitting.choose(workspace.view_state.queue.having(ReviewReason.STALE)[:1].tolist() or view.sitting.chosen)
     elif isinstance(view, ProvenanceView):
         workspace.select(view.table.rows.keys[:1].tolist() or workspace.selection)
     elif isinstance(view, PrivacyView) and view.requests.answer.isVisible():
@@ -88,4 +88,4 @@ def _pose(desk: StorePage) -> None:
             if isinstance(view, PrivacyView):
                 view.preview_memory(memory.id)
             else:
-                workspace.set_filter(filter=Filter(" ".join(memory.text[:100].split()[:5])))
+                workspace.set_filter(filter=SearchFilter(" ".join(memory.text[:100].split()[:5])))

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from ebbing.demo.scopes import is_demo_scope
 from ebbing.engine.engine import Engine
-from ebbing.queries.search_syntax import Filter
+from ebbing.model.search_filter import SearchFilter
 from ebbing_ui.connect.dialog import offer_connection
 from ebbing_ui.external.banner import ExternalStoreBanner
 from ebbing_ui.keys.banner import KeysBanner
@@ -118,9 +118,9 @@ class StorePage(QWidget):
         self.top_bar.search.setFocus()
         self.top_bar.search.selectAll()
 
-    def use_filter(self, wanted: Filter) -> None:
+    def use_filter(self, wanted: SearchFilter) -> None:
         self.workspace.set_filter(filter=wanted)
-        if wanted != Filter() and not self.view.follows_search_and_date:
+        if wanted != SearchFilter() and not self.view.follows_search_and_date:
             self.show_view("Memories")
 
     def save_filter(self) -> None:
@@ -128,7 +128,7 @@ class StorePage(QWidget):
         personal = wanted.personal_part(
             workspace.view_state.frame.snapshot.policy.kinds if workspace.view_state else ()
         )
-        if personal != Filter():
+        if personal != SearchFilter():
             workspace.notice.emit(_NOT_SAVED.format(personal), "amber")
         else:
             workspace.preferences.save_filter(wanted)

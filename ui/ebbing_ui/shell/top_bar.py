@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QMenu, QSlider
 
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import DAY
-from ebbing.queries.search_syntax import CHOICES, FREE_TEXT, NUMERIC, Filter
+from ebbing.model.search_filter import CHOICES, FREE_TEXT, NUMERIC, SearchFilter
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, ShortLabel, button, fill, set_tone, tooltip
@@ -30,7 +30,7 @@ class TopBar(QFrame):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._typed = Filter()
+        self._typed = SearchFilter()
         self.setObjectName("top-bar")
         self.scope = ScopePicker("All scopes")
         self.scope.chosen.connect(lambda: workspace.set_filter(scope=self.scope.scope))
@@ -114,7 +114,7 @@ class TopBar(QFrame):
     def _apply_search(self) -> None:
         self._pause.stop()
         try:
-            self._typed = Filter.parse(self.search.text())
+            self._typed = SearchFilter.parse(self.search.text())
         except InvalidInputError as error:
             set_tone(self.search, "red")
             self._workspace.warn(str(error))

@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from ebbing.model.moments import DAY
-from ebbing.queries.search_syntax import Filter
+from ebbing.model.search_filter import SearchFilter
 from ebbing_resources import read_text
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Label, button, column, fill, paragraph, row
@@ -60,12 +60,12 @@ class TourBar(QFrame):
         self.next.setText("Next" if place + 1 < len(self.stops) else "Finish")
         at = workspace.engine.now() + stop.days_ahead * DAY if stop.days_ahead else None
         workspace.select([])
-        workspace.set_filter(scope=stop.scope, filter=Filter.parse(stop.search), at=at)
+        workspace.set_filter(scope=stop.scope, filter=SearchFilter.parse(stop.search), at=at)
         workspace.view_requested.emit(stop.view)
         self.next.setFocus()
 
     def _end(self) -> None:
         self.hide()
-        self._workspace.set_filter(scope=None, filter=Filter(), at=None)
+        self._workspace.set_filter(scope=None, filter=SearchFilter(), at=None)
         self._workspace.notice.emit("The Help menu has the tour, the shortcuts and every command.", "muted")
         self.ended.emit()

@@ -7,7 +7,7 @@ from PySide6.QtCore import QByteArray, QSettings
 
 from ebbing import home
 from ebbing.model.errors import InvalidInputError
-from ebbing.queries.search_syntax import Filter
+from ebbing.model.search_filter import SearchFilter
 
 _MOST_RECENT = 8
 _MOST_FILTERS = 30
@@ -42,17 +42,17 @@ class Preferences:
         self.set("recent", "")
 
     @property
-    def saved_filters(self) -> list[Filter]:
+    def saved_filters(self) -> list[SearchFilter]:
         filters = []
         for text in self._list("filters"):
             with suppress(InvalidInputError):
-                filters.append(Filter.parse(text))
+                filters.append(SearchFilter.parse(text))
         return filters
 
-    def save_filter(self, wanted: Filter) -> None:
+    def save_filter(self, wanted: SearchFilter) -> None:
         self._set_list("filters", [str(wanted), *self._list("filters")], _MOST_FILTERS)
 
-    def unsave_filter(self, unwanted: Filter) -> None:
+    def unsave_filter(self, unwanted: SearchFilter) -> None:
         self._set_list("filters", [text for text in self._list("filters") if text != str(unwanted)], _MOST_FILTERS)
 
     def forget_layout(self) -> None:

@@ -16,13 +16,13 @@ from ebbing.external.store import ExternalStore
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.records import Head
+from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.privacy.reappearances import Return, returns
 from ebbing.privacy.register import Workload, workload
 from ebbing.queries.audit_log import LogEntry
 from ebbing.queries.frame import Frame, ViewFilter
 from ebbing.queries.inspector import Inspector
-from ebbing.queries.review_queue import Queue
-from ebbing.queries.search_syntax import Filter, Term
+from ebbing.queries.review_queue import ReviewQueue
 from ebbing.reviewer import Reviewer
 from ebbing.service.stores import OpenStore
 from ebbing.signing.roles import Role, allows
@@ -47,7 +47,7 @@ class ViewState:
 
     frame: Frame
     seq: int  # the queue reflects at least this event
-    queue: Queue
+    queue: ReviewQueue
     erasures: int
     unfinished_erasures: int
     undecided_erasures: int  # incomplete until their possible mentions are decided
@@ -167,13 +167,13 @@ class Workspace(QObject):
             self.selection = selection
             self.selection_changed.emit()
 
-    def show_list(self, wanted: Filter) -> None:
+    def show_list(self, wanted: SearchFilter) -> None:
         self.set_filter(filter=wanted)
         self.view_requested.emit("Memories")
 
     def show_returned(self) -> None:
         self.set_filter(scope=None, at=None)
-        self.show_list(Filter(terms=(Term("id", ":", ",".join(self.returned_ids[:_MOST_RETURNS_LISTED])),)))
+        self.show_list(SearchFilter(terms=(SearchTerm("id", ":", ",".join(self.returned_ids[:_MOST_RETURNS_LISTED])),)))
 
     def show_memory(self, number: int) -> None:
         self.select([number])

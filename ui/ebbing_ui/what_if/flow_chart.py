@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import QHelpEvent, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
-from ebbing.decay.history import Ints
+from ebbing.model.columns import Ints
 from ebbing.retention.projection import Place
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.what_if.size_chart import TONES

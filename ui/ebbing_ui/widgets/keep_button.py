@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
-from ebbing.decay.history import Ints
+from ebbing.model.columns import Ints
 from ebbing.model.display import memories_counted
 from ebbing.model.enums import Action
 from ebbing.model.memory import Memory

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt, QTimer
 
-from ebbing.decay.status import Ints
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.columns import Ints
 from ebbing.model.display import one_line
 from ebbing.queries.inspector import SortKey
 from ebbing_ui.state.workspace import Workspace

@@ -23,7 +23,7 @@ _TOKEN = re.compile(r'(?<!\S)([A-Za-z]+)(:|<=|>=|<|>)("(?:[^"]|"")*"|\S+)')
 
 
 @dataclass(frozen=True)
-class Term:
+class SearchTerm:
     key: str
     operator: str
     value: str
@@ -42,14 +42,14 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Filter:
+class SearchFilter:
     """All words and all terms must hold. Commas offer alternatives, as in `status:stale,expired`."""
 
     text: str = ""
-    terms: tuple[Term, ...] = ()
+    terms: tuple[SearchTerm, ...] = ()
 
     @classmethod
-    def parse(cls, query: str) -> "Filter":
+    def parse(cls, query: str) -> "SearchFilter":
         terms = []
 
         def take(match: re.Match[str]) -> str:
@@ -58,7 +58,7 @@ class Filter:
                 return match[0]  # a web address, say
             if len(value) > 1 and value[0] == value[-1] == '"':
                 value = value[1:-1].replace('""', '"')
-            terms.append(_checked(Term(key, operator, value)))
+            terms.append(_checked(SearchTerm(key, operator, value)))
             return " "
 
         parsed = cls(" ".join(_TOKEN.sub(take, query).split()), tuple(terms))
@@ -78,20 +78,20 @@ class Filter:
             found += [" ".join(parts)] if parts and chunk.isascii() else parts
         return tuple(found)
 
-    def personal_part(self, kinds: Collection[str]) -> "Filter":
+    def personal_part(self, kinds: Collection[str]) -> "SearchFilter":
         """All that was typed freely, and so could name a person or quote a memory."""
         harmless = {"kind": set(kinds), "flag": {"any", "masked"}}
         free = (t for t in self.terms if t.key in FREE_TEXT and not harmless.get(t.key, set()).issuperset(t.choices))
-        return Filter(self.text, tuple(free))
+        return SearchFilter(self.text, tuple(free))
 
-    def narrowed(self, other: "Filter") -> "Filter":
-        return Filter(self.text, tuple(dict.fromkeys((*self.terms, *other.terms))))
+    def narrowed(self, other: "SearchFilter") -> "SearchFilter":
+        return SearchFilter(self.text, tuple(dict.fromkeys((*self.terms, *other.terms))))
 
-    def without(self, other: "Filter") -> "Filter":
-        return Filter(self.text, tuple(term for term in self.terms if term not in other.terms))
+    def without(self, other: "SearchFilter") -> "SearchFilter":
+        return SearchFilter(self.text, tuple(term for term in self.terms if term not in other.terms))
 
 
-def _checked(term: Term) -> Term:
+def _checked(term: SearchTerm) -> SearchTerm:
     if term.key in NUMERIC:
         if term.operator == ":" or not re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)%?", term.value):
             example = "0.2" if term.key in ("strength", "importance") else "7"

@@ -1,0 +1,50 @@
+"""Browsing memories: filtering, sorting and listing them. Nothing here changes or reinforces one."""
+
+from collections.abc import Iterator, Sequence
+
+from ebbing.model.columns import Ints
+from ebbing.model.memory import Memory
+from ebbing.model.moments import Moment
+from ebbing.model.progress import Progress, no_progress
+from ebbing.queries import memory_list
+from ebbing.queries.frame import Frame, ViewFilter
+from ebbing.queries.inspector import Inspector, SortKey
+from ebbing.queries.review_queue import ReviewQueue, ReviewReason
+from ebbing.queries.snapshot import Snapshot
+from ebbing.service.stores import OpenStore, engine_of
+
+__all__ = [
+    "Frame",
+    "Inspector",
+    "ReviewQueue",
+    "ReviewReason",
+    "Snapshot",
+    "SortKey",
+    "ViewFilter",
+    "get_memories",
+    "iter_memories",
+    "newest_numbers",
+    "open_inspector",
+]
+
+
+def open_inspector(store: OpenStore, progress: Progress = no_progress) -> Inspector:
+    """The source of the store's frames, sorted lists and review queue. It needs no closing."""
+    return Inspector(engine_of(store), progress)
+
+
+def get_memories(store: OpenStore, numbers: Sequence[int], at: Moment | None = None) -> dict[int, Memory]:
+    """Memories by number, without those that are gone or did not yet exist at that time."""
+    with engine_of(store).browse() as tx:
+        return memory_list.memories_numbered(tx, numbers, at)
+
+
+def iter_memories(store: OpenStore, numbers: Sequence[int]) -> Iterator[tuple[int, Memory]]:
+    """Like `get_memories`, but for any amount: it holds a few megabytes of text at a time."""
+    return memory_list.each_numbered(engine_of(store), numbers)
+
+
+def newest_numbers(store: OpenStore, most: int) -> Ints:
+    """The numbers of the newest memories, newest first. It needs no snapshot, so it is quick in any store."""
+    with engine_of(store).browse() as tx:
+        return memory_list.newest_numbers(tx, most)
