@@ -1,21 +1,10 @@
 """The files that a command is asked to write."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
-from ebbing.model.errors import InvalidInputError
-from ebbing.output_files import check_output
+from ebbing.service.files import check_outputs
 from ebbing_app.qt_start import start_qt
-
-
-def check_outputs(*outputs: Path | None, inputs: Iterable[Path] = ()) -> None:
-    taken = {file.resolve() for file in inputs}
-    for file in filter(None, outputs):
-        check_output(file)
-        if file.resolve() in taken:
-            raise InvalidInputError(f"{file} cannot be written: another option names the same file.")
-        taken.add(file.resolve())
 
 
 def prepare_outputs(file: Path | None, pdf: Path | None) -> None:

@@ -1,13 +1,14 @@
 """PATH as the commands take it: a file, a folder or a server's URL, and how to read it if it is a plain table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial, wraps
 from typing import Any
 
 import click
 
 from ebbing.engine.engine import Engine
-from ebbing.external.location import Location, is_url, locate
+from ebbing.external.location import Location, is_url
 from ebbing.external.own_store import is_ebbing_store
 from ebbing.external.source import ExternalSource
 from ebbing.external.store import ExternalStore
@@ -15,6 +16,8 @@ from ebbing.external.tables.choices import ColumnRole, TableChoices
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Skipped
+from ebbing.service.locations import AmbiguousTableError, find_source, open_location
+from ebbing.service.stores import OpenStore
 from ebbing_app.terminal import FILE, encoding_option, progress_bar, say
 
 
@@ -79,12 +82,24 @@ def table_options(command: Callable[..., None]) -> Callable[..., None]:
     return gathered
 
 
+@contextmanager
+def naming_table_options() -> Iterator[None]:
+    """Add the options that settle it to the error for an ambiguous table."""
+    try:
+        yield
+    except AmbiguousTableError as error:
+        raise InvalidInputError(f"{error} {_HOW_TO_CHOOSE}") from None
+
+
 def located(location: Location, choices: TableChoices | None) -> ExternalSource:
-    """Raises for a table that cannot be read without a person's choice."""
-    source = locate(location, choices)
-    if source.table and source.table.ambiguities:
-        raise InvalidInputError(f"{source.location}: {' '.join(source.table.ambiguities)} {_HOW_TO_CHOOSE}")
-    return source
+    with naming_table_options():
+        return find_source(location, choices)
+
+
+def open_path(location: Location, choices: TableChoices | None, *, quietly: bool = False) -> OpenStore:
+    """Open any store to read it. Rows that cannot be read are named on standard error."""
+    with naming_table_options(), progress_bar() as progress:
+        return open_location(location, choices, progress, skipped=None if quietly else partial(say_skipped, error=True))
 
 
 def opened_to_look(location: Location, choices: TableChoices | None, *, quietly: bool = False) -> Engine:

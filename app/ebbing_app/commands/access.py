@@ -20,8 +20,9 @@ from ebbing.privacy.access.documents import access_page, item_lines, save_table
 from ebbing.privacy.access.draft import AccessDraft, DraftItem
 from ebbing.privacy.access.release import draft_report
 from ebbing.privacy.organisation import organisation_of, set_organisation
+from ebbing.service.files import check_outputs
 from ebbing_app import selector_options, terminal
-from ebbing_app.outputs import check_outputs, prepare_outputs, write_pdf
+from ebbing_app.outputs import prepare_outputs, write_pdf
 from ebbing_app.terminal import FILE, say
 
 _REPORTS = (".pdf", ".html", ".json", ".csv")

@@ -19,8 +19,9 @@ from ebbing.privacy import auditor_page, timestamps
 from ebbing.privacy.auditor_report import audit_report, findings
 from ebbing.privacy.log_export import export_log
 from ebbing.queries.audit_log import EVENT_KINDS, EventFilter, filtered_seqs, log_numbered
+from ebbing.service.files import check_outputs
 from ebbing_app import terminal
-from ebbing_app.outputs import check_outputs, prepare_outputs, write_pdf
+from ebbing_app.outputs import prepare_outputs, write_pdf
 from ebbing_app.scopes import note_if_empty
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import DAY, FILE, say

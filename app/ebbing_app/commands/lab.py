@@ -13,8 +13,8 @@ from ebbing.erasure.receipt import read_public_key
 from ebbing.external.own_store import is_ebbing_store
 from ebbing.model.errors import InvalidInputError
 from ebbing.output_files import write_output
+from ebbing.service.files import check_outputs
 from ebbing_app import terminal
-from ebbing_app.outputs import check_outputs
 from ebbing_app.terminal import FILE, say
 
 if TYPE_CHECKING:

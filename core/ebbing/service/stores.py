@@ -1,21 +1,43 @@
 """The handle that every operation takes, and opening one."""
 
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ebbing.engine.engine import Engine
-from ebbing.external.store import ExternalStore
 from ebbing.model.moments import Clock, Moment
 from ebbing.store import Store
+
+if TYPE_CHECKING:  # the readers of all formats take long to load
+    from ebbing.external.source import ExternalSource
+    from ebbing.external.store import ExternalStore
+
+
+@dataclass(frozen=True)
+class ExternalInfo:
+    """Another product's store, and how far reading it has come."""
+
+    source: "ExternalSource"
+    opened: Moment
+    is_loading: bool
+    shortfall: str  # why not all of it is shown, if it is not
+    assumptions: tuple[str, ...]  # sentences on what the curves assume
+    skipped: int  # rows that could not be read
 
 
 class OpenStore(Store):
     """An Ebbing store, or a read-only view of another product's. Close it, or use it in a `with`."""
 
+    def __init__(self, engine: Engine, external: "ExternalStore | None" = None) -> None:
+        super().__init__(engine)
+        self._external = external
+
     @property
     def name(self) -> str:
-        return self._engine.name
+        return self._external.name if self._external else self.path.name
 
     @property
     def path(self) -> Path:
@@ -27,7 +49,19 @@ class OpenStore(Store):
 
     @property
     def is_external(self) -> bool:
-        return isinstance(self._engine, ExternalStore)
+        return self._external is not None
+
+    @property
+    def external(self) -> ExternalInfo | None:
+        """Set if the store is another product's."""
+        if (store := self._external) is None:
+            return None
+        assumptions, skipped = tuple(store.copied.assumptions), store.copied.skipped.count
+        return ExternalInfo(store.source, store.opened, store.is_loading, store.shortfall, assumptions, skipped)
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.is_external or self._engine.database.read_only
 
     @property
     def keys_problem(self) -> str | None:
@@ -36,7 +70,7 @@ class OpenStore(Store):
 
     @property
     def can_change(self) -> bool:
-        return not (self.is_external or self._engine.database.read_only) and self.keys_problem is None
+        return not self.is_read_only and self.keys_problem is None
 
     def now(self) -> Moment:
         return self._engine.now()
@@ -45,8 +79,16 @@ class OpenStore(Store):
         """Inside the block, this thread's queries end early once `stopped` is true."""
         return self._engine.database.interruptible(stopped)
 
+    def stop_loading(self) -> None:
+        """Read no more rows of another product's store."""
+        if self._external:
+            self._external.stop_loading()
 
-def open_store(path: Path, *, create: bool = False, clock: Clock | None = None) -> OpenStore:
+    def close(self) -> None:
+        (self._external or self._engine).close()
+
+
+def open_store(path: str | os.PathLike[str], *, create: bool = False, clock: Clock | None = None) -> OpenStore:
     """An Ebbing store. Unlike `Store.open`, it makes none unless asked to."""
     return OpenStore(Engine.open(path, create=create, clock=clock))
 
@@ -54,3 +96,8 @@ def open_store(path: Path, *, create: bool = False, clock: Clock | None = None) 
 def engine_of(store: Store) -> Engine:
     """For this package alone."""
     return store._engine
+
+
+def external_of(store: OpenStore) -> "ExternalStore | None":
+    """For this package alone."""
+    return store._external

@@ -96,7 +96,7 @@ class Workspace(QObject):
 
     @property
     def store(self) -> OpenStore:
-        return OpenStore(self.engine)
+        return OpenStore(self.engine, self.visit)
 
     @property
     def focus(self) -> int | None:
@@ -228,6 +228,15 @@ class Workspace(QObject):
         self, decision: Callable[[Reviewer], Answer], then: Callable[[Answer], None], failed: Failed | None = None
     ) -> None:
         """Act on the present, as the named reviewer."""
+        self.change(lambda store, name: decision(store.reviewer(name)), then, failed)
+
+    def change(
+        self,
+        operation: Callable[[OpenStore, str], Answer],
+        then: Callable[[Answer], None],
+        failed: Failed | None = None,
+    ) -> None:
+        """Run an operation that writes, given the store and the reviewer's name, and then refresh the views."""
         name = self.preferences.reviewer
 
         def done(answer: Answer) -> None:
@@ -244,7 +253,7 @@ class Workspace(QObject):
                 self.warn(str(error))
 
         self._slow_change.start()
-        self.tasks.change(lambda: decision(Reviewer(self.engine, name)), done, refused)
+        self.tasks.change(lambda: operation(self.store, name), done, refused)
 
     def keep(self, memory_id: str, then: Callable[[], object] = lambda: None) -> None:
         def done(_: object) -> None:
