@@ -42,8 +42,8 @@ def preview(source: ExternalSource, selector: Selector, history: Path | None, as
         print_json(_document(source, plan))
         return
     lines = [(format_id(taken.id), taken.why, taken.memory.text) for taken in plan.memories]
-    lines += [_line(found) for found in plan.found if found.what == THREAD or not found.taken]
-    lines += [(row.what, why, row.text or row.where) for row, why in plan.traces if row.what != THREAD]
+    lines += [_line(found) for found in plan.matches if found.what == THREAD or not found.taken]
+    lines += [(row.what, why, row.text or row.where) for row, why in plan.other_rows if row.what != THREAD]
     lines += [(row.what, f"offered: {why}", row.text or row.where) for row, why in plan.offered]
     print_table(("ROW", "WHY", "TEXT"), ((name, why, one_line(text)) for name, why, text in lines[:PREVIEW_LINES]))
     if len(lines) > PREVIEW_LINES:
@@ -92,11 +92,11 @@ def _document(source: ExternalSource, plan: ExternalPlan) -> dict[str, Any]:
         "count": len(memories),
         "derived": 0,
         "memories": memories,
-        "other_rows": [_trace_json(trace) for trace in plan.traces if trace.row.what != THREAD],
+        "other_rows": [_trace_json(trace) for trace in plan.other_rows if trace.row.what != THREAD],
         "offered": list(map(_trace_json, plan.offered)),
-        "threads": [_found_json(found) for found in plan.found if found.what == THREAD and found.taken],
+        "threads": [_found_json(found) for found in plan.matches if found.what == THREAD and found.taken],
         "possible": list(map(_found_json, plan.undecided)),
-        "spared": [_found_json(found) for found in plan.found if found.taken is False],
+        "spared": [_found_json(found) for found in plan.matches if found.taken is False],
         **{key: [] for key in ("held", "entries", "redacted", "possible_aliases", "notify")},
         "cautions": plan.warnings,
         "notes": plan.notes,

@@ -136,7 +136,7 @@ def _preview(engine: Engine, selector: Selector, as_json: bool) -> None:
         terminal.print_json(preview_json(engine, preview))
         return
     say("\n".join(preview_lines(engine, preview)))
-    if preview.plan.matches or not preview.plan.is_empty:
+    if preview.plan.has_matches or not preview.plan.is_empty:
         say("Nothing was erased. Add --yes to erase for good.")
 
 

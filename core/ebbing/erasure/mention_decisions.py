@@ -24,7 +24,7 @@ def order_detail(tx: ReadTransaction, plan: ErasurePlan) -> dict[str, object]:
     """What became of the possible mentions, in this step and those before it."""
     if not plan.selector.names:
         return {}
-    counts, earlier = plan.decided, plan.earlier
+    counts, earlier = plan.mention_counts, plan.earlier
     # While it is unfinished, all that was spared is noted, so that the next step need not be told again.
     judged = sorted(plan.ids[number] for number in plan.spared if number in plan.possible or counts["undecided"])
     terms = {id_: undecided.term_hashes(tx, entry.terms) for id_, entry in plan.entries.items() if entry.terms}

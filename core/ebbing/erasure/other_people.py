@@ -47,14 +47,14 @@ class Others:
 
 
 @dataclass(frozen=True)
-class Company:
+class OtherPeople:
     others: dict[int, list[str]] = field(default_factory=dict)  # by memory number
     possible_aliases: list[str] = field(default_factory=list)
 
 
-def company_of(tx: ReadTransaction, plan: ErasurePlan) -> Company:
+def other_people_in(tx: ReadTransaction, plan: ErasurePlan) -> OtherPeople:
     """For an erasure by subject. An alias is only suggested, for the officer to add."""
-    selector, company, seen = plan.selector, Company(), Counter[str]()
+    selector, company, seen = plan.selector, OtherPeople(), Counter[str]()
     if not selector.names or len(plan.ids) == len(plan.undecided):
         return company
     others = Others(tx, selector)

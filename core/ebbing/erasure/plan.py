@@ -101,9 +101,9 @@ class ErasurePlan:
         return [id_ for id_, entry in self.entries.items() if entry.fate is Fate.POSSIBLE]
 
     @property
-    def matches(self) -> bool:
+    def has_matches(self) -> bool:
         """Whether anything is or may be theirs."""
-        return bool(self.is_theirs or self.spared or any(self.decided.values()))
+        return bool(self.is_theirs or self.spared or any(self.mention_counts.values()))
 
     @property
     def is_theirs(self) -> bool:
@@ -141,7 +141,7 @@ class ErasurePlan:
         return groups
 
     @property
-    def decided(self) -> dict[str, int]:
+    def mention_counts(self) -> dict[str, int]:
         """How many possible mentions are taken, judged to be someone else's, and undecided."""
         fates = [entry.fate for entry in self.entries.values() if entry.is_possible]
         spared = len(self.possible.keys() & self.spared.keys()) + fates.count(Fate.SPARED)
@@ -161,7 +161,7 @@ class ErasurePlan:
     @property
     def summary(self) -> str:
         where = f"the scope {self.selector.within}" if self.selector.within else "any scope"
-        left = self.decided["undecided"]
+        left = self.mention_counts["undecided"]
         undecided = f"{counted(left, 'possible mention')} must be decided before it is complete."
         if self.is_empty and left:
             return f"Nothing in {where} is certainly theirs. {undecided}"
@@ -666,7 +666,7 @@ def answers(plan: ErasurePlan, request: Request) -> bool:
     selector = plan.selector
     wide_enough = selector.within in (None, request.scope)
     every_name = all(selector.is_mentioned_in(name) or selector.is_tag(name) for name in request.names)
-    found, undecided = plan.matches, bool(plan.decided["undecided"])
+    found, undecided = plan.has_matches, bool(plan.mention_counts["undecided"])
     if selector.written_by != NEVER:
         # A replay does as the erasure did, since an older file lacks the officer's choices and other stores' receipts.
         if fate := selector.choices.entries.get(f"{SideRecordKind.REQUEST}:{request.number}"):

@@ -71,9 +71,9 @@ def product_findings(plans: Mapping[str, ExternalPlan]) -> list[RequestMatch]:
     found = []
     for place, plan in plans.items():
         name = Path(place).name
-        found += [RequestMatch(f.id, name, f.text or f.where, f"{f.what}: {f.why}", f.certain) for f in plan.found]
-        listed = {f.where for f in plan.found}
-        rest = (trace for trace in plan.traces if trace.row.where not in listed)
+        found += [RequestMatch(f.id, name, f.text or f.where, f"{f.what}: {f.why}", f.certain) for f in plan.matches]
+        listed = {f.where for f in plan.matches}
+        rest = (trace for trace in plan.other_rows if trace.row.where not in listed)
         found += [RequestMatch(None, name, row.text or row.where, f"{row.what}: {why}", True) for row, why in rest]
     return found
 
@@ -90,7 +90,7 @@ def findings_in_product(place: str, selector: Selector, *, to_erase: bool) -> li
 def require_shown(plans: Mapping[str, ExternalPlan], shown: Collection[RequestMatch]) -> None:
     """The officer cannot have decided about a row that was written after they looked."""
     seen = {found.id for found in shown}
-    if any(found.id not in seen for plan in plans.values() for found in plan.found):
+    if any(found.id not in seen for plan in plans.values() for found in plan.matches):
         raise OutdatedError("The store has changed since it was searched. Nothing was erased; answer it again.")
 
 

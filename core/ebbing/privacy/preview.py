@@ -10,7 +10,7 @@ from ebbing.engine.ledger_sync import number_of
 from ebbing.engine.signed_records import EXPORT, ORGANISATION, bodies, stored_requests
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.deletion import request_without
-from ebbing.erasure.other_people import Company, cautions_for, company_of
+from ebbing.erasure.other_people import OtherPeople, cautions_for, other_people_in
 from ebbing.erasure.plan import LOG_KINDS, ErasurePlan, plan_erasure
 from ebbing.erasure.recipients import recipients
 from ebbing.erasure.selector import Selector
@@ -157,7 +157,7 @@ class ErasurePreview:
     path: Path
     store_id: str
     plan: ErasurePlan
-    company: Company
+    company: OtherPeople
     cautions: list[str]
     notify: list[str]
     entries: list[ShownEntry]
@@ -174,7 +174,7 @@ def preview_of(engine: Engine, selector: Selector, answering: Request | None = N
         cautions = cautions_for(tx, plan, answering.reference if answering else "")
         told = list(map(str, recipients(tx, plan.touched | {number: plan.ids[number] for number in plan.held})))
         return ErasurePreview(
-            engine.path, engine.store_id, plan, company_of(tx, plan), cautions, told, shown_entries(tx, plan)
+            engine.path, engine.store_id, plan, other_people_in(tx, plan), cautions, told, shown_entries(tx, plan)
         )
 
 

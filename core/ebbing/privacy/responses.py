@@ -221,11 +221,11 @@ def _conclude(
 
 
 def undecided(plans: Iterable[ErasurePlan]) -> int:
-    return sum(plan.decided["undecided"] for plan in plans)
+    return sum(plan.mention_counts["undecided"] for plan in plans)
 
 
 def matches_nothing(plans: Iterable[ErasurePlan]) -> bool:
-    return not any(plan.matches for plan in plans)
+    return not any(plan.has_matches for plan in plans)
 
 
 def require_match(request: Request, plans: Iterable[ErasurePlan], *, nothing_found: bool) -> None:

@@ -3,7 +3,7 @@ import hashlib
 import pytest
 
 from ebbing import EbbingError
-from ebbing.erasure.other_people import company_of
+from ebbing.erasure.other_people import other_people_in
 from ebbing.erasure.plan import plan_erasure
 from ebbing.erasure.selector import Selector
 from ebbing.integrations._entries import EntryStore
@@ -85,7 +85,7 @@ def test_the_preview_points_out_other_people_and_suggests_aliases(engine, agent)
     agent.remember("Ana Ruiz complained about ben okafor")
     agent.remember("Ana Ruiz has asthma", subjects=["Ana Ruiz"])
     with engine.browse() as tx:
-        company = company_of(tx, plan_erasure(tx, Selector.of(subject="Ana Ruiz")))
+        company = other_people_in(tx, plan_erasure(tx, Selector.of(subject="Ana Ruiz")))
     assert company.others == {2: ["ana@example.com"], 3: ["Ben Okafor"]}
     assert company.possible_aliases == ["ana@example.com"]
 

@@ -44,7 +44,7 @@ def test_a_group_is_decided_at_once(engine, agent):
     assert (part.why, other.term) == ("has “Maria”, a part of the name", "Maria Santos")
     choices = selector.choices.deciding(theirs, True)
     plan = preview_of(engine, Selector(selector.by, selector.value, choices=choices)).plan
-    assert plan.decided == {"taken": 2, "spared": 0, "undecided": 1}
+    assert plan.mention_counts == {"taken": 2, "spared": 0, "undecided": 1}
 
 
 def test_the_undecided_outlast_the_clues_that_led_to_them(engine, store, reviewer, notes):

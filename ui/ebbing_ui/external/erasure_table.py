@@ -33,7 +33,7 @@ class PlanTable(MentionTable):
 
     def show_plan(self, plan: ExternalPlan | None) -> None:
         self._lines, self._planned = (_lines(plan), plan.selector.choices) if plan else ([], Choices())
-        found = enumerate(plan.found if plan else ())
+        found = enumerate(plan.matches if plan else ())
         possible = {key: (each.id, each.why) for key, each in found if not each.certain}
         self.show_decisions(self._planned if plan else None, possible)
         self.rows.show_rows(self._lines)
@@ -57,14 +57,14 @@ class PlanTable(MentionTable):
 
 def _lines(plan: ExternalPlan) -> list[_PlanRow]:
     lines = []
-    for found in plan.found:
+    for found in plan.matches:
         kind = found.what if found.what == "memory" else f"{found.what} · {found.where}".removeprefix("thread · ")
         text = Cell(found.text[:_LONGEST_SHOWN] or found.where, caption=" · ".join([kind, *found.owners]))
         is_sure = found.certain and found.why not in (NAMED, UNOWNED)
         lines.append(_PlanRow(text, Cell(found.why, "muted" if is_sure else "amber"), found.taken, found))
-    ids, places = {found.id for found in plan.found}, {(found.what, found.where) for found in plan.found}
+    ids, places = {found.id for found in plan.matches}, {(found.what, found.where) for found in plan.matches}
     rest = [(memory.text or memory.where, "memory", BELONGS) for id_, memory, _ in plan.memories if id_ not in ids]
-    rest += [(r.text or r.where, r.what, why) for r, why in plan.traces if (r.what, r.where) not in places]
+    rest += [(r.text or r.where, r.what, why) for r, why in plan.other_rows if (r.what, r.where) not in places]
     lines += [_PlanRow(Cell(text, caption=kind), Cell(why, "muted"), True) for text, kind, why in rest]
     for trace, why in plan.offered:
         reason = Cell("stays, unless ticked below", "violet", caption=why)

@@ -130,7 +130,7 @@ class ExternalErasureView(View):
         self.warnings.setVisible(bool(plan.warnings))
         self.offered.setChecked(plan.selector.with_offered)
         self.offered.setVisible(plan.selector.with_offered or bool(plan.offered))
-        self.erase.setEnabled(bool(plan.found) or not plan.is_empty or plan.rewrites)
+        self.erase.setEnabled(bool(plan.matches) or not plan.is_empty or plan.rewrites)
         if is_new and self.table.go_to_undecided():
             self.table.setFocus()
 

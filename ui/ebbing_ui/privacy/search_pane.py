@@ -184,7 +184,7 @@ class SearchPane(QWidget):
         can_change, found = ready and self._workspace.may(Action.ERASURE), any(p.plan.found for p in self.previews)
         # Judging every possible mention to be someone else's may be what completes an earlier erasure.
         has_work = any(
-            not p.plan.is_empty or (p.plan.decided["spared"] and not _left_in(p, True)) for p in self.previews
+            not p.plan.is_empty or (p.plan.mention_counts["spared"] and not _left_in(p, True)) for p in self.previews
         )
         self.erase.setEnabled(can_change and (bool(self.request) or has_work))
         self.hold.setEnabled(can_change and found)
@@ -309,7 +309,7 @@ class SearchPane(QWidget):
 
 
 def _left_in(preview: ErasurePreview, erasing: bool) -> int:
-    return preview.plan.decided["undecided"] if erasing else len(preview.plan.undecided)
+    return preview.plan.mention_counts["undecided"] if erasing else len(preview.plan.undecided)
 
 
 def _store_line(preview: ErasurePreview, erasing: bool) -> str:

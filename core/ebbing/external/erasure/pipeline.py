@@ -84,7 +84,7 @@ def check_choices(plan: ExternalPlan) -> None:
     choices = plan.selector.choices
     if choices.redacted:
         raise InvalidInputError("Memories cannot be redacted in another product's store. Erase or spare them.")
-    known = {item.id for items in (plan.found, plan.memories) for item in items} | plan.spared_ids
+    known = {item.id for items in (plan.matches, plan.memories) for item in items} | plan.spared_ids
     if stray := (choices.spared | choices.added) - known:
         raise InvalidInputError(f"{format_id(min(stray))} is not in the preview, so it cannot be taken or spared.")
 
@@ -139,7 +139,7 @@ def erase(
             "selected_by": str(selector.by),
             "searched": "one scope" if selector.within else "every scope",
             "counts": plan.counts,
-            **({"possible": plan.decided} if selector.by is SelectorKind.SUBJECT else {}),
+            **({"possible": plan.mention_counts} if selector.by is SelectorKind.SUBJECT else {}),
             "checks": [check._asdict() for check in checks],
             "withheld": _withheld(plan),
             "copies": [],
@@ -151,7 +151,7 @@ def erase(
 
 
 def _withheld(plan: ExternalPlan) -> list[dict[str, object]]:
-    spared = sum(found.certain and not found.taken for found in plan.found)
+    spared = sum(found.certain and not found.taken for found in plan.matches)
     return [{"count": count, "why": why} for count, why in ((len(plan.offered), _LEFT), (spared, _SPARED)) if count]
 
 
@@ -185,7 +185,7 @@ def _note_in_ledger(plan: ExternalPlan) -> None:
     if any(hashes.values()):
         stamp = {"kind": "erasure", "token": secrets.token_hex(16), "at": to_moment(system_clock()), "ids": []}
         # An import must still bring in a bystander who shares the name, or only a first name.
-        spared = [found for found in plan.found if found.taken is False]
+        spared = [found for found in plan.matches if found.taken is False]
         marks = (
             mark.written for found in spared for mark in person.marks(found.text, found.owners) if mark.kind != INITIAL
         )

@@ -24,7 +24,7 @@ EARLIER = "belongs to a memory that was erased earlier"
 _REPORT_EVERY = 5_000
 
 
-class Taken(NamedTuple):
+class ErasedMemory(NamedTuple):
     id: int  # as `list` shows it, if it does
     memory: ForeignMemory
     why: str
@@ -56,11 +56,11 @@ class ExternalPlan:
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     rewrites: bool  # erasing does some good even if no row matches
-    found: list[ExternalMatch] = field(
+    matches: list[ExternalMatch] = field(
         default_factory=list
     )  # the certain ones, then the possible ones, likeliest first
-    memories: list[Taken] = field(default_factory=list)
-    traces: list[HiddenRow] = field(default_factory=list)
+    memories: list[ErasedMemory] = field(default_factory=list)
+    other_rows: list[HiddenRow] = field(default_factory=list)
     offered: list[HiddenRow] = field(default_factory=list)  # they stay, unless the selector takes what is offered
     rows: list[StoredRow] = field(default_factory=list)  # all that is to be deleted
     kept: list[StoredRow] = field(default_factory=list)  # found, but spared or undecided
@@ -73,21 +73,21 @@ class ExternalPlan:
 
     @property
     def possible(self) -> list[ExternalMatch]:
-        return [found for found in self.found if not found.certain]
+        return [found for found in self.matches if not found.certain]
 
     @property
     def undecided(self) -> list[ExternalMatch]:
-        return [found for found in self.found if found.taken is None]
+        return [found for found in self.matches if found.taken is None]
 
     @property
-    def decided(self) -> dict[str, int]:
+    def mention_counts(self) -> dict[str, int]:
         counts = Counter(found.taken for found in self.possible)
         return {"taken": counts[True], "spared": counts[False], "undecided": counts[None]}
 
     @property
     def counts(self) -> dict[str, int]:
-        threads = sum(trace.row.what == THREAD for trace in self.traces)
-        counts = {"memories": len(self.memories), "derived": 0, "other_rows": len(self.traces) - threads}
+        threads = sum(trace.row.what == THREAD for trace in self.other_rows)
+        counts = {"memories": len(self.memories), "derived": 0, "other_rows": len(self.other_rows) - threads}
         return counts | ({"threads": threads} if threads else {})
 
     @property
@@ -96,9 +96,9 @@ class ExternalPlan:
         if "threads" in counts:
             parts.append(counted(counts["threads"], "whole thread"))
         if counts["other_rows"]:
-            kinds = ", ".join(dict.fromkeys(trace.row.what for trace in self.traces if trace.row.what != THREAD))
+            kinds = ", ".join(dict.fromkeys(trace.row.what for trace in self.other_rows if trace.row.what != THREAD))
             parts.append(f"{counted(counts['other_rows'], 'other row')} ({kinds})")
-        nothing = "No row would be erased." if self.found else "No row matches."
+        nothing = "No row would be erased." if self.matches else "No row matches."
         summary = nothing if self.is_empty else f"This would erase {' and '.join(parts)}."
         if self.is_empty and self.rewrites:
             summary += " Erasing would still clear the deleted text that lies in unused space."
@@ -143,13 +143,13 @@ class _Planner:
         gone = self._with_followers({group for group, taken in fates.items() if taken})
         for group, why in reasons.items():
             if not self._defers(group):
-                self._plan.found.extend(self._found(group, why, group in gone or fates[group]))
+                self._plan.matches.extend(self._found(group, why, group in gone or fates[group]))
         for group, memories in self._listed.items():
             for id_, memory in memories if group in gone else ():
                 why = (
                     Why.TAGGED if any(map(self._subject.is_label, memory.owners)) else reasons.get(group, Why.MENTIONS)
                 )
-                self._plan.memories.append(Taken(id_, memory, why))
+                self._plan.memories.append(ErasedMemory(id_, memory, why))
         for row in self._rows:
             if row.group in gone:
                 self._take(row, reasons.get(row.group, BELONGS), gone)
@@ -239,10 +239,12 @@ class _Planner:
         plan.rows.append(row)
         if row.what == ENTRY:
             if row.within[0] not in gone:  # or its file is listed
-                plan.memories.append(Taken(self._ids(row.group)[0], ForeignMemory(row.where, row.where, row.text), why))
+                plan.memories.append(
+                    ErasedMemory(self._ids(row.group)[0], ForeignMemory(row.where, row.where, row.text), why)
+                )
         elif row.what != RECORD or row.group not in self._listed:
             follows = bool(row.follows) and all(group in gone for group in row.follows)
-            plan.traces.append(HiddenRow(row, BELONGS if follows or row.group in self._listed else why))
+            plan.other_rows.append(HiddenRow(row, BELONGS if follows or row.group in self._listed else why))
 
     def _found(self, group: Hashable, why: str, taken: bool | None) -> Iterator[ExternalMatch]:
         verdict = why, group in self._certain, taken

@@ -47,7 +47,7 @@ def rows_gone(product: Product, plan: ExternalPlan) -> list[ProofCheck]:
 
 def memories_elsewhere(plan: ExternalPlan) -> list[ProofCheck]:
     """Several of mem0's vector stores can share one history."""
-    rows = [row for row, why in plan.traces if row.ownerless and why in (Why.MENTIONS, Why.TAGGED)]
+    rows = [row for row, why in plan.other_rows if row.ownerless and why in (Why.MENTIONS, Why.TAGGED)]
     live = {row.group for row in rows} - {row.group for row in rows if row.deleted}
     detail = (
         f"By its history, mem0 never deleted {memories_counted(len(live))} of the subject's that this store lacks. "

@@ -138,14 +138,14 @@ def _of_product(
     maker = ItemMaker(name, ThirdParties(selector.person, {*known, *owners}, masked))
     listed = {taken.id: taken.memory for taken in plan.memories}
     by_text = defaultdict[str, list[int]](list)
-    for found in plan.found:
+    for found in plan.matches:
         by_text[found.text].append(found.id)
         if found.text.strip():
             yield from _of_found(maker, found, listed.get(found.id))
     groups = defaultdict[Hashable, set[int]](set)
     for row in plan.rows:
         groups[row.group].update(by_text.get(row.text, ()))
-    for row, _ in plan.traces:
+    for row, _ in plan.other_rows:
         if row.text.strip() and row.text not in by_text:
             basis = tuple(sorted({id_ for group in (row.group, *row.follows) for id_ in groups.get(group, ())}))
             is_theirs = basis or selector.is_certain(row.text, row.owners)

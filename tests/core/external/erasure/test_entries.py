@@ -85,7 +85,7 @@ def test_nothing_is_left_to_decide_in_a_file_that_goes_whole(folder):
 
 def test_an_entry_that_is_spared_keeps_its_file(folder):
     (file := folder / "ana-ruiz.md").write_text("- Has asthma\n- Tom rows\n")
-    (toms,) = (format_id(found.id) for found in preview(folder, subject="Ana Ruiz").found if "Tom" in found.text)
+    (toms,) = (format_id(found.id) for found in preview(folder, subject="Ana Ruiz").matches if "Tom" in found.text)
     erase(folder, subject="Ana Ruiz", spare=[toms])
     assert file.read_text() == "- Tom rows\n"
 

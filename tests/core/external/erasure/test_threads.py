@@ -34,7 +34,7 @@ def test_her_threads_go_whole_and_the_officer_decides_the_doubtful(with_store, t
     file = copy_of("langgraph_sqlite", folder).path if with_store else folder / "threads.db"
     builder = talked(file)
     plan = preview(file, **ANA)
-    assert {found.where: found.certain for found in plan.found} == {
+    assert {found.where: found.certain for found in plan.matches} == {
         **dict.fromkeys(("thread named", "thread hers", "thread removed"), True),
         **dict.fromkeys(("thread bens", "thread maybe"), False),
     }
