@@ -23,10 +23,10 @@ def reminding(name: str, command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def tell_of_erased_people(store: Path) -> None:
-    from ebbing.privacy.reappearances import returns_at, returns_notice
+    from ebbing.privacy.reappearances import reappearance_notice, reappearances_at
     from ebbing_app.terminal import quoted, say
 
-    if notice := returns_notice(returns_at(store)):
+    if notice := reappearance_notice(reappearances_at(store)):
         say(f"{notice} To see which, run: ebbing erased {quoted(store)}", error=True)
 
 

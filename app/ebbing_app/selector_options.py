@@ -34,7 +34,7 @@ possible_options = _together(
     click.option("--spare-possible", is_flag=True, help="All possible mentions that are left are someone else's."),
 )
 # Their names are those of `Selector.of`.
-aim_options = _together(
+target_options = _together(
     click.option("--subject", metavar="X", help="Memories tagged with X or mentioning it as whole words."),
     alias_option,
     click.option("--request", metavar="X", help="Memories written for the request X."),

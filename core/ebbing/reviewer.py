@@ -28,7 +28,7 @@ from ebbing.policy.parser import policy_text
 from ebbing.privacy import holds, reappearances
 from ebbing.privacy.access.draft import AccessDraft
 from ebbing.privacy.organisation import organisation_of, set_organisation
-from ebbing.privacy.preview import ShownEntry, shown_entries
+from ebbing.privacy.preview import EntryPreview, preview_entries
 from ebbing.queries.inspector import Inspector
 from ebbing.queries.memory_list import memories_numbered
 from ebbing.queries.review_items import ReviewItem, review_items
@@ -147,11 +147,11 @@ class Reviewer:
 
     def possible_entries(
         self, subject: str, *, scope: str | None = None, **more: Unpack[SelectorArguments]
-    ) -> list[ShownEntry]:
+    ) -> list[EntryPreview]:
         """The undecided possible mentions that are not memories, such as sources and log entries."""
         selector = Selector.of(subject=subject, scope=scope, **more)
         with self._engine.browse() as tx:
-            return [entry for entry in shown_entries(tx, plan_erasure(tx, selector)) if entry.is_undecided]
+            return [entry for entry in preview_entries(tx, plan_erasure(tx, selector)) if entry.is_undecided]
 
     def erase(
         self,
@@ -206,13 +206,13 @@ class Reviewer:
 
     def new_mentions(self) -> list[Memory]:
         """What has been written about erased people since their erasure."""
-        ids = {parse_id(id_) for found in reappearances.returns(self._engine) for id_ in found.memory_ids}
+        ids = {parse_id(id_) for found in reappearances.find_reappearances(self._engine) for id_ in found.memory_ids}
         with self._engine.browse() as tx:
             return describe(tx, tx.records(ids))
 
     def dismiss_mentions(self, ids: Iterable[str]) -> None:
         """Sign that these `new_mentions` are someone else's, or may be kept."""
-        reappearances.dismiss_returns(self._engine, self.name, ids)
+        reappearances.dismiss_reappearances(self._engine, self.name, ids)
 
     def release(self, number: int) -> list[Receipt]:
         """End a hold or a restriction. Erasures that were waiting for the hold are finished, for good."""

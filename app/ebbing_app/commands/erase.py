@@ -35,7 +35,7 @@ from ebbing_app.timestamps import certificate_option, print_timestamp_check
 
 @click.command()
 @click.argument("path", type=LOCATION)
-@selector_options.aim_options
+@selector_options.target_options
 @selector_options.erasure_options
 @selector_options.receipt_options
 @click.option("--reference", help="Your own reference for the request, printed on the receipt.")

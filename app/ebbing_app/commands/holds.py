@@ -41,7 +41,7 @@ def hold() -> None:
 
 @hold.command()
 @_store
-@selector_options.aim_options
+@selector_options.target_options
 @click.option("--ground", type=click.Choice([str(g) for g in Ground]), required=True, help="Under GDPR Article 17(3).")
 @click.option("--owner", required=True, help="Who answers for it.")
 @click.option("--review", "review_on", type=DAY, required=True, help="When to look at it again.")
@@ -66,7 +66,7 @@ def place(
 
 @hold.command()
 @_store
-@selector_options.aim_options
+@selector_options.target_options
 @_note
 @_reference
 @terminal.reviewer_option
@@ -155,8 +155,8 @@ def erased(store: Path, dismiss: tuple[str, ...], reviewer: str, as_json: bool) 
     with closing(Engine.open(store)) as engine:
         with engine.browse() as tx:
             tx.require_role(Action.RETURNS_DISMISSED)  # or an empty list would say nothing
-        reappearances.dismiss_returns(engine, checked_name(reviewer, "The reviewer's name"), dismiss)
-        found = reappearances.returns(engine)
+        reappearances.dismiss_reappearances(engine, checked_name(reviewer, "The reviewer's name"), dismiss)
+        found = reappearances.find_reappearances(engine)
         rows = [(each, memory) for each in found for memory in _memories(engine, each.memory_ids)]
     if as_json:
         terminal.print_json_array(
@@ -167,7 +167,7 @@ def erased(store: Path, dismiss: tuple[str, ...], reviewer: str, as_json: bool) 
         for each, memory in rows:
             erasure = one_line(each.reference or f"erasure {each.erasure}", 40)
             say(f"{memory.id}  {one_line(memory.scope, 40):14}  {erasure:14}  {one_line(memory.text)}")
-        advice = f"{reappearances.returns_notice(found)} Erase again, or let one stay with --dismiss ID."
+        advice = f"{reappearances.reappearance_notice(found)} Erase again, or let one stay with --dismiss ID."
         say(advice if rows else "Nothing new names an erased person.")
     sys.exit(1 if rows else 0)
 
@@ -200,7 +200,7 @@ def _json(order: HoldOrder) -> dict[str, Any]:
     }
 
 
-def _covered_json(memory: holds.Covered) -> dict[str, Any]:
+def _covered_json(memory: holds.CoveredMemory) -> dict[str, Any]:
     wordings = [{**wording._asdict(), "at": to_iso(wording.at)} for wording in memory.wordings]
     return {**memory._asdict(), "change": memory.change or None, "wordings": wordings}
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ebbing import home
-from ebbing.backup.replay import Replay, originals_for, replay
+from ebbing.backup.replay import ReplayResult, originals_for, replay
 from ebbing.backup.replay_plan import ReplayPlan, plan_replay
 from ebbing.engine.engine import Engine
 from ebbing.engine.known_paths import known_locations
@@ -99,7 +99,7 @@ def scrub_backup(
     *,
     with_copies: bool | None = None,
     previewed: ReplayPlan | None = None,
-) -> Replay:
+) -> ReplayResult:
     with copy_engine(engine, _own_backup(engine, path)) as copy:
         progress("Looking for erased people", 0, 0)
         with verified_view(copy) as reading:

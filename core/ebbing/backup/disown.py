@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ebbing.backup.replay_plan import ID_LENGTH, MissingEntry, changes_for, described, lacking
+from ebbing.backup.replay_plan import ID_LENGTH, MissingEntry, changes_for, described, missing_from
 from ebbing.engine.engine import Engine
 from ebbing.engine.known_paths import known_locations
 from ebbing.engine.ledger_sync import entries_of, files_of
@@ -51,4 +51,4 @@ def _disownable(ledger: Ledger, tx: ReadTransaction) -> list[Entry]:
     rivals = {other.id for other in known.values() if other.id not in files and (other.presumed or is_sure)}
     doubtful = (entry for entry in binding if "file" not in entry or (entry["file"] in rivals and not entry["copy"]))
     entries = sorted([*of_copies, *doubtful], key=lambda entry: entry["at"])
-    return [entry for entry in lacking(tx, entries) if entry.get("action") != Action.DISOWNED]
+    return [entry for entry in missing_from(tx, entries) if entry.get("action") != Action.DISOWNED]

@@ -34,7 +34,7 @@ _REPLAYED = "Replayed from the ledger"
 _NOTED = (Action.ERASURE, Action.HELD, Action.RESTRICTED)
 
 
-class Original(NamedTuple):
+class OriginalInput(NamedTuple):
     """What a person entered with a decision. The ledger has none of it but the number and a plain reference."""
 
     number: int | None
@@ -48,7 +48,7 @@ class Original(NamedTuple):
 
 
 @dataclass
-class Replay:
+class ReplayResult:
     receipts: list[Receipt] = field(default_factory=list)
     verdicts: int = 0
     revocations: int = 0
@@ -108,7 +108,7 @@ def bring_up_to_date(
     with_copies: bool | None = None,
     previewed: ReplayPlan | None = None,
     accepting: bool = False,
-) -> Replay:
+) -> ReplayResult:
     """For a copy that was made or put back by hand. If its history is refused for being older, that is accepted."""
     store_decisions.require_role(engine, Action.COPY_RESTORED)
     progress("Looking for erased people", 0, 0)
@@ -126,7 +126,7 @@ def bring_up_to_date(
 
 def accept_and_replay(
     engine: Engine, reviewer: str, previewed: ReplayPlan | None = None, with_copies: bool | None = None
-) -> Replay:
+) -> ReplayResult:
     """An account that may not replay only follows a history that someone else has signed for."""
     engine.reload_keys()
     with store_decisions.verified_view(engine) as reading:
@@ -134,19 +134,22 @@ def accept_and_replay(
     if may_replay:
         return bring_up_to_date(engine, reviewer, with_copies=with_copies, previewed=previewed, accepting=True)
     store_decisions.accept_history(engine, reviewer)
-    return Replay()
+    return ReplayResult()
 
 
 def replay(
     engine: Engine,
     reviewer: str,
     plan: ReplayPlan,
-    originals: dict[str, Original],
+    originals: dict[str, OriginalInput],
     previewed: ReplayPlan | None,
     progress: Progress,
-) -> Replay:
+) -> ReplayResult:
     """Each step is recognised when it has been done, so an interrupted replay can be planned and run again."""
-    done, at_most = Replay(left_out=len(plan.left_out)), previewed.erases | previewed.redacts if previewed else None
+    done, at_most = (
+        ReplayResult(left_out=len(plan.left_out)),
+        previewed.erases | previewed.redacts if previewed else None,
+    )
     orders, verdicts, erasures = ([e for e in plan.entries if e["kind"] == k] for k in ("order", "verdict", "erasure"))
     progress("Replaying decisions", 0, 0)
     with engine.write() as tx:
@@ -161,7 +164,7 @@ def replay(
     for count, entry in enumerate(erasures):
         progress("Replaying erasures", count, len(erasures))
         noted = entry.get("reference") or references.get(entry.get("reference_hash", ""), "")
-        first = originals.get(entry["token"], Original(entry.get("number"), reviewer, noted))
+        first = originals.get(entry["token"], OriginalInput(entry.get("number"), reviewer, noted))
         selector, extra = plan.selectors[entry["token"]], _again(entry, first)
         deletions |= pipeline.delete(engine, reviewer, selector, first.reason, at_most=at_most, extra=extra)
     if deletions:
@@ -170,10 +173,10 @@ def replay(
     return done
 
 
-def originals_for(engine: Engine, plan: ReplayPlan, live: Engine | None = None) -> dict[str, Original]:
+def originals_for(engine: Engine, plan: ReplayPlan, live: Engine | None = None) -> dict[str, OriginalInput]:
     """By token: from the live store, or failing that from any other file of the store that this account knows."""
     wanted = {e["token"] for e in plan.entries if e["kind"] == "erasure" or e.get("action") in _NOTED}
-    found: dict[str, Original] = {}
+    found: dict[str, OriginalInput] = {}
     if live and wanted:
         with suppress(EbbingError), store_decisions.verified_view(live) as reading:
             found.update(_originals_in(reading, wanted))
@@ -192,13 +195,13 @@ def originals_for(engine: Engine, plan: ReplayPlan, live: Engine | None = None) 
     return found
 
 
-def _originals_in(tx: ReadTransaction, tokens: set[str]) -> Iterator[tuple[str, Original]]:
+def _originals_in(tx: ReadTransaction, tokens: set[str]) -> Iterator[tuple[str, OriginalInput]]:
     made = {d.seq: d for d in tx.chain.genuine.values() if d.action in _NOTED and token_of(d) in tokens}
     for seq, note in decisions.notes(tx.connection, made).items():
         if tx.chain.has_signed(note) and not note.reason.endswith(_REPLAYED):
             yield (
                 token_of(made[seq]),
-                Original(number_of(made[seq]), note.reviewer, note.reason, aims(tx).get(seq)),
+                OriginalInput(number_of(made[seq]), note.reviewer, note.reason, aims(tx).get(seq)),
             )
 
 
@@ -210,7 +213,7 @@ def _is_refused(engine: Engine) -> bool:
         return True
 
 
-def _again(entry: Entry, first: Original) -> dict[str, object]:
+def _again(entry: Entry, first: OriginalInput) -> dict[str, object]:
     number = {"number": first.number} if first.number else {}
     return {"replays": entry["token"], "first_made": entry["at"], **number, **entry.get("mentions", {})}
 
@@ -220,8 +223,8 @@ def _replay_orders(
     ledger: Ledger,
     reviewer: str,
     entries: list[Entry],
-    originals: dict[str, Original],
-    done: Replay,
+    originals: dict[str, OriginalInput],
+    done: ReplayResult,
 ) -> None:
     seqs = {token_of(d): d.seq for d in tx.chain.genuine.values() if not d.memory_id}
     for entry in entries:
@@ -229,7 +232,7 @@ def _replay_orders(
             continue
         action, said, again = Action(entry["action"]), entry["detail"], {"replays": entry["token"]}
         note = f"{reviewer}\n{_REPLAYED}" if action is Action.HELD else _REPLAYED
-        first = originals.get(entry["token"], Original(entry.get("number"), reviewer, note))
+        first = originals.get(entry["token"], OriginalInput(entry.get("number"), reviewer, note))
         if action in (Action.ENROLLED, Action.WITHDRAWN):
             tx.decide(action, reviewer, reason=note, detail={**said, **again})
             done.reviewers += 1
@@ -241,16 +244,16 @@ def _replay_orders(
             done.rotations += store_decisions.relist_write_key(tx, reviewer, entry["at"], {**said, **again})
         elif action is Action.ORDER_AMENDED:
             if (placed := seqs.get(said["amends"], 0)) in {*tx.chain.holds, *tx.chain.restrictions}:
-                holds.change(tx, reviewer, placed, said["ids"], said["spared"], again)
+                holds.record_amendment(tx, reviewer, placed, said["ids"], said["spared"], again)
                 done.orders += 1
         elif "ids" in said:
             aim = first.aim or _recovered_aim(tx, ledger, entry)
             done.nameless += bool(aim and not first.aim and len(aim.names) < max(len(said["aim"]["names"]), 1))
             ids, terms = [*said["ids"], *_written_later(tx, aim, entry)], {**said, **_again(entry, first)}
-            seqs[entry["token"]] = holds.place(tx, action, first.reviewer, ids, terms, first.reason, aim)
+            seqs[entry["token"]] = holds.record_order(tx, action, first.reviewer, ids, terms, first.reason, aim)
             done.orders += 1
         elif (placed := seqs.get(said["ends"], 0)) in {*tx.chain.holds, *tx.chain.restrictions}:
-            holds.end(tx, reviewer, placed, again)
+            holds.record_release(tx, reviewer, placed, again)
             done.orders += 1
 
 
@@ -268,11 +271,11 @@ def _written_later(tx: ReadTransaction, aim: HoldTarget | None, entry: Entry) ->
     """What agents wrote to this copy while it lacked the order."""
     if not (aim and aim.names) or aim.by == "id":
         return []
-    numbers = memories.numbers_of(tx.connection, holds.reached(tx, holds.selector_of(aim)))
+    numbers = memories.numbers_of(tx.connection, holds.matching_ids(tx, holds.selector_of(aim)))
     return [r.id for r in each_record(tx.connection, sorted(numbers.values())) if r.latest.at > entry["at"]]
 
 
-def _replay_verdicts(tx: WriteTransaction, reviewer: str, entries: list[Entry], done: Replay) -> None:
+def _replay_verdicts(tx: WriteTransaction, reviewer: str, entries: list[Entry], done: ReplayResult) -> None:
     states = {entry["id"]: entry for entry in entries}
     for record in intact(tx, tx.records(states)):
         for step in verdict_steps(tx.chain, record, states[record.id]):

@@ -160,7 +160,9 @@ def plan_replay(
     if live and _is_whole(*live):
         stores = {location.id: location for location in known_locations(ledger).values() if not location.is_copy}
         rivals = {id_ for id_, location in stores.items() if location.presumed and id_ != here and here in stores}
-        unsure = {entry["token"] for entry in lacking(live[1], binding) if _is_foreign(entry, here, source, rivals)}
+        unsure = {
+            entry["token"] for entry in missing_from(live[1], binding) if _is_foreign(entry, here, source, rivals)
+        }
     if with_copies:
         unsure |= {entry["token"] for entry in of_copies}
         binding, of_copies = sorted([*binding, *of_copies], key=lambda entry: entry["at"]), []
@@ -168,20 +170,20 @@ def plan_replay(
         of_copies += (entry for entry in binding if entry["token"] in unsure)
         binding = [entry for entry in binding if entry["token"] not in unsure]
     last_word = {entry["id"]: entry for entry in binding if entry["kind"] == "verdict"}
-    due = lacking(tx, [entry for entry in binding if last_word.get(entry.get("id"), entry) is entry])
+    due = missing_from(tx, [entry for entry in binding if last_word.get(entry.get("id"), entry) is entry])
     with closing(other_files(engine)) as others:
         selectors = _selectors(ledger, tx, due, chained([live[1]] if live else [], others))
     held = _held_after(tx, due)
     return ReplayPlan(
         changes=[*_changes(ledger, tx, due, selectors, held), *_no_longer_held(ledger, tx, held)],
-        left_out=changes_for(ledger, tx, lacking(tx, of_copies)),
+        left_out=changes_for(ledger, tx, missing_from(tx, of_copies)),
         unsure=frozenset(unsure.intersection(entry["token"] for entry in due)),
         entries=due,
         selectors=selectors,
     )
 
 
-def lacking(tx: ReadTransaction, entries: list[Entry]) -> list[Entry]:
+def missing_from(tx: ReadTransaction, entries: list[Entry]) -> list[Entry]:
     """Those that the file does not have, and that would change it."""
     chain = tx.chain
     seqs = {token_of(decision): decision.seq for decision in chain.genuine.values()}

@@ -11,7 +11,7 @@ from pathlib import Path
 from ebbing import home
 from ebbing.audit.verification import verify
 from ebbing.backup.backups import back_up, copy_engine, draft_beside
-from ebbing.backup.replay import Replay, originals_for, replay
+from ebbing.backup.replay import ReplayResult, originals_for, replay
 from ebbing.backup.replay_plan import ReplayPlan, plan_replay
 from ebbing.engine.engine import Engine, store_path
 from ebbing.engine.known_paths import locate
@@ -49,8 +49,8 @@ _log = logging.getLogger("ebbing")
 
 
 @dataclass(frozen=True)
-class Restored:
-    replay: Replay
+class RestoreResult:
+    replay: ReplayResult
     set_aside: Path | None  # what was at the store's path
 
     @property
@@ -80,7 +80,7 @@ def restore(
     with_copies: bool | None = None,
     previewed: ReplayPlan | None = None,
     like: Engine | None = None,
-) -> Restored:
+) -> RestoreResult:
     """The work is done on a copy, so no agent ever sees the backup as it was, and a failure changes nothing.
 
     With `like`, that engine's keys, ledger and anchors are used instead of this account's.
@@ -122,7 +122,7 @@ def restore(
                 adopt(ledger, locate(ledger, restored=True), read_tx.chain.genuine.values())
         if source.path.absolute() not in known_backups(source):
             note_backup(source, source.path.absolute(), _last_change(source))
-    return Restored(done, set_aside)
+    return RestoreResult(done, set_aside)
 
 
 @contextmanager

@@ -44,7 +44,7 @@ class Wording(NamedTuple):
     fields: dict[str, Any]
 
 
-class Covered(NamedTuple):
+class CoveredMemory(NamedTuple):
     """A memory under an order, with every wording that it has had, oldest first."""
 
     id: str
@@ -74,7 +74,7 @@ def place_hold(
             raise InvalidInputError(f"The review date {review_on} is in the past.")
         terms = {"ground": str(ground), "review_on": str(review_on)}
         reason = f"{named}\n{masked_text(tx.policy, said)}".strip()
-        return place_for(engine, Action.HELD, reviewer, selector, terms, reason, request, _NOTHING.format("hold"))
+        return place_order(engine, Action.HELD, reviewer, selector, terms, reason, request, _NOTHING.format("hold"))
 
 
 def restrict(
@@ -83,12 +83,12 @@ def restrict(
     said = optional_text(note, "The note")
     with engine.write() as tx:
         reason = masked_text(tx.policy, said)
-        return place_for(
+        return place_order(
             engine, Action.RESTRICTED, reviewer, selector, {}, reason, request, _NOTHING.format("restrict")
         )
 
 
-def place_for(
+def place_order(
     engine: Engine,
     action: Action,
     reviewer: str,
@@ -113,8 +113,8 @@ def place_for(
             requests = (r for r in stored_requests(tx) if r.is_open and any(map(selector.is_tag, r.names)))
             reference = next((r.reference for r in requests), "")
         aim = HoldTarget(selector.by, (selector.value, *selector.aliases), selector.within, reference)
-        terms = {**terms, **hashed_aim(engine.ledger, aim), **({"spared": sorted(spared)} if spared else {})}
-        return _order(tx, place(tx, action, reviewer, taken, terms, reason, aim))
+        terms = {**terms, **hashed_target(engine.ledger, aim), **({"spared": sorted(spared)} if spared else {})}
+        return _order(tx, record_order(tx, action, reviewer, taken, terms, reason, aim))
 
 
 def undecided(tx: ReadTransaction, number: object) -> dict[int, str]:
@@ -140,7 +140,7 @@ def amend(engine: Engine, reviewer: str, number: object, **decided: Any) -> Hold
             raise InvalidInputError(f"An erasure is waiting for memory {format_id(id_)}. Release the hold instead.")
         taken, spared = taken - covered, (spared | choices.spared) - (left_out - covered)
         if taken or spared:
-            change(tx, reviewer, seq, taken, spared, {})
+            record_amendment(tx, reviewer, seq, taken, spared, {})
         return _order(tx, seq)
 
 
@@ -151,15 +151,15 @@ def release(
     with engine.write() as tx:
         seq = _placed_as(tx, number)
         order = _order(tx, seq)
-        end(tx, reviewer, seq, {})
+        record_release(tx, reviewer, seq, {})
     return order, finish_erasures(engine, reviewer, progress) if order.is_hold else []
 
 
-def reached(tx: ReadTransaction, selector: Selector) -> list[int]:
+def matching_ids(tx: ReadTransaction, selector: Selector) -> list[int]:
     return sorted(_search(tx, selector)[0])
 
 
-def place(
+def record_order(
     tx: WriteTransaction,
     action: Action,
     reviewer: str,
@@ -181,7 +181,7 @@ def place(
     return seq
 
 
-def change(
+def record_amendment(
     tx: WriteTransaction,
     reviewer: str,
     seq: int,
@@ -195,7 +195,7 @@ def change(
     _mark(tx, Action.ORDER_AMENDED, [*taken, *left_out], decision, leaving=seq)
 
 
-def end(tx: WriteTransaction, reviewer: str, seq: int, extra: Mapping[str, object]) -> None:
+def record_release(tx: WriteTransaction, reviewer: str, seq: int, extra: Mapping[str, object]) -> None:
     """The names go with it, since nothing needs them any more."""
     action = Action.HOLD_RELEASED if seq in tx.chain.holds else Action.UNRESTRICTED
     covered, blanked = (
@@ -216,7 +216,7 @@ def order_numbered(tx: ReadTransaction, number: object) -> HoldOrder:
     return _order(tx, _placed_as(tx, number))
 
 
-def covered_by(tx: ReadTransaction, order: HoldOrder) -> Iterator[Covered]:
+def covered_by(tx: ReadTransaction, order: HoldOrder) -> Iterator[CoveredMemory]:
     """Oldest first."""
     numbers = memories.numbers_of(tx.connection, map(parse_id, order.memory_ids))
     for record in each_record(tx.connection, sorted(numbers.values())):
@@ -227,10 +227,10 @@ def covered_by(tx: ReadTransaction, order: HoldOrder) -> Iterator[Covered]:
             changed = "deleted" if successor == record.id else "overwritten"
         else:
             changed = "reworded" if wordings[1:] and wordings[-1].at >= order.placed else ""
-        yield Covered(format_id(record.id), record.scope, changed, wordings)
+        yield CoveredMemory(format_id(record.id), record.scope, changed, wordings)
 
 
-def hashed_aim(ledger: Ledger, aim: HoldTarget) -> dict[str, object]:
+def hashed_target(ledger: Ledger, aim: HoldTarget) -> dict[str, object]:
     """For the decision and so for the ledger, by which a restore finds the names again in a backup's text."""
     ledger.start()
     selector = selector_of(aim)

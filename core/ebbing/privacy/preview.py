@@ -26,7 +26,7 @@ MOST_CHARACTERS = 2_000
 
 
 @dataclass(frozen=True)
-class ShownEntry:
+class EntryPreview:
     id: str  # for `spare`, `redact` and `take`
     kind: SideRecordKind
     fate: Fate
@@ -39,7 +39,7 @@ class ShownEntry:
     if_taken: Fate | None = None  # of a possible mention, decided or not
 
 
-def shown_entries(tx: ReadTransaction, plan: ErasurePlan) -> list[ShownEntry]:
+def preview_entries(tx: ReadTransaction, plan: ErasurePlan) -> list[EntryPreview]:
     """In the plan's order. Long texts are cut."""
     shown = {}
     for entry, title, text, redacted in _texts(tx, plan):
@@ -48,7 +48,7 @@ def shown_entries(tx: ReadTransaction, plan: ErasurePlan) -> list[ShownEntry]:
         is_undecided = entry.fate is Fate.POSSIBLE
         fate = Fate.OFFERED if is_undecided else entry.fate
         title, text, after = cut
-        shown[entry.id] = ShownEntry(
+        shown[entry.id] = EntryPreview(
             plan.prefix + entry.id,
             entry.kind,
             fate,
@@ -160,7 +160,7 @@ class ErasurePreview:
     company: OtherPeople
     cautions: list[str]
     notify: list[str]
-    entries: list[ShownEntry]
+    entries: list[EntryPreview]
 
     @property
     def shared_warning(self) -> str:
@@ -174,7 +174,7 @@ def preview_of(engine: Engine, selector: Selector, answering: Request | None = N
         cautions = cautions_for(tx, plan, answering.reference if answering else "")
         told = list(map(str, recipients(tx, plan.touched | {number: plan.ids[number] for number in plan.held})))
         return ErasurePreview(
-            engine.path, engine.store_id, plan, other_people_in(tx, plan), cautions, told, shown_entries(tx, plan)
+            engine.path, engine.store_id, plan, other_people_in(tx, plan), cautions, told, preview_entries(tx, plan)
         )
 
 

@@ -35,7 +35,7 @@ Found = dict[int, int]  # the newest erasure's decision, by the id of the memory
 
 
 @dataclass(frozen=True)
-class Return:
+class Reappearance:
     """The memories that name the subject of one erasure, and were written or reworded after it."""
 
     erasure: int
@@ -44,7 +44,7 @@ class Return:
     memory_ids: tuple[str, ...]
 
 
-def returns(engine: Engine) -> list[Return]:
+def find_reappearances(engine: Engine) -> list[Reappearance]:
     """The newest erasure first. An account without the ledger's key finds none."""
     with engine.browse() as tx:
         erasures = {order.seq: order for order in orders(tx) if stored_object(order.detail).get("names")}
@@ -60,31 +60,33 @@ def returns(engine: Engine) -> list[Return]:
             by_erasure[found[id_]].append(format_id(id_))
         references = {seq: note.reason for seq, note in decisions.notes(tx.connection, by_erasure).items()}
     return [
-        Return(number_of(erasures[seq]), references.get(seq, ""), to_datetime(first_made(erasures[seq])), tuple(ids))
+        Reappearance(
+            number_of(erasures[seq]), references.get(seq, ""), to_datetime(first_made(erasures[seq])), tuple(ids)
+        )
         for seq, ids in sorted(by_erasure.items(), reverse=True)
     ]
 
 
-def returns_at(path: Path) -> list[Return]:
+def reappearances_at(path: Path) -> list[Reappearance]:
     """For a notice after some other command, so it neither warns nor fails."""
     with suppress(EbbingError), closing(Database(path, read_only=True)) as database:
         with database.read() as connection:
             if not events.of_erasures(connection):
                 return []
         with closing(Engine(database, existing_vault(database.store_id), home.data_folder(), system_clock)) as engine:
-            return returns(engine)
+            return find_reappearances(engine)
     return []
 
 
-def returns_notice(found: list[Return]) -> str:
+def reappearance_notice(found: list[Reappearance]) -> str:
     count = sum(len(each.memory_ids) for each in found)
     return f"{counted(count, 'new memory names', 'new memories name')} someone who was erased." if count else ""
 
 
-def dismiss_returns(engine: Engine, reviewer: str, ids: Iterable[str]) -> None:
+def dismiss_reappearances(engine: Engine, reviewer: str, ids: Iterable[str]) -> None:
     """They are about someone else, or may be kept."""
     chosen = {parse_id(id_) for id_ in checked_list(ids, "ids")}
-    listed = {parse_id(id_) for each in returns(engine) for id_ in each.memory_ids}
+    listed = {parse_id(id_) for each in find_reappearances(engine) for id_ in each.memory_ids}
     for id_ in sorted(chosen - listed):
         raise InvalidInputError(f"Memory {format_id(id_)} is no new mention of an erased person.")
     if chosen:

@@ -25,7 +25,7 @@ from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.requests import Request, RequestKind, RequestStatus, Resolution
 from ebbing.privacy import holds, register
-from ebbing.privacy.reappearances import returns
+from ebbing.privacy.reappearances import find_reappearances
 from ebbing.review import curation, verdicts
 from ebbing.storage import decisions
 
@@ -140,7 +140,9 @@ def _restrict(engine: Engine, reviewer: str, request: Request, selector: Selecto
         placed = [o for o in holds.orders_in_force(tx) if o.request == request.reference and not o.is_hold]
     order = next((order for order in placed if set(request.names) <= set(order.names)), None)
     if order is None:
-        return holds.place_for(engine, Action.RESTRICTED, reviewer, selector, {}, request.reference, request.reference)
+        return holds.place_order(
+            engine, Action.RESTRICTED, reviewer, selector, {}, request.reference, request.reference
+        )
     choices, here = selector.choices, set(plan.ids.values())
     return holds.amend(
         engine,
@@ -240,13 +242,15 @@ def require_match(request: Request, plans: Iterable[ErasurePlan], *, nothing_fou
 def written_since(engine: Engine, request: Request) -> int:
     """How many memories agents have written about the person since the request was answered, and can still use."""
     if request.erasure:
-        return sum(len(found.memory_ids) for found in returns(engine) if found.reference == request.reference)
+        return sum(
+            len(found.memory_ids) for found in find_reappearances(engine) if found.reference == request.reference
+        )
     if not (request.kind.can_restrict and request.status is RequestStatus.CLOSED and request.names):
         return 0
     # Only a restriction placed by version 0.1.0 leaves later memories free.
     with engine.browse() as tx:
         placed = [o.placed for o in holds.orders_in_force(tx) if o.note == request.reference and not o.names]
-        free = set(holds.reached(tx, selector_of(request))) - restricted_ids(tx) if placed else ()
+        free = set(holds.matching_ids(tx, selector_of(request))) - restricted_ids(tx) if placed else ()
         return sum(to_datetime(record.created) > placed[0] for record in tx.records(free))
 
 

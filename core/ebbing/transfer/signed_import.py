@@ -140,13 +140,15 @@ class CarriedHolds:
                 erased = erasures.erased(tx)
                 said = "" if erased and erased.match("", [reason]) else reason
                 if (seq := self._placed.get(token, 0)) in tx.chain.aims:
-                    holds.change(tx, self._reviewer, seq, covered, (), {})
+                    holds.record_amendment(tx, self._reviewer, seq, covered, (), {})
                     continue
                 # Scopes and ids are others here, so only a person is followed.
                 aim = _aim_in(line, erased)
                 aim = replace(aim, scope=None) if aim and aim.by == "subject" else None
-                hashed = holds.hashed_aim(self._ledger, aim) if aim else {}
-                self._placed[token] = holds.place(tx, Action.HELD, self._reviewer, covered, terms | hashed, said, aim)
+                hashed = holds.hashed_target(self._ledger, aim) if aim else {}
+                self._placed[token] = holds.record_order(
+                    tx, Action.HELD, self._reviewer, covered, terms | hashed, said, aim
+                )
 
 
 class _Restorer:
@@ -232,17 +234,19 @@ class _Restorer:
         # An order of this very store is not placed again for the sake of its aim.
         is_new = aim and all(token_of(tx.chain.genuine[seq]) != line["token"] for seq in earlier)
         if (standing := next((seq for seq in same if seq in aims(tx)), 0)) and ids - tx.chain.ids_under(standing):
-            holds.change(tx, self._reviewer, standing, ids, (), {})
+            holds.record_amendment(tx, self._reviewer, standing, ids, (), {})
         elif (ids or is_new) and not standing and token not in earlier.values():
             self._announce(tx)
             terms = {name: line["terms"][name] for name in ("ground", "review_on") if action is Action.HELD}
             if aim:
                 spared = sorted(map(parse_id, line["spared"]))
-                terms |= {**holds.hashed_aim(self._ledger, aim), "spared": spared}
-                ids |= set(holds.reached(tx, holds.selector_of(aim))).difference(spared) if aim.by != "id" else set()
+                terms |= {**holds.hashed_target(self._ledger, aim), "spared": spared}
+                ids |= (
+                    set(holds.matching_ids(tx, holds.selector_of(aim))).difference(spared) if aim.by != "id" else set()
+                )
             now, tx.now = tx.now, export_format.moment(line["at"])
             words = (self._unless_erased(tx, line[name]) for name in ("by", "reason"))
-            holds.place(tx, action, next(words), ids, {**terms, "imported": token}, next(words), aim)
+            holds.record_order(tx, action, next(words), ids, {**terms, "imported": token}, next(words), aim)
             tx.now = now
         return None
 

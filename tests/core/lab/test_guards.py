@@ -46,7 +46,7 @@ BROKEN_GUARDS = [
     ("authority_gate", "ebbing.signing.authority._objection", lambda *_: None),
     ("residue", "ebbing.storage.sqlite.scrub.merge_index", lambda *_: (0, 0)),
     ("residue", "ebbing.storage.sqlite.scrub.truncate_log", lambda *_: True),
-    ("resurrection", "ebbing.backup.replay_plan.lacking", lambda *_: []),
+    ("resurrection", "ebbing.backup.replay_plan.missing_from", lambda *_: []),
 ]
 BY_NAME = {experiment.name: experiment for experiment in EXPERIMENTS}
 

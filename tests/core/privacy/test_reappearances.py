@@ -19,12 +19,12 @@ def listed(reviewer):
 
 def test_new_and_reworded_memories_about_an_erased_person_are_found(home, engine, store, agent, reviewer):
     plain = agent.remember("Maria Santos likes tea")
-    assert reappearances.returns(engine) == []
+    assert reappearances.find_reappearances(engine) == []
     named = agent.remember("Maria Kowalska lives at 4 Elm Street")
     tagged = agent.remember("Prefers the post", subjects=["mk@example.com"])
     assert listed(reviewer) == [named.id, tagged.id]
     agent.revise(plain.id, "Maria Kowalska likes tea")
-    (found,) = reappearances.returns(engine)
+    (found,) = reappearances.find_reappearances(engine)
     assert (found.reference, found.memory_ids) == ("DSR-1", (plain.id, named.id, tagged.id))
     assert not files_holding(home, "Kowalska")
     reviewer.dismiss_mentions([plain.id])

@@ -7,7 +7,7 @@ from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from ebbing import Store
-from ebbing.backup.replay import Replay
+from ebbing.backup.replay import ReplayResult
 from ebbing.engine.engine import Engine
 from ebbing.privacy import register
 from ebbing.privacy.access.documents import access_page
@@ -243,7 +243,7 @@ def test_a_scrub_that_fails_a_check_is_not_reported_as_done(people, reviewer, lo
     desk = back_up(user, tmp_path / "monday.ebbing")
     reviewer.erase(subject="Ana Ruiz")
     user.until(desk.scrub.isEnabled)
-    monkeypatch.setattr(Replay, "proved", False)
+    monkeypatch.setattr(ReplayResult, "proved", False)
     user.click(desk.scrub)
     user.click(user.dialog.yes)
     assert user.desk.status_line.message.text().startswith("A check failed, so monday.ebbing may still hold")

@@ -3,7 +3,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget
 
 from ebbing.audit.report import Problem
-from ebbing.backup.replay import Replay, accept_and_replay, preview_replay
+from ebbing.backup.replay import ReplayResult, accept_and_replay, preview_replay
 from ebbing.backup.replay_plan import ReplayPlan
 from ebbing.model.columns import Ints
 from ebbing.model.display import counted
@@ -208,7 +208,7 @@ class AuditView(View):
     def _ask_to_accept(self) -> None:
         workspace, signer = self.workspace, self.workspace.preferences.reviewer
 
-        def accepted(done: Replay) -> None:
+        def accepted(done: ReplayResult) -> None:
             workspace.notice.emit(done.summary, "green" if done.proved else "red")
             workspace.refresh()
             workspace.verifier.start()

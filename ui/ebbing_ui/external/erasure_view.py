@@ -13,9 +13,9 @@ from ebbing.model.errors import EbbingError
 from ebbing.model.search_filter import SearchFilter
 from ebbing_ui.external.erasure_form import ExternalErasureForm
 from ebbing_ui.external.erasure_table import PlanTable
-from ebbing_ui.privacy.hold_dialogs import Purpose
+from ebbing_ui.privacy.hold_dialogs import SearchPurpose
 from ebbing_ui.privacy.mention_table import MentionBar, erasure_question
-from ebbing_ui.privacy.receipts import Receipts
+from ebbing_ui.privacy.receipts import ReceiptsPage
 from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets.basics import GAP, Card, EmptyState, ProgressLine, button, holder, paragraph, row, rule
 from ebbing_ui.widgets.fields import SignerField
@@ -40,7 +40,7 @@ class ExternalErasureView(View):
         self.table = PlanTable(workspace)
         self.deciding = MentionBar(self.table)
         self.table.chose.connect(self._choose)
-        self.receipts = Receipts(workspace)
+        self.receipts = ReceiptsPage(workspace)
         self.summary, self.warnings = paragraph(tone=""), paragraph(tone="amber")
         self.reference = QLineEdit(placeholderText="Reference for the receipt (optional)")
         self.reference.setAccessibleName("Reference for the receipt")
@@ -79,7 +79,7 @@ class ExternalErasureView(View):
         self._preview()
 
     def find_person(self, names: list[str], purpose: str) -> None:
-        if purpose == Purpose.ANY and self._why_not:
+        if purpose == SearchPurpose.ANY and self._why_not:
             self.workspace.show_list(SearchFilter(names[0]))
             return
         self.form.choose(SelectorKind.SUBJECT)

@@ -19,9 +19,9 @@ from ebbing.privacy.preview import ErasurePreview, preview_of
 from ebbing.transfer import adoption
 from ebbing.transfer.import_report import ImportReport
 from ebbing_ui.keys.fields import labelled
-from ebbing_ui.privacy.receipts import Receipts
+from ebbing_ui.privacy.receipts import ReceiptsPage
 from ebbing_ui.privacy.results import ResultTable
-from ebbing_ui.privacy.search_form import ErasureForm
+from ebbing_ui.privacy.search_form import SearchForm
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.transfer.import_dialog import show_report
 from ebbing_ui.widgets.basics import STRETCH, Card, button, paragraph, row
@@ -97,7 +97,7 @@ class AdoptDialog(Dialog):
 
 class KeylessErasure(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
-        form, table, summary = ErasureForm(), ResultTable(workspace), paragraph(tone="")
+        form, table, summary = SearchForm(), ResultTable(workspace), paragraph(tone="")
         reference = QLineEdit(placeholderText="Optional")
         parts = (form, Card(table, margin=1), summary, labelled("Reference for the receipt", reference))
         super().__init__(parent, "Erase without the store's keys", CAUTION, "Erase permanently", *parts, danger=True)
@@ -167,7 +167,7 @@ class KeylessErasure(Dialog):
         self.accept()
         workspace.set_filter(filter=SearchFilter())  # it may hold the erased name
         workspace.refresh()
-        receipts = Receipts(workspace, wide=True)
+        receipts = ReceiptsPage(workspace, wide=True)
         receipts.show_receipts([receipt])
         # Its parent is the window, since an erasure closes the questions of the views.
         shown = MessageDialog(self._parent.window(), "The receipt", "It is also in the Privacy view.", receipts)

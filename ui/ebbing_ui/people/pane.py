@@ -11,7 +11,7 @@ from ebbing.privacy.people.directory import SENSITIVITY, KnownPerson
 from ebbing.queries.memory_list import memories_numbered
 from ebbing_ui.people import dialogs
 from ebbing_ui.privacy.access_draft import ask_for_report
-from ebbing_ui.privacy.hold_dialogs import Purpose
+from ebbing_ui.privacy.hold_dialogs import SearchPurpose
 from ebbing_ui.privacy.request_dialogs import ask_to_enter
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import (
@@ -60,11 +60,11 @@ class PersonPane(Card):
         self.add_name = button("Add a name…", self._ask_to_add)
         self.split = button("Split…", self._ask_to_split, hint="A name that is someone else's, or a namesake")
         self.request = button("Request…", self._ask_to_enter, hint="Enter a request from this person")
-        self.find_button = self._starting("Find", Purpose.ANY, "With what may be theirs", "primary")
-        self.report = self._starting("Access report", Purpose.ACCESS, "Preview what a report would hold")
-        self.restrict = self._starting("Restrict", Purpose.RESTRICT, "Preview what would be kept from agents")
-        self.hold = self._starting("Hold", Purpose.HOLD, "Preview what would be kept from erasures and sweeps")
-        self.erase = self._starting("Erase", Purpose.ERASE, "Preview what would be erased")
+        self.find_button = self._starting("Find", SearchPurpose.ANY, "With what may be theirs", "primary")
+        self.report = self._starting("Access report", SearchPurpose.ACCESS, "Preview what a report would hold")
+        self.restrict = self._starting("Restrict", SearchPurpose.RESTRICT, "Preview what would be kept from agents")
+        self.hold = self._starting("Hold", SearchPurpose.HOLD, "Preview what would be kept from erasures and sweeps")
+        self.erase = self._starting("Erase", SearchPurpose.ERASE, "Preview what would be erased")
         for widget in (self.add_name, self.split, self.request, self.restrict, self.hold):
             widget.setHidden(bool(workspace.visit))
         top = row(self.title, self.add_name, self.split, gap=6)
@@ -124,9 +124,9 @@ class PersonPane(Card):
             each.setHidden(bool(self._workspace.visit))
         return line
 
-    def _starting(self, title: str, purpose: Purpose, hint: str, role: str = "") -> QPushButton:
+    def _starting(self, title: str, purpose: SearchPurpose, hint: str, role: str = "") -> QPushButton:
         def start() -> None:
-            if self.person and self._workspace.visit and purpose is Purpose.ACCESS:
+            if self.person and self._workspace.visit and purpose is SearchPurpose.ACCESS:
                 ask_for_report(self, self._workspace, self.person.selector, None, lambda: None)
             elif self.person:
                 self._workspace.person_requested.emit(list(self.person.names), purpose)

@@ -34,7 +34,7 @@ class RunErasure(Protocol):
     def __call__(self, work: Callable[[str, Progress], str], *, cancellable: Callable[[str], bool] = ...) -> None: ...
 
 
-class Backups(Card):
+class BackupsPage(Card):
     def __init__(self, workspace: Workspace, run: RunErasure) -> None:
         super().__init__(margin=1, gap=0)
         self.listed: list[Backup] = []

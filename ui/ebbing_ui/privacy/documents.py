@@ -26,7 +26,7 @@ _FOOTER = 30
 
 def save_receipt(receipt: Receipt, path: Path, stamp: Timestamp | None = None) -> list[Path]:
     """The signed JSON, its PDF and its timestamp, side by side."""
-    files = _pair(path)
+    files = paired_files(path)
     write_output(files[0], receipt.to_json())
     save_pdf(receipt_page(receipt), files[1], receipt.document["reference"] or "Erasure receipt")
     return [*files, save_timestamp(stamp, files[0])] if stamp else files
@@ -34,7 +34,7 @@ def save_receipt(receipt: Receipt, path: Path, stamp: Timestamp | None = None) -
 
 def save_audit_report(make: Callable[[], AuditReport], path: Path) -> tuple[AuditReport, list[Path]]:
     """The names are checked first, since verifying can take long."""
-    table, pdf = _pair(path, ".csv")
+    table, pdf = paired_files(path, ".csv")
     report = make()
     auditor_page.save_csv(report, table)
     save_pdf(auditor_page.audit_page(report), pdf, auditor_page.footer(report), private=True)
@@ -49,7 +49,7 @@ def save_report(report: Mapping[str, Any], path: Path) -> list[Path]:
     if path.suffix.lower() == ".html":
         write_output(path, access_page(report), private=True)
         return [path]
-    files = _pair(path)
+    files = paired_files(path)
     write_output(files[0], json.dumps(report, indent=2, ensure_ascii=False) + "\n", private=True)
     save_pdf(access_page(report), files[1], report["reference"] or "Access report", private=True)
     return files
@@ -104,7 +104,7 @@ def save_pdf(page: str, path: Path, footer: str, *, private: bool = False) -> No
     write_output(path, bytes(buffer.data().data()), private=private)
 
 
-def _pair(path: Path, beside: str = ".json") -> list[Path]:
+def paired_files(path: Path, beside: str = ".json") -> list[Path]:
     stem = path.with_suffix("") if path.suffix.lower() in (beside, ".pdf") else path
     files = [stem.with_name(f"{stem.name}{suffix}") for suffix in (beside, ".pdf")]
     for file in files:

@@ -33,7 +33,7 @@ NOTHING_FOUND = (
 _REVIEW_AFTER_MONTHS = 6
 
 
-class Purpose(StrEnum):
+class SearchPurpose(StrEnum):
     """What a person is being looked for."""
 
     ANY = ""

@@ -31,7 +31,7 @@ _MOST_CHARACTERS = 20_000  # of one wording
 _WHOLE_ORDER = "`ebbing hold show` prints all of it."
 
 
-class Holds(Card):
+class HoldsPage(Card):
     def __init__(
         self,
         workspace: Workspace,
@@ -215,7 +215,7 @@ class Holds(Card):
         Dialog(self, title, advice, yes, danger=bool(awaiting)).ask(lambda: self._run(work))
 
 
-def _wordings(memory: holds.Covered) -> str:
+def _wordings(memory: holds.CoveredMemory) -> str:
     lines = [" · ".join(filter(None, (memory.id, memory.scope, memory.change)))]
     for wording in memory.wordings:
         cut = f"… {_WHOLE_ORDER}" if len(wording.text) > _MOST_CHARACTERS else ""

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
-from ebbing.backup.replay import Replay, bring_up_to_date, preview_replay
+from ebbing.backup.replay import ReplayResult, bring_up_to_date, preview_replay
 from ebbing.backup.replay_plan import ReplayPlan
 from ebbing.engine.ledger_sync import behind_warning, erasures_lacking
 from ebbing.signing.ledger import Entry
@@ -49,7 +49,7 @@ class OutdatedCopyBanner(QFrame):
     def _ask(self) -> None:
         workspace, engine = self._workspace, self._workspace.engine
 
-        def done(replay: Replay) -> None:
+        def done(replay: ReplayResult) -> None:
             workspace.notice.emit(replay.summary, "green" if replay.proved else "red")
             workspace.verify_if_quick()
             self._look()

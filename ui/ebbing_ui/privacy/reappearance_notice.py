@@ -2,7 +2,7 @@
 
 from ebbing.model.display import memories_counted
 from ebbing.model.enums import Action
-from ebbing.privacy.reappearances import dismiss_returns, returns_notice
+from ebbing.privacy.reappearances import dismiss_reappearances, reappearance_notice
 from ebbing_ui.privacy.hold_dialogs import submit
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Card, button, paragraph, row
@@ -14,7 +14,7 @@ _DISMISSING = (
 )
 
 
-class ReturnsNotice(Card):
+class ReappearanceNotice(Card):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(margin=12)
         self._workspace, self._is_aside = workspace, False
@@ -33,7 +33,7 @@ class ReturnsNotice(Card):
         self._follow()
 
     def _follow(self) -> None:
-        self.text.say(returns_notice(self._workspace.returns))
+        self.text.say(reappearance_notice(self._workspace.returns))
         self.dismiss.setEnabled(self._workspace.may(Action.RETURNS_DISMISSED))
         self.setHidden(self._is_aside or not self._workspace.returns)
 
@@ -41,7 +41,7 @@ class ReturnsNotice(Card):
         workspace, ids = self._workspace, self._workspace.returned_ids
 
         def work(signer: str) -> str:
-            dismiss_returns(workspace.engine, signer, ids)
+            dismiss_reappearances(workspace.engine, signer, ids)
             return "Dismissed."
 
         question = Dialog(self, f"Keep {memories_counted(len(ids))}?", _DISMISSING, "Keep")

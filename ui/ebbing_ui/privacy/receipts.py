@@ -50,7 +50,7 @@ _STAMPING = (
 )
 
 
-class Receipts(Card):
+class ReceiptsPage(Card):
     def __init__(self, workspace: Workspace, *, wide: bool = False) -> None:
         super().__init__(margin=1, gap=0)
         self.receipts: list[Receipt] = []

@@ -18,7 +18,7 @@ from ebbing.model.display import one_line
 from ebbing.model.enums import Integrity
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
-from ebbing.privacy.preview import ErasurePreview, ShownEntry
+from ebbing.privacy.preview import EntryPreview, ErasurePreview
 from ebbing.queries.memory_list import memories_numbered
 from ebbing_ui.privacy.mention_table import NOT_THEIRS, UNDECIDED, MentionTable
 from ebbing_ui.state.workspace import Workspace
@@ -43,11 +43,11 @@ _LONGEST_SHOWN = 2_000
 
 
 class _EntryRow(NamedTuple):
-    entry: ShownEntry
+    entry: EntryPreview
     integrity: Integrity = Integrity.VERIFIED  # a table doubts the store at any other, and entries are not checked here
 
 
-def _key_of(entry: ShownEntry) -> int:
+def _key_of(entry: EntryPreview) -> int:
     return -1 - list(SideRecordKind).index(entry.kind) - len(SideRecordKind) * int(entry.id.partition(":")[2])
 
 
@@ -63,7 +63,7 @@ class ResultTable(MentionTable):
     def __init__(self, workspace: Workspace) -> None:
         self.preview: ErasurePreview | None = None
         self.erasing = True
-        self.entries: dict[int, ShownEntry] = {}
+        self.entries: dict[int, EntryPreview] = {}
         self._proposed: dict[int, Fate] = {}  # for each entry, before the officer chose
         columns = [
             Column("Found", 0, lambda _, row: _what(row)),
@@ -247,7 +247,7 @@ class ResultDetails(Card):
         if preview is not self._shown or preview is None:
             self._advise(preview)
 
-    def _show_entry(self, entry: ShownEntry, fate: Fate) -> None:
+    def _show_entry(self, entry: EntryPreview, fate: Fate) -> None:
         self.title.say(entry.title)
         self.text.say(entry.text)
         self.why.say(f"What stays: {entry.after}" if entry.fate is Fate.REDACTED else "", "violet")

@@ -23,7 +23,7 @@ _WAYS = {
 }
 
 
-class ErasureForm(Card):
+class SearchForm(Card):
     """It searches every scope unless told otherwise here, whatever the window's scope picker says."""
 
     edited = Signal()

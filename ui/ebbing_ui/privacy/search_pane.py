@@ -19,10 +19,10 @@ from ebbing.privacy import register, responses
 from ebbing.privacy.preview import ErasurePreview, previews_for
 from ebbing_ui.privacy import hold_dialogs
 from ebbing_ui.privacy.access_draft import ask_for_report
-from ebbing_ui.privacy.hold_dialogs import Purpose
+from ebbing_ui.privacy.hold_dialogs import SearchPurpose
 from ebbing_ui.privacy.mention_table import MentionBar, erasure_question, undecided_warning
 from ebbing_ui.privacy.results import ResultDetails, ResultTable
-from ebbing_ui.privacy.search_form import ErasureForm
+from ebbing_ui.privacy.search_form import SearchForm
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import GAP, STRETCH, Card, button, fill, paragraph, row
 from ebbing_ui.widgets.dialogs import Dialog
@@ -38,13 +38,13 @@ class SearchPane(QWidget):
     def __init__(self, workspace: Workspace, run_erasure: Run) -> None:
         super().__init__()
         self.request: Request | None = None
-        self.purpose: Purpose | None = None  # set when the People view led here
+        self.purpose: SearchPurpose | None = None  # set when the People view led here
         self.previews: list[ErasurePreview] = []
         self._decided: Choices | None = None  # for a preview that was dropped
         self._aim: tuple[SelectorKind, str, str | None] | None = None  # what those choices were about
         self._same_search: Callable[[], None] | None = None
         self._workspace, self._run_erasure, self._edits = workspace, run_erasure, 0
-        self.form = ErasureForm()
+        self.form = SearchForm()
         self.form.submitted.connect(self.preview)
         self.form.edited.connect(self._follow_form)
         self.table = ResultTable(workspace)
@@ -86,7 +86,7 @@ class SearchPane(QWidget):
             self.form.aliases.setText("; ".join(request.names[1:]))
             self.preview()
 
-    def find_person(self, names: list[str], purpose: Purpose) -> None:
+    def find_person(self, names: list[str], purpose: SearchPurpose) -> None:
         self._set_up(None, purpose)
         self.form.choose(SelectorKind.SUBJECT)
         self.form.scope.setCurrentIndex(0)
@@ -94,31 +94,31 @@ class SearchPane(QWidget):
         self.form.aliases.setText("; ".join(names[1:]))
         self.preview()
 
-    def _set_up(self, request: Request | None, purpose: Purpose | None) -> None:
+    def _set_up(self, request: Request | None, purpose: SearchPurpose | None) -> None:
         self.request, self.purpose, self._aim = request, purpose, None
         if request:
             kind = request.kind
             wanted = {
-                Purpose.ERASE: kind.can_erase,
-                Purpose.ACCESS: kind.discloses,
-                Purpose.RESTRICT: kind.can_restrict,
-                Purpose.HOLD: kind.can_erase and not request.stores,
+                SearchPurpose.ERASE: kind.can_erase,
+                SearchPurpose.ACCESS: kind.discloses,
+                SearchPurpose.RESTRICT: kind.can_restrict,
+                SearchPurpose.HOLD: kind.can_erase and not request.stores,
             }
         else:
-            wanted = {each: purpose in (None, Purpose.ANY, each) for each in Purpose}
+            wanted = {each: purpose in (None, SearchPurpose.ANY, each) for each in SearchPurpose}
         self.form.clear()
         self.reference.setText("")
         self.report.setText("Export…" if request and request.kind is RequestKind.PORTABILITY else "Access report…")
         self.form.fix_on(request.names[0] if request else None)
         task = "" if purpose is None else purpose or "Find"
         self.form.name_task(f"Answering {one_line(request.reference, 40)}" if request else task)
-        self.table.erasing = wanted[Purpose.ERASE]
+        self.table.erasing = wanted[SearchPurpose.ERASE]
         self.leave.setText("Back to the register" if request else "Back to People")
         self.leave.setVisible(request is not None or purpose is not None)
         self.reference.setVisible(request is None and self.table.erasing)
-        self.report.setVisible(wanted[Purpose.ACCESS])
-        self.restrict.setVisible(wanted[Purpose.RESTRICT])
-        self.hold.setVisible(wanted[Purpose.HOLD])
+        self.report.setVisible(wanted[SearchPurpose.ACCESS])
+        self.restrict.setVisible(wanted[SearchPurpose.RESTRICT])
+        self.hold.setVisible(wanted[SearchPurpose.HOLD])
         self.erase.setVisible(self.table.erasing)
         self._drop_preview()
 

@@ -14,12 +14,12 @@ from ebbing.model.progress import Progress
 from ebbing.model.requests import Request
 from ebbing.model.search_filter import SearchFilter
 from ebbing.privacy import responses
-from ebbing_ui.privacy.backups import Backups
-from ebbing_ui.privacy.hold_dialogs import Purpose
-from ebbing_ui.privacy.holds import Holds
+from ebbing_ui.privacy.backups import BackupsPage
+from ebbing_ui.privacy.hold_dialogs import SearchPurpose
+from ebbing_ui.privacy.holds import HoldsPage
 from ebbing_ui.privacy.organisation import ask_for_organisation
-from ebbing_ui.privacy.reappearance_notice import ReturnsNotice
-from ebbing_ui.privacy.receipts import Receipts
+from ebbing_ui.privacy.reappearance_notice import ReappearanceNotice
+from ebbing_ui.privacy.receipts import ReceiptsPage
 from ebbing_ui.privacy.requests import Requests
 from ebbing_ui.privacy.search_pane import SearchPane
 from ebbing_ui.state.tasks import Failed
@@ -40,8 +40,8 @@ class PrivacyView(View):
         super().__init__(workspace)
         self._whole: Receipt | None = None  # of a request that took several; the store keeps only its parts
         self.requests, self.finder = Requests(workspace), SearchPane(workspace, self._run)
-        self.holds = Holds(workspace, self._run, lambda: self.turn_to(self.finder))
-        self.receipts, self.backups = Receipts(workspace, wide=True), Backups(workspace, self._run)
+        self.holds = HoldsPage(workspace, self._run, lambda: self.turn_to(self.finder))
+        self.receipts, self.backups = ReceiptsPage(workspace, wide=True), BackupsPage(workspace, self._run)
         self.requests.answer_wanted.connect(self._answer)
         self.requests.receipt_wanted.connect(self._show_receipt_of)
         self.finder.answered.connect(lambda: self.turn_to(self.requests))
@@ -77,7 +77,7 @@ class PrivacyView(View):
             "Organisation…", partial(ask_for_organisation, self, workspace), hint="The details in reports and letters"
         )
         tabs = row(*self.tabs.values(), STRETCH, self.organisation, signer)
-        self.returns, self.undecided = ReturnsNotice(workspace), paragraph(tone="red")
+        self.returns, self.undecided = ReappearanceNotice(workspace), paragraph(tone="red")
         self.undecided.hide()
         self.finder.table.decisions_changed.connect(self._show_notices)
         self.arrange(tabs, self.unfinished, self.undecided, self.returns, working, self._pages).setStretch(5, 1)
@@ -109,7 +109,7 @@ class PrivacyView(View):
             f"{counted(view_state.undecided_erasures, 'erasure')} incomplete: possible mentions are undecided. "
             "Answer the request again, or find the person again, and they are listed."
         )
-        if isinstance(page, Requests | Holds | Backups):
+        if isinstance(page, Requests | HoldsPage | BackupsPage):
             page.refresh()
         elif page is self.receipts:
             self.workspace.read(self.receipts, issued_receipts, self._show_receipts)
@@ -125,7 +125,7 @@ class PrivacyView(View):
 
     def take_focus(self) -> None:
         page = self._pages.currentWidget()
-        if isinstance(page, Requests | Holds | Backups):
+        if isinstance(page, Requests | HoldsPage | BackupsPage):
             page.table.setFocus()
         else:
             (self.finder.form.value if page is self.finder else self.receipts.picker).setFocus()
@@ -140,7 +140,7 @@ class PrivacyView(View):
 
     def find_person(self, names: list[str], purpose: str) -> None:
         self.turn_to(self.finder)
-        self.finder.find_person(names, Purpose(purpose))
+        self.finder.find_person(names, SearchPurpose(purpose))
 
     def _show_notices(self) -> None:
         """A preview needs their room in a small window."""

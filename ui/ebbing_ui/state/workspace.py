@@ -17,7 +17,7 @@ from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.records import Head
 from ebbing.model.search_filter import SearchFilter, SearchTerm
-from ebbing.privacy.reappearances import Return, returns
+from ebbing.privacy.reappearances import Reappearance, find_reappearances
 from ebbing.privacy.register import Workload, workload
 from ebbing.queries.audit_log import LogEntry
 from ebbing.queries.frame import Frame, ViewFilter
@@ -85,7 +85,7 @@ class Workspace(QObject):
         self.view_state: ViewState | None = None
         self.selection: tuple[int, ...] = ()  # memory numbers; the first is the one in focus
         self.only_swept = False  # the last `erased` was for a sweep, so what the person typed may stay
-        self.returns: list[Return] = []  # new memories about erased people
+        self.returns: list[Reappearance] = []  # new memories about erased people
         self._head: Head | None = None
         self.tasks.failed.connect(self.warn)
         self._slow_change = QTimer(self, singleShot=True, interval=_SLOW_CHANGE_MS)
@@ -295,10 +295,10 @@ class Workspace(QObject):
         if self.view_filter.scope not in (None, *snapshot.scope_names):
             self.set_filter(scope=None)
         if view_state.erasures and not (before and before.seq == view_state.seq):
-            self.tasks.ask("returns", lambda: returns(self.engine), self._see_returns)
+            self.tasks.ask("returns", lambda: find_reappearances(self.engine), self._see_returns)
         self.state_changed.emit()
 
-    def _see_returns(self, found: list[Return]) -> None:
+    def _see_returns(self, found: list[Reappearance]) -> None:
         if found != self.returns:
             self.returns = found
             self.returns_changed.emit()
