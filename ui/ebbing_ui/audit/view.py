@@ -12,7 +12,8 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.privacy.log_export import export_log
 from ebbing.privacy.register import day_of
-from ebbing.queries.audit_log import EventFilter, LogEntry, filtered_seqs, log_numbered
+from ebbing.queries.audit_log import EventFilter, LogEntry, filtered_seqs
+from ebbing.service.audit import log_entries
 from ebbing_ui.audit.filters import FilterBar
 from ebbing_ui.audit.report import ReportDialog
 from ebbing_ui.keys.pane import KeysPane
@@ -136,7 +137,7 @@ class AuditView(View):
             return
 
         def show(seqs: Ints) -> None:
-            self.log.rows.show_keys(seqs, log_numbered)
+            self.log.rows.show_keys(seqs, log_entries)
             self.count.say(counted(len(seqs), "event"), "muted")
             self.export.setEnabled(len(seqs) > 0)
             self.filters.clear.setVisible(wanted != EventFilter())

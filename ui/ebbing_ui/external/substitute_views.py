@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtWidgets import QVBoxLayout
 
 from ebbing.external.mirror import dated_events
-from ebbing.queries.audit_log import log_numbered
+from ebbing.service.audit import log_entries
 from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import (
@@ -96,7 +96,7 @@ class OwnDatesView(View):
             self.workspace.read(
                 self,
                 lambda tx: dated_events(tx, visit.opened),
-                lambda seqs: self.log.rows.show_keys(seqs, log_numbered),
+                lambda seqs: self.log.rows.show_keys(seqs, log_entries),
             )
 
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QBoxLayout, QPushButton, QStackedWidget
 from ebbing.model.display import memories_counted, one_line
 from ebbing.model.enums import Action
 from ebbing.privacy.people.directory import SENSITIVITY, KnownPerson
-from ebbing.queries.memory_list import memories_numbered
+from ebbing.service.memories import get_memories
 from ebbing_ui.people import dialogs
 from ebbing_ui.privacy.access_draft import ask_for_report
 from ebbing_ui.privacy.hold_dialogs import SearchPurpose
@@ -91,7 +91,7 @@ class PersonPane(Card):
             self.memories.rows.clear()
             self.memories.scrollToTop()
         if person:
-            self.memories.rows.show_keys(np.array(person.numbers, np.int64), memories_numbered)
+            self.memories.rows.show_keys(np.array(person.numbers, np.int64), get_memories)
         for widget in (self.add_name, self.split, self.request, self.restrict, self.hold):
             widget.setEnabled(may(Action.PEOPLE_MERGED))
         # Made afresh only when they differ, or an agent's write would take a button from under the pointer.

@@ -1,15 +1,12 @@
 """The list of what was found in an Ebbing store, in which the officer decides, unticks or redacts."""
 
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from ebbing.engine.engine import Engine
-from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.plan import Fate, Why
 from ebbing.erasure.redaction import check_wording
 from ebbing.erasure.selector import Choices
@@ -19,7 +16,8 @@ from ebbing.model.enums import Integrity
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
 from ebbing.privacy.preview import EntryPreview, ErasurePreview
-from ebbing.queries.memory_list import memories_numbered
+from ebbing.service.memories import get_memories
+from ebbing.service.stores import OpenStore, open_store
 from ebbing_ui.privacy.mention_table import NOT_THEIRS, UNDECIDED, MentionTable
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, Label, button, column, empty, holder, paragraph, row, scrolling
@@ -101,13 +99,13 @@ class ResultTable(MentionTable):
         possible = {n: (plan.ids[n], plan.reason(n)) for n in plan.possible}
         self.show_decisions(choices, possible | {key: (0, each.why) for key, each in entries.items() if each.if_taken})
 
-        def fetch(tx: ReadTransaction, keys: list[int]) -> dict[int, Memory | _EntryRow]:
+        def fetch(store: OpenStore, keys: list[int]) -> dict[int, Memory | _EntryRow]:
             rows = {key: _EntryRow(entries[key]) for key in keys if key in entries}
             numbers = [key for key in keys if key > 0]
-            if tx.chain.store_id == preview.store_id:
-                return {**rows, **memories_numbered(tx, numbers)}
-            with closing(Engine.open(preview.path)) as other, other.browse() as there:
-                return {**rows, **memories_numbered(there, numbers)}
+            if store.store_id == preview.store_id:
+                return {**rows, **get_memories(store, numbers)}
+            with open_store(preview.path) as other:
+                return {**rows, **get_memories(other, numbers)}
 
         self.rows.show_keys(np.array([*plan.ids, *entries], np.int64), fetch)
 

@@ -12,6 +12,7 @@ from ebbing.queries.frame import Frame
 from ebbing.recall import log
 from ebbing.recall.explanation import sum_in_words
 from ebbing.recall.log import GivenHit, Recall, RecallHistory
+from ebbing.service.stores import OpenStore, engine_of
 from ebbing_ui.recall.recall_chart import RecallChart
 from ebbing_ui.recall.score_bars import ScoreBars
 from ebbing_ui.state.workspace import Workspace
@@ -125,8 +126,9 @@ class LogPage:
             self._workspace.show_memory(number)
 
 
-def _rows(tx: ReadTransaction, numbers: list[int]) -> dict[int, _Row]:
-    return {recall.number: _Row(recall) for recall in log.entries(tx, numbers)}
+def _rows(store: OpenStore, numbers: list[int]) -> dict[int, _Row]:
+    with engine_of(store).browse() as tx:
+        return {recall.number: _Row(recall) for recall in log.entries(tx, numbers)}
 
 
 def _asked(recall: Recall) -> str:

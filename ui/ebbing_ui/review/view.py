@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QButtonGroup, QPushButton, QStackedWidget, QWidget
 
 from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
-from ebbing.queries.audit_log import decision_seqs, log_numbered
+from ebbing.queries.audit_log import decision_seqs
 from ebbing.queries.review_queue import REASONS, ReviewQueue
+from ebbing.service.audit import log_entries
 from ebbing_ui.review.approvals import ActionList, ActionPane
 from ebbing_ui.review.case_pane import CasePane
 from ebbing_ui.review.dialogs import RecordDialog, ask_sources, recordable_kinds
@@ -101,7 +102,7 @@ class ReviewView(View):
         self.record.setEnabled(self.workspace.may(Action.CONFIRMED))
         self.sources.setEnabled(self.workspace.can_change)
         if self.history.isVisible():
-            self.workspace.read(self, decision_seqs, lambda seqs: self.history.rows.show_keys(seqs, log_numbered))
+            self.workspace.read(self, decision_seqs, lambda seqs: self.history.rows.show_keys(seqs, log_entries))
 
     def forget(self) -> None:
         self.pane.forget()

@@ -1,19 +1,18 @@
 """How a memory looks in any table."""
 
-from ebbing.engine.transaction import ReadTransaction
+from functools import partial
+
 from ebbing.model.enums import Integrity, Status
 from ebbing.model.memory import Memory, shown_origin
 from ebbing.model.moments import Moment
-from ebbing.queries.memory_list import fading_date, memories_numbered
+from ebbing.queries.memory_list import fading_date
+from ebbing.service.memories import get_memories
 from ebbing_ui.widgets.phrases import tone_of
 from ebbing_ui.widgets.table_model import Cell, Fetch
 
 
 def memories_as_of(at: Moment | None) -> Fetch:
-    def fetch(tx: ReadTransaction, numbers: list[int]) -> dict[int, Memory]:
-        return memories_numbered(tx, numbers, at)
-
-    return fetch
+    return partial(get_memories, at=at)
 
 
 def keeping_title(memory: Memory) -> str:

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt, QTimer
 
-from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.columns import Ints
 from ebbing.model.display import one_line
-from ebbing.queries.inspector import SortKey
+from ebbing.service.memories import SortKey
+from ebbing.service.stores import OpenStore
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
-Fetch = Callable[[ReadTransaction, list[int]], Mapping[int, Any]]
+Fetch = Callable[[OpenStore, list[int]], Mapping[int, Any]]
 
 _ROOT = QModelIndex()
 _PAGE = 8
@@ -121,7 +121,7 @@ class PagedModel(QAbstractTableModel):
         pages, self._wanted_pages, fetch = self._wanted_pages, set(), self._fetch
         keys = [key for page in pages for key in self.keys[page * _PAGE : (page + 1) * _PAGE].tolist()]
         if fetch and not self._current.issuperset(keys):
-            self._workspace.read(self, lambda tx: fetch(tx, keys), lambda rows: self._keep(fetch, keys, rows))
+            self._workspace.ask(self, lambda store: fetch(store, keys), lambda rows: self._keep(fetch, keys, rows))
 
     def _keep(self, fetch: Fetch, keys: list[int], rows: Mapping[int, Any]) -> None:
         if self._fetch is None:

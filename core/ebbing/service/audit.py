@@ -1,0 +1,13 @@
+"""Reading the audit log."""
+
+from ebbing.queries import audit_log
+from ebbing.queries.audit_log import LogEntry
+from ebbing.service.stores import OpenStore, engine_of
+
+__all__ = ["LogEntry", "log_entries"]
+
+
+def log_entries(store: OpenStore, seqs: list[int]) -> dict[int, LogEntry]:
+    """The events with these sequence numbers, in words."""
+    with engine_of(store).browse() as tx:
+        return audit_log.log_numbered(tx, seqs)
