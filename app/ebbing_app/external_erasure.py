@@ -80,7 +80,7 @@ def _document(source: ExternalSource, plan: ExternalPlan) -> dict[str, Any]:
         yield from (taken.memory for taken in plan.memories)
 
     with closing(ExternalStore(replace(source, rows=taken_rows))) as visit:
-        listed = {memory.id: memory_json(memory) for memory in each_memory(visit, None, None)}
+        listed = {memory.id: memory_json(memory) for memory in each_memory(visit.engine, None, None)}
     memories, subject = [], Subject(plan.selector)
     for number, memory, why in plan.memories:
         # `list` skips a row that is past Ebbing's limits, but it is erased like any other.

@@ -102,7 +102,9 @@ def open_path(location: Location, choices: TableChoices | None, *, quietly: bool
         return open_location(location, choices, progress, skipped=None if quietly else partial(say_skipped, error=True))
 
 
-def opened_to_look(location: Location, choices: TableChoices | None, *, quietly: bool = False) -> Engine:
+def opened_to_look(
+    location: Location, choices: TableChoices | None, *, quietly: bool = False
+) -> Engine | ExternalStore:
     """An Ebbing store as itself, and any other as a visit, whose unread rows are named on standard error."""
     if is_ebbing_store(location):
         return Engine.open(location)

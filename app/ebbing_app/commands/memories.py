@@ -8,7 +8,7 @@ from ebbing.external.health import examine
 from ebbing.external.health_report import FINDINGS_KEPT
 from ebbing.external.location import Location
 from ebbing.external.mirror import listed_json
-from ebbing.external.store import ExternalStore
+from ebbing.external.store import ExternalStore, engine_in
 from ebbing.external.tables.choices import TableChoices
 from ebbing.model.checks import checked_name
 from ebbing.model.display import memories_counted, one_line
@@ -36,7 +36,8 @@ def list_memories(
     path: Location, scope: str | None, at: Moment | None, as_json: bool, choices: TableChoices | None
 ) -> None:
     """List every memory, whatever its status. PATH may be another product's store, which is only read."""
-    with closing(opened_to_look(path, choices)) as engine:
+    with closing(opened_to_look(path, choices)) as opened:
+        engine = engine_in(opened)
         note_if_empty(engine, None if scope is None else checked_name(scope, "The scope"))
         memories = each_memory(engine, scope, at)
         if as_json:
@@ -46,9 +47,9 @@ def list_memories(
             say(f"{memories_counted(count)}.")
         if engine.keys_problem:
             say(f"These are unverified. {engine.keys_problem}", error=True)
-        if isinstance(engine, ExternalStore):
-            said = (f"Read as the {engine.source.title}. Nothing in it is signed.", *engine.source.caveats)
-            say(" ".join([*said, *engine.copied.assumptions]), error=True)
+        if isinstance(opened, ExternalStore):
+            said = (f"Read as the {opened.source.title}. Nothing in it is signed.", *opened.source.caveats)
+            say(" ".join([*said, *opened.copied.assumptions]), error=True)
 
 
 def _row(memory: Memory) -> tuple[str, ...]:

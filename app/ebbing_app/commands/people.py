@@ -8,6 +8,7 @@ import click
 from ebbing.engine.engine import Engine
 from ebbing.erasure.identities import IdentityChange
 from ebbing.external.location import Location
+from ebbing.external.store import engine_in
 from ebbing.external.tables.choices import TableChoices
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, one_line
@@ -41,7 +42,7 @@ def people() -> None:
 def list_people(path: Location, name: str, as_json: bool, choices: TableChoices | None) -> None:
     """List them, with their names and what is held. PATH may be another product's store, which is only read."""
     with closing(opened_to_look(path, choices)) as engine, terminal.progress_bar() as progress:
-        found = matching(Directory().people(engine, progress), name)
+        found = matching(Directory().people(engine_in(engine), progress), name)
     if as_json:
         terminal.print_json_array(map(_as_json, found))
         return

@@ -11,7 +11,7 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.external.health_report import Health, HealthCheck, HealthFinding
 from ebbing.external.source import Trace
-from ebbing.external.store import ExternalStore
+from ebbing.external.store import ExternalStore, engine_in
 from ebbing.model.checks import checked_name
 from ebbing.model.enums import Tier
 from ebbing.model.equivalence import spelling
@@ -35,11 +35,11 @@ _TRACES = {
 }
 
 
-def examine(engine: Engine, scope: str | None = None, progress: Progress = no_progress) -> Health:
+def examine(store: Engine | ExternalStore, scope: str | None = None, progress: Progress = no_progress) -> Health:
     """Each batch has a view of its own, so a long examination never holds up an erasure."""
-    visit = engine if isinstance(engine, ExternalStore) else None
-    health = Health.about(visit.source if visit else None)
-    health.is_whole = visit is None or visit.copied.is_whole
+    engine, external = engine_in(store), store if isinstance(store, ExternalStore) else None
+    health = Health.about(external.source if external else None)
+    health.is_whole = external is None or external.copied.is_whole
     with engine.browse() as tx:
         numbers = memories.numbers_in(tx.connection, None if scope is None else checked_name(scope, "The scope"))
     sayings, screen = _Sayings(), _Screen()  # the same tags and keys come again and again
@@ -55,8 +55,8 @@ def examine(engine: Engine, scope: str | None = None, progress: Progress = no_pr
             _screened(health, record, screen)
     _examine_sources(engine, health.secrets, scope)
     _find_duplicates(engine, health.duplicates, sayings)
-    if visit:
-        _add_what_was_not_copied(visit, health, progress)
+    if external:
+        _add_what_was_not_copied(external, health, progress)
     return health
 
 
@@ -134,12 +134,12 @@ def _find_duplicates(engine: Engine, check: HealthCheck, sayings: _Sayings) -> N
     check.count = len(repeats)
 
 
-def _add_what_was_not_copied(visit: ExternalStore, health: Health, progress: Progress) -> None:
-    for row in visit.copied.skipped.first:
+def _add_what_was_not_copied(external: ExternalStore, health: Health, progress: Progress) -> None:
+    for row in external.copied.skipped.first:
         health.unread.add(HealthFinding(_quoted(row.reason), row.where))
-    health.unread.count = visit.copied.skipped.count
+    health.unread.count = external.copied.skipped.count
     progress("Searching for deleted text", 0, 0)
-    with closing(visit.source.leftovers()) as leftovers:
+    with closing(external.source.leftovers()) as leftovers:
         for done, leftover in enumerate(leftovers, 1):
             check = health.orphaned_vectors if leftover.trace is Trace.ORPHANED_VECTOR else health.deleted_text
             text = _quoted(leftover.text) if check.room else ""

@@ -1,13 +1,14 @@
-"""Looking at another product's store through a throwaway Ebbing store, which every view can read."""
+"""Another product's store, shown through a throwaway Ebbing store, which every view can read."""
 
 import math
 import threading
 import time
 import weakref
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Never
 
 from ebbing.engine.creation import create_throwaway
@@ -15,19 +16,40 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import UnsignedTransaction
 from ebbing.external.location import short_name
 from ebbing.external.mirror import Copied, Copier, policy_for
-from ebbing.external.row_batches import Omissions, in_batches
+from ebbing.external.row_batches import Batch, Omissions, in_batches
 from ebbing.external.scratch import private_folder
 from ebbing.external.source import ExternalSource, Rows
 from ebbing.model.errors import EbbingError, StoreFileError
-from ebbing.model.moments import Clock, system_clock, to_moment
+from ebbing.model.moments import Clock, Moment, system_clock, to_moment
 from ebbing.model.progress import Progress, Skipped, no_progress
 from ebbing.storage.sqlite.database import Database
 
 
-class ExternalStore(Engine):
-    """It cannot be changed and shows nothing as signed. Its keys stay in memory, and closing it removes the copy."""
+class MirrorEngine(Engine):
+    """The throwaway store that holds the copied rows. It refuses changes and shows nothing as signed."""
 
     _reading = UnsignedTransaction
+
+    def __init__(self, source: ExternalSource, path: Path, now: Moment, policy: str, clock: Clock) -> None:
+        vault = create_throwaway(path, now, policy)
+        super().__init__(Database(path), vault, path.parent, clock)
+        self._source = source
+
+    @property
+    def name(self) -> str:
+        return short_name(self._source)
+
+    @contextmanager
+    def write(self, **_: object) -> Iterator[Never]:
+        raise StoreFileError(f"The {self._source.title} is open read-only. Import it to govern its memories.")
+
+    def add(self, copier: Copier, batch: Batch) -> None:
+        with super().write() as tx, tx.in_bulk():
+            copier.copy(tx, batch)
+
+
+class ExternalStore:
+    """Another product's store, open for reading. `engine` holds a private copy of its rows, which closing removes."""
 
     def __init__(
         self,
@@ -36,26 +58,27 @@ class ExternalStore(Engine):
         clock: Clock = system_clock,
         *,
         skipped: Callable[[Skipped], object] | None = None,
-        patience: float | None = None,
+        timeout: float | None = None,
     ) -> None:
-        """With `patience`, it is ready after about that many seconds, and the other rows arrive by themselves."""
+        """With a `timeout`, it returns after about that many seconds, and the other rows load in the background."""
         self.source = source
         self.opened = to_moment(clock())
         self.copied = Copied(skipped=Omissions(skipped))
-        self._patience = patience
+        self._clock = clock
+        self._timeout = timeout
         self._stopped = threading.Event()
         self._rest: Future[None] | None = None
-        self._held = ExitStack()
+        self._resources = ExitStack()
         # Also when nobody is left to close it, as when the window goes while it loads.
-        self._release = weakref.finalize(self, self._held.close)
+        self._release = weakref.finalize(self, self._resources.close)
         # A source's rows must all be read on one thread.
-        self._loader = ThreadPoolExecutor(1, "ebbing-visit")
-        steps = self._copy(progress, clock)
+        self._loader = ThreadPoolExecutor(1, "ebbing-loader")
+        self._batches = in_batches(source, progress, "Reading")
+        self._copier = Copier(source, self.opened, self.copied)
         try:
-            if patience is None:
-                self._advance(steps, math.inf)
-            elif not self._loader.submit(self._advance, steps, patience).result():
-                self._rest = self._loader.submit(self._finish, steps)
+            self.engine = self._start() if timeout is None else self._loader.submit(self._start).result()
+            if not self.copied.is_whole:
+                self._rest = self._loader.submit(self._load, self.engine, math.inf)
         except BaseException:
             self.close()
             raise
@@ -82,10 +105,10 @@ class ExternalStore(Engine):
     def stop_loading(self) -> None:
         self._stopped.set()
 
-    def afresh(self, progress: Progress = no_progress) -> "ExternalStore":
-        """Another visit, to the store as it is now."""
+    def reopened(self, progress: Progress = no_progress) -> "ExternalStore":
+        """The same store, read again as it is now."""
         self.stop_loading()
-        return ExternalStore(self.source, progress, self._clock, patience=self._patience)
+        return ExternalStore(self.source, progress, self._clock, timeout=self._timeout)
 
     def emptied(self) -> "ExternalStore":
         """Stands in for a store that can no longer be read, so that none of its old text stays on show."""
@@ -93,42 +116,43 @@ class ExternalStore(Engine):
         def no_rows() -> Rows:
             yield from ()
 
-        empty = ExternalStore(replace(self.source, rows=no_rows), clock=self._clock, patience=self._patience)
+        empty = ExternalStore(replace(self.source, rows=no_rows), clock=self._clock, timeout=self._timeout)
         empty.source = self.source
         return empty
-
-    @contextmanager
-    def write(self, **_: object) -> Iterator[Never]:
-        raise StoreFileError(f"The {self.source.title} is open read-only. Import it to govern its memories.")
 
     def close(self) -> None:
         self.stop_loading()
         self._loader.shutdown()
         self._release()
 
-    def _advance(self, steps: Generator[None], seconds: float) -> bool:
-        """Whether that was all."""
-        deadline = time.monotonic() + seconds
-        return not any(time.monotonic() > deadline or self._stopped.is_set() for _ in steps)
+    def _start(self) -> MirrorEngine:
+        """Makes the copy, under a policy that suits the first rows, and fills it until the timeout."""
+        deadline = time.monotonic() + (math.inf if self._timeout is None else self._timeout)
+        path = self._resources.enter_context(private_folder()) / "copy.ebbing"
+        try:
+            self._batch = next(self._batches, [])
+            engine = MirrorEngine(self.source, path, self.opened, policy_for(self._batch), self._clock)
+            self._resources.callback(engine.close)
+        except BaseException:
+            self._batches.close()
+            raise
+        self._load(engine, deadline)
+        return engine
 
-    def _finish(self, steps: Generator[None]) -> None:
-        with closing(steps):
-            self._advance(steps, math.inf)
+    def _load(self, engine: MirrorEngine, deadline: float) -> None:
+        """Copies at least one batch. The source is left open only if the deadline has passed."""
+        with ExitStack() as reading:
+            reading.callback(self._batches.close)
+            while self._batch:
+                engine.add(self._copier, self._batch)
+                self._batch = next(self._batches, [])
+                if self._batch and self._stopped.is_set():
+                    return
+                if self._batch and time.monotonic() > deadline:
+                    reading.pop_all()
+                    return
+        self.copied.is_whole = engine.database.read_only = True
 
-    def _copy(self, progress: Progress, clock: Clock) -> Generator[None]:
-        """Pauses after each batch but the last."""
-        folder = self._held.enter_context(private_folder())
-        copy = folder / "copy.ebbing"
-        with closing(in_batches(self.source, progress, "Reading")) as batches:
-            batch = next(batches, [])
-            vault = create_throwaway(copy, self.opened, policy_for(batch))
-            super().__init__(self._held.enter_context(closing(Database(copy))), vault, folder, clock)
-            self._held.callback(self.recall_cache.close)
-            self._held.callback(self.anchor.save)  # or its timer would make the folder again
-            copier = Copier(self.source, self.opened, self.copied)
-            while batch:
-                with super().write() as tx, tx.in_bulk():
-                    copier.copy(tx, batch)
-                if batch := next(batches, []):
-                    yield
-        self.copied.is_whole = self.database.read_only = True
+
+def engine_in(store: Engine | ExternalStore) -> Engine:
+    return store.engine if isinstance(store, ExternalStore) else store

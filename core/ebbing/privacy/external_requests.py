@@ -83,8 +83,8 @@ def findings_in_product(place: str, selector: Selector, *, to_erase: bool) -> li
     source, aim = product_source(place), _in_product(selector)
     if to_erase or pipeline.why_not(source) is None:
         return product_findings({place: pipeline.preview(source, aim)})
-    with closing(ExternalStore(source)) as visit:
-        return findings_in([visit], aim)
+    with closing(ExternalStore(source)) as external:
+        return findings_in([external.engine], aim)
 
 
 def require_shown(plans: Mapping[str, ExternalPlan], shown: Collection[RequestMatch]) -> None:

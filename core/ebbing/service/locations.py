@@ -67,17 +67,17 @@ def open_source(
     timeout: float | None = None,
 ) -> OpenStore:
     """Open another product's store. After `timeout` seconds it returns, and the other rows load in the background."""
-    return _handle(ExternalStore(source, progress, skipped=skipped, patience=timeout))
+    return _handle(ExternalStore(source, progress, skipped=skipped, timeout=timeout))
 
 
 def reread(store: OpenStore, progress: Progress) -> tuple[OpenStore, str]:
     """Open another product's store as it is now. If that fails, returns an empty one and the reason."""
     assert store._external
     try:
-        return _handle(store._external.afresh(progress)), ""
+        return _handle(store._external.reopened(progress)), ""
     except EbbingError as error:
         return _handle(store._external.emptied()), str(error)
 
 
 def _handle(external: ExternalStore) -> OpenStore:
-    return OpenStore(external, external)
+    return OpenStore(external.engine, external)

@@ -18,7 +18,7 @@ from ebbing.engine.transaction import ReadTransaction
 from ebbing.engine.upgrade import is_upgraded
 from ebbing.external.location import check_outside
 from ebbing.external.mirror import listed_json
-from ebbing.external.store import ExternalStore
+from ebbing.external.store import ExternalStore, engine_in
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Action, Integrity
@@ -58,15 +58,22 @@ class Export:
 
 
 def export(
-    engine: Engine, path: Path, scope: str | None = None, reviewer: str | None = None, progress: Progress = no_progress
+    store: Engine | ExternalStore,
+    path: Path,
+    scope: str | None = None,
+    reviewer: str | None = None,
+    progress: Progress = no_progress,
 ) -> Export:
     """From one view of the store. The file appears whole or not at all."""
     suffix, report = path.suffix.lower(), Export(path)
     if suffix not in (*LOSSLESS_SUFFIXES, CSV_SUFFIX):
         raise InvalidInputError(f"{path} must end in .jsonl, for an export with each memory's history, or in .csv.")
-    if isinstance(engine, ExternalStore):
-        _check_visit(engine, path)
-    unsigned = "" if suffix == CSV_SUFFIX else _why_unsigned(engine)
+    engine = engine_in(store)
+    if isinstance(store, ExternalStore):
+        if store.shortfall:
+            raise InvalidInputError(f"The export would be incomplete. {store.shortfall}")
+        check_outside(store.source, path)
+    unsigned = "" if suffix == CSV_SUFFIX else _why_unsigned(store)
     with replacing(path) as file:
         with engine.browse() if suffix == CSV_SUFFIX or unsigned else engine.read() as tx:
             if scope is not None and labels.find(tx.connection, checked_name(scope, "The scope")) is None:
@@ -75,25 +82,19 @@ def export(
             if suffix == CSV_SUFFIX:
                 write_csv(file, exporter.listed())
             else:
-                exporter.write_lines(file, signed=not unsigned, governed=not isinstance(engine, ExternalStore))
+                exporter.write_lines(file, signed=not unsigned, governed=not isinstance(store, ExternalStore))
         if unsigned:
             report.notes.append(f"It is not signed, so any store will import it as another product's. {unsigned}")
-        if not isinstance(engine, ExternalStore):
+        if not isinstance(store, ExternalStore):
             _record(engine, report, scope, reviewer)
     return report
 
 
-def _check_visit(visit: ExternalStore, path: Path) -> None:
-    if visit.shortfall:
-        raise InvalidInputError(f"The export would be incomplete. {visit.shortfall}")
-    check_outside(visit.source, path)
-
-
-def _why_unsigned(engine: Engine) -> str:
-    if isinstance(engine, ExternalStore):
+def _why_unsigned(store: Engine | ExternalStore) -> str:
+    if isinstance(store, ExternalStore):
         return "Its source has no signatures."
     try:
-        with engine.read() as tx:
+        with store.read() as tx:
             tx.require_reviewer()
     except (KeysUnavailableError, TamperedError) as error:
         return str(error)

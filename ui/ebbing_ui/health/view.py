@@ -80,7 +80,7 @@ class HealthView(View):
             self._run()
 
     def _run(self) -> None:
-        engine, scope, tasks = self.workspace.engine, self.workspace.view_filter.scope, self.workspace.tasks
+        engine, scope, tasks = self.workspace.opened, self.workspace.view_filter.scope, self.workspace.tasks
         cancelled = self._cancelled = threading.Event()
         self.run.setText("Stop")
 

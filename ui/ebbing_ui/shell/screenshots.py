@@ -7,6 +7,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from ebbing.engine.engine import Engine
+from ebbing.external.store import ExternalStore
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.search_filter import SearchFilter
 from ebbing.policy.edits import Settings
@@ -31,7 +32,7 @@ _LIVELY = _STRONG.narrowed(SearchFilter.parse("fades>0 recalls>2"))
 _SIZE = (1440, 900)
 
 
-def save_views(engine: Engine, folder: Path, *, dark: bool) -> list[Path]:
+def save_views(engine: Engine | ExternalStore, folder: Path, *, dark: bool) -> list[Path]:
     preferences = Preferences(saved=False)
     preferences.set("theme", "dark" if dark else "light")
     window = Window(preferences)

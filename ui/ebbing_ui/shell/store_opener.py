@@ -33,10 +33,12 @@ _PATIENCE_SECONDS = 1.0
 
 
 def visit(source: ExternalSource, progress: Progress) -> ExternalStore:
-    return ExternalStore(source, progress, patience=_PATIENCE_SECONDS)
+    return ExternalStore(source, progress, timeout=_PATIENCE_SECONDS)
 
 
-def open_or_ask(location: Location, choices: TableChoices | None, progress: Progress) -> Engine | ExternalSource:
+def open_or_ask(
+    location: Location, choices: TableChoices | None, progress: Progress
+) -> Engine | ExternalStore | ExternalSource:
     """A table that cannot be read without a person's choice comes back unopened."""
     if is_ebbing_store(location):
         return Engine.open(location)
@@ -166,10 +168,13 @@ class StoreOpener(QObject):
         self._open(f"Opening {one_line(short_name(source), 60)}", lambda progress: visit(source, progress))
 
     def _open(
-        self, title: str, work: Callable[[Progress], Engine | ExternalSource], failed: Failed | None = None
+        self,
+        title: str,
+        work: Callable[[Progress], Engine | ExternalStore | ExternalSource],
+        failed: Failed | None = None,
     ) -> None:
-        def arrived(found: Engine | ExternalSource) -> None:
-            if isinstance(found, Engine):
+        def arrived(found: Engine | ExternalStore | ExternalSource) -> None:
+            if isinstance(found, Engine | ExternalStore):
                 self.opened.emit(found)
             else:
                 self.correct_columns(found)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from ebbing.demo.scopes import is_demo_scope
 from ebbing.engine.engine import Engine
+from ebbing.external.store import ExternalStore
 from ebbing.model.search_filter import SearchFilter
 from ebbing_ui.connect.dialog import offer_connection
 from ebbing_ui.external.banner import ExternalStoreBanner
@@ -39,7 +40,7 @@ class StorePage(QWidget):
     loaded = Signal()
     close_requested = Signal()
 
-    def __init__(self, engine: Engine, theme: Theme, preferences: Preferences, title: str) -> None:
+    def __init__(self, engine: Engine | ExternalStore, theme: Theme, preferences: Preferences, title: str) -> None:
         super().__init__()
         self.workspace = Workspace(engine, theme, preferences, self)
         self.sidebar = Sidebar(theme, VIEWS, self.show_view)

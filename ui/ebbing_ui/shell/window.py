@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
 from ebbing.engine.engine import Engine
 from ebbing.external.location import Location
+from ebbing.external.store import ExternalStore, engine_in
 from ebbing.external.tables.choices import TableChoices
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
@@ -68,9 +69,10 @@ class Window(QMainWindow):
     def open_demo(self) -> None:
         self.doorway.open_demo()
 
-    def show_store(self, engine: Engine, view: str = VIEWS[0].title) -> StorePage:
+    def show_store(self, opened: Engine | ExternalStore, view: str = VIEWS[0].title) -> StorePage:
         self._drop_desk()
-        desk = self.desk = StorePage(engine, self.theme, self.preferences, view)
+        desk = self.desk = StorePage(opened, self.theme, self.preferences, view)
+        engine = desk.workspace.engine
         self._pages.addWidget(desk)
         self._pages.setCurrentWidget(desk)
         desk.setFocus()
@@ -153,11 +155,12 @@ class Window(QMainWindow):
         self._drop_desk()
         self.closed.emit()
 
-    def _arrive(self, engine: Engine) -> None:
+    def _arrive(self, opened: Engine | ExternalStore) -> None:
         """The store that was open last time comes back at the view it was left on."""
         left_on = self.preferences.text("view").replace("Erasure", "Privacy")  # its name in version 0.1.0
+        engine = engine_in(opened)
         resumed = self.desk is None and left_on in TITLED and str(engine.path) == self.preferences.text("last_store")
-        desk = self.show_store(engine, left_on if resumed else VIEWS[0].title)
+        desk = self.show_store(opened, left_on if resumed else VIEWS[0].title)
         if not self.preferences.text("toured"):
             desk.loaded.connect(desk.offer_tour)
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from ebbing.audit.report import Verification
 from ebbing.audit.verification import verify
 from ebbing.engine.engine import Engine
-from ebbing.external.store import ExternalStore
+from ebbing.external.store import MirrorEngine
 from ebbing.model.enums import Integrity
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import Moment
@@ -28,7 +28,7 @@ class Verifier(QObject):
         self.started: Moment = 0
 
     def start(self) -> None:
-        if isinstance(self._engine, ExternalStore):  # the signatures of its copy vouch for nothing
+        if isinstance(self._engine, MirrorEngine):  # the signatures of its copy vouch for nothing
             return
         self._cancelled.set()
         self._cancelled = threading.Event()

@@ -12,7 +12,7 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.pipeline import unfinished_erasures
 from ebbing.erasure.undecided import waiting_on_decisions
-from ebbing.external.store import ExternalStore
+from ebbing.external.store import ExternalStore, engine_in
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.records import Head
@@ -71,9 +71,10 @@ class Workspace(QObject):
     layout_reset = Signal()
     notice = Signal(str, str)  # the message and its tone
 
-    def __init__(self, engine: Engine, theme: Theme, preferences: Preferences, parent: QObject) -> None:
+    def __init__(self, opened: Engine | ExternalStore, theme: Theme, preferences: Preferences, parent: QObject) -> None:
         super().__init__(parent)
-        self.engine = engine
+        self.opened = opened
+        self.engine = engine = engine_in(opened)
         self.theme = theme
         self.preferences = preferences
         self.tasks = Tasks(self)
@@ -105,7 +106,7 @@ class Workspace(QObject):
     @property
     def visit(self) -> ExternalStore | None:
         """Set if the store is another product's."""
-        return self.engine if isinstance(self.engine, ExternalStore) else None
+        return self.opened if isinstance(self.opened, ExternalStore) else None
 
     @property
     def returned_ids(self) -> list[str]:
@@ -124,7 +125,7 @@ class Workspace(QObject):
         for timer in self.findChildren(QTimer):
             timer.stop()
         self.tasks.close()
-        self.engine.close()
+        self.opened.close()
 
     def reload(self, then: Callable[[], object] = lambda: None) -> None:
         """Read another product's store again, as after erasing from it. Views drop their text, and live on."""
@@ -132,19 +133,20 @@ class Workspace(QObject):
             return
 
         def show(step: str, done: int, total: int) -> None:
-            if self.engine is visit:
+            if self.opened is visit:
                 self.notice.emit(f"{step}…", "accent")
 
         progress = self.tasks.progress(show, threading.Event())
 
         def read() -> tuple[ExternalStore, str]:
             try:
-                return visit.afresh(progress), ""
+                return visit.reopened(progress), ""
             except EbbingError as error:
                 return visit.emptied(), str(error)
 
         def swap(outcome: tuple[ExternalStore, str]) -> None:
-            old, (self.engine, problem) = self.engine, outcome
+            old, (self.opened, problem) = self.opened, outcome
+            self.engine = engine_in(self.opened)
             self.inspector, self.view_state, self.selection = Inspector(self.engine, self.tasks.checkpoint), None, ()
             self.tasks.discard_answers()
             self.tasks.change(old.close, lambda _: then())

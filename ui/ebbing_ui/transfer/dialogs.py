@@ -74,7 +74,7 @@ class ExportDialog(Dialog):
 
     def _export(self) -> None:
         workspace, path, scope = self._workspace, store_path(self.file.text()), self.scope.currentData()
-        engine, reviewer, may_replace = workspace.engine, workspace.preferences.reviewer, path == self._confirmed
+        engine, reviewer, may_replace = workspace.opened, workspace.preferences.reviewer, path == self._confirmed
 
         def work(progress: Progress) -> Export:
             if os.path.lexists(path) and not may_replace:

@@ -125,7 +125,7 @@ def _of_product(
 ) -> Iterator[ReportItem]:
     name = short_name(source)
     if pipeline.why_not(source):  # only what it lists as memories can be read
-        with closing(ExternalStore(source)) as visit, visit.browse() as tx:
+        with closing(ExternalStore(source)) as visit, visit.engine.browse() as tx:
             cautions += [f"{name}: some rows could not be read, and were not searched."] * bool(
                 visit.copied.skipped.count
             )

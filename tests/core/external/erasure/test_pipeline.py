@@ -20,7 +20,7 @@ HER_WORDS = ("mira", "okafor", "peanuts", "glasgow", "quokka", "towpath")
 def listed(path):
     visit = ExternalStore(detect(path))
     try:
-        return list(each_memory(visit, None, None))
+        return list(each_memory(visit.engine, None, None))
     finally:
         visit.close()
 
