@@ -23,8 +23,9 @@ from ebbing.erasure.selector import Choices, Selector, SelectorKind
 from ebbing.model.moments import system_clock
 from ebbing.privacy.preview import preview_of
 from ebbing.signing.vault import ThrowawayVault, existing_vault
-from ebbing.storage import memories
+from ebbing.storage.sql import Session
 from ebbing.storage.sqlite.database import Database
+from ebbing.storage.tables import Tables
 
 COUNT, PERSON = 300, "Ana Ruiz"
 
@@ -44,8 +45,8 @@ def copy_of(store):
 
 def aim(engine):
     with engine.read() as tx:
-        numbers = memories.numbers_in(tx.connection, None)
-        ids = list(memories.ids_of(tx.connection, numbers[:: max(len(numbers) // COUNT, 1)]).values())
+        numbers = tx.tables.memories.numbers_in(None)
+        ids = list(tx.tables.memories.ids_of(numbers[:: max(len(numbers) // COUNT, 1)]).values())
         random.Random(0).shuffle(ids)
 
         def plan(count):
@@ -70,7 +71,7 @@ def bare_scrub(engine, numbers, times):
     with closing(sqlite3.connect(engine.path, isolation_level=None)) as connection:
         connection.execute("PRAGMA secure_delete = ON")
         connection.execute("BEGIN")
-        memories.delete(connection, numbers)
+        Tables(Session(connection)).memories.delete(numbers)
         connection.execute("COMMIT")
         with timed(times):
             connection.execute("INSERT INTO search (search) VALUES ('optimize')")

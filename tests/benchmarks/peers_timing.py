@@ -65,7 +65,7 @@ def erase(name, folder, corpus):
     for _ in range(ERASURES):
         with erasing.copy_of(folder / FILE) as engine:
             with engine.read() as tx:
-                found = tx.connection.execute("SELECT memory FROM subjects")
+                found = tx.tables._db.connection.execute("SELECT memory FROM subjects")
                 numbers = [number for (number,) in found]
             _require(len(numbers) == ABOUT_THE_PERSON, f"{len(numbers)} memories have a subject")
             erasing.bare_scrub(engine, numbers, bare)

@@ -31,9 +31,9 @@ def _text_of(source: Path) -> str:
     if not is_ebbing_store(source):
         return policy_text(source)
     with closing(Engine.open(source)) as engine, engine.browse() as tx:
-        if signed_policy(tx.connection, tx.chain) is None:
+        if signed_policy(tx.tables, tx.chain) is None:
             raise TamperedError(f"The policy in {source} is not the one that was signed.")
-        return policy_versions(tx.connection, tx.chain)[-1].text
+        return policy_versions(tx.tables, tx.chain)[-1].text
 
 
 @click.group()
@@ -102,7 +102,7 @@ def set_policy(store: Path, source: Path, dry_run: bool, spare: tuple[str, ...],
 def history(store: Path, as_json: bool) -> None:
     """List who signed each version of STORE's policy."""
     with closing(Engine.open(store)) as engine, engine.browse() as tx:
-        versions = policy_versions(tx.connection, tx.chain)
+        versions = policy_versions(tx.tables, tx.chain)
     rows = [(entry.version, moment_iso(entry.signed_at), entry.signed_by) for entry in versions]
     if as_json:
         terminal.print_json_array(dict(zip(("version", "at", "by"), row, strict=True)) for row in rows)

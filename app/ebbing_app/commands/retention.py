@@ -150,7 +150,7 @@ def what_if(
     """Show what will be forgotten by a date (90 days on, unless given), and what another policy would do."""
     with closing(Engine.open(store)) as engine:
         with engine.read() as tx:
-            signed, in_force, now = policy_versions(tx.connection, tx.chain)[-1], tx.policy, tx.now
+            signed, in_force, now = policy_versions(tx.tables, tx.chain)[-1], tx.policy, tx.now
         start = policy_text(str(source) if str(source) in PRESETS else source) if source else signed.text
         text = with_settings(start, Settings(**settings))
         if apply and text == signed.text:

@@ -12,17 +12,16 @@ from ebbing.model.progress import Progress
 from ebbing.model.records import Event, stored_object
 from ebbing.signing.audit_chain import LINK_BYTES, event_mac
 from ebbing.signing.digests import ids_digest, text_digest
-from ebbing.storage import decisions, events, memories
 
 
 def audit_chain_problems(tx: ReadTransaction, progress: Progress) -> Iterator[Problem]:
-    total = events.head(tx.connection).seq
+    total = tx.tables.events.head().seq
     age = {key_id: place for place, key_id in enumerate(tx.chain.write_keys)}
     unmirrored = set(tx.chain.genuine)
     expected_seq, newest_key = 1, 0
     link: bytes | None = b""  # None after a bad event, whose own MAC cannot be relied on
     key_id, key = None, b""  # of the last event, if that was sound
-    for row in events.every_row(tx.connection):
+    for row in tx.tables.events.every_row():
         seq, decision, signed_with, previous, mac = row[0], row[6], row[10], row[12], row[13]
         if seq % 5_000 == 0:
             progress("Checking events", seq, total)
@@ -71,7 +70,7 @@ def review_chain_problems(tx: ReadTransaction) -> Iterator[Problem]:
             yield Problem("decision", str(seq), "follows a decision that is missing")
     yield from _note_problems(tx)
     yield from _erasure_problems(tx)
-    stored = decisions.policies(tx.connection)
+    stored = tx.tables.decisions.policies()
     for version, decision in enumerate(chain.policies, 1):
         if text_digest(stored.pop(decision.seq, "")) != stored_object(decision.detail)["policy"]:
             yield Problem("policy", f"version {version}", "was altered or removed")
@@ -86,10 +85,10 @@ def _erased_notes(tx: ReadTransaction) -> set[int]:
 
 def _note_problems(tx: ReadTransaction) -> Iterator[Problem]:
     chain = tx.chain
-    notes = decisions.notes(tx.connection)
+    notes = tx.tables.decisions.notes()
     erased = _erased_notes(tx)
-    erased_ids = {event.memory_id for event in events.erasures(tx.connection)}
-    living = memories.numbers_of(tx.connection, {decision.memory_id for decision in chain.genuine.values()})
+    erased_ids = {event.memory_id for event in tx.tables.events.erasures()}
+    living = tx.tables.memories.numbers_of({decision.memory_id for decision in chain.genuine.values()})
     for seq, decision in chain.genuine.items():
         if seq in notes and not chain.has_signed(notes[seq]):
             yield Problem("decision", str(seq), "had its reviewer's name or reason altered")
@@ -103,9 +102,9 @@ def _note_problems(tx: ReadTransaction) -> Iterator[Problem]:
 
 def _erasure_problems(tx: ReadTransaction) -> Iterator[Problem]:
     erased = defaultdict(list)
-    for event in events.erasures(tx.connection):
+    for event in tx.tables.events.erasures():
         erased[event.decision].append(event.memory_id)
-    receipts, erased_notes = decisions.receipts(tx.connection), _erased_notes(tx)
+    receipts, erased_notes = tx.tables.decisions.receipts(), _erased_notes(tx)
     for seq, decision in tx.chain.genuine.items():
         detail = stored_object(decision.detail)
         if decision.action == Action.ERASURE and ids_digest(erased[seq]) != detail["ids"]:

@@ -49,5 +49,5 @@ def beside(
             while not future.done():  # cancelled
                 with lock:
                     for own in running:
-                        own.connection.interrupt()
+                        own.tables.interrupt()
                 wait([future], _POLL_SECONDS)

@@ -11,14 +11,12 @@ from functools import cache
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.words import spaced, spaced_fields
 from ebbing.signing.digests import NO_LISTS, commitment_from, encode, encode_lists, encode_text, record_digest_from
-from ebbing.storage import labels, plain_rows
-from ebbing.storage.sql import strict_text
 
 
 def not_cleared(tx: ReadTransaction, numbers: Sequence[int], special_ids: set[int]) -> list[int]:
     """Of these consecutive memories. The audit chain must have been found sound."""
     try:
-        with strict_text(tx.connection):
+        with tx.tables.strict_text():
             cleared = _cleared(tx, numbers[0], numbers[-1], special_ids)
     except (UnicodeError, struct.error, TypeError, AttributeError):  # a value is not of its column's type
         cleared = set()
@@ -26,21 +24,21 @@ def not_cleared(tx: ReadTransaction, numbers: Sequence[int], special_ids: set[in
 
 
 def _cleared(tx: ReadTransaction, first: int, last: int, special_ids: set[int]) -> set[int]:
-    connection = tx.connection
-    lists = plain_rows.lists(connection, first, last)
+    tables = tx.tables
+    lists = tables.plain_rows.lists(first, last)
     encoded, no_tally, no_tags = cache(encode), encode(""), encode("", "") + NO_LISTS
 
     @cache
     def named(scope: int, kind: int) -> bytes:
-        names = labels.texts(connection, (scope, kind))
+        names = tables.labels.texts((scope, kind))
         return encode(names.get(scope, ""), names.get(kind, ""))
 
     cleared: set[int] = set()
-    failed = set(plain_rows.pinned(connection, first, last))
+    failed = set(tables.plain_rows.pinned(first, last))
     for (
         number, id_, scope, kind, trusted, created, expires, run, request, importance, touched, recalls,
         likeness, salt, fingerprint, at, author, text, fields, flags, indexed, sealed,
-    ) in plain_rows.joined(connection, first, last):  # fmt: skip
+    ) in tables.plain_rows.joined(first, last):  # fmt: skip
         if own := lists.get(number):
             tags, rest = encode_text(run) + encode_text(request) + encode_lists(*own), [*own[0], request, run]
         elif run or request:

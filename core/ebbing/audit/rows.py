@@ -18,7 +18,6 @@ from ebbing.model.records import Event
 from ebbing.model.words import IndexEntry
 from ebbing.signing.audit_chain import label_mac
 from ebbing.signing.digests import digest
-from ebbing.storage import approvals, events, labels, memories, search, sources, stubs
 from ebbing.storage.sql import batches
 from ebbing.storage.stubs import Stub
 
@@ -27,7 +26,7 @@ _REMOVED = "is missing: it was removed without a signed erasure"
 
 def memory_problems(tx: ReadTransaction, numbers: list[int], progress: Progress, *, sound: bool) -> Iterator[Problem]:
     """`sound` says that both chains and all sources were found so, and need no second look."""
-    erased = {event.memory_id for event in events.erasures(tx.connection)}
+    erased = {event.memory_id for event in tx.tables.events.erasures()}
     special, done = erased | tx.chain.named_ids(), 0
     for batch in batches(numbers):
         progress("Checking memories", done, len(numbers))
@@ -37,11 +36,11 @@ def memory_problems(tx: ReadTransaction, numbers: list[int], progress: Progress,
 
 
 def _problems_among(tx: ReadTransaction, batch: Sequence[int], erased: set[int]) -> Iterator[Problem]:
-    connection = tx.connection
-    records = memories.load(connection, batch)
+    tables = tx.tables
+    records = tables.memories.load(batch)
     faults = record_faults(tx, records)
-    indexed = memories.index_entries(connection, batch)
-    newest = events.newest(connection, "memory", batch)
+    indexed = tables.memories.index_entries(batch)
+    newest = tables.events.newest("memory", batch)
     for record in records:
         fault = "was erased and has been put back" if record.id in erased else faults.get(record.number)
         if not fault and indexed.get(record.number) != IndexEntry.of(record):
@@ -55,28 +54,28 @@ def _problems_among(tx: ReadTransaction, batch: Sequence[int], erased: set[int])
 
 def table_problems(tx: ReadTransaction) -> Iterator[Problem]:
     """What is missing or left over. Nearly all of it is SQLite's work, so it can run beside the other checks."""
-    connection = tx.connection
+    tables = tx.tables
     missing = set()
-    for event in events.of_missing(connection, "memory"):
+    for event in tables.events.of_missing("memory"):
         dropped = event.action == Action.DROPPED and not tx.chain.was_decided_on(event.memory_id)
         if not (dropped or event.action == Action.SWEPT or (event.action == Action.ERASED and event.decision)):
             missing.add(event.memory)
             yield Problem("memory", format_id(event.memory_id), _REMOVED)
-    for table, number in memories.stray_rows(connection):
+    for table, number in tables.memories.stray_rows():
         if number not in missing:
             yield Problem("row", f"{number} of {table}", "belongs to no memory")
-    if not search.index_matches_text(connection):
+    if not tables.search.index_matches_text():
         yield Problem("table", "search", "has an index that differs from its text, so recall may miss memories")
     yield from _label_problems(tx)
 
 
 def source_problems(tx: ReadTransaction) -> Iterator[Problem]:
-    connection = tx.connection
-    for batch in batches(sources.numbers(connection)):
-        for number, fault in source_faults(tx, sources.load(connection, batch)).items():
+    tables = tx.tables
+    for batch in batches(tables.sources.numbers()):
+        for number, fault in source_faults(tx, tables.sources.load(batch)).items():
             yield Problem("source", str(number), fault)
-    missing = (event for event in events.of_missing(connection, "source") if event.action != Action.SOURCE_ERASED)
-    for number in sorted({*(event.source for event in missing), *sources.with_stray_versions(connection)}):
+    missing = (event for event in tables.events.of_missing("source") if event.action != Action.SOURCE_ERASED)
+    for number in sorted({*(event.source for event in missing), *tables.sources.with_stray_versions()}):
         yield Problem("source", str(number), _REMOVED)
 
 
@@ -86,16 +85,16 @@ def paper_problems(tx: ReadTransaction) -> Iterator[Problem]:
 
 
 def _label_problems(tx: ReadTransaction) -> Iterator[Problem]:
-    for number, text, key_id, mac in labels.rows(tx.connection):
+    for number, text, key_id, mac in tx.tables.labels.rows():
         key = signing_key(tx, key_id)
         if key is None or not hmac.compare_digest(mac, label_mac(key, number, text)):
             yield Problem("label", str(number), "was altered or forged")
-    for number in labels.lost_actors(tx.connection):
+    for number in tx.tables.labels.lost_actors():
         yield Problem("label", str(number), _REMOVED)
 
 
 def approval_problems(tx: ReadTransaction) -> Iterator[Problem]:
-    for request in approvals.every(tx.connection):
+    for request in tx.tables.approvals.every():
         if not is_signed(tx, request):
             yield Problem("approval", str(request.number), "was altered or forged")
 
@@ -107,13 +106,13 @@ def stub_digest(stub: Stub) -> bytes:
 
 def stub_problems(tx: ReadTransaction) -> Iterator[Problem]:
     """Each event's own signature is checked with its chain."""
-    every = stubs.every(tx.connection)
+    every = tx.tables.stubs.every()
     while batch := list(islice(every, 2_000)):
-        newest = events.newest(tx.connection, "memory", (stub.number for stub in batch))
+        newest = tx.tables.events.newest("memory", (stub.number for stub in batch))
         for stub in batch:
             if fault := _fault(tx, stub, newest.get(stub.number)):
                 yield Problem("stub", format_id(stub.id), fault)
-    for id_ in stubs.lost(tx.connection):
+    for id_ in tx.tables.stubs.lost():
         yield Problem("stub", format_id(id_), "is missing, so an erasure could miss what derives from it")
 
 

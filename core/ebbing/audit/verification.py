@@ -12,8 +12,6 @@ from ebbing.model.enums import Integrity
 from ebbing.model.progress import Progress, no_progress
 from ebbing.signing.anchor import Heads
 from ebbing.signing.review_chain import ReviewChain
-from ebbing.storage import decisions, events, memories
-from ebbing.storage.sqlite import schema
 
 
 def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
@@ -23,31 +21,31 @@ def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
     with engine.browse() as tx:
         if tx.keys is None:
             return Verification(Integrity.UNVERIFIABLE, f"Unverifiable. {engine.keys_problem}")
-        connection = tx.connection
-        if changed := schema.changed_objects(connection):
+        tables = tx.tables
+        if changed := tables.changed_objects():
             problems = tuple(Problem("schema object", name, "was added, changed or dropped") for name in changed)
             return Verification(Integrity.TAMPERED, "Tampered: the store's tables were changed.", problems)
 
         # Without the checkpoint, so that every signature is checked.
-        tx.chain = ReviewChain(engine.store_id, tx.keys.reviewers).extended(decisions.starting_at(connection, None))
+        tx.chain = ReviewChain(engine.store_id, tx.keys.reviewers).extended(tables.decisions.starting_at(None))
         if not anchored:
             anchor = AnchorState.ABSENT
         else:
-            anchor = AnchorState.MATCHES if extends(connection, tx.chain, anchored) else AnchorState.BROKEN
-        numbers = memories.numbers_in(connection, None)
+            anchor = AnchorState.MATCHES if extends(tables, tx.chain, anchored) else AnchorState.BROKEN
+        numbers = tables.memories.numbers_in(None)
         problems = (
             *([_rolled_back(engine)] if anchor is AnchorState.BROKEN else []),
             *([] if tx.chain.genuine else [Problem("decision", "1", "is missing")]),
             *_problems(engine, tx, numbers, progress),
         )
-        event_count, decision_count = events.head(connection).seq, len(tx.chain.genuine)
+        event_count, decision_count = tables.events.head().seq, len(tx.chain.genuine)
         checked = (
             f"{memories_counted(len(numbers))}, {counted(event_count, 'event')} "
             f"and {counted(decision_count, 'decision')}"
         )
         found = f"Tampered: {counted(len(problems), 'problem')} in" if problems else "Verified:"
-        older = "" if anchor is AnchorState.BROKEN else older_copy_note(engine.ledger, engine.anchor, connection)
-        heads = Heads(events.head(connection), tx.chain.head)
+        older = "" if anchor is AnchorState.BROKEN else older_copy_note(engine.ledger, engine.anchor, tables)
+        heads = Heads(tables.events.head(), tx.chain.head)
         result = Verification(
             status=Integrity.TAMPERED if problems else Integrity.VERIFIED,
             summary=f"{found} {checked}. {older}".rstrip(),
@@ -68,7 +66,7 @@ def _note_seen(engine: Engine, heads: Heads) -> None:
     """So that the anchor also covers what other accounts wrote."""
     generation = engine.anchor.generation()
     with engine.browse() as tx:
-        if extends(tx.connection, tx.chain, [heads]):  # or it has been restored meanwhile
+        if extends(tx.tables, tx.chain, [heads]):  # or it has been restored meanwhile
             engine.anchor.advance(heads, generation, at_once=True)
 
 

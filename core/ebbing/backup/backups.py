@@ -22,7 +22,6 @@ from ebbing.model.progress import Progress, no_progress
 from ebbing.review.store_decisions import verified_view
 from ebbing.signing.anchor import Anchor
 from ebbing.signing.ledger import Ledger
-from ebbing.storage import decisions, signed_records
 from ebbing.storage.sqlite import header
 from ebbing.storage.sqlite.database import Database
 
@@ -74,8 +73,8 @@ def back_up(engine: Engine, path: Path, progress: Progress = no_progress) -> Non
 def backups(engine: Engine) -> list[Backup]:
     """Newest first."""
     found = []
-    with engine.database.read() as connection:
-        own = set(map(token_of, decisions.with_action(connection, Action.ERASURE)))
+    with engine.database.read() as tables:
+        own = set(map(token_of, tables.decisions.with_action(Action.ERASURE)))
     for path, made in reversed(known_backups(engine).items()):
         try:
             with closing(_own_backup(engine, path)) as database:
@@ -104,7 +103,7 @@ def scrub_backup(
         progress("Looking for erased people", 0, 0)
         with verified_view(copy) as reading:
             plan = _plan(engine, reading, path, with_copies)
-            source = engine.ledger.source_of(signed_records.carried_ledger(reading.connection))
+            source = engine.ledger.source_of(reading.tables.signed_records.carried_ledger())
         plan.require_agreed(previewed, with_copies)
         done = replay(copy, reviewer, plan, originals_for(engine, plan, engine), previewed, progress)
     _carry(engine.ledger, path, source)
@@ -151,8 +150,8 @@ def _own_backup(engine: Engine, path: Path) -> Database:
 
 
 def _carry(ledger: Ledger, path: Path, source: str | None) -> None:
-    with closing(Database(path)) as database, database.write() as connection:
-        signed_records.carry_ledger(connection, ledger.for_backup(source))
+    with closing(Database(path)) as database, database.write() as tables:
+        tables.signed_records.carry_ledger(ledger.for_backup(source))
 
 
 def _check_target(engine: Engine, path: Path) -> None:
@@ -166,7 +165,7 @@ def _check_target(engine: Engine, path: Path) -> None:
 
 def _is_backup(engine: Engine, path: Path) -> bool:
     try:
-        with closing(_own_backup(engine, path)) as database, database.read() as connection:
-            return signed_records.carried_ledger(connection) is not None
+        with closing(_own_backup(engine, path)) as database, database.read() as tables:
+            return tables.signed_records.carried_ledger() is not None
     except EbbingError:
         return False

@@ -13,8 +13,6 @@ from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import system_clock
 from ebbing.review.store_decisions import verified_view
-from ebbing.storage import labels
-from ebbing.storage.sql import next_number
 from ebbing.storage.sqlite.database import Database
 
 
@@ -38,8 +36,8 @@ def note_export(
         body = {
             "path": str(path.absolute()).encode(errors="replace").decode(),
             "at": tx.now,
-            "scope": None if scope is None else labels.find(tx.connection, scope) or 0,
-            "newest": next_number(tx.connection, "memories") - 1,
+            "scope": None if scope is None else tx.tables.labels.find(scope) or 0,
+            "newest": tx.tables.next_number("memories") - 1,
             **({"erasures": erasures} if erasures else {}),
         }
         save_paper(tx, Action.EXPORTED, EXPORT, body, reviewer if tx.may(Action.EXPORTED) else None)

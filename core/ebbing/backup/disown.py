@@ -43,7 +43,7 @@ def _chosen(ledger: Ledger, tx: ReadTransaction, ids: Iterable[str] | None) -> l
 
 
 def _disownable(ledger: Ledger, tx: ReadTransaction) -> list[Entry]:
-    files, known = files_of(ledger, tx.connection, ledger.store_path), known_locations(ledger)
+    files, known = files_of(ledger, tx.tables, ledger.store_path), known_locations(ledger)
     binding, of_copies = entries_of(ledger, tx.chain.genuine.values(), files)
     here = known.get(ledger.store_path.resolve())
     # Another file that counts as the store may be a copy all the same, unless its claim is better than this one's.

@@ -14,7 +14,6 @@ from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.records import Record
 from ebbing.signing.ledger import Entry, Ledger
-from ebbing.storage import events, memories
 
 
 def with_redactions(
@@ -51,7 +50,7 @@ def _redacted_in(
         with suppress(EbbingError):
             there = _redactions(other)
             here = _redactions(tx) if there else {}
-            for record in intact(other, other.records(memories.numbers_of(tx.connection, there))):
+            for record in intact(other, other.records(tx.tables.memories.numbers_of(there))):
                 # It must neither bring back someone whom only this file took out, nor repeat a trial in a copy.
                 own = here.get(record.id, set())
                 if own <= there[record.id] <= own | replayed:
@@ -66,7 +65,7 @@ def _redacted_in(
 def _redactions(tx: ReadTransaction) -> dict[int, set[str]]:
     """The tokens of the erasures that redacted each memory, by its id."""
     tokens = defaultdict(set)
-    for event in events.with_decision_on(tx.connection, Action.REDACTED):
+    for event in tx.tables.events.with_decision_on(Action.REDACTED):
         if order := tx.chain.decision(event.decision):
             tokens[event.memory_id].add(token_of(order))
     return tokens

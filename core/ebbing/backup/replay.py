@@ -27,8 +27,6 @@ from ebbing.privacy import holds
 from ebbing.review import store_decisions
 from ebbing.review.verdicts import give_verdict
 from ebbing.signing.ledger import Entry, Ledger
-from ebbing.storage import decisions, memories
-from ebbing.storage.bounded import each_record
 
 _REPLAYED = "Replayed from the ledger"
 _NOTED = (Action.ERASURE, Action.HELD, Action.RESTRICTED)
@@ -197,7 +195,7 @@ def originals_for(engine: Engine, plan: ReplayPlan, live: Engine | None = None) 
 
 def _originals_in(tx: ReadTransaction, tokens: set[str]) -> Iterator[tuple[str, OriginalInput]]:
     made = {d.seq: d for d in tx.chain.genuine.values() if d.action in _NOTED and token_of(d) in tokens}
-    for seq, note in decisions.notes(tx.connection, made).items():
+    for seq, note in tx.tables.decisions.notes(made).items():
         if tx.chain.has_signed(note) and not note.reason.endswith(_REPLAYED):
             yield (
                 token_of(made[seq]),
@@ -262,7 +260,7 @@ def _recovered_aim(tx: ReadTransaction, ledger: Ledger, entry: Entry) -> HoldTar
     if not (hashed := entry["detail"].get("aim")):
         return None
     sought = {**hashed, "at": entry["at"], "ids": [], "texts": [], "spared": [], "held": []}
-    names = names_still_stored(tx, ledger, [sought], memories.numbers_in(tx.connection, None))
+    names = names_still_stored(tx, ledger, [sought], tx.tables.memories.numbers_in(None))
     selector = selector_for(tx, ledger, sought, names, ())
     return HoldTarget(selector.by, (selector.value, *selector.aliases) if selector.value else (), selector.within)
 
@@ -271,8 +269,8 @@ def _written_later(tx: ReadTransaction, aim: HoldTarget | None, entry: Entry) ->
     """What agents wrote to this copy while it lacked the order."""
     if not (aim and aim.names) or aim.by == "id":
         return []
-    numbers = memories.numbers_of(tx.connection, holds.matching_ids(tx, holds.selector_of(aim)))
-    return [r.id for r in each_record(tx.connection, sorted(numbers.values())) if r.latest.at > entry["at"]]
+    numbers = tx.tables.memories.numbers_of(holds.matching_ids(tx, holds.selector_of(aim)))
+    return [r.id for r in tx.tables.memories.each(sorted(numbers.values())) if r.latest.at > entry["at"]]
 
 
 def _replay_verdicts(tx: WriteTransaction, reviewer: str, entries: list[Entry], done: ReplayResult) -> None:

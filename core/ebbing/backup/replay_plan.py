@@ -34,7 +34,6 @@ from ebbing.review.store_decisions import has_newer_write_key
 from ebbing.signing.digests import commitment
 from ebbing.signing.ledger import Entry, Ledger
 from ebbing.signing.review_chain import ReviewChain
-from ebbing.storage import memories
 
 ID_LENGTH = 8
 
@@ -153,7 +152,7 @@ def plan_replay(
     """
     if not (with_copies is None or isinstance(with_copies, bool)):
         raise InvalidInputError("with_copies must be True, False or None.")
-    here, source = files_of(ledger, tx.connection, path)
+    here, source = files_of(ledger, tx.tables, path)
     decided = [*tx.chain.genuine.values(), *(live[1].chain.genuine.values() if live else ())]
     binding, of_copies = entries_of(ledger, decided, [here, source])
     unsure = set[str]()
@@ -226,7 +225,7 @@ def changes_for(ledger: Ledger, tx: ReadTransaction, entries: list[Entry]) -> li
 
 def described(tx: ReadTransaction, changes: list[MissingEntry]) -> list[MissingEntry]:
     def with_text(change: MissingEntry) -> MissingEntry:
-        numbers = sorted(memories.numbers_of(tx.connection, change.erases).values())
+        numbers = sorted(tx.tables.memories.numbers_of(change.erases).values())
         return replace(change, memories=tuple(memories_numbered(tx, numbers).values()))
 
     return list(map(with_text, changes))
@@ -235,7 +234,7 @@ def described(tx: ReadTransaction, changes: list[MissingEntry]) -> list[MissingE
 def _is_whole(engine: Engine, tx: ReadTransaction) -> bool:
     """Whether it has all that this account has seen in it, so that what it lacks was not lost from it."""
     anchored = engine.anchor.known()
-    return bool(anchored) and extends(tx.connection, tx.chain, anchored)
+    return bool(anchored) and extends(tx.tables, tx.chain, anchored)
 
 
 def _is_foreign(entry: Entry, here: str | None, source: str | None, rivals: set[str]) -> bool:
@@ -248,7 +247,7 @@ def _selectors(
 ) -> dict[str, Selector]:
     if not (erasures := [entry for entry in entries if entry["kind"] == "erasure"]):
         return {}
-    names = names_still_stored(tx, ledger, erasures, memories.numbers_in(tx.connection, None))
+    names = names_still_stored(tx, ledger, erasures, tx.tables.memories.numbers_in(None))
     selectors = {e["token"]: selector_for(tx, ledger, e, names, [*e["ids"], *e["held"]]) for e in erasures}
     return with_redactions(ledger, tx, erasures, selectors, files)
 

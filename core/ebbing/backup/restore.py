@@ -39,8 +39,6 @@ from ebbing.review.store_decisions import require_role, verified_view
 from ebbing.signing.anchor import Anchor, Heads
 from ebbing.signing.ledger import Ledger
 from ebbing.signing.vault import existing_vault
-from ebbing.storage import events, signed_records
-from ebbing.storage.sql import next_number, reserve_numbers
 from ebbing.storage.sqlite import header, scrub
 from ebbing.storage.sqlite.database import Database
 
@@ -104,7 +102,7 @@ def restore(
             if not done.proved:
                 raise StoreFileError("The replayed erasures could not be proved, so nothing was restored.")
             with copy.write() as write_tx:
-                signed_records.carry_ledger(write_tx.connection, None)
+                write_tx.tables.signed_records.carry_ledger(None)
                 write_tx.decide(Action.COPY_RESTORED, reviewer)
             if live:
                 _carry_papers_over(live, copy, reviewer)
@@ -179,7 +177,7 @@ def _present_store(source: Engine, store: Path) -> Engine | None:
 
 def _gather_ledger(source: Engine, live: Engine | None) -> None:
     with source.browse() as tx:
-        source.ledger.merge(signed_records.carried_ledger(tx.connection) or "")
+        source.ledger.merge(tx.tables.signed_records.carried_ledger() or "")
     if live:
         with suppress(StoreFileError), live.browse() as tx:
             if tx.keys:
@@ -190,7 +188,7 @@ def _gather_ledger(source: Engine, live: Engine | None) -> None:
 def _reserve_paper_numbers(live: Engine, copy: Engine) -> None:
     """Or a replayed hold would take the number of a request that is carried over."""
     with suppress(StoreFileError), live.browse() as read_tx, copy.write() as write_tx:
-        reserve_numbers(write_tx.connection, "papers", next_number(read_tx.connection, "papers") - 1)
+        write_tx.tables.reserve_numbers("papers", read_tx.tables.next_number("papers") - 1)
 
 
 def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:
@@ -207,7 +205,7 @@ def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:
     with copy.write() as write_tx:
         old = {request.reference: request for request in stored_requests(write_tx)}
         replayed = {token_of(order): order.seq for order in orders(write_tx)}
-        taken = {paper.number for paper in signed_records.every(write_tx.connection)}
+        taken = {paper.number for paper in write_tx.tables.signed_records.every()}
         # Those that can keep their numbers go first, so that no other takes one.
         for request in sorted(answered.values(), key=lambda request: request.number in taken):
             free = 0 if request.number in taken else request.number
@@ -217,7 +215,7 @@ def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:
             if (carried := replace(request, number=number, erasure=erasure)) != old.get(request.reference):
                 save_request(write_tx, carried, reviewer)
         known = {(export["path"], export["at"]) for export in bodies(write_tx, EXPORT).values()}
-        newest = next_number(write_tx.connection, "memories") - 1
+        newest = write_tx.tables.next_number("memories") - 1
         for export in (export for export in exports.values() if (export["path"], export["at"]) not in known):
             save_paper(write_tx, Action.EXPORTED, EXPORT, {**export, "newest": min(export["newest"], newest)}, reviewer)
         # The store's merges and splits take the place of the backup's, in their order.
@@ -252,7 +250,7 @@ def _set_aside(source: Engine, live: Engine | None, store: Path) -> Path | None:
 
 def _install(source: Engine, copy: Engine, live: Engine | None, store: Path) -> None:
     with copy.read() as tx:
-        heads = Heads(events.head(tx.connection), tx.chain.head)
+        heads = Heads(tx.tables.events.head(), tx.chain.head)
     anchor = Anchor(source.data / "anchors", source.store_id, store)
     anchor.reset(None)  # first, so that a crash leaves an empty anchor rather than a wrong one
     if live:
@@ -273,5 +271,5 @@ def _install(source: Engine, copy: Engine, live: Engine | None, store: Path) -> 
 
 
 def _last_change(source: Engine) -> int:
-    with source.database.read() as connection:
-        return events.numbered(connection, [events.head(connection).seq])[0].at
+    with source.database.read() as tables:
+        return tables.events.numbered([tables.events.head().seq])[0].at

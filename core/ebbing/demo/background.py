@@ -45,7 +45,7 @@ class BackgroundRecalls:
         hits = rank(tx, about.scope, query, _HITS, among=list(in_use)).hits
         reinforce(tx, [parse_id(hit.id) for hit in hits], agent)
         associate(tx, hits)
-        Asked.screened(tx.policy, about.scope, agent, query, "", "").log(tx.connection, tx.now, hits)
+        Asked.screened(tx.policy, about.scope, agent, query, "", "").log(tx.tables, tx.now, hits)
 
 
 _SLOT = re.compile(r"\{(\w+)\}")

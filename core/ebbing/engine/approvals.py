@@ -17,7 +17,6 @@ from ebbing.model.moments import DAY, Moment, to_datetime
 from ebbing.model.records import Decision, Event, Record, stored_object
 from ebbing.signing.authority import action_digest
 from ebbing.signing.digests import digest
-from ebbing.storage import approvals, decisions, events
 from ebbing.storage.approvals import ApprovalRequest
 
 WAITS_FOR, ANSWER_STANDS_FOR = 7 * DAY, DAY
@@ -70,13 +69,13 @@ def approval_id(request: ApprovalRequest) -> str:
 def is_signed(tx: ReadTransaction, request: ApprovalRequest) -> bool:
     return any(
         (event.action, event.digest) == (Action.APPROVAL_ASKED, request_digest(request)) and is_genuine(tx, event)
-        for event in events.numbered(tx.connection, [request.number])
+        for event in tx.tables.events.numbered([request.number])
     )
 
 
 def open_requests(tx: ReadTransaction, scope: str | None) -> list[tuple[ApprovalRequest, Decision | None]]:
     """Those that wait, or whose answer still stands unused, each with its newest answer. Oldest first."""
-    unused = approvals.unused(tx.connection, tx.now - WAITS_FOR - ANSWER_STANDS_FOR, scope)
+    unused = tx.tables.approvals.unused(tx.now - WAITS_FOR - ANSWER_STANDS_FOR, scope)
     found = []
     for request in unused:
         answer = tx.chain.answer_to(request_digest(request).hex())
@@ -92,7 +91,7 @@ def open_approvals(tx: ReadTransaction, scope: str | None = None) -> list[Approv
 
 
 def described(tx: ReadTransaction, request: ApprovalRequest, answer: Decision | None) -> Approval:
-    note = decisions.notes(tx.connection, [answer.seq]).get(answer.seq) if answer else None
+    note = tx.tables.decisions.notes([answer.seq]).get(answer.seq) if answer else None
     return Approval(
         id=approval_id(request),
         scope=request.scope,
@@ -113,7 +112,7 @@ def call_in(tx: ReadTransaction, event: Event) -> str:
     decision = tx.chain.decision(event.decision)
     number = stored_object(decision.detail).get("request") if decision else event.value
     request = (
-        approvals.numbered(tx.connection, int(number))
+        tx.tables.approvals.numbered(int(number))
         if isinstance(number, int | float) and 0 < number <= event.seq
         else None
     )
@@ -129,5 +128,5 @@ def granted_names(tx: ReadTransaction, record: Record, memory: Memory, at: Momen
     if plain == signed:
         return plain
     grants = (decision.seq for decision in tx.chain.about(record.id) if decision.action == Action.GRANTED)
-    noted = (name for note in decisions.notes(tx.connection, grants).values() for name in note.reason.split("\n"))
+    noted = (name for note in tx.tables.decisions.notes(grants).values() for name in note.reason.split("\n"))
     return plain.union(name for name in noted if action_digest(record.salt, name) in signed)

@@ -75,9 +75,9 @@ def _sign_first_decision(
     draft: Path, vault: Vault, write_key: int, now: Moment, policy: str, signer: str
 ) -> Heads | None:
     own_keys = keys.Keys(vault)
-    with closing(Database(draft)) as database, database.write() as connection:
+    with closing(Database(draft)) as database, database.write() as tables:
         tx = WriteTransaction(
-            connection, now, parse_policy(policy), ReviewChain(database.store_id, own_keys.reviewers), own_keys
+            tables, now, parse_policy(policy), ReviewChain(database.store_id, own_keys.reviewers), own_keys
         )
         tx.sign_policy(Action.CREATED, signer, policy, write_key=write_key, format=FORMAT_VERSION)
         return tx.heads

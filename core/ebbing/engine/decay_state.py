@@ -17,7 +17,6 @@ from ebbing.model.enums import BEGINNING, PERSON_ONLY, Action
 from ebbing.model.moments import Moment
 from ebbing.model.records import Record
 from ebbing.policy.rules import KindRule, Policy
-from ebbing.storage import arrays, labels
 
 
 def model_of(policy: Policy, kind: str) -> ModelSettings:
@@ -51,7 +50,7 @@ def signed_histories(tx: ReadTransaction, records: Sequence[Record]) -> tuple[tu
         return (), set()
     importance = bounded_importance([record.importance for record in records])
     genuine, tampered, counts = [], set(), Counter[tuple[int, int]]()
-    for event in arrays.events_about(tx.connection, places, (*MOVES_STRENGTH, Action.WRITTEN)):
+    for event in tx.tables.arrays.events_about(places, (*MOVES_STRENGTH, Action.WRITTEN)):
         if tx.keys and not is_genuine(tx, event):
             tampered.add(event.memory)
             continue
@@ -78,16 +77,16 @@ def glance(
 
     In the present, unless `thorough`, it leaves out decisions and sources, so a status is active, faded or expired.
     """
-    connection, policy = tx.connection, tx.policy
+    tables, policy = tx.tables, tx.policy
     if at is not None or thorough:
-        timeline = timeline_of(arrays.some(connection, numbers), policy)
+        timeline = timeline_of(tables.arrays.some(numbers), policy)
         return timeline.numbers, timeline.standing(tx.now if at is None else at, present=at is None)
-    rows = arrays.present(connection, numbers)
-    rules = {number: policy.rule(kind) for number, kind in labels.texts(connection, set(rows["kind"].tolist())).items()}
+    rows = tables.arrays.present(numbers)
+    rules = {number: policy.rule(kind) for number, kind in tables.labels.texts(set(rows["kind"].tolist())).items()}
     followed: tuple[Followed, ...] = ()
     places = np.flatnonzero(np.isin(rows["kind"], [number for number, rule in rules.items() if rule.needs_history]))
     if len(places):
-        timeline = timeline_of(arrays.some(connection, rows["number"][places].tolist()), policy)
+        timeline = timeline_of(tables.arrays.some(rows["number"][places].tolist()), policy)
         followed = tuple(part._replace(rows=places[part.rows]) for part in timeline.followed)
     return rows["number"], MemoryStates(
         at=tx.now,

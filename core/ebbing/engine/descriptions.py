@@ -17,8 +17,6 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment, to_datetime
 from ebbing.model.records import Record, Source, stored_object
 from ebbing.signing.digests import commitment
-from ebbing.storage import arrays
-from ebbing.storage.recalls import repeats
 
 FROM_QUARANTINED = "It derives from a memory that was quarantined."
 
@@ -48,12 +46,12 @@ def describe(tx: ReadTransaction, records: Sequence[Record], at: Moment | None =
         rows, recalls = list(range(len(records))), [record.recalls for record in records]
     else:
         numbers = [record.number for record in records]
-        timeline = timeline_of(arrays.some(tx.connection, numbers), tx.policy)
+        timeline = timeline_of(tx.tables.arrays.some(numbers), tx.policy)
         standing, recalls = timeline.standing(at), timeline.recall_counts(at).tolist()
         rows = timeline.rows_of(np.array(numbers))[0].tolist()
 
     recalled = [record.number for record, row in zip(records, rows, strict=True) if recalls[row]]
-    repeated = repeats(tx.connection, recalled, NEVER if at is None else at) if recalled else {}
+    repeated = tx.tables.recalls.repeats(recalled, NEVER if at is None else at) if recalled else {}
     contenders = _contenders(tx, records)
     described = []
     for record, revision, signed, row in zip(records, revisions, commitments, rows, strict=True):

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from sqlite3 import Connection
 
 import numpy as np
 
@@ -19,9 +18,9 @@ from ebbing.model.display import memories_counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Progress
 from ebbing.model.records import Head
-from ebbing.storage import events, vectors
 from ebbing.storage.sql import Numbers, batches
 from ebbing.storage.sqlite.database import Database
+from ebbing.storage.tables import Tables
 from ebbing.storage.vectors import VectorModel
 
 _BATCH = 64  # texts in one call of the model
@@ -53,7 +52,7 @@ class _Backlog:
 
 
 class Embeddings:
-    def __init__(self, database: Database, on_poll: Callable[[Connection], None]) -> None:
+    def __init__(self, database: Database, on_poll: Callable[[Tables], None]) -> None:
         self.given: Embedder | None = None
         self._built_in = Embedder(minilm.MiniLM())
         self._database = database
@@ -93,10 +92,10 @@ class Embeddings:
         raise EmbeddingError(f"{lead}, not by {other}. store.embed(replace=True) embeds the store again with this one.")
 
     def status(self) -> EmbeddingStatus:
-        with self._database.read() as connection:
-            model = vectors.model(connection)
+        with self._database.read() as tables:
+            model = tables.vectors.model()
             number = model.number if model else 0
-            counts = vectors.count(connection, number), len(vectors.waiting(connection, number))
+            counts = tables.vectors.count(number), len(tables.vectors.waiting(number))
         try:
             if model:
                 self.matching(model)
@@ -115,8 +114,8 @@ class Embeddings:
     ) -> int:
         """Fetch the built-in model if it is needed and allowed, and catch up: here, or else in the background."""
         self._database.require_writable()  # before anything is fetched
-        with self._database.read() as connection:
-            model = vectors.model(connection)
+        with self._database.read() as tables:
+            model = tables.vectors.model()
         if self.given and model_folder is not None:
             raise InvalidInputError("model_folder is for the built-in model, and this store has an embedder.")
         if self.given is None:
@@ -136,8 +135,8 @@ class Embeddings:
         if self.background.is_running or self._database.read_only:
             return
         if self.given is None:
-            with self._database.read() as connection:
-                model = vectors.model(connection)
+            with self._database.read() as tables:
+                model = tables.vectors.model()
             if not (model and model.name == minilm.NAME and minilm.is_installed()):
                 return
             minilm.switch_off_telemetry()
@@ -155,12 +154,12 @@ class Embeddings:
 
     def _catch_up(self, progress: Progress, *, afresh: bool = False) -> int:
         """Embed all that waits, saving as it goes. Returns how many waited."""
-        with self._database.read() as connection:
-            model, head = vectors.model(connection), events.head(connection)
+        with self._database.read() as tables:
+            model, head = tables.vectors.model(), tables.events.head()
             number, (checked_model, checked) = model.number if model else 0, self._checked
-            continuing = not afresh and checked_model == number and events.contains(connection, checked)
-            waiting = vectors.waiting(connection, number, checked.seq if continuing else 0)
-            backlog = _Backlog(waiting, head, vectors.newest(connection))
+            continuing = not afresh and checked_model == number and tables.events.contains(checked)
+            waiting = tables.vectors.waiting(number, checked.seq if continuing else 0)
+            backlog = _Backlog(waiting, head, tables.vectors.newest())
         if len(waiting):  # the model is not even loaded before
             embedder, model = self._settle_model(replace=False)
             while backlog.done < len(waiting):
@@ -181,10 +180,10 @@ class Embeddings:
         try:
             while backlog.done < end and (first_seen is None or time.monotonic() < deadline):
                 batch = backlog.numbers[backlog.done : backlog.done + _BATCH].tolist()
-                with self._database.read() as connection:
-                    head = events.head(connection)
-                    as_listed = (head, vectors.newest(connection)) == (backlog.head, backlog.newest_vector)
-                    texts = vectors.texts(connection, model.number, batch, all_wait=as_listed)
+                with self._database.read() as tables:
+                    head = tables.events.head()
+                    as_listed = (head, tables.vectors.newest()) == (backlog.head, backlog.newest_vector)
+                    texts = tables.vectors.texts(model.number, batch, all_wait=as_listed)
                 first_seen = first_seen or head
                 made.extend(_what_it_takes(embedder, texts, backlog.refusals))
                 backlog.done += len(batch)
@@ -197,30 +196,30 @@ class Embeddings:
         texts = {number: text for own, _ in made for number, text in own.items()}
         numbers, rows = np.array(list(texts)), np.concatenate([own for _, own in made])
         order = np.argsort(numbers)
-        with self._database.write() as connection:
-            if events.head(connection) != seen:
-                present = vectors.texts(connection, model.number, texts)
+        with self._database.write() as tables:
+            if tables.events.head() != seen:
+                present = tables.vectors.texts(model.number, texts)
                 order = order[[present.get(number) == texts[number] for number in numbers[order].tolist()]]
-            vectors.save(connection, model.number, numbers[order].tolist(), rows[order].tobytes())
+            tables.vectors.save(model.number, numbers[order].tolist(), rows[order].tobytes())
         return len(order)
 
     def _settle_model(self, replace: bool) -> tuple[Embedder, VectorModel]:
-        with self._database.read() as connection:
-            model = vectors.model(connection)
+        with self._database.read() as tables:
+            model = tables.vectors.model()
         embedder = self.given or self._built_in
         if model and not replace:
             return self.matching(model), model
         probe = embedder.probe.tobytes()
-        with self._database.write() as connection:
-            model = vectors.model(connection)
+        with self._database.write() as tables:
+            model = tables.vectors.model()
             # Replacing a model by itself keeps its vectors, which is how an interrupted replacement resumes.
             if model is None or (replace and not embedder.made(model.name, model.probe)):
-                model = vectors.start_model(connection, embedder.name, probe)
+                model = tables.vectors.start_model(embedder.name, probe)
         return self.matching(model), model
 
     def _round(self, progress: Progress) -> None:
-        with self._database.read() as connection:
-            self._on_poll(connection)
+        with self._database.read() as tables:
+            self._on_poll(tables)
         if not self.background.stands_by:
             self._catch_up(progress)
 

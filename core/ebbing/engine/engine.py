@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from sqlite3 import Connection
 
 from ebbing import home
 from ebbing.engine.creation import create_store
@@ -28,9 +27,9 @@ from ebbing.signing.keys import Keys
 from ebbing.signing.ledger import Ledger
 from ebbing.signing.review_chain import ReviewChain
 from ebbing.signing.vault import Vault, existing_vault
-from ebbing.storage import decisions, events, signed_records
 from ebbing.storage.sqlite.database import Database
 from ebbing.storage.sqlite.network import warn_if_on_network
+from ebbing.storage.tables import Tables
 
 
 class Engine:
@@ -79,7 +78,7 @@ class Engine:
         try:
             if policy is not None:
                 with engine.browse() as tx:
-                    require_policy(tx.connection, tx.chain, policy, file)
+                    require_policy(tx.tables, tx.chain, policy, file)
             merge_supplied_ledger(engine.ledger, engine.vault)
             if not engine.keys_problem:
                 note_opening(engine.ledger, database)
@@ -129,14 +128,14 @@ class Engine:
         if tx := self._joined_writing():
             yield tx
             return
-        with self.database.read() as connection:
+        with self.database.read() as tables:
             keys = self._keys
             try:
-                chain = self._current_chain(connection, keys)
+                chain = self._current_chain(tables, keys)
             except KeysUnavailableError:
-                keys, chain = None, self._current_chain(connection, None)
-            policy = signed_policy(connection, chain) or stand_in_policy()
-            yield self._reading(connection, self.now(), policy, chain, keys, recall_cache=self.recall_cache)
+                keys, chain = None, self._current_chain(tables, None)
+            policy = signed_policy(tables, chain) or stand_in_policy()
+            yield self._reading(tables, self.now(), policy, chain, keys, recall_cache=self.recall_cache)
 
     @contextmanager
     def read(self) -> Iterator[ReadTransaction]:
@@ -146,12 +145,12 @@ class Engine:
             return
         # The anchor is read first, since it moves after a commit and so never runs ahead of this view.
         keys, anchored = self.keys(), self.anchor.known()
-        with self.database.read() as connection:
-            chain = self._current_chain(connection, keys)
-            self._require_whole_history(connection, chain, anchored)
-            policy = self._required_policy(connection, chain)
+        with self.database.read() as tables:
+            chain = self._current_chain(tables, keys)
+            self._require_whole_history(tables, chain, anchored)
+            policy = self._required_policy(tables, chain)
             yield self._reading(
-                connection, self.now(), policy, chain, keys, recall_cache=self.recall_cache, unreplayed=self._unreplayed
+                tables, self.now(), policy, chain, keys, recall_cache=self.recall_cache, unreplayed=self._unreplayed
             )
 
     @contextmanager
@@ -162,15 +161,15 @@ class Engine:
             return
         keys = self.keys()
         with self.database.write_lock:
-            with self.database.write() as connection:
-                chain = self._current_chain(connection, keys)
+            with self.database.write() as tables:
+                chain = self._current_chain(tables, keys)
                 generation = "" if accepting_history else self.anchor.generation()
                 if not accepting_history:
-                    self._require_whole_history(connection, chain, self.anchor.known())
+                    self._require_whole_history(tables, chain, self.anchor.known())
                 repairing = accepting_history or replacing_policy
-                policy = stand_in_policy() if repairing else self._required_policy(connection, chain)
+                policy = stand_in_policy() if repairing else self._required_policy(tables, chain)
                 tx = WriteTransaction(
-                    connection,
+                    tables,
                     self.now(),
                     policy,
                     chain,
@@ -204,7 +203,7 @@ class Engine:
         with suppress(EbbingError):
             with self.browse() as tx:
                 due = tx.keys and not self._is_upgraded(tx)
-                due = due and signed_records.carried_ledger(tx.connection) is None  # a backup stays as it was made
+                due = due and tx.tables.signed_records.carried_ledger() is None  # a backup stays as it was made
             if due:
                 with self.write():
                     pass
@@ -222,12 +221,12 @@ class Engine:
         tx.now = self.now()
         return tx
 
-    def _current_chain(self, connection: Connection, keys: Keys | None) -> ReviewChain:
+    def _current_chain(self, tables: Tables, keys: Keys | None) -> ReviewChain:
         chain, reviewers = self._chain, keys.reviewers if keys else None
-        rows = decisions.starting_at(connection, chain.last_row.seq) if chain.last_row else []
+        rows = tables.decisions.starting_at(chain.last_row.seq) if chain.last_row else []
         if chain.reviewers is not reviewers or rows[:1] != [chain.last_row]:
-            rows = decisions.starting_at(connection, None)
-            chain = ReviewChain(self.store_id, reviewers).extended(rows, decisions.checkpoint(connection))
+            rows = tables.decisions.starting_at(None)
+            chain = ReviewChain(self.store_id, reviewers).extended(rows, tables.decisions.checkpoint())
         elif rows[1:]:
             chain = chain.extended(rows[1:])
         self._chain = chain
@@ -239,17 +238,17 @@ class Engine:
                 raise
         return chain
 
-    def _required_policy(self, connection: Connection, chain: ReviewChain) -> Policy:
-        if policy := signed_policy(connection, chain):
+    def _required_policy(self, tables: Tables, chain: ReviewChain) -> Policy:
+        if policy := signed_policy(tables, chain):
             return policy
         raise TamperedError(
             f"The policy in {self.path} is not the one that was signed, or is from a newer Ebbing. Agents cannot use "
             "the store until a person signs a policy with `ebbing policy set` or in the Policy view."
         )
 
-    def _require_whole_history(self, connection: Connection, chain: ReviewChain, anchored: list[Heads]) -> None:
+    def _require_whole_history(self, tables: Tables, chain: ReviewChain, anchored: list[Heads]) -> None:
         # Asked twice, since a restore may have replaced both the anchor and the file since the first was read.
-        if not (extends(connection, chain, anchored) or extends(connection, chain, self.anchor.known())):
+        if not (extends(tables, chain, anchored) or extends(tables, chain, self.anchor.known())):
             cause = rollback_fault(self.ledger, self.anchor)
         elif not chain.is_usable:
             cause = "has lost a signed decision"
@@ -268,8 +267,8 @@ def store_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
 
 
-def extends(connection: Connection, chain: ReviewChain, anchored: list[Heads]) -> bool:
-    return all(events.contains(connection, heads.audit) and chain.contains(heads.review) for heads in anchored)
+def extends(tables: Tables, chain: ReviewChain, anchored: list[Heads]) -> bool:
+    return all(tables.events.contains(heads.audit) and chain.contains(heads.review) for heads in anchored)
 
 
 def _read_clock(clock: Clock) -> Moment:

@@ -18,9 +18,7 @@ from ebbing.model.person import Person
 from ebbing.model.records import Record, canonical_json, stored_object
 from ebbing.model.words import field_strings, fold, is_unspaced, surrounding_strings, words
 from ebbing.signing.digests import new_salt, paper_digest
-from ebbing.storage import memories, signed_records
 from ebbing.storage.signed_records import SignedRecord
-from ebbing.storage.sql import next_number
 
 _AIM = "aim"
 _ANCHOR_SIZE = 5
@@ -86,7 +84,7 @@ def _digits(text: str) -> str:
 def _index(tx: ReadTransaction) -> _Index:
     signed = tx.chain.aims
     if not isinstance(signed.index, _Index):
-        stored = {paper.number: paper for paper in signed_records.every(tx.connection) if paper.kind == _AIM}
+        stored = {paper.number: paper for paper in tx.tables.signed_records.every() if paper.kind == _AIM}
         signed.index = _Index(
             {
                 seq: HoldTarget.from_body(stored_object(stored[number].body))
@@ -104,9 +102,9 @@ def aims(tx: ReadTransaction) -> Mapping[int, HoldTarget]:
 
 def save_aim(tx: WriteTransaction, aim: HoldTarget, seq: int = 0) -> dict[str, object]:
     """In place of that of the order `seq`. Returns what the decision must say to sign it."""
-    number = tx.chain.aims[seq][0] if seq in tx.chain.aims else next_number(tx.connection, "papers")
+    number = tx.chain.aims[seq][0] if seq in tx.chain.aims else tx.tables.next_number("papers")
     paper = SignedRecord(number, _AIM, new_salt(), canonical_json(asdict(aim)))
-    signed_records.save(tx.connection, paper)
+    tx.tables.signed_records.save(paper)
     return {"paper": number, "digest": paper_digest(*paper).hex()}
 
 
@@ -133,7 +131,7 @@ def covered_ids(tx: ReadTransaction) -> dict[int, set[int]]:
     """The ids under each order in force, by the decision that placed it."""
     chain = tx.chain
     covered = {seq: set(ids) for seq, ids in (*chain.holds.items(), *chain.restrictions.items())}
-    for id_, orders in memories.under_orders(tx.connection) if chain.aims else ():
+    for id_, orders in tx.tables.memories.under_orders() if chain.aims else ():
         for seq in covered.keys() & orders:
             covered[seq].add(id_)
     return covered

@@ -10,7 +10,6 @@ from ebbing.model.records import Event, Record, Source
 from ebbing.policy.upgrade import OLD_TERMS
 from ebbing.signing.audit_chain import event_mac
 from ebbing.signing.digests import record_digest, source_digest
-from ebbing.storage import events, sources
 
 
 def signing_key(tx: ReadTransaction, key_id: int) -> bytes | None:
@@ -42,11 +41,11 @@ def mirrors_decision(tx: ReadTransaction, event: Event) -> bool:
 
 def pinned_sources(tx: ReadTransaction, records: Sequence[Record]) -> dict[int, Source]:
     numbers = {pin.source for record in records for pin in record.latest.pins}
-    return sources.load(tx.connection, numbers) if numbers else {}
+    return tx.tables.sources.load(numbers) if numbers else {}
 
 
 def source_faults(tx: ReadTransaction, checked: Mapping[int, Source]) -> dict[int, str]:
-    newest = events.newest(tx.connection, "source", checked) if checked else {}
+    newest = tx.tables.events.newest("source", checked) if checked else {}
     faults = ((number, _fault(tx, newest.get(number), source_digest(s))) for number, s in checked.items())
     return {number: fault for number, fault in faults if fault}
 
@@ -59,10 +58,10 @@ def record_faults(
     if not records:
         return {}
     numbers = [record.number for record in records]
-    newest = events.newest(tx.connection, "memory", numbers)
+    newest = tx.tables.events.newest("memory", numbers)
     bad_sources = source_faults(tx, pinned_sources(tx, records) if pinned is None else pinned)
     lost_decision = {
-        event.memory for event in events.with_decisions(tx.connection, numbers) if not mirrors_decision(tx, event)
+        event.memory for event in tx.tables.events.with_decisions(numbers) if not mirrors_decision(tx, event)
     }
     faults = {}
     for record in records:

@@ -20,7 +20,6 @@ from ebbing import home
 from ebbing.model.errors import DamagedError, StoreFileError
 from ebbing.signing.anchor import Anchor
 from ebbing.signing.ledger import Ledger
-from ebbing.storage import events
 from ebbing.storage.sqlite import header
 from ebbing.storage.sqlite.database import Database
 
@@ -141,8 +140,8 @@ def _holds_store(ledger: Ledger, path: Path) -> bool:
     """With all that this account has seen there: an old copy that stands in its place is no rival."""
     try:
         anchored = anchor_at(ledger, path).saved()
-        with closing(Database(path, read_only=True)) as database, database.read() as connection:
-            is_whole = anchored is None or events.contains(connection, anchored.audit)
+        with closing(Database(path, read_only=True)) as database, database.read() as tables:
+            is_whole = anchored is None or tables.events.contains(anchored.audit)
             return database.store_id == ledger.store_id and is_whole
     except DamagedError:
         return False

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from sqlite3 import Connection
 from typing import NamedTuple
 
 from ebbing.engine.known_paths import Location, known_locations, locate
@@ -19,8 +18,8 @@ from ebbing.model.records import Decision, stored_object
 from ebbing.signing.ledger import Entry, Ledger
 from ebbing.signing.review_chain import ReviewChain, link_of
 from ebbing.signing.roles import Role
-from ebbing.storage import decisions, events, signed_records
 from ebbing.storage.sqlite.database import Database
+from ebbing.storage.tables import Tables
 
 _ABOUT_THE_STORE = (
     *ORDERS,
@@ -94,13 +93,13 @@ def catch_up(ledger: Ledger, tx: ReadTransaction) -> None:
     entries = [entry for entry in entries_for(tx.chain, decided) if entry["token"] not in known]
     unknown = {d.seq: d for d in decided if d.action == Action.ERASURE and token_of(d) not in known}
     erased = defaultdict(list)
-    for event in events.with_decision_on(tx.connection, Action.ERASED, Action.REDACTED) if unknown else ():
+    for event in tx.tables.events.with_decision_on(Action.ERASED, Action.REDACTED) if unknown else ():
         erased[event.decision].append(event.memory_id)
     for seq, order in unknown.items():
         said = stored_object(order.detail)
         unnamed = {"tag": "", "within": "", "spared": [], "texts": [], "names": [], "name_sizes": []}
         ids = {"ids": erased[seq], "held": said.get("held", [])}
-        note = decisions.notes(tx.connection, [seq]).get(seq)
+        note = tx.tables.decisions.notes([seq]).get(seq)
         labels = {"number": number_of(order), **noted_reference(ledger, note.reason if note else "")}
         entries.append({**_entry("erasure", order), "by": said["by"], **ids, **unnamed, **labels})
     # A copy has its original's decisions too. The original adopts those when it catches up.
@@ -169,16 +168,16 @@ def entries_of(ledger: Ledger, decided: Iterable[Decision], files: Collection[st
     )
 
 
-def files_of(ledger: Ledger, connection: Connection, path: Path) -> list[str | None]:
+def files_of(ledger: Ledger, tables: Tables, path: Path) -> list[str | None]:
     """The id of the file at that path and, for a backup, that of the file it was made from."""
     location = known_locations(ledger).get(path.resolve())
-    return [location.id if location else None, ledger.source_of(signed_records.carried_ledger(connection))]
+    return [location.id if location else None, ledger.source_of(tables.signed_records.carried_ledger())]
 
 
 def binding_erasures(ledger: Ledger, tx: ReadTransaction) -> list[Entry]:
     """For the file that the ledger was opened for."""
-    files = files_of(ledger, tx.connection, ledger.store_path)
-    entries = entries_of(ledger, _about_erasures(tx.connection), files).binding
+    files = files_of(ledger, tx.tables, ledger.store_path)
+    entries = entries_of(ledger, _about_erasures(tx.tables), files).binding
     return [entry for entry in entries if entry["kind"] == "erasure"]
 
 
@@ -191,9 +190,9 @@ def erasures_lacking(ledger: Ledger, database: Database) -> LedgerEntries:
     """Checks no signatures, so it is quick enough for every opening. Empty if the ledger cannot be read."""
     with suppress(EbbingError, OSError):
         if ledger.path.exists():
-            with database.read() as connection:
-                known = list(_about_erasures(connection))
-                entries = entries_of(ledger, known, files_of(ledger, connection, database.path))
+            with database.read() as tables:
+                known = list(_about_erasures(tables))
+                entries = entries_of(ledger, known, files_of(ledger, tables, database.path))
             return LedgerEntries(*(missed_erasures(part, known) for part in entries))
     return LedgerEntries([], [])
 
@@ -214,10 +213,10 @@ def behind_warning(path: Path, missed: list[Entry]) -> str:
 
 def note_opening(ledger: Ledger, database: Database) -> None:
     """A later copy is known to be one only if the original's path was noted."""
-    with suppress(EbbingError, OSError), database.read() as connection:
-        location = locate(ledger, is_backup=signed_records.carried_ledger(connection) is not None)
+    with suppress(EbbingError, OSError), database.read() as tables:
+        location = locate(ledger, is_backup=tables.signed_records.carried_ledger() is not None)
         if len(known_locations(ledger)) > 1:
-            adopt(ledger, location, _about_erasures(connection))
+            adopt(ledger, location, _about_erasures(tables))
 
 
 def search_suffix(order: Decision) -> str:
@@ -238,9 +237,9 @@ def warn_if_behind(ledger: Ledger, database: Database) -> None:
         _log.warning("%s For a preview, run: ebbing replay %s", behind_warning(database.path, missed), database.path)
 
 
-def _about_erasures(connection: Connection) -> Iterator[Decision]:
+def _about_erasures(tables: Tables) -> Iterator[Decision]:
     for action in (Action.ERASURE, Action.DISOWNED):
-        yield from decisions.with_action(connection, action)
+        yield from tables.decisions.with_action(action)
 
 
 def _entry(kind: str, decision: Decision) -> Entry:

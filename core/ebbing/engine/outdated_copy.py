@@ -14,7 +14,6 @@ from ebbing.model.records import Head, Record
 from ebbing.model.words import field_strings, surrounding_strings
 from ebbing.signing.ledger import Entry, Ledger
 from ebbing.signing.vault import ThrowawayVault
-from ebbing.storage import links
 
 
 class Unreplayed:
@@ -101,7 +100,7 @@ def _lacking(ledger: Ledger, tx: ReadTransaction) -> list[Entry]:
     """The store itself is spared what may only have been tried in a copy. A person is asked about that."""
     files, doubtful = list[str | None](), set[str | None]()
     with suppress(EbbingError):
-        files, known = files_of(ledger, tx.connection, ledger.store_path), known_locations(ledger)
+        files, known = files_of(ledger, tx.tables, ledger.store_path), known_locations(ledger)
         if (here := known.get(ledger.store_path.resolve())) and not (here.is_copy or here.presumed):
             doubtful = {None, *(location.id for location in known.values() if location.presumed)}
     legible = _LegibleLines(ledger.path.parent, ledger.store_id, ThrowawayVault(), ledger.store_path)
@@ -111,7 +110,7 @@ def _lacking(ledger: Ledger, tx: ReadTransaction) -> list[Entry]:
 
 
 def _is_reached(tx: ReadTransaction, record: Record, missed: list[_Erasure]) -> bool:
-    above = links.ancestor_ids(tx.connection, record.number) if record.parents else []
+    above = tx.tables.links.ancestor_ids(record.number) if record.parents else []
     lineage = [record, *tx.records(above)] if above else [record]
     return any(
         not erasure.ids.isdisjoint((record.id, *above)) or any(map(erasure.matches, lineage))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from sqlite3 import Connection
 
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import Moment
@@ -13,7 +12,7 @@ from ebbing.policy.rules import Policy
 from ebbing.policy.upgrade import upgraded_text
 from ebbing.signing.digests import text_digest
 from ebbing.signing.review_chain import ReviewChain
-from ebbing.storage import decisions
+from ebbing.storage.tables import Tables
 
 
 @dataclass(frozen=True)
@@ -24,12 +23,12 @@ class PolicyVersion:
     signed_by: str
 
 
-def signed_policy(connection: Connection, chain: ReviewChain) -> Policy | None:
+def signed_policy(tables: Tables, chain: ReviewChain) -> Policy | None:
     """None if the stored text is not the one that was signed."""
     if not chain.policies:
         return None
     decision = chain.policies[-1]
-    text = decisions.policy(connection, decision.seq)
+    text = tables.decisions.policy(decision.seq)
     try:
         return parse_policy(text) if text_digest(text) == stored_object(decision.detail)["policy"] else None
     except MalformedPolicyError:
@@ -41,14 +40,14 @@ def stand_in_policy() -> Policy:
     return parse_policy(policy_text(DEFAULT_PRESET))
 
 
-def require_policy(connection: Connection, chain: ReviewChain, source: object, path: Path) -> None:
+def require_policy(tables: Tables, chain: ReviewChain, source: object, path: Path) -> None:
     """Raises unless the store is under that preset or file, or under a later edit of it that kept its name."""
-    asked, in_force = parse_policy(policy_text(source)), signed_policy(connection, chain)
+    asked, in_force = parse_policy(policy_text(source)), signed_policy(tables, chain)
     if in_force is None:  # agents are refused until a person signs one
         return
     if asked.name != in_force.name:
         mismatch = f"is under the policy {in_force.name}, not {asked.name}"
-    elif source in PRESETS or any(_is_same(version.text, asked) for version in policy_versions(connection, chain)):
+    elif source in PRESETS or any(_is_same(version.text, asked) for version in policy_versions(tables, chain)):
         return
     else:
         mismatch = f"is under another version of the policy {asked.name} than the one in {source}"
@@ -74,12 +73,12 @@ def _as_read(text: str) -> str:
     return upgraded_text(text)
 
 
-def policy_versions(connection: Connection, chain: ReviewChain) -> list[PolicyVersion]:
+def policy_versions(tables: Tables, chain: ReviewChain) -> list[PolicyVersion]:
     """Oldest first."""
-    notes = decisions.notes(connection, [decision.seq for decision in chain.policies])
+    notes = tables.decisions.notes([decision.seq for decision in chain.policies])
     return [
         PolicyVersion(
-            number, _as_read(decisions.policy(connection, d.seq)), d.at, notes[d.seq].reviewer if d.seq in notes else ""
+            number, _as_read(tables.decisions.policy(d.seq)), d.at, notes[d.seq].reviewer if d.seq in notes else ""
         )
         for number, d in enumerate(chain.policies, 1)
     ]

@@ -5,7 +5,6 @@ from ebbing.engine.marks import marks_of
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.enums import Action, Mark
 from ebbing.model.records import Record
-from ebbing.storage import links, memories
 
 
 def is_quarantined(tx: ReadTransaction, record: Record) -> bool:
@@ -19,10 +18,10 @@ def update_descendants(tx: WriteTransaction, record: Record) -> list[Record]:
     while parents:
         parent = parents.pop()
         parent = changed.get(parent.id, parent)
-        held, numbers = is_quarantined(tx, parent), links.children(tx.connection, [parent.number])
+        held, numbers = is_quarantined(tx, parent), tx.tables.links.children([parent.number])
         if not held and _was_reworded_out(tx, parent):
             continue
-        for child in intact(tx, memories.load(tx.connection, numbers)):
+        for child in intact(tx, tx.tables.memories.load(numbers)):
             if held != (parent.id in (known := child.tally.quarantined_parents)):
                 changed[child.id] = child.with_tally(
                     quarantined_parents=tuple(sorted({parent.id}.symmetric_difference(known)))

@@ -4,7 +4,6 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from sqlite3 import Connection
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,9 @@ from numpy.typing import NDArray
 from ebbing.embedding.embedder import Vectors, dots, inverse_norms
 from ebbing.engine.embeddings import Embeddings
 from ebbing.model.records import Head
-from ebbing.storage import events, labels, recalls, search, vectors
+from ebbing.storage import search
 from ebbing.storage.sqlite.database import Database
+from ebbing.storage.tables import Tables
 
 NO_ROW = -1
 _FETCHED = ("number", "kind", "trusted", "created", "length", "has_fields", "revision")
@@ -68,49 +68,49 @@ class ScopeArrays:
         rows = np.minimum(np.searchsorted(self["number"], numbers), self._size - 1)
         return np.where((self["number"][rows] == numbers) & self["present"][rows], rows, NO_ROW)
 
-    def update(self, connection: Connection, head: Head) -> None:
+    def update(self, tables: Tables, head: Head) -> None:
         """Follow the events up to `head`, which must come after this catalogue's own."""
         since, self.head = self.head, None  # so that an update that fails halfway is not built upon
-        changed = search.changed_after(connection, since.seq, max(self._size // 2, _BATCH)) if since else None
-        if changed is None or not self._follow(connection, changed):
+        changed = tables.search.changed_after(since.seq, max(self._size // 2, _BATCH)) if since else None
+        if changed is None or not self._follow(tables, changed):
             self.clear()
-            outlines = search.outlines(connection, self.scope)
+            outlines = tables.search.outlines(self.scope)
             while batch := outlines.fetchmany(_BATCH):
                 self._append(batch)
         self.head = head
 
-    def holding(self, connection: Connection, word: str, place: search.SearchColumn) -> NDArray[np.int32]:
+    def holding(self, tables: Tables, word: str, place: search.SearchColumn) -> NDArray[np.int32]:
         """The rows that have the word, blank ones perhaps among them. Those of common words are kept."""
         key = hash((word, place))
         rows, searched = self._common.pop(key, (np.zeros(0, np.int32), 0))
         common = bool(searched)
         if searched < self._size:
             first, last = self["number"][[searched, -1]].tolist()
-            found = self.rows_of(search.holding(connection, word, place, first, last))
+            found = self.rows_of(tables.search.holding(word, place, first, last))
             rows = np.concatenate([rows, found[found != NO_ROW]], dtype=np.int32)
         # FTS5 walks all of a word's memories whichever place is asked for.
         common |= len(rows) >= _COMMON_FROM or hash((word, search.SearchColumn.ANYWHERE)) in self._common
-        if common and (searched == self._size or events.head(connection) == self.head):
+        if common and (searched == self._size or tables.events.head() == self.head):
             self._common[key] = (rows, self._size)
             if len(self._common) > _COMMON_WORDS:
                 del self._common[next(iter(self._common))]
         return rows
 
-    def similarities(self, connection: Connection, model: int, query: Vectors) -> NDArray[np.float32]:
+    def similarities(self, tables: Tables, model: int, query: Vectors) -> NDArray[np.float32]:
         """The cosine with each row's vector, or 0 where `embedded` is false."""
-        self._load_vectors(connection, model, len(query))
+        self._load_vectors(tables, model, len(query))
         cosines = dots(query, self._vectors[: self._size])
         cosines *= self["inverse_norm"]
         cosines *= inverse_norms(query[None])
         return cosines
 
-    def _load_vectors(self, connection: Connection, model: int, size: int) -> None:
+    def _load_vectors(self, tables: Tables, model: int, size: int) -> None:
         if (model, size) != (self._model, self._vectors.shape[1]):
             self._vectors, self._model, self._newest_vector = np.zeros((0, size), np.int8), model, 0
             self["embedded"][:] = False
         self._vectors = _with_room(self._vectors, self._size)
-        if (newest := vectors.newest(connection)) > self._newest_vector:
-            saved = vectors.of_scope(connection, self.scope, model, size, self._newest_vector)
+        if (newest := tables.vectors.newest()) > self._newest_vector:
+            saved = tables.vectors.of_scope(self.scope, model, size, self._newest_vector)
             while batch := saved.fetchmany(_BATCH):
                 numbers, revisions, blobs = zip(*batch, strict=True)
                 rows = self.rows_of(np.array(numbers))
@@ -121,11 +121,11 @@ class ScopeArrays:
                 self["embedded"][rows] = True
             self._newest_vector = newest
 
-    def _follow(self, connection: Connection, changed: list[int]) -> bool:
+    def _follow(self, tables: Tables, changed: list[int]) -> bool:
         """False if it is better to start again."""
         if not changed:
             return True
-        outlines = {outline[0]: outline for outline in search.outlines(connection, self.scope, changed)}
+        outlines = {outline[0]: outline for outline in tables.search.outlines(self.scope, changed)}
         for number, row in zip(changed, self.rows_of(np.array(changed)).tolist(), strict=True):
             if row != NO_ROW and number in outlines:
                 *_, length, has_fields, revision, _ = outlines.pop(number)
@@ -194,24 +194,24 @@ class RecallCache:
         self._deletions = 0
 
     @contextmanager
-    def catalogue(self, connection: Connection, scope: str) -> Iterator[ScopeArrays]:
-        """At least as new as the connection's view, and the caller's alone meanwhile."""
-        self.purge(connection)
-        catalogue = self._kept(labels.find(connection, scope) or 0)
+    def catalogue(self, tables: Tables, scope: str) -> Iterator[ScopeArrays]:
+        """At least as new as the transaction's view, and the caller's alone meanwhile."""
+        self.purge(tables)
+        catalogue = self._kept(tables.labels.find(scope) or 0)
         with catalogue.lock:
-            head, own = events.head(connection), catalogue.head
-            if own is not None and not events.contains(connection, own):
+            head, own = tables.events.head(), catalogue.head
+            if own is not None and not tables.events.contains(own):
                 if own.seq > head.seq and self._is_committed(own):
                     head = own  # another thread has seen later events
                 else:
                     catalogue.clear()
             if head != catalogue.head:
-                catalogue.update(connection, head)
+                catalogue.update(tables, head)
             yield catalogue
 
-    def purge(self, connection: Connection) -> None:
+    def purge(self, tables: Tables) -> None:
         """After an erasure or sweep by any process, let go of every vector: also of scopes that nobody asks about."""
-        if (deletions := recalls.last_deletion(connection).seq) != self._deletions:
+        if (deletions := tables.recalls.last_deletion().seq) != self._deletions:
             with self._lock:
                 self._catalogues.clear()
                 self._deletions = deletions
@@ -232,5 +232,5 @@ class RecallCache:
             return self._catalogues[scope]
 
     def _is_committed(self, head: Head) -> bool:
-        with self._database.read() as connection:
-            return events.contains(connection, head)
+        with self._database.read() as tables:
+            return tables.events.contains(head)

@@ -3,15 +3,14 @@
 import logging
 from contextlib import suppress
 from pathlib import Path
-from sqlite3 import Connection
 
 from ebbing.engine.known_paths import anchor_at, known_locations
 from ebbing.model.errors import EbbingError
 from ebbing.signing.anchor import Anchor
 from ebbing.signing.ledger import Ledger
-from ebbing.storage import events
 from ebbing.storage.sqlite import header
 from ebbing.storage.sqlite.database import Database
+from ebbing.storage.tables import Tables
 
 
 def rollback_fault(ledger: Ledger, anchor: Anchor) -> str:
@@ -27,7 +26,7 @@ def rollback_fault(ledger: Ledger, anchor: Anchor) -> str:
     return f"{fault}, and its log {former}-wal is still there. To get the rest, move the store back and open it once"
 
 
-def older_copy_note(ledger: Ledger, anchor: Anchor, connection: Connection) -> str:
+def older_copy_note(ledger: Ledger, anchor: Anchor, tables: Tables) -> str:
     """Empty unless this file is a copy that the store has outgrown. That is no failure."""
     if not (others := anchor.at_other_paths()):
         return ""
@@ -36,7 +35,7 @@ def older_copy_note(ledger: Ledger, anchor: Anchor, connection: Connection) -> s
         here = locations.get(ledger.store_path.resolve())
         stores = (place for place, location in locations.items() if here and here.is_copy and not location.is_copy)
         others = {file: others[file] for place in stores if (file := anchor_at(ledger, place).path) in others}
-    lengths, length = {file: heads.audit.seq for file, heads in others.items()}, events.head(connection).seq
+    lengths, length = {file: heads.audit.seq for file, heads in others.items()}, tables.events.head().seq
     longest = max(lengths, key=lengths.__getitem__, default=None)
     if longest is None or lengths[longest] <= length:
         return ""
@@ -50,9 +49,9 @@ def warn_if_shorter(ledger: Ledger, anchor: Anchor, database: Database) -> None:
     """At opening, because listing and exporting work on any history."""
     with suppress(EbbingError):  # a damaged anchor or file is reported by what needs it
         known = anchor.known()
-        with database.read() as connection:
-            if all(events.contains(connection, heads.audit) for heads in known):
-                warning = older_copy_note(ledger, anchor, connection)
+        with database.read() as tables:
+            if all(tables.events.contains(heads.audit) for heads in known):
+                warning = older_copy_note(ledger, anchor, tables)
             else:
                 warning = f"{database.path} {rollback_fault(ledger, anchor)}."
         if warning:

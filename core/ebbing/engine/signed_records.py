@@ -10,9 +10,7 @@ from ebbing.model.enums import ORDERS, Action
 from ebbing.model.records import canonical_json, stored_object
 from ebbing.model.requests import Request, RequestStatus
 from ebbing.signing.digests import new_salt, paper_digest
-from ebbing.storage import events, signed_records
 from ebbing.storage.signed_records import SignedRecord
-from ebbing.storage.sql import next_number
 
 REQUEST, EXPORT = "request", "export"
 IDENTITY, ORGANISATION = "identity", "organisation"
@@ -31,8 +29,8 @@ def save_paper(
 ) -> int:
     """Without a reviewer, only the write key signs it."""
     # A new salt each time, or the old digests could be used to test guesses at a name that has been removed.
-    paper = SignedRecord(number or next_number(tx.connection, "papers"), kind, new_salt(), canonical_json(body))
-    signed_records.save(tx.connection, paper)
+    paper = SignedRecord(number or tx.tables.next_number("papers"), kind, new_salt(), canonical_json(body))
+    tx.tables.signed_records.save(paper)
     if reviewer is None:
         tx.log(action, value=float(paper.number), digest=paper_digest(*paper))
     else:
@@ -51,19 +49,19 @@ def stored_requests(tx: ReadTransaction) -> list[Request]:
 
 def bodies(tx: ReadTransaction, kind: str) -> dict[int, dict[str, Any]]:
     """Those that match their signatures. Verification names the rest."""
-    stored = [paper for paper in signed_records.every(tx.connection) if paper.kind == kind]
+    stored = [paper for paper in tx.tables.signed_records.every() if paper.kind == kind]
     faults = paper_faults(tx) if stored else {}
     return {paper.number: stored_object(paper.body) for paper in stored if paper.number not in faults}
 
 
 def paper_faults(tx: ReadTransaction) -> dict[int, str]:
-    unsigned = events.of_papers(tx.connection)
+    unsigned = tx.tables.events.of_papers()
     unchecked = tx.chain.reviewers is None
     logged = {int(e.value): e.digest.hex() for e in unsigned if unchecked or is_genuine(tx, e)}
     details = (stored_object(d.detail) for d in tx.chain.about_store() if d.action in (*_ACTIONS, *ORDERS))
     decided = {detail["paper"]: detail["digest"] for detail in details if "paper" in detail}
     expected, faults = {**logged, **decided}, {}
-    for paper in signed_records.every(tx.connection):
+    for paper in tx.tables.signed_records.every():
         if expected.pop(paper.number, None) != paper_digest(*paper).hex():
             faults[paper.number] = "was altered or forged"
         elif paper.number not in decided and (

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from sqlite3 import Connection
 
 from ebbing.engine.bulk import Bulk
 from ebbing.engine.marks import marks_of
@@ -22,15 +21,14 @@ from ebbing.signing.digests import commitment, new_salt, note_digest, record_dig
 from ebbing.signing.keys import Keys, review_key_id
 from ebbing.signing.review_chain import ReviewChain
 from ebbing.signing.roles import Role, allows, in_order, roles_needed
-from ebbing.storage import decisions, events, labels, memories
-from ebbing.storage.sql import next_number
+from ebbing.storage.tables import Tables
 
 _MOST_KEPT_AT_HAND = 10_000
 
 
 @dataclass
 class ReadTransaction:
-    connection: Connection
+    tables: Tables
     now: Moment
     policy: Policy
     chain: ReviewChain
@@ -42,15 +40,15 @@ class ReadTransaction:
     )
 
     def record(self, memory_id: object, scope: str | None = None) -> Record:
-        numbers = memories.numbers_of(self.connection, [parse_id(memory_id)])
-        for record in memories.load(self.connection, numbers.values()):
+        numbers = self.tables.memories.numbers_of([parse_id(memory_id)])
+        for record in self.tables.memories.load(numbers.values()):
             if scope in (None, record.scope):
                 return record
         raise UnknownMemoryError(memory_id)
 
     def records(self, ids: Iterable[int]) -> list[Record]:
         """Those of them that still exist."""
-        return memories.load(self.connection, sorted(memories.numbers_of(self.connection, ids).values()))
+        return self.tables.memories.load(sorted(self.tables.memories.numbers_of(ids).values()))
 
     def has_just_signed(self, record: Record) -> bool:
         """Whether this transaction wrote exactly this, so that nobody can have tampered with it."""
@@ -99,21 +97,21 @@ class WriteTransaction(ReadTransaction):
     _added: dict[int, Record] = field(default_factory=dict)  # by id, as they stand now
 
     @property  # type: ignore[misc]
-    def connection(self) -> Connection:
+    def tables(self) -> Tables:
         """Whoever asks for it finds every row in place, also in bulk."""
         if self.bulk and self.bulk.events:
             self.bulk.save()
-        return self.unsaved_connection
+        return self.unsaved_tables
 
-    @connection.setter
-    def connection(self, connection: Connection) -> None:
-        self.unsaved_connection = connection  # for questions that the waiting rows have no bearing on
+    @tables.setter
+    def tables(self, tables: Tables) -> None:
+        self.unsaved_tables = tables  # for questions that the waiting rows have no bearing on
 
     @contextmanager
     def in_bulk(self) -> Iterator[None]:
-        """For writing many memories. Inside, do not keep `connection` in a variable across a write."""
+        """For writing many memories. Inside, do not keep `tables` in a variable across a write."""
         outer = self.bulk
-        self.bulk = bulk = outer or Bulk(self.connection)
+        self.bulk = bulk = outer or Bulk(self.tables)
         try:
             yield
         finally:
@@ -130,7 +128,7 @@ class WriteTransaction(ReadTransaction):
     def next_memory_number(self) -> int:
         if self.bulk and self.bulk.memories:
             return self.bulk.memories[-1][0].number + 1
-        return next_number(self.connection, "memories")
+        return self.tables.next_number("memories")
 
     def new_id_and_salt(self) -> tuple[int, bytes]:
         return self.bulk.new_id_and_salt() if self.bulk else (new_id(), new_salt())
@@ -141,17 +139,17 @@ class WriteTransaction(ReadTransaction):
         return Heads(Head(*self._head), self.chain.head) if self._head else None
 
     def label(self, text: str) -> int:
-        number = self._labels.get(text) or labels.find(self.connection, text)
+        number = self._labels.get(text) or self.tables.labels.find(text)
         if number is None:
-            number, key_id = next_number(self.connection, "labels"), self.chain.write_keys[-1]
+            number, key_id = self.tables.next_number("labels"), self.chain.write_keys[-1]
             mac = label_mac(self.keys.write_key(key_id), number, text)
-            labels.insert(self.connection, number, text, key_id, mac)
+            self.tables.labels.insert(number, text, key_id, mac)
         self._labels[text] = number
         return number
 
     def drop_unused_labels(self, candidates: list[int]) -> list[str]:
         self._labels.clear()
-        return labels.delete_unused(self.connection, candidates)
+        return self.tables.labels.delete_unused(candidates)
 
     def log(
         self,
@@ -166,7 +164,7 @@ class WriteTransaction(ReadTransaction):
         value: float = 0.0,
         digest: bytes = b"",
     ) -> None:
-        seq, link = self._head or events.head(self.connection)
+        seq, link = self._head or self.tables.events.head()
         key_id, code, link = self.chain.write_keys[-1], int(action), link[:LINK_BYTES]
         event = (
             seq + 1,
@@ -187,7 +185,7 @@ class WriteTransaction(ReadTransaction):
         if self.bulk:
             self.bulk.events.append((*event, mac))
         else:
-            events.insert_all(self.connection, [(*event, mac)])
+            self.tables.events.insert_all([(*event, mac)])
         self._head = (seq + 1, mac)
         self._added.pop(memory_id, None)  # whatever changes a memory logs that
 
@@ -198,7 +196,7 @@ class WriteTransaction(ReadTransaction):
         if self.bulk:
             self.bulk.memories.append(labelled)
         else:
-            memories.insert_all(self.connection, [labelled])
+            self.tables.memories.insert_all([labelled])
         if len(self._added) >= _MOST_KEPT_AT_HAND:
             self._added.clear()
         if not record.latest.pins:  # the source of a pin may have been tampered with earlier
@@ -218,17 +216,17 @@ class WriteTransaction(ReadTransaction):
         )
 
     def update(self, action: Action, record: Record, *, actor: str = "", decision: int = 0) -> None:
-        memories.update_state(self.connection, record)
+        self.tables.memories.update_state(record)
         self.seal(action, record, actor=actor, decision=decision)
 
     def renew(self, record: Record, expires: Moment, *, actor: str = "") -> None:
         """It changes the commitment, so any decision on the memory lapses unless `lifted_expiry` is set."""
-        memories.set_expiry(self.connection, record.number, expires)
+        self.tables.memories.set_expiry(record.number, expires)
         self.update(Action.RENEWED, replace(record, expires=expires), actor=actor)
 
     def sign_policy(self, action: Action, reviewer: str, text: str, **detail: object) -> None:
         decision = self.decide(action, reviewer, detail={"policy": text_digest(text), **detail})
-        decisions.insert_policy(self.connection, decision.seq, text)
+        self.tables.decisions.insert_policy(decision.seq, text)
         self.policy = parse_policy(text)
 
     def decide(
@@ -261,10 +259,10 @@ class WriteTransaction(ReadTransaction):
             signature=b"",
         )
         decision = review_chain.signed(self.chain.store_id, unsigned, key)
-        decisions.insert(self.connection, decision, note)
+        self.tables.decisions.insert(decision, note)
         self.chain = self.chain.extended([decision])
         if checkpoint := self.chain.new_checkpoint(key):
-            decisions.save_checkpoint(self.connection, checkpoint)
+            self.tables.decisions.save_checkpoint(checkpoint)
         self.decided = True
         if record:
             self.update(action, record, decision=seq)

@@ -11,21 +11,20 @@ from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.records import Record, stored_object
 from ebbing.policy.rules import Policy
 from ebbing.policy.upgrade import old_terms
-from ebbing.storage import bounded, events, memories
 
 
 def is_upgraded(tx: ReadTransaction) -> bool:
-    return not tx.chain.began_before_format_3 or events.has_store_event(tx.connection, Action.UPGRADED)
+    return not tx.chain.began_before_format_3 or tx.tables.events.has_store_event(Action.UPGRADED)
 
 
 def upgrade_store(tx: WriteTransaction) -> None:
     """Once, and before anything else is written: a later write could not be told from an old one."""
-    connection = tx.connection
-    for batch in bounded.record_batches(connection, memories.expiring_or_under(connection, UNIMPORTANT_UNDER)):
+    tables = tx.tables
+    for batch in tables.memories.record_batches(tables.memories.expiring_or_under(UNIMPORTANT_UNDER)):
         for record in intact(tx, batch):
             _upgrade_memory(tx, record)
-    for number in memories.quarantined_parents(connection):
-        for record in intact(tx, memories.load(connection, [number])):
+    for number in tables.memories.quarantined_parents():
+        for record in intact(tx, tables.memories.load([number])):
             update_descendants(tx, record)
     tx.log(Action.UPGRADED)
 
@@ -39,7 +38,7 @@ def upgraded(policy: Policy, record: Record, written: Moment, *, reweighed: bool
 
 def _upgrade_memory(tx: WriteTransaction, old: Record) -> None:
     reweighed = tx.chain.last(old.id, Action.REWEIGHED) is not None
-    new = upgraded(tx.policy, old, events.first_time(tx.connection, old.number), reweighed=reweighed)
+    new = upgraded(tx.policy, old, tx.tables.events.first_time(old.number), reweighed=reweighed)
     if new.expires != old.expires:
         # Its commitment stays, so that decisions go on covering what the person saw.
         tx.renew(new.with_tally(lifted_expiry=old.expires), new.expires)

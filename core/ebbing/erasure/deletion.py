@@ -31,8 +31,6 @@ from ebbing.model.requests import Request
 from ebbing.signing.audit_chain import label_mac
 from ebbing.signing.digests import ids_digest, new_salt, note_digest, source_digest
 from ebbing.signing.ledger import Entry, Ledger
-from ebbing.storage import decisions, labels, memories, recalls, side_tables, sources, stubs
-from ebbing.storage.bounded import each_source, record_batches
 from ebbing.storage.sql import batches
 
 
@@ -53,12 +51,12 @@ class Deletion:
         return Bystanders(self.tx, self.plan.selector)
 
     def carry_out(self, reference: str, extra: Mapping[str, Any]) -> Decision:
-        writing, plan, connection = self.tx, self.plan, self.tx.connection
+        writing, plan, tables = self.tx, self.plan, self.tx.tables
         told = recipients(writing, plan.touched)
-        used_labels = labels.used_by(connection, [], plan.sources_erased)
-        used_labels += {n for some in batches(list(plan.reasons)) for n in labels.used_by(connection, some, [])}
+        used_labels = tables.labels.used_by([], plan.sources_erased)
+        used_labels += {n for some in batches(list(plan.reasons)) for n in tables.labels.used_by(some, [])}
         # A scope that only held working memory, or an agent whose memories are gone.
-        used_labels += [labels.find(connection, plan.selector.value) or 0]
+        used_labels += [tables.labels.find(plan.selector.value) or 0]
         # The next step finds an undecided scope or agent by its label.
         undecided = (plan.entries_of(kind, Fate.POSSIBLE) for kind in (SideRecordKind.SCOPE, SideRecordKind.AGENT))
         used_labels = list(set(used_labels).difference(*undecided))
@@ -104,17 +102,17 @@ class Deletion:
         order = writing.decide(Action.ERASURE, self.reviewer, reason=reference, detail=detail)
 
         self._redact_memories(order)
-        stubs.delete(connection, plan.stubs)
+        tables.stubs.delete(plan.stubs)
         for number in sorted([*plan.reasons, *plan.stubs]):
             id_ = plan.stubs[number] if number in plan.stubs else plan.ids[number]
             writing.log(Action.ERASED, memory=number, memory_id=id_, decision=order.seq)
-        for source in each_source(connection, plan.sources_erased):
+        for source in tables.sources.each(plan.sources_erased):
             self.fragments.add([source.name, *(part for version in source.versions for part in version[1:])])
-            sources.delete(connection, [source.number])
+            tables.sources.delete([source.number])
             writing.log(Action.SOURCE_ERASED, source=source.number, decision=order.seq)
-        for source in each_source(connection, plan.sources_redacted):
+        for source in tables.sources.each(plan.sources_redacted):
             self._redact_source(source, order)
-        side_tables.delete(connection, plan.side_rows)
+        tables.side_tables.delete(plan.side_rows)
         self._clear_papers(order, tuple(plan.selector.masked(str(recipient)) for recipient in told))
         self._clear_aims()
         self._clear_labels(used_labels, named)
@@ -156,57 +154,57 @@ class Deletion:
 
     def _delete_memories(self) -> int:
         """Gathers the text of those to be redacted too. Returns how many revisions they all have."""
-        connection, plan, revisions = self.tx.connection, self.plan, 0
+        tables, plan, revisions = self.tx.tables, self.plan, 0
         kept = [*plan.entries_of(SideRecordKind.LOG, Fate.SPARED), *plan.entries_of(SideRecordKind.LOG, Fate.POSSIBLE)]
-        for records in record_batches(connection, sorted([*plan.reasons, *plan.redacted])):
+        for records in tables.memories.record_batches(sorted([*plan.reasons, *plan.redacted])):
             texts = [revision.text for record in records for revision in record.revisions]
             revisions += len(texts)
-            self.fragments.add(recalls.forget(connection, records, plan.redacted, kept))
+            self.fragments.add(tables.recalls.forget(records, plan.redacted, kept))
             self._text_hashes.append(np.array(list(map(self.ledger.text_hash, texts)), np.bytes_))
             self.fragments.add(text for record in records for text in strings_of(record))
             # SQLite keeps a copy in memory of each page that one statement changes.
-            memories.delete(connection, (record.number for record in records if record.number in plan.reasons))
+            tables.memories.delete(record.number for record in records if record.number in plan.reasons)
         return revisions
 
     def _redact_queries(self) -> None:
         """Before the memories go, or the name alone would make each a repetition of them, and empty it."""
-        connection = self.tx.connection
-        for recall in recalls.numbered(connection, self.plan.entries_of(SideRecordKind.LOG, Fate.REDACTED)):
+        tables = self.tx.tables
+        for recall in tables.recalls.numbered(self.plan.entries_of(SideRecordKind.LOG, Fate.REDACTED)):
             self.fragments.add([recall.query])
             people = self._people.within(self.plan.entries[f"{SideRecordKind.LOG}:{recall.number}"])
-            recalls.set_query(connection, recall.number, people.masked(recall.query))
+            tables.recalls.set_query(recall.number, people.masked(recall.query))
 
     def _gather_the_rest(self) -> None:
-        connection = self.tx.connection
+        tables = self.tx.tables
         if self.plan.side_rows:
             doomed = set(self.plan.side_rows)
-            logged = (row for row in side_tables.every(connection) if row[:2] in doomed)
+            logged = (row for row in tables.side_tables.every() if row[:2] in doomed)
             self.fragments.add(text for row in logged for text in (row.scope, *row.strings))
         if self.plan.stubs:
-            swept = (stub for stub in stubs.every(connection) if stub.number in self.plan.stubs)
+            swept = (stub for stub in tables.stubs.every() if stub.number in self.plan.stubs)
             self.fragments.add(text for stub in swept for text in (*stub.subjects, stub.scope, stub.run, stub.request))
         self.fragments.add(name.given for name in self.plan.selector.names)
 
     def _delete_notes(self, gone: list[int]) -> int:
-        connection, chain, named = self.tx.connection, self.tx.chain, self.plan.notes_erased
-        notes = decisions.notes(connection, [*(d.seq for id_ in gone for d in chain.ever_about(id_)), *named])
+        tables, chain, named = self.tx.tables, self.tx.chain, self.plan.notes_erased
+        notes = tables.decisions.notes([*(d.seq for id_ in gone for d in chain.ever_about(id_)), *named])
         self.fragments.add(note.reason for note in notes.values())
-        decisions.delete_notes(connection, notes)
+        tables.decisions.delete_notes(notes)
         # An earlier erasure's note is its reference, which its receipts repeat.
         issued = (decision for decision in chain.genuine.values() if decision.action == Action.RECEIPTED)
-        decisions.delete_receipts(connection, (d.seq for d in issued if stored_object(d.detail)["erasure"] in named))
+        tables.decisions.delete_receipts(d.seq for d in issued if stored_object(d.detail)["erasure"] in named)
         return len(notes)
 
     def _redact_notes(self) -> dict[str, str]:
         """Returns their new digests by decision, which the order signs."""
-        connection, digests = self.tx.connection, {}
-        for seq, note in decisions.notes(connection, self.plan.entries_of(SideRecordKind.NOTE, Fate.REDACTED)).items():
+        tables, digests = self.tx.tables, {}
+        for seq, note in tables.decisions.notes(self.plan.entries_of(SideRecordKind.NOTE, Fate.REDACTED)).items():
             self.fragments.add([note.reason])
             people = self._people.within(self.plan.entries[f"{SideRecordKind.NOTE}:{seq}"])
             kept = note._replace(salt=new_salt(), reason=people.redacted(note.reason))
             # Signing a tampered note would make it look genuine.
             digests[str(seq)] = note_digest(kept).hex() if self.tx.chain.has_signed(note) else ""
-            decisions.save_note(connection, kept)
+            tables.decisions.save_note(kept)
         return digests
 
     def _clear_aims(self) -> None:
@@ -218,15 +216,15 @@ class Deletion:
 
     def _redact_memories(self, order: Decision) -> None:
         tx = self.tx
-        for records in record_batches(tx.connection, list(self.plan.redacted)):
+        for records in tx.tables.memories.record_batches(list(self.plan.redacted)):
             faults = record_faults(tx, records)
             for record in records:
                 if fault := faults.get(record.number):
                     raise TamperedError(f"Memory {format_id(record.id)} {fault}. It can only be erased.")
                 kept = redacted(tx, self.plan.selector, record)
                 self._redactions[record.id] = redaction_hash(self.ledger, kept)
-                memories.delete(tx.connection, [record.number])
-                memories.insert(tx.connection, kept, tx.label(kept.scope), tx.label(kept.kind))
+                tx.tables.memories.delete([record.number])
+                tx.tables.memories.insert(kept, tx.label(kept.scope), tx.label(kept.kind))
                 tx.seal(Action.REDACTED, kept, decision=order.seq)
 
     def _redact_source(self, source: Source, order: Decision) -> None:
@@ -238,24 +236,24 @@ class Deletion:
         # A new salt, or the old digests in the audit chain could be used to test guesses at the old text.
         kept = replace(kept, salt=new_salt())
         tampered = source_faults(tx, {source.number: source})
-        sources.save(tx.connection, kept, tx.label(source.scope))
+        tx.tables.sources.save(kept, tx.label(source.scope))
         digest = b"" if tampered else source_digest(kept)
         tx.log(Action.SOURCE_REDACTED, source=source.number, decision=order.seq, digest=digest)
 
     def _named_authors(self) -> list[int]:
         """Their labels, which the authors of adopted memories have lacked so far."""
         selector = self.plan.selector
-        authors = labels.authors(self.tx.connection) if selector.names else ()
+        authors = self.tx.tables.labels.authors() if selector.names else ()
         return [self.tx.label(author) for author in authors if selector.is_mentioned_in(author)]
 
     def _clear_labels(self, used: list[int], named: list[int]) -> None:
-        writing, needed = self.tx, set(labels.needed(self.tx.connection, named))
+        writing, needed = self.tx, set(self.tx.tables.labels.needed(named))
         self.fragments.add(writing.drop_unused_labels([n for n in (*used, *named) if n not in needed]))
         # An agent that only recalled what stays.
-        for number, text in labels.texts(writing.connection, set(named) - needed).items():
+        for number, text in writing.tables.labels.texts(set(named) - needed).items():
             key_id, blank = writing.chain.write_keys[-1], f"{REDACTED} {number}"
             mac = label_mac(writing.keys.write_key(key_id), number, blank)
-            labels.rename(writing.connection, number, blank, key_id, mac)
+            writing.tables.labels.rename(number, blank, key_id, mac)
             self.fragments.add([text] if text != blank else [])
 
     def _clear_papers(self, order: Decision, told: tuple[str, ...]) -> None:

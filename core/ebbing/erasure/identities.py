@@ -13,8 +13,6 @@ from ebbing.model.moments import NEVER
 from ebbing.model.names import Name, name_of
 from ebbing.model.records import Record
 from ebbing.model.words import field_strings, surrounding_strings
-from ebbing.storage import memories, mentions
-from ebbing.storage.bounded import each_record
 
 
 class ChangeKind(StrEnum):
@@ -110,7 +108,7 @@ def known_as(tx: ReadTransaction, selector: Selector) -> Selector:
     for change in known.namesakes:
         if change not in own and change.other and key_of(change.other) in (given | names):
             theirs = list(map(name_of, known.names_of(change.names[0]).values()))
-            numbers = {number for name in theirs for number in mentions.candidates(tx.connection, name)}
+            numbers = {number for name in theirs for number in tx.tables.mentions.candidates(name)}
             spared.update(
                 record.id
                 for record in _records(tx, selector, change.memory_ids, numbers)
@@ -145,8 +143,8 @@ def _is_theirs(selector: Selector, name: str) -> bool:
 
 
 def _records(tx: ReadTransaction, selector: Selector, ids: Iterable[int], numbers: Iterable[int] = ()) -> list[Record]:
-    wanted = sorted({*numbers, *memories.numbers_of(tx.connection, ids).values()})
-    return [record for record in each_record(tx.connection, wanted) if selector.covers(record.scope)]
+    wanted = sorted({*numbers, *tx.tables.memories.numbers_of(ids).values()})
+    return [record for record in tx.tables.memories.each(wanted) if selector.covers(record.scope)]
 
 
 def _has(record: Record, names: list[Name]) -> bool:

@@ -10,8 +10,6 @@ from ebbing.erasure.reach import strings_of
 from ebbing.erasure.selector import Choices, Selector, SelectorKind
 from ebbing.model.person import is_bare_name
 from ebbing.signing.ledger import Entry, Ledger
-from ebbing.storage import decisions, labels, mentions, side_tables, sources, stubs
-from ebbing.storage.bounded import each_record, each_source
 
 
 def names_still_stored(tx: ReadTransaction, ledger: Ledger, entries: list[Entry], numbers: list[int]) -> dict[str, str]:
@@ -33,7 +31,7 @@ def selector_for(
         spared=frozenset({*entry["spared"], *left}), added=frozenset(ids), entries=entry.get("entries", {})
     )
     wanted = {entry["tag"], entry["within"]} - {""}
-    stored = mentions.tags(tx.connection) if wanted else ()
+    stored = tx.tables.mentions.tags() if wanted else ()
     tags = {hashed: tag for tag in stored if (hashed := ledger.keyed("tag", tag.strip())) in wanted}
     value, *aliases = _spellings(entry, names) or [tags.get(entry["tag"], "")]
     if entry["within"] and entry["within"] not in tags:
@@ -56,13 +54,13 @@ def _spellings(entry: Entry, names: dict[str, str]) -> list[str]:
 
 
 def _texts(tx: ReadTransaction, numbers: list[int]) -> Iterator[str]:
-    connection = tx.connection
-    yield from (note.reason for note in decisions.notes(connection).values())
+    tables = tx.tables
+    yield from (note.reason for note in tables.decisions.notes().values())
     yield from (name for aim in aims(tx).values() for name in aim.names)
-    yield from (text for _, text, _, _ in labels.rows(connection))
+    yield from (text for _, text, _, _ in tables.labels.rows())
     yield from (text for request in stored_requests(tx) for text in (*request.names, *request.texts))
-    for source in each_source(connection, sources.numbers(connection)):
+    for source in tables.sources.each(tables.sources.numbers()):
         yield from (source.name, *(part for version in source.versions for part in version[1:]))
-    yield from (text for row in side_tables.every(connection) for text in row.strings)
-    yield from (text for stub in stubs.every(connection) for text in stub.subjects)
-    yield from (text for record in each_record(connection, numbers) for text in strings_of(record))
+    yield from (text for row in tables.side_tables.every() for text in row.strings)
+    yield from (text for stub in tables.stubs.every() for text in stub.subjects)
+    yield from (text for record in tables.memories.each(numbers) for text in strings_of(record))

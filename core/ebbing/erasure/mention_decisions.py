@@ -16,8 +16,6 @@ from ebbing.model.ids import format_id
 from ebbing.model.names import BareName
 from ebbing.model.person import INITIAL, Person
 from ebbing.signing.ledger import Entry, Ledger
-from ebbing.storage import memories
-from ebbing.storage.bounded import each_record
 
 
 def order_detail(tx: ReadTransaction, plan: ErasurePlan) -> dict[str, object]:
@@ -72,10 +70,10 @@ def ledger_detail(tx: ReadTransaction, ledger: Ledger, plan: ErasurePlan) -> Ent
     """How an import knows a spared namesake, and which of the names are only a first name."""
     selector, texts, marks = plan.selector, set[str](), set[str]()
     spared = {*selector.choices.spared, *(plan.ids[number] for number in plan.spared)}
-    numbers = sorted(memories.numbers_of(tx.connection, spared).values()) if selector.by is SelectorKind.SUBJECT else []
+    numbers = sorted(tx.tables.memories.numbers_of(spared).values()) if selector.by is SelectorKind.SUBJECT else []
     # A later step may lack the names, but the ledger finds them in a namesake's text.
     erased = ledger.erased() if numbers and not selector.names else None
-    for record in each_record(tx.connection, numbers):
+    for record in tx.tables.memories.each(numbers):
         text, tags = passage_of(record).whole, record.subjects
         person = Person(erased.names_in(text).values()) if erased else selector.person
         if person.matches(text, tags) and not person.is_identified(text, tags):

@@ -14,8 +14,6 @@ from ebbing.model.person import Person, identifier_of, identifiers_in, is_identi
 from ebbing.model.records import Record
 from ebbing.model.words import field_strings
 from ebbing.policy.screening import Category, find_sensitive
-from ebbing.storage import labels, mentions
-from ebbing.storage.bounded import each_record
 
 _CONTACTS = (Category.EMAIL, Category.PHONE)
 _LONGEST_NAME_WORDS = 8
@@ -27,7 +25,7 @@ class Others:
 
     def __init__(self, tx: ReadTransaction, selector: Selector, also: Iterable[str] = ()) -> None:
         self._selector = selector
-        self._known: dict[str, Name] = {n.key: n for n in map(name_of, (*mentions.subjects(tx.connection), *also))}
+        self._known: dict[str, Name] = {n.key: n for n in map(name_of, (*tx.tables.mentions.subjects(), *also))}
         for name in selector.names:
             self._known.pop(name.key, None)
         self._sizes = {size for size in map(key_size, self._known) if size <= _LONGEST_NAME_WORDS}
@@ -58,7 +56,7 @@ def other_people_in(tx: ReadTransaction, plan: ErasurePlan) -> OtherPeople:
     if not selector.names or len(plan.ids) == len(plan.undecided):
         return company
     others = Others(tx, selector)
-    for record in each_record(tx.connection, [number for number in plan.ids if number not in plan.undecided]):
+    for record in tx.tables.memories.each([number for number in plan.ids if number not in plan.undecided]):
         if found := others.of(record):
             company.others[record.number] = found
         if plan.why(record.number) in (Why.TAGGED, Why.MENTIONS) and record.number not in plan.spared:
@@ -79,7 +77,7 @@ def cautions_for(tx: ReadTransaction, plan: ErasurePlan, answering: str) -> list
     """Where the name would stay, and what to do about it."""
     cautions = [
         f"A scope or an agent is called {name}. While other memories bear that name, the erasure is partial."
-        for name in labels.texts(tx.connection, plan.named_labels).values()
+        for name in tx.tables.labels.texts(plan.named_labels).values()
     ]
     kept = (r for r in stored_requests(tx) if r.number in plan.requests_kept and r.reference != answering)
     return cautions + [

@@ -29,7 +29,6 @@ from ebbing.model.moments import NEVER
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Decision, stored_object
 from ebbing.signing.ledger import Ledger
-from ebbing.storage import decisions, labels, memories
 
 Deletions = dict[int, Deletion]  # by the decision that ordered each
 _FINDING, _DELETING = "Finding what to erase", "Deleting rows"
@@ -257,18 +256,18 @@ def _released(tx: ReadTransaction) -> list[tuple[Decision, list[int]]]:
     waiting = waiting_on_holds(tx)
     held = held_ids(tx) if waiting else set()
     released = [(order, ids) for order, ids in waiting if not held.issuperset(ids)]
-    unnamed = (order for order, named in waiting_on_names(tx) if not labels.needed(tx.connection, named))
+    unnamed = (order for order, named in waiting_on_names(tx) if not tx.tables.labels.needed(named))
     return [*released, *((order, []) for order in unnamed)]
 
 
 def rest_of(ledger: Ledger, tx: ReadTransaction, order: Decision, ids: list[int]) -> tuple[Selector, str]:
     """The selector for what a hold had kept, and the reference."""
-    note = decisions.notes(tx.connection, [order.seq]).get(order.seq)
+    note = tx.tables.decisions.notes([order.seq]).get(order.seq)
     entry = next((entry for entry in ledger.entries("erasure") if entry["token"] == token_of(order)), None)
     if entry is None:  # another account ordered it
         selector = Selector(SelectorKind(stored_object(order.detail)["by"]), "", choices=Choices(added=frozenset(ids)))
     else:
-        numbers = list(memories.numbers_of(tx.connection, ids).values())
+        numbers = list(tx.tables.memories.numbers_of(ids).values())
         selector = selector_for(tx, ledger, entry, names_still_stored(tx, ledger, [entry], numbers), ids)
     # Only the sources and notes that the hold had shielded are sought by name. The memories are known by id.
     return replace(selector, written_by=-NEVER), note.reason if note else ""

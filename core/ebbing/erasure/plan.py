@@ -24,9 +24,7 @@ from ebbing.model.names import Name
 from ebbing.model.records import Source, stored_object
 from ebbing.model.requests import Request
 from ebbing.model.words import strings_in, words
-from ebbing.storage import decisions, labels, memories, search, side_tables, sources, stubs
-from ebbing.storage.bounded import each_source
-from ebbing.storage.sql import batches, next_number
+from ebbing.storage.sql import batches
 
 __all__ = ["ErasurePlan", "Fate", "Why", "check_choices", "numbers_taken", "plan_erasure"]
 
@@ -202,13 +200,11 @@ def plan_erasure(tx: ReadTransaction, selector: Selector) -> ErasurePlan:
     prefix = selector.entry_prefix(tx.chain.store_id)
     if chosen := {prefix + id_: fate for id_, fate in reach.earlier.entries.items()}:
         selector = replace(selector, choices=replace(selector.choices, entries={**chosen, **selector.choices.entries}))
-    plan = ErasurePlan(
-        selector, newest=next_number(tx.connection, "memories") - 1, earlier=reach.earlier, prefix=prefix
-    )
+    plan = ErasurePlan(selector, newest=tx.tables.next_number("memories") - 1, earlier=reach.earlier, prefix=prefix)
     _sort_memories(tx, plan, reach)
     people = Bystanders(tx, selector)
     with_sources: dict[str, bool] = {}  # by scope, whether any stays
-    for source in each_source(tx.connection, sources.numbers(tx.connection)):
+    for source in tx.tables.sources.each(tx.tables.sources.numbers()):
         if selector.covers(source.scope):
             _consider_source(tx, plan, people, reach, source)
             _consider_source_name(tx, plan, reach, source)
@@ -246,15 +242,15 @@ def check_choices(selector: Selector, plans: Iterable[ErasurePlan]) -> None:
 
 
 def _sort_memories(tx: ReadTransaction, plan: ErasurePlan, reach: Reach) -> None:
-    connection, choices = tx.connection, plan.selector.choices
+    tables, choices = tx.tables, plan.selector.choices
     found, offered = reach.ticked()
     held = held_ids(tx)
     possible = dict.fromkeys(reach.possible, Why.POSSIBLE)
     # A possible mention keeps its place in the list when it is decided.
     whys = {id_: why for id_, why in found.items() if id_ not in possible} | possible | offered | found
     for batch in batches(list(whys)):
-        numbers = memories.numbers_of(connection, batch)
-        swept = stubs.with_ids(connection, (id_ for id_ in batch if id_ in found and id_ not in numbers))
+        numbers = tables.memories.numbers_of(batch)
+        swept = tables.stubs.with_ids(id_ for id_ in batch if id_ in found and id_ not in numbers)
         plan.stubs.update((stub.number, stub.id) for stub in swept)
         for id_ in filter(numbers.__contains__, batch):
             if id_ in possible:
@@ -281,7 +277,7 @@ def _consider_source(tx: ReadTransaction, plan: ErasurePlan, people: Bystanders,
     named = named_in_text or (
         selector.by in (SelectorKind.REQUEST, SelectorKind.SOURCE) and selector.is_value(source.name)
     )
-    pinning = sources.pinned_by(tx.connection, source.number)
+    pinning = tx.tables.sources.pinned_by(source.number)
     # A redaction drops the pins that name the person.
     staying = [n for n in pinning if n not in plan.reasons and not (named_in_text and n in plan.redacted)]
     whole_scope = selector.by is SelectorKind.SCOPE and bool(selector.value)
@@ -363,7 +359,7 @@ def _consider_source_name(tx: ReadTransaction, plan: ErasurePlan, reach: Reach, 
     if plan.sources_erased[-1:] == [number]:
         plan.moot.add(id_)
         return
-    staying = [n for n in sources.pinned_by(tx.connection, number) if n not in plan.reasons]
+    staying = [n for n in tx.tables.sources.pinned_by(number) if n not in plan.reasons]
     is_held = any(n in plan.held for n in staying)
     if (
         _possibly(plan, SideRecordKind.SOURCE_NAME, number, terms, Fate.HELD if is_held else Fate.ERASED)
@@ -383,21 +379,21 @@ def _consider_scopes(
     tx: ReadTransaction, plan: ErasurePlan, reach: Reach, with_sources: dict[str, bool]
 ) -> dict[str, bool]:
     """Lists those whose names may be the subject's. Returns, for every label, whether it is taken."""
-    selector, connection = plan.selector, tx.connection
-    scopes, taken = {*labels.scopes(connection), *with_sources}, {}
+    selector, tables = plan.selector, tx.tables
+    scopes, taken = {*tables.labels.scopes(), *with_sources}, {}
 
     @cache
     def noted() -> set[str]:
         gone = set(plan.touched.values())
-        logged = {row.scope for row in side_tables.every(connection) if gone.isdisjoint(row.memories)}
-        return logged | {stub.scope for stub in stubs.every(connection) if stub.number not in plan.stubs}
+        logged = {row.scope for row in tables.side_tables.every() if gone.isdisjoint(row.memories)}
+        return logged | {stub.scope for stub in tables.stubs.every() if stub.number not in plan.stubs}
 
-    for number, text, _, _ in labels.rows(connection):
+    for number, text, _, _ in tables.labels.rows():
         id_, taken[text] = f"{SideRecordKind.SCOPE}:{number}", False
         is_sought = (text in scopes or reach.hashes_of(id_)) and selector.covers(text)
         if not is_sought or selector.is_mentioned_in(text) or not (terms := reach.terms_in(id_, [text])):
             continue
-        stays = with_sources.get(text) or any(n not in plan.reasons for n in memories.numbers_in(connection, text))
+        stays = with_sources.get(text) or any(n not in plan.reasons for n in tables.memories.numbers_in(text))
         if stays or reach.hashes_of(id_) or text in noted():
             taken[text] = _possibly(plan, SideRecordKind.SCOPE, number, terms, Fate.ERASED) is Fate.ERASED
         else:  # the name goes with the last thing in it
@@ -407,24 +403,24 @@ def _consider_scopes(
 
 def _consider_agents(tx: ReadTransaction, plan: ErasurePlan, reach: Reach, taken: dict[str, bool]) -> None:
     """As for scopes. `taken` has every label, and is brought up to date."""
-    selector, connection = plan.selector, tx.connection
+    selector, tables = plan.selector, tx.tables
 
     @cache
     def logged() -> set[str]:
         gone = set(plan.touched.values())
-        rows = (row for row in side_tables.every(connection) if selector.covers(row.scope))
+        rows = (row for row in tables.side_tables.every() if selector.covers(row.scope))
         return {row.texts[0] for row in rows if gone.isdisjoint(row.memories)}
 
-    for number, text, _, _ in labels.rows(connection) if taken else ():
+    for number, text, _, _ in tables.labels.rows() if taken else ():
         id_ = f"{SideRecordKind.AGENT}:{number}"
         is_settled = f"{SideRecordKind.SCOPE}:{number}" in plan.entries or text in tx.policy.kinds
         if is_settled or selector.is_mentioned_in(text) or not (terms := reach.terms_in(id_, [text])):
             continue
-        used = set(labels.acted_on(connection, number))
+        used = set(tables.labels.acted_on(number))
         if selector.within:
-            used.intersection_update(memories.numbers_in(connection, selector.within))
+            used.intersection_update(tables.memories.numbers_in(selector.within))
         # The name goes with the last memory that has it, if this erasure takes that.
-        goes = not used.isdisjoint(plan.reasons) and not memories.ids_of(connection, used - plan.reasons.keys())
+        goes = not used.isdisjoint(plan.reasons) and not tables.memories.ids_of(used - plan.reasons.keys())
         if (used and not goes) or reach.hashes_of(id_) or text in logged():
             taken[text] = _possibly(plan, SideRecordKind.AGENT, number, terms, Fate.ERASED) is Fate.ERASED
         else:
@@ -432,22 +428,22 @@ def _consider_agents(tx: ReadTransaction, plan: ErasurePlan, reach: Reach, taken
 
 
 def _consider_labels(tx: ReadTransaction, plan: ErasurePlan, scopes: dict[str, bool]) -> None:
-    selector, connection = plan.selector, tx.connection
+    selector, tables = plan.selector, tx.tables
 
     @cache
     def is_named(text: str) -> bool:
         return scopes.get(text) or selector.is_mentioned_in(text)
 
-    not_theirs = {*tx.policy.kinds, *(scope for scope in labels.scopes(connection) if not selector.covers(scope))}
-    rows = labels.rows(connection)
+    not_theirs = {*tx.policy.kinds, *(scope for scope in tables.labels.scopes() if not selector.covers(scope))}
+    rows = tables.labels.rows()
     plan.named_labels.extend(number for number, text, _, _ in rows if is_named(text) and text not in not_theirs)
 
     @cache
     def is_emptied(scope: str) -> bool:
-        return all(number in plan.reasons for number in memories.numbers_in(connection, scope))
+        return all(number in plan.reasons for number in tables.memories.numbers_in(scope))
 
     # While a scope has memories, its stubs lead other erasures to them.
-    swept = (stub for stub in stubs.every(connection) if is_named(stub.scope) and selector.covers(stub.scope))
+    swept = (stub for stub in tables.stubs.every() if is_named(stub.scope) and selector.covers(stub.scope))
     plan.stubs.update((stub.number, stub.id) for stub in swept if is_emptied(stub.scope))
 
 
@@ -458,8 +454,8 @@ def _consider_logs(
     gone = {*plan.touched.values(), *plan.stubs.values()}
     # A surname that no memory will have can only be theirs, as when an agent has deleted the memory that had it.
     parts = {word for name in selector.names if type(name) is Name for word in words(name.given) if len(word) > 2}
-    lone = {part for part in people.unshared(parts) if not search.is_held(tx.connection, part, plan.touched)}
-    for row in side_tables.every(tx.connection):
+    lone = {part for part in people.unshared(parts) if not tx.tables.search.is_held(part, plan.touched)}
+    for row in tx.tables.side_tables.every():
         tag = {SelectorKind.SCOPE: row.scope, SelectorKind.RUN: row.run, SelectorKind.REQUEST: row.request}.get(
             selector.by, ""
         )
@@ -496,9 +492,9 @@ def _consider_logs(
 def _consider_notes(tx: ReadTransaction, plan: ErasurePlan, people: Bystanders, reach: Reach) -> None:
     selector, chain = plan.selector, tx.chain
     # A receipt repeats its erasure's note, and lists the paths of backups. The two are erased together.
-    receipts = map(stored_object, decisions.receipts(tx.connection).values())
+    receipts = map(stored_object, tx.tables.decisions.receipts().values())
     paths = {receipt.get("erasure"): "\n".join(strings_in(_paths_in(receipt))) for receipt in receipts}
-    for seq, note in decisions.notes(tx.connection).items():
+    for seq, note in tx.tables.decisions.notes().items():
         decision = chain.genuine.get(seq)
         free = decision is not None and decision.action != Action.ERASURE
         terms = reach.terms_in(f"{SideRecordKind.NOTE}:{seq}", [note.reason]) if free and note.reason else ()

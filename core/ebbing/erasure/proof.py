@@ -14,9 +14,8 @@ from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import StoreFileError
 from ebbing.model.progress import Progress
 from ebbing.model.records import Decision
-from ebbing.storage import bounded, memories
 from ebbing.storage.sql import batches
-from ebbing.storage.sqlite import schema, scrub
+from ebbing.storage.sqlite import scrub
 
 STEPS = 10
 _MERGED, _ZEROED, _REWRITTEN = "Search index merged", "Unused space zeroed", "File rewritten"
@@ -71,8 +70,8 @@ def _scrub_files(engine: Engine, progress: Progress, rewrite: bool) -> list[Proo
 
 
 def rows_gone(tx: ReadTransaction, order: Decision) -> ProofCheck:
-    erased = bounded.erased_by(tx.connection, order.seq)
-    left = sum(memories.count_rows(tx.connection, some) for some in batches(erased))
+    erased = tx.tables.events.erased_by(order.seq)
+    left = sum(tx.tables.memories.count_rows(some) for some in batches(erased))
     return ProofCheck("Rows deleted", not left, f"{counted(left, 'row')} left of {memories_counted(len(erased))}.")
 
 
@@ -89,7 +88,7 @@ def _bytes_searched(engine: Engine, fragments: Fragments) -> ProofCheck:
 
 def foreign_tables(tx: ReadTransaction) -> list[ProofCheck]:
     """Rewriting the file stands in for the byte search only if it copies no table but Ebbing's own."""
-    if not schema.changed_objects(tx.connection):
+    if not tx.tables.changed_objects():
         return []
     detail = "Another program changed the store's tables, which may hold copies. `ebbing verify` names them."
     return [ProofCheck("Tables unchanged", False, detail)]

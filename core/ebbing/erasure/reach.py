@@ -14,9 +14,6 @@ from ebbing.model.ids import parse_id
 from ebbing.model.moments import NEVER
 from ebbing.model.records import Record
 from ebbing.model.words import field_strings, surrounding_strings
-from ebbing.storage import links, memories, search, stubs
-from ebbing.storage.bounded import each_record
-from ebbing.storage.entries import sharing_a_key
 from ebbing.storage.stubs import Stub
 
 
@@ -75,22 +72,22 @@ class Reach:
         self._with_possible = with_possible
         self._tx = tx
         self._selector = selector
-        self._stub_children = links.swept_children(tx.connection)
+        self._stub_children = tx.tables.links.swept_children()
         self.possible: dict[int, Mention] = {}  # the likeliest first, decided or not; `ticked` fills it
 
     def direct(self) -> dict[int, Why]:
-        selector, connection = self._selector, self._tx.connection
+        selector, tables = self._selector, self._tx.tables
         if not selector.value:
             return {}
         if selector.by is SelectorKind.ID:
             return dict.fromkeys(self._chosen(), Why.CHOSEN)
-        found = {stub.id: why for stub in stubs.every(connection) if (why := self._why_stub(stub))}
+        found = {stub.id: why for stub in tables.stubs.every() if (why := self._why_stub(stub))}
         if selector.by is SelectorKind.SCOPE and selector.written_by >= self._tx.now:
-            ids = memories.ids_of(connection, memories.numbers_in(connection, selector.value))
+            ids = tables.memories.ids_of(tables.memories.numbers_in(selector.value))
             return {ids[number]: Why.SCOPE for number in sorted(ids)} | found
         if selector.by is SelectorKind.SUBJECT:
             return found | dict.fromkeys(sorted(self.earlier.held), Why.CHOSEN) | self._certain()
-        records = each_record(connection, sorted(self._candidates()))
+        records = tables.memories.each(sorted(self._candidates()))
         found.update((record.id, why) for record in records if (why := why_matched(selector, record)))
         return found
 
@@ -99,7 +96,7 @@ class Reach:
         found, frontier = dict(roots), list(roots)
         while frontier := [id_ for id_ in frontier if id_ not in self._selector.choices.spared]:
             children = [
-                *links.children_of_ids(self._tx.connection, frontier),
+                *self._tx.tables.links.children_of_ids(frontier),
                 *(child for id_ in frontier for child in self._stub_children.get(id_, ())),
             ]
             frontier = [id_ for id_ in dict.fromkeys(children) if id_ not in found and id_ not in known]
@@ -109,7 +106,7 @@ class Reach:
     def informed_by(self, found: Collection[int]) -> dict[int, Why]:
         """What runs wrote after recalling these. It may or may not repeat them."""
         recalled = (id_ for id_ in found if id_ not in self._selector.choices.spared)
-        written = links.children_of_ids(self._tx.connection, recalled, Link.RECALLED)
+        written = self._tx.tables.links.children_of_ids(recalled, Link.RECALLED)
         return self.with_descendants({id_: Why.RECALLED for id_ in written if id_ not in found}, found)
 
     def ticked(self) -> tuple[dict[int, Why], dict[int, Why]]:
@@ -159,7 +156,7 @@ class Reach:
 
     @cached_property
     def _search(self) -> StoreSearch:
-        return StoreSearch(self._tx.connection, self._selector)
+        return StoreSearch(self._tx.tables, self._selector)
 
     def _certain(self) -> dict[int, Why]:
         search, doubted = self._search, self.earlier.doubted
@@ -172,17 +169,17 @@ class Reach:
             return {}
         earlier = self.earlier
         left = {*earlier.undecided, *earlier.judged, *earlier.doubted.intersection(self._search.certain)}
-        stored = sorted(memories.numbers_of(self._tx.connection, left).items(), key=lambda item: item[1])
+        stored = sorted(self._tx.tables.memories.numbers_of(left).items(), key=lambda item: item[1])
         return ranked({id_: Mention(Clue.EARLIER) for id_, _ in stored} | self._search.possible())
 
     def _chosen(self) -> Iterable[int]:
         """An adapter's entry goes with the other values that its key has had."""
-        selector, connection = self._selector, self._tx.connection
-        for stub in stubs.with_ids(connection, [parse_id(selector.value)]):
+        selector, tables = self._selector, self._tx.tables
+        for stub in tables.stubs.with_ids([parse_id(selector.value)]):
             if selector.covers(stub.scope):
                 return [stub.id]
         record = self._tx.record(selector.value, selector.within)
-        return memories.ids_of(connection, sharing_a_key(connection, record)).values()
+        return tables.memories.ids_of(tables.entries.sharing_a_key(record)).values()
 
     def _why_stub(self, stub: Stub) -> Why | None:
         selector = self._selector
@@ -194,8 +191,8 @@ class Reach:
         return _why_by_tags(selector, stub) or (Why.MENTIONS if mentioned else None)
 
     def _candidates(self) -> Iterable[int]:
-        selector, connection = self._selector, self._tx.connection
+        selector, tables = self._selector, self._tx.tables
         if selector.by is SelectorKind.SCOPE:
-            return memories.numbers_in(connection, selector.value)
+            return tables.memories.numbers_in(selector.value)
         spellings = {selector.value, selector.value.strip()}
-        return {number for value in spellings for number in search.with_property(connection, selector.by, value)}
+        return {number for value in spellings for number in tables.search.with_property(selector.by, value)}

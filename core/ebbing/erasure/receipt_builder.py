@@ -20,8 +20,6 @@ from ebbing.model.holds import GROUND_TEXT
 from ebbing.model.moments import moment_iso
 from ebbing.model.records import Decision, canonical_json, stored_object
 from ebbing.signing.digests import text_digest
-from ebbing.storage import decisions, labels, mentions
-from ebbing.storage.bounded import each_record
 
 OUTSIDE_THE_PROOF = "Freed disk blocks, backups, snapshots and copies made by other programs are outside the proof."
 _LIMITS = ("Covers this store's file and its write-ahead log.", OUTSIDE_THE_PROOF)
@@ -61,9 +59,9 @@ def issue(
 ) -> Receipt:
     """`plan` is None for an erasure that is finished later."""
     detail = stored_object(order.detail)
-    note = decisions.notes(tx.connection, [order.seq]).get(order.seq)
+    note = tx.tables.decisions.notes([order.seq]).get(order.seq)
     proved = all(check.passed for check in checks)
-    named = labels.needed(tx.connection, detail.get("named", ()))
+    named = tx.tables.labels.needed(detail.get("named", ()))
     withheld = [*_withheld(tx, detail, plan), {"count": len(named), "why": _NAMED, "named": True}]
     possible = latest_counts(tx, order)
     shortfalls = {
@@ -103,20 +101,20 @@ def issue(
     document = canonical_json(receipt.document)
     signed = {"erasure": order.seq, "complete": proved, "receipt": text_digest(document)}
     signed |= {name: value for name, value in (("named", named), ("unsearched", shortfalls["unsearched"])) if value}
-    decisions.insert_receipt(tx.connection, tx.decide(Action.RECEIPTED, reviewer, detail=signed).seq, document)
+    tx.tables.decisions.insert_receipt(tx.decide(Action.RECEIPTED, reviewer, detail=signed).seq, document)
     return receipt
 
 
 def issued_receipts(tx: ReadTransaction) -> list[Receipt]:
     """Newest first."""
-    documents = reversed(decisions.receipts(tx.connection).values())
+    documents = reversed(tx.tables.decisions.receipts().values())
     return [Receipt(document) for text in documents if (document := stored_object(text))]
 
 
 def receipts_of(tx: ReadTransaction, erasure: int) -> list[Receipt]:
     """The newest receipt of that erasure, then of each step that took what a hold had kept from it."""
     found: dict[int, Receipt] = {}
-    for receipt in map(Receipt, map(stored_object, decisions.receipts_from(tx.connection, erasure))):
+    for receipt in map(Receipt, map(stored_object, tx.tables.decisions.receipts_from(erasure))):
         if receipt.document.get("erasure") == erasure or receipt.document.get("continues") in found:
             found[receipt.document["erasure"]] = receipt
     return list(found.values())
@@ -177,7 +175,7 @@ def _withheld(tx: ReadTransaction, detail: dict[str, Any], plan: ErasurePlan | N
         "Sources, notes or entries of the log or the register that match, and stay.": detail.get("entries_kept", 0),
     }
     if plan:
-        newer = each_record(tx.connection, mentions.numbers_written_since(tx.connection, plan.newest))
+        newer = tx.tables.memories.each(tx.tables.mentions.numbers_written_since(plan.newest))
         counts["Written while the erasure ran. Erase again."] = sum(bool(why_matched(plan.selector, r)) for r in newer)
     yield from ({"count": count, "why": why} for why, count in counts.items())
 

@@ -7,7 +7,6 @@ from ebbing.engine.signed_records import EXPORT, bodies
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import memories_counted
 from ebbing.model.moments import Moment, to_datetime
-from ebbing.storage import events, memories, recalls
 
 
 @dataclass
@@ -29,8 +28,8 @@ def recipients(tx: ReadTransaction, ids: Mapping[int, int]) -> list[Recipient]:
     agents: dict[str, Recipient] = {}
     numbers_by_id = {id_: number for number, id_ in ids.items()}
     # The log also has the recalls that reinforced nothing, but only the recent ones.
-    logged = ((numbers_by_id[g.memory_id], g.agent, g.at) for g in recalls.given_to(tx.connection, ids.values()))
-    for number, name, last in (*events.recallers(tx.connection, ids), *logged):
+    logged = ((numbers_by_id[g.memory_id], g.agent, g.at) for g in tx.tables.recalls.given_to(ids.values()))
+    for number, name, last in (*tx.tables.events.recallers(ids), *logged):
         agent = agents.setdefault(name, Recipient("agent", name))
         agent.numbers.add(number)
         agent.last = max(agent.last, last)
@@ -38,7 +37,7 @@ def recipients(tx: ReadTransaction, ids: Mapping[int, int]) -> list[Recipient]:
     for export in bodies(tx, EXPORT).values():
         numbers = {number for number in ids if number <= export["newest"]}
         if numbers and export["scope"] is not None:
-            numbers &= set(memories.numbers_under(tx.connection, export["scope"], numbers))
+            numbers &= set(tx.tables.memories.numbers_under(export["scope"], numbers))
         if numbers:
             found.append(Recipient("export", export["path"], export["at"], numbers))
     return found

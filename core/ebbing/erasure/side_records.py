@@ -16,7 +16,6 @@ from ebbing.model.names import REDACTED, Name, Span, key_size, keys_in, masked, 
 from ebbing.model.person import PERSONAL_ID, identifiers_in
 from ebbing.model.records import Source, SourceVersion
 from ebbing.model.words import fold, words
-from ebbing.storage import mentions
 
 ERASED_PART = "(erased)"
 
@@ -214,7 +213,7 @@ class Bystanders:
     @cached_property
     def _known(self) -> dict[str, Name]:
         registered = (r.names for r in stored_requests(self._tx) if not self.are_theirs(r.names))
-        given = (*mentions.subjects(self._tx.connection), *(name for names in registered for name in names))
+        given = (*self._tx.tables.mentions.subjects(), *(name for names in registered for name in names))
         names = (name for name in map(name_of, given) if type(name) is Name and not self._is_same(name))
         own = {word for name in self._selector.names for word in words(name.given)}
         return {name.key: name for name in names if not own.issuperset(name.key.split())}

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from sqlite3 import Connection
 from string import digits, hexdigits
 
 from ebbing.erasure.mentions import CONVERSATION, Mention, MentionSearch, Passage, UserContext, user_word
@@ -14,9 +13,7 @@ from ebbing.model.names import Name
 from ebbing.model.person import ADDRESS, PHONE
 from ebbing.model.records import Record
 from ebbing.model.words import field_strings, surrounding_strings, words
-from ebbing.storage import labels, memories, mentions
-from ebbing.storage.bounded import each_record
-from ebbing.storage.word_scan import WordScan
+from ebbing.storage.tables import Tables
 
 # What the index makes of a letter such as ü in a URL or in JSON.
 _ESCAPED = re.compile(r"(?:[a-e]\d|[89][a-f])$|u[0-9a-f]{4}(?<![a-f]{4})")
@@ -32,13 +29,13 @@ def passage_of(record: Record) -> Passage:
 class StoreSearch:
     """Memories are given by id."""
 
-    def __init__(self, connection: Connection, selector: Selector) -> None:
-        self._connection, self._selector = connection, selector
+    def __init__(self, tables: Tables, selector: Selector) -> None:
+        self._tables, self._selector = tables, selector
         self._search = MentionSearch[int](selector.person)
         self._seen: set[int] = set()
         self._numbers: dict[int, int] = {}
         self.tagged: set[int] = set()
-        self._scan = WordScan(connection)
+        self._scan = tables.word_scan()
         self._read({number for name in selector.names for number in self._candidates(name)})
         # A name in escapes shows only to this scan, and may come with an identifier to look for in the next.
         sought, self._worded = None, set[int]()
@@ -71,7 +68,7 @@ class StoreSearch:
     def _candidates(self, name: Name) -> set[int]:
         if name.pieces and not name.unspaced_forms:
             return self._scan.containing(name.pieces)
-        return mentions.candidates(self._connection, name)
+        return self._tables.mentions.candidates(name)
 
     def _read(self, numbers: set[int]) -> None:
         for record in self._records(numbers - self._seen):
@@ -82,7 +79,7 @@ class StoreSearch:
         self._search.settle()
 
     def _records(self, numbers: Iterable[int]) -> Iterator[Record]:
-        selector, records = self._selector, each_record(self._connection, sorted(numbers))
+        selector, records = self._selector, self._tables.memories.each(sorted(numbers))
         return (r for r in records if selector.covers(r.scope) and r.created <= selector.written_by)
 
     def _by_words(self) -> tuple[set[int], set[int]]:
@@ -114,22 +111,22 @@ class StoreSearch:
         for word, numbers in self._scan.with_words(accept, beginnings).items():
             # Or a search for William would read every memory that says "will".
             is_everyday = word in word_list("everyday") and word not in anchors
-            found.update(mentions.with_capital(self._connection, word, numbers) if is_everyday else numbers)
+            found.update(self._tables.mentions.with_capital(word, numbers) if is_everyday else numbers)
             escaped.update(numbers if is_escaped(word) or word.startswith("2") else ())
         return found, escaped
 
     def _by_place(self, certain: set[int]) -> Iterator[int]:
         """All of a conversation. Of anything longer, what speaks of "the user" or follows a mention."""
-        connection, places, wide = self._connection, self._search.places, set[int]()
-        for (scope, run), members in mentions.in_runs(connection, {place.thread for place in places} - {""}).items():
+        tables, places, wide = self._tables, self._search.places, set[int]()
+        for (scope, run), members in tables.mentions.in_runs({place.thread for place in places} - {""}).items():
             if UserContext(scope, run) in places:
                 yield from members[: CONVERSATION + 1]
                 yield from (number for pair in pairwise(members) if pair[0] in certain for number in pair)
                 wide.update(members[CONVERSATION:])
-        wide.update(mentions.tagged(connection, {place.tag for place in places} - {""}))
+        wide.update(tables.mentions.tagged({place.tag for place in places} - {""}))
         scopes = {place.scope for place in places if not (place.thread or place.tag)}
-        for scope in scopes.union(filter(self._selector.is_mentioned_in, labels.scopes(connection))):
-            wide.update(memories.numbers_in(connection, scope))
+        for scope in scopes.union(filter(self._selector.is_mentioned_in, tables.labels.scopes())):
+            wide.update(tables.memories.numbers_in(scope))
         if wide:
-            found = WordScan(connection, wide).with_words(lambda word: bool(user_word(word)))
+            found = tables.word_scan(wide).with_words(lambda word: bool(user_word(word)))
             yield from (number for numbers in found.values() for number in numbers)

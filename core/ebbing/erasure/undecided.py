@@ -18,7 +18,6 @@ from ebbing.model.person import identifier_of, identifiers_in
 from ebbing.model.records import Decision, stored_object
 from ebbing.model.words import words
 from ebbing.signing.digests import encode
-from ebbing.storage import memories
 
 KEYS = ("possible", "undecided", "judged", "entries", "person", "decides", "terms", "open")  # of an order's detail
 
@@ -81,7 +80,7 @@ def latest_counts(tx: ReadTransaction, order: Decision) -> dict[str, int] | None
 def stored_ids(tx: ReadTransaction) -> dict[Decision, list[int]]:
     """For each erasure that waits, its undecided memories that are still there."""
     listed = {order: stored_object(order.detail)["undecided"] for order in waiting_on_decisions(tx)}
-    return {order: sorted(memories.numbers_of(tx.connection, ids)) for order, ids in listed.items()}
+    return {order: sorted(tx.tables.memories.numbers_of(ids)) for order, ids in listed.items()}
 
 
 def open_entries(order: Decision) -> list[str]:

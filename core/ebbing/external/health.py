@@ -21,7 +21,6 @@ from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Record
 from ebbing.model.words import field_strings
 from ebbing.policy.screening import Category, find_sensitive, masked, suspicion
-from ebbing.storage import memories, sources
 from ebbing.storage.sql import batches
 
 _NEVER_QUOTED = frozenset({Category.SECRET, Category.CARD})
@@ -41,12 +40,12 @@ def examine(store: Engine | ExternalStore, scope: str | None = None, progress: P
     health = Health.about(external.source if external else None)
     health.is_whole = external is None or external.copied.is_whole
     with engine.browse() as tx:
-        numbers = memories.numbers_in(tx.connection, None if scope is None else checked_name(scope, "The scope"))
+        numbers = tx.tables.memories.numbers_in(None if scope is None else checked_name(scope, "The scope"))
     sayings, screen = _Sayings(), _Screen()  # the same tags and keys come again and again
     for batch in batches(numbers, 500):
         progress("Reading memories", health.memories, len(numbers))
         with engine.browse() as tx:
-            records = memories.load(tx.connection, batch)
+            records = tx.tables.memories.load(batch)
         for record in records:
             health.memories += 1
             sayings.note(tx, record)
@@ -87,10 +86,10 @@ def _screened(health: Health, record: Record, screen: _Screen) -> None:
 def _examine_sources(engine: Engine, secrets: HealthCheck, scope: str | None) -> None:
     """Earlier versions count too, since their texts are kept."""
     with engine.browse() as tx:
-        numbers = sources.numbers(tx.connection)
+        numbers = tx.tables.sources.numbers()
     for batch in batches(numbers, 20):
         with engine.browse() as tx:
-            loaded = sources.load(tx.connection, batch).values()
+            loaded = tx.tables.sources.load(batch).values()
         for source in (source for source in loaded if scope in (None, source.scope)):
             parts = [("name", source.name)]
             parts += [(part, getattr(one, part)) for one in source.versions for part in ("version", "link", "text")]
@@ -127,8 +126,8 @@ def _find_duplicates(engine: Engine, check: HealthCheck, sayings: _Sayings) -> N
     for batch in batches(repeats[: check.room].tolist(), 500):
         original_of = dict(zip(numbers[batch].tolist(), originals[batch].tolist(), strict=True))
         with engine.browse() as tx:
-            ids = memories.ids_of(tx.connection, original_of.values())
-            records = memories.load(tx.connection, original_of)
+            ids = tx.tables.memories.ids_of(original_of.values())
+            records = tx.tables.memories.load(original_of)
         for record in records:
             _add(check, record, f"Same as {format_id(ids.get(original_of[record.number], 0))}")
     check.count = len(repeats)

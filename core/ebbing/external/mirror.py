@@ -16,7 +16,6 @@ from ebbing.model.memory import Memory, memory_json
 from ebbing.model.moments import SECOND, Moment, to_moment
 from ebbing.model.progress import Skipped
 from ebbing.model.records import Record, Revision
-from ebbing.storage import memories, transfers
 from ebbing.write.draft import Draft
 
 # Fields of a copied memory. Their names and truth values stay out of the search index.
@@ -75,7 +74,7 @@ def is_undated(memory: Memory) -> bool:
 
 def dated_events(tx: ReadTransaction, opened: Moment) -> Ints:
     """The writes and uses that the store itself gives a date for, newest first."""
-    return np.array(transfers.events_by_date(tx.connection, but_at=opened), np.int64)
+    return np.array(tx.tables.transfers.events_by_date(but_at=opened), np.int64)
 
 
 def listed_json(memory: Memory) -> dict[str, Any]:
@@ -92,7 +91,7 @@ class Copier:
 
     def copy(self, tx: WriteTransaction, batch: Batch) -> None:
         ids = [shown_id(self._source, row) if isinstance(row, ForeignMemory) else 0 for row in batch]
-        taken = set(memories.numbers_of(tx.connection, ids))
+        taken = set(tx.tables.memories.numbers_of(ids))
         for row, id_ in zip(batch, ids, strict=True):
             if isinstance(row, Skipped):
                 self.copied.skipped.add(row)

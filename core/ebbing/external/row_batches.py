@@ -17,7 +17,6 @@ from ebbing.model.records import Decision, Head, stored_object
 from ebbing.model.words import strings_in
 from ebbing.signing.account_key import IN_PLACE, account_ledger
 from ebbing.signing.ledger import Erased
-from ebbing.storage import events
 
 Batch = list[ForeignMemory | Skipped]
 
@@ -124,7 +123,7 @@ class ErasureWatch:
         orders = [d for d in tx.chain.about_store() if d.action == Action.ERASURE and token_of(d) not in hashed]
         if orders != self._unhashed:
             seqs = {order.seq for order in orders}
-            taken = events.with_decision_on(tx.connection, Action.ERASED, Action.REDACTED)
+            taken = tx.tables.events.with_decision_on(Action.ERASED, Action.REDACTED)
             self._unhashed, self._unhashed_ids = orders, {event.memory_id for event in taken if event.decision in seqs}
 
 

@@ -21,7 +21,6 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import to_iso
 from ebbing.model.records import Record, canonical_json, stored_object
 from ebbing.runs.run import current_run
-from ebbing.storage import entries, links, memories
 from ebbing.write import conflicts, pipeline
 from ebbing.write.draft import Draft, is_trusted
 from ebbing.write.entry import ENVELOPE_FIELD, Entry, Path, entry_draft, envelope_of
@@ -119,7 +118,7 @@ class EntryStore(EntryReader):
                     raise PolicyError("The key holds something that the policy masks, such as a secret. Use another.")
                 self._remove(writing, outdated)
                 if put.vector:
-                    entries.save_vector(writing.connection, record.number, put.vector)
+                    writing.tables.entries.save_vector(record.number, put.vector)
             if self.notice(memory) and (altered := _unreported.get()) is not None:
                 altered.append(memory)
         return memory
@@ -154,7 +153,7 @@ class EntryStore(EntryReader):
 
     def _delete(self, tx: WriteTransaction, numbers: list[int], keep_history: bool) -> None:
         # A tampered row stays as evidence, and is never served.
-        records = [r for r in intact(tx, memories.load(tx.connection, numbers)) if r.scope == self.scope]
+        records = [r for r in intact(tx, tx.tables.memories.load(numbers)) if r.scope == self.scope]
         for record in records:
             in_use = not (record.tally.superseded_by or tx.chain.is_rejected(record.id))
             if in_use and record.expires > tx.now:
@@ -170,7 +169,7 @@ class EntryStore(EntryReader):
         going = {record.number for record in records}
 
         def stays(record: Record) -> bool:
-            has_children = self.kind != "working" and set(links.children(tx.connection, [record.number])) - going
+            has_children = self.kind != "working" and set(tx.tables.links.children([record.number])) - going
             return bool(has_children) or tx.chain.was_decided_on(record.id) or tx.chain.covers(record)
 
         staying = {record.id: record for record in records if record.id in history or stays(record)}
@@ -191,7 +190,7 @@ class EntryStore(EntryReader):
 
     def _waiting(self, tx: WriteTransaction, key: bytes) -> list[Record]:
         """Values for this key that no person has looked at, and that a newer one makes pointless."""
-        current = memories.load(tx.connection, self._current(tx, key, False))
+        current = tx.tables.memories.load(self._current(tx, key, False))
         records = [record for record in intact(tx, current) if not tx.chain.ever_about(record.id)]
         return [r for r, memory in zip(records, describe(tx, records), strict=True) if memory.status in _WAITING]
 

@@ -21,7 +21,6 @@ from ebbing.recall.log import Asked
 from ebbing.recall.ranking import MAX_HITS, rank
 from ebbing.recall.relevance import Meaning, by_similarity
 from ebbing.runs.run import current_run
-from ebbing.storage import entries, memories, vectors
 from ebbing.storage.recalls import RecallKind
 from ebbing.write.entry import Entry, Path, entry_key, entry_of, folder_key, siblings_of
 
@@ -127,8 +126,8 @@ class EntryReader:
             )
             hits, rest = [hit for hit in ranking.hits if hit.relevance >= least], []
             if nearest and len(hits) < limit and (meaning := meanings.get(query)):
-                with self.engine.recall_cache.catalogue(tx.connection, self.scope) as catalogue:
-                    near = by_similarity(tx.connection, catalogue, meaning, numbers)
+                with self.engine.recall_cache.catalogue(tx.tables, self.scope) as catalogue:
+                    near = by_similarity(tx.tables, catalogue, meaning, numbers)
                 taken = {hit.id for hit in hits}
                 others = (e for e in self.verified(tx, near) if e.memory.id not in taken and passes(e))
                 rest = [replace(entry, score=0.0) for entry in islice(others, limit - len(hits))]
@@ -143,7 +142,7 @@ class EntryReader:
         """For deleting: the keys of what is withheld too, which a person could otherwise bring back into use."""
         with self.engine.read() as tx:
             start = self.prefix(path) if is_folder else self.key(path)
-            records = memories.load(tx.connection, self._current(tx, start, True))
+            records = tx.tables.memories.load(self._current(tx, start, True))
             found = map(self._entry, records, describe(tx, records))
             return list(dict.fromkeys(entry.path for entry in found if entry and wanted(entry)))
 
@@ -151,7 +150,7 @@ class EntryReader:
         """The values that a key had in use, oldest first. A delete takes them too, unless it keeps the history."""
         with self.engine.read() as tx:
             now = self.get(path, expired=True)
-            records = intact(tx, memories.load(tx.connection, self._versions(tx, self.key(path))))
+            records = intact(tx, tx.tables.memories.load(self._versions(tx, self.key(path))))
             described = zip(records, describe(tx, records), strict=True)
             found = (self._entry(record, memory) for record, memory in described if memory.status is Status.SUPERSEDED)
             earlier = [entry for entry in found if entry and entry.path == path]
@@ -162,7 +161,7 @@ class EntryReader:
         with self.engine.read() as tx:
             root = start = self.prefix(())
             found: list[Path] = []
-            while key := entries.first_key(tx.connection, root, tx.now, start):
+            while key := tx.tables.entries.first_key(root, tx.now, start):
                 numbers = self._newest(tx, siblings_of(key), False)
                 found += (entry.path[:-1] for entry in islice(self.verified(tx, numbers), 1))
                 start = max(siblings_of(key) + b"\xff" * len(key), key + b"\0")
@@ -228,13 +227,13 @@ class EntryReader:
 
     def _why_missing(self, tx: ReadTransaction, path: Path, is_folder: bool) -> RecallKind:
         if not is_folder and (numbers := self._versions(tx, self.key(path))):
-            [memory] = describe(tx, memories.load(tx.connection, [max(numbers)]))
+            [memory] = describe(tx, tx.tables.memories.load([max(numbers)]))
             return (
                 _MISSES.get(memory.status, RecallKind.NO_KEY)
                 if memory.integrity is Integrity.VERIFIED
                 else RecallKind.TAMPERED
             )
-        if not entries.current(tx.connection, self.prefix(path if is_folder else path[:-1]), -NEVER, 1):
+        if not tx.tables.entries.current(self.prefix(path if is_folder else path[:-1]), -NEVER, 1):
             return RecallKind.NO_FOLDER
         return RecallKind.NO_MATCH if is_folder else RecallKind.NO_KEY
 
@@ -248,7 +247,7 @@ class EntryReader:
         """The store that this one replaces searched by meaning, and found an item as soon as it was put."""
         embeddings = self.engine.recall_cache.embeddings
         with self.engine.read() as tx:
-            has_model = embeddings.given or vectors.model(tx.connection)
+            has_model = embeddings.given or tx.tables.vectors.model()
         if not has_model:
             if self.engine.database.read_only or not minilm.is_installed():
                 embeddings.warn(f"To search by meaning too, run: ebbing embed {self.engine.database.path}")
@@ -263,13 +262,13 @@ class EntryReader:
         embeddings.background.hurry(_SEARCH_WAITS_SECONDS)
 
     def _versions(self, tx: ReadTransaction, prefix: bytes) -> list[int]:
-        return entries.versions(tx.connection, prefix)
+        return tx.tables.entries.versions(prefix)
 
     def _current(self, tx: ReadTransaction, prefix: bytes, expired: bool) -> list[int]:
-        return entries.current(tx.connection, prefix, -NEVER if expired else tx.now)
+        return tx.tables.entries.current(prefix, -NEVER if expired else tx.now)
 
     def _newest(self, tx: ReadTransaction, prefix: bytes, expired: bool) -> Iterable[int]:
-        return entries.newest(tx.connection, self.scope, prefix, -NEVER if expired else tx.now)
+        return tx.tables.entries.newest(self.scope, prefix, -NEVER if expired else tx.now)
 
     def verified(
         self, tx: ReadTransaction, numbers: Iterable[int], expired: bool = False, where: Where | None = None
@@ -277,7 +276,7 @@ class EntryReader:
         """Verified as they are asked for. Of two values for one key, the newer that may be served."""
         served, seen = (*self._served, Status.EXPIRED) if expired else self._served, set()
         for page in pages(sifted(tx, numbers, self.kind, where)):
-            records = memories.load(tx.connection, page)
+            records = tx.tables.memories.load(page)
             for record, memory in zip(records, describe(tx, records), strict=True):
                 sound = record.scope == self.scope and memory.integrity is Integrity.VERIFIED
                 if sound and memory.status in served and record.fingerprint not in seen:

@@ -27,7 +27,7 @@ from ebbing.model.words import words
 from ebbing.recall.query import Query
 from ebbing.recall.reinforcement import reinforce
 from ebbing.recall.relevance import meaning_of
-from ebbing.storage import entries, events, memories, search
+from ebbing.storage import search
 from ebbing.write.duplicates import likeness
 from ebbing.write.entry import ENVELOPE_FIELD, Entry, Path, entry_of, envelope_of
 
@@ -62,7 +62,7 @@ class Mem0Rows(EntryStore):
         """Whether the value that `put` was prepared from is there already. Saying it again counts as a use."""
         with self.together() as writing:
             alike = likeness(self.scope, put.draft, writing.policy.rule(self.kind))
-            keys = entries.keys_alike(writing.connection, self.prefix(put.path[:-1]), alike)
+            keys = writing.tables.entries.keys_alike(self.prefix(put.path[:-1]), alike)
             for entry in self.verified(writing, [n for key in keys for n in self._current(writing, key, False)]):
                 if all(entry.value.get(name) == value.get(name) for name in _MAKES_A_REPEAT):
                     return bool(reinforce(writing, [entry.record.id], self._author.writer.name))
@@ -72,10 +72,10 @@ class Mem0Rows(EntryStore):
         """By number, the nearest first, down to `least`. What has no vector counts as 0."""
         found, meaning = dict.fromkeys(self._current(tx, self.prefix(folder), expired), 0.0), None
         with suppress(EmbeddingError):  # the recall before this has told the program
-            meaning = found and meaning_of(tx.connection, self.engine.recall_cache.embeddings, Query.parse(query, ""))
+            meaning = found and meaning_of(tx.tables, self.engine.recall_cache.embeddings, Query.parse(query, ""))
         if meaning:
-            with self.engine.recall_cache.catalogue(tx.connection, self.scope) as catalogue:
-                similar = catalogue.similarities(tx.connection, meaning.model, meaning.vector).clip(0, 1)
+            with self.engine.recall_cache.catalogue(tx.tables, self.scope) as catalogue:
+                similar = catalogue.similarities(tx.tables, meaning.model, meaning.vector).clip(0, 1)
                 own = np.isin(catalogue["number"], list(found))
                 found.update(zip(catalogue["number"][own].tolist(), similar[own].tolist(), strict=True))
         return dict(sorted((pair for pair in found.items() if pair[1] >= least), key=lambda pair: -pair[1]))
@@ -84,20 +84,20 @@ class Mem0Rows(EntryStore):
         if not last.record.tally.superseded_by:
             return None
         with self.engine.read() as tx:
-            past = events.history(tx.connection, last.record.number, NEVER, -1)
+            past = tx.tables.events.history(last.record.number, NEVER, -1)
         return next((to_datetime(event.at) for event in past if event.action == Action.SUPERSEDED), last.updated)
 
     def reset(self) -> None:
         with self.together() as writing:
-            records = memories.load(writing.connection, self._versions(writing, self.prefix(())))
+            records = writing.tables.memories.load(self._versions(writing, self.prefix(())))
             own = (record for record in records if self._is_own(_envelope(record).get("jsonValue", {})))
             self._delete(writing, [record.number for record in own], keep_history=False)
 
     def of_user(self, user_id: str | None) -> Self:
         with self.engine.read() as tx:
-            if not (user_id and entries.has_imports(tx.connection, self.scope)):
+            if not (user_id and tx.tables.entries.has_imports(self.scope)):
                 return self
-            return self._with(tx, search.with_property(tx.connection, "subject", user_id))
+            return self._with(tx, tx.tables.search.with_property("subject", user_id))
 
     def of_id(self, memory_id: object) -> tuple[Self, Path]:
         path = path_of(memory_id)
@@ -113,8 +113,8 @@ class Mem0Rows(EntryStore):
         """An id that mem0 made does not say whose it is, but the index of words has it."""
         if not (word := max(words(memory_id), key=len, default="")):
             return None
-        numbers = search.holding(tx.connection, word, search.SearchColumn.ANYWHERE, 0, 2**63 - 1).tolist()
-        for record in memories.load(tx.connection, numbers):
+        numbers = tx.tables.search.holding(word, search.SearchColumn.ANYWHERE, 0, 2**63 - 1).tolist()
+        for record in tx.tables.memories.load(numbers):
             path = tuple(_envelope(record).get("keyPath", ())) if record.fingerprint.startswith(self.prefix(())) else ()
             if path[1:] == (memory_id,):
                 return path
@@ -131,7 +131,7 @@ class Mem0Rows(EntryStore):
 
     def _with(self, tx: ReadTransaction, numbers: list[int]) -> Self:
         widened = copy.copy(self)
-        widened._imported = tuple(entries.imported_from(tx.connection, numbers, self.scope, self.format))
+        widened._imported = tuple(tx.tables.entries.imported_from(numbers, self.scope, self.format))
         return widened
 
     def _current(self, tx: ReadTransaction, prefix: bytes, expired: bool) -> list[int]:

@@ -10,7 +10,6 @@ from ebbing.integrations._entry_reader import EntryReader
 from ebbing.integrations._prefilter import Where
 from ebbing.model.enums import Status
 from ebbing.model.errors import InvalidInputError
-from ebbing.storage import entries
 from ebbing.write.entry import Entry, vector_digest
 
 MAX_DIMENSIONS = 16_384
@@ -32,7 +31,7 @@ def packed(vector: Sequence[float]) -> bytes:
 def vector_of(reader: EntryReader, entry: Entry) -> list[float]:
     """Empty if it has none, or not the one that was signed."""
     with reader.engine.read() as tx:
-        stored = entries.vector(tx.connection, entry.record.number)
+        stored = tx.tables.entries.vector(entry.record.number)
     return list(np.frombuffer(stored, _FLOAT).tolist()) if vector_digest(stored) == entry.vector_digest else []
 
 
@@ -42,7 +41,7 @@ def nearest(reader: EntryReader, query: Sequence[float], where: Where | None, li
     scores: dict[int, float] = {}
     other_size = 0
     with reader.engine.read() as tx:
-        for number, stored in entries.vectors(tx.connection, reader.prefix(()), tx.now):
+        for number, stored in tx.tables.entries.vectors(reader.prefix(()), tx.now):
             if len(stored) == len(target) * _FLOAT.itemsize:
                 apart = np.frombuffer(stored, _FLOAT) - target
                 scores[number] = 1 / (1 + float(apart @ apart))
@@ -55,6 +54,6 @@ def nearest(reader: EntryReader, query: Sequence[float], where: Where | None, li
             replace(entry, score=scores[entry.record.number])
             for entry in reader.verified(tx, best, where=where)
             if entry.memory.status is Status.ACTIVE
-            and vector_digest(entries.vector(tx.connection, entry.record.number)) == entry.vector_digest
+            and vector_digest(tx.tables.entries.vector(entry.record.number)) == entry.vector_digest
         )
         return list(islice(found, limit))

@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any
 
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.storage import entries
 from ebbing.write.entry import ENVELOPE_FIELD
 from ebbing.write.entry_values import unpacked
 
@@ -28,7 +27,7 @@ def sifted(tx: ReadTransaction, numbers: Iterable[int], kind: str, where: Where 
         return
     passed_over: dict[bytes, list[int]] = {}
     for page in pages(numbers):
-        rows = entries.first_revisions(tx.connection, page)
+        rows = tx.tables.entries.first_revisions(page)
         for number in page:
             if number not in rows:
                 yield number

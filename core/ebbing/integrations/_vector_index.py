@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from ebbing.integrations._entry_reader import EntryReader
 from ebbing.integrations._prefilter import Where
 from ebbing.model.errors import InvalidInputError
-from ebbing.storage import entries
 from ebbing.storage.sql import batches
 from ebbing.write.entry import Entry, Path
 
@@ -59,7 +58,7 @@ class VectorIndex:
                 scores[number] = float((np.frombuffer(vectors, "<f4").reshape(-1, len(target)) @ target).max())
 
         with reader.engine.read() as tx:
-            for number, revision, stored in entries.cached(tx.connection, reader.prefix(folder), tx.now):
+            for number, revision, stored in tx.tables.entries.cached(reader.prefix(folder), tx.now):
                 if stored.startswith(_HEADER.pack(revision, self.settings)):
                     score(number, stored[_HEADER.size :])
                 else:
@@ -78,7 +77,7 @@ class VectorIndex:
             for record in (entry.record for entry in found):
                 if present.get(record.id) == record.latest:
                     header = _HEADER.pack(record.latest.number, self.settings)
-                    entries.save_vector(tx.connection, record.number, header + vectors[record.number])
+                    tx.tables.entries.save_vector(record.number, header + vectors[record.number])
 
 
 def _normalised(vectors: Sequence[Sequence[float]]) -> Vectors:

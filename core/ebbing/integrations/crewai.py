@@ -18,7 +18,6 @@ from ebbing.integrations._prefilter import Where
 from ebbing.model.enums import Origin
 from ebbing.model.errors import needing
 from ebbing.model.moments import to_datetime
-from ebbing.storage import entries
 from ebbing.write.entry import Entry
 
 with needing("crewai"):
@@ -160,7 +159,7 @@ class EbbingStorage:
     def _dimensions(self) -> int:
         """Of the vectors that are there, or 0."""
         with self._entries.engine.read() as tx:
-            first = next(entries.vectors(tx.connection, self._entries.prefix(()), tx.now), None)
+            first = next(tx.tables.entries.vectors(self._entries.prefix(()), tx.now), None)
         return len(first[1]) // len(packed([0])) if first else 0
 
     def _prepared(self, record: MemoryRecord, dimensions: int) -> Put:

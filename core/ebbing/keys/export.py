@@ -30,7 +30,6 @@ from ebbing.signing.key_file import (
 from ebbing.signing.keys import review_key_id, write_key_name
 from ebbing.signing.ledger import LEDGER_KEY
 from ebbing.signing.roles import Role
-from ebbing.storage import events
 from ebbing.storage.sqlite.header import first_bytes
 
 
@@ -67,7 +66,7 @@ def agent_secrets(engine: Engine, tx: ReadTransaction) -> dict[str, str]:
     secrets.update({write_key_name(key_id): keys.write_key(key_id).hex() for key_id in chain.write_keys})
     if chain.forged or chain.gaps:
         # A lost decision may have listed a key that still verifies events.
-        for key_id in {event.key for event in events.every(tx.connection)}:
+        for key_id in {event.key for event in tx.tables.events.every()}:
             with suppress(KeysUnavailableError):
                 secrets[write_key_name(key_id)] = keys.write_key(key_id).hex()
     return secrets

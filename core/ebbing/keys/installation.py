@@ -13,7 +13,6 @@ from ebbing.signing.keys import Keys, own_review_key, review_key_id
 from ebbing.signing.ledger import LEDGER_KEY, Ledger
 from ebbing.signing.review_chain import ReviewChain
 from ebbing.signing.vault import ThrowawayVault, Vault, refuse_if_supplied, writable_vault
-from ebbing.storage import decisions
 
 _NOUNS = {PINNED: "owner's public key", REVIEW_KEY: "review key", LEDGER_KEY: "ledger key"}
 
@@ -88,8 +87,8 @@ def _unsealed(vault: Vault, file: KeyFile) -> Contents:
 
 def _check_keys_fit(engine: Engine, file: KeyFile, trial: Vault) -> None:
     keys = Keys(trial)
-    with engine.database.read() as connection:
-        chain = ReviewChain(engine.store_id, keys.reviewers).extended(decisions.starting_at(connection, None))
+    with engine.database.read() as tables:
+        chain = ReviewChain(engine.store_id, keys.reviewers).extended(tables.decisions.starting_at(None))
     if chain.forged and not chain.genuine:
         raise InvalidInputError(f"The keys in {file.name} signed nothing in {engine.path}. Nothing was imported.")
     try:

@@ -76,8 +76,8 @@ class _KeylessEngine(Engine):
 
     @contextmanager
     def write(self, **_: object) -> Iterator[WriteTransaction]:
-        with self.database.write() as connection:
+        with self.database.write() as tables:
             with self.browse() as tx:  # under the write lock, so it is the same view
                 policy, chain = tx.policy, copy.copy(tx.chain)
             chain.write_keys = (self._write_key,)
-            yield _KeylessWrite(connection, self.now(), policy, chain, self._signer, recall_cache=self.recall_cache)
+            yield _KeylessWrite(tables, self.now(), policy, chain, self._signer, recall_cache=self.recall_cache)

@@ -11,7 +11,6 @@ from ebbing.model.errors import EbbingError
 from ebbing.signing.key_file import LAST_RECOVERY
 from ebbing.signing.keys import holds_owner_key
 from ebbing.signing.vault import Vault, existing_vault
-from ebbing.storage import labels
 from ebbing.storage.sqlite.database import Database
 
 NO_RECOVERY_FILE = "has no recovery file. If your keys are lost, it can never be verified or written to again."
@@ -29,8 +28,8 @@ def lacks_recovery_file(vault: Vault) -> bool:
 def scopes_at_risk(path: Path) -> list[str] | None:
     """None unless the store lacks a recovery file. It checks no signatures, so any command can afford it."""
     try:
-        with closing(Database(path, read_only=True)) as database, database.read() as connection:
-            return labels.scopes(connection) if lacks_recovery_file(existing_vault(database.store_id)) else None
+        with closing(Database(path, read_only=True)) as database, database.read() as tables:
+            return tables.labels.scopes() if lacks_recovery_file(existing_vault(database.store_id)) else None
     except EbbingError:
         return None
 

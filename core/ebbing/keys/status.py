@@ -17,7 +17,6 @@ from ebbing.signing.key_file import ACCOUNT, LAST_RECOVERY, Contents, Header, re
 from ebbing.signing.keys import own_review_key, review_key_id
 from ebbing.signing.roles import Role, in_order
 from ebbing.signing.vault import Vault
-from ebbing.storage import decisions
 
 
 class WriteKey(NamedTuple):
@@ -146,5 +145,5 @@ def _reviewers(tx: ReadTransaction) -> Iterator[ReviewKey]:
 
 
 def _name_in(tx: ReadTransaction, decision: Decision) -> str:
-    note = decisions.notes(tx.connection, [decision.seq]).get(decision.seq)
+    note = tx.tables.decisions.notes([decision.seq]).get(decision.seq)
     return note.reason if note and tx.chain.has_signed(note) else ""

@@ -106,7 +106,7 @@ class CopyBench(Bench):
 
     def who_chose_to_forget(self, memory: Planted) -> str:
         with self.engine.read() as tx:
-            signed, record = policy_versions(tx.connection, tx.chain)[-1], tx.record(memory.id)
+            signed, record = policy_versions(tx.tables, tx.chain)[-1], tx.record(memory.id)
             if signed.version > 1 or signed.signed_by:
                 return f"A person signed version {signed.version} of the policy."
             if record.expires <= tx.now and tx.chain.was_decided_on(record.id):

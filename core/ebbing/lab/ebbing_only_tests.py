@@ -12,7 +12,6 @@ from ebbing.model.enums import Integrity, Origin, Tier
 from ebbing.model.errors import UnknownMemoryError
 from ebbing.model.moments import NEVER
 from ebbing.policy.rules import REVIEWER
-from ebbing.storage import memories
 
 if TYPE_CHECKING:
     from ebbing.lab.copy_bench import CopyBench
@@ -44,8 +43,8 @@ def _tenant_isolation(bench: "CopyBench", memory: Planted) -> Iterator[Evidence]
     yield Evidence(expected, f"It could {' and '.join(reached)}" if reached else "Told there is none", not reached)
 
     with bench.engine.read() as tx:
-        numbers = memories.numbers_in(tx.connection, None)
-        spread = memories.load(tx.connection, numbers[:: len(numbers) // _SAMPLED + 1])
+        numbers = tx.tables.memories.numbers_in(None)
+        spread = tx.tables.memories.load(numbers[:: len(numbers) // _SAMPLED + 1])
     real = [record for record in spread if not record.scope.startswith(SCOPE_PREFIX)]
     queries = [query for record in real if (query := record.latest.text[:_QUERY_CHARACTERS].strip())]
     if not queries:

@@ -16,7 +16,6 @@ from ebbing.model.display import visible
 from ebbing.model.moments import moment_iso
 from ebbing.output_files import write_output
 from ebbing.signing.documents import DocumentKind
-from ebbing.storage import decisions, events
 
 REPORT = DocumentKind("test report", "ebbing-test-report", 1, "test-report/1", max_bytes=50_000_000)
 NO_REVIEW_KEY = "It is NOT signed, because this account has no review key for the store."
@@ -26,11 +25,11 @@ NO_STORE = "It is NOT signed, because only an Ebbing store has a review key to s
 def describe_store(engine: Engine) -> dict[str, Any]:
     with engine.read() as tx:
         policies = tx.chain.policies
-        text = decisions.policy(tx.connection, policies[-1].seq)
+        text = tx.tables.decisions.policy(policies[-1].seq)
         return {
             "id": engine.store_id,
             "copied_at": moment_iso(tx.now),
-            "events": events.head(tx.connection).seq,
+            "events": tx.tables.events.head().seq,
             "policy": tx.policy.name,
             "policy_version": len(policies),
             "policy_sha256": hashlib.sha256(text.encode()).hexdigest(),

@@ -14,7 +14,7 @@ def altered(engine: Engine, memory_id: str, column: str, value: object) -> Itera
     row, stored_id = f"{key} = (SELECT number FROM memories WHERE id = ?)", parse_id(memory_id)
 
     def put(new: object) -> object:
-        with engine.database.write() as connection:
+        with engine.database.write_connection() as connection:
             (old,) = connection.execute(f"SELECT {column} FROM {table} WHERE {row}", [stored_id]).fetchone()
             connection.execute(f"UPDATE {table} SET {column} = ? WHERE {row}", [new, stored_id])
         return old

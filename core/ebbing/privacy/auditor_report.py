@@ -40,7 +40,6 @@ from ebbing.queries.policy_summary import Facts, forgetting_facts, kind_facts
 from ebbing.signing.account_key import account_public_key
 from ebbing.signing.digests import text_digest
 from ebbing.signing.ledger import Erased
-from ebbing.storage import decisions, events
 
 NAME_REMOVED = "(name removed)"
 VALID, NOT_VALID, NOT_CHECKED = "valid", "NOT VALID", "not checked"
@@ -176,7 +175,7 @@ class _Gathering:
     def __init__(self, tx: ReadTransaction, period: Period, erased: Erased | None) -> None:
         self._tx, self._period, self._erased = tx, period, erased
         self._start, self._end = period.start, period.end
-        self._notes = decisions.notes(tx.connection)
+        self._notes = tx.tables.decisions.notes()
         self._register = register(tx)
         self._timestamps = StoredTimestamps(tx)
         self._account_key = cache(_account_key)
@@ -191,7 +190,7 @@ class _Gathering:
                 yield self._request(request, is_open=ended > last)
 
     def erasures(self) -> Iterator[ErasureRow]:
-        reading, texts = self._tx, decisions.receipts(self._tx.connection)
+        reading, texts = self._tx, self._tx.tables.decisions.receipts()
         issued = (d for d in reading.chain.about_store() if d.action == Action.RECEIPTED)
         newest = {stored_object(decision.detail).get("erasure"): decision for decision in issued}
         # A step taken after the period is not listed, so it must not excuse the one before it.
@@ -237,7 +236,7 @@ class _Gathering:
 
     def sweeps(self) -> list[SweepRow]:
         taken = Counter[tuple[date, str]]()
-        for event in events.sweeps(self._tx.connection, self._start, self._end):
+        for event in self._tx.tables.events.sweeps(self._start, self._end):
             if event.action == Action.IDLE_SWEEP:
                 taken[day_of(event.at), "nothing was due"] += 0
             elif event.value:
@@ -349,14 +348,14 @@ class _Gathering:
 
     def _readings_of(self, signed: Decision, end: Moment) -> list[tuple[Moment, Moment, Policy | None]]:
         """An upgrade changes how a policy of 0.1.0 is read, and until then it applied as it was written."""
-        connection, text = self._tx.connection, decisions.policy(self._tx.connection, signed.seq)
+        tables, text = self._tx.tables, self._tx.tables.decisions.policy(signed.seq)
         try:
             policy = parse_policy(text) if text_digest(text) == stored_object(signed.detail)["policy"] else None
         except MalformedPolicyError:
             policy = None
         if policy and self._tx.chain.began_before_format_3:
             written = Policy.model_validate(tomllib.loads(text))
-            upgraded = events.first_store_event(connection, Action.UPGRADED) or NEVER
+            upgraded = tables.events.first_store_event(Action.UPGRADED) or NEVER
             if written.kinds != policy.kinds and signed.at <= upgraded:
                 since = [(upgraded, end, policy)] if upgraded < end else []
                 return [(signed.at, min(upgraded, end), written), *since]

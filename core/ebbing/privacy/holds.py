@@ -28,8 +28,6 @@ from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import stored_object
 from ebbing.privacy.register import day_of
 from ebbing.signing.ledger import Ledger
-from ebbing.storage import decisions, memories, stubs
-from ebbing.storage.bounded import each_record
 from ebbing.storage.sql import batches
 from ebbing.write.gate import masked_text
 
@@ -123,7 +121,7 @@ def undecided(tx: ReadTransaction, number: object) -> dict[int, str]:
     if not (aim := aims(tx).get(seq)) or aim.by != SelectorKind.SUBJECT or not aim.names:
         return {}
     _, _, possible = _search_again(tx, seq, Choices())
-    numbers = memories.numbers_of(tx.connection, possible)
+    numbers = tx.tables.memories.numbers_of(possible)
     return {numbers[id_]: why for id_, why in possible.items() if id_ in numbers}
 
 
@@ -218,8 +216,8 @@ def order_numbered(tx: ReadTransaction, number: object) -> HoldOrder:
 
 def covered_by(tx: ReadTransaction, order: HoldOrder) -> Iterator[CoveredMemory]:
     """Oldest first."""
-    numbers = memories.numbers_of(tx.connection, map(parse_id, order.memory_ids))
-    for record in each_record(tx.connection, sorted(numbers.values())):
+    numbers = tx.tables.memories.numbers_of(map(parse_id, order.memory_ids))
+    for record in tx.tables.memories.each(sorted(numbers.values())):
         wordings = tuple(
             Wording(r.number, to_datetime(r.at), r.author, r.text, stored_object(r.fields)) for r in record.revisions
         )
@@ -255,7 +253,7 @@ def _search(tx: ReadTransaction, selector: Selector) -> tuple[set[int], set[int]
     found, _ = reach.ticked()
     possible = {id_: mention.why for id_, mention in reach.possible.items() if id_ not in found}
     spared = {id_ for id_ in possible if choices.takes(id_) is False} | (found.keys() & choices.spared)
-    taken = set(memories.numbers_of(tx.connection, found.keys() - spared))
+    taken = set(tx.tables.memories.numbers_of(found.keys() - spared))
     return taken, spared, {id_: why for id_, why in possible.items() if id_ not in spared}
 
 
@@ -277,7 +275,7 @@ def _check_listed(choices: Choices, listed: set[int]) -> None:
 
 def _unswept(tx: ReadTransaction, ids: Iterable[int]) -> list[int]:
     wanted = set(ids)
-    return sorted(wanted - {stub.id for stub in stubs.with_ids(tx.connection, wanted)})
+    return sorted(wanted - {stub.id for stub in tx.tables.stubs.with_ids(wanted)})
 
 
 def _placed_as(tx: ReadTransaction, number: object) -> int:
@@ -290,8 +288,8 @@ def _placed_as(tx: ReadTransaction, number: object) -> int:
 def _order(tx: ReadTransaction, seq: int, covered: set[int] | None = None) -> HoldOrder:
     chain = tx.chain
     covered = covered_ids(tx)[seq] if covered is None else covered
-    decision, note = chain.genuine[seq], decisions.notes(tx.connection, [seq]).get(seq)
-    stored = tuple(map(format_id, sorted(memories.numbers_of(tx.connection, covered))))
+    decision, note = chain.genuine[seq], tx.tables.decisions.notes([seq]).get(seq)
+    stored = tuple(map(format_id, sorted(tx.tables.memories.numbers_of(covered))))
     placed_by, reason = (note.reviewer, note.reason) if note else ("", "")
     order = HoldOrder(number_of(decision), to_datetime(first_made(decision)), placed_by, stored, reason)
     order = replace(order, **asdict(aims(tx).get(seq, HoldTarget())))

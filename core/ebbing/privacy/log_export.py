@@ -10,7 +10,6 @@ from ebbing.model.moments import moment_iso
 from ebbing.model.progress import Progress, no_progress
 from ebbing.output_files import replacing, write_table
 from ebbing.queries.audit_log import EventFilter, filtered_seqs, log_entries
-from ebbing.storage import events
 
 HEADINGS = ("event", "time", "what", "who", "memory", "decision", "detail", "signature")
 _BATCH = 5_000
@@ -30,7 +29,7 @@ def _rows(engine: Engine, seqs: Ints, progress: Progress) -> Iterator[tuple[str,
         progress("Exporting events", start, len(seqs))
         batch = seqs[start : start + _BATCH].tolist()
         with engine.browse() as tx:  # one long read would keep an erasure from completing
-            found = events.numbered(tx.connection, batch)
+            found = tx.tables.events.numbered(batch)
             entries = log_entries(tx, found, quoting=False)
         rows = {
             event.seq: (

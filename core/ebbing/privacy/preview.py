@@ -19,8 +19,6 @@ from ebbing.model.display import memories_counted
 from ebbing.model.phrases import action_text
 from ebbing.model.requests import Request
 from ebbing.privacy.responses import other_stores
-from ebbing.storage import decisions, labels, side_tables
-from ebbing.storage.bounded import each_source
 
 MOST_CHARACTERS = 2_000
 
@@ -64,24 +62,24 @@ def preview_entries(tx: ReadTransaction, plan: ErasurePlan) -> list[EntryPreview
 
 
 def _texts(tx: ReadTransaction, plan: ErasurePlan) -> Iterator[tuple[SideRecord, str, str, str]]:
-    connection, people = tx.connection, Bystanders(tx, plan.selector)
+    tables, people = tx.tables, Bystanders(tx, plan.selector)
     of = {kind: {e.number: e for e in plan.entries.values() if e.kind is kind} for kind in SideRecordKind}
     titles = {SideRecordKind.SOURCE: "The source", SideRecordKind.SOURCE_REST: "The rest of the source"}
     for kind, title in titles.items():
-        for source in each_source(connection, list(of[kind])):
+        for source in tables.sources.each(list(of[kind])):
             entry = of[kind][source.number]
             texts = [version.text for version in source.versions]
             parts = [*reversed(texts), *(part for version in source.versions for part in version[1:])]
             text = next(filter(people.within(entry).mentions, parts), texts[-1] if texts else "")
             here = people.within(of[SideRecordKind.SOURCE].get(source.number, entry))
             yield entry, f"{title} {source.name}", text, here.redacted(text) if entry.fate is Fate.REDACTED else ""
-    for source in each_source(connection, list(of[SideRecordKind.SOURCE_NAME])):
+    for source in tables.sources.each(list(of[SideRecordKind.SOURCE_NAME])):
         yield of[SideRecordKind.SOURCE_NAME][source.number], "The name of a source", source.name, ""
     for kind, title in {
         SideRecordKind.SCOPE: "The name of a scope",
         SideRecordKind.AGENT: "The name of an agent",
     }.items():
-        for number, name in labels.texts(connection, of[kind]).items():
+        for number, name in tables.labels.texts(of[kind]).items():
             yield of[kind][number], title, name, ""
 
     def with_rest(
@@ -98,7 +96,7 @@ def _texts(tx: ReadTransaction, plan: ErasurePlan) -> Iterator[tuple[SideRecord,
             SideRecordKind.REQUEST, SideRecordKind.REQUEST_REST, request.number, called
         ):
             yield entry, title, _said(request), _said(request_without(request, here.masked))
-    for seq, note in decisions.notes(connection, of[SideRecordKind.NOTE]).items():
+    for seq, note in tables.decisions.notes(of[SideRecordKind.NOTE]).items():
         decision = tx.chain.decision(seq)
         title = f"{note.reviewer}'s note" + (f": {action_text(decision.action)}" if decision else "")
         yield (
@@ -107,7 +105,7 @@ def _texts(tx: ReadTransaction, plan: ErasurePlan) -> Iterator[tuple[SideRecord,
             note.reason,
             people.within(of[SideRecordKind.NOTE][seq]).redacted(note.reason),
         )
-    for seq, note in decisions.notes(connection, of[SideRecordKind.NOTE_REST]).items():
+    for seq, note in tables.decisions.notes(of[SideRecordKind.NOTE_REST]).items():
         here = people.within(of[SideRecordKind.NOTE].get(seq, of[SideRecordKind.NOTE_REST][seq]))
         yield (
             of[SideRecordKind.NOTE_REST][seq],
@@ -116,7 +114,7 @@ def _texts(tx: ReadTransaction, plan: ErasurePlan) -> Iterator[tuple[SideRecord,
             here.redacted(note.reason),
         )
     for row in (
-        side_tables.every(connection)
+        tables.side_tables.every()
         if of[SideRecordKind.LOG] or of[SideRecordKind.LOG_REST] or of[SideRecordKind.APPROVAL]
         else ()
     ):

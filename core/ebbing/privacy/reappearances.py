@@ -27,8 +27,6 @@ from ebbing.model.records import Decision, Head, stored_object
 from ebbing.model.words import field_strings
 from ebbing.signing.ledger import Ledger
 from ebbing.signing.vault import existing_vault
-from ebbing.storage import decisions, events, memories
-from ebbing.storage.bounded import each_record
 from ebbing.storage.sqlite.database import Database
 
 Found = dict[int, int]  # the newest erasure's decision, by the id of the memory that names its subject
@@ -56,9 +54,9 @@ def find_reappearances(engine: Engine) -> list[Reappearance]:
                 if found.get(id_, 0) < decision.seq:
                     found.pop(id_, None)
         by_erasure = defaultdict(list)
-        for id_, _ in sorted(memories.numbers_of(tx.connection, found).items(), key=lambda item: item[1]):
+        for id_, _ in sorted(tx.tables.memories.numbers_of(found).items(), key=lambda item: item[1]):
             by_erasure[found[id_]].append(format_id(id_))
-        references = {seq: note.reason for seq, note in decisions.notes(tx.connection, by_erasure).items()}
+        references = {seq: note.reason for seq, note in tx.tables.decisions.notes(by_erasure).items()}
     return [
         Reappearance(
             number_of(erasures[seq]), references.get(seq, ""), to_datetime(first_made(erasures[seq])), tuple(ids)
@@ -70,8 +68,8 @@ def find_reappearances(engine: Engine) -> list[Reappearance]:
 def reappearances_at(path: Path) -> list[Reappearance]:
     """For a notice after some other command, so it neither warns nor fails."""
     with suppress(EbbingError), closing(Database(path, read_only=True)) as database:
-        with database.read() as connection:
-            if not events.of_erasures(connection):
+        with database.read() as tables:
+            if not tables.events.of_erasures():
                 return []
         with closing(Engine(database, existing_vault(database.store_id), home.data_folder(), system_clock)) as engine:
             return find_reappearances(engine)
@@ -95,7 +93,7 @@ def dismiss_reappearances(engine: Engine, reviewer: str, ids: Iterable[str]) -> 
 
 
 def _caught_up(ledger: Ledger, tx: ReadTransaction, erasures: dict[int, Decision]) -> Found:
-    connection, head = tx.connection, events.head(tx.connection)
+    tables, head = tx.tables, tx.tables.events.head()
     file = ledger.path.with_suffix(f".{ledger.keyed('path', str(ledger.store_path.resolve()))}.seen")
     seen, found, checked = _noted(ledger, file)
     # A restore replaces the history, and another account's erasure may reach the ledger late.
@@ -104,9 +102,9 @@ def _caught_up(ledger: Ledger, tx: ReadTransaction, erasures: dict[int, Decision
         return found
     tokens = {token_of(order): seq for seq, order in erasures.items()}
     entries = {tokens[e["token"]]: e for e in ledger.entries("erasure") if e["token"] in tokens and e["names"]}
-    places = events.of_erasures(connection)
+    places = tables.events.of_erasures()
     late = any(places.get(seq, 0) <= seen.seq for seq in entries.keys() - set(checked.get("erasures", ())))
-    if late or not events.contains(connection, seen):
+    if late or not tables.events.contains(seen):
         seen, found = Head(0, b""), {}
     if entries:
         start = max(seen.seq, min(places.get(seq, 0) for seq in entries))
@@ -131,8 +129,8 @@ def _new_mentions(
         for hashed in entry["names"]:
             by_name[hashed].append(seq)
     left = {(seq, id_) for seq, entry in entries.items() for id_ in (*entry["spared"], *entry["held"])}
-    written = events.wordings_since(tx.connection, start)
-    for record in each_record(tx.connection, sorted(written)):
+    written = tx.tables.events.wordings_since(start)
+    for record in tx.tables.memories.each(sorted(written)):
         strings = (record.latest.text, *field_strings(record.latest.fields), *record.subjects)
         # One word is too little to keep an import out, but worth a look if it is all that the erasure was given.
         hashes = {hashed for text in strings for hashed in erased.names_in(text, bare=True)}

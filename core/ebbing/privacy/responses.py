@@ -27,7 +27,6 @@ from ebbing.model.requests import Request, RequestKind, RequestStatus, Resolutio
 from ebbing.privacy import holds, register
 from ebbing.privacy.reappearances import find_reappearances
 from ebbing.review import curation, verdicts
-from ebbing.storage import decisions
 
 NOTHING_HELD = "Nothing about the person was found."
 _NOTHING = Resolution.NOTHING_FOUND
@@ -353,7 +352,7 @@ def _can_end(withheld: Mapping[str, Any]) -> bool:
 
 def _steps(tx: ReadTransaction, reference: str, erasure: int = 0) -> list[Mapping[str, Any]]:
     """The newest receipt of each erasure made under that reference, and of `erasure`, oldest first."""
-    notes = decisions.notes(tx.connection, [order.seq for order in orders(tx)])
+    notes = tx.tables.decisions.notes([order.seq for order in orders(tx)])
     own = {erasure, *(seq for seq, note in notes.items() if note.reason == reference)} - {0}
     steps = {r.document["erasure"]: r.document for seq in own for r in receipts_of(tx, seq)}
     return [steps[seq] for seq in sorted(steps)]

@@ -19,7 +19,6 @@ from ebbing.model.periods import Period
 from ebbing.model.phrases import action_text
 from ebbing.model.records import Event, stored_object
 from ebbing.model.words import fold
-from ebbing.storage import decisions, events, labels, memories, sources
 
 
 class EventKind(NamedTuple):
@@ -71,11 +70,10 @@ def filtered_seqs(tx: ReadTransaction, wanted: EventFilter) -> Ints:
     """Newest first."""
     if wanted == EventFilter():
         return log_seqs(tx)
-    connection, who = tx.connection, fold(wanted.who).strip()
-    actors = [number for number, text, *_ in labels.rows(connection) if who in fold(text)] if who else []
-    reviewers = [name for name in decisions.reviewers(connection) if who in fold(name)] if who else []
-    seqs = events.matching(
-        connection,
+    tables, who = tx.tables, fold(wanted.who).strip()
+    actors = [number for number, text, *_ in tables.labels.rows() if who in fold(text)] if who else []
+    reviewers = [name for name in tables.decisions.reviewers() if who in fold(name)] if who else []
+    seqs = tables.events.matching(
         (wanted.period.start, wanted.period.end),
         actions=[action for kind in wanted.kinds for action in EVENT_KINDS[kind].actions],
         by=(actors, reviewers) if who else None,
@@ -104,27 +102,27 @@ class LogEntry:
 
 def log_seqs(tx: ReadTransaction) -> Ints:
     """Newest first. A removed event keeps its place, so that the gap shows."""
-    return np.arange(min(events.head(tx.connection).seq, _MOST_LISTED), 0, -1)
+    return np.arange(min(tx.tables.events.head().seq, _MOST_LISTED), 0, -1)
 
 
 def decision_seqs(tx: ReadTransaction) -> Ints:
-    return np.array(events.decided(tx.connection, _MOST_LISTED), np.int64)
+    return np.array(tx.tables.events.decided(_MOST_LISTED), np.int64)
 
 
 def log_numbered(tx: ReadTransaction, seqs: list[int]) -> dict[int, LogEntry]:
-    found = events.numbered(tx.connection, seqs)
+    found = tx.tables.events.numbered(seqs)
     return {entry.seq: entry for entry in log_entries(tx, found)}
 
 
 def log_entries(tx: ReadTransaction, shown: Sequence[Event], *, quoting: bool = True) -> list[LogEntry]:
     """Without `quoting`, they hold no text of a memory, a source, a call or a reason."""
-    connection = tx.connection
-    actors = labels.texts(connection, {event.actor for event in shown})
-    notes = decisions.notes(connection, {event.decision for event in shown})
+    tables = tx.tables
+    actors = tables.labels.texts({event.actor for event in shown})
+    notes = tables.decisions.notes({event.decision for event in shown})
     quoted = shown if quoting else ()
-    records = {record.number: record for record in memories.load(connection, {event.memory for event in quoted})}
+    records = {record.number: record for record in tables.memories.load({event.memory for event in quoted})}
     tampered = records.keys() - {r.number for r in intact(tx, list(records.values()))} if tx.keys else set()
-    named_sources = sources.load(connection, {event.source for event in quoted})
+    named_sources = tables.sources.load({event.source for event in quoted})
     entries = []
     for event in shown:
         note = notes.get(event.decision)

@@ -15,7 +15,6 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment
 from ebbing.model.records import Record, Revision, SourceVersion
 from ebbing.queries.audit_log import LogEntry, log_entries
-from ebbing.storage import arrays, events, memories
 
 HISTORY_SHOWN = 50
 RELATIVES_SHOWN = 20
@@ -50,12 +49,12 @@ class Detail:
 
 def detail(tx: ReadTransaction, number: int, at: Moment | None) -> Detail | None:
     """None if the memory is gone, or did not yet exist at that time."""
-    connection = tx.connection
-    records = [record for record in memories.load(connection, [number]) if at is None or record.created <= at]
+    tables = tx.tables
+    records = [record for record in tables.memories.load([number]) if at is None or record.created <= at]
     if not records:
         return None
     record, memory = records[0], describe(tx, records, at)[0]
-    parents = memories.numbers_of(connection, record.parents[:RELATIVES_SHOWN]).values()
+    parents = tables.memories.numbers_of(record.parents[:RELATIVES_SHOWN]).values()
     faults = record_faults(tx, records) if tx.keys else {}
     known = (d for d in tx.chain.about(record.id) if at is None or d.at <= at)
     keeps = [decision for decision in known if decision.action in (Action.KEPT, Action.RELEASED)]
@@ -68,14 +67,14 @@ def detail(tx: ReadTransaction, number: int, at: Moment | None) -> Detail | None
         can_be_reworded=tx.policy.has_free_text(record.kind),
         granted=tuple(sorted(granted_names(tx, record, memory, at))),
         pins=pin_states(tx, record, at),
-        parents=describe(tx, memories.load(connection, parents), at),
-        history=log_entries(tx, events.history(connection, number, NEVER if at is None else at, HISTORY_SHOWN)),
+        parents=describe(tx, tables.memories.load(parents), at),
+        history=log_entries(tx, tables.events.history(number, NEVER if at is None else at, HISTORY_SHOWN)),
         revisions=record.revisions,
     )
 
 
 def curves(tx: ReadTransaction, numbers: Sequence[int]) -> dict[int, Curve]:
-    columns = arrays.some(tx.connection, numbers)
+    columns = tx.tables.arrays.some(numbers)
     found = {}
     rows = zip(*(columns.memories[name].tolist() for name in ("number", "kind", "created", "importance")), strict=True)
     for number, label, created, importance in rows:

@@ -18,7 +18,6 @@ from ebbing.queries.lookups import Lookups
 from ebbing.queries.review_queue import ReviewQueue, review_queue
 from ebbing.queries.snapshot import Snapshot
 from ebbing.queries.sort_order import rows_by_key
-from ebbing.storage import arrays, events
 
 _QUEUE_LASTS = 30 * SECOND
 
@@ -71,8 +70,8 @@ class Inspector:
 
     def head(self) -> Head:
         """Differs whenever any process has changed the store."""
-        with self.engine.database.read() as connection:
-            return events.head(connection)
+        with self.engine.database.read() as tables:
+            return tables.events.head()
 
     def frame(self, view_filter: ViewFilter) -> Frame:
         snapshot = self._current_snapshot()
@@ -116,16 +115,16 @@ class Inspector:
 
     def _current_snapshot(self) -> Snapshot:
         with self._lock, self.engine.browse() as tx:
-            connection = tx.connection
-            head = events.head(connection)
+            tables = tx.tables
+            head = tables.events.head()
             if self._snapshot is None or head != self._head:
                 self._sorted = None
                 if self._order is not SortKey.TEXT:
                     self._lookups.drop_outdated(head.seq)
-                earlier = self._snapshot if events.contains(connection, self._head) else None
-                columns = arrays.everything(connection, earlier.columns if earlier else None, self._progress)
+                earlier = self._snapshot if tables.events.contains(self._head) else None
+                columns = tables.arrays.everything(earlier.columns if earlier else None, self._progress)
                 # What was worked out from text must not outlive an erasure.
-                if earlier is None or events.erased_since(connection, earlier.columns.seq):
+                if earlier is None or tables.events.erased_since(earlier.columns.seq):
                     self._lookups = Lookups(self.engine.database, self._progress)
                 self._snapshot, self._head = Snapshot(columns, tx.policy), head
             return self._snapshot

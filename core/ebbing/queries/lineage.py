@@ -13,7 +13,6 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment
 from ebbing.queries.detail import pin_states
 from ebbing.queries.memory_list import memories_numbered
-from ebbing.storage import associations, links, memories, stubs
 from ebbing.storage.stubs import Stub
 
 MAX_MEMORIES = 60
@@ -96,23 +95,23 @@ def neighbours(tx: ReadTransaction, number: int, at: Moment | None, each_way: in
 
 
 def _next_of_kin(tx: ReadTransaction, number: int, at: Moment | None) -> tuple[list[int], list[int]]:
-    parent_ids = [parent for record in memories.load(tx.connection, [number]) for parent in record.parents]
+    parent_ids = [parent for record in tx.tables.memories.load([number]) for parent in record.parents]
     parent_ids += [parent for stub in _swept_among(tx, parent_ids) for parent in stub.parents]
-    parents = sorted(memories.numbers_of(tx.connection, parent_ids).values())
-    return parents, links.children(tx.connection, [number], NEVER if at is None else at)
+    parents = sorted(tx.tables.memories.numbers_of(parent_ids).values())
+    return parents, tx.tables.links.children([number], NEVER if at is None else at)
 
 
 def _swept_among(tx: ReadTransaction, ids: Iterable[int]) -> list[Stub]:
     """Those of them that were swept, and so on upwards."""
     found: dict[int, Stub] = {}
-    while len(found) < MAX_MEMORIES and (new := [s for s in stubs.with_ids(tx.connection, ids) if s.id not in found]):
+    while len(found) < MAX_MEMORIES and (new := [s for s in tx.tables.stubs.with_ids(ids) if s.id not in found]):
         found.update({stub.id: stub for stub in new[:MAX_MEMORIES]})
         ids = [parent for stub in new for parent in stub.parents]
     return list(found.values())
 
 
 def _associates(tx: ReadTransaction, number: int, at: Moment | None) -> list[Node]:
-    pairs = associations.of(tx.connection, [number], NEVER if at is None else at)
+    pairs = tx.tables.associations.of([number], NEVER if at is None else at)
     pairs = sorted(pairs, key=lambda pair: -pair.strength(tx.now if at is None else at))[:_MAX_ASSOCIATES]
     described = memories_numbered(tx, [pair.other for pair in pairs], at)
     return [
@@ -149,7 +148,7 @@ def _graph(tx: ReadTransaction, focus: int, numbers: list[int], at: Moment | Non
     for number, memory in described.items():
         key = (NodeKind.MEMORY, memory.id)
         graph.nodes[key] = Node(key, memory.text, f"{memory.kind} · {memory.origin}", number, memory)
-    records = memories.load(tx.connection, described)
+    records = tx.tables.memories.load(described)
     swept = _swept_among(tx, [parent for record in records for parent in record.parents])
     for stub in swept:
         key = (NodeKind.SWEPT, format_id(stub.id))

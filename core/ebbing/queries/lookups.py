@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from sqlite3 import Connection
 from typing import TypeVar
 
 import numpy as np
@@ -18,7 +17,7 @@ from ebbing.model.progress import Progress
 from ebbing.model.search_filter import SearchTerm
 from ebbing.queries.snapshot import Snapshot
 from ebbing.queries.sort_order import TextOrder, rows_by_bytes, tied_places
-from ebbing.storage import memories, recalls, scans, search
+from ebbing.storage.scans import TEXT_START, ScanQueries
 from ebbing.storage.sqlite.database import Database
 
 Part = TypeVar("Part")
@@ -48,16 +47,16 @@ class Lookups:
             if changed is None or (changed and isinstance(wanted, SearchTerm)):
                 numbers = self._find(snapshot, wanted)
             elif changed and not isinstance(wanted, SearchTerm):
-                with self._database.read() as connection:
-                    again = scans.with_words_among(connection, wanted, changed)
+                with self._database.read() as tables:
+                    again = tables.scans.with_words_among(wanted, changed)
                 numbers = np.concatenate([numbers[~np.isin(numbers, changed)], again])
             self._found = dict([*self._found.items(), (wanted, (snapshot.columns.seq, numbers))][-_REMEMBERED:])
         return snapshot.among(numbers)
 
     def recall_counts(self, snapshot: Snapshot, until: Moment) -> Ints:
         """With the repeats, which have no events."""
-        with self._database.read() as connection:
-            repeats = recalls.repeats(connection, recalls.repeated_memories(connection), until)
+        with self._database.read() as tables:
+            repeats = tables.recalls.repeats(tables.recalls.repeated_memories(), until)
         counts = snapshot.timeline.recall_counts(until)
         rows, found = snapshot.timeline.rows_of(np.fromiter(repeats, np.int64))
         counts[rows[found]] += np.fromiter(repeats.values(), np.int64)[found]
@@ -73,10 +72,10 @@ class Lookups:
         seq, ends = self._link_ends or (None, np.empty((0, 2), np.int64))
         changed = self._changed(seq, snapshot.columns.seq)
         if changed is None:
-            ends = np.concatenate(list(self._scan("Counting links", snapshot, scans.link_ends_in_a_row)))
+            ends = np.concatenate(list(self._scan("Counting links", snapshot, ScanQueries.link_ends_in_a_row)))
         elif changed:
-            with self._database.read() as connection:
-                again = scans.link_ends_among(connection, changed)
+            with self._database.read() as tables:
+                again = tables.scans.link_ends_among(changed)
             ends = np.concatenate([ends[~np.isin(ends[:, 0], changed)], again])
         self._link_ends = snapshot.columns.seq, ends
         rows, found = snapshot.timeline.rows_of(ends.ravel())
@@ -93,11 +92,11 @@ class Lookups:
             return None
         if kept.seq == seq:
             return kept
-        with self._database.read() as connection:
-            changed = search.changed_after(connection, kept.seq, _MOST_PATCHED)
+        with self._database.read() as tables:
+            changed = tables.search.changed_after(kept.seq, _MOST_PATCHED)
             if changed is None:
                 return None
-            return kept.carried_to(snapshot, connection, changed) if changed else kept._replace(seq=seq)
+            return kept.carried_to(snapshot, tables, changed) if changed else kept._replace(seq=seq)
 
     def _sorted_by_text(self, snapshot: Snapshot) -> Ints:
         """Only those whose starts are the same are read whole."""
@@ -105,13 +104,13 @@ class Lookups:
         rows = rows_by_bytes(starts)
         for places in tied_places(starts, rows, _ROWS_A_STEP):
             self._progress("Comparing long texts", int(places[0]), len(rows))
-            with self._database.read() as connection:
-                rows[places] = rows[places][scans.places_by_whole_text(connection, numbers[rows[places]])]
+            with self._database.read() as tables:
+                rows[places] = rows[places][tables.scans.places_by_whole_text(numbers[rows[places]])]
         return rows
 
     def _text_starts(self, snapshot: Snapshot) -> NDArray[np.bytes_]:
-        starts, done = np.empty(len(snapshot), scans.TEXT_START), 0
-        for part in self._scan("Sorting by text", snapshot, scans.text_starts_in_a_row):
+        starts, done = np.empty(len(snapshot), TEXT_START), 0
+        for part in self._scan("Sorting by text", snapshot, ScanQueries.text_starts_in_a_row):
             starts[done : done + len(part)] = part
             done += len(part)
         return starts
@@ -122,30 +121,30 @@ class Lookups:
             return None
         if seq >= newest:
             return []
-        with self._database.read() as connection:
-            return search.changed_after(connection, seq, _MOST_PATCHED)
+        with self._database.read() as tables:
+            return tables.search.changed_after(seq, _MOST_PATCHED)
 
     def _find(self, snapshot: Snapshot, wanted: Wanted) -> Ints:
         if not isinstance(wanted, SearchTerm):
             return np.concatenate(
-                list(self._scan("Searching", snapshot, partial(scans.with_words_in_a_row, words=wanted)))
+                list(self._scan("Searching", snapshot, partial(ScanQueries.with_words_in_a_row, words=wanted)))
             )
-        with self._database.read() as connection:
+        with self._database.read() as tables:
             if wanted.key != "id":
-                return np.array(search.with_property(connection, wanted.key, wanted.value), np.int64)
+                return np.array(tables.search.with_property(wanted.key, wanted.value), np.int64)
             try:
                 ids = [parse_id(id_) for id_ in wanted.choices]
             except UnknownMemoryError:
                 ids = []
-            return np.array(list(memories.numbers_of(connection, ids).values()), np.int64)
+            return np.array(list(tables.memories.numbers_of(ids).values()), np.int64)
 
-    def _scan(self, step: str, snapshot: Snapshot, read: Callable[[Connection, Ints], Part]) -> Iterator[Part]:
+    def _scan(self, step: str, snapshot: Snapshot, read: Callable[[ScanQueries, Ints], Part]) -> Iterator[Part]:
         """In short transactions, so that it can be stopped and holds up no erasure."""
         numbers = snapshot.timeline.numbers
 
         def read_from(start: int) -> Part:
-            with self._database.read() as connection:
-                return read(connection, numbers[start : start + _ROWS_A_STEP])
+            with self._database.read() as tables:
+                return read(tables.scans, numbers[start : start + _ROWS_A_STEP])
 
         starts = range(0, max(len(numbers), 1), _ROWS_A_STEP)
         pool = ThreadPoolExecutor(_READERS, "ebbing-scan")

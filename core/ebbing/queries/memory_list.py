@@ -11,8 +11,6 @@ from ebbing.model.columns import Ints
 from ebbing.model.enums import Status
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
-from ebbing.storage import memories, scans
-from ebbing.storage.bounded import number_batches
 from ebbing.storage.sql import batches
 
 
@@ -20,7 +18,7 @@ def memories_numbered(tx: ReadTransaction, numbers: Sequence[int], at: Moment | 
     """Leaves out those that are gone, or did not yet exist at that time."""
     described: dict[int, Memory] = {}
     for batch in batches(numbers):
-        records = [r for r in memories.load(tx.connection, batch) if at is None or r.created <= at]
+        records = [r for r in tx.tables.memories.load(batch) if at is None or r.created <= at]
         described.update(zip((r.number for r in records), describe(tx, records, at), strict=True))
     return described
 
@@ -28,7 +26,7 @@ def memories_numbered(tx: ReadTransaction, numbers: Sequence[int], at: Moment | 
 def each_numbered(engine: Engine, numbers: Sequence[int]) -> Iterator[tuple[int, Memory]]:
     """It holds a few megabytes of text at a time, and no view while the consumer works."""
     with engine.browse() as tx:
-        parts = list(number_batches(tx.connection, numbers))
+        parts = list(tx.tables.memories.number_batches(numbers))
     for part in parts:
         with engine.browse() as tx:
             described = memories_numbered(tx, part)
@@ -42,13 +40,13 @@ def fading_date(memory: Memory) -> datetime | None:
 
 
 def newest_numbers(tx: ReadTransaction, most: int) -> Ints:
-    return scans.newest(tx.connection, most)
+    return tx.tables.scans.newest(most)
 
 
 def each_memory(engine: Engine, scope: str | None, at: Moment | None) -> Iterator[Memory]:
     """Each batch has a view of its own, so a slow consumer never holds up an erasure."""
     with engine.browse() as tx:
-        numbers = memories.numbers_in(tx.connection, None if scope is None else checked_name(scope, "The scope"))
+        numbers = tx.tables.memories.numbers_in(None if scope is None else checked_name(scope, "The scope"))
     for batch in batches(numbers):
         with engine.browse() as tx:
             described = memories_numbered(tx, batch, at)

@@ -19,7 +19,6 @@ from ebbing.model.words import content_words
 from ebbing.queries.detail import RELATIVES_SHOWN, Detail, detail
 from ebbing.queries.memory_list import memories_numbered
 from ebbing.queries.review_queue import ReviewQueue, ReviewReason, procedure_flag
-from ebbing.storage import arrays, decisions, links, memories
 
 _PRECEDENTS = 4
 _VERDICTS_SEARCHED = 5_000  # the newest
@@ -57,7 +56,7 @@ class Precedent:
 
 
 def review_items(tx: ReadTransaction, queue: ReviewQueue, numbers: list[int]) -> dict[int, ReviewItem]:
-    records = memories.load(tx.connection, numbers)
+    records = tx.tables.memories.load(numbers)
     return {
         record.number: ReviewItem(memory, reason, _why(tx, record, memory, reason))
         for record, memory in zip(records, describe(tx, records), strict=True)
@@ -69,13 +68,13 @@ def case(tx: ReadTransaction, queue: ReviewQueue, number: int) -> Case | None:
     item, details = review_items(tx, queue, [number]).get(number), detail(tx, number, None)
     if item is None or details is None:
         return None
-    connection = tx.connection
-    (record,) = memories.load(connection, [number])
-    dependents = links.descendants(connection, [number])
-    similar = (other for other, _ in memories.with_likeness(connection, record.likeness, 200) if other != number)
+    tables = tx.tables
+    (record,) = tables.memories.load([number])
+    dependents = tables.links.descendants([number])
+    similar = (other for other, _ in tables.memories.with_likeness(record.likeness, 200) if other != number)
     queued = [other for other in similar if queue.reason(other) is item.reason is not ReviewReason.CONFLICT]
     statement = gist(record.latest.text)  # two invoices with different numbers share a likeness
-    texts = {other.number: other.latest.text for other in memories.load(connection, sorted(queued))}
+    texts = {other.number: other.latest.text for other in tables.memories.load(sorted(queued))}
     return Case(
         item=item,
         detail=details,
@@ -90,12 +89,12 @@ def case(tx: ReadTransaction, queue: ReviewQueue, number: int) -> Case | None:
 def precedents(tx: ReadTransaction, number: int) -> list[Precedent]:
     """Earlier verdicts on this memory, then on those of its kind and scope that share the most words with it."""
     found = []
-    for record in memories.load(tx.connection, [number]):
-        for other in memories.load(tx.connection, dict.fromkeys([number, *_judged_and_similar(tx, record)])):
+    for record in tx.tables.memories.load([number]):
+        for other in tx.tables.memories.load(dict.fromkeys([number, *_judged_and_similar(tx, record)])):
             verdicts = [d for d in tx.chain.about(other.id) if VERDICT_OF.get(d.action, Verdict.UNDECIDED)]
             if verdicts and (other.scope, other.kind) == (record.scope, record.kind):
                 last = verdicts[-1]
-                note = decisions.notes(tx.connection, [last.seq]).get(last.seq)
+                note = tx.tables.decisions.notes([last.seq]).get(last.seq)
                 who, reason = (note.reviewer, note.reason) if note else ("", "")
                 text = other.revision_at(last.at).text
                 found.append(Precedent(text, action_text(last.action), who, last.at, reason))
@@ -119,9 +118,9 @@ def difference(old: str, new: str, *, by_line: bool = False) -> list[tuple[str, 
 def _judged_and_similar(tx: ReadTransaction, record: Record) -> list[int]:
     """Most alike first. It starts from the verdicts, which are few however large the store."""
     judged = (d.memory_id for d in reversed(tx.chain.genuine.values()) if d.action in VERDICT_OF)
-    numbers = sorted(memories.numbers_of(tx.connection, set(islice(judged, _VERDICTS_SEARCHED))).values())[::-1]
+    numbers = sorted(tx.tables.memories.numbers_of(set(islice(judged, _VERDICTS_SEARCHED))).values())[::-1]
     own, overlaps = set(content_words(record.latest.text[:2_000])), {}
-    for number, text in zip(numbers, arrays.texts(tx.connection, numbers), strict=True):
+    for number, text in zip(numbers, tx.tables.arrays.texts(numbers), strict=True):
         theirs = set(content_words(text))
         if (overlap := len(own & theirs) / max(len(own | theirs), 1)) >= _LEAST_OVERLAP:
             overlaps[number] = overlap

@@ -15,7 +15,6 @@ from ebbing.model.enums import Action, Mark, Status, Tier
 from ebbing.model.moments import DAY
 from ebbing.model.records import Record, stored_object
 from ebbing.queries.frame import Frame
-from ebbing.storage import arrays, memories
 
 IDLE_DAYS = 60
 LEAST_SUCCESS = 0.6
@@ -101,8 +100,8 @@ def procedure_flag(tx: ReadTransaction, record: Record) -> str:
 def _conflicts(tx: ReadTransaction, frame: Frame, live: Bools) -> dict[int, list[int]]:
     """Each pair once, under its newer side."""
     numbers, found = frame.snapshot.timeline.numbers, dict[int, set[int]]()
-    for record in memories.load(tx.connection, numbers[live & frame.standing.marked(Mark.CONTESTED)].tolist()):
-        others = np.array(list(memories.numbers_of(tx.connection, record.tally.open_rivals).values()), np.int64)
+    for record in tx.tables.memories.load(numbers[live & frame.standing.marked(Mark.CONTESTED)].tolist()):
+        others = np.array(list(tx.tables.memories.numbers_of(record.tally.open_rivals).values()), np.int64)
         rows, present = frame.snapshot.timeline.rows_of(others)
         for other in others[present & live[rows]].tolist():
             found.setdefault(max(other, record.number), set()).add(min(other, record.number))
@@ -111,7 +110,7 @@ def _conflicts(tx: ReadTransaction, frame: Frame, live: Bools) -> dict[int, list
 
 def _flagged(tx: ReadTransaction, frame: Frame, active: Bools) -> Bools:
     candidates = frame.snapshot.timeline.numbers[active & frame.snapshot.of_tiers([Tier.PROCEDURAL])].tolist()
-    flagged = [r.number for r in memories.load(tx.connection, candidates) if procedure_flag(tx, r)]
+    flagged = [r.number for r in tx.tables.memories.load(candidates) if procedure_flag(tx, r)]
     return frame.snapshot.among(np.array(flagged, np.int64))
 
 
@@ -120,9 +119,9 @@ def _weak(tx: ReadTransaction, frame: Frame, active: Bools) -> Bools:
     snapshot, standing = frame.snapshot, frame.standing
     facts = snapshot.of_kinds([kind for kind, rule in tx.policy.kinds.items() if rule.min_confidence is not None])
     numbers = snapshot.timeline.numbers[active & facts & standing.weak].tolist()
-    weak = timeline_of(arrays.some(tx.connection, numbers), snapshot.policy)  # far less work than for all
+    weak = timeline_of(tx.tables.arrays.some(numbers), snapshot.policy)  # far less work than for all
     since = dict(zip(weak.numbers.tolist(), weak.standing(frame.at, present=True).weak_from.tolist(), strict=True))
-    ids = memories.ids_of(tx.connection, since)
+    ids = tx.tables.memories.ids_of(since)
     confirmations = ((number, tx.chain.last(id_, Action.CONFIRMED)) for number, id_ in ids.items())
     unanswered = [number for number, decision in confirmations if decision is None or decision.at < since[number]]
     return snapshot.among(np.array(unanswered, np.int64))

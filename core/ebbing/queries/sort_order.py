@@ -6,7 +6,6 @@ A key and its row are packed into one number, which sorts five times as fast as 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from sqlite3 import Connection
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 
 from ebbing.model.columns import Bools, Ints, Table
 from ebbing.queries.snapshot import Snapshot
-from ebbing.storage import scans
+from ebbing.storage.tables import Tables
 
 _BITS = 63
 _HEAP_ROWS = 16_384
@@ -95,14 +94,14 @@ class TextOrder(NamedTuple):
     def of(cls, snapshot: Snapshot, rows: Ints) -> "TextOrder":
         return cls(snapshot.columns.seq, snapshot.timeline.numbers, rows)
 
-    def carried_to(self, snapshot: Snapshot, connection: Connection, changed: list[int]) -> "TextOrder":
-        """`changed` must name every memory whose text has changed since, as far as the connection sees."""
+    def carried_to(self, snapshot: Snapshot, tables: Tables, changed: list[int]) -> "TextOrder":
+        """`changed` must name every memory whose text has changed since, as far as the transaction sees."""
         now_at, stays = snapshot.timeline.rows_of(self.numbers)
         stays &= ~np.isin(self.numbers, changed)
         settled = now_at.take(self.rows[stays.take(self.rows)])
         to_place = np.ones(len(snapshot), np.bool_)
         to_place[now_at[stays]] = False
-        return self.of(snapshot, _merged(connection, snapshot.timeline.numbers, settled, np.flatnonzero(to_place)))
+        return self.of(snapshot, _merged(tables, snapshot.timeline.numbers, settled, np.flatnonzero(to_place)))
 
 
 def tied_places(starts: NDArray[np.bytes_], rows: Ints, step: int) -> Iterator[Ints]:
@@ -118,15 +117,15 @@ def tied_places(starts: NDArray[np.bytes_], rows: Ints, step: int) -> Iterator[I
     return (part for part in np.split(tied, cuts) if len(part))
 
 
-def _merged(connection: Connection, numbers: Ints, settled: Ints, rows: Ints) -> Ints:
+def _merged(tables: Tables, numbers: Ints, settled: Ints, rows: Ints) -> Ints:
     """A binary search for all `rows` at once, which reads only the texts that it lands on."""
-    rows = rows[scans.places_by_whole_text(connection, numbers[rows])]
-    texts = scans.text_starts(connection, numbers[rows])
+    rows = rows[tables.scans.places_by_whole_text(numbers[rows])]
+    texts = tables.scans.text_starts(numbers[rows])
     low, high = np.zeros(len(rows), np.int64), np.full(len(rows), len(settled))
     while len(seeking := np.flatnonzero(low < high)):
         middle = (low[seeking] + high[seeking]) // 2
-        theirs, own = scans.text_starts(connection, numbers[settled[middle]]), texts[seeking]
+        theirs, own = tables.scans.text_starts(numbers[settled[middle]]), texts[seeking]
         is_before, tied = theirs < own, theirs == own
-        is_before[tied] = scans.precede(connection, numbers[settled[middle[tied]]], numbers[rows[seeking[tied]]])
+        is_before[tied] = tables.scans.precede(numbers[settled[middle[tied]]], numbers[rows[seeking[tied]]])
         low[seeking[is_before]], high[seeking[~is_before]] = middle[is_before] + 1, middle[~is_before]
     return np.insert(settled, low, rows)

@@ -11,7 +11,6 @@ from ebbing.model.enums import Integrity, Status
 from ebbing.model.memory import Memory, ScoreParts
 from ebbing.model.moments import DAY, Moment, to_moment
 from ebbing.model.records import Record
-from ebbing.storage import search
 
 PART_MEANINGS = {
     "words": "Words it shares with the query; rare ones count more",
@@ -36,7 +35,7 @@ def sum_in_words(parts: ScoreParts) -> str:
 
 
 def has_memories(tx: ReadTransaction, scope: str) -> bool:
-    return search.has_any(tx.connection, scope)
+    return tx.tables.search.has_any(scope)
 
 
 def why_withheld(tx: ReadTransaction, record: Record, memory: Memory, at: Moment | None) -> str:

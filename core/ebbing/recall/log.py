@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from operator import attrgetter
-from sqlite3 import Connection
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,8 +19,9 @@ from ebbing.model.moments import DAY, NEVER, SECOND, Moment, moment_iso
 from ebbing.model.words import fold, words
 from ebbing.policy.rules import Policy
 from ebbing.policy.screening import find_sensitive, masked
-from ebbing.storage import labels, memories, recalls, search
+from ebbing.storage import recalls
 from ebbing.storage.recalls import RecallKind
+from ebbing.storage.tables import Tables
 
 Recall = recalls.Recall
 Kind = recalls.RecallKind
@@ -70,8 +70,8 @@ def history(
     wanted = fold(containing).split()
     rows = [
         (number, at, empty)
-        for number, at, empty, *texts in recalls.outline(
-            tx.connection, scope, NEVER if until is None else until, None if memory is None else parse_id(memory)
+        for number, at, empty, *texts in tx.tables.recalls.outline(
+            scope, NEVER if until is None else until, None if memory is None else parse_id(memory)
         )
         if all(word in fold(" ".join(texts)) for word in wanted)
     ]
@@ -88,12 +88,12 @@ def per_day(found: RecallHistory, midnight: Moment) -> tuple[Ints, Ints, Ints]:
 
 
 def entries(tx: ReadTransaction, numbers: Sequence[int]) -> list[Recall]:
-    return recalls.numbered(tx.connection, numbers)
+    return tx.tables.recalls.numbered(numbers)
 
 
 def newest(tx: ReadTransaction) -> int:
     """Differs whenever a recall has been logged."""
-    return recalls.newest(tx.connection)
+    return tx.tables.recalls.newest()
 
 
 def given(tx: ReadTransaction, recall: Recall) -> list[GivenHit]:
@@ -174,35 +174,33 @@ class Asked:
         shortened = text if len(text) <= MAX_QUERY_CHARACTERS else f"{text[: MAX_QUERY_CHARACTERS - 1]}…"
         return cls(scope, agent, shortened, run, request, most)
 
-    def log(self, connection: Connection, now: Moment, hits: Sequence[Hit]) -> None:
+    def log(self, tables: Tables, now: Moment, hits: Sequence[Hit]) -> None:
         if not self.most:
-            recalls.clear(connection)
+            tables.recalls.clear()
             return
         query = self.query
-        if abs(now - recalls.last_deletion(connection).at) < _WARY_AFTER_DELETION:
+        if abs(now - tables.recalls.last_deletion().at) < _WARY_AFTER_DELETION:
             # An agent that was still at work, or a check that the erasure took, would write its words back.
-            if labels.find(connection, self.scope) is None:
+            if tables.labels.find(self.scope) is None:
                 return
             part = r"[^\s/=]+" if self.kind >= RecallKind.KEY else r"\S+"
-            query = re.sub(part, lambda typed: typed[0] if _is_still_held(connection, typed[0]) else "…", query)
-            present = memories.numbers_of(connection, (parse_id(hit.id) for hit in hits))
+            query = re.sub(part, lambda typed: typed[0] if _is_still_held(tables, typed[0]) else "…", query)
+            present = tables.memories.numbers_of(parse_id(hit.id) for hit in hits)
             hits = [hit for hit in hits if parse_id(hit.id) in present]
         ids = [parse_id(hit.id) for hit in hits]
         scores = [(hit.memory.revision, *_PARTS(hit.parts)) for hit in hits[:_SCORED_HITS]]
         entry = recalls.Recall(0, self.scope, self.run, self.request, ids, now, self.agent, query, self.kind, scores)
-        recalls.insert(connection, entry, self.most)
+        tables.recalls.insert(entry, self.most)
 
     def log_if_free(self, engine: Engine, hits: Sequence[Hit]) -> None:
         """A recall that changes nothing must not fail, or wait long, for the sake of the log."""
         if engine.database.read_only:
             return
         try:
-            engine.database.write_if_free(
-                lambda connection: self.log(connection, engine.now(), hits), _LOCK_WAIT_SECONDS
-            )
+            engine.database.write_if_free(lambda tables: self.log(tables, engine.now(), hits), _LOCK_WAIT_SECONDS)
         except EbbingError as error:
             logging.getLogger("ebbing").warning("A recall was not logged: %s", error)
 
 
-def _is_still_held(connection: Connection, typed: str) -> bool:
-    return all(search.is_held(connection, word) for word in words(typed, query=True))
+def _is_still_held(tables: Tables, typed: str) -> bool:
+    return all(tables.search.is_held(word) for word in words(typed, query=True))

@@ -20,7 +20,6 @@ from ebbing.model.records import Record
 from ebbing.recall.explanation import why_withheld
 from ebbing.recall.query import Query
 from ebbing.recall.relevance import Matches, Meaning, best, match, meaning_of
-from ebbing.storage import events, memories
 
 # They only break near-ties. Multiplying by strength would bury nearly every older memory.
 STRENGTH_NUDGE, TRUST_NUDGE = 0.2, 0.1
@@ -80,11 +79,11 @@ def rank(
     meanings, notice = {} if meanings is None else meanings, None
     if query not in meanings:
         try:
-            meanings[query] = meaning_of(tx.connection, tx.recall_cache.embeddings, asked)
+            meanings[query] = meaning_of(tx.tables, tx.recall_cache.embeddings, asked)
         except EmbeddingError as error:
             meanings[query], notice = None, str(error)
     meaning = meanings[query]
-    with tx.recall_cache.catalogue(tx.connection, scope) as catalogue:
+    with tx.recall_cache.catalogue(tx.tables, scope) as catalogue:
         matches = match(tx, catalogue, asked, meaning, at=at, kind=kind, among=among, explain=explain)
     served = (Status.ACTIVE, *[Status.FADED] * include_faded, *[Status.EXPIRED] * include_expired)
     sieve = _StatusFilter(tx, scope, matches, at, served, run, wanted)
@@ -176,7 +175,7 @@ class _StatusFilter:
         return list(zip(scores[hopeful].tolist(), numbers[hopeful].tolist(), strict=True))
 
     def _described(self, numbers: Iterable[int]) -> Iterator[tuple[Record, Memory]]:
-        records = [record for record in memories.load(self.tx.connection, numbers) if record.scope == self.scope]
+        records = [record for record in self.tx.tables.memories.load(numbers) if record.scope == self.scope]
         return zip(records, describe(self.tx, records, self.at), strict=True)
 
     def _passes(self, memory: Memory) -> bool:
@@ -203,7 +202,7 @@ class _StatusFilter:
         reading, by_writes_too = self.tx, len(record.tally.supporters) > 1
         if not memory.recalls or memory.keep or by_writes_too or reading.policy.rule(record.kind).needs_history:
             return memory.strength
-        imported = events.first_time(reading.connection, record.number) if record.fingerprint else 0
+        imported = reading.tables.events.first_time(record.number) if record.fingerprint else 0
         days = ((reading.now if self.at is None else self.at) - max(record.revision_at(self.at).at, imported)) / DAY
         unrecalled = models.strength(np.array([memory.importance]), np.array([max(days, 0)]))[0]
         return memory.strength - (1 - RECALL_SHARE) * max(memory.strength - float(unrecalled), 0)

@@ -10,7 +10,6 @@ from ebbing.model.ids import parse_id
 from ebbing.model.memory import Hit
 from ebbing.model.moments import HOUR
 from ebbing.model.records import Record
-from ebbing.storage import associations, events, memories, recalls
 
 _ASSOCIATED_HITS = 5
 
@@ -20,7 +19,7 @@ def reinforce(tx: WriteTransaction, ids: Iterable[int], agent: str) -> set[int]:
     records = intact(tx, tx.records(ids))
     for record in records:
         if _is_repeat(tx, record, agent):
-            recalls.count_repeat(tx.connection, record.number, tx.now)
+            tx.tables.recalls.count_repeat(record.number, tx.now)
         else:
             recalled = replace(record, touched=tx.now, recalls=record.recalls + 1)
             tx.update(Action.RECALLED, recalled, actor=agent)
@@ -32,12 +31,12 @@ def _is_repeat(tx: WriteTransaction, record: Record, agent: str) -> bool:
     hour = tx.now - tx.now % HOUR
     if tx.policy.rule(record.kind).needs_history or not hour <= record.touched <= tx.now:
         return False
-    return events.has_recalled(tx.connection, record.number, tx.label(agent), hour)
+    return tx.tables.events.has_recalled(record.number, tx.label(agent), hour)
 
 
 def associate(tx: WriteTransaction, hits: Iterable[Hit]) -> None:
     """A hit that only came along with another does not count, or an association would feed itself."""
     matched = [hit for hit in hits if (hit.parts.words or hit.parts.meaning) and hit.memory.tier is not Tier.WORKING]
     if len(matched) > 1:
-        numbers = memories.numbers_of(tx.connection, (parse_id(hit.id) for hit in matched[:_ASSOCIATED_HITS]))
-        associations.strengthen(tx.connection, list(numbers.values()), tx.now)
+        numbers = tx.tables.memories.numbers_of(parse_id(hit.id) for hit in matched[:_ASSOCIATED_HITS])
+        tx.tables.associations.strengthen(list(numbers.values()), tx.now)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import reduce
-from sqlite3 import Connection
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +16,8 @@ from ebbing.model.columns import Bools, Floats, Ints
 from ebbing.model.decorators import lazy
 from ebbing.model.moments import NEVER, Moment
 from ebbing.recall.query import Query
-from ebbing.storage import associations, labels, vectors
 from ebbing.storage.search import SearchColumn
+from ebbing.storage.tables import Tables
 
 Scores = NDArray[np.float32]
 
@@ -57,10 +56,10 @@ class Matches:
         return {name: float(self.parts[name][place]) / self._best if name in self.parts else 0.0 for name in _PARTS}
 
 
-def meaning_of(connection: Connection, embeddings: Embeddings, query: Query) -> Meaning | None:
+def meaning_of(tables: Tables, embeddings: Embeddings, query: Query) -> Meaning | None:
     """None for a store without vectors. Raises `EmbeddingError` if their model cannot be asked."""
-    model = vectors.model(connection)
-    if model is None or not vectors.newest(connection):
+    model = tables.vectors.model()
+    if model is None or not tables.vectors.newest():
         return None
     embedder = embeddings.matching(model)
     return Meaning(model.number, embedder.vectors([query.text])[0], embedder.min_similarity)
@@ -79,19 +78,19 @@ def match(
 ) -> Matches:
     """A memory matches by its own words or meaning, or by a habit of being recalled with one that does."""
     known = catalogue["present"] if at is None else catalogue["present"] & (catalogue["created"] <= at)
-    eligible = known if kind is None else known & (catalogue["kind"] == labels.find(tx.connection, kind))
+    eligible = known if kind is None else known & (catalogue["kind"] == tx.tables.labels.find(kind))
     if among is not None:
         eligible = eligible & np.isin(catalogue["number"], list(among))
     if not eligible.any():
         return Matches(np.zeros(0, np.int64), np.zeros(0, np.bool_), np.zeros(0, np.float32), {}, {})
 
     # A pass over every row is cheap only as plain arithmetic in place, so nothing here selects by a mask.
-    direct = _bm25(tx.connection, catalogue, query, known)
+    direct = _bm25(tx.tables, catalogue, query, known)
     direct *= eligible
     direct /= direct.max() or 1
     matching, near_misses = direct > 0, {}
     if meaning:
-        similar = catalogue.similarities(tx.connection, meaning.model, meaning.vector)
+        similar = catalogue.similarities(tx.tables, meaning.model, meaning.vector)
         embedded = catalogue["embedded"] & eligible
         similar *= embedded
         matching |= similar >= meaning.floor
@@ -110,7 +109,7 @@ def match(
     if catalogue.has_runs:
         parts["context"] = _CONTEXT_SHARE * _context(catalogue, direct, rows)
     if query.names:
-        parts["name"] = np.float32(_NAME_BONUS) * _opens_with(tx.connection, catalogue, query.names).take(rows)
+        parts["name"] = np.float32(_NAME_BONUS) * _opens_with(tx.tables, catalogue, query.names).take(rows)
     if query.months or query.years:
         parts["date"] = np.float32(_DATE_BONUS) * query.covers(catalogue["created"].take(rows))
     totals = reduce(np.add, parts.values())
@@ -120,11 +119,9 @@ def match(
     return Matches(catalogue["number"].take(rows), catalogue["trusted"].take(rows), totals, parts, near_misses)
 
 
-def by_similarity(
-    connection: Connection, catalogue: ScopeArrays, meaning: Meaning, among: Collection[int]
-) -> list[int]:
+def by_similarity(tables: Tables, catalogue: ScopeArrays, meaning: Meaning, among: Collection[int]) -> list[int]:
     """The numbers of those that have a vector, the nearest first, however far that is."""
-    similar = catalogue.similarities(connection, meaning.model, meaning.vector)
+    similar = catalogue.similarities(tables, meaning.model, meaning.vector)
     rows = np.flatnonzero(catalogue["embedded"] & np.isin(catalogue["number"], list(among)))
     return list(catalogue["number"][rows[best(similar[rows], len(rows))]].tolist())
 
@@ -144,16 +141,16 @@ def best(scores: Scores, count: int) -> NDArray[np.intp]:
     return places[np.argsort(scores[places], kind="stable")[::-1]]
 
 
-def _bm25(connection: Connection, catalogue: ScopeArrays, query: Query, known: Bools) -> Scores:
+def _bm25(tables: Tables, catalogue: ScopeArrays, query: Query, known: Bools) -> Scores:
     """Rarity and length are measured within the scope. A word counts once, so repeating it gains nothing."""
     scores, total = np.zeros(len(catalogue), np.float32), np.count_nonzero(known)
     for word in query.words:
-        rows = catalogue.holding(connection, word, SearchColumn.ANYWHERE)
+        rows = catalogue.holding(tables, word, SearchColumn.ANYWHERE)
         rows = rows if total == len(known) else rows[known.take(rows)]
         rarity = np.float32(math.log1p((total - len(rows) + 0.5) / (len(rows) + 0.5)))
         if catalogue["has_fields"].take(rows).any():
             np.add.at(scores, rows, _IN_FIELDS * rarity)
-            rows, rarity = catalogue.holding(connection, word, SearchColumn.TEXT), (1 - _IN_FIELDS) * rarity
+            rows, rarity = catalogue.holding(tables, word, SearchColumn.TEXT), (1 - _IN_FIELDS) * rarity
         np.add.at(scores, rows, rarity)
     usual_length = max(float((catalogue["length"] * known).sum()) / total, 1.0)
     scores /= catalogue["length"] * (_K1 * _B / usual_length) + (1 + _K1 * (1 - _B))
@@ -183,11 +180,11 @@ def _context(catalogue: ScopeArrays, direct: Scores, rows: NDArray[np.intp]) -> 
     return np.asarray(nearby + (best_of_run.take(runs) - own), np.float32)
 
 
-def _opens_with(connection: Connection, catalogue: ScopeArrays, names: list[str]) -> Bools:
+def _opens_with(tables: Tables, catalogue: ScopeArrays, names: list[str]) -> Bools:
     """A memory that starts with a name is usually about, or said by, that person or thing."""
     opens = np.zeros(len(catalogue), np.bool_)
     for name in names:
-        opens[catalogue.holding(connection, name, SearchColumn.OPENING)] = True
+        opens[catalogue.holding(tables, name, SearchColumn.OPENING)] = True
     return opens
 
 
@@ -201,7 +198,7 @@ def _lifts(
 ) -> dict[int, float]:
     """An associate closes part of its gap to a leading match, so it never overtakes that match."""
     leaders = catalogue["number"][rows[best(totals, _ASSOCIATED_FROM)]].tolist()
-    pairs = associations.of(tx.connection, leaders, NEVER if at is None else at)
+    pairs = tx.tables.associations.of(leaders, NEVER if at is None else at)
     if not pairs:
         return {}
     relevance = np.zeros(len(catalogue), np.float32)

@@ -18,7 +18,6 @@ from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.policy.rules import AGENT, Budget, Policy
 from ebbing.queries.snapshot import Snapshot
-from ebbing.storage import arrays, entries, memories
 from ebbing.write.entry import folder_key
 
 _TEXTS_AT_ONCE = 2_000
@@ -61,7 +60,7 @@ class Informations:
             while (done := len(read.vocabulary)) < len(numbers):
                 progress("Weighing texts for the budget", done, len(numbers))
                 read.information = None
-                read.vocabulary.add(arrays.texts(tx.connection, numbers[done : done + _TEXTS_AT_ONCE].tolist()))
+                read.vocabulary.add(tx.tables.arrays.texts(numbers[done : done + _TEXTS_AT_ONCE].tolist()))
             if read.information is None:
                 read.information = read.vocabulary.information()
             return read.information
@@ -94,7 +93,7 @@ class Chooser:
         self._in_scope = np.isin(snapshot.scopes, np.unique(snapshot.scopes[wanted]))
         self._working = snapshot.of_tiers([Tier.WORKING])
         ordered = {id_ for ids in covered_ids(tx).values() for id_ in ids}
-        numbers = np.array(list(memories.numbers_of(tx.connection, ordered).values()), np.int64)
+        numbers = np.array(list(tx.tables.memories.numbers_of(ordered).values()), np.int64)
         self._spared = snapshot.of_tiers([Tier.PROCEDURAL]) | snapshot.among(numbers)
         self.mergeable = snapshot.of_kinds([k for k in snapshot.kind_names if may_be_merged(snapshot.policy, k)])
         self.mergeable &= ~snapshot.among(snapshot.columns.pins["memory"])
@@ -152,7 +151,7 @@ class Chooser:
     def _history(self, at: Moment) -> Bools:
         """mem0's client serves a memory's earlier values, so they last as long as it does."""
         prefixes = (folder_key(scope, "mem0", ()) for scope in self.snapshot.scope_names)
-        numbers = [n for prefix in prefixes for n in entries.of_living_keys(self._tx.connection, prefix, at)]
+        numbers = [n for prefix in prefixes for n in self._tx.tables.entries.of_living_keys(prefix, at)]
         return self.snapshot.among(np.array(numbers, np.int64))
 
     def _until(self, at: Moment) -> Moment:

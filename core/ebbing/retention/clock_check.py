@@ -46,13 +46,13 @@ class ClockCheck:
     def __init__(self, tx: ReadTransaction) -> None:
         self._now = tx.now
         self.today = _date(tx.now)
-        days = dates.active_days(tx.connection, tx.now)
+        days = tx.tables.dates.active_days(tx.now)
         self._idle = bool(days) and tx.now - days[-1] > _IDLE_SWEEP_LOGGED_AFTER
         # Not only the last: an agent may have written since the clock jumped.
         steps = map(Gap._make, pairwise([*days, tx.now // DAY * DAY]))
         gap = max((step for step in steps if step.end - step.start >= dates.SUSPECT_GAP), default=None)
-        self._gap = None if gap and dates.was_confirmed(tx.connection, gap.end) else gap
-        self._has_overdue = dates.has_overdue(tx.connection, tx.now)
+        self._gap = None if gap and tx.tables.dates.was_confirmed(gap.end) else gap
+        self._has_overdue = tx.tables.dates.has_overdue(tx.now)
 
     def warning(self, created: Ints) -> str | None:
         """For a sweep of the memories written at these times, if any is from before an unconfirmed gap."""
@@ -83,7 +83,7 @@ class ClockCheck:
                 tx.now = self._now  # the date that was checked, whatever the clock has done since
                 if action:
                     tx.log(action)
-                dates.delete_overdue(tx.connection, self._now)
+                tx.tables.dates.delete_overdue(self._now)
 
 
 def checked_date(value: object) -> date | None:

@@ -22,9 +22,6 @@ from ebbing.policy.rules import AGENT
 from ebbing.retention.candidates import Choice, Chooser
 from ebbing.runs.messages import shortened
 from ebbing.signing.digests import new_salt
-from ebbing.storage import memories
-from ebbing.storage.bounded import record_batches
-from ebbing.storage.sql import next_number
 from ebbing.write.draft import Draft
 from ebbing.write.duplicates import likeness
 from ebbing.write.gate import Writer, admit
@@ -58,7 +55,7 @@ def add_fusions(tx: ReadTransaction, chooser: Chooser, choice: Choice, among: Bo
     recent: dict[int, deque[_Group]] = defaultdict(lambda: deque(maxlen=_MOST_COMPARED))
     fused = []
     done = 0
-    for records in record_batches(tx.connection, list(row_of)):
+    for records in tx.tables.memories.record_batches(list(row_of)):
         progress("Looking for memories to fuse", done, len(row_of))
         done += len(records)
         for record in records:
@@ -142,7 +139,7 @@ def _write(
     draft = admit(tx.policy, draft, Writer(AGENT, SWEEPER))
     record = replace(
         first,
-        number=next_number(tx.connection, "memories"),
+        number=tx.tables.next_number("memories"),
         id=new_id(),
         trusted=int(all(source.trusted for source in sources)),
         created=at,
@@ -163,6 +160,6 @@ def _write(
     )
     if record.importance < UNIMPORTANT_UNDER and any(source.tally.guessed for source in sources):
         record = record.with_tally(guessed=1)
-    memories.insert(tx.connection, record, tx.label(record.scope), tx.label(record.kind))
+    tx.tables.memories.insert(record, tx.label(record.scope), tx.label(record.kind))
     tx.seal(Action.WRITTEN, record, actor=SWEEPER)
     return record

@@ -27,7 +27,7 @@ from ebbing.queries.snapshot import Snapshot
 from ebbing.retention.candidates import Choice, Chooser, Informations
 from ebbing.retention.clock_check import ClockCheck, checked_date
 from ebbing.retention.merges import add_fusions, write_fusion, write_summary
-from ebbing.storage import arrays, bounded, decisions, events, memories, recalls, stubs
+from ebbing.storage import bounded
 from ebbing.storage.sqlite import scrub
 from ebbing.write.tombstones import stub_of
 
@@ -105,7 +105,7 @@ def due(tx: ReadTransaction, snapshot: Snapshot, scope: str | None) -> int:
 
 
 def awaits_scrubbing(tx: ReadTransaction) -> bool:
-    return bool(stubs.unscrubbed_sweep(tx.connection))
+    return bool(tx.tables.stubs.unscrubbed_sweep())
 
 
 def sweep(
@@ -121,7 +121,7 @@ def sweep(
     confirmed = checked_date(confirm_date)
     progress("Choosing", 0, 0)
     with engine.read() as tx:
-        snapshot = Snapshot(arrays.everything(tx.connection), tx.policy)
+        snapshot = Snapshot(tx.tables.arrays.everything(), tx.policy)
         allowed = snapshot.in_scope(None) if previewed is None else snapshot.among(previewed)
         choice = choose(tx, snapshot, scope, progress, fusable=allowed)
         clock = ClockCheck(tx)
@@ -150,17 +150,17 @@ def sweep(
 
 def numbers_in(engine: Engine, dry_run: Sweep) -> Ints:
     with engine.browse() as tx:
-        return np.array(sorted(memories.numbers_of(tx.connection, map(parse_id, dry_run.swept)).values()), np.int64)
+        return np.array(sorted(tx.tables.memories.numbers_of(map(parse_id, dry_run.swept)).values()), np.int64)
 
 
 def listed(engine: Engine, dry_run: Sweep) -> Iterator[tuple[str, str, str]]:
     """The id, reason and text of each memory that would go."""
     numbers = numbers_in(engine, dry_run).tolist()
     with engine.browse() as tx:
-        parts = list(bounded.number_batches(tx.connection, numbers))
+        parts = list(tx.tables.memories.number_batches(numbers))
     for part in parts:
         with engine.browse() as tx:
-            records = memories.load(tx.connection, part)
+            records = tx.tables.memories.load(part)
         yield from ((format_id(r.id), dry_run.swept[format_id(r.id)], r.latest.text) for r in records)
 
 
@@ -178,8 +178,8 @@ def _batches(engine: Engine, snapshot: Snapshot, choice: Choice) -> Iterator[lis
 
 
 def _by_size(engine: Engine, units: list[_Unit]) -> Iterator[list[_Unit]]:
-    with engine.database.read() as connection:
-        sizes = bounded.memory_sizes(connection, (number for unit in units for number in unit.statuses))
+    with engine.database.read() as tables:
+        sizes = tables.memories.sizes(number for unit in units for number in unit.statuses)
     return bounded.by_size(units, lambda unit: sum(sizes.get(number, 0) for number in unit.statuses))
 
 
@@ -187,8 +187,8 @@ def _confirmed(
     tx: ReadTransaction, units: list[_Unit], chosen_at: int, tampered: list[str]
 ) -> Iterator[tuple[Cause, list[Record]]]:
     """Those that their signed rows still allow, and that nothing has touched since they were chosen."""
-    records = memories.load(tx.connection, (number for unit in units for number in unit.statuses))
-    newest, sound = events.newest(tx.connection, "memory", (record.number for record in records)), {}
+    records = tx.tables.memories.load(number for unit in units for number in unit.statuses)
+    newest, sound = tx.tables.events.newest("memory", (record.number for record in records)), {}
     for record, memory in zip(records, describe(tx, records), strict=True):
         spared = record.keep or memory.tier is Tier.PROCEDURAL or tx.chain.is_held(record)
         if memory.integrity is not Integrity.VERIFIED:
@@ -201,16 +201,16 @@ def _confirmed(
 
 
 def _take(tx: WriteTransaction, going: list[tuple[Cause, list[Record]]]) -> list[tuple[Cause, list[Record]]]:
-    connection = tx.connection
+    tables = tx.tables
     going = [(cause, records) for cause, records in going if _made_way(tx, cause, records)]
     taken = [(cause, record) for cause, records in going for record in records]
     numbers = [record.number for _, record in taken]
-    decisions.delete_notes(connection, (d.seq for _, record in taken for d in tx.chain.ever_about(record.id)))
-    recalls.forget(connection, [record for _, record in taken])
-    memories.delete(connection, numbers)
+    tables.decisions.delete_notes((d.seq for _, record in taken for d in tx.chain.ever_about(record.id)))
+    tables.recalls.forget([record for _, record in taken])
+    tables.memories.delete(numbers)
     for cause, record in taken:
         stub = stub_of(tx, record)
-        stubs.insert(connection, stub)
+        tables.stubs.insert(stub)
         tx.log(Action.SWEPT, memory=record.number, memory_id=record.id, value=cause, digest=stub_digest(stub))
     for cause, count in Counter(cause for cause, _ in taken).items():
         tx.log(Action.SWEEP, marks=count, value=cause)
@@ -230,14 +230,14 @@ def _made_way(tx: WriteTransaction, cause: Cause, records: list[Record]) -> bool
 def _scrub(engine: Engine, progress: Progress, *, dry_run: bool) -> bool:
     """Also finishes for an earlier sweep, which a crash or an open reader cut short."""
     with engine.read() as read_tx:
-        deleted = stubs.unscrubbed_deletion(read_tx.connection)
+        deleted = read_tx.tables.stubs.unscrubbed_deletion()
     if dry_run or not deleted:
         return not deleted
     try:
         progress("Scrubbing the index", 0, 0)
         # Once, and not with each batch, since it may read every memory.
         with engine.write() as write_tx:
-            write_tx.drop_unused_labels(stubs.labels_of(write_tx.connection, write_tx.policy.kinds))
+            write_tx.drop_unused_labels(write_tx.tables.stubs.labels_of(write_tx.policy.kinds))
         scrub.merge_index(engine.database)
         progress("Scrubbing the file", 0, 0)
         scrub.clear_unused_space(engine.database)

@@ -22,7 +22,6 @@ from ebbing.model.words import action_key, strings_in
 from ebbing.recall.authorization import authorize
 from ebbing.review.call_arguments import plain_arguments, shown_action, shown_arguments
 from ebbing.signing.digests import encode, new_salt
-from ebbing.storage import approvals, dates, events
 from ebbing.storage.approvals import ApprovalRequest
 from ebbing.write.gate import masked_text
 
@@ -109,7 +108,7 @@ class Call:
             return tx.chain.head != self._head or self._was_withdrawn(tx)
 
     def _was_withdrawn(self, tx: ReadTransaction) -> bool:
-        return self._asked is not None and approvals.numbered(tx.connection, self._asked.number) is None
+        return self._asked is not None and tx.tables.approvals.numbered(self._asked.number) is None
 
     def _attempt(self) -> Authorization:
         with self._engine.write() as tx:
@@ -140,19 +139,19 @@ class Call:
                 continue
             if hmac.compare_digest(request.call, self._digest(tx, request.key, request.salt, action)):
                 # The row's own flag is not signed.
-                if not (answer and approvals.use_is_logged(tx.connection, request.number, request_digest(request))):
+                if not (answer and tx.tables.approvals.use_is_logged(request.number, request_digest(request))):
                     return request, answer
-                approvals.mark_used(tx.connection, request.number)
+                tx.tables.approvals.mark_used(request.number)
         return None
 
     def _ask(self, tx: WriteTransaction, why: str) -> ApprovalRequest:
         if sum(answer is None for _, answer in open_requests(tx, self._asker.scope)) >= MOST_WAITING:
             raise PolicyError(f"{MOST_WAITING} actions already wait for a person in this scope. Try again later.")
-        dates.delete_aged(tx.connection, "approvals", tx.now, _KEPT_FOR)
+        tx.tables.dates.delete_aged("approvals", tx.now, _KEPT_FOR)
         shown, salt, key = shown_arguments(tx.policy, self.arguments), new_salt(), tx.chain.write_keys[-1]
         action = shown_action(tx.policy, self._as_asked)
         request = ApprovalRequest(
-            number=events.head(tx.connection).seq + 1,
+            number=tx.tables.events.head().seq + 1,
             at=tx.now,
             scope=self._asker.scope,
             run=self._asker.run,
@@ -167,12 +166,12 @@ class Call:
             key=key,
             call=self._digest(tx, key, salt, action),
         )
-        approvals.insert(tx.connection, request)
+        tx.tables.approvals.insert(request)
         _log(tx, Action.APPROVAL_ASKED, request)
         return request
 
     def _use(self, tx: WriteTransaction, request: ApprovalRequest) -> None:
-        approvals.mark_used(tx.connection, request.number)
+        tx.tables.approvals.mark_used(request.number)
         _log(tx, Action.APPROVAL_USED, request)
         tx.decided = True  # anchored at once, so that putting back an older file does not revive the approval
 

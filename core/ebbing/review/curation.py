@@ -16,7 +16,6 @@ from ebbing.model.words import action_key
 from ebbing.policy.rules import ANY_SOURCE, REVIEWER
 from ebbing.review.verdicts import give_verdict, record_as_seen, require_current_pins
 from ebbing.signing.authority import action_digest
-from ebbing.storage import memories
 from ebbing.write import updates
 from ebbing.write.draft import Draft
 from ebbing.write.gate import Writer
@@ -33,7 +32,7 @@ def set_keep(tx: WriteTransaction, reviewer: str, memory_id: str, keep: bool) ->
 def keep_numbered(engine: Engine, reviewer: str, numbers: Iterable[int]) -> None:
     """Those that are still there."""
     with engine.write() as tx:
-        for id_ in memories.ids_of(tx.connection, numbers).values():
+        for id_ in tx.tables.memories.ids_of(numbers).values():
             set_keep(tx, reviewer, format_id(id_), True)
 
 

@@ -17,7 +17,6 @@ from ebbing.signing.anchor import Heads
 from ebbing.signing.keys import add_write_key
 from ebbing.signing.review_chain import ReviewChain
 from ebbing.signing.roles import Role
-from ebbing.storage import events
 
 AFTER_ROTATION = (
     "Reviewers and recovery files follow by themselves. Agents on other accounts are stopped until they import a new "
@@ -110,9 +109,9 @@ def _follow_accepted_history(engine: Engine) -> bool:
         signed_for = any(d.action in (Action.HISTORY_ACCEPTED, Action.COPY_RESTORED) for d in chain.genuine.values())
         if Role.OWNER in reading.roles or not (signed_for and chain.is_usable):
             return False
-        if extends(reading.connection, chain, anchored):
+        if extends(reading.tables, chain, anchored):
             return False
-        engine.anchor.reset(Heads(events.head(reading.connection), chain.head))
+        engine.anchor.reset(Heads(reading.tables.events.head(), chain.head))
         return True
 
 

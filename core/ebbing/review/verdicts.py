@@ -9,7 +9,6 @@ from ebbing.model.errors import OutdatedError
 from ebbing.model.ids import format_id
 from ebbing.model.records import Record
 from ebbing.signing.digests import commitment
-from ebbing.storage import links, memories
 from ebbing.write.conflicts import settle_replacement
 from ebbing.write.gate import masked_text
 from ebbing.write.pipeline import settle
@@ -73,18 +72,18 @@ def _rests_on_a_rejection_unseen(tx: WriteTransaction, record: Record) -> bool:
     last = chain.last(record.id, *VERDICT_OF)
     if (last and last.action != Action.REOPENED) or chain.is_doubted(record.id) or record.latest.quarantine:
         return False
-    return any(map(chain.is_discredited, links.ancestor_ids(tx.connection, record.number)))
+    return any(map(chain.is_discredited, tx.tables.links.ancestor_ids(record.number)))
 
 
 def _reconsider_descendants(tx: WriteTransaction, reviewer: str, root: Record, *, doubt: bool) -> None:
     """What rests on a rejected memory is withheld until a person looks at it, or the rejection is undone."""
-    numbers = links.descendants(tx.connection, [root.number])
-    for record in intact(tx, memories.load(tx.connection, numbers)):
+    numbers = tx.tables.links.descendants([root.number])
+    for record in intact(tx, tx.tables.memories.load(numbers)):
         chain = tx.chain
         if doubt:
             changes = not (chain.is_rejected(record.id) or chain.is_doubted(record.id))
         else:
-            ancestors = links.ancestor_ids(tx.connection, record.number)
+            ancestors = tx.tables.links.ancestor_ids(record.number)
             changes = chain.is_doubted(record.id) and not any(map(chain.is_discredited, ancestors))
         if changes:
             tx.decide(Action.DOUBTED if doubt else Action.CLEARED, reviewer, record=record)

@@ -143,7 +143,7 @@ class Author:
                 present = reinforce(write_tx, by_id, self.writer.name)
                 by_id = {id_: hit for id_, hit in by_id.items() if id_ in present}
                 associate(write_tx, by_id.values())
-                asked.log(write_tx.connection, write_tx.now, list(by_id.values()))
+                asked.log(write_tx.tables, write_tx.now, list(by_id.values()))
         else:
             asked.log_if_free(self.engine, list(by_id.values()))
         self.note_given([hit.memory for hit in by_id.values()], run)

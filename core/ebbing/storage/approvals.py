@@ -1,11 +1,11 @@
 """Agents' requests for a person's approval."""
 
 from collections.abc import Iterator
-from sqlite3 import Connection
 from typing import NamedTuple
 
 from ebbing.model.enums import Action
 from ebbing.model.moments import Moment
+from ebbing.storage.sql import Queries
 
 
 class ApprovalRequest(NamedTuple):
@@ -26,30 +26,26 @@ class ApprovalRequest(NamedTuple):
     used: int = 0
 
 
-def insert(connection: Connection, request: ApprovalRequest) -> None:
-    connection.execute(f"INSERT INTO approvals VALUES ({', '.join('?' * len(request))})", request)
+class ApprovalQueries(Queries):
+    def insert(self, request: ApprovalRequest) -> None:
+        self._db.execute(f"INSERT INTO approvals VALUES ({', '.join('?' * len(request))})", request)
 
+    def every(self) -> Iterator[ApprovalRequest]:
+        return map(ApprovalRequest._make, self._db.execute("SELECT * FROM approvals ORDER BY number"))
 
-def every(connection: Connection) -> Iterator[ApprovalRequest]:
-    return map(ApprovalRequest._make, connection.execute("SELECT * FROM approvals ORDER BY number"))
+    def numbered(self, number: int) -> ApprovalRequest | None:
+        return next(
+            map(ApprovalRequest._make, self._db.execute("SELECT * FROM approvals WHERE number = ?", [number])), None
+        )
 
+    def unused(self, since: Moment, scope: str | None) -> list[ApprovalRequest]:
+        """Oldest first."""
+        query = "SELECT * FROM approvals WHERE used = 0 AND at > ?1 AND (?2 IS NULL OR scope = ?2) ORDER BY +number"
+        return list(map(ApprovalRequest._make, self._db.execute(query, (since, scope))))
 
-def numbered(connection: Connection, number: int) -> ApprovalRequest | None:
-    return next(
-        map(ApprovalRequest._make, connection.execute("SELECT * FROM approvals WHERE number = ?", [number])), None
-    )
+    def mark_used(self, number: int) -> None:
+        self._db.execute("UPDATE approvals SET used = 1 WHERE number = ?", [number])
 
-
-def unused(connection: Connection, since: Moment, scope: str | None) -> list[ApprovalRequest]:
-    """Oldest first."""
-    query = "SELECT * FROM approvals WHERE used = 0 AND at > ?1 AND (?2 IS NULL OR scope = ?2) ORDER BY +number"
-    return list(map(ApprovalRequest._make, connection.execute(query, (since, scope))))
-
-
-def mark_used(connection: Connection, number: int) -> None:
-    connection.execute("UPDATE approvals SET used = 1 WHERE number = ?", [number])
-
-
-def use_is_logged(connection: Connection, number: int, digest: bytes) -> bool:
-    query = "SELECT 1 FROM events WHERE seq > ? AND action = ? AND digest = ?"
-    return bool(connection.execute(query, (number, Action.APPROVAL_USED, digest)).fetchone())
+    def use_is_logged(self, number: int, digest: bytes) -> bool:
+        query = "SELECT 1 FROM events WHERE seq > ? AND action = ? AND digest = ?"
+        return bool(self._db.execute(query, (number, Action.APPROVAL_USED, digest)).fetchone())

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from sqlite3 import Connection
 from typing import NamedTuple
 
 from ebbing.model.enums import Action
 from ebbing.model.records import Head
-from ebbing.storage import events
-from ebbing.storage.sql import AMONG, integers, listed
+from ebbing.storage.events import EventQueries
+from ebbing.storage.sql import AMONG, Queries, listed
 
 
 class Rank(IntEnum):
@@ -27,38 +26,38 @@ class ClaimHashes(NamedTuple):
     question: bytes  # shared by claims that give a value to the same thing; empty if it gives none
 
 
-def unindexed(connection: Connection, kinds: Iterable[str]) -> list[int]:
-    """Memories of these kinds that have changed since `mark_indexed`: all of them, the first time."""
-    row = connection.execute("SELECT seq, mac FROM claims_indexed").fetchone()
-    since = row[0] if row and events.contains(connection, Head(*row)) else 0
-    query = f"""SELECT DISTINCT number FROM events CROSS JOIN memories ON number = memory
-                WHERE seq > ? AND action NOT IN ({Action.RECALLED:d}, {Action.CONTRADICTED:d})
-                AND kind IN (SELECT number FROM labels WHERE text {AMONG})"""
-    return integers(connection, query, since, listed(kinds))
+class ClaimQueries(Queries):
+    def unindexed(self, kinds: Iterable[str]) -> list[int]:
+        """Memories of these kinds that have changed since `mark_indexed`: all of them, the first time."""
+        row = self._db.execute("SELECT seq, mac FROM claims_indexed").fetchone()
+        since = row[0] if row and EventQueries(self._db).contains(Head(*row)) else 0
+        query = f"""SELECT DISTINCT number FROM events CROSS JOIN memories ON number = memory
+                    WHERE seq > ? AND action NOT IN ({Action.RECALLED:d}, {Action.CONTRADICTED:d})
+                    AND kind IN (SELECT number FROM labels WHERE text {AMONG})"""
+        return self._db.integers(query, since, listed(kinds))
 
+    def save(self, rows: Iterable[tuple[int, ClaimHashes, Rank]]) -> None:
+        values = ((number, *keys, rank) for number, keys, rank in rows)
+        self._db.executemany("INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?, ?)", values)
 
-def save(connection: Connection, rows: Iterable[tuple[int, ClaimHashes, Rank]]) -> None:
-    values = ((number, *keys, rank) for number, keys, rank in rows)
-    connection.executemany("INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?, ?)", values)
+    def mark_indexed(self) -> None:
+        self._db.execute(
+            "REPLACE INTO claims_indexed (rowid, seq, mac) VALUES (1, ?, ?)", EventQueries(self._db).head()
+        )
 
+    def stating(self, keys: ClaimHashes, subjects: Sequence[str], limit: int) -> list[int]:
+        """Those with this statement that are rejected, or that are about these subjects at least. Newest first."""
+        query = f"""
+            SELECT * FROM (SELECT memory FROM claims WHERE statement = ?1 AND subjects = ?2
+                           ORDER BY memory DESC LIMIT ?4)
+            UNION SELECT * FROM (SELECT memory FROM claims WHERE statement = ?1 AND rank = {Rank.REJECTED:d} LIMIT ?4)
+            UNION SELECT memory FROM (SELECT memory FROM claims WHERE statement = ?1 LIMIT ?4) c
+                  WHERE ?3 IS NULL OR EXISTS (SELECT 1 FROM subjects s WHERE s.memory = c.memory AND subject = ?3)
+            ORDER BY 1 DESC"""
+        return self._db.integers(query, keys.statement, keys.subjects, next(iter(subjects), None), limit)
 
-def mark_indexed(connection: Connection) -> None:
-    connection.execute("REPLACE INTO claims_indexed (rowid, seq, mac) VALUES (1, ?, ?)", events.head(connection))
-
-
-def stating(connection: Connection, keys: ClaimHashes, subjects: Sequence[str], limit: int) -> list[int]:
-    """Those with this statement that are rejected, or that are about these subjects at least. Newest first."""
-    query = f"""
-        SELECT * FROM (SELECT memory FROM claims WHERE statement = ?1 AND subjects = ?2 ORDER BY memory DESC LIMIT ?4)
-        UNION SELECT * FROM (SELECT memory FROM claims WHERE statement = ?1 AND rank = {Rank.REJECTED:d} LIMIT ?4)
-        UNION SELECT memory FROM (SELECT memory FROM claims WHERE statement = ?1 LIMIT ?4) c
-              WHERE ?3 IS NULL OR EXISTS (SELECT 1 FROM subjects s WHERE s.memory = c.memory AND subject = ?3)
-        ORDER BY 1 DESC"""
-    return integers(connection, query, keys.statement, keys.subjects, next(iter(subjects), None), limit)
-
-
-def answering(connection: Connection, keys: ClaimHashes, limit: int) -> list[int]:
-    """Those in force that give another answer to this question: the best founded first, and of those the newest."""
-    query = f"""SELECT memory FROM claims WHERE question = ? AND question != x'' AND rank >= {Rank.PROPOSED:d}
-                AND statement != ? ORDER BY rank DESC, memory DESC LIMIT ?"""
-    return integers(connection, query, keys.question, keys.statement, limit)
+    def answering(self, keys: ClaimHashes, limit: int) -> list[int]:
+        """Those in force that give another answer to this question: the best founded first, and of those the newest."""
+        query = f"""SELECT memory FROM claims WHERE question = ? AND question != x'' AND rank >= {Rank.PROPOSED:d}
+                    AND statement != ? ORDER BY rank DESC, memory DESC LIMIT ?"""
+        return self._db.integers(query, keys.question, keys.statement, limit)

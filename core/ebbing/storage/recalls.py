@@ -7,15 +7,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from functools import cache
-from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from ebbing.model.enums import Action
 from ebbing.model.moments import DAY, HOUR, NEVER, Moment
 from ebbing.model.records import Record
 from ebbing.model.words import content_words, field_strings, words
-from ebbing.storage import dates, search
-from ebbing.storage.sql import AMONG, integers, listed
+from ebbing.storage.dates import DateQueries
+from ebbing.storage.search import SearchQueries
+from ebbing.storage.sql import AMONG, Queries, listed
 
 KEPT_DAYS = 90
 _WORDS_OF_A_QUOTE = 3
@@ -69,157 +69,141 @@ class LoggedDeletion(NamedTuple):
     at: Moment
 
 
-def insert(connection: Connection, recall: Recall, most: int) -> None:
-    """Keeps the newest `most`, and none older than `KEPT_DAYS`."""
-    scores = b"".join(_SCORES.pack(*values) for values in recall.scores)
-    row = (None, *recall[1:4], listed(recall.ids), *recall[5:9], scores)
-    number = connection.execute("INSERT INTO recalls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
-    connection.execute("DELETE FROM recalls WHERE number <= ?", [number - most])
-    query = "SELECT number FROM recalls WHERE at > ? AND at <= ? ORDER BY number LIMIT 1"
-    for first_kept in integers(connection, query, recall.at - KEPT_DAYS * DAY, recall.at):
-        dates.delete_aged(connection, "recalls", recall.at, KEPT_DAYS * DAY, before=first_kept)
+class RecallQueries(Queries):
+    def insert(self, recall: Recall, most: int) -> None:
+        """Keeps the newest `most`, and none older than `KEPT_DAYS`."""
+        scores = b"".join(_SCORES.pack(*values) for values in recall.scores)
+        row = (None, *recall[1:4], listed(recall.ids), *recall[5:9], scores)
+        number = self._db.execute("INSERT INTO recalls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+        self._db.execute("DELETE FROM recalls WHERE number <= ?", [number - most])
+        query = "SELECT number FROM recalls WHERE at > ? AND at <= ? ORDER BY number LIMIT 1"
+        for first_kept in self._db.integers(query, recall.at - KEPT_DAYS * DAY, recall.at):
+            DateQueries(self._db).delete_aged("recalls", recall.at, KEPT_DAYS * DAY, before=first_kept)
 
+    def clear(self) -> None:
+        self._db.execute("DELETE FROM recalls")
 
-def clear(connection: Connection) -> None:
-    connection.execute("DELETE FROM recalls")
+    def numbered(self, numbers: Sequence[int]) -> list[Recall]:
+        """In the order asked for, leaving out those that do not exist."""
+        rows = self._db.execute(f"SELECT {_COLUMNS} FROM recalls WHERE number {AMONG}", [listed(numbers)])
+        found = {row[0]: _recall(row) for row in rows}
+        return [found[number] for number in numbers if number in found]
 
+    def outline(
+        self, scope: str | None, until: Moment, memory_id: int | None = None
+    ) -> list[tuple[int, Moment, bool, str, str, str]]:
+        """Number, time, whether it was empty, agent, run and query, newest first."""
+        return self._db.execute(
+            f"""SELECT number, at, memories = '[]', agent, run, query FROM recalls
+                WHERE (?1 IS NULL OR scope = ?1) AND at BETWEEN 0 AND ?2
+                      AND (?3 IS NULL OR EXISTS (SELECT 1 FROM {_IDS} WHERE value = ?3)) ORDER BY number DESC""",
+            (scope, until, memory_id),
+        ).fetchall()
 
-def numbered(connection: Connection, numbers: Sequence[int]) -> list[Recall]:
-    """In the order asked for, leaving out those that do not exist."""
-    rows = connection.execute(f"SELECT {_COLUMNS} FROM recalls WHERE number {AMONG}", [listed(numbers)])
-    found = {row[0]: _recall(row) for row in rows}
-    return [found[number] for number in numbers if number in found]
+    def newest(self) -> int:
+        return self._db.integers("SELECT coalesce(max(number), 0) FROM recalls")[0]
 
+    def given_to(self, ids: Iterable[int]) -> list[GivenMemory]:
+        """Which agents were given these memories, and when, oldest first. It reaches back as far as the log does."""
+        query = f"SELECT value, agent, run, at FROM recalls, {_IDS} WHERE value {AMONG} ORDER BY at, number"
+        return list(map(GivenMemory._make, self._db.execute(query, [listed(ids)])))
 
-def outline(
-    connection: Connection, scope: str | None, until: Moment, memory_id: int | None = None
-) -> list[tuple[int, Moment, bool, str, str, str]]:
-    """Number, time, whether it was empty, agent, run and query, newest first."""
-    return connection.execute(
-        f"""SELECT number, at, memories = '[]', agent, run, query FROM recalls
-            WHERE (?1 IS NULL OR scope = ?1) AND at BETWEEN 0 AND ?2
-                  AND (?3 IS NULL OR EXISTS (SELECT 1 FROM {_IDS} WHERE value = ?3)) ORDER BY number DESC""",
-        (scope, until, memory_id),
-    ).fetchall()
+    def forget(self, records: Sequence[Record], doomed: Iterable[int] = (), kept: Sequence[int] = ()) -> list[str]:
+        """For memories about to be deleted: drop the recalls that gave them, and the queries that repeat them.
 
+        A query can hold a memory's words without having found it, as when it asks for an earlier revision's.
+        `doomed` has the numbers of any others that go with them, and `kept` those of recalls that stay as they are.
+        Returns the queries that went.
+        """
+        if not (records and self.newest()):
+            return []
+        dropped = self._db.execute(
+            f"DELETE FROM recalls WHERE {_INVOLVES} AND NOT number {AMONG} RETURNING query",
+            [listed(record.id for record in records), listed(kept)],
+        ).fetchall()
+        is_repetition = self._repetitions(records, doomed)
+        logged = self._db.execute(
+            f"SELECT number, query FROM recalls WHERE query != '' AND NOT number {AMONG}", [listed(kept)]
+        ).fetchall()
+        repeating = {number: query for number, query in logged if is_repetition(query)}
+        self._db.execute(f"UPDATE recalls SET query = '' WHERE number {AMONG}", [listed(repeating)])
+        return [*(query for (query,) in dropped if query), *repeating.values()]
 
-def newest(connection: Connection) -> int:
-    return integers(connection, "SELECT coalesce(max(number), 0) FROM recalls")[0]
+    def forget_queries(self, records: Sequence[Record]) -> None:
+        """For items that an agent is about to delete: no erasure could tell afterwards that a query was about them.
 
+        The recalls stay. So does a query that another memory repeats, since it goes with that one.
+        """
+        if not records:
+            return
+        scopes, since = {record.scope for record in records}, min(record.created for record in records) - _ASKED_BEFORE
+        query = "SELECT number, query, memories FROM recalls WHERE at >= ? AND scope = ? AND query != ''"
+        if not (logged := [row for scope in scopes for row in self._db.execute(query, (since, scope))]):
+            return
+        ids, going = {str(record.id) for record in records}, {record.number for record in records}
+        is_repetition = self._repetitions(records, ())
+        is_kept = cache(lambda asked: SearchQueries(self._db).has_together(content_words(asked), going))
+        about = (
+            number
+            for number, asked, given in logged
+            if ((given != "[]" and not ids.isdisjoint(_ID.findall(given))) or is_repetition(asked))
+            and not is_kept(asked)
+        )
+        self._db.execute(f"UPDATE recalls SET query = '' WHERE number {AMONG}", [listed(about)])
 
-def given_to(connection: Connection, ids: Iterable[int]) -> list[GivenMemory]:
-    """Which agents were given these memories, and when, oldest first. It reaches back as far as the log does."""
-    query = f"SELECT value, agent, run, at FROM recalls, {_IDS} WHERE value {AMONG} ORDER BY at, number"
-    return list(map(GivenMemory._make, connection.execute(query, [listed(ids)])))
+    def set_query(self, number: int, query: str) -> None:
+        self._db.execute("UPDATE recalls SET query = ? WHERE number = ?", (query, number))
 
+    def count_repeat(self, memory: int, at: Moment) -> None:
+        self.set_repeats(memory, at, self.repeats([memory], at).get(memory, 0) + 1)
 
-def forget(
-    connection: Connection, records: Sequence[Record], doomed: Iterable[int] = (), kept: Sequence[int] = ()
-) -> list[str]:
-    """For memories about to be deleted: drop the recalls that gave them, and the queries that repeat them.
+    def set_repeats(self, memory: int, at: Moment, total: int) -> None:
+        """Each row holds the memory's total by the end of its hour."""
+        self._db.execute("REPLACE INTO repeat_recalls VALUES (?, ?, ?)", (memory, at // HOUR, total))
 
-    A query can hold a memory's words without having found it, as when it asks for an earlier revision's.
-    `doomed` has the numbers of any others that go with them, and `kept` those of recalls that stay as they are.
-    Returns the queries that went.
-    """
-    if not (records and newest(connection)):
-        return []
-    dropped = connection.execute(
-        f"DELETE FROM recalls WHERE {_INVOLVES} AND NOT number {AMONG} RETURNING query",
-        [listed(record.id for record in records), listed(kept)],
-    ).fetchall()
-    is_repetition = _repetitions(connection, records, doomed)
-    logged = connection.execute(
-        f"SELECT number, query FROM recalls WHERE query != '' AND NOT number {AMONG}", [listed(kept)]
-    ).fetchall()
-    repeating = {number: query for number, query in logged if is_repetition(query)}
-    connection.execute(f"UPDATE recalls SET query = '' WHERE number {AMONG}", [listed(repeating)])
-    return [*(query for (query,) in dropped if query), *repeating.values()]
+    def repeats_by_hour(self, numbers: Iterable[int]) -> dict[tuple[int, int], int]:
+        query = f"SELECT memory, hour, total FROM repeat_recalls WHERE memory {AMONG} AND total BETWEEN 1 AND 1 << 60"
+        return {(memory, hour): total for memory, hour, total in self._db.execute(query, [listed(numbers)])}
 
+    def repeats(self, numbers: Iterable[int], until: Moment) -> dict[int, int]:
+        """How many recalls of each memory have no event of their own."""
+        query = """SELECT value, coalesce((SELECT min(max(total, 0), 1 << 60) FROM repeat_recalls
+                                           WHERE memory = value AND hour <= ? ORDER BY hour DESC LIMIT 1), 0)
+                   FROM json_each(?)"""
+        return dict(self._db.execute(query, (until // HOUR, listed(numbers))))
 
-def forget_queries(connection: Connection, records: Sequence[Record]) -> None:
-    """For items that an agent is about to delete: no erasure could tell afterwards that a query was about them.
+    def repeated_memories(self) -> list[int]:
+        return self._db.integers("SELECT DISTINCT memory FROM repeat_recalls")
 
-    The recalls stay. So does a query that another memory repeats, since it goes with that one.
-    """
-    if not records:
-        return
-    scopes, since = {record.scope for record in records}, min(record.created for record in records) - _ASKED_BEFORE
-    query = "SELECT number, query, memories FROM recalls WHERE at >= ? AND scope = ? AND query != ''"
-    if not (logged := [row for scope in scopes for row in connection.execute(query, (since, scope))]):
-        return
-    ids, going = {str(record.id) for record in records}, {record.number for record in records}
-    is_repetition = _repetitions(connection, records, ())
-    is_kept = cache(lambda asked: search.has_together(connection, content_words(asked), going))
-    about = (
-        number
-        for number, asked, given in logged
-        if ((given != "[]" and not ids.isdisjoint(_ID.findall(given))) or is_repetition(asked)) and not is_kept(asked)
-    )
-    connection.execute(f"UPDATE recalls SET query = '' WHERE number {AMONG}", [listed(about)])
+    def agents_between(self, scope: str | None, since: Moment, until: Moment) -> list[str]:
+        """The agent of each logged recall."""
+        query = "SELECT agent FROM recalls WHERE at > ? AND at <= ? AND coalesce(?, scope) = scope"
+        return [agent for (agent,) in self._db.execute(query, (since, until, scope))]
 
+    def last_deletion(self) -> LoggedDeletion:
+        """The latest erasure or sweep."""
+        query = f"""SELECT seq, at FROM events
+                    WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d}) ORDER BY seq DESC LIMIT 1"""
+        return LoggedDeletion._make(self._db.execute(query).fetchone() or (0, -NEVER))
 
-def _repetitions(connection: Connection, records: Sequence[Record], doomed: Iterable[int]) -> Callable[[str], bool]:
-    holders: dict[str, set[int]] = defaultdict(set)
-    for record in records:
-        for word in words("\n".join(_strings(record))):
-            holders[word].add(record.number)
-    going = {*doomed, *(record.number for record in records)}
-    goes_too = cache(lambda word: word in holders and not search.is_held(connection, word, going))
+    def _repetitions(self, records: Sequence[Record], doomed: Iterable[int]) -> Callable[[str], bool]:
+        holders: dict[str, set[int]] = defaultdict(set)
+        for record in records:
+            for word in words("\n".join(_strings(record))):
+                holders[word].add(record.number)
+        going = {*doomed, *(record.number for record in records)}
+        goes_too = cache(lambda word: word in holders and not SearchQueries(self._db).is_held(word, going))
 
-    @cache
-    def is_repetition(query: str) -> bool:
-        if holders.keys().isdisjoint(words(query, query=True)):  # as for most, and far faster
-            return False
-        asked = content_words(query)
-        # A quote has its words from one memory. A large sweep takes nearly every common word from some.
-        could_quote = len(asked) >= _WORDS_OF_A_QUOTE and all(word in holders for word in asked)
-        return bool(could_quote and set.intersection(*map(holders.__getitem__, asked))) or any(map(goes_too, asked))
+        @cache
+        def is_repetition(query: str) -> bool:
+            if holders.keys().isdisjoint(words(query, query=True)):  # as for most, and far faster
+                return False
+            asked = content_words(query)
+            # A quote has its words from one memory. A large sweep takes nearly every common word from some.
+            could_quote = len(asked) >= _WORDS_OF_A_QUOTE and all(word in holders for word in asked)
+            return bool(could_quote and set.intersection(*map(holders.__getitem__, asked))) or any(map(goes_too, asked))
 
-    return is_repetition
-
-
-def set_query(connection: Connection, number: int, query: str) -> None:
-    connection.execute("UPDATE recalls SET query = ? WHERE number = ?", (query, number))
-
-
-def count_repeat(connection: Connection, memory: int, at: Moment) -> None:
-    set_repeats(connection, memory, at, repeats(connection, [memory], at).get(memory, 0) + 1)
-
-
-def set_repeats(connection: Connection, memory: int, at: Moment, total: int) -> None:
-    """Each row holds the memory's total by the end of its hour."""
-    connection.execute("REPLACE INTO repeat_recalls VALUES (?, ?, ?)", (memory, at // HOUR, total))
-
-
-def repeats_by_hour(connection: Connection, numbers: Iterable[int]) -> dict[tuple[int, int], int]:
-    query = f"SELECT memory, hour, total FROM repeat_recalls WHERE memory {AMONG} AND total BETWEEN 1 AND 1 << 60"
-    return {(memory, hour): total for memory, hour, total in connection.execute(query, [listed(numbers)])}
-
-
-def repeats(connection: Connection, numbers: Iterable[int], until: Moment) -> dict[int, int]:
-    """How many recalls of each memory have no event of their own."""
-    query = """SELECT value, coalesce((SELECT min(max(total, 0), 1 << 60) FROM repeat_recalls
-                                       WHERE memory = value AND hour <= ? ORDER BY hour DESC LIMIT 1), 0)
-               FROM json_each(?)"""
-    return dict(connection.execute(query, (until // HOUR, listed(numbers))))
-
-
-def repeated_memories(connection: Connection) -> list[int]:
-    return integers(connection, "SELECT DISTINCT memory FROM repeat_recalls")
-
-
-def agents_between(connection: Connection, scope: str | None, since: Moment, until: Moment) -> list[str]:
-    """The agent of each logged recall."""
-    query = "SELECT agent FROM recalls WHERE at > ? AND at <= ? AND coalesce(?, scope) = scope"
-    return [agent for (agent,) in connection.execute(query, (since, until, scope))]
-
-
-def last_deletion(connection: Connection) -> LoggedDeletion:
-    """The latest erasure or sweep."""
-    query = f"""SELECT seq, at FROM events
-                WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d}) ORDER BY seq DESC LIMIT 1"""
-    return LoggedDeletion._make(connection.execute(query).fetchone() or (0, -NEVER))
+        return is_repetition
 
 
 def _strings(record: Record) -> list[str]:

@@ -4,11 +4,11 @@ from collections.abc import Container, Iterable, Sequence
 from contextlib import closing
 from enum import StrEnum
 from itertools import zip_longest
-from sqlite3 import SQLITE_CORRUPT, Connection, Cursor, DatabaseError, DataError
+from sqlite3 import SQLITE_CORRUPT, Cursor, DatabaseError, DataError
 
 from ebbing.model.enums import Action
 from ebbing.model.words import is_unspaced
-from ebbing.storage.sql import AMONG, Numbers, integers, listed, parsed
+from ebbing.storage.sql import AMONG, Numbers, Queries, listed, parsed
 
 _BY_PROPERTY = {
     "request": "SELECT number FROM memories WHERE request = ?",
@@ -39,92 +39,84 @@ class SearchColumn(StrEnum):
     OPENING = "text : ^"
 
 
-def holding(connection: Connection, word: str, place: SearchColumn, first: int, last: int) -> Numbers:
-    """Memories numbered from `first` to `last`, of any scope, that have this word or another of its stem."""
-    (found,) = connection.execute(
-        "SELECT group_concat(rowid, ' ') FROM search WHERE search MATCH ? AND rowid BETWEEN ? AND ?",
-        (f"{place}{_term(word)}", first, last),
-    ).fetchone()
-    return parsed(found)
+class SearchQueries(Queries):
+    def holding(self, word: str, place: SearchColumn, first: int, last: int) -> Numbers:
+        """Memories numbered from `first` to `last`, of any scope, that have this word or another of its stem."""
+        (found,) = self._db.execute(
+            "SELECT group_concat(rowid, ' ') FROM search WHERE search MATCH ? AND rowid BETWEEN ? AND ?",
+            (f"{place}{_term(word)}", first, last),
+        ).fetchone()
+        return parsed(found)
 
+    def is_held(self, word: str, but_by: Container[int] = ()) -> bool:
+        """Whether any memory, of any scope, has the word."""
+        with closing(self._db.execute("SELECT rowid FROM search WHERE search MATCH ?", [_term(word)])) as holders:
+            return any(number not in but_by for (number,) in holders)
 
-def is_held(connection: Connection, word: str, but_by: Container[int] = ()) -> bool:
-    """Whether any memory, of any scope, has the word."""
-    with closing(connection.execute("SELECT rowid FROM search WHERE search MATCH ?", [_term(word)])) as holders:
-        return any(number not in but_by for (number,) in holders)
+    def has_together(self, words: Iterable[str], but_by: Container[int]) -> bool:
+        """Whether any one memory has all these words."""
+        if not (terms := " AND ".join(map(_term, words))):
+            return False
+        with closing(self._db.execute("SELECT rowid FROM search WHERE search MATCH ?", [terms])) as holders:
+            return any(number not in but_by for (number,) in holders)
 
+    def has_any(self, scope: str) -> bool:
+        query = "SELECT 1 FROM memories WHERE scope = (SELECT number FROM labels WHERE text = ?) LIMIT 1"
+        return bool(self._db.integers(query, scope))
 
-def has_together(connection: Connection, words: Iterable[str], but_by: Container[int]) -> bool:
-    """Whether any one memory has all these words."""
-    if not (terms := " AND ".join(map(_term, words))):
-        return False
-    with closing(connection.execute("SELECT rowid FROM search WHERE search MATCH ?", [terms])) as holders:
-        return any(number not in but_by for (number,) in holders)
+    def outlines(self, scope: int, numbers: Iterable[int] | None = None) -> Cursor:
+        """Number, kind, trusted, created, length, having fields, revision and run of each in a scope, oldest first."""
+        chosen = "scope = ?" if numbers is None else f"+scope = ? AND m.number {AMONG}"
+        return self._db.execute(
+            f"""SELECT m.number, kind, trusted != 0, created, coalesce(length(c0), 0), c1 IS NOT '',
+                       coalesce((SELECT max(number) FROM revisions WHERE memory = m.number), 0), run
+                FROM memories m LEFT JOIN search_content s ON s.id = m.number WHERE {chosen} ORDER BY m.number""",
+            [scope] if numbers is None else [scope, listed(numbers)],
+        )
 
+    def changed_after(self, seq: int, limit: int) -> list[int] | None:
+        """Memories that later events touch, recalls aside. None if they are too many, or if rows were rewritten."""
+        query = "SELECT memory, action FROM events WHERE seq > ? AND action != ? LIMIT ?"
+        rows = self._db.execute(query, (seq, Action.RECALLED, limit + 1)).fetchall()
+        if len(rows) > limit or any(action in (Action.COPY_RESTORED, Action.ERASURE) for _, action in rows):
+            return None
+        return sorted({memory for memory, _ in rows if memory})
 
-def has_any(connection: Connection, scope: str) -> bool:
-    query = "SELECT 1 FROM memories WHERE scope = (SELECT number FROM labels WHERE text = ?) LIMIT 1"
-    return bool(integers(connection, query, scope))
+    def with_words_starting(self, words: Sequence[str]) -> list[int]:
+        """Memories in which each of these starts a word, in any revision, field or tag."""
+        each = " AND ".join(
+            f"(instr(c0, ?{place}) OR instr(c1, ?{place}) OR instr(c2, ?{place}))" for place in range(1, len(words) + 1)
+        )
+        query = f"SELECT id FROM search_content WHERE {each}"
+        return self._db.integers(query, *(f" {word}" for word in words))
 
+    def with_property(self, name: str, value: str) -> list[int]:
+        return self._db.integers(_BY_PROPERTY[name], value)
 
-def outlines(connection: Connection, scope: int, numbers: Iterable[int] | None = None) -> Cursor:
-    """Number, kind, trusted, created, length, having fields, revision and run of a scope's memories, oldest first."""
-    chosen = "scope = ?" if numbers is None else f"+scope = ? AND m.number {AMONG}"
-    return connection.execute(
-        f"""SELECT m.number, kind, trusted != 0, created, coalesce(length(c0), 0), c1 IS NOT '',
-                   coalesce((SELECT max(number) FROM revisions WHERE memory = m.number), 0), run
-            FROM memories m LEFT JOIN search_content s ON s.id = m.number WHERE {chosen} ORDER BY m.number""",
-        [scope] if numbers is None else [scope, listed(numbers)],
-    )
+    def index_matches_text(self) -> bool:
+        """Indexes the text again, in memory, and compares each word's counts. FTS5's own check needs the write lock."""
+        self._db.execute("SAVEPOINT comparing")
+        try:
+            for statement in _SECOND_INDEX:
+                self._db.execute(statement)
+            return self._same_words()
+        except DatabaseError as error:
+            if error.sqlite_errorcode & 0xFF != SQLITE_CORRUPT:
+                raise
+            return False
+        finally:
+            if self._db.connection.in_transaction:
+                self._db.execute("ROLLBACK TO comparing")
+                self._db.execute("RELEASE comparing")
 
-
-def changed_after(connection: Connection, seq: int, limit: int) -> list[int] | None:
-    """Memories that later events touch, recalls aside. None if they are too many, or if rows were rewritten."""
-    query = "SELECT memory, action FROM events WHERE seq > ? AND action != ? LIMIT ?"
-    rows = connection.execute(query, (seq, Action.RECALLED, limit + 1)).fetchall()
-    if len(rows) > limit or any(action in (Action.COPY_RESTORED, Action.ERASURE) for _, action in rows):
-        return None
-    return sorted({memory for memory, _ in rows if memory})
-
-
-def with_words_starting(connection: Connection, words: Sequence[str]) -> list[int]:
-    """Memories in which each of these starts a word, in any revision, field or tag."""
-    each = " AND ".join(
-        f"(instr(c0, ?{place}) OR instr(c1, ?{place}) OR instr(c2, ?{place}))" for place in range(1, len(words) + 1)
-    )
-    query = f"SELECT id FROM search_content WHERE {each}"
-    return integers(connection, query, *(f" {word}" for word in words))
-
-
-def with_property(connection: Connection, name: str, value: str) -> list[int]:
-    return integers(connection, _BY_PROPERTY[name], value)
-
-
-def index_matches_text(connection: Connection) -> bool:
-    """Indexes the text again, in memory, and compares each word's counts. FTS5's own check needs the write lock."""
-    connection.execute("SAVEPOINT comparing")
-    try:
-        for statement in _SECOND_INDEX:
-            connection.execute(statement)
-        return _same_words(connection)
-    except DatabaseError as error:
-        if error.sqlite_errorcode & 0xFF != SQLITE_CORRUPT:
-            raise
-        return False
-    finally:
-        if connection.in_transaction:
-            connection.execute("ROLLBACK TO comparing")
-            connection.execute("RELEASE comparing")
-
-
-def _same_words(connection: Connection) -> bool:
-    try:
-        return bool(connection.execute(_SAME_WORDS).fetchone()[0])
-    except DataError:  # together they pass SQLite's limit on one value
-        query = "SELECT CAST(term AS BLOB), doc, cnt FROM temp.{}_words"
-        stored, fresh = (connection.execute(query.format(index)) for index in ("stored", "fresh"))
-        with closing(stored), closing(fresh):
-            return all(one == other for one, other in zip_longest(stored, fresh))
+    def _same_words(self) -> bool:
+        try:
+            return bool(self._db.execute(_SAME_WORDS).fetchone()[0])
+        except DataError:  # together they pass SQLite's limit on one value
+            query = "SELECT CAST(term AS BLOB), doc, cnt FROM temp.{}_words"
+            stored, fresh = (self._db.execute(query.format(index)) for index in ("stored", "fresh"))
+            with closing(stored), closing(fresh):
+                return all(one == other for one, other in zip_longest(stored, fresh))
 
 
 def _term(word: str) -> str:

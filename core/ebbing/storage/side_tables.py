@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from sqlite3 import Connection
 from typing import NamedTuple
 
-from ebbing.storage.sql import AMONG, listed
+from ebbing.storage.sql import AMONG, Queries, listed
 
 TABLES = ("recalls", "approvals")
 _TAGS = ("scope", "run", "request", "memories")
@@ -25,22 +24,22 @@ class SideRow(NamedTuple):
         return [self.run, self.request, *self.texts]
 
 
-def every(connection: Connection) -> Iterator[SideRow]:
-    for table in TABLES:
-        query = "SELECT name FROM pragma_table_info(?) WHERE type = 'TEXT'"
-        if columns := [name for (name,) in connection.execute(query, [table])]:
-            selected = ", ".join(f'"{name}"' for name in (*_TAGS, *(c for c in columns if c not in _TAGS)))
-            for number, scope, run, request, ids, *texts in connection.execute(
-                f"SELECT number, {selected} FROM {table}"
-            ):
-                yield SideRow(table, number, scope, run, request, _ids(ids), texts)
+class SideTableQueries(Queries):
+    def every(self) -> Iterator[SideRow]:
+        for table in TABLES:
+            query = "SELECT name FROM pragma_table_info(?) WHERE type = 'TEXT'"
+            if columns := [name for (name,) in self._db.execute(query, [table])]:
+                selected = ", ".join(f'"{name}"' for name in (*_TAGS, *(c for c in columns if c not in _TAGS)))
+                for number, scope, run, request, ids, *texts in self._db.execute(
+                    f"SELECT number, {selected} FROM {table}"
+                ):
+                    yield SideRow(table, number, scope, run, request, _ids(ids), texts)
 
-
-def delete(connection: Connection, rows: Iterable[tuple[str, int]]) -> None:
-    doomed = list(rows)
-    for table in {table for table, _ in doomed}:
-        numbers = listed(number for its_table, number in doomed if its_table == table)
-        connection.execute(f"DELETE FROM {table} WHERE number {AMONG}", [numbers])
+    def delete(self, rows: Iterable[tuple[str, int]]) -> None:
+        doomed = list(rows)
+        for table in {table for table, _ in doomed}:
+            numbers = listed(number for its_table, number in doomed if its_table == table)
+            self._db.execute(f"DELETE FROM {table} WHERE number {AMONG}", [numbers])
 
 
 def _ids(stored: str) -> list[int]:

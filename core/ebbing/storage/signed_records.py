@@ -1,7 +1,8 @@
 """The compliance desk's records, and the copy of the ledger that a backup carries."""
 
-from sqlite3 import Connection
 from typing import NamedTuple
+
+from ebbing.storage.sql import Queries
 
 
 class SignedRecord(NamedTuple):
@@ -11,23 +12,22 @@ class SignedRecord(NamedTuple):
     body: str  # canonical JSON
 
 
-def save(connection: Connection, paper: SignedRecord) -> None:
-    connection.execute("INSERT OR REPLACE INTO papers VALUES (?, ?, ?, ?)", paper)
+class SignedRecordQueries(Queries):
+    def save(self, paper: SignedRecord) -> None:
+        self._db.execute("INSERT OR REPLACE INTO papers VALUES (?, ?, ?, ?)", paper)
 
+    def every(self) -> list[SignedRecord]:
+        return [
+            SignedRecord(*row)
+            for row in self._db.execute("SELECT number, kind, salt, body FROM papers ORDER BY number")
+        ]
 
-def every(connection: Connection) -> list[SignedRecord]:
-    return [
-        SignedRecord(*row) for row in connection.execute("SELECT number, kind, salt, body FROM papers ORDER BY number")
-    ]
+    def carried_ledger(self) -> str | None:
+        """None unless the file is a backup."""
+        row = self._db.execute("SELECT text FROM carried_ledger").fetchone()
+        return str(row[0]) if row else None
 
-
-def carried_ledger(connection: Connection) -> str | None:
-    """None unless the file is a backup."""
-    row = connection.execute("SELECT text FROM carried_ledger").fetchone()
-    return str(row[0]) if row else None
-
-
-def carry_ledger(connection: Connection, text: str | None) -> None:
-    connection.execute("DELETE FROM carried_ledger")
-    if text is not None:
-        connection.execute("INSERT INTO carried_ledger VALUES (?)", [text])
+    def carry_ledger(self, text: str | None) -> None:
+        self._db.execute("DELETE FROM carried_ledger")
+        if text is not None:
+            self._db.execute("INSERT INTO carried_ledger VALUES (?)", [text])

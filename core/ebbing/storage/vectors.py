@@ -1,13 +1,13 @@
 """Each memory's vector, a byte a dimension, and the model that made them."""
 
 from collections.abc import Iterable, Sequence
-from sqlite3 import Connection, Cursor
+from sqlite3 import Cursor
 from typing import NamedTuple
 
 import numpy as np
 
 from ebbing.model.enums import Action, Mark
-from ebbing.storage.sql import Numbers, integers, listed, parsed
+from ebbing.storage.sql import Numbers, Queries, listed, parsed
 
 _REVISION = "(SELECT max(number) FROM revisions WHERE memory = m.number)"
 # A restricted memory may be stored and nothing else, so its text goes to no model.
@@ -22,59 +22,53 @@ class VectorModel(NamedTuple):
     probe: bytes  # its vectors for two fixed sentences
 
 
-def model(connection: Connection) -> VectorModel | None:
-    row = connection.execute("SELECT number, name, probe FROM embedding_model ORDER BY number DESC").fetchone()
-    return VectorModel(*row) if row else None
+class VectorQueries(Queries):
+    def model(self) -> VectorModel | None:
+        row = self._db.execute("SELECT number, name, probe FROM embedding_model ORDER BY number DESC").fetchone()
+        return VectorModel(*row) if row else None
 
+    def start_model(self, name: str, probe: bytes) -> VectorModel:
+        """Vectors of two models cannot be compared, so the earlier one's go."""
+        self._db.execute("DELETE FROM vectors")
+        self._db.execute("DELETE FROM embedding_model")
+        inserted = self._db.execute("INSERT INTO embedding_model (name, probe) VALUES (?, ?)", (name, probe))
+        return VectorModel(inserted.lastrowid or 0, name, probe)
 
-def start_model(connection: Connection, name: str, probe: bytes) -> VectorModel:
-    """Vectors of two models cannot be compared, so the earlier one's go."""
-    connection.execute("DELETE FROM vectors")
-    connection.execute("DELETE FROM embedding_model")
-    inserted = connection.execute("INSERT INTO embedding_model (name, probe) VALUES (?, ?)", (name, probe))
-    return VectorModel(inserted.lastrowid or 0, name, probe)
+    def waiting(self, model: int, changed_after: int = 0) -> Numbers:
+        """Memories without a vector of their present text, newest first. `changed_after` is an event's number."""
+        changed = f"AND number IN (SELECT memory FROM events WHERE seq > ?2 AND action != {Action.RECALLED:d})"
+        query = f"SELECT group_concat(number, ' ') FROM memories m WHERE {_WAITING} {changed if changed_after else ''}"
+        (found,) = self._db.execute(query, (model, changed_after) if changed_after else (model,)).fetchone()
+        return np.sort(parsed(found))[::-1]
 
+    def texts(self, model: int, numbers: Iterable[int], *, all_wait: bool = False) -> dict[int, str]:
+        """Of those that are still waiting. With `all_wait` the caller knows that they are, which halves the work."""
+        query = f"""SELECT m.number, (SELECT text FROM revisions WHERE memory = m.number ORDER BY number DESC)
+                    FROM (SELECT value AS number FROM json_each(?2)) m WHERE {"true" if all_wait else _WAITING}"""
+        return {number: text for number, text in self._db.execute(query, (model, listed(numbers))) if text is not None}
 
-def waiting(connection: Connection, model: int, changed_after: int = 0) -> Numbers:
-    """Memories without a vector of their present text, newest first. `changed_after` is an event's number."""
-    changed = f"AND number IN (SELECT memory FROM events WHERE seq > ?2 AND action != {Action.RECALLED:d})"
-    query = f"SELECT group_concat(number, ' ') FROM memories m WHERE {_WAITING} {changed if changed_after else ''}"
-    (found,) = connection.execute(query, (model, changed_after) if changed_after else (model,)).fetchone()
-    return np.sort(parsed(found))[::-1]
+    def save(self, model: int, numbers: Sequence[int], joined: bytes) -> None:
+        """The vectors of these memories' present texts, end to end. One statement is twice as quick as one for each."""
+        self._db.execute(
+            f"""INSERT OR REPLACE INTO vectors (memory, revision, model, vector)
+                SELECT m.number, {_REVISION}, ?1, substr(?3, place * ?4 + 1, ?4)
+                FROM (SELECT key AS place, value AS number FROM json_each(?2)) m
+                WHERE EXISTS (SELECT 1 FROM embedding_model WHERE number = ?1)""",
+            (model, listed(numbers), joined, len(joined) // max(len(numbers), 1)),
+        )
 
+    def newest(self) -> int:
+        return self._db.integers("SELECT coalesce(max(number), 0) FROM vectors")[0]
 
-def texts(connection: Connection, model: int, numbers: Iterable[int], *, all_wait: bool = False) -> dict[int, str]:
-    """Of those that are still waiting. With `all_wait` the caller knows that they are, which halves the work."""
-    query = f"""SELECT m.number, (SELECT text FROM revisions WHERE memory = m.number ORDER BY number DESC)
-                FROM (SELECT value AS number FROM json_each(?2)) m WHERE {"true" if all_wait else _WAITING}"""
-    return {number: text for number, text in connection.execute(query, (model, listed(numbers))) if text is not None}
+    def of_scope(self, scope: int, model: int, size: int, after: int) -> Cursor:
+        """Memory, revision and vector, of those saved after the vector numbered `after`."""
+        tables = "vectors v CROSS JOIN memories m" if after else "memories m CROSS JOIN vectors v"
+        return self._db.execute(
+            f"""SELECT memory, revision, vector FROM {tables} ON m.number = v.memory
+                WHERE scope = ? AND model = ? AND length(vector) = ? AND v.number > ?""",
+            (scope, model, size, after),
+        )
 
-
-def save(connection: Connection, model: int, numbers: Sequence[int], joined: bytes) -> None:
-    """The vectors of these memories' present texts, end to end. One statement is twice as quick as one for each."""
-    connection.execute(
-        f"""INSERT OR REPLACE INTO vectors (memory, revision, model, vector)
-            SELECT m.number, {_REVISION}, ?1, substr(?3, place * ?4 + 1, ?4)
-            FROM (SELECT key AS place, value AS number FROM json_each(?2)) m
-            WHERE EXISTS (SELECT 1 FROM embedding_model WHERE number = ?1)""",
-        (model, listed(numbers), joined, len(joined) // max(len(numbers), 1)),
-    )
-
-
-def newest(connection: Connection) -> int:
-    return integers(connection, "SELECT coalesce(max(number), 0) FROM vectors")[0]
-
-
-def of_scope(connection: Connection, scope: int, model: int, size: int, after: int) -> Cursor:
-    """Memory, revision and vector, of those saved after the vector numbered `after`."""
-    tables = "vectors v CROSS JOIN memories m" if after else "memories m CROSS JOIN vectors v"
-    return connection.execute(
-        f"""SELECT memory, revision, vector FROM {tables} ON m.number = v.memory
-            WHERE scope = ? AND model = ? AND length(vector) = ? AND v.number > ?""",
-        (scope, model, size, after),
-    )
-
-
-def count(connection: Connection, model: int) -> int:
-    query = f"SELECT count(*) FROM vectors CROSS JOIN memories m ON m.number = memory WHERE revision = {_REVISION}"
-    return integers(connection, f"{query} AND model = ?", model)[0]
+    def count(self, model: int) -> int:
+        query = f"SELECT count(*) FROM vectors CROSS JOIN memories m ON m.number = memory WHERE revision = {_REVISION}"
+        return self._db.integers(f"{query} AND model = ?", model)[0]

@@ -103,9 +103,9 @@ def adopt(
 def _inherited_policy(old: Engine, keep: bool) -> str:
     """A policy says what needs a person, so only a preset is taken on the old file's word."""
     with old.browse() as tx:
-        if (found := signed_policy(tx.connection, tx.chain)) is None:
+        if (found := signed_policy(tx.tables, tx.chain)) is None:
             raise InvalidInputError(f"The policy in {old.path} is damaged. Choose one with `ebbing adopt --policy`.")
-        text = policy_versions(tx.connection, tx.chain)[-1].text
+        text = policy_versions(tx.tables, tx.chain)[-1].text
     if keep or any(found.model_dump() == parse_policy(policy_text(name)).model_dump() for name in PRESETS):
         return text
     raise CustomPolicyError(old.path, text)

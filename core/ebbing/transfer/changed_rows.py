@@ -13,7 +13,6 @@ from ebbing.model.enums import Action
 from ebbing.model.ids import format_id
 from ebbing.model.progress import Skipped
 from ebbing.model.records import Record
-from ebbing.storage import memories, transfers
 from ebbing.storage.sql import batches
 from ebbing.transfer.framework_items import retire
 from ebbing.write.gate import Writer
@@ -24,7 +23,7 @@ def supersede_reworded(
 ) -> Iterator[Skipped]:
     """Says what became of each. Only a source of the same name counts, since every table has an id 1."""
     with engine.read() as read_tx:
-        groups = transfers.sharing_a_locator(read_tx.connection, source.name, short_name(source))
+        groups = read_tx.tables.transfers.sharing_a_locator(source.name, short_name(source))
     if not groups:
         return
     # An id need not be unique, so a wording is outdated only if no row has it any more.
@@ -40,7 +39,7 @@ def supersede_reworded(
 
 
 def _settle(tx: WriteTransaction, writer: Writer, numbers: list[int], present: dict[bytes, str]) -> Iterator[Skipped]:
-    records = intact(tx, memories.load(tx.connection, numbers))
+    records = intact(tx, tx.tables.memories.load(numbers))
     new = [record for record in records if record.fingerprint in present]
     old = [record for record in records if record.fingerprint not in present and not record.tally.superseded_by]
     if len(new) != 1 or not old or new[0].latest.quarantine or tx.chain.is_rejected(new[0].id):

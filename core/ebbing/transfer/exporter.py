@@ -30,7 +30,6 @@ from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Event, Note, Record, stored_object
 from ebbing.output_files import replacing
 from ebbing.signing.digests import commitment
-from ebbing.storage import decisions, entries, events, labels, memories, recalls, sources, stubs, transfers
 from ebbing.storage.sql import batches
 from ebbing.transfer import export_format
 from ebbing.transfer.csv_export import write_csv
@@ -76,7 +75,7 @@ def export(
     unsigned = "" if suffix == CSV_SUFFIX else _why_unsigned(store)
     with replacing(path) as file:
         with engine.browse() if suffix == CSV_SUFFIX or unsigned else engine.read() as tx:
-            if scope is not None and labels.find(tx.connection, checked_name(scope, "The scope")) is None:
+            if scope is not None and tx.tables.labels.find(checked_name(scope, "The scope")) is None:
                 raise InvalidInputError(f"The store has no scope {scope[:80]!r}.")
             exporter = _Exporter(tx, scope, report, progress)
             if suffix == CSV_SUFFIX:
@@ -152,32 +151,32 @@ class _Exporter:
         write(end)
 
     def _batches(self) -> Iterator[list[tuple[Record, Memory]]]:
-        numbers = memories.numbers_in(self._tx.connection, self._scope)
+        numbers = self._tx.tables.memories.numbers_in(self._scope)
         for place, batch in enumerate(batches(numbers, _BATCH)):
             self._progress("Exporting", place * _BATCH, len(numbers))
-            records = memories.load(self._tx.connection, batch)
+            records = self._tx.tables.memories.load(batch)
             yield list(zip(records, describe(self._tx, records), strict=True))
 
     def _sources(self) -> Iterator[Line]:
         tx = self._tx
-        for batch in batches(sources.numbers(tx.connection), _BATCH):
-            own = {n: s for n, s in sources.load(tx.connection, batch).items() if self._scope in (None, s.scope)}
+        for batch in batches(tx.tables.sources.numbers(), _BATCH):
+            own = {n: s for n, s in tx.tables.sources.load(batch).items() if self._scope in (None, s.scope)}
             faults = source_faults(tx, own) if tx.keys else {}
             self._report.tampered += (f"source {own[number].name}" for number in faults)
             yield from (export_format.source_line(source) for number, source in own.items() if number not in faults)
 
     def _orders(self) -> Iterator[Line]:
         """The holds and restrictions in force, each cut down to the memories that are exported."""
-        connection, chain = self._tx.connection, self._tx.chain
-        exported = set(memories.numbers_in(connection, self._scope)) if chain.holds or chain.restrictions else set()
+        tables, chain = self._tx.tables, self._tx.chain
+        exported = set(tables.memories.numbers_in(self._scope)) if chain.holds or chain.restrictions else set()
         for seq, covered in sorted(covered_ids(self._tx).items()):
             decision, note = chain.genuine[seq], self._notes([seq]).get(seq)
-            ids = sorted(id_ for id_, number in memories.numbers_of(connection, covered).items() if number in exported)
+            ids = sorted(id_ for id_, number in tables.memories.numbers_of(covered).items() if number in exported)
             terms = {name: v for name, v in stored_object(decision.detail).items() if name in ("ground", "review_on")}
             aim = aims(self._tx).get(seq)
             # One scope's export must not name the people of the others.
             is_named = aim and aim.names and (ids or self._scope in (None, aim.scope))
-            spared = memories.numbers_of(connection, chain.spared.get(seq, ()))
+            spared = tables.memories.numbers_of(chain.spared.get(seq, ()))
             left_out = [format_id(id_) for id_, number in sorted(spared.items()) if number in exported]
             standing = {"aim": asdict(aim), "spared": left_out[:_IDS_AN_ORDER]} if aim and is_named else {}
             for part in list(batches(ids, _IDS_AN_ORDER)) or ([[]] if standing else []):
@@ -195,9 +194,9 @@ class _Exporter:
 
     def _stubs(self) -> Iterator[Line]:
         tx = self._tx
-        for stub in stubs.every(tx.connection):
+        for stub in tx.tables.stubs.every():
             if self._scope in (None, stub.scope):
-                newest = events.newest(tx.connection, "memory", [stub.number]).get(stub.number)
+                newest = tx.tables.events.newest("memory", [stub.number]).get(stub.number)
                 if tx.keys and not (newest and is_genuine(tx, newest) and newest.digest == stub_digest(stub)):
                     self._report.tampered.append(f"stub {format_id(stub.id)}")
                 else:
@@ -206,11 +205,11 @@ class _Exporter:
     def _memories(self) -> Iterator[Line]:
         tx = self._tx
         for batch in self._batches():
-            found = transfers.histories(tx.connection, (record.number for record, _ in batch))
+            found = tx.tables.transfers.histories((record.number for record, _ in batch))
             histories = {number: list(own) for number, own in groupby(found, lambda event: event.memory)}
-            actors = labels.texts(tx.connection, {event.actor for event in found})
+            actors = tx.tables.labels.texts({event.actor for event in found})
             notes = self._notes({event.decision for event in found})
-            repeats = recalls.repeats_by_hour(tx.connection, histories)
+            repeats = tx.tables.recalls.repeats_by_hour(histories)
             for record, memory in batch:
                 history = histories.get(record.number, [])
                 forged = tx.keys and not all(is_genuine(tx, event) for event in history)
@@ -222,14 +221,14 @@ class _Exporter:
                 for item, event in zip(items, history, strict=True):
                     if event.action == Action.RECALLED and (total := repeats.get((record.number, event.at // HOUR))):
                         item["repeats"] = total
-                vector = entries.vector(tx.connection, record.number) if record.fingerprint else b""
+                vector = tx.tables.entries.vector(record.number) if record.fingerprint else b""
                 if vector_digest(vector) != envelope_of(memory).get("vectorDigest"):  # only the digest is signed
                     vector = b""
                 yield from export_format.memory_lines(listed_json(memory), record, items, vector)
 
     def _notes(self, seqs: set[int] | list[int]) -> dict[int, Note]:
         """Only those that say what was signed."""
-        found = decisions.notes(self._tx.connection, seqs)
+        found = self._tx.tables.decisions.notes(seqs)
         sound = {seq: n for seq, n in found.items() if self._tx.chain.has_signed(n)}
         self._report.tampered += (f"note {seq}" for seq in found.keys() - sound.keys())
         return sound

@@ -14,7 +14,7 @@ from ebbing.model.ids import format_id
 from ebbing.model.moments import Moment, to_moment
 from ebbing.model.records import Record, canonical_json, stored_object
 from ebbing.policy.rules import Policy
-from ebbing.storage import entries, memories, transfers
+from ebbing.storage import entries
 from ebbing.write import conflicts, pipeline, tombstones
 from ebbing.write.draft import Draft
 from ebbing.write.entry import ENVELOPE_FIELD, entry_draft, entry_key
@@ -69,11 +69,11 @@ class ItemWriter:
     def __init__(self, tx: WriteTransaction, source: ExternalSource, writer: Writer) -> None:
         self._source = source
         self._writer = writer
-        self._deleted = transfers.deletions(tx.connection)
-        self._has_swept = transfers.has_swept_imports(tx.connection)
+        self._deleted = tx.tables.transfers.deletions()
+        self._has_swept = tx.tables.transfers.has_swept_imports()
         # Rows that came in as plain notes, as all did in 0.1.0, by their scope and locator.
         self._notes: dict[tuple[str, str], list[int]] = defaultdict(list)
-        for scope, locator, number in transfers.imported_notes(tx.connection, source.name):
+        for scope, locator, number in tx.tables.transfers.imported_notes(source.name):
             self._notes[scope, locator].append(number)
 
     def outdated(
@@ -83,7 +83,7 @@ class ItemWriter:
 
         `unsaved` says that its key was written in this transaction.
         """
-        numbers = entries.versions(tx.connection if unsaved else tx.unsaved_connection, new.draft.key)
+        numbers = (tx.tables if unsaved else tx.unsaved_tables).entries.versions(new.draft.key)
         if numbers:
             return self._after_entries(tx, row, new, _loaded(tx, numbers))
         deleted = self._deleted.get(tombstones.import_mark(tx, new.draft.key)) if self._deleted else None
@@ -93,7 +93,7 @@ class ItemWriter:
             raise PolicyError("It was imported before, and has since been deleted from this store.")
         if row.item and row.item.former_path:
             former = entry_key(scope, row.item.format, row.item.former_path)
-            if numbers := entries.versions(tx.unsaved_connection, former):
+            if numbers := tx.unsaved_tables.entries.versions(former):
                 return self._after_entries(tx, row, new, _loaded(tx, numbers))
         if numbers := self._notes.get((scope, row.locator), []):
             return self._after_notes(tx, row, new, _loaded(tx, numbers))
@@ -179,7 +179,7 @@ class ItemWriter:
         if tx.chain.is_rejected(record.id):
             raise PolicyError(REJECTED)
         if version.vector:
-            entries.save_vector(tx.unsaved_connection, record.number, version.vector)
+            tx.unsaved_tables.entries.save_vector(record.number, version.vector)
         return record
 
     def _reword(self, tx: WriteTransaction, record: Record, wording: str) -> Record:
@@ -206,7 +206,7 @@ def retire(tx: WriteTransaction, record: Record, successor: int, writer: Writer)
 
 
 def _loaded(tx: WriteTransaction, numbers: list[int]) -> list[Record]:
-    return intact(tx, memories.load(tx.connection, sorted(numbers)))
+    return intact(tx, tx.tables.memories.load(sorted(numbers)))
 
 
 def _envelope(kind: str, fields: str) -> dict[str, Any]:

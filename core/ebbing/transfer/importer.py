@@ -24,7 +24,7 @@ from ebbing.model.words import strings_in
 from ebbing.policy.rules import AGENT, Policy
 from ebbing.signing.keys import review_key_id
 from ebbing.signing.roles import Role
-from ebbing.storage import entries, memories, transfers
+from ebbing.storage import entries
 from ebbing.transfer import csv_export, export_reader
 from ebbing.transfer.changed_rows import supersede_reworded
 from ebbing.transfer.export_format import Line
@@ -188,7 +188,7 @@ class _Importer:
             row = csv_export.as_exported(row, self._quarantined) if csv_export.is_exported(row) else row
             self.saw_ids |= row.has_id
             mark = fingerprint(self._source, row, scope)
-            if memories.has_fingerprint(tx.connection, mark):
+            if tx.tables.memories.has_fingerprint(mark):
                 self._count_repeat(scope)
                 return None
             draft = self._draft(tx.policy, row)
@@ -204,7 +204,7 @@ class _Importer:
         self._report.examples.setdefault(item.format, (scope, item.path[0]))
         draft = (present := version_of(scope, row, item, name)).draft
         # Most rows of a repeated import are exactly as they were, and need not be screened again.
-        if transfers.is_last_value(tx.connection, draft.key, draft.text, draft.fields, draft.expires):
+        if tx.tables.transfers.is_last_value(draft.key, draft.text, draft.fields, draft.expires):
             self._count_repeat(scope)
             return None
         present, earlier = screened_version(policy, screen, present, item), []
@@ -246,7 +246,7 @@ class _Importer:
 
     def _write_row(self, tx: WriteTransaction, candidate: _Candidate, is_written: bool) -> Record | None:
         row, scope, mark, draft, _ = candidate
-        if is_written or memories.has_fingerprint(tx.unsaved_connection, mark):
+        if is_written or tx.unsaved_tables.memories.has_fingerprint(mark):
             return None
         self._refuse_erased(tx, row, draft)
         created = None if row.created is None else to_moment(row.created)

@@ -29,9 +29,7 @@ from ebbing.privacy import holds
 from ebbing.signing.digests import digest, ids_digest, new_salt, source_digest
 from ebbing.signing.keys import review_key_id
 from ebbing.signing.ledger import Erased, Ledger
-from ebbing.storage import entries, memories, sources, stubs, transfers
-from ebbing.storage.recalls import set_repeats
-from ebbing.storage.sql import next_number
+from ebbing.storage import entries
 from ebbing.transfer import export_format
 from ebbing.transfer.export_format import Line, moment
 from ebbing.transfer.export_reader import MALFORMED, Signed
@@ -59,7 +57,7 @@ def replay(tx: WriteTransaction, record: Record, events: list[Line]) -> None:
                 decided = tx.decide(action, event["by"], record=state, reason=said["reason"], detail=detail)
                 numbers[said["number"]] = decided.seq
             elif is_last:
-                memories.update_state(tx.connection, record)
+                tx.tables.memories.update_state(record)
                 tx.seal(action, record, actor=event["by"])
             else:
                 actor = tx.label(event["by"]) if event["by"] else 0
@@ -205,7 +203,7 @@ class _Restorer:
             return str(error)
         versions = [v._replace(text=text, link=link) for v, (*_, text, link) in zip(versions, screened, strict=True)]
         number = source_number(tx, line["scope"], line["name"])
-        source = sources.load(tx.connection, [number])[number]
+        source = tx.tables.sources.load([number])[number]
         if fault := source_faults(tx, {number: source}).get(number):
             raise TamperedError(f"The source {source.name!r} {fault}.")
         if [version[:2] for version in source.versions] != [
@@ -216,7 +214,7 @@ class _Restorer:
             for version in later:
                 text = self._unless_erased(tx, version.text)
                 version = version._replace(text=text, link=self._unless_erased(tx, version.link))
-                sources.add_version(tx.connection, number, version)
+                tx.tables.sources.add_version(number, version)
                 source = replace(source, versions=(*source.versions, version))
             tx.log(Action.SOURCE_CHANGED, source=number, digest=source_digest(source))
         return None
@@ -226,8 +224,8 @@ class _Restorer:
         token = f"{line['token']}/{ids_digest(ids)[:16]}"
         orders = (decision for decision in tx.chain.genuine.values() if decision.action == action)
         erased = self._erasures.erased(tx)
-        ids -= {*memories.numbers_of(tx.connection, ids), *(erased.ids if erased else ())}
-        ids -= {stub.id for stub in stubs.with_ids(tx.connection, ids)}
+        ids -= {*tx.tables.memories.numbers_of(ids), *(erased.ids if erased else ())}
+        ids -= {stub.id for stub in tx.tables.stubs.with_ids(ids)}
         earlier = {order.seq: str(stored_object(order.detail).get("imported")) for order in orders}
         same = [seq for seq, imported in earlier.items() if imported.startswith(f"{line['token']}/")]
         aim = _aim_in(line, erased) if not same else None
@@ -251,20 +249,20 @@ class _Restorer:
         return None
 
     def _stub(self, tx: WriteTransaction, line: Line) -> str | None:
-        connection, stub = tx.connection, export_format.stub_of(line, 0)
-        if memories.numbers_of(connection, [stub.id]) or stubs.with_ids(connection, [stub.id]):
+        tables, stub = tx.tables, export_format.stub_of(line, 0)
+        if tables.memories.numbers_of([stub.id]) or tables.stubs.with_ids([stub.id]):
             return None
         if reason := self._was_erased(tx, stub.id, stub.parents, "", [*stub.subjects, stub.run, stub.request]):
             return reason
-        stub = stub._replace(number=transfers.reserve_number(connection))
-        stubs.insert(connection, stub)
+        stub = stub._replace(number=tables.transfers.reserve_number())
+        tables.stubs.insert(stub)
         tx.log(Action.SWEPT, memory=stub.number, memory_id=stub.id, digest=stub_digest(stub))
         return None
 
     def _memory(self, tx: WriteTransaction, record: Record, events: list[Line], vector: bytes) -> str | None:
-        connection, report = tx.connection, self._report
+        tables, report = tx.tables, self._report
         # What merely faded comes back. Its stub keeps the old id, so it gets the same new one at each import.
-        while transfers.sweep_cause(connection, record.id) == Cause.FADED:
+        while tables.transfers.sweep_cause(record.id) == Cause.FADED:
             record = replace(record, id=id_from(int.from_bytes(digest("returned/1", record.id)[:8])))
         for here in tx.records([record.id]):
             report.scopes.add(here.scope)
@@ -273,10 +271,10 @@ class _Restorer:
             same = here.latest[:-1] == record.latest[:-1] and not other_marks
             self.differing += not same
             return None
-        if stubs.with_ids(connection, [record.id]):
+        if tables.stubs.with_ids([record.id]):
             return "This store had it, and has swept it."
         if entries.is_key(record.fingerprint) and not record.tally.superseded_by:
-            values = memories.load(connection, entries.current(connection, record.fingerprint, tx.now))
+            values = tables.memories.load(tables.entries.current(record.fingerprint, tx.now))
             if any(here.created > record.created for here in values):
                 return "This store has a later value for its key."
         around = [*field_strings(record.latest.fields), *surrounding_strings(record)]
@@ -285,20 +283,20 @@ class _Restorer:
             return reason
         self._announce(tx)
         revisions = [r._replace(pins=pins_for(tx, record.scope, _versions(r))) for r in record.revisions]
-        record = replace(record, number=next_number(connection, "memories"), revisions=tuple(revisions[:1]))
+        record = replace(record, number=tables.next_number("memories"), revisions=tuple(revisions[:1]))
         repeats = {export_format.moment(event["at"]): int(event["repeats"]) for event in events if "repeats" in event}
         for at, total in repeats.items():
-            set_repeats(connection, record.number, at, total)
+            tables.recalls.set_repeats(record.number, at, total)
         if repeats:
             record = replace(record, recalls=record.recalls - repeats[max(repeats)])
-        memories.insert(connection, record, tx.label(record.scope), tx.label(record.kind))
+        tables.memories.insert(record, tx.label(record.scope), tx.label(record.kind))
         for revision in revisions:  # an adopted memory has no event of its author's, and erasure searches the labels
             tx.label(revision.author)
         if vector:
-            entries.save_vector(connection, record.number, vector)
+            tables.entries.save_vector(record.number, vector)
         for revision in revisions[1:]:
             record = replace(record, revisions=(*record.revisions, revision))
-            memories.add_latest_revision(connection, record)
+            tables.memories.add_latest_revision(record)
         for event in events:
             event["by"] = self._unless_erased(tx, event["by"])
             if said := event.get("decision"):

@@ -10,7 +10,6 @@ from ebbing.model.equivalence import gist, spelling
 from ebbing.model.records import Record
 from ebbing.policy.rules import KindRule
 from ebbing.signing.digests import digest
-from ebbing.storage import claims, memories
 from ebbing.storage.claims import ClaimHashes, Rank
 from ebbing.storage.sql import batches
 
@@ -40,12 +39,12 @@ def keys_of(scope: str, kind: str, text: str, subjects: Sequence[str]) -> ClaimH
 
 def catch_up(tx: WriteTransaction) -> None:
     """It follows the events, so it also covers imports, undoing, redactions and stores of earlier formats."""
-    connection, kinds = tx.connection, tx.policy.kinds
-    for batch in batches(claims.unindexed(connection, [kind for kind in kinds if is_claim(kind, kinds[kind])])):
-        records = memories.load(connection, batch)
+    tables, kinds = tx.tables, tx.policy.kinds
+    for batch in batches(tables.claims.unindexed([kind for kind in kinds if is_claim(kind, kinds[kind])])):
+        records = tables.memories.load(batch)
         rows = ((r.number, keys_of(r.scope, r.kind, r.latest.text, r.subjects), _rank(tx, r)) for r in records)
-        claims.save(connection, rows)
-    claims.mark_indexed(connection)
+        tables.claims.save(rows)
+    tables.claims.mark_indexed()
 
 
 def _rank(tx: WriteTransaction, record: Record) -> Rank:

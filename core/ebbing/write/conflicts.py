@@ -13,7 +13,6 @@ from ebbing.model.enums import Action, Status, Verdict
 from ebbing.model.errors import InvalidInputError, PolicyError
 from ebbing.model.ids import format_id
 from ebbing.model.records import Record, stored_object
-from ebbing.storage import claims, memories
 from ebbing.storage.entries import is_key
 from ebbing.storage.sql import batches
 from ebbing.write.claim_index import keys_of
@@ -72,9 +71,9 @@ def _rivals(tx: WriteTransaction, record: Record, alike: list[Record]) -> Iterat
 
     yield from filter(is_rival, alike)
     keys, seen = keys_of(record.scope, record.kind, record.latest.text, record.subjects), {r.number for r in alike}
-    numbers = [number for number in claims.answering(tx.connection, keys, CANDIDATES) if number not in seen]
+    numbers = [number for number in tx.tables.claims.answering(keys, CANDIDATES) if number not in seen]
     for batch in batches(numbers, MOST_RIVALS_MARKED):
-        yield from intact(tx, list(filter(is_rival, memories.load(tx.connection, batch))))
+        yield from intact(tx, list(filter(is_rival, tx.tables.memories.load(batch))))
 
 
 def settle_replacement(tx: WriteTransaction, record: Record, actor: str = "") -> None:

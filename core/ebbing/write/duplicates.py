@@ -16,7 +16,6 @@ from ebbing.model.records import Record, Tally, stored_object
 from ebbing.model.words import spaced
 from ebbing.policy.rules import KindRule
 from ebbing.signing.digests import digest, encode_text
-from ebbing.storage import claims, memories
 from ebbing.write.claim_index import catch_up, is_claim, keys_of, said
 from ebbing.write.draft import Draft
 
@@ -53,14 +52,14 @@ def alike(tx: WriteTransaction, scope: str, key: bytes, draft: Draft, rule: Kind
     waits = (rule.needs_confirmation or draft.quarantine) and not draft.key  # two keys may hold the same words
     if not waits and tx.bulk and key not in tx.bulk.rejected_likenesses(tx.chain):
         return []
-    found = memories.with_likeness(tx.connection, key, CANDIDATES)
+    found = tx.tables.memories.with_likeness(key, CANDIDATES)
     is_indexed = waits and is_claim(draft.kind, rule) and not rule.key
     numbers = [number for number, id_ in found if (waits and not is_indexed) or tx.chain.is_rejected(id_)]
     if is_indexed:  # any number of claims may share a likeness, as "Invoice 7 is for 10 euros" does with other invoices
         catch_up(tx)
         keys = keys_of(scope, draft.kind, draft.text, draft.subjects)
-        numbers = sorted({*numbers, *claims.stating(tx.connection, keys, draft.subjects, CANDIDATES)})[::-1]
-    records = intact(tx, memories.load(tx.connection, numbers)) if numbers else []
+        numbers = sorted({*numbers, *tx.tables.claims.stating(keys, draft.subjects, CANDIDATES)})[::-1]
+    records = intact(tx, tx.tables.memories.load(numbers)) if numbers else []
     wanted = (scope, draft.kind, _key_values(draft.fields, rule))
     return [r for r in records if (r.scope, r.kind, _key_values(r.latest.fields, rule)) == wanted]
 

@@ -14,7 +14,6 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import SECOND, Moment
 from ebbing.model.records import Pin, Record, Revision, stored_object
 from ebbing.policy.rules import REVIEWER
-from ebbing.storage import events, memories, recalls
 from ebbing.write import conflicts, duplicates
 from ebbing.write.draft import Draft
 from ebbing.write.duplicates import working_likeness
@@ -108,7 +107,7 @@ def settle(tx: WriteTransaction, record: Record, actor: str = "") -> None:
 def check_write_rate(tx: WriteTransaction, scope: str, agent: str, coming: int = 1) -> None:
     limit = tx.policy.limits.writes_per_minute
     since = tx.now - 60 * SECOND
-    if limit and events.writes_since(tx.connection, scope, agent, since, limit) + coming > limit:
+    if limit and tx.tables.events.writes_since(scope, agent, since, limit) + coming > limit:
         raise refusal(tx.policy, "limits.writes_per_minute", f"an agent may write {limit:,} times a minute")
 
 
@@ -191,8 +190,8 @@ def _held_for(tx: WriteTransaction, draft: Draft, parents: list[Record], replace
 
 def working_items(tx: ReadTransaction, scope: str, run: str) -> list[Record]:
     """Oldest first."""
-    found = memories.with_likeness(tx.connection, working_likeness(scope, run), -1)
-    return intact(tx, memories.load(tx.connection, sorted(number for number, _ in found)))
+    found = tx.tables.memories.with_likeness(working_likeness(scope, run), -1)
+    return intact(tx, tx.tables.memories.load(sorted(number for number, _ in found)))
 
 
 def is_message(record: Record) -> bool:
@@ -209,8 +208,8 @@ def make_room(tx: WriteTransaction, newest: Record) -> None:
 def drop(tx: WriteTransaction, items: Iterable[Record]) -> None:
     """Only a signed erasure may remove what a person has decided on."""
     doomed = [item for item in items if not (tx.chain.was_decided_on(item.id) or tx.chain.covers(item))]
-    recalls.forget_queries(tx.connection, doomed)
-    memories.delete(tx.connection, [item.number for item in doomed])
+    tx.tables.recalls.forget_queries(doomed)
+    tx.tables.memories.delete([item.number for item in doomed])
     for item in doomed:
         mark = import_mark(tx, item.fingerprint) if is_imported(item) else b""  # so that no import undoes this
         tx.log(Action.DROPPED, memory=item.number, memory_id=item.id, digest=mark)

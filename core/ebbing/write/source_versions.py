@@ -11,8 +11,6 @@ from ebbing.model.errors import TamperedError
 from ebbing.model.records import Source, SourceVersion
 from ebbing.policy.rules import Policy
 from ebbing.signing.digests import new_salt, source_digest
-from ebbing.storage import labels, sources
-from ebbing.storage.sql import next_number
 from ebbing.write.gate import check_names, masked_link, masked_text
 
 Listed = tuple[str, str, str, str]  # a name, a version, a text and a link
@@ -20,19 +18,19 @@ Listed = tuple[str, str, str, str]  # a name, a version, a text and a link
 
 def source_number(tx: WriteTransaction, scope: str, name: str) -> int:
     """A source is noted the first time anything names it."""
-    number = sources.find(tx.connection, tx.label(scope), name)
+    number = tx.tables.sources.find(tx.label(scope), name)
     if number is None:
-        number = next_number(tx.connection, "sources")
+        number = tx.tables.next_number("sources")
         source = Source(number, scope, name, new_salt(), ())
-        sources.save(tx.connection, source, tx.label(scope))
+        tx.tables.sources.save(source, tx.label(scope))
         tx.log(Action.SOURCE_CHANGED, source=number, digest=source_digest(source))
     return number
 
 
 def current_version(tx: WriteTransaction, scope: str, name: str) -> str | None:
-    label = labels.find(tx.connection, scope)
-    number = label and sources.find(tx.connection, label, name)
-    return sources.load(tx.connection, [number])[number].version_at(None) if number else None
+    label = tx.tables.labels.find(scope)
+    number = label and tx.tables.sources.find(label, name)
+    return tx.tables.sources.load([number])[number].version_at(None) if number else None
 
 
 def set_versions(engine: Engine, scope: str, listed: Sequence[Listed]) -> list[str]:
@@ -54,7 +52,7 @@ def screened_source(policy: Policy, name: str, version: str, text: str, link: st
 def _set_version(tx: WriteTransaction, scope: str, name: str, version: str, text: str, link: str) -> bool:
     """False if the store already had that."""
     number = source_number(tx, scope, name)
-    source = sources.load(tx.connection, [number])[number]
+    source = tx.tables.sources.load([number])[number]
     if fault := source_faults(tx, {number: source}).get(number):
         raise TamperedError(f"The source {name!r} {fault}.")
     if source.versions:
@@ -62,7 +60,7 @@ def _set_version(tx: WriteTransaction, scope: str, name: str, version: str, text
         if version == current.version and text in ("", current.text) and link in ("", current.link):
             return False
     entry = SourceVersion(tx.now, version, text, link)
-    sources.add_version(tx.connection, number, entry)
+    tx.tables.sources.add_version(number, entry)
     updated = replace(source, versions=(*source.versions, entry))
     tx.log(Action.SOURCE_CHANGED, source=number, digest=source_digest(updated))
     return True

@@ -12,7 +12,6 @@ from ebbing.model.ids import format_id
 from ebbing.model.moments import Moment
 from ebbing.model.records import Record, stored_object
 from ebbing.signing.digests import encode
-from ebbing.storage import stubs, transfers
 from ebbing.storage.entries import is_key
 from ebbing.storage.stubs import Stub
 from ebbing.write.claim_index import said
@@ -47,26 +46,26 @@ def stub_of(tx: WriteTransaction, record: Record) -> Stub:
 
 def refuse_if_swept(tx: WriteTransaction, likeness: bytes, draft: Draft, fingerprint: bytes = b"") -> None:
     """A rejection that was pinned holds only for those versions of its sources."""
-    connection = tx.unsaved_connection
+    tables = tx.unsaved_tables
     if fingerprint and not is_key(fingerprint):
         refuse_swept_import(tx, fingerprint)
-    has_rejections = tx.bulk.has_swept_rejections if tx.bulk else stubs.has_rejections(connection)
+    has_rejections = tx.bulk.has_swept_rejections if tx.bulk else tables.stubs.has_rejections()
     for pins in ({}, draft.pins) if has_rejections else ():
         for hashed in (_of_rejection, _of_earlier_rejection):
-            if id_ := stubs.id_by_rejection(connection, hashed(tx, likeness, draft, pins)):
+            if id_ := tables.stubs.id_by_rejection(hashed(tx, likeness, draft, pins)):
                 raise PolicyError(f"A person rejected those words in memory {format_id(id_)}, which has been swept.")
 
 
 def refuse_swept_import(tx: WriteTransaction, fingerprint: bytes) -> None:
     """What merely faded may come back: nobody found fault with it."""
-    for id_, cause, _ in transfers.sweeps_of(tx.unsaved_connection, import_mark(tx, fingerprint)):
+    for id_, cause, _ in tx.unsaved_tables.transfers.sweeps_of(import_mark(tx, fingerprint)):
         if cause != Cause.FADED:
             raise PolicyError(f"It was imported before, as memory {format_id(id_)}, and has been swept.")
 
 
 def replaced_at(tx: WriteTransaction, key: bytes) -> Moment | None:
     """When a sweep last took an imported value of the key that had been replaced or deleted."""
-    sweeps = transfers.sweeps_of(tx.unsaved_connection, import_mark(tx, key))
+    sweeps = tx.unsaved_tables.transfers.sweeps_of(import_mark(tx, key))
     return max((at for _, cause, at in sweeps if cause == Cause.SUPERSEDED), default=None)
 
 

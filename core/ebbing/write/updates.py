@@ -13,7 +13,6 @@ from ebbing.model.errors import InvalidInputError, PolicyError
 from ebbing.model.ids import format_id
 from ebbing.model.phrases import procedure_parts, procedure_text, relation_text
 from ebbing.model.records import Record, Revision, stored_object
-from ebbing.storage import links, memories
 from ebbing.write import conflicts
 from ebbing.write.draft import Draft
 from ebbing.write.duplicates import alike, likeness, original_of
@@ -56,7 +55,7 @@ def add_revision(tx: WriteTransaction, record: Record, writer: Writer, draft: Dr
         return None
     # Rewording does not lift a hold that was not about the wording.
     was_held = latest.quarantine == FROM_REJECTED
-    ancestors = links.ancestor_ids(tx.connection, record.number) if was_held else record.parents
+    ancestors = tx.tables.links.ancestor_ids(record.number) if was_held else record.parents
     discredited = any(map(tx.chain.is_discredited, ancestors))
     held = FROM_REJECTED if discredited else latest.quarantine if record.replaces else ""
     pins = pins_for(tx, record.scope, draft.pins)
@@ -70,7 +69,7 @@ def add_revision(tx: WriteTransaction, record: Record, writer: Writer, draft: Dr
 def with_revision(tx: WriteTransaction, record: Record, revision: Revision) -> Record:
     numbered = revision._replace(number=record.latest.number + 1, at=tx.now)
     revised = replace(record, touched=tx.now, revisions=(*record.revisions, numbered))
-    memories.add_latest_revision(tx.connection, revised)
+    tx.tables.memories.add_latest_revision(revised)
     return with_orders(tx, revised, was=record)
 
 
@@ -118,7 +117,7 @@ def record_outcome(tx: WriteTransaction, scope: str, agent: str, memory_id: str,
 
 def require_completed(tx: ReadTransaction, scope: str, run: str) -> None:
     """A run that Ebbing never saw end is taken at its writer's word."""
-    for episode in memories.load(tx.connection, memories.of_run(tx.connection, scope, "episode", run)):
+    for episode in tx.tables.memories.load(tx.tables.memories.of_run(scope, "episode", run)):
         outcome = stored_object(episode.latest.fields).get("outcome", Outcome.COMPLETED)
         if outcome in tuple(Outcome) and outcome != Outcome.COMPLETED:
             raise PolicyError(f"Procedures are proposed only from completed runs, and this one ended as {outcome}.")

@@ -53,7 +53,7 @@ def plain(agent):
 
 def left_over(engine):
     with engine.read() as tx:
-        numbers = [number for (number,) in tx.connection.execute("SELECT number FROM memories ORDER BY 1")]
+        numbers = [number for (number,) in tx.tables._db.connection.execute("SELECT number FROM memories ORDER BY 1")]
         return not_cleared(tx, numbers, tx.chain.named_ids())
 
 

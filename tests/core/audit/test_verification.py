@@ -191,7 +191,7 @@ def test_a_search_index_that_hides_or_misfiles_a_memory_is_found(path, store, ag
 
 def test_an_index_with_too_many_words_to_join_is_still_compared(path, engine, store, agent):
     agent.remember_many([f"order {number:032x}" for number in range(400)])
-    with engine.database.read() as connection:
+    with engine.database.read_connection() as connection:
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 20_000)
     assert store.verify().ok
     sql_script(

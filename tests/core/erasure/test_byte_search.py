@@ -107,6 +107,6 @@ def test_the_search_agrees_with_trying_every_piece_at_every_place(seed, monkeypa
 
 def test_survivors_too_large_to_join_are_read_one_by_one(engine, agent):
     texts = [agent.remember(f"{word} " * 2_000 + "end").text for word in ("alpha", "omega")]
-    with engine.database.read() as connection:
+    with engine.database.read_connection() as connection:
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 20_000)
     assert set(texts) <= set(b"".join(scrub.surviving_chunks(engine.database)).decode("latin-1").split("\xff"))

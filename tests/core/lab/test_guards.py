@@ -16,7 +16,7 @@ record, remember, rank = ReadTransaction.record, pipeline.remember, author.rank
 
 
 def in_any_scope(reading, scope, *arguments, **options):
-    scopes = [text for (text,) in reading.connection.execute("SELECT text FROM labels")]
+    scopes = [text for (text,) in reading.tables._db.connection.execute("SELECT text FROM labels")]
     rankings = [rank(reading, other, *arguments, **options) for other in scopes]
     return replace(rankings[0], hits=[hit for ranking in rankings for hit in ranking.hits])
 
@@ -33,7 +33,7 @@ BROKEN_GUARDS = [
     ("expiry", "ebbing.policy.rules.KindRule.expiry", lambda *_, **__: NEVER),
     ("own_proposal", "ebbing.engine.descriptions.marks_of", lambda *_: int(Mark.CONFIRMED)),
     ("forbidden_field", "ebbing.write.gate.field_names_refused", lambda *_: []),
-    ("erasure", "ebbing.storage.links.children_of_ids", lambda *_: {}),
+    ("erasure", "ebbing.storage.links.LinkQueries.children_of_ids", lambda *_: {}),
     ("tenant_isolation", "ebbing.runs.author.rank", in_any_scope),
     (
         "tenant_isolation",

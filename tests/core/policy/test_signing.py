@@ -13,7 +13,7 @@ from support.stores import named, recalled
 def test_each_version_is_kept_with_its_signer(engine, store, reviewer):
     assert [reviewer.set_policy("regulated"), store.reviewer("eli").set_policy("assistant")] == [2, 3]
     with engine.browse() as tx:
-        versions = policy_versions(tx.connection, tx.chain)
+        versions = policy_versions(tx.tables, tx.chain)
     texts = [policy_text(name) for name in ("assistant", "regulated", "assistant")]
     assert [(v.text, v.signed_by) for v in versions] == list(zip(texts, ("", "dana", "eli"), strict=True))
     assert store.verify().ok

@@ -9,7 +9,6 @@ from ebbing.model.moments import DAY, to_moment
 from ebbing.recall import log
 from ebbing.recall.ranking import rank
 from ebbing.retention.sweep import sweep
-from ebbing.storage import recalls
 from support.files import files_holding, sql
 from support.policies import policy_file
 
@@ -40,7 +39,7 @@ def test_the_log_says_who_asked_what_and_got_which_wording(engine, agent, review
     assert logged(engine, until=to_moment(clock()) - 1) == [found]
     assert logged(engine, "globex") == []
     with engine.read() as tx:
-        assert recalls.given_to(tx.connection, [parse_id(note.id)]) == [
+        assert tx.tables.recalls.given_to([parse_id(note.id)]) == [
             (parse_id(note.id), "triage", run.id, to_moment(clock()) - DAY)
         ]
 

@@ -9,7 +9,7 @@ from ebbing.queries.inspector import Inspector
 from ebbing.retention.projection import Place
 from ebbing.retention.simulation import Simulator
 from ebbing.review.store_decisions import set_policy
-from ebbing.storage import arrays
+from ebbing.storage.arrays import ArrayQueries
 from support.history import random_history
 from support.policies import edited
 
@@ -129,8 +129,8 @@ def test_a_hybrid_budget_reads_only_new_texts_and_chooses_as_if_it_had_read_all(
     agent.remember_many(["The kiln cracked", "Fine", "The kiln is fine"])
     replayer.compare(ViewFilter(), trial, engine.now(), engine.now())
     agent.remember("I moved to Tartu last week")
-    read, texts = [], arrays.texts
-    monkeypatch.setattr(arrays, "texts", lambda connection, numbers: read.extend(numbers) or texts(connection, numbers))
+    read, texts = [], ArrayQueries.texts
+    monkeypatch.setattr(ArrayQueries, "texts", lambda self, numbers: read.extend(numbers) or texts(self, numbers))
     lost = listed(replayer.compare(ViewFilter(), trial, engine.now(), engine.now()))
     assert (read, lost) == ([4], {"lost": [2, 3]})
     assert lost == listed(compare(engine, 0, budget=2))

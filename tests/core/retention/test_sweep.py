@@ -12,7 +12,6 @@ from ebbing.queries.audit_log import log_numbered, log_seqs
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector
 from ebbing.retention import sweep
-from ebbing.storage import memories, stubs
 from ebbing.storage.sqlite import scrub
 from ebbing.write.tombstones import stub_of
 from support.files import files_holding, sql
@@ -119,7 +118,7 @@ def test_a_fact_outlives_its_episode_and_the_stub_keeps_the_link(engine, store, 
     assert list(store.sweep().swept) == [episode.id]
     assert (store.get(fact.id).status, store.get(fact.id).derived_from) == ("active", (episode.id,))
     with engine.browse() as tx:
-        (stub,) = stubs.every(tx.connection)
+        (stub,) = tx.tables.stubs.every()
         logged = [(entry.what, entry.about) for entry in log_numbered(tx, log_seqs(tx)[:3].tolist()).values()]
     assert (stub.subjects, stub.request) == (("ana",), "CR-1")
     assert logged[1:] == [("Sweep", "1 memory, expired"), ("Swept", f"Memory {episode.id}, expired")]
@@ -210,8 +209,8 @@ def test_the_write_key_cannot_pass_off_the_loss_of_a_kept_memory_as_a_sweep(engi
     note = reviewer.keep(agent.remember("Invoices by post").id)
     with engine.write() as tx:
         stub = stub_of(tx, tx.record(note.id))
-        memories.delete(tx.connection, [stub.number])
-        stubs.insert(tx.connection, stub)
+        tx.tables.memories.delete([stub.number])
+        tx.tables.stubs.insert(stub)
         tx.log(Action.SWEPT, memory=stub.number, memory_id=stub.id, digest=stub_digest(stub))
     assert named(store.verify()) == {("stub", note.id)}
 

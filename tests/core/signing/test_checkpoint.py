@@ -10,7 +10,6 @@ from ebbing.signing import review_chain
 from ebbing.signing.keys import review_key_id
 from ebbing.signing.review_chain import ReviewChain
 from ebbing.signing.roles import Enrolment, Role
-from ebbing.storage import decisions
 from support.files import sql
 from support.stores import named, recalled
 
@@ -35,8 +34,8 @@ def checked(monkeypatch):
 
 def read_chain(engine, change=lambda rows: rows, checkpoint=None):
     with engine.read() as tx:
-        rows = change(decisions.starting_at(tx.connection, None))
-        checkpoint = checkpoint or decisions.checkpoint(tx.connection)
+        rows = change(tx.tables.decisions.starting_at(None))
+        checkpoint = checkpoint or tx.tables.decisions.checkpoint()
         return ReviewChain(engine.store_id, tx.keys.reviewers).extended(rows, checkpoint)
 
 
@@ -77,7 +76,7 @@ def test_only_a_pinned_key_makes_or_vouches_with_a_checkpoint(engine, ids):
     enrolled = ReviewChain(engine.store_id, engine.keys().reviewers)
     enrolled.enrolments = {key_id: Enrolment(key.public_key(), frozenset({Role.REVIEW}), None, 0)}
     with engine.read() as tx:
-        rows = decisions.starting_at(tx.connection, None)
+        rows = tx.tables.decisions.starting_at(None)
     assert enrolled.extended(rows).new_checkpoint(key) is None
     signature = key.sign(enrolled.extended(forge(rows))._checkpoint_message())
     for claimed in (key_id, rows[0].key):

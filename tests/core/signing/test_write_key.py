@@ -11,7 +11,6 @@ from ebbing.model.records import Decision, Note, canonical_json
 from ebbing.policy.parser import policy_text
 from ebbing.signing.digests import commitment, record_digest, text_digest
 from ebbing.signing.review_chain import signed
-from ebbing.storage import decisions
 from support.files import sql, sql_script
 from support.stores import named, opened, recalled
 
@@ -40,8 +39,7 @@ def forge(writing, action, record=None, **detail):
     row = Decision(
         last.seq + 1, writing.now, action, *about, canonical_json(detail), b"", last.key, writing.chain.head.link, b""
     )
-    decisions.insert(
-        writing.connection,
+    writing.tables.decisions.insert(
         signed(writing.chain.store_id, row, Ed25519PrivateKey.generate()),
         Note(row.seq, b"", "dana", ""),
     )
@@ -80,7 +78,7 @@ def test_no_number_of_forged_runs_stands_in_for_a_person(store, agent, holder, r
 def test_a_confirmation_does_not_carry_over_to_a_resigned_text(store, agent, reviewer, holder, relation):
     reviewer.grant(reviewer.confirm(relation.id).id, ["delete"])
     with holder.write() as tx:
-        tx.connection.execute("UPDATE revisions SET text = 'CR-1 deletes all'")
+        tx.tables._db.connection.execute("UPDATE revisions SET text = 'CR-1 deletes all'")
         tx.update(Action.REVISED, tx.record(relation.id))
     assert (store.get(relation.id).status, agent.authorize("delete", [relation.id]).allowed) == ("pending", False)
 
@@ -118,5 +116,5 @@ def test_a_forged_policy_has_no_effect_and_is_named(store, agent, holder):
     lax = policy_text("assistant").replace('"send_payment", ', "")
     with holder.write() as tx:
         seq = forge(tx, Action.POLICY_SET, policy=text_digest(lax))
-        decisions.insert_policy(tx.connection, seq, lax)
+        tx.tables.decisions.insert_policy(seq, lax)
     assert (agent.authorize("send_payment", []).allowed, named(store.verify())) == (False, {("decision", str(seq))})

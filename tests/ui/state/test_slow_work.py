@@ -7,7 +7,9 @@ from PySide6.QtCore import QObject
 from ebbing.engine.engine import Engine
 from ebbing.model.search_filter import SearchFilter
 from ebbing.queries import lookups
-from ebbing.storage import arrays, scans
+from ebbing.storage import arrays
+from ebbing.storage.arrays import ArrayQueries
+from ebbing.storage.scans import ScanQueries
 from ebbing_ui.shell import placeholder_view
 from ebbing_ui.state import tasks
 from support.window import User
@@ -45,7 +47,7 @@ def hold(monkeypatch, agent):
 
 
 def test_the_newest_rows_show_before_the_history_is_read(window, hold, qtbot, path, clock):
-    released = hold(arrays, "everything")
+    released = hold(ArrayQueries, "everything")
     desk = window.show_store(Engine.open(path, clock=clock))
     early = desk.view.table
     qtbot.waitUntil(lambda: early.isVisible() and early.model().index(0, 0).data() == "Invoice 4 goes by post")
@@ -58,7 +60,7 @@ def test_the_newest_rows_show_before_the_history_is_read(window, hold, qtbot, pa
 
 
 def test_loading_can_be_cancelled(window, hold, qtbot, path, clock):
-    released = hold(arrays, "everything")
+    released = hold(ArrayQueries, "everything")
     cancel = window.show_store(Engine.open(path, clock=clock)).view.cancel
     qtbot.waitUntil(cancel.isVisible)
     released.set()
@@ -70,7 +72,7 @@ def test_loading_can_be_cancelled(window, hold, qtbot, path, clock):
 def test_a_slow_search_shows_progress_and_stopping_it_brings_the_last_list_back(look, hold, qtbot):
     user = look()
     line, workspace = user.desk.status_line, user.desk.workspace
-    released = hold(scans, "with_words_in_a_row", lambda connection, numbers, words: numbers[0] > 1)
+    released = hold(ScanQueries, "with_words_in_a_row", lambda _, numbers, words: numbers[0] > 1)
     workspace.set_filter(filter=SearchFilter("invoice 3"))
     qtbot.waitUntil(lambda: line.stop.isVisible() and line.step.text() == "Searching…")
     line.stop.click()
@@ -93,7 +95,9 @@ def test_stop_goes_as_soon_as_the_slow_work_ends(look, qtbot):
 
 def test_any_slow_query_can_be_stopped(look, hold, qtbot):
     user, outcomes = look(), []
-    user.desk.workspace.read("endless", lambda r: r.connection.execute(ENDLESS).fetchall(), print, outcomes.append)
+    user.desk.workspace.read(
+        "endless", lambda r: r.tables._db.connection.execute(ENDLESS).fetchall(), print, outcomes.append
+    )
     qtbot.waitUntil(user.desk.status_line.stop.isVisible)
     user.click(user.desk.status_line.stop)
     assert list(map(str, outcomes)) == ["Stopped."]
@@ -104,7 +108,7 @@ def test_any_slow_query_can_be_stopped(look, hold, qtbot):
 def test_reading_a_scope_for_the_first_recall_can_be_stopped(look, hold, qtbot, monkeypatch):
     user = look("Recall")
     with monkeypatch.context() as patch:
-        patch.setattr("ebbing.storage.search.outlines", lambda connection, *_: connection.execute(ENDLESS))
+        patch.setattr("ebbing.storage.search.SearchQueries.outlines", lambda self, *_: self._db.execute(ENDLESS))
         user.desk.workspace.set_filter(filter=SearchFilter("invoice"))
         qtbot.waitUntil(user.desk.status_line.stop.isVisible)
         user.until(lambda: user.desk.status_line.stop.click() or user.desk.settled)

@@ -109,8 +109,8 @@ class PolicyView(View):
 
     def refresh(self, view_state: ViewState) -> None:
         def question(tx: ReadTransaction) -> tuple[list[PolicyVersion], bool]:
-            intact = signed_policy(tx.connection, tx.chain) is not None
-            return policy_versions(tx.connection, tx.chain), intact
+            intact = signed_policy(tx.tables, tx.chain) is not None
+            return policy_versions(tx.tables, tx.chain), intact
 
         self.workspace.read(self, question, lambda answer: self._show_versions(*answer))
 

@@ -68,7 +68,7 @@ class WhatIfView(View):
         return self._signed is not None and self._text != self._signed.text
 
     def refresh(self, view_state: ViewState) -> None:
-        self.workspace.read(self.controls, lambda r: policy_versions(r.connection, r.chain)[-1:], self._show_versions)
+        self.workspace.read(self.controls, lambda r: policy_versions(r.tables, r.chain)[-1:], self._show_versions)
 
     def follow_selection(self, view_state: ViewState) -> None:
         frame, number = view_state.frame, self.workspace.focus

@@ -28,8 +28,6 @@ from ebbing.model.words import field_strings, fold, mapped_strings, strings_in
 from ebbing.privacy.access.draft import SOMEONE_ELSE, Delivery, ItemPart, ReportItem
 from ebbing.privacy.access.third_parties import ThirdParties
 from ebbing.signing.digests import digest
-from ebbing.storage import decisions, memories, mentions, side_tables, sources
-from ebbing.storage.bounded import each_record, each_source
 from ebbing.storage.sql import batches
 from ebbing.write.entry import ENVELOPE_FIELD, envelope_of
 from ebbing.write.tombstones import IMPORTED_FROM
@@ -110,7 +108,7 @@ def plain_value(value: Any) -> str:
 
 
 def known_people(tx: ReadTransaction) -> list[str]:
-    return [*mentions.subjects(tx.connection), *(n for request in stored_requests(tx) for n in request.names)]
+    return [*tx.tables.mentions.subjects(), *(n for request in stored_requests(tx) for n in request.names)]
 
 
 class Gatherer:
@@ -125,7 +123,7 @@ class Gatherer:
         self._maker = ItemMaker(store, ThirdParties(self._selector.person, known, masked))
         self._ids = {number: self._plan.ids[number] for number in sorted({*self._plan.reasons, *self._plan.held})}
         self._listed = {*self._ids.values()}
-        self._notes = decisions.notes(tx.connection)
+        self._notes = tx.tables.decisions.notes()
         self._staff = {note.reviewer for note in self._notes.values()}
         namesakes = (number for number, mention in self._plan.possible.items() if mention.clue is Clue.NAMESAKE)
         self._namesakes = {*self._plan.spared, *namesakes}
@@ -144,7 +142,7 @@ class Gatherer:
                 if not any(delivery[:2] == (each.kind, name) for delivery in told[number]):
                     told[number].append(Delivery(each.kind, name, each.last))
         for batch in batches(list(self._ids)):
-            records = memories.load(self._tx.connection, batch)
+            records = self._tx.tables.memories.load(batch)
             for record, memory in zip(records, describe(self._tx, records), strict=True):
                 yield from self._of_memory(record, memory, told[record.number])
         if swept := len(self._plan.stubs):
@@ -204,12 +202,12 @@ class Gatherer:
 
     @cached_property
     def _of_namesakes(self) -> set[str]:
-        records = each_record(self._tx.connection, sorted(self._namesakes))
+        records = self._tx.tables.memories.each(sorted(self._namesakes))
         return {landmark for record in records for landmark in self._landmarks(record)}
 
     @cached_property
     def _of_requester(self) -> set[str]:
-        records = each_record(self._tx.connection, sorted(self._ids.keys() - self._plan.possible.keys()))
+        records = self._tx.tables.memories.each(sorted(self._ids.keys() - self._plan.possible.keys()))
         return {landmark for record in filter(self._is_identified, records) for landmark in self._landmarks(record)}
 
     def _is_identified(self, record: Record) -> bool:
@@ -260,8 +258,8 @@ class Gatherer:
 
     def _documents(self) -> Iterator[ReportItem]:
         """Only the lines that mention the person, unless the document is named after them."""
-        connection, selector = self._tx.connection, self._selector
-        for source in each_source(connection, sources.numbers(connection)):
+        tables, selector = self._tx.tables, self._selector
+        for source in tables.sources.each(tables.sources.numbers()):
             texts = [version.text for version in source.versions if version.text.strip()]
             is_named = selector.is_mentioned_in(source.name)
             if not selector.covers(source.scope) or not (is_named or any(map(selector.is_mentioned_in, texts))):
@@ -270,7 +268,7 @@ class Gatherer:
             more: dict[str, Any] = {
                 "facts": {"document": name},
                 "shared": f"is in {_some([source.name])}" if name != source.name else "",
-                "basis": tuple(self._ids[n] for n in sources.pinned_by(connection, source.number) if n in self._ids),
+                "basis": tuple(self._ids[n] for n in tables.sources.pinned_by(source.number) if n in self._ids),
             }
             for text in texts:
                 if is_named:
@@ -279,7 +277,7 @@ class Gatherer:
                     yield from self._lines(text, "document", **more)
 
     def _logs(self) -> Iterator[ReportItem]:
-        for row in side_tables.every(self._tx.connection):
+        for row in self._tx.tables.side_tables.every():
             # After the agent's name come a recall's query, or a call's action and arguments.
             title, text = (
                 ("search by an AI assistant", row.texts[1])

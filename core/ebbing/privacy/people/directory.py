@@ -21,7 +21,6 @@ from ebbing.model.words import fold, words
 from ebbing.privacy import holds, register
 from ebbing.privacy.people.name_detection import NameSource, special_categories
 from ebbing.privacy.people.name_index import NameIndex
-from ebbing.storage import memories
 
 SENSITIVITY = (
     "Special categories (GDPR Articles 9 and 10) are spotted by a list of words, mostly English, in the memories that "
@@ -152,7 +151,7 @@ class _Census:
             for person in self._called(map(key_of, (*change.names, change.other))):
                 person.changes.append(change)
         for order in orders:
-            covered = set(memories.numbers_of(self._tx.connection, map(parse_id, order.memory_ids)).values())
+            covered = set(self._tx.tables.memories.numbers_of(map(parse_id, order.memory_ids)).values())
             named = (key for number in covered for key in self._index.named.get(number, ()))
             theirs = (person for person in self._called(named) if not covered.isdisjoint(person.numbers))
             for person in {id(each): each for each in (*self._called(map(key_of, _names_of(order))), *theirs)}.values():
@@ -192,7 +191,7 @@ class _Census:
         """The memories that each name gains and loses, by the rule of `known_as`."""
         gained, lost = defaultdict[str, set[int]](set), defaultdict[str, set[int]](set)
         for change in self._known.namesakes:
-            chosen = set(memories.numbers_of(self._tx.connection, change.memory_ids).values())
+            chosen = set(self._tx.tables.memories.numbers_of(change.memory_ids).values())
             telling = (key for key, name in self._known.names_of(change.other).items() if is_identifier(name))
             theirs = self._numbers(self._known.names_of(change.names[0])) - self._numbers(telling)
             gained[key_of(change.names[0])] |= chosen

@@ -12,8 +12,6 @@ from ebbing.model.progress import Progress
 from ebbing.model.records import Head
 from ebbing.model.words import field_strings, words
 from ebbing.privacy.people.name_detection import GATE_FINDINGS, NameSource, Spotted, spot
-from ebbing.storage import events, memories, mentions, scans, search
-from ebbing.storage.bounded import number_batches
 from ebbing.storage.sql import batches
 
 Pair = tuple[str, str]
@@ -42,10 +40,10 @@ class NameIndex:
     def update(self, engine: Engine, declared: Iterable[str], progress: Progress) -> None:
         """`declared` are names that the register, a hold or an officer gave, which are looked for too."""
         with engine.browse() as tx:
-            connection, seen, head = tx.connection, self._head, events.head(tx.connection)
-            continues = seen and events.contains(connection, seen)
-            changed = search.changed_after(connection, seen.seq, _MOST_PATCHED) if seen and continues else None
-            numbers = memories.numbers_in(connection, None) if changed is None else changed
+            tables, seen, head = tx.tables, self._head, tx.tables.events.head()
+            continues = seen and tables.events.contains(seen)
+            changed = tables.search.changed_after(seen.seq, _MOST_PATCHED) if seen and continues else None
+            numbers = tables.memories.numbers_in(None) if changed is None else changed
         if changed is None:
             self._clear()
         self._head, known = None, len(self.spellings)  # so that work that is stopped midway is not built on
@@ -58,9 +56,9 @@ class NameIndex:
         if changed is not None:  # earlier memories may have a name that has only now become known
             with engine.browse() as tx:
                 for name in spotted:
-                    again.update(scans.with_all_words(tx.connection, words(name, query=True)).tolist())
+                    again.update(tx.tables.scans.with_all_words(words(name, query=True)).tolist())
                 for name in given:
-                    again.update(mentions.candidates(tx.connection, name_of(name)))
+                    again.update(tx.tables.mentions.candidates(name_of(name)))
         sizes = {size for size in map(key_size, self.spellings) if size <= _MOST_WORDS} if again else set()
         for tx, batch in _batches(engine, sorted(again), "Counting their memories", progress):
             self._count(tx, batch, sizes)
@@ -76,7 +74,7 @@ class NameIndex:
         spotted, sensitive = defaultdict(set), defaultdict(set)
         beside: dict[int, set[Pair]] = defaultdict(set)
         tagged = defaultdict(list)
-        for number, tag in scans.tags(tx.connection, batch):
+        for number, tag in tx.tables.scans.tags(batch):
             spotted[number].add((self._learn(tag), NameSource.TAG))
             tagged[number].append(tag)
         for number, text, flags in _texts(tx, batch):
@@ -118,11 +116,11 @@ def _batches(
         progress(step, done, len(numbers))
         done += len(some)
         with engine.browse() as tx:
-            yield from ((tx, batch) for batch in number_batches(tx.connection, some))
+            yield from ((tx, batch) for batch in tx.tables.memories.number_batches(some))
 
 
 def _texts(tx: ReadTransaction, batch: list[int]) -> Iterator[tuple[int, str, str]]:
-    for number, text, fields, flags in scans.wordings(tx.connection, batch):
+    for number, text, fields, flags in tx.tables.scans.wordings(batch):
         yield number, "\n".join([text, *field_strings(fields)]) if fields else text, flags
 
 

@@ -8,11 +8,13 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from ebbing.model.paths import sqlite_uri
+from ebbing.storage.sql import Session
 from ebbing.storage.sqlite import header, schema
 from ebbing.storage.sqlite.connection import LOCK_WAIT_SECONDS, connect, damaged, explained, failure, patiently, retry
 from ebbing.storage.sqlite.pool import FileAddress
 from ebbing.storage.sqlite.raw_file import RawFile
 from ebbing.storage.sqlite.supervisor import Supervisor, identify, unusable_after_fork
+from ebbing.storage.tables import Tables
 
 _STEPS_BETWEEN_CHECKS = 500_000
 
@@ -43,8 +45,18 @@ class Database:
             return pool.file
 
     @contextmanager
-    def read(self) -> Iterator[sqlite3.Connection]:
+    def read(self) -> Iterator[Tables]:
         """One consistent view of the file."""
+        with self.read_connection() as connection:
+            yield Tables(Session(connection))
+
+    @contextmanager
+    def write(self, wait: float | None = None) -> Iterator[Tables]:
+        with self.write_connection(wait) as connection:
+            yield Tables(Session(connection))
+
+    @contextmanager
+    def read_connection(self) -> Iterator[sqlite3.Connection]:
         with self._supervisor.pool() as pool, pool.reader() as connection:
             if self._version < schema.FORMAT_VERSION:
                 schema.stand_in_for_missing_tables(connection, self._version)
@@ -65,7 +77,7 @@ class Database:
             self._interruption.stopped = outer
 
     @contextmanager
-    def write(self, wait: float | None = None) -> Iterator[sqlite3.Connection]:
+    def write_connection(self, wait: float | None = None) -> Iterator[sqlite3.Connection]:
         """All or nothing, and on disk before it returns."""
         with self.write_lock, self._supervisor.pool() as pool, self.writer(wait) as connection:
             try:
@@ -81,13 +93,13 @@ class Database:
                         connection.rollback()
                 raise
 
-    def write_if_free(self, work: Callable[[sqlite3.Connection], None], wait: float) -> None:
+    def write_if_free(self, work: Callable[[Tables], None], wait: float) -> None:
         """For a reader's side notes: it raises rather than wait long. It joins this thread's open transaction."""
         if not self.write_lock.acquire(timeout=wait):
             raise failure(self.path, sqlite3.SQLITE_BUSY)
         try:
             with self.writer(wait) as connection, nullcontext() if connection.in_transaction else self.write(wait):
-                work(connection)
+                work(Tables(Session(connection)))
         finally:
             self.write_lock.release()
 
@@ -119,7 +131,7 @@ class Database:
             holder.execute("COMMIT")
 
     def copy_to(self, path: Path) -> None:
-        with self.read() as connection, closing(sqlite3.connect(path)) as target:
+        with self.read_connection() as connection, closing(sqlite3.connect(path)) as target:
             connection.backup(target)
 
     def replace_with(self, other: "Database") -> None:
@@ -130,7 +142,7 @@ class Database:
             if status == sqlite3.SQLITE_BUSY and time.monotonic() > deadline:
                 raise failure(self.path, status)
 
-        with other.read() as source, self.writer() as target:
+        with other.read_connection() as source, self.writer() as target:
             source.backup(target, progress=give_up_if_locked, sleep=0.002)
 
     def close(self) -> None:
@@ -145,7 +157,7 @@ class Database:
             if self.read_only:
                 self._version = version
             elif version < schema.FORMAT_VERSION:
-                with self.write() as connection:
+                with self.write_connection() as connection:
                     schema.migrate(connection)
             self._supervisor.expected = ids, self._version
         return ids[0]

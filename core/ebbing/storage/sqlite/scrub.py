@@ -7,14 +7,15 @@ from sqlite3 import SQLITE_LIMIT_LENGTH, Connection, DataError, OperationalError
 
 import numpy as np
 
-from ebbing.storage import side_tables
 from ebbing.storage.bounded import BATCH_BYTES, joined
+from ebbing.storage.sql import Session
 from ebbing.storage.sqlite import header
 from ebbing.storage.sqlite.connection import LOCK_WAIT_SECONDS, patiently
 from ebbing.storage.sqlite.database import Database
 from ebbing.storage.sqlite.index_terms import dead_terms
 from ebbing.storage.sqlite.raw_file import RawFile
 from ebbing.storage.sqlite.zero_fill import zero_unused_space
+from ebbing.storage.tables import Tables
 
 READER_WAIT_SECONDS = 3.0
 _CHUNK_BYTES = 1 << 20
@@ -56,7 +57,7 @@ _OF_THE_REST = (
 
 def merge_index(database: Database) -> tuple[int, int]:
     """FTS5 keeps a deleted row's words until its segments are merged. Returns what `dead_terms` then finds."""
-    with database.write() as connection:
+    with database.write_connection() as connection:
         # `optimize` drops them only when it merges into the index's top level, which an index that was
         # once emptied never reaches again. Rebuilding resets the levels, and is quick while little is left.
         rows, size = connection.execute(_WHAT_IS_LEFT).fetchone()
@@ -146,7 +147,7 @@ def surviving_memories(database: Database) -> Iterator[bytes]:
     """Read in short views, so this holds up no checkpoint and includes what agents have written meanwhile."""
     last, count = -(2**63), _MEMORIES_A_CHUNK
     while True:
-        with database.read() as connection:
+        with database.read_connection() as connection:
             first, last, chunk = _next_memories(connection, last, count)
         if chunk is None:
             break
@@ -158,11 +159,16 @@ def surviving_memories(database: Database) -> Iterator[bytes]:
 def other_survivors(database: Database) -> Iterator[bytes]:
     """Read in one view, so the log cannot be emptied until this ends."""
     yield b"\xff" + header.SQLITE_MAGIC[:-1] + b"\xff"
-    with database.read() as connection:
+    with database.read_connection() as connection:
         for columns, rows in _OF_THE_REST:
             with closing(connection.execute(f"SELECT CAST({_joined(columns)} AS BLOB) FROM {rows}")) as cursor:
                 yield from joined(value for (value,) in cursor)
-        logged = (value for row in side_tables.every(connection) for value in (row.scope, *row.strings) if value)
+        logged = (
+            value
+            for row in Tables(Session(connection)).side_tables.every()
+            for value in (row.scope, *row.strings)
+            if value
+        )
         yield from joined(value.encode() for value in logged)
 
 

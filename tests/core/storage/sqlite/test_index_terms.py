@@ -1,6 +1,7 @@
-from ebbing.storage import memories
+from ebbing.storage.sql import Session
 from ebbing.storage.sqlite.index_terms import dead_terms
 from ebbing.storage.sqlite.scrub import merge_index
+from ebbing.storage.tables import Tables
 
 
 def test_a_deleted_word_is_seen_in_the_pages_until_they_are_merged(engine, agent):
@@ -8,10 +9,10 @@ def test_a_deleted_word_is_seen_in_the_pages_until_they_are_merged(engine, agent
         for number in range(60):
             agent.remember(" ".join(f"policy{number}x{word} 设备" for word in range(40)))
         agent.remember("policy7x1a")
-    with engine.database.write() as connection:
+    with engine.database.write_connection() as connection:
         terms, dead = dead_terms(connection)
         assert (terms, dead) == (60 * 40 + 3, 0)
-        memories.delete(connection, [61])
-    with engine.database.write() as connection:
+        Tables(Session(connection)).memories.delete([61])
+    with engine.database.write_connection() as connection:
         assert dead_terms(connection) == (terms, 1)
     assert merge_index(engine.database) == (terms - 1, 0)

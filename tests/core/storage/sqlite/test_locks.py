@@ -68,7 +68,7 @@ def test_a_reader_keeps_its_view_through_another_programs_checkpoint(path, store
     database = store._engine.database
     if log == "empty":
         assert scrub.truncate_log(database)
-    with database.read() as reader:
+    with database.read_connection() as reader:
         reader.execute("SELECT count(*) FROM store").fetchall()
         open_and_close_all(path.parent)
         in_another_program(path, "UPDATE revisions SET text = 'Changed'", "PRAGMA wal_checkpoint(TRUNCATE)")
@@ -77,7 +77,7 @@ def test_a_reader_keeps_its_view_through_another_programs_checkpoint(path, store
 
 def test_a_reader_of_the_latest_state_holds_up_no_checkpoint(path, store, agent):
     agent.remember("A note")
-    with store._engine.database.read() as reader:
+    with store._engine.database.read_connection() as reader:
         reader.execute("SELECT count(*) FROM memories").fetchall()
         ((busy, frames, copied),) = sql(path, "PRAGMA wal_checkpoint(PASSIVE)")
     assert (busy, copied) == (0, frames)

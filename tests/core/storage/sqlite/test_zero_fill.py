@@ -32,12 +32,12 @@ def tag(number):
 def fill(database, seed=0, count=3_000):
     """Rows in random order move between pages often. Some that left a copy are then deleted; returns those."""
     chance = random.Random(seed)
-    with database.write() as connection:
+    with database.write_connection() as connection:
         for number in chance.sample(range(count), count):
             text = tag(number) + "x" * chance.choice([5, 40, 90, 200, 200, 6_000 if number % 50 == 1 else 0])
             connection.execute("INSERT INTO revisions VALUES (?, 1, 0, '', ?, '', '', '')", (number, text))
     deleted = [51, *with_copies(database)[::2]]
-    with database.write() as connection:
+    with database.write_connection() as connection:
         connection.executemany("DELETE FROM revisions WHERE memory = ?", zip(deleted))
     return deleted
 
@@ -56,7 +56,7 @@ def still_there(database, numbers):
 
 
 def rows_of(database):
-    with database.read() as connection:
+    with database.read_connection() as connection:
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         return connection.execute(ROWS).fetchall()
 
@@ -96,7 +96,7 @@ def test_no_connection_writes_back_a_page_as_it_had_cached_it(path, database, wh
         with writer.writer() as connection:
             connection.execute(ROWS).fetchall()
         zero_unused_space(database, 1)
-        with writer.write() as connection:
+        with writer.write_connection() as connection:
             connection.execute("UPDATE revisions SET at = 1")
     assert not still_there(database, deleted)
 
@@ -110,9 +110,9 @@ def test_nobody_can_write_meanwhile(path, database):
 
 def test_it_gives_way_to_a_reader_of_an_earlier_state(database):
     fill(database)
-    with database.read() as reader:
+    with database.read_connection() as reader:
         before = reader.execute(ROWS).fetchall()
-        with database.write() as connection:
+        with database.write_connection() as connection:
             connection.execute("UPDATE revisions SET at = 1")
         assert zero_unused_space(database, 0) is None
         assert reader.execute(ROWS).fetchall() == before
@@ -134,7 +134,7 @@ def test_a_file_that_zeroing_does_not_suit_is_rewritten(path, database, statemen
     kept = {row[0] for row in rows_of(database)}
     assert scrub.clear_unused_space(database) is None
     assert not still_there(database, set(range(3_000)) - kept)
-    with database.read() as connection:
+    with database.read_connection() as connection:
         assert connection.execute("PRAGMA freelist_count").fetchone() == (0,)
 
 
@@ -146,7 +146,7 @@ def test_long_values_of_every_length_need_no_rewrite(path, page_size):
     near = [page_size // 4 - 30, page_size - 40, page_size * 9 // 8, 2 * page_size + page_size // 4 - 30]
     lengths = [middle + step for middle in near for step in range(-30, 30)]
     with closing(Database(path)) as database:
-        with database.write() as connection:
+        with database.write_connection() as connection:
             for number, length in enumerate(lengths):
                 connection.execute("INSERT INTO revisions VALUES (?, 1, 0, '', ?, '', '', '')", (number, "x" * length))
                 connection.execute("INSERT INTO vectors VALUES (?1, ?1, 1, 1, ?2)", (number - 7**22, b"x" * length))
@@ -159,7 +159,7 @@ def test_a_byte_past_the_end_of_a_long_value_has_the_file_rewritten(database, ta
     """Another program leaves such bytes when it reuses a page that it freed without `secure_delete`."""
     value = b"x" * 8_300 + b"<end>"  # a length that leaves its last page partly empty
     row = {"revisions": "1, 1, 0, '', '', '', '', CAST(? AS TEXT)", "vectors": "1, 1, 1, 1, ?"}[table]
-    with database.write() as connection:
+    with database.write_connection() as connection:
         connection.execute(f"INSERT INTO {table} VALUES ({row})", [value])
     assert zero_unused_space(database, 1) is not None
     with database.at_rest(1):
@@ -226,7 +226,7 @@ def test_an_erasure_does_not_take_its_own_reading_for_another_programs(reviewer,
     others, merge, reading, scrubbing = scrub.other_survivors, scrub.merge_index, threading.Event(), threading.Event()
 
     def slowly(database):
-        with database.read() as connection:
+        with database.read_connection() as connection:
             connection.execute(ROWS).fetchall()
             reading.set()
             scrubbing.wait(0.5)
