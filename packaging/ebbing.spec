@@ -17,7 +17,7 @@ from notices import write_notices
 
 # Commands, views, public names and national numbers' validators are imported by name.
 BY_NAME = ("ebbing", "ebbing_app", "ebbing_ui", "stdnum")
-WITH_DATA = ("ebbing_resources", "stdnum", "anyascii", "nicknames")
+WITH_DATA = ("ebbing", "ebbing_resources", "stdnum", "anyascii", "nicknames")
 # Adapters run in an agent's own Python. Readline is under the GPL, and nothing here needs it.
 LEFT_OUT = ["ebbing.integrations", "readline", "tkinter", "pytest", "PIL", "mypy"]
 UNUSED_QT = ("Network", "Qml", "Quick", "PrintSupport")

@@ -1,13 +1,12 @@
 """One HTTP POST to an address that the user named: bounded in time and size, and following no redirect."""
 
+import os
 import re
-import socket
 import ssl
 import threading
 from collections.abc import Mapping
-from concurrent.futures import Future, wait
-from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from concurrent.futures import Future
+from functools import cache
 from urllib.parse import SplitResult, urlsplit
 
 from ebbing.model.checks import checked_name
@@ -15,6 +14,7 @@ from ebbing.model.errors import EbbingError, InvalidInputError
 
 MAX_RESPONSE_BYTES = 1_000_000
 PRINTABLE = re.compile("[!-~]+")
+_system_certificates = cache(ssl.create_default_context)
 
 
 class PostError(EbbingError):
@@ -42,61 +42,60 @@ def checked_url(url: str, name: str, about_passwords: str = "") -> SplitResult:
     return parts._replace(fragment="")
 
 
-class Post:
-    """One request, on its own thread: a socket's timeout covers neither name look-up nor a dripping server."""
+def post(url: SplitResult, headers: Mapping[str, str], body: bytes, timeout: float, spent: float = 0) -> bytes:
+    """The body of the answer. Earlier attempts have `spent` that many seconds of the `timeout`."""
+    import asyncio
 
-    def __init__(self, url: SplitResult, headers: Mapping[str, str], body: bytes, timeout: float) -> None:
-        self._url, self._headers, self._body, self._timeout = url, headers, body, timeout
-        self._result: Future[bytes] = Future()
-        self._socket: socket.socket | None = None
-        self._abandoned = threading.Event()
+    answer: Future[bytes] = Future()
 
-    def response(self, seconds_left: float) -> bytes:
-        threading.Thread(target=self._run, name="ebbing-post", daemon=True).start()
+    def run() -> None:
         try:
-            if wait([self._result], seconds_left).done:
-                return self._result.result()
-            raise self._failure(TimeoutError())
-        finally:
-            self._abandoned.set()
-            if self._socket is not None:
-                with suppress(OSError):
-                    self._socket.shutdown(socket.SHUT_RDWR)  # wakes the thread if it is still reading
-
-    def _run(self) -> None:
-        try:
-            self._result.set_result(self._post())
+            answer.set_result(asyncio.run(asyncio.wait_for(_exchange(url, headers, body), timeout - spent)))
         except Exception as error:
-            self._result.set_exception(self._failure(error))
+            answer.set_exception(error)
 
-    def _post(self) -> bytes:
-        kind = HTTPSConnection if self._url.scheme == "https" else HTTPConnection
-        with closing(kind(self._url.netloc, timeout=self._timeout)) as connection:
-            connection.connect()
-            self._socket = connection.sock
-            if self._abandoned.is_set():
-                raise TimeoutError
-            connection.request("POST", self._url._replace(scheme="", netloc="").geturl(), self._body, self._headers)
-            with connection.getresponse() as response:
-                # An error's body is never read: servers echo the key and the prompt in it.
-                if response.status != 200:
-                    raise StatusError(self._url.netloc, response.status, response.getheader("Retry-After", ""))
-                body = response.read(MAX_RESPONSE_BYTES + 1)
-        if len(body) > MAX_RESPONSE_BYTES:
-            raise PostError(f"{self._url.netloc} sent more than the limit of {MAX_RESPONSE_BYTES:,} bytes.")
-        return body
+    # httpx's timeouts are for each read, so a dripping server is stopped only by cancelling a task. That runs on a
+    # thread of its own, since the caller may have an event loop, and a name look-up cannot be cancelled.
+    threading.Thread(target=run, name="ebbing-post", daemon=True).start()
+    try:
+        return answer.result(timeout - spent)
+    except PostError:
+        raise
+    except TimeoutError:
+        raise PostError(f"{url.netloc} did not finish answering within {timeout:g} s.") from None
+    except Exception as error:
+        raise PostError(_explanation(error, url.netloc)) from None
 
-    def _failure(self, error: Exception) -> PostError:
-        host = self._url.netloc
-        match error:
-            case PostError():
-                return error
-            case TimeoutError():
-                return PostError(f"{host} did not finish answering within {self._timeout:g} s.")
-            case ssl.SSLError():
-                return PostError(f"No secure connection to {host} could be made: {error.reason}.")
-            case HTTPException():
-                return PostError(f"{host} broke off or did not answer in HTTP.")
-            case OSError(strerror=str(reason)):
-                return PostError(f"The connection to {host} failed: {reason}.")
-        return PostError(f"The connection to {host} failed: {type(error).__name__}.")
+
+async def _exchange(url: SplitResult, headers: Mapping[str, str], body: bytes) -> bytes:
+    import httpx
+
+    request = httpx.Request("POST", url.geturl(), headers={**headers, "Accept-Encoding": "identity"}, content=body)
+    # A bare transport uses no proxy and follows no redirect. A client would also log the URL, which can hold a key.
+    async with httpx.AsyncHTTPTransport(verify=_system_certificates()) as transport:
+        response = await transport.handle_async_request(request)
+        # An error's body is never read: servers echo the key and the prompt in it.
+        if response.status_code != 200:
+            raise StatusError(url.netloc, response.status_code, response.headers.get("Retry-After", ""))
+        received = bytearray()
+        async for chunk in response.aiter_raw():
+            received += chunk
+            if len(received) > MAX_RESPONSE_BYTES:
+                raise PostError(f"{url.netloc} sent more than the limit of {MAX_RESPONSE_BYTES:,} bytes.")
+    return bytes(received)
+
+
+def _explanation(error: BaseException, host: str) -> str:
+    """httpx's own messages can quote what the server sent."""
+    import httpx
+
+    if isinstance(error, httpx.ProtocolError | httpx.ReadError):
+        return f"{host} broke off or did not answer in HTTP."
+    while not getattr(error, "errno", None) and (cause := error.__cause__ or error.__context__):
+        error = cause.exceptions[0] if isinstance(cause, BaseExceptionGroup) else cause
+    match error:
+        case ssl.SSLError():
+            return f"No secure connection to {host} could be made: {error.reason}."
+        case OSError(errno=int(number)):
+            return f"The connection to {host} failed: {os.strerror(number) if number > 0 else error.strerror}."
+    return f"The connection to {host} failed: {type(error).__name__}."

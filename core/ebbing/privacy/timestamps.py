@@ -12,7 +12,7 @@ from urllib.parse import SplitResult
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.receipt import Receipt
-from ebbing.http_post import Post, PostError, checked_url
+from ebbing.http_post import PostError, checked_url, post
 from ebbing.model.display import one_line
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError, InvalidInputError
@@ -77,7 +77,7 @@ def request_timestamp(receipt: Receipt, authority: SplitResult) -> Timestamp:
 
     query = TimestampRequestBuilder(_stamped_bytes(receipt), HashAlgorithm.SHA256).build()
     try:
-        reply = Post(authority, _HEADERS, query.as_bytes(), TIMEOUT).response(TIMEOUT)
+        reply = post(authority, _HEADERS, query.as_bytes(), TIMEOUT)
         if len(reply) > MAX_REPLY_BYTES:
             raise ValueError(f"is larger than the limit of {MAX_REPLY_BYTES:,} bytes")
         stamp = Timestamp.parse(reply)

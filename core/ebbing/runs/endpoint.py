@@ -7,7 +7,7 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from urllib.parse import SplitResult, quote
 
-from ebbing.http_post import PRINTABLE, Post, PostError, StatusError, checked_url
+from ebbing.http_post import PRINTABLE, PostError, StatusError, checked_url, post
 from ebbing.model.checks import checked_name
 from ebbing.model.errors import InvalidInputError
 from ebbing.runs.messages import ModelError
@@ -51,11 +51,11 @@ class ChatEndpoint:
 
     def __call__(self, prompt: str) -> str:
         request = {"model": self._model, "messages": [{"role": "user", "content": prompt}], "stream": False}
-        body, deadline = json.dumps(request).encode(), time.monotonic() + self._timeout
+        body, started = json.dumps(request).encode(), time.monotonic()
         url, other_urls, pauses = self._url, list(self._other_urls), list(_PAUSES)
         while True:
             try:
-                return _content(Post(url, self._headers, body, self._timeout).response(deadline - time.monotonic()))
+                return _content(post(url, self._headers, body, self._timeout, time.monotonic() - started))
             except StatusError as error:
                 said = f"{error}{_HINTS.get(error.status, '')}"
                 if error.status == 404 and other_urls:
@@ -63,7 +63,7 @@ class ChatEndpoint:
                 elif error.status in _BUSY and pauses:
                     usual, asked = pauses.pop(0), _seconds_until(error.retry_after)
                     pause = usual if asked is None else asked
-                    if time.monotonic() + pause >= deadline:
+                    if time.monotonic() + pause >= started + self._timeout:
                         raise ModelError(f"{said} Waiting {pause:.3g} s to try again would pass the timeout.") from None
                     time.sleep(pause)
                 else:

@@ -1,4 +1,6 @@
+import asyncio
 import json
+import logging
 import socket
 import threading
 import time
@@ -189,7 +191,23 @@ def test_a_closed_port_is_an_error():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         host = f"127.0.0.1:{reserved.getsockname()[1]}"
-        assert host in failure(f"http://{host}", timeout=3)
+        assert f"{host} failed: Connection refused" in failure(f"http://{host}", timeout=3)
+
+
+def test_no_proxy_is_used_and_a_key_in_the_url_is_not_logged(server, monkeypatch, caplog):
+    caplog.set_level(logging.INFO)
+    monkeypatch.setenv("http_proxy", server.url)
+    monkeypatch.setenv("no_proxy", "")
+    ChatEndpoint(f"{server.url}?key={KEY}", "small")("Hi")
+    assert server.requests[0][0] == f"/v1/chat/completions?key={KEY}"  # a proxy is sent the whole URL
+    assert KEY not in caplog.text
+
+
+def test_it_can_be_called_from_an_event_loop(server):
+    async def ask():
+        return ChatEndpoint(server.url, "small")("Hi")
+
+    assert asyncio.run(ask()) == "Grüße"
 
 
 def test_https_does_not_fall_back_to_plain_text(server):

@@ -1,0 +1,22 @@
+# The public API. lazy_loader reads this file when Ebbing runs, and type checkers read it too.
+from .agent import Agent as Agent
+from .audit.report import Verification as Verification
+from .engine.approvals import Approval as Approval
+from .erasure.receipt import Receipt as Receipt
+from .model.enums import Origin as Origin
+from .model.enums import Status as Status
+from .model.errors import AlteredWriteError as AlteredWriteError
+from .model.errors import ClockError as ClockError
+from .model.errors import EbbingError as EbbingError
+from .model.errors import PolicyError as PolicyError
+from .model.memory import Authorization as Authorization
+from .model.memory import Hit as Hit
+from .model.memory import Memory as Memory
+from .queries.review_items import ReviewItem as ReviewItem
+from .retention.sweep import Sweep as Sweep
+from .review.approvals import ApprovalDeclinedError as ApprovalDeclinedError
+from .review.approvals import ApprovalPendingError as ApprovalPendingError
+from .reviewer import Reviewer as Reviewer
+from .runs.endpoint import ChatEndpoint as ChatEndpoint
+from .runs.run import Run as Run
+from .store import Store as Store
