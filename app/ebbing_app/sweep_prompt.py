@@ -11,8 +11,8 @@ from ebbing.model.errors import InvalidInputError, UnknownMemoryError
 from ebbing.policy.rules import Policy
 from ebbing.queries.inspector import Inspector
 from ebbing.queries.memory_list import each_numbered
-from ebbing.retention.policy_preview import preview_policy
 from ebbing.reviewer import Reviewer
+from ebbing.service.policy import preview_policy
 from ebbing_app import terminal
 from ebbing_app.status_line import status_line
 from ebbing_app.terminal import say

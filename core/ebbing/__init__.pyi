@@ -12,7 +12,7 @@ from .model.errors import PolicyError as PolicyError
 from .model.memory import Authorization as Authorization
 from .model.memory import Hit as Hit
 from .model.memory import Memory as Memory
-from .queries.review_items import ReviewItem as ReviewItem
+from .queries.review_queue import ReviewItem as ReviewItem
 from .retention.sweep import Sweep as Sweep
 from .review.approvals import ApprovalDeclinedError as ApprovalDeclinedError
 from .review.approvals import ApprovalPendingError as ApprovalPendingError

@@ -31,7 +31,7 @@ from ebbing.privacy.organisation import organisation_of, set_organisation
 from ebbing.privacy.preview import EntryPreview, preview_entries
 from ebbing.queries.inspector import Inspector
 from ebbing.queries.memory_list import memories_numbered
-from ebbing.queries.review_items import ReviewItem, review_items
+from ebbing.queries.review_queue import ReviewItem, review_items
 from ebbing.review import approvals, curation, store_decisions, verdicts
 from ebbing.write.draft import Draft
 

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 
 from ebbing import Store
 from ebbing.engine.engine import Engine
-from ebbing_ui.overview.sweep_offer import SweepOffer
+from ebbing_ui.overview.sweep_bar import SweepBar
 from ebbing_ui.overview.view import OverviewView
 from ebbing_ui.privacy.view import PrivacyView
 from ebbing_ui.shell.window import Window
@@ -77,9 +77,9 @@ def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path, no_a
             assert view.receipts.verdict.text() == "Erased 10 memories. The erasure is complete."
 
             go_to("Overview", OverviewView)
-            until(desk.view.findChild(SweepOffer).button.isEnabled)
+            until(desk.view.findChild(SweepBar).button.isEnabled)
             notices.clear()
-            desk.view.findChild(SweepOffer).button.click()
+            desk.view.findChild(SweepBar).button.click()
             agree()
             until(lambda: any(notice.startswith("Swept") for notice in notices))
             assert "Swept 10 memories: 10 faded." in notices

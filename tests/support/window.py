@@ -2,8 +2,8 @@ from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication, QDialog, QLabel, QLineEdit, QPlainTextEdit, QTextEdit
 
+from ebbing_ui.provenance.graph import LineageGraph
 from ebbing_ui.shell.screenshots import settle
-from ebbing_ui.widgets.graph import Graph
 from ebbing_ui.widgets.table import Table
 
 LEFT = Qt.MouseButton.LeftButton
@@ -110,7 +110,7 @@ class User:
         find = self.window.findChildren
         texts = [widget.text() + widget.toolTip() for kind in (QLabel, QLineEdit) for widget in find(kind)]
         texts += [widget.toPlainText() for kind in (QTextEdit, QPlainTextEdit) for widget in find(kind)]
-        texts += [item.node.title for graph in find(Graph) for item in graph.nodes.values()]
+        texts += [item.node.title for graph in find(LineageGraph) for item in graph.nodes.values()]
         texts += [repr(table.rows._rows) for table in find(Table)]
         return "\n".join(texts)
 

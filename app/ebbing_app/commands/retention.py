@@ -27,7 +27,7 @@ from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector
 from ebbing.queries.memory_list import memories_numbered
 from ebbing.retention import sweep as retention_sweep
-from ebbing.retention.simulation import EXPIRY_NOTE, LOOKS_AHEAD, Comparison, Simulation, Simulator, changes_expiry
+from ebbing.retention.simulation import DEFAULT_HORIZON, EXPIRY_NOTE, Comparison, Simulation, Simulator, changes_expiry
 from ebbing.review.store_decisions import set_policy
 from ebbing.reviewer import Reviewer
 from ebbing_app import sweep_prompt, terminal
@@ -156,7 +156,7 @@ def what_if(
         if apply and text == signed.text:
             raise InvalidInputError("There is nothing to apply: that is the policy in force.")
         view_filter, trial = ViewFilter(None if scope is None else checked_name(scope, "The scope")), parse_policy(text)
-        at, changed = now + LOOKS_AHEAD if at is None else at, text != signed.text
+        at, changed = now + DEFAULT_HORIZON if at is None else at, text != signed.text
         note_if_empty(engine, scope)
         with (
             terminal.progress_bar() as progress,

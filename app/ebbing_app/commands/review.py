@@ -24,9 +24,10 @@ from ebbing.model.memory import Memory, memory_json, shown_origin
 from ebbing.model.moments import moment_iso, to_iso
 from ebbing.queries.audit_log import decision_seqs, log_numbered
 from ebbing.queries.inspector import Inspector
-from ebbing.queries.review_items import Case, case, difference, precedents, review_items
+from ebbing.queries.review_queue import review_items
 from ebbing.review import approvals
 from ebbing.reviewer import Reviewer
+from ebbing.service.review import ReviewCase, case, difference, precedents
 from ebbing_app import terminal
 from ebbing_app.scopes import note_if_empty
 from ebbing_app.tables import print_table
@@ -135,7 +136,7 @@ def _show_approval(store: Path, id_: str) -> None:
         say(f"Relies on {memory.id} ({memory.status}, {memory.origin}): {one_line(memory.text)}")
 
 
-def _case_lines(shown: Case) -> Iterator[str]:
+def _case_lines(shown: ReviewCase) -> Iterator[str]:
     memory = shown.item.memory
     yield from (f"| {line}" for line in memory.text.split("\n"))
     yield from (one_line(f"| {name}: {value}", 1_000_000) for name, value in memory.fields.items())

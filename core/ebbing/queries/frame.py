@@ -12,7 +12,7 @@ from ebbing.model.decorators import lazy
 from ebbing.model.enums import Layer, Origin, Status
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.search_filter import SearchFilter, SearchTerm
-from ebbing.queries.lookups import Lookups
+from ebbing.queries.lookups import LookupCache
 from ebbing.queries.snapshot import Snapshot
 
 _FORECAST = 120 * DAY
@@ -30,7 +30,7 @@ class ViewFilter:
 class Frame:
     """Every count and every list comes from `matching`, so a number always equals the list it leads to."""
 
-    def __init__(self, snapshot: Snapshot, view_filter: ViewFilter, now: Moment, lookups: Lookups) -> None:
+    def __init__(self, snapshot: Snapshot, view_filter: ViewFilter, now: Moment, lookups: LookupCache) -> None:
         self.snapshot = snapshot
         self.view_filter = view_filter
         self.now = now

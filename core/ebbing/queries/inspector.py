@@ -14,7 +14,7 @@ from ebbing.model.moments import NEVER, SECOND, Moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Head
 from ebbing.queries.frame import Frame, ViewFilter
-from ebbing.queries.lookups import Lookups
+from ebbing.queries.lookups import LookupCache
 from ebbing.queries.review_queue import ReviewQueue, review_queue
 from ebbing.queries.snapshot import Snapshot
 from ebbing.queries.sort_order import rows_by_key
@@ -63,7 +63,7 @@ class Inspector:
         self._lock = threading.RLock()
         self._snapshot: Snapshot | None = None
         self._head = Head(0, b"")
-        self._lookups = Lookups(engine.database, progress)
+        self._lookups = LookupCache(engine.database, progress)
         self._queue: tuple[tuple[weakref.ref[Snapshot], str | None], Moment, ReviewQueue] | None = None
         self._sorted: SortedRows | None = None
         self._order: SortKey | None = None  # last asked for
@@ -125,7 +125,7 @@ class Inspector:
                 columns = tables.arrays.everything(earlier.columns if earlier else None, self._progress)
                 # What was worked out from text must not outlive an erasure.
                 if earlier is None or tables.events.erased_since(earlier.columns.seq):
-                    self._lookups = Lookups(self.engine.database, self._progress)
+                    self._lookups = LookupCache(self.engine.database, self._progress)
                 self._snapshot, self._head = Snapshot(columns, tx.policy), head
             return self._snapshot
 

@@ -29,7 +29,7 @@ _READERS = 2
 _MOST_PATCHED = 5_000
 
 
-class Lookups:
+class LookupCache:
     """Safe to call from several threads. An answer covers at least the events up to the one it is kept with."""
 
     def __init__(self, database: Database, progress: Progress) -> None:

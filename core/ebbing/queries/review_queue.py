@@ -8,10 +8,14 @@ import numpy as np
 
 from ebbing.engine.approvals import open_requests
 from ebbing.engine.decay_state import timeline_of
+from ebbing.engine.descriptions import changed_pins, describe
+from ebbing.engine.integrity import pinned_sources
 from ebbing.engine.marks import track_record_of
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.columns import Bools, Ints
+from ebbing.model.display import counted
 from ebbing.model.enums import Action, Mark, Status, Tier
+from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY
 from ebbing.model.records import Record, stored_object
 from ebbing.queries.frame import Frame
@@ -34,6 +38,15 @@ class ReviewReason(StrEnum):
 
 
 REASONS = tuple(ReviewReason)
+
+
+@dataclass(frozen=True)
+class ReviewItem:
+    """Something that waits for a person. `reason` is one word, and `why` a sentence."""
+
+    memory: Memory
+    reason: ReviewReason
+    why: str
 
 
 @dataclass(frozen=True)
@@ -84,6 +97,15 @@ def review_queue(tx: ReadTransaction, frame: Frame) -> ReviewQueue:
     return ReviewQueue(snapshot.timeline.numbers[rows], codes[rows].astype(np.int64), rivals, actions)
 
 
+def review_items(tx: ReadTransaction, queue: ReviewQueue, numbers: list[int]) -> dict[int, ReviewItem]:
+    records = tx.tables.memories.load(numbers)
+    return {
+        record.number: ReviewItem(memory, reason, _why(tx, record, memory, reason))
+        for record, memory in zip(records, describe(tx, records), strict=True)
+        if (reason := queue.reason(record.number))
+    }
+
+
 def procedure_flag(tx: ReadTransaction, record: Record) -> str:
     """Why a procedure needs another look, if it does. Confirming it again answers that."""
     # A confirmation that only comes back with an undone edit answers nothing.
@@ -125,3 +147,30 @@ def _weak(tx: ReadTransaction, frame: Frame, active: Bools) -> Bools:
     confirmations = ((number, tx.chain.last(id_, Action.CONFIRMED)) for number, id_ in ids.items())
     unanswered = [number for number, decision in confirmations if decision is None or decision.at < since[number]]
     return snapshot.among(np.array(unanswered, np.int64))
+
+
+def _why(tx: ReadTransaction, record: Record, memory: Memory, reason: ReviewReason) -> str:
+    match reason:
+        case ReviewReason.QUARANTINED:
+            return memory.quarantine or ""
+        case ReviewReason.DOUBTED:
+            return "It rests on a memory that has been rejected, so it is withheld until you decide."
+        case ReviewReason.CONFLICT:
+            return "It contradicts another memory."
+        case ReviewReason.STALE:
+            changed = [name for name, _, _ in changed_pins(record, pinned_sources(tx, [record]), None)]
+            return f"A source it is pinned to has changed: {', '.join(changed or memory.pins)}."
+        case ReviewReason.FLAGGED:
+            return procedure_flag(tx, record)
+        case ReviewReason.WEAK:
+            return "No agent has used this fact for so long that it has grown weak. Is it still true?"
+    rule = tx.policy.rule(record.kind)
+    proposed = f"An agent proposed this {memory.kind}" + (
+        f" {memory.proposals:,} times" if memory.proposals > 1 else ""
+    )
+    if record.kind not in tx.policy.kinds:
+        return f"The policy no longer has the kind {memory.kind}."
+    if rule.independent_runs and 0 < memory.runs < rule.independent_runs:
+        runs = counted(memory.runs, "independent run")
+        return f"{proposed}. It has {runs}; {rule.independent_runs} would make it active without you."
+    return f"{proposed}, and it needs a person's confirmation."

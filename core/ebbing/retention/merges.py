@@ -19,7 +19,7 @@ from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.progress import Progress
 from ebbing.model.records import Record, Revision
 from ebbing.policy.rules import AGENT
-from ebbing.retention.candidates import Choice, Chooser
+from ebbing.retention.planner import SweepPlan, SweepPlanner
 from ebbing.runs.messages import shortened
 from ebbing.signing.digests import new_salt
 from ebbing.write.draft import Draft
@@ -40,7 +40,9 @@ class _Group:
     rows: list[int]
 
 
-def add_fusions(tx: ReadTransaction, chooser: Chooser, choice: Choice, among: Bools | bool, progress: Progress) -> None:
+def add_fusions(
+    tx: ReadTransaction, chooser: SweepPlanner, choice: SweepPlan, among: Bools | bool, progress: Progress
+) -> None:
     snapshot, standing = chooser.snapshot, choice.standing
     policy = snapshot.policy
     window = policy.decay.fademem.fuse_within_days * DAY

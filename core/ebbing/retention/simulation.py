@@ -4,32 +4,102 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from enum import IntEnum
+from typing import NamedTuple, Self
 from weakref import WeakKeyDictionary, ref
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ebbing.decay.budget import Cause, cause_text
 from ebbing.decay.models import Followed
+from ebbing.decay.status import STATUSES
 from ebbing.engine.decay_state import models_among
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.columns import Bools, Columns, Ints
 from ebbing.model.decorators import lazy
-from ebbing.model.enums import Action
+from ebbing.model.enums import Action, Status
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.policy.rules import Policy
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector
 from ebbing.queries.snapshot import Snapshot
-from ebbing.retention.candidates import Choice, Chooser, Informations
-from ebbing.retention.projection import Projection, stored_and_active
+from ebbing.retention.planner import InformationCache, SweepPlan, SweepPlanner
 
-LOOKS_AHEAD = 90 * DAY
+Codes = NDArray[np.uint8]
+
+
+class Stage(IntEnum):
+    """Where a memory is. Those in a layer are active."""
+
+    UNWRITTEN = 0
+    LONG = 1
+    SHORT = 2
+    WITHHELD = 3
+    DELETED = 4
+
+
+@dataclass(frozen=True)
+class Projection:
+    at: Moment
+    places: Codes  # a memory that is not looked at counts as unwritten
+    statuses: Codes
+    causes: Codes
+    percent_important: Codes
+    expires: Ints
+    counts: tuple[int, int]  # stored and active
+
+    @classmethod
+    def of(cls, choice: SweepPlan, shown: Bools) -> Self:
+        standing = choice.standing
+        tests = (~(choice.existing & shown), choice.causes != 0, ~standing.has(Status.ACTIVE), standing.long_term)
+        codes = np.array([Stage.UNWRITTEN, Stage.DELETED, Stage.WITHHELD, Stage.LONG], np.uint8)
+        places = np.select(tests, list(codes), np.uint8(Stage.SHORT))
+        importance = np.nan_to_num(100 * standing.importance, copy=False).astype(np.uint8)
+        counts = stored_and_active(choice, shown)
+        return cls(standing.at, places, standing.status, choice.causes, importance, standing.expires, counts)
+
+    @property
+    def active(self) -> Bools:
+        return np.equal(self.places, np.uint8(Stage.LONG)) | np.equal(self.places, np.uint8(Stage.SHORT))
+
+    @property
+    def deleted(self) -> Bools:
+        return np.equal(self.places, np.uint8(Stage.DELETED))
+
+    def fate(self, row: int) -> str:
+        if self.places[row] == Stage.UNWRITTEN:
+            return "unwritten"
+        if cause := self.causes[row]:
+            return "summarised" if cause == Cause.SUMMARISED else f"{cause_text(cause)}, deleted"
+        return STATUSES[int(self.statuses[row])]
+
+    def lost_under(self, other: "Projection") -> Bools:
+        """Active here and not there, or deleted there and not here."""
+        return (self.active & ~other.active) | (other.deleted & ~self.deleted)
+
+    def flows_to(self, later: "Projection") -> Ints:
+        """How many go from each place (the rows) to each (the columns)."""
+        flows = np.bincount(self.places * len(Stage) + later.places, minlength=len(Stage) ** 2)
+        flows[0] = 0
+        return flows.reshape(len(Stage), len(Stage))
+
+
+def stored_and_active(choice: SweepPlan, shown: Bools) -> tuple[int, int]:
+    """With the summaries that the sweep would write."""
+    summaries = len(choice.merges) if shown.all() else sum(bool(shown[rows].any()) for rows in choice.merges)
+    stored = choice.stored & shown
+    active = stored & choice.standing.has(Status.ACTIVE)
+    return int(np.count_nonzero(stored)) + summaries, int(np.count_nonzero(active)) + summaries
+
+
+DEFAULT_HORIZON = 90 * DAY
 EXPIRY_NOTE = "The new expiry is replayed over the past. Once signed, it applies only to memories written from then on."
 
 
 @dataclass(frozen=True)
-class Sizes:
+class StoreSizes:
     times: Ints
     stored: Ints
     active: Ints
@@ -39,10 +109,10 @@ class Simulation:
     """Every recorded recall counts, as it would once the policy was signed. Fusions are not foreseen."""
 
     def __init__(
-        self, tx: ReadTransaction, snapshot: Snapshot, shown: Bools, informations: Informations, progress: Progress
+        self, tx: ReadTransaction, snapshot: Snapshot, shown: Bools, informations: InformationCache, progress: Progress
     ) -> None:
         self.snapshot = snapshot
-        self._chooser = Chooser(tx, snapshot, shown, informations, progress)
+        self._chooser = SweepPlanner(tx, snapshot, shown, informations, progress)
         self._progress = progress
         self._shown = shown
         self._now = tx.now
@@ -64,24 +134,24 @@ class Simulation:
         choice = self._chooser.at(self._now)
         return Projection.of(choice, self._shown), choice.merges
 
-    def _swept(self, at: Moment) -> Choice:
+    def _swept(self, at: Moment) -> SweepPlan:
         if at < self._now:
             return self._chooser.at(at)
         # With nothing more written, only today's sweep can find a scope over its budget.
         (today, merges), then = self._todays_sweep, self._chooser.past_grace(at)
         return replace(then, causes=np.where(today.causes, today.causes, then.causes), merges=merges)
 
-    def sizes(self, start: Moment, end: Moment) -> Sizes:
+    def sizes(self, start: Moment, end: Moment) -> StoreSizes:
         # Each sample is a whole sweep, so large stores get fewer.
         samples = int(np.clip(3_000_000 // max(len(self.snapshot), 1), 12, 90))
         return self.sizes_on(np.union1d(np.linspace(start, end, samples).astype(np.int64), [self._now]))
 
-    def sizes_on(self, times: Ints) -> Sizes:
+    def sizes_on(self, times: Ints) -> StoreSizes:
         counts = []
         for done, time in enumerate(times.tolist()):
             self._progress("Replaying the history", done, len(times))
             counts.append(stored_and_active(self._swept(time), self._shown))
-        return Sizes(times, *np.array(counts, np.int64).T)
+        return StoreSizes(times, *np.array(counts, np.int64).T)
 
     def missed_recalls(self) -> tuple[int, int]:
         """How many of the recalls that agents made came when the memory had faded or expired, and of how many."""
@@ -170,8 +240,8 @@ def _in_order(lists: dict[str, Bools], in_force: Projection, trial: Projection) 
     return {name: own[np.lexsort((~importance[own], alike[own]))] for name, own in rows.items()}
 
 
-class Course(NamedTuple):
-    sizes: Sizes
+class Forecast(NamedTuple):
+    sizes: StoreSizes
     missed_recalls: tuple[int, int]
 
 
@@ -180,10 +250,10 @@ class Simulator:
 
     def __init__(self, inspector: Inspector) -> None:
         self._inspector = inspector
-        self._informations = Informations()
+        self._informations = InformationCache()
         self._lock = threading.Lock()  # one replay at a time, since each takes much memory
         self._tried: WeakKeyDictionary[Snapshot, Snapshot] = WeakKeyDictionary()  # under the other policy
-        self._in_force: tuple[object, Course] | None = None
+        self._in_force: tuple[object, Forecast] | None = None
 
     def compare(
         self, lens: ViewFilter, trial: Policy, first: Moment, second: Moment, progress: Progress = no_progress
@@ -195,15 +265,15 @@ class Simulator:
 
     def course(
         self, lens: ViewFilter, trial: Policy, start: Moment, end: Moment, progress: Progress = no_progress
-    ) -> list[Course]:
+    ) -> list[Forecast]:
         """That of the policy in force, and of the other if it differs."""
         with self.replays(lens, trial, progress) as (in_force, *others):
             subject, known = (ref(in_force.snapshot), replace(lens, at=None), start // DAY, end // DAY), self._in_force
             if known is None or known[0] != subject:
-                known = self._in_force = (subject, Course(in_force.sizes(start, end), in_force.missed_recalls()))
+                known = self._in_force = (subject, Forecast(in_force.sizes(start, end), in_force.missed_recalls()))
             return [
                 known[1],
-                *(Course(other.sizes_on(known[1].sizes.times), other.missed_recalls()) for other in others),
+                *(Forecast(other.sizes_on(known[1].sizes.times), other.missed_recalls()) for other in others),
             ]
 
     @contextmanager

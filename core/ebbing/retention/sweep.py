@@ -24,9 +24,9 @@ from ebbing.model.ids import format_id, parse_id
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Record
 from ebbing.queries.snapshot import Snapshot
-from ebbing.retention.candidates import Choice, Chooser, Informations
 from ebbing.retention.clock_check import ClockCheck, checked_date
 from ebbing.retention.merges import add_fusions, write_fusion, write_summary
+from ebbing.retention.planner import InformationCache, SweepPlan, SweepPlanner
 from ebbing.storage import bounded
 from ebbing.storage.sqlite import scrub
 from ebbing.write.tombstones import stub_of
@@ -92,8 +92,8 @@ def choose(
     scope: str | None,
     progress: Progress = no_progress,
     fusable: Bools | bool = True,
-) -> Choice:
-    chooser = Chooser(tx, snapshot, rows_in(snapshot, scope), Informations(), progress)
+) -> SweepPlan:
+    chooser = SweepPlanner(tx, snapshot, rows_in(snapshot, scope), InformationCache(), progress)
     choice = chooser.past_grace(tx.now)
     add_fusions(tx, chooser, choice, fusable, progress)
     return chooser.within_budget(choice)
@@ -101,7 +101,7 @@ def choose(
 
 def due(tx: ReadTransaction, snapshot: Snapshot, scope: str | None) -> int:
     """How many a sweep would take, fusions aside. It reads no text."""
-    return int(np.count_nonzero(Chooser(tx, snapshot, rows_in(snapshot, scope), None).at(tx.now).causes))
+    return int(np.count_nonzero(SweepPlanner(tx, snapshot, rows_in(snapshot, scope), None).at(tx.now).causes))
 
 
 def awaits_scrubbing(tx: ReadTransaction) -> bool:
@@ -164,7 +164,7 @@ def listed(engine: Engine, dry_run: Sweep) -> Iterator[tuple[str, str, str]]:
         yield from ((format_id(r.id), dry_run.swept[format_id(r.id)], r.latest.text) for r in records)
 
 
-def _batches(engine: Engine, snapshot: Snapshot, choice: Choice) -> Iterator[list[_Unit]]:
+def _batches(engine: Engine, snapshot: Snapshot, choice: SweepPlan) -> Iterator[list[_Unit]]:
     numbers, causes, statuses = snapshot.timeline.numbers, choice.causes, choice.standing.status
     singles = np.flatnonzero((causes != 0) & (causes != Cause.SUMMARISED) & (causes != Cause.FUSED))
     merges = [rows for rows in choice.merges if causes[rows].all()]

@@ -12,7 +12,7 @@ from ebbing.backup.backups import back_up
 from ebbing.model.moments import NEVER
 from ebbing.policy.parser import parse_policy, policy_text
 from ebbing.policy.upgrade import upgraded_text
-from ebbing.queries.detail import curves
+from ebbing.service.details import curves
 from ebbing.transfer.exporter import export
 from support.files import SAMPLES, sql
 from support.stores import opened

@@ -9,7 +9,7 @@ import pytest
 
 from ebbing.decay import fademem
 from ebbing.model.moments import to_moment
-from ebbing.queries.detail import curves
+from ebbing.service.details import curves
 from support.files import sql
 from support.forgetting import set_policy
 from support.stores import recalled

@@ -5,9 +5,9 @@ import pytest
 from ebbing.decay.status import STATUSES
 from ebbing.model.memory import memory_json
 from ebbing.model.moments import DAY, NEVER, to_moment
-from ebbing.queries.detail import curves
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector
+from ebbing.service.details import curves
 from support.forgetting import set_policy
 from support.history import random_history
 

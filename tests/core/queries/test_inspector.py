@@ -7,7 +7,7 @@ from ebbing.model.search_filter import SearchFilter
 from ebbing.queries.audit_log import log_numbered, log_seqs
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector, SortKey
-from ebbing.queries.overview import facets, layer_history, overview
+from ebbing.service.overview import facets, layer_history, overview
 from support.history import random_history
 
 

@@ -3,8 +3,8 @@ from itertools import combinations
 
 import pytest
 
-from ebbing.queries.graph_layout import lay_out
-from ebbing.queries.lineage import MAX_MEMORIES, lineage, neighbours
+from ebbing.service.provenance import MAX_MEMORIES, lineage, neighbours
+from ebbing_ui.provenance.graph_layout import lay_out
 
 
 def graph_of(engine, number, at=None, build=lineage):

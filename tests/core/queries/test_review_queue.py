@@ -1,5 +1,5 @@
 from ebbing.queries.inspector import Inspector
-from ebbing.queries.review_items import case, difference, precedents
+from ebbing.service.review import case, difference, precedents
 from support.stores import waiting
 
 

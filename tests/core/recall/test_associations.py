@@ -1,6 +1,6 @@
 import pytest
 
-from ebbing.queries.lineage import lineage
+from ebbing.service.provenance import lineage
 from support.files import sql
 from support.stores import recalled
 

@@ -5,8 +5,8 @@ from ebbing.external.location import locate
 from ebbing.model.ids import parse_id
 from ebbing.model.search_filter import SearchFilter
 from ebbing.policy.parser import policy_text
-from ebbing.queries.activity import recent_activity
 from ebbing.queries.inspector import Inspector
+from ebbing.service.overview import recent_activity
 from ebbing.transfer.exporter import export
 from ebbing.transfer.importer import import_memories
 from support.exports import trust

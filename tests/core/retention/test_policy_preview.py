@@ -5,8 +5,8 @@ import pytest
 from ebbing.policy.edits import Settings, with_settings
 from ebbing.policy.parser import parse_policy, policy_text
 from ebbing.queries.inspector import Inspector
-from ebbing.retention.policy_preview import preview_policy
 from ebbing.review.store_decisions import set_policy
+from ebbing.service.policy import preview_policy
 
 
 def previewed(engine, text):

@@ -6,8 +6,7 @@ from ebbing.policy.edits import Settings, with_settings
 from ebbing.policy.parser import parse_policy, policy_text
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector
-from ebbing.retention.projection import Place
-from ebbing.retention.simulation import Simulator
+from ebbing.retention.simulation import Simulator, Stage
 from ebbing.review.store_decisions import set_policy
 from ebbing.storage.arrays import ArrayQueries
 from support.history import random_history
@@ -46,8 +45,8 @@ def test_the_forecast_is_what_happens_once_the_policy_is_signed_and_sweeps_run(e
     for _ in range(5):
         clock.advance(days=9)
         store.sweep()
-    left = {m.id: Place[m.layer.name] if m.status == "active" else Place.WITHHELD for m in store.memories()}
-    assert [left.get(id_, Place.DELETED) for id_ in ids] == forecast.places.tolist()
+    left = {m.id: Stage[m.layer.name] if m.status == "active" else Stage.WITHHELD for m in store.memories()}
+    assert [left.get(id_, Stage.DELETED) for id_ in ids] == forecast.places.tolist()
     assert 0 < len(left) < len(ids)
 
 
@@ -67,7 +66,7 @@ def test_two_dates_show_what_was_gained_and_what_changed_layer(engine, agent, re
     comparison = compare(engine, -1)
     assert listed(comparison) == {"gained": [2], "moved": [1]}
     flows = comparison.in_force[0].flows_to(comparison.in_force[1])
-    assert (flows[Place.SHORT, Place.LONG], flows[Place.UNWRITTEN, Place.SHORT], flows.sum()) == (1, 1, 2)
+    assert (flows[Stage.SHORT, Stage.LONG], flows[Stage.UNWRITTEN, Stage.SHORT], flows.sum()) == (1, 1, 2)
 
 
 def test_a_new_expiry_replaces_the_kinds_term_but_not_a_shorter_one_from_the_writer(engine, agent, clock):

@@ -3,7 +3,7 @@ import pytest
 from ebbing import EbbingError
 from ebbing.model.display import visible
 from ebbing.model.errors import OutdatedError
-from ebbing.queries.detail import detail
+from ebbing.service.details import detail
 from support.stores import recalled
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from ebbing import EbbingError
 from ebbing.queries.inspector import Inspector
-from ebbing.queries.review_items import case
+from ebbing.service.review import case
 from support.stores import recalled, statuses, waiting
 
 

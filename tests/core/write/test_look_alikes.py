@@ -3,7 +3,7 @@
 import pytest
 
 from ebbing.queries.inspector import Inspector
-from ebbing.queries.review_items import case
+from ebbing.service.review import case
 from ebbing.write.conflicts import MOST_RIVALS_MARKED
 from support.files import sql
 from support.work import sql_steps

@@ -19,7 +19,7 @@ from ebbing_ui.transfer.columns_dialog import ColumnsDialog
 from ebbing_ui.transfer.dialogs import AddressDialog
 from ebbing_ui.transfer.import_dialog import ImportDialog
 from ebbing_ui.widgets.dialogs import MessageDialog
-from ebbing_ui.widgets.pills import Pills
+from ebbing_ui.widgets.pills import PillRow
 from ebbing_ui.widgets.progress_dialog import ProgressDialog
 from support.files import SAMPLES, contents
 from support.importing import made_up
@@ -70,7 +70,7 @@ def test_a_dropped_folder_shows_in_every_view_and_nothing_is_called_signed(windo
     for view in VIEWS:
         user.go(view.title)
     assert len(user.column(user.go("Memories").table)) == 17
-    pills = [text for shown in window.findChildren(Pills) for text, _ in shown.pills]
+    pills = [text for shown in window.findChildren(PillRow) for text, _ in shown.pills]
     said = "\n".join([user.all_text(), *pills, user.desk.status_line.verdict.text()])
     assert "unsigned" in pills
     assert re.findall(r"(?i).{0,40}(?:✓|\bsigned\b(?! receipt)|\bverified\b).{0,40}", said) == []

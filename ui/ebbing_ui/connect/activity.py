@@ -6,12 +6,12 @@ from PySide6.QtWidgets import QSizePolicy
 
 from ebbing.model.enums import Action
 from ebbing.model.moments import DAY
-from ebbing.queries.activity import Activity, recent_activity
 from ebbing.queries.audit_log import LogEntry
+from ebbing.service.overview import Activity, recent_activity
 from ebbing_ui.connect.dialog import offer_connection
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, ShortLabel, button, heading, holder, row
+from ebbing_ui.widgets.basics import STRETCH, Card, ElidedLabel, button, heading, holder, row
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
@@ -23,7 +23,7 @@ class ActivityCard(Card):
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.summary = ShortLabel(tone="muted")
+        self.summary = ElidedLabel(tone="muted")
         self.connect_button = button("Connect…", lambda: offer_connection(self, workspace), role="flat", tone="accent")
         self.connect_button.setAccessibleName("Connect an agent")
         self.table = Table(workspace, "What agents did last", [Column("", 0, self._cell)], two_lines=True)

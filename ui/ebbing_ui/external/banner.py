@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout
 from ebbing.external.store import ExternalStore
 from ebbing.model.display import counted
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import Label, ShortLabel, button, fill
+from ebbing_ui.widgets.basics import ElidedLabel, Label, button, fill
 
 
 class ExternalStoreBanner(QFrame):
@@ -15,7 +15,7 @@ class ExternalStoreBanner(QFrame):
         self._workspace = workspace
         self.setObjectName("top-bar")
         first, space, rest = visit.source.title.partition(" ")  # mem0 and the like keep their own spelling
-        self.note = ShortLabel(tone="muted")
+        self.note = ElidedLabel(tone="muted")
         self.skipped = button("", lambda: workspace.view_requested.emit("Health"), role="flat", tone="amber")
         self.assumed = button("What is assumed", lambda: workspace.view_requested.emit("Policy"), role="flat")
         self.columns = button("Columns…", workspace.columns_requested.emit, role="flat")

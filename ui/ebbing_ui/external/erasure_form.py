@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QLineEdit
 
 from ebbing.erasure.selector import Selector, SelectorKind
-from ebbing_ui.widgets.basics import STRETCH, Card, ShortLabel, button, heading, holder, row
+from ebbing_ui.widgets.basics import STRETCH, Card, ElidedLabel, button, heading, holder, row
 from ebbing_ui.widgets.dialogs import choose_file
 from ebbing_ui.widgets.fields import listed_in
 
@@ -34,7 +34,7 @@ class ExternalErasureForm(Card):
         self.aliases.setPlaceholderText("Other names, with ; between")
         self.preview = button("Preview", self.submitted.emit, role="primary")
         self.choose_history = button("History file…", self._ask_for_history)
-        self._history = ShortLabel(tone="muted")
+        self._history = ElidedLabel(tone="muted")
         self._history.say(
             f"mem0's history: {history}" if history else "mem0 keeps every wording in a file, history.db."
         )

@@ -13,8 +13,8 @@ from ebbing_ui.widgets.basics import (
     Card,
     Label,
     button,
+    clear_layout,
     column,
-    empty,
     fill,
     heading,
     holder,
@@ -116,7 +116,7 @@ class AssumptionsView(View):
         fill(QVBoxLayout(self), scrolling(holder(offer, self._sections, STRETCH, gap=GAP, margin=GAP + 2)))
 
     def refresh(self, view_state: ViewState) -> None:
-        empty(self._sections)
+        clear_layout(self._sections)
         if visit := self.workspace.visit:
             read = [f"As the {visit.source.title} at {visit.source.location}.", *visit.source.caveats]
             for title, sentences in (("What the curves assume", visit.copied.assumptions), ("How it was read", read)):

@@ -25,9 +25,9 @@ from ebbing_ui.widgets.basics import (
     scrolling,
     tooltip,
 )
-from ebbing_ui.widgets.facts import Fact, Facts
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
+from ebbing_ui.widgets.text_blocks import Fact, FactList
 
 _NO_KEYS = (
     "This account cannot verify or change the store. If its keyring is locked, unlock it. Otherwise import your "
@@ -48,7 +48,7 @@ class KeysPane(QWidget):
         ask = KeyDialogs(self, workspace)
         workspace.keys_changed.connect(self.refresh)
         self.account, self.warning = paragraph(tone=""), paragraph(tone="amber")
-        self.places, self.write_keys = Facts(), Facts()
+        self.places, self.write_keys = FactList(), FactList()
         self.save_recovery = button("Save a recovery file…", ask.save_recovery, role="primary")
         self.import_keys = button("Import keys…", ask.import_keys)
         self.request = button("Ask to become a reviewer…", ask.request_enrolment)

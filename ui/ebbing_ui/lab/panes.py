@@ -7,11 +7,11 @@ from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import (
     STRETCH,
     Card,
+    ElidedLabel,
     Label,
-    ShortLabel,
     check_line,
+    clear_layout,
     column,
-    empty,
     holder,
     paragraph,
     row,
@@ -19,12 +19,12 @@ from ebbing_ui.widgets.basics import (
     scrolling,
     tooltip,
 )
-from ebbing_ui.widgets.pills import Pills
+from ebbing_ui.widgets.pills import PillRow
 
 
 class FigureTile(Card):
     def __init__(self, hint: str) -> None:
-        self._label, self.number, self._of = ShortLabel(tone="muted"), Label(scale=2.0, bold=True), Label(tone="muted")
+        self._label, self.number, self._of = ElidedLabel(tone="muted"), Label(scale=2.0, bold=True), Label(tone="muted")
         self._of.setContentsMargins(0, 8, 0, 0)
         super().__init__(self._label, row(self.number, self._of, STRETCH), margin=14, gap=2)
         self.setToolTip(tooltip(hint))
@@ -40,7 +40,7 @@ class FigureTile(Card):
 class EvidencePane(Card):
     def __init__(self, theme: Theme) -> None:
         super().__init__(margin=1)
-        self.state, self.title, self._about = Pills(theme), Label(scale=1.15, bold=True, wrap=True), paragraph()
+        self.state, self.title, self._about = PillRow(theme), Label(scale=1.15, bold=True, wrap=True), paragraph()
         self._steps = column(gap=10)
         parts = (self.state, self.title, self._about, rule(), self._steps, STRETCH)
         self.body.addWidget(scrolling(holder(*parts, gap=12, margin=16)))
@@ -49,7 +49,7 @@ class EvidencePane(Card):
         self.state.show_pills([pill_for(outcome)])
         self.title.say(experiment.title)
         self._about.say(experiment.about)
-        empty(self._steps)
+        clear_layout(self._steps)
         if outcome is None:
             self._steps.addWidget(paragraph("Run the tests to see what was expected and what happened."))
             return

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QAbstractButton, QSizePolicy
 from ebbing.lab.bench import Experiment
 from ebbing.lab.results import ExperimentOutcome, Result
 from ebbing_ui.state.theme import Theme
-from ebbing_ui.widgets.basics import STRETCH, Card, Label, column, empty, holder, scrolling, tooltip
+from ebbing_ui.widgets.basics import STRETCH, Card, Label, clear_layout, column, holder, scrolling, tooltip
 from ebbing_ui.widgets.pills import draw_pill, pill_size
 
 _PILLS = {
@@ -82,7 +82,7 @@ class ExperimentList(Card):
         """The choice stays where it was, unless that hides a failure."""
         was = self.chosen.experiment.name if self.chosen else ""
         by_name = {outcome.name: outcome for outcome in outcomes}
-        empty(self._list)
+        clear_layout(self._list)
         self.rows = [ExperimentRow(self._theme, experiment, by_name.get(experiment.name)) for experiment in experiments]
         first_scenario = next((row for row in self.rows if row.experiment.scenario), None)
         for row in self.rows:

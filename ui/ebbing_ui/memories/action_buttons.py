@@ -5,11 +5,11 @@ from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
 
 from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM, UNIMPORTANT_UNDER
 from ebbing.model.enums import Action, Integrity
-from ebbing.queries.detail import Detail
+from ebbing.service.details import MemoryDetail
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Label, button, fill, row, tooltip
 from ebbing_ui.widgets.dialogs import Dialog
-from ebbing_ui.widgets.memory_cells import keeping_title
+from ebbing_ui.widgets.memory_cells import keep_label
 from ebbing_ui.widgets.memory_dialogs import WordingDialog, ask_authority
 
 
@@ -17,7 +17,7 @@ class MemoryButtons(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._detail: Detail | None = None
+        self._detail: MemoryDetail | None = None
         self.keep = button("Keep", self._toggle_keep)
         self.importance = button("Importance…", self._ask_importance)
         self.revise = button("Revise…", self._ask_revision)
@@ -26,7 +26,7 @@ class MemoryButtons(QWidget):
         rows = (row(self.keep, self.importance, gap=6), row(self.revise, self.authority, self.erase, gap=6))
         fill(QVBoxLayout(self), *rows, gap=6, margin=12)
 
-    def act_on(self, detail: Detail | None, *, present: bool) -> None:
+    def act_on(self, detail: MemoryDetail | None, *, present: bool) -> None:
         self._detail = detail
         if detail is None:
             return
@@ -40,7 +40,7 @@ class MemoryButtons(QWidget):
         elif not self._workspace.may(Action.KEPT):
             obstacle = "This account does not have the review role."
         fixed = "" if detail.can_be_reworded else "The policy allows its kind no free text."
-        self.keep.setText("Let it fade" if detail.kept_by_person else keeping_title(detail.memory) or "Keep")
+        self.keep.setText("Let it fade" if detail.kept_by_person else keep_label(detail.memory) or "Keep")
         for widget in (self.keep, self.importance, self.revise, self.authority):
             why_not = obstacle or (fixed if widget is self.revise else "")
             widget.setEnabled(not why_not)

@@ -21,7 +21,7 @@ CURVE_TONES = ("accent", "teal", "violet", "amber", "green")
 
 
 @dataclass(frozen=True)
-class Plotted:
+class PlottedCurve:
     text: str
     curve: Curve
     expires: Moment
@@ -33,10 +33,10 @@ class CurveChart(TimeChart):
 
     def __init__(self, theme: Theme) -> None:
         super().__init__(theme, "Strength over time")
-        self.plotted: list[Plotted] = []
+        self.plotted: list[PlottedCurve] = []
         self._now = self._at = 0
 
-    def show_curves(self, plotted: list[Plotted], now: Moment, at: Moment) -> None:
+    def show_curves(self, plotted: list[PlottedCurve], now: Moment, at: Moment) -> None:
         self.plotted, self._now, self._at = plotted, now, at
         shapes = [(p.curve.shape, p.expires, p.tone) for p in plotted]
         self.update_chart((shapes, [edge // _HOUR for edge in (now, *self._span())]))
@@ -118,7 +118,7 @@ class CurveChart(TimeChart):
         recalls = curve.recalls[-500:]
         self._dots(recalls / DAY, curve.strength(recalls), tone, 10 if main else 6)
 
-    def _mark_endings(self, plotted: Plotted, start: Moment, end: Moment) -> None:
+    def _mark_endings(self, plotted: PlottedCurve, start: Moment, end: Moment) -> None:
         curve = plotted.curve
         if curve.fades <= end:
             self._dots([curve.fades / DAY], curve.strength([curve.fades]), "red", 10)

@@ -4,14 +4,13 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from ebbing.external.mirror import is_undated
 from ebbing.model.display import one_line
-from ebbing.queries.detail import HISTORY_SHOWN, Detail
-from ebbing.queries.lineage import Lineage, Node
+from ebbing.service.details import HISTORY_SHOWN, MemoryDetail
+from ebbing.service.provenance import Lineage, Node
 from ebbing_ui.memories.action_buttons import MemoryButtons
+from ebbing_ui.provenance.graph import LineageGraph
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, button, heading, holder, row, rule, scrolling
-from ebbing_ui.widgets.facts import Fact, Facts
-from ebbing_ui.widgets.graph import Graph
 from ebbing_ui.widgets.memory_facts import (
     field_facts,
     history_facts,
@@ -20,8 +19,8 @@ from ebbing_ui.widgets.memory_facts import (
     provenance_facts,
     support_facts,
 )
-from ebbing_ui.widgets.pills import Pills
-from ebbing_ui.widgets.text_blocks import TextBlock
+from ebbing_ui.widgets.pills import PillRow
+from ebbing_ui.widgets.text_blocks import Fact, FactList, TextBlock
 
 _TITLE_CHARACTERS = 220
 _SHOWN_ON_TOP = 600
@@ -31,12 +30,12 @@ _LONGEST_SHOWN = 20_000
 class DetailPane(Card):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(margin=1)
-        self.detail: Detail | None = None
+        self.detail: MemoryDetail | None = None
         self._workspace = workspace
         self.title, self.rest = TextBlock(scale=1.2, bold=True), TextBlock()
-        self.pills = Pills(workspace.theme)
-        self.facts, self.history, self.record = Facts(), Facts(), Facts()
-        self.graph = Graph(workspace.theme, glance=True)
+        self.pills = PillRow(workspace.theme)
+        self.facts, self.history, self.record = FactList(), FactList(), FactList()
+        self.graph = LineageGraph(workspace.theme, glance=True)
         self.graph.clicked.connect(self._follow)
         self.buttons = MemoryButtons(workspace)
         self.empty_state = EmptyState()
@@ -51,7 +50,7 @@ class DetailPane(Card):
         self.body.addWidget(self._pages)
         self.setMinimumWidth(310)
 
-    def show_detail(self, detail: Detail | None, neighbours: Lineage | None, *, present: bool) -> None:
+    def show_detail(self, detail: MemoryDetail | None, neighbours: Lineage | None, *, present: bool) -> None:
         self.detail = detail
         self._pages.setCurrentWidget(self._full if detail else self.empty_state)
         self.buttons.act_on(detail, present=present)
@@ -76,12 +75,12 @@ class DetailPane(Card):
             self._workspace.select([node.number])
 
 
-def _history(detail: Detail) -> list[Fact]:
+def _history(detail: MemoryDetail) -> list[Fact]:
     more = [Fact("", "Earlier events are in the Audit view.", "muted")] if len(detail.history) == HISTORY_SHOWN else []
     return [*history_facts(detail), *more]
 
 
-def _as_stored(detail: Detail) -> list[Fact]:
+def _as_stored(detail: MemoryDetail) -> list[Fact]:
     memory = detail.memory
     earlier = [revision for revision in detail.revisions if revision.number < memory.revision][-10:]
     return [

@@ -9,24 +9,23 @@ from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, to_moment
 from ebbing.model.search_filter import SearchFilter
-from ebbing.queries.detail import Detail, curves, detail
 from ebbing.queries.frame import Frame
 from ebbing.queries.inspector import SAME_ON_ANY_DATE, SortedRows, SortKey
-from ebbing.queries.lineage import Lineage, neighbours
 from ebbing.queries.memory_list import memories_numbered
-from ebbing.queries.overview import Count, facets, worth_a_look
-from ebbing_ui.memories.curve_chart import CURVE_TONES, CurveChart, Plotted
+from ebbing.service.details import MemoryDetail, curves, detail
+from ebbing.service.overview import FilterCount, facets, worth_a_look
+from ebbing.service.provenance import Lineage, neighbours
+from ebbing_ui.memories.curve_chart import CURVE_TONES, CurveChart, PlottedCurve
 from ebbing_ui.memories.detail_pane import DetailPane
 from ebbing_ui.memories.memory_table import MemoryTable
 from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, Label, ShortLabel, heading, holder, row
-from ebbing_ui.widgets.memory_cells import memories_as_of
-from ebbing_ui.widgets.no_memories import explain_no_memories
+from ebbing_ui.widgets.basics import STRETCH, Card, ElidedLabel, Label, heading, holder, row
+from ebbing_ui.widgets.memory_cells import explain_no_memories, memories_as_of
 from ebbing_ui.widgets.pills import Chip
 from ebbing_ui.widgets.view import View
 
-_Focus = tuple[list[Plotted], Detail | None, Lineage | None]
+_Focus = tuple[list[PlottedCurve], MemoryDetail | None, Lineage | None]
 
 _DESCRIBED_EVERY_MS = 100
 _COUNTED_IN_A_MS = 2_500  # memories
@@ -45,7 +44,7 @@ class MemoriesView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._facets: list[Count] = []
+        self._facets: list[FilterCount] = []
         self._listed: _Listed | None = None
         self._ranking: SortedRows | None = None  # of a large store on another date, which follows a drag less often
         self.chart = CurveChart(self.theme)
@@ -58,7 +57,7 @@ class MemoriesView(View):
         self.table.order_changed.connect(self._refresh_if_shown)
 
         legend = Label("— history    - - forecast    ● recalled", "muted", scale=0.9)
-        self.key = [ShortLabel(tone=tone) for tone in CURVE_TONES]
+        self.key = [ElidedLabel(tone=tone) for tone in CURVE_TONES]
         top = Card(row(heading("Strength over time"), STRETCH, legend), self.chart, row(*self.key), margin=14, gap=2)
         bottom = Card(holder(row(*self.chips, STRETCH, gap=4), margin=11), self.table, margin=1, gap=0)
         left = self.split("curves", Qt.Orientation.Vertical, (top, 310), (bottom, 450))
@@ -132,7 +131,7 @@ class MemoriesView(View):
         self._ranking = ranking
         self._refresh_if_shown()
 
-    def _show_facets(self, in_use: SearchFilter, counts: list[Count]) -> None:
+    def _show_facets(self, in_use: SearchFilter, counts: list[FilterCount]) -> None:
         self._facets = counts
         for chip, count in zip(self.chips, counts, strict=True):
             chip.setText(f"{count.label} {phrases.short_count(count.count, 10_000)}")
@@ -160,7 +159,7 @@ class MemoriesView(View):
         def question(tx: ReadTransaction) -> _Focus:
             memories = memories_numbered(tx, selection)
             plotted = [
-                Plotted(memory.text, curve, to_moment(memory.expires) if memory.expires else NEVER)
+                PlottedCurve(memory.text, curve, to_moment(memory.expires) if memory.expires else NEVER)
                 for memory, curve in zip(memories.values(), curves(tx, selection).values(), strict=True)
             ]
             if not selection:
@@ -169,7 +168,9 @@ class MemoriesView(View):
 
         self.workspace.read(self.pane, question, lambda answer: self._show_focus(frame, *answer))
 
-    def _show_focus(self, frame: Frame, plotted: list[Plotted], shown: Detail | None, near: Lineage | None) -> None:
+    def _show_focus(
+        self, frame: Frame, plotted: list[PlottedCurve], shown: MemoryDetail | None, near: Lineage | None
+    ) -> None:
         frame = self.workspace.view_state.frame if self.workspace.view_state else frame  # the date may have moved on
         self.chart.show_curves(plotted, frame.now, frame.at)
         self._show_key(plotted)
@@ -183,7 +184,7 @@ class MemoriesView(View):
         if shown:
             self.workspace.verifier.doubt(shown.memory.integrity)
 
-    def _show_key(self, plotted: list[Plotted]) -> None:
+    def _show_key(self, plotted: list[PlottedCurve]) -> None:
         for place, label in enumerate(self.key):
             named = len(plotted) > max(place, 1)
             label.say(f"{place + 1} ━ {plotted[place].text[:200]}" if named else "")

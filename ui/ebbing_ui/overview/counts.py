@@ -7,7 +7,7 @@ from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QSizePolicy
 
 from ebbing.model.search_filter import SearchFilter
-from ebbing.queries.overview import Count
+from ebbing.service.overview import FilterCount
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import font, tooltip
 from ebbing_ui.widgets.phrases import short_count
@@ -25,7 +25,7 @@ class CountButton(QAbstractButton):
         super().__init__()
         self.theme = theme
         self.tone = tone
-        self.count = Count("", 0, SearchFilter())
+        self.count = FilterCount("", 0, SearchFilter())
         self.share = 0.0
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -36,7 +36,7 @@ class CountButton(QAbstractButton):
             self.setMaximumHeight(int(self.fontMetrics().height() * self._most_lines))
         self.clicked.connect(lambda: follow(self.count.filter))
 
-    def show_count(self, count: Count, of: int = 0) -> None:
+    def show_count(self, count: FilterCount, of: int = 0) -> None:
         self.count, self.share = count, count.count / of if of else 0.0
         self.setText(f"{count.label}: {count.count:,}")
         self.setToolTip(tooltip(f"{self.text()}. Click to list them."))
@@ -102,7 +102,7 @@ class BarColumn(CountButton):
         super().__init__(theme, tone, follow)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
-    def show_count(self, count: Count, of: int = 0) -> None:
+    def show_count(self, count: FilterCount, of: int = 0) -> None:
         super().show_count(count, of)
         self.setAccessibleName(f"Strength {self.text()}")
 
@@ -118,7 +118,7 @@ class BarColumn(CountButton):
         self.write(painter, above, Qt.AlignmentFlag.AlignCenter, short, "muted", 0.82)
 
 
-class Errand(CountButton):
+class PendingRow(CountButton):
     """Something that waits for a person."""
 
     _height_in_lines = 1.55

@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Signal
 
 from ebbing.model.moments import DAY, Moment
-from ebbing.queries.overview import LayerHistory
+from ebbing.service.overview import LayerHistory
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.chart_export import Rows

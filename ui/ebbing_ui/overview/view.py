@@ -11,11 +11,11 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY, Moment, to_moment
 from ebbing.model.search_filter import SearchFilter
 from ebbing.queries.inspector import SortKey
-from ebbing.queries.overview import FADING_THIS_WEEK, Count, LayerHistory, Overview, layer_history, overview
+from ebbing.service.overview import FADING_THIS_WEEK, FilterCount, LayerHistory, Overview, layer_history, overview
 from ebbing_ui.connect.activity import ActivityCard
-from ebbing_ui.overview.counts import BarColumn, BarRow, CountButton, Errand, Tile
+from ebbing_ui.overview.counts import BarColumn, BarRow, CountButton, PendingRow, Tile
 from ebbing_ui.overview.layer_chart import LayerChart
-from ebbing_ui.overview.sweep_offer import SweepOffer
+from ebbing_ui.overview.sweep_bar import SweepBar
 from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import (
@@ -32,8 +32,7 @@ from ebbing_ui.widgets.basics import (
     scrolling,
 )
 from ebbing_ui.widgets.chart_export import ExportButton
-from ebbing_ui.widgets.memory_cells import memories_as_of
-from ebbing_ui.widgets.no_memories import explain_no_memories
+from ebbing_ui.widgets.memory_cells import explain_no_memories, memories_as_of
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.view import View
@@ -50,15 +49,15 @@ class OverviewView(View):
         self._history_of: object = None
         self.tiles = [Tile(theme, tone, listing) for tone in ("text", "green", "accent", "teal", "amber")]
         self.errands = [
-            Errand(theme, "amber", lambda _: workspace.view_requested.emit("Review")),
-            Errand(theme, "red", listing),
-            Errand(theme, "amber", lambda _: workspace.view_requested.emit("Privacy")),
-            Errand(theme, "red", lambda _: workspace.view_requested.emit("Privacy")),
-            Errand(theme, "red", lambda _: workspace.view_requested.emit("Audit")),
+            PendingRow(theme, "amber", lambda _: workspace.view_requested.emit("Review")),
+            PendingRow(theme, "red", listing),
+            PendingRow(theme, "amber", lambda _: workspace.view_requested.emit("Privacy")),
+            PendingRow(theme, "red", lambda _: workspace.view_requested.emit("Privacy")),
+            PendingRow(theme, "red", lambda _: workspace.view_requested.emit("Audit")),
         ]
-        self.returned = Errand(theme, "red", lambda _: workspace.show_returned())
+        self.returned = PendingRow(theme, "red", lambda _: workspace.show_returned())
         workspace.returns_changed.connect(self._count_returned)
-        self.sweep = SweepOffer(workspace)
+        self.sweep = SweepBar(workspace)
         self.activity = ActivityCard(workspace)
         self._strength_rows: list[tuple[object, ...]] = []
         self.chart = LayerChart(theme)
@@ -163,10 +162,10 @@ class OverviewView(View):
         self._at = frame.at
         tiles = (summary.total, summary.active, summary.kept, summary.fading, summary.untrusted_active)
         errands = (
-            Count("Waiting for review", view_state.queue.waiting, SearchFilter()),
+            FilterCount("Waiting for review", view_state.queue.waiting, SearchFilter()),
             summary.stale,
-            Count("Open requests", view_state.requests.open, SearchFilter()),
-            Count("Unfinished erasures", view_state.unfinished_erasures, SearchFilter()),
+            FilterCount("Open requests", view_state.requests.open, SearchFilter()),
+            FilterCount("Unfinished erasures", view_state.unfinished_erasures, SearchFilter()),
         )
         for widget, count in zip((*self.tiles, *self.errands[:-1]), (*tiles, *errands), strict=True):
             widget.show_count(count)
@@ -180,7 +179,7 @@ class OverviewView(View):
         self.fading.rows.show_keys(fading, memories_as_of(frame.view_filter.at))
 
     def _fill(
-        self, layout: QBoxLayout, kind: type[CountButton], counts: Sequence[Count], of: int, tone: str = ""
+        self, layout: QBoxLayout, kind: type[CountButton], counts: Sequence[FilterCount], of: int, tone: str = ""
     ) -> None:
         while layout.count() < len(counts):
             layout.addWidget(kind(self.theme, tone, self._list))
@@ -205,13 +204,13 @@ class OverviewView(View):
     def _count_returned(self) -> None:
         count = len(self.workspace.returned_ids)
         self.returned.setVisible(bool(count))
-        self.returned.show_count(Count("About an erased person", count, SearchFilter()))
+        self.returned.show_count(FilterCount("About an erased person", count, SearchFilter()))
 
     def _count_problems(self) -> None:
         result = self.workspace.verifier.result
         self.errands[-1].setVisible(result is not None and result.status is not Integrity.UNVERIFIABLE)
         self.errands[-1].show_count(
-            Count("Failed signatures", len(result.problems) if result is not None else 0, SearchFilter())
+            FilterCount("Failed signatures", len(result.problems) if result is not None else 0, SearchFilter())
         )
 
     def _fading_cell(self, number: int, memory: Memory) -> Cell:

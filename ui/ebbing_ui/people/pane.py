@@ -17,12 +17,12 @@ from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import (
     STRETCH,
     Card,
+    ElidedLabel,
     EmptyState,
     Label,
-    ShortLabel,
     button,
+    clear_layout,
     column,
-    empty,
     font,
     holder,
     paragraph,
@@ -31,10 +31,10 @@ from ebbing_ui.widgets.basics import (
     scrolling,
     tooltip,
 )
-from ebbing_ui.widgets.facts import Fact, Facts
 from ebbing_ui.widgets.memory_cells import status_cell
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
+from ebbing_ui.widgets.text_blocks import Fact, FactList
 
 _MOST_CHOSEN = 200
 
@@ -45,7 +45,7 @@ class PersonPane(Card):
         self.person: KnownPerson | None = None
         self._workspace, self._numbers = workspace, list[int]()
         self._lines_for: object = None
-        self.title, self.facts, self._lines = ShortLabel(), Facts(), column(gap=4)
+        self.title, self.facts, self._lines = ElidedLabel(), FactList(), column(gap=4)
         self.title.setFont(font(1.15, bold=True))
         self.facts.setToolTip(tooltip(SENSITIVITY))
         columns = [
@@ -97,7 +97,7 @@ class PersonPane(Card):
         # Made afresh only when they differ, or an agent's write would take a button from under the pointer.
         if (lines_for := person and (person.name, person.suggestions, person.changes)) != self._lines_for:
             self._lines_for = lines_for
-            empty(self._lines)
+            clear_layout(self._lines)
             if person:
                 self._add_lines(person)
 

@@ -3,9 +3,9 @@
 from functools import partial
 
 from ebbing.policy.parser import parse_policy
-from ebbing.queries.review_items import difference
-from ebbing.retention.policy_preview import PolicyPreview, preview_policy
 from ebbing.review.store_decisions import set_policy
+from ebbing.service.policy import PolicyPreview, preview_policy
+from ebbing.service.review import difference
 from ebbing_ui.widgets.basics import STRETCH, Card, paragraph, scrolling
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.keep_button import SpareList

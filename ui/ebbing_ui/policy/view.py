@@ -31,8 +31,8 @@ from ebbing_ui.widgets.basics import (
     rule,
     scrolling,
 )
-from ebbing_ui.widgets.facts import Fact, Facts
 from ebbing_ui.widgets.fields import SignerField
+from ebbing_ui.widgets.text_blocks import Fact, FactList
 from ebbing_ui.widgets.view import View
 
 _TOKENS = re.compile(r"""(?P<accent>^\s*\[.*?\])|(?P<green>"[^"]*"|'[^']*')|(?P<muted>\#.*)""")
@@ -84,7 +84,7 @@ class PolicyView(View):
         self.in_force = paragraph()
         self.verdict = Label(scale=1.1, bold=True, wrap=True)
         self.problems = paragraph(tone="red")
-        self.kinds, self._gate, self._forgetting = Facts(), Facts(), Facts()
+        self.kinds, self._gate, self._forgetting = FactList(), FactList(), FactList()
         self.discard = button("Discard changes", self._discard)
         self.sign = button("Sign…", self._ask_to_sign, role="primary")
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)

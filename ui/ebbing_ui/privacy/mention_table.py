@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from ebbing.erasure.selector import Choices
 from ebbing.model.display import counted
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import ShortLabel, button, fill, holder, paragraph, row, rule
+from ebbing_ui.widgets.basics import ElidedLabel, button, fill, holder, paragraph, row, rule
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
@@ -191,7 +191,7 @@ class MentionBar(QWidget):
     def __init__(self, table: MentionTable) -> None:
         super().__init__()
         self._table = table
-        self.left = ShortLabel()
+        self.left = ElidedLabel()
         self.theirs = button("Theirs (Y)", partial(table.decide, True), hint="This row is about the person")
         self.others = button("Not theirs (N)", partial(table.decide, False), hint="This row is about someone else")
         self.all = button("", partial(table.decide, True, group=True), hint="Every row with this reason is theirs")

@@ -30,8 +30,8 @@ from ebbing_ui.widgets.basics import (
     Part,
     button,
     check_line,
+    clear_layout,
     column,
-    empty,
     holder,
     paragraph,
     row,
@@ -39,8 +39,8 @@ from ebbing_ui.widgets.basics import (
     scrolling,
 )
 from ebbing_ui.widgets.dialogs import Dialog, choose_file
-from ebbing_ui.widgets.facts import Fact, Facts
 from ebbing_ui.widgets.fields import FilesField, form
+from ebbing_ui.widgets.text_blocks import Fact, FactList
 
 _TONES = {"complete": "green", "partial": "amber", "unsearched": "amber"}
 _CHECKING = "It needs only the receipt's JSON file and the signer's public key, not their store."
@@ -66,7 +66,7 @@ class ReceiptsPage(Card):
         self.timestamp = button("Timestamp…", self._ask_to_timestamp, hint="By an outside authority that you name")
         self.stamped = paragraph()
         self._stamps: dict[str, Timestamp] = {}  # by signature, of receipts that no store can keep them for
-        self._facts, self._checks = Facts(), column(gap=10)
+        self._facts, self._checks = FactList(), column(gap=10)
         self._withheld, self._copies, self._limits = paragraph(tone=""), paragraph(tone=""), column(gap=4)
 
         first = column(self._facts, rule(), Label("Checks", bold=True), self._checks, STRETCH, gap=12)
@@ -112,8 +112,8 @@ class ReceiptsPage(Card):
         return public_key(self._workspace.engine, key_id)
 
     def _show_current(self, place: int) -> None:
-        empty(self._checks)
-        empty(self._limits)
+        clear_layout(self._checks)
+        clear_layout(self._limits)
         self.stamped.hide()
         self._pages.setCurrentIndex(int(place >= 0))
         for widget in (self.save, self.save_key, self.timestamp):

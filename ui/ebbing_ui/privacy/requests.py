@@ -31,9 +31,9 @@ from ebbing_ui.widgets.basics import (
     scrolling,
 )
 from ebbing_ui.widgets.dialogs import choose_file
-from ebbing_ui.widgets.facts import Fact, Facts
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
+from ebbing_ui.widgets.text_blocks import Fact, FactList
 
 _STATUSES = {
     RequestStatus.PROPOSED: ("from an agent", "violet"),
@@ -86,7 +86,11 @@ class Requests(QWidget):
         self.table.chosen.connect(lambda places: self._choose(self.listed[places[0]].number if places else 0))
         self.table.opened.connect(self._open)
 
-        self.title, self.facts, self.since = Label(scale=1.15, bold=True, wrap=True), Facts(), paragraph(tone="amber")
+        self.title, self.facts, self.since = (
+            Label(scale=1.15, bold=True, wrap=True),
+            FactList(),
+            paragraph(tone="amber"),
+        )
         self.answer = button("Answer…", self._answer, role="primary")
         self.receipt = button("Receipt", lambda: self.receipt_wanted.emit(self.current), role="primary")
         self.extend = button("Extend…", lambda: self._ask_about(request_dialogs.ask_to_extend))

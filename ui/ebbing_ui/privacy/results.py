@@ -20,7 +20,18 @@ from ebbing.service.memories import get_memories
 from ebbing.service.stores import OpenStore, open_store
 from ebbing_ui.privacy.mention_table import NOT_THEIRS, UNDECIDED, MentionTable
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Card, Label, button, column, empty, holder, paragraph, row, scrolling
+from ebbing_ui.widgets.basics import (
+    STRETCH,
+    Card,
+    Label,
+    button,
+    clear_layout,
+    column,
+    holder,
+    paragraph,
+    row,
+    scrolling,
+)
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.text_blocks import TextBlock
@@ -259,7 +270,7 @@ class ResultDetails(Card):
 
     def _advise(self, preview: ErasurePreview | None) -> None:
         self._shown = preview
-        empty(self._advice)
+        clear_layout(self._advice)
         if preview is None:
             self._section(
                 "Before anything is changed",

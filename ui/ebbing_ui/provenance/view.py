@@ -6,13 +6,12 @@ from ebbing.model.display import memories_counted
 from ebbing.model.enums import Status
 from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.queries.inspector import SortKey
-from ebbing.queries.lineage import MAX_MEMORIES, Lineage, Node, NodeKind, lineage
+from ebbing.service.provenance import MAX_MEMORIES, Lineage, Node, NodeKind, lineage
+from ebbing_ui.provenance.graph import LineageGraph
 from ebbing_ui.state.workspace import ViewState, Workspace
-from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, Label, ShortLabel, button, heading, holder, row, rule
-from ebbing_ui.widgets.graph import Graph
+from ebbing_ui.widgets.basics import STRETCH, Card, ElidedLabel, EmptyState, Label, button, heading, holder, row, rule
 from ebbing_ui.widgets.keep_button import KeepButton
-from ebbing_ui.widgets.memory_cells import memories_as_of, summary_cell
-from ebbing_ui.widgets.no_memories import explain_no_memories
+from ebbing_ui.widgets.memory_cells import explain_no_memories, memories_as_of, summary_cell
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Column
 from ebbing_ui.widgets.view import View
@@ -34,7 +33,7 @@ class ProvenanceView(View):
         self._listed: object = (workspace.view_filter.scope, workspace.view_filter.filter)
         self.table = Table(workspace, "Memories to trace", [Column("", 0, summary_cell)], two_lines=True)
         self.table.chosen.connect(workspace.select)
-        self.graph = Graph(self.theme)
+        self.graph = LineageGraph(self.theme)
         self.graph.clicked.connect(self._select)
         self.graph.opened.connect(self._open)
         self.empty_state = EmptyState()
@@ -42,7 +41,7 @@ class ProvenanceView(View):
             "No memory to trace", "Choose one on the left, or in Memories, that exists on this date."
         )
         self.revive = KeepButton(workspace)
-        self.summary = ShortLabel(tone="muted")
+        self.summary = ElidedLabel(tone="muted")
         self._pages = QStackedWidget()
         self._pages.addWidget(self.empty_state)
         self._pages.addWidget(self.graph)

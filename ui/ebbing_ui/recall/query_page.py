@@ -15,7 +15,7 @@ from ebbing_ui.recall.score_bars import BEST_SCORE
 from ebbing_ui.recall.side_cards import ContextCard, WhyCard
 from ebbing_ui.state.tasks import StoppedError
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import GAP, Card, ShortLabel, column, heading, holder, row, rule
+from ebbing_ui.widgets.basics import GAP, Card, ElidedLabel, column, heading, holder, row, rule
 from ebbing_ui.widgets.memory_cells import status_cell
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
@@ -46,7 +46,7 @@ class QueryPage:
             table.chosen.connect(lambda keys, table=table: self._choose(table.rows.fetched(keys[0]) if keys else None))
             table.opened.connect(lambda place, table=table: self._open(table.rows.fetched(place)))
         self.why, self.context = WhyCard(workspace), ContextCard(self._ask_for_block)
-        self._method = ShortLabel(tone="muted")
+        self._method = ElidedLabel(tone="muted")
         title = row(
             heading("What Ebbing would recall" if workspace.visit else "What an agent would get"), self._method, gap=12
         )

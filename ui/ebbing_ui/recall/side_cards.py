@@ -11,7 +11,7 @@ from ebbing.model.memory import Hit
 from ebbing.recall.ranking import Withheld
 from ebbing_ui.recall.score_bars import ScoreBars
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Card, ShortLabel, button, font, heading, paragraph, row, tooltip
+from ebbing_ui.widgets.basics import STRETCH, Card, ElidedLabel, button, font, heading, paragraph, row, tooltip
 from ebbing_ui.widgets.keep_button import KeepButton
 
 
@@ -20,7 +20,7 @@ class WhyCard(Card):
         self.revive = KeepButton(workspace)
         self.title, self.memory, self.reason, self.bars = (
             heading(""),
-            ShortLabel(tone="muted"),
+            ElidedLabel(tone="muted"),
             paragraph(),
             ScoreBars(workspace.theme),
         )
@@ -58,7 +58,7 @@ class ContextCard(Card):
         self.notes.setToolTip(tooltip("MCP's get_context includes notes. run.context() does only with notes=True."))
         self.notes.toggled.connect(lambda: changed())
         self.copy = button("Copy", lambda: QApplication.clipboard().setText(self._text), role="flat", tone="accent")
-        self.size_line = ShortLabel(tone="muted")
+        self.size_line = ElidedLabel(tone="muted")
         title = row(heading("Context block"), STRETCH, self.copy)
         foot = row(self.size_line, self.notes)
         foot.setStretch(0, 1)

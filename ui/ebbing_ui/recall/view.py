@@ -3,7 +3,7 @@ from PySide6.QtWidgets import QButtonGroup, QStackedWidget
 
 from ebbing.model.search_filter import SearchFilter
 from ebbing.recall import log
-from ebbing_ui.recall.embedding_line import EmbeddingLine
+from ebbing_ui.recall.embedding_bar import EmbeddingBar
 from ebbing_ui.recall.log_page import LogPage
 from ebbing_ui.recall.query_page import QueryPage
 from ebbing_ui.state.workspace import ViewState, Workspace
@@ -20,7 +20,7 @@ class RecallView(View):
         super().__init__(workspace)
         self.trial, self.log = QueryPage(workspace), LogPage(workspace, self._ask_again)
         self.hits, self.withheld = self.trial.hits, self.trial.withheld
-        self.embedding = EmbeddingLine(workspace)
+        self.embedding = EmbeddingBar(workspace)
         self.embedding.changed.connect(self._refresh_if_shown)
         self._newest = 0
         self._pages = QStackedWidget()

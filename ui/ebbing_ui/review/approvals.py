@@ -29,8 +29,8 @@ from ebbing_ui.widgets.basics import (
     Card,
     Label,
     button,
+    clear_layout,
     column,
-    empty,
     fill,
     heading,
     highlight_choice,
@@ -140,7 +140,7 @@ class ActionPane(Card):
         self.shown = shown
         self._close_reason()
         self._offer(shown and shown.approval.status)
-        empty(self.details)
+        clear_layout(self.details)
         self.state.say("")
         if shown is None:
             return

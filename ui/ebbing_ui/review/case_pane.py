@@ -7,8 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QPushButton, QStackedWidget
 
 from ebbing.model.display import counted
 from ebbing.model.enums import Action
-from ebbing.queries.review_items import Case, Precedent, precedents
-from ebbing.review.moves import Move, is_relation, moves_for
+from ebbing.service.review import Precedent, ReviewCase, ReviewMove, is_relation, moves_for, precedents
 from ebbing_ui.review.dialogs import RelationDialog
 from ebbing_ui.review.evidence import EvidenceCard
 from ebbing_ui.review.session import ReviewSession
@@ -16,8 +15,8 @@ from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import (
     STRETCH,
     Card,
+    ElidedLabel,
     EmptyState,
-    ShortLabel,
     button,
     fill,
     highlight_choice,
@@ -30,7 +29,13 @@ from ebbing_ui.widgets.basics import (
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.memory_dialogs import WordingDialog, ask_authority
 
-_KEYS = {Move.ACCEPT: "C", Move.OTHER_HOLDS: "O", Move.BOTH_HOLD: "B", Move.REFUSE: "R", Move.EDIT: "E"}
+_KEYS = {
+    ReviewMove.ACCEPT: "C",
+    ReviewMove.OTHER_HOLDS: "O",
+    ReviewMove.BOTH_HOLD: "B",
+    ReviewMove.REFUSE: "R",
+    ReviewMove.EDIT: "E",
+}
 _ONLY_LOOKING = "Deciding needs a store that can be written and a key with the review role. See Keys, under Audit."
 
 
@@ -43,18 +48,18 @@ class CasePane(Card):
         to_actions: Callable[[], None],
     ) -> None:
         super().__init__(margin=1, gap=0)
-        self.shown: list[Case] = []
+        self.shown: list[ReviewCase] = []
         self._workspace = workspace
         self._sitting = sitting
         self._back_to_queue = back_to_queue
         self.evidence = EvidenceCard(workspace.theme)
         self.empty_state = EmptyState()
         self.pause = paragraph(tone="amber")
-        self._refusing: list[Case] = []
+        self._refusing: list[ReviewCase] = []
         self.narrowed = False
         self.actions_waiting = 0
         self._to_actions = to_actions
-        self.outcome = ShortLabel(tone="muted")
+        self.outcome = ElidedLabel(tone="muted")
         self.reason = QLineEdit(placeholderText="Why? Enter decides, with or without a reason. Esc goes back.")
         self.reason.setAccessibleName("Reason")
         self.reason.returnPressed.connect(self._refuse)
@@ -62,8 +67,8 @@ class CasePane(Card):
             move: button(
                 "",
                 partial(self._press, move),
-                role="primary" if move is Move.ACCEPT else "",
-                tone="red" if move is Move.REFUSE else "",
+                role="primary" if move is ReviewMove.ACCEPT else "",
+                tone="red" if move is ReviewMove.REFUSE else "",
             )
             for move in _KEYS
         }
@@ -100,7 +105,7 @@ class CasePane(Card):
 
     def _show_reason(self, shown: bool) -> None:
         self.reason.setVisible(shown)
-        highlight_choice(self.moves[Move.ACCEPT], self.moves[Move.REFUSE], refusing=shown)
+        highlight_choice(self.moves[ReviewMove.ACCEPT], self.moves[ReviewMove.REFUSE], refusing=shown)
 
     def _show(self) -> None:
         before, cases = self.shown, self._sitting.cases
@@ -146,10 +151,10 @@ class CasePane(Card):
         if [shown.detail.number for shown in self.shown] == [number]:
             self.evidence.show_precedents(found)
 
-    def _press(self, move: Move) -> None:
-        if move is Move.EDIT:
+    def _press(self, move: ReviewMove) -> None:
+        if move is ReviewMove.EDIT:
             self._ask_edit(self.shown[0])
-        elif move is not Move.REFUSE:
+        elif move is not ReviewMove.REFUSE:
             self.close_reason()
             self._sitting.decide(move, self.shown)
         elif self.reason.isVisible():
@@ -164,7 +169,7 @@ class CasePane(Card):
         cases, reason = self._refusing, self.reason.text()
         self.close_reason()
         if cases and [shown.detail.number for shown in cases] == self._sitting.chosen:
-            self._sitting.decide(Move.REFUSE, cases, reason)
+            self._sitting.decide(ReviewMove.REFUSE, cases, reason)
         else:
             self.outcome.say("Nothing was decided, since the queue changed while you typed.", "red")
 
@@ -172,11 +177,11 @@ class CasePane(Card):
         self._refusing = []
         self.outcome.say("")
 
-    def _ask_edit(self, shown: Case) -> None:
+    def _ask_edit(self, shown: ReviewCase) -> None:
         memory, view_state = shown.item.memory, self._workspace.view_state
 
         def submit(question: Dialog, text: str) -> None:
-            self._sitting.decide(Move.EDIT, [shown], text, question.accept, question.fail)
+            self._sitting.decide(ReviewMove.EDIT, [shown], text, question.accept, question.fail)
 
         if is_relation(shown):
             allowed = view_state.frame.snapshot.policy.rule(memory.kind).values.get("relation") if view_state else None
@@ -190,7 +195,7 @@ class CasePane(Card):
         ask_authority(self, self._workspace, self.shown[0].detail, partial(self._sitting.note_step, "Authority"))
 
 
-def _looks(shown: Case) -> object:
+def _looks(shown: ReviewCase) -> object:
     """All that is drawn of a case, leaving out strengths, which change by the microsecond."""
     others = (*shown.rivals, *shown.replaces, *shown.dependents, *shown.detail.parents)
     memories = [(m.commitment, m.status, m.confidence, m.integrity) for m in (shown.item.memory, *others)]

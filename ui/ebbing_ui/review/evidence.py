@@ -8,16 +8,27 @@ from ebbing.model.display import counted, hidden_count
 from ebbing.model.enums import Origin
 from ebbing.model.memory import Memory, shown_origin
 from ebbing.model.words import strings_in
-from ebbing.queries.detail import PinState
-from ebbing.queries.review_items import Case, Precedent, difference
 from ebbing.queries.review_queue import ReviewReason
+from ebbing.service.details import PinState
+from ebbing.service.review import Precedent, ReviewCase, difference
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, Label, Part, column, empty, fill, heading, paragraph, row, rule
-from ebbing_ui.widgets.facts import Fact, Facts
+from ebbing_ui.widgets.basics import (
+    STRETCH,
+    Card,
+    Label,
+    Part,
+    clear_layout,
+    column,
+    fill,
+    heading,
+    paragraph,
+    row,
+    rule,
+)
 from ebbing_ui.widgets.memory_facts import field_facts, memory_pills, provenance_facts, support_facts
-from ebbing_ui.widgets.pills import Pills
-from ebbing_ui.widgets.text_blocks import DiffBlock, TextBlock
+from ebbing_ui.widgets.pills import PillRow
+from ebbing_ui.widgets.text_blocks import DiffBlock, Fact, FactList, TextBlock
 
 _EXCERPT_CHARACTERS = 2_000
 REASON_TONES = {
@@ -39,16 +50,16 @@ class EvidenceCard(QWidget):
         self.why = Label(bold=True, wrap=True)
         self.text = TextBlock(scale=1.25)
         self.warnings = paragraph(tone="amber")
-        self.facts = Facts()
+        self.facts = FactList()
         self._theme = theme
-        self._pills = Pills(theme)
+        self._pills = PillRow(theme)
         self._sections, self._precedents = column(), column()
         parts = (self.why, self.text, self._pills, self.warnings, self._sections, self._precedents, rule(), self.facts)
         fill(QVBoxLayout(self), *parts, STRETCH, gap=12, margin=20)
 
-    def show_cases(self, cases: Sequence[Case]) -> None:
-        empty(self._sections)
-        empty(self._precedents)
+    def show_cases(self, cases: Sequence[ReviewCase]) -> None:
+        clear_layout(self._sections)
+        clear_layout(self._precedents)
         single = cases[0] if len(cases) == 1 else None
         for widget in (self.text, self._pills, self.facts):
             widget.setVisible(single is not None)
@@ -68,10 +79,10 @@ class EvidenceCard(QWidget):
             )
 
     def show_precedents(self, precedents: Sequence[Precedent]) -> None:
-        empty(self._precedents)
+        clear_layout(self._precedents)
         fill(self._precedents, *_section("Earlier decisions on similar items", [_precedent(p) for p in precedents]))
 
-    def _about(self, case: Case) -> Iterator[Part]:
+    def _about(self, case: ReviewCase) -> Iterator[Part]:
         memory = case.item.memory
         sides = [row(_side("This one", memory), _side("The other", rival), gap=10) for rival in case.rivals]
         yield from _section("Side by side", sides)
@@ -99,7 +110,7 @@ def _section(title: str, parts: Sequence[Part]) -> list[Part]:
     return [rule(), heading(title), *parts] if parts else []
 
 
-def _warnings(case: Case) -> list[str]:
+def _warnings(case: ReviewCase) -> list[str]:
     memory = case.item.memory
     hidden = max(hidden_count(memory.text), sum(map(hidden_count, strings_in(dict(memory.fields)))))
     applying = (
@@ -110,7 +121,7 @@ def _warnings(case: Case) -> list[str]:
     return [f"⚠ {warning}" for applies, warning in applying if applies]
 
 
-def _facts(case: Case) -> list[Fact]:
+def _facts(case: ReviewCase) -> list[Fact]:
     memory = case.item.memory
     return [
         Fact("Written", phrases.date_and_time(memory.created)),
@@ -121,8 +132,8 @@ def _facts(case: Case) -> list[Fact]:
     ]
 
 
-def _one_of_many(case: Case, *changed_sources: QWidget) -> QWidget:
-    memory, facts = case.item.memory, Facts()
+def _one_of_many(case: ReviewCase, *changed_sources: QWidget) -> QWidget:
+    memory, facts = case.item.memory, FactList()
     pins = [Fact("Pinned to", f"{name} version {version}") for name, version in memory.pins.items()]
     facts.show_facts(
         [*pins, *([Fact("About", ", ".join(memory.subjects))] if memory.subjects else []), *field_facts(memory)]
@@ -132,7 +143,7 @@ def _one_of_many(case: Case, *changed_sources: QWidget) -> QWidget:
 
 
 def _side(title: str, memory: Memory) -> QWidget:
-    facts = Facts()
+    facts = FactList()
     written = Fact("Written", f"{phrases.date(memory.created)} by {memory.writer}")
     facts.show_facts([written, *support_facts(memory), *field_facts(memory)])
     caption = f"{title}: {memory.status}, {memory.origin}"

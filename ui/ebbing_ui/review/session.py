@@ -9,10 +9,9 @@ from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.columns import Ints
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
-from ebbing.queries.review_items import Case, case
 from ebbing.queries.review_queue import ReviewQueue
-from ebbing.review.moves import Move, make_move, moves_for
 from ebbing.review.undo import UndoStep, undo_step
+from ebbing.service.review import ReviewCase, ReviewMove, case, make_move, moves_for
 from ebbing_ui.state.tasks import Failed
 from ebbing_ui.state.workspace import Workspace
 
@@ -34,13 +33,13 @@ class ReviewSession(QObject):
         self._listed: object = None
         self._queue: ReviewQueue | None = None
         self._numbers: Ints = np.empty(0, np.int64)
-        self._cases: dict[int, Case] = {}
+        self._cases: dict[int, ReviewCase] = {}
         self._saving: set[int] = set()
         self._saved_at: dict[int, int] = {}  # until the queue has caught up with this event
         self._returning: list[int] = []
 
     @property
-    def cases(self) -> list[Case]:
+    def cases(self) -> list[ReviewCase]:
         """What is on screen, which is all that a key can decide. Empty until every chosen item is loaded."""
         return [self._cases[number] for number in self.chosen] if self._cases.keys() >= set(self.chosen) else []
 
@@ -70,7 +69,7 @@ class ReviewSession(QObject):
         if queue := self._queue:
             wanted = list(dict.fromkeys([*self.chosen, *self._following(self._place())]))
 
-            def load(tx: ReadTransaction) -> dict[int, Case]:
+            def load(tx: ReadTransaction) -> dict[int, ReviewCase]:
                 return {number: found for number in wanted if (found := case(tx, queue, number))}
 
             self._workspace.read(self, load, self._keep)
@@ -81,8 +80,8 @@ class ReviewSession(QObject):
 
     def decide(
         self,
-        move: Move,
-        cases: list[Case],
+        move: ReviewMove,
+        cases: list[ReviewCase],
         text: str = "",
         then: Callable[[], None] | None = None,
         failed: Failed | None = None,
@@ -140,7 +139,7 @@ class ReviewSession(QObject):
         self.interruption = "Memories were erased just now." if self.chosen else ""
         self.moved.emit()
 
-    def _keep(self, cases: dict[int, Case]) -> None:
+    def _keep(self, cases: dict[int, ReviewCase]) -> None:
         for number in self._cases.keys() & cases.keys() & set(self.chosen):
             before, now = self._cases[number], cases[number]
             if (before.item.memory.commitment, before.detail.pins) != (now.item.memory.commitment, now.detail.pins):

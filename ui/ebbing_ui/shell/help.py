@@ -10,7 +10,7 @@ from ebbing_ui.shell.actions import LOCAL_KEYS, MENUS, Command, LocalKeys
 from ebbing_ui.shell.palette import native
 from ebbing_ui.widgets.basics import STRETCH, Label, column, heading, row
 from ebbing_ui.widgets.dialogs import MessageDialog
-from ebbing_ui.widgets.facts import Fact, Facts
+from ebbing_ui.widgets.text_blocks import Fact, FactList
 
 _COLUMNS = (("File", "Search", "Help"), ("View", "Lists", "Charts"), ("Review", "Graph", "Dialogs"))
 
@@ -30,7 +30,7 @@ def shortcut_sheet(parent: QWidget) -> MessageDialog:
 
 
 def about(parent: QWidget) -> MessageDialog:
-    facts = Facts()
+    facts = FactList()
     places = (Fact("Settings", str(home.config_folder())), Fact("Data", str(home.data_folder())))
     facts.show_facts([Fact("Licence", "MIT. It uses Qt, under the LGPL."), *places])
     return MessageDialog(parent, f"Ebbing {version('ebbing')}", "An inspector for what AI agents remember.", facts)

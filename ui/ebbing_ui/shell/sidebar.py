@@ -9,8 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QFrame, QLabel, QVBoxLayout
 from ebbing_resources import FOLDER
 from ebbing_ui.shell.views import ViewEntry
 from ebbing_ui.state.theme import Theme
-from ebbing_ui.widgets.basics import STRETCH, Label, fill, font, holder, row, tooltip
-from ebbing_ui.widgets.icons import icon
+from ebbing_ui.widgets.basics import STRETCH, Label, fill, font, holder, icon, row, tooltip
 
 # The sidebar is dark in both themes.
 _WHITE, _BADGE_TEXT = QColor("#ffffff"), QColor("#1a1405")

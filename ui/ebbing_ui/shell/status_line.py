@@ -10,7 +10,7 @@ from ebbing.signing.supplied_keys import SuppliedVault
 from ebbing.signing.vault import FileVault
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import Label, ShortLabel, button, fill, set_tone, show_share, tooltip
+from ebbing_ui.widgets.basics import ElidedLabel, Label, button, fill, set_tone, show_share, tooltip
 
 _NOTICE_MS, _WARNING_MS = 8_000, 20_000
 
@@ -20,7 +20,7 @@ class StatusLine(QFrame):
         super().__init__()
         self._workspace = workspace
         self.setObjectName("status-line")
-        self.message = ShortLabel(tone="muted")
+        self.message = ElidedLabel(tone="muted")
         self.keys = Label(tone="muted")
         self.verdict = button("", lambda: workspace.view_requested.emit("Audit"), role="flat")
         self.step, self._bar = Label(tone="muted"), QProgressBar(textVisible=False)

@@ -9,10 +9,8 @@ from ebbing.model.moments import DAY
 from ebbing.model.search_filter import CHOICES, FREE_TEXT, NUMERIC, SearchFilter
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import Label, ShortLabel, button, fill, set_tone, tooltip
-from ebbing_ui.widgets.date_player import DatePlayer
-from ebbing_ui.widgets.fields import ScopePicker
-from ebbing_ui.widgets.icons import icon
+from ebbing_ui.widgets.basics import ElidedLabel, Label, button, fill, icon, set_tone, tooltip
+from ebbing_ui.widgets.fields import DatePlayer, ScopePicker
 from ebbing_ui.widgets.view import View
 
 _TYPING_PAUSE_MS = 180
@@ -58,7 +56,7 @@ class TopBar(QFrame):
         self.today.clicked.connect(self.play.stop)
         self._as_of = Label("As of", "muted")
         self._looking = (self.search, self._as_of, self.play, self.slider, self.date, self.today)
-        self._purpose = ShortLabel(tone="muted")
+        self._purpose = ElidedLabel(tone="muted")
         layout = fill(QHBoxLayout(self), self.scope, self._purpose, *self._looking, gap=10)
         layout.setContentsMargins(14, 10, 14, 10)
         self._as_of.setIndent(10)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLabel
 
 from ebbing.model.display import one_line
 from ebbing_ui.shell.sidebar import application_icon
-from ebbing_ui.widgets.basics import STRETCH, EmptyState, Label, button, column, empty, font, row
+from ebbing_ui.widgets.basics import STRETCH, EmptyState, Label, button, clear_layout, column, font, row
 
 _LISTED = 5
 
@@ -28,7 +28,7 @@ class Welcome(EmptyState):
         self.body.insertLayout(self.body.count() - 1, row(STRETCH, self._recent, STRETCH))
 
     def offer_recent(self, paths: Sequence[Path]) -> None:
-        empty(self._recent)
+        clear_layout(self._recent)
         if paths:
             self._recent.addSpacing(12)
             self._recent.addWidget(Label("Recent", "muted"), alignment=Qt.AlignmentFlag.AlignCenter)

@@ -56,7 +56,7 @@ class StepSlider(QWidget):
         self.setToolTip(tooltip("" if in_force is None else f"In force: {self._words(in_force)}"))
 
 
-class Controls(QWidget):
+class PolicyControls(QWidget):
     changed = Signal(Settings)  # only what differs
 
     def __init__(self) -> None:

@@ -9,18 +9,18 @@ from PySide6.QtGui import QHelpEvent, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from ebbing.model.columns import Ints
-from ebbing.retention.projection import Place
+from ebbing.retention.simulation import Stage
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.what_if.size_chart import TONES
 from ebbing_ui.widgets.basics import font
 from ebbing_ui.widgets.chart_export import ExportButton, Rows
 
 _PLACES = {
-    Place.LONG: ("long-term", "accent"),
-    Place.SHORT: ("short-term", "teal"),
-    Place.WITHHELD: ("withheld", "amber"),
-    Place.DELETED: ("deleted", "muted"),
-    Place.UNWRITTEN: ("new", "violet"),
+    Stage.LONG: ("long-term", "accent"),
+    Stage.SHORT: ("short-term", "teal"),
+    Stage.WITHHELD: ("withheld", "amber"),
+    Stage.DELETED: ("deleted", "muted"),
+    Stage.UNWRITTEN: ("new", "violet"),
 }
 _BAR = 6
 
@@ -112,7 +112,7 @@ class FlowChart(QWidget):
                 painter.drawText(room, align, f"{count:,} {name}" if named else f"{count:,}")
 
 
-def _pairs(flows: Ints) -> Iterator[tuple[Place, Place]]:
+def _pairs(flows: Ints) -> Iterator[tuple[Stage, Stage]]:
     return ((start, end) for start, end in product(_PLACES, repeat=2) if flows[start, end])
 
 

@@ -3,12 +3,11 @@
 from functools import partial
 
 from ebbing.model.memory import Memory
-from ebbing.retention.projection import Place, Projection
-from ebbing.retention.simulation import Comparison
+from ebbing.retention.simulation import Comparison, Projection, Stage
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.what_if.size_chart import IN_FORCE, TRIAL
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, ShortLabel, holder, row, rule, tooltip
+from ebbing_ui.widgets.basics import STRETCH, Card, ElidedLabel, holder, row, rule, tooltip
 from ebbing_ui.widgets.memory_cells import memories_as_of
 from ebbing_ui.widgets.pills import Chip
 from ebbing_ui.widgets.table import Table
@@ -26,11 +25,11 @@ _LISTS = {
 }
 
 
-class Differences(Card):
+class DifferenceList(Card):
     def __init__(self, workspace: Workspace) -> None:
         self.chips = {name: Chip(workspace.theme, tone) for name, (tone, _) in _LISTS.items()}
         self.table = Table(workspace, "Memories that differ", [Column("", 0, self._cell)], two_lines=True)
-        self._about = ShortLabel(tone="muted")
+        self._about = ElidedLabel(tone="muted")
         chips = holder(row(*self.chips.values(), STRETCH, gap=4), self._about, margin=10, gap=4)
         super().__init__(chips, rule(), self.table, margin=1, gap=0)
         self._workspace = workspace
@@ -86,4 +85,4 @@ class Differences(Card):
 
 
 def _fate(outcome: Projection, place: int) -> str:
-    return {Place.LONG: "long-term", Place.SHORT: "short-term"}.get(outcome.places[place]) or outcome.fate(place)
+    return {Stage.LONG: "long-term", Stage.SHORT: "short-term"}.get(outcome.places[place]) or outcome.fate(place)

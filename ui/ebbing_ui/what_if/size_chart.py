@@ -5,7 +5,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
 from ebbing.model.moments import DAY, Moment
-from ebbing.retention.simulation import Sizes
+from ebbing.retention.simulation import StoreSizes
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.chart_export import Rows
@@ -18,14 +18,14 @@ TONES = {IN_FORCE: "muted", TRIAL: "accent"}
 class SizeChart(TimeChart):
     def __init__(self, theme: Theme) -> None:
         super().__init__(theme, "Store size over time")
-        self.sizes: dict[str, Sizes] = {}
+        self.sizes: dict[str, StoreSizes] = {}
         self._now = self._at = self._until = 0
 
     def show_dates(self, now: Moment, at: Moment, until: Moment) -> None:
         self._now, self._at, self._until = now, at, until
         self.show_sizes(self.sizes)
 
-    def show_sizes(self, sizes: dict[str, Sizes]) -> None:
+    def show_sizes(self, sizes: dict[str, StoreSizes]) -> None:
         self.sizes = sizes
         self.update_chart(
             [(name, s.times.tobytes(), s.stored.tobytes(), s.active.tobytes()) for name, s in sizes.items()]

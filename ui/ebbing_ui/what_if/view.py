@@ -15,17 +15,17 @@ from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.policy.edits import Settings, with_settings
 from ebbing.policy.parser import parse_policy
 from ebbing.policy.rules import Policy
-from ebbing.queries.detail import curves
 from ebbing.queries.frame import Frame
 from ebbing.queries.memory_list import memories_numbered
-from ebbing.retention.simulation import EXPIRY_NOTE, LOOKS_AHEAD, Comparison, Course, Simulator, changes_expiry
-from ebbing_ui.memories.curve_chart import CurveChart, Plotted
+from ebbing.retention.simulation import DEFAULT_HORIZON, EXPIRY_NOTE, Comparison, Forecast, Simulator, changes_expiry
+from ebbing.service.details import curves
+from ebbing_ui.memories.curve_chart import CurveChart, PlottedCurve
 from ebbing_ui.policy.sign_dialog import ask_to_sign
 from ebbing_ui.state.workspace import ViewState, Workspace
-from ebbing_ui.what_if.controls import Controls
+from ebbing_ui.what_if.controls import PolicyControls
 from ebbing_ui.what_if.flow_chart import FlowChart
-from ebbing_ui.what_if.lists import Differences
-from ebbing_ui.what_if.simulations import Simulations
+from ebbing_ui.what_if.lists import DifferenceList
+from ebbing_ui.what_if.progress import SimulationProgress
 from ebbing_ui.what_if.size_chart import IN_FORCE, TONES, TRIAL, SizeChart
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, button, column, heading, holder, row, scrolling
@@ -43,11 +43,11 @@ class WhatIfView(View):
         self._text = ""  # of the policy being tried
         self._sized: object = None
         self._comparison: Comparison | None = None
-        self.replaying = Simulations(workspace.tasks)
-        self.controls, self.lists = Controls(), Differences(workspace)
+        self.replaying = SimulationProgress(workspace.tasks)
+        self.controls, self.lists = PolicyControls(), DifferenceList(workspace)
         self.size_chart, self.flow_chart = SizeChart(self.theme), FlowChart(self.theme)
         self.curve_chart, self.keep = CurveChart(self.theme), KeepButton(workspace)
-        self.until = QDateEdit(self._today().addDays(LOOKS_AHEAD // DAY))
+        self.until = QDateEdit(self._today().addDays(DEFAULT_HORIZON // DAY))
         self.until.setCalendarPopup(True)
         self.until.setDisplayFormat("d MMM yyyy")
         self.until.setDateRange(self._today().addYears(-20), self._today().addYears(20))
@@ -75,10 +75,10 @@ class WhatIfView(View):
         self.lists.table.select_keys(self.workspace.selection[:1])
         policies, expiries = self._policies(frame), self._expiries(number)
 
-        def question(tx: ReadTransaction) -> list[Plotted]:
+        def question(tx: ReadTransaction) -> list[PlottedCurve]:
             drawn = {name: curves(replace(tx, policy=p), [number or 0]) for name, p in reversed(policies.items())}
             return [
-                Plotted(name, curve, expiries.get(name, NEVER), TONES[name])
+                PlottedCurve(name, curve, expiries.get(name, NEVER), TONES[name])
                 for name, own in drawn.items()
                 for curve in own.values()
             ]
@@ -200,7 +200,7 @@ class WhatIfView(View):
         self.lists.show_comparison(comparison, trying=trying)
         self._follow_selection_if_shown()
 
-    def _show_course(self, courses: list[Course]) -> None:
+    def _show_course(self, courses: list[Forecast]) -> None:
         self.size_chart.show_sizes(dict(zip((IN_FORCE, TRIAL), (course.sizes for course in courses), strict=False)))
         missed, total = courses[-1].missed_recalls
         said = f"{missed:,} of {counted(total, 'past recall')} would have come too late. " if len(courses) > 1 else ""

@@ -1,11 +1,13 @@
 """Labels, buttons and cards. Text given to any of them is shown as text, never as markup."""
 
 import html
+import tomllib
 from collections.abc import Callable
+from functools import cache
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFont, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
@@ -22,6 +24,7 @@ from PySide6.QtWidgets import (
 )
 
 from ebbing.model.display import visible
+from ebbing_resources import read_text
 
 GAP = 12
 STRETCH = None
@@ -76,7 +79,7 @@ class Label(QLabel):
             set_tone(self, tone)
 
 
-class ShortLabel(Label):
+class ElidedLabel(Label):
     """One line, cut to the room there is."""
 
     def __init__(self, text: str = "", tone: str = "") -> None:
@@ -154,13 +157,13 @@ def holder(*parts: Part, gap: int = 8, margin: int = 0) -> QWidget:
     return widget
 
 
-def empty(layout: QLayout) -> None:
+def clear_layout(layout: QLayout) -> None:
     while item := layout.takeAt(0):
         if widget := item.widget():
             widget.hide()
             widget.deleteLater()
         elif inner := item.layout():
-            empty(inner)
+            clear_layout(inner)
 
 
 def scrolling(content: QWidget, name: str = "Details") -> QScrollArea:
@@ -195,7 +198,7 @@ class ProgressLine(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._step = ShortLabel(tone="muted")
+        self._step = ElidedLabel(tone="muted")
         self._bar = QProgressBar(textVisible=False)
         fill(QVBoxLayout(self), self._step, self._bar, gap=4)
         self.hide()
@@ -238,3 +241,24 @@ Control = TypeVar("Control", bound=QWidget)
 def named(name: str, control: Control) -> Control:
     control.setAccessibleName(name)
     return control
+
+
+_SIZES = (16, 18, 32, 36, 54)
+_DRAWING = """<svg xmlns="http://www.w3.org/2000/svg" width="{size}" height="{size}" viewBox="0 0 24 24">
+<path d="{path}" fill="{fill}" stroke="{colour}" stroke-width="1.7" stroke-linecap="round" stroke-linejoin="round"/>
+</svg>"""
+
+
+def icon(name: str, colour: QColor, *, filled: bool = False) -> QIcon:
+    drawn, line = QIcon(), colour.name()
+    for size in _SIZES:
+        picture = QPixmap()
+        drawing = _DRAWING.format(size=size, path=_outlines()[name], colour=line, fill=line if filled else "none")
+        picture.loadFromData(drawing.encode())
+        drawn.addPixmap(picture)
+    return drawn
+
+
+@cache
+def _outlines() -> dict[str, str]:
+    return tomllib.loads(read_text("icons/outlines.toml"))

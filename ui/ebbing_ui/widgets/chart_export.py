@@ -12,9 +12,8 @@ from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from ebbing.output_files import write_output
 from ebbing_ui.state.theme import Theme
-from ebbing_ui.widgets.basics import Card
+from ebbing_ui.widgets.basics import Card, icon
 from ebbing_ui.widgets.dialogs import choose_file
-from ebbing_ui.widgets.icons import icon
 from ebbing_ui.widgets.view import View
 
 Rows = Iterable[Sequence[object]]

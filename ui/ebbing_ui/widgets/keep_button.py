@@ -11,7 +11,7 @@ from ebbing.model.memory import Memory
 from ebbing.review.curation import keep_numbered
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Label, button, fill, row, tooltip
-from ebbing_ui.widgets.memory_cells import keeping_title, memories_as_of
+from ebbing_ui.widgets.memory_cells import keep_label, memories_as_of
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
@@ -30,7 +30,7 @@ class KeepButton(QPushButton):
         self.hide()
 
     def offer(self, memory: Memory | None) -> None:
-        title = keeping_title(memory) if memory and self._workspace.may(Action.KEPT) else ""
+        title = keep_label(memory) if memory and self._workspace.may(Action.KEPT) else ""
         self._id = memory.id if memory else ""
         self.setText(title)
         self.setVisible(bool(title))

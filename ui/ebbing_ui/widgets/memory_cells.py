@@ -1,12 +1,16 @@
-"""How a memory looks in any table."""
+"""Why a list of memories is empty, and the next step."""
 
 from functools import partial
 
 from ebbing.model.enums import Integrity, Status
 from ebbing.model.memory import Memory, shown_origin
 from ebbing.model.moments import Moment
+from ebbing.model.search_filter import SearchFilter
+from ebbing.queries.frame import Frame
 from ebbing.queries.memory_list import fading_date
 from ebbing.service.memories import get_memories
+from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.widgets.basics import EmptyState
 from ebbing_ui.widgets.phrases import tone_of
 from ebbing_ui.widgets.table_model import Cell, Fetch
 
@@ -15,7 +19,7 @@ def memories_as_of(at: Moment | None) -> Fetch:
     return partial(get_memories, at=at)
 
 
-def keeping_title(memory: Memory) -> str:
+def keep_label(memory: Memory) -> str:
     """What keeping it is called, if that would change its fate."""
     if memory.integrity is not Integrity.VERIFIED or not fading_date(memory):
         return ""
@@ -31,3 +35,19 @@ def summary_cell(number: int, memory: Memory) -> Cell:
     title = memory.text.split("\n")[0] if memory.kind == "procedure" else memory.text
     times = f" ×{memory.proposals:,}" if memory.proposals > 1 else ""
     return Cell(title, caption=f"{memory.kind}{times} · {shown_origin(memory)} · {memory.scope}")
+
+
+def explain_no_memories(state: EmptyState, workspace: Workspace, frame: Frame) -> None:
+    if not len(frame.snapshot) and workspace.visit:
+        state.explain("No memories were found", "It may be empty, or still loading.", ("Read again", workspace.reload))
+    elif not len(frame.snapshot):
+        steps = (
+            ("Connect an agent…", workspace.connection_requested.emit),
+            ("Import…", workspace.import_requested.emit),
+        )
+        state.explain("No memories yet", "They appear here as agents write them.", *steps)
+    elif frame.view_filter.filter != SearchFilter():
+        step = ("Clear the search", lambda: workspace.set_filter(filter=SearchFilter()))
+        state.explain("Nothing matches", "No memory in this scope fits the search on this date.", step)
+    else:
+        state.explain("Nothing was written by this date", "", ("Go to today", lambda: workspace.set_filter(at=None)))

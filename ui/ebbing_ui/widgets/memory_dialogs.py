@@ -10,9 +10,9 @@ from ebbing.model.display import hidden_count, one_line
 from ebbing.model.enums import Origin
 from ebbing.model.memory import Memory
 from ebbing.model.words import action_key
-from ebbing.queries.detail import Detail
 from ebbing.review.undo import UndoStep, take_step
 from ebbing.reviewer import Reviewer
+from ebbing.service.details import MemoryDetail
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, Part, column, paragraph, rule, scrolling
 from ebbing_ui.widgets.dialogs import Dialog
@@ -43,7 +43,7 @@ class WordingDialog(Dialog):
 
 
 def ask_authority(
-    parent: QWidget, workspace: Workspace, detail: Detail, took: Callable[[UndoStep], None] = lambda _: None
+    parent: QWidget, workspace: Workspace, detail: MemoryDetail, took: Callable[[UndoStep], None] = lambda _: None
 ) -> None:
     memory, view_state = detail.memory, workspace.view_state
     offered = map(action_key, view_state.frame.snapshot.policy.consequential_actions if view_state else ())

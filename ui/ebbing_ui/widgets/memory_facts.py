@@ -8,9 +8,9 @@ from ebbing.model.enums import MASKED, UNVERIFIED, Action, Integrity, Status
 from ebbing.model.memory import Memory, shown_origin
 from ebbing.model.moments import to_moment
 from ebbing.queries.audit_log import LogEntry
-from ebbing.queries.detail import Detail, PinState
+from ebbing.service.details import MemoryDetail, PinState
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.facts import Fact
+from ebbing_ui.widgets.text_blocks import Fact
 
 _ADOPTED = "Adopted from a store whose keys were lost. It may have been altered there."
 _ASSUMED = {
@@ -29,7 +29,7 @@ def memory_pills(memory: Memory) -> list[tuple[str, str]]:
     ]
 
 
-def life_facts(detail: Detail) -> list[Fact]:
+def life_facts(detail: MemoryDetail) -> list[Fact]:
     memory = detail.memory
     last = next((entry.at for entry in detail.history if entry.action == Action.RECALLED), None)
     recalled = counted(memory.recalls, "time") + (f", last {phrases.relative(last, detail.at)}" if last else "")
@@ -89,7 +89,7 @@ def field_facts(memory: Memory) -> list[Fact]:
     ]
 
 
-def provenance_facts(detail: Detail, *, source_texts: bool = True) -> list[Fact]:
+def provenance_facts(detail: MemoryDetail, *, source_texts: bool = True) -> list[Fact]:
     memory = detail.memory
     findings = [flag for flag in memory.flags if flag != UNVERIFIED]
     facts = [
@@ -116,7 +116,7 @@ def provenance_facts(detail: Detail, *, source_texts: bool = True) -> list[Fact]
     return [fact for fact in facts if fact.value]
 
 
-def history_facts(detail: Detail) -> list[Fact]:
+def history_facts(detail: MemoryDetail) -> list[Fact]:
     changes = [
         (pin.current.at, f"Went stale: {pin.name} changed") for pin in detail.pins if pin.current and pin.changed
     ]

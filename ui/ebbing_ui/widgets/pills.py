@@ -37,7 +37,7 @@ def draw_bar(painter: QPainter, theme: Theme, box: QRectF, share: float, tone: s
         painter.drawRoundedRect(shape, 3, 3)
 
 
-class Pills(QWidget):
+class PillRow(QWidget):
     """A run of pills that wraps."""
 
     def __init__(self, theme: Theme) -> None:

@@ -19,7 +19,7 @@ from ebbing.model.memory import Memory
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import EmptyState, fill, font
 from ebbing_ui.widgets.cell_painter import PADDING, CellPainter
-from ebbing_ui.widgets.memory_cells import keeping_title
+from ebbing_ui.widgets.memory_cells import keep_label
 from ebbing_ui.widgets.table_model import Column, Index, PagedModel
 
 
@@ -121,7 +121,7 @@ class Table(QTableView):
         place = self.currentIndex().row()
         fetched = self.rows.fetched(place) if place >= 0 else None
         memory = getattr(fetched, "memory", fetched)
-        if isinstance(memory, Memory) and self._workspace.may(Action.KEPT) and (title := keeping_title(memory)):
+        if isinstance(memory, Memory) and self._workspace.may(Action.KEPT) and (title := keep_label(memory)):
             menu = QMenu(self)
             menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             menu.addAction(title).triggered.connect(lambda: self._workspace.keep(memory.id, self._on_keep))

@@ -6,11 +6,15 @@ from itertools import islice, pairwise
 
 import numpy as np
 
+from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.columns import Ints
-from ebbing.model.enums import Layer, Status, Tier
+from ebbing.model.display import counted
+from ebbing.model.enums import AGENT_WRITES, Action, Layer, Status, Tier
 from ebbing.model.memory import Memory
+from ebbing.model.moments import SECOND
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.search_filter import SearchFilter
+from ebbing.queries.audit_log import LogEntry, log_numbered
 from ebbing.queries.frame import Frame
 
 FADING_THIS_WEEK = SearchFilter.parse("fades<7")
@@ -31,7 +35,7 @@ _FIRST_ROWS = 8
 
 
 @dataclass(frozen=True)
-class Count:
+class FilterCount:
     """A number, and the filter that lists exactly those memories."""
 
     label: str
@@ -41,16 +45,16 @@ class Count:
 
 @dataclass(frozen=True)
 class Overview:
-    total: Count
-    active: Count
-    kept: Count
-    fading: Count
-    untrusted_active: Count
-    stale: Count
-    tiers: list[Count]
-    layers: list[Count]
-    statuses: list[Count]
-    strengths: list[Count]  # of the active memories
+    total: FilterCount
+    active: FilterCount
+    kept: FilterCount
+    fading: FilterCount
+    untrusted_active: FilterCount
+    stale: FilterCount
+    tiers: list[FilterCount]
+    layers: list[FilterCount]
+    statuses: list[FilterCount]
+    strengths: list[FilterCount]  # of the active memories
 
 
 @dataclass(frozen=True)
@@ -64,12 +68,12 @@ class LayerHistory:
 
 
 def overview(frame: Frame) -> Overview:
-    def count(label: str, narrowing: SearchFilter) -> Count:
-        return Count(
+    def count(label: str, narrowing: SearchFilter) -> FilterCount:
+        return FilterCount(
             label, int(np.count_nonzero(frame.within_shown(narrowing))), frame.view_filter.filter.narrowed(narrowing)
         )
 
-    def each(key: str, values: tuple[str, ...]) -> list[Count]:
+    def each(key: str, values: tuple[str, ...]) -> list[FilterCount]:
         return [count(value, SearchFilter.parse(f"{key}:{value}")) for value in values]
 
     edges = [step / _BINS for step in range(_BINS + 1)]
@@ -93,15 +97,15 @@ def overview(frame: Frame) -> Overview:
     )
 
 
-def facets(frame: Frame) -> list[Count]:
+def facets(frame: Frame) -> list[FilterCount]:
     """Quick filters. Each replaces the others and leaves the rest of the search as it is."""
     rest = frame.view_filter.filter
     for facet in _FACETS.values():
         rest = rest.without(facet)
     base = frame.matching(rest)
-    counts = [Count("All", int(np.count_nonzero(base)), rest)]
+    counts = [FilterCount("All", int(np.count_nonzero(base)), rest)]
     for label, facet in _FACETS.items():
-        counts.append(Count(label, int(np.count_nonzero(base & frame.holds(*facet.terms))), rest.narrowed(facet)))
+        counts.append(FilterCount(label, int(np.count_nonzero(base & frame.holds(*facet.terms))), rest.narrowed(facet)))
     return counts
 
 
@@ -122,3 +126,32 @@ def layer_history(frame: Frame, progress: Progress = no_progress) -> LayerHistor
 def worth_a_look(first_rows: Mapping[int, Memory]) -> list[int]:
     """The most recalled, since its curve shows the most."""
     return sorted(islice(first_rows, _FIRST_ROWS), key=lambda number: -first_rows[number].recalls)[:1]
+
+
+LIVE_MINUTES = 5
+_LISTED = 30
+
+
+@dataclass(frozen=True)
+class Activity:
+    latest: list[LogEntry]
+    live: bool
+    summary: str
+
+
+def recent_activity(tx: ReadTransaction, scope: str | None) -> Activity:
+    events = tx.tables.activity.by_agents(scope)
+    latest = list(log_numbered(tx, [seq for seq, *_ in events[:_LISTED]]).values())
+    since = tx.now - LIVE_MINUTES * 60 * SECOND
+    live = [(action, actor) for _, at, action, actor in events if since < at <= tx.now]
+    partial = not tx.tables.activity.reaches_back_to(since)
+    # Repeated recalls have no events, so they are counted from the log if the policy keeps one.
+    recalled_by = tx.tables.recalls.agents_between(scope, since, tx.now)
+    if not (live or recalled_by):
+        return Activity(latest, False, "" if partial else f"Quiet for the last {LIVE_MINUTES} minutes")
+    counts = (
+        counted(len({*recalled_by, *tx.tables.labels.texts({actor for _, actor in live}).values()}), "agent"),
+        counted(sum(action in AGENT_WRITES for action, _ in live), "write"),
+        counted(len(recalled_by) or sum(action == Action.RECALLED for action, _ in live), "recall"),
+    )
+    return Activity(latest, True, f"{LIVE_MINUTES} min: {'at least ' * partial}{', '.join(counts)}")

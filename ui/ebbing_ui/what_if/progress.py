@@ -17,7 +17,7 @@ Answer = TypeVar("Answer")
 _SHOWN_AFTER_MS = 500
 
 
-class Simulations(QWidget):
+class SimulationProgress(QWidget):
     """It shows only when a replay lasts, or has been stopped."""
 
     resumed = Signal()

@@ -25,7 +25,7 @@ _OVER = (Status.EXPIRED, Status.SUPERSEDED, Status.REJECTED)
 
 
 @dataclass
-class Choice:
+class SweepPlan:
     standing: MemoryStates
     existing: Bools
     causes: NDArray[np.uint8]  # 0 for a memory that stays
@@ -44,7 +44,7 @@ class _Read:
     information: Floats | None = None
 
 
-class Informations:
+class InformationCache:
     """Reads a scope's texts only when it is over budget, and goes on from where it got to. Holds no text."""
 
     def __init__(self) -> None:
@@ -73,13 +73,13 @@ def may_be_merged(policy: Policy, kind: str) -> bool:
     return plain and policy.has_free_text(kind) and policy.lets_write(kind, AGENT, SWEEPER)
 
 
-class Chooser:
+class SweepPlanner:
     def __init__(
         self,
         tx: ReadTransaction,
         snapshot: Snapshot,
         wanted: Bools,
-        informations: Informations | None,
+        informations: InformationCache | None,
         progress: Progress = no_progress,
     ) -> None:
         """It looks at every scope that has one of the `wanted` rows.
@@ -98,7 +98,7 @@ class Chooser:
         self.mergeable = snapshot.of_kinds([k for k in snapshot.kind_names if may_be_merged(snapshot.policy, k)])
         self.mergeable &= ~snapshot.among(snapshot.columns.pins["memory"])
 
-    def at(self, at: Moment) -> Choice:
+    def at(self, at: Moment) -> SweepPlan:
         return self.within_budget(self.past_grace(at))
 
     def takeable(self, standing: MemoryStates) -> Bools:
@@ -106,12 +106,12 @@ class Chooser:
             standing.marked(Mark.KEPT) | standing.marked(Mark.HELD) | standing.marked(Mark.RESTRICTED)
         )
 
-    def untouched(self, at: Moment) -> Choice:
+    def untouched(self, at: Moment) -> SweepPlan:
         timeline, until = self.snapshot.timeline, self._until(at)
         standing = timeline.standing(at, present=until == NEVER)
-        return Choice(standing, self._in_scope & (timeline.created <= until), np.zeros(len(timeline), np.uint8))
+        return SweepPlan(standing, self._in_scope & (timeline.created <= until), np.zeros(len(timeline), np.uint8))
 
-    def past_grace(self, at: Moment) -> Choice:
+    def past_grace(self, at: Moment) -> SweepPlan:
         choice, timeline, until = self.untouched(at), self.snapshot.timeline, self._until(at)
         standing = choice.standing
         takeable = choice.existing & self.takeable(standing)
@@ -123,7 +123,7 @@ class Chooser:
                 choice.causes[due] = Cause[name.upper()]
         return choice
 
-    def within_budget(self, choice: Choice) -> Choice:
+    def within_budget(self, choice: SweepPlan) -> SweepPlan:
         """What waits for review is neither counted nor taken, so a flood of proposals pushes nothing out."""
         limit, standing, scopes = self.snapshot.policy.budget, choice.standing, self.snapshot.scopes
         if limit is None or not choice.existing.any():
@@ -170,7 +170,7 @@ class Chooser:
             return times.astype(np.float64)
         return budget.priority(standing, timeline.recall_counts(self._until(standing.at)))
 
-    def _make_room(self, choice: Choice, rows: Ints, excess: int, *, summarise: bool) -> None:
+    def _make_room(self, choice: SweepPlan, rows: Ints, excess: int, *, summarise: bool) -> None:
         count, batches, snapshot = excess, list[Ints](), self.snapshot
         if summarise:
             # A summary of what is withheld would bring it back.

@@ -7,10 +7,10 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheel
 from PySide6.QtWidgets import QGraphicsScene, QGraphicsView
 
 from ebbing.model.display import one_line
-from ebbing.queries.graph_layout import Place, lay_out
-from ebbing.queries.lineage import Lineage, Node, NodeKey
+from ebbing.service.provenance import Lineage, Node, NodeKey
+from ebbing_ui.provenance.graph_items import NodeItem, add_association, add_edge
+from ebbing_ui.provenance.graph_layout import Position, lay_out
 from ebbing_ui.state.theme import Theme
-from ebbing_ui.widgets.graph_items import NodeItem, add_association, add_edge
 
 _ZOOM_RANGE = (0.04, 3.0)
 _READABLE_ZOOM = 0.65
@@ -32,7 +32,7 @@ _GLANCE = _Proportions(width=9, lines=1, rank_gap=1.6)
 _GLANCE_IN_ONE_COLUMN = _Proportions(width=18, lines=1, rank_gap=1.4)
 
 
-class Graph(QGraphicsView):
+class LineageGraph(QGraphicsView):
     clicked = Signal(object)
     opened = Signal(object)
 
@@ -160,7 +160,7 @@ class Graph(QGraphicsView):
 
         ranks_with_text = {rank for key, (rank, _) in layout.nodes.items() if graph.nodes[key].memory}
 
-        def position(place: Place) -> QPointF:
+        def position(place: Position) -> QPointF:
             heights = [size(shape.lines if rank in ranks_with_text else 1, 0).height() for rank in range(place[0] + 1)]
             depth = sum(heights) - heights[-1] / 2 + place[0] * shape.rank_gap * unit
             return QPointF(place[1] * (shape.width + 1.1) * unit, depth)

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean
 
-from ebbing.queries.lineage import Edge, Lineage, NodeKey
+from ebbing.service.provenance import Edge, Lineage, NodeKey
 
 _SWEEPS = 8
 _WAYPOINT_WIDTH = 0.3  # of a node's
 
 # A node, or the point at which an edge crosses a rank.
 _Slot = NodeKey | tuple[Edge, int]
-Place = tuple[int, float]  # the rank, and the offset within it in node widths
+Position = tuple[int, float]  # the rank, and the offset within it in node widths
 
 
 @dataclass(frozen=True)
 class GraphLayout:
-    nodes: dict[NodeKey, Place]
-    routes: dict[Edge, list[Place]]  # the places that each edge passes between its ends
+    nodes: dict[NodeKey, Position]
+    routes: dict[Edge, list[Position]]  # the places that each edge passes between its ends
 
 
 def lay_out(graph: Lineage) -> GraphLayout:

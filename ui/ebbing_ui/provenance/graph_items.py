@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene, QStyleOptionGraphic
 
 from ebbing.model.display import one_line
 from ebbing.model.enums import Status
-from ebbing.queries.lineage import Edge, Node, NodeKind
+from ebbing.service.provenance import Edge, Node, NodeKind
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import font, tooltip
 from ebbing_ui.widgets.phrases import tone_of

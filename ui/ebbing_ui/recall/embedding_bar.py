@@ -20,7 +20,7 @@ _OFFER = (
 )
 
 
-class EmbeddingLine(QWidget):
+class EmbeddingBar(QWidget):
     changed = Signal()  # rankings may now differ
 
     def __init__(self, workspace: Workspace) -> None:

@@ -11,8 +11,8 @@ from ebbing.model.enums import Integrity, Origin
 from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment
-from ebbing.queries.detail import pin_states
 from ebbing.queries.memory_list import memories_numbered
+from ebbing.service.details import pin_states
 from ebbing.storage.stubs import Stub
 
 MAX_MEMORIES = 60

@@ -11,8 +11,8 @@ from ebbing.model.moments import DAY
 from ebbing.model.progress import Progress
 from ebbing.queries.snapshot import Snapshot
 from ebbing.retention import sweep
-from ebbing.retention.candidates import Choice
 from ebbing.retention.clock_check import ClockCheck
+from ebbing.retention.planner import SweepPlan
 from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Label, button, fill, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
@@ -20,7 +20,7 @@ from ebbing_ui.widgets.keep_button import SpareList
 from ebbing_ui.widgets.progress_dialog import ProgressDialog
 
 
-class SweepOffer(QWidget):
+class SweepBar(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -55,18 +55,18 @@ class SweepOffer(QWidget):
     def _preview(self, *, sweep_if_none: bool = True) -> None:
         inspector, scope = self._workspace.inspector, self._workspace.view_filter.scope
 
-        def work(progress: Progress) -> tuple[Snapshot, Choice, ClockCheck]:
+        def work(progress: Progress) -> tuple[Snapshot, SweepPlan, ClockCheck]:
             snapshot = inspector.present(scope).snapshot
             with inspector.engine.browse() as tx:
                 return snapshot, sweep.choose(tx, snapshot, scope, progress), ClockCheck(tx)
 
-        def show(answer: tuple[Snapshot, Choice, ClockCheck]) -> None:
+        def show(answer: tuple[Snapshot, SweepPlan, ClockCheck]) -> None:
             if sweep_if_none or answer[1].causes.any():
                 self._ask(scope, *answer)
 
         ProgressDialog(self, "Finding what to sweep").run(self._workspace.tasks, work, show, self._fail)
 
-    def _ask(self, scope: str | None, snapshot: Snapshot, choice: Choice, clock: ClockCheck) -> None:
+    def _ask(self, scope: str | None, snapshot: Snapshot, choice: SweepPlan, clock: ClockCheck) -> None:
         workspace, rows = self._workspace, np.flatnonzero(choice.causes)
         numbers, causes = snapshot.timeline.numbers[rows], choice.causes[rows]
         warning = clock.warning(snapshot.timeline.created[rows])

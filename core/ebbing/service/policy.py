@@ -13,9 +13,8 @@ from ebbing.model.progress import Progress, no_progress
 from ebbing.policy.rules import Policy
 from ebbing.queries.inspector import Inspector
 from ebbing.queries.snapshot import Snapshot
-from ebbing.retention.candidates import Informations
-from ebbing.retention.projection import Codes
-from ebbing.retention.simulation import Simulation
+from ebbing.retention.planner import InformationCache
+from ebbing.retention.simulation import Codes, Simulation
 
 # Several dates, because a policy that only forgets sooner loses nothing more in the end.
 _HORIZONS = {"at once": 0, "within a week": 7, "within a month": 30, "within six months": 183, "later": 36_500}
@@ -51,7 +50,7 @@ class PolicyPreview:
 def preview_policy(inspector: Inspector, policy: Policy, progress: Progress = no_progress) -> PolicyPreview:
     """Over every scope, with regular sweeps. Stored memories keep their expiry, as they do once it is signed."""
     real = inspector.present(None).snapshot
-    trial, everything, informations = Snapshot(real.columns, policy), real.in_scope(None), Informations()
+    trial, everything, informations = Snapshot(real.columns, policy), real.in_scope(None), InformationCache()
     horizons = np.full(len(real), len(_HORIZONS), np.uint8)
     with inspector.engine.browse() as tx:
         before, after = (Simulation(tx, snapshot, everything, informations, progress) for snapshot in (real, trial))

@@ -33,7 +33,7 @@ class PinState:
 
 
 @dataclass(frozen=True)
-class Detail:
+class MemoryDetail:
     number: int
     memory: Memory
     at: Moment
@@ -47,7 +47,7 @@ class Detail:
     revisions: tuple[Revision, ...]
 
 
-def detail(tx: ReadTransaction, number: int, at: Moment | None) -> Detail | None:
+def detail(tx: ReadTransaction, number: int, at: Moment | None) -> MemoryDetail | None:
     """None if the memory is gone, or did not yet exist at that time."""
     tables = tx.tables
     records = [record for record in tables.memories.load([number]) if at is None or record.created <= at]
@@ -58,7 +58,7 @@ def detail(tx: ReadTransaction, number: int, at: Moment | None) -> Detail | None
     faults = record_faults(tx, records) if tx.keys else {}
     known = (d for d in tx.chain.about(record.id) if at is None or d.at <= at)
     keeps = [decision for decision in known if decision.action in (Action.KEPT, Action.RELEASED)]
-    return Detail(
+    return MemoryDetail(
         number=number,
         memory=memory,
         at=tx.now if at is None else at,
