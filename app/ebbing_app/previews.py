@@ -7,7 +7,8 @@ from typing import Any
 
 from ebbing.backup.replay_plan import MissingEntry, ReplayPlan
 from ebbing.engine.engine import Engine
-from ebbing.erasure.plan import Fate, Why
+from ebbing.erasure.reach import Why
+from ebbing.erasure.side_records import Fate
 from ebbing.model.display import memories_counted, one_line
 from ebbing.model.ids import format_id
 from ebbing.model.memory import memory_json

@@ -4,7 +4,6 @@ import hmac
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from ebbing.audit.plain import not_cleared
 from ebbing.audit.report import Problem
 from ebbing.engine.approvals import is_signed
 from ebbing.engine.integrity import record_faults, signing_key, source_faults
@@ -24,15 +23,12 @@ from ebbing.storage.stubs import Stub
 _REMOVED = "is missing: it was removed without a signed erasure"
 
 
-def memory_problems(tx: ReadTransaction, numbers: list[int], progress: Progress, *, sound: bool) -> Iterator[Problem]:
-    """`sound` says that both chains and all sources were found so, and need no second look."""
-    erased = {event.memory_id for event in tx.tables.events.erasures()}
-    special, done = erased | tx.chain.named_ids(), 0
+def memory_problems(tx: ReadTransaction, numbers: list[int], progress: Progress) -> Iterator[Problem]:
+    erased, done = {event.memory_id for event in tx.tables.events.erasures()}, 0
     for batch in batches(numbers):
         progress("Checking memories", done, len(numbers))
         done += len(batch)
-        if unsure := not_cleared(tx, batch, special) if sound else batch:
-            yield from _problems_among(tx, unsure, erased)
+        yield from _problems_among(tx, batch, erased)
 
 
 def _problems_among(tx: ReadTransaction, batch: Sequence[int], erased: set[int]) -> Iterator[Problem]:

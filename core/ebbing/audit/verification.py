@@ -3,7 +3,6 @@
 from ebbing.audit import chains, rows
 from ebbing.audit.parallel import beside
 from ebbing.audit.report import AnchorState, Problem, Verification
-from ebbing.audit.rows import approval_problems
 from ebbing.engine.engine import Engine, extends
 from ebbing.engine.rollback import older_copy_note, rollback_fault
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
@@ -76,14 +75,13 @@ def _rolled_back(engine: Engine) -> Problem:
 
 def _problems(engine: Engine, tx: ReadTransaction, numbers: list[int], progress: Progress) -> list[Problem]:
     with beside(engine, tx, rows.table_problems, len(numbers), progress) as table_problems:
-        in_chains = [*chains.audit_chain_problems(tx, progress), *chains.review_chain_problems(tx)]
-        in_sources = list(rows.source_problems(tx))
         return [
-            *in_chains,
-            *rows.memory_problems(tx, numbers, progress, sound=not (in_chains or in_sources)),
+            *chains.audit_chain_problems(tx, progress),
+            *chains.review_chain_problems(tx),
+            *rows.memory_problems(tx, numbers, progress),
             *table_problems(),
             *rows.stub_problems(tx),
-            *in_sources,
+            *rows.source_problems(tx),
             *rows.paper_problems(tx),
-            *approval_problems(tx),
+            *rows.approval_problems(tx),
         ]

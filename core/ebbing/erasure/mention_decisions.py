@@ -8,8 +8,9 @@ from ebbing.engine.ledger_sync import token_of
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure import undecided
 from ebbing.erasure.mentions import without_mention
-from ebbing.erasure.plan import ErasurePlan, Fate
+from ebbing.erasure.plan import ErasurePlan
 from ebbing.erasure.selector import SelectorKind
+from ebbing.erasure.side_records import Fate
 from ebbing.erasure.store_search import passage_of
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import format_id

@@ -16,11 +16,12 @@ from ebbing.erasure.deletion import Deletion
 from ebbing.erasure.known_backups import known_backups
 from ebbing.erasure.ledger_selector import names_still_stored, selector_for
 from ebbing.erasure.pending_search import discard_searches, kept_fragments, kept_searches, pending_search
-from ebbing.erasure.plan import ErasurePlan, Fate, check_choices, plan_erasure
+from ebbing.erasure.plan import ErasurePlan, check_choices, plan_erasure
 from ebbing.erasure.proof import STEPS
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.receipt_builder import issue, unproved, waiting_on_holds, waiting_on_names
 from ebbing.erasure.selector import Choices, Selector, SelectorKind
+from ebbing.erasure.side_records import Fate
 from ebbing.model.display import memories_counted
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError, InvalidInputError, OutdatedError, StoreFileError

@@ -131,7 +131,7 @@ class IndexEntry(NamedTuple):
         is_bare = not (record.subjects or record.request or record.run or latest.pins or len(record.revisions) > 1)
         return cls(
             spaced(latest.text),
-            spaced_fields(latest.fields) if latest.fields else "",
+            spaced("\n".join(field_strings(latest.fields))) if latest.fields else "",
             "" if is_bare else spaced("\n".join(surrounding_strings(record))),
         )
 
@@ -145,7 +145,3 @@ def spaced(text: str) -> str:
     while "  " in folded:
         folded = folded.replace("  ", " ")
     return folded and f" {folded} "
-
-
-def spaced_fields(fields: str) -> str:
-    return spaced("\n".join(field_strings(fields)))

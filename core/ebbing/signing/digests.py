@@ -12,7 +12,7 @@ from ebbing.model.records import Note, Record, Revision, Source
 
 _INTEGER = struct.Struct(">cq").pack
 _FLOAT = struct.Struct(">cd").pack
-_VALUE_LENGTH = struct.Struct(">cI").pack
+_LENGTH = struct.Struct(">cI").pack
 
 Value = str | bytes | int | float
 
@@ -22,11 +22,11 @@ def encode(*values: Value) -> bytes:
     for value in values:
         if isinstance(value, str):
             raw = value.encode()
-            parts += (_VALUE_LENGTH(b"s", len(raw)), raw)
+            parts += (_LENGTH(b"s", len(raw)), raw)
         elif isinstance(value, int):
             parts.append(_INTEGER(b"i", value))
         elif isinstance(value, bytes):
-            parts += (_VALUE_LENGTH(b"b", len(value)), value)
+            parts += (_LENGTH(b"b", len(value)), value)
         else:
             parts.append(_FLOAT(b"f", value))
     return b"".join(parts)
@@ -36,7 +36,7 @@ def encode_text(text: str) -> bytes:
     if not text:
         return b"s\0\0\0\0"
     raw = text.encode()
-    return _VALUE_LENGTH(b"s", len(raw)) + raw
+    return _LENGTH(b"s", len(raw)) + raw
 
 
 def digest(*values: Value) -> bytes:
@@ -47,8 +47,7 @@ SALT_BYTES = 16
 
 # The bytes are those of `encode`. Spelling them out halves the time, which every write and check spends.
 _REVISION, _MEMORY = encode("revision/1"), encode("memory/1")
-NO_LISTS, _THREE_EMPTY_TEXTS = encode(0, 0, 0, 0), encode("", "", "")
-_LENGTH, _ONE_INTEGER = struct.Struct(">cI").pack, struct.Struct(">cq").pack
+_NO_LISTS, _THREE_EMPTY_TEXTS = encode(0, 0, 0, 0), encode("", "", "")
 _TWO_INTEGERS, _THREE_INTEGERS = struct.Struct(">cqcq").pack, struct.Struct(">cqcqcq").pack
 _STATE = struct.Struct(">cqcdcqcqcq").pack
 _BEFORE_A_DIGEST = _LENGTH(b"b", hashlib.sha256().digest_size)
@@ -64,67 +63,38 @@ def commitment(record: Record, revision: Revision) -> bytes:
 
 
 def _commitments(record: Record, revisions: Sequence[Revision]) -> list[bytes]:
-    lists = record.subjects, record.parents, record.recalled, record.replaces
-    names = encode_text(record.scope) + encode_text(record.kind)
-    tags = encode_text(record.run) + encode_text(record.request) + (encode_lists(*lists) if any(lists) else NO_LISTS)
     expires = record.tally.lifted_expiry or record.expires
-    shared = record.salt, record.id, names, record.trusted, record.created, expires, tags
-    found = []
+    parts = [
+        _REVISION + _LENGTH(b"b", len(record.salt)) + record.salt + _INTEGER(b"i", record.id),
+        encode_text(record.scope) + encode_text(record.kind),
+        _THREE_INTEGERS(b"i", record.trusted, b"i", record.created, b"i", expires),
+        encode_text(record.run) + encode_text(record.request) + _encoded_lists(record),
+    ]
+    shared, found = b"".join(parts), []
     for number, at, author, text, fields, flags, quarantine, pins in revisions:
-        rest = encode(fields, flags, quarantine) if fields or flags or quarantine else _THREE_EMPTY_TEXTS
+        own = _TWO_INTEGERS(b"i", number, b"i", at) + encode_text(author) + encode_text(text)
+        own += encode(fields, flags, quarantine) if fields or flags or quarantine else _THREE_EMPTY_TEXTS
         if pins:
-            rest += encode(*(part for pin in pins for part in (pin.name, pin.version)))
-        found.append(commitment_from(*shared, number, at, encode_text(author), text, rest))
+            own += encode(*(part for pin in pins for part in (pin.name, pin.version)))
+        found.append(hashlib.sha256(shared + own).digest())
     return found
 
 
-def commitment_from(
-    salt: bytes, id_: int, names: bytes, trusted: int, created: int, expires: int, tags: bytes,
-    number: int, at: int, author: bytes, text: str, rest: bytes,
-) -> bytes:  # fmt: skip
-    """`names`, `tags`, `author` and `rest` come encoded, since many memories share them."""
-    raw = text.encode()
-    parts = (
-        _REVISION, _LENGTH(b"b", len(salt)), salt, _ONE_INTEGER(b"i", id_), names,
-        _THREE_INTEGERS(b"i", trusted, b"i", created, b"i", expires), tags,
-        _TWO_INTEGERS(b"i", number, b"i", at), author, _LENGTH(b"s", len(raw)), raw, rest,
-    )  # fmt: skip
-    return hashlib.sha256(b"".join(parts)).digest()
-
-
-def encode_lists(
-    subjects: Sequence[str], parents: Sequence[int], recalled: Sequence[int], replaces: Sequence[int]
-) -> bytes:
-    parts = [_ONE_INTEGER(b"i", len(subjects)), *map(encode_text, subjects)]
-    for ids in (parents, recalled, replaces):
-        parts.append(_ONE_INTEGER(b"i", len(ids)))
-        for id_ in ids:
-            parts.append(_ONE_INTEGER(b"i", id_))
-    return b"".join(parts)
+def _encoded_lists(record: Record) -> bytes:
+    lists = record.subjects, record.parents, record.recalled, record.replaces
+    return encode(*[value for values in lists for value in (len(values), *values)]) if any(lists) else _NO_LISTS
 
 
 def record_digest(record: Record) -> bytes:
     """Every revision, and the state that changes without one."""
-    commitments, sources = _commitments(record, record.revisions), b""
-    for revision in record.revisions:
-        for pin in revision.pins:
-            sources += _ONE_INTEGER(b"i", pin.source)
-    return record_digest_from(
-        record.number, record.importance, record.keep, record.touched, record.recalls,
-        encode_text(record.stored_tally), record.likeness, record.fingerprint, commitments, sources,
-    )  # fmt: skip
-
-
-def record_digest_from(
-    number: int, importance: float, keep: int, touched: int, recalls: int,
-    tally: bytes, likeness: bytes, fingerprint: bytes, commitments: Sequence[bytes], sources: bytes = b"",
-) -> bytes:  # fmt: skip
-    """`tally` and `sources` come encoded. There is at least one commitment."""
-    parts = (
-        _MEMORY, _STATE(b"i", number, b"f", importance, b"i", keep, b"i", touched, b"i", recalls), tally,
-        _LENGTH(b"b", len(likeness)), likeness, _LENGTH(b"b", len(fingerprint)), fingerprint,
-        _BEFORE_A_DIGEST, _BEFORE_A_DIGEST.join(commitments), sources,
-    )  # fmt: skip
+    r = record
+    parts = [
+        _MEMORY + _STATE(b"i", r.number, b"f", r.importance, b"i", r.keep, b"i", r.touched, b"i", r.recalls),
+        encode_text(r.stored_tally),
+        _LENGTH(b"b", len(r.likeness)) + r.likeness + _LENGTH(b"b", len(r.fingerprint)) + r.fingerprint,
+        _BEFORE_A_DIGEST + _BEFORE_A_DIGEST.join(_commitments(r, r.revisions)),
+    ]
+    parts += [_INTEGER(b"i", pin.source) for revision in r.revisions for pin in revision.pins]
     return hashlib.sha256(b"".join(parts)).digest()
 
 

@@ -190,10 +190,6 @@ class ReviewChain:
     def ever_about(self, memory_id: int) -> tuple[Decision, ...]:
         return self._by_memory.get(memory_id) or ()
 
-    def named_ids(self) -> set[int]:
-        """The memories that any decision is about, or that a hold or restriction in force covers."""
-        return set(self._by_memory.merged()).union(*self.holds.values(), *self.restrictions.values())
-
     def was_decided_on(self, memory_id: int) -> bool:
         """By a person who looked at it, and not only as a consequence of a verdict on another memory."""
         looked_at = any(d.action not in (Action.DOUBTED, Action.CLEARED) for d in self.ever_about(memory_id))

@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import chain
-from sqlite3 import Connection, OperationalError
+from sqlite3 import Connection
 from typing import TypeVar
 
 import numpy as np
@@ -55,19 +54,6 @@ class Session:
             values = (list(chain.from_iterable(some)) for some in batches(rows[:whole], _ROWS_A_STATEMENT))
             self.connection.executemany(statement, values)
         self.connection.executemany(f"INSERT INTO {table} VALUES {places}", rows[whole:])
-
-    @contextmanager
-    def strict_text(self) -> Iterator[None]:
-        """Text is read faster, and broken UTF-8 raises `UnicodeError`."""
-        lenient, self.connection.text_factory = self.connection.text_factory, str
-        try:
-            yield
-        except OperationalError as error:
-            if hasattr(error, "sqlite_errorcode"):  # SQLite's own
-                raise
-            raise UnicodeError from None
-        finally:
-            self.connection.text_factory = lenient
 
     def next_number(self, table: str) -> int:
         query = f"""SELECT max(coalesce((SELECT seq FROM sqlite_sequence WHERE name = ?), 0),

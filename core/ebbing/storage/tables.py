@@ -1,7 +1,6 @@
 """The store's tables, as one transaction sees them."""
 
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
 from functools import cached_property
 
 from ebbing.storage.activity import ActivityQueries
@@ -17,7 +16,6 @@ from ebbing.storage.labels import LabelQueries
 from ebbing.storage.links import LinkQueries
 from ebbing.storage.memories import MemoryQueries
 from ebbing.storage.mentions import MentionQueries
-from ebbing.storage.plain_rows import PlainRowQueries
 from ebbing.storage.recalls import RecallQueries
 from ebbing.storage.scans import ScanQueries
 from ebbing.storage.search import SearchQueries
@@ -86,10 +84,6 @@ class Tables(Queries):
         return MentionQueries(self._db)
 
     @cached_property
-    def plain_rows(self) -> PlainRowQueries:
-        return PlainRowQueries(self._db)
-
-    @cached_property
     def recalls(self) -> RecallQueries:
         return RecallQueries(self._db)
 
@@ -133,9 +127,6 @@ class Tables(Queries):
 
     def reserve_numbers(self, table: str, last: int) -> None:
         self._db.reserve_numbers(table, last)
-
-    def strict_text(self) -> AbstractContextManager[None]:
-        return self._db.strict_text()
 
     def changed_objects(self) -> list[str]:
         return schema.changed_objects(self._db.connection)

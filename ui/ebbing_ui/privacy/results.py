@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from ebbing.erasure.plan import Fate, Why
+from ebbing.erasure.reach import Why
 from ebbing.erasure.redaction import check_wording
 from ebbing.erasure.selector import Choices
-from ebbing.erasure.side_records import SideRecordKind
+from ebbing.erasure.side_records import Fate, SideRecordKind
 from ebbing.model.display import one_line
 from ebbing.model.enums import Integrity
 from ebbing.model.errors import EbbingError
