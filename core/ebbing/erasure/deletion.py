@@ -13,7 +13,7 @@ from ebbing.engine.hold_coverage import aims, save_aim
 from ebbing.engine.integrity import record_faults, source_faults
 from ebbing.engine.signed_records import EXPORT, ORGANISATION, bodies, save_paper, save_request, stored_requests
 from ebbing.engine.transaction import WriteTransaction
-from ebbing.erasure.byte_search import Fragments
+from ebbing.erasure.fragments import Fragments
 from ebbing.erasure.identities import erase_names
 from ebbing.erasure.plan import ErasurePlan, answers
 from ebbing.erasure.reach import strings_of

@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from ebbing import home
 from ebbing.engine.known_paths import known_locations, locate
 from ebbing.engine.ledger_sync import search_suffix
-from ebbing.erasure.byte_search import Fragments
+from ebbing.erasure.fragments import Fragments
 from ebbing.model.errors import KeysUnavailableError, StoreFileError
 from ebbing.model.records import Decision
 from ebbing.signing.ledger import Ledger

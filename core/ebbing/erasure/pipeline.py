@@ -11,8 +11,8 @@ from ebbing.engine.known_paths import locate
 from ebbing.engine.ledger_sync import made_in, noted_reference, token_of
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure import mention_decisions, proof, undecided
-from ebbing.erasure.byte_search import Fragments
 from ebbing.erasure.deletion import Deletion
+from ebbing.erasure.fragments import Fragments
 from ebbing.erasure.known_backups import known_backups
 from ebbing.erasure.ledger_selector import names_still_stored, selector_for
 from ebbing.erasure.pending_search import discard_searches, kept_fragments, kept_searches, pending_search
@@ -174,7 +174,7 @@ def delete(
             namesakes = mention_decisions.ledger_detail(tx, ledger, plan)
             progress(_DELETING, 1, STEPS)
             with pending_search(ledger) as search:
-                fragments = Fragments(folder=engine.path.parent, tell=search.add)
+                fragments = Fragments(folder=engine.path.parent, on_add=search.add)
                 deletion = Deletion(tx, ledger, plan, reviewer, fragments)
                 order = deletion.carry_out(reference, detail)
                 progress(_DELETING, 1, STEPS)  # the last chance to cancel

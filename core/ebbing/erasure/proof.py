@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ebbing import home
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.erasure.byte_search import FRAGMENT_BYTES, Fragments
+from ebbing.erasure.fragments import FRAGMENT_BYTES, Fragments
 from ebbing.erasure.temporary_copies import clear_scratch
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import StoreFileError

@@ -8,7 +8,7 @@ from ebbing.engine.hold_coverage import covered_ids, held_ids
 from ebbing.engine.known_paths import known_locations
 from ebbing.engine.ledger_sync import first_made, number_of
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
-from ebbing.erasure.byte_search import FRAGMENT_BYTES
+from ebbing.erasure.fragments import FRAGMENT_BYTES
 from ebbing.erasure.known_backups import known_backups
 from ebbing.erasure.plan import ErasurePlan
 from ebbing.erasure.proof import ProofCheck

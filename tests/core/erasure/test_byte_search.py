@@ -8,7 +8,9 @@ import pytest
 from ebbing import Store
 from ebbing.demo.builder import build_demo
 from ebbing.erasure import byte_search, hash_set
-from ebbing.erasure.byte_search import Fragments
+from ebbing.erasure import fragments as fragments_module
+from ebbing.erasure.byte_search import occurring
+from ebbing.erasure.fragments import Fragments
 from ebbing.storage.sqlite import scrub
 from support.files import files_holding, sql
 
@@ -19,7 +21,7 @@ SECRET = "xylophonequartz7391"
 def either_way(request, monkeypatch):
     """Also as for a large erasure, whose hashes fill several runs on disk."""
     if request.param == "hashed":
-        monkeypatch.setattr(byte_search, "_MOST_IN_MEMORY", 5)
+        monkeypatch.setattr(fragments_module, "_MOST_IN_MEMORY", 5)
         monkeypatch.setattr(hash_set, "_AT_ONCE", 16)
 
 
@@ -80,7 +82,7 @@ def test_erasing_the_demo_person_by_person_raises_no_false_alarm(path, seed):
 @pytest.mark.parametrize("seed", range(20))
 def test_the_search_agrees_with_trying_every_piece_at_every_place(seed, monkeypatch):
     monkeypatch.setattr(byte_search, "_BLOCK_BYTES", 64)
-    monkeypatch.setattr(byte_search, "_HASHED_BLOCK_BYTES", 64)
+    monkeypatch.setattr(fragments_module, "_HASHED_BLOCK_BYTES", 64)
     chance = random.Random(seed)
 
     def text(length):
@@ -110,3 +112,13 @@ def test_survivors_too_large_to_join_are_read_one_by_one(engine, agent):
     with engine.database.read_connection() as connection:
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 20_000)
     assert set(texts) <= set(b"".join(scrub.surviving_chunks(engine.database)).decode("latin-1").split("\xff"))
+
+
+def test_occurring_agrees_with_a_plain_search():
+    chance = random.Random(4)
+    stream = chance.randbytes(600_000)
+    starts = [*range(524_100, 524_300, 7), *chance.sample(range(599_000), 200)]
+    needles = [stream[start : start + chance.randint(8, 400)] for start in starts]
+    needles += [needle[:-1] + bytes([needle[-1] ^ 1]) for needle in needles]
+    pieces = (stream[start : start + 1024] for start in range(0, len(stream), 1024))
+    assert occurring(needles, pieces) == [needle in stream for needle in needles]

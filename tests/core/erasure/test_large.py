@@ -9,7 +9,7 @@ import tracemalloc
 import pytest
 
 from ebbing import EbbingError, Store
-from ebbing.erasure import byte_search, hash_set, name_variants
+from ebbing.erasure import byte_search, fragments, hash_set, name_variants
 from ebbing.erasure.selector import Selector
 from ebbing.privacy.preview import preview_of
 from ebbing.storage import bounded, word_scan
@@ -26,9 +26,10 @@ def small_batches(monkeypatch):
         monkeypatch.setattr(word_scan, limit, size)
     monkeypatch.setattr(name_variants, "_MOST_WORDS_JUDGED", 500)
     monkeypatch.setattr(scrub, "_CHUNK_BYTES", 16_384)
-    monkeypatch.setattr(byte_search, "_MOST_IN_MEMORY", 10_000)
-    monkeypatch.setattr(byte_search, "_HASHED_BLOCK_BYTES", 4_096)
-    monkeypatch.setattr(byte_search, "_MOST_FILTER_BITS", 17)
+    monkeypatch.setattr(byte_search, "_BLOCK_BYTES", 16_384)
+    monkeypatch.setattr(fragments, "_MOST_IN_MEMORY", 10_000)
+    monkeypatch.setattr(fragments, "_HASHED_BLOCK_BYTES", 4_096)
+    monkeypatch.setattr(fragments, "_MOST_FILTER_BITS", 17)
     monkeypatch.setattr(hash_set, "_AT_ONCE", 40_000)
     monkeypatch.setattr(hash_set, "_BUCKETS", 256)
 

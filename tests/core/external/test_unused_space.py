@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 
-from ebbing.external.sqlite.occurrences import occurring
 from ebbing.external.sqlite.unused_space import unused_text
 
 WORDS = ["amber", "brook", "cedar", "delta", "ember", "fjord", "grove", "heron", "inlet", "café", "设备清单"]
@@ -91,13 +90,3 @@ def test_nothing_is_found_after_a_vacuum_or_among_vectors(file, database):
     fill(database, [chance.randbytes(6000) for _ in range(100)])
     database.execute("DELETE FROM notes")
     assert found_in(file) == []
-
-
-def test_occurring_agrees_with_a_plain_search():
-    chance = random.Random(4)
-    stream = chance.randbytes(600_000)
-    starts = [*range(262_000, 262_200, 7), *chance.sample(range(599_000), 200)]
-    needles = [stream[start : start + chance.randint(8, 400)] for start in starts]
-    needles += [needle[:-1] + bytes([needle[-1] ^ 1]) for needle in needles]
-    pieces = (stream[start : start + 1024] for start in range(0, len(stream), 1024))
-    assert occurring(needles, pieces) == [needle in stream for needle in needles]

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from ebbing import home
-from ebbing.erasure.byte_search import FRAGMENT_BYTES, Fragments
+from ebbing.erasure.fragments import FRAGMENT_BYTES, Fragments
 from ebbing.erasure.proof import ProofCheck
 from ebbing.erasure.reach import Why
 from ebbing.erasure.selector import SelectorKind
@@ -124,12 +124,13 @@ def _unnamed(subject: Subject, detail: str) -> str:
 
 def _chunks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
-        chunk, carried = bytearray(file.read(_CHUNK_BYTES)), b""
+        yield _BOUNDARY  # no text runs on from the file before
+        chunk = bytearray(file.read(_CHUNK_BYTES))
         is_database = chunk.startswith(header.SQLITE_MAGIC) and len(chunk) >= header.HEADER_BYTES
         page_size = header.page_size(bytes(chunk[: header.HEADER_BYTES])) if is_database else 0
         while chunk:
             # No text runs across a page's header, but by chance a header's bytes can seem to continue one.
             for byte in range(_PAGE_HEADER_BYTES) if page_size else ():
                 chunk[byte::page_size] = _BOUNDARY * len(range(byte, len(chunk), page_size))
-            yield carried + chunk
-            chunk, carried = bytearray(file.read(_CHUNK_BYTES)), bytes(chunk[1 - FRAGMENT_BYTES :])
+            yield bytes(chunk)
+            chunk = bytearray(file.read(_CHUNK_BYTES))

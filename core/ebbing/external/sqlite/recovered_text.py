@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ebbing.external.sqlite.occurrences import SHORTEST
+from ebbing.erasure.byte_search import WORD_BYTES
 from ebbing.model.words import is_unspaced
 
 READABLE = re.compile(
     rb"(?:[\t\n\r -~]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}){%d,}+"
-    % (SHORTEST // 2)
+    % (WORD_BYTES // 2)
 )
 _KEYS = "content|text|data|memory|fact|chroma:document"
 # A string in JSON, with its key if it has one. The end of the run may have cut it short.
@@ -47,7 +47,7 @@ def carve(data: bytes) -> Iterator[Carved]:
             text = data[found.end() : end].decode(errors="ignore")
             yield Carved(text, text, whole=True)
     for run in READABLE.finditer(_without_lemmas(data)):
-        if len(run[0]) > SHORTEST:
+        if len(run[0]) > WORD_BYTES:
             yield from _in_run(run[0].decode(errors="ignore"))
 
 
@@ -88,7 +88,7 @@ def _in_run(run: str) -> Iterator[Carved]:
 
 
 def _loose(text: str, *, starts_here: bool) -> Iterator[Carved]:
-    if len(text) > SHORTEST and _is_prose(text):
+    if len(text) > WORD_BYTES and _is_prose(text):
         core = text[0 if starts_here else _edge(text) : len(text) - _edge(text[::-1])]
         yield Carved(text, core, whole=False)
 

@@ -7,8 +7,8 @@ from contextlib import closing
 from itertools import compress, count
 from pathlib import Path
 
+from ebbing.erasure.byte_search import WORD_BYTES, occurring
 from ebbing.external.source import Leftover, Leftovers, Trace
-from ebbing.external.sqlite.occurrences import SHORTEST, occurring
 from ebbing.external.sqlite.reader import opened_copy, quoted, tables_in
 from ebbing.external.sqlite.recovered_text import READABLE, Carved, carve, unescaped
 from ebbing.model.errors import StoreFileError
@@ -33,7 +33,7 @@ def unused_text(path: Path, name: str = "") -> Leftovers:
             with closing(RawFile(present)) as image:
                 for where, data in _unused(path.resolve(), name or path.name, Pages(image)):
                     for found in carve(_ZEROS.sub(b"\0", data)):
-                        if found not in batch and len(found.core.encode()) >= SHORTEST:
+                        if found not in batch and len(found.core.encode()) >= WORD_BYTES:
                             batch[found] = where
                             size += len(found.text)
                     if size > _CHARACTERS_A_PASS:

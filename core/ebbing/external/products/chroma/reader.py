@@ -11,6 +11,7 @@ from itertools import chain, compress, groupby
 from pathlib import Path
 from typing import Any
 
+from ebbing.erasure.byte_search import occurring
 from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.headings import described
@@ -18,7 +19,6 @@ from ebbing.external.fields.values import json_or_text
 from ebbing.external.products.mem0 import payload, reader
 from ebbing.external.products.mem0.history import leftovers, with_earlier
 from ebbing.external.source import ExternalSource, ForeignMemory, Leftover, Leftovers, Rows, Trace, attempt
-from ebbing.external.sqlite.occurrences import occurring
 from ebbing.external.sqlite.reader import bounded, check_intact, glanced_at, opened_copy, query, table_rows, tables_in
 from ebbing.external.sqlite.unused_space import unused_text
 from ebbing.model.errors import InvalidInputError
