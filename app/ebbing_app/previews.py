@@ -7,7 +7,7 @@ from typing import Any
 
 from ebbing.backup.replay_plan import MissingEntry, ReplayPlan
 from ebbing.engine.engine import Engine
-from ebbing.erasure.reach import Why
+from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.side_records import Fate
 from ebbing.model.display import memories_counted, one_line
 from ebbing.model.ids import format_id
@@ -24,7 +24,7 @@ def preview_json(engine: Engine, preview: ErasurePreview, *, erasing: bool = Tru
     """Its lists are iterators, since their texts may not fit in memory. Print it while the store is open."""
     plan, company = preview.plan, preview.company
 
-    def entries(part: dict[int, Why]) -> Iterator[dict[str, Any]]:
+    def entries(part: dict[int, MatchReason]) -> Iterator[dict[str, Any]]:
         for number, memory in each_numbered(engine, list(part)):
             group = {"group": plan.possible[number].group} if number in plan.possible else {}
             others = company.others.get(number, [])
@@ -37,7 +37,7 @@ def preview_json(engine: Engine, preview: ErasurePreview, *, erasing: bool = Tru
     extras = {"possible_aliases": company.possible_aliases, "cautions": preview.cautions, "notify": preview.notify}
     return {
         "status": "preview",
-        "count": len(plan.reasons),
+        "count": len(plan.erased),
         "derived": plan.derived,
         **listed,
         "entries": map(asdict, preview.entries),
@@ -48,7 +48,7 @@ def preview_json(engine: Engine, preview: ErasurePreview, *, erasing: bool = Tru
 def preview_lines(engine: Engine, preview: ErasurePreview, *, erasing: bool = True) -> Iterator[str]:
     plan, company = preview.plan, preview.company
     for number, memory in each_numbered(engine, list(plan.ids)[:PREVIEW_LINES]):
-        why = plan.reason(number) if number in plan.reasons else f"{plan.fate(number)}: {plan.reason(number)}"
+        why = plan.reason(number) if number in plan.erased else f"{plan.fate(number)}: {plan.reason(number)}"
         yield f"{memory.id}  {one_line(memory.scope, 40):14}  {why:25}  {one_line(memory.text)}"
         if number in company.others:
             yield f"{'':18}also concerns {one_line(', '.join(company.others[number]))}"

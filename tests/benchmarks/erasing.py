@@ -57,7 +57,7 @@ def aim(engine):
 
         # Each brings along what derives from it.
         found = plan(bisect.bisect_left(range(len(ids)), COUNT, key=lambda count: plan(count).found))
-        return found.selector, list(found.reasons), len(numbers)
+        return found.selector, list(found.erased), len(numbers)
 
 
 @contextmanager

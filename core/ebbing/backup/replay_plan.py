@@ -267,7 +267,7 @@ def _held_after(tx: ReadTransaction, entries: list[Entry]) -> set[int]:
 
 def _taken(tx: ReadTransaction, selector: Selector, held: Collection[int]) -> Iterable[int]:
     plan = plan_erasure(tx, selector)
-    return (plan.ids[number] for number in (*plan.reasons, *plan.held) if plan.ids[number] not in held)
+    return (plan.ids[number] for number in (*plan.erased, *plan.held) if plan.ids[number] not in held)
 
 
 def _changes(

@@ -54,7 +54,7 @@ class Deletion:
         writing, plan, tables = self.tx, self.plan, self.tx.tables
         told = recipients(writing, plan.touched)
         used_labels = tables.labels.used_by([], plan.sources_erased)
-        used_labels += {n for some in batches(list(plan.reasons)) for n in tables.labels.used_by(some, [])}
+        used_labels += {n for some in batches(list(plan.erased)) for n in tables.labels.used_by(some, [])}
         # A scope that only held working memory, or an agent whose memories are gone.
         used_labels += [tables.labels.find(plan.selector.value) or 0]
         # The next step finds an undecided scope or agent by its label.
@@ -66,14 +66,14 @@ class Deletion:
         self._redact_queries()
         revisions = self._delete_memories()
         self._gather_the_rest()
-        gone = [*map(plan.ids.__getitem__, plan.reasons), *plan.stubs.values()]
+        gone = [*map(plan.ids.__getitem__, plan.erased), *plan.stubs.values()]
         notes = self._delete_notes(gone)
         named = sorted({*plan.named_labels, *self._named_authors(), *extra.get("named", ())})
         detail = {
             "by": plan.selector.by,
             "searched": "one scope" if plan.selector.within else "every scope",
             "counts": {
-                "memories": len(plan.reasons),
+                "memories": len(plan.erased),
                 "derived": plan.derived,
                 "redacted": len(plan.redacted),
                 "revisions": revisions,
@@ -82,7 +82,7 @@ class Deletion:
                 "log_entries": len(plan.side_rows) + len(plan.entries_of(SideRecordKind.LOG, Fate.REDACTED)),
                 "swept_stubs": len(plan.stubs),
                 "register_entries": sum(
-                    map(len, (plan.requests, plan.exports, plan.aims, plan.identities, plan.organisation))
+                    map(len, (plan.requests, plan.exports, plan.restrictions, plan.identities, plan.organisation))
                 ),
             },
             "ids": ids_digest(gone),
@@ -103,7 +103,7 @@ class Deletion:
 
         self._redact_memories(order)
         tables.stubs.delete(plan.stubs)
-        for number in sorted([*plan.reasons, *plan.stubs]):
+        for number in sorted([*plan.erased, *plan.stubs]):
             id_ = plan.stubs[number] if number in plan.stubs else plan.ids[number]
             writing.log(Action.ERASED, memory=number, memory_id=id_, decision=order.seq)
         for source in tables.sources.each(plan.sources_erased):
@@ -128,7 +128,7 @@ class Deletion:
             "by": selector.by,
             "tag": ledger.keyed("tag", selector.value.strip()) if by_tag else "",
             "within": ledger.keyed("tag", selector.within.strip()) if selector.within else "",
-            "ids": sorted([*map(plan.ids.__getitem__, (*plan.reasons, *plan.redacted)), *plan.stubs.values()]),
+            "ids": sorted([*map(plan.ids.__getitem__, (*plan.erased, *plan.redacted)), *plan.stubs.values()]),
             "redacted": sorted(self._redactions.items()),  # of those ids
             "held": sorted(plan.ids[number] for number in plan.held),
             "spared": sorted(plan.ids[number] for number in plan.spared),
@@ -156,14 +156,14 @@ class Deletion:
         """Gathers the text of those to be redacted too. Returns how many revisions they all have."""
         tables, plan, revisions = self.tx.tables, self.plan, 0
         kept = [*plan.entries_of(SideRecordKind.LOG, Fate.SPARED), *plan.entries_of(SideRecordKind.LOG, Fate.POSSIBLE)]
-        for records in tables.memories.record_batches(sorted([*plan.reasons, *plan.redacted])):
+        for records in tables.memories.record_batches(sorted([*plan.erased, *plan.redacted])):
             texts = [revision.text for record in records for revision in record.revisions]
             revisions += len(texts)
             self.fragments.add(tables.recalls.forget(records, plan.redacted, kept))
             self._text_hashes.append(np.array(list(map(self.ledger.text_hash, texts)), np.bytes_))
             self.fragments.add(text for record in records for text in strings_of(record))
             # SQLite keeps a copy in memory of each page that one statement changes.
-            tables.memories.delete(record.number for record in records if record.number in plan.reasons)
+            tables.memories.delete(record.number for record in records if record.number in plan.erased)
         return revisions
 
     def _redact_queries(self) -> None:
@@ -209,7 +209,7 @@ class Deletion:
 
     def _clear_aims(self) -> None:
         writing, before = self.tx, aims(self.tx)
-        for seq in self.plan.aims:
+        for seq in self.plan.restrictions:
             self.fragments.add(before[seq].names)
             signed = save_aim(writing, HoldTarget(before[seq].by, request=before[seq].request), seq)
             writing.decide(Action.ORDER_AMENDED, self.reviewer, detail={"amends": seq, **signed})

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.plan import ErasurePlan
-from ebbing.erasure.reach import Why
+from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.selector import Selector
 from ebbing.model.names import Name, key_size, keys_in, name_of
 from ebbing.model.person import Person, identifier_of, identifiers_in, is_identifier
@@ -59,7 +59,7 @@ def other_people_in(tx: ReadTransaction, plan: ErasurePlan) -> OtherPeople:
     for record in tx.tables.memories.each([number for number in plan.ids if number not in plan.undecided]):
         if found := others.of(record):
             company.others[record.number] = found
-        if plan.why(record.number) in (Why.TAGGED, Why.MENTIONS) and record.number not in plan.spared:
+        if plan.why(record.number) in (MatchReason.TAGGED, MatchReason.MENTIONS) and record.number not in plan.spared:
             seen.update(_own_identifiers(selector.person, record))
     company.possible_aliases.extend(name for name, _ in seen.most_common(_MOST_SUGGESTED))
     return company

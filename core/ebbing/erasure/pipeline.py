@@ -240,9 +240,7 @@ def _require_taken(plan: ErasurePlan) -> None:
 
 
 def require_seen(plan: ErasurePlan, previewed: ErasurePlan) -> None:
-    require_among(
-        {*plan.reasons, *plan.redacted, *plan.held}, {*previewed.reasons, *previewed.redacted, *previewed.held}
-    )
+    require_among({*plan.erased, *plan.redacted, *plan.held}, {*previewed.erased, *previewed.redacted, *previewed.held})
 
 
 def require_among(taken: Iterable[int], shown: Collection[int]) -> None:

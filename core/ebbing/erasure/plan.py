@@ -11,7 +11,7 @@ from ebbing.engine.signed_records import EXPORT, ORGANISATION, bodies, stored_re
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.identities import changes_naming, known_as
 from ebbing.erasure.mentions import Mention
-from ebbing.erasure.reach import Reach, Why
+from ebbing.erasure.reach import MatchReason, Reach
 from ebbing.erasure.selector import Selector, SelectorKind
 from ebbing.erasure.side_records import Bystanders, Fate, SideRecord, SideRecordKind
 from ebbing.erasure.undecided import Earlier
@@ -25,9 +25,6 @@ from ebbing.model.records import Source, stored_object
 from ebbing.model.requests import Request
 from ebbing.model.words import strings_in, words
 from ebbing.storage.sql import batches
-
-__all__ = ["ErasurePlan", "Fate", "Why", "check_choices", "numbers_taken", "plan_erasure"]
-
 
 LOG_KINDS = {"recalls": SideRecordKind.LOG, "approvals": SideRecordKind.APPROVAL}
 _RESTS = {
@@ -47,12 +44,12 @@ class ErasurePlan:
 
     selector: Selector
     ids: dict[int, int] = field(default_factory=dict)  # of all below, in the order of the preview
-    reasons: dict[int, Why] = field(default_factory=dict)  # those that are erased
-    redacted: dict[int, Why] = field(default_factory=dict)
-    spared: dict[int, Why] = field(default_factory=dict)
-    held: dict[int, Why] = field(default_factory=dict)  # would go, but for a legal hold
-    offered: dict[int, Why] = field(default_factory=dict)
-    undecided: dict[int, Why] = field(default_factory=dict)
+    erased: dict[int, MatchReason] = field(default_factory=dict)
+    redacted: dict[int, MatchReason] = field(default_factory=dict)
+    spared: dict[int, MatchReason] = field(default_factory=dict)
+    held: dict[int, MatchReason] = field(default_factory=dict)  # would go, but for a legal hold
+    offered: dict[int, MatchReason] = field(default_factory=dict)
+    undecided: dict[int, MatchReason] = field(default_factory=dict)
     possible: dict[int, Mention] = field(default_factory=dict)  # the likeliest first, whatever their fate
     stubs: dict[int, int] = field(default_factory=dict)  # numbers and ids
     sources_erased: list[int] = field(default_factory=list)
@@ -63,7 +60,7 @@ class ErasurePlan:
     requests_kept: list[int] = field(default_factory=list)  # still to be answered, so they keep it
     exports: list[int] = field(default_factory=list)  # noted under a file name that has it
     named_labels: list[int] = field(default_factory=list)  # scopes and agents called after the subject
-    aims: list[int] = field(default_factory=list)  # restrictions that lose their names, by decision
+    restrictions: list[int] = field(default_factory=list)  # those that lose their names, by decision
     identities: list[int] = field(default_factory=list)  # merges and splits that lose the name
     entries: dict[str, SideRecord] = field(default_factory=dict)  # all that is listed besides memories, by id
     moot: set[str] = field(default_factory=set)  # entries that another choice has taken off the list
@@ -110,24 +107,24 @@ class ErasurePlan:
 
     @property
     def derived(self) -> int:
-        return sum(why is Why.DERIVED for why in self.reasons.values())
+        return sum(why is MatchReason.DERIVED for why in self.erased.values())
 
     @property
     def touched(self) -> dict[int, int]:
         """The ids, by number, of the memories that are erased or redacted."""
-        return {number: self.ids[number] for number in (*self.reasons, *self.redacted)}
+        return {number: self.ids[number] for number in (*self.erased, *self.redacted)}
 
     @property
     def found(self) -> int:
-        return len(self.reasons) + len(self.redacted) + len(self.held)
+        return len(self.erased) + len(self.redacted) + len(self.held)
 
     @property
     def is_empty(self) -> bool:
-        return not (self.reasons or self.redacted or self.held or self._others())
+        return not (self.erased or self.redacted or self.held or self._others())
 
     @property
-    def by_fate(self) -> dict[Fate, dict[int, Why]]:
-        parts = (self.reasons, self.redacted, self.held, self.spared, self.offered, self.undecided)
+    def by_fate(self) -> dict[Fate, dict[int, MatchReason]]:
+        parts = (self.erased, self.redacted, self.held, self.spared, self.offered, self.undecided)
         return dict(zip(Fate, parts, strict=True))
 
     @property
@@ -153,7 +150,7 @@ class ErasurePlan:
     def fate(self, number: int) -> Fate:
         return next(fate for fate, part in self.by_fate.items() if number in part)
 
-    def why(self, number: int) -> Why:
+    def why(self, number: int) -> MatchReason:
         return self.by_fate[self.fate(number)][number]
 
     @property
@@ -165,7 +162,7 @@ class ErasurePlan:
             return f"Nothing in {where} is certainly theirs. {undecided}"
         if self.is_empty:
             return "All that matches is unticked." if self.spared else f"Nothing in {where} matches."
-        taken = memories_counted(len(self.reasons)) + (f" ({self.derived:,} of them derived)" if self.derived else "")
+        taken = memories_counted(len(self.erased)) + (f" ({self.derived:,} of them derived)" if self.derived else "")
         sentences = [f"This would erase {listed([taken, *self._others()])}, with all revisions."]
         for part, sentence in (
             (self.redacted, "It redacts {}."),
@@ -186,7 +183,7 @@ class ErasurePlan:
             ("the name in ", len(self.entries_of(SideRecordKind.NOTE, Fate.REDACTED)), "review note", ""),
             ("the name in ", len(self.entries_of(SideRecordKind.LOG, Fate.REDACTED)), "log entry", "log entries"),
             ("the name in ", len(self.organisation), "record of the organisation's details", ""),
-            ("the name in ", len(self.aims), "restriction", ""),
+            ("the name in ", len(self.restrictions), "restriction", ""),
             ("the name of ", len(self.entries_of(SideRecordKind.SCOPE, Fate.ERASED)), "scope", ""),
             ("the name of ", len(self.entries_of(SideRecordKind.AGENT, Fate.ERASED)), "agent", ""),
             ("the name in ", len(self.identities), "merge or split", "merges or splits"),
@@ -226,7 +223,7 @@ def numbers_taken(tx: ReadTransaction, selector: Selector) -> list[int]:
     plan = ErasurePlan(selector := known_as(tx, selector))
     takes_some = bool(selector.choices.added or selector.choices.redacted or selector.choices.take_rest)
     _sort_memories(tx, plan, Reach(tx, selector, with_possible=takes_some))
-    return list(plan.reasons)
+    return list(plan.erased)
 
 
 def check_choices(selector: Selector, plans: Iterable[ErasurePlan]) -> None:
@@ -245,7 +242,7 @@ def _sort_memories(tx: ReadTransaction, plan: ErasurePlan, reach: Reach) -> None
     tables, choices = tx.tables, plan.selector.choices
     found, offered = reach.ticked()
     held = held_ids(tx)
-    possible = dict.fromkeys(reach.possible, Why.POSSIBLE)
+    possible = dict.fromkeys(reach.possible, MatchReason.POSSIBLE)
     # A possible mention keeps its place in the list when it is decided.
     whys = {id_: why for id_, why in found.items() if id_ not in possible} | possible | offered | found
     for batch in batches(list(whys)):
@@ -266,7 +263,7 @@ def _sort_memories(tx: ReadTransaction, plan: ErasurePlan, reach: Reach) -> None
             elif id_ in held:
                 fate = plan.held
             else:
-                fate = plan.redacted if id_ in choices.redacted else plan.reasons
+                fate = plan.redacted if id_ in choices.redacted else plan.erased
             fate[numbers[id_]], plan.ids[numbers[id_]] = whys[id_], id_
 
 
@@ -279,7 +276,7 @@ def _consider_source(tx: ReadTransaction, plan: ErasurePlan, people: Bystanders,
     )
     pinning = tx.tables.sources.pinned_by(source.number)
     # A redaction drops the pins that name the person.
-    staying = [n for n in pinning if n not in plan.reasons and not (named_in_text and n in plan.redacted)]
+    staying = [n for n in pinning if n not in plan.erased and not (named_in_text and n in plan.redacted)]
     whole_scope = selector.by is SelectorKind.SCOPE and bool(selector.value)
     terms = reach.terms_in(f"{SideRecordKind.SOURCE}:{source.number}", _parts(source))
     is_held = any(number in plan.held for number in staying)
@@ -359,7 +356,7 @@ def _consider_source_name(tx: ReadTransaction, plan: ErasurePlan, reach: Reach, 
     if plan.sources_erased[-1:] == [number]:
         plan.moot.add(id_)
         return
-    staying = [n for n in tx.tables.sources.pinned_by(number) if n not in plan.reasons]
+    staying = [n for n in tx.tables.sources.pinned_by(number) if n not in plan.erased]
     is_held = any(n in plan.held for n in staying)
     if (
         _possibly(plan, SideRecordKind.SOURCE_NAME, number, terms, Fate.HELD if is_held else Fate.ERASED)
@@ -393,7 +390,7 @@ def _consider_scopes(
         is_sought = (text in scopes or reach.hashes_of(id_)) and selector.covers(text)
         if not is_sought or selector.is_mentioned_in(text) or not (terms := reach.terms_in(id_, [text])):
             continue
-        stays = with_sources.get(text) or any(n not in plan.reasons for n in tables.memories.numbers_in(text))
+        stays = with_sources.get(text) or any(n not in plan.erased for n in tables.memories.numbers_in(text))
         if stays or reach.hashes_of(id_) or text in noted():
             taken[text] = _possibly(plan, SideRecordKind.SCOPE, number, terms, Fate.ERASED) is Fate.ERASED
         else:  # the name goes with the last thing in it
@@ -420,7 +417,7 @@ def _consider_agents(tx: ReadTransaction, plan: ErasurePlan, reach: Reach, taken
         if selector.within:
             used.intersection_update(tables.memories.numbers_in(selector.within))
         # The name goes with the last memory that has it, if this erasure takes that.
-        goes = not used.isdisjoint(plan.reasons) and not tables.memories.ids_of(used - plan.reasons.keys())
+        goes = not used.isdisjoint(plan.erased) and not tables.memories.ids_of(used - plan.erased.keys())
         if (used and not goes) or reach.hashes_of(id_) or text in logged():
             taken[text] = _possibly(plan, SideRecordKind.AGENT, number, terms, Fate.ERASED) is Fate.ERASED
         else:
@@ -440,7 +437,7 @@ def _consider_labels(tx: ReadTransaction, plan: ErasurePlan, scopes: dict[str, b
 
     @cache
     def is_emptied(scope: str) -> bool:
-        return all(number in plan.reasons for number in tables.memories.numbers_in(scope))
+        return all(number in plan.erased for number in tables.memories.numbers_in(scope))
 
     # While a scope has memories, its stubs lead other erasures to them.
     swept = (stub for stub in tables.stubs.every() if is_named(stub.scope) and selector.covers(stub.scope))
@@ -510,7 +507,7 @@ def _consider_notes(tx: ReadTransaction, plan: ErasurePlan, people: Bystanders, 
             return [people.within(entry).redacted(reason)]
 
         about = tx.records([decision.memory_id] if decision else [])
-        if all(selector.covers(r.scope) and r.number not in plan.reasons and r.number not in plan.held for r in about):
+        if all(selector.covers(r.scope) and r.number not in plan.erased and r.number not in plan.held for r in about):
             if was_named:
                 _consider_rest(
                     plan, people, reach, SideRecord(SideRecordKind.NOTE, seq, Fate.REDACTED, _NAMED_THEM), left
@@ -628,7 +625,7 @@ def _consider_orders(tx: ReadTransaction, plan: ErasurePlan, people: Bystanders)
             _listed(plan, SideRecord(SideRecordKind.RESTRICTION, number_of(order), fate, why, can_redact=False))
             is Fate.ERASED
         ):
-            plan.aims.append(seq)
+            plan.restrictions.append(seq)
 
 
 def _listed(plan: ErasurePlan, entry: SideRecord) -> Fate:

@@ -17,7 +17,7 @@ from ebbing.model.words import field_strings, surrounding_strings
 from ebbing.storage.stubs import Stub
 
 
-class Why(StrEnum):
+class MatchReason(StrEnum):
     TAGGED = "tagged with the subject"
     MENTIONS = "mentions the subject"
     REQUEST = "written for the request"
@@ -39,29 +39,29 @@ def strings_of(record: Record) -> list[str]:
     ]
 
 
-def why_matched(selector: Selector, record: Record) -> Why | None:
+def why_matched(selector: Selector, record: Record) -> MatchReason | None:
     if not selector.covers(record.scope) or record.created > selector.written_by:
         return None
     if selector.by is SelectorKind.SOURCE:
         pinned = (pin.name for revision in record.revisions for pin in revision.pins)
-        return Why.SOURCE if any(map(selector.is_value, pinned)) else None
+        return MatchReason.SOURCE if any(map(selector.is_value, pinned)) else None
     if selector.by is not SelectorKind.SUBJECT:
         return _why_by_tags(selector, record)
     if not selector.is_certain(passage_of(record).whole, record.subjects):
         return None
-    return _why_by_tags(selector, record) or Why.MENTIONS
+    return _why_by_tags(selector, record) or MatchReason.MENTIONS
 
 
-def _why_by_tags(selector: Selector, tags: Record | Stub) -> Why | None:
+def _why_by_tags(selector: Selector, tags: Record | Stub) -> MatchReason | None:
     match selector.by:
         case SelectorKind.SUBJECT if any(map(selector.is_tag, tags.subjects)):
-            return Why.TAGGED
+            return MatchReason.TAGGED
         case SelectorKind.REQUEST if selector.is_value(tags.request):
-            return Why.REQUEST
+            return MatchReason.REQUEST
         case SelectorKind.RUN if selector.is_value(tags.run):
-            return Why.RUN
+            return MatchReason.RUN
         case SelectorKind.SCOPE if tags.scope == selector.value:
-            return Why.SCOPE
+            return MatchReason.SCOPE
     return None
 
 
@@ -75,23 +75,23 @@ class Reach:
         self._stub_children = tx.tables.links.swept_children()
         self.possible: dict[int, Mention] = {}  # the likeliest first, decided or not; `ticked` fills it
 
-    def direct(self) -> dict[int, Why]:
+    def direct(self) -> dict[int, MatchReason]:
         selector, tables = self._selector, self._tx.tables
         if not selector.value:
             return {}
         if selector.by is SelectorKind.ID:
-            return dict.fromkeys(self._chosen(), Why.CHOSEN)
+            return dict.fromkeys(self._chosen(), MatchReason.CHOSEN)
         found = {stub.id: why for stub in tables.stubs.every() if (why := self._why_stub(stub))}
         if selector.by is SelectorKind.SCOPE and selector.written_by >= self._tx.now:
             ids = tables.memories.ids_of(tables.memories.numbers_in(selector.value))
-            return {ids[number]: Why.SCOPE for number in sorted(ids)} | found
+            return {ids[number]: MatchReason.SCOPE for number in sorted(ids)} | found
         if selector.by is SelectorKind.SUBJECT:
-            return found | dict.fromkeys(sorted(self.earlier.held), Why.CHOSEN) | self._certain()
+            return found | dict.fromkeys(sorted(self.earlier.held), MatchReason.CHOSEN) | self._certain()
         records = tables.memories.each(sorted(self._candidates()))
         found.update((record.id, why) for record in records if (why := why_matched(selector, record)))
         return found
 
-    def with_descendants(self, roots: dict[int, Why], known: Collection[int] = ()) -> dict[int, Why]:
+    def with_descendants(self, roots: dict[int, MatchReason], known: Collection[int] = ()) -> dict[int, MatchReason]:
         """To any depth. What derives only from a memory that the officer spares is not reached."""
         found, frontier = dict(roots), list(roots)
         while frontier := [id_ for id_ in frontier if id_ not in self._selector.choices.spared]:
@@ -100,23 +100,23 @@ class Reach:
                 *(child for id_ in frontier for child in self._stub_children.get(id_, ())),
             ]
             frontier = [id_ for id_ in dict.fromkeys(children) if id_ not in found and id_ not in known]
-            found.update(dict.fromkeys(frontier, Why.DERIVED))
+            found.update(dict.fromkeys(frontier, MatchReason.DERIVED))
         return found
 
-    def informed_by(self, found: Collection[int]) -> dict[int, Why]:
+    def informed_by(self, found: Collection[int]) -> dict[int, MatchReason]:
         """What runs wrote after recalling these. It may or may not repeat them."""
         recalled = (id_ for id_ in found if id_ not in self._selector.choices.spared)
         written = self._tx.tables.links.children_of_ids(recalled, Link.RECALLED)
-        return self.with_descendants({id_: Why.RECALLED for id_ in written if id_ not in found}, found)
+        return self.with_descendants({id_: MatchReason.RECALLED for id_ in written if id_ not in found}, found)
 
-    def ticked(self) -> tuple[dict[int, Why], dict[int, Why]]:
+    def ticked(self) -> tuple[dict[int, MatchReason], dict[int, MatchReason]]:
         """What the selector and the officer's choices take, and what is offered besides."""
         selector, found = self._selector, self.with_descendants(self.direct())
         self.possible = {id_: mention for id_, mention in self._possible().items() if id_ not in found}
-        taken = {id_: Why.POSSIBLE for id_ in self.possible if self.takes(id_)}
+        taken = {id_: MatchReason.POSSIBLE for id_ in self.possible if self.takes(id_)}
         found |= self.with_descendants(taken, found)
         offered = self.informed_by(found)
-        added = {id_: offered.get(id_, Why.CHOSEN) for id_ in sorted(selector.choices.added)}
+        added = {id_: offered.get(id_, MatchReason.CHOSEN) for id_ in sorted(selector.choices.added)}
         more = {id_: why for id_, why in (offered if selector.with_offered else added).items() if id_ not in found}
         found |= self.with_descendants(more, found)
         return found, {id_: why for id_, why in offered.items() if id_ not in found and id_ not in self.possible}
@@ -158,10 +158,12 @@ class Reach:
     def _search(self) -> StoreSearch:
         return StoreSearch(self._tx.tables, self._selector)
 
-    def _certain(self) -> dict[int, Why]:
+    def _certain(self) -> dict[int, MatchReason]:
         search, doubted = self._search, self.earlier.doubted
         return {
-            id_: Why.TAGGED if id_ in search.tagged else Why.MENTIONS for id_ in search.certain if id_ not in doubted
+            id_: MatchReason.TAGGED if id_ in search.tagged else MatchReason.MENTIONS
+            for id_ in search.certain
+            if id_ not in doubted
         }
 
     def _possible(self) -> dict[int, Mention]:
@@ -181,14 +183,14 @@ class Reach:
         record = self._tx.record(selector.value, selector.within)
         return tables.memories.ids_of(tables.entries.sharing_a_key(record)).values()
 
-    def _why_stub(self, stub: Stub) -> Why | None:
+    def _why_stub(self, stub: Stub) -> MatchReason | None:
         selector = self._selector
         if not selector.covers(stub.scope):
             return None
         if selector.person.contradiction("", stub.subjects):
             return None
         mentioned = any(map(selector.is_mentioned_in, (*stub.subjects, stub.request, stub.run)))
-        return _why_by_tags(selector, stub) or (Why.MENTIONS if mentioned else None)
+        return _why_by_tags(selector, stub) or (MatchReason.MENTIONS if mentioned else None)
 
     def _candidates(self) -> Iterable[int]:
         selector, tables = self._selector, self._tx.tables

@@ -162,7 +162,7 @@ class ErasurePreview:
 
     @property
     def shared_warning(self) -> str:
-        shared = len(self.plan.reasons.keys() & self.company.others.keys())
+        shared = len(self.plan.erased.keys() & self.company.others.keys())
         return f"Someone else is also named in {memories_counted(shared)} that would be erased whole." if shared else ""
 
 

@@ -29,8 +29,8 @@ def verdict(agent, plan_for):
             agent.remember(passage.text, subjects=passage.tags, run=passage.thread or None)
         plan, last = plan_for(**aim), len(passages)
         found = classify(Selector.of(**aim), dict(enumerate(passages, 1)))
-        assert (sorted(plan.reasons), plan.possible) == (found.certain, found.possible)
-        return "certain" if last in plan.reasons else plan.possible[last].clue if last in plan.possible else None
+        assert (sorted(plan.erased), plan.possible) == (found.certain, found.possible)
+        return "certain" if last in plan.erased else plan.possible[last].clue if last in plan.possible else None
 
     return judge
 

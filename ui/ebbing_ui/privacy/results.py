@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from ebbing.erasure.reach import Why
+from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.redaction import check_wording
 from ebbing.erasure.selector import Choices
 from ebbing.erasure.side_records import Fate, SideRecordKind
@@ -157,7 +157,7 @@ class ResultTable(MentionTable):
         if entry := self.entries.get(key):
             fate = Fate.REDACTED if self._proposed.get(key) is Fate.REDACTED else Fate.ERASED
             return self.choices.with_entry(entry.id, fate if ticked else Fate.SPARED)
-        id_, is_offered = self.preview.plan.ids[key], self.preview.plan.why(key) is Why.RECALLED
+        id_, is_offered = self.preview.plan.ids[key], self.preview.plan.why(key) is MatchReason.RECALLED
         # What was only offered goes back to being offered.
         return self.choices.deciding([id_], None if is_offered and not ticked and id_ in self.choices.added else ticked)
 
@@ -200,7 +200,11 @@ class ResultTable(MentionTable):
         note = f"also concerns {', '.join(others)}" if others else ""
         if number in self.possible:
             return self.reason_cell(number, note)
-        return Cell(why, "violet" if why in (Why.DERIVED, Why.RECALLED) else "text" if note else "muted", caption=note)
+        return Cell(
+            why,
+            "violet" if why in (MatchReason.DERIVED, MatchReason.RECALLED) else "text" if note else "muted",
+            caption=note,
+        )
 
     def _action(self, number: int, row: object) -> Cell:
         if not self.preview or not (number in self.preview.plan.ids or number in self.entries):

@@ -292,7 +292,7 @@ class SearchPane(QWidget):
         summaries = (f"In {p.path.name}: {p.plan.summary}" if len(plans) > 1 else p.plan.summary for p in self.previews)
         cautions = (preview.shared_warning for preview in self.previews if preview.shared_warning)
         advice = "\n\n".join([*summaries, *cautions, _PERMANENT])
-        count = memories_counted(sum(len(plan.reasons) for plan in plans.values()))
+        count = memories_counted(sum(len(plan.erased) for plan in plans.values()))
         if nothing_found:
             question = Dialog(self, *hold_dialogs.NOTHING_FOUND, danger=True)
         else:

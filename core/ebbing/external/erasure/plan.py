@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ebbing.erasure.reach import Why
+from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.selector import Selector, SelectorKind
 from ebbing.external.eraser import ENTRY, RECORD, THREAD, Product, StoredRow
 from ebbing.external.erasure.receipts import Unfinished
@@ -147,7 +147,9 @@ class _Planner:
         for group, memories in self._listed.items():
             for id_, memory in memories if group in gone else ():
                 why = (
-                    Why.TAGGED if any(map(self._subject.is_label, memory.owners)) else reasons.get(group, Why.MENTIONS)
+                    MatchReason.TAGGED
+                    if any(map(self._subject.is_label, memory.owners))
+                    else reasons.get(group, MatchReason.MENTIONS)
                 )
                 self._plan.memories.append(ErasedMemory(id_, memory, why))
         for row in self._rows:
@@ -164,10 +166,12 @@ class _Planner:
     def _find(self) -> None:
         selector = self._plan.selector
         if selector.by is SelectorKind.SCOPE:
-            self._certain = dict.fromkeys(self._first, Why.SCOPE)
+            self._certain = dict.fromkeys(self._first, MatchReason.SCOPE)
         elif selector.by is SelectorKind.ID:
             wanted = parse_id(selector.value)
-            self._certain = {group: Why.CHOSEN for group in (*self._listed, *self._first) if wanted in self._ids(group)}
+            self._certain = {
+                group: MatchReason.CHOSEN for group in (*self._listed, *self._first) if wanted in self._ids(group)
+            }
             if not self._certain:
                 raise UnknownMemoryError(selector.value)
         else:

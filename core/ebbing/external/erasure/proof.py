@@ -8,7 +8,7 @@ from pathlib import Path
 from ebbing import home
 from ebbing.erasure.fragments import FRAGMENT_BYTES, Fragments
 from ebbing.erasure.proof import ProofCheck
-from ebbing.erasure.reach import Why
+from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.selector import SelectorKind
 from ebbing.external.eraser import Copy, Product, decoded
 from ebbing.external.erasure.packed_values import UNREAD, is_noise, said_in
@@ -47,7 +47,7 @@ def rows_gone(product: Product, plan: ExternalPlan) -> list[ProofCheck]:
 
 def memories_elsewhere(plan: ExternalPlan) -> list[ProofCheck]:
     """Several of mem0's vector stores can share one history."""
-    rows = [row for row, why in plan.other_rows if row.ownerless and why in (Why.MENTIONS, Why.TAGGED)]
+    rows = [row for row, why in plan.other_rows if row.ownerless and why in (MatchReason.MENTIONS, MatchReason.TAGGED)]
     live = {row.group for row in rows} - {row.group for row in rows if row.deleted}
     detail = (
         f"By its history, mem0 never deleted {memories_counted(len(live))} of the subject's that this store lacks. "

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 from ebbing.erasure.mentions import Passage, classify
-from ebbing.erasure.reach import Why
+from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.selector import Selector
 from ebbing.external.eraser import RECORD, THREAD, StoredRow
 from ebbing.external.erasure.packed_values import UNREAD
@@ -102,7 +102,7 @@ class RowSearch:
             if self._is_shared(row):
                 self.possible[row.group] = SHARED
             else:
-                self.certain.setdefault(row.group, Why.TAGGED if subject.owns(row) else Why.MENTIONS)
+                self.certain.setdefault(row.group, MatchReason.TAGGED if subject.owns(row) else MatchReason.MENTIONS)
         mentions = [(rows[place], mention.why) for place, mention in found.possible.items()]
         self._ownerless({row.group: why for row, why in mentions if row.ownerless})
         for row, why in mentions:

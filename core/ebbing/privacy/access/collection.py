@@ -13,7 +13,7 @@ from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.identities import known_as
 from ebbing.erasure.mentions import Clue
 from ebbing.erasure.plan import plan_erasure
-from ebbing.erasure.reach import Why
+from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.recipients import recipients
 from ebbing.erasure.selector import Choices, Selector
 from ebbing.erasure.store_search import passage_of
@@ -40,9 +40,9 @@ _BOOKKEEPING = re.compile(
     r"|role=(?:user|assistant|system|tool)|type=message|status=completed|kind=Memory|importance=[\d.]+"
 )
 _WHY_LISTED = {
-    Why.TAGGED: "It is filed under your name.",
-    Why.MENTIONS: "It mentions you.",
-    Why.DERIVED: "It was drawn from another note about you.",
+    MatchReason.TAGGED: "It is filed under your name.",
+    MatchReason.MENTIONS: "It mentions you.",
+    MatchReason.DERIVED: "It was drawn from another note about you.",
 }
 _NAMESAKE = "Someone else seems to share the name, so check each item that has only the name."
 _SHARED_NAME = "has the name, which someone else here may share"
@@ -121,7 +121,7 @@ class Gatherer:
         self._selector = known_as(tx, replace(selector, choices=Choices(take_rest=True)))
         self._plan = plan_erasure(tx, self._selector)
         self._maker = ItemMaker(store, ThirdParties(self._selector.person, known, masked))
-        self._ids = {number: self._plan.ids[number] for number in sorted({*self._plan.reasons, *self._plan.held})}
+        self._ids = {number: self._plan.ids[number] for number in sorted({*self._plan.erased, *self._plan.held})}
         self._listed = {*self._ids.values()}
         self._notes = tx.tables.decisions.notes()
         self._staff = {note.reviewer for note in self._notes.values()}
@@ -161,17 +161,24 @@ class Gatherer:
         is_named = selector.is_certain(present, record.subjects)
         if record.id in selector.choices.added:  # an officer has said whose it is
             doubt = ""
-        elif record.number in self._plan.possible or why is Why.RECALLED:
+        elif record.number in self._plan.possible or why is MatchReason.RECALLED:
             doubt = self._plan.reason(record.number)
         elif (common := self._of_namesakes and self._of_namesakes & self._landmarks(record)) and not (
             selector.person.is_identified(present, record.subjects)
         ):
             doubt = f"has {_some(sorted(common))}, as a namesake's memory does"
-        elif self._is_unsorted and why in (Why.TAGGED, Why.MENTIONS) and is_named and not self._is_placed(record):
+        elif (
+            self._is_unsorted
+            and why in (MatchReason.TAGGED, MatchReason.MENTIONS)
+            and is_named
+            and not self._is_placed(record)
+        ):
             doubt = _SHARED_NAME
         else:
             doubt = (
-                "" if is_named or why is Why.DERIVED else "has the name only in an earlier wording or a source's name"
+                ""
+                if is_named or why is MatchReason.DERIVED
+                else "has the name only in an earlier wording or a source's name"
             )
         facts = {
             "fields": repeated,
@@ -190,7 +197,7 @@ class Gatherer:
             "expires": memory.expires and to_iso(memory.expires),
             "retention": self._retention(memory),
         }
-        basis = record.parents if why is Why.DERIVED and not is_named else ()
+        basis = record.parents if why is MatchReason.DERIVED and not is_named else ()
         more: dict[str, Any] = {"doubt": doubt, "basis": basis, "facts": facts, "deliveries": tuple(told)}
         item = maker.item(ItemPart.MEMORY, memory.text, id=record.id, tags=record.subjects, **more)
         details = list(maker.details(item, {name: value for name, value in fields.items() if name not in repeated}))
