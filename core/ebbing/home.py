@@ -12,6 +12,7 @@ from typing import TypeVar
 
 import platformdirs
 
+from ebbing.model.checks import utf8_text
 from ebbing.model.errors import InvalidInputError
 
 _Result = TypeVar("_Result")
@@ -33,8 +34,7 @@ def settings_file() -> Path:
 def key_file_allowed() -> bool:
     path = settings_file()
     try:
-        raw = path.read_bytes()
-        settings = tomllib.loads(raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+        settings = tomllib.loads(utf8_text(path.read_bytes(), path))
     except FileNotFoundError:
         return True
     except (OSError, ValueError) as error:

@@ -48,11 +48,10 @@ def test_recovery_asks_twice_without_echo_and_reads_standard_input(run, path, be
     run("verify", path)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_credential_lets_another_account_verify_and_not_review(run, path, tmp_path, ids, become, encoding):
+def test_a_credential_lets_another_account_verify_and_not_review(run, path, tmp_path, ids, become):
     run("key", "issue", path, "agent.json", "--passphrase-file", "secret")
     become("service")
-    (tmp_path / "secret").write_text(f"{PASSPHRASE} \n\n", encoding, newline="\r\n")
+    (tmp_path / "secret").write_text(f"{PASSPHRASE} \n\n", "utf-8-sig", newline="\r\n")
     assert "not decide" in run("key", "import", path, "agent.json", "--passphrase-file", "secret").stdout
     run("verify", path)
     assert "Only a reviewer" in run("review", "confirm", path, ids[1], status=1).stderr

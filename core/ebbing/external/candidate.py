@@ -12,8 +12,12 @@ from ebbing.external.sqlite.reader import glanced_at, tables_in
 from ebbing.model.progress import Skipped
 from ebbing.storage.sqlite import header
 from ebbing.text_files import json_stream
-from ebbing.text_files.decoding import binary_kind, encoding_for
 from ebbing.text_files.json_lines import TOO_LONG, TOO_MANY, json_lines
+from ebbing.text_files.plain_text import (
+    CONTROL,
+    binary_kind,
+    checked_encoding,
+)
 
 _START_BYTES = 4096
 _LINES_SNIFFED = 20
@@ -28,7 +32,7 @@ class Candidate:
         self.is_folder = path.is_dir()
         self.start = b"" if self.is_folder else header.first_bytes(path, _START_BYTES)
         self.is_sqlite = self.start.startswith(header.SQLITE_MAGIC)
-        self.encoding = encoding_for(self.start, encoding)
+        self.encoding = checked_encoding(encoding)
 
     @cached_property
     def tables(self) -> dict[str, list[str]]:
@@ -46,6 +50,10 @@ class Candidate:
         text = "" if binary_kind(self.start) else self.start.decode(self.encoding, errors="replace")
         is_binary = 20 * text.rstrip("\0").count("\0") > len(text)
         return "" if is_binary else json_stream.without_preamble(text)
+
+    @cached_property
+    def is_text(self) -> bool:
+        return bool(self.opening) and not CONTROL.search(self.opening.partition("\n")[0][:100])
 
     @cached_property
     def first_lines(self) -> list[Any]:

@@ -15,9 +15,13 @@ from ebbing.external.source import ExternalSource
 from ebbing.external.tables.choices import TableChoices
 from ebbing.external.tables.source import as_table
 from ebbing.model.display import one_line
-from ebbing.model.errors import EbbingError, StoreFileError
+from ebbing.model.errors import EbbingError, EncodingError, StoreFileError
 from ebbing.storage.sqlite import header
-from ebbing.text_files.decoding import binary_kind, check_encoding, first_control
+from ebbing.text_files.plain_text import (
+    CONTROL,
+    binary_kind,
+    check_decodes,
+)
 
 MAX_DEPTH = 5
 MAX_ENTRIES = 5_000
@@ -36,8 +40,8 @@ def detect(path: Path, choices: TableChoices | None = None) -> ExternalSource:
             found = _recognised(candidate) or _search(path, choices)
             return detect(found.paths["file"], choices) if choices and found.table else found
         # JSON Lines is read a line at a time, and a line that does not decode is reported alone.
-        if candidate.opening and not first_control(candidate.opening[:100]) and not candidate.is_json_lines:
-            check_encoding(candidate.path, candidate.encoding)
+        if candidate.is_text and not candidate.is_json_lines:
+            check_decodes(candidate.path, candidate.encoding)
         if choices and not choices.is_only_encoding:
             return dynamodb.recognise(candidate, choices) or as_table(candidate, choices) or _refuse(candidate)
         return _recognised(candidate) or as_table(candidate, choices or TableChoices()) or _refuse(candidate)
@@ -61,8 +65,8 @@ def _refuse(candidate: Candidate) -> NoReturn:
         cause = "It is an SQLite database with no table of text."
     elif kind := binary_kind(candidate.start):
         cause = f"It is {kind}. If it holds a table, save that as xlsx or CSV."
-    elif not candidate.opening and b"\0" in candidate.start:
-        cause = "It is binary, or text in an encoding that must be named, as in --encoding utf-16-le."
+    elif not candidate.is_text and CONTROL.search(candidate.start.decode("latin-1")):  # as UTF-16 is, read as UTF-8
+        raise EncodingError(candidate.path, candidate.encoding, lead=" is not a store that Ebbing can read.")
     elif candidate.document in ([], {}):
         cause = "Its JSON is empty."
     elif above := [name for name in reader.FOLDER_NAMES if name in candidate.path.absolute().parent.parts]:

@@ -48,7 +48,8 @@ def check_outside(source: ExternalSource, *outputs: Path | None) -> None:
 def locate(location: Location, choices: TableChoices | None = None) -> ExternalSource:
     if isinstance(location, str):
         return open_postgres(location)
-    export = export_reader.recognise(location) if choices is None and os.path.isfile(location) else None  # noqa: PTH113
+    may_be_export = (choices is None or choices.is_only_encoding) and os.path.isfile(location)  # noqa: PTH113
+    export = export_reader.recognise(location, choices.encoding if choices else None) if may_be_export else None
     return export or detect(location, choices)
 
 

@@ -1,6 +1,5 @@
 """Making, saving and reading key files. Saving never destroys the only copy of some other key."""
 
-import json
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -82,7 +81,8 @@ def with_ledger(engine: Engine, secrets: dict[str, str]) -> Contents:
 
 def read_key_file(path: Path) -> KeyFile:
     start = first_bytes(path, 4096)
-    if not start.decode(json.detect_encoding(start), errors="replace").lstrip().startswith("{"):
+    # JSON in another encoding passes here, so that the error can name that cause.
+    if not start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
         raise InvalidInputError(f"{path} is not a recovery file, an agent's credential or an admission file.")
     if (size := path.stat().st_size) > MAX_FILE_BYTES:
         raise InvalidInputError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes.")

@@ -12,7 +12,6 @@ from ebbing.model.checks import check_nesting, encoded_fields
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.signing.documents import small_text
-from ebbing.text_files.decoding import with_plain_line_ends
 
 MAX_FILE_BYTES = 200_000
 MAX_SCENARIOS = 100
@@ -89,10 +88,7 @@ def read_file(path: str | os.PathLike[str]) -> list[Scenario]:
 def _text_of(path: object) -> str:
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
         raise InvalidInputError("Scenarios are given as the path of a TOML file.")
-    try:
-        return with_plain_line_ends(small_text(Path(path), MAX_FILE_BYTES))
-    except UnicodeDecodeError:
-        raise InvalidInputError(f"{path} is not UTF-8. Save it as UTF-8 and try again.") from None
+    return small_text(Path(path), MAX_FILE_BYTES)
 
 
 def _worded(problem: dict[str, Any]) -> str:

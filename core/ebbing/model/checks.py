@@ -1,6 +1,7 @@
 """Checks and limits for what callers pass in. No message repeats the text it refuses."""
 
 from collections.abc import Callable, Iterable, Mapping, Sized
+from contextlib import suppress
 from itertools import islice
 from numbers import Real
 from typing import Any, TypeVar
@@ -115,3 +116,12 @@ def check_nesting(value: object, levels_left: int = MAX_NESTING) -> None:
         raise InvalidInputError("The keys of fields must be strings.")
     for item in value.values() if isinstance(value, dict) else value:
         check_nesting(item, levels_left - 1)
+
+
+def utf8_text(raw: bytes, name: object) -> str:
+    """The text of a file in a format that is always UTF-8, with line feeds for its line ends."""
+    with suppress(UnicodeDecodeError):
+        # UTF-16 without a byte-order mark can be valid UTF-8, full of NULs.
+        if "\0" not in (text := raw.decode("utf-8-sig")):
+            return text.replace("\r\n", "\n").replace("\r", "\n")
+    raise InvalidInputError(f"{name} is not UTF-8. Save it as UTF-8 and try again.")

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from ebbing.model.display import one_line
 
 if TYPE_CHECKING:
     from ebbing.model.memory import Memory
@@ -56,6 +59,19 @@ class KeysUnavailableError(EbbingError):
 
 class TamperedError(EbbingError):
     """The stored data differs from what was signed."""
+
+
+class EncodingError(InvalidInputError):
+    """A text file is not in the encoding that it was read in. The window answers it by asking for the encoding."""
+
+    def __init__(self, path: Path, encoding: str, line: int | None = None, lead: str = ":") -> None:
+        name = "UTF-8" if encoding.startswith("utf-8") else encoding
+        super().__init__(
+            f"{one_line(str(path))}{lead} {f'Line {line}' if line else 'It'} is not {name} text, so the file is in "
+            "another encoding, binary or damaged. Save it as UTF-8, or name its encoding, as in "
+            "--encoding windows-1252 or --encoding utf-16."
+        )
+        self.path = path
 
 
 class ClockError(EbbingError):

@@ -1,6 +1,5 @@
 """A policy's text: from a preset or a file, and parsed."""
 
-import json
 import os
 import tomllib
 from functools import lru_cache
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from ebbing.model.checks import utf8_text
 from ebbing.model.errors import InvalidInputError
 from ebbing.policy.rules import Policy
 from ebbing.policy.upgrade import upgrade
@@ -41,11 +41,7 @@ def policy_text(source: object) -> str:
     if not 0 < len(raw) <= MAX_POLICY_BYTES:
         size = f"larger than the limit of {MAX_POLICY_BYTES:,} bytes" if raw else "empty (0 bytes)"
         raise InvalidInputError(f"{source} is {size}.")
-    try:
-        text = raw.decode(json.detect_encoding(raw))  # which knows the byte-order marks that Windows editors add
-    except UnicodeDecodeError:
-        raise InvalidInputError(f"{source} is not UTF-8. Save it as UTF-8 and try again.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return utf8_text(raw, source)
 
 
 @lru_cache(maxsize=8)

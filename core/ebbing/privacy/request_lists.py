@@ -10,12 +10,11 @@ from typing import NamedTuple
 from ebbing.external.fields.dates_and_numbers import OrderUnknownError, cleaned, day_comes_first, spelled_time
 from ebbing.external.fields.headings import bare
 from ebbing.model.display import one_line
-from ebbing.model.errors import InvalidInputError
+from ebbing.model.errors import EncodingError, InvalidInputError
 from ebbing.model.requests import ARTICLES, Request, RequestKind, RequestStatus
 from ebbing.model.words import fold
 from ebbing.privacy.register import check_received, drafted
 from ebbing.text_files.csv_files import CsvRow, read_table
-from ebbing.text_files.decoding import EncodingError
 
 MAX_ROWS = 5_000
 # Without case, accents, spaces or punctuation. Where a file has several of a column's headings, the first here wins.

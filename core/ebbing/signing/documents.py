@@ -9,6 +9,7 @@ from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from ebbing.model.checks import utf8_text
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.records import canonical_json
 from ebbing.signing.digests import encode
@@ -59,8 +60,7 @@ class DocumentKind:
 
 
 def small_text(path: Path, limit: int) -> str:
-    raw = small_bytes(path, limit)
-    return raw.decode(json.detect_encoding(raw))  # PowerShell redirects output as UTF-16
+    return utf8_text(small_bytes(path, limit), path)
 
 
 def small_bytes(path: Path, limit: int) -> bytes:

@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
-from ebbing.model.checks import checked_name
+from ebbing.model.checks import checked_name, utf8_text
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import Moment, moment_iso, parse_time, to_moment
 from ebbing.model.records import canonical_json, stored_object
@@ -80,10 +80,7 @@ def passphrase_in(raw: bytes) -> str:
     """The first line of a passphrase file."""
     if len(raw) > MAX_PASSPHRASE_BYTES:
         raise InvalidInputError(f"The passphrase file is larger than the limit of {MAX_PASSPHRASE_BYTES:,} bytes.")
-    try:
-        return next(iter(raw.decode(json.detect_encoding(raw)).strip().splitlines()), "")
-    except UnicodeDecodeError:
-        raise InvalidInputError("The passphrase file is not UTF-8 or UTF-16 text.") from None
+    return next(iter(utf8_text(raw, "The passphrase file").strip().splitlines()), "")
 
 
 def recovery_note(header: Header, contents: Contents) -> str:
@@ -116,7 +113,7 @@ class KeyFile:
     @classmethod
     def parse(cls, raw: bytes, name: str) -> "KeyFile":
         try:
-            document = json.loads(raw)
+            document = json.loads(utf8_text(raw, name))
         except (ValueError, RecursionError):
             raise InvalidInputError(f"{name} is cut short or damaged: it is not valid JSON.") from None
         if not isinstance(document, dict) or document.get("format") != FORMAT:

@@ -1,5 +1,6 @@
 """Reading CSV and its relatives as people save them, and keeping spreadsheets from running cells as formulas."""
 
+import csv
 import re
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -7,14 +8,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from ebbing.model.errors import InvalidInputError
-from ebbing.text_files.decoding import (
-    EncodingError,
+from ebbing.model.errors import EncodingError, InvalidInputError
+from ebbing.text_files.plain_text import (
+    CONTROL,
     binary_kind,
-    check_encoding,
-    encoding_of,
-    first_control,
-    opened_text,
+    checked_encoding,
+    is_decoded,
+    open_text,
 )
 
 MAX_FILE_BYTES = 50_000_000  # of a list that is held whole
@@ -27,7 +27,6 @@ _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\n"])"?[,;\t ]*$', re.IGNORECASE)
 _HEAD_CHARACTERS = 2_000_000
 _REREADINGS = 3  # of each character, on average, in search of closing quotes
 _FENCE = "```"
-_REST_OF_QUOTE = re.compile(r'(?:[^"]++|"")*+"')
 _UNCLOSED = (
     "has a quoted value that is not closed where it ends. "
     'Put the whole value in quotes and write each quote inside it twice ("").'
@@ -56,7 +55,8 @@ def read_table(path: Path, fit: Callable[[list[str]], int], encoding: str | None
 
     `fit` rates a row as a header, with 0 for none. The best one settles the separator and skips the titles.
     """
-    encoding = _checked_encoding(path, encoding)
+    encoding = checked_encoding(encoding)
+    _check_is_text(path, encoding)
     head, separators = head_of(path, encoding, MAX_TITLE_ROWS + 1)
     best, header = 0, None
     for separator in separators:
@@ -72,46 +72,39 @@ def read_table(path: Path, fit: Callable[[list[str]], int], encoding: str | None
         yield CsvRow(row.line, [cell.strip() for cell in row.cells])
 
 
-def _checked_encoding(path: Path, chosen: str | None) -> str:
+def _check_is_text(path: Path, encoding: str) -> None:
     with path.open("rb") as file:
         if kind := binary_kind(file.read(100)):
             raise InvalidInputError(f"It is {kind}, not CSV. Save the list as CSV UTF-8.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InvalidInputError(f"It is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
-    encoding = encoding_of(path, chosen)
-    check_encoding(path, encoding)
     for line, text in lines_of(path, encoding):
-        if line == 1 and "\0" in text:  # as in UTF-16 without a byte-order mark
+        # UTF-16 without a byte-order mark can be valid UTF-8, full of NULs.
+        if not is_decoded(text) or (line == 1 and "\0" in text):
             raise EncodingError(path, encoding, line)
-        if control := first_control(text):
+        if control := CONTROL.search(text):
             raise InvalidInputError(
                 f"Line {line} holds the control character U+{ord(control[0]):04X}, so the file is binary or damaged. "
                 "Save the list as CSV UTF-8."
             )
-    return encoding
 
 
 def lines_of(path: Path, encoding: str, first: int = 1) -> Generator[Line]:
     number, is_fenced, has_begun = 0, False, False
-    with opened_text(path, encoding) as file:
-        try:
-            while text := file.readline(MAX_ROW_CHARACTERS + 1):
-                number += 1
-                if len(text) > MAX_ROW_CHARACTERS:
-                    raise InvalidInputError(
-                        f"Line {number} is longer than the limit of {MAX_ROW_CHARACTERS:,} characters."
-                    )
-                # Files joined with `cat` or `copy` have byte-order marks mid-way, and an end-of-file mark.
-                text = text.lstrip("\ufeff") if text[-1] == "\n" else text.lstrip("\ufeff").rstrip("\x1a\0")
-                # A table copied from a chat keeps its code fence.
-                if not has_begun and text.strip():
-                    has_begun, is_fenced = True, text.lstrip().startswith(_FENCE)
-                    if is_fenced:
-                        continue
-                if number >= first and not (is_fenced and text.strip() == _FENCE and not _has_more(file)):
-                    yield number, text
-        except UnicodeError:
-            raise EncodingError(path, encoding, number + 1) from None
+    with open_text(path, encoding) as file:
+        while text := file.readline(MAX_ROW_CHARACTERS + 1):
+            number += 1
+            if len(text) > MAX_ROW_CHARACTERS:
+                raise InvalidInputError(f"Line {number} is longer than the limit of {MAX_ROW_CHARACTERS:,} characters.")
+            # Files joined with `cat` or `copy` have byte-order marks mid-way, and an end-of-file mark.
+            text = text.lstrip("\ufeff") if text[-1] == "\n" else text.lstrip("\ufeff").rstrip("\x1a\0")
+            # A table copied from a chat keeps its code fence.
+            if not has_begun and text.strip():
+                has_begun, is_fenced = True, text.lstrip().startswith(_FENCE)
+                if is_fenced:
+                    continue
+            if number >= first and not (is_fenced and text.strip() == _FENCE and not _has_more(file)):
+                yield number, text
 
 
 def _has_more(file: TextIO) -> bool:
@@ -137,76 +130,74 @@ def head_of(path: Path, encoding: str, count: int) -> tuple[list[Line], str]:
 
 def split_rows(lines: Iterable[Line], separator: str) -> Iterator[CsvRow | Flaw]:
     """After a flaw, reading goes on at the next line."""
-    # The csv module has a process-wide limit on a cell's size, and cannot both allow a space after a closing
-    # quote and notice a quote that is never closed.
-    ends = re.escape(separator) + r"\n"
-    space = rf"[^\S{ends}]*+"
-    cell = re.compile(rf'{space}(?:"((?:[^"]++|"")*+)"{space}|(?!")([^{ends}]*+))([{ends}]|\Z)')
-    opening = re.compile(rf'{space}"')
-    unread, put_back = iter(lines), deque[Line]()
-    may_reread = _HEAD_CHARACTERS
-
-    def take() -> Line | None:
-        nonlocal may_reread
-        if not put_back:
-            line = next(unread, None)
-            may_reread += _REREADINGS * len(line[1]) if line else 0
-            return line
-        may_reread -= len(put_back[0][1])
-        if may_reread < 0:
-            raise InvalidInputError(f"Line {put_back[0][0]}, like very many before it, {_UNCLOSED}")
-        return put_back.popleft()
-
-    def quoted_cells(text: str, borrowed: list[Line]) -> list[str] | None:
-        cells, position, room = list[str](), 0, MAX_ROW_CHARACTERS - len(text)
-        # Spreadsheets can pad every row with thousands of empty cells, too many to take one by one.
-        padding = len(text.rstrip(f"{separator}\n"))
-        while len(cells) <= MAX_COLUMNS:
-            if found := cell.match(text, position):
-                cells.append(found[2].strip() if found[1] is None else found[1].replace('""', '"'))
-                position = found.end()
-                if found[3] != separator or position >= padding:
-                    break
-                continue
-            quote = opening.match(text, position)
-            is_open = quote and not _REST_OF_QUOTE.match(text, quote.end())
-            if not is_open or not (more := _until_closed(take, borrowed, room)):
-                return None
-            text, position, room = text[position:] + more, 0, room - len(more)
-            padding = len(text.rstrip(f"{separator}\n"))
-        return cells
-
-    while line := take():
-        number, text = line
-        borrowed: list[Line] = []
-        if '"' in text:
-            cells = quoted_cells(text, borrowed)
-        elif text.count(separator) >= MAX_COLUMNS:
-            cells = text.split(separator, MAX_COLUMNS)
-        else:
-            cells = [part.strip() for part in text.rstrip(f"{separator}\n").split(separator)]
-        if cells is None:
-            put_back.extendleft(reversed(borrowed))
-            size = len(text) + sum(len(more) for _, more in borrowed)
-            yield Flaw(number, _ENDLESS if size > MAX_ROW_CHARACTERS or len(borrowed) >= MAX_ROW_LINES else _UNCLOSED)
-        elif len(cells) > MAX_COLUMNS:
+    # The limit is the whole process's, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+    feed = _LineFeed(lines, separator)
+    reader = csv.reader(feed, delimiter=separator, strict=True)
+    while True:
+        feed.start_row()
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            yield feed.reject_row()
+            continue
+        number, text = feed.row[0]
+        if len(cells) > MAX_COLUMNS:
             yield Flaw(number, f"has more than the limit of {MAX_COLUMNS:,} columns.")
+            continue
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if cells:
+            yield CsvRow(number, cells if '"' in text else [cell.strip() for cell in cells])
+
+
+class _LineFeed(Iterator[str]):
+    """Gives a csv reader its lines, within the limits of a row, and can give a flawed row's later lines again."""
+
+    def __init__(self, lines: Iterable[Line], separator: str) -> None:
+        self._unread, self._put_back = iter(lines), deque[Line]()
+        self._may_reread = _HEAD_CHARACTERS
+        ends = re.escape(separator) + r"\n"
+        self._cell = re.compile(rf'(?<![^{ends}])(?:[^\S{ends}]*+"(?:[^"]++|"")*+"?)?[^{ends}]*+')
+        self.start_row()
+
+    def start_row(self) -> None:
+        self.row, self._characters = list[Line](), 0
+
+    def reject_row(self) -> Flaw:
+        self._put_back.extendleft(reversed(self.row[1:]))
+        return Flaw(self.row[0][0], _ENDLESS if self._is_full() else _UNCLOSED)
+
+    def __next__(self) -> str:
+        if self._put_back:
+            number, text = self._put_back.popleft()
+            self._may_reread -= len(text)
+            if self._may_reread < 0:
+                raise InvalidInputError(f"Line {number}, like very many before it, {_UNCLOSED}")
         else:
-            while cells and not cells[-1].strip():
-                cells.pop()
-            if cells:
-                yield CsvRow(number, cells)
+            number, text = next(self._unread)
+            self._may_reread += _REREADINGS * len(text)
+        self.row.append((number, text))
+        self._characters += len(text)
+        if self._is_full():
+            raise csv.Error
+        return self._trimmed(text) if '"' in text else text
+
+    def _is_full(self) -> bool:
+        return self._characters > MAX_ROW_CHARACTERS or len(self.row) > MAX_ROW_LINES
+
+    def _trimmed(self, text: str) -> str:
+        """Without the space outside quotes, which csv would refuse after one, and cannot tell from the space inside."""
+        opening = '"' if len(self.row) > 1 else ""  # a row goes on to another line only inside quotes
+        return self._cell.sub(_trimmed_cell, opening + text, MAX_COLUMNS).removeprefix(opening)
 
 
-def _until_closed(take: Callable[[], Line | None], borrowed: list[Line], room: int) -> str:
-    """The further lines of a quoted value. Nothing, if it is not closed within the limits."""
-    start = len(borrowed)
-    while room >= 0 and len(borrowed) < MAX_ROW_LINES and (line := take()):
-        borrowed.append(line)
-        room -= len(line[1])
-        if _REST_OF_QUOTE.match(line[1]):
-            return "".join(text for _, text in borrowed[start:])
-    return ""
+def _trimmed_cell(cell: re.Match[str]) -> str:
+    text = cell[0].lstrip()
+    is_open = text.startswith('"') and text.count('"') % 2
+    return text if is_open else text.rstrip()
 
 
 _SIGNS = "=+\\-@＝＋－＠"

@@ -9,7 +9,10 @@ from typing import Any
 from ebbing.model.checks import MAX_NESTING
 from ebbing.model.errors import StoreFileError
 from ebbing.model.progress import Skipped
-from ebbing.text_files.decoding import encoding_of, opened_text
+from ebbing.text_files.plain_text import (
+    UTF8,
+    open_text,
+)
 
 MAX_LINE_CHARACTERS = 16_000_000
 MAX_CONTAINERS = 500_000  # in memory, an empty list or object is over twenty times its size in a file
@@ -20,12 +23,12 @@ _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 def json_lines(
-    path: Path, encoding: str = "", limit: int = MAX_LINE_CHARACTERS
+    path: Path, encoding: str = UTF8, limit: int = MAX_LINE_CHARACTERS
 ) -> Generator[tuple[str, Any] | Skipped]:
     """Each line's place and value. A bad line is reported and does not stop the rest."""
     try:
         # Text mode ends lines at CR and LF only; Unicode's other separators can stand inside JSON strings.
-        with opened_text(path, encoding or encoding_of(path)) as file:
+        with open_text(path, encoding) as file:
             number = 0
             while line := file.readline(limit + 1):
                 number += 1
@@ -39,8 +42,6 @@ def json_lines(
                     yield _parsed(where, line)
     except OSError as error:
         raise StoreFileError(f"{path} cannot be read: {error.strerror}.") from error
-    except UnicodeError:
-        yield Skipped("the end of the file", "It stops in the middle of a character, or is not text.")
 
 
 def has_more_containers(text: str, limit: int) -> bool:

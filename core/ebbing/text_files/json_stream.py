@@ -9,8 +9,10 @@ from typing import Any, TextIO
 
 from ebbing.model.checks import MAX_NESTING
 from ebbing.model.errors import StoreFileError
-from ebbing.text_files.decoding import opened_text
 from ebbing.text_files.json_lines import MAX_CONTAINERS, MAX_LINE_CHARACTERS, has_more_containers
+from ebbing.text_files.plain_text import (
+    open_text,
+)
 
 _CHUNK = 1 << 18
 _MEMBERS_OUTLINED = 200
@@ -48,12 +50,10 @@ def members(path: Path, encoding: str, at: tuple[str, ...], *, keyed: bool = Fal
 @contextmanager
 def _opened(path: Path, encoding: str) -> Iterator["_Reader"]:
     try:
-        with opened_text(path, encoding) as file:
+        with open_text(path, encoding) as file:
             yield _Reader(path, file)
     except OSError as error:
         raise StoreFileError(f"{path} cannot be read: {error.strerror}.") from error
-    except UnicodeError:
-        raise StoreFileError(f"{path} stops in the middle of a character, or is not text.") from None
 
 
 class _Reader:

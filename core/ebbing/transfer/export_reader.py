@@ -1,6 +1,5 @@
 """Reading an export: as any other product's file, or, once its signature is checked, line for line."""
 
-import json
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -23,6 +22,7 @@ from ebbing.signing.keys import is_signed_by
 from ebbing.storage.entries import is_key
 from ebbing.storage.sqlite import header
 from ebbing.text_files.json_lines import json_lines
+from ebbing.text_files.plain_text import UTF8, checked_encoding
 from ebbing.transfer import export_format
 from ebbing.transfer.export_format import Line
 from ebbing.write.entry import ENVELOPE_FIELD
@@ -37,14 +37,16 @@ _MADE_AGAIN = (*PARTS, "format", "locator", "keyPath", "ttlMinutes", "vectorDige
 _RELATION = ("source", "relation", "target")
 
 
-def recognise(path: Path) -> ExternalSource | None:
-    start = header.first_bytes(path, 4_096)
-    if NAME not in start.decode(json.detect_encoding(start), errors="replace").partition("\n")[0]:
+def recognise(path: Path, encoding: str | None = None) -> ExternalSource | None:
+    encoding = checked_encoding(encoding)
+    if NAME not in header.first_bytes(path, 4_096).decode(encoding, errors="replace").partition("\n")[0]:
         return None
-    with closing(json_lines(path)) as found:
+    with closing(json_lines(path, encoding)) as found:
         first = next(found, None)
     if not (isinstance(first, tuple) and isinstance(first[1], dict) and first[1].get("type") == NAME):
         return None
+    if encoding != UTF8:  # or else it would be read as a plain table, without its signatures
+        raise StoreFileError(f"{path} is an Ebbing export, which is read only as UTF-8. Save it as UTF-8.")
     if first[1].get("version") != export_format.VERSION:
         raise StoreFileError(f"{path} was exported by a newer Ebbing. Upgrade Ebbing to read it.")
     return ExternalSource(NAME, "Ebbing export", str(path), partial(_rows, path), paths={"file": path})

@@ -2,7 +2,6 @@
 
 import codecs
 import hashlib
-import io
 import os
 import re
 import stat
@@ -10,20 +9,29 @@ import unicodedata
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from ebbing.external.own_store import is_ebbing_store
 from ebbing.model.checks import MAX_TEXT_BYTES, checked_name, optional_name, optional_text
 from ebbing.model.display import one_line
-from ebbing.model.errors import EbbingError, InvalidInputError
+from ebbing.model.errors import EbbingError, EncodingError, InvalidInputError
 from ebbing.text_files.csv_files import CsvRow, read_table
-from ebbing.text_files.decoding import EncodingError, binary_kind, check_encoding, encoding_for, first_control
+from ebbing.text_files.plain_text import (
+    CONTROL,
+    UTF8,
+    binary_kind,
+    check_decodes,
+    checked_encoding,
+    is_decoded,
+    open_text,
+)
 
 MAX_FILES = 20_000
 MAX_ENTRIES = 100_000
 MAX_FOLDER_BYTES = 2_000_000_000
 _START_BYTES = 1 << 16
-_CHUNK_BYTES = 1 << 18
+_CHUNK_CHARACTERS = 1 << 18
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _LONGEST_LINE = 4_000_000
 
 
@@ -45,46 +53,37 @@ def named_files(folder: Path) -> dict[str, Path]:
     return dict(sorted(named.items()))
 
 
-def version_and_text(path: Path, encoding: str | None = None) -> tuple[str, str]:
+def version_and_text(path: Path, encoding: str) -> tuple[str, str]:
     """A folder can hold files of both kinds, so `encoding` is for those that are not UTF-8."""
     with path.open("rb") as file:
         start = file.read(_START_BYTES)
-        tried = [] if binary_kind(start) else list(dict.fromkeys([encoding_for(start), encoding_for(start, encoding)]))
-        for each in tried:
-            file.seek(0)
-            if found := _as_text(file, each):
-                return found
-        if tried and not first_control(start.decode("latin-1")):
-            check_encoding(path, tried[-1])
+        if not binary_kind(start):
+            for each in dict.fromkeys((UTF8, encoding)):
+                with suppress(EncodingError):
+                    return _text_version_and_text(path, each)
+            # Text in another encoding must not pass for a binary file, whose version is the hash of its bytes.
+            if start.startswith(_WIDE_MARKS):
+                raise EncodingError(path, encoding)
+            if not CONTROL.search(start.decode("latin-1")):
+                check_decodes(path, encoding)
         file.seek(0)
         return _version(hashlib.file_digest(file, "sha256").hexdigest()), ""
 
 
-def _as_text(file: BinaryIO, encoding: str) -> tuple[str, str] | None:
-    """Hash the text as UTF-8 with plain line ends, in pieces, so that one too long to keep hashes the same way."""
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
-    digest, size, kept, unhashed = hashlib.sha256(), 0, [], ""
-    while True:
-        chunk = file.read(_CHUNK_BYTES)
-        try:
-            piece = decoder.decode(chunk, final=not chunk)
-        except UnicodeDecodeError:
-            return None
-        if first_control(piece):
-            return None
-        if not size:
-            piece = piece.removeprefix("\ufeff")
-        size += len(piece.encode())
-        if size <= MAX_TEXT_BYTES:
-            kept.append(piece)
-        # A letter's accents may come with the next piece, so the last line waits for it.
-        unhashed += piece
-        ready = unhashed.rfind("\n") + 1 if chunk and len(unhashed) <= _LONGEST_LINE else len(unhashed)
-        digest.update(_composed(unhashed[:ready]))
-        unhashed = unhashed[ready:]
-        if not chunk:
-            text = "".join(kept) if size <= MAX_TEXT_BYTES else ""
-            return _version(digest.hexdigest()), text if text.strip() else ""
+def _text_version_and_text(path: Path, encoding: str) -> tuple[str, str]:
+    """Hashes the text as UTF-8 with plain line ends, in pieces, so that one too long to keep hashes the same way."""
+    digest, size, kept = hashlib.sha256(), 0, []
+    with open_text(path, encoding) as file:
+        # Each piece ends with a line, so that no letter is parted from its accents.
+        while piece := file.read(_CHUNK_CHARACTERS) + file.readline(_LONGEST_LINE):
+            if CONTROL.search(piece) or not is_decoded(piece):
+                raise EncodingError(path, encoding)
+            piece = piece if size else piece.removeprefix("\ufeff")
+            if (size := size + len(piece.encode())) <= MAX_TEXT_BYTES:
+                kept.append(piece)
+            digest.update(_composed(piece))
+    text = "".join(kept) if size <= MAX_TEXT_BYTES else ""
+    return _version(digest.hexdigest()), text if text.strip() else ""
 
 
 def _composed(text: str) -> bytes:
@@ -156,7 +155,7 @@ def read_sources(path: Path, encoding: str | None = None) -> list[ListedSource]:
         mode = path.stat().st_mode
         if not (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
             raise InvalidInputError("It is neither a regular file nor a folder.")
-        return _from_folder(path, encoding) if stat.S_ISDIR(mode) else _from_table(path, encoding)
+        return _from_folder(path, checked_encoding(encoding)) if stat.S_ISDIR(mode) else _from_table(path, encoding)
     except OSError as error:
         raise InvalidInputError(f"{one_line(str(error.filename or path))} cannot be read: {error.strerror}.") from error
     except EncodingError:
@@ -165,7 +164,7 @@ def read_sources(path: Path, encoding: str | None = None) -> list[ListedSource]:
         raise InvalidInputError(f"{one_line(str(path))}: {error}") from None
 
 
-def _from_folder(folder: Path, encoding: str | None) -> list[ListedSource]:
+def _from_folder(folder: Path, encoding: str) -> list[ListedSource]:
     sources, size = [], 0
     for name, file in named_files(folder).items():
         source = ListedSource(

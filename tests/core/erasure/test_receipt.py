@@ -29,7 +29,7 @@ def test_changing_removing_or_adding_any_value_breaks_the_signature(engine, rece
         assert not is_genuine(Receipt({other: document[other] for other in document if other != name}), key), name
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_receipt_survives_being_saved_another_way(tmp_path, engine, receipt, encoding):
     file = tmp_path / "receipt.json"
     file.write_text(json.dumps(receipt.document, indent="\t", sort_keys=True), encoding=encoding, newline="\r\n")

@@ -69,7 +69,7 @@ SAVED_AS = {
     "margin": as_csv([["", *row, "", ""] for row in (HEADER, *ROWS)], quoting=csv.QUOTE_ALL),
     "joined": as_csv([HEADER, ROWS[0]]) + "\ufeff" + as_csv([HEADER, ROWS[1]]),
     "percent": as_csv().replace("0.8", "80%").replace("0.25", "25 %"),
-    **{name: as_csv().encode(name) for name in ("utf-8-sig", "utf-16", "utf-32")},
+    "marked": as_csv().encode("utf-8-sig"),
     "list": json.dumps(RECORDS, indent=2),
     "wrapped": json.dumps({"count": 2, "data": {"items": RECORDS}}),
     "lines": "".join(json.dumps(record) + "\n" for record in RECORDS),
@@ -98,7 +98,7 @@ def test_a_table_reads_like_a_clean_one_however_it_was_saved(saved, way):
     assert read(file, detect(file).table.choices) == CLEAN
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "mac-roman", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["cp1252", "mac-roman", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize("content", [as_csv(), json.dumps(RECORDS, ensure_ascii=False)], ids=["csv", "json"])
 def test_a_table_in_another_encoding_is_read_only_once_that_is_named(saved, content, encoding):
     file = saved(content, encoding)

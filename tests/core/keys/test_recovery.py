@@ -159,7 +159,7 @@ def test_other_files_are_refused(tmp_path, raw, message):
         read_key_file(tmp_path / "file")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_the_file_survives_an_editor_and_the_passphrase_another_keyboard(engine, accounts, tmp_path, encoding):
     export_recovery(engine, file := tmp_path / "r.json", "marée basse à midi")
     file.write_text(json.dumps(json.loads(file.read_text()), indent=4, sort_keys=True), encoding, newline="\r\n")

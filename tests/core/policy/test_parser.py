@@ -5,7 +5,7 @@ from ebbing.policy.parser import policy_text
 from support.policies import edited, policy_file
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
     text, file = edited("regulated", ("whoever", "Zoë, who")), tmp_path / "policy.toml"
     file.write_bytes(text.replace("\n", "\r\n").encode(encoding))

@@ -33,7 +33,7 @@ def test_a_spreadsheet_s_file_reads_the_same(tmp_path, encoding):
         "R-1;Right to be forgotten; Zoë  Müller ;zoe@example.com;'+44 20 7946 0958;03/02/2026\r\n;;;;;\r\n"
         "R-2;DSAR;Ruiz, Ana;n/a;-;25/02/2026 14:30\r\n"
     )
-    assert read(tmp_path, saved.encode(encoding), encoding="cp1252") == read(tmp_path, CLEAN)
+    assert read(tmp_path, saved.encode(encoding), encoding=encoding) == read(tmp_path, CLEAN)
 
 
 def test_an_ambiguous_date_is_never_guessed(tmp_path):
@@ -109,7 +109,7 @@ def test_another_encoding_is_named_and_never_guessed(tmp_path, name, encoding):
     assert read(tmp_path, content, encoding=encoding)[0].names == (name,)
 
 
-@pytest.mark.parametrize("encoding", ["klingon", "base64", "idna", "utf-16", "a\0"])
+@pytest.mark.parametrize("encoding", ["klingon", "base64", "idna", "a\0"])
 def test_an_unusable_encoding_is_refused(tmp_path, encoding):
     with pytest.raises(EbbingError, match="is not an encoding"):
         read(tmp_path, CLEAN, encoding=encoding)

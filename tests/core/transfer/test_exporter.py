@@ -153,7 +153,7 @@ def test_a_signer_without_the_review_role_cannot_bring_decisions(engine, agent, 
     assert not moved(engine, file, other[0]).lossless
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-8", "\r")])
 def test_saving_it_another_way_keeps_the_signature(engine, store, clock, file, friend, encoding, newline):
     fill(store, clock)
     export(engine, file)

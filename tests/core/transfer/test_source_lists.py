@@ -7,7 +7,6 @@ import pytest
 from ebbing.model.errors import InvalidInputError
 from ebbing.text_files import csv_files
 from ebbing.transfer import source_lists
-from ebbing.transfer import source_lists as source_files
 from ebbing.transfer.source_lists import ListedSource, read_sources
 
 CSV = 'name,version,text,link\nRÉQ-1,1.10,"Café, ""hot""\nor cold",https://example.org/1\nREQ-2,007,,\n'
@@ -47,7 +46,7 @@ def folder(tmp_path):
 @pytest.mark.parametrize(
     "content",
     [
-        *(CSV.encode(encoding) for encoding in ENCODINGS),
+        CSV,
         *map(separated, ";\t|"),
         "\ufeffsep=:\r\n" + separated(":").replace("https://example.org/1", '"https://example.org/1"'),
         CSV.replace("\n", "\r\n") + "\x1a",
@@ -63,7 +62,12 @@ def folder(tmp_path):
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(read, content):
-    assert read(content, "cp1252" if content == CSV.encode("cp1252") else None) == SOURCES
+    assert read(content) == SOURCES
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_a_list_is_read_in_the_encoding_that_is_named(read, encoding):
+    assert read(CSV.encode(encoding), encoding) == SOURCES
 
 
 def test_without_a_version_the_text_is_hashed(read):
@@ -105,9 +109,9 @@ def test_a_header_alone_lists_nothing(read):
         ("name,text\nA,é\nB,".encode() + b"\xe9", "Line 3 is not UTF-8 text"),
         ("name,text\nA,Привет".encode("cp1251"), "Line 2 is not UTF-8 text"),
         ("name,text\nA,日本語です".encode("shift_jis"), "Line 2 is not UTF-8 text"),
-        (CSV.encode("utf-16")[:-1], "It is not utf-16 text"),
+        (CSV.encode("utf-16"), "Line 1 is not UTF-8 text"),
         (b"PK\x03\x04\x14\0", "spreadsheet workbook .* Save the list as CSV"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "Line 1 is not UTF-8 text"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "a PNG picture, not CSV"),
         pytest.param("name,version\n" + "n" * 1001 + ",1", "The name on line 2 is 1,001 bytes", id="long name"),
         pytest.param("name,text\nA," + "t" * 1_000_001, "The text on line 2 is 1,000,001 bytes", id="long text"),
         pytest.param("name,text\nA,b" + "," * 20_000, "Line 2 has more than the limit of 16,384", id="wide"),
@@ -157,19 +161,20 @@ def test_links_and_pipes_are_left_alone(folder, tmp_path):
         read_sources(tmp_path / "pipe")
 
 
+@pytest.mark.parametrize("encoding", ENCODINGS)
 @pytest.mark.parametrize("chunk", [1, 7, 4096])
-def test_a_texts_hash_ignores_how_it_was_saved(folder, monkeypatch, chunk):
-    monkeypatch.setattr(source_files, "_CHUNK_BYTES", chunk)
+def test_a_texts_hash_ignores_how_it_was_saved(folder, monkeypatch, chunk, encoding):
+    monkeypatch.setattr(source_lists, "_CHUNK_CHARACTERS", chunk)
     text = "Café – 5 €\n\nopen\n"
-    saved = [text.replace("\n", end).encode(encoding) for end in ("\n", "\r\n", "\r") for encoding in ENCODINGS]
-    sources = folder({f"{number}.txt": content for number, content in enumerate(saved)}, "cp1252")
+    saved = [text.replace("\n", end).encode(each) for end in ("\n", "\r\n", "\r") for each in ("utf-8-sig", encoding)]
+    sources = folder({f"{number}.txt": content for number, content in enumerate(saved)}, encoding)
     assert {source[1:3] for source in sources} == {(hashed(text.encode()), text)}
-    assert folder({"z.txt": unicodedata.normalize("NFD", text).encode()}, "cp1252")[-1].version == hashed(text.encode())
+    assert folder({"z.txt": unicodedata.normalize("NFD", text).encode()}, encoding)[-1].version == hashed(text.encode())
 
 
 def test_a_text_too_long_to_keep_is_still_hashed_as_text(folder):
     most = "123456789\n" * 100_000
-    fits, over = folder({"fits": most.encode("utf-16"), "over": f"{most}x".replace("\n", "\r\n").encode()})
+    fits, over = folder({"fits": most.encode("utf-16"), "over": f"{most}x".replace("\n", "\r\n").encode()}, "utf-16")
     assert fits.text == most
     assert over == ("over", hashed(f"{most}x".encode()), "", "")
 
@@ -184,9 +189,9 @@ def test_a_document_in_another_encoding_waits_for_it_to_be_named(folder):
 @pytest.mark.parametrize(
     ("module", "limit"),
     [
-        (source_files, "MAX_FILES"),
-        (source_files, "MAX_ENTRIES"),
-        (source_files, "MAX_FOLDER_BYTES"),
+        (source_lists, "MAX_FILES"),
+        (source_lists, "MAX_ENTRIES"),
+        (source_lists, "MAX_FOLDER_BYTES"),
         (source_lists, "MAX_KEPT_CHARACTERS"),
     ],
 )

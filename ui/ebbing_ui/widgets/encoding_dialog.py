@@ -1,17 +1,41 @@
 """Asking which encoding a text file is in, with a preview to judge by."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QWidget
 
 from ebbing.model.display import one_line
-from ebbing.model.errors import EbbingError
-from ebbing.text_files.decoding import ENCODINGS, EncodingError, sample_lines
+from ebbing.model.errors import EbbingError, EncodingError, InvalidInputError
 from ebbing_ui.state.tasks import Failed, Tasks
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.fields import form
 
+# The command line takes any name that Python knows.
+_ENCODINGS = {
+    "cp1252": "Western European (Windows-1252)",
+    "cp1250": "Central European (Windows-1250)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "cp1253": "Greek (Windows-1253)",
+    "cp1254": "Turkish (Windows-1254)",
+    "cp1255": "Hebrew (Windows-1255)",
+    "cp1256": "Arabic (Windows-1256)",
+    "cp1257": "Baltic (Windows-1257)",
+    "cp1258": "Vietnamese (Windows-1258)",
+    "cp874": "Thai (Windows-874)",
+    "cp932": "Japanese (Shift JIS)",
+    "gb18030": "Chinese, simplified (GB 18030)",
+    "cp950": "Chinese, traditional (Big5)",
+    "cp949": "Korean (Windows-949)",
+    "mac-roman": "Western European (Mac)",
+    "cp850": "Western European (DOS)",
+    "iso8859-2": "Central European (ISO 8859-2)",
+    "utf-16-le": "Unicode (UTF-16 LE)",
+    "utf-16-be": "Unicode (UTF-16 BE)",
+    "utf-32": "Unicode (UTF-32)",
+}
+_SAMPLE_BYTES, _SAMPLE_LINES = 4_000_000, 8
 _ADVICE = "It is not UTF-8. Choose the encoding in which the names and accents below read correctly."
 
 
@@ -19,7 +43,7 @@ class EncodingDialog(Dialog):
     def __init__(self, parent: QWidget, tasks: Tasks, path: Path) -> None:
         self._tasks, self._path, self._gone = tasks, path, False
         self.encoding, self.sample = QComboBox(placeholderText="Choose one"), QPlainTextEdit(readOnly=True)
-        for name, title in ENCODINGS.items():
+        for name, title in _ENCODINGS.items():
             self.encoding.addItem(title, name)
         self.sample.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.sample.setTabChangesFocus(True)
@@ -41,11 +65,24 @@ class EncodingDialog(Dialog):
                 self.sample.setPlainText("\n".join(lines))
                 self.yes.setEnabled(bool(chosen))
 
-        self._tasks.ask("encoding", lambda: sample_lines(path, chosen or "utf-8"), show, self._fail)
+        self._tasks.ask("encoding", lambda: _sample_lines(path, chosen or "utf-8"), show, self._fail)
 
     def _fail(self, error: EbbingError) -> None:
         if not self._gone:
             self.fail(error)
+
+
+def _sample_lines(path: Path, encoding: str) -> list[str]:
+    """For a person to judge an encoding by: the first line, and the first few that are not plain ASCII."""
+    try:
+        with path.open("rb") as file:
+            lines = re.split(r"\r\n?|\n", file.read(_SAMPLE_BYTES).decode(encoding, errors="replace"))
+    except OSError as error:
+        raise InvalidInputError(f"{one_line(str(path))} cannot be read: {error.strerror}.") from error
+    telling = [line for line in lines[1:] if not line.isascii()] or lines[1:]
+    # A long line is shown from just before its first telling character.
+    starts = ((line, re.search("[^\0-\x7f]|$", line)) for line in (lines[0], *telling[:_SAMPLE_LINES]))
+    return [one_line(line[max(found.start() - 60, 0) :], 120) for line, found in starts if found]
 
 
 def asking_for_encoding(parent: QWidget, tasks: Tasks, again: Callable[[str], None], failed: Failed) -> Failed:

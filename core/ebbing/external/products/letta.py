@@ -15,8 +15,10 @@ from ebbing.model.checks import MAX_NESTING
 from ebbing.model.display import counted
 from ebbing.model.errors import StoreFileError
 from ebbing.model.progress import Skipped
-from ebbing.text_files.decoding import encoding_of, opened_text
 from ebbing.text_files.json_lines import has_more_containers
+from ebbing.text_files.plain_text import (
+    open_text,
+)
 
 MAX_FILE_BYTES = 100_000_000
 MAX_CONTAINERS = 4_000_000
@@ -25,9 +27,9 @@ _KEPT = ("label", "description", "limit", "read_only", "metadata")
 
 
 def recognise(candidate: Candidate) -> ExternalSource | None:
-    path = candidate.path
+    path, encoding = candidate.path, candidate.encoding
     if candidate.opening.startswith('"{') and '\\"' in candidate.opening:
-        fits = isinstance(document := _loaded(path), dict) and {"agents", "blocks"} <= document.keys()
+        fits = isinstance(document := _loaded(path, encoding), dict) and {"agents", "blocks"} <= document.keys()
     else:
         has_blocks = candidate.has_key("blocks") or "block_ids" in candidate.first_record("agents")
         fits = candidate.has_key("agents") and has_blocks
@@ -35,7 +37,7 @@ def recognise(candidate: Candidate) -> ExternalSource | None:
         return None
     _check_size(path)
     return ExternalSource(
-        "letta", "Letta agent file", str(path), partial(_rows, path), paths={"file": path}, caveats=(_CAVEAT,)
+        "letta", "Letta agent file", str(path), partial(_rows, path, encoding), paths={"file": path}, caveats=(_CAVEAT,)
     )
 
 
@@ -44,10 +46,10 @@ def _check_size(path: Path) -> None:
         raise StoreFileError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes for an agent file.")
 
 
-def _loaded(path: Path) -> Any:
+def _loaded(path: Path, encoding: str) -> Any:
     try:
         _check_size(path)
-        with opened_text(path, encoding_of(path)) as file:
+        with open_text(path, encoding) as file:
             document = _parsed(path, file.read().lstrip("\ufeff"))
         # Many published files are encoded twice.
         return _parsed(path, document) if isinstance(document, str) else document
@@ -70,8 +72,8 @@ def _listed(parent: object, key: str) -> list[Any]:
     return found if isinstance(found, list) else []
 
 
-def _rows(path: Path) -> Rows:
-    document = _loaded(path)
+def _rows(path: Path, encoding: str) -> Rows:
+    document = _loaded(path, encoding)
     agents = [agent for agent in _listed(document, "agents") if isinstance(agent, dict)]
     users: dict[str, list[Any]] = {}
     for agent in agents:

@@ -14,7 +14,9 @@ from ebbing.model.errors import StoreFileError
 from ebbing.model.paths import sqlite_uri
 from ebbing.storage.sqlite import header
 from ebbing.storage.sqlite.connection import explained
-from ebbing.text_files.decoding import is_decoded
+from ebbing.text_files.plain_text import (
+    is_decoded,
+)
 
 _ATTEMPTS = 5
 _WAL_HEADER_BYTES = 32

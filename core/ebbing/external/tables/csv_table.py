@@ -10,7 +10,9 @@ from ebbing.external.tables.grid import NumberedRows, Start, find_start, grid_pa
 from ebbing.external.tables.table import FileTable
 from ebbing.model.progress import Skipped
 from ebbing.text_files.csv_files import MAX_TITLE_ROWS, CsvRow, Flaw, Line, head_of, lines_of, split_rows, unguarded
-from ebbing.text_files.decoding import first_control, is_decoded
+from ebbing.text_files.plain_text import (
+    is_decoded,
+)
 
 _ONE_COLUMN = "\0"  # as a separator, it never splits
 _REGULAR = 0.8
@@ -18,7 +20,7 @@ _OWN_EXPORT = {"text", "subjects", "scope", "status", "tier", "authority"}
 
 
 def parts(candidate: Candidate, has_header: bool | None) -> list[FileTable]:
-    if not candidate.opening or first_control(candidate.opening.partition("\n")[0][:100]):
+    if not candidate.is_text:
         return []
     path, encoding = candidate.path, candidate.encoding
     head, separators = head_of(path, encoding, 4 * MAX_TITLE_ROWS)

@@ -69,7 +69,7 @@ def record(number, namespace="/users/ana/facts", created="2026-05-04T14:00:00+02
 )
 @pytest.mark.parametrize(("indent", "encoding"), [(4, "utf-8"), (None, "utf-8"), (4, "utf-16"), (4, "cp1252")])
 def test_agentcore_records_read_however_they_were_printed(saved, documents, indent, encoding):
-    choices = TableChoices(encoding=encoding) if encoding == "cp1252" else None
+    choices = TableChoices(encoding=encoding) if encoding != "utf-8" else None
     memories = memories_in(saved(*documents, indent=indent, encoding=encoding), choices)
     assert [(m.text, m.owners, m.created) for m in memories] == [(f"Café {n}", ("ana",), NOON) for n in (1, 2)]
 

@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from ebbing.external.detection import detect
+from ebbing.external.tables.choices import TableChoices
+from ebbing.transfer.importer import import_memories
 from support.files import sample
 from support.importing import expected, imported
 
@@ -23,7 +26,8 @@ def entity(*observations):
 def test_a_real_file_imports_as_the_server_reads_it_however_it_was_saved(engine, store, source, encoding, newline):
     source.write_text(source.read_text(encoding="utf-8"), encoding=encoding, newline=newline)
     before = source.read_bytes()
-    assert [row.where for row in imported(engine, source).skipped] == ["line 4"]  # an entity with no observations
+    report = import_memories(engine, detect(source, TableChoices(encoding="utf-16") if encoding == "utf-16" else None))
+    assert [row.where for row in report.skipped] == ["line 4"]  # an entity with no observations
     notes, relations = ([m for m in store.memories() if m.kind == kind] for kind in ("note", "relation"))
     assert [(m.text, *m.subjects) for m in notes] == [(m["text"], m["owner"]) for m in TRUTH["memories"]]
     assert [(m.fields["source"], m.fields["target"], m.fields["relation"]) for m in relations] == [

@@ -23,12 +23,17 @@ def recognise(candidate: Candidate) -> ExternalSource | None:
         return None
     path = candidate.path
     return ExternalSource(
-        "mcp-memory", "MCP memory file", str(path), partial(_read, path), paths={"file": path}, caveats=(_CAVEAT,)
+        "mcp-memory",
+        "MCP memory file",
+        str(path),
+        partial(_read, path, candidate.encoding),
+        paths={"file": path},
+        caveats=(_CAVEAT,),
     )
 
 
-def _read(path: Path) -> Rows:
-    for line in json_lines(path):
+def _read(path: Path, encoding: str) -> Rows:
+    for line in json_lines(path, encoding):
         if isinstance(line, Skipped):
             yield line
         elif _type(line[1]) == "entity":
