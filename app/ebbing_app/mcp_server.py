@@ -16,10 +16,11 @@ from ebbing.engine.engine import Engine
 from ebbing.model.enums import MASKED, Origin, Status
 from ebbing.model.errors import EbbingError, needing
 from ebbing.model.memory import Authorization, Memory
-from ebbing.privacy.register import propose_erasure
 from ebbing.recall.ranking import DEFAULT_HITS
 from ebbing.review.approvals import ApprovalDeclinedError, ApprovalPendingError, Call
 from ebbing.runs.context import DEFAULT_BUDGET, SMALLEST_BUDGET
+from ebbing.service.requests import propose_erasure
+from ebbing.service.stores import OpenStore
 
 with needing("mcp"):
     from mcp.server.mcpserver import Context, MCPServer
@@ -130,7 +131,7 @@ class _Tools:
 
     def request_erasure(self, subject: str, reason: str = "") -> Json:
         """Pass on someone's wish to be forgotten. A person decides; do not say that anything has been erased."""
-        request = propose_erasure(self._engine, self._agent.scope, self._agent.name, subject, reason)
+        request = propose_erasure(OpenStore(self._engine), self._agent.scope, self._agent.name, subject, reason)
         return {"reference": request.reference, "erased": False, "note": "The request is filed for a person to act on."}
 
 

@@ -220,10 +220,10 @@ class Reviewer:
 
     def access_draft(self, subject: str, *, mask: Iterable[str] | None = None, **aim: Any) -> AccessDraft:
         """All that may be about a person, with what an access report would include and withhold."""
-        from ebbing.privacy.access.release import draft_report  # it loads every other product's reader
+        from ebbing.privacy.access.release import build_draft  # it loads every other product's reader
 
         selector = Selector.of(subject=subject, **aim)
-        return draft_report(self._engine, selector, mask=mask).choosing(selector.choices)
+        return build_draft(self._engine, selector, mask=mask).choosing(selector.choices)
 
     def access_report(self, subject: str, *, previewed: AccessDraft | None = None, **options: Any) -> dict[str, Any]:
         """What is certainly theirs alone or was taken, as JSON values. It refuses to differ from `previewed`."""

@@ -9,10 +9,10 @@ from keyring.backends import fail
 
 from ebbing import Store
 from ebbing.integrations.mem0 import Memory
-from ebbing.privacy.register import propose_erasure
+from ebbing.service.requests import propose_erasure
 from support.accounts import PASSPHRASE
 from support.files import SAMPLES, files_holding, sql
-from support.stores import opened, recalled
+from support.stores import recalled
 
 LATER = date.today() + timedelta(days=90)  # noqa: DTZ011
 
@@ -54,8 +54,8 @@ def test_erasing_without_keys_scrubs_that_file_and_says_what_it_cannot_prove(run
         reviewer.confirm(agent.remember("Somebody is fond of homing birds", kind="fact", derived_from=[note.id]).id)
         agent.remember_many(["Ben likes tea", "Cy likes tea"])
         reviewer.erase(subject="Cy")
-    with opened(path) as (engine, _):
-        propose_erasure(engine, "acme", "triage", "Zenobia Quillfeather")
+    with Store.open(path) as store:
+        propose_erasure(store, "acme", "triage", "Zenobia Quillfeather")
     (elsewhere := tmp_path / "elsewhere").mkdir()
     shutil.copy(path, elsewhere / "before")
     shutil.rmtree(home / lost)

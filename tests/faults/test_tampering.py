@@ -36,7 +36,9 @@ def fill_every_table(store, clock):
     agent.remember("A lesson that waits", kind="lesson")
     for number in range(2):
         reviewer.erase(id=agent.remember(f"To be erased {number}").id)
-        register.enter(store._engine, "dana", [register.drafted("access", [f"Kit {number}"], None, clock().date())])
+        register.enter_requests(
+            store._engine, "dana", [register.new_request("access", [f"Kit {number}"], None, clock().date())]
+        )
         EntryStore(agent, "langgraph").put(
             (f"key {number}",), {"text": f"An entry {number}"}, vector=bytes([number] * 8)
         )

@@ -1,35 +1,36 @@
 """Access reports and the organisation's details, on the command line."""
 
-import json
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ebbing.engine.engine import Engine
 from ebbing.erasure.selector import Selector
 from ebbing.model.display import counted, listed, one_line, visible
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import parse_id
 from ebbing.model.organisation import DETAILS
-from ebbing.output_files import write_output
-from ebbing.privacy.access.documents import access_page, item_lines, save_table
-from ebbing.privacy.access.draft import AccessDraft, DraftItem
-from ebbing.privacy.access.release import draft_report
-from ebbing.privacy.organisation import organisation_of, set_organisation
+from ebbing.service.access_reports import (
+    AccessDraft,
+    DraftItem,
+    draft_report,
+    get_organisation,
+    item_lines,
+    save_report,
+)
 from ebbing.service.files import check_outputs
+from ebbing.service.stores import open_store
 from ebbing_app import selector_options, terminal
 from ebbing_app.outputs import prepare_outputs, write_pdf
 from ebbing_app.terminal import FILE, say
 
-_REPORTS = (".pdf", ".html", ".json", ".csv")
+_ENDINGS = (".pdf", ".html", ".json", ".csv")
 
 
 @click.command()
-@click.argument("store", type=FILE)
+@click.argument("path", metavar="STORE", type=FILE)
 @click.option("--subject", metavar="X", required=True, help="The person.")
 @selector_options.alias_option
 @click.option("--scope", metavar="X", help="Only look in this scope.")
@@ -40,22 +41,22 @@ _REPORTS = (".pdf", ".html", ".json", ".csv")
 @selector_options.report_options
 @terminal.json_option
 def access(
-    store: Path,
+    path: Path,
     in_full: bool,
     mask: tuple[str, ...],
     report: tuple[Path, ...],
     previewed: str | None,
     as_json: bool,
-    **aim: Any,
+    **target: Any,
 ) -> None:
     """Report what is held about a person, with sources, retention and recipients.
 
     Possible mentions, and whatever also concerns someone else, are withheld until you --take them.
     """
     prepare_reports(report)
-    selector = Selector.of(**aim)
-    with closing(Engine.open(store)) as engine:
-        draft = draft_report(engine, selector, mask=mask).choosing(selector.choices)
+    selector = Selector.of(**target)
+    with open_store(path) as store:
+        draft = draft_report(store, selector, mask=mask).choosing(selector.choices)
     draft.require_previewed(previewed)
     if as_json:
         terminal.print_json(draft_json(draft) if in_full else draft.report())
@@ -63,8 +64,8 @@ def access(
         say("\n".join(draft_lines(draft, in_full=in_full)))
         if draft.withheld and not in_full:
             say(f"Add --draft to read the {counted(len(draft.withheld), 'item')} withheld, and decide on each.")
-    warn_of(draft)
-    save_report(draft.report(), report, as_json)
+    say_warnings(draft)
+    save_reports(draft.report(), report, as_json)
     if not (report or as_json):
         say(f"To save exactly this, repeat the command with --report FILE --previewed {draft.code}")
 
@@ -76,17 +77,16 @@ def _detail_options(command: selector_options.Command) -> selector_options.Comma
 
 
 @click.command()
-@click.argument("store", type=FILE)
+@click.argument("path", metavar="STORE", type=FILE)
 @_detail_options
 @terminal.reviewer_option
 @terminal.json_option
-def organisation(store: Path, reviewer: str, as_json: bool, **details: str | None) -> None:
+def organisation(path: Path, reviewer: str, as_json: bool, **details: str | None) -> None:
     """Show or sign the details that go into every access report and reply letter. An empty TEXT clears one."""
-    with closing(Engine.open(store)) as engine:
+    with open_store(path) as store:
         if any(text is not None for text in details.values()):
-            set_organisation(engine, reviewer, details)
-        with engine.browse() as tx:
-            ours = organisation_of(tx)
+            store.reviewer(reviewer).set_organisation(**details)
+        ours = get_organisation(store)
     if as_json:
         terminal.print_json(asdict(ours))
         return
@@ -104,8 +104,8 @@ def draft_lines(draft: AccessDraft, *, in_full: bool = True) -> Iterator[str]:
     def lines(item: DraftItem) -> Iterator[str]:
         about = (item.id, item.kind, f"in {item.store}" if several and item.store else "", item.why * in_full)
         yield "  " + one_line("  ".join(filter(None, about)), 1_000)
-        said = item_lines(draft, parse_id(item.id)) if item.included else item.text.splitlines()
-        yield from (f"      {visible(line)}" for line in said)
+        text = item_lines(draft, parse_id(item.id)) if item.included else item.text.splitlines()
+        yield from (f"      {visible(line)}" for line in text)
 
     for title, included in (("In the report:", True), ("Withheld:", False))[: 1 + in_full]:
         if listed_items := [item for item in items if item.included is included]:
@@ -121,7 +121,7 @@ def draft_json(draft: AccessDraft) -> dict[str, Any]:
     return {"code": draft.code, "items": list(map(asdict, draft.items)), "warnings": draft.warnings}
 
 
-def warn_of(draft: AccessDraft) -> None:
+def say_warnings(draft: AccessDraft) -> None:
     for warning in draft.warnings:
         say(one_line(warning, 2_000), error=True)
     if draft.organisation.missing:
@@ -130,34 +130,23 @@ def warn_of(draft: AccessDraft) -> None:
 
 def prepare_reports(files: tuple[Path, ...]) -> None:
     for file in files:
-        if file.suffix.lower() not in _REPORTS:
-            raise InvalidInputError(f"{file} must end in {', '.join(_REPORTS[:-1])} or {_REPORTS[-1]}.")
+        if file.suffix.lower() not in _ENDINGS:
+            raise InvalidInputError(f"{file} must end in {', '.join(_ENDINGS[:-1])} or {_ENDINGS[-1]}.")
         if file.suffix.lower() == ".pdf":
             prepare_outputs(None, file)
         else:
             check_outputs(file)
 
 
-def save_report(made: dict[str, Any], files: tuple[Path, ...], quietly: bool) -> None:
+def save_reports(report: dict[str, Any], files: tuple[Path, ...], as_json: bool) -> None:
     for file in files:
-        match file.suffix.lower():
-            case ".pdf":
-                write_pdf(access_page(made), file, made["reference"] or "Access report", private=True)
-                _warn_of_fonts(made)
-            case ".html":
-                write_output(file, access_page(made), private=True)
-            case ".csv":
-                save_table(made, file)
-            case _:
-                write_output(file, json.dumps(made, indent=2, ensure_ascii=False) + "\n", private=True)
-        say(f"The report is in {file}.", error=quietly)
+        save_report(report, file, write_pdf)
+        if file.suffix.lower() == ".pdf":
+            from ebbing_ui.privacy.documents import font_warning  # it needs Qt
 
-
-def _warn_of_fonts(made: dict[str, Any]) -> None:
-    from ebbing_ui.privacy.documents import font_warning  # it needs Qt
-
-    if warning := font_warning(made):
-        say(warning, error=True)
+            if warning := font_warning(report):
+                say(warning, error=True)
+        say(f"The report is in {file}.", error=as_json)
 
 
 COMMANDS = (access, organisation)

@@ -19,9 +19,8 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.holds import GROUND_TEXT, Ground, HoldOrder
 from ebbing.model.ids import parse_id
 from ebbing.model.memory import Memory, memory_json
-from ebbing.model.moments import to_iso
+from ebbing.model.moments import day_of, to_iso
 from ebbing.privacy import holds, reappearances
-from ebbing.privacy.register import day_of
 from ebbing.queries.memory_list import each_numbered
 from ebbing_app import selector_options, terminal
 from ebbing_app.outputs import prepare_outputs

@@ -2,33 +2,26 @@
 
 import sys
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import dataclass, replace
-from datetime import date
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ebbing.engine.engine import Engine
-from ebbing.erasure.plan import check_choices
 from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.selector import Choices, Selector, checked_names
-from ebbing.external.location import Location
+from ebbing.erasure.selector import Choices, Selector
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, listed, memories_counted, one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import format_id
+from ebbing.model.moments import day_of
 from ebbing.model.progress import Progress
 from ebbing.model.requests import IdentityMethod, Request, RequestKind, Resolution
-from ebbing.output_files import write_output
-from ebbing.privacy import external_requests, register, responses
-from ebbing.privacy.access.release import close_unmatched, draft_report, release
-from ebbing.privacy.letters import letter_for
 from ebbing.privacy.preview import preview_of
-from ebbing.privacy.register_export import export_register, request_json
-from ebbing.privacy.request_lists import read_requests
+from ebbing.privacy.request_stores import other_stores
+from ebbing.service import access_reports, requests, responses
+from ebbing.service.stores import OpenStore, engine_of, open_store
 from ebbing_app import selector_options, terminal
 from ebbing_app.commands import access
 from ebbing_app.outputs import prepare_outputs, write_pdf
@@ -38,13 +31,18 @@ from ebbing_app.receipts import report_receipts
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import DAY, FILE, say
 
-_store = click.argument("store", type=FILE)
+_store = click.argument("path", metavar="STORE", type=FILE)
 _reference = click.argument("reference")
 _FATES = {"memories": "theirs", "possible": "undecided", "spared": "left out"}
 _KIND = click.Choice([str(kind) for kind in RequestKind])
 _assignee = click.option("--assignee", metavar="NAME", help="Who is to handle it.")
-_others = click.option(
-    "--store", "others", metavar="OTHER", type=LOCATION, multiple=True, help="Another store, of any product, to cover."
+_locations = click.option(
+    "--store",
+    "locations",
+    metavar="OTHER",
+    type=LOCATION,
+    multiple=True,
+    help="Another store, of any product, to cover.",
 )
 
 
@@ -68,26 +66,13 @@ def request() -> None:
 @click.option("--received", type=DAY, help="Today, if you give none.")
 @click.option("--note", help="Kept until the name goes.")
 @_assignee
-@_others
+@_locations
 @terminal.reviewer_option
-def add(
-    store: Path,
-    kind: str,
-    names: tuple[str, ...],
-    reference: str | None,
-    received: date | None,
-    note: str | None,
-    assignee: str | None,
-    others: tuple[Location, ...],
-    reviewer: str,
-) -> None:
+def add(path: Path, kind: str, names: tuple[str, ...], reviewer: str, **details: Any) -> None:
     """Enter a request, with each NAME, address, phone number and id that the person goes by."""
-    with closing(Engine.open(store)) as engine:
-        today = register.day_of(engine.now())
-        places = external_requests.sort_locations(others)
-        draft = register.drafted(kind, names, reference, received or today, note, assignee=assignee, **places)
-        entered = register.enter(engine, reviewer, [draft])
-    _show(entered, today) if entered else say("The register has that request already.")
+    with open_store(path) as store:
+        entered = requests.add_request(store, reviewer, kind, names, **details)
+        _show(store, [entered]) if entered else say(requests.ALREADY_ENTERED)
 
 
 @request.command("import")
@@ -96,16 +81,14 @@ def add(
 @click.option("--day-first/--month-first", default=None, help="How to read dates such as 03/04/2026.")
 @terminal.encoding_option
 @terminal.reviewer_option
-def import_requests(store: Path, file: Path, day_first: bool | None, encoding: str | None, reviewer: str) -> None:
+def import_requests(path: Path, file: Path, day_first: bool | None, encoding: str | None, reviewer: str) -> None:
     """Enter the requests of a CSV file, all or none. Repeating it adds only what is new."""
-    with closing(Engine.open(store)) as engine:
-        today = register.day_of(engine.now())
-        found = read_requests(file, today, day_first, encoding)
-        entered = register.enter(engine, reviewer, found.requests)
-    _show(entered, today)
-    say(f"Entered {counted(len(entered), 'request')}; {len(found.requests) - len(entered):,} already there.")
-    if found.unused:
-        say(found.unused_notice)
+    with open_store(path) as store:
+        imported = requests.import_requests(store, reviewer, file, day_first, encoding)
+        _show(store, imported.entered)
+    say(imported.summary)
+    if imported.unused_notice:
+        say(imported.unused_notice)
 
 
 @request.command("list")
@@ -113,17 +96,16 @@ def import_requests(store: Path, file: Path, day_first: bool | None, encoding: s
 @click.option("--overdue", is_flag=True, help="Only those past their deadline.")
 @click.option("--find", metavar="TEXT", help="By reference, name or assignee. An erased name must be given whole.")
 @terminal.json_option
-def list_requests(store: Path, overdue: bool, find: str | None, as_json: bool) -> None:
+def list_requests(path: Path, overdue: bool, find: str | None, as_json: bool) -> None:
     """List requests, the most pressing first."""
-    with closing(Engine.open(store)) as engine, engine.browse() as tx:
-        today, found = register.day_of(tx.now), register.register(tx)
-        found = register.matching(found, checked_name(find, "--find"), engine.ledger) if find else found
-        found = [entry for entry in found if entry.is_overdue(today) or not overdue]
-        since = {entry.number: responses.written_since(engine, entry) for entry in found if find}
-    if as_json:
-        terminal.print_json_array(request_json(entry, today) for entry in found)
-        return
-    _show(found, today)
+    with open_store(path) as store:
+        today, text = day_of(store.now()), checked_name(find, "--find") if find else ""
+        found = requests.list_requests(store, text, overdue_only=overdue)
+        if as_json:
+            terminal.print_json_array(requests.request_json(entry, today) for entry in found)
+            return
+        since = {entry.number: requests.count_written_since(store, entry) for entry in found if find}
+        _show(store, found)
     for entry in found:
         if find and entry.next_step:
             say(f"{one_line(entry.reference, 40)}: {entry.next_step}")
@@ -139,10 +121,10 @@ def list_requests(store: Path, overdue: bool, find: str | None, as_json: bool) -
 @_reference
 @click.option("--reason", required=True, help="The person must be told this within the first month.")
 @terminal.reviewer_option
-def extend(store: Path, reference: str, reason: str, reviewer: str) -> None:
+def extend(path: Path, reference: str, reason: str, reviewer: str) -> None:
     """Extend a request's deadline by two months."""
-    with closing(Engine.open(store)) as engine:
-        _show([register.extend(engine, reviewer, reference, reason)], register.day_of(engine.now()))
+    with open_store(path) as store:
+        _show(store, [requests.extend_request(store, reviewer, reference, reason)])
 
 
 @request.command()
@@ -154,30 +136,16 @@ def extend(store: Path, reference: str, reason: str, reviewer: str) -> None:
 @click.option("--received", type=DAY, help="The deadline follows it.")
 @click.option("--note", help="In place of the note it has.")
 @_assignee
-@_others
-@click.option("--no-stores", is_flag=True, help="Drop the other stores that it covered.")
+@_locations
+@click.option("--no-stores", "drop_locations", is_flag=True, help="Drop the other stores that it covered.")
 @terminal.reviewer_option
-def edit(
-    store: Path,
-    reference: str,
-    names: tuple[str, ...],
-    aliases: tuple[str, ...],
-    others: tuple[Location, ...],
-    no_stores: bool,
-    reviewer: str,
-    **given: Any,
-) -> None:
+def edit(path: Path, reference: str, reviewer: str, **options: Any) -> None:
     """Change an open request. --alias and --store add to what it has."""
-    changes = {name: value for name, value in given.items() if value is not None}
-    if not (changes or names or aliases or others or no_stores):
+    changes = {name: value for name, value in options.items() if value not in (None, (), False)}
+    if not changes:
         raise InvalidInputError("Say what to change, for example with --assignee NAME.")
-    with closing(Engine.open(store)) as engine:
-        with engine.browse() as tx:
-            old = register.open_request(tx, reference)
-        for field, added in external_requests.sort_locations(others).items():
-            changes[field] = [*(() if no_stores else getattr(old, field)), *added]
-        edited = register.edit(engine, reviewer, reference, names=[*(names or old.names), *aliases], **changes)
-        _show([edited], register.day_of(engine.now()))
+    with open_store(path) as store:
+        _show(store, [requests.edit_request(store, reviewer, reference, **changes)])
 
 
 @request.command()
@@ -191,16 +159,16 @@ def edit(
 @click.option("--clear", is_flag=True, help="Take back a check or a waiver.")
 @terminal.reviewer_option
 def identity(
-    store: Path, reference: str, method: str | None, waive: bool, clear: bool, reviewer: str, **check: Any
+    path: Path, reference: str, method: str | None, waive: bool, clear: bool, reviewer: str, **check: Any
 ) -> None:
     """Record that the requester is who they say. Nothing is disclosed to them before."""
     if bool(method) + waive + clear != 1 or (any(check.values()) and not method):
         raise InvalidInputError("Give one of --method, --waive and --clear. --by, --on and --note go with --method.")
-    with closing(Engine.open(store)) as engine:
+    with open_store(path) as store:
         if method:
-            checked = register.check_identity(engine, reviewer, reference, method, **check)
+            checked = requests.check_identity(store, reviewer, reference, method, **check)
         else:
-            checked = register.clear_identity(engine, reviewer, reference, waived=waive)
+            checked = requests.clear_identity(store, reviewer, reference, waived=waive)
     say(f"{one_line(checked.reference, 40)}: {one_line(checked.identity_text, 300)}")
 
 
@@ -211,12 +179,11 @@ def identity(
 @click.option("--declined", is_flag=True, help="It was refused. The outcome gives the requester your reasons.")
 @click.option("--withdrawn", is_flag=True, help="The requester took it back.")
 @terminal.reviewer_option
-def close(store: Path, reference: str, outcome: str | None, declined: bool, withdrawn: bool, reviewer: str) -> None:
+def close(path: Path, reference: str, outcome: str | None, declined: bool, withdrawn: bool, reviewer: str) -> None:
     """Close a request: once its report has been sent, or without Ebbing acting on it."""
-    resolution = Resolution.WITHDRAWN if withdrawn else None
-    with closing(Engine.open(store)) as engine:
-        closed = register.close(engine, reviewer, reference, outcome, declined=declined, resolution=resolution)
-        _show([closed], register.day_of(engine.now()))
+    resolution = Resolution.WITHDRAWN if withdrawn else Resolution.REFUSED if declined else None
+    with open_store(path) as store:
+        _show(store, [requests.close_request(store, reviewer, reference, outcome, resolution=resolution)])
 
 
 @request.command()
@@ -225,10 +192,10 @@ def close(store: Path, reference: str, outcome: str | None, declined: bool, with
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @click.option("--reason", required=True, help="Why it is reopened.")
 @terminal.reviewer_option
-def reopen(store: Path, reference: str, names: tuple[str, ...], reason: str, reviewer: str) -> None:
+def reopen(path: Path, reference: str, names: tuple[str, ...], reason: str, reviewer: str) -> None:
     """Reopen a request, with its old deadline. If its names were erased, give each NAME again."""
-    with closing(Engine.open(store)) as engine:
-        _show([register.reopen(engine, reviewer, reference, reason, names)], register.day_of(engine.now()))
+    with open_store(path) as store:
+        _show(store, [requests.reopen_request(store, reviewer, reference, reason, names)])
 
 
 @request.command()
@@ -236,18 +203,16 @@ def reopen(store: Path, reference: str, names: tuple[str, ...], reason: str, rev
 @_reference
 @click.option("--to", metavar="NAME", help="The name to greet them by. It is not kept.")
 @click.option("--output", metavar="FILE", type=FILE, help="Save it as .txt or .pdf instead of printing it.")
-def letter(store: Path, reference: str, to: str | None, output: Path | None) -> None:
+def letter(path: Path, reference: str, to: str | None, output: Path | None) -> None:
     """Write the reply that fits how far a request has got."""
     if output and output.suffix.lower() not in (".txt", ".pdf"):
         raise InvalidInputError(f"{output} must end in .txt or .pdf.")
     is_pdf = bool(output and output.suffix.lower() == ".pdf")
     prepare_outputs(*((None, output) if is_pdf else (output, None)))
-    with closing(Engine.open(store)) as engine:
-        written = letter_for(engine, reference, to)
-    if output and is_pdf:
-        write_pdf(written.page, output, reference, private=True)
-    elif output:
-        write_output(output, written.text, private=True)
+    with open_store(path) as store:
+        written = access_reports.reply_letter(store, reference, to)
+    if output:
+        access_reports.save_letter(written, output, write_pdf)
     say(f"The letter is in {output}." if output else written.text.rstrip())
     if written.gaps:
         say(f"Fill in {listed(written.gaps)}, or set them once with `ebbing organisation`.", error=True)
@@ -256,11 +221,11 @@ def letter(store: Path, reference: str, to: str | None, output: Path | None) -> 
 @request.command()
 @_store
 @click.argument("file", type=FILE)
-def export(store: Path, file: Path) -> None:
+def export(path: Path, file: Path) -> None:
     """Save the whole register as FILE, which ends in .csv or .json."""
-    with closing(Engine.open(store)) as engine, engine.browse() as tx:
-        today, entries = register.day_of(tx.now), register.register(tx)
-    export_register(entries, today, file)
+    with open_store(path) as store:
+        today, entries = day_of(store.now()), requests.list_requests(store)
+    requests.export_register(entries, today, file)
     say(f"Exported {counted(len(entries), 'request')} to {file}.")
 
 
@@ -286,7 +251,7 @@ def export(store: Path, file: Path) -> None:
 @selector_options.report_options
 @terminal.reviewer_option
 @terminal.json_option
-def answer(store: Path, reference: str, aliases: tuple[str, ...], yes: bool, **options: Any) -> None:
+def answer(path: Path, reference: str, yes: bool, **options: Any) -> None:
     """Preview what a request reaches in all its stores or, with --yes, answer it.
 
     An access or portability request stays open until you close it. For an erasure that has been carried out, this
@@ -295,29 +260,26 @@ def answer(store: Path, reference: str, aliases: tuple[str, ...], yes: bool, **o
     choices = Choices.of(
         *(options.pop(name) for name in ("spare", "redact", "take", "take_possible", "spare_possible"))
     )
-    how = _Answer(f"ebbing request answer {terminal.quoted(store)} {terminal.quoted(reference)}", choices, **options)
+    how = _AnswerOptions(
+        f"ebbing request answer {terminal.quoted(path)} {terminal.quoted(reference)}", choices, **options
+    )
     prepare_outputs(how.receipt_file, how.pdf)
     access.prepare_reports(how.report)
-    with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
-        with engine.browse() as tx:
-            asked = register.request_with(tx, reference)
-            asked = asked if asked.erasure else register.open_request(tx, reference)
+    with open_store(path) as store, terminal.progress_bar() as progress:
+        asked = requests.get_request(store, reference)
         if asked.erasure:
-            how.report_receipt(responses.finish_for(engine, how.reviewer, reference, progress))
+            how.report_receipt(responses.finish_request_erasure(store, how.reviewer, reference, progress))
             return
+        asked = requests.get_request(store, reference, must_be_open=True)
         how.check_fits(asked.kind, yes)
         if not yes:
-            wider = replace(asked, names=checked_names([*asked.names, *aliases]))
-            selector = responses.selector_of(wider, with_offered=how.with_offered, choices=choices)
-            (_preview_draft if asked.kind.discloses else _preview)(engine, asked, selector, how)
+            (_preview_draft if asked.kind.discloses else _preview)(store, asked, how)
             return
-        asked = register.add_names(engine, how.reviewer, reference, aliases)
         if how.erases(asked.kind):
-            _erase(engine, asked, how, progress)
+            _erase(store, asked, how, progress)
             return
-        done = _answer_otherwise(engine, asked, how)
-        today = register.day_of(engine.now())
-    terminal.print_json(request_json(done, today)) if how.as_json else _show([done], today)
+        done = _answer_otherwise(store, asked, how)
+        terminal.print_json(requests.request_json(done, day_of(store.now()))) if how.as_json else _show(store, [done])
     for line in (done.summary, *(f"To notify: {told}" for told in done.notify)):
         say(one_line(line, 2_000), error=how.as_json)
     if done.is_open and not done.kind.discloses:
@@ -325,11 +287,12 @@ def answer(store: Path, reference: str, aliases: tuple[str, ...], yes: bool, **o
 
 
 @dataclass(frozen=True)
-class _Answer:
+class _AnswerOptions:
     """The options of `answer`."""
 
     command: str
     choices: Choices
+    aliases: tuple[str, ...]
     with_offered: bool
     receipt_file: Path | None
     pdf: Path | None
@@ -345,6 +308,9 @@ class _Answer:
 
     def erases(self, kind: RequestKind) -> bool:
         return kind is RequestKind.ERASURE or self.by == "erasing"
+
+    def selector(self, asked: Request) -> Selector:
+        return responses.selector_of(asked, self.aliases, with_offered=self.with_offered, choices=self.choices)
 
     def check_fits(self, kind: RequestKind, yes: bool) -> None:
         if (self.corrections or self.withdraw) and kind is not RequestKind.RECTIFICATION:
@@ -368,69 +334,66 @@ class _Answer:
         report_receipts([receipt], self.receipt_file, self.pdf, self.command, as_json=self.as_json)
 
 
-def _erase(engine: Engine, asked: Request, how: _Answer, progress: Progress) -> None:
-    receipt = external_requests.erase_everywhere(
-        engine,
+def _erase(store: OpenStore, asked: Request, how: _AnswerOptions, progress: Progress) -> None:
+    receipt = responses.answer_by_erasing(
+        store,
         how.reviewer,
         asked.reference,
+        aliases=how.aliases,
         with_offered=how.with_offered,
         choices=how.choices,
         nothing_found=how.nothing_found,
         progress=progress,
     )
-    with engine.browse() as tx:
-        for line in register.request_with(tx, asked.reference).notify:
-            say(f"To notify: {one_line(line, 2_000)}", error=how.as_json)
+    for line in requests.get_request(store, asked.reference).notify:
+        say(f"To notify: {one_line(line, 2_000)}", error=how.as_json)
     how.report_receipt(receipt)
 
 
-def _answer_otherwise(engine: Engine, asked: Request, how: _Answer) -> Request:
-    said = (engine, how.reviewer, asked.reference)
+def _answer_otherwise(store: OpenStore, asked: Request, how: _AnswerOptions) -> Request:
+    options: dict[str, Any] = {"choices": how.choices, "aliases": how.aliases, "nothing_found": how.nothing_found}
     if asked.kind.can_restrict:
-        return responses.restrict_for(*said, how.choices, nothing_found=how.nothing_found)
+        return responses.answer_by_restricting(store, how.reviewer, asked.reference, **options)
     if asked.kind is RequestKind.RECTIFICATION:
         corrections = {**how.corrections, **dict.fromkeys(how.withdraw, "")}
-        return responses.correct_for(*said, corrections, how.choices, nothing_found=how.nothing_found)
-    return _disclose(engine, asked, how)
-
-
-def _disclose(engine: Engine, asked: Request, how: _Answer) -> Request:
-    selector = responses.selector_of(asked, with_offered=how.with_offered, choices=how.choices)
-    draft = draft_report(engine, selector, asked.reference, how.mask).choosing(how.choices)
+        return responses.answer_by_correcting(store, how.reviewer, asked.reference, corrections, **options)
+    asked = requests.add_names(store, how.reviewer, asked.reference, how.aliases)
+    draft = _draft(store, asked, how)
     if how.nothing_found and not (how.report and draft.holds_anything):
-        return close_unmatched(engine, how.reviewer, draft)
+        return access_reports.close_as_nothing_held(store, how.reviewer, asked, draft)
     draft.require_previewed(how.previewed)
     say("\n".join(access.draft_lines(draft, in_full=False)), error=how.as_json)
-    access.warn_of(draft)
-    return release(engine, how.reviewer, draft, (), lambda made: access.save_report(made, how.report, how.as_json))
+    access.say_warnings(draft)
+    save = partial(access.save_reports, files=how.report, as_json=how.as_json)
+    return access_reports.release_report(store, how.reviewer, draft, save)
 
 
-def _preview_draft(engine: Engine, asked: Request, selector: Selector, how: _Answer) -> None:
-    draft = draft_report(engine, selector, asked.reference, how.mask).choosing(how.choices)
+def _draft(store: OpenStore, asked: Request, how: _AnswerOptions) -> access_reports.AccessDraft:
+    return access_reports.draft_report(store, how.selector(asked), asked.reference, how.mask).choosing(how.choices)
+
+
+def _preview_draft(store: OpenStore, asked: Request, how: _AnswerOptions) -> None:
+    draft, engine, selector = _draft(store, asked, how), engine_of(store), how.selector(asked)
     if how.as_json:
         aim = replace(selector, choices=Choices())
-        with responses.other_stores(engine, asked) as others:
-            previews = {each: preview_of(each, aim, asked) for each in (engine, *others)}
+        with other_stores(engine, asked) as locations:
+            previews = {each: preview_of(each, aim, asked) for each in (engine, *locations)}
             stores = [{"store": str(e.path), **preview_json(e, seen, erasing=False)} for e, seen in previews.items()]
         terminal.print_json({"status": "preview", "stores": stores, **access.draft_json(draft)})
         return
     say("\n".join(access.draft_lines(draft)))
-    access.warn_of(draft)
+    access.say_warnings(draft)
     say(f"Nothing was changed. To save exactly this, add --yes --report FILE --previewed {draft.code}")
 
 
-def _preview(engine: Engine, asked: Request, selector: Selector, how: _Answer) -> None:
-    erasing = how.erases(asked.kind)
-    products = {
-        place: external_requests.findings_in_product(place, selector, to_erase=erasing) for place in asked.products
-    }
-    with responses.other_stores(engine, asked) as others:
+def _preview(store: OpenStore, asked: Request, how: _AnswerOptions) -> None:
+    erasing, engine, selector = how.erases(asked.kind), engine_of(store), how.selector(asked)
+    with other_stores(engine, asked) as locations:
         previews = {
-            each: preview_of(each, replace(selector, home=engine.store_id), asked) for each in (engine, *others)
+            each: preview_of(each, replace(selector, home=engine.store_id), asked) for each in (engine, *locations)
         }
         plans = [preview.plan for preview in previews.values()]
-        own = external_requests.own_choices(selector.choices, chain.from_iterable(products.values()), plans)
-        check_choices(replace(selector, choices=own), plans)
+        products = responses.search_products(asked, selector, plans, erasing=erasing)
         if how.as_json:
             stores = [
                 {"store": str(each.path), **preview_json(each, seen, erasing=erasing)}
@@ -441,7 +404,7 @@ def _preview(engine: Engine, asked: Request, selector: Selector, how: _Answer) -
             return
         for each, preview in previews.items():
             lines = preview_lines(each, preview, erasing=erasing)
-            say("\n".join([*([f"In {each.path}:"] if others or products else []), *lines]))
+            say("\n".join([*([f"In {each.path}:"] if locations or products else []), *lines]))
     for place, found in products.items():
         say(f"In {one_line(place, 300)}:")
         parts = _product_json(found, selector.choices).items()
@@ -452,7 +415,7 @@ def _preview(engine: Engine, asked: Request, selector: Selector, how: _Answer) -
     say(f"Nothing was changed. Add --yes to answer this {asked.kind} request.")
 
 
-def _product_json(found: list[external_requests.RequestMatch], choices: Choices) -> dict[str, list[dict[str, Any]]]:
+def _product_json(found: list[responses.RequestMatch], choices: Choices) -> dict[str, list[dict[str, Any]]]:
     parts: dict[str, list[dict[str, Any]]] = {part: [] for part in _FATES}
     for id_, _, text, why, is_certain in found:
         taken = True if id_ is None or (is_certain and id_ not in choices.spared) else choices.takes(id_)
@@ -461,7 +424,8 @@ def _product_json(found: list[external_requests.RequestMatch], choices: Choices)
     return parts
 
 
-def _show(entries: Iterable[Request], today: date) -> None:
+def _show(store: OpenStore, entries: Iterable[Request]) -> None:
+    today = day_of(store.now())
     rows = (
         (
             one_line(entry.reference, 40),

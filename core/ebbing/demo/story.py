@@ -7,7 +7,7 @@ from typing import Any
 
 from ebbing.agent import Agent
 from ebbing.engine.engine import Engine
-from ebbing.model.moments import MovingClock
+from ebbing.model.moments import MovingClock, day_of
 from ebbing.privacy import register
 from ebbing.store import Store
 from ebbing_resources import read_text
@@ -57,8 +57,8 @@ class Storyteller:
         elif step["do"] == "source":
             self._store.set_source_version(step["scope"], **arguments)
         elif step["do"] == "request":
-            request = register.drafted(**arguments, received=register.day_of(self._clock.moment))
-            register.enter(self._engine, DEMO_REVIEWER, [request])
+            request = register.new_request(**arguments, received=day_of(self._clock.moment))
+            register.enter_requests(self._engine, DEMO_REVIEWER, [request])
         elif step["do"] == "recall":
             self._agents[step["scope"]].recall(self._store.get(self._ids[step["of"]]).text, k=1)
         else:

@@ -1,7 +1,7 @@
 """Time as it is stored: whole microseconds since 1970, in UTC."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from ebbing.model.errors import InvalidInputError
 
@@ -32,6 +32,11 @@ def to_moment(time: object, name: str = "The time") -> Moment:
 def to_datetime(moment: Moment) -> datetime:
     # Clamped, so that a row with a tampered time can still be shown.
     return _EPOCH + timedelta(microseconds=min(max(moment, _EARLIEST), _LATEST))
+
+
+def day_of(moment: Moment) -> date:
+    """The date in this machine's time zone, by which deadlines run."""
+    return to_datetime(moment).astimezone().date()
 
 
 def to_iso(time: datetime) -> str:

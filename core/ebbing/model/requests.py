@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import date
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from ebbing.model.display import counted
 from ebbing.model.names import Name, name_of
@@ -211,6 +211,13 @@ class Request:
             **{name: body.get(name) and date.fromisoformat(body[name]) for name in _DATES},
         )
         return cls(**{**values, "number": number})  # type: ignore[arg-type]
+
+
+class Workload(NamedTuple):
+    """How many requests wait for an answer."""
+
+    open: int
+    overdue: int
 
 
 def _needs_the_names(receipt: Mapping[str, Any]) -> bool:

@@ -25,7 +25,7 @@ from ebbing.model.display import counted
 from ebbing.model.enums import Action
 from ebbing.model.errors import KeysUnavailableError
 from ebbing.model.holds import GROUND_TEXT
-from ebbing.model.moments import NEVER, Moment, parse_time, to_moment
+from ebbing.model.moments import NEVER, Moment, day_of, parse_time, to_moment
 from ebbing.model.periods import Period
 from ebbing.model.phrases import action_text
 from ebbing.model.progress import Progress, no_progress
@@ -34,7 +34,7 @@ from ebbing.model.requests import Request, RequestStatus, Resolution
 from ebbing.policy.parser import MalformedPolicyError, parse_policy
 from ebbing.policy.rules import Policy
 from ebbing.privacy.organisation import organisation_of
-from ebbing.privacy.register import day_of, register
+from ebbing.privacy.register import sorted_requests
 from ebbing.privacy.timestamps import StoredTimestamps
 from ebbing.queries.policy_summary import Facts, forgetting_facts, kind_facts
 from ebbing.signing.account_key import account_public_key
@@ -176,7 +176,7 @@ class _Gathering:
         self._tx, self._period, self._erased = tx, period, erased
         self._start, self._end = period.start, period.end
         self._notes = tx.tables.decisions.notes()
-        self._register = register(tx)
+        self._register = sorted_requests(tx)
         self._timestamps = StoredTimestamps(tx)
         self._account_key = cache(_account_key)
         self.as_of = min(period.last or date.max, day_of(tx.now))

@@ -22,11 +22,10 @@ from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.holds import Ground, HoldOrder, HoldTarget
 from ebbing.model.ids import format_id, parse_id
-from ebbing.model.moments import to_datetime
+from ebbing.model.moments import day_of, to_datetime
 from ebbing.model.names import key_size
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import stored_object
-from ebbing.privacy.register import day_of
 from ebbing.signing.ledger import Ledger
 from ebbing.storage.sql import batches
 from ebbing.write.gate import masked_text

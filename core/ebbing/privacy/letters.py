@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.checks import optional_name
 from ebbing.model.holds import GROUND_TEXT, Ground
+from ebbing.model.moments import day_of
 from ebbing.model.organisation import Organisation
 from ebbing.model.requests import Request, RequestKind, RequestStatus, Resolution
-from ebbing.privacy import register, responses
+from ebbing.privacy import register
 from ebbing.privacy.organisation import organisation_of
+from ebbing.privacy.request_receipts import receipts_by_store
 
 _ASKED = {
     RequestKind.ERASURE: "to erase your personal data",
@@ -55,6 +57,7 @@ _WHO_ARE_YOU = (
 
 @dataclass(frozen=True)
 class Letter:
+    reference: str
     subject: str
     greeting: str
     text: str
@@ -67,12 +70,9 @@ class Letter:
         return f"<html><head><title>{html.escape(self.subject)}</title></head><body>{body}</body></html>"
 
 
-def letter_for(engine: Engine, reference: str, to: object = None) -> Letter:
+def compose_letter(tx: ReadTransaction, reference: str, to: object = None) -> Letter:
     """The letter that fits how far the request has got. `to` is the name to greet, for one that no longer holds it."""
-    with engine.browse() as tx:
-        request, sender = register.request_with(tx, reference), organisation_of(tx)
-        today = register.day_of(tx.now)
-        steps = responses.erasure_steps(tx, request)
+    request, sender, today = register.find_request(tx, reference), organisation_of(tx), day_of(tx.now)
     name = optional_name(to, "The name").strip() or next(filter(_is_a_name, request.names[:1]), "")
     subject = f"Your request {_ASKED[request.kind]} (our reference {request.reference})"
     officer = f"\nData protection officer: {sender.officer}" if sender.officer else ""
@@ -83,15 +83,17 @@ def letter_for(engine: Engine, reference: str, to: object = None) -> Letter:
         subject,
         greeting,
         f"Thank you for your request, which we received on {_day(request.received)}.",
-        *_news(request, steps, today),
+        *_progress(request, receipts_by_store(tx, request), today),
         _right_to_complain(sender),
         f"Yours sincerely,\n{signature}",
     ]
     gaps = (("your organisation", sender.name), ("your contact details", sender.contact))
-    return Letter(subject, greeting, "\n\n".join(parts) + "\n", [gap for gap, known in gaps if not known])
+    return Letter(
+        request.reference, subject, greeting, "\n\n".join(parts) + "\n", [gap for gap, known in gaps if not known]
+    )
 
 
-def _news(request: Request, steps: list[list[Mapping[str, Any]]], today: date) -> Iterator[str]:
+def _progress(request: Request, steps: list[list[Mapping[str, Any]]], today: date) -> Iterator[str]:
     is_disclosure = request.resolution is Resolution.DISCLOSED and request.may_disclose and not request.undecided
     if is_disclosure:
         yield _ENCLOSED[request.kind]

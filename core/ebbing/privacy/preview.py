@@ -18,7 +18,7 @@ from ebbing.erasure.side_records import Bystanders, Fate, SideRecord, SideRecord
 from ebbing.model.display import memories_counted
 from ebbing.model.phrases import action_text
 from ebbing.model.requests import Request
-from ebbing.privacy.responses import other_stores
+from ebbing.privacy.request_stores import other_stores
 
 MOST_CHARACTERS = 2_000
 

@@ -13,7 +13,7 @@ from ebbing.model.display import one_line
 from ebbing.model.errors import EncodingError, InvalidInputError
 from ebbing.model.requests import ARTICLES, Request, RequestKind, RequestStatus
 from ebbing.model.words import fold
-from ebbing.privacy.register import check_received, drafted
+from ebbing.privacy.register import check_received, new_request
 from ebbing.text_files.csv_files import CsvRow, read_table
 
 MAX_ROWS = 5_000
@@ -146,7 +146,7 @@ def _request(
     given = [" ".join(cleaned(name).split()) for name in names if fold(name).strip() not in _BLANK]
     if rounded := next(filter(_ROUNDED.fullmatch, given), None):
         raise InvalidInputError(f"A spreadsheet has rounded a number to {rounded}. Format its column as text.")
-    request = drafted(kind, given, said["reference"], received, said["note"], assignee=said["assignee"])
+    request = new_request(kind, given, said["reference"], received, said["note"], assignee=said["assignee"])
     request = replace(request, status=status, extension=said["extension"], outcome=said["outcome"])
     # A column such as "Closed" may hold a yes instead of a day.
     closed = _day(said["closed"], day_first) if re.search(r"\d\d", said["closed"]) else None

@@ -6,7 +6,8 @@ import pytest
 from ebbing import EbbingError, Store
 from ebbing.backup import backups, replay
 from ebbing.engine.ledger_sync import count_missed
-from ebbing.privacy import register, responses
+from ebbing.privacy import register
+from ebbing.service import responses
 from ebbing.signing.vault import FileVault
 from support.files import contents, files_holding, sql
 from support.processes import running
@@ -104,13 +105,13 @@ def test_a_newer_backup_carries_the_ledger_to_an_older_one(engine, store, agent,
 def test_a_restore_keeps_the_register_as_it_is_now(engine, store, agent, reviewer, path, backup, clock):
     today = clock().date()
     agent.remember("Anastasia Ruiz has asthma")
-    register.enter(engine, "dana", [register.drafted("erasure", ["Anastasia Ruiz"], "R-1", today)])
+    register.enter_requests(engine, "dana", [register.new_request("erasure", ["Anastasia Ruiz"], "R-1", today)])
     store.backup(backup)
     reviewer.erase(subject="Anastasia Ruiz")
-    register.enter(engine, "dana", [register.drafted("access", ["Ben"], "R-2", today)])
+    register.enter_requests(engine, "dana", [register.new_request("access", ["Ben"], "R-2", today)])
     Store.restore(path, backup, reviewer="dana", clock=clock)
     with engine.browse() as tx:
-        listed = [(r.reference, r.status, r.names) for r in register.register(tx)]
+        listed = [(r.reference, r.status, r.names) for r in register.sorted_requests(tx)]
     assert listed == [("R-2", "open", ("Ben",)), ("R-1", "closed", ())]
     assert files_holding(path.parent, "Anastasia") == [backup.name]
 
@@ -219,17 +220,19 @@ def test_a_request_keeps_its_date_and_a_receipt_through_a_restore(engine, store,
     agent.remember("Ana leads the pilot")
     store.backup(backup := tmp_path / "old.ebbing")
     reviewer.hold(id=note.id, ground="legal-claims", owner="Legal", review_on=clock().date())
-    register.enter(engine, "dana", [register.drafted("erasure", ["Ana"], "R-1", answered := clock().date())])
-    responses.erase_for(engine, "dana", "R-1")
+    register.enter_requests(
+        engine, "dana", [register.new_request("erasure", ["Ana"], "R-1", answered := clock().date())]
+    )
+    responses.answer_by_erasing(store, "dana", "R-1")
     clock.advance(days=60)
     Store.restore(engine.path, backup, reviewer="dana", clock=clock)
-    assert responses.receipt_for(engine, "R-1").document["status"] == "partial"
+    assert responses.request_receipt(store, "R-1").document["status"] == "partial"
     with engine.read() as tx:
         (hold,) = tx.chain.holds
     reviewer.release(hold)
     with engine.read() as tx:
-        request = register.request_with(tx, "R-1")
-    assert (request.status, request.closed, responses.receipt_for(engine, "R-1").count) == ("closed", answered, 2)
+        request = register.find_request(tx, "R-1")
+    assert (request.status, request.closed, responses.request_receipt(store, "R-1").count) == ("closed", answered, 2)
 
 
 BUSY_AGENT = """

@@ -369,13 +369,13 @@ def test_the_preview_has_what_a_replayed_release_lets_go_and_not_what_is_held(fi
 def desk(files):
     with files.open() as (engine, _), engine.read() as tx:
         references = [receipt.document["reference"] for receipt in issued_receipts(tx)]
-        return references, holds.orders_in_force(tx), register.register(tx)
+        return references, holds.orders_in_force(tx), register.sorted_requests(tx)
 
 
 def work_at_the_desk(files, reference):
     with files.open() as (engine, store):
         reviewer = store.reviewer("dana")
-        register.enter(engine, "dana", [register.drafted("access", ["Cy"], "R-1", files.clock().date())])
+        register.enter_requests(engine, "dana", [register.new_request("access", ["Cy"], "R-1", files.clock().date())])
         reviewer.confirm(files.ben)
         reviewer.erase(subject="Ana Ruiz", reference=reference)
         reviewer.hold(id=files.ben, note="The Ode dispute", **HOLD)

@@ -11,6 +11,7 @@ from ebbing.erasure.selector import Selector
 from ebbing.integrations._entries import EntryStore
 from ebbing.privacy import register
 from ebbing.privacy.preview import preview_of
+from ebbing.service import requests
 from ebbing.transfer.adoption import adopt
 from ebbing.transfer.exporter import export
 from support.files import files_holding, sql
@@ -68,8 +69,10 @@ def test_another_person_s_request_keeps_their_name(engine, store, reviewer):
         ("R-2", ["Maria Santos"], "Maria Santos is a neighbour of Maria Kowalska"),
         ("R-3", ["Maria Kowalska"], ""),
     ):
-        register.enter(engine, "dana", [register.drafted("access", names, reference, date(2026, 3, 1), note=note)])
-        register.close(engine, "dana", reference, "Answered")
+        register.enter_requests(
+            engine, "dana", [register.new_request("access", names, reference, date(2026, 3, 1), note=note)]
+        )
+        requests.close_request(store, "dana", reference, "Answered")
     assert [entry.fate for entry in entries(engine).values()] == ["spared", "redacted", "erased"]
     reviewer.erase(**MARIA)
     with engine.browse() as tx:
@@ -234,7 +237,9 @@ def test_no_surname_outlasts_a_hold_in_its_note_a_source_or_another_s_request(tm
     terms = {"ground": "legal-claims", "owner": "Legal", "review_on": date(2026, 9, 1)}
     hold = reviewer.hold(subject="Maria Kowalska", note="Kowalska v. Acme", **terms)
     note = "Tom is the carer of Mrs Kowalska"
-    register.enter(engine, "dana", [register.drafted("access", ["Tom Becker"], "R-1", date(2026, 3, 1), note=note)])
+    register.enter_requests(
+        engine, "dana", [register.new_request("access", ["Tom Becker"], "R-1", date(2026, 3, 1), note=note)]
+    )
     assert reviewer.erase(subject="Maria Kowalska").undecided == 3
     reviewer.finish_erasures(take_possible=True)
     assert files_holding(tmp_path, "diabetes")
@@ -327,7 +332,9 @@ def test_what_stands_beside_the_name_in_a_request_an_export_or_a_redacted_query_
     agent.recall("was Maria Kowalska or Masha in")
     agent.remember("Maria Kowalska (CUS-00417), known as Pixie, wants mornings")
     note = "Tom cares for Maria Kowalska, or Pixie, account CUS-00417"
-    register.enter(engine, "dana", [register.drafted("access", ["Tom Becker"], "R-1", date(2026, 3, 1), note=note)])
+    register.enter_requests(
+        engine, "dana", [register.new_request("access", ["Tom Becker"], "R-1", date(2026, 3, 1), note=note)]
+    )
     export(engine, file := tmp_path / "Maria Kowalska, CUS-00417.csv")
     file.unlink()
     back_up(engine, backup := tmp_path / "backup.ebbing")

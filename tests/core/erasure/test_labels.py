@@ -2,7 +2,8 @@
 
 import pytest
 
-from ebbing.privacy import register, responses
+from ebbing.privacy import register
+from ebbing.service import requests, responses
 from support.files import files_holding
 
 ANA = "anastasia@example.com"
@@ -12,16 +13,16 @@ ANA = "anastasia@example.com"
 def test_the_erasure_is_partial_until_nothing_bears_the_name(tmp_path, engine, store, reviewer, clock, scope, name):
     staying = store.agent(scope, name).remember("Invoices go out on Fridays")
     store.agent(scope, name).remember(f"Write to {ANA}")
-    register.enter(engine, "dana", [register.drafted("erasure", [ANA], "R-1", clock().date())])
-    receipt = responses.erase_for(engine, "dana", "R-1")
+    register.enter_requests(engine, "dana", [register.new_request("erasure", [ANA], "R-1", clock().date())])
+    receipt = responses.answer_by_erasing(store, "dana", "R-1")
     assert receipt.summary == "Erased 1 memory. The erasure is PARTIAL: a scope or an agent still bears the name."
     assert (store.memories(), reviewer.finish_erasures()) == ([staying], [])
 
     reviewer.erase(id=staying.id)
-    whole = responses.finish_for(engine, "dana", "R-1")
+    whole = responses.finish_request_erasure(store, "dana", "R-1")
     assert (whole.complete, whole.count, whole.document["withheld"]) == (True, 1, [])
     with engine.read() as tx:
-        assert register.request_with(tx, "R-1").status == "closed"
+        assert register.find_request(tx, "R-1").status == "closed"
     assert not files_holding(tmp_path, "anastasia")
     assert store.verify().ok
 
@@ -35,13 +36,13 @@ def test_an_agent_that_only_recalled_loses_the_name(tmp_path, store, agent, revi
     assert store.verify().ok
 
 
-def test_logs_stubs_and_requests_of_an_empty_scope_lose_the_name(tmp_path, engine, store, reviewer, clock):
+def test_logs_stubs_and_requests_of_an_empty_scope_lose_the_name(tmp_path, store, reviewer, clock):
     own = store.agent(ANA)
     own.remember("Call back", expires=clock().replace(hour=12))
     clock.advance(days=200)
     assert store.sweep().swept
     own.recall("anything new")
-    register.propose_erasure(engine, ANA, "agent", ANA)
+    requests.propose_erasure(store, ANA, "agent", ANA)
     assert reviewer.erase(subject=ANA).complete
     assert not files_holding(tmp_path, "anastasia")
     assert store.verify().ok

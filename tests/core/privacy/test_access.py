@@ -8,9 +8,11 @@ from ebbing.backup.copies import note_export
 from ebbing.erasure.selector import Choices
 from ebbing.integrations._entries import EntryStore
 from ebbing.model.ids import parse_id
-from ebbing.privacy import register, responses
+from ebbing.model.moments import day_of
+from ebbing.privacy import register
 from ebbing.privacy.access.documents import DO_NOT_SEND, access_page
-from ebbing.privacy.access.release import draft_report, release
+from ebbing.service import responses
+from ebbing.service.access_reports import draft_report, release_report
 from support import in_place
 from support.access import JOHN, fill_with_everything, jargon_in, text_of
 
@@ -34,10 +36,10 @@ def item(draft, text):
     return found
 
 
-def draft_for(engine, kind="access", **more):
-    request = register.drafted(kind, more.pop("names", [JOHN]), "R-1", register.day_of(engine.now()), **more)
-    register.enter(engine, "dana", [request])
-    return draft_report(engine, responses.selector_of(request), "R-1")
+def draft_for(store, kind="access", **more):
+    request = register.new_request(kind, more.pop("names", [JOHN]), "R-1", day_of(store._engine.now()), **more)
+    register.enter_requests(store._engine, "dana", [request])
+    return draft_report(store, responses.selector_of(request), "R-1")
 
 
 @pytest.fixture
@@ -263,27 +265,27 @@ def test_right_to_left_lines_run_that_way_and_hidden_characters_are_spelled_out(
     assert re.findall('dir="(...)">(.*?)<', page) == [("rtl", "می\u200cخواهد جواب را بداند"), ("ltr", "plain ⟦U+202E⟧")]
 
 
-def test_saving_leaves_the_request_open_and_an_unchecked_identity_marks_the_report(engine, notes):
-    saved, draft = [], draft_for(engine, names=[JOHN, *LEEDS["aliases"]])
-    request = release(engine, "dana", draft, (), saved.append)
+def test_saving_leaves_the_request_open_and_an_unchecked_identity_marks_the_report(store, notes):
+    saved, draft = [], draft_for(store, names=[JOHN, *LEEDS["aliases"]])
+    request = release_report(store, "dana", draft, saved.append)
     assert (request.is_open, request.resolution, request.undecided) == (True, "disclosed", 3)
     assert DO_NOT_SEND in access_page(saved[0])
 
 
-def test_it_covers_the_other_stores_of_a_request(engine, tmp_path, clock):
+def test_it_covers_the_other_stores_of_a_request(store, tmp_path, clock):
     with Store.open(tmp_path / "support.ebbing", clock=clock) as other:
         other.agent("desk").remember("John Smith phoned")
         other.agent("desk").remember("John Smith phoned about Tom")
     (table := tmp_path / "notes.csv").write_text("text\nJohn Smith pays monthly\nJohn Smith owes Olga money\nOther\n")
-    report = draft_for(engine, stores=[tmp_path / "support.ebbing"], products=[str(table)]).report()
+    report = draft_for(store, stores=[tmp_path / "support.ebbing"], products=[str(table)]).report()
     assert (texts(report), withheld(report)) == (["John Smith phoned", "John Smith pays monthly"], {"other people": 2})
     assert [bool(entry["created"]) for entry in report["memories"]] == [True, False]
 
 
 @pytest.mark.parametrize("name", in_place.WITHOUT_EXTRAS)
-def test_it_covers_other_products(engine, tmp_path, name):
+def test_it_covers_other_products(store, tmp_path, name):
     copy = in_place.copy_of(name, tmp_path)
-    draft = draft_for(engine, names=[copy.subject], products=[str(copy.path)])
+    draft = draft_for(store, names=[copy.subject], products=[str(copy.path)])
     listed = "\n".join(item.text for item in draft.items)
     assert [text for text in copy.hers if text.splitlines()[-1] not in listed] == []
     assert texts(report := draft.report())

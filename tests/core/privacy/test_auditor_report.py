@@ -12,6 +12,7 @@ from ebbing.model.periods import Period
 from ebbing.privacy import auditor_page, holds, register
 from ebbing.privacy.auditor_report import audit_report, findings
 from ebbing.privacy.organisation import set_organisation
+from ebbing.service import requests
 
 MARCH, APRIL = Period(date(2026, 3, 1), date(2026, 3, 31)), Period(date(2026, 4, 1), date(2026, 4, 30))
 
@@ -23,7 +24,7 @@ def engine(store, path, clock):
 
 
 def enter(engine, reference, received, name="Noor Haddad", **more):
-    register.enter(engine, "dana", [register.drafted("access", [name], reference, received, **more)])
+    register.enter_requests(engine, "dana", [register.new_request("access", [name], reference, received, **more)])
 
 
 def everything_in(report, tmp_path):
@@ -31,14 +32,14 @@ def everything_in(report, tmp_path):
     return auditor_page.audit_page(report) + (tmp_path / "report.csv").read_text(encoding="utf-8")
 
 
-def test_requests_are_shown_as_they_stood_at_the_periods_end(engine, clock):
+def test_requests_are_shown_as_they_stood_at_the_periods_end(engine, store, clock):
     for reference, received in {"R-1": (2, 2), "R-2": (2, 1), "R-3": (2, 10), "R-4": (3, 1), "R-5": (2, 28)}.items():
         enter(engine, reference, date(2026, *received))
-    register.close(engine, "dana", "R-1", "Sent.")  # on the day that it is due
-    register.close(engine, "dana", "R-2", "Sent.")
-    register.extend(engine, "dana", "R-5", "Three systems")
+    requests.close_request(store, "dana", "R-1", "Sent.")  # on the day that it is due
+    requests.close_request(store, "dana", "R-2", "Sent.")
+    requests.extend_request(store, "dana", "R-5", "Three systems")
     clock.advance(days=35)
-    register.close(engine, "dana", "R-3", "Sent.")
+    requests.close_request(store, "dana", "R-3", "Sent.")
     enter(engine, "R-6", date(2026, 4, 5))
 
     def rows(period):
@@ -63,12 +64,12 @@ def test_requests_are_shown_as_they_stood_at_the_periods_end(engine, clock):
     ]
 
 
-def test_reopening_a_request_does_not_change_an_earlier_periods_report(engine, clock):
+def test_reopening_a_request_does_not_change_an_earlier_periods_report(engine, store, clock):
     enter(engine, "R-1", date(2026, 2, 20))
-    register.close(engine, "dana", "R-1", "Sent.")
+    requests.close_request(store, "dana", "R-1", "Sent.")
     clock.advance(days=35)
     before = audit_report(engine, MARCH).requests
-    register.reopen(engine, "dana", "R-1", "A page was missing")
+    requests.reopen_request(store, "dana", "R-1", "A page was missing")
     assert audit_report(engine, MARCH).requests == before
     assert [(r.timeliness, r.reopened) for r in audit_report(engine, APRIL).requests] == [("overdue", date(2026, 4, 6))]
 
@@ -150,7 +151,7 @@ def test_it_names_no_data_subject_and_quotes_no_memory(engine, store, reviewer, 
     reviewer.keep(note.id)
     store.agent("acme").remember("Ana Ruiz has asthma")
     enter(engine, "Ticket 4411 KOWALSKA", date(2026, 3, 1), "Maria Kowalska", note="chemotherapy")
-    register.extend(engine, "dana", "Ticket 4411 KOWALSKA", "Maria is in chemotherapy")
+    requests.extend_request(store, "dana", "Ticket 4411 KOWALSKA", "Maria is in chemotherapy")
     holds.place_hold(
         engine, "dana", Selector.of(subject="Maria Kowalska"), "archiving", "Legal", date(2027, 1, 1), "Maria"
     )

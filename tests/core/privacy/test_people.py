@@ -10,6 +10,7 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.signed_records import IDENTITY, save_paper
 from ebbing.erasure.selector import Selector
 from ebbing.model.enums import Action
+from ebbing.model.moments import day_of
 from ebbing.privacy import holds, register
 from ebbing.privacy.people import merges
 from ebbing.privacy.people.directory import Directory
@@ -78,7 +79,7 @@ def test_each_person_comes_with_sources_counts_sensitivity_requests_and_holds(en
     agent.remember("Ana Ruiz has asthma")
     agent.remember("ana ruiz paid by card 4111 1111 1111 1111")
     agent.remember("Call Tom Becker on +44 20 7946 0958, or write to info@example.com")
-    register.enter(engine, "dpo", [register.drafted("access", ["Li Na"], "R-1", register.day_of(engine.now()))])
+    register.enter_requests(engine, "dpo", [register.new_request("access", ["Li Na"], "R-1", day_of(engine.now()))])
     hold = holds.place_hold(engine, "dpo", Selector.of(subject="Tom Becker"), "legal-claims", "Legal", date.max, "")
     found = people(engine)
     assert counts(engine) == {"Ana Ruiz": 3, "Tom Becker": 1, "+44 20 7946 0958": 1, "Li Na": 0}

@@ -71,12 +71,12 @@ def test_a_second_import_adds_nothing_even_after_the_names_are_erased(engine, ag
         tmp_path,
         "type,first name,last name,received,status\nerase,Ana,Ruiz,2026-02-01,\nerase,Kit,Moss,2026-01-01,Done\n",
     )
-    assert [(r.names, r.status) for r in register.enter(engine, "dana", drafts)] == [
+    assert [(r.names, r.status) for r in register.enter_requests(engine, "dana", drafts)] == [
         (("Ana Ruiz",), "open"),
         ((), "closed"),
     ]
     reviewer.erase(subject="Ana Ruiz")
-    assert register.enter(engine, "dana", drafts) == []
+    assert register.enter_requests(engine, "dana", drafts) == []
 
 
 @pytest.mark.parametrize(

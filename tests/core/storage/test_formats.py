@@ -11,7 +11,7 @@ from ebbing import EbbingError, Store
 from ebbing.erasure.receipt import is_genuine, read_public_key, read_receipt
 from ebbing.integrations.mem0 import Memory
 from ebbing.model.memory import memory_json
-from ebbing.privacy.register import register
+from ebbing.privacy.register import sorted_requests
 from support.files import SAMPLES
 from support.stores import under_todays_default
 
@@ -47,7 +47,7 @@ def test_a_store_of_format_2_keeps_its_vectors_holds_stubs_requests_and_approval
         status = store.embedding_status()
         assert (status.embedded, status.waiting, status.problem) == (4, 0, None)
         with store._engine.read() as tx:
-            assert len(register(tx)) == 1
+            assert len(sorted_requests(tx)) == 1
         with pytest.raises(EbbingError, match="has been swept"):
             agent.remember("Refunds need no receipt", kind="fact")
         (approval,) = reviewer.approvals()

@@ -4,7 +4,9 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
+from ebbing.model.moments import day_of
 from ebbing.privacy import register
+from ebbing.service import requests
 from ebbing_ui.privacy.documents import font_warning
 from support.access import JOHN
 
@@ -15,8 +17,8 @@ def user(store, agent, look):
     agent.remember("😀 John Smith first; Tom keeps his key under the mat")
     agent.remember("Smith was late paying")
     engine = store._engine
-    register.enter(engine, "dana", [register.drafted("access", [JOHN], "R-1", register.day_of(engine.now()))])
-    register.check_identity(engine, "dana", "R-1", "account")
+    register.enter_requests(engine, "dana", [register.new_request("access", [JOHN], "R-1", day_of(engine.now()))])
+    requests.check_identity(store, "dana", "R-1", "account")
     user = look("Privacy")
     user.click(user.view.requests.answer)
     user.click(user.view.finder.report)

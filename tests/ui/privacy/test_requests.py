@@ -29,7 +29,9 @@ def choose_file(user, path):
 
 def desk_with(look, store, kind=None, **more):
     if kind:
-        register.enter(store._engine, "dana", [register.drafted(kind, ["Ana Ruiz"], "R-1", date(2026, 2, 27), **more)])
+        register.enter_requests(
+            store._engine, "dana", [register.new_request(kind, ["Ana Ruiz"], "R-1", date(2026, 2, 27), **more)]
+        )
     user = look("Privacy")
     user.click(user.view.tabs[user.view.requests])
     return user, user.view.requests

@@ -11,6 +11,7 @@ from ebbing.backup.replay import ReplayResult
 from ebbing.engine.engine import Engine
 from ebbing.privacy import register
 from ebbing.privacy.access.documents import access_page
+from ebbing.service import requests
 from ebbing_ui.widgets.table import Table
 from support.window import User, facts
 
@@ -36,8 +37,8 @@ def choose_file(user, path):
 
 
 def enter(store, kind, received=date(2026, 2, 27), **more):
-    register.enter(store._engine, "dana", [register.drafted(kind, ["Ana Ruiz"], "R-1", received, **more)])
-    register.check_identity(store._engine, "dana", "R-1", "account")
+    register.enter_requests(store._engine, "dana", [register.new_request(kind, ["Ana Ruiz"], "R-1", received, **more)])
+    requests.check_identity(store, "dana", "R-1", "account")
 
 
 def pdf_text(path):

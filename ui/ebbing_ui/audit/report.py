@@ -5,9 +5,9 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from ebbing.model.errors import EbbingError
+from ebbing.model.moments import day_of
 from ebbing.model.progress import Progress
 from ebbing.privacy.auditor_report import AuditReport, audit_report, findings
-from ebbing.privacy.register import day_of
 from ebbing_ui.audit.filters import PeriodField
 from ebbing_ui.privacy.documents import save_audit_report
 from ebbing_ui.state.workspace import Workspace

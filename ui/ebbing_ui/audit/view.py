@@ -9,9 +9,9 @@ from ebbing.model.columns import Ints
 from ebbing.model.display import counted
 from ebbing.model.enums import Integrity
 from ebbing.model.errors import InvalidInputError
+from ebbing.model.moments import day_of
 from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.privacy.log_export import export_log
-from ebbing.privacy.register import day_of
 from ebbing.queries.audit_log import EventFilter, LogEntry, filtered_seqs
 from ebbing.service.audit import log_entries
 from ebbing_ui.audit.filters import FilterBar

@@ -13,10 +13,8 @@ from ebbing.model.display import listed
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError, OutdatedError
 from ebbing.model.requests import Request, RequestKind
-from ebbing.privacy.access.documents import access_page, item_page
-from ebbing.privacy.access.draft import AccessDraft
-from ebbing.privacy.access.release import draft_report, release
-from ebbing_ui.privacy.documents import font_warning, save_report
+from ebbing.service.access_reports import AccessDraft, access_page, draft_report, item_page, release_report, save_report
+from ebbing_ui.privacy.documents import font_warning, paired_files, save_pdf
 from ebbing_ui.privacy.hold_dialogs import Done
 from ebbing_ui.privacy.organisation import ask_for_organisation
 from ebbing_ui.state.workspace import Workspace
@@ -129,7 +127,7 @@ class DraftDialog(Dialog):
         return self._ids[place] if 0 <= place < len(self._ids) else None
 
     def _drafted(self) -> AccessDraft:
-        return draft_report(self._workspace.engine, self._selector, self._reference, self._masks)
+        return draft_report(self._workspace.store, self._selector, self._reference, self._masks)
 
     def _gather(self, notice: str = "") -> None:
         def show(fresh: AccessDraft) -> None:
@@ -161,7 +159,7 @@ class DraftDialog(Dialog):
     def _text_cell(self, _: int, id_: int) -> Cell:
         assert self.draft
         item = self.draft.item(id_)
-        elsewhere = "" if item.store in ("", self._workspace.engine.path.name) else f"in {item.store}"
+        elsewhere = "" if item.store in ("", self._workspace.store.path.name) else f"in {item.store}"
         caption = " · ".join(filter(None, (item.kind, elsewhere, item.why)))
         return Cell(item.shown if item.included else item.text, "text" if item.included else "muted", caption=caption)
 
@@ -254,12 +252,15 @@ class DraftDialog(Dialog):
         def work(reviewer: str) -> None:
             self._drafted().following(draft).require_previewed(draft.code)
             if self._reference:
-                release(workspace.engine, reviewer, draft, self._selector.aliases, keep)
+                release_report(workspace.store, reviewer, draft, save, self._selector.aliases)
             else:
-                keep(draft.report())
+                save(draft.report())
 
-        def keep(report: dict[str, Any]) -> None:
-            files.extend(save_report(report, path))
+        def save(report: dict[str, Any]) -> None:
+            # A PDF and its JSON go side by side.
+            for file in [path] if path.suffix.lower() in (".csv", ".html") else paired_files(path):
+                save_report(report, file, save_pdf)
+                files.append(file)
 
         def saved(_: None) -> None:
             advice = " Close the request once you have sent it." * bool(self._reference)

@@ -1,10 +1,8 @@
 """Saving receipts and reports. Qt sets the PDF, since it shapes every script and finds a font for it."""
 
-import json
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPageLayout, QPageSize, QPainter, QPdfWriter, QTextDocument
@@ -15,7 +13,6 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.words import strings_in
 from ebbing.output_files import check_output, write_output
 from ebbing.privacy import auditor_page
-from ebbing.privacy.access.documents import access_page, save_table
 from ebbing.privacy.auditor_report import AuditReport
 from ebbing.privacy.pages import receipt_page
 from ebbing.privacy.timestamps import Timestamp, save_timestamp
@@ -39,20 +36,6 @@ def save_audit_report(make: Callable[[], AuditReport], path: Path) -> tuple[Audi
     auditor_page.save_csv(report, table)
     save_pdf(auditor_page.audit_page(report), pdf, auditor_page.footer(report), private=True)
     return report, [pdf, table]
-
-
-def save_report(report: Mapping[str, Any], path: Path) -> list[Path]:
-    """As JSON and PDF side by side, or as one web page or table."""
-    if path.suffix.lower() == ".csv":
-        save_table(report, path)
-        return [path]
-    if path.suffix.lower() == ".html":
-        write_output(path, access_page(report), private=True)
-        return [path]
-    files = paired_files(path)
-    write_output(files[0], json.dumps(report, indent=2, ensure_ascii=False) + "\n", private=True)
-    save_pdf(access_page(report), files[1], report["reference"] or "Access report", private=True)
-    return files
 
 
 def font_warning(content: object) -> str:

@@ -8,8 +8,10 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 from ebbing.erasure.selector import Selector
 from ebbing.model.display import memories_counted
 from ebbing.model.holds import GROUND_TEXT, Ground, HoldOrder
+from ebbing.model.moments import day_of
 from ebbing.model.requests import Request, months_after
-from ebbing.privacy import holds, register, responses
+from ebbing.privacy import holds
+from ebbing.service import responses
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.fields import DayField, form
@@ -63,7 +65,7 @@ def ask_to_hold(parent: QWidget, workspace: Workspace, selector: Selector, reque
         ground.addItem(text, str(value))
     ground.setCurrentIndex(ground.findData(str(Ground.LEGAL_CLAIMS)))
     owner, note = QLineEdit(workspace.preferences.reviewer), QLineEdit(placeholderText="Optional")
-    review = DayField(months_after(register.day_of(engine.now()), _REVIEW_AFTER_MONTHS))
+    review = DayField(months_after(day_of(engine.now()), _REVIEW_AFTER_MONTHS))
     fields = form({"Ground": ground, "Owner": owner, "Review on": review, "Note": note})
 
     def prepare() -> Callable[[str], str]:
@@ -86,8 +88,9 @@ def ask_to_restrict(
     engine, note = workspace.engine, QLineEdit(placeholderText="Optional")
 
     def answer(name: str, reference: str) -> str:
-        register.add_names(engine, name, reference, selector.aliases)
-        return responses.restrict_for(engine, name, reference, selector.choices, nothing_found=nothing_found).outcome
+        return responses.answer_by_restricting(
+            workspace.store, name, reference, selector.choices, aliases=selector.aliases, nothing_found=nothing_found
+        ).outcome
 
     def prepare() -> Callable[[str], str]:
         said = note.text()

@@ -14,10 +14,10 @@ from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.enums import Action
 from ebbing.model.holds import GROUND_TEXT, HoldOrder
 from ebbing.model.ids import format_id
+from ebbing.model.moments import day_of
 from ebbing.model.progress import Progress
 from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.privacy import holds
-from ebbing.privacy.register import day_of
 from ebbing.queries.memory_list import memories_numbered
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases

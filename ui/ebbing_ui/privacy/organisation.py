@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from ebbing.model.organisation import DETAILS, Organisation
-from ebbing.privacy.organisation import organisation_of, set_organisation
+from ebbing.service.access_reports import get_organisation
 from ebbing_ui.privacy.hold_dialogs import Done, submit
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.dialogs import Dialog
@@ -15,11 +15,7 @@ _ADVICE = "Every access report and reply letter shows these as you write them. T
 
 
 def ask_for_organisation(parent: QWidget, workspace: Workspace, done: Done = lambda: None) -> None:
-    def read() -> Organisation:
-        with workspace.engine.browse() as tx:
-            return organisation_of(tx)
-
-    workspace.tasks.ask(ask_for_organisation, read, lambda ours: _ask(parent, workspace, ours, done))
+    workspace.ask(ask_for_organisation, get_organisation, lambda ours: _ask(parent, workspace, ours, done))
 
 
 def _ask(parent: QWidget, workspace: Workspace, ours: Organisation, done: Done) -> None:
@@ -29,7 +25,7 @@ def _ask(parent: QWidget, workspace: Workspace, ours: Organisation, done: Done) 
         details = {detail: field.toPlainText() for detail, field in fields.items()}
 
         def sign(reviewer: str) -> str:
-            set_organisation(workspace.engine, reviewer, details)
+            workspace.store.reviewer(reviewer).set_organisation(**details)
             return "The organisation's details are signed."
 
         return sign

@@ -6,15 +6,12 @@ from typing import Any
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit, QWidget
 
-from ebbing.erasure.selector import Choices
-from ebbing.model.display import counted, one_line
+from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
+from ebbing.model.moments import day_of
 from ebbing.model.requests import ARTICLES, IDENTITY_METHOD_TEXT, Request, RequestKind, Resolution, months_after
-from ebbing.privacy import register, responses
-from ebbing.privacy.access.release import close_unmatched, draft_report
-from ebbing.privacy.external_requests import sort_locations
-from ebbing.privacy.request_lists import read_requests
-from ebbing.reviewer import Reviewer
+from ebbing.service import requests
+from ebbing.service.access_reports import close_as_nothing_held
 from ebbing_ui.privacy.hold_dialogs import submit
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
@@ -50,33 +47,31 @@ class _RequestFields:
         new = {} if request.reference else {"Reference": self.reference}
         self.layout = form({**who, **new, "Assigned to": self.assignee, "Other stores": self.stores, "Note": self.note})
 
-    def read(self) -> Callable[[], dict[str, Any]]:
-        """What it gives opens the stores, so it is for a worker to call."""
-        places = listed_in(self.stores.field)
-        said = {
+    def values(self) -> dict[str, Any]:
+        return {
             "kind": list(KINDS)[self.kind.currentIndex()],
             "names": [given for given in (self.name.text().strip(), *listed_in(self.aliases)) if given],
             "received": self.received.day(),
             "note": self.note.toPlainText(),
             "assignee": self.assignee.text(),
+            "locations": listed_in(self.stores.field),
         }
-        return lambda: {**said, **sort_locations(places)}
 
 
 def ask_to_enter(
     parent: QWidget, workspace: Workspace, entered: Callable[[Request], object], names: Sequence[str] = ()
 ) -> None:
-    engine, new = workspace.engine, list[Request]()
-    fields = _RequestFields(Request("", RequestKind.ERASURE, register.day_of(engine.now()), tuple(names)))
+    store, new = workspace.store, list[Request]()
+    fields = _RequestFields(Request("", RequestKind.ERASURE, day_of(store.now()), tuple(names)))
 
     def prepare() -> Work:
-        said, reference = fields.read(), fields.reference.text()
+        values = {**fields.values(), "reference": fields.reference.text()}
 
         def work(signer: str) -> str:
-            new.extend(register.enter(engine, signer, [register.drafted(reference=reference, **said())]))
-            if not new:
-                raise InvalidInputError("The register has that request already.")
-            return _due(new[0])
+            if not (request := requests.add_request(store, signer, **values)):
+                raise InvalidInputError(requests.ALREADY_ENTERED)
+            new.append(request)
+            return _due(request)
 
         return work
 
@@ -91,8 +86,8 @@ def ask_to_edit(parent: QWidget, workspace: Workspace, request: Request) -> None
     fields = _RequestFields(request)
 
     def prepare() -> Work:
-        said = fields.read()
-        return lambda signer: _due(register.edit(workspace.engine, signer, request.reference, **said()))
+        changes = {**fields.values(), "drop_locations": True}
+        return lambda signer: _due(requests.edit_request(workspace.store, signer, request.reference, **changes))
 
     title, advice = f"Edit {one_line(request.reference, 40)}", "The change is signed, and shows in the audit log."
     question = Dialog(parent, title, advice, "Save", fields.layout)
@@ -103,13 +98,13 @@ def ask_to_edit(parent: QWidget, workspace: Workspace, request: Request) -> None
 def ask_about_identity(
     parent: QWidget, workspace: Workspace, request: Request, then: Callable[[Request], object] = lambda _: None
 ) -> None:
-    engine, how, saved = workspace.engine, QComboBox(placeholderText="Choose one"), list[Request]()
+    store, how, saved = workspace.store, QComboBox(placeholderText="Choose one"), list[Request]()
     for method, text in IDENTITY_METHOD_TEXT.items():
         how.addItem(text, str(method))
     how.addItems([_UNCHECKED, _WAIVED] if request.kind.discloses else [_UNCHECKED])
     how.setCurrentIndex(how.findText(_WAIVED) if request.identity_waived else how.findData(request.identity_method))
     by = QLineEdit(request.identity_checked_by or workspace.preferences.reviewer)
-    on = DayField(request.identity_checked or register.day_of(engine.now()))
+    on = DayField(request.identity_checked or day_of(store.now()))
     note = QLineEdit(request.identity_note, placeholderText="Optional. It goes when the name goes")
 
     def prepare() -> Work:
@@ -119,9 +114,9 @@ def ask_about_identity(
             if not chosen:
                 raise InvalidInputError("Choose how the identity was checked.")
             saved.append(
-                register.check_identity(engine, signer, request.reference, method, by=checker, on=day, note=said)
+                requests.check_identity(store, signer, request.reference, method, by=checker, on=day, note=said)
                 if method
-                else register.clear_identity(engine, signer, request.reference, waived=chosen == _WAIVED)
+                else requests.clear_identity(store, signer, request.reference, waived=chosen == _WAIVED)
             )
             return f"Identity for {request.reference}: {saved[0].identity_text}"
 
@@ -134,7 +129,7 @@ def ask_about_identity(
 
 
 def ask_to_import(parent: QWidget, workspace: Workspace, file: Path) -> None:
-    engine, order, encodings = workspace.engine, QComboBox(), list[str]()
+    store, order, encodings = workspace.store, QComboBox(), list[str]()
     order.addItems(list(_DATE_ORDERS))
     advice = (
         "It needs columns for the type of request, the name and the date received. Columns for a reference, e-mail "
@@ -146,20 +141,16 @@ def ask_to_import(parent: QWidget, workspace: Workspace, file: Path) -> None:
         encodings.extend(chosen)
         day_first, encoding = _DATE_ORDERS[order.currentText()], next(reversed(encodings), None)
 
-        def work(reviewer: Reviewer) -> tuple[str, str]:
-            read = read_requests(file, register.day_of(engine.now()), day_first, encoding)
-            count = len(register.enter(engine, reviewer.name, read.requests))
-            return (
-                f"Entered {counted(count, 'request')}; {len(read.requests) - count:,} already there.",
-                read.unused_notice,
-            )
+        workspace.decide(
+            lambda reviewer: requests.import_requests(store, reviewer.name, file, day_first, encoding),
+            succeed,
+            asking_for_encoding(question, workspace.tasks, start, question.fail),
+        )
 
-        workspace.decide(work, succeed, asking_for_encoding(question, workspace.tasks, start, question.fail))
-
-    def succeed(said: tuple[str, str]) -> None:
-        question.succeed(workspace, said[0])
-        if said[1]:
-            MessageDialog(parent, "Some columns were not used", said[0], paragraph(said[1], "amber")).open()
+    def succeed(imported: requests.RequestImport) -> None:
+        question.succeed(workspace, imported.summary)
+        if notice := imported.unused_notice:
+            MessageDialog(parent, "Some columns were not used", imported.summary, paragraph(notice, "amber")).open()
 
     question.ask_and_wait(start)
 
@@ -170,7 +161,7 @@ def ask_to_extend(parent: QWidget, workspace: Workspace, request: Request) -> No
 
     def prepare() -> Work:
         why = reason.text()
-        return lambda signer: _due(register.extend(workspace.engine, signer, request.reference, why))
+        return lambda signer: _due(requests.extend_request(workspace.store, signer, request.reference, why))
 
     question = Dialog(parent, "Extend by two months?", advice, "Extend", form({"Reason": reason}))
     submit(question, workspace, prepare, refreshes_itself)
@@ -186,18 +177,13 @@ def ask_to_close(parent: QWidget, workspace: Workspace, request: Request) -> Non
     advice += " The name is taken out of the register." if request.kind is RequestKind.ERASURE else ""
 
     def prepare() -> Work:
-        said, chosen, engine = outcome.text().strip() or None, ending.currentText(), workspace.engine
+        said, chosen, store = outcome.text().strip() or None, ending.currentText(), workspace.store
 
         def work(signer: str) -> str:
             if chosen == _NOTHING_HELD:
-                draft = draft_report(engine, responses.selector_of(request), request.reference)
-                # Possible mentions count as decided only if the officer has been through the draft.
-                is_decided = bool(request.outcome) and not request.undecided and not request.resolution
-                closed = close_unmatched(
-                    engine, signer, draft.choosing(Choices(take_rest=False if is_decided else None))
-                )
+                closed = close_as_nothing_held(store, signer, request)
             else:
-                closed = register.close(engine, signer, request.reference, said, resolution=_ENDINGS[chosen])
+                closed = requests.close_request(store, signer, request.reference, said, resolution=_ENDINGS[chosen])
             return f"{closed.reference} is {closed.status}."
 
         return work
@@ -215,7 +201,7 @@ def ask_to_reopen(parent: QWidget, workspace: Workspace, request: Request) -> No
 
     def prepare() -> Work:
         said = (request.reference, reason.text(), listed_in(names))
-        return lambda signer: _due(register.reopen(workspace.engine, signer, *said))
+        return lambda signer: _due(requests.reopen_request(workspace.store, signer, *said))
 
     fields = form({"Reason": reason, **({} if request.names else {"Names": names})})
     question = Dialog(parent, f"Reopen {one_line(request.reference, 40)}?", advice, "Reopen", fields)

@@ -7,12 +7,11 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QStackedWidget, QWidget
 
-from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Action
+from ebbing.model.moments import day_of
 from ebbing.model.requests import Request, RequestKind, RequestStatus
-from ebbing.privacy import register, responses
-from ebbing.privacy.register_export import export_register
+from ebbing.service.requests import count_written_since, export_register, list_requests
 from ebbing_ui.privacy import request_dialogs, response_dialogs
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
@@ -54,7 +53,7 @@ class Requests(QWidget):
         self.listed: list[Request] = []
         self._workspace, self._chosen = workspace, 0
         self._wanted = ""  # the reference to choose once the list arrives
-        self._today = register.day_of(workspace.engine.now())
+        self._today = day_of(workspace.store.now())
         self.search = QLineEdit(placeholderText="Find by reference, name or assignee", clearButtonEnabled=True)
         self.search.setAccessibleName("Find a request")
         self.search.textEdited.connect(self.refresh)
@@ -122,18 +121,8 @@ class Requests(QWidget):
         return next((request for request in self.listed if request.number == self._chosen), None)
 
     def refresh(self) -> None:
-        typed, only_overdue, ledger = (
-            self.search.text().strip(),
-            self.overdue.isChecked(),
-            self._workspace.engine.ledger,
-        )
-
-        def look(tx: ReadTransaction) -> tuple[date, list[Request]]:
-            today, listed = register.day_of(tx.now), register.register(tx)
-            found = register.matching(listed, typed, ledger) if typed else listed
-            return today, [request for request in found if request.is_overdue(today) or not only_overdue]
-
-        self._workspace.read(self, look, self._show)
+        typed, overdue_only = self.search.text().strip(), self.overdue.isChecked()
+        self._workspace.ask(self, lambda store: list_requests(store, typed, overdue_only=overdue_only), self._show)
 
     def show_request(self, reference: str) -> None:
         self.search.setText("")
@@ -146,8 +135,8 @@ class Requests(QWidget):
         self.listed = []
         self._describe()
 
-    def _show(self, answer: tuple[date, list[Request]]) -> None:
-        self._today, self.listed = answer
+    def _show(self, listed: list[Request]) -> None:
+        self._today, self.listed = day_of(self._workspace.store.now()), listed
         if self.search.text().strip() or self.overdue.isChecked():
             self.table.empty_state.explain("No request matches", "A name that was erased must be typed whole.")
         else:
@@ -169,13 +158,12 @@ class Requests(QWidget):
         self._chosen = number
         self._describe()
         if (request := self.current) and not request.is_open:
-            engine = self._workspace.engine
 
             def show(newer: int) -> None:
                 self.since.say(f"Agents have written {memories_counted(newer)} about this person since.")
                 self.since.setVisible(bool(newer) and self._chosen == number)
 
-            self._workspace.tasks.ask(self.since, lambda: responses.written_since(engine, request), show)
+            self._workspace.ask(self.since, lambda store: count_written_since(store, request), show)
 
     def _describe(self) -> None:
         request = self.current

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -9,14 +10,12 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QLineEdit, QPlainTextEdit, QTreeWidget, QTreeWidgetItem, QWidget
 
 from ebbing.erasure.selector import Choices
-from ebbing.external.erasure.plan import ExternalPlan
 from ebbing.model.display import listed, one_line
 from ebbing.model.ids import format_id
 from ebbing.model.requests import Request
-from ebbing.output_files import write_output
-from ebbing.privacy import external_requests, responses
-from ebbing.privacy.external_requests import RequestMatch
-from ebbing.privacy.letters import Letter, letter_for
+from ebbing.service import responses
+from ebbing.service.access_reports import Letter, reply_letter, save_letter
+from ebbing.service.responses import RequestMatch
 from ebbing_ui.privacy.documents import save_pdf
 from ebbing_ui.privacy.hold_dialogs import submit
 from ebbing_ui.privacy.request_dialogs import Work, refreshes_itself
@@ -136,37 +135,33 @@ class CorrectionDialog(FindingsDialog):
 
 
 def ask_to_correct(parent: QWidget, workspace: Workspace, request: Request) -> None:
-    engine = workspace.engine
-
-    def search(_: object) -> list[RequestMatch]:
-        with responses.other_stores(engine, request) as others:
-            return external_requests.findings_in([engine, *others], responses.selector_of(request))
+    store = workspace.store
 
     def ask(found: list[RequestMatch]) -> None:
         question = CorrectionDialog(parent, found)
 
         def prepare() -> Work:
             said, nothing = (request.reference, question.corrections, question.choices), question.nothing.isChecked()
-            return lambda signer: responses.correct_for(engine, signer, *said, nothing_found=nothing).summary
+            return lambda signer: responses.answer_by_correcting(store, signer, *said, nothing_found=nothing).summary
 
         submit(question, workspace, prepare, refreshes_itself)
 
-    ProgressDialog(parent, "Searching").run(workspace.tasks, search, ask, lambda error: workspace.warn(str(error)))
+    ProgressDialog(parent, "Searching").run(
+        workspace.tasks, lambda _: responses.find_matches(store, request), ask, lambda error: workspace.warn(str(error))
+    )
 
 
 def ask_to_erase_in_products(
     parent: QWidget, workspace: Workspace, request: Request, then: Callable[[], object]
 ) -> None:
     """`then` goes on to Ebbing's own stores."""
-    engine, selector = workspace.engine, responses.selector_of(request)
 
-    def ask(seen: dict[str, ExternalPlan]) -> None:
-        found = external_requests.product_findings(seen)
-        cautions = dict.fromkeys(caution for plan in seen.values() for caution in plan.warnings)
+    def ask(preview: tuple[list[RequestMatch], list[str]]) -> None:
+        found, cautions = preview
         advice = " ".join(
             [
-                f"This request also covers {listed([Path(place).name for place in seen])}. Close the programs that use "
-                "those stores. Erasing is permanent. Ebbing's own stores come next.",
+                f"This request also covers {listed([Path(place).name for place in request.products])}. Close the "
+                "programs that use those stores. Erasing is permanent. Ebbing's own stores come next.",
                 *cautions,
             ]
         )
@@ -181,12 +176,10 @@ def ask_to_erase_in_products(
         )
 
         def prepare() -> Work:
-            aim = replace(selector, choices=question.choices)
+            choices = question.choices
 
             def work(signer: str) -> str:
-                plans = external_requests.product_plans(request, aim)
-                external_requests.require_shown(plans, found)
-                receipts = external_requests.erase_in_products(engine, signer, request.reference, plans)
+                receipts = responses.erase_in_products(workspace.store, signer, request, found, choices)
                 return " ".join(f"In {r.document['product']}: {r.summary}" for r in receipts)
 
             return work
@@ -195,7 +188,7 @@ def ask_to_erase_in_products(
 
     ProgressDialog(parent, "Searching other products").run(
         workspace.tasks,
-        lambda progress: external_requests.product_plans(request, selector, progress),
+        lambda progress: responses.preview_product_erasures(request, progress),
         ask,
         lambda error: workspace.warn(str(error)),
     )
@@ -203,8 +196,8 @@ def ask_to_erase_in_products(
 
 class LetterDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace, request: Request) -> None:
-        self._workspace, self._reference, self._gone = workspace, request.reference, False
-        self._letter = Letter("", "", "", [])
+        self._workspace, self._gone = workspace, False
+        self._letter = Letter(request.reference, "", "", "", [])
         self.to, self.text = QLineEdit(placeholderText="The name to greet them by"), QPlainTextEdit()
         self.text.setAccessibleName("The letter")
         self.text.setTabChangesFocus(True)
@@ -225,8 +218,8 @@ class LetterDialog(Dialog):
         self._write()
 
     def _write(self) -> None:
-        engine, to = self._workspace.engine, self.to.text().strip()
-        self._workspace.tasks.ask("letter", lambda: letter_for(engine, self._reference, to), self._show)
+        reference, to = self._letter.reference, self.to.text().strip()
+        self._workspace.ask("letter", lambda store: reply_letter(store, reference, to), self._show)
 
     def _show(self, letter: Letter) -> None:
         if self._gone:
@@ -243,11 +236,5 @@ class LetterDialog(Dialog):
 
     def _save(self, path: Path) -> None:
         letter = replace(self._letter, text=self.text.toPlainText())
-
-        def save() -> None:
-            if path.suffix.lower() == ".pdf":
-                save_pdf(letter.page, path, self._reference, private=True)
-            else:
-                write_output(path, letter.text, private=True)
-
+        save = partial(save_letter, letter, path, save_pdf)
         self._workspace.tasks.change(save, lambda _: self.succeed(self._workspace, f"Saved {path}."), self.fail)

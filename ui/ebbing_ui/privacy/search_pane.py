@@ -15,8 +15,8 @@ from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
 from ebbing.model.requests import Request, RequestKind
-from ebbing.privacy import register, responses
 from ebbing.privacy.preview import ErasurePreview, previews_for
+from ebbing.service import responses
 from ebbing_ui.privacy import hold_dialogs
 from ebbing_ui.privacy.access_draft import ask_for_report
 from ebbing_ui.privacy.hold_dialogs import SearchPurpose
@@ -227,7 +227,7 @@ class SearchPane(QWidget):
 
     @property
     def _undecided(self) -> int:
-        return responses.undecided(preview.plan for preview in self.previews)
+        return responses.undecided_count(preview.plan for preview in self.previews)
 
     def _act(self, ask: hold_dialogs.Ask) -> None:
         answers = (self.request and ask is not hold_dialogs.ask_to_hold) or self.purpose
@@ -277,11 +277,11 @@ class SearchPane(QWidget):
                 return erase(
                     engine, name, selector, previewed=plans[engine.store_id], reference=reference, progress=progress
                 )
-            register.add_names(engine, name, request.reference, selector.aliases)
-            return responses.erase_for(
-                engine,
+            return responses.answer_by_erasing(
+                self._workspace.store,
                 name,
                 request.reference,
+                aliases=selector.aliases,
                 with_offered=selector.with_offered,
                 choices=selector.choices,
                 previewed=plans,

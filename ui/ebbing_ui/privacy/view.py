@@ -13,7 +13,7 @@ from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
 from ebbing.model.requests import Request
 from ebbing.model.search_filter import SearchFilter
-from ebbing.privacy import responses
+from ebbing.service import responses
 from ebbing_ui.privacy.backups import BackupsPage
 from ebbing_ui.privacy.hold_dialogs import SearchPurpose
 from ebbing_ui.privacy.holds import HoldsPage
@@ -162,11 +162,16 @@ class PrivacyView(View):
         self.receipts.show_receipts([whole, *(r for r in issued if r != whole)] if whole and kept else issued)
 
     def _show_receipt_of(self, request: Request) -> None:
-        engine = self.workspace.engine
         if request.is_open or request.stores:
-            self._run(lambda name, progress: responses.finish_for(engine, name, request.reference, progress))
+            self._run(
+                lambda name, progress: responses.finish_request_erasure(
+                    self.workspace.store, name, request.reference, progress
+                )
+            )
         else:
-            self.workspace.tasks.change(lambda: responses.receipt_for(engine, request.reference), self._done)
+            self.workspace.tasks.change(
+                lambda: responses.request_receipt(self.workspace.store, request.reference), self._done
+            )
 
     def _finish(self) -> None:
         self._run(lambda name, progress: next(reversed(finish_erasures(self.workspace.engine, name, progress)), None))

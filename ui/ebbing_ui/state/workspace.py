@@ -16,9 +16,10 @@ from ebbing.external.store import ExternalStore, engine_in
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.records import Head
+from ebbing.model.requests import Workload
 from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.privacy.reappearances import Reappearance, find_reappearances
-from ebbing.privacy.register import Workload, workload
+from ebbing.privacy.register import workload
 from ebbing.queries.audit_log import LogEntry
 from ebbing.queries.frame import Frame, ViewFilter
 from ebbing.queries.inspector import Inspector

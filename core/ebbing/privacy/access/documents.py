@@ -1,18 +1,14 @@
-"""An access report as a page for the requester, without Ebbing's terms, and as CSV (GDPR Article 20)."""
+"""An access report as a page for the requester, without Ebbing's terms."""
 
 import html
-import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 from ebbing.model.display import counted, listed, visible
-from ebbing.model.errors import InvalidInputError
 from ebbing.model.words import strings_in
-from ebbing.output_files import replacing, write_table
 from ebbing.privacy.access.collection import STAFF, day, is_said, plain_value
 from ebbing.privacy.access.draft import REMOVED, SOMEONE_ELSE, AccessDraft, ItemPart
 from ebbing.privacy.pages import bullets, facts, lines, page, styled
@@ -205,21 +201,3 @@ def _direction(characters: Iterable[str]) -> str:
 
 def _escaped(text: str) -> str:
     return html.escape("".join(part if odd % 2 else visible(part) for odd, part in enumerate(_HARMLESS.split(text))))
-
-
-_COLUMNS = ("id", "kind", "text", "created", "expires", "status", "fields")
-
-
-def save_table(report: Mapping[str, Any], path: Path) -> None:
-    if report["identity_checked"] is False:
-        raise InvalidInputError("A CSV file cannot be marked as a draft, so check the requester's identity first.")
-    with replacing(path) as file:
-        write_table(file, _COLUMNS, ([str(row.get(name) or "") for name in _COLUMNS] for row in _rows(report)))
-
-
-def _rows(report: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
-    for memory in report["memories"]:
-        yield {**memory, "fields": memory["fields"] and json.dumps(memory["fields"], ensure_ascii=False)}
-        for earlier in memory["earlier_wordings"]:
-            yield {"id": memory["id"], "kind": "earlier wording", "text": earlier["text"], "created": earlier["at"]}
-    yield from report["other_records"]

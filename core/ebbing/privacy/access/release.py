@@ -1,7 +1,7 @@
-"""Drafting an access report over every store that a request covers, and releasing it."""
+"""Drafting an access report over every store that a request covers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import datetime
@@ -16,11 +16,9 @@ from ebbing.external.erasure.plan import ExternalMatch
 from ebbing.external.location import short_name
 from ebbing.external.source import ExternalSource, ForeignMemory
 from ebbing.external.store import ExternalStore
-from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import moment_iso, to_iso
-from ebbing.model.requests import Request, RequestKind, Resolution
-from ebbing.privacy import register, responses
+from ebbing.model.requests import Request
 from ebbing.privacy.access.collection import (
     CONFIRMED,
     Gatherer,
@@ -32,21 +30,20 @@ from ebbing.privacy.access.collection import (
 )
 from ebbing.privacy.access.draft import AccessDraft, ItemPart, ReportItem
 from ebbing.privacy.access.third_parties import ThirdParties
-from ebbing.privacy.external_requests import product_source
 from ebbing.privacy.organisation import organisation_of
+from ebbing.privacy.request_stores import other_stores, product_source
 
 _ELSEWHERE = "record in another of our systems"
 _NO_END = "That system records no end date for it. It stays until it is replaced or erased."
 
 
-def draft_report(engine: Engine, selector: Selector, reference: str | None = None, mask: object = None) -> AccessDraft:
+def build_draft(engine: Engine, selector: Selector, request: Request | None = None, mask: object = None) -> AccessDraft:
     """All that may be theirs, with nothing chosen yet. `mask` names other people, besides those that are recognised."""
     if not selector.names:
         raise InvalidInputError("An access report is about a person, so name the subject.")
-    masked, request = checked_names(mask), _request(engine, reference) if reference else None
-    items, cautions = list[ReportItem](), list[str]()
+    masked, items, cautions = checked_names(mask), list[ReportItem](), list[str]()
     with ExitStack() as stack:
-        engines = [engine, *(stack.enter_context(responses.other_stores(engine, request)) if request else ())]
+        engines = [engine, *(stack.enter_context(other_stores(engine, request)) if request else ())]
         known = list[str]()
         for each in engines:
             with each.browse() as tx:
@@ -70,34 +67,6 @@ def draft_report(engine: Engine, selector: Selector, reference: str | None = Non
         request.may_disclose if request else None,
         tuple(dict.fromkeys(cautions)),
     )
-
-
-def release(
-    engine: Engine, reviewer: str, draft: AccessDraft, aliases: Iterable[str], save: Callable[[dict[str, Any]], object]
-) -> Request:
-    """Saves the report of a request's draft, and notes that in the register. The request stays open."""
-    request = _request(engine, draft.reference)
-    if request.kind is RequestKind.PORTABILITY:
-        register.require_identity(request)
-    with engine.write() as tx:  # so that nothing is saved that cannot be noted
-        tx.require_role(Action.REQUEST_UPDATED)
-    register.add_names(engine, reviewer, request.reference, aliases)
-    save(report := draft.report())
-    count = len(report["memories"]) + len(report["other_records"])
-    return responses.note_disclosure(engine, reviewer, request.reference, count, draft.undecided)
-
-
-def close_unmatched(engine: Engine, reviewer: str, draft: AccessDraft) -> Request:
-    """When there is nothing to send."""
-    if draft.holds_anything:
-        raise InvalidInputError(f"Something matches {draft.reference}, so it cannot be closed as finding nothing.")
-    return register.close(
-        engine, reviewer, draft.reference, responses.NOTHING_HELD, resolution=Resolution.NOTHING_FOUND
-    )
-
-
-def _request(engine: Engine, reference: str) -> Request:
-    return responses.answerable(engine, reference, RequestKind.ACCESS, RequestKind.PORTABILITY)
 
 
 def _by_id(items: Iterable[ReportItem]) -> dict[int, ReportItem]:

@@ -93,7 +93,7 @@ class Directory:
     def people(self, engine: Engine, progress: Progress = no_progress) -> list[KnownPerson]:
         """Those with an open request come first, and then those with most memories."""
         with engine.browse() as tx:
-            known, requests, orders = Identities(tx), register.register(tx), holds.orders_in_force(tx)
+            known, requests, orders = Identities(tx), register.sorted_requests(tx), holds.orders_in_force(tx)
         declared = [
             *((name, NameSource.REQUEST) for request in requests for name in request.names),
             *((name, NameSource.ORDER) for order in orders for name in _names_of(order)),
