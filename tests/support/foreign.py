@@ -31,3 +31,7 @@ def leftovers_in(path):
     for leftover in detect(path).leftovers():
         found.setdefault(leftover.trace, []).append(leftover.text)
     return found
+
+
+def leftovers(source):
+    return list(source.leftovers()) if source.leftovers else []

@@ -1,5 +1,6 @@
 """A file or folder that might be a store. What several formats ask about it is worked out once."""
 
+import os
 from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import cached_property
@@ -21,6 +22,7 @@ from ebbing.text_files.plain_text import (
 
 _START_BYTES = 4096
 _LINES_SNIFFED = 20
+_NAMES_ANOTHER = 0x20000000  # the bit of a Windows reparse tag that marks links and junctions
 _CHARACTERS_SNIFFED = 4_000_000
 
 Records = Generator[tuple[str, Any] | Skipped]
@@ -121,3 +123,10 @@ def _descend(value: Any, at: tuple[str, ...]) -> Any:
     for key in at:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def is_link(entry: os.DirEntry[str]) -> bool:
+    # Windows reports a junction as a folder.
+    return entry.is_symlink() or (
+        entry.is_dir() and bool(getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0) & _NAMES_ANOTHER)
+    )

@@ -2,32 +2,29 @@
 
 import os
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
-from ebbing.external.candidate import Candidate
-from ebbing.external.products import FORMATS, agent_json, dynamodb
-from ebbing.external.products.claude_memory import reader
-from ebbing.external.products.langgraph.reader import CHECKPOINT_FILE
+from ebbing.external.candidate import Candidate, is_link
+from ebbing.external.product import Product, registry
 from ebbing.external.source import ExternalSource
 from ebbing.external.tables.choices import TableChoices
 from ebbing.external.tables.source import as_table
 from ebbing.model.display import one_line
-from ebbing.model.errors import EbbingError, EncodingError, StoreFileError
+from ebbing.model.errors import EbbingError, EncodingError, InvalidInputError, StoreFileError
 from ebbing.storage.sqlite import header
-from ebbing.text_files.plain_text import (
-    CONTROL,
-    binary_kind,
-    check_decodes,
-)
+from ebbing.text_files.plain_text import CONTROL, binary_kind, check_decodes
 
 MAX_DEPTH = 5
 MAX_ENTRIES = 5_000
 NEVER_STORES = {".git", ".venv", "venv", "node_modules", "site-packages", "__pycache__", "__MACOSX"}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".db", ".sqlite", ".sqlite3"}
 _STORES_NAMED = 8
+
+_Answer = TypeVar("_Answer")
 
 
 def detect(path: Path, choices: TableChoices | None = None) -> ExternalSource:
@@ -43,10 +40,18 @@ def detect(path: Path, choices: TableChoices | None = None) -> ExternalSource:
         if candidate.is_text and not candidate.is_json_lines:
             check_decodes(candidate.path, candidate.encoding)
         if choices and not choices.is_only_encoding:
-            return dynamodb.recognise(candidate, choices) or as_table(candidate, choices) or _refuse(candidate)
-        return _recognised(candidate) or as_table(candidate, choices or TableChoices()) or _refuse(candidate)
+            known = _first(lambda product: product.recognise_table and product.recognise_table(candidate, choices))
+        else:
+            known = _recognised(candidate)
+        return known or _plain_table(candidate, choices or TableChoices())
     except OSError as error:
         raise StoreFileError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
+
+
+def detect_url(url: str) -> ExternalSource:
+    if found := _first(lambda product: product.recognise_url and product.recognise_url(url)):
+        return found
+    raise InvalidInputError(" ".join(product.url_help for product in registry().products if product.url_help))
 
 
 def _main_file(path: Path) -> Path:
@@ -56,8 +61,27 @@ def _main_file(path: Path) -> Path:
     return path
 
 
-def _recognised(candidate: Candidate) -> ExternalSource | None:
-    return next((source for module in FORMATS if (source := module.recognise(candidate))), None)
+def _first(ask: Callable[[Product], _Answer | None]) -> _Answer | None:
+    """The answer of the first product that has one."""
+    return next(filter(None, map(ask, registry().products)), None)
+
+
+def _recognised(candidate: Candidate, *, in_search: bool = False) -> ExternalSource | None:
+    def ask(product: Product) -> ExternalSource | None:
+        is_asked = product.sought_in_folders or not in_search
+        return product.recognise(candidate) if product.recognise and is_asked else None
+
+    return _first(ask)
+
+
+def _fallback(folder: Path) -> ExternalSource | None:
+    return _first(lambda product: product.fallback and product.fallback(folder))
+
+
+def _plain_table(candidate: Candidate, choices: TableChoices) -> ExternalSource:
+    """It may be the store of a product that could not be loaded, and then says so."""
+    table = as_table(candidate, choices) or _refuse(candidate)
+    return replace(table, caveats=(*registry().problems, *table.caveats))
 
 
 def _refuse(candidate: Candidate) -> NoReturn:
@@ -69,8 +93,8 @@ def _refuse(candidate: Candidate) -> NoReturn:
         raise EncodingError(candidate.path, candidate.encoding, lead=" is not a store that Ebbing can read.")
     elif candidate.document in ([], {}):
         cause = "Its JSON is empty."
-    elif above := [name for name in reader.FOLDER_NAMES if name in candidate.path.absolute().parent.parts]:
-        cause = f"If it is one of Claude's memory files, open the folder {above[0]} instead."
+    elif hint := _first(lambda product: product.hint and product.hint(candidate.path)):
+        cause = hint
     else:
         cause = "It is neither a known memory store nor a table with a header and a column of text."
     raise StoreFileError(f"{candidate.path} is not a store that Ebbing can read. {cause}")
@@ -79,22 +103,22 @@ def _refuse(candidate: Candidate) -> NoReturn:
 def _search(folder: Path, choices: TableChoices | None) -> ExternalSource:
     stores, faults, tables, is_complete = _stores_under(folder)
     stores = [store for store in stores if not any({*store.paths.values()} < {*s.paths.values()} for s in stores)]
-    stores = [store for store in stores if store.title != CHECKPOINT_FILE] or stores
+    stores = [store for store in stores if not store.is_auxiliary] or stores
     if not is_complete and len(stores) < 2:
-        if not stores and (notes := reader.last_resort(folder)):
+        if not stores and (notes := _fallback(folder)):
             return notes
         raise StoreFileError(
             f"{folder} has more than the limit of {MAX_ENTRIES:,} files and folders to search. Open the store itself."
         )
-    if len(stores) > 1 and (joined := agent_json.joined(folder, stores)):
+    if len(stores) > 1 and (joined := _first(lambda product: product.join and product.join(folder, stores))):
         return joined
     if len(stores) > 1:
         raise _several(folder, [(Path(store.location), store.title) for store in stores])
     if stores:
-        # mem0 is in two places, neither of which names the whole.
+        # A store with a history file is in two places, neither of which names the whole.
         location = str(folder) if "history" in stores[0].paths else stores[0].location
         return replace(stores[0], location=location, folder=folder)
-    if notes := None if any(is_store for is_store, _ in faults) else reader.last_resort(folder):
+    if notes := None if any(is_store for is_store, _ in faults) else _fallback(folder):
         return notes
     if faults:
         raise max(faults, key=lambda fault: fault[0])[1]
@@ -122,7 +146,7 @@ def _stores_under(folder: Path) -> tuple[list[ExternalSource], list[tuple[bool, 
             except EbbingError:
                 continue  # empty, unreadable or not a regular file
             try:
-                source = _recognised(candidate)
+                source = _recognised(candidate, in_search=True)
             except EbbingError as error:
                 faults.append((not candidate.opening, error))
                 continue
@@ -140,7 +164,7 @@ def _entries(folder: Path, *, strict: bool) -> list[Path]:
     try:
         with os.scandir(folder) as entries:
             listed = islice(entries, MAX_ENTRIES + 1)
-            return sorted(Path(e.path) for e in listed if e.name not in NEVER_STORES and not reader.is_link(e))
+            return sorted(Path(e.path) for e in listed if e.name not in NEVER_STORES and not is_link(e))
     except OSError:
         if strict:
             raise

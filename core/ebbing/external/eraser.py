@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from ebbing import home
 from ebbing.erasure.proof import ProofCheck
+from ebbing.external.candidate import is_link
 from ebbing.external.erasure.packed_values import UNREAD, is_noise
-from ebbing.external.products.claude_memory.reader import is_link
 from ebbing.external.source import ForeignMemory
 from ebbing.model.checks import check_nesting
 from ebbing.model.errors import InvalidInputError
@@ -62,12 +62,12 @@ class Copy(NamedTuple):
     values: Iterable[object] = (UNREAD,)  # read once, before the next copy is asked for
 
 
-class Product(ABC):
-    """Only `delete` and `compact` change the store, and a crash in either must leave it usable."""
+class Eraser(ABC):
+    """Erases from one store. Only `delete` and `compact` change it, and a crash in either must leave it usable."""
 
     notes: Sequence[str] = ()  # for the preview
     warnings: Sequence[str] = ()  # likewise, about what will be missed
-    lacks_history = False  # it is mem0's, whose history file was not found
+    missing_history = ""  # says so if the store has a history file that was not found
     unchecked = ""  # says so if the store's bytes are out of reach
     limits: Sequence[str] = ()  # for the receipt; they name no path, which could name a person
 
@@ -85,6 +85,10 @@ class Product(ABC):
 
     @abstractmethod
     def group_of(self, memory: ForeignMemory) -> Hashable: ...
+
+    def history_group(self, memory: ForeignMemory) -> Hashable:
+        """The group of the memory's history once the memory is gone, for when that file turns up."""
+        return self.group_of(memory)
 
     def claimed(self) -> AbstractContextManager[object]:
         """Refuses if the owning program is at work, and keeps it out where the product has a lock."""

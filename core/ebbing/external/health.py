@@ -137,6 +137,8 @@ def _add_what_was_not_copied(external: ExternalStore, health: Health, progress: 
     for row in external.copied.skipped.first:
         health.unread.add(HealthFinding(_quoted(row.reason), row.where))
     health.unread.count = external.copied.skipped.count
+    if not external.source.leftovers:
+        return
     progress("Searching for deleted text", 0, 0)
     with closing(external.source.leftovers()) as leftovers:
         for done, leftover in enumerate(leftovers, 1):

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ebbing.external.postgres.reader import PostgresSource
-from ebbing.external.source import ExternalSource, no_leftovers
+from ebbing.external.source import ExternalSource
 from ebbing.model.display import counted, memories_counted
 
 FINDINGS_KEPT = 10_000
@@ -52,7 +51,7 @@ class Health:
     @classmethod
     def about(cls, source: ExternalSource | None) -> "Health":
         """Empty, and worded for another product's store or, with None, for Ebbing's own."""
-        searched = source is not None and source.leftovers is not no_leftovers
+        searched = source is not None and source.leftovers is not None
         if source is None:
             unsearched = "Sought in other products' stores only. Here, each erasure searches the bytes itself."
             expired = "No agent gets these. A sweep deletes them once the policy's grace period is over."
@@ -65,7 +64,7 @@ class Health:
             )
         deleted = "It was deleted or replaced, yet whoever has the files can read it. There may be more than is found."
         orphaned = "Their memories are gone, but a vector can give away much of the text it was made from."
-        in_files = searched and not isinstance(source, PostgresSource)
+        in_files = searched and bool(source and source.paths)
         unseen = "The server's own files cannot be seen from here." if searched else unsearched
         served = source is not None and source.serves_expired
         return cls(

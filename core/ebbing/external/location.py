@@ -7,13 +7,11 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from ebbing.external.detection import detect
-from ebbing.external.postgres.reader import open_postgres
+from ebbing.external.detection import detect, detect_url
 from ebbing.external.source import ExternalSource, ForeignMemory
 from ebbing.external.tables.choices import TableChoices
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Skipped
-from ebbing.transfer import export_reader
 
 Location = Path | str  # a string is a server's URL, which a Path would garble
 
@@ -46,11 +44,7 @@ def check_outside(source: ExternalSource, *outputs: Path | None) -> None:
 
 
 def locate(location: Location, choices: TableChoices | None = None) -> ExternalSource:
-    if isinstance(location, str):
-        return open_postgres(location)
-    may_be_export = (choices is None or choices.is_only_encoding) and os.path.isfile(location)  # noqa: PTH113
-    export = export_reader.recognise(location, choices.encoding if choices else None) if may_be_export else None
-    return export or detect(location, choices)
+    return detect_url(location) if isinstance(location, str) else detect(location, choices)
 
 
 def preview(table: ExternalSource, choices: TableChoices) -> TablePreview:

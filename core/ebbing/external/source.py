@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ebbing.external.tables.choices import TableGuess
 from ebbing.model.checks import checked_text
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Skipped
 from ebbing.signing.digests import digest
+
+if TYPE_CHECKING:
+    from ebbing.external.eraser import Eraser
 
 
 @dataclass(frozen=True)
@@ -85,27 +88,30 @@ def attempt(where: str, make: Callable[..., ForeignMemory], *arguments: Any) -> 
     return memory
 
 
-def no_leftovers() -> Leftovers:
-    yield from ()
-
-
 @dataclass(frozen=True)
 class ExternalSource:
-    """A store that was recognised. It holds nothing open: each call reads afresh, and changes no byte."""
+    """A store that a product recognised. It holds nothing open, and each call reads afresh.
+
+    A function is None if the store lacks that capability. Only the eraser changes a byte.
+    """
 
     name: str  # of the format; part of each import's fingerprint, so it never changes
     title: str  # of the format, to follow "the"
     location: str  # the file, folder or address, fit to show: never with a password
     rows: Callable[[], Rows]
-    leftovers: Callable[[], Leftovers] = no_leftovers
+    leftovers: Callable[[], Leftovers] | None = None  # what deleting has left behind
     paths: Mapping[str, Path] = field(default_factory=dict)  # its files and folders, by what each is for
     caveats: tuple[str, ...] = ()  # sentences to show with it: what was assumed, left out or never tested
-    serves_expired: bool = False  # its own program still returns a row after its expiry
-    has_mem0: bool = False  # so a history file, which may be elsewhere, keeps every wording
-    table: TableGuess | None = None  # for a plain table, how its columns were read
-    folder: Path | None = None  # the one that was searched for it, if it was not picked itself
     # For an import: the rows with their items, oldest first, and with those that have no text to show.
     items: Callable[[], Rows] | None = None
+    eraser: Callable[["ExternalSource"], "Eraser"] | None = None
+    why_no_eraser: str = ""  # if other stores of its product have one
+    serves_expired: bool = False  # its own program still returns a row after its expiry
+    has_history: bool = False  # a file keeps every wording; it is `paths["history"]` once found or named
+    is_auxiliary: bool = False  # it lists no memories, so any other store in the same folder is preferred
+    is_export: bool = False  # Ebbing wrote it, so an import may trust its signature and keep its scopes
+    table: TableGuess | None = None  # for a plain table, how its columns were read
+    folder: Path | None = None  # the one that was searched for it, if it was not picked itself
 
 
 DEFAULT_SCOPE = "default"  # of every row that is only looked at, and of an import that names no other

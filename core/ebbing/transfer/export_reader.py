@@ -10,6 +10,8 @@ from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
+from ebbing.external.candidate import Candidate
+from ebbing.external.product import Product
 from ebbing.external.source import AdapterItem, ExternalSource, ForeignMemory, Rows
 from ebbing.model.checks import MAX_FIELDS_BYTES, checked_name, checked_text
 from ebbing.model.enums import Mark, Status
@@ -20,9 +22,8 @@ from ebbing.model.records import stored_object
 from ebbing.policy.upgrade import OLD_DEFAULT, old_terms
 from ebbing.signing.keys import is_signed_by
 from ebbing.storage.entries import is_key
-from ebbing.storage.sqlite import header
 from ebbing.text_files.json_lines import json_lines
-from ebbing.text_files.plain_text import UTF8, checked_encoding
+from ebbing.text_files.plain_text import UTF8
 from ebbing.transfer import export_format
 from ebbing.transfer.export_format import Line
 from ebbing.write.entry import ENVELOPE_FIELD
@@ -37,9 +38,9 @@ _MADE_AGAIN = (*PARTS, "format", "locator", "keyPath", "ttlMinutes", "vectorDige
 _RELATION = ("source", "relation", "target")
 
 
-def recognise(path: Path, encoding: str | None = None) -> ExternalSource | None:
-    encoding = checked_encoding(encoding)
-    if NAME not in header.first_bytes(path, 4_096).decode(encoding, errors="replace").partition("\n")[0]:
+def recognise(candidate: Candidate) -> ExternalSource | None:
+    path, encoding = candidate.path, candidate.encoding
+    if NAME not in candidate.start.decode(encoding, errors="replace").partition("\n")[0]:
         return None
     with closing(json_lines(path, encoding)) as found:
         first = next(found, None)
@@ -49,7 +50,11 @@ def recognise(path: Path, encoding: str | None = None) -> ExternalSource | None:
         raise StoreFileError(f"{path} is an Ebbing export, which is read only as UTF-8. Save it as UTF-8.")
     if first[1].get("version") != export_format.VERSION:
         raise StoreFileError(f"{path} was exported by a newer Ebbing. Upgrade Ebbing to read it.")
-    return ExternalSource(NAME, "Ebbing export", str(path), partial(_rows, path), paths={"file": path})
+    return ExternalSource(NAME, "Ebbing export", str(path), partial(_rows, path), paths={"file": path}, is_export=True)
+
+
+# Exports are often kept beside other stores, and must not be taken for them.
+PRODUCT = Product(order=0, recognise=recognise, sought_in_folders=False)
 
 
 class _Upgrade:

@@ -58,9 +58,8 @@ def import_memories(
     report = ImportReport(source.title, Omissions(skipped), notes=list(source.caveats), notices=Omissions(noticed))
     report.store = engine.path
     scope = None if scope is None else checked_name(scope, "The scope")
-    is_export = source.name == export_reader.NAME
     reviewer, orders = reviewer or account_name(), []
-    if is_export:
+    if source.is_export:
         signed = export_reader.check_signature(source.paths["file"], progress)
         moved = scope is not None or owners_as_scopes
         found = "Its memories were given another scope." if moved else _trusted(engine, signed)
@@ -74,7 +73,7 @@ def import_memories(
     def scope_of(row: ForeignMemory) -> str:
         if owners_as_scopes and row.owners:
             return row.owners[0]
-        return scope or (row.extra["scope"] if is_export else DEFAULT_SCOPE)
+        return scope or (row.extra["scope"] if source.is_export else DEFAULT_SCOPE)
 
     whole = replace(source, rows=source.items or source.rows)
     watching = _watching(engine, report, unchecked, with_erased_in_place)
@@ -218,7 +217,7 @@ class _Importer:
     def _draft(self, policy: Policy, row: ForeignMemory) -> Draft:
         noted = {"imported": self._origin | _particulars(row)}
         given: dict[str, Any] = {"importance": row.importance, "subjects": row.owners, "expires": row.expires}
-        if self._source.name != export_reader.NAME:
+        if not self._source.is_export:
             kind = "relation" if row.relation else "note"
             return Draft.checked(row.text, kind=kind, fields={**(row.relation or {}), **noted}, **given)
         # It keeps its kind, so that a procedure waits for review here as it did there.
@@ -272,7 +271,7 @@ class _Importer:
             raise PolicyError(held)  # a session replays what is merely quarantined
         record = self._items.write(tx, scope, row, [*earlier, present], outdated, held)
         # The export of a store has a row for each value that a key has had.
-        is_update = bool(outdated) and self._source.name != export_reader.NAME
+        is_update = bool(outdated) and not self._source.is_export
         self._report.updated += is_update
         self._report.added += not is_update
         if is_update and entries.is_key(outdated[-1].fingerprint):
@@ -306,7 +305,7 @@ class _Importer:
 
     def _held(self, policy: Policy, candidate: _Candidate) -> str:
         row, rule = candidate.row, policy.rule(candidate.draft.kind)
-        is_ours = self._source.name == export_reader.NAME or csv_export.is_exported(row)
+        is_ours = self._source.is_export or csv_export.is_exported(row)
         status = row.extra["status"] if is_ours else None
         # As a note it would wait for nobody, even if it rests on a rejected memory.
         withheld = status in _WITHHELD or (status == Status.PENDING and not rule.needs_confirmation)

@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
+from ebbing.external.location import locate
 from ebbing.external.postgres.address import ServerAddress
-from ebbing.external.postgres.reader import open_postgres
 from ebbing.model.errors import EbbingError, InvalidInputError
 
 
@@ -46,4 +46,4 @@ def test_a_bad_url_is_not_repeated(url):
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     with pytest.raises(EbbingError, match=r"ebbing\[postgres\]"):
-        open_postgres("postgresql://127.0.0.1/app")
+        locate("postgresql://127.0.0.1/app")

@@ -9,7 +9,7 @@ from ebbing.external.detection import detect
 from ebbing.external.source import Trace
 from ebbing.model.moments import to_iso
 from support.files import contents
-from support.foreign import copy_of, leftovers_in, memories_in
+from support.foreign import copy_of, leftovers, leftovers_in, memories_in
 from support.importing import expected
 
 MAIN_FILES = {
@@ -77,7 +77,7 @@ def test_renamed_files_of_the_hand_rolled_folder_are_still_one_store(tmp_path):
 
 def test_deleted_text_is_found_in_exactly_the_files_that_hold_it_and_nothing_live_is(tmp_path, name):
     truth = expected(name)
-    found = [leftover for leftover in detect(copy_of(name, tmp_path)).leftovers() if leftover.text]
+    found = [leftover for leftover in leftovers(detect(copy_of(name, tmp_path))) if leftover.text]
     assert {leftover.text for leftover in found} <= {*truth["deleted_texts"], *truth["replaced_texts"]}
     deleted = [leftover for leftover in found if leftover.text in truth["deleted_texts"]]
     assert [leftover.trace is not Trace.UNUSED_SPACE for leftover in deleted] == [

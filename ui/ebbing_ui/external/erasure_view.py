@@ -34,7 +34,7 @@ class ExternalErasureView(View):
         self.plan: ExternalPlan | None = None
         self._selector: Selector | None = None  # with the choices of a search that is under way
         self._outdated = threading.Event()
-        self.form = ExternalErasureForm(source.paths.get("history"), may_have_history=source.has_mem0)
+        self.form = ExternalErasureForm(source.paths.get("history"), may_have_history=source.has_history)
         self.form.submitted.connect(self._preview)
         self.form.edited.connect(self._drop_preview)
         self.table = PlanTable(workspace)

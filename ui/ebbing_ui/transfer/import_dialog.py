@@ -9,7 +9,6 @@ from ebbing.external.row_batches import UncheckedImportError
 from ebbing.external.source import DEFAULT_SCOPE, ExternalSource
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
-from ebbing.transfer import export_reader
 from ebbing.transfer.import_report import ImportReport
 from ebbing_ui.widgets.basics import button, named, paragraph, row
 from ebbing_ui.widgets.dialogs import Dialog, MessageDialog, choose_file
@@ -33,7 +32,7 @@ class ImportDialog(Dialog):
             "and relations wait for review. The store's policy may mask secrets or quarantine a memory. The store is "
             "created if need be. Importing again adds only what is new."
         )
-        if source.name == export_reader.NAME:
+        if source.is_export:
             self.scope.setPlaceholderText("As in the export")
             advice = (
                 "If its signer is enrolled in the store, and no scope is given, its memories come with their trust, "

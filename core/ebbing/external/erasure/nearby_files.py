@@ -7,12 +7,10 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from ebbing.external.candidate import Candidate
+from ebbing.external.candidate import is_link
 from ebbing.external.detection import MAX_ENTRIES, NEVER_STORES
 from ebbing.external.eraser import Copy
 from ebbing.external.erasure.packed_values import MAX_BYTES, UNREAD
-from ebbing.external.products.claude_memory.reader import is_link
-from ebbing.external.products.langgraph.reader import has_checkpoints
 from ebbing.external.source import ExternalSource
 from ebbing.external.sqlite.eraser import values_in
 from ebbing.external.sqlite.reader import opened_copy, tables_in
@@ -23,10 +21,6 @@ from ebbing.storage.sqlite import header
 Companion = Callable[[Path], Copy | None]
 
 _IN_A_FILE = "Delete the file, or take the person out of it."
-_IN_A_GRAPH = "Delete the person's nodes with mem0's delete_all. Ebbing cannot check that while the graph is there."
-_GRAPH_SETTING = re.compile(rb"graph_store.{0,400}?\b(neo4j|memgraph|neptune|kuzu|falkordb|apache_age)", re.DOTALL)
-_SETTINGS = {".json", ".yaml", ".yml", ".toml", ".py"}
-_SETTINGS_BYTES = 200_000
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 _NOT_TEXT = {".png", ".jpg", ".jpeg", ".gif", ".ico", ".webp", ".pyc", ".faiss", ".lock"}
 
@@ -64,26 +58,7 @@ def any_file(file: Path, advice: str = _IN_A_FILE) -> Copy | None:
     if file.suffix.lower() in _NOT_TEXT or file.name == ".DS_Store" or file.name.endswith(_SIDE_FILES):
         return None
     # An Ebbing store has an erasure and a receipt of its own.
-    return None if header.is_ebbing(_start(file)) else Copy(f"the file {file.name}", advice, _values(file))
-
-
-def of_mem0(file: Path) -> Copy | None:
-    if file.name == "catalog.kz" or _start(file).startswith(b"KUZU"):
-        return Copy(f"the Kuzu graph {file.parent.name if file.suffix == '.kz' else file.name}", _IN_A_GRAPH)
-    if file.suffix in (".json", ".pkl") and file.with_suffix(".faiss").exists():
-        return Copy(
-            f"the FAISS store {file.name}", "Delete the person's memories with mem0's delete_all.", _values(file)
-        )
-    if file.suffix in _SETTINGS and (graph := _GRAPH_SETTING.search(_start(file, _SETTINGS_BYTES))):
-        return Copy(f"the {graph[1].decode()} graph that {file.name} sets up", _IN_A_GRAPH)
-    return None
-
-
-def of_langgraph(file: Path) -> Copy | None:
-    with suppress(EbbingError):
-        if _start(file).startswith(header.SQLITE_MAGIC) and has_checkpoints(Candidate(file).tables):
-            return any_file(file, "It holds LangGraph's checkpoints. Run the same erasure on it.")
-    return None
+    return None if header.is_ebbing(start_of(file)) else Copy(f"the file {file.name}", advice, values_of(file))
 
 
 def _is_backup(name: str, stem: str, whole: str) -> bool:
@@ -106,15 +81,15 @@ def _files_in(folder: Path, depth: int = 64) -> Iterator[Path]:
                             level.append(Path(entry.path))
 
 
-def _start(file: Path, size: int = header.HEADER_BYTES) -> bytes:
+def start_of(file: Path, size: int = header.HEADER_BYTES) -> bytes:
     with suppress(EbbingError, OSError):
         return header.first_bytes(file, size)
     return b""
 
 
-def _values(file: Path) -> Iterator[object]:
+def values_of(file: Path) -> Iterator[object]:
     try:
-        if _start(file).startswith(header.SQLITE_MAGIC):
+        if start_of(file).startswith(header.SQLITE_MAGIC):
             with opened_copy(file) as connection:
                 for table in tables_in(connection):
                     yield from values_in(connection, table)

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,20 +12,10 @@ from ebbing.erasure.proof import ProofCheck
 from ebbing.erasure.receipt import Receipt, sign_receipt
 from ebbing.erasure.receipt_builder import ONLY_NAMES_GIVEN, OUTSIDE_THE_PROOF, SHORT_PIECES
 from ebbing.erasure.selector import Selector, SelectorKind
-from ebbing.external.eraser import Product
+from ebbing.external.eraser import Eraser
 from ebbing.external.erasure import proof, receipts
 from ebbing.external.erasure.open_processes import in_use, refuse_if_open
 from ebbing.external.erasure.plan import ExternalPlan, make_plan
-from ebbing.external.postgres.eraser import Postgres
-from ebbing.external.postgres.reader import PostgresSource
-from ebbing.external.products.chroma.eraser import Chroma
-from ebbing.external.products.claude_memory.eraser import ClaudeMemory
-from ebbing.external.products.claude_memory.reader import FOLDER_NAMES, INDEX, is_marked
-from ebbing.external.products.langgraph.eraser import LangGraph
-from ebbing.external.products.mcp_memory.eraser import McpMemory
-from ebbing.external.products.mem0 import history_eraser
-from ebbing.external.products.mem0.eraser import Mem0
-from ebbing.external.products.openai_agents.eraser import OpenAIAgents
 from ebbing.external.scratch import remove_abandoned
 from ebbing.external.source import DEFAULT_SCOPE, ExternalSource
 from ebbing.model.checks import checked_name
@@ -38,12 +28,6 @@ from ebbing.model.person import INITIAL, identifier_of
 from ebbing.model.progress import Progress, no_progress
 from ebbing.signing.account_key import IN_PLACE, account_ledger
 
-_WITHOUT_HISTORY: dict[str, Callable[[ExternalSource], Product]] = {
-    "langgraph": LangGraph,
-    "openai-agents": OpenAIAgents,
-    "mcp-memory": McpMemory,
-    "claude-memory": ClaudeMemory,
-}
 _FILE_LIMITS = (OUTSIDE_THE_PROOF, SHORT_PIECES)
 _LEFT = "Rows of history whose owner is not recorded, and that were not taken to be the subject's."
 _SPARED = "Spared by the person who erased."
@@ -54,15 +38,9 @@ _STEPS = 3
 
 def why_not(source: ExternalSource) -> str | None:
     """None if the store can be erased in place."""
-    if source.name == "claude-memory" and not is_marked(source.paths["folder"]):
-        return (
-            f"{source.location} may be any folder of notes, so Ebbing does not change it. An agent's folder is called "
-            f"{' or '.join(FOLDER_NAMES)}, or holds {INDEX}. Open that folder, or edit these files yourself."
-        )
-    # mem0's export has the same name as its store, and no history.
-    if source.name in (*_WITHOUT_HISTORY, "chroma", "postgres") or source.has_mem0:
+    if source.eraser:
         return None
-    return (
+    return source.why_no_eraser or (
         f"Ebbing cannot erase from the {source.title} in place. Erase through the program that wrote it, "
         "or import it into an Ebbing store, erase there and destroy the original."
     )
@@ -156,7 +134,7 @@ def _withheld(plan: ExternalPlan) -> list[dict[str, object]]:
 
 
 @contextmanager
-def _remembering(source: ExternalSource, product: Product, plan: ExternalPlan) -> Iterator[None]:
+def _remembering(source: ExternalSource, product: Eraser, plan: ExternalPlan) -> Iterator[None]:
     """So that erasing again finds what is left to do, even after a crash."""
     if not plan.selector.covers(DEFAULT_SCOPE):
         yield
@@ -165,11 +143,11 @@ def _remembering(source: ExternalSource, product: Product, plan: ExternalPlan) -
     undecided = receipts.Unfinished(source, plan.selector, "undecided")
     awaited = receipts.Unfinished(source, plan.selector, "awaited")
     undecided.keep((found.id for found in plan.possible if found.taken is not False), only=False)
-    if product.lacks_history:
-        awaited.keep((history_eraser.memory_group(taken.memory.ref.get("id")) for taken in plan.memories), only=False)
+    if product.missing_history:
+        awaited.keep((product.history_group(taken.memory) for taken in plan.memories), only=False)
     yield
     undecided.keep((found.id for found in plan.undecided), only=True)
-    if not product.lacks_history:
+    if not product.missing_history:
         awaited.keep((), only=True)
 
 
@@ -199,19 +177,15 @@ def _note_in_ledger(plan: ExternalPlan) -> None:
         ledger.add(stamp | hashes | bystanders)
 
 
-def _product(source: ExternalSource, history: Path | None) -> Product:
-    if refusal := why_not(source):
-        raise StoreFileError(refusal)
-    if history and not source.has_mem0:
+def _product(source: ExternalSource, history: Path | None) -> Eraser:
+    if not source.eraser:
+        raise StoreFileError(why_not(source))
+    if history and not source.has_history:
         raise InvalidInputError(f"Only mem0 has a history file, and this is the {source.title}.")
-    if isinstance(source, PostgresSource):
-        return Postgres(source, history)
-    if source.name in _WITHOUT_HISTORY:
-        return _WITHOUT_HISTORY[source.name](source)
-    return (Mem0 if source.name == "mem0" else Chroma)(source, history)
+    return source.eraser(replace(source, paths={**source.paths, "history": history}) if history else source)
 
 
-def _settled_plan(source: ExternalSource, product: Product, selector: Selector, progress: Progress) -> ExternalPlan:
+def _settled_plan(source: ExternalSource, product: Eraser, selector: Selector, progress: Progress) -> ExternalPlan:
     """Rows are deleted by their place, which holds only while nothing else writes."""
 
     def state() -> set[tuple[Path, int, int]]:
@@ -225,12 +199,13 @@ def _settled_plan(source: ExternalSource, product: Product, selector: Selector, 
 
 
 def _compact_and_check(
-    source: ExternalSource, product: Product, plan: ExternalPlan, progress: Progress
+    source: ExternalSource, product: Eraser, plan: ExternalPlan, progress: Progress
 ) -> list[ProofCheck]:
     try:
         with _worded(source):
             progress("Rewriting the files", 1, _STEPS)
-            compacted = [*([history_eraser.MISSING] if product.lacks_history else []), *product.compact()]
+            missing = [ProofCheck("History erased", False, product.missing_history)] if product.missing_history else []
+            compacted = [*missing, *product.compact()]
             progress("Searching the bytes", 2, _STEPS)
             checks = [*proof.rows_gone(product, plan), *compacted, *proof.memories_elsewhere(plan)]
             checks += proof.copies_searched(product, plan)
@@ -243,7 +218,7 @@ def _compact_and_check(
         ) from error
 
 
-def _limits(product: Product, plan: ExternalPlan) -> list[str]:
+def _limits(product: Eraser, plan: ExternalPlan) -> list[str]:
     limits = [product.unchecked or "Covers this store's own files.", *product.limits, _LEDGER]
     if plan.selector.names:
         limits.append(ONLY_NAMES_GIVEN)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.selector import Selector, SelectorKind
-from ebbing.external.eraser import ENTRY, RECORD, THREAD, Product, StoredRow
+from ebbing.external.eraser import ENTRY, RECORD, THREAD, Eraser, StoredRow
 from ebbing.external.erasure.receipts import Unfinished
 from ebbing.external.erasure.search import OFFERED, RowSearch, Subject
 from ebbing.external.source import DEFAULT_SCOPE, ExternalSource, ForeignMemory, shown_id
@@ -109,7 +109,7 @@ class ExternalPlan:
         return summary
 
 
-def make_plan(source: ExternalSource, product: Product, selector: Selector, progress: Progress) -> ExternalPlan:
+def make_plan(source: ExternalSource, product: Eraser, selector: Selector, progress: Progress) -> ExternalPlan:
     if selector.by not in (SelectorKind.SUBJECT, SelectorKind.ID, SelectorKind.SCOPE):
         raise InvalidInputError(f"The {source.title} records no {selector.by}s. Erase by subject or by id.")
     plan = ExternalPlan(
@@ -121,7 +121,7 @@ def make_plan(source: ExternalSource, product: Product, selector: Selector, prog
 
 
 class _Planner:
-    def __init__(self, plan: ExternalPlan, source: ExternalSource, product: Product, rows: list[StoredRow]) -> None:
+    def __init__(self, plan: ExternalPlan, source: ExternalSource, product: Eraser, rows: list[StoredRow]) -> None:
         self._plan, self._source, self._rows = plan, source, rows
         self._subject, self._choices = Subject(plan.selector), plan.selector.choices
         self._certain: dict[Hashable, str] = {}
@@ -267,7 +267,7 @@ class _Planner:
         return [shown_id(self._source, ForeignMemory(row.where, f"{row.what}/{row.where}", text))]
 
 
-def _reported(product: Product, progress: Progress) -> Iterator[StoredRow]:
+def _reported(product: Eraser, progress: Progress) -> Iterator[StoredRow]:
     for done, row in enumerate(product.rows()):
         if not done % _REPORT_EVERY:
             progress("Searching the rows", done, 0)

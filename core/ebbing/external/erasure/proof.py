@@ -10,7 +10,7 @@ from ebbing.erasure.fragments import FRAGMENT_BYTES, Fragments
 from ebbing.erasure.proof import ProofCheck
 from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.selector import SelectorKind
-from ebbing.external.eraser import Copy, Product, decoded
+from ebbing.external.eraser import Copy, Eraser, decoded
 from ebbing.external.erasure.packed_values import UNREAD, is_noise, said_in
 from ebbing.external.erasure.plan import ExternalPlan
 from ebbing.external.erasure.search import Subject, is_machine_made
@@ -27,7 +27,7 @@ _ADDRESS = re.compile(r"[\w.+-]+@[\w.-]*\w")
 _BOUNDARY = b"\xff"
 
 
-def rows_gone(product: Product, plan: ExternalPlan) -> list[ProofCheck]:
+def rows_gone(product: Eraser, plan: ExternalPlan) -> list[ProofCheck]:
     selector, subject = plan.selector, Subject(plan.selector)
     erased, kept = ({row.identity for row in rows} for rows in (plan.rows, plan.kept))
     by_subject = selector.by is SelectorKind.SUBJECT and selector.covers(DEFAULT_SCOPE)
@@ -63,7 +63,7 @@ def unread_rows(places: list[str]) -> str:
     )
 
 
-def copies_left(product: Product, plan: ExternalPlan) -> tuple[int, list[str]]:
+def copies_left(product: Eraser, plan: ExternalPlan) -> tuple[int, list[str]]:
     """How many other tables and files were searched, and a sentence on each that is not clear."""
     subject, seen, faults = Subject(plan.selector), 0, []
     erased = {row.text for row in plan.rows if " " in row.text and len(row.text) > FRAGMENT_BYTES}
@@ -74,14 +74,14 @@ def copies_left(product: Product, plan: ExternalPlan) -> tuple[int, list[str]]:
     return seen, faults
 
 
-def copies_searched(product: Product, plan: ExternalPlan) -> list[ProofCheck]:
+def copies_searched(product: Eraser, plan: ExternalPlan) -> list[ProofCheck]:
     seen, faults = copies_left(product, plan)
     clear = f"Nothing of it is in {counted(seen, 'other table or file', 'other tables and files')}."
     detail = _unnamed(Subject(plan.selector), _first_of(faults, " ")) or clear
     return [ProofCheck("Other copies searched", not faults, detail)] if seen else []
 
 
-def bytes_searched(product: Product, plan: ExternalPlan) -> ProofCheck:
+def bytes_searched(product: Eraser, plan: ExternalPlan) -> ProofCheck:
     fragments = Fragments(folder=home.data_folder())
     fragments.add(name.given for name in plan.selector.names if plan.selector.covers(DEFAULT_SCOPE))
     said = (text for row in plan.rows for text in (row.text, *row.owners, *row.labels, *row.strings))

@@ -1,1 +1,1 @@
-"""LangGraph and mem0 on a PostgreSQL server."""
+"""Connecting to a PostgreSQL server, and reading its tables."""

@@ -22,6 +22,10 @@ _REST = re.compile(
     rf"(?:(?P<user>[^:/?]*)(?::(?P<password>.*))?@)?(?P<hosts>{_HOST}(?:,{_HOST})*)"
     r"(?P<database>/[^?@]*)?(?:\?(?P<query>[^@]*))?"
 )
+URL_HELP = (
+    "That is not a PostgreSQL URL of the form postgresql://user:password@host:5432/database. "
+    "After the host, write @ as %40."
+)
 _SECRETS = ("password", "sslpassword")
 _MAX_CHARACTERS = 4_000
 _CONNECT_SECONDS = 10
@@ -45,10 +49,7 @@ class ServerAddress:
         parts = _REST.fullmatch(_SCHEME.sub("", url, count=1).strip()) if is_postgres_url(url) else None
         # With an unescaped @ in a parameter, part of a password could pass for the host.
         if not parts or re.search(r"\?(.*&)?\w+=", parts["password"] or ""):
-            raise InvalidInputError(
-                "That is not a PostgreSQL URL of the form postgresql://user:password@host:5432/database. "
-                "After the host, write @ as %40."
-            )
+            raise InvalidInputError(URL_HELP)
         secrets = {"password": unquote(parts["password"])} if parts["password"] else {}
         kept = []
         for parameter in filter(None, (parts["query"] or "").split("&")):

@@ -1,11 +1,21 @@
-"""Finding LangGraph's and mem0's tables in a PostgreSQL database by their columns, and reading them in pages."""
+"""The tables of a PostgreSQL database, the interface of those that a product keeps, and reading them in pages."""
 
-from collections.abc import Iterator
-from enum import Enum
-from typing import TYPE_CHECKING, Any, NamedTuple
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+
+from ebbing.external.eraser import StoredRow
+from ebbing.external.source import ForeignMemory, Leftovers, Rows
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.progress import Skipped
 
 if TYPE_CHECKING:
-    from psycopg import Connection
+    import psycopg
+
+Connection: TypeAlias = "psycopg.Connection[Any]"
+Tables = Mapping[tuple[str, str], "ServerTable"]  # by schema and name
 
 PAGE_ROWS = 500
 
@@ -14,28 +24,21 @@ _COLUMNS = """
     SELECT n.nspname::text, c.relname::text, n.nspname = ANY (current_schemas(false)),
         has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'), row_security_active(c.oid),
         array_agg(a.attname::text), array_agg(a.attname::text) FILTER (WHERE a.atttypid = 'jsonb'::regtype),
-        c.relkind != 'm'
+        c.relkind = 'm'
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid
     WHERE c.relkind IN ('r', 'p', 'm') AND c.relispopulated AND NOT c.relispartition AND c.relpersistence != 't'
         AND a.attnum > 0 AND NOT a.attisdropped AND n.nspname NOT IN ('pg_catalog', 'information_schema')
     GROUP BY n.oid, n.nspname, c.oid, c.relname, c.relkind ORDER BY 1, 2"""
-_THREAD_TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
 _PATH_WAS_GIVEN = "SELECT source = 'client' FROM pg_settings WHERE name = 'search_path'"
 
 
-class TableLayout(Enum):
-    LANGGRAPH = "LangGraph"
-    LANGGRAPH_VECTORS = "LangGraph's vectors"
-    CHECKPOINTS = "LangGraph's checkpoints"
-    MEM0 = "mem0"
-    OTHER = "another program's"
-
-
-class ServerTable(NamedTuple):
+@dataclass(frozen=True)
+class ServerTable:
     schema: str
     name: str
-    layout: TableLayout
     columns: frozenset[str]
+    jsonb_columns: frozenset[str]
+    is_view: bool
     readable: bool
     filtered: bool  # row-level security may hide rows from this account
 
@@ -50,58 +53,97 @@ class ServerTable(NamedTuple):
         return Identifier(self.schema, self.name).as_string()
 
     @property
-    def payload(self) -> str:
-        """mem0's column, which Supabase's `vecs` calls otherwise."""
-        return "payload" if "payload" in self.columns else "metadata"
+    def is_fully_readable(self) -> bool:
+        return self.readable and not self.filtered
 
 
-def memory_tables(connection: "Connection[Any]") -> list[ServerTable]:
-    return [
-        table for table in every_table(connection) if table.layout not in (TableLayout.CHECKPOINTS, TableLayout.OTHER)
-    ]
+class ServerKey(NamedTuple):
+    table: ServerTable
+    values: tuple[str, ...]  # of its `key_columns`
 
 
-def every_table(connection: "Connection[Any]") -> list[ServerTable]:
-    """In every schema, unless the URL sets a search path."""
+class ProductTable(ServerTable, ABC):
+    """A kind of table that a product keeps. One database can hold those of several products."""
+
+    title: ClassVar[str] = ""  # of the product, if such a table makes the database a store
+    caveat: ClassVar[str] = ""
+    key_columns: ClassVar[tuple[str, ...]]
+    # As in `ExternalSource`.
+    serves_expired: ClassVar[bool] = False
+    has_history: ClassVar[bool] = False
+    is_auxiliary: ClassVar[bool] = False
+
+    @abstractmethod
+    def fits(self, connection: Connection, tables: Tables) -> bool:
+        """Whether the table is of this kind."""
+
+    def memories(self, connection: Connection, tables: Tables, *, as_items: bool) -> Rows:
+        yield from ()
+
+    def leftovers(self, connection: Connection, tables: Tables) -> Leftovers:
+        yield from ()
+
+    def group_of(self, memory: ForeignMemory) -> Hashable:
+        return memory.locator
+
+    def history_groups(self, connection: Connection) -> Iterator[Hashable]:
+        """Those of its memories in the history file."""
+        return iter(())
+
+    @abstractmethod
+    def stored_rows(self, connection: Connection, live: Collection[Hashable]) -> Iterator[StoredRow]:
+        """`live` has the `history_groups` of every table."""
+
+    def prepare(self, rows: Sequence[StoredRow]) -> None:
+        """Refuses, with nothing changed, if these cannot be deleted."""
+
+    def delete(self, connection: Connection, rows: Sequence[StoredRow]) -> None:
+        keys = [row.key.values for row in rows if isinstance(row.key, ServerKey) and row.key.table == self]
+        match = " AND ".join(f"{column} = %s" for column in self.key_columns)
+        connection.cursor().executemany(f"DELETE FROM {self.sql.replace('%', '%%')} WHERE {match}", keys)
+
+    def memory(
+        self, key: str, raw: str | None, read: Callable[[Any], ForeignMemory], limit: int
+    ) -> ForeignMemory | Skipped:
+        """What `read` makes of a row's JSON, placed in this table."""
+        where = f"{self.label}, {key}"
+        try:
+            if raw is None:
+                raise InvalidInputError(f"Its value is empty, or larger than the limit of {limit:,} bytes.")
+            try:
+                value = json.loads(raw)
+            except (ValueError, RecursionError):
+                raise InvalidInputError("Its value is nested too deeply, or holds a number too long to read.") from None
+            memory = read(value)
+        except InvalidInputError as error:
+            return Skipped(where, str(error))
+        return replace(memory, where=where, locator=where, ref={**memory.ref, "table": self.label})
+
+
+def every_table(connection: Connection, kinds: Sequence[type[ProductTable]]) -> Tables:
+    """Each as the first of `kinds` that it fits, if any. In every schema, unless the URL sets a search path."""
     (narrowed,) = connection.execute(_PATH_WAS_GIVEN).fetchall()[0]
-    tables = []
-    for schema, name, on_path, readable, filtered, columns, documents, is_table in connection.execute(
-        _COLUMNS
-    ).fetchall():
-        if on_path or not narrowed:
-            layout = _layout({*columns}, {*(documents or ())}) if is_table else TableLayout.OTHER
-            table = ServerTable(schema, name, layout, frozenset(columns), readable, filtered)
-            is_other = table.layout is TableLayout.MEM0 and readable and not _may_be_mem0(connection, table)
-            tables.append(table._replace(layout=TableLayout.OTHER) if is_other else table)
-    threaded = {(table.schema, table.name) for table in tables if table.columns >= {"thread_id", "checkpoint_ns"}}
-    return [
-        table._replace(layout=TableLayout.CHECKPOINTS)
-        if table.name in _THREAD_TABLES and all((table.schema, name) in threaded for name in _THREAD_TABLES)
-        else table
-        for table in tables
-    ]
+    tables = {
+        (schema, name): ServerTable(
+            schema, name, frozenset(columns), frozenset(jsonb or ()), is_view, readable, filtered
+        )
+        for schema, name, on_path, readable, filtered, columns, jsonb, is_view in connection.execute(_COLUMNS)
+        if on_path or not narrowed
+    }
+
+    def classified(table: ServerTable) -> ServerTable:
+        candidates = (kind(**vars(table)) for kind in kinds)
+        return next((candidate for candidate in candidates if candidate.fits(connection, tables)), table)
+
+    return {place: classified(table) for place, table in tables.items()}
 
 
-def paged(connection: "Connection[Any]", query: str) -> Iterator[tuple[Any, ...]]:
+def paged(connection: Connection, query: str) -> Iterator[tuple[Any, ...]]:
     with connection.cursor(name="ebbing_page") as cursor:
         cursor.itersize = PAGE_ROWS
         yield from cursor.execute(query)
 
 
-def _layout(columns: set[str], documents: set[str]) -> TableLayout:
-    if columns >= {"prefix", "key", "created_at"} and "value" in documents:
-        return TableLayout.LANGGRAPH
-    if columns >= {"prefix", "key", "field_name", "embedding"}:
-        return TableLayout.LANGGRAPH_VECTORS
-    if (columns >= {"id", "vector"} and "payload" in documents) or (
-        columns >= {"id", "vec"} and "metadata" in documents
-    ):
-        return TableLayout.MEM0
-    return TableLayout.OTHER
-
-
-def _may_be_mem0(connection: "Connection[Any]", table: ServerTable) -> bool:
-    """Other programs use the same columns for other things."""
-    ours = f"{table.payload} ? 'data' AND {table.payload} ?| ARRAY['hash', 'linked_memory_ids']"
-    sample = f"SELECT {table.payload} FROM {table.sql} LIMIT 100"
-    return bool(connection.execute(f"SELECT count(*) = 0 OR bool_or({ours}) FROM ({sample}) s").fetchall()[0][0])
+def bounded_text(column: str, limit: int) -> str:
+    """An expression for the column as text, which is NULL if that is over the limit."""
+    return f"CASE WHEN octet_length({column}::text) <= {limit} THEN {column}::text END"

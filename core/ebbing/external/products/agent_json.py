@@ -12,6 +12,7 @@ from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.headings import meaning_of
 from ebbing.external.fields.values import object_of, rest_of
+from ebbing.external.product import Product
 from ebbing.external.source import ExternalSource, ForeignMemory, Rows, attempt
 from ebbing.external.tables.choices import ColumnRole
 from ebbing.text_files import json_stream
@@ -107,3 +108,6 @@ def _procedure(where: str, name: str, value: object) -> ForeignMemory:
         kind="procedure",
         ref={"kind": "procedure", "name": name},
     )
+
+
+PRODUCT = Product(order=140, recognise=recognise, join=joined)

@@ -7,6 +7,7 @@ from typing import Any
 from ebbing.external.candidate import Candidate
 from ebbing.external.fields.headings import marked_owner
 from ebbing.external.fields.values import names_in, rest_of, time_of
+from ebbing.external.product import Product
 from ebbing.external.source import ExternalSource, ForeignMemory
 
 _WRAPPERS = ("memoryRecordSummaries", "memoryRecords", "memoryRecord")
@@ -56,3 +57,6 @@ def _owner(namespace: str) -> tuple[str, ...]:
         if label.lower() not in _TOPICS | _PRECEDES_OTHER_ID and before.lower() not in _PRECEDES_OTHER_ID
     ]
     return marked_owner(labels) or tuple([label for label in after_topic if label in others][:1] or others[-1:])
+
+
+PRODUCT = Product(order=110, recognise=recognise)

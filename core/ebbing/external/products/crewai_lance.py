@@ -18,6 +18,7 @@ from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import fraction_or_none, time_or_none
 from ebbing.external.fields.headings import described, marked_owner
 from ebbing.external.fields.values import json_or_text, names_in, parsed_json, plain, rest_of
+from ebbing.external.product import Product
 from ebbing.external.scratch import private_folder
 from ebbing.external.source import AdapterItem, ExternalSource, ForeignMemory, Leftover, Leftovers, Rows, Trace, attempt
 from ebbing.model.display import counted
@@ -150,3 +151,6 @@ def _only_adds(version: dict[str, Any], following: dict[str, Any]) -> bool:
 
 def _count(version: dict[str, Any], name: str) -> int:
     return int(version["metadata"].get(name, 0))
+
+
+PRODUCT = Product(order=70, recognise=recognise)

@@ -6,6 +6,7 @@ from typing import Any
 
 from ebbing.external.candidate import Candidate
 from ebbing.external.fields.headings import described
+from ebbing.external.product import Product
 from ebbing.external.source import ExternalSource, ForeignMemory, Rows
 
 _LAYERS = ("lml", "sml")
@@ -30,3 +31,6 @@ def _memory(layer: str, where: str, item: dict[str, Any]) -> ForeignMemory:
     # The layer is no part of the locator, because a memory moves between them.
     identifier, text = str(fields.pop("memory_id", "")), fields.pop("content", None)
     return ForeignMemory(where, identifier, text, ref={"layer": layer, "id": identifier}, **described(fields))
+
+
+PRODUCT = Product(order=130, recognise=recognise)

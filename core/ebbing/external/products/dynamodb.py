@@ -8,6 +8,7 @@ from typing import Any
 
 from ebbing.external.candidate import Candidate, Records
 from ebbing.external.fields.values import json_or_text, object_of
+from ebbing.external.product import Product
 from ebbing.external.products.agentcore import PARTIAL_LISTING
 from ebbing.external.source import ExternalSource
 from ebbing.external.tables.choices import TableChoices
@@ -79,3 +80,6 @@ def _plain(typed: Any, levels_left: int) -> Any:
         case "S" | "B" | "BOOL" | "SS" | "NS" | "BS", value:
             return value
     return typed
+
+
+PRODUCT = Product(order=120, recognise=recognise, recognise_table=recognise)

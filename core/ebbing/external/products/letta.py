@@ -10,6 +10,7 @@ from typing import Any
 
 from ebbing.external.candidate import Candidate
 from ebbing.external.fields.values import names_in, object_of, rest_of
+from ebbing.external.product import Product
 from ebbing.external.source import ExternalSource, ForeignMemory, Rows, attempt
 from ebbing.model.checks import MAX_NESTING
 from ebbing.model.display import counted
@@ -105,3 +106,6 @@ def _memory(where: str, value: object, users: dict[str, list[Any]], agent: str =
         extra=rest_of({key: block[key] for key in _KEPT if block.get(key)}),
         ref={"id": block.get("id"), "label": block.get("label")},
     )
+
+
+PRODUCT = Product(order=90, recognise=recognise)

@@ -8,6 +8,7 @@ from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.headings import described, kind_of
 from ebbing.external.fields.values import json_or_text, rest_of
+from ebbing.external.product import Product
 from ebbing.external.source import ExternalSource, ForeignMemory, Leftover, Leftovers, Rows, Trace, attempt
 from ebbing.external.sqlite.reader import check_intact, opened_copy, query, table_rows, tables_in
 from ebbing.external.sqlite.unused_space import unused_text
@@ -72,3 +73,6 @@ def _leftovers(path: Path) -> Leftovers:
             for (number,) in query(connection, orphans):
                 yield Leftover(Trace.ORPHANED_VECTOR, f"{path.name}, memory_embeddings, row {number}")
     yield from unused_text(path)
+
+
+PRODUCT = Product(order=50, recognise=recognise)

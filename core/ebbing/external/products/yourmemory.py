@@ -10,6 +10,7 @@ from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import count_or_none, fraction_or_none, time_or_none
 from ebbing.external.fields.headings import kind_of
 from ebbing.external.fields.values import names_in, rest_of
+from ebbing.external.product import Product
 from ebbing.external.scratch import private_folder
 from ebbing.external.source import ExternalSource, ForeignMemory, Leftover, Leftovers, Rows, Trace, attempt
 from ebbing.external.sqlite.reader import check_intact, copy_while_unchanged, opened_copy, query, quoted, tables_in
@@ -130,3 +131,6 @@ def _leftovers(opened: Callable[[], AbstractContextManager[_Database]], path: Pa
                         yield Leftover(trace, f"{path.name}, {table}", str(text))
     if not is_duckdb:
         yield from unused_text(path)
+
+
+PRODUCT = Product(order=60, recognise=recognise)

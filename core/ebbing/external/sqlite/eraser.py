@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ebbing.erasure.proof import ProofCheck
-from ebbing.external.eraser import Copy, Product, StoredRow
+from ebbing.external.eraser import Copy, Eraser, StoredRow
 from ebbing.external.erasure.open_processes import in_use
 from ebbing.external.sqlite.reader import opened_copy, quoted, tables_in
 from ebbing.model.errors import StoreFileError
@@ -24,7 +24,7 @@ class Rowid(NamedTuple):
     rowid: int
 
 
-class SqliteProduct(Product):
+class SqliteEraser(Eraser):
     # The product's own tables in each file, in the order in which the files are to be changed.
     tables: dict[Path, Collection[str]]
     columns: Collection[str] | None = None  # of those tables, where `rows` would not read one that was added

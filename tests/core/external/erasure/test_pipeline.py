@@ -6,7 +6,7 @@ from ebbing.erasure.receipt import is_genuine
 from ebbing.erasure.selector import Selector
 from ebbing.external.detection import detect
 from ebbing.external.erasure import pipeline, receipts
-from ebbing.external.products.langgraph.eraser import LangGraph
+from ebbing.external.products.langgraph.sqlite import LangGraphEraser
 from ebbing.external.store import ExternalStore
 from ebbing.model.errors import InvalidInputError, OutdatedError, StoreFileError, UnknownMemoryError
 from ebbing.queries.memory_list import each_memory
@@ -127,12 +127,12 @@ def test_a_copy_in_another_programs_table_makes_the_receipt_incomplete_every_tim
 
 def test_the_checks_notice_rows_and_bytes_that_were_not_removed(tmp_path, monkeypatch):
     store = copy_of("langgraph_sqlite", tmp_path)
-    monkeypatch.setattr(LangGraph, "delete", lambda self, rows: None)
+    monkeypatch.setattr(LangGraphEraser, "delete", lambda self, rows: None)
     assert failed(erase(store.path, subject="mira")) == ["Rows deleted"]
 
     carelessly = "PRAGMA secure_delete = OFF; DELETE FROM store WHERE prefix LIKE '%mira%'"
-    monkeypatch.setattr(LangGraph, "delete", lambda self, rows: sql_script(store.path, carelessly))
-    monkeypatch.setattr(LangGraph, "compact", lambda self: [])
+    monkeypatch.setattr(LangGraphEraser, "delete", lambda self, rows: sql_script(store.path, carelessly))
+    monkeypatch.setattr(LangGraphEraser, "compact", lambda self: [])
     assert failed(erase(store.path, subject="mira")) == ["Bytes searched"]
 
 

@@ -10,7 +10,7 @@ import pytest
 from ebbing.erasure.selector import Selector
 from ebbing.external.erasure import pipeline
 from ebbing.external.health import examine
-from ebbing.external.postgres.reader import open_postgres
+from ebbing.external.location import locate
 from ebbing.external.postgres.tables import PAGE_ROWS
 from ebbing.external.store import ExternalStore
 from ebbing.model.errors import StoreFileError
@@ -56,12 +56,12 @@ def filled(url):
 
 
 def erase(url, *, history=None, **aim):
-    return pipeline.erase(open_postgres(url), "dana", Selector.of(**aim), history=history)
+    return pipeline.erase(locate(url), "dana", Selector.of(**aim), history=history)
 
 
 def test_langgraph_is_read_with_owners_and_times_and_nothing_changes(filled):
     before = run_sql(filled, "SELECT xmin::text, * FROM store")
-    source = open_postgres(filled + "?options=-cTimeZone%3DAsia/Shanghai%20-cDateStyle%3DGerman")
+    source = locate(filled + "?options=-cTimeZone%3DAsia/Shanghai%20-cDateStyle%3DGerman")
     rows = {row.text: row for row in source.rows()}
 
     assert len(rows) == 4
@@ -75,7 +75,7 @@ def test_langgraph_is_read_with_owners_and_times_and_nothing_changes(filled):
 
 
 def test_the_health_report_does_not_call_the_servers_files_clean(filled):
-    with closing(ExternalStore(open_postgres(filled))) as visit:
+    with closing(ExternalStore(locate(filled))) as visit:
         checks = examine(visit).as_json()["checks"]
     assert (checks["deleted_text"]["count"], checks["orphaned_vectors"]["count"]) == (None, 0)
 
@@ -88,7 +88,7 @@ def test_rows_come_in_pages_and_bad_ones_are_reported(filled):
         "('x', 'huge', to_jsonb(repeat('a', 9000000))), ('x', 'deep', (repeat('[', 3000) || repeat(']', 3000))::jsonb)"
     )
     run_sql(filled, f"INSERT INTO store (prefix, key, value) {many} UNION ALL VALUES {bad}")
-    rows = open_postgres(filled).rows()
+    rows = locate(filled).rows()
 
     first = next(rows)
     ((statement,),) = run_sql(filled, "SELECT query FROM pg_stat_activity WHERE application_name = 'ebbing'")
@@ -111,9 +111,9 @@ def test_langgraph_rows_and_vectors_are_deleted_and_the_receipt_claims_no_more(f
 
 
 def test_one_row_is_erased_by_id(filled):
-    (taken,) = pipeline.preview(open_postgres(filled), Selector.of(subject="tea")).memories
+    (taken,) = pipeline.preview(locate(filled), Selector.of(subject="tea")).memories
     assert erase(filled, id=format_id(taken.id)).count == 1
-    assert len(texts(open_postgres(filled))) == 3
+    assert len(texts(locate(filled))) == 3
 
 
 def test_a_row_that_another_session_is_changing_stops_the_whole_erasure(filled):
@@ -123,7 +123,7 @@ def test_a_row_that_another_session_is_changing_stops_the_whole_erasure(filled):
         other.execute("UPDATE store SET ttl_minutes = 1 WHERE key = 'lunch'")
         with pytest.raises(StoreFileError, match="lock timeout"):
             erase(filled, subject="mira")
-    assert len(texts(open_postgres(filled))) == 4
+    assert len(texts(locate(filled))) == 4
 
 
 @pytest.mark.parametrize("provider", ["pgvector", "supabase"])
@@ -144,7 +144,7 @@ def test_mem0_is_read_and_erased_with_its_history(provider, url, tmp_path, monke
         memory.add(BENS[0], user_id="ben", infer=False, expiration_date="2040-01-31")
         memory.add(BENS[1], user_id="ben", infer=False)
     run_sql(url, """CREATE TABLE pages (id int, vector text, payload jsonb); INSERT INTO pages VALUES (1, '', '{}')""")
-    rows = {row.text: row for row in open_postgres(url).rows() if not isinstance(row, Skipped)}
+    rows = {row.text: row for row in locate(url).rows() if not isinstance(row, Skipped)}
     assert {text: row.owners for text, row in rows.items()} == {
         "Has two cats": (MIRA,),
         **dict.fromkeys(BENS, ("ben",)),
@@ -157,14 +157,14 @@ def test_mem0_is_read_and_erased_with_its_history(provider, url, tmp_path, monke
     assert receipt.complete
     assert receipt.document["counts"] == {"memories": 1, "derived": 0, "other_rows": 3}
     assert words_left(folder, "biscuit", "two cats", "likes tea") == ["likes tea"]
-    assert not any(isinstance(row, Skipped) for row in open_postgres(url).rows())
+    assert not any(isinstance(row, Skipped) for row in locate(url).rows())
     with opened() as memory:
         assert mem0_texts(memory, MIRA, "ben") == BENS
 
 
 def test_every_schema_is_read_unless_the_url_sets_a_search_path(filled):
     run_sql(filled, 'CREATE SCHEMA "100% test"; CREATE TABLE "100% test".store AS TABLE store')
-    assert len(texts(open_postgres(filled))) == 8
+    assert len(texts(locate(filled))) == 8
     assert erase(filled + "?options=-csearch_path%3Dpublic", subject="mira").count == 2
     assert erase(filled, subject="mira").count == 2
 
@@ -176,7 +176,7 @@ def test_an_account_that_cannot_see_or_delete_every_row_is_refused(filled, serve
     with pytest.raises(StoreFileError, match="permission denied"):
         erase(limited, subject="mira")
     run_sql(filled, "ALTER TABLE store ENABLE ROW LEVEL SECURITY")
-    assert "Row-level security may hide rows of public.store." in open_postgres(limited).caveats
+    assert "Row-level security may hide rows of public.store." in locate(limited).caveats
     with pytest.raises(StoreFileError, match=r"may not see every row of public\.store"):
         erase(limited, subject="mira")
 
@@ -215,19 +215,19 @@ def test_another_table_that_names_her_or_cannot_be_read_fails_a_check(filled):
 
 def test_a_database_without_memories_says_so(url):
     with pytest.raises(StoreFileError, match="has no table of LangGraph's store or of mem0"):
-        open_postgres(url)
+        locate(url)
 
 
 def test_a_password_that_works_goes_to_the_keyring(filled, server, system_keyring):
     database = filled.rpartition("/")[2]
     bare = server.url(database, password="")
     with pytest.raises(StoreFileError, match="no password supplied"):
-        open_postgres(bare)
-    assert open_postgres(filled).location == bare
+        locate(bare)
+    assert locate(filled).location == bare
     with pytest.raises(StoreFileError, match="password authentication failed") as refusal:
-        open_postgres(server.url(database, password="wrong-one"))
+        locate(server.url(database, password="wrong-one"))
     assert "wrong-one" not in str(refusal.value)
-    assert len(texts(open_postgres(bare))) == 4
+    assert len(texts(locate(bare))) == 4
 
 
 def test_no_command_prints_or_saves_the_password(filled, home, tmp_path):

@@ -14,11 +14,10 @@ from ebbing.external.erasure import nearby_files
 from ebbing.external.erasure.packed_values import said_in
 from ebbing.external.fields.headings import described
 from ebbing.external.products.chroma.index import COLLECTION, FILLER, IS_LIVE, applied_up_to, clean, folders
-from ebbing.external.products.chroma.library import ChromaLibrary
-from ebbing.external.products.chroma.reader import DOCUMENT
-from ebbing.external.products.mem0 import history_eraser
+from ebbing.external.products.chroma.library import DOCUMENT, ChromaLibrary
+from ebbing.external.products.mem0.history import HistoryEraser, history_rows, memory_group, other_mem0_store
 from ebbing.external.source import ExternalSource, ForeignMemory
-from ebbing.external.sqlite.eraser import Rowid, SqliteProduct, exclusively, values_in
+from ebbing.external.sqlite.eraser import Rowid, exclusively, values_in
 from ebbing.external.sqlite.reader import opened_copy, tables_in
 
 _ARRAYS = "embedding_metadata_array"
@@ -43,23 +42,18 @@ class _Logged(NamedTuple):
     record: _Record
 
 
-class Chroma(SqliteProduct):
+class ChromaEraser(HistoryEraser):
     limits = ("A large collection's index can keep the vectors of records that were deleted before this erasure.",)
+    columns = None
 
-    def __init__(self, source: ExternalSource, history: Path | None) -> None:
+    def __init__(self, source: ExternalSource) -> None:
+        super().__init__(source.paths.get("history"), expected=source.has_history)
         self._database = source.paths["database"].resolve()
         self._folder = self._database.parent
         self._library = ChromaLibrary(self._database)
-        history = history or source.paths.get("history")
-        self._history = history_eraser.checked_history(history) if history else None
-        self._has_mem0, self._picked = source.has_mem0, nearby_files.picked_folder(source)
-        self.lacks_history = source.has_mem0 and not history
-        self.tables = {self._database: _TABLES}
-        if self._history:
-            self.tables[self._history] = history_eraser.TABLES
-            self.notes = [f"mem0's history: {self._history}"]
-        elif self.lacks_history:
-            self.warnings = [history_eraser.NOT_FOUND]
+        self._companion = other_mem0_store if source.has_history else None
+        self._picked = nearby_files.picked_folder(source)
+        self.tables = {self._database: _TABLES, **self.tables}
 
     def files(self) -> list[Path]:
         indexes = (file for index in folders(self._folder) for file in files_under(index))
@@ -71,10 +65,10 @@ class Chroma(SqliteProduct):
     def rows(self) -> Iterator[StoredRow]:
         live: dict[Hashable, Hashable] = {}
         for row in self._own_rows():
-            if self._history and isinstance(row.key, _Record):
-                live[history_eraser.memory_group(row.key.id)] = row.group
+            if self.history and isinstance(row.key, _Record):
+                live[memory_group(row.key.id)] = row.group
             yield row
-        for row in history_eraser.history_rows(self._history, live) if self._history else ():
+        for row in history_rows(self.history, live) if self.history else ():
             yield replace(row, follows=[live[group] for group in row.follows])
 
     def _own_rows(self) -> Iterator[StoredRow]:
@@ -94,8 +88,9 @@ class Chroma(SqliteProduct):
             for table, columns in _LABELS.items():
                 name = f"a name or description in Chroma's table {table}"
                 yield Copy(name, "Delete or rename it with Chroma.", values_in(connection, table, columns))
-        companion = nearby_files.of_mem0 if self._has_mem0 else None
-        yield from nearby_files.copies_near(self.files(), inside=[self._folder, *self._picked], companion=companion)
+        yield from nearby_files.copies_near(
+            self.files(), inside=[self._folder, *self._picked], companion=self._companion
+        )
 
     def prepare(self, rows: Sequence[StoredRow]) -> None:
         self._library.check()

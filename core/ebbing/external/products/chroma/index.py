@@ -4,17 +4,20 @@ A small collection's index is rebuilt from the log at each start. A large one's 
 until then keeps the ids and vectors of deleted records.
 """
 
+import re
 import shutil
 import sqlite3
+import struct
 import uuid
+from contextlib import closing
 from pathlib import Path
 
 from ebbing.erasure.proof import ProofCheck
-from ebbing.external.products.chroma import slack
 from ebbing.external.products.chroma.library import ChromaLibrary
-from ebbing.external.products.chroma.reader import INDEX_FOLDER
 from ebbing.external.sqlite.eraser import exclusively
+from ebbing.storage.sqlite.raw_file import RawFile
 
+INDEX_FOLDER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # Deleting ids that never existed changes nothing, but counts as writing.
 FILLER = "ebbing-filler-"
 COLLECTION = "substr(q.topic, -36)"
@@ -32,6 +35,11 @@ _MOST_ROUNDS = 100
 _CHECK = "Vector index cleaned"
 _NOT_SAVED = "Chroma did not save its index, which keeps erased ids and vectors until it does."
 _UNKNOWN_LAYOUT = "An index has a layout that Ebbing does not know, so its unused bytes may hold erased text."
+# The version, the number of vectors and the bytes that each takes.
+_HEADER = struct.Struct("<i16xQQ64x")
+_VERSION = 1
+_LENGTH_BYTES = 4
+_COSINE = re.compile(r'"space"\s*:\s*"cosine"')
 
 
 def folders(store: Path) -> list[Path]:
@@ -54,7 +62,7 @@ def clean(database: Path, library: ChromaLibrary) -> ProofCheck:
         for collection in behind:
             library.delete(collection, [_filler() for _ in range(_FILLERS_A_ROUND)], overwrite=False)
     _remove_disposable(database)
-    zeroed = slack.zero(database, folders(database.parent))
+    zeroed = _zero_unused(database, folders(database.parent))
     if behind or not zeroed:
         return ProofCheck(_CHECK, False, _NOT_SAVED if behind else _UNKNOWN_LAYOUT)
     return ProofCheck(_CHECK, True, "It holds no erased id or vector.")
@@ -104,3 +112,41 @@ def _remove_disposable(database: Path) -> None:
 
 def _filler() -> str:
     return f"{FILLER}{uuid.uuid4().hex}"
+
+
+def _zero_unused(database: Path, indexes: list[Path]) -> bool:
+    """Chroma fills unused bytes from uninitialised memory, which can hold any record. False for an unknown layout."""
+    with exclusively(database) as connection:
+        segments = {id_ for (id_,) in connection.execute("SELECT id FROM segments")}
+        cosine = _cosine_segments(connection)
+    in_use = (index for index in indexes if index.name in segments and (index / "header.bin").exists())
+    zeroed = [_zero_index(index, index.name in cosine) for index in in_use]
+    return all(zeroed)
+
+
+def _cosine_segments(connection: sqlite3.Connection) -> set[str]:
+    """Versions differ in where they say so, and any mention counts: such an index needs its vectors' lengths."""
+    configured = connection.execute("SELECT s.id, c.* FROM segments s JOIN collections c ON c.id = s.collection")
+    found = {id_ for id_, *settings in configured if any(_COSINE.search(str(setting)) for setting in settings)}
+    in_metadata = """SELECT segment_id FROM segment_metadata WHERE key = ?1 AND str_value = ?2
+        UNION SELECT s.id FROM segments s JOIN collection_metadata m ON m.collection_id = s.collection
+        WHERE m.key = ?1 AND m.str_value = ?2"""
+    return found | {id_ for (id_,) in connection.execute(in_metadata, ["hnsw:space", "cosine"])}
+
+
+def _zero_index(index: Path, uses_lengths: bool) -> bool:
+    header = (index / "header.bin").read_bytes()
+    if len(header) != _HEADER.size:
+        return False
+    version, count, bytes_each = _HEADER.unpack(header)
+    if version != _VERSION:
+        return False
+    _zero_from(index / "data_level0.bin", count * bytes_each)
+    _zero_from(index / "length.bin", count * _LENGTH_BYTES if uses_lengths else 0)
+    return True
+
+
+def _zero_from(path: Path, start: int) -> None:
+    with closing(RawFile(path, writable=True)) as file:
+        if start < file.size():
+            file.zero([(start, file.size())])

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ebbing.external.products.chroma.reader import FILE_NAME
 from ebbing.external.scratch import private_folder
 from ebbing.external.sqlite.eraser import exclusively
 from ebbing.external.sqlite.reader import copy_while_unchanged, opened_copy, query
 from ebbing.model.errors import EbbingError, StoreFileError
 
+FILE_NAME = "chroma.sqlite3"
+DOCUMENT = "chroma:document"
 _BATCH = 1_000
 # A release that opens a store without migrating it, by the last steps of its "metadb" and "sysdb" migrations.
 _RELEASES = {(4, 9): "0.5.23", (5, 9): "1.1.1", (6, 10): "1.5.9"}

@@ -3,7 +3,6 @@
 A row's `ref` is its id, and its collection, collection_id, database and tenant.
 """
 
-import re
 import sqlite3
 from dataclasses import replace
 from functools import partial
@@ -16,16 +15,17 @@ from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.headings import described
 from ebbing.external.fields.values import json_or_text
-from ebbing.external.products.mem0 import payload, reader
-from ebbing.external.products.mem0.history import leftovers, with_earlier
+from ebbing.external.product import Product
+from ebbing.external.products.chroma.eraser import ChromaEraser
+from ebbing.external.products.chroma.index import INDEX_FOLDER
+from ebbing.external.products.chroma.library import DOCUMENT, FILE_NAME
+from ebbing.external.products.mem0 import payload
+from ebbing.external.products.mem0.history import NO_HISTORY, history_of, leftovers, with_earlier
 from ebbing.external.source import ExternalSource, ForeignMemory, Leftover, Leftovers, Rows, Trace, attempt
 from ebbing.external.sqlite.reader import bounded, check_intact, glanced_at, opened_copy, query, table_rows, tables_in
 from ebbing.external.sqlite.unused_space import unused_text
 from ebbing.model.errors import InvalidInputError
 
-FILE_NAME = "chroma.sqlite3"
-DOCUMENT = "chroma:document"
-INDEX_FOLDER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TEXTS_SOUGHT_IN_INDEXES = 20_000
 _CAVEAT = (
     "Chroma has no owners or expiry of its own, so they are taken from metadata keys such as user_id and expires_at. "
@@ -62,10 +62,10 @@ def recognise(candidate: Candidate) -> ExternalSource | None:
     check_intact(file, "embeddings", "embedding_metadata")
     with glanced_at(file) as connection:
         of_mem0 = [identifier for (identifier,) in query(connection, _OF_MEM0)]
-    history = reader.history_of(file.parent, of_mem0) if of_mem0 else None
+    history = history_of(file.parent, of_mem0) if of_mem0 else None
     # Chroma opens no file of another name, so the folder of one is not a store.
     paths = {"database": file, "folder": file.parent if file.name == FILE_NAME else None, "history": history}
-    about_mem0 = f"mem0's history is read from {history}." if history else reader.NO_HISTORY
+    about_mem0 = f"mem0's history is read from {history}." if history else NO_HISTORY
     return ExternalSource(
         "chroma",
         "Chroma store of mem0" if of_mem0 else "Chroma store",
@@ -75,7 +75,8 @@ def recognise(candidate: Candidate) -> ExternalSource | None:
         paths={role: path for role, path in paths.items() if path},
         caveats=(about_mem0 if of_mem0 else _CAVEAT,),
         serves_expired=not of_mem0,
-        has_mem0=bool(of_mem0),
+        has_history=bool(of_mem0),
+        eraser=ChromaEraser,
         items=lambda: with_earlier(_rows(file), history),
     )
 
@@ -162,3 +163,6 @@ def _in_index(file: Path, texts: list[str]) -> Leftovers:
             found = occurring([text.encode(errors="replace") for text in texts], chunks)
         for text in compress(texts, found):
             yield Leftover(Trace.UNUSED_SPACE, f"{file.parent.name}/{file.name}", text)
+
+
+PRODUCT = Product(order=30, recognise=recognise)

@@ -1,18 +1,25 @@
-"""mem0's history file: every wording that each memory has had."""
+"""mem0's history file, which keeps every wording of every memory, deleted or not, and does not say whose it was."""
 
-from collections.abc import Iterator
-from contextlib import closing
+import os
+import re
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from ebbing.external.candidate import Candidate
+from ebbing.external.eraser import RECORD, Copy, StoredRow, decoded
+from ebbing.external.erasure import nearby_files
+from ebbing.external.erasure.packed_values import said_in
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.values import rest_of
-from ebbing.external.products.mem0.payload import item_of
+from ebbing.external.products.mem0.payload import OWNER_KEYS, item_of
 from ebbing.external.source import AdapterItem, ForeignMemory, Leftover, Leftovers, Rows, Trace, attempt
+from ebbing.external.sqlite.eraser import Rowid, SqliteEraser
 from ebbing.external.sqlite.reader import (
     bounded,
     columns_of,
@@ -25,13 +32,65 @@ from ebbing.external.sqlite.reader import (
 )
 from ebbing.external.sqlite.unused_space import unused_text
 from ebbing.model.display import counted
+from ebbing.model.errors import EbbingError, StoreFileError
 from ebbing.model.progress import Skipped
 
 Event = dict[str, Any]
+_TABLES = ("history", "messages")
+COLUMNS = (
+    *("id", "memory_id", "old_memory", "new_memory", "new_value", "event", "created_at", "updated_at", "is_deleted"),
+    *("actor_id", "role", "session_scope", "content", "name"),
+)
+_NOT_FOUND = "mem0's history file was not found, and it keeps every wording. Name it with --history, or in the window."
+_LABEL_KEYS = (*OWNER_KEYS, "actor_id")
+_PERSON_KEYS = ("user_id", "actor_id")
+_STRUCTURAL = ("role", "hash", "attributed_to", "entity_type", "linked_memory_ids")
+NO_HISTORY = "No history file was found for it. That file keeps deleted text; by default it is ~/.mem0/history.db."
+_NEIGHBOURS_TRIED = 200
+_IN_A_GRAPH = "Delete the person's nodes with mem0's delete_all. Ebbing cannot check that while the graph is there."
+_GRAPH_SETTING = re.compile(rb"graph_store.{0,400}?\b(neo4j|memgraph|neptune|kuzu|falkordb|apache_age)", re.DOTALL)
+_SETTINGS = {".json", ".yaml", ".yml", ".toml", ".py"}
+_SETTINGS_BYTES = 200_000
 
 
 def is_history(candidate: Candidate) -> bool:
     return candidate.has_table("history", "memory_id", "old_memory", "new_memory", "event")
+
+
+def history_of(store: Path, identifiers: list[str]) -> Path | None:
+    """For memories in another kind of vector store."""
+    near = (file for file in paths_near(store, "history.db", default_history()) if is_history_file(file))
+    return next((file for file in near if knows_any(file, identifiers)), None)
+
+
+def usual_history() -> Path | None:
+    """For memories on a server, which has no folder to look in."""
+    return default_history() if is_history_file(default_history()) else None
+
+
+def default_history() -> Path:
+    return Path(os.environ.get("MEM0_DIR") or "~/.mem0").expanduser() / "history.db"
+
+
+def paths_near(path: Path, usual_name: str, *defaults: Path) -> Iterator[Path]:
+    """What is in or beside it, then in the folders beside it, then where mem0 puts it unless told otherwise."""
+    beside = _listed(path.absolute().parent)
+    yield from _listed(path)
+    yield from beside
+    yield from (neighbour / usual_name for neighbour in beside)
+    yield from defaults
+
+
+def _listed(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        return sorted(islice(folder.iterdir(), _NEIGHBOURS_TRIED))
+    return []
+
+
+def is_history_file(path: Path) -> bool:
+    with suppress(EbbingError, OSError):
+        return path.is_file() and is_history(Candidate(path))
+    return False
 
 
 def knows_any(path: Path, identifiers: list[str]) -> bool:
@@ -40,7 +99,7 @@ def knows_any(path: Path, identifiers: list[str]) -> bool:
         return connection.execute(statement, identifiers).fetchone() is not None
 
 
-def replayed(path: Path) -> Rows:
+def last_wordings(path: Path) -> Rows:
     """The last wording of each memory that was not deleted."""
     for identifier, events in _by_memory(path):
         if not _is_deleted(events):
@@ -120,3 +179,91 @@ def _memory(where: str, identifier: str, events: list[Event]) -> ForeignMemory:
         ref={"id": identifier},
         item=item_of(identifier, {**payload, "data": last["new_memory"], "created_at": events[0].get("created_at")}),
     )
+
+
+def memory_group(memory_id: object) -> Hashable:
+    return "memory", str(memory_id)
+
+
+def payload_row(key: object, point_id: str, payload: object, live: Collection[Hashable]) -> StoredRow:
+    """A memory, or an entity that mem0 extracted from some."""
+    fields = payload if isinstance(payload, dict) else {"data": payload}
+    text = decoded(fields.get("data"))
+    strings = said_in([value for name, value in fields.items() if name not in _STRUCTURAL])
+    labels = [str(fields[name]) for name in _LABEL_KEYS if fields.get(name) is not None]
+    owners = [str(fields[name]) for name in _PERSON_KEYS if fields.get(name) is not None]
+    if isinstance(linked := fields.get("linked_memory_ids"), list) and "entity_type" in fields:
+        follows = [group for group in map(memory_group, linked) if group in live]
+        return StoredRow(key, key, "entity", f"entity {point_id}", text, strings, owners, follows, labels=labels)
+    run = decoded(fields.get("run_id"))
+    return StoredRow(
+        key, memory_group(point_id), RECORD, point_id, text, [point_id, *strings], owners, labels=labels, thread=run
+    )
+
+
+def history_rows(file: Path, live: Collection[Hashable], *, stands_alone: bool = False) -> Iterator[StoredRow]:
+    with opened_copy(file) as connection:
+        columns = tables_in(connection)
+        actor = "actor_id" if "actor_id" in columns["history"] else "NULL"
+        query = f"SELECT rowid, id, memory_id, old_memory, new_memory, event, {actor} FROM history"
+        for rowid, *values in connection.execute(query):
+            number, memory_id, old, new, event, actor_id = map(decoded, values)
+            key, group = Rowid(file, "history", rowid), memory_group(memory_id)
+            facts = ("history", f"history {number}", new or old, said_in(values[2:4]), [actor_id] if actor_id else [])
+            if group in live and stands_alone:
+                yield StoredRow(key, group, *facts)
+            elif group in live:
+                # An earlier wording that names the subject goes without taking the present one.
+                yield StoredRow(key, key, *facts, follows=[group])
+            else:
+                yield StoredRow(key, group, *facts, ownerless=True, deleted=event == "DELETE")
+        if "messages" in columns:
+            for rowid, *values in connection.execute("SELECT rowid, id, session_scope, content, name FROM messages"):
+                number, scope, content = map(decoded, values[:3])
+                key = Rowid(file, "messages", rowid)
+                filed = {name: unquote(value) for name, _, value in (part.partition("=") for part in scope.split("&"))}
+                owners, labels = [filed[name] for name in _PERSON_KEYS if name in filed], list(filed.values())
+                facts = ("message", f"message {number}", content, said_in(values[2:]), owners)
+                yield StoredRow(key, key, *facts, labels=labels, thread=scope)
+
+
+class HistoryEraser(SqliteEraser):
+    """The base of the erasers of stores that mem0 can use. It deletes from the history file."""
+
+    columns: Collection[str] | None = COLUMNS
+
+    def __init__(self, history: Path | None, *, expected: bool) -> None:
+        if history and not is_history(Candidate(history)):
+            raise StoreFileError(f"{history} is not mem0's history file: it has no table of history.")
+        self.history = history and history.resolve()
+        self.tables = {self.history: _TABLES} if self.history else {}
+        if self.history:
+            self.notes = [f"mem0's history: {self.history}"]
+        elif expected:
+            self.missing_history, self.warnings = _NOT_FOUND, [_NOT_FOUND]
+
+    def history_group(self, memory: ForeignMemory) -> Hashable:
+        return memory_group(memory.ref.get("id"))
+
+
+def history_knowing(live: Collection[Hashable]) -> Path | None:
+    """The one in mem0's own folder, if it knows any of these memories."""
+    file = default_history()
+    if not live or not file.is_file() or not file.stat().st_size or not is_history(Candidate(file)):
+        return None
+    return file if any(row.follows for row in history_rows(file, live)) else None
+
+
+def other_mem0_store(file: Path) -> Copy | None:
+    """A graph or a FAISS store that mem0 may fill too, and that erasing does not reach."""
+    if file.name == "catalog.kz" or nearby_files.start_of(file).startswith(b"KUZU"):
+        return Copy(f"the Kuzu graph {file.parent.name if file.suffix == '.kz' else file.name}", _IN_A_GRAPH)
+    if file.suffix in (".json", ".pkl") and file.with_suffix(".faiss").exists():
+        return Copy(
+            f"the FAISS store {file.name}",
+            "Delete the person's memories with mem0's delete_all.",
+            nearby_files.values_of(file),
+        )
+    if file.suffix in _SETTINGS and (graph := _GRAPH_SETTING.search(nearby_files.start_of(file, _SETTINGS_BYTES))):
+        return Copy(f"the {graph[1].decode()} graph that {file.name} sets up", _IN_A_GRAPH)
+    return None

@@ -11,10 +11,10 @@ from ebbing.external.source import AdapterItem, ForeignMemory
 from ebbing.signing.digests import digest
 
 ENTITY = "It is a name that mem0 extracted from memories, not a memory."
-_OWNER_KEYS = ("user_id", "agent_id", "run_id")
+OWNER_KEYS = ("user_id", "agent_id", "run_id")
 _REPEATS_THE_TEXT = ("data", "text_lemmatized", "hash")
 # What mem0 returns beside the metadata, though it stores them among it.
-_OWN_KEYS = (*_OWNER_KEYS, "actor_id", "role", "attributed_to", "expiration_date", "created_at", "updated_at")
+_OWN_KEYS = (*OWNER_KEYS, "actor_id", "role", "attributed_to", "expiration_date", "created_at", "updated_at")
 
 
 def bucket_of(user_id: str | None) -> str:
@@ -24,7 +24,7 @@ def bucket_of(user_id: str | None) -> str:
 
 def memory_of(identifier: str, payload: dict[str, Any], ref: dict[str, Any]) -> ForeignMemory:
     """The locator is the id alone, so an export and the store it came from import as the same memories."""
-    owner = next((key for key in _OWNER_KEYS if names_in(payload.get(key))), "")
+    owner = next((key for key in OWNER_KEYS if names_in(payload.get(key))), "")
     created, own = time_or_none(payload.get("created_at")), described(payload)
     memory = ForeignMemory(
         where=f"memory {identifier}",

@@ -1,29 +1,110 @@
-"""The file of the MCP reference memory server. Lines that lose nothing keep their bytes."""
+"""The `memory.jsonl` of the MCP reference memory server: entities with observations, and relations.
+
+A row's `ref` is its entity and observation, or its from, relationType and to.
+"""
 
 import codecs
 import json
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from ebbing.external.eraser import RECORD, Copy, Product, StoredRow, draft_of, parsed, replace_file
+from ebbing.external.candidate import Candidate
+from ebbing.external.eraser import RECORD, Copy, Eraser, StoredRow, draft_of, parsed, replace_file
 from ebbing.external.erasure import nearby_files
 from ebbing.external.erasure.open_processes import refuse_if_any
 from ebbing.external.erasure.packed_values import UNREAD, main_text, said_in
-from ebbing.external.source import ExternalSource, ForeignMemory
+from ebbing.external.product import Product
+from ebbing.external.source import ExternalSource, ForeignMemory, Rows, attempt
 from ebbing.model.errors import StoreFileError
-from ebbing.text_files.json_lines import MAX_LINE_CHARACTERS
+from ebbing.model.phrases import relation_text
+from ebbing.model.progress import Skipped
+from ebbing.text_files.json_lines import MAX_LINE_CHARACTERS, json_lines
 
-_RELATION = ("from", "relationType", "to")
+_RELATION_KEYS = {"source": "from", "relation": "relationType", "target": "to"}
+_CAVEAT = "The file has no times and no users; each entity stands for an owner."
+_RELATION = tuple(_RELATION_KEYS.values())
 _STRUCTURAL = ("type", "entityType", "observations")
 _MAX_LINE_BYTES = 4 * MAX_LINE_CHARACTERS
 
 
-class McpMemory(Product):
-    """A row's key is its line's number, with the observation's place in it or None for the whole line."""
+def recognise(candidate: Candidate) -> ExternalSource | None:
+    # A table can have a column named type too.
+    if not any(_type(line) and line.keys() & {"name", "from"} for line in candidate.first_lines):
+        return None
+    path = candidate.path
+    return ExternalSource(
+        "mcp-memory",
+        "MCP memory file",
+        str(path),
+        partial(_rows, path, candidate.encoding),
+        paths={"file": path},
+        caveats=(_CAVEAT,),
+        eraser=McpMemoryEraser,
+    )
+
+
+def _rows(path: Path, encoding: str) -> Rows:
+    for line in json_lines(path, encoding):
+        if isinstance(line, Skipped):
+            yield line
+        elif _type(line[1]) == "entity":
+            yield from _observations(*line)
+        elif _type(line[1]) == "relation":
+            yield _relation(*line)
+        else:
+            yield Skipped(line[0], "It is neither an entity nor a relation.")
+
+
+def _type(value: Any) -> str | None:
+    return str(value["type"]) if isinstance(value, dict) and value.get("type") in ("entity", "relation") else None
+
+
+def _observations(where: str, entity: dict[str, Any]) -> Rows:
+    name, observations = entity.get("name"), entity.get("observations") or []
+    if not isinstance(name, str) or not isinstance(observations, list):
+        yield Skipped(where, "An entity needs a name and a list of observations.")
+        return
+    if not observations:
+        yield Skipped(where, f"The entity {name[:80]!r} has no observations, so there is nothing to remember.")
+    extra = _other_than(entity, "name", "observations")
+    for place, observation in enumerate(observations, 1):
+        yield attempt(f"{where}, observation {place}", _observation, name, observation, extra)
+
+
+def _observation(where: str, name: str, text: str, extra: dict[str, Any]) -> ForeignMemory:
+    return ForeignMemory(where, name, text, (name,), extra=extra, ref={"entity": name, "observation": text})
+
+
+def _relation(where: str, line: dict[str, Any]) -> ForeignMemory | Skipped:
+    parts = {ours: line.get(theirs, "") for ours, theirs in _RELATION_KEYS.items()}
+    if not all(isinstance(part, str) and part.strip() for part in parts.values()):
+        return Skipped(where, "A relation needs from, to and relationType.")
+    return ForeignMemory(
+        where=where,
+        locator="/".join(parts.values()),
+        text=relation_text(**parts),
+        owners=(parts["source"], parts["target"]),
+        relation=parts,
+        extra=_other_than(line, *_RELATION_KEYS.values()),
+        kind="relation",
+        ref={key: line[key] for key in _RELATION_KEYS.values()},
+    )
+
+
+def _other_than(line: dict[str, Any], *used: str) -> dict[str, Any]:
+    return {key: value for key, value in line.items() if key not in ("type", *used)}
+
+
+class McpMemoryEraser(Eraser):
+    """Lines that lose nothing keep their bytes.
+
+    A row's key is its line's number, with the observation's place in it or None for the whole line.
+    """
 
     def __init__(self, source: ExternalSource) -> None:
         self._file = source.paths["file"].resolve()
@@ -118,3 +199,6 @@ def _value(line: bytes) -> Any:
     except UnicodeDecodeError:
         return [line.decode(errors="replace"), UNREAD]
     return parsed(text.strip().strip("\x1a\0"))
+
+
+PRODUCT = Product(order=80, recognise=recognise)

@@ -1,21 +1,27 @@
-"""The folder of Claude's memory tool, or of Claude Code. A file loses the entries that go, and no other byte."""
+"""The memory folder of Claude's tool or of Claude Code: one memory a file. A row's `ref` is its path in the folder."""
 
+import os
 import posixpath
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from ebbing import home
 from ebbing.erasure.proof import ProofCheck
+from ebbing.external.candidate import Candidate, is_link
 from ebbing.external.eraser import (
     DRAFT,
     ENTRY,
     RECORD,
     Copy,
-    Product,
+    Eraser,
     StoredRow,
     entries_under,
     files_under,
@@ -25,12 +31,25 @@ from ebbing.external.erasure import nearby_files
 from ebbing.external.erasure.packed_values import MAX_BYTES, main_text, said_in
 from ebbing.external.fields import note_entries
 from ebbing.external.fields.note_entries import NoteEntry, NoteEntryKind
-from ebbing.external.products.claude_memory.reader import INDEX, VERSION_CONTROL
-from ebbing.external.source import ExternalSource, ForeignMemory
+from ebbing.external.product import Product
+from ebbing.external.source import AdapterItem, ExternalSource, ForeignMemory, Rows, attempt
+from ebbing.model.checks import MAX_FIELDS_BYTES, MAX_TEXT_BYTES
 from ebbing.model.display import one_line
+from ebbing.model.errors import EbbingError, InvalidInputError
+from ebbing.model.progress import Skipped
+from ebbing.storage.sqlite.header import SQLITE_MAGIC
 
+FOLDER_NAMES = ("memories", "memory")  # the tool's and Claude Code's
+INDEX = "MEMORY.md"
+MAX_DEPTH = 64
+VERSION_CONTROL = {".git", ".hg", ".svn", ".jj"}
+_FILES_SNIFFED = 200
+_NOTES = {".md", ".markdown", ".txt", ".xml", ""}
+_DATA = {".json", ".jsonl", ".ndjson", ".af", ".csv", ".tsv"}
+_CAVEAT = "The files have no times and no owner; the first folder in each path is taken as the owner."
+_UNMARKED = "It is not named memories, and was taken for such a folder because it holds notes in text files."
 # Cutting lines out of other formats would break them.
-_NOTES = {".md", ".markdown", ".txt", ""}
+_CUTTABLE = {".md", ".markdown", ".txt", ""}
 _BYTE_ORDERS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 _LINK = re.compile(r"\]\(([^()#]+)[^()]*\)")
 _LEAD = r"[\W\d_]*"
@@ -42,12 +61,146 @@ _SEVERAL = re.compile(r"\b[A-Z]\w+(?:\s*[,&+/]\s*|,? and )[A-Z]")
 _TITLES = (NoteEntryKind.HEADING, NoteEntryKind.FRONT_MATTER)
 
 
+def recognise(candidate: Candidate) -> ExternalSource | None:
+    """The format has no marker but its name, so a folder of data files is first searched for other stores."""
+    if not candidate.is_folder or candidate.path.resolve().name not in FOLDER_NAMES:
+        return None
+    if candidate.path.resolve().name != FOLDER_NAMES[0] and not (candidate.path / INDEX).is_file():
+        return None  # many programs have a folder of this name
+    files = _first_files(candidate.path)
+    if files and all(file.suffix.lower() in _DATA for file in files):
+        return None
+    return _source(candidate.path) if _are_text(files) else None
+
+
+def _any_notes(folder: Path) -> ExternalSource | None:
+    """For a folder in which no other store was found."""
+    for inner in (folder / name for name in FOLDER_NAMES):
+        if inner.is_dir() and not inner.is_symlink() and (found := _any_notes(inner)):
+            return found
+    files = _first_files(folder)
+    if folder.resolve().name == FOLDER_NAMES[0]:
+        return _source(folder) if _are_text(files) else None
+    mostly_notes = 2 * sum(file.suffix.lower() in _NOTES for file in files) > len(files)
+    if not (mostly_notes and _are_text(files)):
+        return None
+    return _source(folder) if _is_marked(folder) else _source(folder, _UNMARKED)
+
+
+def _hint(file: Path) -> str | None:
+    above = [name for name in FOLDER_NAMES if name in file.absolute().parent.parts]
+    return f"If it is one of Claude's memory files, open the folder {above[0]} instead." if above else None
+
+
+def _is_marked(folder: Path) -> bool:
+    """Whether it is an agent's, and not just any folder of notes."""
+    return folder.resolve().name in FOLDER_NAMES or (folder / INDEX).is_file()
+
+
+def _source(folder: Path, *caveats: str) -> ExternalSource:
+    return ExternalSource(
+        "claude-memory",
+        "Claude memory folder",
+        str(folder),
+        partial(_rows, folder),
+        paths={"folder": folder},
+        caveats=(_CAVEAT, *caveats),
+        items=partial(_items, folder),
+        eraser=ClaudeMemoryEraser if _is_marked(folder) else None,
+        why_no_eraser=(
+            f"{folder} may be any folder of notes, so Ebbing does not change it. An agent's folder is called "
+            f"{' or '.join(FOLDER_NAMES)}, or holds {INDEX}. Open that folder, or edit these files yourself."
+        ),
+    )
+
+
+def _first_files(folder: Path) -> list[Path]:
+    found = (entry for entry in _walk(folder, folder) if isinstance(entry, Path) and not entry.name.startswith("."))
+    return list(islice(found, _FILES_SNIFFED))
+
+
+def _are_text(files: list[Path]) -> bool:
+    starts = []
+    for file in files:
+        try:
+            starts.append(Candidate(file).start)
+        except EbbingError:
+            continue  # empty or unreadable, which says nothing either way
+    has_database = any(start.startswith(SQLITE_MAGIC) or start[8:12] == b"DUCK" for start in starts)
+    return not has_database and 2 * sum(b"\0" in start for start in starts) <= len(starts)
+
+
+def _walk(root: Path, folder: Path, depth: int = 0, *, empty_folders: bool = False) -> Iterator[Path | Skipped]:
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+    except OSError as error:
+        yield Skipped(_place(root, folder), f"It cannot be read: {error.strerror}.")
+        return
+    if empty_folders and depth and not entries:
+        yield folder
+    for entry in entries:
+        path = Path(entry.path)
+        if is_link(entry):
+            yield Skipped(_place(root, path), "It is a link, and links are not followed.")
+        elif entry.is_file():
+            yield path
+        elif not entry.is_dir():
+            yield Skipped(_place(root, path), "It is not a regular file.")
+        elif entry.name in VERSION_CONTROL:
+            yield Skipped(_place(root, path), "It is version control's own folder, which may keep deleted text.")
+        elif depth >= MAX_DEPTH:
+            yield Skipped(_place(root, path), f"It is deeper than the limit of {MAX_DEPTH} folders.")
+        else:
+            yield from _walk(root, path, depth + 1, empty_folders=empty_folders)
+
+
+def _place(root: Path, path: Path) -> str:
+    return path.relative_to(root).as_posix().encode(errors="replace").decode()
+
+
+def _rows(folder: Path) -> Rows:
+    for entry in _walk(folder, folder):
+        yield entry if isinstance(entry, Skipped) else attempt(_place(folder, entry), _memory, folder, entry)
+
+
+def _items(folder: Path) -> Rows:
+    for entry in _walk(folder, folder, empty_folders=True):
+        yield entry if isinstance(entry, Skipped) else attempt(_place(folder, entry), _item, folder, entry)
+
+
+def _item(where: str, folder: Path, file: Path) -> ForeignMemory:
+    path = tuple(unicodedata.normalize("NFC", where).split("/"))
+    if file.is_dir():  # the adapter keeps it as a file without a name
+        memory, path = ForeignMemory(where, where, f"Empty directory /memories/{where}", path[:1]), (*path, "")
+    else:
+        memory = _memory(where, folder, file, MAX_FIELDS_BYTES)
+    return replace(memory, item=AdapterItem("memory_tool", path, {"text": memory.text}))
+
+
+def _memory(where: str, folder: Path, file: Path, limit: int = MAX_TEXT_BYTES) -> ForeignMemory:
+    try:
+        with file.open("rb") as opened:
+            data = opened.read(limit + 1)
+        if len(data) > limit:
+            raise InvalidInputError(f"It is larger than the limit of {limit:,} bytes.")
+        text = data.decode()
+    except OSError as error:
+        raise InvalidInputError(f"It cannot be read: {error.strerror}.") from error
+    except UnicodeDecodeError:
+        raise InvalidInputError("It is not UTF-8 text.") from None
+    owners = tuple(where.split("/")[:-1][:1])
+    return ForeignMemory(where, where, text, owners, ref={"path": file.relative_to(folder).as_posix()})
+
+
 class _EntryKey(NamedTuple):
     file: Path
     entry: int
 
 
-class ClaudeMemory(Product):
+class ClaudeMemoryEraser(Eraser):
+    """A file loses the entries that go, and no other byte."""
+
     limits = ("Links out of the folder were not followed.",)
 
     def __init__(self, source: ExternalSource) -> None:
@@ -135,7 +288,7 @@ def _file_rows(file: Path, name: str, files: Collection[str], near: Sequence[Has
         strings = said_in(raw)
         yield StoredRow(file, name, RECORD, name, main_text(strings), [name, *strings], owners, near=near, shared=True)
         return
-    is_note = file.suffix.lower() in _NOTES
+    is_note = file.suffix.lower() in _CUTTABLE
     if len(parts := note_entries.split(text)) < 2 or not is_note:
         is_list = not is_note and len(text.split()) > 1
         yield StoredRow(file, name, RECORD, name, text, [name, *said_in(text)], owners, near=near, shared=is_list)
@@ -197,3 +350,6 @@ def _text_of(raw: bytes) -> tuple[str, str]:
 def _is_draft(file: Path) -> bool:
     """Left by a crash."""
     return file.name.startswith(".") and file.name.endswith(DRAFT)
+
+
+PRODUCT = Product(order=150, recognise=recognise, fallback=_any_notes, hint=_hint)

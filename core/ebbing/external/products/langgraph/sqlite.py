@@ -2,7 +2,9 @@
 
 import json
 import math
-from collections.abc import Mapping
+import sqlite3
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -10,21 +12,27 @@ from pathlib import Path
 from typing import Any
 
 from ebbing.external.candidate import Candidate
+from ebbing.external.eraser import RECORD, Copy, StoredRow, decoded, parsed
+from ebbing.external.erasure import nearby_files
+from ebbing.external.erasure.packed_values import main_text, said_in
 from ebbing.external.fields.dates_and_numbers import fraction_or_none, time_or_none
 from ebbing.external.fields.headings import described, owners_of
 from ebbing.external.fields.values import parsed_json, time_of
+from ebbing.external.product import Product
+from ebbing.external.products.langgraph import checkpoints
 from ebbing.external.source import AdapterItem, ExternalSource, ForeignMemory, Leftover, Leftovers, Rows, Trace, attempt
+from ebbing.external.sqlite.eraser import Rowid, SqliteEraser, exclusively
 from ebbing.external.sqlite.reader import check_intact, columns_of, opened_copy, query, table_rows, tables_in
 from ebbing.external.sqlite.unused_space import unused_text
 from ebbing.model.checks import MAX_FIELDS_BYTES, check_nesting
-from ebbing.model.errors import InvalidInputError
+from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.model.progress import Skipped
 from ebbing.model.words import is_unspaced, strings_in
+from ebbing.storage.sqlite import header
 
 _TEXT_KEYS = ("text", "content", "memory", "data", "fact")
 _TRIPLE = {"subject", "predicate", "object"}
 _CAVEAT = "LangGraph records no owner, so it is taken from each row's namespace."
-CHECKPOINT_FILE = "LangGraph checkpoint file"
 ABOUT_THREADS = "LangGraph's checkpoints are the state of its threads. They are not listed, but an erasure covers them."
 _CHECKPOINTS = {
     "checkpoints": {"thread_id", "type", "checkpoint", "metadata"},
@@ -34,11 +42,15 @@ _ANY_VECTOR = "SELECT 1 FROM store_vectors LIMIT 1"
 _ITS_VECTOR = "SELECT 1 FROM store_vectors WHERE prefix = ? AND key = ? LIMIT 1"
 _ORPHANS = """SELECT DISTINCT prefix, key FROM store_vectors AS vector
     WHERE NOT EXISTS (SELECT 1 FROM store WHERE prefix = vector.prefix AND key = vector.key)"""
+_TABLES = ("store", "store_vectors", "store_migrations", "vector_migrations")
+_THREADS = """SELECT thread_id, '', type, checkpoint FROM checkpoints
+    UNION ALL SELECT thread_id, '', 'json', metadata FROM checkpoints
+    UNION ALL SELECT thread_id, channel, type, value FROM writes ORDER BY 1"""
 
 
 def recognise(candidate: Candidate) -> ExternalSource | None:
     if not candidate.has_table("store", "prefix", "key", "value", "created_at"):
-        return _only_checkpoints(candidate.path) if has_checkpoints(candidate.tables) else None
+        return _only_checkpoints(candidate.path) if _has_checkpoints(candidate.tables) else None
     path = candidate.path
     check_intact(path, "store")
     return ExternalSource(
@@ -51,10 +63,11 @@ def recognise(candidate: Candidate) -> ExternalSource | None:
         caveats=(_CAVEAT, "An update resets a row's creation time."),
         serves_expired=True,
         items=partial(_items, path),
+        eraser=LangGraphEraser,
     )
 
 
-def has_checkpoints(tables: Mapping[str, list[str]]) -> bool:
+def _has_checkpoints(tables: Mapping[str, list[str]]) -> bool:
     return all(columns <= {*tables.get(table, ())} for table, columns in _CHECKPOINTS.items())
 
 
@@ -65,7 +78,16 @@ def _only_checkpoints(path: Path) -> ExternalSource:
         yield Skipped(f"{path.name}, checkpoints", f"Not memories. {ABOUT_THREADS}")
 
     advice = f"{ABOUT_THREADS} For the memories, open the file that its SqliteStore was given."
-    return ExternalSource("langgraph", CHECKPOINT_FILE, str(path), rows, paths={"database": path}, caveats=(advice,))
+    return ExternalSource(
+        "langgraph",
+        "LangGraph checkpoint file",
+        str(path),
+        rows,
+        paths={"database": path},
+        caveats=(advice,),
+        eraser=LangGraphEraser,
+        is_auxiliary=True,
+    )
 
 
 def _rows(path: Path) -> Rows:
@@ -175,3 +197,71 @@ def _split(value: Any) -> tuple[str, dict[str, Any]]:
 
 def _is_prose(text: str) -> bool:
     return len(text.split()) > 3 or (len(text) > 8 and is_unspaced(text))
+
+
+class LangGraphEraser(SqliteEraser):
+    """Covers the store, whose own delete leaves the vectors behind, and the checkpoints."""
+
+    columns = (
+        *("prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes", "field_name", "embedding"),
+        *("v", "thread_id", "checkpoint_ns", "checkpoint_id", "parent_checkpoint_id", "type", "checkpoint", "metadata"),
+        *("task_id", "task_path", "idx", "channel"),
+    )
+
+    def __init__(self, source: ExternalSource) -> None:
+        self._database, self._picked = source.paths["database"].resolve(), nearby_files.picked_folder(source)
+        with opened_copy(self._database) as connection:
+            self._has_threads = _has_checkpoints(tables_in(connection))
+        self.tables = {self._database: (*_TABLES, *(("checkpoints", "writes") if self._has_threads else ()))}
+
+    def group_of(self, memory: ForeignMemory) -> Hashable:
+        return memory.ref["prefix"], memory.ref["key"]
+
+    def rows(self) -> Iterator[StoredRow]:
+        with opened_copy(self._database) as connection:
+            tables = tables_in(connection)
+            connection.text_factory = bytes
+            yield from self._items(connection, "store", "value", RECORD) if "store" in tables else ()
+            yield from self._items(connection, "store_vectors", "NULL", "vector") if "store_vectors" in tables else ()
+            yield from checkpoints.thread_rows("", connection.execute(_THREADS)) if self._has_threads else ()
+
+    def prepare(self, rows: Sequence[StoredRow]) -> None:
+        if checkpoints.threads_in(rows):
+            checkpoints.saver_class("Sqlite")
+
+    def delete(self, rows: Sequence[StoredRow]) -> None:
+        if threads := checkpoints.threads_in(rows):
+            with exclusively(self._database) as connection:
+                saver = checkpoints.saver_class("Sqlite")(connection)
+                saver.is_setup = True  # or it would migrate the file
+                for thread in threads:
+                    connection.execute("BEGIN")  # which the saver commits
+                    saver.delete_thread(thread.id)
+        super().delete(rows)
+
+    def copies(self) -> Iterator[Copy]:
+        yield from super().copies()
+        yield from nearby_files.copies_near(self.files(), inside=self._picked, companion=_checkpoint_file)
+
+    def _items(self, connection: sqlite3.Connection, table: str, value: str, what: str) -> Iterator[StoredRow]:
+        for rowid, prefix, key, raw in connection.execute(f"SELECT rowid, prefix, key, {value} FROM {table}"):
+            group = decoded(prefix), decoded(key)
+            yield item_row(Rowid(self._database, table, rowid), group, *group, parsed(raw), what)
+
+
+def item_row(handle: object, group: Hashable, prefix: str, key: str, value: object, what: str = RECORD) -> StoredRow:
+    """Any label of the namespace may be the person."""
+    strings = said_in(value)
+    where, labels = f"{prefix}/{key}", prefix.split(".")
+    said = main_text(strings), [prefix, key, *strings]
+    return StoredRow(handle, group, what, where, *said, owners_of(labels), labels=labels, thread=prefix)
+
+
+def _checkpoint_file(file: Path) -> Copy | None:
+    with suppress(EbbingError):
+        if nearby_files.start_of(file).startswith(header.SQLITE_MAGIC) and _has_checkpoints(Candidate(file).tables):
+            return nearby_files.any_file(file, "It holds LangGraph's checkpoints. Run the same erasure on it.")
+    return None
+
+
+PRODUCT = Product(order=10, recognise=recognise)

@@ -1,0 +1,71 @@
+"""The interface of a product whose memory Ebbing can read, and the products that are installed."""
+
+import logging
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import NamedTuple
+
+from ebbing.external import products
+from ebbing.external.candidate import Candidate
+from ebbing.external.source import ExternalSource
+from ebbing.external.tables.choices import TableChoices
+from ebbing.model.display import one_line
+from ebbing.model.errors import EbbingError
+
+ENTRY_POINTS = "ebbing.products"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Product:
+    """How to find one product's stores. The `ExternalSource` that it returns reads a store, and may erase from it.
+
+    Leave out what the product lacks. A function returns None for what is not the product's, and raises an
+    `EbbingError` for a store that is, but cannot be read.
+    """
+
+    order: int = 1_000  # the lowest is asked first, and the first to answer wins
+    recognise: Callable[[Candidate], ExternalSource | None] | None = None  # a file or a folder
+    # A file that the product reads as a table, with the columns that a person chose.
+    recognise_table: Callable[[Candidate, TableChoices], ExternalSource | None] | None = None
+    recognise_url: Callable[[str], ExternalSource | None] | None = None
+    url_help: str = ""  # the error for a URL that no product recognises
+    sought_in_folders: bool = True  # otherwise its file must be picked itself
+    # The several stores that were found in a folder, if they are parts of one.
+    join: Callable[[Path, list[ExternalSource]], ExternalSource | None] | None = None
+    fallback: Callable[[Path], ExternalSource | None] | None = None  # a folder in which no store was found
+    hint: Callable[[Path], str | None] | None = None  # what to open instead of a file that nothing recognises
+
+
+class Registry(NamedTuple):
+    products: tuple[Product, ...]  # in their order
+    problems: tuple[str, ...]  # a sentence for each entry point that could not be loaded
+
+
+@cache
+def registry() -> Registry:
+    """Loads the entry points. Raises unless all of Ebbing's own are there, or their stores would pass for tables."""
+    entries = sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name)
+    registered = {
+        entry.value.partition(":")[0].removeprefix(f"{products.__name__}.").split(".")[0] for entry in entries
+    }
+    if missing := [module.name for module in pkgutil.iter_modules(products.__path__) if module.name not in registered]:
+        raise EbbingError(f"Ebbing's installation does not register its reader for {', '.join(missing)}. Reinstall it.")
+    loaded, problems = [], []
+    for entry in entries:
+        try:
+            if not isinstance(product := entry.load(), Product):
+                raise TypeError("it is not a Product")
+            loaded.append(product)
+        except Exception as error:  # another package's code can raise anything
+            if entry.value.startswith("ebbing."):
+                raise
+            problems.append(
+                f"The product {entry.name!r} ({entry.value}) cannot be loaded, so its stores are not recognised: "
+                f"{type(error).__name__}: {one_line(str(error)).rstrip('.')}. Repair or uninstall its package."
+            )
+            logging.getLogger("ebbing").warning("%s", problems[-1])
+    return Registry(tuple(sorted(loaded, key=lambda product: product.order)), tuple(problems))

@@ -1,1 +1,0 @@
-"""The memory folder of Claude's tool or of Claude Code."""

@@ -1,1 +1,0 @@
-"""The MCP reference memory server."""

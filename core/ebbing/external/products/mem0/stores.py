@@ -1,0 +1,381 @@
+"""Where mem0 keeps memories: a local Qdrant folder, a JSON export, or a PostgreSQL table. Chroma has its own module.
+
+A row's `ref` is its id and, in Qdrant, its collection and its rowids in `points`.
+"""
+
+import base64
+import datetime
+import decimal
+import io
+import pickle
+import sqlite3
+import uuid
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ebbing.erasure.proof import ProofCheck
+from ebbing.external.candidate import Candidate
+from ebbing.external.eraser import RECORD, Copy, StoredRow, parsed
+from ebbing.external.erasure import nearby_files
+from ebbing.external.erasure.open_processes import locked
+from ebbing.external.erasure.packed_values import main_text, said_in
+from ebbing.external.fields.values import MAX_VALUE_BYTES, rest_of
+from ebbing.external.postgres.tables import Connection, ProductTable, ServerKey, Tables, bounded_text, paged
+from ebbing.external.product import Product
+from ebbing.external.products.mem0.history import (
+    COLUMNS,
+    NO_HISTORY,
+    HistoryEraser,
+    default_history,
+    history_of,
+    history_rows,
+    is_history,
+    is_history_file,
+    knows_any,
+    last_wordings,
+    leftovers,
+    memory_group,
+    other_mem0_store,
+    paths_near,
+    payload_row,
+    raw_messages,
+    usual_history,
+    with_earlier,
+)
+from ebbing.external.products.mem0.payload import ENTITY, memory_of
+from ebbing.external.source import ExternalSource, ForeignMemory, Leftovers, Rows, attempt
+from ebbing.external.sqlite.eraser import Rowid
+from ebbing.external.sqlite.reader import bounded, check_intact, glanced_at, opened_copy, query
+from ebbing.external.sqlite.unused_space import unused_text
+from ebbing.model.checks import check_nesting
+from ebbing.model.display import counted
+from ebbing.model.errors import InvalidInputError
+from ebbing.model.progress import Skipped
+
+_POINTS_FILE = "storage.sqlite"
+_DEFAULT_QDRANT = (Path("/tmp/qdrant"),)  # mem0 spells it so on every system
+_IDS_COMPARED = 50
+_NOT_MEMORIES = {"_entities": "the names that mem0 extracted", "mem0migrations": "mem0's own bookkeeping"}
+_HISTORY_ONLY = (
+    "Only the history was found, which has no owners and no expiry. "
+    "For those, open the Qdrant folder or a folder that holds both."
+)
+_MODELS = "qdrant_client.http.models.models"
+_NOT_ERASED = (
+    "Only mem0's history was found. The memories themselves are in its vector store, and are not erased. If that is "
+    "Qdrant, Chroma or PostgreSQL, erase there, with --history. On FAISS or any other, call mem0's delete_all."
+)
+_EXPORT_CAVEAT = (
+    "An export is often incomplete: get_all returns 20 memories of one owner, and no expired ones, "
+    "unless it is told otherwise."
+)
+
+
+def recognise(candidate: Candidate) -> ExternalSource | None:
+    path = candidate.path
+    if is_history(candidate):
+        # A copy has the same ids as its original, and must not be paired with the original's memories.
+        defaults = _DEFAULT_QDRANT if path.resolve() == default_history().resolve() else ()
+        near = (folder for folder in paths_near(path, "qdrant", *defaults) if _is_qdrant(folder))
+        return _source(path, next((folder for folder in near if _belong_together(folder, path)), None), path)
+    if candidate.has_table("points", "id", "point"):
+        above = path.absolute().parents
+        qdrant = above[2] if len(above) > 2 and path.name == _POINTS_FILE and _is_qdrant(above[2]) else path
+    elif _is_qdrant(path):
+        qdrant = path
+    elif path.name == "meta.json" and _is_qdrant(path.parent):
+        qdrant = path.parent
+    else:
+        return None
+    histories = (file for file in paths_near(qdrant, "history.db", default_history()) if is_history_file(file))
+    return _source(path, qdrant, next((file for file in histories if _belong_together(qdrant, file)), None))
+
+
+def _source(picked: Path, qdrant: Path | None, history: Path | None) -> ExternalSource:
+    for file in collections_in(qdrant).values():
+        check_intact(file, "points")
+    if history:
+        check_intact(history, "history")
+    both = f"The memories are read from {qdrant}, and their history from {history}."
+    return ExternalSource(
+        "mem0",
+        "mem0 store" if qdrant else "mem0 history file",
+        str(picked),
+        partial(_rows, qdrant, history),
+        partial(_leftovers, qdrant, history),
+        paths={role: path for role, path in (("qdrant", qdrant), ("history", history)) if path},
+        caveats=(both if qdrant and history else NO_HISTORY if qdrant else _HISTORY_ONLY,),
+        has_history=True,
+        eraser=QdrantEraser,
+        items=lambda: with_earlier(_rows(qdrant, history), history),
+    )
+
+
+def _is_qdrant(path: Path) -> bool:
+    with suppress(OSError):
+        return (path / "meta.json").is_file() and (path / "collection").is_dir()
+    return False
+
+
+def collections_in(qdrant: Path | None) -> dict[str, Path]:
+    if qdrant is None:
+        return {}
+    files = [qdrant] if qdrant.is_file() else sorted((qdrant / "collection").glob(f"*/{_POINTS_FILE}"))
+    return {file.absolute().parent.name: file for file in files if file.stat().st_size}
+
+
+def _belong_together(qdrant: Path, history: Path) -> bool:
+    identifiers = []
+    for name, file in collections_in(qdrant).items():
+        if not name.endswith(tuple(_NOT_MEMORIES)):
+            with glanced_at(file) as connection:
+                newest = f"SELECT {bounded('point')} FROM points ORDER BY rowid DESC LIMIT {_IDS_COMPARED}"
+                for (data,) in connection.execute(newest):
+                    with suppress(InvalidInputError):
+                        identifiers.append(point_of(data)[0])
+    if identifiers:
+        return knows_any(history, identifiers)
+    # With every memory deleted there is nothing to compare, and the history must say the same.
+    return not any(last_wordings(history))
+
+
+def _rows(qdrant: Path | None, history: Path | None) -> Rows:
+    for name, file in collections_in(qdrant).items():
+        with opened_copy(file) as connection:
+            if holds := next((what for ending, what in _NOT_MEMORIES.items() if name.endswith(ending)), ""):
+                if count := connection.execute("SELECT count(*) FROM points").fetchone()[0]:
+                    yield Skipped(f"collection {name}", f"Not memories: {counted(count, 'point')} with {holds}.")
+                continue
+            for rowids, data in stored_points(connection):
+                yield attempt(f"collection {name}, row {rowids[-1]}", _memory, name, rowids, data)
+    if history:
+        if not qdrant:
+            yield from last_wordings(history)
+        yield from raw_messages(history)
+
+
+def _memory(where: str, collection: str, rowids: list[int], data: object) -> ForeignMemory:
+    identifier, payload = point_of(data)
+    return memory_of(identifier, payload, {"collection": collection, "id": identifier, "rowids": rowids})
+
+
+def _leftovers(qdrant: Path | None, history: Path | None) -> Leftovers:
+    if history:
+        yield from leftovers(history)
+    for name, file in collections_in(qdrant).items():
+        yield from unused_text(file, f"{name}/{file.name}")
+
+
+class _Inert:
+    """Stands in for a class: it keeps the state it is given, and does nothing."""
+
+    state: Any = None
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+
+class _Uuid(_Inert):
+    def __str__(self) -> str:
+        try:
+            return str(uuid.UUID(int=self.state["int"]))
+        except (TypeError, KeyError, ValueError):
+            raise InvalidInputError("It holds a damaged UUID.") from None
+
+
+_ALLOWED: dict[tuple[str, str], type] = {
+    (_MODELS, "PointStruct"): _Inert,
+    (_MODELS, "SparseVector"): _Inert,
+    ("uuid", "UUID"): _Uuid,
+    ("decimal", "Decimal"): decimal.Decimal,
+    ("builtins", "set"): set,
+    ("builtins", "frozenset"): frozenset,
+    **{("datetime", name): getattr(datetime, name) for name in ("date", "time", "datetime", "timedelta", "timezone")},
+}
+
+
+class _Restricted(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> type:
+        if (module, name) not in _ALLOWED:
+            raise InvalidInputError(f"Its pickle names {f'{module}.{name}'[:80]!r}, which Ebbing will not load.")
+        return _ALLOWED[module, name]
+
+
+def loads(data: bytes) -> Any:
+    if len(data) > MAX_VALUE_BYTES:
+        raise InvalidInputError(f"It is larger than the limit of {MAX_VALUE_BYTES:,} bytes.")
+    try:
+        return _Restricted(io.BytesIO(data)).load()
+    except InvalidInputError:
+        raise
+    except Exception:  # a damaged pickle can raise nearly anything
+        raise InvalidInputError("Its pickle is damaged.") from None
+
+
+def point_of(data: object) -> tuple[str, dict[str, Any]]:
+    """Its id and its payload."""
+    state = getattr(loads(data), "state", None) if isinstance(data, bytes) else None
+    fields = state.get("__dict__") if isinstance(state, dict) else None
+    if not isinstance(fields, dict) or not isinstance(fields.get("id"), str | int | _Uuid):
+        raise InvalidInputError("It is not a Qdrant point.")
+    payload = fields.get("payload")
+    return str(fields["id"]), payload if isinstance(payload, dict) else {}
+
+
+def stored_points(connection: sqlite3.Connection) -> Iterator[tuple[list[int], object]]:
+    """Each point's rowids, and the pickle in the last of them. One id can have been pickled in several ways."""
+    connection.create_function("point_id", 1, _point_id, deterministic=True)
+    statement = f"""SELECT rowids, {bounded("point")} FROM points JOIN (
+            SELECT max(rowid) AS newest, group_concat(rowid) AS rowids FROM points
+            GROUP BY point_id(CAST(id AS BLOB))
+        ) ON points.rowid = newest ORDER BY newest"""
+    for rowids, data in query(connection, statement):
+        yield sorted(map(int, rowids.split(","))), data
+
+
+def _point_id(stored: bytes | None) -> str | bytes | None:
+    try:
+        found = loads(base64.b64decode(stored or b""))
+        return ascii(str(found)) if isinstance(found, str | int | _Uuid) else stored
+    except (InvalidInputError, ValueError):
+        return stored
+
+
+class QdrantEraser(HistoryEraser):
+    columns = (*COLUMNS, "point")
+
+    def __init__(self, source: ExternalSource) -> None:
+        super().__init__(source.paths.get("history"), expected=True)
+        self._source = source
+        self._qdrant = source.paths.get("qdrant")
+        self._collections = [file.resolve() for file in collections_in(self._qdrant).values()]
+        # Entities are found through their memories, so they go first.
+        self._collections.sort(key=lambda file: not file.parent.name.endswith("_entities"))
+        self.tables |= dict.fromkeys(self._collections, ("points",))
+        if not self._qdrant:
+            self.notes, self.warnings = [], [_NOT_ERASED]
+        elif self.history:
+            self.notes = [f"The memories are in {self._qdrant}, and their history in {self.history}."]
+
+    def group_of(self, memory: ForeignMemory) -> Hashable:
+        return memory_group(memory.ref["id"])
+
+    def rows(self) -> Iterator[StoredRow]:
+        live = {self.group_of(row) for row in self._source.rows() if isinstance(row, ForeignMemory)}
+        for file in self._collections:
+            with opened_copy(file) as connection:
+                for rowid, data in connection.execute("SELECT rowid, point FROM points"):
+                    yield _point_row(Rowid(file, "points", rowid), data, live)
+        if self.history:
+            yield from history_rows(self.history, live, stands_alone=not self._qdrant)
+
+    def claimed(self) -> AbstractContextManager[object]:
+        """A running client works from memory, and would go on serving what was erased."""
+        lock = self._qdrant / ".lock" if self._qdrant else None
+        return locked(lock) if lock and lock.is_file() else nullcontext()
+
+    def compact(self) -> list[ProofCheck]:
+        elsewhere = [] if self._qdrant else [ProofCheck("Memories erased", False, _NOT_ERASED)]
+        return [*elsewhere, *super().compact()]
+
+    def copies(self) -> Iterator[Copy]:
+        yield from super().copies()
+        inside = [*nearby_files.picked_folder(self._source), *([self._qdrant] if self._qdrant else [])]
+        yield from nearby_files.copies_near(self.files(), inside=inside, companion=other_mem0_store)
+
+
+def _point_row(key: Rowid, data: object, live: set[Hashable]) -> StoredRow:
+    try:
+        point_id, payload = point_of(data)
+        return payload_row(key, point_id, rest_of(payload), live)
+    except InvalidInputError:
+        pass
+    strings = said_in(data)  # a pickle that may not be loaded can still be read
+    where = f"{key.database.parent.name}, a point that cannot be loaded"
+    return StoredRow(key, key, RECORD, where, main_text(strings), strings)
+
+
+def recognise_export(candidate: Candidate) -> ExternalSource | None:
+    """What mem0's `get_all` returns, saved as JSON."""
+    at = ("results",) if candidate.has_key("results") else ()
+    keys = candidate.first_record(*at).keys()
+    # Without its wrapper, only the keys that few tables have tell it from one.
+    fits = {"id", "memory"} <= keys and (at or keys & {"hash", "structured_attributes"})
+    if not (fits or (at and candidate.document["results"] == [])):
+        return None
+    path, rows = candidate.path, partial(candidate.memories, _exported_memory, *at)
+
+    def items() -> Rows:
+        first = str(candidate.first_record(*at).get("id")).encode(errors="replace").decode()
+        return with_earlier(rows(), history_of(path, [first]))
+
+    return ExternalSource(
+        "mem0", "mem0 export", str(path), rows, paths={"file": path}, caveats=(_EXPORT_CAVEAT,), items=items
+    )
+
+
+def _exported_memory(where: str, item: dict[str, Any]) -> ForeignMemory:
+    fields = dict(item)
+    identifier, text = str(fields.pop("id", "")), fields.pop("memory", None)
+    # The store keeps a caller's metadata beside mem0's own keys.
+    metadata = fields.pop("metadata") if isinstance(fields.get("metadata"), dict) else {}
+    payload = {**metadata, **{key: value for key, value in fields.items() if value is not None}, "data": text}
+    return replace(memory_of(identifier, payload, {"id": identifier}), where=where)
+
+
+class Mem0Table(ProductTable):
+    """On pgvector or Supabase."""
+
+    title = "mem0"
+    has_history = True
+    key_columns = ("id",)
+
+    def fits(self, connection: Connection, tables: Tables) -> bool:
+        shapes = (("vector", "payload"), ("vec", "metadata"))
+        if self.is_view or not any(
+            self.columns >= {"id", v} and payload in self.jsonb_columns for v, payload in shapes
+        ):
+            return False
+        # Other programs use the same columns for other things.
+        ours = f"{self._payload} ? 'data' AND {self._payload} ?| ARRAY['hash', 'linked_memory_ids']"
+        query = f"SELECT count(*) = 0 OR bool_or({ours}) FROM (SELECT {self._payload} FROM {self.sql} LIMIT 100) s"
+        return not self.readable or bool(connection.execute(query).fetchall()[0][0])
+
+    def memories(self, connection: Connection, tables: Tables, *, as_items: bool) -> Rows:
+        return with_earlier(self._points(connection), usual_history() if as_items else None)
+
+    def group_of(self, memory: ForeignMemory) -> Hashable:
+        return memory_group(memory.ref["id"])
+
+    def history_groups(self, connection: Connection) -> Iterator[Hashable]:
+        return (memory_group(id_) for (id_,) in paged(connection, f"SELECT id::text FROM {self.sql}"))
+
+    def stored_rows(self, connection: Connection, live: Collection[Hashable]) -> Iterator[StoredRow]:
+        for id_, payload in paged(connection, f"SELECT id::text, {self._payload}::text FROM {self.sql}"):
+            yield payload_row(ServerKey(self, (id_,)), id_, parsed(payload), live)
+
+    @property
+    def _payload(self) -> str:
+        """The column, which Supabase's `vecs` calls otherwise."""
+        return "payload" if "payload" in self.columns else "metadata"
+
+    def _points(self, connection: Connection) -> Rows:
+        entity = f"{self._payload} ?& ARRAY['entity_type', 'linked_memory_ids']"
+        columns = f"id::text, {bounded_text(self._payload, MAX_VALUE_BYTES)}, {entity}"
+        for id_, payload, is_entity in paged(connection, f"SELECT {columns} FROM {self.sql} t ORDER BY t.id"):
+            if is_entity:
+                yield Skipped(f"{self.label}, {id_}", ENTITY)
+            else:
+                yield self.memory(id_, payload, partial(self._point, id_), MAX_VALUE_BYTES)
+
+    def _point(self, id_: str, payload: Any) -> ForeignMemory:
+        check_nesting(payload)
+        return memory_of(id_, payload, {"id": id_, "collection": self.name})
+
+
+PRODUCT = Product(order=20, recognise=recognise)
+EXPORT = Product(order=100, recognise=recognise_export)
