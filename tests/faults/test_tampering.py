@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from ebbing import ApprovalPendingError, EbbingError, Store
-from ebbing.integrations._entries import EntryStore
+from ebbing.entries.store import EntryStore
 from ebbing.privacy import register
 from faults.form import SEED, counts, times
 from support.embedders import WordEmbedder

@@ -12,8 +12,8 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from ebbing.agent import Agent, author_of
-from ebbing.integrations._entries import EntryStore, Put
-from ebbing.integrations._entry_reader import checked_count
+from ebbing.entries.reader import checked_count
+from ebbing.entries.store import EntryStore, Put
 from ebbing.model import checks
 from ebbing.model.enums import Origin, Status
 from ebbing.model.errors import InvalidInputError, StoreFileError, needing

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ebbing.agent import Agent
-from ebbing.integrations._entries import EntryStore
-from ebbing.integrations._files import Files
+from ebbing.entries.store import EntryStore
+from ebbing.integrations._claude_files import Files
 from ebbing.model.enums import Origin
 from ebbing.model.errors import EbbingError, needing
 

@@ -11,10 +11,10 @@ from pydantic_core import to_jsonable_python
 
 from ebbing.agent import Agent
 from ebbing.decay.importance import HIGHEST_GUESS
-from ebbing.integrations._entries import EntryStore, Put
-from ebbing.integrations._entry_reader import checked_count
-from ebbing.integrations._nearest import DimensionError, nearest, packed, vector_of
-from ebbing.integrations._prefilter import Where
+from ebbing.entries.prefilter import Where
+from ebbing.entries.reader import checked_count
+from ebbing.entries.store import EntryStore, Put
+from ebbing.entries.vector_search import DimensionError, nearest, packed, stored_dimensions, vector_of
 from ebbing.model.enums import Origin
 from ebbing.model.errors import needing
 from ebbing.model.moments import to_datetime
@@ -49,7 +49,7 @@ class EbbingStorage:
         return self
 
     def save(self, records: list[MemoryRecord]) -> None:
-        size = self._dimensions()
+        size = stored_dimensions(self._entries)
         for given in (len(record.embedding) for record in records if record.embedding):
             if (size := size or given) != given:
                 raise EmbeddingDimensionMismatchError(size, given)
@@ -155,12 +155,6 @@ class EbbingStorage:
 
     def _within(self, scope: str | None) -> list[Entry]:
         return self._entries.listed((), where=_where(scope, None, None) if _parts(scope) else None)
-
-    def _dimensions(self) -> int:
-        """Of the vectors that are there, or 0."""
-        with self._entries.engine.read() as tx:
-            first = next(tx.tables.entries.vectors(self._entries.prefix(()), tx.now), None)
-        return len(first[1]) // len(packed([0])) if first else 0
 
     def _prepared(self, record: MemoryRecord, dimensions: int) -> Put:
         """As in CrewAI's own backend, metadata becomes JSON, and a record without a vector gets one of zeros."""

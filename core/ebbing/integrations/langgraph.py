@@ -13,11 +13,11 @@ from functools import cache, partial
 from typing import Any
 
 from ebbing.agent import Agent
+from ebbing.entries.reader import checked_count
+from ebbing.entries.store import EntryStore, Put
+from ebbing.entries.vector_search import VectorIndex
 from ebbing.external.fields.headings import owners_of
-from ebbing.integrations._entries import EntryStore, Put
-from ebbing.integrations._entry_reader import checked_count
-from ebbing.integrations._filters import filter_test
-from ebbing.integrations._vector_index import VectorIndex
+from ebbing.integrations._langgraph_filters import filter_test
 from ebbing.model.checks import checked_list
 from ebbing.model.enums import Origin
 from ebbing.model.errors import InvalidInputError, PolicyError, needing

@@ -8,20 +8,19 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
-from itertools import islice
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar, cast
 
 from pydantic import BaseModel
 
 from ebbing import home
 from ebbing.agent import Agent
+from ebbing.entries.prefilter import Where
+from ebbing.entries.reader import Wanted
 from ebbing.external.products.mem0.payload import bucket_of
 from ebbing.integrations import _mem0_items as items
-from ebbing.integrations._entry_reader import Wanted
 from ebbing.integrations._mem0_filters import BadValueError, compiled, fields_in
 from ebbing.integrations._mem0_items import OWNERS, TIMES, Json
 from ebbing.integrations._mem0_rows import Mem0Rows, new_path
-from ebbing.integrations._prefilter import Where
 from ebbing.model import checks
 from ebbing.model.enums import Origin, Status
 from ebbing.model.errors import InvalidInputError
@@ -187,11 +186,8 @@ class Memory:
                 is_served = entry.memory.status is not Status.FADED
                 return is_served and entry.path not in taken and (wanted is None or wanted(entry))
 
-            with rows.engine.read() as tx:
-                cosines = rows.cosines(tx, folder, query, least, show_expired)
-                near = filter(is_other, rows.verified(tx, cosines, show_expired, where))
-                rest = rows.hand_over(islice(near, most - len(found)), reinforce=False)
-            scores = (min(cosines[entry.record.number], ceiling) for entry in rest)
+            rest = rows.similar(folder, query, where, is_other, most - len(found), least, expired=show_expired)
+            scores = (min(entry.score or 0.0, ceiling) for entry in rest)
             found += (replace(e, score=s, parts=ScoreParts(meaning=s)) for e, s in zip(rest, scores, strict=True))
         results = [{**items.item_of(entry), "score": entry.score} for entry in found]
         for result, entry in zip(results, found, strict=True):
@@ -283,7 +279,8 @@ class Memory:
         shown = ", ".join(f"{name}={conditions[name]}" for name in named)
         folder = (bucket_of(user),) if user else ()
         selective = not user or fields != {"user_id"}
-        return _Choice(self._rows.of_user(user), folder, by_value, by_entry, selective, shown, owners.get("run_id", ""))
+        rows = self._rows.with_imports_about(user)
+        return _Choice(rows, folder, by_value, by_entry, selective, shown, owners.get("run_id", ""))
 
 
 def _in_thread(

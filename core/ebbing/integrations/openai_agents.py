@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 from ebbing.agent import Agent, author_of, call_by
-from ebbing.integrations._entries import EntryStore
+from ebbing.entries.store import EntryStore
 from ebbing.model.checks import checked_name
 from ebbing.model.enums import MASKED, Origin
 from ebbing.model.errors import InvalidInputError, needing

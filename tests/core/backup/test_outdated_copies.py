@@ -4,7 +4,7 @@ import pytest
 
 from ebbing import EbbingError, Store
 from ebbing.backup import replay
-from ebbing.integrations._entries import EntryStore
+from ebbing.entries.store import EntryStore
 from ebbing.signing.ledger import LEDGER_KEY
 from support.stores import opened
 

@@ -7,8 +7,8 @@ from ebbing import EbbingError
 from ebbing.backup import restore
 from ebbing.backup.backups import back_up
 from ebbing.engine.signed_records import stored_requests
+from ebbing.entries.store import EntryStore
 from ebbing.erasure.selector import Selector
-from ebbing.integrations._entries import EntryStore
 from ebbing.privacy import register
 from ebbing.privacy.preview import preview_of
 from ebbing.service import requests

@@ -6,8 +6,8 @@ from datetime import date
 import pytest
 
 from ebbing import AlteredWriteError, EbbingError, Store
-from ebbing.integrations import _entry_reader
-from ebbing.integrations._entries import EntryStore
+from ebbing.entries import reader
+from ebbing.entries.store import EntryStore
 from ebbing.queries.inspector import Inspector
 from ebbing.recall import log
 from ebbing.write.entry import random_label
@@ -76,10 +76,8 @@ def test_a_filter_verifies_only_what_may_match_and_follows_corrections(entries, 
     written = [entries.put((str(number),), {"text": "tea" if number in (3, 4) else "cake"}) for number in range(30)]
     store.agent("acme").revise(written[5].id, "tea")
     sql(path, "UPDATE revisions SET text = 'tea' WHERE memory = 10")
-    verified, describe = [], _entry_reader.describe
-    monkeypatch.setattr(
-        _entry_reader, "describe", lambda at, records: verified.extend(records) or describe(at, records)
-    )
+    verified, describe = [], reader.describe
+    monkeypatch.setattr(reader, "describe", lambda at, records: verified.extend(records) or describe(at, records))
     assert [entry.path for entry in entries.listed(where=lambda value: value["text"] == "tea")] == [
         ("5",),
         ("4",),

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from ebbing import Store
-from ebbing.integrations._entries import EntryStore
-from ebbing.integrations._files import Files
+from ebbing.entries.store import EntryStore
+from ebbing.integrations._claude_files import Files
 from ebbing.integrations.mem0 import AsyncMemory
 from support.files import files_holding
 from support.mcp_client import serving

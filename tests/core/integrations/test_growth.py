@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from ebbing.integrations._entries import EntryStore
+from ebbing.entries.store import EntryStore
 from ebbing.integrations.mem0 import Memory
 from support.work import sql_steps
 

@@ -4,8 +4,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from ebbing import AlteredWriteError, EbbingError, Store
+from ebbing.entries.store import EntryStore
 from ebbing.external.products.mem0.payload import bucket_of
-from ebbing.integrations._entries import EntryStore
 from ebbing.integrations.mem0 import AsyncMemory, Memory
 from ebbing.policy.rules import AGENT
 from ebbing.write.draft import Draft

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from ebbing import EbbingError
-from ebbing.integrations._entries import EntryStore
+from ebbing.entries.store import EntryStore
 from ebbing.write import updates
 from ebbing.write.entry_text import corrected, text_of
 from support.values import JSON_SCALARS, PYTHON_SCALARS, deep, nested

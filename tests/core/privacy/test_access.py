@@ -5,8 +5,8 @@ import pytest
 
 from ebbing import EbbingError, Store
 from ebbing.backup.copies import note_export
+from ebbing.entries.store import EntryStore
 from ebbing.erasure.selector import Choices
-from ebbing.integrations._entries import EntryStore
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import day_of
 from ebbing.privacy import register

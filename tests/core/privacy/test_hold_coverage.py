@@ -8,8 +8,8 @@ from ebbing import EbbingError, Store
 from ebbing.backup import restore
 from ebbing.backup.backups import back_up
 from ebbing.engine.hold_coverage import _Index
+from ebbing.entries.store import EntryStore
 from ebbing.erasure.selector import Selector
-from ebbing.integrations._entries import EntryStore
 from ebbing.model.errors import AlteredWriteError
 from ebbing.model.holds import HoldTarget
 from ebbing.privacy import holds

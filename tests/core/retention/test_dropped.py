@@ -2,7 +2,7 @@
 
 import pytest
 
-from ebbing.integrations._entries import EntryStore
+from ebbing.entries.store import EntryStore
 from ebbing.storage.sqlite import scrub
 from support.files import files_holding
 

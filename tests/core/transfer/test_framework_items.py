@@ -9,10 +9,10 @@ from datetime import timedelta
 import pytest
 
 from ebbing import EbbingError, Store
+from ebbing.entries.store import EntryStore
+from ebbing.entries.vector_search import packed, vector_of
 from ebbing.external.location import locate
 from ebbing.external.source import AdapterItem, ForeignMemory
-from ebbing.integrations._entries import EntryStore
-from ebbing.integrations._nearest import packed, vector_of
 from ebbing.integrations.mem0 import Memory
 from ebbing.retention.sweep import sweep
 from ebbing.transfer.exporter import export

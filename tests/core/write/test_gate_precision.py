@@ -7,8 +7,8 @@ import random
 import pytest
 from stdnum import iban
 
+from ebbing.entries.store import EntryStore
 from ebbing.external.health import examine
-from ebbing.integrations._entries import EntryStore
 from ebbing.model.errors import PolicyError
 from ebbing.policy.screening import Category, find_sensitive, masked
 from support.files import files_holding

@@ -3,7 +3,7 @@ from PySide6.QtCore import Qt
 
 from ebbing import Store
 from ebbing.embedding import minilm
-from ebbing.integrations._entries import EntryStore
+from ebbing.entries.store import EntryStore
 from ebbing.retention.sweep import sweep
 from support.embedders import WordEmbedder
 from support.files import sql

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ebbing.integrations._entries import EntryStore
+from ebbing.entries.store import EntryStore
 from ebbing.policy.screening import Category, find_sensitive, masked, suspicion
 
 NOTES = [

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ebbing.integrations._entries import EntryStore
+from ebbing.entries.store import EntryStore
 from ebbing.model.errors import InvalidInputError, PolicyError
 from ebbing.model.memory import Memory
 from ebbing.write.entry import Entry, Path

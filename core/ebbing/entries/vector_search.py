@@ -1,8 +1,4 @@
-"""Searching entries with the program's own embedding model, over the parts of each value that it chose.
-
-The vectors are made from what is stored, so the model never sees what the gate masked. They are an unsigned cache,
-made again after a revision, an import or a change of settings: they order a search, and admit nothing.
-"""
+"""Searching entries by a framework's vectors: those that it stored with them, or those of its embedding model."""
 
 import struct
 from collections.abc import Callable, Iterable, Sequence
@@ -12,20 +8,29 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbing.integrations._entry_reader import EntryReader
-from ebbing.integrations._prefilter import Where
+from ebbing.entries.prefilter import Where
+from ebbing.entries.reader import EntryReader
+from ebbing.model.enums import Status
 from ebbing.model.errors import InvalidInputError
 from ebbing.storage.sql import batches
-from ebbing.write.entry import Entry, Path
+from ebbing.write.entry import Entry, Path, vector_digest
 
 Vectors = NDArray[np.float32]
 
 _HEADER = struct.Struct("<I8s")  # the revision and the settings that the vectors after it were made for
 _ENTRIES_A_CALL = 64
+_FLOAT = np.dtype("<f4")
+MAX_DIMENSIONS = 16_384
 
 
 @dataclass(frozen=True)
 class VectorIndex:
+    """The program's own model, over the parts of each value that it chose.
+
+    The vectors are made from what is stored, so the model never sees what the gate masked. They are an unsigned cache,
+    made again after a revision, an import or a change of settings: they order a search, and admit nothing.
+    """
+
     reader: EntryReader
     settings: bytes  # eight that change with the model or the choice of parts
     texts_of: Callable[[Entry], list[str]]
@@ -85,3 +90,53 @@ def _normalised(vectors: Sequence[Sequence[float]]) -> Vectors:
     lengths = np.linalg.norm(array, axis=1, keepdims=True)
     normalised: Vectors = (array / np.where(lengths > 0, lengths, 1)).astype("<f4")
     return normalised
+
+
+class DimensionError(Exception):
+    """Its arguments are the length of the stored vectors and that of the query."""
+
+
+def packed(vector: Sequence[float]) -> bytes:
+    with np.errstate(over="ignore"):
+        array = np.asarray(vector, _FLOAT)
+    if array.ndim != 1 or len(array) > MAX_DIMENSIONS or not np.isfinite(array).all():
+        raise InvalidInputError(f"An embedding must be a list of up to {MAX_DIMENSIONS:,} finite numbers.")
+    return array.tobytes()
+
+
+def vector_of(reader: EntryReader, entry: Entry) -> list[float]:
+    """Empty if it has none, or not the one that was signed."""
+    with reader.engine.read() as tx:
+        stored = tx.tables.entries.vector(entry.record.number)
+    return list(np.frombuffer(stored, _FLOAT).tolist()) if vector_digest(stored) == entry.vector_digest else []
+
+
+def stored_dimensions(reader: EntryReader) -> int:
+    """Of the vectors that are there, or 0."""
+    with reader.engine.read() as tx:
+        first = next(tx.tables.entries.vectors(reader.prefix(()), tx.now), None)
+    return len(first[1]) // _FLOAT.itemsize if first else 0
+
+
+def nearest(reader: EntryReader, query: Sequence[float], where: Where | None, limit: int, least: float) -> list[Entry]:
+    """Active entries, by 1 / (1 + squared distance)."""
+    target = np.frombuffer(packed(query), _FLOAT).astype(np.float64)
+    scores: dict[int, float] = {}
+    other_size = 0
+    with reader.engine.read() as tx:
+        for number, stored in tx.tables.entries.vectors(reader.prefix(()), tx.now):
+            if len(stored) == len(target) * _FLOAT.itemsize:
+                apart = np.frombuffer(stored, _FLOAT) - target
+                scores[number] = 1 / (1 + float(apart @ apart))
+            else:
+                other_size = len(stored) // _FLOAT.itemsize
+        if other_size and not scores:
+            raise DimensionError(other_size, len(target))
+        best = sorted((number for number in scores if scores[number] >= least), key=lambda number: -scores[number])
+        found = (
+            replace(entry, score=scores[entry.record.number])
+            for entry in reader.verified(tx, best, where=where)
+            if entry.memory.status is Status.ACTIVE
+            and vector_digest(tx.tables.entries.vector(entry.record.number)) == entry.vector_digest
+        )
+        return list(islice(found, limit))

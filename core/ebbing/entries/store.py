@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +12,8 @@ from ebbing.agent import Agent
 from ebbing.engine.descriptions import describe
 from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import WriteTransaction
-from ebbing.integrations._entry_reader import EntryReader, after, is_signed_for
+from ebbing.entries.prefilter import Where
+from ebbing.entries.reader import EntryReader, Wanted, after, is_signed_for
 from ebbing.model import checks
 from ebbing.model.enums import MASKED, Action, Origin, Status
 from ebbing.model.errors import AlteredWriteError, PolicyError
@@ -20,9 +21,11 @@ from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import to_iso
 from ebbing.model.records import Record, canonical_json, stored_object
+from ebbing.recall.reinforcement import reinforce
 from ebbing.runs.run import current_run
 from ebbing.write import conflicts, pipeline
 from ebbing.write.draft import Draft, is_trusted
+from ebbing.write.duplicates import likeness
 from ebbing.write.entry import ENVELOPE_FIELD, Entry, Path, entry_draft, envelope_of
 from ebbing.write.entry_values import unpacked
 from ebbing.write.gate import screened_ahead
@@ -73,18 +76,22 @@ class EntryStore(EntryReader):
             draft = replace(draft, expires=min(draft.expires, after(self.engine.now(), minutes)))
         return Put(path, screened_ahead(self.engine, draft), options.get("vector", b""))
 
+    def together(self) -> AbstractContextManager[object]:
+        """All that is done inside happens at once or, after an error, not at all."""
+        return self._transaction()
+
     @contextmanager
-    def together(self) -> Iterator[WriteTransaction]:
+    def _transaction(self) -> Iterator[WriteTransaction]:
         """What was withheld or masked is reported after the commit, so that it is there for a person to review."""
         if _unreported.get() is not None:
-            with super().together() as writing:
-                yield writing
+            with self.engine.write() as tx:
+                yield tx
             return
         altered: list[Memory] = []
         token = _unreported.set(altered)
         try:
-            with super().together() as writing:
-                yield writing
+            with self.engine.write() as tx:
+                yield tx
         finally:
             _unreported.reset(token)
         notices = [f"Memory {memory.id}: {self.notice(memory)}" for memory in altered]
@@ -96,32 +103,41 @@ class EntryStore(EntryReader):
 
     def save(self, put: Put) -> Memory:
         """The earlier value is superseded. If the new one has to wait for a person, the earlier one stays in use."""
-        with self.together() as writing:
+        with self._transaction() as tx:
             draft = replace(put.draft, trusted=self._trusted and not self._author.saw_untrusted)
-            old, outdated = self.get(put.path, expired=True), self._waiting(writing, draft.key)
-            is_fixed = old and (is_signed_for(writing, old.record) or writing.chain.is_read_only(old.record.id))
+            old, outdated = self.get(put.path, expired=True), self._waiting(tx, draft.key)
+            is_fixed = old and (is_signed_for(tx, old.record) or tx.chain.is_read_only(old.record.id))
             if old and is_fixed:
                 if old.memory.status is Status.EXPIRED:
                     old = None
                 elif _content(Draft.of(old.record), self.kind) == _content(draft, self.kind):
-                    self._remove(writing, outdated)
+                    self._remove(tx, outdated)
                     return old.memory
             if old:
-                draft = _following(writing, old, draft)
+                draft = _following(tx, old, draft)
             # A session outlasts the run that it happens to be used in.
-            record = self._author.write(writing, draft, None if self.kind == "working" else current_run(self._author))
-            if old and old.record.keep and not writing.chain.is_rejected(record.id):
-                record = self._kept(writing, record, old.record)
-            memory = describe(writing, [record])[0]
+            record = self._author.write(tx, draft, None if self.kind == "working" else current_run(self._author))
+            if old and old.record.keep and not tx.chain.is_rejected(record.id):
+                record = self._kept(tx, record, old.record)
+            memory = describe(tx, [record])[0]
             if memory.status is not Status.REJECTED:
                 if tuple(envelope_of(memory).get("keyPath", ())) != put.path:
                     raise PolicyError("The key holds something that the policy masks, such as a secret. Use another.")
-                self._remove(writing, outdated)
+                self._remove(tx, outdated)
                 if put.vector:
-                    writing.tables.entries.save_vector(record.number, put.vector)
+                    tx.tables.entries.save_vector(record.number, put.vector)
             if self.notice(memory) and (altered := _unreported.get()) is not None:
                 altered.append(memory)
         return memory
+
+    def reinforce_repeat(self, put: Put, is_same: Wanted) -> bool:
+        """Whether its folder holds the same value already. Saying it again counts as a use."""
+        with self._transaction() as tx:
+            alike = likeness(self.scope, put.draft, tx.policy.rule(self.kind))
+            keys = tx.tables.entries.keys_alike(self.prefix(put.path[:-1]), alike)
+            found = self.verified(tx, [number for key in keys for number in self._current(tx, key, False)])
+            same = next(filter(is_same, found), None)
+            return bool(same and reinforce(tx, [same.record.id], self._author.writer.name))
 
     def notice(self, memory: Memory) -> str:
         """How what was just saved differs from what was given, in words for a person or a model. Empty if in no way."""
@@ -144,12 +160,17 @@ class EntryStore(EntryReader):
 
         With `keep_history`, the values that were in use stay as superseded, until a sweep.
         """
-        with self.together() as writing:
-            self._delete(writing, [n for path in paths for n in self._versions(writing, self.key(path))], keep_history)
+        with self._transaction() as tx:
+            self._delete(tx, [n for path in paths for n in self._versions(tx, self.key(path))], keep_history)
 
-    def clear(self, folder: Path = ()) -> None:
-        with self.together() as writing:
-            self._delete(writing, self._versions(writing, self.prefix(folder)), False)
+    def clear(self, folder: Path = (), where: Where | None = None) -> None:
+        """`where` tests each value as its envelope has it, withheld or not."""
+        with self._transaction() as tx:
+            numbers = self._versions(tx, self.prefix(folder))
+            if where:
+                records = tx.tables.memories.load(numbers)
+                numbers = [record.number for record in records if where(self._envelope(record).get("jsonValue", {}))]
+            self._delete(tx, numbers, False)
 
     def _delete(self, tx: WriteTransaction, numbers: list[int], keep_history: bool) -> None:
         # A tampered row stays as evidence, and is never served.

@@ -1,9 +1,15 @@
 """Reading entries. Nothing is cached, so an erasure or a rejection holds from the next call."""
 
+import copy
+import heapq
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
+from typing import Any, Self
+
+import numpy as np
 
 from ebbing.agent import Agent, author_of
 from ebbing.embedding import minilm
@@ -11,18 +17,21 @@ from ebbing.embedding.embedder import EmbeddingError
 from ebbing.engine.descriptions import describe
 from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
-from ebbing.integrations._prefilter import Where, pages, sifted
+from ebbing.entries.prefilter import Where, pages, sifted
 from ebbing.model.enums import Action, Integrity, Status
-from ebbing.model.errors import InvalidInputError
+from ebbing.model.errors import InvalidInputError, UnknownMemoryError
 from ebbing.model.memory import Hit, Memory, ScoreParts
-from ebbing.model.moments import NEVER, SECOND, Moment
-from ebbing.model.records import Record
+from ebbing.model.moments import NEVER, SECOND, Moment, to_datetime
+from ebbing.model.records import Record, stored_object
+from ebbing.model.words import words
 from ebbing.recall.log import Asked
+from ebbing.recall.query import Query
 from ebbing.recall.ranking import MAX_HITS, rank
-from ebbing.recall.relevance import Meaning, by_similarity
+from ebbing.recall.relevance import Meaning, by_similarity, meaning_of
 from ebbing.runs.run import current_run
 from ebbing.storage.recalls import RecallKind
-from ebbing.write.entry import Entry, Path, entry_key, entry_of, folder_key, siblings_of
+from ebbing.storage.search import SearchColumn
+from ebbing.write.entry import ENVELOPE_FIELD, Entry, Path, entry_key, entry_of, folder_key, siblings_of
 
 Wanted = Callable[[Entry], bool]
 
@@ -39,6 +48,8 @@ _MISSES = {
 
 class EntryReader:
     """One framework's entries in one agent's scope. Looking tells the agent nothing until `hand_over`."""
+
+    _imported: tuple[int, ...] = ()  # notes without a key, which every lookup then takes in
 
     def __init__(self, agent: Agent, format_: str, kind: str = "note") -> None:
         self._author = author_of(agent)
@@ -138,6 +149,59 @@ class EntryReader:
         found = [replace(seen[hit.id], score=hit.relevance, parts=hit.parts) for hit in hits]
         return found + self.hand_over(rest, reinforce=False)
 
+    def similar(
+        self, folder: Path, query: str, where: Where | None, wanted: Wanted, limit: int, least: float, *, expired: bool
+    ) -> list[Entry]:
+        """Scored by cosine, down to `least`, and handed over without reinforcing. What has no vector counts as 0."""
+        cache = self.engine.recall_cache
+        with self.engine.read() as tx:
+            cosines, meaning = dict.fromkeys(self._current(tx, self.prefix(folder), expired), 0.0), None
+            with suppress(EmbeddingError):  # `recall` tells the program
+                meaning = cosines and meaning_of(tx.tables, cache.embeddings, Query.parse(query, ""))
+            if meaning:
+                with cache.catalogue(tx.tables, self.scope) as catalogue:
+                    similar = catalogue.similarities(tx.tables, meaning.model, meaning.vector).clip(0, 1)
+                    own = np.isin(catalogue["number"], list(cosines))
+                    cosines.update(zip(catalogue["number"][own].tolist(), similar[own].tolist(), strict=True))
+            near = sorted((number for number in cosines if cosines[number] >= least), key=lambda n: -cosines[n])
+            found = islice(filter(wanted, self.verified(tx, near, expired, where)), limit)
+            return self.hand_over((replace(e, score=cosines[e.record.number]) for e in found), reinforce=False)
+
+    def was_written(self, path: Path) -> bool:
+        with self.engine.read() as tx:
+            return bool(self._versions(tx, self.key(path)))
+
+    def path_ending_in(self, name: str) -> Path | None:
+        """The key of an entry whose folder is unknown, found by the index of words."""
+        if not (word := max(words(name), key=len, default="")):
+            return None
+        with self.engine.read() as tx:
+            numbers = tx.tables.search.holding(word, SearchColumn.ANYWHERE, 0, 2**63 - 1).tolist()
+            own = (r for r in tx.tables.memories.load(numbers) if r.fingerprint.startswith(self.prefix(())))
+            paths = (tuple(self._envelope(record).get("keyPath", ())) for record in own)
+            return next((path for path in paths if path[1:] == (name,)), None)
+
+    def deleted_at(self, last: Entry) -> datetime | None:
+        if not last.record.tally.superseded_by:
+            return None
+        with self.engine.read() as tx:
+            past = tx.tables.events.history(last.record.number, NEVER, -1)
+        return next((to_datetime(event.at) for event in past if event.action == Action.SUPERSEDED), last.updated)
+
+    def with_imports_about(self, subject: str | None) -> Self:
+        """A reader that also sees the subject's notes which were imported from this framework without a key."""
+        with self.engine.read() as tx:
+            if not (subject and tx.tables.entries.has_imports(self.scope)):
+                return self
+            return self._with_imports(tx, tx.tables.search.with_property("subject", subject))
+
+    def with_import(self, memory_id: str, accepts: Callable[[Record], bool]) -> Self | None:
+        """The same for one note."""
+        with self.engine.read() as tx, suppress(UnknownMemoryError):
+            if accepts(record := tx.record(memory_id, self.scope)):
+                return self._with_imports(tx, [record.number])
+        return None
+
     def written(self, path: Path, wanted: Wanted, *, is_folder: bool = True) -> list[Path]:
         """For deleting: the keys of what is withheld too, which a person could otherwise bring back into use."""
         with self.engine.read() as tx:
@@ -179,8 +243,8 @@ class EntryReader:
         if not (renewed or (found and reinforce)):
             self._author.note_given([entry.memory for entry in found], own_run)
             return found
-        with self.together() as writing:
-            self._renew(writing, renewed)
+        with self.engine.write() as tx:
+            self._renew(tx, renewed)
             if reinforce:
                 asked = self._asked(shown or ", ".join("/".join(entry.path) for entry in found), RecallKind.KEY, run)
                 hits = (Hit(entry.memory, 1.0, 1.0) for entry in found)
@@ -211,10 +275,6 @@ class EntryReader:
             kind = self._why_missing(tx, path, is_folder)
         self._asked(shown or "/".join(path) + "/" * is_folder, kind, run).log_if_free(self.engine, [])
 
-    def together(self) -> AbstractContextManager[WriteTransaction]:
-        """All that is done inside happens at once or, after an error, not at all."""
-        return self.engine.write()
-
     def key(self, path: Path) -> bytes:
         return entry_key(self.scope, self.format, path)
 
@@ -224,6 +284,15 @@ class EntryReader:
     def numbers_at(self, paths: Iterable[Path]) -> list[int]:
         with self.engine.read() as tx:
             return [number for path in paths for number in self._current(tx, self.key(path), False)]
+
+    def _with_imports(self, tx: ReadTransaction, numbers: list[int]) -> Self:
+        widened = copy.copy(self)
+        widened._imported = tuple(sorted(tx.tables.entries.imported_from(numbers, self.scope, self.format))[::-1])
+        return widened
+
+    def _envelope(self, record: Record) -> dict[str, Any]:
+        envelope: dict[str, Any] = stored_object(record.latest.fields).get(ENVELOPE_FIELD[self.kind], {})
+        return envelope
 
     def _why_missing(self, tx: ReadTransaction, path: Path, is_folder: bool) -> RecallKind:
         if not is_folder and (numbers := self._versions(tx, self.key(path))):
@@ -262,13 +331,15 @@ class EntryReader:
         embeddings.background.hurry(_SEARCH_WAITS_SECONDS)
 
     def _versions(self, tx: ReadTransaction, prefix: bytes) -> list[int]:
-        return tx.tables.entries.versions(prefix)
+        return [*tx.tables.entries.versions(prefix), *self._imported]
 
     def _current(self, tx: ReadTransaction, prefix: bytes, expired: bool) -> list[int]:
-        return tx.tables.entries.current(prefix, -NEVER if expired else tx.now)
+        numbers = tx.tables.entries.current(prefix, -NEVER if expired else tx.now)
+        return sorted([*numbers, *self._imported], reverse=True) if self._imported else numbers
 
     def _newest(self, tx: ReadTransaction, prefix: bytes, expired: bool) -> Iterable[int]:
-        return tx.tables.entries.newest(self.scope, prefix, -NEVER if expired else tx.now)
+        numbers = tx.tables.entries.newest(self.scope, prefix, -NEVER if expired else tx.now)
+        return heapq.merge(numbers, self._imported, reverse=True)
 
     def verified(
         self, tx: ReadTransaction, numbers: Iterable[int], expired: bool = False, where: Where | None = None
