@@ -28,7 +28,7 @@ def skipped_in(path, choices=None):
 def leftovers_in(path):
     """The texts found, by the kind of trace."""
     found = {}
-    for leftover in detect(path).leftovers():
+    for leftover in leftovers(detect(path)):
         found.setdefault(leftover.trace, []).append(leftover.text)
     return found
 
