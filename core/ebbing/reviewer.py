@@ -14,7 +14,7 @@ from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.erasure.pipeline import decide_mentions, erase, finish_erasures
-from ebbing.erasure.plan import numbers_taken, plan_erasure
+from ebbing.erasure.planner import numbers_taken, plan_erasure
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.selector import Choices, Selector, SelectorArguments
 from ebbing.model import checks

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from ebbing.engine.engine import Engine
 from ebbing.erasure.pipeline import erase
-from ebbing.erasure.plan import plan_erasure
+from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Choices, Selector, SelectorKind
 from ebbing.model.moments import system_clock
 from ebbing.privacy.preview import preview_of

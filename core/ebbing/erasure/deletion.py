@@ -13,14 +13,15 @@ from ebbing.engine.hold_coverage import aims, save_aim
 from ebbing.engine.integrity import record_faults, source_faults
 from ebbing.engine.signed_records import EXPORT, ORGANISATION, bodies, save_paper, save_request, stored_requests
 from ebbing.engine.transaction import WriteTransaction
+from ebbing.erasure.bystanders import Bystanders
 from ebbing.erasure.fragments import Fragments
 from ebbing.erasure.identities import erase_names
-from ebbing.erasure.plan import ErasurePlan, answers
+from ebbing.erasure.plan import ErasurePlan
 from ebbing.erasure.reach import strings_of
 from ebbing.erasure.recipients import recipients
 from ebbing.erasure.redaction import redacted, redaction_hash
 from ebbing.erasure.selector import SelectorKind
-from ebbing.erasure.side_records import Bystanders, Fate, SideRecordKind
+from ebbing.erasure.side_records import Fate, SideRecordKind
 from ebbing.model.enums import Action
 from ebbing.model.errors import TamperedError
 from ebbing.model.holds import HoldTarget
@@ -51,8 +52,8 @@ class Deletion:
         return Bystanders(self.tx, self.plan.selector)
 
     def carry_out(self, reference: str, extra: Mapping[str, Any]) -> Decision:
-        writing, plan, tables = self.tx, self.plan, self.tx.tables
-        told = recipients(writing, plan.touched)
+        tx, plan, tables = self.tx, self.plan, self.tx.tables
+        told = recipients(tx, plan.touched)
         used_labels = tables.labels.used_by([], plan.sources_erased)
         used_labels += {n for some in batches(list(plan.erased)) for n in tables.labels.used_by(some, [])}
         # A scope that only held working memory, or an agent whose memories are gone.
@@ -65,7 +66,7 @@ class Deletion:
         notes_redacted = self._redact_notes()
         self._redact_queries()
         revisions = self._delete_memories()
-        self._gather_the_rest()
+        self._gather_other_text()
         gone = [*map(plan.ids.__getitem__, plan.erased), *plan.stubs.values()]
         notes = self._delete_notes(gone)
         named = sorted({*plan.named_labels, *self._named_authors(), *extra.get("named", ())})
@@ -99,22 +100,22 @@ class Deletion:
             **extra,
             "named": named,
         }
-        order = writing.decide(Action.ERASURE, self.reviewer, reason=reference, detail=detail)
+        order = tx.decide(Action.ERASURE, self.reviewer, reason=reference, detail=detail)
 
         self._redact_memories(order)
         tables.stubs.delete(plan.stubs)
         for number in sorted([*plan.erased, *plan.stubs]):
             id_ = plan.stubs[number] if number in plan.stubs else plan.ids[number]
-            writing.log(Action.ERASED, memory=number, memory_id=id_, decision=order.seq)
+            tx.log(Action.ERASED, memory=number, memory_id=id_, decision=order.seq)
         for source in tables.sources.each(plan.sources_erased):
             self.fragments.add([source.name, *(part for version in source.versions for part in version[1:])])
             tables.sources.delete([source.number])
-            writing.log(Action.SOURCE_ERASED, source=source.number, decision=order.seq)
+            tx.log(Action.SOURCE_ERASED, source=source.number, decision=order.seq)
         for source in tables.sources.each(plan.sources_redacted):
             self._redact_source(source, order)
         tables.side_tables.delete(plan.side_rows)
-        self._clear_papers(order, tuple(plan.selector.masked(str(recipient)) for recipient in told))
-        self._clear_aims()
+        self._clear_register(order, tuple(plan.selector.masked(str(recipient)) for recipient in told))
+        self._clear_restrictions()
         self._clear_labels(used_labels, named)
         return order
 
@@ -140,7 +141,7 @@ class Deletion:
                 or plan.prefix + id_ in selector.choices.entries
                 or entry.kind is SideRecordKind.REQUEST
             }
-            | {f"{SideRecordKind.REQUEST}:{number}": Fate.HELD for number in plan.requests_kept},
+            | {SideRecordKind.REQUEST.id(number): Fate.HELD for number in plan.requests_kept},
             "texts": self._take_text_hashes(),
             "names": sorted({ledger.keyed("name", name.key) for name in selector.names}),
             "name_sizes": sorted({key_size(name.key) for name in selector.names}),
@@ -171,14 +172,14 @@ class Deletion:
         tables = self.tx.tables
         for recall in tables.recalls.numbered(self.plan.entries_of(SideRecordKind.LOG, Fate.REDACTED)):
             self.fragments.add([recall.query])
-            people = self._people.within(self.plan.entries[f"{SideRecordKind.LOG}:{recall.number}"])
+            people = self._people.within(self.plan.entries[SideRecordKind.LOG.id(recall.number)])
             tables.recalls.set_query(recall.number, people.masked(recall.query))
 
-    def _gather_the_rest(self) -> None:
+    def _gather_other_text(self) -> None:
         tables = self.tx.tables
         if self.plan.side_rows:
-            doomed = set(self.plan.side_rows)
-            logged = (row for row in tables.side_tables.every() if row[:2] in doomed)
+            erased = set(self.plan.side_rows)
+            logged = (row for row in tables.side_tables.every() if row[:2] in erased)
             self.fragments.add(text for row in logged for text in (row.scope, *row.strings))
         if self.plan.stubs:
             swept = (stub for stub in tables.stubs.every() if stub.number in self.plan.stubs)
@@ -200,19 +201,19 @@ class Deletion:
         tables, digests = self.tx.tables, {}
         for seq, note in tables.decisions.notes(self.plan.entries_of(SideRecordKind.NOTE, Fate.REDACTED)).items():
             self.fragments.add([note.reason])
-            people = self._people.within(self.plan.entries[f"{SideRecordKind.NOTE}:{seq}"])
+            people = self._people.within(self.plan.entries[SideRecordKind.NOTE.id(seq)])
             kept = note._replace(salt=new_salt(), reason=people.redacted(note.reason))
             # Signing a tampered note would make it look genuine.
             digests[str(seq)] = note_digest(kept).hex() if self.tx.chain.has_signed(note) else ""
             tables.decisions.save_note(kept)
         return digests
 
-    def _clear_aims(self) -> None:
-        writing, before = self.tx, aims(self.tx)
+    def _clear_restrictions(self) -> None:
+        tx, before = self.tx, aims(self.tx)
         for seq in self.plan.restrictions:
             self.fragments.add(before[seq].names)
-            signed = save_aim(writing, HoldTarget(before[seq].by, request=before[seq].request), seq)
-            writing.decide(Action.ORDER_AMENDED, self.reviewer, detail={"amends": seq, **signed})
+            signed = save_aim(tx, HoldTarget(before[seq].by, request=before[seq].request), seq)
+            tx.decide(Action.ORDER_AMENDED, self.reviewer, detail={"amends": seq, **signed})
 
     def _redact_memories(self, order: Decision) -> None:
         tx = self.tx
@@ -229,7 +230,7 @@ class Deletion:
 
     def _redact_source(self, source: Source, order: Decision) -> None:
         tx = self.tx
-        entry = self.plan.entries[f"{SideRecordKind.SOURCE}:{source.number}"]
+        entry = self.plan.entries[SideRecordKind.SOURCE.id(source.number)]
         kept = self._people.within(entry).source_without(source, entry.fate)
         before, after = ({part for version in each.versions for part in version[1:]} for each in (source, kept))
         self.fragments.add(before - after)
@@ -247,45 +248,45 @@ class Deletion:
         return [self.tx.label(author) for author in authors if selector.is_mentioned_in(author)]
 
     def _clear_labels(self, used: list[int], named: list[int]) -> None:
-        writing, needed = self.tx, set(self.tx.tables.labels.needed(named))
-        self.fragments.add(writing.drop_unused_labels([n for n in (*used, *named) if n not in needed]))
+        tx, needed = self.tx, set(self.tx.tables.labels.needed(named))
+        self.fragments.add(tx.drop_unused_labels([n for n in (*used, *named) if n not in needed]))
         # An agent that only recalled what stays.
-        for number, text in writing.tables.labels.texts(set(named) - needed).items():
-            key_id, blank = writing.chain.write_keys[-1], f"{REDACTED} {number}"
-            mac = label_mac(writing.keys.write_key(key_id), number, blank)
-            writing.tables.labels.rename(number, blank, key_id, mac)
+        for number, text in tx.tables.labels.texts(set(named) - needed).items():
+            key_id, blank = tx.chain.write_keys[-1], f"{REDACTED} {number}"
+            mac = label_mac(tx.keys.write_key(key_id), number, blank)
+            tx.tables.labels.rename(number, blank, key_id, mac)
             self.fragments.add([text] if text != blank else [])
 
-    def _clear_papers(self, order: Decision, told: tuple[str, ...]) -> None:
-        writing, plan, selector = self.tx, self.plan, self.plan.selector
-        for request in stored_requests(writing) if plan.requests else ():
+    def _clear_register(self, order: Decision, told: tuple[str, ...]) -> None:
+        tx, plan, selector = self.tx, self.plan, self.plan.selector
+        for request in stored_requests(tx) if plan.requests else ():
             if request.number not in plan.requests:
                 continue
             self.fragments.add([*request.names, *request.texts])
             whole_scope = selector.by is SelectorKind.SCOPE
-            if request.is_open and (whole_scope or (self._people.are_theirs(request.names) and answers(plan, request))):
+            if request.is_open and (whole_scope or (self._people.are_theirs(request.names) and plan.answers(request))):
                 request = replace(request, erasure=order.seq, notify=(*request.notify, *told))
-            entry = plan.entries[f"{SideRecordKind.REQUEST}:{request.number}"]
+            entry = plan.entries[SideRecordKind.REQUEST.id(request.number)]
             if entry.fate is Fate.ERASED:
                 request = nameless(request, self.ledger)
             if entry.fate is not Fate.SPARED:
                 people = self._people.within(entry) if entry.terms else self._people
                 request = request_without(request, people.masked)
-            save_request(writing, request, self.reviewer)
-        self.fragments.add(erase_names(writing, self.reviewer, selector) if plan.identities else ())
+            save_request(tx, request, self.reviewer)
+        self.fragments.add(erase_names(tx, self.reviewer, selector) if plan.identities else ())
         for number in plan.organisation:
             redacts = number in plan.entries_of(SideRecordKind.ORGANISATION, Fate.REDACTED)
             details = {
                 name: selector.masked(text) if redacts or not selector.is_mentioned_in(text) else ""
-                for name, text in bodies(writing, ORGANISATION)[number].items()
+                for name, text in bodies(tx, ORGANISATION)[number].items()
             }
-            save_paper(writing, Action.ORGANISATION_SET, ORGANISATION, details, self.reviewer, number)
-        for number, export in bodies(writing, EXPORT).items() if plan.exports else ():
+            save_paper(tx, Action.ORGANISATION_SET, ORGANISATION, details, self.reviewer, number)
+        for number, export in bodies(tx, EXPORT).items() if plan.exports else ():
             if number in plan.exports:
-                entry = plan.entries[f"{SideRecordKind.EXPORT}:{number}"]
+                entry = plan.entries[SideRecordKind.EXPORT.id(number)]
                 mask = self._people.within(entry).masked if entry.terms else selector.masked
                 body = {**export, "path": mask(export["path"])}
-                save_paper(writing, Action.EXPORTED, EXPORT, body, self.reviewer, number)
+                save_paper(tx, Action.EXPORTED, EXPORT, body, self.reviewer, number)
 
 
 def nameless(request: Request, ledger: Ledger) -> Request:

@@ -1,47 +1,20 @@
 """Who else a memory concerns, and what else its subject may go by."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.erasure.known_people import KnownPeople, others_contacts
 from ebbing.erasure.plan import ErasurePlan
 from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.selector import Selector
-from ebbing.model.names import Name, key_size, keys_in, name_of
+from ebbing.model.names import name_of
 from ebbing.model.person import Person, identifier_of, identifiers_in, is_identifier
 from ebbing.model.records import Record
 from ebbing.model.words import field_strings
-from ebbing.policy.screening import Category, find_sensitive
 
-_CONTACTS = (Category.EMAIL, Category.PHONE)
-_LONGEST_NAME_WORDS = 8
 _MOST_SUGGESTED = 8
-
-
-class Others:
-    """Knows the people that some memory is tagged with, and any e-mail address or phone number."""
-
-    def __init__(self, tx: ReadTransaction, selector: Selector, also: Iterable[str] = ()) -> None:
-        self._selector = selector
-        self._known: dict[str, Name] = {n.key: n for n in map(name_of, (*tx.tables.mentions.subjects(), *also))}
-        for name in selector.names:
-            self._known.pop(name.key, None)
-        self._sizes = {size for size in map(key_size, self._known) if size <= _LONGEST_NAME_WORDS}
-
-    def named_in(self, text: str) -> list[str]:
-        rest = self._selector.masked(text)  # or "Ana" would be someone else in "Ana Ruiz"
-        known = (self._known[key].given for key in keys_in(rest, self._sizes) if key in self._known)
-        # From the text as it is: masking ana.ruiz.work@example.com would leave an address that nobody has.
-        written = (text[found.start : found.end] for found in find_sensitive(text, _CONTACTS))
-        contacts = (contact for contact in written if not self._selector.person.is_identified(contact))
-        return list(dict.fromkeys([*known, *contacts]))
-
-    def of(self, record: Record) -> list[str]:
-        tagged = (tag for tag in record.subjects if not self._selector.is_tag(tag))
-        text = "\n|\n".join([record.latest.text, *field_strings(record.latest.fields)])
-        return list({name_of(name).key: name for name in (*self.named_in(text), *tagged)}.values())
 
 
 @dataclass(frozen=True)
@@ -52,17 +25,28 @@ class OtherPeople:
 
 def other_people_in(tx: ReadTransaction, plan: ErasurePlan) -> OtherPeople:
     """For an erasure by subject. An alias is only suggested, for the officer to add."""
-    selector, company, seen = plan.selector, OtherPeople(), Counter[str]()
+    selector, people, seen = plan.selector, OtherPeople(), Counter[str]()
     if not selector.names or len(plan.ids) == len(plan.undecided):
-        return company
-    others = Others(tx, selector)
+        return people
+    own = {name.key for name in selector.names}
+    known = KnownPeople(name for name in map(name_of, tx.tables.mentions.subjects()) if name.key not in own)
     for record in tx.tables.memories.each([number for number in plan.ids if number not in plan.undecided]):
-        if found := others.of(record):
-            company.others[record.number] = found
+        if found := _others_in(record, selector, known):
+            people.others[record.number] = found
         if plan.why(record.number) in (MatchReason.TAGGED, MatchReason.MENTIONS) and record.number not in plan.spared:
             seen.update(_own_identifiers(selector.person, record))
-    company.possible_aliases.extend(name for name, _ in seen.most_common(_MOST_SUGGESTED))
-    return company
+    people.possible_aliases.extend(name for name, _ in seen.most_common(_MOST_SUGGESTED))
+    return people
+
+
+def _others_in(record: Record, selector: Selector, known: KnownPeople) -> list[str]:
+    """The people that some memory is tagged with, and any e-mail address or phone number."""
+    text = "\n|\n".join([record.latest.text, *field_strings(record.latest.fields)])
+    named = (name.given for name in known.named_in(selector.masked(text)))  # "Ana" is nobody else in "Ana Ruiz"
+    # From the text as it is: masking ana.ruiz.work@example.com would leave an address that nobody has.
+    contacts = (text[start:end] for start, end in others_contacts(selector.person, text))
+    tagged = (tag for tag in record.subjects if not selector.is_tag(tag))
+    return list({name_of(name).key: name for name in (*dict.fromkeys([*named, *contacts]), *tagged)}.values())
 
 
 def _own_identifiers(person: Person, record: Record) -> set[str]:

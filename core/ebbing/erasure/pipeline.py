@@ -16,7 +16,8 @@ from ebbing.erasure.fragments import Fragments
 from ebbing.erasure.known_backups import known_backups
 from ebbing.erasure.ledger_selector import names_still_stored, selector_for
 from ebbing.erasure.pending_search import discard_searches, kept_fragments, kept_searches, pending_search
-from ebbing.erasure.plan import ErasurePlan, check_choices, plan_erasure
+from ebbing.erasure.plan import ErasurePlan, check_choices
+from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.proof import STEPS
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.receipt_builder import issue, unproved, waiting_on_holds, waiting_on_names

@@ -9,12 +9,14 @@ from ebbing.engine.hold_coverage import aims
 from ebbing.engine.ledger_sync import number_of
 from ebbing.engine.signed_records import EXPORT, ORGANISATION, bodies, stored_requests
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.erasure.bystanders import Bystanders
 from ebbing.erasure.deletion import request_without
 from ebbing.erasure.other_people import OtherPeople, cautions_for, other_people_in
-from ebbing.erasure.plan import LOG_KINDS, ErasurePlan, plan_erasure
+from ebbing.erasure.plan import ErasurePlan
+from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.recipients import recipients
 from ebbing.erasure.selector import Selector
-from ebbing.erasure.side_records import Bystanders, Fate, SideRecord, SideRecordKind
+from ebbing.erasure.side_records import LOG_KINDS, Fate, SideRecord, SideRecordKind
 from ebbing.model.display import memories_counted
 from ebbing.model.phrases import action_text
 from ebbing.model.requests import Request

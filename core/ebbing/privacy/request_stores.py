@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ebbing.engine.engine import Engine, store_path
-from ebbing.erasure.plan import ErasurePlan, plan_erasure
+from ebbing.erasure.plan import ErasurePlan
+from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Choices, Selector, SelectorKind, checked_names
 from ebbing.external.erasure import pipeline
 from ebbing.external.erasure.plan import ExternalPlan

@@ -5,7 +5,7 @@ import pytest
 from ebbing import EbbingError
 from ebbing.entries.store import EntryStore
 from ebbing.erasure.other_people import other_people_in
-from ebbing.erasure.plan import plan_erasure
+from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Selector
 from ebbing.write.entry import vector_digest
 from support.files import contents, files_holding

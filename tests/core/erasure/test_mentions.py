@@ -1,7 +1,7 @@
 import pytest
 
 from ebbing.erasure.mentions import Clue, Passage, classify
-from ebbing.erasure.plan import plan_erasure
+from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Selector
 from ebbing.privacy.preview import preview_of
 from ebbing.storage import word_scan

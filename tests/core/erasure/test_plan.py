@@ -2,7 +2,7 @@ import pytest
 
 from ebbing import EbbingError
 from ebbing.erasure.pipeline import erase
-from ebbing.erasure.plan import plan_erasure
+from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Selector
 from ebbing.model.errors import OutdatedError
 

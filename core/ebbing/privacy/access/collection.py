@@ -12,7 +12,7 @@ from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.identities import known_as
 from ebbing.erasure.mentions import Clue
-from ebbing.erasure.plan import plan_erasure
+from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.recipients import recipients
 from ebbing.erasure.selector import Choices, Selector

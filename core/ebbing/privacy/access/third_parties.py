@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from anyascii import anyascii
 
+from ebbing.erasure.known_people import KnownPeople, directory_words, others_contacts
 from ebbing.model.name_words import LETTERS, gender_of, is_given_name, starts_sentence, word_list
-from ebbing.model.names import Name, Span, key_size, keys_in, name_of
+from ebbing.model.names import Name, Span, name_of
 from ebbing.model.person import ADDRESS, PERSONAL_ID, PHONE, Person, identifiers_in, is_identifier
 from ebbing.model.words import fold, is_unspaced, words
-from ebbing.policy.screening import Category, find_sensitive
 from ebbing.privacy.people.name_detection import spot
 from ebbing_resources import read_text
 
@@ -21,7 +21,6 @@ _WORD = re.compile(rf"(?:[OD]['’])?{LETTERS}(?:-{LETTERS})*")
 _BEFORE = re.compile(rf"(?:(?P<word>{LETTERS}(?:-{LETTERS})?|\d+\w?)[.,]?|(?P<joined>[&+/]))\s?$")
 _AFTER = re.compile(rf"(?:(?P<owns>['’]s\b)|,? (?:who |also |still |always |never |now )?(?P<word>{LETTERS}))")
 _REST_OF_SENTENCE = re.compile(r"[^.!?\n]{0,120}")
-_LONGEST_NAME_WORDS = 8
 _SAINTS = ("st", "saint")
 _MOST_SOUGHT = 50
 _NEARBY = 30  # characters
@@ -29,7 +28,7 @@ _NEARBY = 30  # characters
 
 @cache
 def _texts() -> dict[str, str]:
-    return {**tomllib.loads(read_text("directory.toml"))["names"], **tomllib.loads(read_text("third_parties.toml"))}
+    return tomllib.loads(read_text("third_parties.toml"))
 
 
 @cache
@@ -55,9 +54,8 @@ class ThirdParties:
         self._own_words = person.name_words or {word for mailbox in mailboxes for word in words(mailbox)}
         generic = word_list("roles") | _list("ordinary")
         others = [name_of(name) for name in known if not self.is_own(name) and fold(name) not in generic]
-        self._known = {name.key: name for name in others}
+        self._known = KnownPeople(others)
         self._masked = list(map(name_of, masked))
-        self._sizes = {size for size in map(key_size, self._known) if size <= _LONGEST_NAME_WORDS}
         whole = (name.given for name in others if " " in name.given and not is_identifier(name.given))
         self._parts = {word for name in whole for word in words(name) if len(word) > 2}
         self._id_kinds = {ADDRESS, PHONE, *(identifier.kind for identifier in person.identifiers)}
@@ -68,18 +66,15 @@ class ThirdParties:
     def spans_in(self, text: str) -> list[Span]:
         """Other people's names, addresses, numbers and ids."""
         own = [span for name in self._person.whole for span in name.spans(text)]
-        known = [self._known[key] for key in set(keys_in(text, self._sizes)) & self._known.keys()]
-        known += self._identifiers(text)
+        known = [*self._known.named_in(text), *self._identifiers(text)]
         if len(known) > _MOST_SOUGHT:  # a list of other people; each one would take a pass over the text
             return [(0, len(text))]
         named = (span for name in (*known, *self._masked) for span in _spans_of(name, text))
-        contacts = ((each.start, each.end) for each in find_sensitive(text, (Category.EMAIL, Category.PHONE)))
         characters = list(text)
         for start, end in own:
             characters[start:end] = _OWN * (end - start)
         rest = "".join(characters)
-        found = [*named, *self._names(rest)]
-        found += (span for span in contacts if not self._person.is_identified(text[span[0] : span[1]]))
+        found = [*named, *self._names(rest), *others_contacts(self._person, text)]
         found += (match.span() for match in _honoured().finditer(rest))
         return sorted({(start, end) for start, end in found if rest[start:end].strip(_OWN)})
 
@@ -131,7 +126,7 @@ class ThirdParties:
             if person.is_anothers_title(place.before) or place.before in _list("relations"):
                 yield place.start, place.end
             return
-        is_thing = any(fold(word[0]) in _list("things") for word in run)
+        is_thing = any(fold(word[0]) in directory_words("things") for word in run)
         if not place.acts and (place.before in _SAINTS or (is_thing and not (place.is_titled or place.owns))):
             return
         named = next((word for word in strangers if self._is_listed(word, place, len(run))), None)
@@ -158,7 +153,7 @@ class ThirdParties:
         if place.acts or place.owns or length > 1:
             return True
         is_everyday = plain in word_list("everyday") and not gender_of(plain)
-        if is_first and (is_everyday or plain in _list("months") or plain in _list("ambiguous")):
+        if is_first and (is_everyday or plain in _list("months") or plain in directory_words("ambiguous")):
             return _is_verb(place.after) or place.after in ("from", "next", "upstairs", "downstairs")
         if plain in _list("months"):
             return place.before in _list("before") - {"by", "and", "for"}
@@ -227,17 +222,21 @@ def _is_verb(word: str) -> bool:
 
 
 def _is_given(word: str) -> bool:
-    return any(is_given_name(form) or gender_of(form) or form in _list("given") for form in {word, anyascii(word)})
+    return any(is_given_name(form) or _is_common_given(form) for form in {word, anyascii(word)})
+
+
+def _is_common_given(word: str) -> bool:
+    return bool(gender_of(word)) or word in directory_words("given")
 
 
 def _is_small_name(text: str, word: re.Match[str]) -> bool:
     """One that was typed without its capital, or in a script that has none."""
     plain = fold(word[0])
-    if len(plain) < 3 or not (is_given_name(plain) or gender_of(plain) or plain in _list("given")):
+    if len(plain) < 3 or not (is_given_name(plain) or _is_common_given(plain)):
         return False
     after = _AFTER.match(text, word.end())
     acts = bool(after and (after["owns"] or fold(after["word"]) in _list("verbs")))
-    return acts or (plain not in word_list("everyday") and bool(gender_of(plain) or plain in _list("given")))
+    return acts or (plain not in word_list("everyday") and _is_common_given(plain))
 
 
 def _goes_on_about_someone(text: str, start: int) -> bool:

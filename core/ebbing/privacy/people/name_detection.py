@@ -1,17 +1,16 @@
 """Spotting full names, contact details and sensitive subjects in one text, by word lists and without a model."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from enum import StrEnum
 from functools import cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from ebbing.erasure.known_people import directory_lists, directory_words, short_forms
 from ebbing.model.name_words import word_list
 from ebbing.model.words import fold, words
 from ebbing.policy.screening import Category, find_sensitive
-from ebbing_resources import read_text
 
 GATE_FINDINGS: dict[str, str] = {
     Category.NATIONAL_ID: "national id",
@@ -51,20 +50,14 @@ class Spotted(NamedTuple):
 
 class _Lists:
     def __init__(self) -> None:
-        from nicknames import NickNamer
-
-        lists = tomllib.loads(read_text("directory.toml"))
-        self.words = {name: frozenset(fold(text).split()) for name, text in lists["names"].items()}
-        given = self.words["given"].union(
-            NickNamer().nickname_lookup, word_list("female_names"), word_list("male_names")
-        )
-        self.given = given - self.words["ambiguous"]
-        self.cues = self.words["titles"] | self.words["before"]
-        self.leading = (self.cues - {"pan", "son"}) | self.words["others"]  # those two are surnames too
-        between = rf"(?:(?:{'|'.join(sorted(self.words['particles']))}) |[{_CAPITALS}]\.? ){{0,2}}"
+        given = directory_words("given").union(short_forms(), word_list("female_names"), word_list("male_names"))
+        self.given = given - directory_words("ambiguous")
+        self.cues = directory_words("titles") | directory_words("before")
+        self.leading = (self.cues - {"pan", "son"}) | directory_words("others")  # those two are surnames too
+        between = rf"(?:(?:{'|'.join(sorted(directory_words('particles')))}) |[{_CAPITALS}]\.? ){{0,2}}"
         self.run = re.compile(rf"(?<![\w@/.-]){_WORD}(?: {between}{_WORD}){{1,8}}")
-        terms = {term: subject for subject, text in lists["special"].items() for term in text.split()}
-        self.special = list(lists["special"])
+        special = directory_lists()["special"]
+        terms = {term: subject for subject, text in special.items() for term in text.split()}
         self.whole = {term: subject for term, subject in terms.items() if term.isalpha()}
         self.phrases = {tuple(term.split("_")): subject for term, subject in terms.items() if "_" in term}
         self.stems = {term[:-1]: subject for term, subject in terms.items() if term.endswith("*")}
@@ -76,18 +69,18 @@ _lists = cache(_Lists)
 
 
 def special_categories() -> list[str]:
-    return _lists().special
+    return list(directory_lists()["special"])
 
 
 def spot(text: str) -> tuple[list[Spotted], set[str]]:
     """The people in the order of the text, and what is sensitive in it."""
-    lists, found, sensitive = _lists(), list(_full_names(text)), _special_in(text)
+    found, sensitive = list(_full_names(text)), _special_in(text)
     for category, start, end, doubtful, _ in find_sensitive(text, _SCREENED):
         value = text[start:end]
         if category is Category.PHONE:
             found.append(Spotted(start, end, value, NameSource.PHONE))
         elif category is Category.EMAIL:
-            if re.fullmatch(r"\S+@\S+", value) and value.partition("@")[0].lower() not in lists.words["mailboxes"]:
+            if re.fullmatch(r"\S+@\S+", value) and value.partition("@")[0].lower() not in directory_words("mailboxes"):
                 found.append(Spotted(start, end, value, NameSource.ADDRESS))
         elif not doubtful:
             sensitive.add(GATE_FINDINGS[category])
@@ -117,13 +110,13 @@ def _full_names(text: str) -> Iterator[Spotted]:
 
 def _name_among(text: str, parts: list[re.Match[str]]) -> list[re.Match[str]]:
     lists, plain = _lists(), [fold(part[0]) for part in parts]
-    if len(parts) < 2 or parts[-1][0].islower() or not lists.words["things"].isdisjoint(plain):
+    if len(parts) < 2 or parts[-1][0].islower() or not directory_words("things").isdisjoint(plain):
         return []
     before, after = text[max(parts[0].start() - 20, 0) : parts[0].start()], text[parts[-1].end() : parts[-1].end() + 20]
     introduced = not lists.cues.isdisjoint(words(before)[-1:])
     given = next((place for place, word in enumerate(plain[:-1]) if word.split("-")[0] in lists.given), None)
     if given is None:
-        followed = not lists.words["after"].isdisjoint(fold(after).split()[:1])
+        followed = not directory_words("after").isdisjoint(fold(after).split()[:1])
         if not (introduced or followed) or parts[0][0].islower() or any(map(_ORDINARY.search, plain)):
             return []
     elif given > 1 or (not introduced and before.rstrip(" ")[-1:] in _OPENERS) or parts[0][0].islower():

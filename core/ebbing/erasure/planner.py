@@ -1,0 +1,62 @@
+"""Working out all that an erasure would do, before anything is changed."""
+
+from dataclasses import replace
+
+from ebbing.engine.hold_coverage import held_ids
+from ebbing.engine.transaction import ReadTransaction
+from ebbing.erasure.identities import changes_naming, known_as
+from ebbing.erasure.plan import ErasurePlan
+from ebbing.erasure.reach import MatchReason, Reach
+from ebbing.erasure.selector import Selector
+from ebbing.erasure.side_record_planner import SideRecordPlanner
+from ebbing.storage.sql import batches
+
+
+def plan_erasure(tx: ReadTransaction, selector: Selector) -> ErasurePlan:
+    selector = known_as(tx, selector)
+    reach = Reach(tx, selector)
+    prefix = selector.entry_prefix(tx.chain.store_id)
+    if chosen := {prefix + id_: fate for id_, fate in reach.earlier.entries.items()}:
+        selector = replace(selector, choices=replace(selector.choices, entries={**chosen, **selector.choices.entries}))
+    plan = ErasurePlan(selector, newest=tx.tables.next_number("memories") - 1, earlier=reach.earlier, prefix=prefix)
+    _plan_memories(tx, plan, reach)
+    SideRecordPlanner(tx, plan, reach).fill()
+    plan.identities.extend(change.number for change in changes_naming(tx, selector))
+    return plan
+
+
+def numbers_taken(tx: ReadTransaction, selector: Selector) -> list[int]:
+    """The memories that the plan would erase. While no possible mention is taken, none need be looked for."""
+    plan = ErasurePlan(selector := known_as(tx, selector))
+    takes_some = bool(selector.choices.added or selector.choices.redacted or selector.choices.take_rest)
+    _plan_memories(tx, plan, Reach(tx, selector, with_possible=takes_some))
+    return list(plan.erased)
+
+
+def _plan_memories(tx: ReadTransaction, plan: ErasurePlan, reach: Reach) -> None:
+    tables, choices = tx.tables, plan.selector.choices
+    found, offered = reach.ticked()
+    held = held_ids(tx)
+    possible = dict.fromkeys(reach.possible, MatchReason.POSSIBLE)
+    # A possible mention keeps its place in the list when it is decided.
+    reasons = {id_: why for id_, why in found.items() if id_ not in possible} | possible | offered | found
+    for batch in batches(list(reasons)):
+        numbers = tables.memories.numbers_of(batch)
+        swept = tables.stubs.with_ids(id_ for id_ in batch if id_ in found and id_ not in numbers)
+        plan.stubs.update((stub.number, stub.id) for stub in swept)
+        for id_ in filter(numbers.__contains__, batch):
+            if id_ in possible:
+                plan.possible[numbers[id_]] = reach.possible[id_]
+            if id_ in possible and id_ not in found:
+                fate = plan.undecided if reach.takes(id_) is None else plan.spared
+            elif id_ not in found:
+                fate = plan.offered
+            elif id_ in choices.spared:
+                fate = plan.spared
+            elif id_ in choices.redone:  # any hold came later, and is on the redacted wording
+                fate = plan.redacted
+            elif id_ in held:
+                fate = plan.held
+            else:
+                fate = plan.redacted if id_ in choices.redacted else plan.erased
+            fate[numbers[id_]], plan.ids[numbers[id_]] = reasons[id_], id_
