@@ -131,6 +131,7 @@ def test_the_table_of_memories_is_picked_from_a_database(tmp_path):
         ),
         *(
             "2026-03-04 15:30:00 UTC",
+            "Wed Mar 04 2026 16:30:00 GMT+0100 (Central European Standard Time)",
             "20260304T153000Z",
             "1772638200",
             1772638200000,
@@ -143,7 +144,13 @@ def test_a_time_is_read_in_any_spelling(spelling):
     assert dates_and_numbers.spelled_time(spelling, None) == datetime(2026, 3, 4, 15, 30, tzinfo=UTC)
 
 
-@pytest.mark.parametrize("spelling", ["31/02/2026", "March 2026", "soon", "4 Mar 2026 15:30 XYZ", "12", "1e400", True])
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("31/02/2026", "March 2026", "soon", "4 Mar 2026 15:30 XYZ", "12", "1e400", True, "3 junk 2026"),
+        *("3 marathon 2026", "4 March", "1 2026", "Monday 15:30", "2026/13/4", "45 Mar 12", "4 March 2026 15"),
+    ],
+)
 def test_what_is_no_date_is_never_made_into_one(spelling):
     with pytest.raises(EbbingError, match="is not a date"):
         dates_and_numbers.spelled_time(spelling, None)

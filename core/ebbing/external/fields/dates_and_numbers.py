@@ -3,27 +3,15 @@
 import math
 import re
 import unicodedata
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 from ebbing.external.fields.values import time_of
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.words import fold
 
 _BLANKS = {"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "nat", "null", "(null)", "none", "nil", "\\n", "never"}
-# English, German, French, Spanish and Italian, each by the start of its names.
-_MONTHS = (
-    "jan ene gen", "feb fev", "mar mrz maer", "apr avr abr", "may mai mag", "jun juin giu",
-    "jul juil lug", "aug aou ago", "sep set", "oct okt ott", "nov", "dec dez dic",
-)  # fmt: skip
-_ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "jst": 9, "est": -5, "edt": -4, "pst": -8, "pdt": -7}
-_CLOCK = re.compile(
-    r"(?:(?<=\d)t|\bat |\b)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:([ap])\.?m\b\.?)? ?"
-    rf"({'|'.join(_ZONES)})?(?:([+-])(\d\d?):?(\d\d)?)?(?: \([a-z ]+\))?(?![a-z\d])"
-)
-_NUMERIC = re.compile(r"(\d{1,4}) ?[-/. 年년] ?(\d{1,2}) ?[-/. 月월] ?(\d{1,4})[.日일]?")
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
-_FILLERS = {"st", "nd", "rd", "th", "er", "of", "de", "the"}
+_CLOCK = re.compile(r"(?:T|\bAT )?\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:[ A-Z.]*[+-]\d\d?(?::?\d\d)?\b)?")
+_NUMERIC = re.compile(r"(?<![\d:])(\d{1,4}) ?[-/. 年년] ?(\d\d?) ?[-/. 月월] ?(\d{1,4})(?![\d:])[.日일]?")
 _SERIAL_START = datetime(1899, 12, 30, tzinfo=UTC)
 _SERIALS = (25_569, 73_051)  # 1970 to 2100, as a spreadsheet counts days
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
@@ -56,9 +44,9 @@ def spelled_time(value: object, day_first: bool | None) -> datetime:
         if re.fullmatch(r"\d{5}([.,]\d+)?", text) and _SERIALS[0] <= (days := number(text, None)) < _SERIALS[1]:
             return _SERIAL_START + timedelta(seconds=round(days * 86_400))
         try:
-            return time_of(text) or _in_words(text, day_first)
+            return time_of(text) or _written_time(text, day_first)
         except InvalidInputError:
-            return _in_words(text, day_first)
+            return _written_time(text, day_first)
     except (ValueError, OverflowError):
         raise InvalidInputError(f"{text[:40]!r} is not a date.") from None
 
@@ -75,42 +63,37 @@ def day_comes_first(value: object) -> bool | None:
     return possible[0] if len(possible) == 1 else None
 
 
-def _in_words(text: str, day_first: bool | None) -> datetime:
-    lower = " ".join(text.lower().split()) if len(text) < 100 else ""
-    clock = _CLOCK.search(lower)
-    day = _WEEKDAY.sub("", f"{lower[: clock.start()]} {lower[clock.end() :]}" if clock else lower).strip(" ,")
-    start = datetime(*_day(day, day_first), tzinfo=UTC)
-    if not clock:
-        return start
-    hours, minutes, seconds, fraction, half, zone, sign, zone_hours, zone_minutes = clock.groups("")
-    hour = int(hours) % 12 + 12 * (half == "p") if half and int(hours) <= 12 else int(hours)
-    offset = timedelta(hours=int(zone_hours or _ZONES.get(zone, 0)), minutes=int(zone_minutes or 0))
-    return start.replace(
-        hour=hour,
-        minute=int(minutes),
-        second=int(seconds or 0),
-        microsecond=int(fraction.ljust(6, "0")[:6]),
-        tzinfo=timezone(-offset if sign == "-" else offset),
-    )
-
-
-def _day(text: str, day_first: bool | None) -> tuple[int, int, int]:
-    if found := _NUMERIC.fullmatch(text):
-        first, second, last = map(int, found.groups())
-        if len(found[1]) == 4:
-            return first, second, last
-        if day_first is None and first != second and max(first, second) <= 12 and "." not in text:
-            raise OrderUnknownError(f"{text!r} can have the day or the month first.")
-        # With dots, the day is first wherever they are used.
-        month_first = second > 12 if day_first is None else not day_first
-        return (_year(found[3]), first, second) if month_first else (_year(found[3]), second, first)
-    words = [word for word in re.findall(r"[^\W\d_]+", fold(text)) if word not in _FILLERS]
-    numbers = re.findall(r"\d+", text)
-    if len(words) != 1 or len(numbers) != 2 or len(words[0]) > len("septiembre"):
+def _written_time(text: str, day_first: bool | None) -> datetime:
+    """dateutil fills gaps and swaps day and month at will, so it gets only a whole date in a known order."""
+    words = " ".join(text.upper().split()) if len(text) < 100 else ""
+    numbers = re.findall(r"\d+", day_text := _CLOCK.sub(" ", words))
+    if len(numbers) not in (2, 3):
         raise ValueError
-    month = [words[0].startswith(tuple(starts.split())) for starts in _MONTHS].index(True) + 1
-    day, year = reversed(numbers) if len(numbers[0]) == 4 else numbers
-    return _year(year), month, int(day)
+    from ebbing.external.fields import date_parser  # dateutil is slow to load
+
+    if len(numbers) == 3 and (found := _NUMERIC.search(day_text)):
+        year, month, day = _numeric_date(found, day_first)
+        words = words.replace(found[0], f"{date(year, month, day)} ")
+    elif len(numbers) == 2 and date_parser.names_month(day_text):
+        day_digits, year_digits = reversed(numbers) if len(numbers[0]) == 4 else numbers
+        year, day = _year(year_digits), int(day_digits)
+    else:
+        raise ValueError
+    moment = date_parser.parse(words, day_first=len(numbers) == 2)
+    if (moment.year % 100, moment.day) != (year % 100, day):
+        raise ValueError
+    return moment.replace(year=year)  # dateutil's century moves with the years
+
+
+def _numeric_date(found: re.Match[str], day_first: bool | None) -> tuple[int, int, int]:
+    first, second, last = map(int, found.groups())
+    if len(found[1]) == 4:
+        return first, second, last
+    # With dots, the day is first wherever they are used.
+    if day_first is None and first != second and max(first, second) <= 12 and "." not in found[0]:
+        raise OrderUnknownError(f"{found[0]!r} can have the day or the month first.")
+    month_first = second > 12 if day_first is None else not day_first
+    return (_year(found[3]), first, second) if month_first else (_year(found[3]), second, first)
 
 
 def _year(digits: str) -> int:
