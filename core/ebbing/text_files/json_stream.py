@@ -1,4 +1,8 @@
-"""Reading a JSON document of any size, one record at a time."""
+"""Reading a JSON document of any size, one record at a time.
+
+The json module parses each record. ijson will not do: it refuses the NaN that Python writes, turns half of a surrogate
+pair into a question mark or another character, and gives no line numbers.
+"""
 
 import json
 import re
