@@ -41,7 +41,8 @@ _NEEDLESS_PM = re.compile(r"(?<![\d:])((?:1[3-9]|2\d):[\d:.,]+) ?PM\b")
 
 class _Vocabulary(parser.parserinfo):
     JUMP = [*parser.parserinfo.JUMP, "_", "er", "de", "the"]  # noqa: RUF012
-    HMS = PERTAIN = []  # noqa: RUF012
+    HMS = []  # noqa: RUF012
+    PERTAIN = []  # noqa: RUF012
 
     def month(self, name: str) -> int | None:
         return _MONTH_NUMBERS.get(fold(name))
