@@ -6,7 +6,7 @@ pair into a question mark or another character, and gives no line numbers.
 
 import json
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sized
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -25,6 +25,19 @@ _BLANK = re.compile(r"[\s\ufeff\x1a\0]*")
 _PREAMBLE = re.compile(r"(?:[\s\ufeff]++|(?:```|//)[^\r\n]*+)*+")
 _DECODE = json.JSONDecoder().raw_decode
 _CUT = object()
+
+
+class _ListStart(list[Any]):
+    length = 0  # with the members that were left out
+
+
+class _ObjectStart(dict[str, Any]):
+    length = 0
+
+
+def full_length(outlined: Sized) -> int:
+    """How many members a list or an object of an outline has in the file."""
+    return getattr(outlined, "length", len(outlined))
 
 
 def without_preamble(text: str) -> str:
@@ -118,14 +131,17 @@ class _Reader:
             return value
         if depth >= MAX_NESTING:
             raise self._error(f"is nested more than {MAX_NESTING} levels deep")
-        kept: dict[str, Any] = {}
+        kept, length = dict[str, Any](), 0
         for key in self._keys():
+            length += 1
             value = self.outline(depth + 1, characters)
             if len(kept) < _MEMBERS_OUTLINED:
                 kept[key or str(len(kept))] = value
             if self._read > characters:
                 break
-        return kept if opening == "{" else list(kept.values())
+        start = _ObjectStart(kept) if opening == "{" else _ListStart(kept.values())
+        start.length = length
+        return start
 
     def _keys(self) -> Iterator[str]:
         is_object = self.peek() == "{"

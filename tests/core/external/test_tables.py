@@ -212,6 +212,13 @@ def test_a_key_that_first_appears_far_down_still_counts(saved):
     assert (last.owners, last.expires.date()) == (("ben",), date(2027, 1, 2))
 
 
+@pytest.mark.parametrize("shape", [list, lambda cells: dict(enumerate(cells))], ids=["lists", "objects"])
+def test_a_large_table_by_column_keeps_its_short_columns(saved, shape):
+    owners, texts = [f"u{n}" for n in range(300)], [f"Ana has read book {n}. " * 100 for n in range(300)]
+    file = saved(json.dumps({"user": shape(owners), "text": shape(texts)}))
+    assert [(*m.owners, m.text) for m in memories_in(file)] == list(zip(owners, texts, strict=True))
+
+
 def test_a_table_without_a_header_keeps_its_first_row(saved):
     file = saved("".join(f"{n},Ana has read book {n}.,2026-01-1{n}\n" for n in range(4)))
     assert [(m.text, m.created.day) for m in memories_in(file)] == [

@@ -94,7 +94,8 @@ def _columns(document: dict[str, Any]) -> list[str]:
         key for role, key in ranked(cells) if role is ColumnRole.TEXT and any(isinstance(c, str) for c in cells[key])
     )
     text = next(texts, None)
-    columns = [key for key in cells if text and len(cells[key]) == len(cells[text]) and key != "included"]
+    lengths = {key: json_stream.full_length(document[key]) for key in cells}
+    columns = [key for key in cells if text and lengths[key] == lengths[text] and key != "included"]
     roles = {role for role, _ in ranked(columns)}
     return columns if len(roles) > 1 and len(columns) <= _MOST_COLUMN_LISTS else []
 
