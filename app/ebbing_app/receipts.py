@@ -1,38 +1,46 @@
-"""Printing and saving erasure receipts."""
+"""Printing, saving and timestamping erasure receipts."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
-from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.receipt_builder import ONLY_A_COPY
+import click
+
+from ebbing import Receipt
+from ebbing.home import account_name
 from ebbing.model.display import one_line
-from ebbing.output_files import write_output
-from ebbing.privacy.pages import copy_lines, receipt_page, withheld_lines
+from ebbing.model.errors import EbbingError, InvalidInputError
+from ebbing.service import receipts as service
+from ebbing.service.files import write_output
+from ebbing.service.stores import open_store
 from ebbing_app import terminal
-from ebbing_app.outputs import write_pdf
 from ebbing_app.terminal import say
-from ebbing_app.timestamps import note_receipt
+
+_ISSUED = "ebbing.receipts"  # in click's context: the receipts that the command gave out, each with its file
 
 
 def print_receipt(receipt: Receipt) -> None:
     say(receipt.summary)
     for check in receipt.document["checks"]:
         say(f"  {'ok' if check['passed'] else 'NO'}  {check['name']}: {check['detail']}")
-    if ONLY_A_COPY in receipt.document.get("limits", ()):
-        say(ONLY_A_COPY)
-    for lead, lines in (("Withheld", withheld_lines(receipt)), ("Remaining copy", copy_lines(receipt))):
+    if service.ONLY_A_COPY in receipt.document.get("limits", ()):
+        say(service.ONLY_A_COPY)
+    for lead, lines in (("Withheld", service.withheld_lines(receipt)), ("Remaining copy", service.copy_lines(receipt))):
         for line in lines:
             say(f"{lead}: {one_line(line, 2_000)}")
 
 
 def save_receipt(receipt: Receipt, file: Path | None, pdf: Path | None, *, quietly: bool = False) -> None:
-    note_receipt(receipt, file)
+    _note_issued(receipt, file)
     if file:
         write_output(file, receipt.to_json())
         say(f"The receipt is in {file}.", error=quietly)
     if pdf:
-        write_pdf(receipt_page(receipt), pdf, receipt.document["reference"] or "Erasure receipt")
+        from ebbing_ui.privacy.documents import save_receipt_pdf  # it needs Qt
+
+        save_receipt_pdf(receipt, pdf)
         say(f"Its PDF is in {pdf}.", error=quietly)
 
 
@@ -46,7 +54,7 @@ def report_receipts(
         for receipt in receipts:
             print_receipt(receipt)
     for earlier in receipts[:-1]:
-        note_receipt(earlier, None)
+        _note_issued(earlier, None)
     if receipts:
         save_receipt(receipts[-1], file, pdf, quietly=as_json)
     if (file or pdf) and (others := ", ".join(str(receipt.document["erasure"]) for receipt in receipts[:-1])):
@@ -64,3 +72,63 @@ def report_receipts(
         say("The rest is erased when the hold is released, with `ebbing hold release`.", error=True)
     if statuses - {"complete"}:
         sys.exit(1)
+
+
+def timestamp_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --timestamp to a command that takes a `store` or a `path`, and a `receipt_file`.
+
+    The authority is asked last, once every receipt is printed and saved.
+    """
+
+    @click.option("--timestamp", "url", metavar="URL", help="Then have this RFC 3161 authority timestamp the receipt.")
+    @wraps(command)
+    def run(url: str | None, **arguments: Any) -> None:
+        if url is not None:
+            service.authority_url(url)  # so that a bad one stops the command before it erases
+        place = arguments.get("store") or arguments["path"]
+        store = place if not arguments.get("keys_lost") and service.is_ebbing_store(place) else None
+        if url and not (store or arguments["receipt_file"]) and (arguments.get("yes") or arguments.get("finish")):
+            raise InvalidInputError("This store cannot keep a timestamp. Add --receipt FILE, and it goes beside that.")
+        status: object = 0
+        try:
+            command(**arguments)
+        except SystemExit as stop:  # an erasure that is not complete has a receipt all the same
+            status = stop.code
+        issued = click.get_current_context().meta.get(_ISSUED, [])
+        if url and not issued:
+            say("There is no receipt to timestamp, so nothing was sent.", error=True)
+        signer = arguments.get("reviewer") or account_name()
+        done = [_stamp(receipt, file, store, signer, url) for receipt, file in issued]
+        if status or not all(done):
+            sys.exit(status if isinstance(status, int) and status else 1)
+
+    return run
+
+
+def _note_issued(receipt: Receipt, file: Path | None) -> None:
+    click.get_current_context().meta.setdefault(_ISSUED, []).append((receipt, file))
+
+
+def _stamp(receipt: Receipt, file: Path | None, store: Path | None, signer: str, url: str | None) -> bool:
+    """Returns False if it failed. With no URL, it only saves a timestamp that the store already has."""
+    try:
+        if store and (url or file):
+            with open_store(store) as opened:
+                if url:
+                    service.timestamp_receipt(opened, signer, receipt, url)
+                stamp = service.stored_timestamp(opened, receipt)
+            if stamp and file:
+                service.save_timestamp(stamp, file)
+        else:
+            stamp = service.timestamp_receipt_file(receipt, file, url) if url and file else None
+    except EbbingError as error:
+        again = (
+            f"ebbing receipts {terminal.quoted(store)} {receipt.document['erasure']} --timestamp URL"
+            if store
+            else f"ebbing timestamp {terminal.quoted(file)} URL"
+        )
+        say(f"{error}\nThe receipt itself stands. To try again, run: {again}", error=True)
+        return False
+    if stamp:
+        say(f"Its timestamp of {stamp.when} is in {service.timestamp_file(file) if file else store}.", error=True)
+    return True

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
+from ebbing_app.receipts import timestamp_option
 from ebbing_app.terminal import FILE
-from ebbing_app.timestamps import timestamp_option
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -1,21 +1,17 @@
 """Commands for backups, and for copies that have fallen behind the ledger."""
 
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import click
 
-from ebbing.backup import backups as known
-from ebbing.backup import disown as backup_disown
-from ebbing.backup import restore as backup_restore
-from ebbing.backup.replay import bring_up_to_date, preview_replay
-from ebbing.backup.replay_plan import ReplayPlan
-from ebbing.engine.engine import Engine
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import moment_iso
+from ebbing.service import backups as service
+from ebbing.service.backups import ReplayPlan
+from ebbing.service.stores import open_store
 from ebbing_app import terminal
 from ebbing_app.previews import change_json, change_lines, replay_json, replay_lines
 from ebbing_app.tables import print_table
@@ -35,8 +31,8 @@ _with_copies = click.option(
 @click.argument("file", type=FILE)
 def backup(store: Path, file: Path) -> None:
     """Copy STORE to FILE while it is in use."""
-    with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
-        known.back_up(engine, file, progress)
+    with open_store(store) as opened, terminal.progress_bar() as progress:
+        service.back_up(opened, file, progress)
     say(f"Backed up to {file}. The keys are not in it; `ebbing key export` saves a recovery file.")
 
 
@@ -53,20 +49,12 @@ def restore(store: Path, file: Path, yes: bool, with_copies: bool | None, review
     If that would erase anything, it only shows a preview unless --yes is given.
     """
     reviewer = checked_name(reviewer, "The reviewer's name")
-    plan = backup_restore.preview_restore(store, file, with_copies=with_copies)
+    plan = service.preview_restore(store, file, with_copies=with_copies)
     if _agreed(plan, yes, as_json, "Nothing was restored. Add --yes to restore."):
         with terminal.progress_bar() as progress:
-            done = backup_restore.restore(
-                store, file, reviewer, progress=progress, with_copies=with_copies, previewed=plan
-            )
-        _report(
-            plan,
-            done.summary,
-            as_json,
-            status="restored",
-            erasures=done.replay.status,
-            set_aside=done.set_aside and str(done.set_aside),
-        )
+            done = service.restore_backup(store, file, reviewer, progress, previewed=plan, with_copies=with_copies)
+        set_aside = done.set_aside and str(done.set_aside)
+        _report(plan, done.summary, as_json, status="restored", erasures=done.replay.status, set_aside=set_aside)
 
 
 @click.command()
@@ -84,20 +72,20 @@ def backups(
     if not scrub and (yes or with_copies is not None):
         raise InvalidInputError("--yes, --with-copies and --without-copies go with --scrub.")
     reviewer, proved, plans = checked_name(reviewer, "The reviewer's name"), True, {}
-    with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
+    with open_store(store) as opened, terminal.progress_bar() as progress:
         if forget:
-            known.forget_backup(engine, forget)
-        for path in (b.path for b in (known.backups(engine) if scrub else ()) if b.missed or b.only_here):
-            plans[path] = plan = known.preview_scrub(engine, path, with_copies)
+            service.forget_backup(opened, forget)
+        for path in (b.path for b in (service.list_backups(opened) if scrub else ()) if b.needs_scrub):
+            plans[path] = plan = service.preview_scrub(opened, path, with_copies)
             if not (yes or as_json):
                 say("\n".join([f"{path}:", *replay_lines(plan)]))
             if yes:
-                done = known.scrub_backup(engine, reviewer, path, progress, with_copies=with_copies, previewed=plan)
+                done = service.scrub_backup(opened, reviewer, path, progress, with_copies=with_copies, previewed=plan)
                 say(f"{path}: {done.summary}", error=as_json)
                 if not done.proved:
                     proved = False
                     say(f"A check failed, so {path} may still hold erased text.", error=True)
-        listed = known.backups(engine)
+        listed = service.list_backups(opened)
     rows = [{"path": str(b.path), "made": moment_iso(b.made), "state": b.state} for b in listed]
     if as_json:
         previews = {str(path): {"preview": replay_json(plan)} for path, plan in plans.items() if not yes}
@@ -109,7 +97,7 @@ def backups(
         say(f"{counted(len(rows), 'backup')}.")
     if plans and not yes:
         say("Nothing was erased. Add --yes to erase permanently.", error=as_json)
-    sys.exit(1 if not proved or any(entry.missed or entry.only_here or entry.problem for entry in listed) else 0)
+    sys.exit(1 if not proved or any(entry.needs_scrub or entry.problem for entry in listed) else 0)
 
 
 @click.command()
@@ -124,11 +112,11 @@ def replay(store: Path, yes: bool, with_copies: bool | None, reviewer: str, as_j
     If that would erase anything, it only shows a preview unless --yes is given.
     """
     reviewer = checked_name(reviewer, "The reviewer's name")
-    with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
-        plan = preview_replay(engine, with_copies)
+    with open_store(store) as opened, terminal.progress_bar() as progress:
+        plan = service.preview_replay(opened, with_copies)
         if not _agreed(plan, yes, as_json, "Nothing was changed. Add --yes to erase permanently."):
             return
-        done = bring_up_to_date(engine, reviewer, progress, with_copies=with_copies, previewed=plan)
+        done = service.replay_ledger(opened, reviewer, plan, with_copies, progress)
     _report(plan, done.summary, as_json, status=done.status)
     if not done.proved:
         say(f"An erasure is incomplete. To finish, run: ebbing erase {terminal.quoted(store)} --finish", error=True)
@@ -147,12 +135,10 @@ def disown(store: Path, ids: tuple[str, ...], yes: bool, reviewer: str, as_json:
 
     No restore, replay, scrub or import then applies it to STORE. An ID picks one change from the list.
     """
-    with closing(Engine.open(store)) as engine:
-        changes = backup_disown.done_in_copies(engine, ids or None)
+    with open_store(store) as opened:
+        changes = service.done_in_copies(opened, ids or None)
         if yes:
-            backup_disown.disown(
-                engine, checked_name(reviewer, "The reviewer's name"), [change.id for change in changes]
-            )
+            opened.reviewer(reviewer).disown([change.id for change in changes])
     if as_json:
         listed = list(map(change_json, changes))
         terminal.print_json({"status": "disowned" if yes else "preview", "changes": listed})

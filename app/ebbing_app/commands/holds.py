@@ -1,7 +1,6 @@
 """Commands for legal holds and restrictions."""
 
 import sys
-from contextlib import closing
 from dataclasses import asdict
 from datetime import date
 from pathlib import Path
@@ -9,19 +8,15 @@ from typing import Any
 
 import click
 
-from ebbing.engine.descriptions import describe
-from ebbing.engine.engine import Engine
-from ebbing.erasure.selector import Selector
-from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, memories_counted, one_line
-from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.holds import GROUND_TEXT, Ground, HoldOrder
-from ebbing.model.ids import parse_id
-from ebbing.model.memory import Memory, memory_json
+from ebbing.model.memory import memory_json
 from ebbing.model.moments import day_of, to_iso
-from ebbing.privacy import holds, reappearances
-from ebbing.queries.memory_list import each_numbered
+from ebbing.service import holds
+from ebbing.service.erasure import Selector
+from ebbing.service.memories import iter_memories
+from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import selector_options, terminal
 from ebbing_app.outputs import prepare_outputs
 from ebbing_app.previews import PREVIEW_LINES
@@ -55,12 +50,12 @@ def place(
     note: str | None,
     reference: str | None,
     reviewer: str,
-    **aim: Any,
+    **target: Any,
 ) -> None:
     """Keep memories, also later ones, from erasures and sweeps. Agents go on using them."""
-    selector, reviewer = Selector.of(**aim), checked_name(reviewer, "The reviewer's name")
-    with closing(Engine.open(store)) as engine:
-        _report(engine, holds.place_hold(engine, reviewer, selector, ground, owner, review_on, note, reference))
+    selector = Selector.of(**target)
+    with open_store(store) as opened:
+        _report(opened, holds.place_hold(opened, reviewer, selector, ground, owner, review_on, note, reference))
 
 
 @hold.command()
@@ -69,11 +64,11 @@ def place(
 @_note
 @_reference
 @terminal.reviewer_option
-def restrict(store: Path, note: str | None, reference: str | None, reviewer: str, **aim: Any) -> None:
+def restrict(store: Path, note: str | None, reference: str | None, reviewer: str, **target: Any) -> None:
     """Keep memories, also later ones, stored but from agents (GDPR Article 18)."""
-    selector, reviewer = Selector.of(**aim), checked_name(reviewer, "The reviewer's name")
-    with closing(Engine.open(store)) as engine:
-        _report(engine, holds.restrict(engine, reviewer, selector, note, reference))
+    selector = Selector.of(**target)
+    with open_store(store) as opened:
+        _report(opened, holds.restrict(opened, reviewer, selector, note, reference))
 
 
 @hold.command()
@@ -86,8 +81,9 @@ def amend(store: Path, number: int, reviewer: str, **decided: Any) -> None:
     """Decide the possible mentions of a hold or a restriction, or leave out a memory that it covers."""
     if not any(decided.values()):
         raise InvalidInputError("Give --take, --spare, --take-possible or --spare-possible.")
-    with closing(Engine.open(store)) as engine:
-        _report(engine, holds.amend(engine, checked_name(reviewer, "The reviewer's name"), number, **decided))
+    with open_store(store) as opened:
+        opened.reviewer(reviewer).amend(number, **decided)
+        _report(opened, holds.get_order(opened, number))
 
 
 @hold.command()
@@ -96,21 +92,22 @@ def amend(store: Path, number: int, reviewer: str, **decided: Any) -> None:
 @terminal.json_option
 def show(store: Path, number: int, as_json: bool) -> None:
     """Show what a hold or a restriction covers, in every wording, and what it possibly should."""
-    with closing(Engine.open(store)) as engine:
-        with engine.browse() as tx:
-            order, possible = holds.order_numbered(tx, number), holds.undecided(tx, number)
-        undecided = [{"id": m.id, "text": m.text, "why": possible[n]} for n, m in each_numbered(engine, list(possible))]
-        with engine.browse() as tx:
-            covered = holds.covered_by(tx, order)
-            if as_json:
-                terminal.print_json({**_json(order), "memories": map(_covered_json, covered), "possible": undecided})
-                return
-            for memory in covered:
-                say(f"{memory.id}  {one_line(memory.scope, 40)}  {memory.change}".rstrip())
-                for wording in memory.wordings:
-                    written = f"{terminal.minute(to_iso(wording.at))}  {one_line(wording.author, 40)}"
-                    say(f"    {written}  " + wording.text.replace("\n", "\n        "))
-        _report(engine, order)
+    with open_store(store) as opened:
+        order = holds.get_order(opened, number)
+        covered = holds.covered_memories(opened, order)
+        if as_json:
+            possible = holds.undecided_mentions(opened, number)
+            listed = [
+                {"id": m.id, "text": m.text, "why": possible[n]} for n, m in iter_memories(opened, list(possible))
+            ]
+            terminal.print_json({**_json(order), "memories": map(_covered_json, covered), "possible": listed})
+            return
+        for memory in covered:
+            say(f"{memory.id}  {one_line(memory.scope, 40)}  {memory.change}".rstrip())
+            for wording in memory.wordings:
+                written = f"{terminal.minute(to_iso(wording.at))}  {one_line(wording.author, 40)}"
+                say(f"    {written}  " + wording.text.replace("\n", "\n        "))
+        _report(opened, order)
 
 
 @hold.command("list")
@@ -118,14 +115,13 @@ def show(store: Path, number: int, as_json: bool) -> None:
 @terminal.json_option
 def list_orders(store: Path, as_json: bool) -> None:
     """List the holds and restrictions in force."""
-    with closing(Engine.open(store)) as engine, engine.browse() as tx:
-        orders, today = holds.orders_in_force(tx), day_of(tx.now)
-        left = {order.number: len(holds.undecided(tx, order.number)) for order in orders}
+    with open_store(store) as opened:
+        orders, left, today = holds.list_orders(opened), holds.undecided_counts(opened), day_of(opened.now())
     if as_json:
-        terminal.print_json_array({**_json(order), "undecided": left[order.number]} for order in orders)
+        terminal.print_json_array({**_json(order), "undecided": left.get(order.number, 0)} for order in orders)
         return
     for order in orders:
-        count = left[order.number]
+        count = left.get(order.number, 0)
         say(_line(order, today) + (f" {counted(count, 'possible mention')} to decide." if count else ""))
     say(f"{len(orders):,} in force.")
 
@@ -138,8 +134,8 @@ def list_orders(store: Path, as_json: bool) -> None:
 def release(store: Path, number: int, receipt_file: Path | None, pdf: Path | None, reviewer: str) -> None:
     """End a hold or a restriction. Erasures that were waiting for the hold are finished, for good."""
     prepare_outputs(receipt_file, pdf)
-    with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
-        order, receipts = holds.release(engine, checked_name(reviewer, "The reviewer's name"), number, progress)
+    with open_store(store) as opened, terminal.progress_bar() as progress:
+        order, receipts = holds.release(opened, reviewer, number, progress)
     say(f"{'Hold' if order.is_hold else 'Restriction'} {number} has ended.")
     report_receipts(receipts, receipt_file, pdf, f"ebbing erase {terminal.quoted(store)} --finish", as_json=False)
 
@@ -151,12 +147,9 @@ def release(store: Path, number: int, receipt_file: Path | None, pdf: Path | Non
 @terminal.json_option
 def erased(store: Path, dismiss: tuple[str, ...], reviewer: str, as_json: bool) -> None:
     """List what has been written about erased people since. Exits with 1 if there is any."""
-    with closing(Engine.open(store)) as engine:
-        with engine.browse() as tx:
-            tx.require_role(Action.RETURNS_DISMISSED)  # or an empty list would say nothing
-        reappearances.dismiss_reappearances(engine, checked_name(reviewer, "The reviewer's name"), dismiss)
-        found = reappearances.find_reappearances(engine)
-        rows = [(each, memory) for each in found for memory in _memories(engine, each.memory_ids)]
+    with open_store(store) as opened:
+        found = holds.review_reappearances(opened, reviewer, dismiss)
+    rows = [(each, memory) for each, memories in found.items() for memory in memories]
     if as_json:
         terminal.print_json_array(
             {**memory_json(memory), "erasure": each.erasure, "reference": each.reference or None}
@@ -166,24 +159,18 @@ def erased(store: Path, dismiss: tuple[str, ...], reviewer: str, as_json: bool) 
         for each, memory in rows:
             erasure = one_line(each.reference or f"erasure {each.erasure}", 40)
             say(f"{memory.id}  {one_line(memory.scope, 40):14}  {erasure:14}  {one_line(memory.text)}")
-        advice = f"{reappearances.reappearance_notice(found)} Erase again, or let one stay with --dismiss ID."
+        advice = f"{holds.reappearance_notice(found)} Erase again, or let one stay with --dismiss ID."
         say(advice if rows else "Nothing new names an erased person.")
     sys.exit(1 if rows else 0)
 
 
-def _memories(engine: Engine, ids: tuple[str, ...]) -> list[Memory]:
-    with engine.browse() as tx:
-        return describe(tx, tx.records(map(parse_id, ids)))
-
-
-def _report(engine: Engine, order: HoldOrder) -> None:
-    with engine.browse() as tx:
-        possible = holds.undecided(tx, order.number)
-    for number, memory in each_numbered(engine, list(possible)[:PREVIEW_LINES]):
+def _report(opened: OpenStore, order: HoldOrder) -> None:
+    possible = holds.undecided_mentions(opened, order.number)
+    for number, memory in iter_memories(opened, list(possible)[:PREVIEW_LINES]):
         say(f"{memory.id}  possible: {one_line(possible[number])}  {one_line(memory.text)}")
-    say(_line(order, day_of(engine.now())))
+    say(_line(order, day_of(opened.now())))
     if possible:
-        command = f"ebbing hold amend {terminal.quoted(engine.path)} {order.number}"
+        command = f"ebbing hold amend {terminal.quoted(opened.path)} {order.number}"
         say(
             f"It leaves out {counted(len(possible), 'possible mention')} until you decide. Run `{command}` with "
             "--take ID, --spare ID, --take-possible or --spare-possible."

@@ -1,44 +1,24 @@
-"""Making backups while the store is in use, and scrubbing later erasures out of them."""
+"""Making and opening backups, and keeping track of the other copies of what a store holds."""
 
 import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from ebbing import home
-from ebbing.backup.replay import ReplayResult, originals_for, replay
-from ebbing.backup.replay_plan import ReplayPlan, plan_replay
 from ebbing.engine.engine import Engine
 from ebbing.engine.known_paths import known_locations
-from ebbing.engine.ledger_sync import catch_up, erasures_lacking, token_of
-from ebbing.engine.transaction import ReadTransaction
+from ebbing.engine.ledger_sync import catch_up
 from ebbing.erasure.known_backups import known_backups, note_backup
-from ebbing.erasure.temporary_copies import clear_scratch, scratch_folder
+from ebbing.erasure.temporary_copies import scratch_folder
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError, InvalidInputError, StoreFileError
-from ebbing.model.moments import Moment, to_datetime
+from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress, no_progress
-from ebbing.review.store_decisions import verified_view
 from ebbing.signing.anchor import Anchor
 from ebbing.signing.ledger import Ledger
 from ebbing.storage.sqlite import header
 from ebbing.storage.sqlite.database import Database
-
-
-@dataclass(frozen=True)
-class Backup:
-    path: Path
-    made: Moment
-    missed: int  # erasures that it lacks
-    problem: str = ""
-    only_here: int = 0  # other erasures that it lacks: this file has them, but is a copy that it was not made from
-
-    @property
-    def state(self) -> str:
-        if self.problem or self.missed:
-            return self.problem or "Holds data that was erased since"
-        return "Holds data erased only in this copy" if self.only_here else "Up to date"
 
 
 def back_up(engine: Engine, path: Path, progress: Progress = no_progress) -> None:
@@ -57,7 +37,7 @@ def back_up(engine: Engine, path: Path, progress: Progress = no_progress) -> Non
         draft.touch(0o600, exist_ok=False)
         engine.database.copy_to(draft)
         source = known_locations(engine.ledger).get(engine.path.resolve())
-        _carry(engine.ledger, draft, source.id if source else None)
+        carry_ledger(engine.ledger, draft, source.id if source else None)
         draft.replace(path)
         home.sync_folder(path.parent)
         was = made
@@ -70,60 +50,13 @@ def back_up(engine: Engine, path: Path, progress: Progress = no_progress) -> Non
         note_backup(engine, path, was)
 
 
-def backups(engine: Engine) -> list[Backup]:
-    """Newest first."""
-    found = []
-    with engine.database.read() as tables:
-        own = set(map(token_of, tables.decisions.with_action(Action.ERASURE)))
-    for path, made in reversed(known_backups(engine).items()):
-        try:
-            with closing(_own_backup(engine, path)) as database:
-                missed, of_copies = erasures_lacking(engine.ledger, database)
-            found.append(Backup(path, made, len(missed), only_here=sum(e["token"] in own for e in of_copies)))
-        except EbbingError as error:
-            found.append(Backup(path, made, 0, str(error).replace(str(path), "It").rstrip(".")))
-    return found
-
-
-def preview_scrub(engine: Engine, path: Path, with_copies: bool | None = None) -> ReplayPlan:
-    with copy_engine(engine, _own_backup(engine, path)) as copy, verified_view(copy) as reading:
-        return _plan(engine, reading, path, with_copies).described(reading)
-
-
-def scrub_backup(
-    engine: Engine,
-    reviewer: str,
-    path: Path,
-    progress: Progress = no_progress,
-    *,
-    with_copies: bool | None = None,
-    previewed: ReplayPlan | None = None,
-) -> ReplayResult:
-    with copy_engine(engine, _own_backup(engine, path)) as copy:
-        progress("Looking for erased people", 0, 0)
-        with verified_view(copy) as reading:
-            plan = _plan(engine, reading, path, with_copies)
-            source = engine.ledger.source_of(reading.tables.signed_records.carried_ledger())
-        plan.require_agreed(previewed, with_copies)
-        done = replay(copy, reviewer, plan, originals_for(engine, plan, engine), previewed, progress)
-    _carry(engine.ledger, path, source)
-    clear_scratch(engine.store_id)  # a restore that was cut off has left a copy of the backup there
-    return done
-
-
-def forget_backup(engine: Engine, path: Path) -> None:
-    if path.absolute() not in known_backups(engine):
-        raise InvalidInputError(f"{path} is not on the list of backups.")
-    note_backup(engine, path.absolute(), None)
-
-
 def draft_beside(path: Path) -> Path:
     return path.with_name(f".ebbing-{secrets.token_hex(6)}.new")
 
 
 @contextmanager
 def copy_engine(engine: Engine, database: Database) -> Iterator[Engine]:
-    """With an anchor and a ledger that are thrown away."""
+    """An engine for a copy of the store, with an anchor and a ledger that are thrown away."""
     with (
         closing(database),
         scratch_folder("notes") as folder,
@@ -132,16 +65,8 @@ def copy_engine(engine: Engine, database: Database) -> Iterator[Engine]:
         yield copy
 
 
-def _plan(engine: Engine, backup: ReadTransaction, path: Path, with_copies: bool | None) -> ReplayPlan:
-    with engine.read() as tx:
-        tx.require_role(Action.COPY_RESTORED)
-        catch_up(engine.ledger, tx)
-        # What a copy has done is no reason to scrub its original's backups.
-        is_copy = known_locations(engine.ledger)[engine.path.resolve()].is_copy
-        return plan_replay(engine, engine.ledger, backup, path, None if is_copy else (engine, tx), with_copies)
-
-
-def _own_backup(engine: Engine, path: Path) -> Database:
+def open_backup(engine: Engine, path: Path) -> Database:
+    """Raises unless the file is another file of this store."""
     database = Database(path)
     if database.store_id != engine.store_id or path.samefile(engine.path):
         database.close()
@@ -149,7 +74,8 @@ def _own_backup(engine: Engine, path: Path) -> Database:
     return database
 
 
-def _carry(ledger: Ledger, path: Path, source: str | None) -> None:
+def carry_ledger(ledger: Ledger, path: Path, source: str | None) -> None:
+    """Put a copy of the ledger in a backup."""
     with closing(Database(path)) as database, database.write() as tables:
         tables.signed_records.carry_ledger(ledger.for_backup(source))
 
@@ -165,7 +91,7 @@ def _check_target(engine: Engine, path: Path) -> None:
 
 def _is_backup(engine: Engine, path: Path) -> bool:
     try:
-        with closing(_own_backup(engine, path)) as database, database.read() as tables:
+        with closing(open_backup(engine, path)) as database, database.read() as tables:
             return tables.signed_records.carried_ledger() is not None
     except EbbingError:
         return False

@@ -91,13 +91,6 @@ class ReplayResult:
         return f"{said} Left out {counted(self.left_out, 'change')} made in copies." if self.left_out else said
 
 
-def preview_replay(engine: Engine, with_copies: bool | None = None) -> ReplayPlan:
-    with store_decisions.verified_view(engine) as reading:
-        return plan_replay(engine, engine.ledger, reading, engine.path, (engine, reading), with_copies).described(
-            reading
-        )
-
-
 def bring_up_to_date(
     engine: Engine,
     reviewer: str,

@@ -1,9 +1,9 @@
 """Legal holds (GDPR Article 17(3)) and restrictions (Article 18). One decision covers all of an order's memories."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from datetime import date, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from ebbing.engine.engine import Engine
 from ebbing.engine.hold_coverage import aims, covered_ids, save_aim
@@ -21,7 +21,7 @@ from ebbing.model.checks import checked_name, optional_name, optional_text
 from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.holds import Ground, HoldOrder, HoldTarget
-from ebbing.model.ids import format_id, parse_id
+from ebbing.model.ids import format_id
 from ebbing.model.moments import day_of, to_datetime
 from ebbing.model.names import key_size
 from ebbing.model.progress import Progress, no_progress
@@ -31,23 +31,6 @@ from ebbing.storage.sql import batches
 from ebbing.write.gate import masked_text
 
 _NOTHING = "No memory matches, so there is nothing to {}. Check the spelling."
-
-
-class Wording(NamedTuple):
-    revision: int
-    at: datetime
-    author: str
-    text: str
-    fields: dict[str, Any]
-
-
-class CoveredMemory(NamedTuple):
-    """A memory under an order, with every wording that it has had, oldest first."""
-
-    id: str
-    scope: str
-    change: str  # "reworded" since the order was placed, "overwritten", "deleted", or empty
-    wordings: tuple[Wording, ...]
 
 
 def place_hold(
@@ -211,20 +194,6 @@ def orders_in_force(tx: ReadTransaction) -> list[HoldOrder]:
 
 def order_numbered(tx: ReadTransaction, number: object) -> HoldOrder:
     return _order(tx, _placed_as(tx, number))
-
-
-def covered_by(tx: ReadTransaction, order: HoldOrder) -> Iterator[CoveredMemory]:
-    """Oldest first."""
-    numbers = tx.tables.memories.numbers_of(map(parse_id, order.memory_ids))
-    for record in tx.tables.memories.each(sorted(numbers.values())):
-        wordings = tuple(
-            Wording(r.number, to_datetime(r.at), r.author, r.text, stored_object(r.fields)) for r in record.revisions
-        )
-        if successor := record.tally.superseded_by:
-            changed = "deleted" if successor == record.id else "overwritten"
-        else:
-            changed = "reworded" if wordings[1:] and wordings[-1].at >= order.placed else ""
-        yield CoveredMemory(format_id(record.id), record.scope, changed, wordings)
 
 
 def hashed_target(ledger: Ledger, aim: HoldTarget) -> dict[str, object]:

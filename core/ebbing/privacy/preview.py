@@ -1,26 +1,19 @@
 """What an officer sees before acting: the plan for each store, its warnings, and the records it would change."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
-from ebbing.engine.engine import Engine
 from ebbing.engine.hold_coverage import aims
 from ebbing.engine.ledger_sync import number_of
 from ebbing.engine.signed_records import EXPORT, ORGANISATION, bodies, stored_requests
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.bystanders import Bystanders
 from ebbing.erasure.deletion import request_without
-from ebbing.erasure.other_people import OtherPeople, cautions_for, other_people_in
 from ebbing.erasure.plan import ErasurePlan
 from ebbing.erasure.planner import plan_erasure
-from ebbing.erasure.recipients import recipients
-from ebbing.erasure.selector import Selector
 from ebbing.erasure.side_records import LOG_KINDS, Fate, SideRecord, SideRecordKind
-from ebbing.model.display import memories_counted
 from ebbing.model.phrases import action_text
 from ebbing.model.requests import Request
-from ebbing.privacy.request_stores import other_stores
 
 MOST_CHARACTERS = 2_000
 
@@ -150,37 +143,3 @@ def _texts(tx: ReadTransaction, plan: ErasurePlan) -> Iterator[tuple[SideRecord,
 
 def _said(request: Request) -> str:
     return "; ".join(filter(None, (", ".join(request.names), *request.texts)))
-
-
-@dataclass(frozen=True)
-class ErasurePreview:
-    path: Path
-    store_id: str
-    plan: ErasurePlan
-    company: OtherPeople
-    cautions: list[str]
-    notify: list[str]
-    entries: list[EntryPreview]
-
-    @property
-    def shared_warning(self) -> str:
-        shared = len(self.plan.erased.keys() & self.company.others.keys())
-        return f"Someone else is also named in {memories_counted(shared)} that would be erased whole." if shared else ""
-
-
-def preview_of(engine: Engine, selector: Selector, answering: Request | None = None) -> ErasurePreview:
-    with engine.browse() as tx:
-        plan = plan_erasure(tx, selector)
-        cautions = cautions_for(tx, plan, answering.reference if answering else "")
-        told = list(map(str, recipients(tx, plan.touched | {number: plan.ids[number] for number in plan.held})))
-        return ErasurePreview(
-            engine.path, engine.store_id, plan, other_people_in(tx, plan), cautions, told, preview_entries(tx, plan)
-        )
-
-
-def previews_for(engine: Engine, selector: Selector, request: Request | None) -> list[ErasurePreview]:
-    """This store's first, then those of the other stores that the request covers."""
-    if request is None:
-        return [preview_of(engine, selector)]
-    with other_stores(engine, request) as others:
-        return [preview_of(each, replace(selector, home=engine.store_id), request) for each in (engine, *others)]

@@ -76,7 +76,7 @@ def reappearances_at(path: Path) -> list[Reappearance]:
     return []
 
 
-def reappearance_notice(found: list[Reappearance]) -> str:
+def reappearance_notice(found: Iterable[Reappearance]) -> str:
     count = sum(len(each.memory_ids) for each in found)
     return f"{counted(count, 'new memory names', 'new memories name')} someone who was erased." if count else ""
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import SplitResult
 
-from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.receipt import Receipt
 from ebbing.http_post import PostError, checked_url, post
@@ -17,7 +16,6 @@ from ebbing.model.display import one_line
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.model.records import canonical_json, stored_object
-from ebbing.output_files import check_output, write_output
 from ebbing.signing.documents import small_bytes
 
 TIMEOUT = 20.0
@@ -92,17 +90,6 @@ def request_timestamp(receipt: Receipt, authority: SplitResult) -> Timestamp:
     return stamp
 
 
-def timestamp_in_store(engine: Engine, reviewer: str, receipt: Receipt, authority: SplitResult) -> Timestamp:
-    """No lock is held while the authority answers."""
-    with engine.write() as tx:  # so that nothing is sent if the answer could not be kept
-        tx.require_role(Action.TIMESTAMPED)
-    stamp = request_timestamp(receipt, authority)
-    detail = {"receipt": stamp.digest.hex(), "reply": base64.b64encode(stamp.reply).decode()}
-    with engine.write() as tx:
-        tx.decide(Action.TIMESTAMPED, reviewer, detail=detail)
-    return stamp
-
-
 class StoredTimestamps:
     """The newest timestamp of each receipt that has one."""
 
@@ -118,25 +105,8 @@ class StoredTimestamps:
             return None
 
 
-def stored_timestamp(engine: Engine, receipt: Receipt) -> Timestamp | None:
-    with engine.browse() as tx:
-        return StoredTimestamps(tx).of(receipt)
-
-
 def timestamp_file(receipt_file: Path) -> Path:
     return receipt_file.with_name(f"{receipt_file.name}.tsr")
-
-
-def timestamp_beside(receipt: Receipt, receipt_file: Path, authority: SplitResult) -> Timestamp:
-    check_output(timestamp_file(receipt_file))
-    stamp = request_timestamp(receipt, authority)
-    save_timestamp(stamp, receipt_file)
-    return stamp
-
-
-def save_timestamp(stamp: Timestamp, receipt_file: Path) -> Path:
-    write_output(timestamp_file(receipt_file), stamp.reply)
-    return timestamp_file(receipt_file)
 
 
 def check_timestamp(receipt: Receipt, receipt_file: Path, certificates: Path | None) -> TimestampCheck:

@@ -1,0 +1,140 @@
+"""Previewing, carrying out and finishing an erasure in an Ebbing store."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ebbing.engine.engine import Engine
+from ebbing.engine.ledger_sync import number_of
+from ebbing.erasure import pipeline
+from ebbing.erasure.other_people import OtherPeople, cautions_for, other_people_in
+from ebbing.erasure.pipeline import CANCELLABLE
+from ebbing.erasure.plan import ErasurePlan, check_choices, plan_erasure
+from ebbing.erasure.reach import MatchReason
+from ebbing.erasure.receipt import Receipt
+from ebbing.erasure.recipients import recipients
+from ebbing.erasure.redaction import check_wording
+from ebbing.erasure.selector import Choices, Selector, SelectorKind
+from ebbing.erasure.side_records import Fate, SideRecordKind
+from ebbing.erasure.undecided import open_entries, stored_ids
+from ebbing.keys.keyless_erasure import CAUTION, check_erasable, keyless
+from ebbing.model.display import memories_counted
+from ebbing.model.ids import format_id
+from ebbing.model.memory import Memory
+from ebbing.model.moments import to_datetime
+from ebbing.model.progress import Progress, no_progress
+from ebbing.model.requests import Request
+from ebbing.privacy.preview import EntryPreview, preview_entries
+from ebbing.privacy.request_stores import other_stores
+from ebbing.service.memories import iter_memories
+from ebbing.service.stores import OpenStore, engine_of, open_store
+
+__all__ = [
+    "CANCELLABLE",
+    "Choices",
+    "EntryPreview",
+    "ErasurePlan",
+    "Fate",
+    "Selector",
+    "SelectorKind",
+    "SideRecordKind",
+    "MatchReason",
+    "check_choices",
+    "check_wording",
+]
+
+
+@dataclass(frozen=True)
+class ErasurePreview:
+    """What a search found in one store, and what to know before acting on it."""
+
+    path: Path
+    store_id: str
+    plan: ErasurePlan
+    other_people: OtherPeople
+    cautions: list[str]  # where the name would stay
+    notify: list[str]  # who has been given the memories
+    entries: list[EntryPreview]
+
+    @property
+    def shared_warning(self) -> str:
+        shared = len(self.plan.erased.keys() & self.other_people.others.keys())
+        return f"Someone else is also named in {memories_counted(shared)} that would be erased whole." if shared else ""
+
+
+@dataclass(frozen=True)
+class UndecidedErasure:
+    """An erasure that stays incomplete until its possible mentions are decided."""
+
+    number: int
+    count: int  # of undecided memories
+    texts: dict[str, str]  # of the first of them, by id
+    entries: list[str]  # the ids of undecided sources, notes and log entries
+
+
+def preview_erasure(store: OpenStore, selector: Selector, request: Request | None = None) -> list[ErasurePreview]:
+    """Search this store and then, with a request, the other Ebbing stores that it covers."""
+    engine = engine_of(store)
+    if request is None:
+        return [_preview(engine, selector, "")]
+    selector = replace(selector, home=engine.store_id)
+    with other_stores(engine, request) as others:
+        return [_preview(each, selector, request.reference) for each in (engine, *others)]
+
+
+def previewed_memories(
+    store: OpenStore, preview: ErasurePreview, numbers: Sequence[int]
+) -> Iterator[tuple[int, Memory]]:
+    """Read a preview's memories by number, from whichever of the request's stores it is about."""
+    is_here = preview.store_id == store.store_id
+    with nullcontext(store) if is_here else open_store(preview.path, clock=lambda: to_datetime(store.now())) as opened:
+        yield from iter_memories(opened, numbers)
+
+
+def check_keyless(store: OpenStore, selector: Selector | None) -> str:
+    """Raise unless the store can be erased from without its keys. Returns the caution to show first."""
+    check_erasable(engine_of(store), selector)
+    return CAUTION
+
+
+def erase(
+    store: OpenStore,
+    reviewer: str,
+    selector: Selector,
+    *,
+    previewed: ErasurePlan | None = None,
+    reference: str | None = None,
+    keys_lost: bool = False,
+    progress: Progress = no_progress,
+) -> Receipt:
+    """Erase permanently. With `previewed`, it refuses to take a memory that the preview did not show."""
+    with keyless(engine_of(store), selector) if keys_lost else nullcontext(engine_of(store)) as engine:
+        return pipeline.erase(engine, reviewer, selector, previewed=previewed, reference=reference, progress=progress)
+
+
+def finish_erasures(
+    store: OpenStore, reviewer: str, choices: Choices, *, keys_lost: bool = False, progress: Progress = no_progress
+) -> list[Receipt]:
+    """Decide possible mentions that erasures left, then finish those that a crash, a reader or a hold stopped."""
+    with keyless(engine_of(store), None) if keys_lost else nullcontext(engine_of(store)) as engine:
+        decided = pipeline.decide_mentions(engine, reviewer, choices, progress)
+        return decided + pipeline.finish_erasures(engine, reviewer, progress)
+
+
+def undecided_erasures(store: OpenStore, most: int) -> list[UndecidedErasure]:
+    """List the erasures that wait for decisions, each with the text of up to `most` memories."""
+    found = []
+    with engine_of(store).browse() as tx:
+        for order, ids in stored_ids(tx).items():
+            texts = {format_id(record.id): record.latest.text for record in tx.records(ids[:most])}
+            found.append(UndecidedErasure(number_of(order), len(ids), texts, open_entries(order)))
+    return found
+
+
+def _preview(engine: Engine, selector: Selector, reference: str) -> ErasurePreview:
+    with engine.browse() as tx:
+        plan = plan_erasure(tx, selector)
+        others, cautions = other_people_in(tx, plan), cautions_for(tx, plan, reference)
+        notify = list(map(str, recipients(tx, plan.touched | {number: plan.ids[number] for number in plan.held})))
+        return ErasurePreview(engine.path, engine.store_id, plan, others, cautions, notify, preview_entries(tx, plan))
