@@ -16,12 +16,13 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from ebbing import Store
 from ebbing.engine.engine import Engine
 from ebbing.erasure.pipeline import erase
 from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Choices, Selector, SelectorKind
 from ebbing.model.moments import system_clock
-from ebbing.privacy.preview import preview_of
+from ebbing.service.erasure import preview_erasure
 from ebbing.signing.vault import ThrowawayVault, existing_vault
 from ebbing.storage.sql import Session
 from ebbing.storage.sqlite.database import Database
@@ -85,7 +86,7 @@ def main(store, runs):
             selector, numbers, size = aim(engine)
             bare_scrub(engine, numbers, bare)
         with copy_of(store) as engine:
-            preview_of(engine, selector)  # as before any erasure
+            preview_erasure(Store(engine), selector)  # as before any erasure
             with timed(proved):
                 receipt = erase(engine, "benchmark", selector)
             assert receipt.complete, receipt.to_json()

@@ -21,7 +21,7 @@ from pathlib import Path
 from ebbing import Store
 from ebbing.engine.engine import Engine
 from ebbing.erasure.selector import Selector
-from ebbing.privacy.preview import preview_of
+from ebbing.service.erasure import preview_erasure
 
 
 @contextmanager
@@ -104,7 +104,7 @@ def timing(path):
             times = []
             for _ in range(9):
                 start = time.process_time()
-                plan = preview_of(engine, Selector.of(subject=subject, aliases=aliases)).plan
+                plan = preview_erasure(Store(engine), Selector.of(subject=subject, aliases=aliases))[0].plan
                 times.append(time.process_time() - start)
             print(f"{1000 * sorted(times)[4]:6.0f} ms of CPU, {len(plan.ids):5} listed: {subject}", *aliases)
 

@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 
 from ebbing import Store
-from ebbing.backup.backups import scrub_backup
 from ebbing.erasure.known_backups import known_backups
 from ebbing.output_files import write_output
+from ebbing.service.backups import scrub_backup
 from ebbing.transfer.exporter import export
 from faults import power
 from faults.form import times
@@ -167,7 +167,7 @@ def _check_restore(scene, promises, work):
         assert SINCE in _texts_in(aside)
     if not is_done:  # the working copy of the backup may last as long as the backup's own text does
         with scene.opened() as engine:
-            scrub_backup(engine, "dana", backup_of(scene))
+            scrub_backup(Store(engine), "dana", backup_of(scene))
 
 
 def _texts_in(path):

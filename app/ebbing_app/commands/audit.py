@@ -15,11 +15,12 @@ from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import moment_iso
 from ebbing.model.periods import Period
-from ebbing.privacy import auditor_page, timestamps
+from ebbing.privacy import auditor_page
 from ebbing.privacy.auditor_report import audit_report, findings
 from ebbing.privacy.log_export import export_log
 from ebbing.queries.audit_log import EVENT_KINDS, EventFilter, filtered_seqs, log_numbered
 from ebbing.service.files import check_outputs
+from ebbing.service.receipts import TimestampError, timestamp_file, timestamp_receipt_file
 from ebbing_app import terminal
 from ebbing_app.outputs import prepare_outputs, write_pdf
 from ebbing_app.scopes import note_if_empty
@@ -142,11 +143,11 @@ def timestamp(file: Path, url: str) -> None:
     Only a hash is sent. The timestamp is saved as FILE.tsr.
     """
     try:
-        stamp = timestamps.timestamp_beside(read_receipt(file), file, timestamps.authority_url(url))
-    except timestamps.TimestampError as error:
+        stamp = timestamp_receipt_file(read_receipt(file), file, url)
+    except TimestampError as error:
         say(str(error), error=True)
         sys.exit(1)
-    say(f"Its timestamp of {stamp.when} is in {timestamps.timestamp_file(file)}.")
+    say(f"Its timestamp of {stamp.when} is in {timestamp_file(file)}.")
 
 
 COMMANDS = (audit, timestamp)

@@ -52,7 +52,7 @@ def restore(store: Path, file: Path, yes: bool, with_copies: bool | None, review
     plan = service.preview_restore(store, file, with_copies=with_copies)
     if _agreed(plan, yes, as_json, "Nothing was restored. Add --yes to restore."):
         with terminal.progress_bar() as progress:
-            done = service.restore_backup(store, file, reviewer, progress, previewed=plan, with_copies=with_copies)
+            done = service.restore_backup(store, file, reviewer, plan, with_copies, progress)
         set_aside = done.set_aside and str(done.set_aside)
         _report(plan, done.summary, as_json, status="restored", erasures=done.replay.status, set_aside=set_aside)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ebbing.model.display import counted, memories_counted, one_line
+from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.holds import GROUND_TEXT, Ground, HoldOrder
 from ebbing.model.memory import memory_json
@@ -192,14 +192,11 @@ def _covered_json(memory: holds.CoveredMemory) -> dict[str, Any]:
 
 
 def _line(order: HoldOrder, today: date) -> str:
-    covers = f"{order.number} covers {memories_counted(len(order.memory_ids))}."
-    covers += f" It is about {order.about}." if order.about else ""
-    if order.review_on is None:
-        return one_line(f"Restriction {covers} {order.note}".strip(), 2_000)
-    review = f"review {'OVERDUE since' if order.review_on < today else 'on'} {order.review_on}"
-    return one_line(
-        f"Hold {covers} {GROUND_TEXT[order.ground]}; owner {order.owner}; {review}. {order.note}".strip(), 2_000
-    )
+    sentences = [holds.coverage(order), order.about and f"It is about {order.about}."]
+    if order.review_on:
+        review = f"review {'OVERDUE since' if order.review_on < today else 'on'} {order.review_on}"
+        sentences.append(f"{GROUND_TEXT[order.ground]}; owner {order.owner}; {review}.")
+    return one_line(" ".join(filter(None, [*sentences, order.note])).strip(), 2_000)
 
 
 COMMANDS = (hold, erased)

@@ -18,10 +18,9 @@ from ebbing.model.ids import format_id
 from ebbing.model.moments import day_of
 from ebbing.model.progress import Progress
 from ebbing.model.requests import IdentityMethod, Request, RequestKind, Resolution
-from ebbing.privacy.preview import preview_of
-from ebbing.privacy.request_stores import other_stores
 from ebbing.service import access_reports, requests, responses
-from ebbing.service.stores import OpenStore, engine_of, open_store
+from ebbing.service.erasure import preview_erasure
+from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import selector_options, terminal
 from ebbing_app.commands import access
 from ebbing_app.outputs import prepare_outputs, write_pdf
@@ -373,12 +372,10 @@ def _draft(store: OpenStore, asked: Request, how: _AnswerOptions) -> access_repo
 
 
 def _preview_draft(store: OpenStore, asked: Request, how: _AnswerOptions) -> None:
-    draft, engine, selector = _draft(store, asked, how), engine_of(store), how.selector(asked)
+    draft = _draft(store, asked, how)
     if how.as_json:
-        aim = replace(selector, choices=Choices())
-        with other_stores(engine, asked) as locations:
-            previews = {each: preview_of(each, aim, asked) for each in (engine, *locations)}
-            stores = [{"store": str(e.path), **preview_json(e, seen, erasing=False)} for e, seen in previews.items()]
+        previews = preview_erasure(store, replace(how.selector(asked), choices=Choices()), asked)
+        stores = [{"store": str(each.path), **preview_json(store, each, erasing=False)} for each in previews]
         terminal.print_json({"status": "preview", "stores": stores, **access.draft_json(draft)})
         return
     say("\n".join(access.draft_lines(draft)))
@@ -387,24 +384,17 @@ def _preview_draft(store: OpenStore, asked: Request, how: _AnswerOptions) -> Non
 
 
 def _preview(store: OpenStore, asked: Request, how: _AnswerOptions) -> None:
-    erasing, engine, selector = how.erases(asked.kind), engine_of(store), how.selector(asked)
-    with other_stores(engine, asked) as locations:
-        previews = {
-            each: preview_of(each, replace(selector, home=engine.store_id), asked) for each in (engine, *locations)
-        }
-        plans = [preview.plan for preview in previews.values()]
-        products = responses.search_products(asked, selector, plans, erasing=erasing)
-        if how.as_json:
-            stores = [
-                {"store": str(each.path), **preview_json(each, seen, erasing=erasing)}
-                for each, seen in previews.items()
-            ]
-            stores += [{"store": place, **_product_json(found, selector.choices)} for place, found in products.items()]
-            terminal.print_json({"status": "preview", "stores": stores})
-            return
-        for each, preview in previews.items():
-            lines = preview_lines(each, preview, erasing=erasing)
-            say("\n".join([*([f"In {each.path}:"] if locations or products else []), *lines]))
+    erasing, selector = how.erases(asked.kind), how.selector(asked)
+    previews = preview_erasure(store, selector, asked)
+    products = responses.search_products(asked, selector, [preview.plan for preview in previews], erasing=erasing)
+    if how.as_json:
+        stores = [{"store": str(each.path), **preview_json(store, each, erasing=erasing)} for each in previews]
+        stores += [{"store": place, **_product_json(found, selector.choices)} for place, found in products.items()]
+        terminal.print_json({"status": "preview", "stores": stores})
+        return
+    for preview in previews:
+        lines = preview_lines(store, preview, erasing=erasing)
+        say("\n".join([*([f"In {preview.path}:"] if previews[1:] or products else []), *lines]))
     for place, found in products.items():
         say(f"In {one_line(place, 300)}:")
         parts = _product_json(found, selector.choices).items()

@@ -8,11 +8,12 @@ from pathlib import Path
 import click
 
 from ebbing.audit import verification
-from ebbing.backup.replay import accept_and_replay, preview_replay
 from ebbing.engine.engine import Engine
 from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
+from ebbing.service.backups import accept_history, preview_replay
+from ebbing.service.stores import OpenStore
 from ebbing_app import terminal
 from ebbing_app.previews import replay_json, replay_lines
 from ebbing_app.terminal import FILE, say
@@ -32,11 +33,11 @@ def verify(store: Path, accept: bool, yes: bool, reviewer: str, as_json: bool) -
     with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
         result = verification.verify(engine, progress)
         if accept and result.needs_acceptance:
-            plan = preview_replay(engine)
+            plan = preview_replay(OpenStore(engine))
             if plan.needs_yes and not yes:
                 waiting = plan
             else:
-                done = accept_and_replay(engine, checked_name(reviewer, "The reviewer's name"), plan)
+                done = accept_history(OpenStore(engine), checked_name(reviewer, "The reviewer's name"), plan)
                 say(f"The history is accepted. {done.summary}", error=True)
                 result, proved = verification.verify(engine, progress), done.proved
     if as_json:

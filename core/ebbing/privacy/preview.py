@@ -10,7 +10,6 @@ from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.bystanders import Bystanders
 from ebbing.erasure.deletion import request_without
 from ebbing.erasure.plan import ErasurePlan
-from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.side_records import LOG_KINDS, Fate, SideRecord, SideRecordKind
 from ebbing.model.phrases import action_text
 from ebbing.model.requests import Request

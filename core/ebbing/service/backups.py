@@ -114,10 +114,9 @@ def restore_backup(
     path: Path,
     backup: Path,
     reviewer: str,
-    progress: Progress,
-    *,
     previewed: ReplayPlan,
     with_copies: bool | None,
+    progress: Progress,
     clock: Clock | None = None,
 ) -> RestoreResult:
     """Put a backup at `path`, with the ledger replayed on it. It refuses to go beyond the preview."""

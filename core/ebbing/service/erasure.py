@@ -10,7 +10,8 @@ from ebbing.engine.ledger_sync import number_of
 from ebbing.erasure import pipeline
 from ebbing.erasure.other_people import OtherPeople, cautions_for, other_people_in
 from ebbing.erasure.pipeline import CANCELLABLE
-from ebbing.erasure.plan import ErasurePlan, check_choices, plan_erasure
+from ebbing.erasure.plan import ErasurePlan, check_choices
+from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.recipients import recipients
@@ -36,10 +37,10 @@ __all__ = [
     "EntryPreview",
     "ErasurePlan",
     "Fate",
+    "MatchReason",
     "Selector",
     "SelectorKind",
     "SideRecordKind",
-    "MatchReason",
     "check_choices",
     "check_wording",
 ]

@@ -9,6 +9,7 @@ from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.receipt_builder import waiting_on_holds
 from ebbing.erasure.selector import Selector
 from ebbing.model.checks import checked_name
+from ebbing.model.display import memories_counted
 from ebbing.model.enums import Action
 from ebbing.model.holds import HoldOrder
 from ebbing.model.ids import format_id, parse_id
@@ -72,6 +73,12 @@ def release(
 ) -> tuple[HoldOrder, list[Receipt]]:
     """End an order. Returns it as it was, and the receipts of the erasures that had been waiting for it."""
     return holds.release(engine_of(store), _signer(reviewer), number, progress)
+
+
+def coverage(order: HoldOrder) -> str:
+    """A sentence that says how much an order covers."""
+    kind = "Hold" if order.is_hold else "Restriction"
+    return f"{kind} {order.number} covers {memories_counted(len(order.memory_ids))}."
 
 
 def list_orders(store: OpenStore) -> list[HoldOrder]:

@@ -4,10 +4,11 @@ from datetime import date
 import pytest
 
 from ebbing import EbbingError, Store
-from ebbing.backup import backups, replay
+from ebbing.backup import replay
 from ebbing.engine.ledger_sync import count_missed
 from ebbing.privacy import register
 from ebbing.service import responses
+from ebbing.service.backups import list_backups, scrub_backup
 from ebbing.signing.vault import FileVault
 from support.files import contents, files_holding, sql
 from support.processes import running
@@ -159,10 +160,10 @@ def test_known_backups_are_on_the_receipt_and_can_be_scrubbed(engine, store, age
     receipt = reviewer.erase(subject="Anastasia Ruiz")
     path = str(backup.with_name("before-[redacted].ebbing"))
     assert receipt.document["copies"] == [{"kind": "backup", "made": "2026-03-02T09:00:00Z", "path": path}]
-    assert [entry.missed for entry in backups.backups(engine)] == [1]
+    assert [entry.missed for entry in list_backups(Store(engine))] == [1]
 
-    assert backups.scrub_backup(engine, "dana", named).summary == "Replayed 1 erasure (1 memory)."
-    assert [entry.missed for entry in backups.backups(engine)] == [0]
+    assert scrub_backup(Store(engine), "dana", named).summary == "Replayed 1 erasure (1 memory)."
+    assert [entry.missed for entry in list_backups(Store(engine))] == [0]
     assert files_holding(backup.parent, "asthma") == []
     assert count_missed(engine.ledger, engine.database) == 0
     Store.restore(engine.path, named, reviewer="dana", clock=clock)

@@ -8,7 +8,7 @@ from datetime import date
 import pytest
 
 from ebbing import EbbingError, Store
-from ebbing.backup import backups, replay, restore
+from ebbing.backup import replay, restore
 from ebbing.engine.engine import Engine
 from ebbing.engine.ledger_sync import count_missed
 from ebbing.erasure.receipt_builder import ONLY_A_COPY, issued_receipts
@@ -19,6 +19,7 @@ from ebbing.keys.status import overview
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, OutdatedError
 from ebbing.privacy import holds, register
 from ebbing.queries.audit_log import log_numbered, log_seqs
+from ebbing.service.backups import list_backups, preview_replay, preview_scrub, scrub_backup
 from ebbing.transfer.importer import import_memories
 from support.accounts import PASSPHRASE, other_accounts
 from support.stores import opened
@@ -93,8 +94,8 @@ def test_an_erasure_in_a_copy_does_not_reach_the_original(files, caplog, copy_st
         files.trial.unlink()
     with files.open() as (engine, _):
         assert replay.bring_up_to_date(engine, "dana").receipts == []
-        assert [backup.state for backup in backups.backups(engine)] == ["Up to date"]
-        assert backups.scrub_backup(engine, "dana", files.backup).receipts == []
+        assert [backup.state for backup in list_backups(Store(engine))] == ["Up to date"]
+        assert scrub_backup(Store(engine), "dana", files.backup).receipts == []
     assert files.restored() == [ANA, BEN]
     files.path.unlink()
     assert files.restored() == [ANA, BEN]
@@ -159,8 +160,8 @@ def test_a_copy_is_known_however_it_was_made(files, make_copy):
 def test_a_scrub_from_the_copy_leaves_the_originals_backups(files):
     files.try_erasing()
     with files.open(files.trial) as (copy, _):
-        backups.scrub_backup(copy, "dana", files.backup)
-        assert [backup.state for backup in backups.backups(copy)] == ["Holds data erased only in this copy"]
+        scrub_backup(Store(copy), "dana", files.backup)
+        assert [backup.state for backup in list_backups(Store(copy))] == ["Holds data erased only in this copy"]
     assert files.texts(files.backup) == [ANA, BEN]
 
 
@@ -339,7 +340,7 @@ def test_no_more_is_erased_than_was_previewed(files, monkeypatch):
     files.erase()
     previewed = restore.preview_restore(files.path, files.backup)
     with files.open(old) as (engine, store):
-        plan = replay.preview_replay(engine)
+        plan = preview_replay(Store(engine))
         with monkeypatch.context() as patch:  # as an agent whose account has no ledger would
             patch.setattr("ebbing.write.conflicts.require_unrestricted", lambda _, record: record)
             store.agent("acme").remember("So no dusty rooms", derived_from=[files.ana])
@@ -360,9 +361,9 @@ def test_the_preview_has_what_a_replayed_release_lets_go_and_not_what_is_held(fi
         reviewer.release(hold)
         reviewer.hold(id=files.ben, **HOLD)
         reviewer.erase(subject="Ben Ode")
-        plan = backups.preview_scrub(engine, files.backup)
+        plan = preview_scrub(Store(engine), files.backup)
         assert {memory.text for change in plan.changes for memory in change.memories} == {ANA}
-        backups.scrub_backup(engine, "dana", files.backup, previewed=plan)
+        scrub_backup(Store(engine), "dana", files.backup, previewed=plan)
     assert files.texts(files.backup) == [BEN]
 
 

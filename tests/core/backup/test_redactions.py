@@ -6,7 +6,8 @@ from datetime import date
 import pytest
 
 from ebbing import Store
-from ebbing.backup import backups, replay, restore
+from ebbing.backup import replay, restore
+from ebbing.service.backups import scrub_backup
 from support.files import files_holding
 from support.stores import opened
 
@@ -76,7 +77,7 @@ def test_without_the_store_it_is_masked_again_or_taken_from_a_newer_backup(
 
 def test_a_scrubbed_backup_keeps_the_bystander(engine, store, reviewer, shared, backup):
     reviewer.erase(subject="Anastasia Ruiz", redact={shared: STRUCK})
-    assert backups.scrub_backup(engine, "dana", backup).summary == "Replayed 1 erasure (1 memory, and 1 redacted)."
+    assert scrub_backup(Store(engine), "dana", backup).summary == "Replayed 1 erasure (1 memory, and 1 redacted)."
     assert not files_holding(backup.parent, "asthma")
     with Store.open(backup) as scrubbed:
         assert seen(scrubbed) == seen(store)

@@ -3,15 +3,15 @@ from datetime import date
 
 import pytest
 
-from ebbing import EbbingError
+from ebbing import EbbingError, Store
 from ebbing.backup import restore
 from ebbing.backup.backups import back_up
 from ebbing.engine.signed_records import stored_requests
 from ebbing.entries.store import EntryStore
 from ebbing.erasure.selector import Selector
 from ebbing.privacy import register
-from ebbing.privacy.preview import preview_of
 from ebbing.service import requests
+from ebbing.service.erasure import preview_erasure
 from ebbing.transfer.adoption import adopt
 from ebbing.transfer.exporter import export
 from support.files import files_holding, sql
@@ -21,7 +21,7 @@ MARIA = {"subject": "Maria Kowalska", "aliases": ["Maria", "+44 7700 900123"], "
 
 
 def entries(engine, **choices):
-    return {entry.id: entry for entry in preview_of(engine, Selector.of(**MARIA, **choices)).entries}
+    return {entry.id: entry for entry in preview_erasure(Store(engine), Selector.of(**MARIA, **choices))[0].entries}
 
 
 def source_texts(path):
@@ -138,7 +138,7 @@ def test_the_preview_says_who_recalled_a_held_memory(engine, agent, reviewer):
     agent.remember("Maria Kowalska has asthma")
     agent.recall("asthma")
     reviewer.hold(subject="Maria Kowalska", ground="legal-claims", owner="Legal", review_on=date(2026, 9, 1))
-    (told,) = preview_of(engine, Selector.of(**MARIA)).notify
+    (told,) = preview_erasure(Store(engine), Selector.of(**MARIA))[0].notify
     assert "“triage” recalled 1 memory" in told
 
 
@@ -205,7 +205,9 @@ def hinting(store, agent, reviewer):
 def test_an_entry_with_a_part_of_the_name_or_a_learned_id_is_a_possible_mention(
     tmp_path, path, engine, store, reviewer, clock, hinting, way
 ):
-    listed = [e.id for e in preview_of(engine, Selector.of(subject="Maria Kowalska")).entries if e.is_undecided]
+    listed = [
+        e.id for e in preview_erasure(Store(engine), Selector.of(subject="Maria Kowalska"))[0].entries if e.is_undecided
+    ]
     assert [id_.partition(":")[0] for id_ in listed] == ["source", "source", "log", "note"]
     back_up(engine, backup := tmp_path / "backup.ebbing")
     if way != "at once":
@@ -339,7 +341,7 @@ def test_what_stands_beside_the_name_in_a_request_an_export_or_a_redacted_query_
     file.unlink()
     back_up(engine, backup := tmp_path / "backup.ebbing")
     her = {"subject": "Maria Kowalska", "redact": ["log:1"]}
-    listed = [e.id for e in preview_of(engine, Selector.of(**her)).entries if e.is_undecided]
+    listed = [e.id for e in preview_erasure(Store(engine), Selector.of(**her))[0].entries if e.is_undecided]
     assert [id_.partition(":")[0] for id_ in listed] == ["log-rest", "request-rest", "export-rest"]
     if way != "at once":
         first = reviewer.erase(**her)

@@ -11,7 +11,7 @@ import pytest
 from ebbing import EbbingError, Store
 from ebbing.erasure import byte_search, fragments, hash_set, name_variants
 from ebbing.erasure.selector import Selector
-from ebbing.privacy.preview import preview_of
+from ebbing.service.erasure import preview_erasure
 from ebbing.storage import bounded, word_scan
 from ebbing.storage.sqlite import scrub
 from support.files import sql
@@ -60,7 +60,7 @@ def test_peak_memory_does_not_grow_with_the_text(tmp_path, clock, monkeypatch, h
                 else:
                     aim = {"id": ids[0]} if "stays" in how else {"subject": "Ana Ruiz"}
                     aim |= {"redact": ids} if how == "redact" else {}
-                    preview_of(store._engine, Selector.of(**aim))
+                    preview_erasure(store, Selector.of(**aim))
                     assert store.reviewer("dana").erase(**aim).complete
                 return tracemalloc.get_traced_memory()[1]
             finally:

@@ -1,9 +1,10 @@
 import pytest
 
+from ebbing import Store
 from ebbing.erasure.mentions import Clue, Passage, classify
 from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Selector
-from ebbing.privacy.preview import preview_of
+from ebbing.service.erasure import preview_erasure
 from ebbing.storage import word_scan
 from support.files import files_holding
 
@@ -210,7 +211,7 @@ def test_only_their_own_identifiers_are_suggested_as_aliases(engine, agent):
     agent.remember("Ana Ruiz <ar7@example.com> copied in ben@example.com and tom.ruiz@example.com")
     agent.remember("Ana Ruiz <ar7@example.com> also writes as ana.ruiz.work@example.org")
     agent.remember("Ana Ruiz asked us to ring her doctor on +44 20 7946 0958")
-    company = preview_of(engine, Selector.of(subject="Ana Ruiz", aliases=["Ana"])).company
+    company = preview_erasure(Store(engine), Selector.of(subject="Ana Ruiz", aliases=["Ana"]))[0].other_people
     assert set(company.possible_aliases) == {"ar7@example.com", "ana.ruiz.work@example.org"}
 
 

@@ -6,7 +6,7 @@ import pytest
 from ebbing import EbbingError, Store
 from ebbing.erasure.receipt_builder import receipts_of
 from ebbing.erasure.selector import Selector
-from ebbing.privacy.preview import preview_of
+from ebbing.service.erasure import preview_erasure
 from support.files import files_holding
 
 MARIA = {"subject": "Maria Kowalska", "aliases": ["maria@example.com"]}
@@ -40,10 +40,10 @@ def test_a_group_is_decided_at_once(engine, agent):
     for text in ("Maria rang", "Ring maria back", "Maria Santos rang"):
         agent.remember(text)
     selector = Selector.of(**MARIA)
-    (part, theirs), (other, _) = preview_of(engine, selector).plan.groups.items()
+    (part, theirs), (other, _) = preview_erasure(Store(engine), selector)[0].plan.groups.items()
     assert (part.why, other.term) == ("has “Maria”, a part of the name", "Maria Santos")
     choices = selector.choices.deciding(theirs, True)
-    plan = preview_of(engine, Selector(selector.by, selector.value, choices=choices)).plan
+    plan = preview_erasure(Store(engine), Selector(selector.by, selector.value, choices=choices))[0].plan
     assert plan.mention_counts == {"taken": 2, "spared": 0, "undecided": 1}
 
 

@@ -13,6 +13,7 @@ from ebbing.erasure.selector import Selector
 from ebbing.model.errors import AlteredWriteError
 from ebbing.model.holds import HoldTarget
 from ebbing.privacy import holds
+from ebbing.service.holds import covered_memories
 from ebbing.storage import vectors
 from ebbing.transfer.exporter import export
 from support.exports import trust
@@ -129,8 +130,7 @@ def test_the_held_wording_stays_readable(first, engine, agent, reviewer, clock):
     assert entries.listed() == []
     order = order_of(engine, number)
     assert (order.names[0], order.request) == ("Maria Kowalska", "DSR-4")
-    with engine.browse() as tx:
-        kept = [(m.change, [wording.text for wording in m.wordings]) for m in holds.covered_by(tx, order)]
+    kept = [(m.change, [wording.text for wording in m.wordings]) for m in covered_memories(Store(engine), order)]
     assert kept == [
         ("reworded", [first.text, "Nothing happened"]),
         ("overwritten", ["Maria Kowalska was overcharged"]),

@@ -6,17 +6,17 @@ from datetime import date
 import pytest
 
 from ebbing import EbbingError, Store
-from ebbing.backup.backups import scrub_backup
 from ebbing.engine.engine import Engine
 from ebbing.erasure.selector import Choices, Selector
 from ebbing.model.progress import no_progress
 from ebbing.model.requests import RequestKind, Resolution
 from ebbing.privacy import holds, register
 from ebbing.privacy.organisation import set_organisation
-from ebbing.privacy.preview import previews_for
 from ebbing.privacy.request_stores import split_locations
 from ebbing.service import requests, responses
 from ebbing.service.access_reports import draft_report, release_report, reply_letter
+from ebbing.service.backups import scrub_backup
+from ebbing.service.erasure import preview_erasure
 from ebbing.service.requests import export_register
 from support.files import files_holding
 from support.stores import statuses
@@ -281,7 +281,7 @@ def test_a_replay_closes_a_request_only_if_its_erasure_did(engine, store, agent,
     enter(engine, "erasure")
     store.backup(backup := tmp_path / "monday.ebbing")
     responses.answer_by_erasing(store, "dana", "R-1", nothing_found=True)
-    scrub_backup(engine, "dana", backup)
+    scrub_backup(Store(engine), "dana", backup)
     with closing(Engine.open(backup, clock=clock)) as old:
         assert (current(old).status, current(old).names) == (status, current(engine).names)
 
@@ -292,7 +292,7 @@ def test_a_choice_on_an_entry_applies_in_its_own_store_only(tmp_path, engine, st
         for each, word in ((store, "sarcoidosis"), (support, "dementia")):
             each.set_source_version("acme", "CALLS", "1", text=f"{NAME} has {word}")
     request = enter(engine, "erasure", stores=[tmp_path / "support.ebbing"])
-    ids = [preview.entries[0].id for preview in previews_for(engine, responses.selector_of(request), request)]
+    ids = [preview.entries[0].id for preview in preview_erasure(store, responses.selector_of(request), request)]
     responses.answer_by_erasing(store, "dana", "R-1", choices=Choices.of(spare=[ids[spared]]))
     assert [bool(files_holding(tmp_path, word)) for word in ("sarcoidosis", "dementia")] == [not spared, bool(spared)]
 

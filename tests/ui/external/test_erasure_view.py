@@ -23,12 +23,12 @@ def visit(qtbot, window):
 
 
 def preview(user, subject):
-    user.type(user.view.form.value, subject)
-    user.click(user.view.form.preview)
+    user.type(user.view.search.form.value, subject)
+    user.click(user.view.search.form.preview)
 
 
 def confirm(user):
-    user.click(user.view.erase)
+    user.click(user.view.search.erase)
     user.click(user.dialog.yes)
 
 
@@ -38,10 +38,10 @@ def test_a_person_is_previewed_erased_and_gone_from_every_view(visit, tmp_path):
     user = visit(store.path)
     user.go("Memories")
     view = user.go("Privacy")
-    assert not view.erase.isEnabled()
+    assert not view.search.erase.isEnabled()
     preview(user, MIRA)
-    assert sorted(user.column(view.table)[:5]) == store.hers
-    assert view.summary.text().startswith("This would erase 5 memories and 8 other rows (history).")
+    assert sorted(user.column(view.search.table)[:5]) == store.hers
+    assert view.search.summary.text().startswith("This would erase 5 memories and 8 other rows (history).")
 
     confirm(user)
 
@@ -69,8 +69,8 @@ def test_a_store_in_use_is_refused_in_place(visit, tmp_path):
     preview(user, "mira")
     with closing(sqlite3.connect(store.path)):
         confirm(user)
-    assert "is in use by" in user.view.summary.text()
-    assert (len(texts(detect(store.path))), user.view.form.isEnabled()) == (17, True)
+    assert "is in use by" in user.view.search.summary.text()
+    assert (len(texts(detect(store.path))), user.view.search.form.isEnabled()) == (17, True)
 
 
 @pytest.mark.slow
@@ -82,12 +82,12 @@ def test_history_from_elsewhere_and_history_with_no_owner_can_be_added(visit, tm
     sql(history, "INSERT INTO history (id, memory_id, event, new_memory) VALUES ('1', '1', 'ADD', 'Kenji kayaks')")
     user = visit(store.path)
     preview(user, MIRA)
-    assert "history file was not found" in user.view.warnings.text()
+    assert "history file was not found" in user.view.search.warnings.text()
 
-    user.view.form.use_history(history)
+    user.view.search.form.use_history(history)
     preview(user, MIRA)
-    assert user.column(user.view.table, "Why")[-1] == "stays, unless ticked below"
-    user.view.offered.click()
+    assert user.column(user.view.search.table, "Why")[-1] == "stays, unless ticked below"
+    user.view.search.offered.click()
     user.wait()
     confirm(user)
 
@@ -101,7 +101,7 @@ def test_possible_mentions_are_decided_by_row_or_by_group_with_one_key(visit, qt
     for key, text in enumerate(notes):
         put(store.path, f"team{key}", "note", {"text": text})
     user = visit(store.path)
-    table = user.view.table
+    table = user.view.search.table
     preview(user, "Ana Ruiz")
     assert user.column(table, "Action") == ["☑ erase", *["? undecided"] * 3]
 
@@ -123,10 +123,10 @@ def test_the_memories_view_hands_over_one_memory(visit, tmp_path):
     memories = user.go("Memories")
     user.click_row(memories.table, "greyhound")
     user.click(memories.pane.buttons.erase)
-    assert ["greyhound" in text for text in user.column(user.view.table)] == [True]
+    assert ["greyhound" in text for text in user.column(user.view.search.table)] == [True]
 
 
 def test_another_format_says_what_to_do_instead(visit):
     view = visit(SAMPLES / "mem0_export" / "get_all.json").view
-    assert (view.refusal.isVisible(), view.form.isVisible()) == (True, False)
+    assert (view.refusal.isVisible(), view.search.form.isVisible()) == (True, False)
     assert "cannot erase from the mem0 export" in view.refusal.advice.text()

@@ -65,7 +65,7 @@ def test_a_namesake_is_split_off_and_left_unticked(notes, look):
     user.click(user.dialog.yes)
     assert (listed(user)["Maria Kowalska"], listed(user)["Maria Kowalska (Leeds)"]) == ("1", "1")
     user.click(user.view.pane.erase)
-    table = user.view.finder.table
+    table = user.view.search.table
     assert (
         "☐"
         in dict(zip(user.column(table), user.column(table, "Action"), strict=True))[
@@ -78,8 +78,8 @@ def test_a_hold_starts_from_a_person_and_shows_beside_them(notes, look):
     user = look("People")
     user.click_row(user.view.table, "Tom Becker")
     user.click(user.view.pane.hold)
-    assert not user.view.finder.erase.isVisible()
-    user.click(user.view.finder.hold)
+    assert not user.view.search.erase.isVisible()
+    user.click(user.view.search.hold)
     user.click(user.dialog.yes)
     assert (user.view.title, user.column(user.view.table, "Privacy")) == ("People", ["", "", "on hold"])
 

@@ -21,7 +21,7 @@ def user(store, agent, look):
     requests.check_identity(store, "dana", "R-1", "account")
     user = look("Privacy")
     user.click(user.view.requests.answer)
-    user.click(user.view.finder.report)
+    user.click(user.view.search.report)
     return user
 
 

@@ -23,14 +23,14 @@ def people(store, agent, clock):
 
 
 def preview(user, text):
-    user.click(user.view.tabs[user.view.finder])
-    user.type(user.view.finder.form.value, text)
+    user.click(user.view.tabs[user.view.search])
+    user.type(user.view.search.form.value, text)
     user.press(Qt.Key.Key_Return)
-    return user.column(user.view.finder.table)
+    return user.column(user.view.search.table)
 
 
 def erase(user):
-    user.click(user.view.finder.erase)
+    user.click(user.view.search.erase)
     user.click(user.dialog.yes)
 
 
@@ -48,7 +48,7 @@ def test_a_person_is_previewed_erased_and_gone_from_the_file_and_the_window(peop
     qtbot.keyClicks(user.top_bar.scope, "acme")
     user.go("Privacy")
     assert len(preview(user, "Ana Ruiz")) == 3
-    assert user.column(user.view.finder.table, "Why") == [
+    assert user.column(user.view.search.table, "Why") == [
         "tagged with the subject",
         "mentions the subject",
         "derived from one of these",
@@ -71,7 +71,7 @@ def test_a_person_is_previewed_erased_and_gone_from_the_file_and_the_window(peop
 def test_enter_in_the_question_cancels(people, store, look):
     user = look("Privacy")
     preview(user, "Ana Ruiz")
-    user.click(user.view.finder.erase)
+    user.click(user.view.search.erase)
     user.qtbot.keyClick(user.dialog, Qt.Key.Key_Return)
     user.wait()
     assert len(texts(store)) == 4
@@ -80,19 +80,19 @@ def test_enter_in_the_question_cancels(people, store, look):
 def test_editing_the_form_voids_the_preview(people, look):
     user = look("Privacy")
     preview(user, "Ana Ruiz")
-    user.qtbot.keyClicks(user.view.finder.form.value, "x")
-    assert not user.view.finder.erase.isEnabled()
+    user.qtbot.keyClicks(user.view.search.form.value, "x")
+    assert not user.view.search.erase.isEnabled()
 
 
 def test_erasing_by_request_and_by_scope(people, store, look, qtbot):
     user = look("Privacy")
-    user.click(user.view.finder.form.ways[SelectorKind.REQUEST])
+    user.click(user.view.search.form.kind_buttons[SelectorKind.REQUEST])
     assert preview(user, "CL-1") == ["Ana Ruiz has asthma", "The claimant uses an inhaler"]
     erase(user)
-    user.click(user.view.tabs[user.view.finder])
-    user.click(user.view.finder.form.ways[SelectorKind.SCOPE])
-    qtbot.keyClicks(user.view.finder.form.scope, "other")
-    user.click(user.view.finder.form.preview)
+    user.click(user.view.tabs[user.view.search])
+    user.click(user.view.search.form.kind_buttons[SelectorKind.SCOPE])
+    qtbot.keyClicks(user.view.search.form.scope, "other")
+    user.click(user.view.search.form.preview)
     erase(user)
     assert texts(store) == ["Ben leads the pilot"]
     assert user.view.receipts.picker.count() == 2
@@ -102,14 +102,14 @@ def test_the_detail_pane_leads_to_a_preview_by_id(people, look):
     user = look()
     user.click_row(user.view.table, "asthma")
     user.click(user.view.pane.buttons.erase)
-    assert user.column(user.view.finder.table, "Why") == ["chosen by id", "derived from one of these"]
+    assert user.column(user.view.search.table, "Why") == ["chosen by id", "derived from one of these"]
 
 
 def test_an_unknown_id_is_explained(people, look):
     user = look("Privacy")
-    user.click(user.view.finder.form.ways[SelectorKind.ID])
+    user.click(user.view.search.form.kind_buttons[SelectorKind.ID])
     assert preview(user, "nonsense") == []
-    assert user.view.finder.summary.text() == "There is no memory with the id 'nonsense'."
+    assert user.view.search.summary.text() == "There is no memory with the id 'nonsense'."
 
 
 def test_what_was_written_after_the_preview_is_not_erased_unseen(people, store, agent, look):
@@ -117,7 +117,7 @@ def test_what_was_written_after_the_preview_is_not_erased_unseen(people, store, 
     preview(user, "Ana Ruiz")
     agent.remember("Ana Ruiz called again")
     erase(user)
-    assert "preview again" in user.view.finder.summary.text()
+    assert "preview again" in user.view.search.summary.text()
     assert len(texts(store)) == 5
 
 
@@ -165,8 +165,8 @@ def test_what_a_run_wrote_after_recalling_is_offered_and_taken_only_when_ticked(
         run.remember("The broker was told about a lung condition")
     user = look("Privacy")
     assert "The broker was told about a lung condition" in preview(user, "Ana Ruiz")
-    assert user.column(user.view.finder.table, "Action")[3] == "☐ keep"
-    qtbot.keyClick(user.view.finder.offered, Qt.Key.Key_Space)
+    assert user.column(user.view.search.table, "Action")[3] == "☐ keep"
+    qtbot.keyClick(user.view.search.offered, Qt.Key.Key_Space)
     user.wait()
     erase(user)
     assert texts(store) == ["Ben leads the pilot"]
@@ -181,9 +181,9 @@ def test_a_sweep_by_another_program_renews_the_preview_and_keeps_what_was_typed(
     assert "Ana Ruiz said hello" in preview(user, "Ana Ruiz")
     assert len(store.sweep().swept) == 1
     user.until(lambda: user.view.workspace.view_state.frame.snapshot.swept)
-    user.until(lambda: user.view.finder.erase.isEnabled() and user.view.workspace.tasks.idle)
-    assert user.view.finder.form.value.text() == "Ana Ruiz"
-    assert len(shown := user.column(user.view.finder.table)) >= 3
+    user.until(lambda: user.view.search.erase.isEnabled() and user.view.workspace.tasks.idle)
+    assert user.view.search.form.value.text() == "Ana Ruiz"
+    assert len(shown := user.column(user.view.search.table)) >= 3
     assert "Ana Ruiz said hello" not in shown
 
 

@@ -47,7 +47,7 @@ def pdf_text(path):
 
 def test_an_officer_goes_from_a_request_to_a_checked_receipt(people, store, look, tmp_path):
     user = look("Privacy")
-    view, finder = user.view, user.view.finder
+    view, search = user.view, user.view.search
     user.click(view.tabs[view.requests])
     user.click(view.requests.enter)
     user.click(user.dialog.yes)
@@ -58,19 +58,17 @@ def test_an_officer_goes_from_a_request_to_a_checked_receipt(people, store, look
     assert (user.column(view.requests.table, "Due"), user.desk.sidebar.buttons["Privacy"].badge) == (["2 Apr 2026"], 1)
 
     user.click(view.requests.answer)
-    assert user.column(finder.table, "Action")[:4] == [*["☑ erase"] * 3, "? undecided"]
-    user.click(
-        next(b for b in finder.particulars.findChildren(type(finder.erase)) if "ana@" in b.text() and b.isVisible())
-    )
-    user.click_row(finder.table, "namesake")
+    assert user.column(search.table, "Action")[:4] == [*["☑ erase"] * 3, "? undecided"]
+    user.click(next(b for b in search.details.findChildren(type(search.erase)) if "ana@" in b.text() and b.isVisible()))
+    user.click_row(search.table, "namesake")
     user.press(Qt.Key.Key_Space)
-    user.click_row(finder.table, "share the policy")
-    assert finder.particulars.others.text() == "It also concerns Ben."
-    user.click(finder.particulars.redact)
+    user.click_row(search.table, "share the policy")
+    assert search.details.others.text() == "It also concerns Ben."
+    user.click(search.details.redact)
     assert user.dialog.findChild(QPlainTextEdit).toPlainText() == "[redacted] and Ben share the policy"
     user.click(user.dialog.yes)
-    assert user.column(finder.table, "Action")[:4] == ["☑ erase", "☑ redact", "☑ erase", "☐ keep"]
-    user.click(finder.erase)
+    assert user.column(search.table, "Action")[:4] == ["☑ erase", "☑ redact", "☑ erase", "☐ keep"]
+    user.click(search.erase)
     user.click(user.dialog.yes)
 
     assert [m.text for m in store.memories()] == [
@@ -126,16 +124,16 @@ def test_overdue_requests_are_imported_listed_and_closed(store, look, tmp_path):
 @pytest.mark.slow
 def test_a_hold_is_placed_and_its_release_finishes_the_erasure(people, store, look):
     user = look("Privacy")
-    view, finder = user.view, user.view.finder
-    user.type(finder.form.value, "asthma")
+    view, search = user.view, user.view.search
+    user.type(search.form.value, "asthma")
     user.press(Qt.Key.Key_Return)
-    user.click(finder.hold)
+    user.click(search.hold)
     user.click(user.dialog.yes)
-    user.type(finder.form.value, "Ana Ruiz")
+    user.type(search.form.value, "Ana Ruiz")
     user.press(Qt.Key.Key_Return)
-    assert user.column(finder.table, "Action")[0] == "on hold"
+    assert user.column(search.table, "Action")[0] == "on hold"
     user.press(Qt.Key.Key_N)
-    user.click(finder.erase)
+    user.click(search.erase)
     assert "Someone else is also named in 1 memory" in user.all_text()
     user.click(user.dialog.yes)
     assert "PARTIAL" in view.receipts.verdict.text()
@@ -153,9 +151,9 @@ def test_a_request_over_two_stores_is_previewed_in_both(people, store, look, tmp
         user = look("Privacy")
         user.click(user.view.requests.answer)
         user.press(Qt.Key.Key_N)
-        user.qtbot.keyClick(user.view.finder.stores, Qt.Key.Key_Down)
-        assert user.column(user.view.finder.table) == ["Ana Ruiz phoned"]
-        user.click(user.view.finder.restrict)
+        user.qtbot.keyClick(user.view.search.stores, Qt.Key.Key_Down)
+        assert user.column(user.view.search.table) == ["Ana Ruiz phoned"]
+        user.click(user.view.search.restrict)
         user.click(user.dialog.yes)
         assert other.memories()[0].status == "restricted"
     assert facts(user.view.requests.facts)["Outcome"] == "Restricted 4 memories."
@@ -225,16 +223,16 @@ def test_qt_applies_the_style_of_a_page(people, reviewer, qapp):
 
 def test_an_erasure_can_be_cancelled_until_the_rows_go(people, store, look, qtbot):
     user = look("Privacy")
-    view, finder = user.view, user.view.finder
-    user.type(finder.form.value, "Ana Ruiz")
+    view, search = user.view, user.view.search
+    user.type(search.form.value, "Ana Ruiz")
     user.press(Qt.Key.Key_Return)
-    user.click(finder.erase)
+    user.click(search.erase)
     with store._engine.write():  # keeps the erasure waiting
         user.dialog.yes.click()
         qtbot.waitUntil(view.cancel.isVisible)
         view.cancel.click()
     user.wait()
-    assert (finder.summary.text(), len(store.memories())) == ("Cancelled. Nothing was erased or replaced.", 4)
+    assert (search.summary.text(), len(store.memories())) == ("Cancelled. Nothing was erased or replaced.", 4)
     assert not view.cancel.isVisible()
 
 

@@ -76,12 +76,12 @@ def test_the_developers_guide(demo):
 def test_the_compliance_guide(demo):
     view = demo.go("Privacy")
     press(demo, "Answer…")
-    assert [why.startswith("derived") for why in demo.column(view.finder.table, "Why")][:8] == [False] * 6 + [True] * 2
-    assert view.finder.deciding.left.text() == "4 of 4 left to decide"
+    assert [why.startswith("derived") for why in demo.column(view.search.table, "Why")][:8] == [False] * 6 + [True] * 2
+    assert view.search.mention_bar.left.text() == "4 of 4 left to decide"
     for _ in range(4):
-        text = view.finder.particulars.text.toPlainText()
+        text = view.search.details.text.toPlainText()
         demo.press(Qt.Key.Key_Y if "daughter" in text or "hard of hearing" in text else Qt.Key.Key_N)
-    demo.click_row(view.finder.table, "Ben Adeyemi")
+    demo.click_row(view.search.table, "Ben Adeyemi")
     for label in ("Redact…", "Use these words", "Erase…", "Erase for good"):
         press(demo, label)
     assert view.receipts.verdict.text().endswith("2 taken, 2 judged to be someone else's. The erasure is complete.")

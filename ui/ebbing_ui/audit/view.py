@@ -3,8 +3,6 @@ from pathlib import Path
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget
 
 from ebbing.audit.report import Problem
-from ebbing.backup.replay import ReplayResult, accept_and_replay, preview_replay
-from ebbing.backup.replay_plan import ReplayPlan
 from ebbing.model.columns import Ints
 from ebbing.model.display import counted
 from ebbing.model.enums import Integrity
@@ -14,6 +12,7 @@ from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.privacy.log_export import export_log
 from ebbing.queries.audit_log import EventFilter, LogEntry, filtered_seqs
 from ebbing.service.audit import log_entries
+from ebbing.service.backups import ReplayPlan, ReplayResult, accept_history, preview_replay
 from ebbing_ui.audit.filters import FilterBar
 from ebbing_ui.audit.report import ReportDialog
 from ebbing_ui.keys.pane import KeysPane
@@ -216,10 +215,10 @@ class AuditView(View):
 
         def start(plan: ReplayPlan, copies: bool | None) -> None:
             # Not as a reviewer, since an agent's account must also be able to follow a restore.
-            workspace.tasks.change(lambda: accept_and_replay(workspace.engine, signer, plan, copies), accepted)
+            workspace.tasks.change(lambda: accept_history(workspace.store, signer, plan, copies), accepted)
 
         words = ("Accept the history as it stands?", _ACCEPTING, "Accept")
-        ask_to_replay(self, workspace, words, lambda copies: preview_replay(workspace.engine, copies), start)
+        ask_to_replay(self, workspace, words, lambda copies: preview_replay(workspace.store, copies), start)
 
     def _open_problem(self, problem: Problem) -> None:
         if problem.what == "memory":

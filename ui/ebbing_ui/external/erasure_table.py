@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from ebbing.erasure.selector import Choices
-from ebbing.external.erasure.plan import BELONGS, ExternalMatch, ExternalPlan
-from ebbing.external.erasure.search import NAMED, UNOWNED
+from ebbing.service.erasure import Choices
+from ebbing.service.external_erasure import BELONGS, NAMED, UNOWNED, ExternalMatch, ExternalPlan
 from ebbing_ui.privacy.mention_table import NOT_THEIRS, UNDECIDED, MentionTable
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.table_model import Cell, Column
@@ -17,7 +16,7 @@ class _PlanRow(NamedTuple):
     what: Cell
     why: Cell
     taken: bool | None
-    found: ExternalMatch | None = None  # None for a row that cannot be decided by itself
+    match: ExternalMatch | None = None  # None for a row that cannot be decided by itself
 
 
 class PlanTable(MentionTable):
@@ -32,21 +31,21 @@ class PlanTable(MentionTable):
         super().__init__(workspace, "What would be erased", columns)
 
     def show_plan(self, plan: ExternalPlan | None) -> None:
-        self._lines, self._planned = (_lines(plan), plan.selector.choices) if plan else ([], Choices())
-        found = enumerate(plan.matches if plan else ())
-        possible = {key: (each.id, each.why) for key, each in found if not each.certain}
+        self._lines, self._planned = (_rows_of(plan), plan.selector.choices) if plan else ([], Choices())
+        matches = enumerate(plan.matches if plan else ())
+        possible = {key: (each.id, each.why) for key, each in matches if not each.certain}
         self.show_decisions(self._planned if plan else None, possible)
         self.rows.show_rows(self._lines)
 
     def is_ticked(self, key: int) -> bool:
         line = self._lines[key]
-        if line.found and (id_ := line.found.id) in self.choices.spared ^ self._planned.spared:
+        if line.match and (id_ := line.match.id) in self.choices.spared ^ self._planned.spared:
             return id_ not in self.choices.spared  # the preview has yet to catch up
         return bool(line.taken)
 
     def with_tick(self, key: int, ticked: bool) -> Choices | None:
-        found = self._lines[key].found
-        return found and self.choices.deciding([found.id], None if ticked else False)
+        match = self._lines[key].match
+        return match and self.choices.deciding([match.id], None if ticked else False)
 
     def _action(self, key: int, line: _PlanRow) -> Cell:
         if key in self.possible:
@@ -55,18 +54,18 @@ class PlanTable(MentionTable):
         return _ERASE if self.is_ticked(key) else _KEEP
 
 
-def _lines(plan: ExternalPlan) -> list[_PlanRow]:
+def _rows_of(plan: ExternalPlan) -> list[_PlanRow]:
     lines = []
-    for found in plan.matches:
-        kind = found.what if found.what == "memory" else f"{found.what} · {found.where}".removeprefix("thread · ")
-        text = Cell(found.text[:_LONGEST_SHOWN] or found.where, caption=" · ".join([kind, *found.owners]))
-        is_sure = found.certain and found.why not in (NAMED, UNOWNED)
-        lines.append(_PlanRow(text, Cell(found.why, "muted" if is_sure else "amber"), found.taken, found))
-    ids, places = {found.id for found in plan.matches}, {(found.what, found.where) for found in plan.matches}
+    for match in plan.matches:
+        kind = match.what if match.what == "memory" else f"{match.what} · {match.where}".removeprefix("thread · ")
+        text = Cell(match.text[:_LONGEST_SHOWN] or match.where, caption=" · ".join([kind, *match.owners]))
+        is_sure = match.certain and match.why not in (NAMED, UNOWNED)
+        lines.append(_PlanRow(text, Cell(match.why, "muted" if is_sure else "amber"), match.taken, match))
+    ids, places = {match.id for match in plan.matches}, {(match.what, match.where) for match in plan.matches}
     rest = [(memory.text or memory.where, "memory", BELONGS) for id_, memory, _ in plan.memories if id_ not in ids]
     rest += [(r.text or r.where, r.what, why) for r, why in plan.other_rows if (r.what, r.where) not in places]
     lines += [_PlanRow(Cell(text, caption=kind), Cell(why, "muted"), True) for text, kind, why in rest]
-    for trace, why in plan.offered:
+    for row, why in plan.offered:
         reason = Cell("stays, unless ticked below", "violet", caption=why)
-        lines.append(_PlanRow(Cell(trace.text or trace.where, caption=trace.what), reason, False))
+        lines.append(_PlanRow(Cell(row.text or row.where, caption=row.what), reason, False))
     return lines

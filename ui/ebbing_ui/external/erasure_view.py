@@ -1,25 +1,49 @@
+"""The Privacy view of another product's store: erasing from it in place, and the receipts."""
+
 import threading
-from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QLineEdit
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QVBoxLayout
 
-from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.selector import Choices, Selector, SelectorKind
-from ebbing.external.erasure import pipeline, receipts
-from ebbing.external.erasure.plan import ExternalPlan
+from ebbing import Receipt
 from ebbing.model.errors import EbbingError
 from ebbing.model.search_filter import SearchFilter
-from ebbing_ui.external.erasure_form import ExternalErasureForm
+from ebbing.service import external_erasure
+from ebbing.service.erasure import Choices, Selector, SelectorKind
+from ebbing.service.external_erasure import ExternalPlan
+from ebbing.service.locations import ExternalSource
+from ebbing.service.receipts import list_receipts
 from ebbing_ui.external.erasure_table import PlanTable
 from ebbing_ui.privacy.hold_dialogs import SearchPurpose
-from ebbing_ui.privacy.mention_table import MentionBar, erasure_question
+from ebbing_ui.privacy.pages import SearchPage
 from ebbing_ui.privacy.receipts import ReceiptsPage
+from ebbing_ui.privacy.search_form import SelectorForm
 from ebbing_ui.state.workspace import ViewState, Workspace
-from ebbing_ui.widgets.basics import GAP, Card, EmptyState, ProgressLine, button, holder, paragraph, row, rule
+from ebbing_ui.widgets.basics import (
+    GAP,
+    STRETCH,
+    Card,
+    ElidedLabel,
+    EmptyState,
+    ProgressLine,
+    button,
+    fill,
+    heading,
+    holder,
+    paragraph,
+    row,
+    rule,
+)
+from ebbing_ui.widgets.dialogs import choose_file
 from ebbing_ui.widgets.fields import SignerField
 from ebbing_ui.widgets.view import View
+
+_KINDS = {
+    SelectorKind.SUBJECT: ("Person", "A name, e-mail address or user id"),
+    SelectorKind.ID: ("Memory", "A memory's id"),
+}
 
 
 class ExternalErasureView(View):
@@ -29,97 +53,105 @@ class ExternalErasureView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        assert workspace.visit
-        self._source = source = workspace.visit.source
-        self.plan: ExternalPlan | None = None
-        self._selector: Selector | None = None  # with the choices of a search that is under way
-        self._outdated = threading.Event()
-        self.form = ExternalErasureForm(source.paths.get("history"), may_have_history=source.has_history)
-        self.form.submitted.connect(self._preview)
-        self.form.edited.connect(self._drop_preview)
-        self.table = PlanTable(workspace)
-        self.deciding = MentionBar(self.table)
-        self.table.chose.connect(self._choose)
-        self.receipts = ReceiptsPage(workspace)
-        self.summary, self.warnings = paragraph(tone=""), paragraph(tone="amber")
-        self.reference = QLineEdit(placeholderText="Reference for the receipt (optional)")
-        self.reference.setAccessibleName("Reference for the receipt")
-        self.erase = button("Erase…", self._ask, role="danger")
-        self.offered = QCheckBox("Also erase the history whose owner is not recorded")
-        self.offered.clicked.connect(self._offer)
-        self._progress = ProgressLine()
-        self.refusal = EmptyState()
-
-        controls = row(self.reference, SignerField(workspace.preferences), self.erase, gap=GAP)
-        below = holder(self.summary, self.warnings, self.offered, self._progress, controls, margin=14)
-        self._work = holder(self.form, Card(self.table, self.deciding, rule(), below, margin=1, gap=0), gap=GAP)
-        panes = self.split("erasure", Qt.Orientation.Horizontal, (self._work, 840), (self.receipts, 380))
+        external = workspace.store.external
+        assert external
+        self.search, self.receipts = ExternalSearchPane(workspace, external.source), ReceiptsPage(workspace)
+        self.search.erased.connect(lambda receipt: self.receipts.show_receipts([receipt, *self.receipts.receipts]))
+        self.refusal, self._why_not = EmptyState(), external_erasure.why_not(external.source)
+        self.refusal.explain(
+            "This store cannot be erased in place", self._why_not or "", ("Import…", workspace.import_requested.emit)
+        )
+        panes = self.split("erasure", Qt.Orientation.Horizontal, (self.search, 840), (self.receipts, 380))
         refused = Card(self.refusal)
         self.arrange(panes, refused)
-        self._why_not = why_not = pipeline.why_not(source)
-        self.refusal.explain(
-            "This store cannot be erased in place", why_not or "", ("Import…", workspace.import_requested.emit)
-        )
-        (panes if why_not else refused).hide()
-        self._drop_preview()
+        (panes if self._why_not else refused).hide()
 
     def refresh(self, view_state: ViewState) -> None:
-        kept = partial(receipts.kept_receipts, self._source)
-        self.workspace.tasks.ask(self.receipts, kept, self.receipts.show_receipts)
+        receipts = partial(list_receipts, self.workspace.store)
+        self.workspace.tasks.ask(self.receipts, receipts, self.receipts.show_receipts)
 
     def forget(self) -> None:
-        self._drop_preview()
+        self.search.forget()
 
     def take_focus(self) -> None:
-        self.form.value.setFocus()
+        self.search.form.value.setFocus()
 
     def preview_memory(self, memory_id: str) -> None:
-        self.form.choose(SelectorKind.ID)
-        self.form.value.setText(memory_id)
-        self._preview()
+        self.search.form.submit(SelectorKind.ID, [memory_id])
 
     def find_person(self, names: list[str], purpose: str) -> None:
         if purpose == SearchPurpose.ANY and self._why_not:
             self.workspace.show_list(SearchFilter(names[0]))
-            return
-        self.form.choose(SelectorKind.SUBJECT)
-        self.form.value.setText(names[0])
-        self.form.aliases.setText("; ".join(names[1:]))
-        self._preview()
+        else:
+            self.search.form.submit(SelectorKind.SUBJECT, names)
 
-    def _preview(self) -> None:
+
+class ExternalSearchForm(SelectorForm):
+    """The form for a store that knows people and memories, but no requests or scopes."""
+
+    def __init__(self, source: ExternalSource) -> None:
+        super().__init__(_KINDS)
+        self.history: Path | None = None
+        self.value.setAccessibleName("What to erase")
+        self.aliases.setAccessibleName("Their other names")
+        self.aliases.setPlaceholderText("Other names, with ; between")
+        self.choose_history = button("History file…", self._ask_for_history)
+        self._history, found = ElidedLabel(tone="muted"), source.paths.get("history")
+        self._history.say(f"mem0's history: {found}" if found else "mem0 keeps every wording in a file, history.db.")
+        line = row(self._history, self.choose_history)
+        line.setStretch(0, 1)
+        self.body.addLayout(row(heading("Erase in place"), STRETCH, *self.kind_buttons.values(), gap=6))
+        self.body.addLayout(row(self.value, self.aliases, self.preview))
+        self.body.addWidget(history_line := holder(line))
+        history_line.setVisible(source.has_history)
+        self.choose(SelectorKind.SUBJECT)
+
+    def use_history(self, file: Path) -> None:
+        self.history = file
+        self._history.say(f"mem0's history: {file}")
+        self.edited.emit()
+
+    def _ask_for_history(self) -> None:
+        kinds = "SQLite (*.db *.sqlite *.sqlite3);;All files (*)"
+        choose_file(self, "Choose mem0's history file", kinds, self.use_history)
+
+
+class ExternalSearchPane(SearchPage):
+    erased = Signal(object)  # the `Receipt`
+    form: ExternalSearchForm
+    table: PlanTable
+    _ADVICE = f"{SearchPage._ADVICE} Stop the store's own program before that."
+
+    def __init__(self, workspace: Workspace, source: ExternalSource) -> None:
+        offered = "Also erase the history whose owner is not recorded"
+        super().__init__(workspace, ExternalSearchForm(source), PlanTable(workspace), offered)
+        self.plan: ExternalPlan | None = None
+        self._source, self._progress, self.warnings = source, ProgressLine(), paragraph(tone="amber")
+        self.form.edited.connect(self._drop_preview)
+        controls = row(self.reference, SignerField(workspace.preferences), self.erase, gap=GAP)
+        below = holder(self.summary, self.warnings, self.offered, self._progress, controls, margin=14)
+        fill(QVBoxLayout(self), self.form, Card(self.table, self.mention_bar, rule(), below, margin=1, gap=0), gap=GAP)
         self._drop_preview()
-        try:
-            selector = self.form.selector()
-        except EbbingError as error:
-            self.summary.say(str(error), "red")
-            return
-        self.table.empty_state.explain("Searching…")
-        self._search(selector)
 
-    def _choose(self, choices: Choices) -> None:
-        if self._selector:
-            self._search(replace(self._selector, choices=choices))
+    def preview(self) -> None:
+        self._drop_preview()
+        self._search(Choices(), with_offered=False)
 
-    def _offer(self) -> None:
-        if self._selector:
-            self._search(replace(self._selector, with_offered=self.offered.isChecked()))
+    def forget(self) -> None:
+        self._drop_preview()
 
-    def _search(self, selector: Selector) -> None:
-        self._outdated.set()
-        self._outdated, self._selector = threading.Event(), selector
-        self.erase.setEnabled(False)
-        outdated, history, tasks = self._outdated, self.form.history, self.workspace.tasks
-        progress = tasks.progress(lambda step, done, _: None if outdated.is_set() else self._searched(done), outdated)
-        tasks.ask(
+    def _start_search(self, selector: Selector, outdated: threading.Event) -> None:
+        def count_rows(step: str, rows: int, total: int) -> None:
+            if not outdated.is_set():
+                self.table.empty_state.explain("Searching…", f"{rows:,} rows so far" if rows else "")
+
+        progress = self._workspace.tasks.progress(count_rows, outdated)
+        self._workspace.tasks.ask(
             self,
-            lambda: pipeline.preview(self._source, selector, history=history, progress=progress),
+            partial(external_erasure.preview, self._source, selector, history=self.form.history, progress=progress),
             lambda plan: None if outdated.is_set() else self._show(plan),
-            lambda error: None if outdated.is_set() else self._refused(error),
+            lambda error: None if outdated.is_set() else self._fail(error),
         )
-
-    def _searched(self, rows: int) -> None:
-        self.table.empty_state.explain("Searching…", f"{rows:,} rows so far" if rows else "")
 
     def _show(self, plan: ExternalPlan) -> None:
         is_new, self.plan = self.plan is None, plan
@@ -128,75 +160,46 @@ class ExternalErasureView(View):
         self.summary.say(" ".join([plan.summary, *plan.notes]), "")
         self.warnings.say(" ".join(plan.warnings))
         self.warnings.setVisible(bool(plan.warnings))
-        self.offered.setChecked(plan.selector.with_offered)
-        self.offered.setVisible(plan.selector.with_offered or bool(plan.offered))
+        self._offer(plan.selector, has_offered=bool(plan.offered))
         self.erase.setEnabled(bool(plan.matches) or not plan.is_empty or plan.rewrites)
         if is_new and self.table.go_to_undecided():
             self.table.setFocus()
 
     def _drop_preview(self) -> None:
-        self._outdated.set()
-        self._outdated = threading.Event()
-        self.plan = self._selector = None
+        super()._drop_preview()
+        self.plan = None
         self.table.show_plan(None)
-        advice = "Nothing is erased until you have seen the list and agreed. Stop the store's own program before that."
-        self.table.empty_state.explain("Preview first", advice)
         self.summary.say("")
         self.warnings.hide()
-        self.offered.hide()
-        self.erase.setEnabled(False)
 
-    def _ask(self) -> None:
-        if (plan := self.plan) is None:
-            return
-        if plan.selector.is_mentioned_in(self.reference.text()):
-            self.workspace.warn("The reference goes on the receipt, so it must not name the person.")
-            self.reference.setFocus()
+    def _ask_to_erase(self) -> None:
+        if (plan := self.plan) is None or (reference := self._checked_reference(plan.selector)) is None:
             return
         advice = f"{plan.summary} It changes the {self._source.title} itself, and cannot be undone."
-        question = erasure_question(self, "Erase from the original for good?", advice, len(plan.undecided))
+        question = self._erasure_question("Erase from the original for good?", advice, len(plan.undecided))
         question.rejected.connect(self.table.go_to_undecided)
-        question.ask(lambda: self._run(plan))
+        question.ask(lambda: self._erase(plan, reference))
 
-    def _run(self, plan: ExternalPlan) -> None:
-        name, reference, history = self.workspace.preferences.reviewer, self.reference.text().strip(), self.form.history
-        progress = self.workspace.tasks.progress(self._progress.report)
-
-        def work() -> Receipt:
-            return pipeline.erase(
-                self._source,
-                name,
-                plan.selector,
-                history=history,
-                previewed=plan,
-                reference=reference,
-                progress=progress,
-            )
-
-        self._work.setEnabled(False)
-        self.workspace.tasks.change(work, self._done, self._failed)
+    def _erase(self, plan: ExternalPlan, reference: str) -> None:
+        workspace = self._workspace
+        progress = workspace.tasks.progress(self._progress.report)
+        erase = partial(external_erasure.erase, self._source, workspace.preferences.reviewer, plan.selector)
+        erase = partial(erase, history=self.form.history, previewed=plan, reference=reference, progress=progress)
+        self.setEnabled(False)
+        # After a failure, some rows may be gone all the same.
+        workspace.tasks.change(erase, self._done, lambda error: workspace.reload(partial(self._end_work, error)))
 
     def _done(self, receipt: Receipt) -> None:
-        # These may hold the erased name. Setting the text also empties a field's undo history.
-        for field in (self.form.value, self.form.aliases, self.reference):
-            field.setText("")
-        self.receipts.show_receipts([receipt, *self.receipts.receipts])
-        self.workspace.set_filter(filter=SearchFilter())
-        self.workspace.reload(self._end_work)
+        # The fields and the filter may hold the erased name.
+        self.form.clear()
+        self.reference.setText("")
+        self.erased.emit(receipt)
+        self._workspace.set_filter(filter=SearchFilter())
+        self._workspace.reload(self._end_work)
 
-    def _failed(self, error: EbbingError) -> None:
-        def say_why() -> None:
-            self._end_work()
-            self._refused(error)
-
-        # Some rows may be gone all the same.
-        self.workspace.reload(say_why)
-
-    def _refused(self, error: EbbingError) -> None:
-        self._drop_preview()
-        self.summary.say(str(error), "red")
-
-    def _end_work(self) -> None:
+    def _end_work(self, error: EbbingError | None = None) -> None:
         self._progress.hide()
-        self._work.setEnabled(True)
-        self.take_focus()
+        self.setEnabled(True)
+        self.form.value.setFocus()
+        if error:
+            self._fail(error)

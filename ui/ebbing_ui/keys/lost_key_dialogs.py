@@ -15,7 +15,7 @@ from ebbing.keys.lost_keys import require_lost
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.model.progress import Progress
 from ebbing.model.search_filter import SearchFilter
-from ebbing.privacy.preview import ErasurePreview, preview_of
+from ebbing.service.erasure import ErasurePreview, preview_erasure
 from ebbing.transfer import adoption
 from ebbing.transfer.import_report import ImportReport
 from ebbing_ui.keys.fields import labelled
@@ -120,7 +120,7 @@ class KeylessErasure(Dialog):
         self.ask_and_wait(self._erase)
 
     def _preview(self, choices: Choices) -> None:
-        engine = self._workspace.engine
+        store = self._workspace.store
         self.yes.setEnabled(False)
         try:
             typed = self.form.selector()
@@ -133,7 +133,7 @@ class KeylessErasure(Dialog):
                 self._show(preview)
 
         edits, selector = self._edits, replace(typed, choices=choices)
-        self._workspace.tasks.ask(self, lambda: preview_of(engine, selector), show, self._refuse)
+        self._workspace.tasks.ask(self, lambda: preview_erasure(store, selector)[0], show, self._refuse)
 
     def _show(self, preview: ErasurePreview | None) -> None:
         self._edits += 1

@@ -1,23 +1,21 @@
 """The store's known backups."""
 
-from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Protocol
 
-from ebbing.backup import backups
-from ebbing.backup.backups import Backup
-from ebbing.backup.replay_plan import ReplayPlan
-from ebbing.backup.restore import INSTALLING, preview_restore, restore
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress
+from ebbing.service import backups
+from ebbing.service.backups import INSTALLING, Backup, ReplayPlan
+from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.ledger_dialogs import ask_to_disown, ask_to_replay
+from ebbing_ui.privacy.pages import ListPage, Runner
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, row, rule
+from ebbing_ui.widgets.basics import STRETCH, button, holder, row, rule
 from ebbing_ui.widgets.dialogs import choose_file
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
@@ -30,15 +28,9 @@ _RESTORING = (
 _SCRUBBING = "What has been erased since it was made is erased from it too, permanently. It stays a usable backup."
 
 
-class RunErasure(Protocol):
-    def __call__(self, work: Callable[[str, Progress], str], *, cancellable: Callable[[str], bool] = ...) -> None: ...
-
-
-class BackupsPage(Card):
-    def __init__(self, workspace: Workspace, run: RunErasure) -> None:
-        super().__init__(margin=1, gap=0)
-        self.listed: list[Backup] = []
-        self._workspace, self._run = workspace, run
+class BackupsPage(ListPage[Backup]):
+    def __init__(self, workspace: Workspace, run: Runner) -> None:
+        super().__init__(workspace, run, lambda backup: backup.path)
         columns = [
             Column("Backup", 0, lambda _, backup: Cell(backup.path.name, caption=str(backup.path.parent))),
             Column("Made", 19, lambda _, backup: Cell(phrases.date_and_time(backup.made), "muted")),
@@ -49,75 +41,51 @@ class BackupsPage(Card):
         self.table.empty_state.explain("No backups yet", advice, ("Back up now…", self._choose_target))
         self.table.chosen.connect(self._enable)
         self.back_up = button("Back up now…", self._choose_target, role="primary")
-        self.other = button("Restore another file…", lambda: choose_file(self, "Restore", _KINDS, self._ask_to_restore))
-        self.drop = button("Take off the list", self._forget, hint="For a backup that you have destroyed")
-        self.scrub = button("Scrub…", self._ask_to_scrub, hint="Erase from it what has been erased since")
-        self.restore = button(
-            "Restore…", lambda: self._ask_to_restore(self.listed[self.table.currentIndex().row()].path)
+        self.restore_other = button(
+            "Restore another file…", lambda: choose_file(self, "Restore", _KINDS, self._ask_to_restore)
         )
+        self.take_off = button("Take off the list", self._take_off_list, hint="For a backup that you have destroyed")
+        self.scrub = button("Scrub…", self._ask_to_scrub, hint="Erase from it what has been erased since")
+        self.restore = button("Restore…", lambda: self._ask_to_restore(self.current.path) if self.current else None)
         self.copies = button(
             "Done in copies…", lambda: ask_to_disown(self, workspace), hint="List it, and disown it if you wish"
         )
-        actions = row(self.back_up, self.other, self.copies, STRETCH, self.drop, self.scrub, self.restore)
+        actions = row(self.back_up, self.restore_other, self.copies, STRETCH, self.take_off, self.scrub, self.restore)
         for part in (self.table, rule(), holder(actions, margin=12)):
             self.body.addWidget(part)
 
-    @property
-    def current(self) -> Backup | None:
-        place = self.table.currentIndex().row()
-        return self.listed[place] if 0 <= place < len(self.listed) else None
-
     def refresh(self) -> None:
-        self._workspace.tasks.ask(self, lambda: backups.backups(self._workspace.engine), self._show)
-
-    def forget(self) -> None:
-        self.listed = []
-
-    def _show(self, listed: list[Backup]) -> None:
-        chosen, self.listed = self.current, listed
-        self.table.rows.show_rows(listed)
-        self.table.select_keys([n for n, backup in enumerate(listed) if chosen and backup.path == chosen.path] or [0])
-        self._enable()
+        self._workspace.tasks.ask(self, partial(backups.list_backups, self._workspace.store), self._show)
 
     def _enable(self) -> None:
         chosen, can_change = self.current, self._workspace.may(Action.COPY_RESTORED)
-        self.other.setEnabled(can_change)
+        self.restore_other.setEnabled(can_change)
         self.copies.setEnabled(can_change)
-        self.drop.setEnabled(bool(chosen and chosen.problem))
-        self.scrub.setEnabled(bool(can_change and chosen and (chosen.missed or chosen.only_here)))
+        self.take_off.setEnabled(bool(chosen and chosen.problem))
+        self.scrub.setEnabled(bool(can_change and chosen and chosen.needs_scrub))
         self.restore.setEnabled(bool(can_change and chosen and not chosen.problem))
 
     def _choose_target(self) -> None:
-        engine = self._workspace.engine
+        def back_up(path: Path, store: OpenStore, reviewer: str, progress: Progress) -> str:
+            backups.back_up(store, path, progress)
+            return f"Backed up to {path}. The keys are not in it: save a recovery file under Audit."
 
-        def back_up(path: Path) -> None:
-            def work(name: str, progress: Progress) -> str:
-                backups.back_up(engine, path, progress)
-                return f"Backed up to {path}. The keys are not in it: save a recovery file under Audit."
+        store = self._workspace.store
+        name = f"{store.path.stem}-{phrases.local(store.now()):%Y-%m-%d}.ebbing"
+        choose_file(self, "Back up", _KINDS, lambda path: self._run(partial(back_up, path)), save_as=name)
 
-            self._run(work)
-
-        choose_file(
-            self,
-            "Back up",
-            _KINDS,
-            back_up,
-            save_as=f"{engine.path.stem}-{phrases.local(engine.now()):%Y-%m-%d}.ebbing",
-        )
-
-    def _forget(self) -> None:
+    def _take_off_list(self) -> None:
         if chosen := self.current:
-            self._workspace.tasks.change(
-                lambda: backups.forget_backup(self._workspace.engine, chosen.path), lambda _: self.refresh()
-            )
+            forget = partial(backups.forget_backup, self._workspace.store, chosen.path)
+            self._workspace.tasks.change(forget, lambda _: self.refresh())
 
     def _ask_to_scrub(self) -> None:
         if (chosen := self.current) is None:
             return
-        engine, path = self._workspace.engine, chosen.path
+        path = chosen.path
 
-        def work(plan: ReplayPlan, copies: bool | None, name: str, progress: Progress) -> str:
-            done = backups.scrub_backup(engine, name, path, progress, with_copies=copies, previewed=plan)
+        def scrub(plan: ReplayPlan, copies: bool | None, store: OpenStore, reviewer: str, progress: Progress) -> str:
+            done = backups.scrub_backup(store, reviewer, path, progress, with_copies=copies, previewed=plan)
             if not done.proved:
                 raise EbbingError(f"A check failed, so {path.name} may still hold erased text. {done.summary}")
             return done.summary
@@ -126,25 +94,25 @@ class BackupsPage(Card):
             self,
             self._workspace,
             (f"Scrub {path.name}?", _SCRUBBING, "Scrub"),
-            lambda copies: backups.preview_scrub(engine, path, copies),
-            lambda plan, copies: self._run(partial(work, plan, copies)),
+            partial(backups.preview_scrub, self._workspace.store, path),
+            lambda plan, copies: self._run(partial(scrub, plan, copies)),
         )
 
     def _ask_to_restore(self, path: Path) -> None:
-        engine = self._workspace.engine
+        store = self._workspace.store
 
         def clock() -> datetime:
-            return to_datetime(engine.now())
+            return to_datetime(store.now())
 
-        def work(plan: ReplayPlan, copies: bool | None, name: str, progress: Progress) -> str:
-            return restore(engine.path, path, name, clock, progress, with_copies=copies, previewed=plan).summary
+        def restore(plan: ReplayPlan, copies: bool | None, store: OpenStore, reviewer: str, progress: Progress) -> str:
+            return backups.restore_backup(store.path, path, reviewer, plan, copies, progress, clock).summary
 
         ask_to_replay(
             self,
             self._workspace,
             (f"Restore {path.name}?", _RESTORING, "Restore"),
-            lambda copies: preview_restore(engine.path, path, clock, copies),
-            lambda plan, copies: self._run(partial(work, plan, copies), cancellable=lambda step: step != INSTALLING),
+            partial(backups.preview_restore, store.path, path, clock),
+            lambda plan, copies: self._run(partial(restore, plan, copies), cancellable=lambda step: step != INSTALLING),
         )
 
 

@@ -7,15 +7,14 @@ from pathlib import Path
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPageLayout, QPageSize, QPainter, QPdfWriter, QTextDocument
 
-from ebbing.erasure.receipt import Receipt
+from ebbing import Receipt
 from ebbing.model.display import listed
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.words import strings_in
-from ebbing.output_files import check_output, write_output
 from ebbing.privacy import auditor_page
 from ebbing.privacy.auditor_report import AuditReport
-from ebbing.privacy.pages import receipt_page
-from ebbing.privacy.timestamps import Timestamp, save_timestamp
+from ebbing.service.files import check_output, write_output
+from ebbing.service.receipts import Timestamp, receipt_page, save_timestamp
 
 _DOTS_AN_INCH = 96  # so that the page's pixel sizes mean what they do in a browser
 _FOOTER = 30
@@ -25,8 +24,12 @@ def save_receipt(receipt: Receipt, path: Path, stamp: Timestamp | None = None) -
     """The signed JSON, its PDF and its timestamp, side by side."""
     files = paired_files(path)
     write_output(files[0], receipt.to_json())
-    save_pdf(receipt_page(receipt), files[1], receipt.document["reference"] or "Erasure receipt")
+    save_receipt_pdf(receipt, files[1])
     return [*files, save_timestamp(stamp, files[0])] if stamp else files
+
+
+def save_receipt_pdf(receipt: Receipt, path: Path) -> None:
+    save_pdf(receipt_page(receipt), path, receipt.document["reference"] or "Erasure receipt")
 
 
 def save_audit_report(make: Callable[[], AuditReport], path: Path) -> tuple[AuditReport, list[Path]]:

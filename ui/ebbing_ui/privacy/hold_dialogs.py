@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from ebbing.erasure.selector import Selector
-from ebbing.model.display import memories_counted
-from ebbing.model.holds import GROUND_TEXT, Ground, HoldOrder
+from ebbing.model.holds import GROUND_TEXT, Ground
 from ebbing.model.moments import day_of
 from ebbing.model.requests import Request, months_after
-from ebbing.privacy import holds
-from ebbing.service import responses
+from ebbing.service import holds, responses
+from ebbing.service.erasure import Selector
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.fields import DayField, form
@@ -60,18 +59,17 @@ def submit(question: Dialog, workspace: Workspace, prepare: Callable[[], Callabl
 
 
 def ask_to_hold(parent: QWidget, workspace: Workspace, selector: Selector, request: Request | None, done: Done) -> None:
-    engine, ground = workspace.engine, QComboBox()
+    store, ground = workspace.store, QComboBox()
     for value, text in GROUND_TEXT.items():
         ground.addItem(text, str(value))
     ground.setCurrentIndex(ground.findData(str(Ground.LEGAL_CLAIMS)))
     owner, note = QLineEdit(workspace.preferences.reviewer), QLineEdit(placeholderText="Optional")
-    review = DayField(months_after(day_of(engine.now()), _REVIEW_AFTER_MONTHS))
+    review = DayField(months_after(day_of(store.now()), _REVIEW_AFTER_MONTHS))
     fields = form({"Ground": ground, "Owner": owner, "Review on": review, "Note": note})
 
     def prepare() -> Callable[[str], str]:
-        reference = request.reference if request else None
-        terms = (ground.currentData(), owner.text(), review.day(), note.text())
-        return lambda name: _placed("Hold", holds.place_hold(engine, name, selector, *terms, request=reference))
+        terms = (ground.currentData(), owner.text(), review.day(), note.text(), request.reference if request else None)
+        return lambda reviewer: holds.coverage(holds.place_hold(store, reviewer, selector, *terms))
 
     submit(Dialog(parent, "Place a legal hold", _HOLDING, "Place the hold", fields), workspace, prepare, done)
 
@@ -85,25 +83,15 @@ def ask_to_restrict(
     *,
     nothing_found: bool = False,
 ) -> None:
-    engine, note = workspace.engine, QLineEdit(placeholderText="Optional")
+    store, note = workspace.store, QLineEdit(placeholderText="Optional")
 
-    def answer(name: str, reference: str) -> str:
+    def restrict(typed: str, reviewer: str) -> str:
+        if request is None:
+            return holds.coverage(holds.restrict(store, reviewer, selector, typed))
         return responses.answer_by_restricting(
-            workspace.store, name, reference, selector.choices, aliases=selector.aliases, nothing_found=nothing_found
+            store, reviewer, request.reference, selector.choices, aliases=selector.aliases, nothing_found=nothing_found
         ).outcome
-
-    def prepare() -> Callable[[str], str]:
-        said = note.text()
-        return lambda name: (
-            answer(name, request.reference)
-            if request
-            else _placed("Restriction", holds.restrict(engine, name, selector, said))
-        )
 
     fields = () if request else (form({"Note": note}),)
     words = NOTHING_FOUND if nothing_found else ("Restrict these memories?", _RESTRICTING, "Restrict")
-    submit(Dialog(parent, *words, *fields), workspace, prepare, done)
-
-
-def _placed(what: str, order: HoldOrder) -> str:
-    return f"{what} {order.number} covers {memories_counted(len(order.memory_ids))}."
+    submit(Dialog(parent, *words, *fields), workspace, lambda: partial(restrict, note.text()), done)

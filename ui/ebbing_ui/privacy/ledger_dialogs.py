@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from ebbing.backup import disown
-from ebbing.backup.replay_plan import MadeIn, MissingEntry, ReplayPlan
 from ebbing.model.display import counted
 from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
+from ebbing.service.backups import MadeIn, MissingEntry, ReplayPlan, done_in_copies
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Card, paragraph
@@ -38,7 +37,7 @@ def ask_to_replay(
 ) -> None:
     """`words` are the title, the advice and the yes. `preview` and `then` are told whether copies are included."""
 
-    def look() -> tuple[ReplayPlan, ReplayPlan]:
+    def preview_both() -> tuple[ReplayPlan, ReplayPlan]:
         plan = preview(None)
         return plan, preview(True) if plan.left_out else plan
 
@@ -62,12 +61,10 @@ def ask_to_replay(
         workspace.erased.connect(question.close)
         question.ask(lambda: then(plans[copies.isChecked()], copies.isChecked() or None))
 
-    workspace.tasks.change(look, ask)
+    workspace.tasks.change(preview_both, ask)
 
 
 def ask_to_disown(parent: QWidget, workspace: Workspace) -> None:
-    engine = workspace.engine
-
     def ask(changes: list[MissingEntry]) -> None:
         if not changes:
             MessageDialog(parent, "Nothing to disown", "The ledger has nothing from copies of this store.").open()
@@ -90,12 +87,12 @@ def ask_to_disown(parent: QWidget, workspace: Workspace) -> None:
         def start() -> None:
             chosen = [rows[table.currentIndex().row()].change] if only.isChecked() else changes
             ids = [change.id for change in chosen]
-            workspace.decide(lambda reviewer: disown.disown(engine, reviewer.name, ids), succeed, question.fail)
+            workspace.decide(lambda reviewer: reviewer.disown(ids), succeed, question.fail)
 
         workspace.erased.connect(question.close)
         question.ask_and_wait(start)
 
-    workspace.tasks.change(lambda: disown.done_in_copies(engine), ask)
+    workspace.tasks.change(lambda: done_in_copies(workspace.store), ask)
 
 
 def _rows(changes: list[MissingEntry]) -> list[_LedgerRow]:

@@ -7,33 +7,14 @@ from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from ebbing.erasure.selector import Choices
-from ebbing.model.display import counted
+from ebbing.service.erasure import Choices
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import ElidedLabel, button, fill, holder, paragraph, row, rule
-from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.basics import ElidedLabel, button, fill, holder, row, rule
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
 UNDECIDED, NOT_THEIRS = Cell("? undecided", "amber", pill=True), Cell("☐ not theirs", "muted", pill=True)
 _MOST_UNDONE = 200
-
-
-def undecided_warning(count: int, consequence: str) -> str:
-    return f"{counted(count, 'possible mention')} {'is' if count == 1 else 'are'} undecided. {consequence}" * bool(
-        count
-    )
-
-
-def erasure_question(parent: QWidget, title: str, advice: str, undecided: int) -> Dialog:
-    warning = undecided_warning(
-        undecided, "What is undecided stays in the store, and the receipt will say “incomplete”."
-    )
-    if not warning:
-        return Dialog(parent, title, advice, "Erase for good", danger=True)
-    question = Dialog(parent, title, advice, "Erase, incomplete", paragraph(warning, "amber"), danger=True)
-    question.no.setText("Decide them first")
-    return question
 
 
 class MentionTable(Table):

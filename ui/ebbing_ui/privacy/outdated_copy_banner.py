@@ -1,11 +1,17 @@
 """The warning, above every view, that this copy of a store lacks erasures."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
-from ebbing.backup.replay import ReplayResult, bring_up_to_date, preview_replay
-from ebbing.backup.replay_plan import ReplayPlan
-from ebbing.engine.ledger_sync import behind_warning, erasures_lacking
-from ebbing.signing.ledger import Entry
+from ebbing.service.backups import (
+    OutdatedCopy,
+    ReplayPlan,
+    ReplayResult,
+    check_up_to_date,
+    preview_replay,
+    replay_ledger,
+)
 from ebbing_ui.privacy.ledger_dialogs import ask_to_disown, ask_to_replay
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import button, fill, paragraph
@@ -28,37 +34,34 @@ class OutdatedCopyBanner(QFrame):
         layout.setContentsMargins(16, 6, 14, 6)
         layout.setStretch(0, 1)
         self.hide()
-        self._look()
-        workspace.erased.connect(self._look)
-        workspace.state_changed.connect(self._look_again)
+        self._check()
+        workspace.erased.connect(self._check)
+        workspace.state_changed.connect(self._check_again)
 
-    def _look(self) -> None:
-        engine = self._workspace.engine
-        self._workspace.tasks.ask(self, lambda: erasures_lacking(engine.ledger, engine.database).binding, self._show)
+    def _check(self) -> None:
+        self._workspace.tasks.ask(self, partial(check_up_to_date, self._workspace.store), self._show)
 
-    def _look_again(self) -> None:
+    def _check_again(self) -> None:
         if not self.isHidden():  # it may have been disowned elsewhere
-            self._look()
+            self._check()
 
-    def _show(self, missed: list[Entry]) -> None:
-        self.warning.say(behind_warning(self._workspace.engine.path, missed) if missed else "")
+    def _show(self, outdated: OutdatedCopy | None) -> None:
+        self.warning.say(outdated.warning if outdated else "")
         self.replay.setEnabled(self._workspace.can_change)
-        self.disown.setVisible(any("file" not in entry for entry in missed))
-        self.setVisible(bool(missed))
+        self.disown.setVisible(bool(outdated and outdated.can_disown))
+        self.setVisible(bool(outdated))
 
     def _ask(self) -> None:
-        workspace, engine = self._workspace, self._workspace.engine
+        workspace, store = self._workspace, self._workspace.store
 
         def done(replay: ReplayResult) -> None:
             workspace.notice.emit(replay.summary, "green" if replay.proved else "red")
             workspace.verify_if_quick()
-            self._look()
+            self._check()
 
         def start(plan: ReplayPlan, copies: bool | None) -> None:
             workspace.verifier.cancel()
-            workspace.decide(
-                lambda reviewer: bring_up_to_date(engine, reviewer.name, with_copies=copies, previewed=plan), done
-            )
+            workspace.decide(lambda reviewer: replay_ledger(store, reviewer.name, plan, copies), done)
 
         words = ("Bring this copy up to date?", _REPLAYING, "Replay")
-        ask_to_replay(self, workspace, words, lambda copies: preview_replay(engine, copies), start)
+        ask_to_replay(self, workspace, words, partial(preview_replay, store), start)

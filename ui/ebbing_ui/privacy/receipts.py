@@ -2,23 +2,18 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QComboBox, QLineEdit, QStackedWidget
 
-from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
+from ebbing import Receipt
 from ebbing.model.display import one_line
 from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
-from ebbing.output_files import write_output
-from ebbing.privacy import timestamps
-from ebbing.privacy.pages import copy_lines, counts_of, withheld_lines
-from ebbing.privacy.timestamps import Timestamp
-from ebbing.review.store_decisions import public_key
-from ebbing.signing.account_key import account_public_key
-from ebbing.signing.keys import public_pem
+from ebbing.service import receipts as service
+from ebbing.service.receipts import Timestamp, copy_lines, counts_of, withheld_lines
 from ebbing_ui.privacy.documents import save_receipt
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
@@ -97,19 +92,15 @@ class ReceiptsPage(Card):
         self.setMinimumWidth(330)
         self._show_current(-1)
 
+    @property
+    def current(self) -> Receipt:
+        return self.receipts[self.picker.currentIndex()]
+
     def show_receipts(self, receipts: list[Receipt]) -> None:
         if receipts != self.receipts:
             self.receipts = receipts
             self.picker.clear()
             self.picker.addItems([_title(receipt) for receipt in receipts])
-
-    def _key_of(self, receipt: Receipt) -> Ed25519PublicKey:
-        key_id = str(receipt.document.get("key"))
-        if key := account_public_key(key_id):  # of an erasure in another product's store
-            return key
-        if self._workspace.visit:
-            raise InvalidInputError("This account did not sign that receipt. Choose the signer's public key.")
-        return public_key(self._workspace.engine, key_id)
 
     def _show_current(self, place: int) -> None:
         clear_layout(self._checks)
@@ -125,7 +116,7 @@ class ReceiptsPage(Card):
             return
         receipt = self.receipts[place]
         document = receipt.document
-        self.verdict.say(receipt.summary, _TONES.get(document["status"], "red"))
+        self.verdict.say(receipt.summary, _tone(receipt))
         facts = (
             Fact("Reference", document["reference"] or ""),
             Fact("Erased", f"{_when(receipt, 'erased_at')}, by {document['erased_by']}"),
@@ -143,61 +134,49 @@ class ReceiptsPage(Card):
         self._show_stamp()
 
     def _stamp_of(self, receipt: Receipt) -> Timestamp | None:
-        loose = self._stamps.get(receipt.document["signature"])
-        return loose or (
-            None if self._workspace.visit else timestamps.stored_timestamp(self._workspace.engine, receipt)
-        )
+        store = self._workspace.store
+        unrecorded = self._stamps.get(receipt.document["signature"])
+        return unrecorded or (None if store.is_external else service.stored_timestamp(store, receipt))
 
     def _show_stamp(self) -> None:
-        receipt = self.receipts[self.picker.currentIndex()]
-
         def show(stamp: Timestamp | None) -> None:
             self.stamped.say(f"Timestamped {stamp.when}." if stamp else "")
             self.stamped.setVisible(stamp is not None)
 
-        self._workspace.tasks.ask(self.stamped, lambda: self._stamp_of(receipt), show)
+        self._workspace.tasks.ask(self.stamped, partial(self._stamp_of, self.current), show)
 
     def _ask_to_timestamp(self) -> None:
-        workspace, receipt = self._workspace, self.receipts[self.picker.currentIndex()]
+        workspace, receipt = self._workspace, self.current
         url = QLineEdit(workspace.preferences.text("timestamp_authority"), placeholderText="https://")
         question = Dialog(self, "Timestamp this receipt", _STAMPING, "Timestamp", form({"Authority's URL": url}))
-        signer, kept = workspace.preferences.reviewer, workspace.may(Action.TIMESTAMPED)
-
-        def stamp(typed: str) -> Timestamp:
-            authority = timestamps.authority_url(typed)
-            if kept:
-                return timestamps.timestamp_in_store(workspace.engine, signer, receipt, authority)
-            return timestamps.request_timestamp(receipt, authority)
+        signer, recorded = workspace.preferences.reviewer, workspace.may(Action.TIMESTAMPED)
 
         def done(made: Timestamp) -> None:
             workspace.preferences.set("timestamp_authority", url.text().strip())
-            if not kept:
+            if not recorded:
                 self._stamps[receipt.document["signature"]] = made
             self._show_stamp()
-            advice = "" if kept else " This store cannot keep it, so save the receipt now."
+            advice = "" if recorded else " This store cannot keep it, so save the receipt now."
             question.succeed(workspace, f"Timestamped {made.when}.{advice}")
 
         def start() -> None:
-            typed = url.text()
-            workspace.tasks.change(lambda: stamp(typed), done, question.fail)
+            stamp = partial(
+                service.timestamp_receipt, workspace.store if recorded else None, signer, receipt, url.text()
+            )
+            workspace.tasks.change(stamp, done, question.fail)
 
         question.ask_and_wait(start)
 
     def _save_receipt(self) -> None:
-        receipt = self.receipts[self.picker.currentIndex()]
+        receipt = self.current
         name = f"erasure-{receipt.document['erasure']}-receipt.pdf"
         self._save(
             "Save the receipt", "PDF (*.pdf)", name, lambda path: save_receipt(receipt, path, self._stamp_of(receipt))
         )
 
     def _save_key(self) -> None:
-        receipt = self.receipts[self.picker.currentIndex()]
-
-        def write(path: Path) -> list[Path]:
-            write_output(path, public_pem(self._key_of(receipt)))
-            return [path]
-
-        self._save("Save the public key", "PEM (*.pem)", "public.pem", write)
+        save = partial(service.save_public_key, self._workspace.store, self.current)
+        self._save("Save the public key", "PEM (*.pem)", "public.pem", lambda path: [save(path)])
 
     def _save(self, title: str, kinds: str, name: str, write: Callable[[Path], list[Path]]) -> None:
         def saved(files: list[Path]) -> None:
@@ -225,12 +204,12 @@ class ReceiptsPage(Card):
         def check(receipts: list[Path], keys: list[Path], roots: list[Path]) -> tuple[str, str]:
             if not receipts:
                 raise InvalidInputError("Choose the receipt's JSON file.")
-            receipt = read_receipt(receipts[0])
-            if not is_genuine(receipt, read_public_key(keys[0]) if keys else self._key_of(receipt)):
-                return "✕ The signature is NOT valid: the receipt was altered, or another key signed it.", "red"
-            stamp = timestamps.check_timestamp(receipt, receipts[0], next(iter(roots), None))
-            tone = "red" if stamp.passed is False else _TONES.get(receipt.document["status"], "red")
-            return f"✓ The signature is valid.\n{_title(receipt)}\n{receipt.summary}\n{stamp.text}", tone
+            signer = keys[0] if keys else self._workspace.store
+            result = service.check_receipt(receipts[0], signer, next(iter(roots), None))
+            if result.timestamp is None:
+                return f"✕ {result.verdict}", "red"
+            lines = (f"✓ {result.verdict}", _title(result.receipt), result.receipt.summary, result.timestamp.text)
+            return "\n".join(lines), _tone(result.receipt) if result.passed else "red"
 
         def start() -> None:
             files = (receipt_file.paths(), key_file.paths(), certificate.paths())
@@ -245,6 +224,10 @@ def _bulleted(text: str) -> QBoxLayout:
     line = row(bullet, paragraph(text))
     line.setStretch(1, 1)
     return line
+
+
+def _tone(receipt: Receipt) -> str:
+    return _TONES.get(receipt.document["status"], "red")
 
 
 def _title(receipt: Receipt) -> str:

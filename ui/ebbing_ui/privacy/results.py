@@ -7,17 +7,21 @@ from typing import NamedTuple
 import numpy as np
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from ebbing.erasure.reach import MatchReason
-from ebbing.erasure.redaction import check_wording
-from ebbing.erasure.selector import Choices
-from ebbing.erasure.side_records import Fate, SideRecordKind
 from ebbing.model.display import one_line
 from ebbing.model.enums import Integrity
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
-from ebbing.privacy.preview import EntryPreview, ErasurePreview
-from ebbing.service.memories import get_memories
-from ebbing.service.stores import OpenStore, open_store
+from ebbing.service.erasure import (
+    Choices,
+    EntryPreview,
+    ErasurePreview,
+    Fate,
+    MatchReason,
+    SideRecordKind,
+    check_wording,
+    previewed_memories,
+)
+from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.mention_table import NOT_THEIRS, UNDECIDED, MentionTable
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import (
@@ -112,11 +116,7 @@ class ResultTable(MentionTable):
 
         def fetch(store: OpenStore, keys: list[int]) -> dict[int, Memory | _EntryRow]:
             rows = {key: _EntryRow(entries[key]) for key in keys if key in entries}
-            numbers = [key for key in keys if key > 0]
-            if store.store_id == preview.store_id:
-                return {**rows, **get_memories(store, numbers)}
-            with open_store(preview.path) as other:
-                return {**rows, **get_memories(other, numbers)}
+            return {**rows, **dict(previewed_memories(store, preview, [key for key in keys if key > 0]))}
 
         self.rows.show_keys(np.array([*plan.ids, *entries], np.int64), fetch)
 
@@ -196,15 +196,12 @@ class ResultTable(MentionTable):
             return self.reason_cell(number) if number in self.possible else Cell(self.entries[number].why, "muted")
         if not self.preview or number not in self.preview.plan.ids:
             return Cell("")
-        why, others = self.preview.plan.why(number), self.preview.company.others.get(number)
+        why, others = self.preview.plan.why(number), self.preview.other_people.others.get(number)
         note = f"also concerns {', '.join(others)}" if others else ""
         if number in self.possible:
             return self.reason_cell(number, note)
-        return Cell(
-            why,
-            "violet" if why in (MatchReason.DERIVED, MatchReason.RECALLED) else "text" if note else "muted",
-            caption=note,
-        )
+        is_indirect = why in (MatchReason.DERIVED, MatchReason.RECALLED)
+        return Cell(why, "violet" if is_indirect else "text" if note else "muted", caption=note)
 
     def _action(self, number: int, row: object) -> Cell:
         if not self.preview or not (number in self.preview.plan.ids or number in self.entries):
@@ -218,41 +215,41 @@ class ResultTable(MentionTable):
 class ResultDetails(Card):
     """The chosen memory in full, and what to know before acting."""
 
-    def __init__(self, found: ResultTable, add_alias: Callable[[str], None]) -> None:
+    def __init__(self, table: ResultTable, add_alias: Callable[[str], None]) -> None:
         super().__init__(margin=1)
-        self._found, self._add_alias = found, add_alias
+        self._table, self._add_alias = table, add_alias
         self._shown: ErasurePreview | None = None
         self.text, self.why, self.others = TextBlock(), paragraph(tone="amber"), paragraph(tone="amber")
-        self.toggle = button("", found.toggle, hint="Space, or a click on its action, does the same")
-        self.redact = button("Redact…", found.ask_to_redact, hint="Keep it, without the person")
+        self.toggle = button("", table.toggle, hint="Space, or a click on its action, does the same")
+        self.redact = button("Redact…", table.ask_to_redact, hint="Keep it, without the person")
         self.title = Label(bold=True, wrap=True)
         self._memory = holder(self.title, self.text, self.why, self.others, row(self.toggle, self.redact, STRETCH))
         self._advice = column(gap=6)
         self.body.addWidget(scrolling(holder(self._memory, self._advice, STRETCH, gap=16, margin=14)))
         self.setMinimumWidth(260)
-        for signal in (found.chosen, found.chose, found.rows.dataChanged, found.rows.modelReset):
+        for signal in (table.chosen, table.chose, table.rows.dataChanged, table.rows.modelReset):
             signal.connect(self.follow)
         self.follow()
 
     def follow(self) -> None:
-        preview, current = self._found.preview, self._found.current
+        preview, current = self._table.preview, self._table.current
         if preview and current and current[0] in preview.plan.ids:
             (number, memory), plan = current, preview.plan
-            fate, others = self._found.fate(number), preview.company.others.get(number)
+            fate, others = self._table.fate(number), preview.other_people.others.get(number)
             self.title.say("This memory")
             self.redact.setText("Redact…")
             self.why.say(f"Possibly theirs: {plan.reason(number)}." if number in plan.possible else "", "amber")
             self.why.setVisible(number in plan.possible)
-            wording = self._found.choices.redacted.get(plan.ids[number])
+            wording = self._table.choices.redacted.get(plan.ids[number])
             text = memory.text if wording is None else wording or plan.selector.masked(memory.text)
             self.text.say(text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…")
             self.others.say(f"It also concerns {', '.join(others)}." if others else "")
             self.others.setVisible(bool(others))
-            self.toggle.setText("Untick" if self._found.is_ticked(number) else "Tick")
-            self.toggle.setEnabled(fate is not Fate.HELD or not self._found.erasing)
-            self.redact.setVisible(self._found.erasing and bool(plan.selector.names) and fate is not Fate.HELD)
-        elif (key := self._found.key) in self._found.entries:
-            self._show_entry(self._found.entries[key], self._found.fate(key))
+            self.toggle.setText("Untick" if self._table.is_ticked(number) else "Tick")
+            self.toggle.setEnabled(fate is not Fate.HELD or not self._table.erasing)
+            self.redact.setVisible(self._table.erasing and bool(plan.selector.names) and fate is not Fate.HELD)
+        elif (key := self._table.key) in self._table.entries:
+            self._show_entry(self._table.entries[key], self._table.fate(key))
         else:
             for part in (self.title, self.text, self.why, self.others):
                 part.say("")
@@ -282,13 +279,13 @@ class ResultDetails(Card):
                 "also concerns someone else.",
             )
             return
-        if aliases := preview.company.possible_aliases:
+        if aliases := preview.other_people.possible_aliases:
             self._section("Is any of these theirs?", "They appear beside the name. Add one to search for it too.")
             for alias in aliases:
                 shown = one_line(alias, 32).replace("&", "&&")
                 add = button(f"+ {shown}", lambda alias=alias: self._add_alias(alias), role="flat", tone="accent")  # type: ignore[misc]
                 self._advice.addLayout(row(add, STRETCH))
-        if preview.cautions and self._found.erasing:
+        if preview.cautions and self._table.erasing:
             self._section("Where the name stays", *preview.cautions)
         self._section("Whom to notify", *(preview.notify or ["No agent has recalled these, and no export holds them."]))
 

@@ -1,36 +1,46 @@
+"""The Privacy view of an Ebbing store."""
+
 import threading
 from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
-from ebbing.erasure.pipeline import finish_erasures
-from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.receipt_builder import issued_receipts
-from ebbing.erasure.selector import SelectorKind
-from ebbing.model.display import counted
+from ebbing import Receipt
+from ebbing.model.display import counted, memories_counted
+from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
 from ebbing.model.requests import Request
 from ebbing.model.search_filter import SearchFilter
 from ebbing.service import responses
+from ebbing.service.erasure import Choices, SelectorKind, finish_erasures
+from ebbing.service.holds import reappearance_notice
+from ebbing.service.receipts import list_receipts
+from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.backups import BackupsPage
-from ebbing_ui.privacy.hold_dialogs import SearchPurpose
+from ebbing_ui.privacy.hold_dialogs import SearchPurpose, submit
 from ebbing_ui.privacy.holds import HoldsPage
 from ebbing_ui.privacy.organisation import ask_for_organisation
-from ebbing_ui.privacy.reappearance_notice import ReappearanceNotice
+from ebbing_ui.privacy.pages import Operation
 from ebbing_ui.privacy.receipts import ReceiptsPage
 from ebbing_ui.privacy.requests import Requests
 from ebbing_ui.privacy.search_pane import SearchPane
 from ebbing_ui.state.tasks import Failed
 from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, ProgressLine, button, paragraph, row
+from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.fields import SignerField
 from ebbing_ui.widgets.view import View
 
+_DISMISSING = (
+    "They stay in the store, and are no longer pointed out. Do this if they are about someone else, or if the person "
+    "has come back and they may be kept. The decision is signed."
+)
+
 
 class PrivacyView(View):
-    """The privacy officer's desk."""
+    """Tabs for requests, searches, holds, receipts and backups, under the notices of what is unfinished."""
 
     title = "Privacy"
     follows_scope = False
@@ -38,22 +48,22 @@ class PrivacyView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._whole: Receipt | None = None  # of a request that took several; the store keeps only its parts
-        self.requests, self.finder = Requests(workspace), SearchPane(workspace, self._run)
-        self.holds = HoldsPage(workspace, self._run, lambda: self.turn_to(self.finder))
+        self._latest: Receipt | None = None  # it may combine several, of which the store has only the parts
+        self.requests, self.search = Requests(workspace), SearchPane(workspace, self._run)
+        self.holds = HoldsPage(workspace, self._run, lambda: self.show_page(self.search))
         self.receipts, self.backups = ReceiptsPage(workspace, wide=True), BackupsPage(workspace, self._run)
         self.requests.answer_wanted.connect(self._answer)
         self.requests.receipt_wanted.connect(self._show_receipt_of)
-        self.finder.answered.connect(lambda: self.turn_to(self.requests))
+        self.search.answered.connect(lambda: self.show_page(self.requests))
 
         titles: dict[QWidget, str] = {
             self.requests: "Requests",
-            self.finder: "Find and erase",
+            self.search: "Find and erase",
             self.holds: "Holds",
             self.receipts: "Receipts",
             self.backups: "Backups",
         }
-        self.tabs = {page: button(title, partial(self.turn_to, page)) for page, title in titles.items()}
+        self.tabs = {page: button(title, partial(self.show_page, page)) for page, title in titles.items()}
         self._pages, group = QStackedWidget(), QButtonGroup(self)
         for page, tab in self.tabs.items():
             tab.setCheckable(True)
@@ -77,24 +87,24 @@ class PrivacyView(View):
             "Organisation…", partial(ask_for_organisation, self, workspace), hint="The details in reports and letters"
         )
         tabs = row(*self.tabs.values(), STRETCH, self.organisation, signer)
-        self.returns, self.undecided = ReappearanceNotice(workspace), paragraph(tone="red")
+        self.reappearances, self.undecided = ReappearanceNotice(workspace), paragraph(tone="red")
         self.undecided.hide()
-        self.finder.table.decisions_changed.connect(self._show_notices)
-        self.arrange(tabs, self.unfinished, self.undecided, self.returns, working, self._pages).setStretch(5, 1)
-        self.turn_to(self.finder)
-        self._turned = False
+        self.search.table.decisions_changed.connect(self._show_notices)
+        self.arrange(tabs, self.unfinished, self.undecided, self.reappearances, working, self._pages).setStretch(5, 1)
+        self.show_page(self.search)
+        self._page_chosen = False
 
-    def turn_to(self, page: QWidget) -> None:
-        self._turned = True
+    def show_page(self, page: QWidget) -> None:
+        self._page_chosen = True
         self.tabs[page].setChecked(True)
         self._pages.setCurrentWidget(page)
         self._refresh_if_shown()
         self.take_focus()
 
     def refresh(self, view_state: ViewState) -> None:
-        if not self._turned:  # it opens on waiting work
-            self.turn_to(self.requests if view_state.requests.open else self.finder)
-        scope, page = self.finder.form.scope, self._pages.currentWidget()
+        if not self._page_chosen:  # it opens on waiting work
+            self.show_page(self.requests if view_state.requests.open else self.search)
+        scope, page = self.search.form.scope, self._pages.currentWidget()
         scope.offer(view_state.frame.snapshot.scope_names, scope.scope)
         waiting = view_state.requests
         count = f"{waiting.open:,} open" + (f", {waiting.overdue:,} overdue" if waiting.overdue else "")
@@ -112,15 +122,15 @@ class PrivacyView(View):
         if isinstance(page, Requests | HoldsPage | BackupsPage):
             page.refresh()
         elif page is self.receipts:
-            self.workspace.read(self.receipts, issued_receipts, self._show_receipts)
+            self.workspace.ask(self.receipts, list_receipts, self._show_receipts)
 
     def forget(self) -> None:
         for page in (self.requests, self.holds, self.backups):
             page.forget()
         if self.workspace.only_swept:
-            self.finder.search_afresh()
+            self.search.refresh()
         else:
-            self.finder.forget()
+            self.search.forget()
         self.receipts.show_receipts([])
 
     def take_focus(self) -> None:
@@ -128,77 +138,66 @@ class PrivacyView(View):
         if isinstance(page, Requests | HoldsPage | BackupsPage):
             page.table.setFocus()
         else:
-            (self.finder.form.value if page is self.finder else self.receipts.picker).setFocus()
+            (self.search.form.value if page is self.search else self.receipts.picker).setFocus()
 
     def preview_memory(self, memory_id: str) -> None:
-        self.finder.answer(None)
-        self.turn_to(self.finder)
-        self.finder.form.choose(SelectorKind.ID)
-        self.finder.form.scope.setCurrentIndex(0)
-        self.finder.form.value.setText(memory_id)
-        self.finder.preview()
+        self.show_page(self.search)
+        self.search.search_for(SelectorKind.ID, [memory_id])
 
     def find_person(self, names: list[str], purpose: str) -> None:
-        self.turn_to(self.finder)
-        self.finder.find_person(names, SearchPurpose(purpose))
+        self.show_page(self.search)
+        self.search.search_for(SelectorKind.SUBJECT, names, SearchPurpose(purpose))
 
     def _show_notices(self) -> None:
         """A preview needs their room in a small window."""
-        previewing, view_state = (
-            self._pages.currentWidget() is self.finder and bool(self.finder.previews),
-            self.workspace.view_state,
-        )
-        self.returns.step_aside(previewing)
+        previewing = self._pages.currentWidget() is self.search and bool(self.search.previews)
+        view_state = self.workspace.view_state
+        self.reappearances.suppress(previewing)
         self.undecided.setVisible(bool(view_state and view_state.undecided_erasures and not previewing))
 
     def _answer(self, request: Request) -> None:
-        self.turn_to(self.finder)
-        self.finder.answer(request)
+        self.show_page(self.search)
+        self.search.answer(request)
 
     def _show_receipts(self, issued: list[Receipt]) -> None:
         """The one that was asked for comes first, if the store still has it."""
-        whole = self._whole
-        kept = whole and any(receipt.document["erasure"] == whole.document["erasure"] for receipt in issued)
-        self.receipts.show_receipts([whole, *(r for r in issued if r != whole)] if whole and kept else issued)
+        latest = self._latest
+        stored = latest and any(receipt.document["erasure"] == latest.document["erasure"] for receipt in issued)
+        self.receipts.show_receipts([latest, *(r for r in issued if r != latest)] if latest and stored else issued)
 
     def _show_receipt_of(self, request: Request) -> None:
+        reference = request.reference
         if request.is_open or request.stores:
-            self._run(
-                lambda name, progress: responses.finish_request_erasure(
-                    self.workspace.store, name, request.reference, progress
-                )
-            )
+            self._run(lambda store, name, progress: responses.finish_request_erasure(store, name, reference, progress))
         else:
-            self.workspace.tasks.change(
-                lambda: responses.request_receipt(self.workspace.store, request.reference), self._done
-            )
+            self.workspace.tasks.change(partial(responses.request_receipt, self.workspace.store, reference), self._done)
 
     def _finish(self) -> None:
-        self._run(lambda name, progress: next(reversed(finish_erasures(self.workspace.engine, name, progress)), None))
+        def finish(store: OpenStore, reviewer: str, progress: Progress) -> Receipt | None:
+            return next(reversed(finish_erasures(store, reviewer, Choices(), progress=progress)), None)
+
+        self._run(finish)
 
     def _run(
-        self,
-        work: Callable[[str, Progress], Receipt | str | None],
-        failed: Failed | None = None,
-        cancellable: Callable[[str], bool] = lambda step: False,
+        self, operation: Operation, failed: Failed | None = None, cancellable: Callable[[str], bool] = lambda _: False
     ) -> None:
-        """The work gives a receipt to show, or something to say. It can be cancelled until a step cannot."""
+        """The pages' `Runner`. An operation can be cancelled until it reaches a step that is not `cancellable`."""
         # A verification under way is a reader, and would keep the old pages alive.
         self.workspace.verifier.cancel()
         self._pages.setEnabled(False)
         self._cancelled.clear()
-        past_return = threading.Event()
+        too_late = threading.Event()
 
         def show(step: str, done: int, total: int) -> None:
             self._progress.report(step, done, total)
-            self.cancel.setVisible(not past_return.is_set())
+            self.cancel.setVisible(not too_late.is_set())
 
         report = self.workspace.tasks.progress(show)
 
         def progress(step: str, done: int, total: int) -> None:
             if not cancellable(step):
-                past_return.set()
-            if self._cancelled.is_set() and not past_return.is_set():
+                too_late.set()
+            if self._cancelled.is_set() and not too_late.is_set():
                 raise EbbingError("Cancelled. Nothing was erased or replaced.")
             report(step, done, total)
 
@@ -206,15 +205,17 @@ class PrivacyView(View):
             self._end_work()
             failed(error) if failed else self.workspace.warn(str(error))
 
-        self.workspace.decide(lambda reviewer: work(reviewer.name, progress), self._done, fail)
+        self.workspace.decide(
+            lambda reviewer: operation(self.workspace.store, reviewer.name, progress), self._done, fail
+        )
 
     def _done(self, outcome: Receipt | str | None) -> None:
         self._end_work()
         if isinstance(outcome, Receipt):
-            self._whole = outcome
-            self.finder.forget()
+            self._latest = outcome
+            self.search.forget()
             self.workspace.set_filter(filter=SearchFilter())  # it may hold the erased name
-            self.turn_to(self.receipts)
+            self.show_page(self.receipts)
         elif outcome:
             self.workspace.notice.emit(outcome, "green")
 
@@ -224,3 +225,39 @@ class PrivacyView(View):
         self._pages.setEnabled(True)
         self.workspace.verify_if_quick()
         self.take_focus()
+
+
+class ReappearanceNotice(Card):
+    """Says that agents have written about an erased person again."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(margin=12)
+        self._workspace, self._suppressed = workspace, False
+        self.text = paragraph(tone="red")
+        self.show_them = button("Show them", workspace.show_returned, role="primary")
+        self.dismiss = button("Dismiss…", self._ask_to_dismiss)
+        line = row(self.text, self.dismiss, self.show_them)
+        line.setStretch(0, 1)
+        self.body.addLayout(line)
+        for signal in (workspace.returns_changed, workspace.state_changed):
+            signal.connect(self._follow)
+        self._follow()
+
+    def suppress(self, suppressed: bool) -> None:
+        self._suppressed = suppressed
+        self._follow()
+
+    def _follow(self) -> None:
+        self.text.say(reappearance_notice(self._workspace.returns))
+        self.dismiss.setEnabled(self._workspace.may(Action.RETURNS_DISMISSED))
+        self.setHidden(self._suppressed or not self._workspace.returns)
+
+    def _ask_to_dismiss(self) -> None:
+        workspace, ids = self._workspace, self._workspace.returned_ids
+
+        def work(signer: str) -> str:
+            workspace.store.reviewer(signer).dismiss_mentions(ids)
+            return "Dismissed."
+
+        question = Dialog(self, f"Keep {memories_counted(len(ids))}?", _DISMISSING, "Keep")
+        submit(question, workspace, lambda: work, lambda: None)
