@@ -1,13 +1,12 @@
 """What commands say about a --scope that matches nothing."""
 
-from ebbing.engine.engine import Engine
 from ebbing.model.display import one_line
-from ebbing.recall.explanation import has_memories
+from ebbing.service.memories import has_memories
+from ebbing.service.stores import OpenStore
 from ebbing_app.terminal import say
 
 
-def note_if_empty(engine: Engine, scope: str | None) -> None:
+def note_if_empty(store: OpenStore, scope: str | None) -> None:
     """A mistyped scope would otherwise look like an honest answer of nothing."""
-    with engine.browse() as tx:
-        if scope is not None and not has_memories(tx, scope):
-            say(f"No memory has the scope {one_line(scope)}. Scopes are matched exactly.", error=True)
+    if scope is not None and not has_memories(store, scope):
+        say(f"No memory has the scope {one_line(scope)}. Scopes are matched exactly.", error=True)

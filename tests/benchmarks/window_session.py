@@ -174,9 +174,9 @@ def session(window, blocks):
     yield from settle()
     for _ in range(min(50, len(workspace.view_state.queue) - 1)):
         start = time.time()
-        desk.view.sitting.carry_on()
+        desk.view.session.resume()
         pane.keys["C"].click()
-        yield lambda: pane.shown or not desk.view.sitting.chosen
+        yield lambda: pane.shown or not desk.view.session.chosen
         waits.append(since(start))
         yield lambda start=start: since(start) > 250
     yield from settle()

@@ -21,6 +21,7 @@ from ebbing.privacy.log_export import export_log
 from ebbing.queries.audit_log import EVENT_KINDS, EventFilter, filtered_seqs, log_numbered
 from ebbing.service.files import check_outputs
 from ebbing.service.receipts import TimestampError, timestamp_file, timestamp_receipt_file
+from ebbing.service.stores import OpenStore
 from ebbing_app import terminal
 from ebbing_app.outputs import prepare_outputs, write_pdf
 from ebbing_app.scopes import note_if_empty
@@ -103,7 +104,7 @@ def log(
     wanted = EventFilter(Period(first, last), kinds, who, scope, decisions)
     check_outputs(csv)
     with closing(Engine.open(store)) as engine:
-        note_if_empty(engine, scope)
+        note_if_empty(OpenStore(engine), scope)
         if csv:
             with terminal.progress_bar() as progress:
                 count = export_log(engine, wanted, csv, progress)

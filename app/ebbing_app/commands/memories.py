@@ -1,4 +1,4 @@
-"""Commands that look. They reinforce nothing."""
+"""Commands that list memories and check their health. They reinforce nothing."""
 
 from contextlib import closing
 
@@ -6,18 +6,14 @@ import click
 
 from ebbing.external.health import examine
 from ebbing.external.health_report import FINDINGS_KEPT
-from ebbing.external.location import Location
-from ebbing.external.mirror import listed_json
-from ebbing.external.store import ExternalStore, engine_in
-from ebbing.external.tables.choices import TableChoices
-from ebbing.model.checks import checked_name
 from ebbing.model.display import memories_counted, one_line
 from ebbing.model.enums import Integrity
-from ebbing.model.memory import Memory, shown_origin
+from ebbing.model.memory import Memory, listed_json, shown_origin
 from ebbing.model.moments import Moment
-from ebbing.queries.memory_list import each_memory
+from ebbing.service.locations import Location, TableChoices
+from ebbing.service.memories import list_memories
 from ebbing_app import terminal
-from ebbing_app.path_options import LOCATION, opened_to_look, table_options
+from ebbing_app.path_options import LOCATION, open_path, opened_to_look, table_options
 from ebbing_app.scopes import note_if_empty
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import say
@@ -32,24 +28,23 @@ _HEADINGS = ("ID", "SCOPE", "KIND", "LAYER", "STATUS", "STRENGTH", "ORIGIN", "TE
 @terminal.at_option
 @terminal.json_option
 @table_options
-def list_memories(
+def list_command(
     path: Location, scope: str | None, at: Moment | None, as_json: bool, choices: TableChoices | None
 ) -> None:
     """List every memory, whatever its status. PATH may be another product's store, which is only read."""
-    with closing(opened_to_look(path, choices)) as opened:
-        engine = engine_in(opened)
-        note_if_empty(engine, None if scope is None else checked_name(scope, "The scope"))
-        memories = each_memory(engine, scope, at)
+    with open_path(path, choices) as store:
+        note_if_empty(store, scope)
+        memories = list_memories(store, scope, at)
         if as_json:
             terminal.print_json_array(map(listed_json, memories))
         else:
             count = print_table(_HEADINGS, map(_row, memories))
             say(f"{memories_counted(count)}.")
-        if engine.keys_problem:
-            say(f"These are unverified. {engine.keys_problem}", error=True)
-        if isinstance(opened, ExternalStore):
-            said = (f"Read as the {opened.source.title}. Nothing in it is signed.", *opened.source.caveats)
-            say(" ".join([*said, *opened.copied.assumptions]), error=True)
+        if store.keys_problem:
+            say(f"These are unverified. {store.keys_problem}", error=True)
+        if external := store.external:
+            said = (f"Read as the {external.source.title}. Nothing in it is signed.", *external.source.caveats)
+            say(" ".join([*said, *external.assumptions]), error=True)
 
 
 def _row(memory: Memory) -> tuple[str, ...]:
@@ -85,4 +80,4 @@ def health(path: Location, scope: str | None, as_json: bool, choices: TableChoic
     say(report.summary)
 
 
-COMMANDS = (list_memories, health)
+COMMANDS = (list_command, health)

@@ -1,44 +1,53 @@
 """Commands for what agents recall."""
 
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from ebbing.embedding import minilm
-from ebbing.engine.engine import Engine
-from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.memory import memory_json
 from ebbing.model.moments import Moment, to_datetime
-from ebbing.recall import log
-from ebbing.recall.explanation import sum_in_words
-from ebbing.recall.ranking import DEFAULT_HITS, MAX_HITS, Ranking, rank
-from ebbing.runs import context
+from ebbing.service.recall import (
+    DEFAULT_HITS,
+    MAX_HITS,
+    MODEL_DOWNLOAD,
+    GivenHit,
+    Ranking,
+    Recall,
+    RecallKind,
+    context_block,
+    embed_memories,
+    explain_recall,
+    installed_model_folder,
+    is_model_installed,
+    recall_history,
+    recall_json,
+    recalls_with_hits,
+    sum_in_words,
+    why_missed,
+)
+from ebbing.service.stores import open_store
 from ebbing_app import terminal
 from ebbing_app.scopes import note_if_empty
 from ebbing_app.terminal import FILE, say
 
 
 @click.command()
-@click.argument("store", type=FILE)
+@click.argument("path", metavar="STORE", type=FILE)
 @click.argument("query")
 @click.option("--scope", required=True, help="The scope of the agent that would ask.")
 @click.option("--limit", type=click.IntRange(1, MAX_HITS), default=DEFAULT_HITS, help="How many hits it asks for.")
 @click.option("--context", "as_context", is_flag=True, help="Print the block it would get for QUERY as a task.")
 @terminal.at_option
 @terminal.json_option
-def recall(store: Path, query: str, scope: str, limit: int, as_context: bool, at: Moment | None, as_json: bool) -> None:
+def recall(path: Path, query: str, scope: str, limit: int, as_context: bool, at: Moment | None, as_json: bool) -> None:
     """Show what an agent would get for QUERY, and why."""
-    scope = checked_name(scope, "The scope")
-    with closing(Engine.open(store)) as engine, engine.read() as tx:
-        note_if_empty(engine, scope)
+    with open_store(path) as store:
+        note_if_empty(store, scope)
         with terminal.progress_bar() as progress:
-            progress("Searching", 0, 0)
-            ranking = rank(tx, scope, query, limit, at=at, explain=True)
-            sections = context.choose(tx, scope, context.Task(query), notes=True, at=at) if as_context else {}
-    block = context.render(sections)
+            (ranking,) = explain_recall(store, [scope], query, limit, at, progress)
+            block = context_block(store, scope, query, at) if as_context else ""
     if ranking.notice:
         say(f"Ranked by keywords alone. {ranking.notice}", error=True)
     if as_json:
@@ -50,7 +59,7 @@ def recall(store: Path, query: str, scope: str, limit: int, as_context: bool, at
 
 
 @click.command()
-@click.argument("store", type=FILE)
+@click.argument("path", metavar="STORE", type=FILE)
 @click.option("--scope", help="Only this scope's.")
 @click.option("--containing", metavar="WORDS", default="", help="Only with these in the query, agent or run.")
 @click.option("--id", "memory", metavar="ID", help="Only those that gave this memory.")
@@ -59,7 +68,7 @@ def recall(store: Path, query: str, scope: str, limit: int, as_context: bool, at
 @terminal.at_option
 @terminal.json_option
 def recalls(
-    store: Path,
+    path: Path,
     scope: str | None,
     containing: str,
     memory: str | None,
@@ -69,14 +78,13 @@ def recalls(
     as_json: bool,
 ) -> None:
     """Show what agents asked for and were given, newest first."""
-    scope = None if scope is None else checked_name(scope, "The scope")
-    with closing(Engine.open(store)) as engine, engine.browse() as tx:
-        note_if_empty(engine, scope)
-        found = log.history(tx, scope, until=at, containing=containing, memory=memory)
+    with open_store(path) as store:
+        note_if_empty(store, scope)
+        found = recall_history(store, scope, until=at, containing=containing, memory=memory)
         numbers = (found.numbers[found.empty] if empty else found.numbers)[:limit].tolist()
-        shown = [(entry, log.given(tx, entry)) for entry in log.entries(tx, numbers)]
+        shown = recalls_with_hits(store, numbers)
     if as_json:
-        terminal.print_json_array(log.recall_json(*pair) for pair in shown)
+        terminal.print_json_array(recall_json(*pair) for pair in shown)
         return
     say(f"{counted(len(found.numbers), 'recall')} in the log, of which {found.empty.sum():,} found nothing.")
     for entry, hits in shown:
@@ -84,26 +92,26 @@ def recalls(
 
 
 @click.command()
-@click.argument("store", type=FILE)
+@click.argument("path", metavar="STORE", type=FILE)
 @click.option("--model-folder", type=FILE, metavar="FOLDER", help="Take the model from here instead of downloading it.")
 @click.option("--replace", is_flag=True, help="Discard vectors that another model made.")
 @click.option("--status", is_flag=True, help="Only say how far embedding has got.")
 @terminal.json_option
-def embed(store: Path, model_folder: Path | None, replace: bool, status: bool, as_json: bool) -> None:
+def embed(path: Path, model_folder: Path | None, replace: bool, status: bool, as_json: bool) -> None:
     """Embed the memories, so that recall also goes by meaning.
 
     The first time, this downloads all-MiniLM-L6-v2 (24 MB) from huggingface.co. It runs on this machine, so no memory
     leaves it. If it is interrupted, run it again.
     """
-    with closing(Engine.open(store)) as engine:
-        embeddings, added = engine.recall_cache.embeddings, 0
+    with open_store(path) as store:
+        added = 0
         if not status:
-            fetching = not (model_folder or minilm.is_installed())
+            downloads = not (model_folder or is_model_installed())
             with terminal.progress_bar() as progress:
-                added = embeddings.embed(progress, download=True, model_folder=model_folder, replace=replace)
-            if fetching:
-                say(f"Downloaded {minilm.DOWNLOAD} to {minilm.folder()}.", error=True)
-        state = embeddings.status()
+                added = embed_memories(store, progress, model_folder, replace=replace, wait=True)
+            if downloads:
+                say(f"Downloaded {MODEL_DOWNLOAD} to {installed_model_folder()}.", error=True)
+        state = store.embedding_status()
     if as_json:
         terminal.print_json({**asdict(state), "added": added})
         return
@@ -141,16 +149,16 @@ def _print_ranking(scope: str, ranking: Ranking) -> None:
             say(f"- {one_line(entry.memory.text)}\n  {one_line(entry.reason)} ({entry.memory.id})")
 
 
-def _print_recall(entry: log.Recall, hits: list[log.GivenHit]) -> None:
+def _print_recall(entry: Recall, hits: list[GivenHit]) -> None:
     who = f"{entry.agent} in {entry.scope}" + (f", run {entry.run}" if entry.run else "")
-    asked = {log.Kind.QUERY: "asked", log.Kind.CONTEXT: "context for"}.get(entry.kind, "read the key")
+    asked = {RecallKind.QUERY: "asked", RecallKind.CONTEXT: "context for"}.get(entry.kind, "read the key")
     query = one_line(entry.query) or "(not kept)"
     say(f"\n{to_datetime(entry.at):%Y-%m-%d %H:%M} UTC  {one_line(who)}  {asked}: {query}")
     for place, hit in enumerate(hits, 1):
         score = f"score {hit.parts.score:.2f} = {sum_in_words(hit.parts)}; " if hit.parts else ""
         say(f"  {place}. {one_line(hit.text)}\n     {score}{hit.id}{'; revised since' if hit.revised else ''}")
     if not hits:
-        say(f"  Nothing was found. {log.why_missed(entry)}".rstrip())
+        say(f"  Nothing was found. {why_missed(entry)}".rstrip())
 
 
 COMMANDS = (recall, recalls, embed)

@@ -1,8 +1,7 @@
-"""Commands that forget, and that say what would be forgotten."""
+"""Commands for retention sweeps and policy simulation."""
 
 import sys
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import asdict
 from datetime import date
 from itertools import islice
@@ -11,25 +10,27 @@ from typing import Any, get_args
 
 import click
 
-from ebbing.engine.engine import Engine
-from ebbing.engine.policies import policy_versions
-from ebbing.engine.transaction import ReadTransaction
-from ebbing.model.checks import checked_name
+from ebbing import Sweep
 from ebbing.model.columns import Ints
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import Moment, moment_iso, to_datetime
 from ebbing.model.progress import Progress
-from ebbing.policy.edits import Settings, with_settings
-from ebbing.policy.parser import PRESETS, parse_policy, policy_text
-from ebbing.policy.rules import ModelName, Strategy
-from ebbing.queries.frame import ViewFilter
-from ebbing.queries.inspector import Inspector
-from ebbing.queries.memory_list import memories_numbered
-from ebbing.retention import sweep as retention_sweep
-from ebbing.retention.simulation import DEFAULT_HORIZON, EXPIRY_NOTE, Comparison, Simulation, Simulator, changes_expiry
-from ebbing.review.store_decisions import set_policy
-from ebbing.reviewer import Reviewer
+from ebbing.service.memories import ViewFilter, get_memories, open_inspector
+from ebbing.service.policy import (
+    ModelName,
+    Settings,
+    Strategy,
+    parse_policy,
+    policy_in_force,
+    policy_text,
+    preset_or_file,
+    sign_policy,
+    with_settings,
+)
+from ebbing.service.retention import SWEEP_STOPPED, dry_run_numbers, dry_run_rows, has_unfinished_sweep, run_sweep
+from ebbing.service.simulation import DEFAULT_HORIZON, Comparison, Projection, Simulator, expiry_note
+from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import sweep_prompt, terminal
 from ebbing_app.scopes import note_if_empty
 from ebbing_app.terminal import FILE, say
@@ -46,7 +47,7 @@ _TITLES = {
 
 
 @click.command()
-@click.argument("store", type=FILE)
+@click.argument("path", metavar="STORE", type=FILE)
 @click.option("--scope", help="Only this scope.")
 @click.option("--dry-run", is_flag=True, help="List what would go, and change nothing.")
 @click.option("--confirm-date", type=terminal.DAY, help="Today's date, to confirm the clock after a year without use.")
@@ -55,7 +56,7 @@ _TITLES = {
 @terminal.reviewer_option
 @terminal.json_option
 def sweep(
-    store: Path,
+    path: Path,
     scope: str | None,
     dry_run: bool,
     confirm_date: date | None,
@@ -71,48 +72,47 @@ def sweep(
     a person must confirm the date.
     """
     sweep_prompt.refuse_in_dry_run(spare, dry_run=dry_run)
-    with closing(Engine.open(store)) as engine:
-        person, previewed = Reviewer(engine, reviewer), None
-        sweep_prompt.keep(person, engine, spare)
+    with open_store(path) as store:
+        reviewer, previewed = store.reviewer(reviewer).name, None
+        sweep_prompt.spare(store, reviewer, spare)
         if sweep_prompt.can_ask() and not (dry_run or yes):
-            previewed, confirm_date = _agreed(person, engine, scope, confirm_date)
+            previewed, confirm_date = _confirm(store, reviewer, scope, confirm_date)
         try:
             with terminal.progress_bar() as progress:
-                done = retention_sweep.sweep(
-                    engine, scope, dry_run=dry_run, previewed=previewed, confirm_date=confirm_date, progress=progress
+                done = run_sweep(
+                    store, scope, progress, dry_run=dry_run, previewed=previewed, confirm_date=confirm_date
                 )
         except KeyboardInterrupt:
-            with engine.browse() as tx:
-                if retention_sweep.awaits_scrubbing(tx):
-                    say(retention_sweep.STOPPED, error=True)
+            if has_unfinished_sweep(store):
+                say(SWEEP_STOPPED, error=True)
             raise
         if dry_run:
-            note_if_empty(engine, scope)
+            note_if_empty(store, scope)
         if as_json:
             terminal.print_json({"ok": done.ok, "counts": done.counts, **asdict(done)})
         elif dry_run:
-            _list(engine, done, None)
+            _list(store, done, None)
         elif done.swept or done.over_budget or not done.ok:
             say(done.summary)
     sys.exit(0 if done.ok else 1)
 
 
-def _agreed(person: Reviewer, engine: Engine, scope: str | None, confirmed: date | None) -> tuple[Ints, date | None]:
-    """The memories that the person has seen and lets go, and the date if they confirmed it."""
+def _confirm(store: OpenStore, reviewer: str, scope: str | None, confirmed: date | None) -> tuple[Ints, date | None]:
+    """List what would go and ask. Returns the memories agreed to, and the date if the person confirmed it."""
     while True:
-        today = to_datetime(engine.now()).date()
+        today = to_datetime(store.now()).date()
         with terminal.progress_bar() as progress:
-            plan = retention_sweep.sweep(engine, scope, dry_run=True, confirm_date=confirmed, progress=progress)
+            plan = run_sweep(store, scope, progress, dry_run=True, confirm_date=confirmed)
         if plan.swept:
-            _list(engine, plan, sweep_prompt.LISTED)
+            _list(store, plan, sweep_prompt.LISTED)
         question = "Is that today's date? A yes deletes them." if plan.clock_warning else "Delete them?"
-        if not plan.swept or sweep_prompt.agrees(person, engine, question, "Nothing was deleted."):
-            return retention_sweep.numbers_in(engine, plan), today if plan.clock_warning else confirmed
+        if not plan.swept or sweep_prompt.agrees(store, reviewer, question, "Nothing was deleted."):
+            return dry_run_numbers(store, plan), today if plan.clock_warning else confirmed
 
 
-def _list(engine: Engine, plan: retention_sweep.Sweep, most: int | None) -> None:
+def _list(store: OpenStore, plan: Sweep, most: int | None) -> None:
     """A list that is cut short is part of a question, which goes to standard error."""
-    for id_, reason, text in islice(retention_sweep.listed(engine, plan), most):
+    for id_, reason, text in islice(dry_run_rows(store, plan), most):
         say(f"{id_}  {reason:11}  {one_line(text)}", error=bool(most))
     if most and len(plan.swept) > most:
         say(f"and {len(plan.swept) - most:,} more; --dry-run lists them all", error=True)
@@ -120,7 +120,7 @@ def _list(engine: Engine, plan: retention_sweep.Sweep, most: int | None) -> None
 
 
 @click.command("what-if")
-@click.argument("store", type=FILE)
+@click.argument("path", metavar="STORE", type=FILE)
 @click.option("--scope", help="Look at this scope only. A policy governs every scope.")
 @terminal.at_option
 @click.option("--policy", "source", type=FILE, help="Start from this preset or TOML file.")
@@ -137,7 +137,7 @@ def _list(engine: Engine, plan: retention_sweep.Sweep, most: int | None) -> None
 @terminal.reviewer_option
 @terminal.json_option
 def what_if(
-    store: Path,
+    path: Path,
     scope: str | None,
     at: Moment | None,
     source: Path | None,
@@ -148,52 +148,47 @@ def what_if(
     **settings: Any,
 ) -> None:
     """Show what will be forgotten by a date (90 days on, unless given), and what another policy would do."""
-    with closing(Engine.open(store)) as engine:
-        with engine.read() as tx:
-            signed, in_force, now = policy_versions(tx.tables, tx.chain)[-1], tx.policy, tx.now
-        start = policy_text(str(source) if str(source) in PRESETS else source) if source else signed.text
-        text = with_settings(start, Settings(**settings))
+    with open_store(path) as store:
+        signed, now = policy_in_force(store), store.now()
+        text = with_settings(policy_text(preset_or_file(source)) if source else signed.text, Settings(**settings))
         if apply and text == signed.text:
             raise InvalidInputError("There is nothing to apply: that is the policy in force.")
-        view_filter, trial = ViewFilter(None if scope is None else checked_name(scope, "The scope")), parse_policy(text)
-        at, changed = now + DEFAULT_HORIZON if at is None else at, text != signed.text
-        note_if_empty(engine, scope)
-        with (
-            terminal.progress_bar() as progress,
-            Simulator(Inspector(engine)).replays(view_filter, trial, progress) as replays,
-        ):
-            comparison = Comparison.of(replays[0], replays[-1], min(now, at), at)
+        note_if_empty(store, scope)
+        view_filter, trial, at = ViewFilter(scope), parse_policy(text), now + DEFAULT_HORIZON if at is None else at
+        with terminal.progress_bar() as progress:
+            simulator = Simulator(store, open_inspector(store))
+            comparison = simulator.compare(view_filter, trial, min(now, at), at, progress)
+            missed = simulator.missed_recalls(view_filter, trial, progress)
             report: dict[str, Any] = {
                 "at": moment_iso(at),
-                "in_force": _totals(replays[0], comparison.in_force[1].counts),
-                "changed": _totals(replays[-1], comparison.trial[1].counts) if changed else None,
-                "note": EXPIRY_NOTE if changes_expiry(in_force, trial) else None,
+                "in_force": _totals(comparison.in_force[1], missed[0]),
+                "changed": _totals(comparison.trial[1], missed[-1]) if text != signed.text else None,
+                "note": expiry_note(parse_policy(signed.text), trial) or None,
             }
-            with engine.read() as tx:
-                for name in _TITLES:
-                    report[name] = list(_entries(tx, comparison, name, None if as_json else _LISTED, progress))
+            for name in _TITLES:
+                report[name] = list(_entries(store, comparison, name, None if as_json else _LISTED, progress))
         if apply:
-            sweep_prompt.before_signing(Reviewer(engine, reviewer), engine, trial, ask=not yes)
-        report["signed_version"] = set_policy(engine, reviewer, text, signed.version) if apply else None
+            sweep_prompt.confirm_signing(store, store.reviewer(reviewer).name, trial, ask=not yes)
+        report["signed_version"] = sign_policy(store, reviewer, text, signed.version) if apply else None
     if as_json:
         terminal.print_json(report)
     else:
         _print(report, comparison, past=at < now)
 
 
-def _totals(replay: Simulation, counts: tuple[int, int]) -> dict[str, int]:
-    return dict(zip(("stored", "active", "missed_recalls", "recalls"), counts + replay.missed_recalls(), strict=True))
+def _totals(projection: Projection, missed: tuple[int, int]) -> dict[str, int]:
+    return dict(zip(("stored", "active", "missed_recalls", "recalls"), projection.counts + missed, strict=True))
 
 
 def _entries(
-    tx: ReadTransaction, comparison: Comparison, name: str, most: int | None, progress: Progress
+    store: OpenStore, comparison: Comparison, name: str, most: int | None, progress: Progress
 ) -> Iterator[dict[str, str]]:
     rows = comparison.rows(name)[:most]
     in_force, changed = comparison.sides("lost" if name == "forgotten" else name)
     for start in range(0, len(rows), _BATCH):
         progress("Listing", start, len(rows))
         numbers = comparison.numbers[rows[start : start + _BATCH]].tolist()
-        found = memories_numbered(tx, numbers)
+        found = get_memories(store, numbers)
         for row, memory in zip(rows[start:], map(found.get, numbers), strict=False):
             if memory:
                 fates = {"in_force": in_force.fate(row), "changed": changed.fate(row)}

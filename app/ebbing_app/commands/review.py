@@ -1,39 +1,37 @@
-"""The review desk on the command line."""
+"""Commands that list what waits for review, and decide it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
 
 import click
 
-from ebbing.engine.approvals import (
-    ID_LENGTH,
-    WAITING,
-    Approval,
-    argument_texts,
-    described,
-    open_approvals,
-    supporting_memories,
-)
-from ebbing.engine.engine import Engine
-from ebbing.model.checks import checked_name
+from ebbing import Approval, Reviewer
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Memory, memory_json, shown_origin
 from ebbing.model.moments import moment_iso, to_iso
-from ebbing.queries.audit_log import decision_seqs, log_numbered
-from ebbing.queries.inspector import Inspector
-from ebbing.queries.review_queue import review_items
-from ebbing.review import approvals
-from ebbing.reviewer import Reviewer
-from ebbing.service.review import ReviewCase, case, difference, precedents
+from ebbing.service.audit import decision_seqs, log_entries
+from ebbing.service.review import (
+    ID_LENGTH,
+    WAITING,
+    ReviewCase,
+    argument_texts,
+    atomic_reviewer,
+    difference,
+    find_action,
+    find_case,
+    get_precedents,
+    list_queue,
+    open_actions,
+)
+from ebbing.service.stores import open_store
 from ebbing_app import terminal
 from ebbing_app.scopes import note_if_empty
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
 
-_store = click.argument("store", type=FILE)
+_store = click.argument("path", metavar="STORE", type=FILE)
 _ids = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 _seen = click.option(
     "--seen", metavar="COMMITMENT", help="From `review show`; refuses if the memory has changed since."
@@ -42,24 +40,11 @@ _reason = click.option("--reason", help="Kept with the decision.")
 _DIFF_MARKS = {" ": "{}", "-": "[-{}-]", "+": "{{+{}+}}"}
 
 
-@contextmanager
-def _deciding(store: Path, name: str) -> Iterator[Reviewer]:
-    """All of a command's decisions are made, or none."""
-    with closing(Engine.open(store)) as engine:
-        reviewer = Reviewer(engine, name)
-        with engine.write():
-            yield reviewer
-
-
-def _decide_each(store: Path, name: str, ids: Sequence[str], decide: Callable[[Reviewer, str], Memory]) -> None:
-    with _deciding(store, name) as reviewer:
+def _decide_each(path: Path, name: str, ids: Sequence[str], decide: Callable[[Reviewer, str], Memory]) -> None:
+    with open_store(path) as store, atomic_reviewer(store, name) as reviewer:
         decided = [decide(reviewer, memory_id) for memory_id in ids]
     for memory in decided:
-        _report(memory)
-
-
-def _report(memory: Memory) -> None:
-    say(f"{memory.id}  {memory.status:11}  {one_line(memory.text)}")
+        say(f"{memory.id}  {memory.status:11}  {one_line(memory.text)}")
 
 
 @click.group()
@@ -71,14 +56,12 @@ def review() -> None:
 @_store
 @click.option("--scope", help="Only this scope.")
 @terminal.json_option
-def list_queue(store: Path, scope: str | None, as_json: bool) -> None:
+def list_command(path: Path, scope: str | None, as_json: bool) -> None:
     """List the queue, with why each item is in it."""
-    with closing(Engine.open(store)) as engine:
-        note_if_empty(engine, None if scope is None else checked_name(scope, "The scope"))
-        queue = Inspector(engine).queue(scope)
-        with engine.browse() as tx:
-            items = review_items(tx, queue, queue.numbers.tolist()).values()
-            actions = [approval for approval in open_approvals(tx, scope) if approval.status == WAITING]
+    with open_store(path) as store:
+        note_if_empty(store, scope)
+        items = list_queue(store, scope)
+        actions = [approval for approval, _ in open_actions(store, scope).values() if approval.status == WAITING]
     if as_json:
         memories = ({**memory_json(item.memory), "reason": item.reason, "why": item.why} for item in items)
         terminal.print_json_array(chain(map(_approval_json, actions), memories))
@@ -103,31 +86,23 @@ def _approval_json(approval: Approval) -> dict[str, object]:
 @review.command()
 @_store
 @click.argument("memory_id", metavar="ID")
-def show(store: Path, memory_id: str) -> None:
+def show(path: Path, memory_id: str) -> None:
     """Show an item in full, with its evidence."""
     if len(memory_id.strip()) == ID_LENGTH:
-        _show_approval(store, memory_id)
+        _show_approval(path, memory_id)
         return
-    with closing(Engine.open(store)) as engine:
-        queue = Inspector(engine).queue(None)
-        with engine.browse() as tx:
-            number = tx.record(memory_id).number
-            shown, earlier = case(tx, queue, number), precedents(tx, number)
-    if shown is None:
-        raise InvalidInputError(f"Memory {memory_id} is not waiting for review.")
-    say("\n".join(_case_lines(shown)))
+    with open_store(path) as store:
+        case = find_case(store, memory_id)
+        earlier = get_precedents(store, case.detail.number)
+    say("\n".join(_case_lines(case)))
     for entry in earlier:
-        say(
-            one_line(
-                f"Earlier: {entry.what} by {entry.who}: {entry.text}" + (f" ({entry.reason})" if entry.reason else "")
-            )
-        )
+        reason = f" ({entry.reason})" if entry.reason else ""
+        say(one_line(f"Earlier: {entry.what} by {entry.who}: {entry.text}{reason}"))
 
 
-def _show_approval(store: Path, id_: str) -> None:
-    with closing(Engine.open(store)) as engine, engine.browse() as tx:
-        approval = described(tx, *approvals.find(tx, id_))
-        support = supporting_memories(tx, approval)
+def _show_approval(path: Path, id_: str) -> None:
+    with open_store(path) as store:
+        approval, support = find_action(store, id_)
     say(one_line(f"{approval.agent} in {approval.scope} asks to {approval.action}. It is {approval.status}.", 4_000))
     for name, value in argument_texts(approval):
         say(one_line(f"| {name}: {value}", 1_000_000))
@@ -136,23 +111,23 @@ def _show_approval(store: Path, id_: str) -> None:
         say(f"Relies on {memory.id} ({memory.status}, {memory.origin}): {one_line(memory.text)}")
 
 
-def _case_lines(shown: ReviewCase) -> Iterator[str]:
-    memory = shown.item.memory
+def _case_lines(case: ReviewCase) -> Iterator[str]:
+    memory = case.item.memory
     yield from (f"| {line}" for line in memory.text.split("\n"))
     yield from (one_line(f"| {name}: {value}", 1_000_000) for name, value in memory.fields.items())
-    yield one_line(f"\n{shown.item.why}".strip(), 2_000)
+    yield one_line(f"\n{case.item.why}".strip(), 2_000)
     origin = shown_origin(memory)
     yield one_line(f"It is a {memory.status}, {origin} {memory.kind} by {memory.writer} in {memory.scope}.")
     yield f"Commitment: {memory.commitment}"
     related = (
-        ("Derives from", shown.detail.parents),
-        ("Conflicts with", shown.rivals),
-        ("Would replace", shown.replaces),
-        ("Supports", shown.dependents),
+        ("Derives from", case.detail.parents),
+        ("Conflicts with", case.rivals),
+        ("Would replace", case.replaces),
+        ("Supports", case.dependents),
     )
     for title, others in related:
         yield from (f"{title} {other.id} ({other.status}, {other.origin}): {one_line(other.text)}" for other in others)
-    for pin in shown.detail.pins:
+    for pin in case.detail.pins:
         runs = (
             difference(pin.pinned_text, pin.current.text) if pin.changed and pin.current else [(" ", pin.pinned_text)]
         )
@@ -167,7 +142,7 @@ def _case_lines(shown: ReviewCase) -> Iterator[str]:
 @click.option("--text", help="Reword it first.")
 @_seen
 @terminal.reviewer_option
-def confirm(store: Path, ids: tuple[str, ...], text: str | None, seen: str | None, reviewer: str) -> None:
+def confirm(path: Path, ids: tuple[str, ...], text: str | None, seen: str | None, reviewer: str) -> None:
     """Confirm memories, or release them from quarantine."""
     if len(ids) > 1 and (text is not None or seen):
         raise InvalidInputError("--text and --seen take one ID.")
@@ -177,7 +152,7 @@ def confirm(store: Path, ids: tuple[str, ...], text: str | None, seen: str | Non
             memory_id, seen=seen if text is None else signer.revise(memory_id, text, seen=seen).commitment
         )
 
-    _decide_each(store, reviewer, ids, decide)
+    _decide_each(path, reviewer, ids, decide)
 
 
 @review.command()
@@ -185,9 +160,9 @@ def confirm(store: Path, ids: tuple[str, ...], text: str | None, seen: str | Non
 @_ids
 @_reason
 @terminal.reviewer_option
-def reject(store: Path, ids: tuple[str, ...], reason: str | None, reviewer: str) -> None:
+def reject(path: Path, ids: tuple[str, ...], reason: str | None, reviewer: str) -> None:
     """Reject memories. What derives from them goes to the queue."""
-    _decide_each(store, reviewer, ids, lambda signer, memory_id: signer.reject(memory_id, reason))
+    _decide_each(path, reviewer, ids, lambda signer, memory_id: signer.reject(memory_id, reason))
 
 
 @review.command()
@@ -195,18 +170,18 @@ def reject(store: Path, ids: tuple[str, ...], reason: str | None, reviewer: str)
 @_ids
 @_reason
 @terminal.reviewer_option
-def retire(store: Path, ids: tuple[str, ...], reason: str | None, reviewer: str) -> None:
+def retire(path: Path, ids: tuple[str, ...], reason: str | None, reviewer: str) -> None:
     """Withdraw memories that no longer apply."""
-    _decide_each(store, reviewer, ids, lambda signer, memory_id: signer.retire(memory_id, reason))
+    _decide_each(path, reviewer, ids, lambda signer, memory_id: signer.retire(memory_id, reason))
 
 
 @review.command()
 @_store
 @_ids
 @terminal.reviewer_option
-def reopen(store: Path, ids: tuple[str, ...], reviewer: str) -> None:
+def reopen(path: Path, ids: tuple[str, ...], reviewer: str) -> None:
     """Take back a confirmation, a rejection, a retirement or a superseding."""
-    _decide_each(store, reviewer, ids, Reviewer.reopen)
+    _decide_each(path, reviewer, ids, Reviewer.reopen)
 
 
 @review.command()
@@ -214,9 +189,9 @@ def reopen(store: Path, ids: tuple[str, ...], reviewer: str) -> None:
 @_ids
 @click.option("--undo", is_flag=True, help="Let them fade again.")
 @terminal.reviewer_option
-def keep(store: Path, ids: tuple[str, ...], undo: bool, reviewer: str) -> None:
+def keep(path: Path, ids: tuple[str, ...], undo: bool, reviewer: str) -> None:
     """Keep memories from fading and from sweeps. It revives those that have faded."""
-    _decide_each(store, reviewer, ids, lambda person, memory_id: person.keep(memory_id, not undo))
+    _decide_each(path, reviewer, ids, lambda person, memory_id: person.keep(memory_id, not undo))
 
 
 @review.command()
@@ -224,9 +199,9 @@ def keep(store: Path, ids: tuple[str, ...], undo: bool, reviewer: str) -> None:
 @_ids
 @click.option("--relation", help="Change the relation too, as from duplicate_of to conflicts_with.")
 @terminal.reviewer_option
-def repin(store: Path, ids: tuple[str, ...], relation: str | None, reviewer: str) -> None:
+def repin(path: Path, ids: tuple[str, ...], relation: str | None, reviewer: str) -> None:
     """Confirm stale memories for their sources' current versions."""
-    _decide_each(store, reviewer, ids, lambda signer, memory_id: signer.repin(memory_id, relation=relation))
+    _decide_each(path, reviewer, ids, lambda signer, memory_id: signer.repin(memory_id, relation=relation))
 
 
 @review.command()
@@ -235,11 +210,14 @@ def repin(store: Path, ids: tuple[str, ...], relation: str | None, reviewer: str
 @click.argument("other", metavar="OTHER")
 @click.option("--both", is_flag=True, help="Both hold: only dismiss the conflict.")
 @terminal.reviewer_option
-def resolve(store: Path, winner: str, other: str, both: bool, reviewer: str) -> None:
+def resolve(path: Path, winner: str, other: str, both: bool, reviewer: str) -> None:
     """Let ID supersede OTHER, or reject OTHER if it was only proposed."""
-    with _deciding(store, reviewer) as signer:
-        memory = signer.dismiss_conflict(winner, other) if both else signer.supersede(other, winner)
-    _report(memory)
+    _decide_each(
+        path,
+        reviewer,
+        [winner],
+        lambda signer, id_: signer.dismiss_conflict(id_, other) if both else signer.supersede(other, id_),
+    )
 
 
 @review.command()
@@ -248,27 +226,27 @@ def resolve(store: Path, winner: str, other: str, both: bool, reviewer: str) -> 
 @click.argument("actions", metavar="ACTION...", nargs=-1, required=True)
 @_seen
 @terminal.reviewer_option
-def grant(store: Path, memory_id: str, actions: tuple[str, ...], seen: str | None, reviewer: str) -> None:
+def grant(path: Path, memory_id: str, actions: tuple[str, ...], seen: str | None, reviewer: str) -> None:
     """Let a memory justify actions without asking a person."""
-    _decide_each(store, reviewer, [memory_id], lambda signer, id_: signer.grant(id_, actions, seen=seen))
+    _decide_each(path, reviewer, [memory_id], lambda signer, id_: signer.grant(id_, actions, seen=seen))
 
 
 @review.command()
 @_store
 @_ids
 @terminal.reviewer_option
-def revoke(store: Path, ids: tuple[str, ...], reviewer: str) -> None:
+def revoke(path: Path, ids: tuple[str, ...], reviewer: str) -> None:
     """Take memories' authority away."""
-    _decide_each(store, reviewer, ids, Reviewer.revoke)
+    _decide_each(path, reviewer, ids, Reviewer.revoke)
 
 
 @review.command()
 @_store
 @_ids
 @terminal.reviewer_option
-def approve(store: Path, ids: tuple[str, ...], reviewer: str) -> None:
+def approve(path: Path, ids: tuple[str, ...], reviewer: str) -> None:
     """Let agents make the calls that wait, once each."""
-    _answer_each(store, reviewer, ids, Reviewer.approve)
+    _answer_each(path, reviewer, ids, Reviewer.approve)
 
 
 @review.command()
@@ -276,13 +254,13 @@ def approve(store: Path, ids: tuple[str, ...], reviewer: str) -> None:
 @_ids
 @click.option("--reason", help="Kept with the decision, and told to the agent.")
 @terminal.reviewer_option
-def decline(store: Path, ids: tuple[str, ...], reason: str | None, reviewer: str) -> None:
+def decline(path: Path, ids: tuple[str, ...], reason: str | None, reviewer: str) -> None:
     """Refuse calls that wait."""
-    _answer_each(store, reviewer, ids, lambda signer, id_: signer.decline(id_, reason))
+    _answer_each(path, reviewer, ids, lambda signer, id_: signer.decline(id_, reason))
 
 
-def _answer_each(store: Path, name: str, ids: Sequence[str], answer: Callable[[Reviewer, str], Approval]) -> None:
-    with _deciding(store, name) as reviewer:
+def _answer_each(path: Path, name: str, ids: Sequence[str], answer: Callable[[Reviewer, str], Approval]) -> None:
+    with open_store(path) as store, atomic_reviewer(store, name) as reviewer:
         answered = [answer(reviewer, id_) for id_ in ids]
     for approval in answered:
         say(f"{approval.id}  {approval.status}  {one_line(approval.text)}")
@@ -295,24 +273,24 @@ def _answer_each(store: Path, name: str, ids: Sequence[str], answer: Callable[[R
 @click.option("--scope", required=True, help="Where to write it.")
 @click.option("--text", help="For kinds without a template.")
 @terminal.reviewer_option
-def record(store: Path, kind: str, fields: tuple[str, ...], scope: str, text: str | None, reviewer: str) -> None:
+def record(path: Path, kind: str, fields: tuple[str, ...], scope: str, text: str | None, reviewer: str) -> None:
     """Write a confirmed memory, such as a relation_decision."""
     if not all("=" in field for field in fields):
         raise InvalidInputError("Give each field as FIELD=VALUE.")
     values = dict(field.split("=", 1) for field in fields)
-    _decide_each(store, reviewer, [kind], lambda signer, _: signer.record(scope, kind, text=text, fields=values))
+    _decide_each(path, reviewer, [kind], lambda signer, _: signer.record(scope, kind, text=text, fields=values))
 
 
 @review.command()
 @_store
 @click.option("--limit", type=click.IntRange(1, 10_000_000), default=100, show_default=True, help="How many.")
 @terminal.json_option
-def history(store: Path, limit: int, as_json: bool) -> None:
+def history(path: Path, limit: int, as_json: bool) -> None:
     """List people's decisions, newest first."""
-    with closing(Engine.open(store)) as engine, engine.browse() as tx:
+    with open_store(path) as store:
         entries = [
             {"at": moment_iso(e.at), "decision": e.what, "by": e.who, "reason": e.reason, "text": e.about}
-            for e in log_numbered(tx, decision_seqs(tx)[:limit].tolist()).values()
+            for e in log_entries(store, decision_seqs(store)[:limit].tolist()).values()
         ]
     if as_json:
         terminal.print_json_array(entries)

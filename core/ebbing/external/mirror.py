@@ -1,7 +1,6 @@
 """Filling the throwaway store of a visit. No row is masked, merged or made to wait, and each keeps its own times."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -12,14 +11,11 @@ from ebbing.external.source import DEFAULT_SCOPE, ExternalSource, ForeignMemory,
 from ebbing.model.columns import Ints
 from ebbing.model.enums import Action, Tier
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.memory import Memory, memory_json
+from ebbing.model.memory import IMPORTANCE_ASSUMED, TIME_ASSUMED
 from ebbing.model.moments import SECOND, Moment, to_moment
 from ebbing.model.progress import Skipped
 from ebbing.model.records import Record, Revision
 from ebbing.write.draft import Draft
-
-# Fields of a copied memory. Their names and truth values stay out of the search index.
-TIME_ASSUMED, IMPORTANCE_ASSUMED = "time_assumed", "importance_assumed"
 
 _TIERS = {
     "note": Tier.SEMANTIC,
@@ -68,18 +64,9 @@ def policy_for(first_rows: Batch) -> str:
     return "\n".join(['name = "none"\nowner = "nobody"\n[erasure]\nby = "subject"\ntag_required = false\n', *kinds])
 
 
-def is_undated(memory: Memory) -> bool:
-    return memory.fields.get(TIME_ASSUMED) is True
-
-
 def dated_events(tx: ReadTransaction, opened: Moment) -> Ints:
     """The writes and uses that the store itself gives a date for, newest first."""
     return np.array(tx.tables.transfers.events_by_date(but_at=opened), np.int64)
-
-
-def listed_json(memory: Memory) -> dict[str, Any]:
-    """As `ebbing list --json` gives it. An assumed date is not passed off as the store's own."""
-    return memory_json(memory) | ({"created": None} if is_undated(memory) else {})
 
 
 class Copier:

@@ -10,6 +10,9 @@ from ebbing.model.moments import to_iso
 
 TRIAL_USES = 3
 
+# Fields of a memory copied from another product's store. Their names and truth values stay out of the search index.
+TIME_ASSUMED, IMPORTANCE_ASSUMED = "time_assumed", "importance_assumed"
+
 
 @dataclass(frozen=True, slots=True)
 class TrackRecord:
@@ -121,6 +124,16 @@ class Authorization:
         return self.allowed
 
 
+def fading_date(memory: Memory) -> datetime | None:
+    """When it faded, or when it will if it is active and does not expire first."""
+    in_time = memory.fades and (memory.expires is None or memory.fades < memory.expires)
+    return memory.fades if memory.status is Status.FADED or (memory.status is Status.ACTIVE and in_time) else None
+
+
+def is_undated(memory: Memory) -> bool:
+    return memory.fields.get(TIME_ASSUMED) is True
+
+
 def shown_origin(memory: Memory) -> str:
     """An adopted memory is untrusted too, but that says less."""
     return UNVERIFIED if UNVERIFIED in memory.flags else memory.origin
@@ -128,6 +141,11 @@ def shown_origin(memory: Memory) -> str:
 
 def memory_json(memory: Memory | TrackRecord) -> dict[str, Any]:
     return {field.name: _plain(getattr(memory, field.name)) for field in fields(memory)}
+
+
+def listed_json(memory: Memory) -> dict[str, Any]:
+    """As `ebbing list --json` gives it. An assumed date is not passed off as the store's own."""
+    return memory_json(memory) | ({"created": None} if is_undated(memory) else {})
 
 
 def _plain(value: object) -> object:

@@ -58,7 +58,7 @@ class Inspector:
     """Safe to call from several threads. Long work reports to `progress` on the thread that asked for it."""
 
     def __init__(self, engine: Engine, progress: Progress = no_progress) -> None:
-        self.engine = engine
+        self._engine = engine
         self._progress = progress
         self._lock = threading.RLock()
         self._snapshot: Snapshot | None = None
@@ -70,12 +70,12 @@ class Inspector:
 
     def head(self) -> Head:
         """Differs whenever any process has changed the store."""
-        with self.engine.database.read() as tables:
+        with self._engine.database.read() as tables:
             return tables.events.head()
 
     def frame(self, view_filter: ViewFilter) -> Frame:
         snapshot = self._current_snapshot()
-        return Frame(snapshot, view_filter, self.engine.now(), self._lookups)
+        return Frame(snapshot, view_filter, self._engine.now(), self._lookups)
 
     def present(self, scope: str | None) -> Frame:
         return self.frame(ViewFilter(scope))
@@ -85,7 +85,7 @@ class Inspector:
         kept = self._queue
         if not (kept and kept[0] == (weakref.ref(self._current_snapshot()), scope) and self._is_recent(kept[1])):
             frame = self.present(scope)
-            with self.engine.browse() as tx:
+            with self._engine.browse() as tx:
                 kept = self._queue = (weakref.ref(frame.snapshot), scope), frame.now, review_queue(tx, frame)
         return kept[2]
 
@@ -111,10 +111,10 @@ class Inspector:
         )
 
     def _is_recent(self, moment: Moment) -> bool:
-        return 0 <= self.engine.now() - moment < _QUEUE_LASTS
+        return 0 <= self._engine.now() - moment < _QUEUE_LASTS
 
     def _current_snapshot(self) -> Snapshot:
-        with self._lock, self.engine.browse() as tx:
+        with self._lock, self._engine.browse() as tx:
             tables = tx.tables
             head = tables.events.head()
             if self._snapshot is None or head != self._head:
@@ -125,7 +125,7 @@ class Inspector:
                 columns = tables.arrays.everything(earlier.columns if earlier else None, self._progress)
                 # What was worked out from text must not outlive an erasure.
                 if earlier is None or tables.events.erased_since(earlier.columns.seq):
-                    self._lookups = LookupCache(self.engine.database, self._progress)
+                    self._lookups = LookupCache(self._engine.database, self._progress)
                 self._snapshot, self._head = Snapshot(columns, tx.policy), head
             return self._snapshot
 

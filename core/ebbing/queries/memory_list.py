@@ -1,14 +1,11 @@
 """Memories with their text, a batch at a time."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 
 from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.checks import checked_name
-from ebbing.model.columns import Ints
-from ebbing.model.enums import Status
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
 from ebbing.storage.sql import batches
@@ -31,16 +28,6 @@ def each_numbered(engine: Engine, numbers: Sequence[int]) -> Iterator[tuple[int,
         with engine.browse() as tx:
             described = memories_numbered(tx, part)
         yield from described.items()
-
-
-def fading_date(memory: Memory) -> datetime | None:
-    """When it faded, or when it will if it is active and does not expire first."""
-    in_time = memory.fades and (memory.expires is None or memory.fades < memory.expires)
-    return memory.fades if memory.status is Status.FADED or (memory.status is Status.ACTIVE and in_time) else None
-
-
-def newest_numbers(tx: ReadTransaction, most: int) -> Ints:
-    return tx.tables.scans.newest(most)
 
 
 def each_memory(engine: Engine, scope: str | None, at: Moment | None) -> Iterator[Memory]:

@@ -34,10 +34,6 @@ def sum_in_words(parts: ScoreParts) -> str:
     return " + ".join(f"{name} {value:.2f}" for name, value in points(parts).items() if value >= 0.005)
 
 
-def has_memories(tx: ReadTransaction, scope: str) -> bool:
-    return tx.tables.search.has_any(scope)
-
-
 def why_withheld(tx: ReadTransaction, record: Record, memory: Memory, at: Moment | None) -> str:
     if memory.integrity is Integrity.TAMPERED:
         return "It does not match its signature."

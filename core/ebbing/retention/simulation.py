@@ -1,12 +1,8 @@
-"""Replaying a store's recorded history under a policy, with a sweep on the date in question."""
+"""Simulating a policy over a store's recorded history, with a sweep on the date in question."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import NamedTuple, Self
-from weakref import WeakKeyDictionary, ref
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,18 +16,18 @@ from ebbing.model.columns import Bools, Columns, Ints
 from ebbing.model.decorators import lazy
 from ebbing.model.enums import Action, Status
 from ebbing.model.moments import DAY, NEVER, Moment
-from ebbing.model.progress import Progress, no_progress
+from ebbing.model.progress import Progress
 from ebbing.policy.rules import Policy
-from ebbing.queries.frame import ViewFilter
-from ebbing.queries.inspector import Inspector
 from ebbing.queries.snapshot import Snapshot
 from ebbing.retention.planner import InformationCache, SweepPlan, SweepPlanner
 
 Codes = NDArray[np.uint8]
 
+SIMULATING = "Replaying the history"  # the step that progress reports
+
 
 class Stage(IntEnum):
-    """Where a memory is. Those in a layer are active."""
+    """Where a memory is in its life. Those in a layer are active."""
 
     UNWRITTEN = 0
     LONG = 1
@@ -42,8 +38,10 @@ class Stage(IntEnum):
 
 @dataclass(frozen=True)
 class Projection:
+    """How some memories would stand on one date, in a few bytes each: a window holds several for a million."""
+
     at: Moment
-    places: Codes  # a memory that is not looked at counts as unwritten
+    stages: Codes  # a memory that is not looked at counts as unwritten
     statuses: Codes
     causes: Codes
     percent_important: Codes
@@ -51,25 +49,25 @@ class Projection:
     counts: tuple[int, int]  # stored and active
 
     @classmethod
-    def of(cls, choice: SweepPlan, shown: Bools) -> Self:
-        standing = choice.standing
-        tests = (~(choice.existing & shown), choice.causes != 0, ~standing.has(Status.ACTIVE), standing.long_term)
+    def of(cls, plan: SweepPlan, shown: Bools) -> Self:
+        standing = plan.standing
+        tests = (~(plan.existing & shown), plan.causes != 0, ~standing.has(Status.ACTIVE), standing.long_term)
         codes = np.array([Stage.UNWRITTEN, Stage.DELETED, Stage.WITHHELD, Stage.LONG], np.uint8)
-        places = np.select(tests, list(codes), np.uint8(Stage.SHORT))
+        stages = np.select(tests, list(codes), np.uint8(Stage.SHORT))
         importance = np.nan_to_num(100 * standing.importance, copy=False).astype(np.uint8)
-        counts = stored_and_active(choice, shown)
-        return cls(standing.at, places, standing.status, choice.causes, importance, standing.expires, counts)
+        counts = stored_and_active(plan, shown)
+        return cls(standing.at, stages, standing.status, plan.causes, importance, standing.expires, counts)
 
     @property
     def active(self) -> Bools:
-        return np.equal(self.places, np.uint8(Stage.LONG)) | np.equal(self.places, np.uint8(Stage.SHORT))
+        return np.equal(self.stages, np.uint8(Stage.LONG)) | np.equal(self.stages, np.uint8(Stage.SHORT))
 
     @property
     def deleted(self) -> Bools:
-        return np.equal(self.places, np.uint8(Stage.DELETED))
+        return np.equal(self.stages, np.uint8(Stage.DELETED))
 
     def fate(self, row: int) -> str:
-        if self.places[row] == Stage.UNWRITTEN:
+        if self.stages[row] == Stage.UNWRITTEN:
             return "unwritten"
         if cause := self.causes[row]:
             return "summarised" if cause == Cause.SUMMARISED else f"{cause_text(cause)}, deleted"
@@ -80,22 +78,18 @@ class Projection:
         return (self.active & ~other.active) | (other.deleted & ~self.deleted)
 
     def flows_to(self, later: "Projection") -> Ints:
-        """How many go from each place (the rows) to each (the columns)."""
-        flows = np.bincount(self.places * len(Stage) + later.places, minlength=len(Stage) ** 2)
+        """How many go from each stage (the rows) to each (the columns)."""
+        flows = np.bincount(self.stages * len(Stage) + later.stages, minlength=len(Stage) ** 2)
         flows[0] = 0
         return flows.reshape(len(Stage), len(Stage))
 
 
-def stored_and_active(choice: SweepPlan, shown: Bools) -> tuple[int, int]:
+def stored_and_active(plan: SweepPlan, shown: Bools) -> tuple[int, int]:
     """With the summaries that the sweep would write."""
-    summaries = len(choice.merges) if shown.all() else sum(bool(shown[rows].any()) for rows in choice.merges)
-    stored = choice.stored & shown
-    active = stored & choice.standing.has(Status.ACTIVE)
+    summaries = len(plan.merges) if shown.all() else sum(bool(shown[rows].any()) for rows in plan.merges)
+    stored = plan.stored & shown
+    active = stored & plan.standing.has(Status.ACTIVE)
     return int(np.count_nonzero(stored)) + summaries, int(np.count_nonzero(active)) + summaries
-
-
-DEFAULT_HORIZON = 90 * DAY
-EXPIRY_NOTE = "The new expiry is replayed over the past. Once signed, it applies only to memories written from then on."
 
 
 @dataclass(frozen=True)
@@ -106,13 +100,13 @@ class StoreSizes:
 
 
 class Simulation:
-    """Every recorded recall counts, as it would once the policy was signed. Fusions are not foreseen."""
+    """One policy on any date. Every recorded recall counts, as it would once signed. Fusions are not foreseen."""
 
     def __init__(
-        self, tx: ReadTransaction, snapshot: Snapshot, shown: Bools, informations: InformationCache, progress: Progress
+        self, tx: ReadTransaction, snapshot: Snapshot, shown: Bools, information: InformationCache, progress: Progress
     ) -> None:
         self.snapshot = snapshot
-        self._chooser = SweepPlanner(tx, snapshot, shown, informations, progress)
+        self._planner = SweepPlanner(tx, snapshot, shown, information, progress)
         self._progress = progress
         self._shown = shown
         self._now = tx.now
@@ -123,7 +117,7 @@ class Simulation:
 
     def starting_from(self, at: Moment) -> Projection:
         """Up to today, all that is stored counts: no sweep has taken it."""
-        return self.on(at) if at > self._now else Projection.of(self._chooser.untouched(at), self._shown)
+        return self.on(at) if at > self._now else Projection.of(self._planner.untouched(at), self._shown)
 
     @property
     def today(self) -> Projection:
@@ -131,14 +125,14 @@ class Simulation:
 
     @lazy
     def _todays_sweep(self) -> tuple[Projection, list[Ints]]:
-        choice = self._chooser.at(self._now)
-        return Projection.of(choice, self._shown), choice.merges
+        plan = self._planner.at(self._now)
+        return Projection.of(plan, self._shown), plan.merges
 
     def _swept(self, at: Moment) -> SweepPlan:
         if at < self._now:
-            return self._chooser.at(at)
+            return self._planner.at(at)
         # With nothing more written, only today's sweep can find a scope over its budget.
-        (today, merges), then = self._todays_sweep, self._chooser.past_grace(at)
+        (today, merges), then = self._todays_sweep, self._planner.past_grace(at)
         return replace(then, causes=np.where(today.causes, today.causes, then.causes), merges=merges)
 
     def sizes(self, start: Moment, end: Moment) -> StoreSizes:
@@ -149,7 +143,7 @@ class Simulation:
     def sizes_on(self, times: Ints) -> StoreSizes:
         counts = []
         for done, time in enumerate(times.tolist()):
-            self._progress("Replaying the history", done, len(times))
+            self._progress(SIMULATING, done, len(times))
             counts.append(stored_and_active(self._swept(time), self._shown))
         return StoreSizes(times, *np.array(counts, np.int64).T)
 
@@ -215,7 +209,7 @@ class Comparison:
             "saved": trial.lost_under(after),
             "forgotten": before.active & ~after.active,
             "gained": ~before.active & after.active,
-            "moved": before.active & after.active & (before.places != after.places),
+            "moved": before.active & after.active & (before.stages != after.stages),
         }
         return _in_order(lists, after, trial)
 
@@ -240,64 +234,11 @@ def _in_order(lists: dict[str, Bools], in_force: Projection, trial: Projection) 
     return {name: own[np.lexsort((~importance[own], alike[own]))] for name, own in rows.items()}
 
 
-class Forecast(NamedTuple):
-    sizes: StoreSizes
-    missed_recalls: tuple[int, int]
-
-
-class Simulator:
-    """Answers a window's questions as its sliders move, and keeps what the next one is likely to need."""
-
-    def __init__(self, inspector: Inspector) -> None:
-        self._inspector = inspector
-        self._informations = InformationCache()
-        self._lock = threading.Lock()  # one replay at a time, since each takes much memory
-        self._tried: WeakKeyDictionary[Snapshot, Snapshot] = WeakKeyDictionary()  # under the other policy
-        self._in_force: tuple[object, Forecast] | None = None
-
-    def compare(
-        self, lens: ViewFilter, trial: Policy, first: Moment, second: Moment, progress: Progress = no_progress
-    ) -> Comparison:
-        with self.replays(lens, trial, progress) as replays:
-            comparison = Comparison.of(replays[0], replays[-1], first, second)
-        _ = comparison.lists, comparison.todays_lists, comparison.at_once  # on this thread
-        return comparison
-
-    def course(
-        self, lens: ViewFilter, trial: Policy, start: Moment, end: Moment, progress: Progress = no_progress
-    ) -> list[Forecast]:
-        """That of the policy in force, and of the other if it differs."""
-        with self.replays(lens, trial, progress) as (in_force, *others):
-            subject, known = (ref(in_force.snapshot), replace(lens, at=None), start // DAY, end // DAY), self._in_force
-            if known is None or known[0] != subject:
-                known = self._in_force = (subject, Forecast(in_force.sizes(start, end), in_force.missed_recalls()))
-            return [
-                known[1],
-                *(Forecast(other.sizes_on(known[1].sizes.times), other.missed_recalls()) for other in others),
-            ]
-
-    @contextmanager
-    def replays(self, lens: ViewFilter, trial: Policy, progress: Progress) -> Iterator[list[Simulation]]:
-        """Under the policy in force, and the other if it differs. A search picks memories by how they stand today."""
-        with self._lock:
-            progress("Replaying the history", 0, 0)
-            frame = self._inspector.frame(replace(lens, at=None))
-            real, shown = frame.snapshot, frame.shown
-            del frame
-            if real in self._tried and self._tried[real].policy != trial:
-                del self._tried[real]
-            if trial != real.policy and real not in self._tried:
-                self._tried[real] = Snapshot(_with_expiries(real, trial), trial)
-            snapshots = [real] if trial == real.policy else [real, self._tried[real]]
-            with self._inspector.engine.browse() as tx:
-                yield [Simulation(tx, snapshot, shown, self._informations, progress) for snapshot in snapshots]
-
-
 def changes_expiry(in_force: Policy, trial: Policy) -> bool:
     return any(rule.expires_after_days != trial.rule(kind).expires_after_days for kind, rule in in_force.kinds.items())
 
 
-def _with_expiries(real: Snapshot, policy: Policy) -> Columns:
+def with_expiries(real: Snapshot, policy: Policy) -> Columns:
     """As if each kind had always had the new term. A shorter one that a writer asked for still holds."""
     if not changes_expiry(real.policy, policy):
         return real.columns

@@ -1,4 +1,4 @@
-"""A sweep: choose, check each choice against its signatures, delete, and scrub the bytes. It never cascades."""
+"""A sweep: plan it, check each memory against its signatures, delete, and scrub the bytes. It never cascades."""
 
 import time
 from collections import Counter
@@ -20,7 +20,7 @@ from ebbing.model.columns import Bools, Ints
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Action, Integrity, Tier
 from ebbing.model.errors import InvalidInputError, OutdatedError, PolicyError, StoreFileError
-from ebbing.model.ids import format_id, parse_id
+from ebbing.model.ids import format_id
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Record
 from ebbing.queries.snapshot import Snapshot
@@ -31,9 +31,6 @@ from ebbing.storage import bounded
 from ebbing.storage.sqlite import scrub
 from ebbing.write.tombstones import stub_of
 
-STOPPED = (
-    "The sweep was stopped. What it had taken is deleted, but not yet scrubbed from the files. Sweep again to finish."
-)
 # Agents get their turn between batches. The pause is longer than another process waits between its tries.
 _BATCH, _PAUSE_SECONDS = 1_000, 0.01
 
@@ -86,7 +83,7 @@ def rows_in(snapshot: Snapshot, scope: str | None) -> Bools:
     return snapshot.in_scope(None if scope is None else checked_name(scope, "The scope"))
 
 
-def choose(
+def plan_sweep(
     tx: ReadTransaction,
     snapshot: Snapshot,
     scope: str | None,
@@ -97,15 +94,6 @@ def choose(
     choice = chooser.past_grace(tx.now)
     add_fusions(tx, chooser, choice, fusable, progress)
     return chooser.within_budget(choice)
-
-
-def due(tx: ReadTransaction, snapshot: Snapshot, scope: str | None) -> int:
-    """How many a sweep would take, fusions aside. It reads no text."""
-    return int(np.count_nonzero(SweepPlanner(tx, snapshot, rows_in(snapshot, scope), None).at(tx.now).causes))
-
-
-def awaits_scrubbing(tx: ReadTransaction) -> bool:
-    return bool(tx.tables.stubs.unscrubbed_sweep())
 
 
 def sweep(
@@ -123,7 +111,7 @@ def sweep(
     with engine.read() as tx:
         snapshot = Snapshot(tx.tables.arrays.everything(), tx.policy)
         allowed = snapshot.in_scope(None) if previewed is None else snapshot.among(previewed)
-        choice = choose(tx, snapshot, scope, progress, fusable=allowed)
+        choice = plan_sweep(tx, snapshot, scope, progress, fusable=allowed)
         clock = ClockCheck(tx)
     choice.causes[~allowed] = 0
     created = snapshot.timeline.created[choice.causes != 0]
@@ -146,22 +134,6 @@ def sweep(
     scrubbed = _scrub(engine, progress, dry_run=dry_run)
     warning = None if confirmed else clock.warning(created)
     return Sweep(dry_run, swept, written, tuple(tampered), choice.over_budget, scrubbed, warning)
-
-
-def numbers_in(engine: Engine, dry_run: Sweep) -> Ints:
-    with engine.browse() as tx:
-        return np.array(sorted(tx.tables.memories.numbers_of(map(parse_id, dry_run.swept)).values()), np.int64)
-
-
-def listed(engine: Engine, dry_run: Sweep) -> Iterator[tuple[str, str, str]]:
-    """The id, reason and text of each memory that would go."""
-    numbers = numbers_in(engine, dry_run).tolist()
-    with engine.browse() as tx:
-        parts = list(tx.tables.memories.number_batches(numbers))
-    for part in parts:
-        with engine.browse() as tx:
-            records = tx.tables.memories.load(part)
-        yield from ((format_id(r.id), dry_run.swept[format_id(r.id)], r.latest.text) for r in records)
 
 
 def _batches(engine: Engine, snapshot: Snapshot, choice: SweepPlan) -> Iterator[list[_Unit]]:

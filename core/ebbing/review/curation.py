@@ -1,10 +1,8 @@
 """A person's changes to a memory: keeping, weighing, rewording, re-pinning, granting authority, or writing one."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from ebbing.engine.descriptions import changed_pins, describe
-from ebbing.engine.engine import Engine
 from ebbing.engine.integrity import pinned_sources, verified_record
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.model.checks import checked_importance, checked_list, checked_name
@@ -27,13 +25,6 @@ def set_keep(tx: WriteTransaction, reviewer: str, memory_id: str, keep: bool) ->
     record = replace(verified_record(tx, memory_id), keep=int(bool(keep)))
     tx.decide(Action.KEPT if keep else Action.RELEASED, reviewer, record=record)
     return record
-
-
-def keep_numbered(engine: Engine, reviewer: str, numbers: Iterable[int]) -> None:
-    """Those that are still there."""
-    with engine.write() as tx:
-        for id_ in tx.tables.memories.ids_of(numbers).values():
-            set_keep(tx, reviewer, format_id(id_), True)
 
 
 def set_importance(tx: WriteTransaction, reviewer: str, memory_id: str, importance: float) -> Record:

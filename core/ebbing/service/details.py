@@ -1,9 +1,11 @@
-"""Everything there is to say about one memory."""
+"""One memory in full: its details, pinned sources, history and decay curve."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ebbing.decay.base import ModelSettings
 from ebbing.decay.curves import Curve
+from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM, UNIMPORTANT_UNDER
 from ebbing.decay.status import bounded_importance
 from ebbing.engine.approvals import granted_names
 from ebbing.engine.decay_state import model_of
@@ -14,7 +16,12 @@ from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment
 from ebbing.model.records import Record, Revision, SourceVersion
+from ebbing.policy.rules import Policy
 from ebbing.queries.audit_log import LogEntry, log_entries
+from ebbing.queries.memory_list import memories_numbered
+from ebbing.service.stores import OpenStore, engine_of
+
+__all__ = ["IMPLIES_KEEP_FROM", "LONG_TERM_FROM", "UNIMPORTANT_UNDER", "Curve", "ModelSettings"]
 
 HISTORY_SHOWN = 50
 RELATIVES_SHOWN = 20
@@ -47,8 +54,27 @@ class MemoryDetail:
     revisions: tuple[Revision, ...]
 
 
-def detail(tx: ReadTransaction, number: int, at: Moment | None) -> MemoryDetail | None:
+def get_detail(store: OpenStore, number: int, at: Moment | None) -> MemoryDetail | None:
     """None if the memory is gone, or did not yet exist at that time."""
+    with engine_of(store).browse() as tx:
+        return read_detail(tx, number, at)
+
+
+def get_curves(store: OpenStore, numbers: Sequence[int], policy: Policy | None = None) -> list[tuple[Memory, Curve]]:
+    """Each memory that still exists, with its strength over time under the given policy or the one in force."""
+    with engine_of(store).browse() as tx:
+        columns, memories, policy = tx.tables.arrays.some(numbers), memories_numbered(tx, numbers), policy or tx.policy
+    curves = {}
+    rows = zip(*(columns.memories[name].tolist() for name in ("number", "kind", "created", "importance")), strict=True)
+    for number, label, created, importance in rows:
+        kind, changes = columns.labels.get(label, ""), columns.changes[columns.changes["memory"] == number]
+        model, fading = model_of(policy, kind), policy.rule(kind).fading
+        curves[number] = Curve(model, created, float(bounded_importance(importance)), changes, fading)
+    return [(memory, curves[number]) for number, memory in memories.items()]
+
+
+def read_detail(tx: ReadTransaction, number: int, at: Moment | None) -> MemoryDetail | None:
+    """For this package alone."""
     tables = tx.tables
     records = [record for record in tables.memories.load([number]) if at is None or record.created <= at]
     if not records:
@@ -73,18 +99,8 @@ def detail(tx: ReadTransaction, number: int, at: Moment | None) -> MemoryDetail 
     )
 
 
-def curves(tx: ReadTransaction, numbers: Sequence[int]) -> dict[int, Curve]:
-    columns = tx.tables.arrays.some(numbers)
-    found = {}
-    rows = zip(*(columns.memories[name].tolist() for name in ("number", "kind", "created", "importance")), strict=True)
-    for number, label, created, importance in rows:
-        kind, changes = columns.labels.get(label, ""), columns.changes[columns.changes["memory"] == number]
-        model, fading = model_of(tx.policy, kind), tx.policy.rule(kind).fading
-        found[number] = Curve(model, created, float(bounded_importance(importance)), changes, fading)
-    return {number: found[number] for number in numbers if number in found}
-
-
 def pin_states(tx: ReadTransaction, record: Record, at: Moment | None) -> list[PinState]:
+    """For this package alone."""
     pinned = pinned_sources(tx, [record])
     states = []
     for pin in record.revision_at(at).pins:

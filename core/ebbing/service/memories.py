@@ -2,29 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 
+from ebbing.model.checks import checked_name
 from ebbing.model.columns import Ints
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.queries import memory_list
 from ebbing.queries.frame import Frame, ViewFilter
-from ebbing.queries.inspector import Inspector, SortKey
+from ebbing.queries.inspector import SAME_ON_ANY_DATE, Inspector, SortedRows, SortKey
 from ebbing.queries.review_queue import ReviewQueue, ReviewReason
 from ebbing.queries.snapshot import Snapshot
 from ebbing.service.stores import OpenStore, engine_of
 
 __all__ = [
+    "SAME_ON_ANY_DATE",
     "Frame",
     "Inspector",
     "ReviewQueue",
     "ReviewReason",
     "Snapshot",
     "SortKey",
+    "SortedRows",
     "ViewFilter",
-    "get_memories",
-    "iter_memories",
-    "newest_numbers",
-    "open_inspector",
 ]
 
 
@@ -47,4 +46,15 @@ def iter_memories(store: OpenStore, numbers: Sequence[int]) -> Iterator[tuple[in
 def newest_numbers(store: OpenStore, most: int) -> Ints:
     """The numbers of the newest memories, newest first. It needs no snapshot, so it is quick in any store."""
     with engine_of(store).browse() as tx:
-        return memory_list.newest_numbers(tx, most)
+        return tx.tables.scans.newest(most)
+
+
+def list_memories(store: OpenStore, scope: str | None, at: Moment | None) -> Iterator[Memory]:
+    """Every memory whatever its status, oldest first."""
+    return memory_list.each_memory(engine_of(store), scope, at)
+
+
+def has_memories(store: OpenStore, scope: str) -> bool:
+    """Whether any memory has exactly this scope."""
+    with engine_of(store).browse() as tx:
+        return tx.tables.search.has_any(checked_name(scope, "The scope"))

@@ -1,21 +1,19 @@
-"""The counts and series that sum up a frame."""
+"""Summaries of a store: counts, quick filters, layers over time, and what agents did lately."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import numpy as np
 
-from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.columns import Ints
 from ebbing.model.display import counted
 from ebbing.model.enums import AGENT_WRITES, Action, Layer, Status, Tier
-from ebbing.model.memory import Memory
 from ebbing.model.moments import SECOND
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.search_filter import SearchFilter
-from ebbing.queries.audit_log import LogEntry, log_numbered
+from ebbing.queries.audit_log import LogEntry, log_entries
 from ebbing.queries.frame import Frame
+from ebbing.service.stores import OpenStore, engine_of
 
 FADING_THIS_WEEK = SearchFilter.parse("fades<7")
 STALE = SearchFilter.parse("status:stale")
@@ -31,7 +29,8 @@ _FACETS = {
 }
 _ALWAYS_LISTED = (Status.ACTIVE, Status.FADED, Status.STALE, Status.EXPIRED, Status.PENDING, Status.REJECTED)
 _BINS = 10
-_FIRST_ROWS = 8
+_LIVE_MINUTES = 5
+_EVENTS_LISTED = 30
 
 
 @dataclass(frozen=True)
@@ -68,6 +67,8 @@ class LayerHistory:
 
 
 def overview(frame: Frame) -> Overview:
+    """Count the frame's memories by status, tier, layer and strength."""
+
     def count(label: str, narrowing: SearchFilter) -> FilterCount:
         return FilterCount(
             label, int(np.count_nonzero(frame.within_shown(narrowing))), frame.view_filter.filter.narrowed(narrowing)
@@ -110,6 +111,7 @@ def facets(frame: Frame) -> list[FilterCount]:
 
 
 def layer_history(frame: Frame, progress: Progress = no_progress) -> LayerHistory:
+    """Count each layer on dates across the frame's span."""
     # Each sample is a whole frame, so large stores get fewer.
     samples = 120 if len(frame.snapshot) <= 50_000 else 24
     times = np.union1d(np.linspace(*frame.span, samples).astype(np.int64), [frame.now])
@@ -123,15 +125,6 @@ def layer_history(frame: Frame, progress: Progress = no_progress) -> LayerHistor
     return LayerHistory(times, *np.array(counts, np.int64).T)
 
 
-def worth_a_look(first_rows: Mapping[int, Memory]) -> list[int]:
-    """The most recalled, since its curve shows the most."""
-    return sorted(islice(first_rows, _FIRST_ROWS), key=lambda number: -first_rows[number].recalls)[:1]
-
-
-LIVE_MINUTES = 5
-_LISTED = 30
-
-
 @dataclass(frozen=True)
 class Activity:
     latest: list[LogEntry]
@@ -139,19 +132,22 @@ class Activity:
     summary: str
 
 
-def recent_activity(tx: ReadTransaction, scope: str | None) -> Activity:
-    events = tx.tables.activity.by_agents(scope)
-    latest = list(log_numbered(tx, [seq for seq, *_ in events[:_LISTED]]).values())
-    since = tx.now - LIVE_MINUTES * 60 * SECOND
-    live = [(action, actor) for _, at, action, actor in events if since < at <= tx.now]
-    partial = not tx.tables.activity.reaches_back_to(since)
-    # Repeated recalls have no events, so they are counted from the log if the policy keeps one.
-    recalled_by = tx.tables.recalls.agents_between(scope, since, tx.now)
+def recent_activity(store: OpenStore, scope: str | None) -> Activity:
+    """Agents' latest events, and a summary of the last few minutes."""
+    with engine_of(store).browse() as tx:
+        events = tx.tables.activity.by_agents(scope)
+        latest = log_entries(tx, tx.tables.events.numbered([seq for seq, *_ in events[:_EVENTS_LISTED]]))
+        since = tx.now - _LIVE_MINUTES * 60 * SECOND
+        live = [(action, actor) for _, at, action, actor in events if since < at <= tx.now]
+        partial = not tx.tables.activity.reaches_back_to(since)
+        # Repeated recalls have no events, so they are counted from the log if the policy keeps one.
+        recalled_by = tx.tables.recalls.agents_between(scope, since, tx.now)
+        agents = {*recalled_by, *tx.tables.labels.texts({actor for _, actor in live}).values()}
     if not (live or recalled_by):
-        return Activity(latest, False, "" if partial else f"Quiet for the last {LIVE_MINUTES} minutes")
+        return Activity(latest, False, "" if partial else f"Quiet for the last {_LIVE_MINUTES} minutes")
     counts = (
-        counted(len({*recalled_by, *tx.tables.labels.texts({actor for _, actor in live}).values()}), "agent"),
+        counted(len(agents), "agent"),
         counted(sum(action in AGENT_WRITES for action, _ in live), "write"),
         counted(len(recalled_by) or sum(action == Action.RECALLED for action, _ in live), "recall"),
     )
-    return Activity(latest, True, f"{LIVE_MINUTES} min: {'at least ' * partial}{', '.join(counts)}")
+    return Activity(latest, True, f"{_LIVE_MINUTES} min: {'at least ' * partial}{', '.join(counts)}")

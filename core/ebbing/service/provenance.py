@@ -13,10 +13,12 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment
 from ebbing.queries.memory_list import memories_numbered
 from ebbing.service.details import pin_states
+from ebbing.service.stores import OpenStore, engine_of
 from ebbing.storage.stubs import Stub
 
 MAX_MEMORIES = 60
 _MAX_ASSOCIATES = 4
+_NEIGHBOURS = 2  # in each direction
 
 
 class NodeKind(StrEnum):
@@ -62,39 +64,41 @@ class Lineage:
     focus: int
     nodes: dict[NodeKey, Node] = field(default_factory=dict)
     edges: dict[tuple[NodeKey, NodeKey], Edge] = field(default_factory=dict)
-    cut_short: bool = False
+    truncated: bool = False
     associates: list[Node] = field(default_factory=list)  # recalled together with the focus, the strongest tie first
 
     def link(self, edge: Edge) -> None:
         self.edges[edge.start, edge.end] = edge
 
 
-def lineage(tx: ReadTransaction, number: int, at: Moment | None) -> Lineage:
-    """All that the memory is connected to by derivation, nearest first, with their requests, runs and sources."""
-    relatives, cut_short = _relatives(tx, number, at)
-    graph = _graph(tx, number, relatives, at)
-    graph.cut_short = cut_short
-    for node in [node for node in graph.nodes.values() if node.memory]:
-        _add_run_and_request(graph, node)
-    graph.associates = _associates(tx, number, at) if graph.nodes else []
-    return graph
+def get_lineage(store: OpenStore, number: int, at: Moment | None) -> Lineage:
+    """The memories connected to this one by derivation, nearest first, with their requests, runs and sources."""
+    with engine_of(store).browse() as tx:
+        relatives, truncated = _relatives(tx, number, at)
+        graph = _graph(tx, number, relatives, at)
+        graph.truncated = truncated
+        for node in [node for node in graph.nodes.values() if node.memory]:
+            _add_run_and_request(graph, node)
+        graph.associates = _associates(tx, number, at) if graph.nodes else []
+        return graph
 
 
-def neighbours(tx: ReadTransaction, number: int, at: Moment | None, each_way: int = 2) -> Lineage:
-    """A few direct parents, sources and children, for a glance."""
-    parents, children = _next_of_kin(tx, number, at)
-    whole = _graph(tx, number, [number, *parents[:each_way], *children[:each_way]], at)
+def get_neighbours(store: OpenStore, number: int, at: Moment | None) -> Lineage:
+    """A few direct parents, sources and children, for a preview."""
+    with engine_of(store).browse() as tx:
+        parents, children = _parents_and_children(tx, number, at)
+        whole = _graph(tx, number, [number, *parents[:_NEIGHBOURS], *children[:_NEIGHBOURS]], at)
     centre = next((key for key, node in whole.nodes.items() if node.number == number), None)
     inward = [edge for edge in whole.edges.values() if edge.end == centre]
     outward = [edge for edge in whole.edges.values() if edge.start == centre]
-    graph = Lineage(number, cut_short=max(len(parents), len(children), len(inward)) > each_way)
-    for edge in (*inward[:each_way], *outward):
+    graph = Lineage(number, truncated=max(len(parents), len(children), len(inward)) > _NEIGHBOURS)
+    for edge in (*inward[:_NEIGHBOURS], *outward):
         graph.link(edge)
         graph.nodes.update({key: whole.nodes[key] for key in (edge.start, edge.end)})
     return graph
 
 
-def _next_of_kin(tx: ReadTransaction, number: int, at: Moment | None) -> tuple[list[int], list[int]]:
+def _parents_and_children(tx: ReadTransaction, number: int, at: Moment | None) -> tuple[list[int], list[int]]:
     parent_ids = [parent for record in tx.tables.memories.load([number]) for parent in record.parents]
     parent_ids += [parent for stub in _swept_among(tx, parent_ids) for parent in stub.parents]
     parents = sorted(tx.tables.memories.numbers_of(parent_ids).values())
@@ -102,7 +106,7 @@ def _next_of_kin(tx: ReadTransaction, number: int, at: Moment | None) -> tuple[l
 
 
 def _swept_among(tx: ReadTransaction, ids: Iterable[int]) -> list[Stub]:
-    """Those of them that were swept, and so on upwards."""
+    """The stubs of those that were swept, and of their swept ancestors."""
     found: dict[int, Stub] = {}
     while len(found) < MAX_MEMORIES and (new := [s for s in tx.tables.stubs.with_ids(ids) if s.id not in found]):
         found.update({stub.id: stub for stub in new[:MAX_MEMORIES]})
@@ -130,7 +134,7 @@ def _associates(tx: ReadTransaction, number: int, at: Moment | None) -> list[Nod
 def _relatives(tx: ReadTransaction, number: int, at: Moment | None) -> tuple[list[int], bool]:
     found, waiting = {number: None}, deque([number])
     while waiting:
-        parents, children = _next_of_kin(tx, waiting.popleft(), at)
+        parents, children = _parents_and_children(tx, waiting.popleft(), at)
         for relative in (*parents, *children):
             if relative not in found:
                 if len(found) == MAX_MEMORIES:
@@ -160,8 +164,8 @@ def _graph(tx: ReadTransaction, focus: int, numbers: list[int], at: Moment | Non
         key = (NodeKind.MEMORY, memory.id)
         _link_parents(graph, key, memory.derived_from)
         # In another product's store, all that is known of its origin is its place there.
-        visited = {"locator": memory.fields.get("place")} if memory.integrity is Integrity.UNSIGNED else None
-        if isinstance(imported := visited or memory.fields.get("imported"), dict):
+        external = {"locator": memory.fields.get("place")} if memory.integrity is Integrity.UNSIGNED else None
+        if isinstance(imported := external or memory.fields.get("imported"), dict):
             origin = (NodeKind.IMPORT, str(imported.get("locator")))
             graph.nodes[origin] = Node(origin, origin[1], memory.writer)
             graph.link(Edge(origin, key, untrusted=True))

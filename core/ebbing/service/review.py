@@ -1,18 +1,31 @@
-"""One item of the review queue, with what a person needs in order to decide it."""
+"""Reviewing: the queue's items with their evidence, the moves that decide them, and calls that wait for approval."""
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice
+from typing import NamedTuple
 
+from ebbing.engine.approvals import (
+    APPROVED,
+    DECLINED,
+    ID_LENGTH,
+    WAITING,
+    Approval,
+    argument_texts,
+    described,
+    open_requests,
+    supporting_memories,
+)
 from ebbing.engine.descriptions import describe
-from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.enums import VERDICT_OF, Status, Verdict
 from ebbing.model.equivalence import gist
-from ebbing.model.errors import OutdatedError
+from ebbing.model.errors import InvalidInputError, OutdatedError
+from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
 from ebbing.model.phrases import action_text
@@ -20,11 +33,17 @@ from ebbing.model.records import Record
 from ebbing.model.words import content_words
 from ebbing.queries.memory_list import memories_numbered
 from ebbing.queries.review_queue import ReviewItem, ReviewQueue, ReviewReason, review_items
-from ebbing.review import curation, verdicts
-from ebbing.review.undo import UndoStep, take_step
-from ebbing.service.details import RELATIVES_SHOWN, MemoryDetail, detail
+from ebbing.review import approvals, curation, verdicts
+from ebbing.review.undo import UndoStep, take_step, undo_step
+from ebbing.reviewer import Reviewer
+from ebbing.service.details import RELATIVES_SHOWN, MemoryDetail, read_detail
+from ebbing.service.memories import open_inspector
+from ebbing.service.stores import OpenStore, engine_of
 from ebbing.write.source_versions import current_version
 
+__all__ = ["APPROVED", "DECLINED", "ID_LENGTH", "WAITING", "UndoStep", "argument_texts"]
+
+_WAS_ACTIVE = (ReviewReason.STALE, ReviewReason.FLAGGED, ReviewReason.WEAK)
 _PRECEDENTS = 4
 _VERDICTS_SEARCHED = 5_000  # the newest
 _LEAST_OVERLAP = 0.3
@@ -33,6 +52,8 @@ _LONGEST_DIFFED = 4_000  # words; the comparison is quadratic
 
 @dataclass(frozen=True)
 class ReviewCase:
+    """An item of the queue, with what a person needs in order to decide it."""
+
     item: ReviewItem
     detail: MemoryDetail
     rivals: list[Memory]
@@ -51,8 +72,55 @@ class Precedent:
     reason: str
 
 
-def case(tx: ReadTransaction, queue: ReviewQueue, number: int) -> ReviewCase | None:
-    item, details = review_items(tx, queue, [number]).get(number), detail(tx, number, None)
+class OpenAction(NamedTuple):
+    """A call that waits for approval or has an unused answer, and the memories that it cites."""
+
+    approval: Approval
+    support: list[Memory]
+
+
+def list_queue(store: OpenStore, scope: str | None) -> list[ReviewItem]:
+    """The memories that wait for a person. Unlike `Reviewer.queue`, it needs no review key."""
+    queue = open_inspector(store).queue(scope)
+    with engine_of(store).browse() as tx:
+        return list(review_items(tx, queue, queue.numbers.tolist()).values())
+
+
+def open_actions(store: OpenStore, scope: str | None) -> dict[int, OpenAction]:
+    """The open requests for approval by number, oldest first."""
+    with engine_of(store).browse() as tx:
+        return {
+            request.number: _action(tx, described(tx, request, answer)) for request, answer in open_requests(tx, scope)
+        }
+
+
+def find_action(store: OpenStore, approval_id: str) -> OpenAction:
+    """The open request with this id. It raises if there is none."""
+    with engine_of(store).browse() as tx:
+        return _action(tx, described(tx, *approvals.find(tx, approval_id)))
+
+
+def get_cases(store: OpenStore, queue: ReviewQueue, numbers: Iterable[int]) -> dict[int, ReviewCase]:
+    """The cases of those memories that are still in the queue."""
+    with engine_of(store).browse() as tx:
+        return {number: case for number in numbers if (case := _case(tx, queue, number))}
+
+
+def find_case(store: OpenStore, memory_id: str) -> ReviewCase:
+    """The case of the memory with this id. It raises if that is not in the queue."""
+    queue = open_inspector(store).queue(None)
+    with engine_of(store).browse() as tx:
+        if case := _case(tx, queue, tx.record(memory_id).number):
+            return case
+    raise InvalidInputError(f"Memory {memory_id} is not waiting for review.")
+
+
+def _action(tx: ReadTransaction, approval: Approval) -> OpenAction:
+    return OpenAction(approval, supporting_memories(tx, approval))
+
+
+def _case(tx: ReadTransaction, queue: ReviewQueue, number: int) -> ReviewCase | None:
+    item, details = review_items(tx, queue, [number]).get(number), read_detail(tx, number, None)
     if item is None or details is None:
         return None
     tables = tx.tables
@@ -73,19 +141,20 @@ def case(tx: ReadTransaction, queue: ReviewQueue, number: int) -> ReviewCase | N
     )
 
 
-def precedents(tx: ReadTransaction, number: int) -> list[Precedent]:
+def get_precedents(store: OpenStore, number: int) -> list[Precedent]:
     """Earlier verdicts on this memory, then on those of its kind and scope that share the most words with it."""
-    found = []
-    for record in tx.tables.memories.load([number]):
-        for other in tx.tables.memories.load(dict.fromkeys([number, *_judged_and_similar(tx, record)])):
-            verdicts = [d for d in tx.chain.about(other.id) if VERDICT_OF.get(d.action, Verdict.UNDECIDED)]
-            if verdicts and (other.scope, other.kind) == (record.scope, record.kind):
-                last = verdicts[-1]
-                note = tx.tables.decisions.notes([last.seq]).get(last.seq)
-                who, reason = (note.reviewer, note.reason) if note else ("", "")
-                text = other.revision_at(last.at).text
-                found.append(Precedent(text, action_text(last.action), who, last.at, reason))
-    return found[:_PRECEDENTS]
+    with engine_of(store).browse() as tx:
+        found = []
+        for record in tx.tables.memories.load([number]):
+            for other in tx.tables.memories.load(dict.fromkeys([number, *_judged_and_similar(tx, record)])):
+                verdicts = [d for d in tx.chain.about(other.id) if VERDICT_OF.get(d.action, Verdict.UNDECIDED)]
+                if verdicts and (other.scope, other.kind) == (record.scope, record.kind):
+                    last = verdicts[-1]
+                    note = tx.tables.decisions.notes([last.seq]).get(last.seq)
+                    who, reason = (note.reviewer, note.reason) if note else ("", "")
+                    text = other.revision_at(last.at).text
+                    found.append(Precedent(text, action_text(last.action), who, last.at, reason))
+        return found[:_PRECEDENTS]
 
 
 def difference(old: str, new: str, *, by_line: bool = False) -> list[tuple[str, str]]:
@@ -114,9 +183,6 @@ def _judged_and_similar(tx: ReadTransaction, record: Record) -> list[int]:
     return sorted(overlaps, key=lambda number: -overlaps[number])[:200]
 
 
-_SETTLED_BEFORE = (ReviewReason.STALE, ReviewReason.FLAGGED, ReviewReason.WEAK)
-
-
 class ReviewMove(Enum):
     ACCEPT = auto()  # confirm, release, re-pin, or let it win its conflict
     REFUSE = auto()  # reject, or retire
@@ -137,7 +203,7 @@ def moves_for(cases: Sequence[ReviewCase]) -> dict[ReviewMove, str]:
         ReviewReason.WEAK: "Still true",
     }
     accept = " or ".join(dict.fromkeys(names.get(case.item.reason, "Confirm") for case in cases)).capitalize()
-    refuse = " or ".join(dict.fromkeys("Retire" if _once_held(case) else "Reject" for case in cases)).capitalize()
+    refuse = " or ".join(dict.fromkeys("Retire" if _was_active(case) else "Reject" for case in cases)).capitalize()
     accept = accept if accept.count(" or ") < 2 else "Accept all"
     if len(cases) > 1:
         many = {ReviewMove.ACCEPT: f"{accept} {len(cases)}", ReviewMove.REFUSE: f"{refuse} {len(cases)}"}
@@ -154,20 +220,63 @@ def is_relation(case: ReviewCase) -> bool:
     return "relation" in case.item.memory.fields and not case.detail.can_be_reworded
 
 
-def make_move(engine: Engine, reviewer: str, move: ReviewMove, cases: Sequence[ReviewCase], text: str = "") -> UndoStep:
-    """`text` is the reason, the new wording or the new relation. All of the cases are decided, or none."""
+def make_move(
+    store: OpenStore, reviewer: str, move: ReviewMove, cases: Sequence[ReviewCase], text: str = ""
+) -> UndoStep:
+    """Decide all of the cases, or none. `text` is the reason, the new wording or the new relation."""
+    engine, name = engine_of(store), store.reviewer(reviewer).name
 
     def act() -> None:
         with engine.write() as tx:
             for case in cases:
                 _require_unchanged(tx, case)
-                _move(tx, reviewer, move, case, text)
+                _move(tx, name, move, case, text)
 
     return take_step(engine, (memory.id for case in cases for memory in (case.item.memory, *case.rivals)), act)
 
 
-def _once_held(case: ReviewCase) -> bool:
-    return case.item.reason in _SETTLED_BEFORE and case.item.memory.status is not Status.PENDING
+def set_authority(
+    store: OpenStore, reviewer: str, detail: MemoryDetail, actions: list[str], *, read_only: bool
+) -> UndoStep:
+    """Sign which actions a memory may justify, and whether agents may change it."""
+    signer, memory = store.reviewer(reviewer), detail.memory
+
+    def act() -> None:
+        if set(actions) != set(detail.granted):
+            if detail.granted:
+                signer.revoke(memory.id)
+            if actions:
+                signer.grant(memory.id, actions, seen=memory.commitment)
+        if read_only != memory.read_only:
+            signer.set_read_only(memory.id, read_only)
+
+    return take_step(engine_of(store), [memory.id], act)
+
+
+def undo_steps(store: OpenStore, reviewer: str, steps: Iterable[UndoStep]) -> None:
+    """Take back moves or changes of authority. It raises if a memory has changed since."""
+    for step in steps:
+        undo_step(engine_of(store), store.reviewer(reviewer).name, step)
+
+
+@contextmanager
+def atomic_reviewer(store: OpenStore, name: str) -> Iterator[Reviewer]:
+    """A reviewer whose decisions inside the block are all saved, or none."""
+    reviewer = store.reviewer(name)
+    with engine_of(store).write():
+        yield reviewer
+
+
+def keep_memories(store: OpenStore, reviewer: str, numbers: Iterable[int]) -> None:
+    """Exempt from fading and sweeps those of these memories that still exist."""
+    name = store.reviewer(reviewer).name
+    with engine_of(store).write() as tx:
+        for id_ in tx.tables.memories.ids_of(numbers).values():
+            curation.set_keep(tx, name, format_id(id_), True)
+
+
+def _was_active(case: ReviewCase) -> bool:
+    return case.item.reason in _WAS_ACTIVE and case.item.memory.status is not Status.PENDING
 
 
 def _require_unchanged(tx: WriteTransaction, case: ReviewCase) -> None:
@@ -181,7 +290,7 @@ def _require_unchanged(tx: WriteTransaction, case: ReviewCase) -> None:
 def _move(tx: WriteTransaction, reviewer: str, move: ReviewMove, case: ReviewCase, text: str) -> None:
     memory_id, reason = case.item.memory.id, case.item.reason
     if move is ReviewMove.REFUSE:
-        (verdicts.retire if _once_held(case) else verdicts.reject)(tx, reviewer, memory_id, text)
+        (verdicts.retire if _was_active(case) else verdicts.reject)(tx, reviewer, memory_id, text)
     elif reason is ReviewReason.CONFLICT:
         for rival in case.rivals:
             if move is ReviewMove.BOTH_HOLD:

@@ -17,14 +17,13 @@ from ebbing.engine.ledger_sync import token_of
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.engine.upgrade import is_upgraded
 from ebbing.external.location import check_outside
-from ebbing.external.mirror import listed_json
 from ebbing.external.store import ExternalStore, engine_in
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Action, Integrity
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, StoreFileError, TamperedError
 from ebbing.model.ids import format_id
-from ebbing.model.memory import Memory
+from ebbing.model.memory import Memory, listed_json
 from ebbing.model.moments import HOUR
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Event, Note, Record, stored_object

@@ -12,7 +12,8 @@ from ebbing.backup.backups import back_up
 from ebbing.model.moments import NEVER
 from ebbing.policy.parser import parse_policy, policy_text
 from ebbing.policy.upgrade import upgraded_text
-from ebbing.service.details import curves
+from ebbing.service.details import get_curves
+from ebbing.service.stores import OpenStore
 from ebbing.transfer.exporter import export
 from support.files import SAMPLES, sql
 from support.stores import opened
@@ -92,9 +93,8 @@ def test_signed_rows_replays_and_curves_agree_on_what_fades(engine, store, agent
     present = store.memories()
     assert {memory.status for memory in present} == {"active", "faded"}
     assert [m.status for m in store.memories(at=clock())] == [m.status for m in present]
-    with engine.browse() as tx:
-        drawn = curves(tx, range(1, 41))
-    assert [curve.fades != NEVER for curve in drawn.values()] == [memory.status == "faded" for memory in present]
+    drawn = get_curves(OpenStore(engine), range(1, 41))
+    assert [curve.fades != NEVER for _, curve in drawn] == [memory.status == "faded" for memory in present]
     recalled = {hit.id for hit in agent.recall("parcel", k=100)}
     assert recalled == {memory.id for memory in present if memory.status == "active"}
 

@@ -9,7 +9,8 @@ import pytest
 
 from ebbing.decay import fademem
 from ebbing.model.moments import to_moment
-from ebbing.service.details import curves
+from ebbing.service.details import get_curves
+from ebbing.service.stores import OpenStore
 from support.files import sql
 from support.forgetting import set_policy
 from support.stores import recalled
@@ -78,8 +79,7 @@ def test_a_demotion_is_history_and_makes_no_jump(use, engine, store, agent, cloc
     for _ in range(3):
         clock.advance(hours=1)
         agent.recall("invoices")
-    with engine.browse() as tx:
-        curve = curves(tx, [1])[1]
+    ((_, curve),) = get_curves(OpenStore(engine), [1])
     (_, promoted), (demoted_at, promoted_again) = curve.moves
     assert (promoted, promoted_again) == (True, False)
     before, after = curve.strength([demoted_at - 1, demoted_at + 1])

@@ -7,7 +7,8 @@ from ebbing.model.memory import memory_json
 from ebbing.model.moments import DAY, NEVER, to_moment
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector
-from ebbing.service.details import curves
+from ebbing.service.details import get_curves
+from ebbing.service.stores import OpenStore
 from support.forgetting import set_policy
 from support.history import random_history
 
@@ -48,8 +49,7 @@ def test_replaying_any_past_moment_gives_what_the_signed_rows_said_then(engine, 
     assert {memory.status for memories in seen.values() for memory in memories} == set(STATUSES) - {"restricted"}
     assert store.verify().ok
     inspector = Inspector(engine)
-    with engine.browse() as tx:
-        drawn = list(curves(tx, range(1, 1_000)).values())
+    drawn = [curve for _, curve in get_curves(OpenStore(engine), range(1, 1_000))]
     for time, memories in seen.items():
         assert list(map(dated, store.memories(at=time))) == list(map(dated, memories))
         at, count = to_moment(time), len(memories)
@@ -64,8 +64,7 @@ def test_a_curve_has_a_point_on_both_sides_of_a_recall(engine, agent, clock):
     clock.advance(days=7)
     agent.recall("invoices")
     now = engine.now()
-    with engine.browse() as tx:
-        curve = curves(tx, [1])[1]
+    ((_, curve),) = get_curves(OpenStore(engine), [1])
     points = dict(zip(*curve.points(0, now + DAY), strict=True))
     assert (min(points), curve.recalls.tolist()) == (now - 7 * DAY, [now])
     assert (points[now - 1], points[now]) == pytest.approx((0.25534, 0.5), abs=5e-6)

@@ -12,10 +12,10 @@ import pytest
 from ebbing import EbbingError, Store
 from ebbing.external import row_batches
 from ebbing.external.location import locate
-from ebbing.external.mirror import listed_json
 from ebbing.external.source import ForeignMemory
 from ebbing.external.store import ExternalStore
 from ebbing.model.errors import StoreFileError
+from ebbing.model.memory import listed_json
 from ebbing.model.progress import Skipped
 from ebbing.queries.audit_log import log_numbered, log_seqs
 from ebbing.queries.frame import ViewFilter

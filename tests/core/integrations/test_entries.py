@@ -9,7 +9,8 @@ from ebbing import AlteredWriteError, EbbingError, Store
 from ebbing.entries import reader
 from ebbing.entries.store import EntryStore
 from ebbing.queries.inspector import Inspector
-from ebbing.recall import log
+from ebbing.service.recall import get_recalls, recall_history
+from ebbing.service.stores import OpenStore
 from ebbing.write.entry import random_label
 from support.files import files_holding, sql
 from support.frameworks import CARD, INJECTION, statuses
@@ -192,9 +193,9 @@ def test_reads_by_key_are_logged_with_the_reason_for_a_miss(entries, engine, rev
     entries.recall(("user",), "tea", None, 5)
 
     def logged():
-        with engine.read() as tx:
-            recalls = log.entries(tx, log.history(tx, None).numbers.tolist()[::-1])
-            return [(recall.query, recall.kind.name, len(recall.ids), recall.run) for recall in recalls]
+        opened = OpenStore(engine)
+        recalls = get_recalls(opened, recall_history(opened, None).numbers.tolist()[::-1]).values()
+        return [(recall.query, recall.kind.name, len(recall.ids), recall.run) for recall in recalls]
 
     expected = [
         ("users/ana/taste", "KEY", 1, "thread-1"),

@@ -1,5 +1,5 @@
-from ebbing.queries.inspector import Inspector
-from ebbing.service.review import case, difference, precedents
+from ebbing.service.review import difference, find_case, get_precedents
+from ebbing.service.stores import OpenStore
 from support.stores import waiting
 
 
@@ -44,9 +44,7 @@ def test_an_item_comes_with_its_changed_source_its_dependents_and_earlier_decisi
     dependent = agent.remember("So close it", derived_from=[relation.id])
     reviewer.reject(agent.propose_relation("CR-1", "duplicate_of", "REQ-88").id, reason="Other product")
     store.set_source_version("acme", "REQ-88", "5", text="Refund within 30 days")
-    queue = Inspector(engine).queue(None)
-    with engine.browse() as tx:
-        shown, earlier = case(tx, queue, 1), precedents(tx, 1)
+    shown, earlier = find_case(OpenStore(engine), relation.id), get_precedents(OpenStore(engine), 1)
     (pin,) = shown.detail.pins
     assert difference(pin.pinned_text, pin.current.text) == [
         (" ", "Refund within "),

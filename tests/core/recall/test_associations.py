@@ -1,6 +1,7 @@
 import pytest
 
-from ebbing.service.provenance import lineage
+from ebbing.service.provenance import get_lineage
+from ebbing.service.stores import OpenStore
 from support.files import sql
 from support.stores import recalled
 
@@ -64,8 +65,7 @@ def test_each_memory_keeps_a_bounded_number_and_its_habits_first(agent, path, pa
 
 def test_the_graph_shows_associates_until_one_is_erased(engine, agent, reviewer, path, pair):
     def associates():
-        with engine.read() as tx:
-            return [(node.title, node.caption) for node in lineage(tx, 1, None).associates]
+        return [(node.title, node.caption) for node in get_lineage(OpenStore(engine), 1, None).associates]
 
     together(agent, 3)
     assert associates() == [("Trip: pack an adapter", "recalled with it 3 times")]

@@ -6,18 +6,18 @@ import pytest
 from ebbing import Store
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import DAY, to_moment
-from ebbing.recall import log
 from ebbing.recall.ranking import rank
 from ebbing.retention.sweep import sweep
+from ebbing.service.recall import recall_history, recall_json, recalls_with_hits
+from ebbing.service.stores import OpenStore
 from support.files import files_holding, sql
 from support.policies import policy_file
 
 
 def logged(engine, scope=None, **narrowing):
-    with engine.browse() as tx:
-        numbers = log.history(tx, scope, **narrowing).numbers.tolist()
-        entries = log.entries(tx, numbers)
-        return [log.recall_json(entry, log.given(tx, entry)) for entry in entries]
+    store = OpenStore(engine)
+    numbers = recall_history(store, scope, **narrowing).numbers.tolist()
+    return [recall_json(*pair) for pair in recalls_with_hits(store, numbers)]
 
 
 def queries(path):
@@ -60,8 +60,7 @@ def test_empty_results_are_counted_by_day(engine, agent, clock):
         for query in day:
             agent.recall(query)
         clock.advance(days=1)
-    with engine.read() as tx:
-        series = log.per_day(log.history(tx, "acme"), midnight)
+    series = recall_history(OpenStore(engine), "acme").per_day(midnight)
     assert [values.tolist() for values in series] == [[midnight, midnight + 2 * DAY], [1, 0], [1, 2]]
 
 

@@ -7,6 +7,7 @@ from ebbing.model.search_filter import SearchFilter
 from ebbing.policy.parser import policy_text
 from ebbing.queries.inspector import Inspector
 from ebbing.service.overview import recent_activity
+from ebbing.service.stores import OpenStore
 from ebbing.transfer.exporter import export
 from ebbing.transfer.importer import import_memories
 from support.exports import trust
@@ -87,6 +88,5 @@ def test_the_filter_and_the_live_counts_include_repeats(engine, agent, clock):
         agent.recall("invoices")
     frame = Inspector(engine).present(None)
     assert [frame.matching(SearchFilter.parse(f"recalls>{count}")).tolist() for count in (3, 4)] == [[True], [False]]
-    with engine.browse() as tx:
-        assert recent_activity(tx, "acme").summary == "5 min: 1 agent, 0 writes, 3 recalls"
-        assert not recent_activity(tx, "globex").live
+    assert recent_activity(OpenStore(engine), "acme").summary == "5 min: 1 agent, 0 writes, 3 recalls"
+    assert not recent_activity(OpenStore(engine), "globex").live

@@ -6,8 +6,10 @@ from ebbing.policy.edits import Settings, with_settings
 from ebbing.policy.parser import parse_policy, policy_text
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector
-from ebbing.retention.simulation import Simulator, Stage
+from ebbing.retention.simulation import Stage
 from ebbing.review.store_decisions import set_policy
+from ebbing.service.simulation import Simulator
+from ebbing.service.stores import OpenStore
 from ebbing.storage.arrays import ArrayQueries
 from support.history import random_history
 from support.policies import edited
@@ -19,7 +21,9 @@ PRESET = policy_text("forgetful")
 
 def compare(engine, days, since=0, **settings):
     now, trial = engine.now(), parse_policy(with_settings(PRESET, Settings(**settings)))
-    return Simulator(Inspector(engine)).compare(ViewFilter(), trial, now + since * DAY, now + days * DAY)
+    return Simulator(OpenStore(engine), Inspector(engine)).compare(
+        ViewFilter(), trial, now + since * DAY, now + days * DAY
+    )
 
 
 def listed(comparison):
@@ -46,7 +50,7 @@ def test_the_forecast_is_what_happens_once_the_policy_is_signed_and_sweeps_run(e
         clock.advance(days=9)
         store.sweep()
     left = {m.id: Stage[m.layer.name] if m.status == "active" else Stage.WITHHELD for m in store.memories()}
-    assert [left.get(id_, Stage.DELETED) for id_ in ids] == forecast.places.tolist()
+    assert [left.get(id_, Stage.DELETED) for id_ in ids] == forecast.stages.tolist()
     assert 0 < len(left) < len(ids)
 
 
@@ -82,9 +86,11 @@ def test_it_counts_the_real_recalls_that_would_have_come_too_late(engine, agent,
         clock.advance(days=days)
         agent.recall("invoices")
     trial = parse_policy(with_settings(PRESET, Settings(threshold=0.3)))
-    courses = Simulator(Inspector(engine)).course(ViewFilter(), trial, engine.now(), engine.now() + 60 * DAY)
-    assert [missed for _, missed in courses] == [(0, 2), (1, 2)]
-    assert [(sizes.stored[0], sizes.active[0], sizes.stored[-1]) for sizes, _ in courses] == [(1, 1, 0)] * 2
+    forecasts = Simulator(OpenStore(engine), Inspector(engine)).forecast(
+        ViewFilter(), trial, engine.now(), engine.now() + 60 * DAY
+    )
+    assert [missed for _, missed in forecasts] == [(0, 2), (1, 2)]
+    assert [(sizes.stored[0], sizes.active[0], sizes.stored[-1]) for sizes, _ in forecasts] == [(1, 1, 0)] * 2
 
 
 def test_changing_settings_keeps_every_other_line_and_comment():
@@ -124,12 +130,15 @@ def test_a_bad_setting_is_named(settings, cause):
 
 
 def test_a_hybrid_budget_reads_only_new_texts_and_chooses_as_if_it_had_read_all(engine, agent, monkeypatch):
-    trial, replayer = parse_policy(with_settings(PRESET, Settings(budget=2))), Simulator(Inspector(engine))
+    trial, simulator = (
+        parse_policy(with_settings(PRESET, Settings(budget=2))),
+        Simulator(OpenStore(engine), Inspector(engine)),
+    )
     agent.remember_many(["The kiln cracked", "Fine", "The kiln is fine"])
-    replayer.compare(ViewFilter(), trial, engine.now(), engine.now())
+    simulator.compare(ViewFilter(), trial, engine.now(), engine.now())
     agent.remember("I moved to Tartu last week")
     read, texts = [], ArrayQueries.texts
     monkeypatch.setattr(ArrayQueries, "texts", lambda self, numbers: read.extend(numbers) or texts(self, numbers))
-    lost = listed(replayer.compare(ViewFilter(), trial, engine.now(), engine.now()))
+    lost = listed(simulator.compare(ViewFilter(), trial, engine.now(), engine.now()))
     assert (read, lost) == ([4], {"lost": [2, 3]})
     assert lost == listed(compare(engine, 0, budget=2))

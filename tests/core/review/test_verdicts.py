@@ -3,7 +3,8 @@ import pytest
 from ebbing import EbbingError
 from ebbing.model.display import visible
 from ebbing.model.errors import OutdatedError
-from ebbing.service.details import detail
+from ebbing.service.details import get_detail
+from ebbing.service.stores import OpenStore
 from support.stores import recalled
 
 
@@ -47,8 +48,7 @@ def test_a_rejection_outlasts_a_revision_and_can_be_undone(reviewer, procedure):
 
 def test_the_history_says_who_decided_and_why(engine, reviewer, procedure):
     reviewer.reject(procedure.id, reason="Skips the fraud check")
-    with engine.browse() as tx:
-        history = [(entry.what, entry.who, entry.reason) for entry in detail(tx, 1, None).history]
+    history = [(entry.what, entry.who, entry.reason) for entry in get_detail(OpenStore(engine), 1, None).history]
     assert history == [("Rejected", "dana", "Skips the fraud check"), ("Written", "triage", "")]
 
 

@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ebbing import EbbingError
-from ebbing.queries.inspector import Inspector
-from ebbing.service.review import case
+from ebbing.service.review import find_case
+from ebbing.service.stores import OpenStore
 from support.stores import recalled, statuses, waiting
 
 
@@ -21,9 +21,7 @@ def test_a_conflict_marked_both_ways_twice_is_one_conflict_and_one_penalty(engin
         agent.mark_conflict(*pair)
     assert [(m.conflicts_with, m.confidence) for m in store.memories()] == [((second.id,), 0.65), ((first.id,), 0.5)]
     assert waiting(reviewer) == [(second.id, "conflict")]
-    queue = Inspector(engine).queue(None)
-    with engine.browse() as tx:
-        assert [rival.text for rival in case(tx, queue, 2).rivals] == [first.text]
+    assert [rival.text for rival in find_case(OpenStore(engine), second.id).rivals] == [first.text]
 
 
 @pytest.mark.parametrize("end", ["dismissed", "rejected", "superseded", "replaced", "erased", "expired"])

@@ -3,7 +3,8 @@
 import pytest
 
 from ebbing.queries.inspector import Inspector
-from ebbing.service.review import case
+from ebbing.service.review import get_cases
+from ebbing.service.stores import OpenStore
 from ebbing.write.conflicts import MOST_RIVALS_MARKED
 from support.files import sql
 from support.work import sql_steps
@@ -36,8 +37,7 @@ def test_the_oldest_is_still_contradicted_repeated_and_rejected(engine, agent, r
     assert agent.remember("Invoice 6 is not for 6 euros", kind="fact").conflicts_with == (ids[6],)
     assert agent.remember("The invoice 8 is for eight euros", kind="fact").id == ids[8]
     assert agent.remember("Invoice 9 is for 9 euros", kind="fact", subjects=["Ana"]).status == "rejected"
-    with engine.browse() as tx:
-        assert case(tx, Inspector(engine).queue(None), 250).alike == []
+    assert get_cases(OpenStore(engine), Inspector(engine).queue(None), [250])[250].alike == []
 
 
 def test_a_fact_is_found_under_its_revised_words(agent):

@@ -11,7 +11,7 @@ def test_every_number_leads_to_a_list_of_that_length(demo):
     overview = demo.view
     numbers = [button for kind in (Tile, BarRow, BarColumn) for button in overview.findChildren(kind)]
     assert len(numbers) == 28
-    for number in [*numbers, overview.errands[1]]:
+    for number in [*numbers, overview.pending_rows[1]]:
         expected = number.count.count
         demo.click(number)
         assert demo.view.title == "Memories"
@@ -22,7 +22,7 @@ def test_every_number_leads_to_a_list_of_that_length(demo):
 
 @pytest.mark.slow
 def test_waiting_for_review_leads_to_a_queue_of_that_length(demo):
-    waiting = demo.view.errands[0]
+    waiting = demo.view.pending_rows[0]
     demo.click(waiting)
     assert demo.view.queue.model().rowCount() == waiting.count.count == demo.desk.sidebar.buttons["Review"].badge > 0
 

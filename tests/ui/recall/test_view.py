@@ -13,7 +13,7 @@ def test_a_hit_has_its_parts_an_omission_its_reason_and_the_block_is_the_agents(
     agent.remember("Refunds take <b>a week</b>", importance=0.5)
     agent.remember("Refunds are free", kind="fact")
     user = look("Recall")
-    page = user.view.trial
+    page = user.view.query
     user.search("refunds take")
     assert page.why.title.text() == "Why it scores 1.10"
     assert [page.why.bars.lines[name][2].text() for name in ("words", "meaning", "strength")] == ["1.00", "–", "0.10"]

@@ -53,7 +53,7 @@ def test_the_developers_guide(demo):
     assert demo.column(table, "Status") == ["active"]
     press(demo, "Today")
     choose(demo, "demo-intake")
-    page = demo.go("Recall").trial
+    page = demo.go("Recall").query
     demo.click_row(page.withheld, "CR-4410 duplicates")
     assert "version 4, which is now at 5" in page.why.reason.text()
     choose(demo, "All scopes")

@@ -113,7 +113,7 @@ def test_reading_a_scope_for_the_first_recall_can_be_stopped(look, hold, qtbot, 
         qtbot.waitUntil(user.desk.status_line.stop.isVisible)
         user.until(lambda: user.desk.status_line.stop.click() or user.desk.settled)
     user.search("post")
-    assert len(user.view.trial.hits.rows.keys) == 5
+    assert len(user.view.query.hits.rows.keys) == 5
 
 
 def test_an_answer_is_dropped_if_whoever_asked_is_gone(look):

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QFileDialog
 from ebbing.policy.edits import Settings
 from ebbing.retention import sweep
 from ebbing.retention.simulation import Simulation
+from ebbing.service.retention import SWEEP_STOPPED
 from ebbing_ui.widgets.chart_export import ExportButton
 from ebbing_ui.widgets.progress_dialog import ProgressDialog
 
@@ -58,18 +59,18 @@ def test_a_change_says_what_it_does_at_once_and_its_expiry_is_on_the_curve(notes
     assert what_if.expires - what_if.curve.created == 3 * 86_400 * 10**6 < in_force.expires - in_force.curve.created
 
 
-def test_a_long_replay_shows_its_progress_and_can_be_stopped_and_resumed(notes, look, qtbot, monkeypatch):
+def test_a_long_simulation_shows_its_progress_and_can_be_stopped_and_resumed(notes, look, qtbot, monkeypatch):
     user, free, on = look("What-if"), threading.Event(), Simulation._swept
     view = user.view
     monkeypatch.setattr(Simulation, "_swept", lambda *arguments: free.wait(30) and on(*arguments))
     view.try_settings(Settings(model="actr"))
-    qtbot.waitUntil(view.replaying.stop.isVisible, timeout=20_000)
-    view.replaying.stop.click()
+    qtbot.waitUntil(view.progress.stop.isVisible, timeout=20_000)
+    view.progress.stop.click()
     free.set()
     user.wait()
     assert list(view.size_chart.sizes) == ["In force"]
-    user.click(view.replaying.resume)
-    assert (list(view.size_chart.sizes), view.replaying.isVisible()) == (["In force", "What-if"], False)
+    user.click(view.progress.resume)
+    assert (list(view.size_chart.sizes), view.progress.isVisible()) == (["In force", "What-if"], False)
 
 
 def test_applying_signs_the_change_for_running_agents(store, notes, look, qtbot):
@@ -163,6 +164,6 @@ def test_a_stopped_sweep_says_what_is_left_and_the_next_one_finishes(store, agen
     offer.findChildren(ProgressDialog)[-1].cancel.click()
     free.set()
     user.until(lambda: offer.due.text() == "Unfinished")
-    assert (store.memories(), sweep.STOPPED in user.all_text()) == ([kept], True)
+    assert (store.memories(), SWEEP_STOPPED in user.all_text()) == ([kept], True)
     user.click(offer.button)
     user.until(lambda: offer.due.text() == "None to delete")

@@ -50,7 +50,7 @@ def test_signing_shows_what_would_go_and_a_row_is_spared(store, agent, look, clo
     [
         ("Memories", lambda view: view.pane.buttons.keep),
         ("Provenance", lambda view: view.revive),
-        ("Recall", lambda view: view.trial.why.revive),
+        ("Recall", lambda view: view.query.why.revive),
     ],
 )
 def test_a_faded_memory_is_revived_where_it_is_shown(store, faded, look, view, find):
@@ -71,7 +71,7 @@ def test_what_if_keeps_what_would_be_forgotten(store, agent, look):
 def test_any_list_revives_from_its_menu(store, faded, look):
     user = look("Recall")
     user.search("lisbon")
-    table = user.view.trial.withheld
+    table = user.view.query.withheld
     QApplication.sendEvent(table.viewport(), QContextMenuEvent(QContextMenuEvent.Reason.Mouse, QPoint(), QPoint()))
     (action,) = table.findChild(QMenu).actions()
     assert action.text() == "Revive"

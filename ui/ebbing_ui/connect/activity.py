@@ -45,14 +45,9 @@ class ActivityCard(Card):
         self._refresh()
 
     def _refresh(self) -> None:
-        engine, scope = self._workspace.engine, self._workspace.view_filter.scope
-
-        def read() -> Activity:
-            with engine.browse() as tx:
-                return recent_activity(tx, scope)
-
+        scope = self._workspace.view_filter.scope
         if self.isVisible():
-            self._workspace.tasks.ask(self, read, self._show)
+            self._workspace.ask(self, lambda store: recent_activity(store, scope), self._show)
 
     def _show(self, activity: Activity) -> None:
         self.summary.say("● " * activity.live + activity.summary, "green" if activity.live else "muted")

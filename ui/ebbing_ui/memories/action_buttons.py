@@ -3,11 +3,10 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
 
-from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM, UNIMPORTANT_UNDER
 from ebbing.model.enums import Action, Integrity
-from ebbing.service.details import MemoryDetail
+from ebbing.service.details import IMPLIES_KEEP_FROM, LONG_TERM_FROM, UNIMPORTANT_UNDER, MemoryDetail
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import Label, button, fill, row, tooltip
+from ebbing_ui.widgets.basics import Label, button, fill, named, row, tooltip
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.memory_cells import keep_label
 from ebbing_ui.widgets.memory_dialogs import WordingDialog, ask_authority
@@ -45,7 +44,7 @@ class MemoryButtons(QWidget):
             why_not = obstacle or (fixed if widget is self.revise else "")
             widget.setEnabled(not why_not)
             widget.setToolTip(tooltip(why_not))
-        self.erase.setEnabled(self._workspace.may(Action.ERASURE) or self._workspace.visit is not None)
+        self.erase.setEnabled(self._workspace.may(Action.ERASURE) or self._workspace.store.is_external)
 
     def _toggle_keep(self) -> None:
         if detail := self._detail:
@@ -57,9 +56,8 @@ class MemoryButtons(QWidget):
         if self._detail is None:
             return
         memory = self._detail.memory
-        slider, value = QSlider(Qt.Orientation.Horizontal), Label(bold=True)
+        slider, value = named("Importance", QSlider(Qt.Orientation.Horizontal)), Label(bold=True)
         slider.setMaximum(100)
-        slider.setAccessibleName("Importance")
         slider.valueChanged.connect(lambda hundredths: value.say(f"{hundredths / 100:.2f}"))
         slider.setValue(round(memory.importance * 100))
         slider.valueChanged.emit(slider.value())

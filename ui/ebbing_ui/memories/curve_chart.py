@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from ebbing.decay.base import ModelSettings
-from ebbing.decay.curves import Curve
 from ebbing.model.display import one_line
 from ebbing.model.moments import DAY, NEVER, Moment, moment_iso
+from ebbing.service.details import Curve, ModelSettings
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.chart_export import Rows
@@ -25,7 +24,7 @@ class PlottedCurve:
     text: str
     curve: Curve
     expires: Moment
-    tone: str = ""  # by default, that of its place
+    tone: str = ""  # by default, that of its position in the list
 
 
 class CurveChart(TimeChart):

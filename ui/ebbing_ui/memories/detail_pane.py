@@ -1,16 +1,14 @@
 """One memory in full: its state, where it came from and what happened to it."""
 
-from PySide6.QtWidgets import QStackedWidget, QWidget
-
-from ebbing.external.mirror import is_undated
 from ebbing.model.display import one_line
+from ebbing.model.memory import is_undated
 from ebbing.service.details import HISTORY_SHOWN, MemoryDetail
 from ebbing.service.provenance import Lineage, Node
 from ebbing_ui.memories.action_buttons import MemoryButtons
 from ebbing_ui.provenance.graph import LineageGraph
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, button, heading, holder, row, rule, scrolling
+from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, button, heading, holder, row, rule, scrolling, stacked
 from ebbing_ui.widgets.memory_facts import (
     field_facts,
     history_facts,
@@ -35,7 +33,7 @@ class DetailPane(Card):
         self.title, self.rest = TextBlock(scale=1.2, bold=True), TextBlock()
         self.pills = PillRow(workspace.theme)
         self.facts, self.history, self.record = FactList(), FactList(), FactList()
-        self.graph = LineageGraph(workspace.theme, glance=True)
+        self.graph = LineageGraph(workspace.theme, preview=True)
         self.graph.clicked.connect(self._follow)
         self.buttons = MemoryButtons(workspace)
         self.empty_state = EmptyState()
@@ -43,10 +41,8 @@ class DetailPane(Card):
         self._origins = holder(rule(), row(heading("Where it came from"), STRETCH, whole), self.graph, gap=10)
         sections = (self._origins, rule(), heading("History"), self.history, rule(), heading("As stored"), self.record)
         content = holder(self.title, self.rest, self.pills, self.facts, *sections, STRETCH, gap=12, margin=16)
-        self._pages = QStackedWidget()
-        self._full: QWidget = holder(scrolling(content), rule(), self.buttons, gap=0)
-        self._pages.addWidget(self.empty_state)
-        self._pages.addWidget(self._full)
+        self._full = holder(scrolling(content), rule(), self.buttons, gap=0)
+        self._pages = stacked(self.empty_state, self._full)
         self.body.addWidget(self._pages)
         self.setMinimumWidth(310)
 

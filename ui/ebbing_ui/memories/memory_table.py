@@ -7,10 +7,9 @@ from PySide6.QtGui import QContextMenuEvent, QResizeEvent
 from PySide6.QtWidgets import QMenu
 
 from ebbing.model.enums import Status
-from ebbing.model.memory import Memory
+from ebbing.model.memory import Memory, fading_date
 from ebbing.model.moments import to_moment
-from ebbing.queries.inspector import SortKey
-from ebbing.queries.memory_list import fading_date
+from ebbing.service.memories import SortKey
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.memory_cells import status_cell
@@ -50,9 +49,9 @@ class MemoryTable(Table):
         header.sectionPressed.disconnect()  # or a click would also select the column's million cells
         header.sectionEntered.disconnect()
         header.setSortIndicatorShown(True)
-        self._restore_order()
-        header.sortIndicatorChanged.connect(self._note_order)
-        self._workspace.layout_reset.connect(self._restore_order)
+        self._load_order()
+        header.sortIndicatorChanged.connect(self._save_order)
+        self._workspace.layout_reset.connect(self._load_order)
         for place, column in enumerate(self.rows.columns):
             self.sorting.addAction(f"Sort by {column.title.lower()}", partial(self._sort_by, place))
 
@@ -81,8 +80,8 @@ class MemoryTable(Table):
     def _fades(self, number: int, memory: Memory) -> Cell:
         if fades := fading_date(memory):
             at = self._workspace.view_filter.at
-            return Cell(phrases.relative(to_moment(fades), self._workspace.engine.now() if at is None else at), "muted")
-        lasts = memory.status is Status.ACTIVE and not (memory.expires or self._workspace.visit)
+            return Cell(phrases.relative(to_moment(fades), self._workspace.store.now() if at is None else at), "muted")
+        lasts = memory.status is Status.ACTIVE and not (memory.expires or self._workspace.store.is_external)
         return Cell("never" if memory.keep or lasts else "–", "muted")
 
     def _sort_by(self, place: int) -> None:
@@ -90,11 +89,11 @@ class MemoryTable(Table):
         header = self.horizontalHeader()
         header.setSortIndicator(place, _DIRECTIONS[place == header.sortIndicatorSection() and not self.descending])
 
-    def _restore_order(self) -> None:
+    def _load_order(self) -> None:
         saved = self._preferences.text(_SETTING)
         self.sort(saved.lstrip("-"), descending=saved.startswith("-"))
 
-    def _note_order(self) -> None:
+    def _save_order(self) -> None:
         self._preferences.set(_SETTING, "-" * self.descending + self.order)
         self.order_changed.emit()
 

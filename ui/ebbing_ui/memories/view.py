@@ -1,20 +1,19 @@
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 
-from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.columns import Ints
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, to_moment
 from ebbing.model.search_filter import SearchFilter
-from ebbing.queries.frame import Frame
-from ebbing.queries.inspector import SAME_ON_ANY_DATE, SortedRows, SortKey
-from ebbing.queries.memory_list import memories_numbered
-from ebbing.service.details import MemoryDetail, curves, detail
-from ebbing.service.overview import FilterCount, facets, worth_a_look
-from ebbing.service.provenance import Lineage, neighbours
+from ebbing.service.details import MemoryDetail, get_curves, get_detail
+from ebbing.service.memories import SAME_ON_ANY_DATE, Frame, SortedRows, SortKey, get_memories
+from ebbing.service.overview import FilterCount, facets
+from ebbing.service.provenance import Lineage, get_neighbours
+from ebbing.service.stores import OpenStore
 from ebbing_ui.memories.curve_chart import CURVE_TONES, CurveChart, PlottedCurve
 from ebbing_ui.memories.detail_pane import DetailPane
 from ebbing_ui.memories.memory_table import MemoryTable
@@ -27,12 +26,13 @@ from ebbing_ui.widgets.view import View
 
 _Focus = tuple[list[PlottedCurve], MemoryDetail | None, Lineage | None]
 
+_FIRST_ROWS = 8
 _DESCRIBED_EVERY_MS = 100
 _COUNTED_IN_A_MS = 2_500  # memories
 _SORTED_EVERY_FRAME_UP_TO = 100_000
 
 
-class _Listed(NamedTuple):
+class _Listing(NamedTuple):
     scope: str | None
     filter: SearchFilter
     order: SortKey
@@ -45,7 +45,7 @@ class MemoriesView(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._facets: list[FilterCount] = []
-        self._listed: _Listed | None = None
+        self._listing: _Listing | None = None
         self._ranking: SortedRows | None = None  # of a large store on another date, which follows a drag less often
         self.chart = CurveChart(self.theme)
         self.table = MemoryTable(workspace)
@@ -65,28 +65,26 @@ class MemoriesView(View):
 
     def refresh(self, view_state: ViewState) -> None:
         frame, workspace, table = view_state.frame, self.workspace, self.table
-        listed = _Listed(frame.view_filter.scope, frame.view_filter.filter, table.order, table.descending)
-        in_sight = table.rows_in_sight() if listed == self._listed else range(len(table.rows_in_sight()))
+        listing = _Listing(frame.view_filter.scope, frame.view_filter.filter, table.order, table.descending)
+        visible = table.rows_in_sight() if listing == self._listing else range(len(table.rows_in_sight()))
 
-        order, descending = listed.order, listed.descending
-        trails = listed == self._listed and _is_slow_to_follow(frame, order)
-        if not trails:
+        order, descending = listing.order, listing.descending
+        lags = listing == self._listing and _is_slow_to_follow(frame, order)
+        if not lags:
             self._ranking = None
 
         def work() -> tuple[Ints, dict[int, Memory]]:
-            if trails:
-                kept = self._ranking
-                if not (kept and kept.fits(frame, order, descending)):
-                    kept = self._ranking = workspace.inspector.ranking(frame, order, descending=descending)
-                numbers = kept.among(frame.shown)
+            if lags:
+                cached = self._ranking
+                if not (cached and cached.fits(frame, order, descending)):
+                    cached = self._ranking = workspace.inspector.ranking(frame, order, descending=descending)
+                numbers = cached.among(frame.shown)
             else:
                 numbers = workspace.inspector.ordered(frame, frame.shown, order, descending=descending)
-            with workspace.engine.browse() as tx:
-                return numbers, memories_numbered(
-                    tx, numbers[in_sight.start : in_sight.stop].tolist(), frame.view_filter.at
-                )
+            first_rows = numbers[visible.start : visible.stop].tolist()
+            return numbers, get_memories(workspace.store, first_rows, frame.view_filter.at)
 
-        workspace.tasks.ask(self, work, lambda answer: self._show_list(frame, listed, *answer), self._not_sorted)
+        workspace.tasks.ask(self, work, lambda answer: self._show_list(frame, listing, *answer), self._sort_failed)
         self.chart.show_curves(self.chart.plotted, frame.now, frame.at)
         self.pane.buttons.act_on(self.pane.detail, present=frame.view_filter.at is None)
 
@@ -103,10 +101,10 @@ class MemoriesView(View):
         self._show_key([])
         self.pane.show_detail(None, None, present=True)
 
-    def _not_sorted(self, error: EbbingError) -> None:
+    def _sort_failed(self, error: EbbingError) -> None:
         self.workspace.warn(str(error))
-        if self._listed:
-            self.table.sort(self._listed.order, descending=self._listed.descending)
+        if self._listing:
+            self.table.sort(self._listing.order, descending=self._listing.descending)
 
     def _count_and_describe(self) -> None:
         if view_state := self.workspace.view_state:
@@ -118,16 +116,16 @@ class MemoriesView(View):
             self._sort_again(frame)
 
     def _sort_again(self, frame: Frame) -> None:
-        order, descending, kept = self.table.order, self.table.descending, self._ranking
+        order, descending, cached = self.table.order, self.table.descending, self._ranking
         if _is_slow_to_follow(frame, order) and not (
-            kept and kept.fits(frame, order, descending) and kept.at == frame.at
+            cached and cached.fits(frame, order, descending) and cached.at == frame.at
         ):
             inspector = self.workspace.inspector
             self.workspace.tasks.ask(
-                self.table, partial(inspector.ranking, frame, order, descending=descending), self._rank_by
+                self.table, partial(inspector.ranking, frame, order, descending=descending), self._use_ranking
             )
 
-    def _rank_by(self, ranking: SortedRows) -> None:
+    def _use_ranking(self, ranking: SortedRows) -> None:
         self._ranking = ranking
         self._refresh_if_shown()
 
@@ -138,14 +136,18 @@ class MemoriesView(View):
             chip.setToolTip(f"{count.count:,}")
             chip.setChecked(set(count.filter.terms) == set(in_use.terms))
 
-    def _show_list(self, frame: Frame, listed: _Listed, numbers: Ints, first_rows: dict[int, Memory]) -> None:
+    def _show_list(self, frame: Frame, listing: _Listing, numbers: Ints, first_rows: dict[int, Memory]) -> None:
         explain_no_memories(self.table.empty_state, self.workspace, frame)
         self.table.rows.show_keys(numbers, memories_as_of(frame.view_filter.at), first_rows)
-        another_list, resorted = listed != self._listed, self._listed is not None and listed[:2] == self._listed[:2]
-        self._listed = listed
+        another_list, resorted = (
+            listing != self._listing,
+            self._listing is not None and listing[:2] == self._listing[:2],
+        )
+        self._listing = listing
         focus = self.workspace.focus
         if len(numbers) and (focus is None or (another_list and self.table.row_of(focus) is None)):
-            self.workspace.select(worth_a_look(first_rows))
+            # The most recalled of the first rows, since its curve shows the most.
+            self.workspace.select(sorted(islice(first_rows, _FIRST_ROWS), key=lambda n: -first_rows[n].recalls)[:1])
         # The rows and the curve follow every move of the date. The rest takes longer, and follows less often.
         pause = _DESCRIBED_EVERY_MS + len(frame.snapshot) // _COUNTED_IN_A_MS
         self.workspace.tasks.at_most_every(pause, self, self._count_and_describe)
@@ -156,17 +158,16 @@ class MemoriesView(View):
     def _load_focus(self, frame: Frame) -> None:
         selection, at = self.workspace.selection, frame.view_filter.at
 
-        def question(tx: ReadTransaction) -> _Focus:
-            memories = memories_numbered(tx, selection)
+        def load(store: OpenStore) -> _Focus:
             plotted = [
                 PlottedCurve(memory.text, curve, to_moment(memory.expires) if memory.expires else NEVER)
-                for memory, curve in zip(memories.values(), curves(tx, selection).values(), strict=True)
+                for memory, curve in get_curves(store, selection)
             ]
             if not selection:
                 return plotted, None, None
-            return plotted, detail(tx, selection[0], at), neighbours(tx, selection[0], at)
+            return plotted, get_detail(store, selection[0], at), get_neighbours(store, selection[0], at)
 
-        self.workspace.read(self.pane, question, lambda answer: self._show_focus(frame, *answer))
+        self.workspace.ask(self.pane, load, lambda answer: self._show_focus(frame, *answer))
 
     def _show_focus(
         self, frame: Frame, plotted: list[PlottedCurve], shown: MemoryDetail | None, near: Lineage | None

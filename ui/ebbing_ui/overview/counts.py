@@ -1,4 +1,4 @@
-"""Numbers that lead to their lists."""
+"""Counts drawn as tiles, bars and rows. A click lists the memories counted."""
 
 from collections.abc import Callable
 
@@ -21,7 +21,7 @@ class CountButton(QAbstractButton):
     _height_in_lines = 1.6
     _most_lines: float | None = None  # if it grows with the window
 
-    def __init__(self, theme: Theme, tone: str, follow: Callable[[SearchFilter], None]) -> None:
+    def __init__(self, theme: Theme, tone: str, show_list: Callable[[SearchFilter], None]) -> None:
         super().__init__()
         self.theme = theme
         self.tone = tone
@@ -34,7 +34,7 @@ class CountButton(QAbstractButton):
         if self._most_lines:
             self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.MinimumExpanding)
             self.setMaximumHeight(int(self.fontMetrics().height() * self._most_lines))
-        self.clicked.connect(lambda: follow(self.count.filter))
+        self.clicked.connect(lambda: show_list(self.count.filter))
 
     def show_count(self, count: FilterCount, of: int = 0) -> None:
         self.count, self.share = count, count.count / of if of else 0.0
@@ -48,11 +48,11 @@ class CountButton(QAbstractButton):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             box = QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
-            self.draw_ground(painter, box, lit=self.underMouse() or self.hasFocus())
+            self.draw_background(painter, box, highlighted=self.underMouse() or self.hasFocus())
             self.draw(painter, box)
 
-    def draw_ground(self, painter: QPainter, box: QRectF, *, lit: bool) -> None:
-        if lit:
+    def draw_background(self, painter: QPainter, box: QRectF, *, highlighted: bool) -> None:
+        if highlighted:
             painter.setPen(QPen(self.theme("accent" if self.hasFocus() else "selected")))
             painter.setBrush(self.theme("selected"))
             painter.drawRoundedRect(box, 6, 6)
@@ -73,8 +73,8 @@ class CountButton(QAbstractButton):
 class Tile(CountButton):
     _height_in_lines = 4.5
 
-    def draw_ground(self, painter: QPainter, box: QRectF, *, lit: bool) -> None:
-        painter.setPen(QPen(self.theme("accent" if lit else "line")))
+    def draw_background(self, painter: QPainter, box: QRectF, *, highlighted: bool) -> None:
+        painter.setPen(QPen(self.theme("accent" if highlighted else "line")))
         painter.setBrush(self.theme("card"))
         painter.drawRoundedRect(box, 10, 10)
 
@@ -98,8 +98,8 @@ class BarRow(CountButton):
 
 
 class BarColumn(CountButton):
-    def __init__(self, theme: Theme, tone: str, follow: Callable[[SearchFilter], None]) -> None:
-        super().__init__(theme, tone, follow)
+    def __init__(self, theme: Theme, tone: str, show_list: Callable[[SearchFilter], None]) -> None:
+        super().__init__(theme, tone, show_list)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def show_count(self, count: FilterCount, of: int = 0) -> None:
@@ -119,7 +119,7 @@ class BarColumn(CountButton):
 
 
 class PendingRow(CountButton):
-    """Something that waits for a person."""
+    """A count of things that wait for a person."""
 
     _height_in_lines = 1.55
     _most_lines = 2.8

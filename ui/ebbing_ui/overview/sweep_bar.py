@@ -1,18 +1,22 @@
-"""How much a sweep would take, and the way to run it."""
+"""The count of memories that are due to be swept, and the button that previews and runs the sweep."""
 
-import numpy as np
+from functools import partial
+
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
-from ebbing.decay.budget import cause_text
-from ebbing.engine.transaction import ReadTransaction
+from ebbing import Sweep
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import DAY
-from ebbing.model.progress import Progress
-from ebbing.queries.snapshot import Snapshot
-from ebbing.retention import sweep
-from ebbing.retention.clock_check import ClockCheck
-from ebbing.retention.planner import SweepPlan
+from ebbing.service.retention import (
+    SWEEP_STOPPED,
+    SweepPreview,
+    count_due,
+    has_unfinished_sweep,
+    preview_sweep,
+    run_sweep,
+)
+from ebbing.service.stores import OpenStore
 from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Label, button, fill, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
@@ -32,7 +36,7 @@ class SweepBar(QWidget):
 
     def refresh(self, view_state: ViewState) -> None:
         snapshot, scope = view_state.frame.snapshot, view_state.frame.view_filter.scope
-        self.setVisible(self._workspace.visit is None)
+        self.setVisible(not self._workspace.store.is_external)
         self.button.setEnabled(self._workspace.can_change)
         # It acts on the present, so moving the date changes nothing.
         subject = (snapshot.columns.seq, scope, view_state.frame.now // (DAY // 24))
@@ -40,45 +44,37 @@ class SweepBar(QWidget):
             return
         self._counted = subject
 
-        def count(tx: ReadTransaction) -> tuple[str, str]:
+        def count(store: OpenStore) -> tuple[str, str]:
             with self._workspace.room:
-                due = sweep.due(tx, snapshot, scope)
+                due = count_due(store, snapshot, scope)
             if due:
                 return f"{due:,} to delete", "muted"
-            return ("Unfinished", "amber") if sweep.awaits_scrubbing(tx) else ("None to delete", "muted")
+            return ("Unfinished", "amber") if has_unfinished_sweep(store) else ("None to delete", "muted")
 
-        self._workspace.read(self, count, lambda said: self.due.say(*said))
+        self._workspace.ask(self, count, lambda said: self.due.say(*said))
 
     def _count_again(self) -> None:
         self._counted = None
 
     def _preview(self, *, sweep_if_none: bool = True) -> None:
-        inspector, scope = self._workspace.inspector, self._workspace.view_filter.scope
+        workspace, scope = self._workspace, self._workspace.view_filter.scope
 
-        def work(progress: Progress) -> tuple[Snapshot, SweepPlan, ClockCheck]:
-            snapshot = inspector.present(scope).snapshot
-            with inspector.engine.browse() as tx:
-                return snapshot, sweep.choose(tx, snapshot, scope, progress), ClockCheck(tx)
+        def show(preview: SweepPreview) -> None:
+            if sweep_if_none or len(preview.numbers):
+                self._ask(scope, preview)
 
-        def show(answer: tuple[Snapshot, SweepPlan, ClockCheck]) -> None:
-            if sweep_if_none or answer[1].causes.any():
-                self._ask(scope, *answer)
+        work = partial(preview_sweep, workspace.store, workspace.inspector, scope)
+        ProgressDialog(self, "Finding what to sweep").run(workspace.tasks, work, show, self._fail)
 
-        ProgressDialog(self, "Finding what to sweep").run(self._workspace.tasks, work, show, self._fail)
-
-    def _ask(self, scope: str | None, snapshot: Snapshot, choice: SweepPlan, clock: ClockCheck) -> None:
-        workspace, rows = self._workspace, np.flatnonzero(choice.causes)
-        numbers, causes = snapshot.timeline.numbers[rows], choice.causes[rows]
-        warning = clock.warning(snapshot.timeline.created[rows])
-        confirmed = clock.today if warning else None
-
-        def work(progress: Progress) -> sweep.Sweep:
-            return sweep.sweep(workspace.engine, scope, previewed=numbers, confirm_date=confirmed, progress=progress)
+    def _ask(self, scope: str | None, preview: SweepPreview) -> None:
+        workspace, numbers, warning = self._workspace, preview.numbers, preview.clock_warning
+        confirmed = preview.today if warning else None
+        work = partial(run_sweep, workspace.store, scope, previewed=numbers, confirm_date=confirmed)
 
         def start() -> None:
             ProgressDialog(self, "Sweeping").run(workspace.tasks, work, self._report, self._fail, self._stopped)
 
-        if not len(rows):
+        if not len(numbers):
             start()  # it may have an earlier sweep's scrubbing to finish
             return
 
@@ -87,16 +83,14 @@ class SweepBar(QWidget):
             self._preview(sweep_if_none=False)
 
         table = SpareList(workspace, "Memories that the sweep would delete", "Why", ask_again)
-        table.show_memories(numbers, lambda place: cause_text(causes[place]))
-        counts = sorted(enumerate(np.bincount(causes).tolist()), key=lambda pair: -pair[1])
-        reasons = ", ".join(f"{count:,} {cause_text(cause)}" for cause, count in counts if count)
+        table.show_memories(numbers, preview.reason)
         where = "every scope" if scope is None else one_line(scope, 60)
-        advice = f"{reasons}. They are deleted for good. What derives from them stays."
-        if choice.merges:
-            advice += f" {counted(len(choice.merges), 'new one')} will stand for those fused or summarised."
-        title = f"Sweep {memories_counted(len(rows))} from {where}?"
+        advice = f"{preview.summary}. They are deleted for good. What derives from them stays."
+        if preview.merges:
+            advice += f" {counted(preview.merges, 'new one')} will stand for those fused or summarised."
+        title = f"Sweep {memories_counted(len(numbers))} from {where}?"
         if warning:
-            caution, right = paragraph(), QCheckBox(f"The clock is right: today is {clock.today}")
+            caution, right = paragraph(), QCheckBox(f"The clock is right: today is {preview.today}")
             caution.say(warning, "amber")
             question = Dialog(self, title, advice, "Sweep", table, caution, right, danger=True)
             question.yes.setEnabled(False)
@@ -106,16 +100,16 @@ class SweepBar(QWidget):
         question.setMinimumWidth(720)
         question.ask(start)
 
-    def _report(self, done: sweep.Sweep) -> None:
+    def _report(self, done: Sweep) -> None:
         self._workspace.refresh()
         self._workspace.notice.emit(done.summary, "green" if done.ok else "red")
 
     def _stopped(self) -> None:
         def say(unscrubbed: bool) -> None:
-            self._workspace.notice.emit(sweep.STOPPED if unscrubbed else "Stopped. Nothing was deleted.", "amber")
+            self._workspace.notice.emit(SWEEP_STOPPED if unscrubbed else "Stopped. Nothing was deleted.", "amber")
             self._workspace.refresh()
 
-        self._workspace.read(self.button, sweep.awaits_scrubbing, say)
+        self._workspace.ask(self.button, has_unfinished_sweep, say)
 
     def _fail(self, error: EbbingError) -> None:
         self._workspace.warn(str(error))

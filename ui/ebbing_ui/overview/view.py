@@ -1,8 +1,8 @@
 from collections.abc import Sequence
-from typing import cast
+from functools import partial
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from ebbing.model.columns import Ints
 from ebbing.model.enums import Integrity
@@ -10,7 +10,7 @@ from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY, Moment, to_moment
 from ebbing.model.search_filter import SearchFilter
-from ebbing.queries.inspector import SortKey
+from ebbing.service.memories import SortKey
 from ebbing.service.overview import FADING_THIS_WEEK, FilterCount, LayerHistory, Overview, layer_history, overview
 from ebbing_ui.connect.activity import ActivityCard
 from ebbing_ui.overview.counts import BarColumn, BarRow, CountButton, PendingRow, Tile
@@ -28,8 +28,10 @@ from ebbing_ui.widgets.basics import (
     fill,
     heading,
     holder,
+    legend,
     row,
     scrolling,
+    stacked,
 )
 from ebbing_ui.widgets.chart_export import ExportButton
 from ebbing_ui.widgets.memory_cells import explain_no_memories, memories_as_of
@@ -43,14 +45,16 @@ class OverviewView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        theme, listing = self.theme, self._list
-        self._detour: tuple[SearchFilter, SearchFilter] | None = None
+        theme, show_list = self.theme, self._show_list
+        self._drill_down: tuple[SearchFilter, SearchFilter] | None = (
+            None  # the filter before a count was clicked, and after
+        )
         self._at: Moment = 0
-        self._history_of: object = None
-        self.tiles = [Tile(theme, tone, listing) for tone in ("text", "green", "accent", "teal", "amber")]
-        self.errands = [
+        self._history_key: object = None
+        self.tiles = [Tile(theme, tone, show_list) for tone in ("text", "green", "accent", "teal", "amber")]
+        self.pending_rows = [
             PendingRow(theme, "amber", lambda _: workspace.view_requested.emit("Review")),
-            PendingRow(theme, "red", listing),
+            PendingRow(theme, "red", show_list),
             PendingRow(theme, "amber", lambda _: workspace.view_requested.emit("Privacy")),
             PendingRow(theme, "red", lambda _: workspace.view_requested.emit("Privacy")),
             PendingRow(theme, "red", lambda _: workspace.view_requested.emit("Audit")),
@@ -65,32 +69,21 @@ class OverviewView(View):
         self._statuses, self._tiers, self._layers = column(gap=0), column(gap=0), column(gap=0)
         self._strengths = row(gap=2)
         self.fading = Table(
-            workspace,
-            "Memories that fade this week",
-            [Column("", 0, self._fading_cell)],
-            two_lines=True,
+            workspace, "Memories that fade this week", [Column("", 0, self._fading_cell)], two_lines=True
         )
         self.fading.empty_state.explain("Nothing fades this week")
         self.fading.clicked.connect(lambda index: self._open_fading(index.row()))
         self.fading.opened.connect(self._open_fading)
         workspace.verifier.changed.connect(self._count_problems)
         self.empty_state = EmptyState()
-        self._pages = QStackedWidget()
-        self._pages.addWidget(scrolling(self._page(), "Overview"))
-        self._pages.addWidget(self.empty_state)
+        self._pages = stacked(scrolling(self._page(), "Overview"), self.empty_state)
         fill(QVBoxLayout(self), self._pages)
 
     def refresh(self, view_state: ViewState) -> None:
         frame, inspector, tasks = view_state.frame, self.workspace.inspector, self.workspace.tasks
         explain_no_memories(self.empty_state, self.workspace, frame)
-        self._pages.setCurrentIndex(
-            not (
-                len(frame.snapshot)
-                or view_state.queue.waiting
-                or view_state.requests.open
-                or view_state.unfinished_erasures
-            )
-        )
+        pending = view_state.queue.waiting or view_state.requests.open or view_state.unfinished_erasures
+        self._pages.setCurrentIndex(not (len(frame.snapshot) or pending))
 
         def work() -> tuple[Overview, Ints]:
             return overview(frame), inspector.ordered(frame, frame.within_shown(FADING_THIS_WEEK), SortKey.FADES)
@@ -103,71 +96,59 @@ class OverviewView(View):
         # The history does not depend on the "as of" date, so dragging the slider only moves its marker.
         # Nor would a few more events show in that of a large store.
         events = frame.snapshot.columns.seq // (len(frame.snapshot) // 50_000 * 50 + 1)
-        subject = (events, frame.snapshot.policy, frame.view_filter.scope, frame.view_filter.filter, frame.now // DAY)
-        if subject != self._history_of:
-            self._history_of = subject
+        key = (events, frame.snapshot.policy, frame.view_filter.scope, frame.view_filter.filter, frame.now // DAY)
+        if key != self._history_key:
+            self._history_key = key
             tasks.ask(self.chart, history, self._show_history, self._drop_history)
         self._show_history(self.chart.history)
         self.sweep.refresh(view_state)
 
     def forget(self) -> None:
-        self._history_of = self._detour = None
+        self._history_key = self._drill_down = None
 
     def showEvent(self, event: QShowEvent) -> None:
         # Coming back from a number's list takes off the filter that the number put on.
-        detour, self._detour = self._detour, None
-        if detour and detour[1] == self.workspace.view_filter.filter:
-            self.workspace.set_filter(filter=detour[0])
+        drill_down, self._drill_down = self._drill_down, None
+        if drill_down and drill_down[1] == self.workspace.view_filter.filter:
+            self.workspace.set_filter(filter=drill_down[0])
         super().showEvent(event)
 
-    def _list(self, wanted: SearchFilter) -> None:
-        self._detour = (self.workspace.view_filter.filter, wanted)
+    def _show_list(self, wanted: SearchFilter) -> None:
+        self._drill_down = (self.workspace.view_filter.filter, wanted)
         self.workspace.show_list(wanted)
 
     def _page(self) -> QWidget:
-        legend = row(Label("■ long-term", "accent", scale=0.9), Label("■ short-term", "teal", scale=0.9), gap=12)
+        key = row(*legend(("long-term", "accent"), ("short-term", "teal")), gap=12)
         axis = row(*(part for text in ("0%", "50%", "100%") for part in (Label(text, "muted", scale=0.88), STRETCH)))
         axis.takeAt(axis.count() - 1)
-        bars = holder(self._strengths, axis, gap=6)
+        bars = holder(self._strengths, axis, gap=6, stretch=(1,))
         self._strengths.setContentsMargins(0, 18, 0, 0)
-        cast(QBoxLayout, bars.layout()).setStretch(0, 1)
         self.export = ExportButton(bars, self.theme, "Strength of active memories", lambda: self._strength_rows)
-        spread = Card(heading("Active, by strength"), bars, gap=0, margin=14)
-        spread.body.setStretch(1, 1)
-        layers = Card(row(heading("Active, by layer"), STRETCH, legend), self.chart, gap=2, margin=14)
-        needs, statuses, tiers = (
-            Card(*parts, gap=3, margin=14)
-            for parts in (
-                (heading("Needs a person"), column(*self.errands, self.returned, gap=0), STRETCH, self.sweep),
-                (heading("By status"), self._statuses, STRETCH),
-                (heading("By tier"), self._tiers, STRETCH, heading("By layer"), self._layers),
-            )
-        )
-        for card, places in ((needs, {1: 20}), (statuses, {1: 20}), (tiers, {1: 20, 4: 10})):
-            for place, stretch in places.items():
-                card.body.setStretch(place, stretch)
-        fading = Card(holder(heading("Fades this week"), margin=13), self.fading, margin=1, gap=0)
-        fading.body.setStretch(1, 1)
+        spread = Card(heading("Active, by strength"), bars, gap=0, margin=14, stretch=(0, 1))
+        layers = Card(row(heading("Active, by layer"), STRETCH, key), self.chart, gap=2, margin=14)
+        card = partial(Card, gap=3, margin=14, stretch=(0, 20))
+        needs = card(heading("Needs a person"), column(*self.pending_rows, self.returned, gap=0), STRETCH, self.sweep)
+        statuses = card(heading("By status"), self._statuses, STRETCH)
+        tiers = card(heading("By tier"), self._tiers, STRETCH, heading("By layer"), self._layers)
+        tiers.body.setStretch(4, 10)
+        fading = Card(holder(heading("Fades this week"), margin=13), self.fading, margin=1, gap=0, stretch=(0, 1))
         self.fading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        top = row(layers, spread, needs, gap=GAP)
-        bottom = row(self.activity, fading, statuses, tiers, gap=GAP)
-        grid = column(top, bottom, gap=GAP)
-        for layout, stretches in ((top, (12, 7, 5)), (bottom, (7, 7, 5, 5)), (grid, (1, 1))):
-            for place, stretch in enumerate(stretches):
-                layout.setStretch(place, stretch)
+        top = row(layers, spread, needs, gap=GAP, stretch=(12, 7, 5))
+        bottom = row(self.activity, fading, statuses, tiers, gap=GAP, stretch=(7, 7, 5, 5))
+        grid = column(top, bottom, gap=GAP, stretch=(1, 1))
         return holder(row(*self.tiles, gap=GAP), grid, gap=GAP, margin=GAP + 2)
 
     def _show(self, view_state: ViewState, summary: Overview, fading: Ints) -> None:
         frame = view_state.frame
         self._at = frame.at
         tiles = (summary.total, summary.active, summary.kept, summary.fading, summary.untrusted_active)
-        errands = (
+        pending_rows = (
             FilterCount("Waiting for review", view_state.queue.waiting, SearchFilter()),
             summary.stale,
             FilterCount("Open requests", view_state.requests.open, SearchFilter()),
             FilterCount("Unfinished erasures", view_state.unfinished_erasures, SearchFilter()),
         )
-        for widget, count in zip((*self.tiles, *self.errands[:-1]), (*tiles, *errands), strict=True):
+        for widget, count in zip((*self.tiles, *self.pending_rows[:-1]), (*tiles, *pending_rows), strict=True):
             widget.show_count(count)
         self._count_problems()
         self._count_returned()
@@ -182,7 +163,7 @@ class OverviewView(View):
         self, layout: QBoxLayout, kind: type[CountButton], counts: Sequence[FilterCount], of: int, tone: str = ""
     ) -> None:
         while layout.count() < len(counts):
-            layout.addWidget(kind(self.theme, tone, self._list))
+            layout.addWidget(kind(self.theme, tone, self._show_list))
         for place in range(layout.count()):
             item = layout.itemAt(place)
             widget = item.widget() if item else None
@@ -208,8 +189,8 @@ class OverviewView(View):
 
     def _count_problems(self) -> None:
         result = self.workspace.verifier.result
-        self.errands[-1].setVisible(result is not None and result.status is not Integrity.UNVERIFIABLE)
-        self.errands[-1].show_count(
+        self.pending_rows[-1].setVisible(result is not None and result.status is not Integrity.UNVERIFIABLE)
+        self.pending_rows[-1].show_count(
             FilterCount("Failed signatures", len(result.problems) if result is not None else 0, SearchFilter())
         )
 
@@ -219,9 +200,9 @@ class OverviewView(View):
 
     def _open_fading(self, row: int) -> None:
         self.workspace.select([int(self.fading.rows.keys[row])])
-        self._list(self.workspace.view_filter.filter.narrowed(FADING_THIS_WEEK))
+        self._show_list(self.workspace.view_filter.filter.narrowed(FADING_THIS_WEEK))
 
     def _go_to_date(self, at: Moment) -> None:
-        now = self.workspace.engine.now()
+        now = self.workspace.store.now()
         days = round((at - now) / DAY)
         self.workspace.set_filter(at=now + days * DAY if days else None)

@@ -1,11 +1,14 @@
 """Showing a change to the policy and what it would forget, and signing it on a yes."""
 
+from collections.abc import Callable
 from functools import partial
 
-from ebbing.policy.parser import parse_policy
-from ebbing.review.store_decisions import set_policy
-from ebbing.service.policy import PolicyPreview, preview_policy
+from PySide6.QtWidgets import QWidget
+
+from ebbing.service.policy import NO_EFFECT, PolicyPreview, parse_policy, preview_policy, sign_policy
 from ebbing.service.review import difference
+from ebbing_ui.state.tasks import Failed
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, paragraph, scrolling
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.keep_button import SpareList
@@ -15,15 +18,19 @@ from ebbing_ui.widgets.view import View
 
 
 def ask_to_sign(view: View, latest: int, old: str, new: str, effect: str) -> None:
-    workspace = view.workspace
-    work = partial(preview_policy, workspace.inspector, parse_policy(new))
+    """Preview the text `new`, and offer to sign it in place of version `latest`, whose text is `old`."""
 
     def ask(preview: PolicyPreview) -> None:
         SignPolicyDialog(view, latest, old, new, effect, preview).open_to_sign()
 
-    ProgressDialog(view, "Finding what it would forget").run(
-        workspace.tasks, work, ask, lambda e: workspace.warn(str(e))
-    )
+    _preview(view, view.workspace, new, ask, lambda error: view.workspace.warn(str(error)))
+
+
+def _preview(
+    parent: QWidget, workspace: Workspace, text: str, then: Callable[[PolicyPreview], None], failed: Failed
+) -> None:
+    work = partial(preview_policy, workspace.store, workspace.inspector, parse_policy(text))
+    ProgressDialog(parent, "Finding what it would forget").run(workspace.tasks, work, then, failed)
 
 
 class SignPolicyDialog(Dialog):
@@ -44,8 +51,8 @@ class SignPolicyDialog(Dialog):
     def open_to_sign(self) -> None:
         workspace = self._workspace
         self.ask_and_wait(
-            lambda: workspace.decide(
-                lambda reviewer: set_policy(workspace.engine, reviewer.name, self._text, self._latest),
+            lambda: workspace.change(
+                partial(sign_policy, text=self._text, replacing=self._latest),
                 lambda version: self.succeed(workspace, f"Version {version} of the policy is in force."),
                 self.fail,
             )
@@ -54,12 +61,9 @@ class SignPolicyDialog(Dialog):
     def _preview_again(self) -> None:
         """Under a budget, others go in place of those that were spared."""
         self.yes.setEnabled(False)
-        work = partial(preview_policy, self._workspace.inspector, parse_policy(self._text))
-        ProgressDialog(self, "Finding what it would forget").run(self._workspace.tasks, work, self._show, self.fail)
+        _preview(self, self._workspace, self._text, self._show, self.fail)
 
     def _show(self, preview: PolicyPreview) -> None:
-        self.cost.say(
-            preview.summary or "It forgets and withholds nothing more.", "amber" if preview.summary else "muted"
-        )
+        self.cost.say(preview.summary or NO_EFFECT, "amber" if preview.summary else "muted")
         self.sparing.show_memories(preview.numbers, preview.when)
         self.yes.setEnabled(True)

@@ -3,17 +3,23 @@
 import re
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QFont, QFontDatabase, QSyntaxHighlighter, QTextCharFormat, QTextDocument
+from PySide6.QtGui import QSyntaxHighlighter, QTextCharFormat, QTextDocument
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit
 
-from ebbing.engine.policies import PolicyVersion, policy_versions, signed_policy
-from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import counted, one_line
 from ebbing.model.enums import Action
-from ebbing.policy.parser import PRESETS, parse_policy, policy_text
-from ebbing.policy.rules import Policy
-from ebbing.policy.validation import problems_in
-from ebbing.queries.policy_summary import forgetting_facts, gate_facts, kind_facts
+from ebbing.service.policy import (
+    PRESETS,
+    Policy,
+    PolicyVersion,
+    forgetting_facts,
+    gate_facts,
+    kind_facts,
+    parse_policy,
+    policy_history,
+    policy_text,
+    problems_in,
+)
 from ebbing_ui.policy.sign_dialog import ask_to_sign
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import ViewState, Workspace
@@ -23,9 +29,10 @@ from ebbing_ui.widgets.basics import (
     Card,
     Label,
     button,
-    font,
+    fixed_font,
     heading,
     holder,
+    named,
     paragraph,
     row,
     rule,
@@ -35,22 +42,11 @@ from ebbing_ui.widgets.fields import SignerField
 from ebbing_ui.widgets.text_blocks import Fact, FactList
 from ebbing_ui.widgets.view import View
 
+_TYPING_PAUSE_MS = 150
 _TOKENS = re.compile(r"""(?P<accent>^\s*\[.*?\])|(?P<green>"[^"]*"|'[^']*')|(?P<muted>\#.*)""")
 
 
-class PolicyEditor(QPlainTextEdit):
-    def __init__(self, theme: Theme) -> None:
-        super().__init__(tabChangesFocus=True)
-        self.setObjectName("editor")
-        self.setAccessibleName("The policy, as TOML")
-        fixed = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
-        fixed.setStyleHint(QFont.StyleHint.Monospace)
-        fixed.setPointSizeF(font(0.95).pointSizeF())
-        self.setFont(fixed)
-        self._colouring = _Colouring(theme, self.document())
-
-
-class _Colouring(QSyntaxHighlighter):
+class _TomlHighlighter(QSyntaxHighlighter):
     def __init__(self, theme: Theme, document: QTextDocument) -> None:
         super().__init__(document)
         self._theme = theme
@@ -63,9 +59,6 @@ class _Colouring(QSyntaxHighlighter):
             self.setFormat(token.start(), len(token[0]), style)
 
 
-_TYPING_PAUSE_MS = 150
-
-
 class PolicyView(View):
     title = "Policy"
     follows_scope = False
@@ -76,9 +69,11 @@ class PolicyView(View):
         self._versions: list[PolicyVersion] = []
         self._edited_version = 0
         self._intact = True
-        self.editor = PolicyEditor(self.theme)
-        self.start_from = QComboBox()
-        self.start_from.setAccessibleName("Start from")
+        self.editor = named("The policy, as TOML", QPlainTextEdit(tabChangesFocus=True))
+        self.editor.setObjectName("editor")
+        self.editor.setFont(fixed_font(0.95))
+        self._highlighter = _TomlHighlighter(self.theme, self.editor.document())
+        self.start_from = named("Start from", QComboBox())
         self.start_from.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.start_from.activated.connect(self._load_choice)
         self.in_force = paragraph()
@@ -108,16 +103,12 @@ class PolicyView(View):
         return bool(self._versions) and self.editor.toPlainText() != self._versions[self._edited_version - 1].text
 
     def refresh(self, view_state: ViewState) -> None:
-        def question(tx: ReadTransaction) -> tuple[list[PolicyVersion], bool]:
-            intact = signed_policy(tx.tables, tx.chain) is not None
-            return policy_versions(tx.tables, tx.chain), intact
-
-        self.workspace.read(self, question, lambda answer: self._show_versions(*answer))
+        self.workspace.ask(self, policy_history, lambda answer: self._show_versions(*answer))
 
     def _show_versions(self, versions: list[PolicyVersion], intact: bool) -> None:
         if (versions, intact) == (self._versions, self._intact) and self.start_from.count():
             return
-        keep_edits = self._is_edited and len(versions) >= self._edited_version
+        has_edits = self._is_edited and len(versions) >= self._edited_version
         self._versions, self._intact = versions, intact
         self.start_from.clear()
         earlier = (f"Version {entry.version}, {phrases.date(entry.signed_at)}" for entry in reversed(versions))
@@ -130,7 +121,7 @@ class PolicyView(View):
             )
         else:
             self.in_force.say("This is not the text that was signed. Agents are stopped until you sign one.", "red")
-        if not keep_edits or (versions and self.editor.toPlainText() == versions[-1].text):
+        if not has_edits or (versions and self.editor.toPlainText() == versions[-1].text):
             self._discard()
 
     def _discard(self) -> None:

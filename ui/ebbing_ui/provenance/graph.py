@@ -28,21 +28,21 @@ class _Proportions:
 
 
 _FULL = _Proportions(width=16, lines=3, rank_gap=2.9)
-_GLANCE = _Proportions(width=9, lines=1, rank_gap=1.6)
-_GLANCE_IN_ONE_COLUMN = _Proportions(width=18, lines=1, rank_gap=1.4)
+_PREVIEW = _Proportions(width=9, lines=1, rank_gap=1.6)
+_PREVIEW_IN_ONE_COLUMN = _Proportions(width=18, lines=1, rank_gap=1.4)
 
 
 class LineageGraph(QGraphicsView):
     clicked = Signal(object)
     opened = Signal(object)
 
-    def __init__(self, theme: Theme, *, glance: bool = False) -> None:
+    def __init__(self, theme: Theme, *, preview: bool = False) -> None:
         super().__init__()
         self.nodes: dict[NodeKey, NodeItem] = {}
         self.associates: list[NodeItem] = []
         self.pointed: NodeItem | None = None  # where the keyboard is
         self._theme = theme
-        self._glance = glance
+        self._preview = preview
         self._lineage: Lineage | None = None
         self._fitted = True
         self._pressed_at = QPoint()
@@ -53,7 +53,7 @@ class LineageGraph(QGraphicsView):
         self.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        if glance:
+        if preview:
             self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         else:
             self.setDragMode(QGraphicsView.DragMode.ScrollHandDrag)
@@ -71,8 +71,8 @@ class LineageGraph(QGraphicsView):
     def fit(self, *, whole: bool = False) -> None:
         """Unless asked for the whole, a graph too large to read is shown around its focus."""
         box = self._content()
-        scale = min(self.width() / box.width(), self.height() / box.height(), 1.0 if self._glance else 1.15)
-        least = _ZOOM_RANGE[0] if whole or self._glance else _READABLE_ZOOM
+        scale = min(self.width() / box.width(), self.height() / box.height(), 1.0 if self._preview else 1.15)
+        least = _ZOOM_RANGE[0] if whole or self._preview else _READABLE_ZOOM
         focus = [item for item in self.nodes.values() if self._lineage and item.node.number == self._lineage.focus]
         self.resetTransform()
         self.scale(*[max(scale, least)] * 2)
@@ -89,7 +89,7 @@ class LineageGraph(QGraphicsView):
         self._fitted = False
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        if self._glance:
+        if self._preview:
             event.ignore()
         else:
             self.zoom(event.angleDelta().y() / 120, QGraphicsView.ViewportAnchor.AnchorUnderMouse)
@@ -141,7 +141,7 @@ class LineageGraph(QGraphicsView):
         return next((item.node for item in items if item.sceneBoundingRect().contains(point)), None)
 
     def _content(self) -> QRectF:
-        margin = 1 if self._glance else 16
+        margin = 1 if self._preview else 16
         return self.scene().itemsBoundingRect().adjusted(-margin, -margin, margin, margin)
 
     def _draw(self) -> None:
@@ -153,7 +153,7 @@ class LineageGraph(QGraphicsView):
         graph, unit = self._lineage, self.fontMetrics().height()
         layout = lay_out(graph)
         one_column = len({rank for rank, _ in layout.nodes.values()}) == len(layout.nodes)
-        shape = _FULL if not self._glance else _GLANCE_IN_ONE_COLUMN if one_column else _GLANCE
+        shape = _FULL if not self._preview else _PREVIEW_IN_ONE_COLUMN if one_column else _PREVIEW
 
         def size(lines: int, width: float) -> QSizeF:
             return QSizeF(width * unit, (0.95 * lines + 1.85) * unit)
@@ -179,7 +179,7 @@ class LineageGraph(QGraphicsView):
             add_edge(self.scene(), self._theme, edge, points)
         self._draw_associates(graph, size(2, shape.width), unit)
         self.setSceneRect(self._content().adjusted(-_ROOM_TO_PAN, -_ROOM_TO_PAN, _ROOM_TO_PAN, _ROOM_TO_PAN))
-        if self._glance:
+        if self._preview:
             self.setFixedHeight(int(self._content().height()) + 2)
 
     def _draw_associates(self, graph: Lineage, size: QSizeF, unit: int) -> None:

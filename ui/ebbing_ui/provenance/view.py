@@ -1,15 +1,27 @@
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QStackedWidget
 
 from ebbing.model.columns import Ints
 from ebbing.model.display import memories_counted
 from ebbing.model.enums import Status
 from ebbing.model.search_filter import SearchFilter, SearchTerm
-from ebbing.queries.inspector import SortKey
-from ebbing.service.provenance import MAX_MEMORIES, Lineage, Node, NodeKind, lineage
+from ebbing.service.memories import SortKey
+from ebbing.service.provenance import MAX_MEMORIES, Lineage, Node, NodeKind, get_lineage
 from ebbing_ui.provenance.graph import LineageGraph
 from ebbing_ui.state.workspace import ViewState, Workspace
-from ebbing_ui.widgets.basics import STRETCH, Card, ElidedLabel, EmptyState, Label, button, heading, holder, row, rule
+from ebbing_ui.widgets.basics import (
+    STRETCH,
+    Card,
+    ElidedLabel,
+    EmptyState,
+    Label,
+    button,
+    heading,
+    holder,
+    named,
+    row,
+    rule,
+    stacked,
+)
 from ebbing_ui.widgets.keep_button import KeepButton
 from ebbing_ui.widgets.memory_cells import explain_no_memories, memories_as_of, summary_cell
 from ebbing_ui.widgets.table import Table
@@ -42,20 +54,15 @@ class ProvenanceView(View):
         )
         self.revive = KeepButton(workspace)
         self.summary = ElidedLabel(tone="muted")
-        self._pages = QStackedWidget()
-        self._pages.addWidget(self.empty_state)
-        self._pages.addWidget(self.graph)
+        self._pages = stacked(self.empty_state, self.graph)
 
         controls = (
-            button("−", lambda: self.graph.zoom(-1), hint="Zoom out (-)"),
-            button("+", lambda: self.graph.zoom(1), hint="Zoom in (+)"),
+            named("Zoom out", button("−", lambda: self.graph.zoom(-1), hint="Zoom out (-)")),
+            named("Zoom in", button("+", lambda: self.graph.zoom(1), hint="Zoom in (+)")),
             button("Fit", lambda: self.graph.fit(whole=True), hint="Show the whole graph (0)"),
         )
-        controls[0].setAccessibleName("Zoom out")
-        controls[1].setAccessibleName("Zoom in")
-        top = row(heading("Provenance"), self.summary, self.revive, *controls, gap=6)
+        top = row(heading("Provenance"), self.summary, self.revive, *controls, gap=6, stretch=(0, 1))
         top.insertSpacing(1, 8)
-        top.setStretchFactor(self.summary, 1)
         legend = row(*(Label(text, tone, scale=0.9) for text, tone in _LEGEND), STRETCH, gap=16)
         canvas = Card(holder(top, margin=12), rule(), self._pages, rule(), holder(legend, margin=12), margin=1, gap=0)
         title = holder(heading("Most connected"), margin=14)
@@ -81,7 +88,7 @@ class ProvenanceView(View):
     def follow_selection(self, view_state: ViewState) -> None:
         focus, at = self.workspace.focus, view_state.frame.view_filter.at
         self.table.select_keys(self.workspace.selection[:1])
-        self.workspace.read(self.graph, lambda tx: lineage(tx, focus, at) if focus else None, self._show)
+        self.workspace.ask(self.graph, lambda store: get_lineage(store, focus, at) if focus else None, self._show)
 
     def take_focus(self) -> None:
         self.table.setFocus()
@@ -95,7 +102,7 @@ class ProvenanceView(View):
         self.graph.show_lineage(graph)
         chosen = (node.memory for node in nodes if node.number == self.workspace.focus)
         self.revive.offer(next((memory for memory in chosen if memory and memory.status is Status.FADED), None))
-        count = f"The nearest {MAX_MEMORIES} memories" if graph and graph.cut_short else memories_counted(len(nodes))
+        count = f"The nearest {MAX_MEMORIES} memories" if graph and graph.truncated else memories_counted(len(nodes))
         untrusted = sum(node.untrusted for node in nodes)
         self.summary.say(f"{count}, {untrusted} untrusted. Drag to pan; double-click to open." if nodes else "")
 

@@ -1,20 +1,29 @@
-"""Whether recall goes by meaning too, and the way to make it do so."""
+"""The status of embedding, and the button that starts it."""
 
 import threading
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from ebbing.embedding import minilm
-from ebbing.engine.embeddings import EmbeddingStatus
 from ebbing.model.errors import EbbingError
+from ebbing.service.recall import (
+    MODEL_DOWNLOAD,
+    MODEL_NAME,
+    MODEL_REPOSITORY,
+    EmbeddingStatus,
+    embed_memories,
+    embedding_progress,
+    is_model_installed,
+    resume_embedding,
+)
 from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets.basics import STRETCH, Label, ProgressLine, button, fill, row
 from ebbing_ui.widgets.dialogs import Dialog, choose_folder
 
 _OFFER = (
-    f"Ebbing can also find memories that say the same in other words, with the model {minilm.NAME}. It runs on this "
+    f"Ebbing can also find memories that say the same in other words, with the model {MODEL_NAME}. It runs on this "
     "machine, so no memory leaves it. Recall by keywords keeps working while the memories are embedded, and agents "
     "on this machine then use the model too."
 )
@@ -32,35 +41,26 @@ class EmbeddingBar(QWidget):
         self.state, self.progress = Label(tone="muted", scale=0.92, wrap=True), ProgressLine()
         self.offer = button("", self._ask)
         self.cancel = button("Cancel", self._stop_fetching)
-        layout = fill(QHBoxLayout(self), self.state, self.progress, self.offer, self.cancel, gap=12)
-        layout.setStretchFactor(self.state, 1)
-        layout.setStretchFactor(self.progress, 1)
+        fill(QHBoxLayout(self), self.state, self.progress, self.offer, self.cancel, gap=12, stretch=(1, 1))
         self._draw()
 
     def refresh(self, view_state: ViewState) -> None:
         if view_state.seq != self._seq:
             self._seq = view_state.seq
-            self._look()
+            self._load_status()
 
     def tick(self) -> None:
-        """Counting is slow in a large store, so it waits until the background work pauses."""
-        working = self._workspace.engine.recall_cache.embeddings.background.progress
+        """Show the progress. Counting is slow in a large store, so that waits until the background work pauses."""
+        working = embedding_progress(self._workspace.store)
         if self._status and self._status.model and self._status.waiting and not (working or self._status.problem):
-            self._look()
+            self._load_status()
         self._draw()
 
     def forget(self) -> None:
         self._stop_fetching()  # an erasure drops answers that are on their way
 
-    def _look(self) -> None:
-        embeddings, can_change = self._workspace.engine.recall_cache.embeddings, self._workspace.can_change
-
-        def work() -> EmbeddingStatus:
-            if can_change:
-                embeddings.keep_up()
-            return embeddings.status()
-
-        self._workspace.tasks.ask(self, work, self._show)
+    def _load_status(self) -> None:
+        self._workspace.tasks.ask(self, partial(resume_embedding, self._workspace.store), self._show)
 
     def _show(self, status: EmbeddingStatus) -> None:
         before, self._status = self._status, status
@@ -69,7 +69,7 @@ class EmbeddingBar(QWidget):
             self.changed.emit()
 
     def _draw(self) -> None:
-        status, working = self._status, self._workspace.engine.recall_cache.embeddings.background.progress
+        status, working = self._status, embedding_progress(self._workspace.store)
         busy = bool(self._fetching or working)
         if working and not self._fetching:
             self.progress.report(f"Embedding {working[1]:,} memories; keyword recall works meanwhile", *working)
@@ -85,21 +85,21 @@ class EmbeddingBar(QWidget):
             )
 
     def _would_replace(self) -> bool:
-        return bool(self._status and self._status.model not in (None, minilm.NAME))
+        return bool(self._status and self._status.model not in (None, MODEL_NAME))
 
     def _ask(self) -> None:
-        installed, advice = minilm.is_installed(), _OFFER
+        installed, advice = is_model_installed(), _OFFER
         if self._status and self._would_replace():
             advice += (
                 f"\n\nThis discards the vectors of {self._status.model}. Programs that pass that model will recall by "
                 "keywords alone."
             )
         if not installed:
-            advice += f"\n\nEbbing will download {minilm.DOWNLOAD}, unless you have it in a folder."
+            advice += f"\n\nEbbing will download {MODEL_DOWNLOAD}, unless you have it in a folder."
 
         def from_folder() -> None:
             question.reject()
-            choose_folder(self, f"The folder with {minilm.REPOSITORY}", self._fetch)
+            choose_folder(self, f"The folder with {MODEL_REPOSITORY}", self._fetch)
 
         other = () if installed else (row(button("Take it from a folder…", from_folder), STRETCH),)
         yes = "Embed" if installed else "Download and embed"
@@ -107,7 +107,7 @@ class EmbeddingBar(QWidget):
         question.ask(lambda: self._fetch(None))
 
     def _fetch(self, folder: Path | None) -> None:
-        tasks, embeddings = self._workspace.tasks, self._workspace.engine.recall_cache.embeddings
+        tasks, store = self._workspace.tasks, self._workspace.store
         fetching = self._fetching = threading.Event()
         replace = self._would_replace()
 
@@ -122,16 +122,12 @@ class EmbeddingBar(QWidget):
         progress = tasks.progress(report, fetching)
         self.progress.report("Loading the model")
         self._draw()
-        tasks.ask(
-            self.progress,
-            lambda: embeddings.embed(progress, download=True, model_folder=folder, replace=replace, wait=False),
-            lambda _: self._stop_fetching(),
-            fail,
-        )
+        work = partial(embed_memories, store, progress, folder, replace=replace, wait=False)
+        tasks.ask(self.progress, work, lambda _: self._stop_fetching(), fail)
 
     def _stop_fetching(self) -> None:
         if self._fetching:
             self._fetching.set()
         self._fetching = None
         self._draw()
-        self._look()
+        self._load_status()

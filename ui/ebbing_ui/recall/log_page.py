@@ -1,35 +1,49 @@
-"""What agents really asked for, and what they were given."""
+"""The log of what agents asked for and were given, with a chart of recalls a day."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QCheckBox
 
-from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import counted, one_line
-from ebbing.model.enums import Integrity
 from ebbing.model.moments import DAY, Moment, to_moment
-from ebbing.queries.frame import Frame
-from ebbing.recall import log
-from ebbing.recall.explanation import sum_in_words
-from ebbing.recall.log import GivenHit, Recall, RecallHistory, per_day
-from ebbing.service.stores import OpenStore, engine_of
+from ebbing.service.memories import Frame
+from ebbing.service.recall import (
+    GivenHit,
+    Recall,
+    RecallHistory,
+    RecallKind,
+    get_recalls,
+    is_by_key,
+    recall_history,
+    recalls_with_hits,
+    sum_in_words,
+    why_missed,
+)
 from ebbing_ui.recall.score_bars import ScoreBars
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, button, column, heading, holder, paragraph, row, rule
+from ebbing_ui.widgets.basics import (
+    GAP,
+    STRETCH,
+    Card,
+    Label,
+    button,
+    heading,
+    holder,
+    legend,
+    paragraph,
+    row,
+    rule,
+)
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.time_chart import TimeChart
 
-
-@dataclass(frozen=True)
-class _Row:
-    recall: Recall
-    integrity: Integrity = Integrity.UNSIGNED
+_FEWEST_DAYS = 14
 
 
 class LogPage:
@@ -37,7 +51,7 @@ class LogPage:
 
     def __init__(self, workspace: Workspace, ask_again: Callable[[Recall], None]) -> None:
         self._workspace = workspace
-        self._found: RecallHistory | None = None
+        self._history: RecallHistory | None = None
         self._number: int | None = None
         self._recall: Recall | None = None
         self.chart = RecallChart(workspace.theme)
@@ -46,14 +60,10 @@ class LogPage:
         self.only_empty.toggled.connect(lambda: self._list())
         self.table = Table(workspace, "Agents' recalls", _COLUMNS)
         self.table.chosen.connect(lambda keys: self._choose(keys[0] if keys else None))
-        legend = (Label("■ found something", "accent", scale=0.9), Label("■ found nothing", "amber", scale=0.9))
-        chart = Card(row(heading("Recalls a day"), STRETCH, *legend, gap=14), self.chart, margin=15, gap=4)
+        key = legend(("found something", "accent"), ("found nothing", "amber"))
+        chart = Card(row(heading("Recalls a day"), STRETCH, *key, gap=14), self.chart, margin=15, gap=4)
         title = holder(row(heading("Log"), self.summary, STRETCH, self.only_empty, gap=12), margin=14)
-        self.lists = QWidget()
-        lists = column(chart, Card(title, self.table, margin=1, gap=0), gap=GAP)
-        lists.setStretch(0, 1)
-        lists.setStretch(1, 2)
-        self.lists.setLayout(lists)
+        self.lists = holder(chart, Card(title, self.table, margin=1, gap=0), gap=GAP, stretch=(1, 2))
 
         self.query, self.who = Label(scale=1.1, bold=True, wrap=True), paragraph()
         self.given = Table(workspace, "What it was given", [Column("", 0, _given_cell)], two_lines=True)
@@ -69,7 +79,7 @@ class LogPage:
         view_filter = frame.view_filter
 
         def show(found: RecallHistory) -> None:
-            self._found = found
+            self._history = found
             self.chart.show_history(found, frame.now if view_filter.at is None else min(view_filter.at, frame.now))
             total, empty = len(found.numbers), int(found.empty.sum())
             self.summary.say(f"{counted(total, 'recall')}, {empty / total:.0%} found nothing" if total else "")
@@ -81,30 +91,27 @@ class LogPage:
                 self.table.empty_state.explain("No recall is logged", "Agents' recalls appear here as they happen.")
             self._list()
 
-        self._workspace.read(
-            self,
-            lambda tx: log.history(tx, view_filter.scope, until=view_filter.at, containing=view_filter.filter.text),
-            show,
+        history = partial(
+            recall_history, scope=view_filter.scope, until=view_filter.at, containing=view_filter.filter.text
         )
+        self._workspace.ask(self, history, show)
 
     def forget(self) -> None:
         self._number = None
         self._show_recall(None)
 
     def _list(self) -> None:
-        if found := self._found:
+        if found := self._history:
             numbers = found.numbers[found.empty] if self.only_empty.isChecked() else found.numbers
-            self.table.rows.show_keys(numbers, _rows)
+            self.table.rows.show_keys(numbers, get_recalls)
             self._choose(self._number if self._number in numbers.tolist() else next(iter(numbers.tolist()), None))
 
     def _choose(self, number: int | None) -> None:
         self._number, numbers = number, [] if number is None else [number]
         self.table.select_keys(numbers)
-
-        def load(tx: ReadTransaction) -> tuple[Recall, list[GivenHit]] | None:
-            return next(((entry, log.given(tx, entry)) for entry in log.entries(tx, numbers)), None)
-
-        self._workspace.read(self.side, load, self._show_recall)
+        self._workspace.ask(
+            self.side, lambda store: next(iter(recalls_with_hits(store, numbers)), None), self._show_recall
+        )
 
     def _show_recall(self, loaded: tuple[Recall, list[GivenHit]] | None) -> None:
         recall, hits = loaded or (None, [])
@@ -112,10 +119,10 @@ class LogPage:
             self.given.rows.show_rows(hits)  # a refresh keeps the user's place
             return
         self._recall = recall
-        self.query.say(one_line(_asked(recall), 160) if recall else "What it was given")
-        self.who.say(_circumstances(recall) if recall else "Choose a recall to see its hits as they were then.")
-        self.again.setVisible(bool(recall and recall.query and not log.is_by_key(recall)))
-        self.given.empty_state.explain(*(("It found nothing", log.why_missed(recall)) if recall else ("",)))
+        self.query.say(one_line(_query_text(recall), 160) if recall else "What it was given")
+        self.who.say(_byline(recall) if recall else "Choose a recall to see its hits as they were then.")
+        self.again.setVisible(bool(recall and recall.query and not is_by_key(recall)))
+        self.given.empty_state.explain(*(("It found nothing", why_missed(recall)) if recall else ("",)))
         self.given.rows.show_rows(hits)
         self.given.select_keys([0] if hits else [])
         self._show_parts(hits[0] if hits else None)
@@ -130,19 +137,14 @@ class LogPage:
             self._workspace.show_memory(number)
 
 
-def _rows(store: OpenStore, numbers: list[int]) -> dict[int, _Row]:
-    with engine_of(store).browse() as tx:
-        return {recall.number: _Row(recall) for recall in log.entries(tx, numbers)}
-
-
-def _asked(recall: Recall) -> str:
-    if log.is_by_key(recall):
+def _query_text(recall: Recall) -> str:
+    if is_by_key(recall):
         return f"Key: {recall.query}" if recall.query else "(key not kept)"
     return recall.query or "(query not kept)"
 
 
-def _circumstances(recall: Recall) -> str:
-    asked = {log.Kind.QUERY: "Asked by", log.Kind.CONTEXT: "Context for"}.get(recall.kind, "Read by")
+def _byline(recall: Recall) -> str:
+    asked = {RecallKind.QUERY: "Asked by", RecallKind.CONTEXT: "Context for"}.get(recall.kind, "Read by")
     tags = "".join(
         f", {name} {one_line(tag, 40)}" for name, tag in (("run", recall.run), ("request", recall.request)) if tag
     )
@@ -156,18 +158,11 @@ def _given_cell(place: int, hit: GivenHit) -> Cell:
 
 
 _COLUMNS = (
-    Column(
-        "When", 13, lambda _, row: Cell(f"{phrases.day(row.recall.at)}, {phrases.local(row.recall.at):%H:%M}", "muted")
-    ),
-    Column("Agent", 16, lambda _, row: Cell(row.recall.agent)),
-    Column("Query", 0, lambda _, row: Cell(_asked(row.recall), "text" if row.recall.query else "muted")),
-    Column(
-        "Hits", 9, lambda _, row: Cell(f"{len(row.recall.ids):,}") if row.recall.ids else Cell("none", "amber", True)
-    ),
+    Column("When", 13, lambda _, recall: Cell(f"{phrases.day(recall.at)}, {phrases.local(recall.at):%H:%M}", "muted")),
+    Column("Agent", 16, lambda _, recall: Cell(recall.agent)),
+    Column("Query", 0, lambda _, recall: Cell(_query_text(recall), "text" if recall.query else "muted")),
+    Column("Hits", 9, lambda _, recall: Cell(f"{len(recall.ids):,}") if recall.ids else Cell("none", "amber", True)),
 )
-
-
-_FEWEST_DAYS = 14
 
 
 class RecallChart(TimeChart):
@@ -178,7 +173,7 @@ class RecallChart(TimeChart):
 
     def show_history(self, found: RecallHistory, until: Moment) -> None:
         self._today = to_moment(phrases.local(until).replace(hour=0, minute=0, second=0, microsecond=0))
-        self.days, self.answered, self.empty = per_day(found, self._today)
+        self.days, self.answered, self.empty = found.per_day(self._today)
         self.update_chart([self._today, *(series.tobytes() for series in (self.days, self.answered, self.empty))])
 
     def draw(self) -> None:

@@ -2,20 +2,24 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
-
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Hit
 from ebbing.model.search_filter import SearchFilter, SearchTerm
-from ebbing.queries.frame import Frame, ViewFilter
-from ebbing.recall.explanation import sum_in_words
-from ebbing.recall.ranking import DEFAULT_HITS, Ranking, Withheld, rank
-from ebbing.runs import context
-from ebbing_ui.recall.score_bars import BEST_SCORE
+from ebbing.service.memories import Frame, ViewFilter
+from ebbing.service.recall import (
+    BEST_SCORE,
+    DEFAULT_HITS,
+    Ranking,
+    Withheld,
+    context_block,
+    explain_recall,
+    sum_in_words,
+)
+from ebbing.service.stores import OpenStore
 from ebbing_ui.recall.side_cards import ContextCard, WhyCard
 from ebbing_ui.state.tasks import StoppedError
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import GAP, Card, ElidedLabel, column, heading, holder, row, rule
+from ebbing_ui.widgets.basics import GAP, Card, ElidedLabel, heading, holder, row, rule
 from ebbing_ui.widgets.memory_cells import status_cell
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
@@ -47,51 +51,27 @@ class QueryPage:
             table.opened.connect(lambda place, table=table: self._open(table.rows.fetched(place)))
         self.why, self.context = WhyCard(workspace), ContextCard(self._ask_for_block)
         self._method = ElidedLabel(tone="muted")
-        title = row(
-            heading("What Ebbing would recall" if workspace.visit else "What an agent would get"), self._method, gap=12
-        )
-        title.setStretchFactor(self._method, 1)
-        self.lists, self.side = QWidget(), QWidget()
-        lists = column(
-            Card(holder(title, margin=14), rule(), self.hits, margin=1, gap=0),
-            Card(holder(heading("Near matches left out"), margin=14), rule(), self.withheld, margin=1, gap=0),
-            gap=GAP,
-        )
-        lists.setStretch(0, 10)
-        lists.setStretch(1, 8)
-        self.lists.setLayout(lists)
-        side = column(self.why, self.context, gap=GAP)
-        side.setStretch(1, 1)
-        self.side.setLayout(side)
+        what = "What Ebbing would recall" if workspace.store.is_external else "What an agent would get"
+        title = row(heading(what), self._method, gap=12, stretch=(0, 1))
+        hits = Card(holder(title, margin=14), rule(), self.hits, margin=1, gap=0)
+        left_out = Card(holder(heading("Near matches left out"), margin=14), rule(), self.withheld, margin=1, gap=0)
+        self.lists = holder(hits, left_out, gap=GAP, stretch=(10, 8))
+        self.side = holder(self.why, self.context, gap=GAP, stretch=(0, 1))
         self._show(None)
 
     def refresh(self, frame: Frame) -> None:
         names, view_filter = frame.snapshot.scope_names, frame.view_filter
-        self._view_filter, self._scopes = (
-            view_filter,
-            [view_filter.scope] if view_filter.scope else names[:_MOST_SCOPES],
-        )
-        scopes, query = self._scopes, view_filter.filter.text
-        where = (
-            "this scope"
-            if view_filter.scope
-            else "each scope, in turn"
-            if names == scopes
-            else f"{_MOST_SCOPES} of the scopes"
-        )
+        scopes, query = [view_filter.scope] if view_filter.scope else names[:_MOST_SCOPES], view_filter.filter.text
+        self._view_filter, self._scopes = view_filter, scopes
+        several = "each scope, in turn" if names == scopes else f"{_MOST_SCOPES} of the scopes"
+        where = "this scope" if view_filter.scope else several
         self._method.say(f"The best {DEFAULT_HITS} in {where}. Looking reinforces nothing.")
 
-        def work() -> list[Ranking] | None:
-            if not query:
-                return None
-            rankings: list[Ranking] = []
-            with self._workspace.stoppable_reading(as_agent=True) as tx:
-                for scope in scopes:
-                    self._workspace.tasks.checkpoint("Searching", len(rankings), len(scopes))
-                    rankings.append(rank(tx, scope, query, DEFAULT_HITS, at=view_filter.at, explain=True))
-            return rankings
+        def load(store: OpenStore) -> list[Ranking] | None:
+            progress = self._workspace.tasks.checkpoint
+            return explain_recall(store, scopes, query, DEFAULT_HITS, view_filter.at, progress) if query else None
 
-        self._workspace.tasks.ask(self, work, self._show, self._fail)
+        self._workspace.ask(self, load, self._show, self._fail)
 
     def forget(self) -> None:
         self._chosen = None
@@ -123,21 +103,15 @@ class QueryPage:
         self._ask_for_block()
 
     def _ask_for_block(self) -> None:
-        """Of the chosen memory's scope, when several are on show."""
+        """Load the context block: for the chosen memory's scope, when several are shown."""
         scope = self._chosen.memory.scope if self._chosen else next(iter(self._scopes), "")
-        view_filter, notes = self._view_filter, self.context.notes.isChecked()
+        task, at, notes = self._view_filter.filter.text, self._view_filter.at, self.context.notes.isChecked()
 
-        def work() -> str | None:
-            if not (view_filter.filter.text and scope):
-                return None
-            with self._workspace.stoppable_reading(as_agent=True) as tx:
-                return context.render(
-                    context.choose(tx, scope, context.Task(view_filter.filter.text), notes=notes, at=view_filter.at)
-                )
+        def load(store: OpenStore) -> str | None:
+            return context_block(store, scope, task, at, notes=notes) if task and scope else None
 
-        self._workspace.tasks.ask(
-            self.context, work, partial(self.context.show_block, scope=scope), lambda _: self.context.show_block(None)
-        )
+        show = partial(self.context.show_block, scope=scope)
+        self._workspace.ask(self.context, load, show, lambda _: show(None))
 
     def _fail(self, error: EbbingError) -> None:
         self._show(None)

@@ -5,13 +5,11 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from ebbing.model.memory import ScoreParts
-from ebbing.recall.explanation import PART_MEANINGS, points
-from ebbing.recall.ranking import STRENGTH_NUDGE, TRUST_NUDGE
+from ebbing.service.recall import PART_MEANINGS, points
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import Label, tooltip
 from ebbing_ui.widgets.pills import draw_bar
 
-BEST_SCORE = 1 + STRENGTH_NUDGE + TRUST_NUDGE
 _CAPTIONS = {
     "words": "Shared words",
     "meaning": "Meaning",

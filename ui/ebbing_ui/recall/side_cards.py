@@ -2,28 +2,33 @@
 
 from collections.abc import Callable
 
-from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QCheckBox, QPlainTextEdit
 
 from ebbing.model.display import one_line, visible
 from ebbing.model.enums import Status
 from ebbing.model.memory import Hit
-from ebbing.recall.ranking import Withheld
+from ebbing.service.recall import Withheld
 from ebbing_ui.recall.score_bars import ScoreBars
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Card, ElidedLabel, button, font, heading, paragraph, row, tooltip
+from ebbing_ui.widgets.basics import (
+    STRETCH,
+    Card,
+    ElidedLabel,
+    button,
+    fixed_font,
+    heading,
+    paragraph,
+    row,
+    tooltip,
+)
 from ebbing_ui.widgets.keep_button import KeepButton
 
 
 class WhyCard(Card):
     def __init__(self, workspace: Workspace) -> None:
         self.revive = KeepButton(workspace)
-        self.title, self.memory, self.reason, self.bars = (
-            heading(""),
-            ElidedLabel(tone="muted"),
-            paragraph(),
-            ScoreBars(workspace.theme),
-        )
+        self.title, self.memory, self.reason = heading(""), ElidedLabel(tone="muted"), paragraph()
+        self.bars = ScoreBars(workspace.theme)
         super().__init__(row(self.title, STRETCH, self.revive), self.memory, self.reason, self.bars, gap=7, margin=15)
         self.explain(None)
 
@@ -49,9 +54,7 @@ class ContextCard(Card):
         self._text = ""
         self.block = QPlainTextEdit(readOnly=True, undoRedoEnabled=False, tabChangesFocus=True)
         self.block.setAccessibleName("The context block")
-        fixed = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
-        fixed.setPointSizeF(font(0.85).pointSizeF())
-        self.block.setFont(fixed)
+        self.block.setFont(fixed_font(0.85))
         self.block.setMinimumHeight(60)
         self.notes = QCheckBox("With notes")
         self.notes.setChecked(True)
@@ -60,8 +63,7 @@ class ContextCard(Card):
         self.copy = button("Copy", lambda: QApplication.clipboard().setText(self._text), role="flat", tone="accent")
         self.size_line = ElidedLabel(tone="muted")
         title = row(heading("Context block"), STRETCH, self.copy)
-        foot = row(self.size_line, self.notes)
-        foot.setStretch(0, 1)
+        foot = row(self.size_line, self.notes, stretch=(1,))
         super().__init__(title, self.block, foot, gap=7, margin=15)
         self.show_block(None)
 

@@ -1,26 +1,15 @@
-"""Calls that agents may make only with a person's approval: their list, and the one being read."""
+"""Calls that agents may make only with a person's approval: their list, and the one being shown."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtWidgets import QLineEdit, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
-from ebbing.engine.approvals import (
-    APPROVED,
-    DECLINED,
-    WAITING,
-    Approval,
-    argument_texts,
-    described,
-    open_requests,
-    supporting_memories,
-)
-from ebbing.engine.transaction import ReadTransaction
+from ebbing import Approval, Reviewer
 from ebbing.model.display import counted, hidden_count, one_line
-from ebbing.model.enums import Action, Integrity
-from ebbing.model.memory import Memory
-from ebbing.reviewer import Reviewer
+from ebbing.model.enums import Action
+from ebbing.service.review import APPROVED, DECLINED, WAITING, OpenAction, argument_texts, open_actions
+from ebbing_ui.review.dialogs import ReasonField
 from ebbing_ui.review.evidence import memory_inset
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
@@ -33,7 +22,6 @@ from ebbing_ui.widgets.basics import (
     column,
     fill,
     heading,
-    highlight_choice,
     holder,
     paragraph,
     row,
@@ -53,14 +41,8 @@ _STATES = {
 }
 
 
-class OpenAction(NamedTuple):
-    approval: Approval
-    support: list[Memory]
-    integrity: Integrity = Integrity.VERIFIED  # a request that fails its signature is never listed
-
-
 class ActionList(QWidget):
-    """Hidden while there is none. Nothing is ever selected for the person, so no key approves what is unread."""
+    """The open calls, hidden while there is none. None is preselected, so no key approves what is unread."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -78,15 +60,11 @@ class ActionList(QWidget):
         self.hide()
 
     def refresh(self, scope: str | None, then: Callable[[], None]) -> None:
-        def load(tx: ReadTransaction) -> dict[int, OpenAction]:
-            found = {request.number: described(tx, request, answer) for request, answer in open_requests(tx, scope)}
-            return {number: OpenAction(each, supporting_memories(tx, each)) for number, each in found.items()}
-
         def show(actions: dict[int, OpenAction]) -> None:
             self._show(actions)
             then()
 
-        self._workspace.read(self, load, show)
+        self._workspace.ask(self, lambda store: open_actions(store, scope), show)
 
     def first_waiting(self) -> list[int]:
         return self._waiting()[:1]
@@ -113,11 +91,11 @@ class ActionPane(Card):
         self._back_to_list = back_to_list
         self.details = column(gap=12)
         self.state = paragraph()
-        self.reason = QLineEdit(placeholderText="Why? The agent is told. Enter declines, with or without a reason.")
-        self.reason.setAccessibleName("Reason for declining")
-        self.reason.returnPressed.connect(self._decline)
         self.approve = button("Approve once (C)", self._approve, role="primary")
         self.decline = button("Decline (R)", self._decline, tone="red")
+        hint = "Why? The agent is told. Enter declines, with or without a reason."
+        self.reason = ReasonField("Reason for declining", hint, self.approve, self.decline, back_to_list)
+        self.reason.returnPressed.connect(self._decline)
         self._cancel = button("Back (Esc)", self._close_reason, role="flat", tone="accent")
         self.keys = {"C": self.approve, "R": self.decline, "Esc": self._cancel}
         footer = holder(
@@ -133,7 +111,7 @@ class ActionPane(Card):
         if now is None:
             self._offer(None)
             self.state.say("This is no longer open: the agent has had its answer, or the request has lapsed.", "muted")
-        elif _looks(now) != _looks(self.shown):
+        elif _appearance(now) != _appearance(self.shown):
             self.show_action(now)
 
     def show_action(self, shown: OpenAction | None) -> None:
@@ -171,26 +149,19 @@ class ActionPane(Card):
             widget.setEnabled(status not in (None, gives) and self._workspace.may(Action.CONFIRMED))
 
     def _close_reason(self) -> None:
-        if self.reason.hasFocus():
-            self._back_to_list()
-        self.reason.setText("")
-        self._show_reason(False)
-
-    def _show_reason(self, shown: bool) -> None:
-        self.reason.setVisible(shown)
-        self._cancel.setVisible(shown)
-        highlight_choice(self.approve, self.decline, refusing=shown)
+        self.reason.dismiss()
+        self._cancel.hide()
 
     def _approve(self) -> None:
-        self._answer(lambda reviewer, id_: reviewer.approve(id_))
+        self._answer(Reviewer.approve)
 
     def _decline(self) -> None:
         if self.reason.isVisible():
             reason = self.reason.text()
             self._answer(lambda reviewer, id_: reviewer.decline(id_, reason))
         else:
-            self._show_reason(True)
-            self.reason.setFocus()
+            self.reason.ask()
+            self._cancel.show()
 
     def _answer(self, answer: Callable[[Reviewer, str], Approval]) -> None:
         def done(approval: Approval) -> None:
@@ -207,5 +178,5 @@ def _summary_cell(number: int, shown: OpenAction) -> Cell:
     return Cell(approval.text, caption=f"{approval.agent} · {approval.scope} · {phrases.date_and_time(approval.asked)}")
 
 
-def _looks(shown: OpenAction) -> object:
+def _appearance(shown: OpenAction) -> object:
     return shown.approval, [(memory.commitment, memory.status) for memory in shown.support]

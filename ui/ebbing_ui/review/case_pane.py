@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QLineEdit, QPushButton, QStackedWidget
+from PySide6.QtWidgets import QPushButton
 
 from ebbing.model.display import counted
 from ebbing.model.enums import Action
-from ebbing.service.review import Precedent, ReviewCase, ReviewMove, is_relation, moves_for, precedents
-from ebbing_ui.review.dialogs import RelationDialog
+from ebbing.service.review import Precedent, ReviewCase, ReviewMove, get_precedents, is_relation, moves_for
+from ebbing_ui.review.dialogs import ReasonField, RelationDialog
 from ebbing_ui.review.evidence import EvidenceCard
 from ebbing_ui.review.session import ReviewSession
 from ebbing_ui.state.workspace import Workspace
@@ -19,12 +19,12 @@ from ebbing_ui.widgets.basics import (
     EmptyState,
     button,
     fill,
-    highlight_choice,
     holder,
     paragraph,
     row,
     rule,
     scrolling,
+    stacked,
 )
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.memory_dialogs import WordingDialog, ask_authority
@@ -36,21 +36,21 @@ _KEYS = {
     ReviewMove.REFUSE: "R",
     ReviewMove.EDIT: "E",
 }
-_ONLY_LOOKING = "Deciding needs a store that can be written and a key with the review role. See Keys, under Audit."
+_CANNOT_DECIDE = "Deciding needs a store that can be written and a key with the review role. See Keys, under Audit."
 
 
 class CasePane(Card):
     def __init__(
         self,
         workspace: Workspace,
-        sitting: ReviewSession,
+        session: ReviewSession,
         back_to_queue: Callable[[], None],
         to_actions: Callable[[], None],
     ) -> None:
         super().__init__(margin=1, gap=0)
         self.shown: list[ReviewCase] = []
         self._workspace = workspace
-        self._sitting = sitting
+        self._session = session
         self._back_to_queue = back_to_queue
         self.evidence = EvidenceCard(workspace.theme)
         self.empty_state = EmptyState()
@@ -60,66 +60,48 @@ class CasePane(Card):
         self.actions_waiting = 0
         self._to_actions = to_actions
         self.outcome = ElidedLabel(tone="muted")
-        self.reason = QLineEdit(placeholderText="Why? Enter decides, with or without a reason. Esc goes back.")
-        self.reason.setAccessibleName("Reason")
-        self.reason.returnPressed.connect(self._refuse)
+        accept, refuse = ReviewMove.ACCEPT, ReviewMove.REFUSE
         self.moves = {
-            move: button(
-                "",
-                partial(self._press, move),
-                role="primary" if move is ReviewMove.ACCEPT else "",
-                tone="red" if move is ReviewMove.REFUSE else "",
-            )
-            for move in _KEYS
+            move: button("", partial(self._press, move), tone="red" if move is refuse else "") for move in _KEYS
         }
-        self.skip = button("Skip (S)", sitting.skip)
+        hint = "Why? Enter decides, with or without a reason. Esc goes back."
+        self.reason = ReasonField("Reason", hint, self.moves[accept], self.moves[refuse], back_to_queue)
+        self.reason.returnPressed.connect(self._refuse)
+        self.skip = button("Skip (S)", session.skip)
         self.authority = button("Authority… (A)", self._ask_authority, role="flat", tone="accent")
-        self.undo = button("Undo (U)", sitting.undo, role="flat", tone="accent")
+        self.undo = button("Undo (U)", session.undo, role="flat", tone="accent")
         self.keys: dict[str, QPushButton] = {key: self.moves[move] for move, key in _KEYS.items()}
         self.keys |= {"S": self.skip, "A": self.authority, "U": self.undo}
         self._scroll = scrolling(self.evidence)
-        self._pages = QStackedWidget()
-        self._pages.addWidget(self.empty_state)
-        self._pages.addWidget(self._scroll)
-        footer = row(self.outcome, self.authority, self.undo, gap=2)
-        footer.setStretch(0, 1)
+        self._pages = stacked(self.empty_state, self._scroll)
+        buttons = row(*self.moves.values(), self.skip, STRETCH, gap=6)
+        footer = row(self.outcome, self.authority, self.undo, gap=2, stretch=(1,))
         fill(
-            self.body,
-            self._pages,
-            rule(),
-            holder(self.pause, self.reason, row(*self.moves.values(), self.skip, STRETCH, gap=6), footer, margin=14),
-            gap=0,
-            margin=1,
+            self.body, self._pages, rule(), holder(self.pause, self.reason, buttons, footer, margin=14), gap=0, margin=1
         )
-        self.reason.hide()
-        sitting.moved.connect(self._show)
-        sitting.reported.connect(self.outcome.say)
+        session.moved.connect(self._show)
+        session.reported.connect(self.outcome.say)
         self._show()
 
     def close_reason(self) -> None:
-        if self.reason.hasFocus():
-            self._back_to_queue()
+        self.reason.dismiss()
         self._refusing = []
-        self.reason.setText("")
-        self._show_reason(False)
-
-    def _show_reason(self, shown: bool) -> None:
-        self.reason.setVisible(shown)
-        highlight_choice(self.moves[ReviewMove.ACCEPT], self.moves[ReviewMove.REFUSE], refusing=shown)
 
     def _show(self) -> None:
-        before, cases = self.shown, self._sitting.cases
+        before, cases = self.shown, self._session.cases
         self.shown = cases
-        if [shown.detail.number for shown in before] != [shown.detail.number for shown in cases]:
+        if [case.detail.number for case in before] != [case.detail.number for case in cases]:
             if not self.reason.hasFocus():  # or the rest of the sentence would be read as decisions
                 self.close_reason()
             self._scroll.verticalScrollBar().setValue(0)
-        if list(map(_looks, before)) != list(map(_looks, cases)):
+        if list(map(_appearance, before)) != list(map(_appearance, cases)):
             self.evidence.show_cases(cases)
             if len(cases) == 1:
                 number = cases[0].detail.number
-                self._workspace.read(self, lambda r: precedents(r, number), partial(self._show_precedents, number))
-        if self._sitting.chosen:
+                self._workspace.ask(
+                    self, partial(get_precedents, number=number), partial(self._show_precedents, number)
+                )
+        if self._session.chosen:
             self.empty_state.explain("")
         elif self.narrowed:
             self.empty_state.explain("None of these is left", "Choose Everything above the list to see the rest.")
@@ -130,9 +112,9 @@ class CasePane(Card):
             step = ("See the memories", lambda: self._workspace.view_requested.emit("Memories"))
             self.empty_state.explain("The queue is finished", "Whatever needs a person will appear here.", step)
         self._pages.setCurrentIndex(int(bool(cases)))
-        interruption = self._sitting.interruption
+        interruption = self._session.interruption
         may_decide = self._workspace.may(Action.CONFIRMED)
-        self.pause.say(f"{interruption} Press Enter or click the item to go on." if interruption else _ONLY_LOOKING)
+        self.pause.say(f"{interruption} Press Enter or click the item to go on." if interruption else _CANNOT_DECIDE)
         self.pause.setVisible(bool(interruption or (cases and not may_decide)))
         offered, can_decide = moves_for(cases), may_decide and not interruption
         for move, widget in self.moves.items():
@@ -143,12 +125,12 @@ class CasePane(Card):
             widget.setVisible(move in offered)
         self.skip.setEnabled(bool(cases) and not interruption)
         for widget in (self.skip, self.authority):
-            widget.setVisible(bool(self._sitting.chosen))
+            widget.setVisible(bool(self._session.chosen))
         self.authority.setEnabled(len(cases) == 1 and can_decide)
-        self.undo.setEnabled(bool(self._sitting.undoable) and not interruption)
+        self.undo.setEnabled(bool(self._session.undoable) and not interruption)
 
     def _show_precedents(self, number: int, found: list[Precedent]) -> None:
-        if [shown.detail.number for shown in self.shown] == [number]:
+        if [case.detail.number for case in self.shown] == [number]:
             self.evidence.show_precedents(found)
 
     def _press(self, move: ReviewMove) -> None:
@@ -156,20 +138,19 @@ class CasePane(Card):
             self._ask_edit(self.shown[0])
         elif move is not ReviewMove.REFUSE:
             self.close_reason()
-            self._sitting.decide(move, self.shown)
+            self._session.decide(move, self.shown)
         elif self.reason.isVisible():
             self._refuse()
         else:
             self._refusing = self.shown
-            self._show_reason(True)
-            self.reason.setFocus()
+            self.reason.ask()
 
     def _refuse(self) -> None:
-        """The reason is for the items it was begun for, whatever is on screen by now."""
+        """Refuse the items for which the reason was begun, unless others are on screen by now."""
         cases, reason = self._refusing, self.reason.text()
         self.close_reason()
-        if cases and [shown.detail.number for shown in cases] == self._sitting.chosen:
-            self._sitting.decide(ReviewMove.REFUSE, cases, reason)
+        if cases and [case.detail.number for case in cases] == self._session.chosen:
+            self._session.decide(ReviewMove.REFUSE, cases, reason)
         else:
             self.outcome.say("Nothing was decided, since the queue changed while you typed.", "red")
 
@@ -181,7 +162,7 @@ class CasePane(Card):
         memory, view_state = shown.item.memory, self._workspace.view_state
 
         def submit(question: Dialog, text: str) -> None:
-            self._sitting.decide(ReviewMove.EDIT, [shown], text, question.accept, question.fail)
+            self._session.decide(ReviewMove.EDIT, [shown], text, question.accept, question.fail)
 
         if is_relation(shown):
             allowed = view_state.frame.snapshot.policy.rule(memory.kind).values.get("relation") if view_state else None
@@ -192,10 +173,10 @@ class CasePane(Card):
             wording.ask_and_wait(lambda: submit(wording, wording.text))
 
     def _ask_authority(self) -> None:
-        ask_authority(self, self._workspace, self.shown[0].detail, partial(self._sitting.note_step, "Authority"))
+        ask_authority(self, self._workspace, self.shown[0].detail, partial(self._session.record_step, "Authority"))
 
 
-def _looks(shown: ReviewCase) -> object:
+def _appearance(shown: ReviewCase) -> object:
     """All that is drawn of a case, leaving out strengths, which change by the microsecond."""
     others = (*shown.rivals, *shown.replaces, *shown.dependents, *shown.detail.parents)
     memories = [(m.commitment, m.status, m.confidence, m.integrity) for m in (shown.item.memory, *others)]

@@ -1,21 +1,47 @@
-"""The review desk's questions: another relation, new source versions, and a decision written outright."""
+"""The Review view's prompts: a reason for refusing, another relation, new source versions, and a new decision."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton, QWidget
 
-from ebbing.model.display import counted, one_line
-from ebbing.policy.rules import REVIEWER, Policy
-from ebbing.store import Store
+from ebbing.model.display import one_line
+from ebbing.service.policy import REVIEWER, Policy, update_sources
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import button, holder, row
+from ebbing_ui.widgets.basics import button, holder, named, restyle, row
 from ebbing_ui.widgets.dialogs import Dialog, choose_file, choose_folder
 from ebbing_ui.widgets.encoding_dialog import asking_for_encoding
 from ebbing_ui.widgets.fields import add_field, form
 
 _USUAL_RELATIONS = ("duplicate_of", "conflicts_with", "refines", "depends_on")
+
+
+class ReasonField(QLineEdit):
+    """Asks why something is refused. While it is open Enter refuses, so that button stands out."""
+
+    def __init__(
+        self, name: str, hint: str, accept: QPushButton, refuse: QPushButton, leave: Callable[[], None]
+    ) -> None:
+        super().__init__(placeholderText=hint)
+        self.setAccessibleName(name)
+        self._accept, self._refuse, self._leave = accept, refuse, leave
+        self._show(refusing=False)
+
+    def ask(self) -> None:
+        self._show(refusing=True)
+        self.setFocus()
+
+    def dismiss(self) -> None:
+        if self.hasFocus():
+            self._leave()
+        self.setText("")
+        self._show(refusing=False)
+
+    def _show(self, *, refusing: bool) -> None:
+        self.setVisible(refusing)
+        restyle(self._accept, "role", "" if refusing else "primary")
+        restyle(self._refuse, "role", "danger" if refusing else "")
 
 
 class RelationDialog(Dialog):
@@ -29,8 +55,7 @@ class RelationDialog(Dialog):
 
 
 def ask_sources(parent: QWidget, workspace: Workspace) -> None:
-    scope, path = _scope_choice(workspace), QLineEdit(placeholderText="A file or a folder")
-    path.setAccessibleName("CSV file or folder")
+    scope, path = _scope_choice(workspace), named("CSV file or folder", QLineEdit(placeholderText="A file or a folder"))
 
     def chosen(picked: Path) -> None:
         path.setText(str(picked))
@@ -41,9 +66,8 @@ def ask_sources(parent: QWidget, workspace: Workspace) -> None:
         ),
         button("Folder…", lambda: choose_folder(question, "Source documents", chosen)),
     )
-    name, version = QLineEdit(placeholderText="Name"), QLineEdit(placeholderText="Version")
-    name.setAccessibleName("The source's name")
-    version.setAccessibleName("Its version")
+    name = named("The source's name", QLineEdit(placeholderText="Name"))
+    version = named("Its version", QLineEdit(placeholderText="Version"))
     fields = form({"Scope": scope, "From": holder(row(path, *pickers)), "Or one source": holder(row(name, version))})
     advice = (
         "A CSV file lists each source's name and its version or text. In a folder, each file is a source and its "
@@ -52,17 +76,13 @@ def ask_sources(parent: QWidget, workspace: Workspace) -> None:
     question = Dialog(parent, "Update sources", advice, "Update", fields)
 
     def start(encoding: str | None = None) -> None:
-        where, file, one = _typed(scope), path.text(), (_typed(name), _typed(version))
-
-        def update(_: object) -> str:
-            store = Store(workspace.engine)
-            if file.strip():
-                return f"{counted(len(store.update_sources(where, file, encoding=encoding)), 'source')} new or changed."
-            store.set_source_version(where, *one)
-            return f"{one[0]} is at version {one[1]}."
-
+        where, given = _typed(scope), path.text() if path.text().strip() else (_typed(name), _typed(version))
         failed = asking_for_encoding(question, workspace.tasks, start, question.fail)
-        workspace.decide(update, lambda notice: question.succeed(workspace, notice), failed)
+        workspace.decide(
+            lambda _: update_sources(workspace.store, where, given, encoding),
+            lambda lines: question.succeed(workspace, lines[-1]),
+            failed,
+        )
 
     question.ask_and_wait(start)
 
@@ -115,9 +135,8 @@ def _scope_choice(workspace: Workspace) -> QComboBox:
 
 
 def _choice(options: Sequence[str], name: str, editable: bool) -> QComboBox:
-    choice = QComboBox(editable=editable)
+    choice = named(name, QComboBox(editable=editable))
     choice.addItems(list(options))
-    choice.setAccessibleName(name)
     return choice
 
 

@@ -8,8 +8,8 @@ from ebbing.model.display import counted, hidden_count
 from ebbing.model.enums import Origin
 from ebbing.model.memory import Memory, shown_origin
 from ebbing.model.words import strings_in
-from ebbing.queries.review_queue import ReviewReason
 from ebbing.service.details import PinState
+from ebbing.service.memories import ReviewReason
 from ebbing.service.review import Precedent, ReviewCase, difference
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases

@@ -1,21 +1,28 @@
-"""One person's way through the queue: where they are, what is loaded, and what they can take back."""
+"""The state of a review: the chosen items, the loaded cases, and the decisions that can be undone."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.columns import Ints
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
-from ebbing.queries.review_queue import ReviewQueue
-from ebbing.review.undo import UndoStep, undo_step
-from ebbing.service.review import ReviewCase, ReviewMove, case, make_move, moves_for
+from ebbing.service.memories import ReviewQueue
+from ebbing.service.review import ReviewCase, ReviewMove, UndoStep, get_cases, make_move, moves_for, undo_steps
+from ebbing.service.stores import OpenStore
 from ebbing_ui.state.tasks import Failed
 from ebbing_ui.state.workspace import Workspace
 
 _LOADED_AHEAD = 6
+
+
+class _Undoable(NamedTuple):
+    numbers: list[int]
+    what: str
+    steps: list[UndoStep]  # empty until the decision is saved
 
 
 class ReviewSession(QObject):
@@ -27,7 +34,7 @@ class ReviewSession(QObject):
     def __init__(self, workspace: Workspace, parent: QObject) -> None:
         super().__init__(parent)
         self.chosen: list[int] = []
-        self.undoable: list[tuple[list[int], str, list[UndoStep]]] = []  # the step arrives once it is saved
+        self.undoable: list[_Undoable] = []
         self.interruption = ""  # why the item on screen is not the one the person was reading; keys wait meanwhile
         self._workspace = workspace
         self._listed: object = None
@@ -44,7 +51,7 @@ class ReviewSession(QObject):
         return [self._cases[number] for number in self.chosen] if self._cases.keys() >= set(self.chosen) else []
 
     def follow(self, queue: ReviewQueue, numbers: Ints, seq: int, listed: object) -> None:
-        """`listed` differs when the person has asked for another list."""
+        """Take a new state of the queue. `listed` differs when the person has asked for another list."""
         self._queue, self._numbers = queue, numbers
         self._saved_at = {number: saved for number, saved in self._saved_at.items() if saved > seq}
         returned, staying = self._open_among(self._returning), self._open_among(self.chosen)
@@ -55,7 +62,7 @@ class ReviewSession(QObject):
             self.interruption = "What you were reading has left the queue."
         self._load(returned or staying or self._following(-1)[:1])
 
-    def carry_on(self) -> None:
+    def resume(self) -> None:
         self.interruption = ""
         self.moved.emit()
 
@@ -68,11 +75,7 @@ class ReviewSession(QObject):
         self.interruption = self.interruption if self.chosen else ""
         if queue := self._queue:
             wanted = list(dict.fromkeys([*self.chosen, *self._following(self._place())]))
-
-            def load(tx: ReadTransaction) -> dict[int, ReviewCase]:
-                return {number: found for number in wanted if (found := case(tx, queue, number))}
-
-            self._workspace.read(self, load, self._keep)
+            self._workspace.ask(self, lambda store: get_cases(store, queue, wanted), self._receive)
         self.moved.emit()
 
     def skip(self) -> None:
@@ -86,12 +89,12 @@ class ReviewSession(QObject):
         then: Callable[[], None] | None = None,
         failed: Failed | None = None,
     ) -> None:
-        numbers, engine = [shown.detail.number for shown in cases], self._workspace.engine
+        numbers = [case.detail.number for case in cases]
         what = f"{moves_for(cases)[move].removesuffix('…')}: {one_line(cases[0].item.memory.text, 90)}"
-        entry: tuple[list[int], str, list[UndoStep]] = (numbers, what, [])
+        entry = _Undoable(numbers, what, [])
 
-        def work(name: str) -> int:
-            entry[2].append(make_move(engine, name, move, cases, text))
+        def work(store: OpenStore, reviewer: str) -> int:
+            entry.steps.append(make_move(store, reviewer, move, cases, text))
             return self._workspace.inspector.head().seq
 
         def done(seq: int) -> None:
@@ -112,26 +115,23 @@ class ReviewSession(QObject):
 
         self._saving.update(numbers)
         self.undoable.append(entry)
-        self._workspace.decide(lambda reviewer: work(reviewer.name), done, refused)
+        self._workspace.change(work, done, refused)
         self.choose(self._following(self._place())[:1])
 
     def undo(self) -> None:
         numbers, what, steps = self.undoable.pop()
 
-        def work(name: str) -> None:
-            for step in steps:  # changes run in order, so by now it is there unless it was refused
-                undo_step(self._workspace.engine, name, step)
-
         def done(_: None) -> None:
             self._returning = numbers
             self.reported.emit(f"Undone. {what}", "muted")
 
-        self._workspace.decide(lambda reviewer: work(reviewer.name), done, lambda e: self.reported.emit(str(e), "red"))
+        # Changes run in order, so `steps` is filled by then unless the decision was refused.
+        self._workspace.change(partial(undo_steps, steps=steps), done, lambda e: self.reported.emit(str(e), "red"))
         self.moved.emit()
 
-    def note_step(self, what: str, step: UndoStep | None) -> None:
-        """For what is decided in a dialog. One that cannot be undone ends the way back."""
-        self.undoable = [*self.undoable, (list(self.chosen), what, [step])] if step else []
+    def record_step(self, what: str, step: UndoStep | None) -> None:
+        """Record a decision made in a dialog. One that cannot be undone clears the undo list."""
+        self.undoable = [*self.undoable, _Undoable(list(self.chosen), what, [step])] if step else []
         self.moved.emit()
 
     def forget(self) -> None:
@@ -139,7 +139,7 @@ class ReviewSession(QObject):
         self.interruption = "Memories were erased just now." if self.chosen else ""
         self.moved.emit()
 
-    def _keep(self, cases: dict[int, ReviewCase]) -> None:
+    def _receive(self, cases: dict[int, ReviewCase]) -> None:
         for number in self._cases.keys() & cases.keys() & set(self.chosen):
             before, now = self._cases[number], cases[number]
             if (before.item.memory.commitment, before.detail.pins) != (now.item.memory.commitment, now.detail.pins):

@@ -3,13 +3,12 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QButtonGroup, QPushButton, QStackedWidget, QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
-from ebbing.queries.audit_log import decision_seqs
-from ebbing.queries.review_queue import REASONS, ReviewQueue
-from ebbing.service.audit import log_entries
+from ebbing.service.audit import decision_seqs, log_entries
+from ebbing.service.memories import ReviewQueue, ReviewReason
 from ebbing_ui.review.approvals import ActionList, ActionPane
 from ebbing_ui.review.case_pane import CasePane
 from ebbing_ui.review.dialogs import RecordDialog, ask_sources, recordable_kinds
@@ -17,7 +16,7 @@ from ebbing_ui.review.evidence import REASON_TONES
 from ebbing_ui.review.session import ReviewSession
 from ebbing_ui.state.workspace import ViewState, Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, row, rule
+from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, named, row, rule, stacked, tab_buttons
 from ebbing_ui.widgets.fields import Picker, SignerField
 from ebbing_ui.widgets.memory_cells import memories_as_of, summary_cell
 from ebbing_ui.widgets.table import Table
@@ -33,45 +32,36 @@ class ReviewView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._waiting: ReviewQueue | None = None
-        self.sitting = ReviewSession(workspace, self)
+        self._queue_state: ReviewQueue | None = None
+        self.session = ReviewSession(workspace, self)
         columns = [Column("", 0, summary_cell), Column("", 12, self._reason_cell)]
         self.queue = Table(workspace, "Review queue", columns, two_lines=True, most=_MOST_AT_ONCE)
-        self.queue.chosen.connect(lambda numbers: self.sitting.choose(numbers) if numbers else None)
+        self.queue.chosen.connect(lambda numbers: self.session.choose(numbers) if numbers else None)
         self.queue.empty_state.explain("", "No memory waits here.")
-        self.queue.opened.connect(lambda _: self.sitting.carry_on())
-        self.queue.clicked.connect(lambda _: self.sitting.carry_on())
-        self.sitting.moved.connect(self._show_chosen)
-        self.pane = CasePane(workspace, self.sitting, self.queue.setFocus, self._open_first_action)
+        self.queue.opened.connect(lambda _: self.session.resume())
+        self.queue.clicked.connect(lambda _: self.session.resume())
+        self.session.moved.connect(self._show_chosen)
+        self.pane = CasePane(workspace, self.session, self.queue.setFocus, self._open_first_action)
         self.actions_list = ActionList(workspace)
         self.action_pane = ActionPane(workspace, self.actions_list.table.setFocus)
-        self._panes = QStackedWidget()
-        self._panes.addWidget(self.pane)
-        self._panes.addWidget(self.action_pane)
+        self._panes = stacked(self.pane, self.action_pane)
         self.actions_list.table.chosen.connect(self._open_action)
         self.queue.chosen.connect(self._leave_action)
-        self.only = Picker()
+        self.only = named("Show only", Picker())
         self.only.closed.connect(self.queue.setFocus)
-        self.only.setAccessibleName("Show only")
-        self.only.addItems([""] * (len(REASONS) + 1))
+        self.only.addItems([""] * (len(ReviewReason) + 1))
         self.only.activated.connect(lambda: self._refresh_if_shown())
         self.signer = SignerField(workspace.preferences)
         self.signer.field.returnPressed.connect(self.queue.setFocus)
         self.signer.setMaximumWidth(280)
         self.history = self._history_table()
-        self.tabs = [button("Queue", lambda: self._turn_to(0)), button("Decisions", lambda: self._turn_to(1))]
+        self.tabs = tab_buttons(self, ("Queue", "Decisions"), self._show_page)
         self.sources = button("Update sources…", lambda: ask_sources(self, workspace))
         self.record = button("Record a decision…", self._ask_record)
-        group = QButtonGroup(self)
-        for tab in self.tabs:
-            tab.setCheckable(True)
-            group.addButton(tab)
-        self.tabs[0].setChecked(True)
 
         waiting = Card(self.actions_list, holder(self.only, margin=12), rule(), self.queue, margin=1, gap=0)
-        self._pages = QStackedWidget()
-        self._pages.addWidget(self.split("review", Qt.Orientation.Horizontal, (waiting, 460), (self._panes, 760)))
-        self._pages.addWidget(Card(self.history, margin=1))
+        queue_page = self.split("review", Qt.Orientation.Horizontal, (waiting, 460), (self._panes, 760))
+        self._pages = stacked(queue_page, Card(self.history, margin=1))
         self.arrange(row(*self.tabs, STRETCH, self.record, self.sources, self.signer), self._pages)
         for key, pressed in self.pane.keys.items():
             self._shortcut(key, partial(self._press, pressed))
@@ -84,8 +74,8 @@ class ReviewView(View):
         self.queue.setFocus()
 
     def refresh(self, view_state: ViewState) -> None:
-        queue = self._waiting = view_state.queue
-        reasons = (None, *REASONS)
+        queue = self._queue_state = view_state.queue
+        reasons = (None, *ReviewReason)
         for place, reason in enumerate(reasons):
             self.only.setItemText(place, f"{(reason or 'everything').capitalize()}: {len(queue.having(reason)):,}")
         numbers = queue.having(reasons[self.only.currentIndex()])
@@ -93,7 +83,7 @@ class ReviewView(View):
         self.pane.actions_waiting = queue.actions
         self.actions_list.refresh(view_state.frame.view_filter.scope, self._follow_action)
         self.pane.narrowed = len(numbers) < len(queue)
-        self.sitting.follow(
+        self.session.follow(
             queue, numbers, view_state.seq, (view_state.frame.view_filter.scope, self.only.currentIndex())
         )
         self.record.setVisible(
@@ -102,15 +92,15 @@ class ReviewView(View):
         self.record.setEnabled(self.workspace.may(Action.CONFIRMED))
         self.sources.setEnabled(self.workspace.can_change)
         if self.history.isVisible():
-            self.workspace.read(self, decision_seqs, lambda seqs: self.history.rows.show_keys(seqs, log_entries))
+            self.workspace.ask(self, decision_seqs, lambda seqs: self.history.rows.show_keys(seqs, log_entries))
 
     def forget(self) -> None:
         self.pane.forget()
-        self.sitting.forget()
+        self.session.forget()
         self._leave_action()
 
     def _show_chosen(self) -> None:
-        self.queue.select_keys(self.sitting.chosen if self._panes.currentWidget() is self.pane else [])
+        self.queue.select_keys(self.session.chosen if self._panes.currentWidget() is self.pane else [])
 
     def _press(self, pressed: QPushButton) -> None:
         """A key must not decide a memory while an action is on screen in its place."""
@@ -146,30 +136,27 @@ class ReviewView(View):
             Column("Reason", 30, lambda _, entry: Cell(entry.reason, "muted")),
         ]
         table = Table(self.workspace, "Decisions", columns)
-        table.empty_state.explain("No decisions yet", "", ("Go to the queue", self._show_queue))
+        table.empty_state.explain("No decisions yet", "", ("Go to the queue", lambda: self.tabs[0].click()))
         table.opened.connect(lambda place: self.workspace.show_entry(table.rows.fetched(place)))
         return table
 
     def _reason_cell(self, number: int, memory: Memory) -> Cell:
-        reason = self._waiting.reason(number) if self._waiting else None
+        reason = self._queue_state.reason(number) if self._queue_state else None
         return Cell(reason, REASON_TONES[reason], pill=True) if reason else Cell("")
 
-    def _show_queue(self) -> None:
-        self.tabs[0].click()
-
-    def _turn_to(self, page: int) -> None:
+    def _show_page(self, page: int) -> None:
         self._pages.setCurrentIndex(page)
         (self.history if page else self.queue).setFocus()
         self._refresh_if_shown()
 
     def _choose_alike(self) -> None:
         for shown in self.pane.shown[:1]:
-            self.sitting.choose([shown.detail.number, *shown.alike][:_MOST_AT_ONCE])
+            self.session.choose([shown.detail.number, *shown.alike][:_MOST_AT_ONCE])
 
     def _ask_record(self) -> None:
         if view_state := self.workspace.view_state:
             question = RecordDialog(self, self.workspace, view_state.frame.snapshot.policy)
-            question.accepted.connect(lambda: self.sitting.note_step("", None))
+            question.accepted.connect(lambda: self.session.record_step("", None))
             question.ask_and_wait(question.start)
 
     def _shortcut(self, key: str, action: Callable[[], None], owners: Sequence[QWidget] = ()) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QTimer, Signal
 
-from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.columns import Ints
 from ebbing.model.memory import Memory
-from ebbing.queries.memory_list import memories_numbered, newest_numbers
+from ebbing.service.memories import get_memories, newest_numbers
+from ebbing.service.stores import OpenStore
 from ebbing_ui.memories.memory_table import MemoryTable
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import GAP, Card, ProgressLine, button, heading, holder, row
@@ -38,7 +38,7 @@ class LoadingView(View):
         for card in self._cards:
             card.hide()
         workspace.tasks.slow.connect(self._show_progress)
-        workspace.read(self, _newest, self._show_newest, lambda _: self.filled.emit())
+        workspace.ask(self, _newest, self._show_newest, lambda _: self.filled.emit())
 
     def _show_newest(self, found: tuple[Ints, dict[int, Memory]]) -> None:
         numbers, first_rows = found
@@ -53,6 +53,6 @@ class LoadingView(View):
             self.progress.report(step, done, total)
 
 
-def _newest(tx: ReadTransaction) -> tuple[Ints, dict[int, Memory]]:
-    numbers = newest_numbers(tx, _LISTED)
-    return numbers, memories_numbered(tx, numbers[:_FIRST_ROWS].tolist()) if len(numbers) == _LISTED else {}
+def _newest(store: OpenStore) -> tuple[Ints, dict[int, Memory]]:
+    numbers = newest_numbers(store, _LISTED)
+    return numbers, get_memories(store, numbers[:_FIRST_ROWS].tolist()) if len(numbers) == _LISTED else {}

@@ -77,7 +77,7 @@ def _pose(desk: StorePage) -> None:
         workspace.set_filter(filter=_STRONG if len(lively) else SearchFilter())
         workspace.select(lively[:2].tolist() or workspace.selection)
     elif isinstance(view, ReviewView) and workspace.view_state:
-        view.sitting.choose(workspace.view_state.queue.having(ReviewReason.STALE)[:1].tolist() or view.sitting.chosen)
+        view.session.choose(workspace.view_state.queue.having(ReviewReason.STALE)[:1].tolist() or view.session.chosen)
     elif isinstance(view, ProvenanceView):
         workspace.select(view.table.rows.keys[:1].tolist() or workspace.selection)
     elif isinstance(view, PrivacyView) and view.requests.answer.isVisible():

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QGridLayout, QSlider, QVBoxLayout, QWidget
 
-from ebbing.decay.importance import UNIMPORTANT_UNDER
 from ebbing.model.display import counted
-from ebbing.policy.edits import Settings
-from ebbing.policy.rules import Fades, Policy
+from ebbing.service.details import UNIMPORTANT_UNDER
+from ebbing.service.policy import Fades, Policy, Settings
 from ebbing_ui.widgets.basics import STRETCH, Label, fill, row, rule, tooltip
 
 _THRESHOLDS = (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)

@@ -9,13 +9,13 @@ from PySide6.QtGui import QHelpEvent, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from ebbing.model.columns import Ints
-from ebbing.retention.simulation import Stage
+from ebbing.service.simulation import Stage
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.what_if.size_chart import TONES
 from ebbing_ui.widgets.basics import font
 from ebbing_ui.widgets.chart_export import ExportButton, Rows
 
-_PLACES = {
+_STAGES = {
     Stage.LONG: ("long-term", "accent"),
     Stage.SHORT: ("short-term", "teal"),
     Stage.WITHHELD: ("withheld", "amber"),
@@ -45,7 +45,7 @@ class FlowChart(QWidget):
         yield "policy", "from", "to", "memories"
         for name, flows in self.flows.items():
             for start, end in _pairs(flows):
-                yield name, _PLACES[start][0], _PLACES[end][0], int(flows[start, end])
+                yield name, _STAGES[start][0], _STAGES[end][0], int(flows[start, end])
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
@@ -74,7 +74,7 @@ class FlowChart(QWidget):
     def _draw_key(self, painter: QPainter) -> float:
         """Along the foot. Returns the height that is left above it."""
         metrics, used = painter.fontMetrics(), np.sum([f + f.T for f in self.flows.values()], axis=(0, 1))
-        entries = [(f"■ {name}", tone) for place, (name, tone) in _PLACES.items() if used[place]]
+        entries = [(f"■ {name}", tone) for place, (name, tone) in _STAGES.items() if used[place]]
         left, top = 0, self.height() - metrics.height()
         for text, tone in entries:
             if left + metrics.horizontalAdvance(text) > self.width():
@@ -87,24 +87,24 @@ class FlowChart(QWidget):
     def _draw(self, painter: QPainter, box: QRectF, flows: Ints, *, named: bool) -> None:
         line, sides = painter.fontMetrics().height(), (flows.sum(axis=1), flows.sum(axis=0))
         # The same gaps and scale for both policies, so that they compare.
-        scale = max(box.height() - line * (len(_PLACES) - 2), 1) / max(int(flows.sum()), 1)
+        scale = max(box.height() - line * (len(_STAGES) - 2), 1) / max(int(flows.sum()), 1)
         edges, tops = (box.left() + _BAR, box.right() - _BAR), []
         for counts in sides:
             top, own = box.top(), {}
-            for place in (place for place in _PLACES if counts[place]):
+            for place in (place for place in _STAGES if counts[place]):
                 own[place], top = top, top + counts[place] * scale + line
             tops.append(own)
         ends = [dict(own) for own in tops]
         for start, end in _pairs(flows):
             height = flows[start, end] * scale
             path = _ribbon(QPointF(edges[0], ends[0][start]), QPointF(edges[1], ends[1][end]), max(height, 1))
-            painter.fillPath(path, self._theme(_PLACES[start][1], 0.1 if start is end else 0.24))
-            self._ribbons.append((path, f"{flows[start, end]:,} {_PLACES[start][0]} → {_PLACES[end][0]}"))
+            painter.fillPath(path, self._theme(_STAGES[start][1], 0.1 if start is end else 0.24))
+            self._ribbons.append((path, f"{flows[start, end]:,} {_STAGES[start][0]} → {_STAGES[end][0]}"))
             ends[0][start] += height
             ends[1][end] += height
         for side, align in enumerate((Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)):
             for place, top in tops[side].items():
-                (name, tone), count = _PLACES[place], sides[side][place]
+                (name, tone), count = _STAGES[place], sides[side][place]
                 bar = QRectF(edges[side] - _BAR * (1 - side), top, _BAR, max(count * scale, 2))
                 painter.fillRect(bar, self._theme(tone))
                 room = QRectF(edges[0] + 4, bar.center().y() - line / 2, edges[1] - edges[0] - 8, line)
@@ -113,7 +113,7 @@ class FlowChart(QWidget):
 
 
 def _pairs(flows: Ints) -> Iterator[tuple[Stage, Stage]]:
-    return ((start, end) for start, end in product(_PLACES, repeat=2) if flows[start, end])
+    return ((start, end) for start, end in product(_STAGES, repeat=2) if flows[start, end])
 
 
 def _ribbon(start: QPointF, end: QPointF, height: float) -> QPainterPath:

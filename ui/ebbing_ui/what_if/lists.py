@@ -3,7 +3,7 @@
 from functools import partial
 
 from ebbing.model.memory import Memory
-from ebbing.retention.simulation import Comparison, Projection, Stage
+from ebbing.service.simulation import Comparison, Projection, Stage
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.what_if.size_chart import IN_FORCE, TRIAL
 from ebbing_ui.widgets import phrases
@@ -56,7 +56,7 @@ class DifferenceList(Card):
             chip.updateGeometry()
         self._choose(self.chosen)
 
-    def let_go(self) -> None:
+    def drop_comparison(self) -> None:
         self._comparison = None
 
     def _choose(self, name: str) -> None:
@@ -85,4 +85,4 @@ class DifferenceList(Card):
 
 
 def _fate(outcome: Projection, place: int) -> str:
-    return {Stage.LONG: "long-term", Stage.SHORT: "short-term"}.get(outcome.places[place]) or outcome.fate(place)
+    return {Stage.LONG: "long-term", Stage.SHORT: "short-term"}.get(outcome.stages[place]) or outcome.fate(place)

@@ -1,4 +1,4 @@
-"""The replays that are under way: their progress, and stopping them."""
+"""Running simulations in the background, with their progress and a Stop button."""
 
 import threading
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
+from ebbing.service.simulation import SIMULATING
 from ebbing_ui.state.tasks import CancelledError, Tasks
 from ebbing_ui.widgets.basics import Label, ProgressLine, button, fill
 
@@ -18,22 +19,20 @@ _SHOWN_AFTER_MS = 500
 
 
 class SimulationProgress(QWidget):
-    """It shows only when a replay lasts, or has been stopped."""
+    """Shown only when a simulation lasts, or has been stopped."""
 
     resumed = Signal()
 
     def __init__(self, tasks: Tasks) -> None:
         super().__init__()
         self._tasks = tasks
-        self._subject: object = None
+        self._inputs: object = None
         self._outdated = threading.Event()
         self._awaited: dict[object, object] = {}  # each channel's newest work
         self._progress = ProgressLine()
         self._stopped = Label("Stopped, so the charts and lists are out of date.", "amber", wrap=True)
         self.stop, self.resume = button("Stop", self._stop), button("Replay", self._resume)
-        layout = fill(QHBoxLayout(self), self._progress, self._stopped, self.stop, self.resume, gap=12)
-        for place in (0, 1):
-            layout.setStretch(place, 1)
+        fill(QHBoxLayout(self), self._progress, self._stopped, self.stop, self.resume, gap=12, stretch=(1, 1))
         self._delay = QTimer(self, singleShot=True, interval=_SHOWN_AFTER_MS)
         self._delay.timeout.connect(self.show)
         self._begin()
@@ -42,10 +41,10 @@ class SimulationProgress(QWidget):
     def is_stopped(self) -> bool:
         return self._outdated.is_set()
 
-    def turn_to(self, subject: object) -> bool:
-        """Work on another subject stops. A new event is none, or a busy store would never get its answer."""
-        if is_new := subject != self._subject:
-            self._subject = subject
+    def set_inputs(self, inputs: object) -> bool:
+        """Cancel work on other inputs. Events do not count, or a busy store would never get its answer."""
+        if is_new := inputs != self._inputs:
+            self._inputs = inputs
             self._outdated.set()
             self._begin()
         return is_new
@@ -82,7 +81,7 @@ class SimulationProgress(QWidget):
 
     def _begin(self) -> None:
         self._outdated = threading.Event()
-        self._progress.report("Replaying the history")
+        self._progress.report(SIMULATING)
         self._show_state(stopped=False)
         self.setVisible(self.isVisible() and bool(self._awaited))
 
@@ -91,7 +90,7 @@ class SimulationProgress(QWidget):
         self._show_state(stopped=True)
 
     def _resume(self) -> None:
-        self._subject = None
+        self._inputs = None
         self.resumed.emit()
 
     def _show_state(self, *, stopped: bool) -> None:

@@ -5,7 +5,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
 from ebbing.model.moments import DAY, Moment
-from ebbing.retention.simulation import StoreSizes
+from ebbing.service.simulation import StoreSizes
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.chart_export import Rows

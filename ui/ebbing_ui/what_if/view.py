@@ -1,24 +1,20 @@
-from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 
 from PySide6.QtCore import QDate, QDateTime
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QDateEdit, QGridLayout
+from PySide6.QtWidgets import QGridLayout
 
-from ebbing.engine.policies import PolicyVersion, policy_versions
-from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY, NEVER, Moment
-from ebbing.policy.edits import Settings, with_settings
-from ebbing.policy.parser import parse_policy
-from ebbing.policy.rules import Policy
-from ebbing.queries.frame import Frame
-from ebbing.queries.memory_list import memories_numbered
-from ebbing.retention.simulation import DEFAULT_HORIZON, EXPIRY_NOTE, Comparison, Forecast, Simulator, changes_expiry
-from ebbing.service.details import curves
+from ebbing.service.details import Curve, get_curves
+from ebbing.service.memories import Frame
+from ebbing.service.policy import Policy, PolicyVersion, Settings, parse_policy, policy_history, with_settings
+from ebbing.service.simulation import DEFAULT_HORIZON, Comparison, Forecast, Simulator, expiry_note
+from ebbing.service.stores import OpenStore
 from ebbing_ui.memories.curve_chart import CurveChart, PlottedCurve
 from ebbing_ui.policy.sign_dialog import ask_to_sign
 from ebbing_ui.state.workspace import ViewState, Workspace
@@ -28,7 +24,8 @@ from ebbing_ui.what_if.lists import DifferenceList
 from ebbing_ui.what_if.progress import SimulationProgress
 from ebbing_ui.what_if.size_chart import IN_FORCE, TONES, TRIAL, SizeChart
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, button, column, heading, holder, row, scrolling
+from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, button, column, heading, holder, legend, row, scrolling
+from ebbing_ui.widgets.fields import DayField
 from ebbing_ui.widgets.keep_button import KeepButton
 from ebbing_ui.widgets.view import View
 
@@ -38,18 +35,16 @@ class WhatIfView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._replayer = Simulator(workspace.inspector)
+        self._simulator = Simulator(workspace.store, workspace.inspector)
         self._signed: PolicyVersion | None = None
         self._text = ""  # of the policy being tried
-        self._sized: object = None
+        self._sizes_key: object = None
         self._comparison: Comparison | None = None
-        self.replaying = SimulationProgress(workspace.tasks)
+        self.progress = SimulationProgress(workspace.tasks)
         self.controls, self.lists = PolicyControls(), DifferenceList(workspace)
         self.size_chart, self.flow_chart = SizeChart(self.theme), FlowChart(self.theme)
         self.curve_chart, self.keep = CurveChart(self.theme), KeepButton(workspace)
-        self.until = QDateEdit(self._today().addDays(DEFAULT_HORIZON // DAY))
-        self.until.setCalendarPopup(True)
-        self.until.setDisplayFormat("d MMM yyyy")
+        self.until = DayField(phrases.local(workspace.store.now()).date() + timedelta(DEFAULT_HORIZON // DAY))
         self.until.setDateRange(self._today().addYears(-20), self._today().addYears(20))
         self.until.setKeyboardTracking(False)
         self.until.setAccessibleName("The date to compare with the as-of date")
@@ -60,7 +55,7 @@ class WhatIfView(View):
         self.apply = button("Apply…", self._ask_to_sign, role="primary")
         self.controls.changed.connect(self.try_settings)
         self.until.dateChanged.connect(self._refresh_if_shown)
-        self.replaying.resumed.connect(self._replay)
+        self.progress.resumed.connect(self._simulate)
         self._lay_out()
 
     @property
@@ -68,39 +63,35 @@ class WhatIfView(View):
         return self._signed is not None and self._text != self._signed.text
 
     def refresh(self, view_state: ViewState) -> None:
-        self.workspace.read(self.controls, lambda r: policy_versions(r.tables, r.chain)[-1:], self._show_versions)
+        self.workspace.ask(self.controls, lambda store: policy_history(store)[0][-1:], self._show_versions)
 
     def follow_selection(self, view_state: ViewState) -> None:
         frame, number = view_state.frame, self.workspace.focus
         self.lists.table.select_keys(self.workspace.selection[:1])
-        policies, expiries = self._policies(frame), self._expiries(number)
+        policies, expiries = [*self._policies(frame).items()][::-1], self._expiries(number)
 
-        def question(tx: ReadTransaction) -> list[PlottedCurve]:
-            drawn = {name: curves(replace(tx, policy=p), [number or 0]) for name, p in reversed(policies.items())}
-            return [
-                PlottedCurve(name, curve, expiries.get(name, NEVER), TONES[name])
-                for name, own in drawn.items()
-                for curve in own.values()
-            ]
+        def load(store: OpenStore) -> list[tuple[str, Memory, Curve]]:
+            return [(name, *found) for name, policy in policies for found in get_curves(store, [number or 0], policy)]
 
-        def focused(tx: ReadTransaction) -> Memory | None:
-            return memories_numbered(tx, [number or 0]).get(number or 0)
+        def show(found: list[tuple[str, Memory, Curve]]) -> None:
+            self.keep.offer(found[0][1] if found else None)
+            plotted = [PlottedCurve(name, curve, expiries.get(name, NEVER), TONES[name]) for name, _, curve in found]
+            self.curve_chart.show_curves(plotted, frame.now, frame.at)
 
-        self.workspace.read(self.keep, focused, self.keep.offer)
-        self.workspace.read(self.curve_chart, question, lambda p: self.curve_chart.show_curves(p, frame.now, frame.at))
+        self.workspace.ask(self.curve_chart, load, show)
 
     def take_focus(self) -> None:
         self.controls.model.setFocus()
 
     def forget(self) -> None:
-        self._sized = None  # its answer may have been dropped
-        self._replayer = Simulator(self.workspace.inspector)
+        self._sizes_key = None  # its answer may have been dropped
+        self._simulator = Simulator(self.workspace.store, self.workspace.inspector)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        """In a large store, what the replays keep is too much to hold for a view that is not in use."""
-        self.replaying.turn_to(None)
+        """Drop the cached simulations, which in a large store are too big to hold for a view that is not in use."""
+        self.progress.set_inputs(None)
         self._comparison = None
-        self.lists.let_go()
+        self.lists.drop_comparison()
         self.forget()
 
     def try_settings(self, settings: Settings) -> None:
@@ -113,20 +104,18 @@ class WhatIfView(View):
         else:
             same = parse_policy(text).model_dump() == parse_policy(self._signed.text).model_dump()
             self._text = self._signed.text if same else text
-        self._replay()
+        self._simulate()
 
     def _lay_out(self) -> None:
         settings = holder(heading("Try another policy"), self.controls, self.notes, self._missed, STRETCH, margin=14)
         side = Card(scrolling(settings), holder(row(self.discard, self.apply), margin=12), margin=1, gap=0)
         side.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 32)
-        dates = row(column(self.answer, self.effect, gap=2), self._since, self.until)
-        dates.setStretch(0, 1)
+        dates = row(column(self.answer, self.effect, gap=2), self._since, self.until, stretch=(1,))
         grid = QGridLayout()
         grid.setSpacing(GAP)
         grid.addWidget(side, 0, 0, 3, 1)
-        grid.addWidget(Card(dates, self.replaying, margin=12), 0, 1, 1, 2)
-        self._keys = [Label(f"■ {TRIAL.lower()}", TONES[TRIAL], scale=0.9) for _ in range(2)]
-        in_force = [Label(f"■ {IN_FORCE.lower()}", TONES[IN_FORCE], scale=0.9) for _ in range(2)]
+        grid.addWidget(Card(dates, self.progress, margin=12), 0, 1, 1, 2)
+        self._keys, in_force = (legend(*[(name.lower(), TONES[name])] * 2) for name in (TRIAL, IN_FORCE))
         lines = Label("— active   - - stored", "muted", scale=0.9)
         for place, title, chart in (
             ((1, 1), (heading("Size, with sweeps"), STRETCH, lines, in_force[0], self._keys[0]), self.size_chart),
@@ -141,7 +130,7 @@ class WhatIfView(View):
         self.arrange(grid)
 
     def _today(self) -> QDate:
-        return QDateTime.fromMSecsSinceEpoch(self.workspace.engine.now() // 1000).date()
+        return QDateTime.fromMSecsSinceEpoch(self.workspace.store.now() // 1000).date()
 
     def _policies(self, frame: Frame) -> dict[str, Policy]:
         return {IN_FORCE: frame.snapshot.policy, **({TRIAL: parse_policy(self._text)} if self._trying else {})}
@@ -154,37 +143,37 @@ class WhatIfView(View):
     def _show_versions(self, latest: list[PolicyVersion]) -> None:
         if latest and latest[0] != self._signed:
             self._signed, self._text = latest[0], latest[0].text
-        self._replay()
+        self._simulate()
 
     def _discard(self) -> None:
         self._text = self._signed.text if self._signed else ""
-        self._replay()
+        self._simulate()
 
-    def _replay(self) -> None:
+    def _simulate(self) -> None:
         if (view_state := self.workspace.view_state) is None:
             return
-        frame, replayer, trying = view_state.frame, self._replayer, self._trying
+        frame, simulator, trying = view_state.frame, self._simulator, self._trying
         policies, view_filter = self._policies(frame), frame.view_filter
         trial = policies.get(TRIAL, frame.snapshot.policy)
         until = frame.now + self._today().daysTo(self.until.date()) * DAY
         self.controls.show_policies(trial, frame.snapshot.policy, len(frame.snapshot))
         self.discard.setEnabled(trying)
         self.apply.setEnabled(trying and self.workspace.may(Action.POLICY_SET))
-        self.notes.say(EXPIRY_NOTE if changes_expiry(frame.snapshot.policy, trial) else "", "amber")
+        self.notes.say(expiry_note(frame.snapshot.policy, trial), "amber")
         self.notes.setVisible(bool(self.notes.text()))
         for key in self._keys:
             key.setVisible(trying)
         span = (min(frame.span[0], until), max(frame.span[1], until))
-        if self.replaying.turn_to((view_filter.scope, view_filter.filter, self._text, self.until.date())):
-            self._sized = None
-        if not self.replaying.is_stopped:
-            compare = partial(replayer.compare, view_filter, trial, frame.at, until)
-            self.replaying.ask(self, compare, lambda comparison: self._show(comparison, trying))
+        if self.progress.set_inputs((view_filter.scope, view_filter.filter, self._text, self.until.date())):
+            self._sizes_key = None
+        if not self.progress.is_stopped:
+            compare = partial(simulator.compare, view_filter, trial, frame.at, until)
+            self.progress.ask(self, compare, lambda comparison: self._show(comparison, trying))
             # The sizes do not depend on the "as of" date, so playing it only moves their marker.
-            if (subject := (frame.snapshot.columns.seq, [edge // DAY for edge in span])) != self._sized:
-                self._sized = subject
-                self.replaying.ask(
-                    self.size_chart, partial(replayer.course, view_filter, trial, *span), self._show_course
+            if (sizes_key := (frame.snapshot.columns.seq, [edge // DAY for edge in span])) != self._sizes_key:
+                self._sizes_key = sizes_key
+                self.progress.ask(
+                    self.size_chart, partial(simulator.forecast, view_filter, trial, *span), self._show_forecasts
                 )
         self.size_chart.show_dates(frame.now, frame.at, until)
         self._since.say(f"Comparing {'today' if view_filter.at is None else phrases.date(frame.at)} with", "muted")
@@ -200,10 +189,12 @@ class WhatIfView(View):
         self.lists.show_comparison(comparison, trying=trying)
         self._follow_selection_if_shown()
 
-    def _show_course(self, courses: list[Forecast]) -> None:
-        self.size_chart.show_sizes(dict(zip((IN_FORCE, TRIAL), (course.sizes for course in courses), strict=False)))
-        missed, total = courses[-1].missed_recalls
-        said = f"{missed:,} of {counted(total, 'past recall')} would have come too late. " if len(courses) > 1 else ""
+    def _show_forecasts(self, forecasts: list[Forecast]) -> None:
+        self.size_chart.show_sizes(
+            dict(zip((IN_FORCE, TRIAL), (forecast.sizes for forecast in forecasts), strict=False))
+        )
+        missed, total = forecasts[-1].missed_recalls
+        said = f"{missed:,} of {counted(total, 'past recall')} would have come too late. " if len(forecasts) > 1 else ""
         self._missed.say(f"{said}Forecasts suppose regular sweeps, and no more writes or recalls.", "muted")
 
     def _ask_to_sign(self) -> None:

@@ -1,16 +1,18 @@
-"""Labels, buttons and cards. Text given to any of them is shown as text, never as markup."""
+"""Labels, buttons, icons, layouts and cards. Text given to any of them is shown as text, never as markup."""
 
 import html
 import tomllib
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from itertools import chain, repeat
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPaintEvent, QPixmap
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
+    QButtonGroup,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -19,6 +21,7 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSizePolicy,
+    QStackedWidget,
     QVBoxLayout,
     QWidget,
 )
@@ -39,22 +42,23 @@ def font(scale: float = 1.0, *, bold: bool = False) -> QFont:
     return scaled
 
 
+def fixed_font(scale: float) -> QFont:
+    fixed = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    fixed.setStyleHint(QFont.StyleHint.Monospace)
+    fixed.setPointSizeF(font(scale).pointSizeF())
+    return fixed
+
+
 def tooltip(text: str) -> str:
     """Qt guesses whether a tooltip is HTML, so the only safe form is escaped HTML."""
     return f'<div style="white-space: pre-wrap">{html.escape(visible(text[:1000]))}</div>' if text else ""
 
 
 def set_tone(widget: QWidget, tone: str) -> None:
-    _restyle(widget, "tone", tone)
+    restyle(widget, "tone", tone)
 
 
-def highlight_choice(accept: QPushButton, refuse: QPushButton, *, refusing: bool) -> None:
-    """While a reason is typed Enter refuses, so that is the button to stand out."""
-    _restyle(accept, "role", "" if refusing else "primary")
-    _restyle(refuse, "role", "danger" if refusing else "")
-
-
-def _restyle(widget: QWidget, name: str, value: str) -> None:
+def restyle(widget: QWidget, name: str, value: str) -> None:
     if widget.property(name) != value:
         widget.setProperty(name, value)
         widget.style().polish(widget)
@@ -121,24 +125,54 @@ def rule() -> QFrame:
     return line
 
 
-def row(*parts: Part, gap: int = 8) -> QBoxLayout:
-    return fill(QHBoxLayout(), *parts, gap=gap)
+def legend(*entries: tuple[str, str]) -> list[Label]:
+    """A chart's key, from each series' name and tone."""
+    return [Label(f"■ {name}", tone, scale=0.9) for name, tone in entries]
 
 
-def column(*parts: Part, gap: int = 8) -> QBoxLayout:
-    return fill(QVBoxLayout(), *parts, gap=gap)
+def tab_buttons(parent: QWidget, titles: Sequence[str], show_page: Callable[[int], object]) -> list[QPushButton]:
+    """Buttons of which one is checked at a time, at first the first."""
+    tabs, group = [button(title, partial(show_page, index)) for index, title in enumerate(titles)], QButtonGroup(parent)
+    for tab in tabs:
+        tab.setCheckable(True)
+        group.addButton(tab)
+    tabs[0].setChecked(True)
+    return tabs
 
 
-def fill(layout: QBoxLayout, *parts: Part, gap: int = 8, margin: int = 0) -> QBoxLayout:
+def stacked(*pages: QWidget) -> QStackedWidget:
+    stack = QStackedWidget()
+    for page in pages:
+        stack.addWidget(page)
+    return stack
+
+
+def row(*parts: Part, gap: int = 8, stretch: Sequence[int] = ()) -> QBoxLayout:
+    return fill(QHBoxLayout(), *parts, gap=gap, stretch=stretch)
+
+
+def column(*parts: Part, gap: int = 8, stretch: Sequence[int] = ()) -> QBoxLayout:
+    return fill(QVBoxLayout(), *parts, gap=gap, stretch=stretch)
+
+
+def holder(*parts: Part, gap: int = 8, margin: int = 0, stretch: Sequence[int] = ()) -> QWidget:
+    """A column as a widget."""
+    widget = QWidget()
+    fill(QVBoxLayout(widget), *parts, gap=gap, margin=margin, stretch=stretch)
+    return widget
+
+
+def fill(layout: QBoxLayout, *parts: Part, gap: int = 8, margin: int = 0, stretch: Sequence[int] = ()) -> QBoxLayout:
+    """Add the parts to a layout. `stretch` gives the first parts their shares of the spare room."""
     layout.setSpacing(gap)
     layout.setContentsMargins(margin, margin, margin, margin)
-    for part in parts:
+    for part, share in zip(parts, chain(stretch, repeat(0)), strict=False):
         if part is STRETCH:
             layout.addStretch(1)
         elif isinstance(part, QLayout):
-            layout.addLayout(part)
+            layout.addLayout(part, share)
         else:
-            layout.addWidget(part)
+            layout.addWidget(part, share)
     return layout
 
 
@@ -146,15 +180,7 @@ def check_line(passed: bool, claim: str, evidence: str) -> QBoxLayout:
     mark = Label("✓" if passed else "✕", "green" if passed else "red")
     mark.setAlignment(Qt.AlignmentFlag.AlignTop)
     words = column(paragraph(claim, "" if passed else "red"), Label(evidence, "muted", scale=0.92, wrap=True), gap=1)
-    line = row(mark, words)
-    line.setStretch(1, 1)
-    return line
-
-
-def holder(*parts: Part, gap: int = 8, margin: int = 0) -> QWidget:
-    widget = QWidget()
-    fill(QVBoxLayout(widget), *parts, gap=gap, margin=margin)
-    return widget
+    return row(mark, words, stretch=(0, 1))
 
 
 def clear_layout(layout: QLayout) -> None:
@@ -181,10 +207,12 @@ def scrolling(content: QWidget, name: str = "Details") -> QScrollArea:
 
 
 class Card(QFrame):
-    def __init__(self, *parts: Part, margin: int = 16, gap: int = 10, name: str = "card") -> None:
+    def __init__(
+        self, *parts: Part, margin: int = 16, gap: int = 10, name: str = "card", stretch: Sequence[int] = ()
+    ) -> None:
         super().__init__()
         self.setObjectName(name)
-        self.body = fill(QVBoxLayout(self), *parts, gap=gap, margin=margin)
+        self.body = fill(QVBoxLayout(self), *parts, gap=gap, margin=margin, stretch=stretch)
 
 
 def show_share(bar: QProgressBar, step: str, done: int, total: int) -> None:
@@ -243,17 +271,18 @@ def named(name: str, control: Control) -> Control:
     return control
 
 
-_SIZES = (16, 18, 32, 36, 54)
-_DRAWING = """<svg xmlns="http://www.w3.org/2000/svg" width="{size}" height="{size}" viewBox="0 0 24 24">
+_ICON_SIZES = (16, 18, 32, 36, 54)
+_ICON_SVG = """<svg xmlns="http://www.w3.org/2000/svg" width="{size}" height="{size}" viewBox="0 0 24 24">
 <path d="{path}" fill="{fill}" stroke="{colour}" stroke-width="1.7" stroke-linecap="round" stroke-linejoin="round"/>
 </svg>"""
 
 
 def icon(name: str, colour: QColor, *, filled: bool = False) -> QIcon:
+    """Drawn from an outline, since loading an icon font would add a third to Qt's start-up."""
     drawn, line = QIcon(), colour.name()
-    for size in _SIZES:
+    for size in _ICON_SIZES:
         picture = QPixmap()
-        drawing = _DRAWING.format(size=size, path=_outlines()[name], colour=line, fill=line if filled else "none")
+        drawing = _ICON_SVG.format(size=size, path=_outlines()[name], colour=line, fill=line if filled else "none")
         picture.loadFromData(drawing.encode())
         drawn.addPixmap(picture)
     return drawn

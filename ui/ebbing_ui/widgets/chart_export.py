@@ -10,7 +10,7 @@ from PySide6.QtCore import QBuffer, QEvent, QObject, QPoint, Qt
 from PySide6.QtGui import QImage, QPaintDevice, QPainter, QRegion
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
-from ebbing.output_files import write_output
+from ebbing.service.files import write_output
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import Card, icon
 from ebbing_ui.widgets.dialogs import choose_file

@@ -1,4 +1,4 @@
-"""Input fields that several views and dialogs share."""
+"""Input controls that several views and dialogs share."""
 
 from datetime import date
 from pathlib import Path
@@ -118,7 +118,7 @@ _MOST_FRAMES = 300
 
 
 class DatePlayer(QPushButton):
-    """It moves the slider, and waits for each date to be drawn, so a large store plays slowly and skips nothing."""
+    """Animates the "as of" slider. It waits for each date to be drawn, so a large store skips none."""
 
     def __init__(self, workspace: Workspace, slider: QSlider) -> None:
         super().__init__()

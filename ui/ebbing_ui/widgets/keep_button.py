@@ -1,6 +1,7 @@
 """Keeping a memory from wherever it is shown: to revive it, or to spare it from what is about to forget it."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from PySide6.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
@@ -8,7 +9,7 @@ from ebbing.model.columns import Ints
 from ebbing.model.display import memories_counted
 from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
-from ebbing.review.curation import keep_numbered
+from ebbing.service.review import keep_memories
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Label, button, fill, row, tooltip
 from ebbing_ui.widgets.memory_cells import keep_label, memories_as_of
@@ -19,7 +20,7 @@ _MOST_SPARED_AT_ONCE = 1_000
 
 
 class KeepButton(QPushButton):
-    """It shows only for a memory that has faded or will."""
+    """Keeps or revives a memory. It is shown only for one that has faded or will."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -63,7 +64,7 @@ class SpareList(QWidget):
         self._choose(())
 
     def show_memories(self, numbers: Ints, reason: Callable[[int], str]) -> None:
-        """`reason` is given a place in `numbers`."""
+        """`reason` is given an index into `numbers`."""
         self._reason = reason
         self.table.empty_state.explain("Nothing is left to forget")
         self.table.rows.show_keys(numbers, memories_as_of(None))
@@ -83,4 +84,4 @@ class SpareList(QWidget):
             self._spared()
 
         self.spare.setEnabled(False)
-        workspace.decide(lambda reviewer: keep_numbered(workspace.engine, reviewer.name, numbers), done)
+        workspace.change(partial(keep_memories, numbers=numbers), done)

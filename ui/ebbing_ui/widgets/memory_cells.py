@@ -1,14 +1,12 @@
-"""Why a list of memories is empty, and the next step."""
+"""What tables of memories share: fetching rows, their cells, and what to say when there are none."""
 
 from functools import partial
 
 from ebbing.model.enums import Integrity, Status
-from ebbing.model.memory import Memory, shown_origin
+from ebbing.model.memory import Memory, fading_date, shown_origin
 from ebbing.model.moments import Moment
 from ebbing.model.search_filter import SearchFilter
-from ebbing.queries.frame import Frame
-from ebbing.queries.memory_list import fading_date
-from ebbing.service.memories import get_memories
+from ebbing.service.memories import Frame, get_memories
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import EmptyState
 from ebbing_ui.widgets.phrases import tone_of
@@ -20,7 +18,7 @@ def memories_as_of(at: Moment | None) -> Fetch:
 
 
 def keep_label(memory: Memory) -> str:
-    """What keeping it is called, if that would change its fate."""
+    """The label of the button that keeps it. Empty unless it has faded or will."""
     if memory.integrity is not Integrity.VERIFIED or not fading_date(memory):
         return ""
     return "Revive" if memory.status is Status.FADED else "Keep"
@@ -38,7 +36,7 @@ def summary_cell(number: int, memory: Memory) -> Cell:
 
 
 def explain_no_memories(state: EmptyState, workspace: Workspace, frame: Frame) -> None:
-    if not len(frame.snapshot) and workspace.visit:
+    if not len(frame.snapshot) and workspace.store.is_external:
         state.explain("No memories were found", "It may be empty, or still loading.", ("Read again", workspace.reload))
     elif not len(frame.snapshot):
         steps = (

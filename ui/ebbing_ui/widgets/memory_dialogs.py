@@ -1,4 +1,4 @@
-"""Questions about one memory that more than one view asks."""
+"""Dialogs about one memory that several views share: its wording and its authority."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,11 +10,10 @@ from ebbing.model.display import hidden_count, one_line
 from ebbing.model.enums import Origin
 from ebbing.model.memory import Memory
 from ebbing.model.words import action_key
-from ebbing.review.undo import UndoStep, take_step
-from ebbing.reviewer import Reviewer
 from ebbing.service.details import MemoryDetail
+from ebbing.service.review import UndoStep, set_authority
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Card, Part, column, paragraph, rule, scrolling
+from ebbing_ui.widgets.basics import STRETCH, Card, Part, column, named, paragraph, rule, scrolling
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.text_blocks import TextBlock
 
@@ -23,8 +22,7 @@ _WRAPPED_AT_WORDS_UP_TO = 5_000  # looking for a word's end in a long unbroken t
 
 class WordingDialog(Dialog):
     def __init__(self, parent: QWidget, memory: Memory, title: str, advice: str, yes: str) -> None:
-        self.editor = QPlainTextEdit(tabChangesFocus=True)
-        self.editor.setAccessibleName("The memory's text")
+        self.editor = named("The memory's text", QPlainTextEdit(tabChangesFocus=True))
         if len(memory.text) > _WRAPPED_AT_WORDS_UP_TO:
             self.editor.setWordWrapMode(QTextOption.WrapMode.WrapAnywhere)
         self.editor.setPlainText(memory.text)
@@ -43,13 +41,12 @@ class WordingDialog(Dialog):
 
 
 def ask_authority(
-    parent: QWidget, workspace: Workspace, detail: MemoryDetail, took: Callable[[UndoStep], None] = lambda _: None
+    parent: QWidget, workspace: Workspace, detail: MemoryDetail, on_signed: Callable[[UndoStep], None] = lambda _: None
 ) -> None:
     memory, view_state = detail.memory, workspace.view_state
     offered = map(action_key, view_state.frame.snapshot.policy.consequential_actions if view_state else ())
     boxes = {action: QCheckBox(one_line(action, 60).replace("&", "&&")) for action in (*offered, *detail.granted)}
-    other = QLineEdit(placeholderText="Another action, as the agent names it")
-    other.setAccessibleName("Another action")
+    other = named("Another action", QLineEdit(placeholderText="Another action, as the agent names it"))
     for action, box in boxes.items():
         box.setChecked(action in detail.granted)
     locked = QCheckBox("Read-only for agents")
@@ -71,19 +68,12 @@ def ask_authority(
         if other.text().strip() and (typed := action_key(other.text())) not in actions:
             actions.append(typed)
 
-        def sign(reviewer: Reviewer) -> None:
-            if set(actions) != set(detail.granted):
-                if detail.granted:
-                    reviewer.revoke(memory.id)
-                if actions:
-                    reviewer.grant(memory.id, actions, seen=memory.commitment)
-            if read_only != memory.read_only:
-                reviewer.set_read_only(memory.id, read_only)
-
         def done(step: UndoStep) -> None:
-            took(step)
+            on_signed(step)
             question.succeed(workspace, f"While active, it may justify {', '.join(actions) or 'no such action'}.")
 
-        workspace.decide(lambda r: take_step(workspace.engine, [memory.id], partial(sign, r)), done, question.fail)
+        workspace.change(
+            partial(set_authority, detail=detail, actions=actions, read_only=read_only), done, question.fail
+        )
 
     question.ask_and_wait(start)

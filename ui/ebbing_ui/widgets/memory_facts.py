@@ -1,13 +1,12 @@
-"""A memory's details in words, for the detail pane and the review desk."""
+"""A memory's details in words, for the detail pane and the Review view."""
 
 import json
 
-from ebbing.external.mirror import IMPORTANCE_ASSUMED, TIME_ASSUMED, is_undated
 from ebbing.model.display import counted, one_line
 from ebbing.model.enums import MASKED, UNVERIFIED, Action, Integrity, Status
-from ebbing.model.memory import Memory, shown_origin
+from ebbing.model.memory import IMPORTANCE_ASSUMED, TIME_ASSUMED, Memory, is_undated, shown_origin
 from ebbing.model.moments import to_moment
-from ebbing.queries.audit_log import LogEntry
+from ebbing.service.audit import LogEntry
 from ebbing.service.details import MemoryDetail, PinState
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.text_blocks import Fact
@@ -120,10 +119,10 @@ def history_facts(detail: MemoryDetail) -> list[Fact]:
     changes = [
         (pin.current.at, f"Went stale: {pin.name} changed") for pin in detail.pins if pin.current and pin.changed
     ]
-    happenings = [*changes, *((entry.at, _happening(entry)) for entry in detail.history)]
+    events = [*changes, *((entry.at, _event_text(entry)) for entry in detail.history)]
     if is_undated(detail.memory):
-        happenings = [(at, what) for at, what in happenings if at != detail.revisions[0].at]
-    return [Fact(phrases.day(at), what) for at, what in sorted(happenings, key=lambda happening: -happening[0])]
+        events = [(at, what) for at, what in events if at != detail.revisions[0].at]
+    return [Fact(phrases.day(at), what) for at, what in sorted(events, key=lambda event: -event[0])]
 
 
 def _source_change(pin: PinState) -> list[Fact]:
@@ -138,5 +137,5 @@ def _pin(pin: PinState) -> str:
     return f"{pin.name} version {pin.pinned} ({f'now {pin.current.version}' if pin.changed else 'current'})"
 
 
-def _happening(entry: LogEntry) -> str:
+def _event_text(entry: LogEntry) -> str:
     return entry.what + (f" by {entry.who}" if entry.who else "") + (f": {entry.reason}" if entry.reason else "")

@@ -9,6 +9,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersisten
 
 from ebbing.model.columns import Ints
 from ebbing.model.display import one_line
+from ebbing.model.enums import Integrity
 from ebbing.service.memories import SortKey
 from ebbing.service.stores import OpenStore
 from ebbing_ui.state.workspace import Workspace
@@ -19,7 +20,7 @@ Fetch = Callable[[OpenStore, list[int]], Mapping[int, Any]]
 
 _ROOT = QModelIndex()
 _PAGE = 8
-_ROWS_KEPT = 1_000
+_ROWS_CACHED = 1_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class PagedModel(QAbstractTableModel):
         self._set_keys(keys)
 
     def show_rows(self, rows: Sequence[Any]) -> None:
-        """For short lists that are already at hand. A row's key is its position."""
+        """For short lists that are already loaded. A row's key is its position."""
         self._fetch, self._rows, self._current = None, dict(enumerate(rows)), set(range(len(rows)))
         self._set_keys(np.arange(len(rows)))
 
@@ -121,9 +122,9 @@ class PagedModel(QAbstractTableModel):
         pages, self._wanted_pages, fetch = self._wanted_pages, set(), self._fetch
         keys = [key for page in pages for key in self.keys[page * _PAGE : (page + 1) * _PAGE].tolist()]
         if fetch and not self._current.issuperset(keys):
-            self._workspace.ask(self, lambda store: fetch(store, keys), lambda rows: self._keep(fetch, keys, rows))
+            self._workspace.ask(self, lambda store: fetch(store, keys), lambda rows: self._receive(fetch, keys, rows))
 
-    def _keep(self, fetch: Fetch, keys: list[int], rows: Mapping[int, Any]) -> None:
+    def _receive(self, fetch: Fetch, keys: list[int], rows: Mapping[int, Any]) -> None:
         if self._fetch is None:
             return
         self._store(rows)
@@ -134,11 +135,11 @@ class PagedModel(QAbstractTableModel):
         self._redraw()
 
     def _store(self, rows: Mapping[int, Any]) -> None:
-        if len(self._rows) > _ROWS_KEPT:
+        if len(self._rows) > _ROWS_CACHED:
             self._rows, self._current = {}, set()
         self._rows.update(rows)
         for row in rows.values():
-            self._workspace.verifier.doubt(row.integrity)
+            self._workspace.verifier.doubt(getattr(row, "integrity", Integrity.UNSIGNED))
 
     def _redraw(self) -> None:
         if len(self.keys):

@@ -1,4 +1,4 @@
-"""Selectable plain text that is as tall as it needs to be, and two texts shown as one with their differences."""
+"""Selectable plain text that is as tall as it needs to be: a block, a diff, and a list of names and values."""
 
 from collections.abc import Sequence
 from itertools import pairwise

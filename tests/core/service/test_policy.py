@@ -7,10 +7,11 @@ from ebbing.policy.parser import parse_policy, policy_text
 from ebbing.queries.inspector import Inspector
 from ebbing.review.store_decisions import set_policy
 from ebbing.service.policy import preview_policy
+from ebbing.service.stores import OpenStore
 
 
 def previewed(engine, text):
-    preview = preview_policy(Inspector(engine), parse_policy(text))
+    preview = preview_policy(OpenStore(engine), Inspector(engine), parse_policy(text))
     return preview, {number: preview.when(place) for place, number in enumerate(preview.numbers.tolist())}
 
 

@@ -3,13 +3,13 @@ from itertools import combinations
 
 import pytest
 
-from ebbing.service.provenance import MAX_MEMORIES, lineage, neighbours
+from ebbing.service.provenance import MAX_MEMORIES, get_lineage, get_neighbours
+from ebbing.service.stores import OpenStore
 from ebbing_ui.provenance.graph_layout import lay_out
 
 
-def graph_of(engine, number, at=None, build=lineage):
-    with engine.browse() as tx:
-        return build(tx, number, at)
+def graph_of(engine, number, at=None, build=get_lineage):
+    return build(OpenStore(engine), number, at)
 
 
 def test_the_graph_shows_untrusted_origin_flowing_and_pins_breaking(engine, store, agent, clock):
@@ -35,13 +35,13 @@ def test_the_graph_shows_untrusted_origin_flowing_and_pins_breaking(engine, stor
     assert graph_of(engine, 3, start).nodes == graph_of(engine, 99).nodes == {}
 
 
-def test_a_large_family_is_cut_short_and_says_so(engine, agent):
+def test_a_large_family_is_truncated_and_says_so(engine, agent):
     with engine.write():
         parent = agent.remember("parent")
         for _ in range(MAX_MEMORIES):
             agent.remember("child", derived_from=[parent.id])
-    whole, glance = graph_of(engine, 1), graph_of(engine, 1, build=neighbours)
-    assert (len(whole.nodes), whole.cut_short, len(glance.nodes), glance.cut_short) == (MAX_MEMORIES, True, 3, True)
+    whole, preview = graph_of(engine, 1), graph_of(engine, 1, build=get_neighbours)
+    assert (len(whole.nodes), whole.truncated, len(preview.nodes), preview.truncated) == (MAX_MEMORIES, True, 3, True)
 
 
 @pytest.mark.parametrize("seed", range(4))
