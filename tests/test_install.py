@@ -1,8 +1,8 @@
 """Ebbing as people get it: installed outside the checkout, in an environment that holds nothing else."""
 
-import asyncio
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +12,7 @@ import pytest
 
 from ebbing_app import command_index
 from ebbing_ui.shell.views import VIEWS
+from support.files import SAMPLES
 
 PROJECT = Path(__file__).parent.parent
 UV = os.environ.get("UV") or shutil.which("uv")
@@ -28,13 +29,13 @@ while xdotool search --name '^demo.ebbing' >/dev/null 2>&1; do sleep 0.2; done
 
 @pytest.fixture
 def run(tmp_path):
-    def run(*command, **variables):
+    def run(*command, status=0, **variables):
         kept = {k: v for k, v in os.environ.items() if k not in ("QT_QPA_PLATFORM", "VIRTUAL_ENV", "PYTHONPATH")}
         done = subprocess.run(
             command, cwd=tmp_path, env=kept | variables, timeout=500, capture_output=True, encoding="utf-8", check=False
         )
-        assert done.returncode == 0, (command, done.stdout, done.stderr)
-        return done.stdout
+        assert done.returncode == status, (command, done.stdout, done.stderr)
+        return done.stderr if status else done.stdout
 
     return run
 
@@ -97,6 +98,67 @@ def test_a_git_url(run, tmp_path, home):
     use(run, installed(run, tmp_path, f"git+{PROJECT.as_uri()}"), tmp_path, home)
 
 
+def list_tools(ebbing, store):
+    """Starts the MCP server, and asks it as a client would."""
+    start = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    command = [ebbing, "mcp", store, "--scope", "acme"]
+    kept = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=kept, text=True) as server:
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+            return json.loads(server.stdout.readline())["result"] if "id" in message else None
+
+        send(id=1, method="initialize", params=start)
+        send(method="notifications/initialized")
+        return [tool["name"] for tool in send(id=2, method="tools/list")["tools"]]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not (PROJECT / ".git").exists(), reason="not a git checkout")
+@pytest.mark.parametrize("installer", ["uv", "pip"])
+def test_without_qt(run, tmp_path, home, installer):
+    programs = tmp_path / "clean" / ("Scripts" if os.name == "nt" else "bin")
+    python, ebbing, store = programs / "python", programs / "ebbing", tmp_path / "team.ebbing"
+    run(UV, "venv", "--quiet", "--python", sys.executable, *["--seed"] * (installer == "pip"), "clean")
+    install = {
+        "uv": (UV, "pip", "install", "--quiet", "--python", "clean"),
+        "pip": (python, "-m", "pip", "install", "--quiet", "--no-compile"),
+    }[installer]
+    run(*install, f"ebbing @ git+{PROJECT.as_uri()}#subdirectory=packaging/headless")
+    assert not re.search("pyside|shiboken|pyqtgraph", run(UV, "pip", "list", "--python", "clean"), re.IGNORECASE)
+
+    run(python, "-c", "import ebbing; ebbing.Store.open('team.ebbing').agent('acme').remember('Ana likes tea')")
+    for name in {entry.module: name for name, entry in command_index.ENTRIES.items()}.values():
+        assert "Examples:" in run(ebbing, name, "--help")
+    run(ebbing, "import", store, SAMPLES / "mem0_export" / "get_all.json")  # products are found by entry point
+    assert "Qt is not installed" in run(ebbing, "doctor", "--json")
+
+    def files():
+        return {file: file.read_bytes() for file in (*tmp_path.iterdir(), *home.rglob("*")) if file.is_file()}
+
+    before = files()
+    for arguments in (
+        (),
+        (store,),
+        ("screenshot", store, "pictures"),
+        ("erase", store, "--subject", "Ana", "--yes", "--receipt", "receipt.json", "--pdf", "receipt.pdf"),
+        ("access", store, "Ana", "--output", "report.json", "--output", "report.pdf"),
+        ("audit", store, "--csv", "log.csv", "--pdf", "log.pdf"),
+    ):
+        assert "install ebbing[window]" in run(ebbing, *arguments, status=2)
+    assert files() == before
+    assert not (tmp_path / "pictures").exists()
+
+    assert "install ebbing[mcp]" in run(ebbing, "mcp", store, "--scope", "acme", status=2)
+    run(*install, "ebbing[mcp]")
+    assert "recall" in list_tools(ebbing, store)
+    assert "pyside" not in run(UV, "pip", "list", "--python", "clean")
+    run(*install, "ebbing[window]")
+    run(ebbing, "audit", store, "--pdf", "log.pdf")
+    assert (tmp_path / "log.pdf").read_bytes().startswith(b"%PDF")
+
+
 @pytest.fixture
 def bundle(tmp_path):
     """Away from where it was built."""
@@ -113,14 +175,7 @@ def test_the_bundle(run, bundle, tmp_path, home):
 
 @pytest.mark.bundle
 def test_the_bundle_serves_mcp(bundle, path):
-    from mcp import Client, StdioServerParameters
-
-    async def tools():
-        command = {"command": str(bundle / "ebbing"), "args": ["mcp", str(path), "--scope", "acme"]}
-        async with Client(StdioServerParameters(**command, env=dict(os.environ))) as client:
-            return [tool.name for tool in (await client.list_tools()).tools]
-
-    assert asyncio.run(tools())
+    assert "recall" in list_tools(bundle / "ebbing", path)
 
 
 @on_linux

@@ -3,10 +3,11 @@
 import importlib
 import os
 import sys
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from ebbing.embedding import minilm
-from ebbing.model.errors import EbbingError
+from ebbing.model.errors import EbbingError, MissingExtraError
 
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
@@ -23,6 +24,14 @@ class WindowUnavailableError(EbbingError):
     pass
 
 
+def require_qt() -> None:
+    if not (find_spec("PySide6") and find_spec("pyqtgraph")):
+        raise MissingExtraError(
+            "The window, screenshots and PDF files need Qt, and this Ebbing was installed without it. "
+            "To add it, install ebbing[window]. Nothing was changed."
+        )
+
+
 def require_display() -> None:
     chosen = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
     if sys.platform not in ("win32", "darwin") and not chosen:
@@ -34,6 +43,7 @@ def require_display() -> None:
 
 
 def import_qt() -> None:
+    require_qt()
     try:
         importlib.import_module("PySide6.QtWidgets")
     except ImportError as error:

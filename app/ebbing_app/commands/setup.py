@@ -10,8 +10,9 @@ from click.shell_completion import get_completion_class
 from ebbing.doctor import Finding, Severity, diagnose
 from ebbing.error_log import log_file
 from ebbing.model.display import counted
+from ebbing.model.errors import MissingExtraError
 from ebbing_app import terminal
-from ebbing_app.qt_start import WindowUnavailableError, require_display, start_qt
+from ebbing_app.qt_start import WindowUnavailableError, require_display, require_qt, start_qt
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import say
 
@@ -45,7 +46,10 @@ def doctor(try_display: bool, as_json: bool) -> None:
 
 def _display() -> Finding:
     try:
+        require_qt()
         require_display()
+    except MissingExtraError:
+        return Severity.LIMITED, "Qt is not installed, so there is no window and no PDF. ebbing[window] adds it."
     except WindowUnavailableError:
         return Severity.LIMITED, "There is no display, so the window cannot open. Every other command works."
     # In a process of its own, which Qt ends if it cannot start.

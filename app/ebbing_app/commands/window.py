@@ -12,7 +12,7 @@ from ebbing.external.own_store import is_ebbing_store
 from ebbing.external.tables.choices import TableChoices
 from ebbing.model.errors import InvalidInputError
 from ebbing_app.path_options import LOCATION, opened_to_look, table_options
-from ebbing_app.qt_start import require_display, start_qt
+from ebbing_app.qt_start import require_display, require_qt, start_qt
 from ebbing_app.terminal import FILE, say
 
 
@@ -22,6 +22,7 @@ from ebbing_app.terminal import FILE, say
 @table_options
 def open_window(path: Location | None, from_desktop: bool, choices: TableChoices | None) -> None:
     """Open PATH in the window: an Ebbing store, another product's, or a table. `ebbing PATH` does the same."""
+    require_qt()
     # A bad file is reported where the command was typed, before any window appears. A desktop has no such place.
     if path and not from_desktop:
         _check(path, choices)
@@ -46,6 +47,7 @@ def _check(path: Location, choices: TableChoices | None) -> None:
 @table_options
 def screenshot(path: Location, folder: Path, dark: bool, choices: TableChoices | None) -> None:
     """Save each view of the window in FOLDER, as <view>.png. Needs no display."""
+    require_qt()
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     with closing(opened_to_look(path, choices)) as engine:
         start_qt()
