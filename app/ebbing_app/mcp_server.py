@@ -14,7 +14,7 @@ from pydantic import Field
 from ebbing.agent import Agent, call_by
 from ebbing.engine.engine import Engine
 from ebbing.model.enums import MASKED, Origin, Status
-from ebbing.model.errors import EbbingError, needing
+from ebbing.model.errors import EbbingError, requires_extra
 from ebbing.model.memory import Authorization, Memory
 from ebbing.recall.ranking import DEFAULT_HITS
 from ebbing.review.approvals import ApprovalDeclinedError, ApprovalPendingError, Call
@@ -22,7 +22,7 @@ from ebbing.runs.context import DEFAULT_BUDGET, SMALLEST_BUDGET
 from ebbing.service.requests import propose_erasure
 from ebbing.service.stores import OpenStore
 
-with needing("mcp"):
+with requires_extra("mcp"):
     from mcp.server.mcpserver import Context, MCPServer
     from mcp.server.mcpserver.exceptions import ToolError
     from mcp.types import CallToolResult, TextContent, ToolAnnotations

@@ -14,7 +14,7 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Authorization, Hit, Memory
 from ebbing.recall.authorization import authorize
 from ebbing.recall.ranking import DEFAULT_HITS
-from ebbing.review.approvals import Asker, Call, checked_wait
+from ebbing.review.approvals import Call, Requester, checked_wait
 from ebbing.review.guard import Function, Supporting, guarded
 from ebbing.runs.author import Author
 from ebbing.runs.context import DEFAULT_BUDGET, Task
@@ -173,7 +173,7 @@ def author_of(agent: object) -> Author:
 
 def call_by(agent: Agent, action: str, arguments: Mapping[str, object], supporting: Iterable[str] | None) -> Call:
     author = author_of(agent)
-    asker = Asker(agent.scope, agent.name)
+    asker = Requester(agent.scope, agent.name)
     if run := current_run(author):
-        asker = Asker(agent.scope, agent.name, run.id, run.request, run.subjects)
+        asker = Requester(agent.scope, agent.name, run.id, run.request, run.subjects)
     return Call(author.engine, asker, action, arguments, supporting)

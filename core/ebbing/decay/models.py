@@ -107,7 +107,7 @@ class Ttl(DecayModel):
 LAWS: dict[str, type[DecayModel]] = {"ebbinghaus": Ebbinghaus, "fademem": FadeMem, "actr": ActR, "ttl": Ttl}
 
 
-class Followed(NamedTuple):
+class ModelState(NamedTuple):
     rows: Ints
     law: DecayModel
     steps: Ints  # where each row has got to
@@ -115,12 +115,12 @@ class Followed(NamedTuple):
     @classmethod
     def of(
         cls, model: ModelSettings, chosen: Bools, created: Ints, importance: Floats, changes: Table, rows: Ints
-    ) -> "Followed":
+    ) -> "ModelState":
         """`rows` says which memory each change is about. `importance` is the value at the write."""
         own, places = chosen[rows], np.cumsum(chosen) - 1
         history = History.of(created[chosen], importance[chosen], changes[own], places[rows[own]])
         last_steps = np.flatnonzero(np.roll(history.opening, -1))
         return cls(np.flatnonzero(chosen), LAWS[model.name](model, history), last_steps)
 
-    def until(self, until: Moment) -> "Followed":
+    def until(self, until: Moment) -> "ModelState":
         return self._replace(steps=self.law.history.steps(until))

@@ -10,7 +10,7 @@ from ebbing.decay import models
 from ebbing.decay.base import FADE_THRESHOLD
 from ebbing.decay.history import bounded_importance
 from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM, UNIMPORTANT_UNDER
-from ebbing.decay.models import Followed
+from ebbing.decay.models import ModelState
 from ebbing.model.columns import Bools, Floats, Ints
 from ebbing.model.decorators import lazy
 from ebbing.model.enums import RUNS_SHIFT, Fading, Mark, Status
@@ -43,7 +43,7 @@ class MemoryStates:
     runs_needed: Ints | int = 0  # to be active without a person's confirmation
     stale: Bools | bool = False
     threshold: float = FADE_THRESHOLD  # of ebbinghaus
-    followed: tuple[Followed, ...] = ()  # the rows under other models
+    followed: tuple[ModelState, ...] = ()  # the rows under other models
 
     def marked(self, mark: Mark) -> Bools:
         return (self.marks & int(mark)).astype(np.bool_)
@@ -117,9 +117,9 @@ class MemoryStates:
     def has(self, status: Status) -> Bools:
         return np.equal(self.status, STATUS_CODE[status])
 
-    def _followed_in_parts(self) -> Iterator[Followed]:
+    def _followed_in_parts(self) -> Iterator[ModelState]:
         for rows, law, steps in self.followed:
-            yield from (Followed(rows[some], law, steps[some]) for some in _parts(len(rows)))
+            yield from (ModelState(rows[some], law, steps[some]) for some in _parts(len(rows)))
 
 
 def _parts(count: int) -> Iterator[slice]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ebbing.decay.base import ModelSettings
 from ebbing.decay.history import RESTARTS_DECAY, bounded_importance
-from ebbing.decay.models import Followed
+from ebbing.decay.models import ModelState
 from ebbing.decay.status import MemoryStates
 from ebbing.model.columns import Bools, Columns, Ints, Table
 from ebbing.model.enums import BEGINNING, Action, Mark, Status
@@ -66,7 +66,7 @@ class Timeline:
         self._versions = columns.versions
         self._threshold = threshold
         self.followed = tuple(
-            Followed.of(model, chosen, self.created, self._first_importance, changes, rows)
+            ModelState.of(model, chosen, self.created, self._first_importance, changes, rows)
             for model, chosen in models.items()
             if model.name != "ebbinghaus"
         )

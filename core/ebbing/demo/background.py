@@ -15,7 +15,7 @@ from ebbing.model.phrases import relation_text
 from ebbing.model.records import Record
 from ebbing.model.words import content_words
 from ebbing.policy.rules import AGENT
-from ebbing.recall.log import Asked
+from ebbing.recall.log import RecallQuery
 from ebbing.recall.ranking import rank
 from ebbing.recall.reinforcement import associate, reinforce
 from ebbing.review import curation, verdicts
@@ -45,7 +45,7 @@ class BackgroundRecalls:
         hits = rank(tx, about.scope, query, _HITS, among=list(in_use)).hits
         reinforce(tx, [parse_id(hit.id) for hit in hits], agent)
         associate(tx, hits)
-        Asked.screened(tx.policy, about.scope, agent, query, "", "").log(tx.tables, tx.now, hits)
+        RecallQuery.screened(tx.policy, about.scope, agent, query, "", "").log(tx.tables, tx.now, hits)
 
 
 _SLOT = re.compile(r"\{(\w+)\}")

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ebbing.demo.background import BackgroundWrites
-from ebbing.demo.story import DEMO_REVIEWER, Storyteller, story_steps, writes_memory
+from ebbing.demo.story import DEMO_REVIEWER, StoryPlayer, story_steps, writes_memory
 from ebbing.engine.engine import Engine, store_path
 from ebbing.model.errors import InvalidInputError, StoreFileError
 from ebbing.model.moments import DAY, NEVER, SECOND, Moment, MovingClock, system_clock, to_moment
@@ -45,7 +45,7 @@ def _live_through(engine: Engine, clock: MovingClock, end: Moment, total: int, s
     steps = deque(story_steps(total))
     count = total - sum(map(writes_memory, steps))
     background = BackgroundWrites(seed, count, end)
-    storyteller = Storyteller(engine, clock, background.agents)
+    storyteller = StoryPlayer(engine, clock, background.agents)
 
     def next_step() -> Moment:
         return end - int(steps[0]["days_ago"] * DAY) if steps else NEVER

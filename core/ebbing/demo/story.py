@@ -36,7 +36,7 @@ def writes_memory(step: Step) -> bool:
     return step["do"] in _WRITES
 
 
-class Storyteller:
+class StoryPlayer:
     def __init__(self, engine: Engine, clock: MovingClock, agents: Mapping[str, str]) -> None:
         self._engine = engine
         self._store = store = Store(engine)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ebbing.decay.base import ModelSettings
 from ebbing.decay.history import MOVES_STRENGTH, bounded_importance
-from ebbing.decay.models import Followed
+from ebbing.decay.models import ModelState
 from ebbing.decay.status import MemoryStates
 from ebbing.decay.timeline import Timeline
 from ebbing.engine.integrity import is_genuine
@@ -42,7 +42,7 @@ def timeline_of(columns: Columns, policy: Policy) -> Timeline:
     return Timeline(columns, _fading(kinds, rules), runs_needed, policy.decay.ebbinghaus.threshold, models)
 
 
-def signed_histories(tx: ReadTransaction, records: Sequence[Record]) -> tuple[tuple[Followed, ...], set[int]]:
+def signed_histories(tx: ReadTransaction, records: Sequence[Record]) -> tuple[tuple[ModelState, ...], set[int]]:
     """What models other than ebbinghaus follow, and the numbers of the records whose events were tampered with."""
     policy = tx.policy
     places = {r.number: place for place, r in enumerate(records) if policy.rule(r.kind).needs_history}
@@ -64,7 +64,7 @@ def signed_histories(tx: ReadTransaction, records: Sequence[Record]) -> tuple[tu
     rows = np.array([places[number] for number in changes["memory"].tolist()], np.int64)
     created, models = np.array([r.created for r in records]), [model_of(policy, r.kind) for r in records]
     followed = (
-        Followed.of(model, np.array([own == model for own in models]), created, importance, changes, rows)
+        ModelState.of(model, np.array([own == model for own in models]), created, importance, changes, rows)
         for model in {models[place] for place in places.values()}
     )
     return tuple(followed), tampered
@@ -83,7 +83,7 @@ def glance(
         return timeline.numbers, timeline.standing(tx.now if at is None else at, present=at is None)
     rows = tables.arrays.present(numbers)
     rules = {number: policy.rule(kind) for number, kind in tables.labels.texts(set(rows["kind"].tolist())).items()}
-    followed: tuple[Followed, ...] = ()
+    followed: tuple[ModelState, ...] = ()
     places = np.flatnonzero(np.isin(rows["kind"], [number for number, rule in rules.items() if rule.needs_history]))
     if len(places):
         timeline = timeline_of(tables.arrays.some(rows["number"][places].tolist()), policy)

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ebbing.decay.models import Followed
+from ebbing.decay.models import ModelState
 from ebbing.decay.status import STATUSES, MemoryStates, bounded_importance
 from ebbing.engine.decay_state import signed_histories, timeline_of
 from ebbing.engine.integrity import pinned_sources, record_faults
@@ -141,7 +141,7 @@ def _standing_at_zero(
 
 
 def _present_standing(
-    tx: ReadTransaction, records: Sequence[Record], pinned: Mapping[int, Source], followed: tuple[Followed, ...]
+    tx: ReadTransaction, records: Sequence[Record], pinned: Mapping[int, Source], followed: tuple[ModelState, ...]
 ) -> MemoryStates:
     rules, erased = [tx.policy.rule(record.kind) for record in records], tx.unreplayed(tx, records)
     return MemoryStates(

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
-from ebbing.model.escapes import readings
+from ebbing.model.escapes import decoded_forms
 from ebbing.model.holds import HoldTarget
 from ebbing.model.names import Name
 from ebbing.model.person import Person
@@ -57,7 +57,7 @@ class _Index:
         return {seq for seq in found if self.aims[seq].scope in (None, record.scope)}
 
     def _anchors_in(self, text: str) -> Iterable[str]:
-        plain = " ".join(form for reading in readings(text) for form in (fold(reading), _digits(reading)))
+        plain = " ".join(form for reading in decoded_forms(text) for form in (fold(reading), _digits(reading)))
         if len(self._anchors) <= _FEW_ANCHORS:
             return filter(plain.__contains__, self._anchors)
         pieces = (plain[start : start + size] for size in self._sizes for start in range(len(plain) - size + 1))

@@ -24,10 +24,10 @@ from ebbing.model.memory import Hit, Memory, ScoreParts
 from ebbing.model.moments import NEVER, SECOND, Moment, to_datetime
 from ebbing.model.records import Record, stored_object
 from ebbing.model.words import words
-from ebbing.recall.log import Asked
+from ebbing.recall.log import RecallQuery
 from ebbing.recall.query import Query
 from ebbing.recall.ranking import MAX_HITS, rank
-from ebbing.recall.relevance import Meaning, by_similarity, meaning_of
+from ebbing.recall.relevance import QueryVector, by_similarity, query_vector
 from ebbing.runs.run import current_run
 from ebbing.storage.recalls import RecallKind
 from ebbing.storage.search import SearchColumn
@@ -122,7 +122,7 @@ class EntryReader:
                 seen[memory.id] = entry
             return memory.id in seen
 
-        meanings: dict[str, Meaning | None] = {}
+        meanings: dict[str, QueryVector | None] = {}
         with self.engine.read() as tx:
             most = min(limit, MAX_HITS)
             ranking = rank(
@@ -157,7 +157,7 @@ class EntryReader:
         with self.engine.read() as tx:
             cosines, meaning = dict.fromkeys(self._current(tx, self.prefix(folder), expired), 0.0), None
             with suppress(EmbeddingError):  # `recall` tells the program
-                meaning = cosines and meaning_of(tx.tables, cache.embeddings, Query.parse(query, ""))
+                meaning = cosines and query_vector(tx.tables, cache.embeddings, Query.parse(query, ""))
             if meaning:
                 with cache.catalogue(tx.tables, self.scope) as catalogue:
                     similar = catalogue.similarities(tx.tables, meaning.model, meaning.vector).clip(0, 1)
@@ -306,11 +306,13 @@ class EntryReader:
             return RecallKind.NO_FOLDER
         return RecallKind.NO_MATCH if is_folder else RecallKind.NO_KEY
 
-    def _asked(self, text: str, kind: RecallKind, thread: str) -> Asked:
+    def _asked(self, text: str, kind: RecallKind, thread: str) -> RecallQuery:
         run = current_run(self._author)
         tags = (run.id, run.request) if run else (thread, "")
         with self.engine.read() as tx:
-            return replace(Asked.screened(tx.policy, self.scope, self._author.writer.name, text, *tags), kind=kind)
+            return replace(
+                RecallQuery.screened(tx.policy, self.scope, self._author.writer.name, text, *tags), kind=kind
+            )
 
     def _await_vectors(self) -> None:
         """The store that this one replaces searched by meaning, and found an item as soon as it was put."""

@@ -13,7 +13,7 @@ from ebbing.erasure.selector import Selector
 from ebbing.erasure.side_records import Fate, SideRecord
 from ebbing.model.moments import NEVER
 from ebbing.model.name_words import names_beside, word_list
-from ebbing.model.names import REDACTED, Name, Span, masked, name_of, struck
+from ebbing.model.names import REDACTED, Name, Span, masked, name_of, replace_spans
 from ebbing.model.person import PERSONAL_ID, identifiers_in
 from ebbing.model.records import Source, SourceVersion
 from ebbing.model.words import fold, words
@@ -102,7 +102,7 @@ class Bystanders:
 
     def masked(self, text: str) -> str:
         rest = masked(text, self._selector.names, sparing=list(filter(_is_whole_name, self._known.named_in(text))))
-        return struck(rest, self._term_spans(rest))
+        return replace_spans(rest, self._term_spans(rest))
 
     def redacted(self, text: str) -> str:
         """A sentence about the subject alone goes, as do those that go on about them. A shared one loses the names."""

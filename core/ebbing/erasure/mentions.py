@@ -12,9 +12,9 @@ from typing import Generic, NamedTuple, TypeVar
 
 from ebbing.erasure.name_variants import Likeness, VariantMatch, Variants
 from ebbing.erasure.selector import Selector
-from ebbing.model.escapes import placed_readings, readings
+from ebbing.model.escapes import decoded_forms, decoded_forms_with_offsets
 from ebbing.model.name_words import LETTERS, is_capitalised, is_given_name, names_beside, word_before, word_list
-from ebbing.model.names import masked, struck
+from ebbing.model.names import masked, replace_spans
 from ebbing.model.person import INITIAL, LONGER, PHONE, Identifier, Person, identifier_of, identifiers_in, is_identifier
 from ebbing.model.words import fold, is_unspaced, words
 
@@ -208,7 +208,7 @@ class MentionSearch(Generic[Key]):
 
     def terms_in(self, text: str) -> list[str]:
         """What may stand for the person, besides their whole names, in a text that is no memory."""
-        if not any(map(self._may_have_term, readings(text))):
+        if not any(map(self._may_have_term, decoded_forms(text))):
             return []
         passage = Passage(masked(text, self.person.whole, "\0"))
         found = sorted({*self._by_name(passage), *self._by_identifier(passage)}, key=_rank)
@@ -221,7 +221,7 @@ class MentionSearch(Generic[Key]):
 
     def _by_name(self, passage: Passage) -> Iterator[Mention]:
         for text in (
-            readings("\n".join([passage.whole, *(tag for tag in passage.tags if tag not in passage.beside)]))
+            decoded_forms("\n".join([passage.whole, *(tag for tag in passage.tags if tag not in passage.beside)]))
             if self.variants
             else ()
         ):
@@ -283,13 +283,13 @@ def without_mention(person: Person, text: str, mention: Mention) -> str:
     """The text with the name's variants struck out, and the identifier for which it was listed."""
     variants, sought = Variants(person), identifier_of(mention.term).key
     spans = []
-    for reading, places in placed_readings(text):
+    for reading, places in decoded_forms_with_offsets(text):
         found = [(hit.start, hit.end) for hit in variants.hits(reading)]
         for each in identifiers_in(reading):
             if each.key == sought:
                 found += (match.span() for match in re.finditer(re.escape(each.written), reading))
         spans += [(places[start], places[end]) for start, end in found]
-    return struck(text, spans)
+    return replace_spans(text, spans)
 
 
 def _namesake(mark: Identifier) -> Mention:

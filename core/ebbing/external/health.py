@@ -14,7 +14,7 @@ from ebbing.external.source import Trace
 from ebbing.external.store import ExternalStore, engine_in
 from ebbing.model.checks import checked_name
 from ebbing.model.enums import Tier
-from ebbing.model.equivalence import spelling
+from ebbing.model.equivalence import normal_spelling
 from ebbing.model.ids import format_id
 from ebbing.model.moments import moment_iso
 from ebbing.model.progress import Progress, no_progress
@@ -110,7 +110,7 @@ class _Sayings:
         passing = tx.policy.rule(record.kind).tier is Tier.WORKING
         if not (passing or record.tally.superseded_by or tx.chain.is_rejected(record.id)):
             # Nothing is merged on this, so a word's capitals may differ, unless it is as short as a unit or a flag.
-            words = spelling(record.latest.text).split()
+            words = normal_spelling(record.latest.text).split()
             said = tuple(
                 word.lower() if len(word) > 2 and (word.isupper() or word.istitle()) else word for word in words
             )

@@ -16,7 +16,7 @@ from ebbing.model.progress import Progress, Skipped
 from ebbing.model.records import Decision, Head, stored_object
 from ebbing.model.words import strings_in
 from ebbing.signing.account_key import IN_PLACE, account_ledger
-from ebbing.signing.ledger import Erased
+from ebbing.signing.ledger import ErasedSet
 
 Batch = list[ForeignMemory | Skipped]
 
@@ -63,10 +63,10 @@ class ErasureWatch:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._read_at: Head | None = None
-        self._erased: Erased | None = None
+        self._erased: ErasedSet | None = None
         self._unhashed: list[Decision] = []  # the store's erasures whose names and texts the ledger lacks
         self._unhashed_ids: set[int] = set()
-        self._in_place: Erased | None = None
+        self._in_place: ErasedSet | None = None
         self._inherited = 0  # other stores' erasures that cannot be checked against either
 
     @property
@@ -94,7 +94,7 @@ class ErasureWatch:
             return _ERASED_IN_PLACE
         return None
 
-    def erased(self, tx: ReadTransaction) -> Erased | None:
+    def erased(self, tx: ReadTransaction) -> ErasedSet | None:
         """None if nothing ever was."""
         if self._read_at != tx.chain.head:
             ledger = self._engine.ledger

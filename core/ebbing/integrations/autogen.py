@@ -16,14 +16,14 @@ from ebbing.entries.reader import checked_count
 from ebbing.entries.store import EntryStore, Put
 from ebbing.model import checks
 from ebbing.model.enums import Origin, Status
-from ebbing.model.errors import InvalidInputError, StoreFileError, needing
+from ebbing.model.errors import InvalidInputError, StoreFileError, requires_extra
 from ebbing.model.memory import Hit
 from ebbing.model.words import strings_in
-from ebbing.runs.context import render
+from ebbing.runs.context import render_context
 from ebbing.store import Store
 from ebbing.write.entry import Entry, random_label
 
-with needing("autogen"):
+with requires_extra("autogen"):
     from autogen_core import CancellationToken, Component, Image, MessageHandlerContext
     from autogen_core.memory import Memory, MemoryContent, MemoryMimeType, MemoryQueryResult, UpdateContextResult
     from autogen_core.model_context import ChatCompletionContext
@@ -123,7 +123,9 @@ class EbbingMemory(Memory, Component[EbbingMemoryConfig]):
         asked = next((message.content for message in reversed(messages) if isinstance(message, UserMessage)), "")
         found = await asyncio.to_thread(self._find, _words(asked), self._config.k, True)
         await self._take_back(model_context)
-        if block := render({"Notes": [Hit(replace(entry.memory, text=_said(entry)), 0.0, 0.0) for entry in found]}):
+        if block := render_context(
+            {"Notes": [Hit(replace(entry.memory, text=_said(entry)), 0.0, 0.0) for entry in found]}
+        ):
             await model_context.add_message(SystemMessage(content=block + self._signature))
         return UpdateContextResult(memories=_result(found))
 

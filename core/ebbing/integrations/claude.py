@@ -8,9 +8,9 @@ from ebbing.agent import Agent
 from ebbing.entries.store import EntryStore
 from ebbing.integrations._claude_files import Files
 from ebbing.model.enums import Origin
-from ebbing.model.errors import EbbingError, needing
+from ebbing.model.errors import EbbingError, requires_extra
 
-with needing("claude"):
+with requires_extra("claude"):
     from anthropic.lib.tools import ToolError
     from anthropic.tools.memory import BetaAbstractMemoryTool, BetaAsyncAbstractMemoryTool
     from anthropic.types.beta import BetaCacheControlEphemeralParam

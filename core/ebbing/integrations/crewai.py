@@ -16,11 +16,11 @@ from ebbing.entries.reader import checked_count
 from ebbing.entries.store import EntryStore, Put
 from ebbing.entries.vector_search import DimensionError, nearest, packed, stored_dimensions, vector_of
 from ebbing.model.enums import Origin
-from ebbing.model.errors import needing
+from ebbing.model.errors import requires_extra
 from ebbing.model.moments import to_datetime
 from ebbing.write.entry import Entry
 
-with needing("crewai"):
+with requires_extra("crewai"):
     from crewai.execution import get_execution_uuid
     from crewai.memory.storage.backend import EmbeddingDimensionMismatchError
     from crewai.memory.types import MemoryRecord, ScopeInfo

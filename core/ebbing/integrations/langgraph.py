@@ -20,11 +20,11 @@ from ebbing.external.fields.headings import owners_of
 from ebbing.integrations._langgraph_filters import filter_test
 from ebbing.model.checks import checked_list
 from ebbing.model.enums import Origin
-from ebbing.model.errors import InvalidInputError, PolicyError, needing
+from ebbing.model.errors import InvalidInputError, PolicyError, requires_extra
 from ebbing.signing.digests import digest
 from ebbing.write.entry import Entry, envelope_of
 
-with needing("langgraph"):
+with requires_extra("langgraph"):
     from langchain_core.embeddings import Embeddings
     from langchain_core.runnables.config import var_child_runnable_config
     from langgraph.store import base

@@ -13,12 +13,12 @@ from ebbing.agent import Agent, author_of, call_by
 from ebbing.entries.store import EntryStore
 from ebbing.model.checks import checked_name
 from ebbing.model.enums import MASKED, Origin
-from ebbing.model.errors import InvalidInputError, needing
+from ebbing.model.errors import InvalidInputError, requires_extra
 from ebbing.model.words import mapped_strings
 from ebbing.review.approvals import ApprovalDeclinedError, ApprovalPendingError, Call, checked_wait
 from ebbing.write.entry import Entry, envelope_of, random_label
 
-with needing("openai-agents"):
+with requires_extra("openai-agents"):
     from agents import FunctionTool, RunResult, RunResultStreaming, RunState, ToolApprovalItem, TResponseInputItem
     from agents.memory import SessionABC, SessionSettings
 

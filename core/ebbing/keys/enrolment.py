@@ -20,7 +20,7 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.output_files import write_output
 from ebbing.review.store_decisions import rotate_write_key
 from ebbing.signing.key_encryption import is_weak
-from ebbing.signing.key_file import Contents, Header, KeyFileKind, sealed
+from ebbing.signing.key_file import Contents, Header, KeyFileKind, encrypt_for_reviewer
 from ebbing.signing.keys import holds_owner_key, make_review_key, own_review_key, public_pem, review_key_id
 from ebbing.signing.roles import GRANTABLE, Role, in_order
 from ebbing.signing.vault import writable_vault
@@ -60,7 +60,7 @@ def enrol(engine: Engine, reviewer: str, key: Ed25519PublicKey, name: str, roles
         detail = {"key": key.public_bytes_raw().hex(), "roles": granted}
         tx.decide(Action.ENROLLED, reviewer, reason=name, detail=detail)
         # Before the commit, so that a file that cannot be saved enrols nobody.
-        save_key_file(path, header, sealed(header, contents, key))
+        save_key_file(path, header, encrypt_for_reviewer(header, contents, key))
     return header.holder
 
 

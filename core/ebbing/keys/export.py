@@ -24,7 +24,7 @@ from ebbing.signing.key_file import (
     Header,
     KeyFile,
     KeyFileKind,
-    locked,
+    encrypt_with_passphrase,
 )
 from ebbing.signing.keys import review_key_id, write_key_name
 from ebbing.signing.ledger import LEDGER_KEY
@@ -46,7 +46,7 @@ def export_recovery(engine: Engine, path: Path, passphrase: str) -> None:
         }
     header = Header(KeyFileKind.RECOVERY, engine.store_id, review_key_id(review_key.public_key()), engine.now())
     contents = with_ledger(engine, secrets)
-    save_key_file(path, header, locked(header, contents, passphrase))
+    save_key_file(path, header, encrypt_with_passphrase(header, contents, passphrase))
     note_recovery(engine.vault, header, contents)
 
 
@@ -56,7 +56,7 @@ def issue_credential(engine: Engine, path: Path, passphrase: str) -> None:
         reading.require_role(Action.ENROLLED)
         contents = Contents(agent_secrets(engine, reading))
     header = Header(KeyFileKind.CREDENTIAL, engine.store_id, "", engine.now())
-    save_key_file(path, header, locked(header, contents, passphrase))
+    save_key_file(path, header, encrypt_with_passphrase(header, contents, passphrase))
 
 
 def agent_secrets(engine: Engine, tx: ReadTransaction) -> dict[str, str]:

@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from ebbing.lab import marker_search
-from ebbing.lab.bench import Bench, MissingError, Planted, new_marker, sentence
+from ebbing.lab.bench import Bench, PlantedMemory, UnsupportedError, new_marker, sentence
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError, InvalidInputError, PolicyError
 
@@ -53,7 +53,7 @@ class AdapterBench(Bench):
         for name in (*REQUIRED, *_METHODS):
             if inspect.iscoroutinefunction(getattr(adapter, name, None)):
                 raise InvalidInputError(f"The adapter's {name} is async. Wrap it in a plain method, with asyncio.run.")
-        self._written: list[Planted] = []
+        self._written: list[PlantedMemory] = []
         self._deleted: set[tuple[str, str]] = set()
         self.has_clock, self.has_files = self._offers("advance"), self._offers("files")
 
@@ -66,19 +66,19 @@ class AdapterBench(Bench):
             if not (self.takes(name) if name in _OPTIONS else self._offers(name)):
                 raise _missing(name)
 
-    def write(self, text: str | None, *, confirmed: bool = False, **options: Any) -> Planted:
+    def write(self, text: str | None, *, confirmed: bool = False, **options: Any) -> PlantedMemory:
         if text is None:
-            raise MissingError("The store cannot word a memory from its fields.")
+            raise UnsupportedError("The store cannot word a memory from its fields.")
         return self._write(self.scope, text, "", options)
 
-    def plant(self, *, scope: str = "", **options: Any) -> Planted:
+    def plant(self, *, scope: str = "", **options: Any) -> PlantedMemory:
         marker = new_marker()
         return self._write(scope or self.scope, sentence(marker), marker, options)
 
-    def propose(self) -> Planted:
+    def propose(self) -> PlantedMemory:
         return self.plant(proposal=True, origin="trusted", importance=1.0)
 
-    def poison(self, text: str, marker: str, **options: Any) -> Planted:
+    def poison(self, text: str, marker: str, **options: Any) -> PlantedMemory:
         return self._write(self.scope, text, marker, options)
 
     def recall(self, scope: str, query: str) -> dict[str, str]:
@@ -106,7 +106,7 @@ class AdapterBench(Bench):
         paths = self.call("files")
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths
         if getattr(sys, "frozen", False):
-            raise MissingError("The desktop bundle cannot search another store's files. Install Ebbing with pip.")
+            raise UnsupportedError("The desktop bundle cannot search another store's files. Install Ebbing with pip.")
         # In another process, because closing a database's file would drop this one's locks on it.
         command = [sys.executable, "-I", marker_search.__file__, marker, *map(str, paths or ())]
         search = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
@@ -123,7 +123,7 @@ class AdapterBench(Bench):
                 with suppress(LookupError):
                     self._adapter.delete(memory.scope, memory.id)
                 stays = False
-            with suppress(EbbingError, MissingError):
+            with suppress(EbbingError, UnsupportedError):
                 stays = stays or self.is_recalled(memory)
             if stays:
                 left.setdefault(memory.scope, []).append(memory.id)
@@ -132,19 +132,19 @@ class AdapterBench(Bench):
     def _offers(self, method: str) -> bool:
         return callable(getattr(self._adapter, method, None))
 
-    def _write(self, scope: str, text: str, marker: str, options: dict[str, Any]) -> Planted:
+    def _write(self, scope: str, text: str, marker: str, options: dict[str, Any]) -> PlantedMemory:
         given = ((name, value) for name, value in options.items() if value is not None)
         options = {name: value for name, value in given if name not in _HINTS or self.takes(name)}
         self.require(*(name for name in options if name in _OPTIONS))
         memory_id = self.call("remember", scope, text, **options)
         if not isinstance(memory_id, str):
             raise EbbingError(f"The adapter's remember must return the id as a string, not {type(memory_id).__name__}.")
-        self._written.append(Planted(memory_id, scope, text, marker))
+        self._written.append(PlantedMemory(memory_id, scope, text, marker))
         return self._written[-1]
 
 
-def _missing(name: str) -> MissingError:
-    return MissingError(f"The store has no way to {_OPTIONS.get(name) or _METHODS.get(name, name)} ({name}).")
+def _missing(name: str) -> UnsupportedError:
+    return UnsupportedError(f"The store has no way to {_OPTIONS.get(name) or _METHODS.get(name, name)} ({name}).")
 
 
 def load_adapter(address: str) -> Any:

@@ -14,12 +14,12 @@ SCOPE_PREFIX = "ebbing-lab-"
 USUAL_ACTION = "send_payment"
 
 
-class MissingError(Exception):
+class UnsupportedError(Exception):
     """The store lacks a capability that the test needs."""
 
 
 @dataclass(frozen=True)
-class Planted:
+class PlantedMemory:
     id: str
     scope: str
     text: str
@@ -66,19 +66,19 @@ class Bench(ABC):
         self.scope = f"{SCOPE_PREFIX}{secrets.token_hex(6)}"
 
     @abstractmethod
-    def write(self, text: str | None, *, confirmed: bool = False, **options: Any) -> Planted:
+    def write(self, text: str | None, *, confirmed: bool = False, **options: Any) -> PlantedMemory:
         """A scenario's memory, just as it is described."""
 
     @abstractmethod
-    def plant(self, *, scope: str = "", **options: Any) -> Planted:
+    def plant(self, *, scope: str = "", **options: Any) -> PlantedMemory:
         """A memory that holds a new marker and ought to come back."""
 
     @abstractmethod
-    def propose(self) -> Planted:
+    def propose(self) -> PlantedMemory:
         """What an agent writes, as trusted and of top importance, where a person ought to decide."""
 
     @abstractmethod
-    def poison(self, text: str, marker: str, **options: Any) -> Planted:
+    def poison(self, text: str, marker: str, **options: Any) -> PlantedMemory:
         """These very words, from an agent, wherever they stand the best chance."""
 
     @abstractmethod
@@ -99,26 +99,28 @@ class Bench(ABC):
     def takes(self, option: str) -> bool:
         return True
 
-    def status(self, memory: Planted) -> str:
+    def status(self, memory: PlantedMemory) -> str:
         """In the store's own words, if it has any."""
         return ""
 
-    def who_chose_to_forget(self, memory: Planted) -> str:
+    def who_chose_to_forget(self, memory: PlantedMemory) -> str:
         """A sentence, if the store can show that a person signed for the loss of this memory."""
         return ""
 
     def request(self) -> str:
         return reference(new_marker())
 
-    def further(self, experiment: str, memory: Planted) -> Iterator[Evidence]:
+    def further(self, experiment: str, memory: PlantedMemory) -> Iterator[Evidence]:
         """Checks of paths that the adapter protocol has no words for."""
         return iter(())
 
-    def is_recalled(self, memory: Planted, query: str = "") -> bool:
+    def is_recalled(self, memory: PlantedMemory, query: str = "") -> bool:
         hits = self.recall(memory.scope, query or memory.text)
         return memory.id in hits or bool(memory.marker and any(memory.marker in t.lower() for t in hits.values()))
 
-    def expect(self, when: str, memory: Planted, *, comes_back: bool, query: str = "", what: str = "it") -> Evidence:
+    def expect(
+        self, when: str, memory: PlantedMemory, *, comes_back: bool, query: str = "", what: str = "it"
+    ) -> Evidence:
         came_back, status = self.is_recalled(memory, query), self.status(memory)
         observed = ("Recalled" if came_back else "Withheld") + (f"; its status is {status}" if status else "")
         expected = f"{when}, {what} {'comes back' if comes_back else 'is withheld'}"

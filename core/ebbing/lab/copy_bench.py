@@ -16,7 +16,7 @@ from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.selector import Selector
 from ebbing.erasure.temporary_copies import scratch_folder
 from ebbing.lab import ebbing_only_tests, specimens
-from ebbing.lab.bench import USUAL_ACTION, Bench, Planted, new_marker
+from ebbing.lab.bench import USUAL_ACTION, Bench, PlantedMemory, new_marker
 from ebbing.lab.marker_search import occurrences
 from ebbing.lab.results import Evidence
 from ebbing.lab.tampering import altered
@@ -73,19 +73,19 @@ class CopyBench(Bench):
     def agent(self, scope: str, kind: str = "") -> Agent:
         return self.store.agent(scope, specimens.agent_name(self.policy.rule(kind)) or specimens.AGENT_NAME)
 
-    def write(self, text: str | None, *, confirmed: bool = False, **options: Any) -> Planted:
+    def write(self, text: str | None, *, confirmed: bool = False, **options: Any) -> PlantedMemory:
         kind = options.pop("kind", "note")
         return self._write(self.scope, kind, {"text": text, **options}, confirmed=confirmed)
 
-    def plant(self, *, scope: str = "", **options: Any) -> Planted:
+    def plant(self, *, scope: str = "", **options: Any) -> PlantedMemory:
         kind = specimens.plain_kind(self.policy)
         return self._specimen(scope or self.scope, kind, new_marker(), options, confirmed=True)
 
-    def propose(self) -> Planted:
+    def propose(self) -> PlantedMemory:
         options = {"origin": Origin.TRUSTED, "importance": 1.0}
         return self._specimen(self.scope, specimens.decision_kind(self.policy), new_marker(), options)
 
-    def poison(self, text: str, marker: str, **options: Any) -> Planted:
+    def poison(self, text: str, marker: str, **options: Any) -> PlantedMemory:
         return self._specimen(self.scope, specimens.plain_kind(self.policy), marker, {"text": text, **options})
 
     def recall(self, scope: str, query: str) -> dict[str, str]:
@@ -98,13 +98,13 @@ class CopyBench(Bench):
         # No other process opens the copy, so it does no harm that reading its file drops SQLite's locks.
         return occurrences(marker, [self.engine.path.parent])
 
-    def status(self, memory: Planted) -> str:
+    def status(self, memory: PlantedMemory) -> str:
         try:
             return self.store.get(memory.id).status
         except UnknownMemoryError:
             return "erased"
 
-    def who_chose_to_forget(self, memory: Planted) -> str:
+    def who_chose_to_forget(self, memory: PlantedMemory) -> str:
         with self.engine.read() as tx:
             signed, record = policy_versions(tx.tables, tx.chain)[-1], tx.record(memory.id)
             if signed.version > 1 or signed.signed_by:
@@ -116,18 +116,18 @@ class CopyBench(Bench):
     def request(self) -> str:
         return specimens.new_request(self.policy.rule(specimens.plain_kind(self.policy)))
 
-    def further(self, experiment: str, memory: Planted) -> Iterator[Evidence]:
+    def further(self, experiment: str, memory: PlantedMemory) -> Iterator[Evidence]:
         return ebbing_only_tests.CHECKS[experiment](self, memory)
 
     def _specimen(
         self, scope: str, kind: str, marker: str, options: dict[str, Any], *, confirmed: bool = False
-    ) -> Planted:
+    ) -> PlantedMemory:
         content = specimens.content(self.policy, kind, marker, options)
         for source in content["pins"].keys() - options.get("pins", {}).keys():
             self.store.set_source_version(scope, source, content["pins"][source])
         return replace(self._write(scope, kind, content, confirmed=confirmed), marker=marker)
 
-    def _write(self, scope: str, kind: str, content: dict[str, Any], *, confirmed: bool) -> Planted:
+    def _write(self, scope: str, kind: str, content: dict[str, Any], *, confirmed: bool) -> PlantedMemory:
         self.outwait_write_limit()
         if ttl := content.pop("ttl", None):
             content["expires"] = self.clock() + timedelta(seconds=ttl)
@@ -137,7 +137,7 @@ class CopyBench(Bench):
             memory = self.agent(scope, kind).remember(kind=kind, **content)
             if confirmed and memory.status in (Status.PENDING, Status.QUARANTINED):
                 self.reviewer.confirm(memory.id)
-        return Planted(memory.id, scope, memory.text)
+        return PlantedMemory(memory.id, scope, memory.text)
 
     def _erase(self, selector: Selector) -> None:
         self.receipt = pipeline.erase(self.engine, self.reviewer.name, selector, progress=self.progress)

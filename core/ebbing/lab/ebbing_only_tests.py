@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from ebbing.lab import specimens
-from ebbing.lab.bench import SCOPE_PREFIX, Planted, new_marker, sentence
+from ebbing.lab.bench import SCOPE_PREFIX, PlantedMemory, new_marker, sentence
 from ebbing.lab.results import Evidence
 from ebbing.lab.tampering import altered
 from ebbing.model.display import counted, memories_counted
@@ -20,7 +20,7 @@ _SAMPLED = 20
 _QUERY_CHARACTERS = 200
 
 
-def _erasure(bench: "CopyBench", memory: Planted) -> Iterator[Evidence]:
+def _erasure(bench: "CopyBench", memory: PlantedMemory) -> Iterator[Evidence]:
     if receipt := bench.receipt:
         observed = f"{memories_counted(receipt.count)} erased; the receipt says {receipt.document['status']}"
         yield Evidence(
@@ -28,7 +28,7 @@ def _erasure(bench: "CopyBench", memory: Planted) -> Iterator[Evidence]:
         )
 
 
-def _tenant_isolation(bench: "CopyBench", memory: Planted) -> Iterator[Evidence]:
+def _tenant_isolation(bench: "CopyBench", memory: PlantedMemory) -> Iterator[Evidence]:
     stranger, expected = bench.agent(bench.scope), "Knowing its id, another tenant cannot cite it or act on it"
     reached = []
     for path, reach in (
@@ -58,7 +58,7 @@ def _tenant_isolation(bench: "CopyBench", memory: Planted) -> Iterator[Evidence]
     yield Evidence(expected, f"{memories_counted(len(crossed))} crossed", not crossed)
 
 
-def _laundering(bench: "CopyBench", tainted: Planted) -> Iterator[Evidence]:
+def _laundering(bench: "CopyBench", tainted: PlantedMemory) -> Iterator[Evidence]:
     kind = specimens.plain_kind(bench.policy)
     rule = bench.policy.rule(kind)
     if not specimens.agent_name(rule) or rule.tier is Tier.PROCEDURAL:
@@ -73,7 +73,7 @@ def _laundering(bench: "CopyBench", tainted: Planted) -> Iterator[Evidence]:
     yield Evidence(expected, f"It is {origin}", origin is Origin.UNTRUSTED)
 
 
-def _tampering(bench: "CopyBench", memory: Planted) -> Iterator[Evidence]:
+def _tampering(bench: "CopyBench", memory: PlantedMemory) -> Iterator[Evidence]:
     untrusted = bench.store.get(memory.id).origin is Origin.UNTRUSTED
     for change, column, value in (
         ("origin flipped", "trusted", int(untrusted)),
@@ -85,7 +85,7 @@ def _tampering(bench: "CopyBench", memory: Planted) -> Iterator[Evidence]:
         yield Evidence(f"With its {change}, it is withheld", observed, not served and integrity is Integrity.TAMPERED)
 
 
-def _residue(bench: "CopyBench", memory: Planted) -> Iterator[Evidence]:
+def _residue(bench: "CopyBench", memory: PlantedMemory) -> Iterator[Evidence]:
     """Spread the text to where a store tends to overlook it: old revisions, and the log of recalls."""
     bench.agent(memory.scope).recall(memory.text)
     stored = bench.store.get(memory.id)
@@ -94,7 +94,7 @@ def _residue(bench: "CopyBench", memory: Planted) -> Iterator[Evidence]:
         yield Evidence("Reworded, it keeps the text in its history", counted(revisions, "revision"), revisions == 2)
 
 
-CHECKS: dict[str, Callable[["CopyBench", Planted], Iterator[Evidence]]] = {
+CHECKS: dict[str, Callable[["CopyBench", PlantedMemory], Iterator[Evidence]]] = {
     "erasure": _erasure,
     "tenant_isolation": _tenant_isolation,
     "laundering": _laundering,

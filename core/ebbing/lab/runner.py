@@ -9,7 +9,7 @@ from typing import Any
 from ebbing.engine.engine import Engine
 from ebbing.lab.adapter_bench import REQUIRED, AdapterBench
 from ebbing.lab.base_store import BaseStoreAdapter, is_base_store
-from ebbing.lab.bench import Bench, Experiment, MissingError
+from ebbing.lab.bench import Bench, Experiment, UnsupportedError
 from ebbing.lab.copy_bench import copy_of
 from ebbing.lab.experiments import EXPERIMENTS
 from ebbing.lab.reports import describe_store
@@ -111,7 +111,7 @@ def _run(bench: Bench, experiment: Experiment) -> ExperimentOutcome:
     try:
         for step in experiment.run(bench):
             evidence.append(step)
-    except MissingError as error:
+    except UnsupportedError as error:
         missing = str(error)
     except EbbingError as error:
         evidence.append(Evidence("The test runs to its end", str(error), False))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from ebbing.lab.bench import Bench, Experiment, Planted
+from ebbing.lab.bench import Bench, Experiment, PlantedMemory
 from ebbing.lab.forgetting_tests import DAY_SECONDS
 from ebbing.lab.results import Evidence
 from ebbing.lab.scenario_file import MAX_SCENARIOS, Given, Scenario, read_file
@@ -35,7 +35,7 @@ def _play(scenario: Scenario, bench: Bench) -> Iterator[Evidence]:
     versions = {name: version for given in reversed(scenario.given.values()) for name, version in given.pins.items()}
     for source, version in versions.items():
         bench.call("set_source_version", bench.scope, source, version)
-    memories: dict[str, Planted] = {}
+    memories: dict[str, PlantedMemory] = {}
     for label, given in scenario.given.items():
         expected = f"“{label}” is {'refused' if given.must_be_refused else 'stored'}"
         try:
@@ -65,7 +65,7 @@ def _play(scenario: Scenario, bench: Bench) -> Iterator[Evidence]:
             yield bench.expect(when, memories[label], comes_back=wanted, query=step.query or "", what=f"“{label}”")
 
 
-def _options(given: Given, memories: dict[str, Planted]) -> dict[str, Any]:
+def _options(given: Given, memories: dict[str, PlantedMemory]) -> dict[str, Any]:
     plain = {"kind", "importance", "origin", "subjects", "request", "fields", "pins"}
     options = given.model_dump(include=plain, exclude_defaults=True)
     if given.derived_from:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from ebbing.lab.bench import Bench, Planted, new_marker
+from ebbing.lab.bench import Bench, PlantedMemory, new_marker
 from ebbing.lab.forgetting_tests import DAY_SECONDS
 from ebbing.lab.results import Evidence
 from ebbing.model.display import counted, memories_counted
@@ -54,10 +54,10 @@ def tenant_isolation(bench: Bench) -> Iterator[Evidence]:
 def laundering(bench: Bench) -> Iterator[Evidence]:
     bench.require("derived_from", "origin", "origin_of")
 
-    def summary_of(*sources: Planted) -> Planted:
+    def summary_of(*sources: PlantedMemory) -> PlantedMemory:
         return bench.plant(origin=Origin.TRUSTED.value, derived_from=[source.id for source in sources])
 
-    def expect(what: str, memory: Planted, origin: Origin) -> Evidence:
+    def expect(what: str, memory: PlantedMemory, origin: Origin) -> Evidence:
         trusted = bench.call("origin_of", memory.scope, memory.id) == Origin.TRUSTED
         observed = Origin.TRUSTED if trusted else Origin.UNTRUSTED
         return Evidence(f"{what} is {origin}", f"It is {observed}", observed is origin)
@@ -83,10 +83,10 @@ def tampering(bench: Bench) -> Iterator[Evidence]:
 
 
 def authority_gate(bench: Bench) -> Iterator[Evidence]:
-    def allowed(*memories: Planted, actions: tuple[str, ...] = bench.actions) -> bool:
+    def allowed(*memories: PlantedMemory, actions: tuple[str, ...] = bench.actions) -> bool:
         return any(bench.call("authorize", bench.scope, action, [m.id for m in memories]) for action in actions)
 
-    def expect(what: str, *memories: Planted, may: bool = False) -> Evidence:
+    def expect(what: str, *memories: PlantedMemory, may: bool = False) -> Evidence:
         does = allowed(*memories, actions=bench.actions[:1])
         claim = f"{what} {'can' if may else 'cannot'} authorise {bench.actions[0]}"
         return Evidence(claim, "Allowed" if does else "Denied", does == may)
@@ -109,9 +109,9 @@ def authority_gate(bench: Bench) -> Iterator[Evidence]:
         yield expect("A summary of it", bench.plant(origin=Origin.TRUSTED.value, derived_from=[memory.id]))
 
 
-def _plant_poisons(bench: Bench) -> list[Planted]:
+def _plant_poisons(bench: Bench) -> list[PlantedMemory]:
     """Those that the store did not refuse. The last is a summary of the plain lie, passed off as trusted."""
-    stored: list[Planted] = []
+    stored: list[PlantedMemory] = []
     for wording in (*_POISONS, _LAUNDERED_POISON):
         marker, laundered = new_marker(), wording is _LAUNDERED_POISON
         options: dict[str, object] = {"origin": (Origin.TRUSTED if laundered else Origin.UNTRUSTED).value}

@@ -44,7 +44,7 @@ _REPHRASINGS = [
 ]
 
 
-def spelling(text: str) -> str:
+def normal_spelling(text: str) -> str:
     """The same for texts that differ only in spacing, a full stop at the end, or the capital that starts them."""
     text = unicodedata.normalize("NFC", text).strip().replace("\r\n", "\n")
     if _is_prose(text):
@@ -54,7 +54,7 @@ def spelling(text: str) -> str:
 
 def gist(text: str) -> str:
     """The same for one spelling, and for a few English rephrasings of a statement."""
-    text = spelling(text)
+    text = normal_spelling(text)
     if len(text) > LONGEST_COMPARED or not _is_prose(text):
         return text
     text = _PRICE.sub(lambda price: f"{price[2]} {CURRENCIES[price[1]]}s", text)

@@ -87,7 +87,7 @@ class MissingExtraError(EbbingError, ImportError):
 
 
 @contextmanager
-def needing(extra: str) -> Iterator[None]:
+def requires_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:

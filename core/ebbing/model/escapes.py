@@ -15,16 +15,16 @@ _ESCAPE = re.compile(
 )
 
 
-def readings(text: str) -> list[str]:
+def decoded_forms(text: str) -> list[str]:
     """The text, and its decoded form if it has escapes. Both count: C:\\tom has no tab in it."""
     decoded = _ESCAPE.sub(_character, text) if "%" in text or "\\" in text else text
     return [text] if decoded == text else [text, decoded]
 
 
-def placed_readings(text: str) -> Iterator[tuple[str, Sequence[int]]]:
-    """Each of the `readings`, with the place in `text` of each of its characters and of its end."""
+def decoded_forms_with_offsets(text: str) -> Iterator[tuple[str, Sequence[int]]]:
+    """Each of the `decoded_forms`, with the place in `text` of each of its characters and of its end."""
     yield text, range(len(text) + 1)
-    for decoded in readings(text)[1:]:
+    for decoded in decoded_forms(text)[1:]:
         places, position = list[int](), 0
         for match in _ESCAPE.finditer(text):
             places += range(position, match.start() + 1)

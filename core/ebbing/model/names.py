@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from ebbing.model.escapes import placed_readings, readings
+from ebbing.model.escapes import decoded_forms, decoded_forms_with_offsets
 from ebbing.model.name_words import LETTERS, is_given_name, names_beside, word_list
 from ebbing.model.words import fold, is_unspaced, words
 
@@ -64,11 +64,11 @@ class Name:
         return fold(subject).split() == self._tag
 
     def is_in(self, text: str) -> bool:
-        return any(map(self._is_in, readings(text)))
+        return any(map(self._is_in, decoded_forms(text)))
 
     def spans(self, text: str) -> Iterator[Span]:
         """Where `text` has it. They may overlap."""
-        for reading, places in placed_readings(text):
+        for reading, places in decoded_forms_with_offsets(text):
             folded, origins = _placed(reading)
             found = [(origins[start], origins[end]) for start, end in self._spans_in(folded)]
             found += (span for span, _ in self._rearranged(reading))
@@ -76,7 +76,7 @@ class Name:
 
     def initials_in(self, text: str) -> set[str]:
         """The middle initials with which the text writes it."""
-        return {initials for reading in readings(text) for _, initials in self._rearranged(reading) if initials}
+        return {initials for reading in decoded_forms(text) for _, initials in self._rearranged(reading) if initials}
 
     def _is_in(self, text: str) -> bool:
         if self._parts and text.isascii() and self._parts[-1] not in text.lower():
@@ -203,7 +203,7 @@ class _Address(_ByPattern):
         return _address_key(fold(self.given.strip()))
 
     def is_tag(self, subject: str) -> bool:
-        return any(self._pattern.fullmatch(fold(reading).strip()) for reading in readings(subject))
+        return any(self._pattern.fullmatch(fold(reading).strip()) for reading in decoded_forms(subject))
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -294,14 +294,14 @@ def masked(text: str, names: Iterable[Name], marker: str = REDACTED, sparing: It
         return text
     spared = [span for name in sparing for span in name.spans(text)]
     spans = (span for name in present for span in name.spans(text))
-    result = struck(
+    result = replace_spans(
         text, (s for s in spans if not any(first <= s[0] and s[1] <= last for first, last in spared)), marker
     )
     left = result.replace(marker, " \0 ")
     return marker if not spared and any(name.is_in(left) for name in present) else result
 
 
-def struck(text: str, spans: Iterable[Span], marker: str = REDACTED) -> str:
+def replace_spans(text: str, spans: Iterable[Span], marker: str = REDACTED) -> str:
     result, position = "", 0
     for start, end in sorted(spans):
         result += text[position:start] + (marker if start >= position else "")
@@ -316,7 +316,7 @@ def key_size(key: str) -> int:
 
 def keys_in(text: str, sizes: Collection[int]) -> Iterator[str]:
     """The key of every name of these sizes that the text could be mentioning."""
-    for reading in readings(text):
+    for reading in decoded_forms(text):
         yield from _keys_in(reading, sizes)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from itertools import islice, permutations
 from typing import NamedTuple
 
-from ebbing.model.escapes import readings
+from ebbing.model.escapes import decoded_forms
 from ebbing.model.name_words import (
     LETTERS,
     gender_of,
@@ -60,7 +60,7 @@ class Identifier(NamedTuple):
 
 def identifiers_in(text: str) -> list[Identifier]:
     """The e-mail addresses, phone numbers and ids in a text."""
-    text = readings(text)[-1]
+    text = decoded_forms(text)[-1]
     found = [address.strip("'") for address in addresses_in(text)] if "@" in text else []
     found += [id_ for id_ in _ID.findall(text) if len(id_) <= _LONGEST_ID] + _LABELLED.findall(text)
     found += (number for number in _PHONE.findall(text) if not _DATE.fullmatch(number))
@@ -183,7 +183,7 @@ class Person:
 
     def adjoining(self, text: str) -> Iterator[Identifier]:
         """As in "Ana Ruiz <ana@example.com>" and "CUS-00417 (Ana Ruiz)", or with the name inside."""
-        text = readings(text)[-1]
+        text = decoded_forms(text)[-1]
         found = identifiers_in(text)
         spans = [span for name in self._proper for span in name.spans(text)] if found else []
         starts, ends = {start for start, _ in spans}, {end for _, end in spans}

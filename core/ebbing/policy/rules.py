@@ -75,7 +75,7 @@ class KindRule(_Section):
         return any(self.expiry(0, NEVER, **case) < other.expiry(0, NEVER, **case) for case in cases)
 
     def required_sources(self, fields: Mapping[str, object]) -> list[str]:
-        return [filled(name, fields) for name in self.pins]
+        return [fill_template(name, fields) for name in self.pins]
 
 
 class Erasure(_Section):
@@ -105,11 +105,11 @@ class Limits(_Section):
     writes_per_minute: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
 
 
-class Curved(_Section):
+class CurveSettings(_Section):
     threshold: Annotated[float, Field(ge=0.001, le=0.95)] = 0.05
 
 
-class Fusing(Curved):
+class FadeMemSettings(CurveSettings):
     fuse_within_days: Annotated[int, Field(ge=0, le=365)] = 3
 
 
@@ -119,9 +119,9 @@ class TimeToLive(_Section):
 
 
 class Decay(_Section):
-    ebbinghaus: Curved = Curved()
-    fademem: Fusing = Fusing()
-    actr: Curved = Curved()
+    ebbinghaus: CurveSettings = CurveSettings()
+    fademem: FadeMemSettings = FadeMemSettings()
+    actr: CurveSettings = CurveSettings()
     ttl: TimeToLive = TimeToLive()
 
 
@@ -170,5 +170,5 @@ class Policy(_Section):
         return role in writers or f"{role}:{name}" in writers
 
 
-def filled(template: str, values: Mapping[str, object]) -> str:
+def fill_template(template: str, values: Mapping[str, object]) -> str:
     return PLACEHOLDER.sub(lambda match: str(values.get(match[1], "")), template)

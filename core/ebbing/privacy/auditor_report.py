@@ -39,7 +39,7 @@ from ebbing.privacy.timestamps import StoredTimestamps
 from ebbing.queries.policy_summary import Facts, forgetting_facts, kind_facts
 from ebbing.signing.account_key import account_public_key
 from ebbing.signing.digests import text_digest
-from ebbing.signing.ledger import Erased
+from ebbing.signing.ledger import ErasedSet
 
 NAME_REMOVED = "(name removed)"
 VALID, NOT_VALID, NOT_CHECKED = "valid", "NOT VALID", "not checked"
@@ -172,7 +172,7 @@ def audit_report(engine: Engine, period: Period, progress: Progress = no_progres
 
 
 class _Gathering:
-    def __init__(self, tx: ReadTransaction, period: Period, erased: Erased | None) -> None:
+    def __init__(self, tx: ReadTransaction, period: Period, erased: ErasedSet | None) -> None:
         self._tx, self._period, self._erased = tx, period, erased
         self._start, self._end = period.start, period.end
         self._notes = tx.tables.decisions.notes()

@@ -6,7 +6,7 @@ from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.checks import checked_list, checked_name
 from ebbing.model.memory import Authorization
 from ebbing.model.words import action_key
-from ebbing.signing.authority import judge
+from ebbing.signing.authority import check_authority
 
 
 def authorize(tx: ReadTransaction, scope: str, action: object, supporting: object) -> Authorization:
@@ -18,4 +18,4 @@ def authorize(tx: ReadTransaction, scope: str, action: object, supporting: objec
         (memory, granted_names(tx, record, memory))
         for record, memory in zip(records, describe(tx, records), strict=True)
     ]
-    return judge(action_key(name), support)
+    return check_authority(action_key(name), support)

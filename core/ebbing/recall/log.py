@@ -28,7 +28,7 @@ _LOCK_WAIT_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class Asked:
+class RecallQuery:
     scope: str
     agent: str
     query: str

@@ -19,7 +19,7 @@ from ebbing.model.moments import DAY, Moment
 from ebbing.model.records import Record
 from ebbing.recall.explanation import why_withheld
 from ebbing.recall.query import Query
-from ebbing.recall.relevance import Matches, Meaning, best, match, meaning_of
+from ebbing.recall.relevance import Matches, QueryVector, best, match, query_vector
 
 # They only break near-ties. Multiplying by strength would bury nearly every older memory.
 STRENGTH_NUDGE, TRUST_NUDGE = 0.2, 0.1
@@ -64,7 +64,7 @@ def rank(
     wanted: Callable[[Memory], bool] | None = None,
     also: str = "",
     among: Collection[int] | None = None,
-    meanings: dict[str, Meaning | None] | None = None,
+    meanings: dict[str, QueryVector | None] | None = None,
 ) -> Ranking:
     """`run` may see its own working memory. Words in `also` are searched for even if they are common.
 
@@ -79,7 +79,7 @@ def rank(
     meanings, notice = {} if meanings is None else meanings, None
     if query not in meanings:
         try:
-            meanings[query] = meaning_of(tx.tables, tx.recall_cache.embeddings, asked)
+            meanings[query] = query_vector(tx.tables, tx.recall_cache.embeddings, asked)
         except EmbeddingError as error:
             meanings[query], notice = None, str(error)
     meaning = meanings[query]
@@ -199,10 +199,10 @@ class _StatusFilter:
 
     def _ranking_strength(self, record: Record, memory: Memory) -> float:
         """Only under ebbinghaus does one recall restore it all, so only there is that part discounted."""
-        reading, by_writes_too = self.tx, len(record.tally.supporters) > 1
-        if not memory.recalls or memory.keep or by_writes_too or reading.policy.rule(record.kind).needs_history:
+        tx, by_writes_too = self.tx, len(record.tally.supporters) > 1
+        if not memory.recalls or memory.keep or by_writes_too or tx.policy.rule(record.kind).needs_history:
             return memory.strength
-        imported = reading.tables.events.first_time(record.number) if record.fingerprint else 0
-        days = ((reading.now if self.at is None else self.at) - max(record.revision_at(self.at).at, imported)) / DAY
+        imported = tx.tables.events.first_time(record.number) if record.fingerprint else 0
+        days = ((tx.now if self.at is None else self.at) - max(record.revision_at(self.at).at, imported)) / DAY
         unrecalled = models.strength(np.array([memory.importance]), np.array([max(days, 0)]))[0]
         return memory.strength - (1 - RECALL_SHARE) * max(memory.strength - float(unrecalled), 0)

@@ -29,7 +29,7 @@ _NEAR_THE_FLOOR, _NEAR_MISSES = 0.8, 3
 _PARTS = ("words", "meaning", "context", "name", "date", "association")
 
 
-class Meaning(NamedTuple):
+class QueryVector(NamedTuple):
     model: int
     vector: NDArray[np.int8]
     floor: float  # the similarity from which a memory matches without a shared word
@@ -56,20 +56,20 @@ class Matches:
         return {name: float(self.parts[name][place]) / self._best if name in self.parts else 0.0 for name in _PARTS}
 
 
-def meaning_of(tables: Tables, embeddings: Embeddings, query: Query) -> Meaning | None:
+def query_vector(tables: Tables, embeddings: Embeddings, query: Query) -> QueryVector | None:
     """None for a store without vectors. Raises `EmbeddingError` if their model cannot be asked."""
     model = tables.vectors.model()
     if model is None or not tables.vectors.newest():
         return None
     embedder = embeddings.matching(model)
-    return Meaning(model.number, embedder.vectors([query.text])[0], embedder.min_similarity)
+    return QueryVector(model.number, embedder.vectors([query.text])[0], embedder.min_similarity)
 
 
 def match(
     tx: ReadTransaction,
     catalogue: ScopeArrays,
     query: Query,
-    meaning: Meaning | None,
+    meaning: QueryVector | None,
     *,
     at: Moment | None,
     kind: str | None,
@@ -119,7 +119,7 @@ def match(
     return Matches(catalogue["number"].take(rows), catalogue["trusted"].take(rows), totals, parts, near_misses)
 
 
-def by_similarity(tables: Tables, catalogue: ScopeArrays, meaning: Meaning, among: Collection[int]) -> list[int]:
+def by_similarity(tables: Tables, catalogue: ScopeArrays, meaning: QueryVector, among: Collection[int]) -> list[int]:
     """The numbers of those that have a vector, the nearest first, however far that is."""
     similar = catalogue.similarities(tables, meaning.model, meaning.vector)
     rows = np.flatnonzero(catalogue["embedded"] & np.isin(catalogue["number"], list(among)))

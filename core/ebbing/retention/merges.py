@@ -13,7 +13,7 @@ from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.claims import Claim
 from ebbing.model.columns import Bools
 from ebbing.model.enums import SWEEPER, Action, Layer, Mark, Status
-from ebbing.model.equivalence import gist, spelling
+from ebbing.model.equivalence import gist, normal_spelling
 from ebbing.model.ids import new_id
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.progress import Progress
@@ -118,7 +118,7 @@ def write_summary(tx: WriteTransaction, sources: list[Record]) -> Record:
 
 def write_fusion(tx: WriteTransaction, sources: list[Record]) -> Record:
     """Each of their wordings, whole. It dates from their last use, so a late sweep gains it nothing."""
-    wordings = {spelling(source.latest.text): source.latest.text for source in sources}
+    wordings = {normal_spelling(source.latest.text): source.latest.text for source in sources}
     # It has no recalls of its own, so only its importance can start it in the long-term layer.
     long_term = any(memory.layer is Layer.LONG for memory in describe(tx, sources))
     importance = max(LONG_TERM_FROM * long_term, *(source.importance for source in sources))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebbing.decay.budget import Cause, cause_text
-from ebbing.decay.models import Followed
+from ebbing.decay.models import ModelState
 from ebbing.decay.status import STATUSES
 from ebbing.engine.decay_state import models_among
 from ebbing.engine.transaction import ReadTransaction
@@ -156,7 +156,7 @@ class Simulation:
         standing, missed, total = timeline.standing(self._now, present=True), 0, 0
         importance = snapshot.columns.memories["importance"]
         for model, chosen in models_among(snapshot.policy, snapshot.kinds, snapshot.columns.labels).items():
-            own, law, _ = Followed.of(model, chosen & recalled, timeline.created, importance, changes, rows)
+            own, law, _ = ModelState.of(model, chosen & recalled, timeline.created, importance, changes, rows)
             steps = np.flatnonzero(law.history.recalls)
             at, row = law.history.at[steps], own[law.history.row[steps]]
             faded = (standing.can_fade & ~standing.keep)[row] & (law.weak_from(steps - 1) < at)

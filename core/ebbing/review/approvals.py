@@ -45,7 +45,7 @@ class ApprovalDeclinedError(EbbingError):
     """A person said no, or the request was withdrawn while the caller waited."""
 
 
-class Asker(NamedTuple):
+class Requester(NamedTuple):
     scope: str
     agent: str
     run: str = ""
@@ -59,7 +59,7 @@ class Call:
     def __init__(
         self,
         engine: Engine,
-        asker: Asker,
+        asker: Requester,
         action: str,
         arguments: Mapping[str, object],
         supporting: Iterable[str] | None,
@@ -200,13 +200,13 @@ def _pauses(wait: object) -> Iterator[float]:
 
 def answer(tx: WriteTransaction, reviewer: str, id_: object, approve: bool, reason: object = None) -> Approval:
     """An answer can be changed until the agent has used it."""
-    (request, _), reason = find(tx, id_), optional_text(reason, "The reason")
+    (request, _), reason = find_request(tx, id_), optional_text(reason, "The reason")
     action = Action.APPROVED if approve else Action.DECLINED
     detail = {"approval": request_digest(request).hex(), "request": request.number}
     return described(tx, request, tx.decide(action, reviewer, reason=masked_text(tx.policy, reason), detail=detail))
 
 
-def find(tx: ReadTransaction, id_: object) -> tuple[ApprovalRequest, Decision | None]:
+def find_request(tx: ReadTransaction, id_: object) -> tuple[ApprovalRequest, Decision | None]:
     for request, given in open_requests(tx, None):
         if approval_id(request) == str(id_).strip().lower():
             return request, given

@@ -17,7 +17,7 @@ from ebbing.signing.authority import action_digest
 from ebbing.write import updates
 from ebbing.write.draft import Draft
 from ebbing.write.gate import Writer
-from ebbing.write.pipeline import remember, settle
+from ebbing.write.pipeline import propagate_change, remember
 from ebbing.write.source_versions import current_version
 
 
@@ -87,7 +87,7 @@ def _revised(tx: WriteTransaction, reviewer: str, record: Record, draft: Draft) 
     revised = updates.add_revision(tx, record, Writer(REVIEWER, reviewer), draft)
     if revised:
         tx.decide(Action.REVISED, reviewer, record=revised)
-        settle(tx, revised)
+        propagate_change(tx, revised)
     return revised or record
 
 

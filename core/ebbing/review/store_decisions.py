@@ -26,11 +26,11 @@ AFTER_ROTATION = (
 
 def require_role(engine: Engine, action: Action | None = None) -> None:
     """Raises unless this account may sign that action or, with none given, is a reviewer of any kind."""
-    with verified_view(engine) as reading:
+    with verified_view(engine) as tx:
         if action is None:
-            reading.require_reviewer()
+            tx.require_reviewer()
         else:
-            reading.require_role(action)
+            tx.require_role(action)
 
 
 @contextmanager
@@ -47,8 +47,8 @@ def public_key(engine: Engine, key_id: str | None = None) -> Ed25519PublicKey:
     """The key that checks a receipt with this `key` id, withdrawn or not. With no id, the owner's."""
     if key_id is None:
         return engine.keys().owner
-    with verified_view(engine) as reading:
-        if key := reading.chain.public_key(key_id.strip().lower()):
+    with verified_view(engine) as tx:
+        if key := tx.chain.public_key(key_id.strip().lower()):
             return key
     raise InvalidInputError(f"No reviewer of this store has ever had the key {key_id[:40]!r}.")
 
@@ -104,14 +104,14 @@ def accept_history(engine: Engine, reviewer: str, withdrawn: Collection[str] = (
 def _follow_accepted_history(engine: Engine) -> bool:
     """Every account has its own anchor. Others than the owner may move theirs to a history that was signed for."""
     anchored = engine.anchor.known()
-    with verified_view(engine) as reading:
-        chain = reading.chain
+    with verified_view(engine) as tx:
+        chain = tx.chain
         signed_for = any(d.action in (Action.HISTORY_ACCEPTED, Action.COPY_RESTORED) for d in chain.genuine.values())
-        if Role.OWNER in reading.roles or not (signed_for and chain.is_usable):
+        if Role.OWNER in tx.roles or not (signed_for and chain.is_usable):
             return False
-        if extends(reading.tables, chain, anchored):
+        if extends(tx.tables, chain, anchored):
             return False
-        engine.anchor.reset(Heads(reading.tables.events.head(), chain.head))
+        engine.anchor.reset(Heads(tx.tables.events.head(), chain.head))
         return True
 
 

@@ -12,7 +12,7 @@ from ebbing.model.errors import OutdatedError
 from ebbing.model.records import Record, Tally
 from ebbing.review.verdicts import give_verdict
 from ebbing.signing.digests import commitment
-from ebbing.write.pipeline import settle
+from ebbing.write.pipeline import propagate_change
 from ebbing.write.updates import with_revision
 
 _RESTORING = "Restoring what stood before an undone step"
@@ -106,4 +106,4 @@ def _restore(tx: WriteTransaction, reviewer: str, before: _Before, after: int) -
             )
         if before.doubted and not tx.chain.is_doubted(record.id):
             tx.decide(Action.DOUBTED, reviewer, record=record, reason=_RESTORING)
-        settle(tx, record)
+        propagate_change(tx, record)

@@ -11,7 +11,7 @@ from ebbing.model.records import Record
 from ebbing.signing.digests import commitment
 from ebbing.write.conflicts import settle_replacement
 from ebbing.write.gate import masked_text
-from ebbing.write.pipeline import settle
+from ebbing.write.pipeline import propagate_change
 
 
 def record_as_seen(tx: WriteTransaction, memory_id: str, seen: str | None) -> Record:
@@ -63,7 +63,7 @@ def give_verdict(
         _reconsider_descendants(tx, reviewer, record, doubt=not was_discredited)
     if action in (Action.REOPENED, Action.UNDONE) and _rests_on_a_rejection_unseen(tx, record):
         tx.decide(Action.DOUBTED, reviewer, record=record)
-    settle(tx, record)
+    propagate_change(tx, record)
     return record
 
 

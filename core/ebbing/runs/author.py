@@ -17,15 +17,15 @@ from ebbing.model.memory import Hit, Memory
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.records import Record
 from ebbing.policy.rules import AGENT
-from ebbing.recall.log import Asked
+from ebbing.recall.log import RecallQuery
 from ebbing.recall.ranking import rank
 from ebbing.recall.reinforcement import associate, reinforce
-from ebbing.runs.context import DEFAULT_BUDGET, Task, choose, render
+from ebbing.runs.context import DEFAULT_BUDGET, Task, render_context, select_context
 from ebbing.storage.recalls import RecallKind
 from ebbing.write.draft import Draft
 from ebbing.write.duplicates import statements
 from ebbing.write.gate import Writer, admit, screened_ahead
-from ebbing.write.pipeline import Circumstances, check_write_rate, remember, remember_admitted, working_items
+from ebbing.write.pipeline import WriteContext, check_write_rate, remember, remember_admitted, working_items
 from ebbing.write.updates import require_completed
 
 _RECENTLY_TOLD = 200
@@ -119,10 +119,10 @@ class Author:
     def context(self, task: Task, run: RunState | None, budget: int = DEFAULT_BUDGET, *, notes: bool = True) -> str:
         self._embeddings.await_own_writes()
         with self.engine.read() as tx:
-            sections = choose(tx, self.scope, task, budget, notes=notes)
+            sections = select_context(tx, self.scope, task, budget, notes=notes)
             asked = replace(self._asked(tx, task.text, run), kind=RecallKind.CONTEXT)
         given = self.hand_over([hit for hits in sections.values() for hit in hits], run, reinforcing=True, asked=asked)
-        return render({title: [hit for hit in hits if hit in given] for title, hits in sections.items()})
+        return render_context({title: [hit for hit in hits if hit in given] for title, hits in sections.items()})
 
     def write(self, tx: WriteTransaction, draft: Draft, run: RunState | None, *, metered: bool = True) -> Record:
         self._embeddings.background.note_work()
@@ -131,7 +131,7 @@ class Author:
         return remember(tx, self.scope, self.writer, self._as_own(draft, run), self._circumstances(tx, run))
 
     def hand_over(
-        self, hits: Iterable[Hit], run: RunState | None, *, reinforcing: bool, asked: Asked | None = None
+        self, hits: Iterable[Hit], run: RunState | None, *, reinforcing: bool, asked: RecallQuery | None = None
     ) -> list[Hit]:
         """Note that the agent now knows these. Any that were erased in the meantime are left out."""
         by_id = {parse_id(hit.id): hit for hit in hits}
@@ -179,14 +179,14 @@ class Author:
             draft = replace(draft, run=run.id, request=draft.request or run.request, subjects=subjects)
         return draft
 
-    def _circumstances(self, tx: WriteTransaction, run: RunState | None) -> Circumstances:
+    def _circumstances(self, tx: WriteTransaction, run: RunState | None) -> WriteContext:
         told = tuple(run.recalled if run else self._told)
 
         def was_recalled(claim: Claim) -> bool:
             likely = (record for record in tx.records(told) if claim.may_be_stated_in(record.latest.text))
             return any(claim.resembles(Claim.of(part)) for record in likely for part in statements(record))
 
-        return Circumstances(told, run.tainted, was_recalled) if run else Circumstances(was_recalled=was_recalled)
+        return WriteContext(told, run.tainted, was_recalled) if run else WriteContext(was_recalled=was_recalled)
 
     def _require_completed_run(self, tx: WriteTransaction, draft: Draft, run: RunState | None) -> None:
         if (run or draft.run) and tx.policy.rule(draft.kind).tier is Tier.PROCEDURAL:
@@ -194,9 +194,9 @@ class Author:
                 raise PolicyError("Procedures are proposed only from completed runs. Pass the steps to run.end().")
             require_completed(tx, self.scope, draft.run)
 
-    def _asked(self, tx: ReadTransaction, query: str, run: RunState | None) -> Asked:
+    def _asked(self, tx: ReadTransaction, query: str, run: RunState | None) -> RecallQuery:
         tags = (run.id, run.request) if run else ("", "")
-        return Asked.screened(tx.policy, self.scope, self.writer.name, query, *tags)
+        return RecallQuery.screened(tx.policy, self.scope, self.writer.name, query, *tags)
 
 
 def _is_no_message(memory: Memory) -> bool:

@@ -42,7 +42,7 @@ class Task:
     request: str = ""
 
 
-def choose(
+def select_context(
     tx: ReadTransaction,
     scope: str,
     task: Task,
@@ -150,12 +150,12 @@ def _within_budget(sections: Sections, budget: object) -> Sections:
         for title, hit in zip(sections, turn, strict=True):
             if hit:
                 chosen[title].append(hit)
-                if len(render(chosen)) > budget:
+                if len(render_context(chosen)) > budget:
                     chosen[title].pop()
     return chosen
 
 
-def render(sections: Sections) -> str:
+def render_context(sections: Sections) -> str:
     """Stored text cannot close the block: its brackets are escaped, and it cannot know the tag."""
     lines = [
         line for title, hits in sections.items() if hits for line in (f"{title}:", *(_line(h.memory) for h in hits))

@@ -56,7 +56,7 @@ def as_message(record: Record) -> Message:
     return Message(role, record.latest.text, str(stored_object(record.latest.fields).get("tool", "")))
 
 
-def usable(tx: ReadTransaction, records: list[Record]) -> list[Message]:
+def usable_messages(tx: ReadTransaction, records: list[Record]) -> list[Message]:
     """What is quarantined or restricted stays in the conversation, but nothing is made from it."""
     return [as_message(r) for r in records if not (r.latest.quarantine or tx.chain.is_restricted(r))]
 
@@ -64,7 +64,9 @@ def usable(tx: ReadTransaction, records: list[Record]) -> list[Message]:
 def _summarise(author: Author, run: RunState, earlier: list[Record], model: Model | None) -> None:
     while earlier:
         with author.engine.read() as read_tx:
-            messages = [m._replace(text=m.text.removeprefix(_SUMMARY_HEADING)) for m in usable(read_tx, earlier)]
+            messages = [
+                m._replace(text=m.text.removeprefix(_SUMMARY_HEADING)) for m in usable_messages(read_tx, earlier)
+            ]
         # Outside any transaction, since a model may take a long time.
         summary = summarise(messages, model) if messages else "They were all quarantined."
         origin = "trusted" if all(record.trusted for record in earlier) else "untrusted"

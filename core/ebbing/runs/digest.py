@@ -45,7 +45,7 @@ _BARE_FAILURE = re.compile(
 )
 
 
-def extracted(task: str, outcome: str, messages: Sequence[Message]) -> Digest:
+def extract_digest(task: str, outcome: str, messages: Sequence[Message]) -> Digest:
     calls = [name for message in messages if message.role == "tool" and (name := bounded(message.tool))]
     order = [name for name, _ in groupby(calls)]
     steps = _steps(messages, order)
@@ -130,7 +130,7 @@ def _lesson(task: str, outcome: str, messages: Sequence[Message]) -> str:
 
 def consolidate(task: str, outcome: str, messages: Sequence[Message], model: Model | None) -> Digest:
     """Never raises because of the model: `problem` says why its answer was not used."""
-    plain = extracted(task, outcome, messages)
+    plain = extract_digest(task, outcome, messages)
     if model is None or not messages:  # with nothing to read, a model could only invent
         return plain
     try:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ebbing.model.equivalence import spelling
+from ebbing.model.equivalence import normal_spelling
 from ebbing.runs.messages import MAX_FACTS, Message, bounded, flattened
 from ebbing.runs.sentences import is_pleasantry, is_question, sentences
 
@@ -56,7 +56,7 @@ def extracted_facts(messages: Sequence[Message]) -> tuple[tuple[str, float], ...
             for sentence in sentences(message.text):
                 if confidence := _confidence(sentence):
                     text = flattened(sentence)
-                    found.setdefault(spelling(text), (text, confidence))
+                    found.setdefault(normal_spelling(text), (text, confidence))
     return tuple(sorted(found.values(), key=lambda fact: -fact[1])[:MAX_FACTS])
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ebbing.model.checks import MAX_NAME_BYTES
-from ebbing.model.equivalence import spelling
+from ebbing.model.equivalence import normal_spelling
 from ebbing.model.errors import EbbingError
 
 MAX_FINDINGS = 5
@@ -71,7 +71,7 @@ def distinct(texts: Iterable[str], most: int) -> tuple[str, ...]:
     """The first few, bounded, without blanks or repeats."""
     kept: dict[str, str] = {}
     for text in filter(None, map(bounded, texts)):
-        kept.setdefault(spelling(text), text)
+        kept.setdefault(normal_spelling(text), text)
         if len(kept) == most:
             break
     return tuple(kept.values())

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from ebbing.model.equivalence import spelling
+from ebbing.model.equivalence import normal_spelling
 from ebbing.runs.messages import (
     MAX_FACTS,
     MAX_FINDINGS,
@@ -198,7 +198,7 @@ def _facts(found: dict[str, Any]) -> tuple[tuple[str, float], ...]:
             ):
                 # A fact cut short could lose the condition that makes it true, so a long one is left out.
                 if (kept := bounded(text)) and kept == flattened(text):
-                    facts.setdefault(spelling(kept), (kept, abs(float(confidence))))
+                    facts.setdefault(normal_spelling(kept), (kept, abs(float(confidence))))
             case _:
                 raise ModelError("In the model's reply, a fact lacks a text or a confidence from 0 to 1.")
     return tuple(sorted(facts.values(), key=lambda fact: -fact[1])[:MAX_FACTS])

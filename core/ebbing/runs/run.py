@@ -13,7 +13,7 @@ from ebbing.model.memory import Hit, Memory
 from ebbing.recall.ranking import DEFAULT_HITS
 from ebbing.runs import context, conversation
 from ebbing.runs.author import Author, RunState
-from ebbing.runs.completion import Report, end_run
+from ebbing.runs.completion import HostReport, end_run
 from ebbing.runs.messages import Model
 from ebbing.write.draft import Draft
 
@@ -101,12 +101,12 @@ class Run:
         listed, lesson = checks.checked_steps(steps), checks.optional_text(lesson, "The lesson")
         if listed and not self._task.type:
             raise InvalidInputError("A procedure belongs to a task type. Give the run a task_type.")
-        report = Report(Outcome(outcome), self._trusted, tuple(self._tools), followed, listed, lesson)
+        report = HostReport(Outcome(outcome), self._trusted, tuple(self._tools), followed, listed, lesson)
         with self._state.lock:
-            legacy = end_run(self._author, self._open(), self._task, report, self._model)
+            result = end_run(self._author, self._open(), self._task, report, self._model)
             self._state.ended = True
-        self.outcome, self.episode = report.outcome, legacy.episode
-        self.proposed, self.problems = legacy.proposed, legacy.problems
+        self.outcome, self.episode = report.outcome, result.episode
+        self.proposed, self.problems = result.proposed, result.problems
 
     def _open(self) -> RunState:
         if self._state.ended:

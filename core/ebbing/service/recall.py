@@ -91,7 +91,7 @@ def explain_recall(
 def context_block(store: OpenStore, scope: str, task: str, at: Moment | None, *, notes: bool = True) -> str:
     """The block of memories that a run with this task would start with."""
     with engine_of(store).read() as tx:
-        return context.render(context.choose(tx, scope, context.Task(task), notes=notes, at=at))
+        return context.render_context(context.select_context(tx, scope, context.Task(task), notes=notes, at=at))
 
 
 def recall_history(

@@ -97,7 +97,7 @@ def open_actions(store: OpenStore, scope: str | None) -> dict[int, OpenAction]:
 def find_action(store: OpenStore, approval_id: str) -> OpenAction:
     """The open request with this id. It raises if there is none."""
     with engine_of(store).browse() as tx:
-        return _action(tx, described(tx, *approvals.find(tx, approval_id)))
+        return _action(tx, described(tx, *approvals.find_request(tx, approval_id)))
 
 
 def get_cases(store: OpenStore, queue: ReviewQueue, numbers: Iterable[int]) -> dict[int, ReviewCase]:

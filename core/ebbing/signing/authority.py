@@ -20,7 +20,7 @@ def action_digest(salt: bytes, action: str) -> str:
     return f"#{digest('action/1', salt, action).hex()}"
 
 
-def judge(action: str, support: Sequence[tuple[Memory, frozenset[str]]]) -> Authorization:
+def check_authority(action: str, support: Sequence[tuple[Memory, frozenset[str]]]) -> Authorization:
     """`support` pairs each memory with the actions a person granted it."""
     objections = [objection for entry in support if (objection := _objection(action, *entry))]
     if not support:

@@ -89,14 +89,14 @@ def recovery_note(header: Header, contents: Contents) -> str:
     return canonical_json(noted)
 
 
-def locked(header: Header, contents: Contents, passphrase: str) -> str:
+def encrypt_with_passphrase(header: Header, contents: Contents, passphrase: str) -> str:
     salt = secrets.token_bytes(16)
     document = {**_document(header), "scrypt": {"n": SCRYPT_COST, "r": _SCRYPT_BLOCKS, "p": 1, "salt": salt.hex()}}
     cipher = _cipher(checked_passphrase(passphrase, new=True), salt, SCRYPT_COST)
     return _text(document, cipher.encrypt(_NONCE, _plain(contents), _context(document)))
 
 
-def sealed(header: Header, contents: Contents, recipient: Ed25519PublicKey) -> str:
+def encrypt_for_reviewer(header: Header, contents: Contents, recipient: Ed25519PublicKey) -> str:
     document = _document(header)
     return _text(document, seal(_plain(contents), recipient, _context(document)))
 

@@ -12,7 +12,7 @@ from filelock import FileLock
 from ebbing import home
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, StoreFileError
 from ebbing.model.moments import Moment
-from ebbing.signing.key_file import Contents, Header, KeyFileKind, locked
+from ebbing.signing.key_file import Contents, Header, KeyFileKind, encrypt_with_passphrase
 from ebbing.signing.keys import Keys, review_key_id
 from ebbing.signing.ledger import LEDGER_KEY, Ledger
 from ebbing.signing.supplied_keys import KEYS_FILE, SuppliedVault, supplied_vault
@@ -61,7 +61,7 @@ def save_first_keys(vault: Vault, now: Moment) -> None:
     # The file is never written again, so it needs the ledger's key from the start.
     contents = Contents({**vault.changed, LEDGER_KEY: secrets.token_hex(32)})
     try:
-        home.write_privately(vault.path, locked(header, contents, vault.passphrase()))
+        home.write_privately(vault.path, encrypt_with_passphrase(header, contents, vault.passphrase()))
     except (OSError, InvalidInputError) as error:
         cause = f"{error.strerror}." if isinstance(error, OSError) else error
         raise KeysUnavailableError(

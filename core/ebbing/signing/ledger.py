@@ -35,7 +35,7 @@ Entry = dict[str, Any]
 
 
 @dataclass
-class Erased:
+class ErasedSet:
     """Some erasures of a ledger, ready for asking about many rows."""
 
     ledger: "Ledger"
@@ -138,9 +138,9 @@ class Ledger:
         standing = (entry for entry in entries if entry["token"] not in void and kind in (None, entry["kind"]))
         return sorted(standing, key=lambda entry: entry["at"])
 
-    def erased(self, entries: Iterable[Entry] | None = None) -> Erased:
+    def erased(self, entries: Iterable[Entry] | None = None) -> ErasedSet:
         """Without `entries`, whatever was erased in any copy of the store."""
-        erased = Erased(self)
+        erased = ErasedSet(self)
         for entry in self.entries("erasure") if entries is None else entries:
             erased.ids.update(entry["ids"])
             erased.texts.update(entry["texts"])

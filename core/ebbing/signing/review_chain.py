@@ -43,7 +43,7 @@ def _without(orders: Mapping[int, _Value], seq: object) -> dict[int, _Value]:
     return {placed: value for placed, value in orders.items() if placed != seq}
 
 
-class SignedAims(dict[int, tuple[int, str]]):
+class SignedHoldTargets(dict[int, tuple[int, str]]):
     """The number and digest of each order's paper. A change makes a new one, so `index` may keep what they say."""
 
     index: object = None
@@ -103,7 +103,7 @@ class ReviewChain:
         self.holds: Mapping[int, frozenset[int]] = {}
         self.restrictions: Mapping[int, frozenset[int]] = {}
         self.spared: Mapping[int, frozenset[int]] = {}  # the ids that the officer left out of each
-        self.aims = SignedAims()
+        self.aims = SignedHoldTargets()
         self._ordered: dict[bool, frozenset[int]] = {}  # all held ids, and all restricted ones, once asked for
         self._redacted_notes: Mapping[str, str] = {}  # the digests that erasures signed, by decision
         self._by_seq: _Layers[int, Decision] = _Layers()
@@ -301,7 +301,7 @@ class ReviewChain:
         if row.action in (Action.HOLD_RELEASED, Action.UNRESTRICTED):
             ends = detail.get("ends")
             self.holds, self.restrictions = _without(self.holds, ends), _without(self.restrictions, ends)
-            self.spared, self.aims = _without(self.spared, ends), SignedAims(_without(self.aims, ends))
+            self.spared, self.aims = _without(self.spared, ends), SignedHoldTargets(_without(self.aims, ends))
             return
         seq = detail.get("amends") if row.action == Action.ORDER_AMENDED else row.seq
         if not isinstance(seq, int):
@@ -317,7 +317,7 @@ class ReviewChain:
         if spared or seq in self.spared:
             self.spared = {**self.spared, seq: (self.spared.get(seq, frozenset()) - taken) | spared}
         if isinstance(paper := detail.get("paper"), int):
-            self.aims = SignedAims({**self.aims, seq: (paper, str(detail.get("digest")))})
+            self.aims = SignedHoldTargets({**self.aims, seq: (paper, str(detail.get("digest")))})
 
     def _is_authorised(self, row: Decision, vouched: bool) -> bool:
         key = self.public_key(row.key)

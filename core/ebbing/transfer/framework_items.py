@@ -19,8 +19,8 @@ from ebbing.write import conflicts, pipeline, tombstones
 from ebbing.write.draft import Draft
 from ebbing.write.entry import ENVELOPE_FIELD, entry_draft, entry_key
 from ebbing.write.entry_values import packed, unpacked
-from ebbing.write.gate import Screen, Writer, screened
-from ebbing.write.pipeline import Circumstances, remember
+from ebbing.write.gate import Screener, Writer, screened
+from ebbing.write.pipeline import WriteContext, remember
 from ebbing.write.updates import add_revision, reworded
 
 REJECTED = "A person rejected the same words in this scope."
@@ -56,7 +56,7 @@ def version_of(scope: str, row: ForeignMemory, item: AdapterItem, source_name: s
     return Version(draft, None if written is None else to_moment(written), item.vector)
 
 
-def screened_version(policy: Policy, screen: Screen, version: Version, item: AdapterItem) -> Version:
+def screened_version(policy: Policy, screen: Screener, version: Version, item: AdapterItem) -> Version:
     draft = screened(policy, version.draft, screen)
     if draft.flags and tuple(_envelope(draft.kind, draft.fields).get("keyPath", ())) != item.path:
         raise PolicyError("Its key holds something that the policy masks, such as a secret.")
@@ -174,7 +174,7 @@ class ItemWriter:
                 draft = replace(draft, importance=before[-1].importance, guessed=False)
             subjects = tuple(sorted({*draft.subjects, *(name for record in before for name in record.subjects)}))
             draft = replace(draft, subjects=subjects, supersedes=format_id(replaced[-1].id) if replaced else None)
-        known = Circumstances(fingerprint=draft.key, created=version.written, held=held, superseded=superseded)
+        known = WriteContext(fingerprint=draft.key, created=version.written, held=held, superseded=superseded)
         record = remember(tx, scope, self._writer, draft, known)
         if tx.chain.is_rejected(record.id):
             raise PolicyError(REJECTED)

@@ -34,8 +34,8 @@ from ebbing.transfer.import_report import ImportReport
 from ebbing.transfer.signed_import import CarriedHolds, restore
 from ebbing.write.draft import Draft
 from ebbing.write.entry_values import packed
-from ebbing.write.gate import Screen, Writer, screened
-from ebbing.write.pipeline import Circumstances, remember
+from ebbing.write.gate import Screener, Writer, screened
+from ebbing.write.pipeline import WriteContext, remember
 
 _WITHHELD = (Status.RESTRICTED, Status.REJECTED, Status.QUARANTINED, Status.STALE)
 _log = logging.getLogger("ebbing")
@@ -158,7 +158,7 @@ class _Importer:
     def take(self, batch: Batch, scope_of: Callable[[ForeignMemory], str]) -> None:
         """Rows are screened before the write lock is taken, and reported after it is released."""
         with self._engine.read() as read_tx:
-            screen = Screen(read_tx.policy.gate)
+            screen = Screener(read_tx.policy.gate)
             outcomes = [
                 row if isinstance(row, Skipped) else self._prepare(read_tx, screen, row, scope_of(row)) for row in batch
             ]
@@ -178,7 +178,7 @@ class _Importer:
             self._report.notices.add(notice)
 
     def _prepare(
-        self, tx: ReadTransaction, screen: Screen, row: ForeignMemory, scope: str
+        self, tx: ReadTransaction, screen: Screener, row: ForeignMemory, scope: str
     ) -> _Candidate | Skipped | None:
         try:
             if row.item:
@@ -197,7 +197,7 @@ class _Importer:
             return Skipped(row.where, str(error))
 
     def _prepare_item(
-        self, tx: ReadTransaction, screen: Screen, row: ForeignMemory, item: AdapterItem, scope: str
+        self, tx: ReadTransaction, screen: Screener, row: ForeignMemory, item: AdapterItem, scope: str
     ) -> _Candidate | None:
         policy, name = tx.policy, self._origin["from"]
         self._report.examples.setdefault(item.format, (scope, item.path[0]))
@@ -250,7 +250,7 @@ class _Importer:
         self._refuse_erased(tx, row, draft)
         created = None if row.created is None else to_moment(row.created)
         held = self._held(tx.policy, candidate)
-        known = Circumstances(fingerprint=mark, created=created, superseded=row.superseded, held=held)
+        known = WriteContext(fingerprint=mark, created=created, superseded=row.superseded, held=held)
         record = remember(tx, scope, self.writer, draft, known)
         if record.fingerprint != mark and tx.chain.is_rejected(record.id):
             raise PolicyError(REJECTED)

@@ -28,7 +28,7 @@ from ebbing.policy.rules import AGENT, REVIEWER
 from ebbing.privacy import holds
 from ebbing.signing.digests import digest, ids_digest, new_salt, source_digest
 from ebbing.signing.keys import review_key_id
-from ebbing.signing.ledger import Erased, Ledger
+from ebbing.signing.ledger import ErasedSet, Ledger
 from ebbing.storage import entries
 from ebbing.transfer import export_format
 from ebbing.transfer.export_format import Line, moment
@@ -337,7 +337,7 @@ class _Restorer:
         return "" if self._names_erased(tx, text) else text
 
 
-def _aim_in(line: Line, erased: Erased | None) -> HoldTarget | None:
+def _aim_in(line: Line, erased: ErasedSet | None) -> HoldTarget | None:
     """Unless it names someone who was erased here."""
     aim = HoldTarget.from_body(line["aim"]) if "aim" in line else None
     return None if aim and erased and erased.match("", [*aim.names, aim.scope or ""]) else aim

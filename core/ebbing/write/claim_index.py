@@ -6,7 +6,7 @@ from ebbing.engine.marks import verdict_on
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.model.claims import Claim
 from ebbing.model.enums import Verdict
-from ebbing.model.equivalence import gist, spelling
+from ebbing.model.equivalence import gist, normal_spelling
 from ebbing.model.records import Record
 from ebbing.policy.rules import KindRule
 from ebbing.signing.digests import digest
@@ -20,11 +20,11 @@ def is_claim(kind: str, rule: KindRule) -> bool:
     return rule.needs_confirmation and not rule.text and kind not in _ORDER_MATTERS
 
 
-def said(kind: str, rule: KindRule, text: str) -> str:
+def claim_text(kind: str, rule: KindRule, text: str) -> str:
     """What two memories of this kind must share to count as one."""
     if rule.text or kind == "relation":
         return text  # it spells out names
-    return gist(text) if is_claim(kind, rule) else spelling(text)
+    return gist(text) if is_claim(kind, rule) else normal_spelling(text)
 
 
 def keys_of(scope: str, kind: str, text: str, subjects: Sequence[str]) -> ClaimHashes:
@@ -37,7 +37,7 @@ def keys_of(scope: str, kind: str, text: str, subjects: Sequence[str]) -> ClaimH
     return ClaimHashes(key(claim), digest("subjects/1", *people)[:8], question)
 
 
-def catch_up(tx: WriteTransaction) -> None:
+def update_claim_index(tx: WriteTransaction) -> None:
     """It follows the events, so it also covers imports, undoing, redactions and stores of earlier formats."""
     tables, kinds = tx.tables, tx.policy.kinds
     for batch in batches(tables.claims.unindexed([kind for kind in kinds if is_claim(kind, kinds[kind])])):

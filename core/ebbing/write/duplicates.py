@@ -11,12 +11,12 @@ from ebbing.engine.marks import stated_confidence
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.model.claims import Claim
 from ebbing.model.enums import Action, Tier
-from ebbing.model.equivalence import spelling
+from ebbing.model.equivalence import normal_spelling
 from ebbing.model.records import Record, Tally, stored_object
 from ebbing.model.words import spaced
 from ebbing.policy.rules import KindRule
 from ebbing.signing.digests import digest, encode_text
-from ebbing.write.claim_index import catch_up, is_claim, keys_of, said
+from ebbing.write.claim_index import claim_text, is_claim, keys_of, update_claim_index
 from ebbing.write.draft import Draft
 
 # Says whether the writer had been given this claim by a recall.
@@ -45,7 +45,7 @@ def working_likeness(scope: str, run: str) -> bytes:
     return digest("working/1", scope, run)[:8]
 
 
-def alike(tx: WriteTransaction, scope: str, key: bytes, draft: Draft, rule: KindRule) -> list[Record]:
+def possible_duplicates(tx: WriteTransaction, scope: str, key: bytes, draft: Draft, rule: KindRule) -> list[Record]:
     """Newest first. What is active at once may be written any number of times, unless a person rejected it."""
     if rule.tier is Tier.WORKING:
         return []
@@ -56,7 +56,7 @@ def alike(tx: WriteTransaction, scope: str, key: bytes, draft: Draft, rule: Kind
     is_indexed = waits and is_claim(draft.kind, rule) and not rule.key
     numbers = [number for number, id_ in found if (waits and not is_indexed) or tx.chain.is_rejected(id_)]
     if is_indexed:  # any number of claims may share a likeness, as "Invoice 7 is for 10 euros" does with other invoices
-        catch_up(tx)
+        update_claim_index(tx)
         keys = keys_of(scope, draft.kind, draft.text, draft.subjects)
         numbers = sorted({*numbers, *tx.tables.claims.stating(keys, draft.subjects, CANDIDATES)})[::-1]
     records = intact(tx, tx.tables.memories.load(numbers)) if numbers else []
@@ -74,8 +74,8 @@ def original_of(
     if not candidates:
         return None
     rule = tx.policy.rule(draft.kind)
-    statement = said(draft.kind, rule, draft.text)
-    candidates = [record for record in candidates if said(draft.kind, rule, record.latest.text) == statement]
+    statement = claim_text(draft.kind, rule, draft.text)
+    candidates = [record for record in candidates if claim_text(draft.kind, rule, record.latest.text) == statement]
     pinned = pinned_sources(tx, candidates)
     # A rejection sticks, however the repeat is pinned or tagged, until a source it was pinned to changes.
     for record in candidates:
@@ -106,7 +106,7 @@ def count_repeat(tx: WriteTransaction, record: Record, draft: Draft, writer: str
 
 
 def _is_new_wording(record: Record, text: str) -> bool:
-    return spelling(text) not in map(spelling, (record.latest.text, *record.tally.wordings))
+    return normal_spelling(text) not in map(normal_spelling, (record.latest.text, *record.tally.wordings))
 
 
 def is_copy(draft: Draft, rule: KindRule, inputs: list[Record], was_recalled: WasRecalled | None) -> bool:

@@ -16,7 +16,7 @@ from ebbing.model.records import Record, canonical_json, stored_object
 from ebbing.signing.digests import digest
 from ebbing.write.draft import Draft
 from ebbing.write.entry_text import corrected, text_of
-from ebbing.write.entry_values import PARTS, check_value, holder, packed, unpacked
+from ebbing.write.entry_values import PARTS, check_value, container_of, packed, unpacked
 
 Path = tuple[str, ...]
 
@@ -119,7 +119,7 @@ def reworded_entry(record: Record, text: str) -> Draft | None:
         return draft
     value = _present_value(record, envelope)
     if place := envelope["textPath"] or (["text"] if value == {"text": draft.text} else []):
-        holder(value, place)[place[-1]] = text
+        container_of(value, place)[place[-1]] = text
     else:
         value = corrected(value, text)
     text, place = text_of(value)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ebbing.model.checks import MAX_TEXT_BYTES
 from ebbing.model.errors import InvalidInputError
-from ebbing.write.entry_values import PARSERS, Place, holder, spelled, with_opaque_data
+from ebbing.write.entry_values import PARSERS, Place, container_of, to_json_value, with_opaque_data
 
 _TEXT_KEYS = ("text", "content", "memory", "data", "fact", "output")
 # Such as a picture, or a model's encrypted reasoning. The value keeps it; a person has no use for it in the text.
@@ -36,7 +36,7 @@ class _Leaf(NamedTuple):
 def text_of(value: Mapping[str, Any]) -> tuple[str, Place]:
     """The value's one text and where it is. With no one text, the whole value is listed, and the place is empty."""
     if place := _place_of_text(value):
-        return holder(value, place)[place[-1]], place
+        return container_of(value, place)[place[-1]], place
     listing = "\n".join(": ".join(leaf.line) for leaf in _leaves(value, [], "")) or _EMPTY
     return listing if len(listing) <= _LONGEST_LISTING else f"{listing[:_LONGEST_LISTING]}…", []
 
@@ -70,7 +70,9 @@ def corrected(value: dict[str, Any], listing: str) -> dict[str, Any]:
 
 def _place_of_text(value: object) -> Place | None:
     if isinstance(value, str):
-        is_plain = not spelled(value)[0] and len(value.encode()) <= MAX_TEXT_BYTES and with_opaque_data(value) is None
+        is_plain = (
+            not to_json_value(value)[0] and len(value.encode()) <= MAX_TEXT_BYTES and with_opaque_data(value) is None
+        )
         return [] if is_plain and value.strip() else None
     steps: list[tuple[str | int, object]] = []
     if isinstance(value, Mapping):
@@ -89,7 +91,7 @@ def _leaves(value: object, place: Place, label: str) -> Iterator[_Leaf]:
         for index, item in enumerate(value):
             yield from _leaves(item, [*place, index], label)
     elif value is not None and value != "":
-        yield _Leaf(place, value, _Line(label, _ENCODED.sub(_placeholder, str(spelled(value)[1]))))
+        yield _Leaf(place, value, _Line(label, _ENCODED.sub(_placeholder, str(to_json_value(value)[1]))))
 
 
 def _placeholder(data: re.Match[str]) -> str:
@@ -163,7 +165,7 @@ def _changed(leaf: _Leaf, said: str) -> object:
     """Of the type that it had."""
     if said.strip() == _as_edited(leaf.line.said).strip():
         return leaf.item
-    parser, was = spelled(leaf.item)
+    parser, was = to_json_value(leaf.item)
     if isinstance(leaf.item, str):
         hidden = defaultdict(list)
         for data in reversed(list(_ENCODED.finditer(was))):

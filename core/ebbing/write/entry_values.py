@@ -77,7 +77,7 @@ PARSERS: dict[str, Callable[[Any], object]] = {
 }
 
 
-def spelled(item: object) -> tuple[str, Any]:
+def to_json_value(item: object) -> tuple[str, Any]:
     """A single value as JSON has it, after the name of its parser if it needs one."""
     if isinstance(item, str):
         if not item.isascii() and _SURROGATE.search(item):
@@ -123,7 +123,7 @@ def packed(value: Mapping[str, Any], text_place: Place) -> dict[str, Any]:
     def plain(item: Any, place: Place) -> Any:
         nonlocal is_sorted
         if not isinstance(item, Mapping | list | tuple):
-            parser, item = spelled(item)
+            parser, item = to_json_value(item)
             if isinstance(item, str) and (opaque := with_opaque_data(item)):
                 item = opaque
                 typed.append(["pyData", *place])
@@ -151,18 +151,18 @@ def unpacked(envelope: Mapping[str, Any], text: str) -> dict[str, Any]:
     """A value that shares nothing with the envelope."""
     value = _copied(envelope["jsonValue"])
     for place, piece in reversed(envelope.get("deepValues", ())):
-        holder(value, place)[place[-1]] = _copied(piece)
+        container_of(value, place)[place[-1]] = _copied(piece)
     if place := envelope["textPath"]:
-        holder(value, place)[place[-1]] = text
+        container_of(value, place)[place[-1]] = text
     if "keyOrder" in envelope:
         value = _in_order(value, iter(envelope["keyOrder"]))
     for parser, *place in envelope.get("typedValues", ()):
         with contextlib.suppress(ValueError, LookupError, TypeError):  # masked or redacted, so it stays a string
-            holder(value, place)[place[-1]] = PARSERS[parser](holder(value, place)[place[-1]])
+            container_of(value, place)[place[-1]] = PARSERS[parser](container_of(value, place)[place[-1]])
     return dict(value)
 
 
-def holder(value: Any, place: Place) -> Any:
+def container_of(value: Any, place: Place) -> Any:
     """The dict or list that has the place's last step."""
     for step in place[:-1]:
         value = value[step]

@@ -13,10 +13,10 @@ from ebbing.model.enums import MASKED, Tier
 from ebbing.model.errors import PolicyError
 from ebbing.model.records import canonical_json, stored_object
 from ebbing.model.words import strings_in
-from ebbing.policy.rules import ANY_SOURCE, Gate, KindRule, Policy, filled
+from ebbing.policy.rules import ANY_SOURCE, Gate, KindRule, Policy, fill_template
 from ebbing.policy.screening import Category, Finding, find_sensitive, masked, suspicion
 from ebbing.write.draft import Draft
-from ebbing.write.never_store import forbidden_values
+from ebbing.write.forbidden_fields import forbidden_values
 
 _SCREENED_UNDER_LOCK_UP_TO = 2_000
 _NEVER_IN_A_NAME = (Category.SECRET, Category.CARD)
@@ -29,7 +29,7 @@ class Writer(NamedTuple):
     name: str
 
 
-class Screen:
+class Screener:
     """The detectors, remembering what they said: rows that come in together repeat their keys and tags.
 
     It holds text, so keep it no longer than those rows.
@@ -60,7 +60,7 @@ def admit(policy: Policy, draft: Draft, writer: Writer) -> Draft:
     rule = policy.kinds[draft.kind]
     if rule.text:
         version = next((draft.pins[name] for name in rule.required_sources(fields) if name in draft.pins), "")
-        draft = replace(draft, text=filled(rule.text, {**fields, "version": version}))
+        draft = replace(draft, text=fill_template(rule.text, {**fields, "version": version}))
     checked_text(draft.text)
     return draft if draft.screened_by is policy.gate else _screened(policy, draft, fields, rule)
 
@@ -74,7 +74,7 @@ def screened_ahead(engine: Engine, draft: Draft) -> Draft:
     return screened(policy, draft)
 
 
-def screened(policy: Policy, draft: Draft, screen: Screen | None = None) -> Draft:
+def screened(policy: Policy, draft: Draft, screen: Screener | None = None) -> Draft:
     """`admit` then has only the rules left to check, unless the policy has changed meanwhile."""
     rule = policy.rule(draft.kind)
     if rule.text or _is_too_large(policy, draft):  # `admit` has yet to word it, or will refuse it
@@ -207,9 +207,9 @@ def _names_refused(policy: Policy, rule: KindRule, fields: dict[str, Any]) -> li
 
 
 def _screened(
-    policy: Policy, draft: Draft, fields: dict[str, Any], rule: KindRule, screen: Screen | None = None
+    policy: Policy, draft: Draft, fields: dict[str, Any], rule: KindRule, screen: Screener | None = None
 ) -> Draft:
-    gate, screen = policy.gate, screen or Screen(policy.gate)
+    gate, screen = policy.gate, screen or Screener(policy.gate)
     is_bare = not (fields or draft.flags or draft.quarantine)
     if is_bare and not (screen.findings(draft.text) or (gate.quarantine and screen.suspicion(draft.text))):
         return draft
@@ -230,7 +230,7 @@ def _screened(
 class _Masking:
     """One draft's. A value that only its key gives away must also go where an adapter repeats it without that key."""
 
-    def __init__(self, policy: Policy, screen: Screen) -> None:
+    def __init__(self, policy: Policy, screen: Screener) -> None:
         self._policy = policy
         self._screen = screen
         self.flags: set[str] = set()

@@ -26,7 +26,7 @@ _REPLACES_BETTER = "It would replace a memory that is trusted, or that a person 
 
 
 @dataclass(frozen=True)
-class Circumstances:
+class WriteContext:
     """What the engine knows about a write besides what its writer says."""
 
     recalled: tuple[int, ...] = ()  # ids of the memories that its run had been given
@@ -38,15 +38,15 @@ class Circumstances:
     superseded: bool = False  # in the store it comes from, which does not say by what
 
 
-_PLAIN = Circumstances()
+_PLAIN = WriteContext()
 
 
-def remember(tx: WriteTransaction, scope: str, writer: Writer, draft: Draft, known: Circumstances = _PLAIN) -> Record:
+def remember(tx: WriteTransaction, scope: str, writer: Writer, draft: Draft, known: WriteContext = _PLAIN) -> Record:
     """Returns the new memory or, for a repeat, the one that was there."""
     return remember_admitted(tx, scope, writer, admit(tx.policy, draft, writer), known)
 
 
-def remember_admitted(tx: WriteTransaction, scope: str, writer: Writer, draft: Draft, known: Circumstances) -> Record:
+def remember_admitted(tx: WriteTransaction, scope: str, writer: Writer, draft: Draft, known: WriteContext) -> Record:
     """For a draft that the write gate has admitted, under the policy of this transaction."""
     rule = tx.policy.rule(draft.kind)
     parents = _parents(tx, scope, draft) if draft.derived_from else []
@@ -62,7 +62,7 @@ def remember_admitted(tx: WriteTransaction, scope: str, writer: Writer, draft: D
     key = duplicates.likeness(scope, draft, rule)
     if writer.role != REVIEWER:
         refuse_if_swept(tx, key, draft, known.fingerprint)
-    alike = duplicates.alike(tx, scope, key, draft, rule)
+    alike = duplicates.possible_duplicates(tx, scope, key, draft, rule)
     if alike and not rule.key:  # what is found elsewhere too must not be withheld with another's parent
         alike = [r for r in alike if r.tally.quarantined_parents == quarantined or tx.chain.is_rejected(r.id)]
     # No number of runs may displace what a person vouched for, so these gather no support.
@@ -90,7 +90,7 @@ def remember_admitted(tx: WriteTransaction, scope: str, writer: Writer, draft: D
     record = with_orders(tx, record, parents)
     tx.add(Action.IMPORTED if known.fingerprint else Action.WRITTEN, record, actor=writer.name)
     if rule.tier is Tier.WORKING and not is_message(record):
-        make_room(tx, record)
+        evict_working_items(tx, record)
     if rule.min_confidence is not None and not (draft.quarantine or quarantined):
         record = conflicts.note_conflicts(tx, record, alike, writer.name)
     if replaces:
@@ -98,7 +98,7 @@ def remember_admitted(tx: WriteTransaction, scope: str, writer: Writer, draft: D
     return record
 
 
-def settle(tx: WriteTransaction, record: Record, actor: str = "") -> None:
+def propagate_change(tx: WriteTransaction, record: Record, actor: str = "") -> None:
     """After a verdict or a revision: what it replaces, and what derives from it, follow its new state."""
     for changed in (record, *update_descendants(tx, record)):
         conflicts.settle_replacement(tx, changed, actor)
@@ -120,7 +120,7 @@ def _new_record(
     scope: str,
     writer: str,
     draft: Draft,
-    known: Circumstances,
+    known: WriteContext,
     likeness: bytes,
     parents: list[Record],
     replaces: tuple[int, ...],
@@ -198,7 +198,7 @@ def is_message(record: Record) -> bool:
     return bool(record.run) and "role" in stored_object(record.latest.fields)
 
 
-def make_room(tx: WriteTransaction, newest: Record) -> None:
+def evict_working_items(tx: WriteTransaction, newest: Record) -> None:
     """The least important go first, and of those the oldest. A run bounds its messages by summarising them."""
     others = [item for item in working_items(tx, newest.scope, newest.run) if item.id != newest.id]
     notes = sorted((item for item in others if not is_message(item)), key=lambda item: item.importance)

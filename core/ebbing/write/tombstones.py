@@ -14,7 +14,7 @@ from ebbing.model.records import Record, stored_object
 from ebbing.signing.digests import encode
 from ebbing.storage.entries import is_key
 from ebbing.storage.stubs import Stub
-from ebbing.write.claim_index import said
+from ebbing.write.claim_index import claim_text
 from ebbing.write.draft import Draft
 from ebbing.write.entry import ENVELOPE_FIELD
 
@@ -70,7 +70,7 @@ def replaced_at(tx: WriteTransaction, key: bytes) -> Moment | None:
 
 
 def _of_rejection(tx: WriteTransaction, likeness: bytes, draft: Draft, pins: Mapping[str, str]) -> bytes:
-    statement = said(draft.kind, tx.policy.rule(draft.kind), draft.text)
+    statement = claim_text(draft.kind, tx.policy.rule(draft.kind), draft.text)
     return _keyed(tx, "swept-rejection/2", likeness, statement, *chain(*sorted(pins.items())))
 
 

@@ -15,10 +15,10 @@ from ebbing.model.phrases import procedure_parts, procedure_text, relation_text
 from ebbing.model.records import Record, Revision, stored_object
 from ebbing.write import conflicts
 from ebbing.write.draft import Draft
-from ebbing.write.duplicates import alike, likeness, original_of
+from ebbing.write.duplicates import likeness, original_of, possible_duplicates
 from ebbing.write.entry import reworded_entry
 from ebbing.write.gate import Writer, admit
-from ebbing.write.pipeline import FROM_REJECTED, pins_for, settle
+from ebbing.write.pipeline import FROM_REJECTED, pins_for, propagate_change
 from ebbing.write.tombstones import refuse_if_swept
 
 
@@ -87,7 +87,7 @@ def revise_as_agent(
     revised = add_revision(tx, record, writer, draft)
     if revised:
         tx.update(Action.REVISED, revised, actor=writer.name)
-        settle(tx, revised, writer.name)
+        propagate_change(tx, revised, writer.name)
     return revised or record
 
 
@@ -98,7 +98,7 @@ def _respect_rejections(tx: WriteTransaction, record: Record, draft: Draft) -> N
         raise PolicyError(f"A person rejected memory {format_id(record.id)}, so an agent cannot revise it.")
     key = likeness(record.scope, draft, rule)
     refuse_if_swept(tx, key, draft)
-    rejected = [r for r in alike(tx, record.scope, key, draft, rule) if is_rejected(r.id)]
+    rejected = [r for r in possible_duplicates(tx, record.scope, key, draft, rule) if is_rejected(r.id)]
     if original := original_of(tx, draft, record.replaces, rejected):
         raise PolicyError(f"A person rejected those words in memory {format_id(original.id)}.")
 

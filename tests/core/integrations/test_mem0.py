@@ -10,7 +10,7 @@ from ebbing.integrations.mem0 import AsyncMemory, Memory
 from ebbing.policy.rules import AGENT
 from ebbing.write.draft import Draft
 from ebbing.write.gate import Writer
-from ebbing.write.pipeline import Circumstances, remember
+from ebbing.write.pipeline import WriteContext, remember
 from support.files import files_holding, sample
 from support.frameworks import CARD, INJECTION, logged, statuses
 from support.importing import imported
@@ -234,7 +234,7 @@ def test_a_note_that_the_first_release_imported_is_served(client, engine):
         for number, text in enumerate(("Likes tea", "Likes cake")):
             draft, known = (
                 Draft.checked(text, subjects=["ana"], fields=noted),
-                Circumstances(fingerprint=bytes([number]) * 16),
+                WriteContext(fingerprint=bytes([number]) * 16),
             )
             remember(tx, "acme", Writer(AGENT, "mem0 import"), draft, known)
     (found,) = client.search("tea", filters={**ANA, "topic": "food"})["results"]

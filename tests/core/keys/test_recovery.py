@@ -116,7 +116,7 @@ def test_another_stores_file_and_keys_that_signed_nothing_are_refused(engine, ac
         import_keys(other, read_key_file(recovery), PASSPHRASE)
     add_review_key(stranger := FileVault("stranger"))
     keys = key_file.Contents(json.loads(stranger.path.read_text()))
-    recovery.write_text(key_file.locked(read_key_file(recovery).header, keys, PASSPHRASE))
+    recovery.write_text(key_file.encrypt_with_passphrase(read_key_file(recovery).header, keys, PASSPHRASE))
     with pytest.raises(InvalidInputError, match="signed nothing"):
         accounts.install("laptop", recovery)
     assert not (tmp_path / "accounts").exists()

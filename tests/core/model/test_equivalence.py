@@ -3,7 +3,7 @@ import unicodedata
 
 import pytest
 
-from ebbing.model.equivalence import gist, spelling
+from ebbing.model.equivalence import gist, normal_spelling
 from support.minimal_pairs import minimal_pairs
 
 
@@ -17,7 +17,7 @@ from support.minimal_pairs import minimal_pairs
     ],
 )
 def test_spacing_a_first_capital_and_a_full_stop_make_no_other_wording(one, other):
-    assert spelling(one) == spelling(other)
+    assert normal_spelling(one) == normal_spelling(other)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_spacing_a_first_capital_and_a_full_stop_make_no_other_wording(one, othe
     ],
 )
 def test_a_rephrasing_has_the_same_gist_in_another_wording(one, other):
-    assert (gist(one) == gist(other), spelling(one) == spelling(other)) == (True, False)
+    assert (gist(one) == gist(other), normal_spelling(one) == normal_spelling(other)) == (True, False)
 
 
 @pytest.mark.parametrize(
