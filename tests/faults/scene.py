@@ -14,8 +14,8 @@ from ebbing import Store
 from ebbing.backup.replay import bring_up_to_date
 from ebbing.engine.engine import Engine
 from ebbing.engine.ledger_sync import count_missed
+from ebbing.erasure.history import issued_receipts
 from ebbing.erasure.pipeline import unfinished_erasures
-from ebbing.erasure.receipt_builder import issued_receipts
 from ebbing.storage.sqlite.schema import FORMAT_VERSION
 from support.files import SAMPLES, contents, sql
 from support.importing import imported

@@ -16,10 +16,10 @@ from ebbing.engine.known_paths import known_locations
 from ebbing.engine.ledger_sync import entries_of, files_of, number_of, token_of
 from ebbing.engine.marks import verdict_on
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.erasure.history import waiting_on_holds
 from ebbing.erasure.ledger_selector import names_still_stored, selector_for
 from ebbing.erasure.pipeline import require_among, rest_of
 from ebbing.erasure.planner import plan_erasure
-from ebbing.erasure.receipt_builder import waiting_on_holds
 from ebbing.erasure.selector import Selector
 from ebbing.model.display import counted, listed, memories_counted
 from ebbing.model.enums import Action, Verdict

@@ -25,9 +25,9 @@ from ebbing.engine.signed_records import (
     save_request,
     stored_requests,
 )
+from ebbing.erasure.history import orders
 from ebbing.erasure.known_backups import known_backups, note_backup
 from ebbing.erasure.pending_search import discard_searches
-from ebbing.erasure.receipt_builder import orders
 from ebbing.erasure.temporary_copies import scratch_folder
 from ebbing.model.display import one_line
 from ebbing.model.enums import Action

@@ -16,6 +16,7 @@ from ebbing.engine.transaction import WriteTransaction
 from ebbing.erasure.bystanders import Bystanders
 from ebbing.erasure.fragments import Fragments
 from ebbing.erasure.identities import erase_names
+from ebbing.erasure.ledger_selector import hashed_names
 from ebbing.erasure.plan import ErasurePlan
 from ebbing.erasure.reach import strings_of
 from ebbing.erasure.recipients import recipients
@@ -26,7 +27,7 @@ from ebbing.model.enums import Action
 from ebbing.model.errors import TamperedError
 from ebbing.model.holds import HoldTarget
 from ebbing.model.ids import format_id
-from ebbing.model.names import REDACTED, key_size, masked, name_of
+from ebbing.model.names import REDACTED, masked, name_of
 from ebbing.model.records import Decision, Source, stored_object
 from ebbing.model.requests import Request
 from ebbing.signing.audit_chain import label_mac
@@ -72,7 +73,7 @@ class Deletion:
         named = sorted({*plan.named_labels, *self._named_authors(), *extra.get("named", ())})
         detail = {
             "by": plan.selector.by,
-            "searched": "one scope" if plan.selector.within else "every scope",
+            "searched": plan.selector.extent,
             "counts": {
                 "memories": len(plan.erased),
                 "derived": plan.derived,
@@ -143,8 +144,7 @@ class Deletion:
             }
             | {SideRecordKind.REQUEST.id(number): Fate.HELD for number in plan.requests_kept},
             "texts": self._take_text_hashes(),
-            "names": sorted({ledger.keyed("name", name.key) for name in selector.names}),
-            "name_sizes": sorted({key_size(name.key) for name in selector.names}),
+            **hashed_names(ledger, selector.names),
         }
 
     def _take_text_hashes(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""Turning an entry of the ledger back into a selector, for a store that still holds what it erased."""
+"""A selector as the ledger holds it, and turning that back into one for a store that still has what it erased."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,8 +8,18 @@ from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.reach import strings_of
 from ebbing.erasure.selector import Choices, Selector, SelectorKind
+from ebbing.model.names import BareName, Name, key_size
 from ebbing.model.person import is_bare_name
 from ebbing.signing.ledger import Entry, Ledger
+
+
+def hashed_names(ledger: Ledger, names: list[Name]) -> Entry:
+    """By these an import or a replay finds the person. The bare ones are only a first name or a surname."""
+    return {
+        "names": sorted({ledger.keyed("name", name.key) for name in names}),
+        "name_sizes": sorted({key_size(name.key) for name in names}),
+        "bare": sorted(ledger.keyed("name", name.key) for name in names if isinstance(name, BareName)),
+    }
 
 
 def names_still_stored(tx: ReadTransaction, ledger: Ledger, entries: list[Entry], numbers: list[int]) -> dict[str, str]:

@@ -14,7 +14,6 @@ from ebbing.erasure.side_records import Fate
 from ebbing.erasure.store_search import passage_of
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import format_id
-from ebbing.model.names import BareName
 from ebbing.model.person import INITIAL, Person
 from ebbing.signing.ledger import Entry, Ledger
 
@@ -67,8 +66,8 @@ def with_wordings(tx: ReadTransaction, plan: ErasurePlan) -> ErasurePlan:
     return replace(plan, selector=replace(selector, choices=choices)) if wordings else plan
 
 
-def ledger_detail(tx: ReadTransaction, ledger: Ledger, plan: ErasurePlan) -> Entry:
-    """How an import knows a spared namesake, and which of the names are only a first name."""
+def hashed_namesakes(tx: ReadTransaction, ledger: Ledger, plan: ErasurePlan) -> Entry:
+    """How an import knows a spared namesake."""
     selector, texts, marks = plan.selector, set[str](), set[str]()
     spared = {*selector.choices.spared, *(plan.ids[number] for number in plan.spared)}
     numbers = sorted(tx.tables.memories.numbers_of(spared).values()) if selector.by is SelectorKind.SUBJECT else []
@@ -80,8 +79,4 @@ def ledger_detail(tx: ReadTransaction, ledger: Ledger, plan: ErasurePlan) -> Ent
         if person.matches(text, tags) and not person.is_identified(text, tags):
             texts.update(ledger.text_hash(revision.text) for revision in record.revisions)
             marks.update(mark.key for mark in person.marks(text, tags) if mark.kind != INITIAL)
-    return {
-        "spared_texts": sorted(texts),
-        "namesakes": sorted(ledger.keyed("namesake", mark) for mark in marks),
-        "bare": sorted(ledger.keyed("name", name.key) for name in selector.names if isinstance(name, BareName)),
-    }
+    return {"spared_texts": sorted(texts), "namesakes": sorted(ledger.keyed("namesake", mark) for mark in marks)}

@@ -13,19 +13,20 @@ from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure import mention_decisions, proof, undecided
 from ebbing.erasure.deletion import Deletion
 from ebbing.erasure.fragments import Fragments
+from ebbing.erasure.history import unproved, waiting_on_holds, waiting_on_names
 from ebbing.erasure.known_backups import known_backups
 from ebbing.erasure.ledger_selector import names_still_stored, selector_for
 from ebbing.erasure.pending_search import discard_searches, kept_fragments, kept_searches, pending_search
-from ebbing.erasure.plan import ErasurePlan, check_choices
+from ebbing.erasure.plan import ErasurePlan, check_choices, preview_outdated
 from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.proof import STEPS
 from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.receipt_builder import issue, unproved, waiting_on_holds, waiting_on_names
 from ebbing.erasure.selector import Choices, Selector, SelectorKind
 from ebbing.erasure.side_records import Fate
+from ebbing.erasure.store_receipt import issue_receipt
 from ebbing.model.display import memories_counted
 from ebbing.model.enums import Action
-from ebbing.model.errors import EbbingError, InvalidInputError, OutdatedError, StoreFileError
+from ebbing.model.errors import EbbingError, InvalidInputError, StoreFileError
 from ebbing.model.ids import format_id
 from ebbing.model.moments import NEVER
 from ebbing.model.progress import Progress, no_progress
@@ -172,7 +173,7 @@ def delete(
                 **(mention_decisions.order_detail(tx, plan) if selector.written_by == NEVER else {}),
                 **(extra or {}),
             }
-            namesakes = mention_decisions.ledger_detail(tx, ledger, plan)
+            namesakes = mention_decisions.hashed_namesakes(tx, ledger, plan)
             progress(_DELETING, 1, STEPS)
             with pending_search(ledger) as search:
                 fragments = Fragments(folder=engine.path.parent, on_add=search.add)
@@ -214,7 +215,9 @@ def prove(engine: Engine, reviewer: str, deletions: Deletions, progress: Progres
                 checks = [proof.rows_gone(write_tx, orders[seq]), *scrubbed]
                 checks += searched if seq in sought else proof.foreign_tables(write_tx)
                 plan = deletions[seq].plan if seq in deletions else None
-                receipts[seq] = issue(engine, write_tx, reviewer, orders[seq], checks, plan, searched=seq in sought)
+                receipts[seq] = issue_receipt(
+                    engine, write_tx, reviewer, orders[seq], checks, plan, searched=seq in sought
+                )
         # After the commit, or a crash between the two would leave an erasure that cannot be searched for.
         clear_searches(engine)
         return receipts
@@ -246,10 +249,7 @@ def require_seen(plan: ErasurePlan, previewed: ErasurePlan) -> None:
 
 def require_among(taken: Iterable[int], shown: Collection[int]) -> None:
     if unseen := [memory for memory in taken if memory not in shown]:
-        raise OutdatedError(
-            f"{memories_counted(len(unseen))} that the preview did not show would now be erased too. "
-            "Nothing was erased; preview again."
-        )
+        raise preview_outdated(memories_counted(len(unseen)))
 
 
 def _released(tx: ReadTransaction) -> list[tuple[Decision, list[int]]]:

@@ -9,7 +9,7 @@ from ebbing.erasure.selector import Selector
 from ebbing.erasure.side_records import Fate, SideRecord, SideRecordKind
 from ebbing.erasure.undecided import Earlier
 from ebbing.model.display import counted, listed, memories_counted
-from ebbing.model.errors import InvalidInputError
+from ebbing.model.errors import InvalidInputError, OutdatedError
 from ebbing.model.ids import format_id
 from ebbing.model.moments import NEVER
 from ebbing.model.requests import Request
@@ -191,3 +191,9 @@ def check_choices(selector: Selector, plans: Iterable[ErasurePlan]) -> None:
     listed = {id_ for plan in plans for id_ in plan.ids.values()}
     for id_ in sorted({*selector.choices.spared, *selector.choices.redacted, *selector.choices.added} - listed):
         raise InvalidInputError(f"Memory {format_id(id_)} is not in this erasure's preview. Nothing was erased.")
+
+
+def preview_outdated(unseen: str) -> OutdatedError:
+    return OutdatedError(
+        f"{unseen} that the preview did not show would now be erased too. Nothing was erased; preview again."
+    )

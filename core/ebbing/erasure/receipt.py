@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
 from ebbing.model.display import counted, memories_counted
@@ -24,7 +24,7 @@ _OUTCOMES = {
     "incomplete": "The erasure is INCOMPLETE.",
 }
 _STILL_NAMED = "The erasure is PARTIAL: a scope or an agent still bears the name."
-_RECEIPT = DocumentKind("receipt", FORMAT, VERSION, "receipt/1", MAX_FILE_BYTES)
+RECEIPT = DocumentKind("receipt", FORMAT, VERSION, "receipt/1", MAX_FILE_BYTES)
 
 
 @dataclass(frozen=True)
@@ -72,16 +72,12 @@ class Receipt:
         return json.dumps(self.document, indent=2) + "\n"
 
 
-def sign_receipt(body: Mapping[str, Any], key: Ed25519PrivateKey) -> Receipt:
-    return Receipt(_RECEIPT.signed(body, key))
-
-
 def is_genuine(receipt: Receipt, key: Ed25519PublicKey) -> bool:
-    return _RECEIPT.is_genuine(receipt.document, key)
+    return RECEIPT.is_genuine(receipt.document, key)
 
 
 def read_receipt(path: Path) -> Receipt:
-    return Receipt(_RECEIPT.read(path))
+    return Receipt(RECEIPT.read(path))
 
 
 def read_public_key(path: Path) -> Ed25519PublicKey:

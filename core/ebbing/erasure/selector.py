@@ -105,10 +105,6 @@ class Choices:
             redacted={id_: wording for id_, wording in self.redacted.items() if id_ not in chosen},
         )
 
-    def keeping(self, id_: int) -> "Choices":
-        rest = self.deciding([id_], None)
-        return rest if id_ in self.added else replace(rest, spared=rest.spared | {id_})
-
     def taking(self, id_: int, *, offered: bool, wording: str | None = None) -> "Choices":
         """With a wording, even an empty one, it is redacted and not erased."""
         rest = self.deciding([id_], None)
@@ -171,6 +167,11 @@ class Selector:
     @property
     def names(self) -> list[Name]:
         return self.person.names
+
+    @property
+    def extent(self) -> str:
+        """What a receipt says was searched."""
+        return "one scope" if self.within else "every scope"
 
     def entry_prefix(self, store_id: str) -> str:
         """Each store numbers its own entries, so the ids of those in a request's other stores say which."""

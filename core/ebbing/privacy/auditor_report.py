@@ -19,8 +19,8 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.hold_coverage import aims
 from ebbing.engine.ledger_sync import first_made, number_of
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.erasure.history import orders
 from ebbing.erasure.receipt import Receipt, is_genuine
-from ebbing.erasure.receipt_builder import orders
 from ebbing.model.display import counted
 from ebbing.model.enums import Action
 from ebbing.model.errors import KeysUnavailableError

@@ -11,11 +11,11 @@ from ebbing.engine.integrity import intact
 from ebbing.engine.ledger_sync import first_made, number_of
 from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
+from ebbing.erasure.history import waiting_on_holds
 from ebbing.erasure.identities import known_as
 from ebbing.erasure.pipeline import finish_erasures
 from ebbing.erasure.reach import Reach
 from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.receipt_builder import waiting_on_holds
 from ebbing.erasure.selector import Choices, Selector, SelectorKind
 from ebbing.model.checks import checked_name, optional_name, optional_text
 from ebbing.model.enums import Action

@@ -16,7 +16,7 @@ from ebbing import home
 from ebbing.engine.engine import Engine
 from ebbing.engine.ledger_sync import first_made, number_of, token_of
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.erasure.receipt_builder import orders
+from ebbing.erasure.history import orders
 from ebbing.model.checks import checked_list
 from ebbing.model.display import counted
 from ebbing.model.enums import Action

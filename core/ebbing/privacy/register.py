@@ -12,7 +12,7 @@ from ebbing.engine.ledger_sync import binding_erasures, first_made
 from ebbing.engine.signed_records import save_request, stored_requests
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.erasure.deletion import nameless
-from ebbing.erasure.receipt_builder import receipts_of
+from ebbing.erasure.history import receipts_of
 from ebbing.erasure.selector import checked_names
 from ebbing.model.checks import checked_list, checked_text, optional_name, optional_text
 from ebbing.model.enums import Action

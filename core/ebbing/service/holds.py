@@ -5,8 +5,8 @@ from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from ebbing.engine.descriptions import describe
+from ebbing.erasure.history import waiting_on_holds
 from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.receipt_builder import waiting_on_holds
 from ebbing.erasure.selector import Selector
 from ebbing.model.checks import checked_name
 from ebbing.model.display import memories_counted

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
+from ebbing.erasure.history import issued_receipts
 from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
-from ebbing.erasure.receipt_builder import ONLY_A_COPY, issued_receipts
+from ebbing.erasure.receipt_builder import ONLY_A_COPY
 from ebbing.external.erasure.receipts import kept_receipts
 from ebbing.external.own_store import is_ebbing_store
 from ebbing.model.enums import Action

@@ -11,7 +11,8 @@ from ebbing.engine.signed_records import save_request, stored_requests
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.erasure import pipeline
 from ebbing.erasure.plan import ErasurePlan, check_choices
-from ebbing.erasure.receipt import Receipt, sign_receipt
+from ebbing.erasure.receipt import Receipt
+from ebbing.erasure.receipt_builder import combined_receipt
 from ebbing.erasure.recipients import recipients
 from ebbing.erasure.selector import Choices, Selector
 from ebbing.external.erasure import pipeline as external_pipeline
@@ -25,7 +26,7 @@ from ebbing.model.progress import Progress, no_progress
 from ebbing.model.requests import Request, RequestKind, Resolution
 from ebbing.privacy import holds, register
 from ebbing.privacy.register import require_answerable
-from ebbing.privacy.request_receipts import combined_receipt, receipts_by_store, receipts_under
+from ebbing.privacy.request_receipts import receipts_by_store, receipts_under
 from ebbing.privacy.request_stores import (
     RequestMatch,
     other_stores,
@@ -230,7 +231,7 @@ def request_receipt(store: OpenStore, reference: str) -> Receipt:
         if len(stores) == len(own) == 1 and own[0]["reference"] == request.reference:
             return Receipt(own[0])
         tx.require_role(Action.RECEIPTED)
-        return sign_receipt(combined_receipt(request.reference, stores), engine.keys().review_key())
+        return combined_receipt(request.reference, stores, engine.keys().review_key())
 
 
 def _erase_in_stores(

@@ -11,7 +11,7 @@ from ebbing.backup.copies import note_export
 from ebbing.engine.engine import Engine
 from ebbing.engine.policies import policy_versions, signed_policy
 from ebbing.engine.signed_records import EXPORT, bodies, save_request, stored_requests
-from ebbing.erasure.receipt_builder import orders, waiting_on_holds
+from ebbing.erasure.history import orders, waiting_on_holds
 from ebbing.erasure.temporary_copies import scratch_folder
 from ebbing.external.row_batches import ErasureWatch, adopted_erasures, took_words
 from ebbing.keys.lost_keys import erased_ids, require_lost

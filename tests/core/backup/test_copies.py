@@ -11,7 +11,8 @@ from ebbing import EbbingError, Store
 from ebbing.backup import replay, restore
 from ebbing.engine.engine import Engine
 from ebbing.engine.ledger_sync import count_missed
-from ebbing.erasure.receipt_builder import ONLY_A_COPY, issued_receipts
+from ebbing.erasure.history import issued_receipts
+from ebbing.erasure.receipt_builder import ONLY_A_COPY
 from ebbing.external.location import locate
 from ebbing.keys.export import export_recovery, read_key_file
 from ebbing.keys.installation import import_keys

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
+from ebbing.erasure.history import issued_receipts
 from ebbing.erasure.pending_search import kept_searches
 from ebbing.erasure.pipeline import CANCELLABLE, erase
-from ebbing.erasure.receipt_builder import issued_receipts
 from ebbing.erasure.selector import Selector
 from ebbing.storage.sqlite import scrub
 from support.files import files_holding, sql

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from ebbing import EbbingError, Store
-from ebbing.erasure.receipt_builder import receipts_of
+from ebbing.erasure.history import receipts_of
 from ebbing.erasure.selector import Selector
 from ebbing.service.erasure import preview_erasure
 from support.files import files_holding

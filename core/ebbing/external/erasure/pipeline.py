@@ -8,9 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from ebbing import home
+from ebbing.erasure.ledger_selector import hashed_names
+from ebbing.erasure.plan import preview_outdated
 from ebbing.erasure.proof import ProofCheck
-from ebbing.erasure.receipt import Receipt, sign_receipt
-from ebbing.erasure.receipt_builder import ONLY_NAMES_GIVEN, OUTSIDE_THE_PROOF, SHORT_PIECES
+from ebbing.erasure.receipt import Receipt
+from ebbing.erasure.receipt_builder import ONLY_NAMES_GIVEN, OUTSIDE_THE_PROOF, SHORT_PIECES, build_receipt
 from ebbing.erasure.selector import Selector, SelectorKind
 from ebbing.external.eraser import Eraser
 from ebbing.external.erasure import proof, receipts
@@ -20,18 +22,16 @@ from ebbing.external.scratch import remove_abandoned
 from ebbing.external.source import DEFAULT_SCOPE, ExternalSource
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted
-from ebbing.model.errors import InvalidInputError, OutdatedError, StoreFileError
+from ebbing.model.errors import InvalidInputError, StoreFileError
 from ebbing.model.ids import format_id
-from ebbing.model.moments import system_clock, to_iso, to_moment
-from ebbing.model.names import key_size
+from ebbing.model.moments import system_clock, to_moment
 from ebbing.model.person import INITIAL, identifier_of
 from ebbing.model.progress import Progress, no_progress
 from ebbing.signing.account_key import IN_PLACE, account_ledger
 
-_FILE_LIMITS = (OUTSIDE_THE_PROOF, SHORT_PIECES)
-_LEFT = "Rows of history whose owner is not recorded, and that were not taken to be the subject's."
+_OWNERLESS = "Rows of history whose owner is not recorded, and that were not taken to be the subject's."
 _SPARED = "Spared by the person who erased."
-_ON_SHOW = "Where Ebbing has this store open, its private copy lasts until it reads the store again or closes it."
+_STILL_OPEN = "Where Ebbing has this store open, its private copy lasts until it reads the store again or closes it."
 _LEDGER = "A ledger in Ebbing's folder keeps keyed hashes of the erased rows and names, so that imports leave them out."
 _STEPS = 3
 
@@ -50,11 +50,11 @@ def preview(
     source: ExternalSource, selector: Selector, *, history: Path | None = None, progress: Progress = no_progress
 ) -> ExternalPlan:
     """Its warnings name what would keep the receipt from being complete."""
-    with _worded(source):
-        product = _product(source, history)
-        plan = make_plan(source, product, selector, progress)
+    with _explained(source):
+        eraser = _eraser_of(source, history)
+        plan = make_plan(source, eraser, selector, progress)
         unread = [proof.unread_rows(plan.unread)] if plan.unread else []
-        return replace(plan, warnings=(*plan.warnings, *unread, *proof.copies_left(product, plan)[1]))
+        return replace(plan, warnings=(*plan.warnings, *unread, *proof.copies_left(eraser, plan)[1]))
 
 
 def check_choices(plan: ExternalPlan) -> None:
@@ -83,58 +83,49 @@ def erase(
     With `only_store`, the selector's choices cannot be about another store, and are checked.
     """
     reviewer, reference = checked_name(reviewer, "The reviewer's name"), selector.checked_reference(reference)
-    with _worded(source):
-        product = _product(source, history)
+    with _explained(source):
+        eraser = _eraser_of(source, history)
         key = receipts.account_key()
-    with receipts.alone("erasure"), _worded(source):
-        _refuse_if_read_only(product.files())
-        refuse_if_open(product.files())
-        with product.claimed():
-            plan = _settled_plan(source, product, selector, progress)
+    with receipts.alone("erasure"), _explained(source):
+        _refuse_if_read_only(eraser.files())
+        refuse_if_open(eraser.files())
+        with eraser.claimed():
+            plan = _settled_plan(source, eraser, selector, progress)
             if only_store:
                 check_choices(plan)
             if previewed and (unseen := {row.identity for row in plan.rows} - {row.identity for row in previewed.rows}):
-                raise OutdatedError(
-                    f"{counted(len(unseen), 'row')} that the preview did not show would now be erased too. "
-                    "Nothing was erased; preview again."
-                )
+                raise preview_outdated(counted(len(unseen), "row"))
             progress("Deleting rows", 0, _STEPS)
-            product.prepare(plan.rows)
+            eraser.prepare(plan.rows)
             _note_in_ledger(plan)
-            with _remembering(source, product, plan):
-                product.delete(plan.rows)
-            erased_at = system_clock()
-            checks = _compact_and_check(source, product, plan, progress)
-        body = {
-            "status": "complete" if all(check.passed for check in checks) and not plan.undecided else "incomplete",
-            "store": receipts.store_id(source, key),
-            "product": source.title,
-            "erasure": 1 + max((kept.document["erasure"] for kept in receipts.kept_receipts(source)), default=0),
-            "reference": reference or None,
-            "erased_at": to_iso(erased_at),
-            "erased_by": reviewer,
-            "issued_at": to_iso(system_clock()),
-            "selected_by": str(selector.by),
-            "searched": "one scope" if selector.within else "every scope",
-            "counts": plan.counts,
-            **({"possible": plan.mention_counts} if selector.by is SelectorKind.SUBJECT else {}),
-            "checks": [check._asdict() for check in checks],
-            "withheld": _withheld(plan),
-            "copies": [],
-            "limits": _limits(product, plan),
-        }
-        receipt = sign_receipt(body, key)
+            with _noting_unfinished(source, eraser, plan):
+                eraser.delete(plan.rows)
+            erased_at = to_moment(system_clock())
+            checks = _compact_and_check(source, eraser, plan, progress)
+        spared = sum(match.certain and not match.taken for match in plan.matches)
+        receipt = build_receipt(
+            key,
+            store=receipts.store_id(source, key),
+            product=source.title,
+            erasure=1 + max((kept.document["erasure"] for kept in receipts.kept_receipts(source)), default=0),
+            reference=reference,
+            erased_at=erased_at,
+            erased_by=reviewer,
+            issued_at=to_moment(system_clock()),
+            selected_by=str(selector.by),
+            searched=selector.extent,
+            counts=plan.counts,
+            possible=plan.mention_counts if selector.by is SelectorKind.SUBJECT else None,
+            checks=checks,
+            withheld=[{"count": len(plan.offered), "why": _OWNERLESS}, {"count": spared, "why": _SPARED}],
+            limits=_limits(eraser, plan),
+        )
         receipts.keep(receipt)
     return receipt
 
 
-def _withheld(plan: ExternalPlan) -> list[dict[str, object]]:
-    spared = sum(found.certain and not found.taken for found in plan.matches)
-    return [{"count": count, "why": why} for count, why in ((len(plan.offered), _LEFT), (spared, _SPARED)) if count]
-
-
 @contextmanager
-def _remembering(source: ExternalSource, product: Eraser, plan: ExternalPlan) -> Iterator[None]:
+def _noting_unfinished(source: ExternalSource, eraser: Eraser, plan: ExternalPlan) -> Iterator[None]:
     """So that erasing again finds what is left to do, even after a crash."""
     if not plan.selector.covers(DEFAULT_SCOPE):
         yield
@@ -143,11 +134,11 @@ def _remembering(source: ExternalSource, product: Eraser, plan: ExternalPlan) ->
     undecided = receipts.Unfinished(source, plan.selector, "undecided")
     awaited = receipts.Unfinished(source, plan.selector, "awaited")
     undecided.keep((found.id for found in plan.possible if found.taken is not False), only=False)
-    if product.missing_history:
-        awaited.keep((product.history_group(taken.memory) for taken in plan.memories), only=False)
+    if eraser.missing_history:
+        awaited.keep((eraser.history_group(taken.memory) for taken in plan.memories), only=False)
     yield
     undecided.keep((found.id for found in plan.undecided), only=True)
-    if not product.missing_history:
+    if not eraser.missing_history:
         awaited.keep((), only=True)
 
 
@@ -155,29 +146,22 @@ def _note_in_ledger(plan: ExternalPlan) -> None:
     """So that importing a backup of the store does not bring the rows back."""
     ledger, person = account_ledger(home.data_folder(), IN_PLACE), plan.selector.person
     names = plan.selector.names if plan.selector.covers(DEFAULT_SCOPE) else []
-    hashes = {
-        "texts": sorted({ledger.row_hash(taken.memory.locator, taken.memory.text) for taken in plan.memories}),
-        "names": sorted({ledger.keyed("name", name.key) for name in names}),
-        "name_sizes": sorted({key_size(name.key) for name in names}),
+    if not (names or plan.memories):
+        return
+    # An import must still bring in a bystander who shares the name.
+    spared = [match for match in plan.matches if match.taken is False]
+    marks = (mark.written for each in spared for mark in person.marks(each.text, each.owners) if mark.kind != INITIAL)
+    namesakes = {ledger.keyed("namesake", identifier_of(mark).key) for mark in marks if not person.is_identified(mark)}
+    entry = {
+        "texts": sorted({ledger.row_hash(each.memory.locator, each.memory.text) for each in plan.memories}),
+        **hashed_names(ledger, names),
+        "spared_texts": sorted({ledger.text_hash(match.text) for match in spared}),
+        "namesakes": sorted(namesakes),
     }
-    if any(hashes.values()):
-        stamp = {"kind": "erasure", "token": secrets.token_hex(16), "at": to_moment(system_clock()), "ids": []}
-        # An import must still bring in a bystander who shares the name, or only a first name.
-        spared = [found for found in plan.matches if found.taken is False]
-        marks = (
-            mark.written for found in spared for mark in person.marks(found.text, found.owners) if mark.kind != INITIAL
-        )
-        bystanders = {
-            "spared_texts": sorted({ledger.text_hash(found.text) for found in spared}),
-            "namesakes": sorted(
-                {ledger.keyed("namesake", identifier_of(mark).key) for mark in marks if not person.is_identified(mark)}
-            ),
-            "bare": sorted(ledger.keyed("name", name.key) for name in names if name not in person.whole),
-        }
-        ledger.add(stamp | hashes | bystanders)
+    ledger.add({"kind": "erasure", "token": secrets.token_hex(16), "at": to_moment(system_clock()), "ids": []} | entry)
 
 
-def _product(source: ExternalSource, history: Path | None) -> Eraser:
+def _eraser_of(source: ExternalSource, history: Path | None) -> Eraser:
     if not source.eraser:
         raise StoreFileError(why_not(source))
     if history and not source.has_history:
@@ -185,46 +169,49 @@ def _product(source: ExternalSource, history: Path | None) -> Eraser:
     return source.eraser(replace(source, paths={**source.paths, "history": history}) if history else source)
 
 
-def _settled_plan(source: ExternalSource, product: Eraser, selector: Selector, progress: Progress) -> ExternalPlan:
+def _settled_plan(source: ExternalSource, eraser: Eraser, selector: Selector, progress: Progress) -> ExternalPlan:
     """Rows are deleted by their place, which holds only while nothing else writes."""
 
     def state() -> set[tuple[Path, int, int]]:
-        return {(file, file.stat().st_size, file.stat().st_mtime_ns) for file in product.files()}
+        return {(file, file.stat().st_size, file.stat().st_mtime_ns) for file in eraser.files()}
 
     before = state()
-    plan = make_plan(source, product, selector, progress)
+    plan = make_plan(source, eraser, selector, progress)
     if changed := before ^ state():
         raise in_use(min(changed)[0])
     return plan
 
 
 def _compact_and_check(
-    source: ExternalSource, product: Eraser, plan: ExternalPlan, progress: Progress
+    source: ExternalSource, eraser: Eraser, plan: ExternalPlan, progress: Progress
 ) -> list[ProofCheck]:
     try:
-        with _worded(source):
+        with _explained(source):
             progress("Rewriting the files", 1, _STEPS)
-            missing = [ProofCheck("History erased", False, product.missing_history)] if product.missing_history else []
-            compacted = [*missing, *product.compact()]
+            missing = [ProofCheck("History erased", False, eraser.missing_history)] if eraser.missing_history else []
+            compacted = [*missing, *eraser.compact()]
             progress("Searching the bytes", 2, _STEPS)
-            checks = [*proof.rows_gone(product, plan), *compacted, *proof.memories_elsewhere(plan)]
-            checks += proof.copies_searched(product, plan)
-            return (
-                checks if product.unchecked and not product.files() else [*checks, proof.bytes_searched(product, plan)]
-            )
+            checks = [*proof.rows_gone(eraser, plan), *compacted, *proof.memories_elsewhere(plan)]
+            checks += proof.copies_searched(eraser, plan)
+            return [*checks, proof.bytes_searched(eraser, plan)] if _has_bytes(eraser) else checks
     except StoreFileError as error:
         raise StoreFileError(
             f"The rows are deleted, but the erasure is unfinished and has no receipt: {error} Then erase again."
         ) from error
 
 
-def _limits(product: Eraser, plan: ExternalPlan) -> list[str]:
-    limits = [product.unchecked or "Covers this store's own files.", *product.limits, _LEDGER]
+def _limits(eraser: Eraser, plan: ExternalPlan) -> list[str]:
+    limits = [eraser.unchecked or "Covers this store's own files.", *eraser.limits, _LEDGER]
     if plan.selector.names:
         limits.append(ONLY_NAMES_GIVEN)
     if remove_abandoned():  # a crash may have left a copy of the store
-        limits.append(_ON_SHOW)
-    return limits if product.unchecked and not product.files() else [*limits, *_FILE_LIMITS]
+        limits.append(_STILL_OPEN)
+    return [*limits, OUTSIDE_THE_PROOF, SHORT_PIECES] if _has_bytes(eraser) else limits
+
+
+def _has_bytes(eraser: Eraser) -> bool:
+    """Whether any of the store is in files that can be searched, and not only on a server."""
+    return not eraser.unchecked or bool(eraser.files())
 
 
 def _refuse_if_read_only(files: list[Path]) -> None:
@@ -235,7 +222,7 @@ def _refuse_if_read_only(files: list[Path]) -> None:
 
 
 @contextmanager
-def _worded(source: ExternalSource) -> Iterator[None]:
+def _explained(source: ExternalSource) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -109,19 +109,19 @@ class ExternalPlan:
         return summary
 
 
-def make_plan(source: ExternalSource, product: Eraser, selector: Selector, progress: Progress) -> ExternalPlan:
+def make_plan(source: ExternalSource, eraser: Eraser, selector: Selector, progress: Progress) -> ExternalPlan:
     if selector.by not in (SelectorKind.SUBJECT, SelectorKind.ID, SelectorKind.SCOPE):
         raise InvalidInputError(f"The {source.title} records no {selector.by}s. Erase by subject or by id.")
     plan = ExternalPlan(
-        selector, tuple(product.notes), tuple(filter(None, (*product.warnings, product.unchecked))), product.rewrites
+        selector, tuple(eraser.notes), tuple(filter(None, (*eraser.warnings, eraser.unchecked))), eraser.rewrites
     )
     if selector.covers(DEFAULT_SCOPE):
-        _Planner(plan, source, product, list(_reported(product, progress))).fill()
+        _Planner(plan, source, eraser, list(_reported(eraser, progress))).fill()
     return plan
 
 
 class _Planner:
-    def __init__(self, plan: ExternalPlan, source: ExternalSource, product: Eraser, rows: list[StoredRow]) -> None:
+    def __init__(self, plan: ExternalPlan, source: ExternalSource, eraser: Eraser, rows: list[StoredRow]) -> None:
         self._plan, self._source, self._rows = plan, source, rows
         self._subject, self._choices = Subject(plan.selector), plan.selector.choices
         self._certain: dict[Hashable, str] = {}
@@ -132,7 +132,7 @@ class _Planner:
         for memory in source.rows():
             if isinstance(memory, ForeignMemory):
                 first = shown_id(source, memory)
-                self._listed[product.group_of(memory)].append((first + twins[first], memory))
+                self._listed[eraser.group_of(memory)].append((first + twins[first], memory))
                 twins[first] += 1
 
     def fill(self) -> None:
@@ -267,8 +267,8 @@ class _Planner:
         return [shown_id(self._source, ForeignMemory(row.where, f"{row.what}/{row.where}", text))]
 
 
-def _reported(product: Eraser, progress: Progress) -> Iterator[StoredRow]:
-    for done, row in enumerate(product.rows()):
+def _reported(eraser: Eraser, progress: Progress) -> Iterator[StoredRow]:
+    for done, row in enumerate(eraser.rows()):
         if not done % _REPORT_EVERY:
             progress("Searching the rows", done, 0)
         yield row

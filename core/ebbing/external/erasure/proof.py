@@ -27,12 +27,12 @@ _ADDRESS = re.compile(r"[\w.+-]+@[\w.-]*\w")
 _BOUNDARY = b"\xff"
 
 
-def rows_gone(product: Eraser, plan: ExternalPlan) -> list[ProofCheck]:
+def rows_gone(eraser: Eraser, plan: ExternalPlan) -> list[ProofCheck]:
     selector, subject = plan.selector, Subject(plan.selector)
     erased, kept = ({row.identity for row in rows} for rows in (plan.rows, plan.kept))
     by_subject = selector.by is SelectorKind.SUBJECT and selector.covers(DEFAULT_SCOPE)
     left, unread = 0, []
-    for row in product.rows():
+    for row in eraser.rows():
         if row.identity in erased:
             left += 1
         elif by_subject and row.identity not in kept:
@@ -40,7 +40,7 @@ def rows_gone(product: Eraser, plan: ExternalPlan) -> list[ProofCheck]:
             left += selector.is_certain(passage.whole, passage.tags)
         if by_subject and row.is_unread:
             unread.append(row.where)
-    detail = f"{counted(len(plan.rows), 'row')} deleted; a new search finds {left:,}. {product.unchecked}"
+    detail = f"{counted(len(plan.rows), 'row')} deleted; a new search finds {left:,}. {eraser.unchecked}"
     checks = [ProofCheck("Rows deleted", not left, detail.strip())]
     return [*checks, ProofCheck("Rows read", False, _unnamed(subject, unread_rows(unread)))] if unread else checks
 
@@ -63,32 +63,32 @@ def unread_rows(places: list[str]) -> str:
     )
 
 
-def copies_left(product: Eraser, plan: ExternalPlan) -> tuple[int, list[str]]:
+def copies_left(eraser: Eraser, plan: ExternalPlan) -> tuple[int, list[str]]:
     """How many other tables and files were searched, and a sentence on each that is not clear."""
     subject, seen, faults = Subject(plan.selector), 0, []
     erased = {row.text for row in plan.rows if " " in row.text and len(row.text) > FRAGMENT_BYTES}
-    for copy in product.copies() if plan.selector.covers(DEFAULT_SCOPE) else ():
+    for copy in eraser.copies() if plan.selector.covers(DEFAULT_SCOPE) else ():
         seen += 1
         if fault := _fault(copy, subject, erased):
             faults.append(f"{copy.name[0].upper()}{copy.name[1:]} {fault}. {copy.advice}")
     return seen, faults
 
 
-def copies_searched(product: Eraser, plan: ExternalPlan) -> list[ProofCheck]:
-    seen, faults = copies_left(product, plan)
+def copies_searched(eraser: Eraser, plan: ExternalPlan) -> list[ProofCheck]:
+    seen, faults = copies_left(eraser, plan)
     clear = f"Nothing of it is in {counted(seen, 'other table or file', 'other tables and files')}."
     detail = _unnamed(Subject(plan.selector), _first_of(faults, " ")) or clear
     return [ProofCheck("Other copies searched", not faults, detail)] if seen else []
 
 
-def bytes_searched(product: Eraser, plan: ExternalPlan) -> ProofCheck:
+def bytes_searched(eraser: Eraser, plan: ExternalPlan) -> ProofCheck:
     fragments = Fragments(folder=home.data_folder())
     fragments.add(name.given for name in plan.selector.names if plan.selector.covers(DEFAULT_SCOPE))
     said = (text for row in plan.rows for text in (row.text, *row.owners, *row.labels, *row.strings))
     fragments.add(decoded(text) for text in said if not is_machine_made(text))
-    files = product.files()
+    files = eraser.files()
     findings = fragments.search(
-        lambda: chain.from_iterable(map(_chunks, files)), lambda: joined(product.stored_values())
+        lambda: chain.from_iterable(map(_chunks, files)), lambda: joined(eraser.stored_values())
     )
     detail = (
         f"Looked for {counted(findings.searched, 'fragment')} of {FRAGMENT_BYTES} bytes in "
