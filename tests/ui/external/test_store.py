@@ -76,7 +76,7 @@ def test_a_dropped_folder_shows_in_every_view_and_nothing_is_called_signed(windo
     assert re.findall(r"(?i).{0,40}(?:✓|\bsigned\b(?! receipt)|\bverified\b).{0,40}", said) == []
     assert "no importance" in user.desk.visit_bar.note.text()
     assert any("QUOKKA-7391" in text for text in user.column(user.go("Health").findings))
-    user.click(user.view.search.erase)
+    user.click(user.view.erase)
     assert user.view.title == "Privacy"
     assert len(user.column(user.go("Review").table)) == 17
     user.go("What-if").try_settings(Settings(model="actr", threshold=0.1))
