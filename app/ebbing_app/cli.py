@@ -119,7 +119,7 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("EBBING_DEBUG"):
             raise
-        from ebbing.error_log import log_unexpected
+        from ebbing.service.error_log import log_unexpected
 
         click.echo(f"Error: {log_unexpected(error).summary}\nFor the whole traceback, set EBBING_DEBUG=1.", err=True)
         sys.exit(UNEXPECTED)

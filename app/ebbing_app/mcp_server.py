@@ -3,7 +3,6 @@
 import functools
 import inspect
 import json
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -11,14 +10,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from ebbing.agent import Agent, call_by
-from ebbing.engine.engine import Engine
+from ebbing import ApprovalDeclinedError, ApprovalPendingError
 from ebbing.model.enums import MASKED, Origin, Status
 from ebbing.model.errors import EbbingError, requires_extra
-from ebbing.model.memory import Authorization, Memory
-from ebbing.recall.ranking import DEFAULT_HITS
-from ebbing.review.approvals import ApprovalDeclinedError, ApprovalPendingError, Call
-from ebbing.runs.context import DEFAULT_BUDGET, SMALLEST_BUDGET
+from ebbing.model.memory import Memory
+from ebbing.service.agents import DEFAULT_BUDGET, DEFAULT_HITS, SMALLEST_BUDGET, await_authorization
 from ebbing.service.requests import propose_erasure
 from ebbing.service.stores import OpenStore
 
@@ -41,7 +37,6 @@ _INSTRUCTIONS = (
 )
 _MOST_HITS, _LONGEST_WAIT = 50, 300
 _LONGEST_SILENT_WAIT = 40  # clients give up at 60 seconds, and the store's lock may take 15 of them
-_PROGRESS_SECONDS = 2
 _NEXT_STEP = {
     Status.PENDING: "It waits for a person, and is not recalled until one confirms it. Do not propose it again.",
     Status.QUARANTINED: "It is not in use: it is held for a person to review, and is not recalled meanwhile.",
@@ -55,9 +50,9 @@ _REPLACES = _ADDS.model_copy(update={"destructive_hint": True, "idempotent_hint"
 class _Tools:
     """Each public method is a tool, and its docstring is what the model reads."""
 
-    def __init__(self, engine: Engine, scope: str, name: str) -> None:
-        self._engine = engine
-        self._agent = Agent(engine, scope, name, Origin.UNTRUSTED)
+    def __init__(self, store: OpenStore, scope: str, name: str) -> None:
+        self._store = store
+        self._agent = store.agent(scope, name, max_origin=Origin.UNTRUSTED)
 
     def store_memory(
         self,
@@ -119,9 +114,13 @@ class _Tools:
 
         If it needs a person, it goes to their queue. Ask again with the same arguments to learn their answer.
         """
-        call = call_by(self._agent, action, arguments or {}, supporting)
+        if (context.request_context.meta or {}).get("progress_token") is None:
+            wait = min(wait, _LONGEST_SILENT_WAIT)
         try:
-            answer: Json = {"allowed": True, "reason": (await _cleared(call, wait, context)).reason}
+            verdict = await await_authorization(
+                self._agent, action, arguments or {}, supporting, wait, context.report_progress
+            )
+            answer: Json = {"allowed": True, "reason": verdict.reason}
         except ApprovalPendingError as waiting:
             answer = {"allowed": False, "status": "waiting", "approval": waiting.id, "reason": str(waiting)}
         except ApprovalDeclinedError as refusal:
@@ -131,34 +130,19 @@ class _Tools:
 
     def request_erasure(self, subject: str, reason: str = "") -> Json:
         """Pass on someone's wish to be forgotten. A person decides; do not say that anything has been erased."""
-        request = propose_erasure(OpenStore(self._engine), self._agent.scope, self._agent.name, subject, reason)
+        request = propose_erasure(self._store, self._agent.scope, self._agent.name, subject, reason)
         return {"reference": request.reference, "erased": False, "note": "The request is filed for a person to act on."}
 
 
-def build_server(engine: Engine, scope: str, name: str) -> MCPServer[Any]:
+def build_server(store: OpenStore, scope: str, name: str) -> MCPServer[Any]:
     server: MCPServer[Any] = MCPServer(
         "ebbing", instructions=_INSTRUCTIONS, version=version("ebbing"), log_level="ERROR"
     )
-    tools = _Tools(engine, scope, name)
+    tools = _Tools(store, scope, name)
     for title in (title for title in vars(_Tools) if not title.startswith("_")):
         tool, hints = getattr(tools, title), _REPLACES if title == "update_memory" else _ADDS
         server.add_tool(_refusing(tool), description=inspect.getdoc(tool), annotations=hints)
     return server
-
-
-async def _cleared(call: Call, wait: float, context: Context[Any, Any]) -> Authorization:
-    """Waits with progress notifications or, if the client asked for none, for less than its timeout."""
-    if (context.request_context.meta or {}).get("progress_token") is None:
-        wait = min(wait, _LONGEST_SILENT_WAIT)
-    start, pause = time.monotonic(), 0.0
-    while True:
-        try:
-            return await call.aclear(pause)
-        except ApprovalPendingError as waiting:
-            if (waited := time.monotonic() - start) >= wait:
-                raise
-            await context.report_progress(waited, wait, f"Waiting for a person to answer request {waiting.id}.")
-            pause = min(_PROGRESS_SECONDS, wait - waited)
 
 
 def _refusing(tool: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,15 +8,21 @@ from typing import Any
 import click
 
 from ebbing.engine.engine import Engine
-from ebbing.external.location import Location, is_url
 from ebbing.external.own_store import is_ebbing_store
-from ebbing.external.source import ExternalSource
 from ebbing.external.store import ExternalStore
-from ebbing.external.tables.choices import ColumnRole, TableChoices
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Skipped
-from ebbing.service.locations import AmbiguousTableError, find_source, open_location
+from ebbing.service.locations import (
+    AmbiguousTableError,
+    ColumnRole,
+    ExternalSource,
+    Location,
+    TableChoices,
+    find_source,
+    is_url,
+    open_location,
+)
 from ebbing.service.stores import OpenStore
 from ebbing_app.terminal import FILE, encoding_option, progress_bar, say
 

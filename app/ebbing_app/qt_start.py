@@ -6,8 +6,8 @@ import sys
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from ebbing.embedding import minilm
 from ebbing.model.errors import EbbingError, MissingExtraError
+from ebbing.service.setup import switch_off_telemetry
 
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
@@ -55,7 +55,7 @@ def start_qt() -> "QApplication":
     from PySide6.QtCore import QtMsgType, qInstallMessageHandler
     from PySide6.QtWidgets import QApplication
 
-    minilm.switch_off_telemetry()  # the window loads the model on a worker, beside Qt's own threads
+    switch_off_telemetry()  # the window loads the model on a worker, beside Qt's own threads
     existing = QApplication.instance()
     if isinstance(existing, QApplication):
         return existing

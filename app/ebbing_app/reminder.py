@@ -32,10 +32,8 @@ def tell_of_erased_people(store: Path) -> None:
 
 def remind(store: Path) -> None:
     # Imported here, so that listing the commands does not load the engine.
-    from ebbing.demo.scopes import is_demo_scope
-    from ebbing.keys.reminder import reminder, scopes_at_risk
+    from ebbing.service.keys import recovery_reminder
     from ebbing_app.terminal import say
 
-    scopes = scopes_at_risk(store)
-    if scopes is not None and not (scopes and all(map(is_demo_scope, scopes))):
-        say(reminder(store), error=True)
+    if reminder := recovery_reminder(store):
+        say(reminder, error=True)

@@ -14,11 +14,11 @@ from typing import Any
 
 import click
 
-from ebbing.home import account_name
 from ebbing.model.display import one_line, visible
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import Moment, parse_time, to_moment
 from ebbing.model.progress import Progress
+from ebbing.service.files import account_name
 from ebbing_app.status_line import status_line
 
 

@@ -10,8 +10,8 @@ from contextlib import suppress
 
 import pytest
 
-from ebbing.error_log import log_file
 from ebbing.keys.reminder import reminder
+from ebbing.service.error_log import log_file
 from support.files import sample
 from support.processes import python
 

@@ -8,6 +8,8 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
+from ebbing.service.stores import open_store
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
 
@@ -16,7 +18,6 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from ebbing import Store
-from ebbing.engine.engine import Engine
 from ebbing_ui.shell.memory_use import collect_on_this_thread
 from ebbing_ui.shell.screenshots import settle
 from ebbing_ui.shell.window import Window
@@ -65,7 +66,7 @@ def main(count, folder):
         sys.setswitchinterval(0.0002)  # as the program does
         collect_on_this_thread(application)
         window = Window(Preferences(saved=False))
-        desk = window.show_store(Engine.open(path))
+        desk = window.show_store(open_store(path))
         window.show()
         settle(desk)
         view = desk.show_view("People")

@@ -1,7 +1,7 @@
 import sqlite3
 from contextlib import closing
 
-from ebbing.error_log import log_file, log_unexpected
+from ebbing.service.error_log import log_file, log_unexpected
 
 SECRET = "Ana is allergic to peanuts"
 

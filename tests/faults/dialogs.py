@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QFileDialo
 from shiboken6 import isValid
 
 from ebbing import Store
-from ebbing.engine.engine import Engine
+from ebbing.service.stores import open_store
 from ebbing_ui.shell.actions import every_command
 from ebbing_ui.shell.screenshots import settle
 from ebbing_ui.shell.views import VIEWS
@@ -23,7 +23,7 @@ AGENT = "import sys, ebbing\nwith ebbing.Store.open(sys.argv[1]) as s: print(s.a
 
 def main(path):
     application, window = QApplication([]), Window(Preferences())
-    desk, titles, written = window.show_store(Engine.open(path)), [], []
+    desk, titles, written = window.show_store(open_store(path)), [], []
     window.show()
 
     def shown():

@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from ebbing import Store
-from ebbing.engine.engine import Engine
+from ebbing.service.stores import open_store
 from ebbing_ui.overview.sweep_bar import SweepBar
 from ebbing_ui.overview.view import OverviewView
 from ebbing_ui.privacy.view import PrivacyView
@@ -57,7 +57,7 @@ def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path, no_a
             listener.start()
         window = Window(Preferences())
         stack.callback(window.close)
-        desk = window.show_store(Engine.open(path))
+        desk = window.show_store(open_store(path))
         window.show()
         notices = []
         desk.workspace.notice.connect(lambda text, tone: notices.append(text))

@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from ebbing import EbbingError, Store
-from ebbing.keys.export import export_recovery
+from ebbing.service.key_files import export_recovery
 from faults.calls import Child, after_each_call, in_a_child
 from faults.form import SEED, counts, times
 from faults.scene import LATER, PEOPLE, WORKS, Scene, check
@@ -125,7 +125,7 @@ def lost_home(scene, work, point):
     """A container is killed, and restarts with nothing but the store's volume and its secret."""
     spare = scene.copy(scene.folder.with_name("spare"))  # so that exporting migrates nothing here
     with spare.opened() as engine:
-        export_recovery(engine, scene.folder / "keys.json", PASSPHRASE)
+        export_recovery(Store(engine), scene.folder / "keys.json", PASSPHRASE)
     shutil.rmtree(spare.folder)
     shutil.rmtree(scene.home)
     os.environ.update(EBBING_KEYS_FILE=str(scene.folder / "keys.json"), EBBING_PASSPHRASE=PASSPHRASE)

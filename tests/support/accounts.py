@@ -2,10 +2,11 @@ from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
+from ebbing import Store
 from ebbing.engine.engine import Engine
 from ebbing.erasure.receipt import read_public_key
-from ebbing.keys import enrolment, installation
-from ebbing.keys.export import read_key_file
+from ebbing.keys.files import read_key_file
+from ebbing.service import key_files, keys
 
 PASSPHRASE = "tide goes out at noon"
 
@@ -22,16 +23,16 @@ class Accounts(ExitStack):
 
     def install(self, name, file, passphrase=PASSPHRASE, **options):
         engine = self(name)
-        self._as(name, installation.import_keys, engine, read_key_file(file), passphrase, **options)
+        self._as(name, key_files.import_keys, Store(engine), read_key_file(file), passphrase, **options)
         return engine
 
     def request(self, name):
-        self._as(name, enrolment.request_enrolment, self(name), self.folder / f"{name}.pem")
+        self._as(name, keys.request_enrolment, Store(self(name)), self.folder / f"{name}.pem")
         return self.folder / f"{name}.pem"
 
     def enrol(self, owner, name, *roles):
         admission = self.folder / f"{name}-admission.json"
-        enrolment.enrol(owner, "dana", read_public_key(self.request(name)), name, roles, admission)
+        keys.enrol_reviewer(Store(owner), "dana", read_public_key(self.request(name)), name, roles, admission)
         return self.install(name, admission)
 
     def _as(self, name, call, *arguments, **options):

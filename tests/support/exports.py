@@ -1,7 +1,8 @@
 from datetime import timedelta
 
-from ebbing.keys.enrolment import enrol
+from ebbing import Store
 from ebbing.model.memory import memory_json
+from ebbing.service.keys import enrol_reviewer
 
 
 def fill(store, clock):
@@ -35,7 +36,7 @@ def fill(store, clock):
 
 
 def trust(engine, key, folder, roles=("review",)):
-    enrol(engine, "owner", key, "the other store", roles, folder / "admission.json")
+    enrol_reviewer(Store(engine), "owner", key, "the other store", roles, folder / "admission.json")
 
 
 def listed(store, at=None):

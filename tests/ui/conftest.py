@@ -5,7 +5,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from ebbing.demo.builder import build_demo
-from ebbing.engine.engine import Engine
+from ebbing.service.stores import open_store
 from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences
 from support.window import User
@@ -32,17 +32,17 @@ def window(qtbot, home, no_automatic_gc):
 def look(qtbot, window, store, path, clock):
     """Opens the test's store in the window, once the test has filled it."""
 
-    def open_store(view="Memories"):
-        user = User(qtbot, window, window.show_store(Engine.open(path, clock=clock)))
+    def show(view="Memories"):
+        user = User(qtbot, window, window.show_store(open_store(path, clock=clock)))
         user.go(view)
         return user
 
-    return open_store
+    return show
 
 
 @pytest.fixture
 def demo(qtbot, window, tmp_path):
     build_demo(tmp_path / "demo.ebbing", 400)
-    user = User(qtbot, window, window.show_store(Engine.open(tmp_path / "demo.ebbing")))
+    user = User(qtbot, window, window.show_store(open_store(tmp_path / "demo.ebbing")))
     user.wait()
     return user

@@ -3,7 +3,7 @@ import sqlite3
 from contextlib import closing
 
 from ebbing import Store
-from ebbing.engine.engine import Engine
+from ebbing.service.stores import open_store
 from support.window import User
 
 
@@ -57,7 +57,7 @@ def test_a_rolled_back_file_is_reported_and_a_person_can_accept_it(window, qtbot
     with Store.open(path) as store:
         store.agent("acme").remember("Written after the copy")
     shutil.copy(old, path)
-    user = User(qtbot, window, window.show_store(Engine.open(path)))
+    user = User(qtbot, window, window.show_store(open_store(path)))
     user.go("Audit")
     assert "rolled back" in user.column(user.view.problems, "What is wrong")[0]
     user.click(user.view.accept)

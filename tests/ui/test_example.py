@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ebbing.engine.engine import Engine
+from ebbing.service.stores import open_store
 from support.window import User
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "claims_desk.py"
@@ -16,7 +16,7 @@ def test_the_example_waits_for_the_window_uses_the_procedure_and_then_withholds_
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as example:
         try:
             assert any("ebbing review confirm" in line for line in example.stdout)
-            user = User(qtbot, window, window.show_store(Engine.open(path)))
+            user = User(qtbot, window, window.show_store(open_store(path)))
             user.go("Review")
             user.until(lambda: user.view.pane.shown)
             user.press("c")

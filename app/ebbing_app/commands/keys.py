@@ -1,34 +1,30 @@
 """Commands for a store's keys."""
 
 import sys
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import BinaryIO
 
 import click
 
-from ebbing.engine.engine import Engine
 from ebbing.erasure.receipt import read_public_key
-from ebbing.external.location import Location
-from ebbing.external.own_store import is_ebbing_store
-from ebbing.keys import enrolment, export, installation
-from ebbing.keys.export import read_key_file
-from ebbing.keys.status import KeyStatus, overview
-from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line
-from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import Moment, moment_iso
-from ebbing.output_files import check_output
-from ebbing.review import store_decisions
-from ebbing.reviewer import Reviewer
-from ebbing.signing.account_key import account_public_key
-from ebbing.signing.key_file import MAX_PASSPHRASE_BYTES, passphrase_in
-from ebbing.signing.keys import public_pem, review_key_id
-from ebbing.signing.roles import GRANTABLE
-from ebbing.transfer import adoption
-from ebbing_app import external_erasure
+from ebbing.service import key_files
+from ebbing.service.key_files import MAX_PASSPHRASE_BYTES, passphrase_in
+from ebbing.service.keys import (
+    AFTER_ROTATION,
+    GRANTABLE,
+    KeyStatus,
+    enrol_reviewer,
+    key_status,
+    request_enrolment,
+    withdraw_reviewer,
+)
+from ebbing.service.locations import Location
+from ebbing.service.stores import open_store
+from ebbing.service.transfer import CustomPolicyError, adopt_store
 from ebbing_app.path_options import LOCATION, say_skipped
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, json_option, print_json, progress_bar, reviewer_option, say, write
@@ -52,8 +48,8 @@ def key() -> None:
 @json_option
 def show(store: Path, as_json: bool) -> None:
     """Show where STORE's keys are, and who may sign."""
-    with closing(Engine.open(store)) as engine:
-        found = overview(engine)
+    with open_store(store) as opened:
+        found = key_status(opened)
     if as_json:
         print_json(_document(found))
     else:
@@ -69,18 +65,10 @@ def public(store: Location | None, key_id: str | None) -> None:
 
     For another product's store, or with no STORE, it is this account's key for erasures in place.
     """
-    if store is None or not is_ebbing_store(store):
-        recovered = account_public_key(key_id) if key_id else None
-        write(public_pem(recovered or external_erasure.public_key(store, key_id)))
-        return
-    with closing(Engine.open(Path(store))) as engine:
-        if engine.keys_problem and key_id and (own := account_public_key(key_id)):
-            write(public_pem(own))  # it signed an erasure after the store's keys were lost
-            return
-        found = store_decisions.public_key(engine, key_id)
-        write(public_pem(found))
-        if key_id and not any(r.roles for r in overview(engine).reviewers if r.key == review_key_id(found)):
-            say("This key was withdrawn. Trust only those of its receipts that the store lists.", error=True)
+    pem, withdrawn = key_files.receipt_key(store, key_id)
+    write(pem)
+    if withdrawn:
+        say("This key was withdrawn. Trust only those of its receipts that the store lists.", error=True)
 
 
 @key.command()
@@ -88,9 +76,9 @@ def public(store: Location | None, key_id: str | None) -> None:
 @reviewer_option
 def rotate(store: Path, reviewer: str) -> None:
     """Start a new write key. Agents on other accounts stop until they import a new credential."""
-    with closing(Engine.open(store)) as engine:
-        Reviewer(engine, reviewer).rotate_write_key()
-        say(f"The write key is now {overview(engine).write_keys[-1].key}. {store_decisions.AFTER_ROTATION}")
+    with open_store(store) as opened:
+        opened.reviewer(reviewer).rotate_write_key()
+        say(f"The write key is now {key_status(opened).write_keys[-1].key}. {AFTER_ROTATION}")
 
 
 @key.command("export", short_help="Save a recovery file.")
@@ -99,10 +87,9 @@ def rotate(store: Path, reviewer: str) -> None:
 @passphrase_option
 def export_recovery(store: Path, file: Path, passphrase_file: BinaryIO | None) -> None:
     """Save this account's keys and ledger in FILE, a recovery file with a passphrase."""
-    with closing(Engine.open(store)) as engine:
-        store_decisions.require_role(engine)
-        check_output(file)
-        export.export_recovery(engine, file, _passphrase(passphrase_file, new=True))
+    with open_store(store) as opened:
+        key_files.check_export(opened, file, credential=False)
+        key_files.export_recovery(opened, file, _passphrase(passphrase_file, new=True))
     say(f"Saved {file}. Keep it away from this machine, and apart from its passphrase.")
 
 
@@ -112,10 +99,9 @@ def export_recovery(store: Path, file: Path, passphrase_file: BinaryIO | None) -
 @passphrase_option
 def issue(store: Path, file: Path, passphrase_file: BinaryIO | None) -> None:
     """Save a credential in FILE, with which an agent on another account can write but never decide."""
-    with closing(Engine.open(store)) as engine:
-        store_decisions.require_role(engine, Action.ENROLLED)
-        check_output(file)
-        export.issue_credential(engine, file, _passphrase(passphrase_file, new=True))
+    with open_store(store) as opened:
+        key_files.check_export(opened, file, credential=True)
+        key_files.issue_credential(opened, file, _passphrase(passphrase_file, new=True))
     say(f"Saved {file}. On the agent's account, install it with `ebbing key import`, or name it in EBBING_KEYS_FILE.")
 
 
@@ -126,13 +112,12 @@ def issue(store: Path, file: Path, passphrase_file: BinaryIO | None) -> None:
 @click.option("--replace", is_flag=True, help="Set aside keys on this account that differ from the file's.")
 def import_keys(store: Path, file: Path, passphrase_file: BinaryIO | None, replace: bool) -> None:
     """Install a recovery file, an agent's credential or an admission file on this account."""
-    with closing(Engine.open(store)) as engine:
-        read = read_key_file(file)
-        installation.check_store(engine, read)
+    with open_store(store) as opened:
+        read = key_files.load_key_file(opened, file)
         passphrase = _passphrase(passphrase_file, new=False) if read.needs_passphrase else ""
         try:
-            say(installation.import_keys(engine, read, passphrase, replace=replace).summary)
-        except installation.DifferentKeysError as error:
+            say(key_files.import_keys(opened, read, passphrase, replace=replace).summary)
+        except key_files.DifferentKeysError as error:
             raise InvalidInputError(f"{error} To use the file's instead, add --replace.") from None
 
 
@@ -141,8 +126,8 @@ def import_keys(store: Path, file: Path, passphrase_file: BinaryIO | None, repla
 @file_argument
 def request(store: Path, file: Path) -> None:
     """Make a review key on this account, and save its public half in FILE for STORE's owner to enrol."""
-    with closing(Engine.open(store)) as engine:
-        key_id = enrolment.request_enrolment(engine, file)
+    with open_store(store) as opened:
+        key_id = request_enrolment(opened, file)
     say(f"Saved {file}. Send it to the store's owner, and confirm by phone or in person that its id is {key_id}.")
 
 
@@ -162,9 +147,8 @@ def request(store: Path, file: Path) -> None:
 @reviewer_option
 def enrol(store: Path, public_key: Path, file: Path, name: str, roles: tuple[str, ...], reviewer: str) -> None:
     """Let another reviewer's key sign, or change its roles. FILE is the admission file to send back."""
-    with closing(Engine.open(store)) as engine:
-        signer = checked_name(reviewer, "The reviewer's name")
-        key_id = enrolment.enrol(engine, signer, read_public_key(public_key), name, roles, file)
+    with open_store(store) as opened:
+        key_id = enrol_reviewer(opened, reviewer, read_public_key(public_key), name, roles, file)
     say(f"Enrolled the key {key_id}. Send {file} to {one_line(name)}, who installs it with `ebbing key import`.")
 
 
@@ -175,14 +159,10 @@ def enrol(store: Path, public_key: Path, file: Path, name: str, roles: tuple[str
 @reviewer_option
 def withdraw(store: Path, key_id: str, rotating: bool, reviewer: str) -> None:
     """Stop an enrolled KEY from signing. What it has signed stands."""
-    with closing(Engine.open(store)) as engine:
-        enrolment.withdraw(engine, checked_name(reviewer, "The reviewer's name"), key_id, rotate=rotating)
+    with open_store(store) as opened:
+        withdraw_reviewer(opened, reviewer, key_id, rotate=rotating)
     kept = "Its holder can still write as an agent does, until you run `ebbing key rotate`."
-    say(
-        f"Withdrawn, and the write key is rotated. {store_decisions.AFTER_ROTATION}"
-        if rotating
-        else f"Withdrawn. {kept}"
-    )
+    say(f"Withdrawn, and the write key is rotated. {AFTER_ROTATION}" if rotating else f"Withdrawn. {kept}")
 
 
 @click.command()
@@ -199,10 +179,10 @@ def adopt(old: Path, store: Path, policy: str | None, keep_policy: bool, reviewe
     """
     if policy and keep_policy:
         raise InvalidInputError("Give --policy or --keep-policy, not both.")
-    with closing(Engine.open(old)) as engine, progress_bar() as progress:
+    with open_store(old) as opened, progress_bar() as progress:
         try:
-            report = adoption.adopt(engine, store, reviewer, policy=policy, keep_policy=keep_policy, progress=progress)
-        except adoption.CustomPolicyError as error:
+            report = adopt_store(opened, store, reviewer, progress, policy=policy, keep_policy=keep_policy)
+        except CustomPolicyError as error:
             raise InvalidInputError(
                 f"{error} Read it with `ebbing policy show`, then add --keep-policy, or choose another with --policy."
             ) from None

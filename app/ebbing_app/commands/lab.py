@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ebbing.engine.engine import Engine
+from ebbing import Store
 from ebbing.erasure.receipt import read_public_key
-from ebbing.external.own_store import is_ebbing_store
 from ebbing.model.errors import InvalidInputError
-from ebbing.output_files import write_output
-from ebbing.service.files import check_outputs
+from ebbing.service.files import check_outputs, write_output
+from ebbing.service.locations import is_ebbing_store
 from ebbing_app import terminal
 from ebbing_app.terminal import FILE, say
 
@@ -58,7 +57,7 @@ def test(
     with redirect_stdout(sys.stderr), runner.opened(store or load_adapter(adapter or "")) as target:
         with terminal.progress_bar() as progress:
             results = runner.run_on(target, experiments, progress)
-        saved = save_report(report, results, target if isinstance(target, Engine) else None) if report else ""
+        saved = save_report(report, results, target if isinstance(target, Store) else None) if report else ""
     if junit:
         write_output(junit, junit_xml(results))
     if as_json:

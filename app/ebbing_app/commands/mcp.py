@@ -3,14 +3,13 @@
 import os
 import signal
 import threading
-from contextlib import closing
 from pathlib import Path
 from queue import SimpleQueue
 
 import click
 
-from ebbing.engine.engine import Engine
 from ebbing.model.checks import checked_name
+from ebbing.service.stores import OpenStore, open_store
 from ebbing_app.cli import INTERRUPTED
 from ebbing_app.reminder import remind
 from ebbing_app.terminal import FILE
@@ -25,20 +24,20 @@ def serve_mcp(store: Path, scope: str, name: str) -> None:
     from ebbing_app.mcp_server import build_server
 
     scope, name = checked_name(scope, "The scope"), checked_name(name, "The agent's name")
-    with closing(Engine.open(store, create=True)) as engine:
-        _close_when_stopped(engine)
+    with open_store(store, create=True) as opened:
+        _close_when_stopped(opened)
         remind(store)
-        build_server(engine, scope, name).run("stdio")
+        build_server(opened, scope, name).run("stdio")
 
 
-def _close_when_stopped(engine: Engine) -> None:
+def _close_when_stopped(store: OpenStore) -> None:
     """The server cannot be unwound while a thread of its own waits for input, so the process ends from here."""
     stops: SimpleQueue[int] = SimpleQueue()
 
     def close() -> None:
         stop = stops.get()
         try:
-            engine.close()  # which lets calls under way finish
+            store.close()  # which lets calls under way finish
         finally:
             os._exit(INTERRUPTED if stop == signal.SIGINT else 0)
 

@@ -7,10 +7,10 @@ from importlib.metadata import version
 import click
 from click.shell_completion import get_completion_class
 
-from ebbing.doctor import Finding, Severity, diagnose
-from ebbing.error_log import log_file
 from ebbing.model.display import counted
 from ebbing.model.errors import MissingExtraError
+from ebbing.service.error_log import log_file
+from ebbing.service.setup import Finding, Severity, diagnose
 from ebbing_app import terminal
 from ebbing_app.qt_start import WindowUnavailableError, require_display, require_qt, start_qt
 from ebbing_app.tables import print_table

@@ -3,24 +3,17 @@
 import json
 import sys
 import tempfile
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from ebbing.demo.builder import DEFAULT_MEMORIES, build_demo
-from ebbing.engine.engine import Engine
-from ebbing.external.location import Location, check_outside
-from ebbing.external.source import DEFAULT_SCOPE
-from ebbing.external.tables.choices import TableChoices
-from ebbing.model.checks import checked_name
 from ebbing.model.display import memories_counted, one_line
 from ebbing.model.progress import Skipped
-from ebbing.transfer.exporter import export
-from ebbing.transfer.importer import import_memories
+from ebbing.service.locations import Location, TableChoices
+from ebbing.service.transfer import DEFAULT_MEMORIES, DEFAULT_SCOPE, build_demo, export_memories, import_source
 from ebbing_app import terminal
-from ebbing_app.path_options import LOCATION, located, opened_to_look, say_skipped, table_options
+from ebbing_app.path_options import LOCATION, located, open_path, say_skipped, table_options
 from ebbing_app.terminal import FILE, progress_bar, say
 
 
@@ -61,20 +54,13 @@ def import_store(
 
     Creates STORE if need be and never changes PATH. Repeating it adds only what is new.
     """
-    source, scope = located(path, choices), None if scope is None else checked_name(scope, "The scope")
-    check_outside(source, store)
-    with (
-        closing(Engine.open(store, create=True)) as engine,
-        progress_bar() as progress,
-        _Spool() as skipped,
-        _Spool() as notices,
-    ):
-        report = import_memories(
-            *(engine, source, scope, progress),
+    source = located(path, choices)
+    with progress_bar() as progress, _Spool() as skipped, _Spool() as notices:
+        report = import_source(
+            *(store, source, scope, reviewer, progress),
             owners_as_scopes=owners_as_scopes,
             skipped=skipped.add if as_json else say_skipped,
             noticed=notices.add if as_json else _say_notice,
-            reviewer=reviewer,
             unchecked=unchecked,
             with_erased_in_place=with_erased_in_place,
         )
@@ -118,8 +104,8 @@ class _Spool(tempfile.SpooledTemporaryFile[str]):
 @table_options
 def export_store(store: Location, file: Path, scope: str | None, reviewer: str, choices: TableChoices | None) -> None:
     """Write every memory to FILE: .jsonl is signed and has their history, .csv is for spreadsheets."""
-    with closing(opened_to_look(store, choices)) as engine, progress_bar() as progress:
-        report = export(engine, file, scope, reviewer, progress)
+    with open_path(store, choices) as opened, progress_bar() as progress:
+        report = export_memories(opened, file, scope, reviewer, progress)
     for row in report.tampered:
         say(f"Left out {one_line(row)}: it failed verification.", error=True)
     say(report.summary)

@@ -1,17 +1,14 @@
 """Commands that need Qt, which is loaded only when they run."""
 
 import os
-from contextlib import closing
 from pathlib import Path
 
 import click
 
-from ebbing.engine.engine import Engine
-from ebbing.external.location import Location, locate
-from ebbing.external.own_store import is_ebbing_store
-from ebbing.external.tables.choices import TableChoices
-from ebbing.model.errors import InvalidInputError
-from ebbing_app.path_options import LOCATION, opened_to_look, table_options
+from ebbing.service.files import make_folder
+from ebbing.service.locations import Location, TableChoices, is_ebbing_store, locate
+from ebbing.service.stores import open_store
+from ebbing_app.path_options import LOCATION, open_path, table_options
 from ebbing_app.qt_start import require_display, require_qt, start_qt
 from ebbing_app.terminal import FILE, say
 
@@ -35,7 +32,7 @@ def open_window(path: Location | None, from_desktop: bool, choices: TableChoices
 
 def _check(path: Location, choices: TableChoices | None) -> None:
     if is_ebbing_store(path):
-        Engine.open(path).close()
+        open_store(path).close()
     else:
         locate(path, choices)
 
@@ -49,15 +46,12 @@ def screenshot(path: Location, folder: Path, dark: bool, choices: TableChoices |
     """Save each view of the window in FOLDER, as <view>.png. Needs no display."""
     require_qt()
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    with closing(opened_to_look(path, choices)) as engine:
+    with open_path(path, choices) as store:
         start_qt()
         from ebbing_ui.shell.screenshots import save_views
 
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InvalidInputError(f"The folder {folder} cannot be made: {error.strerror}.") from error
-        for file in save_views(engine, folder, dark=dark):
+        make_folder(folder)
+        for file in save_views(store, folder, dark=dark):
             say(str(file))
 
 

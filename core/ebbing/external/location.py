@@ -2,28 +2,17 @@
 
 import os
 import re
-from contextlib import closing
-from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from ebbing.external.detection import detect, detect_url
-from ebbing.external.source import ExternalSource, ForeignMemory
+from ebbing.external.source import ExternalSource
 from ebbing.external.tables.choices import TableChoices
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.progress import Skipped
 
 Location = Path | str  # a string is a server's URL, which a Path would garble
 
 
 _URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
-_PREVIEWED = 20
-
-
-@dataclass(frozen=True)
-class TablePreview:
-    source: ExternalSource
-    rows: list[ForeignMemory | Skipped]
 
 
 def is_url(location: object) -> bool:
@@ -45,12 +34,3 @@ def check_outside(source: ExternalSource, *outputs: Path | None) -> None:
 
 def locate(location: Location, choices: TableChoices | None = None) -> ExternalSource:
     return detect_url(location) if isinstance(location, str) else detect(location, choices)
-
-
-def preview(table: ExternalSource, choices: TableChoices) -> TablePreview:
-    """The table as it is read with these choices, and its first rows unless more must be chosen."""
-    source = locate(Path(table.location), choices)
-    if source.table and source.table.ambiguities:
-        return TablePreview(source, [])
-    with closing(source.rows()) as rows:
-        return TablePreview(source, list(islice(rows, _PREVIEWED)))

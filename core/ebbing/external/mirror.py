@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from ebbing.decay.importance import IMPLIES_KEEP_FROM
-from ebbing.engine.transaction import ReadTransaction, WriteTransaction
+from ebbing.engine.transaction import WriteTransaction
 from ebbing.external.row_batches import Batch, Omissions
 from ebbing.external.source import DEFAULT_SCOPE, ExternalSource, ForeignMemory, shown_id
-from ebbing.model.columns import Ints
 from ebbing.model.enums import Action, Tier
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import IMPORTANCE_ASSUMED, TIME_ASSUMED
@@ -62,11 +59,6 @@ def policy_for(first_rows: Batch) -> str:
     fades = any(isinstance(row, ForeignMemory) and row.importance is not None for row in first_rows)
     kinds = (f'[kinds.{kind}]\ntier = "{tier}"\nfades = {str(fades).lower()}\n' for kind, tier in _TIERS.items())
     return "\n".join(['name = "none"\nowner = "nobody"\n[erasure]\nby = "subject"\ntag_required = false\n', *kinds])
-
-
-def dated_events(tx: ReadTransaction, opened: Moment) -> Ints:
-    """The writes and uses that the store itself gives a date for, newest first."""
-    return np.array(tx.tables.transfers.events_by_date(but_at=opened), np.int64)
 
 
 class Copier:

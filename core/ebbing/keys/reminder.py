@@ -3,15 +3,13 @@
 import logging
 import os
 import shlex
-from contextlib import closing
 from pathlib import Path
 
 from ebbing.engine.engine import Engine
 from ebbing.model.errors import EbbingError
 from ebbing.signing.key_file import LAST_RECOVERY
 from ebbing.signing.keys import holds_owner_key
-from ebbing.signing.vault import Vault, existing_vault
-from ebbing.storage.sqlite.database import Database
+from ebbing.signing.vault import Vault
 
 NO_RECOVERY_FILE = "has no recovery file. If your keys are lost, it can never be verified or written to again."
 _log = logging.getLogger("ebbing")
@@ -23,15 +21,6 @@ def lacks_recovery_file(vault: Vault) -> bool:
         return not vault.get(LAST_RECOVERY) and holds_owner_key(vault)
     except EbbingError:
         return False
-
-
-def scopes_at_risk(path: Path) -> list[str] | None:
-    """None unless the store lacks a recovery file. It checks no signatures, so any command can afford it."""
-    try:
-        with closing(Database(path, read_only=True)) as database, database.read() as tables:
-            return tables.labels.scopes() if lacks_recovery_file(existing_vault(database.store_id)) else None
-    except EbbingError:
-        return None
 
 
 def reminder(path: Path) -> str:

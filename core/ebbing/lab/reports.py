@@ -16,6 +16,7 @@ from ebbing.model.display import visible
 from ebbing.model.moments import moment_iso
 from ebbing.output_files import write_output
 from ebbing.signing.documents import DocumentKind
+from ebbing.store import Store
 
 REPORT = DocumentKind("test report", "ebbing-test-report", 1, "test-report/1", max_bytes=50_000_000)
 NO_REVIEW_KEY = "It is NOT signed, because this account has no review key for the store."
@@ -36,9 +37,9 @@ def describe_store(engine: Engine) -> dict[str, Any]:
         }
 
 
-def save_report(path: Path, results: Results, engine: Engine | None) -> str:
+def save_report(path: Path, results: Results, store: Store | None) -> str:
     """Signed if this account can. Returns what to tell the person."""
-    key = _signing_key(engine) if engine and results.store else None
+    key = _signing_key(store._engine) if store and results.store else None
     body = {"ebbing": version("ebbing"), "summary": results.summary, "store": results.store, **results.as_json()}
     document = REPORT.signed(body, key) if key else {**REPORT.heading, **body, "key": None, "signature": None}
     write_output(path, json.dumps(document, indent=2) + "\n")

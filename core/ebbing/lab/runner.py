@@ -34,8 +34,8 @@ def with_scenarios(*files: Scenarios) -> list[Experiment]:
 
 def run_on(target: object, experiments: Sequence[Experiment], progress: Progress = no_progress) -> Results:
     with opened(target) as store:
-        if isinstance(store, Engine):
-            return run_lab(store, experiments, progress)
+        if isinstance(store, Store):
+            return run_lab(store._engine, experiments, progress)
         bench = AdapterBench(BaseStoreAdapter(store) if is_base_store(store) else store)
         try:
             outcomes = _run_each(bench, experiments, progress)
@@ -55,7 +55,7 @@ def run_lab(
 
 @contextmanager
 def opened(target: Any) -> Iterator[Any]:
-    """As an Engine, a BaseStore or an adapter. Only what is opened here is closed here."""
+    """As a Store, a BaseStore or an adapter. Only what is opened here is closed here."""
     with ExitStack() as stack:
         target = _made(target, stack)
         if not _is_ready(target):
@@ -65,7 +65,7 @@ def opened(target: Any) -> Iterator[Any]:
             )
         if isinstance(target, str | os.PathLike):
             target = stack.enter_context(closing(Engine.open(target)))
-        yield target._engine if isinstance(target, Store) else target
+        yield Store(target) if isinstance(target, Engine) else target
 
 
 def _made(target: Any, stack: ExitStack) -> Any:

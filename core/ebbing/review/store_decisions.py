@@ -4,12 +4,10 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-
 from ebbing.engine.engine import Engine, extends
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.enums import Action
-from ebbing.model.errors import InvalidInputError, KeysUnavailableError, OutdatedError
+from ebbing.model.errors import KeysUnavailableError, OutdatedError
 from ebbing.model.moments import Moment
 from ebbing.model.records import stored_object
 from ebbing.policy.validation import sound_policy
@@ -41,16 +39,6 @@ def verified_view(engine: Engine) -> Iterator[ReadTransaction]:
         if tx.keys is None:
             raise KeysUnavailableError(engine.keys_problem)
         yield tx
-
-
-def public_key(engine: Engine, key_id: str | None = None) -> Ed25519PublicKey:
-    """The key that checks a receipt with this `key` id, withdrawn or not. With no id, the owner's."""
-    if key_id is None:
-        return engine.keys().owner
-    with verified_view(engine) as tx:
-        if key := tx.chain.public_key(key_id.strip().lower()):
-            return key
-    raise InvalidInputError(f"No reviewer of this store has ever had the key {key_id[:40]!r}.")
 
 
 def new_write_key(engine: Engine, tx: WriteTransaction, withdrawn: Collection[str] = ()) -> dict[str, object]:

@@ -1,32 +1,54 @@
 """Opening any path or URL: an Ebbing store as itself, and another product's store or a table read-only."""
 
 from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
 
 from ebbing.external.location import Location, check_outside, is_url, locate, short_name
 from ebbing.external.own_store import is_ebbing_store
-from ebbing.external.source import ExternalSource
+from ebbing.external.source import ExternalSource, ForeignMemory
 from ebbing.external.store import ExternalStore
-from ebbing.external.tables.choices import ColumnRole, TableChoices
+from ebbing.external.tables.choices import ColumnRole, TableChoices, TableGuess
+from ebbing.model.columns import Ints
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.model.progress import Progress, Skipped, no_progress
-from ebbing.service.stores import OpenStore, open_store
+from ebbing.service.files import data_folder, make_folder
+from ebbing.service.stores import OpenStore, external_of, open_store
 
 __all__ = [
     "AmbiguousTableError",
     "ColumnRole",
     "ExternalSource",
+    "ForeignMemory",
     "Location",
     "TableChoices",
+    "TableGuess",
     "check_outside",
+    "dated_events",
+    "demo_path",
     "find_source",
     "is_ebbing_store",
     "is_url",
     "locate",
+    "open_demo",
     "open_location",
     "open_source",
+    "preview_table",
     "reread",
     "short_name",
 ]
+
+_PREVIEW_ROWS = 20
+
+
+@dataclass(frozen=True)
+class TablePreview:
+    source: ExternalSource
+    rows: list[ForeignMemory | Skipped]
 
 
 class AmbiguousTableError(InvalidInputError):
@@ -70,13 +92,47 @@ def open_source(
     return _handle(ExternalStore(source, progress, skipped=skipped, timeout=timeout))
 
 
+def demo_path() -> Path:
+    """Where the window keeps its demo store."""
+    return (data_folder() / "demo.ebbing").absolute()
+
+
+def open_demo(progress: Progress) -> OpenStore:
+    """Open the demo store, after building it if there is none."""
+    path = demo_path()
+    if not path.exists():
+        from ebbing.demo.builder import build_demo  # slow to load, and needed once
+
+        make_folder(path.parent, 0o700)
+        build_demo(path, progress=progress)
+    return open_store(path)
+
+
 def reread(store: OpenStore, progress: Progress) -> tuple[OpenStore, str]:
     """Open another product's store as it is now. If that fails, returns an empty one and the reason."""
-    assert store._external
+    external = external_of(store)
+    assert external
     try:
-        return _handle(store._external.reopened(progress)), ""
+        return _handle(external.reopened(progress)), ""
     except EbbingError as error:
-        return _handle(store._external.emptied()), str(error)
+        return _handle(external.emptied()), str(error)
+
+
+def preview_table(table: ExternalSource, choices: TableChoices) -> TablePreview:
+    """The table as it is read with these choices, and its first rows unless more must be chosen."""
+    source = locate(Path(table.location), choices)
+    if source.table and source.table.ambiguities:
+        return TablePreview(source, [])
+    with closing(source.rows()) as rows:
+        return TablePreview(source, list(islice(rows, _PREVIEW_ROWS)))
+
+
+def dated_events(store: OpenStore) -> Ints:
+    """The numbers of the writes and uses that another product's store gives a date for, newest first."""
+    external = external_of(store)
+    assert external
+    with external.engine.browse() as tx:
+        return np.array(tx.tables.transfers.events_by_date(but_at=external.opened), np.int64)
 
 
 def _handle(external: ExternalStore) -> OpenStore:

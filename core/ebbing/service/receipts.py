@@ -25,7 +25,7 @@ from ebbing.privacy.timestamps import (
     request_timestamp,
     timestamp_file,
 )
-from ebbing.review.store_decisions import public_key
+from ebbing.service.keys import reviewer_public_key
 from ebbing.service.stores import OpenStore, engine_of
 from ebbing.signing.account_key import account_public_key
 from ebbing.signing.keys import public_pem
@@ -126,4 +126,4 @@ def _signing_key(store: OpenStore, receipt: Receipt) -> Ed25519PublicKey:
         return key
     if store.is_external:
         raise InvalidInputError("This account did not sign that receipt. Choose the signer's public key.")
-    return public_key(engine_of(store), key_id)
+    return reviewer_public_key(store, key_id)

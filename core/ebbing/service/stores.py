@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ebbing.engine.engine import Engine
+from ebbing.engine.engine import Engine, store_path
 from ebbing.model.moments import Clock, Moment
 from ebbing.store import Store
 
@@ -15,13 +15,14 @@ if TYPE_CHECKING:  # the readers of all formats take long to load
     from ebbing.external.source import ExternalSource
     from ebbing.external.store import ExternalStore
 
+__all__ = ["ExternalInfo", "OpenStore", "engine_of", "external_of", "open_store", "store_path"]
+
 
 @dataclass(frozen=True)
 class ExternalInfo:
     """Another product's store, and how far reading it has come."""
 
     source: "ExternalSource"
-    opened: Moment
     is_loading: bool
     shortfall: str  # why not all of it is shown, if it is not
     assumptions: tuple[str, ...]  # sentences on what the curves assume
@@ -57,7 +58,7 @@ class OpenStore(Store):
         if (store := self._external) is None:
             return None
         assumptions, skipped = tuple(store.copied.assumptions), store.copied.skipped.count
-        return ExternalInfo(store.source, store.opened, store.is_loading, store.shortfall, assumptions, skipped)
+        return ExternalInfo(store.source, store.is_loading, store.shortfall, assumptions, skipped)
 
     @property
     def is_read_only(self) -> bool:

@@ -14,13 +14,13 @@ from ebbing.engine.ledger_sync import count_missed
 from ebbing.erasure.history import issued_receipts
 from ebbing.erasure.receipt_builder import ONLY_A_COPY
 from ebbing.external.location import locate
-from ebbing.keys.export import export_recovery, read_key_file
-from ebbing.keys.installation import import_keys
-from ebbing.keys.status import overview
+from ebbing.keys.files import read_key_file
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, OutdatedError
 from ebbing.privacy import holds, register
 from ebbing.queries.audit_log import log_numbered, log_seqs
 from ebbing.service.backups import list_backups, preview_replay, preview_scrub, scrub_backup
+from ebbing.service.key_files import export_recovery, import_keys
+from ebbing.service.keys import key_status
 from ebbing.transfer.importer import import_memories
 from support.accounts import PASSPHRASE, other_accounts
 from support.stores import opened
@@ -119,7 +119,7 @@ def test_no_other_decision_in_a_copy_reaches_the_original(files):
     assert files.restored() == [ANA, BEN]
     with files.open() as (engine, store):
         assert [(memory.status, memory.hold) for memory in store.memories()] == [("active", True), ("active", False)]
-        assert (len(overview(engine).reviewers), len(overview(engine).write_keys)) == (1, 1)
+        assert (len(key_status(Store(engine)).reviewers), len(key_status(Store(engine)).write_keys)) == (1, 1)
         assert store.reviewer("dana").disown() == 6
 
 
@@ -296,10 +296,10 @@ def test_a_disowning_is_logged_and_survives_a_restore_on_a_new_machine(files, mo
     monkeypatch.setattr("ebbing.signing.key_file.SCRYPT_COST", 16)
     with files.open() as (engine, store):
         store.reviewer("dana").disown([change.id for change in store.reviewer("dana").done_in_copies()])
-        export_recovery(engine, recovery := tmp_path / "recovery.json", PASSPHRASE)
+        export_recovery(Store(engine), recovery := tmp_path / "recovery.json", PASSPHRASE)
     monkeypatch.setenv("EBBING_HOME", str(tmp_path / "laptop"))
     with closing(Engine.open(files.backup)) as backup:
-        import_keys(backup, read_key_file(recovery), PASSPHRASE)
+        import_keys(Store(backup), read_key_file(recovery), PASSPHRASE)
     new = tmp_path / "new.ebbing"
     assert files.restored(new) == [ANA, BEN]
     with files.open(new) as (engine, _), engine.read() as tx:

@@ -1,6 +1,7 @@
 import pytest
 
-from ebbing.keys.export import export_recovery, issue_credential
+from ebbing import Store
+from ebbing.service.key_files import export_recovery, issue_credential
 from support.accounts import PASSPHRASE, other_accounts
 
 
@@ -12,11 +13,11 @@ def accounts(path, clock):
 
 @pytest.fixture
 def recovery(engine, accounts, tmp_path):
-    export_recovery(engine, tmp_path / "recovery.json", PASSPHRASE)
+    export_recovery(Store(engine), tmp_path / "recovery.json", PASSPHRASE)
     return tmp_path / "recovery.json"
 
 
 @pytest.fixture
 def credential(engine, accounts, tmp_path):
-    issue_credential(engine, tmp_path / "credential.json", PASSPHRASE)
+    issue_credential(Store(engine), tmp_path / "credential.json", PASSPHRASE)
     return tmp_path / "credential.json"

@@ -1,8 +1,9 @@
 import pytest
 
 from ebbing import Store
-from ebbing.keys.export import export_recovery, issue_credential, read_key_file
+from ebbing.keys.files import read_key_file
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError
+from ebbing.service.key_files import export_recovery, issue_credential
 from support.accounts import PASSPHRASE
 from support.stores import recalled
 
@@ -33,7 +34,7 @@ def test_a_rotation_stops_a_running_agent_until_it_has_a_new_credential(engine, 
     assert Store(accounts("service")).verify().status == "unverifiable"
     with pytest.raises(InvalidInputError, match="out of date"):
         accounts.install("second", credential)
-    issue_credential(engine, credential, PASSPHRASE)
+    issue_credential(Store(engine), credential, PASSPHRASE)
     accounts.install("service", credential)
     running.remember("After")
     assert ([memory.text for memory in store.memories()], store.verify().ok) == (["Before", "After"], True)

@@ -4,13 +4,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from ebbing import Store
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.receipt import is_genuine, read_public_key
-from ebbing.keys import enrolment
-from ebbing.keys.export import export_recovery, issue_credential
-from ebbing.keys.status import overview
 from ebbing.lab.copy_bench import copy_of
 from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError
-from ebbing.review import store_decisions
+from ebbing.service.key_files import export_recovery, issue_credential
+from ebbing.service.keys import enrol_reviewer, key_status, request_enrolment, reviewer_public_key, withdraw_reviewer
 from ebbing.signing.roles import GRANTABLE, allows
 from support.accounts import PASSPHRASE
 from support.files import sql
@@ -93,7 +91,7 @@ def test_after_withdrawal_earlier_decisions_stand_and_later_ones_are_forged(engi
     ben = accounts.enrol(engine, "ben", "review")
     reviewer, later = Store(ben).reviewer("ben"), agent.remember("Invoices are due monthly", kind="fact")
     reviewer.confirm(fact.id)
-    enrolment.withdraw(engine, "dana", key_of(ben).upper())
+    withdraw_reviewer(Store(engine), "dana", key_of(ben).upper())
     for refused in (lambda: reviewer.confirm(later.id), lambda: Store(ben).reviewer("ben")):
         with pytest.raises(KeysUnavailableError, match="was withdrawn"):
             refused()
@@ -104,7 +102,7 @@ def test_after_withdrawal_earlier_decisions_stand_and_later_ones_are_forged(engi
 
 def test_a_rotation_reaches_enrolled_reviewers_and_not_the_withdrawn(engine, store, accounts, fact):
     ben, cleo = (accounts.enrol(engine, name, "review") for name in ("ben", "cleo"))
-    enrolment.withdraw(engine, "dana", key_of(ben), rotate=True)
+    withdraw_reviewer(Store(engine), "dana", key_of(ben), rotate=True)
     with copy_of(cleo) as bench:
         assert bench.store.verify().ok
     Store(cleo).reviewer("cleo").confirm(fact.id)
@@ -116,31 +114,36 @@ def test_a_rotation_reaches_enrolled_reviewers_and_not_the_withdrawn(engine, sto
 def test_a_receipt_is_checked_with_the_key_it_names_even_after_withdrawal(engine, accounts, fact):
     ben = accounts.enrol(engine, "ben", "compliance")
     receipt = Store(ben).reviewer("ben").erase(id=fact.id)
-    enrolment.withdraw(engine, "dana", key_of(ben))
-    assert is_genuine(receipt, store_decisions.public_key(engine, receipt.document["key"]))
-    assert not is_genuine(receipt, store_decisions.public_key(engine))
+    withdraw_reviewer(Store(engine), "dana", key_of(ben))
+    assert is_genuine(receipt, reviewer_public_key(Store(engine), receipt.document["key"]))
+    assert not is_genuine(receipt, reviewer_public_key(Store(engine)))
 
 
 def test_only_the_compliance_role_gets_the_ledgers_key_and_needs_it(engine, accounts, fact, tmp_path):
     ben = accounts.enrol(engine, "ben", "review", "policy")
     Store(ben).reviewer("ben").reject(fact.id)
     assert not ben.ledger.has_key
-    enrolment.enrol(engine, "dana", read_public_key(tmp_path / "ben.pem"), "Ben", ["compliance"], tmp_path / "more")
+    enrol_reviewer(
+        Store(engine), "dana", read_public_key(tmp_path / "ben.pem"), "Ben", ["compliance"], tmp_path / "more"
+    )
     with pytest.raises(KeysUnavailableError, match="admission file"):
         Store(ben).reviewer("ben").erase(id=fact.id)
     accounts.install("ben", tmp_path / "more")
-    assert (overview(ben).roles, ben.ledger.name_hash("Ana")) == (("compliance",), engine.ledger.name_hash("Ana"))
+    assert (key_status(Store(ben)).roles, ben.ledger.name_hash("Ana")) == (
+        ("compliance",),
+        engine.ledger.name_hash("Ana"),
+    )
 
 
 def test_a_reviewer_recovers_their_own_key_but_hands_out_none(engine, accounts, tmp_path):
     ben = accounts.enrol(engine, "ben", *GRANTABLE)
-    export_recovery(ben, tmp_path / "ben.json", PASSPHRASE)
-    assert overview(accounts.install("laptop", tmp_path / "ben.json")).roles == GRANTABLE
+    export_recovery(Store(ben), tmp_path / "ben.json", PASSPHRASE)
+    assert key_status(Store(accounts.install("laptop", tmp_path / "ben.json"))).roles == GRANTABLE
     key = Ed25519PrivateKey.generate().public_key()
     for refused in (
-        lambda: issue_credential(ben, tmp_path / "no", PASSPHRASE),
-        lambda: enrolment.enrol(ben, "ben", key, "Cleo", ["review"], tmp_path / "no"),
-        lambda: enrolment.withdraw(ben, "ben", key_of(ben)),
+        lambda: issue_credential(Store(ben), tmp_path / "no", PASSPHRASE),
+        lambda: enrol_reviewer(Store(ben), "ben", key, "Cleo", ["review"], tmp_path / "no"),
+        lambda: withdraw_reviewer(Store(ben), "ben", key_of(ben)),
     ):
         with pytest.raises(KeysUnavailableError, match="Only the store's owner"):
             refused()
@@ -168,20 +171,20 @@ def test_bad_enrolments_and_withdrawals_sign_nothing(engine, store, accounts, tm
         *(((point, "Ben", ["review"], file), "Anyone could sign") for point in weak),
     ):
         with pytest.raises(InvalidInputError, match=message):
-            enrolment.enrol(engine, "dana", *arguments)
+            enrol_reviewer(Store(engine), "dana", *arguments)
     for key_id, message in ((key_of(engine), "owner's key"), ("abc", "not enrolled")):
         with pytest.raises(InvalidInputError, match=message):
-            enrolment.withdraw(engine, "dana", key_id)
+            withdraw_reviewer(Store(engine), "dana", key_id)
     with pytest.raises(InvalidInputError, match="owns the store"):
-        enrolment.request_enrolment(engine, file)
+        request_enrolment(Store(engine), file)
     assert (store.verify().decisions, file.exists()) == (1, False)
 
 
 def test_an_altered_name_is_not_shown(engine, path, accounts):
     accounts.enrol(engine, "ben", "review")
-    assert [(person.title, person.powers) for person in overview(engine).reviewers] == [
+    assert [(person.title, person.powers) for person in key_status(Store(engine)).reviewers] == [
         ("Owner", "every role"),
         ("ben", "review"),
     ]
     sql(path, "UPDATE notes SET reason = 'The auditor' WHERE decision = 2")
-    assert overview(engine).reviewers[1].name == ""
+    assert key_status(Store(engine)).reviewers[1].name == ""

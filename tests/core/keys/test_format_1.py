@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from ebbing import Store
-from ebbing.keys.export import read_key_file
-from ebbing.keys.installation import import_keys
+from ebbing.keys.files import read_key_file
 from ebbing.model.records import Decision
+from ebbing.service.key_files import import_keys
 from ebbing.signing.keys import Keys
 from ebbing.signing.review_chain import ReviewChain
 from ebbing.signing.vault import FileVault
@@ -26,7 +26,7 @@ def test_each_kind_of_file_still_opens_its_store(path, kind, ledger):
     if kind == "admission":
         FileVault(EXPECTED["store"]).put("review", EXPECTED["review_key"])
     with opened(path) as (engine, _):
-        imported = import_keys(engine, read_key_file(SAMPLES / "keys_1" / f"{kind}.json"), PASSPHRASE)
+        imported = import_keys(Store(engine), read_key_file(SAMPLES / "keys_1" / f"{kind}.json"), PASSPHRASE)
         assert ("owner" in imported.overview.roles) == (kind == "recovery")
         assert ('"token":"sample"' in engine.ledger.to_text()) == ledger
         Store(engine).agent("acme").remember("Written with the imported keys")

@@ -6,10 +6,10 @@ import pytest
 
 from ebbing import EbbingError, Store
 from ebbing.external.erasure.receipts import account_key
-from ebbing.keys.export import export_recovery, read_key_file
-from ebbing.keys.installation import DifferentKeysError, import_keys
-from ebbing.keys.status import overview
+from ebbing.keys.files import read_key_file
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError
+from ebbing.service.key_files import DifferentKeysError, export_recovery, import_keys
+from ebbing.service.keys import key_status
 from ebbing.signing import key_file
 from ebbing.signing.account_key import account_public_key
 from ebbing.signing.keys import add_review_key, review_key_id
@@ -25,7 +25,7 @@ def test_a_new_machine_verifies_writes_decides_and_has_the_ledger(engine, agent,
     agent.remember("Invoices by post")
     reviewer.rotate_write_key()
     engine.ledger.add(ENTRY)
-    export_recovery(engine, tmp_path / "r.json", PASSPHRASE)
+    export_recovery(Store(engine), tmp_path / "r.json", PASSPHRASE)
     assert Store(accounts("laptop")).verify().status == "unverifiable"
     laptop = accounts.install("laptop", tmp_path / "r.json")
     store = Store(laptop)
@@ -50,7 +50,7 @@ def test_a_key_whose_decision_is_lost_is_carried_too(engine, store, agent, revie
     reviewer.rotate_write_key()
     sql_script(path, "DELETE FROM decisions WHERE seq = 2")
     reviewer.accept_history()
-    export_recovery(engine, tmp_path / "r.json", PASSPHRASE)
+    export_recovery(Store(engine), tmp_path / "r.json", PASSPHRASE)
     laptop = Store(accounts.install("laptop", tmp_path / "r.json"))
     assert named(laptop.verify()) == named(store.verify())
     assert len(recalled(laptop.agent("acme"), "unlisted")) == 1
@@ -88,7 +88,7 @@ def test_a_ban_on_key_files_stops_the_import(accounts, recovery, tmp_path):
 def test_importing_again_changes_nothing_and_keeps_newer_ledger_entries(engine, recovery, home):
     engine.ledger.add(ENTRY)
     before = contents(home)
-    assert "already had" in import_keys(engine, read_key_file(recovery), PASSPHRASE).summary
+    assert "already had" in import_keys(Store(engine), read_key_file(recovery), PASSPHRASE).summary
     assert contents(home) == before
 
 
@@ -99,7 +99,7 @@ def test_different_keys_are_only_set_aside_and_only_when_asked(accounts, recover
     with pytest.raises(DifferentKeysError, match="different review key"):
         accounts.install("laptop", recovery)
     assert vault.path.read_text() == before
-    assert "owner" in overview(accounts.install("laptop", recovery, replace=True)).roles
+    assert "owner" in key_status(Store(accounts.install("laptop", recovery, replace=True))).roles
     assert json.loads(before)["review"] in vault.path.read_text()
 
 
@@ -113,7 +113,7 @@ def test_a_ledger_under_another_key_is_never_orphaned(accounts, credential, reco
 
 def test_another_stores_file_and_keys_that_signed_nothing_are_refused(engine, accounts, recovery, tmp_path):
     with opened(tmp_path / "other.ebbing") as (other, _), pytest.raises(InvalidInputError, match="another store"):
-        import_keys(other, read_key_file(recovery), PASSPHRASE)
+        import_keys(Store(other), read_key_file(recovery), PASSPHRASE)
     add_review_key(stranger := FileVault("stranger"))
     keys = key_file.Contents(json.loads(stranger.path.read_text()))
     recovery.write_text(key_file.encrypt_with_passphrase(read_key_file(recovery).header, keys, PASSPHRASE))
@@ -161,7 +161,7 @@ def test_other_files_are_refused(tmp_path, raw, message):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_the_file_survives_an_editor_and_the_passphrase_another_keyboard(engine, accounts, tmp_path, encoding):
-    export_recovery(engine, file := tmp_path / "r.json", "marée basse à midi")
+    export_recovery(Store(engine), file := tmp_path / "r.json", "marée basse à midi")
     file.write_text(json.dumps(json.loads(file.read_text()), indent=4, sort_keys=True), encoding, newline="\r\n")
     with pytest.raises(InvalidInputError, match="passphrase is wrong"):
         accounts.install("laptop", file, "maree basse a midi")
@@ -169,30 +169,30 @@ def test_the_file_survives_an_editor_and_the_passphrase_another_keyboard(engine,
 
 
 def test_saving_replaces_only_an_earlier_edition(engine, path, recovery, credential, tmp_path):
-    export_recovery(engine, recovery, "another long passphrase")
+    export_recovery(Store(engine), recovery, "another long passphrase")
     before = contents(tmp_path)
     for taken in (credential, engine.vault.path, path, tmp_path, tmp_path / "no" / "folder"):
         with pytest.raises(InvalidInputError, match=r"cannot be written|holds something else"):
-            export_recovery(engine, taken, PASSPHRASE)
+            export_recovery(Store(engine), taken, PASSPHRASE)
     with pytest.raises(InvalidInputError, match="at least 12"):
-        export_recovery(engine, recovery, "short       ")
+        export_recovery(Store(engine), recovery, "short       ")
     assert contents(tmp_path) == before
 
 
 def test_the_overview_warns_until_a_recovery_file_is_up_to_date(engine, accounts, tmp_path):
-    assert "No recovery file" in overview(engine).recovery_warning
-    export_recovery(engine, tmp_path / "r.json", PASSPHRASE)
-    assert overview(engine).recovery_warning == ""
+    assert "No recovery file" in key_status(Store(engine)).recovery_warning
+    export_recovery(Store(engine), tmp_path / "r.json", PASSPHRASE)
+    assert key_status(Store(engine)).recovery_warning == ""
     engine.ledger.add(ENTRY)
-    assert "lacks 1 newer ledger entry" in overview(engine).recovery_warning
+    assert "lacks 1 newer ledger entry" in key_status(Store(engine)).recovery_warning
 
 
 @pytest.mark.parametrize("has_its_own", [False, True])
 def test_the_key_for_erasures_in_place_is_recovered(engine, recovery, accounts, has_its_own):
     lost = account_key().public_key()
-    assert "erasures in place" in overview(engine).recovery_warning
-    export_recovery(engine, recovery, PASSPHRASE)
-    assert overview(engine).recovery_warning == ""
+    assert "erasures in place" in key_status(Store(engine)).recovery_warning
+    export_recovery(Store(engine), recovery, PASSPHRASE)
+    assert key_status(Store(engine)).recovery_warning == ""
     expected = accounts._as("new", account_key).public_key() if has_its_own else lost
     accounts.install("new", recovery)
     assert accounts._as("new", account_key).public_key() == expected

@@ -5,12 +5,12 @@ import pytest
 from ebbing import Store
 from ebbing.backup.backups import back_up
 from ebbing.backup.restore import restore
-from ebbing.keys import enrolment
-from ebbing.keys.export import export_recovery, issue_credential, read_key_file
-from ebbing.keys.installation import import_keys
-from ebbing.keys.status import overview
+from ebbing.keys.files import read_key_file
 from ebbing.model.errors import KeysUnavailableError, TamperedError
 from ebbing.review.store_decisions import accept_history
+from ebbing.service import keys
+from ebbing.service.key_files import export_recovery, import_keys, issue_credential
+from ebbing.service.keys import key_status
 from ebbing.storage.sqlite.database import Database
 from support.accounts import PASSPHRASE
 from support.stores import opened
@@ -29,17 +29,17 @@ def test_a_backup_and_a_recovery_file_are_enough_on_a_new_machine(
 ):
     Store(accounts.enrol(engine, "cleo", "compliance")).reviewer("cleo").erase(subject="Ana")
     reviewer.rotate_write_key()
-    export_recovery(engine, tmp_path / "r.json", PASSPHRASE)
+    export_recovery(Store(engine), tmp_path / "r.json", PASSPHRASE)
     monkeypatch.setenv("EBBING_HOME", str(tmp_path / "laptop"))
     with opened(backup, clock) as (copy, _):
-        import_keys(copy, read_key_file(tmp_path / "r.json"), PASSPHRASE)
+        import_keys(Store(copy), read_key_file(tmp_path / "r.json"), PASSPHRASE)
     restore(tmp_path / "new.ebbing", backup, "dana", clock)
     with opened(tmp_path / "new.ebbing", clock) as (restored, store):
         assert ([memory.text for memory in store.memories()], store.verify().ok) == (
             ["Ben wants invoices by mail"],
             True,
         )
-        assert [person.title for person in overview(restored).reviewers] == ["Owner", "Name not known"]
+        assert [person.title for person in key_status(Store(restored)).reviewers] == ["Owner", "Name not known"]
 
 
 def test_a_restore_revives_no_withdrawn_reviewer_and_no_ended_credential(
@@ -48,11 +48,13 @@ def test_a_restore_revives_no_withdrawn_reviewer_and_no_ended_credential(
     ben = accounts.enrol(engine, "ben", "review")
     back_up(engine, tmp_path / "backup.ebbing")
     accounts.install("leaked", credential)
-    enrolment.withdraw(engine, "dana", ben.keys().own_key_id(), rotate=True)
-    issue_credential(engine, credential, PASSPHRASE)
+    keys.withdraw_reviewer(Store(engine), "dana", ben.keys().own_key_id(), rotate=True)
+    issue_credential(Store(engine), credential, PASSPHRASE)
     accounts.install("service", credential)
     restore(path, tmp_path / "backup.ebbing", "dana", clock)
-    assert [(person.title, person.powers) for person in overview(engine).reviewers][1:] == [("ben", "withdrawn")]
+    assert [(person.title, person.powers) for person in key_status(Store(engine)).reviewers][1:] == [
+        ("ben", "withdrawn")
+    ]
     with pytest.raises(KeysUnavailableError, match="was rotated"):
         Store(accounts("leaked")).agent("acme").remember("Back again")
     Store(accounts("service")).agent("acme").remember("Carrying on")
@@ -81,7 +83,7 @@ def test_accepting_an_old_copy_gives_the_new_write_key_to_no_withdrawn_reviewer(
 ):
     ben, cleo = (accounts.enrol(engine, name, "review") for name in ("ben", "cleo"))
     back_up(engine, tmp_path / "backup.ebbing")
-    enrolment.withdraw(engine, "dana", ben.keys().own_key_id(), rotate=True)
+    keys.withdraw_reviewer(Store(engine), "dana", ben.keys().own_key_id(), rotate=True)
     with closing(Database(tmp_path / "backup.ebbing", read_only=True)) as old:
         engine.database.replace_with(old)
     clock.advance(days=1)

@@ -9,9 +9,9 @@ from itertools import count
 import pytest
 
 from ebbing import Store
-from ebbing.keys.export import export_recovery, issue_credential, read_key_file
-from ebbing.keys.installation import import_keys
+from ebbing.keys.files import read_key_file
 from ebbing.model.errors import KeysUnavailableError
+from ebbing.service.key_files import export_recovery, import_keys, issue_credential
 from ebbing.signing import key_file
 from support.accounts import PASSPHRASE
 from support.files import contents
@@ -39,7 +39,7 @@ def restart(tmp_path, monkeypatch):
 
 @pytest.fixture
 def credential(engine, tmp_path):
-    issue_credential(engine, tmp_path / "agent.json", PASSPHRASE)
+    issue_credential(Store(engine), tmp_path / "agent.json", PASSPHRASE)
     return tmp_path / "agent.json"
 
 
@@ -84,7 +84,7 @@ def test_a_credential_gives_no_more_on_the_owners_account(credential, monkeypatc
 
 def test_each_fault_is_named_and_no_secret_is_quoted(credential, restart, path, tmp_path):
     with opened(tmp_path / "other.ebbing") as (other, _):
-        issue_credential(other, tmp_path / "other.json", PASSPHRASE)
+        issue_credential(Store(other), tmp_path / "other.json", PASSPHRASE)
     text = credential.read_text()
     (tmp_path / "empty").touch()
     (tmp_path / "cut").write_text(text[:100])
@@ -119,7 +119,7 @@ def test_a_running_agent_follows_a_replaced_secret(engine, reviewer, credential,
         reviewer.rotate_write_key()
         with pytest.raises(KeysUnavailableError, match=r"rotated.*agent\.json.*supply it"):
             agent.remember("During")
-        issue_credential(engine, credential, PASSPHRASE)
+        issue_credential(Store(engine), credential, PASSPHRASE)
         agent.remember("After")
         assert store.verify().ok
 
@@ -127,7 +127,7 @@ def test_a_running_agent_follows_a_replaced_secret(engine, reviewer, credential,
 def test_importing_is_refused_while_keys_are_supplied(credential, restart, path):
     restart(keys_file=credential, passphrase=PASSPHRASE)
     with opened(path) as (engine, _), pytest.raises(KeysUnavailableError, match="unset EBBING_KEYS_FILE"):
-        import_keys(engine, read_key_file(credential), PASSPHRASE)
+        import_keys(Store(engine), read_key_file(credential), PASSPHRASE)
 
 
 def test_a_store_made_in_a_container_outlives_it(restart, path, tmp_path, caplog):
@@ -141,7 +141,7 @@ def test_a_store_made_in_a_container_outlives_it(restart, path, tmp_path, caplog
     with opened(path) as (engine, store):
         store.reviewer("dana").rotate_write_key()
         assert store.reviewer("dana").erase(subject="Ana").complete
-        export_recovery(engine, settings["keys_file"], PASSPHRASE)
+        export_recovery(Store(engine), settings["keys_file"], PASSPHRASE)
     restart(**settings)
     with opened(path) as (engine, store):
         store.agent("acme").remember("Cy likes tea")

@@ -10,8 +10,8 @@ import pytest
 from keyring.backends import Windows, fail
 
 from ebbing import Store
-from ebbing.keys.export import issue_credential, read_key_file
-from ebbing.keys.installation import import_keys
+from ebbing.keys.files import read_key_file
+from ebbing.service.key_files import import_keys, issue_credential
 from ebbing.signing.vault import KeyringVault
 from support.accounts import PASSPHRASE
 from support.stores import opened
@@ -79,11 +79,11 @@ def test_a_credential_imported_without_the_keyring_does_not_hide_the_owners_keys
     monkeypatch.setattr("ebbing.signing.key_file.SCRYPT_COST", 16)
     path, credential = tmp_path / "team.ebbing", tmp_path / "agent.json"
     with opened(path) as (engine, _):
-        issue_credential(engine, credential, PASSPHRASE)
+        issue_credential(Store(engine), credential, PASSPHRASE)
     keyring.set_keyring(fail.Keyring())
     with opened(path) as (engine, store):
         assert "keys are in the system keyring, which cannot be reached" in engine.keys_problem
-        import_keys(engine, read_key_file(credential), PASSPHRASE)
+        import_keys(Store(engine), read_key_file(credential), PASSPHRASE)
     with Store.open(path) as store:
         fact = store.agent("acme").remember("A fact", kind="fact")
     keyring.set_keyring(system_keyring)

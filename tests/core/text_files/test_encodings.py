@@ -9,7 +9,7 @@ from ebbing import EbbingError
 from ebbing.erasure.receipt import read_public_key, read_receipt
 from ebbing.external.location import locate
 from ebbing.external.tables.choices import TableChoices
-from ebbing.keys.export import read_key_file
+from ebbing.keys.files import read_key_file
 from ebbing.lab.scenario_file import read_file
 from ebbing.model.errors import EncodingError
 from ebbing.policy.parser import policy_text

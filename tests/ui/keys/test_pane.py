@@ -2,9 +2,9 @@ import pytest
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from ebbing import Store
-from ebbing.engine.engine import Engine
-from ebbing.keys.export import export_recovery
-from ebbing.keys.status import overview
+from ebbing.service.key_files import export_recovery
+from ebbing.service.keys import key_status
+from ebbing.service.stores import open_store
 from support.accounts import PASSPHRASE, other_accounts
 from support.stores import opened
 from support.window import User, facts
@@ -29,7 +29,7 @@ def newcomer(qtbot, window, store, path, clock, tmp_path, monkeypatch, accounts)
 
     def arrive():
         monkeypatch.setenv("EBBING_HOME", str(tmp_path / "newcomer"))
-        user = User(qtbot, window, window.show_store(Engine.open(path, clock=clock)))
+        user = User(qtbot, window, window.show_store(open_store(path, clock=clock)))
         user.go("Audit")
         return user
 
@@ -72,7 +72,7 @@ def test_a_recovery_file_is_saved_once_the_passphrases_agree(owner, accounts, tm
 
 def test_a_new_machine_opens_on_the_keys_tab_and_recovers(newcomer, path, tmp_path):
     with opened(path) as (engine, _):
-        export_recovery(engine, tmp_path / "r.json", PASSPHRASE)
+        export_recovery(Store(engine), tmp_path / "r.json", PASSPHRASE)
     user = newcomer()
     assert user.view.verdict.text().startswith("Unverifiable")
     user.click(user.view.keys.request)
@@ -105,7 +105,7 @@ def test_a_reviewer_is_enrolled_given_other_roles_and_withdrawn(owner, accounts,
     pane = owner.view.keys
     owner.click(pane.enrol)
     pick(owner, accounts.request("ben"))
-    assert overview(accounts("ben")).own_key in owner.all_text()
+    assert key_status(accounts("ben")).own_key in owner.all_text()
     answer(owner, name="<b>Ben</b>", as_=tmp_path / "admission.json")
     assert owner.column(pane.reviewers) == ["Owner (this account)", "<b>Ben</b>"]
     ben = accounts.install("ben", tmp_path / "admission.json")
@@ -115,7 +115,7 @@ def test_a_reviewer_is_enrolled_given_other_roles_and_withdrawn(owner, accounts,
     owner.click(pane.change_roles)
     tick(owner, "Policy")
     answer(owner, as_=tmp_path / "admission.json")
-    assert overview(ben).roles == ("review", "policy")
+    assert key_status(Store(ben)).roles == ("review", "policy")
     owner.click(pane.withdraw)
     answer(owner)
-    assert (owner.column(pane.reviewers, "Roles"), overview(ben).roles) == (["Every role", "Withdrawn"], ())
+    assert (owner.column(pane.reviewers, "Roles"), key_status(Store(ben)).roles) == (["Every role", "Withdrawn"], ())

@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from ebbing import Store
 from ebbing.backup.replay import ReplayResult
-from ebbing.engine.engine import Engine
 from ebbing.privacy import register
 from ebbing.privacy.access.documents import access_page
 from ebbing.service import requests
+from ebbing.service.stores import open_store
 from ebbing_ui.widgets.table import Table
 from support.window import User, facts
 
@@ -185,7 +185,7 @@ def test_a_backup_is_made_scrubbed_and_restored(people, store, agent, reviewer, 
 def test_an_old_copy_warns_and_offers_the_replay(people, store, reviewer, window, qtbot, tmp_path, clock):
     store._engine.database.copy_to(tmp_path / "old.ebbing")
     reviewer.erase(subject="Ana Ruiz")
-    user = User(qtbot, window, window.show_store(Engine.open(tmp_path / "old.ebbing", clock=clock)))
+    user = User(qtbot, window, window.show_store(open_store(tmp_path / "old.ebbing", clock=clock)))
     user.wait()
     assert "lacks 1 erasure" in user.desk.behind_bar.warning.text()
     user.click(user.desk.behind_bar.replay)

@@ -8,9 +8,9 @@ from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QFileOpenEvent, 
 from PySide6.QtWidgets import QApplication
 
 from ebbing import Store
-from ebbing.engine.engine import Engine
-from ebbing.error_log import log_file
 from ebbing.model.search_filter import SearchFilter
+from ebbing.service.error_log import log_file
+from ebbing.service.stores import open_store
 from ebbing_ui.shell.actions import every_command
 from ebbing_ui.shell.application import FileOpener
 from ebbing_ui.shell.error_reporter import ErrorReporter
@@ -106,7 +106,7 @@ def test_recent_files_come_newest_first_and_open_again(look, path, tmp_path, qtb
     other = tmp_path / "R&D, 2.ebbing"
     Store.open(other).close()
     window = look().window
-    user = User(qtbot, window, window.show_store(Engine.open(other)))
+    user = User(qtbot, window, window.show_store(open_store(other)))
     window.preferences.save()
     assert Preferences().recent == [other, path]
     user.press(Qt.Key.Key_K, CTRL)

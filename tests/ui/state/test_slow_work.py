@@ -4,9 +4,9 @@ import pytest
 import shiboken6
 from PySide6.QtCore import QObject
 
-from ebbing.engine.engine import Engine
 from ebbing.model.search_filter import SearchFilter
 from ebbing.queries import lookups
+from ebbing.service.stores import open_store
 from ebbing.storage import arrays
 from ebbing.storage.arrays import ArrayQueries
 from ebbing.storage.scans import ScanQueries
@@ -48,7 +48,7 @@ def hold(monkeypatch, agent):
 
 def test_the_newest_rows_show_before_the_history_is_read(window, hold, qtbot, path, clock):
     released = hold(ArrayQueries, "everything")
-    desk = window.show_store(Engine.open(path, clock=clock))
+    desk = window.show_store(open_store(path, clock=clock))
     early = desk.view.table
     qtbot.waitUntil(lambda: early.isVisible() and early.model().index(0, 0).data() == "Invoice 4 goes by post")
     assert desk.workspace.view_state is None
@@ -61,7 +61,7 @@ def test_the_newest_rows_show_before_the_history_is_read(window, hold, qtbot, pa
 
 def test_loading_can_be_cancelled(window, hold, qtbot, path, clock):
     released = hold(ArrayQueries, "everything")
-    cancel = window.show_store(Engine.open(path, clock=clock)).view.cancel
+    cancel = window.show_store(open_store(path, clock=clock)).view.cancel
     qtbot.waitUntil(cancel.isVisible)
     released.set()
     cancel.click()

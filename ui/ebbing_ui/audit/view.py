@@ -13,11 +13,12 @@ from ebbing.privacy.log_export import export_log
 from ebbing.queries.audit_log import EventFilter, LogEntry, filtered_seqs
 from ebbing.service.audit import log_entries
 from ebbing.service.backups import ReplayPlan, ReplayResult, accept_history, preview_replay
+from ebbing.service.view_state import ViewState
 from ebbing_ui.audit.filters import FilterBar
 from ebbing_ui.audit.report import ReportDialog
 from ebbing_ui.keys.pane import KeysPane
 from ebbing_ui.privacy.ledger_dialogs import ask_to_replay
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import (
     GAP,

@@ -38,16 +38,16 @@ class ActivityCard(Card):
         timer = QTimer(self)  # a repeated recall changes nothing that the workspace watches
         timer.timeout.connect(self._refresh)
         timer.start(_POLL_MS)
-        if workspace.visit:  # no agent writes to the copy that is on show
+        if workspace.store.is_external:  # no agent writes to the copy that is on show
             self.hide()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
 
     def _refresh(self) -> None:
-        scope = self._workspace.view_filter.scope
+        store, scope = self._workspace.store, self._workspace.view_filter.scope
         if self.isVisible():
-            self._workspace.ask(self, lambda store: recent_activity(store, scope), self._show)
+            self._workspace.tasks.ask(self, lambda: recent_activity(store, scope), self._show)
 
     def _show(self, activity: Activity) -> None:
         self.summary.say("● " * activity.live + activity.summary, "green" if activity.live else "muted")
@@ -61,6 +61,6 @@ class ActivityCard(Card):
             self._workspace.show_entry(entry)
 
     def _cell(self, _: int, entry: LogEntry) -> Cell:
-        today = abs(self._workspace.engine.now() - entry.at) < DAY
+        today = abs(self._workspace.store.now() - entry.at) < DAY
         time = f"{phrases.local(entry.at):%H:%M:%S}" if today else phrases.day(entry.at)
         return Cell(entry.about, caption=f"{time} · {entry.who} · {entry.what}")

@@ -58,7 +58,7 @@ class ConnectDialog(Dialog):
         self.warning.say(f"{obstacle(title)} {self._refusal}".strip(), "amber")
         self.warning.setVisible(bool(self.warning.text()))
         try:
-            text = snippet(title, self._workspace.engine.path, checked_name(self.scope.currentText(), "The scope"))
+            text = snippet(title, self._workspace.store.path, checked_name(self.scope.currentText(), "The scope"))
             self.hint.say(advice(title), "muted")
         except EbbingError as error:
             text = ""
@@ -68,7 +68,7 @@ class ConnectDialog(Dialog):
 
 
 def offer_connection(parent: QWidget, workspace: Workspace) -> None:
-    if workspace.visit:
+    if workspace.store.is_external:
         workspace.notice.emit("This is another product's store. Import it to connect an agent.", "amber")
     else:
         ConnectDialog(parent, workspace).offer()

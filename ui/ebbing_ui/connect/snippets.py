@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from ebbing.signing.supplied_keys import KEYS_FILE, PASSPHRASE_FILE
+from ebbing.service.keys import KEYS_FILE, PASSPHRASE_FILE
 
 # An MCP client starts its servers with a bare environment, and these say where the keys are.
 _LEADS_TO_KEYS = (

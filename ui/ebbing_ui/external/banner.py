@@ -3,18 +3,19 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
-from ebbing.external.store import ExternalStore
 from ebbing.model.display import counted
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import ElidedLabel, Label, button, fill
 
 
 class ExternalStoreBanner(QFrame):
-    def __init__(self, workspace: Workspace, visit: ExternalStore) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
+        external = workspace.store.external
+        assert external
         self._workspace = workspace
         self.setObjectName("top-bar")
-        first, space, rest = visit.source.title.partition(" ")  # mem0 and the like keep their own spelling
+        first, space, rest = external.source.title.partition(" ")  # mem0 and the like keep their own spelling
         self.note = ElidedLabel(tone="muted")
         self.skipped = button("", lambda: workspace.view_requested.emit("Health"), role="flat", tone="amber")
         self.assumed = button("What is assumed", lambda: workspace.view_requested.emit("Policy"), role="flat")
@@ -26,24 +27,24 @@ class ExternalStoreBanner(QFrame):
         layout = fill(QHBoxLayout(self), name, self.note, *buttons, gap=8)
         layout.setContentsMargins(16, 2, 8, 2)
         layout.setStretch(1, 1)
-        self.columns.setVisible(visit.source.table is not None)
+        self.columns.setVisible(external.source.table is not None)
         self._while_loading = QTimer(self, singleShot=True, interval=300)
         self._while_loading.timeout.connect(self._describe)
         workspace.state_changed.connect(self._describe)
         self._describe()
 
     def _stop_or_reload(self) -> None:
-        if (visit := self._workspace.visit) and visit.is_loading:
-            visit.stop_loading()
+        if (external := self._workspace.store.external) and external.is_loading:
+            self._workspace.store.stop_loading()
         else:
             self._workspace.reload()
 
     def _describe(self) -> None:
-        if visit := self._workspace.visit:
-            if loading := visit.is_loading:
+        if external := self._workspace.store.external:
+            if external.is_loading:
                 self._while_loading.start()
-            said = visit.shortfall or " ".join([*visit.source.caveats, *visit.copied.assumptions])
-            self.note.say(said, "amber" if visit.shortfall else "muted")
-            self.reload.setText("Stop" if loading else "Read again")
-            self.skipped.setText(f"{counted(visit.copied.skipped.count, 'row')} skipped")
-            self.skipped.setVisible(bool(visit.copied.skipped.count))
+            said = external.shortfall or " ".join([*external.source.caveats, *external.assumptions])
+            self.note.say(said, "amber" if external.shortfall else "muted")
+            self.reload.setText("Stop" if external.is_loading else "Read again")
+            self.skipped.setText(f"{counted(external.skipped, 'row')} skipped")
+            self.skipped.setVisible(bool(external.skipped))

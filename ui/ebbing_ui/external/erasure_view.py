@@ -15,12 +15,13 @@ from ebbing.service.erasure import Choices, Selector, SelectorKind
 from ebbing.service.external_erasure import ExternalPlan
 from ebbing.service.locations import ExternalSource
 from ebbing.service.receipts import list_receipts
+from ebbing.service.view_state import ViewState
 from ebbing_ui.external.erasure_table import PlanTable
 from ebbing_ui.privacy.hold_dialogs import SearchPurpose
 from ebbing_ui.privacy.pages import SearchPage
 from ebbing_ui.privacy.receipts import ReceiptsPage
 from ebbing_ui.privacy.search_form import SelectorForm
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import (
     GAP,
     STRETCH,

@@ -3,9 +3,10 @@
 import numpy as np
 from PySide6.QtWidgets import QVBoxLayout
 
-from ebbing.external.mirror import dated_events
 from ebbing.service.audit import log_entries
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing.service.locations import dated_events
+from ebbing.service.view_state import ViewState
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import (
     GAP,
@@ -92,12 +93,7 @@ class OwnDatesView(View):
         self.arrange(_offer(workspace, "Nothing here can be checked", advice), log).setStretch(1, 1)
 
     def refresh(self, view_state: ViewState) -> None:
-        if visit := self.workspace.visit:
-            self.workspace.read(
-                self,
-                lambda tx: dated_events(tx, visit.opened),
-                lambda seqs: self.log.rows.show_keys(seqs, log_entries),
-            )
+        self.workspace.ask(self, dated_events, lambda seqs: self.log.rows.show_keys(seqs, log_entries))
 
 
 class AssumptionsView(View):
@@ -117,7 +113,7 @@ class AssumptionsView(View):
 
     def refresh(self, view_state: ViewState) -> None:
         clear_layout(self._sections)
-        if visit := self.workspace.visit:
-            read = [f"As the {visit.source.title} at {visit.source.location}.", *visit.source.caveats]
-            for title, sentences in (("What the curves assume", visit.copied.assumptions), ("How it was read", read)):
+        if external := self.workspace.store.external:
+            read = [f"As the {external.source.title} at {external.source.location}.", *external.source.caveats]
+            for title, sentences in (("What the curves assume", external.assumptions), ("How it was read", read)):
                 self._sections.addWidget(Card(heading(title), *(paragraph(text, "") for text in sentences)))

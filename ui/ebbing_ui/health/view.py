@@ -3,11 +3,11 @@ import threading
 from PySide6.QtCore import Qt
 
 from ebbing.external.erasure.pipeline import why_not
-from ebbing.external.health import examine
-from ebbing.external.health_report import Health, HealthCheck, HealthFinding
 from ebbing.model.errors import EbbingError
 from ebbing.model.search_filter import SearchFilter, SearchTerm
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing.service.health import Health, HealthCheck, HealthFinding, check_health
+from ebbing.service.view_state import ViewState
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import GAP, Card, ProgressLine, button, column, heading, holder, paragraph, row
 from ebbing_ui.widgets.table import Table
@@ -59,7 +59,7 @@ class HealthView(View):
         if self._asked_for != (view_state.frame.view_filter.scope,):
             self.forget()
             self._asked_for = (view_state.frame.view_filter.scope,)
-            loading = self.workspace.visit and self.workspace.visit.is_loading
+            loading = (external := self.workspace.store.external) and external.is_loading
             if len(view_state.frame.snapshot) <= _EXAMINED_UNASKED_UP_TO and not loading:
                 self._run()
 
@@ -80,7 +80,7 @@ class HealthView(View):
             self._run()
 
     def _run(self) -> None:
-        engine, scope, tasks = self.workspace.opened, self.workspace.view_filter.scope, self.workspace.tasks
+        store, scope, tasks = self.workspace.store, self.workspace.view_filter.scope, self.workspace.tasks
         cancelled = self._cancelled = threading.Event()
         self.run.setText("Stop")
 
@@ -91,7 +91,7 @@ class HealthView(View):
         progress = tasks.progress(report, cancelled)
         tasks.ask(
             self,
-            lambda: examine(engine, scope, progress),
+            lambda: check_health(store, scope, progress),
             lambda health: None if cancelled.is_set() else self._show(health),
             self._fail,
         )
@@ -107,7 +107,7 @@ class HealthView(View):
     def _show(self, health: Health) -> None:
         self._deleted = health.deleted_text
         self._checks = sorted(health.checks.values(), key=lambda check: not check.made)
-        self._stop(f"{health.summary} Checked at {phrases.local(self.workspace.engine.now()):%H:%M}.", "muted")
+        self._stop(f"{health.summary} Checked at {phrases.local(self.workspace.store.now()):%H:%M}.", "muted")
         self.checks.rows.show_rows(self._checks)
         first = [next((place for place, check in enumerate(self._checks) if check.count), 0)]
         self.checks.select_keys(first)
@@ -119,8 +119,10 @@ class HealthView(View):
     def _show_check(self, places: list[int]) -> None:
         check = self._checks[places[0]] if places and self._checks else HealthCheck("", "", made=False)
         more = f" These are the first {len(check.findings):,}." if check.count > len(check.findings) else ""
-        visit = self.workspace.visit
-        self.erase.setVisible(bool(visit and check is self._deleted and check.count and not why_not(visit.source)))
+        external = self.workspace.store.external
+        self.erase.setVisible(
+            bool(external and check is self._deleted and check.count and not why_not(external.source))
+        )
         self._check_title.say(check.title)
         self._meaning.say(check.meaning + more)
         self.findings.empty_state.explain("None found" if check.made else "")

@@ -7,16 +7,12 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from ebbing.engine.engine import Engine
 from ebbing.erasure.receipt import read_public_key
-from ebbing.keys import enrolment, export, installation
-from ebbing.keys.export import read_key_file
-from ebbing.keys.status import ReviewKey
 from ebbing.model.errors import EbbingError
-from ebbing.review import store_decisions
-from ebbing.signing.key_file import KeyFile
-from ebbing.signing.keys import review_key_id
-from ebbing.signing.roles import Role
+from ebbing.service import key_files, keys
+from ebbing.service.key_files import KeyFile
+from ebbing.service.keys import ReviewKey, Role, review_key_id
+from ebbing.service.stores import OpenStore
 from ebbing_ui.keys.fields import KEY_FILES, PUBLIC_KEYS, PassphraseField, RolesField, SaveField, labelled
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
@@ -30,29 +26,25 @@ class KeyDialogs(QObject):
         super().__init__(parent)
         self._parent = parent
         self._workspace = workspace
-        self._engine = workspace.engine
+        self._store = workspace.store
 
     def save_recovery(self) -> None:
         advice = (
             "With the store, this file and its passphrase, you can carry on from another machine, and so can anyone "
             "else. Keep it away from this machine. A forgotten passphrase cannot be reset."
         )
-        self._save_locked("Save a recovery file", advice, "recovery", export.export_recovery)
+        self._save_locked("Save a recovery file", advice, "recovery", key_files.export_recovery)
 
     def issue_credential(self) -> None:
         advice = (
             "An agent on another account can write and recall with it, but never confirm, grant or erase. Copy the "
             "file to that account and import it there. It lasts until the write key is rotated."
         )
-        self._save_locked("Issue an agent's credential", advice, "credential", export.issue_credential)
+        self._save_locked("Issue an agent's credential", advice, "credential", key_files.issue_credential)
 
     def import_keys(self) -> None:
-        def read(path: Path) -> KeyFile:
-            installation.check_store(self._engine, file := read_key_file(path))
-            return file
-
         def chosen(path: Path) -> None:
-            self._workspace.tasks.ask(self, lambda: read(path), self._ask_to_import)
+            self._workspace.tasks.ask(self, lambda: key_files.load_key_file(self._store, path), self._ask_to_import)
 
         choose_file(self._parent, "Import keys", KEY_FILES, chosen)
 
@@ -65,7 +57,7 @@ class KeyDialogs(QObject):
 
         def prepare() -> Work:
             path = file.path()
-            return lambda: f"Saved {path}. Tell the owner its id: {enrolment.request_enrolment(self._engine, path)}."
+            return lambda: f"Saved {path}. Tell the owner its id: {keys.request_enrolment(self._store, path)}."
 
         self._ask(Dialog(self._parent, "Ask to become a reviewer", advice, "Save", file), prepare)
 
@@ -78,7 +70,7 @@ class KeyDialogs(QObject):
     def change_roles(self, person: ReviewKey) -> None:
         self._workspace.tasks.ask(
             self,
-            lambda: store_decisions.public_key(self._engine, person.key),
+            lambda: keys.reviewer_public_key(self._store, person.key),
             lambda key: self._ask_to_enrol(key, person),
         )
 
@@ -92,27 +84,25 @@ class KeyDialogs(QObject):
         def prepare() -> Work:
             signer, rotate = self._workspace.preferences.reviewer, rotating.isChecked()
             notice = f"{person.title} is withdrawn."
-            return _saying(notice, lambda: enrolment.withdraw(self._engine, signer, person.key, rotate=rotate))
+            return _saying(notice, lambda: keys.withdraw_reviewer(self._store, signer, person.key, rotate=rotate))
 
         self._ask(Dialog(self._parent, f"Withdraw {person.title}?", advice, "Withdraw", rotating, danger=True), prepare)
 
     def rotate(self) -> None:
-        advice = (
-            f"Do this when a credential may have leaked, or should no longer work. {store_decisions.AFTER_ROTATION}"
-        )
+        advice = f"Do this when a credential may have leaked, or should no longer work. {keys.AFTER_ROTATION}"
 
         def prepare() -> Work:
             signer = self._workspace.preferences.reviewer
-            return _saying("The write key is rotated.", lambda: store_decisions.rotate_write_key(self._engine, signer))
+            return _saying("The write key is rotated.", lambda: self._store.reviewer(signer).rotate_write_key())
 
         self._ask(Dialog(self._parent, "Rotate the write key?", advice, "Rotate", danger=True), prepare)
 
-    def _save_locked(self, title: str, advice: str, kind: str, save: Callable[[Engine, Path, str], None]) -> None:
+    def _save_locked(self, title: str, advice: str, kind: str, save: Callable[[OpenStore, Path, str], None]) -> None:
         secret, file = PassphraseField(new=True), SaveField("Save as", self._suggested(f"{kind}.json"))
 
         def prepare() -> Work:
             path, passphrase = file.path(), secret.passphrase()
-            return _saying(f"Saved {path}.", lambda: save(self._engine, path, passphrase))
+            return _saying(f"Saved {path}.", lambda: save(self._store, path, passphrase))
 
         self._ask(Dialog(self._parent, title, advice, "Save", secret, file), prepare)
 
@@ -126,10 +116,10 @@ class KeyDialogs(QObject):
 
         def prepare() -> Work:
             passphrase, replace = secret.passphrase(), replacing.isChecked()
-            return lambda: installation.import_keys(self._engine, file, passphrase, replace=replace).summary
+            return lambda: key_files.import_keys(self._store, file, passphrase, replace=replace).summary
 
         def refused(error: EbbingError) -> None:
-            if isinstance(error, installation.DifferentKeysError):
+            if isinstance(error, key_files.DifferentKeysError):
                 replacing.show()
             question.fail(error)
 
@@ -153,7 +143,7 @@ class KeyDialogs(QObject):
         def prepare() -> Work:
             arguments = (self._workspace.preferences.reviewer, key, name.text().strip(), roles.roles(), file.path())
             notice = f"Saved {file.path()}. Send it to {name.text().strip()} to import."
-            return _saying(notice, lambda: enrolment.enrol(self._engine, *arguments))
+            return _saying(notice, lambda: keys.enrol_reviewer(self._store, *arguments))
 
         self._ask(Dialog(self._parent, title, advice, yes, labelled("Their name", name), roles, file), prepare)
 
@@ -176,7 +166,7 @@ class KeyDialogs(QObject):
         question.ask_and_wait(start)
 
     def _suggested(self, ending: str) -> Path:
-        return Path.home() / f"{self._engine.path.stem}-{ending}"
+        return Path.home() / f"{self._store.path.stem}-{ending}"
 
 
 def _saying(notice: str, work: Callable[[], object]) -> Work:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QVBoxLayout, QWidget
 
-from ebbing.engine.engine import store_path
 from ebbing.model.errors import InvalidInputError
-from ebbing.signing.key_file import SHORTEST_PASSPHRASE
-from ebbing.signing.roles import Role
+from ebbing.service.key_files import SHORTEST_PASSPHRASE
+from ebbing.service.keys import Role
+from ebbing.service.stores import store_path
 from ebbing_ui.widgets.basics import Label, Part, button, column, fill
 from ebbing_ui.widgets.dialogs import choose_file
 

@@ -6,18 +6,17 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
-from ebbing.engine.engine import store_path
 from ebbing.erasure.pipeline import erase
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.selector import Choices
 from ebbing.keys.keyless_erasure import CAUTION, keyless
-from ebbing.keys.lost_keys import require_lost
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.model.progress import Progress
 from ebbing.model.search_filter import SearchFilter
 from ebbing.service.erasure import ErasurePreview, preview_erasure
-from ebbing.transfer import adoption
-from ebbing.transfer.import_report import ImportReport
+from ebbing.service.keys import require_keys_lost
+from ebbing.service.stores import store_path
+from ebbing.service.transfer import WHAT_IS_KEPT, CustomPolicyError, ImportReport, adopt_store
 from ebbing_ui.keys.fields import labelled
 from ebbing_ui.privacy.receipts import ReceiptsPage
 from ebbing_ui.privacy.results import ResultTable
@@ -48,16 +47,16 @@ def offer_rescue(parent: QWidget, workspace: Workspace, open_store: Callable[[Pa
     def refuse(error: EbbingError) -> None:
         MessageDialog(parent, "The keys may not be lost", str(error)).open()
 
-    workspace.tasks.ask(offer_rescue, lambda: require_lost(workspace.engine), offer, refuse)
+    workspace.tasks.ask(offer_rescue, lambda: require_keys_lost(workspace.store), offer, refuse)
 
 
 class AdoptDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace, open_store: Callable[[Path], None]) -> None:
-        old = workspace.engine.path
+        old = workspace.store.path
         store, policy = QLineEdit(str(old.with_stem(f"{old.stem}-adopted"))), QPlainTextEdit(readOnly=True)
         keep_policy = QCheckBox("I have read this policy. Use it for the new store")
         parts = (labelled("The new store", store), policy, keep_policy)
-        super().__init__(parent, "Adopt into a new store", adoption.WHAT_IS_KEPT, "Adopt", *parts)
+        super().__init__(parent, "Adopt into a new store", WHAT_IS_KEPT, "Adopt", *parts)
         self.store, self.policy, self.keep_policy = store, policy, keep_policy
         self._workspace, self._open_store, self._window = workspace, open_store, parent.window()
         policy.setAccessibleName("The old store's policy")
@@ -69,13 +68,13 @@ class AdoptDialog(Dialog):
 
     def _adopt(self) -> None:
         workspace, typed, keep = self._workspace, self.store.text().strip(), self.keep_policy.isChecked()
-        old, reviewer = workspace.engine, workspace.preferences.reviewer
+        old, reviewer = workspace.store, workspace.preferences.reviewer
 
         def work(progress: Progress) -> tuple[Path, ImportReport]:
             if not typed:
                 raise InvalidInputError("Say where to save the new store.")
             path = old.path.with_name(typed) if Path(typed).name == typed else store_path(typed)
-            return path, adoption.adopt(old, path, reviewer, keep_policy=keep, progress=progress)
+            return path, adopt_store(old, path, reviewer, progress, keep_policy=keep)
 
         def stopped() -> None:
             self.tell("Stopped. Adopt again to add the rest.", "amber")
@@ -88,7 +87,7 @@ class AdoptDialog(Dialog):
         show_report(self._window, outcome[1])
 
     def _refuse(self, error: EbbingError) -> None:
-        if isinstance(error, adoption.CustomPolicyError):
+        if isinstance(error, CustomPolicyError):
             self.policy.setPlainText(error.text)
             for widget in (self.policy, self.keep_policy):
                 widget.show()

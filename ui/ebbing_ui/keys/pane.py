@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from ebbing.keys.status import KeyStatus, ReviewKey, overview
 from ebbing.model.display import counted
-from ebbing.signing.roles import Role
+from ebbing.service.keys import KeyStatus, ReviewKey, Role, key_status
 from ebbing_ui.keys.dialogs import KeyDialogs
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
@@ -86,7 +85,7 @@ class KeysPane(QWidget):
         self._enable()
 
     def refresh(self) -> None:
-        self._workspace.tasks.ask(self, lambda: overview(self._workspace.engine), self._show)
+        self._workspace.tasks.ask(self, lambda: key_status(self._workspace.store), self._show)
 
     def forget(self) -> None:
         """A reviewer's name can be erased too."""

@@ -13,7 +13,7 @@ from ebbing.lab.reports import junit_xml, save_report
 from ebbing.lab.results import Counts, Figure, Result, Results
 from ebbing.lab.runner import run_on, with_scenarios
 from ebbing.model.errors import EbbingError
-from ebbing.output_files import write_output
+from ebbing.service.files import write_output
 from ebbing_ui.lab.panes import EvidencePane, FigureTile
 from ebbing_ui.lab.rows import ExperimentList
 from ebbing_ui.state.tasks import CancelledError
@@ -47,10 +47,10 @@ class LabView(View):
         super().__init__(workspace)
         self.results: Results | None = None
         self._stopped = threading.Event()
-        self._setting = f"scenarios/{workspace.engine.store_id}"
-        self._scenarios = "" if workspace.visit else workspace.preferences.text(self._setting)
+        self._setting = f"scenarios/{workspace.store.store_id}"
+        self._scenarios = "" if workspace.store.is_external else workspace.preferences.text(self._setting)
         self.summary = paragraph(_INTRODUCTION)
-        self.run = button("Run the tests", lambda: self._run(workspace.engine), role="primary")
+        self.run = button("Run the tests", lambda: self._run(workspace.store), role="primary")
         self.stop = button("Stop", lambda: self._stopped.set())
         self.naive = button(
             "Try a naive cache", lambda: self._run(NaiveCache), hint="See the tests fail, on a memory with no guards"
@@ -73,7 +73,7 @@ class LabView(View):
         self.arrange(header, row(*self.tiles, gap=GAP), panes).setStretchFactor(panes, 1)
         self._show(EXPERIMENTS, None)
         self._set_running(False)
-        if workspace.visit:
+        if workspace.store.is_external:
             self.run.setEnabled(False)
             self.summary.say("This store is another product's, and has not been tested.")
             header.body.insertLayout(1, column(paragraph(_FOREIGN, ""), TextBlock(_COMMAND, bold=True), gap=4))
@@ -81,7 +81,7 @@ class LabView(View):
             self._load(self._scenarios)
 
     def take_focus(self) -> None:
-        (self.naive if self.workspace.visit else self.run).setFocus()
+        (self.naive if self.workspace.store.is_external else self.run).setFocus()
 
     def _run(self, target: object) -> None:
         self._stopped, scenarios = threading.Event(), self._scenarios or None
@@ -132,10 +132,10 @@ class LabView(View):
         # The keyboard passes between the buttons, or it would fall to the sidebar when one is hidden.
         had_keyboard = any(own.hasFocus() for own in (self.run, self.stop, self.naive))
         self.stop.setVisible(running)
-        self.run.setVisible(not running and not self.workspace.visit)
+        self.run.setVisible(not running and not self.workspace.store.is_external)
         self.naive.setEnabled(not running)
         if had_keyboard:
-            (self.stop if running else self.naive if self.workspace.visit else self.run).setFocus()
+            (self.stop if running else self.naive if self.workspace.store.is_external else self.run).setFocus()
         self.scenarios.setEnabled(not running)
         self.save.setEnabled(not running and self.results is not None)
         self.scenarios.setText("Remove scenarios" if self._scenarios else "Add scenarios…")
@@ -150,7 +150,7 @@ class LabView(View):
     def _load(self, file: str) -> None:
         def loaded(experiments: list[Experiment]) -> None:
             self._scenarios = file
-            if not self.workspace.visit:
+            if not self.workspace.store.is_external:
                 self.workspace.preferences.set(self._setting, file)
                 self.summary.say(_INTRODUCTION, "muted")
             self._show(experiments, None)
@@ -169,7 +169,7 @@ class LabView(View):
         choose_file(self, "Save the results", kinds, chosen, save_as=name)
 
     def _report(self, path: Path, results: Results) -> str:
-        return save_report(path, results, self.workspace.engine)
+        return save_report(path, results, self.workspace.store)
 
     def _junit(self, path: Path, results: Results) -> str:
         write_output(path, junit_xml(results))

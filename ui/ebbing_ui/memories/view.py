@@ -14,10 +14,11 @@ from ebbing.service.memories import SAME_ON_ANY_DATE, Frame, SortedRows, SortKey
 from ebbing.service.overview import FilterCount, facets
 from ebbing.service.provenance import Lineage, get_neighbours
 from ebbing.service.stores import OpenStore
+from ebbing.service.view_state import ViewState
 from ebbing_ui.memories.curve_chart import CURVE_TONES, CurveChart, PlottedCurve
 from ebbing_ui.memories.detail_pane import DetailPane
 from ebbing_ui.memories.memory_table import MemoryTable
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, ElidedLabel, Label, heading, holder, row
 from ebbing_ui.widgets.memory_cells import explain_no_memories, memories_as_of

@@ -17,7 +17,8 @@ from ebbing.service.retention import (
     run_sweep,
 )
 from ebbing.service.stores import OpenStore
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing.service.view_state import ViewState
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Label, button, fill, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.keep_button import SpareList

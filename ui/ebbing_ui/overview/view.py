@@ -12,11 +12,12 @@ from ebbing.model.moments import DAY, Moment, to_moment
 from ebbing.model.search_filter import SearchFilter
 from ebbing.service.memories import SortKey
 from ebbing.service.overview import FADING_THIS_WEEK, FilterCount, LayerHistory, Overview, layer_history, overview
+from ebbing.service.view_state import ViewState
 from ebbing_ui.connect.activity import ActivityCard
 from ebbing_ui.overview.counts import BarColumn, BarRow, CountButton, PendingRow, Tile
 from ebbing_ui.overview.layer_chart import LayerChart
 from ebbing_ui.overview.sweep_bar import SweepBar
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import (
     GAP,

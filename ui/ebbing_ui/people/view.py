@@ -9,9 +9,10 @@ from ebbing.model.display import counted
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.privacy.people.directory import Directory, KnownPerson, matching
+from ebbing.service.view_state import ViewState
 from ebbing_ui.people import dialogs
 from ebbing_ui.people.pane import PersonPane
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, Label, button, holder, row, rule
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column

@@ -20,9 +20,10 @@ from ebbing.service.policy import (
     policy_text,
     problems_in,
 )
+from ebbing.service.view_state import ViewState
 from ebbing_ui.policy.sign_dialog import ask_to_sign
 from ebbing_ui.state.theme import Theme
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import (
     STRETCH,

@@ -18,6 +18,7 @@ from ebbing.service.erasure import Choices, SelectorKind, finish_erasures
 from ebbing.service.holds import reappearance_notice
 from ebbing.service.receipts import list_receipts
 from ebbing.service.stores import OpenStore
+from ebbing.service.view_state import ViewState
 from ebbing_ui.privacy.backups import BackupsPage
 from ebbing_ui.privacy.hold_dialogs import SearchPurpose, submit
 from ebbing_ui.privacy.holds import HoldsPage
@@ -27,7 +28,7 @@ from ebbing_ui.privacy.receipts import ReceiptsPage
 from ebbing_ui.privacy.requests import Requests
 from ebbing_ui.privacy.search_pane import SearchPane
 from ebbing_ui.state.tasks import Failed
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Card, ProgressLine, button, paragraph, row
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.fields import SignerField

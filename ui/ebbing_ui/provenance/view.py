@@ -6,8 +6,9 @@ from ebbing.model.enums import Status
 from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.service.memories import SortKey
 from ebbing.service.provenance import MAX_MEMORIES, Lineage, Node, NodeKind, get_lineage
+from ebbing.service.view_state import ViewState
 from ebbing_ui.provenance.graph import LineageGraph
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import (
     STRETCH,
     Card,

@@ -18,7 +18,8 @@ from ebbing.service.recall import (
     is_model_installed,
     resume_embedding,
 )
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing.service.view_state import ViewState
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Label, ProgressLine, button, fill, row
 from ebbing_ui.widgets.dialogs import Dialog, choose_folder
 

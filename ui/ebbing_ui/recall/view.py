@@ -2,10 +2,11 @@ from PySide6.QtCore import Qt, QTimer
 
 from ebbing.model.search_filter import SearchFilter
 from ebbing.service.recall import Recall, newest_recall
+from ebbing.service.view_state import ViewState
 from ebbing_ui.recall.embedding_bar import EmbeddingBar
 from ebbing_ui.recall.log_page import LogPage
 from ebbing_ui.recall.query_page import QueryPage
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import holder, row, stacked, tab_buttons
 from ebbing_ui.widgets.view import View
 

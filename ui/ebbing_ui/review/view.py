@@ -9,12 +9,13 @@ from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
 from ebbing.service.audit import decision_seqs, log_entries
 from ebbing.service.memories import ReviewQueue, ReviewReason
+from ebbing.service.view_state import ViewState
 from ebbing_ui.review.approvals import ActionList, ActionPane
 from ebbing_ui.review.case_pane import CasePane
 from ebbing_ui.review.dialogs import RecordDialog, ask_sources, recordable_kinds
 from ebbing_ui.review.evidence import REASON_TONES
 from ebbing_ui.review.session import ReviewSession
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, named, row, rule, stacked, tab_buttons
 from ebbing_ui.widgets.fields import Picker, SignerField

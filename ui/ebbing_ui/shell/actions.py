@@ -91,7 +91,7 @@ def _has_date(desk: StorePage) -> bool:
 
 
 def _is_ours(desk: StorePage) -> bool:
-    return desk.workspace.visit is None
+    return not desk.workspace.store.is_external
 
 
 SAVE_FILTER = _on_desk("S&ave this filter", StorePage.save_filter, "Ctrl+S", _is_filtered)

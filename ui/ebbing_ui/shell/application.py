@@ -8,8 +8,7 @@ from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
-from ebbing.external.location import Location
-from ebbing.external.tables.choices import TableChoices
+from ebbing.service.locations import Location, TableChoices
 from ebbing_ui.shell.error_reporter import ErrorReporter
 from ebbing_ui.shell.memory_use import collect_on_this_thread, share_one_heap
 from ebbing_ui.shell.window import Window

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
-from ebbing.error_log import log_unexpected
+from ebbing.service.error_log import log_unexpected
 from ebbing_ui.widgets.basics import STRETCH, button, paragraph, row
 from ebbing_ui.widgets.dialogs import MessageDialog
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from PySide6.QtWidgets import QGridLayout, QLayout, QWidget
 
-from ebbing import home
+from ebbing.service.files import config_folder, data_folder
 from ebbing_ui.shell.actions import LOCAL_KEYS, MENUS, Command, LocalKeys
 from ebbing_ui.shell.palette import native
 from ebbing_ui.widgets.basics import STRETCH, Label, column, heading, row
@@ -31,7 +31,7 @@ def shortcut_sheet(parent: QWidget) -> MessageDialog:
 
 def about(parent: QWidget) -> MessageDialog:
     facts = FactList()
-    places = (Fact("Settings", str(home.config_folder())), Fact("Data", str(home.data_folder())))
+    places = (Fact("Settings", str(config_folder())), Fact("Data", str(data_folder())))
     facts.show_facts([Fact("Licence", "MIT. It uses Qt, under the LGPL."), *places])
     return MessageDialog(parent, f"Ebbing {version('ebbing')}", "An inspector for what AI agents remember.", facts)
 

@@ -6,15 +6,11 @@ from pathlib import Path
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
-from ebbing.engine.engine import Engine
-from ebbing.external.store import ExternalStore
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.search_filter import SearchFilter
 from ebbing.policy.edits import Settings
-from ebbing.queries.frame import ViewFilter
-from ebbing.queries.inspector import SortKey
-from ebbing.queries.memory_list import memories_numbered
-from ebbing.queries.review_queue import ReviewReason
+from ebbing.service.memories import ReviewReason, SortKey, ViewFilter, get_memories
+from ebbing.service.stores import OpenStore
 from ebbing_ui.lab.view import LabView
 from ebbing_ui.memories.view import MemoriesView
 from ebbing_ui.privacy.view import PrivacyView
@@ -32,12 +28,12 @@ _LIVELY = _STRONG.narrowed(SearchFilter.parse("fades>0 recalls>2"))
 _SIZE = (1440, 900)
 
 
-def save_views(engine: Engine | ExternalStore, folder: Path, *, dark: bool) -> list[Path]:
+def save_views(store: OpenStore, folder: Path, *, dark: bool) -> list[Path]:
     preferences = Preferences(saved=False)
     preferences.set("theme", "dark" if dark else "light")
     window = Window(preferences)
     window.resize(*_SIZE)
-    desk = window.show_store(engine)
+    desk = window.show_store(store)
     window.show()
     try:
         files = []
@@ -67,7 +63,7 @@ def settle(desk: StorePage) -> None:
 
 def _pose(desk: StorePage) -> None:
     workspace, view = desk.workspace, desk.view
-    if isinstance(view, LabView) and not workspace.visit:
+    if isinstance(view, LabView) and not workspace.store.is_external:
         view.run.click()
     elif isinstance(view, WhatIfView):
         view.try_settings(Settings(model="actr", threshold=0.1))
@@ -83,9 +79,7 @@ def _pose(desk: StorePage) -> None:
     elif isinstance(view, PrivacyView) and view.requests.answer.isVisible():
         view.requests.answer.click()
     elif isinstance(view, RecallView | PrivacyView) and workspace.focus:
-        with workspace.engine.browse() as tx:
-            memories = list(memories_numbered(tx, [workspace.focus]).values())
-        for memory in memories:
+        for memory in get_memories(workspace.store, [workspace.focus]).values():
             if isinstance(view, PrivacyView):
                 view.preview_memory(memory.id)
             else:

@@ -3,16 +3,19 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar
 
-from ebbing.demo.scopes import is_demo_scope
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Integrity
-from ebbing.signing.supplied_keys import SuppliedVault
-from ebbing.signing.vault import FileVault
+from ebbing.service.keys import key_storage
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import ElidedLabel, Label, button, fill, set_tone, show_share, tooltip
 
 _NOTICE_MS, _WARNING_MS = 8_000, 20_000
+_KEY_STORAGE = {
+    "file": ("Keys in a file, not a keyring", "amber"),
+    "supplied": ("Keys supplied", "muted"),
+    "keyring": ("Keys in the system keyring", "muted"),
+}
 
 
 class StatusLine(QFrame):
@@ -55,29 +58,25 @@ class StatusLine(QFrame):
     def _describe_store(self) -> None:
         if self._notice_timer.isActive():
             return
-        engine, view_state = self._workspace.engine, self._workspace.view_state
-        parts = [engine.name, memories_counted(len(view_state.frame.snapshot)) if view_state else "loading…"]
-        if view_state and not self._workspace.visit:
+        store, view_state = self._workspace.store, self._workspace.view_state
+        parts = [store.name, memories_counted(len(view_state.frame.snapshot)) if view_state else "loading…"]
+        if view_state and not store.is_external:
             parts.append(f"policy: {view_state.frame.snapshot.policy.name}")
-        if engine.database.read_only or self._workspace.visit:
+        if store.is_read_only:
             parts.append("read-only")
-        if view_state and any(map(is_demo_scope, view_state.frame.snapshot.scope_names)):
+        if view_state and view_state.has_demo_scope:
             parts.append("demo: all people and events are invented")
         self.message.say(" · ".join(parts), "muted")
 
     def _show_verification(self) -> None:
-        engine, verifier = self._workspace.engine, self._workspace.verifier
-        result, in_file = verifier.result, isinstance(engine.vault, FileVault)
-        elsewhere = "Keys supplied" if isinstance(engine.vault, SuppliedVault) else "Keys in the system keyring"
-        self.keys.say(
-            "Keys in a file, not a keyring" if in_file else elsewhere,
-            "amber" if in_file else "muted",
-        )
-        self.keys.setToolTip(tooltip(f"The keys are in {engine.vault.location}."))
-        self.keys.setVisible(engine.keys_problem is None and not self._workspace.visit)
-        if self._workspace.visit:
+        store, verifier = self._workspace.store, self._workspace.verifier
+        result, storage = verifier.result, key_storage(store)
+        self.keys.say(*_KEY_STORAGE[storage.kind])
+        self.keys.setToolTip(tooltip(f"The keys are in {storage.location}."))
+        self.keys.setVisible(store.keys_problem is None and not store.is_external)
+        if store.is_external:
             text, tone = "Unsigned", "muted"
-        elif engine.keys_problem or (result is not None and result.status is Integrity.UNVERIFIABLE):
+        elif store.keys_problem or (result is not None and result.status is Integrity.UNVERIFIABLE):
             text, tone = "Unverifiable", "amber"
         elif result is None:
             text, tone = "Verifying…" if verifier.running else "Not verified yet", "muted"
@@ -88,5 +87,5 @@ class StatusLine(QFrame):
         else:
             text, tone = f"✕ Tampered: {counted(len(result.problems), 'problem')}", "red"
         self.verdict.setText(text)
-        self.verdict.setToolTip(tooltip(engine.keys_problem or (result.summary if result is not None else "")))
+        self.verdict.setToolTip(tooltip(store.keys_problem or (result.summary if result is not None else "")))
         set_tone(self.verdict, tone)

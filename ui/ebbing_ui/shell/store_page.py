@@ -5,10 +5,8 @@ from typing import TYPE_CHECKING, cast
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
-from ebbing.demo.scopes import is_demo_scope
-from ebbing.engine.engine import Engine
-from ebbing.external.store import ExternalStore
 from ebbing.model.search_filter import SearchFilter
+from ebbing.service.stores import OpenStore
 from ebbing_ui.connect.dialog import offer_connection
 from ebbing_ui.external.banner import ExternalStoreBanner
 from ebbing_ui.keys.banner import KeysBanner
@@ -23,7 +21,6 @@ from ebbing_ui.shell.views import TITLED, VIEWS
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.transfer.dialogs import ExportDialog
 from ebbing_ui.widgets.basics import column, fill, row
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.table_model import PagedModel
@@ -40,19 +37,18 @@ class StorePage(QWidget):
     loaded = Signal()
     close_requested = Signal()
 
-    def __init__(self, engine: Engine | ExternalStore, theme: Theme, preferences: Preferences, title: str) -> None:
+    def __init__(self, store: OpenStore, theme: Theme, preferences: Preferences, title: str) -> None:
         super().__init__()
-        self.workspace = Workspace(engine, theme, preferences, self)
+        self.workspace = Workspace(store, theme, preferences, self)
         self.sidebar = Sidebar(theme, VIEWS, self.show_view)
         self.top_bar = TopBar(self.workspace)
         self.status_line = StatusLine(self.workspace)
         self.tour = TourBar(self.workspace)
         self._views: dict[str, View] = {}
         self._stack = QStackedWidget()
-        visit = self.workspace.visit
-        self.visit_bar = ExternalStoreBanner(self.workspace, visit) if visit else None
+        self.visit_bar = ExternalStoreBanner(self.workspace) if store.is_external else None
         self.behind_bar = OutdatedCopyBanner(self.workspace)
-        self.keys_bar = KeysBanner(self.workspace, lambda: self.shows_demo)
+        self.keys_bar = KeysBanner(self.workspace)
         bars = (self.top_bar, self.behind_bar, self.keys_bar, *([self.visit_bar] if self.visit_bar else []))
         main = row(self.sidebar, column(*bars, self._stack, self.tour, gap=0), gap=0)
         fill(QVBoxLayout(self), main, self.status_line, gap=0)
@@ -88,12 +84,6 @@ class StorePage(QWidget):
             and all(model.settled for model in self.findChildren(PagedModel))
         )
 
-    @property
-    def shows_demo(self) -> bool:
-        view_state = None if self.workspace.visit else self.workspace.view_state
-        names = view_state.frame.snapshot.scope_names if view_state else []
-        return bool(names) and all(map(is_demo_scope, names))
-
     def show_view(self, title: str) -> View:
         """While the store is loading, it is only noted."""
         self._wanted = title
@@ -108,7 +98,8 @@ class StorePage(QWidget):
         self.workspace.preferences.set("view", title)
         self._stack.setCurrentWidget(self.view)
         self.sidebar.buttons[title].setChecked(True)
-        self.top_bar.govern(self.view, title if self.workspace.visit else f"{title}: {TITLED[title].purpose.lower()}")
+        purpose = title if self.workspace.store.is_external else f"{title}: {TITLED[title].purpose.lower()}"
+        self.top_bar.govern(self.view, purpose)
         self.view.take_focus()
         self.view_changed.emit()
         return self.view
@@ -143,13 +134,15 @@ class StorePage(QWidget):
         self.workspace.verifier.start()
 
     def offer_tour(self) -> None:
-        if self.shows_demo:
+        if self.workspace.shows_demo:
             self.tour.start()
 
     def offer_connection(self) -> None:
         offer_connection(self, self.workspace)
 
     def offer_export(self) -> None:
+        from ebbing_ui.transfer.dialogs import ExportDialog  # or the first frame would wait for it
+
         ExportDialog(self, self.workspace).open_to_export()
 
     def _have(self, awaited: str) -> None:
@@ -177,7 +170,7 @@ class StorePage(QWidget):
             question.reject()
 
     def _show_badges(self) -> None:
-        if (view_state := self.workspace.view_state) and not self.workspace.visit:
+        if (view_state := self.workspace.view_state) and not self.workspace.store.is_external:
             self.sidebar.buttons["Review"].show_badge(view_state.queue.waiting)
             troubles = view_state.unfinished_erasures + view_state.undecided_erasures + len(self.workspace.returned_ids)
             urgent, waiting = troubles + view_state.requests.overdue, troubles + view_state.requests.open

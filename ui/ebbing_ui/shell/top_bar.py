@@ -92,7 +92,7 @@ class TopBar(QFrame):
 
     def _show_view_filter(self) -> None:
         workspace = self._workspace
-        view_filter, now = workspace.view_filter, workspace.engine.now()
+        view_filter, now = workspace.view_filter, workspace.store.now()
         if view_filter.filter != self._typed:
             self._typed = view_filter.filter
             self.search.setText(str(view_filter.filter))
@@ -122,4 +122,4 @@ class TopBar(QFrame):
             self._workspace.set_filter(filter=self._typed)
 
     def _apply_date(self, days: int) -> None:
-        self._workspace.set_filter(at=self._workspace.engine.now() + days * DAY if days else None)
+        self._workspace.set_filter(at=self._workspace.store.now() + days * DAY if days else None)

@@ -58,7 +58,7 @@ class TourBar(QFrame):
         self.text.say(stop.text)
         self.back.setEnabled(place > 0)
         self.next.setText("Next" if place + 1 < len(self.stops) else "Finish")
-        at = workspace.engine.now() + stop.days_ahead * DAY if stop.days_ahead else None
+        at = workspace.store.now() + stop.days_ahead * DAY if stop.days_ahead else None
         workspace.select([])
         workspace.set_filter(scope=stop.scope, filter=SearchFilter.parse(stop.search), at=at)
         workspace.view_requested.emit(stop.view)

@@ -13,10 +13,10 @@ class ViewEntry:
     keys: str
     purpose: str
     place: str
-    place_for_visits: str = ""  # if another product's store gets a different view
+    external_place: str = ""  # if another product's store gets a different view
 
     def load(self, workspace: Workspace) -> type[View]:
-        place = (workspace.visit and self.place_for_visits) or self.place
+        place = (workspace.store.is_external and self.external_place) or self.place
         kind: type[View] = resolve_name(f"ebbing_ui.{place}")
         return kind
 

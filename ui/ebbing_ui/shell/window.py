@@ -6,13 +6,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QFont
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
-from ebbing.engine.engine import Engine
-from ebbing.external.location import Location
-from ebbing.external.store import ExternalStore, engine_in
-from ebbing.external.tables.choices import TableChoices
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
-from ebbing_ui.shell import store_opener
+from ebbing.service.locations import Location, TableChoices, demo_path
+from ebbing.service.stores import OpenStore
 from ebbing_ui.shell.actions import SAVE_FILTER, every_command, saved_filters
 from ebbing_ui.shell.help import about, shortcut_sheet
 from ebbing_ui.shell.menus import Menus
@@ -69,14 +66,13 @@ class Window(QMainWindow):
     def open_demo(self) -> None:
         self.doorway.open_demo()
 
-    def show_store(self, opened: Engine | ExternalStore, view: str = VIEWS[0].title) -> StorePage:
+    def show_store(self, store: OpenStore, view: str = VIEWS[0].title) -> StorePage:
         self._drop_desk()
-        desk = self.desk = StorePage(opened, self.theme, self.preferences, view)
-        engine = desk.workspace.engine
+        desk = self.desk = StorePage(store, self.theme, self.preferences, view)
         self._pages.addWidget(desk)
         self._pages.setCurrentWidget(desk)
         desk.setFocus()
-        self.setWindowTitle(f"{one_line(engine.name)} – Ebbing")
+        self.setWindowTitle(f"{one_line(store.name)} – Ebbing")
         desk.close_requested.connect(self.close_store)
         desk.keys_bar.store_requested.connect(self.open_path)
         workspace, saved = desk.workspace, desk.top_bar.saved_filters
@@ -84,16 +80,16 @@ class Window(QMainWindow):
         for signal in (workspace.filter_changed, desk.view_changed):
             signal.connect(self.menus.enable_what_is_possible)
         self.menus.enable_what_is_possible()
-        if visit := workspace.visit:
-            workspace.import_requested.connect(lambda: self.doorway.offer_import(visit.source))
-            workspace.columns_requested.connect(lambda: self.doorway.correct_columns(visit.source))
-            if visit.source.paths:
-                self.preferences.note_recent(Path(visit.source.location).absolute())
+        if external := store.external:
+            workspace.import_requested.connect(lambda: self.doorway.offer_import(external.source))
+            workspace.columns_requested.connect(lambda: self.doorway.correct_columns(external.source))
+            if external.source.paths:
+                self.preferences.note_recent(Path(external.source.location).absolute())
         else:
             workspace.import_requested.connect(self.doorway.choose_to_import)
-            self.preferences.set("last_store", str(engine.path))
-            self.preferences.note_recent(engine.path)
-            self.doorway.last_governed = None if engine.path == store_opener.demo_path() else engine.path
+            self.preferences.set("last_store", str(store.path))
+            self.preferences.note_recent(store.path)
+            self.doorway.import_target = None if store.path == demo_path() else store.path
         return desk
 
     def close_store(self) -> None:
@@ -122,7 +118,7 @@ class Window(QMainWindow):
         about(self).open()
 
     def start_tour(self) -> None:
-        if self.desk and self.desk.shows_demo:
+        if self.desk and self.desk.workspace.shows_demo:
             self.desk.tour.start()
         else:
             self.preferences.set("toured", "")
@@ -155,12 +151,11 @@ class Window(QMainWindow):
         self._drop_desk()
         self.closed.emit()
 
-    def _arrive(self, opened: Engine | ExternalStore) -> None:
+    def _arrive(self, store: OpenStore) -> None:
         """The store that was open last time comes back at the view it was left on."""
         left_on = self.preferences.text("view").replace("Erasure", "Privacy")  # its name in version 0.1.0
-        engine = engine_in(opened)
-        resumed = self.desk is None and left_on in TITLED and str(engine.path) == self.preferences.text("last_store")
-        desk = self.show_store(opened, left_on if resumed else VIEWS[0].title)
+        resumed = self.desk is None and left_on in TITLED and str(store.path) == self.preferences.text("last_store")
+        desk = self.show_store(store, left_on if resumed else VIEWS[0].title)
         if not self.preferences.text("toured"):
             desk.loaded.connect(desk.offer_tour)
 

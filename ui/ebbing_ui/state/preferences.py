@@ -5,9 +5,9 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings
 
-from ebbing import home
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.search_filter import SearchFilter
+from ebbing.service.files import account_name, config_folder
 
 _MOST_RECENT = 8
 _MOST_FILTERS = 30
@@ -18,13 +18,13 @@ class Preferences:
     """With `saved` off nothing is read or written, so pictures of the window do not depend on the user."""
 
     def __init__(self, *, saved: bool = True) -> None:
-        file = str(home.config_folder() / "window.ini")
+        file = str(config_folder() / "window.ini")
         self._settings = QSettings(file, QSettings.Format.IniFormat) if saved else None
         self._changed: dict[str, object] = {}
 
     @property
     def reviewer(self) -> str:
-        return self.text("reviewer").strip() or home.account_name()
+        return self.text("reviewer").strip() or account_name()
 
     @property
     def last_store(self) -> Path | None:

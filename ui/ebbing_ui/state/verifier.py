@@ -4,13 +4,12 @@ import threading
 
 from PySide6.QtCore import QObject, Signal
 
-from ebbing.audit.report import Verification
+from ebbing import Verification
 from ebbing.audit.verification import verify
-from ebbing.engine.engine import Engine
-from ebbing.external.store import MirrorEngine
 from ebbing.model.enums import Integrity
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import Moment
+from ebbing.service.stores import OpenStore, engine_of
 from ebbing_ui.state.tasks import Tasks
 
 
@@ -18,9 +17,9 @@ class Verifier(QObject):
     changed = Signal()
     progressed = Signal(str, int, int)
 
-    def __init__(self, engine: Engine, tasks: Tasks, parent: QObject) -> None:
+    def __init__(self, store: OpenStore, tasks: Tasks, parent: QObject) -> None:
         super().__init__(parent)
-        self._engine = engine
+        self._store = store
         self._tasks = tasks
         self._cancelled = threading.Event()
         self.running = False
@@ -28,13 +27,13 @@ class Verifier(QObject):
         self.started: Moment = 0
 
     def start(self) -> None:
-        if isinstance(self._engine, MirrorEngine):  # the signatures of its copy vouch for nothing
+        if self._store.is_external:  # the signatures of its copy vouch for nothing
             return
         self._cancelled.set()
         self._cancelled = threading.Event()
-        self.running, self.result, self.started = True, None, self._engine.now()
+        self.running, self.result, self.started = True, None, self._store.now()
         progress = self._tasks.progress(self.progressed.emit, self._cancelled)
-        self._tasks.ask(self, lambda: verify(self._engine, progress), self._finish, self._fail)
+        self._tasks.ask(self, lambda: verify(engine_of(self._store), progress), self._finish, self._fail)
         self.changed.emit()
 
     def cancel(self) -> None:

@@ -3,30 +3,25 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from ebbing import Reviewer
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.erasure.pipeline import unfinished_erasures
-from ebbing.erasure.undecided import waiting_on_decisions
-from ebbing.external.store import ExternalStore, engine_in
+from ebbing.external.store import ExternalStore
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.records import Head
-from ebbing.model.requests import Workload
 from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.privacy.reappearances import Reappearance, find_reappearances
-from ebbing.privacy.register import workload
-from ebbing.queries.audit_log import LogEntry
-from ebbing.queries.frame import Frame, ViewFilter
-from ebbing.queries.inspector import Inspector
-from ebbing.queries.review_queue import ReviewQueue
-from ebbing.reviewer import Reviewer
-from ebbing.service.stores import OpenStore
-from ebbing.signing.roles import Role, allows
+from ebbing.service.audit import LogEntry
+from ebbing.service.locations import reread
+from ebbing.service.memories import ViewFilter, open_inspector
+from ebbing.service.stores import OpenStore, engine_of, external_of
+from ebbing.service.view_state import ViewState, read_view_state
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.tasks import Failed, StoppedError, Tasks
 from ebbing_ui.state.theme import Theme
@@ -40,20 +35,6 @@ _MOST_RETURNS_LISTED = 1_000  # their ids go in the search field
 _CLOCK_TICK_MS = 60_000
 # Larger stores take long enough that verifying waits to be asked for.
 _VERIFIED_UNASKED_UP_TO = 100_000
-
-
-@dataclass(frozen=True)
-class ViewState:
-    """The store through the view filter, and what needs a person now, whatever the view filter's date and search."""
-
-    frame: Frame
-    seq: int  # the queue reflects at least this event
-    queue: ReviewQueue
-    erasures: int
-    unfinished_erasures: int
-    undecided_erasures: int  # incomplete until their possible mentions are decided
-    requests: Workload
-    roles: frozenset[Role]  # this account's
 
 
 class Workspace(QObject):
@@ -72,15 +53,14 @@ class Workspace(QObject):
     layout_reset = Signal()
     notice = Signal(str, str)  # the message and its tone
 
-    def __init__(self, opened: Engine | ExternalStore, theme: Theme, preferences: Preferences, parent: QObject) -> None:
+    def __init__(self, store: OpenStore, theme: Theme, preferences: Preferences, parent: QObject) -> None:
         super().__init__(parent)
-        self.opened = opened
-        self.engine = engine = engine_in(opened)
+        self.store = store
         self.theme = theme
         self.preferences = preferences
         self.tasks = Tasks(self)
-        self.inspector = Inspector(engine, self.tasks.checkpoint)
-        self.verifier = Verifier(engine, self.tasks, self)
+        self.inspector = open_inspector(store, self.tasks.checkpoint)
+        self.verifier = Verifier(store, self.tasks, self)
         # Held by work that needs arrays of its own, since a large store has no room for two such at once.
         self.room = threading.Lock()
         self.view_filter = ViewFilter()
@@ -97,8 +77,8 @@ class Workspace(QObject):
         self.refresh()
 
     @property
-    def store(self) -> OpenStore:
-        return OpenStore(self.engine, self.visit)
+    def engine(self) -> Engine:
+        return engine_of(self.store)
 
     @property
     def focus(self) -> int | None:
@@ -107,7 +87,7 @@ class Workspace(QObject):
     @property
     def visit(self) -> ExternalStore | None:
         """Set if the store is another product's."""
-        return self.opened if isinstance(self.opened, ExternalStore) else None
+        return external_of(self.store)
 
     @property
     def returned_ids(self) -> list[str]:
@@ -116,46 +96,43 @@ class Workspace(QObject):
     @property
     def can_change(self) -> bool:
         """Whether anything can be written. What needs a signature asks `may`."""
-        return not (self.visit or self.engine.database.read_only) and self.engine.keys_problem is None
+        return self.store.can_change
+
+    @property
+    def shows_demo(self) -> bool:
+        return not self.store.is_external and self.view_state is not None and self.view_state.is_demo
 
     def may(self, action: Action) -> bool:
         """Whether this account could sign it."""
-        return self.can_change and self.view_state is not None and allows(self.view_state.roles, action)
+        return self.can_change and self.view_state is not None and self.view_state.allows(action)
 
     def close(self) -> None:
         for timer in self.findChildren(QTimer):
             timer.stop()
         self.tasks.close()
-        self.opened.close()
+        self.store.close()
 
     def reload(self, then: Callable[[], object] = lambda: None) -> None:
         """Read another product's store again, as after erasing from it. Views drop their text, and live on."""
-        if (visit := self.visit) is None:
-            return
+        old = self.store
 
         def show(step: str, done: int, total: int) -> None:
-            if self.opened is visit:
+            if self.store is old:
                 self.notice.emit(f"{step}…", "accent")
 
-        progress = self.tasks.progress(show, threading.Event())
-
-        def read() -> tuple[ExternalStore, str]:
-            try:
-                return visit.reopened(progress), ""
-            except EbbingError as error:
-                return visit.emptied(), str(error)
-
-        def swap(outcome: tuple[ExternalStore, str]) -> None:
-            old, (self.opened, problem) = self.opened, outcome
-            self.engine = engine_in(self.opened)
-            self.inspector, self.view_state, self.selection = Inspector(self.engine, self.tasks.checkpoint), None, ()
+        def swap(outcome: tuple[OpenStore, str]) -> None:
+            replaced, (self.store, problem) = self.store, outcome
+            self.inspector = open_inspector(self.store, self.tasks.checkpoint)
+            self.view_state, self.selection = None, ()
             self.tasks.discard_answers()
-            self.tasks.change(old.close, lambda _: then())
+            self.tasks.change(replaced.close, lambda _: then())
             self.erased.emit()
-            self.notice.emit(problem, "red")
+            self.warn(problem)
             self.refresh()
 
-        self.tasks.change(read, swap)
+        if old.is_external:
+            progress = self.tasks.progress(show, threading.Event())
+            self.tasks.change(lambda: reread(old, progress), swap)
 
     def set_filter(self, **changes: Any) -> None:
         view_filter = replace(self.view_filter, **changes)
@@ -271,23 +248,12 @@ class Workspace(QObject):
 
     def refresh(self) -> None:
         view_filter = self.view_filter
-        self.tasks.ask(self, lambda: self._look(view_filter), self._see, self._cannot_see)
-
-    def _look(self, view_filter: ViewFilter) -> tuple[Head, ViewState]:
-        head = self.inspector.head()
-        with self.engine.browse() as tx:
-            erasures = sum(decision.action == Action.ERASURE for decision in tx.chain.genuine.values())
-            unfinished, requests, roles = len(unfinished_erasures(tx)), workload(tx), tx.roles
-            undecided = len(waiting_on_decisions(tx))
-        frame = self.inspector.frame(view_filter)
-        _ = frame.shown  # so that any searching is done here
-        return head, ViewState(
-            frame, head.seq, self.inspector.queue(view_filter.scope), erasures, unfinished, undecided, requests, roles
+        self.tasks.ask(
+            self, lambda: read_view_state(self.store, self.inspector, view_filter), self._show_state, self._state_failed
         )
 
-    def _see(self, answer: tuple[Head, ViewState]) -> None:
-        before, (self._head, view_state) = self.view_state, answer
-        self.view_state = view_state
+    def _show_state(self, view_state: ViewState) -> None:
+        before, self.view_state, self._head = self.view_state, view_state, view_state.head
         snapshot = view_state.frame.snapshot
         if before and (before.erasures, before.frame.snapshot.swept) != (view_state.erasures, snapshot.swept):
             self.tasks.discard_answers(but=(self, self.verifier))
@@ -298,15 +264,15 @@ class Workspace(QObject):
         if self.view_filter.scope not in (None, *snapshot.scope_names):
             self.set_filter(scope=None)
         if view_state.erasures and not (before and before.seq == view_state.seq):
-            self.tasks.ask("returns", lambda: find_reappearances(self.engine), self._see_returns)
+            self.tasks.ask("returns", lambda: find_reappearances(self.engine), self._show_reappearances)
         self.state_changed.emit()
 
-    def _see_returns(self, found: list[Reappearance]) -> None:
+    def _show_reappearances(self, found: list[Reappearance]) -> None:
         if found != self.returns:
             self.returns = found
             self.returns_changed.emit()
 
-    def _cannot_see(self, error: EbbingError) -> None:
+    def _state_failed(self, error: EbbingError) -> None:
         if not isinstance(error, StoppedError):
             self.tasks.failed.emit(str(error))
         elif self.view_state:

@@ -7,12 +7,19 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QGridLayout, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
 
-from ebbing.external.location import TablePreview, preview, short_name
-from ebbing.external.source import ExternalSource, ForeignMemory
-from ebbing.external.tables.choices import ColumnRole, TableChoices, TableGuess
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Skipped
+from ebbing.service.locations import (
+    ColumnRole,
+    ExternalSource,
+    ForeignMemory,
+    TableChoices,
+    TableGuess,
+    TablePreview,
+    preview_table,
+    short_name,
+)
 from ebbing_ui.state.tasks import Tasks
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, column, font, heading, named, paragraph
@@ -94,7 +101,7 @@ class ColumnsDialog(Dialog):
     def _read(self, choices: TableChoices) -> None:
         self.yes.setEnabled(False)
         source, choices = self.source, replace(choices, encoding=self._guess.choices.encoding)
-        self._tasks.ask("columns", lambda: preview(source, choices), self._show, self._show_problem)
+        self._tasks.ask("columns", lambda: preview_table(source, choices), self._show, self._show_problem)
 
     def _show(self, seen: TablePreview) -> None:
         if self._gone:

@@ -7,11 +7,11 @@ from urllib.parse import quote
 
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
 
-from ebbing.engine.engine import store_path
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.model.progress import Progress
-from ebbing.transfer.exporter import Export, export
+from ebbing.service.stores import store_path
+from ebbing.service.transfer import Export, export_memories
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import button, named, paragraph, row
 from ebbing_ui.widgets.dialogs import Dialog, choose_file
@@ -54,7 +54,7 @@ class ExportDialog(Dialog):
                 self.scope.setCurrentIndex(self.scope.count() - 1)
         for suffix, title in _FORMATS.items():
             self.format.addItem(title, suffix)
-        stem = Path(workspace.engine.name).stem
+        stem = Path(workspace.store.name).stem
         self.file = named("File", QLineEdit(str(Path.home() / f"{stem}-export.jsonl")))
         self.format.activated.connect(self._follow_format)
         self.file.textChanged.connect(self._follow_file)
@@ -62,7 +62,7 @@ class ExportDialog(Dialog):
         form.addRow("Scope", self.scope)
         form.addRow("Format", self.format)
         form.addRow("File", row(self.file, button("Browse…", self._browse)))
-        noted = "" if workspace.visit else " The store notes where it went, so that receipts list it."
+        noted = "" if workspace.store.is_external else " The store notes where it went, so that receipts list it."
         advice = "Every memory, whatever its status, the search or the date."
         super().__init__(
             parent, "Export memories", advice, "Export", form, paragraph(f"No erasure reaches an export.{noted}")
@@ -74,12 +74,12 @@ class ExportDialog(Dialog):
 
     def _export(self) -> None:
         workspace, path, scope = self._workspace, store_path(self.file.text()), self.scope.currentData()
-        engine, reviewer, may_replace = workspace.opened, workspace.preferences.reviewer, path == self._confirmed
+        store, reviewer, may_replace = workspace.store, workspace.preferences.reviewer, path == self._confirmed
 
         def work(progress: Progress) -> Export:
             if os.path.lexists(path) and not may_replace:
                 raise InvalidInputError(f"{path} exists. Press Export again to replace it.")
-            return export(engine, path, scope, reviewer, progress)
+            return export_memories(store, path, scope, reviewer, progress)
 
         def done(report: Export) -> None:
             workspace.notice.emit(report.summary, "red" if report.tampered else "amber" if report.notes else "green")

@@ -1,21 +1,25 @@
 """Asking where another product's memories should go, and saying what became of them."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
 
-from ebbing.external.location import short_name
-from ebbing.external.row_batches import UncheckedImportError
-from ebbing.external.source import DEFAULT_SCOPE, ExternalSource
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
-from ebbing.transfer.import_report import ImportReport
+from ebbing.service.locations import ExternalSource, short_name
+from ebbing.service.stores import store_path
+from ebbing.service.transfer import DEFAULT_SCOPE, ImportReport, UncheckedImportError, import_source
+from ebbing_ui.state.tasks import Tasks
 from ebbing_ui.widgets.basics import button, named, paragraph, row
 from ebbing_ui.widgets.dialogs import Dialog, MessageDialog, choose_file
+from ebbing_ui.widgets.progress_dialog import ProgressDialog
 
 
 class ImportDialog(Dialog):
     def __init__(self, parent: QWidget, source: ExternalSource, store: Path) -> None:
+        self._source = source
         self.store = named("Into the store", QLineEdit(str(store)))
         self.scope = named("As the scope", QLineEdit(placeholderText=DEFAULT_SCOPE))
         self.owners_as_scopes = QCheckBox("Give each owner a scope of their own")
@@ -43,6 +47,24 @@ class ImportDialog(Dialog):
         self.setMinimumWidth(640)
         self._withdraw_choice()
         self.store.textChanged.connect(self._withdraw_choice)
+
+    def open_to_import(self, tasks: Tasks, reviewer: str, then: Callable[[Path, ImportReport | None], None]) -> None:
+        """`then` gets the store's path, and no report if the import was stopped."""
+
+        def start() -> None:
+            path, scope = store_path(self.store.text()), self.scope.text().strip() or None
+            owners, unchecked = self.owners_as_scopes.isChecked(), self.unchecked.isChecked()
+
+            def done(report: ImportReport | None = None) -> None:
+                self.accept()
+                then(path, report)
+
+            work = partial(
+                import_source, path, self._source, scope, reviewer, owners_as_scopes=owners, unchecked=unchecked
+            )
+            ProgressDialog(self, "Importing").run(tasks, work, done, self.fail, done)
+
+        self.ask_and_wait(start)
 
     def fail(self, error: EbbingError) -> None:
         if isinstance(error, UncheckedImportError):

@@ -15,9 +15,10 @@ from ebbing.service.memories import Frame
 from ebbing.service.policy import Policy, PolicyVersion, Settings, parse_policy, policy_history, with_settings
 from ebbing.service.simulation import DEFAULT_HORIZON, Comparison, Forecast, Simulator, expiry_note
 from ebbing.service.stores import OpenStore
+from ebbing.service.view_state import ViewState
 from ebbing_ui.memories.curve_chart import CurveChart, PlottedCurve
 from ebbing_ui.policy.sign_dialog import ask_to_sign
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.what_if.controls import PolicyControls
 from ebbing_ui.what_if.flow_chart import FlowChart
 from ebbing_ui.what_if.lists import DifferenceList

@@ -4,7 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
-from ebbing_ui.state.workspace import ViewState, Workspace
+from ebbing.service.view_state import ViewState
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import GAP, Part, fill
 
 

@@ -1,4 +1,4 @@
-"""Making, saving and reading key files. Saving never destroys the only copy of some other key."""
+"""What goes in a key file, and saving and reading one. Saving never destroys the only copy of some other key."""
 
 import os
 from contextlib import suppress
@@ -6,57 +6,13 @@ from pathlib import Path
 
 from ebbing import home
 from ebbing.engine.engine import Engine
-from ebbing.engine.ledger_sync import catch_up
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.keys.status import note_recovery
-from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError, InvalidInputError, KeysUnavailableError
 from ebbing.output_files import check_output
-from ebbing.review.store_decisions import verified_view
-from ebbing.signing.account_key import account_secrets
-from ebbing.signing.key_file import (
-    ACCOUNT,
-    ACCOUNT_PUBLIC,
-    MAX_FILE_BYTES,
-    PINNED,
-    REVIEW_KEY,
-    Contents,
-    Header,
-    KeyFile,
-    KeyFileKind,
-    encrypt_with_passphrase,
-)
-from ebbing.signing.keys import review_key_id, write_key_name
+from ebbing.signing.key_file import MAX_FILE_BYTES, PINNED, Contents, Header, KeyFile
+from ebbing.signing.keys import write_key_name
 from ebbing.signing.ledger import LEDGER_KEY
-from ebbing.signing.roles import Role
 from ebbing.storage.sqlite.header import first_bytes
-
-
-def export_recovery(engine: Engine, path: Path, passphrase: str) -> None:
-    """All that this account holds. Write keys made later are sealed for its review key, so the file stays good."""
-    with verified_view(engine) as reading:
-        if Role.OWNER in reading.require_reviewer() or engine.ledger.has_key:
-            catch_up(engine.ledger, reading)  # which also makes the ledger's key
-        review_key = engine.keys().review_key()
-        secrets = {
-            **agent_secrets(engine, reading),
-            # A supplied recovery file that is saved anew keeps the account key that it came with.
-            **(account_secrets() or {n: s for n in (ACCOUNT, ACCOUNT_PUBLIC) if (s := engine.vault.get(n))}),
-            REVIEW_KEY: review_key.private_bytes_raw().hex(),
-        }
-    header = Header(KeyFileKind.RECOVERY, engine.store_id, review_key_id(review_key.public_key()), engine.now())
-    contents = with_ledger(engine, secrets)
-    save_key_file(path, header, encrypt_with_passphrase(header, contents, passphrase))
-    note_recovery(engine.vault, header, contents)
-
-
-def issue_credential(engine: Engine, path: Path, passphrase: str) -> None:
-    """Enough to write and verify, and never to decide. It lasts until the write key is rotated."""
-    with verified_view(engine) as reading:
-        reading.require_role(Action.ENROLLED)
-        contents = Contents(agent_secrets(engine, reading))
-    header = Header(KeyFileKind.CREDENTIAL, engine.store_id, "", engine.now())
-    save_key_file(path, header, encrypt_with_passphrase(header, contents, passphrase))
 
 
 def agent_secrets(engine: Engine, tx: ReadTransaction) -> dict[str, str]:

@@ -13,11 +13,14 @@ import keyring
 
 from ebbing import home
 from ebbing.embedding import minilm
+from ebbing.embedding.minilm import switch_off_telemetry
 from ebbing.model.errors import EbbingError
 from ebbing.signing.supplied_keys import supplied_vault
 from ebbing.signing.system_keyring import has_desktop_keyring, has_keyring, why_unreachable
 from ebbing.signing.vault import KeyringVault
 from ebbing.storage.sqlite.database import create_file
+
+__all__ = ["Finding", "Severity", "diagnose", "switch_off_telemetry"]
 
 
 class Severity(StrEnum):
@@ -36,6 +39,7 @@ Finding = tuple[Severity, str]
 
 
 def diagnose(display: Callable[[], Finding]) -> list[Diagnosis]:
+    """Run the checks of `ebbing doctor`. The caller supplies the one that needs Qt."""
     checks = {"folders": _folders, "sqlite": _sqlite, "keyring": _keyring, "display": display, "model": _model}
     return [Diagnosis(name, *_tried(check)) for name, check in checks.items()]
 
