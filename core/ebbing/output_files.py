@@ -6,12 +6,18 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Protocol, TextIO
 
 from ebbing import home
 from ebbing.model.errors import InvalidInputError
 from ebbing.storage.sqlite import header
 from ebbing.text_files.csv_files import harmless
+
+
+class PdfWriter(Protocol):
+    """Prints a page of HTML to a file. It takes Qt, so the caller supplies it."""
+
+    def __call__(self, page: str, path: Path, footer: str, *, private: bool = False) -> None: ...
 
 
 def check_output(path: Path) -> None:
@@ -66,6 +72,13 @@ def write_table(file: TextIO, headings: Iterable[str], rows: Iterable[Iterable[s
     writer = csv.writer(file, quoting=csv.QUOTE_ALL)  # or the space around a text would be taken for padding
     writer.writerow(headings)
     writer.writerows(map(harmless, row) for row in rows)
+
+
+def csv_cell(value: object) -> str:
+    """A value as a spreadsheet's reader expects it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "; ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
 
 
 def _sync_name(path: Path) -> None:

@@ -220,7 +220,7 @@ class Reviewer:
 
     def access_draft(self, subject: str, *, mask: Iterable[str] | None = None, **aim: Any) -> AccessDraft:
         """All that may be about a person, with what an access report would include and withhold."""
-        from ebbing.privacy.access.release import build_draft  # it loads every other product's reader
+        from ebbing.privacy.access.builder import build_draft  # it loads every other product's reader
 
         selector = Selector.of(subject=subject, **aim)
         return build_draft(self._engine, selector, mask=mask).choosing(selector.choices)

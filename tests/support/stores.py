@@ -30,3 +30,8 @@ def under_todays_default(listed):
     """A memory as 0.1.0 listed it, without the terms and the fading that nobody chose."""
     lasting = {"expires": None} if listed["kind"] in ("relation", "episode") else {}
     return {**listed, **lasting, **({"fades": None} if listed["importance"] >= 0.4 and "fades" in listed else {})}
+
+
+def event_seqs_in(tx):
+    """Newest first."""
+    return list(range(tx.tables.events.head().seq, 0, -1))

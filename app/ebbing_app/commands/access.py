@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from ebbing.erasure.selector import Selector
 from ebbing.model.display import counted, listed, one_line, visible
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import parse_id
@@ -20,6 +19,7 @@ from ebbing.service.access_reports import (
     item_lines,
     save_report,
 )
+from ebbing.service.erasure import Selector
 from ebbing.service.files import check_outputs
 from ebbing.service.stores import open_store
 from ebbing_app import selector_options, terminal

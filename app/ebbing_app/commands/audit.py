@@ -2,26 +2,21 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import closing
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ebbing.engine.engine import Engine
-from ebbing.erasure.receipt import read_receipt
 from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import moment_iso
 from ebbing.model.periods import Period
-from ebbing.privacy import auditor_page
-from ebbing.privacy.auditor_report import audit_report, findings
-from ebbing.privacy.log_export import export_log
-from ebbing.queries.audit_log import EVENT_KINDS, EventFilter, filtered_seqs, log_numbered
+from ebbing.service.audit import EVENT_KINDS, EventFilter, event_seqs, export_log, log_entries
+from ebbing.service.auditor_report import audit_report, findings, period_text, report_rows, save_audit_report, summary
 from ebbing.service.files import check_outputs
-from ebbing.service.receipts import TimestampError, timestamp_file, timestamp_receipt_file
-from ebbing.service.stores import OpenStore
+from ebbing.service.receipts import TimestampError, read_receipt, timestamp_file, timestamp_receipt_file
+from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import terminal
 from ebbing_app.outputs import prepare_outputs, write_pdf
 from ebbing_app.scopes import note_if_empty
@@ -30,7 +25,7 @@ from ebbing_app.terminal import DAY, FILE, say
 
 _LISTED = 100
 _MISSING = ("", "", "", "", "", "missing")
-_store = click.argument("store", type=FILE)
+_store = click.argument("path", metavar="STORE", type=FILE)
 _first = click.option("--from", "first", type=DAY, help="The period's first day, in this machine's time zone.")
 _last = click.option("--to", "last", type=DAY, help="Its last day.")
 
@@ -48,7 +43,7 @@ def audit() -> None:
 @click.option("--csv", metavar="FILE", type=FILE, help="Save all its rows here.")
 @terminal.json_option
 def report(
-    store: Path, first: date | None, last: date | None, pdf: Path | None, csv: Path | None, as_json: bool
+    path: Path, first: date | None, last: date | None, pdf: Path | None, csv: Path | None, as_json: bool
 ) -> None:
     """Verify STORE, and report its requests, erasures, holds, decisions and retention.
 
@@ -56,16 +51,13 @@ def report(
     """
     period = Period(first, last)
     prepare_outputs(csv, pdf)
-    with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
-        made = audit_report(engine, period, progress)
-    if csv:
-        auditor_page.save_csv(made, csv)
-    if pdf:
-        write_pdf(auditor_page.audit_page(made), pdf, auditor_page.footer(made), private=True)
+    with open_store(path) as store, terminal.progress_bar() as progress:
+        made = audit_report(store, period, progress)
+    save_audit_report(made, csv, pdf, write_pdf)
     if as_json:
-        terminal.print_json_array(auditor_page.report_rows(made))
+        terminal.print_json_array(report_rows(made))
     else:
-        print_table(("PERIOD", auditor_page.period_text(made)), auditor_page.summary(made))
+        print_table(("PERIOD", period_text(made)), summary(made))
         for finding in findings(made):
             say(finding)
     if saved := " and ".join(str(file) for file in (pdf, csv) if file):
@@ -87,7 +79,7 @@ def report(
 @click.option("--csv", metavar="FILE", type=FILE, help="Save all that match here instead, without memories' text.")
 @terminal.json_option
 def log(
-    store: Path,
+    path: Path,
     first: date | None,
     last: date | None,
     kinds: tuple[str, ...],
@@ -103,16 +95,15 @@ def log(
         raise InvalidInputError("--csv saves every event that matches, so it takes no --limit or --json.")
     wanted = EventFilter(Period(first, last), kinds, who, scope, decisions)
     check_outputs(csv)
-    with closing(Engine.open(store)) as engine:
-        note_if_empty(OpenStore(engine), scope)
+    with open_store(path) as store:
+        note_if_empty(store, scope)
         if csv:
             with terminal.progress_bar() as progress:
-                count = export_log(engine, wanted, csv, progress)
+                count = export_log(store, wanted, csv, progress)
             say(f"Saved {counted(count, 'event')} to {csv}.")
             return
-        with engine.browse() as tx:
-            seqs = filtered_seqs(tx, wanted)
-        entries = _entries(engine, seqs[: limit or _LISTED].tolist())
+        seqs = event_seqs(store, wanted)
+        entries = _entries(store, seqs[: limit or _LISTED].tolist())
         if as_json:
             terminal.print_json_array(entries)
             return
@@ -120,14 +111,13 @@ def log(
     say(f"{shown:,} of {counted(len(seqs), 'event')}.")
 
 
-def _entries(engine: Engine, seqs: list[int]) -> Iterator[dict[str, Any]]:
+def _entries(store: OpenStore, seqs: list[int]) -> Iterator[dict[str, Any]]:
     for start in range(0, len(seqs), _LISTED):
-        with engine.browse() as tx:
-            found = log_numbered(tx, batch := seqs[start : start + _LISTED])
+        found = log_entries(store, batch := seqs[start : start + _LISTED])
         for seq in batch:
             e = found.get(seq)
-            said = (moment_iso(e.at), e.what, e.who, e.reason, e.about, e.integrity.value) if e else _MISSING
-            yield dict(zip(("event", "at", "what", "who", "reason", "about", "signature"), (seq, *said), strict=True))
+            values = (moment_iso(e.at), e.what, e.who, e.reason, e.about, e.integrity.value) if e else _MISSING
+            yield dict(zip(("event", "at", "what", "who", "reason", "about", "signature"), (seq, *values), strict=True))
 
 
 def _row(entry: dict[str, Any]) -> tuple[object, ...]:

@@ -1,35 +1,39 @@
 """Commands that list the people in a store, and merge or split them."""
 
-from contextlib import closing
 from pathlib import Path
 
 import click
 
-from ebbing.engine.engine import Engine
-from ebbing.erasure.identities import IdentityChange
-from ebbing.external.location import Location
-from ebbing.external.store import engine_in
-from ebbing.external.tables.choices import TableChoices
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, one_line
-from ebbing.privacy.people import merges
-from ebbing.privacy.people.directory import SENSITIVITY, Directory, KnownPerson, matching
+from ebbing.service.locations import Location, TableChoices
+from ebbing.service.people import (
+    SENSITIVITY_NOTE,
+    IdentityChange,
+    KnownPerson,
+    PeopleDirectory,
+    filter_people,
+    merge_names,
+    split_names,
+    undo_identity_change,
+)
+from ebbing.service.stores import open_store
 from ebbing_app import terminal
-from ebbing_app.path_options import LOCATION, opened_to_look, table_options
+from ebbing_app.path_options import LOCATION, open_path, table_options
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
 
 _HEADINGS = ("PERSON", "MEMORIES", "KNOWN FROM", "SENSITIVE", "NOTES")
-_store = click.argument("store", type=FILE)
+_store = click.argument("path", metavar="STORE", type=FILE)
 
 
-class _ListsByDefault(click.Group):
+class _DefaultListGroup(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         named = not args or args[0] in (*self.commands, *ctx.help_option_names)
         return super().parse_args(ctx, args if named else ["list", *args])
 
 
-@click.group(cls=_ListsByDefault)
+@click.group(cls=_DefaultListGroup)
 def people() -> None:
     """List the people that a store knows about, and say which names are one person's."""
 
@@ -41,24 +45,24 @@ def people() -> None:
 @table_options
 def list_people(path: Location, name: str, as_json: bool, choices: TableChoices | None) -> None:
     """List them, with their names and what is held. PATH may be another product's store, which is only read."""
-    with closing(opened_to_look(path, choices)) as engine, terminal.progress_bar() as progress:
-        found = matching(Directory().people(engine_in(engine), progress), name)
+    with open_path(path, choices) as store, terminal.progress_bar() as progress:
+        found = filter_people(PeopleDirectory().people(store, progress), name)
     if as_json:
         terminal.print_json_array(map(_as_json, found))
         return
     say(f"{counted(print_table(_HEADINGS, map(_row, found)), 'person', 'people')}.")
     if any(person.has_special_category for person in found):
-        say(SENSITIVITY, error=True)
+        say(SENSITIVITY_NOTE, error=True)
 
 
 @people.command()
 @_store
 @click.argument("names", nargs=-1, required=True)
 @terminal.reviewer_option
-def merge(store: Path, names: tuple[str, ...], reviewer: str) -> None:
+def merge(path: Path, names: tuple[str, ...], reviewer: str) -> None:
     """Say that these names, addresses, numbers or ids are one person's. An action on one then covers them all."""
-    with closing(Engine.open(store)) as engine:
-        say(_line(merges.merge(engine, checked_name(reviewer, "The reviewer's name"), names)))
+    with open_store(path) as store:
+        say(_line(merge_names(store, checked_name(reviewer, "The reviewer's name"), names)))
 
 
 @people.command()
@@ -68,24 +72,22 @@ def merge(store: Path, names: tuple[str, ...], reviewer: str) -> None:
 @click.option("--namesake", is_flag=True, help="They belong to someone else who has the same name.")
 @click.option("--memory", "ids", metavar="ID", multiple=True, help="This memory is the namesake's too.")
 @terminal.reviewer_option
-def split(
-    store: Path, person: str, names: tuple[str, ...], namesake: bool, ids: tuple[str, ...], reviewer: str
-) -> None:
+def split(path: Path, person: str, names: tuple[str, ...], namesake: bool, ids: tuple[str, ...], reviewer: str) -> None:
     """Say that NAMES are not those of PERSON."""
     reviewer = checked_name(reviewer, "The reviewer's name")
-    with closing(Engine.open(store)) as engine:
-        say(_line(merges.split(engine, reviewer, person, names, namesake=namesake, memory_ids=ids)))
+    with open_store(path) as store:
+        say(_line(split_names(store, reviewer, person, names, namesake=namesake, memory_ids=ids)))
 
 
 @people.command()
 @_store
 @click.argument("number", type=int)
 @terminal.reviewer_option
-def undo(store: Path, number: int, reviewer: str) -> None:
+def undo(path: Path, number: int, reviewer: str) -> None:
     """Take back a merge or a split."""
     reviewer = checked_name(reviewer, "The reviewer's name")
-    with closing(Engine.open(store)) as engine:
-        say(f"{merges.take_back(engine, reviewer, number).title} is taken back.")
+    with open_store(path) as store:
+        say(f"{undo_identity_change(store, reviewer, number).title} is taken back.")
 
 
 def _line(change: IdentityChange) -> str:
@@ -95,7 +97,7 @@ def _line(change: IdentityChange) -> str:
 def _row(person: KnownPerson) -> tuple[object, ...]:
     notes = [
         *([f"also {', '.join(person.aliases)}"] if person.aliases else []),
-        *person.standing,
+        *person.privacy_notes,
         *(change.title.lower() for change in person.changes),
         *(f"perhaps {suggestion.name}" for suggestion in person.suggestions),
     ]

@@ -9,8 +9,7 @@ from typing import Any
 
 import click
 
-from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.selector import Choices, Selector
+from ebbing import Receipt
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, listed, memories_counted, one_line
 from ebbing.model.errors import InvalidInputError
@@ -19,7 +18,7 @@ from ebbing.model.moments import day_of
 from ebbing.model.progress import Progress
 from ebbing.model.requests import IdentityMethod, Request, RequestKind, Resolution
 from ebbing.service import access_reports, requests, responses
-from ebbing.service.erasure import preview_erasure
+from ebbing.service.erasure import Choices, Selector, preview_erasure
 from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import selector_options, terminal
 from ebbing_app.commands import access

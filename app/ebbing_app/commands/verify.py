@@ -1,45 +1,43 @@
 """Commands that check a store, and exit with 1 if it fails."""
 
 import sys
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from ebbing.audit import verification
-from ebbing.engine.engine import Engine
 from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
+from ebbing.service.audit import verify_store
 from ebbing.service.backups import accept_history, preview_replay
-from ebbing.service.stores import OpenStore
+from ebbing.service.stores import open_store
 from ebbing_app import terminal
 from ebbing_app.previews import replay_json, replay_lines
 from ebbing_app.terminal import FILE, say
 
 
 @click.command()
-@click.argument("store", type=FILE)
+@click.argument("path", metavar="STORE", type=FILE)
 @click.option("--accept", is_flag=True, help="Accept a cut or rolled-back history, so that agents can go on.")
 @click.option("--yes", is_flag=True, help="With --accept: also erase permanently what the ledger says was erased.")
 @terminal.reviewer_option
 @terminal.json_option
-def verify(store: Path, accept: bool, yes: bool, reviewer: str, as_json: bool) -> None:
+def verify(path: Path, accept: bool, yes: bool, reviewer: str, as_json: bool) -> None:
     """Check every signature and the audit chain, and name each bad row."""
     if yes and not accept:
         raise InvalidInputError("--yes goes with --accept.")
     waiting, proved = None, True
-    with closing(Engine.open(store)) as engine, terminal.progress_bar() as progress:
-        result = verification.verify(engine, progress)
+    with open_store(path) as store, terminal.progress_bar() as progress:
+        result = verify_store(store, progress)
         if accept and result.needs_acceptance:
-            plan = preview_replay(OpenStore(engine))
+            plan = preview_replay(store)
             if plan.needs_yes and not yes:
                 waiting = plan
             else:
-                done = accept_history(OpenStore(engine), checked_name(reviewer, "The reviewer's name"), plan)
+                done = accept_history(store, checked_name(reviewer, "The reviewer's name"), plan)
                 say(f"The history is accepted. {done.summary}", error=True)
-                result, proved = verification.verify(engine, progress), done.proved
+                result, proved = verify_store(store, progress), done.proved
     if as_json:
         terminal.print_json(
             {"ok": result.ok, **asdict(result), **({"preview": replay_json(waiting)} if waiting else {})}
@@ -57,7 +55,7 @@ def verify(store: Path, accept: bool, yes: bool, reviewer: str, as_json: bool) -
         elif result.needs_acceptance:
             say("Agents are stopped. If you know why the history changed, accept it with --accept.")
     if not proved:
-        say(f"An erasure is incomplete. To finish, run: ebbing erase {terminal.quoted(store)} --finish", error=True)
+        say(f"An erasure is incomplete. To finish, run: ebbing erase {terminal.quoted(path)} --finish", error=True)
     sys.exit(0 if result.ok and proved else 1)
 
 

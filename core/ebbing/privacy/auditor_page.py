@@ -1,16 +1,14 @@
-"""The auditor's report as a page to print, and as one table for spreadsheets."""
+"""The auditor's report as a page to print."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ebbing.audit.report import AnchorState, Verification
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Integrity
 from ebbing.model.moments import to_datetime
-from ebbing.output_files import replacing, write_table
 from ebbing.privacy.auditor_report import (
     LATE,
     NOT_VALID,
@@ -34,8 +32,6 @@ _TITLE = "Privacy audit report"
 MOST_ROWS = 300  # of each table on the page
 _LONGEST_CELL = 300
 _RED, _GREEN = ("#a12019", "#fce9e7"), ("#17603a", "#e6f4ec")
-_SHARED_COLUMNS = ("section", "number", "reference", "type", "day", "by", "status", "detail")
-_COLUMNS = tuple(dict.fromkeys((*_SHARED_COLUMNS, *RequestRow._fields, *ErasureRow._fields, *HoldRow._fields, "name")))
 
 _INTRODUCTION = (
     "AI agents keep notes, called memories, which can hold personal data. Ebbing keeps them in a store and signs every "
@@ -123,21 +119,21 @@ def summary(report: AuditReport) -> list[tuple[str, str]]:
         ("Holds", f"{counted(types['legal hold'], 'legal hold')}, {counted(types['restriction'], 'restriction')}"),
         ("Decisions", f"{len(report.decisions):,}"),
         ("Sweeps", sweeps if report.sweeps else "None recorded"),
-        ("Verification", _verdict(report.verification)),
+        ("Verification", verdict_text(report.verification)),
     ]
 
 
 def audit_page(report: AuditReport) -> str:
     found, result = findings(report), report.verification
-    ink, paper = _RED if found else _GREEN
+    ink, background = _RED if found else _GREEN
     banner = "<br>".join(map(escaped, found or [_NO_FINDINGS]))
     explained = [text for status, text in _STATUSES.items() if any(row.status == status for row in report.erasures)]
     return page(
         _TITLE,
         escaped(_INTRODUCTION),
         "<br>",
-        facts(_heading(report)),
-        f'<table width="100%" bgcolor="{paper}" style="margin: 12px 0 8px 0"><tr>'
+        facts(heading_facts(report)),
+        f'<table width="100%" bgcolor="{background}" style="margin: 12px 0 8px 0"><tr>'
         f'<td style="padding: 10px; color: {ink}; font-size: 10.5pt"><b>{banner}</b></td></tr></table>',
         facts(summary(report)),
         _section("1. Requests", _ABOUT_REQUESTS),
@@ -165,7 +161,7 @@ def audit_page(report: AuditReport) -> str:
         _section("4. Who decided what", _ABOUT_DECISIONS),
         _table(
             {"Who": 20, "Key": 19, "Decision": 25, "Times": 8, "First": 14, "Last": 14},
-            _tallies(report.decisions),
+            _decision_counts(report.decisions),
             tuple,
         ),
         _section("5. Retention schedule", _ABOUT_RETENTION),
@@ -173,50 +169,14 @@ def audit_page(report: AuditReport) -> str:
         _section("6. Sweeps", "Days on which a sweep deleted something. One that finds nothing is seldom recorded."),
         _table({"Day": 28, "Why": 44, "Memories deleted": 28}, report.sweeps, _sweep_cells),
         _section("7. Verification", _ABOUT_VERIFICATION),
-        lines([_verdict(result), *_verification_notes(result)]),
-        _table({"Problem": 100}, _problems(result), lambda problem: [problem]) if result.problems else "",
+        lines([verdict_text(result), *verification_notes(result)]),
+        _table({"Problem": 100}, problem_texts(result), lambda problem: [problem]) if result.problems else "",
         "<h2>Limits of this report</h2>",
         bullets(_LIMITS),
     )
 
 
-def report_rows(report: AuditReport) -> Iterator[dict[str, Any]]:
-    """Everything, each row with its `section`, and in JSON's types."""
-    result = report.verification
-    for name, text in (*_heading(report), *summary(report)):
-        yield {"section": "summary", "type": name, "detail": text}
-    yield from ({"section": "finding", "detail": finding} for finding in findings(report))
-    for section, rows in (
-        ("request", report.requests),
-        ("erasure", report.erasures),
-        ("hold", report.holds),
-        ("decision", report.decisions),
-    ):
-        yield from (_plain(section, row._asdict()) for row in rows)
-    for policy in report.policies:
-        version = {name: value for name, value in policy._asdict().items() if name != "rules"}
-        for title, rule in policy.rules or [("", "")]:
-            yield _plain("retention", {**version, "type": title, "detail": rule})
-    yield from (_plain("sweep", row._asdict()) for row in report.sweeps)
-    said = " ".join([_verdict(result), *_verification_notes(result)])
-    yield {"section": "verification", "status": result.status.value, "detail": said}
-    yield from ({"section": "problem", "detail": problem} for problem in _problems(result))
-
-
-def save_csv(report: AuditReport, path: Path) -> None:
-    with replacing(path) as file:
-        write_table(file, _COLUMNS, ([_cell(row.get(name)) for name in _COLUMNS] for row in report_rows(report)))
-
-
-def _plain(section: str, values: Mapping[str, Any]) -> dict[str, Any]:
-    return {"section": section, **{name: str(v) if isinstance(v, date) else v for name, v in values.items()}}
-
-
-def _cell(value: object) -> str:
-    return "" if value is None else ("yes" if value else "no") if isinstance(value, bool) else str(value)
-
-
-def _heading(report: AuditReport) -> list[tuple[str, str]]:
+def heading_facts(report: AuditReport) -> list[tuple[str, str]]:
     made = to_datetime(report.made).astimezone()
     return [
         ("Organisation", report.organisation or "Not recorded in this store"),
@@ -226,7 +186,7 @@ def _heading(report: AuditReport) -> list[tuple[str, str]]:
     ]
 
 
-def _verdict(result: Verification) -> str:
+def verdict_text(result: Verification) -> str:
     """Not its own summary, which can name files."""
     if result.status is Integrity.UNVERIFIABLE:
         return "NOT VERIFIED: the store's keys are unavailable, so no signature could be checked."
@@ -236,13 +196,13 @@ def _verdict(result: Verification) -> str:
     return f"Passed: {memories_counted(result.memories)}, {events} and {decisions} are as they were signed."
 
 
-def _verification_notes(result: Verification) -> list[str]:
+def verification_notes(result: Verification) -> list[str]:
     if result.older_copy:
         return ["This file is an older copy: the store has a longer history elsewhere."]
     return [_ANCHORS[result.anchor]] if result.anchor in _ANCHORS else []
 
 
-def _problems(result: Verification) -> list[str]:
+def problem_texts(result: Verification) -> list[str]:
     return [_ANCHORS[AnchorState.BROKEN] if p.what == "store" else str(p) for p in result.problems]
 
 
@@ -304,7 +264,7 @@ def _sweep_cells(row: SweepRow) -> list[str]:
     return [_day(row.day), row.type.capitalize(), f"{row.memories:,}"]
 
 
-def _tallies(decisions: Sequence[DecisionRow]) -> list[tuple[str, ...]]:
+def _decision_counts(decisions: Sequence[DecisionRow]) -> list[tuple[str, ...]]:
     days = defaultdict[tuple[str, str, str], list[date]](list)
     for row in decisions:
         days[row.by, row.key, row.type].append(row.day)

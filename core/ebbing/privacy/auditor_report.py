@@ -1,4 +1,4 @@
-"""What an auditor asks about a period. It holds numbers, dates and the names of staff, and no text about anyone."""
+"""The auditor's report on a period. It holds numbers, dates and the names of staff, and no text about anyone."""
 
 import re
 import tomllib
@@ -28,7 +28,7 @@ from ebbing.model.holds import GROUND_TEXT
 from ebbing.model.moments import NEVER, Moment, day_of, parse_time, to_moment
 from ebbing.model.periods import Period
 from ebbing.model.phrases import action_text
-from ebbing.model.progress import Progress, no_progress
+from ebbing.model.progress import Progress
 from ebbing.model.records import Decision, Note, stored_object
 from ebbing.model.requests import Request, RequestStatus, Resolution
 from ebbing.policy.parser import MalformedPolicyError, parse_policy
@@ -149,29 +149,31 @@ class AuditReport:
     sweeps: list[SweepRow]
 
 
-def audit_report(engine: Engine, period: Period, progress: Progress = no_progress) -> AuditReport:
+def build_report(engine: Engine, period: Period, progress: Progress) -> AuditReport:
     verification = verify(engine, progress)
     progress("Writing the report", 0, 0)
     with engine.browse() as tx:
         erased = engine.ledger.erased() if tx.keys and engine.ledger.has_key else None
-        gathering = _Gathering(tx, period, erased)
+        rows = _RowBuilder(tx, period, erased)
         return AuditReport(
             organisation=organisation_of(tx).name,
             store_id=engine.store_id,
             period=period,
             made=tx.now,
-            as_of=gathering.as_of,
+            as_of=rows.as_of,
             verification=verification,
-            requests=sorted(gathering.requests(), key=lambda row: (row.received, row.reference)),
-            erasures=sorted(gathering.erasures(), key=lambda row: row.day),
-            holds=list(gathering.holds()),
-            decisions=list(gathering.decisions()),
-            policies=list(gathering.policies()),
-            sweeps=gathering.sweeps(),
+            requests=sorted(rows.requests(), key=lambda row: (row.received, row.reference)),
+            erasures=sorted(rows.erasures(), key=lambda row: row.day),
+            holds=list(rows.holds()),
+            decisions=list(rows.decisions()),
+            policies=list(rows.policies()),
+            sweeps=rows.sweeps(),
         )
 
 
-class _Gathering:
+class _RowBuilder:
+    """Reads each section's rows for one period."""
+
     def __init__(self, tx: ReadTransaction, period: Period, erased: ErasedSet | None) -> None:
         self._tx, self._period, self._erased = tx, period, erased
         self._start, self._end = period.start, period.end
@@ -190,20 +192,20 @@ class _Gathering:
                 yield self._request(request, is_open=ended > last)
 
     def erasures(self) -> Iterator[ErasureRow]:
-        reading, texts = self._tx, self._tx.tables.decisions.receipts()
-        issued = (d for d in reading.chain.about_store() if d.action == Action.RECEIPTED)
+        tx, texts = self._tx, self._tx.tables.decisions.receipts()
+        issued = (d for d in tx.chain.about_store() if d.action == Action.RECEIPTED)
         newest = {stored_object(decision.detail).get("erasure"): decision for decision in issued}
         # A step taken after the period is not listed, so it must not excuse the one before it.
-        by_then = (order for order in orders(reading) if first_made(order) <= self._end)
+        by_then = (order for order in orders(tx) if first_made(order) <= self._end)
         continued = {stored_object(order.detail).get("continues"): order.seq for order in by_then}
-        for order in orders(reading):
+        for order in orders(tx):
             signed = newest.get(order.seq)
-            if self._has(first_made(order)) or (signed and self._has(signed.at)):
+            if self._is_in_period(first_made(order)) or (signed and self._is_in_period(signed.at)):
                 row = self._erasure(order, signed, texts.get(signed.seq) if signed else None)
                 yield row._replace(continued_by=continued.get(order.seq))
         for request in self._register:
             for place, steps in enumerate(request.receipts.values(), 1):
-                rows = [self._elsewhere(request, Receipt(step), place) for step in steps]
+                rows = [self._other_store_erasure(request, Receipt(step), place) for step in steps]
                 rows = [row for row in rows if row.day <= self.as_of]
                 for row, following in zip_longest(rows, rows[1:]):
                     if row.day >= (self._period.first or date.min):
@@ -221,13 +223,13 @@ class _Gathering:
 
     def decisions(self) -> Iterator[DecisionRow]:
         for d in self._tx.chain.genuine.values():
-            if self._has(d.at) and d.action != Action.CREATED:
+            if self._is_in_period(d.at) and d.action != Action.CREATED:
                 yield DecisionRow(d.seq, day_of(d.at), self._who(d), action_text(d.action), d.key)
 
     def policies(self) -> Iterator[PolicyRow]:
         chain = self._tx.chain
         for version, (signed, following) in enumerate(zip_longest(chain.policies, chain.policies[1:]), 1):
-            for start, end, policy in self._readings_of(signed, following.at if following else NEVER):
+            for start, end, policy in self._interpretations(signed, following.at if following else NEVER):
                 if start <= end and self._overlaps(start, end):
                     rules = [*kind_facts(policy), *forgetting_facts(policy)] if policy else []
                     name = policy.name if policy else "ALTERED: the text is not the one that was signed"
@@ -271,7 +273,7 @@ class _Gathering:
     def _erasure(self, order: Decision, signed: Decision | None, text: str | None) -> ErasureRow:
         """What a receipt says is believed only if it is the one that was signed."""
         detail = stored_object(order.detail)
-        said: Mapping[str, Any] = {"counts": detail.get("counts", {}), "selected_by": detail.get("by", "")}
+        document: Mapping[str, Any] = {"counts": detail.get("counts", {}), "selected_by": detail.get("by", "")}
         if signed is None:
             status, signature = "unfinished", "no receipt"
         elif text is None:  # by a later erasure, if its reference named that person; otherwise verification fails
@@ -281,43 +283,43 @@ class _Gathering:
             as_signed = text_digest(text) == stored_object(signed.detail).get("receipt")
             signature = self._signature(receipt) if as_signed else NOT_VALID
             status = "unknown" if signature == NOT_VALID else receipt.document["status"]
-            said = said if signature == NOT_VALID else receipt.document
+            document = document if signature == NOT_VALID else receipt.document
         reference = self._reference(self._note(order).reason)
-        row = self._receipt_row(said, order.seq, reference, first_made(order), self._who(order), status, signature)
+        row = self._receipt_row(document, order.seq, reference, first_made(order), self._who(order), status, signature)
         return row._replace(receipt_issued=day_of(signed.at) if signed else None)
 
-    def _elsewhere(self, request: Request, receipt: Receipt, place: int) -> ErasureRow:
+    def _other_store_erasure(self, request: Request, receipt: Receipt, place: int) -> ErasureRow:
         """The register's own signature covers these, whoever signed them there."""
-        said, reference = receipt.document, self._reference(request.reference)
-        erased_at, issued_at = (to_moment(parse_time(said[name])) for name in ("erased_at", "issued_at"))
-        by, signature = said["erased_by"] or NAME_REMOVED, self._signature(receipt)
-        row = self._receipt_row(said, said["erasure"], reference, erased_at, by, said["status"], signature)
+        document, reference = receipt.document, self._reference(request.reference)
+        erased_at, issued_at = (to_moment(parse_time(document[name])) for name in ("erased_at", "issued_at"))
+        by, signature = document["erased_by"] or NAME_REMOVED, self._signature(receipt)
+        row = self._receipt_row(document, document["erasure"], reference, erased_at, by, document["status"], signature)
         return row._replace(receipt_issued=day_of(issued_at), store=f"other store {place}")
 
     def _receipt_row(
-        self, said: Mapping[str, Any], number: int, reference: str, at: Moment, by: str, status: str, signature: str
+        self, document: Mapping[str, Any], number: int, reference: str, at: Moment, by: str, status: str, signature: str
     ) -> ErasureRow:
-        counts, possible = said["counts"], said.get("possible", {})
-        stamp = self._timestamps.of(Receipt(said))
+        counts, possible = document["counts"], document.get("possible", {})
+        stamp = self._timestamps.of(Receipt(document))
         others = ("other_rows", "review_notes", "sources", "log_entries", "swept_stubs", "register_entries")
         return ErasureRow(
             number=number,
             reference=reference,
             day=day_of(at),
             by=by,
-            type=f"by {said['selected_by']}",
+            type=f"by {document['selected_by']}",
             status=status,
             receipt_issued=None,
             continued_by=None,
             memories=counts.get("memories"),
             redacted=counts.get("redacted", 0),
             other_records=sum(counts.get(name, 0) for name in others),
-            withheld=sum(entry["count"] for entry in said["withheld"]) if "withheld" in said else None,
+            withheld=sum(entry["count"] for entry in document["withheld"]) if "withheld" in document else None,
             possible_taken=possible.get("taken"),
             possible_someone_elses=possible.get("spared"),
             possible_undecided=possible.get("undecided"),
             signature=signature,
-            key=said.get("key", ""),
+            key=document.get("key", ""),
             timestamp=stamp.when if stamp else "",
             store="",
         )
@@ -346,7 +348,7 @@ class _Gathering:
             ended_by=self._who(ending) if ending else "",
         )
 
-    def _readings_of(self, signed: Decision, end: Moment) -> list[tuple[Moment, Moment, Policy | None]]:
+    def _interpretations(self, signed: Decision, end: Moment) -> list[tuple[Moment, Moment, Policy | None]]:
         """An upgrade changes how a policy of 0.1.0 is read, and until then it applied as it was written."""
         tables, text = self._tx.tables, self._tx.tables.decisions.policy(signed.seq)
         try:
@@ -376,7 +378,7 @@ class _Gathering:
     def _by_then(self, day: date | None) -> date | None:
         return day if day and day <= self.as_of else None
 
-    def _has(self, moment: Moment) -> bool:
+    def _is_in_period(self, moment: Moment) -> bool:
         return self._start <= moment <= self._end
 
     def _overlaps(self, start: Moment, end: Moment) -> bool:

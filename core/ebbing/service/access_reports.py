@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from ebbing.erasure.selector import Choices, Selector
 from ebbing.model.display import memories_counted
@@ -11,11 +11,11 @@ from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.organisation import Organisation
 from ebbing.model.requests import Request, RequestKind, Resolution
-from ebbing.output_files import replacing, write_output, write_table
+from ebbing.output_files import PdfWriter, replacing, write_output, write_table
 from ebbing.privacy import register
+from ebbing.privacy.access.builder import build_draft
 from ebbing.privacy.access.documents import access_page, item_lines, item_page
 from ebbing.privacy.access.draft import AccessDraft, DraftItem
-from ebbing.privacy.access.release import build_draft
 from ebbing.privacy.letters import Letter, compose_letter
 from ebbing.privacy.organisation import organisation_of
 from ebbing.privacy.request_stores import selector_of
@@ -26,12 +26,6 @@ from ebbing.service.stores import OpenStore, engine_of
 __all__ = ["AccessDraft", "DraftItem", "Letter", "access_page", "item_lines", "item_page"]
 
 _CSV_COLUMNS = ("id", "kind", "text", "created", "expires", "status", "fields")
-
-
-class PdfWriter(Protocol):
-    """Prints a page of HTML to a file. It takes Qt, so the caller supplies it."""
-
-    def __call__(self, page: str, path: Path, footer: str, *, private: bool = False) -> None: ...
 
 
 def get_organisation(store: OpenStore) -> Organisation:

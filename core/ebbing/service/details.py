@@ -17,7 +17,7 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, Moment
 from ebbing.model.records import Record, Revision, SourceVersion
 from ebbing.policy.rules import Policy
-from ebbing.queries.audit_log import LogEntry, log_entries
+from ebbing.queries.audit_log import LogEntry, describe_events
 from ebbing.queries.memory_list import memories_numbered
 from ebbing.service.stores import OpenStore, engine_of
 
@@ -94,7 +94,7 @@ def read_detail(tx: ReadTransaction, number: int, at: Moment | None) -> MemoryDe
         granted=tuple(sorted(granted_names(tx, record, memory, at))),
         pins=pin_states(tx, record, at),
         parents=describe(tx, tables.memories.load(parents), at),
-        history=log_entries(tx, tables.events.history(number, NEVER if at is None else at, HISTORY_SHOWN)),
+        history=describe_events(tx, tables.events.history(number, NEVER if at is None else at, HISTORY_SHOWN)),
         revisions=record.revisions,
     )
 

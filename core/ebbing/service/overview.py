@@ -11,7 +11,7 @@ from ebbing.model.enums import AGENT_WRITES, Action, Layer, Status, Tier
 from ebbing.model.moments import SECOND
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.search_filter import SearchFilter
-from ebbing.queries.audit_log import LogEntry, log_entries
+from ebbing.queries.audit_log import LogEntry, describe_events
 from ebbing.queries.frame import Frame
 from ebbing.service.stores import OpenStore, engine_of
 
@@ -136,7 +136,7 @@ def recent_activity(store: OpenStore, scope: str | None) -> Activity:
     """Agents' latest events, and a summary of the last few minutes."""
     with engine_of(store).browse() as tx:
         events = tx.tables.activity.by_agents(scope)
-        latest = log_entries(tx, tx.tables.events.numbered([seq for seq, *_ in events[:_EVENTS_LISTED]]))
+        latest = describe_events(tx, tx.tables.events.numbered([seq for seq, *_ in events[:_EVENTS_LISTED]]))
         since = tx.now - _LIVE_MINUTES * 60 * SECOND
         live = [(action, actor) for _, at, action, actor in events if since < at <= tx.now]
         partial = not tx.tables.activity.reaches_back_to(since)

@@ -18,7 +18,7 @@ from ebbing.model.moments import day_of, to_datetime
 from ebbing.model.names import name_of
 from ebbing.model.requests import IdentityMethod, Request, RequestKind, RequestStatus, Resolution, months_after
 from ebbing.model.words import fold
-from ebbing.output_files import replacing, write_table
+from ebbing.output_files import csv_cell, replacing, write_table
 from ebbing.privacy import holds
 from ebbing.privacy.reappearances import find_reappearances
 from ebbing.privacy.register import (
@@ -307,19 +307,16 @@ def export_register(requests: Iterable[Request], today: date, path: Path) -> Non
         if path.suffix.lower() == ".json":
             file.write(json.dumps(entries, indent=2, ensure_ascii=False) + "\n")
         else:
-            rows = ({**entry, "name": entry["names"][:1], "aliases": entry["names"][1:]} for entry in entries)
-            write_table(file, _CSV_COLUMNS, ([_cell(row[column]) for column in _CSV_COLUMNS] for row in rows))
+            rows = (
+                {**e, "name": e["names"][:1], "aliases": e["names"][1:], "erasure": e["erasure"] or None}
+                for e in entries
+            )
+            write_table(file, _CSV_COLUMNS, ([csv_cell(row[column]) for column in _CSV_COLUMNS] for row in rows))
 
 
 def request_json(request: Request, today: date) -> dict[str, Any]:
     shown = {name: value for name, value in request.to_body().items() if name not in ("name_hashes", "receipts")}
     return {**shown, "deadline": str(request.deadline), "overdue": request.is_overdue(today), "late": request.is_late}
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return "; ".join(value) if isinstance(value, tuple) else str(value or "")
 
 
 def _with_names(request: Request, names: tuple[str, ...]) -> Request:

@@ -70,6 +70,10 @@ class OpenStore(Store):
         return self._engine.keys_problem
 
     @property
+    def keys_location(self) -> str:
+        return self._engine.vault.location
+
+    @property
     def can_change(self) -> bool:
         return not self.is_read_only and self.keys_problem is None
 

@@ -17,13 +17,13 @@ from ebbing.external.location import locate
 from ebbing.keys.files import read_key_file
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, OutdatedError
 from ebbing.privacy import holds, register
-from ebbing.queries.audit_log import log_numbered, log_seqs
+from ebbing.queries.audit_log import entries_by_seq
 from ebbing.service.backups import list_backups, preview_replay, preview_scrub, scrub_backup
 from ebbing.service.key_files import export_recovery, import_keys
 from ebbing.service.keys import key_status
 from ebbing.transfer.importer import import_memories
 from support.accounts import PASSPHRASE, other_accounts
-from support.stores import opened
+from support.stores import event_seqs_in, opened
 
 ANA, BEN = "Ana Ruiz has asthma", "Ben Ode leads the pilot"
 HOLD = {"ground": "legal-claims", "owner": "Lena Voss", "review_on": date(2027, 1, 1)}
@@ -303,7 +303,7 @@ def test_a_disowning_is_logged_and_survives_a_restore_on_a_new_machine(files, mo
     new = tmp_path / "new.ebbing"
     assert files.restored(new) == [ANA, BEN]
     with files.open(new) as (engine, _), engine.read() as tx:
-        log = log_numbered(tx, log_seqs(tx).tolist()).values()
+        log = entries_by_seq(tx, event_seqs_in(tx)).values()
     assert ("Changes in a copy disowned", "1 ledger entry") in [(entry.what, entry.about) for entry in log]
     assert ONLY_A_COPY not in files.erase(new).document["limits"]
 

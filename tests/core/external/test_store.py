@@ -17,13 +17,14 @@ from ebbing.external.store import ExternalStore
 from ebbing.model.errors import StoreFileError
 from ebbing.model.memory import listed_json
 from ebbing.model.progress import Skipped
-from ebbing.queries.audit_log import log_numbered, log_seqs
+from ebbing.queries.audit_log import entries_by_seq
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector
 from ebbing.recall.ranking import rank
 from ebbing.transfer.exporter import export
 from support.files import SAMPLES, contents
 from support.importing import made_up
+from support.stores import event_seqs_in
 
 LANGGRAPH = SAMPLES / "langgraph_sqlite" / "store.db"
 KEY = "sk-proj-" + "Zq8vN2kLp4Xw7Rt1" * 3
@@ -51,7 +52,7 @@ def test_every_row_is_shown_word_for_word_and_nothing_as_signed(clock):
         assert {(m.status, m.integrity, m.origin, m.authority) for m in found} == {
             ("active", "unsigned", "untrusted", "none")
         }
-        assert {entry.integrity for entry in log_numbered(tx, log_seqs(tx).tolist()).values()} == {"unsigned"}
+        assert {entry.integrity for entry in entries_by_seq(tx, event_seqs_in(tx)).values()} == {"unsigned"}
         assert [hit.text for hit in rank(tx, "default", "Kestrel", 5).hits] == ["Ana works at Kestrel"]
 
 

@@ -4,11 +4,12 @@ import pytest
 from ebbing.model.columns import MEMORY
 from ebbing.model.moments import DAY, to_datetime
 from ebbing.model.search_filter import SearchFilter
-from ebbing.queries.audit_log import log_numbered, log_seqs
+from ebbing.queries.audit_log import entries_by_seq
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector, SortKey
 from ebbing.service.overview import facets, layer_history, overview
 from support.history import random_history
+from support.stores import event_seqs_in
 
 
 def seen(inspector, view_filter):
@@ -101,7 +102,7 @@ def test_layer_history_follows_a_note_from_short_term_to_long_term_to_faded(engi
 def test_the_log_keeps_an_erased_memorys_events_without_its_words(engine, agent, reviewer):
     reviewer.erase(id=reviewer.reject(agent.remember("Has asthma").id, reason="Private").id)
     with engine.browse() as tx:
-        log = log_numbered(tx, log_seqs(tx)[::-1].tolist()).values()
+        log = entries_by_seq(tx, event_seqs_in(tx)[::-1]).values()
     assert [entry.what for entry in log][1:] == ["Written", "Rejected", "Erasure ordered", "Erased", "Receipt issued"]
     assert [word for word in ("asthma", "Private") if word in str(log)] == []
 

@@ -8,7 +8,7 @@ import pytest
 from ebbing import EbbingError, Store
 from ebbing.audit.rows import stub_digest
 from ebbing.model.enums import Action
-from ebbing.queries.audit_log import log_numbered, log_seqs
+from ebbing.queries.audit_log import entries_by_seq
 from ebbing.queries.frame import ViewFilter
 from ebbing.queries.inspector import Inspector
 from ebbing.retention import sweep
@@ -17,7 +17,7 @@ from ebbing.write.tombstones import stub_of
 from support.files import files_holding, sql
 from support.forgetting import set_policy
 from support.history import random_history
-from support.stores import named
+from support.stores import event_seqs_in, named
 
 
 def fade(agent, clock, text="The quillfeather ledger is kept in Tromso", **options):
@@ -119,7 +119,7 @@ def test_a_fact_outlives_its_episode_and_the_stub_keeps_the_link(engine, store, 
     assert (store.get(fact.id).status, store.get(fact.id).derived_from) == ("active", (episode.id,))
     with engine.browse() as tx:
         (stub,) = tx.tables.stubs.every()
-        logged = [(entry.what, entry.about) for entry in log_numbered(tx, log_seqs(tx)[:3].tolist()).values()]
+        logged = [(entry.what, entry.about) for entry in entries_by_seq(tx, event_seqs_in(tx)[:3]).values()]
     assert (stub.subjects, stub.request) == (("ana",), "CR-1")
     assert logged[1:] == [("Sweep", "1 memory, expired"), ("Swept", f"Memory {episode.id}, expired")]
 

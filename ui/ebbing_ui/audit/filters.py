@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QWidget
 
 from ebbing.model.periods import Period
-from ebbing.queries.audit_log import EVENT_KINDS, EventFilter
+from ebbing.service.audit import EVENT_KINDS, EventFilter
 from ebbing_ui.widgets.basics import STRETCH, Label, button, fill, holder, row
 from ebbing_ui.widgets.fields import DayField, ScopePicker
 

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QWidget
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import day_of
 from ebbing.model.progress import Progress
-from ebbing.privacy.auditor_report import AuditReport, audit_report, findings
+from ebbing.service.auditor_report import AuditReport, audit_report, findings, save_audit_report
 from ebbing_ui.audit.filters import PeriodField
-from ebbing_ui.privacy.documents import save_audit_report
+from ebbing_ui.privacy.documents import paired_files, save_pdf
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.dialogs import Dialog, choose_file
 from ebbing_ui.widgets.fields import form
@@ -23,7 +23,7 @@ _ADVICE = (
 
 class ReportDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
-        period = PeriodField(day_of(workspace.engine.now()))
+        period = PeriodField(day_of(workspace.store.now()))
         super().__init__(parent, "Report for an auditor", _ADVICE, "Save as PDF and CSV…", form({"Period": period}))
         self.period, self._workspace = period, workspace
         self.setMinimumWidth(560)
@@ -42,7 +42,9 @@ class ReportDialog(Dialog):
         workspace, period = self._workspace, self.period.period()
 
         def work(progress: Progress) -> tuple[AuditReport, list[Path]]:
-            return save_audit_report(lambda: audit_report(workspace.engine, period, progress), path)
+            csv, pdf = paired_files(path, ".csv")  # checked first, since verifying can take long
+            save_audit_report(report := audit_report(workspace.store, period, progress), csv, pdf, save_pdf)
+            return report, [pdf, csv]
 
         def saved(done: tuple[AuditReport, list[Path]]) -> None:
             (report, files), found = done, findings(done[0])

@@ -1,17 +1,16 @@
+"""The Audit view: verification, the audit log and the keys."""
+
 from pathlib import Path
 
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget
 
-from ebbing.audit.report import Problem
 from ebbing.model.columns import Ints
 from ebbing.model.display import counted
 from ebbing.model.enums import Integrity
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import day_of
 from ebbing.model.search_filter import SearchFilter, SearchTerm
-from ebbing.privacy.log_export import export_log
-from ebbing.queries.audit_log import EventFilter, LogEntry, filtered_seqs
-from ebbing.service.audit import log_entries
+from ebbing.service.audit import EventFilter, LogEntry, Problem, event_seqs, export_log, log_entries
 from ebbing.service.backups import ReplayPlan, ReplayResult, accept_history, preview_replay
 from ebbing.service.view_state import ViewState
 from ebbing_ui.audit.filters import FilterBar
@@ -79,7 +78,7 @@ class AuditView(View):
             ],
         )
         self.log.opened.connect(lambda place: workspace.show_entry(self.log.rows.fetched(place)))
-        self.filters, self.count = FilterBar(day_of(workspace.engine.now())), Label(tone="muted")
+        self.filters, self.count = FilterBar(day_of(workspace.store.now())), Label(tone="muted")
         self.filters.changed.connect(self._list_events)
         self.log.empty_state.explain("No event matches", "", ("Clear filters", self.filters.reset))
         self.export = button("Export…", self._export, hint="Save the listed events as CSV, without memories' text")
@@ -104,7 +103,7 @@ class AuditView(View):
             tab.setCheckable(True)
             group.addButton(tab)
         # Without keys, getting them is the next step.
-        self._turn_to(1 if workspace.engine.keys_problem else 0)
+        self._turn_to(1 if workspace.store.keys_problem else 0)
         signer = SignerField(workspace.preferences)
         signer.setMaximumWidth(280)
         self.arrange(Card(top, self._progress), row(*self.tabs, STRETCH, signer), self._pages).setStretch(2, 1)
@@ -115,7 +114,7 @@ class AuditView(View):
 
     def refresh(self, view_state: ViewState) -> None:
         self._show_verification()
-        self.filters.period.today = day_of(self.workspace.engine.now())
+        self.filters.period.today = day_of(self.workspace.store.now())
         self.filters.scope.offer(view_state.frame.snapshot.scope_names, self.filters.scope.scope)
         self._list_events()
         if self.keys.isVisible():
@@ -131,9 +130,9 @@ class AuditView(View):
         try:
             wanted = self.filters.wanted()
         except InvalidInputError as error:
-            said = str(error)
+            why = str(error)
             # On the same channel, so that no earlier answer arrives after it.
-            self.workspace.tasks.ask(self, lambda: said, self._refuse_filter)
+            self.workspace.tasks.ask(self, lambda: why, self._refuse_filter)
             return
 
         def show(seqs: Ints) -> None:
@@ -142,7 +141,7 @@ class AuditView(View):
             self.export.setEnabled(len(seqs) > 0)
             self.filters.clear.setVisible(wanted != EventFilter())
 
-        self.workspace.read(self, lambda tx: filtered_seqs(tx, wanted), show)
+        self.workspace.ask(self, lambda store: event_seqs(store, wanted), show)
 
     def _refuse_filter(self, why: str) -> None:
         self.log.rows.clear()
@@ -156,7 +155,7 @@ class AuditView(View):
             wanted = self.filters.wanted()
             ProgressDialog(self, "Exporting the log").run(
                 workspace.tasks,
-                lambda progress: export_log(workspace.engine, wanted, path, progress),
+                lambda progress: export_log(workspace.store, wanted, path, progress),
                 lambda count: workspace.notice.emit(f"Saved {counted(count, 'event')} to {path}.", "green"),
                 lambda error: workspace.warn(str(error)),
             )
@@ -186,9 +185,7 @@ class AuditView(View):
             return
         self.verdict.say(result.summary, "amber" if result.ok and result.older_copy else phrases.tone_of(result.status))
         keys = (
-            f"Keys are in {self.workspace.engine.vault.location}."
-            if result.status is not Integrity.UNVERIFIABLE
-            else ""
+            f"Keys are in {self.workspace.store.keys_location}." if result.status is not Integrity.UNVERIFIABLE else ""
         )
         stopped = "Agents are stopped until a person accepts this history." if result.needs_acceptance else ""
         notes = (f"Checked on {phrases.date_and_time(verifier.started)}.", keys, result.anchor_note, stopped)

@@ -4,11 +4,9 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from ebbing.erasure.identities import IdentityChange
 from ebbing.model.display import memories_counted, one_line
-from ebbing.privacy.people import merges
-from ebbing.privacy.people.directory import KnownPerson
-from ebbing.queries.memory_list import memories_numbered
+from ebbing.service.memories import get_memories
+from ebbing.service.people import IdentityChange, KnownPerson, merge_names, split_names, undo_identity_change
 from ebbing_ui.privacy.hold_dialogs import submit
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Part
@@ -23,15 +21,18 @@ _SPLITTING = (
 
 
 def merge(workspace: Workspace, names: Sequence[str]) -> None:
-    _sign(workspace, lambda signer: _done(merges.merge(workspace.engine, signer, names)))
+    _sign(workspace, lambda signer: _notice(merge_names(workspace.store, signer, names)))
 
 
 def keep_apart(workspace: Workspace, name: str, other: str) -> None:
-    _sign(workspace, lambda signer: _done(merges.split(workspace.engine, signer, name, [other])))
+    _sign(workspace, lambda signer: _notice(split_names(workspace.store, signer, name, [other])))
 
 
 def take_back(workspace: Workspace, change: IdentityChange) -> None:
-    _sign(workspace, lambda signer: f"{merges.take_back(workspace.engine, signer, change.number).title} is taken back.")
+    _sign(
+        workspace,
+        lambda signer: f"{undo_identity_change(workspace.store, signer, change.number).title} is taken back.",
+    )
 
 
 def ask_to_add(parent: QWidget, workspace: Workspace, person: KnownPerson) -> None:
@@ -39,7 +40,7 @@ def ask_to_add(parent: QWidget, workspace: Workspace, person: KnownPerson) -> No
 
     def prepare() -> Callable[[str], str]:
         given = [person.name, *listed_in(names)]
-        return lambda signer: _done(merges.merge(workspace.engine, signer, given))
+        return lambda signer: _notice(merge_names(workspace.store, signer, given))
 
     question = Dialog(
         parent, f"What else is {one_line(person.name, 60)} known as?", _ADDING, "Add", form({"Names": names})
@@ -49,7 +50,6 @@ def ask_to_add(parent: QWidget, workspace: Workspace, person: KnownPerson) -> No
 
 
 def ask_to_split(parent: QWidget, workspace: Workspace, person: KnownPerson, numbers: list[int]) -> None:
-    engine = workspace.engine
     ticks = {name: QCheckBox(one_line(name, 60).replace("&", "&&")) for name in person.aliases}
     typed = QLineEdit(placeholderText=f"An address or an id, or a label such as “{one_line(person.name, 30)} (Leeds)”")
     namesake = QCheckBox(f"The other person is also called {one_line(person.name, 40)}".replace("&", "&&"))
@@ -63,9 +63,10 @@ def ask_to_split(parent: QWidget, workspace: Workspace, person: KnownPerson, num
         shares_name, moved = namesake.isChecked(), numbers if chosen.isChecked() else []
 
         def work(signer: str) -> str:
-            with engine.browse() as tx:
-                ids = [memory.id for memory in memories_numbered(tx, moved).values()]
-            return _done(merges.split(engine, signer, person.name, names, namesake=shares_name, memory_ids=ids))
+            ids = [memory.id for memory in get_memories(workspace.store, moved).values()]
+            return _notice(
+                split_names(workspace.store, signer, person.name, names, namesake=shares_name, memory_ids=ids)
+            )
 
         return work
 
@@ -80,6 +81,6 @@ def _sign(workspace: Workspace, work: Callable[[str], str]) -> None:
     workspace.decide(lambda reviewer: work(reviewer.name), lambda notice: workspace.notice.emit(notice, "green"))
 
 
-def _done(change: IdentityChange) -> str:
+def _notice(change: IdentityChange) -> str:
     """It names nobody, since the status line outlasts an erasure."""
     return f"{change.title} is signed. Take it back under Decided."

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QBoxLayout, QPushButton, QStackedWidget
 
 from ebbing.model.display import memories_counted, one_line
 from ebbing.model.enums import Action
-from ebbing.privacy.people.directory import SENSITIVITY, KnownPerson
 from ebbing.service.memories import get_memories
+from ebbing.service.people import SENSITIVITY_NOTE, KnownPerson
 from ebbing_ui.people import dialogs
 from ebbing_ui.privacy.access_draft import ask_for_report
 from ebbing_ui.privacy.hold_dialogs import SearchPurpose
@@ -44,10 +44,10 @@ class PersonPane(Card):
         super().__init__(margin=1)
         self.person: KnownPerson | None = None
         self._workspace, self._numbers = workspace, list[int]()
-        self._lines_for: object = None
+        self._lines_key: object = None
         self.title, self.facts, self._lines = ElidedLabel(), FactList(), column(gap=4)
         self.title.setFont(font(1.15, bold=True))
-        self.facts.setToolTip(tooltip(SENSITIVITY))
+        self.facts.setToolTip(tooltip(SENSITIVITY_NOTE))
         columns = [
             Column("Memory", 0, lambda _, memory: Cell(memory.text)),
             Column("Status", 12, lambda _, memory: status_cell(memory)),
@@ -60,13 +60,17 @@ class PersonPane(Card):
         self.add_name = button("Add a name…", self._ask_to_add)
         self.split = button("Split…", self._ask_to_split, hint="A name that is someone else's, or a namesake")
         self.request = button("Request…", self._ask_to_enter, hint="Enter a request from this person")
-        self.find_button = self._starting("Find", SearchPurpose.ANY, "With what may be theirs", "primary")
-        self.report = self._starting("Access report", SearchPurpose.ACCESS, "Preview what a report would hold")
-        self.restrict = self._starting("Restrict", SearchPurpose.RESTRICT, "Preview what would be kept from agents")
-        self.hold = self._starting("Hold", SearchPurpose.HOLD, "Preview what would be kept from erasures and sweeps")
-        self.erase = self._starting("Erase", SearchPurpose.ERASE, "Preview what would be erased")
+        self.find_button = self._search_button("Find", SearchPurpose.ANY, "With what may be theirs", "primary")
+        self.report = self._search_button("Access report", SearchPurpose.ACCESS, "Preview what a report would hold")
+        self.restrict = self._search_button(
+            "Restrict", SearchPurpose.RESTRICT, "Preview what would be kept from agents"
+        )
+        self.hold = self._search_button(
+            "Hold", SearchPurpose.HOLD, "Preview what would be kept from erasures and sweeps"
+        )
+        self.erase = self._search_button("Erase", SearchPurpose.ERASE, "Preview what would be erased")
         for widget in (self.add_name, self.split, self.request, self.restrict, self.hold):
-            widget.setHidden(bool(workspace.visit))
+            widget.setHidden(workspace.store.is_external)
         top = row(self.title, self.add_name, self.split, gap=6)
         top.setStretch(0, 1)
         actions = row(self.find_button, self.request, STRETCH, self.report, self.restrict, self.hold, self.erase, gap=6)
@@ -95,8 +99,8 @@ class PersonPane(Card):
         for widget in (self.add_name, self.split, self.request, self.restrict, self.hold):
             widget.setEnabled(may(Action.PEOPLE_MERGED))
         # Made afresh only when they differ, or an agent's write would take a button from under the pointer.
-        if (lines_for := person and (person.name, person.suggestions, person.changes)) != self._lines_for:
-            self._lines_for = lines_for
+        if (lines_key := person and (person.name, person.suggestions, person.changes)) != self._lines_key:
+            self._lines_key = lines_key
             clear_layout(self._lines)
             if person:
                 self._add_lines(person)
@@ -107,8 +111,10 @@ class PersonPane(Card):
             lines.addWidget(Label("The same person?", bold=True))
         for name, why in person.suggestions:
             merge = partial(dialogs.merge, workspace, [person.name, name])
-            part = partial(dialogs.keep_apart, workspace, person.name, name)
-            lines.addLayout(self._line(f"{one_line(name, 80)}: {why}", button("Merge", merge), button("No", part)))
+            keep_apart = partial(dialogs.keep_apart, workspace, person.name, name)
+            lines.addLayout(
+                self._line(f"{one_line(name, 80)}: {why}", button("Merge", merge), button("No", keep_apart))
+            )
         if person.changes:
             lines.addWidget(Label("Decided", bold=True))
         for change in person.changes:
@@ -121,12 +127,12 @@ class PersonPane(Card):
         for each in buttons:
             each.setAccessibleDescription(text)
             each.setEnabled(self._workspace.may(Action.PEOPLE_MERGED))
-            each.setHidden(bool(self._workspace.visit))
+            each.setHidden(self._workspace.store.is_external)
         return line
 
-    def _starting(self, title: str, purpose: SearchPurpose, hint: str, role: str = "") -> QPushButton:
+    def _search_button(self, title: str, purpose: SearchPurpose, hint: str, role: str = "") -> QPushButton:
         def start() -> None:
-            if self.person and self._workspace.visit and purpose is SearchPurpose.ACCESS:
+            if self.person and self._workspace.store.is_external and purpose is SearchPurpose.ACCESS:
                 ask_for_report(self, self._workspace, self.person.selector, None, lambda: None)
             elif self.person:
                 self._workspace.person_requested.emit(list(self.person.names), purpose)
@@ -156,5 +162,5 @@ def _facts(person: KnownPerson) -> list[Fact]:
         Fact("Known as", "\n".join(f"{name} ({', '.join(sources)})" for name, sources in person.names.items())),
         Fact("Named in", memories_counted(len(person.numbers))),
         Fact("Sensitive", sensitive + caveat, "red" if person.has_special_category else ""),
-        Fact("Privacy", "\n".join(line[0].upper() + line[1:] for line in person.standing)),
+        Fact("Privacy", "\n".join(line[0].upper() + line[1:] for line in person.privacy_notes)),
     ]

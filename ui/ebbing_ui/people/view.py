@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit
 from ebbing.model.display import counted
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
-from ebbing.privacy.people.directory import Directory, KnownPerson, matching
+from ebbing.service.people import KnownPerson, PeopleDirectory, filter_people
 from ebbing.service.view_state import ViewState
 from ebbing_ui.people import dialogs
 from ebbing_ui.people.pane import PersonPane
@@ -36,7 +36,7 @@ class PeopleView(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.listed: list[KnownPerson] = []
-        self._directory, self._listing = Directory(), _Listing(-1, [])
+        self._directory, self._listing = PeopleDirectory(), _Listing(-1, [])
         self._chosen: list[str] = []  # by name, since places change as agents write
         self.search = QLineEdit(placeholderText="Find a name, address or number", clearButtonEnabled=True)
         self.search.setAccessibleName("Find a person")
@@ -47,7 +47,7 @@ class PeopleView(View):
             Column("Person", 0, lambda _, person: _name_cell(person)),
             Column("Memories", 9, lambda _, person: Cell(f"{len(person.numbers):,}")),
             Column("Sensitive", 13, lambda _, person: _sensitivity_cell(person)),
-            Column("Privacy", 12, lambda _, person: _standing_cell(person)),
+            Column("Privacy", 12, lambda _, person: _privacy_cell(person)),
         ]
         self.table = Table(workspace, "People", columns, two_lines=True, most=_MOST_MERGED)
         self.table.chosen.connect(lambda places: self._choose([self.listed[place].name for place in places]))
@@ -57,7 +57,7 @@ class PeopleView(View):
         self.table.empty_state.explain("Looking for people…")
         self.count = Label(tone="muted")
         self.merge = button("Merge", self._merge, hint="Select several with Ctrl or Shift, if they are one person")
-        self.merge.setVisible(not workspace.visit)
+        self.merge.setVisible(not workspace.store.is_external)
         above, below = row(self.search, self.special, gap=10), row(self.count, STRETCH, self.merge)
         listing = Card(holder(above, margin=12), self.table, rule(), holder(below, margin=12), margin=1, gap=0)
         self.arrange(self.split("people", Qt.Orientation.Horizontal, (listing, 600), (self.pane, 600)))
@@ -68,7 +68,7 @@ class PeopleView(View):
             self.workspace.tasks.at_most_every(_REFRESH_MS if self.listed else 0, self, self._read)
 
     def forget(self) -> None:
-        self._directory, self._listing, self.listed = Directory(), _Listing(-1, []), []
+        self._directory, self._listing, self.listed = PeopleDirectory(), _Listing(-1, []), []
         if not self.workspace.only_swept:
             self.search.setText("")
             self._chosen = []
@@ -81,14 +81,14 @@ class PeopleView(View):
 
     def _read(self) -> None:
         directory, view_state, progress = self._directory, self.workspace.view_state, self.workspace.tasks.checkpoint
-        engine, seq = self.workspace.engine, view_state.seq if view_state else -1
+        store, seq = self.workspace.store, view_state.seq if view_state else -1
 
         def show(listing: _Listing) -> None:
             if directory is self._directory:  # or it may hold a name that has been erased since
                 self._listing = listing
                 self._list()
 
-        self.workspace.tasks.ask(self, lambda: _Listing(seq, directory.people(engine, progress)), show, self._fail)
+        self.workspace.tasks.ask(self, lambda: _Listing(seq, directory.people(store, progress)), show, self._fail)
 
     def _fail(self, error: EbbingError) -> None:
         self.table.empty_state.explain("The list was not made", str(error), ("Try again", self._read))
@@ -97,7 +97,7 @@ class PeopleView(View):
 
     def _list(self) -> None:
         everyone, typed = self._listing.people, self.search.text().strip()
-        found = matching(everyone, typed)
+        found = filter_people(everyone, typed)
         self.listed = [person for person in found if person.has_special_category] if self.special.isChecked() else found
         if typed and self._listing.seq >= 0:
             search = ("Search the memories", lambda: self.workspace.person_requested.emit([typed], ""))
@@ -133,7 +133,7 @@ def _sensitivity_cell(person: KnownPerson) -> Cell:
     return Cell(subjects[0], tone, caption=", ".join(subjects[1:])) if subjects else Cell("")
 
 
-def _standing_cell(person: KnownPerson) -> Cell:
+def _privacy_cell(person: KnownPerson) -> Cell:
     marks = [
         *(("open request", "accent") for request in person.requests if request.is_open),
         *(("on hold", "amber") if order.is_hold else ("restricted", "violet") for order in person.orders),

@@ -8,15 +8,15 @@ from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QColor, QKeySequence, QShortcut, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSizePolicy, QTextEdit, QWidget
 
-from ebbing.erasure.selector import Selector
 from ebbing.model.display import listed
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError, OutdatedError
 from ebbing.model.requests import Request, RequestKind
 from ebbing.service.access_reports import AccessDraft, access_page, draft_report, item_page, release_report, save_report
+from ebbing.service.erasure import Selector
 from ebbing_ui.privacy.documents import font_warning, paired_files, save_pdf
 from ebbing_ui.privacy.hold_dialogs import Done
-from ebbing_ui.privacy.organisation import ask_for_organisation
+from ebbing_ui.privacy.request_dialogs import ask_for_organisation
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import STRETCH, Label, button, column, paragraph, row
 from ebbing_ui.widgets.dialogs import Dialog, MessageDialog, choose_file

@@ -1,7 +1,6 @@
 """Saving receipts and reports. Qt sets the PDF, since it shapes every script and finds a font for it."""
 
 import unicodedata
-from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt
@@ -11,8 +10,6 @@ from ebbing import Receipt
 from ebbing.model.display import listed
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.words import strings_in
-from ebbing.privacy import auditor_page
-from ebbing.privacy.auditor_report import AuditReport
 from ebbing.service.files import check_output, write_output
 from ebbing.service.receipts import Timestamp, receipt_page, save_timestamp
 
@@ -30,15 +27,6 @@ def save_receipt(receipt: Receipt, path: Path, stamp: Timestamp | None = None) -
 
 def save_receipt_pdf(receipt: Receipt, path: Path) -> None:
     save_pdf(receipt_page(receipt), path, receipt.document["reference"] or "Erasure receipt")
-
-
-def save_audit_report(make: Callable[[], AuditReport], path: Path) -> tuple[AuditReport, list[Path]]:
-    """The names are checked first, since verifying can take long."""
-    table, pdf = paired_files(path, ".csv")
-    report = make()
-    auditor_page.save_csv(report, table)
-    save_pdf(auditor_page.audit_page(report), pdf, auditor_page.footer(report), private=True)
-    return report, [pdf, table]
 
 
 def font_warning(content: object) -> str:

@@ -1,4 +1,4 @@
-"""The questions that change the register."""
+"""The dialogs that change the register, and the one for the organisation's details."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,10 +9,11 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit, QWidget
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import day_of
+from ebbing.model.organisation import DETAILS, Organisation
 from ebbing.model.requests import ARTICLES, IDENTITY_METHOD_TEXT, Request, RequestKind, Resolution, months_after
 from ebbing.service import requests
-from ebbing.service.access_reports import close_as_nothing_held
-from ebbing_ui.privacy.hold_dialogs import submit
+from ebbing.service.access_reports import close_as_nothing_held, get_organisation
+from ebbing_ui.privacy.hold_dialogs import Done, submit
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import paragraph
@@ -214,3 +215,36 @@ def refreshes_itself() -> None:
 
 def _due(request: Request) -> str:
     return f"{request.reference} is due on {phrases.calendar_day(request.deadline)}."
+
+
+_ADVICE = "Every access report and reply letter shows these as you write them. They are signed, and kept in this store."
+
+
+def ask_for_organisation(parent: QWidget, workspace: Workspace, done: Done = lambda: None) -> None:
+    workspace.ask(ask_for_organisation, get_organisation, lambda ours: _ask(parent, workspace, ours, done))
+
+
+def _ask(parent: QWidget, workspace: Workspace, ours: Organisation, done: Done) -> None:
+    fields = {detail: _field(getattr(ours, detail), hint) for detail, (_, hint) in DETAILS.items()}
+
+    def prepare() -> Callable[[str], str]:
+        details = {detail: field.toPlainText() for detail, field in fields.items()}
+
+        def sign(reviewer: str) -> str:
+            workspace.store.reviewer(reviewer).set_organisation(**details)
+            return "The organisation's details are signed."
+
+        return sign
+
+    question = Dialog(
+        parent, "Your organisation", _ADVICE, "Sign", form({DETAILS[name][0]: field for name, field in fields.items()})
+    )
+    question.setMinimumWidth(640)
+    submit(question, workspace, prepare, done)
+    fields["name"].setFocus()
+
+
+def _field(text: str, hint: str) -> QPlainTextEdit:
+    field = QPlainTextEdit(text, placeholderText=hint, tabChangesFocus=True)
+    field.setFixedHeight(field.fontMetrics().lineSpacing() * 2 + 20)
+    return field

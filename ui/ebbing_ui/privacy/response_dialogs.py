@@ -9,12 +9,12 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QLineEdit, QPlainTextEdit, QTreeWidget, QTreeWidgetItem, QWidget
 
-from ebbing.erasure.selector import Choices
 from ebbing.model.display import listed, one_line
 from ebbing.model.ids import format_id
 from ebbing.model.requests import Request
 from ebbing.service import responses
 from ebbing.service.access_reports import Letter, reply_letter, save_letter
+from ebbing.service.erasure import Choices
 from ebbing.service.responses import RequestMatch
 from ebbing_ui.privacy.documents import save_pdf
 from ebbing_ui.privacy.hold_dialogs import submit

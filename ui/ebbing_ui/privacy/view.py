@@ -22,9 +22,9 @@ from ebbing.service.view_state import ViewState
 from ebbing_ui.privacy.backups import BackupsPage
 from ebbing_ui.privacy.hold_dialogs import SearchPurpose, submit
 from ebbing_ui.privacy.holds import HoldsPage
-from ebbing_ui.privacy.organisation import ask_for_organisation
 from ebbing_ui.privacy.pages import Operation
 from ebbing_ui.privacy.receipts import ReceiptsPage
+from ebbing_ui.privacy.request_dialogs import ask_for_organisation
 from ebbing_ui.privacy.requests import Requests
 from ebbing_ui.privacy.search_pane import SearchPane
 from ebbing_ui.state.tasks import Failed

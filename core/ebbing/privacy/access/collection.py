@@ -111,7 +111,7 @@ def known_people(tx: ReadTransaction) -> list[str]:
     return [*tx.tables.mentions.subjects(), *(n for request in stored_requests(tx) for n in request.names)]
 
 
-class Gatherer:
+class ItemCollector:
     """It lists all that may be theirs, whatever the officer has chosen so far."""
 
     def __init__(

@@ -18,7 +18,7 @@ Pair = tuple[str, str]
 
 _MOST_PATCHED = 20_000
 _MOST_WORDS = 6  # a longer tag is counted as a tag only
-_BESIDE = 40  # characters between a name and an address
+_MOST_APART = 40  # characters between a name and an address
 
 
 class NameIndex:
@@ -30,10 +30,10 @@ class NameIndex:
     def _clear(self) -> None:
         self.spellings: dict[str, str] = {}
         self.numbers: dict[str, set[int]] = defaultdict(set)  # of the memories that have each name
-        self.spotted: dict[int, tuple[tuple[str, NameSource], ...]] = {}
+        self.detected: dict[int, tuple[tuple[str, NameSource], ...]] = {}
         self.named: dict[int, tuple[str, ...]] = {}  # also in lower case, or where nothing marks it as a name
         self.sensitive: dict[int, tuple[str, ...]] = {}
-        self.beside: dict[int, tuple[Pair, ...]] = {}  # a name, and an address or a number
+        self.adjacent: dict[int, tuple[Pair, ...]] = {}  # a name, and an address or a number
         self._keys: dict[str, str] = {}
         self._head: Head | None = None
 
@@ -48,54 +48,54 @@ class NameIndex:
             self._clear()
         self._head, known = None, len(self.spellings)  # so that work that is stopped midway is not built on
         for tx, batch in _batches(engine, numbers, "Looking for people", progress):
-            self._spot(tx, batch)
-        again, spotted = set(numbers), list(self.spellings.values())[known:]
+            self._detect_names(tx, batch)
+        recount, spotted = set(numbers), list(self.spellings.values())[known:]
         given = {name for name in declared if key_of(name) not in self.spellings}
         for name in sorted(given):
-            self._learn(name)
+            self._add_name(name)
         if changed is not None:  # earlier memories may have a name that has only now become known
             with engine.browse() as tx:
                 for name in spotted:
-                    again.update(tx.tables.scans.with_all_words(words(name, query=True)).tolist())
+                    recount.update(tx.tables.scans.with_all_words(words(name, query=True)).tolist())
                 for name in given:
-                    again.update(tx.tables.mentions.candidates(name_of(name)))
-        sizes = {size for size in map(key_size, self.spellings) if size <= _MOST_WORDS} if again else set()
-        for tx, batch in _batches(engine, sorted(again), "Counting their memories", progress):
-            self._count(tx, batch, sizes)
+                    recount.update(tx.tables.mentions.candidates(name_of(name)))
+        sizes = {size for size in map(key_size, self.spellings) if size <= _MOST_WORDS} if recount else set()
+        for tx, batch in _batches(engine, sorted(recount), "Counting their memories", progress):
+            self._count_mentions(tx, batch, sizes)
         self._head = head
 
-    def _learn(self, name: str) -> str:
+    def _add_name(self, name: str) -> str:
         if name not in self._keys:
             self._keys[name] = key = key_of(name)
             self.spellings.setdefault(key, name.strip())
         return self._keys[name]
 
-    def _spot(self, tx: ReadTransaction, batch: list[int]) -> None:
+    def _detect_names(self, tx: ReadTransaction, batch: list[int]) -> None:
         spotted, sensitive = defaultdict(set), defaultdict(set)
-        beside: dict[int, set[Pair]] = defaultdict(set)
+        adjacent: dict[int, set[Pair]] = defaultdict(set)
         tagged = defaultdict(list)
         for number, tag in tx.tables.scans.tags(batch):
-            spotted[number].add((self._learn(tag), NameSource.TAG))
+            spotted[number].add((self._add_name(tag), NameSource.TAG))
             tagged[number].append(tag)
         for number, text, flags in _texts(tx, batch):
             found, subjects = spot(text)
             if found:
-                spotted[number].update((self._learn(each.name), each.source) for each in found)
-                if pairs := [(self._learn(a), self._learn(b)) for a, b in _pairs(found, tagged.get(number, []))]:
-                    beside[number].update(pairs)
+                spotted[number].update((self._add_name(each.name), each.source) for each in found)
+                if pairs := [(self._add_name(a), self._add_name(b)) for a, b in _pairs(found, tagged.get(number, []))]:
+                    adjacent[number].update(pairs)
             if flags:
                 subjects.update(filter(None, (GATE_FINDINGS.get(flag.removesuffix(MASKED)) for flag in flags.split())))
             if subjects:
                 sensitive[number].update(subjects)
         for number in batch:
-            for kept in (self.spotted, self.sensitive, self.beside):
-                kept.pop(number, None)
-        self.spotted.update((number, tuple(each)) for number, each in spotted.items())
+            for table in (self.detected, self.sensitive, self.adjacent):
+                table.pop(number, None)
+        self.detected.update((number, tuple(each)) for number, each in spotted.items())
         self.sensitive.update((number, tuple(each)) for number, each in sensitive.items())
-        self.beside.update((number, tuple(each)) for number, each in beside.items())
+        self.adjacent.update((number, tuple(each)) for number, each in adjacent.items())
 
-    def _count(self, tx: ReadTransaction, batch: list[int], sizes: set[int]) -> None:
-        named = {number: {key for key, _ in self.spotted.get(number, ())} for number in batch}
+    def _count_mentions(self, tx: ReadTransaction, batch: list[int], sizes: set[int]) -> None:
+        named = {number: {key for key, _ in self.detected.get(number, ())} for number in batch}
         for number, text, _ in _texts(tx, batch) if sizes else ():
             named[number].update(self.spellings.keys() & keys_in(text, sizes))
         for number, keys in named.items():
@@ -131,7 +131,7 @@ def _pairs(found: list[Spotted], tags: list[str]) -> Iterator[Pair]:
     for each in found:
         if each.source is NameSource.TEXT:
             owner = each.name
-        elif each.start - end > _BESIDE:
+        elif each.start - end > _MOST_APART:
             owner = ""
         elif owner:
             yield owner, each.name

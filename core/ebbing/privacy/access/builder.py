@@ -21,7 +21,7 @@ from ebbing.model.moments import moment_iso, to_iso
 from ebbing.model.requests import Request
 from ebbing.privacy.access.collection import (
     CONFIRMED,
-    Gatherer,
+    ItemCollector,
     ItemMaker,
     content_id,
     day,
@@ -53,7 +53,7 @@ def build_draft(engine: Engine, selector: Selector, request: Request | None = No
             aim = replace(known_as(tx, selector), choices=Choices())
         for each in engines:
             with each.browse() as tx:
-                gatherer = Gatherer(tx, aim, each.path.name, known, masked)
+                gatherer = ItemCollector(tx, aim, each.path.name, known, masked)
                 items += gatherer.items()
                 cautions += gatherer.cautions
     for source in map(product_source, request.products if request else ()):
@@ -98,7 +98,7 @@ def _of_product(
             cautions += [f"{name}: some rows could not be read, and were not searched."] * bool(
                 visit.copied.skipped.count
             )
-            for item in Gatherer(tx, selector, name, [*known, *known_people(tx)], masked).items():
+            for item in ItemCollector(tx, selector, name, [*known, *known_people(tx)], masked).items():
                 yield _as_foreign(item, visit)
         return
     plan = pipeline.preview(source, replace(selector, choices=Choices(take_rest=True)))
