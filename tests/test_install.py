@@ -143,8 +143,8 @@ def test_without_qt(run, tmp_path, home, installer):
         (store,),
         ("screenshot", store, "pictures"),
         ("erase", store, "--subject", "Ana", "--yes", "--receipt", "receipt.json", "--pdf", "receipt.pdf"),
-        ("access", store, "Ana", "--output", "report.json", "--output", "report.pdf"),
-        ("audit", store, "--csv", "log.csv", "--pdf", "log.pdf"),
+        ("access", store, "--subject", "Ana", "--report", "report.json", "--report", "report.pdf"),
+        ("audit", "report", store, "--csv", "log.csv", "--pdf", "log.pdf"),
     ):
         assert "install ebbing[window]" in run(ebbing, *arguments, status=2)
     assert files() == before
@@ -155,7 +155,7 @@ def test_without_qt(run, tmp_path, home, installer):
     assert "recall" in list_tools(ebbing, store)
     assert "pyside" not in run(UV, "pip", "list", "--python", "clean")
     run(*install, "ebbing[window]")
-    run(ebbing, "audit", store, "--pdf", "log.pdf")
+    run(ebbing, "audit", "report", store, "--pdf", "log.pdf")
     assert (tmp_path / "log.pdf").read_bytes().startswith(b"%PDF")
 
 
@@ -176,6 +176,21 @@ def test_the_bundle(run, bundle, tmp_path, home):
 @pytest.mark.bundle
 def test_the_bundle_serves_mcp(bundle, path):
     assert "recall" in list_tools(bundle / "ebbing", path)
+
+
+@pytest.mark.bundle
+def test_the_bundle_erases_a_langgraph_thread(run, bundle, tmp_path):
+    from langchain_core.messages import HumanMessage
+    from langgraph.checkpoint.base import empty_checkpoint
+    from langgraph.checkpoint.sqlite import SqliteSaver
+
+    (file := tmp_path / "app" / "threads.db").parent.mkdir()
+    with SqliteSaver.from_conn_string(str(file)) as saver:
+        for thread, said in (("1", "I am Ana Ruiz and I like quince"), ("2", "I am Ben Okafor and I like plums")):
+            checkpoint = {**empty_checkpoint(), "channel_values": {"messages": [HumanMessage(said)]}}
+            saver.put({"configurable": {"thread_id": thread, "checkpoint_ns": ""}}, checkpoint, {}, {})
+    run(bundle / "ebbing", "erase", file, "--subject", "Ana Ruiz", "--yes")
+    assert (b"quince" in file.read_bytes(), b"plums" in file.read_bytes()) == (False, True)
 
 
 @on_linux

@@ -1,11 +1,9 @@
 """Every column of every table is changed, and rows are inserted, deleted and swapped, behind Ebbing's back."""
 
 import random
-import re
 import shutil
 import sqlite3
 from contextlib import closing, suppress
-from pathlib import Path
 
 import pytest
 
@@ -19,7 +17,15 @@ from support.files import sql
 
 pytestmark = pytest.mark.slow
 QUERY = "invoices post refunds cover lift Ben Cleo cocoa entry duplicate lesson"
-DOCS = Path(__file__).parents[2] / "docs" / "faults.md"
+# Where verification need not notice a change: a table, or one of its columns or kinds of change.
+# docs/faults.md says why.
+EXEMPT = {
+    *("vectors", "embedding_model", "entry_vectors", "associations"),
+    *("search_data", "search_idx", "search_docsize", "search_config", "claims", "claims_indexed"),
+    *("checkpoint", "repeat_recalls", "recalls", "carried_ledger", "sqlite_sequence", "_sqlite_migrations"),
+    *("approvals.used", "approvals.delete", "stubs.parents", "stubs.subjects"),
+    *("source_versions.number", "source_versions.swap"),
+}
 
 
 def fill_every_table(store, clock):
@@ -126,15 +132,7 @@ def _unused(value):
     return value + {int: 5_000, str: "x", bytes: b"x"}[type(value)]
 
 
-def excused():
-    """The tables and columns for which the docs say why verification need not notice."""
-    section = DOCS.read_text(encoding="utf-8").partition("## What verification does not cover")[2]
-    return {
-        name for line in section.splitlines() if line[:1] == "|" for name in re.findall("`(.+?)`", line.split("|")[1])
-    }
-
-
-def test_a_change_is_found_or_documented_and_agents_never_get_it(tmp_path, path, clock):
+def test_a_change_is_found_or_exempt_and_agents_never_get_it(tmp_path, path, clock):
     chance, original, unnoticed, leaks = random.Random(SEED), tmp_path / "original", set(), []
     with Store.open(path, clock=clock, embedder=WordEmbedder()) as store:
         fill_every_table(store, clock)
@@ -173,8 +171,8 @@ def test_a_change_is_found_or_documented_and_agents_never_get_it(tmp_path, path,
                 continue  # SQLite itself refuses it
             leaks += [(table, what, item) for item in given - rightly_given]
             unnoticed.update([(table, what)] * passed)
-            counts["tampering: " + ("outside verification, as documented" if passed else "found")] += 1
+            counts["tampering: " + ("exempt from verification" if passed else "found")] += 1
     counts["tampering: tables"] = len(tables)
     assert leaks == []
-    unexplained = sorted(f"{t}.{what}" for t, what in unnoticed if excused().isdisjoint({t, f"{t}.{what}"}))
+    unexplained = sorted(f"{t}.{what}" for t, what in unnoticed if EXEMPT.isdisjoint({t, f"{t}.{what}"}))
     assert not unexplained, " ".join(unexplained)

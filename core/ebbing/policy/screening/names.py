@@ -10,7 +10,7 @@ from ebbing.model.errors import EbbingError
 from ebbing.policy.screening.findings import Span
 
 _MODELS = ("en_core_web_lg", "en_core_web_md", "en_core_web_sm")
-_ADVICE = "Install ebbing[names], then run `python -m spacy download en_core_web_sm`."
+_ADVICE = 'Run `pip install "ebbing[names]"`, then `python -m spacy download en_core_web_sm`.'
 # spaCy's memory grows with the text, and its tokenizer is slower than linear in the length of a word.
 _PIECE = 10_000
 _OVERLAP = 200
