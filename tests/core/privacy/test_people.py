@@ -12,9 +12,8 @@ from ebbing.erasure.selector import Selector
 from ebbing.model.enums import Action
 from ebbing.model.moments import day_of
 from ebbing.privacy import holds, register
-from ebbing.privacy.people.directory import PeopleDirectory
 from ebbing.privacy.people.name_detection import NameSource, spot
-from ebbing.service.people import merge_names, split_names, undo_identity_change
+from ebbing.service.people import PeopleDirectory, merge_names, split_names, undo_identity_change
 
 
 @pytest.fixture
