@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QWid
 
 from ebbing.model.periods import Period
 from ebbing.service.audit import EVENT_KINDS, EventFilter
-from ebbing_ui.widgets.basics import STRETCH, Label, button, fill, holder, row
+from ebbing_ui.widgets.basics import Label, button
 from ebbing_ui.widgets.fields import DayField, ScopePicker
+from ebbing_ui.widgets.layouts import STRETCH, fill, holder, row
 
 _TYPING_MS = 200
 _CHOSEN = "From … to …"

@@ -19,21 +19,10 @@ from ebbing_ui.keys.pane import KeysPane
 from ebbing_ui.privacy.ledger_dialogs import ask_to_replay
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import (
-    GAP,
-    STRETCH,
-    Card,
-    Label,
-    ProgressLine,
-    button,
-    column,
-    heading,
-    holder,
-    paragraph,
-    row,
-)
+from ebbing_ui.widgets.basics import Label, ProgressLine, button, heading, paragraph
 from ebbing_ui.widgets.dialogs import choose_file
 from ebbing_ui.widgets.fields import SignerField
+from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, column, holder, row
 from ebbing_ui.widgets.progress_dialog import ProgressDialog
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column

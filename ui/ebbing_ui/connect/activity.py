@@ -11,7 +11,8 @@ from ebbing.service.overview import Activity, recent_activity
 from ebbing_ui.connect.dialog import offer_connection
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, ElidedLabel, button, heading, holder, row
+from ebbing_ui.widgets.basics import ElidedLabel, button, heading
+from ebbing_ui.widgets.layouts import STRETCH, Card, holder, row
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 

@@ -9,8 +9,9 @@ from ebbing.model.errors import EbbingError
 from ebbing.policy.rules import AGENT
 from ebbing_ui.connect.snippets import WAYS, advice, obstacle, snippet
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import Label, paragraph, row
+from ebbing_ui.widgets.basics import Label, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.layouts import row
 
 _SCOPES_OFFERED = 200
 

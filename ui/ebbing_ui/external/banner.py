@@ -5,7 +5,8 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from ebbing.model.display import counted
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import ElidedLabel, Label, button, fill
+from ebbing_ui.widgets.basics import ElidedLabel, Label, button
+from ebbing_ui.widgets.layouts import fill
 
 
 class ExternalStoreBanner(QFrame):

@@ -22,23 +22,10 @@ from ebbing_ui.privacy.pages import SearchPage
 from ebbing_ui.privacy.receipts import ReceiptsPage
 from ebbing_ui.privacy.search_form import SelectorForm
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import (
-    GAP,
-    STRETCH,
-    Card,
-    ElidedLabel,
-    EmptyState,
-    ProgressLine,
-    button,
-    fill,
-    heading,
-    holder,
-    paragraph,
-    row,
-    rule,
-)
+from ebbing_ui.widgets.basics import ElidedLabel, EmptyState, ProgressLine, button, heading, paragraph
 from ebbing_ui.widgets.dialogs import choose_file
 from ebbing_ui.widgets.fields import SignerField
+from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, fill, holder, row, rule
 from ebbing_ui.widgets.view import View
 
 _KINDS = {

@@ -8,21 +8,8 @@ from ebbing.service.locations import dated_events
 from ebbing.service.view_state import ViewState
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import (
-    GAP,
-    STRETCH,
-    Card,
-    Label,
-    button,
-    clear_layout,
-    column,
-    fill,
-    heading,
-    holder,
-    paragraph,
-    row,
-    scrolling,
-)
+from ebbing_ui.widgets.basics import Label, button, heading, paragraph
+from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, clear_layout, column, fill, holder, row, scrolling
 from ebbing_ui.widgets.memory_cells import memories_as_of
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column

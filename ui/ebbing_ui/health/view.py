@@ -9,7 +9,8 @@ from ebbing.service.health import Health, HealthCheck, HealthFinding, check_heal
 from ebbing.service.view_state import ViewState
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import GAP, Card, ProgressLine, button, column, heading, holder, paragraph, row
+from ebbing_ui.widgets.basics import ProgressLine, button, heading, paragraph
+from ebbing_ui.widgets.layouts import GAP, Card, column, holder, row
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.view import View

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout
 from ebbing.model.display import one_line
 from ebbing.service.keys import NO_RECOVERY_FILE, lacks_recovery_file
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import button, fill, paragraph
+from ebbing_ui.widgets.basics import button, paragraph
+from ebbing_ui.widgets.layouts import fill
 
 if TYPE_CHECKING:
     from ebbing_ui.keys.dialogs import KeyDialogs

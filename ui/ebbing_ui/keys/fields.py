@@ -8,8 +8,9 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.service.key_files import SHORTEST_PASSPHRASE
 from ebbing.service.keys import Role
 from ebbing.service.stores import store_path
-from ebbing_ui.widgets.basics import Label, Part, button, column, fill
+from ebbing_ui.widgets.basics import Label, button
 from ebbing_ui.widgets.dialogs import choose_file
+from ebbing_ui.widgets.layouts import Part, column, fill
 
 KEY_FILES = "Key files (*.json);;All files (*)"
 PUBLIC_KEYS = "Public keys (*.pem);;All files (*)"

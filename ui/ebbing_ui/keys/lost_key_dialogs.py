@@ -23,8 +23,9 @@ from ebbing_ui.privacy.results import ResultTable
 from ebbing_ui.privacy.search_form import SearchForm
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.transfer.import_dialog import show_report
-from ebbing_ui.widgets.basics import STRETCH, Card, button, paragraph, row
+from ebbing_ui.widgets.basics import button, paragraph
 from ebbing_ui.widgets.dialogs import Dialog, MessageDialog
+from ebbing_ui.widgets.layouts import STRETCH, Card, row
 from ebbing_ui.widgets.progress_dialog import ProgressDialog
 
 _LOOK_FIRST = (

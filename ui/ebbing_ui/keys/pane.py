@@ -9,21 +9,8 @@ from ebbing.service.keys import KeyStatus, ReviewKey, Role, key_status
 from ebbing_ui.keys.dialogs import KeyDialogs
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import (
-    GAP,
-    STRETCH,
-    Card,
-    button,
-    column,
-    fill,
-    heading,
-    holder,
-    paragraph,
-    row,
-    rule,
-    scrolling,
-    tooltip,
-)
+from ebbing_ui.widgets.basics import button, heading, paragraph, tooltip
+from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, column, fill, holder, row, rule, scrolling
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.text_blocks import Fact, FactList

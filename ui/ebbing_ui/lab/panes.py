@@ -4,21 +4,8 @@ from ebbing.lab.bench import Experiment
 from ebbing.lab.results import ExperimentOutcome, Figure
 from ebbing_ui.lab.rows import pill_for
 from ebbing_ui.state.theme import Theme
-from ebbing_ui.widgets.basics import (
-    STRETCH,
-    Card,
-    ElidedLabel,
-    Label,
-    check_line,
-    clear_layout,
-    column,
-    holder,
-    paragraph,
-    row,
-    rule,
-    scrolling,
-    tooltip,
-)
+from ebbing_ui.widgets.basics import ElidedLabel, Label, check_line, paragraph, tooltip
+from ebbing_ui.widgets.layouts import STRETCH, Card, clear_layout, column, holder, row, rule, scrolling
 from ebbing_ui.widgets.pills import PillRow
 
 

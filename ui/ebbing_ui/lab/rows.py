@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QAbstractButton, QSizePolicy
 from ebbing.lab.bench import Experiment
 from ebbing.lab.results import ExperimentOutcome, Result
 from ebbing_ui.state.theme import Theme
-from ebbing_ui.widgets.basics import STRETCH, Card, Label, clear_layout, column, holder, scrolling, tooltip
+from ebbing_ui.widgets.basics import Label, tooltip
+from ebbing_ui.widgets.layouts import STRETCH, Card, clear_layout, column, holder, scrolling
 from ebbing_ui.widgets.pills import draw_pill, pill_size
 
 _PILLS = {

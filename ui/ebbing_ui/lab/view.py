@@ -18,8 +18,9 @@ from ebbing_ui.lab.panes import EvidencePane, FigureTile
 from ebbing_ui.lab.rows import ExperimentList
 from ebbing_ui.state.tasks import CancelledError
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import GAP, Card, ProgressLine, button, column, heading, paragraph, row, tooltip
+from ebbing_ui.widgets.basics import ProgressLine, button, heading, paragraph, tooltip
 from ebbing_ui.widgets.dialogs import choose_file
+from ebbing_ui.widgets.layouts import GAP, Card, column, row
 from ebbing_ui.widgets.text_blocks import TextBlock
 from ebbing_ui.widgets.view import View
 

@@ -6,8 +6,9 @@ from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
 from ebbing.model.enums import Action, Integrity
 from ebbing.service.details import IMPLIES_KEEP_FROM, LONG_TERM_FROM, UNIMPORTANT_UNDER, MemoryDetail
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import Label, button, fill, named, row, tooltip
+from ebbing_ui.widgets.basics import Label, button, named, tooltip
 from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.layouts import fill, row
 from ebbing_ui.widgets.memory_cells import keep_label
 from ebbing_ui.widgets.memory_dialogs import WordingDialog, ask_authority
 

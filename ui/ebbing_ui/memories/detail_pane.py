@@ -8,7 +8,8 @@ from ebbing_ui.memories.action_buttons import MemoryButtons
 from ebbing_ui.provenance.graph import LineageGraph
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, EmptyState, button, heading, holder, row, rule, scrolling, stacked
+from ebbing_ui.widgets.basics import EmptyState, button, heading
+from ebbing_ui.widgets.layouts import STRETCH, Card, holder, row, rule, scrolling, stacked
 from ebbing_ui.widgets.memory_facts import (
     field_facts,
     history_facts,

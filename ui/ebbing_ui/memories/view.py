@@ -20,7 +20,8 @@ from ebbing_ui.memories.detail_pane import DetailPane
 from ebbing_ui.memories.memory_table import MemoryTable
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, ElidedLabel, Label, heading, holder, row
+from ebbing_ui.widgets.basics import ElidedLabel, Label, heading
+from ebbing_ui.widgets.layouts import STRETCH, Card, holder, row
 from ebbing_ui.widgets.memory_cells import explain_no_memories, memories_as_of
 from ebbing_ui.widgets.pills import Chip
 from ebbing_ui.widgets.view import View

@@ -19,9 +19,10 @@ from ebbing.service.retention import (
 from ebbing.service.stores import OpenStore
 from ebbing.service.view_state import ViewState
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Label, button, fill, paragraph
+from ebbing_ui.widgets.basics import Label, button, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.keep_button import SpareList
+from ebbing_ui.widgets.layouts import STRETCH, fill
 from ebbing_ui.widgets.progress_dialog import ProgressDialog
 
 

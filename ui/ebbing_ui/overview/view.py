@@ -19,22 +19,9 @@ from ebbing_ui.overview.layer_chart import LayerChart
 from ebbing_ui.overview.sweep_bar import SweepBar
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import (
-    GAP,
-    STRETCH,
-    Card,
-    EmptyState,
-    Label,
-    column,
-    fill,
-    heading,
-    holder,
-    legend,
-    row,
-    scrolling,
-    stacked,
-)
+from ebbing_ui.widgets.basics import EmptyState, Label, heading, legend
 from ebbing_ui.widgets.chart_export import ExportButton
+from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, column, fill, holder, row, scrolling, stacked
 from ebbing_ui.widgets.memory_cells import explain_no_memories, memories_as_of
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column

@@ -9,9 +9,9 @@ from ebbing.service.memories import get_memories
 from ebbing.service.people import IdentityChange, KnownPerson, merge_names, split_names, undo_identity_change
 from ebbing_ui.privacy.hold_dialogs import submit
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import Part
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.fields import form, listed_in
+from ebbing_ui.widgets.layouts import Part
 
 _ADDING = "Every action on this person will look for these too. Separate them with semicolons."
 _SPLITTING = (

@@ -14,23 +14,8 @@ from ebbing_ui.privacy.access_draft import ask_for_report
 from ebbing_ui.privacy.hold_dialogs import SearchPurpose
 from ebbing_ui.privacy.request_dialogs import ask_to_enter
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import (
-    STRETCH,
-    Card,
-    ElidedLabel,
-    EmptyState,
-    Label,
-    button,
-    clear_layout,
-    column,
-    font,
-    holder,
-    paragraph,
-    row,
-    rule,
-    scrolling,
-    tooltip,
-)
+from ebbing_ui.widgets.basics import ElidedLabel, EmptyState, Label, button, font, paragraph, tooltip
+from ebbing_ui.widgets.layouts import STRETCH, Card, clear_layout, column, holder, row, rule, scrolling
 from ebbing_ui.widgets.memory_cells import status_cell
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column

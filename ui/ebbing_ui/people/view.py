@@ -13,7 +13,8 @@ from ebbing.service.view_state import ViewState
 from ebbing_ui.people import dialogs
 from ebbing_ui.people.pane import PersonPane
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Card, Label, button, holder, row, rule
+from ebbing_ui.widgets.basics import Label, button
+from ebbing_ui.widgets.layouts import STRETCH, Card, holder, row, rule
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.view import View

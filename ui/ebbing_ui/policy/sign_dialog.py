@@ -9,9 +9,10 @@ from ebbing.service.policy import NO_EFFECT, PolicyPreview, parse_policy, previe
 from ebbing.service.review import difference
 from ebbing_ui.state.tasks import Failed
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Card, paragraph, scrolling
+from ebbing_ui.widgets.basics import paragraph
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.keep_button import SpareList
+from ebbing_ui.widgets.layouts import STRETCH, Card, scrolling
 from ebbing_ui.widgets.progress_dialog import ProgressDialog
 from ebbing_ui.widgets.text_blocks import DiffBlock
 from ebbing_ui.widgets.view import View

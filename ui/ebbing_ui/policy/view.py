@@ -25,21 +25,9 @@ from ebbing_ui.policy.sign_dialog import ask_to_sign
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import (
-    STRETCH,
-    Card,
-    Label,
-    button,
-    fixed_font,
-    heading,
-    holder,
-    named,
-    paragraph,
-    row,
-    rule,
-    scrolling,
-)
+from ebbing_ui.widgets.basics import Label, button, fixed_font, heading, named, paragraph
 from ebbing_ui.widgets.fields import SignerField
+from ebbing_ui.widgets.layouts import STRETCH, Card, holder, row, rule, scrolling
 from ebbing_ui.widgets.text_blocks import Fact, FactList
 from ebbing_ui.widgets.view import View
 

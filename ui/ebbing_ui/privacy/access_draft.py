@@ -18,9 +18,10 @@ from ebbing_ui.privacy.documents import font_warning, paired_files, save_pdf
 from ebbing_ui.privacy.hold_dialogs import Done
 from ebbing_ui.privacy.request_dialogs import ask_for_organisation
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Label, button, column, paragraph, row
+from ebbing_ui.widgets.basics import Label, button, paragraph
 from ebbing_ui.widgets.dialogs import Dialog, MessageDialog, choose_file
 from ebbing_ui.widgets.fields import listed_in
+from ebbing_ui.widgets.layouts import STRETCH, column, row
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 

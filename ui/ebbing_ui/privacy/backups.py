@@ -15,8 +15,9 @@ from ebbing_ui.privacy.ledger_dialogs import ask_to_disown, ask_to_replay
 from ebbing_ui.privacy.pages import ListPage, Runner
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, button, holder, row, rule
+from ebbing_ui.widgets.basics import button
 from ebbing_ui.widgets.dialogs import choose_file
+from ebbing_ui.widgets.layouts import STRETCH, holder, row, rule
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 

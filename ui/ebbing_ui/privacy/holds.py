@@ -20,8 +20,9 @@ from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.pages import ListPage, Runner
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, button, holder, row, rule
+from ebbing_ui.widgets.basics import button
 from ebbing_ui.widgets.dialogs import Dialog, MessageDialog
+from ebbing_ui.widgets.layouts import STRETCH, holder, row, rule
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 

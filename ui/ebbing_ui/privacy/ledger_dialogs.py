@@ -11,8 +11,9 @@ from ebbing.model.memory import Memory
 from ebbing.service.backups import MadeIn, MissingEntry, ReplayPlan, done_in_copies
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import Card, paragraph
+from ebbing_ui.widgets.basics import paragraph
 from ebbing_ui.widgets.dialogs import Dialog, MessageDialog
+from ebbing_ui.widgets.layouts import Card
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 

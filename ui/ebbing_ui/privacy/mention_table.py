@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from ebbing.service.erasure import Choices
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import ElidedLabel, button, fill, holder, row, rule
+from ebbing_ui.widgets.basics import ElidedLabel, button
+from ebbing_ui.widgets.layouts import fill, holder, row, rule
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 

@@ -14,7 +14,8 @@ from ebbing.service.backups import (
 )
 from ebbing_ui.privacy.ledger_dialogs import ask_to_disown, ask_to_replay
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import button, fill, paragraph
+from ebbing_ui.widgets.basics import button, paragraph
+from ebbing_ui.widgets.layouts import fill
 
 _REPLAYING = (
     "What the ledger records as erased is erased from this file too, permanently. Later rejections, revocations and "

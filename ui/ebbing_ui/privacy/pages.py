@@ -17,8 +17,9 @@ from ebbing_ui.privacy.mention_table import MentionBar, MentionTable
 from ebbing_ui.privacy.search_form import SelectorForm
 from ebbing_ui.state.tasks import Failed
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import Card, button, paragraph
+from ebbing_ui.widgets.basics import button, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.layouts import Card
 from ebbing_ui.widgets.table import Table
 
 Row = TypeVar("Row")

@@ -17,24 +17,10 @@ from ebbing.service.receipts import Timestamp, copy_lines, counts_of, withheld_l
 from ebbing_ui.privacy.documents import save_receipt
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import (
-    STRETCH,
-    Card,
-    EmptyState,
-    Label,
-    Part,
-    button,
-    check_line,
-    clear_layout,
-    column,
-    holder,
-    paragraph,
-    row,
-    rule,
-    scrolling,
-)
+from ebbing_ui.widgets.basics import EmptyState, Label, button, check_line, paragraph
 from ebbing_ui.widgets.dialogs import Dialog, choose_file
 from ebbing_ui.widgets.fields import FilesField, form
+from ebbing_ui.widgets.layouts import STRETCH, Card, Part, clear_layout, column, holder, row, rule, scrolling
 from ebbing_ui.widgets.text_blocks import Fact, FactList
 
 _TONES = {"complete": "green", "partial": "amber", "unsearched": "amber"}

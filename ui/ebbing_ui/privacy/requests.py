@@ -15,21 +15,9 @@ from ebbing.service.requests import count_written_since, export_register, list_r
 from ebbing_ui.privacy import request_dialogs, response_dialogs
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import (
-    GAP,
-    STRETCH,
-    Card,
-    EmptyState,
-    Label,
-    button,
-    fill,
-    holder,
-    paragraph,
-    row,
-    rule,
-    scrolling,
-)
+from ebbing_ui.widgets.basics import EmptyState, Label, button, paragraph
 from ebbing_ui.widgets.dialogs import choose_file
+from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, fill, holder, row, rule, scrolling
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.text_blocks import Fact, FactList

@@ -20,9 +20,10 @@ from ebbing_ui.privacy.documents import save_pdf
 from ebbing_ui.privacy.hold_dialogs import submit
 from ebbing_ui.privacy.request_dialogs import Work, refreshes_itself
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Part, button, heading, holder, paragraph, row, tooltip
+from ebbing_ui.widgets.basics import button, heading, paragraph, tooltip
 from ebbing_ui.widgets.dialogs import Dialog, choose_file
 from ebbing_ui.widgets.fields import form
+from ebbing_ui.widgets.layouts import STRETCH, Part, holder, row
 from ebbing_ui.widgets.progress_dialog import ProgressDialog
 
 _NOTHING = "Nothing was found. Check the spelling of the names, or add others with Edit."

@@ -24,19 +24,9 @@ from ebbing.service.erasure import (
 from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.mention_table import NOT_THEIRS, UNDECIDED, MentionTable
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import (
-    STRETCH,
-    Card,
-    Label,
-    button,
-    clear_layout,
-    column,
-    holder,
-    paragraph,
-    row,
-    scrolling,
-)
+from ebbing_ui.widgets.basics import Label, button, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.layouts import STRETCH, Card, clear_layout, column, holder, row, scrolling
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.text_blocks import TextBlock
 

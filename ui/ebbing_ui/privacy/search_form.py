@@ -8,8 +8,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QLineEdit
 
 from ebbing.service.erasure import Selector, SelectorKind
-from ebbing_ui.widgets.basics import Card, Label, button, heading, holder, paragraph, row
+from ebbing_ui.widgets.basics import Label, button, heading, paragraph
 from ebbing_ui.widgets.fields import ScopePicker, listed_in
+from ebbing_ui.widgets.layouts import Card, holder, row
 
 _KINDS = {  # each one's button and placeholder
     SelectorKind.SUBJECT: ("Person", "Their name"),

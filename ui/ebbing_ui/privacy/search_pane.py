@@ -24,8 +24,9 @@ from ebbing_ui.privacy.pages import Runner, SearchPage, undecided_warning
 from ebbing_ui.privacy.results import ResultDetails, ResultTable
 from ebbing_ui.privacy.search_form import SearchForm
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import GAP, STRETCH, Card, button, fill, row
+from ebbing_ui.widgets.basics import button
 from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, fill, row
 
 _PERMANENT = "This is permanent: it cannot be undone, and no earlier date will show them."
 

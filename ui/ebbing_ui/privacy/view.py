@@ -29,9 +29,10 @@ from ebbing_ui.privacy.requests import Requests
 from ebbing_ui.privacy.search_pane import SearchPane
 from ebbing_ui.state.tasks import Failed
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Card, ProgressLine, button, paragraph, row
+from ebbing_ui.widgets.basics import ProgressLine, button, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.fields import SignerField
+from ebbing_ui.widgets.layouts import STRETCH, Card, row
 from ebbing_ui.widgets.view import View
 
 _DISMISSING = (

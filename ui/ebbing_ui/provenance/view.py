@@ -9,21 +9,9 @@ from ebbing.service.provenance import MAX_MEMORIES, Lineage, Node, NodeKind, get
 from ebbing.service.view_state import ViewState
 from ebbing_ui.provenance.graph import LineageGraph
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import (
-    STRETCH,
-    Card,
-    ElidedLabel,
-    EmptyState,
-    Label,
-    button,
-    heading,
-    holder,
-    named,
-    row,
-    rule,
-    stacked,
-)
+from ebbing_ui.widgets.basics import ElidedLabel, EmptyState, Label, button, heading, named
 from ebbing_ui.widgets.keep_button import KeepButton
+from ebbing_ui.widgets.layouts import STRETCH, Card, holder, row, rule, stacked
 from ebbing_ui.widgets.memory_cells import explain_no_memories, memories_as_of, summary_cell
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Column

@@ -20,8 +20,9 @@ from ebbing.service.recall import (
 )
 from ebbing.service.view_state import ViewState
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Label, ProgressLine, button, fill, row
+from ebbing_ui.widgets.basics import Label, ProgressLine, button
 from ebbing_ui.widgets.dialogs import Dialog, choose_folder
+from ebbing_ui.widgets.layouts import STRETCH, fill, row
 
 _OFFER = (
     f"Ebbing can also find memories that say the same in other words, with the model {MODEL_NAME}. It runs on this "

@@ -26,19 +26,8 @@ from ebbing_ui.recall.score_bars import ScoreBars
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import (
-    GAP,
-    STRETCH,
-    Card,
-    Label,
-    button,
-    heading,
-    holder,
-    legend,
-    paragraph,
-    row,
-    rule,
-)
+from ebbing_ui.widgets.basics import Label, button, heading, legend, paragraph
+from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, holder, row, rule
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.time_chart import TimeChart

@@ -19,7 +19,8 @@ from ebbing.service.stores import OpenStore
 from ebbing_ui.recall.side_cards import ContextCard, WhyCard
 from ebbing_ui.state.tasks import StoppedError
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import GAP, Card, ElidedLabel, heading, holder, row, rule
+from ebbing_ui.widgets.basics import ElidedLabel, heading
+from ebbing_ui.widgets.layouts import GAP, Card, holder, row, rule
 from ebbing_ui.widgets.memory_cells import status_cell
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column

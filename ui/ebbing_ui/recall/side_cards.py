@@ -10,18 +10,9 @@ from ebbing.model.memory import Hit
 from ebbing.service.recall import Withheld
 from ebbing_ui.recall.score_bars import ScoreBars
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import (
-    STRETCH,
-    Card,
-    ElidedLabel,
-    button,
-    fixed_font,
-    heading,
-    paragraph,
-    row,
-    tooltip,
-)
+from ebbing_ui.widgets.basics import ElidedLabel, button, fixed_font, heading, paragraph, tooltip
 from ebbing_ui.widgets.keep_button import KeepButton
+from ebbing_ui.widgets.layouts import STRETCH, Card, row
 
 
 class WhyCard(Card):

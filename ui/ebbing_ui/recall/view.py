@@ -7,7 +7,8 @@ from ebbing_ui.recall.embedding_bar import EmbeddingBar
 from ebbing_ui.recall.log_page import LogPage
 from ebbing_ui.recall.query_page import QueryPage
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import holder, row, stacked, tab_buttons
+from ebbing_ui.widgets.basics import tab_buttons
+from ebbing_ui.widgets.layouts import holder, row, stacked
 from ebbing_ui.widgets.view import View
 
 _POLL_MS = 700

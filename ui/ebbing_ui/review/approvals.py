@@ -13,21 +13,8 @@ from ebbing_ui.review.dialogs import ReasonField
 from ebbing_ui.review.evidence import memory_inset
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import (
-    STRETCH,
-    Card,
-    Label,
-    button,
-    clear_layout,
-    column,
-    fill,
-    heading,
-    holder,
-    paragraph,
-    row,
-    rule,
-    scrolling,
-)
+from ebbing_ui.widgets.basics import Label, button, heading, paragraph
+from ebbing_ui.widgets.layouts import STRETCH, Card, clear_layout, column, fill, holder, row, rule, scrolling
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.text_blocks import TextBlock

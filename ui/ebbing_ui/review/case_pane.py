@@ -12,21 +12,9 @@ from ebbing_ui.review.dialogs import ReasonField, RelationDialog
 from ebbing_ui.review.evidence import EvidenceCard
 from ebbing_ui.review.session import ReviewSession
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import (
-    STRETCH,
-    Card,
-    ElidedLabel,
-    EmptyState,
-    button,
-    fill,
-    holder,
-    paragraph,
-    row,
-    rule,
-    scrolling,
-    stacked,
-)
+from ebbing_ui.widgets.basics import ElidedLabel, EmptyState, button, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.layouts import STRETCH, Card, fill, holder, row, rule, scrolling, stacked
 from ebbing_ui.widgets.memory_dialogs import WordingDialog, ask_authority
 
 _KEYS = {

@@ -9,10 +9,11 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton, QWidget
 from ebbing.model.display import one_line
 from ebbing.service.policy import REVIEWER, Policy, update_sources
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import button, holder, named, restyle, row
+from ebbing_ui.widgets.basics import button, named, restyle
 from ebbing_ui.widgets.dialogs import Dialog, choose_file, choose_folder
 from ebbing_ui.widgets.encoding_dialog import asking_for_encoding
 from ebbing_ui.widgets.fields import add_field, form
+from ebbing_ui.widgets.layouts import holder, row
 
 _USUAL_RELATIONS = ("duplicate_of", "conflicts_with", "refines", "depends_on")
 

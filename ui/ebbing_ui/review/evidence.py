@@ -13,19 +13,8 @@ from ebbing.service.memories import ReviewReason
 from ebbing.service.review import Precedent, ReviewCase, difference
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import (
-    STRETCH,
-    Card,
-    Label,
-    Part,
-    clear_layout,
-    column,
-    fill,
-    heading,
-    paragraph,
-    row,
-    rule,
-)
+from ebbing_ui.widgets.basics import Label, heading, paragraph
+from ebbing_ui.widgets.layouts import STRETCH, Card, Part, clear_layout, column, fill, row, rule
 from ebbing_ui.widgets.memory_facts import field_facts, memory_pills, provenance_facts, support_facts
 from ebbing_ui.widgets.pills import PillRow
 from ebbing_ui.widgets.text_blocks import DiffBlock, Fact, FactList, TextBlock

@@ -17,8 +17,9 @@ from ebbing_ui.review.evidence import REASON_TONES
 from ebbing_ui.review.session import ReviewSession
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, button, holder, named, row, rule, stacked, tab_buttons
+from ebbing_ui.widgets.basics import button, named, tab_buttons
 from ebbing_ui.widgets.fields import Picker, SignerField
+from ebbing_ui.widgets.layouts import STRETCH, Card, holder, row, rule, stacked
 from ebbing_ui.widgets.memory_cells import memories_as_of, summary_cell
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column

@@ -9,8 +9,9 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
 from ebbing.service.error_log import log_unexpected
-from ebbing_ui.widgets.basics import STRETCH, button, paragraph, row
+from ebbing_ui.widgets.basics import button, paragraph
 from ebbing_ui.widgets.dialogs import MessageDialog
+from ebbing_ui.widgets.layouts import STRETCH, row
 
 _ADVICE = "Each change to the store is made whole or not at all. Check your last step; if this goes on, start again."
 _MOST_LOGGED = 200  # a fault in drawing comes back with every frame

@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QGridLayout, QLayout, QWidget
 from ebbing.service.files import config_folder, data_folder
 from ebbing_ui.shell.actions import LOCAL_KEYS, MENUS, Command, LocalKeys
 from ebbing_ui.shell.palette import native
-from ebbing_ui.widgets.basics import STRETCH, Label, column, heading, row
+from ebbing_ui.widgets.basics import Label, heading
 from ebbing_ui.widgets.dialogs import MessageDialog
+from ebbing_ui.widgets.layouts import STRETCH, column, row
 from ebbing_ui.widgets.text_blocks import Fact, FactList
 
 _COLUMNS = (("File", "Search", "Help"), ("View", "Lists", "Charts"), ("Review", "Graph", "Dialogs"))

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QTreeWidget, QTre
 
 from ebbing_ui.shell.actions import Command
 from ebbing_ui.state.theme import Theme
-from ebbing_ui.widgets.basics import Label, fill
+from ebbing_ui.widgets.basics import Label
+from ebbing_ui.widgets.layouts import fill
 
 _MOVES = {Qt.Key.Key_Down: 1, Qt.Key.Key_Up: -1, Qt.Key.Key_PageDown: 8, Qt.Key.Key_PageUp: -8}
 

@@ -10,7 +10,8 @@ from ebbing.service.memories import get_memories, newest_numbers
 from ebbing.service.stores import OpenStore
 from ebbing_ui.memories.memory_table import MemoryTable
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import GAP, Card, ProgressLine, button, heading, holder, row
+from ebbing_ui.widgets.basics import ProgressLine, button, heading
+from ebbing_ui.widgets.layouts import GAP, Card, holder, row
 from ebbing_ui.widgets.memory_cells import memories_as_of
 from ebbing_ui.widgets.view import View
 

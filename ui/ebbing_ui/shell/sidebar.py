@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QAbstractButton, QFrame, QLabel, QVBoxLayout
 from ebbing_resources import FOLDER
 from ebbing_ui.shell.views import ViewEntry
 from ebbing_ui.state.theme import Theme
-from ebbing_ui.widgets.basics import STRETCH, Label, fill, font, holder, icon, row, tooltip
+from ebbing_ui.widgets.basics import Label, font, icon, tooltip
+from ebbing_ui.widgets.layouts import STRETCH, fill, holder, row
 
 # The sidebar is dark in both themes.
 _WHITE, _BADGE_TEXT = QColor("#ffffff"), QColor("#1a1405")

@@ -8,7 +8,8 @@ from ebbing.model.enums import Integrity
 from ebbing.service.keys import key_storage
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import ElidedLabel, Label, button, fill, set_tone, show_share, tooltip
+from ebbing_ui.widgets.basics import ElidedLabel, Label, button, set_tone, show_share, tooltip
+from ebbing_ui.widgets.layouts import fill
 
 _NOTICE_MS, _WARNING_MS = 8_000, 20_000
 _KEY_STORAGE = {

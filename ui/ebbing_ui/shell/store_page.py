@@ -21,8 +21,8 @@ from ebbing_ui.shell.views import TITLED, VIEWS
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import column, fill, row
 from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.layouts import column, fill, row
 from ebbing_ui.widgets.table_model import PagedModel
 from ebbing_ui.widgets.view import View
 

@@ -9,8 +9,9 @@ from ebbing.model.moments import DAY
 from ebbing.model.search_filter import CHOICES, FREE_TEXT, NUMERIC, SearchFilter
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import ElidedLabel, Label, button, fill, icon, set_tone, tooltip
+from ebbing_ui.widgets.basics import ElidedLabel, Label, button, icon, set_tone, tooltip
 from ebbing_ui.widgets.fields import DatePlayer, ScopePicker
+from ebbing_ui.widgets.layouts import fill
 from ebbing_ui.widgets.view import View
 
 _TYPING_PAUSE_MS = 180

@@ -10,7 +10,8 @@ from ebbing.model.moments import DAY
 from ebbing.model.search_filter import SearchFilter
 from ebbing_resources import read_text
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Label, button, column, fill, paragraph, row
+from ebbing_ui.widgets.basics import Label, button, paragraph
+from ebbing_ui.widgets.layouts import STRETCH, column, fill, row
 
 
 @dataclass(frozen=True)

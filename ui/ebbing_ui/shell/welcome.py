@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QLabel
 
 from ebbing.model.display import one_line
 from ebbing_ui.shell.sidebar import application_icon
-from ebbing_ui.widgets.basics import STRETCH, EmptyState, Label, button, clear_layout, column, font, row
+from ebbing_ui.widgets.basics import EmptyState, Label, button, font
+from ebbing_ui.widgets.layouts import STRETCH, clear_layout, column, row
 
 _LISTED = 5
 

@@ -22,8 +22,9 @@ from ebbing.service.locations import (
 )
 from ebbing_ui.state.tasks import Tasks
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import Label, column, font, heading, named, paragraph
+from ebbing_ui.widgets.basics import Label, font, heading, named, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.layouts import column
 
 _ROLES = {
     ColumnRole.TEXT: "Text",

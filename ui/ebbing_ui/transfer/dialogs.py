@@ -13,8 +13,9 @@ from ebbing.model.progress import Progress
 from ebbing.service.stores import store_path
 from ebbing.service.transfer import Export, export_memories
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import button, named, paragraph, row
+from ebbing_ui.widgets.basics import button, named, paragraph
 from ebbing_ui.widgets.dialogs import Dialog, choose_file
+from ebbing_ui.widgets.layouts import row
 from ebbing_ui.widgets.progress_dialog import ProgressDialog
 
 _FORMATS = {".jsonl": "JSON Lines: everything, for another Ebbing store", ".csv": "CSV: for a spreadsheet"}

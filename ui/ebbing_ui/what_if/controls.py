@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QSlider, QVBoxLayout, QWid
 from ebbing.model.display import counted
 from ebbing.service.details import UNIMPORTANT_UNDER
 from ebbing.service.policy import Fades, Policy, Settings
-from ebbing_ui.widgets.basics import STRETCH, Label, fill, row, rule, tooltip
+from ebbing_ui.widgets.basics import Label, tooltip
+from ebbing_ui.widgets.layouts import STRETCH, fill, row, rule
 
 _THRESHOLDS = (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 _DAYS = (1, 2, 3, 5, 7, 10, 14, 21, 30, 45, 60, 90, 120, 180, 270, 365, 730, 0)

@@ -7,7 +7,8 @@ from ebbing.service.simulation import Comparison, Projection, Stage
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.what_if.size_chart import IN_FORCE, TRIAL
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import STRETCH, Card, ElidedLabel, holder, row, rule, tooltip
+from ebbing_ui.widgets.basics import ElidedLabel, tooltip
+from ebbing_ui.widgets.layouts import STRETCH, Card, holder, row, rule
 from ebbing_ui.widgets.memory_cells import memories_as_of
 from ebbing_ui.widgets.pills import Chip
 from ebbing_ui.widgets.table import Table

@@ -11,7 +11,8 @@ from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
 from ebbing.service.simulation import SIMULATING
 from ebbing_ui.state.tasks import CancelledError, Tasks
-from ebbing_ui.widgets.basics import Label, ProgressLine, button, fill
+from ebbing_ui.widgets.basics import Label, ProgressLine, button
+from ebbing_ui.widgets.layouts import fill
 
 Answer = TypeVar("Answer")
 

@@ -25,9 +25,10 @@ from ebbing_ui.what_if.lists import DifferenceList
 from ebbing_ui.what_if.progress import SimulationProgress
 from ebbing_ui.what_if.size_chart import IN_FORCE, TONES, TRIAL, SizeChart
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import GAP, STRETCH, Card, Label, button, column, heading, holder, legend, row, scrolling
+from ebbing_ui.widgets.basics import Label, button, heading, legend
 from ebbing_ui.widgets.fields import DayField
 from ebbing_ui.widgets.keep_button import KeepButton
+from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, column, holder, row, scrolling
 from ebbing_ui.widgets.view import View
 
 

@@ -1,10 +1,9 @@
-"""Labels, buttons, icons, layouts and cards. Text given to any of them is shown as text, never as markup."""
+"""Labels, buttons, icons and fonts. Text given to a label or tooltip is shown as text, never as markup."""
 
 import html
 import tomllib
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from itertools import chain, repeat
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
@@ -13,25 +12,18 @@ from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
     QButtonGroup,
-    QFrame,
-    QHBoxLayout,
     QLabel,
-    QLayout,
     QProgressBar,
     QPushButton,
-    QScrollArea,
     QSizePolicy,
-    QStackedWidget,
     QVBoxLayout,
     QWidget,
 )
 
 from ebbing.model.display import visible
 from ebbing_resources import read_text
+from ebbing_ui.widgets.layouts import STRETCH, column, fill, row
 
-GAP = 12
-STRETCH = None
-Part = QWidget | QLayout | None
 Step = tuple[str, Callable[[], object]]
 
 
@@ -118,13 +110,6 @@ def button(text: str, action: Callable[[], object], *, role: str = "", tone: str
     return made
 
 
-def rule() -> QFrame:
-    line = QFrame()
-    line.setObjectName("rule")
-    line.setFixedHeight(1)
-    return line
-
-
 def legend(*entries: tuple[str, str]) -> list[Label]:
     """A chart's key, from each series' name and tone."""
     return [Label(f"■ {name}", tone, scale=0.9) for name, tone in entries]
@@ -140,79 +125,11 @@ def tab_buttons(parent: QWidget, titles: Sequence[str], show_page: Callable[[int
     return tabs
 
 
-def stacked(*pages: QWidget) -> QStackedWidget:
-    stack = QStackedWidget()
-    for page in pages:
-        stack.addWidget(page)
-    return stack
-
-
-def row(*parts: Part, gap: int = 8, stretch: Sequence[int] = ()) -> QBoxLayout:
-    return fill(QHBoxLayout(), *parts, gap=gap, stretch=stretch)
-
-
-def column(*parts: Part, gap: int = 8, stretch: Sequence[int] = ()) -> QBoxLayout:
-    return fill(QVBoxLayout(), *parts, gap=gap, stretch=stretch)
-
-
-def holder(*parts: Part, gap: int = 8, margin: int = 0, stretch: Sequence[int] = ()) -> QWidget:
-    """A column as a widget."""
-    widget = QWidget()
-    fill(QVBoxLayout(widget), *parts, gap=gap, margin=margin, stretch=stretch)
-    return widget
-
-
-def fill(layout: QBoxLayout, *parts: Part, gap: int = 8, margin: int = 0, stretch: Sequence[int] = ()) -> QBoxLayout:
-    """Add the parts to a layout. `stretch` gives the first parts their shares of the spare room."""
-    layout.setSpacing(gap)
-    layout.setContentsMargins(margin, margin, margin, margin)
-    for part, share in zip(parts, chain(stretch, repeat(0)), strict=False):
-        if part is STRETCH:
-            layout.addStretch(1)
-        elif isinstance(part, QLayout):
-            layout.addLayout(part, share)
-        else:
-            layout.addWidget(part, share)
-    return layout
-
-
 def check_line(passed: bool, claim: str, evidence: str) -> QBoxLayout:
     mark = Label("✓" if passed else "✕", "green" if passed else "red")
     mark.setAlignment(Qt.AlignmentFlag.AlignTop)
     words = column(paragraph(claim, "" if passed else "red"), Label(evidence, "muted", scale=0.92, wrap=True), gap=1)
     return row(mark, words, stretch=(0, 1))
-
-
-def clear_layout(layout: QLayout) -> None:
-    while item := layout.takeAt(0):
-        if widget := item.widget():
-            widget.hide()
-            widget.deleteLater()
-        elif inner := item.layout():
-            clear_layout(inner)
-
-
-def scrolling(content: QWidget, name: str = "Details") -> QScrollArea:
-    """The keyboard stops at it only while there is something to scroll."""
-    area = QScrollArea()
-    area.setAccessibleName(name)
-    area.verticalScrollBar().rangeChanged.connect(
-        lambda _, most: area.setFocusPolicy(Qt.FocusPolicy.TabFocus if most else Qt.FocusPolicy.NoFocus)
-    )
-    area.setWidgetResizable(True)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    area.setWidget(content)
-    return area
-
-
-class Card(QFrame):
-    def __init__(
-        self, *parts: Part, margin: int = 16, gap: int = 10, name: str = "card", stretch: Sequence[int] = ()
-    ) -> None:
-        super().__init__()
-        self.setObjectName(name)
-        self.body = fill(QVBoxLayout(self), *parts, gap=gap, margin=margin, stretch=stretch)
 
 
 def show_share(bar: QProgressBar, step: str, done: int, total: int) -> None:

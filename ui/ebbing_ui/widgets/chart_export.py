@@ -12,8 +12,9 @@ from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from ebbing.service.files import write_output
 from ebbing_ui.state.theme import Theme
-from ebbing_ui.widgets.basics import Card, icon
+from ebbing_ui.widgets.basics import icon
 from ebbing_ui.widgets.dialogs import choose_file
+from ebbing_ui.widgets.layouts import Card
 from ebbing_ui.widgets.view import View
 
 Rows = Iterable[Sequence[object]]

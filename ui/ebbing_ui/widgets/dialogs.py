@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QLayout, QPushBut
 
 from ebbing.model.errors import EbbingError
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Label, Part, button, fill, paragraph, row
+from ebbing_ui.widgets.basics import Label, button, paragraph
+from ebbing_ui.widgets.layouts import STRETCH, Part, fill, row
 
 
 class Dialog(QDialog):

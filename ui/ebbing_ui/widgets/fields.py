@@ -12,8 +12,9 @@ from ebbing.home import account_name
 from ebbing.model.display import one_line
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import Label, button, fill, icon
+from ebbing_ui.widgets.basics import Label, button, icon
 from ebbing_ui.widgets.dialogs import choose_file
+from ebbing_ui.widgets.layouts import fill
 
 
 def form(fields: dict[str, QWidget]) -> QFormLayout:

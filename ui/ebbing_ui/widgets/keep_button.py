@@ -11,7 +11,8 @@ from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
 from ebbing.service.review import keep_memories
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Label, button, fill, row, tooltip
+from ebbing_ui.widgets.basics import Label, button, tooltip
+from ebbing_ui.widgets.layouts import STRETCH, fill, row
 from ebbing_ui.widgets.memory_cells import keep_label, memories_as_of
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column

@@ -13,8 +13,9 @@ from ebbing.model.words import action_key
 from ebbing.service.details import MemoryDetail
 from ebbing.service.review import UndoStep, set_authority
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import STRETCH, Card, Part, column, named, paragraph, rule, scrolling
+from ebbing_ui.widgets.basics import named, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.layouts import STRETCH, Card, Part, column, rule, scrolling
 from ebbing_ui.widgets.text_blocks import TextBlock
 
 _WRAPPED_AT_WORDS_UP_TO = 5_000  # looking for a word's end in a long unbroken text takes Qt minutes

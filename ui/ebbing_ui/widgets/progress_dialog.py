@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QDialog, QVBoxLayout, QWidget
 from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
 from ebbing_ui.state.tasks import CancelledError, Failed, Tasks
-from ebbing_ui.widgets.basics import STRETCH, Label, ProgressLine, button, fill, row
+from ebbing_ui.widgets.basics import Label, ProgressLine, button
+from ebbing_ui.widgets.layouts import STRETCH, fill, row
 
 Answer = TypeVar("Answer")
 

@@ -17,8 +17,9 @@ from PySide6.QtWidgets import (
 from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import EmptyState, fill, font
+from ebbing_ui.widgets.basics import EmptyState, font
 from ebbing_ui.widgets.cell_painter import PADDING, CellPainter
+from ebbing_ui.widgets.layouts import fill
 from ebbing_ui.widgets.memory_cells import keep_label
 from ebbing_ui.widgets.table_model import Column, Index, PagedModel
 

@@ -13,8 +13,9 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from ebbing.model.moments import DAY, Moment, moment_iso, to_moment
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import Label, fill, font
+from ebbing_ui.widgets.basics import Label, font
 from ebbing_ui.widgets.chart_export import ExportButton, Rows
+from ebbing_ui.widgets.layouts import fill
 
 _KEY_STEPS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_PageDown: -10, Qt.Key.Key_PageUp: 10}
 _STEPS_ACROSS = 100

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
 from ebbing.service.view_state import ViewState
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import GAP, Part, fill
+from ebbing_ui.widgets.layouts import GAP, Part, fill
 
 
 class View(QWidget):
