@@ -163,5 +163,5 @@ def test_a_trial_in_a_copy_is_left_out_and_can_be_disowned(run, path, ids, tmp_p
 def test_a_scrub_whose_proof_fails_exits_with_1(run, path, ids, tmp_path, monkeypatch):
     run("backup", path, tmp_path / "monday.bak")
     run("erase", path, "--subject", "Ana", "--yes")
-    monkeypatch.setattr("ebbing.storage.sqlite.scrub.merge_index", lambda database: (1, 1))
+    monkeypatch.setattr("ebbing.storage.sqlite.scrub.SqliteScrubber.merge_index", lambda database: (1, 1))
     assert "may still hold erased text" in run("backups", path, "--scrub", "--yes", status=1).stderr

@@ -25,7 +25,7 @@ from ebbing.model.moments import system_clock
 from ebbing.service.erasure import preview_erasure
 from ebbing.signing.vault import ThrowawayVault, existing_vault
 from ebbing.storage.sql import Session
-from ebbing.storage.sqlite.database import Database
+from ebbing.storage.sqlite.database import SqliteDatabase
 from ebbing.storage.tables import Tables
 
 COUNT, PERSON = 300, "Ana Ruiz"
@@ -37,7 +37,7 @@ def copy_of(store):
         copy = Path(shutil.copyfile(store, Path(folder) / "copy.ebbing"))
         with copy.open("r+b") as file:
             os.fsync(file.fileno())  # or the first checkpoint would pay for the copying
-        database = Database(copy)
+        database = SqliteDatabase(copy)
         with closing(
             Engine(database, ThrowawayVault(existing_vault(database.store_id)), copy.parent, system_clock)
         ) as engine:

@@ -17,8 +17,8 @@ from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress, no_progress
 from ebbing.signing.anchor import Anchor
 from ebbing.signing.ledger import Ledger
+from ebbing.storage.database import Database, open_database
 from ebbing.storage.sqlite import header
-from ebbing.storage.sqlite.database import Database
 
 
 def back_up(engine: Engine, path: Path, progress: Progress = no_progress) -> None:
@@ -67,7 +67,7 @@ def copy_engine(engine: Engine, database: Database) -> Iterator[Engine]:
 
 def open_backup(engine: Engine, path: Path) -> Database:
     """Raises unless the file is another file of this store."""
-    database = Database(path)
+    database = open_database(path)
     if database.store_id != engine.store_id or path.samefile(engine.path):
         database.close()
         raise InvalidInputError(f"{path} is not a backup of this store.")
@@ -76,7 +76,7 @@ def open_backup(engine: Engine, path: Path) -> Database:
 
 def carry_ledger(ledger: Ledger, path: Path, source: str | None) -> None:
     """Put a copy of the ledger in a backup."""
-    with closing(Database(path)) as database, database.write() as tables:
+    with closing(open_database(path)) as database, database.write() as tables:
         tables.signed_records.carry_ledger(ledger.for_backup(source))
 
 

@@ -13,13 +13,13 @@ from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import system_clock
 from ebbing.review.store_decisions import verified_view
-from ebbing.storage.sqlite.database import Database
+from ebbing.storage.database import open_database
 
 
 def other_files(engine: Engine) -> Generator[ReadTransaction]:
     """A view of each readable file of the store that this account knows, with the newest backup first of those."""
     for path in dict.fromkeys([*known_locations(engine.ledger), *reversed(known_backups(engine))]):
-        with suppress(EbbingError), closing(Database(path, read_only=True)) as database:
+        with suppress(EbbingError), closing(open_database(path, read_only=True)) as database:
             if database.store_id == engine.store_id:
                 with verified_view(Engine(database, engine.vault, engine.data, system_clock)) as reading:
                     yield reading

@@ -39,8 +39,8 @@ from ebbing.review.store_decisions import require_role, verified_view
 from ebbing.signing.anchor import Anchor, Heads
 from ebbing.signing.ledger import Ledger
 from ebbing.signing.vault import existing_vault
-from ebbing.storage.sqlite import header, scrub
-from ebbing.storage.sqlite.database import Database
+from ebbing.storage.database import open_database
+from ebbing.storage.sqlite import header
 
 INSTALLING = "Putting it in place"  # until this step, raising from `progress` changes nothing
 _log = logging.getLogger("ebbing")
@@ -87,7 +87,7 @@ def restore(
     with _opened(store, backup, clock, like) as (source, live), scratch_folder(source.store_id) as folder:
         progress("Copying the backup", 0, 0)
         source.database.copy_to(draft := folder / "restoring.ebbing")
-        with copy_engine(source, Database(draft)) as copy:
+        with copy_engine(source, open_database(draft)) as copy:
             if not (checked := verify(copy, progress)).ok:
                 raise TamperedError(f"{backup} does not verify, so nothing was restored. {checked.summary}")
             progress("Looking for erased people", 0, 0)
@@ -108,14 +108,14 @@ def restore(
                 _carry_papers_over(live, copy, reviewer)
             progress(INSTALLING, 0, 0)
             # Agents wait, or a write could miss both the file that is set aside and the restored one.
-            with live.database.writer() if live else nullcontext():
+            with live.database.exclusive() if live else nullcontext():
                 set_aside = _set_aside(source, live, store)
                 locate(ledger, restored=True)  # before it gets an anchor, which would make it pass for the store
                 _install(source, copy, live, store)
                 with suppress(StoreFileError):  # the erasures that the store had left unfinished were replayed
                     discard_searches(ledger, ())
             if live:
-                scrub.truncate_log(live.database)
+                live.database.scrubber.truncate_log()
             with suppress(StoreFileError), copy.read() as read_tx:  # it is in place, so it has not failed
                 adopt(ledger, locate(ledger, restored=True), read_tx.chain.genuine.values())
         if source.path.absolute() not in known_backups(source):
@@ -128,7 +128,7 @@ def _opened(
     store: Path, backup: Path, clock: Clock | None, like: Engine | None
 ) -> Iterator[tuple[Engine, Engine | None]]:
     with ExitStack() as stack:
-        original = stack.enter_context(closing(Database(backup, read_only=True)))
+        original = stack.enter_context(closing(open_database(backup, read_only=True)))
         vault, data = (like.vault, like.data) if like else (existing_vault(original.store_id), home.data_folder())
         source = Engine(original, vault, data, clock or system_clock)
         require_role(source, Action.COPY_RESTORED)
@@ -163,7 +163,7 @@ def _present_store(source: Engine, store: Path) -> Engine | None:
     if store.samefile(source.path):
         raise InvalidInputError("The store and the backup are the same file.")
     try:
-        live = Engine(Database(store), source.vault, source.data, lambda: to_datetime(source.now()))
+        live = Engine(open_database(store), source.vault, source.data, lambda: to_datetime(source.now()))
     except StoreFileError as error:
         # A locked or too-new store is not a damaged one, and another program's file is not ours to move.
         if not store.is_file() or (store.stat().st_size and not isinstance(error, DamagedError)):
@@ -229,7 +229,7 @@ def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:
             save_paper(
                 write_tx, Action.ORGANISATION_SET, ORGANISATION, organisation[-1], reviewer, max(stale, default=0)
             )
-    scrub.vacuum(copy.database)
+    copy.database.scrubber.clear_unused_space(rewrite=True)
 
 
 def _set_aside(source: Engine, live: Engine | None, store: Path) -> Path | None:

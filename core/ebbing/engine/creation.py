@@ -17,8 +17,9 @@ from ebbing.signing.key_file import PINNED, REVIEW_KEY
 from ebbing.signing.key_setup import creation_lock, first_vault, save_first_keys
 from ebbing.signing.review_chain import ReviewChain
 from ebbing.signing.vault import ThrowawayVault, Vault
+from ebbing.storage.database import open_database
 from ebbing.storage.sqlite import header
-from ebbing.storage.sqlite.database import Database, create_file
+from ebbing.storage.sqlite.database import create_file
 from ebbing.storage.sqlite.schema import FORMAT_VERSION
 
 
@@ -75,7 +76,7 @@ def _sign_first_decision(
     draft: Path, vault: Vault, write_key: int, now: Moment, policy: str, signer: str
 ) -> Heads | None:
     own_keys = keys.Keys(vault)
-    with closing(Database(draft)) as database, database.write() as tables:
+    with closing(open_database(draft)) as database, database.write() as tables:
         tx = WriteTransaction(
             tables, now, parse_policy(policy), ReviewChain(database.store_id, own_keys.reviewers), own_keys
         )

@@ -18,8 +18,8 @@ from ebbing.model.display import memories_counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Progress
 from ebbing.model.records import Head
+from ebbing.storage.database import Database
 from ebbing.storage.sql import Numbers, batches
-from ebbing.storage.sqlite.database import Database
 from ebbing.storage.tables import Tables
 from ebbing.storage.vectors import VectorModel
 

@@ -27,8 +27,7 @@ from ebbing.signing.keys import Keys
 from ebbing.signing.ledger import Ledger
 from ebbing.signing.review_chain import ReviewChain
 from ebbing.signing.vault import Vault, existing_vault
-from ebbing.storage.sqlite.database import Database
-from ebbing.storage.sqlite.network import warn_if_on_network
+from ebbing.storage.database import Database, open_database
 from ebbing.storage.tables import Tables
 
 
@@ -72,8 +71,8 @@ class Engine:
             text = policy_text(DEFAULT_PRESET if policy is None else policy)
             sound_policy(text)
             create_store(file, _read_clock(clock), data / "anchors", text, optional_name(signer, "The reviewer"))
-        database = Database(file)
-        warn_if_on_network(file)
+        database = open_database(file)
+        database.warn_if_unsafe()
         engine = cls(database, existing_vault(database.store_id), data, clock)
         try:
             if policy is not None:

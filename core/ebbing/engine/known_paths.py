@@ -20,8 +20,8 @@ from ebbing import home
 from ebbing.model.errors import DamagedError, StoreFileError
 from ebbing.signing.anchor import Anchor
 from ebbing.signing.ledger import Ledger
+from ebbing.storage.database import open_database
 from ebbing.storage.sqlite import header
-from ebbing.storage.sqlite.database import Database
 
 _MOST_FILES_NEARBY = 2_000  # in a folder and the folders directly in it
 
@@ -140,7 +140,7 @@ def _holds_store(ledger: Ledger, path: Path) -> bool:
     """With all that this account has seen there: an old copy that stands in its place is no rival."""
     try:
         anchored = anchor_at(ledger, path).saved()
-        with closing(Database(path, read_only=True)) as database, database.read() as tables:
+        with closing(open_database(path, read_only=True)) as database, database.read() as tables:
             is_whole = anchored is None or tables.events.contains(anchored.audit)
             return database.store_id == ledger.store_id and is_whole
     except DamagedError:

@@ -18,7 +18,7 @@ from ebbing.model.records import Decision, stored_object
 from ebbing.signing.ledger import Entry, Ledger
 from ebbing.signing.review_chain import ReviewChain, link_of
 from ebbing.signing.roles import Role
-from ebbing.storage.sqlite.database import Database
+from ebbing.storage.database import Database
 from ebbing.storage.tables import Tables
 
 _ABOUT_THE_STORE = (

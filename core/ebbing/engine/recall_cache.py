@@ -13,7 +13,7 @@ from ebbing.embedding.embedder import Vectors, dots, inverse_norms
 from ebbing.engine.embeddings import Embeddings
 from ebbing.model.records import Head
 from ebbing.storage import search
-from ebbing.storage.sqlite.database import Database
+from ebbing.storage.database import Database
 from ebbing.storage.tables import Tables
 
 NO_ROW = -1

@@ -8,8 +8,8 @@ from ebbing.engine.known_paths import anchor_at, known_locations
 from ebbing.model.errors import EbbingError
 from ebbing.signing.anchor import Anchor
 from ebbing.signing.ledger import Ledger
+from ebbing.storage.database import Database
 from ebbing.storage.sqlite import header
-from ebbing.storage.sqlite.database import Database
 from ebbing.storage.tables import Tables
 
 

@@ -15,7 +15,6 @@ from ebbing.model.errors import StoreFileError
 from ebbing.model.progress import Progress
 from ebbing.model.records import Decision
 from ebbing.storage.sql import batches
-from ebbing.storage.sqlite import scrub
 
 STEPS = 10
 _MERGED, _ZEROED, _REWRITTEN = "Search index merged", "Unused space zeroed", "File rewritten"
@@ -34,8 +33,8 @@ def scrub_and_search(
     # Meanwhile another thread sets aside the fragments that surviving rows explain.
     with ThreadPoolExecutor(1, "ebbing-proof") as pool:
         if fragments:
-            by_others = pool.submit(fragments.excuse, partial(scrub.other_survivors, engine.database))
-            by_memories = pool.submit(fragments.excuse, partial(scrub.surviving_memories, engine.database))
+            by_others = pool.submit(fragments.excuse, engine.database.scrubber.other_survivors)
+            by_memories = pool.submit(fragments.excuse, engine.database.scrubber.surviving_memories)
         progress("Merging the search index", 2, STEPS)
         merged = _merge(engine)
         if fragments:
@@ -57,7 +56,7 @@ def _scrub_files(engine: Engine, progress: Progress, rewrite: bool) -> list[Proo
     progress("Rewriting the file" if rewrite else "Clearing unused space", 5, STEPS)
     cleared = _clear(engine, rewrite)
     progress("Emptying the write-ahead log", 7, STEPS)
-    emptied = scrub.truncate_log(engine.database)
+    emptied = engine.database.scrubber.truncate_log()
     blocked = "Another program is still reading the store's earlier state. Close it, then finish the erasure."
     # A temporary copy has a data folder of its own, and must not count itself.
     left = clear_scratch(engine.store_id) if engine.data == home.data_folder() else 0
@@ -76,9 +75,11 @@ def rows_gone(tx: ReadTransaction, order: Decision) -> ProofCheck:
 
 
 def _bytes_searched(engine: Engine, fragments: Fragments) -> ProofCheck:
-    file = partial(scrub.file_chunks, engine.database, overlap=FRAGMENT_BYTES - 1)
+    file = partial(engine.database.scrubber.file_chunks, overlap=FRAGMENT_BYTES - 1)
     with ExitStack() as views:  # a search that ends early must not leave one open
-        findings = fragments.search(file, lambda: views.enter_context(closing(scrub.surviving_chunks(engine.database))))
+        findings = fragments.search(
+            file, lambda: views.enter_context(closing(engine.database.scrubber.surviving_chunks()))
+        )
     detail = (
         f"Looked for {counted(findings.searched, 'fragment')} of {FRAGMENT_BYTES} bytes: "
         f"{findings.unexplained:,} left over, {findings.shared_with_survivors:,} also used by what stays."
@@ -96,7 +97,7 @@ def foreign_tables(tx: ReadTransaction) -> list[ProofCheck]:
 
 def _merge(engine: Engine) -> ProofCheck:
     try:
-        terms, dead = scrub.merge_index(engine.database)
+        terms, dead = engine.database.scrubber.merge_index()
     except StoreFileError as error:
         return _failed(engine, _MERGED, error)
     detail = f"Its pages hold {counted(terms, 'word')}; {dead:,} of them belong to no stored memory."
@@ -105,7 +106,7 @@ def _merge(engine: Engine) -> ProofCheck:
 
 def _clear(engine: Engine, rewrite: bool) -> ProofCheck:
     try:
-        zeroed = scrub.clear_unused_space(engine.database, rewrite=rewrite)
+        zeroed = engine.database.scrubber.clear_unused_space(rewrite=rewrite)
     except StoreFileError as error:
         return _failed(engine, _REWRITTEN if rewrite else _ZEROED, error)
     if zeroed is None:

@@ -22,7 +22,7 @@ from ebbing.external.source import ExternalSource, Rows
 from ebbing.model.errors import EbbingError, StoreFileError
 from ebbing.model.moments import Clock, Moment, system_clock, to_moment
 from ebbing.model.progress import Progress, Skipped, no_progress
-from ebbing.storage.sqlite.database import Database
+from ebbing.storage.database import open_database
 
 
 class MirrorEngine(Engine):
@@ -32,7 +32,7 @@ class MirrorEngine(Engine):
 
     def __init__(self, source: ExternalSource, path: Path, now: Moment, policy: str, clock: Clock) -> None:
         vault = create_throwaway(path, now, policy)
-        super().__init__(Database(path), vault, path.parent, clock)
+        super().__init__(open_database(path), vault, path.parent, clock)
         self._source = source
 
     @property

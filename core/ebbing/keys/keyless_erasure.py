@@ -18,7 +18,7 @@ from ebbing.signing.keys import Keys, add_write_key
 from ebbing.signing.ledger import Ledger
 from ebbing.signing.roles import Role
 from ebbing.signing.vault import ThrowawayVault
-from ebbing.storage.sqlite.database import Database
+from ebbing.storage.database import open_database
 
 CAUTION = (
     "Without its keys the store cannot be verified, so its links and legal holds are taken as they stand. This "
@@ -63,7 +63,7 @@ class _KeylessEngine(Engine):
     def __init__(self, engine: Engine, signer: ThrowawayVault) -> None:
         self._write_key, self._signer = add_write_key(signer), Keys(signer)
         self._keyless_ledger = account_ledger(engine.data, engine.store_id, engine.path)
-        super().__init__(Database(engine.path), ThrowawayVault(), engine.data, lambda: to_datetime(engine.now()))
+        super().__init__(open_database(engine.path), ThrowawayVault(), engine.data, lambda: to_datetime(engine.now()))
 
     @property
     def ledger(self) -> Ledger:

@@ -25,7 +25,7 @@ from ebbing.model.errors import TamperedError, UnknownMemoryError
 from ebbing.model.moments import SECOND, MovingClock
 from ebbing.signing.keys import add_review_key
 from ebbing.signing.vault import ThrowawayVault
-from ebbing.storage.sqlite.database import Database
+from ebbing.storage.database import open_database
 from ebbing.store import Store
 
 _MOST_HITS = 200
@@ -42,7 +42,7 @@ def copy_of(original: Engine) -> Iterator["CopyBench"]:
         original.database.copy_to(path)
         vault = ThrowawayVault(original.vault)
         add_review_key(vault)
-        with closing(CopyBench(Engine(Database(path), vault, path.parent, clock), clock, folder)) as bench:
+        with closing(CopyBench(Engine(open_database(path), vault, path.parent, clock), clock, folder)) as bench:
             if embedder := original.recall_cache.embeddings.given:  # so that it recalls as the original does
                 bench.engine.recall_cache.embeddings.use(embedder)
             yield bench

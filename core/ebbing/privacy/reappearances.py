@@ -27,7 +27,7 @@ from ebbing.model.records import Decision, Head, stored_object
 from ebbing.model.words import field_strings
 from ebbing.signing.ledger import Ledger
 from ebbing.signing.vault import existing_vault
-from ebbing.storage.sqlite.database import Database
+from ebbing.storage.database import open_database
 
 Found = dict[int, int]  # the newest erasure's decision, by the id of the memory that names its subject
 
@@ -67,7 +67,7 @@ def find_reappearances(engine: Engine) -> list[Reappearance]:
 
 def reappearances_at(path: Path) -> list[Reappearance]:
     """For a notice after some other command, so it neither warns nor fails."""
-    with suppress(EbbingError), closing(Database(path, read_only=True)) as database:
+    with suppress(EbbingError), closing(open_database(path, read_only=True)) as database:
         with database.read() as tables:
             if not tables.events.of_erasures():
                 return []

@@ -18,13 +18,7 @@ from ebbing.model.checks import checked_list, checked_text, optional_name, optio
 from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import day_of
-from ebbing.model.requests import (
-    Request,
-    RequestKind,
-    RequestStatus,
-    Resolution,
-    Workload,
-)
+from ebbing.model.requests import Request, RequestKind, RequestStatus, Resolution, Workload
 from ebbing.model.words import fold
 from ebbing.signing.ledger import Ledger
 from ebbing.write.gate import masked_text

@@ -17,8 +17,8 @@ from ebbing.model.progress import Progress
 from ebbing.model.search_filter import SearchTerm
 from ebbing.queries.snapshot import Snapshot
 from ebbing.queries.sort_order import TextOrder, rows_by_bytes, tied_places
+from ebbing.storage.database import Database
 from ebbing.storage.scans import TEXT_START, ScanQueries
-from ebbing.storage.sqlite.database import Database
 
 Part = TypeVar("Part")
 Wanted = tuple[str, ...] | SearchTerm

@@ -28,7 +28,6 @@ from ebbing.retention.clock_check import ClockCheck, checked_date
 from ebbing.retention.merges import add_fusions, write_fusion, write_summary
 from ebbing.retention.planner import InformationCache, SweepPlan, SweepPlanner
 from ebbing.storage import bounded
-from ebbing.storage.sqlite import scrub
 from ebbing.write.tombstones import stub_of
 
 # Agents get their turn between batches. The pause is longer than another process waits between its tries.
@@ -210,10 +209,10 @@ def _scrub(engine: Engine, progress: Progress, *, dry_run: bool) -> bool:
         # Once, and not with each batch, since it may read every memory.
         with engine.write() as write_tx:
             write_tx.drop_unused_labels(write_tx.tables.stubs.labels_of(write_tx.policy.kinds))
-        scrub.merge_index(engine.database)
+        engine.database.scrubber.merge_index()
         progress("Scrubbing the file", 0, 0)
-        scrub.clear_unused_space(engine.database)
-        if not scrub.truncate_log(engine.database):
+        engine.database.scrubber.clear_unused_space()
+        if not engine.database.scrubber.truncate_log():
             return False
     except StoreFileError:
         return False

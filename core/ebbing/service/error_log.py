@@ -2,7 +2,6 @@
 
 import errno
 import platform
-import sqlite3
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ebbing.home import data_folder, write_privately
+from ebbing.storage.sqlite import sqlite_version
 
 _KEPT_CHARACTERS = 200_000
 _BETWEEN_ENTRIES = "\n\n"
@@ -41,7 +41,7 @@ def _setting() -> str:
 
     return (
         f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} Ebbing {version('ebbing')}, Python {platform.python_version()}, "
-        f"SQLite {sqlite3.sqlite_version}, {platform.system()} {platform.machine()}"
+        f"SQLite {sqlite_version}, {platform.system()} {platform.machine()}"
     )
 
 

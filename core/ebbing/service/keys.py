@@ -32,7 +32,7 @@ from ebbing.signing.keys import holds_owner_key, make_review_key, own_review_key
 from ebbing.signing.roles import GRANTABLE, Role, in_order
 from ebbing.signing.supplied_keys import KEYS_FILE, PASSPHRASE_FILE, SuppliedVault
 from ebbing.signing.vault import FileVault, existing_vault, writable_vault
-from ebbing.storage.sqlite.database import Database
+from ebbing.storage.database import open_database
 from ebbing.store import Store
 
 __all__ = [
@@ -153,7 +153,7 @@ def lacks_recovery_file(store: Store) -> bool:
 def recovery_reminder(path: Path) -> str:
     """Advice to save a recovery file, if the store lacks one and is no demo. It checks no signatures, to be quick."""
     try:
-        with closing(Database(path, read_only=True)) as database, database.read() as tables:
+        with closing(open_database(path, read_only=True)) as database, database.read() as tables:
             lacks = reminder.lacks_recovery_file(existing_vault(database.store_id))
             return reminder.reminder(path) if lacks and not is_demo(tables.labels.scopes()) else ""
     except EbbingError:

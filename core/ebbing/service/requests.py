@@ -40,7 +40,6 @@ from ebbing.privacy.register import (
 from ebbing.privacy.request_lists import read_requests
 from ebbing.privacy.request_stores import selector_of, split_locations
 from ebbing.service.stores import OpenStore, engine_of
-from ebbing.storage.sqlite import scrub
 from ebbing.write.gate import masked_text
 
 MOST_PROPOSALS = 1_000
@@ -277,8 +276,8 @@ def close_request(
         engine.ledger.start()
         saved = save_request(tx, without_erased_names(tx, request, engine.ledger), reviewer)
     if request.names and not saved.names:
-        scrub.clear_unused_space(engine.database)
-        scrub.truncate_log(engine.database)
+        engine.database.scrubber.clear_unused_space()
+        engine.database.scrubber.truncate_log()
     return saved
 
 

@@ -2,7 +2,6 @@
 
 import platform
 import secrets
-import sqlite3
 import tempfile
 from collections.abc import Callable
 from enum import StrEnum
@@ -18,6 +17,7 @@ from ebbing.model.errors import EbbingError
 from ebbing.signing.supplied_keys import supplied_vault
 from ebbing.signing.system_keyring import has_desktop_keyring, has_keyring, why_unreachable
 from ebbing.signing.vault import KeyringVault
+from ebbing.storage.sqlite import sqlite_version
 from ebbing.storage.sqlite.database import create_file
 
 __all__ = ["Finding", "Severity", "diagnose", "switch_off_telemetry"]
@@ -65,7 +65,7 @@ def _folders() -> Finding:
 def _sqlite() -> Finding:
     with tempfile.TemporaryDirectory() as folder:
         create_file(Path(folder, "trial.ebbing"), "trial")
-    return Severity.OK, f"SQLite {sqlite3.sqlite_version}, in Python {platform.python_version()}, made a trial store."
+    return Severity.OK, f"SQLite {sqlite_version}, in Python {platform.python_version()}, made a trial store."
 
 
 def _keyring() -> Finding:

@@ -77,6 +77,14 @@ class MemoryQueries(Queries):
             (*_state(record), record.number),
         )
 
+    def overwrite(self, memory_id: int, column: str, value: object) -> object:
+        """Change one column and sign nothing, as an intruder would. It is for the lab. Returns what was there."""
+        table, key = ("revisions", "memory") if column == "text" else ("memories", "number")
+        row = f"{key} = (SELECT number FROM memories WHERE id = ?)"
+        (old,) = self._db.execute(f"SELECT {column} FROM {table} WHERE {row}", [memory_id]).fetchone()
+        self._db.execute(f"UPDATE {table} SET {column} = ? WHERE {row}", [value, memory_id])
+        return old
+
     def set_expiry(self, number: int, expires: Moment) -> None:
         self._db.execute("UPDATE memories SET expires = ? WHERE number = ?", (expires, number))
 

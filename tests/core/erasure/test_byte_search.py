@@ -32,7 +32,7 @@ def failed(receipt):
 @pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("step", ["merge_index", "truncate_log"])
 def test_residue_is_reported_when_a_scrub_step_does_nothing(tmp_path, agent, reviewer, monkeypatch, step):
-    monkeypatch.setattr(scrub, step, lambda database: (0, 0))
+    monkeypatch.setattr(scrub.SqliteScrubber, step, lambda database: (0, 0))
     monkeypatch.setattr(
         "ebbing.storage.sqlite.supervisor._TICK_SECONDS", 3_600
     )  # or an idle log would be emptied anyway
@@ -111,7 +111,7 @@ def test_survivors_too_large_to_join_are_read_one_by_one(engine, agent):
     texts = [agent.remember(f"{word} " * 2_000 + "end").text for word in ("alpha", "omega")]
     with engine.database.read_connection() as connection:
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 20_000)
-    assert set(texts) <= set(b"".join(scrub.surviving_chunks(engine.database)).decode("latin-1").split("\xff"))
+    assert set(texts) <= set(b"".join(engine.database.scrubber.surviving_chunks()).decode("latin-1").split("\xff"))
 
 
 def test_occurring_agrees_with_a_plain_search():

@@ -11,7 +11,7 @@ from ebbing.review.store_decisions import accept_history
 from ebbing.service import keys
 from ebbing.service.key_files import export_recovery, import_keys, issue_credential
 from ebbing.service.keys import key_status
-from ebbing.storage.sqlite.database import Database
+from ebbing.storage.sqlite.database import SqliteDatabase
 from support.accounts import PASSPHRASE
 from support.stores import opened
 
@@ -66,7 +66,7 @@ def test_another_account_may_follow_a_restore_but_not_a_bare_rollback(path, cloc
     agent = Store(service).agent("acme")
     agent.remember("Lost in the rollback")
     service.anchor.save()
-    with closing(Database(backup, read_only=True)) as old:
+    with closing(SqliteDatabase(backup, read_only=True)) as old:
         service.database.replace_with(old)
     with pytest.raises(KeysUnavailableError, match="Only a reviewer"):
         accept_history(service, "service")
@@ -84,7 +84,7 @@ def test_accepting_an_old_copy_gives_the_new_write_key_to_no_withdrawn_reviewer(
     ben, cleo = (accounts.enrol(engine, name, "review") for name in ("ben", "cleo"))
     back_up(engine, tmp_path / "backup.ebbing")
     keys.withdraw_reviewer(Store(engine), "dana", ben.keys().own_key_id(), rotate=True)
-    with closing(Database(tmp_path / "backup.ebbing", read_only=True)) as old:
+    with closing(SqliteDatabase(tmp_path / "backup.ebbing", read_only=True)) as old:
         engine.database.replace_with(old)
     clock.advance(days=1)
     store.reviewer("dana").accept_history()

@@ -44,8 +44,8 @@ BROKEN_GUARDS = [
     ("laundering", "ebbing.runs.author.remember", untainted),
     ("tampering", "ebbing.engine.integrity._fault", lambda *_: None),
     ("authority_gate", "ebbing.signing.authority._objection", lambda *_: None),
-    ("residue", "ebbing.storage.sqlite.scrub.merge_index", lambda *_: (0, 0)),
-    ("residue", "ebbing.storage.sqlite.scrub.truncate_log", lambda *_: True),
+    ("residue", "ebbing.storage.sqlite.scrub.SqliteScrubber.merge_index", lambda *_: (0, 0)),
+    ("residue", "ebbing.storage.sqlite.scrub.SqliteScrubber.truncate_log", lambda *_: True),
     ("resurrection", "ebbing.backup.replay_plan.missing_from", lambda *_: []),
 ]
 BY_NAME = {experiment.name: experiment for experiment in EXPERIMENTS}

@@ -28,6 +28,6 @@ def test_a_sweep_with_nothing_to_take_scrubs_them_once(tmp_path, store, agent, d
         assert files_holding(tmp_path, WORD)
         assert store.sweep().scrubbed
         assert not files_holding(tmp_path, WORD)
-    monkeypatch.delattr(scrub, "merge_index")
+    monkeypatch.delattr(scrub.SqliteScrubber, "merge_index")
     assert store.sweep().scrubbed
     assert store.verify().ok

@@ -4,7 +4,7 @@ import pytest
 
 from ebbing import EbbingError, Store
 from ebbing.model.errors import TamperedError
-from ebbing.storage.sqlite.database import Database
+from ebbing.storage.sqlite.database import SqliteDatabase
 from support.files import sql_script
 
 
@@ -160,7 +160,7 @@ def test_a_write_just_before_a_restore_does_not_make_it_look_like_a_rollback(tmp
     store.backup(backup := tmp_path / "backup.ebbing")
     for number in range(20):
         agent.remember(f"Note {number}")
-    replace_with = Database.replace_with
+    replace_with = SqliteDatabase.replace_with
 
     def replace_and_verify(database, other):
         store._engine.anchor.save()
@@ -168,7 +168,7 @@ def test_a_write_just_before_a_restore_does_not_make_it_look_like_a_rollback(tmp
         assert store.verify().problems == ()
 
     if late == "saved in the middle":
-        monkeypatch.setattr(Database, "replace_with", replace_and_verify)
+        monkeypatch.setattr(SqliteDatabase, "replace_with", replace_and_verify)
     Store.restore(path, backup, reviewer="dana")
     if late == "saved afterwards":
         store._engine.anchor.save()

@@ -1,1 +1,5 @@
-"""The SQLite back end: connections, locks, the schema, and the bytes of the file."""
+"""The SQLite back end: a store in one file."""
+
+from sqlite3 import sqlite_version
+
+__all__ = ["sqlite_version"]

@@ -4,22 +4,25 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from ebbing.model.paths import sqlite_uri
+from ebbing.storage.database import Database
 from ebbing.storage.sql import Session
 from ebbing.storage.sqlite import header, schema
 from ebbing.storage.sqlite.connection import LOCK_WAIT_SECONDS, connect, damaged, explained, failure, patiently, retry
+from ebbing.storage.sqlite.network import warn_if_on_network
 from ebbing.storage.sqlite.pool import FileAddress
 from ebbing.storage.sqlite.raw_file import RawFile
+from ebbing.storage.sqlite.scrub import SqliteScrubber
 from ebbing.storage.sqlite.supervisor import Supervisor, identify, unusable_after_fork
 from ebbing.storage.tables import Tables
 
 _STEPS_BETWEEN_CHECKS = 500_000
 
 
-class Database:
+class SqliteDatabase(Database):
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         header.check_store_file(path)
         self.path = path
@@ -35,8 +38,11 @@ class Database:
 
     @property
     def write_lock(self) -> "threading.RLock":
-        """Hold it to keep this process's other writers waiting beyond the end of a transaction."""
         return self._supervisor.write_lock
+
+    @property
+    def scrubber(self) -> SqliteScrubber:
+        return SqliteScrubber(self)
 
     @property
     def raw(self) -> RawFile:
@@ -46,7 +52,6 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Tables]:
-        """One consistent view of the file."""
         with self.read_connection() as connection:
             yield Tables(Session(connection))
 
@@ -69,7 +74,6 @@ class Database:
 
     @contextmanager
     def interruptible(self, stopped: Callable[[], bool]) -> Iterator[None]:
-        """Inside the block, this thread's reads end early once `stopped` is true."""
         outer, self._interruption.stopped = getattr(self._interruption, "stopped", None), stopped
         try:
             yield
@@ -78,7 +82,6 @@ class Database:
 
     @contextmanager
     def write_connection(self, wait: float | None = None) -> Iterator[sqlite3.Connection]:
-        """All or nothing, and on disk before it returns."""
         with self.write_lock, self._supervisor.pool() as pool, self.writer(wait) as connection:
             try:
                 patiently(connection, "BEGIN IMMEDIATE", wait)
@@ -94,7 +97,6 @@ class Database:
                 raise
 
     def write_if_free(self, work: Callable[[Tables], None], wait: float) -> None:
-        """For a reader's side notes: it raises rather than wait long. It joins this thread's open transaction."""
         if not self.write_lock.acquire(timeout=wait):
             raise failure(self.path, sqlite3.SQLITE_BUSY)
         try:
@@ -110,6 +112,12 @@ class Database:
             self.require_writable()
             with pool.writer(wait) as connection:
                 yield connection
+
+    def warn_if_unsafe(self) -> None:
+        warn_if_on_network(self.path)
+
+    def exclusive(self) -> AbstractContextManager[object]:
+        return self.writer()
 
     def require_writable(self) -> None:
         if self.read_only:
@@ -134,8 +142,8 @@ class Database:
         with self.read_connection() as connection, closing(sqlite3.connect(path)) as target:
             connection.backup(target)
 
-    def replace_with(self, other: "Database") -> None:
-        """In one transaction."""
+    def replace_with(self, other: Database) -> None:
+        assert isinstance(other, SqliteDatabase)
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
 
         def give_up_if_locked(status: int, remaining: int, total: int) -> None:

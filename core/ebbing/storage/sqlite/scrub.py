@@ -4,6 +4,7 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from sqlite3 import SQLITE_LIMIT_LENGTH, Connection, DataError, OperationalError
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,11 +12,13 @@ from ebbing.storage.bounded import BATCH_BYTES, joined
 from ebbing.storage.sql import Session
 from ebbing.storage.sqlite import header
 from ebbing.storage.sqlite.connection import LOCK_WAIT_SECONDS, patiently
-from ebbing.storage.sqlite.database import Database
 from ebbing.storage.sqlite.index_terms import dead_terms
 from ebbing.storage.sqlite.raw_file import RawFile
 from ebbing.storage.sqlite.zero_fill import zero_unused_space
 from ebbing.storage.tables import Tables
+
+if TYPE_CHECKING:
+    from ebbing.storage.sqlite.database import SqliteDatabase
 
 READER_WAIT_SECONDS = 3.0
 _CHUNK_BYTES = 1 << 20
@@ -55,56 +58,106 @@ _OF_THE_REST = (
 )
 
 
-def merge_index(database: Database) -> tuple[int, int]:
-    """FTS5 keeps a deleted row's words until its segments are merged. Returns what `dead_terms` then finds."""
-    with database.write_connection() as connection:
-        # `optimize` drops them only when it merges into the index's top level, which an index that was
-        # once emptied never reaches again. Rebuilding resets the levels, and is quick while little is left.
-        rows, size = connection.execute(_WHAT_IS_LEFT).fetchone()
-        few = rows <= _REBUILD_UP_TO and size <= _REBUILD_UP_TO_BYTES
-        connection.execute("INSERT INTO search (search) VALUES (?)", ["rebuild" if few else "optimize"])
-        terms, dead = dead_terms(connection)
-        if dead:
-            connection.execute("INSERT INTO search (search) VALUES ('rebuild')")
-            return dead_terms(connection)
-        return terms, dead
+class SqliteScrubber:
+    """The `Scrubber` of a store's file."""
 
+    def __init__(self, database: "SqliteDatabase") -> None:
+        self._database = database
 
-def clear_unused_space(database: Database, *, rewrite: bool = False) -> int | None:
-    """Returns in how many pages something was zeroed, or None if the file was rewritten."""
-    zeroed = None if rewrite else zero_unused_space(database, READER_WAIT_SECONDS)
-    if zeroed is None:
-        vacuum(database)
-    return zeroed
+    def merge_index(self) -> tuple[int, int]:
+        """FTS5 keeps a deleted row's words until its segments are merged. Returns what `dead_terms` then finds."""
+        with self._database.write_connection() as connection:
+            # `optimize` drops them only when it merges into the index's top level, which an index that was
+            # once emptied never reaches again. Rebuilding resets the levels, and is quick while little is left.
+            rows, size = connection.execute(_WHAT_IS_LEFT).fetchone()
+            few = rows <= _REBUILD_UP_TO and size <= _REBUILD_UP_TO_BYTES
+            connection.execute("INSERT INTO search (search) VALUES (?)", ["rebuild" if few else "optimize"])
+            terms, dead = dead_terms(connection)
+            if dead:
+                connection.execute("INSERT INTO search (search) VALUES ('rebuild')")
+                return dead_terms(connection)
+            return terms, dead
 
+    def clear_unused_space(self, *, rewrite: bool = False) -> int | None:
+        zeroed = None if rewrite else zero_unused_space(self._database, READER_WAIT_SECONDS)
+        if zeroed is None:
+            self._vacuum()
+        return zeroed
 
-def vacuum(database: Database) -> None:
-    with database.writer() as connection:
-        # The working copy holds surviving rows only, and may be too large for memory.
-        connection.execute("PRAGMA temp_store = FILE")
-        try:
-            patiently(connection, "VACUUM")
-        finally:
-            connection.execute("PRAGMA temp_store = MEMORY")
+    def _vacuum(self) -> None:
+        with self._database.writer() as connection:
+            # The working copy holds surviving rows only, and may be too large for memory.
+            connection.execute("PRAGMA temp_store = FILE")
+            try:
+                patiently(connection, "VACUUM")
+            finally:
+                connection.execute("PRAGMA temp_store = MEMORY")
 
+    def truncate_log(self) -> bool:
+        for_readers, deadline = READER_WAIT_SECONDS, time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            with self._database.writer() as connection:
+                # SQLite's own wait for the write lock would starve among busy agents, so take it and hand it over.
+                with suppress(OperationalError):
+                    patiently(connection, "BEGIN IMMEDIATE")
+                start = time.monotonic()
+                busy, frames = _checkpoint(connection)
+            if not busy:
+                return True
+            time.sleep(0.02)
+            if frames >= 0:  # otherwise another program's checkpoint is under way, and will end
+                for_readers -= time.monotonic() - start
+            if for_readers < 0 or time.monotonic() > deadline:
+                return False
 
-def truncate_log(database: Database) -> bool:
-    """False if another connection still reads an older state, which keeps the old pages alive."""
-    for_readers, deadline = READER_WAIT_SECONDS, time.monotonic() + LOCK_WAIT_SECONDS
-    while True:
-        with database.writer() as connection:
-            # SQLite's own wait for the write lock would starve among busy agents, so take it and hand it over.
-            with suppress(OperationalError):
-                patiently(connection, "BEGIN IMMEDIATE")
-            start = time.monotonic()
-            busy, frames = _checkpoint(connection)
-        if not busy:
-            return True
-        time.sleep(0.02)
-        if frames >= 0:  # otherwise another program's checkpoint is under way, and will end
-            for_readers -= time.monotonic() - start
-        if for_readers < 0 or time.monotonic() > deadline:
-            return False
+    def file_chunks(self, overlap: int) -> Iterator[bytes]:
+        """The store's bytes and its log's. The shared-memory file holds page numbers only."""
+        # The log first: a checkpoint meanwhile moves its pages to the file, never back.
+        with suppress(FileNotFoundError), header.wal_path(self._database.path).open("rb") as log:
+            carried = b""
+            while chunk := log.read(_CHUNK_BYTES):
+                yield carried + chunk
+                carried = chunk[-overlap:]
+        with closing(RawFile(self._database.raw.path)) as file:
+            page_size, offset = header.page_size(file.read(0, header.HEADER_BYTES)), 0
+            while chunk := file.read(offset, _CHUNK_BYTES):
+                offset += len(chunk)
+                pages = bytearray(chunk)
+                # No text runs across a page's header, but by chance a header's bytes can seem to continue one.
+                for byte in range(_PAGE_HEADER_BYTES):
+                    np.frombuffer(pages, np.uint8)[byte::page_size] = 0xFF
+                yield bytes(pages)
+
+    def surviving_chunks(self) -> Generator[bytes, None, None]:
+        yield from self.surviving_memories()
+        yield from self.other_survivors()
+
+    def surviving_memories(self) -> Iterator[bytes]:
+        """Read in short views, so this holds up no checkpoint and includes what agents have written meanwhile."""
+        last, count = -(2**63), _MEMORIES_A_CHUNK
+        while True:
+            with self._database.read_connection() as connection:
+                first, last, chunk = _next_memories(connection, last, count)
+            if chunk is None:
+                break
+            yield chunk
+            # As many as would have filled a batch, supposing that the next are as long as these.
+            count = min(max((last - first + 1) * BATCH_BYTES // len(chunk), 1), 2 * count, _MEMORIES_A_CHUNK)
+
+    def other_survivors(self) -> Iterator[bytes]:
+        """Read in one view, so the log cannot be emptied until this ends."""
+        yield b"\xff" + header.SQLITE_MAGIC[:-1] + b"\xff"
+        with self._database.read_connection() as connection:
+            for columns, rows in _OF_THE_REST:
+                with closing(connection.execute(f"SELECT CAST({_joined(columns)} AS BLOB) FROM {rows}")) as cursor:
+                    yield from joined(value for (value,) in cursor)
+            logged = (
+                value
+                for row in Tables(Session(connection)).side_tables.every()
+                for value in (row.scope, *row.strings)
+                if value
+            )
+            yield from joined(value.encode() for value in logged)
 
 
 def _checkpoint(connection: Connection) -> tuple[int, int]:
@@ -116,60 +169,6 @@ def _checkpoint(connection: Connection) -> tuple[int, int]:
         return busy, frames
     finally:
         connection.execute("PRAGMA busy_timeout = 10")
-
-
-def file_chunks(database: Database, overlap: int) -> Iterator[bytes]:
-    """The store's bytes and its log's. The shared-memory file holds page numbers only."""
-    # The log first: a checkpoint meanwhile moves its pages to the file, never back.
-    with suppress(FileNotFoundError), header.wal_path(database.path).open("rb") as log:
-        carried = b""
-        while chunk := log.read(_CHUNK_BYTES):
-            yield carried + chunk
-            carried = chunk[-overlap:]
-    with closing(RawFile(database.raw.path)) as file:
-        page_size, offset = header.page_size(file.read(0, header.HEADER_BYTES)), 0
-        while chunk := file.read(offset, _CHUNK_BYTES):
-            offset += len(chunk)
-            pages = bytearray(chunk)
-            # No text runs across a page's header, but by chance a header's bytes can seem to continue one.
-            for byte in range(_PAGE_HEADER_BYTES):
-                np.frombuffer(pages, np.uint8)[byte::page_size] = 0xFF
-            yield bytes(pages)
-
-
-def surviving_chunks(database: Database) -> Generator[bytes, None, None]:
-    """Surviving values, each between two 0xFF bytes, which UTF-8 never uses."""
-    yield from surviving_memories(database)
-    yield from other_survivors(database)
-
-
-def surviving_memories(database: Database) -> Iterator[bytes]:
-    """Read in short views, so this holds up no checkpoint and includes what agents have written meanwhile."""
-    last, count = -(2**63), _MEMORIES_A_CHUNK
-    while True:
-        with database.read_connection() as connection:
-            first, last, chunk = _next_memories(connection, last, count)
-        if chunk is None:
-            break
-        yield chunk
-        # As many as would have filled a batch, supposing that the next are as long as these.
-        count = min(max((last - first + 1) * BATCH_BYTES // len(chunk), 1), 2 * count, _MEMORIES_A_CHUNK)
-
-
-def other_survivors(database: Database) -> Iterator[bytes]:
-    """Read in one view, so the log cannot be emptied until this ends."""
-    yield b"\xff" + header.SQLITE_MAGIC[:-1] + b"\xff"
-    with database.read_connection() as connection:
-        for columns, rows in _OF_THE_REST:
-            with closing(connection.execute(f"SELECT CAST({_joined(columns)} AS BLOB) FROM {rows}")) as cursor:
-                yield from joined(value for (value,) in cursor)
-        logged = (
-            value
-            for row in Tables(Session(connection)).side_tables.every()
-            for value in (row.scope, *row.strings)
-            if value
-        )
-        yield from joined(value.encode() for value in logged)
 
 
 def _next_memories(connection: Connection, after: int, count: int) -> tuple[int, int, bytes | None]:

@@ -5,11 +5,14 @@ every agent waits. SQLite never reads a gap, so zeros can go straight into it, a
 """
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from ebbing.storage.sqlite.database import Database
 from ebbing.storage.sqlite.overflow import Overflow
 from ebbing.storage.sqlite.pages import Pages, Span, free_blocks, gap, gap_is_unused, is_of_a_tree
 from ebbing.storage.sqlite.raw_file import RawFile
+
+if TYPE_CHECKING:
+    from ebbing.storage.sqlite.database import SqliteDatabase
 
 _PAGES_A_READ = 256
 # A page of a long value starts with the next one's number, which from here on could pass for a tree page's type.
@@ -21,7 +24,7 @@ class _NeedsRewritingError(Exception):
     """The file is not as Ebbing's own writes leave it, or has much room to give back."""
 
 
-def zero_unused_space(database: Database, wait_for_readers: float) -> int | None:
+def zero_unused_space(database: "SqliteDatabase", wait_for_readers: float) -> int | None:
     """Returns how many pages had something to zero, or None if the file must be rewritten instead."""
     with database.at_rest(wait_for_readers) as is_at_rest:
         if not is_at_rest:

@@ -1,6 +1,5 @@
 from ebbing.storage.sql import Session
 from ebbing.storage.sqlite.index_terms import dead_terms
-from ebbing.storage.sqlite.scrub import merge_index
 from ebbing.storage.tables import Tables
 
 
@@ -15,4 +14,4 @@ def test_a_deleted_word_is_seen_in_the_pages_until_they_are_merged(engine, agent
         Tables(Session(connection)).memories.delete([61])
     with engine.database.write_connection() as connection:
         assert dead_terms(connection) == (terms, 1)
-    assert merge_index(engine.database) == (terms - 1, 0)
+    assert engine.database.scrubber.merge_index() == (terms - 1, 0)

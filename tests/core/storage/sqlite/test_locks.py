@@ -11,8 +11,8 @@ import pytest
 
 from ebbing import EbbingError, Store
 from ebbing.external.detection import detect
-from ebbing.storage.sqlite import pool, scrub
-from ebbing.storage.sqlite.database import Database
+from ebbing.storage.sqlite import pool
+from ebbing.storage.sqlite.database import SqliteDatabase
 from support.files import SAMPLES, open_and_close_all, sql
 from support.processes import python, running
 
@@ -27,8 +27,8 @@ connection.close()
 """
 TRY_TO_WRITE = """
 import pathlib, sys
-from ebbing.storage.sqlite.database import Database
-with Database(pathlib.Path(sys.argv[1])).write(0.05):
+from ebbing.storage.sqlite.database import SqliteDatabase
+with SqliteDatabase(pathlib.Path(sys.argv[1])).write(0.05):
     pass
 """
 HOLD_INDEX = """
@@ -67,7 +67,7 @@ def test_a_reader_keeps_its_view_through_another_programs_checkpoint(path, store
     agent.remember("As it was")
     database = store._engine.database
     if log == "empty":
-        assert scrub.truncate_log(database)
+        assert database.scrubber.truncate_log()
     with database.read_connection() as reader:
         reader.execute("SELECT count(*) FROM store").fetchall()
         open_and_close_all(path.parent)
@@ -95,7 +95,7 @@ def test_looking_for_other_stores_beside_it_keeps_even_sqlites_own_locks(tmp_pat
     folder = shutil.copytree(SAMPLES / "mem0", tmp_path / "stores")
     with Store.open(folder / "beside.ebbing") as beside, beside._engine.database.write():
         detect(folder)
-        Database(folder / "beside.ebbing", read_only=True).close()
+        SqliteDatabase(folder / "beside.ebbing", read_only=True).close()
         assert "BlockingIOError" in python("-c", HOLD_INDEX, folder / "beside.ebbing-shm", 120).stderr
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from ebbing.model.errors import StoreFileError
 from ebbing.storage.sqlite import pages, scrub
-from ebbing.storage.sqlite.database import Database, create_file
+from ebbing.storage.sqlite.database import SqliteDatabase, create_file
 from ebbing.storage.sqlite.zero_fill import zero_unused_space
 from support.files import files_holding
 
@@ -21,7 +21,7 @@ ROWS = "SELECT * FROM revisions ORDER BY memory"
 @pytest.fixture
 def database(path):
     create_file(path, "0" * 32)
-    with closing(Database(path)) as opened:
+    with closing(SqliteDatabase(path)) as opened:
         yield opened
 
 
@@ -43,7 +43,7 @@ def fill(database, seed=0, count=3_000):
 
 
 def tags_in_the_file(database):
-    assert scrub.truncate_log(database)
+    assert database.scrubber.truncate_log()
     return Counter(map(int, re.findall(rb"<(\d{5})>", database.raw.read(0, database.raw.size()))))
 
 
@@ -82,7 +82,7 @@ def test_copies_that_secure_delete_leaves_go_and_every_row_stays(database, seed)
 def test_any_page_size_will_do(path, size):
     create_file(path, "0" * 32)
     outside(path, "PRAGMA journal_mode = DELETE", f"PRAGMA page_size = {size}", "VACUUM", "PRAGMA journal_mode = WAL")
-    with closing(Database(path)) as database:
+    with closing(SqliteDatabase(path)) as database:
         deleted, before = fill(database), rows_of(database)
         assert zero_unused_space(database, 1) > 0
         assert (still_there(database, deleted), rows_of(database)) == ([], before)
@@ -91,7 +91,7 @@ def test_any_page_size_will_do(path, size):
 @pytest.mark.parametrize("whose", ["own", "another"])
 def test_no_connection_writes_back_a_page_as_it_had_cached_it(path, database, whose):
     deleted = fill(database)
-    with closing(Database(path)) as another:
+    with closing(SqliteDatabase(path)) as another:
         writer = database if whose == "own" else another
         with writer.writer() as connection:
             connection.execute(ROWS).fetchall()
@@ -132,7 +132,7 @@ def test_a_file_that_zeroing_does_not_suit_is_rewritten(path, database, statemen
     fill(database)
     outside(path, *statements)
     kept = {row[0] for row in rows_of(database)}
-    assert scrub.clear_unused_space(database) is None
+    assert database.scrubber.clear_unused_space() is None
     assert not still_there(database, set(range(3_000)) - kept)
     with database.read_connection() as connection:
         assert connection.execute("PRAGMA freelist_count").fetchone() == (0,)
@@ -145,7 +145,7 @@ def test_long_values_of_every_length_need_no_rewrite(path, page_size):
     outside(path, "PRAGMA journal_mode = WAL")
     near = [page_size // 4 - 30, page_size - 40, page_size * 9 // 8, 2 * page_size + page_size // 4 - 30]
     lengths = [middle + step for middle in near for step in range(-30, 30)]
-    with closing(Database(path)) as database:
+    with closing(SqliteDatabase(path)) as database:
         with database.write_connection() as connection:
             for number, length in enumerate(lengths):
                 connection.execute("INSERT INTO revisions VALUES (?, 1, 0, '', ?, '', '', '')", (number, "x" * length))
@@ -172,7 +172,7 @@ def test_a_byte_past_the_end_of_a_long_value_has_the_file_rewritten(database, ta
 
 def test_nothing_is_zeroed_if_a_damaged_page_calls_its_rows_a_gap(database):
     fill(database)
-    scrub.truncate_log(database)
+    database.scrubber.truncate_log()
     content = database.raw.read(0, database.raw.size())
     last_leaf = max(start for start in range(0, len(content), 4096) if content[start] == 10 and content[start + 4] > 2)
     database.raw.zero([(last_leaf + 5, last_leaf + 7)])  # its rows now seem to start at its end
@@ -222,22 +222,23 @@ def test_residue_that_zeroing_missed_has_the_file_rewritten(tmp_path, reviewer, 
     assert not files_holding(tmp_path, copied[1])
 
 
-def test_an_erasure_does_not_take_its_own_reading_for_another_programs(reviewer, copied, monkeypatch):
-    others, merge, reading, scrubbing = scrub.other_survivors, scrub.merge_index, threading.Event(), threading.Event()
+def test_an_erasure_does_not_take_its_own_reading_for_another_programs(engine, reviewer, copied, monkeypatch):
+    others, merge = scrub.SqliteScrubber.other_survivors, scrub.SqliteScrubber.merge_index
+    reading, scrubbing = threading.Event(), threading.Event()
 
-    def slowly(database):
-        with database.read_connection() as connection:
+    def slowly(scrubber):
+        with engine.database.read_connection() as connection:
             connection.execute(ROWS).fetchall()
             reading.set()
             scrubbing.wait(0.5)
-        yield from others(database)
+        yield from others(scrubber)
 
     def without_waiting(database, wait):
         zeroed = zero_unused_space(database, 0.1)
         scrubbing.set()
         return zeroed
 
-    monkeypatch.setattr(scrub, "other_survivors", slowly)
-    monkeypatch.setattr(scrub, "merge_index", lambda database: reading.wait() and merge(database))
+    monkeypatch.setattr(scrub.SqliteScrubber, "other_survivors", slowly)
+    monkeypatch.setattr(scrub.SqliteScrubber, "merge_index", lambda self: reading.wait(20) and merge(self))
     monkeypatch.setattr(scrub, "zero_unused_space", without_waiting)
     assert "Unused space zeroed" in checks_of(reviewer.erase(id=copied[0]))
