@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ebbing.engine.engine import Engine
-from ebbing.external.own_store import is_ebbing_store
+from ebbing.external.location import is_ebbing_store
 from ebbing.external.store import ExternalStore
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError

@@ -96,7 +96,7 @@ def writing(scene, engine, promise):
 
 def importing(scene, engine, promise):
     promise("importing")
-    with patch("ebbing.external.row_batches.BATCH_ROWS", ROWS // 4):
+    with patch("ebbing.external.source.BATCH_ROWS", ROWS // 4):
         imported(engine, scene.rows)
     promise("imported")
 

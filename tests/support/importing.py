@@ -1,7 +1,7 @@
 import json
 
 from ebbing.external.location import locate
-from ebbing.external.source import ExternalSource, ForeignMemory
+from ebbing.external.source import ExternalMemory, ExternalSource
 from ebbing.model.progress import Skipped
 from ebbing.transfer.importer import import_memories
 from support.files import SAMPLES
@@ -21,6 +21,6 @@ def made_up(*given, **more):
 
     def rows():
         for place, row in enumerate(given, 1):
-            yield row if isinstance(row, ForeignMemory | Skipped) else ForeignMemory(f"row {place}", "here", row)
+            yield row if isinstance(row, ExternalMemory | Skipped) else ExternalMemory(f"row {place}", "here", row)
 
     return ExternalSource("made-up", "made-up store", "nowhere", rows, **more)

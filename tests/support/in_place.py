@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ebbing.erasure.selector import Selector
 from ebbing.external.detection import detect
 from ebbing.external.erasure import pipeline
-from ebbing.external.source import ForeignMemory
+from ebbing.external.source import ExternalMemory
 from support.files import SAMPLES, contents, sql
 
 MIRA = "mira.okafor@example.com"
@@ -54,7 +54,7 @@ def preview(path, *, history=None, **aim):
 
 
 def texts(source):
-    return sorted(row.text for row in source.rows() if isinstance(row, ForeignMemory) and not row.relation)
+    return sorted(row.text for row in source.rows() if isinstance(row, ExternalMemory) and not row.relation)
 
 
 def words_left(folder, *words):

@@ -4,8 +4,7 @@ from contextlib import closing
 
 import click
 
-from ebbing.external.health import examine
-from ebbing.external.health_report import FINDINGS_KEPT
+from ebbing.external.health import FINDINGS_KEPT, health_report
 from ebbing.model.display import memories_counted, one_line
 from ebbing.model.enums import Integrity
 from ebbing.model.memory import Memory, listed_json, shown_origin
@@ -64,7 +63,7 @@ def health(path: Location, scope: str | None, as_json: bool, choices: TableChoic
     PATH is an Ebbing store or another product's, and is only read.
     """
     with closing(opened_to_look(path, choices, quietly=True)) as engine, terminal.progress_bar() as progress:
-        report = examine(engine, scope, progress)
+        report = health_report(engine, scope, progress)
     if as_json:
         terminal.print_json(report.as_json())
         return

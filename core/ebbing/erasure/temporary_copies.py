@@ -3,13 +3,15 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from ebbing import home
 from ebbing.model.errors import StoreFileError
+
+_EXTERNAL = "foreign"  # in place of a store's id; folders that a crash left bear it
 
 
 @contextmanager
@@ -59,3 +61,13 @@ def _common_lock() -> FileLock:
 
 def _lock_of(folder: Path) -> FileLock:
     return FileLock(folder / "in-use.lock", mode=0o600, thread_local=False)
+
+
+def private_folder() -> AbstractContextManager[Path]:
+    """For a copy of another product's store."""
+    return scratch_folder(_EXTERNAL)
+
+
+def remove_abandoned() -> int:
+    """Clears the private folders that a crash left, and returns how many are still in use."""
+    return clear_scratch(_EXTERNAL)

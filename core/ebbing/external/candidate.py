@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ebbing.external.source import ForeignMemory, Rows, attempt
+from ebbing.external.source import ExternalMemory, Rows, read_row
 from ebbing.external.sqlite.reader import glanced_at, tables_in
 from ebbing.model.progress import Skipped
 from ebbing.storage.sqlite import header
@@ -109,12 +109,12 @@ class Candidate:
             else:
                 yield line[0], found
 
-    def memories(self, make: Callable[[str, dict[str, Any]], ForeignMemory], *at: str) -> Rows:
+    def memories(self, make: Callable[[str, dict[str, Any]], ExternalMemory], *at: str) -> Rows:
         for record in self.records(*at):
             if isinstance(record, Skipped):
                 yield record
             elif isinstance(record[1], dict):
-                yield attempt(record[0], make, record[1])
+                yield read_row(record[0], make, record[1])
             else:
                 yield Skipped(record[0], "It is not a JSON object.")
 

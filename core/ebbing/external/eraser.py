@@ -14,7 +14,7 @@ from ebbing import home
 from ebbing.erasure.proof import ProofCheck
 from ebbing.external.candidate import is_link
 from ebbing.external.erasure.packed_values import UNREAD, is_noise
-from ebbing.external.source import ForeignMemory
+from ebbing.external.source import ExternalMemory
 from ebbing.model.checks import check_nesting
 from ebbing.model.errors import InvalidInputError
 
@@ -84,9 +84,9 @@ class Eraser(ABC):
     def rows(self) -> Iterator[StoredRow]: ...
 
     @abstractmethod
-    def group_of(self, memory: ForeignMemory) -> Hashable: ...
+    def group_of(self, memory: ExternalMemory) -> Hashable: ...
 
-    def history_group(self, memory: ForeignMemory) -> Hashable:
+    def history_group(self, memory: ExternalMemory) -> Hashable:
         """The group of the memory's history once the memory is gone, for when that file turns up."""
         return self.group_of(memory)
 

@@ -1,18 +1,19 @@
-"""What is wrong with a store's contents, whoever wrote it. It changes nothing, and quotes no secret."""
+"""The health report: what is wrong with a store's contents. It changes nothing, and quotes no secret."""
 
 from array import array
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.external.health_report import Health, HealthCheck, HealthFinding
-from ebbing.external.source import Trace
+from ebbing.external.source import ExternalSource, LeftoverKind
 from ebbing.external.store import ExternalStore, engine_in
 from ebbing.model.checks import checked_name
+from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Tier
 from ebbing.model.equivalence import normal_spelling
 from ebbing.model.ids import format_id
@@ -23,43 +24,149 @@ from ebbing.model.words import field_strings
 from ebbing.policy.screening import Category, find_sensitive, masked, suspicion
 from ebbing.storage.sql import batches
 
+FINDINGS_KEPT = 10_000
 _NEVER_QUOTED = frozenset({Category.SECRET, Category.CARD})
 _SOUGHT = frozenset(Category) - {Category.NAME}
 _QUOTED_CHARACTERS = 300
-_TRACES = {
-    Trace.DELETED: "A row still holds it",
-    Trace.REPLACED: "Wording that an update replaced",
-    Trace.UNUSED_SPACE: "In unused space",
-    Trace.ORPHANED_VECTOR: "Its memory is gone",
+_LEFTOVERS = {
+    LeftoverKind.DELETED: "A row still holds it",
+    LeftoverKind.REPLACED: "Wording that an update replaced",
+    LeftoverKind.UNUSED_SPACE: "In unused space",
+    LeftoverKind.ORPHANED_VECTOR: "Its memory is gone",
 }
 
 
-def examine(store: Engine | ExternalStore, scope: str | None = None, progress: Progress = no_progress) -> Health:
-    """Each batch has a view of its own, so a long examination never holds up an erasure."""
+@dataclass(frozen=True)
+class HealthFinding:
+    text: str
+    detail: str
+    id: str | None = None  # of the memory, if it is about one
+    number: int = 0
+
+
+@dataclass
+class HealthCheck:
+    title: str
+    meaning: str
+    made: bool = True  # otherwise `meaning` says why not
+    count: int = 0
+    findings: list[HealthFinding] = field(default_factory=list)  # the first of them
+
+    @property
+    def room(self) -> int:
+        return FINDINGS_KEPT - len(self.findings)
+
+    def add(self, finding: HealthFinding) -> None:
+        self.count += 1
+        if self.room:
+            self.findings.append(finding)
+
+
+@dataclass
+class Health:
+    deleted_text: HealthCheck
+    secrets: HealthCheck
+    personal_data: HealthCheck
+    injections: HealthCheck
+    expired: HealthCheck
+    duplicates: HealthCheck
+    orphaned_vectors: HealthCheck
+    unread: HealthCheck
+    memories: int = 0
+    is_whole: bool = True
+
+    @classmethod
+    def empty(cls, source: ExternalSource | None) -> "Health":
+        """Worded for another product's store or, with None, for Ebbing's own."""
+        searched = source is not None and source.leftovers is not None
+        if source is None:
+            unsearched = "Sought in other products' stores only. Here, each erasure searches the bytes itself."
+            expired = "No agent gets these. A sweep deletes them once the policy's grace period is over."
+        else:
+            unsearched = "Ebbing knows of no place to look for this in such a store."
+            expired = (
+                "The store's own program still returns these, although their term has ended."
+                if source.serves_expired
+                else "Their term has ended. Whatever reads the store must leave them out itself."
+            )
+        deleted = "It was deleted or replaced, yet whoever has the files can read it. There may be more than is found."
+        orphaned = "Their memories are gone, but a vector can give away much of the text it was made from."
+        in_files = searched and bool(source and source.paths)
+        unseen = "The server's own files cannot be seen from here." if searched else unsearched
+        served = source is not None and source.serves_expired
+        return cls(
+            deleted_text=HealthCheck("Deleted text still in the file", deleted if in_files else unseen, in_files),
+            secrets=HealthCheck("Secrets", "Keys, tokens and passwords, which are masked here but not in the store."),
+            personal_data=HealthCheck(
+                "Personal data",
+                "E-mail addresses, phone numbers, card and account numbers, and national ids. Names are not sought.",
+            ),
+            injections=HealthCheck(
+                "Suspected injections", "Wording that would steer an agent. It is a guess: read each one."
+            ),
+            expired=HealthCheck("Expired, still served" if served else "Expired, still stored", expired),
+            duplicates=HealthCheck("Duplicates", "The same words again, about the same people and in the same scope."),
+            orphaned_vectors=HealthCheck("Orphaned vectors", orphaned if searched else unsearched, searched),
+            unread=HealthCheck(
+                "Rows not shown",
+                "Rows that hold no memory, or could not be read." if source else "Every row of this store is shown.",
+                source is not None,
+            ),
+        )
+
+    @property
+    def checks(self) -> dict[str, HealthCheck]:
+        return {name: check for name, check in vars(self).items() if isinstance(check, HealthCheck)}
+
+    @property
+    def summary(self) -> str:
+        made = [check for check in self.checks.values() if check.made]
+        read = f"{'' if self.is_whole else 'the first '}{memories_counted(self.memories)}"
+        found = sum(bool(check.count) for check in made)
+        others = len(self.checks) - len(made)
+        rest = f" {others} more cannot be made on this kind of store." if others else ""
+        checks = counted(len(made), "check")
+        return f"{f'{found} of {checks} found something' if found else f'{checks} found nothing'} in {read}.{rest}"
+
+    def as_json(self) -> dict[str, Any]:
+        checks = {
+            name: {
+                "title": check.title,
+                "meaning": check.meaning,
+                "count": check.count if check.made else None,
+                "findings": [{"id": f.id, "text": f.text, "detail": f.detail} for f in check.findings],
+            }
+            for name, check in self.checks.items()
+        }
+        return {"memories": self.memories, "checks": checks}
+
+
+def health_report(store: Engine | ExternalStore, scope: str | None = None, progress: Progress = no_progress) -> Health:
+    """Runs every check. Each batch has a view of its own, so a long check never holds up an erasure."""
     engine, external = engine_in(store), store if isinstance(store, ExternalStore) else None
-    health = Health.about(external.source if external else None)
+    health = Health.empty(external.source if external else None)
     health.is_whole = external is None or external.copied.is_whole
     with engine.browse() as tx:
         numbers = tx.tables.memories.numbers_in(None if scope is None else checked_name(scope, "The scope"))
-    sayings, screen = _Sayings(), _Screen()  # the same tags and keys come again and again
+    hashes, screen = _TextHashes(), _CachedScreen()  # the same tags and keys come again and again
     for batch in batches(numbers, 500):
         progress("Reading memories", health.memories, len(numbers))
         with engine.browse() as tx:
             records = tx.tables.memories.load(batch)
         for record in records:
             health.memories += 1
-            sayings.note(tx, record)
+            hashes.note(tx, record)
             if record.expires <= tx.now:
                 _add(health.expired, record, f"Expired {moment_iso(record.expires)[:10]}")
-            _screened(health, record, screen)
-    _examine_sources(engine, health.secrets, scope)
-    _find_duplicates(engine, health.duplicates, sayings)
+            _screen_memory(health, record, screen)
+    _check_sources(engine, health.secrets, scope)
+    _find_duplicates(engine, health.duplicates, hashes)
     if external:
         _add_what_was_not_copied(external, health, progress)
     return health
 
 
-class _Screen:
+class _CachedScreen:
     def __init__(self) -> None:
         self.categories = lru_cache(4_096)(_categories)
         self.suspicion = lru_cache(4_096)(suspicion)
@@ -69,7 +176,7 @@ def _categories(text: str) -> frozenset[Category]:
     return frozenset(found.category for found in find_sensitive(text, _SOUGHT) if not found.doubtful)
 
 
-def _screened(health: Health, record: Record, screen: _Screen) -> None:
+def _screen_memory(health: Health, record: Record, screen: _CachedScreen) -> None:
     text, fields = record.latest.text, record.latest.fields
     in_text, in_fields = _categories(text), screen.categories(fields)
     if Category.SECRET in in_text | in_fields:
@@ -83,7 +190,7 @@ def _screened(health: Health, record: Record, screen: _Screen) -> None:
         _add(health.injections, record, reason + (" It was quarantined." if record.latest.quarantine else ""))
 
 
-def _examine_sources(engine: Engine, secrets: HealthCheck, scope: str | None) -> None:
+def _check_sources(engine: Engine, secrets: HealthCheck, scope: str | None) -> None:
     """Earlier versions count too, since their texts are kept."""
     with engine.browse() as tx:
         numbers = tx.tables.sources.numbers()
@@ -100,10 +207,10 @@ def _examine_sources(engine: Engine, secrets: HealthCheck, scope: str | None) ->
 
 
 @dataclass
-class _Sayings:
+class _TextHashes:
     """A hash of what each memory says and of whom, in arrays, since there may be millions."""
 
-    hashes: "array[int]" = field(default_factory=lambda: array("q"))
+    values: "array[int]" = field(default_factory=lambda: array("q"))
     numbers: "array[int]" = field(default_factory=lambda: array("q"))
 
     def note(self, tx: ReadTransaction, record: Record) -> None:
@@ -114,13 +221,13 @@ class _Sayings:
             said = tuple(
                 word.lower() if len(word) > 2 and (word.isupper() or word.istitle()) else word for word in words
             )
-            self.hashes.append(hash((record.scope, record.subjects, said)))
+            self.values.append(hash((record.scope, record.subjects, said)))
             self.numbers.append(record.number)
 
 
-def _find_duplicates(engine: Engine, check: HealthCheck, sayings: _Sayings) -> None:
-    numbers = np.array(sayings.numbers, np.int64)
-    _, firsts, groups = np.unique(np.array(sayings.hashes, np.int64), return_index=True, return_inverse=True)
+def _find_duplicates(engine: Engine, check: HealthCheck, hashes: _TextHashes) -> None:
+    numbers = np.array(hashes.numbers, np.int64)
+    _, firsts, groups = np.unique(np.array(hashes.values, np.int64), return_index=True, return_inverse=True)
     originals = numbers[firsts[groups]]
     repeats = np.flatnonzero(originals != numbers)
     for batch in batches(repeats[: check.room].tolist(), 500):
@@ -142,10 +249,10 @@ def _add_what_was_not_copied(external: ExternalStore, health: Health, progress: 
     progress("Searching for deleted text", 0, 0)
     with closing(external.source.leftovers()) as leftovers:
         for done, leftover in enumerate(leftovers, 1):
-            check = health.orphaned_vectors if leftover.trace is Trace.ORPHANED_VECTOR else health.deleted_text
+            check = health.orphaned_vectors if leftover.kind is LeftoverKind.ORPHANED_VECTOR else health.deleted_text
             text = _quoted(leftover.text) if check.room else ""
             textless = "A vector" if check is health.orphaned_vectors else "Text that Ebbing cannot show"
-            check.add(HealthFinding(text or textless, f"{_TRACES[leftover.trace]}: {leftover.where}"))
+            check.add(HealthFinding(text or textless, f"{_LEFTOVERS[leftover.kind]}: {leftover.where}"))
             if done % 500 == 0:
                 progress("Searching for deleted text", done, 0)
 

@@ -1,4 +1,4 @@
-"""Telling what a path or an address leads to."""
+"""Telling what a path or an address leads to: an Ebbing store, or a source to read."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from ebbing.external.detection import detect, detect_url
 from ebbing.external.source import ExternalSource
 from ebbing.external.tables.choices import TableChoices
 from ebbing.model.errors import InvalidInputError
+from ebbing.storage.sqlite import header
 
 Location = Path | str  # a string is a server's URL, which a Path would garble
 
@@ -34,3 +35,9 @@ def check_outside(source: ExternalSource, *outputs: Path | None) -> None:
 
 def locate(location: Location, choices: TableChoices | None = None) -> ExternalSource:
     return detect_url(location) if isinstance(location, str) else detect(location, choices)
+
+
+def is_ebbing_store(location: Path | str) -> bool:
+    """A string is a server's URL."""
+    is_file = isinstance(location, Path) and not os.path.isdir(location)  # noqa: PTH112 (overlong names)
+    return is_file and header.is_ebbing(header.first_bytes(Path(location)))

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 from ebbing.decay.importance import IMPLIES_KEEP_FROM
 from ebbing.engine.transaction import WriteTransaction
-from ebbing.external.row_batches import Batch, Omissions
-from ebbing.external.source import DEFAULT_SCOPE, ExternalSource, ForeignMemory, shown_id
+from ebbing.external.source import DEFAULT_SCOPE, Batch, ExternalMemory, ExternalSource, SkippedRows, shown_id
 from ebbing.model.enums import Action, Tier
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import IMPORTANCE_ASSUMED, TIME_ASSUMED
@@ -25,13 +24,13 @@ _MOST_RECALLS = 2**31
 
 
 @dataclass
-class Copied:
+class CopyStats:
     is_whole: bool = False
     memories: int = 0
     without_time: int = 0
     without_importance: int = 0
     with_last_use: int = 0
-    skipped: Omissions = field(default_factory=Omissions)
+    skipped: SkippedRows = field(default_factory=SkippedRows)
 
     @property
     def assumptions(self) -> list[str]:
@@ -56,20 +55,20 @@ class Copied:
 
 def policy_for(first_rows: Batch) -> str:
     """Nothing is called faded on the strength of a guessed importance."""
-    fades = any(isinstance(row, ForeignMemory) and row.importance is not None for row in first_rows)
+    fades = any(isinstance(row, ExternalMemory) and row.importance is not None for row in first_rows)
     kinds = (f'[kinds.{kind}]\ntier = "{tier}"\nfades = {str(fades).lower()}\n' for kind, tier in _TIERS.items())
     return "\n".join(['name = "none"\nowner = "nobody"\n[erasure]\nby = "subject"\ntag_required = false\n', *kinds])
 
 
-class Copier:
-    def __init__(self, source: ExternalSource, opened: Moment, copied: Copied) -> None:
+class RowCopier:
+    def __init__(self, source: ExternalSource, opened: Moment, copied: CopyStats) -> None:
         self.copied = copied
         self._source = source
         self._opened = opened
         self._last_twin: dict[int, int] = {}
 
     def copy(self, tx: WriteTransaction, batch: Batch) -> None:
-        ids = [shown_id(self._source, row) if isinstance(row, ForeignMemory) else 0 for row in batch]
+        ids = [shown_id(self._source, row) if isinstance(row, ExternalMemory) else 0 for row in batch]
         taken = set(tx.tables.memories.numbers_of(ids))
         for row, id_ in zip(batch, ids, strict=True):
             if isinstance(row, Skipped):
@@ -85,7 +84,7 @@ class Copier:
             taken.add(id_)
             self._write(tx, row, self._record(row, draft, self._last_twin.get(id_, id_)))
 
-    def _record(self, row: ForeignMemory, draft: Draft, id_: int) -> Record:
+    def _record(self, row: ExternalMemory, draft: Draft, id_: int) -> Record:
         dated = row.created or row.last_access
         created = to_moment(dated) if dated else self._opened
         # Some stores stamp the last use a moment after the write, before there has been any.
@@ -117,7 +116,7 @@ class Copier:
         )
         return record.with_tally(superseded_by=id_) if row.superseded else record
 
-    def _write(self, tx: WriteTransaction, row: ForeignMemory, record: Record) -> None:
+    def _write(self, tx: WriteTransaction, row: ExternalMemory, record: Record) -> None:
         tx.now = record.created
         tx.add(Action.WRITTEN, record, actor="")
         if used := record.touched > record.created:
@@ -129,7 +128,7 @@ class Copier:
         self.copied.with_last_use += used
 
 
-def _draft(row: ForeignMemory) -> Draft:
+def _draft(row: ExternalMemory) -> Draft:
     fields: dict[str, object] = {**(row.relation or {}), "place": row.where, "with": row.extra}
     fields |= {TIME_ASSUMED: row.created is None, IMPORTANCE_ASSUMED: row.importance is None}
     return Draft.checked(

@@ -1,6 +1,7 @@
-"""What every reader of another product's store gives."""
+"""What every reader of another product's store gives, and taking its rows in batches."""
 
 from collections.abc import Callable, Generator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -10,11 +11,17 @@ from typing import TYPE_CHECKING, Any
 from ebbing.external.tables.choices import TableGuess
 from ebbing.model.checks import checked_text
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.progress import Skipped
+from ebbing.model.progress import Progress, Skipped
+from ebbing.model.words import strings_in
 from ebbing.signing.digests import digest
 
 if TYPE_CHECKING:
     from ebbing.external.eraser import Eraser
+
+DEFAULT_SCOPE = "default"  # of every row that is only looked at, and of an import that names no other
+BATCH_ROWS = 2_000
+BATCH_CHARACTERS = 4_000_000
+SKIPPED_KEPT = 10_000
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class AdapterItem:
 
 
 @dataclass(frozen=True)
-class ForeignMemory:
+class ExternalMemory:
     """None means that the store does not say. Times have a zone."""
 
     where: str  # how a person would find it in the source
@@ -57,7 +64,7 @@ class ForeignMemory:
     item: AdapterItem | None = None
 
 
-class Trace(StrEnum):
+class LeftoverKind(StrEnum):
     DELETED = "deleted"  # a row still holds the text of a deleted memory
     REPLACED = "replaced"  # a row still holds the wording that an update replaced
     UNUSED_SPACE = "unused space"  # text that no row holds, in free space or a log
@@ -66,17 +73,18 @@ class Trace(StrEnum):
 
 @dataclass(frozen=True)
 class Leftover:
-    trace: Trace
+    kind: LeftoverKind
     where: str  # the file, and the place in it
     text: str = ""
 
 
-Rows = Generator[ForeignMemory | Skipped]
+Rows = Generator[ExternalMemory | Skipped]
 Leftovers = Generator[Leftover]
+Batch = list[ExternalMemory | Skipped]
 
 
-def attempt(where: str, make: Callable[..., ForeignMemory], *arguments: Any) -> ForeignMemory | Skipped:
-    """One bad row is reported and does not stop the rest. `make` gets the place, then the arguments."""
+def read_row(where: str, make: Callable[..., ExternalMemory], *arguments: Any) -> ExternalMemory | Skipped:
+    """Calls `make(where, *arguments)`. A bad row comes back as `Skipped`, and does not stop the rest."""
     try:
         memory = make(where, *arguments)
         if memory.text is None:
@@ -114,17 +122,53 @@ class ExternalSource:
     folder: Path | None = None  # the one that was searched for it, if it was not picked itself
 
 
-DEFAULT_SCOPE = "default"  # of every row that is only looked at, and of an import that names no other
-
-
-def shown_id(source: ExternalSource, row: ForeignMemory) -> int:
+def shown_id(source: ExternalSource, row: ExternalMemory) -> int:
     """Rows that agree in place and text share it. The second is shown with this id plus one, and so on."""
     named = (part.encode(errors="surrogatepass") for part in (source.name, row.locator, row.text))
     return int.from_bytes(digest("visit/1", *named)[:8]) >> 2 or 1
 
 
-def fingerprint(source: ExternalSource, row: ForeignMemory, scope: str) -> bytes:
+def fingerprint(source: ExternalSource, row: ExternalMemory, scope: str) -> bytes:
     """By which a repeated import knows the row."""
     # JSON can spell half a surrogate pair, which UTF-8 cannot.
     parts = (part.encode(errors="backslashreplace").decode() for part in (scope, source.name, row.locator, row.text))
     return digest("import/1", *parts)[:16]
+
+
+@dataclass
+class SkippedRows:
+    """Only the first are kept, so that a million bad rows take no more memory than good ones. `callback` gets all."""
+
+    callback: Callable[[Skipped], object] | None = None
+    first: list[Skipped] = field(default_factory=list)
+    count: int = 0
+
+    def add(self, row: Skipped) -> None:
+        self.count += 1
+        if len(self.first) < SKIPPED_KEPT:
+            self.first.append(row)
+        if self.callback:
+            self.callback(row)
+
+
+def _size(row: ExternalMemory) -> int:
+    items = (row.item, *row.item.earlier) if row.item else ()
+    return len(row.text) + sum(len(item.vector) + sum(map(len, strings_in(item.value))) for item in items)
+
+
+def in_batches(source: ExternalSource, progress: Progress, step: str) -> Generator[Batch]:
+    batch: Batch = []
+    characters = 0
+    progress(step, 0, 0)
+    with closing(source.rows()) as rows:
+        for done, row in enumerate(rows, 1):
+            if isinstance(row, ExternalMemory) and not isinstance(row.text, str):
+                row = Skipped(row.where, f"The text must be a string, not {type(row.text).__name__}.")
+            batch.append(row)
+            characters += _size(row) if isinstance(row, ExternalMemory) else 0
+            if len(batch) == BATCH_ROWS or characters > BATCH_CHARACTERS:
+                yield batch
+                batch, characters = [], 0
+                progress(step, done, 0)
+    if batch:
+        yield batch

@@ -14,11 +14,10 @@ from typing import Never
 from ebbing.engine.creation import create_throwaway
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import UnsignedTransaction
+from ebbing.erasure.temporary_copies import private_folder
 from ebbing.external.location import short_name
-from ebbing.external.mirror import Copied, Copier, policy_for
-from ebbing.external.row_batches import Batch, Omissions, in_batches
-from ebbing.external.scratch import private_folder
-from ebbing.external.source import ExternalSource, Rows
+from ebbing.external.mirror import CopyStats, RowCopier, policy_for
+from ebbing.external.source import Batch, ExternalSource, Rows, SkippedRows, in_batches
 from ebbing.model.errors import EbbingError, StoreFileError
 from ebbing.model.moments import Clock, Moment, system_clock, to_moment
 from ebbing.model.progress import Progress, Skipped, no_progress
@@ -43,7 +42,7 @@ class MirrorEngine(Engine):
     def write(self, **_: object) -> Iterator[Never]:
         raise StoreFileError(f"The {self._source.title} is open read-only. Import it to govern its memories.")
 
-    def add(self, copier: Copier, batch: Batch) -> None:
+    def add(self, copier: RowCopier, batch: Batch) -> None:
         with super().write() as tx, tx.in_bulk():
             copier.copy(tx, batch)
 
@@ -63,7 +62,7 @@ class ExternalStore:
         """With a `timeout`, it returns after about that many seconds, and the other rows load in the background."""
         self.source = source
         self.opened = to_moment(clock())
-        self.copied = Copied(skipped=Omissions(skipped))
+        self.copied = CopyStats(skipped=SkippedRows(skipped))
         self._clock = clock
         self._timeout = timeout
         self._stopped = threading.Event()
@@ -74,7 +73,7 @@ class ExternalStore:
         # A source's rows must all be read on one thread.
         self._loader = ThreadPoolExecutor(1, "ebbing-loader")
         self._batches = in_batches(source, progress, "Reading")
-        self._copier = Copier(source, self.opened, self.copied)
+        self._copier = RowCopier(source, self.opened, self.copied)
         try:
             self.engine = self._start() if timeout is None else self._loader.submit(self._start).result()
             if not self.copied.is_whole:

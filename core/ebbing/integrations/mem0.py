@@ -17,10 +17,24 @@ from ebbing.agent import Agent
 from ebbing.entries.prefilter import Where
 from ebbing.entries.reader import Wanted
 from ebbing.external.products.mem0.payload import bucket_of
-from ebbing.integrations import _mem0_items as items
+from ebbing.integrations._mem0_entries import (
+    OWNERS,
+    TIMES,
+    Json,
+    Mem0Rows,
+    changes_of,
+    day_of,
+    invalid,
+    item_of,
+    messages_of,
+    new_path,
+    owners_of,
+    payload_of,
+    score_details,
+    times_of,
+    with_metadata,
+)
 from ebbing.integrations._mem0_filters import BadValueError, compiled, fields_in
-from ebbing.integrations._mem0_items import OWNERS, TIMES, Json
-from ebbing.integrations._mem0_rows import Mem0Rows, new_path
 from ebbing.model import checks
 from ebbing.model.enums import Origin, Status
 from ebbing.model.errors import InvalidInputError
@@ -103,16 +117,16 @@ class Memory:
     ) -> Json:
         """Each message but the system's is stored as it is. With `infer`, a repeat refreshes the one that is there."""
         _refuse_hosted(timestamp=timestamp)
-        day = items.day_of(expiration_date)
-        if not (owners := items.owners_of({"user_id": user_id, "agent_id": agent_id, "run_id": run_id})):
-            raise items.invalid("Give a user_id, an agent_id or a run_id.", "VALIDATION_001")
+        day = day_of(expiration_date)
+        if not (owners := owners_of({"user_id": user_id, "agent_id": agent_id, "run_id": run_id})):
+            raise invalid("Give a user_id, an agent_id or a run_id.", "VALIDATION_001")
         if memory_type not in (None, _PROCEDURAL):
-            raise items.invalid(f"memory_type can only be {_PROCEDURAL}.", "VALIDATION_002")
-        common: Json = items.with_metadata(owners, metadata) | ({"expiration_date": day} if day else {})
+            raise invalid(f"memory_type can only be {_PROCEDURAL}.", "VALIDATION_002")
+        common: Json = with_metadata(owners, metadata) | ({"expiration_date": day} if day else {})
         common.pop("updated_at", None)
         if "created_at" in common:
             common["updated_at"] = common["created_at"]
-        said = [message for message in items.messages_of(messages) if message["memory"].strip() or not infer]
+        said = [message for message in messages_of(messages) if message["memory"].strip() or not infer]
         if is_procedure := bool(said and memory_type and agent_id):
             said = [{"memory": "\n".join(f"{message['role']}: {message['memory']}" for message in said)}]
             common["metadata"]["memory_type"] = _PROCEDURAL
@@ -130,7 +144,7 @@ class Memory:
     def get(self, memory_id: str) -> Json | None:
         rows, path = self._rows.of_id(memory_id)
         if found := rows.get(path, expired=True):
-            return {**items.item_of(rows.hand_over([found], reinforce=False)[0]), "score": None}
+            return {**item_of(rows.hand_over([found], reinforce=False)[0]), "score": None}
         rows.log_missing_id(path)
         return None
 
@@ -149,7 +163,7 @@ class Memory:
         found = chosen.rows.listed(chosen.folder, chosen.wanted, where=chosen.where, limit=most, expired=show_expired)
         if most and not found:
             chosen.rows.log_miss(chosen.folder, is_folder=True, shown=chosen.shown, run=chosen.run)
-        return {"results": [items.item_of(entry) for entry in chosen.rows.hand_over(found, reinforce=False)]}
+        return {"results": [item_of(entry) for entry in chosen.rows.hand_over(found, reinforce=False)]}
 
     def search(
         self,
@@ -189,9 +203,9 @@ class Memory:
             rest = rows.similar(folder, query, where, is_other, most - len(found), least, expired=show_expired)
             scores = (min(entry.score or 0.0, ceiling) for entry in rest)
             found += (replace(e, score=s, parts=ScoreParts(meaning=s)) for e, s in zip(rest, scores, strict=True))
-        results = [{**items.item_of(entry), "score": entry.score} for entry in found]
+        results = [{**item_of(entry), "score": entry.score} for entry in found]
         for result, entry in zip(results, found, strict=True):
-            result |= {"score_details": items.score_details(entry, least)} if explain else {}
+            result |= {"score_details": score_details(entry, least)} if explain else {}
         return {"results": results}
 
     def update(
@@ -209,11 +223,11 @@ class Memory:
             raise BadValueError(f"The text must be a string, not {type(text).__name__}.")
         with self._changing(memory_id) as (rows, old):
             rows.hand_over([old], reinforce=False)
-            value = items.with_metadata(old.value, metadata) | {"created_at": items.times_of(old)["created_at"]}
+            value = with_metadata(old.value, metadata) | {"created_at": times_of(old)["created_at"]}
             if text is not None:
                 value["memory"] = text
             if expiration_date is not _UNSET:
-                value["expiration_date"] = items.day_of(expiration_date)
+                value["expiration_date"] = day_of(expiration_date)
             kept = {name: part for name, part in value.items() if name not in ("updated_at", "history_id")}
             rows.save(rows.prepared(old.path, kept))
         return {"message": "Memory updated successfully!"}
@@ -225,7 +239,7 @@ class Memory:
         return {"message": "Memory deleted successfully!"}
 
     def delete_all(self, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None) -> Json:
-        owners = items.owners_of({"user_id": user_id, "agent_id": agent_id, "run_id": run_id})
+        owners = owners_of({"user_id": user_id, "agent_id": agent_id, "run_id": run_id})
         rows, folder, where, *_ = self._choose(owners, {})
         assert where
         with rows.together():
@@ -240,7 +254,7 @@ class Memory:
     def history(self, memory_id: str) -> list[Json]:
         rows, path = self._rows.of_id(memory_id)
         if versions := rows.hand_over(rows.history(path), reinforce=False):
-            return items.changes_of(versions, rows.deleted_at(versions[-1]))
+            return changes_of(versions, rows.deleted_at(versions[-1]))
         rows.log_missing_id(path)
         return []
 
@@ -264,15 +278,15 @@ class Memory:
         if not (named := [name for name in OWNERS if name in conditions]):
             raise BadValueError("filters must name a user_id, an agent_id or a run_id.")
         plain = {name: conditions[name] for name in named if not isinstance(conditions[name], dict | list)}
-        conditions |= (owners := items.owners_of(plain))
+        conditions |= (owners := owners_of(plain))
         user, test = owners.get("user_id") if owners.get("user_id") != "*" else None, compiled(conditions)
         fields = set(fields_in(conditions))
 
         def where(value: Json) -> bool:
-            return test is None or test(items.payload_of(value))
+            return test is None or test(payload_of(value))
 
         def wanted(entry: Entry) -> bool:
-            return test is None or test(items.payload_of(entry.value) | items.times_of(entry))
+            return test is None or test(payload_of(entry.value) | times_of(entry))
 
         # The times are not in the value, so testing them takes the whole entry, which costs more.
         by_value, by_entry = (where, None) if fields.isdisjoint(TIMES) else (None, wanted)

@@ -12,8 +12,7 @@ from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Choices, Selector, SelectorKind, checked_names
 from ebbing.external.erasure import pipeline
 from ebbing.external.erasure.plan import ExternalPlan
-from ebbing.external.location import Location, is_url, locate, short_name
-from ebbing.external.own_store import is_ebbing_store
+from ebbing.external.location import Location, is_ebbing_store, is_url, locate, short_name
 from ebbing.external.source import ExternalSource
 from ebbing.external.store import ExternalStore
 from ebbing.model.errors import InvalidInputError

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ebbing.external.location import Location, check_outside, is_url, locate, short_name
-from ebbing.external.own_store import is_ebbing_store
-from ebbing.external.source import ExternalSource, ForeignMemory
+from ebbing.external.location import Location, check_outside, is_ebbing_store, is_url, locate, short_name
+from ebbing.external.source import ExternalMemory, ExternalSource
 from ebbing.external.store import ExternalStore
 from ebbing.external.tables.choices import ColumnRole, TableChoices, TableGuess
 from ebbing.model.columns import Ints
@@ -22,8 +21,8 @@ from ebbing.service.stores import OpenStore, external_of, open_store
 __all__ = [
     "AmbiguousTableError",
     "ColumnRole",
+    "ExternalMemory",
     "ExternalSource",
-    "ForeignMemory",
     "Location",
     "TableChoices",
     "TableGuess",
@@ -48,7 +47,7 @@ _PREVIEW_ROWS = 20
 @dataclass(frozen=True)
 class TablePreview:
     source: ExternalSource
-    rows: list[ForeignMemory | Skipped]
+    rows: list[ExternalMemory | Skipped]
 
 
 class AmbiguousTableError(InvalidInputError):

@@ -9,7 +9,7 @@ import numpy as np
 from ebbing.decay.status import STATUS_CODE
 from ebbing.engine.engine import Engine
 from ebbing.engine.policies import PolicyVersion, policy_versions, signed_policy
-from ebbing.external.own_store import is_ebbing_store
+from ebbing.external.location import is_ebbing_store
 from ebbing.model.columns import Ints
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.enums import Status

@@ -10,7 +10,7 @@ from ebbing.erasure.history import issued_receipts
 from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
 from ebbing.erasure.receipt_builder import ONLY_A_COPY
 from ebbing.external.erasure.receipts import kept_receipts
-from ebbing.external.own_store import is_ebbing_store
+from ebbing.external.location import is_ebbing_store
 from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.output_files import check_output, write_output

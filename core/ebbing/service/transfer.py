@@ -5,14 +5,14 @@ from pathlib import Path
 
 from ebbing.demo.builder import DEFAULT_MEMORIES, build_demo
 from ebbing.external.location import check_outside
-from ebbing.external.row_batches import UncheckedImportError
 from ebbing.external.source import DEFAULT_SCOPE, ExternalSource
 from ebbing.model.checks import checked_name
 from ebbing.model.progress import Progress, Skipped
 from ebbing.service.stores import OpenStore, engine_of, external_of, open_store
 from ebbing.transfer import adoption
 from ebbing.transfer.adoption import WHAT_IS_KEPT, CustomPolicyError
-from ebbing.transfer.exporter import Export, export
+from ebbing.transfer.erasure_check import UncheckedImportError
+from ebbing.transfer.exporter import ExportReport, export
 from ebbing.transfer.import_report import ImportReport
 from ebbing.transfer.importer import import_memories
 
@@ -21,7 +21,7 @@ __all__ = [
     "DEFAULT_SCOPE",
     "WHAT_IS_KEPT",
     "CustomPolicyError",
-    "Export",
+    "ExportReport",
     "ImportReport",
     "UncheckedImportError",
     "adopt_store",
@@ -51,7 +51,7 @@ def import_source(
         )
 
 
-def export_memories(store: OpenStore, path: Path, scope: str | None, reviewer: str, progress: Progress) -> Export:
+def export_memories(store: OpenStore, path: Path, scope: str | None, reviewer: str, progress: Progress) -> ExportReport:
     """Write every memory to a .jsonl or .csv file, which appears whole or not at all."""
     return export(external_of(store) or engine_of(store), path, scope, reviewer, progress)
 

@@ -13,14 +13,13 @@ from ebbing.engine.policies import policy_versions, signed_policy
 from ebbing.engine.signed_records import EXPORT, bodies, save_request, stored_requests
 from ebbing.erasure.history import orders, waiting_on_holds
 from ebbing.erasure.temporary_copies import scratch_folder
-from ebbing.external.row_batches import ErasureWatch, adopted_erasures, took_words
 from ebbing.keys.lost_keys import erased_ids, require_lost
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import UNVERIFIED, Action, Mark, Origin, Status
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import parse_id
-from ebbing.model.moments import to_datetime
+from ebbing.model.moments import moment_iso, to_datetime
 from ebbing.model.progress import Progress, Skipped, no_progress
 from ebbing.model.records import canonical_json, stored_object
 from ebbing.model.requests import RequestStatus
@@ -29,11 +28,12 @@ from ebbing.policy.rules import Policy
 from ebbing.privacy.register import with_outcomes
 from ebbing.signing.review_chain import ReviewChain
 from ebbing.transfer import export_format
+from ebbing.transfer.erasure_check import ErasureCheck, adopted_erasures, took_words
 from ebbing.transfer.export_format import Line
-from ebbing.transfer.export_reader import Signed, line_batches
+from ebbing.transfer.export_reader import SignedExport, line_batches
 from ebbing.transfer.exporter import export
 from ebbing.transfer.import_report import ImportReport
-from ebbing.transfer.signed_import import restore
+from ebbing.transfer.signed_import import import_signed
 
 WHAT_IS_KEPT = (
     "Each adopted memory is untrusted and marked unverified. Confirmations and grants are not carried over, so facts "
@@ -80,14 +80,14 @@ def adopt(
         chosen: dict[str, Any] = {} if policy is None else {"policy": policy}
         with closing(Engine.open(path, clock=lambda: to_datetime(old.now()), create=True, **chosen)) as new:
             with old.browse() as there, new.read() as here:
-                stripper = _Stripper(there.chain, there.policy, here.policy, reviewer, export_format.iso(here.now))
+                stripper = _TrustRemover(there.chain, there.policy, here.policy, reviewer, moment_iso(here.now))
                 has_orders, waiting = bool(there.chain.holds or there.chain.restrictions), waiting_on_holds(there)
             key = new.keys().review_key().public_key()
-            stripped = _Stripped(
+            stripped = _AdoptedExport(
                 exported.path, key, has_orders, exported.memories, (b"",), stripper, erased_ids(old), report
             )
-            restore(new, stripped, reviewer, report, ErasureWatch(new), progress)
-            requests = _carry_papers(old, new, reviewer, report.added)
+            import_signed(new, stripped, reviewer, report, ErasureCheck(new), progress)
+            requests = _carry_requests(old, new, reviewer, report.added)
     report.lossless = False
     report.notes = [WHAT_IS_KEPT, f"The new store's policy is {stripper.new_policy.name}."]
     if requests:
@@ -112,7 +112,7 @@ def _inherited_policy(old: Engine, keep: bool) -> str:
 
 
 @dataclass(frozen=True)
-class _Stripper:
+class _TrustRemover:
     """Rewrites an export's lines to keep what withholds or protects a memory, and nothing that vouches for it."""
 
     chain: ReviewChain
@@ -168,16 +168,16 @@ class _Stripper:
 
 
 @dataclass(frozen=True)
-class _Stripped(Signed):
+class _AdoptedExport(SignedExport):
     """An export as the adopting reviewer signs for it."""
 
-    stripper: _Stripper
+    stripper: _TrustRemover
     erased: set[int]
     report: ImportReport
 
     def batches(self) -> Generator[list[tuple[str, Line]]]:
         past: list[Line] = []
-        for batch in line_batches(self.path, export_format.Seal()):
+        for batch in line_batches(self.path, export_format.ExportHash()):
             taken = []
             for where, line in batch:
                 if line["type"] == export_format.PAST:
@@ -195,7 +195,7 @@ class _Stripped(Signed):
             yield taken
 
 
-def _carry_papers(old: Engine, new: Engine, reviewer: str, added: int) -> int:
+def _carry_requests(old: Engine, new: Engine, reviewer: str, added: int) -> int:
     """Open requests keep their deadlines, and the old file is noted as a copy, which receipts then list."""
     with old.browse() as read_tx:
         requests = [request for request in with_outcomes(read_tx, stored_requests(read_tx)) if request.is_open]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TextIO
 
-from ebbing.external.source import ForeignMemory
+from ebbing.external.source import ExternalMemory
 from ebbing.model.enums import Status, Tier
 from ebbing.model.moments import DAY, to_moment
 from ebbing.output_files import write_table
@@ -25,12 +25,12 @@ def write_csv(file: TextIO, memories: Iterable[Mapping[str, Any]]) -> None:
     write_table(file, (*HEADINGS, _VERSION_HEADING), rows)
 
 
-def is_exported(row: ForeignMemory) -> bool:
+def is_exported(row: ExternalMemory) -> bool:
     """Whether a table's row was written by `write_csv`."""
     return {"tier", "status", "authority", "integrity"} <= row.extra.keys()
 
 
-def as_exported(row: ForeignMemory, quarantined: set[str]) -> ForeignMemory:
+def as_exported(row: ExternalMemory, quarantined: set[str]) -> ExternalMemory:
     """The table does not say which importances were guessed, so none may make a memory fade.
 
     `quarantined` gathers ids from one row to the next.
@@ -39,7 +39,7 @@ def as_exported(row: ForeignMemory, quarantined: set[str]) -> ForeignMemory:
     return replace(row, stated=False, superseded=row.extra["status"] == Status.SUPERSEDED)
 
 
-def _upgraded(row: ForeignMemory, quarantined: set[str]) -> ForeignMemory:
+def _upgraded(row: ExternalMemory, quarantined: set[str]) -> ExternalMemory:
     """Today's defaults for a row from 0.1.0. It names no policy, so the old default's terms are known by length."""
     status = row.extra["status"]
     inherits = not quarantined.isdisjoint(re.findall(r"\w+", str(row.extra.get("derived_from", ""))))

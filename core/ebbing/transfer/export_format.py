@@ -19,7 +19,7 @@ UPGRADED = "upgraded"  # in the header: its store tells guessed importances apar
 _PAST_CHARACTERS_A_LINE = 2_000_000
 
 
-class Seal:
+class ExportHash:
     """A hash of the lines' values, so that other line endings or spacing leave the signature good."""
 
     def __init__(self) -> None:
@@ -40,16 +40,12 @@ class Seal:
         return encode("export/1", self.digest)
 
 
-def iso(moment: Moment) -> str:
-    return moment_iso(moment)
-
-
 def moment(text: str) -> Moment:
     return to_moment(parse_time(text))
 
 
 def source_line(source: Source) -> Line:
-    versions = [{**version._asdict(), "at": iso(version.at)} for version in source.versions]
+    versions = [{**version._asdict(), "at": moment_iso(version.at)} for version in source.versions]
     return {"type": SOURCE, "scope": source.scope, "name": source.name, "versions": versions}
 
 
@@ -80,7 +76,7 @@ def memory_lines(shown: Line, record: Record, events: list[Line], vector: bytes)
     stored = {
         "importance": record.importance,
         "keep": record.keep,
-        "touched": iso(record.touched),
+        "touched": moment_iso(record.touched),
         "tally": record.with_tally(lifted_expiry=0).stored_tally,  # an import signs each decision again
         "recalled": list(map(format_id, record.recalled)),
         "replaces": list(map(format_id, record.replaces)),
@@ -127,7 +123,7 @@ def record_of(line: Line, past: list[Line]) -> Record:
 def _revision_item(revision: Revision) -> Line:
     worded = {name: getattr(revision, name) for name in ("author", "text", "fields", "flags", "quarantine")}
     pins = {pin.name: pin.version for pin in revision.pins}
-    return {"revision": revision.number, "at": iso(revision.at), **worded, "pins": pins}
+    return {"revision": revision.number, "at": moment_iso(revision.at), **worded, "pins": pins}
 
 
 def _revision_of(item: Line) -> Revision:

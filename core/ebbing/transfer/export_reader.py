@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from ebbing.external.candidate import Candidate
 from ebbing.external.product import Product
-from ebbing.external.source import AdapterItem, ExternalSource, ForeignMemory, Rows
+from ebbing.external.source import AdapterItem, ExternalMemory, ExternalSource, Rows
 from ebbing.model.checks import MAX_FIELDS_BYTES, checked_name, checked_text
 from ebbing.model.enums import Mark, Status
 from ebbing.model.errors import InvalidInputError, StoreFileError
@@ -96,7 +96,7 @@ def _rows(path: Path) -> Rows:
             upgrade = _Upgrade(value.get("policy"))
         try:
             if kind == export_format.MEMORY:
-                yield _as_foreign(where, upgrade.memory(value) if upgrade else value, upgrade is None)
+                yield _memory(where, upgrade.memory(value) if upgrade else value, upgrade is None)
             elif kind == export_format.ORDER and value["order"] != "hold":
                 yield Skipped(where, "A restriction comes only from an export that this store trusts.")
             elif kind not in (
@@ -124,12 +124,12 @@ def holds_in(path: Path) -> list[Line]:
         return [line for line in start if line.get("type") == export_format.ORDER and line.get("order") == "hold"]
 
 
-def _as_foreign(where: str, line: Line, is_upgraded: bool) -> ForeignMemory:
+def _memory(where: str, line: Line, is_upgraded: bool) -> ExternalMemory:
     fields = dict(line["fields"])
     is_relation = line["kind"] == "relation" and all(isinstance(fields.get(name), str) for name in _RELATION)
     if not isinstance(line["subjects"], list):
         raise TypeError
-    row = ForeignMemory(
+    row = ExternalMemory(
         where=where,
         locator=checked_name(line["id"], "The id"),
         text=line["text"],
@@ -175,7 +175,7 @@ def _value(envelope: Line, text: str, *, is_revised: bool) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Signed:
+class SignedExport:
     """A file whose signature is good. Whether its signer is trusted is the store's to say."""
 
     path: Path
@@ -186,7 +186,7 @@ class Signed:
 
     def batches(self) -> Generator[list[tuple[str, Line]]]:
         """Reads it again, and gives out only what was read the first time."""
-        seal, expected = export_format.Seal(), iter(self.checkpoints)
+        seal, expected = export_format.ExportHash(), iter(self.checkpoints)
         try:
             for batch in line_batches(self.path, seal):
                 if seal.digest != next(expected, None):
@@ -198,9 +198,9 @@ class Signed:
             raise StoreFileError(f"{self.path} changed while it was being imported. Import it again.") from None
 
 
-def check_signature(path: Path, progress: Progress) -> Signed | str:
+def check_signature(path: Path, progress: Progress) -> SignedExport | str:
     """Or else why it has none that is good."""
-    seal, checkpoints, has_orders, count = export_format.Seal(), [], False, 0
+    seal, checkpoints, has_orders, count = export_format.ExportHash(), [], False, 0
     end: dict[str, Any] = {}
     try:
         for batch in line_batches(path, seal):
@@ -213,13 +213,13 @@ def check_signature(path: Path, progress: Progress) -> Signed | str:
             return "The export is not signed."
         key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(end["key"]))
         if end["type"] == export_format.END and is_signed_by(key, bytes.fromhex(end["signature"]), seal.message):
-            return Signed(path, key, has_orders, count, tuple(checkpoints))
+            return SignedExport(path, key, has_orders, count, tuple(checkpoints))
     except (*MALFORMED, RecursionError):
         pass
     return "The export was changed or cut short after it was signed."
 
 
-def line_batches(path: Path, seal: export_format.Seal) -> Generator[list[tuple[str, Line]]]:
+def line_batches(path: Path, seal: export_format.ExportHash) -> Generator[list[tuple[str, Line]]]:
     batch: list[tuple[str, Line]] = []
     size = 0
     with closing(json_lines(path, limit=_LONGEST_LINE)) as found:

@@ -24,7 +24,7 @@ from ebbing.model.enums import Action, Integrity
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, StoreFileError, TamperedError
 from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory, listed_json
-from ebbing.model.moments import HOUR
+from ebbing.model.moments import HOUR, moment_iso
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Event, Note, Record, stored_object
 from ebbing.output_files import replacing
@@ -41,7 +41,7 @@ _IDS_AN_ORDER = 500_000
 
 
 @dataclass
-class Export:
+class ExportReport:
     path: Path
     memories: int = 0
     signed: bool = False
@@ -61,9 +61,9 @@ def export(
     scope: str | None = None,
     reviewer: str | None = None,
     progress: Progress = no_progress,
-) -> Export:
+) -> ExportReport:
     """From one view of the store. The file appears whole or not at all."""
-    suffix, report = path.suffix.lower(), Export(path)
+    suffix, report = path.suffix.lower(), ExportReport(path)
     if suffix not in (*LOSSLESS_SUFFIXES, CSV_SUFFIX):
         raise InvalidInputError(f"{path} must end in .jsonl, for an export with each memory's history, or in .csv.")
     engine = engine_in(store)
@@ -99,7 +99,7 @@ def _why_unsigned(store: Engine | ExternalStore) -> str:
     return ""
 
 
-def _record(engine: Engine, report: Export, scope: str | None, reviewer: str | None) -> None:
+def _record(engine: Engine, report: ExportReport, scope: str | None, reviewer: str | None) -> None:
     """A store that can no longer be written to must still let its memories out."""
     try:
         note_export(engine, report.path, scope, reviewer)
@@ -108,7 +108,7 @@ def _record(engine: Engine, report: Export, scope: str | None, reviewer: str | N
 
 
 class _Exporter:
-    def __init__(self, tx: ReadTransaction, scope: str | None, report: Export, progress: Progress) -> None:
+    def __init__(self, tx: ReadTransaction, scope: str | None, report: ExportReport, progress: Progress) -> None:
         self._tx = tx
         self._scope = scope
         self._report = report
@@ -120,13 +120,13 @@ class _Exporter:
             yield from (listed_json(memory) for _, memory in batch)
 
     def write_lines(self, file: TextIO, *, signed: bool, governed: bool) -> None:
-        reading, seal = self._tx, export_format.Seal()
+        reading, seal = self._tx, export_format.ExportHash()
 
         def write(line: Line) -> None:
             seal.add(line)
             file.write(f"{json.dumps(line, ensure_ascii=False)}\n")
 
-        about = {"exported": export_format.iso(reading.now), "scope": self._scope, "policy": reading.policy.name}
+        about = {"exported": moment_iso(reading.now), "scope": self._scope, "policy": reading.policy.name}
         write(
             {
                 "type": export_format.HEADER,
@@ -183,7 +183,7 @@ class _Exporter:
                     "type": export_format.ORDER,
                     "order": "hold" if seq in chain.holds else "restriction",
                     "token": token_of(decision),
-                    "at": export_format.iso(decision.at),
+                    "at": moment_iso(decision.at),
                     "by": note.reviewer if note else "",
                     "reason": note.reason if note else "",
                     "terms": terms,
@@ -236,7 +236,7 @@ class _Exporter:
         action = Action(event.action).name.lower() if event.action in set(Action) else "unknown"
         item = {
             "event": action,
-            "at": export_format.iso(event.at),
+            "at": moment_iso(event.at),
             "by": actor,
             "marks": event.marks,
             "value": event.value,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import WriteTransaction
-from ebbing.external.source import AdapterItem, ExternalSource, ForeignMemory, fingerprint
+from ebbing.external.source import AdapterItem, ExternalMemory, ExternalSource, fingerprint
 from ebbing.model.enums import Action
 from ebbing.model.errors import PolicyError
 from ebbing.model.ids import format_id
@@ -29,7 +29,7 @@ _CHANGED_HERE = "This store has another value for it, as memory {}, which was ke
 _NOT_CONTENT = ("history_id", "lastAccessed", "collection")
 
 
-class Version(NamedTuple):
+class ItemVersion(NamedTuple):
     """One value of an item."""
 
     draft: Draft
@@ -37,7 +37,7 @@ class Version(NamedTuple):
     vector: bytes
 
 
-def version_of(scope: str, row: ForeignMemory, item: AdapterItem, source_name: str) -> Version:
+def version_of(scope: str, row: ExternalMemory, item: AdapterItem, source_name: str) -> ItemVersion:
     kind, written = "working" if item.role else "note", item.updated or row.created
     draft = entry_draft(
         *(scope, item.format, item.path, item.value),
@@ -53,10 +53,10 @@ def version_of(scope: str, row: ForeignMemory, item: AdapterItem, source_name: s
         first_written=None if row.created == written else row.created,
         notes={**item.notes, tombstones.IMPORTED_FROM: source_name or item.format},
     )
-    return Version(draft, None if written is None else to_moment(written), item.vector)
+    return ItemVersion(draft, None if written is None else to_moment(written), item.vector)
 
 
-def screened_version(policy: Policy, screen: Screener, version: Version, item: AdapterItem) -> Version:
+def screened_version(policy: Policy, screen: Screener, version: ItemVersion, item: AdapterItem) -> ItemVersion:
     draft = screened(policy, version.draft, screen)
     if draft.flags and tuple(_envelope(draft.kind, draft.fields).get("keyPath", ())) != item.path:
         raise PolicyError("Its key holds something that the policy masks, such as a secret.")
@@ -77,7 +77,7 @@ class ItemWriter:
             self._notes[scope, locator].append(number)
 
     def outdated(
-        self, tx: WriteTransaction, scope: str, row: ForeignMemory, new: Version, *, unsaved: bool
+        self, tx: WriteTransaction, scope: str, row: ExternalMemory, new: ItemVersion, *, unsaved: bool
     ) -> list[Record] | None:
         """The memories that the row follows, or None if it is here already. Raises if it must stay out.
 
@@ -105,8 +105,8 @@ class ItemWriter:
         self,
         tx: WriteTransaction,
         scope: str,
-        row: ForeignMemory,
-        versions: list[Version],
+        row: ExternalMemory,
+        versions: list[ItemVersion],
         outdated: list[Record],
         held: str,
     ) -> Record:
@@ -132,7 +132,7 @@ class ItemWriter:
         return record
 
     def _after_entries(
-        self, tx: WriteTransaction, row: ForeignMemory, new: Version, versions: list[Record]
+        self, tx: WriteTransaction, row: ExternalMemory, new: ItemVersion, versions: list[Record]
     ) -> list[Record] | None:
         if not versions:
             raise PolicyError("This store's value for it fails verification.")
@@ -145,7 +145,9 @@ class ItemWriter:
             raise PolicyError(_CHANGED_HERE.format(format_id(newest.id)))
         return versions
 
-    def _after_notes(self, tx: WriteTransaction, row: ForeignMemory, new: Version, notes: list[Record]) -> list[Record]:
+    def _after_notes(
+        self, tx: WriteTransaction, row: ExternalMemory, new: ItemVersion, notes: list[Record]
+    ) -> list[Record]:
         same = [note for note in notes if note.fingerprint == fingerprint(self._source, row, note.scope)]
         for note in same:
             conflicts.require_writable(tx, note)
@@ -160,7 +162,7 @@ class ItemWriter:
         self,
         tx: WriteTransaction,
         scope: str,
-        version: Version,
+        version: ItemVersion,
         before: list[Record],
         held: str = "",
         *,

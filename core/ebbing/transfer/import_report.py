@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ebbing.external.row_batches import Omissions
+from ebbing.external.source import SkippedRows
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.progress import Skipped
 
@@ -24,7 +24,7 @@ class ImportReport:
     """Every row of the source is counted once: as added, as updated, as already there, or as skipped."""
 
     title: str
-    omissions: Omissions = field(default_factory=Omissions)
+    omissions: SkippedRows = field(default_factory=SkippedRows)
     scopes: set[str] = field(default_factory=set)
     added: int = 0
     already_there: int = 0
@@ -34,7 +34,7 @@ class ImportReport:
     notes: list[str] = field(default_factory=list)
     updated: int = 0
     expired: int = 0
-    notices: Omissions = field(default_factory=Omissions)  # rows that came in masked, quarantined or over another
+    notices: SkippedRows = field(default_factory=SkippedRows)  # rows that came in masked, quarantined or over another
     store: Path | None = None
     examples: dict[str, tuple[str, str]] = field(default_factory=dict)  # by format: an item's scope and first label
 

@@ -1,16 +1,26 @@
 """Bringing another product's memories under governance: verbatim, untrusted and with their source noted."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ebbing.engine.engine import Engine
+from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.external.location import short_name
-from ebbing.external.row_batches import Batch, ErasureWatch, Omissions, in_batches
-from ebbing.external.source import DEFAULT_SCOPE, AdapterItem, ExternalSource, ForeignMemory, fingerprint
+from ebbing.external.source import (
+    DEFAULT_SCOPE,
+    AdapterItem,
+    Batch,
+    ExternalMemory,
+    ExternalSource,
+    SkippedRows,
+    fingerprint,
+    in_batches,
+)
 from ebbing.home import account_name
 from ebbing.model.checks import checked_name, checked_text
 from ebbing.model.display import counted, memories_counted
@@ -25,13 +35,14 @@ from ebbing.policy.rules import AGENT, Policy
 from ebbing.signing.keys import review_key_id
 from ebbing.signing.roles import Role
 from ebbing.storage import entries
+from ebbing.storage.sql import batches
 from ebbing.transfer import csv_export, export_reader
-from ebbing.transfer.changed_rows import supersede_reworded
+from ebbing.transfer.erasure_check import ErasureCheck
 from ebbing.transfer.export_format import Line
-from ebbing.transfer.export_reader import Signed
-from ebbing.transfer.framework_items import REJECTED, ItemWriter, Version, screened_version, version_of
+from ebbing.transfer.export_reader import SignedExport
+from ebbing.transfer.framework_items import REJECTED, ItemVersion, ItemWriter, retire, screened_version, version_of
 from ebbing.transfer.import_report import ImportReport
-from ebbing.transfer.signed_import import CarriedHolds, restore
+from ebbing.transfer.signed_import import CarriedHolds, import_signed
 from ebbing.write.draft import Draft
 from ebbing.write.entry_values import packed
 from ebbing.write.gate import Screener, Writer, screened
@@ -55,7 +66,7 @@ def import_memories(
     with_erased_in_place: bool = False,
 ) -> ImportReport:
     """Commits in batches, so agents are not locked out. Repeating it adds only what is new."""
-    report = ImportReport(source.title, Omissions(skipped), notes=list(source.caveats), notices=Omissions(noticed))
+    report = ImportReport(source.title, SkippedRows(skipped), notes=list(source.caveats), notices=SkippedRows(noticed))
     report.store = engine.path
     scope = None if scope is None else checked_name(scope, "The scope")
     reviewer, orders = reviewer or account_name(), []
@@ -63,20 +74,20 @@ def import_memories(
         signed = export_reader.check_signature(source.paths["file"], progress)
         moved = scope is not None or owners_as_scopes
         found = "Its memories were given another scope." if moved else _trusted(engine, signed)
-        if isinstance(found, Signed):
-            with _watching(engine, report, unchecked, with_erased_in_place=True) as erasures:
-                restore(engine, found, reviewer, report, erasures, progress)
+        if isinstance(found, SignedExport):
+            with _checking_erasures(engine, report, unchecked, with_erased_in_place=True) as erasures:
+                import_signed(engine, found, reviewer, report, erasures, progress)
             return report
         report.notes.append(f"{found} So it came in as another product's would: untrusted, and with no decisions.")
-        orders = _holds_to_carry(engine, source, isinstance(signed, Signed), report)
+        orders = _holds_to_carry(engine, source, isinstance(signed, SignedExport), report)
 
-    def scope_of(row: ForeignMemory) -> str:
+    def scope_of(row: ExternalMemory) -> str:
         if owners_as_scopes and row.owners:
             return row.owners[0]
         return scope or (row.extra["scope"] if source.is_export else DEFAULT_SCOPE)
 
     whole = replace(source, rows=source.items or source.rows)
-    watching = _watching(engine, report, unchecked, with_erased_in_place)
+    watching = _checking_erasures(engine, report, unchecked, with_erased_in_place)
     with watching as erasures, closing(in_batches(whole, progress, "Importing")) as batches:
         importer = _Importer(engine, source, report, erasures, CarriedHolds(engine.ledger, orders, reviewer))
         for batch in batches:
@@ -89,11 +100,11 @@ def import_memories(
 
 
 @contextmanager
-def _watching(
+def _checking_erasures(
     engine: Engine, report: ImportReport, unchecked: bool, with_erased_in_place: bool
-) -> Iterator[ErasureWatch]:
+) -> Iterator[ErasureCheck]:
     """Tells of erasures that rows could not be checked against, even if an earlier run added those rows."""
-    erasures = ErasureWatch(engine)
+    erasures = ErasureCheck(engine)
     with engine.read() as tx:
         erasures.start(tx, unchecked=unchecked, with_erased_in_place=with_erased_in_place)
     try:
@@ -121,26 +132,26 @@ def _holds_to_carry(engine: Engine, source: ExternalSource, is_intact: bool, rep
     return orders
 
 
-def _trusted(engine: Engine, found: Signed | str) -> Signed | str:
+def _trusted(engine: Engine, found: SignedExport | str) -> SignedExport | str:
     """The export if a reviewer of this store signed it, or else why not."""
-    if isinstance(found, Signed):
+    if isinstance(found, SignedExport):
         with engine.read() as tx:
             if Role.REVIEW not in tx.chain.roles_of(key_id := review_key_id(found.key)):
                 return f"The key that signed the export, {key_id}, is not enrolled in this store with the review role."
     return found
 
 
-class _Candidate(NamedTuple):
-    row: ForeignMemory
+class _PreparedRow(NamedTuple):
+    row: ExternalMemory
     scope: str
     fingerprint: bytes
     draft: Draft
-    versions: tuple[Version, ...] = ()  # of an item, ending with its present one
+    versions: tuple[ItemVersion, ...] = ()  # of an item, ending with its present one
 
 
 class _Importer:
     def __init__(
-        self, engine: Engine, source: ExternalSource, report: ImportReport, erasures: ErasureWatch, holds: CarriedHolds
+        self, engine: Engine, source: ExternalSource, report: ImportReport, erasures: ErasureCheck, holds: CarriedHolds
     ) -> None:
         self.saw_ids = False
         self._holds = holds
@@ -155,18 +166,18 @@ class _Importer:
         self._notices: list[Skipped] = []
         self._quarantined: set[str] = set()  # ids in a CSV export
 
-    def take(self, batch: Batch, scope_of: Callable[[ForeignMemory], str]) -> None:
+    def take(self, batch: Batch, scope_of: Callable[[ExternalMemory], str]) -> None:
         """Rows are screened before the write lock is taken, and reported after it is released."""
         with self._engine.read() as read_tx:
             screen = Screener(read_tx.policy.gate)
             outcomes = [
                 row if isinstance(row, Skipped) else self._prepare(read_tx, screen, row, scope_of(row)) for row in batch
             ]
-        if any(isinstance(outcome, _Candidate) for outcome in outcomes):
+        if any(isinstance(outcome, _PreparedRow) for outcome in outcomes):
             with self._engine.write() as write_tx, write_tx.in_bulk():
                 written: set[bytes] = set()
                 outcomes = [
-                    self._write(write_tx, new, written) if isinstance(new, _Candidate) else new for new in outcomes
+                    self._write(write_tx, new, written) if isinstance(new, _PreparedRow) else new for new in outcomes
                 ]
                 self._holds.place(write_tx, self._added, self._erasures)
                 self._added.clear()
@@ -178,8 +189,8 @@ class _Importer:
             self._report.notices.add(notice)
 
     def _prepare(
-        self, tx: ReadTransaction, screen: Screener, row: ForeignMemory, scope: str
-    ) -> _Candidate | Skipped | None:
+        self, tx: ReadTransaction, screen: Screener, row: ExternalMemory, scope: str
+    ) -> _PreparedRow | Skipped | None:
         try:
             if row.item:
                 return self._prepare_item(tx, screen, row, row.item, scope)
@@ -192,13 +203,13 @@ class _Importer:
                 return None
             draft = self._draft(tx.policy, row)
             draft = draft if row.stated or draft.guessed else replace(draft, guessed=True)
-            return _Candidate(row, scope, mark, screened(tx.policy, draft, screen))
+            return _PreparedRow(row, scope, mark, screened(tx.policy, draft, screen))
         except (InvalidInputError, PolicyError) as error:
             return Skipped(row.where, str(error))
 
     def _prepare_item(
-        self, tx: ReadTransaction, screen: Screener, row: ForeignMemory, item: AdapterItem, scope: str
-    ) -> _Candidate | None:
+        self, tx: ReadTransaction, screen: Screener, row: ExternalMemory, item: AdapterItem, scope: str
+    ) -> _PreparedRow | None:
         policy, name = tx.policy, self._origin["from"]
         self._report.examples.setdefault(item.format, (scope, item.path[0]))
         draft = (present := version_of(scope, row, item, name)).draft
@@ -212,10 +223,10 @@ class _Importer:
                 earlier.append(screened_version(policy, screen, version_of(scope, row, before, name), before))
             except (InvalidInputError, PolicyError) as error:
                 self._notices.append(Skipped(row.where, f"One of its earlier wordings was left out. {error}"))
-        return _Candidate(row, scope, present.draft.key, present.draft, (*earlier, present))
+        return _PreparedRow(row, scope, present.draft.key, present.draft, (*earlier, present))
 
-    def _draft(self, policy: Policy, row: ForeignMemory) -> Draft:
-        noted = {"imported": self._origin | _particulars(row)}
+    def _draft(self, policy: Policy, row: ExternalMemory) -> Draft:
+        noted = {"imported": self._origin | _provenance(row)}
         given: dict[str, Any] = {"importance": row.importance, "subjects": row.owners, "expires": row.expires}
         if not self._source.is_export:
             kind = "relation" if row.relation else "note"
@@ -229,7 +240,7 @@ class _Importer:
         fields = noted | fields if "imported" in rule.fields else fields
         return Draft.checked(None if rule.text else row.text, kind=kind, **given, **{**row.ref, "fields": fields})
 
-    def _write(self, tx: WriteTransaction, candidate: _Candidate, written: set[bytes]) -> Skipped | None:
+    def _write(self, tx: WriteTransaction, candidate: _PreparedRow, written: set[bytes]) -> Skipped | None:
         row, scope, mark = candidate[:3]
         try:
             record = (self._write_item if row.item else self._write_row)(tx, candidate, mark in written)
@@ -243,7 +254,7 @@ class _Importer:
             self._count(tx, row, record)
         return None
 
-    def _write_row(self, tx: WriteTransaction, candidate: _Candidate, is_written: bool) -> Record | None:
+    def _write_row(self, tx: WriteTransaction, candidate: _PreparedRow, is_written: bool) -> Record | None:
         row, scope, mark, draft, _ = candidate
         if is_written or tx.unsaved_tables.memories.has_fingerprint(mark):
             return None
@@ -257,7 +268,7 @@ class _Importer:
         self._report.added += record.fingerprint == mark
         return record if record.fingerprint == mark else None
 
-    def _write_item(self, tx: WriteTransaction, candidate: _Candidate, is_written: bool) -> Record | None:
+    def _write_item(self, tx: WriteTransaction, candidate: _PreparedRow, is_written: bool) -> Record | None:
         row, scope, _, draft, (*earlier, present) = candidate
         self._items = self._items or ItemWriter(tx, self._source, self.writer)
         if (outdated := self._items.outdated(tx, scope, row, present, unsaved=is_written)) is None:
@@ -278,7 +289,7 @@ class _Importer:
             self._notices.append(Skipped(row.where, "It has changed, and follows the value that was imported before."))
         return record
 
-    def _refuse_erased(self, tx: WriteTransaction, row: ForeignMemory, draft: Draft) -> None:
+    def _refuse_erased(self, tx: WriteTransaction, row: ExternalMemory, draft: Draft) -> None:
         if elsewhere := self._erasures.in_place(row.text, row.locator, _names_around(row)):
             raise PolicyError(elsewhere)
         if erased := self._erasures.erased(tx):
@@ -289,7 +300,7 @@ class _Importer:
             if _has_erased_id(tx, row, erased.ids):
                 raise PolicyError("It was erased from this store.")
 
-    def _count(self, tx: WriteTransaction, row: ForeignMemory, record: Record) -> None:
+    def _count(self, tx: WriteTransaction, row: ExternalMemory, record: Record) -> None:
         report, latest = self._report, record.latest
         report.scopes.add(record.scope)
         report.expired += bool(row.item) and record.expires <= tx.now
@@ -303,7 +314,7 @@ class _Importer:
                 Skipped(row.where, f"Quarantined as memory {format_id(record.id)}: {latest.quarantine}")
             )
 
-    def _held(self, policy: Policy, candidate: _Candidate) -> str:
+    def _held(self, policy: Policy, candidate: _PreparedRow) -> str:
         row, rule = candidate.row, policy.rule(candidate.draft.kind)
         is_ours = self._source.is_export or csv_export.is_exported(row)
         status = row.extra["status"] if is_ours else None
@@ -316,13 +327,13 @@ class _Importer:
         self._report.already_there += 1
 
 
-def _names_around(row: ForeignMemory) -> Iterator[str]:
+def _names_around(row: ExternalMemory) -> Iterator[str]:
     yield from row.owners
     item = [list(row.item.path), packed(row.item.value, [])] if row.item else []
-    yield from strings_in([*_particulars(row).values(), *item])
+    yield from strings_in([*_provenance(row).values(), *item])
 
 
-def _has_erased_id(tx: WriteTransaction, row: ForeignMemory, ids: set[int]) -> bool:
+def _has_erased_id(tx: WriteTransaction, row: ExternalMemory, ids: set[int]) -> bool:
     """An exported row's locator ends with its id. A memory that was only redacted may come in as it now reads."""
     with suppress(UnknownMemoryError):
         if (id_ := parse_id(row.locator.rpartition("/")[2])) in ids:
@@ -330,7 +341,7 @@ def _has_erased_id(tx: WriteTransaction, row: ForeignMemory, ids: set[int]) -> b
     return False
 
 
-def _particulars(row: ForeignMemory) -> dict[str, Any]:
+def _provenance(row: ExternalMemory) -> dict[str, Any]:
     """Its place, and all that it held for which a memory has no field of its own."""
     besides = {
         "extra": row.extra,
@@ -339,3 +350,43 @@ def _particulars(row: ForeignMemory) -> dict[str, Any]:
         "recalls": row.recalls,
     }
     return {"locator": row.locator, **{name: value for name, value in besides.items() if value}}
+
+
+def supersede_reworded(
+    engine: Engine, source: ExternalSource, writer: Writer, scope_of: Callable[[ExternalMemory], str]
+) -> Iterator[Skipped]:
+    """Says what became of each. Only a source of the same name counts, since every table has an id 1."""
+    with engine.read() as read_tx:
+        groups = read_tx.tables.transfers.sharing_a_locator(source.name, short_name(source))
+    if not groups:
+        return
+    # An id need not be unique, so a wording is outdated only if no row has it any more.
+    present: dict[tuple[str, str], dict[bytes, str]] = defaultdict(dict)
+    with closing(source.rows()) as rows:
+        for row in rows:
+            if isinstance(row, ExternalMemory) and row.has_id and (place := (scope_of(row), row.locator)) in groups:
+                present[place][fingerprint(source, row, place[0])] = row.where
+    for places in batches(list(present)):
+        with engine.write() as write_tx:
+            said = [note for place in places for note in _settle(write_tx, writer, groups[place], present[place])]
+        yield from said
+
+
+def _settle(tx: WriteTransaction, writer: Writer, numbers: list[int], present: dict[bytes, str]) -> Iterator[Skipped]:
+    records = intact(tx, tx.tables.memories.load(numbers))
+    new = [record for record in records if record.fingerprint in present]
+    old = [record for record in records if record.fingerprint not in present and not record.tally.superseded_by]
+    if len(new) != 1 or not old or new[0].latest.quarantine or tx.chain.is_rejected(new[0].id):
+        return
+    (successor,) = new
+    if successor.tally.superseded_by in [record.id for record in records if record is not successor]:
+        tx.update(Action.RESTORED, successor := successor.with_tally(superseded_by=0), actor=writer.name)
+    for record in old if not successor.tally.superseded_by else ():
+        if not tx.chain.is_rejected(record.id):
+            yield Skipped(present[successor.fingerprint], _outcome(tx, writer, record, successor))
+
+
+def _outcome(tx: WriteTransaction, writer: Writer, record: Record, successor: Record) -> str:
+    if len(record.revisions) == 1 and not record.keep and retire(tx, record, successor.id, writer):
+        return f"It has changed, and supersedes memory {format_id(record.id)}."
+    return f"It has changed. Memory {format_id(record.id)} stays beside it, since it was revised or vouched for here."

@@ -14,7 +14,6 @@ from ebbing.engine.marks import marks_of, verdict_on
 from ebbing.engine.quarantine import is_quarantined, update_descendants
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.engine.upgrade import upgraded
-from ebbing.external.row_batches import ErasureWatch
 from ebbing.model.checks import optional_text
 from ebbing.model.display import counted
 from ebbing.model.enums import RUNS_SHIFT, Action, Mark, Verdict
@@ -31,8 +30,9 @@ from ebbing.signing.keys import review_key_id
 from ebbing.signing.ledger import ErasedSet, Ledger
 from ebbing.storage import entries
 from ebbing.transfer import export_format
+from ebbing.transfer.erasure_check import ErasureCheck
 from ebbing.transfer.export_format import Line, moment
-from ebbing.transfer.export_reader import MALFORMED, Signed
+from ebbing.transfer.export_reader import MALFORMED, SignedExport
 from ebbing.transfer.import_report import ImportReport
 from ebbing.write.draft import Draft
 from ebbing.write.gate import Writer, admit
@@ -42,7 +42,7 @@ from ebbing.write.source_versions import screened_source, source_number
 _DETAILS = ("uses", "after", "actions")
 
 
-def replay(tx: WriteTransaction, record: Record, events: list[Line]) -> None:
+def _write_history(tx: WriteTransaction, record: Record, events: list[Line]) -> None:
     """The last event signs the record as it now stands. Earlier ones keep only the numbers that curves need."""
     now, numbers = tx.now, {0: 0}  # the numbers of decisions, there and here
     try:
@@ -84,14 +84,19 @@ def _as_it_was(record: Record, event: Line) -> Record:
     )
 
 
-def restore(
-    engine: Engine, export: Signed, reviewer: str, report: ImportReport, erasures: ErasureWatch, progress: Progress
+def import_signed(
+    engine: Engine,
+    export: SignedExport,
+    reviewer: str,
+    report: ImportReport,
+    erasures: ErasureCheck,
+    progress: Progress,
 ) -> None:
     """What the store already has stays as it is here. Holds come first, so an interruption leaves nothing unheld."""
     with engine.read() as read_tx:
         for action in (Action.IMPORTED, Action.HELD) if export.has_orders else (Action.IMPORTED,):
             read_tx.require_role(action)
-    restorer = _Restorer(engine.ledger, export, reviewer, report, erasures)
+    restorer = _SignedImporter(engine.ledger, export, reviewer, report, erasures)
     with closing(export.batches()) as batches:
         for batch in batches:
             with engine.write() as write_tx:
@@ -121,7 +126,7 @@ class CarriedHolds:
                     {"ground": str(Ground(order["terms"]["ground"])), "review_on": order["terms"]["review_on"]},
                     optional_text(order["reason"], "A hold's reason"),
                     str(order["token"]),
-                    order if _aim_in(order, None) else {},
+                    order if _target_in(order, None) else {},
                 )
                 for order in orders
                 if date.fromisoformat(order["terms"]["review_on"])
@@ -131,7 +136,7 @@ class CarriedHolds:
                 "The export has a signature, but one of its holds is not as Ebbing writes it."
             ) from None
 
-    def place(self, tx: WriteTransaction, added: dict[str, int], erasures: ErasureWatch) -> None:
+    def place(self, tx: WriteTransaction, added: dict[str, int], erasures: ErasureCheck) -> None:
         """`added` gives the new ids by the exported ones."""
         for ids, terms, reason, token, line in self._orders:
             if covered := [new for old, new in added.items() if old in ids]:
@@ -141,7 +146,7 @@ class CarriedHolds:
                     holds.record_amendment(tx, self._reviewer, seq, covered, (), {})
                     continue
                 # Scopes and ids are others here, so only a person is followed.
-                aim = _aim_in(line, erased)
+                aim = _target_in(line, erased)
                 aim = replace(aim, scope=None) if aim and aim.by == "subject" else None
                 hashed = holds.hashed_target(self._ledger, aim) if aim else {}
                 self._placed[token] = holds.record_order(
@@ -149,9 +154,9 @@ class CarriedHolds:
                 )
 
 
-class _Restorer:
+class _SignedImporter:
     def __init__(
-        self, ledger: Ledger, export: Signed, reviewer: str, report: ImportReport, erasures: ErasureWatch
+        self, ledger: Ledger, export: SignedExport, reviewer: str, report: ImportReport, erasures: ErasureCheck
     ) -> None:
         self._ledger = ledger
         self.differing = 0
@@ -228,7 +233,7 @@ class _Restorer:
         ids -= {stub.id for stub in tx.tables.stubs.with_ids(ids)}
         earlier = {order.seq: str(stored_object(order.detail).get("imported")) for order in orders}
         same = [seq for seq, imported in earlier.items() if imported.startswith(f"{line['token']}/")]
-        aim = _aim_in(line, erased) if not same else None
+        aim = _target_in(line, erased) if not same else None
         # An order of this very store is not placed again for the sake of its aim.
         is_new = aim and all(token_of(tx.chain.genuine[seq]) != line["token"] for seq in earlier)
         if (standing := next((seq for seq in same if seq in aims(tx)), 0)) and ids - tx.chain.ids_under(standing):
@@ -304,7 +309,7 @@ class _Restorer:
         # Its tally named the other store's orders. Those came first, with its id.
         record = record.with_tally(orders=()) if record.tally.orders else record
         record = with_orders(tx, record, tx.records(record.parents) if tx.chain.aims else ())
-        replay(tx, record, events)
+        _write_history(tx, record, events)
         if _rests_on_a_rejection_here(tx, record):
             tx.decide(Action.DOUBTED, self._reviewer, record=record)
         for parent in intact(tx, tx.records(record.parents)) if record.parents else ():
@@ -337,7 +342,7 @@ class _Restorer:
         return "" if self._names_erased(tx, text) else text
 
 
-def _aim_in(line: Line, erased: ErasedSet | None) -> HoldTarget | None:
+def _target_in(line: Line, erased: ErasedSet | None) -> HoldTarget | None:
     """Unless it names someone who was erased here."""
     aim = HoldTarget.from_body(line["aim"]) if "aim" in line else None
     return None if aim and erased and erased.match("", [*aim.names, aim.scope or ""]) else aim

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ebbing.external.own_store import is_ebbing_store
+from ebbing.external.location import is_ebbing_store
 from ebbing.model.checks import MAX_TEXT_BYTES, checked_name, optional_name, optional_text
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError, EncodingError, InvalidInputError

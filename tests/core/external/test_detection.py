@@ -7,8 +7,8 @@ import pytest
 from ebbing import EbbingError
 from ebbing.external import detection
 from ebbing.external.detection import detect
+from support.external import copy_of, memories_in, skipped_in, texts_in
 from support.files import SAMPLES, sql_script
-from support.foreign import copy_of, memories_in, skipped_in, texts_in
 
 
 def test_a_folder_of_several_stores_names_them(tmp_path):

@@ -23,8 +23,8 @@ from ebbing.external.tables.xlsx import Workbook
 from ebbing.privacy.request_lists import read_requests
 from ebbing.text_files import csv_files, json_stream
 from ebbing.transfer.source_lists import read_sources
+from support.external import memories_in, skipped_in, texts_in
 from support.files import sql_script
-from support.foreign import memories_in, skipped_in, texts_in
 from support.importing import imported
 
 TEA = "Ana likes green tea"

@@ -9,9 +9,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ebbing.external.detection import detect
-from ebbing.external.source import Trace
+from ebbing.external.source import LeftoverKind
+from support.external import leftovers_in, memories_in, skipped_in, texts_in
 from support.files import contents, sql_script
-from support.foreign import leftovers_in, memories_in, skipped_in, texts_in
 
 pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore")]
 
@@ -229,6 +229,6 @@ def test_yourmemory_from_its_documented_schema(folder, engine):
         NOON,
         NOON,
     )
-    assert leftovers_in(folder) == {Trace.REPLACED: ["Ana likes coffee"]}
+    assert leftovers_in(folder) == {LeftoverKind.REPLACED: ["Ana likes coffee"]}
     assert "untested against a real file" in detect(folder).caveats[0]
     assert contents(folder) == before

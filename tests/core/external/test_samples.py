@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 
 from ebbing.external.detection import detect
-from ebbing.external.source import Trace
+from ebbing.external.source import LeftoverKind
 from ebbing.model.moments import to_iso
+from support.external import copy_of, leftovers, leftovers_in, memories_in
 from support.files import contents
-from support.foreign import copy_of, leftovers, leftovers_in, memories_in
 from support.importing import expected
 
 MAIN_FILES = {
@@ -80,7 +80,7 @@ def test_deleted_text_is_found_in_exactly_the_files_that_hold_it_and_nothing_liv
     found = [leftover for leftover in leftovers(detect(copy_of(name, tmp_path))) if leftover.text]
     assert {leftover.text for leftover in found} <= {*truth["deleted_texts"], *truth["replaced_texts"]}
     deleted = [leftover for leftover in found if leftover.text in truth["deleted_texts"]]
-    assert [leftover.trace is not Trace.UNUSED_SPACE for leftover in deleted] == [
+    assert [leftover.kind is not LeftoverKind.UNUSED_SPACE for leftover in deleted] == [
         bool(place.get("live_rows")) or "lance" in name for place in truth["deleted_text_found_in"]
     ]
 
@@ -90,7 +90,7 @@ def test_deleted_text_is_found_in_exactly_the_files_that_hold_it_and_nothing_liv
     [("langgraph_sqlite_vector", 1), ("langgraph_sqlite", 0), ("chroma", 1), ("mcp_memory_service", 0)],
 )
 def test_vectors_that_outlive_their_memory_are_counted(tmp_path, sample, count):
-    assert len(leftovers_in(copy_of(sample, tmp_path)).get(Trace.ORPHANED_VECTOR, [])) == count
+    assert len(leftovers_in(copy_of(sample, tmp_path)).get(LeftoverKind.ORPHANED_VECTOR, [])) == count
 
 
 def test_a_store_gives_its_own_importance_and_use(tmp_path):
@@ -119,4 +119,4 @@ def test_chromas_index_is_searched_for_deleted_text_and_never_loaded(tmp_path):
     (index / "data_level0.bin").write_bytes(bytes(5000) + deleted.encode() + bytes(5000))
     shutil.copytree(index, folder / "00000000-0000-0000-0000-000000000001", ignore=lambda _, names: names)
     found = leftovers_in(folder)
-    assert (found[Trace.UNUSED_SPACE], len(found[Trace.ORPHANED_VECTOR])) == ([deleted], 2)
+    assert (found[LeftoverKind.UNUSED_SPACE], len(found[LeftoverKind.ORPHANED_VECTOR])) == ([deleted], 2)

@@ -12,8 +12,8 @@ from ebbing import EbbingError
 from ebbing.external.detection import detect
 from ebbing.external.fields import dates_and_numbers
 from ebbing.external.tables.choices import ColumnRole, TableChoices
+from support.external import memories_in, skipped_in, texts_in
 from support.files import sql, sql_script
-from support.foreign import memories_in, skipped_in, texts_in
 from support.importing import imported
 
 HEADER = ["user", "text", "created", "importance"]

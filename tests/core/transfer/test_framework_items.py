@@ -12,13 +12,13 @@ from ebbing import EbbingError, Store
 from ebbing.entries.store import EntryStore
 from ebbing.entries.vector_search import packed, vector_of
 from ebbing.external.location import locate
-from ebbing.external.source import AdapterItem, ForeignMemory
+from ebbing.external.source import AdapterItem, ExternalMemory
 from ebbing.integrations.mem0 import Memory
 from ebbing.retention.sweep import sweep
 from ebbing.transfer.exporter import export
 from ebbing.transfer.importer import import_memories
+from support.external import copy_of
 from support.files import files_holding, sql
-from support.foreign import copy_of
 from support.frameworks import CARD, INJECTION
 from support.importing import expected, made_up
 
@@ -33,7 +33,7 @@ def served(agent):
 
 def item(value, key="drink", *, updated=None, ttl_minutes=None, vector=b"", earlier=(), **more):
     made = AdapterItem("langgraph", ("ana", key), value, updated, ttl_minutes, vector, earlier=earlier)
-    return ForeignMemory(key, key, value.get("text", ""), ("ana",), item=made, **more)
+    return ExternalMemory(key, key, value.get("text", ""), ("ana",), item=made, **more)
 
 
 def bring(engine, *rows):
@@ -138,7 +138,7 @@ def test_mem0s_history_alone_and_then_its_whole_store_give_each_memory_once(stor
 def test_an_item_keeps_its_dates_and_neither_age_nor_a_guessed_importance_withholds_it(engine, store, served, clock):
     created, updated = clock() - timedelta(days=3000), clock() - timedelta(days=2000)
     bring(engine, item(TEA, created=created, updated=updated, importance=0.05))
-    import_memories(engine, made_up(ForeignMemory("1", "1", "A model's guess", importance=0.05)))
+    import_memories(engine, made_up(ExternalMemory("1", "1", "A model's guess", importance=0.05)))
     clock.advance(days=1000)
     assert (served.get(KEY).created, served.get(KEY).updated) == (created, updated)
     assert [memory.status for memory in store.memories()] == ["active", "active"]

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from ebbing.external import row_batches
-from ebbing.external.source import ForeignMemory
+from ebbing.external import source as external_source
+from ebbing.external.source import ExternalMemory
 from ebbing.model.progress import Skipped
 from ebbing.recall.ranking import rank
 from ebbing.retention.sweep import sweep
@@ -18,7 +18,7 @@ FACTS = [f"Branch {number} closes at six" for number in range(96)]
 
 
 def owned(text, *owners, **more):
-    return ForeignMemory(text, "here", text, owners, **more)
+    return ExternalMemory(text, "here", text, owners, **more)
 
 
 def test_a_rejected_fact_does_not_return_even_after_a_sweep(engine, store, reviewer, clock):
@@ -79,7 +79,7 @@ def test_the_policy_masks_and_quarantines_and_the_report_says_so(engine, store):
 
 
 def test_a_repeat_writes_nothing_at_all(engine, store):
-    relation = ForeignMemory(
+    relation = ExternalMemory(
         "1", "1", "Ana knows Ben", relation={"source": "Ana", "relation": "knows", "target": "Ben"}
     )
     source = made_up(relation, replace(relation, locator="2"), "A note")
@@ -99,7 +99,7 @@ def test_someone_who_was_erased_does_not_come_back(engine, store, reviewer, tmp_
 
 
 def test_an_erasure_during_an_import_holds_for_the_rest_of_it(engine, store, reviewer, monkeypatch):
-    monkeypatch.setattr(row_batches, "BATCH_ROWS", 2)
+    monkeypatch.setattr(external_source, "BATCH_ROWS", 2)
 
     def erase(step, done, total):
         if done == 2:
@@ -110,7 +110,7 @@ def test_an_erasure_during_an_import_holds_for_the_rest_of_it(engine, store, rev
 
 
 def test_a_cancelled_import_keeps_what_it_added_and_can_be_finished(engine, store, monkeypatch):
-    monkeypatch.setattr(row_batches, "BATCH_ROWS", 10)
+    monkeypatch.setattr(external_source, "BATCH_ROWS", 10)
 
     def stop(step, done, total):
         if done == 30:
@@ -124,7 +124,7 @@ def test_a_cancelled_import_keeps_what_it_added_and_can_be_finished(engine, stor
 
 
 def test_every_skipped_row_is_told_though_only_the_first_are_kept(engine, monkeypatch):
-    monkeypatch.setattr(row_batches, "SKIPPED_KEPT", 3)
+    monkeypatch.setattr(external_source, "SKIPPED_KEPT", 3)
     told, torn = [], [Skipped(f"line {number}", "Torn") for number in range(9)]
     report = import_memories(engine, made_up(*torn), skipped=told.append)
     assert (told, report.skipped, "9 skipped" in report.summary) == (torn, torn[:3], True)
@@ -132,7 +132,7 @@ def test_every_skipped_row_is_told_though_only_the_first_are_kept(engine, monkey
 
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_source(engine, monkeypatch):
-    monkeypatch.setattr(row_batches, "BATCH_ROWS", 100)
+    monkeypatch.setattr(external_source, "BATCH_ROWS", 100)
 
     def peak(count):
         many = (owned(f"Branch {number} of {count} closes at six. " * 25) for number in range(count))
@@ -153,7 +153,7 @@ def test_a_row_that_the_source_repeats_within_one_batch_is_added_once(engine, st
 
 
 def test_an_id_that_is_not_unicode_stops_no_other_row(engine):
-    odd = ForeignMemory("row 1", "\ud800", "Likes tea")
+    odd = ExternalMemory("row 1", "\ud800", "Likes tea")
     report = import_memories(engine, made_up(odd, "Likes coffee"))
     assert (report.added, [row.where for row in report.skipped]) == (1, ["row 1"])
 

@@ -6,7 +6,7 @@ import pytest
 
 from ebbing import EbbingError
 from ebbing.engine.ledger_sync import catch_up
-from ebbing.external import row_batches
+from ebbing.external import source as external_source
 from ebbing.model.ids import format_id
 from ebbing.transfer.adoption import adopt
 from ebbing.transfer.exporter import export
@@ -55,7 +55,7 @@ def test_a_newer_ledger_ends_the_warning(engine, lost_ledger):
 
 
 def test_a_cancelled_import_warns_and_so_does_its_repeat(engine, lost_ledger, monkeypatch, caplog):
-    monkeypatch.setattr(row_batches, "BATCH_ROWS", 1)
+    monkeypatch.setattr(external_source, "BATCH_ROWS", 1)
 
     def stop(step, done, total):
         if done:

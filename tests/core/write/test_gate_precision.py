@@ -8,7 +8,7 @@ import pytest
 from stdnum import iban
 
 from ebbing.entries.store import EntryStore
-from ebbing.external.health import examine
+from ebbing.external.health import health_report
 from ebbing.model.errors import PolicyError
 from ebbing.policy.screening import Category, find_sensitive, masked
 from support.files import files_holding
@@ -221,7 +221,7 @@ def test_a_sources_text_and_link_are_masked_and_its_name_is_refused(tmp_path, st
         with pytest.raises(PolicyError, match=r"gate\.secret") as refusal:
             store.set_source_version("acme", name, version)
         assert SECRET not in str(refusal.value)
-    assert (files_holding(tmp_path, SECRET), examine(engine).secrets.count) == ([], 0)
+    assert (files_holding(tmp_path, SECRET), health_report(engine).secrets.count) == ([], 0)
     assert files_holding(tmp_path, "Use [secret]")
 
 
@@ -239,8 +239,8 @@ def test_health_counts_secrets_that_were_stored_in_sources_and_tags(tmp_path, st
     store.set_source_version("acme", "setup", "1", text=f"Use {SECRET}")
     store.set_source_version("acme", "setup", "2", text="Use the vault")
     agent.remember("A note", request=SECRET)
-    assert [(found.text, found.detail) for found in examine(engine).secrets.findings] == [
+    assert [(found.text, found.detail) for found in health_report(engine).secrets.findings] == [
         ("A note", "In a tag"),
         ("Use [secret]", "In the text of the source setup"),
     ]
-    assert examine(engine, "globex").secrets.count == 0
+    assert health_report(engine, "globex").secrets.count == 0

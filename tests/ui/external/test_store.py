@@ -10,7 +10,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
 from ebbing import Store
-from ebbing.external import row_batches
+from ebbing.external import source
 from ebbing.external.location import locate
 from ebbing.policy.edits import Settings
 from ebbing_ui.shell.store_page import VIEWS
@@ -145,7 +145,7 @@ def test_reading_again_shows_what_changed_and_drops_what_is_gone(window, arrive,
 
 
 def test_an_import_can_be_cancelled_and_keeps_what_it_added(window, qtbot, arrive, asked, path, monkeypatch):
-    monkeypatch.setattr(row_batches, "BATCH_ROWS", 2)
+    monkeypatch.setattr(source, "BATCH_ROWS", 2)
     waiting, cancelled = threading.Event(), threading.Event()
 
     def slowly():

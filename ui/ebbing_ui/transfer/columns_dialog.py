@@ -12,8 +12,8 @@ from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Skipped
 from ebbing.service.locations import (
     ColumnRole,
+    ExternalMemory,
     ExternalSource,
-    ForeignMemory,
     TableChoices,
     TableGuess,
     TablePreview,
@@ -171,7 +171,7 @@ def _fill(grid: QTableWidget, headings: tuple[str, ...], rows: list[tuple[str, .
         header.setSectionResizeMode(widest, QHeaderView.ResizeMode.Stretch)
 
 
-def _as_memory(row: ForeignMemory | Skipped) -> tuple[str, ...]:
+def _as_memory(row: ExternalMemory | Skipped) -> tuple[str, ...]:
     if isinstance(row, Skipped):
         return (f"Skipped {row.where}: {row.reason}",)
     times = (phrases.date_and_time(time) if time else "–" for time in (row.created, row.expires))

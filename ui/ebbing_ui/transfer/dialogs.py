@@ -11,7 +11,7 @@ from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.model.progress import Progress
 from ebbing.service.stores import store_path
-from ebbing.service.transfer import Export, export_memories
+from ebbing.service.transfer import ExportReport, export_memories
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import button, named, paragraph
 from ebbing_ui.widgets.dialogs import Dialog, choose_file
@@ -77,12 +77,12 @@ class ExportDialog(Dialog):
         workspace, path, scope = self._workspace, store_path(self.file.text()), self.scope.currentData()
         store, reviewer, may_replace = workspace.store, workspace.preferences.reviewer, path == self._confirmed
 
-        def work(progress: Progress) -> Export:
+        def work(progress: Progress) -> ExportReport:
             if os.path.lexists(path) and not may_replace:
                 raise InvalidInputError(f"{path} exists. Press Export again to replace it.")
             return export_memories(store, path, scope, reviewer, progress)
 
-        def done(report: Export) -> None:
+        def done(report: ExportReport) -> None:
             workspace.notice.emit(report.summary, "red" if report.tampered else "amber" if report.notes else "green")
             self.accept()
 

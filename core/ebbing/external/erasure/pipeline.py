@@ -14,11 +14,11 @@ from ebbing.erasure.proof import ProofCheck
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.receipt_builder import ONLY_NAMES_GIVEN, OUTSIDE_THE_PROOF, SHORT_PIECES, build_receipt
 from ebbing.erasure.selector import Selector, SelectorKind
+from ebbing.erasure.temporary_copies import remove_abandoned
 from ebbing.external.eraser import Eraser
 from ebbing.external.erasure import proof, receipts
 from ebbing.external.erasure.open_processes import in_use, refuse_if_open
 from ebbing.external.erasure.plan import ExternalPlan, make_plan
-from ebbing.external.scratch import remove_abandoned
 from ebbing.external.source import DEFAULT_SCOPE, ExternalSource
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted

@@ -10,7 +10,7 @@ from ebbing.erasure.selector import Selector, SelectorKind
 from ebbing.external.eraser import ENTRY, RECORD, THREAD, Eraser, StoredRow
 from ebbing.external.erasure.receipts import Unfinished
 from ebbing.external.erasure.search import OFFERED, RowSearch, Subject
-from ebbing.external.source import DEFAULT_SCOPE, ExternalSource, ForeignMemory, shown_id
+from ebbing.external.source import DEFAULT_SCOPE, ExternalMemory, ExternalSource, shown_id
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import InvalidInputError, UnknownMemoryError
 from ebbing.model.ids import parse_id
@@ -26,7 +26,7 @@ _REPORT_EVERY = 5_000
 
 class ErasedMemory(NamedTuple):
     id: int  # as `list` shows it, if it does
-    memory: ForeignMemory
+    memory: ExternalMemory
     why: str
 
 
@@ -127,10 +127,10 @@ class _Planner:
         self._certain: dict[Hashable, str] = {}
         self._possible: dict[Hashable, str] = {}
         self._first = {row.group: row for row in reversed(rows)}
-        self._listed: dict[Hashable, list[tuple[int, ForeignMemory]]] = defaultdict(list)
+        self._listed: dict[Hashable, list[tuple[int, ExternalMemory]]] = defaultdict(list)
         twins: Counter[int] = Counter()
         for memory in source.rows():
-            if isinstance(memory, ForeignMemory):
+            if isinstance(memory, ExternalMemory):
                 first = shown_id(source, memory)
                 self._listed[eraser.group_of(memory)].append((first + twins[first], memory))
                 twins[first] += 1
@@ -244,7 +244,7 @@ class _Planner:
         if row.what == ENTRY:
             if row.within[0] not in gone:  # or its file is listed
                 plan.memories.append(
-                    ErasedMemory(self._ids(row.group)[0], ForeignMemory(row.where, row.where, row.text), why)
+                    ErasedMemory(self._ids(row.group)[0], ExternalMemory(row.where, row.where, row.text), why)
                 )
         elif row.what != RECORD or row.group not in self._listed:
             follows = bool(row.follows) and all(group in gone for group in row.follows)
@@ -264,7 +264,7 @@ class _Planner:
         row = self._first[group]
         # A thread keeps its id as it grows.
         text = "" if row.what == THREAD else row.text
-        return [shown_id(self._source, ForeignMemory(row.where, f"{row.what}/{row.where}", text))]
+        return [shown_id(self._source, ExternalMemory(row.where, f"{row.what}/{row.where}", text))]
 
 
 def _reported(eraser: Eraser, progress: Progress) -> Iterator[StoredRow]:

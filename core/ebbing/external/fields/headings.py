@@ -70,7 +70,7 @@ def ranked(headings: Iterable[str]) -> list[tuple[ColumnRole, str]]:
 
 
 def described(metadata: Mapping[str, Any]) -> dict[str, Any]:
-    """Arguments for a ForeignMemory, from whichever keys say so. A value that does not fit stays in `extra`."""
+    """Arguments for an ExternalMemory, from whichever keys say so. A value that does not fit stays in `extra`."""
     found: dict[str, Any] = {}
     used = []
     for role, key in ranked(key for key in metadata if isinstance(key, str)):

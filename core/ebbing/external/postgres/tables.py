@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 from ebbing.external.eraser import StoredRow
-from ebbing.external.source import ForeignMemory, Leftovers, Rows
+from ebbing.external.source import ExternalMemory, Leftovers, Rows
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Skipped
 
@@ -83,7 +83,7 @@ class ProductTable(ServerTable, ABC):
     def leftovers(self, connection: Connection, tables: Tables) -> Leftovers:
         yield from ()
 
-    def group_of(self, memory: ForeignMemory) -> Hashable:
+    def group_of(self, memory: ExternalMemory) -> Hashable:
         return memory.locator
 
     def history_groups(self, connection: Connection) -> Iterator[Hashable]:
@@ -103,8 +103,8 @@ class ProductTable(ServerTable, ABC):
         connection.cursor().executemany(f"DELETE FROM {self.sql.replace('%', '%%')} WHERE {match}", keys)
 
     def memory(
-        self, key: str, raw: str | None, read: Callable[[Any], ForeignMemory], limit: int
-    ) -> ForeignMemory | Skipped:
+        self, key: str, raw: str | None, read: Callable[[Any], ExternalMemory], limit: int
+    ) -> ExternalMemory | Skipped:
         """What `read` makes of a row's JSON, placed in this table."""
         where = f"{self.label}, {key}"
         try:

@@ -13,7 +13,7 @@ from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.headings import meaning_of
 from ebbing.external.fields.values import object_of, rest_of
 from ebbing.external.product import Product
-from ebbing.external.source import ExternalSource, ForeignMemory, Rows, attempt
+from ebbing.external.source import ExternalMemory, ExternalSource, Rows, read_row
 from ebbing.external.tables.choices import ColumnRole
 from ebbing.text_files import json_stream
 
@@ -74,16 +74,16 @@ def _rows(files: dict[str, Candidate]) -> Rows:
     for kind, file in files.items():
         if kind == "procedure":
             entries = json_stream.members(file.path, file.encoding, (), keyed=True)
-            rows: Rows = (attempt(where, _procedure, name, value) for where, name, value in entries)
+            rows: Rows = (read_row(where, _procedure, name, value) for where, name, value in entries)
         else:
             rows = file.memories(partial(_memory, kind))
         for row in rows:
             yield replace(row, where=f"{file.path.name}, {row.where}")
 
 
-def _memory(kind: str, where: str, item: dict[str, Any]) -> ForeignMemory:
+def _memory(kind: str, where: str, item: dict[str, Any]) -> ExternalMemory:
     created = time_or_none(item.get("timestamp"))
-    return ForeignMemory(
+    return ExternalMemory(
         where=where,
         locator=f"{kind}/{item.get('timestamp')}",
         text=item.get(_TEXT_KEYS[kind], ""),
@@ -94,11 +94,11 @@ def _memory(kind: str, where: str, item: dict[str, Any]) -> ForeignMemory:
     )
 
 
-def _procedure(where: str, name: str, value: object) -> ForeignMemory:
+def _procedure(where: str, name: str, value: object) -> ExternalMemory:
     item = object_of(value)
     created, steps = time_or_none(item.get("timestamp")), item.get("steps")
     numbered = [f"{number}. {step}" for number, step in enumerate(steps, 1)] if isinstance(steps, list) else [steps]
-    return ForeignMemory(
+    return ExternalMemory(
         where=where,
         locator=f"procedure/{name}",
         has_id=True,

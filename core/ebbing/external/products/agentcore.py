@@ -8,7 +8,7 @@ from ebbing.external.candidate import Candidate
 from ebbing.external.fields.headings import marked_owner
 from ebbing.external.fields.values import names_in, rest_of, time_of
 from ebbing.external.product import Product
-from ebbing.external.source import ExternalSource, ForeignMemory
+from ebbing.external.source import ExternalMemory, ExternalSource
 
 _WRAPPERS = ("memoryRecordSummaries", "memoryRecords", "memoryRecord")
 _CAVEAT = "The owner is taken from each record's namespace."
@@ -33,9 +33,9 @@ def recognise(candidate: Candidate) -> ExternalSource | None:
     )
 
 
-def _memory(where: str, record: dict[str, Any]) -> ForeignMemory:
+def _memory(where: str, record: dict[str, Any]) -> ExternalMemory:
     content, identifier = record.get("content"), str(record.get("memoryRecordId"))
-    return ForeignMemory(
+    return ExternalMemory(
         where=where,
         locator=identifier,
         has_id=bool(identifier),

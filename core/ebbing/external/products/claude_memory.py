@@ -32,7 +32,7 @@ from ebbing.external.erasure.packed_values import MAX_BYTES, main_text, said_in
 from ebbing.external.fields import note_entries
 from ebbing.external.fields.note_entries import NoteEntry, NoteEntryKind
 from ebbing.external.product import Product
-from ebbing.external.source import AdapterItem, ExternalSource, ForeignMemory, Rows, attempt
+from ebbing.external.source import AdapterItem, ExternalMemory, ExternalSource, Rows, read_row
 from ebbing.model.checks import MAX_FIELDS_BYTES, MAX_TEXT_BYTES
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError, InvalidInputError
@@ -161,24 +161,24 @@ def _place(root: Path, path: Path) -> str:
 
 def _rows(folder: Path) -> Rows:
     for entry in _walk(folder, folder):
-        yield entry if isinstance(entry, Skipped) else attempt(_place(folder, entry), _memory, folder, entry)
+        yield entry if isinstance(entry, Skipped) else read_row(_place(folder, entry), _memory, folder, entry)
 
 
 def _items(folder: Path) -> Rows:
     for entry in _walk(folder, folder, empty_folders=True):
-        yield entry if isinstance(entry, Skipped) else attempt(_place(folder, entry), _item, folder, entry)
+        yield entry if isinstance(entry, Skipped) else read_row(_place(folder, entry), _item, folder, entry)
 
 
-def _item(where: str, folder: Path, file: Path) -> ForeignMemory:
+def _item(where: str, folder: Path, file: Path) -> ExternalMemory:
     path = tuple(unicodedata.normalize("NFC", where).split("/"))
     if file.is_dir():  # the adapter keeps it as a file without a name
-        memory, path = ForeignMemory(where, where, f"Empty directory /memories/{where}", path[:1]), (*path, "")
+        memory, path = ExternalMemory(where, where, f"Empty directory /memories/{where}", path[:1]), (*path, "")
     else:
         memory = _memory(where, folder, file, MAX_FIELDS_BYTES)
     return replace(memory, item=AdapterItem("memory_tool", path, {"text": memory.text}))
 
 
-def _memory(where: str, folder: Path, file: Path, limit: int = MAX_TEXT_BYTES) -> ForeignMemory:
+def _memory(where: str, folder: Path, file: Path, limit: int = MAX_TEXT_BYTES) -> ExternalMemory:
     try:
         with file.open("rb") as opened:
             data = opened.read(limit + 1)
@@ -190,7 +190,7 @@ def _memory(where: str, folder: Path, file: Path, limit: int = MAX_TEXT_BYTES) -
     except UnicodeDecodeError:
         raise InvalidInputError("It is not UTF-8 text.") from None
     owners = tuple(where.split("/")[:-1][:1])
-    return ForeignMemory(where, where, text, owners, ref={"path": file.relative_to(folder).as_posix()})
+    return ExternalMemory(where, where, text, owners, ref={"path": file.relative_to(folder).as_posix()})
 
 
 class _EntryKey(NamedTuple):
@@ -209,7 +209,7 @@ class ClaudeMemoryEraser(Eraser):
     def files(self) -> list[Path]:
         return files_under(self._folder)
 
-    def group_of(self, memory: ForeignMemory) -> Hashable:
+    def group_of(self, memory: ExternalMemory) -> Hashable:
         return str(memory.ref["path"])
 
     def rows(self) -> Iterator[StoredRow]:

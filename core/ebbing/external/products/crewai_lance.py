@@ -14,13 +14,22 @@ from typing import Any
 
 import numpy as np
 
+from ebbing.erasure.temporary_copies import private_folder
 from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import fraction_or_none, time_or_none
 from ebbing.external.fields.headings import described, marked_owner
 from ebbing.external.fields.values import json_or_text, names_in, parsed_json, plain, rest_of
 from ebbing.external.product import Product
-from ebbing.external.scratch import private_folder
-from ebbing.external.source import AdapterItem, ExternalSource, ForeignMemory, Leftover, Leftovers, Rows, Trace, attempt
+from ebbing.external.source import (
+    AdapterItem,
+    ExternalMemory,
+    ExternalSource,
+    Leftover,
+    LeftoverKind,
+    Leftovers,
+    Rows,
+    read_row,
+)
 from ebbing.model.display import counted
 from ebbing.model.errors import EbbingError, StoreFileError
 
@@ -70,16 +79,16 @@ def _records(table: Any, columns: list[str]) -> Iterator[dict[str, Any]]:
 def _rows(folder: Path) -> Rows:
     with _opened(folder) as table:
         for row in _records(table, [name for name in table.schema.names if name != "vector"]):
-            yield attempt(f"record {row['id']}", _memory, row)
+            yield read_row(f"record {row['id']}", _memory, row)
 
 
 def _items(folder: Path) -> Rows:
     with _opened(folder) as table:
         for row in _records(table, table.schema.names):
-            yield attempt(f"record {row['id']}", _item, row)
+            yield read_row(f"record {row['id']}", _item, row)
 
 
-def _item(where: str, row: dict[str, Any]) -> ForeignMemory:
+def _item(where: str, row: dict[str, Any]) -> ExternalMemory:
     vector, memory = row.pop("vector", None) or (), _memory(where, row)
     value = {
         "content": row["content"],
@@ -97,13 +106,13 @@ def _item(where: str, row: dict[str, Any]) -> ForeignMemory:
     return replace(memory, owners=names_in([*memory.owners, user]), item=item)
 
 
-def _memory(where: str, row: dict[str, Any]) -> ForeignMemory:
+def _memory(where: str, row: dict[str, Any]) -> ExternalMemory:
     fields = {
         key.removesuffix("_str"): json_or_text(value) or None if key.endswith("_str") else value
         for key, value in row.items()
     }
     own = described(metadata) if isinstance(metadata := fields.get("metadata"), dict) else {}
-    return ForeignMemory(
+    return ExternalMemory(
         where=where,
         locator=str(row["id"]),
         text=row["content"],
@@ -132,13 +141,15 @@ def _leftovers(folder: Path) -> Leftovers:
                 if (key := hash((row["id"], row["content"]))) not in seen:
                     seen.add(key)
                     where = f"{folder.name}, version {version['version']}, record {row['id']}"
-                    trace = Trace.REPLACED if hash(row["id"]) in live else Trace.DELETED
+                    trace = LeftoverKind.REPLACED if hash(row["id"]) in live else LeftoverKind.DELETED
                     yield Leftover(trace, where, row["content"] or "")
-                    if trace is Trace.DELETED:
-                        yield Leftover(Trace.ORPHANED_VECTOR, where)
+                    if trace is LeftoverKind.DELETED:
+                        yield Leftover(LeftoverKind.ORPHANED_VECTOR, where)
         # Rows that were dead before the oldest version stay in their file, where LanceDB cannot read them.
         if dead := min(_count(versions[end], "total_deletion_file_rows") for end in (0, -1)):
-            yield Leftover(Trace.DELETED, f"{folder.name}, data: {counted(dead, 'dead row')} that no version shows")
+            yield Leftover(
+                LeftoverKind.DELETED, f"{folder.name}, data: {counted(dead, 'dead row')} that no version shows"
+            )
 
 
 def _only_adds(version: dict[str, Any], following: dict[str, Any]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from ebbing.external.candidate import Candidate
 from ebbing.external.fields.headings import described
 from ebbing.external.product import Product
-from ebbing.external.source import ExternalSource, ForeignMemory, Rows
+from ebbing.external.source import ExternalMemory, ExternalSource, Rows
 
 _LAYERS = ("lml", "sml")
 _CAVEAT = "Its times have no zone and are read as UTC. Strength is worked out afresh, since the stored one is stale."
@@ -26,11 +26,11 @@ def _rows(candidate: Candidate) -> Rows:
             yield replace(row, where=f"{layer}, {row.where}")
 
 
-def _memory(layer: str, where: str, item: dict[str, Any]) -> ForeignMemory:
+def _memory(layer: str, where: str, item: dict[str, Any]) -> ExternalMemory:
     fields = dict(item)
     # The layer is no part of the locator, because a memory moves between them.
     identifier, text = str(fields.pop("memory_id", "")), fields.pop("content", None)
-    return ForeignMemory(where, identifier, text, ref={"layer": layer, "id": identifier}, **described(fields))
+    return ExternalMemory(where, identifier, text, ref={"layer": layer, "id": identifier}, **described(fields))
 
 
 PRODUCT = Product(order=130, recognise=recognise)

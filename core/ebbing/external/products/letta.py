@@ -11,7 +11,7 @@ from typing import Any
 from ebbing.external.candidate import Candidate
 from ebbing.external.fields.values import names_in, object_of, rest_of
 from ebbing.external.product import Product
-from ebbing.external.source import ExternalSource, ForeignMemory, Rows, attempt
+from ebbing.external.source import ExternalMemory, ExternalSource, Rows, read_row
 from ebbing.model.checks import MAX_NESTING
 from ebbing.model.display import counted
 from ebbing.model.errors import StoreFileError
@@ -81,11 +81,11 @@ def _rows(path: Path, encoding: str) -> Rows:
         for identifier in names_in(_listed(agent, "block_ids")):
             users.setdefault(identifier, []).append(agent.get("name"))
     for place, block in enumerate(_listed(document, "blocks"), 1):
-        yield attempt(f"block {place}", _memory, block, users)
+        yield read_row(f"block {place}", _memory, block, users)
     for agent in agents:
         name = str(agent.get("name"))[:80]
         for place, block in enumerate(_listed(agent, "memory_blocks"), 1):
-            yield attempt(f"agent {name}, block {place}", _memory, block, {}, name)
+            yield read_row(f"agent {name}, block {place}", _memory, block, {}, name)
         if messages := _listed(agent, "messages"):
             yield Skipped(
                 f"agent {name}", f"Not memory blocks: its conversation of {counted(len(messages), 'message')}."
@@ -94,10 +94,10 @@ def _rows(path: Path, encoding: str) -> Rows:
         yield Skipped("files", f"Not memory blocks: {counted(len(files), 'attached file')}.")
 
 
-def _memory(where: str, value: object, users: dict[str, list[Any]], agent: str = "") -> ForeignMemory:
+def _memory(where: str, value: object, users: dict[str, list[Any]], agent: str = "") -> ExternalMemory:
     block = object_of(value)
     owners = names_in(agent or users.get(str(block.get("id"))))
-    return ForeignMemory(
+    return ExternalMemory(
         where=where,
         locator="/".join((*owners, str(block.get("label")))),  # ids are numbered afresh by each export
         has_id=True,

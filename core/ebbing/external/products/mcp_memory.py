@@ -19,7 +19,7 @@ from ebbing.external.erasure import nearby_files
 from ebbing.external.erasure.open_processes import refuse_if_any
 from ebbing.external.erasure.packed_values import UNREAD, main_text, said_in
 from ebbing.external.product import Product
-from ebbing.external.source import ExternalSource, ForeignMemory, Rows, attempt
+from ebbing.external.source import ExternalMemory, ExternalSource, Rows, read_row
 from ebbing.model.errors import StoreFileError
 from ebbing.model.phrases import relation_text
 from ebbing.model.progress import Skipped
@@ -73,18 +73,18 @@ def _observations(where: str, entity: dict[str, Any]) -> Rows:
         yield Skipped(where, f"The entity {name[:80]!r} has no observations, so there is nothing to remember.")
     extra = _other_than(entity, "name", "observations")
     for place, observation in enumerate(observations, 1):
-        yield attempt(f"{where}, observation {place}", _observation, name, observation, extra)
+        yield read_row(f"{where}, observation {place}", _observation, name, observation, extra)
 
 
-def _observation(where: str, name: str, text: str, extra: dict[str, Any]) -> ForeignMemory:
-    return ForeignMemory(where, name, text, (name,), extra=extra, ref={"entity": name, "observation": text})
+def _observation(where: str, name: str, text: str, extra: dict[str, Any]) -> ExternalMemory:
+    return ExternalMemory(where, name, text, (name,), extra=extra, ref={"entity": name, "observation": text})
 
 
-def _relation(where: str, line: dict[str, Any]) -> ForeignMemory | Skipped:
+def _relation(where: str, line: dict[str, Any]) -> ExternalMemory | Skipped:
     parts = {ours: line.get(theirs, "") for ours, theirs in _RELATION_KEYS.items()}
     if not all(isinstance(part, str) and part.strip() for part in parts.values()):
         return Skipped(where, "A relation needs from, to and relationType.")
-    return ForeignMemory(
+    return ExternalMemory(
         where=where,
         locator="/".join(parts.values()),
         text=relation_text(**parts),
@@ -114,7 +114,7 @@ class McpMemoryEraser(Eraser):
     def files(self) -> list[Path]:
         return [file for file in (self._file, self._draft) if file.exists()]
 
-    def group_of(self, memory: ForeignMemory) -> Hashable:
+    def group_of(self, memory: ExternalMemory) -> Hashable:
         return tuple(memory.ref[name] for name in (_RELATION if memory.relation else ("entity", "observation")))
 
     def rows(self) -> Iterator[StoredRow]:

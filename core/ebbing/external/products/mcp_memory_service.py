@@ -9,7 +9,7 @@ from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.headings import described, kind_of
 from ebbing.external.fields.values import json_or_text, rest_of
 from ebbing.external.product import Product
-from ebbing.external.source import ExternalSource, ForeignMemory, Leftover, Leftovers, Rows, Trace, attempt
+from ebbing.external.source import ExternalMemory, ExternalSource, Leftover, LeftoverKind, Leftovers, Rows, read_row
 from ebbing.external.sqlite.reader import check_intact, opened_copy, query, table_rows, tables_in
 from ebbing.external.sqlite.unused_space import unused_text
 
@@ -37,15 +37,15 @@ def _rows(path: Path) -> Rows:
     with opened_copy(path) as connection:
         for row in table_rows(connection, "memories", "ORDER BY id"):
             if row.get("deleted_at") is None:
-                yield attempt(f"memories, row {row['id']}", _memory, row)
+                yield read_row(f"memories, row {row['id']}", _memory, row)
 
 
-def _memory(where: str, row: dict[str, Any]) -> ForeignMemory:
+def _memory(where: str, row: dict[str, Any]) -> ExternalMemory:
     metadata = json_or_text(row.get("metadata"))
     own = described(metadata) if isinstance(metadata, dict) else {}
     tags = [tag.strip().partition(":") for tag in str(row["tags"] or "").split(",")]
     tagged = tuple(name.strip() for label, _, name in tags if label.lower() in ("user", "owner") and name.strip())
-    return ForeignMemory(
+    return ExternalMemory(
         where=where,
         locator=str(row["content_hash"]),
         text=row["content"],
@@ -67,11 +67,11 @@ def _leftovers(path: Path) -> Leftovers:
         # Older versions delete outright.
         live = "deleted_at IS NULL" if "deleted_at" in tables["memories"] else "1"
         for row in table_rows(connection, "memories", f"WHERE NOT ({live})"):
-            yield Leftover(Trace.DELETED, f"{path.name}, memories, row {row['id']}", str(row["content"] or ""))
+            yield Leftover(LeftoverKind.DELETED, f"{path.name}, memories, row {row['id']}", str(row["content"] or ""))
         if "memory_embeddings_rowids" in tables:
             orphans = f"SELECT rowid FROM memory_embeddings_rowids EXCEPT SELECT id FROM memories WHERE {live}"
             for (number,) in query(connection, orphans):
-                yield Leftover(Trace.ORPHANED_VECTOR, f"{path.name}, memory_embeddings, row {number}")
+                yield Leftover(LeftoverKind.ORPHANED_VECTOR, f"{path.name}, memory_embeddings, row {number}")
     yield from unused_text(path)
 
 

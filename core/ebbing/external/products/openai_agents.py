@@ -13,7 +13,7 @@ from ebbing.external.erasure.packed_values import main_text, said_in
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.values import names_in, object_of, parsed_json, rest_of
 from ebbing.external.product import Product
-from ebbing.external.source import AdapterItem, ExternalSource, ForeignMemory, Rows, attempt
+from ebbing.external.source import AdapterItem, ExternalMemory, ExternalSource, Rows, read_row
 from ebbing.external.sqlite.eraser import Rowid, SqliteEraser
 from ebbing.external.sqlite.reader import check_intact, opened_copy, query, quoted, table_rows, tables_in
 from ebbing.external.sqlite.unused_space import unused_text
@@ -70,7 +70,7 @@ def _rows(path: Path, tables: list[str]) -> Rows:
     with opened_copy(path) as connection:
         for table in tables:
             for row in table_rows(connection, table, "ORDER BY id"):
-                yield attempt(f"{table}, row {row['id']}", _memory, table, row)
+                yield read_row(f"{table}, row {row['id']}", _memory, table, row)
 
 
 def _items(path: Path, tables: list[str]) -> Rows:
@@ -83,7 +83,7 @@ def _items(path: Path, tables: list[str]) -> Rows:
             calls: set[tuple[str, str]] = set()  # by session and id, while they have no output
             for row in table_rows(connection, table, "ORDER BY id", MAX_FIELDS_BYTES):
                 for session in _branches(connection, row) if has_branches else [str(row["session_id"])]:
-                    yield attempt(f"{table}, row {row['id']}", _item, table, session, row, calls)
+                    yield read_row(f"{table}, row {row['id']}", _item, table, session, row, calls)
 
 
 def _branches(connection: sqlite3.Connection, row: dict[str, Any]) -> list[str]:
@@ -93,7 +93,7 @@ def _branches(connection: sqlite3.Connection, row: dict[str, Any]) -> list[str]:
     return [session if branch == "main" else f"{session}/{branch}" for branch in branches]
 
 
-def _item(where: str, table: str, session: str, row: dict[str, Any], calls: set[tuple[str, str]]) -> ForeignMemory:
+def _item(where: str, table: str, session: str, row: dict[str, Any], calls: set[tuple[str, str]]) -> ExternalMemory:
     value = object_of(parsed_json(row["message_data"], MAX_FIELDS_BYTES))
     call, is_output = (session, str(value.get("call_id"))), str(value.get("type")).endswith("_output")
     # The adapter takes a missing call for an erased one, and leaves out its output, unless it never had one.
@@ -103,7 +103,7 @@ def _item(where: str, table: str, session: str, row: dict[str, Any], calls: set[
     place, data = ascii((table, row["id"], row.get("created_at"))), ascii(row["message_data"])
     label = f"k{digest('session/1', place)[:6].hex()}{digest('session/1', data)[:2].hex()}"
     role = value.get("role") or ("tool" if is_output else "assistant")
-    return ForeignMemory(
+    return ExternalMemory(
         where=where,
         locator=_locator(table, row),
         text=text_of(value),
@@ -117,7 +117,7 @@ def _locator(table: str, row: dict[str, Any]) -> str:
     return f"{table}/{row['session_id']}/{row['id']}"
 
 
-def _memory(where: str, table: str, row: dict[str, Any]) -> ForeignMemory:
+def _memory(where: str, table: str, row: dict[str, Any]) -> ExternalMemory:
     item = object_of(parsed_json(row["message_data"]))
     if "__enc__" in item:
         raise InvalidInputError("It is encrypted.")
@@ -127,7 +127,7 @@ def _memory(where: str, table: str, row: dict[str, Any]) -> ForeignMemory:
         raise InvalidInputError("It is a message without text.")
     # An image or a file can be larger than a memory may be, so only its presence is recorded.
     others = [part.get("type") for part in _parts(item["content"]) if isinstance(part, dict) and not _text_in(part)]
-    return ForeignMemory(
+    return ExternalMemory(
         where=where,
         locator=_locator(table, row),
         text=text,
@@ -159,7 +159,7 @@ class OpenAIAgentsEraser(SqliteEraser):
         yield from super().copies()
         yield from nearby_files.copies_near(self.files(), inside=self._picked)
 
-    def group_of(self, memory: ForeignMemory) -> Hashable:
+    def group_of(self, memory: ExternalMemory) -> Hashable:
         return memory.ref["table"], memory.ref["id"]
 
     def rows(self) -> Iterator[StoredRow]:

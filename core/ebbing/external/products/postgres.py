@@ -13,7 +13,7 @@ from ebbing.external.product import Product
 from ebbing.external.products.langgraph.postgres import CheckpointTable, ItemTable, VectorTable
 from ebbing.external.products.mem0.history import HistoryEraser, history_knowing, history_rows, other_mem0_store
 from ebbing.external.products.mem0.stores import Mem0Table
-from ebbing.external.source import ExternalSource, ForeignMemory, Leftovers, Rows
+from ebbing.external.source import ExternalMemory, ExternalSource, Leftovers, Rows
 from ebbing.external.sqlite.eraser import IN_A_TABLE
 from ebbing.model.errors import StoreFileError
 
@@ -96,7 +96,7 @@ class PostgresEraser(HistoryEraser):
         super().__init__(source.paths.get("history") or history_knowing(live), expected=source.has_history)
         self.notes = [f"Tables searched: {', '.join(table.label for table in own)}.", *self.notes]
 
-    def group_of(self, memory: ForeignMemory) -> Hashable:
+    def group_of(self, memory: ExternalMemory) -> Hashable:
         return self._own[memory.ref["table"]].group_of(memory)
 
     def rows(self) -> Iterator[StoredRow]:

@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ebbing.erasure.temporary_copies import private_folder
 from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import count_or_none, fraction_or_none, time_or_none
 from ebbing.external.fields.headings import kind_of
 from ebbing.external.fields.values import names_in, rest_of
 from ebbing.external.product import Product
-from ebbing.external.scratch import private_folder
-from ebbing.external.source import ExternalSource, ForeignMemory, Leftover, Leftovers, Rows, Trace, attempt
+from ebbing.external.source import ExternalMemory, ExternalSource, Leftover, LeftoverKind, Leftovers, Rows, read_row
 from ebbing.external.sqlite.reader import check_intact, copy_while_unchanged, opened_copy, query, quoted, tables_in
 from ebbing.external.sqlite.unused_space import unused_text
 from ebbing.model.errors import EbbingError, StoreFileError
@@ -97,12 +97,12 @@ def _rows(opened: Callable[[], AbstractContextManager[_Database]]) -> Rows:
         selected = (f"CAST({quoted(c)} AS TEXT)" if c.endswith("_at") else quoted(c) for c in columns)
         for values in database.select(f"SELECT {', '.join(selected)} FROM memories"):
             row = dict(zip(columns, values, strict=True))
-            yield attempt(f"memories, row {row['id']}", _memory, row)
+            yield read_row(f"memories, row {row['id']}", _memory, row)
 
 
-def _memory(where: str, row: dict[str, Any]) -> ForeignMemory:
+def _memory(where: str, row: dict[str, Any]) -> ExternalMemory:
     importance = fraction_or_none(row.get("importance"))
-    return ForeignMemory(
+    return ExternalMemory(
         where=where,
         locator=f"{row['user_id']}/{row['id']}",
         has_id=True,
@@ -121,9 +121,9 @@ def _memory(where: str, row: dict[str, Any]) -> ForeignMemory:
 def _leftovers(opened: Callable[[], AbstractContextManager[_Database]], path: Path, is_duckdb: bool) -> Leftovers:
     with opened() as database:
         for table, column, trace in (
-            ("memory_history", "old_content", Trace.REPLACED),
-            ("memory_archive", "content", Trace.DELETED),
-            ("memories_fts_content", "c0", Trace.DELETED),
+            ("memory_history", "old_content", LeftoverKind.REPLACED),
+            ("memory_archive", "content", LeftoverKind.DELETED),
+            ("memories_fts_content", "c0", LeftoverKind.DELETED),
         ):
             if column in database.tables.get(table, ()):
                 for (text,) in database.select(f"SELECT {column} FROM {table} EXCEPT SELECT content FROM memories"):

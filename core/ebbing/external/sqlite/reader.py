@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ebbing.erasure.temporary_copies import private_folder
 from ebbing.external.fields.values import MAX_VALUE_BYTES
-from ebbing.external.scratch import private_folder
 from ebbing.model.errors import StoreFileError
 from ebbing.model.paths import sqlite_uri
 from ebbing.storage.sqlite import header

@@ -8,7 +8,7 @@ from itertools import compress, count
 from pathlib import Path
 
 from ebbing.erasure.byte_search import WORD_BYTES, occurring
-from ebbing.external.source import Leftover, Leftovers, Trace
+from ebbing.external.source import Leftover, LeftoverKind, Leftovers
 from ebbing.external.sqlite.reader import opened_copy, quoted, tables_in
 from ebbing.external.sqlite.recovered_text import READABLE, Carved, carve, unescaped
 from ebbing.model.errors import StoreFileError
@@ -54,7 +54,7 @@ def _unexplained(batch: dict[Carved, str], connection: sqlite3.Connection, table
         inner = found.core if found.whole else " ".join(found.core.split()[1:-1]) or found.core
         if (found.whole or not repeated) and inner not in reported:
             reported.add(inner)
-            yield Leftover(Trace.UNUSED_SPACE, batch[found], found.text)
+            yield Leftover(LeftoverKind.UNUSED_SPACE, batch[found], found.text)
 
 
 def _row_texts(connection: sqlite3.Connection, tables: list[str]) -> Iterator[bytes]:

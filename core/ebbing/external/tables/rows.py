@@ -11,7 +11,7 @@ from typing import Any
 from ebbing.external.fields import dates_and_numbers
 from ebbing.external.fields.headings import bare, kind_of, ranked
 from ebbing.external.fields.values import json_or_text, names_in, rest_of, time_of
-from ebbing.external.source import ForeignMemory, Rows, attempt
+from ebbing.external.source import ExternalMemory, Rows, read_row
 from ebbing.external.tables.choices import ColumnRole
 from ebbing.external.tables.table import FileTable
 from ebbing.model.errors import InvalidInputError
@@ -59,7 +59,7 @@ def rows(part: FileTable, reading: RowReader) -> Rows:
     make = partial(_memory, columns=reading.columns, value=value, known=known)
     with closing(part.records()) as records:
         for record in records:
-            yield record if isinstance(record, Skipped) else attempt(record[0], make, record[1])
+            yield record if isinstance(record, Skipped) else read_row(record[0], make, record[1])
 
 
 def _memory(
@@ -68,7 +68,7 @@ def _memory(
     columns: dict[ColumnRole, str],
     value: Callable[[ColumnRole, str, Any], Any],
     known: frozenset[str],
-) -> ForeignMemory:
+) -> ExternalMemory:
     text = _text(row.get(heading := columns[ColumnRole.TEXT]), heading)
     found: dict[ColumnRole, Any] = {}
     used = [heading]
@@ -97,7 +97,7 @@ def _memory(
     )
     if isinstance(span := found.get(ColumnRole.EXPIRES), timedelta):
         found[ColumnRole.EXPIRES] = _after(created, span)
-    return ForeignMemory(
+    return ExternalMemory(
         where=where,
         # Never the row's number, which sorting would change.
         locator="/".join((*owners, str(identifier or (to_moment(created) if created else "")))),

@@ -14,7 +14,7 @@ from ebbing.external.eraser import ENTRY, THREAD
 from ebbing.external.erasure import pipeline
 from ebbing.external.erasure.plan import ExternalMatch
 from ebbing.external.location import short_name
-from ebbing.external.source import ExternalSource, ForeignMemory
+from ebbing.external.source import ExternalMemory, ExternalSource
 from ebbing.external.store import ExternalStore
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import moment_iso, to_iso
@@ -103,7 +103,7 @@ def _of_product(
         return
     plan = pipeline.preview(source, replace(selector, choices=Choices(take_rest=True)))
     cautions += (f"{name}: {warning}" for warning in plan.warnings)
-    owners = (owner for row in source.rows() if isinstance(row, ForeignMemory) for owner in row.owners)
+    owners = (owner for row in source.rows() if isinstance(row, ExternalMemory) for owner in row.owners)
     maker = ItemMaker(name, ThirdParties(selector.person, {*known, *owners}, masked))
     listed = {taken.id: taken.memory for taken in plan.memories}
     by_text = defaultdict[str, list[int]](list)
@@ -122,7 +122,7 @@ def _of_product(
             yield maker.item(ItemPart.RECORD, row.text, _ELSEWHERE, tags=row.owners, doubt=doubt, basis=basis)
 
 
-def _of_found(maker: ItemMaker, found: ExternalMatch, memory: ForeignMemory | None) -> Iterator[ReportItem]:
+def _of_found(maker: ItemMaker, found: ExternalMatch, memory: ExternalMemory | None) -> Iterator[ReportItem]:
     more: dict[str, Any] = {"id": found.id, "tags": found.owners, "doubt": "" if found.certain else found.why}
     if found.what not in ("memory", ENTRY):
         title = "conversation with an AI assistant" if found.what == THREAD else _ELSEWHERE

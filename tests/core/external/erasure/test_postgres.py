@@ -9,8 +9,9 @@ import pytest
 
 from ebbing.erasure.selector import Selector
 from ebbing.external.erasure import pipeline
-from ebbing.external.health import examine
+from ebbing.external.health import health_report
 from ebbing.external.location import locate
+from ebbing.external.postgres.address import ServerAddress
 from ebbing.external.postgres.tables import PAGE_ROWS
 from ebbing.external.store import ExternalStore
 from ebbing.model.errors import StoreFileError
@@ -70,13 +71,16 @@ def test_langgraph_is_read_with_owners_and_times_and_nothing_changes(filled):
     assert abs(diet.created - datetime.now(UTC)) < timedelta(minutes=5)
     assert abs(diet.expires - diet.created - timedelta(hours=1)) < timedelta(minutes=1)
     assert run_sql(filled, "SELECT xmin::text, * FROM store") == before
-    with pytest.raises(StoreFileError, match="read-only transaction"), source.address.connected() as connection:
+    with (
+        pytest.raises(StoreFileError, match="read-only transaction"),
+        ServerAddress.of(filled).connected() as connection,
+    ):
         connection.execute("DELETE FROM store")
 
 
 def test_the_health_report_does_not_call_the_servers_files_clean(filled):
     with closing(ExternalStore(locate(filled))) as visit:
-        checks = examine(visit).as_json()["checks"]
+        checks = health_report(visit).as_json()["checks"]
     assert (checks["deleted_text"]["count"], checks["orphaned_vectors"]["count"]) == (None, 0)
 
 

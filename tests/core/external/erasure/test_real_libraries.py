@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 from ebbing.external.detection import detect
-from ebbing.external.source import Trace
+from ebbing.external.source import LeftoverKind
 from ebbing.model.errors import StoreFileError
 from ebbing.model.ids import format_id
 from ebbing.model.words import strings_in
+from support.external import leftovers_in, memories_in
 from support.files import contents, sql, sql_script
-from support.foreign import leftovers_in, memories_in
 from support.in_place import MIRA, copy_of, erase, failed, preview, texts, words_left
 from support.peers import DIMENSIONS, embed, langgraph_index, mem0_texts, real_chroma, real_mem0
 
@@ -211,8 +211,8 @@ def test_mem0_on_chroma_is_one_store_with_its_history(tmp_path):
 
     bees = next(memory for memory in memories_in(folder) if memory.owners == ("ana",))
     assert (bees.text, bees.expires.isoformat()) == ("Keeps bees on the allotment", "2999-02-01T00:00:00+00:00")
-    assert set(leftovers_in(folder)[Trace.DELETED]) == {"Is scared of heights"}
-    assert Trace.REPLACED not in leftovers_in(folder)
+    assert set(leftovers_in(folder)[LeftoverKind.DELETED]) == {"Is scared of heights"}
+    assert LeftoverKind.REPLACED not in leftovers_in(folder)
 
     hidden = (folder / "history.db").rename(tmp_path / "hidden")
     assert failed(erase(folder, subject="nobody")) == ["History erased"]

@@ -7,7 +7,7 @@ from ebbing import EbbingError
 from ebbing.external.detection import detect
 from ebbing.external.tables.choices import ColumnRole, TableChoices
 from ebbing.text_files import json_stream
-from support.foreign import copy_of, memories_in, skipped_in, texts_in
+from support.external import copy_of, memories_in, skipped_in, texts_in
 
 NOON = datetime(2026, 5, 4, 12, tzinfo=UTC)
 AGENT_FILE = {

@@ -9,8 +9,8 @@ import pytest
 from ebbing import EbbingError
 from ebbing.external.detection import detect
 from ebbing.model.memory import memory_json
+from support.external import memories_in, texts_in
 from support.files import contents, files_holding, sample, sql, sql_script
-from support.foreign import memories_in, texts_in
 from support.importing import expected, imported
 
 INSERT = "INSERT INTO store (prefix, key, value) VALUES (?, ?, ?)"

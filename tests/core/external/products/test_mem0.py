@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from ebbing.external.detection import detect
-from ebbing.external.source import Trace
+from ebbing.external.source import LeftoverKind
+from support.external import copy_of, leftovers_in, memories_in, skipped_in, texts_in
 from support.files import sql
-from support.foreign import copy_of, leftovers_in, memories_in, skipped_in, texts_in
 from support.importing import expected, imported
 
 TRUTH = expected("mem0")
@@ -87,7 +87,10 @@ def test_the_history_is_found_in_its_usual_place_but_only_if_it_is_this_stores(f
 def test_the_history_alone_gives_the_last_wording_of_what_was_not_deleted(folder):
     shutil.rmtree(folder / "qdrant")
     assert sorted(texts_in(folder)) == sorted(memory["text"] for memory in TRUTH["memories"])
-    assert leftovers_in(folder) == {Trace.DELETED: TRUTH["deleted_texts"], Trace.REPLACED: TRUTH["replaced_texts"]}
+    assert leftovers_in(folder) == {
+        LeftoverKind.DELETED: TRUTH["deleted_texts"],
+        LeftoverKind.REPLACED: TRUTH["replaced_texts"],
+    }
 
 
 def test_extracted_names_and_raw_messages_are_reported_and_not_listed(folder):

@@ -16,7 +16,7 @@ from ebbing.external.fields.headings import described
 from ebbing.external.products.chroma.index import COLLECTION, FILLER, IS_LIVE, applied_up_to, clean, folders
 from ebbing.external.products.chroma.library import DOCUMENT, ChromaLibrary
 from ebbing.external.products.mem0.history import HistoryEraser, history_rows, memory_group, other_mem0_store
-from ebbing.external.source import ExternalSource, ForeignMemory
+from ebbing.external.source import ExternalMemory, ExternalSource
 from ebbing.external.sqlite.eraser import Rowid, exclusively, values_in
 from ebbing.external.sqlite.reader import opened_copy, tables_in
 
@@ -59,7 +59,7 @@ class ChromaEraser(HistoryEraser):
         indexes = (file for index in folders(self._folder) for file in files_under(index))
         return [*super().files(), *indexes]
 
-    def group_of(self, memory: ForeignMemory) -> Hashable:
+    def group_of(self, memory: ExternalMemory) -> Hashable:
         return _Record(memory.ref["collection_id"], memory.ref["id"])
 
     def rows(self) -> Iterator[StoredRow]:

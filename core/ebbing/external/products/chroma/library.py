@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ebbing.external.scratch import private_folder
+from ebbing.erasure.temporary_copies import private_folder
 from ebbing.external.sqlite.eraser import exclusively
 from ebbing.external.sqlite.reader import copy_while_unchanged, opened_copy, query
 from ebbing.model.errors import EbbingError, StoreFileError

@@ -21,7 +21,7 @@ from ebbing.external.products.chroma.index import INDEX_FOLDER
 from ebbing.external.products.chroma.library import DOCUMENT, FILE_NAME
 from ebbing.external.products.mem0 import payload
 from ebbing.external.products.mem0.history import NO_HISTORY, history_of, leftovers, with_earlier
-from ebbing.external.source import ExternalSource, ForeignMemory, Leftover, Leftovers, Rows, Trace, attempt
+from ebbing.external.source import ExternalMemory, ExternalSource, Leftover, LeftoverKind, Leftovers, Rows, read_row
 from ebbing.external.sqlite.reader import bounded, check_intact, glanced_at, opened_copy, query, table_rows, tables_in
 from ebbing.external.sqlite.unused_space import unused_text
 from ebbing.model.errors import InvalidInputError
@@ -91,7 +91,7 @@ def _rows(file: Path) -> Rows:
                 for key, *value in query(connection, _LISTS, row) if has_lists else ():
                     lists.setdefault(key, []).append(_value(*value))
                 ref = {**collection, "id": identifier}
-                yield attempt(f"{ref['collection']}/{identifier}", _memory, metadata | lists, inserted, ref)
+                yield read_row(f"{ref['collection']}/{identifier}", _memory, metadata | lists, inserted, ref)
 
 
 def _collections(connection: sqlite3.Connection) -> list[tuple[str, dict[str, Any]]]:
@@ -111,7 +111,7 @@ def _value(value: object, flag: object) -> object:
     return value if flag is None else bool(flag)
 
 
-def _memory(where: str, metadata: dict[str, Any], inserted: object, ref: dict[str, Any]) -> ForeignMemory:
+def _memory(where: str, metadata: dict[str, Any], inserted: object, ref: dict[str, Any]) -> ExternalMemory:
     locator = f"{ref['tenant']}/{ref['database']}/{where}"
     if DOCUMENT not in metadata and metadata.keys() >= {"data", "linked_memory_ids"}:
         raise InvalidInputError(payload.ENTITY)
@@ -122,7 +122,7 @@ def _memory(where: str, metadata: dict[str, Any], inserted: object, ref: dict[st
         raise InvalidInputError("It has a vector but no document.")
     text = metadata.pop(key)
     known = {"created": time_or_none(inserted), **described(metadata)}
-    return ForeignMemory(where, locator, text, ref=ref, has_id=True, **known)
+    return ExternalMemory(where, locator, text, ref=ref, has_id=True, **known)
 
 
 def _leftovers(file: Path, history: Path | None) -> Leftovers:
@@ -138,21 +138,21 @@ def _leftovers(file: Path, history: Path | None) -> Leftovers:
     if file.name == FILE_NAME:
         for folder in sorted(folder for folder in file.parent.iterdir() if INDEX_FOLDER.fullmatch(folder.name)):
             if folder.name not in segments:
-                yield Leftover(Trace.ORPHANED_VECTOR, f"{folder.name}, the whole index of a deleted collection")
+                yield Leftover(LeftoverKind.ORPHANED_VECTOR, f"{folder.name}, the whole index of a deleted collection")
             yield from _in_index(folder / "data_level0.bin", list(texts))
 
 
 def _in_rows(connection: sqlite3.Connection, name: str) -> Leftovers:
     for identifier, text in query(connection, _OF_DELETED_COLLECTIONS):
-        yield Leftover(Trace.DELETED, f"{name}, record {identifier} of a deleted collection", text or "")
+        yield Leftover(LeftoverKind.DELETED, f"{name}, record {identifier} of a deleted collection", text or "")
     for number, identifier, metadata, has_vector, exists, present in query(connection, _QUEUE):
         where = f"{name}, embeddings_queue row {number}, record {identifier}"
         logged = json_or_text(metadata)
         text = logged.get(DOCUMENT, logged.get("data")) if isinstance(logged, dict) else None
         if text and isinstance(text, str) and text != present:
-            yield Leftover(Trace.REPLACED if exists else Trace.DELETED, where, text)
+            yield Leftover(LeftoverKind.REPLACED if exists else LeftoverKind.DELETED, where, text)
         if has_vector and not exists:
-            yield Leftover(Trace.ORPHANED_VECTOR, where)
+            yield Leftover(LeftoverKind.ORPHANED_VECTOR, where)
 
 
 def _in_index(file: Path, texts: list[str]) -> Leftovers:
@@ -162,7 +162,7 @@ def _in_index(file: Path, texts: list[str]) -> Leftovers:
             chunks = iter(lambda: opened.read(1 << 20), b"")
             found = occurring([text.encode(errors="replace") for text in texts], chunks)
         for text in compress(texts, found):
-            yield Leftover(Trace.UNUSED_SPACE, f"{file.parent.name}/{file.name}", text)
+            yield Leftover(LeftoverKind.UNUSED_SPACE, f"{file.parent.name}/{file.name}", text)
 
 
 PRODUCT = Product(order=30, recognise=recognise)

@@ -10,7 +10,7 @@ from ebbing.external.fields.values import MAX_VALUE_BYTES
 from ebbing.external.postgres.tables import Connection, ProductTable, ServerKey, Tables, bounded_text, paged
 from ebbing.external.products.langgraph import checkpoints
 from ebbing.external.products.langgraph.sqlite import ABOUT_THREADS, item_of, item_row, memory_of
-from ebbing.external.source import ForeignMemory, Leftover, Leftovers, Rows, Trace
+from ebbing.external.source import ExternalMemory, Leftover, LeftoverKind, Leftovers, Rows
 from ebbing.model.checks import MAX_FIELDS_BYTES
 from ebbing.model.errors import InvalidInputError
 
@@ -43,7 +43,7 @@ class ItemTable(ProductTable):
         for prefix, key, value, *rest in paged(connection, f"SELECT {columns} FROM {self.sql} t ORDER BY {order}"):
             yield self.memory(f"{prefix}/{key}", value, partial(_memory, prefix, key, rest, as_items), limit)
 
-    def group_of(self, memory: ForeignMemory) -> Hashable:
+    def group_of(self, memory: ExternalMemory) -> Hashable:
         return self.label, memory.ref["prefix"], memory.ref["key"]
 
     def stored_rows(self, connection: Connection, live: Collection[Hashable]) -> Iterator[StoredRow]:
@@ -62,7 +62,7 @@ class VectorTable(ProductTable):
         if isinstance(items, ItemTable) and items.is_fully_readable:
             query = f"SELECT prefix, key FROM {self.sql} EXCEPT SELECT prefix, key FROM {items.sql}"
             for prefix, key in paged(connection, query):
-                yield Leftover(Trace.ORPHANED_VECTOR, f"{self.label}, {prefix}/{key}")
+                yield Leftover(LeftoverKind.ORPHANED_VECTOR, f"{self.label}, {prefix}/{key}")
 
     def stored_rows(self, connection: Connection, live: Collection[Hashable]) -> Iterator[StoredRow]:
         return _stored_rows(connection, self, self.label.removesuffix("_vectors"), "NULL", "vector")
@@ -105,7 +105,7 @@ def _stored_rows(connection: Connection, table: ProductTable, items: str, value:
         yield item_row(ServerKey(table, (prefix, key)), (items, prefix, key), prefix, key, parsed(raw), what)
 
 
-def _memory(prefix: str, key: str, rest: list[Any], as_item: bool, value: Any) -> ForeignMemory:
+def _memory(prefix: str, key: str, rest: list[Any], as_item: bool, value: Any) -> ExternalMemory:
     ttl, unindexed, *seconds = rest
     created, expires, updated = map(_time, seconds)
     if as_item:

@@ -20,7 +20,16 @@ from ebbing.external.fields.headings import described, owners_of
 from ebbing.external.fields.values import parsed_json, time_of
 from ebbing.external.product import Product
 from ebbing.external.products.langgraph import checkpoints
-from ebbing.external.source import AdapterItem, ExternalSource, ForeignMemory, Leftover, Leftovers, Rows, Trace, attempt
+from ebbing.external.source import (
+    AdapterItem,
+    ExternalMemory,
+    ExternalSource,
+    Leftover,
+    LeftoverKind,
+    Leftovers,
+    Rows,
+    read_row,
+)
 from ebbing.external.sqlite.eraser import Rowid, SqliteEraser, exclusively
 from ebbing.external.sqlite.reader import check_intact, columns_of, opened_copy, query, table_rows, tables_in
 from ebbing.external.sqlite.unused_space import unused_text
@@ -94,7 +103,7 @@ def _rows(path: Path) -> Rows:
     with opened_copy(path) as connection:
         for row in table_rows(connection, "store"):
             prefix, key = _label(row["prefix"]), _label(row["key"])
-            yield attempt(f"{prefix}/{key}", _stored_memory, prefix, key, row)
+            yield read_row(f"{prefix}/{key}", _stored_memory, prefix, key, row)
 
 
 def _items(path: Path) -> Rows:
@@ -104,10 +113,10 @@ def _items(path: Path) -> Rows:
         for row in table_rows(connection, "store", f"ORDER BY {order}", MAX_FIELDS_BYTES):
             prefix, key = _label(row["prefix"]), _label(row["key"])
             unindexed = has_index and not any(query(connection, _ITS_VECTOR, prefix, key))
-            yield attempt(f"{prefix}/{key}", _stored_item, prefix, key, row, unindexed)
+            yield read_row(f"{prefix}/{key}", _stored_item, prefix, key, row, unindexed)
 
 
-def _stored_item(where: str, prefix: str, key: str, row: dict[str, Any], unindexed: bool) -> ForeignMemory:
+def _stored_item(where: str, prefix: str, key: str, row: dict[str, Any], unindexed: bool) -> ExternalMemory:
     times = time_of(row["created_at"]), time_of(row.get("expires_at")), time_or_none(row.get("updated_at"))
     return item_of(prefix, key, parsed_json(row["value"], MAX_FIELDS_BYTES), *times, row.get("ttl_minutes"), unindexed)
 
@@ -121,7 +130,7 @@ def item_of(
     updated: datetime | None,
     ttl: object,
     unindexed: bool,
-) -> ForeignMemory:
+) -> ExternalMemory:
     """An item that the store kept out of its index is not sent to an embedding model from here either."""
     if not isinstance(value, dict):  # LangGraph's values are dicts, so this one can only be a plain note
         return memory_of(prefix, key, value, created, expires)
@@ -138,20 +147,20 @@ def item_of(
     )
 
 
-def _stored_memory(where: str, prefix: str, key: str, row: dict[str, Any]) -> ForeignMemory:
+def _stored_memory(where: str, prefix: str, key: str, row: dict[str, Any]) -> ExternalMemory:
     # Older stores lack the expiry.
     times = time_of(row["created_at"]), time_of(row.get("expires_at"))
     return memory_of(prefix, key, parsed_json(row["value"]), *times)
 
 
-def memory_of(prefix: str, key: str, value: Any, created: datetime | None, expires: datetime | None) -> ForeignMemory:
+def memory_of(prefix: str, key: str, value: Any, created: datetime | None, expires: datetime | None) -> ExternalMemory:
     check_nesting(value)
     if value in (None, {}, []):
         raise InvalidInputError("Its value is empty.")
     text, rest = _split(value)
     fields = value if isinstance(value, dict) else {}
     own = described(rest)
-    return ForeignMemory(
+    return ExternalMemory(
         where=f"{prefix}/{key}",
         locator=f"{prefix}/{key}",
         text=text,
@@ -176,7 +185,9 @@ def _leftovers(path: Path) -> Leftovers:
         # The library leaves foreign keys off, so a delete never reaches this table.
         if "store_vectors" in tables_in(connection):
             for prefix, key in query(connection, _ORPHANS):
-                yield Leftover(Trace.ORPHANED_VECTOR, f"{path.name}, store_vectors, {_label(prefix)}/{_label(key)}")
+                yield Leftover(
+                    LeftoverKind.ORPHANED_VECTOR, f"{path.name}, store_vectors, {_label(prefix)}/{_label(key)}"
+                )
     yield from unused_text(path)
 
 
@@ -214,7 +225,7 @@ class LangGraphEraser(SqliteEraser):
             self._has_threads = _has_checkpoints(tables_in(connection))
         self.tables = {self._database: (*_TABLES, *(("checkpoints", "writes") if self._has_threads else ()))}
 
-    def group_of(self, memory: ForeignMemory) -> Hashable:
+    def group_of(self, memory: ExternalMemory) -> Hashable:
         return memory.ref["prefix"], memory.ref["key"]
 
     def rows(self) -> Iterator[StoredRow]:

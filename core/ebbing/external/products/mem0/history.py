@@ -18,7 +18,7 @@ from ebbing.external.erasure.packed_values import said_in
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.values import rest_of
 from ebbing.external.products.mem0.payload import OWNER_KEYS, item_of
-from ebbing.external.source import AdapterItem, ForeignMemory, Leftover, Leftovers, Rows, Trace, attempt
+from ebbing.external.source import AdapterItem, ExternalMemory, Leftover, LeftoverKind, Leftovers, Rows, read_row
 from ebbing.external.sqlite.eraser import Rowid, SqliteEraser
 from ebbing.external.sqlite.reader import (
     bounded,
@@ -103,7 +103,7 @@ def last_wordings(path: Path) -> Rows:
     """The last wording of each memory that was not deleted."""
     for identifier, events in _by_memory(path):
         if not _is_deleted(events):
-            yield attempt(f"memory {identifier}", _memory, identifier, events)
+            yield read_row(f"memory {identifier}", _memory, identifier, events)
 
 
 def with_earlier(rows: Rows, path: Path | None) -> Rows:
@@ -116,7 +116,7 @@ def with_earlier(rows: Rows, path: Path | None) -> Rows:
         columns = columns_of(connection, "history")
         statement = f"SELECT {', '.join(map(bounded, map(quoted, columns)))} FROM history WHERE memory_id = ?"
         for row in rows:
-            if isinstance(row, ForeignMemory) and row.item:
+            if isinstance(row, ExternalMemory) and row.item:
                 found = query(
                     connection, f"{statement} ORDER BY rowid", row.item.path[-1].encode(errors="replace").decode()
                 )
@@ -150,7 +150,7 @@ def leftovers(path: Path) -> Leftovers:
         present = None if deleted else events[-1]["new_memory"]
         for text in dict.fromkeys(event[column] for event in events for column in ("old_memory", "new_memory")):
             if text and isinstance(text, str) and text != present:
-                trace = Trace.DELETED if deleted else Trace.REPLACED
+                trace = LeftoverKind.DELETED if deleted else LeftoverKind.REPLACED
                 yield Leftover(trace, f"{path.name}, history of memory {identifier}", text)
     yield from unused_text(path)
 
@@ -167,10 +167,10 @@ def _is_deleted(events: list[Event]) -> bool:
     return bool(events[-1]["event"] == "DELETE" or events[-1].get("is_deleted"))
 
 
-def _memory(where: str, identifier: str, events: list[Event]) -> ForeignMemory:
+def _memory(where: str, identifier: str, events: list[Event]) -> ExternalMemory:
     last = events[-1]
     payload = rest_of({key: last.get(key) for key in ("updated_at", "actor_id", "role")})
-    return ForeignMemory(
+    return ExternalMemory(
         where=where,
         locator=identifier,
         text=last["new_memory"],
@@ -242,7 +242,7 @@ class HistoryEraser(SqliteEraser):
         elif expected:
             self.missing_history, self.warnings = _NOT_FOUND, [_NOT_FOUND]
 
-    def history_group(self, memory: ForeignMemory) -> Hashable:
+    def history_group(self, memory: ExternalMemory) -> Hashable:
         return memory_group(memory.ref.get("id"))
 
 

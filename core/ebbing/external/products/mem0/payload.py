@@ -7,7 +7,7 @@ from typing import Any
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.headings import described, kind_of
 from ebbing.external.fields.values import names_in, plain, rest_of, time_of
-from ebbing.external.source import AdapterItem, ForeignMemory
+from ebbing.external.source import AdapterItem, ExternalMemory
 from ebbing.signing.digests import digest
 
 ENTITY = "It is a name that mem0 extracted from memories, not a memory."
@@ -22,11 +22,11 @@ def bucket_of(user_id: str | None) -> str:
     return digest("mem0/1", user_id or "").hex()[:8]
 
 
-def memory_of(identifier: str, payload: dict[str, Any], ref: dict[str, Any]) -> ForeignMemory:
+def memory_of(identifier: str, payload: dict[str, Any], ref: dict[str, Any]) -> ExternalMemory:
     """The locator is the id alone, so an export and the store it came from import as the same memories."""
     owner = next((key for key in OWNER_KEYS if names_in(payload.get(key))), "")
     created, own = time_or_none(payload.get("created_at")), described(payload)
-    memory = ForeignMemory(
+    memory = ExternalMemory(
         where=f"memory {identifier}",
         locator=identifier,
         text=payload.get("data", ""),

@@ -47,7 +47,7 @@ from ebbing.external.products.mem0.history import (
     with_earlier,
 )
 from ebbing.external.products.mem0.payload import ENTITY, memory_of
-from ebbing.external.source import ExternalSource, ForeignMemory, Leftovers, Rows, attempt
+from ebbing.external.source import ExternalMemory, ExternalSource, Leftovers, Rows, read_row
 from ebbing.external.sqlite.eraser import Rowid
 from ebbing.external.sqlite.reader import bounded, check_intact, glanced_at, opened_copy, query
 from ebbing.external.sqlite.unused_space import unused_text
@@ -151,14 +151,14 @@ def _rows(qdrant: Path | None, history: Path | None) -> Rows:
                     yield Skipped(f"collection {name}", f"Not memories: {counted(count, 'point')} with {holds}.")
                 continue
             for rowids, data in stored_points(connection):
-                yield attempt(f"collection {name}, row {rowids[-1]}", _memory, name, rowids, data)
+                yield read_row(f"collection {name}, row {rowids[-1]}", _memory, name, rowids, data)
     if history:
         if not qdrant:
             yield from last_wordings(history)
         yield from raw_messages(history)
 
 
-def _memory(where: str, collection: str, rowids: list[int], data: object) -> ForeignMemory:
+def _memory(where: str, collection: str, rowids: list[int], data: object) -> ExternalMemory:
     identifier, payload = point_of(data)
     return memory_of(identifier, payload, {"collection": collection, "id": identifier, "rowids": rowids})
 
@@ -261,11 +261,11 @@ class QdrantEraser(HistoryEraser):
         elif self.history:
             self.notes = [f"The memories are in {self._qdrant}, and their history in {self.history}."]
 
-    def group_of(self, memory: ForeignMemory) -> Hashable:
+    def group_of(self, memory: ExternalMemory) -> Hashable:
         return memory_group(memory.ref["id"])
 
     def rows(self) -> Iterator[StoredRow]:
-        live = {self.group_of(row) for row in self._source.rows() if isinstance(row, ForeignMemory)}
+        live = {self.group_of(row) for row in self._source.rows() if isinstance(row, ExternalMemory)}
         for file in self._collections:
             with opened_copy(file) as connection:
                 for rowid, data in connection.execute("SELECT rowid, point FROM points"):
@@ -318,7 +318,7 @@ def recognise_export(candidate: Candidate) -> ExternalSource | None:
     )
 
 
-def _exported_memory(where: str, item: dict[str, Any]) -> ForeignMemory:
+def _exported_memory(where: str, item: dict[str, Any]) -> ExternalMemory:
     fields = dict(item)
     identifier, text = str(fields.pop("id", "")), fields.pop("memory", None)
     # The store keeps a caller's metadata beside mem0's own keys.
@@ -348,7 +348,7 @@ class Mem0Table(ProductTable):
     def memories(self, connection: Connection, tables: Tables, *, as_items: bool) -> Rows:
         return with_earlier(self._points(connection), usual_history() if as_items else None)
 
-    def group_of(self, memory: ForeignMemory) -> Hashable:
+    def group_of(self, memory: ExternalMemory) -> Hashable:
         return memory_group(memory.ref["id"])
 
     def history_groups(self, connection: Connection) -> Iterator[Hashable]:
@@ -372,7 +372,7 @@ class Mem0Table(ProductTable):
             else:
                 yield self.memory(id_, payload, partial(self._point, id_), MAX_VALUE_BYTES)
 
-    def _point(self, id_: str, payload: Any) -> ForeignMemory:
+    def _point(self, id_: str, payload: Any) -> ExternalMemory:
         check_nesting(payload)
         return memory_of(id_, payload, {"id": id_, "collection": self.name})
 

@@ -3,7 +3,7 @@
 import shutil
 
 from ebbing.external.detection import detect
-from ebbing.external.source import ForeignMemory
+from ebbing.external.source import ExternalMemory
 from ebbing.model.progress import Skipped
 from support.files import SAMPLES
 
@@ -14,7 +14,7 @@ def copy_of(name, folder):
 
 
 def memories_in(path, choices=None):
-    return [row for row in detect(path, choices).rows() if isinstance(row, ForeignMemory)]
+    return [row for row in detect(path, choices).rows() if isinstance(row, ExternalMemory)]
 
 
 def texts_in(path, choices=None):
@@ -29,7 +29,7 @@ def leftovers_in(path):
     """The texts found, by the kind of trace."""
     found = {}
     for leftover in leftovers(detect(path)):
-        found.setdefault(leftover.trace, []).append(leftover.text)
+        found.setdefault(leftover.kind, []).append(leftover.text)
     return found
 
 

@@ -1,28 +1,19 @@
-"""Taking another product's rows a batch at a time, and keeping count of those that are left out."""
+"""Checking an import against past erasures, so that it brings back no erased person or text."""
 
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from contextlib import suppress
 
 from ebbing.engine.engine import Engine
 from ebbing.engine.ledger_sync import binding_erasures, token_of
 from ebbing.engine.signed_records import EXPORT, bodies
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.external.source import ExternalSource, ForeignMemory
 from ebbing.model.display import counted
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError, KeysUnavailableError
-from ebbing.model.progress import Progress, Skipped
 from ebbing.model.records import Decision, Head, stored_object
-from ebbing.model.words import strings_in
 from ebbing.signing.account_key import IN_PLACE, account_ledger
 from ebbing.signing.ledger import ErasedSet
 
-Batch = list[ForeignMemory | Skipped]
-
-BATCH_ROWS = 2_000
-BATCH_CHARACTERS = 4_000_000
-SKIPPED_KEPT = 10_000
 _ERASED_IN_PLACE = (
     "It, or someone it names, was erased in place from another product's store. If that does not apply here, import "
     "again with --with-erased-in-place."
@@ -41,23 +32,7 @@ class UncheckedImportError(EbbingError):
         super().__init__(f"{self.cause} To import all the same, pass --unchecked, or unchecked=True in Python.")
 
 
-@dataclass
-class Omissions:
-    """Only the first are kept, so that a million bad rows take no more memory than good ones. `tell` gets all."""
-
-    tell: Callable[[Skipped], object] | None = None
-    first: list[Skipped] = field(default_factory=list)
-    count: int = 0
-
-    def add(self, row: Skipped) -> None:
-        self.count += 1
-        if len(self.first) < SKIPPED_KEPT:
-            self.first.append(row)
-        if self.tell:
-            self.tell(row)
-
-
-class ErasureWatch:
+class ErasureCheck:
     """The ledger, read again after any decision, since someone may be erased while a long import runs."""
 
     def __init__(self, engine: Engine) -> None:
@@ -135,26 +110,3 @@ def adopted_erasures(tx: ReadTransaction) -> int:
 def took_words(erasure: Decision) -> bool:
     said = stored_object(erasure.detail)
     return bool(said.get("names") or said.get("counts", {}).get("revisions"))
-
-
-def _size(row: ForeignMemory) -> int:
-    items = (row.item, *row.item.earlier) if row.item else ()
-    return len(row.text) + sum(len(item.vector) + sum(map(len, strings_in(item.value))) for item in items)
-
-
-def in_batches(source: ExternalSource, progress: Progress, step: str) -> Generator[Batch]:
-    batch: Batch = []
-    characters = 0
-    progress(step, 0, 0)
-    with closing(source.rows()) as rows:
-        for done, row in enumerate(rows, 1):
-            if isinstance(row, ForeignMemory) and not isinstance(row.text, str):
-                row = Skipped(row.where, f"The text must be a string, not {type(row.text).__name__}.")
-            batch.append(row)
-            characters += _size(row) if isinstance(row, ForeignMemory) else 0
-            if len(batch) == BATCH_ROWS or characters > BATCH_CHARACTERS:
-                yield batch
-                batch, characters = [], 0
-                progress(step, done, 0)
-    if batch:
-        yield batch
