@@ -23,7 +23,7 @@ def reminding(name: str, command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def tell_of_erased_people(store: Path) -> None:
-    from ebbing.privacy.reappearances import reappearance_notice, reappearances_at
+    from ebbing.service.holds import reappearance_notice, reappearances_at
     from ebbing_app.terminal import quoted, say
 
     if notice := reappearance_notice(reappearances_at(store)):

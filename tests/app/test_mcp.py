@@ -152,7 +152,7 @@ def test_only_a_client_that_takes_progress_is_kept_waiting_long(store, reviewer,
         reviewer.approve(reviewer.approvals()[0].id)
 
     async def main():
-        async with Client(mcp_server.build_server(store._engine, "acme", "desk"), mode="legacy") as client:
+        async with Client(mcp_server.build_server(store, "acme", "desk"), mode="legacy") as client:
             ask = partial(client.call_tool, "authorize_action", {"action": "pay", "wait": 300}, 60)
             return (await ask()).structured_content["status"], (await ask(approve)).structured_content["allowed"]
 

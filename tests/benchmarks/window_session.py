@@ -191,7 +191,7 @@ def session(window, blocks):
     desk.show_view("Memories")
     yield from settle()
     blocks.clear()
-    command = [sys.executable, __file__, "0", "agent", workspace.engine.path]
+    command = [sys.executable, __file__, "0", "agent", workspace.store.path]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as agent:
         yield lambda: agent.poll() is not None
     assert agent.returncode == 0

@@ -9,7 +9,6 @@ from pathlib import Path
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QFileDialog, QFileSystemModel, QPushButton
 from shiboken6 import isValid
 
-from ebbing import Store
 from ebbing.service.stores import open_store
 from ebbing_ui.shell.actions import every_command
 from ebbing_ui.shell.screenshots import settle
@@ -41,7 +40,7 @@ def main(path):
         settle(desk)
         titles.append(dialog.windowTitle())
         written.append(python("-c", AGENT, path, f"After dialog {len(titles)}").stdout.strip())
-        written.append(Store(desk.workspace.engine).agent("acme").remember(f"From the window {len(titles)}").id)
+        written.append(desk.workspace.store.agent("acme").remember(f"From the window {len(titles)}").id)
 
     def follow(act):
         before = shown()

@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 
 from ebbing.engine.engine import Engine
+from ebbing.service.stores import OpenStore
 from ebbing.signing.roles import GRANTABLE
 from support.accounts import other_accounts
 from support.window import User
@@ -12,7 +13,7 @@ from support.window import User
 def test_an_account_is_offered_only_what_its_role_may_sign(role, agent, path, clock, window, qtbot):
     agent.remember("Invoices go by post", kind="fact")
     with closing(Engine.open(path, clock=clock)) as engine, other_accounts(path, clock) as accounts:
-        user = User(qtbot, window, window.show_store(accounts.enrol(engine, "ben", role)))
+        user = User(qtbot, window, window.show_store(OpenStore(accounts.enrol(engine, "ben", role))))
         buttons, review = user.go("Memories").pane.buttons, user.go("Review").pane
         assert review.pause.isVisible() == (role != "review")
         policy = user.go("Policy")

@@ -7,7 +7,6 @@ from typing import BinaryIO
 
 import click
 
-from ebbing.erasure.receipt import read_public_key
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import Moment, moment_iso
@@ -23,6 +22,7 @@ from ebbing.service.keys import (
     withdraw_reviewer,
 )
 from ebbing.service.locations import Location
+from ebbing.service.receipts import read_public_key
 from ebbing.service.stores import open_store
 from ebbing.service.transfer import CustomPolicyError, adopt_store
 from ebbing_app.path_options import LOCATION, say_skipped

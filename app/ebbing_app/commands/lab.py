@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import click
 
 from ebbing import Store
-from ebbing.erasure.receipt import read_public_key
 from ebbing.model.errors import InvalidInputError
 from ebbing.service.files import check_outputs, write_output
 from ebbing.service.locations import is_ebbing_store
+from ebbing.service.receipts import read_public_key
 from ebbing_app import terminal
 from ebbing_app.terminal import FILE, say
 

@@ -1,15 +1,16 @@
-"""What the MCP server needs beyond the public `Agent`."""
+"""What connecting an agent, and the MCP server, need beyond the public `Agent`."""
 
 import time
 from collections.abc import Awaitable, Callable, Mapping
 
 from ebbing.agent import Agent, call_by
 from ebbing.model.memory import Authorization
+from ebbing.policy.rules import AGENT
 from ebbing.recall.ranking import DEFAULT_HITS
 from ebbing.review.approvals import ApprovalPendingError
 from ebbing.runs.context import DEFAULT_BUDGET, SMALLEST_BUDGET
 
-__all__ = ["DEFAULT_BUDGET", "DEFAULT_HITS", "SMALLEST_BUDGET", "await_authorization"]
+__all__ = ["AGENT", "DEFAULT_BUDGET", "DEFAULT_HITS", "SMALLEST_BUDGET", "await_authorization"]
 
 _PROGRESS_SECONDS = 2
 

@@ -33,6 +33,7 @@ from ebbing.service.stores import OpenStore, engine_of, open_store
 
 __all__ = [
     "CANCELLABLE",
+    "CAUTION",
     "Choices",
     "EntryPreview",
     "ErasurePlan",

@@ -21,7 +21,7 @@ def test_the_agent_writes_and_verifies_but_cannot_review_or_pass_keys_on(agent, 
     assert (recalled(store.agent("acme"), "invoices"), store.verify().ok) == ([fact.id], True)
     for refused in (issue_credential, export_recovery, lambda *_: store.reviewer("triage")):
         with pytest.raises(KeysUnavailableError, match="Only a reviewer"):
-            refused(engine, credential.with_name("more.json"), PASSPHRASE)
+            refused(store, credential.with_name("more.json"), PASSPHRASE)
 
 
 def test_a_rotation_stops_a_running_agent_until_it_has_a_new_credential(engine, store, reviewer, accounts, credential):

@@ -27,7 +27,7 @@ def test_each_kind_of_file_still_opens_its_store(path, kind, ledger):
         FileVault(EXPECTED["store"]).put("review", EXPECTED["review_key"])
     with opened(path) as (engine, _):
         imported = import_keys(Store(engine), read_key_file(SAMPLES / "keys_1" / f"{kind}.json"), PASSPHRASE)
-        assert ("owner" in imported.overview.roles) == (kind == "recovery")
+        assert ("owner" in imported.status.roles) == (kind == "recovery")
         assert ('"token":"sample"' in engine.ledger.to_text()) == ledger
         Store(engine).agent("acme").remember("Written with the imported keys")
         assert Store(engine).verify().ok

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 
 from ebbing.erasure.receipt import is_genuine, read_public_key
 from ebbing.external.detection import detect
-from ebbing.external.store import ExternalStore
+from ebbing.service.locations import open_source
 from support.files import SAMPLES, sql
 from support.in_place import MIRA, copy_of, put, texts, words_left
 from support.window import User
@@ -15,7 +15,7 @@ from support.window import User
 @pytest.fixture
 def visit(qtbot, window):
     def open_store(path):
-        user = User(qtbot, window, window.show_store(ExternalStore(detect(path))))
+        user = User(qtbot, window, window.show_store(open_source(detect(path))))
         user.go("Privacy")
         return user
 

@@ -134,7 +134,7 @@ def test_reading_again_shows_what_changed_and_drops_what_is_gone(window, arrive,
     user = arrive()
     for title in ("Health", "Audit", "Memories"):
         user.go(title)
-    old_copy = user.desk.workspace.engine.path
+    old_copy = user.desk.workspace.store.path
     table.write_text("text\nBen cycles to work\n")
     user.click(user.desk.visit_bar.reload)
     assert (user.column(user.view.table), old_copy.exists()) == (["Ben cycles to work"], False)

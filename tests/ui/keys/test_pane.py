@@ -105,7 +105,7 @@ def test_a_reviewer_is_enrolled_given_other_roles_and_withdrawn(owner, accounts,
     pane = owner.view.keys
     owner.click(pane.enrol)
     pick(owner, accounts.request("ben"))
-    assert key_status(accounts("ben")).own_key in owner.all_text()
+    assert key_status(Store(accounts("ben"))).own_key in owner.all_text()
     answer(owner, name="<b>Ben</b>", as_=tmp_path / "admission.json")
     assert owner.column(pane.reviewers) == ["Owner (this account)", "<b>Ben</b>"]
     ben = accounts.install("ben", tmp_path / "admission.json")

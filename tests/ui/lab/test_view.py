@@ -4,9 +4,9 @@ import threading
 from PySide6.QtCore import Qt
 
 from ebbing.external.location import locate
-from ebbing.external.store import ExternalStore
 from ebbing.lab import runner
 from ebbing.lab.experiments import EXPERIMENTS
+from ebbing.service.locations import open_source
 from support.files import sample
 from support.scenarios import PRICES, scenario_file
 from support.window import User
@@ -74,7 +74,7 @@ def test_a_run_can_be_stopped(look):
 
 
 def test_another_products_store_is_not_claimed_to_be_tested(qtbot, window, tmp_path):
-    user = User(qtbot, window, window.show_store(ExternalStore(locate(sample("langgraph_sqlite", tmp_path)))))
+    user = User(qtbot, window, window.show_store(open_source(locate(sample("langgraph_sqlite", tmp_path)))))
     view = user.go("Lab")
     assert (view.run.isVisible(), "ebbing test --adapter" in user.all_text()) == (False, True)
     user.click(view.naive)

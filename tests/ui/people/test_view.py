@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QPushButton
 
 from ebbing.external.location import locate
-from ebbing.external.store import ExternalStore
+from ebbing.service.locations import open_source
 from support.window import User, facts
 
 
@@ -104,7 +104,7 @@ def test_an_erasure_by_another_program_takes_the_person_off_the_screen(notes, re
 def test_another_products_store_is_listed_and_leads_to_erasing_in_place(qtbot, window, tmp_path):
     entity = {"type": "entity", "name": "Tom Becker", "entityType": "person", "observations": ["Has diabetes"]}
     (file := tmp_path / "memory.jsonl").write_text(json.dumps(entity) + "\n")
-    user = User(qtbot, window, window.show_store(ExternalStore(locate(file, None))))
+    user = User(qtbot, window, window.show_store(open_source(locate(file, None))))
     user.wait()
     user.go("People")
     assert user.column(user.view.table) == ["Tom Becker"]

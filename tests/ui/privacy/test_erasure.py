@@ -58,7 +58,7 @@ def test_a_person_is_previewed_erased_and_gone_from_the_file_and_the_window(peop
     erase(user)
     assert texts(store) == ["Ben leads the pilot"]
     assert user.view.receipts.verdict.text() == "Erased 3 memories, 1 of them derived. The erasure is complete."
-    stored = user.desk.workspace.engine.database.raw.read(0, 10_000_000)
+    stored = user.desk.workspace.store._engine.database.raw.read(0, 10_000_000)
     for word in ("asthma", "inhaler", "Ruiz"):
         assert word.encode() not in stored
         assert word not in user.all_text()

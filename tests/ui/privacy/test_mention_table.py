@@ -140,7 +140,7 @@ def test_a_source_is_listed_and_can_be_spared_or_redacted_like_a_memory(store, a
     user.click(user.view.search.details.toggle)
     user.click(user.view.search.erase)
     user.click(user.dialog.yes)
-    stored = user.desk.workspace.engine.database.raw.read(0, 10_000_000)
+    stored = user.desk.workspace.store._engine.database.raw.read(0, 10_000_000)
     assert (b"Maria Kowalska and Tom" in stored, b"asthma" in stored) == (True, False)
 
 

@@ -113,7 +113,7 @@ def test_recent_files_come_newest_first_and_open_again(look, path, tmp_path, qtb
     assert any(command.name.startswith("R&D, 2.ebbing") for command in user.dialog.found)
     qtbot.keyClicks(user.dialog.field, f"recent {path.name}")
     qtbot.keyClick(user.dialog.field, Qt.Key.Key_Return)
-    qtbot.waitUntil(lambda: window.desk.workspace.engine.path == path)
+    qtbot.waitUntil(lambda: window.desk.workspace.store.path == path)
 
 
 def test_a_dropped_or_double_clicked_file_opens(window, store, path, qtbot):
@@ -157,7 +157,7 @@ def test_the_sorting_the_columns_and_the_view_are_remembered_until_reset(look, a
 
 @pytest.mark.slow
 def test_the_tour_shows_what_it_says_and_comes_only_once(demo, qtbot):
-    window, path = demo.window, demo.desk.workspace.engine.path
+    window, path = demo.window, demo.desk.workspace.store.path
     window.open_path(path)
     qtbot.waitUntil(lambda: window.desk is not demo.desk and window.desk.tour.isVisible())
     user = User(qtbot, window, window.desk)
@@ -176,7 +176,7 @@ def test_the_tour_shows_what_it_says_and_comes_only_once(demo, qtbot):
     assert user.view.isAncestorOf(window.focusWidget())
     assert user.desk.workspace.inspector.head() == head
     window.open_path(path)
-    qtbot.waitUntil(lambda: window.desk is not user.desk and window.desk.shows_demo)
+    qtbot.waitUntil(lambda: window.desk is not user.desk and window.desk.workspace.shows_demo)
     assert not window.desk.tour.isVisible()
 
 

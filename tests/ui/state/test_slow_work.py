@@ -86,7 +86,7 @@ def test_a_slow_search_shows_progress_and_stopping_it_brings_the_last_list_back(
 def test_stop_goes_as_soon_as_the_slow_work_ends(look, qtbot):
     user, released, still_shown = look(), threading.Event(), []
     stop, workspace = user.desk.status_line.stop, user.desk.workspace
-    workspace.read("held", lambda _: released.wait(20), lambda _: still_shown.append(stop.isVisible()))
+    workspace.ask("held", lambda _: released.wait(20), lambda _: still_shown.append(stop.isVisible()))
     qtbot.waitUntil(stop.isVisible)
     released.set()
     user.wait()
@@ -95,9 +95,12 @@ def test_stop_goes_as_soon_as_the_slow_work_ends(look, qtbot):
 
 def test_any_slow_query_can_be_stopped(look, hold, qtbot):
     user, outcomes = look(), []
-    user.desk.workspace.read(
-        "endless", lambda r: r.tables._db.connection.execute(ENDLESS).fetchall(), print, outcomes.append
-    )
+
+    def endless(store):
+        with store._engine.database.read_connection() as connection:
+            return connection.execute(ENDLESS).fetchall()
+
+    user.desk.workspace.ask("endless", endless, print, outcomes.append)
     qtbot.waitUntil(user.desk.status_line.stop.isVisible)
     user.click(user.desk.status_line.stop)
     assert list(map(str, outcomes)) == ["Stopped."]

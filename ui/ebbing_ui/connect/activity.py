@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QSizePolicy
 
 from ebbing.model.enums import Action
 from ebbing.model.moments import DAY
-from ebbing.queries.audit_log import LogEntry
+from ebbing.service.audit import LogEntry
 from ebbing.service.overview import Activity, recent_activity
 from ebbing_ui.connect.dialog import offer_connection
 from ebbing_ui.state.workspace import Workspace

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication, QComboBox, QCompleter, QPlainTextEdi
 
 from ebbing.model.checks import checked_name
 from ebbing.model.errors import EbbingError
-from ebbing.policy.rules import AGENT
+from ebbing.service.agents import AGENT
 from ebbing_ui.connect.snippets import WAYS, advice, obstacle, snippet
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Label, paragraph

@@ -2,9 +2,9 @@ import threading
 
 from PySide6.QtCore import Qt
 
-from ebbing.external.erasure.pipeline import why_not
 from ebbing.model.errors import EbbingError
 from ebbing.model.search_filter import SearchFilter, SearchTerm
+from ebbing.service.external_erasure import why_not
 from ebbing.service.health import Health, HealthCheck, HealthFinding, check_health
 from ebbing.service.view_state import ViewState
 from ebbing_ui.state.workspace import Workspace

@@ -7,11 +7,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from ebbing.erasure.receipt import read_public_key
 from ebbing.model.errors import EbbingError
 from ebbing.service import key_files, keys
 from ebbing.service.key_files import KeyFile
 from ebbing.service.keys import ReviewKey, Role, review_key_id
+from ebbing.service.receipts import read_public_key
 from ebbing.service.stores import OpenStore
 from ebbing_ui.keys.fields import KEY_FILES, PUBLIC_KEYS, PassphraseField, RolesField, SaveField, labelled
 from ebbing_ui.state.workspace import Workspace

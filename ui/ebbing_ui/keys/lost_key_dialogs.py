@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
-from ebbing.erasure.pipeline import erase
-from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.selector import Choices
-from ebbing.keys.keyless_erasure import CAUTION, keyless
+from ebbing import Receipt
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.model.progress import Progress
 from ebbing.model.search_filter import SearchFilter
-from ebbing.service.erasure import ErasurePreview, preview_erasure
+from ebbing.service.erasure import CAUTION, Choices, ErasurePreview, erase, preview_erasure
 from ebbing.service.keys import require_keys_lost
 from ebbing.service.stores import store_path
 from ebbing.service.transfer import WHAT_IS_KEPT, CustomPolicyError, ImportReport, adopt_store
@@ -152,15 +150,10 @@ class KeylessErasure(Dialog):
     def _erase(self) -> None:
         assert self.table.preview
         workspace, plan, reference = self._workspace, self.table.preview.plan, self.reference.text().strip()
-        opened, reviewer = workspace.engine, workspace.preferences.reviewer
-
-        def work() -> Receipt:
-            with keyless(opened, plan.selector) as engine:
-                return erase(engine, reviewer, plan.selector, previewed=plan, reference=reference)
-
+        erasure = partial(erase, workspace.store, workspace.preferences.reviewer, plan.selector, keys_lost=True)
         self.form.setEnabled(False)
         workspace.verifier.cancel()
-        workspace.tasks.change(work, self._done, self._refuse)
+        workspace.tasks.change(lambda: erasure(previewed=plan, reference=reference), self._done, self._refuse)
 
     def _done(self, receipt: Receipt) -> None:
         workspace = self._workspace

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QApplication
 
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.search_filter import SearchFilter
-from ebbing.policy.edits import Settings
 from ebbing.service.memories import ReviewReason, SortKey, ViewFilter, get_memories
+from ebbing.service.policy import Settings
 from ebbing.service.stores import OpenStore
 from ebbing_ui.lab.view import LabView
 from ebbing_ui.memories.view import MemoriesView

@@ -16,8 +16,8 @@ from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.records import Head
 from ebbing.model.search_filter import SearchFilter, SearchTerm
-from ebbing.privacy.reappearances import Reappearance, find_reappearances
 from ebbing.service.audit import LogEntry
+from ebbing.service.holds import Reappearance, list_reappearances
 from ebbing.service.locations import reread
 from ebbing.service.memories import ViewFilter, open_inspector
 from ebbing.service.stores import OpenStore, engine_of, external_of
@@ -264,7 +264,7 @@ class Workspace(QObject):
         if self.view_filter.scope not in (None, *snapshot.scope_names):
             self.set_filter(scope=None)
         if view_state.erasures and not (before and before.seq == view_state.seq):
-            self.tasks.ask("returns", lambda: find_reappearances(self.engine), self._show_reappearances)
+            self.tasks.ask("returns", lambda: list_reappearances(self.store), self._show_reappearances)
         self.state_changed.emit()
 
     def _show_reappearances(self, found: list[Reappearance]) -> None:
