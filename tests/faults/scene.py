@@ -16,6 +16,7 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.ledger_sync import count_missed
 from ebbing.erasure.history import issued_receipts
 from ebbing.erasure.pipeline import unfinished_erasures
+from ebbing.storage.sqlite import scrub
 from ebbing.storage.sqlite.schema import FORMAT_VERSION
 from support.files import SAMPLES, contents, sql
 from support.importing import imported
@@ -108,9 +109,11 @@ def review(scene, engine, promise):
 
 
 def erasure(scene, engine, promise):
-    for person in PEOPLE[:2]:
+    """The first zeroes unused space, as in a large store, and the second rewrites the file."""
+    for person, limit in zip(PEOPLE, (0, scrub.REWRITE_UP_TO_BYTES), strict=False):
         promise("erasing", person)
-        complete = Store(engine).reviewer("dana").erase(subject=person).complete
+        with patch.object(scrub, "REWRITE_UP_TO_BYTES", limit):
+            complete = Store(engine).reviewer("dana").erase(subject=person).complete
         promise("erased", person, complete)
 
 

@@ -24,6 +24,8 @@ from ebbing.erasure.byte_search import (
     word_of,
 )
 from ebbing.erasure.hash_set import HashSet, among, ranges
+from ebbing.erasure.receipt import ProofCheck
+from ebbing.model.display import counted
 from ebbing.model.words import spaced
 from ebbing.storage.bounded import by_size, joined
 
@@ -43,6 +45,13 @@ class SearchResult(NamedTuple):
     searched: int
     shared_with_survivors: int
     unexplained: int
+
+    def check(self, where: str = "") -> ProofCheck:
+        detail = (
+            f"Looked for {counted(self.searched, 'fragment')} of {FRAGMENT_BYTES} bytes{where}: "
+            f"{self.unexplained:,} left over, {self.shared_with_survivors:,} also used by what stays."
+        )
+        return ProofCheck("Bytes searched", not self.unexplained, detail)
 
 
 class Fragments:

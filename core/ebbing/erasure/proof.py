@@ -2,13 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from functools import partial
-from typing import NamedTuple
 
 from ebbing import home
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.erasure.fragments import FRAGMENT_BYTES, Fragments
+from ebbing.erasure.fragments import Fragments
+from ebbing.erasure.receipt import ProofCheck
 from ebbing.erasure.temporary_copies import clear_scratch
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import StoreFileError
@@ -20,16 +19,10 @@ STEPS = 10
 _MERGED, _ZEROED, _REWRITTEN = "Search index merged", "Unused space zeroed", "File rewritten"
 
 
-class ProofCheck(NamedTuple):
-    name: str
-    passed: bool
-    detail: str
-
-
 def scrub_and_search(
     engine: Engine, progress: Progress, fragments: Fragments | None, *, rewrite: bool
 ) -> tuple[list[ProofCheck], list[ProofCheck]]:
-    """The checks of the scrub, and those of the search for `fragments`. Without `rewrite`, zeroing is tried first."""
+    """The checks of the scrub, and those of the search for `fragments`. With `rewrite`, zeroing will not do."""
     # Meanwhile another thread sets aside the fragments that surviving rows explain.
     with ThreadPoolExecutor(1, "ebbing-proof") as pool:
         if fragments:
@@ -75,16 +68,12 @@ def rows_gone(tx: ReadTransaction, order: Decision) -> ProofCheck:
 
 
 def _bytes_searched(engine: Engine, fragments: Fragments) -> ProofCheck:
-    file = partial(engine.database.scrubber.file_chunks, overlap=FRAGMENT_BYTES - 1)
+    scrubber = engine.database.scrubber
     with ExitStack() as views:  # a search that ends early must not leave one open
-        findings = fragments.search(
-            file, lambda: views.enter_context(closing(engine.database.scrubber.surviving_chunks()))
+        result = fragments.search(
+            scrubber.file_chunks, lambda: views.enter_context(closing(scrubber.surviving_chunks()))
         )
-    detail = (
-        f"Looked for {counted(findings.searched, 'fragment')} of {FRAGMENT_BYTES} bytes: "
-        f"{findings.unexplained:,} left over, {findings.shared_with_survivors:,} also used by what stays."
-    )
-    return ProofCheck("Bytes searched", not findings.unexplained, detail)
+    return result.check()
 
 
 def foreign_tables(tx: ReadTransaction) -> list[ProofCheck]:
@@ -108,12 +97,11 @@ def _clear(engine: Engine, rewrite: bool) -> ProofCheck:
     try:
         zeroed = engine.database.scrubber.clear_unused_space(rewrite=rewrite)
     except StoreFileError as error:
-        return _failed(engine, _REWRITTEN if rewrite else _ZEROED, error)
+        return _failed(engine, _REWRITTEN, error)
     if zeroed is None:
         return ProofCheck(_REWRITTEN, True, "Only surviving rows were copied.")
-    return ProofCheck(
-        _ZEROED, True, f"Every page was read; {zeroed:,} held bytes outside any row, which were overwritten."
-    )
+    detail = f"Every page was read; {zeroed:,} held bytes outside any row, which were overwritten."
+    return ProofCheck(_ZEROED, True, detail)
 
 
 def _failed(engine: Engine, name: str, error: StoreFileError) -> ProofCheck:

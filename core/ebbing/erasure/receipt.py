@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -25,6 +25,12 @@ _OUTCOMES = {
 }
 _STILL_NAMED = "The erasure is PARTIAL: a scope or an agent still bears the name."
 RECEIPT = DocumentKind("receipt", FORMAT, VERSION, "receipt/1", MAX_FILE_BYTES)
+
+
+class ProofCheck(NamedTuple):
+    name: str
+    passed: bool
+    detail: str
 
 
 @dataclass(frozen=True)

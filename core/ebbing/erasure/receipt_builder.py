@@ -7,8 +7,7 @@ from typing import Any
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from ebbing.erasure.fragments import FRAGMENT_BYTES
-from ebbing.erasure.proof import ProofCheck
-from ebbing.erasure.receipt import RECEIPT, Receipt
+from ebbing.erasure.receipt import RECEIPT, ProofCheck, Receipt
 from ebbing.model.moments import Moment, moment_iso
 
 Steps = list[Mapping[str, Any]]  # one store's receipts, oldest first

@@ -11,9 +11,8 @@ from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.erasure.history import follows_unsearched
 from ebbing.erasure.known_backups import known_backups
 from ebbing.erasure.plan import ErasurePlan
-from ebbing.erasure.proof import ProofCheck
 from ebbing.erasure.reach import why_matched
-from ebbing.erasure.receipt import Receipt
+from ebbing.erasure.receipt import ProofCheck, Receipt
 from ebbing.erasure.receipt_builder import ONLY_A_COPY, ONLY_NAMES_GIVEN, OUTSIDE_THE_PROOF, SHORT_PIECES, build_receipt
 from ebbing.erasure.undecided import latest_counts
 from ebbing.model.enums import Action

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ebbing import home
-from ebbing.erasure.proof import ProofCheck
+from ebbing.erasure.receipt import ProofCheck
 from ebbing.external.candidate import is_link
 from ebbing.external.erasure.packed_values import UNREAD, is_noise
 from ebbing.external.source import ExternalMemory

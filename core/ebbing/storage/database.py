@@ -17,12 +17,15 @@ class Scrubber(Protocol):
         """Drop deleted words from the text index. Returns how many words it holds, and how many are of no memory."""
 
     def clear_unused_space(self, *, rewrite: bool = False) -> int | None:
-        """Returns in how many pages something was zeroed, or None if the file was rewritten."""
+        """Rewrite the file, or zero its unused space if that would take too long and `rewrite` does not insist.
+
+        Returns in how many pages something was zeroed, or None if the file was rewritten.
+        """
 
     def truncate_log(self) -> bool:
         """False if another program still reads an older state, which keeps the old pages alive."""
 
-    def file_chunks(self, overlap: int) -> Iterator[bytes]:
+    def file_chunks(self) -> Iterator[bytes]:
         """Every stored byte, in use or not."""
 
     def surviving_chunks(self) -> Generator[bytes, None, None]:

@@ -10,8 +10,7 @@ from pathlib import Path
 from ebbing import home
 from ebbing.erasure.ledger_selector import hashed_names
 from ebbing.erasure.plan import preview_outdated
-from ebbing.erasure.proof import ProofCheck
-from ebbing.erasure.receipt import Receipt
+from ebbing.erasure.receipt import ProofCheck, Receipt
 from ebbing.erasure.receipt_builder import ONLY_NAMES_GIVEN, OUTSIDE_THE_PROOF, SHORT_PIECES, build_receipt
 from ebbing.erasure.selector import Selector, SelectorKind
 from ebbing.erasure.temporary_copies import remove_abandoned

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ebbing import home
 from ebbing.erasure.fragments import FRAGMENT_BYTES, Fragments
-from ebbing.erasure.proof import ProofCheck
 from ebbing.erasure.reach import MatchReason
+from ebbing.erasure.receipt import ProofCheck
 from ebbing.erasure.selector import SelectorKind
 from ebbing.external.eraser import Copy, Eraser, decoded
 from ebbing.external.erasure.packed_values import UNREAD, is_noise, said_in
@@ -18,13 +18,11 @@ from ebbing.external.source import DEFAULT_SCOPE
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.names import REDACTED, Name, masked
 from ebbing.storage.bounded import joined
-from ebbing.storage.sqlite import header
+from ebbing.storage.sqlite.pages import without_page_headers
 
 _CHUNK_BYTES = 1 << 20
-_PAGE_HEADER_BYTES = 4
 _MOST_NAMED = 10
 _ADDRESS = re.compile(r"[\w.+-]+@[\w.-]*\w")
-_BOUNDARY = b"\xff"
 
 
 def rows_gone(eraser: Eraser, plan: ExternalPlan) -> list[ProofCheck]:
@@ -87,15 +85,8 @@ def bytes_searched(eraser: Eraser, plan: ExternalPlan) -> ProofCheck:
     said = (text for row in plan.rows for text in (row.text, *row.owners, *row.labels, *row.strings))
     fragments.add(decoded(text) for text in said if not is_machine_made(text))
     files = eraser.files()
-    findings = fragments.search(
-        lambda: chain.from_iterable(map(_chunks, files)), lambda: joined(eraser.stored_values())
-    )
-    detail = (
-        f"Looked for {counted(findings.searched, 'fragment')} of {FRAGMENT_BYTES} bytes in "
-        f"{counted(len(files), 'file')}: {findings.unexplained:,} left over, "
-        f"{findings.shared_with_survivors:,} also used by what stays."
-    )
-    return ProofCheck("Bytes searched", not findings.unexplained, detail)
+    result = fragments.search(lambda: chain.from_iterable(map(_chunks, files)), lambda: joined(eraser.stored_values()))
+    return result.check(f" in {counted(len(files), 'file')}")
 
 
 def _fault(copy: Copy, subject: Subject, erased: set[str]) -> str:
@@ -123,14 +114,6 @@ def _unnamed(subject: Subject, detail: str) -> str:
 
 
 def _chunks(path: Path) -> Iterator[bytes]:
+    yield b"\xff"  # no text runs on from the file before
     with path.open("rb") as file:
-        yield _BOUNDARY  # no text runs on from the file before
-        chunk = bytearray(file.read(_CHUNK_BYTES))
-        is_database = chunk.startswith(header.SQLITE_MAGIC) and len(chunk) >= header.HEADER_BYTES
-        page_size = header.page_size(bytes(chunk[: header.HEADER_BYTES])) if is_database else 0
-        while chunk:
-            # No text runs across a page's header, but by chance a header's bytes can seem to continue one.
-            for byte in range(_PAGE_HEADER_BYTES) if page_size else ():
-                chunk[byte::page_size] = _BOUNDARY * len(range(byte, len(chunk), page_size))
-            yield bytes(chunk)
-            chunk = bytearray(file.read(_CHUNK_BYTES))
+        yield from without_page_headers(iter(lambda: file.read(_CHUNK_BYTES), b""))

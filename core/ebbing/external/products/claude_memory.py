@@ -14,7 +14,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from ebbing import home
-from ebbing.erasure.proof import ProofCheck
+from ebbing.erasure.receipt import ProofCheck
 from ebbing.external.candidate import Candidate, is_link
 from ebbing.external.eraser import (
     DRAFT,

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ebbing.erasure.proof import ProofCheck
+from ebbing.erasure.receipt import ProofCheck
 from ebbing.external.eraser import Copy, Eraser, StoredRow
 from ebbing.external.erasure.open_processes import in_use
 from ebbing.external.sqlite.reader import opened_copy, quoted, tables_in

@@ -3,8 +3,8 @@
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
-from itertools import compress, count
+from contextlib import closing, suppress
+from itertools import compress
 from pathlib import Path
 
 from ebbing.erasure.byte_search import WORD_BYTES, occurring
@@ -13,7 +13,7 @@ from ebbing.external.sqlite.reader import opened_copy, quoted, tables_in
 from ebbing.external.sqlite.recovered_text import READABLE, Carved, carve, unescaped
 from ebbing.model.errors import StoreFileError
 from ebbing.storage.sqlite import header
-from ebbing.storage.sqlite.pages import Pages, free_blocks, gap, is_of_a_tree
+from ebbing.storage.sqlite.pages import Pages, blocks, free_blocks, gap, is_of_a_tree
 from ebbing.storage.sqlite.raw_file import RawFile
 
 _CHARACTERS_A_PASS = 4_000_000
@@ -89,12 +89,5 @@ def _unused(path: Path, name: str, pages: Pages) -> Iterator[tuple[str, bytes]]:
 
 
 def _blocks(path: Path, offset: int, size: int) -> Iterator[tuple[int, bytes]]:
-    try:
-        file = RawFile(path)
-    except FileNotFoundError:
-        return
-    with closing(file):
-        for number in count():
-            if not (block := file.read(offset + number * size, size)):
-                return
-            yield number + 1, block
+    with suppress(FileNotFoundError), closing(RawFile(path)) as file:
+        yield from enumerate(blocks(file, offset, size), 1)

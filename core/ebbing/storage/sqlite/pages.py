@@ -1,7 +1,7 @@
 """Which bytes of an SQLite file hold no row, by the layout in SQLite's "Database File Format"."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ebbing.storage.sqlite import header
 from ebbing.storage.sqlite.raw_file import RawFile
@@ -10,7 +10,7 @@ Span = tuple[int, int]  # start and end
 
 TREE_HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}  # by a page's first byte
 _TREE_HEADER = struct.Struct(">xHHH").unpack_from
-_TRUNK_HEADER_BYTES, _BLOCK_HEADER_BYTES = 8, 4
+_TRUNK_HEADER_BYTES, _BLOCK_HEADER_BYTES, _SHORTEST_PAGE_HEADER = 8, 4, 4
 
 
 class Pages:
@@ -60,6 +60,28 @@ def gap_is_unused(page: bytes) -> bool:
     if not first <= end <= len(page) or 0 < block < end:
         return False
     return bool(min(struct.unpack_from(f">{rows}H", page, first - 2 * rows), default=end) >= end)
+
+
+def blocks(file: RawFile, offset: int, size: int) -> Iterator[bytes]:
+    """From `offset` to the file's end, wherever that is by then."""
+    while block := file.read(offset, size):
+        yield block
+        offset += len(block)
+
+
+def without_page_headers(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """A file's chunks of whole pages, with 0xFF at the start of each page. Other kinds of file pass unchanged.
+
+    No text runs across a page's header, but by chance a header's bytes can seem to continue one.
+    """
+    size = 0
+    for number, chunk in enumerate(chunks):
+        if not number and chunk.startswith(header.SQLITE_MAGIC) and len(chunk) >= header.HEADER_BYTES:
+            size = header.page_size(chunk)
+        pages = bytearray(chunk)
+        for byte in range(_SHORTEST_PAGE_HEADER) if size else ():
+            pages[byte::size] = b"\xff" * len(range(byte, len(pages), size))
+        yield bytes(pages)
 
 
 def varint(data: bytes, at: int) -> tuple[int, int]:

@@ -3,16 +3,17 @@
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from sqlite3 import SQLITE_LIMIT_LENGTH, Connection, DataError, OperationalError
 from typing import TYPE_CHECKING
 
-import numpy as np
-
+from ebbing.model.errors import StoreFileError
 from ebbing.storage.bounded import BATCH_BYTES, joined
 from ebbing.storage.sql import Session
 from ebbing.storage.sqlite import header
 from ebbing.storage.sqlite.connection import LOCK_WAIT_SECONDS, patiently
 from ebbing.storage.sqlite.index_terms import dead_terms
+from ebbing.storage.sqlite.pages import blocks, without_page_headers
 from ebbing.storage.sqlite.raw_file import RawFile
 from ebbing.storage.sqlite.zero_fill import zero_unused_space
 from ebbing.storage.tables import Tables
@@ -21,11 +22,12 @@ if TYPE_CHECKING:
     from ebbing.storage.sqlite.database import SqliteDatabase
 
 READER_WAIT_SECONDS = 3.0
+# Of what stays. Rewriting this much takes about a second, so a disk ten times slower still ends in `LOCK_WAIT_SECONDS`.
+REWRITE_UP_TO_BYTES = 128_000_000
 _CHUNK_BYTES = 1 << 20
 _REBUILD_UP_TO, _REBUILD_UP_TO_BYTES = 20_000, 32 << 20
-_WHAT_IS_LEFT = """SELECT (SELECT count(*) FROM memories), (page_count - freelist_count) * page_size
-                   FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
-_PAGE_HEADER_BYTES = 4
+_USED_BYTES = """SELECT (page_count - freelist_count) * page_size
+                 FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
 _MEMORIES_A_CHUNK = 1_000
 _BOUNDARY = "CAST(x'ff' AS TEXT)"  # a blob would be converted again for each row
 _NEXT_MEMORIES = """SELECT min(number), max(number)
@@ -69,7 +71,7 @@ class SqliteScrubber:
         with self._database.write_connection() as connection:
             # `optimize` drops them only when it merges into the index's top level, which an index that was
             # once emptied never reaches again. Rebuilding resets the levels, and is quick while little is left.
-            rows, size = connection.execute(_WHAT_IS_LEFT).fetchone()
+            rows, size = connection.execute(f"SELECT (SELECT count(*) FROM memories), ({_USED_BYTES})").fetchone()
             few = rows <= _REBUILD_UP_TO and size <= _REBUILD_UP_TO_BYTES
             connection.execute("INSERT INTO search (search) VALUES (?)", ["rebuild" if few else "optimize"])
             terms, dead = dead_terms(connection)
@@ -79,15 +81,24 @@ class SqliteScrubber:
             return terms, dead
 
     def clear_unused_space(self, *, rewrite: bool = False) -> int | None:
-        zeroed = None if rewrite else zero_unused_space(self._database, READER_WAIT_SECONDS)
-        if zeroed is None:
-            self._vacuum()
-        return zeroed
+        with self._database.read_connection() as connection:
+            is_small = connection.execute(_USED_BYTES).fetchone()[0] <= REWRITE_UP_TO_BYTES
+        zero = partial(zero_unused_space, self._database, READER_WAIT_SECONDS)
+        if not (is_small or rewrite) and (zeroed := zero()) is not None:
+            return zeroed
+        try:
+            self._vacuum(in_memory=is_small)
+        except StoreFileError:
+            # Zeroing needs no room, so it still works on a disk that is nearly full.
+            if is_small and not rewrite and (zeroed := zero()) is not None:
+                return zeroed
+            raise
+        return None
 
-    def _vacuum(self) -> None:
+    def _vacuum(self, *, in_memory: bool) -> None:
+        """The working copy has the surviving rows. It goes to a temporary file only if it is too large for memory."""
         with self._database.writer() as connection:
-            # The working copy holds surviving rows only, and may be too large for memory.
-            connection.execute("PRAGMA temp_store = FILE")
+            connection.execute(f"PRAGMA temp_store = {'MEMORY' if in_memory else 'FILE'}")
             try:
                 patiently(connection, "VACUUM")
             finally:
@@ -110,23 +121,13 @@ class SqliteScrubber:
             if for_readers < 0 or time.monotonic() > deadline:
                 return False
 
-    def file_chunks(self, overlap: int) -> Iterator[bytes]:
+    def file_chunks(self) -> Iterator[bytes]:
         """The store's bytes and its log's. The shared-memory file holds page numbers only."""
         # The log first: a checkpoint meanwhile moves its pages to the file, never back.
         with suppress(FileNotFoundError), header.wal_path(self._database.path).open("rb") as log:
-            carried = b""
-            while chunk := log.read(_CHUNK_BYTES):
-                yield carried + chunk
-                carried = chunk[-overlap:]
+            yield from iter(partial(log.read, _CHUNK_BYTES), b"")
         with closing(RawFile(self._database.raw.path)) as file:
-            page_size, offset = header.page_size(file.read(0, header.HEADER_BYTES)), 0
-            while chunk := file.read(offset, _CHUNK_BYTES):
-                offset += len(chunk)
-                pages = bytearray(chunk)
-                # No text runs across a page's header, but by chance a header's bytes can seem to continue one.
-                for byte in range(_PAGE_HEADER_BYTES):
-                    np.frombuffer(pages, np.uint8)[byte::page_size] = 0xFF
-                yield bytes(pages)
+            yield from without_page_headers(blocks(file, 0, _CHUNK_BYTES))
 
     def surviving_chunks(self) -> Generator[bytes, None, None]:
         yield from self.surviving_memories()
@@ -148,15 +149,11 @@ class SqliteScrubber:
         """Read in one view, so the log cannot be emptied until this ends."""
         yield b"\xff" + header.SQLITE_MAGIC[:-1] + b"\xff"
         with self._database.read_connection() as connection:
-            for columns, rows in _OF_THE_REST:
-                with closing(connection.execute(f"SELECT CAST({_joined(columns)} AS BLOB) FROM {rows}")) as cursor:
+            for columns, table in _OF_THE_REST:
+                with closing(connection.execute(f"SELECT CAST({_joined(columns)} AS BLOB) FROM {table}")) as cursor:
                     yield from joined(value for (value,) in cursor)
-            logged = (
-                value
-                for row in Tables(Session(connection)).side_tables.every()
-                for value in (row.scope, *row.strings)
-                if value
-            )
+            rows = Tables(Session(connection)).side_tables.every()
+            logged = (value for row in rows for value in (row.scope, *row.strings) if value)
             yield from joined(value.encode() for value in logged)
 
 

@@ -1,7 +1,7 @@
 """Zeroing the copies of rows that SQLite leaves in a page's gap when it moves them to another page.
 
-`secure_delete` misses those, and no statement but VACUUM reaches them, which writes the whole file three times while
-every agent waits. SQLite never reads a gap, so zeros can go straight into it, and a crash halfway harms nothing.
+`secure_delete` misses those, and no statement but VACUUM reaches them, so this is for files that are too large for
+that. SQLite never reads a gap, so zeros can go straight into it, and a crash halfway harms nothing.
 """
 
 from collections.abc import Iterator
@@ -17,11 +17,10 @@ if TYPE_CHECKING:
 _PAGES_A_READ = 256
 # A page of a long value starts with the next one's number, which from here on could pass for a tree page's type.
 _MOST_PAGES = 2**25
-_WORTH_REWRITING_FROM = 0.25  # of the pages being free
 
 
 class _NeedsRewritingError(Exception):
-    """The file is not as Ebbing's own writes leave it, or has much room to give back."""
+    """The file is not as Ebbing's own writes leave it."""
 
 
 def zero_unused_space(database: "SqliteDatabase", wait_for_readers: float) -> int | None:
@@ -73,7 +72,7 @@ def _require_plain_layout(file: RawFile, pages: Pages) -> None:
     count, free, auto_vacuum = (int.from_bytes(pages.header[at : at + 4]) for at in (28, 36, 52))
     reserved_bytes = pages.header[20]
     _require(not (auto_vacuum or reserved_bytes) and count < _MOST_PAGES and count * pages.size == file.size())
-    _require(len(pages.free) == free <= _WORTH_REWRITING_FROM * count)
+    _require(len(pages.free) == free)
 
 
 def _require(holds: bool) -> None:

@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ebbing.erasure.proof import ProofCheck
+from ebbing.erasure.receipt import ProofCheck
 from ebbing.external.eraser import RECORD, Copy, StoredRow, decoded, files_under, parsed
 from ebbing.external.erasure import nearby_files
 from ebbing.external.erasure.packed_values import said_in

@@ -12,7 +12,7 @@ import uuid
 from contextlib import closing
 from pathlib import Path
 
-from ebbing.erasure.proof import ProofCheck
+from ebbing.erasure.receipt import ProofCheck
 from ebbing.external.products.chroma.library import ChromaLibrary
 from ebbing.external.sqlite.eraser import exclusively
 from ebbing.storage.sqlite.raw_file import RawFile

@@ -1,4 +1,4 @@
-"""Zeroing writes to the file behind SQLite's back, so it must reach every copy and touch no row."""
+"""Rewriting the file, and zeroing a large one behind SQLite's back, must reach every copy and change no row."""
 
 import random
 import re
@@ -11,6 +11,7 @@ import pytest
 
 from ebbing.model.errors import StoreFileError
 from ebbing.storage.sqlite import pages, scrub
+from ebbing.storage.sqlite.connection import failure
 from ebbing.storage.sqlite.database import SqliteDatabase, create_file
 from ebbing.storage.sqlite.zero_fill import zero_unused_space
 from support.files import files_holding
@@ -23,6 +24,12 @@ def database(path):
     create_file(path, "0" * 32)
     with closing(SqliteDatabase(path)) as opened:
         yield opened
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Any store counts as too large to rewrite."""
+    monkeypatch.setattr(scrub, "REWRITE_UP_TO_BYTES", 0)
 
 
 def tag(number):
@@ -65,6 +72,69 @@ def outside(path, *statements):
     with closing(sqlite3.connect(path, isolation_level=None)) as connection:
         for statement in statements:
             connection.execute(statement).fetchall()
+
+
+def test_a_rewrite_takes_the_copies_and_keeps_every_row_with_its_number(database):
+    deleted = fill(database)
+    with database.write_connection() as connection:
+        connection.executemany("INSERT INTO labels VALUES (?, ?, 1, x'')", [(3, "three"), (9, "nine")])
+    before = rows_of(database)
+    assert still_there(database, deleted)
+    assert database.scrubber.clear_unused_space() is None
+    assert (still_there(database, deleted), rows_of(database)) == ([], before)
+    with database.read_connection() as connection:
+        assert connection.execute("SELECT rowid FROM labels ORDER BY rowid").fetchall() == [(3,), (9,)]
+
+
+def test_only_tables_whose_rows_nothing_refers_to_can_be_renumbered_by_a_rewrite(database):
+    query = """SELECT name FROM sqlite_schema AS each WHERE type = 'table' AND rootpage > 0
+               AND NOT EXISTS (SELECT 1 FROM pragma_table_list(each.name) WHERE wr)
+               AND (SELECT group_concat(type) FROM pragma_table_info(each.name) WHERE pk) IS NOT 'INTEGER'"""
+    with database.read_connection() as connection:
+        keyless = {name for (name,) in connection.execute(query)}
+    assert keyless == {"store", "carried_ledger", "claims_indexed", "checkpoint", "sqlite_sequence"}
+
+
+def test_the_limit_is_on_what_stays_so_a_file_that_is_mostly_free_shrinks(path, database, monkeypatch):
+    fill(database)
+    database.scrubber.truncate_log()
+    monkeypatch.setattr(scrub, "REWRITE_UP_TO_BYTES", limit := path.stat().st_size // 2)
+    assert database.scrubber.clear_unused_space() > 0
+    outside(path, "PRAGMA secure_delete = ON", "DELETE FROM revisions WHERE memory > 100")
+    assert database.scrubber.clear_unused_space() is None
+    assert not still_there(database, range(101, 3_000))
+    assert path.stat().st_size < limit
+
+
+def test_an_ordinary_rewrite_keeps_its_working_copy_in_memory(database):
+    statements = []
+    with database.writer() as connection:
+        connection.set_trace_callback(statements.append)
+    database.scrubber.clear_unused_space()
+    assert statements[statements.index("VACUUM") - 1] == "PRAGMA temp_store = MEMORY"
+
+
+def test_a_reader_keeps_its_view_through_a_rewrite(database):
+    fill(database)
+    with database.read_connection() as reader:
+        before = reader.execute(ROWS).fetchall()
+        with database.write_connection() as connection:
+            connection.execute("DELETE FROM revisions WHERE memory > 100")
+        assert database.scrubber.clear_unused_space() is None
+        assert reader.execute(ROWS).fetchall() == before
+
+
+def test_without_room_for_a_rewrite_the_file_is_zeroed(path, database, monkeypatch):
+    def full(*_):
+        raise failure(path, sqlite3.SQLITE_FULL)
+
+    deleted, before = fill(database), rows_of(database)
+    with monkeypatch.context() as patch:
+        patch.setattr(scrub, "patiently", full)
+        with pytest.raises(StoreFileError, match="disk is full"):
+            database.scrubber.clear_unused_space(rewrite=True)
+        assert database.scrubber.clear_unused_space() > 0
+    assert (still_there(database, deleted), rows_of(database)) == ([], before)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -124,11 +194,10 @@ def test_it_gives_way_to_a_reader_of_an_earlier_state(database):
         ["PRAGMA secure_delete = OFF", "DELETE FROM revisions WHERE memory % 100 = 7"],
         ["PRAGMA secure_delete = OFF", "DELETE FROM revisions WHERE memory < 300"],
         ["PRAGMA auto_vacuum = FULL", "VACUUM"],
-        ["PRAGMA secure_delete = ON", "DELETE FROM revisions WHERE memory > 500"],
     ],
-    ids=["a careless delete", "careless deletes of whole pages", "pointer maps", "mostly free"],
+    ids=["a careless delete", "careless deletes of whole pages", "pointer maps"],
 )
-def test_a_file_that_zeroing_does_not_suit_is_rewritten(path, database, statements):
+def test_a_file_that_zeroing_does_not_suit_is_rewritten(path, database, large, statements):
     fill(database)
     outside(path, *statements)
     kept = {row[0] for row in rows_of(database)}
@@ -206,15 +275,19 @@ def copied(engine, agent):
     return memory.id, memory.text
 
 
-def test_an_erasure_zeroes_and_says_so(tmp_path, store, reviewer, copied):
+@pytest.mark.parametrize(
+    ("limit", "check"), [(scrub.REWRITE_UP_TO_BYTES, "File rewritten"), (0, "Unused space zeroed")]
+)
+def test_an_erasure_says_how_it_cleared_the_file(tmp_path, store, reviewer, copied, monkeypatch, limit, check):
+    monkeypatch.setattr(scrub, "REWRITE_UP_TO_BYTES", limit)
     receipt = reviewer.erase(id=copied[0])
     assert receipt.complete
-    assert "Unused space zeroed" in checks_of(receipt)
+    assert check in checks_of(receipt)
     assert not files_holding(tmp_path, copied[1])
     assert store.verify().ok
 
 
-def test_residue_that_zeroing_missed_has_the_file_rewritten(tmp_path, reviewer, copied, monkeypatch):
+def test_residue_that_zeroing_missed_has_the_file_rewritten(tmp_path, reviewer, copied, large, monkeypatch):
     monkeypatch.setattr(scrub, "zero_unused_space", lambda *_: 0)
     receipt = reviewer.erase(id=copied[0])
     assert receipt.complete
@@ -222,7 +295,7 @@ def test_residue_that_zeroing_missed_has_the_file_rewritten(tmp_path, reviewer, 
     assert not files_holding(tmp_path, copied[1])
 
 
-def test_an_erasure_does_not_take_its_own_reading_for_another_programs(engine, reviewer, copied, monkeypatch):
+def test_an_erasure_does_not_take_its_own_reading_for_another_programs(engine, reviewer, copied, large, monkeypatch):
     others, merge = scrub.SqliteScrubber.other_survivors, scrub.SqliteScrubber.merge_index
     reading, scrubbing = threading.Event(), threading.Event()
 
