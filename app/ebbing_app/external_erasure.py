@@ -7,8 +7,9 @@ from typing import Any
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from ebbing import Receipt
+from ebbing.external.detection import locate
 from ebbing.external.erasure.receipts import account_key
-from ebbing.external.location import Location, locate
+from ebbing.external.location import Location
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import format_id

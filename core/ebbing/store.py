@@ -113,7 +113,8 @@ class Store:
         It raises if the rows cannot be checked against every erasure, unless `unchecked` is true.
         """
         # The readers of all formats take long to load, and most programs never import.
-        from ebbing.external.location import check_outside, is_url, locate
+        from ebbing.external.detection import locate
+        from ebbing.external.location import check_outside, is_url
         from ebbing.transfer.importer import import_memories
 
         choices = TableChoices(encoding=encoding) if encoding else None

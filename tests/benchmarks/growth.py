@@ -27,7 +27,7 @@ import keyring
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from ebbing import Store
-from ebbing.external.location import locate
+from ebbing.external.detection import locate
 from ebbing.integrations import mem0
 from ebbing.queries.inspector import Inspector
 from ebbing.transfer.exporter import export

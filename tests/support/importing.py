@@ -1,6 +1,6 @@
 import json
 
-from ebbing.external.location import locate
+from ebbing.external.detection import locate
 from ebbing.external.source import ExternalMemory, ExternalSource
 from ebbing.model.progress import Skipped
 from ebbing.transfer.importer import import_memories

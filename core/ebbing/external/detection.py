@@ -1,4 +1,4 @@
-"""Telling what a file or a folder is, by its content."""
+"""Telling which product a file, a folder or a URL belongs to. Files go by their content."""
 
 import os
 from collections import deque
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn, TypeVar
 
 from ebbing.external.candidate import Candidate, is_link
+from ebbing.external.location import Location
 from ebbing.external.product import Product, registry
 from ebbing.external.source import ExternalSource
 from ebbing.external.tables.choices import TableChoices
@@ -25,6 +26,15 @@ _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".db",
 _STORES_NAMED = 8
 
 _Answer = TypeVar("_Answer")
+
+
+def locate(location: Location, choices: TableChoices | None = None) -> ExternalSource:
+    """The store at a path or a URL, as the first product that recognises it reads it."""
+    if not isinstance(location, str):
+        return detect(location, choices)
+    if found := _first(lambda product: product.recognise_url and product.recognise_url(location)):
+        return found
+    raise InvalidInputError(" ".join(product.url_help for product in registry().products if product.url_help))
 
 
 def detect(path: Path, choices: TableChoices | None = None) -> ExternalSource:
@@ -46,12 +56,6 @@ def detect(path: Path, choices: TableChoices | None = None) -> ExternalSource:
         return known or _plain_table(candidate, choices or TableChoices())
     except OSError as error:
         raise StoreFileError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
-
-
-def detect_url(url: str) -> ExternalSource:
-    if found := _first(lambda product: product.recognise_url and product.recognise_url(url)):
-        return found
-    raise InvalidInputError(" ".join(product.url_help for product in registry().products if product.url_help))
 
 
 def _main_file(path: Path) -> Path:

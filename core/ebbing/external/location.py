@@ -1,12 +1,10 @@
-"""Telling what a path or an address leads to: an Ebbing store, or a source to read."""
+"""Where a store is: a path or a URL. Every program that opens a store imports this, so it loads no reader."""
 
 import os
 import re
 from pathlib import Path
 
-from ebbing.external.detection import detect, detect_url
 from ebbing.external.source import ExternalSource
-from ebbing.external.tables.choices import TableChoices
 from ebbing.model.errors import InvalidInputError
 from ebbing.storage.sqlite import header
 
@@ -31,10 +29,6 @@ def check_outside(source: ExternalSource, *outputs: Path | None) -> None:
     for output in filter(None, outputs):
         if not own.isdisjoint((output.resolve(), *output.resolve().parents)):
             raise InvalidInputError(f"{output} is part of the store that is being read. Choose a place outside it.")
-
-
-def locate(location: Location, choices: TableChoices | None = None) -> ExternalSource:
-    return detect_url(location) if isinstance(location, str) else detect(location, choices)
 
 
 def is_ebbing_store(location: Path | str) -> bool:

@@ -10,9 +10,10 @@ from ebbing.engine.engine import Engine, store_path
 from ebbing.erasure.plan import ErasurePlan
 from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Choices, Selector, SelectorKind, checked_names
+from ebbing.external.detection import locate
 from ebbing.external.erasure import pipeline
 from ebbing.external.erasure.plan import ExternalPlan
-from ebbing.external.location import Location, is_ebbing_store, is_url, locate, short_name
+from ebbing.external.location import Location, is_ebbing_store, is_url, short_name
 from ebbing.external.source import ExternalSource
 from ebbing.external.store import ExternalStore
 from ebbing.model.errors import InvalidInputError

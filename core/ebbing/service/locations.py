@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ebbing.external.location import Location, check_outside, is_ebbing_store, is_url, locate, short_name
+from ebbing.external.detection import locate
+from ebbing.external.location import Location, check_outside, is_ebbing_store, is_url, short_name
 from ebbing.external.source import ExternalMemory, ExternalSource
 from ebbing.external.store import ExternalStore
 from ebbing.external.tables.choices import ColumnRole, TableChoices, TableGuess

@@ -13,7 +13,7 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.ledger_sync import count_missed
 from ebbing.erasure.history import issued_receipts
 from ebbing.erasure.receipt_builder import ONLY_A_COPY
-from ebbing.external.location import locate
+from ebbing.external.detection import locate
 from ebbing.keys.files import read_key_file
 from ebbing.model.errors import InvalidInputError, KeysUnavailableError, OutdatedError
 from ebbing.privacy import holds, register

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 import pytest
 
 from ebbing.external import health as external_health
+from ebbing.external.detection import locate
 from ebbing.external.health import health_report
-from ebbing.external.location import locate
 from ebbing.external.source import ExternalMemory, Leftover, LeftoverKind
 from ebbing.external.store import ExternalStore
 from ebbing.model.progress import Skipped

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from ebbing.external.location import locate
+from ebbing.external.detection import locate
 from ebbing.external.postgres.address import ServerAddress
 from ebbing.model.errors import EbbingError, InvalidInputError
 

@@ -11,7 +11,7 @@ import pytest
 
 from ebbing import EbbingError, Store
 from ebbing.external import source as external_source
-from ebbing.external.location import locate
+from ebbing.external.detection import locate
 from ebbing.external.source import ExternalMemory
 from ebbing.external.store import ExternalStore
 from ebbing.model.errors import StoreFileError

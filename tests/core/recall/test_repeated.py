@@ -1,7 +1,7 @@
 """What recalls add to the audit chain."""
 
 from ebbing.erasure.recipients import recipients
-from ebbing.external.location import locate
+from ebbing.external.detection import locate
 from ebbing.model.ids import parse_id
 from ebbing.model.search_filter import SearchFilter
 from ebbing.policy.parser import policy_text

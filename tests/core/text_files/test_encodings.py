@@ -7,7 +7,7 @@ import pytest
 
 from ebbing import EbbingError
 from ebbing.erasure.receipt import read_public_key, read_receipt
-from ebbing.external.location import locate
+from ebbing.external.detection import locate
 from ebbing.external.tables.choices import TableChoices
 from ebbing.keys.files import read_key_file
 from ebbing.lab.scenario_file import read_file

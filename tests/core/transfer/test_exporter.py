@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from ebbing import EbbingError
 from ebbing.engine.signed_records import EXPORT, bodies
-from ebbing.external.location import locate
+from ebbing.external.detection import locate
 from ebbing.privacy.holds import orders_in_force
 from ebbing.retention.sweep import sweep
 from ebbing.review.undo import take_step, undo_step

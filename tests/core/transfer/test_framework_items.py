@@ -11,7 +11,7 @@ import pytest
 from ebbing import EbbingError, Store
 from ebbing.entries.store import EntryStore
 from ebbing.entries.vector_search import packed, vector_of
-from ebbing.external.location import locate
+from ebbing.external.detection import locate
 from ebbing.external.source import AdapterItem, ExternalMemory
 from ebbing.integrations.mem0 import Memory
 from ebbing.retention.sweep import sweep

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
 from ebbing import Store
 from ebbing.external import source
-from ebbing.external.location import locate
+from ebbing.external.detection import locate
 from ebbing.policy.edits import Settings
 from ebbing_ui.shell.store_page import VIEWS
 from ebbing_ui.state.preferences import Preferences

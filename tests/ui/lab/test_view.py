@@ -3,7 +3,7 @@ import threading
 
 from PySide6.QtCore import Qt
 
-from ebbing.external.location import locate
+from ebbing.external.detection import locate
 from ebbing.lab import runner
 from ebbing.lab.experiments import EXPERIMENTS
 from ebbing.service.locations import open_source

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QPushButton
 
-from ebbing.external.location import locate
+from ebbing.external.detection import locate
 from ebbing.service.locations import open_source
 from support.window import User, facts
 

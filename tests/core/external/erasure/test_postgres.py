@@ -8,9 +8,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ebbing.erasure.selector import Selector
+from ebbing.external.detection import locate
 from ebbing.external.erasure import pipeline
 from ebbing.external.health import health_report
-from ebbing.external.location import locate
 from ebbing.external.postgres.address import ServerAddress
 from ebbing.external.postgres.tables import PAGE_ROWS
 from ebbing.external.store import ExternalStore
