@@ -15,8 +15,9 @@ sys.path.insert(0, str(HERE))
 from icon import SVG, render_icon
 from notices import write_notices
 
-# Commands, views, public names and national numbers' validators are imported by name.
-BY_NAME = ("ebbing", "ebbing_app", "ebbing_ui", "stdnum")
+# Commands, views, public names, national numbers' validators, and LangGraph's savers and messages are imported by name.
+BY_NAME = ("ebbing", "ebbing_app", "ebbing_ui", "stdnum", "langchain_core")
+BY_NAME += ("langgraph.checkpoint.sqlite", "langgraph.checkpoint.postgres")
 WITH_DATA = ("ebbing", "ebbing_resources", "stdnum", "anyascii", "nicknames")
 # Adapters run in an agent's own Python. Readline is under the GPL, and nothing here needs it.
 LEFT_OUT = ["ebbing.integrations", "readline", "tkinter", "pytest", "PIL", "mypy"]
@@ -35,7 +36,7 @@ program = Analysis(
     datas=[*(file for package in WITH_DATA for file in collect_data_files(package)), *copy_metadata("ebbing")],
     excludes=[*LEFT_OUT, *(f"PySide6.Qt{name}" for name in UNUSED_QT)],
     # LGPL code stays in plain files, where it can be replaced.
-    module_collection_mode=dict.fromkeys(("stdnum", "psycopg", "PySide6", "shiboken6"), "py"),
+    module_collection_mode=dict.fromkeys(("stdnum", "psycopg", "psycopg_pool", "PySide6", "shiboken6"), "py"),
 )
 if sys.platform == "linux":
     program.exclude_system_libraries([f"lib{name}*" for name in FROM_LINUX])

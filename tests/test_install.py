@@ -152,7 +152,7 @@ def test_without_qt(run, tmp_path, home, installer):
 
     assert "install ebbing[mcp]" in run(ebbing, "mcp", store, "--scope", "acme", status=2)
     run(*install, "ebbing[mcp]")
-    assert "recall" in list_tools(ebbing, store)
+    assert "recall_memory" in list_tools(ebbing, store)
     assert "pyside" not in run(UV, "pip", "list", "--python", "clean")
     run(*install, "ebbing[window]")
     run(ebbing, "audit", "report", store, "--pdf", "log.pdf")
@@ -175,7 +175,7 @@ def test_the_bundle(run, bundle, tmp_path, home):
 
 @pytest.mark.bundle
 def test_the_bundle_serves_mcp(bundle, path):
-    assert "recall" in list_tools(bundle / "ebbing", path)
+    assert "recall_memory" in list_tools(bundle / "ebbing", path)
 
 
 @pytest.mark.bundle

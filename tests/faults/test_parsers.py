@@ -1,11 +1,14 @@
-"""Fuzzing the parsers: any input gives an answer or an EbbingError, and an altered document never passes for signed."""
+"""Fuzzing the parsers with damaged input: each refuses it with an EbbingError, or reads what it says."""
 
+import base64
 import json
 import random
+import re
 from contextlib import suppress
 from datetime import date
 
 import pytest
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
@@ -103,6 +106,14 @@ def test_filters(path, clock):
         search()
 
 
+@seed(SEED)
+@settings(max_examples=times(300, 5_000), deadline=None, database=None)
+@given(st.lists(st.tuples(st.sampled_from(search_filter.FREE_TEXT), st.text(min_size=1, max_size=8)), max_size=4))
+def test_a_filter_reads_back_as_it_was_written(pairs):
+    written = search_filter.SearchFilter("green tea", tuple(search_filter.SearchTerm(k, ":", v) for k, v in pairs))
+    assert search_filter.SearchFilter.parse(str(written)) == written
+
+
 @pytest.mark.parametrize(
     "sample",
     [
@@ -117,13 +128,39 @@ def test_filters(path, clock):
 def test_imports(tmp_path, path, clock, sample):
     raw = TABLE.replace(b"25/01/2026", b"2026-01-25") if sample == "table.csv" else (SAMPLES / sample).read_bytes()
     with opened(path, clock) as (engine, store):
-        fuzz("imports", raw, tmp_path / sample.split("/")[-1], lambda file: imported(engine, file), times(40, 500))
+
+        def check(file):
+            before = {memory.id for memory in store.memories()}
+            imported(engine, file)
+            added = [memory for memory in store.memories() if memory.id not in before]
+            assert [m.text for m in added if m.kind != "relation" and not is_in(m.text, file.read_bytes())] == []
+
+        fuzz("imports", raw, tmp_path / sample.split("/")[-1], check, times(40, 500))
         assert store.verify().ok
         assert store.memories()
 
 
+def is_in(text, raw):
+    """Whether a file has each of the text's words in ASCII, which no format spells in another way."""
+    words = [word for word in re.findall(r"[\w\ufffd]+", text) if word.isascii()]
+    return all(word.lower().encode() in raw.lower() for word in words)
+
+
 def test_lists_of_requests(tmp_path):
-    fuzz("request lists", TABLE, tmp_path / "list.csv", lambda f: read_requests(f, date(2026, 3, 2)), times(300, 5_000))
+    (file := tmp_path / "list.csv").write_bytes(TABLE)
+    sound = dict(zip(TABLE.splitlines()[1:], summaries(file), strict=True))
+
+    def check(file):
+        """A row that the damage missed is read as before."""
+        found, (header, *rows) = summaries(file), file.read_bytes().splitlines()
+        if header == TABLE.splitlines()[0]:
+            assert [row for row in rows if row in sound and sound[row] not in found] == []
+
+    fuzz("request lists", TABLE, file, check, times(300, 5_000))
+
+
+def summaries(file):
+    return [(r.reference, r.kind, r.names, r.received) for r in read_requests(file, date(2026, 3, 2)).requests]
 
 
 def test_receipts(tmp_path):
@@ -138,7 +175,15 @@ def test_receipts(tmp_path):
 
 
 def test_key_files(tmp_path):
+    def check_header(file):
+        header, said = KeyFile.parse(file.read_bytes(), "it").header, json.loads(file.read_bytes())
+        assert header[:3] == (said["kind"], str(said["store"]), str(said["holder"]))
+
+    def check_key(file):
+        key = read_public_key(file).public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+        assert base64.b64encode(key).rstrip(b"=")[:-1] in b"".join(file.read_bytes().split())
+
     raw = (SAMPLES / "keys_1" / "recovery.json").read_bytes()
-    fuzz("key files", raw, tmp_path / "keys.json", lambda f: KeyFile.parse(f.read_bytes(), "it"), times(300, 5_000))
+    fuzz("key files", raw, tmp_path / "keys.json", check_header, times(300, 5_000))
     raw = (SAMPLES / "format_1" / "public.pem").read_bytes()
-    fuzz("key files", raw, tmp_path / "public.pem", read_public_key, times(100, 1_000))
+    fuzz("key files", raw, tmp_path / "public.pem", check_key, times(100, 1_000))
