@@ -10,11 +10,12 @@ from typing import NamedTuple
 from ebbing.external.fields.dates_and_numbers import OrderUnknownError, cleaned, day_comes_first, spelled_time
 from ebbing.external.fields.headings import bare
 from ebbing.model.display import one_line
-from ebbing.model.errors import EncodingError, InvalidInputError
+from ebbing.model.errors import InvalidInputError
 from ebbing.model.requests import ARTICLES, Request, RequestKind, RequestStatus
 from ebbing.model.words import fold
 from ebbing.privacy.register import check_received, new_request
-from ebbing.text_files.csv_files import CsvRow, read_table
+from ebbing.text_files.csv_files import read_table
+from ebbing.text_files.plain_text import errors_naming
 
 MAX_ROWS = 5_000
 # Without case, accents, spaces or punctuation. Where a file has several of a column's headings, the first here wins.
@@ -77,18 +78,12 @@ class RequestList(NamedTuple):
 
 def read_requests(path: Path, today: date, day_first: bool | None = None, encoding: str | None = None) -> RequestList:
     """All of them or an error, so that no deadline is dropped with a flawed row."""
-    try:
+    with errors_naming(path):
         return _requests(path, today, day_first, encoding)
-    except OSError as error:
-        raise InvalidInputError(f"{one_line(str(path))} cannot be read: {error.strerror}.") from error
-    except EncodingError:
-        raise
-    except InvalidInputError as error:
-        raise InvalidInputError(f"{one_line(str(path))}: {error}") from None
 
 
 def _requests(path: Path, today: date, day_first: bool | None, encoding: str | None) -> RequestList:
-    rows = read_table(path, _fit, encoding)
+    rows = read_table(path, _fit, encoding, MAX_ROWS)
     if (header := next(rows, None)) is None:
         raise InvalidInputError(
             "It has no header. A first line must name the columns, as in reference,type,name,received."
@@ -102,17 +97,7 @@ def _requests(path: Path, today: date, day_first: bool | None, encoding: str | N
     ):
         if not present:
             raise InvalidInputError(f"Line {header.line} has no column headed {needed}.")
-    listed: list[CsvRow] = []
-    for row in rows:
-        if len(listed) == MAX_ROWS:
-            raise InvalidInputError(f"Line {row.line} is past the limit of {MAX_ROWS:,} rows.")
-        if len(row.cells) > len(headings):
-            raise InvalidInputError(
-                f"Line {row.line} has {len(row.cells)} values but the header has {len(headings)}. "
-                "Put quotes around a value that holds the separator."
-            )
-        if row.cells != header.cells:  # repeated where files were joined
-            listed.append(CsvRow(row.line, [*row.cells, *[""] * (len(headings) - len(row.cells))]))
+    listed = list(rows)
     dates = (row.cells[columns[name]] for row in listed for name in ("received", "closed") if name in columns)
     day_first = _day_order(dates) if day_first is None else day_first
     requests = []

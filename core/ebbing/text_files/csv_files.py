@@ -50,10 +50,11 @@ class Flaw(NamedTuple):
 Line = tuple[int, str]
 
 
-def read_table(path: Path, fit: Callable[[list[str]], int], encoding: str | None = None) -> Iterator[CsvRow]:
-    """The header and then every row that is not blank; nothing if there is no header. A flaw is an error.
+def read_table(path: Path, fit: Callable[[list[str]], int], encoding: str | None, max_rows: int) -> Iterator[CsvRow]:
+    """The header, and then every other row that is not blank, as wide as the header. A flaw is an error.
 
     `fit` rates a row as a header, with 0 for none. The best one settles the separator and skips the titles.
+    Without a header there are no rows.
     """
     encoding = checked_encoding(encoding)
     _check_is_text(path, encoding)
@@ -66,10 +67,27 @@ def read_table(path: Path, fit: Callable[[list[str]], int], encoding: str | None
             rating = fit([cell.strip() for cell in row.cells]) if isinstance(row, CsvRow) else 0
             if rating > best or (header and rating == best and line < header[0]):
                 best, header = rating, (line, separator)
+    headings, count = list[str](), 0
     for row in split_rows(lines_of(path, encoding, header[0]), header[1]) if header else ():
         if isinstance(row, Flaw):
             raise InvalidInputError(f"Line {row.line} {row.fault}")
-        yield CsvRow(row.line, [cell.strip() for cell in row.cells])
+        cells = [cell.strip() for cell in row.cells]
+        if cells == headings:
+            continue  # repeated where files were joined
+        headings = headings or cells
+        if count > max_rows:
+            raise InvalidInputError(f"Line {row.line} is past the limit of {max_rows:,} rows.")
+        if len(cells) > len(headings):
+            raise InvalidInputError(f"Line {row.line} {too_wide(len(cells), len(headings))}")
+        count += 1
+        yield CsvRow(row.line, cells + [""] * (len(headings) - len(cells)))
+
+
+def too_wide(values: int, headings: int) -> str:
+    return (
+        f"has {values} values but the header has {headings}. "
+        "Put quotes around a value that holds the separator, or give the column a heading."
+    )
 
 
 def _check_is_text(path: Path, encoding: str) -> None:

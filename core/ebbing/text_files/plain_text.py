@@ -54,6 +54,19 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
             raise EncodingError(path, encoding) from None
 
 
+@contextmanager
+def errors_naming(path: Path) -> Iterator[None]:
+    """Puts the file's name in whatever goes wrong in reading it."""
+    try:
+        yield
+    except OSError as error:
+        raise InvalidInputError(f"{one_line(str(error.filename or path))} cannot be read: {error.strerror}.") from error
+    except EncodingError:
+        raise
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{one_line(str(path))}: {error}") from None
+
+
 def is_decoded(text: str) -> bool:
     return text.isascii() or not _UNDECODED.search(text)
 

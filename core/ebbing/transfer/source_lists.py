@@ -22,6 +22,7 @@ from ebbing.text_files.plain_text import (
     binary_kind,
     check_decodes,
     checked_encoding,
+    errors_naming,
     is_decoded,
     open_text,
 )
@@ -29,10 +30,26 @@ from ebbing.text_files.plain_text import (
 MAX_FILES = 20_000
 MAX_ENTRIES = 100_000
 MAX_FOLDER_BYTES = 2_000_000_000
+MAX_ROWS = 100_000
+MAX_KEPT_CHARACTERS = 200_000_000
 _START_BYTES = 1 << 16
 _CHUNK_CHARACTERS = 1 << 18
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _LONGEST_LINE = 4_000_000
+# Where a file has several of a column's headings, the first here wins.
+_HEADINGS = {
+    "name": ("name", "source", "id", "key", "requirement"),
+    "version": ("version",),
+    "text": ("text",),
+    "link": ("link", "url"),
+}
+
+
+class ListedSource(NamedTuple):
+    name: str
+    version: str
+    text: str = ""
+    link: str = ""
 
 
 def text_version(text: str) -> str:
@@ -131,37 +148,13 @@ def _version(hex_digest: str) -> str:
     return f"sha256:{hex_digest[:16]}"
 
 
-MAX_ROWS = 100_000
-MAX_KEPT_CHARACTERS = 200_000_000
-# Where a file has several of a column's headings, the first here wins.
-_HEADINGS = {
-    "name": ("name", "source", "id", "key", "requirement"),
-    "version": ("version",),
-    "text": ("text",),
-    "link": ("link", "url"),
-}
-
-
-class ListedSource(NamedTuple):
-    name: str
-    version: str
-    text: str = ""
-    link: str = ""
-
-
 def read_sources(path: Path, encoding: str | None = None) -> list[ListedSource]:
     """All of them or an error, so that a flawed list is never half applied."""
-    try:
+    with errors_naming(path):
         mode = path.stat().st_mode
         if not (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
             raise InvalidInputError("It is neither a regular file nor a folder.")
         return _from_folder(path, checked_encoding(encoding)) if stat.S_ISDIR(mode) else _from_table(path, encoding)
-    except OSError as error:
-        raise InvalidInputError(f"{one_line(str(error.filename or path))} cannot be read: {error.strerror}.") from error
-    except EncodingError:
-        raise
-    except InvalidInputError as error:
-        raise InvalidInputError(f"{one_line(str(path))}: {error}") from None
 
 
 def _from_folder(folder: Path, encoding: str) -> list[ListedSource]:
@@ -177,7 +170,7 @@ def _from_folder(folder: Path, encoding: str) -> list[ListedSource]:
 
 
 def _from_table(path: Path, encoding: str | None) -> list[ListedSource]:
-    rows = read_table(path, _fit, encoding)
+    rows = read_table(path, _fit, encoding, MAX_ROWS)
     header = next(rows, None)
     if header is None:
         raise InvalidInputError(
@@ -185,16 +178,7 @@ def _from_table(path: Path, encoding: str | None) -> list[ListedSource]:
         )
     columns = _columns(header)
     listed: dict[str, tuple[int, ListedSource]] = {}
-    for count, row in enumerate(rows, 1):
-        if count > MAX_ROWS:
-            raise InvalidInputError(f"Line {row.line} is past the limit of {MAX_ROWS:,} rows.")
-        if row.cells == header.cells:
-            continue  # repeated where files were joined
-        if len(row.cells) > len(header.cells):
-            raise InvalidInputError(
-                f"Line {row.line} has {len(row.cells)} values but the header has {len(header.cells)}. "
-                "Put quotes around a value that holds the separator, or give the column a heading."
-            )
+    for row in rows:
         source = _source(row, columns)
         line, first = listed.setdefault(source.name, (row.line, source))
         if first != source:
@@ -238,7 +222,7 @@ def _columns(header: CsvRow) -> dict[str, int]:
 
 
 def _source(row: CsvRow, columns: dict[str, int]) -> ListedSource:
-    cells = {column: row.cells[at] for column, at in columns.items() if at < len(row.cells)}
+    cells = {column: row.cells[at] for column, at in columns.items()}
     where = f"on line {row.line}"
     name = checked_name(unicodedata.normalize("NFC", cells.get("name", "")), f"The name {where}")
     version = optional_name(cells.get("version"), f"The version {where}")

@@ -12,7 +12,7 @@ from ebbing.external.fields.headings import ranked
 from ebbing.external.tables.choices import ColumnRole
 from ebbing.external.tables.table import FileTable, distinct, numbered
 from ebbing.model.progress import Skipped
-from ebbing.text_files.csv_files import MAX_TITLE_ROWS
+from ebbing.text_files.csv_files import MAX_TITLE_ROWS, too_wide
 
 Cells = Sequence[Any]
 NumberedRows = Generator[tuple[int, Cells] | Skipped]
@@ -95,11 +95,7 @@ def _records(
             if start.has_header and (cells == start.cells or all(_RULE.fullmatch(str(c)) for c in cells if c != "")):
                 continue
             if bounded and len(cells) > len(headings):
-                yield Skipped(
-                    f"{unit} {number}",
-                    f"It has {len(cells)} values but the header has {len(headings)}. "
-                    "Put quotes around a value that holds the separator, or give the column a heading.",
-                )
+                yield Skipped(f"{unit} {number}", f"It {too_wide(len(cells), len(headings))}")
                 continue
             filled = ((place, cell) for place, cell in enumerate(cells) if cell is not None and cell != "")
             yield f"{unit} {number}", {headings[at] if at < len(headings) else numbered(at): c for at, c in filled}
