@@ -223,7 +223,7 @@ class Reviewer:
         from ebbing.privacy.access.builder import build_draft  # it loads every other product's reader
 
         selector = Selector.of(subject=subject, **aim)
-        return build_draft(self._engine, selector, mask=mask).choosing(selector.choices)
+        return build_draft(self._engine, selector, mask=mask).with_choices(selector.choices)
 
     def access_report(self, subject: str, *, previewed: AccessDraft | None = None, **options: Any) -> dict[str, Any]:
         """What is certainly theirs alone or was taken, as JSON values. It refuses to differ from `previewed`."""

@@ -56,7 +56,7 @@ def access(
     prepare_reports(report)
     selector = Selector.of(**target)
     with open_store(path) as store:
-        draft = draft_report(store, selector, mask=mask).choosing(selector.choices)
+        draft = draft_report(store, selector, mask=mask).with_choices(selector.choices)
     draft.require_previewed(previewed)
     if as_json:
         terminal.print_json(draft_json(draft) if in_full else draft.report())

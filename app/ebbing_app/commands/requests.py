@@ -367,7 +367,7 @@ def _answer_otherwise(store: OpenStore, asked: Request, how: _AnswerOptions) -> 
 
 
 def _draft(store: OpenStore, asked: Request, how: _AnswerOptions) -> access_reports.AccessDraft:
-    return access_reports.draft_report(store, how.selector(asked), asked.reference, how.mask).choosing(how.choices)
+    return access_reports.draft_report(store, how.selector(asked), asked.reference, how.mask).with_choices(how.choices)
 
 
 def _preview_draft(store: OpenStore, asked: Request, how: _AnswerOptions) -> None:
@@ -406,10 +406,9 @@ def _preview(store: OpenStore, asked: Request, how: _AnswerOptions) -> None:
 
 def _product_json(found: list[responses.RequestMatch], choices: Choices) -> dict[str, list[dict[str, Any]]]:
     parts: dict[str, list[dict[str, Any]]] = {part: [] for part in _FATES}
-    for id_, _, text, why, is_certain in found:
-        taken = True if id_ is None or (is_certain and id_ not in choices.spared) else choices.takes(id_)
-        part = "possible" if taken is None else "memories" if taken else "spared"
-        parts[part].append({"id": id_ and format_id(id_), "text": text, "why": why})
+    for match in found:
+        part = {True: "memories", False: "spared", None: "possible"}[match.is_taken(choices)]
+        parts[part].append({"id": match.id and format_id(match.id), "text": match.text, "why": match.why})
     return parts
 
 

@@ -32,6 +32,10 @@ class RequestMatch(NamedTuple):
     why: str
     is_certain: bool
 
+    def is_taken(self, choices: Choices) -> bool | None:
+        """None for a possible mention that is undecided."""
+        return self.id is None or (self.is_certain and self.id not in choices.spared) or choices.takes(self.id)
+
 
 def split_locations(locations: Iterable[Location]) -> dict[str, list[str]]:
     """Sort them into the `stores` and `products` of a request. A server's password is not kept."""

@@ -70,7 +70,7 @@ def close_as_nothing_held(
         # Possible mentions count as decided only if the officer has been through an earlier draft.
         is_decided = bool(request.outcome) and not request.undecided and not request.resolution
         choices = Choices(take_rest=False if is_decided else None)
-        draft = draft_report(store, selector_of(request), request.reference).choosing(choices)
+        draft = draft_report(store, selector_of(request), request.reference).with_choices(choices)
     if draft.holds_anything:
         raise InvalidInputError(f"Something matches {draft.reference}, so it cannot be closed as finding nothing.")
     return close_request(store, reviewer, request.reference, NOTHING_HELD, resolution=Resolution.NOTHING_FOUND)

@@ -90,9 +90,9 @@ def test_a_mistyped_id_is_refused(reviewer, notes):
 
 def test_words_are_struck_whole_and_can_be_put_back(agent, reviewer):
     id_ = parse_id(agent.remember("John Smith 住在北京 with Tom, naïvely").id)
-    draft = reviewer.access_draft(JOHN).striking(id_, (13, 15)).striking(id_, (28, 29))
+    draft = reviewer.access_draft(JOHN).with_strike(id_, (13, 15)).with_strike(id_, (28, 29))
     assert draft.text_of(id_) == "John Smith 住在[removed] with [someone else], [removed]"
-    assert draft.striking(id_, (21, 22), struck=False).text_of(id_) == "John Smith 住在[removed] with Tom, [removed]"
+    assert draft.with_strike(id_, (21, 22), struck=False).text_of(id_) == "John Smith 住在[removed] with Tom, [removed]"
 
 
 def test_what_was_struck_or_unticked_does_not_come_back_by_another_way(store, agent, reviewer):
@@ -165,8 +165,8 @@ def test_a_bare_name_beside_a_namesakes_town_is_only_possible(agent, reviewer, n
 def test_a_group_is_decided_at_once_but_releases_nobody_else(agent, reviewer):
     first, *_ = (agent.remember(f"Smith {said}").id for said in ("was late", "has paid", "owes Olga money"))
     draft = reviewer.access_draft(JOHN)
-    assert texts(draft.deciding_alike(parse_id(first), True).report()) == ["Smith was late", "Smith has paid"]
-    assert (draft.undecided, draft.deciding_alike(parse_id(first), False).undecided) == (3, 0)
+    assert texts(draft.with_group_decided(parse_id(first), True).report()) == ["Smith was late", "Smith has paid"]
+    assert (draft.undecided, draft.with_group_decided(parse_id(first), False).undecided) == (3, 0)
 
 
 def test_the_rest_of_an_adapters_value_is_reported_field_by_field(agent, reviewer):
@@ -206,10 +206,10 @@ def test_a_report_is_the_previewed_one_or_is_refused(agent, reviewer, notes, clo
 
 def test_a_tick_does_not_outlast_a_rewording_nor_come_from_a_searchs_preview(reviewer, notes):
     route, late = map(parse_id, notes[2:])
-    draft = reviewer.access_draft(JOHN, **LEEDS).adopting(Choices(added=frozenset([route, late])))
+    draft = reviewer.access_draft(JOHN, **LEEDS).with_preview_choices(Choices(added=frozenset([route, late])))
     assert (route in draft.withheld, late in draft.withheld) == (True, False)
     reviewer.revise(notes[3], "Smith was evicted")
-    assert reviewer.access_draft(JOHN, **LEEDS).following(draft).is_undecided(late)
+    assert reviewer.access_draft(JOHN, **LEEDS).with_choices_of(draft).is_undecided(late)
 
 
 @pytest.mark.forgetful

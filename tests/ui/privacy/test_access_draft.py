@@ -67,6 +67,23 @@ def test_a_draft_that_has_changed_is_shown_again_and_not_saved(user, agent, tmp_
     assert "John Smith has moved" in (tmp_path / "john.html").read_text()
 
 
+def test_a_tick_is_undone_but_not_once_the_draft_has_been_searched_again(user):
+    draft = user.dialog
+    user.click_row(draft.table, "Smith was late paying")
+    user.press(Qt.Key.Key_A)
+    assert user.column(draft.table, "In the report") == ["☑ included", "☐ withheld", "☑ included"]
+    user.press(Qt.Key.Key_U)
+    assert user.column(draft.table, "In the report")[2] == "? undecided"
+    user.press(Qt.Key.Key_Y)
+    user.press(Qt.Key.Key_N)
+    draft.other_people.setText("Olga")
+    draft.other_people.editingFinished.emit()
+    user.wait()
+    draft.table.undo()
+    assert user.column(draft.table, "In the report")[2] == "☐ withheld"
+    user.click(draft.no)
+
+
 def test_a_missing_organisation_is_told_and_can_be_set_from_the_draft(user, reviewer):
     draft = user.dialog
     user.click(draft.yes)

@@ -106,12 +106,12 @@ def test_overdue_requests_are_imported_listed_and_closed(store, look, tmp_path):
     user = look("Privacy")
     desk = user.view.requests
     user.click(user.view.tabs[desk])
-    user.click(desk.bring)
+    user.click(desk.import_button)
     choose_file(user, file)
     user.click(user.dialog.yes)
     assert user.column(desk.table, "Status") == ["overdue", "open"]
     assert not desk.extend.isEnabled()
-    user.click(desk.shut)
+    user.click(desk.close_button)
     user.type(field(user, "Outcome"), "Nothing is held")
     user.click(user.dialog.yes)
     user.click_row(desk.table, "Kit")

@@ -1,27 +1,29 @@
-"""The Audit view: verification, the audit log and the keys."""
+"""The Audit view: verification, the audit log, the auditor's report and the keys."""
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QButtonGroup, QStackedWidget
+from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
 from ebbing.model.columns import Ints
 from ebbing.model.display import counted
 from ebbing.model.enums import Integrity
-from ebbing.model.errors import InvalidInputError
+from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.model.moments import day_of
+from ebbing.model.progress import Progress
 from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.service.audit import EventFilter, LogEntry, Problem, event_seqs, export_log, log_entries
+from ebbing.service.auditor_report import AuditReport, audit_report, findings, save_audit_report
 from ebbing.service.backups import ReplayPlan, ReplayResult, accept_history, preview_replay
 from ebbing.service.view_state import ViewState
-from ebbing_ui.audit.filters import FilterBar
-from ebbing_ui.audit.report import ReportDialog
+from ebbing_ui.audit.filters import FilterBar, PeriodField
 from ebbing_ui.keys.pane import KeysPane
+from ebbing_ui.privacy.documents import paired_files, save_pdf
 from ebbing_ui.privacy.ledger_dialogs import ask_to_replay
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, ProgressLine, button, heading, paragraph
-from ebbing_ui.widgets.dialogs import choose_file
-from ebbing_ui.widgets.fields import SignerField
+from ebbing_ui.widgets.dialogs import Dialog, choose_file
+from ebbing_ui.widgets.fields import SignerField, form
 from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, column, holder, row
 from ebbing_ui.widgets.progress_dialog import ProgressDialog
 from ebbing_ui.widgets.table import Table
@@ -31,6 +33,10 @@ from ebbing_ui.widgets.view import View
 _ACCEPTING = (
     "Do this only if you know why the history changed, as after putting an old copy back. Later erasures, rejections, "
     "revocations and holds are replayed from the ledger. Rows that fail their signatures stay withheld."
+)
+_REPORTING = (
+    "It lists the period's requests with their deadlines, erasures with their receipts, holds, decisions and the "
+    "retention schedule, and verifies the store. It names staff, but no data subject, and quotes no memory."
 )
 
 
@@ -71,7 +77,7 @@ class AuditView(View):
         self.filters.changed.connect(self._list_events)
         self.log.empty_state.explain("No event matches", "", ("Clear filters", self.filters.reset))
         self.export = button("Export…", self._export, hint="Save the listed events as CSV, without memories' text")
-        self.report = button("Report for an auditor…", lambda: ReportDialog(self, workspace))
+        self.report = button("Report for an auditor…", lambda: AuditReportDialog(self, workspace))
 
         top = row(column(self.verdict, self._notes, gap=4), self.accept, self.report, self.verify, gap=GAP)
         top.setStretch(0, 1)
@@ -86,13 +92,13 @@ class AuditView(View):
         self._pages = QStackedWidget()
         self._pages.addWidget(holder(history))
         self._pages.addWidget(self.keys)
-        self.tabs = [button("History", lambda: self._turn_to(0)), button("Keys", lambda: self._turn_to(1))]
+        self.tabs = [button("History", lambda: self._show_page(0)), button("Keys", lambda: self._show_page(1))]
         group = QButtonGroup(self)
         for tab in self.tabs:
             tab.setCheckable(True)
             group.addButton(tab)
         # Without keys, getting them is the next step.
-        self._turn_to(1 if workspace.store.keys_problem else 0)
+        self._show_page(1 if workspace.store.keys_problem else 0)
         signer = SignerField(workspace.preferences)
         signer.setMaximumWidth(280)
         self.arrange(Card(top, self._progress), row(*self.tabs, STRETCH, signer), self._pages).setStretch(2, 1)
@@ -153,9 +159,9 @@ class AuditView(View):
 
     def _reveal_problems(self) -> None:
         if (result := self.workspace.verifier.result) is not None and result.problems:
-            self._turn_to(0)
+            self._show_page(0)
 
-    def _turn_to(self, page: int) -> None:
+    def _show_page(self, page: int) -> None:
         self.tabs[page].setChecked(True)
         self._pages.setCurrentIndex(page)
         self._refresh_if_shown()
@@ -218,3 +224,40 @@ class AuditView(View):
 
 def _signature(seq: int, entry: LogEntry) -> Cell:
     return Cell(phrases.SIGNATURES[entry.integrity], phrases.tone_of(entry.integrity), pill=True)
+
+
+class AuditReportDialog(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        period = PeriodField(day_of(workspace.store.now()))
+        super().__init__(parent, "Report for an auditor", _REPORTING, "Save as PDF and CSV…", form({"Period": period}))
+        self.period, self._workspace = period, workspace
+        self.setMinimumWidth(560)
+        self.ask_and_wait(self._choose_file)
+
+    def _choose_file(self) -> None:
+        try:
+            self.period.period()
+        except EbbingError as error:
+            self.fail(error)
+            return
+        self.tell("", "")
+        choose_file(self, "Save the report", "PDF (*.pdf)", self._save, save_as="audit-report.pdf")
+
+    def _save(self, path: Path) -> None:
+        workspace, period = self._workspace, self.period.period()
+
+        def work(progress: Progress) -> tuple[AuditReport, list[Path]]:
+            csv, pdf = paired_files(path, ".csv")  # checked first, since verifying can take long
+            save_audit_report(report := audit_report(workspace.store, period, progress), csv, pdf, save_pdf)
+            return report, [pdf, csv]
+
+        def saved(done: tuple[AuditReport, list[Path]]) -> None:
+            (report, files), found = done, findings(done[0])
+            tone = "red" if not report.verification.ok else "amber" if found else "green"
+            workspace.notice.emit(" ".join([f"Saved {files[0]} and {files[1].name}.", *found]), tone)
+            self.accept()
+
+        self._show_state("Working…", "muted", waiting=True)
+        ProgressDialog(self, "Preparing the report").run(
+            workspace.tasks, work, saved, self.fail, lambda: self.tell("Stopped. Nothing was saved.", "amber")
+        )

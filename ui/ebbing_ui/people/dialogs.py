@@ -1,17 +1,21 @@
 """Merging and splitting people. Each can be taken back, so only what needs typing asks first."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from ebbing.model.display import memories_counted, one_line
 from ebbing.service.memories import get_memories
 from ebbing.service.people import IdentityChange, KnownPerson, merge_names, split_names, undo_identity_change
+from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.hold_dialogs import submit
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.fields import form, listed_in
 from ebbing_ui.widgets.layouts import Part
+
+_Operation = Callable[[OpenStore, str], IdentityChange]
 
 _ADDING = "Every action on this person will look for these too. Separate them with semicolons."
 _SPLITTING = (
@@ -21,32 +25,24 @@ _SPLITTING = (
 
 
 def merge(workspace: Workspace, names: Sequence[str]) -> None:
-    _sign(workspace, lambda signer: _notice(merge_names(workspace.store, signer, names)))
+    _sign(workspace, partial(merge_names, names=names), _notice)
 
 
-def keep_apart(workspace: Workspace, name: str, other: str) -> None:
-    _sign(workspace, lambda signer: _notice(split_names(workspace.store, signer, name, [other])))
+def mark_different(workspace: Workspace, name: str, other: str) -> None:
+    _sign(workspace, partial(split_names, person=name, names=[other]), _notice)
 
 
 def take_back(workspace: Workspace, change: IdentityChange) -> None:
-    _sign(
-        workspace,
-        lambda signer: f"{undo_identity_change(workspace.store, signer, change.number).title} is taken back.",
-    )
+    _sign(workspace, partial(undo_identity_change, number=change.number), lambda old: f"{old.title} is taken back.")
 
 
 def ask_to_add(parent: QWidget, workspace: Workspace, person: KnownPerson) -> None:
     names = QLineEdit(placeholderText="Other names; e-mail addresses; phone numbers; customer ids")
-
-    def prepare() -> Callable[[str], str]:
-        given = [person.name, *listed_in(names)]
-        return lambda signer: _notice(merge_names(workspace.store, signer, given))
-
     question = Dialog(
         parent, f"What else is {one_line(person.name, 60)} known as?", _ADDING, "Add", form({"Names": names})
     )
     names.setFocus()
-    submit(question, workspace, prepare, lambda: None)
+    submit(question, workspace, lambda: partial(merge_names, names=[person.name, *listed_in(names)]), _notice)
 
 
 def ask_to_split(parent: QWidget, workspace: Workspace, person: KnownPerson, numbers: list[int]) -> None:
@@ -58,27 +54,28 @@ def ask_to_split(parent: QWidget, workspace: Workspace, person: KnownPerson, num
     chosen.setChecked(bool(numbers))
     chosen.setHidden(not numbers)
 
-    def prepare() -> Callable[[str], str]:
+    def prepare() -> _Operation:
         names = [*(name for name, tick in ticks.items() if tick.isChecked()), *listed_in(typed)]
         shares_name, moved = namesake.isChecked(), numbers if chosen.isChecked() else []
 
-        def work(signer: str) -> str:
-            ids = [memory.id for memory in get_memories(workspace.store, moved).values()]
-            return _notice(
-                split_names(workspace.store, signer, person.name, names, namesake=shares_name, memory_ids=ids)
-            )
+        def split(store: OpenStore, reviewer: str) -> IdentityChange:
+            ids = [memory.id for memory in get_memories(store, moved).values()]
+            return split_names(store, reviewer, person.name, names, namesake=shares_name, memory_ids=ids)
 
-        return work
+        return split
 
     fields: list[Part] = [*ticks.values(), form({"Known by": typed}), namesake, chosen]
     question = Dialog(parent, "Split off another person", _SPLITTING, "Split", *fields)
     question.setMinimumWidth(600)
     typed.setFocus()
-    submit(question, workspace, prepare, lambda: None)
+    submit(question, workspace, prepare, _notice)
 
 
-def _sign(workspace: Workspace, work: Callable[[str], str]) -> None:
-    workspace.decide(lambda reviewer: work(reviewer.name), lambda notice: workspace.notice.emit(notice, "green"))
+def _sign(workspace: Workspace, operation: _Operation, notice: Callable[[IdentityChange], str]) -> None:
+    workspace.decide(
+        lambda reviewer: operation(workspace.store, reviewer.name),
+        lambda change: workspace.notice.emit(notice(change), "green"),
+    )
 
 
 def _notice(change: IdentityChange) -> str:

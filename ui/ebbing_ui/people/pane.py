@@ -96,10 +96,8 @@ class PersonPane(Card):
             lines.addWidget(Label("The same person?", bold=True))
         for name, why in person.suggestions:
             merge = partial(dialogs.merge, workspace, [person.name, name])
-            keep_apart = partial(dialogs.keep_apart, workspace, person.name, name)
-            lines.addLayout(
-                self._line(f"{one_line(name, 80)}: {why}", button("Merge", merge), button("No", keep_apart))
-            )
+            decline = partial(dialogs.mark_different, workspace, person.name, name)
+            lines.addLayout(self._line(f"{one_line(name, 80)}: {why}", button("Merge", merge), button("No", decline)))
         if person.changes:
             lines.addWidget(Label("Decided", bold=True))
         for change in person.changes:

@@ -1,10 +1,11 @@
 """The draft of an access report: reading, ticking and redacting each item before it is saved."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QKeySequence, QShortcut, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSizePolicy, QTextEdit, QWidget
 
@@ -13,16 +14,16 @@ from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError, OutdatedError
 from ebbing.model.requests import Request, RequestKind
 from ebbing.service.access_reports import AccessDraft, access_page, draft_report, item_page, release_report, save_report
-from ebbing.service.erasure import Selector
+from ebbing.service.erasure import Choices, Selector
 from ebbing_ui.privacy.documents import font_warning, paired_files, save_pdf
 from ebbing_ui.privacy.hold_dialogs import Done
+from ebbing_ui.privacy.mention_table import UNDECIDED, MentionTable
 from ebbing_ui.privacy.request_dialogs import ask_for_organisation
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Label, button, paragraph
 from ebbing_ui.widgets.dialogs import Dialog, MessageDialog, choose_file
 from ebbing_ui.widgets.fields import listed_in
 from ebbing_ui.widgets.layouts import STRETCH, column, row
-from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
 _FILES = "PDF, with JSON beside it (*.pdf);;Web page (*.html)"
@@ -49,6 +50,58 @@ class PagePreview(QTextEdit):
         self.setStyleSheet("background: white; color: #1c2430")
 
 
+class DraftTable(MentionTable):
+    """A tick releases an item, which says more than whose it is. So the draft's own rules decide every row."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.draft: AccessDraft | None = None
+        self._ids: list[int] = []
+        self._store_name = workspace.store.path.name
+        columns = (Column("Item", 0, self._text_cell), Column("In the report", 17, self._tick_cell))
+        super().__init__(workspace, "Items of the draft", columns)
+
+    @property
+    def current_id(self) -> int | None:
+        return None if self.key is None else self._ids[self.key]
+
+    def show_draft(self, draft: AccessDraft) -> None:
+        """After a search. Nothing earlier can be undone, since its items may have changed."""
+        current, self.draft, self._ids = self.current_id, draft, list(draft.found)
+        self.show_decisions(None, {})
+        self.choices = draft.choices
+        self.rows.show_rows(self._ids)
+        self.select_keys([self._ids.index(current) if current and current in draft.found else 0])
+
+    def is_ticked(self, key: int) -> bool:
+        return self.draft is not None and self._ids[key] not in self.draft.withheld
+
+    def with_tick(self, key: int, ticked: bool) -> Choices | None:
+        if self.draft is None or self.draft.found[self._ids[key]].parent in self.draft.withheld:
+            return None
+        return self.choices.deciding([self._ids[key]], ticked)
+
+    def decide(self, theirs: bool, *, group: bool = False) -> None:
+        if group and self.draft and (id_ := self.current_id):
+            self.choose(self.draft.with_group_decided(id_, theirs).choices)
+        else:
+            super().decide(theirs)
+
+    def _text_cell(self, _: int, id_: int) -> Cell:
+        assert self.draft
+        item = self.draft.item(id_)
+        elsewhere = "" if item.store in ("", self._store_name) else f"in {item.store}"
+        caption = " · ".join(filter(None, (item.kind, elsewhere, item.why)))
+        return Cell(item.shown if item.included else item.text, "text" if item.included else "muted", caption=caption)
+
+    def _tick_cell(self, _: int, id_: int) -> Cell:
+        assert self.draft
+        if id_ not in self.draft.withheld:
+            return Cell("☑ redacted" if self.draft.spans(id_) else "☑ included", "green", pill=True)
+        if self.draft.is_undecided(id_):
+            return UNDECIDED
+        return Cell("☐ withheld", "muted", pill=True)
+
+
 class DraftDialog(Dialog):
     def __init__(
         self, parent: QWidget, workspace: Workspace, selector: Selector, request: Request | None, done: Done
@@ -57,10 +110,7 @@ class DraftDialog(Dialog):
         self._reference = request.reference if request else None
         self._is_export = request is not None and request.kind is RequestKind.PORTABILITY
         self._masks: list[str] = []
-        self._ids: list[int] = []
-        self.draft: AccessDraft | None = None
-        columns = (Column("Item", 0, self._text_cell), Column("In the report", 17, self._tick_cell))
-        self.table = Table(workspace, "Items of the draft", columns, two_lines=True)
+        self.table = DraftTable(workspace)
         self.stored = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.stored.setAccessibleName("As it is stored")
         self.stored.setTextInteractionFlags(
@@ -68,22 +118,22 @@ class DraftDialog(Dialog):
         )
         self.shown, self._shown_title = PagePreview("As the requester reads it"), Label("", "muted")
         self.strike = button("Strike out (Del)", partial(self._strike, True), hint="Take the selected words out")
-        self.restore = button("Put back (Ins)", partial(self._strike, False), hint="Show the selected words again")
-        self.also = QLineEdit(placeholderText="Other people's names to look for, separated by semicolons")
-        self.also.setAccessibleName("Other people")
+        self.put_back = button("Put back (Ins)", partial(self._strike, False), hint="Show the selected words again")
+        self.other_people = QLineEdit(placeholderText="Other people's names to look for, separated by semicolons")
+        self.other_people.setAccessibleName("Other people")
         self.whole = button("Read the whole report…", self._read_whole)
-        self.organisation = button("Organisation…", lambda: ask_for_organisation(self, workspace, self._gather))
+        self.organisation = button("Organisation…", lambda: ask_for_organisation(self, workspace, self._search))
         self.organisation.setEnabled(workspace.may(Action.ORGANISATION_SET))
         self.summary, self.warning, self._why = Label(bold=True), paragraph(tone="amber"), paragraph(tone="amber")
         detail = column(
             Label("As it is stored. Select words to strike them out.", "muted"),
             self.stored,
-            row(self.strike, self.restore, STRETCH),
+            row(self.strike, self.put_back, STRETCH),
             self._why,
             self._shown_title,
             self.shown,
         )
-        body = row(column(self.table, self.also), detail, gap=16)
+        body = row(column(self.table, self.other_people), detail, gap=16)
         body.setStretch(0, 6)
         body.setStretch(1, 5)
         parts = (body, row(self.summary, STRETCH, self.organisation, self.whole), self.warning)
@@ -100,80 +150,61 @@ class DraftDialog(Dialog):
             each.setDefault(False)
         self._start = self._choose_file
         self.table.chosen.connect(self._show_item)
-        self.table.clicked.connect(self._click)
+        self.table.chose.connect(self._use_choices)
         self.stored.selectionChanged.connect(self._follow_selection)
-        self.also.editingFinished.connect(self._mask_more)
+        self.other_people.editingFinished.connect(self._mask_more)
         workspace.erased.connect(self.accept)  # it holds text that may be gone now
-        for widget, key, action in (
-            (self.table, "Space", self._toggle),
-            (self.table, "N", partial(self._tick, False)),
-            (self.table, "A", partial(self._decide_alike, True)),
-            (self.table, "X", partial(self._decide_alike, False)),
-            (self.stored, "Del", self.strike.click),
-            (self.stored, "Backspace", self.strike.click),
-            (self.stored, "Ins", self.restore.click),
-        ):
-            shortcut = QShortcut(QKeySequence(key), widget, context=Qt.ShortcutContext.WidgetShortcut, autoRepeat=False)
-            shortcut.activated.connect(action)
+        for key, each in (("Del", self.strike), ("Backspace", self.strike), ("Ins", self.put_back)):
+            shortcut = QShortcut(
+                QKeySequence(key), self.stored, context=Qt.ShortcutContext.WidgetShortcut, autoRepeat=False
+            )
+            shortcut.activated.connect(each.click)
+
+    @property
+    def draft(self) -> AccessDraft | None:
+        return self.table.draft
 
     def start(self) -> None:
         self._show_item()
         self.open()
-        self._gather()
+        self._search()
         self.table.setFocus()
 
-    @property
-    def _current(self) -> int | None:
-        place = self.table.currentIndex().row()
-        return self._ids[place] if 0 <= place < len(self._ids) else None
-
-    def _drafted(self) -> AccessDraft:
+    def _fresh_draft(self) -> AccessDraft:
         return draft_report(self._workspace.store, self._selector, self._reference, self._masks)
 
-    def _gather(self, notice: str = "") -> None:
+    def _search(self, notice: str = "") -> None:
         def show(fresh: AccessDraft) -> None:
-            self.draft = fresh.following(self.draft) if self.draft else fresh.adopting(self._selector.choices)
-            current, self._ids = self._current, list(fresh.found)
-            self.table.rows.show_rows(self._ids)
-            self.table.select_keys([self._ids.index(current) if current and current in fresh.found else 0])
+            earlier = self.draft
+            draft = fresh.with_choices_of(earlier) if earlier else fresh.with_preview_choices(self._selector.choices)
+            self.table.show_draft(draft)
             self.tell(notice, "red")
             self.state.setVisible(bool(notice))
             warning = " ".join([*fresh.warnings, font_warning([item.text for item in fresh.found.values()])]).strip()
             self.warning.say(warning, "amber")
             self.warning.setVisible(bool(warning))
-            self._use(self.draft)
+            self._use(draft)
 
         self._show_state("Searching…", "muted", waiting=True)
-        self._workspace.tasks.ask(self, self._drafted, show, self.fail)
+        self._workspace.tasks.ask(self, self._fresh_draft, show, self.fail)
 
     def _mask_more(self) -> None:
-        if (masks := listed_in(self.also)) != self._masks:
+        if (masks := listed_in(self.other_people)) != self._masks:
             self._masks = masks
-            self._gather()
+            self._search()
 
     def _use(self, draft: AccessDraft) -> None:
-        self.draft = draft
+        self.table.draft = draft
         self.summary.setText(draft.summary)
         self.table.viewport().update()
         self._show_item()
 
-    def _text_cell(self, _: int, id_: int) -> Cell:
-        assert self.draft
-        item = self.draft.item(id_)
-        elsewhere = "" if item.store in ("", self._workspace.store.path.name) else f"in {item.store}"
-        caption = " · ".join(filter(None, (item.kind, elsewhere, item.why)))
-        return Cell(item.shown if item.included else item.text, "text" if item.included else "muted", caption=caption)
-
-    def _tick_cell(self, _: int, id_: int) -> Cell:
-        assert self.draft
-        if id_ not in self.draft.withheld:
-            return Cell("☑ redacted" if self.draft.spans(id_) else "☑ included", "green", pill=True)
-        if self.draft.is_undecided(id_):
-            return Cell("? undecided", "amber", pill=True)
-        return Cell("☐ withheld", "muted", pill=True)
+    def _use_choices(self, choices: Choices) -> None:
+        if self.draft:
+            self._use(replace(self.draft, choices=choices))
 
     def _show_item(self) -> None:
-        draft, id_ = self.draft, self._current
+        draft, id_ = self.draft, self.table.current_id
         if draft is None or id_ is None:
             self.stored.clear()
             self.shown.clear()
@@ -199,41 +230,26 @@ class DraftDialog(Dialog):
         return selection  # type: ignore[no-any-return]
 
     def _follow_selection(self) -> None:
-        for each in (self.strike, self.restore):
+        for each in (self.strike, self.put_back):
             each.setEnabled(self.stored.textCursor().hasSelection())
 
     def _strike(self, struck: bool) -> None:
-        if self.draft and (id_ := self._current):
+        if self.draft and (id_ := self.table.current_id):
             cursor, units = self.stored.textCursor(), self.draft.found[id_].text.encode("utf-16-le", "replace")
             start, end = (
                 len(units[: place * 2].decode("utf-16-le", "ignore"))
                 for place in (cursor.selectionStart(), cursor.selectionEnd())
             )
             scrolled = self.stored.verticalScrollBar().value()
-            self._use(self.draft.striking(id_, (start, end), struck=struck))
+            self._use(self.draft.with_strike(id_, (start, end), struck=struck))
             self.stored.verticalScrollBar().setValue(scrolled)
-
-    def _click(self, index: QModelIndex) -> None:
-        if index.column() == 1:
-            self._toggle()
-
-    def _toggle(self) -> None:
-        self._tick(self.draft is not None and self._current in self.draft.withheld)
-
-    def _tick(self, ticked: bool) -> None:
-        if self.draft and (id_ := self._current) and self.draft.found[id_].parent not in self.draft.withheld:
-            self._use(self.draft.ticking([id_], ticked))
-
-    def _decide_alike(self, theirs: bool) -> None:
-        if self.draft and (id_ := self._current):
-            self._use(self.draft.deciding_alike(id_, theirs))
 
     def _read_whole(self) -> None:
         if self.draft:
-            paper = PagePreview("The whole report")
-            paper.setHtml(access_page(self.draft.report()))
-            paper.setMinimumHeight(440)
-            message = MessageDialog(self, "The whole report", "This is what the requester gets.", paper)
+            page = PagePreview("The whole report")
+            page.setHtml(access_page(self.draft.report()))
+            page.setMinimumHeight(440)
+            message = MessageDialog(self, "The whole report", "This is what the requester gets.", page)
             message.setMinimumWidth(760)
             message.open()
 
@@ -251,7 +267,7 @@ class DraftDialog(Dialog):
         workspace, files = self._workspace, list[Path]()
 
         def work(reviewer: str) -> None:
-            self._drafted().following(draft).require_previewed(draft.code)
+            self._fresh_draft().with_choices_of(draft).require_previewed(draft.code)
             if self._reference:
                 release_report(workspace.store, reviewer, draft, save, self._selector.aliases)
             else:
@@ -270,7 +286,7 @@ class DraftDialog(Dialog):
                 self._done()
 
         def failed(error: EbbingError) -> None:
-            self._gather(str(error)) if isinstance(error, OutdatedError) else self.fail(error)
+            self._search(str(error)) if isinstance(error, OutdatedError) else self.fail(error)
 
         self._show_state("Saving…", "muted", waiting=True)
         if self._reference:

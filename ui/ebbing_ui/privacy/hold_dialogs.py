@@ -11,7 +11,8 @@ from ebbing.model.moments import day_of
 from ebbing.model.requests import Request, months_after
 from ebbing.service import holds, responses
 from ebbing.service.erasure import Selector
-from ebbing_ui.state.workspace import Workspace
+from ebbing.service.stores import OpenStore
+from ebbing_ui.state.workspace import Answer, Workspace
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.fields import DayField, form
 
@@ -44,34 +45,45 @@ class SearchPurpose(StrEnum):
     HOLD = "Hold"
 
 
-def submit(question: Dialog, workspace: Workspace, prepare: Callable[[], Callable[[str], str]], done: Done) -> None:
-    """`prepare` reads the fields, and gives the work. That gets the signer's name, and says what it did."""
+def submit(
+    question: Dialog,
+    workspace: Workspace,
+    prepare: Callable[[], Callable[[OpenStore, str], Answer]],
+    notice: Callable[[Answer], str] = str,
+    then: Callable[[Answer], object] = lambda _: None,
+) -> None:
+    """Open the dialog. On a yes, `prepare` reads its fields and gives the operation, whose result `notice` words."""
 
-    def succeed(notice: str) -> None:
-        question.succeed(workspace, notice)
-        done()
+    def succeed(answer: Answer) -> None:
+        question.succeed(workspace, notice(answer))
+        then(answer)
 
     def start() -> None:
-        work = prepare()
-        workspace.decide(lambda reviewer: work(reviewer.name), succeed, question.fail)
+        operation = prepare()
+        workspace.decide(lambda reviewer: operation(workspace.store, reviewer.name), succeed, question.fail)
 
     question.ask_and_wait(start)
 
 
 def ask_to_hold(parent: QWidget, workspace: Workspace, selector: Selector, request: Request | None, done: Done) -> None:
-    store, ground = workspace.store, QComboBox()
+    ground = QComboBox()
     for value, text in GROUND_TEXT.items():
         ground.addItem(text, str(value))
     ground.setCurrentIndex(ground.findData(str(Ground.LEGAL_CLAIMS)))
     owner, note = QLineEdit(workspace.preferences.reviewer), QLineEdit(placeholderText="Optional")
-    review = DayField(months_after(day_of(store.now()), _REVIEW_AFTER_MONTHS))
+    review = DayField(months_after(day_of(workspace.store.now()), _REVIEW_AFTER_MONTHS))
     fields = form({"Ground": ground, "Owner": owner, "Review on": review, "Note": note})
 
-    def prepare() -> Callable[[str], str]:
+    def prepare() -> Callable[[OpenStore, str], str]:
         terms = (ground.currentData(), owner.text(), review.day(), note.text(), request.reference if request else None)
-        return lambda reviewer: holds.coverage(holds.place_hold(store, reviewer, selector, *terms))
+        return lambda store, reviewer: holds.coverage(holds.place_hold(store, reviewer, selector, *terms))
 
-    submit(Dialog(parent, "Place a legal hold", _HOLDING, "Place the hold", fields), workspace, prepare, done)
+    submit(
+        Dialog(parent, "Place a legal hold", _HOLDING, "Place the hold", fields),
+        workspace,
+        prepare,
+        then=lambda _: done(),
+    )
 
 
 def ask_to_restrict(
@@ -83,9 +95,9 @@ def ask_to_restrict(
     *,
     nothing_found: bool = False,
 ) -> None:
-    store, note = workspace.store, QLineEdit(placeholderText="Optional")
+    note = QLineEdit(placeholderText="Optional")
 
-    def restrict(typed: str, reviewer: str) -> str:
+    def restrict(typed: str, store: OpenStore, reviewer: str) -> str:
         if request is None:
             return holds.coverage(holds.restrict(store, reviewer, selector, typed))
         return responses.answer_by_restricting(
@@ -94,4 +106,4 @@ def ask_to_restrict(
 
     fields = () if request else (form({"Note": note}),)
     words = NOTHING_FOUND if nothing_found else ("Restrict these memories?", _RESTRICTING, "Restrict")
-    submit(Dialog(parent, *words, *fields), workspace, lambda: partial(restrict, note.text()), done)
+    submit(Dialog(parent, *words, *fields), workspace, lambda: partial(restrict, note.text()), then=lambda _: done())

@@ -1,6 +1,7 @@
 """The dialogs that change the register, and the one for the organisation's details."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from ebbing.model.organisation import DETAILS, Organisation
 from ebbing.model.requests import ARTICLES, IDENTITY_METHOD_TEXT, Request, RequestKind, Resolution, months_after
 from ebbing.service import requests
 from ebbing.service.access_reports import close_as_nothing_held, get_organisation
+from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.hold_dialogs import Done, submit
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
@@ -26,7 +28,7 @@ _DATE_ORDERS = {"Work it out from the file": None, "Day first: 31/12/2026": True
 _ENDINGS = {"Answered": None, "Refused": Resolution.REFUSED, "Withdrawn by the requester": Resolution.WITHDRAWN}
 _NOTHING_HELD = "Searched for, and nothing found is theirs"
 _UNCHECKED, _WAIVED = "Not checked", "Not checked, but disclose all the same"
-Work = Callable[[str], str]
+_Operation = Callable[[OpenStore, str], Request]
 
 
 class _RequestFields:
@@ -62,71 +64,61 @@ class _RequestFields:
 def ask_to_enter(
     parent: QWidget, workspace: Workspace, entered: Callable[[Request], object], names: Sequence[str] = ()
 ) -> None:
-    store, new = workspace.store, list[Request]()
-    fields = _RequestFields(Request("", RequestKind.ERASURE, day_of(store.now()), tuple(names)))
+    fields = _RequestFields(Request("", RequestKind.ERASURE, day_of(workspace.store.now()), tuple(names)))
 
-    def prepare() -> Work:
-        values = {**fields.values(), "reference": fields.reference.text()}
-
-        def work(signer: str) -> str:
-            if not (request := requests.add_request(store, signer, **values)):
-                raise InvalidInputError(requests.ALREADY_ENTERED)
-            new.append(request)
-            return _due(request)
-
-        return work
+    def add(store: OpenStore, reviewer: str, **values: Any) -> Request:
+        if request := requests.add_request(store, reviewer, **values):
+            return request
+        raise InvalidInputError(requests.ALREADY_ENTERED)
 
     advice = "It is due one calendar month after the day it was received."
     question = Dialog(parent, "Enter a request", advice, "Enter", fields.layout)
     question.setMinimumWidth(620)
     fields.name.setFocus()
-    submit(question, workspace, prepare, lambda: entered(new[0]))
+    submit(
+        question, workspace, lambda: partial(add, reference=fields.reference.text(), **fields.values()), _due, entered
+    )
 
 
 def ask_to_edit(parent: QWidget, workspace: Workspace, request: Request) -> None:
     fields = _RequestFields(request)
-
-    def prepare() -> Work:
-        changes = {**fields.values(), "drop_locations": True}
-        return lambda signer: _due(requests.edit_request(workspace.store, signer, request.reference, **changes))
-
+    edit = partial(requests.edit_request, reference=request.reference, drop_locations=True)
     title, advice = f"Edit {one_line(request.reference, 40)}", "The change is signed, and shows in the audit log."
     question = Dialog(parent, title, advice, "Save", fields.layout)
     question.setMinimumWidth(620)
-    submit(question, workspace, prepare, refreshes_itself)
+    submit(question, workspace, lambda: partial(edit, **fields.values()), _due)
 
 
 def ask_about_identity(
     parent: QWidget, workspace: Workspace, request: Request, then: Callable[[Request], object] = lambda _: None
 ) -> None:
-    store, how, saved = workspace.store, QComboBox(placeholderText="Choose one"), list[Request]()
+    how = QComboBox(placeholderText="Choose one")
     for method, text in IDENTITY_METHOD_TEXT.items():
         how.addItem(text, str(method))
     how.addItems([_UNCHECKED, _WAIVED] if request.kind.discloses else [_UNCHECKED])
     how.setCurrentIndex(how.findText(_WAIVED) if request.identity_waived else how.findData(request.identity_method))
     by = QLineEdit(request.identity_checked_by or workspace.preferences.reviewer)
-    on = DayField(request.identity_checked or day_of(store.now()))
+    on = DayField(request.identity_checked or day_of(workspace.store.now()))
     note = QLineEdit(request.identity_note, placeholderText="Optional. It goes when the name goes")
 
-    def prepare() -> Work:
-        chosen, method, checker, day, said = how.currentText(), how.currentData(), by.text(), on.day(), note.text()
+    def prepare() -> _Operation:
+        chosen, method, checker, day, text = how.currentText(), how.currentData(), by.text(), on.day(), note.text()
 
-        def work(signer: str) -> str:
+        def record(store: OpenStore, reviewer: str) -> Request:
             if not chosen:
                 raise InvalidInputError("Choose how the identity was checked.")
-            saved.append(
-                requests.check_identity(store, signer, request.reference, method, by=checker, on=day, note=said)
-                if method
-                else requests.clear_identity(store, signer, request.reference, waived=chosen == _WAIVED)
-            )
-            return f"Identity for {request.reference}: {saved[0].identity_text}"
+            if method:
+                return requests.check_identity(
+                    store, reviewer, request.reference, method, by=checker, on=day, note=text
+                )
+            return requests.clear_identity(store, reviewer, request.reference, waived=chosen == _WAIVED)
 
-        return work
+        return record
 
     advice = "Someone can ask in another person's name. Nothing is disclosed until you have recorded an answer here."
     fields = form({"How": how, "Checked by": by, "On": on, "Note": note})
     question = Dialog(parent, "Is the requester who they say?", advice, "Record", fields)
-    submit(question, workspace, prepare, lambda: then(saved[0]))
+    submit(question, workspace, prepare, lambda saved: f"Identity for {saved.reference}: {saved.identity_text}", then)
 
 
 def ask_to_import(parent: QWidget, workspace: Workspace, file: Path) -> None:
@@ -141,7 +133,6 @@ def ask_to_import(parent: QWidget, workspace: Workspace, file: Path) -> None:
     def start(*chosen: str) -> None:
         encodings.extend(chosen)
         day_first, encoding = _DATE_ORDERS[order.currentText()], next(reversed(encodings), None)
-
         workspace.decide(
             lambda reviewer: requests.import_requests(store, reviewer.name, file, day_first, encoding),
             succeed,
@@ -159,13 +150,9 @@ def ask_to_import(parent: QWidget, workspace: Workspace, file: Path) -> None:
 def ask_to_extend(parent: QWidget, workspace: Workspace, request: Request) -> None:
     reason, due = QLineEdit(), phrases.calendar_day(months_after(request.received, 3))
     advice = f"It will be due on {due}. You must tell the person why by {phrases.calendar_day(request.deadline)}."
-
-    def prepare() -> Work:
-        why = reason.text()
-        return lambda signer: _due(requests.extend_request(workspace.store, signer, request.reference, why))
-
+    extend = partial(requests.extend_request, reference=request.reference)
     question = Dialog(parent, "Extend by two months?", advice, "Extend", form({"Reason": reason}))
-    submit(question, workspace, prepare, refreshes_itself)
+    submit(question, workspace, lambda: partial(extend, reason=reason.text()), _due)
 
 
 def ask_to_close(parent: QWidget, workspace: Workspace, request: Request) -> None:
@@ -177,74 +164,54 @@ def ask_to_close(parent: QWidget, workspace: Workspace, request: Request) -> Non
     advice += "No memory is changed. Reasons for refusing go into the reply letter."
     advice += " The name is taken out of the register." if request.kind is RequestKind.ERASURE else ""
 
-    def prepare() -> Work:
-        said, chosen, store = outcome.text().strip() or None, ending.currentText(), workspace.store
-
-        def work(signer: str) -> str:
-            if chosen == _NOTHING_HELD:
-                closed = close_as_nothing_held(store, signer, request)
-            else:
-                closed = requests.close_request(store, signer, request.reference, said, resolution=_ENDINGS[chosen])
-            return f"{closed.reference} is {closed.status}."
-
-        return work
+    def prepare() -> _Operation:
+        if ending.currentText() == _NOTHING_HELD:
+            return partial(close_as_nothing_held, request=request)
+        text, resolution = outcome.text().strip() or None, _ENDINGS[ending.currentText()]
+        return partial(requests.close_request, reference=request.reference, outcome=text, resolution=resolution)
 
     fields = form({"It was": ending, "Outcome": outcome})
     question = Dialog(parent, f"Close {one_line(request.reference, 40)}?", advice, "Close the request", fields)
     outcome.setFocus()
-    submit(question, workspace, prepare, refreshes_itself)
+    submit(question, workspace, prepare, lambda closed: f"{closed.reference} is {closed.status}.")
 
 
 def ask_to_reopen(parent: QWidget, workspace: Workspace, request: Request) -> None:
     reason, names = QLineEdit(), QLineEdit(placeholderText="The name; e-mail addresses; phone numbers")
     advice = f"Nothing that was done is undone, and it is still due on {phrases.calendar_day(request.deadline)}."
     advice += "" if request.names else " The register no longer holds the person's names, so give them again."
-
-    def prepare() -> Work:
-        said = (request.reference, reason.text(), listed_in(names))
-        return lambda signer: _due(requests.reopen_request(workspace.store, signer, *said))
-
+    reopen = partial(requests.reopen_request, reference=request.reference)
     fields = form({"Reason": reason, **({} if request.names else {"Names": names})})
     question = Dialog(parent, f"Reopen {one_line(request.reference, 40)}?", advice, "Reopen", fields)
-    submit(question, workspace, prepare, refreshes_itself)
+    submit(question, workspace, lambda: partial(reopen, reason=reason.text(), names=listed_in(names)), _due)
 
 
-def refreshes_itself() -> None:
-    """After a change, the register needs no telling."""
+def ask_for_organisation(parent: QWidget, workspace: Workspace, done: Done = lambda: None) -> None:
+    advice = (
+        "Every access report and reply letter shows these as you write them. They are signed, and kept in this store."
+    )
+
+    def ask(ours: Organisation) -> None:
+        fields = {detail: _detail_field(getattr(ours, detail), hint) for detail, (_, hint) in DETAILS.items()}
+
+        def prepare() -> Callable[[OpenStore, str], Organisation]:
+            details = {detail: field.toPlainText() for detail, field in fields.items()}
+            return lambda store, reviewer: store.reviewer(reviewer).set_organisation(**details)
+
+        layout = form({DETAILS[detail][0]: field for detail, field in fields.items()})
+        question = Dialog(parent, "Your organisation", advice, "Sign", layout)
+        question.setMinimumWidth(640)
+        submit(question, workspace, prepare, lambda _: "The organisation's details are signed.", lambda _: done())
+        fields["name"].setFocus()
+
+    workspace.ask(ask_for_organisation, get_organisation, ask)
+
+
+def _detail_field(text: str, hint: str) -> QPlainTextEdit:
+    field = QPlainTextEdit(text, placeholderText=hint, tabChangesFocus=True)
+    field.setFixedHeight(field.fontMetrics().lineSpacing() * 2 + 20)
+    return field
 
 
 def _due(request: Request) -> str:
     return f"{request.reference} is due on {phrases.calendar_day(request.deadline)}."
-
-
-_ADVICE = "Every access report and reply letter shows these as you write them. They are signed, and kept in this store."
-
-
-def ask_for_organisation(parent: QWidget, workspace: Workspace, done: Done = lambda: None) -> None:
-    workspace.ask(ask_for_organisation, get_organisation, lambda ours: _ask(parent, workspace, ours, done))
-
-
-def _ask(parent: QWidget, workspace: Workspace, ours: Organisation, done: Done) -> None:
-    fields = {detail: _field(getattr(ours, detail), hint) for detail, (_, hint) in DETAILS.items()}
-
-    def prepare() -> Callable[[str], str]:
-        details = {detail: field.toPlainText() for detail, field in fields.items()}
-
-        def sign(reviewer: str) -> str:
-            workspace.store.reviewer(reviewer).set_organisation(**details)
-            return "The organisation's details are signed."
-
-        return sign
-
-    question = Dialog(
-        parent, "Your organisation", _ADVICE, "Sign", form({DETAILS[name][0]: field for name, field in fields.items()})
-    )
-    question.setMinimumWidth(640)
-    submit(question, workspace, prepare, done)
-    fields["name"].setFocus()
-
-
-def _field(text: str, hint: str) -> QPlainTextEdit:
-    field = QPlainTextEdit(text, placeholderText=hint, tabChangesFocus=True)
-    field.setFixedHeight(field.fontMetrics().lineSpacing() * 2 + 20)
-    return field

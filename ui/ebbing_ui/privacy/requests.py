@@ -32,7 +32,7 @@ _STATUSES = {
 _DUE_SOON_DAYS = 7
 
 
-class Requests(QWidget):
+class RequestsPage(QWidget):
     answer_wanted = Signal(object)
     receipt_wanted = Signal(object)
 
@@ -47,7 +47,7 @@ class Requests(QWidget):
         self.search.textEdited.connect(self.refresh)
         self.overdue = QCheckBox("Overdue only")
         self.overdue.clicked.connect(self.refresh)
-        self.bring = button("Import CSV…", self._choose_list)
+        self.import_button = button("Import CSV…", self._choose_import)
         self.export = button("Export…", self._choose_export)
         self.enter = button("New request…", self._ask_to_enter, role="primary")
         columns = [
@@ -80,25 +80,25 @@ class Requests(QWidget):
         )
         self.answer = button("Answer…", self._answer, role="primary")
         self.receipt = button("Receipt", lambda: self.receipt_wanted.emit(self.current), role="primary")
-        self.extend = button("Extend…", lambda: self._ask_about(request_dialogs.ask_to_extend))
-        self.shut = button("Close…", lambda: self._ask_about(request_dialogs.ask_to_close))
-        self.edit = button("Edit…", lambda: self._ask_about(request_dialogs.ask_to_edit))
-        self.identity = button("Identity…", lambda: self._ask_about(request_dialogs.ask_about_identity))
-        self.reopen = button("Reopen…", lambda: self._ask_about(request_dialogs.ask_to_reopen))
+        self.extend = button("Extend…", lambda: self._open_dialog(request_dialogs.ask_to_extend))
+        self.close_button = button("Close…", lambda: self._open_dialog(request_dialogs.ask_to_close))
+        self.edit = button("Edit…", lambda: self._open_dialog(request_dialogs.ask_to_edit))
+        self.identity = button("Identity…", lambda: self._open_dialog(request_dialogs.ask_about_identity))
+        self.reopen = button("Reopen…", lambda: self._open_dialog(request_dialogs.ask_to_reopen))
         self.letter = button(
-            "Letter…", lambda: self._ask_about(lambda *about: response_dialogs.LetterDialog(*about).open())
+            "Letter…", lambda: self._open_dialog(lambda *about: response_dialogs.LetterDialog(*about).open())
         )
         nothing, self._pages = EmptyState(), QStackedWidget()
         nothing.explain("No request is chosen")
         details = scrolling(holder(self.title, self.since, self.facts, STRETCH, gap=12, margin=16))
         actions = holder(
-            row(self.answer, self.receipt, self.letter, self.shut, self.reopen, STRETCH),
+            row(self.answer, self.receipt, self.letter, self.close_button, self.reopen, STRETCH),
             row(self.edit, self.identity, self.extend, STRETCH),
             margin=12,
         )
         for page in (nothing, holder(details, rule(), actions, gap=0)):
             self._pages.addWidget(page)
-        tools = row(self.search, self.overdue, self.bring, self.export, self.enter, gap=10)
+        tools = row(self.search, self.overdue, self.import_button, self.export, self.enter, gap=10)
         listing = Card(holder(tools, margin=12), self.table, margin=1, gap=0)
         layout = fill(QHBoxLayout(self), listing, Card(self._pages, margin=1), gap=GAP)
         layout.setStretch(0, 2)
@@ -121,7 +121,7 @@ class Requests(QWidget):
     def forget(self) -> None:
         self.search.setText("")
         self.listed = []
-        self._describe()
+        self._show_details()
 
     def _show(self, listed: list[Request]) -> None:
         self._today, self.listed = day_of(self._workspace.store.now()), listed
@@ -131,7 +131,7 @@ class Requests(QWidget):
             advice = "Enter each person's request when it arrives, and its deadline is kept here."
             self.table.empty_state.explain("No requests yet", advice, ("Enter a request…", self._ask_to_enter))
         self.table.rows.show_rows(self.listed)
-        for widget in (self.bring, self.enter):
+        for widget in (self.import_button, self.enter):
             widget.setEnabled(self._workspace.may(Action.REQUEST_UPDATED))
         self.export.setEnabled(bool(self.listed))
         self._chosen = next((r.number for r in self.listed if r.reference == self._wanted), self._chosen)
@@ -144,7 +144,7 @@ class Requests(QWidget):
         if number != self._chosen:
             self.since.hide()
         self._chosen = number
-        self._describe()
+        self._show_details()
         if (request := self.current) and not request.is_open:
 
             def show(newer: int) -> None:
@@ -153,13 +153,13 @@ class Requests(QWidget):
 
             self._workspace.ask(self.since, lambda store: count_written_since(store, request), show)
 
-    def _describe(self) -> None:
+    def _show_details(self) -> None:
         request = self.current
         self._pages.setCurrentIndex(int(request is not None))
         self.title.say(request.reference if request else "")
         self.facts.show_facts([fact for fact in _facts(request, self._today) if fact.value] if request else [])
         waiting = bool(request and request.is_open and not request.erasure)
-        for widget in (self.answer, self.extend, self.shut, self.edit, self.identity, self.reopen):
+        for widget in (self.answer, self.extend, self.close_button, self.edit, self.identity, self.reopen):
             widget.setVisible(bool(request and not request.is_open) if widget is self.reopen else waiting)
             widget.setEnabled(self._workspace.may(Action.REQUEST_UPDATED))
         self.extend.setEnabled(
@@ -199,14 +199,14 @@ class Requests(QWidget):
                 action.click()
                 return
 
-    def _ask_about(self, ask: Callable[[QWidget, Workspace, Request], None]) -> None:
+    def _open_dialog(self, ask: Callable[[QWidget, Workspace, Request], None]) -> None:
         if request := self.current:
             ask(self, self._workspace, request)
 
     def _ask_to_enter(self) -> None:
         request_dialogs.ask_to_enter(self, self._workspace, lambda request: self._choose(request.number))
 
-    def _choose_list(self) -> None:
+    def _choose_import(self) -> None:
         kinds = "CSV files (*.csv *.tsv *.txt);;All files (*)"
         choose_file(
             self, "Import requests", kinds, lambda file: request_dialogs.ask_to_import(self, self._workspace, file)

@@ -1,14 +1,15 @@
-"""Answering a request from the register: correcting, exporting, erasing in other products, and writing back."""
+"""Answering a request from the register: correcting, erasing in other products, and writing back."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QCheckBox, QHeaderView, QLineEdit, QPlainTextEdit, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
+from ebbing import Receipt
 from ebbing.model.display import listed, one_line
 from ebbing.model.ids import format_id
 from ebbing.model.requests import Request
@@ -16,17 +17,21 @@ from ebbing.service import responses
 from ebbing.service.access_reports import Letter, reply_letter, save_letter
 from ebbing.service.erasure import Choices
 from ebbing.service.responses import RequestMatch
+from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.documents import save_pdf
 from ebbing_ui.privacy.hold_dialogs import submit
-from ebbing_ui.privacy.request_dialogs import Work, refreshes_itself
+from ebbing_ui.privacy.mention_table import NOT_THEIRS, UNDECIDED, MentionTable
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import button, heading, paragraph, tooltip
+from ebbing_ui.widgets.basics import button, heading, paragraph
 from ebbing_ui.widgets.dialogs import Dialog, choose_file
 from ebbing_ui.widgets.fields import form
 from ebbing_ui.widgets.layouts import STRETCH, Part, holder, row
 from ebbing_ui.widgets.progress_dialog import ProgressDialog
+from ebbing_ui.widgets.table_model import Cell, Column
 
 _NOTHING = "Nothing was found. Check the spelling of the names, or add others with Edit."
+_THEIRS = Cell("☑ theirs", "green", pill=True)
+_LONGEST_SHOWN = 2_000
 _LETTERS = "PDF (*.pdf);;Plain text (*.txt)"
 _CORRECTING = (
     "Select a memory and put it right. Agents then get the new wording; the old stays in its history. "
@@ -34,121 +39,138 @@ _CORRECTING = (
 )
 
 
-class FindingsDialog(Dialog):
-    """What was found, with a tick for each memory that is the person's."""
+class MatchTable(MentionTable):
+    """What a request's names match, with a tick for each memory that is the person's."""
 
+    def __init__(self, workspace: Workspace, matches: list[RequestMatch]) -> None:
+        self.matches = matches
+        self.texts = [match.text[:_LONGEST_SHOWN] for match in matches]
+        several = len({match.store for match in matches}) > 1
+        columns = [
+            Column("Memory", 0, lambda key, match: Cell(self.texts[key], caption=match.store if several else "")),
+            Column("Why", 36, lambda key, match: Cell(match.why) if match.is_certain else self.reason_cell(key)),
+            Column("Whose", 14, self._verdict_cell),
+        ]
+        super().__init__(workspace, "What was found", columns)
+        self.setMinimumHeight(self.fontMetrics().height() * 16)
+        self.show_decisions(None, {key: (m.id, m.why) for key, m in enumerate(matches) if m.id and not m.is_certain})
+        self.rows.show_rows(matches)
+        workspace.erased.connect(self._follow_erasure)
+
+    def is_ticked(self, key: int) -> bool:
+        return bool(self.matches[key].is_taken(self.choices))
+
+    def with_tick(self, key: int, ticked: bool) -> Choices | None:
+        return self.choices.deciding([id_], None if ticked else False) if (id_ := self.matches[key].id) else None
+
+    def _follow_erasure(self) -> None:
+        """Every list is emptied then. A sweep is no reason to lose what was typed and ticked."""
+        if self._workspace.only_swept:
+            self.rows.show_rows(self.matches)
+        else:
+            self.window().close()
+
+    def _verdict_cell(self, key: int, match: RequestMatch) -> Cell:
+        return {True: _THEIRS, False: NOT_THEIRS, None: UNDECIDED}[match.is_taken(self.choices)]
+
+
+class MatchesDialog(Dialog):
     def __init__(
         self,
         parent: QWidget,
+        table: MatchTable,
         title: str,
         advice: str,
         yes: str,
-        found: list[RequestMatch],
-        *parts: Part,
+        below: Part,
+        *,
         danger: bool = False,
     ) -> None:
-        self.found, self.table = found, QTreeWidget()
-        self.table.setRootIsDecorated(False)
-        self.table.setUniformRowHeights(True)
-        self.table.setAccessibleName("What was found")
-        self.table.setHeaderLabels(["Memory", "Why", "Store"])
-        self.table.setColumnHidden(2, len({finding.store for finding in found}) < 2)
-        self.table.header().setStretchLastSection(False)
-        self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.table.setColumnWidth(1, self.table.fontMetrics().horizontalAdvance("0") * 36)
-        self.table.setMinimumHeight(self.table.fontMetrics().height() * 13)
-        self.items = [self._item(finding) for finding in found]
-        self.table.addTopLevelItems(self.items)
+        self.table, empty = table, paragraph(_NOTHING, "amber")
         self.rest = QCheckBox("The possible mentions that I left unticked are about someone else")
         self.nothing = QCheckBox("Close the request: nothing is held about this person")
-        empty = paragraph(_NOTHING, "amber")
-        super().__init__(parent, title, advice, yes, self.table, empty, self.rest, self.nothing, *parts, danger=danger)
-        self.table.setVisible(bool(found))
-        empty.setVisible(not found)
-        self.nothing.setVisible(not found and not danger)
-        self.rest.setVisible(not all(finding.is_certain for finding in found))
-        self.setMinimumWidth(900 if found else 560)
+        super().__init__(parent, title, advice, yes, table, empty, self.rest, self.nothing, below, danger=danger)
+        table.setVisible(bool(table.matches))
+        empty.setVisible(not table.matches)
+        self.nothing.setVisible(not table.matches and not danger)
+        self.rest.setVisible(bool(table.possible))
+        self.setMinimumWidth(900 if table.matches else 560)
 
     @property
     def choices(self) -> Choices:
-        ticks = [
-            (f, item.checkState(0) == Qt.CheckState.Checked) for f, item in zip(self.found, self.items, strict=True)
-        ]
-        taken = (f.id for f, ticked in ticks if f.id and ticked and not f.is_certain)
-        spared = (f.id for f, ticked in ticks if f.id and not ticked and f.is_certain)
-        choices = Choices().deciding(taken, True).deciding(spared, False)
-        return replace(choices, take_rest=False if self.rest.isChecked() else None)
-
-    @staticmethod
-    def _item(finding: RequestMatch) -> QTreeWidgetItem:
-        why = finding.why if finding.is_certain else f"Possible: {finding.why}"
-        item = QTreeWidgetItem([one_line(finding.text, 300), one_line(why), finding.store])
-        item.setToolTip(0, tooltip(finding.text[:2_000]))
-        item.setToolTip(1, tooltip(why))
-        if finding.id:
-            item.setCheckState(0, Qt.CheckState.Checked if finding.is_certain else Qt.CheckState.Unchecked)
-        return item
+        return replace(self.table.choices, take_rest=False if self.rest.isChecked() else None)
 
 
-class CorrectionDialog(FindingsDialog):
-    def __init__(self, parent: QWidget, found: list[RequestMatch]) -> None:
+class CorrectionDialog(MatchesDialog):
+    def __init__(self, parent: QWidget, table: MatchTable) -> None:
         self._wordings: dict[int, str] = {}  # by row
         self.wording, self.untrue = QPlainTextEdit(), QCheckBox("It is simply untrue: withdraw it")
         self.wording.setAccessibleName("The right wording")
         self.wording.setTabChangesFocus(True)
         self.wording.setFixedHeight(self.wording.fontMetrics().height() * 5)
         editor = holder(heading("The right wording"), self.wording, self.untrue)
-        super().__init__(parent, "Correct what is held", _CORRECTING, "Correct", found, editor)
-        self.table.currentItemChanged.connect(self._show_current)
-        self.wording.textChanged.connect(self._note)
-        self.untrue.clicked.connect(self._note)
-        if found:
-            self.table.setCurrentItem(self.items[0])
+        super().__init__(parent, table, "Correct what is held", _CORRECTING, "Correct", editor)
+        table.chosen.connect(self._show_current)
+        self.wording.textChanged.connect(self._note_wording)
+        self.untrue.clicked.connect(self._note_wording)
+        if table.matches:
+            table.select_keys([0])
+            self._show_current()
         else:
             editor.hide()
             self.yes.setText("Close the request")
 
     @property
     def corrections(self) -> dict[str, str]:
-        ticked = (place for place in self._wordings if self.items[place].checkState(0) == Qt.CheckState.Checked)
-        return {format_id(self.found[place].id or 0): self._wordings[place] for place in ticked}
+        ticked = filter(self.table.is_ticked, self._wordings)
+        return {format_id(self.table.matches[key].id or 0): self._wordings[key] for key in ticked}
 
     def _show_current(self) -> None:
-        place = self.table.currentIndex().row()
-        wording = self._wordings.get(place)
-        self.untrue.setChecked(wording == "")
-        self.wording.setEnabled(wording != "")
+        key = self.table.key
+        wording = "" if key is None else self._wordings.get(key, self.table.matches[key].text)
+        self.untrue.setEnabled(key is not None)
+        self.untrue.setChecked(key is not None and not wording)
+        self.wording.setEnabled(bool(wording))
         with QSignalBlocker(self.wording):
-            self.wording.setPlainText(wording or self.found[place].text)
+            self.wording.setPlainText("" if key is None else wording or self.table.matches[key].text)
 
-    def _note(self) -> None:
-        place, typed = self.table.currentIndex().row(), self.wording.toPlainText().strip()
-        item, before = self.items[place], self.found[place].text
+    def _note_wording(self) -> None:
+        table, typed = self.table, self.wording.toPlainText().strip()
+        if (key := table.key) is None:
+            return
+        match = table.matches[key]
         self.wording.setEnabled(not self.untrue.isChecked())
-        self._wordings.pop(place, None)
+        self._wordings.pop(key, None)
         # An emptied box is not a wish to withdraw the memory.
-        if self.untrue.isChecked() or typed not in ("", before.strip()):
-            self._wordings[place] = "" if self.untrue.isChecked() else typed
-            item.setCheckState(0, Qt.CheckState.Checked)
-        wording = self._wordings.get(place)
-        shown = before if wording is None else f"Corrected: {wording}" if wording else f"Withdrawn: {before}"
-        item.setText(0, one_line(shown, 300))
+        if self.untrue.isChecked() or typed not in ("", match.text.strip()):
+            self._wordings[key] = "" if self.untrue.isChecked() else typed
+            table.choose(table.choices.deciding([match.id or 0], None if match.is_certain else True))
+        wording = self._wordings.get(key)
+        shown = match.text if wording is None else f"Corrected: {wording}" if wording else f"Withdrawn: {match.text}"
+        table.texts[key] = shown[:_LONGEST_SHOWN]
+        table.viewport().update()
 
 
 def ask_to_correct(parent: QWidget, workspace: Workspace, request: Request) -> None:
-    store = workspace.store
+    def ask(matches: list[RequestMatch]) -> None:
+        question = CorrectionDialog(parent, MatchTable(workspace, matches))
 
-    def ask(found: list[RequestMatch]) -> None:
-        question = CorrectionDialog(parent, found)
+        def prepare() -> Callable[[OpenStore, str], Request]:
+            return partial(
+                responses.answer_by_correcting,
+                reference=request.reference,
+                corrections=question.corrections,
+                choices=question.choices,
+                nothing_found=question.nothing.isChecked(),
+            )
 
-        def prepare() -> Work:
-            said, nothing = (request.reference, question.corrections, question.choices), question.nothing.isChecked()
-            return lambda signer: responses.answer_by_correcting(store, signer, *said, nothing_found=nothing).summary
-
-        submit(question, workspace, prepare, refreshes_itself)
+        submit(question, workspace, prepare, lambda answered: answered.summary)
 
     ProgressDialog(parent, "Searching").run(
-        workspace.tasks, lambda _: responses.find_matches(store, request), ask, lambda error: workspace.warn(str(error))
+        workspace.tasks,
+        lambda _: responses.find_matches(workspace.store, request),
+        ask,
+        lambda error: workspace.warn(str(error)),
     )
 
 
@@ -158,7 +180,7 @@ def ask_to_erase_in_products(
     """`then` goes on to Ebbing's own stores."""
 
     def ask(preview: tuple[list[RequestMatch], list[str]]) -> None:
-        found, cautions = preview
+        matches, cautions = preview
         advice = " ".join(
             [
                 f"This request also covers {listed([Path(place).name for place in request.products])}. Close the "
@@ -171,25 +193,19 @@ def ask_to_erase_in_products(
             question.reject()
             then()
 
-        skip = button("Skip to Ebbing's stores", go_on)
-        question = FindingsDialog(
-            parent, "Erase in other products first", advice, "Erase permanently", found, row(skip, STRETCH), danger=True
+        table, skip = MatchTable(workspace, matches), row(button("Skip to Ebbing's stores", go_on), STRETCH)
+        question = MatchesDialog(
+            parent, table, "Erase in other products first", advice, "Erase permanently", skip, danger=True
         )
+        erase = partial(responses.erase_in_products, request=request, previewed=matches)
+        submit(question, workspace, lambda: partial(erase, choices=question.choices), summary, lambda _: then())
 
-        def prepare() -> Work:
-            choices = question.choices
-
-            def work(signer: str) -> str:
-                receipts = responses.erase_in_products(workspace.store, signer, request, found, choices)
-                return " ".join(f"In {r.document['product']}: {r.summary}" for r in receipts)
-
-            return work
-
-        submit(question, workspace, prepare, then)
+    def summary(receipts: list[Receipt]) -> str:
+        return " ".join(f"In {receipt.document['product']}: {receipt.summary}" for receipt in receipts)
 
     ProgressDialog(parent, "Searching other products").run(
         workspace.tasks,
-        lambda progress: responses.preview_product_erasures(request, progress),
+        partial(responses.preview_product_erasures, request),
         ask,
         lambda error: workspace.warn(str(error)),
     )
@@ -197,7 +213,7 @@ def ask_to_erase_in_products(
 
 class LetterDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace, request: Request) -> None:
-        self._workspace, self._gone = workspace, False
+        self._workspace, self._is_closed = workspace, False
         self._letter = Letter(request.reference, "", "", "", [])
         self.to, self.text = QLineEdit(placeholderText="The name to greet them by"), QPlainTextEdit()
         self.text.setAccessibleName("The letter")
@@ -214,7 +230,7 @@ class LetterDialog(Dialog):
         self.no.setText("Close")
         self.setMinimumWidth(720)
         self._start = lambda: choose_file(self, "Save the letter", _LETTERS, self._save, save_as="letter.pdf")
-        self.finished.connect(lambda: setattr(self, "_gone", True))
+        self.finished.connect(lambda: setattr(self, "_is_closed", True))
         self.to.textEdited.connect(self._write)
         self._write()
 
@@ -223,7 +239,7 @@ class LetterDialog(Dialog):
         self._workspace.ask("letter", lambda store: reply_letter(store, reference, to), self._show)
 
     def _show(self, letter: Letter) -> None:
-        if self._gone:
+        if self._is_closed:
             return
         old, self._letter = self._letter, letter
         # Typing the name must not undo what was changed by hand.

@@ -25,7 +25,7 @@ from ebbing_ui.privacy.holds import HoldsPage
 from ebbing_ui.privacy.pages import Operation
 from ebbing_ui.privacy.receipts import ReceiptsPage
 from ebbing_ui.privacy.request_dialogs import ask_for_organisation
-from ebbing_ui.privacy.requests import Requests
+from ebbing_ui.privacy.requests import RequestsPage
 from ebbing_ui.privacy.search_pane import SearchPane
 from ebbing_ui.state.tasks import Failed
 from ebbing_ui.state.workspace import Workspace
@@ -51,7 +51,7 @@ class PrivacyView(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._latest: Receipt | None = None  # it may combine several, of which the store has only the parts
-        self.requests, self.search = Requests(workspace), SearchPane(workspace, self._run)
+        self.requests, self.search = RequestsPage(workspace), SearchPane(workspace, self._run)
         self.holds = HoldsPage(workspace, self._run, lambda: self.show_page(self.search))
         self.receipts, self.backups = ReceiptsPage(workspace, wide=True), BackupsPage(workspace, self._run)
         self.requests.answer_wanted.connect(self._answer)
@@ -121,7 +121,7 @@ class PrivacyView(View):
             f"{counted(view_state.undecided_erasures, 'erasure')} incomplete: possible mentions are undecided. "
             "Answer the request again, or find the person again, and they are listed."
         )
-        if isinstance(page, Requests | HoldsPage | BackupsPage):
+        if isinstance(page, RequestsPage | HoldsPage | BackupsPage):
             page.refresh()
         elif page is self.receipts:
             self.workspace.ask(self.receipts, list_receipts, self._show_receipts)
@@ -137,7 +137,7 @@ class PrivacyView(View):
 
     def take_focus(self) -> None:
         page = self._pages.currentWidget()
-        if isinstance(page, Requests | HoldsPage | BackupsPage):
+        if isinstance(page, RequestsPage | HoldsPage | BackupsPage):
             page.table.setFocus()
         else:
             (self.search.form.value if page is self.search else self.receipts.picker).setFocus()
@@ -257,9 +257,9 @@ class ReappearanceNotice(Card):
     def _ask_to_dismiss(self) -> None:
         workspace, ids = self._workspace, self._workspace.returned_ids
 
-        def work(signer: str) -> str:
-            workspace.store.reviewer(signer).dismiss_mentions(ids)
+        def work(store: OpenStore, reviewer: str) -> str:
+            store.reviewer(reviewer).dismiss_mentions(ids)
             return "Dismissed."
 
         question = Dialog(self, f"Keep {memories_counted(len(ids))}?", _DISMISSING, "Keep")
-        submit(question, workspace, lambda: work, lambda: None)
+        submit(question, workspace, lambda: work)

@@ -96,8 +96,8 @@ class AccessDraft:
     choices: Choices = field(default_factory=Choices)
     struck: Mapping[int, tuple[Span, ...]] = field(default_factory=dict)  # in place of an item's masks
 
-    def choosing(self, choices: Choices) -> "AccessDraft":
-        """A mistyped id must not let out what it was meant to keep back."""
+    def with_choices(self, choices: Choices) -> "AccessDraft":
+        """With the officer's choices, checked: a mistyped id must not let out what it was meant to keep back."""
         named = {*choices.spared, *choices.added, *choices.redacted}
         for stray in (*choices.entries, *map(format_id, sorted(named - self.found.keys()))):
             raise InvalidInputError(f"{stray} is not an item of this draft. Nothing was saved.")
@@ -110,7 +110,7 @@ class AccessDraft:
                 )
         return draft
 
-    def adopting(self, choices: Choices) -> "AccessDraft":
+    def with_preview_choices(self, choices: Choices) -> "AccessDraft":
         """With the decisions of a search's preview. They say whose an item is, and release nobody else's data."""
         theirs = {*choices.added, *choices.redacted} & self.found.keys()
         added = frozenset(id_ for id_ in theirs if not self.found[id_].shared)
@@ -118,7 +118,7 @@ class AccessDraft:
             self, choices=Choices(choices.spared.intersection(self.found), added, take_rest=choices.take_rest)
         )
 
-    def following(self, earlier: "AccessDraft") -> "AccessDraft":
+    def with_choices_of(self, earlier: "AccessDraft") -> "AccessDraft":
         """With the decisions on an earlier draft. One that was decided and has changed since needs a new tick."""
         changed = {id_ for id_, item in self.found.items() if _differs(item, earlier.found.get(id_, item))}
         struck = {id_: spans for id_, spans in earlier.struck.items() if id_ in self.found and id_ not in changed}
@@ -127,16 +127,14 @@ class AccessDraft:
         choices = earlier.choices.deciding(waiting, None).deciding(decided - waiting, False)
         return replace(self, choices=choices, struck=struck)
 
-    def ticking(self, ids: Iterable[int], ticked: bool) -> "AccessDraft":
-        return replace(self, choices=self.choices.deciding(ids, ticked))
-
-    def deciding_alike(self, id_: int, theirs: bool) -> "AccessDraft":
-        """The undecided possible mentions that have this one's reason. A shared one is never ticked with others."""
+    def with_group_decided(self, id_: int, theirs: bool) -> "AccessDraft":
+        """Decide the undecided mentions that have this one's reason. A shared one is never ticked with others."""
         alike = (item for item in self.found.values() if item.doubt == self.found[id_].doubt)
-        return self.ticking((i.id for i in alike if self.is_undecided(i.id) and not (theirs and i.shared)), theirs)
+        ids = (item.id for item in alike if self.is_undecided(item.id) and not (theirs and item.shared))
+        return replace(self, choices=self.choices.deciding(ids, theirs))
 
-    def striking(self, id_: int, span: Span, *, struck: bool = True) -> "AccessDraft":
-        """Strikes out the words that the span touches, or brings them back."""
+    def with_strike(self, id_: int, span: Span, *, struck: bool = True) -> "AccessDraft":
+        """Strike out the words that the span touches, or bring them back."""
         item, now = self.found[id_], self.spans(id_)
         touched = [(start, end) for start, end in _tokens(item.text) if start < span[1] and span[0] < end]
         if not touched:
