@@ -15,7 +15,6 @@ from ebbing.service.stores import OpenStore
 
 PREVIEW_LINES = 50
 HOW_TO_DECIDE = "Decide each with --take ID or --spare ID, or all with --take-possible or --spare-possible."
-NOTHING_ERASED = "Nothing was erased. Add --yes to erase for good."
 HOW_TO_TAKE_OFFERED = " Add --with-offered to take those too."
 
 

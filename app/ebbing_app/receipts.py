@@ -9,11 +9,10 @@ from typing import Any
 import click
 
 from ebbing import Receipt
-from ebbing.home import account_name
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.service import receipts as service
-from ebbing.service.files import write_output
+from ebbing.service.files import account_name, write_output
 from ebbing.service.stores import open_store
 from ebbing_app import terminal
 from ebbing_app.terminal import say

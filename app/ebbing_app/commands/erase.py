@@ -1,6 +1,7 @@
 """Commands that erase, and that check the proof."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +11,30 @@ from ebbing import Receipt
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError
-from ebbing.service import erasure
+from ebbing.model.ids import format_id
+from ebbing.service import erasure, external_erasure
 from ebbing.service import receipts as service
 from ebbing.service.erasure import Choices, Selector
-from ebbing.service.locations import Location, check_outside, is_ebbing_store, locate
+from ebbing.service.external_erasure import THREAD, ExternalMatch, ExternalPlan, HiddenRow
+from ebbing.service.locations import ExternalSource, Location, check_outside, is_ebbing_store, locate
 from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import selector_options, terminal
 from ebbing_app.outputs import prepare_outputs
 from ebbing_app.path_options import LOCATION
-from ebbing_app.previews import HOW_TO_DECIDE, NOTHING_ERASED, PREVIEW_LINES, preview_json, preview_lines
+from ebbing_app.previews import (
+    HOW_TO_DECIDE,
+    HOW_TO_TAKE_OFFERED,
+    PREVIEW_LINES,
+    more_line,
+    preview_json,
+    preview_lines,
+)
 from ebbing_app.receipts import print_receipt, report_receipts, save_receipt
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import FILE, say
+
+_RUN_AGAIN = "Run the same erasure again, which is safe."
+_NOTHING_ERASED = "Nothing was erased. Add --yes to erase for good."
 
 
 @click.command()
@@ -59,15 +72,21 @@ def erase(
     reviewer = checked_name(reviewer, "The reviewer's name")
     prepare_outputs(receipt_file, pdf)
     if not is_ebbing_store(path):
-        from ebbing_app import external_erasure  # loads every reader
-
         source = locate(path)
         if keys_lost:
             raise InvalidInputError("--keys-lost is for Ebbing's own stores only.")
         check_outside(source, receipt_file, pdf)
-        if receipt := external_erasure.run(source, selector, history, reviewer, reference, yes=yes, as_json=as_json):
-            again = "the same erasure, once you have mended what the receipt names"
-            report_receipts([receipt], receipt_file, pdf, again, as_json=as_json)
+        if selector is None:
+            raise InvalidInputError(f"The {source.title} keeps no record of an unfinished erasure. {_RUN_AGAIN}")
+        if not yes:
+            _preview_external(source, selector, history, as_json)
+            return
+        with terminal.progress_bar() as progress:
+            receipt = external_erasure.erase(
+                source, reviewer, selector, history=history, reference=reference, only_store=True, progress=progress
+            )
+        again = "the same erasure, once you have mended what the receipt names"
+        report_receipts([receipt], receipt_file, pdf, again, as_json=as_json)
         return
     if history:
         raise InvalidInputError("--history is for mem0's stores only.")
@@ -79,14 +98,11 @@ def erase(
             return
         with terminal.progress_bar() as progress:
             if selector:
-                receipts = [
-                    erasure.erase(
-                        store, reviewer, selector, reference=reference, keys_lost=keys_lost, progress=progress
-                    )
-                ]
+                receipts = [erasure.erase(store, reviewer, selector, reference, progress, keys_lost=keys_lost)]
             else:
-                choices = Choices.of(**decided)
-                receipts = erasure.finish_erasures(store, reviewer, choices, keys_lost=keys_lost, progress=progress)
+                receipts = erasure.finish_erasures(
+                    store, reviewer, Choices.of(**decided), progress, keys_lost=keys_lost
+                )
         waiting = finish and _list_undecided(store, as_json)
     if keys_lost and any(r.document["status"] == "partial" and not r.waits_on_names for r in receipts):
         say("No hold can be released without the keys. To go on, use `ebbing adopt` and delete this file.", error=True)
@@ -122,7 +138,59 @@ def _preview(store: OpenStore, selector: Selector, as_json: bool) -> None:
         return
     say("\n".join(preview_lines(store, preview)))
     if preview.plan.has_matches or not preview.plan.is_empty:
-        say(NOTHING_ERASED)
+        say(_NOTHING_ERASED)
+
+
+def _preview_external(source: ExternalSource, selector: Selector, history: Path | None, as_json: bool) -> None:
+    with terminal.progress_bar() as progress:
+        plan = external_erasure.preview(source, selector, history=history, progress=progress)
+    external_erasure.check_choices(plan)
+    if as_json:
+        terminal.print_json(_plan_json(source, plan))
+        return
+    rows = list(_plan_rows(plan))
+    print_table(("ROW", "WHY", "TEXT"), ((name, why, one_line(text)) for name, why, text in rows[:PREVIEW_LINES]))
+    lines = [*more_line(len(rows)), plan.summary + (HOW_TO_TAKE_OFFERED if plan.offered else "")]
+    say("\n".join([*lines, *([HOW_TO_DECIDE] if plan.undecided else []), *plan.notes, *plan.warnings]))
+    if not plan.is_empty:
+        say(_NOTHING_ERASED)
+
+
+def _plan_rows(plan: ExternalPlan) -> Iterator[tuple[str, str, str]]:
+    yield from ((format_id(erased.id), erased.why, erased.memory.text) for erased in plan.memories)
+    for match in plan.matches:
+        if match.what == THREAD or not match.taken:
+            fate = {True: "", False: "spared: ", None: "possible: "}[match.taken]
+            place = "" if match.what == "memory" else f"[{match.where}] "
+            yield format_id(match.id), fate + match.why, place + match.text
+    yield from ((row.what, why, row.text or row.where) for row, why in plan.other_rows if row.what != THREAD)
+    yield from ((row.what, f"offered: {why}", row.text or row.where) for row, why in plan.offered)
+
+
+def _plan_json(source: ExternalSource, plan: ExternalPlan) -> dict[str, Any]:
+    return {
+        "status": "preview",
+        "count": len(plan.memories),
+        "derived": 0,
+        "memories": external_erasure.describe_memories(source, plan),
+        "other_rows": [_row_json(other) for other in plan.other_rows if other.row.what != THREAD],
+        "offered": list(map(_row_json, plan.offered)),
+        "threads": [_match_json(match) for match in plan.matches if match.what == THREAD and match.taken],
+        "possible": list(map(_match_json, plan.undecided)),
+        "spared": [_match_json(match) for match in plan.matches if match.taken is False],
+        **{key: [] for key in ("held", "entries", "redacted", "possible_aliases", "notify")},
+        "cautions": plan.warnings,
+        "notes": plan.notes,
+    }
+
+
+def _match_json(match: ExternalMatch) -> dict[str, Any]:
+    named = {"id": format_id(match.id), "kind": match.what, "place": match.where, "subjects": match.owners}
+    return {**named, "text": match.text, "why": match.why, "group": match.why}
+
+
+def _row_json(other: HiddenRow) -> dict[str, str]:
+    return {"kind": other.row.what, "place": other.row.where, "text": other.row.text, "why": other.why}
 
 
 @click.command()

@@ -21,8 +21,8 @@ def other_files(engine: Engine) -> Generator[ReadTransaction]:
     for path in dict.fromkeys([*known_locations(engine.ledger), *reversed(known_backups(engine))]):
         with suppress(EbbingError), closing(open_database(path, read_only=True)) as database:
             if database.store_id == engine.store_id:
-                with verified_view(Engine(database, engine.vault, engine.data, system_clock)) as reading:
-                    yield reading
+                with verified_view(Engine(database, engine.vault, engine.data, system_clock)) as tx:
+                    yield tx
 
 
 def note_export(

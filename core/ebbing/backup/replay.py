@@ -29,7 +29,7 @@ from ebbing.review.verdicts import give_verdict
 from ebbing.signing.ledger import Entry, Ledger
 
 _REPLAYED = "Replayed from the ledger"
-_NOTED = (Action.ERASURE, Action.HELD, Action.RESTRICTED)
+_WITH_INPUT = (Action.ERASURE, Action.HELD, Action.RESTRICTED)
 
 
 class OriginalInput(NamedTuple):
@@ -38,11 +38,14 @@ class OriginalInput(NamedTuple):
     number: int | None
     reviewer: str
     reason: str
-    aim: HoldTarget | None = None
+    target: HoldTarget | None = None
 
     @property
     def words(self) -> tuple[str, ...]:
-        return (self.reason, *(self.aim.names if self.aim else ()))
+        return (self.reason, *(self.target.names if self.target else ()))
+
+
+_Originals = dict[str, OriginalInput]  # by token
 
 
 @dataclass
@@ -100,7 +103,7 @@ def bring_up_to_date(
     previewed: ReplayPlan | None = None,
     accepting: bool = False,
 ) -> ReplayResult:
-    """For a copy that was made or put back by hand. If its history is refused for being older, that is accepted."""
+    """Replay the ledger on a copy that was made or put back by hand. It accepts a history refused as too old."""
     store_decisions.require_role(engine, Action.COPY_RESTORED)
     progress("Looking for erased people", 0, 0)
     with store_decisions.verified_view(engine) as tx:
@@ -118,10 +121,10 @@ def bring_up_to_date(
 def accept_and_replay(
     engine: Engine, reviewer: str, previewed: ReplayPlan | None = None, with_copies: bool | None = None
 ) -> ReplayResult:
-    """An account that may not replay only follows a history that someone else has signed for."""
+    """Accept the history and replay. An account that may not replay only follows what someone else has signed."""
     engine.reload_keys()
-    with store_decisions.verified_view(engine) as reading:
-        may_replay = reading.may(Action.COPY_RESTORED)
+    with store_decisions.verified_view(engine) as tx:
+        may_replay = tx.may(Action.COPY_RESTORED)
     if may_replay:
         return bring_up_to_date(engine, reviewer, with_copies=with_copies, previewed=previewed, accepting=True)
     store_decisions.accept_history(engine, reviewer)
@@ -132,15 +135,13 @@ def replay(
     engine: Engine,
     reviewer: str,
     plan: ReplayPlan,
-    originals: dict[str, OriginalInput],
+    originals: _Originals,
     previewed: ReplayPlan | None,
     progress: Progress,
 ) -> ReplayResult:
-    """Each step is recognised when it has been done, so an interrupted replay can be planned and run again."""
-    done, at_most = (
-        ReplayResult(left_out=len(plan.left_out)),
-        previewed.erases | previewed.redacts if previewed else None,
-    )
+    """Carry out a plan. A step that is done is recognised, so an interrupted replay can be planned and run again."""
+    done = ReplayResult(left_out=len(plan.left_out))
+    at_most = previewed.erases | previewed.redacts if previewed else None
     orders, verdicts, erasures = ([e for e in plan.entries if e["kind"] == k] for k in ("order", "verdict", "erasure"))
     progress("Replaying decisions", 0, 0)
     with engine.write() as tx:
@@ -155,22 +156,22 @@ def replay(
     for count, entry in enumerate(erasures):
         progress("Replaying erasures", count, len(erasures))
         noted = entry.get("reference") or references.get(entry.get("reference_hash", ""), "")
-        first = originals.get(entry["token"], OriginalInput(entry.get("number"), reviewer, noted))
-        selector, extra = plan.selectors[entry["token"]], _again(entry, first)
-        deletions |= pipeline.delete(engine, reviewer, selector, first.reason, at_most=at_most, extra=extra)
+        original = originals.get(entry["token"], OriginalInput(entry.get("number"), reviewer, noted))
+        selector, extra = plan.selectors[entry["token"]], _replay_detail(entry, original)
+        deletions |= pipeline.delete(engine, reviewer, selector, original.reason, at_most=at_most, extra=extra)
     if deletions:
         done.receipts += pipeline.prove(engine, reviewer, deletions, progress).values()
     done.receipts += pipeline.finish_erasures(engine, reviewer, progress, at_most=at_most)
     return done
 
 
-def originals_for(engine: Engine, plan: ReplayPlan, live: Engine | None = None) -> dict[str, OriginalInput]:
-    """By token: from the live store, or failing that from any other file of the store that this account knows."""
-    wanted = {e["token"] for e in plan.entries if e["kind"] == "erasure" or e.get("action") in _NOTED}
-    found: dict[str, OriginalInput] = {}
+def originals_for(engine: Engine, plan: ReplayPlan, live: Engine | None = None) -> _Originals:
+    """Read them from the live store, or failing that from any other file of the store that this account knows."""
+    wanted = {e["token"] for e in plan.entries if e["kind"] == "erasure" or e.get("action") in _WITH_INPUT}
+    found: _Originals = {}
     if live and wanted:
-        with suppress(EbbingError), store_decisions.verified_view(live) as reading:
-            found.update(_originals_in(reading, wanted))
+        with suppress(EbbingError), store_decisions.verified_view(live) as tx:
+            found.update(_originals_in(tx, wanted))
     if not (wanted - found.keys()):
         return found
     erased = engine.ledger.erased(entry for entry in plan.entries if entry["kind"] == "erasure")
@@ -187,13 +188,11 @@ def originals_for(engine: Engine, plan: ReplayPlan, live: Engine | None = None) 
 
 
 def _originals_in(tx: ReadTransaction, tokens: set[str]) -> Iterator[tuple[str, OriginalInput]]:
-    made = {d.seq: d for d in tx.chain.genuine.values() if d.action in _NOTED and token_of(d) in tokens}
+    made = {d.seq: d for d in tx.chain.genuine.values() if d.action in _WITH_INPUT and token_of(d) in tokens}
     for seq, note in tx.tables.decisions.notes(made).items():
         if tx.chain.has_signed(note) and not note.reason.endswith(_REPLAYED):
-            yield (
-                token_of(made[seq]),
-                OriginalInput(number_of(made[seq]), note.reviewer, note.reason, aims(tx).get(seq)),
-            )
+            original = OriginalInput(number_of(made[seq]), note.reviewer, note.reason, aims(tx).get(seq))
+            yield token_of(made[seq]), original
 
 
 def _is_refused(engine: Engine) -> bool:
@@ -204,51 +203,46 @@ def _is_refused(engine: Engine) -> bool:
         return True
 
 
-def _again(entry: Entry, first: OriginalInput) -> dict[str, object]:
-    number = {"number": first.number} if first.number else {}
+def _replay_detail(entry: Entry, original: OriginalInput) -> dict[str, object]:
+    number = {"number": original.number} if original.number else {}
     return {"replays": entry["token"], "first_made": entry["at"], **number, **entry.get("mentions", {})}
 
 
 def _replay_orders(
-    tx: WriteTransaction,
-    ledger: Ledger,
-    reviewer: str,
-    entries: list[Entry],
-    originals: dict[str, OriginalInput],
-    done: ReplayResult,
+    tx: WriteTransaction, ledger: Ledger, reviewer: str, entries: list[Entry], originals: _Originals, done: ReplayResult
 ) -> None:
     seqs = {token_of(d): d.seq for d in tx.chain.genuine.values() if not d.memory_id}
     for entry in entries:
         if entry["token"] in seqs:
             continue
-        action, said, again = Action(entry["action"]), entry["detail"], {"replays": entry["token"]}
-        note = f"{reviewer}\n{_REPLAYED}" if action is Action.HELD else _REPLAYED
-        first = originals.get(entry["token"], OriginalInput(entry.get("number"), reviewer, note))
+        action, detail, replays = Action(entry["action"]), entry["detail"], {"replays": entry["token"]}
         if action in (Action.ENROLLED, Action.WITHDRAWN):
-            tx.decide(action, reviewer, reason=note, detail={**said, **again})
+            tx.decide(action, reviewer, reason=_REPLAYED, detail=detail | replays)
             done.reviewers += 1
         elif action is Action.DISOWNED:
             if tx.may(action):  # the ledger binds the file all the same
-                tx.decide(action, reviewer, reason=note, detail={**said, **again})
+                tx.decide(action, reviewer, reason=_REPLAYED, detail=detail | replays)
                 done.disownings += 1
         elif action is Action.KEY_ROTATED:
-            done.rotations += store_decisions.relist_write_key(tx, reviewer, entry["at"], {**said, **again})
+            done.rotations += store_decisions.relist_write_key(tx, reviewer, entry["at"], detail | replays)
         elif action is Action.ORDER_AMENDED:
-            if (placed := seqs.get(said["amends"], 0)) in {*tx.chain.holds, *tx.chain.restrictions}:
-                holds.record_amendment(tx, reviewer, placed, said["ids"], said["spared"], again)
+            if (placed := seqs.get(detail["amends"], 0)) in {*tx.chain.holds, *tx.chain.restrictions}:
+                holds.record_amendment(tx, reviewer, placed, detail["ids"], detail["spared"], replays)
                 done.orders += 1
-        elif "ids" in said:
-            aim = first.aim or _recovered_aim(tx, ledger, entry)
-            done.nameless += bool(aim and not first.aim and len(aim.names) < max(len(said["aim"]["names"]), 1))
-            ids, terms = [*said["ids"], *_written_later(tx, aim, entry)], {**said, **_again(entry, first)}
-            seqs[entry["token"]] = holds.record_order(tx, action, first.reviewer, ids, terms, first.reason, aim)
+        elif "ids" in detail:
+            note = f"{reviewer}\n{_REPLAYED}" if action is Action.HELD else _REPLAYED
+            first = originals.get(entry["token"], OriginalInput(entry.get("number"), reviewer, note))
+            if not (target := first.target) and (target := _recovered_target(tx, ledger, entry)):
+                done.nameless += len(target.names) < max(len(detail["aim"]["names"]), 1)
+            ids, terms = [*detail["ids"], *_written_later(tx, target, entry)], detail | _replay_detail(entry, first)
+            seqs[entry["token"]] = holds.record_order(tx, action, first.reviewer, ids, terms, first.reason, target)
             done.orders += 1
-        elif (placed := seqs.get(said["ends"], 0)) in {*tx.chain.holds, *tx.chain.restrictions}:
-            holds.record_release(tx, reviewer, placed, again)
+        elif (placed := seqs.get(detail["ends"], 0)) in {*tx.chain.holds, *tx.chain.restrictions}:
+            holds.record_release(tx, reviewer, placed, replays)
             done.orders += 1
 
 
-def _recovered_aim(tx: ReadTransaction, ledger: Ledger, entry: Entry) -> HoldTarget | None:
+def _recovered_target(tx: ReadTransaction, ledger: Ledger, entry: Entry) -> HoldTarget | None:
     """When no file has the names any more, this one's text gives the spelling of those that it mentions."""
     if not (hashed := entry["detail"].get("aim")):
         return None
@@ -258,11 +252,11 @@ def _recovered_aim(tx: ReadTransaction, ledger: Ledger, entry: Entry) -> HoldTar
     return HoldTarget(selector.by, (selector.value, *selector.aliases) if selector.value else (), selector.within)
 
 
-def _written_later(tx: ReadTransaction, aim: HoldTarget | None, entry: Entry) -> list[int]:
+def _written_later(tx: ReadTransaction, target: HoldTarget | None, entry: Entry) -> list[int]:
     """What agents wrote to this copy while it lacked the order."""
-    if not (aim and aim.names) or aim.by == "id":
+    if not (target and target.names) or target.by == "id":
         return []
-    numbers = tx.tables.memories.numbers_of(holds.matching_ids(tx, holds.selector_of(aim)))
+    numbers = tx.tables.memories.numbers_of(holds.matching_ids(tx, holds.selector_of(target)))
     return [r.id for r in tx.tables.memories.each(sorted(numbers.values())) if r.latest.at > entry["at"]]
 
 

@@ -1,10 +1,10 @@
 """What replaying the ledger would do to a file, worked out before anything is changed."""
 
+import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from itertools import chain as chained
 from pathlib import Path
 
 from ebbing.backup.copies import other_files
@@ -95,7 +95,7 @@ class ReplayPlan:
 
     @property
     def needs_yes(self) -> bool:
-        return bool(self._weighty())
+        return bool(self._needing_consent())
 
     @property
     def summary(self) -> str:
@@ -106,15 +106,15 @@ class ReplayPlan:
         said = f"This would replay {listed(parts)}." if parts else "The ledger has nothing to replay."
         if self.unsure:
             said += f" The store lacks {len(self.unsure):,} of them, which may only have been tried in a copy."
-        return (
-            f"{said} It leaves out {counted(len(self.left_out), 'change')} made in copies." if self.left_out else said
-        )
+        if self.left_out:
+            said += f" It leaves out {counted(len(self.left_out), 'change')} made in copies."
+        return said
 
     def require_agreed(self, previewed: "ReplayPlan | None", with_copies: bool | None) -> None:
         """Raises if it goes beyond the preview or, without one, if nobody chose what to do about the unsure."""
         if previewed:
             require_among(self.erases, previewed.erases)
-            if self._weighty() - {change.token for change in previewed.changes}:
+            if self._needing_consent() - {change.token for change in previewed.changes}:
                 raise OutdatedError("The ledger has changed since the preview. Nothing was erased; preview again.")
         elif self.unsure and with_copies is None:
             first = next(change for change in self.changes if change.token in self.unsure)
@@ -128,7 +128,7 @@ class ReplayPlan:
         """With the text of the memories that would go."""
         return replace(self, changes=described(tx, self.changes), left_out=described(tx, self.left_out))
 
-    def _weighty(self) -> set[str]:
+    def _needing_consent(self) -> set[str]:
         return {change.token for change in self.changes if change.is_erasure} | self.unsure
 
 
@@ -145,9 +145,9 @@ def plan_replay(
     live: tuple[Engine, ReadTransaction] | None,
     with_copies: bool | None,
 ) -> ReplayPlan:
-    """`reading` is of the file to bring up to date, which is or will be at `path`. `live` is what is there now.
+    """Plan a replay. `tx` reads the file to bring up to date, which is or will be at `path`.
 
-    `engine` knows the store's other files.
+    `live` is what is there now, and `engine` knows the store's other files.
     `with_copies` applies all that was done in copies, or leaves out all that may have been. None does neither.
     """
     if not (with_copies is None or isinstance(with_copies, bool)):
@@ -159,9 +159,7 @@ def plan_replay(
     if live and _is_whole(*live):
         stores = {location.id: location for location in known_locations(ledger).values() if not location.is_copy}
         rivals = {id_ for id_, location in stores.items() if location.presumed and id_ != here and here in stores}
-        unsure = {
-            entry["token"] for entry in missing_from(live[1], binding) if _is_foreign(entry, here, source, rivals)
-        }
+        unsure = {e["token"] for e in missing_from(live[1], binding) if _is_foreign(e, here, source, rivals)}
     if with_copies:
         unsure |= {entry["token"] for entry in of_copies}
         binding, of_copies = sorted([*binding, *of_copies], key=lambda entry: entry["at"]), []
@@ -171,7 +169,7 @@ def plan_replay(
     last_word = {entry["id"]: entry for entry in binding if entry["kind"] == "verdict"}
     due = missing_from(tx, [entry for entry in binding if last_word.get(entry.get("id"), entry) is entry])
     with closing(other_files(engine)) as others:
-        selectors = _selectors(ledger, tx, due, chained([live[1]] if live else [], others))
+        selectors = _selectors(ledger, tx, due, itertools.chain([live[1]] if live else [], others))
     held = _held_after(tx, due)
     return ReplayPlan(
         changes=[*_changes(ledger, tx, due, selectors, held), *_no_longer_held(ledger, tx, held)],
@@ -183,7 +181,7 @@ def plan_replay(
 
 
 def missing_from(tx: ReadTransaction, entries: list[Entry]) -> list[Entry]:
-    """Those that the file does not have, and that would change it."""
+    """The entries that the file does not have, and that would change it."""
     chain = tx.chain
     seqs = {token_of(decision): decision.seq for decision in chain.genuine.values()}
     missed = [entry for entry in entries if entry["token"] not in seqs]
@@ -206,7 +204,10 @@ def missing_from(tx: ReadTransaction, entries: list[Entry]) -> list[Entry]:
 
 
 def verdict_steps(chain: ReviewChain, record: Record, state: Entry) -> list[Action]:
-    """Only what takes trust away. A later confirmation or grant was for words that this copy may not have."""
+    """What to replay on a memory: only what takes trust away.
+
+    A later confirmation or grant was for words that this copy may not have.
+    """
     own = [d.at for d in chain.ever_about(record.id) if d.action not in (Action.DOUBTED, Action.CLEARED)]
     if own and own[-1] > state["at"]:
         return []  # this copy has a later word on it

@@ -79,8 +79,9 @@ def restore(
     previewed: ReplayPlan | None = None,
     like: Engine | None = None,
 ) -> RestoreResult:
-    """The work is done on a copy, so no agent ever sees the backup as it was, and a failure changes nothing.
+    """Put a backup at `store`, with the ledger replayed on it.
 
+    The work is done on a copy, so no agent ever sees the backup as it was, and a failure changes nothing.
     With `like`, that engine's keys, ledger and anchors are used instead of this account's.
     """
     store = store_path(store)
@@ -97,15 +98,15 @@ def restore(
             for change in (c for c in plan.left_out if c.is_erasure and not (live or previewed)):
                 _log.warning("Left out, unless you restore with_copies: %s", one_line(change.summary, 2_000))
             if live:
-                _reserve_paper_numbers(live, copy)
+                _reserve_record_numbers(live, copy)
             done = replay(copy, reviewer, plan, originals_for(source, plan, live), previewed, progress)
             if not done.proved:
                 raise StoreFileError("The replayed erasures could not be proved, so nothing was restored.")
-            with copy.write() as write_tx:
-                write_tx.tables.signed_records.carry_ledger(None)
-                write_tx.decide(Action.COPY_RESTORED, reviewer)
+            with copy.write() as copy_tx:
+                copy_tx.tables.signed_records.carry_ledger(None)
+                copy_tx.decide(Action.COPY_RESTORED, reviewer)
             if live:
-                _carry_papers_over(live, copy, reviewer)
+                _carry_records_over(live, copy, reviewer)
             progress(INSTALLING, 0, 0)
             # Agents wait, or a write could miss both the file that is set aside and the restored one.
             with live.database.exclusive() if live else nullcontext():
@@ -116,8 +117,8 @@ def restore(
                     discard_searches(ledger, ())
             if live:
                 live.database.scrubber.truncate_log()
-            with suppress(StoreFileError), copy.read() as read_tx:  # it is in place, so it has not failed
-                adopt(ledger, locate(ledger, restored=True), read_tx.chain.genuine.values())
+            with suppress(StoreFileError), copy.read() as tx:  # it is in place, so it has not failed
+                adopt(ledger, locate(ledger, restored=True), tx.chain.genuine.values())
         if source.path.absolute() not in known_backups(source):
             note_backup(source, source.path.absolute(), _last_change(source))
     return RestoreResult(done, set_aside)
@@ -132,10 +133,10 @@ def _opened(
         vault, data = (like.vault, like.data) if like else (existing_vault(original.store_id), home.data_folder())
         source = Engine(original, vault, data, clock or system_clock)
         require_role(source, Action.COPY_RESTORED)
-        if live := _present_store(source, store):
+        if live := _open_live_store(source, store):
             stack.callback(live.close)
             note_opening(live.ledger, live.database)
-        _gather_ledger(source, live)
+        _merge_ledgers(source, live)
         yield source, live
 
 
@@ -154,7 +155,7 @@ def _plan(source: Engine, store: Path, backup: Engine, live: Engine | None, with
         )
 
 
-def _present_store(source: Engine, store: Path) -> Engine | None:
+def _open_live_store(source: Engine, store: Path) -> Engine | None:
     """None if there is none, or it is too damaged to open."""
     if not store.parent.is_dir():
         raise StoreFileError(f"{store} cannot be created: the folder {store.parent} does not exist.")
@@ -175,7 +176,7 @@ def _present_store(source: Engine, store: Path) -> Engine | None:
     return live
 
 
-def _gather_ledger(source: Engine, live: Engine | None) -> None:
+def _merge_ledgers(source: Engine, live: Engine | None) -> None:
     with source.browse() as tx:
         source.ledger.merge(tx.tables.signed_records.carried_ledger() or "")
     if live:
@@ -185,27 +186,27 @@ def _gather_ledger(source: Engine, live: Engine | None) -> None:
                 catch_up(live.ledger, tx)
 
 
-def _reserve_paper_numbers(live: Engine, copy: Engine) -> None:
+def _reserve_record_numbers(live: Engine, copy: Engine) -> None:
     """Or a replayed hold would take the number of a request that is carried over."""
-    with suppress(StoreFileError), live.browse() as read_tx, copy.write() as write_tx:
-        write_tx.tables.reserve_numbers("papers", read_tx.tables.next_number("papers") - 1)
+    with suppress(StoreFileError), live.browse() as tx, copy.write() as copy_tx:
+        copy_tx.tables.reserve_numbers("papers", tx.tables.next_number("papers") - 1)
 
 
-def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:
-    """A restore must not lose a request's deadline, nor reopen one that was answered."""
+def _carry_records_over(live: Engine, copy: Engine, reviewer: str) -> None:
+    """Copy the live store's signed records. A restore must not lose a request's deadline, nor reopen one."""
     try:
-        with live.browse() as read_tx:
-            requests, exports = stored_requests(read_tx), bodies(read_tx, EXPORT)
-            identities = list(bodies(read_tx, IDENTITY).values())
-            organisation = list(bodies(read_tx, ORGANISATION).values())
-            answered = {r.number: r for r in with_outcomes(read_tx, requests)}
-            tokens = {order.seq: token_of(order) for order in orders(read_tx)}
+        with live.browse() as tx:
+            requests, exports = stored_requests(tx), bodies(tx, EXPORT)
+            identities = list(bodies(tx, IDENTITY).values())
+            organisation = list(bodies(tx, ORGANISATION).values())
+            answered = {r.number: r for r in with_outcomes(tx, requests)}
+            tokens = {order.seq: token_of(order) for order in orders(tx)}
     except StoreFileError:
         return
-    with copy.write() as write_tx:
-        old = {request.reference: request for request in stored_requests(write_tx)}
-        replayed = {token_of(order): order.seq for order in orders(write_tx)}
-        taken = {paper.number for paper in write_tx.tables.signed_records.every()}
+    with copy.write() as copy_tx:
+        old = {request.reference: request for request in stored_requests(copy_tx)}
+        replayed = {token_of(order): order.seq for order in orders(copy_tx)}
+        taken = {record.number for record in copy_tx.tables.signed_records.every()}
         # Those that can keep their numbers go first, so that no other takes one.
         for request in sorted(answered.values(), key=lambda request: request.number in taken):
             free = 0 if request.number in taken else request.number
@@ -213,22 +214,21 @@ def _carry_papers_over(live: Engine, copy: Engine, reviewer: str) -> None:
             # Its erasure's number belongs to the history that is being replaced.
             erasure = replayed.get(tokens.get(request.erasure, ""), 0)
             if (carried := replace(request, number=number, erasure=erasure)) != old.get(request.reference):
-                save_request(write_tx, carried, reviewer)
-        known = {(export["path"], export["at"]) for export in bodies(write_tx, EXPORT).values()}
-        newest = write_tx.tables.next_number("memories") - 1
+                save_request(copy_tx, carried, reviewer)
+        known = {(export["path"], export["at"]) for export in bodies(copy_tx, EXPORT).values()}
+        newest = copy_tx.tables.next_number("memories") - 1
         for export in (export for export in exports.values() if (export["path"], export["at"]) not in known):
-            save_paper(write_tx, Action.EXPORTED, EXPORT, {**export, "newest": min(export["newest"], newest)}, reviewer)
+            save_paper(copy_tx, Action.EXPORTED, EXPORT, {**export, "newest": min(export["newest"], newest)}, reviewer)
         # The store's merges and splits take the place of the backup's, in their order.
-        stale = bodies(write_tx, IDENTITY)
+        stale = bodies(copy_tx, IDENTITY)
         for number, body in zip_longest(stale, identities):
             if stale.get(number) != (body or {}):
                 action = Action.PEOPLE_MERGED if body else Action.IDENTITY_WITHDRAWN
-                save_paper(write_tx, action, IDENTITY, body or {}, reviewer, number or 0)
-        stale = bodies(write_tx, ORGANISATION)
+                save_paper(copy_tx, action, IDENTITY, body or {}, reviewer, number or 0)
+        stale = bodies(copy_tx, ORGANISATION)
         if organisation and organisation != list(stale.values()):
-            save_paper(
-                write_tx, Action.ORGANISATION_SET, ORGANISATION, organisation[-1], reviewer, max(stale, default=0)
-            )
+            number = max(stale, default=0)
+            save_paper(copy_tx, Action.ORGANISATION_SET, ORGANISATION, organisation[-1], reviewer, number)
     copy.database.scrubber.clear_unused_space(rewrite=True)
 
 

@@ -30,8 +30,6 @@ from ebbing.signing.ledger import Ledger
 from ebbing.storage.sql import batches
 from ebbing.write.gate import masked_text
 
-_NOTHING = "No memory matches, so there is nothing to {}. Check the spelling."
-
 
 def place_hold(
     engine: Engine,
@@ -48,24 +46,21 @@ def place_hold(
     if not isinstance(review_on, date) or isinstance(review_on, datetime):
         raise InvalidInputError("The review date must be a date.")
     # The owner is a name, so it goes in the note, which can be erased.
-    named, said = " ".join(checked_name(owner, "The owner").split()), optional_text(note, "The note")
+    owner, text = " ".join(checked_name(owner, "The owner").split()), optional_text(note, "The note")
     with engine.write() as tx:
         if review_on < day_of(tx.now):
             raise InvalidInputError(f"The review date {review_on} is in the past.")
         terms = {"ground": str(ground), "review_on": str(review_on)}
-        reason = f"{named}\n{masked_text(tx.policy, said)}".strip()
-        return place_order(engine, Action.HELD, reviewer, selector, terms, reason, request, _NOTHING.format("hold"))
+        reason = f"{owner}\n{masked_text(tx.policy, text)}".strip()
+        return place_order(engine, Action.HELD, reviewer, selector, terms, reason, request)
 
 
 def restrict(
     engine: Engine, reviewer: str, selector: Selector, note: object = None, request: object = None
 ) -> HoldOrder:
-    said = optional_text(note, "The note")
+    text = optional_text(note, "The note")
     with engine.write() as tx:
-        reason = masked_text(tx.policy, said)
-        return place_order(
-            engine, Action.RESTRICTED, reviewer, selector, {}, reason, request, _NOTHING.format("restrict")
-        )
+        return place_order(engine, Action.RESTRICTED, reviewer, selector, {}, masked_text(tx.policy, text), request)
 
 
 def place_order(
@@ -75,32 +70,33 @@ def place_order(
     selector: Selector,
     terms: Mapping[str, object],
     reason: str,
-    request: object = None,
-    if_nothing: str = "",
+    request: object,
+    *,
+    answering: bool = False,
 ) -> HoldOrder:
-    """With `if_nothing`, that is the error when nothing matches yet."""
+    """When `answering` a request, the match and the choices may be in its other stores, so the caller checks them."""
     reference = selector.checked_reference(optional_name(request, "The request") or None)
     with engine.write() as tx:
         tx.require_role(action)
         chosen, selector = selector.choices, known_as(tx, selector)
         taken, spared, possible = _search(tx, selector)
-        # Choices for a request may be about its other stores, so its caller checks them.
-        if if_nothing:
+        if not answering:
             _check_listed(chosen, {*taken, *spared})
-        if if_nothing and not (taken or possible):
-            raise InvalidInputError(if_nothing)
+            if not (taken or possible):
+                verb = "hold" if action is Action.HELD else "restrict"
+                raise InvalidInputError(f"No memory matches, so there is nothing to {verb}. Check the spelling.")
         if not reference:
             requests = (r for r in stored_requests(tx) if r.is_open and any(map(selector.is_tag, r.names)))
             reference = next((r.reference for r in requests), "")
-        aim = HoldTarget(selector.by, (selector.value, *selector.aliases), selector.within, reference)
-        terms = {**terms, **hashed_target(engine.ledger, aim), **({"spared": sorted(spared)} if spared else {})}
-        return _order(tx, record_order(tx, action, reviewer, taken, terms, reason, aim))
+        target = HoldTarget(selector.by, (selector.value, *selector.aliases), selector.within, reference)
+        terms = {**terms, **hashed_target(engine.ledger, target), **({"spared": sorted(spared)} if spared else {})}
+        return _order(tx, record_order(tx, action, reviewer, taken, terms, reason, target))
 
 
 def undecided(tx: ReadTransaction, number: object) -> dict[int, str]:
     """The possible mentions that nobody has decided for an order, likeliest first: why, by memory number."""
-    seq = _placed_as(tx, number)
-    if not (aim := aims(tx).get(seq)) or aim.by != SelectorKind.SUBJECT or not aim.names:
+    seq = _seq_of(tx, number)
+    if not (target := aims(tx).get(seq)) or target.by != SelectorKind.SUBJECT or not target.names:
         return {}
     _, _, possible = _search_again(tx, seq, Choices())
     numbers = tx.tables.memories.numbers_of(possible)
@@ -111,7 +107,7 @@ def amend(engine: Engine, reviewer: str, number: object, **decided: Any) -> Hold
     """Decide possible mentions, or leave out a memory that is covered. It takes the keywords of `Choices.of`."""
     choices = Choices.of(**decided)
     with engine.write() as tx:
-        seq = _placed_as(tx, number)
+        seq = _seq_of(tx, number)
         covered, left_out = covered_ids(tx)[seq], tx.chain.spared.get(seq, frozenset())
         taken, spared, _ = _search_again(tx, seq, choices)
         _check_listed(choices, {*taken, *spared, *covered, *left_out})
@@ -129,7 +125,7 @@ def release(
 ) -> tuple[HoldOrder, list[Receipt]]:
     """Returns the order as it was, and the receipts of the erasures that had been waiting for it."""
     with engine.write() as tx:
-        seq = _placed_as(tx, number)
+        seq = _seq_of(tx, number)
         order = _order(tx, seq)
         record_release(tx, reviewer, seq, {})
     return order, finish_erasures(engine, reviewer, progress) if order.is_hold else []
@@ -146,18 +142,18 @@ def record_order(
     ids: Iterable[int],
     terms: Mapping[str, object],
     reason: str,
-    aim: HoldTarget | None = None,
+    target: HoldTarget | None = None,
 ) -> int:
-    """Returns the decision's place in the chain. A `number` among the terms is kept, unless it is taken."""
+    """Sign an order, and return its place in the chain. A `number` among the terms is kept, unless it is taken."""
     chain = tx.chain
     taken = {number_of(d) for d in chain.about_store() if d.action in (Action.HELD, Action.RESTRICTED)}
     if "number" not in terms or terms["number"] in taken:
         # A restore shortens the chain, so its next place may be a number that people already use.
         terms = {**terms, "number": max([chain.head.seq, *taken]) + 1}
-    covered = _unswept(tx, ids)
-    detail = {**terms, "ids": covered, **(save_aim(tx, aim) if aim else {})}
+    covered = _without_swept(tx, ids)
+    detail = {**terms, "ids": covered, **(save_aim(tx, target) if target else {})}
     seq = tx.decide(action, reviewer, reason=reason, detail=detail).seq
-    _mark(tx, action, covered, seq)
+    _seal_covered(tx, action, covered, seq)
     return seq
 
 
@@ -169,21 +165,19 @@ def record_amendment(
     spared: Iterable[int],
     extra: Mapping[str, object],
 ) -> None:
-    taken, left_out = _unswept(tx, ids), sorted(spared)
+    taken, left_out = _without_swept(tx, ids), sorted(spared)
     detail = {**extra, "amends": seq, "ids": taken, "spared": left_out}
     decision = tx.decide(Action.ORDER_AMENDED, reviewer, detail=detail).seq
-    _mark(tx, Action.ORDER_AMENDED, [*taken, *left_out], decision, leaving=seq)
+    _seal_covered(tx, Action.ORDER_AMENDED, [*taken, *left_out], decision, leaving=seq)
 
 
 def record_release(tx: WriteTransaction, reviewer: str, seq: int, extra: Mapping[str, object]) -> None:
-    """The names go with it, since nothing needs them any more."""
+    """End the order at `seq`. Its names go with it, since nothing needs them any more."""
     action = Action.HOLD_RELEASED if seq in tx.chain.holds else Action.UNRESTRICTED
-    covered, blanked = (
-        covered_ids(tx)[seq],
-        save_aim(tx, HoldTarget(), seq) if seq in tx.chain.aims else {},
-    )
+    covered = covered_ids(tx)[seq]
+    blanked = save_aim(tx, HoldTarget(), seq) if seq in tx.chain.aims else {}
     decision = tx.decide(action, reviewer, detail={**extra, **blanked, "ends": seq}).seq
-    _mark(tx, action, covered, decision, leaving=seq)
+    _seal_covered(tx, action, covered, decision, leaving=seq)
 
 
 def orders_in_force(tx: ReadTransaction) -> list[HoldOrder]:
@@ -193,26 +187,26 @@ def orders_in_force(tx: ReadTransaction) -> list[HoldOrder]:
 
 
 def order_numbered(tx: ReadTransaction, number: object) -> HoldOrder:
-    return _order(tx, _placed_as(tx, number))
+    return _order(tx, _seq_of(tx, number))
 
 
-def hashed_target(ledger: Ledger, aim: HoldTarget) -> dict[str, object]:
-    """For the decision and so for the ledger, by which a restore finds the names again in a backup's text."""
+def hashed_target(ledger: Ledger, target: HoldTarget) -> dict[str, object]:
+    """Hash a target for the decision and the ledger, so that a restore can find its names in a backup's text."""
     ledger.start()
-    selector = selector_of(aim)
+    selector = selector_of(target)
     hashed = {
-        "by": aim.by,
+        "by": target.by,
         "tag": "" if selector.names else ledger.keyed("tag", selector.value.strip()),
-        "within": ledger.keyed("tag", aim.scope.strip()) if aim.scope else "",
+        "within": ledger.keyed("tag", target.scope.strip()) if target.scope else "",
         "names": [ledger.keyed("name", name.key) for name in selector.names],
         "name_sizes": sorted({key_size(name.key) for name in selector.names}),
     }
     return {"aim": hashed}
 
 
-def selector_of(aim: HoldTarget) -> Selector:
-    value, *aliases = aim.names or [""]
-    return Selector(SelectorKind(aim.by), value, aim.scope, aliases=tuple(aliases))
+def selector_of(target: HoldTarget) -> Selector:
+    value, *aliases = target.names or [""]
+    return Selector(SelectorKind(target.by), value, target.scope, aliases=tuple(aliases))
 
 
 def _search(tx: ReadTransaction, selector: Selector) -> tuple[set[int], set[int], dict[int, str]]:
@@ -226,9 +220,9 @@ def _search(tx: ReadTransaction, selector: Selector) -> tuple[set[int], set[int]
 
 
 def _search_again(tx: ReadTransaction, seq: int, choices: Choices) -> tuple[set[int], set[int], dict[int, str]]:
-    """With what has been decided so far. What is covered already is neither listed nor spared in bulk."""
-    aim, covered = aims(tx).get(seq), covered_ids(tx)[seq]
-    selector = selector_of(aim) if aim and aim.by == SelectorKind.SUBJECT else Selector(SelectorKind.ID, "")
+    """`_search`, with what has been decided so far. What is covered already is neither listed nor spared in bulk."""
+    target, covered = aims(tx).get(seq), covered_ids(tx)[seq]
+    selector = selector_of(target) if target and target.by == SelectorKind.SUBJECT else Selector(SelectorKind.ID, "")
     spared = choices.spared | (tx.chain.spared.get(seq, frozenset()) - choices.added - covered)
     added = choices.added | (covered - spared)
     return _search(tx, replace(selector, choices=replace(choices, spared=spared, added=added)))
@@ -241,12 +235,12 @@ def _check_listed(choices: Choices, listed: set[int]) -> None:
         raise InvalidInputError(f"Memory {format_id(id_)} is neither covered nor a possible mention.")
 
 
-def _unswept(tx: ReadTransaction, ids: Iterable[int]) -> list[int]:
+def _without_swept(tx: ReadTransaction, ids: Iterable[int]) -> list[int]:
     wanted = set(ids)
     return sorted(wanted - {stub.id for stub in tx.tables.stubs.with_ids(wanted)})
 
 
-def _placed_as(tx: ReadTransaction, number: object) -> int:
+def _seq_of(tx: ReadTransaction, number: object) -> int:
     for seq in (*tx.chain.holds, *tx.chain.restrictions):
         if type(number) is int and number_of(tx.chain.genuine[seq]) == number:
             return seq
@@ -269,8 +263,8 @@ def _order(tx: ReadTransaction, seq: int, covered: set[int] | None = None) -> Ho
     )
 
 
-def _mark(tx: WriteTransaction, action: Action, ids: Iterable[int], decision: int, leaving: int = 0) -> None:
-    """Sealing a tampered memory would make it look genuine. The decision covers it all the same."""
+def _seal_covered(tx: WriteTransaction, action: Action, ids: Iterable[int], decision: int, leaving: int = 0) -> None:
+    """Skips tampered memories, which a new seal would make look genuine. The decision covers them all the same."""
     for batch in batches(sorted(ids)):
         for record in intact(tx, tx.records(batch)):
             if leaving in record.tally.orders:

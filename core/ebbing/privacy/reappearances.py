@@ -8,13 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from ebbing import home
 from ebbing.engine.engine import Engine
-from ebbing.engine.ledger_sync import first_made, number_of, token_of
+from ebbing.engine.ledger_sync import number_of, token_of
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.history import orders
 from ebbing.model.checks import checked_list
@@ -22,14 +21,14 @@ from ebbing.model.display import counted
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.model.ids import format_id, parse_id
-from ebbing.model.moments import system_clock, to_datetime
+from ebbing.model.moments import system_clock
 from ebbing.model.records import Decision, Head, stored_object
 from ebbing.model.words import field_strings
 from ebbing.signing.ledger import Ledger
 from ebbing.signing.vault import existing_vault
 from ebbing.storage.database import open_database
 
-Found = dict[int, int]  # the newest erasure's decision, by the id of the memory that names its subject
+_Found = dict[int, int]  # the newest erasure's decision, by the id of the memory that names its subject
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,6 @@ class Reappearance:
 
     erasure: int
     reference: str
-    erased: datetime
     memory_ids: tuple[str, ...]
 
 
@@ -48,7 +46,7 @@ def find_reappearances(engine: Engine) -> list[Reappearance]:
         erasures = {order.seq: order for order in orders(tx) if stored_object(order.detail).get("names")}
         if not (erasures and (ledger := engine.ledger).has_key):
             return []
-        found = _caught_up(ledger, tx, erasures)
+        found = _scan(ledger, tx, erasures)
         for decision in tx.chain.about_store():
             for id_ in stored_object(decision.detail)["ids"] if decision.action == Action.RETURNS_DISMISSED else ():
                 if found.get(id_, 0) < decision.seq:
@@ -57,12 +55,8 @@ def find_reappearances(engine: Engine) -> list[Reappearance]:
         for id_, _ in sorted(tx.tables.memories.numbers_of(found).items(), key=lambda item: item[1]):
             by_erasure[found[id_]].append(format_id(id_))
         references = {seq: note.reason for seq, note in tx.tables.decisions.notes(by_erasure).items()}
-    return [
-        Reappearance(
-            number_of(erasures[seq]), references.get(seq, ""), to_datetime(first_made(erasures[seq])), tuple(ids)
-        )
-        for seq, ids in sorted(by_erasure.items(), reverse=True)
-    ]
+    newest_first = ((erasures[seq], tuple(ids)) for seq, ids in sorted(by_erasure.items(), reverse=True))
+    return [Reappearance(number_of(order), references.get(order.seq, ""), ids) for order, ids in newest_first]
 
 
 def reappearances_at(path: Path) -> list[Reappearance]:
@@ -82,7 +76,7 @@ def reappearance_notice(found: Iterable[Reappearance]) -> str:
 
 
 def dismiss_reappearances(engine: Engine, reviewer: str, ids: Iterable[str]) -> None:
-    """They are about someone else, or may be kept."""
+    """Sign that these memories are about someone else, or may be kept."""
     chosen = {parse_id(id_) for id_ in checked_list(ids, "ids")}
     listed = {parse_id(id_) for each in find_reappearances(engine) for id_ in each.memory_ids}
     for id_ in sorted(chosen - listed):
@@ -92,10 +86,10 @@ def dismiss_reappearances(engine: Engine, reviewer: str, ids: Iterable[str]) -> 
             tx.decide(Action.RETURNS_DISMISSED, reviewer, detail={"ids": sorted(chosen)})
 
 
-def _caught_up(ledger: Ledger, tx: ReadTransaction, erasures: dict[int, Decision]) -> Found:
+def _scan(ledger: Ledger, tx: ReadTransaction, erasures: dict[int, Decision]) -> _Found:
     tables, head = tx.tables, tx.tables.events.head()
     file = ledger.path.with_suffix(f".{ledger.keyed('path', str(ledger.store_path.resolve()))}.seen")
-    seen, found, checked = _noted(ledger, file)
+    seen, found, checked = _last_scan(ledger, file)
     # A restore replaces the history, and another account's erasure may reach the ledger late.
     size = ledger.path.stat().st_size if ledger.path.exists() else 0
     if seen == head and checked.get("size") == size:
@@ -141,7 +135,7 @@ def _new_mentions(
             yield record.id, newest
 
 
-def _noted(ledger: Ledger, file: Path) -> tuple[Head, Found, dict[str, Any]]:
+def _last_scan(ledger: Ledger, file: Path) -> tuple[Head, _Found, dict[str, Any]]:
     with suppress(OSError, ValueError):
         mac, _, body = file.read_text().partition(" ")
         if mac == ledger.keyed("seen", body):

@@ -104,11 +104,11 @@ def erase(
     store: OpenStore,
     reviewer: str,
     selector: Selector,
+    reference: str | None = None,
+    progress: Progress = no_progress,
     *,
     previewed: ErasurePlan | None = None,
-    reference: str | None = None,
     keys_lost: bool = False,
-    progress: Progress = no_progress,
 ) -> Receipt:
     """Erase permanently. With `previewed`, it refuses to take a memory that the preview did not show."""
     with keyless(engine_of(store), selector) if keys_lost else nullcontext(engine_of(store)) as engine:
@@ -116,7 +116,7 @@ def erase(
 
 
 def finish_erasures(
-    store: OpenStore, reviewer: str, choices: Choices, *, keys_lost: bool = False, progress: Progress = no_progress
+    store: OpenStore, reviewer: str, choices: Choices, progress: Progress = no_progress, *, keys_lost: bool = False
 ) -> list[Receipt]:
     """Decide possible mentions that erasures left, then finish those that a crash, a reader or a hold stopped."""
     with keyless(engine_of(store), None) if keys_lost else nullcontext(engine_of(store)) as engine:

@@ -14,17 +14,9 @@ from ebbing.external.location import is_ebbing_store
 from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.output_files import check_output, write_output
+from ebbing.privacy import timestamps
 from ebbing.privacy.pages import copy_lines, counts_of, receipt_page, withheld_lines
-from ebbing.privacy.timestamps import (
-    StoredTimestamps,
-    Timestamp,
-    TimestampCheck,
-    TimestampError,
-    authority_url,
-    check_timestamp,
-    request_timestamp,
-    timestamp_file,
-)
+from ebbing.privacy.timestamps import Timestamp, TimestampCheck, TimestampError, authority_url, timestamp_file
 from ebbing.service.keys import reviewer_public_key
 from ebbing.service.stores import OpenStore, engine_of
 from ebbing.signing.account_key import account_public_key
@@ -75,7 +67,9 @@ def check_receipt(file: Path, signer: Path | OpenStore, certificate: Path | None
     """Check a receipt's signature against a public key's file or a store's keys, and then its timestamp."""
     receipt = read_receipt(file)
     key = read_public_key(signer) if isinstance(signer, Path) else _signing_key(signer, receipt)
-    return ReceiptCheck(receipt, check_timestamp(receipt, file, certificate) if is_genuine(receipt, key) else None)
+    return ReceiptCheck(
+        receipt, timestamps.check_timestamp(receipt, file, certificate) if is_genuine(receipt, key) else None
+    )
 
 
 def save_public_key(store: OpenStore, receipt: Receipt, path: Path) -> Path:
@@ -88,11 +82,11 @@ def timestamp_receipt(store: OpenStore | None, reviewer: str, receipt: Receipt, 
     """Have an authority timestamp a receipt, and record that in the store if one is given."""
     authority = authority_url(url)
     if store is None:
-        return request_timestamp(receipt, authority)
+        return timestamps.request_timestamp(receipt, authority)
     # Nothing is sent if the answer could not be recorded, and no lock is held while the authority answers.
     with engine_of(store).write() as tx:
         tx.require_role(Action.TIMESTAMPED)
-    stamp = request_timestamp(receipt, authority)
+    stamp = timestamps.request_timestamp(receipt, authority)
     detail = {"receipt": stamp.digest.hex(), "reply": base64.b64encode(stamp.reply).decode()}
     with engine_of(store).write() as tx:
         tx.decide(Action.TIMESTAMPED, reviewer, detail=detail)
@@ -103,7 +97,7 @@ def timestamp_receipt_file(receipt: Receipt, file: Path, url: str) -> Timestamp:
     """Have an authority timestamp a saved receipt, and save that beside it."""
     authority = authority_url(url)
     check_output(timestamp_file(file))
-    stamp = request_timestamp(receipt, authority)
+    stamp = timestamps.request_timestamp(receipt, authority)
     save_timestamp(stamp, file)
     return stamp
 
@@ -111,7 +105,7 @@ def timestamp_receipt_file(receipt: Receipt, file: Path, url: str) -> Timestamp:
 def stored_timestamp(store: OpenStore, receipt: Receipt) -> Timestamp | None:
     """The newest timestamp that the store has recorded for a receipt."""
     with engine_of(store).browse() as tx:
-        return StoredTimestamps(tx).of(receipt)
+        return timestamps.StoredTimestamps(tx).of(receipt)
 
 
 def save_timestamp(stamp: Timestamp, receipt_file: Path) -> Path:

@@ -279,7 +279,7 @@ def _restrict(engine: Engine, reviewer: str, request: Request, selector: Selecto
     order = next((order for order in placed if set(request.names) <= set(order.names)), None)
     if order is None:
         return holds.place_order(
-            engine, Action.RESTRICTED, reviewer, selector, {}, request.reference, request.reference
+            engine, Action.RESTRICTED, reviewer, selector, {}, request.reference, request.reference, answering=True
         )
     choices, here = selector.choices, set(plan.ids.values())
     return holds.amend(
