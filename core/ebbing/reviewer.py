@@ -27,8 +27,8 @@ from ebbing.model.records import Record
 from ebbing.policy.parser import policy_text
 from ebbing.privacy import holds, reappearances
 from ebbing.privacy.access.draft import AccessDraft
+from ebbing.privacy.entry_previews import EntryPreview, preview_entries
 from ebbing.privacy.organisation import organisation_of, set_organisation
-from ebbing.privacy.preview import EntryPreview, preview_entries
 from ebbing.queries.inspector import Inspector
 from ebbing.queries.memory_list import memories_numbered
 from ebbing.queries.review_queue import ReviewItem, review_items

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from ebbing.backup.copies import other_files
+from ebbing.backup.backups import other_files
 from ebbing.backup.replay_plan import ReplayPlan, erasures_counted, plan_replay, verdict_steps
 from ebbing.engine.engine import Engine
 from ebbing.engine.hold_coverage import aims

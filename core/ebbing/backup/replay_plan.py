@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
-from ebbing.backup.copies import other_files
+from ebbing.backup.backups import other_files
 from ebbing.backup.redactions import with_redactions
 from ebbing.engine.engine import Engine, extends
 from ebbing.engine.hold_coverage import covered_ids

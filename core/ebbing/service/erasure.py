@@ -26,7 +26,7 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.requests import Request
-from ebbing.privacy.preview import EntryPreview, preview_entries
+from ebbing.privacy.entry_previews import EntryPreview, preview_entries
 from ebbing.privacy.request_stores import other_stores
 from ebbing.service.memories import iter_memories
 from ebbing.service.stores import OpenStore, engine_of, open_store

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ebbing.backup.copies import note_export
+from ebbing.backup.backups import note_export
 from ebbing.engine.engine import Engine
 from ebbing.engine.policies import policy_versions, signed_policy
 from ebbing.engine.signed_records import EXPORT, bodies, save_request, stored_requests

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from ebbing.audit.rows import stub_digest
-from ebbing.backup.copies import note_export
+from ebbing.backup.backups import note_export
 from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.hold_coverage import aims, covered_ids

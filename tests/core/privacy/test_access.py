@@ -4,7 +4,7 @@ import re
 import pytest
 
 from ebbing import EbbingError, Store
-from ebbing.backup.copies import note_export
+from ebbing.backup.backups import note_export
 from ebbing.entries.store import EntryStore
 from ebbing.erasure.selector import Choices
 from ebbing.model.ids import parse_id
