@@ -11,7 +11,7 @@ from typing import Protocol, TextIO
 from ebbing import home
 from ebbing.model.errors import InvalidInputError
 from ebbing.storage.sqlite import header
-from ebbing.text_files.csv_files import harmless
+from ebbing.text_files.csv_files import escape_formula
 
 
 class PdfWriter(Protocol):
@@ -71,7 +71,7 @@ def write_table(file: TextIO, headings: Iterable[str], rows: Iterable[Iterable[s
     file.write("\ufeff")  # or Excel takes UTF-8 for the local code page
     writer = csv.writer(file, quoting=csv.QUOTE_ALL)  # or the space around a text would be taken for padding
     writer.writerow(headings)
-    writer.writerows(map(harmless, row) for row in rows)
+    writer.writerows(map(escape_formula, row) for row in rows)
 
 
 def csv_cell(value: object) -> str:

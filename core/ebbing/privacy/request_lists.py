@@ -7,8 +7,8 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from ebbing.external.fields.dates_and_numbers import OrderUnknownError, cleaned, day_comes_first, spelled_time
-from ebbing.external.fields.headings import bare
+from ebbing.external.fields.dates_and_numbers import OrderUnknownError, cell_text, day_comes_first, read_time
+from ebbing.external.fields.headings import heading_key
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.requests import ARTICLES, Request, RequestKind, RequestStatus
@@ -119,7 +119,7 @@ def _request(
     said = dict.fromkeys(_HEADINGS, "") | {n: cells[at] for n, at in columns.items() if _is_filled(n, cells[at])}
     check_received(received := _day(cells[columns["received"]], day_first), today)
     kind = _kind(said["kind"])
-    status = next((status for status, spellings in _STATUSES.items() if bare(said["status"]) in spellings), None)
+    status = next((status for status, spellings in _STATUSES.items() if heading_key(said["status"]) in spellings), None)
     if status is None:
         raise InvalidInputError(f"The status {one_line(said['status'], 60)!r} is not one of {', '.join(_STATUSES)}.")
     others = (cell for cell, heading in zip(cells, headings, strict=True) if _ALIAS.fullmatch(heading))
@@ -128,7 +128,7 @@ def _request(
         f"{said['first']} {said['last']}",
         *(part for cell in others for part in re.split(r"[;|\n]|,\s*(?=\S+@)", cell)),
     ]
-    given = [" ".join(cleaned(name).split()) for name in names if fold(name).strip() not in _BLANK]
+    given = [" ".join(cell_text(name).split()) for name in names if fold(name).strip() not in _BLANK]
     if rounded := next(filter(_ROUNDED.fullmatch, given), None):
         raise InvalidInputError(f"A spreadsheet has rounded a number to {rounded}. Format its column as text.")
     request = new_request(kind, given, said["reference"], received, said["note"], assignee=said["assignee"])
@@ -171,7 +171,7 @@ def _as_texts_have_it(name: str) -> list[str]:
 def _heading(cell: str) -> str:
     """Without a remark in brackets, unless that says the column is about someone else."""
     is_theirs = not _STAFF.search(fold("".join(_REMARK.findall(cell))))
-    return bare(_REMARK.sub("", cell) if is_theirs else cell)
+    return heading_key(_REMARK.sub("", cell) if is_theirs else cell)
 
 
 def _columns(headings: list[str]) -> dict[str, int]:
@@ -196,7 +196,7 @@ def _day_order(cells: Iterable[str]) -> bool | None:
 
 def _day(cell: str, day_first: bool | None) -> date:
     try:
-        return spelled_time(cell, day_first).date()
+        return read_time(cell, day_first).date()
     except OrderUnknownError as error:
         raise InvalidInputError(
             f"{error} Say which: in the window under Dates, or with --day-first or --month-first."

@@ -42,7 +42,7 @@ class CsvRow(NamedTuple):
     cells: list[str]  # without the space outside their quotes, and without empty ones at the end
 
 
-class Flaw(NamedTuple):
+class BadRow(NamedTuple):
     line: int
     fault: str  # to follow "It" or "Line 7"
 
@@ -69,7 +69,7 @@ def read_table(path: Path, fit: Callable[[list[str]], int], encoding: str | None
                 best, header = rating, (line, separator)
     headings, count = list[str](), 0
     for row in split_rows(lines_of(path, encoding, header[0]), header[1]) if header else ():
-        if isinstance(row, Flaw):
+        if isinstance(row, BadRow):
             raise InvalidInputError(f"Line {row.line} {row.fault}")
         cells = [cell.strip() for cell in row.cells]
         if cells == headings:
@@ -146,7 +146,7 @@ def head_of(path: Path, encoding: str, count: int) -> tuple[list[Line], str]:
     return head, separators
 
 
-def split_rows(lines: Iterable[Line], separator: str) -> Iterator[CsvRow | Flaw]:
+def split_rows(lines: Iterable[Line], separator: str) -> Iterator[CsvRow | BadRow]:
     """After a flaw, reading goes on at the next line."""
     # The limit is the whole process's, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
@@ -163,7 +163,7 @@ def split_rows(lines: Iterable[Line], separator: str) -> Iterator[CsvRow | Flaw]
             continue
         number, text = feed.row[0]
         if len(cells) > MAX_COLUMNS:
-            yield Flaw(number, f"has more than the limit of {MAX_COLUMNS:,} columns.")
+            yield BadRow(number, f"has more than the limit of {MAX_COLUMNS:,} columns.")
             continue
         while cells and not cells[-1].strip():
             cells.pop()
@@ -184,9 +184,9 @@ class _LineFeed(Iterator[str]):
     def start_row(self) -> None:
         self.row, self._characters = list[Line](), 0
 
-    def reject_row(self) -> Flaw:
+    def reject_row(self) -> BadRow:
         self._put_back.extendleft(reversed(self.row[1:]))
-        return Flaw(self.row[0][0], _ENDLESS if self._is_full() else _UNCLOSED)
+        return BadRow(self.row[0][0], _ENDLESS if self._is_full() else _UNCLOSED)
 
     def __next__(self) -> str:
         if self._put_back:
@@ -228,11 +228,11 @@ _RUNS_AFTER_A_BREAK = re.compile(_BREAK + _FORMULA)
 _GUARDED_AFTER_A_BREAK = re.compile(f"{_BREAK}'{_FORMULA}")
 
 
-def harmless(text: str) -> str:
+def escape_formula(text: str) -> str:
     """An apostrophe makes a spreadsheet take what follows as text."""
     text = _RUNS_AFTER_A_BREAK.sub("'", text)
     return f"'{text}" if _RUNS_AS_IT_STARTS.match(text) else text
 
 
-def unguarded(cell: str) -> str:
+def unescape_formula(cell: str) -> str:
     return _GUARDED_AFTER_A_BREAK.sub("", cell.removeprefix("'")) if "'" in cell else cell

@@ -141,7 +141,7 @@ def test_the_table_of_memories_is_picked_from_a_database(tmp_path):
     ],
 )
 def test_a_time_is_read_in_any_spelling(spelling):
-    assert dates_and_numbers.spelled_time(spelling, None) == datetime(2026, 3, 4, 15, 30, tzinfo=UTC)
+    assert dates_and_numbers.read_time(spelling, None) == datetime(2026, 3, 4, 15, 30, tzinfo=UTC)
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_a_time_is_read_in_any_spelling(spelling):
 )
 def test_what_is_no_date_is_never_made_into_one(spelling):
     with pytest.raises(EbbingError, match="is not a date"):
-        dates_and_numbers.spelled_time(spelling, None)
+        dates_and_numbers.read_time(spelling, None)
 
 
 @pytest.mark.parametrize(

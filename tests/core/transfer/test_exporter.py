@@ -13,7 +13,7 @@ from ebbing.external.detection import locate
 from ebbing.privacy.holds import orders_in_force
 from ebbing.retention.sweep import sweep
 from ebbing.review.undo import take_step, undo_step
-from ebbing.text_files.csv_files import harmless
+from ebbing.text_files.csv_files import escape_formula
 from ebbing.transfer import export_format, export_reader
 from ebbing.transfer.exporter import export
 from ebbing.transfer.importer import import_memories
@@ -316,7 +316,7 @@ def test_no_cell_of_a_csv_can_run_whichever_separator_is_assumed(engine, store, 
 
 def test_ordinary_text_is_left_as_it_is():
     for text in ["Steps:\n- find the policy (any)\n- call +44 20 7946 0000", "a = b; c = d", "ana@example.com"]:
-        assert harmless(text) == text
+        assert escape_formula(text) == text
 
 
 def test_a_csv_reads_back_as_a_table(engine, agent, tmp_path, other):

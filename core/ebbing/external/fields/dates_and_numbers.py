@@ -29,17 +29,17 @@ def is_blank(value: object) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def cleaned(value: object) -> str:
+def cell_text(value: object) -> str:
     """A spreadsheet is made to keep a value as it is by a leading apostrophe, or by a formula."""
     text = str(value).strip()
     text = text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-")
     return text[2:-1] if text.startswith('="') and text.endswith('"') else text.removeprefix("'")
 
 
-def spelled_time(value: object, day_first: bool | None) -> datetime:
+def read_time(value: object, day_first: bool | None) -> datetime:
     if isinstance(value, date) and (moment := time_of(value)):
         return moment
-    text = cleaned(value)
+    text = cell_text(value)
     try:
         if re.fullmatch(r"\d{5}([.,]\d+)?", text) and _SERIALS[0] <= (days := number(text, None)) < _SERIALS[1]:
             return _SERIAL_START + timedelta(seconds=round(days * 86_400))
@@ -56,7 +56,7 @@ def day_comes_first(value: object) -> bool | None:
     possible = []
     for day_first in (True, False):
         try:
-            spelled_time(value, day_first)
+            read_time(value, day_first)
             possible.append(day_first)
         except InvalidInputError:
             continue
@@ -107,7 +107,7 @@ def number(value: object, decimal_comma: bool | None, *, grouped: bool = False) 
     if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
         text = str(value)
     else:
-        text = re.sub(r"[ '’_]", "", cleaned(value))
+        text = re.sub(r"[ '’_]", "", cell_text(value))
         if grouped and (found := _GROUPED.fullmatch(text)):
             if decimal_comma is None:
                 raise OrderUnknownError(f"{text!r} can have a decimal mark or a thousands mark.")
@@ -126,15 +126,15 @@ def number(value: object, decimal_comma: bool | None, *, grouped: bool = False) 
 
 def has_decimal_comma(value: object) -> bool | None:
     """What this value alone proves."""
-    text = cleaned(value) if isinstance(value, str) else ""
+    text = cell_text(value) if isinstance(value, str) else ""
     found = re.fullmatch(r"\d*([.,])\d+ ?%?", text)
     return found[1] == "," if found and not _GROUPED.fullmatch(text) else None
 
 
 def importance(value: object, scale: int) -> float:
-    if (level := _LEVELS.get(cleaned(value).lower())) is not None:
+    if (level := _LEVELS.get(cell_text(value).lower())) is not None:
         return level
-    share = round(number(value, None) / (1 if cleaned(value).endswith("%") else scale), 15)
+    share = round(number(value, None) / (1 if cell_text(value).endswith("%") else scale), 15)
     if not 0 <= share <= 1:
         raise InvalidInputError(f"{str(value)[:40]!r} is not from 0 to {scale}.")
     return share
@@ -159,7 +159,7 @@ def duration(cell: object, unit: str) -> timedelta | None:
 def time_or_none(value: object) -> datetime | None:
     """For a value that is only perhaps a time. Here a small number is a duration, not a spreadsheet's date."""
     try:
-        return spelled_time(value, None) if isinstance(value, str) and len(value) > 5 else time_of(value)
+        return read_time(value, None) if isinstance(value, str) and len(value) > 5 else time_of(value)
     except InvalidInputError:
         return None
 

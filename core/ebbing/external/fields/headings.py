@@ -45,7 +45,7 @@ _READERS: dict[ColumnRole, tuple[str, Callable[[Any], Any]]] = {
 _KINDS = {"semantic": "fact", "episodic": "episode", "procedural": "procedure", "procedural_memory": "procedure"}
 
 
-def bare(heading: str) -> str:
+def heading_key(heading: str) -> str:
     return re.sub(r"[\W_]+", "", fold(heading))
 
 
@@ -54,7 +54,7 @@ def meaning_of(heading: str) -> tuple[ColumnRole, int] | None:
     """The role that a heading suggests, and its rank among those that do; lower is better."""
     if len(heading) > MAX_HEADING_CHARACTERS:
         return None
-    if found := _MEANINGS.get(bare(heading)) or _MEANINGS.get(bare(_UNIT.sub("", heading.lower()))):
+    if found := _MEANINGS.get(heading_key(heading)) or _MEANINGS.get(heading_key(_UNIT.sub("", heading.lower()))):
         return found
     outer, _, inner = heading.rpartition(".")
     if outer and (found := meaning_of(inner)):
@@ -64,7 +64,7 @@ def meaning_of(heading: str) -> tuple[ColumnRole, int] | None:
     return None
 
 
-def ranked(headings: Iterable[str]) -> list[tuple[ColumnRole, str]]:
+def ranked_roles(headings: Iterable[str]) -> list[tuple[ColumnRole, str]]:
     meanings = [(meaning, heading) for heading in headings if (meaning := meaning_of(heading))]
     return [(role, heading) for (role, _), heading in sorted(meanings, key=lambda found: found[0][1])]
 
@@ -73,7 +73,7 @@ def described(metadata: Mapping[str, Any]) -> dict[str, Any]:
     """Arguments for an ExternalMemory, from whichever keys say so. A value that does not fit stays in `extra`."""
     found: dict[str, Any] = {}
     used = []
-    for role, key in ranked(key for key in metadata if isinstance(key, str)):
+    for role, key in ranked_roles(key for key in metadata if isinstance(key, str)):
         name, read = _READERS.get(role, ("", None))
         if read and name not in found and (value := read(metadata[key])) is not None:
             found[name] = value

@@ -12,7 +12,7 @@ from ebbing.external.product import Product
 from ebbing.external.products.agentcore import PARTIAL_LISTING
 from ebbing.external.source import ExternalSource
 from ebbing.external.tables.choices import TableChoices
-from ebbing.external.tables.json_table import part_of
+from ebbing.external.tables.json_table import table_of
 from ebbing.external.tables.source import table_source
 from ebbing.model.checks import MAX_NESTING
 from ebbing.model.errors import InvalidInputError
@@ -29,7 +29,7 @@ def recognise(candidate: Candidate, choices: TableChoices | None = None) -> Exte
     found = [at for at in places if _is_item(candidate.first_record(*at))]
     if not found:
         return None
-    parts = [part_of(".".join(at), partial(_records, candidate, at)) for at in found]
+    parts = [table_of(".".join(at), partial(_records, candidate, at)) for at in found]
     source = table_source("dynamodb", "DynamoDB listing", candidate.path, parts, choices or TableChoices())
     has_more = any(candidate.has_key(key) and candidate.document[key] for key in ("LastEvaluatedKey", "NextToken"))
     # An item is served until the table gets round to deleting it.

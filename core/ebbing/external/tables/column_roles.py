@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ebbing.external.fields import dates_and_numbers
-from ebbing.external.fields.headings import bare, meaning_of, ranked
+from ebbing.external.fields.headings import heading_key, meaning_of, ranked_roles
 from ebbing.external.tables.choices import ColumnRole, TableChoices
 from ebbing.external.tables.rows import TIMES, RowReader
 from ebbing.external.tables.table import FileTable, Record
@@ -19,35 +19,39 @@ _CLEAR_LEAD = 2  # how many times more prose makes one column the text
 
 
 @dataclass
-class Guess:
+class ColumnGuess:
     part: FileTable
-    reading: RowReader = field(default_factory=lambda: RowReader({}))
+    reader: RowReader = field(default_factory=lambda: RowReader({}))
     caveats: list[str] = field(default_factory=list)
     ambiguities: list[str] = field(default_factory=list)
 
 
-def promise(part: FileTable) -> tuple[bool, bool, int]:
+def memory_likeness(part: FileTable) -> tuple[bool, bool, int]:
     """How much a part looks like a table of memories; greater is more."""
-    roles = {role for role, _ in ranked(part.headings)}
+    roles = {role for role, _ in ranked_roles(part.headings)}
     has_text = ColumnRole.TEXT in roles or any(_prose(part, heading) for heading in part.headings)
     return has_text and bool(part.sample), has_text and "memor" in part.name.lower(), len(roles) if has_text else 0
 
 
-def guess(part: FileTable, choices: TableChoices) -> Guess:
-    found = Guess(part)
-    columns = found.reading.columns
+def guess_columns(part: FileTable, choices: TableChoices) -> ColumnGuess:
+    found = ColumnGuess(part)
+    columns = found.reader.columns
     columns.update(
-        {ColumnRole(role): named(name, part.headings, "column") for role, name in choices.columns.items() if name}
+        {
+            ColumnRole(role): matching_name(name, part.headings, "column")
+            for role, name in choices.columns.items()
+            if name
+        }
     )
     if ColumnRole.TEXT not in choices.columns:
         _guess_text(found)
     if ColumnRole.TEXT not in columns and not found.ambiguities:
-        found.ambiguities.append(f"No column is clearly the text. Choose one of {listed(part.headings)}.")
+        found.ambiguities.append(f"No column is clearly the text. Choose one of {quoted_names(part.headings)}.")
     _guess_by_heading(found, set(choices.columns))
     if ColumnRole.CREATED not in choices.columns and part.has_header is False:
         _guess_created(found)
-    found.reading = replace(
-        found.reading,
+    found.reader = replace(
+        found.reader,
         day_first=_day_first(found) if choices.day_first is None else choices.day_first,
         decimal_comma=_decimal_comma(found) if choices.decimal_comma is None else choices.decimal_comma,
         scale=_scale(found),
@@ -55,14 +59,14 @@ def guess(part: FileTable, choices: TableChoices) -> Guess:
     return found
 
 
-def named(name: str, names: tuple[str, ...], what: str) -> str:
-    matches = [name] if name in names else [other for other in names if bare(other) == bare(name)]
+def matching_name(name: str, names: tuple[str, ...], what: str) -> str:
+    matches = [name] if name in names else [other for other in names if heading_key(other) == heading_key(name)]
     if len(matches) != 1:
-        raise InvalidInputError(f"It has no {what} named {name[:60]!r}. It has {listed(names) or 'only one'}.")
+        raise InvalidInputError(f"It has no {what} named {name[:60]!r}. It has {quoted_names(names) or 'only one'}.")
     return matches[0]
 
 
-def listed(names: tuple[str, ...] | list[str]) -> str:
+def quoted_names(names: tuple[str, ...] | list[str]) -> str:
     return ", ".join(repr(name[:40]) for name in names[:12]) + (f" and {len(names) - 12} more" if names[12:] else "")
 
 
@@ -84,30 +88,30 @@ def _is_time(cell: object) -> bool:
     return _fits(ColumnRole.CREATED, "", cell)
 
 
-def _guess_text(found: Guess) -> None:
-    part, columns = found.part, found.reading.columns
+def _guess_text(found: ColumnGuess) -> None:
+    part, columns = found.part, found.reader.columns
     free = [heading for heading in part.headings if heading not in columns.values()]
     prose = {heading: _prose(part, heading) for heading in free}
     most = max(prose.values(), default=0)
-    by_name = [heading for role, heading in ranked(free) if role is ColumnRole.TEXT]
+    by_name = [heading for role, heading in ranked_roles(free) if role is ColumnRole.TEXT]
     # A column headed "Notes" may be an empty one beside the real text.
     likely = [heading for heading in by_name if 4 * prose[heading] >= most and _column(part, heading)]
-    if not likely and by_name and (not most or bare(by_name[0]) in ("text", "memory", "content")):
+    if not likely and by_name and (not most or heading_key(by_name[0]) in ("text", "memory", "content")):
         likely = by_name
     if likely:
         rivals = [heading for heading in likely if meaning_of(heading) == meaning_of(likely[0])]
     else:
         rivals = [heading for heading in free if most and _CLEAR_LEAD * prose[heading] > most]
     if len(rivals) > 1:
-        found.ambiguities.append(f"The text could be in any of the columns {listed(rivals)}. Choose one.")
+        found.ambiguities.append(f"The text could be in any of the columns {quoted_names(rivals)}. Choose one.")
     elif rivals:
         columns[ColumnRole.TEXT] = rivals[0]
 
 
-def _guess_by_heading(found: Guess, chosen: set[ColumnRole]) -> None:
-    part, columns = found.part, found.reading.columns
+def _guess_by_heading(found: ColumnGuess, chosen: set[ColumnRole]) -> None:
+    part, columns = found.part, found.reader.columns
     # A column with values beats an empty one with a better name.
-    for role, heading in sorted(ranked(part.headings), key=lambda meaning: not _column(part, meaning[1])):
+    for role, heading in sorted(ranked_roles(part.headings), key=lambda meaning: not _column(part, meaning[1])):
         if role is ColumnRole.TEXT or role in chosen or role in columns or heading in columns.values():
             continue
         values = _column(part, heading)
@@ -130,11 +134,11 @@ def _fits(role: ColumnRole, heading: str, cell: object) -> bool:
     return True
 
 
-def _guess_created(found: Guess) -> None:
+def _guess_created(found: ColumnGuess) -> None:
     for heading in found.part.headings:
         values = [cell for _, cell in _column(found.part, heading)]
         if values and all(_is_time(cell) and not str(cell).isdigit() for cell in values):
-            found.reading.columns[ColumnRole.CREATED] = heading
+            found.reader.columns[ColumnRole.CREATED] = heading
             return
 
 
@@ -144,8 +148,8 @@ def _cells_of(records: Iterator[Record | Skipped], headings: list[str]) -> Itera
             yield from ((record[0], h, cell) for h in headings if isinstance(cell := record[1].get(h), str))
 
 
-def _day_first(found: Guess) -> bool | None:
-    headings = [heading for role, heading in found.reading.columns.items() if role in TIMES]
+def _day_first(found: ColumnGuess) -> bool | None:
+    headings = [heading for role, heading in found.reader.columns.items() if role in TIMES]
     proofs: dict[bool, str] = {}
     doubt = ""
     for where, heading, cell in _cells_of(iter(found.part.sample), headings):
@@ -176,8 +180,8 @@ def _is_in_doubt(role: ColumnRole, cell: str) -> bool:
     return False
 
 
-def _decimal_comma(found: Guess) -> bool | None:
-    part, columns = found.part, found.reading.columns
+def _decimal_comma(found: ColumnGuess) -> bool | None:
+    part, columns = found.part, found.reader.columns
     numbers = [
         cell for role in (ColumnRole.IMPORTANCE, ColumnRole.RECALLS) for _, cell in _column(part, columns.get(role))
     ]
@@ -194,8 +198,8 @@ def _decimal_comma(found: Guess) -> bool | None:
     return None
 
 
-def _scale(found: Guess) -> int:
-    heading, numbers = found.reading.columns.get(ColumnRole.IMPORTANCE), []
+def _scale(found: ColumnGuess) -> int:
+    heading, numbers = found.reader.columns.get(ColumnRole.IMPORTANCE), []
     for _, cell in _column(found.part, heading):
         with suppress(InvalidInputError):
             numbers.append(dates_and_numbers.number(cell, None))

@@ -5,11 +5,20 @@ from functools import partial
 from pathlib import Path
 
 from ebbing.external.candidate import Candidate
-from ebbing.external.fields.headings import bare
-from ebbing.external.tables.grid import NumberedRows, Start, find_start, grid_part
+from ebbing.external.fields.headings import heading_key
+from ebbing.external.tables.grid import NumberedRows, TableStart, find_start, grid_table
 from ebbing.external.tables.table import FileTable
 from ebbing.model.progress import Skipped
-from ebbing.text_files.csv_files import MAX_TITLE_ROWS, CsvRow, Flaw, Line, head_of, lines_of, split_rows, unguarded
+from ebbing.text_files.csv_files import (
+    MAX_TITLE_ROWS,
+    BadRow,
+    CsvRow,
+    Line,
+    head_of,
+    lines_of,
+    split_rows,
+    unescape_formula,
+)
 from ebbing.text_files.plain_text import (
     is_decoded,
 )
@@ -19,7 +28,7 @@ _REGULAR = 0.8
 _OWN_EXPORT = {"text", "subjects", "scope", "status", "tier", "authority"}
 
 
-def parts(candidate: Candidate, has_header: bool | None) -> list[FileTable]:
+def tables_in(candidate: Candidate, has_header: bool | None) -> list[FileTable]:
     if not candidate.is_text:
         return []
     path, encoding = candidate.path, candidate.encoding
@@ -37,20 +46,22 @@ def parts(candidate: Candidate, has_header: bool | None) -> list[FileTable]:
     if not tables:
         return []
     separator, start = max(tables.items(), key=lambda reading: reading[1][:3])
-    is_own = set(map(bare, start.cells)) >= _OWN_EXPORT
-    return [grid_part("", start, partial(_rows, path, encoding, separator, start.number, is_own), "line", bounded=True)]
+    is_own = set(map(heading_key, start.cells)) >= _OWN_EXPORT
+    return [
+        grid_table("", start, partial(_rows, path, encoding, separator, start.number, is_own), "line", bounded=True)
+    ]
 
 
-def _start(head: list[Line], separator: str, has_header: bool | None) -> Start | None:
+def _start(head: list[Line], separator: str, has_header: bool | None) -> TableStart | None:
     return find_start([row for row in split_rows(head, separator) if isinstance(row, CsvRow)], has_header)
 
 
 def _rows(path: Path, encoding: str, separator: str, first: int, is_own_export: bool) -> NumberedRows:
     with closing(lines_of(path, encoding, first)) as lines:
         for row in split_rows(lines, separator):
-            if isinstance(row, Flaw):
+            if isinstance(row, BadRow):
                 yield Skipped(f"line {row.line}", f"It {row.fault}")
             elif not is_decoded("".join(row.cells)):  # the file has changed since it was checked
                 yield Skipped(f"line {row.line}", "It is not text in the file's encoding.")
             else:
-                yield (row.line, [unguarded(cell) for cell in row.cells]) if is_own_export else row
+                yield (row.line, [unescape_formula(cell) for cell in row.cells]) if is_own_export else row

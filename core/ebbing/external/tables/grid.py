@@ -8,9 +8,9 @@ from statistics import median_high
 from typing import Any, NamedTuple
 
 from ebbing.external.candidate import Records
-from ebbing.external.fields.headings import ranked
+from ebbing.external.fields.headings import ranked_roles
 from ebbing.external.tables.choices import ColumnRole
-from ebbing.external.tables.table import FileTable, distinct, numbered
+from ebbing.external.tables.table import FileTable, distinct_headings, numbered_heading
 from ebbing.model.progress import Skipped
 from ebbing.text_files.csv_files import MAX_TITLE_ROWS, too_wide
 
@@ -21,7 +21,7 @@ _VALUE = re.compile(r".{80,}|[-+]?\d[\d.,:/ %TZ+-]*|\S+@\S+\.\w+|(\S+ ){3,}\S+[.
 _RULE = re.compile(r":?[-=]{3,}:?")
 
 
-class Start(NamedTuple):
+class TableStart(NamedTuple):
     """Where a table starts. The better of two readings of a file is the greater."""
 
     roles: int  # that the header names
@@ -33,7 +33,7 @@ class Start(NamedTuple):
     titles: int  # the rows above it
 
 
-def find_start(rows: Sequence[tuple[int, Cells]], has_header: bool | None) -> Start | None:
+def find_start(rows: Sequence[tuple[int, Cells]], has_header: bool | None) -> TableStart | None:
     if not rows:
         return None
     usual = median_high(_filled(cells) for _, cells in rows[len(rows) // 2 :])
@@ -54,7 +54,7 @@ def find_start(rows: Sequence[tuple[int, Cells]], has_header: bool | None) -> St
     width = len(cells) if has_header else median_high(map(len, below))
     regularity = sum(1 < len(row) <= width for row in below) / len(below) if below else 0
     roles = _roles(cells) if has_header else set()
-    return Start(len(roles), regularity, has_header, number, cells, ColumnRole.TEXT in roles, place)
+    return TableStart(len(roles), regularity, has_header, number, cells, ColumnRole.TEXT in roles, place)
 
 
 def _filled(cells: Cells) -> int:
@@ -62,7 +62,7 @@ def _filled(cells: Cells) -> int:
 
 
 def _roles(cells: Cells) -> set[ColumnRole]:
-    return {role for role, _ in ranked(cell for cell in cells if isinstance(cell, str) and len(cell) < 80)}
+    return {role for role, _ in ranked_roles(cell for cell in cells if isinstance(cell, str) and len(cell) < 80)}
 
 
 def _is_labels(cells: Cells) -> bool:
@@ -72,10 +72,12 @@ def _is_labels(cells: Cells) -> bool:
     return not values and not any(cell and (cell.count(" ") > 2 or cell.endswith((".", "!"))) for cell in cells)
 
 
-def grid_part(name: str, start: Start, rows: Callable[[], NumberedRows], unit: str, *, bounded: bool) -> FileTable:
+def grid_table(
+    name: str, start: TableStart, rows: Callable[[], NumberedRows], unit: str, *, bounded: bool
+) -> FileTable:
     """`rows` begins at the start. If `bounded`, a row longer than the header has been split in the wrong places."""
     header = ["" if cell is None else str(cell) for cell in start.cells]
-    headings = distinct(header) if start.has_header else ()
+    headings = distinct_headings(header) if start.has_header else ()
     # A first column without a heading is usually a margin, which only its values make worth showing.
     declared = tuple(heading for heading, cell in zip(headings, header, strict=False) if cell)
     records = partial(_records, start, headings, rows, unit, bounded and start.has_header)
@@ -83,7 +85,7 @@ def grid_part(name: str, start: Start, rows: Callable[[], NumberedRows], unit: s
 
 
 def _records(
-    start: Start, headings: tuple[str, ...], rows: Callable[[], NumberedRows], unit: str, bounded: bool
+    start: TableStart, headings: tuple[str, ...], rows: Callable[[], NumberedRows], unit: str, bounded: bool
 ) -> Records:
     with closing(rows()) as numbered_rows:
         for row in numbered_rows:
@@ -98,4 +100,7 @@ def _records(
                 yield Skipped(f"{unit} {number}", f"It {too_wide(len(cells), len(headings))}")
                 continue
             filled = ((place, cell) for place, cell in enumerate(cells) if cell is not None and cell != "")
-            yield f"{unit} {number}", {headings[at] if at < len(headings) else numbered(at): c for at, c in filled}
+            yield (
+                f"{unit} {number}",
+                {headings[at] if at < len(headings) else numbered_heading(at): c for at, c in filled},
+            )

@@ -9,7 +9,7 @@ from operator import getitem
 from typing import Any
 
 from ebbing.external.candidate import Candidate, Records
-from ebbing.external.fields.headings import MAX_HEADING_CHARACTERS, meaning_of, ranked
+from ebbing.external.fields.headings import MAX_HEADING_CHARACTERS, meaning_of, ranked_roles
 from ebbing.external.tables.choices import ColumnRole
 from ebbing.external.tables.table import FileTable
 from ebbing.model.checks import MAX_NESTING
@@ -24,27 +24,27 @@ _MOST_LISTS_SAMPLED = 10
 _MOST_COLUMN_LISTS = 100  # where each is read through a file of its own
 
 
-def parts(candidate: Candidate) -> list[FileTable]:
+def tables_in(candidate: Candidate) -> list[FileTable]:
     if candidate.is_json_lines:
         pages = [at for at in _lists(candidate.document, ()) if _names_text(candidate.first_record(*at))]
         # Each line is a page of a listing, unless it is a record that happens to hold a list.
         places = pages if pages and not _names_text(candidate.document) else [()]
-        return [part_of(".".join(at), partial(candidate.records, *at)) for at in places]
+        return [table_of(".".join(at), partial(candidate.records, *at)) for at in places]
     # Reading to the end finds every list, and any damage before a row has been used.
     document = json_stream.outline(candidate.path, candidate.encoding)
     if _is_deeper(document, MAX_NESTING):
         raise InvalidInputError(f"It is nested more than {MAX_NESTING} levels deep.")
     if isinstance(document, list):
-        return [part_of("", candidate.records)] if any(map(_is_record, document)) else []
+        return [table_of("", candidate.records)] if any(map(_is_record, document)) else []
     if columns := _columns(document):
-        return [part_of("", partial(_by_column, candidate, columns))]
+        return [table_of("", partial(_by_column, candidate, columns))]
     if document and all(isinstance(value, dict) and _names_text(value) for value in document.values()):
-        return [part_of("", partial(_by_key, candidate))]
+        return [table_of("", partial(_by_key, candidate))]
     lists = list(_lists(document, ()))
     # A wrapper can have a description of its own, and a record can have a list of tags.
     if _names_text(document) and not any(candidate.first_record(*at) or meaning_of(at[-1]) for at in lists):
-        return [part_of("", candidate.records)]
-    found = [part_of(".".join(at), partial(candidate.records, *at)) for at in lists]
+        return [table_of("", candidate.records)]
+    found = [table_of(".".join(at), partial(candidate.records, *at)) for at in lists]
     if len(found) <= _MOST_LISTS_SAMPLED:
         return found
     # Each sample would be another pass through the file.
@@ -57,7 +57,7 @@ def _outlined(document: Any, at: tuple[str, ...]) -> Records:
         yield f"item {number}", item
 
 
-def part_of(name: str, records: Callable[[], Records]) -> FileTable:
+def table_of(name: str, records: Callable[[], Records]) -> FileTable:
     return FileTable(name, partial(_flat_records, records))
 
 
@@ -72,7 +72,7 @@ def _is_record(value: object) -> bool:
 
 
 def _names_text(record: dict[str, Any]) -> bool:
-    return any(role is ColumnRole.TEXT and isinstance(record[key], str) for role, key in ranked(record))
+    return any(role is ColumnRole.TEXT and isinstance(record[key], str) for role, key in ranked_roles(record))
 
 
 def _lists(value: Any, at: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
@@ -91,12 +91,14 @@ def _columns(document: dict[str, Any]) -> list[str]:
         if isinstance(value, list) or (isinstance(value, dict) and all(map(str.isdigit, value)))
     }
     texts = (
-        key for role, key in ranked(cells) if role is ColumnRole.TEXT and any(isinstance(c, str) for c in cells[key])
+        key
+        for role, key in ranked_roles(cells)
+        if role is ColumnRole.TEXT and any(isinstance(c, str) for c in cells[key])
     )
     text = next(texts, None)
     lengths = {key: json_stream.full_length(document[key]) for key in cells}
     columns = [key for key in cells if text and lengths[key] == lengths[text] and key != "included"]
-    roles = {role for role, _ in ranked(columns)}
+    roles = {role for role, _ in ranked_roles(columns)}
     return columns if len(roles) > 1 and len(columns) <= _MOST_COLUMN_LISTS else []
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from ebbing.external.fields import dates_and_numbers
-from ebbing.external.fields.headings import bare, kind_of, ranked
+from ebbing.external.fields.headings import heading_key, kind_of, ranked_roles
 from ebbing.external.fields.values import json_or_text, names_in, rest_of, time_of
 from ebbing.external.source import ExternalMemory, Rows, read_row
 from ebbing.external.tables.choices import ColumnRole
@@ -35,12 +35,12 @@ class RowReader:
         if role in TIMES:
             if cell in (0, "0"):
                 return None  # a common way to say never
-            _, ttl, unit = bare(heading).rpartition("ttl")
+            _, ttl, unit = heading_key(heading).rpartition("ttl")
             is_ttl = ttl and role is ColumnRole.EXPIRES
             if is_ttl and (span := dates_and_numbers.duration(cell, unit)):
                 return span
             # A duration in seconds could pass for a spreadsheet's count of days.
-            return time_of(cell) if is_ttl else dates_and_numbers.spelled_time(cell, self.day_first)
+            return time_of(cell) if is_ttl else dates_and_numbers.read_time(cell, self.day_first)
         if role is ColumnRole.IMPORTANCE:
             return dates_and_numbers.importance(cell, self.scale)
         if role is ColumnRole.RECALLS:
@@ -48,15 +48,15 @@ class RowReader:
         return _owners(heading, cell) if role is ColumnRole.OWNER else cell
 
 
-def rows(part: FileTable, reading: RowReader) -> Rows:
+def rows(part: FileTable, reader: RowReader) -> Rows:
     known = frozenset(part.headings)
     # Owners, importances and dates repeat from row to row.
-    remembered = lru_cache(maxsize=4096)(reading.value)
+    remembered = lru_cache(maxsize=4096)(reader.value)
 
     def value(role: ColumnRole, heading: str, cell: Any) -> Any:
-        return (remembered if type(cell) is str and len(cell) < 100 else reading.value)(role, heading, cell)
+        return (remembered if type(cell) is str and len(cell) < 100 else reader.value)(role, heading, cell)
 
-    make = partial(_memory, columns=reading.columns, value=value, known=known)
+    make = partial(_memory, columns=reader.columns, value=value, known=known)
     with closing(part.records()) as records:
         for record in records:
             yield record if isinstance(record, Skipped) else read_row(record[0], make, record[1])
@@ -82,7 +82,7 @@ def _memory(
             if role not in (ColumnRole.KIND, ColumnRole.ID):
                 used.append(heading)
     # In JSON, a key can first appear after the rows that were looked at.
-    for role, heading in () if known.issuperset(row) else ranked(key for key in row if key not in known):
+    for role, heading in () if known.issuperset(row) else ranked_roles(key for key in row if key not in known):
         if (
             role in (ColumnRole.OWNER, *_MEASURES)
             and role not in found

@@ -10,7 +10,7 @@ from ebbing.external.sqlite.reader import check_intact
 from ebbing.external.sqlite.unused_space import unused_text
 from ebbing.external.tables import csv_table, json_table, rows, sqlite_table, workbook
 from ebbing.external.tables.choices import ColumnRole, TableChoices, TableGuess
-from ebbing.external.tables.column_roles import Guess, guess, listed, named, promise
+from ebbing.external.tables.column_roles import ColumnGuess, guess_columns, matching_name, memory_likeness, quoted_names
 from ebbing.external.tables.table import FileTable
 from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError, StoreFileError
@@ -37,18 +37,18 @@ def as_table(candidate: Candidate, choices: TableChoices) -> ExternalSource | No
 
 def _could_be_memories(part: FileTable, candidate: Candidate) -> bool:
     if part.has_header is False:  # or else any prose with commas in it would be a table
-        return promise(part)[0] and (not candidate.opening or len(part.sample) > 2)
-    return any(promise(part)) or (part.has_header is True and part.sample != [] and len(part.headings) > 1)
+        return memory_likeness(part)[0] and (not candidate.opening or len(part.sample) > 2)
+    return any(memory_likeness(part)) or (part.has_header is True and part.sample != [] and len(part.headings) > 1)
 
 
 def _parts(candidate: Candidate, has_header: bool | None) -> tuple[str, list[FileTable]]:
     if candidate.is_sqlite:
-        return "SQLite table", sqlite_table.parts(candidate)
+        return "SQLite table", sqlite_table.tables_in(candidate)
     if candidate.start.startswith(b"PK\x03\x04"):
-        return "xlsx workbook", workbook.parts(candidate.path, has_header)
+        return "xlsx workbook", workbook.tables_in(candidate.path, has_header)
     if candidate.document is not None:
-        return "JSON Lines table" if candidate.is_json_lines else "JSON table", json_table.parts(candidate)
-    return "CSV table", csv_table.parts(candidate, has_header)
+        return "JSON Lines table" if candidate.is_json_lines else "JSON table", json_table.tables_in(candidate)
+    return "CSV table", csv_table.tables_in(candidate, has_header)
 
 
 def table_source(name: str, title: str, path: Path, parts: list[FileTable], choices: TableChoices) -> ExternalSource:
@@ -56,12 +56,12 @@ def table_source(name: str, title: str, path: Path, parts: list[FileTable], choi
         found = _guess_among(parts, choices)
     except InvalidInputError as error:
         raise InvalidInputError(f"{path}: {error}") from None
-    part, columns = found.part, found.reading.columns
+    part, columns = found.part, found.reader.columns
     in_force = TableChoices(
         part=part.name if len(parts) > 1 else None,
         columns={**dict.fromkeys(choices.columns), **columns},
-        day_first=found.reading.day_first,
-        decimal_comma=found.reading.decimal_comma,
+        day_first=found.reader.day_first,
+        decimal_comma=found.reader.decimal_comma,
         has_header=part.has_header,
         encoding=choices.encoding,
     )
@@ -74,24 +74,24 @@ def table_source(name: str, title: str, path: Path, parts: list[FileTable], choi
     )
 
 
-def _guess_among(parts: list[FileTable], choices: TableChoices) -> Guess:
+def _guess_among(parts: list[FileTable], choices: TableChoices) -> ColumnGuess:
     by_name = {part.name: part for part in parts}
-    promises = {part.name: promise(part) for part in parts}
+    promises = {part.name: memory_likeness(part) for part in parts}
     if choices.part:
-        best = [named(choices.part, tuple(filter(None, by_name)), "sheet, table or list")]
+        best = [matching_name(choices.part, tuple(filter(None, by_name)), "sheet, table or list")]
     else:
         most = max(promises.values())
         best = [name for name in by_name if promises[name] == most]
-    found = guess(by_name[best[0]], choices)
+    found = guess_columns(by_name[best[0]], choices)
     if len(best) > 1:
-        found.ambiguities.insert(0, f"The memories could be in any of {listed(best)}. Choose the sheet or table.")
+        found.ambiguities.insert(0, f"The memories could be in any of {quoted_names(best)}. Choose the sheet or table.")
     elif others := [name for name in by_name if name != best[0] and promises[name][0]]:
-        found.caveats.append(f"Only {best[0]!r} is read. There is text in {listed(others)} too.")
+        found.caveats.append(f"Only {best[0]!r} is read. There is text in {quoted_names(others)} too.")
     return found
 
 
-def _assumptions(found: Guess) -> list[str]:
-    columns = found.reading.columns
+def _assumptions(found: ColumnGuess) -> list[str]:
+    columns = found.reader.columns
     taken = ", ".join(f"{role.replace('_', ' ')} from {columns[role]!r}" for role in ColumnRole if role in columns)
     said = [f"Columns: {taken}."] if taken else []
     if found.part.has_header is False:
@@ -107,11 +107,11 @@ def _shown(cell: object) -> str:
     return "" if cell is None else str(cell)[:_CHARACTERS_SHOWN].encode(errors="replace").decode()
 
 
-def _rows(path: Path, found: Guess) -> Rows:
+def _rows(path: Path, found: ColumnGuess) -> Rows:
     try:
         if found.ambiguities:
             raise InvalidInputError(" ".join(found.ambiguities))
-        yield from rows.rows(found.part, found.reading)
+        yield from rows.rows(found.part, found.reader)
     except InvalidInputError as error:
         raise InvalidInputError(f"{path}: {error}") from None
     except OSError as error:

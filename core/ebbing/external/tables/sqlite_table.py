@@ -14,7 +14,7 @@ from ebbing.external.tables.table import SAMPLE_ROWS, FileTable, Record, sample_
 _JSON_COLUMNS = ("metadata", "meta", "payload", "attributes", "properties")
 
 
-def parts(candidate: Candidate) -> list[FileTable]:
+def tables_in(candidate: Candidate) -> list[FileTable]:
     found = []
     with glanced_at(candidate.path) as connection:
         virtual = "SELECT name || '_' FROM sqlite_master WHERE type = 'table' AND rootpage = 0"

@@ -52,15 +52,15 @@ def size_of(cells: Iterable[object]) -> int:
     return sum(_CELL_SIZE + (len(cell) if isinstance(cell, str | bytes) else 0) for cell in cells)
 
 
-def distinct(headings: Iterable[str]) -> tuple[str, ...]:
+def distinct_headings(headings: Iterable[str]) -> tuple[str, ...]:
     found: dict[str, None] = {}
     for place, heading in enumerate(headings):
-        name = " ".join(heading.split()) or numbered(place)
+        name = " ".join(heading.split()) or numbered_heading(place)
         while name in found:
-            name = f"{name} ({numbered(place)})"
+            name = f"{name} ({numbered_heading(place)})"
         found[name] = None
     return tuple(found)
 
 
-def numbered(place: int) -> str:
+def numbered_heading(place: int) -> str:
     return f"Column {place + 1}"

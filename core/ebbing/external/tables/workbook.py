@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ebbing.external.tables.grid import NumberedRows, find_start, grid_part
+from ebbing.external.tables.grid import NumberedRows, find_start, grid_table
 from ebbing.external.tables.table import SAMPLE_ROWS, SAMPLE_SIZE, FileTable, size_of
 from ebbing.external.tables.xlsx_archive import Archive
 from ebbing.model.errors import EbbingError, InvalidInputError
@@ -23,7 +23,7 @@ MAX_SAMPLED_CHARACTERS = 50_000_000  # in the first rows of all the sheets, whic
 Head = list[tuple[int, list[Any]]]
 
 
-def parts(path: Path, has_header: bool | None) -> list[FileTable]:
+def tables_in(path: Path, has_header: bool | None) -> list[FileTable]:
     found, held = [], 0
     with _opened(path) as book:
         for title in book.sheets:
@@ -36,8 +36,8 @@ def parts(path: Path, has_header: bool | None) -> list[FileTable]:
             if start := find_start(head, has_header):
                 sampled = partial(_from_head, head[start.titles :])
                 whole = partial(_rows, path, title, start.titles)
-                sample = grid_part(title, start, sampled, "row", bounded=False).records
-                found.append(replace(grid_part(title, start, whole, "row", bounded=False), first_records=sample))
+                sample = grid_table(title, start, sampled, "row", bounded=False).records
+                found.append(replace(grid_table(title, start, whole, "row", bounded=False), first_records=sample))
     return found
 
 
