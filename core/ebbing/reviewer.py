@@ -31,7 +31,7 @@ from ebbing.privacy.entry_previews import EntryPreview, preview_entries
 from ebbing.privacy.organisation import organisation_of, set_organisation
 from ebbing.queries.inspector import Inspector
 from ebbing.queries.memory_list import memories_numbered
-from ebbing.queries.review_queue import ReviewItem, review_items
+from ebbing.queries.review_queue import ReviewItem
 from ebbing.review import approvals, curation, store_decisions, verdicts
 from ebbing.write.draft import Draft
 
@@ -46,9 +46,7 @@ class Reviewer:
 
     def queue(self, scope: str | None = None) -> list[ReviewItem]:
         """All that waits for a person, the most pressing first."""
-        queue = Inspector(self._engine).queue(None if scope is None else checks.checked_name(scope, "The scope"))
-        with self._engine.browse() as tx:
-            return list(review_items(tx, queue, queue.numbers.tolist()).values())
+        return Inspector(self._engine).review_items(None if scope is None else checks.checked_name(scope, "The scope"))
 
     def approvals(self, scope: str | None = None) -> list[Approval]:
         """The actions that wait for a person, and those whose answer the agent has not used. Oldest first."""

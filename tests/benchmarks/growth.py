@@ -108,7 +108,7 @@ class Scene:
             "Import": import_all,
             "Verify": store.verify,
             "Backup": lambda: store.backup(self.file(".backup")),
-            "Window's snapshot": lambda: Inspector(self.engine).present(None).standing.status,
+            "Window's snapshot": lambda: Inspector(self.engine).present(None).states.status,
         }
 
     def adapter_cases(self, name):

@@ -1,18 +1,16 @@
 """Commands that list memories and check their health. They reinforce nothing."""
 
-from contextlib import closing
-
 import click
 
-from ebbing.external.health import FINDINGS_KEPT, health_report
 from ebbing.model.display import memories_counted, one_line
 from ebbing.model.enums import Integrity
 from ebbing.model.memory import Memory, listed_json, shown_origin
 from ebbing.model.moments import Moment
+from ebbing.service.health import FINDINGS_KEPT, check_health
 from ebbing.service.locations import Location, TableChoices
 from ebbing.service.memories import list_memories
 from ebbing_app import terminal
-from ebbing_app.path_options import LOCATION, open_path, opened_to_look, table_options
+from ebbing_app.path_options import LOCATION, open_path, table_options
 from ebbing_app.scopes import note_if_empty
 from ebbing_app.tables import print_table
 from ebbing_app.terminal import say
@@ -62,8 +60,8 @@ def health(path: Location, scope: str | None, as_json: bool, choices: TableChoic
 
     PATH is an Ebbing store or another product's, and is only read.
     """
-    with closing(opened_to_look(path, choices, quietly=True)) as engine, terminal.progress_bar() as progress:
-        report = health_report(engine, scope, progress)
+    with open_path(path, choices, quietly=True) as store, terminal.progress_bar() as progress:
+        report = check_health(store, scope, progress)
     if as_json:
         terminal.print_json(report.as_json())
         return

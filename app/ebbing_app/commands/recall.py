@@ -136,8 +136,8 @@ def _ranking_json(ranking: Ranking) -> dict[str, object]:
 
 def _print_ranking(scope: str, ranking: Ranking) -> None:
     say(f"An agent in {one_line(scope)} would get {memories_counted(len(ranking.hits))}.")
-    for place, hit in enumerate(ranking.hits, 1):
-        say(f"\n{place}. {one_line(hit.text)}")
+    for index, hit in enumerate(ranking.hits, 1):
+        say(f"\n{index}. {one_line(hit.text)}")
         say(f"   score {hit.score:.2f} = {sum_in_words(hit.parts)}; {hit.memory.origin} {hit.memory.kind} {hit.id}")
     for title, entries in (
         ("Withheld, among the best matches:", ranking.withheld),
@@ -154,9 +154,9 @@ def _print_recall(entry: Recall, hits: list[GivenHit]) -> None:
     asked = {RecallKind.QUERY: "asked", RecallKind.CONTEXT: "context for"}.get(entry.kind, "read the key")
     query = one_line(entry.query) or "(not kept)"
     say(f"\n{to_datetime(entry.at):%Y-%m-%d %H:%M} UTC  {one_line(who)}  {asked}: {query}")
-    for place, hit in enumerate(hits, 1):
+    for index, hit in enumerate(hits, 1):
         score = f"score {hit.parts.score:.2f} = {sum_in_words(hit.parts)}; " if hit.parts else ""
-        say(f"  {place}. {one_line(hit.text)}\n     {score}{hit.id}{'; revised since' if hit.revised else ''}")
+        say(f"  {index}. {one_line(hit.text)}\n     {score}{hit.id}{'; revised since' if hit.revised else ''}")
     if not hits:
         say(f"  Nothing was found. {why_missed(entry)}".rstrip())
 

@@ -12,6 +12,7 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Memory, memory_json, shown_origin
 from ebbing.model.moments import moment_iso, to_iso
 from ebbing.service.audit import decision_seqs, log_entries
+from ebbing.service.memories import open_inspector
 from ebbing.service.review import (
     ID_LENGTH,
     WAITING,
@@ -22,7 +23,6 @@ from ebbing.service.review import (
     find_action,
     find_case,
     get_precedents,
-    list_queue,
     open_actions,
 )
 from ebbing.service.stores import open_store
@@ -60,7 +60,7 @@ def list_command(path: Path, scope: str | None, as_json: bool) -> None:
     """List the queue, with why each item is in it."""
     with open_store(path) as store:
         note_if_empty(store, scope)
-        items = list_queue(store, scope)
+        items = open_inspector(store).review_items(scope)
         actions = [approval for approval, _ in open_actions(store, scope).values() if approval.status == WAITING]
     if as_json:
         memories = ({**memory_json(item.memory), "reason": item.reason, "why": item.why} for item in items)

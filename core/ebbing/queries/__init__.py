@@ -1,1 +1,1 @@
-"""Looking at a store. Nothing here changes or reinforces a memory."""
+"""Read-only queries for browsing a store. Nothing here changes or reinforces a memory."""

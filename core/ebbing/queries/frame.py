@@ -1,7 +1,7 @@
 """A store as seen through one scope, one filter and one date."""
 
 import operator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
@@ -28,7 +28,7 @@ class ViewFilter:
 
 
 class Frame:
-    """Every count and every list comes from `matching`, so a number always equals the list it leads to."""
+    """A snapshot under a view filter. Counts and lists both come from `matching`, so they always agree."""
 
     def __init__(self, snapshot: Snapshot, view_filter: ViewFilter, now: Moment, lookups: LookupCache) -> None:
         self.snapshot = snapshot
@@ -39,17 +39,15 @@ class Frame:
         self._lookups = lookups
 
     def on(self, at: Moment) -> "Frame":
-        return Frame(
-            self.snapshot, ViewFilter(self.view_filter.scope, self.view_filter.filter, at), self.now, self._lookups
-        )
+        return Frame(self.snapshot, replace(self.view_filter, at=at), self.now, self._lookups)
 
     def lighten(self) -> None:
         """Drop its largest arrays. They are worked out again if they are wanted."""
-        for name in ("standing", "fades"):
+        for name in ("states", "fades"):
             vars(self).pop(name, None)
 
     @lazy
-    def standing(self) -> MemoryStates:
+    def states(self) -> MemoryStates:
         return self.snapshot.timeline.standing(self.at, present=self.view_filter.at is None)
 
     @lazy
@@ -62,31 +60,27 @@ class Frame:
     def shown(self) -> Bools:
         return self.matching(self.view_filter.filter)
 
-    @property
-    def recalls(self) -> Table:
-        return self._lookups.recall_counts(self.snapshot, self._until)
-
     @lazy
     def fades(self) -> Table:
         """When each active memory fades, if that comes before it expires; otherwise NEVER."""
-        standing = self.standing
-        return np.where(standing.has(Status.ACTIVE) & (standing.fades < standing.expires), standing.fades, NEVER)
+        states = self.states
+        return np.where(states.has(Status.ACTIVE) & (states.fades < states.expires), states.fades, NEVER)
 
     def matching(self, wanted: SearchFilter) -> Bools:
         chosen = self._existing.copy()
         if wanted.words:
             chosen &= self._lookups.matching(self.snapshot, wanted.words)
         for term in wanted.terms:
-            chosen &= self.holds(term)
+            chosen &= self.satisfies(term)
         return chosen
 
     def within_shown(self, narrowing: SearchFilter) -> Bools:
         chosen = self.shown.copy()
         for term in narrowing.terms:
-            chosen &= self.holds(term)
+            chosen &= self.satisfies(term)
         return chosen
 
-    def holds(self, term: SearchTerm) -> Bools:
+    def satisfies(self, term: SearchTerm) -> Bools:
         snapshot = self.snapshot
         match term.key:
             case "tier":
@@ -94,21 +88,21 @@ class Frame:
             case "kind":
                 return snapshot.of_kinds(term.choices)
             case "status":
-                return reduce(operator.or_, (self.standing.has(Status(status)) for status in term.choices))
+                return reduce(operator.or_, (self.states.has(Status(status)) for status in term.choices))
             case "layer":
-                return _either(self.standing.long_term, Layer.LONG in term.choices, Layer.SHORT in term.choices)
+                return _either(self.states.long_term, Layer.LONG in term.choices, Layer.SHORT in term.choices)
             case "origin":
                 return _either(snapshot.trusted, Origin.TRUSTED in term.choices, Origin.UNTRUSTED in term.choices)
             case "is":
-                return self.standing.keep
+                return self.states.keep
             case "fades":
                 return _compared((self.fades - self.at) / DAY, term) & np.not_equal(self.fades, NEVER)
             case "strength":
-                return _compared(self.standing.strength, term)
+                return _compared(self.states.strength, term)
             case "importance":
-                return _compared(self.standing.importance, term)
+                return _compared(self.states.importance, term)
             case "recalls":
-                return _compared(self.recalls, term)
+                return _compared(self._lookups.recall_counts(snapshot, self._until), term)
         return self._lookups.matching(self.snapshot, term)
 
     @lazy

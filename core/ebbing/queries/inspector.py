@@ -1,4 +1,4 @@
-"""Keeps a snapshot in step with the file, and cuts frames and sorted lists from it."""
+"""Maintains an up-to-date snapshot of a store, and serves frames, sorted lists and the review queue from it."""
 
 import threading
 import weakref
@@ -15,11 +15,11 @@ from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Head
 from ebbing.queries.frame import Frame, ViewFilter
 from ebbing.queries.lookups import LookupCache
-from ebbing.queries.review_queue import ReviewQueue, review_queue
+from ebbing.queries.review_queue import ReviewItem, ReviewQueue, review_items, review_queue
 from ebbing.queries.snapshot import Snapshot
 from ebbing.queries.sort_order import rows_by_key
 
-_QUEUE_LASTS = 30 * SECOND
+_QUEUE_CACHED_FOR = 30 * SECOND
 
 
 class SortKey(StrEnum):
@@ -36,7 +36,7 @@ class SortKey(StrEnum):
 SAME_ON_ANY_DATE = (SortKey.TEXT, SortKey.KIND, SortKey.CREATED, SortKey.LINKS)
 
 
-class SortedRows(NamedTuple):
+class _SortedRows(NamedTuple):
     """All of a snapshot's memories in one order, as of one date."""
 
     snapshot: "weakref.ref[Snapshot]"  # weak, since a large store has no room for the arrays of an outdated one
@@ -47,11 +47,8 @@ class SortedRows(NamedTuple):
     numbers: Ints
 
     def fits(self, frame: Frame, order: SortKey, descending: bool) -> bool:
-        """Whatever its date."""
+        """Whether it is this order of the frame's snapshot, on any date."""
         return self.snapshot() is frame.snapshot and (self.order, self.descending) == (order, descending)
-
-    def among(self, chosen: Bools) -> Ints:
-        return self.numbers if chosen.all() else self.numbers[chosen.take(self.rows)]
 
 
 class Inspector:
@@ -65,11 +62,11 @@ class Inspector:
         self._head = Head(0, b"")
         self._lookups = LookupCache(engine.database, progress)
         self._queue: tuple[tuple[weakref.ref[Snapshot], str | None], Moment, ReviewQueue] | None = None
-        self._sorted: SortedRows | None = None
+        self._sorted: _SortedRows | None = None
         self._order: SortKey | None = None  # last asked for
 
     def head(self) -> Head:
-        """Differs whenever any process has changed the store."""
+        """The newest event. It differs whenever any process has changed the store."""
         with self._engine.database.read() as tables:
             return tables.events.head()
 
@@ -81,37 +78,53 @@ class Inspector:
         return self.frame(ViewFilter(scope))
 
     def queue(self, scope: str | None) -> ReviewQueue:
-        """Reused for a while, since it is asked for on every move of the date."""
-        kept = self._queue
-        if not (kept and kept[0] == (weakref.ref(self._current_snapshot()), scope) and self._is_recent(kept[1])):
+        """The review queue. It is cached briefly, since every move of the date asks for it."""
+        cached = self._queue
+        if not (cached and cached[0] == (weakref.ref(self._current_snapshot()), scope) and self._is_recent(cached[1])):
             frame = self.present(scope)
             with self._engine.browse() as tx:
-                kept = self._queue = (weakref.ref(frame.snapshot), scope), frame.now, review_queue(tx, frame)
-        return kept[2]
+                cached = self._queue = (weakref.ref(frame.snapshot), scope), frame.now, review_queue(tx, frame)
+        return cached[2]
 
-    def ordered(self, frame: Frame, chosen: Bools, order: SortKey, *, descending: bool = False) -> Ints:
-        """The numbers of the chosen memories. Ties go to the newest."""
-        self._order = order
-        if order not in SAME_ON_ANY_DATE:
+    def review_items(self, scope: str | None) -> list[ReviewItem]:
+        """The whole queue with its texts, the most pressing first."""
+        queue = self.queue(scope)
+        with self._engine.browse() as tx:
+            return list(review_items(tx, queue, queue.numbers.tolist()).values())
+
+    def ordered(
+        self, frame: Frame, chosen: Bools, order: SortKey, *, descending: bool = False, any_date: bool = False
+    ) -> Ints:
+        """The numbers of the chosen memories, ties to the newest. `any_date` accepts the order of the last `resort`."""
+        self._order, cached = order, self._sorted
+        if not (any_date or order in SAME_ON_ANY_DATE):
+            if cached and cached.order not in SAME_ON_ANY_DATE:
+                self._sorted = None
             rows = rows_by_key(self._sort_keys(frame, order), chosen, descending=descending)
             return frame.snapshot.timeline.numbers.take(rows)
-        kept = self._sorted
-        if not (kept and kept.fits(frame, order, descending)):
-            kept = self._sorted = self.ranking(frame, order, descending=descending)
-        return kept.among(chosen)
+        if not (cached and cached.fits(frame, order, descending)):
+            cached = self._sorted = self._sort_all(frame, order, descending)
+        return cached.numbers if chosen.all() else cached.numbers[chosen.take(cached.rows)]
 
-    def ranking(self, frame: Frame, order: SortKey, *, descending: bool) -> SortedRows:
+    def resort(self, frame: Frame, order: SortKey, *, descending: bool) -> bool:
+        """Bring the cached order to the frame's date. Returns False if it was there already."""
+        cached = self._sorted
+        if cached and cached.fits(frame, order, descending) and cached.at == frame.at:
+            return False
+        self._sorted = self._sort_all(frame, order, descending)
+        return True
+
+    def _sort_all(self, frame: Frame, order: SortKey, descending: bool) -> _SortedRows:
         snapshot = frame.snapshot
         if order is SortKey.TEXT:
             rows = self._lookups.rows_by_text(snapshot)[:: -1 if descending else 1]
         else:
             rows = rows_by_key(self._sort_keys(frame, order), np.ones(len(snapshot), np.bool_), descending=descending)
-        return SortedRows(
-            weakref.ref(snapshot), order, descending, frame.at, rows, snapshot.timeline.numbers.take(rows)
-        )
+        numbers = snapshot.timeline.numbers.take(rows)
+        return _SortedRows(weakref.ref(snapshot), order, descending, frame.at, rows, numbers)
 
     def _is_recent(self, moment: Moment) -> bool:
-        return 0 <= self._engine.now() - moment < _QUEUE_LASTS
+        return 0 <= self._engine.now() - moment < _QUEUE_CACHED_FOR
 
     def _current_snapshot(self) -> Snapshot:
         with self._lock, self._engine.browse() as tx:
@@ -136,13 +149,13 @@ class Inspector:
             case SortKey.KIND:
                 return frame.snapshot.kind_order()
             case SortKey.LAYER:
-                return ~frame.standing.long_term
+                return ~frame.states.long_term
             case SortKey.STRENGTH:
-                return frame.standing.strength
+                return frame.states.strength
             case SortKey.STATUS:
-                return frame.standing.status
+                return frame.states.status
             case SortKey.FADES:
-                standing = frame.standing
-                fades = np.where(standing.has(Status.FADED), standing.fades, frame.fades)
-                return np.where(standing.keep & (fades == NEVER), NEVER // 2, fades)
+                states = frame.states
+                fades = np.where(states.has(Status.FADED), states.fades, frame.fades)
+                return np.where(states.keep & (fades == NEVER), NEVER // 2, fades)
         return frame.snapshot.timeline.created

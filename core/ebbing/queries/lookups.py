@@ -1,4 +1,4 @@
-"""What only the file can say about a snapshot's memories. Each answer is kept while it stays true."""
+"""Searches and sort keys that must be read from the file. Each result is cached, and patched as the store changes."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -21,26 +21,26 @@ from ebbing.storage.database import Database
 from ebbing.storage.scans import TEXT_START, ScanQueries
 
 Part = TypeVar("Part")
-Wanted = tuple[str, ...] | SearchTerm
+Search = tuple[str, ...] | SearchTerm
 
-_REMEMBERED = 8
+_SEARCHES_CACHED = 8
 _ROWS_A_STEP = 25_000
 _READERS = 2
 _MOST_PATCHED = 5_000
 
 
 class LookupCache:
-    """Safe to call from several threads. An answer covers at least the events up to the one it is kept with."""
+    """Safe to call from several threads. A result covers at least the events up to the one it is cached with."""
 
     def __init__(self, database: Database, progress: Progress) -> None:
         self._database = database
         self._progress = progress
         self._lock = threading.Lock()
-        self._found: dict[Wanted, tuple[int, Ints]] = {}
+        self._found: dict[Search, tuple[int, Ints]] = {}
         self._by_text: TextOrder | None = None
         self._link_ends: tuple[int, Ints] | None = None
 
-    def matching(self, snapshot: Snapshot, wanted: Wanted) -> Bools:
+    def matching(self, snapshot: Snapshot, wanted: Search) -> Bools:
         with self._lock:
             seq, numbers = self._found.pop(wanted, (None, np.empty(0, np.int64)))
             changed = self._changed(seq, snapshot.columns.seq)
@@ -50,11 +50,11 @@ class LookupCache:
                 with self._database.read() as tables:
                     again = tables.scans.with_words_among(wanted, changed)
                 numbers = np.concatenate([numbers[~np.isin(numbers, changed)], again])
-            self._found = dict([*self._found.items(), (wanted, (snapshot.columns.seq, numbers))][-_REMEMBERED:])
+            self._found = dict([*self._found.items(), (wanted, (snapshot.columns.seq, numbers))][-_SEARCHES_CACHED:])
         return snapshot.among(numbers)
 
     def recall_counts(self, snapshot: Snapshot, until: Moment) -> Ints:
-        """With the repeats, which have no events."""
+        """How often each memory was recalled, including repeated recalls, which have no events."""
         with self._database.read() as tables:
             repeats = tables.recalls.repeats(tables.recalls.repeated_memories(), until)
         counts = snapshot.timeline.recall_counts(until)
@@ -63,7 +63,7 @@ class LookupCache:
         return counts
 
     def rows_by_text(self, snapshot: Snapshot) -> Ints:
-        order = self._carried_over(snapshot) or TextOrder.of(snapshot, self._sorted_by_text(snapshot))
+        order = self._patched_text_order(snapshot) or TextOrder.of(snapshot, self._sorted_by_text(snapshot))
         self._by_text = order
         return order.rows
 
@@ -82,24 +82,24 @@ class LookupCache:
         return np.bincount(rows[found], minlength=len(snapshot))
 
     def drop_outdated(self, newest: int) -> None:
-        """To make room for the next snapshot."""
-        if (kept := self._by_text) and self._changed(kept.seq, newest) != []:
+        """Free an outdated text order, to make room for the next snapshot."""
+        if (cached := self._by_text) and self._changed(cached.seq, newest) != []:
             self._by_text = None
 
-    def _carried_over(self, snapshot: Snapshot) -> TextOrder | None:
-        kept, seq = self._by_text, snapshot.columns.seq
-        if kept is None or kept.seq > seq:
+    def _patched_text_order(self, snapshot: Snapshot) -> TextOrder | None:
+        cached, seq = self._by_text, snapshot.columns.seq
+        if cached is None or cached.seq > seq:
             return None
-        if kept.seq == seq:
-            return kept
+        if cached.seq == seq:
+            return cached
         with self._database.read() as tables:
-            changed = tables.search.changed_after(kept.seq, _MOST_PATCHED)
+            changed = tables.search.changed_after(cached.seq, _MOST_PATCHED)
             if changed is None:
                 return None
-            return kept.carried_to(snapshot, tables, changed) if changed else kept._replace(seq=seq)
+            return cached.updated(snapshot, tables, changed) if changed else cached._replace(seq=seq)
 
     def _sorted_by_text(self, snapshot: Snapshot) -> Ints:
-        """Only those whose starts are the same are read whole."""
+        """Rows in the order of their texts. A whole text is read only if another starts the same."""
         starts, numbers = self._text_starts(snapshot), snapshot.timeline.numbers
         rows = rows_by_bytes(starts)
         for places in tied_places(starts, rows, _ROWS_A_STEP):
@@ -116,7 +116,7 @@ class LookupCache:
         return starts
 
     def _changed(self, seq: int | None, newest: int) -> list[int] | None:
-        """None if an answer from then cannot be patched."""
+        """The memories that changed after `seq`, or None if a result from then cannot be patched."""
         if seq is None:
             return None
         if seq >= newest:
@@ -124,7 +124,7 @@ class LookupCache:
         with self._database.read() as tables:
             return tables.search.changed_after(seq, _MOST_PATCHED)
 
-    def _find(self, snapshot: Snapshot, wanted: Wanted) -> Ints:
+    def _find(self, snapshot: Snapshot, wanted: Search) -> Ints:
         if not isinstance(wanted, SearchTerm):
             return np.concatenate(
                 list(self._scan("Searching", snapshot, partial(ScanQueries.with_words_in_a_row, words=wanted)))
@@ -139,7 +139,7 @@ class LookupCache:
             return np.array(list(tables.memories.numbers_of(ids).values()), np.int64)
 
     def _scan(self, step: str, snapshot: Snapshot, read: Callable[[ScanQueries, Ints], Part]) -> Iterator[Part]:
-        """In short transactions, so that it can be stopped and holds up no erasure."""
+        """Read every memory in short transactions, so that it can be stopped and delays no erasure."""
         numbers = snapshot.timeline.numbers
 
         def read_from(start: int) -> Part:

@@ -12,7 +12,7 @@ from ebbing.storage.sql import batches
 
 
 def memories_numbered(tx: ReadTransaction, numbers: Sequence[int], at: Moment | None = None) -> dict[int, Memory]:
-    """Leaves out those that are gone, or did not yet exist at that time."""
+    """Memories by number, without those that are gone or did not yet exist at that time."""
     described: dict[int, Memory] = {}
     for batch in batches(numbers):
         records = [r for r in tx.tables.memories.load(batch) if at is None or r.created <= at]
@@ -21,7 +21,7 @@ def memories_numbered(tx: ReadTransaction, numbers: Sequence[int], at: Moment | 
 
 
 def each_numbered(engine: Engine, numbers: Sequence[int]) -> Iterator[tuple[int, Memory]]:
-    """It holds a few megabytes of text at a time, and no view while the consumer works."""
+    """Yield memories by number, with a few megabytes of text in memory and no transaction open between batches."""
     with engine.browse() as tx:
         parts = list(tx.tables.memories.number_batches(numbers))
     for part in parts:
@@ -31,7 +31,7 @@ def each_numbered(engine: Engine, numbers: Sequence[int]) -> Iterator[tuple[int,
 
 
 def each_memory(engine: Engine, scope: str | None, at: Moment | None) -> Iterator[Memory]:
-    """Each batch has a view of its own, so a slow consumer never holds up an erasure."""
+    """Yield a scope's memories. Each batch has its own transaction, so a slow consumer never delays an erasure."""
     with engine.browse() as tx:
         numbers = tx.tables.memories.numbers_in(None if scope is None else checked_name(scope, "The scope"))
     for batch in batches(numbers):

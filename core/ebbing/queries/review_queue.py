@@ -1,4 +1,4 @@
-"""All that waits for a person, and why."""
+"""The review queue: the memories that wait for a person, and why."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -22,7 +22,7 @@ from ebbing.queries.frame import Frame
 
 IDLE_DAYS = 60
 LEAST_SUCCESS = 0.6
-_OVER = (Status.RESTRICTED, Status.REJECTED, Status.SUPERSEDED, Status.EXPIRED)
+_ENDED = (Status.RESTRICTED, Status.REJECTED, Status.SUPERSEDED, Status.EXPIRED)
 
 
 class ReviewReason(StrEnum):
@@ -37,7 +37,7 @@ class ReviewReason(StrEnum):
     WEAK = "weak"
 
 
-REASONS = tuple(ReviewReason)
+_REASONS = tuple(ReviewReason)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class ReviewItem:
 @dataclass(frozen=True)
 class ReviewQueue:
     numbers: Ints
-    reasons: Ints  # positions in `REASONS`
+    reasons: Ints  # positions in `_REASONS`
     rivals: dict[int, list[int]]  # the other sides of each listed conflict
     actions: int = 0  # calls that wait for approval
 
@@ -64,33 +64,33 @@ class ReviewQueue:
         return len(self.numbers)
 
     def reason(self, number: int) -> ReviewReason | None:
-        return REASONS[self._codes[number]] if number in self._codes else None
+        return _REASONS[self._codes[number]] if number in self._codes else None
 
     @cached_property
     def _codes(self) -> dict[int, int]:
         return dict(zip(self.numbers.tolist(), self.reasons.tolist(), strict=True))
 
     def having(self, reason: ReviewReason | None) -> Ints:
-        return self.numbers if reason is None else self.numbers[self.reasons == REASONS.index(reason)]
+        return self.numbers if reason is None else self.numbers[self.reasons == _REASONS.index(reason)]
 
 
 def review_queue(tx: ReadTransaction, frame: Frame) -> ReviewQueue:
-    """`frame` is of the present. Within a reason, the oldest comes first."""
-    snapshot, standing = frame.snapshot, frame.standing
-    live = frame.shown & ~snapshot.of_tiers([Tier.WORKING]) & (standing.expires > frame.at)
-    live &= ~np.any([standing.has(status) for status in _OVER], axis=0) & ~standing.marked(Mark.SUPERSEDED)
-    pending, active = standing.has(Status.PENDING), live & standing.has(Status.ACTIVE)
+    """Build the queue from a frame of the present. Within a reason, the oldest comes first."""
+    snapshot, states = frame.snapshot, frame.states
+    live = frame.shown & ~snapshot.of_tiers([Tier.WORKING]) & (states.expires > frame.at)
+    live &= ~np.any([states.has(status) for status in _ENDED], axis=0) & ~states.marked(Mark.SUPERSEDED)
+    pending, active = states.has(Status.PENDING), live & states.has(Status.ACTIVE)
     rivals = _conflicts(tx, frame, live)
     applies = {
-        ReviewReason.QUARANTINED: standing.has(Status.QUARANTINED),
-        ReviewReason.DOUBTED: pending & standing.marked(Mark.DOUBTED),
+        ReviewReason.QUARANTINED: states.has(Status.QUARANTINED),
+        ReviewReason.DOUBTED: pending & states.marked(Mark.DOUBTED),
         ReviewReason.CONFLICT: snapshot.among(np.array(list(rivals), np.int64)),
-        ReviewReason.STALE: np.asarray(standing.stale),
+        ReviewReason.STALE: np.asarray(states.stale),
         ReviewReason.PROPOSED: pending,
         ReviewReason.FLAGGED: _flagged(tx, frame, active),
         ReviewReason.WEAK: _weak(tx, frame, active),
     }
-    codes = np.select([applies[reason] for reason in REASONS], list(np.arange(len(REASONS), dtype=np.int8)), -1)
+    codes = np.select([applies[reason] for reason in _REASONS], list(np.arange(len(_REASONS), dtype=np.int8)), -1)
     rows = np.flatnonzero(live & (codes >= 0))
     rows = rows[np.argsort(codes[rows], kind="stable")]
     actions = sum(answer is None for _, answer in open_requests(tx, frame.view_filter.scope))
@@ -120,9 +120,9 @@ def procedure_flag(tx: ReadTransaction, record: Record) -> str:
 
 
 def _conflicts(tx: ReadTransaction, frame: Frame, live: Bools) -> dict[int, list[int]]:
-    """Each pair once, under its newer side."""
+    """The open conflicts: each pair once, under the number of its newer memory."""
     numbers, found = frame.snapshot.timeline.numbers, dict[int, set[int]]()
-    for record in tx.tables.memories.load(numbers[live & frame.standing.marked(Mark.CONTESTED)].tolist()):
+    for record in tx.tables.memories.load(numbers[live & frame.states.marked(Mark.CONTESTED)].tolist()):
         others = np.array(list(tx.tables.memories.numbers_of(record.tally.open_rivals).values()), np.int64)
         rows, present = frame.snapshot.timeline.rows_of(others)
         for other in others[present & live[rows]].tolist():
@@ -137,10 +137,10 @@ def _flagged(tx: ReadTransaction, frame: Frame, active: Bools) -> Bools:
 
 
 def _weak(tx: ReadTransaction, frame: Frame, active: Bools) -> Bools:
-    """Facts do not fade, so a person is asked instead, once each time one grows weak."""
-    snapshot, standing = frame.snapshot, frame.standing
+    """The weak facts that nobody has confirmed since. Facts do not fade, so a person is asked instead."""
+    snapshot, states = frame.snapshot, frame.states
     facts = snapshot.of_kinds([kind for kind, rule in tx.policy.kinds.items() if rule.min_confidence is not None])
-    numbers = snapshot.timeline.numbers[active & facts & standing.weak].tolist()
+    numbers = snapshot.timeline.numbers[active & facts & states.weak].tolist()
     weak = timeline_of(tx.tables.arrays.some(numbers), snapshot.policy)  # far less work than for all
     since = dict(zip(weak.numbers.tolist(), weak.standing(frame.at, present=True).weak_from.tolist(), strict=True))
     ids = tx.tables.memories.ids_of(since)

@@ -1,4 +1,4 @@
-"""All of a store's numbers at one moment of its history."""
+"""A store's memories as arrays, without their texts, at one point in its history."""
 
 import numpy as np
 
@@ -53,8 +53,8 @@ class Snapshot:
 
     def kind_order(self) -> Table:
         order = np.zeros(len(self), np.int32)
-        for place, kind in enumerate(self.kind_names):
-            order[self.of_kinds([kind])] = place
+        for index, kind in enumerate(self.kind_names):
+            order[self.of_kinds([kind])] = index
         return order
 
     def _names(self, labels: Ints) -> list[str]:

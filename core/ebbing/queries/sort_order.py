@@ -16,12 +16,12 @@ from ebbing.queries.snapshot import Snapshot
 from ebbing.storage.tables import Tables
 
 _BITS = 63
-_HEAP_ROWS = 16_384
+_BUCKET_ROWS = 16_384
 _SORTERS = 2
 
 
 def rows_by_key(keys: Table, chosen: Bools, *, descending: bool) -> Ints:
-    """Ties go to the last row. Floats must not be negative.
+    """The chosen rows, sorted by their keys. Ties go to the last row. Floats must not be negative.
 
     A key keeps its leading bits, 43 among a million rows, so strengths that agree to nine digits count as tied.
     """
@@ -36,24 +36,24 @@ def rows_by_key(keys: Table, chosen: Bools, *, descending: bool) -> Ints:
 
 
 def rows_by_bytes(texts: NDArray[np.bytes_]) -> Ints:
-    """Of texts of one length, eight bytes at least. Ties stay in their order."""
+    """A stable sort of texts of one length, eight bytes at least."""
     if not len(texts):
         return np.empty(0, np.int64)
-    # Heaps by the first bytes are small enough to be sorted within the processor's cache.
+    # Buckets by the first bytes are small enough to be sorted within the processor's cache.
     first = _bytes_at(texts, 0, _bytes_a_pass(len(texts)))
     order = _sorted_places(first.copy(), np.arange(len(texts)))
     first = first.take(order)
-    heaps = np.split(order, np.unique(first.searchsorted(first[::_HEAP_ROWS]))[1:])
+    buckets = np.split(order, np.unique(first.searchsorted(first[::_BUCKET_ROWS]))[1:])
     with ThreadPoolExecutor(_SORTERS, "ebbing-sort") as pool:
-        list(pool.map(partial(_sort_heap, texts), heaps))
+        list(pool.map(partial(_sort_bucket, texts), buckets))
     return order
 
 
-def _sort_heap(texts: NDArray[np.bytes_], rows: Ints) -> None:
-    rows[:] = rows.take(_last_bytes_first(texts.take(rows)))
+def _sort_bucket(texts: NDArray[np.bytes_], rows: Ints) -> None:
+    rows[:] = rows.take(_radix_order(texts.take(rows)))
 
 
-def _last_bytes_first(texts: NDArray[np.bytes_]) -> Ints:
+def _radix_order(texts: NDArray[np.bytes_]) -> Ints:
     order = places = np.arange(len(texts))
     step = _bytes_a_pass(len(texts))
     for start in reversed(range(0, texts.itemsize, step)):
@@ -66,7 +66,7 @@ def _bytes_a_pass(rows: int) -> int:
 
 
 def _bytes_at(texts: NDArray[np.bytes_], start: int, count: int) -> Ints:
-    """As one number for each text."""
+    """`count` bytes of each text, as one number."""
     at = min(start, texts.itemsize - 8)
     numbers = np.ndarray(len(texts), ">u8", texts, at, (texts.itemsize,)).astype(np.uint64)
     numbers <<= np.uint64(8 * (start - at))
@@ -94,8 +94,8 @@ class TextOrder(NamedTuple):
     def of(cls, snapshot: Snapshot, rows: Ints) -> "TextOrder":
         return cls(snapshot.columns.seq, snapshot.timeline.numbers, rows)
 
-    def carried_to(self, snapshot: Snapshot, tables: Tables, changed: list[int]) -> "TextOrder":
-        """`changed` must name every memory whose text has changed since, as far as the transaction sees."""
+    def updated(self, snapshot: Snapshot, tables: Tables, changed: list[int]) -> "TextOrder":
+        """This order for a later snapshot. `changed` must name every memory whose text has changed since."""
         now_at, stays = snapshot.timeline.rows_of(self.numbers)
         stays &= ~np.isin(self.numbers, changed)
         settled = now_at.take(self.rows[stays.take(self.rows)])
@@ -118,7 +118,7 @@ def tied_places(starts: NDArray[np.bytes_], rows: Ints, step: int) -> Iterator[I
 
 
 def _merged(tables: Tables, numbers: Ints, settled: Ints, rows: Ints) -> Ints:
-    """A binary search for all `rows` at once, which reads only the texts that it lands on."""
+    """Insert `rows` into `settled` by a binary search for all at once, which reads only the texts it lands on."""
     rows = rows[tables.scans.places_by_whole_text(numbers[rows])]
     texts = tables.scans.text_starts(numbers[rows])
     low, high = np.zeros(len(rows), np.int64), np.full(len(rows), len(settled))

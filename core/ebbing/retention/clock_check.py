@@ -22,7 +22,7 @@ _IDLE_SWEEP_LOGGED_AFTER = 30 * DAY
 
 
 class UnconfirmedDateError(ClockError):
-    """It carries what is needed to ask a person."""
+    """The clock may be wrong, and a person must confirm `today`."""
 
     def __init__(self, warning: str, today: date) -> None:
         super().__init__(warning, today)
@@ -55,7 +55,7 @@ class ClockCheck:
         self._has_overdue = tx.tables.dates.has_overdue(tx.now)
 
     def warning(self, created: Ints) -> str | None:
-        """For a sweep of the memories written at these times, if any is from before an unconfirmed gap."""
+        """The warning for a sweep of memories written at these times, if any is from before an unconfirmed gap."""
         gap = self._gap
         if gap is None or not (count := int(np.count_nonzero(created < gap.end))):
             return None
@@ -66,7 +66,7 @@ class ClockCheck:
         )
 
     def require_sound(self, created: Ints, confirmed: date | None) -> None:
-        """A confirmation names the date, so one that is left in a script confirms no later jump."""
+        """Raise unless the clock is plausible or confirmed. Naming the date stops a script confirming later jumps."""
         if confirmed is None:
             if warning := self.warning(created):
                 raise UnconfirmedDateError(warning, self.today)

@@ -41,16 +41,16 @@ class _Group:
 
 
 def add_fusions(
-    tx: ReadTransaction, chooser: SweepPlanner, choice: SweepPlan, among: Bools | bool, progress: Progress
+    tx: ReadTransaction, planner: SweepPlanner, plan: SweepPlan, among: Bools | bool, progress: Progress
 ) -> None:
-    snapshot, standing = chooser.snapshot, choice.standing
+    snapshot, states = planner.snapshot, plan.states
     policy = snapshot.policy
     window = policy.decay.fademem.fuse_within_days * DAY
     kinds = [kind for kind, rule in policy.kinds.items() if rule.decay == "fademem"]
     if not (window and kinds):
         return
-    chosen = choice.stored & chooser.mergeable & chooser.takeable(standing) & snapshot.of_kinds(kinds) & ~standing.keep
-    chosen &= (standing.has(Status.ACTIVE) | standing.has(Status.FADED)) & ~standing.marked(Mark.CONTESTED)
+    chosen = plan.stored & planner.mergeable & planner.deletable(states) & snapshot.of_kinds(kinds) & ~states.keep
+    chosen &= (states.has(Status.ACTIVE) | states.has(Status.FADED)) & ~states.marked(Mark.CONTESTED)
     rows = np.flatnonzero(chosen & among)
     rows = rows[np.argsort(snapshot.timeline.created[rows], kind="stable")]
     row_of = dict(zip(snapshot.timeline.numbers[rows].tolist(), rows.tolist(), strict=True))
@@ -70,7 +70,7 @@ def add_fusions(
             ):
                 continue
             words = gist(record.latest.text).split(" ")
-            groups = recent[hash(_setting(record, Claim.of(record.latest.text)))]
+            groups = recent[hash(_fusion_key(record, Claim.of(record.latest.text)))]
             open_groups = (g for g in groups if record.created - g.since <= window and len(g.rows) < _MOST_SOURCES)
             if group := next((g for g in open_groups if _overlaps(g.words, words)), None):
                 group.rows.append(row_of[record.number])
@@ -79,11 +79,11 @@ def add_fusions(
             else:
                 groups.append(_Group(record.created, words, [row_of[record.number]]))
     for group in fused:
-        choice.causes[group.rows] = Cause.FUSED
-        choice.merges.append(np.array(group.rows))
+        plan.causes[group.rows] = Cause.FUSED
+        plan.merges.append(np.array(group.rows))
 
 
-def _setting(record: Record, claim: Claim) -> tuple[object, ...]:
+def _fusion_key(record: Record, claim: Claim) -> tuple[object, ...]:
     """What must be equal, so that a fusion mixes no people, no trust, and no two answers to one question."""
     term = NEVER if record.expires == NEVER else record.expires - record.created
     tags = (record.scope, record.kind, record.trusted, record.subjects, record.request, record.latest.fields, term)
@@ -92,7 +92,7 @@ def _setting(record: Record, claim: Claim) -> tuple[object, ...]:
 
 
 def _overlaps(first: list[str], second: list[str]) -> bool:
-    """One must be the other, or go on from it in plain words. A letter, a name or a symbol makes it another thing."""
+    """Whether one is the other, or continues it in plain words. A letter, a name or a symbol makes it differ."""
     shorter, longer = sorted((first, second), key=len)
     goes_on = longer[: len(shorter)] == shorter and all(map(_PLAIN_WORD.fullmatch, longer[len(shorter) :]))
     return goes_on and len(shorter) >= LEAST_OVERLAP * len(longer)
@@ -103,21 +103,21 @@ _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n+")
 
 
 def write_summary(tx: WriteTransaction, sources: list[Record]) -> Record:
-    """Their most telling sentences, word for word and in their order."""
+    """Write a memory of their most informative sentences, word for word and in their order."""
     found = (part.strip() for source in sources for part in _SENTENCE_END.split(source.latest.text[:20_000]))
     room = min(SUMMARY_CHARACTERS, tx.policy.limits.bytes // 4 + 1)
     sentences = [shortened(sentence, room) for sentence in dict.fromkeys(found) if sentence]
     chosen = []
-    for place in np.argsort(-information(sentences), kind="stable").tolist():
-        if len(sentences[place]) <= room:
-            chosen.append(place)
-            room -= len(sentences[place]) + 1
-    text = "\n".join(sentences[place] for place in sorted(chosen))
+    for index in np.argsort(-information(sentences), kind="stable").tolist():
+        if len(sentences[index]) <= room:
+            chosen.append(index)
+            room -= len(sentences[index]) + 1
+    text = "\n".join(sentences[index] for index in sorted(chosen))
     return _write(tx, sources, text, "", max(source.importance for source in sources), tx.now)
 
 
 def write_fusion(tx: WriteTransaction, sources: list[Record]) -> Record:
-    """Each of their wordings, whole. It dates from their last use, so a late sweep gains it nothing."""
+    """Write a memory of all their wordings. It dates from their last use, so a late sweep gains it nothing."""
     wordings = {normal_spelling(source.latest.text): source.latest.text for source in sources}
     # It has no recalls of its own, so only its importance can start it in the long-term layer.
     long_term = any(memory.layer is Layer.LONG for memory in describe(tx, sources))

@@ -1,4 +1,4 @@
-"""What a sweep would take on any date. It works from arrays, so the sweep itself checks each choice again."""
+"""Planning what a sweep would delete on any date. It works from arrays, so the sweep checks each memory again."""
 
 import threading
 from dataclasses import dataclass, field
@@ -21,12 +21,12 @@ from ebbing.queries.snapshot import Snapshot
 from ebbing.write.entry import folder_key
 
 _TEXTS_AT_ONCE = 2_000
-_OVER = (Status.EXPIRED, Status.SUPERSEDED, Status.REJECTED)
+_ENDED = (Status.EXPIRED, Status.SUPERSEDED, Status.REJECTED)
 
 
 @dataclass
 class SweepPlan:
-    standing: MemoryStates
+    states: MemoryStates
     existing: Bools
     causes: NDArray[np.uint8]  # 0 for a memory that stays
     merges: list[Ints] = field(default_factory=list)  # the rows that each new memory stands for
@@ -38,24 +38,24 @@ class SweepPlan:
 
 
 @dataclass
-class _Read:
+class _ScopeTexts:
     numbers: Ints
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     information: Floats | None = None
 
 
 class InformationCache:
-    """Reads a scope's texts only when it is over budget, and goes on from where it got to. Holds no text."""
+    """How much each text adds to its scope, for the hybrid budget. It reads only new texts, and holds none."""
 
     def __init__(self) -> None:
-        self._known: dict[int, _Read] = {}
+        self._by_scope: dict[int, _ScopeTexts] = {}
         self._lock = threading.Lock()
 
     def of(self, tx: ReadTransaction, scope: int, numbers: Ints, progress: Progress) -> Floats:
         with self._lock:
-            read = self._known.get(scope)
+            read = self._by_scope.get(scope)
             if read is None or not np.array_equal(read.numbers, numbers[: len(read.numbers)]):
-                read = self._known[scope] = _Read(numbers)
+                read = self._by_scope[scope] = _ScopeTexts(numbers)
             read.numbers = numbers
             while (done := len(read.vocabulary)) < len(numbers):
                 progress("Weighing texts for the budget", done, len(numbers))
@@ -67,7 +67,7 @@ class InformationCache:
 
 
 def may_be_merged(policy: Policy, kind: str) -> bool:
-    """A new memory of another kind would wait for review, or break a rule."""
+    """Whether a sweep may write this kind: a new memory of any other would wait for review, or break a rule."""
     rule = policy.rule(kind)
     plain = not (rule.needs_confirmation or rule.pins or rule.key or rule.tier is Tier.WORKING)
     return plain and policy.has_free_text(kind) and policy.lets_write(kind, AGENT, SWEEPER)
@@ -79,16 +79,16 @@ class SweepPlanner:
         tx: ReadTransaction,
         snapshot: Snapshot,
         wanted: Bools,
-        informations: InformationCache | None,
+        information: InformationCache | None,
         progress: Progress = no_progress,
     ) -> None:
-        """It looks at every scope that has one of the `wanted` rows.
+        """It plans for every scope that has one of the `wanted` rows.
 
         Without `informations` it reads no text: a hybrid budget then takes the right number, but other memories.
         """
         self.snapshot = snapshot
         self._tx = tx
-        self._informations = informations
+        self._information = information
         self._progress = progress
         self._in_scope = np.isin(snapshot.scopes, np.unique(snapshot.scopes[wanted]))
         self._working = snapshot.of_tiers([Tier.WORKING])
@@ -101,55 +101,53 @@ class SweepPlanner:
     def at(self, at: Moment) -> SweepPlan:
         return self.within_budget(self.past_grace(at))
 
-    def takeable(self, standing: MemoryStates) -> Bools:
-        return ~self._spared & ~(
-            standing.marked(Mark.KEPT) | standing.marked(Mark.HELD) | standing.marked(Mark.RESTRICTED)
-        )
+    def deletable(self, states: MemoryStates) -> Bools:
+        return ~self._spared & ~(states.marked(Mark.KEPT) | states.marked(Mark.HELD) | states.marked(Mark.RESTRICTED))
 
-    def untouched(self, at: Moment) -> SweepPlan:
+    def without_sweep(self, at: Moment) -> SweepPlan:
         timeline, until = self.snapshot.timeline, self._until(at)
-        standing = timeline.standing(at, present=until == NEVER)
-        return SweepPlan(standing, self._in_scope & (timeline.created <= until), np.zeros(len(timeline), np.uint8))
+        states = timeline.standing(at, present=until == NEVER)
+        return SweepPlan(states, self._in_scope & (timeline.created <= until), np.zeros(len(timeline), np.uint8))
 
     def past_grace(self, at: Moment) -> SweepPlan:
-        choice, timeline, until = self.untouched(at), self.snapshot.timeline, self._until(at)
-        standing = choice.standing
-        takeable = choice.existing & self.takeable(standing)
+        plan, timeline, until = self.without_sweep(at), self.snapshot.timeline, self._until(at)
+        states = plan.states
+        deletable = plan.existing & self.deletable(states)
         for name, days in self.snapshot.policy.retention.items():
-            if (having := takeable & standing.has(Status(name))).any():
-                due = having & (timeline.since(Status(name), standing, until) <= at - days * DAY)
+            if (having := deletable & states.has(Status(name))).any():
+                due = having & (timeline.since(Status(name), states, until) <= at - days * DAY)
                 if Status(name) is Status.SUPERSEDED and due.any():
-                    due &= ~self._history(at)
-                choice.causes[due] = Cause[name.upper()]
-        return choice
+                    due &= ~self._mem0_history(at)
+                plan.causes[due] = Cause[name.upper()]
+        return plan
 
-    def within_budget(self, choice: SweepPlan) -> SweepPlan:
-        """What waits for review is neither counted nor taken, so a flood of proposals pushes nothing out."""
-        limit, standing, scopes = self.snapshot.policy.budget, choice.standing, self.snapshot.scopes
-        if limit is None or not choice.existing.any():
-            return choice
-        counted = choice.stored & ~self._working & ~standing.has(Status.PENDING) & ~standing.has(Status.QUARANTINED)
-        takeable = counted & self.takeable(standing)
-        counted[[rows[0] for rows in choice.merges]] = True
+    def within_budget(self, plan: SweepPlan) -> SweepPlan:
+        """Add what is over budget. Pending memories do not count, so a flood of proposals pushes nothing out."""
+        limit, states, scopes = self.snapshot.policy.budget, plan.states, self.snapshot.scopes
+        if limit is None or not plan.existing.any():
+            return plan
+        counted = plan.stored & ~self._working & ~states.has(Status.PENDING) & ~states.has(Status.QUARANTINED)
+        deletable = counted & self.deletable(states)
+        counted[[rows[0] for rows in plan.merges]] = True
         labels, sizes = np.unique(scopes[counted], return_counts=True)
         if not (sizes > limit.memories).any():
-            return choice
-        worth = self._worth(limit, standing)
-        of_use = ~np.any([standing.has(status) for status in _OVER], axis=0)
+            return plan
+        worth = self._worth(limit, states)
+        of_use = ~np.any([states.has(status) for status in _ENDED], axis=0)
         by_scope = self.snapshot.rows_by_scope
         for scope, excess in zip(labels.tolist(), (sizes - limit.memories).tolist(), strict=True):
             if excess > 0:
                 rows = by_scope[scope][~self._working[by_scope[scope]]]
                 own = worth[rows]
-                if limit.strategy == "hybrid" and self._informations:
+                if limit.strategy == "hybrid" and self._information:
                     numbers = self.snapshot.timeline.numbers[rows]
-                    own = budget.hybrid(own, self._informations.of(self._tx, scope, numbers, self._progress))
+                    own = budget.hybrid(own, self._information.of(self._tx, scope, numbers, self._progress))
                 rows = rows[np.lexsort((own, of_use[rows]))]
-                self._make_room(choice, rows[takeable[rows]], excess, summarise=limit.strategy == "summarise")
-        return choice
+                self._make_room(plan, rows[deletable[rows]], excess, summarise=limit.strategy == "summarise")
+        return plan
 
-    def _history(self, at: Moment) -> Bools:
-        """mem0's client serves a memory's earlier values, so they last as long as it does."""
+    def _mem0_history(self, at: Moment) -> Bools:
+        """The earlier values of mem0's memories. Its client serves them, so they last as long as the memory."""
         prefixes = (folder_key(scope, "mem0", ()) for scope in self.snapshot.scope_names)
         numbers = [n for prefix in prefixes for n in self._tx.tables.entries.of_living_keys(prefix, at)]
         return self.snapshot.among(np.array(numbers, np.int64))
@@ -157,7 +155,7 @@ class SweepPlanner:
     def _until(self, at: Moment) -> Moment:
         return NEVER if at >= self._tx.now else at
 
-    def _worth(self, limit: Budget, standing: MemoryStates) -> Floats:
+    def _worth(self, limit: Budget, states: MemoryStates) -> Floats:
         timeline = self.snapshot.timeline
         if limit.strategy in ("fifo", "lru"):
             # What a clock that ran ahead has dated would otherwise push out all else, for years.
@@ -165,23 +163,23 @@ class SweepPlanner:
             before = np.maximum.accumulate(np.where(timeline.created > credible, 0, timeline.created))
             times = np.where(timeline.created > credible, before, timeline.created)
             if limit.strategy == "lru":
-                touched = timeline.standing(credible).touched if standing.touched.max() > credible else standing.touched
+                touched = timeline.standing(credible).touched if states.touched.max() > credible else states.touched
                 times = np.where(touched > credible, times, touched)
             return times.astype(np.float64)
-        return budget.priority(standing, timeline.recall_counts(self._until(standing.at)))
+        return budget.priority(states, timeline.recall_counts(self._until(states.at)))
 
-    def _make_room(self, choice: SweepPlan, rows: Ints, excess: int, *, summarise: bool) -> None:
+    def _make_room(self, plan: SweepPlan, rows: Ints, excess: int, *, summarise: bool) -> None:
         count, batches, snapshot = excess, list[Ints](), self.snapshot
         if summarise:
             # A summary of what is withheld would bring it back.
             alike = 1 + 2 * snapshot.kinds[rows] + snapshot.trusted[rows]
-            eligible = self.mergeable[rows] & choice.standing.has(Status.ACTIVE)[rows]
+            eligible = self.mergeable[rows] & plan.states.has(Status.ACTIVE)[rows]
             count, batches = budget.summarised(alike * eligible, excess)
         going = rows[:count]
-        choice.causes[going] = Cause.OVER_BUDGET
-        choice.over_budget += max(excess - len(going) + len(batches), 0)
+        plan.causes[going] = Cause.OVER_BUDGET
+        plan.over_budget += max(excess - len(going) + len(batches), 0)
         for batch in batches:
             # Alone, a memory is its own best summary.
-            choice.causes[rows[batch]] = Cause.SUMMARISED if len(batch) > 1 else 0
+            plan.causes[rows[batch]] = Cause.SUMMARISED if len(batch) > 1 else 0
             if len(batch) > 1:
-                choice.merges.append(np.sort(rows[batch]))
+                plan.merges.append(np.sort(rows[batch]))

@@ -50,13 +50,13 @@ class Projection:
 
     @classmethod
     def of(cls, plan: SweepPlan, shown: Bools) -> Self:
-        standing = plan.standing
-        tests = (~(plan.existing & shown), plan.causes != 0, ~standing.has(Status.ACTIVE), standing.long_term)
+        states = plan.states
+        tests = (~(plan.existing & shown), plan.causes != 0, ~states.has(Status.ACTIVE), states.long_term)
         codes = np.array([Stage.UNWRITTEN, Stage.DELETED, Stage.WITHHELD, Stage.LONG], np.uint8)
         stages = np.select(tests, list(codes), np.uint8(Stage.SHORT))
-        importance = np.nan_to_num(100 * standing.importance, copy=False).astype(np.uint8)
+        importance = np.nan_to_num(100 * states.importance, copy=False).astype(np.uint8)
         counts = stored_and_active(plan, shown)
-        return cls(standing.at, stages, standing.status, plan.causes, importance, standing.expires, counts)
+        return cls(states.at, stages, states.status, plan.causes, importance, states.expires, counts)
 
     @property
     def active(self) -> Bools:
@@ -74,7 +74,7 @@ class Projection:
         return STATUSES[int(self.statuses[row])]
 
     def lost_under(self, other: "Projection") -> Bools:
-        """Active here and not there, or deleted there and not here."""
+        """Which memories are active here but not in `other`, or deleted only in `other`."""
         return (self.active & ~other.active) | (other.deleted & ~self.deleted)
 
     def flows_to(self, later: "Projection") -> Ints:
@@ -85,10 +85,10 @@ class Projection:
 
 
 def stored_and_active(plan: SweepPlan, shown: Bools) -> tuple[int, int]:
-    """With the summaries that the sweep would write."""
+    """Count the stored and the active memories, with the summaries that the sweep would write."""
     summaries = len(plan.merges) if shown.all() else sum(bool(shown[rows].any()) for rows in plan.merges)
     stored = plan.stored & shown
-    active = stored & plan.standing.has(Status.ACTIVE)
+    active = stored & plan.states.has(Status.ACTIVE)
     return int(np.count_nonzero(stored)) + summaries, int(np.count_nonzero(active)) + summaries
 
 
@@ -116,8 +116,8 @@ class Simulation:
         return Projection.of(self._swept(at), self._shown)
 
     def starting_from(self, at: Moment) -> Projection:
-        """Up to today, all that is stored counts: no sweep has taken it."""
-        return self.on(at) if at > self._now else Projection.of(self._planner.untouched(at), self._shown)
+        """The starting state on a date. Up to today that is all that is stored, since no sweep has deleted it."""
+        return self.on(at) if at > self._now else Projection.of(self._planner.without_sweep(at), self._shown)
 
     @property
     def today(self) -> Projection:
@@ -153,14 +153,14 @@ class Simulation:
         rows, found = timeline.rows_of(snapshot.columns.changes["memory"])
         changes, rows = snapshot.columns.changes[found], rows[found]
         recalled = self._shown & (np.bincount(rows[changes["action"] == Action.RECALLED], minlength=len(snapshot)) > 0)
-        standing, missed, total = timeline.standing(self._now, present=True), 0, 0
+        states, missed, total = timeline.standing(self._now, present=True), 0, 0
         importance = snapshot.columns.memories["importance"]
         for model, chosen in models_among(snapshot.policy, snapshot.kinds, snapshot.columns.labels).items():
             own, law, _ = ModelState.of(model, chosen & recalled, timeline.created, importance, changes, rows)
             steps = np.flatnonzero(law.history.recalls)
             at, row = law.history.at[steps], own[law.history.row[steps]]
-            faded = (standing.can_fade & ~standing.keep)[row] & (law.weak_from(steps - 1) < at)
-            missed += int(np.count_nonzero(faded | (standing.expires[row] <= at)))
+            faded = (states.can_fade & ~states.keep)[row] & (law.weak_from(steps - 1) < at)
+            missed += int(np.count_nonzero(faded | (states.expires[row] <= at)))
             total += len(steps)
         return missed, total
 
@@ -190,12 +190,12 @@ class Comparison:
 
     @property
     def today_in_words(self) -> str:
-        """A far date can hide what a change does at once, since most has faded by then under either policy."""
+        """What the trial does at once. A far date can hide that, since most has faded by then under either policy."""
         active, deleted = (f"{abs(n):,} {'more' if n > 0 else 'fewer'}" if n else "as many" for n in self.at_once)
         return f"A sweep today would delete {deleted}, and leave {active} active."
 
     def expiries_of(self, number: int) -> list[Moment]:
-        """Under each policy. Empty for a memory that the comparison does not know."""
+        """Its expiry under each policy. Empty for a memory that the comparison does not know."""
         row = int(self.numbers.searchsorted(number))
         known = row < len(self.numbers) and self.numbers[row] == number
         return [int(later.expires[row]) for _, later in (self.in_force, self.trial) if known]
@@ -222,7 +222,7 @@ class Comparison:
         return (self.lists | self.todays_lists)[name]
 
     def sides(self, name: str) -> tuple[Projection, Projection]:
-        """What a list compares."""
+        """The two projections that a list compares."""
         if name in self.todays_lists:
             return self.today
         return (self.in_force[1], self.trial[1]) if name in ("lost", "saved") else self.in_force
@@ -239,7 +239,7 @@ def changes_expiry(in_force: Policy, trial: Policy) -> bool:
 
 
 def with_expiries(real: Snapshot, policy: Policy) -> Columns:
-    """As if each kind had always had the new term. A shorter one that a writer asked for still holds."""
+    """The columns as if each kind had always had the new term. A shorter one that a writer set still holds."""
     if not changes_expiry(real.policy, policy):
         return real.columns
     memories, created = real.columns.memories.copy(), real.timeline.created

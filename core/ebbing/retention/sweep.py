@@ -89,10 +89,10 @@ def plan_sweep(
     progress: Progress = no_progress,
     fusable: Bools | bool = True,
 ) -> SweepPlan:
-    chooser = SweepPlanner(tx, snapshot, rows_in(snapshot, scope), InformationCache(), progress)
-    choice = chooser.past_grace(tx.now)
-    add_fusions(tx, chooser, choice, fusable, progress)
-    return chooser.within_budget(choice)
+    planner = SweepPlanner(tx, snapshot, rows_in(snapshot, scope), InformationCache(), progress)
+    plan = planner.past_grace(tx.now)
+    add_fusions(tx, planner, plan, fusable, progress)
+    return planner.within_budget(plan)
 
 
 def sweep(
@@ -104,41 +104,41 @@ def sweep(
     confirm_date: date | None = None,
     progress: Progress = no_progress,
 ) -> Sweep:
-    """With `previewed`, it takes no memory but those numbers."""
+    """Delete what the policy no longer allows. With `previewed`, it deletes no memory but those numbers."""
     confirmed = checked_date(confirm_date)
     progress("Choosing", 0, 0)
     with engine.read() as tx:
         snapshot = Snapshot(tx.tables.arrays.everything(), tx.policy)
         allowed = snapshot.in_scope(None) if previewed is None else snapshot.among(previewed)
-        choice = plan_sweep(tx, snapshot, scope, progress, fusable=allowed)
+        plan = plan_sweep(tx, snapshot, scope, progress, fusable=allowed)
         clock = ClockCheck(tx)
-    choice.causes[~allowed] = 0
-    created = snapshot.timeline.created[choice.causes != 0]
+    plan.causes[~allowed] = 0
+    created = snapshot.timeline.created[plan.causes != 0]
     if confirmed or not dry_run:
         clock.require_sound(created, confirmed)
     if not dry_run:
         clock.record(engine, confirmed=bool(confirmed), idle=not len(created))
     swept, tampered, written, total = dict[str, str](), list[str](), 0, len(created)
-    for batch in _batches(engine, snapshot, choice):
+    for batch in _batches(engine, snapshot, plan):
         progress("Checking" if dry_run else "Sweeping", len(swept), total)
         time.sleep(_PAUSE_SECONDS if swept and not dry_run else 0)
         with engine.read() if dry_run else engine.write() as transaction:
             if transaction.policy != snapshot.policy:
                 raise OutdatedError(f"The policy changed after {len(swept):,} were swept. Sweep again to follow it.")
-            going = list(_confirmed(transaction, batch, snapshot.columns.seq, tampered))
+            going = list(_recheck(transaction, batch, snapshot.columns.seq, tampered))
             if not dry_run and isinstance(transaction, WriteTransaction):
-                going = _take(transaction, going)
+                going = _delete(transaction, going)
         swept.update({format_id(record.id): cause.key for cause, records in going for record in records})
         written += sum(len(records) > 1 for _, records in going)
     scrubbed = _scrub(engine, progress, dry_run=dry_run)
     warning = None if confirmed else clock.warning(created)
-    return Sweep(dry_run, swept, written, tuple(tampered), choice.over_budget, scrubbed, warning)
+    return Sweep(dry_run, swept, written, tuple(tampered), plan.over_budget, scrubbed, warning)
 
 
-def _batches(engine: Engine, snapshot: Snapshot, choice: SweepPlan) -> Iterator[list[_Unit]]:
-    numbers, causes, statuses = snapshot.timeline.numbers, choice.causes, choice.standing.status
+def _batches(engine: Engine, snapshot: Snapshot, plan: SweepPlan) -> Iterator[list[_Unit]]:
+    numbers, causes, statuses = snapshot.timeline.numbers, plan.causes, plan.states.status
     singles = np.flatnonzero((causes != 0) & (causes != Cause.SUMMARISED) & (causes != Cause.FUSED))
-    merges = [rows for rows in choice.merges if causes[rows].all()]
+    merges = [rows for rows in plan.merges if causes[rows].all()]
     for groups, size in ((singles[:, None], _BATCH), (merges, _BATCH // 10)):
         for start in range(0, len(groups), size):
             units = [
@@ -154,10 +154,10 @@ def _by_size(engine: Engine, units: list[_Unit]) -> Iterator[list[_Unit]]:
     return bounded.by_size(units, lambda unit: sum(sizes.get(number, 0) for number in unit.statuses))
 
 
-def _confirmed(
+def _recheck(
     tx: ReadTransaction, units: list[_Unit], chosen_at: int, tampered: list[str]
 ) -> Iterator[tuple[Cause, list[Record]]]:
-    """Those that their signed rows still allow, and that nothing has touched since they were chosen."""
+    """Yield those whose signed rows still allow deletion, and that nothing has touched since the plan."""
     records = tx.tables.memories.load(number for unit in units for number in unit.statuses)
     newest, sound = tx.tables.events.newest("memory", (record.number for record in records)), {}
     for record, memory in zip(records, describe(tx, records), strict=True):
@@ -171,9 +171,9 @@ def _confirmed(
             yield cause, [sound[item] for item in statuses.items()]
 
 
-def _take(tx: WriteTransaction, going: list[tuple[Cause, list[Record]]]) -> list[tuple[Cause, list[Record]]]:
+def _delete(tx: WriteTransaction, going: list[tuple[Cause, list[Record]]]) -> list[tuple[Cause, list[Record]]]:
     tables = tx.tables
-    going = [(cause, records) for cause, records in going if _made_way(tx, cause, records)]
+    going = [(cause, records) for cause, records in going if _write_replacement(tx, cause, records)]
     taken = [(cause, record) for cause, records in going for record in records]
     numbers = [record.number for _, record in taken]
     tables.decisions.delete_notes((d.seq for _, record in taken for d in tx.chain.ever_about(record.id)))
@@ -188,8 +188,8 @@ def _take(tx: WriteTransaction, going: list[tuple[Cause, list[Record]]]) -> list
     return going
 
 
-def _made_way(tx: WriteTransaction, cause: Cause, records: list[Record]) -> bool:
-    """If the write gate refuses what would stand for them, they stay."""
+def _write_replacement(tx: WriteTransaction, cause: Cause, records: list[Record]) -> bool:
+    """Write the summary or fusion of several records. False if the write gate refuses it, so they stay."""
     try:
         if len(records) > 1:
             (write_fusion if cause is Cause.FUSED else write_summary)(tx, records)
@@ -199,7 +199,7 @@ def _made_way(tx: WriteTransaction, cause: Cause, records: list[Record]) -> bool
 
 
 def _scrub(engine: Engine, progress: Progress, *, dry_run: bool) -> bool:
-    """Also finishes for an earlier sweep, which a crash or an open reader cut short."""
+    """Remove swept bytes from the files, also those of an earlier sweep that a crash or a reader cut short."""
     with engine.read() as read_tx:
         deleted = read_tx.tables.stubs.unscrubbed_deletion()
     if dry_run or not deleted:

@@ -9,7 +9,7 @@ from ebbing.model.moments import Moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.queries import memory_list
 from ebbing.queries.frame import Frame, ViewFilter
-from ebbing.queries.inspector import SAME_ON_ANY_DATE, Inspector, SortedRows, SortKey
+from ebbing.queries.inspector import SAME_ON_ANY_DATE, Inspector, SortKey
 from ebbing.queries.review_queue import ReviewQueue, ReviewReason
 from ebbing.queries.snapshot import Snapshot
 from ebbing.service.stores import OpenStore, engine_of
@@ -22,7 +22,6 @@ __all__ = [
     "ReviewReason",
     "Snapshot",
     "SortKey",
-    "SortedRows",
     "ViewFilter",
 ]
 

@@ -1,7 +1,6 @@
 """Summaries of a store: counts, quick filters, layers over time, and what agents did lately."""
 
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -39,7 +38,7 @@ class FilterCount:
 
     label: str
     count: int
-    filter: SearchFilter
+    filter: SearchFilter = field(default_factory=SearchFilter)
 
 
 @dataclass(frozen=True)
@@ -70,14 +69,16 @@ def overview(frame: Frame) -> Overview:
     """Count the frame's memories by status, tier, layer and strength."""
 
     def count(label: str, narrowing: SearchFilter) -> FilterCount:
-        return FilterCount(
-            label, int(np.count_nonzero(frame.within_shown(narrowing))), frame.view_filter.filter.narrowed(narrowing)
-        )
+        listed = frame.view_filter.filter.narrowed(narrowing)
+        return FilterCount(label, int(np.count_nonzero(frame.within_shown(narrowing))), listed)
 
     def each(key: str, values: tuple[str, ...]) -> list[FilterCount]:
         return [count(value, SearchFilter.parse(f"{key}:{value}")) for value in values]
 
-    edges = [step / _BINS for step in range(_BINS + 1)]
+    def band(low: float, high: float) -> FilterCount:
+        bounds = f"strength>={low:g}" + (f" strength<{high:g}" if high < 1 else "")
+        return count(f"{low * 100:.0f}–{high:.0%}", ACTIVE.narrowed(SearchFilter.parse(bounds)))
+
     return Overview(
         total=count("Memories", SearchFilter()),
         active=count("Active", ACTIVE),
@@ -88,13 +89,7 @@ def overview(frame: Frame) -> Overview:
         tiers=each("tier", tuple(Tier)),
         layers=each("layer", tuple(Layer)),
         statuses=[c for c in each("status", tuple(reversed(Status))) if c.count or c.label in _ALWAYS_LISTED],
-        strengths=[
-            count(
-                f"{low * 100:.0f}–{high:.0%}",
-                ACTIVE.narrowed(SearchFilter.parse(f"strength>={low:g}" + (f" strength<{high:g}" if high < 1 else ""))),
-            )
-            for low, high in pairwise(edges)
-        ],
+        strengths=[band(step / _BINS, (step + 1) / _BINS) for step in range(_BINS)],
     )
 
 
@@ -106,7 +101,9 @@ def facets(frame: Frame) -> list[FilterCount]:
     base = frame.matching(rest)
     counts = [FilterCount("All", int(np.count_nonzero(base)), rest)]
     for label, facet in _FACETS.items():
-        counts.append(FilterCount(label, int(np.count_nonzero(base & frame.holds(*facet.terms))), rest.narrowed(facet)))
+        counts.append(
+            FilterCount(label, int(np.count_nonzero(base & frame.satisfies(*facet.terms))), rest.narrowed(facet))
+        )
     return counts
 
 
@@ -119,8 +116,8 @@ def layer_history(frame: Frame, progress: Progress = no_progress) -> LayerHistor
     for done, time in enumerate(times.tolist()):
         progress("Counting each layer over time", done, len(times))
         then = frame.on(time)
-        active = then.shown & then.standing.has(Status.ACTIVE)
-        long_term = active & then.standing.long_term
+        active = then.shown & then.states.has(Status.ACTIVE)
+        long_term = active & then.states.long_term
         counts.append([np.count_nonzero(part) for part in (long_term, active & ~long_term, then.shown & ~active)])
     return LayerHistory(times, *np.array(counts, np.int64).T)
 

@@ -118,17 +118,12 @@ def _associates(tx: ReadTransaction, number: int, at: Moment | None) -> list[Nod
     pairs = tx.tables.associations.of([number], NEVER if at is None else at)
     pairs = sorted(pairs, key=lambda pair: -pair.strength(tx.now if at is None else at))[:_MAX_ASSOCIATES]
     described = memories_numbered(tx, [pair.other for pair in pairs], at)
-    return [
-        Node(
-            (NodeKind.MEMORY, memory.id),
-            memory.text,
-            f"recalled with it {counted(pair.times, 'time')}",
-            pair.other,
-            memory,
-        )
-        for pair in pairs
-        if (memory := described.get(pair.other))
-    ]
+    nodes = []
+    for pair in pairs:
+        if memory := described.get(pair.other):
+            caption = f"recalled with it {counted(pair.times, 'time')}"
+            nodes.append(Node((NodeKind.MEMORY, memory.id), memory.text, caption, pair.other, memory))
+    return nodes
 
 
 def _relatives(tx: ReadTransaction, number: int, at: Moment | None) -> tuple[list[int], bool]:

@@ -36,7 +36,9 @@ __all__ = [
 ]
 
 BEST_SCORE = 1 + STRENGTH_NUDGE + TRUST_NUDGE
+# The built-in embedding model.
 MODEL_NAME, MODEL_REPOSITORY, MODEL_DOWNLOAD = minilm.NAME, minilm.REPOSITORY, minilm.DOWNLOAD
+is_model_installed, installed_model_folder = minilm.is_installed, minilm.folder
 _MISSES = {
     RecallKind.NO_KEY: "There is no such key, though there are others beside it.",
     RecallKind.NO_FOLDER: "Nothing is stored under that namespace, user, folder or session.",
@@ -130,8 +132,8 @@ def newest_recall(store: OpenStore) -> int:
 def _given_hits(tx: ReadTransaction, recall: Recall) -> list[GivenHit]:
     records = {record.id: record for record in tx.records(recall.ids) if record.scope == recall.scope}
     hits = []
-    for place, id_ in enumerate(recall.ids):
-        number, *scores = recall.scores[place] if place < len(recall.scores) else (0,)
+    for index, id_ in enumerate(recall.ids):
+        number, *scores = recall.scores[index] if index < len(recall.scores) else (0,)
         parts = ScoreParts(*scores) if any(scores) else None
         if record := records.get(id_):
             then = next((r for r in record.revisions if r.number == number), record.revision_at(recall.at))
@@ -172,16 +174,6 @@ def recall_json(recall: Recall, hits: Sequence[GivenHit]) -> dict[str, Any]:
             for hit in hits
         ],
     }
-
-
-def is_model_installed() -> bool:
-    """Whether the built-in embedding model is on this machine."""
-    return minilm.is_installed()
-
-
-def installed_model_folder() -> Path:
-    """Where the built-in embedding model is installed."""
-    return minilm.folder()
 
 
 def embed_memories(store: OpenStore, progress: Progress, folder: Path | None, *, replace: bool, wait: bool) -> int:

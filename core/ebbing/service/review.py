@@ -79,13 +79,6 @@ class OpenAction(NamedTuple):
     support: list[Memory]
 
 
-def list_queue(store: OpenStore, scope: str | None) -> list[ReviewItem]:
-    """The memories that wait for a person. Unlike `Reviewer.queue`, it needs no review key."""
-    queue = open_inspector(store).queue(scope)
-    with engine_of(store).browse() as tx:
-        return list(review_items(tx, queue, queue.numbers.tolist()).values())
-
-
 def open_actions(store: OpenStore, scope: str | None) -> dict[int, OpenAction]:
     """The open requests for approval by number, oldest first."""
     with engine_of(store).browse() as tx:
@@ -172,7 +165,7 @@ def difference(old: str, new: str, *, by_line: bool = False) -> list[tuple[str, 
 
 
 def _judged_and_similar(tx: ReadTransaction, record: Record) -> list[int]:
-    """Most alike first. It starts from the verdicts, which are few however large the store."""
+    """Similar memories with a verdict, most alike first. It starts from the verdicts, which are always few."""
     judged = (d.memory_id for d in reversed(tx.chain.genuine.values()) if d.action in VERDICT_OF)
     numbers = sorted(tx.tables.memories.numbers_of(set(islice(judged, _VERDICTS_SEARCHED))).values())[::-1]
     own, overlaps = set(content_words(record.latest.text[:2_000])), {}

@@ -53,8 +53,8 @@ def test_replaying_any_past_moment_gives_what_the_signed_rows_said_then(engine, 
     for time, memories in seen.items():
         assert list(map(dated, store.memories(at=time))) == list(map(dated, memories))
         at, count = to_moment(time), len(memories)
-        standing = inspector.frame(ViewFilter(at=at)).standing
-        assert [STATUSES[code] for code in standing.status[:count]] == [memory.status for memory in memories]
+        states = inspector.frame(ViewFilter(at=at)).states
+        assert [STATUSES[code] for code in states.status[:count]] == [memory.status for memory in memories]
         assert [curve.strength([at])[0] for curve in drawn[:count]] == pytest.approx([m.strength for m in memories])
     assert [curve.fades for curve in drawn] == [to_moment(m.fades) if m.fades else NEVER for m in store.memories()]
 

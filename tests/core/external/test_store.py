@@ -69,7 +69,7 @@ def test_curves_use_the_stores_own_importance_and_times(clock):
         used, faded = Store(external.engine).memories()
         assert (round(used.strength, 5), used.recalls, faded.status) == (0.18295, 4, "faded")
         assert round(Store(external.engine).memories(at=clock() - 20 * day)[0].strength, 5) == round(0.85 * 0.59930, 5)
-        assert Inspector(external.engine).frame(ViewFilter()).standing.strength[0] == pytest.approx(used.strength)
+        assert Inspector(external.engine).frame(ViewFilter()).states.strength[0] == pytest.approx(used.strength)
         assert "no importance" not in " ".join(external.copied.assumptions)
 
 

@@ -298,7 +298,7 @@ def test_a_renewed_term_is_the_memorys_own_expiry_everywhere(entries, store, eng
         clock.advance(minutes=8)
         assert entries.hand_over([entries.get(KEY)], reinforce=False, renew=True)
     assert store.get(memory.id).status == "active"
-    assert inspector.present(None).standing.has("active").all()
+    assert inspector.present(None).states.has("active").all()
     clock.advance(minutes=10)
     assert (entries.get(KEY), store.get(memory.id).status) == (None, "expired")
     assert store.verify().ok

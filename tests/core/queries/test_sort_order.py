@@ -28,7 +28,7 @@ def test_chosen_rows_are_in_order_with_ties_to_the_last(keys, descending, chance
 @pytest.mark.parametrize("count", [0, 1, 2, 129, 3_000])
 @pytest.mark.parametrize("width", [8, 13, 48])
 def test_texts_are_in_the_order_of_their_bytes(count, width, monkeypatch):
-    monkeypatch.setattr(sort_order, "_HEAP_ROWS", 50)
+    monkeypatch.setattr(sort_order, "_BUCKET_ROWS", 50)
     letters = np.random.default_rng(count).choice(np.uint8([0, 97, 255]), (count, width), p=[0.03, 0.94, 0.03])
     texts = letters.view(f"S{width}").ravel()
     assert rows_by_bytes(texts).tolist() == sorted(range(count), key=texts.tolist().__getitem__)

@@ -155,8 +155,8 @@ def test_a_stopped_sweep_says_what_is_left_and_the_next_one_finishes(store, agen
     agent.remember("The quillfeather ledger", importance=0.1)
     clock.advance(days=40)
     kept = agent.remember("Invoices by post")
-    user, taking, free, take = look("Overview"), threading.Event(), threading.Event(), sweep._take
-    monkeypatch.setattr(sweep, "_take", lambda *arguments: taking.set() or (free.wait(30) and take(*arguments)))
+    user, taking, free, take = look("Overview"), threading.Event(), threading.Event(), sweep._delete
+    monkeypatch.setattr(sweep, "_delete", lambda *arguments: taking.set() or (free.wait(30) and take(*arguments)))
     offer = user.view.sweep
     user.click(offer.button)
     user.dialog.yes.click()

@@ -1,7 +1,10 @@
 """The buttons under the detail pane, and the dialogs they open."""
 
+from collections.abc import Callable
+from functools import partial
+
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSlider, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QPushButton, QSlider, QVBoxLayout, QWidget
 
 from ebbing.model.enums import Action, Integrity
 from ebbing.service.details import IMPLIES_KEEP_FROM, LONG_TERM_FROM, UNIMPORTANT_UNDER, MemoryDetail
@@ -18,11 +21,14 @@ class MemoryButtons(QWidget):
         super().__init__()
         self._workspace = workspace
         self._detail: MemoryDetail | None = None
-        self.keep = button("Keep", self._toggle_keep)
-        self.importance = button("Importance…", self._ask_importance)
-        self.revise = button("Revise…", self._ask_revision)
-        self.authority = button("Authority…", self._ask_authority)
-        self.erase = button("Erase…", self._erase, tone="red", hint="Preview erasing it and all that derives from it")
+        self.keep = self._button("Keep", self._toggle_keep)
+        self.importance = self._button("Importance…", self._ask_importance)
+        self.revise = self._button("Revise…", self._ask_revision)
+        self.authority = self._button("Authority…", partial(ask_authority, self, workspace))
+        hint = "Preview erasing it and all that derives from it"
+        self.erase = self._button(
+            "Erase…", lambda detail: workspace.erasure_requested.emit(detail.memory.id), tone="red", hint=hint
+        )
         rows = (row(self.keep, self.importance, gap=6), row(self.revise, self.authority, self.erase, gap=6))
         fill(QVBoxLayout(self), *rows, gap=6, margin=12)
 
@@ -47,16 +53,16 @@ class MemoryButtons(QWidget):
             widget.setToolTip(tooltip(why_not))
         self.erase.setEnabled(self._workspace.may(Action.ERASURE) or self._workspace.store.is_external)
 
-    def _toggle_keep(self) -> None:
-        if detail := self._detail:
-            keep = not detail.kept_by_person
-            notice = "Kept: it will not fade." if keep else "It is no longer kept."
-            self._workspace.decide(lambda reviewer: reviewer.keep(detail.memory.id, keep), lambda _: self._say(notice))
+    def _button(self, text: str, action: Callable[[MemoryDetail], object], **style: str) -> QPushButton:
+        return button(text, lambda: self._detail and action(self._detail), **style)
 
-    def _ask_importance(self) -> None:
-        if self._detail is None:
-            return
-        memory = self._detail.memory
+    def _toggle_keep(self, detail: MemoryDetail) -> None:
+        keep = not detail.kept_by_person
+        notice = "Kept: it will not fade." if keep else "It is no longer kept."
+        self._workspace.decide(lambda reviewer: reviewer.keep(detail.memory.id, keep), lambda _: self._say(notice))
+
+    def _ask_importance(self, detail: MemoryDetail) -> None:
+        memory = detail.memory
         slider, value = named("Importance", QSlider(Qt.Orientation.Horizontal)), Label(bold=True)
         slider.setMaximum(100)
         slider.valueChanged.connect(lambda hundredths: value.say(f"{hundredths / 100:.2f}"))
@@ -78,30 +84,20 @@ class MemoryButtons(QWidget):
         Dialog(self, "Change importance", advice, "Save", row(slider, value, gap=14)).ask(save)
         slider.setFocus()
 
-    def _ask_revision(self) -> None:
-        if self._detail is None:
-            return
-        memory, workspace = self._detail.memory, self._workspace
+    def _ask_revision(self, detail: MemoryDetail) -> None:
+        memory, workspace = detail.memory, self._workspace
         advice = "The old text stays in its history. Confirmations and grants covered the old text, so they lapse."
-        question = WordingDialog(self, memory, "Revise this memory", advice, "Save revision")
+        dialog = WordingDialog(self, memory, "Revise this memory", advice, "Save revision")
 
         def save() -> None:
-            text = question.text
+            text = dialog.text
             workspace.decide(
                 lambda reviewer: reviewer.revise(memory.id, text, seen=memory.commitment),
-                lambda saved: question.succeed(workspace, f"Saved as revision {saved.revision}; it is {saved.status}."),
-                question.fail,
+                lambda saved: dialog.succeed(workspace, f"Saved as revision {saved.revision}; it is {saved.status}."),
+                dialog.fail,
             )
 
-        question.ask_and_wait(save)
-
-    def _ask_authority(self) -> None:
-        if self._detail:
-            ask_authority(self, self._workspace, self._detail)
-
-    def _erase(self) -> None:
-        if self._detail:
-            self._workspace.erasure_requested.emit(self._detail.memory.id)
+        dialog.ask_and_wait(save)
 
     def _say(self, notice: str) -> None:
         self._workspace.notice.emit(notice, "green")

@@ -52,8 +52,8 @@ class MemoryTable(Table):
         self._load_order()
         header.sortIndicatorChanged.connect(self._save_order)
         self._workspace.layout_reset.connect(self._load_order)
-        for place, column in enumerate(self.rows.columns):
-            self.sorting.addAction(f"Sort by {column.title.lower()}", partial(self._sort_by, place))
+        for index, column in enumerate(self.rows.columns):
+            self.sorting.addAction(f"Sort by {column.title.lower()}", partial(self._sort_by, index))
 
     @property
     def order(self) -> SortKey:
@@ -66,13 +66,13 @@ class MemoryTable(Table):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         digits = self.width() / self.fontMetrics().horizontalAdvance("0")
-        for place, least in _HIDDEN_BELOW.items():
-            self.setColumnHidden(place, digits < least)
+        for index, least in _HIDDEN_BELOW.items():
+            self.setColumnHidden(index, digits < least)
 
     def sort(self, order: str, *, descending: bool) -> None:
-        """Newest first, if no column has that order."""
-        places = [place for place, column in enumerate(self.rows.columns) if column.order == order]
-        self.horizontalHeader().setSortIndicator([*places, _WRITTEN][0], _DIRECTIONS[descending or not places])
+        """Sort by this order, or newest first if no column has it."""
+        indexes = [index for index, column in enumerate(self.rows.columns) if column.order == order]
+        self.horizontalHeader().setSortIndicator([*indexes, _WRITTEN][0], _DIRECTIONS[descending or not indexes])
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         self.sorting.popup(event.globalPos())
@@ -84,10 +84,10 @@ class MemoryTable(Table):
         lasts = memory.status is Status.ACTIVE and not (memory.expires or self._workspace.store.is_external)
         return Cell("never" if memory.keep or lasts else "–", "muted")
 
-    def _sort_by(self, place: int) -> None:
+    def _sort_by(self, index: int) -> None:
         """Choosing the same column again turns the order round, as a click on its heading does."""
         header = self.horizontalHeader()
-        header.setSortIndicator(place, _DIRECTIONS[place == header.sortIndicatorSection() and not self.descending])
+        header.setSortIndicator(index, _DIRECTIONS[index == header.sortIndicatorSection() and not self.descending])
 
     def _load_order(self) -> None:
         saved = self._preferences.text(_SETTING)

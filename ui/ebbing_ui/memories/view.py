@@ -10,7 +10,7 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import NEVER, to_moment
 from ebbing.model.search_filter import SearchFilter
 from ebbing.service.details import MemoryDetail, get_curves, get_detail
-from ebbing.service.memories import SAME_ON_ANY_DATE, Frame, SortedRows, SortKey, get_memories
+from ebbing.service.memories import SAME_ON_ANY_DATE, Frame, SortKey, get_memories
 from ebbing.service.overview import FilterCount, facets
 from ebbing.service.provenance import Lineage, get_neighbours
 from ebbing.service.stores import OpenStore
@@ -48,13 +48,12 @@ class MemoriesView(View):
         super().__init__(workspace)
         self._facets: list[FilterCount] = []
         self._listing: _Listing | None = None
-        self._ranking: SortedRows | None = None  # of a large store on another date, which follows a drag less often
         self.chart = CurveChart(self.theme)
         self.table = MemoryTable(workspace)
         self.pane = DetailPane(workspace)
         self.chips = [Chip(self.theme, tone) for tone in ("text", "accent", "teal", "violet", "red", "amber")]
-        for place, chip in enumerate(self.chips):
-            chip.clicked.connect(partial(self._use_facet, place))
+        for index, chip in enumerate(self.chips):
+            chip.clicked.connect(partial(self._use_facet, index))
         self.table.chosen.connect(workspace.select)
         self.table.order_changed.connect(self._refresh_if_shown)
 
@@ -69,20 +68,13 @@ class MemoriesView(View):
         frame, workspace, table = view_state.frame, self.workspace, self.table
         listing = _Listing(frame.view_filter.scope, frame.view_filter.filter, table.order, table.descending)
         visible = table.rows_in_sight() if listing == self._listing else range(len(table.rows_in_sight()))
-
-        order, descending = listing.order, listing.descending
-        lags = listing == self._listing and _is_slow_to_follow(frame, order)
-        if not lags:
-            self._ranking = None
+        # During a drag through a large store the order follows less often than the rows: see `_sort_again`.
+        lags = listing == self._listing and _is_slow_to_follow(frame, listing.order)
 
         def work() -> tuple[Ints, dict[int, Memory]]:
-            if lags:
-                cached = self._ranking
-                if not (cached and cached.fits(frame, order, descending)):
-                    cached = self._ranking = workspace.inspector.ranking(frame, order, descending=descending)
-                numbers = cached.among(frame.shown)
-            else:
-                numbers = workspace.inspector.ordered(frame, frame.shown, order, descending=descending)
+            numbers = workspace.inspector.ordered(
+                frame, frame.shown, listing.order, descending=listing.descending, any_date=lags
+            )
             first_rows = numbers[visible.start : visible.stop].tolist()
             return numbers, get_memories(workspace.store, first_rows, frame.view_filter.at)
 
@@ -111,25 +103,15 @@ class MemoriesView(View):
     def _count_and_describe(self) -> None:
         if view_state := self.workspace.view_state:
             frame = view_state.frame
-            self.workspace.tasks.ask(
-                self.chips[0], lambda: facets(frame), partial(self._show_facets, frame.view_filter.filter)
-            )
+            show = partial(self._show_facets, frame.view_filter.filter)
+            self.workspace.tasks.ask(self.chips[0], lambda: facets(frame), show)
             self._load_focus(frame)
             self._sort_again(frame)
 
     def _sort_again(self, frame: Frame) -> None:
-        order, descending, cached = self.table.order, self.table.descending, self._ranking
-        if _is_slow_to_follow(frame, order) and not (
-            cached and cached.fits(frame, order, descending) and cached.at == frame.at
-        ):
-            inspector = self.workspace.inspector
-            self.workspace.tasks.ask(
-                self.table, partial(inspector.ranking, frame, order, descending=descending), self._use_ranking
-            )
-
-    def _use_ranking(self, ranking: SortedRows) -> None:
-        self._ranking = ranking
-        self._refresh_if_shown()
+        if _is_slow_to_follow(frame, self.table.order):
+            resort = partial(self.workspace.inspector.resort, frame, self.table.order, descending=self.table.descending)
+            self.workspace.tasks.ask(self.table, resort, lambda changed: self._refresh_if_shown() if changed else None)
 
     def _show_facets(self, in_use: SearchFilter, counts: list[FilterCount]) -> None:
         self._facets = counts
@@ -178,9 +160,8 @@ class MemoriesView(View):
         self.chart.show_curves(plotted, frame.now, frame.at)
         self._show_key(plotted)
         if plotted:
-            self.pane.empty_state.explain(
-                "Not written yet", f"It was written on {phrases.date(plotted[0].curve.created)}."
-            )
+            written = phrases.date(plotted[0].curve.created)
+            self.pane.empty_state.explain("Not written yet", f"It was written on {written}.")
         else:
             self.pane.empty_state.explain("No memory selected", "Choose a row to see its curve and where it came from.")
         self.pane.show_detail(shown, near, present=frame.view_filter.at is None)
@@ -188,14 +169,14 @@ class MemoriesView(View):
             self.workspace.verifier.doubt(shown.memory.integrity)
 
     def _show_key(self, plotted: list[PlottedCurve]) -> None:
-        for place, label in enumerate(self.key):
-            named = len(plotted) > max(place, 1)
-            label.say(f"{place + 1} ━ {plotted[place].text[:200]}" if named else "")
+        for index, label in enumerate(self.key):
+            named = len(plotted) > max(index, 1)
+            label.say(f"{index + 1} ━ {plotted[index].text[:200]}" if named else "")
             label.setVisible(named)
 
-    def _use_facet(self, place: int) -> None:
+    def _use_facet(self, index: int) -> None:
         if self._facets:
-            self.workspace.set_filter(filter=self._facets[0 if self.chips[place].isChecked() else place].filter)
+            self.workspace.set_filter(filter=self._facets[0 if self.chips[index].isChecked() else index].filter)
 
 
 def _is_slow_to_follow(frame: Frame, order: SortKey) -> bool:

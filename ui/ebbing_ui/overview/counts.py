@@ -13,8 +13,9 @@ from ebbing_ui.widgets.basics import font, tooltip
 from ebbing_ui.widgets.phrases import short_count
 from ebbing_ui.widgets.pills import draw_bar
 
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_Align = Qt.AlignmentFlag
+_LEFT = _Align.AlignLeft | _Align.AlignVCenter
+_RIGHT = _Align.AlignRight | _Align.AlignVCenter
 
 
 class CountButton(QAbstractButton):
@@ -25,7 +26,7 @@ class CountButton(QAbstractButton):
         super().__init__()
         self.theme = theme
         self.tone = tone
-        self.count = FilterCount("", 0, SearchFilter())
+        self.count = FilterCount("", 0)
         self.share = 0.0
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -60,14 +61,11 @@ class CountButton(QAbstractButton):
     def draw(self, painter: QPainter, box: QRectF) -> None:
         raise NotImplementedError
 
-    def write(
-        self, painter: QPainter, box: QRectF, align: Qt.AlignmentFlag, text: str, tone: str, scale: float = 1.0
-    ) -> None:
+    def write(self, painter: QPainter, box: QRectF, align: _Align, text: str, tone: str, scale: float = 1.0) -> None:
         painter.setPen(self.theme(tone))
         painter.setFont(font(scale, bold=scale > 1))
-        painter.drawText(
-            box, align, painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
-        )
+        elided = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
+        painter.drawText(box, align, elided)
 
 
 class Tile(CountButton):
@@ -80,9 +78,9 @@ class Tile(CountButton):
 
     def draw(self, painter: QPainter, box: QRectF) -> None:
         inner = box.adjusted(16, 12, -8, -9)
-        self.write(painter, inner, Qt.AlignmentFlag.AlignTop, self.count.label, "muted")
+        self.write(painter, inner, _Align.AlignTop, self.count.label, "muted")
         tone = self.tone if self.count.count else "muted"
-        self.write(painter, inner, Qt.AlignmentFlag.AlignBottom, f"{self.count.count:,}", tone, 2.0)
+        self.write(painter, inner, _Align.AlignBottom, f"{self.count.count:,}", tone, 2.0)
 
 
 class BarRow(CountButton):
@@ -115,7 +113,7 @@ class BarColumn(CountButton):
         painter.drawRoundedRect(bar, 3, 3)
         above = QRectF(box.x() - 3, bar.top() - line - 2, box.width() + 6, line)
         short = short_count(count, 1_000)
-        self.write(painter, above, Qt.AlignmentFlag.AlignCenter, short, "muted", 0.82)
+        self.write(painter, above, _Align.AlignCenter, short, "muted", 0.82)
 
 
 class PendingRow(CountButton):

@@ -21,11 +21,10 @@ class LayerChart(TimeChart):
     def __init__(self, theme: Theme) -> None:
         super().__init__(theme, "Active memories in each layer over time")
         self.history: LayerHistory | None = None
-        self._now = self._at = 0
         self.canvas.scene().sigMouseClicked.connect(self._choose_date)
 
     def show_history(self, history: LayerHistory | None, now: Moment, at: Moment) -> None:
-        self.history, self._now, self._at = history, now, at
+        self.history, self.now, self.at = history, now, at
         self.update_chart([series.tobytes() for series in astuple(history)] if history else [])
 
     def draw(self) -> None:
@@ -42,11 +41,11 @@ class LayerChart(TimeChart):
             self.add(pg.FillBetweenItem(lower, upper, brush=self.theme(tone, 0.22)), depth=-5)
             self.add(upper, depth=2 if tone == "accent" else 1)
             lower = upper
-        self.mark_today(self._now, end, ticks[-1][0])
+        self.mark_today(end, ticks[-1][0])
 
     def draw_date(self) -> None:
         if self.history:
-            self.mark_date(self._now, self._at)
+            self.mark_date()
 
     def values_at(self, at: Moment) -> list[str]:
         if (history := self.history) is None:

@@ -81,7 +81,7 @@ class SweepBar(QWidget):
             return
 
         def ask_again() -> None:
-            question.reject()
+            dialog.reject()
             self._preview(sweep_if_none=False)
 
         table = SpareList(workspace, "Memories that the sweep would delete", "Why", ask_again)
@@ -94,13 +94,13 @@ class SweepBar(QWidget):
         if warning:
             caution, right = paragraph(), QCheckBox(f"The clock is right: today is {preview.today}")
             caution.say(warning, "amber")
-            question = Dialog(self, title, advice, "Sweep", table, caution, right, danger=True)
-            question.yes.setEnabled(False)
-            right.toggled.connect(question.yes.setEnabled)
+            dialog = Dialog(self, title, advice, "Sweep", table, caution, right, danger=True)
+            dialog.yes.setEnabled(False)
+            right.toggled.connect(dialog.yes.setEnabled)
         else:
-            question = Dialog(self, title, advice, "Sweep", table, danger=True)
-        question.setMinimumWidth(720)
-        question.ask(start)
+            dialog = Dialog(self, title, advice, "Sweep", table, danger=True)
+        dialog.setMinimumWidth(720)
+        dialog.ask(start)
 
     def _report(self, done: Sweep) -> None:
         self._workspace.refresh()

@@ -56,9 +56,8 @@ class OverviewView(View):
         self.chart.date_chosen.connect(self._go_to_date)
         self._statuses, self._tiers, self._layers = column(gap=0), column(gap=0), column(gap=0)
         self._strengths = row(gap=2)
-        self.fading = Table(
-            workspace, "Memories that fade this week", [Column("", 0, self._fading_cell)], two_lines=True
-        )
+        columns = [Column("", 0, self._fading_cell)]
+        self.fading = Table(workspace, "Memories that fade this week", columns, two_lines=True)
         self.fading.empty_state.explain("Nothing fades this week")
         self.fading.clicked.connect(lambda index: self._open_fading(index.row()))
         self.fading.opened.connect(self._open_fading)
@@ -131,10 +130,10 @@ class OverviewView(View):
         self._at = frame.at
         tiles = (summary.total, summary.active, summary.kept, summary.fading, summary.untrusted_active)
         pending_rows = (
-            FilterCount("Waiting for review", view_state.queue.waiting, SearchFilter()),
+            FilterCount("Waiting for review", view_state.queue.waiting),
             summary.stale,
-            FilterCount("Open requests", view_state.requests.open, SearchFilter()),
-            FilterCount("Unfinished erasures", view_state.unfinished_erasures, SearchFilter()),
+            FilterCount("Open requests", view_state.requests.open),
+            FilterCount("Unfinished erasures", view_state.unfinished_erasures),
         )
         for widget, count in zip((*self.tiles, *self.pending_rows[:-1]), (*tiles, *pending_rows), strict=True):
             widget.show_count(count)
@@ -152,14 +151,14 @@ class OverviewView(View):
     ) -> None:
         while layout.count() < len(counts):
             layout.addWidget(kind(self.theme, tone, self._show_list))
-        for place in range(layout.count()):
-            item = layout.itemAt(place)
+        for index in range(layout.count()):
+            item = layout.itemAt(index)
             widget = item.widget() if item else None
             if isinstance(widget, CountButton):
-                widget.setVisible(place < len(counts))
-                if place < len(counts):
-                    widget.tone = tone or phrases.tone_of(counts[place].label)
-                    widget.show_count(counts[place], of)
+                widget.setVisible(index < len(counts))
+                if index < len(counts):
+                    widget.tone = tone or phrases.tone_of(counts[index].label)
+                    widget.show_count(counts[index], of)
                     widget.update()
 
     def _show_history(self, history: LayerHistory | None) -> None:
@@ -173,14 +172,13 @@ class OverviewView(View):
     def _count_returned(self) -> None:
         count = len(self.workspace.returned_ids)
         self.returned.setVisible(bool(count))
-        self.returned.show_count(FilterCount("About an erased person", count, SearchFilter()))
+        self.returned.show_count(FilterCount("About an erased person", count))
 
     def _count_problems(self) -> None:
         result = self.workspace.verifier.result
         self.pending_rows[-1].setVisible(result is not None and result.status is not Integrity.UNVERIFIABLE)
-        self.pending_rows[-1].show_count(
-            FilterCount("Failed signatures", len(result.problems) if result is not None else 0, SearchFilter())
-        )
+        failed = len(result.problems) if result is not None else 0
+        self.pending_rows[-1].show_count(FilterCount("Failed signatures", failed))
 
     def _fading_cell(self, number: int, memory: Memory) -> Cell:
         when = phrases.relative(to_moment(memory.fades), self._at) if memory.fades else "soon"

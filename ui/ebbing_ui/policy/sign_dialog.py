@@ -60,7 +60,7 @@ class SignPolicyDialog(Dialog):
         )
 
     def _preview_again(self) -> None:
-        """Under a budget, others go in place of those that were spared."""
+        """Refresh the list after some were spared, since under a budget others go in their place."""
         self.yes.setEnabled(False)
         _preview(self, self._workspace, self._text, self._show, self.fail)
 

@@ -118,12 +118,12 @@ class PolicyView(View):
         self.editor.setPlainText(self._versions[-1].text if self._versions else "")
         self._check()
 
-    def _load_choice(self, place: int) -> None:
+    def _load_choice(self, index: int) -> None:
         texts = [*map(policy_text, PRESETS), *(entry.text for entry in reversed(self._versions))]
         self.start_from.setCurrentIndex(0)
-        if place:
+        if index:
             self.editor.selectAll()
-            self.editor.insertPlainText(texts[place - 1])  # so that Ctrl+Z brings the edits back
+            self.editor.insertPlainText(texts[index - 1])  # so that Ctrl+Z brings the edits back
             self.editor.verticalScrollBar().setValue(0)
 
     def _edited(self) -> None:

@@ -148,7 +148,7 @@ class MentionTable(Table):
                     group = self._groups[self.possible[key][1]]
                     above, below = 7 * (group[key] == 1), 7 * (group[key] == len(group))
                     top = self.rowViewportPosition(place) + above
-                    painter.fillRect(5, top, 3, height - above - below, self._theme("amber"))
+                    painter.fillRect(5, top, 3, height - above - below, self._workspace.theme("amber"))
 
     def _use(self, choices: Choices) -> None:
         self.choices = choices

@@ -20,7 +20,7 @@ _ROOM_TO_PAN = 3_000
 
 @dataclass(frozen=True)
 class _Proportions:
-    """In heights of a line of text."""
+    """The sizes of nodes and gaps, in heights of a line of text."""
 
     width: float
     lines: int
@@ -60,7 +60,7 @@ class LineageGraph(QGraphicsView):
         theme.changed.connect(self._draw)
 
     def show_lineage(self, lineage: Lineage | None) -> None:
-        """The user's pan and zoom are kept for as long as the nodes are the same."""
+        """Draw the graph. Pan and zoom stay for as long as the nodes are the same."""
         same = lineage is not None and lineage.nodes.keys() == self.nodes.keys()
         same &= [node.key for node in (lineage.associates if lineage else ())] == [i.node.key for i in self.associates]
         self._lineage = lineage
@@ -69,7 +69,7 @@ class LineageGraph(QGraphicsView):
             self.fit()
 
     def fit(self, *, whole: bool = False) -> None:
-        """Unless asked for the whole, a graph too large to read is shown around its focus."""
+        """Zoom to fit. Unless `whole`, a graph too large to read is shown around its focus."""
         box = self._content()
         scale = min(self.width() / box.width(), self.height() / box.height(), 1.0 if self._preview else 1.15)
         least = _ZOOM_RANGE[0] if whole or self._preview else _READABLE_ZOOM
@@ -160,21 +160,23 @@ class LineageGraph(QGraphicsView):
 
         ranks_with_text = {rank for key, (rank, _) in layout.nodes.items() if graph.nodes[key].memory}
 
-        def position(place: Position) -> QPointF:
-            heights = [size(shape.lines if rank in ranks_with_text else 1, 0).height() for rank in range(place[0] + 1)]
-            depth = sum(heights) - heights[-1] / 2 + place[0] * shape.rank_gap * unit
-            return QPointF(place[1] * (shape.width + 1.1) * unit, depth)
+        def point(position: Position) -> QPointF:
+            heights = [
+                size(shape.lines if rank in ranks_with_text else 1, 0).height() for rank in range(position[0] + 1)
+            ]
+            depth = sum(heights) - heights[-1] / 2 + position[0] * shape.rank_gap * unit
+            return QPointF(position[1] * (shape.width + 1.1) * unit, depth)
 
         for key, node in graph.nodes.items():
             lines, width = (shape.lines, shape.width) if node.memory else (1, min(shape.width, 11))
             item = NodeItem(self._theme, node, size(lines, width), focused=node.number == graph.focus, lines=lines)
-            item.setPos(position(layout.nodes[key]))
+            item.setPos(point(layout.nodes[key]))
             self.scene().addItem(item)
             self.nodes[key] = item
         for edge, route in layout.routes.items():
             start, end = self.nodes[edge.start], self.nodes[edge.end]
             reach = QPointF(0, size(shape.lines, 0).height() / 2)
-            passing = [point for place in route for point in (position(place) - reach, position(place) + reach)]
+            passing = [end for position in route for end in (point(position) - reach, point(position) + reach)]
             points = [start.pos() + QPointF(0, start.box.bottom()), *passing, end.pos() + QPointF(0, end.box.top() - 1)]
             add_edge(self.scene(), self._theme, edge, points)
         self._draw_associates(graph, size(2, shape.width), unit)
@@ -183,14 +185,14 @@ class LineageGraph(QGraphicsView):
             self.setFixedHeight(int(self._content().height()) + 2)
 
     def _draw_associates(self, graph: Lineage, size: QSizeF, unit: int) -> None:
-        """In a column beside the graph, since they are no part of where the memory came from."""
+        """Draw them in a column beside the graph, since they are no part of where the memory came from."""
         focus = next((item for item in self.nodes.values() if item.node.number == graph.focus), None)
         if not (focus and graph.associates):
             return
         x, step = self.scene().itemsBoundingRect().right() + 4 * unit + size.width() / 2, size.height() + unit
-        for place, node in enumerate(graph.associates):
+        for index, node in enumerate(graph.associates):
             item = NodeItem(self._theme, node, size, focused=False, lines=2)
-            item.setPos(x, focus.y() + (place - (len(graph.associates) - 1) / 2) * step)
+            item.setPos(x, focus.y() + (index - (len(graph.associates) - 1) / 2) * step)
             self.scene().addItem(item)
             self.associates.append(item)
             add_association(self.scene(), self._theme, focus, item)

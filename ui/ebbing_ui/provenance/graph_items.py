@@ -50,8 +50,8 @@ class NodeItem(QGraphicsItem):
         inner = self.box.adjusted(10, 6, -10, -6)
         painter.setFont(font(0.92, bold=node.memory is None))
         painter.setPen(theme("text"))
-        for place, line in enumerate(self._wrapped(painter, inner.width())):
-            painter.drawText(inner.translated(0, place * painter.fontMetrics().height()), line)
+        for index, line in enumerate(self._wrapped(painter, inner.width())):
+            painter.drawText(inner.translated(0, index * painter.fontMetrics().height()), line)
         painter.setFont(font(0.82))
         room = inner.width()
         if node.memory and node.memory.status is not Status.ACTIVE and self._lines > 1:
@@ -87,7 +87,7 @@ class NodeItem(QGraphicsItem):
 
 
 def add_edge(scene: QGraphicsScene, theme: Theme, edge: Edge, points: list[QPointF]) -> None:
-    """Edges run downwards. Untrusted ones are thicker and broken pins dashed, so colour is not the only sign."""
+    """Draw an arrow downwards. Untrusted ones are thicker and broken pins dashed, so colour is not the only sign."""
     colour = theme("red" if edge.broken else "amber" if edge.untrusted else "muted")
     tip = points[-1]
     path = QPainterPath(points[0])
@@ -101,7 +101,7 @@ def add_edge(scene: QGraphicsScene, theme: Theme, edge: Edge, points: list[QPoin
 
 
 def add_association(scene: QGraphicsScene, theme: Theme, left: NodeItem, right: NodeItem) -> None:
-    """Dotted and without an arrow: neither came from the other."""
+    """Draw a dotted line without an arrow, since neither came from the other."""
     start, end = left.pos() + QPointF(left.box.right(), 0), right.pos() + QPointF(right.box.left(), 0)
     bend = end.x() - right.box.width() / 8
     path = QPainterPath(start)

@@ -37,7 +37,7 @@ def lay_out(graph: Lineage) -> GraphLayout:
             after[first].append(second)
             before[second].append(first)
 
-    offsets = {slot: float(place) for slots in ranks.values() for place, slot in enumerate(slots)}
+    offsets = {slot: float(index) for slots in ranks.values() for index, slot in enumerate(slots)}
     for sweep in range(_SWEEPS):
         backwards = sweep % 2 == 1
         for rank in sorted(ranks, reverse=backwards):
@@ -70,7 +70,7 @@ def _spread(wanted: dict[_Slot, float]) -> dict[_Slot, float]:
     """The nearest positions that do not overlap: slots that collide move as one block around their mean."""
     slots = sorted(wanted, key=wanted.__getitem__)
     widths = [_WAYPOINT_WIDTH if isinstance(slot[0], Edge) else 1.0 for slot in slots]
-    packed = [sum(widths[:place]) + widths[place] / 2 for place in range(len(slots))]
+    packed = [sum(widths[:index]) + widths[index] / 2 for index in range(len(slots))]
     blocks: list[list[float]] = []
     for slot, position in zip(slots, packed, strict=True):
         blocks.append([wanted[slot] - position])

@@ -100,13 +100,13 @@ class EmbeddingBar(QWidget):
             advice += f"\n\nEbbing will download {MODEL_DOWNLOAD}, unless you have it in a folder."
 
         def from_folder() -> None:
-            question.reject()
+            dialog.reject()
             choose_folder(self, f"The folder with {MODEL_REPOSITORY}", self._fetch)
 
         other = () if installed else (row(button("Take it from a folder…", from_folder), STRETCH),)
         yes = "Embed" if installed else "Download and embed"
-        question = Dialog(self, "Recall by meaning too?", advice, yes, *other, danger=self._would_replace())
-        question.ask(lambda: self._fetch(None))
+        dialog = Dialog(self, "Recall by meaning too?", advice, yes, *other, danger=self._would_replace())
+        dialog.ask(lambda: self._fetch(None))
 
     def _fetch(self, folder: Path | None) -> None:
         tasks, store = self._workspace.tasks, self._workspace.store

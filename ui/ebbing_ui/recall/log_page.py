@@ -36,7 +36,7 @@ _FEWEST_DAYS = 14
 
 
 class LogPage:
-    """`lists` and `side` are its two panes."""
+    """The tab "Agents' recalls". `lists` and `side` are its two panes."""
 
     def __init__(self, workspace: Workspace, ask_again: Callable[[Recall], None]) -> None:
         self._workspace = workspace
@@ -72,12 +72,10 @@ class LogPage:
             self.chart.show_history(found, frame.now if view_filter.at is None else min(view_filter.at, frame.now))
             total, empty = len(found.numbers), int(found.empty.sum())
             self.summary.say(f"{counted(total, 'recall')}, {empty / total:.0%} found nothing" if total else "")
-            if view_filter.filter.text or view_filter.at is not None or total:
-                self.table.empty_state.explain(
-                    "No recall fits", "The scope, the search and the date all narrow the log."
-                )
-            else:
-                self.table.empty_state.explain("No recall is logged", "Agents' recalls appear here as they happen.")
+            no_match = ("No recall fits", "The scope, the search and the date all narrow the log.")
+            none_yet = ("No recall is logged", "Agents' recalls appear here as they happen.")
+            narrowed = view_filter.filter.text or view_filter.at is not None or total
+            self.table.empty_state.explain(*(no_match if narrowed else none_yet))
             self._list()
 
         history = partial(
@@ -121,8 +119,8 @@ class LogPage:
         if hit and hit.parts:
             self.bars.show_parts(hit.parts)
 
-    def _open(self, place: int) -> None:
-        if number := self.given.rows.fetched(place).number:
+    def _open(self, index: int) -> None:
+        if number := self.given.rows.fetched(index).number:
             self._workspace.show_memory(number)
 
 
@@ -141,7 +139,7 @@ def _byline(recall: Recall) -> str:
     return f"{asked} {who} on {phrases.date_and_time(recall.at)}{tags}"
 
 
-def _given_cell(place: int, hit: GivenHit) -> Cell:
+def _given_cell(index: int, hit: GivenHit) -> Cell:
     score = f"{hit.parts.score:.2f} = {sum_in_words(hit.parts)}" if hit.parts else hit.id
     return Cell(hit.text, "text" if hit.number else "muted", caption=f"{'revised since · ' * hit.revised}{score}")
 
@@ -175,9 +173,6 @@ class RecallChart(TimeChart):
             if len(self.days):
                 brush, edge = self.theme(tone, opacity), self.days / DAY + 0.1
                 self.add(pg.BarGraphItem(x0=edge, width=0.8, y0=foot, height=heights, brush=brush, pen=pg.mkPen(None)))
-
-    def draw_date(self) -> None:
-        """The chart ends at the date."""
 
     def values_at(self, at: Moment) -> list[str]:
         start = at - (at - self._today) % DAY

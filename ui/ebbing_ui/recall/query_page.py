@@ -29,7 +29,7 @@ _MOST_SCOPES = 20
 
 
 class QueryPage:
-    """`lists` and `side` are its two panes."""
+    """The tab "Try a query". `lists` and `side` are its two panes."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -38,18 +38,12 @@ class QueryPage:
         self._chosen: Hit | Withheld | None = None
         score = Column("", 15, lambda _, hit: Cell(f"{hit.score:.2f}", "accent", share=hit.score / BEST_SCORE))
         self.hits = Table(workspace, "What an agent would get", [Column("", 0, _summary), score], two_lines=True)
-        self.withheld = Table(
-            workspace,
-            "Near matches that are left out",
-            [
-                Column("", 0, lambda _, found: Cell(found.memory.text, caption=found.reason)),
-                Column("", 13, lambda _, found: status_cell(found.memory)),
-            ],
-            two_lines=True,
-        )
+        reason = Column("", 0, lambda _, found: Cell(found.memory.text, caption=found.reason))
+        status = Column("", 13, lambda _, found: status_cell(found.memory))
+        self.withheld = Table(workspace, "Near matches that are left out", [reason, status], two_lines=True)
         for table in (self.hits, self.withheld):
             table.chosen.connect(lambda keys, table=table: self._choose(table.rows.fetched(keys[0]) if keys else None))
-            table.opened.connect(lambda place, table=table: self._open(table.rows.fetched(place)))
+            table.opened.connect(lambda index, table=table: self._open(table.rows.fetched(index)))
         self.why, self.context = WhyCard(workspace), ContextCard(self._ask_for_block)
         self._method = ElidedLabel(tone="muted")
         what = "What Ebbing would recall" if workspace.store.is_external else "What an agent would get"
@@ -125,6 +119,6 @@ class QueryPage:
         self._workspace.show_list(SearchFilter(terms=(SearchTerm("id", ":", found.memory.id),)))
 
 
-def _summary(place: int, hit: Hit) -> Cell:
+def _summary(index: int, hit: Hit) -> Cell:
     memory = hit.memory
     return Cell(hit.text, caption=f"{memory.scope} · {memory.origin} {memory.kind} · {sum_in_words(hit.parts)}")

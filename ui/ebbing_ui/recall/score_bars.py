@@ -23,7 +23,7 @@ _CAPTIONS = {
 
 
 class ScoreBars(QWidget):
-    """Parts that add nothing stay, in grey, so that two hits can be compared line by line."""
+    """A bar for each part. Those that add nothing stay, in grey, so that two hits compare line by line."""
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
@@ -32,11 +32,11 @@ class ScoreBars(QWidget):
         grid.setHorizontalSpacing(12)
         grid.setVerticalSpacing(4)
         self.lines: dict[str, tuple[Label, _Bar, Label]] = {}
-        for place, (name, caption) in enumerate(_CAPTIONS.items()):
+        for index, (name, caption) in enumerate(_CAPTIONS.items()):
             self.lines[name] = (Label(caption), _Bar(theme, "teal" if "nudge" in caption else "accent"), Label())
             for column, widget in enumerate(self.lines[name]):
                 widget.setToolTip(tooltip(PART_MEANINGS[name]))
-                grid.addWidget(widget, place, column)
+                grid.addWidget(widget, index, column)
 
     def show_parts(self, parts: ScoreParts) -> None:
         added = points(parts)

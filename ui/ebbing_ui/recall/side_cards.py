@@ -59,7 +59,7 @@ class ContextCard(Card):
         self.show_block(None)
 
     def show_block(self, text: str | None, scope: str = "") -> None:
-        """The block's tag is new each time, which alone is no reason to lose the user's place."""
+        """Show the block. Its tag is new each time, so a change in that alone does not reset the scrolling."""
         if not text or text.split("\n")[1:-1] != self._text.split("\n")[1:-1]:
             self._text = text or ""
             self.block.setPlainText(visible(self._text))

@@ -50,9 +50,9 @@ class RecallView(View):
         for part in (self.query, self.log, self.embedding):
             part.forget()
 
-    def _show_page(self, place: int) -> None:
-        self.tabs[place].setChecked(True)
-        self._pages.setCurrentIndex(place)
+    def _show_page(self, index: int) -> None:
+        self.tabs[index].setChecked(True)
+        self._pages.setCurrentIndex(index)
         self._refresh_if_shown()
 
     def _ask_again(self, recall: Recall) -> None:
@@ -60,7 +60,7 @@ class RecallView(View):
         self._show_page(0)
 
     def _poll(self) -> None:
-        """Vectors, and recalls that reinforce nothing, add no event for the workspace to notice."""
+        """Check for new vectors and recalls, which may add no event for the workspace to notice."""
         if self.isVisible():
             self.embedding.tick()
             if self._pages.currentIndex():

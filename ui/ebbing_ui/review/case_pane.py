@@ -149,8 +149,8 @@ class CasePane(Card):
     def _ask_edit(self, shown: ReviewCase) -> None:
         memory, view_state = shown.item.memory, self._workspace.view_state
 
-        def submit(question: Dialog, text: str) -> None:
-            self._session.decide(ReviewMove.EDIT, [shown], text, question.accept, question.fail)
+        def submit(dialog: Dialog, text: str) -> None:
+            self._session.decide(ReviewMove.EDIT, [shown], text, dialog.accept, dialog.fail)
 
         if is_relation(shown):
             allowed = view_state.frame.snapshot.policy.rule(memory.kind).values.get("relation") if view_state else None

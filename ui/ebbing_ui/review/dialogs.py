@@ -47,9 +47,8 @@ class ReasonField(QLineEdit):
 
 class RelationDialog(Dialog):
     def __init__(self, parent: QWidget, text: str, current: str, allowed: Sequence[str] | None) -> None:
-        self.relation = _choice(
-            [name for name in allowed or _USUAL_RELATIONS if name != current], "Relation", not allowed
-        )
+        others = [name for name in allowed or _USUAL_RELATIONS if name != current]
+        self.relation = _choice(others, "Relation", not allowed)
         advice = f"It now reads “{one_line(text, 200)}”. The new relation is confirmed for its sources as they are now."
         super().__init__(parent, "Change the relation", advice, "Change and confirm", self.relation)
         self.relation.setFocus()
@@ -61,31 +60,30 @@ def ask_sources(parent: QWidget, workspace: Workspace) -> None:
     def chosen(picked: Path) -> None:
         path.setText(str(picked))
 
-    pickers = (
-        button(
-            "CSV…", lambda: choose_file(question, "Source versions", "CSV (*.csv *.tsv *.txt);;All files (*)", chosen)
-        ),
-        button("Folder…", lambda: choose_folder(question, "Source documents", chosen)),
-    )
+    kinds = "CSV (*.csv *.tsv *.txt);;All files (*)"
+    file = button("CSV…", lambda: choose_file(dialog, "Source versions", kinds, chosen))
+    folder = button("Folder…", lambda: choose_folder(dialog, "Source documents", chosen))
     name = named("The source's name", QLineEdit(placeholderText="Name"))
     version = named("Its version", QLineEdit(placeholderText="Version"))
-    fields = form({"Scope": scope, "From": holder(row(path, *pickers)), "Or one source": holder(row(name, version))})
+    fields = form(
+        {"Scope": scope, "From": holder(row(path, file, folder)), "Or one source": holder(row(name, version))}
+    )
     advice = (
         "A CSV file lists each source's name and its version or text. In a folder, each file is a source and its "
         "content is the version. What is pinned to an older version becomes stale at once."
     )
-    question = Dialog(parent, "Update sources", advice, "Update", fields)
+    dialog = Dialog(parent, "Update sources", advice, "Update", fields)
 
     def start(encoding: str | None = None) -> None:
         where, given = _typed(scope), path.text() if path.text().strip() else (_typed(name), _typed(version))
-        failed = asking_for_encoding(question, workspace.tasks, start, question.fail)
+        failed = asking_for_encoding(dialog, workspace.tasks, start, dialog.fail)
         workspace.decide(
             lambda _: update_sources(workspace.store, where, given, encoding),
-            lambda lines: question.succeed(workspace, lines[-1]),
+            lambda lines: dialog.succeed(workspace, lines[-1]),
             failed,
         )
 
-    question.ask_and_wait(start)
+    dialog.ask_and_wait(start)
 
 
 def recordable_kinds(policy: Policy, reviewer: str) -> list[str]:

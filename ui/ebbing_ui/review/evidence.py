@@ -32,7 +32,7 @@ REASON_TONES = {
 
 
 class EvidenceCard(QWidget):
-    """What is being decided is never shortened, since a decision signs every byte of it."""
+    """Shows the chosen cases. Their text is never shortened, since a decision signs every byte of it."""
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
@@ -62,10 +62,8 @@ class EvidenceCard(QWidget):
             fill(self._sections, *self._about(single))
         else:
             self.why.say(f"{len(cases)} selected. One key decides them all." if cases else "", "accent")
-            fill(
-                self._sections,
-                *(_one_of_many(c, *(self._source(pin) for pin in c.detail.pins if pin.changed)) for c in cases),
-            )
+            for case in cases:
+                fill(self._sections, _one_of_many(case, *(self._source(p) for p in case.detail.pins if p.changed)))
 
     def show_precedents(self, precedents: Sequence[Precedent]) -> None:
         clear_layout(self._precedents)
@@ -79,11 +77,8 @@ class EvidenceCard(QWidget):
         grounds = [*map(self._source, case.detail.pins), *map(memory_inset, case.detail.parents)]
         yield from _section("What it rests on", grounds or [paragraph("It cites no other memory and no source.")])
         more = case.dependent_count - len(case.dependents)
-        dependents: list[Part] = [
-            *map(memory_inset, case.dependents),
-            *([paragraph(f"And {more:,} more.")] if more else []),
-        ]
-        yield from _section("What depends on it", dependents)
+        rest = [paragraph(f"And {more:,} more.")] if more else []
+        yield from _section("What depends on it", [*map(memory_inset, case.dependents), *rest])
 
     def _source(self, pin: PinState) -> QWidget:
         caption = f"{pin.name}, version {pin.pinned}"
@@ -124,9 +119,8 @@ def _facts(case: ReviewCase) -> list[Fact]:
 def _one_of_many(case: ReviewCase, *changed_sources: QWidget) -> QWidget:
     memory, facts = case.item.memory, FactList()
     pins = [Fact("Pinned to", f"{name} version {version}") for name, version in memory.pins.items()]
-    facts.show_facts(
-        [*pins, *([Fact("About", ", ".join(memory.subjects))] if memory.subjects else []), *field_facts(memory)]
-    )
+    about = [Fact("About", ", ".join(memory.subjects))] if memory.subjects else []
+    facts.show_facts([*pins, *about, *field_facts(memory)])
     caption = f"{shown_origin(memory).capitalize()} {memory.kind} in {memory.scope}. {case.item.why}"
     return _inset(caption, REASON_TONES[case.item.reason], TextBlock(memory.text), facts, *changed_sources)
 

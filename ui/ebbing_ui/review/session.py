@@ -26,7 +26,7 @@ class _Undoable(NamedTuple):
 
 
 class ReviewSession(QObject):
-    """The next items are loaded ahead and decisions are saved behind, so there is no wait between keys."""
+    """Loads the next cases ahead and saves decisions in the background, so there is no wait between keys."""
 
     moved = Signal()
     reported = Signal(str, str)
@@ -60,7 +60,7 @@ class ReviewSession(QObject):
             self._cases = {number: shown for number, shown in self._cases.items() if number not in returned}
         elif staying != self.chosen:
             self.interruption = "What you were reading has left the queue."
-        self._load(returned or staying or self._following(-1)[:1])
+        self._load(returned or staying or self._next_after(-1)[:1])
 
     def resume(self) -> None:
         self.interruption = ""
@@ -74,12 +74,12 @@ class ReviewSession(QObject):
         self.chosen = self._open_among(numbers)
         self.interruption = self.interruption if self.chosen else ""
         if queue := self._queue:
-            wanted = list(dict.fromkeys([*self.chosen, *self._following(self._place())]))
+            wanted = list(dict.fromkeys([*self.chosen, *self._next_after(self._last_chosen_index())]))
             self._workspace.ask(self, lambda store: get_cases(store, queue, wanted), self._receive)
         self.moved.emit()
 
     def skip(self) -> None:
-        self.choose(self._following(self._place())[:1] or self.chosen)
+        self.choose(self._next_after(self._last_chosen_index())[:1] or self.chosen)
 
     def decide(
         self,
@@ -116,7 +116,7 @@ class ReviewSession(QObject):
         self._saving.update(numbers)
         self.undoable.append(entry)
         self._workspace.change(work, done, refused)
-        self.choose(self._following(self._place())[:1])
+        self.choose(self._next_after(self._last_chosen_index())[:1])
 
     def undo(self) -> None:
         numbers, what, steps = self.undoable.pop()
@@ -154,10 +154,10 @@ class ReviewSession(QObject):
         listed = np.isin(numbers, self._numbers) if len(numbers) else ()
         return [number for number, there in zip(numbers, listed, strict=True) if there and self._is_open(number)]
 
-    def _place(self) -> int:
+    def _last_chosen_index(self) -> int:
         return int(np.flatnonzero(np.isin(self._numbers, self.chosen)).max(initial=-1))
 
-    def _following(self, place: int) -> list[int]:
+    def _next_after(self, index: int) -> list[int]:
         reach = _LOADED_AHEAD + len(self._saving) + len(self._saved_at) + len(self.chosen)
-        ahead = np.roll(self._numbers, -place - 1)[:reach].tolist()
-        return [n for n in ahead if self._is_open(n) and (place < 0 or n not in self.chosen)][:_LOADED_AHEAD]
+        ahead = np.roll(self._numbers, -index - 1)[:reach].tolist()
+        return [n for n in ahead if self._is_open(n) and (index < 0 or n not in self.chosen)][:_LOADED_AHEAD]

@@ -78,19 +78,16 @@ class ReviewView(View):
     def refresh(self, view_state: ViewState) -> None:
         queue = self._queue_state = view_state.queue
         reasons = (None, *ReviewReason)
-        for place, reason in enumerate(reasons):
-            self.only.setItemText(place, f"{(reason or 'everything').capitalize()}: {len(queue.having(reason)):,}")
+        for index, reason in enumerate(reasons):
+            self.only.setItemText(index, f"{(reason or 'everything').capitalize()}: {len(queue.having(reason)):,}")
+        scope, policy = view_state.frame.view_filter.scope, view_state.frame.snapshot.policy
         numbers = queue.having(reasons[self.only.currentIndex()])
         self.queue.rows.show_keys(numbers, memories_as_of(None))
         self.pane.actions_waiting = queue.actions
-        self.actions_list.refresh(view_state.frame.view_filter.scope, self._follow_action)
+        self.actions_list.refresh(scope, self._follow_action)
         self.pane.narrowed = len(numbers) < len(queue)
-        self.session.follow(
-            queue, numbers, view_state.seq, (view_state.frame.view_filter.scope, self.only.currentIndex())
-        )
-        self.record.setVisible(
-            bool(recordable_kinds(view_state.frame.snapshot.policy, self.workspace.preferences.reviewer))
-        )
+        self.session.follow(queue, numbers, view_state.seq, (scope, self.only.currentIndex()))
+        self.record.setVisible(bool(recordable_kinds(policy, self.workspace.preferences.reviewer)))
         self.record.setEnabled(self.workspace.may(Action.CONFIRMED))
         self.sources.setEnabled(self.workspace.can_change)
         if self.history.isVisible():
@@ -105,7 +102,7 @@ class ReviewView(View):
         self.queue.select_keys(self.session.chosen if self._panes.currentWidget() is self.pane else [])
 
     def _press(self, pressed: QPushButton) -> None:
-        """A key must not decide a memory while an action is on screen in its place."""
+        """Click the button, unless an action is on screen instead of the memory that it would decide."""
         if self._panes.currentWidget() is self.pane:
             pressed.click()
 
@@ -139,7 +136,7 @@ class ReviewView(View):
         ]
         table = Table(self.workspace, "Decisions", columns)
         table.empty_state.explain("No decisions yet", "", ("Go to the queue", lambda: self.tabs[0].click()))
-        table.opened.connect(lambda place: self.workspace.show_entry(table.rows.fetched(place)))
+        table.opened.connect(lambda index: self.workspace.show_entry(table.rows.fetched(index)))
         return table
 
     def _reason_cell(self, number: int, memory: Memory) -> Cell:
@@ -157,9 +154,9 @@ class ReviewView(View):
 
     def _ask_record(self) -> None:
         if view_state := self.workspace.view_state:
-            question = RecordDialog(self, self.workspace, view_state.frame.snapshot.policy)
-            question.accepted.connect(lambda: self.session.record_step("", None))
-            question.ask_and_wait(question.start)
+            dialog = RecordDialog(self, self.workspace, view_state.frame.snapshot.policy)
+            dialog.accepted.connect(lambda: self.session.record_step("", None))
+            dialog.ask_and_wait(dialog.start)
 
     def _shortcut(self, key: str, action: Callable[[], None], owners: Sequence[QWidget] = ()) -> None:
         # Only in the list and beside the item, so not while typing in a picker or a dialog.

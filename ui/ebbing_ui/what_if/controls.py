@@ -42,7 +42,7 @@ class StepSlider(QWidget):
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setAccessibleName(name)
         self.slider.setPageStep(3)
-        self.slider.valueChanged.connect(lambda place: self.moved.emit(self._steps[place]))
+        self.slider.valueChanged.connect(lambda index: self.moved.emit(self._steps[index]))
         self.value = Label(bold=True)
         fill(QVBoxLayout(self), row(Label(name, "muted"), STRETCH, self.value), self.slider, gap=0)
 
@@ -79,15 +79,15 @@ class PolicyControls(QWidget):
         self.kind.activated.connect(lambda: self._change())
         self.model.activated.connect(lambda: self._change(model=self.model.currentData()))
         self.strategy.activated.connect(lambda: self._change(strategy=self.strategy.currentData()))
-        self.fades.activated.connect(lambda place: self._change(fades=list(_FADING)[place]))
+        self.fades.activated.connect(lambda index: self._change(fades=list(_FADING)[index]))
         for name in ("threshold", "term", "expiry", "budget"):
             getattr(self, name).moved.connect(lambda value, name=name: self._change(**{name: value}))
         grid = QGridLayout()
         grid.setColumnStretch(1, 1)
-        for place, (title, box) in enumerate((("Kind", self.kind), ("Model", self.model), ("Fades", self.fades))):
+        for index, (title, box) in enumerate((("Kind", self.kind), ("Model", self.model), ("Fades", self.fades))):
             box.setAccessibleName(title)
-            grid.addWidget(Label(title, "muted"), place, 0)
-            grid.addWidget(box, place, 1)
+            grid.addWidget(Label(title, "muted"), index, 0)
+            grid.addWidget(box, index, 1)
         sliders = (self.threshold, self.term, self.expiry, rule(), self.budget)
         fill(QVBoxLayout(self), grid, self._about_model, *sliders, self.strategy, gap=8)
 
@@ -95,7 +95,7 @@ class PolicyControls(QWidget):
         kind = self.kind.currentText()
         now = Settings.of(trial, kind if kind in trial.kinds else None)
         old = Settings.of(in_force, now.kind)
-        if list(trial.kinds) != [self.kind.itemText(place) for place in range(self.kind.count())]:
+        if list(trial.kinds) != [self.kind.itemText(index) for index in range(self.kind.count())]:
             self.kind.clear()
             self.kind.addItems(list(trial.kinds))
         self.kind.setCurrentText(str(now.kind))

@@ -63,8 +63,8 @@ class FlowChart(QWidget):
             # Side by side there is no room for the names, so a key gives them.
             keyed = len(self.flows) > 1
             height = self._draw_key(painter) if keyed else self.height()
-            for place, (name, flows) in enumerate(self.flows.items()):
-                box = QRectF(place * width, 0, width, height).adjusted(8 * place, 2, 8 * place - 8, -8)
+            for index, (name, flows) in enumerate(self.flows.items()):
+                box = QRectF(index * width, 0, width, height).adjusted(8 * index, 2, 8 * index - 8, -8)
                 painter.setFont(font(0.9, bold=True))
                 painter.setPen(self._theme(TONES[name]))
                 painter.drawText(box, Qt.AlignmentFlag.AlignTop, name)
@@ -72,9 +72,9 @@ class FlowChart(QWidget):
                 self._draw(painter, box.adjusted(0, 1.8 * painter.fontMetrics().height(), 0, 0), flows, named=not keyed)
 
     def _draw_key(self, painter: QPainter) -> float:
-        """Along the foot. Returns the height that is left above it."""
+        """Draw the key along the bottom. Returns the height that is left above it."""
         metrics, used = painter.fontMetrics(), np.sum([f + f.T for f in self.flows.values()], axis=(0, 1))
-        entries = [(f"■ {name}", tone) for place, (name, tone) in _STAGES.items() if used[place]]
+        entries = [(f"■ {name}", tone) for stage, (name, tone) in _STAGES.items() if used[stage]]
         left, top = 0, self.height() - metrics.height()
         for text, tone in entries:
             if left + metrics.horizontalAdvance(text) > self.width():
@@ -91,8 +91,8 @@ class FlowChart(QWidget):
         edges, tops = (box.left() + _BAR, box.right() - _BAR), []
         for counts in sides:
             top, own = box.top(), {}
-            for place in (place for place in _STAGES if counts[place]):
-                own[place], top = top, top + counts[place] * scale + line
+            for stage in (stage for stage in _STAGES if counts[stage]):
+                own[stage], top = top, top + counts[stage] * scale + line
             tops.append(own)
         ends = [dict(own) for own in tops]
         for start, end in _pairs(flows):
@@ -103,8 +103,8 @@ class FlowChart(QWidget):
             ends[0][start] += height
             ends[1][end] += height
         for side, align in enumerate((Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)):
-            for place, top in tops[side].items():
-                (name, tone), count = _STAGES[place], sides[side][place]
+            for stage, top in tops[side].items():
+                (name, tone), count = _STAGES[stage], sides[side][stage]
                 bar = QRectF(edges[side] - _BAR * (1 - side), top, _BAR, max(count * scale, 2))
                 painter.fillRect(bar, self._theme(tone))
                 room = QRectF(edges[0] + 4, bar.center().y() - line / 2, edges[1] - edges[0] - 8, line)

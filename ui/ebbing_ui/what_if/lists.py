@@ -41,7 +41,7 @@ class DifferenceList(Card):
             chip.setToolTip(tooltip(_LISTS[name][1]))
             chip.clicked.connect(partial(self._choose, name))
         self.table.chosen.connect(workspace.select)
-        self.table.opened.connect(lambda place: workspace.show_memory(int(self.table.rows.keys[place])))
+        self.table.opened.connect(lambda index: workspace.show_memory(int(self.table.rows.keys[index])))
 
     def show_comparison(self, comparison: Comparison, *, trying: bool) -> None:
         lists, was_trying = {name: comparison.rows(name) for name in _LISTS}, self._trying
@@ -77,13 +77,13 @@ class DifferenceList(Card):
     def _cell(self, number: int, memory: Memory) -> Cell:
         if (comparison := self._comparison) is None:
             return Cell("")
-        place = int(comparison.numbers.searchsorted(number))
+        index = int(comparison.numbers.searchsorted(number))
         sides = comparison.sides(self.chosen)
         dates = [phrases.day(side.at) for side in sides]
         titles = (IN_FORCE, TRIAL) if self.chosen in _OF_POLICIES else dates
-        change = " · ".join(f"{title}: {_fate(side, place)}" for title, side in zip(titles, sides, strict=True))
+        change = " · ".join(f"{title}: {_fate(side, index)}" for title, side in zip(titles, sides, strict=True))
         return Cell(memory.text, caption=f"{memory.kind} · {change}")
 
 
-def _fate(outcome: Projection, place: int) -> str:
-    return {Stage.LONG: "long-term", Stage.SHORT: "short-term"}.get(outcome.stages[place]) or outcome.fate(place)
+def _fate(outcome: Projection, index: int) -> str:
+    return {Stage.LONG: "long-term", Stage.SHORT: "short-term"}.get(outcome.stages[index]) or outcome.fate(index)

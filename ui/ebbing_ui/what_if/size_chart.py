@@ -19,10 +19,10 @@ class SizeChart(TimeChart):
     def __init__(self, theme: Theme) -> None:
         super().__init__(theme, "Store size over time")
         self.sizes: dict[str, StoreSizes] = {}
-        self._now = self._at = self._until = 0
+        self._until = 0
 
     def show_dates(self, now: Moment, at: Moment, until: Moment) -> None:
-        self._now, self._at, self._until = now, at, until
+        self.now, self.at, self._until = now, at, until
         self.show_sizes(self.sizes)
 
     def show_sizes(self, sizes: dict[str, StoreSizes]) -> None:
@@ -36,7 +36,7 @@ class SizeChart(TimeChart):
             return
         times, ticks = self.sizes[IN_FORCE].times, count_ticks(max(int(s.stored.max()) for s in self.sizes.values()))
         self.set_axes(int(times[0]), int(times[-1]), ticks)
-        self.mark_today(self._now, int(times[-1]), ticks[-1][0])
+        self.mark_today(int(times[-1]), ticks[-1][0])
         for name, sizes in self.sizes.items():
             tone = TONES[name]
             stored = self.pen(tone, 1.6, Qt.PenStyle.DashLine)
@@ -46,7 +46,7 @@ class SizeChart(TimeChart):
 
     def draw_date(self) -> None:
         if self.sizes:
-            self.mark_date(self._now, self._at)
+            self.mark_date()
             self.add(pg.InfiniteLine(self._until / DAY, pen=self.pen("text", 1, Qt.PenStyle.DotLine)), depth=6)
 
     def values_at(self, at: Moment) -> list[str]:

@@ -119,12 +119,12 @@ class WhatIfView(View):
         grid.addWidget(Card(dates, self.progress, margin=12), 0, 1, 1, 2)
         self._keys, in_force = (legend(*[(name.lower(), TONES[name])] * 2) for name in (TRIAL, IN_FORCE))
         lines = Label("— active   - - stored", "muted", scale=0.9)
-        for place, title, chart in (
+        for cell, title, chart in (
             ((1, 1), (heading("Size, with sweeps"), STRETCH, lines, in_force[0], self._keys[0]), self.size_chart),
             ((1, 2), (heading("Layer flows between the dates"), STRETCH), self.flow_chart),
             ((2, 2), (heading("Selected memory"), self.keep, STRETCH, in_force[1], self._keys[1]), self.curve_chart),
         ):
-            grid.addWidget(Card(row(*title, gap=10), chart, margin=12, gap=2), *place)
+            grid.addWidget(Card(row(*title, gap=10), chart, margin=12, gap=2), *cell)
         grid.addWidget(self.lists, 2, 1)
         for line, (across, down) in enumerate(((4, 9), (3, 10)), 1):
             grid.setColumnStretch(line, across)

@@ -42,7 +42,7 @@ def fixed_font(scale: float) -> QFont:
 
 
 def tooltip(text: str) -> str:
-    """Qt guesses whether a tooltip is HTML, so the only safe form is escaped HTML."""
+    """Text as a tooltip. Qt guesses whether one is HTML, so the only safe form is escaped HTML."""
     return f'<div style="white-space: pre-wrap">{html.escape(visible(text[:1000]))}</div>' if text else ""
 
 
@@ -175,9 +175,9 @@ class EmptyState(QWidget):
         self.advice.say(advice)
         self.advice.setVisible(bool(advice))
         self._steps = [offered for offered in (step, other) if offered]
-        for place, widget in enumerate((self.button, self.other)):
-            widget.setVisible(place < len(self._steps))
-            widget.setText(self._steps[place][0] if place < len(self._steps) else "")
+        for index, widget in enumerate((self.button, self.other)):
+            widget.setVisible(index < len(self._steps))
+            widget.setText(self._steps[index][0] if index < len(self._steps) else "")
 
 
 Control = TypeVar("Control", bound=QWidget)

@@ -16,7 +16,7 @@ _ELIDE = Qt.TextElideMode.ElideRight
 
 
 class CellPainter:
-    """For one paint event."""
+    """Draws the cells of one paint event."""
 
     def __init__(self, painter: QPainter, theme: Theme) -> None:
         self._painter, self._theme = painter, theme
@@ -27,7 +27,7 @@ class CellPainter:
         self._share_room = self._metrics[0].horizontalAdvance("100% ") + 2
         self._small: bool | None = None
 
-    def ground(self, top: int, width: int, height: int, *, selected: bool, current: bool) -> None:
+    def background(self, top: int, width: int, height: int, *, selected: bool, current: bool) -> None:
         fill, colour = self._painter.fillRect, self._colour
         if selected:
             fill(0, top, width, height, colour("selected"))

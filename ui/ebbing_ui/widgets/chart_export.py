@@ -24,7 +24,7 @@ _PNG_SCALE = 2
 
 
 class ExportButton(QPushButton):
-    """Sits in the chart's corner. No cell of `rows` may start with users' text, which a spreadsheet would run."""
+    """A button in the chart's corner. No cell of `rows` may start with users' text, which a spreadsheet would run."""
 
     def __init__(self, chart: QWidget, theme: Theme, name: str, rows: Callable[[], Rows]) -> None:
         super().__init__(chart)
@@ -73,7 +73,7 @@ class ExportButton(QPushButton):
         return bytes(buffer.data().data())
 
     def _card(self) -> QWidget:
-        """A picture of the chart alone would lack its title and key."""
+        """The widget to draw: the card around the chart, which has its title and key."""
         around = self._chart.parentWidget()
         return around if isinstance(around, Card) else self._chart
 

@@ -14,7 +14,7 @@ from ebbing_ui.widgets.layouts import STRETCH, Part, fill, row
 
 
 class Dialog(QDialog):
-    """With `danger`, Enter cancels: what cannot be undone never hangs on one key."""
+    """A question with a yes and a Cancel. With `danger`, Enter cancels, so one key does nothing irreversible."""
 
     def __init__(self, parent: QWidget, title: str, advice: str, yes: str, *parts: Part, danger: bool = False) -> None:
         super().__init__(parent)
@@ -55,7 +55,7 @@ class Dialog(QDialog):
         self.open()
 
     def ask_and_wait(self, start: Callable[[], None]) -> None:
-        """It stays open until the work calls `succeed`, so a refusal is read in place and nothing typed is lost."""
+        """Open, and stay open until the work calls `succeed`, so that an error loses nothing that was typed."""
 
         def begin() -> None:
             self._show_state("Working…", "muted", waiting=True)

@@ -7,9 +7,9 @@ from PySide6.QtCore import QDate, QEvent, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QDateEdit, QFormLayout, QHBoxLayout, QLineEdit, QPushButton, QSlider, QWidget
 
-from ebbing.engine.engine import store_path
-from ebbing.home import account_name
 from ebbing.model.display import one_line
+from ebbing.service.files import account_name
+from ebbing.service.stores import store_path
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Label, button, icon
@@ -35,7 +35,7 @@ def add_field(layout: QFormLayout, name: str, field: QWidget) -> None:
 
 
 def listed_in(field: QLineEdit) -> list[str]:
-    """Separated by semicolons, since a name can hold a comma."""
+    """The values typed in the field. Semicolons separate them, since a name can hold a comma."""
     return [part.strip() for part in field.text().split(";") if part.strip()]
 
 
@@ -50,7 +50,7 @@ class DayField(QDateEdit):
 
 
 class FilesField(QWidget):
-    """Files that exist. With `many`, browsing adds one."""
+    """A field and a Browse button for an existing file or, with `many`, for several."""
 
     def __init__(self, title: str, kinds: str, placeholder: str = "", *, many: bool = False) -> None:
         super().__init__()

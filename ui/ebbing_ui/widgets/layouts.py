@@ -73,7 +73,7 @@ def clear_layout(layout: QLayout) -> None:
 
 
 def scrolling(content: QWidget, name: str = "Details") -> QScrollArea:
-    """The keyboard stops at it only while there is something to scroll."""
+    """A scroll area, which takes the keyboard focus only while there is something to scroll."""
     area = QScrollArea()
     area.setAccessibleName(name)
     area.verticalScrollBar().rangeChanged.connect(

@@ -62,7 +62,7 @@ def ask_authority(
         "That covers this text only."
     )
     choices = column(*boxes.values(), other)
-    question = Dialog(parent, "What may it justify?", advice, "Sign", text, *warning, choices, rule(), locked)
+    dialog = Dialog(parent, "What may it justify?", advice, "Sign", text, *warning, choices, rule(), locked)
 
     def start() -> None:
         actions, read_only = [action for action, box in boxes.items() if box.isChecked()], locked.isChecked()
@@ -71,10 +71,8 @@ def ask_authority(
 
         def done(step: UndoStep) -> None:
             on_signed(step)
-            question.succeed(workspace, f"While active, it may justify {', '.join(actions) or 'no such action'}.")
+            dialog.succeed(workspace, f"While active, it may justify {', '.join(actions) or 'no such action'}.")
 
-        workspace.change(
-            partial(set_authority, detail=detail, actions=actions, read_only=read_only), done, question.fail
-        )
+        workspace.change(partial(set_authority, detail=detail, actions=actions, read_only=read_only), done, dialog.fail)
 
-    question.ask_and_wait(start)
+    dialog.ask_and_wait(start)

@@ -32,12 +32,10 @@ def life_facts(detail: MemoryDetail) -> list[Fact]:
     memory = detail.memory
     last = next((entry.at for entry in detail.history if entry.action == Action.RECALLED), None)
     recalled = counted(memory.recalls, "time") + (f", last {phrases.relative(last, detail.at)}" if last else "")
+    never = "not recorded" if memory.integrity is Integrity.UNSIGNED else "never"
     facts = [
         Fact("Strength", f"{phrases.percent(memory.strength)}, from importance {memory.importance:.2f}"),
-        Fact(
-            "Recalled",
-            recalled if memory.recalls else "not recorded" if memory.integrity is Integrity.UNSIGNED else "never",
-        ),
+        Fact("Recalled", recalled if memory.recalls else never),
     ]
     if assumed := [said for name, said in _ASSUMED.items() if memory.fields.get(name) is True]:
         facts.append(Fact("Assumed", f"The store gives {' and '.join(assumed)}.", "amber"))
@@ -66,31 +64,26 @@ def support_facts(memory: Memory) -> list[Fact]:
 
 
 def field_facts(memory: Memory) -> list[Fact]:
-    """A field is left out only if the text already shows all of it."""
+    """Its fields, except those that its text already shows in full."""
     fields = {name: value for name, value in memory.fields.items() if not (name in _ASSUMED and value is True)}
     if isinstance(imported := fields.get("imported"), dict):
-        fields |= {
-            "imported": f"{imported.get('locator')} ({imported.get('format')})",
-            "with": imported.get("extra", ""),
-        }
+        fields["imported"] = f"{imported.get('locator')} ({imported.get('format')})"
+        fields["with"] = imported.get("extra", "")
     if isinstance(item := fields.get("tool"), dict) and "keyPath" in item:  # of a transcript, and may hold a photo
         fields["tool"] = f"{item.get('locator')} ({item.get('format')})"
-    return [
-        Fact(
-            name[:20].replace("_", " ").capitalize(),
-            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
-        )
-        for name, value in fields.items()
-        if not all(
-            isinstance(part, str) and part in memory.text for part in (value if isinstance(value, list) else [value])
-        )
-        and not (name == "confidence" and memory.confidence is not None)
-    ]
+    facts = []
+    for name, value in fields.items():
+        parts = value if isinstance(value, list) else [value]
+        is_in_text = all(isinstance(part, str) and part in memory.text for part in parts)
+        if not (is_in_text or (name == "confidence" and memory.confidence is not None)):
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            facts.append(Fact(name[:20].replace("_", " ").capitalize(), text))
+    return facts
 
 
 def provenance_facts(detail: MemoryDetail, *, source_texts: bool = True) -> list[Fact]:
     memory = detail.memory
-    findings = [flag for flag in memory.flags if flag != UNVERIFIED]
+    findings, conflicts = [flag for flag in memory.flags if flag != UNVERIFIED], len(memory.conflicts_with)
     facts = [
         Fact("Signature", f"This memory {detail.fault}." if detail.fault else "", "red"),
         Fact("Unverified", _ADOPTED if UNVERIFIED in memory.flags else "", "amber"),
@@ -103,11 +96,7 @@ def provenance_facts(detail: MemoryDetail, *, source_texts: bool = True) -> list
         *(fact for pin in detail.pins if source_texts for fact in _source_change(pin)),
         Fact("Quarantine", memory.quarantine if memory.quarantine and source_texts else "", "red"),
         Fact("Holds", ", ".join(flag.replace(MASKED, " (masked)").replace("_", " ") for flag in findings), "amber"),
-        Fact(
-            "Conflicts",
-            counted(len(memory.conflicts_with), "other memory", "other memories") if memory.conflicts_with else "",
-            "red",
-        ),
+        Fact("Conflicts", counted(conflicts, "other memory", "other memories") if conflicts else "", "red"),
         Fact("Replaced by", memory.superseded_by or ""),
         Fact("For agents", "read-only" if memory.read_only else ""),
         Fact("May justify", ", ".join(detail.granted) or "no action"),

@@ -87,7 +87,7 @@ class Chip(QAbstractButton):
         return pill_size(self.text()) + QSize(2, 6)
 
     def nextCheckState(self) -> None:
-        """The view that holds it decides which chip is on."""
+        """Do nothing: the view decides which chip is checked."""
 
     def paintEvent(self, event: QPaintEvent) -> None:
         box = QRectF(self.rect()).adjusted(1, 1, -1, -1)

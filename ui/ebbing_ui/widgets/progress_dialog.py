@@ -19,7 +19,7 @@ _SHOWN_AFTER_MS = 350
 
 
 class ProgressDialog(QDialog):
-    """It appears only if the work lasts, and stays until the work has stopped."""
+    """Runs work with a Cancel button. It appears only if the work lasts, and stays until that has stopped."""
 
     def __init__(self, parent: QWidget, title: str) -> None:
         super().__init__(parent)

@@ -6,13 +6,7 @@ from itertools import islice
 import numpy as np
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QFocusEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import (
-    QApplication,
-    QHeaderView,
-    QMenu,
-    QTableView,
-    QVBoxLayout,
-)
+from PySide6.QtWidgets import QApplication, QHeaderView, QMenu, QTableView, QVBoxLayout
 
 from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
@@ -46,8 +40,6 @@ class Table(QTableView):
         self.empty_state = EmptyState()
         self._selected: Sequence[int] = ()
         self._most = most
-        self._theme = workspace.theme
-        self._notice = workspace.notice
         self._preferences = workspace.preferences
         self._revealed: int | None = None
         self._quiet = False
@@ -65,8 +57,8 @@ class Table(QTableView):
         self._set_up_header(columns)
         workspace.layout_reset.connect(self._size_columns)
         fill(QVBoxLayout(self.viewport()), self.empty_state)
-        self.rows.modelAboutToBeReset.connect(self._note_place)
-        self.rows.modelReset.connect(self._restore_place)
+        self.rows.modelAboutToBeReset.connect(self._save_scroll)
+        self.rows.modelReset.connect(self._reapply_selection)
         self.selectionModel().selectionChanged.connect(self._report_selection)
         self.activated.connect(self._report_opened)
 
@@ -98,29 +90,29 @@ class Table(QTableView):
         return next(map(int, np.flatnonzero(self.rows.keys == key)), None)
 
     def selectAll(self) -> None:
-        """As many as may be selected. Qt's own would visit a million rows."""
+        """Select as many as allowed. Qt's own method would visit a million rows."""
         self.select_keys(self.rows.keys[: self._most].tolist())
         self.chosen.emit(self._selected)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        """In one pass, since a delegate's call for each cell takes several times as long."""
-        shown = (place for place in range(len(self.rows.columns)) if not self.isColumnHidden(place))
-        columns = [(place, self.columnViewportPosition(place), self.columnWidth(place)) for place in shown]
+        """Paint all cells in one pass, since a delegate's call for each cell takes several times as long."""
+        shown = (section for section in range(len(self.rows.columns)) if not self.isColumnHidden(section))
+        columns = [(section, self.columnViewportPosition(section), self.columnWidth(section)) for section in shown]
         height, across = self.verticalHeader().defaultSectionSize(), self.viewport().width()
         current, selection = self.currentIndex().row() if self.hasFocus() else None, self.selectionModel()
         first, last = self.rowAt(event.rect().top()), self.rowAt(event.rect().bottom())
         with QPainter(self.viewport()) as painter:
-            cells = CellPainter(painter, self._theme)
+            cells = CellPainter(painter, self._workspace.theme)
             for row in range(first, len(self.rows.keys) if last < 0 else last + 1) if first >= 0 else ():
                 top, selected = self.rowViewportPosition(row), selection.isSelected(self.rows.index(row, 0))
-                cells.ground(top, across, height, selected=selected, current=row == current)
-                for place, left, width in columns:
-                    cells.cell(self.rows.cell_at(row, place), left, top, width, height)
+                cells.background(top, across, height, selected=selected, current=row == current)
+                for section, left, width in columns:
+                    cells.cell(self.rows.cell_at(row, section), left, top, width, height)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        """Whatever list shows a faded memory can revive it."""
-        place = self.currentIndex().row()
-        fetched = self.rows.fetched(place) if place >= 0 else None
+        """Offer to keep or revive the memory, in any table that shows one."""
+        row = self.currentIndex().row()
+        fetched = self.rows.fetched(row) if row >= 0 else None
         memory = getattr(fetched, "memory", fetched)
         if isinstance(memory, Memory) and self._workspace.may(Action.KEPT) and (title := keep_label(memory)):
             menu = QMenu(self)
@@ -141,7 +133,7 @@ class Table(QTableView):
         self.viewport().update()  # the whole row shows where the keyboard is
 
     def keyboardSearch(self, search: str) -> None:
-        """Qt would look at every row, and most are not loaded."""
+        """Disabled: Qt would look at every row, and most are not loaded."""
 
     def _set_up_header(self, columns: Sequence[Column]) -> None:
         header = self.horizontalHeader()
@@ -151,25 +143,25 @@ class Table(QTableView):
         header.setSectionsClickable(False)
         header.setVisible(any(column.title for column in columns))
         self._size_columns()
-        header.sectionResized.connect(self._note_width)
+        header.sectionResized.connect(self._save_width)
 
-    def _width_setting(self, place: int) -> str:
-        return f"columns/{self.accessibleName()}/{self.rows.columns[place].title}"
+    def _width_setting(self, section: int) -> str:
+        return f"columns/{self.accessibleName()}/{self.rows.columns[section].title}"
 
     def _size_columns(self) -> None:
         header = self.horizontalHeader()
-        for place, column in enumerate(self.rows.columns):
+        for section, column in enumerate(self.rows.columns):
             if column.width:
-                dragged = self._preferences.text(self._width_setting(place))
+                dragged = self._preferences.text(self._width_setting(section))
                 usual = column.width * self.fontMetrics().horizontalAdvance("0") + PADDING
-                header.resizeSection(place, int(dragged[:3]) if dragged.isdecimal() else usual)
+                header.resizeSection(section, int(dragged[:3]) if dragged.isdecimal() else usual)
             else:
-                header.setSectionResizeMode(place, QHeaderView.ResizeMode.Stretch)
+                header.setSectionResizeMode(section, QHeaderView.ResizeMode.Stretch)
 
-    def _note_width(self, place: int, before: int, width: int) -> None:
+    def _save_width(self, section: int, before: int, width: int) -> None:
         dragged = QApplication.mouseButtons() == Qt.MouseButton.LeftButton
-        if dragged and before and width and self.rows.columns[place].width:
-            self._preferences.set(self._width_setting(place), str(width))
+        if dragged and before and width and self.rows.columns[section].width:
+            self._preferences.set(self._width_setting(section), str(width))
 
     def _selected_rows(self) -> list[int]:
         selection = self.selectionModel().selection()
@@ -180,10 +172,10 @@ class Table(QTableView):
             rows.insert(0, current.row())
         return list(dict.fromkeys(rows))[: self._most]
 
-    def _note_place(self) -> None:
+    def _save_scroll(self) -> None:
         self._scrolled = self.verticalScrollBar().value()
 
-    def _restore_place(self) -> None:
+    def _reapply_selection(self) -> None:
         self.empty_state.setVisible(not len(self.rows.keys))
         self.executeDelayedItemsLayout()  # or it would be drawn twice
         self.select_keys(self._selected, reveal=False)
@@ -194,7 +186,7 @@ class Table(QTableView):
             self._selected = [int(self.rows.keys[row]) for row in self._selected_rows()]
             if self._count_selected() > self._most:
                 self.select_keys(self._selected, reveal=False)
-                self._notice.emit(f"Up to {self._most} rows can be selected here.", "amber")
+                self._workspace.notice.emit(f"Up to {self._most} rows can be selected here.", "amber")
             self.chosen.emit(self._selected)
 
     def _count_selected(self) -> int:
@@ -202,7 +194,7 @@ class Table(QTableView):
         return sum(span.height() for span in map(selection.at, range(selection.count())) if span.left() == 0)
 
     def _reveal(self, index: QModelIndex) -> None:
-        """Only once for each row, so that a refresh does not undo the user's scrolling."""
+        """Scroll to a row, but only once, so that a refresh does not undo the user's scrolling."""
         key = int(self.rows.keys[index.row()]) if index.isValid() else None
         if key is not None and key != self._revealed and not self.viewport().rect().contains(self.visualRect(index)):
             self.scrollTo(index, QTableView.ScrollHint.PositionAtCenter)

@@ -67,7 +67,7 @@ class DiffBlock(TextBlock):
 
 
 def _ends_of(text: str) -> str:
-    """Cut between lines, or else between words, so that the two ends do not read as one."""
+    """The start and end of a text, cut between lines or else words so that they do not read as one."""
     first, last = text[:_CONTEXT_CHARACTERS], text[-_CONTEXT_CHARACTERS:]
     gap = "\n" if "\n" in first.strip() and "\n" in last.strip() else " "
     return gap.join((first.rsplit(gap, 1)[0], "[…]", last.split(gap, 1)[-1]))
@@ -80,7 +80,7 @@ class Fact(NamedTuple):
 
 
 class FactList(QWidget):
-    """Reuses its rows, since it is refilled on every step of the "as of" slider."""
+    """Names and values in two columns. It reuses its rows, since every step of the "as of" slider refills it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -99,10 +99,10 @@ class FactList(QWidget):
             self._grid.addWidget(name, len(self._rows), 0, Qt.AlignmentFlag.AlignTop)
             self._grid.addWidget(value, len(self._rows), 1)
             self._rows.append((name, value))
-        for place, (name, value) in enumerate(self._rows):
-            fact = facts[place] if place < len(facts) else Fact("", "")
+        for index, (name, value) in enumerate(self._rows):
+            fact = facts[index] if index < len(facts) else Fact("", "")
             name.say(fact.name)
             value.say(fact.value)
             set_tone(value, fact.tone)
-            name.setVisible(place < len(facts))
-            value.setVisible(place < len(facts))
+            name.setVisible(index < len(facts))
+            value.setVisible(index < len(facts))

@@ -22,7 +22,7 @@ _STEPS_ACROSS = 100
 
 
 class TimeChart(QWidget):
-    """Subclasses supply `draw`, `draw_date` and `values_at`. The x axis is in days."""
+    """Subclasses supply `draw` and `values_at`, and set `now` and `at`. The x axis is in days."""
 
     def __init__(self, theme: Theme, name: str) -> None:
         super().__init__()
@@ -30,6 +30,7 @@ class TimeChart(QWidget):
         self.setAccessibleName(name)
         self.setMinimumHeight(130)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.now = self.at = 0
         self._share_read = 0.5
         self.canvas = pg.PlotWidget(background=None, enableMenu=False)
         self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -60,13 +61,13 @@ class TimeChart(QWidget):
         raise NotImplementedError
 
     def draw_date(self) -> None:
-        raise NotImplementedError
+        """Draw what moves with the "as of" date."""
 
     def values_at(self, at: Moment) -> list[str]:
         raise NotImplementedError
 
     def rows(self) -> Rows:
-        """For export. Unless a subclass has its own table, what hovering shows on each day."""
+        """The table to export: by default, what hovering shows on each day."""
         first, last = self.plot.viewRange()[0]
         yield "time", "values"
         for day in range(math.ceil(first), int(last) + 1):
@@ -74,7 +75,7 @@ class TimeChart(QWidget):
                 yield moment_iso(day * DAY), f"({'; '.join(values)})"
 
     def update_chart(self, content: object) -> None:
-        """`content` stands for all that `draw` shows. While it stays the same, only the date's marks move."""
+        """Redraw if `content`, a key for all that `draw` shows, has changed. Otherwise only move the date's marks."""
         if content != self._drawn:
             self.redraw()
             self._drawn = content
@@ -128,22 +129,21 @@ class TimeChart(QWidget):
         for height, _ in ticks:
             self.add(pg.InfiniteLine(height, angle=0, pen=self.pen("line", 1)), depth=-20)
 
-    def mark_today(self, now: Moment, end: Moment, top: float) -> None:
-        future = pg.BarGraphItem(
-            x0=[now / DAY], x1=[end / DAY], y0=0, y1=top, brush=self.theme("accent", 0.05), pen=pg.mkPen(None)
-        )
-        self.add(future, depth=-30)
-        self.add(pg.InfiniteLine(now / DAY, pen=self.pen("muted", 1)), depth=5)
+    def mark_today(self, end: Moment, top: float) -> None:
+        today, brush = self.now / DAY, self.theme("accent", 0.05)
+        self.add(pg.BarGraphItem(x0=[today], x1=[end / DAY], y0=0, y1=top, brush=brush, pen=pg.mkPen(None)), depth=-30)
+        self.add(pg.InfiniteLine(today, pen=self.pen("muted", 1)), depth=5)
 
-    def mark_date(self, now: Moment, at: Moment) -> None:
+    def mark_date(self) -> None:
+        now, at = self.now, self.at
         (first_day, last_day), (_, ceiling) = self.plot.viewRange()
         _place(self._today_label, now, ceiling, left=at > now)
         if at != now:
             self._date_line.setPos(at / DAY)
             self._date_line.show()
-            place = (at / DAY - first_day) / (last_day - first_day)
+            share = (at / DAY - first_day) / (last_day - first_day)
             self._date_label.setText(f"as of {phrases.day(at)}")
-            _place(self._date_label, at, ceiling, left=place > 0.85 or (at < now and place > 0.15))
+            _place(self._date_label, at, ceiling, left=share > 0.85 or (at < now and share > 0.15))
 
     def label(
         self, text: str, tone: str, at: Moment, height: float, anchor: tuple[float, float], *, bold: bool = False

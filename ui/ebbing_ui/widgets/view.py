@@ -47,9 +47,9 @@ class View(QWidget):
         splitter, preferences = QSplitter(orientation), self.workspace.preferences
         splitter.setChildrenCollapsible(False)
         splitter.setHandleWidth(GAP)
-        for place, (pane, _) in enumerate(panes):
+        for index, (pane, _) in enumerate(panes):
             splitter.addWidget(pane)
-            splitter.setStretchFactor(place, 1)
+            splitter.setStretchFactor(index, 1)
         sizes = [size for _, size in panes]
         splitter.setSizes(sizes)
         self.workspace.layout_reset.connect(lambda: splitter.setSizes(sizes))
