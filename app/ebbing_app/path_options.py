@@ -7,9 +7,6 @@ from typing import Any
 
 import click
 
-from ebbing.engine.engine import Engine
-from ebbing.external.location import is_ebbing_store
-from ebbing.external.store import ExternalStore
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Skipped
@@ -106,18 +103,6 @@ def open_path(location: Location, choices: TableChoices | None, *, quietly: bool
     """Open any store to read it. Rows that cannot be read are named on standard error."""
     with naming_table_options(), progress_bar() as progress:
         return open_location(location, choices, progress, skipped=None if quietly else partial(say_skipped, error=True))
-
-
-def opened_to_look(
-    location: Location, choices: TableChoices | None, *, quietly: bool = False
-) -> Engine | ExternalStore:
-    """An Ebbing store as itself, and any other as a visit, whose unread rows are named on standard error."""
-    if is_ebbing_store(location):
-        return Engine.open(location)
-    with progress_bar() as progress:
-        return ExternalStore(
-            located(location, choices), progress, skipped=None if quietly else partial(say_skipped, error=True)
-        )
 
 
 def say_skipped(row: Skipped, *, error: bool = False) -> None:

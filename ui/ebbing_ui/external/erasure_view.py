@@ -108,7 +108,7 @@ class ExternalSearchPane(SearchPage):
     erased = Signal(object)  # the `Receipt`
     form: ExternalSearchForm
     table: PlanTable
-    _ADVICE = f"{SearchPage._ADVICE} Stop the store's own program before that."
+    ADVICE = f"{SearchPage.ADVICE} Stop the store's own program before that."
 
     def __init__(self, workspace: Workspace, source: ExternalSource) -> None:
         offered = "Also erase the history whose owner is not recorded"

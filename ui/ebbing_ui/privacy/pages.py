@@ -65,7 +65,7 @@ class ListPage(Card, Generic[Row]):
 class SearchPage(QWidget):
     """A form, a table of what it finds, and the button that erases that. A subclass lays them out."""
 
-    _ADVICE = "Nothing is erased until you have seen the list and agreed."
+    ADVICE = "Nothing is erased until you have seen the list and agreed."
 
     def __init__(self, workspace: Workspace, form: SelectorForm, table: MentionTable, offered: str) -> None:
         super().__init__()
@@ -111,7 +111,7 @@ class SearchPage(QWidget):
 
     def _drop_preview(self) -> None:
         self._abandon_search()
-        self.table.empty_state.explain("Preview first", self._ADVICE)
+        self.table.empty_state.explain("Preview first", self.ADVICE)
         self.offered.setChecked(False)
         self.offered.hide()
 

@@ -5,11 +5,11 @@ import threading
 from PySide6.QtCore import QObject, Signal
 
 from ebbing import Verification
-from ebbing.audit.verification import verify
 from ebbing.model.enums import Integrity
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import Moment
-from ebbing.service.stores import OpenStore, engine_of
+from ebbing.service.audit import verify_store
+from ebbing.service.stores import OpenStore
 from ebbing_ui.state.tasks import Tasks
 
 
@@ -33,7 +33,7 @@ class Verifier(QObject):
         self._cancelled = threading.Event()
         self.running, self.result, self.started = True, None, self._store.now()
         progress = self._tasks.progress(self.progressed.emit, self._cancelled)
-        self._tasks.ask(self, lambda: verify(engine_of(self._store), progress), self._finish, self._fail)
+        self._tasks.ask(self, lambda: verify_store(self._store, progress), self._finish, self._fail)
         self.changed.emit()
 
     def cancel(self) -> None:

@@ -1,17 +1,13 @@
 """One open store as the views see it."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ebbing import Reviewer
-from ebbing.engine.engine import Engine
-from ebbing.engine.transaction import ReadTransaction
-from ebbing.external.store import ExternalStore
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.records import Head
@@ -20,7 +16,7 @@ from ebbing.service.audit import LogEntry
 from ebbing.service.holds import Reappearance, list_reappearances
 from ebbing.service.locations import reread
 from ebbing.service.memories import ViewFilter, open_inspector
-from ebbing.service.stores import OpenStore, engine_of, external_of
+from ebbing.service.stores import OpenStore
 from ebbing.service.view_state import ViewState, read_view_state
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.tasks import Failed, StoppedError, Tasks
@@ -77,17 +73,8 @@ class Workspace(QObject):
         self.refresh()
 
     @property
-    def engine(self) -> Engine:
-        return engine_of(self.store)
-
-    @property
     def focus(self) -> int | None:
         return self.selection[0] if self.selection else None
-
-    @property
-    def visit(self) -> ExternalStore | None:
-        """Set if the store is another product's."""
-        return external_of(self.store)
 
     @property
     def returned_ids(self) -> list[str]:
@@ -182,27 +169,6 @@ class Workspace(QObject):
                 return query(store)
 
         self.tasks.ask(channel, work, then, failed)
-
-    def read(
-        self,
-        channel: object,
-        question: Callable[[ReadTransaction], Answer],
-        then: Callable[[Answer], None],
-        failed: Failed | None = None,
-    ) -> None:
-        def work() -> Answer:
-            with self.stoppable_reading() as tx:
-                return question(tx)
-
-        self.tasks.ask(channel, work, then, failed)
-
-    @contextmanager
-    def stoppable_reading(self, *, as_agent: bool = False) -> Iterator[ReadTransaction]:
-        """Inside a question. If it lasts, the status line says so, and its Stop button ends even a running query."""
-        self.tasks.checkpoint("Reading")
-        view = self.engine.read() if as_agent else self.engine.browse()
-        with self.store.interruptible(self.tasks.is_stopped), view as tx:
-            yield tx
 
     def decide(
         self, decision: Callable[[Reviewer], Answer], then: Callable[[Answer], None], failed: Failed | None = None
